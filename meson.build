@@ -1,0 +1,54 @@
+project(
+  'perfsym',
+  'c',
+  version: '0.1.0',
+  license: 'BSD-2-Clause',
+  meson_version: '>=1.0',
+  default_options: ['c_std=gnu17', 'warning_level=2', 'buildtype=release'],
+)
+
+cc = meson.get_compiler('c')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-D_FILE_OFFSET_BITS=64',
+  '-DPERFSYM_VERSION="@0@"'.format(meson.project_version()),
+  '-Wconversion',
+  '-Wshadow',
+  '-Wformat=2',
+  '-Wmissing-prototypes',
+  '-Wstrict-prototypes',
+  '-Wvla',
+  # A zeroed member is the default throughout.
+  '-Wno-missing-field-initializers',
+  '-ffunction-sections',
+  language: 'c',
+)
+add_project_link_arguments('-Wl,--gc-sections', language: 'c')
+
+dependencies = [
+  dependency('threads'),
+  dependency('libelf'),
+  dependency('libdw'),
+  dependency('libzstd'),
+  dependency('liblzma'),
+  dependency('zlib'),
+  dependency('libdeflate'),
+  dependency('libtraceevent', include_type: 'system'),
+  cc.find_library('iberty', has_headers: ['libiberty/demangle.h']),
+  cc.find_library('Zydis', has_headers: ['Zydis/Zydis.h']),
+  cc.find_library('m'),
+]
+
+includes = include_directories('src', 'include', '.')
+list_sources = find_program('scripts/list-sources')
+
+subdir('src')
+subdir('cli')
+if get_option('tests').allowed()
+  subdir('tests')
+endif
+
+if perfsym_sources.length() > 0
+  executable('perfsym', perfsym_sources, dependencies: perfsym_dependencies, install: true)
+endif

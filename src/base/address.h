@@ -1,0 +1,84 @@
+/*
+ * Three kinds of address are three types, and this file alone converts between them:
+ *
+ *   runtime address  --(mapping)-->  file offset  --(segment)-->  link address
+ *
+ * A mapping comes from the recording, a segment from the object. The kernel, its modules and JIT
+ * code are not mapped from a file: their "file offset" is whatever their mapping yields, and
+ * their segments are made to match.
+ */
+#pragma once
+
+#include "base/macros.h"
+
+/* Where the CPU saw it. */
+struct runtime_addr {
+	uint64_t value;
+};
+
+/* Where it lies in its object, wherever that was loaded. */
+struct file_offset {
+	uint64_t value;
+};
+
+/* Where nm, objdump and DWARF say it is. */
+struct link_addr {
+	uint64_t value;
+};
+
+#define RUNTIME_ADDR(number) ((struct runtime_addr){ number })
+#define FILE_OFFSET(number) ((struct file_offset){ number })
+#define LINK_ADDR(number) ((struct link_addr){ number })
+
+struct mapping {
+	struct runtime_addr start;
+	struct file_offset offset;
+	uint64_t size;
+};
+
+struct segment {
+	struct file_offset offset;
+	struct link_addr start;
+	uint64_t size;
+};
+
+static inline bool mapping_has_address(const struct mapping *mapping, struct runtime_addr address)
+{
+	return address.value - mapping->start.value < mapping->size;
+}
+
+static inline bool segment_has_offset(const struct segment *segment, struct file_offset offset)
+{
+	return offset.value - segment->offset.value < segment->size;
+}
+
+static inline bool segment_has_address(const struct segment *segment, struct link_addr address)
+{
+	return address.value - segment->start.value < segment->size;
+}
+
+/* The conversions wrap around, so they also serve addresses just outside the range. */
+
+static inline struct file_offset runtime_to_offset(const struct mapping *mapping,
+						   struct runtime_addr address)
+{
+	return FILE_OFFSET(address.value - mapping->start.value + mapping->offset.value);
+}
+
+static inline struct runtime_addr offset_to_runtime(const struct mapping *mapping,
+						    struct file_offset offset)
+{
+	return RUNTIME_ADDR(offset.value - mapping->offset.value + mapping->start.value);
+}
+
+static inline struct link_addr offset_to_link(const struct segment *segment,
+					      struct file_offset offset)
+{
+	return LINK_ADDR(offset.value - segment->offset.value + segment->start.value);
+}
+
+static inline struct file_offset link_to_offset(const struct segment *segment,
+						struct link_addr address)
+{
+	return FILE_OFFSET(address.value - segment->start.value + segment->offset.value);
+}

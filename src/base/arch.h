@@ -1,0 +1,28 @@
+/* The instruction sets we tell apart. */
+#pragma once
+
+#include "base/macros.h"
+
+enum arch {
+	ARCH_UNKNOWN,
+	ARCH_X86_64,
+	ARCH_I386,
+	ARCH_ARM64,
+	ARCH_ARM,
+	ARCH_RISCV64,
+	ARCH_RISCV32,
+	ARCH_POWERPC64,
+	ARCH_POWERPC,
+	ARCH_S390,
+	ARCH_MIPS,
+	ARCH_LOONGARCH,
+};
+
+/* From what `uname -m` prints. */
+enum arch arch_from_name(const char *name);
+enum arch arch_from_elf(uint16_t machine, bool is_64_bit);
+enum arch arch_of_this_machine(void);
+const char *arch_name(enum arch arch);
+
+/* Whether a `kernel` machine can run `program` code. An unknown side contradicts nothing. */
+bool arch_can_run(enum arch kernel, enum arch program);

@@ -1,0 +1,104 @@
+#include "base/arena.h"
+
+#include <stdarg.h>
+
+#include "base/text.h"
+
+/* Blocks double in size, so that an arena is cheap both when tiny and when huge. */
+#define FIRST_BLOCK_SIZE ((size_t)512)
+#define LARGEST_BLOCK_SIZE MIB
+
+struct arena_block {
+	struct arena_block *older;
+	size_t size;
+	uint8_t data[];
+};
+
+static bool add_block(struct arena *arena, size_t needed)
+{
+	size_t usual =
+		arena->blocks ? MIN(arena->blocks->size * 2, LARGEST_BLOCK_SIZE) : FIRST_BLOCK_SIZE;
+	size_t size = MAX(usual, needed);
+	struct arena_block *block = calloc(1, sizeof(*block) + size);
+
+	if (!block)
+		return false;
+	block->older = arena->blocks;
+	block->size = size;
+	*arena = (struct arena){ block, block->data, size };
+	return true;
+}
+
+void *arena_alloc(struct arena *arena, size_t size)
+{
+	if (size > SIZE_MAX / 4)
+		return NULL;
+	size = align_up(MAX(size, (size_t)1), sizeof(uint64_t));
+	if (unlikely(size > arena->left) && !add_block(arena, size))
+		return NULL;
+
+	void *memory = arena->next;
+
+	arena->next += size;
+	arena->left -= size;
+	return memory;
+}
+
+void *arena_array(struct arena *arena, size_t count, size_t item_size)
+{
+	size_t size;
+
+	return __builtin_mul_overflow(count, item_size, &size) ? NULL : arena_alloc(arena, size);
+}
+
+void *arena_copy(struct arena *arena, const void *data, size_t size)
+{
+	void *copy = arena_alloc(arena, size);
+
+	return copy && size ? memcpy(copy, data, size) : copy;
+}
+
+char *arena_string(struct arena *arena, const char *string, size_t length)
+{
+	char *copy = arena_alloc(arena, length + 1);
+
+	return copy && length ? memcpy(copy, string, length) : copy;
+}
+
+char *arena_strdup(struct arena *arena, const char *string)
+{
+	return arena_string(arena, string, strlen(string));
+}
+
+char *arena_strdup_safe(struct arena *arena, const char *string)
+{
+	if (string_is_safe(string))
+		return arena_strdup(arena, string);
+
+	AUTO(text_free) struct text text = { 0 };
+
+	text_put_safe(&text, string);
+	return text.failed ? NULL : arena_string(arena, text.data, text.size);
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+	AUTO(text_free) struct text text = { 0 };
+	va_list arguments;
+
+	va_start(arguments, format);
+	text_vprintf(&text, format, arguments);
+	va_end(arguments);
+	return text.failed ? NULL : arena_string(arena, text.data, text.size);
+}
+
+void arena_free(struct arena *arena)
+{
+	while (arena->blocks) {
+		struct arena_block *block = arena->blocks;
+
+		arena->blocks = block->older;
+		free(block);
+	}
+	*arena = (struct arena){ 0 };
+}

@@ -1,0 +1,91 @@
+#include "base/error.h"
+
+#include <errno.h>
+#include <stdarg.h>
+
+#include "base/text.h"
+
+static const struct error no_memory = { ERROR_NO_MEMORY, ENOMEM, "out of memory" };
+
+struct error *error_no_memory(void)
+{
+	return (struct error *)&no_memory;
+}
+
+PRINTF_LIKE(4, 0)
+static struct error *make_error(enum error_code code, int errnum, const char *cause,
+				const char *format, va_list arguments)
+{
+	AUTO(text_free) struct text raw = { 0 };
+	AUTO(text_free) struct text message = { 0 };
+
+	text_vprintf(&raw, format, arguments);
+	if (cause)
+		text_printf(&raw, ": %s", cause);
+	text_put_safe(&message, text_string(&raw));
+	text_put_char(&message, '\0');
+	if (raw.failed || message.failed)
+		return error_no_memory();
+
+	struct error *error = TRY_ALLOC(malloc(sizeof(*error) + message.size));
+
+	*error = (struct error){ code, errnum, memcpy(error + 1, message.data, message.size) };
+	return error;
+}
+
+struct error *error_new(enum error_code code, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	struct error *error = make_error(code, 0, NULL, format, arguments);
+	va_end(arguments);
+	return error;
+}
+
+struct error *error_system(int errnum, const char *format, ...)
+{
+	char buffer[128];
+	va_list arguments;
+
+	va_start(arguments, format);
+	struct error *error =
+		make_error(errnum == ENOMEM ? ERROR_NO_MEMORY : ERROR_SYSTEM, errnum,
+			   strerror_r(errnum, buffer, sizeof(buffer)), format, arguments);
+	va_end(arguments);
+	return error;
+}
+
+struct error *error_wrap(struct error *cause, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	struct error *error =
+		make_error(cause->code, cause->errnum, cause->message, format, arguments);
+	va_end(arguments);
+	error_free(cause);
+	return error;
+}
+
+void error_free(struct error *error)
+{
+	if (error != &no_memory)
+		free(error);
+}
+
+struct error *error_tolerate(struct error *error)
+{
+	if (error && error->code == ERROR_NO_MEMORY)
+		return error;
+	error_free(error);
+	return NULL;
+}
+
+struct error *error_first(struct error *first, struct error *second)
+{
+	if (!first)
+		return second;
+	error_free(second);
+	return first;
+}

@@ -1,0 +1,63 @@
+/*
+ * Errors are objects. A function that can fail returns NULL on success, or an error that its
+ * caller owns and must return, report or free. A message is one line of printable text that
+ * names the file, the offset and the cause.
+ */
+#pragma once
+
+#include "base/macros.h"
+
+enum error_code {
+	ERROR_NO_MEMORY = 1,
+	ERROR_SYSTEM,	   /* a system call failed; see `errnum` */
+	ERROR_BAD_INPUT,   /* a file is not what it should be */
+	ERROR_LIMIT,	   /* an input exceeds one of base/limits.h */
+	ERROR_NOT_FOUND,   /* no such symbol, object or source */
+	ERROR_UNSUPPORTED, /* valid, but beyond this build or this machine */
+	ERROR_USAGE,	   /* the request itself is wrong */
+	ERROR_STOPPED,	   /* a callback asked to stop */
+};
+
+struct error {
+	enum error_code code;
+	int errnum;
+	const char *message;
+};
+
+/* Each constructor yields error_no_memory() when it cannot allocate, and never NULL. */
+#define ERROR_CONSTRUCTOR MUST_CHECK __attribute__((returns_nonnull, cold))
+
+ERROR_CONSTRUCTOR struct error *error_no_memory(void);
+ERROR_CONSTRUCTOR struct error *error_new(enum error_code code, const char *format, ...)
+	PRINTF_LIKE(2, 3);
+/* "FORMAT: strerror(errnum)" */
+ERROR_CONSTRUCTOR struct error *error_system(int errnum, const char *format, ...) PRINTF_LIKE(2, 3);
+/* "FORMAT: CAUSE", with the code of `cause`, which it consumes. */
+ERROR_CONSTRUCTOR struct error *error_wrap(struct error *cause, const char *format, ...)
+	PRINTF_LIKE(2, 3);
+
+void error_free(struct error *error);
+DEFINE_AUTO(error_free, struct error)
+
+/* For an optional step: frees `error` and returns NULL, unless memory ran out. */
+MUST_CHECK struct error *error_tolerate(struct error *error);
+
+/* For a step that runs even after a failure: returns the earlier error and frees the other. */
+MUST_CHECK struct error *error_first(struct error *first, struct error *second);
+
+/* Returns from the calling function if `call` fails. */
+#define TRY(call)                                \
+	do {                                     \
+		struct error *failure_ = (call); \
+		if (unlikely(failure_))          \
+			return failure_;         \
+	} while (0)
+
+/* Returns from the calling function if `allocation` is NULL; otherwise yields it. */
+#define TRY_ALLOC(allocation)                                 \
+	({                                                    \
+		typeof(allocation) allocated_ = (allocation); \
+		if (unlikely(!allocated_))                    \
+			return error_no_memory();             \
+		allocated_;                                   \
+	})

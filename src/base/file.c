@@ -1,0 +1,217 @@
+#include "base/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/confine.h"
+
+static char *display_path(const char *root, const char *path)
+{
+	char *joined;
+
+	if (!root || streq(root, "/"))
+		return strdup(path);
+	if (asprintf(&joined, "%s%s%s", root, ends_with(root, "/") ? "" : "/",
+		     path + strspn(path, "/")) < 0)
+		return NULL;
+	return joined;
+}
+
+/* Looks through an O_PATH handle, which opens no device and waits for no FIFO. */
+static struct error *check_regular(const char *root, const char *path, const char *name)
+{
+	struct stat status;
+	int handle = open_confined(root, path, O_PATH);
+
+	if (handle < 0)
+		return error_system(errno, "%s", name);
+
+	bool is_regular = fstat(handle, &status) == 0 && S_ISREG(status.st_mode);
+
+	close(handle);
+	return is_regular ? NULL : error_new(ERROR_BAD_INPUT, "%s: not a regular file", name);
+}
+
+struct error *file_open(const char *root, const char *path, struct file *file)
+{
+	AUTO_FREE char *name = display_path(root, path);
+	struct stat status;
+
+	*file = (struct file){ 0 };
+	if (!name)
+		return error_no_memory();
+	TRY(check_regular(root, path, name));
+
+	int fd = open_confined(root, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+
+	if (fd < 0)
+		return error_system(errno, "%s", name);
+	if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) {
+		close(fd);
+		return error_new(ERROR_BAD_INPUT, "%s: replaced while being opened", name);
+	}
+	*file = (struct file){ .path = TAKE(name), .fd = fd, .status = status };
+	return NULL;
+}
+
+void file_close(struct file *file)
+{
+	if (file->path)
+		close(file->fd);
+	free(file->path);
+	*file = (struct file){ 0 };
+}
+
+bool error_is_missing_file(const struct error *error)
+{
+	return error->errnum == ENOENT || error->errnum == ENOTDIR;
+}
+
+struct error *file_read_at(const struct file *file, uint64_t offset, void *buffer, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t got =
+			pread(file->fd, (char *)buffer + done, size - done, (off_t)(offset + done));
+
+		if (got > 0)
+			done += (size_t)got;
+		else if (got == 0)
+			return error_new(ERROR_BAD_INPUT, "%s: ends early, at offset %#" PRIx64,
+					 file->path, offset + done);
+		else if (errno != EINTR)
+			return error_system(errno, "%s: at offset %#" PRIx64, file->path,
+					    offset + done);
+	}
+	return NULL;
+}
+
+struct error *fd_read_all(int fd, const char *name, size_t limit, struct contents *contents)
+{
+	AUTO(text_free) struct text text = { 0 };
+	struct stat status;
+	size_t expected = fstat(fd, &status) == 0 ? (size_t)status.st_size : 0;
+
+	*contents = (struct contents){ 0 };
+	for (size_t room = expected + 4 * KIB; expected <= limit && text.size <= limit;
+	     room = KIB) {
+		if (!text_reserve(&text, room))
+			return error_no_memory();
+
+		ssize_t got = read(fd, text.data + text.size, text.capacity - text.size - 1);
+
+		if (got < 0 && errno != EINTR)
+			return error_system(errno, "%s", name);
+		if (got > 0)
+			text.size += (size_t)got;
+		if (got == 0) {
+			text.data[text.size] = '\0';
+			contents->size = text.size;
+			contents->data = (uint8_t *)TAKE(text.data);
+			return NULL;
+		}
+	}
+	return error_new(ERROR_LIMIT, "%s: larger than the limit of %zu bytes", name, limit);
+}
+
+struct error *path_read_all(const char *root, const char *path, size_t limit,
+			    struct contents *contents)
+{
+	AUTO(file_close) struct file file = { 0 };
+
+	*contents = (struct contents){ 0 };
+	TRY(file_open(root, path, &file));
+	return fd_read_all(file.fd, file.path, limit, contents);
+}
+
+struct error *file_load(const struct file *file, bool may_map, struct contents *contents)
+{
+	size_t size = (size_t)file->status.st_size;
+	void *mapped = may_map ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, file->fd, 0) : MAP_FAILED;
+
+	*contents = (struct contents){ 0 };
+	if (mapped != MAP_FAILED) {
+		*contents = (struct contents){ mapped, size, true };
+		return NULL;
+	}
+
+	AUTO_FREE uint8_t *copy = malloc(size + 1);
+
+	if (!copy)
+		return error_no_memory();
+	TRY(file_read_at(file, 0, copy, size));
+	*contents = (struct contents){ TAKE(copy), size, false };
+	return NULL;
+}
+
+void contents_free(struct contents *contents)
+{
+	if (contents->is_mapped)
+		munmap((void *)contents->data, contents->size);
+	else
+		free((void *)contents->data);
+	*contents = (struct contents){ 0 };
+}
+
+DEFINE_AUTO(closedir, DIR)
+
+static bool entry_is_directory(DIR *stream, const struct dirent *entry)
+{
+	struct stat status;
+
+	if (entry->d_type != DT_UNKNOWN)
+		return entry->d_type == DT_DIR;
+	return fstatat(dirfd(stream), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       S_ISDIR(status.st_mode);
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+	return strcmp(((const struct directory_entry *)a)->name,
+		      ((const struct directory_entry *)b)->name);
+}
+
+struct error *directory_list(const char *root, const char *path, struct directory *directory)
+{
+	int fd = open_confined(root, path, O_RDONLY | O_DIRECTORY);
+	AUTO(closedirp) DIR *stream = fd < 0 ? NULL : fdopendir(fd);
+
+	*directory = (struct directory){ 0 };
+	if (!stream) {
+		int errnum = errno;
+
+		if (fd >= 0)
+			close(fd);
+		return error_system(errnum, "%s%s", root ? root : "", path);
+	}
+	for (const struct dirent *entry; (entry = readdir(stream));) {
+		if (streq(entry->d_name, ".") || streq(entry->d_name, ".."))
+			continue;
+		TRY(vec_reserve(&directory->entries, 1));
+
+		char *name = TRY_ALLOC(strdup(entry->d_name));
+
+		directory->entries.items[directory->entries.count++] =
+			(struct directory_entry){ name, entry_is_directory(stream, entry) };
+	}
+	vec_sort(&directory->entries, compare_entries);
+	return NULL;
+}
+
+void directory_free(struct directory *directory)
+{
+	vec_for_each(entry, &directory->entries)
+		free(entry->name);
+	vec_free(&directory->entries);
+}
+
+const char *path_base_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}

@@ -1,0 +1,36 @@
+/* Fast hashes for tables. They are neither cryptographic nor stored anywhere. */
+#pragma once
+
+#include "base/macros.h"
+
+/* Folds `value` into `hash`. Start from any constant. */
+static inline uint64_t hash_add(uint64_t hash, uint64_t value)
+{
+	uint64_t mixed = (hash ^ value ^ 0x2545f4914f6cdd1dULL) * 0x9e3779b97f4a7c15ULL;
+
+	return mixed ^ (mixed >> 29);
+}
+
+static inline uint64_t hash_pointer(uint64_t hash, const void *pointer)
+{
+	return hash_add(hash_add(hash, 0), (uintptr_t)pointer);
+}
+
+static inline uint64_t hash_bytes(const void *data, size_t size)
+{
+	const uint8_t *next = data;
+	uint64_t hash = hash_add(0, size), word;
+
+	for (; size >= sizeof(word); size -= sizeof(word), next += sizeof(word)) {
+		memcpy(&word, next, sizeof(word));
+		hash = hash_add(hash, word);
+	}
+	for (word = 0; size; size--)
+		word = word << 8 | *next++;
+	return hash_add(hash, word);
+}
+
+static inline uint64_t hash_string(const char *string)
+{
+	return hash_bytes(string, strlen(string));
+}

@@ -1,0 +1,15 @@
+/* What untrusted input may ask of us. Each is far above real use; docs/limits.md explains them. */
+#pragma once
+
+#include "base/macros.h"
+
+#define LIMIT_EVENTS 65536		  /* events in a recording */
+#define LIMIT_CPUS 65536		  /* CPUs of a machine */
+#define LIMIT_STACK_DEPTH 8192		  /* frames of one stack, before inlines */
+#define LIMIT_INLINE_DEPTH 256		  /* inlined calls at one address */
+#define LIMIT_DWARF_NESTING 1024	  /* DIEs within DIEs */
+#define LIMIT_NAME_LENGTH (64 * KIB)	  /* a symbol, mangled or not; a line of text input */
+#define LIMIT_TEXT_FILE (1 * GIB)	  /* kallsyms, perf maps, source files */
+#define LIMIT_DECOMPRESSED_SIZE (4 * GIB) /* one compressed file or section */
+#define LIMIT_FUNCTION_SIZE (64 * MIB)	  /* code disassembled at once */
+#define LIMIT_JOBS 256			  /* threads */

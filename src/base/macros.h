@@ -1,0 +1,84 @@
+/* The few compiler extensions and idioms that every file uses. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MUST_CHECK __attribute__((warn_unused_result))
+#define UNUSED __attribute__((unused))
+#define PRINTF_LIKE(format_index, first) __attribute__((format(printf, format_index, first)))
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define container_of(pointer, type, member) \
+	((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+/* These evaluate their arguments twice. */
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+#define GIB ((size_t)1 << 30)
+
+/*
+ * Scope-bound ownership. `AUTO(file_close) struct file file` calls file_close(&file) on every way
+ * out of the scope. For a pointer, DEFINE_AUTO(reader_close, struct reader) makes the
+ * `AUTO(reader_closep)` that goes with it. TAKE() hands a pointer on instead.
+ */
+#define AUTO(function) __attribute__((cleanup(function)))
+#define AUTO_FREE AUTO(free_indirect)
+
+#define DEFINE_AUTO(function, type)                    \
+	static inline void function##p(type **pointer) \
+	{                                              \
+		if (*pointer)                          \
+			function(*pointer);            \
+	}
+
+#define TAKE(pointer)                               \
+	({                                          \
+		typeof(pointer) taken_ = (pointer); \
+		(pointer) = NULL;                   \
+		taken_;                             \
+	})
+
+static inline void free_indirect(void *pointer)
+{
+	free(*(void **)pointer);
+}
+
+/* `alignment` is a power of two. */
+static inline uint64_t align_up(uint64_t value, uint64_t alignment)
+{
+	return (value + alignment - 1) & ~(alignment - 1);
+}
+
+static inline bool streq(const char *a, const char *b)
+{
+	return strcmp(a, b) == 0;
+}
+
+static inline bool starts_with(const char *string, const char *prefix)
+{
+	return strncmp(string, prefix, strlen(prefix)) == 0;
+}
+
+static inline bool ends_with(const char *string, const char *suffix)
+{
+	size_t length = strlen(string), suffix_length = strlen(suffix);
+
+	return length >= suffix_length && streq(string + length - suffix_length, suffix);
+}
+
+/* A borrowed range of memory. */
+struct bytes {
+	const uint8_t *data;
+	size_t size;
+};

@@ -1,0 +1,34 @@
+#include "base/notifier.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+
+void notify(const struct notifier *notifier, enum notice level, const char *format, ...)
+{
+	if (!notifier || !notifier->notice)
+		return;
+
+	/* On the stack, so that a warning is still given when memory is short. */
+	char message[4 * KIB];
+	AUTO(text_free) struct text safe = { 0 };
+	va_list arguments;
+
+	va_start(arguments, format);
+	(void)vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+
+	if (string_is_safe(message)) {
+		notifier->notice(notifier, level, message);
+		return;
+	}
+	text_put_safe(&safe, message);
+	notifier->notice(notifier, level, text_string(&safe));
+}
+
+void notify_progress(const struct notifier *notifier, const char *activity, uint64_t done,
+		     uint64_t total)
+{
+	if (notifier && notifier->progress)
+		notifier->progress(notifier, activity, done, total);
+}

@@ -1,0 +1,23 @@
+/* How the library, which never prints, tells its user things. A NULL notifier drops them. */
+#pragma once
+
+#include "base/macros.h"
+
+enum notice {
+	NOTICE_WARNING, /* the result may be incomplete or untrustworthy */
+	NOTICE_NOTE,	/* a choice was made for the user */
+	NOTICE_DETAIL,	/* for -v */
+};
+
+/* Both may be called from any thread, at the same time. Messages are printable single lines. */
+struct notifier {
+	void (*notice)(const struct notifier *notifier, enum notice level, const char *message);
+	/* `total` is 0 when unknown. A call with done == total ends the activity. */
+	void (*progress)(const struct notifier *notifier, const char *activity, uint64_t done,
+			 uint64_t total);
+};
+
+void notify(const struct notifier *notifier, enum notice level, const char *format, ...)
+	PRINTF_LIKE(3, 4);
+void notify_progress(const struct notifier *notifier, const char *activity, uint64_t done,
+		     uint64_t total);

@@ -1,0 +1,220 @@
+#include "base/pool.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+#include "base/limits.h"
+#include "base/lock.h"
+
+/* The demangler and libdw recurse, and musl's default stack is small. */
+#define THREAD_STACK_SIZE (8 * MIB)
+
+struct pool_thread {
+	struct pool *pool;
+	pthread_t id;
+};
+
+struct pool {
+	pthread_mutex_t lock;
+	pthread_cond_t submitted, finished;
+	struct task *first, *last;
+	bool stopping;
+	unsigned jobs;
+	struct pool_thread threads[]; /* by worker number; 0 is the owner and unused */
+};
+
+/* Called with the lock held, which it drops meanwhile. */
+static void run_first_task(struct pool *pool, unsigned worker)
+{
+	struct task *task = pool->first;
+
+	pool->first = task->next;
+	task->state = TASK_RUNNING;
+	pthread_mutex_unlock(&pool->lock);
+	task->run(task, worker);
+	pthread_mutex_lock(&pool->lock);
+	task->state = TASK_IDLE;
+	pthread_cond_broadcast(&pool->finished);
+}
+
+static void *work(void *argument)
+{
+	const struct pool_thread *thread = argument;
+	struct pool *pool = thread->pool;
+
+	LOCK(&pool->lock);
+	while (!pool->stopping) {
+		if (pool->first)
+			run_first_task(pool, (unsigned)(thread - pool->threads));
+		else
+			pthread_cond_wait(&pool->submitted, &pool->lock);
+	}
+	return NULL;
+}
+
+static unsigned usable_cpus(void)
+{
+	cpu_set_t cpus;
+
+	return sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? (unsigned)CPU_COUNT(&cpus) : 1;
+}
+
+/* A thread that cannot be had only makes the pool smaller. */
+static void start_threads(struct pool *pool, unsigned jobs)
+{
+	pthread_attr_t attributes;
+	sigset_t blocked, before;
+
+	/* Signals belong to the program's own threads, except those that faults raise. */
+	sigfillset(&blocked);
+	sigdelset(&blocked, SIGBUS);
+	sigdelset(&blocked, SIGSEGV);
+	pthread_sigmask(SIG_BLOCK, &blocked, &before);
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
+
+	for (pool->jobs = 1; pool->jobs < jobs; pool->jobs++) {
+		struct pool_thread *thread = &pool->threads[pool->jobs];
+
+		thread->pool = pool;
+		if (pthread_create(&thread->id, &attributes, work, thread) != 0)
+			break;
+	}
+	pthread_attr_destroy(&attributes);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+struct error *pool_create(unsigned jobs, struct pool **result)
+{
+	jobs = jobs ? jobs : usable_cpus();
+	jobs = MIN(jobs, (unsigned)LIMIT_JOBS);
+
+	struct pool *pool = TRY_ALLOC(calloc(1, sizeof(*pool) + jobs * sizeof(*pool->threads)));
+
+	pthread_mutex_init(&pool->lock, NULL);
+	pthread_cond_init(&pool->submitted, NULL);
+	pthread_cond_init(&pool->finished, NULL);
+	start_threads(pool, jobs);
+	*result = pool;
+	return NULL;
+}
+
+void pool_destroy(struct pool *pool)
+{
+	if (!pool)
+		return;
+	pthread_mutex_lock(&pool->lock);
+	pool->stopping = true;
+	pthread_cond_broadcast(&pool->submitted);
+	pthread_mutex_unlock(&pool->lock);
+	for (unsigned worker = 1; worker < pool->jobs; worker++)
+		pthread_join(pool->threads[worker].id, NULL);
+	free(pool);
+}
+
+unsigned pool_jobs(const struct pool *pool)
+{
+	return pool ? pool->jobs : 1;
+}
+
+void pool_submit(struct pool *pool, struct task *task)
+{
+	LOCK(&pool->lock);
+	task->state = TASK_QUEUED;
+	task->next = NULL;
+	*(pool->first ? &pool->last->next : &pool->first) = task;
+	pool->last = task;
+	pthread_cond_signal(&pool->submitted);
+}
+
+bool pool_is_done(struct pool *pool, const struct task *task)
+{
+	LOCK(&pool->lock);
+	return task->state == TASK_IDLE;
+}
+
+void pool_wait(struct pool *pool, struct task *task)
+{
+	LOCK(&pool->lock);
+	while (task->state != TASK_IDLE) {
+		if (pool->first)
+			run_first_task(pool, 0);
+		else
+			pthread_cond_wait(&pool->finished, &pool->lock);
+	}
+}
+
+void pool_cancel(struct pool *pool, struct task *task)
+{
+	LOCK(&pool->lock);
+	if (task->state == TASK_QUEUED) {
+		struct task *before = NULL, **link = &pool->first;
+
+		for (; *link != task; link = &before->next)
+			before = *link;
+		*link = task->next;
+		if (pool->last == task)
+			pool->last = before;
+		task->state = TASK_IDLE;
+	}
+	while (task->state != TASK_IDLE)
+		pthread_cond_wait(&pool->finished, &pool->lock);
+}
+
+struct loop {
+	struct error *(*step)(void *context, size_t index);
+	void *context;
+	size_t count;
+	atomic_size_t next;
+	pthread_mutex_t lock;
+	struct error *error;
+	size_t failed_index;
+};
+
+struct loop_task {
+	struct task task;
+	struct loop *loop;
+};
+
+static void run_loop(struct loop *loop)
+{
+	for (size_t index; (index = atomic_fetch_add(&loop->next, 1)) < loop->count;) {
+		struct error *error = loop->step(loop->context, index);
+
+		if (!error)
+			continue;
+		atomic_store(&loop->next, loop->count);
+
+		LOCK(&loop->lock);
+		if (index < loop->failed_index) {
+			loop->failed_index = index;
+			loop->error = error_first(error, loop->error);
+		} else {
+			error_free(error);
+		}
+	}
+}
+
+static void run_loop_task(struct task *task, unsigned worker UNUSED)
+{
+	run_loop(container_of(task, struct loop_task, task)->loop);
+}
+
+struct error *pool_for(struct pool *pool, size_t count,
+		       struct error *(*step)(void *context, size_t index), void *context)
+{
+	struct loop loop = { step, context, count, 0, PTHREAD_MUTEX_INITIALIZER, NULL, SIZE_MAX };
+	struct loop_task helpers[LIMIT_JOBS];
+	size_t threads = MIN(count, (size_t)pool_jobs(pool));
+
+	for (size_t i = 1; i < threads; i++) {
+		helpers[i] = (struct loop_task){ { .run = run_loop_task }, &loop };
+		pool_submit(pool, &helpers[i].task);
+	}
+	run_loop(&loop);
+	for (size_t i = 1; i < threads; i++)
+		pool_cancel(pool, &helpers[i].task);
+	return loop.error;
+}

@@ -1,0 +1,51 @@
+/*
+ * Line-based text as people save and type it: a BOM, CRLF, blank lines, tabs, upper-case hex and
+ * 0x all read the same. Nothing here needs its input to be terminated.
+ */
+#pragma once
+
+#include "base/macros.h"
+
+/* A borrowed, unterminated string. Print it with "%.*s" and SLICE_ARGS(). */
+struct slice {
+	const char *data;
+	size_t size;
+};
+
+#define SLICE_ARGS(slice) (int)MIN((slice).size, (size_t)INT32_MAX), (slice).data
+
+struct line_scanner {
+	struct slice rest;
+	size_t number;	   /* of the line last returned, from 1 */
+	bool was_complete; /* whether that line ended in a newline */
+};
+
+struct line_scanner line_scanner_over(const void *data, size_t size);
+/* The next line that is not blank, trimmed at both ends. */
+bool scan_line(struct line_scanner *scanner, struct slice *line);
+
+/* These take a word and the blanks after it off `line`, or fail and leave it alone. */
+bool scan_word(struct slice *line, struct slice *word);
+bool scan_hex(struct slice *line, uint64_t *value);
+bool scan_decimal(struct slice *line, uint64_t *value);
+
+static inline struct slice slice_of(const char *string)
+{
+	return (struct slice){ string, strlen(string) };
+}
+
+static inline bool slice_is(struct slice slice, const char *string)
+{
+	return slice.size == strlen(string) && memcmp(slice.data, string, slice.size) == 0;
+}
+
+/* 0 to 15, or -1. */
+static inline int hex_digit(char character)
+{
+	if (character >= '0' && character <= '9')
+		return character - '0';
+
+	int lower = character | 0x20;
+
+	return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
+}

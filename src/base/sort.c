@@ -1,0 +1,75 @@
+#include "base/sort.h"
+
+enum {
+	DIGIT_BITS = 8,
+	DIGITS = 1 << DIGIT_BITS
+};
+
+static inline void scatter(uint8_t *to, const uint8_t *from, size_t count, size_t item_size,
+			   unsigned shift)
+{
+	size_t places[DIGITS] = { 0 }, words = item_size / sizeof(uint64_t), total = 0;
+
+	for (size_t i = 0; i < count; i++)
+		places[(load_u64(from, i * words) >> shift) % DIGITS]++;
+	for (size_t digit = 0; digit < DIGITS; digit++) {
+		size_t members = places[digit];
+
+		places[digit] = total;
+		total += members;
+	}
+	for (size_t i = 0; i < count; i++) {
+		size_t place = places[(load_u64(from, i * words) >> shift) % DIGITS]++;
+
+		memcpy(to + place * item_size, from + i * item_size, item_size);
+	}
+}
+
+/* The usual sizes get a copy of the loop in which memcpy() is a few moves. */
+static void sort_by_digit(uint8_t *to, const uint8_t *from, size_t count, size_t item_size,
+			  unsigned shift)
+{
+	if (item_size == 16)
+		scatter(to, from, count, 16, shift);
+	else if (item_size == 24)
+		scatter(to, from, count, 24, shift);
+	else if (item_size == 32)
+		scatter(to, from, count, 32, shift);
+	else
+		scatter(to, from, count, item_size, shift);
+}
+
+/* A radix sort from the lowest digit up, skipping the digits that all keys share. */
+struct error *sort_by_key(void *items, size_t count, size_t item_size)
+{
+	size_t words = item_size / sizeof(uint64_t);
+	uint64_t varying = 0;
+	bool sorted = true;
+
+	for (size_t i = 1; i < count; i++) {
+		uint64_t before = load_u64(items, (i - 1) * words),
+			 key = load_u64(items, i * words);
+
+		varying |= before ^ key;
+		sorted &= before <= key;
+	}
+	if (sorted)
+		return NULL;
+
+	uint8_t *spare = TRY_ALLOC(reallocarray(NULL, count, item_size)), *from = items,
+		*to = spare;
+
+	for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
+		if ((varying >> shift) % DIGITS) {
+			uint8_t *filled = to;
+
+			sort_by_digit(to, from, count, item_size, shift);
+			to = from;
+			from = filled;
+		}
+	}
+	if (from != items)
+		memcpy(items, from, count * item_size);
+	free(spare);
+	return NULL;
+}

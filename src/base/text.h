@@ -1,0 +1,81 @@
+/*
+ * A growing buffer of output, text or binary. A zeroed one is empty.
+ *
+ * Appending never returns an error: when memory runs out the buffer remembers it, and
+ * text_error() or text_flush() reports it once. Only text_printf() goes through stdio.
+ */
+#pragma once
+
+#include <stdarg.h>
+
+#include "base/error.h"
+
+struct text {
+	char *data;
+	size_t size;
+	size_t capacity;
+	bool failed;
+};
+
+/* Where output goes. */
+struct sink {
+	struct error *(*write)(struct sink *sink, const void *data, size_t size);
+};
+
+bool text_grow(struct text *text, size_t extra);
+
+/* Whether `extra` more bytes may be stored at data + size. */
+static inline bool text_reserve(struct text *text, size_t extra)
+{
+	return likely(extra < text->capacity - text->size) || text_grow(text, extra);
+}
+
+static inline void text_put(struct text *text, const void *data, size_t size)
+{
+	if (size && text_reserve(text, size)) {
+		memcpy(text->data + text->size, data, size);
+		text->size += size;
+	}
+}
+
+static inline void text_put_char(struct text *text, char character)
+{
+	if (text_reserve(text, 1))
+		text->data[text->size++] = character;
+}
+
+/* For our own strings, and those already made safe. */
+static inline void text_puts(struct text *text, const char *string)
+{
+	text_put(text, string, strlen(string));
+}
+
+/* For untrusted strings: controls, direction overrides and invalid UTF-8 become \xNN. */
+void text_put_safe(struct text *text, const char *string);
+void text_put_safe_bytes(struct text *text, const char *data, size_t size);
+bool string_is_safe(const char *string);
+
+void text_repeat(struct text *text, char character, size_t count);
+
+/* As in printf, a positive width aligns to the right and a negative one to the left. */
+void text_put_padded(struct text *text, const char *string, int width);
+void text_put_unsigned(struct text *text, uint64_t value, int width);
+void text_put_signed(struct text *text, int64_t value, int width);
+void text_put_hex(struct text *text, uint64_t value, int width);
+/* Padded with zeros to at least `digits`. */
+void text_put_unsigned_digits(struct text *text, uint64_t value, unsigned digits);
+void text_put_hex_digits(struct text *text, uint64_t value, unsigned digits);
+
+void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
+void text_vprintf(struct text *text, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
+
+/* The contents, terminated, until the next append. */
+const char *text_string(struct text *text);
+
+MUST_CHECK struct error *text_error(const struct text *text);
+/* Writes the contents and empties the buffer. */
+MUST_CHECK struct error *text_flush(struct text *text, struct sink *sink);
+/* The same once enough has gathered: for the loop of a long listing. */
+MUST_CHECK struct error *text_flush_if_full(struct text *text, struct sink *sink);
+
+void text_free(struct text *text);

@@ -1,0 +1,48 @@
+"""What all end-to-end tests share: a clean environment, and the flags for the heavy ones."""
+
+import os
+
+import pytest
+from support.tools import need, run, shared
+
+OPTIONAL = {
+    "vm": "boots real kernels under QEMU",
+    "consumers": "loads our output in other programs, which it downloads",
+    "packages": "builds and installs the packages",
+}
+
+
+def pytest_addoption(parser):
+    for name, purpose in OPTIONAL.items():
+        parser.addoption(f"--{name}", action="store_true", help=f"also run what {purpose}")
+
+
+def pytest_configure(config):
+    for name, purpose in OPTIONAL.items():
+        config.addinivalue_line("markers", f"{name}: {purpose}")
+
+
+def pytest_runtest_setup(item):
+    for name in OPTIONAL:
+        if item.get_closest_marker(name) and not item.config.getoption(name):
+            pytest.skip(f"runs with scripts/test --{name}")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def clean_environment(tmp_path_factory):
+    """Keeps the user's build-id cache and debug servers out of the tests, and the reverse."""
+    os.environ.setdefault("RUSTUP_HOME", os.path.expanduser("~/.rustup"))
+    os.environ.setdefault("PERFSYM_TEST_CACHE", os.path.expanduser("~/.cache/perfsym-tests"))
+    os.environ["HOME"] = str(tmp_path_factory.mktemp("home"))
+    for name in ("DEBUGINFOD_URLS", "PERF_BUILDID_DIR", "XDG_CACHE_HOME", "NO_COLOR"):
+        os.environ.pop(name, None)
+
+
+@pytest.fixture(scope="session")
+def kernel_cases(tmp_path_factory):
+    """The folder of real kernel recordings, unpacked."""
+    archive = shared("kernel/recordings.tar.zst")
+    need("zstd")
+    folder = tmp_path_factory.mktemp("kernel")
+    run("tar", "-xf", archive, "-C", folder)
+    return folder

@@ -1,0 +1,12 @@
+cmocka = dependency('cmocka', required: get_option('tests'))
+if not cmocka.found()
+  subdir_done()
+endif
+
+foreach source : run_command(list_sources, meson.current_source_dir() / 'unit', '*_test.c', check: true).stdout().split()
+  name = source.replace('_test.c', '')
+  test(
+    name,
+    executable(name + '_test', 'unit' / source, dependencies: [core_dep, cmocka], build_by_default: false),
+  )
+endforeach
