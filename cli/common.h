@@ -1,0 +1,50 @@
+/* The flags that verbs share, and the session that they describe. */
+#pragma once
+
+#include "cli/verb.h"
+#include "recording/reader.h"
+#include "resolve/session.h"
+
+struct common_options {
+	struct strings inputs;
+	bool force, quiet, dump, no_pager;
+	unsigned verbose, jobs, max_stack;
+	enum choice demangle, inlines, host, guest, kcore;
+	const char *color;
+	struct search_options search;
+	struct filter_options filter;
+};
+
+/* Flags and their group, for the parser and the help. Ends with a zeroed entry. */
+struct flag_group {
+	unsigned bit; /* enum common_flags; 0 for those that every verb takes */
+	const char *title;
+	const struct flag *flags;
+};
+
+extern const struct flag_group common_flag_groups[];
+
+/* The one -i, or perf.data, or "-" if standard input is a pipe. Several are a usage error. */
+MUST_CHECK struct error *common_input_path(const struct common_options *common, const char **path);
+
+/*
+ * The session that the flags ask for. Of `wanted`, the flags may turn `inlines` off, and they set
+ * the demangling and the depth.
+ */
+struct session_options common_session_options(const struct common_options *common,
+					      struct resolve_options wanted);
+
+/* An open recording or archive. A zeroed one is closed. */
+struct input {
+	struct reader *reader;
+	const struct recording_info *info;
+	struct session *session; /* after input_start() */
+};
+
+/* A NULL path is common_input_path(). Two steps, since what to resolve may depend on the events. */
+MUST_CHECK struct error *input_open(const struct common_options *common, const char *path,
+				    struct input *input);
+MUST_CHECK struct error *input_start(const struct common_options *common,
+				     struct resolve_options wanted, struct input *input);
+/* Suits AUTO(). */
+void input_close(struct input *input);

@@ -1,0 +1,90 @@
+/*
+ * A verb is a table: its flags, its help and its examples. The parser, --help, the manual pages
+ * and shell completion all read that table, so they cannot disagree.
+ */
+#pragma once
+
+#include "base/vec.h"
+
+enum flag_type {
+	FLAG_BOOL,   /* bool; --no-NAME clears it */
+	FLAG_CHOICE, /* enum choice: like FLAG_BOOL, where "not given" matters */
+	FLAG_COUNT,  /* unsigned; each use adds one */
+	FLAG_NUMBER, /* unsigned */
+	FLAG_REAL,   /* double, not negative */
+	FLAG_STRING, /* const char * */
+	FLAG_LIST,   /* struct strings; each use adds one */
+	/* const char *; "" without a value. The value may be attached, or the next word. */
+	FLAG_OPTIONAL_STRING,
+};
+
+enum choice {
+	CHOICE_DEFAULT,
+	CHOICE_NO,
+	CHOICE_YES
+};
+
+struct strings {
+	VEC(const char *) list;
+};
+
+/* A table ends with a zeroed entry. */
+struct flag {
+	char letter;	  /* or 0 */
+	const char *name; /* or NULL */
+	enum flag_type type;
+	size_t offset;	   /* of the member that it sets */
+	const char *value; /* what help calls its value: "FILE" and "DIR" complete as paths */
+	const char *help;  /* NULL for another spelling of the flag before it */
+};
+
+/* Sets of flags that verbs share; see common.h. A verb's own flag hides one of theirs. */
+enum common_flags {
+	FLAGS_INPUT = 1 << 0,	    /* -i -f --jobs */
+	FLAGS_SOURCES = 1 << 1,	    /* --root --symfs --vmlinux --kallsyms --guestmount ... */
+	FLAGS_FILTERS = 1 << 2,	    /* --comms --pid --dsos --time ... */
+	FLAGS_NAMES = 1 << 3,	    /* --demangle */
+	FLAGS_STACKS = 1 << 4,	    /* --inline --max-stack */
+	FLAGS_SOURCE_TEXT = 1 << 5, /* --source-dir --prefix --prefix-strip */
+	FLAGS_DUMP = 1 << 6,	    /* -D, which replaces the verb's own work */
+};
+
+struct example {
+	const char *command, *purpose;
+};
+
+/* One run of a verb. */
+struct invocation {
+	const struct verb *verb;
+	struct common_options *common;
+	const void *options; /* the verb's own struct: zeroed, then set by its flags */
+	char **arguments;    /* what is not a flag; ends with NULL */
+	size_t argument_count;
+	int exit_status; /* for a verb that succeeds and still has one; see EXIT_MISMATCH */
+};
+
+enum exit_status {
+	EXIT_ERROR = 1,	   /* the work could not be done */
+	EXIT_USAGE = 2,	   /* ERROR_USAGE */
+	EXIT_MISMATCH = 3, /* a check or a look-up ran, and the answer is no */
+};
+
+struct verb {
+	const char *name;		/* "report", or two words: "check kallsyms" */
+	const char *summary;		/* one line */
+	const char *synopsis;		/* its arguments, "[SYMBOL]"; NULL if it takes none */
+	const char *description;	/* paragraphs, each one line ending in \n */
+	const struct example *examples; /* ends with a zeroed entry */
+
+	const struct flag *flags;
+	size_t options_size;
+	unsigned common_flags;
+	/* perf's flags for this verb that we lack, "-x --foo ...", so the error can say so. */
+	const char *unsupported;
+	bool takes_command; /* flags end at the first argument */
+
+	struct error *(*run)(struct invocation *invocation);
+};
+
+/* Ends with NULL. */
+extern const struct verb *const verbs[];

@@ -1,0 +1,24 @@
+/* The host and its guests over time: processes, threads, names and maps. One thread at a time. */
+#pragma once
+
+#include "machine/scene.h"
+#include "object/catalog.h"
+#include "recording/info.h"
+
+struct machine;
+
+/* Both arguments must outlive it. */
+MUST_CHECK struct error *machine_create(struct catalog *catalog, const struct recording_info *info,
+					struct machine **machine);
+void machine_destroy(struct machine *machine);
+
+/* Lets a side-band record take effect. Other records, and malformed ones, change nothing. */
+MUST_CHECK struct error *machine_apply(struct machine *machine, const struct record *record);
+
+/* As if from a record: for maps that are read from /proc or made up for a lone file. */
+MUST_CHECK struct error *machine_add_map(struct machine *machine, enum cpu_mode mode,
+					 const struct mmap_record *mmap);
+
+/* The thread's scene now. Retain it to keep it past the next call on the machine. */
+MUST_CHECK struct error *machine_scene(struct machine *machine, int32_t pid, int32_t tid,
+				       struct scene **scene);

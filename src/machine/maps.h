@@ -1,0 +1,31 @@
+/*
+ * An address space at one moment: a set of maps that do not overlap.
+ *
+ * It is a persistent tree. A fork or a snapshot takes a reference, and a change copies only the
+ * nodes that others still share, so workers read a sample's space without locks while later
+ * records are applied. Only the sequential stage changes a space or its references.
+ */
+#pragma once
+
+#include "object/object.h"
+
+struct map {
+	struct mapping mapping;
+	struct object *object;
+	bool is_code;
+};
+
+/* NULL is the empty space. */
+struct maps;
+
+/* The map that holds the address, or NULL. */
+const struct map *maps_find(const struct maps *maps, struct runtime_addr address);
+/* The lowest map that holds the address or lies above it, or NULL. */
+const struct map *maps_find_from(const struct maps *maps, struct runtime_addr address);
+
+/* Cuts what it overlaps. After a failure the space is still valid, but may lack maps. */
+MUST_CHECK struct error *maps_insert(struct maps **maps, const struct map *map);
+MUST_CHECK struct error *maps_remove(struct maps **maps, struct runtime_addr start, uint64_t size);
+
+struct maps *maps_retain(struct maps *maps);
+void maps_release(struct maps *maps);

@@ -1,0 +1,42 @@
+/* What a thread could see at one moment. A scene never changes: a later record makes a new one. */
+#pragma once
+
+#include "machine/maps.h"
+#include "recording/record.h"
+
+/* Interned: equal threads are the same pointer. A thread that is renamed becomes another. */
+struct thread_name {
+	int32_t pid, tid;
+	const char *comm; /* printable; interned too */
+};
+
+struct space {
+	struct maps *maps;
+	struct object *kernel; /* in a kernel's space: tried where no map is */
+	uint64_t id;	       /* spaces with equal ids are equal; never 0 */
+};
+
+struct scene {
+	const struct thread_name *thread;
+	/* In a process that runs a guest: perf's name for the guest's side of this thread. */
+	const struct thread_name *guest_thread;
+	struct space spaces[MODE_GUEST_USER + 1]; /* by enum cpu_mode */
+	size_t references;			  /* the sequential stage's alone */
+};
+
+/* An address, and the object it lies in; NULL if none. */
+struct location {
+	struct object *object;
+	struct file_offset offset;
+	enum cpu_mode mode;
+	uint64_t left; /* bytes from here to the end of its map */
+	bool is_code;
+};
+
+/* Looks in the space of `mode` only. MODE_UNKNOWN tries each, and yields the mode it found. */
+MUST_CHECK struct error *scene_locate(const struct scene *scene, enum cpu_mode mode,
+				      struct runtime_addr address, struct location *location);
+
+struct scene *scene_retain(struct scene *scene);
+void scene_release(struct scene *scene);
+DEFINE_AUTO(scene_release, struct scene)

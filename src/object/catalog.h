@@ -1,0 +1,99 @@
+/*
+ * The catalog holds every object of a session, the systems they ran on, and the user's choices
+ * about where to look for their files.
+ */
+#pragma once
+
+#include <time.h>
+
+#include "base/arch.h"
+#include "base/arena.h"
+#include "base/lock.h"
+#include "base/notifier.h"
+#include "base/pool.h"
+#include "base/table.h"
+#include "base/vec.h"
+#include "object/object.h"
+
+/* Files that the user named for one kernel. NULL: search. */
+struct kernel_files {
+	const char *vmlinux, *kallsyms, *modules, *kcore;
+};
+
+/* The strings must outlive the catalog. All zero means the defaults. */
+struct search_options {
+	const char *root;	 /* --root */
+	const char *symfs;	 /* --symfs */
+	const char *buildid_dir; /* --buildid-dir */
+	const char *module_dir;	 /* --module-dir */
+	const char *guestmount;	 /* --guestmount */
+	const char *debuginfod;	 /* server URLs; NULL or "" for none */
+	struct kernel_files host, guest;
+	const char *source_dir, *source_prefix; /* --source-dir, --prefix */
+	unsigned source_prefix_strip;
+	bool ignore_vmlinux, no_kcore, trust_symbols;
+	bool may_map; /* see file_load() */
+};
+
+struct text_poke {
+	uint64_t time;
+	struct runtime_addr address;
+	struct bytes old_bytes, new_bytes;
+};
+
+/* The host or one guest: a kernel, and a root to find its files in. */
+struct system {
+	struct catalog *catalog;
+	int32_t guest_pid; /* HOST_PID for the host */
+	/* Directories for file_open(), NULL for this machine's "/". --symfs moves only the second.
+	 */
+	const char *root, *file_root;
+	bool has_root;		   /* false for a guest without --guestmount: search nothing */
+	struct kernel_files named; /* outside any root */
+
+	/* From the recording; NULL or zero when it does not say. */
+	enum arch arch;
+	const char *release, *hostname, *kcore_directory;
+	struct timespec recording_written;
+	bool is_live; /* it runs now, as for `top` and `resolve -p` */
+
+	/* The rest is guarded by the catalog's lock. */
+	struct object *kernel;	      /* NULL until its map is seen */
+	VEC(struct object *) modules; /* every load of every module, in order */
+	VEC(struct text_poke) pokes;  /* in time order */
+
+	/* Shared by the kernel and its modules; see kernel/. */
+	struct once kernel_sources_once;
+	struct kernel_sources *kernel_sources;
+};
+
+enum {
+	HOST_PID = -1,
+	DEFAULT_GUEST_PID = 0
+};
+
+struct catalog {
+	struct search_options options;
+	const char *cache; /* the build-id cache, or NULL if none may be used */
+	const struct notifier *notifier;
+	struct pool *pool;
+
+	/* Only the sequential stage adds to these, under `lock`; it alone may read without. */
+	pthread_mutex_t lock;
+	VEC(struct system *) systems; /* the host first */
+	VEC(struct object *) objects; /* by index */
+	struct table by_identity;
+	struct arena arena;
+};
+
+MUST_CHECK struct error *catalog_create(const struct search_options *options,
+					const struct notifier *notifier, struct pool *pool,
+					struct catalog **catalog);
+void catalog_destroy(struct catalog *catalog);
+DEFINE_AUTO(catalog_destroy, struct catalog)
+
+/* These two find it or add it. Adding an object copies the identity and touches no file. */
+MUST_CHECK struct error *catalog_system(struct catalog *catalog, int32_t guest_pid,
+					struct system **system);
+MUST_CHECK struct error *catalog_object(struct system *system, const struct identity *identity,
+					struct object **object);

@@ -1,0 +1,74 @@
+/*
+ * An ELF file in memory, with its headers decoded by libelf into flat tables. It is immutable once
+ * open, so any thread may read it. A file compressed as a whole (xz, zstd, gzip) opens as its
+ * contents.
+ */
+#pragma once
+
+#include <gelf.h>
+
+#include "base/address.h"
+#include "base/arch.h"
+#include "base/build_id.h"
+#include "base/file.h"
+
+struct elf_section {
+	const char *name; /* never NULL */
+	GElf_Shdr header;
+	struct bytes data; /* as stored, and within the file; empty for SHT_NOBITS */
+};
+
+struct elf_file {
+	char *path;
+	struct stat status;
+	struct contents image;
+
+	GElf_Ehdr header;
+	enum arch arch;
+	bool is_64_bit, is_swapped;
+	struct build_id build_id;
+	VEC(struct elf_section) sections; /* by section number */
+	VEC(GElf_Phdr) segments;
+};
+
+/* `root` and `path` are as for file_open(), and `may_map` as for file_load(). */
+MUST_CHECK struct error *elf_file_open(const char *root, const char *path, bool may_map,
+				       struct elf_file **file);
+/* Takes over `image`, even when it fails. `name` becomes the path. */
+MUST_CHECK struct error *elf_file_from_memory(const char *name, struct contents *image,
+					      struct elf_file **file);
+void elf_file_close(struct elf_file *file);
+DEFINE_AUTO(elf_file_close, struct elf_file)
+
+/* The build-id alone, by a few small reads. Its size is 0 if the ELF file has none. */
+MUST_CHECK struct error *elf_read_build_id(const struct file *file, struct build_id *id);
+
+const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
+
+/* One entry of a symbol table. */
+struct elf_symbol {
+	const char *name; /* in the image; never NULL */
+	uint64_t value, size;
+	uint32_t section; /* SHN_XINDEX is resolved */
+	uint8_t type, binding;
+};
+
+/* A view of .symtab or .dynsym. It is empty if the file has none. */
+struct elf_symbols {
+	const struct elf_file *file;
+	struct bytes entries, names, section_numbers;
+	size_t count;
+};
+
+struct elf_symbols elf_file_symbols(const struct elf_file *file, uint32_t section_type);
+struct elf_symbol elf_symbol_at(const struct elf_symbols *symbols, size_t index);
+
+struct elf_relocation {
+	uint64_t offset;
+	uint32_t type, symbol;
+	int64_t addend; /* 0 in SHT_REL */
+};
+
+size_t elf_relocation_count(const struct elf_file *file, const struct elf_section *section);
+struct elf_relocation elf_relocation_at(const struct elf_file *file,
+					const struct elf_section *section, size_t index);

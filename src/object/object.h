@@ -1,0 +1,205 @@
+/*
+ * An object is one thing that was mapped: a program, a library, the kernel, a module, JIT code.
+ *
+ * Its identity is what the recording says, and never changes. Symbols, lines, unwind rules and
+ * code are separate needs; each is met on first use by the best source that passes judgement
+ * (verdict.h), and is immutable afterwards. Every query is safe from any thread. "Not known" is
+ * an answer, not an error: queries fail only when memory runs out.
+ *
+ * Each kind of object answers through its own `object_ops`.
+ */
+#pragma once
+
+#include "base/address.h"
+#include "base/arch.h"
+#include "base/build_id.h"
+#include "base/lock.h"
+#include "object/verdict.h"
+
+enum object_kind {
+	OBJECT_FILE,	/* a user program or library */
+	OBJECT_VDSO,	/* [vdso] */
+	OBJECT_JIT,	/* a process's anonymous executable memory; offsets are runtime addresses */
+	OBJECT_DATA,	/* [heap], [stack] and other memory that has no symbols */
+	OBJECT_KERNEL,	/* offsets are runtime addresses */
+	OBJECT_MODULE,	/* one load of a module; offsets count from its recorded start */
+	OBJECT_KSYMBOL, /* a BPF program or trampoline, for one lifetime; offsets count from its
+			   start */
+};
+
+/* What was not recorded is zero. */
+struct identity {
+	enum object_kind kind;
+	const char *path; /* as recorded, and untrusted; for a KSYMBOL its name */
+	struct build_id build_id;
+	bool build_id_is_doubtful; /* one id on several modules: no evidence either way */
+
+	/* FILE */
+	uint32_t major, minor;
+	uint64_t inode, inode_generation;
+	/* VDSO: whether the process is a 32-bit one */
+	bool is_32_bit;
+
+	/*
+	 * Where it was first mapped, and by whom. This tells objects apart for the kernel's kinds
+	 * (`mapping`) and for JIT (`pid`); for a FILE it only leads to /proc/PID.
+	 */
+	int32_t pid;
+	struct mapping mapping;
+
+	/* KERNEL: a symbol ("_text", "_stext") and where it was, which gives the KASLR slide. */
+	const char *reference_symbol;
+	struct runtime_addr reference_address;
+
+	struct bytes recorded_code; /* KSYMBOL */
+};
+
+struct object {
+	struct identity identity;
+	struct system *system;
+	size_t index; /* in the catalog */
+	/* Printable. `script` shows the first and `report` the second. */
+	const char *name, *short_name;
+
+	const struct object_ops *ops;
+	void *state; /* ops->state_size zeroed bytes */
+	struct trials trials;
+
+	/* JIT: the jitdump file that the process mapped, if any. Set by the sequential stage. */
+	_Atomic(const char *) jitdump_path;
+};
+
+/*
+ * A place in an object. Code at one offset can change over time (JIT), so a place also has a
+ * version, which object_version() derives from a time. Elsewhere the version is 0.
+ */
+struct place {
+	struct file_offset offset;
+	uint64_t version;
+};
+
+struct symbol {
+	const char *name; /* mangled and untrusted, and lives as long as the object; NULL: none */
+	struct file_offset offset;
+	uint64_t size;	  /* with no name, but a size: the extent of a stripped function */
+	uint64_t version; /* of the places inside it */
+	bool is_plt;	  /* shown as NAME@plt */
+};
+
+/* One level of what the source says about an address. Strings as in `struct symbol`. */
+struct source_line {
+	const char *function; /* the linkage name if there is one; NULL if unknown */
+	const char *file;     /* a full path as far as it is known; NULL if unknown */
+	uint32_t line, column;
+};
+
+/* Innermost first. All but the last level were inlined into the next. */
+struct source_lines {
+	VEC(struct source_line) levels;
+};
+
+enum code_source {
+	CODE_BEST,     /* only to ask: live bytes where they are trusted, else the file */
+	CODE_FILE,     /* a program, library, vdso image, vmlinux, module or jitdump */
+	CODE_LIVE,     /* kcore */
+	CODE_RECORDED, /* stored in the recording: BPF programs, text pokes */
+};
+
+struct code_request {
+	struct place place;
+	uint64_t time; /* text pokes up to this time apply; UINT64_MAX for all */
+	enum code_source source;
+	uint8_t *buffer;
+	size_t size;
+	/*
+	 * Optional, `size` bytes, for the kernel's files: set to 1 where the loader or KASLR
+	 * rewrites a byte in a way we cannot repeat, so that a difference from live code means
+	 * nothing.
+	 */
+	uint8_t *relocated;
+};
+
+struct code_origin {
+	size_t size; /* how many bytes were read; 0 if no source has them */
+	enum code_source source;
+	const char *path; /* printable, and lives as long as the object */
+	enum arch arch;
+	bool is_thumb;
+	bool is_current; /* /proc/kcore: the code as it is now, not as it was */
+	/* For a module's file: the section that holds the place, and where in it. Else NULL. */
+	const char *section;
+	uint64_t section_offset;
+};
+
+struct unwind_rule;
+
+/* Results start zeroed, and a NULL operation means "not known". */
+struct object_ops {
+	size_t state_size;
+	void (*destroy)(struct object *object);
+
+	struct error *(*version)(struct object *object, struct file_offset offset, uint64_t time,
+				 uint64_t *version);
+	struct error *(*covers)(struct object *object, struct file_offset offset, bool *covers);
+	struct error *(*segment_at)(struct object *object, struct file_offset offset,
+				    struct segment *segment);
+	struct error *(*segment_of)(struct object *object, struct link_addr address,
+				    struct segment *segment);
+
+	struct error *(*symbol_at)(struct object *object, struct place place,
+				   struct symbol *symbol);
+	struct error *(*data_symbol_at)(struct object *object, struct place place,
+					struct symbol *symbol);
+	struct error *(*each_symbol)(struct object *object,
+				     struct error *(*visit)(void *context, const struct symbol *),
+				     void *context);
+	struct error *(*lines_at)(struct object *object, struct place place,
+				  struct source_lines *lines);
+	struct error *(*unwind_rule_at)(struct object *object, struct place place,
+					const struct unwind_rule **rule);
+	struct error *(*read_code)(struct object *object, const struct code_request *request,
+				   struct code_origin *origin);
+};
+
+extern const struct object_ops file_object_ops, vdso_object_ops, jit_object_ops;
+extern const struct object_ops kernel_object_ops, module_object_ops, ksymbol_object_ops;
+
+MUST_CHECK struct error *object_version(struct object *object, struct file_offset offset,
+					uint64_t time, uint64_t *version);
+
+/* Whether a kernel object's own sections hold this offset, though its recorded map does not. */
+MUST_CHECK struct error *object_covers(struct object *object, struct file_offset offset,
+				       bool *covers);
+
+/* For base/address.h's conversions. The segment's size is 0 if there is none. */
+MUST_CHECK struct error *object_segment_at(struct object *object, struct file_offset offset,
+					   struct segment *segment);
+MUST_CHECK struct error *object_segment_of(struct object *object, struct link_addr address,
+					   struct segment *segment);
+
+MUST_CHECK struct error *object_symbol_at(struct object *object, struct place place,
+					  struct symbol *symbol);
+/* Variables too, and places in .bss, which lie past the file's part of their segment. */
+MUST_CHECK struct error *object_data_symbol_at(struct object *object, struct place place,
+					       struct symbol *symbol);
+/* Every named symbol, aliases and variables included. */
+MUST_CHECK struct error *
+object_each_symbol(struct object *object,
+		   struct error *(*visit)(void *context, const struct symbol *), void *context);
+
+/* Replaces the levels of `lines`, leaving none if the place has no line. */
+MUST_CHECK struct error *object_lines_at(struct object *object, struct place place,
+					 struct source_lines *lines);
+
+/* The rule lives as long as the object. NULL if there is none. */
+MUST_CHECK struct error *object_unwind_rule_at(struct object *object, struct place place,
+					       const struct unwind_rule **rule);
+
+/* Stops at the end of the section, segment or kernel map that holds the place. */
+MUST_CHECK struct error *object_read_code(struct object *object, const struct code_request *request,
+					  struct code_origin *origin);
+
+static inline bool object_is_in_kernel(const struct object *object)
+{
+	return object->identity.kind >= OBJECT_KERNEL;
+}

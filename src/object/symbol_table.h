@@ -1,0 +1,42 @@
+/*
+ * Symbols by address, from any source. Add them in any order and finish the table; from then on
+ * it is immutable.
+ *
+ * Of several at one address the table prefers, in order: one with a size, not weak, global, fewer
+ * leading underscores, the longer name, not a SyS alias, the first added. One without a size ends
+ * at the next symbol, and never past its limit.
+ */
+#pragma once
+
+#include "base/address.h"
+#include "base/vec.h"
+
+enum symbol_binding {
+	BINDING_LOCAL,
+	BINDING_GLOBAL,
+	BINDING_WEAK
+};
+
+struct table_symbol {
+	struct link_addr start;
+	uint64_t size; /* if `has_size`; else how far it may reach, until the table is finished */
+	const char *name; /* borrowed */
+	uint8_t binding;  /* enum symbol_binding */
+	bool has_size, is_data, is_plt, is_thumb;
+};
+
+struct symbol_table {
+	VEC(struct table_symbol) symbols; /* once finished: by address, aliases included */
+};
+
+MUST_CHECK struct error *symbol_table_add(struct symbol_table *table, struct table_symbol symbol);
+MUST_CHECK struct error *symbol_table_finish(struct symbol_table *table);
+
+/* The preferred, innermost symbol that holds the address, or NULL. */
+const struct table_symbol *symbol_table_find(const struct symbol_table *table,
+					     struct link_addr address);
+
+void symbol_table_free(struct symbol_table *table);
+
+/* Mapping symbols ($x, $d) and local labels (.L), which name no function. */
+bool is_assembler_label(const char *name, size_t length);

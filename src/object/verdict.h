@@ -1,0 +1,81 @@
+/*
+ * No name without evidence. object_judge() alone decides whether a source may speak for an object,
+ * and keeps the verdict and its reason for `perfsym why`.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/arch.h"
+#include "base/arena.h"
+#include "base/build_id.h"
+#include "base/lock.h"
+#include "base/vec.h"
+
+struct object;
+
+enum verdict {
+	VERDICT_NOT_FOUND,
+	VERDICT_REJECTED,
+	VERDICT_UNVERIFIED,
+	VERDICT_VERIFIED,
+};
+
+enum need {
+	NEED_SYMBOLS = 1 << 0,
+	NEED_LINES = 1 << 1,
+	NEED_UNWIND = 1 << 2,
+	NEED_CODE = 1 << 3,
+};
+
+/* What is known about a source that was found. What is not known is zero. */
+struct evidence {
+	const char *kind; /* a literal: "file", "debug file", "vmlinux", "kallsyms", "kcore", ... */
+	const char *path;
+	struct build_id build_id; /* its own, or that of the root it describes */
+	/* Stands in for a recorded id: that of an accepted file whose debug file this would be. */
+	const struct build_id *expected_id;
+	bool cannot_carry_id;
+	bool is_vouched_for; /* named by the user, or stored with the recording */
+	enum arch arch;
+	const struct stat *status; /* only of the file at the recorded path itself */
+	const char *contradiction; /* anything else that speaks against it, as a phrase */
+};
+
+/* Strings are printable and live as long as the object. */
+struct trial {
+	const char *kind, *path;
+	enum verdict verdict;
+	const char *reason;
+	const char *remedy; /* what the user could do, or NULL */
+	bool is_forced;	    /* rejected, but let through by --trust-symbols */
+	unsigned used_for;  /* enum need */
+};
+
+struct trials {
+	pthread_mutex_t lock;
+	VEC(struct trial) list; /* one for each kind and path, in the order tried */
+	struct arena arena;
+};
+
+/* Sets `accepted` to whether the source may be used. */
+MUST_CHECK struct error *object_judge(struct object *object, const struct evidence *evidence,
+				      bool *accepted);
+
+/* Notes a source that could not be opened or read, and consumes `cause`. */
+MUST_CHECK struct error *object_note_failure(struct object *object, const char *kind,
+					     const char *path, struct error *cause);
+
+/* These two add to an earlier trial of the same kind and path. */
+void object_note_use(struct object *object, const char *kind, const char *path, unsigned needs);
+MUST_CHECK struct error *object_note_remedy(struct object *object, const char *kind,
+					    const char *path, const char *format, ...)
+	PRINTF_LIKE(4, 5);
+
+/* Whether an accepted source meets any of `needs`, among those tried so far. */
+bool object_has_source_for(struct object *object, unsigned needs);
+
+/* "verified", "not found", ... */
+const char *verdict_name(enum verdict verdict);
+
+void trials_free(struct trials *trials);

@@ -1,0 +1,58 @@
+/* A function's instructions with their samples, source lines and targets: the model of every
+ * listing. */
+#pragma once
+
+#include "disasm/disasm.h"
+#include "profile/profile.h"
+
+struct annotation_options {
+	bool lines;   /* files and line numbers */
+	bool source;  /* their text too */
+	bool patched; /* compare live kernel code with its file */
+	bool intel_syntax;
+};
+
+/* Strings are printable. */
+struct annotated_instruction {
+	struct instruction instruction;
+	const struct weight *weights; /* by event index */
+
+	const char *target_name;		/* "func+0x1c", or NULL */
+	const struct function *target_function; /* where a call or a jump out leads, or NULL */
+	size_t target_index;			/* of a jump within the function; else SIZE_MAX */
+	bool is_jump_target;
+
+	const char *file; /* NULL if unknown */
+	uint32_t line;
+	const char *source; /* the text of that line; NULL if it was not found */
+
+	const char *original; /* what the file has here, if the live code differs; else NULL */
+};
+
+struct annotation {
+	const struct function *function;
+	const struct weight *totals; /* by event index */
+	size_t event_count;
+	VEC(struct annotated_instruction) instructions;
+	struct code_origin code;
+	const char *lines_path; /* the source of the lines, or NULL */
+	struct arena arena;
+};
+
+/* Keeps the disassemblers, the source files and a profile's samples by function. One thread. */
+struct annotator;
+
+MUST_CHECK struct error *annotator_create(const struct profile *profile,
+					  const struct annotation_options *options,
+					  struct annotator **annotator);
+void annotator_destroy(struct annotator *annotator);
+DEFINE_AUTO(annotator_destroy, struct annotator)
+
+/*
+ * `function` is not inlined, and need not have been sampled. ERROR_NOT_FOUND and
+ * ERROR_UNSUPPORTED say why its code cannot be shown.
+ */
+MUST_CHECK struct error *annotate(struct annotator *annotator, const struct function *function,
+				  struct annotation **annotation);
+void annotation_free(struct annotation *annotation);
+DEFINE_AUTO(annotation_free, struct annotation)

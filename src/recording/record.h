@@ -1,0 +1,167 @@
+/*
+ * Records: what a file, a pipe and a live ring buffer all yield.
+ *
+ * A source hands out records in time order and in this machine's byte order, and has checked that
+ * each has at least its header. The decoders here check the rest.
+ */
+#pragma once
+
+#include "base/address.h"
+#include "base/build_id.h"
+#include "base/error.h"
+
+struct recording_info;
+
+enum record_type {
+	RECORD_MMAP = 1,
+	RECORD_LOST,
+	RECORD_COMM,
+	RECORD_EXIT,
+	RECORD_THROTTLE,
+	RECORD_UNTHROTTLE,
+	RECORD_FORK,
+	RECORD_READ,
+	RECORD_SAMPLE,
+	RECORD_MMAP2,
+	RECORD_AUX,
+	RECORD_ITRACE_START,
+	RECORD_LOST_SAMPLES,
+	RECORD_SWITCH,
+	RECORD_SWITCH_CPU_WIDE,
+	RECORD_NAMESPACES,
+	RECORD_KSYMBOL,
+	RECORD_BPF_EVENT,
+	RECORD_CGROUP,
+	RECORD_TEXT_POKE,
+	RECORD_AUX_OUTPUT_HW_ID,
+	RECORD_CALLCHAIN_DEFERRED,
+
+	/* The rest come from the recording tool and not from the kernel. */
+	RECORD_HEADER_ATTR = 64,
+	RECORD_HEADER_EVENT_TYPE,
+	RECORD_HEADER_TRACING_DATA,
+	RECORD_HEADER_BUILD_ID,
+	RECORD_FINISHED_ROUND,
+	RECORD_ID_INDEX,
+	RECORD_AUXTRACE_INFO,
+	RECORD_AUXTRACE,
+	RECORD_AUXTRACE_ERROR,
+	RECORD_THREAD_MAP,
+	RECORD_CPU_MAP,
+	RECORD_STAT_CONFIG,
+	RECORD_STAT,
+	RECORD_STAT_ROUND,
+	RECORD_EVENT_UPDATE,
+	RECORD_TIME_CONV,
+	RECORD_HEADER_FEATURE,
+	RECORD_COMPRESSED,
+	RECORD_FINISHED_INIT,
+	RECORD_COMPRESSED2,
+	RECORD_BPF_METADATA,
+	RECORD_SCHEDSTAT_CPU,
+	RECORD_SCHEDSTAT_DOMAIN,
+};
+
+/* Numbered as in the low bits of a record's `misc`. */
+enum cpu_mode {
+	MODE_UNKNOWN,
+	MODE_KERNEL,
+	MODE_USER,
+	MODE_HYPERVISOR,
+	MODE_GUEST_KERNEL,
+	MODE_GUEST_USER,
+};
+
+static inline enum cpu_mode cpu_mode_of(uint16_t misc)
+{
+	return (misc & 7) <= MODE_GUEST_USER ? (enum cpu_mode)(misc & 7) : MODE_UNKNOWN;
+}
+
+static inline bool mode_is_guest(enum cpu_mode mode)
+{
+	return mode == MODE_GUEST_KERNEL || mode == MODE_GUEST_USER;
+}
+
+static inline bool mode_is_kernel(enum cpu_mode mode)
+{
+	return mode == MODE_KERNEL || mode == MODE_GUEST_KERNEL;
+}
+
+struct record {
+	const uint8_t *data;	   /* from the header on; NULL when the source has no more */
+	const struct event *event; /* never NULL for a sample */
+	/* For a sample whose user call chain came later: that CALLCHAIN_DEFERRED record. */
+	const uint8_t *deferred;
+	uint64_t time;	 /* 0 if it has none */
+	uint64_t offset; /* in the file, for messages */
+	uint32_t type;
+	uint16_t misc;
+	uint16_t size;
+	bool is_stable; /* `data` and `deferred` outlive the next call to the source */
+};
+
+struct record_source {
+	/* A live source that has run dry may have more on a later call. */
+	struct error *(*next)(struct record_source *source, struct record *record);
+	/* Grows while a pipe is read, but only in calls that yield a tool record (type >= 64). */
+	const struct recording_info *info;
+};
+
+/*
+ * Side-band records, decoded. Strings and bytes point into the record, and are untrusted.
+ * Each decoder returns false if the record is too short or a string in it has no end.
+ */
+
+struct mmap_record { /* MMAP and MMAP2 */
+	int32_t pid, tid;
+	struct mapping mapping;
+	uint32_t major, minor;
+	uint64_t inode, inode_generation; /* 0 unless recorded */
+	struct build_id build_id;
+	uint32_t protection, flags; /* for MMAP, made up from `misc` */
+	const char *path;
+};
+
+struct comm_record {
+	int32_t pid, tid;
+	bool is_exec;
+	const char *name;
+};
+
+struct task_record { /* FORK and EXIT */
+	int32_t pid, parent_pid, tid, parent_tid;
+	uint64_t time;
+};
+
+struct lost_record { /* LOST and LOST_SAMPLES */
+	uint64_t id, count;
+};
+
+struct switch_record { /* SWITCH and SWITCH_CPU_WIDE */
+	bool is_out, is_preempted;
+	int32_t other_pid, other_tid;
+};
+
+struct ksymbol_record {
+	struct runtime_addr start;
+	uint32_t size;
+	uint16_t kind; /* PERF_RECORD_KSYMBOL_TYPE_* */
+	bool is_unregister;
+	const char *name;
+};
+
+struct text_poke_record {
+	struct runtime_addr address;
+	struct bytes old_bytes, new_bytes;
+};
+
+bool record_decode_mmap(const struct record *record, struct mmap_record *mmap);
+bool record_decode_comm(const struct record *record, struct comm_record *comm);
+bool record_decode_task(const struct record *record, struct task_record *task);
+bool record_decode_lost(const struct record *record, struct lost_record *lost);
+bool record_decode_switch(const struct record *record, struct switch_record *change);
+bool record_decode_ksymbol(const struct record *record, struct ksymbol_record *ksymbol);
+bool record_decode_text_poke(const struct record *record, struct text_poke_record *poke);
+
+/* "MMAP2", "SAMPLE", ... or "UNKNOWN". */
+const char *record_type_name(uint32_t type);

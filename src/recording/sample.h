@@ -1,0 +1,72 @@
+/* Samples, decoded in place. Arrays stay in the record and may be misaligned: use load_u64(). */
+#pragma once
+
+#include "recording/info.h"
+
+#define NO_CPU UINT32_MAX
+
+struct sample_branch {
+	struct runtime_addr from, to;
+	uint16_t cycles;
+	uint8_t type, new_type, speculation;
+	bool mispredicted, predicted, in_transaction, aborted;
+};
+
+struct sample_registers {
+	uint64_t abi;  /* PERF_SAMPLE_REGS_ABI_*; NONE when there are no values */
+	uint64_t mask; /* which of perf's register numbers `values` holds, lowest first */
+	const void *values;
+};
+
+struct sample_counter {
+	uint64_t id, value;
+};
+
+/* Fields that were not recorded are zero, except as noted. */
+struct sample {
+	struct runtime_addr ip, addr;
+	int32_t pid, tid; /* else -1 */
+	uint32_t cpu;	  /* else NO_CPU */
+	uint64_t time, id, stream_id;
+	uint64_t period; /* else the event's fixed period, or 1 */
+	uint64_t weight, data_source, transaction, physical_address, cgroup;
+	uint64_t data_page_size, code_page_size;
+	uint16_t instruction_latency, pipeline_cycles;
+
+	const void *chain; /* addresses and PERF_CONTEXT_* markers, innermost first */
+	size_t chain_length;
+	const void *deferred_chain; /* user addresses that follow `chain`, its marker left out */
+	size_t deferred_chain_length;
+
+	const void *branches; /* see sample_branch() */
+	size_t branch_count;
+	const void *counters; /* PERF_SAMPLE_READ; see sample_counter() */
+	size_t counter_count;
+
+	struct sample_registers user_registers, interrupt_registers;
+	struct bytes user_stack; /* the part that the kernel filled */
+	size_t user_stack_capacity;
+	struct bytes raw, aux;
+};
+
+/* Returns false if the record is shorter than its fields. Safe from any thread. */
+bool sample_decode(const struct record *record, struct sample *sample);
+
+/*
+ * Only pid, tid, cpu, time and ids, of a sample or of the trailer of any other record. This is
+ * the sequential stage's cost per sample, so it takes a few loads.
+ */
+struct record_origin {
+	int32_t pid, tid; /* else -1 */
+	uint32_t cpu;	  /* else NO_CPU */
+	uint64_t id;
+};
+
+struct record_origin record_origin(const struct record *record);
+
+struct sample_branch sample_branch(const struct sample *sample, size_t index);
+struct sample_counter sample_counter(const struct event *event, const struct sample *sample,
+				     size_t index);
+
+/* Returns false if perf's register `number` was not recorded. */
+bool sample_register(const struct sample_registers *registers, unsigned number, uint64_t *value);

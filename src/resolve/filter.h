@@ -1,0 +1,25 @@
+/* Which samples count. */
+#pragma once
+
+#include "recording/info.h"
+#include "resolve/frame.h"
+
+/* Lists as perf takes them: comma-separated, with file://PATH for a name on each line. */
+struct filter_options {
+	const char *comms, *objects, *symbols;
+	const char *pids, *tids, *cpus; /* numbers; CPUs also as ranges */
+	const char *times;		/* START,END in seconds, or percentages such as 10%/2 */
+	bool no_host, no_guest;
+};
+
+struct filter;
+
+/* Yields NULL if the options exclude nothing. */
+MUST_CHECK struct error *filter_create(const struct filter_options *options,
+				       const struct recording_info *info, struct filter **filter);
+void filter_destroy(struct filter *filter);
+
+/* In two steps, since the second needs the sample's ip resolved. */
+bool filter_accepts_origin(const struct filter *filter, const struct thread_name *thread,
+			   uint32_t cpu, uint64_t time);
+bool filter_accepts_code(const struct filter *filter, enum cpu_mode mode, const struct frame *leaf);

@@ -1,0 +1,78 @@
+/*
+ * Frames and functions, interned: each distinct place is resolved, demangled and cleaned once,
+ * and equal ones are the same pointer. They are immutable and live as long as their session.
+ * All their strings are printable.
+ *
+ * `id`s are dense, so they can index side tables. They depend on the threads' timing, so they
+ * must never decide an order or reach the output.
+ */
+#pragma once
+
+#include "machine/scene.h"
+
+struct function {
+	/* Never NULL. Without a symbol it is the address, as `report` shows one: 0x00000000000abcde
+	 */
+	const char *name;
+	struct object *object; /* NULL if no map held the address */
+	struct symbol symbol;  /* zero if inlined or unknown; no name if merely stripped */
+	enum cpu_mode mode;
+	bool is_named, is_inlined;
+	uint32_t id;
+};
+
+struct frame {
+	const struct function *function; /* never NULL; an inlined one for an inlined frame */
+	/* The frame of the code that holds this one: itself, unless it is inlined. */
+	const struct frame *physical;
+	struct place place;	  /* with no object, the offset is the runtime address */
+	struct link_addr link;	  /* the offset where the object has no segment for it */
+	uint64_t function_offset; /* from the physical frame's symbol */
+	const char *file;	  /* NULL unless lines were asked for and found */
+	uint32_t line;
+	uint32_t id;
+	bool is_return_address; /* its line is that of the call before it */
+
+	/* In a physical frame, when inlines were asked for: the calls inlined there, innermost
+	 * first. */
+	uint32_t inlined_count;
+	const struct frame *inlined;
+};
+
+static inline struct object *frame_object(const struct frame *frame)
+{
+	return frame->function->object;
+}
+
+static inline const char *function_object_name(const struct function *function)
+{
+	return function->object ? function->object->name : "[unknown]";
+}
+
+static inline const char *function_object_short_name(const struct function *function)
+{
+	return function->object ? function->object->short_name : "[unknown]";
+}
+
+/* The letter that `report` shows: k . H g u or ? */
+static inline char mode_letter(enum cpu_mode mode)
+{
+	return "?k.Hgu"[mode];
+}
+
+/* Why a stack has no further caller. */
+enum stack_end {
+	STACK_RECORDED,	      /* the kernel or the CPU walked it, and gives no reason */
+	STACK_COMPLETE,	      /* unwound to the entry point */
+	STACK_MAX_DEPTH,      /* --max-stack */
+	STACK_COPY_RAN_OUT,   /* the copied part of the user stack ended */
+	STACK_NO_UNWIND_DATA, /* the last frame's object has no rule for it */
+	STACK_NO_FILE,	 /* the last frame's object has no accepted file, or there is no object */
+	STACK_BAD_FRAME, /* the rule led nowhere: a lost register, or a frame that does not rise */
+	STACK_END_COUNT,
+};
+
+static inline bool stack_was_cut(enum stack_end end)
+{
+	return end >= STACK_COPY_RAN_OUT;
+}

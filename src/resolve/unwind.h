@@ -1,0 +1,25 @@
+/* Unwinds the user stack that a `--call-graph dwarf` sample copied. One for each worker. */
+#pragma once
+
+#include "recording/sample.h"
+#include "resolve/frame.h"
+
+struct unwinder;
+
+/*
+ * Innermost first. A caller's address is its return address minus one, as perf prints it, so each
+ * lies inside the instruction that was running.
+ */
+struct unwound_stack {
+	const struct runtime_addr *addresses; /* until the unwinder's next run */
+	size_t count;
+	enum stack_end end;
+};
+
+/* `arch` is the recording's. */
+MUST_CHECK struct error *unwinder_create(enum arch arch, struct unwinder **unwinder);
+void unwinder_destroy(struct unwinder *unwinder);
+
+MUST_CHECK struct error *unwinder_run(struct unwinder *unwinder, const struct scene *scene,
+				      const struct sample *sample, size_t max_depth,
+				      struct unwound_stack *stack);
