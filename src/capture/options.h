@@ -1,0 +1,62 @@
+/* What to sample, where, and how. All zero means the default event on this process. */
+#pragma once
+
+#include <time.h>
+
+#include "base/error.h"
+#include "base/notifier.h"
+
+/* Lists are as the user types them: "12,34" and "0,2-3". NULL: not given. */
+struct capture_target {
+	const char *pids; /* with all their threads */
+	const char *tids;
+	const char *cpus; /* alone, it means all that runs on them */
+	bool all_cpus;
+	/*
+	 * A child that has yet to call exec. Unless something above is given, it is the target,
+	 * and sampling starts with its exec.
+	 */
+	int32_t command_pid;
+};
+
+enum call_graph {
+	CALL_GRAPH_NONE,
+	CALL_GRAPH_FRAME_POINTERS,
+	CALL_GRAPH_DWARF,
+};
+
+struct capture_options {
+	struct capture_target target;
+	const char *const *events; /* each as given to -e */
+	size_t event_count;
+
+	uint64_t frequency, period; /* at most one of them */
+	enum call_graph call_graph;
+	uint32_t stack_size; /* bytes copied for CALL_GRAPH_DWARF */
+	uint16_t max_stack;  /* frames that the kernel walks */
+	uint32_t ring_pages; /* for each CPU; rounded up to a power of two */
+
+	bool all_user, all_kernel;
+	bool data_addresses; /* and the maps of data, to look them up in */
+	bool sample_cpu;     /* implied by a CPU target */
+	bool switch_events;
+	bool no_inherit; /* leave out the target's new threads and children */
+	bool has_clock;
+	clockid_t clock;
+
+	/* Each of the last three implies the first. */
+	bool guest;
+	const char *guestmount, *guest_kallsyms, *guest_modules;
+
+	const struct notifier *notifier;
+};
+
+/* "fp", "fp,DEPTH", "dwarf" or "dwarf,SIZE". */
+MUST_CHECK struct error *capture_parse_call_graph(const char *text,
+						  struct capture_options *options);
+/* Pages, or bytes with a suffix: "128", "512K", "4M". */
+MUST_CHECK struct error *capture_parse_ring_size(const char *text, struct capture_options *options);
+/* "mono", "monotonic_raw", "boottime", ... or a number. */
+MUST_CHECK struct error *capture_parse_clock(const char *text, struct capture_options *options);
+/* A number, or "max". */
+MUST_CHECK struct error *capture_parse_frequency(const char *text, struct capture_options *options);
