@@ -6,8 +6,16 @@
 
 #include "base/arch.h"
 #include "base/arena.h"
+#include "base/table.h"
 #include "base/vec.h"
+#include "recording/format.h"
 #include "recording/record.h"
+
+/* Where an event's records keep their origin, in bytes. 0: they do not. */
+struct origin_layout {
+	uint8_t thread, time, id, cpu;
+	uint8_t size; /* a record shorter than this has none of them */
+};
 
 /* It never moves, and lives as long as its recording. */
 struct event {
@@ -16,6 +24,12 @@ struct event {
 	size_t index;		     /* among the recording's events */
 	const struct event *leader;  /* of its group; itself if it has none */
 	VEC(uint64_t) ids;
+
+	struct bytes recorded_attr;	 /* all of it, if it came from a file in this byte order */
+	const char *group_name;		 /* of a leader whose group has one */
+	bool is_named;			 /* by the recording; else `name` is made up from `attr` */
+	struct origin_layout in_sample;	 /* counted from the record's start */
+	struct origin_layout in_trailer; /* counted back from its end */
 };
 
 struct recorded_build_id {
@@ -44,14 +58,34 @@ struct recording_info {
 	enum arch arch;
 	uint32_t cpu_count;
 	uint64_t first_sample_time, last_sample_time;
+	VEC(const char *) command_line;
 
 	VEC(struct event *) events;
+	struct table events_by_id;
 	VEC(struct recorded_build_id) build_ids;
 	VEC(struct recorded_bpf_code) bpf_code;
 	struct bytes tracing_data; /* tracepoint formats */
 
+	/* As stored, so in the recording's byte order. `data` is NULL for those it lacks. */
+	struct bytes features[FEATURE_COUNT];
+	struct section data; /* where a file keeps its records */
+
 	struct arena arena;
 };
+
+/* Appends an event. With a NULL `name` it gets perf's name for its attributes. */
+MUST_CHECK struct error *recording_add_event(struct recording_info *info,
+					     const struct perf_event_attr *attr, const char *name,
+					     struct event **event);
+MUST_CHECK struct error *recording_name_event(struct recording_info *info, struct event *event,
+					      const char *name);
+MUST_CHECK struct error *recording_add_event_id(struct recording_info *info, struct event *event,
+						uint64_t id);
+/* These two copy what they are given. */
+MUST_CHECK struct error *recording_add_build_id(struct recording_info *info,
+						const struct recorded_build_id *entry);
+MUST_CHECK struct error *recording_set_feature(struct recording_info *info, unsigned feature,
+					       struct bytes contents);
 
 /* The event that a sample id belongs to, or NULL. */
 const struct event *recording_event_by_id(const struct recording_info *info, uint64_t id);

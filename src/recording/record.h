@@ -60,6 +60,13 @@ enum record_type {
 	RECORD_BPF_METADATA,
 	RECORD_SCHEDSTAT_CPU,
 	RECORD_SCHEDSTAT_DOMAIN,
+
+	/* Those of Android's simpleperf that we read. */
+	RECORD_SIMPLEPERF_FIRST = 32768,
+	RECORD_SIMPLEPERF_SPLIT = 32772,
+	RECORD_SIMPLEPERF_SPLIT_END,
+	RECORD_SIMPLEPERF_EVENT_ID,
+	RECORD_SIMPLEPERF_TRACING_DATA = 32777,
 };
 
 /* Numbered as in the low bits of a record's `misc`. */

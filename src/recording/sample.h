@@ -37,6 +37,7 @@ struct sample {
 	size_t chain_length;
 	const void *deferred_chain; /* user addresses that follow `chain`, its marker left out */
 	size_t deferred_chain_length;
+	uint64_t deferred_cookie; /* names the CALLCHAIN_DEFERRED record that completes it */
 
 	const void *branches; /* see sample_branch() */
 	size_t branch_count;
@@ -63,6 +64,12 @@ struct record_origin {
 };
 
 struct record_origin record_origin(const struct record *record);
+
+/*
+ * For sources: fills in all of `record` but `offset` and `is_stable` from the whole record at
+ * `data`. Returns false for a sample that belongs to none of the events.
+ */
+bool record_identify(const struct recording_info *info, const uint8_t *data, struct record *record);
 
 struct sample_branch sample_branch(const struct sample *sample, size_t index);
 struct sample_counter sample_counter(const struct event *event, const struct sample *sample,

@@ -1,0 +1,74 @@
+/*
+ * The layout of perf.data, shared by the reader and the writer.
+ *
+ *   file:  header, event ids, attributes, records, a table of features, the features
+ *   pipe:  magic, 16, records; attributes and features travel as records of their own
+ */
+#pragma once
+
+#include "base/macros.h"
+
+#define PERF_MAGIC 0x32454c4946524550ULL /* "PERFILE2" on a little-endian machine */
+#define PERF_OLD_MAGIC "PERFFILE"	 /* the same in either byte order */
+
+/* Numbers that are newer than some systems' <linux/perf_event.h>. */
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+#define BRANCH_TYPE_COUNTERS (1ULL << 19)
+
+enum {
+	PIPE_HEADER_SIZE = 16,
+	RECORD_HEADER_SIZE = 8,
+	RECORD_MAX_SIZE = UINT16_MAX,
+	MISC_BUILD_ID_SIZE = 1 << 15, /* a build-id entry states the size of its id */
+	STRING_ALIGNMENT = 64,	      /* in features */
+};
+
+enum feature {
+	FEATURE_TRACING_DATA = 1,
+	FEATURE_BUILD_ID,
+	FEATURE_HOSTNAME,
+	FEATURE_OSRELEASE,
+	FEATURE_VERSION,
+	FEATURE_ARCH,
+	FEATURE_NRCPUS,
+	FEATURE_CPUDESC,
+	FEATURE_CPUID,
+	FEATURE_TOTAL_MEM,
+	FEATURE_CMDLINE,
+	FEATURE_EVENT_DESC,
+	FEATURE_CPU_TOPOLOGY,
+	FEATURE_NUMA_TOPOLOGY,
+	FEATURE_BRANCH_STACK,
+	FEATURE_PMU_MAPPINGS,
+	FEATURE_GROUP_DESC,
+	FEATURE_AUXTRACE,
+	FEATURE_STAT,
+	FEATURE_CACHE,
+	FEATURE_SAMPLE_TIME,
+	FEATURE_MEM_TOPOLOGY,
+	FEATURE_CLOCKID,
+	FEATURE_DIR_FORMAT,
+	FEATURE_BPF_PROG_INFO,
+	FEATURE_BPF_BTF,
+	FEATURE_COMPRESSED,
+	FEATURE_CPU_PMU_CAPS,
+	FEATURE_CLOCK_DATA,
+	FEATURE_HYBRID_TOPOLOGY,
+	FEATURE_PMU_CAPS,
+	FEATURE_KNOWN_END,
+
+	FEATURE_SIMPLEPERF_META_INFO = 129,
+	FEATURE_COUNT = 256,
+};
+
+struct section {
+	uint64_t offset, size;
+};
+
+struct file_header {
+	uint64_t magic;
+	uint64_t size;	    /* of this header; the oldest files lack `features` */
+	uint64_t attr_size; /* of one entry of `attrs`: an attribute, then the section of its ids */
+	struct section attrs, data, event_types;
+	uint64_t features[FEATURE_COUNT / 64];
+};
