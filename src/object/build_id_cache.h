@@ -10,3 +10,6 @@
 /* Appends the path of `member` ("elf", "debug", "vdso", "kallsyms"), which may not exist. */
 void build_id_cache_path(struct text *path, const char *cache, const struct build_id *id,
 			 const char *member);
+
+/* Appends DIRECTORY/.build-id/XX/REST. /usr/lib/debug has such links too, ending in .debug. */
+void build_id_put_path(struct text *path, const char *directory, const struct build_id *id);

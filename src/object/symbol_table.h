@@ -4,7 +4,7 @@
  *
  * Of several at one address the table prefers, in order: one with a size, not weak, global, fewer
  * leading underscores, the longer name, not a SyS alias, the first added. One without a size ends
- * at the next symbol, and never past its limit.
+ * at the next symbol, and never past its limit or the end of a symbol around it.
  */
 #pragma once
 
@@ -25,8 +25,15 @@ struct table_symbol {
 	bool has_size, is_data, is_plt, is_thumb;
 };
 
+struct symbol_span {
+	struct link_addr start;
+	uint32_t symbol;
+	_Atomic uint32_t alias; /* 1 + the one whose demangled name is preferred; 0 until asked */
+};
+
 struct symbol_table {
 	VEC(struct table_symbol) symbols; /* once finished: by address, aliases included */
+	VEC(struct symbol_span) spans;	  /* where each symbol begins or resumes to be innermost */
 };
 
 MUST_CHECK struct error *symbol_table_add(struct symbol_table *table, struct table_symbol symbol);

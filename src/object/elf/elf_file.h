@@ -10,6 +10,7 @@
 #include "base/address.h"
 #include "base/arch.h"
 #include "base/build_id.h"
+#include "base/cursor.h"
 #include "base/file.h"
 
 struct elf_section {
@@ -34,6 +35,8 @@ struct elf_file {
 /* `root` and `path` are as for file_open(), and `may_map` as for file_load(). */
 MUST_CHECK struct error *elf_file_open(const char *root, const char *path, bool may_map,
 				       struct elf_file **file);
+MUST_CHECK struct error *elf_file_load(const struct file *source, bool may_map,
+				       struct elf_file **file);
 /* Takes over `image`, even when it fails. `name` becomes the path. */
 MUST_CHECK struct error *elf_file_from_memory(const char *name, struct contents *image,
 					      struct elf_file **file);
@@ -44,13 +47,40 @@ DEFINE_AUTO(elf_file_close, struct elf_file)
 MUST_CHECK struct error *elf_read_build_id(const struct file *file, struct build_id *id);
 
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
+const struct elf_section *elf_file_section_of_type(const struct elf_file *file, uint32_t type);
+
+/* Part of the image. It is empty unless all of it is there. */
+struct bytes elf_file_bytes(const struct elf_file *file, uint64_t offset, uint64_t size);
+
+/* A section of strings, up to its last terminator. */
+struct bytes elf_string_table(const struct elf_file *file, size_t section);
+
+static inline const char *elf_string_at(struct bytes table, uint64_t offset)
+{
+	return offset < table.size ? (const char *)table.data + offset : "";
+}
+
+static inline struct cursor elf_cursor(const struct elf_file *file, struct bytes data)
+{
+	return cursor_over(data.data, data.size, file->is_swapped);
+}
+
+static inline size_t elf_word_size(const struct elf_file *file)
+{
+	return file->is_64_bit ? sizeof(uint64_t) : sizeof(uint32_t);
+}
+
+static inline uint64_t elf_read_word(const struct elf_file *file, struct cursor *cursor)
+{
+	return file->is_64_bit ? cursor_u64(cursor) : cursor_u32(cursor);
+}
 
 /* One entry of a symbol table. */
 struct elf_symbol {
 	const char *name; /* in the image; never NULL */
 	uint64_t value, size;
 	uint32_t section; /* SHN_XINDEX is resolved */
-	uint8_t type, binding;
+	uint8_t type, binding, visibility;
 };
 
 /* A view of .symtab or .dynsym. It is empty if the file has none. */
