@@ -1,0 +1,56 @@
+/*
+ * /proc/kallsyms and System.map: lines of `ADDRESS TYPE NAME [MODULE]`, in any order. A line that
+ * cannot be read spoils the whole, since its addresses would go to the symbol before it.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/file.h"
+#include "base/table.h"
+#include "object/kernel/landmarks.h"
+
+struct kallsyms_entry {
+	uint64_t address;
+	const char *name;
+	char type; /* as nm prints it */
+};
+
+/* The symbols of the core kernel, of one module, or of a pseudo-module such as "bpf". */
+struct kallsyms_group {
+	const char *name;
+	VEC(struct kallsyms_entry) entries; /* by address */
+	uint64_t first_code, last_code;	    /* addresses of functions; 0 if it has none */
+};
+
+/* A zeroed one is empty. */
+struct kallsyms {
+	struct kallsyms_group core;
+	VEC(struct kallsyms_group *) modules;
+	struct landmarks landmarks;
+	bool is_restricted; /* every address is zero */
+
+	struct contents text; /* holds the names */
+	struct table modules_by_name;
+	struct arena arena;
+};
+
+/* `root` and `path` are as for file_open(). Free the result either way. */
+MUST_CHECK struct error *kallsyms_read(const char *root, const char *path,
+				       struct kallsyms *kallsyms);
+/* Takes over and overwrites `text`, which is on the heap and has a NUL after it. */
+MUST_CHECK struct error *kallsyms_parse(struct contents *text, const char *name,
+					struct kallsyms *kallsyms);
+void kallsyms_free(struct kallsyms *kallsyms);
+
+const struct kallsyms_group *kallsyms_module(const struct kallsyms *kallsyms, const char *name);
+
+/* Where a module begins, for want of /proc/modules: the loader puts its code first. */
+static inline uint64_t kallsyms_group_base(const struct kallsyms_group *group)
+{
+	return group->first_code & ~(KERNEL_PAGE_SIZE - 1);
+}
+
+static inline bool kallsyms_is_code(const struct kallsyms_entry *entry)
+{
+	return (entry->type | 0x20) == 't' || (entry->type | 0x20) == 'w';
+}

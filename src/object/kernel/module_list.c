@@ -1,0 +1,67 @@
+#include "object/kernel/module_list.h"
+
+#include "base/file.h"
+#include "base/limits.h"
+#include "object/kernel/module_name.h"
+
+static bool parse_line(struct slice line, struct slice *name, struct listed_module *module)
+{
+	struct slice uses, users, state;
+
+	return scan_word(&line, name) && scan_decimal(&line, &module->size) &&
+	       scan_word(&line, &uses) && scan_word(&line, &users) && scan_word(&line, &state) &&
+	       scan_hex(&line, &module->start.value);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(((const struct listed_module *)a)->name,
+		      ((const struct listed_module *)b)->name);
+}
+
+struct error *module_list_parse(struct bytes text, const char *name, struct module_list *list)
+{
+	struct line_scanner scanner = line_scanner_over(text.data, text.size);
+
+	*list = (struct module_list){ 0 };
+	for (struct slice line, word; scan_line(&scanner, &line);) {
+		struct listed_module module;
+
+		if (!parse_line(line, &word, &module))
+			return error_new(
+				ERROR_BAD_INPUT,
+				"%s: line %zu: expected NAME SIZE USES USERS STATE ADDRESS", name,
+				scanner.number);
+		module.name = TRY_ALLOC(arena_strdup(&list->arena, module_name_of(word).text));
+		TRY(vec_push(&list->modules, module));
+	}
+	vec_sort(&list->modules, compare_names);
+	return NULL;
+}
+
+struct error *module_list_read(const char *root, const char *path, struct module_list *list)
+{
+	AUTO(file_close) struct file file = { 0 };
+	AUTO(contents_free) struct contents text = { 0 };
+
+	*list = (struct module_list){ 0 };
+	TRY(file_open(root, path, &file));
+	TRY(fd_read_all(file.fd, file.path, LIMIT_TEXT_FILE, &text));
+	return module_list_parse((struct bytes){ text.data, text.size }, file.path, list);
+}
+
+void module_list_free(struct module_list *list)
+{
+	vec_free(&list->modules);
+	arena_free(&list->arena);
+}
+
+const struct listed_module *module_list_find(const struct module_list *list, const char *name)
+{
+	struct listed_module wanted = { .name = name };
+
+	if (!list->modules.count)
+		return NULL;
+	return bsearch(&wanted, list->modules.items, list->modules.count, sizeof(wanted),
+		       compare_names);
+}

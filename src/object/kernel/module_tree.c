@@ -1,0 +1,90 @@
+#include "object/kernel/module_tree.h"
+
+#include "base/file.h"
+#include "base/limits.h"
+#include "object/kernel/module_name.h"
+
+enum {
+	MAX_DEPTH = 32
+};
+
+const struct module_path *module_tree_find(const struct module_tree *tree, const char *name)
+{
+	const struct module_path *file;
+
+	table_for_each_match(file, &tree->by_name, hash_string(name))
+		if (streq(file->name, name))
+			break;
+	return file;
+}
+
+static struct error *add_file(struct module_tree *tree, const char *directory, struct slice name)
+{
+	struct module_path *file = TRY_ALLOC(arena_new(&tree->arena, struct module_path));
+
+	file->path = TRY_ALLOC(arena_printf(&tree->arena, "%s/%.*s", directory, SLICE_ARGS(name)));
+	file->name = TRY_ALLOC(arena_strdup(&tree->arena, module_name_of_path(file->path).text));
+
+	struct module_path *first = (struct module_path *)module_tree_find(tree, file->name);
+
+	if (!first)
+		return table_add(&tree->by_name, hash_string(file->name), file);
+	file->next = first->next;
+	first->next = file;
+	return NULL;
+}
+
+static struct error *walk(struct module_tree *tree, const char *root, const char *path,
+			  unsigned depth)
+{
+	AUTO(directory_free) struct directory directory = { 0 };
+	AUTO(text_free) struct text child = { 0 };
+
+	TRY(error_tolerate(directory_list(root, path, &directory)));
+	vec_for_each(entry, &directory.entries) {
+		if (!entry->is_directory) {
+			if (module_path_stem(entry->name))
+				TRY(add_file(tree, path, slice_of(entry->name)));
+		} else if (entry->name[0] != '.' && depth < MAX_DEPTH) {
+			child.size = 0;
+			text_printf(&child, "%s/%s", path, entry->name);
+			TRY(text_error(&child));
+			TRY(walk(tree, root, text_string(&child), depth + 1));
+		}
+	}
+	return NULL;
+}
+
+struct error *module_tree_walk(struct module_tree *tree, const char *root, const char *directory)
+{
+	return walk(tree, root, directory, 0);
+}
+
+struct error *module_tree_add_installed(struct module_tree *tree, const char *root,
+					const char *release)
+{
+	const char *directory = TRY_ALLOC(arena_printf(&tree->arena, "/lib/modules/%s", release));
+	const char *index = TRY_ALLOC(arena_printf(&tree->arena, "%s/modules.dep", directory));
+	AUTO(contents_free) struct contents text = { 0 };
+
+	TRY(error_tolerate(path_read_all(root, index, LIMIT_TEXT_FILE, &text)));
+	if (!text.size)
+		return module_tree_walk(tree, root, directory);
+
+	struct line_scanner scanner = line_scanner_over(text.data, text.size);
+
+	for (struct slice line; scan_line(&scanner, &line);) {
+		const char *colon = memchr(line.data, ':', line.size);
+
+		if (colon)
+			TRY(add_file(tree, directory,
+				     (struct slice){ line.data, (size_t)(colon - line.data) }));
+	}
+	return NULL;
+}
+
+void module_tree_free(struct module_tree *tree)
+{
+	table_free(&tree->by_name);
+	arena_free(&tree->arena);
+}
