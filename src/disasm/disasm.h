@@ -22,10 +22,14 @@ struct instruction {
 	uint64_t target;  /* of a direct jump or call, or of pc-relative data */
 	enum instruction_flow flow;
 	bool has_target;
-	bool is_decoded; /* else `text` shows the bytes */
+	bool is_target_data; /* also for a jump or call through a pointer that is kept there */
+	bool is_decoded;     /* else `text` shows the bytes */
 	uint8_t size;
 	uint8_t bytes[INSTRUCTION_MAX_SIZE];
-	/* As objdump spells it, without the names of targets. */
+	/*
+	 * As objdump spells it, without the names of targets. A target comes last, so its name can
+	 * follow: "call   401020", "lea    0x2ed5(%rip),%rdi        # 404010".
+	 */
 	char text[INSTRUCTION_TEXT_SIZE];
 };
 
@@ -45,3 +49,10 @@ DEFINE_AUTO(disassembler_destroy, struct disassembler)
 /* `code` is not empty. The instruction always takes at least one byte of it. */
 void disassemble(struct disassembler *disassembler, struct bytes code, uint64_t address,
 		 struct instruction *instruction);
+
+/*
+ * The same for the instruction right after the last one. What went before can complete it: the
+ * condition of a Thumb IT block, the upper half of an address from adrp or auipc.
+ */
+void disassemble_next(struct disassembler *disassembler, struct bytes code, uint64_t address,
+		      struct instruction *instruction);

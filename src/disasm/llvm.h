@@ -1,0 +1,75 @@
+/*
+ * LLVM's C interface yields only a size and a line of text. One file for each architecture works
+ * out the flow and the target.
+ */
+#pragma once
+
+#include "disasm/backend.h"
+
+/* Registers that an earlier instruction set to the upper part of an address. */
+struct known_registers {
+	uint32_t mask;
+	uint64_t values[32];
+};
+
+struct llvm_instruction {
+	const char *mnemonic, *operands;
+	uint32_t word; /* its first four bytes, little-endian */
+	bool is_thumb;
+	struct known_registers *known;
+};
+
+/* How an instruction that has a target shows it. */
+enum target_form {
+	TARGET_NONE,
+	TARGET_LAST_OPERAND, /* in place of LLVM's offset */
+	TARGET_COMMENT,
+};
+
+/* Each sets `flow`, `target` and the flags about it. The caller spells the target. */
+enum target_form arm64_follow(const struct llvm_instruction *llvm, struct instruction *instruction);
+enum target_form arm_follow(const struct llvm_instruction *llvm, struct instruction *instruction);
+enum target_form riscv_follow(const struct llvm_instruction *llvm, struct instruction *instruction);
+
+static inline const char *last_operand(const char *operands)
+{
+	const char *space = strrchr(operands, ' ');
+
+	return space ? space + 1 : operands;
+}
+
+/* The value of a last operand such as "#-12" or "24". It wraps around when added. */
+static inline uint64_t last_number(const char *operands)
+{
+	const char *last = last_operand(operands);
+
+	return (uint64_t)strtoll(last + (*last == '#'), NULL, 0);
+}
+
+static inline uint32_t bit_field(uint32_t word, unsigned lowest, unsigned count)
+{
+	return (word >> lowest) & ((1U << count) - 1);
+}
+
+static inline uint64_t sign_extend(uint64_t value, unsigned bits)
+{
+	uint64_t sign = 1ULL << (bits - 1);
+
+	return (value ^ sign) - sign;
+}
+
+static inline bool register_is_known(const struct known_registers *known, unsigned number)
+{
+	return known->mask >> number & 1;
+}
+
+static inline void learn_register(struct known_registers *known, unsigned number, uint64_t value)
+{
+	known->mask |= 1U << number;
+	known->values[number] = value;
+}
+
+static inline void forget_register(struct known_registers *known, unsigned number)
+{
+	known->mask &= ~(1U << number);
+}
