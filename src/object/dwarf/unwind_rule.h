@@ -1,0 +1,34 @@
+/* How to find the caller's registers at one address. Registers have their DWARF numbers. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "base/macros.h"
+
+/* arm64's x0 to x30 and sp, then a place for its pc. x86 has fewer. */
+#define UNWIND_REGISTERS 33
+
+enum recovery_kind {
+	RECOVER_AT_CFA,	       /* it is stored at the CFA plus `offset` */
+	RECOVER_FROM_CFA,      /* it is the CFA plus `offset` */
+	RECOVER_FROM_REGISTER, /* it is the register `source` plus `offset` */
+	RECOVER_BY_EXPRESSION,
+};
+
+/* It has no padding, so that equal rules have equal bytes. */
+struct recovery {
+	uint8_t kind; /* enum recovery_kind */
+	uint8_t target, source;
+	uint8_t operation_count;
+	int32_t offset;
+	const Dwarf_Op *operations;
+};
+
+struct unwind_rule {
+	uint8_t return_register;
+	bool is_outermost;
+	bool is_signal_frame; /* its "caller" was interrupted, and made no call */
+	uint8_t saved_count;
+	struct recovery cfa;	      /* the caller's stack pointer */
+	const struct recovery *saved; /* other registers keep their values */
+};

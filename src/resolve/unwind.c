@@ -1,0 +1,250 @@
+#include "resolve/unwind.h"
+
+#include "base/hash.h"
+#include "base/limits.h"
+#include "resolve/unwind_step.h"
+
+#define CACHE_SIZE 16384
+
+/* What is known about the code at one address of one space. */
+struct site {
+	uint64_t space_id;
+	struct runtime_addr pointer;	/* the instruction pointer, as unwinding found it */
+	const struct unwind_rule *rule; /* NULL: follow the frame pointer */
+	uint8_t end_without_rule;	/* enum stack_end */
+	bool is_return_address;
+	bool is_code;
+	bool keeps_frame_pointer; /* as JIT compilers do that expect to be profiled */
+};
+
+struct unwinder {
+	enum arch arch;
+	/* Direct-mapped, and this thread's own, so that a hit takes no lock. */
+	struct site cache[CACHE_SIZE];
+	struct runtime_addr addresses[LIMIT_STACK_DEPTH];
+};
+
+/* One run. */
+struct walk {
+	struct unwinder *unwinder;
+	const struct scene *scene;
+	struct unwind_state state;
+	const struct site *site; /* of the current frame; valid until the next look-up */
+	bool followed_frame_pointer;
+};
+
+struct error *unwinder_create(enum arch arch, struct unwinder **unwinder)
+{
+	*unwinder = TRY_ALLOC(calloc(1, sizeof(**unwinder)));
+	(*unwinder)->arch = arch == ARCH_UNKNOWN ? arch_of_this_machine() : arch;
+	return NULL;
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+	free(unwinder);
+}
+
+static struct error *is_signal_return(const struct unwind_abi *abi, const struct location *location,
+				      bool was_returned_to, bool *result)
+{
+	struct bytes expected = abi->signal_return_code;
+	uint8_t code[16];
+	struct code_request request = {
+		{ location->offset }, UINT64_MAX, CODE_BEST, code, expected.size
+	};
+	struct code_origin origin;
+
+	*result = false;
+	if (!expected.size || !location->object)
+		return NULL;
+	TRY(object_read_code(location->object, &request, &origin));
+	if (origin.size)
+		*result = origin.size == expected.size && !memcmp(code, expected.data, origin.size);
+	else /* With no image to look at: the vdso calls nothing, so only a signal returns to it. */
+		*result = abi->arch == ARCH_ARM64 && was_returned_to &&
+			  location->object->identity.kind == OBJECT_VDSO;
+	return NULL;
+}
+
+static struct error *describe_site(const struct walk *walk, struct site *site)
+{
+	const struct unwind_abi *abi = walk->state.abi;
+	/* A call may be the last instruction of its function. */
+	struct runtime_addr inside = RUNTIME_ADDR(site->pointer.value - site->is_return_address);
+	struct location location;
+	bool is_signal;
+
+	TRY(scene_locate(walk->scene, MODE_USER, inside, &location));
+
+	struct object *object = location.object;
+
+	site->is_code = object && location.is_code;
+	site->end_without_rule = STACK_NO_FILE;
+	if (site->is_code) {
+		TRY(object_unwind_rule_at(object, (struct place){ location.offset }, &site->rule));
+		site->keeps_frame_pointer = object->identity.kind == OBJECT_JIT;
+		if (site->keeps_frame_pointer || object_has_source_for(object, ~0U))
+			site->end_without_rule = STACK_NO_UNWIND_DATA;
+	}
+
+	/* arm64's CFI for signal frames, where there is any, skips the interrupted function. */
+	if (site->rule && abi->arch != ARCH_ARM64)
+		return NULL;
+	TRY(scene_locate(walk->scene, MODE_USER, site->pointer, &location));
+	TRY(is_signal_return(abi, &location, site->is_return_address, &is_signal));
+	if (is_signal) {
+		site->rule = abi->signal_return_rule;
+		site->is_code = true;
+	}
+	return NULL;
+}
+
+static struct error *move_to(struct walk *walk, uint64_t pointer, bool is_return_address)
+{
+	uint64_t space_id = walk->scene->spaces[MODE_USER].id;
+	struct site *site = &walk->unwinder->cache[hash_add(space_id << 48, pointer) % CACHE_SIZE];
+
+	walk->site = site;
+	if (likely(site->pointer.value == pointer && site->space_id == space_id &&
+		   site->is_return_address == is_return_address))
+		return NULL;
+
+	struct site found = { space_id, { pointer }, .is_return_address = is_return_address };
+
+	TRY(describe_site(walk, &found));
+	*site = found;
+	return NULL;
+}
+
+/*
+ * Pointer authentication signs a return address in the bits that user addresses leave unused.
+ * Recordings do not say how many those are, so try each size that Linux offers.
+ */
+static struct error *move_to_signed(struct walk *walk, uint64_t pointer)
+{
+	static const uint8_t address_bits[] = { 48, 52, 47, 42, 39, 36, 48 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(address_bits); i++) {
+		TRY(move_to(walk, pointer & ((1ULL << address_bits[i]) - 1), true));
+		if (walk->site->is_code)
+			break;
+	}
+	return NULL;
+}
+
+/* In code that may use its frame pointer for anything, one that leads nowhere says nothing. */
+static enum stack_end end_of_failed_step(const struct walk *walk, const struct site *site)
+{
+	if (site->rule)
+		return walk->state.missed_stack ? STACK_COPY_RAN_OUT : STACK_BAD_FRAME;
+	if (walk->state.missed_stack &&
+	    (site->keeps_frame_pointer || walk->followed_frame_pointer)) {
+		const uint64_t usual_stack_size = 8 * MIB;
+		const struct unwind_state *state = &walk->state;
+		uint64_t record = state->registers.values[state->abi->frame_pointer];
+
+		if (record - state->stack_address < usual_stack_size)
+			return STACK_COPY_RAN_OUT;
+	}
+	return site->end_without_rule;
+}
+
+/* Moves to the caller, or sets `end`. */
+static struct error *step(struct walk *walk, enum stack_end *end)
+{
+	struct unwind_state *state = &walk->state;
+	const struct site callee = *walk->site;
+	const struct unwind_rule *rule = callee.rule;
+
+	if (rule && rule->is_outermost) {
+		*end = STACK_COMPLETE;
+		return NULL;
+	}
+	state->missed_stack = false;
+	if (rule ? !unwind_step_by_rule(state, rule, callee.is_return_address)
+		 : !unwind_step_by_frame_pointer(state)) {
+		*end = end_of_failed_step(walk, &callee);
+		return NULL;
+	}
+	walk->followed_frame_pointer = !rule;
+
+	uint64_t pointer = state->registers.values[state->abi->instruction_pointer];
+	bool was_called = !rule || !rule->is_signal_frame;
+
+	if (was_called && state->abi->arch == ARCH_ARM64)
+		TRY(move_to_signed(walk, pointer));
+	else
+		TRY(move_to(walk, pointer, was_called));
+
+	if (rule && was_called && !pointer)
+		*end = STACK_COMPLETE;
+	else if (!rule && !walk->site->is_code) /* a guess that nothing confirms */
+		*end = callee.end_without_rule;
+	else if (was_called && !walk->site->pointer.value)
+		*end = STACK_BAD_FRAME;
+	return NULL;
+}
+
+static bool load_state(const struct sample *sample, struct unwind_state *state)
+{
+	const struct unwind_abi *abi = state->abi;
+	uint64_t value;
+
+	for (unsigned number = 0; number <= abi->instruction_pointer; number++)
+		if (sample_register(&sample->user_registers,
+				    abi->perf_registers ? abi->perf_registers[number] : number,
+				    &value))
+			register_set(&state->registers, number, unwind_word(state, value));
+	state->stack = sample->user_stack;
+	return register_get(&state->registers, abi->stack_pointer, &state->stack_address) &&
+	       register_get(&state->registers, abi->instruction_pointer, &value);
+}
+
+/* The kernel makes a handler return to the first byte of its trampoline, which made no call. */
+static struct runtime_addr shown_address(const struct site *site)
+{
+	bool follows_call = site->is_return_address && !(site->rule && site->rule->is_signal_frame);
+
+	return RUNTIME_ADDR(site->pointer.value - follows_call);
+}
+
+/* Without registers that we understand, the sample's own address is all there is. */
+static struct error *take_sampled_address(struct unwinder *unwinder, const struct scene *scene,
+					  const struct sample *sample, struct unwound_stack *stack)
+{
+	struct location location;
+
+	TRY(scene_locate(scene, MODE_USER, sample->ip, &location));
+	unwinder->addresses[0] = sample->ip;
+	stack->count = location.object ? 1 : 0;
+	stack->end = STACK_NO_UNWIND_DATA;
+	return NULL;
+}
+
+struct error *unwinder_run(struct unwinder *unwinder, const struct scene *scene,
+			   const struct sample *sample, size_t max_depth,
+			   struct unwound_stack *stack)
+{
+	struct walk walk = { unwinder, scene };
+
+	*stack = (struct unwound_stack){ unwinder->addresses, 0, STACK_RECORDED };
+	if (sample->user_registers.abi == PERF_SAMPLE_REGS_ABI_NONE) /* a kernel thread */
+		return NULL;
+	walk.state.abi = unwind_abi_for(unwinder->arch, &sample->user_registers);
+	if (!walk.state.abi || !load_state(sample, &walk.state))
+		return take_sampled_address(unwinder, scene, sample, stack);
+
+	walk.state.lowest_frame = walk.state.stack_address;
+	TRY(move_to(&walk, walk.state.registers.values[walk.state.abi->instruction_pointer],
+		    false));
+	while (stack->end == STACK_RECORDED) {
+		if (stack->count == MIN(max_depth, (size_t)LIMIT_STACK_DEPTH)) {
+			stack->end = STACK_MAX_DEPTH;
+			break;
+		}
+		unwinder->addresses[stack->count++] = shown_address(walk.site);
+		TRY(step(&walk, &stack->end));
+	}
+	return NULL;
+}

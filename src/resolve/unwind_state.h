@@ -1,0 +1,81 @@
+/* What the unwinder knows while it stands in one frame: some registers, and the copied stack. */
+#pragma once
+
+#include <endian.h>
+
+#include "base/arch.h"
+#include "object/dwarf/unwind_rule.h"
+#include "recording/sample.h"
+
+/* How one instruction set's programs use their registers, which have their DWARF numbers. */
+struct unwind_abi {
+	enum arch arch;
+	uint8_t word_size;
+	uint8_t stack_pointer, frame_pointer;
+	uint8_t instruction_pointer;   /* the last that we track */
+	const uint8_t *perf_registers; /* perf's number for each; NULL if they are the same */
+
+	/* Where a signal handler returns to, for systems that give that code no usable CFI. */
+	struct bytes signal_return_code;
+	const struct unwind_rule *signal_return_rule;
+};
+
+/* NULL if such a process cannot be unwound. `machine` is the recording's. */
+const struct unwind_abi *unwind_abi_for(enum arch machine,
+					const struct sample_registers *registers);
+
+struct register_file {
+	uint64_t known; /* a bit for each */
+	uint64_t values[UNWIND_REGISTERS];
+};
+
+struct unwind_state {
+	const struct unwind_abi *abi;
+	struct register_file registers;
+	struct bytes stack;
+	uint64_t stack_address; /* of its first byte */
+	uint64_t lowest_frame;	/* this frame and its callers lie at or above this */
+	bool missed_stack;	/* a read fell outside the copy */
+};
+
+static inline bool register_get(const struct register_file *file, uint64_t number, uint64_t *value)
+{
+	if (number >= UNWIND_REGISTERS || !(file->known >> number & 1))
+		return false;
+	*value = file->values[number];
+	return true;
+}
+
+static inline void register_set(struct register_file *file, unsigned number, uint64_t value)
+{
+	file->values[number] = value;
+	file->known |= 1ULL << number;
+}
+
+static inline uint64_t unwind_word(const struct unwind_state *state, uint64_t value)
+{
+	return state->abi->word_size == 4 ? (uint32_t)value : value;
+}
+
+static inline bool unwind_read(struct unwind_state *state, uint64_t address, uint64_t *value)
+{
+	uint64_t offset = address - state->stack_address, word = 0;
+
+	if (offset > state->stack.size || state->stack.size - offset < state->abi->word_size) {
+		state->missed_stack = true;
+		return false;
+	}
+	if (state->abi->word_size == 8)
+		memcpy(&word, state->stack.data + offset, 8);
+	else
+		memcpy(&word, state->stack.data + offset, 4);
+	*value = le64toh(word);
+	return true;
+}
+
+/*
+ * Runs the DWARF expression of `recovery`. `is_value` tells a result that is the register's value
+ * from one that is its address. Returns false if it needs what is not known.
+ */
+bool unwind_evaluate(struct unwind_state *state, const struct recovery *recovery, uint64_t cfa,
+		     uint64_t *result, bool *is_value);

@@ -1,0 +1,107 @@
+#include "resolve/unwind_step.h"
+
+/*
+ * An arm64 frame record can lie anywhere in its frame, so following one loses the stack pointer.
+ * But a caller that keeps such a record says how far from its CFA it stored it.
+ */
+static bool cfa_from_frame_record(const struct unwind_state *state, const struct unwind_rule *rule,
+				  uint64_t *cfa)
+{
+	for (const struct recovery *saved = rule->saved; saved < rule->saved + rule->saved_count;
+	     saved++) {
+		if (saved->target == state->abi->frame_pointer && saved->kind == RECOVER_AT_CFA &&
+		    register_get(&state->registers, saved->target, cfa)) {
+			*cfa -= (uint64_t)saved->offset;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool find_cfa(struct unwind_state *state, const struct unwind_rule *rule, uint64_t *cfa)
+{
+	bool is_value;
+
+	if (unlikely(rule->cfa.kind == RECOVER_BY_EXPRESSION))
+		return unwind_evaluate(state, &rule->cfa, 0, cfa, &is_value);
+	if (unlikely(!register_get(&state->registers, rule->cfa.source, cfa)))
+		return rule->cfa.source == state->abi->stack_pointer &&
+		       cfa_from_frame_record(state, rule, cfa);
+	*cfa = unwind_word(state, *cfa + (uint64_t)rule->cfa.offset);
+	return true;
+}
+
+static bool recover(struct unwind_state *state, const struct recovery *recovery, uint64_t cfa,
+		    uint64_t *value)
+{
+	uint64_t address = cfa + (uint64_t)recovery->offset;
+	bool is_value = recovery->kind == RECOVER_FROM_CFA;
+
+	if (unlikely(recovery->kind == RECOVER_FROM_REGISTER))
+		return register_get(&state->registers, recovery->source, value);
+	if (unlikely(recovery->kind == RECOVER_BY_EXPRESSION) &&
+	    !unwind_evaluate(state, recovery, cfa, &address, &is_value))
+		return false;
+	if (is_value) {
+		*value = address;
+		return true;
+	}
+	/* In an epilogue the CFI still names the slots of registers that were already popped. */
+	if (unlikely(address < state->stack_address) &&
+	    recovery->target != state->abi->instruction_pointer &&
+	    register_get(&state->registers, recovery->target, value))
+		return true;
+	return unwind_read(state, address, value);
+}
+
+bool unwind_step_by_rule(struct unwind_state *state, const struct unwind_rule *rule, bool in_call)
+{
+	struct register_file *registers = &state->registers;
+	uint64_t cfa, values[UNWIND_REGISTERS], recovered = 0, return_address;
+
+	if (!find_cfa(state, rule, &cfa))
+		return false;
+	/* A signal handler may have run on another stack. */
+	if (cfa < state->lowest_frame + in_call && !rule->is_signal_frame)
+		return false;
+
+	/* Every rule speaks of the callee's registers, so none changes until all are found. */
+	for (size_t i = 0; i < rule->saved_count; i++)
+		recovered |= (uint64_t)recover(state, &rule->saved[i], cfa, &values[i]) << i;
+	register_set(registers, state->abi->stack_pointer, cfa);
+	for (size_t i = 0; i < rule->saved_count; i++) {
+		if (recovered >> i & 1)
+			register_set(registers, rule->saved[i].target, values[i]);
+		else
+			registers->known &= ~(1ULL << rule->saved[i].target);
+	}
+
+	state->lowest_frame = registers->values[state->abi->stack_pointer];
+	if (!register_get(registers, rule->return_register, &return_address))
+		return false;
+	/* The call overwrote the caller's link register. */
+	registers->known &= ~(1ULL << rule->return_register);
+	register_set(registers, state->abi->instruction_pointer, return_address);
+	return true;
+}
+
+/* Everywhere, a frame pointer points at the caller's, and the return address follows that. */
+bool unwind_step_by_frame_pointer(struct unwind_state *state)
+{
+	const struct unwind_abi *abi = state->abi;
+	struct register_file *registers = &state->registers;
+	uint64_t record, next_record, return_address;
+
+	if (!register_get(registers, abi->frame_pointer, &record) || record < state->lowest_frame ||
+	    record % abi->word_size || !unwind_read(state, record, &next_record) ||
+	    !unwind_read(state, record + abi->word_size, &return_address))
+		return false;
+
+	state->lowest_frame = record + 2 * abi->word_size;
+	registers->known = 0;
+	register_set(registers, abi->frame_pointer, next_record);
+	register_set(registers, abi->instruction_pointer, return_address);
+	if (abi->arch != ARCH_ARM64)
+		register_set(registers, abi->stack_pointer, state->lowest_frame);
+	return true;
+}
