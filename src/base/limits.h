@@ -11,5 +11,7 @@
 #define LIMIT_NAME_LENGTH (64 * KIB)	  /* a symbol, mangled or not; a line of text input */
 #define LIMIT_TEXT_FILE (1 * GIB)	  /* kallsyms, perf maps, source files */
 #define LIMIT_DECOMPRESSED_SIZE (4 * GIB) /* one compressed file or section */
+#define LIMIT_COMPRESSION_RATIO 4096	  /* of a compressed recording, which is read as a stream */
+#define LIMIT_PIPED_FILE (2 * GIB)	  /* a recording in file format that comes through a pipe */
 #define LIMIT_FUNCTION_SIZE (64 * MIB)	  /* code disassembled at once */
 #define LIMIT_JOBS 256			  /* threads */

@@ -10,15 +10,21 @@
 
 #define PERF_MAGIC 0x32454c4946524550ULL /* "PERFILE2" on a little-endian machine */
 #define PERF_OLD_MAGIC "PERFFILE"	 /* the same in either byte order */
+#define ANONYMOUS_GROUP "{anon_group}"
 
 /* Numbers that are newer than some systems' <linux/perf_event.h>. */
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 #define BRANCH_TYPE_COUNTERS (1ULL << 19)
+#define READ_FORMAT_LOST (1ULL << 4)
+#define ATTR_FLAG_DEFER_CALLCHAIN 38
+
+#define RECORD_HEADER_SIZE sizeof(struct record_header)
 
 enum {
 	PIPE_HEADER_SIZE = 16,
-	RECORD_HEADER_SIZE = 8,
 	RECORD_MAX_SIZE = UINT16_MAX,
+	ATTR_FLAGS_OFFSET = 40,	      /* of the bit fields of perf_event_attr */
+	BRANCH_WORDS = 3,	      /* from, to, flags */
 	MISC_BUILD_ID_SIZE = 1 << 15, /* a build-id entry states the size of its id */
 	STRING_ALIGNMENT = 64,	      /* in features */
 };
@@ -57,8 +63,12 @@ enum feature {
 	FEATURE_PMU_CAPS,
 	FEATURE_KNOWN_END,
 
-	FEATURE_SIMPLEPERF_META_INFO = 129,
 	FEATURE_COUNT = 256,
+};
+
+struct record_header {
+	uint32_t type;
+	uint16_t misc, size;
 };
 
 struct section {

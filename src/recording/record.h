@@ -2,13 +2,16 @@
  * Records: what a file, a pipe and a live ring buffer all yield.
  *
  * A source hands out records in time order and in this machine's byte order, and has checked that
- * each has at least its header. The decoders here check the rest.
+ * each has at least its header. The decoders here check the rest. What has no fixed layout keeps
+ * the recording's byte order: raw data, stack copies, and the bodies of the tool's records.
  */
 #pragma once
 
 #include "base/address.h"
 #include "base/build_id.h"
+#include "base/cursor.h"
 #include "base/error.h"
+#include "recording/format.h"
 
 struct recording_info;
 
@@ -107,6 +110,28 @@ struct record {
 	bool is_stable; /* `data` and `deferred` outlive the next call to the source */
 };
 
+static inline struct cursor record_body(const struct record *record)
+{
+	return cursor_over(record->data + RECORD_HEADER_SIZE, record->size - RECORD_HEADER_SIZE,
+			   false);
+}
+
+static inline bool record_is_from_tool(const struct record *record)
+{
+	return record->type >= RECORD_HEADER_ATTR;
+}
+
+/* A record of which only the header is known. */
+static inline struct record record_at(const uint8_t *data)
+{
+	struct record_header header;
+
+	memcpy(&header, data, sizeof(header));
+	return (struct record){
+		.data = data, .type = header.type, .misc = header.misc, .size = header.size
+	};
+}
+
 struct record_source {
 	/* A live source that has run dry may have more on a later call. */
 	struct error *(*next)(struct record_source *source, struct record *record);
@@ -162,6 +187,12 @@ struct text_poke_record {
 	struct bytes old_bytes, new_bytes;
 };
 
+struct deferred_record {
+	uint64_t cookie;
+	const void *chain; /* user addresses; see load_u64() */
+	size_t length;
+};
+
 bool record_decode_mmap(const struct record *record, struct mmap_record *mmap);
 bool record_decode_comm(const struct record *record, struct comm_record *comm);
 bool record_decode_task(const struct record *record, struct task_record *task);
@@ -169,6 +200,7 @@ bool record_decode_lost(const struct record *record, struct lost_record *lost);
 bool record_decode_switch(const struct record *record, struct switch_record *change);
 bool record_decode_ksymbol(const struct record *record, struct ksymbol_record *ksymbol);
 bool record_decode_text_poke(const struct record *record, struct text_poke_record *poke);
+bool record_decode_deferred(const struct record *record, struct deferred_record *deferred);
 
 /* "MMAP2", "SAMPLE", ... or "UNKNOWN". */
 const char *record_type_name(uint32_t type);

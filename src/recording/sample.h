@@ -71,6 +71,9 @@ struct record_origin record_origin(const struct record *record);
  */
 bool record_identify(const struct recording_info *info, const uint8_t *data, struct record *record);
 
+/* Where a record keeps the id that tells several events apart, or NULL. */
+const uint8_t *record_id_field(const struct recording_info *info, const struct record *record);
+
 struct sample_branch sample_branch(const struct sample *sample, size_t index);
 struct sample_counter sample_counter(const struct event *event, const struct sample *sample,
 				     size_t index);

@@ -1,0 +1,50 @@
+#include "recording/block.h"
+
+/*
+ * Pages of a mapped file are given back some way behind a window, since other threads still read
+ * the latest records. A second pass, much further behind, catches what stragglers faulted in again.
+ */
+static void give_back_pages_behind(const struct block *block)
+{
+	static const uint64_t lags[] = { 12 * MIB, 96 * MIB };
+	struct section window = block->window;
+
+	for (size_t i = 0; i < ARRAY_SIZE(lags) && window.offset >= lags[i]; i++)
+		medium_give_back_pages(block->medium,
+				       (struct section){ window.offset - lags[i], window.size });
+}
+
+struct block *block_new_window(const struct medium *medium, struct section window)
+{
+	struct block *block = malloc(sizeof(*block));
+
+	if (!block)
+		return NULL;
+	*block = (struct block){ .references = 1, .medium = medium, .window = window };
+	/* Without FINISHED_ROUND records, no window is released until the whole file is scanned. */
+	give_back_pages_behind(block);
+	medium_fetch_pages(medium, window);
+	return block;
+}
+
+struct block *block_new_buffer(size_t capacity, size_t *buffered)
+{
+	struct block *block = malloc(sizeof(*block) + capacity);
+
+	if (!block)
+		return NULL;
+	*block = (struct block){ .references = 1, .buffered = buffered, .capacity = capacity };
+	*buffered += capacity;
+	return block;
+}
+
+void block_release(struct block *block)
+{
+	if (!block || --block->references)
+		return;
+	if (block->medium)
+		give_back_pages_behind(block);
+	else
+		*block->buffered -= block->capacity;
+	free(block);
+}

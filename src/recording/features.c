@@ -1,0 +1,264 @@
+#include "recording/features.h"
+
+#include <limits.h>
+#include <linux/bpf.h>
+#include <stdio.h>
+
+#include "base/limits.h"
+#include "recording/swap.h"
+#include "recording/tracing_data.h"
+
+const char *cursor_feature_string(struct cursor *cursor)
+{
+	struct cursor padded = cursor_split(cursor, cursor_u32(cursor));
+
+	return cursor_string(&padded);
+}
+
+struct error *features_add_event(struct recording_info *info, struct bytes stored, struct bytes ids)
+{
+	struct cursor id_list = cursor_over(ids.data, ids.size, info->is_swapped);
+	struct perf_event_attr attr = { 0 };
+	struct event *event;
+
+	memcpy(&attr, stored.data, MIN(stored.size, sizeof(attr)));
+	if (info->is_swapped)
+		swap_attr(&attr);
+	TRY(recording_add_event(info, &attr, NULL, &event));
+	if (!info->is_swapped) {
+		stored.data = TRY_ALLOC(arena_copy(&info->arena, stored.data, stored.size));
+		event->recorded_attr = stored;
+	}
+	while (id_list.left >= sizeof(uint64_t))
+		TRY(recording_add_event_id(info, event, cursor_u64(&id_list)));
+	return NULL;
+}
+
+struct error *features_add_build_id(struct recording_info *info, uint16_t misc, struct cursor body)
+{
+	struct recorded_build_id entry = { .mode = cpu_mode_of(misc) };
+
+	entry.pid = (int32_t)cursor_u32(&body);
+
+	const void *id = cursor_take(&body, BUILD_ID_RECORDED_MAX);
+	size_t size = cursor_u8(&body);
+
+	cursor_take(&body, 3);
+	entry.path = cursor_string(&body);
+	if (body.overrun)
+		return NULL;
+	if (!(misc & MISC_BUILD_ID_SIZE) || size > BUILD_ID_RECORDED_MAX)
+		size = BUILD_ID_RECORDED_MAX;
+	entry.id = build_id_from_bytes(id, size);
+	return recording_add_build_id(info, &entry);
+}
+
+static struct error *decode_build_ids(struct recording_info *info, struct cursor table)
+{
+	while (table.left) {
+		cursor_u32(&table);
+
+		uint16_t misc = cursor_u16(&table);
+		uint64_t size = cursor_u16(&table);
+
+		TRY(features_add_build_id(info, misc,
+					  cursor_split(&table, size - RECORD_HEADER_SIZE)));
+	}
+	return NULL;
+}
+
+/* Leaves `string` alone if the recorded one is empty. */
+static struct error *decode_string(struct recording_info *info, struct cursor *cursor,
+				   const char **string)
+{
+	const char *recorded = cursor_feature_string(cursor);
+
+	if (*recorded)
+		*string = TRY_ALLOC(arena_strdup_safe(&info->arena, recorded));
+	return NULL;
+}
+
+static struct error *decode_command_line(struct recording_info *info, struct cursor cursor)
+{
+	for (uint32_t count = cursor_u32(&cursor); count && cursor.left; count--) {
+		const char *word = "";
+
+		TRY(decode_string(info, &cursor, &word));
+		TRY(vec_push(&info->command_line, word));
+	}
+	return NULL;
+}
+
+static struct error *decode_event_names(struct recording_info *info, struct cursor cursor)
+{
+	uint32_t count = cursor_u32(&cursor);
+	uint32_t attr_size = cursor_u32(&cursor);
+
+	for (size_t i = 0; i < MIN(count, info->events.count); i++) {
+		cursor_take(&cursor, attr_size);
+
+		uint32_t id_count = cursor_u32(&cursor);
+		const char *name = cursor_feature_string(&cursor);
+
+		cursor_take_array(&cursor, id_count, sizeof(uint64_t));
+		if (*name)
+			TRY(recording_name_event(info, info->events.items[i], name));
+	}
+	return NULL;
+}
+
+static struct error *decode_groups(struct recording_info *info, struct cursor cursor)
+{
+	size_t ungrouped = 0;
+
+	for (uint32_t count = cursor_u32(&cursor); count; count--) {
+		const char *name = cursor_feature_string(&cursor);
+		size_t first = cursor_u32(&cursor);
+		size_t members = cursor_u32(&cursor);
+
+		if (cursor.overrun || first < ungrouped || first >= info->events.count ||
+		    members > info->events.count - first)
+			break;
+
+		struct event *leader = info->events.items[first];
+
+		if (*name && !streq(name, ANONYMOUS_GROUP))
+			leader->group_name = TRY_ALLOC(arena_strdup_safe(&info->arena, name));
+		for (ungrouped = first; ungrouped < first + members; ungrouped++)
+			info->events.items[ungrouped]->leader = leader;
+	}
+	return NULL;
+}
+
+/* A format begins "name: sched_switch", "ID: 316". */
+static bool scan_tracepoint(struct slice format, struct slice *name, uint64_t *id)
+{
+	struct line_scanner lines = line_scanner_over(format.data, format.size);
+	struct slice line, label;
+
+	return scan_line(&lines, &line) && scan_word(&line, &label) && scan_word(&line, name) &&
+	       scan_line(&lines, &line) && scan_word(&line, &label) && scan_decimal(&line, id);
+}
+
+static struct error *name_tracepoints(struct recording_info *info)
+{
+	AUTO(tracing_data_free) struct tracing_data tracing = { 0 };
+	AUTO(table_free) struct table formats_by_id = { 0 };
+	struct slice name;
+	uint64_t id;
+
+	TRY(tracing_data_parse(info->tracing_data, &tracing));
+	vec_for_each(format, &tracing.formats)
+		if (scan_tracepoint(format->text, &name, &id) && !table_get(&formats_by_id, id))
+			TRY(table_add(&formats_by_id, id, format));
+
+	vec_for_each(each, &info->events) {
+		struct event *event = *each;
+		const struct tracepoint_format *format =
+			table_get(&formats_by_id, event->attr.config);
+		char full_name[2 * NAME_MAX];
+
+		if (event->is_named || event->attr.type != PERF_TYPE_TRACEPOINT || !format)
+			continue;
+		scan_tracepoint((struct slice){ format->text.data, MIN(format->text.size, KIB) },
+				&name, &id);
+		snprintf(full_name, sizeof(full_name), "%.*s:%.*s", NAME_MAX - 1, format->system,
+			 SLICE_ARGS(name));
+		TRY(recording_name_event(info, event, full_name));
+	}
+	return NULL;
+}
+
+/* In a stored bpf_prog_info, each pointer has become an offset into the data that follows it. */
+static struct cursor bpf_array(struct cursor data, uint64_t offset, uint64_t size)
+{
+	cursor_take(&data, offset);
+	return cursor_split(&data, size);
+}
+
+static struct error *decode_bpf_program(struct recording_info *info,
+					const struct bpf_prog_info *program, struct cursor data)
+{
+	uint64_t count = program->nr_jited_ksyms;
+	struct cursor code = bpf_array(data, program->jited_prog_insns, program->jited_prog_len);
+	struct cursor starts = bpf_array(data, program->jited_ksyms, count * sizeof(uint64_t));
+	struct cursor sizes = bpf_array(data, program->jited_func_lens, count * sizeof(uint32_t));
+	struct cursor tags =
+		bpf_array(data, program->prog_tags, (uint64_t)program->nr_prog_tags * BPF_TAG_SIZE);
+
+	while (starts.left) {
+		struct recorded_bpf_code function = { .program_id = program->id };
+		const void *tag = cursor_take(&tags, BPF_TAG_SIZE);
+
+		function.start = RUNTIME_ADDR(cursor_u64(&starts));
+		function.code.size = cursor_u32(&sizes);
+		function.code.data = cursor_take(&code, function.code.size);
+		if (sizes.overrun || code.overrun)
+			break;
+		memcpy(function.tag, tag ? tag : program->tag, BPF_TAG_SIZE);
+		TRY(vec_push(&info->bpf_code, function));
+	}
+	return NULL;
+}
+
+static struct error *decode_bpf_programs(struct recording_info *info, struct cursor cursor)
+{
+	/* The bits of the arrays of code, addresses and sizes. */
+	const uint64_t needed = 1 << 0 | 1 << 3 | 1 << 4;
+
+	for (uint32_t count = cursor_u32(&cursor); count && !info->is_swapped; count--) {
+		uint32_t size = cursor_u32(&cursor);
+		uint32_t data_size = cursor_u32(&cursor);
+		uint64_t arrays = cursor_u64(&cursor);
+		const void *stored = cursor_take(&cursor, size);
+		struct cursor data = cursor_split(&cursor, data_size);
+		struct bpf_prog_info program = { 0 };
+
+		if (cursor.overrun)
+			break;
+		memcpy(&program, stored, MIN(size, sizeof(program)));
+		if ((arrays & needed) == needed)
+			TRY(decode_bpf_program(info, &program, data));
+	}
+	return NULL;
+}
+
+struct error *features_decode(struct recording_info *info, unsigned feature)
+{
+	struct cursor cursor = feature_cursor(info, feature);
+
+	switch (feature) {
+	case FEATURE_TRACING_DATA:
+		info->tracing_data = info->features[feature];
+		return name_tracepoints(info);
+	case FEATURE_BUILD_ID:
+		return decode_build_ids(info, cursor);
+	case FEATURE_HOSTNAME:
+		return decode_string(info, &cursor, &info->hostname);
+	case FEATURE_OSRELEASE:
+		return decode_string(info, &cursor, &info->release);
+	case FEATURE_VERSION:
+		return decode_string(info, &cursor, &info->tool_version);
+	case FEATURE_ARCH:
+		info->arch = arch_from_name(cursor_feature_string(&cursor));
+		return NULL;
+	case FEATURE_NRCPUS:
+		info->cpu_count = cursor_u32(&cursor);
+		info->cpu_count = MIN(info->cpu_count, LIMIT_CPUS);
+		return NULL;
+	case FEATURE_CMDLINE:
+		return decode_command_line(info, cursor);
+	case FEATURE_EVENT_DESC:
+		return decode_event_names(info, cursor);
+	case FEATURE_GROUP_DESC:
+		return decode_groups(info, cursor);
+	case FEATURE_SAMPLE_TIME:
+		info->first_sample_time = cursor_u64(&cursor);
+		info->last_sample_time = cursor_u64(&cursor);
+		return NULL;
+	case FEATURE_BPF_PROG_INFO:
+		return decode_bpf_programs(info, cursor);
+	default:
+		return NULL;
+	}
+}

@@ -1,0 +1,16 @@
+/* Reads what precedes and follows the records of a file or pipe. */
+#pragma once
+
+#include "base/notifier.h"
+#include "recording/info.h"
+#include "recording/medium.h"
+
+struct record_extent {
+	struct section section; /* within the medium */
+	bool is_cut;		/* its end is missing, and the user has been warned */
+};
+
+/* Fills in `info`. It fails only if there can be no records to read. */
+MUST_CHECK struct error *file_header_read(struct medium *medium, const struct notifier *notifier,
+					  struct recording_info *info,
+					  struct record_extent *records);

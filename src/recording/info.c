@@ -1,0 +1,128 @@
+#include "recording/info.h"
+
+#include "base/limits.h"
+#include "recording/event_name.h"
+
+/* Gives each field that `has` includes a word, in the order listed, from the offset 8 on. */
+static struct origin_layout lay_out(uint64_t has, const uint64_t *fields, size_t count)
+{
+	struct origin_layout layout = { .size = RECORD_HEADER_SIZE };
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t field = has & fields[i];
+
+		if (field == PERF_SAMPLE_TID)
+			layout.thread = layout.size;
+		else if (field == PERF_SAMPLE_TIME)
+			layout.time = layout.size;
+		else if (field == PERF_SAMPLE_CPU)
+			layout.cpu = layout.size;
+		else if (field & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID) && !layout.id)
+			layout.id = layout.size;
+		if (field)
+			layout.size += sizeof(uint64_t);
+	}
+	return layout;
+}
+
+static void lay_out_origins(struct event *event)
+{
+	static const uint64_t sample[] = {
+		PERF_SAMPLE_IDENTIFIER, PERF_SAMPLE_IP, PERF_SAMPLE_TID,       PERF_SAMPLE_TIME,
+		PERF_SAMPLE_ADDR,	PERF_SAMPLE_ID, PERF_SAMPLE_STREAM_ID, PERF_SAMPLE_CPU,
+	};
+	static const uint64_t trailer_backwards[] = {
+		PERF_SAMPLE_IDENTIFIER, PERF_SAMPLE_CPU,  PERF_SAMPLE_STREAM_ID,
+		PERF_SAMPLE_ID,		PERF_SAMPLE_TIME, PERF_SAMPLE_TID,
+	};
+	uint64_t has = event->attr.sample_type;
+
+	event->in_sample = lay_out(has, sample, ARRAY_SIZE(sample));
+	event->in_trailer = lay_out(event->attr.sample_id_all ? has : 0, trailer_backwards,
+				    ARRAY_SIZE(trailer_backwards));
+}
+
+bool event_has_flag(const struct event *event, unsigned position)
+{
+	uint64_t flags = load_u64(&event->attr, ATTR_FLAGS_OFFSET / sizeof(flags));
+
+	return flags >> (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 63 - position : position) & 1;
+}
+
+struct error *recording_add_event(struct recording_info *info, const struct perf_event_attr *attr,
+				  const char *name, struct event **added)
+{
+	AUTO(text_free) struct text generic_name = { 0 };
+
+	if (info->events.count == LIMIT_EVENTS)
+		return error_new(ERROR_LIMIT, "%s: has more than the limit of %d events",
+				 info->path, LIMIT_EVENTS);
+	if (!name)
+		event_put_generic_name(&generic_name, attr);
+
+	const char *shown = name ? name : text_string(&generic_name);
+	struct event *event = TRY_ALLOC(arena_new(&info->arena, struct event));
+
+	TRY(text_error(&generic_name));
+	event->attr = *attr;
+	event->name = TRY_ALLOC(arena_strdup_safe(&info->arena, shown));
+	event->is_named = name;
+	event->index = info->events.count;
+	event->leader = event;
+	lay_out_origins(event);
+	TRY(vec_push(&info->events, event));
+	*added = event;
+	return NULL;
+}
+
+struct error *recording_name_event(struct recording_info *info, struct event *event,
+				   const char *name)
+{
+	if (!streq(event->name, name))
+		event->name = TRY_ALLOC(arena_strdup_safe(&info->arena, name));
+	event->is_named = true;
+	return NULL;
+}
+
+struct error *recording_add_event_id(struct recording_info *info, struct event *event, uint64_t id)
+{
+	if (recording_event_by_id(info, id))
+		return NULL;
+	TRY(vec_push(&event->ids, id));
+	return table_add(&info->events_by_id, id, event);
+}
+
+const struct event *recording_event_by_id(const struct recording_info *info, uint64_t id)
+{
+	return table_get(&info->events_by_id, id);
+}
+
+struct error *recording_add_build_id(struct recording_info *info,
+				     const struct recorded_build_id *entry)
+{
+	struct recorded_build_id copy = *entry;
+
+	copy.path = TRY_ALLOC(arena_strdup(&info->arena, entry->path));
+	return vec_push(&info->build_ids, copy);
+}
+
+struct error *recording_set_feature(struct recording_info *info, unsigned feature,
+				    struct bytes contents)
+{
+	contents.data = TRY_ALLOC(arena_copy(&info->arena, contents.data, contents.size));
+	info->features[feature] = contents;
+	return NULL;
+}
+
+void recording_info_free(struct recording_info *info)
+{
+	vec_for_each(event, &info->events)
+		vec_free(&(*event)->ids);
+	vec_free(&info->events);
+	vec_free(&info->command_line);
+	vec_free(&info->build_ids);
+	vec_free(&info->bpf_code);
+	table_free(&info->events_by_id);
+	arena_free(&info->arena);
+	*info = (struct recording_info){ 0 };
+}

@@ -1,0 +1,45 @@
+/* Where the bytes of a recording are: in memory, in a file that may be mapped, or in a pipe. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/file.h"
+#include "recording/format.h"
+
+/* A zeroed one is closed. */
+struct medium {
+	struct file file; /* its path is the name for messages; the descriptor may be -1 */
+	uint64_t size;	  /* UINT64_MAX for a pipe */
+	bool is_sequential;
+	struct contents memory; /* all of it, if it is in memory */
+	bool owns_memory;
+};
+
+/* `root` and `path` are as for file_open(), but with a NULL root the path may be a FIFO. */
+MUST_CHECK struct error *medium_open(const char *root, const char *path, bool may_map,
+				     struct medium *medium);
+MUST_CHECK struct error *medium_open_fd(int fd, const char *name, bool may_map,
+					struct medium *medium);
+MUST_CHECK struct error *medium_open_bytes(struct bytes bytes, const char *name,
+					   struct medium *medium);
+void medium_close(struct medium *medium);
+
+/* Reads at least `least` bytes unless it ends first, and at most `most`. A pipe has no offsets. */
+MUST_CHECK struct error *medium_read(const struct medium *medium, uint64_t offset, void *buffer,
+				     size_t least, size_t most, size_t *size);
+
+/* Moves what is left of a pipe into memory, behind the `head` that was read from it. */
+MUST_CHECK struct error *medium_swallow(struct medium *medium, struct bytes head);
+
+static inline bool medium_holds(const struct medium *medium, struct section section)
+{
+	return section.offset <= medium->size && section.size <= medium->size - section.offset;
+}
+
+/* A section that the medium holds: in place, or else copied into the arena. */
+MUST_CHECK struct error *medium_view(const struct medium *medium, struct section section,
+				     struct arena *arena, struct bytes *bytes);
+
+/* Hints for a mapped file. Pages that were given back are still readable, at the cost of a fault.
+ */
+void medium_fetch_pages(const struct medium *medium, struct section section);
+void medium_give_back_pages(const struct medium *medium, struct section section);

@@ -1,0 +1,140 @@
+#include "recording/order.h"
+
+#include "base/sort.h"
+#include "recording/sample.h"
+
+static inline bool comes_before(const struct run *a, const struct run *b)
+{
+	return a->time < b->time || (a->time == b->time && a->sequence < b->sequence);
+}
+
+static inline void exchange(struct run *a, struct run *b)
+{
+	struct run kept = *a;
+
+	*a = *b;
+	*b = kept;
+}
+
+static void sift_up(struct run *heap, size_t at)
+{
+	for (; at && comes_before(&heap[at], &heap[(at - 1) / 2]); at = (at - 1) / 2)
+		exchange(&heap[at], &heap[(at - 1) / 2]);
+}
+
+static inline void sift_down(struct run *heap, size_t count)
+{
+	for (size_t at = 0, child; (child = 2 * at + 1) < count; at = child) {
+		child += child + 1 < count && comes_before(&heap[child + 1], &heap[child]);
+		if (!comes_before(&heap[child], &heap[at]))
+			break;
+		exchange(&heap[at], &heap[child]);
+	}
+}
+
+static struct error *end_run(struct order *order)
+{
+	if (!order->growing.block)
+		return NULL;
+	TRY(vec_push(&order->heap, order->growing));
+	sift_up(order->heap.items, order->heap.count - 1);
+	order->newest = order->heap.count == 1 ? order->growing_time
+					       : MAX(order->newest, order->growing_time);
+	order->growing = (struct run){ 0 };
+	return NULL;
+}
+
+struct error *order_start_run(struct order *order, const struct cut_record *cut,
+			      const struct record *record)
+{
+	/* All that was released has been taken, and a straggler must wait for the next release. */
+	order->released_until = 0;
+	TRY(end_run(order));
+	order->growing = (struct run){
+		.time = record->time,
+		.sequence = order->sequence++,
+		.next = cut->data,
+		.end = cut->data + record->size,
+		.event = record->event,
+		.block = block_retain(cut->block),
+		.offset = cut->offset,
+		.was_compressed = cut->was_compressed,
+	};
+	order->growing_time = record->time;
+	return NULL;
+}
+
+struct error *order_end_round(struct order *order)
+{
+	TRY(end_run(order));
+	if (order->heap.count) {
+		order->released_until = order->newest_of_last_round;
+		order->newest_of_last_round = order->newest;
+	}
+	return NULL;
+}
+
+struct error *order_release_all(struct order *order)
+{
+	order->released_until = UINT64_MAX;
+	return end_run(order);
+}
+
+struct error *order_release_half(struct order *order)
+{
+	AUTO(vec_free) VEC(uint64_t) starts = { 0 };
+
+	TRY(end_run(order));
+	vec_for_each(run, &order->heap)
+		TRY(vec_push(&starts, run->time));
+	TRY(sort_by_key(starts.items, starts.count, sizeof(uint64_t)));
+	order->released_until = starts.count ? starts.items[starts.count / 2] : 0;
+	return NULL;
+}
+
+/* The run was checked when it was added, but a mapped file can change under us. */
+static inline bool load_head(struct run *run, const struct recording_info *info)
+{
+	size_t left = (size_t)(run->end - run->next);
+	struct record head;
+
+	if (left < RECORD_HEADER_SIZE || record_at(run->next).size > left ||
+	    !record_identify(info, run->next, &head))
+		return false;
+	run->time = head.time;
+	run->event = head.event;
+	return head.time;
+}
+
+void order_take(struct order *order, const struct recording_info *info, struct record *record)
+{
+	struct run *run = order->heap.items;
+
+	if (unlikely(order->spent))
+		block_release(TAKE(order->spent));
+	*record = record_at(run->next);
+	record->size = (uint16_t)MIN(MAX(record->size, RECORD_HEADER_SIZE),
+				     (size_t)(run->end - run->next));
+	record->event = run->event;
+	record->time = run->time;
+	record->offset = run->offset;
+	record->is_stable = run->block->medium;
+
+	run->next += record->size;
+	run->offset += run->was_compressed ? 0 : record->size;
+	if (unlikely(!load_head(run, info))) {
+		order->spent = run->block;
+		*run = order->heap.items[--order->heap.count];
+	}
+	sift_down(order->heap.items, order->heap.count);
+}
+
+void order_free(struct order *order)
+{
+	vec_for_each(run, &order->heap)
+		block_release(run->block);
+	block_release(order->growing.block);
+	block_release(order->spent);
+	vec_free(&order->heap);
+	*order = (struct order){ 0 };
+}

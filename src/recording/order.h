@@ -1,0 +1,60 @@
+/*
+ * Puts records in perf's order: by time, and equal times in the order they came.
+ *
+ * A recording is a series of dumps of ring buffers, each nearly sorted already. So records stay
+ * where they are, only the runs of rising times are noted, and a heap merges those. A
+ * FINISHED_ROUND record promises that nothing still to come is older than the newest record of the
+ * round before, which releases the records up to that time.
+ */
+#pragma once
+
+#include "recording/stream.h"
+
+struct run {
+	uint64_t time, sequence; /* of the record at `next`; of the run */
+	const uint8_t *next, *end;
+	const struct event *event;
+	struct block *block;
+	uint64_t offset;
+	bool was_compressed;
+};
+
+/* A zeroed one is empty. */
+struct order {
+	VEC(struct run) heap;
+	struct run growing; /* not in the heap yet; it has no block if there is none */
+	uint64_t growing_time, sequence;
+	uint64_t newest, newest_of_last_round;
+	uint64_t released_until;
+	struct block *spent; /* holds the record that was taken last */
+};
+
+MUST_CHECK struct error *order_start_run(struct order *order, const struct cut_record *cut,
+					 const struct record *record);
+
+/* The record must have a time. */
+MUST_CHECK static inline struct error *order_add(struct order *order, const struct cut_record *cut,
+						 const struct record *record)
+{
+	if (unlikely(cut->data != order->growing.end || cut->block != order->growing.block ||
+		     record->time < order->growing_time))
+		return order_start_run(order, cut, record);
+	order->growing.end += record->size;
+	order->growing_time = record->time;
+	return NULL;
+}
+
+MUST_CHECK struct error *order_end_round(struct order *order);
+MUST_CHECK struct error *order_release_all(struct order *order);
+/* For want of memory: releases the older half of the runs, whatever may still come. */
+MUST_CHECK struct error *order_release_half(struct order *order);
+
+static inline bool order_has_released(const struct order *order)
+{
+	return order->heap.count && order->heap.items[0].time <= order->released_until;
+}
+
+/* Takes the oldest record, which is valid until the next call. */
+void order_take(struct order *order, const struct recording_info *info, struct record *record);
+
+void order_free(struct order *order);

@@ -1,0 +1,299 @@
+#include "recording/sample.h"
+
+#define WORD sizeof(uint64_t)
+
+static uint64_t word_at(const uint8_t *data)
+{
+	return load_u64(data, 0);
+}
+
+static uint32_t half_word_at(const uint8_t *data)
+{
+	uint32_t value;
+
+	memcpy(&value, data, sizeof(value));
+	return value;
+}
+
+static inline const struct origin_layout *layout_of(const struct record *record,
+						    const struct event *event)
+{
+	static const struct origin_layout none;
+	const struct origin_layout *layout =
+		record->type == RECORD_SAMPLE ? &event->in_sample : &event->in_trailer;
+
+	return likely(record->size >= layout->size) ? layout : &none;
+}
+
+/* The field at one of a layout's places, or NULL. */
+static inline const uint8_t *field_at(const struct record *record, uint8_t place)
+{
+	if (!place)
+		return NULL;
+	return record->data + (record->type == RECORD_SAMPLE ? place : record->size - place);
+}
+
+/* All events of a recording keep their id in the same place, so the first one can tell where. */
+const uint8_t *record_id_field(const struct recording_info *info, const struct record *record)
+{
+	if (info->events.count < 2)
+		return NULL;
+	return field_at(record, layout_of(record, info->events.items[0])->id);
+}
+
+static const struct event *event_of(const struct recording_info *info, const struct record *record)
+{
+	const struct event *first = info->events.items[0];
+	const uint8_t *id = record_id_field(info, record);
+
+	/* Records that the tool made up have the id 0. */
+	if (!id || !word_at(id))
+		return first;
+
+	const struct event *event = recording_event_by_id(info, word_at(id));
+
+	return event || record->type == RECORD_SAMPLE ? event : first;
+}
+
+bool record_identify(const struct recording_info *info, const uint8_t *data, struct record *record)
+{
+	*record = record_at(data);
+	if (likely(!record_is_from_tool(record) && info->events.count))
+		record->event = event_of(info, record);
+	if (unlikely(!record->event))
+		return record->type != RECORD_SAMPLE;
+
+	const uint8_t *time = field_at(record, layout_of(record, record->event)->time);
+
+	record->time = time && word_at(time) != UINT64_MAX ? word_at(time) : 0;
+	return true;
+}
+
+struct record_origin record_origin(const struct record *record)
+{
+	if (unlikely(!record->event))
+		return (struct record_origin){ -1, -1, NO_CPU, 0 };
+
+	const struct origin_layout *layout = layout_of(record, record->event);
+	const uint8_t *thread = field_at(record, layout->thread);
+	const uint8_t *cpu = field_at(record, layout->cpu);
+	const uint8_t *id = field_at(record, layout->id);
+
+	return (struct record_origin){
+		.pid = thread ? (int32_t)half_word_at(thread) : -1,
+		.tid = thread ? (int32_t)half_word_at(thread + sizeof(uint32_t)) : -1,
+		.cpu = cpu ? half_word_at(cpu) : NO_CPU,
+		.id = id ? word_at(id) : 0,
+	};
+}
+
+static inline uint64_t word_if(struct cursor *body, uint64_t is_present)
+{
+	return is_present ? cursor_u64(body) : 0;
+}
+
+static size_t count_bits(uint64_t bits)
+{
+	return (size_t)__builtin_popcountll(bits);
+}
+
+static size_t counter_time_words(uint64_t format)
+{
+	return count_bits(format &
+			  (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
+}
+
+/* A lone counter has the times after its value; a group has them once, before its counters. */
+static size_t counter_words(uint64_t format)
+{
+	return 1 + count_bits(format & (PERF_FORMAT_ID | READ_FORMAT_LOST)) +
+	       (format & PERF_FORMAT_GROUP ? 0 : counter_time_words(format));
+}
+
+static void decode_counters(struct cursor *body, uint64_t format, struct sample *sample)
+{
+	uint64_t count = 1;
+
+	if (format & PERF_FORMAT_GROUP) {
+		count = cursor_u64(body);
+		cursor_take_array(body, counter_time_words(format), WORD);
+	}
+	sample->counters = cursor_take_array(body, count, counter_words(format) * WORD);
+	sample->counter_count = (size_t)count;
+}
+
+static void decode_chain(struct cursor *body, const struct record *record, struct sample *sample)
+{
+	uint64_t length = cursor_u64(body);
+
+	sample->chain = cursor_take_array(body, length, WORD);
+	sample->chain_length = (size_t)length;
+	if (body->overrun || length < 2 ||
+	    likely(load_u64(sample->chain, sample->chain_length - 2) != CONTEXT_USER_DEFERRED))
+		return;
+
+	sample->deferred_cookie = load_u64(sample->chain, sample->chain_length - 1);
+	sample->chain_length -= 2;
+	if (record->deferred) {
+		struct record later = record_at(record->deferred);
+		struct deferred_record deferred;
+
+		record_decode_deferred(&later, &deferred);
+		sample->deferred_chain = deferred.chain;
+		sample->deferred_chain_length = deferred.length;
+	}
+}
+
+static void decode_branches(struct cursor *body, uint64_t branch_type, struct sample *sample)
+{
+	uint64_t count = cursor_u64(body);
+
+	word_if(body, branch_type & PERF_SAMPLE_BRANCH_HW_INDEX);
+	sample->branches = cursor_take_array(body, count, BRANCH_WORDS * WORD);
+	sample->branch_count = (size_t)count;
+	if (branch_type & BRANCH_TYPE_COUNTERS)
+		cursor_take_array(body, count, WORD);
+}
+
+static struct sample_registers decode_registers(struct cursor *body, uint64_t mask)
+{
+	uint64_t abi = cursor_u64(body);
+
+	if (abi == PERF_SAMPLE_REGS_ABI_NONE)
+		return (struct sample_registers){ 0 };
+	return (struct sample_registers){ abi, mask, cursor_take(body, count_bits(mask) * WORD) };
+}
+
+static struct bytes take_bytes(struct cursor *body, uint64_t size)
+{
+	return (struct bytes){ cursor_take(body, size), (size_t)size };
+}
+
+static void decode_stack(struct cursor *body, struct sample *sample)
+{
+	struct bytes copy = take_bytes(body, cursor_u64(body));
+	uint64_t filled = word_if(body, copy.size);
+
+	sample->user_stack = (struct bytes){ copy.data, (size_t)MIN(filled, copy.size) };
+	sample->user_stack_capacity = copy.size;
+}
+
+static void decode_weight(struct cursor *body, uint64_t has, struct sample *sample)
+{
+	uint64_t word = cursor_u64(body);
+
+	sample->weight = word;
+	if (has & PERF_SAMPLE_WEIGHT_STRUCT) {
+		sample->weight = (uint32_t)word;
+		sample->instruction_latency = (uint16_t)(word >> 32);
+		sample->pipeline_cycles = (uint16_t)(word >> 48);
+	}
+}
+
+/* Everything after the call chain, which most recordings lack. */
+static void decode_rest(struct cursor *body, const struct perf_event_attr *attr,
+			struct sample *sample)
+{
+	uint64_t has = attr->sample_type;
+
+	if (has & PERF_SAMPLE_RAW)
+		sample->raw = take_bytes(body, cursor_u32(body));
+	if (has & PERF_SAMPLE_BRANCH_STACK)
+		decode_branches(body, attr->branch_sample_type, sample);
+	if (has & PERF_SAMPLE_REGS_USER)
+		sample->user_registers = decode_registers(body, attr->sample_regs_user);
+	if (has & PERF_SAMPLE_STACK_USER)
+		decode_stack(body, sample);
+	if (has & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT))
+		decode_weight(body, has, sample);
+	sample->data_source = word_if(body, has & PERF_SAMPLE_DATA_SRC);
+	sample->transaction = word_if(body, has & PERF_SAMPLE_TRANSACTION);
+	if (has & PERF_SAMPLE_REGS_INTR)
+		sample->interrupt_registers = decode_registers(body, attr->sample_regs_intr);
+	sample->physical_address = word_if(body, has & PERF_SAMPLE_PHYS_ADDR);
+	sample->cgroup = word_if(body, has & PERF_SAMPLE_CGROUP);
+	sample->data_page_size = word_if(body, has & PERF_SAMPLE_DATA_PAGE_SIZE);
+	sample->code_page_size = word_if(body, has & PERF_SAMPLE_CODE_PAGE_SIZE);
+	if (has & PERF_SAMPLE_AUX)
+		sample->aux = take_bytes(body, cursor_u64(body));
+}
+
+bool sample_decode(const struct record *record, struct sample *sample)
+{
+	static const struct sample empty = { .pid = -1, .tid = -1, .cpu = NO_CPU, .period = 1 };
+	const struct perf_event_attr *attr = &record->event->attr;
+	struct cursor body = record_body(record);
+	uint64_t has = attr->sample_type;
+
+	*sample = empty;
+	sample->id = word_if(&body, has & PERF_SAMPLE_IDENTIFIER);
+	sample->ip = RUNTIME_ADDR(word_if(&body, has & PERF_SAMPLE_IP));
+	if (has & PERF_SAMPLE_TID) {
+		sample->pid = (int32_t)cursor_u32(&body);
+		sample->tid = (int32_t)cursor_u32(&body);
+	}
+	sample->time = word_if(&body, has & PERF_SAMPLE_TIME);
+	sample->addr = RUNTIME_ADDR(word_if(&body, has & PERF_SAMPLE_ADDR));
+	if (has & PERF_SAMPLE_ID)
+		sample->id = cursor_u64(&body);
+	sample->stream_id = word_if(&body, has & PERF_SAMPLE_STREAM_ID);
+	if (has & PERF_SAMPLE_CPU) {
+		sample->cpu = cursor_u32(&body);
+		cursor_u32(&body);
+	}
+	if (has & PERF_SAMPLE_PERIOD)
+		sample->period = cursor_u64(&body);
+	else if (attr->sample_period)
+		sample->period = attr->sample_period;
+	if (has & PERF_SAMPLE_READ)
+		decode_counters(&body, attr->read_format, sample);
+	if (has & PERF_SAMPLE_CALLCHAIN)
+		decode_chain(&body, record, sample);
+	if (has & ~(uint64_t)(PERF_SAMPLE_IDENTIFIER | (PERF_SAMPLE_RAW - 1)))
+		decode_rest(&body, attr, sample);
+	return !body.overrun;
+}
+
+struct sample_branch sample_branch(const struct sample *sample, size_t index)
+{
+	struct {
+		uint64_t from, to;
+		uint64_t mispredicted : 1, predicted : 1, in_transaction : 1, aborted : 1;
+		uint64_t cycles : 16, type : 4, speculation : 2, new_type : 4;
+	} entry;
+
+	memcpy(&entry, (const uint8_t *)sample->branches + index * sizeof(entry), sizeof(entry));
+	return (struct sample_branch){
+		.from = RUNTIME_ADDR(entry.from),
+		.to = RUNTIME_ADDR(entry.to),
+		.cycles = entry.cycles,
+		.type = entry.type,
+		.new_type = entry.new_type,
+		.speculation = entry.speculation,
+		.mispredicted = entry.mispredicted,
+		.predicted = entry.predicted,
+		.in_transaction = entry.in_transaction,
+		.aborted = entry.aborted,
+	};
+}
+
+struct sample_counter sample_counter(const struct event *event, const struct sample *sample,
+				     size_t index)
+{
+	uint64_t format = event->attr.read_format;
+	size_t value = index * counter_words(format);
+	size_t id = value + 1 + (format & PERF_FORMAT_GROUP ? 0 : counter_time_words(format));
+
+	return (struct sample_counter){
+		.id = format & PERF_FORMAT_ID ? load_u64(sample->counters, id) : 0,
+		.value = load_u64(sample->counters, value),
+	};
+}
+
+bool sample_register(const struct sample_registers *registers, unsigned number, uint64_t *value)
+{
+	if (!registers->values || number >= 64 || !(registers->mask >> number & 1))
+		return false;
+	*value = load_u64(registers->values, count_bits(registers->mask & ((1ULL << number) - 1)));
+	return true;
+}

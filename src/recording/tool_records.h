@@ -1,0 +1,17 @@
+/* The tool's records that add to a recording's info: most of them replace the header in a pipe. */
+#pragma once
+
+#include "recording/stream.h"
+
+/* A zeroed one is ready. */
+struct tool_records {
+	struct sink sink;
+	struct text gathered; /* tracing data, which no single record can hold */
+};
+
+bool record_adds_to_info(const struct record *record);
+
+/* `record` is the last one from `stream`. Of each feature, the first one counts. */
+MUST_CHECK struct error *tool_records_apply(struct tool_records *state, struct recording_info *info,
+					    struct stream *stream, const struct record *record);
+void tool_records_free(struct tool_records *state);
