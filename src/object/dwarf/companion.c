@@ -1,0 +1,272 @@
+#include "object/dwarf/companion.h"
+
+#include "object/dwarf/die.h"
+
+void companion_close(struct companion *companion)
+{
+	dwarf_file_free(&companion->dwarf);
+	debug_section_free(&companion->index);
+	elf_file_closep(&companion->elf);
+	memset(companion, 0, sizeof(*companion));
+}
+
+/* A file's path begins with the root that it was opened under. */
+static const char *path_under_root(const struct companion_search *search)
+{
+	const char *root = search->options->root, *path = search->file->path;
+	size_t length = root ? strlen(root) : 0;
+
+	while (length && root[length - 1] == '/')
+		length--;
+	return length && strncmp(path, root, length) == 0 && path[length] == '/' ? path + length
+										 : path;
+}
+
+/* A relative name counts from the main file's directory. */
+static void put_path_beside(struct text *path, const struct companion_search *search,
+			    const char *name)
+{
+	const char *own = path_under_root(search);
+
+	if (*name != '/')
+		text_put(path, own, (size_t)(path_base_name(own) - own));
+	text_puts(path, name);
+}
+
+/* Consumes the path, and leaves `elf` NULL if it is no ELF file. */
+static struct error *try_path(const struct companion_search *search, struct text *path,
+			      struct companion *companion)
+{
+	const struct debug_info_options *options = search->options;
+	const char *name = text_string(path);
+
+	path->size = 0;
+	TRY(text_error(path));
+	return error_tolerate(
+		elf_file_open(options->root, name, options->may_map, &companion->elf));
+}
+
+static struct error *load_sections(const struct companion_search *search, bool is_split,
+				   struct companion *companion)
+{
+	companion->dwarf.is_split = is_split;
+	return dwarf_file_load_sections(&companion->dwarf, companion->elf, NULL,
+					search->options->pool);
+}
+
+/* What .gnu_debugaltlink or DWARF 5's .debug_sup says. A supplement's own has no name. */
+struct supplement_link {
+	const char *name;
+	struct build_id id;
+};
+
+static struct supplement_link read_debug_sup(const struct elf_file *file)
+{
+	const struct elf_section *section = elf_file_section(file, ".debug_sup");
+	struct cursor cursor = elf_cursor(file, section ? section->data : (struct bytes){ 0 });
+
+	cursor_take(&cursor, 3); /* the version, and which side this is */
+
+	const char *name = cursor_string(&cursor);
+	struct cursor id = cursor_split(&cursor, cursor_uleb128(&cursor));
+
+	return (struct supplement_link){ name, build_id_from_bytes(id.next, id.left) };
+}
+
+static struct supplement_link read_supplement_link(const struct elf_file *file)
+{
+	const struct elf_section *section = elf_file_section(file, ".gnu_debugaltlink");
+
+	if (!section)
+		return read_debug_sup(file);
+
+	struct cursor cursor = elf_cursor(file, section->data);
+	const char *name = cursor_string(&cursor);
+
+	return (struct supplement_link){ name, build_id_from_bytes(cursor.next, cursor.left) };
+}
+
+static struct error *try_supplement(const struct companion_search *search, struct text *path,
+				    const struct build_id *id, struct companion *supplement)
+{
+	TRY(try_path(search, path, supplement));
+	if (!supplement->elf)
+		return NULL;
+
+	struct supplement_link own = read_debug_sup(supplement->elf);
+
+	if (!build_id_matches(id, own.id.size ? &own.id : &supplement->elf->build_id))
+		companion_close(supplement);
+	return NULL;
+}
+
+struct error *companion_open_supplement(const struct companion_search *search,
+					struct companion *supplement)
+{
+	struct supplement_link link = read_supplement_link(search->file);
+	AUTO(text_free) struct text path = { 0 };
+
+	if (!*link.name || !link.id.size)
+		return NULL;
+	put_path_beside(&path, search, link.name);
+	TRY(try_supplement(search, &path, &link.id, supplement));
+	if (!supplement->elf) {
+		struct build_id_hex hex = build_id_hex(&link.id);
+
+		text_printf(&path, "/usr/lib/debug/.build-id/%.2s/%s.debug", hex.text,
+			    hex.text + 2);
+		TRY(try_supplement(search, &path, &link.id, supplement));
+	}
+	if (!supplement->elf)
+		return NULL;
+	TRY(load_sections(search, false, supplement));
+	return dwarf_file_find_units(&supplement->dwarf, search->options->pool);
+}
+
+struct error *companion_open_package(const struct companion_search *search,
+				     struct companion *package)
+{
+	AUTO(text_free) struct text path = { 0 };
+
+	text_printf(&path, "%s.dwp", path_under_root(search));
+	TRY(try_path(search, &path, package));
+	if (!package->elf)
+		return NULL;
+	TRY(debug_section_load(package->elf, ".debug_cu_index", NULL, &package->index));
+	return load_sections(search, true, package);
+}
+
+/*
+ * A package's index is a hash table from unit ids to rows, then two tables with a row for each
+ * unit and a column for each section: where the unit's part of that section is, and its size.
+ */
+
+/* Rows count from 1. */
+static uint32_t find_row(struct cursor *index, uint32_t slot_count, uint64_t id)
+{
+	const uint32_t most_probes = 256;
+	struct cursor ids = cursor_split(index, 8ULL * slot_count);
+	struct cursor rows = cursor_split(index, 4ULL * slot_count);
+
+	for (uint32_t probe = 0; probe < MIN(slot_count, most_probes); probe++) {
+		uint64_t slot = (id + probe * (id >> 32 | 1)) & (slot_count - 1);
+		struct cursor slot_id = ids, slot_row = rows;
+
+		cursor_take_array(&slot_id, slot, 8);
+		cursor_take_array(&slot_row, slot, 4);
+
+		uint32_t row = cursor_u32(&slot_row);
+
+		if (!row || cursor_u64(&slot_id) == id)
+			return row;
+	}
+	return 0;
+}
+
+static enum dwarf_section section_of_column(uint32_t kind)
+{
+	const uint32_t range_lists = 8; /* before DWARF 5 macros, which then nobody reads */
+
+	if (kind == DW_SECT_INFO)
+		return DEBUG_INFO;
+	if (kind == DW_SECT_ABBREV)
+		return DEBUG_ABBREV;
+	if (kind == DW_SECT_STR_OFFSETS)
+		return DEBUG_STR_OFFSETS;
+	return kind == range_lists ? DEBUG_RNGLISTS : DWARF_SECTION_COUNT;
+}
+
+static void borrow_from_package(const struct companion *package, uint64_t id,
+				struct dwarf_file *part)
+{
+	const uint32_t most_columns = 16;
+	struct cursor index = elf_cursor(package->elf, package->index.bytes);
+
+	cursor_u32(&index); /* the version */
+
+	uint32_t columns = cursor_u32(&index), rows = cursor_u32(&index);
+	uint32_t row = find_row(&index, cursor_u32(&index), id);
+
+	if (!row || row > rows || columns > most_columns)
+		return;
+
+	struct cursor kinds = cursor_split(&index, 4ULL * columns);
+	struct cursor offsets = cursor_split(&index, 4ULL * columns * rows), sizes = index;
+
+	cursor_take_array(&offsets, row - 1, 4 * columns);
+	cursor_take_array(&sizes, row - 1, 4 * columns);
+	while (kinds.left) {
+		enum dwarf_section section = section_of_column(cursor_u32(&kinds));
+		uint32_t offset = cursor_u32(&offsets), size = cursor_u32(&sizes);
+
+		if (section != DWARF_SECTION_COUNT) {
+			struct cursor whole = dwarf_cursor(&package->dwarf, section, offset);
+			struct cursor own = cursor_split(&whole, size);
+
+			part->sections[section].bytes = (struct bytes){ own.next, own.left };
+		}
+	}
+	part->sections[DEBUG_STR].bytes = package->dwarf.sections[DEBUG_STR].bytes;
+	part->is_swapped = package->dwarf.is_swapped;
+	part->is_split = true;
+}
+
+/* Closes the companion unless it holds the unit. */
+static struct error *claim_unit(const struct unit *skeleton, struct companion *split,
+				const struct unit **result)
+{
+	TRY(dwarf_file_find_units(&split->dwarf, NULL));
+	vec_for_each(unit, &split->dwarf.units) {
+		if (unit->split_id == skeleton->split_id) {
+			unit->skeleton = skeleton;
+			unit->base_address = skeleton->base_address;
+			*result = unit;
+			return NULL;
+		}
+	}
+	companion_close(split);
+	return NULL;
+}
+
+static struct error *try_split_file(const struct companion_search *search, struct text *path,
+				    const struct unit *skeleton, struct companion *split,
+				    const struct unit **unit)
+{
+	TRY(try_path(search, path, split));
+	if (!split->elf)
+		return NULL;
+	TRY(load_sections(search, true, split));
+	return claim_unit(skeleton, split, unit);
+}
+
+struct error *companion_open_split_unit(const struct companion_search *search,
+					const struct companion *package,
+					const struct unit *skeleton, struct companion *split,
+					const struct unit **unit)
+{
+	AUTO(text_free) struct text path = { 0 };
+	struct die root;
+
+	*unit = NULL;
+	if (package->elf) {
+		borrow_from_package(package, skeleton->split_id, &split->dwarf);
+		TRY(claim_unit(skeleton, split, unit));
+	}
+	die_read_root(skeleton, &root);
+
+	const char *name = unit_string(skeleton, die_value(&root, ATTRIBUTE_SPLIT_NAME));
+	const char *directory = unit_string(skeleton, die_value(&root, ATTRIBUTE_DIRECTORY));
+
+	if (*unit || !name)
+		return NULL;
+
+	/* Where it was compiled, or else beside the program. */
+	if (*name != '/' && directory)
+		text_printf(&path, "%s/", directory);
+	text_puts(&path, name);
+	TRY(try_split_file(search, &path, skeleton, split, unit));
+	if (*unit)
+		return NULL;
+	put_path_beside(&path, search, path_base_name(name));
+	return try_split_file(search, &path, skeleton, split, unit);
+}

@@ -1,0 +1,51 @@
+/* DWARF's many ways to store a value, reduced to what the value means. */
+#pragma once
+
+#include "base/cursor.h"
+
+/* The sizes that a unit or a line table chose. */
+struct encoding {
+	uint8_t version, address_size, offset_size;
+};
+
+enum value_class {
+	VALUE_NONE, /* absent, or of no use to us */
+	VALUE_CONSTANT,
+	VALUE_ADDRESS,
+	VALUE_ADDRESS_INDEX,
+	VALUE_RANGES_INDEX,
+	VALUE_STRING,
+	VALUE_STRING_INDEX,
+	VALUE_STRING_OFFSET,
+	VALUE_LINE_STRING_OFFSET,
+	VALUE_SUPPLEMENT_STRING_OFFSET,
+	VALUE_UNIT_REFERENCE,
+	VALUE_FILE_REFERENCE,
+	VALUE_SUPPLEMENT_REFERENCE,
+};
+
+struct value {
+	enum value_class class;
+	union {
+		uint64_t number;
+		const char *string; /* VALUE_STRING */
+	};
+};
+
+/* An unknown form overruns the cursor, since nothing after it can be found. */
+struct value form_read(struct cursor *cursor, struct encoding encoding, uint64_t form);
+
+/* What form_size() yields when it is not simply a number of bytes. */
+enum {
+	SIZE_OF_ADDRESS = 32,
+	SIZE_OF_OFFSET,
+	SIZE_VARIES,
+};
+
+unsigned form_size(uint64_t form);
+
+/* An unsigned number of up to 8 bytes. */
+uint64_t read_sized(struct cursor *cursor, unsigned size);
+
+/* Splits off a unit, which begins with its length, and learns from that the size of an offset. */
+struct cursor read_unit_body(struct cursor *cursor, uint8_t *offset_size);

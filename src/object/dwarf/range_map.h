@@ -1,0 +1,45 @@
+/* Address ranges that may overlap, flattened so that one search finds the winner at an address. */
+#pragma once
+
+#include "base/address.h"
+#include "base/vec.h"
+
+#define NO_OWNER UINT64_MAX
+
+struct owned_range {
+	uint64_t start, end;
+	uint64_t owner;
+};
+
+struct range_list {
+	VEC(struct owned_range) ranges;
+	/* Linkers leave the DWARF of code they discard, with addresses at or near zero. */
+	uint64_t lowest_code;
+};
+
+struct range_boundary {
+	uint64_t start;
+	uint64_t owner; /* from there to the next boundary */
+};
+
+/* A zeroed one is empty. */
+struct range_map {
+	VEC(struct range_boundary) boundaries;
+};
+
+/* Ignores an empty range, and one of discarded code. */
+MUST_CHECK struct error *range_list_add(struct range_list *list, struct owned_range range);
+
+/* Where ranges overlap, the highest owner wins. Reorders the list. */
+MUST_CHECK struct error *range_map_build(struct range_list *list, struct range_map *map);
+uint64_t range_map_owner(const struct range_map *map, struct link_addr address);
+
+static inline void range_list_free(struct range_list *list)
+{
+	vec_free(&list->ranges);
+}
+
+static inline void range_map_free(struct range_map *map)
+{
+	vec_free(&map->boundaries);
+}
