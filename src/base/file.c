@@ -10,7 +10,7 @@
 
 #include "base/confine.h"
 
-static char *display_path(const char *root, const char *path)
+char *path_under_root(const char *root, const char *path)
 {
 	char *joined;
 
@@ -39,7 +39,7 @@ static struct error *check_regular(const char *root, const char *path, const cha
 
 struct error *file_open(const char *root, const char *path, struct file *file)
 {
-	AUTO_FREE char *name = display_path(root, path);
+	AUTO_FREE char *name = path_under_root(root, path);
 	struct stat status;
 
 	*file = (struct file){ 0 };

@@ -64,5 +64,8 @@ MUST_CHECK struct error *directory_list(const char *root, const char *path,
 					struct directory *directory);
 void directory_free(struct directory *directory);
 
+/* The `path` of a struct file, even if it cannot be opened. Free it. */
+char *path_under_root(const char *root, const char *path);
+
 /* What follows the last slash. */
 const char *path_base_name(const char *path);

@@ -32,7 +32,8 @@ struct search_options {
 	const char *source_dir, *source_prefix; /* --source-dir, --prefix */
 	unsigned source_prefix_strip;
 	bool ignore_vmlinux, no_kcore, trust_symbols;
-	bool may_map; /* see file_load() */
+	bool may_map;	    /* see file_load() */
+	bool name_packages; /* in remedies, which takes a search of the package database */
 };
 
 struct text_poke {
@@ -55,7 +56,8 @@ struct system {
 	enum arch arch;
 	const char *release, *hostname, *kcore_directory;
 	struct timespec recording_written;
-	bool is_live; /* it runs now, as for `top` and `resolve -p` */
+	bool has_monotonic_times; /* recorded with -k mono, the clock of jitdumps */
+	bool is_live;		  /* it runs now, as for `top` and `resolve -p` */
 
 	/* The rest is guarded by the catalog's lock. */
 	struct object *kernel;	      /* NULL until its map is seen */
@@ -77,6 +79,11 @@ struct catalog {
 	const char *cache; /* the build-id cache, or NULL if none may be used */
 	const struct notifier *notifier;
 	struct pool *pool;
+
+	struct {
+		pthread_mutex_t lock;
+		bool has_warned, is_given_up;
+	} debuginfod;
 
 	/* Only the sequential stage adds to these, under `lock`; it alone may read without. */
 	pthread_mutex_t lock;

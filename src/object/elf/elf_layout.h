@@ -1,0 +1,34 @@
+/* How a program's file offsets correspond to its link addresses. */
+#pragma once
+
+#include "object/elf/elf_file.h"
+
+struct elf_load {
+	struct segment segment; /* the part that is in the file */
+	uint64_t memory_size;	/* with .bss */
+};
+
+struct elf_layout {
+	VEC(struct elf_load) loads;
+	uint64_t memory_size; /* from the first load to the end of the last */
+	bool is_fixed;	      /* it runs at its link addresses */
+};
+
+/* Whether it has the headers of its code, but not the bytes. */
+bool elf_file_is_debug_only(const struct elf_file *file);
+
+/*
+ * A debug file has lost its program's offsets. They are then worked out as linkers choose them,
+ * which is a guess until elf_layout_explains() confirms it.
+ */
+MUST_CHECK struct error *elf_layout_read(const struct elf_file *file, struct elf_layout *layout);
+void elf_layout_free(struct elf_layout *layout);
+
+/* Both count .bss in. The size is 0 if there is no such segment. */
+struct segment elf_layout_segment_at(const struct elf_layout *layout, struct file_offset offset);
+struct segment elf_layout_segment_of(const struct elf_layout *layout, struct link_addr address);
+
+/* Whether the mapping could be part of the loaded program. */
+bool elf_layout_allows(const struct elf_layout *layout, const struct mapping *mapping);
+/* Whether it is exactly one that a loader would make. */
+bool elf_layout_explains(const struct elf_layout *layout, const struct mapping *mapping);

@@ -1,0 +1,366 @@
+#include "object/user/file_object.h"
+
+#include "object/dwarf/cfi.h"
+#include "object/dwarf/debug_info.h"
+#include "object/user/symbols.h"
+
+struct file_object {
+	struct sources sources;
+	struct once layout_once, symbols_once, lines_once, cfi_once, code_once;
+	struct elf_layout layout;
+	struct user_symbols symbols;
+	struct debug_info_options debug_info_options;
+	struct debug_info *debug_info;
+	struct cfi *cfi;
+	const struct source *cfi_source, *code_source;
+	char *code_path;
+};
+
+static struct error *find(struct object *object, unsigned needs, const struct roles **roles)
+{
+	struct file_object *file = object->state;
+
+	return sources_find(object, &file->sources, needs, roles);
+}
+
+struct error *file_object_build_id(struct object *object, const struct build_id **id)
+{
+	struct file_object *file = object->state;
+	const struct roles *roles;
+
+	*id = &file->sources.id;
+	return find(object, 0, &roles);
+}
+
+static struct error *load_layout(void *context)
+{
+	struct object *object = context;
+	struct file_object *file = object->state;
+	const struct roles *roles;
+
+	TRY(find(object, 0, &roles));
+	if (roles->code)
+		return elf_layout_read(roles->code->elf, &file->layout);
+
+	/* The program is gone, but its debug file may do. */
+	TRY(find(object, NEED_SYMBOLS, &roles));
+
+	const struct source *stand_in = roles->symbols ?: roles->dwarf;
+
+	if (!stand_in)
+		return NULL;
+	TRY(elf_layout_read(stand_in->elf, &file->layout));
+	if (elf_file_is_debug_only(stand_in->elf) && object->identity.mapping.offset.value &&
+	    !elf_layout_explains(&file->layout, &object->identity.mapping))
+		elf_layout_free(&file->layout);
+	return NULL;
+}
+
+static struct error *load_symbols(void *context)
+{
+	struct object *object = context;
+	struct file_object *file = object->state;
+	const struct roles *roles;
+
+	TRY(find(object, NEED_SYMBOLS, &roles));
+	return user_symbols_open(&file->symbols, roles);
+}
+
+static struct error *load_lines(void *context)
+{
+	struct object *object = context;
+	struct file_object *file = object->state;
+	const struct catalog *catalog = object->system->catalog;
+	const struct roles *roles;
+
+	TRY(find(object, NEED_LINES, &roles));
+	if (!roles->dwarf)
+		return NULL;
+	file->debug_info_options = (struct debug_info_options){
+		.root = roles->dwarf->root ?: object->system->file_root,
+		.may_map = catalog->options.may_map,
+		.pool = catalog->pool,
+	};
+	TRY(error_tolerate(
+		debug_info_open(roles->dwarf->elf, &file->debug_info_options, &file->debug_info)));
+	if (file->debug_info)
+		source_note_use(roles->dwarf, NEED_LINES);
+	return NULL;
+}
+
+static struct error *load_cfi(void *context)
+{
+	struct object *object = context;
+	struct file_object *file = object->state;
+	const struct roles *roles;
+
+	TRY(find(object, NEED_UNWIND, &roles));
+
+	const struct source *debug = roles->dwarf ?: roles->symbols;
+
+	file->cfi_source = roles->code ?: debug;
+	if (!file->cfi_source)
+		return NULL;
+	TRY(error_tolerate(cfi_open(roles->code ? roles->code->elf : NULL,
+				    debug && debug != roles->code ? debug->elf : NULL,
+				    &file->cfi)));
+	if (roles->code)
+		source_note_use(roles->code, NEED_UNWIND);
+	return NULL;
+}
+
+static struct error *load_code(void *context)
+{
+	struct object *object = context;
+	struct file_object *file = object->state;
+	AUTO(text_free) struct text path = { 0 };
+	const struct roles *roles;
+
+	TRY(find(object, 0, &roles));
+	if (!roles->code)
+		return NULL;
+	text_put_safe(&path, roles->code->elf->path);
+	TRY(text_error(&path));
+	file->code_path = TRY_ALLOC(strdup(text_string(&path)));
+	file->code_source = roles->code;
+	source_note_use(roles->code, NEED_CODE);
+	return NULL;
+}
+
+static struct error *segment_at(struct object *object, struct file_offset offset,
+				struct segment *segment)
+{
+	struct file_object *file = object->state;
+
+	TRY(once_run(&file->layout_once, load_layout, object));
+	*segment = elf_layout_segment_at(&file->layout, offset);
+	return NULL;
+}
+
+static struct error *segment_of(struct object *object, struct link_addr address,
+				struct segment *segment)
+{
+	struct file_object *file = object->state;
+
+	TRY(once_run(&file->layout_once, load_layout, object));
+	*segment = elf_layout_segment_of(&file->layout, address);
+	return NULL;
+}
+
+static struct symbol symbol_in(const struct segment *segment, const struct table_symbol *found)
+{
+	return (struct symbol){ .name = found->name,
+				.offset = link_to_offset(segment, found->start),
+				.size = found->size,
+				.is_plt = found->is_plt };
+}
+
+/* Where symbols are missing, the unwind tables still say where each function begins and ends. */
+static struct error *bound_by_cfi(struct object *object, const struct segment *segment,
+				  struct link_addr address, struct symbol *symbol)
+{
+	struct file_object *file = object->state;
+	struct link_addr start = { 0 };
+	uint64_t size = 0;
+
+	TRY(once_run(&file->cfi_once, load_cfi, object));
+	if (file->cfi)
+		TRY(cfi_function_at(file->cfi, address, &start, &size));
+
+	struct file_offset offset = link_to_offset(segment, start);
+
+	if (size && (!symbol->name || offset.value > symbol->offset.value))
+		*symbol = (struct symbol){ .offset = offset, .size = size };
+	return NULL;
+}
+
+static struct error *symbol_at(struct object *object, struct place place, struct symbol *symbol)
+{
+	struct file_object *file = object->state;
+	const struct table_symbol *found;
+	struct segment segment;
+
+	TRY(segment_at(object, place.offset, &segment));
+	if (!segment.size)
+		return NULL;
+
+	struct link_addr address = offset_to_link(&segment, place.offset);
+
+	TRY(once_run(&file->symbols_once, load_symbols, object));
+	TRY(user_symbols_find_code(&file->symbols, address, &found));
+	if (found)
+		*symbol = symbol_in(&segment, found);
+	/* In a stripped file, a symbol without a size would take in the functions after it. */
+	if (!found || (!found->has_size && !file->symbols.is_complete))
+		return bound_by_cfi(object, &segment, address, symbol);
+	return NULL;
+}
+
+static struct error *data_symbol_at(struct object *object, struct place place,
+				    struct symbol *symbol)
+{
+	struct file_object *file = object->state;
+	const struct symbol_table *table;
+	struct segment segment;
+
+	TRY(segment_at(object, place.offset, &segment));
+	if (!segment.size)
+		return NULL;
+	TRY(once_run(&file->symbols_once, load_symbols, object));
+	TRY(user_symbols_table(&file->symbols, SYMBOLS_DATA, &table));
+
+	const struct table_symbol *found =
+		symbol_table_find(table, offset_to_link(&segment, place.offset));
+
+	if (!found)
+		return symbol_at(object, place, symbol);
+	*symbol = symbol_in(&segment, found);
+	return NULL;
+}
+
+static struct error *each_symbol(struct object *object,
+				 struct error *(*visit)(void *context, const struct symbol *),
+				 void *context)
+{
+	struct file_object *file = object->state;
+
+	TRY(once_run(&file->layout_once, load_layout, object));
+	TRY(once_run(&file->symbols_once, load_symbols, object));
+	for (enum symbol_class class = 0; class < SYMBOL_CLASS_COUNT; class ++) {
+		const struct symbol_table *table;
+
+		TRY(user_symbols_table(&file->symbols, class, &table));
+		vec_for_each(each, &table->symbols) {
+			struct segment segment = elf_layout_segment_of(&file->layout, each->start);
+			struct symbol symbol = symbol_in(&segment, each);
+
+			if (segment.size)
+				TRY(visit(context, &symbol));
+		}
+	}
+	return NULL;
+}
+
+static struct error *lines_at(struct object *object, struct place place, struct source_lines *lines)
+{
+	struct file_object *file = object->state;
+	struct segment segment;
+
+	TRY(segment_at(object, place.offset, &segment));
+	if (!segment.size)
+		return NULL;
+	TRY(once_run(&file->lines_once, load_lines, object));
+	if (!file->debug_info)
+		return NULL;
+	return debug_info_lines_at(file->debug_info, offset_to_link(&segment, place.offset), lines);
+}
+
+static struct error *unwind_rule_at(struct object *object, struct place place,
+				    const struct unwind_rule **rule)
+{
+	struct file_object *file = object->state;
+	struct segment segment;
+
+	TRY(segment_at(object, place.offset, &segment));
+	if (!segment.size)
+		return NULL;
+	TRY(once_run(&file->cfi_once, load_cfi, object));
+	return file->cfi ? cfi_rule_at(file->cfi, offset_to_link(&segment, place.offset), rule)
+			 : NULL;
+}
+
+/* The bytes from an offset to the end of its section, or else of its segment. */
+static struct bytes code_from(const struct elf_file *elf, const struct elf_layout *layout,
+			      struct file_offset offset)
+{
+	uint64_t size = 0;
+
+	vec_for_each(load, &layout->loads) {
+		if (segment_has_offset(&load->segment, offset))
+			size = load->segment.size - (offset.value - load->segment.offset.value);
+	}
+	vec_for_each(section, &elf->sections) {
+		uint64_t into = offset.value - section->header.sh_offset;
+
+		if (into < section->data.size)
+			size = MIN(size, section->data.size - into);
+	}
+	return elf_file_bytes(elf, offset.value, size);
+}
+
+static struct error *is_thumb_at(struct object *object, struct file_offset offset, bool *is_thumb)
+{
+	struct file_object *file = object->state;
+	struct segment segment = elf_layout_segment_at(&file->layout, offset);
+	const struct table_symbol *found;
+
+	TRY(once_run(&file->symbols_once, load_symbols, object));
+	TRY(user_symbols_find_code(&file->symbols, offset_to_link(&segment, offset), &found));
+	*is_thumb = found ? found->is_thumb : file->code_source->elf->header.e_entry & 1;
+	return NULL;
+}
+
+static struct error *read_code(struct object *object, const struct code_request *request,
+			       struct code_origin *origin)
+{
+	struct file_object *file = object->state;
+
+	if (request->source != CODE_BEST && request->source != CODE_FILE)
+		return NULL;
+	TRY(once_run(&file->layout_once, load_layout, object));
+	TRY(once_run(&file->code_once, load_code, object));
+	if (!file->code_source)
+		return NULL;
+
+	const struct elf_file *elf = file->code_source->elf;
+	struct bytes code = code_from(elf, &file->layout, request->place.offset);
+
+	*origin = (struct code_origin){ .size = MIN(code.size, request->size),
+					.source = CODE_FILE,
+					.path = file->code_path,
+					.arch = elf->arch };
+	if (origin->size)
+		memcpy(request->buffer, code.data, origin->size);
+	return elf->arch == ARCH_ARM ? is_thumb_at(object, request->place.offset, &origin->is_thumb)
+				     : NULL;
+}
+
+static void destroy(struct object *object)
+{
+	struct file_object *file = object->state;
+
+	if (file->cfi)
+		cfi_close(file->cfi);
+	if (file->debug_info)
+		debug_info_close(file->debug_info);
+	user_symbols_free(&file->symbols);
+	elf_layout_free(&file->layout);
+	sources_free(&file->sources);
+	free(file->code_path);
+}
+
+const struct object_ops file_object_ops = {
+	.state_size = sizeof(struct file_object),
+	.destroy = destroy,
+	.segment_at = segment_at,
+	.segment_of = segment_of,
+	.symbol_at = symbol_at,
+	.data_symbol_at = data_symbol_at,
+	.each_symbol = each_symbol,
+	.lines_at = lines_at,
+	.unwind_rule_at = unwind_rule_at,
+	.read_code = read_code,
+};
+
+const struct object_ops vdso_object_ops = {
+	.state_size = sizeof(struct file_object),
+	.destroy = destroy,
+	.segment_at = segment_at,
+	.segment_of = segment_of,
+	.symbol_at = symbol_at,
+	.data_symbol_at = data_symbol_at,
+	.each_symbol = each_symbol,
+	.lines_at = lines_at,
+	.unwind_rule_at = unwind_rule_at,
+	.read_code = read_code,
+};

@@ -1,0 +1,102 @@
+/* Where the vdso may be. It is no file: the kernel maps the same image into every process. */
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/utsname.h>
+
+#include "object/user/sources.h"
+
+#define MAX_VDSO_SIZE MIB
+
+/* Without a build-id, only the kernel's release and the word size say that it is the same. */
+static const char *contradiction_of(const struct object *object, const struct elf_file *elf)
+{
+	const struct system *system = object->system;
+	struct utsname ours;
+
+	if (elf->is_64_bit == object->identity.is_32_bit)
+		return "it is for processes of another word size";
+	if (system->is_live)
+		return NULL;
+	if (!system->release)
+		return "the recording does not say which kernel it ran on";
+	if (uname(&ours) != 0 || !streq(ours.release, system->release))
+		return "the recording ran on another kernel release";
+	return NULL;
+}
+
+static struct error *offer_image(struct search *search, const char *name, struct contents *image)
+{
+	struct candidate candidate = { .kind = "vdso" };
+	struct elf_file *elf;
+	struct error *error = elf_file_from_memory(name, image, &elf);
+
+	if (error)
+		return object_note_failure(search->object, candidate.kind, name, error);
+	candidate.contradiction = contradiction_of(search->object, elf);
+	return search_offer(search, &candidate, elf);
+}
+
+static struct error *try_our_own(struct search *search)
+{
+	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+	const struct system *system = search->object->system;
+
+	if (search_is_done(search) || !header || system->root || system->guest_pid != HOST_PID)
+		return NULL;
+
+	/* The section headers come last. */
+	size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+	struct contents image = { memcpy(TRY_ALLOC(malloc(size)), header, size), size };
+
+	return offer_image(search, "[vdso] of the running kernel", &image);
+}
+
+/* The only way to a 32-bit image that is not installed. */
+static struct error *try_process(struct search *search)
+{
+	const struct process *process = &search->sources->process;
+	const struct mapping *mapping = &search->object->identity.mapping;
+	AUTO(file_close) struct file memory = { 0 };
+	AUTO(contents_free) struct contents image = { 0 };
+
+	if (search_is_done(search) || !process->is_alive || !search->object->identity.is_32_bit ||
+	    !mapping->size || mapping->size > MAX_VDSO_SIZE)
+		return NULL;
+
+	uint8_t *buffer = TRY_ALLOC(malloc(mapping->size));
+
+	image = (struct contents){ buffer, mapping->size };
+
+	struct error *error =
+		file_open(process->directory, "/mem", &memory)
+			?: file_read_at(&memory, mapping->start.value, buffer, image.size);
+
+	return error ? error_tolerate(error) : offer_image(search, memory.path, &image);
+}
+
+/* `make vdso_install` and debug packages leave copies that still have their symbols. */
+static struct error *try_installed(struct search *search)
+{
+	static const char *const directories[] = { "/lib/modules", "/usr/lib/debug/lib/modules" };
+	const struct system *system = search->object->system;
+	struct candidate file = { .kind = "vdso", .root = system->file_root, .is_long_shot = true };
+	bool is_x86 = system->arch == ARCH_X86_64 || system->arch == ARCH_I386;
+	const char *name = search->object->identity.is_32_bit ? "vdso32.so"
+			   : is_x86			      ? "vdso64.so"
+							      : "vdso.so";
+
+	if (!system->has_root || !system->release)
+		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
+		TRY(search_try(search, file, "%s/%s/vdso/%s", directories[i], system->release,
+			       name));
+	return NULL;
+}
+
+struct error *search_for_vdso(struct search *search)
+{
+	TRY(try_installed(search));
+	TRY(search_try_cache(search, "vdso"));
+	TRY(try_process(search));
+	return try_our_own(search);
+}

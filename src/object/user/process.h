@@ -1,0 +1,18 @@
+/* The process that mapped an object, if it still runs on this machine. We never enter its
+ * namespaces. */
+#pragma once
+
+#include "object/object.h"
+
+struct process {
+	char directory[sizeof("/proc/2147483647")];
+	char root[sizeof("/proc/2147483647/root")]; /* its "/", for file_open() */
+	bool is_alive;				    /* and ours to look at */
+	bool is_contained;			    /* it has a "/" or mounts of its own */
+};
+
+/* A process that began after the recording was written has merely the same pid. */
+MUST_CHECK struct error *process_of(const struct object *object, struct process *process);
+
+/* The pid that the process knows itself by. It is left alone if the kernel does not say. */
+MUST_CHECK struct error *process_inner_pid(const struct process *process, int32_t *pid);

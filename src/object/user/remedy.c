@@ -1,0 +1,108 @@
+#include "object/user/remedy.h"
+
+#include "base/limits.h"
+#include "object/debuginfod.h"
+
+#define DPKG_DIRECTORY "/var/lib/dpkg/info"
+
+static const char *remedy_for_program(const struct object *object, enum verdict verdict)
+{
+	const struct system *system = object->system;
+
+	if (object->identity.kind == OBJECT_VDSO)
+		return "read the recording under the kernel that it ran on, or install that kernel's "
+		       "debug package, which has its vdso";
+	if (system->guest_pid != HOST_PID && !system->has_root)
+		return "mount the guest's files and pass --guestmount DIR";
+	if (object->identity.build_id.size)
+		return "get the build that ran: add it with `perfsym buildid-cache --add FILE`, pass "
+		       "the tree that holds it with --symfs DIR, or ask a server with --debuginfod URL";
+	if (verdict == VERDICT_REJECTED)
+		return "pass a tree that holds the file that ran with --symfs DIR, or record again "
+		       "with build-ids; if this is that file after all, pass --trust-symbols";
+	return "pass a tree that holds the file that ran with --symfs DIR";
+}
+
+/* It goes on the first trial, which is of the likeliest place. */
+struct error *suggest_program(struct object *object)
+{
+	struct trial first = { 0 };
+
+	{
+		LOCK(&object->trials.lock);
+		if (object->trials.list.count)
+			first = object->trials.list.items[0];
+	}
+	if (!first.kind) {
+		first = (struct trial){ .kind = "file", .path = object->name };
+		TRY(object_note_failure(object, first.kind, first.path,
+					error_new(ERROR_NOT_FOUND, "there is nowhere to look")));
+	}
+	return object_note_remedy(object, first.kind, first.path, "%s",
+				  remedy_for_program(object, first.verdict));
+}
+
+static bool has_line(const struct contents *text, const char *line)
+{
+	const char *start = (const char *)text->data;
+	size_t length = strlen(line);
+
+	for (const char *at = start; at && (at = strstr(at, line)); at++) {
+		if ((at == start || at[-1] == '\n') && at[length] == '\n')
+			return true;
+	}
+	return false;
+}
+
+/* Appends the name of the Debian package that installed the file, if one did. */
+static struct error *put_package(struct text *package, const char *root, const char *path)
+{
+	AUTO(directory_free) struct directory directory = { 0 };
+	AUTO(text_free) struct text list_path = { 0 };
+	const char *before_merge = starts_with(path, "/usr/") ? path + strlen("/usr") : path;
+
+	TRY(error_tolerate(directory_list(root, DPKG_DIRECTORY, &directory)));
+	vec_for_each(entry, &directory.entries) {
+		AUTO(contents_free) struct contents list = { 0 };
+
+		if (!ends_with(entry->name, ".list"))
+			continue;
+		list_path.size = 0;
+		text_printf(&list_path, DPKG_DIRECTORY "/%s", entry->name);
+		TRY(error_tolerate(
+			path_read_all(root, text_string(&list_path), LIMIT_TEXT_FILE, &list)));
+		if (has_line(&list, path) || has_line(&list, before_merge)) {
+			text_put(package, entry->name,
+				 MIN(strcspn(entry->name, ":"),
+				     strlen(entry->name) - strlen(".list")));
+			break;
+		}
+	}
+	return text_error(&list_path) ?: text_error(package);
+}
+
+struct error *suggest_debug_file(const struct source *program)
+{
+	struct object *object = program->object;
+	const struct system *system = object->system;
+	AUTO(text_free) struct text package = { 0 };
+	AUTO(text_free) struct text remedy = { 0 };
+
+	if (object->identity.kind == OBJECT_VDSO)
+		text_puts(&remedy, "install the kernel's debug package");
+	else if (system->catalog->options.name_packages && system->has_root)
+		TRY(put_package(&package, system->file_root, object->identity.path));
+	if (package.size) {
+		const char *name = text_string(&package);
+
+		text_printf(&remedy, "install %s-%s", name,
+			    starts_with(name, "libc6") ? "dbg" : "dbgsym");
+	} else if (!remedy.size) {
+		text_puts(&remedy, "install its debug package or keep an unstripped build");
+	}
+	if (program->elf->build_id.size && !debuginfod_is_enabled(system->catalog))
+		text_puts(&remedy, ", or ask a server with --debuginfod URL");
+	TRY(text_error(&remedy));
+	return object_note_remedy(object, program->kind, program->elf->path, "it is stripped: %s",
+				  text_string(&remedy));
+}

@@ -1,0 +1,273 @@
+#include "object/user/sources.h"
+
+#include <libdeflate.h>
+
+#include "object/build_id_cache.h"
+#include "object/debuginfod.h"
+#include "object/dwarf/debug_info.h"
+#include "object/user/remedy.h"
+
+bool search_is_done(const struct search *search)
+{
+	const struct roles *roles = search->roles;
+
+	return search->wants_code ? roles->code != NULL : roles->symbols && roles->dwarf;
+}
+
+/* With no build-id to go by, the recorded mapping is what tells two builds apart. */
+static struct error *check_layout(const struct identity *identity, const struct elf_file *elf,
+				  const char **contradiction)
+{
+	AUTO(elf_layout_free) struct elf_layout layout = { 0 };
+	bool is_another_inode = identity->inode && identity->inode != elf->status.st_ino;
+
+	TRY(elf_layout_read(elf, &layout));
+	/* The very file that ran gets more credit: mprotect() may have split its mapping. */
+	if (!(is_another_inode ? elf_layout_explains : elf_layout_allows)(&layout,
+									  &identity->mapping))
+		*contradiction = "its segments do not fit the recorded mapping";
+	return NULL;
+}
+
+static struct error *find_contradiction(const struct search *search,
+					const struct candidate *candidate,
+					const struct elf_file *elf, const char **contradiction)
+{
+	const struct identity *identity = &search->object->identity;
+
+	*contradiction = NULL;
+	if (search->sources->id.size)
+		return NULL;
+	if (candidate->contradiction)
+		*contradiction = candidate->contradiction;
+	else if (candidate->crc &&
+		 *candidate->crc != libdeflate_crc32(0, elf->image.data, elf->image.size))
+		*contradiction = "its checksum is not the one in the program's debug link";
+	else if (candidate->is_through_process && identity->inode != elf->status.st_ino)
+		*contradiction = "its inode is not the recorded one";
+	else if (search->wants_code && identity->kind == OBJECT_FILE && identity->mapping.size &&
+		 !candidate->is_through_process)
+		return check_layout(identity, elf, contradiction);
+	return NULL;
+}
+
+static struct error *judge(const struct search *search, const struct candidate *candidate,
+			   const struct elf_file *elf, bool *accepted)
+{
+	const struct build_id *id = &search->sources->id;
+	struct stat status = elf->status;
+	struct evidence evidence = {
+		.kind = candidate->kind,
+		.path = elf->path,
+		.build_id = elf->build_id,
+		.expected_id = id->size && !search->object->identity.build_id.size ? id : NULL,
+		.arch = elf->arch,
+		.status = candidate->is_at_recorded_path ? &status : NULL,
+	};
+
+	/* Deleting a file counts as a change of status, but leaves its contents alone. */
+	if (candidate->is_through_process && !status.st_nlink)
+		status.st_ctim = status.st_mtim;
+	TRY(find_contradiction(search, candidate, elf, &evidence.contradiction));
+	return object_judge(search->object, &evidence, accepted);
+}
+
+static void fill_roles(struct search *search, const struct source *source)
+{
+	struct roles *roles = search->roles;
+	size_t symbols = elf_file_symbols(source->elf, SHT_SYMTAB).count;
+
+	if (search->wants_code && !elf_file_is_debug_only(source->elf))
+		roles->code = source;
+	/* `strip -x` and its like leave part of a table. */
+	if (symbols >
+	    (roles->symbols ? elf_file_symbols(roles->symbols->elf, SHT_SYMTAB).count : 1))
+		roles->symbols = source;
+	if (!roles->dwarf && elf_file_has_dwarf(source->elf))
+		roles->dwarf = source;
+}
+
+struct error *search_offer(struct search *search, const struct candidate *candidate,
+			   struct elf_file *offered)
+{
+	AUTO(elf_file_closep) struct elf_file *elf = offered;
+	struct sources *sources = search->sources;
+	bool accepted = false;
+
+	TRY(judge(search, candidate, elf, &accepted));
+	if (!accepted)
+		return NULL;
+
+	struct source *source = TRY_ALLOC(malloc(sizeof(*source)));
+
+	*source = (struct source){ search->object, TAKE(elf), candidate->kind, candidate->root,
+				   sources->newest };
+	sources->newest = source;
+	if (search->wants_code && source->elf->build_id.size)
+		sources->id = source->elf->build_id;
+	fill_roles(search, source);
+	return NULL;
+}
+
+static bool is_accepted_already(const struct sources *sources, const struct stat *status)
+{
+	for (const struct source *source = sources->newest; source; source = source->older) {
+		if (source->elf->status.st_dev == status->st_dev &&
+		    source->elf->status.st_ino == status->st_ino)
+			return true;
+	}
+	return false;
+}
+
+static struct error *try_file(struct search *search, const struct candidate *candidate,
+			      const struct file *file)
+{
+	struct elf_file *elf;
+
+	if (is_accepted_already(search->sources, &file->status))
+		return NULL;
+
+	struct error *error =
+		elf_file_load(file, search->object->system->catalog->options.may_map, &elf);
+
+	if (error)
+		return object_note_failure(search->object, candidate->kind, file->path, error);
+	return search_offer(search, candidate, elf);
+}
+
+static struct error *try_path(struct search *search, const struct candidate *candidate,
+			      const char *path)
+{
+	AUTO(file_close) struct file file = { 0 };
+	struct error *error = file_open(candidate->root, path, &file);
+
+	if (!error)
+		return try_file(search, candidate, &file);
+	if (candidate->is_long_shot && error_is_missing_file(error))
+		return error_tolerate(error);
+
+	AUTO_FREE char *shown = path_under_root(candidate->root, path);
+
+	if (!shown)
+		return error_first(error_no_memory(), error);
+	return object_note_failure(search->object, candidate->kind, shown, error);
+}
+
+struct error *search_try(struct search *search, struct candidate candidate, const char *format, ...)
+{
+	AUTO(text_free) struct text path = { 0 };
+	va_list arguments;
+
+	if (search_is_done(search))
+		return NULL;
+	va_start(arguments, format);
+	text_vprintf(&path, format, arguments);
+	va_end(arguments);
+	TRY(text_error(&path));
+	return try_path(search, &candidate, text_string(&path));
+}
+
+struct error *search_try_cache(struct search *search, const char *member)
+{
+	const char *cache = search->object->system->catalog->cache;
+	const struct build_id *recorded = &search->object->identity.build_id;
+	const struct build_id *id = recorded->size ? recorded : &search->sources->id;
+	struct candidate copy = { .kind = "cached copy", .is_long_shot = !search->wants_code };
+	AUTO(text_free) struct text path = { 0 };
+
+	if (!cache || !id->size)
+		return NULL;
+	build_id_cache_path(&path, cache, id, member);
+	TRY(text_error(&path));
+	return search_try(search, copy, "%s", text_string(&path));
+}
+
+static struct error *try_debuginfod(struct search *search)
+{
+	struct catalog *catalog = search->object->system->catalog;
+	struct candidate download = { .kind = search->wants_code ? "download" : "debug download" };
+	struct debuginfod_query query = {
+		.artifact = search->wants_code ? DEBUGINFOD_PROGRAM : DEBUGINFOD_DEBUG_FILE,
+		.id = &search->sources->id,
+	};
+	AUTO(file_close) struct file file = { 0 };
+
+	if (search_is_done(search) || !query.id->size || !debuginfod_is_enabled(catalog))
+		return NULL;
+
+	struct error *error = debuginfod_fetch(catalog, &query, &file);
+
+	if (error)
+		return object_note_failure(search->object, download.kind,
+					   catalog->options.debuginfod, error);
+	return try_file(search, &download, &file);
+}
+
+static struct error *find_program(void *context)
+{
+	struct search *search = context;
+	struct object *object = search->object;
+
+	search->sources->id = object->identity.build_id;
+	TRY(process_of(object, &search->sources->process));
+	TRY(object->identity.kind == OBJECT_VDSO ? search_for_vdso(search)
+						 : search_for_program(search));
+	TRY(try_debuginfod(search));
+	return search->roles->code ? NULL : suggest_program(object);
+}
+
+static struct error *find_local(void *context)
+{
+	struct search *search = context;
+
+	*search->roles = search->sources->program;
+	return search_for_debug_file(search);
+}
+
+static struct error *find_remote(void *context)
+{
+	struct search *search = context;
+
+	*search->roles = search->sources->local;
+	return try_debuginfod(search);
+}
+
+static bool meets(const struct roles *roles, unsigned needs)
+{
+	return (roles->symbols || !(needs & NEED_SYMBOLS)) &&
+	       (roles->dwarf || !(needs & NEED_LINES));
+}
+
+struct error *sources_find(struct object *object, struct sources *sources, unsigned needs,
+			   const struct roles **roles)
+{
+	*roles = &sources->program;
+	TRY(once_run(&sources->program_once, find_program,
+		     &(struct search){ object, sources, &sources->program, .wants_code = true }));
+	if (!needs)
+		return NULL;
+	*roles = &sources->local;
+	TRY(once_run(&sources->local_once, find_local,
+		     &(struct search){ object, sources, &sources->local }));
+	if (meets(*roles, needs))
+		return NULL;
+	*roles = &sources->remote;
+	return once_run(&sources->remote_once, find_remote,
+			&(struct search){ object, sources, &sources->remote });
+}
+
+void source_note_use(const struct source *source, unsigned needs)
+{
+	object_note_use(source->object, source->kind, source->elf->path, needs);
+}
+
+void sources_free(struct sources *sources)
+{
+	while (sources->newest) {
+		struct source *source = sources->newest;
+
+		sources->newest = source->older;
+		elf_file_close(source->elf);
+		free(source);
+	}
+}

@@ -1,0 +1,81 @@
+/*
+ * The files that speak for a program, a library or the vdso.
+ *
+ * They are sought in three steps, each taken only when a need is still unmet: the program itself,
+ * debug files on this machine, and a debug file from debuginfod. Each accepted file fills the
+ * roles that are still open, so a stripped copy never hides a fuller one.
+ */
+#pragma once
+
+#include "object/catalog.h"
+#include "object/elf/elf_layout.h"
+#include "object/user/process.h"
+
+/* An accepted file. */
+struct source {
+	struct object *object;
+	struct elf_file *elf;
+	const char *kind; /* of its trial */
+	const char *root; /* where it was found, as for file_open() */
+	struct source *older;
+};
+
+/* What one step has found, with the steps before it. Any may be NULL. */
+struct roles {
+	const struct source *code, *symbols, *dwarf;
+};
+
+/* A zeroed one has sought nothing yet. */
+struct sources {
+	struct process process;
+	struct build_id id; /* the program's own, or else the recorded one */
+	struct source *newest;
+
+	struct once program_once, local_once, remote_once;
+	struct roles program, local, remote;
+};
+
+/* One place to look. */
+struct candidate {
+	const char *kind;
+	const char *root, *path;
+	bool is_at_recorded_path; /* so its inode and its age are evidence */
+	bool is_through_process;  /* so it must prove its identity: the pid may have been reused */
+	bool is_long_shot;	  /* not worth a line in `why` unless something is there */
+	const uint32_t *crc;	  /* from the debug link that names it */
+	const char *contradiction;
+};
+
+/* A step in progress. */
+struct search {
+	struct object *object;
+	struct sources *sources;
+	struct roles *roles;
+	bool wants_code; /* else symbols and DWARF */
+};
+
+/* Takes the steps that `needs` calls for. With no needs, only the first. */
+MUST_CHECK struct error *sources_find(struct object *object, struct sources *sources,
+				      unsigned needs, const struct roles **roles);
+void sources_free(struct sources *sources);
+
+void source_note_use(const struct source *source, unsigned needs);
+
+/* For the steps, in the files beside this one. Once a search is done, trying more does nothing. */
+
+bool search_is_done(const struct search *search);
+/* Opens and judges the candidate, whose path is given by `format`. */
+MUST_CHECK struct error *search_try(struct search *search, struct candidate candidate,
+				    const char *format, ...) PRINTF_LIKE(3, 4);
+/* Judges a file that is already open, and takes it over. */
+MUST_CHECK struct error *search_offer(struct search *search, const struct candidate *candidate,
+				      struct elf_file *elf);
+/* `member` is as for build_id_cache_path(). */
+MUST_CHECK struct error *search_try_cache(struct search *search, const char *member);
+
+MUST_CHECK struct error *search_for_program(struct search *search);
+MUST_CHECK struct error *search_for_vdso(struct search *search);
+MUST_CHECK struct error *search_for_debug_file(struct search *search);
+
+/* The recorded path, without the mark that the kernel adds to a deleted file's. Free it. */
+char *program_path(const struct object *object);

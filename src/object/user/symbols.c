@@ -1,0 +1,195 @@
+#include "object/user/symbols.h"
+
+#include "base/limits.h"
+#include "object/elf/decompress.h"
+#include "object/elf/plt.h"
+#include "object/user/remedy.h"
+
+#define MAX_PLT_SECTIONS 8
+
+/* .gnu_debugdata is a small compressed ELF file with the functions that .dynsym lacks. */
+static struct error *open_mini_debug_info(struct user_symbols *symbols,
+					  const struct source *program)
+{
+	const struct elf_section *section = elf_file_section(program->elf, ".gnu_debugdata");
+	struct evidence evidence = { .kind = "MiniDebugInfo",
+				     .path = program->elf->path,
+				     .build_id = program->elf->build_id };
+	struct contents image;
+	bool accepted = false;
+
+	if (!section)
+		return NULL;
+
+	struct error *error =
+		decompress(evidence.path, section->data, LIMIT_DECOMPRESSED_SIZE, &image)
+			?: elf_file_from_memory(evidence.path, &image, &symbols->mini_debug_info);
+
+	if (error)
+		return object_note_failure(program->object, evidence.kind, evidence.path, error);
+	evidence.arch = symbols->mini_debug_info->arch;
+	TRY(object_judge(program->object, &evidence, &accepted));
+	if (accepted) {
+		symbols->full = elf_file_symbols(symbols->mini_debug_info, SHT_SYMTAB);
+		object_note_use(program->object, evidence.kind, evidence.path, NEED_SYMBOLS);
+	}
+	return NULL;
+}
+
+static struct error *open_program(struct user_symbols *symbols, const struct source *program)
+{
+	struct elf_symbols exported = elf_file_symbols(program->elf, SHT_DYNSYM);
+
+	symbols->program = program->elf;
+	/* A full table repeats the exported symbols. */
+	if (symbols->full.count < exported.count) {
+		symbols->exported = exported;
+		symbols->is_complete = false;
+		source_note_use(program, NEED_SYMBOLS);
+	}
+	vec_for_each(section, &program->elf->sections) {
+		if (is_plt_section(section) && symbols->plt_sections.count < MAX_PLT_SECTIONS)
+			TRY(vec_push(&symbols->plt_sections,
+				     (struct segment){ FILE_OFFSET(section->header.sh_offset),
+						       LINK_ADDR(section->header.sh_addr),
+						       section->data.size }));
+	}
+	if (symbols->full.count)
+		return NULL;
+	TRY(open_mini_debug_info(symbols, program));
+	return symbols->full.count ? NULL : suggest_debug_file(program);
+}
+
+struct error *user_symbols_open(struct user_symbols *symbols, const struct roles *roles)
+{
+	if (roles->symbols) {
+		symbols->full = elf_file_symbols(roles->symbols->elf, SHT_SYMTAB);
+		symbols->is_complete = true;
+		source_note_use(roles->symbols, NEED_SYMBOLS);
+	}
+	return roles->code ? open_program(symbols, roles->code) : NULL;
+}
+
+static bool names_something(const struct elf_symbol *symbol)
+{
+	if (symbol->type == STT_NOTYPE)
+		return symbol->visibility != STV_HIDDEN && symbol->visibility != STV_INTERNAL &&
+		       !is_assembler_label(symbol->name, strnlen(symbol->name, 4));
+	return symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC ||
+	       symbol->type == STT_OBJECT;
+}
+
+static enum symbol_binding binding_of(const struct elf_symbol *symbol)
+{
+	return symbol->binding == STB_GLOBAL ? BINDING_GLOBAL
+	       : symbol->binding == STB_WEAK ? BINDING_WEAK
+					     : BINDING_LOCAL;
+}
+
+static struct error *add_symbols(struct symbol_table *table, const struct elf_symbols *symbols,
+				 bool wants_data)
+{
+	const struct elf_file *file = symbols->file;
+
+	for (size_t i = 1; i < symbols->count; i++) {
+		struct elf_symbol symbol = elf_symbol_at(symbols, i);
+
+		if (symbol.section >= file->sections.count || !names_something(&symbol))
+			continue;
+
+		const GElf_Shdr *section = &file->sections.items[symbol.section].header;
+		bool is_data = !(section->sh_flags & SHF_EXECINSTR);
+		bool is_thumb =
+			file->arch == ARCH_ARM && symbol.type == STT_FUNC && symbol.value & 1;
+		uint64_t start = symbol.value - is_thumb, into_section = start - section->sh_addr;
+
+		if (is_data != wants_data || !(section->sh_flags & SHF_ALLOC) ||
+		    into_section >= section->sh_size || !*symbol.name)
+			continue;
+		TRY(symbol_table_add(table,
+				     (struct table_symbol){
+					     .start = LINK_ADDR(start),
+					     .size = symbol.size ?: section->sh_size - into_section,
+					     .name = symbol.name,
+					     .binding = (uint8_t)binding_of(&symbol),
+					     .has_size = symbol.size,
+					     .is_data = is_data,
+					     .is_thumb = is_thumb,
+				     }));
+	}
+	return NULL;
+}
+
+static struct error *load_table(struct user_symbols *symbols, enum symbol_class class)
+{
+	struct symbol_table *table = &symbols->classes[class].table;
+
+	TRY(add_symbols(table, &symbols->full, class == SYMBOLS_DATA));
+	TRY(add_symbols(table, &symbols->exported, class == SYMBOLS_DATA));
+	return symbol_table_finish(table);
+}
+
+static struct error *load_code(void *symbols)
+{
+	return load_table(symbols, SYMBOLS_CODE);
+}
+
+static struct error *load_data(void *context)
+{
+	struct user_symbols *symbols = context;
+	struct lazy_symbols *data = &symbols->classes[SYMBOLS_DATA];
+
+	if (symbols->program)
+		TRY(got_add_symbols(symbols->program, &data->names, &data->table));
+	return load_table(symbols, SYMBOLS_DATA);
+}
+
+static struct error *load_plt(void *context)
+{
+	struct user_symbols *symbols = context;
+	struct lazy_symbols *stubs = &symbols->classes[SYMBOLS_PLT];
+	const struct symbol_table *functions;
+
+	if (!symbols->program)
+		return NULL;
+	TRY(user_symbols_table(symbols, SYMBOLS_CODE, &functions));
+	return plt_read(symbols->program, functions, &stubs->names, &stubs->table);
+}
+
+struct error *user_symbols_table(struct user_symbols *symbols, enum symbol_class class,
+				 const struct symbol_table **table)
+{
+	static struct error *(*const loaders[])(void *) = {
+		[SYMBOLS_CODE] = load_code,
+		[SYMBOLS_DATA] = load_data,
+		[SYMBOLS_PLT] = load_plt,
+	};
+
+	*table = &symbols->classes[class].table;
+	return once_run(&symbols->classes[class].once, loaders[class], symbols);
+}
+
+struct error *user_symbols_find_code(struct user_symbols *symbols, struct link_addr address,
+				     const struct table_symbol **symbol)
+{
+	enum symbol_class class = SYMBOLS_CODE;
+	const struct symbol_table *table;
+
+	vec_for_each(section, &symbols->plt_sections) {
+		if (segment_has_address(section, address))
+			class = SYMBOLS_PLT;
+	}
+	TRY(user_symbols_table(symbols, class, &table));
+	*symbol = symbol_table_find(table, address);
+	return NULL;
+}
+
+void user_symbols_free(struct user_symbols *symbols)
+{
+	for (size_t i = 0; i < SYMBOL_CLASS_COUNT; i++) {
+		symbol_table_free(&symbols->classes[i].table);
+		arena_free(&symbols->classes[i].names);
+	}
+	vec_free(&symbols->plt_sections);
+	elf_file_close(symbols->mini_debug_info);
+}

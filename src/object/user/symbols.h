@@ -1,0 +1,41 @@
+/*
+ * The symbols of a program or library. Functions, variables and PLT stubs are three tables, each
+ * built when first asked for: most recordings never need the last two.
+ */
+#pragma once
+
+#include "object/symbol_table.h"
+#include "object/user/sources.h"
+
+enum symbol_class {
+	SYMBOLS_CODE,
+	SYMBOLS_DATA,
+	SYMBOLS_PLT,
+	SYMBOL_CLASS_COUNT
+};
+
+/* A zeroed one has loaded nothing yet. */
+struct user_symbols {
+	const struct elf_file *program;
+	struct elf_file *mini_debug_info;
+	struct elf_symbols full, exported; /* either may be empty */
+	bool is_complete;		   /* every function has its symbol */
+	VEC(struct segment) plt_sections;
+
+	struct lazy_symbols {
+		struct once once;
+		struct symbol_table table;
+		struct arena names; /* those that are not in the file */
+	} classes[SYMBOL_CLASS_COUNT];
+};
+
+/* Chooses what to read them from. Call it before the others. */
+MUST_CHECK struct error *user_symbols_open(struct user_symbols *symbols, const struct roles *roles);
+void user_symbols_free(struct user_symbols *symbols);
+
+MUST_CHECK struct error *user_symbols_table(struct user_symbols *symbols, enum symbol_class class,
+					    const struct symbol_table **table);
+/* The function or stub at an address, or NULL. */
+MUST_CHECK struct error *user_symbols_find_code(struct user_symbols *symbols,
+						struct link_addr address,
+						const struct table_symbol **symbol);
