@@ -14,4 +14,5 @@
 #define LIMIT_COMPRESSION_RATIO 4096	  /* of a compressed recording, which is read as a stream */
 #define LIMIT_PIPED_FILE (2 * GIB)	  /* a recording in file format that comes through a pipe */
 #define LIMIT_FUNCTION_SIZE (64 * MIB)	  /* code disassembled at once */
+#define LIMIT_INSTRUCTIONS (2 * MIB)	  /* in one listing */
 #define LIMIT_JOBS 256			  /* threads */

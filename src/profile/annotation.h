@@ -1,9 +1,12 @@
-/* A function's instructions with their samples, source lines and targets: the model of every
- * listing. */
+/*
+ * A function's instructions with their samples, source lines and targets: the model of every
+ * listing. Bytes and lines come from whichever source is best for each, so the live code of a
+ * kernel can stand beside the lines of its vmlinux.
+ */
 #pragma once
 
 #include "disasm/disasm.h"
-#include "profile/profile.h"
+#include "profile/function_samples.h"
 
 struct annotation_options {
 	bool lines;   /* files and line numbers */
@@ -14,8 +17,9 @@ struct annotation_options {
 
 /* Strings are printable. */
 struct annotated_instruction {
-	struct instruction instruction;
-	const struct weight *weights; /* by event index */
+	struct instruction instruction; /* at its link address, or in live code its runtime one */
+	const char *text;		/* complete: with the name of its target */
+	const struct weight *weights;	/* by event index */
 
 	const char *target_name;		/* "func+0x1c", or NULL */
 	const struct function *target_function; /* where a call or a jump out leads, or NULL */
@@ -35,7 +39,8 @@ struct annotation {
 	size_t event_count;
 	VEC(struct annotated_instruction) instructions;
 	struct code_origin code;
-	const char *lines_path; /* the source of the lines, or NULL */
+	const char *lines_path;	   /* the source of the lines, or NULL */
+	const char *original_path; /* the file that live code was compared with, or NULL */
 	struct arena arena;
 };
 
@@ -48,8 +53,10 @@ MUST_CHECK struct error *annotator_create(const struct profile *profile,
 void annotator_destroy(struct annotator *annotator);
 DEFINE_AUTO(annotator_destroy, struct annotator)
 
+const struct function_samples *annotator_functions(const struct annotator *annotator);
+
 /*
- * `function` is not inlined, and need not have been sampled. ERROR_NOT_FOUND and
+ * `function` is not inlined, and need not have been sampled. ERROR_NOT_FOUND, ERROR_LIMIT and
  * ERROR_UNSUPPORTED say why its code cannot be shown.
  */
 MUST_CHECK struct error *annotate(struct annotator *annotator, const struct function *function,

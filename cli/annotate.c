@@ -1,0 +1,305 @@
+#include "cli/common.h"
+#include "cli/console.h"
+#include "cli/tui/browser.h"
+#include "output/annotation.h"
+#include "profile/function_search.h"
+
+struct options {
+	const char *symbol, *objects, *syntax, *percent_type;
+	double percent_limit;
+	enum choice source, group;
+	bool stdio, json, samples, period, line_summary, full_paths, raw_bytes, patched;
+};
+
+/* One run of the verb, for text or JSON. */
+struct job {
+	const struct options *options;
+	struct annotation_style style;
+	struct annotator *annotator;
+	struct function_list chosen;
+	VEC(const struct event *) events;
+	struct text text;
+	struct json json;
+
+	size_t shown, compared;
+	struct table failed_objects; /* each is warned about once */
+};
+
+static void job_free(struct job *job)
+{
+	annotator_destroy(job->annotator);
+	vec_free(&job->chosen.functions);
+	vec_free(&job->events);
+	text_free(&job->text);
+	table_free(&job->failed_objects);
+}
+
+static struct error *parse_percent_type(const char *type, struct annotation_style *style)
+{
+	if (!type)
+		return NULL;
+	style->percent_of_all = streq(type, "global-period") || streq(type, "global-hits");
+	style->percent_by_hits = streq(type, "local-hits") || streq(type, "global-hits");
+	if (style->percent_of_all || style->percent_by_hits || streq(type, "local-period"))
+		return NULL;
+	return error_new(
+		ERROR_USAGE,
+		"--percent-type is local-period, local-hits, global-period or global-hits, "
+		"not '%s'",
+		type);
+}
+
+static struct error *parse_style(const struct options *options, struct annotation_style *style)
+{
+	if (options->samples && options->period)
+		return error_new(ERROR_USAGE, "-n and --show-total-period exclude each other");
+	if (options->syntax && !streq(options->syntax, "intel") && !streq(options->syntax, "att"))
+		return error_new(ERROR_USAGE, "-M is att or intel, not '%s'", options->syntax);
+	*style = (struct annotation_style){
+		.measure = options->samples  ? MEASURE_SAMPLES
+			   : options->period ? MEASURE_PERIOD
+					     : MEASURE_PERCENT,
+		.line_summary = options->line_summary,
+		.source_rows = options->source != CHOICE_NO,
+		.full_paths = options->full_paths,
+		.raw_bytes = options->raw_bytes,
+		.color = console_wants_color(),
+	};
+	return parse_percent_type(options->percent_type, style);
+}
+
+static struct error *choose_events(struct job *job, const struct profile *profile)
+{
+	const struct recording_info *info = session_info(profile->session);
+
+	for (size_t i = 0; i < profile->totals.count; i++)
+		if (profile->totals.items[i].samples)
+			TRY(vec_push(&job->events, info->events.items[i]));
+	if (!job->events.count)
+		return error_new(ERROR_NOT_FOUND, "%s has no samples to annotate", info->path);
+	job->style.profile = profile;
+	job->style.events = job->events.items;
+	job->style.event_count = job->events.count;
+	return NULL;
+}
+
+static struct error *choose_functions(struct job *job, struct session *session, const char *symbol)
+{
+	const struct function_samples *samples = annotator_functions(job->annotator);
+
+	if (symbol) {
+		TRY(find_functions(session, samples, symbol, &job->chosen));
+		if (job->chosen.functions.count)
+			return NULL;
+		return error_new(
+			ERROR_NOT_FOUND,
+			"no sampled object has a function '%s'; `perfsym report` lists those "
+			"with samples",
+			symbol);
+	}
+	vec_for_each(sampled, &samples->functions)
+		if ((*sampled)->percent >= job->options->percent_limit)
+			TRY(vec_push(&job->chosen.functions, (*sampled)->function));
+	return NULL;
+}
+
+/* One function that cannot be shown does not stop the others. */
+static struct error *note_failure(struct job *job, const struct function *function,
+				  struct error *cause)
+{
+	uintptr_t key = (uintptr_t)function->object;
+
+	if (cause->code == ERROR_NO_MEMORY)
+		return cause;
+
+	AUTO(error_freep)
+	struct error *failure = error_wrap(cause, "cannot annotate %s in %s", function->name,
+					   function_object_name(function));
+
+	if (job->chosen.functions.count == 1)
+		return TAKE(failure);
+	if (table_get(&job->failed_objects, key)) {
+		notify(console_notifier(), NOTICE_DETAIL, "%s", failure->message);
+		return NULL;
+	}
+	notify(console_notifier(), NOTICE_WARNING, "%s", failure->message);
+	return table_add(&job->failed_objects, key, function);
+}
+
+static struct error *put_for_each_event(struct job *job, const struct annotation *annotation)
+{
+	struct annotation_style style = job->style;
+
+	style.event_count = 1;
+	vec_for_each(event, &job->events) {
+		style.events = event;
+		TRY(annotation_put_text(&job->text, annotation, &style));
+	}
+	return NULL;
+}
+
+static struct error *put_function(struct job *job, const struct function *function)
+{
+	AUTO(annotation_freep) struct annotation *annotation = NULL;
+	struct error *failure = annotate(job->annotator, function, &annotation);
+
+	if (failure)
+		return note_failure(job, function, failure);
+	job->shown++;
+	job->compared += annotation->original_path != NULL;
+	if (job->options->json)
+		annotation_put_json(&job->json, annotation, &job->style);
+	else if (job->options->group == CHOICE_NO)
+		TRY(put_for_each_event(job, annotation));
+	else
+		TRY(annotation_put_text(&job->text, annotation, &job->style));
+	return text_flush_if_full(&job->text, console_paged_output());
+}
+
+static void begin_json(struct job *job)
+{
+	job->json.text = &job->text;
+	json_begin_object(&job->json, NULL);
+	json_begin_array(&job->json, "events");
+	vec_for_each(event, &job->events)
+		json_string(&job->json, NULL, (*event)->name);
+	json_end_array(&job->json);
+	json_begin_array(&job->json, "functions");
+}
+
+static void end_json(struct job *job)
+{
+	json_end_array(&job->json);
+	json_end_object(&job->json);
+	text_put_char(&job->text, '\n');
+}
+
+static struct error *print_functions(struct job *job)
+{
+	size_t count = job->chosen.functions.count;
+
+	if (job->options->json)
+		begin_json(job);
+	vec_for_each(function, &job->chosen.functions)
+		TRY(put_function(job, *function));
+	if (count && !job->shown)
+		return error_new(ERROR_NOT_FOUND, "none of the %zu functions could be annotated",
+				 count);
+	if (job->options->json)
+		end_json(job);
+	TRY(text_flush(&job->text, console_paged_output()));
+
+	if (job->shown < count)
+		notify(console_notifier(), NOTICE_WARNING,
+		       "%zu of %zu functions were left out; -v names them", count - job->shown,
+		       count);
+	if (job->options->patched && !job->compared)
+		notify(console_notifier(), NOTICE_WARNING,
+		       "--patched compared nothing: it needs kernel code from a kcore, and the vmlinux "
+		       "or the module's file");
+	return NULL;
+}
+
+static struct error *show(struct job *job, const struct profile *profile, const char *symbol)
+{
+	const struct options *options = job->options;
+	struct annotation_options wanted = {
+		.lines = options->line_summary || job->style.source_rows,
+		.source = job->style.source_rows,
+		.patched = options->patched,
+		.intel_syntax = options->syntax && streq(options->syntax, "intel"),
+	};
+
+	TRY(choose_events(job, profile));
+	TRY(annotator_create(profile, &wanted, &job->annotator));
+	TRY(choose_functions(job, profile->session, symbol));
+	if (!options->stdio && !options->json && tui_is_available())
+		return tui_annotate(profile, &wanted,
+				    symbol ? job->chosen.functions.items[0] : NULL);
+	return print_functions(job);
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	const struct options *options = invocation->options;
+	AUTO(input_close) struct input input = { 0 };
+	AUTO(profile_destroyp) struct profile *profile = NULL;
+	AUTO(job_free) struct job job = { options };
+
+	if (invocation->argument_count + (options->symbol != NULL) > 1)
+		return error_new(ERROR_USAGE, "annotate takes one symbol at most");
+	TRY(parse_style(options, &job.style));
+	if (options->objects)
+		invocation->common->filter.objects = options->objects;
+
+	TRY(input_open(invocation->common, NULL, &input));
+	TRY(input_start(invocation->common, (struct resolve_options){ 0 }, &input));
+	TRY(profile_collect(input.session, &(struct profile_options){ 0 }, &profile));
+
+	struct error *error =
+		show(&job, profile, options->symbol ? options->symbol : invocation->arguments[0]);
+
+	session_warn(input.session);
+	return error;
+}
+
+#define OPTION(member) offsetof(struct options, member)
+
+static const struct flag flags[] = {
+	{ 's', "symbol", FLAG_STRING, OPTION(symbol), "SYMBOL", "the function to annotate" },
+	{ 'd', "dsos", FLAG_STRING, OPTION(objects), "LIST", "only functions in these objects" },
+	{ 0, "percent-limit", FLAG_REAL, OPTION(percent_limit), "PERCENT",
+	  "leave out functions with a smaller share of the samples" },
+	{ 0, "stdio", FLAG_BOOL, OPTION(stdio), NULL, "print text, even on a terminal" },
+	{ 0, "json", FLAG_BOOL, OPTION(json), NULL, "print JSON" },
+	{ 'n', "show-nr-samples", FLAG_BOOL, OPTION(samples), NULL,
+	  "show numbers of samples, not percentages" },
+	{ 0, "show-total-period", FLAG_BOOL, OPTION(period), NULL,
+	  "show periods, not percentages" },
+	{ 0, "percent-type", FLAG_STRING, OPTION(percent_type), "TYPE",
+	  "local-period (the default), local-hits, global-period or global-hits" },
+	{ 0, "group", FLAG_CHOICE, OPTION(group), NULL,
+	  "show events side by side (the default), not in turn" },
+	{ 'l', "print-line", FLAG_BOOL, OPTION(line_summary), NULL,
+	  "list the hottest source lines first" },
+	{ 'P', "full-paths", FLAG_BOOL, OPTION(full_paths), NULL,
+	  "show the paths of source files" },
+	{ 0, "source", FLAG_CHOICE, OPTION(source), NULL,
+	  "show source lines among the instructions (the default)" },
+	{ 0, "asm-raw", FLAG_BOOL, OPTION(raw_bytes), NULL, "show each instruction's bytes" },
+	{ 'M', "disassembler-style", FLAG_STRING, OPTION(syntax), "STYLE",
+	  "x86 syntax: att (the default) or intel" },
+	{ 0, "patched", FLAG_BOOL, OPTION(patched), NULL,
+	  "mark live kernel code that differs from its file" },
+	{ 0 },
+};
+
+static const struct example examples[] = {
+	{ "perfsym annotate --stdio main", "One function, with its source." },
+	{ "perfsym annotate --stdio -l --percent-limit 5",
+	  "Each function with 5% of the samples, and its hottest lines." },
+	{ "perfsym annotate --stdio --patched schedule",
+	  "Live kernel code, and where it differs from vmlinux." },
+	{ 0 },
+};
+
+const struct verb annotate_verb = {
+	.name = "annotate",
+	.summary = "Show the instructions and source lines that were sampled",
+	.synopsis = "[SYMBOL]",
+	.description =
+		"Disassembles a function and shows each instruction's share of its samples, with the "
+		"source lines and the names of what it calls and refers to. Without a symbol it shows "
+		"every sampled function, hottest first. On a terminal it opens a browser.\n"
+		"Kernel code comes from a kcore where there is one, since a running kernel patches "
+		"itself, and its lines from vmlinux or the module's debug file. x86 is built in; "
+		"arm64, arm and riscv need LLVM's shared library.\n",
+	.examples = examples,
+	.flags = flags,
+	.options_size = sizeof(struct options),
+	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES |
+			FLAGS_SOURCE_TEXT | FLAGS_DUMP,
+	.unsupported = "--stdio2 --gtk --objdump --addr2line --itrace --data-type --type-stat "
+		       "--insn-stat --skip-empty --demangle-kernel",
+	.run = run,
+};

@@ -1,0 +1,368 @@
+#include "output/annotation.h"
+
+#include "base/file.h"
+#include "profile/histogram.h"
+
+#define RED "\033[31m"
+#define GREEN "\033[32m"
+#define YELLOW "\033[33m"
+#define BLUE "\033[34m"
+#define MAGENTA "\033[35m"
+#define BOLD "\033[1m"
+#define PLAIN "\033[m"
+
+/* perf's thresholds, in percent. */
+#define HOT 5.0
+#define WARM 0.5
+
+enum {
+	USUAL_INSTRUCTION_SIZE = 7 /* longer ones push their text to the right */
+};
+
+struct listing {
+	struct text *text;
+	const struct annotation *annotation;
+	const struct annotation_style *style;
+	int column_width;
+	size_t raw_width; /* in bytes */
+};
+
+/* The samples of one source line. */
+struct line_total {
+	const struct annotated_instruction *first;
+	struct weight *weights;
+	double percent;
+};
+
+double annotation_percent(const struct annotation *annotation, const struct annotation_style *style,
+			  const struct weight *weights, size_t column)
+{
+	size_t event = style->events[column]->index;
+	const struct weight *whole =
+		style->percent_of_all ? style->profile->totals.items : annotation->totals;
+
+	if (style->percent_by_hits)
+		return percent_of(weights[event].samples, whole[event].samples);
+	return percent_of(weights[event].period, whole[event].period);
+}
+
+static double highest_percent(const struct listing *listing, const struct weight *weights)
+{
+	double highest = 0;
+
+	for (size_t i = 0; i < listing->style->event_count; i++) {
+		double percent =
+			annotation_percent(listing->annotation, listing->style, weights, i);
+
+		highest = MAX(highest, percent);
+	}
+	return highest;
+}
+
+static const char *heat_color(double percent)
+{
+	return percent >= HOT ? RED : percent > WARM ? GREEN : NULL;
+}
+
+static void begin_color(const struct listing *listing, const char *color)
+{
+	if (color && listing->style->color)
+		text_puts(listing->text, color);
+}
+
+static void end_color(const struct listing *listing, const char *color)
+{
+	begin_color(listing, color ? PLAIN : NULL);
+}
+
+static void put_colored(const struct listing *listing, const char *color, const char *string)
+{
+	begin_color(listing, color);
+	text_puts(listing->text, string);
+	end_color(listing, color);
+}
+
+static void put_columns(const struct listing *listing, const struct weight *weights,
+			enum annotation_measure measure)
+{
+	const struct annotation_style *style = listing->style;
+	int width = listing->column_width;
+
+	for (size_t i = 0; i < style->event_count; i++) {
+		struct weight weight = weights[style->events[i]->index];
+		double percent = annotation_percent(listing->annotation, style, weights, i);
+
+		begin_color(listing, heat_color(percent));
+		if (measure == MEASURE_SAMPLES)
+			text_put_unsigned(listing->text, weight.samples, width);
+		else if (measure == MEASURE_PERIOD)
+			text_put_unsigned(listing->text, weight.period, width);
+		else if (weight.samples)
+			text_printf(listing->text, "%*.2f", width, percent);
+		else
+			text_put_padded(listing->text, "0.00", width);
+		end_color(listing, heat_color(percent));
+	}
+}
+
+static size_t margin_width(const struct listing *listing)
+{
+	return (size_t)listing->column_width * listing->style->event_count;
+}
+
+/* Starts a row that holds no instruction. */
+static void put_margin(const struct listing *listing)
+{
+	text_repeat(listing->text, ' ', margin_width(listing));
+	text_puts(listing->text, " : ");
+}
+
+static void put_location(const struct listing *listing, const struct annotated_instruction *each)
+{
+	text_puts(listing->text,
+		  listing->style->full_paths ? each->file : path_base_name(each->file));
+	text_put_char(listing->text, ':');
+	text_put_unsigned(listing->text, each->line, 0);
+}
+
+/* The summary */
+
+static int compare_lines(const struct annotated_instruction *a,
+			 const struct annotated_instruction *b)
+{
+	return a->line != b->line ? COMPARE(a->line, b->line) : strcmp(a->file, b->file);
+}
+
+static int by_line(const void *left, const void *right)
+{
+	const struct line_total *a = left, *b = right;
+
+	return compare_lines(a->first, b->first);
+}
+
+static int hottest_first(const void *left, const void *right)
+{
+	const struct line_total *a = left, *b = right;
+
+	return a->percent != b->percent ? COMPARE(b->percent, a->percent) : by_line(a, b);
+}
+
+struct line_totals {
+	VEC(struct line_total) list;
+	struct arena arena;
+};
+
+static void line_totals_free(struct line_totals *totals)
+{
+	vec_free(&totals->list);
+	arena_free(&totals->arena);
+}
+
+static struct error *sum_lines(const struct listing *listing, struct line_totals *totals)
+{
+	const struct annotation *annotation = listing->annotation;
+	struct line_total *sum = NULL;
+
+	vec_for_each(each, &annotation->instructions)
+		if (each->file && highest_percent(listing, each->weights) > 0)
+			TRY(vec_push(&totals->list, (struct line_total){ each }));
+	vec_sort(&totals->list, by_line);
+
+	/* The first of each line gathers the others, which stay at 0%. */
+	vec_for_each(total, &totals->list) {
+		if (!sum || by_line(sum, total) != 0) {
+			sum = total;
+			sum->weights = TRY_ALLOC(arena_array(
+				&totals->arena, annotation->event_count, sizeof(struct weight)));
+		}
+		for (size_t i = 0; i < annotation->event_count; i++)
+			weight_add(&sum->weights[i], total->first->weights[i]);
+		sum->percent = highest_percent(listing, sum->weights);
+	}
+	vec_sort(&totals->list, hottest_first);
+	return NULL;
+}
+
+static struct error *put_summary(const struct listing *listing)
+{
+	AUTO(line_totals_free) struct line_totals totals = { 0 };
+	struct text *text = listing->text;
+
+	TRY(sum_lines(listing, &totals));
+	text_printf(text, "Sorted summary for file %s\n",
+		    function_object_name(listing->annotation->function));
+	text_puts(text, "----------------------------------------------\n\n");
+	vec_for_each(total, &totals.list) {
+		if (total->percent <= WARM)
+			break;
+		put_columns(listing, total->weights, MEASURE_PERCENT);
+		text_put_char(text, ' ');
+		put_location(listing, total->first);
+		text_put_char(text, '\n');
+	}
+	if (!totals.list.count)
+		text_puts(text, " No sampled instruction has a source line.\n");
+	text_put_char(text, '\n');
+	return NULL;
+}
+
+/* The heading */
+
+static void put_title(const struct listing *listing)
+{
+	static const char measures[][8] = { "Percent", "Samples", "Period" };
+	const struct annotation_style *style = listing->style;
+	struct text *text = listing->text;
+	size_t start = text->size;
+	uint64_t samples = 0;
+
+	text_put_char(text, ' ');
+	text_put_padded(text, measures[style->measure], -(int)margin_width(listing));
+	text_printf(text, "|\tSource code & Disassembly of %s for ",
+		    function_object_short_name(listing->annotation->function));
+	for (size_t i = 0; i < style->event_count; i++) {
+		text_printf(text, "%s%s", i ? ", " : "", style->events[i]->name);
+		samples += listing->annotation->totals[style->events[i]->index].samples;
+	}
+	text_puts(text, " (");
+	text_put_unsigned(text, samples, 0);
+	text_printf(text, " samples, percent: %s %s)\n", style->percent_of_all ? "global" : "local",
+		    style->percent_by_hits ? "hits" : "period");
+	text_repeat(text, '-', text->size - start + 4);
+	text_put_char(text, '\n');
+}
+
+static void put_sources(const struct listing *listing)
+{
+	const struct annotation *annotation = listing->annotation;
+	const struct code_origin *code = &annotation->code;
+	struct text *text = listing->text;
+
+	put_margin(listing);
+	text_printf(text, "Bytes from %s", code->path ? code->path : "the recording");
+	if (code->section) {
+		text_puts(text, ", section ");
+		text_put_safe(text, code->section);
+	}
+	text_puts(text,
+		  code->is_current ? " (the code as it is now, not as it was recorded)\n" : "\n");
+	if (annotation->lines_path) {
+		put_margin(listing);
+		text_printf(text, "Lines from %s\n", annotation->lines_path);
+	}
+	if (annotation->original_path) {
+		put_margin(listing);
+		text_printf(text, "Compared with %s\n", annotation->original_path);
+	}
+}
+
+static void put_heading(const struct listing *listing)
+{
+	const struct annotation *annotation = listing->annotation;
+	struct text *text = listing->text;
+
+	put_title(listing);
+	put_sources(listing);
+	text_repeat(text, ' ', margin_width(listing));
+	text_puts(text, " :\n");
+	put_margin(listing);
+	text_put_hex_digits(text, annotation->instructions.items[0].instruction.address, 16);
+	text_puts(text, " <");
+	put_colored(listing, BOLD, annotation->function->name);
+	text_puts(text, ">:\n");
+}
+
+/* The rows */
+
+static void put_source_row(const struct listing *listing, const struct annotated_instruction *each)
+{
+	put_margin(listing);
+	begin_color(listing, BLUE);
+	put_location(listing, each);
+	end_color(listing, BLUE);
+	if (each->source && *each->source) {
+		text_puts(listing->text, "  ");
+		text_puts(listing->text, each->source);
+	}
+	text_put_char(listing->text, '\n');
+}
+
+/* As jumps to it are written: "jne 401136 <main+0x1c>" leads to "+0x1c:". */
+static void put_label_row(const struct listing *listing, const struct annotated_instruction *each)
+{
+	uint64_t start = listing->annotation->instructions.items[0].instruction.address;
+
+	put_margin(listing);
+	begin_color(listing, BOLD);
+	text_puts(listing->text, "+0x");
+	text_put_hex(listing->text, each->instruction.address - start, 0);
+	text_put_char(listing->text, ':');
+	end_color(listing, BOLD);
+	text_put_char(listing->text, '\n');
+}
+
+static void put_raw_bytes(const struct listing *listing, const struct instruction *instruction)
+{
+	for (size_t i = 0; i < instruction->size; i++) {
+		text_put_hex_digits(listing->text, instruction->bytes[i], 2);
+		text_put_char(listing->text, ' ');
+	}
+	if (instruction->size < listing->raw_width)
+		text_repeat(listing->text, ' ', 3 * (listing->raw_width - instruction->size));
+	text_put_char(listing->text, ' ');
+}
+
+static void put_instruction_row(const struct listing *listing,
+				const struct annotated_instruction *each)
+{
+	const struct annotation_style *style = listing->style;
+	const char *heat = heat_color(highest_percent(listing, each->weights));
+	struct text *text = listing->text;
+
+	put_columns(listing, each->weights, style->measure);
+	text_puts(text, " :   ");
+	begin_color(listing, MAGENTA);
+	text_put_hex(text, each->instruction.address, 0);
+	end_color(listing, MAGENTA);
+	text_puts(text, ":  ");
+	if (style->raw_bytes)
+		put_raw_bytes(listing, &each->instruction);
+	put_colored(listing, heat, each->text);
+	if (style->line_summary && heat && each->file) {
+		text_puts(text, " // ");
+		put_location(listing, each);
+	}
+	if (each->original) {
+		begin_color(listing, YELLOW);
+		text_printf(text, "  [patched; the file has: %s]", each->original);
+		end_color(listing, YELLOW);
+	}
+	text_put_char(text, '\n');
+}
+
+struct error *annotation_put_text(struct text *text, const struct annotation *annotation,
+				  const struct annotation_style *style)
+{
+	struct listing listing = { text, annotation, style,
+				   style->measure == MEASURE_PERIOD ? 14 : 8 };
+	const struct annotated_instruction *last_with_line = NULL;
+
+	vec_for_each(each, &annotation->instructions)
+		if (each->instruction.size <= USUAL_INSTRUCTION_SIZE)
+			listing.raw_width = MAX(listing.raw_width, each->instruction.size);
+	if (style->line_summary)
+		TRY(put_summary(&listing));
+	put_heading(&listing);
+	vec_for_each(each, &annotation->instructions) {
+		if (each->is_jump_target)
+			put_label_row(&listing, each);
+		if (style->source_rows && each->file) {
+			if (!last_with_line || compare_lines(last_with_line, each) != 0)
+				put_source_row(&listing, each);
+			last_with_line = each;
+		}
+		put_instruction_row(&listing, each);
+	}
+	text_put_char(text, '\n');
+	return text_error(text);
+}

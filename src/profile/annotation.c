@@ -1,0 +1,265 @@
+#include "profile/annotation.h"
+
+#include "base/limits.h"
+#include "profile/patches.h"
+#include "profile/source_text.h"
+
+struct kept_disassembler {
+	struct disasm_options options;
+	struct disassembler *disassembler;
+};
+
+struct annotator {
+	struct annotation_options options;
+	size_t event_count;
+	struct function_samples samples;
+	struct target_finder finder;
+	struct source_files source_files;
+	struct source_lines lines;
+	VEC(struct kept_disassembler) disassemblers;
+};
+
+struct error *annotator_create(const struct profile *profile,
+			       const struct annotation_options *options,
+			       struct annotator **annotator)
+{
+	AUTO(annotator_destroyp) struct annotator *created = TRY_ALLOC(calloc(1, sizeof(*created)));
+
+	created->options = *options;
+	created->event_count = profile->totals.count;
+	created->finder.session = profile->session;
+	TRY(function_samples_collect(profile, &created->samples));
+	*annotator = TAKE(created);
+	return NULL;
+}
+
+void annotator_destroy(struct annotator *annotator)
+{
+	if (!annotator)
+		return;
+	vec_for_each(kept, &annotator->disassemblers)
+		disassembler_destroy(kept->disassembler);
+	vec_free(&annotator->disassemblers);
+	vec_free(&annotator->lines.levels);
+	source_files_free(&annotator->source_files);
+	target_finder_free(&annotator->finder);
+	function_samples_free(&annotator->samples);
+	free(annotator);
+}
+
+const struct function_samples *annotator_functions(const struct annotator *annotator)
+{
+	return &annotator->samples;
+}
+
+static struct error *disassembler_for(struct annotator *annotator, const struct code_origin *origin,
+				      struct disassembler **disassembler)
+{
+	struct disasm_options options = { origin->arch, origin->is_thumb,
+					  annotator->options.intel_syntax };
+
+	vec_for_each(kept, &annotator->disassemblers) {
+		if (kept->options.arch == options.arch &&
+		    kept->options.is_thumb == options.is_thumb) {
+			*disassembler = kept->disassembler;
+			return NULL;
+		}
+	}
+	TRY(vec_reserve(&annotator->disassemblers, 1));
+	TRY(disassembler_create(&options, disassembler));
+	return vec_push(&annotator->disassemblers,
+			(struct kept_disassembler){ options, *disassembler });
+}
+
+static struct error *add_instructions(struct annotator *annotator, struct annotation *annotation,
+				      const struct function_code *code,
+				      struct disassembler *disassembler)
+{
+	struct annotated_instruction each = { .target_index = SIZE_MAX };
+	struct code_target target;
+
+	for (size_t position = 0; position < code->origin.size; position += each.instruction.size) {
+		if (annotation->instructions.count == LIMIT_INSTRUCTIONS)
+			return error_new(ERROR_LIMIT, "it has more than %zu instructions",
+					 LIMIT_INSTRUCTIONS);
+		function_code_decode(code, disassembler, position, &each.instruction);
+		TRY(find_code_target(&annotator->finder, code, &each.instruction,
+				     &annotation->arena, &target, &each.text));
+		each.target_name = target.name;
+		each.target_function = target.function;
+		TRY(vec_push(&annotation->instructions, each));
+	}
+	return NULL;
+}
+
+static uint64_t position_of(const struct annotation *annotation, uint64_t address)
+{
+	return address - annotation->instructions.items[0].instruction.address;
+}
+
+/* The instruction that holds the byte `position` bytes into the function, or SIZE_MAX. */
+static size_t index_at(const struct annotation *annotation, uint64_t position)
+{
+	size_t low = 0, high = annotation->instructions.count;
+
+	if (position >= annotation->code.size)
+		return SIZE_MAX;
+	while (high - low > 1) {
+		size_t middle = low + (high - low) / 2;
+		uint64_t address = annotation->instructions.items[middle].instruction.address;
+
+		*(position_of(annotation, address) <= position ? &low : &high) = middle;
+	}
+	return low;
+}
+
+static void link_jumps(struct annotation *annotation)
+{
+	vec_for_each(each, &annotation->instructions) {
+		const struct instruction *jump = &each->instruction;
+
+		if (!each->target_name || jump->is_target_data ||
+		    (jump->flow != FLOW_JUMP && jump->flow != FLOW_BRANCH))
+			continue;
+		each->target_index = index_at(annotation, position_of(annotation, jump->target));
+		if (each->target_index != SIZE_MAX)
+			annotation->instructions.items[each->target_index].is_jump_target = true;
+	}
+}
+
+static struct error *add_weights(const struct annotator *annotator, struct annotation *annotation)
+{
+	const struct function *function = annotation->function;
+	const struct sampled_function *sampled = function_samples_of(&annotator->samples, function);
+	struct arena *arena = &annotation->arena;
+	size_t size = annotation->event_count * sizeof(struct weight);
+	const struct weight *none = TRY_ALLOC(arena_alloc(arena, size + 1));
+
+	vec_for_each(each, &annotation->instructions)
+		each->weights = none;
+	annotation->totals = sampled ? TRY_ALLOC(arena_copy(arena, sampled->totals, size)) : none;
+	if (!sampled)
+		return NULL;
+	vec_for_each(hit, &sampled->places) {
+		size_t index = index_at(annotation,
+					hit->place.offset.value - function->symbol.offset.value);
+
+		if (index == SIZE_MAX)
+			continue;
+
+		struct annotated_instruction *each = &annotation->instructions.items[index];
+
+		if (each->weights == none)
+			each->weights = TRY_ALLOC(arena_alloc(arena, size));
+		weight_add((struct weight *)&each->weights[hit->event_index], hit->weight);
+	}
+	return NULL;
+}
+
+static struct error *add_source(struct annotator *annotator, struct annotation *annotation,
+				const struct source_line *line, struct annotated_instruction *each)
+{
+	const char *text = NULL;
+
+	if (annotator->options.source)
+		TRY(source_files_line(&annotator->source_files, annotation->function->object,
+				      line->file, line->line, &text));
+	each->source = text ? TRY_ALLOC(arena_strdup(&annotation->arena, text)) : NULL;
+	return NULL;
+}
+
+static const char *source_of_lines(struct object *object)
+{
+	LOCK(&object->trials.lock);
+	vec_for_each(trial, &object->trials.list)
+		if (trial->used_for & NEED_LINES)
+			return trial->path;
+	return NULL;
+}
+
+/* An instruction takes its innermost line. Neighbours share their strings where they can. */
+static struct error *add_lines(struct annotator *annotator, struct annotation *annotation)
+{
+	const struct function *function = annotation->function;
+	const struct annotated_instruction *previous = NULL;
+	const char *previous_path = NULL;
+
+	vec_for_each(each, &annotation->instructions) {
+		uint64_t position = position_of(annotation, each->instruction.address);
+
+		TRY(object_lines_at(function->object, function_place(function, position),
+				    &annotator->lines));
+
+		const struct source_line *line = annotator->lines.levels.items;
+
+		if (!annotator->lines.levels.count || !line->file || !line->line)
+			continue;
+
+		bool is_same_file = previous && streq(previous_path, line->file);
+
+		each->line = line->line;
+		each->file = is_same_file
+				     ? previous->file
+				     : TRY_ALLOC(arena_strdup_safe(&annotation->arena, line->file));
+		if (is_same_file && previous->line == line->line)
+			each->source = previous->source;
+		else
+			TRY(add_source(annotator, annotation, line, each));
+		previous = each;
+		previous_path = line->file;
+	}
+	if (previous)
+		annotation->lines_path = source_of_lines(function->object);
+	return NULL;
+}
+
+static struct error *read_code(const struct function *function, struct function_code *code)
+{
+	if (!function->object || !function->symbol.size)
+		return error_new(ERROR_NOT_FOUND,
+				 "no symbol tells where the function starts and ends");
+	TRY(function_code_read(function, CODE_BEST, code));
+	if (code->origin.size)
+		return NULL;
+	if (function->object->identity.kind == OBJECT_KERNEL)
+		return error_new(ERROR_NOT_FOUND,
+				 "neither a vmlinux nor a kcore has the code; name a "
+				 "vmlinux with --vmlinux, or record with --kcore");
+	return error_new(ERROR_NOT_FOUND, "no file has the code; `perfsym why` lists those tried");
+}
+
+struct error *annotate(struct annotator *annotator, const struct function *function,
+		       struct annotation **result)
+{
+	const struct annotation_options *options = &annotator->options;
+	AUTO(function_code_free) struct function_code code = { 0 };
+	struct disassembler *disassembler;
+
+	TRY(read_code(function, &code));
+	TRY(disassembler_for(annotator, &code.origin, &disassembler));
+
+	AUTO(annotation_freep)
+	struct annotation *annotation = TRY_ALLOC(calloc(1, sizeof(*annotation)));
+
+	annotation->function = function;
+	annotation->event_count = annotator->event_count;
+	annotation->code = code.origin;
+	TRY(add_instructions(annotator, annotation, &code, disassembler));
+	link_jumps(annotation);
+	TRY(add_weights(annotator, annotation));
+	if (options->lines || options->source)
+		TRY(add_lines(annotator, annotation));
+	if (options->patched && code.origin.source == CODE_LIVE)
+		TRY(mark_patches(annotation, disassembler, &annotator->finder));
+	*result = TAKE(annotation);
+	return NULL;
+}
+
+void annotation_free(struct annotation *annotation)
+{
+	if (!annotation)
+		return;
+	vec_free(&annotation->instructions);
+	arena_free(&annotation->arena);
+	free(annotation);
+}

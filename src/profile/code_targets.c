@@ -1,0 +1,216 @@
+#include "profile/code_targets.h"
+
+#include "object/demangle.h"
+
+/* With no object, the target is nowhere that we know. */
+struct target_place {
+	struct object *object;
+	struct place place;
+	struct symbol symbol; /* without a name if none holds it */
+	bool is_code;
+};
+
+static struct error *look_up(struct object *object, struct place place, struct target_place *found)
+{
+	*found = (struct target_place){ object, place };
+	TRY(object_symbol_at(object, place, &found->symbol));
+	found->is_code = found->symbol.size > 0;
+	return found->is_code ? NULL : object_data_symbol_at(object, place, &found->symbol);
+}
+
+static struct error *look_up_runtime(struct object *object, struct runtime_addr address,
+				     struct target_place *found)
+{
+	return look_up(object,
+		       (struct place){ runtime_to_offset(&object->identity.mapping, address) },
+		       found);
+}
+
+static struct error *look_up_link(const struct function *from, struct link_addr address,
+				  struct target_place *found)
+{
+	struct segment segment;
+
+	TRY(object_segment_of(from->object, address, &segment));
+	if (!segment.size)
+		return NULL;
+	return look_up(from->object,
+		       (struct place){ link_to_offset(&segment, address), from->symbol.version },
+		       found);
+}
+
+static struct error *list_loaded(struct target_finder *finder)
+{
+	struct catalog *catalog = session_catalog(finder->session);
+
+	LOCK(&catalog->lock);
+	vec_for_each(object, &catalog->objects)
+		if (object_is_in_kernel(*object) && (*object)->identity.kind != OBJECT_KERNEL)
+			TRY(vec_push(&finder->loaded, *object));
+	finder->knows_loaded = true;
+	return NULL;
+}
+
+/* A listing has no time, so an address that different objects held in turn belongs to none. */
+static struct object *kernel_object_at(const struct target_finder *finder,
+				       const struct system *system, struct runtime_addr address)
+{
+	struct object *holder = NULL;
+
+	vec_for_each(each, &finder->loaded) {
+		const struct identity *identity = &(*each)->identity;
+
+		if ((*each)->system != system || !mapping_has_address(&identity->mapping, address))
+			continue;
+		if (holder &&
+		    (!streq(holder->identity.path, identity->path) ||
+		     holder->identity.mapping.start.value != identity->mapping.start.value))
+			return NULL;
+		holder = *each;
+	}
+	return holder ? holder : system->kernel;
+}
+
+static struct error *look_up_in_kernel(struct target_finder *finder, struct object *from,
+				       struct runtime_addr address, struct target_place *found)
+{
+	TRY(look_up_runtime(from, address, found));
+	if (found->symbol.name)
+		return NULL;
+	if (!finder->knows_loaded)
+		TRY(list_loaded(finder));
+
+	struct object *holder = kernel_object_at(finder, from->system, address);
+
+	if (holder && holder != from)
+		TRY(look_up_runtime(holder, address, found));
+	if (!found->symbol.name)
+		found->object = NULL;
+	return NULL;
+}
+
+/* A relocation that could not be applied leaves a target that means nothing. */
+static bool is_unrelocated(const struct function_code *code, const struct instruction *instruction)
+{
+	const uint8_t *flags = code->relocated + (instruction->address - code->address);
+
+	return code->origin.section && memchr(flags, 1, instruction->size);
+}
+
+static struct runtime_addr runtime_target(const struct function_code *code,
+					  const struct instruction *instruction)
+{
+	return RUNTIME_ADDR(function_runtime_address(code->function).value + instruction->target -
+			    code->address);
+}
+
+static struct error *locate(struct target_finder *finder, const struct function_code *code,
+			    const struct instruction *instruction, struct target_place *found)
+{
+	const struct function *from = code->function;
+
+	if (!object_is_in_kernel(from->object))
+		return look_up_link(from, LINK_ADDR(instruction->target), found);
+	return look_up_in_kernel(finder, from->object, runtime_target(code, instruction), found);
+}
+
+static void put_offset(struct text *text, uint64_t offset)
+{
+	if (offset) {
+		text_puts(text, "+0x");
+		text_put_hex(text, offset, 0);
+	}
+}
+
+/* Where no symbol is, the object stands in: the symbol before it would be a wrong name. */
+static void put_name(struct target_finder *finder, const struct target_place *found,
+		     const struct instruction *instruction)
+{
+	const struct resolve_options *options = &session_options(finder->session)->resolve;
+	struct text *name = &finder->scratch;
+
+	if (!found->symbol.name) {
+		text_puts(name, found->object->short_name);
+		put_offset(name, instruction->target);
+		return;
+	}
+	if (options->no_demangle)
+		text_put_safe(name, found->symbol.name);
+	else
+		text_put_demangled(name, found->symbol.name, options->parameters);
+	text_puts(name, found->symbol.is_plt ? "@plt" : "");
+	put_offset(name, found->place.offset.value - found->symbol.offset.value);
+}
+
+/* Leaves the name, if there is one, in the finder's scratch text. */
+static struct error *name_target(struct target_finder *finder, const struct function_code *code,
+				 const struct instruction *instruction, struct code_target *target)
+{
+	const struct function *from = code->function;
+	uint64_t position = instruction->target - code->address;
+	struct target_place found = { 0 };
+	const struct frame *frame;
+
+	if (position < from->symbol.size) {
+		found = (struct target_place){ from->object, function_place(from, position),
+					       from->symbol };
+		target->function = instruction->flow == FLOW_CALL && !position ? from : NULL;
+	} else {
+		TRY(locate(finder, code, instruction, &found));
+	}
+	if (!found.object)
+		return NULL;
+	if (found.is_code && !instruction->is_target_data) {
+		TRY(session_frame_in(finder->session, found.object, found.place, &frame));
+		target->function = frame->function;
+	}
+	put_name(finder, &found, instruction);
+	return NULL;
+}
+
+/* A module's file is listed by offsets into a section, which say nothing about other places. */
+static void put_instruction(struct text *text, const struct function_code *code,
+			    const struct instruction *instruction, bool is_elsewhere)
+{
+	const char *last_word = strrchr(instruction->text, ' ');
+
+	if (!code->origin.section || !is_elsewhere || !last_word) {
+		text_puts(text, instruction->text);
+		return;
+	}
+	text_put(text, instruction->text, (size_t)(last_word + 1 - instruction->text));
+	text_put_hex(text, runtime_target(code, instruction).value, 0);
+}
+
+struct error *find_code_target(struct target_finder *finder, const struct function_code *code,
+			       const struct instruction *instruction, struct arena *arena,
+			       struct code_target *target, const char **text)
+{
+	struct text *scratch = &finder->scratch;
+	bool is_known = instruction->has_target && !is_unrelocated(code, instruction);
+	bool is_inside = instruction->target - code->address < code->function->symbol.size;
+
+	*target = (struct code_target){ 0 };
+	scratch->size = 0;
+	if (is_known)
+		TRY(name_target(finder, code, instruction, target));
+	if (scratch->size)
+		target->name = TRY_ALLOC(arena_string(arena, scratch->data, scratch->size));
+
+	scratch->size = 0;
+	put_instruction(scratch, code, instruction, is_known && !is_inside);
+	if (target->name) {
+		text_puts(scratch, " <");
+		text_puts(scratch, target->name);
+		text_put_char(scratch, '>');
+	}
+	TRY(text_error(scratch));
+	*text = TRY_ALLOC(arena_string(arena, scratch->data, scratch->size));
+	return NULL;
+}
+
+void target_finder_free(struct target_finder *finder)
+{
+	vec_free(&finder->loaded);
+	text_free(&finder->scratch);
+}

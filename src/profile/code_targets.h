@@ -1,0 +1,27 @@
+/* Names for what instructions jump to, call and refer to, in their own object or in another. */
+#pragma once
+
+#include "base/text.h"
+#include "profile/function_code.h"
+#include "resolve/session.h"
+
+/* A zeroed one needs only its session. */
+struct target_finder {
+	struct session *session;
+	VEC(struct object *) loaded; /* the modules and BPF programs of every system */
+	bool knows_loaded;
+	struct text scratch;
+};
+
+struct code_target {
+	const char *name;		 /* "func+0x1c"; NULL if nothing is known */
+	const struct function *function; /* NULL for data, and within the instruction's own */
+};
+
+/* The strings are put in `arena`. `text` is the instruction's, followed by the name. */
+MUST_CHECK struct error *find_code_target(struct target_finder *finder,
+					  const struct function_code *code,
+					  const struct instruction *instruction,
+					  struct arena *arena, struct code_target *target,
+					  const char **text);
+void target_finder_free(struct target_finder *finder);

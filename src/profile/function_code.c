@@ -1,0 +1,65 @@
+#include "profile/function_code.h"
+
+#include "base/limits.h"
+
+static struct error *find_address(struct function_code *code)
+{
+	const struct function *function = code->function;
+	struct file_offset offset = function->symbol.offset;
+	struct segment segment;
+
+	if (object_is_in_kernel(function->object) && code->origin.source != CODE_FILE) {
+		code->address = function_runtime_address(function).value;
+	} else if (code->origin.section) {
+		code->address = code->origin.section_offset;
+	} else {
+		TRY(object_segment_at(function->object, offset, &segment));
+		code->address =
+			segment.size ? offset_to_link(&segment, offset).value : offset.value;
+	}
+	return NULL;
+}
+
+struct error *function_code_read(const struct function *function, enum code_source source,
+				 struct function_code *code)
+{
+	if (function->symbol.size > LIMIT_FUNCTION_SIZE)
+		return error_new(ERROR_LIMIT, "it is larger than %zu MiB",
+				 LIMIT_FUNCTION_SIZE / MIB);
+
+	size_t size = (size_t)function->symbol.size;
+
+	code->function = function;
+	code->bytes = TRY_ALLOC(malloc(size));
+	code->relocated = TRY_ALLOC(calloc(size, 1));
+
+	struct code_request request = {
+		.place = function_place(function, 0),
+		.time = UINT64_MAX,
+		.source = source,
+		.buffer = code->bytes,
+		.size = size,
+		.relocated = code->relocated,
+	};
+
+	TRY(object_read_code(function->object, &request, &code->origin));
+	return find_address(code);
+}
+
+void function_code_free(struct function_code *code)
+{
+	free(code->bytes);
+	free(code->relocated);
+	*code = (struct function_code){ 0 };
+}
+
+void function_code_decode(const struct function_code *code, struct disassembler *disassembler,
+			  size_t position, struct instruction *instruction)
+{
+	struct bytes rest = { code->bytes + position, code->origin.size - position };
+
+	if (position == 0)
+		disassemble(disassembler, rest, code->address, instruction);
+	else
+		disassemble_next(disassembler, rest, code->address + position, instruction);
+}

@@ -1,0 +1,35 @@
+/* The bytes of one function from one source, and the addresses that a listing gives them. */
+#pragma once
+
+#include "disasm/disasm.h"
+#include "resolve/frame.h"
+
+/* A zeroed one is empty. */
+struct function_code {
+	const struct function *function;
+	struct code_origin origin;  /* its size is 0 if the source lacks the code */
+	uint8_t *bytes, *relocated; /* as in `struct code_request` */
+	/* Of the first byte: a link address for a file, else a runtime address. */
+	uint64_t address;
+};
+
+/* The function has an object and an extent. Free the code even after a failure. */
+MUST_CHECK struct error *function_code_read(const struct function *function,
+					    enum code_source source, struct function_code *code);
+void function_code_free(struct function_code *code);
+
+/* The instruction `position` bytes in, which is 0 or the end of the one decoded last. */
+void function_code_decode(const struct function_code *code, struct disassembler *disassembler,
+			  size_t position, struct instruction *instruction);
+
+static inline struct place function_place(const struct function *function, uint64_t position)
+{
+	return (struct place){ FILE_OFFSET(function->symbol.offset.value + position),
+			       function->symbol.version };
+}
+
+/* Only for the kernel's kinds of object, each of which has one place in memory. */
+static inline struct runtime_addr function_runtime_address(const struct function *function)
+{
+	return offset_to_runtime(&function->object->identity.mapping, function->symbol.offset);
+}

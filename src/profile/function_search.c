@@ -1,0 +1,82 @@
+#include "profile/function_search.h"
+
+#include "object/demangle.h"
+
+struct search {
+	struct session *session;
+	const char *name;
+	struct function_list *found;
+	struct table seen; /* objects and functions, by their pointers */
+	struct text demangled;
+	VEC(struct place) places; /* of the matching symbols in one object */
+};
+
+static void search_free(struct search *search)
+{
+	table_free(&search->seen);
+	text_free(&search->demangled);
+	vec_free(&search->places);
+}
+
+static struct error *match_symbol(void *context, const struct symbol *symbol)
+{
+	struct search *search = context;
+
+	if (symbol->is_plt)
+		return NULL;
+	search->demangled.size = 0;
+	text_put_demangled(&search->demangled, symbol->name, false);
+	if (streq(symbol->name, search->name) ||
+	    streq(text_string(&search->demangled), search->name))
+		TRY(vec_push(&search->places, (struct place){ symbol->offset, symbol->version }));
+	return text_error(&search->demangled);
+}
+
+static struct error *search_object(struct search *search, struct object *object)
+{
+	const struct frame *frame;
+
+	search->places.count = 0;
+	TRY(object_each_symbol(object, match_symbol, search));
+	vec_for_each(place, &search->places) {
+		TRY(session_frame_in(search->session, object, *place, &frame));
+
+		const struct function *function = frame->function;
+
+		if (!function->is_named || frame->function_offset ||
+		    table_get(&search->seen, (uintptr_t)function))
+			continue;
+		TRY(table_add(&search->seen, (uintptr_t)function, function));
+		TRY(vec_push(&search->found->functions, function));
+	}
+	return NULL;
+}
+
+static bool is_called(const struct function *function, const char *name)
+{
+	const struct symbol *symbol = &function->symbol;
+
+	return streq(function->name, name) ||
+	       (symbol->name && !symbol->is_plt && streq(symbol->name, name));
+}
+
+struct error *find_functions(struct session *session, const struct function_samples *samples,
+			     const char *name, struct function_list *found)
+{
+	AUTO(search_free) struct search search = { session, name, found };
+
+	vec_for_each(sampled, &samples->functions)
+		if (is_called((*sampled)->function, name))
+			TRY(vec_push(&found->functions, (*sampled)->function));
+	if (found->functions.count)
+		return NULL;
+	vec_for_each(sampled, &samples->functions) {
+		struct object *object = (*sampled)->function->object;
+
+		if (!object || table_get(&search.seen, (uintptr_t)object))
+			continue;
+		TRY(table_add(&search.seen, (uintptr_t)object, object));
+		TRY(search_object(&search, object));
+	}
+	return NULL;
+}

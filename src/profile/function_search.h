@@ -1,0 +1,16 @@
+/* The functions that a user means by a name. */
+#pragma once
+
+#include "profile/function_samples.h"
+
+struct function_list {
+	VEC(const struct function *) functions;
+};
+
+/*
+ * Adds each sampled function with this name, demangled or not, hottest first. If there is none it
+ * tries every symbol of the sampled objects, which finds aliases and functions without samples.
+ */
+MUST_CHECK struct error *find_functions(struct session *session,
+					const struct function_samples *samples, const char *name,
+					struct function_list *found);

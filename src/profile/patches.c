@@ -1,0 +1,116 @@
+#include "profile/patches.h"
+
+#include "base/cursor.h"
+
+struct comparison {
+	struct function_code file; /* at the addresses of the live code */
+	uint32_t slide;		   /* the low half of KASLR's */
+	struct disassembler *disassembler;
+	struct target_finder *finder;
+	struct arena *arena;
+
+	struct instruction current; /* the file's, at or just before the live one */
+	size_t next_position;
+	struct text original;
+};
+
+static uint32_t word_at(const uint8_t *bytes)
+{
+	struct cursor cursor =
+		cursor_over(bytes, sizeof(uint32_t), __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__);
+
+	return cursor_u32(&cursor);
+}
+
+/*
+ * A vmlinux rarely keeps its relocations, but their effect can be recognized: an absolute address
+ * grows by the slide, and the distance to a per-CPU variable shrinks by it.
+ */
+static bool is_slid(const struct comparison *comparison, const uint8_t *live, const uint8_t *file)
+{
+	uint32_t change = word_at(live) - word_at(file);
+
+	return change && (change == comparison->slide || -change == comparison->slide);
+}
+
+static bool is_patched(const struct comparison *comparison, const struct instruction *live)
+{
+	const struct function_code *file = &comparison->file;
+	size_t position = live->address - file->address;
+
+	if (position + live->size > file->origin.size)
+		return false;
+	for (size_t i = 0; i < live->size; i++) {
+		const uint8_t *expected = file->bytes + position + i;
+
+		if (i + sizeof(uint32_t) <= live->size &&
+		    is_slid(comparison, live->bytes + i, expected))
+			i += sizeof(uint32_t) - 1;
+		else if (live->bytes[i] != *expected && !file->relocated[position + i])
+			return true;
+	}
+	return false;
+}
+
+static void advance(struct comparison *comparison)
+{
+	function_code_decode(&comparison->file, comparison->disassembler, comparison->next_position,
+			     &comparison->current);
+	comparison->next_position += comparison->current.size;
+}
+
+/* A patch need not keep the boundaries, so this gives every instruction that shares a byte. */
+static struct error *describe_original(struct comparison *comparison,
+				       struct annotated_instruction *live)
+{
+	size_t start = live->instruction.address - comparison->file.address;
+	struct text *original = &comparison->original;
+	struct code_target target;
+	const char *text;
+
+	while (comparison->next_position <= start)
+		advance(comparison);
+	for (original->size = 0;; advance(comparison)) {
+		TRY(find_code_target(comparison->finder, &comparison->file, &comparison->current,
+				     comparison->arena, &target, &text));
+		text_puts(original, text);
+		if (comparison->next_position >= start + live->instruction.size)
+			break;
+		text_puts(original, "; ");
+	}
+	TRY(text_error(original));
+	live->original = TRY_ALLOC(arena_string(comparison->arena, original->data, original->size));
+	return NULL;
+}
+
+static void comparison_free(struct comparison *comparison)
+{
+	function_code_free(&comparison->file);
+	text_free(&comparison->original);
+}
+
+struct error *mark_patches(struct annotation *annotation, struct disassembler *disassembler,
+			   struct target_finder *finder)
+{
+	const struct function *function = annotation->function;
+	uint64_t live_address = annotation->instructions.items[0].instruction.address;
+	AUTO(comparison_free)
+	struct comparison comparison = {
+		.disassembler = disassembler,
+		.finder = finder,
+		.arena = &annotation->arena,
+	};
+
+	TRY(function_code_read(function, CODE_FILE, &comparison.file));
+	if (!comparison.file.origin.size)
+		return NULL;
+	if (function->object->identity.kind == OBJECT_KERNEL)
+		comparison.slide = (uint32_t)(live_address - comparison.file.address);
+	comparison.file.address = live_address;
+
+	annotation->original_path = comparison.file.origin.path;
+	vec_for_each(live, &annotation->instructions)
+		if (is_patched(&comparison, &live->instruction))
+			TRY(describe_original(&comparison, live));
+	return NULL;
+}

@@ -1,0 +1,13 @@
+/* Where a running kernel's code is not what its file says, and what the file has there. */
+#pragma once
+
+#include "profile/annotation.h"
+#include "profile/code_targets.h"
+
+/*
+ * Sets `original` in each instruction of live code that differs from the file by more than its
+ * relocations, and `original_path`. Without a file it sets neither.
+ */
+MUST_CHECK struct error *mark_patches(struct annotation *annotation,
+				      struct disassembler *disassembler,
+				      struct target_finder *finder);
