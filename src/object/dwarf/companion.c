@@ -11,7 +11,7 @@ void companion_close(struct companion *companion)
 }
 
 /* A file's path begins with the root that it was opened under. */
-static const char *path_under_root(const struct companion_search *search)
+static const char *path_inside_root(const struct companion_search *search)
 {
 	const char *root = search->options->root, *path = search->file->path;
 	size_t length = root ? strlen(root) : 0;
@@ -26,7 +26,7 @@ static const char *path_under_root(const struct companion_search *search)
 static void put_path_beside(struct text *path, const struct companion_search *search,
 			    const char *name)
 {
-	const char *own = path_under_root(search);
+	const char *own = path_inside_root(search);
 
 	if (*name != '/')
 		text_put(path, own, (size_t)(path_base_name(own) - own));
@@ -128,7 +128,7 @@ struct error *companion_open_package(const struct companion_search *search,
 {
 	AUTO(text_free) struct text path = { 0 };
 
-	text_printf(&path, "%s.dwp", path_under_root(search));
+	text_printf(&path, "%s.dwp", path_inside_root(search));
 	TRY(try_path(search, &path, package));
 	if (!package->elf)
 		return NULL;

@@ -1,0 +1,60 @@
+#include "output/why/why.h"
+
+#include "cli/common.h"
+#include "cli/console.h"
+
+struct why_options {
+	bool json;
+};
+
+static struct error *run(struct invocation *invocation)
+{
+	const struct why_options *options = invocation->options;
+	AUTO(input_close) struct input input = { 0 };
+	AUTO(profile_destroyp) struct profile *profile = NULL;
+	AUTO(findings_free) struct findings findings = { 0 };
+
+	if (invocation->argument_count > 1)
+		return error_new(ERROR_USAGE, "why takes one object at most");
+	invocation->common->search.name_packages = true;
+	TRY(input_open(invocation->common, NULL, &input));
+	TRY(input_start(invocation->common, (struct resolve_options){ .stacks = true }, &input));
+	TRY(profile_collect(input.session, &(struct profile_options){ 0 }, &profile));
+	TRY(findings_gather(profile, invocation->arguments[0], &findings));
+	if (options->json)
+		return why_print_json(&findings, console_output());
+	return why_print_text(&findings, console_wants_color(), console_paged_output());
+}
+
+static const struct flag flags[] = {
+	{ 0, "json", FLAG_BOOL, offsetof(struct why_options, json), NULL, "print JSON" },
+	{ 0 },
+};
+
+static const struct example examples[] = {
+	{ "perfsym why", "explain every sampled object of perf.data" },
+	{ "perfsym why libc", "only the objects with libc in their name" },
+	{ "perfsym why --root /mnt/server -i server.data",
+	  "see whether a copy of the machine will do" },
+	{ "perfsym why --json", "the same for a program to read" },
+	{ 0 },
+};
+
+const struct verb why_verb = {
+	.name = "why",
+	.summary = "explain missing names and short stacks, and what would fix them",
+	.synopsis = "[OBJECT]",
+	.description =
+		"For each sampled object, heaviest first, shows the recorded build-id, each source "
+		"that was tried for its symbols, lines and code, the verdict on that source, and what "
+		"would supply a missing one. For stacks that were unwound, shows why they ended.\n"
+		"A verified source has the recorded build-id. An unverified one cannot be checked, "
+		"and nothing contradicts it. A rejected one names nothing, unless --trust-symbols is "
+		"given.\n"
+		"OBJECT is a name as report or script shows it, or any part of one.\n",
+	.examples = examples,
+	.flags = flags,
+	.options_size = sizeof(struct why_options),
+	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS,
+	.run = run,
+};

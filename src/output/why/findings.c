@@ -1,0 +1,209 @@
+#include "output/why/findings.h"
+
+#include "object/catalog.h"
+
+#define LARGEST_STACK_COPY 65528U
+
+/* Until they are sorted, the unmapped addresses come first and each object follows by index. */
+static struct object_finding *finding_for(struct findings *findings, const struct frame *frame)
+{
+	struct object *object = frame_object(frame);
+	struct object_finding *finding = &findings->objects.items[object ? object->index + 1 : 0];
+
+	finding->object = object;
+	finding->example = finding->example ?: frame;
+	return finding;
+}
+
+static void count_in_stack(struct findings *findings, const struct profile_row *row,
+			   const struct frame *frame)
+{
+	struct object_finding *finding = finding_for(findings, frame);
+
+	if (finding->last_row != row)
+		finding->in_stacks += row->weight.samples;
+	finding->last_row = row;
+	if (frame->function->is_named || finding->last_unnamed_row == row)
+		return;
+	finding->unnamed_in_stacks += row->weight.samples;
+	finding->last_unnamed_row = row;
+}
+
+static void count_row(struct findings *findings, const struct profile_row *row)
+{
+	struct object_finding *leaf = finding_for(findings, row->leaf);
+	uint64_t samples = row->weight.samples;
+	uint64_t unnamed = row->leaf->function->is_named ? 0 : samples;
+
+	findings->samples += samples;
+	findings->unnamed += unnamed;
+	leaf->samples += samples;
+	leaf->unnamed += unnamed;
+	count_in_stack(findings, row, row->leaf);
+	for (size_t i = 0; i < row->depth; i++)
+		count_in_stack(findings, row, row->stack[i]);
+	if (row->stack_end == STACK_RECORDED)
+		return;
+
+	const struct frame *last = row->depth ? row->stack[row->depth - 1] : row->leaf;
+
+	finding_for(findings, last)->stack_ends[row->stack_end] += samples;
+	findings->stack_ends[row->stack_end] += samples;
+	findings->unwound += samples;
+	findings->stack_copy_size =
+		MAX(findings->stack_copy_size, row->event->attr.sample_stack_user);
+}
+
+const char *finding_name(const struct object_finding *finding)
+{
+	return finding->object ? finding->object->name : "[unknown]";
+}
+
+static bool is_any(const struct object_finding *finding UNUSED, const char *pattern UNUSED)
+{
+	return true;
+}
+
+static bool is_called(const struct object_finding *finding, const char *name)
+{
+	return streq(finding_name(finding), name) ||
+	       (finding->object && streq(finding->object->short_name, name));
+}
+
+static bool has_in_name(const struct object_finding *finding, const char *part)
+{
+	return strstr(finding_name(finding), part) ||
+	       (finding->object && strstr(finding->object->short_name, part));
+}
+
+static struct error *select_objects(struct findings *findings, const char *pattern)
+{
+	bool (*matches)(const struct object_finding *, const char *) =
+		pattern ? has_in_name : is_any;
+	size_t kept = 0;
+
+	vec_for_each(finding, &findings->objects) {
+		if (pattern && finding->in_stacks && is_called(finding, pattern))
+			matches = is_called;
+	}
+	vec_for_each(finding, &findings->objects) {
+		if (finding->in_stacks && matches(finding, pattern))
+			findings->objects.items[kept++] = *finding;
+	}
+	findings->objects.count = kept;
+	if (pattern && !kept)
+		return error_new(ERROR_NOT_FOUND, "%s: no sampled object has \"%s\" in its name",
+				 findings->recording, pattern);
+	return NULL;
+}
+
+static size_t order_of(const struct object_finding *finding)
+{
+	return finding->object ? finding->object->index : SIZE_MAX;
+}
+
+static int compare_findings(const void *first, const void *second)
+{
+	const struct object_finding *a = first, *b = second;
+
+	return COMPARE(b->samples, a->samples)
+		       ?: COMPARE(b->in_stacks, a->in_stacks) ?: COMPARE(order_of(a), order_of(b));
+}
+
+static struct error *try_every_need(const struct object_finding *finding)
+{
+	AUTO(vec_free) struct source_lines lines = { 0 };
+	uint8_t byte;
+	struct code_request request = {
+		.place = finding->example->place, .time = UINT64_MAX, .buffer = &byte, .size = 1
+	};
+	struct code_origin origin;
+
+	if (!finding->object)
+		return NULL;
+	TRY(object_lines_at(finding->object, request.place, &lines));
+	return object_read_code(finding->object, &request, &origin);
+}
+
+struct error *findings_gather(const struct profile *profile, const char *pattern,
+			      struct findings *findings)
+{
+	*findings = (struct findings){ .recording = session_info(profile->session)->path };
+	TRY(vec_resize(&findings->objects, session_catalog(profile->session)->objects.count + 1));
+	vec_for_each(row, &profile->rows)
+		count_row(findings, *row);
+	TRY(select_objects(findings, pattern));
+	vec_sort(&findings->objects, compare_findings);
+	vec_for_each(finding, &findings->objects)
+		TRY(try_every_need(finding));
+	return NULL;
+}
+
+void findings_free(struct findings *findings)
+{
+	vec_free(&findings->objects);
+}
+
+const char *finding_note(const struct object_finding *finding)
+{
+	if (!finding->object)
+		return "no recorded map holds these addresses. Among callers they usually come from "
+		       "code without frame pointers: build with -fno-omit-frame-pointer, or record "
+		       "with --call-graph dwarf";
+	if (finding->object->identity.kind == OBJECT_DATA)
+		return "this memory has no symbols";
+	if (finding->object->identity.kind == OBJECT_KSYMBOL)
+		return "the recording itself names this code";
+	return NULL;
+}
+
+struct stack_end_words stack_end_words(enum stack_end end)
+{
+	static const struct stack_end_words words[STACK_END_COUNT] = {
+		[STACK_RECORDED] = { "recorded", "were recorded whole" },
+		[STACK_COMPLETE] = { "complete", "reached the entry point" },
+		[STACK_MAX_DEPTH] = { "max_depth", "reached the depth limit" },
+		[STACK_COPY_RAN_OUT] = { "copy_ran_out", "ran out of copied stack" },
+		[STACK_NO_UNWIND_DATA] = { "no_unwind_data", "found no unwind data" },
+		[STACK_NO_FILE] = { "no_file", "found no file" },
+		[STACK_BAD_FRAME] = { "bad_frame", "met a frame that leads nowhere" },
+	};
+
+	return words[end];
+}
+
+void put_stack_end_fix(struct text *text, const struct findings *findings, enum stack_end end)
+{
+	static const char *const fixes[STACK_END_COUNT] = {
+		[STACK_MAX_DEPTH] = "nothing: no more frames are ever shown",
+		[STACK_COPY_RAN_OUT] = "no larger copy can be recorded: build with "
+				       "-fno-omit-frame-pointer and record with --call-graph fp",
+		[STACK_NO_UNWIND_DATA] = "build with -fasynchronous-unwind-tables, or install the "
+					 "debug file; JIT code needs frame pointers",
+		[STACK_NO_FILE] = "supply the object's file, as its entry says",
+		[STACK_BAD_FRAME] = "check the .cfi directives of any assembly code there",
+	};
+	uint32_t size = findings->stack_copy_size;
+
+	if (end == STACK_COPY_RAN_OUT && size < LARGEST_STACK_COPY)
+		text_printf(text, "record with --call-graph dwarf,%u",
+			    MIN(4 * MAX(size, 8192U), LARGEST_STACK_COPY));
+	else if (fixes[end])
+		text_puts(text, fixes[end]);
+}
+
+const char *need_name(unsigned need)
+{
+	switch (need) {
+	case NEED_SYMBOLS:
+		return "symbols";
+	case NEED_LINES:
+		return "lines";
+	case NEED_UNWIND:
+		return "unwinding";
+	case NEED_CODE:
+		return "code";
+	default:
+		return NULL;
+	}
+}

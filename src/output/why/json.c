@@ -1,0 +1,90 @@
+#include "base/json.h"
+
+#include "output/why/why.h"
+
+static void put_trial(struct json *json, const struct trial *trial)
+{
+	json_begin_object(json, NULL);
+	json_string(json, "kind", trial->kind);
+	json_string(json, "path", trial->path);
+	json_string(json, "verdict", verdict_name(trial->verdict));
+	json_string(json, "reason", trial->reason);
+	json_bool(json, "forced", trial->is_forced);
+	json_begin_array(json, "used_for");
+	for (unsigned need = 1; need_name(need); need <<= 1) {
+		if (trial->used_for & need)
+			json_string(json, NULL, need_name(need));
+	}
+	json_end_array(json);
+	json_string(json, "fix", trial->remedy);
+	json_end_object(json);
+}
+
+static void put_object(struct json *json, const struct object_finding *finding)
+{
+	const struct object *object = finding->object;
+	bool has_id = object && object->identity.build_id.size;
+
+	json_begin_object(json, NULL);
+	json_string(json, "name", finding_name(finding));
+	json_string(json, "short_name", object ? object->short_name : finding_name(finding));
+	json_string(json, "build_id",
+		    has_id ? build_id_hex(&object->identity.build_id).text : NULL);
+	json_unsigned(json, "samples", finding->samples);
+	json_unsigned(json, "unnamed", finding->unnamed);
+	json_unsigned(json, "in_stacks", finding->in_stacks);
+	json_unsigned(json, "unnamed_in_stacks", finding->unnamed_in_stacks);
+	json_string(json, "note", finding_note(finding));
+	json_begin_array(json, "sources");
+	for (size_t i = 0; object && i < object->trials.list.count; i++)
+		put_trial(json, &object->trials.list.items[i]);
+	json_end_array(json);
+	json_begin_object(json, "stack_ends");
+	for (enum stack_end end = STACK_COMPLETE; end < STACK_END_COUNT; end++) {
+		if (finding->stack_ends[end])
+			json_unsigned(json, stack_end_words(end).key, finding->stack_ends[end]);
+	}
+	json_end_object(json);
+	json_end_object(json);
+}
+
+static struct error *put_stack_end(struct json *json, const struct findings *findings,
+				   enum stack_end end)
+{
+	AUTO(text_free) struct text fix = { 0 };
+
+	put_stack_end_fix(&fix, findings, end);
+	json_begin_object(json, stack_end_words(end).key);
+	json_unsigned(json, "samples", findings->stack_ends[end]);
+	json_decimal(json, "percent",
+		     100.0 * (double)findings->stack_ends[end] / (double)findings->unwound, 2);
+	json_string(json, "fix", fix.size ? text_string(&fix) : NULL);
+	json_end_object(json);
+	return text_error(&fix);
+}
+
+struct error *why_print_json(const struct findings *findings, struct sink *sink)
+{
+	AUTO(text_free) struct text text = { 0 };
+	struct json json = { &text };
+
+	json_begin_object(&json, NULL);
+	json_string(&json, "recording", findings->recording);
+	json_unsigned(&json, "samples", findings->samples);
+	json_unsigned(&json, "unnamed", findings->unnamed);
+	json_begin_array(&json, "objects");
+	vec_for_each(finding, &findings->objects) {
+		put_object(&json, finding);
+		TRY(text_flush_if_full(&text, sink));
+	}
+	json_end_array(&json);
+	json_begin_object(&json, "stack_ends");
+	for (enum stack_end end = STACK_COMPLETE; end < STACK_END_COUNT; end++) {
+		if (findings->stack_ends[end])
+			TRY(put_stack_end(&json, findings, end));
+	}
+	json_end_object(&json);
+	json_end_object(&json);
+	text_put_char(&text, '\n');
+	return text_flush(&text, sink);
+}

@@ -1,0 +1,192 @@
+#include <inttypes.h>
+
+#include "output/why/why.h"
+
+#define INDENT "    "
+#define LABEL_WIDTH 12
+#define OBJECTS_PER_STACK_END 3
+
+#define BOLD "\033[1m"
+#define RED "\033[31m"
+#define GREEN "\033[32m"
+#define YELLOW "\033[33m"
+#define PLAIN "\033[m"
+
+struct printer {
+	struct text *text;
+	const struct findings *findings;
+	bool in_color;
+};
+
+static double percent(uint64_t part, uint64_t whole)
+{
+	return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+static const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static void put_colored(const struct printer *printer, const char *color, const char *string,
+			int width)
+{
+	bool is_colored = printer->in_color && color;
+
+	text_puts(printer->text, is_colored ? color : "");
+	text_put_padded(printer->text, string, width);
+	text_puts(printer->text, is_colored ? PLAIN : "");
+}
+
+static void put_label(const struct printer *printer, const char *color, const char *label)
+{
+	text_puts(printer->text, INDENT);
+	put_colored(printer, color, label, -LABEL_WIDTH);
+}
+
+static void put_line(const struct printer *printer, const char *label, const char *value)
+{
+	put_label(printer, NULL, label);
+	text_printf(printer->text, "%s\n", value);
+}
+
+static void put_uses(const struct printer *printer, const struct trial *trial)
+{
+	const char *separator = "used for ";
+
+	if (!trial->used_for)
+		return;
+	put_label(printer, NULL, "");
+	for (unsigned need = 1; need_name(need); need <<= 1) {
+		if (trial->used_for & need) {
+			text_printf(printer->text, "%s%s", separator, need_name(need));
+			separator = ", ";
+		}
+	}
+	text_puts(printer->text, trial->is_forced ? ", because of --trust-symbols\n" : "\n");
+}
+
+static void put_trial(const struct printer *printer, const struct trial *trial)
+{
+	static const char *const colors[] = {
+		[VERDICT_REJECTED] = RED, [VERDICT_UNVERIFIED] = YELLOW, [VERDICT_VERIFIED] = GREEN
+	};
+
+	put_label(printer, colors[trial->verdict], verdict_name(trial->verdict));
+	text_printf(printer->text, "%s %s\n", trial->kind, trial->path);
+	if (trial->reason && *trial->reason && trial->verdict != VERDICT_VERIFIED)
+		put_line(printer, "", trial->reason);
+	put_uses(printer, trial);
+}
+
+static void put_counts(const struct printer *printer, const struct object_finding *finding)
+{
+	struct text *text = printer->text;
+
+	put_label(printer, NULL, "samples");
+	text_printf(text, "%" PRIu64, finding->samples);
+	if (finding->unnamed)
+		text_printf(text, ", %" PRIu64 " without a name", finding->unnamed);
+	if (finding->in_stacks != finding->samples ||
+	    finding->unnamed_in_stacks != finding->unnamed)
+		text_printf(text, "; in %" PRIu64 " stack%s", finding->in_stacks,
+			    plural(finding->in_stacks));
+	if (finding->unnamed_in_stacks != finding->unnamed)
+		text_printf(text, ", %" PRIu64 " without a name", finding->unnamed_in_stacks);
+	text_put_char(text, '\n');
+}
+
+static void put_sources(const struct printer *printer, const struct object *object)
+{
+	const struct build_id *id = &object->identity.build_id;
+
+	if (object->identity.kind != OBJECT_JIT)
+		put_line(printer, "build-id", id->size ? build_id_hex(id).text : "none recorded");
+	vec_for_each(trial, &object->trials.list)
+		put_trial(printer, trial);
+	vec_for_each(trial, &object->trials.list) {
+		if (trial->remedy) {
+			put_label(printer, BOLD, "fix");
+			text_printf(printer->text, "%s\n", trial->remedy);
+		}
+	}
+}
+
+static void put_object(const struct printer *printer, const struct object_finding *finding)
+{
+	const char *note = finding_note(finding);
+
+	text_printf(printer->text, "\n%6.2f%%  ",
+		    percent(finding->samples, printer->findings->samples));
+	put_colored(printer, BOLD, finding_name(finding), 0);
+	text_put_char(printer->text, '\n');
+	put_counts(printer, finding);
+	if (note)
+		put_line(printer, "note", note);
+	if (finding->object && (!note || finding->object->trials.list.count))
+		put_sources(printer, finding->object);
+}
+
+/* The object with the most such ends after `previous`, which may be NULL. */
+static const struct object_finding *next_culprit(const struct findings *findings,
+						 enum stack_end end,
+						 const struct object_finding *previous)
+{
+	const struct object_finding *next = NULL;
+
+	vec_for_each(finding, &findings->objects) {
+		uint64_t count = finding->stack_ends[end];
+		bool is_later = !previous || count < previous->stack_ends[end] ||
+				(count == previous->stack_ends[end] && finding > previous);
+
+		if (is_later && count > (next ? next->stack_ends[end] : 0))
+			next = finding;
+	}
+	return next;
+}
+
+static void put_stack_end(const struct printer *printer, enum stack_end end)
+{
+	const struct findings *findings = printer->findings;
+	const struct object_finding *culprit = NULL;
+	bool is_an_objects_fault = stack_was_cut(end) && end != STACK_COPY_RAN_OUT;
+
+	text_printf(printer->text, "%6.2f%%  %s\n",
+		    percent(findings->stack_ends[end], findings->unwound),
+		    stack_end_words(end).phrase);
+	for (int i = 0; is_an_objects_fault && i < OBJECTS_PER_STACK_END; i++) {
+		if (!(culprit = next_culprit(findings, end, culprit)))
+			break;
+		put_label(printer, NULL, "in");
+		text_printf(printer->text, "%s (%.2f%%)\n", finding_name(culprit),
+			    percent(culprit->stack_ends[end], findings->unwound));
+	}
+	if (end != STACK_COMPLETE) {
+		put_label(printer, BOLD, "fix");
+		put_stack_end_fix(printer->text, findings, end);
+		text_put_char(printer->text, '\n');
+	}
+}
+
+struct error *why_print_text(const struct findings *findings, bool in_color, struct sink *sink)
+{
+	AUTO(text_free) struct text text = { 0 };
+	struct printer printer = { &text, findings, in_color };
+
+	text_put_safe(&text, findings->recording);
+	text_printf(&text, ": %" PRIu64 " sample%s, %" PRIu64 " without a name (%.2f%%)\n",
+		    findings->samples, plural(findings->samples), findings->unnamed,
+		    percent(findings->unnamed, findings->samples));
+	vec_for_each(finding, &findings->objects) {
+		put_object(&printer, finding);
+		TRY(text_flush_if_full(&text, sink));
+	}
+	if (findings->unwound)
+		text_printf(&text, "\nOf %" PRIu64 " unwound stack%s:\n", findings->unwound,
+			    plural(findings->unwound));
+	for (enum stack_end end = STACK_COMPLETE; end < STACK_END_COUNT; end++) {
+		if (findings->stack_ends[end])
+			put_stack_end(&printer, end);
+	}
+	return text_flush(&text, sink);
+}
