@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/text.h"
 #include "profile/profile.h"
 
 /* An abbreviation means the first field that it fits, so the order is perf's. */
@@ -64,6 +65,11 @@ static inline bool field_is_metric(enum field field)
 	return field_infos[field].kind == KIND_METRIC;
 }
 
+static inline bool field_is_percentage(enum field field)
+{
+	return field_is_metric(field) && field != FIELD_SAMPLES && field != FIELD_PERIOD;
+}
+
 static inline bool field_is_of_frame(enum field field)
 {
 	return field_infos[field].kind >= KIND_FUNCTION;
@@ -86,6 +92,7 @@ MUST_CHECK struct error *field_list_parse(struct field_list *list, const char *n
 struct subject {
 	const struct profile_row *row;
 	const struct frame *frame;
+	bool is_leaf; /* its line is then that of the innermost code inlined there */
 	const struct function *parent;		/* or NULL */
 	const char *thread_comm, *process_comm; /* their last names */
 };
@@ -100,6 +107,9 @@ struct key_value {
 	const struct function *function; /* of the keys that show one, after its mode */
 	int64_t rank;
 };
+
+/* "file.c:12", or failing that where the frame is. */
+void put_source_line(struct text *out, const struct frame *frame, bool full_path);
 
 /* The text lives as long as the session, or is the contents of `scratch`. */
 struct key_value key_value_of(enum field field, const struct subject *subject,

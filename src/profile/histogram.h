@@ -93,6 +93,9 @@ MUST_CHECK struct error *histogram_build(const struct profile *profile,
 void histogram_destroy(struct histogram *histogram);
 DEFINE_AUTO(histogram_destroy, struct histogram)
 
+/* Whether a row passes the filter and the zoom. */
+bool histogram_admits(const struct histogram_options *options, const struct profile_row *row);
+
 static inline const struct key_value *entry_value(const struct histogram *histogram,
 						  const struct entry *entry, enum field key)
 {
@@ -103,7 +106,15 @@ static inline const struct key_value *entry_value(const struct histogram *histog
 /* A count of samples, or a period. */
 uint64_t entry_metric(const struct entry_counts *counts, enum field metric);
 
-uint64_t table_samples(const struct event_table *table);
+/* Over all the events of a group. */
+struct weight table_total(const struct event_table *table);
+
+/* Frame number `step` of a row's stack, counted from either end. */
+static inline const struct frame *chain_frame(const struct profile_row *row, size_t step,
+					      bool callers_first)
+{
+	return row->stack[callers_first ? row->depth - 1 - step : step];
+}
 
 static inline double percent_of(uint64_t part, uint64_t whole)
 {

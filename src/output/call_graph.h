@@ -1,0 +1,23 @@
+/* An entry's call tree as the text that follows its line in a report. */
+#pragma once
+
+#include "profile/call_tree.h"
+
+struct graph_context {
+	const struct histogram *histogram;
+	const struct event_table *table;
+	const struct graph_options *options;
+	const char *separator; /* of folded frames; NULL for ";" */
+	bool skips_own_name;   /* the entry's line already shows the first frame */
+	bool color;
+};
+
+MUST_CHECK struct error *call_graph_print(const struct graph_context *graph,
+					  const struct entry *entry, struct text *out);
+
+/* A frame as the graph names it. */
+void call_graph_put_frame(const struct graph_context *graph, const struct frame *frame,
+			  struct text *out);
+/* `whole` is the period that makes 100%. */
+void call_graph_put_value(const struct graph_context *graph, struct weight weight, uint64_t whole,
+			  struct text *out);

@@ -1,0 +1,121 @@
+#include "output/report.h"
+
+/*
+ * Entries are formatted in parallel, a round of slices at a time. The first entries have the big
+ * call graphs, so slices start at one entry and grow.
+ */
+enum {
+	SLICES_PER_ROUND = 64,
+	LONGEST_SLICE = 256,
+};
+
+struct table_printer {
+	const struct report_options *options;
+	struct columns columns;
+	struct graph_context graph;
+	VEC(const struct entry *) entries; /* those that are shown */
+
+	size_t round_start, slice_length;
+	struct text slices[SLICES_PER_ROUND];
+};
+
+static void table_printer_free(struct table_printer *printer)
+{
+	vec_free(&printer->entries);
+	for (size_t i = 0; i < SLICES_PER_ROUND; i++)
+		text_free(&printer->slices[i]);
+}
+
+bool report_shows(const struct report_options *options, const struct event_table *table,
+		  const struct entry *entry)
+{
+	return entry_percent(table, entry) >= options->percent_limit;
+}
+
+static struct error *format_slice(void *context, size_t slice)
+{
+	struct table_printer *printer = context;
+	size_t start = printer->round_start + slice * printer->slice_length;
+	size_t end = MIN(start + printer->slice_length, printer->entries.count);
+	/* A copy, so that threads do not write to one cache line. */
+	struct text out = printer->slices[slice];
+	struct error *error = NULL;
+
+	for (size_t i = start; i < end && !error; i++) {
+		columns_put_entry(&printer->columns, printer->entries.items[i], &out);
+		if (printer->options->graph.mode != GRAPH_NONE)
+			error = call_graph_print(&printer->graph, printer->entries.items[i], &out);
+	}
+	printer->slices[slice] = out;
+	return error;
+}
+
+static struct error *print_entries(struct table_printer *printer, struct sink *sink)
+{
+	struct pool *pool = session_catalog(printer->graph.histogram->profile->session)->pool;
+
+	for (printer->slice_length = 1; printer->round_start < printer->entries.count;) {
+		TRY(pool_for(pool, SLICES_PER_ROUND, format_slice, printer));
+		for (size_t i = 0; i < SLICES_PER_ROUND; i++)
+			TRY(text_flush(&printer->slices[i], sink));
+		printer->round_start += SLICES_PER_ROUND * printer->slice_length;
+		printer->slice_length = MIN(4 * printer->slice_length, LONGEST_SLICE);
+	}
+	return NULL;
+}
+
+static void put_heading(const struct table_printer *printer, struct text *out)
+{
+	const struct event_table *table = printer->columns.table;
+	struct weight total = table_total(table);
+
+	text_puts(out, "# Samples: ");
+	put_short_count(out, total.samples);
+	text_puts(out, table->events.count > 1 ? " of events '" : " of event '");
+	put_table_name(out, table);
+	text_put_char(out, '\'');
+	if (printer->options->time_slices) {
+		text_puts(out, " (time slices: ");
+		text_put_safe(out, printer->options->time_slices);
+		text_put_char(out, ')');
+	}
+	text_puts(out, "\n# Event count (approx.): ");
+	text_put_unsigned(out, total.period, 0);
+	text_puts(out, "\n#\n");
+	columns_put_titles(&printer->columns, out);
+}
+
+static struct error *print_table(const struct histogram *histogram, const struct event_table *table,
+				 const struct report_options *options, struct sink *sink)
+{
+	AUTO(text_free) struct text out = { 0 };
+	AUTO(table_printer_free)
+	struct table_printer printer = {
+		.options = options,
+		.columns = columns_measure(histogram, table, &options->columns),
+		.graph = { histogram, table, &options->graph, options->columns.separator,
+			   options->graph_skips_own_name, options->columns.color },
+	};
+
+	vec_for_each(entry, &table->entries) {
+		if (options->max_entries && printer.entries.count == options->max_entries)
+			break;
+		if (report_shows(options, table, *entry))
+			TRY(vec_push(&printer.entries, *entry));
+	}
+	if (!options->quiet)
+		put_heading(&printer, &out);
+	TRY(text_flush(&out, sink));
+	TRY(print_entries(&printer, sink));
+	return sink->write(sink, "\n\n", 2);
+}
+
+struct error *report_print(const struct histogram *histogram, const struct report_options *options,
+			   struct sink *sink)
+{
+	vec_for_each(table, &histogram->tables) {
+		if (table_total(table).samples || options->columns.keeps_empty_events)
+			TRY(print_table(histogram, table, options, sink));
+	}
+	return NULL;
+}

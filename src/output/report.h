@@ -1,0 +1,23 @@
+/* A histogram as the text of `perf report --stdio`. */
+#pragma once
+
+#include "output/call_graph.h"
+#include "output/columns.h"
+
+struct report_options {
+	struct column_options columns;
+	struct graph_options graph;
+	bool graph_skips_own_name;
+	double percent_limit;
+	size_t max_entries;	 /* of each table; 0 for all */
+	const char *time_slices; /* for the heading; or NULL */
+	bool quiet;		 /* entries only */
+};
+
+/* Every table that has samples, each under its heading. */
+MUST_CHECK struct error *report_print(const struct histogram *histogram,
+				      const struct report_options *options, struct sink *sink);
+
+/* Whether an entry reaches the percent limit. */
+bool report_shows(const struct report_options *options, const struct event_table *table,
+		  const struct entry *entry);

@@ -1,0 +1,277 @@
+/*
+ * The tree is built from the top, as in a radix sort: the chains of a node are grouped by their
+ * next frame, light groups are dropped, and each heavy one becomes a child.
+ */
+#include "profile/call_tree.h"
+
+#include <math.h>
+
+#include "base/sort.h"
+
+/* What is left of one chain. */
+struct chain {
+	const struct frame *const *next;
+	struct weight weight;
+	uint32_t left;
+	uint32_t group; /* while its node is split */
+};
+
+struct group {
+	const struct frame *frame;
+	struct weight weight;
+	size_t count, start;
+};
+
+struct tree_builder {
+	const struct graph_options *options;
+	struct arena *arena;
+	uint64_t least_period;
+	ptrdiff_t direction; /* from a frame to the next */
+	VEC(struct chain) chains, moved;
+};
+
+struct groups {
+	VEC(struct group) list;
+	struct table by_frame; /* to an index, plus one */
+};
+
+static void tree_builder_free(struct tree_builder *builder)
+{
+	vec_free(&builder->chains);
+	vec_free(&builder->moved);
+}
+
+static void groups_free(struct groups *groups)
+{
+	vec_free(&groups->list);
+	table_free(&groups->by_frame);
+}
+
+static bool same_step(enum graph_key key, const struct frame *a, const struct frame *b)
+{
+	if (a == b)
+		return true;
+	if (a->function != b->function)
+		return false;
+	if (key == GRAPH_BY_ADDRESS)
+		return a->place.offset.value == b->place.offset.value;
+	if (key == GRAPH_BY_LINE && a->file && b->file)
+		return a->line == b->line && streq(a->file, b->file);
+	return key == GRAPH_BY_FUNCTION || a->file == b->file;
+}
+
+static uint64_t hash_step(enum graph_key key, const struct frame *frame)
+{
+	uint64_t detail = key == GRAPH_BY_ADDRESS ? frame->place.offset.value
+			  : key == GRAPH_BY_LINE  ? frame->line
+						  : 0;
+
+	return hash_add(hash_pointer(0, frame->function), detail);
+}
+
+static struct error *join_group(struct groups *groups, enum graph_key key, struct chain *chain)
+{
+	const struct frame *frame = *chain->next;
+	uint64_t hash = hash_step(key, frame);
+	void *number;
+
+	table_for_each_match(number, &groups->by_frame, hash) {
+		if (same_step(key, groups->list.items[(uintptr_t)number - 1].frame, frame))
+			break;
+	}
+	if (!number) {
+		TRY(vec_push(&groups->list, (struct group){ frame }));
+		number = (void *)(uintptr_t)groups->list.count;
+		TRY(table_add(&groups->by_frame, hash, number));
+	}
+	chain->group = (uint32_t)((uintptr_t)number - 1);
+	weight_add(&groups->list.items[chain->group].weight, chain->weight);
+	groups->list.items[chain->group].count++;
+	return NULL;
+}
+
+/* Later objects and higher addresses first, which is how perf breaks ties. */
+static int compare_places(const void *left, const void *right)
+{
+	const struct frame *a = ((const struct group *)left)->frame;
+	const struct frame *b = ((const struct group *)right)->frame;
+	size_t a_object = frame_object(a) ? frame_object(a)->index + 1 : 0;
+	size_t b_object = frame_object(b) ? frame_object(b)->index + 1 : 0;
+
+	return COMPARE(b_object, a_object)
+		       ?: COMPARE(b->place.offset.value, a->place.offset.value)
+		       ?: strcmp(b->function->name, a->function->name)
+		       ?: COMPARE(((const struct group *)left)->start,
+				  ((const struct group *)right)->start);
+}
+
+static int compare_weights(const void *left, const void *right)
+{
+	const struct group *a = left, *b = right;
+
+	return COMPARE(b->weight.period, a->weight.period) ?: compare_places(a, b);
+}
+
+/* Moves the chains of each heavy group together, and forgets the other groups. */
+static void gather_heavy_groups(struct tree_builder *builder, struct groups *groups,
+				uint64_t least_period, struct chain *chains, size_t count)
+{
+	size_t end = 0, kept = 0;
+
+	vec_for_each(group, &groups->list) {
+		end += group->weight.period >= least_period ? group->count : 0;
+		group->start = end;
+	}
+	for (struct chain *chain = chains + count; chain-- > chains;) {
+		struct group *group = chain->left ? &groups->list.items[chain->group] : NULL;
+
+		if (group && group->weight.period >= least_period)
+			builder->moved.items[--group->start] = *chain;
+	}
+	memcpy(chains, builder->moved.items, end * sizeof(*chains));
+	vec_for_each(group, &groups->list) {
+		if (group->weight.period >= least_period)
+			groups->list.items[kept++] = *group;
+	}
+	groups->list.count = kept;
+}
+
+/* Takes the frames that all the chains begin with off them, and gives them to the node. */
+static struct error *take_common_run(struct tree_builder *builder, struct call_node *node,
+				     struct chain *chains, size_t count)
+{
+	ptrdiff_t direction = builder->direction, length = chains->left;
+
+	for (const struct chain *chain = chains + 1; chain < chains + count && length > 1;
+	     chain++) {
+		ptrdiff_t same = 1, most = MIN(length, (ptrdiff_t)chain->left);
+
+		while (same < most &&
+		       same_step(builder->options->key, chains->next[same * direction],
+				 chain->next[same * direction]))
+			same++;
+		length = same;
+	}
+	node->frame_count = (size_t)length;
+	node->frames =
+		TRY_ALLOC(arena_array(builder->arena, (size_t)length, sizeof(*node->frames)));
+	for (ptrdiff_t i = 0; i < length; i++)
+		node->frames[i] = chains->next[i * direction];
+	for (struct chain *chain = chains; chain < chains + count; chain++) {
+		chain->left -= (uint32_t)length;
+		if (chain->left)
+			chain->next += length * direction;
+	}
+	return NULL;
+}
+
+static uint64_t least_child_period(const struct tree_builder *builder, const struct call_node *node)
+{
+	if (builder->options->mode != GRAPH_FRACTAL)
+		return builder->least_period;
+
+	double least = ceil((double)(node->total.period - node->self.period) *
+			    (builder->options->threshold / 100));
+
+	return least < 0x1p64 ? (uint64_t)least : UINT64_MAX;
+}
+
+static struct error *split(struct tree_builder *builder, struct call_node *node,
+			   struct chain *chains, size_t count)
+{
+	const struct graph_options *options = builder->options;
+	bool is_flat = options->mode == GRAPH_FLAT || options->mode == GRAPH_FOLDED;
+	AUTO(groups_free) struct groups groups = { 0 };
+
+	for (struct chain *chain = chains; chain < chains + count; chain++) {
+		if (chain->left)
+			TRY(join_group(&groups, options->key, chain));
+		else
+			weight_add(&node->self, chain->weight);
+	}
+	table_free(&groups.by_frame);
+	gather_heavy_groups(builder, &groups, least_child_period(builder, node), chains, count);
+	if (!groups.list.count)
+		return NULL;
+	vec_sort(&groups.list, is_flat ? compare_places : compare_weights);
+	node->children = TRY_ALLOC(arena_array(builder->arena, groups.list.count, sizeof(*node)));
+	vec_for_each(group, &groups.list) {
+		struct call_node *child = &node->children[node->child_count++];
+
+		*child = (struct call_node){ .parent = node, .total = group->weight };
+		TRY(take_common_run(builder, child, chains + group->start, group->count));
+		TRY(split(builder, child, chains + group->start, group->count));
+	}
+	return NULL;
+}
+
+uint64_t graph_least_period(const struct event_table *table, const struct graph_options *options)
+{
+	double least = (double)table->events.items[0].total.period * (options->threshold / 100);
+
+	return least < 0x1p64 ? (uint64_t)least : UINT64_MAX;
+}
+
+struct error *call_tree_build(const struct histogram *histogram, const struct event_table *table,
+			      const struct entry *entry, const struct graph_options *options,
+			      struct arena *arena, struct call_node *root)
+{
+	bool callers_first = histogram->options.callers_first;
+	AUTO(tree_builder_free)
+	struct tree_builder builder = {
+		.options = options,
+		.arena = arena,
+		.least_period =
+			options->mode == GRAPH_FRACTAL ? 0 : graph_least_period(table, options),
+		.direction = callers_first ? -1 : 1,
+	};
+
+	*root = (struct call_node){ 0 };
+	if (!entry->last_occurrence || entry->counts[0].total_period < builder.least_period)
+		return NULL;
+	for (uint32_t number = entry->last_occurrence; number;) {
+		const struct occurrence *occurrence = &histogram->occurrences.items[number - 1];
+		const struct profile_row *row = histogram->profile->rows.items[occurrence->row];
+		size_t left = row->depth - occurrence->skipped;
+
+		TRY(vec_push(
+			&builder.chains,
+			(struct chain){ &row->stack[callers_first ? left - 1 : occurrence->skipped],
+					row->weight, (uint32_t)left }));
+		weight_add(&root->total, row->weight);
+		number = occurrence->previous;
+	}
+	TRY(vec_reserve(&builder.moved, builder.chains.count));
+	return split(&builder, root, builder.chains.items, builder.chains.count);
+}
+
+struct ranked_node {
+	uint64_t lightness;
+	const struct call_node *node;
+};
+
+struct ranked_nodes {
+	VEC(struct ranked_node) list;
+};
+
+static struct error *collect_ends(const struct call_node *node, uint64_t least_period,
+				  struct ranked_nodes *ends)
+{
+	for (size_t i = 0; i < node->child_count; i++)
+		TRY(collect_ends(&node->children[i], least_period, ends));
+	if (node->self.period && node->self.period >= least_period)
+		TRY(vec_push(&ends->list, (struct ranked_node){ ~node->self.period, node }));
+	return NULL;
+}
+
+struct error *call_tree_ends(const struct call_node *root, uint64_t least_period,
+			     struct call_nodes *ends)
+{
+	AUTO(vec_free) struct ranked_nodes ranked = { 0 };
+
+	TRY(collect_ends(root, least_period, &ranked));
+	TRY(sort_by_key(ranked.list.items, ranked.list.count, vec_item_size(&ranked.list)));
+	vec_for_each(end, &ranked.list)
+		TRY(vec_push(&ends->list, end->node));
+	return NULL;
+}

@@ -1,0 +1,68 @@
+/*
+ * The call chains of one entry, merged into a tree. Only the branches that reach the threshold are
+ * ever built, so the cost follows what is shown. Trees may be built on several threads at once.
+ */
+#pragma once
+
+#include "profile/histogram.h"
+
+enum graph_mode {
+	GRAPH_ABSOLUTE, /* shares of the whole table */
+	GRAPH_FLAT,
+	GRAPH_FRACTAL, /* shares of the parent */
+	GRAPH_FOLDED,
+	GRAPH_NONE,
+};
+
+/* What makes two frames the same. */
+enum graph_key {
+	GRAPH_BY_FUNCTION,
+	GRAPH_BY_ADDRESS,
+	GRAPH_BY_LINE,
+};
+
+enum graph_value {
+	GRAPH_PERCENT,
+	GRAPH_PERIOD,
+	GRAPH_COUNT,
+};
+
+struct graph_options {
+	enum graph_mode mode;
+	enum graph_key key;
+	enum graph_value value;
+	double threshold;     /* in percent */
+	unsigned print_limit; /* 0 for none */
+};
+
+static inline size_t graph_shown_count(const struct graph_options *options, size_t count)
+{
+	return options->print_limit ? MIN(count, options->print_limit) : count;
+}
+
+/* A run of frames in which no chain forks or ends. The root has none. */
+struct call_node {
+	const struct call_node *parent;
+	const struct frame **frames;
+	size_t frame_count;
+	struct weight total;	    /* of the chains through it */
+	struct weight self;	    /* of those that end with it */
+	struct call_node *children; /* heaviest first, except in the flat modes */
+	size_t child_count;
+};
+
+MUST_CHECK struct error *call_tree_build(const struct histogram *histogram,
+					 const struct event_table *table, const struct entry *entry,
+					 const struct graph_options *options, struct arena *arena,
+					 struct call_node *root);
+
+/* The lightest period that an absolute threshold lets through. */
+uint64_t graph_least_period(const struct event_table *table, const struct graph_options *options);
+
+struct call_nodes {
+	VEC(const struct call_node *) list;
+};
+
+/* For the flat modes: the nodes at which chains of at least `least_period` end, heaviest first. */
+MUST_CHECK struct error *call_tree_ends(const struct call_node *root, uint64_t least_period,
+					struct call_nodes *ends);

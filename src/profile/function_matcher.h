@@ -1,0 +1,37 @@
+/* A regular expression on the names of functions, run once for each. Inlined ones never match. */
+#pragma once
+
+#include <regex.h>
+
+#include "resolve/session.h"
+
+struct function_matcher {
+	const regex_t *pattern;
+	VEC(int8_t) answers; /* by function id: 1, -1, or 0 until asked */
+};
+
+/* For the functions that the session has so far. */
+MUST_CHECK static inline struct error *function_matcher_init(struct function_matcher *matcher,
+							     struct session *session,
+							     const regex_t *pattern)
+{
+	matcher->pattern = pattern;
+	return vec_resize(&matcher->answers, session_function_count(session));
+}
+
+static inline bool function_matches(struct function_matcher *matcher,
+				    const struct function *function)
+{
+	int8_t *answer = &matcher->answers.items[function->id];
+
+	if (!function->is_named || function->is_inlined)
+		return false;
+	if (!*answer)
+		*answer = regexec(matcher->pattern, function->name, 0, NULL, 0) == 0 ? 1 : -1;
+	return *answer > 0;
+}
+
+static inline void function_matcher_free(struct function_matcher *matcher)
+{
+	vec_free(&matcher->answers);
+}

@@ -1,0 +1,65 @@
+#include "profile/key_set.h"
+
+static uint64_t hash_value(uint64_t hash, const struct key_value *value, enum field key)
+{
+	/* A function has one name, which may be long. */
+	if (key == FIELD_SYMBOL || key == FIELD_SYMBOL_FROM || key == FIELD_SYMBOL_TO)
+		return hash_pointer(hash, value->function);
+	return hash_add(hash_pointer(hash, value->function), hash_string(value->text));
+}
+
+static bool values_equal(const struct key_value *a, const struct key_value *b, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (a[i].function != b[i].function || a[i].rank != b[i].rank ||
+		    (a[i].text != b[i].text && !streq(a[i].text, b[i].text)))
+			return false;
+	}
+	return true;
+}
+
+static struct error *add_set(struct key_sets *sets, uint64_t hash, const struct key_value *values,
+			     const struct key_set **added)
+{
+	size_t count = sets->keys.count;
+	struct key_set *set =
+		TRY_ALLOC(arena_alloc(sets->arena, sizeof(*set) + count * sizeof(*values)));
+
+	set->id = (uint32_t)sets->by_values.count;
+	for (size_t i = 0; i < count; i++) {
+		set->values[i] = values[i];
+		if (values[i].text == sets->scratch[i].data)
+			set->values[i].text = TRY_ALLOC(arena_strdup(sets->arena, values[i].text));
+	}
+	*added = set;
+	return table_add(&sets->by_values, hash, set);
+}
+
+struct error *key_sets_intern(struct key_sets *sets, const struct subject *subject,
+			      const struct key_set **set)
+{
+	struct key_value values[FIELD_COUNT];
+	size_t count = sets->keys.count;
+	uint64_t hash = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		enum field key = sets->keys.items[i];
+
+		values[i] = key_value_of(key, subject, sets->style, &sets->scratch[i]);
+		if (sets->scratch[i].failed)
+			return error_no_memory();
+		hash = hash_value(hash, &values[i], key);
+	}
+	table_for_each_match(*set, &sets->by_values, hash) {
+		if (values_equal((*set)->values, values, count))
+			return NULL;
+	}
+	return add_set(sets, hash, values, set);
+}
+
+void key_sets_free(struct key_sets *sets)
+{
+	table_free(&sets->by_values);
+	for (size_t i = 0; i < FIELD_COUNT; i++)
+		text_free(&sets->scratch[i]);
+}

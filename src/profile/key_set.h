@@ -1,0 +1,23 @@
+/* Interned combinations of key values, so that a histogram compares numbers and not text. */
+#pragma once
+
+#include "profile/field.h"
+
+struct key_set {
+	uint32_t id; /* dense */
+	struct key_value values[];
+};
+
+/* Set `keys`, `style` and `arena`, and zero the rest. */
+struct key_sets {
+	struct field_list keys;
+	struct key_style style;
+	struct arena *arena; /* where the sets live */
+
+	struct table by_values;
+	struct text scratch[FIELD_COUNT];
+};
+
+MUST_CHECK struct error *key_sets_intern(struct key_sets *sets, const struct subject *subject,
+					 const struct key_set **set);
+void key_sets_free(struct key_sets *sets);

@@ -1,0 +1,129 @@
+#include "profile/rewrite.h"
+
+#include "profile/function_matcher.h"
+
+static size_t row_size(const struct profile_row *row)
+{
+	return sizeof(*row) + row->depth * sizeof(*row->stack);
+}
+
+/* A copy that the profile owns, or NULL. */
+static struct profile_row *copy_row(struct profile *profile, const struct profile_row *row)
+{
+	return arena_copy(vec_last(&profile->arenas), row, row_size(row));
+}
+
+static struct error *add_arena(struct profile *profile)
+{
+	return vec_resize(&profile->arenas, profile->arenas.count + 1);
+}
+
+static bool is_resolved(const struct frame *frame)
+{
+	return frame->physical->function->is_named;
+}
+
+struct error *profile_hide_unresolved(struct profile *profile)
+{
+	size_t kept = 0;
+
+	TRY(add_arena(profile));
+	for (size_t i = 0; i < profile->rows.count; i++) {
+		const struct profile_row *row = profile->rows.items[i];
+
+		if (!is_resolved(row->leaf) ||
+		    (row->branch_target && !is_resolved(row->branch_target))) {
+			profile->totals.items[row->event->index].samples -= row->weight.samples;
+			profile->totals.items[row->event->index].period -= row->weight.period;
+			continue;
+		}
+
+		struct profile_row *copy = TRY_ALLOC(copy_row(profile, row));
+
+		copy->depth = 0;
+		for (size_t step = 0; step < row->depth; step++) {
+			if (is_resolved(row->stack[step]))
+				copy->stack[copy->depth++] = row->stack[step];
+		}
+		profile->rows.items[kept++] = copy;
+	}
+	profile->rows.count = kept;
+	return NULL;
+}
+
+/* The outermost match, or the row's depth. */
+static size_t find_match(struct function_matcher *matcher, const struct profile_row *row)
+{
+	for (size_t step = row->depth; step-- > 0;) {
+		if (function_matches(matcher, row->stack[step]->function))
+			return step;
+	}
+	return row->depth;
+}
+
+struct error *profile_ignore_callees(struct profile *profile, const regex_t *functions)
+{
+	AUTO(function_matcher_free) struct function_matcher matcher = { 0 };
+
+	TRY(function_matcher_init(&matcher, profile->session, functions));
+	TRY(add_arena(profile));
+	vec_for_each(slot, &profile->rows) {
+		const struct profile_row *row = *slot;
+		size_t match = find_match(&matcher, row);
+
+		if (match == row->depth)
+			continue;
+
+		struct profile_row *copy = TRY_ALLOC(copy_row(profile, row));
+
+		copy->leaf = row->stack[match];
+		copy->depth -= match;
+		memcpy(copy->stack, row->stack + match, copy->depth * sizeof(*copy->stack));
+		*slot = copy;
+	}
+	return NULL;
+}
+
+/*
+ * Most rows hold a sample or two, so rounding each down would lose them at once. What is left over
+ * is carried to the next row instead: every eighth sample goes, and takes its period along.
+ */
+static struct weight fade(struct weight weight, uint64_t *carry)
+{
+	uint64_t eighths = weight.samples * 7 + *carry;
+	struct weight faded = { eighths / 8 };
+
+	*carry = eighths % 8;
+	if (faded.samples)
+		faded.period = weight.period -
+			       weight.period / weight.samples * (weight.samples - faded.samples);
+	return faded;
+}
+
+struct error *profile_add_faded(struct profile *profile, const struct profile *earlier)
+{
+	AUTO(vec_free) VEC(const struct profile_row *) rows = { 0 };
+	uint64_t carry = 0;
+
+	TRY(add_arena(profile));
+	TRY(vec_reserve(&rows, earlier->rows.count + profile->rows.count));
+	vec_for_each(row, &earlier->rows) {
+		struct weight weight = fade((*row)->weight, &carry);
+
+		if (!weight.samples)
+			continue;
+
+		struct profile_row *copy = TRY_ALLOC(copy_row(profile, *row));
+
+		copy->weight = weight;
+		weight_add(&profile->totals.items[copy->event->index], weight);
+		rows.items[rows.count++] = copy;
+	}
+	vec_for_each(row, &profile->rows)
+		rows.items[rows.count++] = *row;
+	vec_free(&profile->rows);
+	profile->rows.count = rows.count;
+	profile->rows.capacity = rows.capacity;
+	profile->rows.items = TAKE(rows.items);
+	return NULL;
+}
