@@ -1,15 +1,26 @@
 /* The full-screen views, for the verbs that open them. Each returns when the user leaves it. */
 #pragma once
 
+#include "cli/tui/feed.h"
+#include "output/report.h"
 #include "profile/annotation.h"
 
 /* Whether there is a terminal that can show them. Without one, print text instead. */
 bool tui_is_available(void);
 
-/*
- * Shows one function, or with NULL a table of the sampled functions to choose from. Source lines
- * are shown at first if `options` asks for them.
- */
+struct browser_options {
+	struct histogram_options histogram;
+	struct report_options report;
+	struct annotation_options annotation; /* its `source` only sets how a listing starts */
+	struct feed *feed;		      /* NULL for a recording */
+	bool enter_annotates; /* where it has nothing to unfold; else it opens a menu */
+};
+
+/* The tables of a profile. With a feed, that is only the first profile. */
+MUST_CHECK struct error *tui_browse(const struct profile *profile,
+				    const struct browser_options *options);
+
+/* Shows one function, or with NULL a table of the sampled functions to choose from. */
 MUST_CHECK struct error *tui_annotate(const struct profile *profile,
 				      const struct annotation_options *options,
 				      const struct function *function);

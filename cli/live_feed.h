@@ -1,0 +1,37 @@
+/*
+ * The running machine as a feed of fading profiles.
+ *
+ * A session keeps every thread, object and frame that it has seen. So that memory stays flat while
+ * processes come and go, one that has grown enough is replaced by a new one.
+ */
+#pragma once
+
+#include "capture/live.h"
+#include "cli/table_flags.h"
+#include "cli/tui/feed.h"
+
+/* A zeroed one is closed. */
+struct live_feed {
+	struct feed feed;
+	struct capture_options capture;
+	const struct table_plan *plan;
+	uint64_t interval_ms;
+
+	struct live *live;
+	struct record_source source; /* the live one, with its thread names counted */
+	struct session *session;
+	uint64_t thread_names, size_limit;
+
+	struct profile *newest, *taken; /* may be the same */
+	uint64_t started_ms, due_ms;	/* of this interval */
+	uint64_t samples_per_second, lost_before, lost;
+	double kernel_percent;
+};
+
+/* Two steps, since the plan depends on the events: they are in `source.info` after the first. */
+MUST_CHECK struct error *live_feed_open(struct live_feed *feed,
+					const struct capture_options *capture);
+MUST_CHECK struct error *live_feed_start(struct live_feed *feed, const struct table_plan *plan,
+					 uint64_t interval_ms);
+/* Suits AUTO(). */
+void live_feed_close(struct live_feed *feed);

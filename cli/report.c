@@ -1,0 +1,204 @@
+#include "cli/console.h"
+#include "cli/table_flags.h"
+#include "cli/tui/browser.h"
+#include "output/dump/header.h"
+#include "output/dump/stats.h"
+
+struct options {
+	struct table_flags table;
+	bool stdio, tui, header, header_only, full_header, stats;
+	enum choice source;
+	const char *syntax;
+};
+
+#define OPTION(member) offsetof(struct options, member)
+
+static const struct flag flags[] = {
+	{ 0, "stdio", FLAG_BOOL, OPTION(stdio), NULL, "print text, even on a terminal" },
+	{ 0, "tui", FLAG_BOOL, OPTION(tui), NULL, "open the browser, or fail" },
+	{ 's', "sort", FLAG_STRING, OPTION(table.sort), "KEYS",
+	  "what makes a row (default comm,dso,sym); +KEYS adds to the default" },
+	{ 'F', "fields", FLAG_STRING, OPTION(table.fields), "KEYS",
+	  "the columns, in order; +KEYS adds to the default" },
+	{ 0, "children", FLAG_CHOICE, OPTION(table.children), NULL,
+	  "count a sample for its callers too (default)" },
+	{ 'g', "call-graph", FLAG_OPTIONAL_STRING, OPTION(table.graph), "STYLE",
+	  "graph|fractal|flat|folded|none,THRESHOLD,LIMIT,caller|callee,function|address|srcline,"
+	  "percent|period|count" },
+	{ 'G', "inverted", FLAG_BOOL, OPTION(table.inverted), NULL, "the same as -g caller" },
+	{ 'n', "show-nr-samples", FLAG_BOOL, OPTION(table.show_samples), NULL,
+	  "add a column of sample counts" },
+	{ 0, "show-total-period", FLAG_BOOL, OPTION(table.show_period), NULL,
+	  "add a column of periods" },
+	{ 0, "show-cpu-utilization", FLAG_BOOL, OPTION(table.show_modes), NULL,
+	  "add columns for kernel and user mode" },
+	{ 0, "percent-limit", FLAG_STRING, OPTION(table.percent_limit), "PERCENT",
+	  "leave out rows and branches under this share" },
+	{ 0, "percentage", FLAG_STRING, OPTION(table.percentage), "relative|absolute",
+	  "whether 100% is what the filters pass, or all samples (default)" },
+	{ 't', "field-separator", FLAG_STRING, OPTION(table.separator), "TEXT",
+	  "put this between columns" },
+	{ 'w', "column-widths", FLAG_STRING, OPTION(table.widths), "WIDTHS",
+	  "a width for each column; 0 fits its contents" },
+	{ 'p', "parent", FLAG_STRING, OPTION(table.parent), "REGEX",
+	  "add a column for the caller that matches" },
+	{ 'x', "exclude-other", FLAG_BOOL, OPTION(table.exclude_other), NULL,
+	  "show only samples that have such a caller" },
+	{ 0, "ignore-callees", FLAG_STRING, OPTION(table.ignore_callees), "REGEX",
+	  "charge what matching functions call to them" },
+	{ 0, "symbol-filter", FLAG_STRING, OPTION(table.symbol_filter), "TEXT",
+	  "show only symbols that contain this" },
+	{ 'U', "hide-unresolved", FLAG_BOOL, OPTION(table.hide_unresolved), NULL,
+	  "drop samples and frames that have no name" },
+	{ 'b', "branch-stack", FLAG_CHOICE, OPTION(table.branches), NULL,
+	  "count recorded branches in place of samples (default if there are any)" },
+	{ 0, "group", FLAG_CHOICE, OPTION(table.group), NULL, "show the events side by side" },
+	{ 0, "skip-empty", FLAG_CHOICE, OPTION(table.skip_empty), NULL,
+	  "leave out events without samples (default)" },
+	{ 0, "full-source-path", FLAG_BOOL, OPTION(table.full_source_paths), NULL,
+	  "show source files with their folders" },
+	{ 0, "source", FLAG_CHOICE, OPTION(source), NULL,
+	  "in the browser, annotate with source (default)" },
+	{ 'M', "disassembler-style", FLAG_STRING, OPTION(syntax), "att|intel",
+	  "in the browser, the syntax of x86 code" },
+	{ 0, "header", FLAG_BOOL, OPTION(header), NULL, "print the recording's header first" },
+	{ 0, "header-only", FLAG_BOOL, OPTION(header_only), NULL, "print only that" },
+	{ 'I', "show-info", FLAG_BOOL, OPTION(full_header), NULL,
+	  "print the header with the machine's topology" },
+	{ 0, "stats", FLAG_BOOL, OPTION(stats), NULL, "count the records of each type" },
+	{ 0 },
+};
+
+static struct error *print_header(const struct options *options, const struct recording_info *info)
+{
+	AUTO(text_free) struct text out = { 0 };
+
+	header_print(&out, info, options->full_header);
+	return text_flush(&out, console_paged_output());
+}
+
+/* A column that a filter has left one value is named once, above the tables. */
+static void elide_columns(struct table_plan *plan, const struct filter_options *filter,
+			  struct text *out)
+{
+	struct field_list *columns = &plan->report.columns.fields, kept = { 0 };
+	/* Callers are not filtered, so with them the code still varies. */
+	const char *only[FIELD_COUNT] = {
+		[FIELD_COMM] = filter->comms,
+		[FIELD_DSO] = plan->histogram.children ? NULL : filter->objects,
+		[FIELD_SYMBOL] = plan->histogram.children ? NULL : filter->symbols,
+	};
+	bool keeps_a_key = false;
+
+	for (size_t i = 0; i < columns->count; i++) {
+		enum field field = columns->items[i];
+
+		if (only[field] && !strchr(only[field], ',') &&
+		    !starts_with(only[field], "file://")) {
+			text_printf(out, "# %s: ", field_infos[field].name);
+			text_put_safe(out, only[field]);
+			text_put_char(out, '\n');
+		} else {
+			field_list_add(&kept, field);
+			keeps_a_key |= !field_is_metric(field);
+		}
+	}
+	if (keeps_a_key)
+		*columns = kept;
+}
+
+static struct error *print_report(const struct invocation *invocation, struct table_plan *plan,
+				  const struct profile *profile, bool has_header)
+{
+	AUTO(histogram_destroyp) struct histogram *histogram = NULL;
+	AUTO(text_free) struct text out = { 0 };
+	struct sink *sink = console_paged_output();
+
+	TRY(histogram_build(profile, &plan->histogram, &histogram));
+	if (!has_header)
+		text_puts(&out, "# To display the perf.data header info, please use "
+				"--header/--header-only options.\n#\n");
+	elide_columns(plan, &invocation->common->filter, &out);
+	text_puts(&out, "#\n# Total Lost Samples: ");
+	text_put_unsigned(&out, session_totals(profile->session).lost_samples, 0);
+	text_puts(&out, "\n#\n");
+	if (!invocation->common->quiet)
+		TRY(text_flush(&out, sink));
+	return report_print(histogram, &plan->report, sink);
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	const struct options *options = invocation->options;
+	bool has_header = options->header || options->header_only || options->full_header;
+	struct browser_options browser = { 0 };
+	AUTO(table_plan_free) struct table_plan plan = { 0 };
+	AUTO(input_close) struct input input = { 0 };
+	AUTO(profile_destroyp) struct profile *profile = NULL;
+
+	TRY(annotation_flags_parse(options->source, options->syntax, &browser.annotation));
+	TRY(input_open(invocation->common, NULL, &input));
+	if (has_header)
+		TRY(print_header(options, input.info));
+	if (options->header_only)
+		return NULL;
+	if (options->stats)
+		return stats_print(input.reader, console_paged_output());
+	TRY(table_plan_init(&plan, &options->table, "comm,dso,symbol", invocation->common,
+			    input.info));
+
+	bool browses = !options->stdio && !has_header && !table_plan_needs_text(&plan) &&
+		       tui_is_available();
+
+	if (options->tui && !browses)
+		return error_new(ERROR_USAGE,
+				 "--tui needs a terminal, and no flag that asks for text");
+	TRY(input_start(&plan.common, plan.resolve, &input));
+	TRY(table_plan_collect(&plan, input.session, &profile));
+	session_warn(input.session);
+	if (!profile->rows.count)
+		notify(console_notifier(), NOTICE_WARNING, "%s: no samples to report",
+		       input.info->path);
+	if (!browses || !profile->rows.count)
+		return print_report(invocation, &plan, profile, has_header);
+	browser.histogram = plan.histogram;
+	browser.report = plan.report;
+	return tui_browse(profile, &browser);
+}
+
+const struct verb report_verb = {
+	.name = "report",
+	.summary = "show where a recording's samples fell",
+	.description =
+		"Groups the samples of a recording by command, object and symbol, or by the keys of "
+		"--sort, and shows the busiest first, with their call graphs. Each event has a table.\n"
+		"On a terminal it opens a browser, in which ? lists the keys. Elsewhere, or with "
+		"--stdio, it prints the text that perf prints.\n"
+		"The keys are pid, tgid, comm, dso, sym, symoff, symbol_size, parent, cpu, srcline and "
+		"srcfile; for branches dso_from, dso_to, symbol_from, symbol_to, addr_from, addr_to, "
+		"srcline_from, srcline_to, mispredict and cycles; and the numbers overhead, "
+		"overhead_children, overhead_sys, overhead_us, overhead_guest_sys, overhead_guest_us, "
+		"samples and period.\n",
+	.examples =
+		(const struct example[]){
+			{ "perfsym report", "browse perf.data" },
+			{ "perfsym report --stdio --no-children -g none -n",
+			  "a flat profile with sample counts" },
+			{ "perfsym report --stdio --no-children -g graph,1,callee",
+			  "who calls the busy functions" },
+			{ "perfsym report --stdio --no-children -g none --sort sym,srcline",
+			  "the busy source lines" },
+			{ 0 },
+		},
+	.flags = flags,
+	.options_size = sizeof(struct options),
+	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_STACKS |
+			FLAGS_SOURCE_TEXT | FLAGS_DUMP,
+	.unsupported =
+		"-H --hierarchy -T --threads --addr2line --asm-raw --branch-history "
+		"--disable-order --group-sort-idx --gtk --itrace --mem-mode --mmaps --ns --objdump "
+		"--percent-type --pretty --raw-trace --samples --show-on-off-events "
+		"--show-ref-call-graph --socket-filter --stitch-lbr --switch-off --switch-on "
+		"--tasks --time-quantum --total-cycles",
+	.run = run,
+};

@@ -1,0 +1,48 @@
+/* The flags that `report` and `top` share, and the tables that they ask for. */
+#pragma once
+
+#include "cli/common.h"
+#include "output/report.h"
+#include "profile/annotation.h"
+
+struct table_flags {
+	const char *sort, *fields, *widths, *separator;
+	const char *graph; /* -g */
+	const char *parent, *ignore_callees;
+	const char *percent_limit, *percentage, *symbol_filter;
+	enum choice children, group, branches, skip_empty;
+	bool inverted, exclude_other, hide_unresolved, full_source_paths;
+	bool show_samples, show_period, show_modes;
+};
+
+/* A zeroed one is empty. It points into itself, so it must not move. */
+struct table_plan {
+	struct resolve_options resolve;
+	struct profile_options profile;
+	struct histogram_options histogram;
+	struct report_options report;
+	/* For the session. The filters that leave the totals alone are the histogram's. */
+	struct common_options common;
+
+	regex_t parent, ignore_callees;
+	bool ignores_callees, hides_unresolved;
+	struct filter *filter;
+};
+
+MUST_CHECK struct error *table_plan_init(struct table_plan *plan, const struct table_flags *flags,
+					 const char *default_sort,
+					 const struct common_options *common,
+					 const struct recording_info *info);
+/* Suits AUTO(). */
+void table_plan_free(struct table_plan *plan);
+
+/* Whether it asks for something that the browser cannot show. */
+bool table_plan_needs_text(const struct table_plan *plan);
+
+/* Runs the session, and rewrites what it yields as the flags ask. */
+MUST_CHECK struct error *table_plan_collect(const struct table_plan *plan, struct session *session,
+					    struct profile **profile);
+
+/* How the browser annotates, from --source and -M. */
+MUST_CHECK struct error *annotation_flags_parse(enum choice source, const char *syntax,
+						struct annotation_options *options);

@@ -1,0 +1,224 @@
+#include <ctype.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/scan.h"
+#include "cli/console.h"
+#include "cli/live_feed.h"
+#include "cli/tui/browser.h"
+
+enum {
+	DEFAULT_ENTRIES = 20,
+	HEADING_LINES = 12, /* of text, with the blank ones after it */
+	LONGEST_DELAY = 3600,
+};
+
+struct options {
+	struct table_flags table;
+	struct capture_target target;
+	struct strings events;
+	const char *frequency, *ring_size, *call_graph, *delay, *syntax;
+	unsigned period, entries, intervals;
+	bool stdio, zero, stacks, no_kernel, no_user, no_inherit;
+	enum choice source;
+};
+
+#define OPTION(member) offsetof(struct options, member)
+
+static const struct flag flags[] = {
+	{ 'a', "all-cpus", FLAG_BOOL, OPTION(target.all_cpus), NULL,
+	  "watch the whole machine (default)" },
+	{ 'p', "pid", FLAG_STRING, OPTION(target.pids), "PIDS", "watch these processes" },
+	{ 't', "tid", FLAG_STRING, OPTION(target.tids), "TIDS", "watch these threads" },
+	{ 'C', "cpu", FLAG_STRING, OPTION(target.cpus), "CPUS", "watch these CPUs" },
+	{ 'i', "no-inherit", FLAG_BOOL, OPTION(no_inherit), NULL,
+	  "leave out the target's new threads and children" },
+	{ 'e', "event", FLAG_LIST, OPTION(events), "EVENT", "what to sample, as for record" },
+	{ 'F', "freq", FLAG_STRING, OPTION(frequency), "HZ", "samples a second, or max" },
+	{ 'c', "count", FLAG_NUMBER, OPTION(period), "N", "sample every N events" },
+	{ 'm', "mmap-pages", FLAG_STRING, OPTION(ring_size), "SIZE", "each CPU's ring buffer" },
+	{ 'g', NULL, FLAG_BOOL, OPTION(stacks), NULL, "show call graphs, by frame pointers" },
+	{ 0, "call-graph", FLAG_STRING, OPTION(call_graph), "METHOD[,STYLE]",
+	  "fp or dwarf[,SIZE], then a style as for report -g" },
+	{ 0, "children", FLAG_CHOICE, OPTION(table.children), NULL,
+	  "count a sample for its callers too (default)" },
+	{ 'd', "delay", FLAG_STRING, OPTION(delay), "SECONDS", "time between updates (default 2)" },
+	{ 'z', "zero", FLAG_BOOL, OPTION(zero), NULL, "show only the last interval" },
+	{ 'E', "entries", FLAG_NUMBER, OPTION(entries), "N", "show at most this many rows" },
+	{ 0, "stdio", FLAG_BOOL, OPTION(stdio), NULL, "print text, even on a terminal" },
+	{ 0, "intervals", FLAG_NUMBER, OPTION(intervals), "N",
+	  "print this many tables as text, and exit" },
+	{ 's', "sort", FLAG_STRING, OPTION(table.sort), "KEYS",
+	  "what makes a row (default dso,sym), as for report" },
+	{ 0, "fields", FLAG_STRING, OPTION(table.fields), "KEYS", "the columns, as for report" },
+	{ 'n', "show-nr-samples", FLAG_BOOL, OPTION(table.show_samples), NULL,
+	  "add a column of sample counts" },
+	{ 0, "show-total-period", FLAG_BOOL, OPTION(table.show_period), NULL,
+	  "add a column of periods" },
+	{ 'w', "column-widths", FLAG_STRING, OPTION(table.widths), "WIDTHS",
+	  "a width for each column; 0 fits its contents" },
+	{ 0, "percent-limit", FLAG_STRING, OPTION(table.percent_limit), "PERCENT",
+	  "leave out rows and branches under this share" },
+	{ 0, "percentage", FLAG_STRING, OPTION(table.percentage), "relative|absolute",
+	  "whether 100% is what the filters pass, or all samples (default)" },
+	{ 0, "ignore-callees", FLAG_STRING, OPTION(table.ignore_callees), "REGEX",
+	  "charge what matching functions call to them" },
+	{ 0, "group", FLAG_CHOICE, OPTION(table.group), NULL, "show the events side by side" },
+	{ 'K', "hide_kernel_symbols", FLAG_BOOL, OPTION(no_kernel), NULL, "hide kernel code" },
+	{ 'U', "hide_user_symbols", FLAG_BOOL, OPTION(no_user), NULL, "hide user code" },
+	{ 0, "source", FLAG_CHOICE, OPTION(source), NULL, "annotate with source (default)" },
+	{ 'M', "disassembler-style", FLAG_STRING, OPTION(syntax), "att|intel",
+	  "the syntax of x86 code" },
+	{ 0 },
+};
+
+/* "dwarf,4096,graph,caller" is a method, its size and then a style. Each may be left out. */
+static struct error *parse_call_graph(const char *text, struct capture_options *capture,
+				      struct table_flags *table)
+{
+	size_t length = strcspn(text, ",");
+	struct slice first = { text, length };
+
+	capture->call_graph = CALL_GRAPH_FRAME_POINTERS;
+	table->graph = text;
+	if (!slice_is(first, "fp") && !slice_is(first, "dwarf") && !slice_is(first, "lbr"))
+		return NULL;
+	if (text[length] && isdigit((unsigned char)text[length + 1]))
+		length += 1 + strcspn(text + length + 1, ",");
+
+	AUTO_FREE char *method = TRY_ALLOC(strndup(text, length));
+
+	table->graph = text + length;
+	return capture_parse_call_graph(method, capture);
+}
+
+static struct error *plan_capture(const struct options *options, struct capture_options *capture,
+				  struct table_flags *table)
+{
+	const struct capture_target *target = &options->target;
+
+	*capture = (struct capture_options){
+		.target = *target,
+		.events = options->events.list.items,
+		.event_count = options->events.list.count,
+		.period = options->period,
+		.call_graph = options->stacks ? CALL_GRAPH_FRAME_POINTERS : CALL_GRAPH_NONE,
+		.no_inherit = options->no_inherit,
+		.sample_cpu = true,
+		.notifier = console_notifier(),
+	};
+	capture->target.all_cpus |= !target->pids && !target->tids && !target->cpus;
+	if (options->frequency && options->period)
+		return error_new(ERROR_USAGE, "give -F or -c, not both");
+	if (options->frequency)
+		TRY(capture_parse_frequency(options->frequency, capture));
+	if (options->ring_size)
+		TRY(capture_parse_ring_size(options->ring_size, capture));
+	return options->call_graph ? parse_call_graph(options->call_graph, capture, table) : NULL;
+}
+
+static struct error *parse_delay(const char *text, uint64_t *milliseconds)
+{
+	char *end;
+	double seconds = strtod(text, &end);
+
+	if (*end || !(seconds >= 0.1 && seconds <= LONGEST_DELAY))
+		return error_new(ERROR_USAGE, "--delay: '%s' is not from 0.1 to %d seconds", text,
+				 LONGEST_DELAY);
+	*milliseconds = (uint64_t)(seconds * 1000);
+	return NULL;
+}
+
+static size_t entries_that_fit(void)
+{
+	struct winsize size;
+
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) < 0 || !size.ws_row)
+		return DEFAULT_ENTRIES;
+	return (size_t)MAX(size.ws_row - HEADING_LINES, 1);
+}
+
+static struct error *print_interval(struct feed *feed, const struct table_plan *plan)
+{
+	AUTO(histogram_destroyp) struct histogram *histogram = NULL;
+	AUTO(text_free) struct text out = { 0 };
+	struct report_options report = plan->report;
+	const struct profile *profile;
+
+	while (!feed->has_news)
+		TRY(feed->wait(feed, -1));
+	TRY(feed->take(feed, true, &profile));
+	TRY(histogram_build(profile, &plan->histogram, &histogram));
+	report.max_entries = report.max_entries ?: entries_that_fit();
+	if (!report.quiet) {
+		text_puts(&out, "# top: ");
+		feed->describe(feed, &out);
+		text_puts(&out, "\n#\n");
+	}
+	TRY(text_flush(&out, console_output()));
+	return report_print(histogram, &report, console_output());
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	const struct options *options = invocation->options;
+	struct table_flags table = options->table;
+	struct browser_options browser = { .enter_annotates = true };
+	AUTO(table_plan_free) struct table_plan plan = { 0 };
+	AUTO(live_feed_close) struct live_feed live = { 0 };
+	struct capture_options capture;
+	const struct profile *profile;
+	uint64_t interval_ms = 0;
+
+	TRY(annotation_flags_parse(options->source, options->syntax, &browser.annotation));
+	TRY(parse_delay(options->delay ?: "2", &interval_ms));
+	TRY(plan_capture(options, &capture, &table));
+	TRY(live_feed_open(&live, &capture));
+	TRY(table_plan_init(&plan, &table, "dso,symbol", invocation->common, live.source.info));
+	plan.histogram.zoom.no_kernel = options->no_kernel;
+	plan.histogram.zoom.no_user = options->no_user;
+	plan.report.max_entries = options->entries;
+	live.feed.forgets = options->zero;
+	TRY(live_feed_start(&live, &plan, interval_ms));
+	if (options->stdio || options->intervals || table_plan_needs_text(&plan) ||
+	    !tui_is_available()) {
+		for (uint64_t left = options->intervals ?: UINT64_MAX; left && !live.feed.has_ended;
+		     left--)
+			TRY(print_interval(&live.feed, &plan));
+		return NULL;
+	}
+	browser.histogram = plan.histogram;
+	browser.report = plan.report;
+	browser.feed = &live.feed;
+	TRY(live.feed.take(&live.feed, false, &profile));
+	return tui_browse(profile, &browser);
+}
+
+const struct verb top_verb = {
+	.name = "top",
+	.summary = "watch the busiest functions live",
+	.description =
+		"Samples the machine, or some processes, and shows the busiest functions as they run. "
+		"An eighth of the older samples is forgotten at each update.\n"
+		"On a terminal it opens the browser of report, in which Enter annotates a function "
+		"live and ? lists the keys. Kernel code is read from /proc/kcore, so no vmlinux is "
+		"needed. Elsewhere, or with --stdio, it prints a table at each update.\n",
+	.examples =
+		(const struct example[]){
+			{ "perfsym top", "the whole machine" },
+			{ "perfsym top -g -p 1234", "one process, with call graphs" },
+			{ "perfsym top --sort comm,dso --intervals 1", "one table, for a script" },
+			{ 0 },
+		},
+	.flags = flags,
+	.options_size = sizeof(struct options),
+	.common_flags =
+		FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_STACKS | FLAGS_SOURCE_TEXT,
+	.unsupported =
+		"-b --branch-any -D --dump-symtab -f --count-filter -G --cgroup -H --hierarchy "
+		"-j --branch-filter -r --realtime -u --uid --addr2line --all-cgroups --asm-raw "
+		"--branch-history --filter --force --group-sort-idx --namespaces --no-bpf-event "
+		"--num-thread-synthesize --objdump --overwrite --proc-map-timeout --raw-trace "
+		"--show-on-off-events --stitch-lbr --switch-off --switch-on --sym-annotate",
+	.run = run,
+};

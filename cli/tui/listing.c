@@ -1,0 +1,260 @@
+#include "cli/tui/listing.h"
+
+#include "base/file.h"
+#include "cli/tui/pen.h"
+
+enum {
+	PERCENT_WIDTH = 8,
+	NUMBER_WIDTH = 13,
+	ARROW_WIDTH = 3,
+};
+
+static bool starts_source_line(const struct annotated_instruction *code,
+			       const struct annotated_instruction *previous)
+{
+	return code->file && (!previous || !previous->file || previous->line != code->line ||
+			      !streq(previous->file, code->file));
+}
+
+struct error *listing_show(struct listing *listing, struct annotation *annotation)
+{
+	const struct annotated_instruction *previous = NULL;
+
+	annotation_freep(&listing->annotation);
+	listing->annotation = annotation;
+	listing->lines.count = listing->line_of.count = 0;
+	vec_for_each(code, &annotation->instructions) {
+		if (starts_source_line(code, previous))
+			TRY(vec_push(&listing->lines, (struct listing_line){ code, true }));
+		TRY(vec_push(&listing->line_of, listing->lines.count));
+		TRY(vec_push(&listing->lines, (struct listing_line){ code }));
+		previous = code;
+	}
+	listing->scroller.count = listing->lines.count;
+	scroller_fit(&listing->scroller, LINES - LISTING_OTHER_ROWS);
+	return NULL;
+}
+
+void listing_free(struct listing *listing)
+{
+	annotation_freep(&listing->annotation);
+	vec_free(&listing->events);
+	vec_free(&listing->lines);
+	vec_free(&listing->line_of);
+	text_free(&listing->scratch);
+}
+
+static double share(const struct listing *listing, const struct annotated_instruction *code,
+		    const struct event *event)
+{
+	return percent_of(code->weights[event->index].period,
+			  listing->annotation->totals[event->index].period);
+}
+
+double listing_heat(const struct listing *listing, size_t instruction)
+{
+	double heat = 0;
+
+	vec_for_each(event, &listing->events) {
+		double percent = share(
+			listing, &listing->annotation->instructions.items[instruction], *event);
+
+		heat = MAX(heat, percent);
+	}
+	return heat;
+}
+
+static struct text *scratch(struct listing *listing)
+{
+	listing->scratch.size = 0;
+	return &listing->scratch;
+}
+
+static int value_width(const struct listing *listing)
+{
+	return listing->value == GRAPH_PERIOD || listing->events.count > 1 ? NUMBER_WIDTH
+									   : PERCENT_WIDTH;
+}
+
+static void draw_heading(struct listing *listing)
+{
+	const struct function *function = listing->annotation->function;
+	struct text *out = scratch(listing);
+
+	text_printf(out, "%s  %s", function->name, function_object_short_name(function));
+	vec_for_each(event, &listing->events) {
+		uint64_t samples = listing->annotation->totals[(*event)->index].samples;
+
+		text_printf(out, ", %llu of '%s'", (unsigned long long)samples, (*event)->name);
+	}
+	draw_bar(0, text_string(out), "");
+}
+
+static void draw_titles(struct listing *listing)
+{
+	static const char *const titles[] = { "Percent", "Period", "Samples" };
+	const struct annotation *annotation = listing->annotation;
+	struct pen pen = pen_for_row(1, STYLE_TITLE, false);
+
+	pen.column = -listing->scroller.shift;
+	vec_for_each(event, &listing->events) {
+		const char *title =
+			listing->events.count > 1 ? (*event)->name : titles[listing->value];
+		int width = MIN(text_width(title), value_width(listing) - 1);
+
+		pen.column += value_width(listing) - width;
+		pen_put_fitted(&pen, title, width);
+	}
+	pen.column++;
+	pen.style = STYLE_FAINT;
+	pen_put_symbol(&pen, ACS_VLINE);
+	text_printf(scratch(listing), " Code: %s%s", annotation->code.path ?: "the recording",
+		    annotation->code.is_current ? ", as it is now" : "");
+	if (annotation->lines_path && !streq(annotation->lines_path, annotation->code.path ?: ""))
+		text_printf(&listing->scratch, "  Lines: %s", annotation->lines_path);
+	pen_put(&pen, text_string(&listing->scratch));
+}
+
+static void draw_values(struct listing *listing, struct pen *pen, const struct listing_line *line)
+{
+	int width = value_width(listing);
+
+	vec_for_each(event, &listing->events) {
+		struct weight weight = line->code->weights[(*event)->index];
+		double percent = share(listing, line->code, *event);
+		struct text *out = scratch(listing);
+
+		if (line->is_source || !weight.samples)
+			text_repeat(out, ' ', (size_t)width);
+		else if (listing->value == GRAPH_PERCENT)
+			put_percent(out, percent, width - 1, false);
+		else
+			text_put_unsigned(
+				out, listing->value == GRAPH_COUNT ? weight.samples : weight.period,
+				width);
+		pen->style = style_of_percent(percent);
+		pen_put(pen, text_string(out));
+	}
+	pen->column++;
+	pen->style = STYLE_FAINT;
+	pen_put_symbol(pen, ACS_VLINE);
+}
+
+static uint64_t shown_address(const struct listing *listing,
+			      const struct annotated_instruction *code)
+{
+	const struct annotated_instruction *first = listing->annotation->instructions.items;
+
+	return code->instruction.address -
+	       (listing->shows_addresses ? 0 : first->instruction.address);
+}
+
+static void draw_address(struct listing *listing, struct pen *pen, const struct listing_line *line)
+{
+	uint64_t highest = shown_address(listing, vec_last(&listing->annotation->instructions));
+	int digits = (64 - __builtin_clzll(highest | 1) + 3) / 4;
+	struct text *out = scratch(listing);
+
+	if (!line->is_source) {
+		text_put_hex(out, shown_address(listing, line->code), digits + 1);
+		text_puts(out, line->code->is_jump_target ? ":" : "");
+	}
+	pen->style = line->code->is_jump_target ? STYLE_TITLE : STYLE_FAINT;
+	pen_put_fitted(pen, text_string(out), digits + 3);
+}
+
+/* The arrow joins the selected jump to its target. */
+static void draw_arrow(const struct listing *listing, struct pen *pen, size_t line)
+{
+	size_t from = listing->scroller.cursor;
+	const struct listing_line *selected = &listing->lines.items[from];
+	int end = pen->column + ARROW_WIDTH;
+
+	if (!listing->hides_arrows && !selected->is_source &&
+	    selected->code->target_index != SIZE_MAX) {
+		size_t to = listing->line_of.items[selected->code->target_index];
+		size_t low = MIN(from, to), high = MAX(from, to);
+
+		pen->style = STYLE_ARROW;
+		if (line == low || line == high) {
+			pen_put_symbol(pen, line == low ? ACS_ULCORNER : ACS_LLCORNER);
+			pen_put_symbol(pen, ACS_HLINE);
+			pen_put_symbol(pen, line == to ? '>' : ACS_HLINE);
+		} else if (line > low && line < high) {
+			pen_put_symbol(pen, ACS_VLINE);
+		}
+	}
+	pen->column = end;
+}
+
+static chtype flow_symbol(const struct listing *listing, size_t line)
+{
+	const struct annotated_instruction *code = listing->lines.items[line].code;
+
+	if (code->target_index != SIZE_MAX)
+		return listing->line_of.items[code->target_index] > line ? ACS_DARROW : ACS_UARROW;
+	if (code->instruction.flow == FLOW_RETURN)
+		return ACS_LARROW;
+	return code->instruction.flow == FLOW_NEXT ? ' ' : ACS_RARROW;
+}
+
+static void draw_source(struct listing *listing, struct pen *pen,
+			const struct annotated_instruction *code)
+{
+	if (code->source) {
+		pen->style = STYLE_SOURCE;
+		pen_put(pen, code->source + strspn(code->source, " "));
+		pen->column += 2;
+	}
+	text_printf(scratch(listing), "%s:%u", path_base_name(code->file), code->line);
+	pen->style = STYLE_FAINT;
+	pen_put(pen, text_string(&listing->scratch));
+}
+
+static void draw_line(struct listing *listing, struct pen *pen, size_t index)
+{
+	const struct listing_line *line = &listing->lines.items[index];
+
+	draw_values(listing, pen, line);
+	draw_address(listing, pen, line);
+	draw_arrow(listing, pen, index);
+	if (line->is_source) {
+		draw_source(listing, pen, line->code);
+		return;
+	}
+	pen->style = STYLE_ARROW;
+	pen_put_symbol(pen, flow_symbol(listing, index));
+	pen->column++;
+	pen->style =
+		style_of_percent(listing_heat(listing, listing_instruction_at(listing, index)));
+	pen_put(pen, line->code->text);
+	if (line->code->original) {
+		pen->style = STYLE_FAINT;
+		pen_put(pen, "  # the file has: ");
+		pen_put(pen, line->code->original);
+	}
+}
+
+void listing_draw(struct view *view)
+{
+	struct listing *listing = container_of(view, struct listing, view);
+	struct scroller *scroller = &listing->scroller;
+
+	erase();
+	scroller_fit(scroller, LINES - LISTING_OTHER_ROWS);
+	draw_heading(listing);
+	draw_titles(listing);
+	for (size_t i = scroller->top; i < MIN(scroller->top + scroller->height, scroller->count);
+	     i++) {
+		struct pen pen = pen_for_row(LISTING_FIRST_ROW + (int)(i - scroller->top),
+					     STYLE_PLAIN, i == scroller->cursor);
+
+		pen.column = -scroller->shift;
+		draw_line(listing, &pen, i);
+	}
+	draw_bar(
+		LINES - 1,
+		listing->message
+			?: "? help  Enter follow  H hottest  Tab next hot  s source  / search  q back",
+		"");
+}

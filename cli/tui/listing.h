@@ -1,0 +1,45 @@
+/* One annotated function on the screen. This file draws it, and code_browser.c drives it. */
+#pragma once
+
+#include "cli/tui/screen.h"
+#include "cli/tui/scroller.h"
+#include "profile/annotation.h"
+#include "profile/call_tree.h"
+
+enum {
+	LISTING_FIRST_ROW = 2, /* under the heading and the titles */
+	LISTING_OTHER_ROWS = LISTING_FIRST_ROW + 1,
+};
+
+/* An instruction, or the source line that it begins. */
+struct listing_line {
+	const struct annotated_instruction *code;
+	bool is_source;
+};
+
+struct listing {
+	struct view view;
+	struct annotation *annotation;
+	VEC(const struct event *) events; /* one column each */
+	VEC(struct listing_line) lines;
+	VEC(size_t) line_of; /* by instruction */
+	struct scroller scroller;
+
+	enum graph_value value;
+	bool shows_addresses, hides_arrows;
+	const char *message; /* in place of the hints; or NULL */
+	struct text scratch;
+};
+
+/* Takes the annotation over, even if it fails. */
+MUST_CHECK struct error *listing_show(struct listing *listing, struct annotation *annotation);
+void listing_draw(struct view *view);
+void listing_free(struct listing *listing);
+
+/* An instruction's share of its function, in the event where that is highest. */
+double listing_heat(const struct listing *listing, size_t instruction);
+
+static inline size_t listing_instruction_at(const struct listing *listing, size_t line)
+{
+	return (size_t)(listing->lines.items[line].code - listing->annotation->instructions.items);
+}

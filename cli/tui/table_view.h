@@ -1,0 +1,24 @@
+/* The browser's first screen: one event's table. This file draws it, and browser.c drives it. */
+#pragma once
+
+#include "cli/tui/browser.h"
+#include "cli/tui/outline.h"
+#include "cli/tui/screen.h"
+#include "cli/tui/scroller.h"
+
+enum {
+	TABLE_FIRST_ROW = 2, /* under the heading and the titles */
+	TABLE_OTHER_ROWS = TABLE_FIRST_ROW + 1,
+};
+
+struct table_view {
+	struct view view;
+	const struct screen *screen;
+	struct outline outline;
+	struct columns columns;
+	struct scroller scroller;
+	const char *message; /* in place of the hints; or NULL */
+	struct text scratch;
+};
+
+void table_view_draw(struct view *view);
