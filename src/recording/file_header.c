@@ -197,15 +197,15 @@ static struct error *read_features(struct parse *parse)
 	return NULL;
 }
 
-/* The header gets its data size last. So 0 means a killed tool, unless features follow at once. */
+/* perf writes the data size last. So 0 means that it was killed, unless features follow at once. */
 static struct error *was_killed(const struct parse *parse, bool *killed)
 {
 	struct section table = feature_table(&parse->header);
 	uint64_t first = 0;
 	size_t size;
 
-	*killed = false;
-	if (parse->header.data.size)
+	*killed = parse->header.event_types.offset == UNFINISHED_MARK;
+	if (*killed || parse->header.data.size)
 		return NULL;
 	TRY(medium_read(parse->medium, table.offset, &first, 0, sizeof(first), &size));
 	first = parse->info->is_swapped ? __builtin_bswap64(first) : first;
@@ -236,9 +236,7 @@ static struct error *find_records(struct parse *parse, struct record_extent *rec
 	       "%s: %s at offset %#" PRIx64
 	       "; reading the whole records before that, without the build-id table",
 	       parse->name,
-	       killed ? "unfinished (its data size is 0, as when the recording is killed) and ends"
-		      : "cut short",
-	       file_size);
+	       killed ? "unfinished (was the recording killed?): it ends" : "cut short", file_size);
 	return NULL;
 }
 

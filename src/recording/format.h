@@ -11,6 +11,8 @@
 #define PERF_MAGIC 0x32454c4946524550ULL /* "PERFILE2" on a little-endian machine */
 #define PERF_OLD_MAGIC "PERFFILE"	 /* the same in either byte order */
 #define ANONYMOUS_GROUP "{anon_group}"
+/* Our writer keeps this in the obsolete `event_types.offset` until the file is complete. */
+#define UNFINISHED_MARK UINT64_MAX
 
 /* Numbers that are newer than some systems' <linux/perf_event.h>. */
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
@@ -23,8 +25,10 @@
 enum {
 	PIPE_HEADER_SIZE = 16,
 	RECORD_MAX_SIZE = UINT16_MAX,
-	ATTR_FLAGS_OFFSET = 40,	      /* of the bit fields of perf_event_attr */
-	BRANCH_WORDS = 3,	      /* from, to, flags */
+	ATTR_FLAGS_OFFSET = 40, /* of the bit fields of perf_event_attr */
+	BRANCH_WORDS = 3,	/* from, to, flags */
+	EVENT_UPDATE_NAME = 2,
+	COMPRESSION_ZSTD = 1,
 	MISC_BUILD_ID_SIZE = 1 << 15, /* a build-id entry states the size of its id */
 	STRING_ALIGNMENT = 64,	      /* in features */
 };

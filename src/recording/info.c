@@ -49,6 +49,15 @@ bool event_has_flag(const struct event *event, unsigned position)
 	return flags >> (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 63 - position : position) & 1;
 }
 
+size_t event_group_size(const struct recording_info *info, const struct event *event)
+{
+	size_t end = event->index;
+
+	while (end < info->events.count && info->events.items[end]->leader == event)
+		end++;
+	return end - event->index;
+}
+
 struct error *recording_add_event(struct recording_info *info, const struct perf_event_attr *attr,
 				  const char *name, struct event **added)
 {

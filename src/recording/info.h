@@ -76,6 +76,9 @@ struct recording_info {
 /* One of the attributes' one-bit members, by its position. */
 bool event_has_flag(const struct event *event, unsigned position);
 
+/* How many events, itself included, an event leads. Members follow their leader. */
+size_t event_group_size(const struct recording_info *info, const struct event *event);
+
 /* Appends an event. With a NULL `name` it gets perf's name for its attributes. */
 MUST_CHECK struct error *recording_add_event(struct recording_info *info,
 					     const struct perf_event_attr *attr, const char *name,

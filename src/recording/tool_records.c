@@ -3,10 +3,6 @@
 #include "base/limits.h"
 #include "recording/features.h"
 
-enum {
-	EVENT_UPDATE_NAME = 2
-};
-
 static struct bytes rest_of(struct cursor cursor)
 {
 	return (struct bytes){ cursor.next, cursor.left };

@@ -1,0 +1,352 @@
+#include "output/dump/header.h"
+
+#include <inttypes.h>
+
+#include "output/dump/attributes.h"
+#include "recording/features.h"
+
+#define BILLION 1000000000
+
+/* One feature being printed. */
+struct page {
+	struct text *text;
+	const struct recording_info *info;
+	struct cursor cursor;
+	const char *label;
+};
+
+/* Counts down a list of the feature's, which ends early if its bytes do. */
+#define for_each_entry(page) \
+	for (uint32_t left_ = cursor_u32(&(page)->cursor); left_ && (page)->cursor.left; left_--)
+
+static void copy_string(struct page *page, const char *after)
+{
+	text_put_safe(page->text, cursor_feature_string(&page->cursor));
+	text_puts(page->text, after);
+}
+
+static void print_date(struct text *text, const char *label, time_t time, bool is_numeric)
+{
+	char date[64] = "";
+	struct tm local;
+
+	if (localtime_r(&time, &local))
+		strftime(date, sizeof(date), is_numeric ? "%F %T" : "%a %b %e %T %Y", &local);
+	text_printf(text, "# %s: %s", label, date);
+}
+
+static void print_label(struct page *page)
+{
+	text_printf(page->text, "# %s\n", page->label);
+}
+
+static void print_string(struct page *page)
+{
+	text_printf(page->text, "# %s : ", page->label);
+	copy_string(page, "\n");
+}
+
+static void print_cpu_counts(struct page *page)
+{
+	uint32_t available = cursor_u32(&page->cursor);
+
+	text_printf(page->text, "# nrcpus online : %u\n# nrcpus avail : %u\n",
+		    cursor_u32(&page->cursor), available);
+}
+
+static void print_memory(struct page *page)
+{
+	text_printf(page->text, "# total memory : %" PRIu64 " kB\n", cursor_u64(&page->cursor));
+}
+
+static void print_command_line(struct page *page)
+{
+	text_puts(page->text, "# cmdline : ");
+	for_each_entry(page)
+		copy_string(page, " ");
+	text_put_char(page->text, '\n');
+}
+
+static void print_events(struct page *page)
+{
+	vec_for_each(each, &page->info->events) {
+		const struct event *event = *each;
+
+		text_printf(page->text, "# event : name = %s, , ", event->name);
+		for (size_t i = 0; i < event->ids.count; i++)
+			text_printf(page->text, "%s%" PRIu64, i ? ", " : "id = { ",
+				    event->ids.items[i]);
+		text_puts(page->text, event->ids.count ? " }, " : "");
+		attributes_print(page->text, event, " = ");
+		text_put_char(page->text, '\n');
+	}
+}
+
+static void print_cpu_topology(struct page *page)
+{
+	static const char *const levels[] = { "sockets", "threads" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(levels); i++) {
+		for_each_entry(page) {
+			text_printf(page->text, "# sibling %s : ", levels[i]);
+			copy_string(page, "\n");
+		}
+	}
+	for (uint32_t cpu = 0; cpu < page->info->cpu_count && page->cursor.left >= 8; cpu++) {
+		int32_t core = (int32_t)cursor_u32(&page->cursor);
+
+		text_printf(page->text, "# CPU %u: Core ID %d, Socket ID %d\n", cpu, core,
+			    (int32_t)cursor_u32(&page->cursor));
+	}
+}
+
+static void print_numa_topology(struct page *page)
+{
+	for_each_entry(page) {
+		uint32_t node = cursor_u32(&page->cursor);
+		uint64_t total = cursor_u64(&page->cursor);
+
+		text_printf(page->text,
+			    "# node%u meminfo  : total = %" PRIu64 " kB, free = %" PRIu64 " kB\n",
+			    node, total, cursor_u64(&page->cursor));
+		text_printf(page->text, "# node%u cpu list : ", node);
+		copy_string(page, "\n");
+	}
+}
+
+static void print_pmus(struct page *page)
+{
+	const char *separator = "";
+
+	text_puts(page->text, "# pmu mappings: ");
+	for_each_entry(page) {
+		uint32_t type = cursor_u32(&page->cursor);
+
+		text_puts(page->text, separator);
+		copy_string(page, " = ");
+		text_put_unsigned(page->text, type, 0);
+		separator = ", ";
+	}
+	text_put_char(page->text, '\n');
+}
+
+static void print_groups(struct page *page)
+{
+	vec_for_each(event, &page->info->events) {
+		if (event_group_size(page->info, *event) > 1) {
+			text_puts(page->text, "# group: ");
+			group_print(page->text, page->info, *event);
+			text_put_char(page->text, '\n');
+		}
+	}
+}
+
+static void print_caches(struct page *page)
+{
+	text_puts(page->text, "# CPU cache info:\n");
+	cursor_u32(&page->cursor); /* the version */
+	for_each_entry(page) {
+		text_printf(page->text, "#  L%u ", cursor_u32(&page->cursor));
+		cursor_take_array(&page->cursor, 3, sizeof(uint32_t)); /* line size, sets, ways */
+		copy_string(page, " ");
+		copy_string(page, " [");
+		copy_string(page, "]\n");
+	}
+}
+
+static void print_sample_times(struct page *page)
+{
+	uint64_t first = page->info->first_sample_time, last = page->info->last_sample_time;
+
+	text_printf(page->text, "# time of first sample : %" PRIu64 ".%06" PRIu64 "\n",
+		    first / BILLION, first % BILLION / 1000);
+	text_printf(page->text, "# time of last sample : %" PRIu64 ".%06" PRIu64 "\n",
+		    last / BILLION, last % BILLION / 1000);
+	text_printf(page->text, "# sample duration : %10.3f ms\n", (double)(last - first) / 1e6);
+}
+
+static void print_clock_resolution(struct page *page)
+{
+	uint64_t nanoseconds = cursor_u64(&page->cursor);
+
+	text_printf(page->text, "# clockid frequency: %" PRIu64 " MHz\n",
+		    nanoseconds ? 1000 / nanoseconds : 0);
+}
+
+static void print_directory_version(struct page *page)
+{
+	text_printf(page->text, "# directory data version : %" PRIu64 "\n",
+		    cursor_u64(&page->cursor));
+}
+
+static void print_bpf_code(struct page *page)
+{
+	vec_for_each(function, &page->info->bpf_code)
+		text_printf(page->text, "# bpf_prog_info %u: addr %#" PRIx64 " size %zu\n",
+			    function->program_id, function->start.value, function->code.size);
+}
+
+static void print_compression(struct page *page)
+{
+	cursor_u32(&page->cursor); /* the version */
+
+	const char *method = cursor_u32(&page->cursor) == COMPRESSION_ZSTD ? "Zstd" : "Unknown";
+	uint32_t level = cursor_u32(&page->cursor);
+
+	text_printf(page->text, "# compressed : %s, level = %u, ratio = %u\n", method, level,
+		    cursor_u32(&page->cursor));
+}
+
+static void print_capabilities(struct page *page, struct cursor pmu)
+{
+	const char *separator = " pmu capabilities: ";
+
+	text_puts(page->text, "# ");
+	text_put_safe(page->text, pmu.next ? cursor_feature_string(&pmu) : "cpu");
+	for_each_entry(page) {
+		text_puts(page->text, separator);
+		copy_string(page, "=");
+		copy_string(page, "");
+		separator = ", ";
+	}
+	text_put_char(page->text, '\n');
+}
+
+static void print_cpu_capabilities(struct page *page)
+{
+	print_capabilities(page, (struct cursor){ 0 });
+}
+
+/* Each PMU's name comes after its capabilities. */
+static void print_pmu_capabilities(struct page *page)
+{
+	for (uint32_t pmus = cursor_u32(&page->cursor); pmus && page->cursor.left; pmus--) {
+		struct page start = *page;
+
+		for_each_entry(page) {
+			cursor_feature_string(&page->cursor);
+			cursor_feature_string(&page->cursor);
+		}
+		print_capabilities(&start, page->cursor);
+		cursor_feature_string(&page->cursor);
+	}
+}
+
+static void print_clock(struct page *page)
+{
+	static const char *const names[] = {
+		[CLOCK_REALTIME] = "realtime",
+		[CLOCK_MONOTONIC] = "monotonic",
+		[CLOCK_MONOTONIC_RAW] = "monotonic_raw",
+		[CLOCK_BOOTTIME] = "boottime",
+		[CLOCK_TAI] = "tai",
+	};
+
+	cursor_u32(&page->cursor); /* the version */
+
+	uint32_t clock = cursor_u32(&page->cursor);
+	uint64_t wall = cursor_u64(&page->cursor);
+	uint64_t reading = cursor_u64(&page->cursor);
+	uint64_t microseconds = wall % BILLION / 1000;
+	const char *name = clock < ARRAY_SIZE(names) && names[clock] ? names[clock] : "unknown";
+
+	text_printf(page->text, "# clockid: %s (%u)\n", name, clock);
+	print_date(page->text, "reference time", (time_t)(wall / BILLION), true);
+	text_printf(page->text,
+		    ".%06" PRIu64 " = %" PRIu64 ".%06" PRIu64 " (TOD) = %" PRIu64 ".%09" PRIu64
+		    " (%s)\n",
+		    microseconds, wall / BILLION, microseconds, reading / BILLION,
+		    reading % BILLION, name);
+}
+
+static void print_hybrid_topology(struct page *page)
+{
+	text_puts(page->text, "# hybrid cpu system:\n");
+	for_each_entry(page) {
+		text_puts(page->text, "# ");
+		copy_string(page, " cpu list : ");
+		copy_string(page, "\n");
+	}
+}
+
+#define FEATURE(name, ...) [FEATURE_##name] = { #name, __VA_ARGS__ }
+
+static const struct {
+	const char *name;
+	void (*print)(struct page *page);
+	const char *label;
+	bool is_lengthy;
+} features[FEATURE_KNOWN_END] = {
+	FEATURE(TRACING_DATA, NULL),
+	FEATURE(BUILD_ID, NULL),
+	FEATURE(HOSTNAME, print_string, "hostname"),
+	FEATURE(OSRELEASE, print_string, "os release"),
+	FEATURE(VERSION, print_string, "perf version"),
+	FEATURE(ARCH, print_string, "arch"),
+	FEATURE(NRCPUS, print_cpu_counts),
+	FEATURE(CPUDESC, print_string, "cpudesc"),
+	FEATURE(CPUID, print_string, "cpuid"),
+	FEATURE(TOTAL_MEM, print_memory),
+	FEATURE(CMDLINE, print_command_line),
+	FEATURE(EVENT_DESC, print_events),
+	FEATURE(CPU_TOPOLOGY, print_cpu_topology, .is_lengthy = true),
+	FEATURE(NUMA_TOPOLOGY, print_numa_topology, .is_lengthy = true),
+	FEATURE(BRANCH_STACK, print_label, "contains samples with branch stack"),
+	FEATURE(PMU_MAPPINGS, print_pmus),
+	FEATURE(GROUP_DESC, print_groups),
+	FEATURE(AUXTRACE, print_label, "contains AUX area data (e.g. instruction trace)"),
+	FEATURE(STAT, print_label, "contains stat data"),
+	FEATURE(CACHE, print_caches, .is_lengthy = true),
+	FEATURE(SAMPLE_TIME, print_sample_times),
+	FEATURE(MEM_TOPOLOGY, NULL),
+	FEATURE(CLOCKID, print_clock_resolution),
+	FEATURE(DIR_FORMAT, print_directory_version),
+	FEATURE(BPF_PROG_INFO, print_bpf_code),
+	FEATURE(BPF_BTF, NULL),
+	FEATURE(COMPRESSED, print_compression),
+	FEATURE(CPU_PMU_CAPS, print_cpu_capabilities),
+	FEATURE(CLOCK_DATA, print_clock),
+	FEATURE(HYBRID_TOPOLOGY, print_hybrid_topology, .is_lengthy = true),
+	FEATURE(PMU_CAPS, print_pmu_capabilities),
+};
+
+static void print_file_layout(struct text *text, const struct recording_info *info)
+{
+	if (info->written.tv_sec) {
+		print_date(text, "captured on    ", info->written.tv_sec, false);
+		text_put_char(text, '\n');
+	}
+	text_printf(text, "# header version : 1\n");
+	text_printf(text, "# data offset    : %" PRIu64 "\n", info->data.offset);
+	text_printf(text, "# data size      : %" PRIu64 "\n", info->data.size);
+	text_printf(text, "# feat offset    : %" PRIu64 "\n", info->data.offset + info->data.size);
+}
+
+static void print_missing_features(struct text *text, const struct recording_info *info)
+{
+	text_puts(text, "# missing features: ");
+	for (unsigned i = FEATURE_TRACING_DATA; i < FEATURE_KNOWN_END; i++)
+		if (!info->features[i].data)
+			text_printf(text, "%s ", features[i].name);
+	text_put_char(text, '\n');
+}
+
+void header_print(struct text *text, const struct recording_info *info, bool in_full)
+{
+	text_puts(text, "# ========\n");
+	print_file_layout(text, info);
+	for (unsigned i = 0; i < FEATURE_KNOWN_END; i++) {
+		/* The events are known even when nothing names them. */
+		if (!features[i].print || (!info->features[i].data && i != FEATURE_EVENT_DESC))
+			continue;
+		if (features[i].is_lengthy && !in_full)
+			text_printf(text, "# %s info available, use -I to display\n",
+				    features[i].name);
+		else
+			features[i].print(&(struct page){ text, info, feature_cursor(info, i),
+							  features[i].label });
+	}
+	if (!info->is_pipe)
+		print_missing_features(text, info);
+	text_puts(text, "# ========\n#\n");
+}
