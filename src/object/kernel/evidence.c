@@ -1,0 +1,117 @@
+#include "object/kernel/evidence.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* No kernel or module is this large: perf extends a map whose end it does not know. */
+#define IMPLAUSIBLE_SIZE (512 * MIB)
+
+void object_to(struct objection *objection, const char *remedy, const char *format, ...)
+{
+	va_list arguments;
+
+	if (objection->reason[0])
+		return;
+	va_start(arguments, format);
+	vsnprintf(objection->reason, sizeof(objection->reason), format, arguments);
+	va_end(arguments);
+	objection->remedy = remedy;
+}
+
+static bool was_forced(struct object *object, const struct evidence *evidence)
+{
+	LOCK(&object->trials.lock);
+	vec_for_each(trial, &object->trials.list)
+		if (streq(trial->kind, evidence->kind) && streq(trial->path, evidence->path))
+			return trial->is_forced;
+	return false;
+}
+
+struct error *judge_source(struct object *object, struct evidence evidence,
+			   const struct objection *objection, enum standing *standing)
+{
+	bool accepted;
+
+	if (objection->reason[0])
+		evidence.contradiction = objection->reason;
+	TRY(object_judge(object, &evidence, &accepted));
+	if (!accepted)
+		*standing = STANDING_REFUSED;
+	else if (!evidence.is_vouched_for && was_forced(object, &evidence))
+		*standing = STANDING_FORCED;
+	else
+		*standing = STANDING_ACCEPTED;
+	if (!objection->remedy)
+		return NULL;
+	return object_note_remedy(object, evidence.kind, evidence.path, "%s", objection->remedy);
+}
+
+const struct build_id *recorded_build_id(const struct object *object)
+{
+	if (!object || !object->identity.build_id.size || object->identity.build_id_is_doubtful)
+		return NULL;
+	return &object->identity.build_id;
+}
+
+void check_release(const char *recorded, const char *found, struct objection *objection)
+{
+	if (recorded && found && !streq(recorded, found))
+		object_to(objection, NULL, "it is for kernel %s, not %s", found, recorded);
+}
+
+uint64_t check_reference(const struct object *kernel, const struct landmarks *marks,
+			 struct objection *objection)
+{
+	const struct identity *identity = &kernel->identity;
+	const char *name = identity->reference_symbol ?: "_text";
+	struct landmarks copy = *marks;
+	const uint64_t *mark = landmark_named(&copy, name);
+
+	if (!identity->reference_address.value)
+		object_to(objection,
+			  "record with sysctl kernel.kptr_restrict=0; "
+			  "--trust-symbols assumes that the kernel has not moved",
+			  "the recording does not say where the kernel was");
+	else if (!mark || !*mark)
+		object_to(objection, NULL, "it lacks %s, by which the recording places the kernel",
+			  name);
+	else
+		return *mark;
+	return identity->reference_address.value;
+}
+
+/* perf ends the map at _etext, at _edata since 6.9, or else where the next map begins. */
+bool check_text_length(const struct object *kernel, const struct landmarks *marks,
+		       uint64_t reference, struct objection *objection)
+{
+	const struct mapping *map = &kernel->identity.mapping;
+	uint64_t recorded_end = map->start.value + map->size;
+	uint64_t length = recorded_end - kernel->identity.reference_address.value;
+	uint64_t end = reference + length;
+
+	if (!marks->etext || !map->size || length >= IMPLAUSIBLE_SIZE)
+		return false;
+	if (end == marks->etext || end == marks->edata || end == marks->end)
+		return true;
+	/* Without KALLSYMS_ALL the image's end is unknown, but it is within twice its text. */
+	if (recorded_end % KERNEL_PAGE_SIZE == 0 &&
+	    length > (marks->end ? marks->end - reference : 2 * (marks->etext - reference)))
+		return false;
+	object_to(objection, NULL,
+		  "its text is %#" PRIx64 " bytes long, and the recorded map %#" PRIx64,
+		  marks->etext - reference, length);
+	return false;
+}
+
+bool module_size_is_exact(const struct object *module)
+{
+	const struct mapping *map = &module->identity.mapping;
+
+	if (!map->size || map->size >= IMPLAUSIBLE_SIZE)
+		return false;
+	LOCK(&module->system->catalog->lock);
+	vec_for_each(other, &module->system->modules)
+		if ((*other)->identity.mapping.start.value == map->start.value + map->size)
+			return false;
+	return true;
+}

@@ -1,0 +1,67 @@
+/*
+ * The search for the ELF files of the kernel or a module. Candidates are opened and judged in
+ * order, once each, and only until one meets the need. Safe from any thread.
+ */
+#pragma once
+
+#include "object/elf/elf_file.h"
+#include "object/kernel/listing.h"
+
+struct file_search;
+
+struct candidate {
+	enum {
+		CANDIDATE_PATH,
+		/* These three go by build-id. */
+		CANDIDATE_CACHED, /* `path` is the member of the cache's entry */
+		CANDIDATE_DEBUG_LINK,
+		CANDIDATE_DOWNLOAD,
+	} lookup;
+	const char *kind, *root, *path;
+	bool is_vouched_for;
+	bool is_recorded_path;
+	bool suggests_package; /* if it is missing, say how to get it */
+	bool is_long_shot; /* if it is missing, say nothing */
+
+	bool was_tried;
+	enum standing standing;
+	unsigned meets; /* enum need */
+	struct elf_file *file;
+};
+
+struct file_search_ops {
+	/* Adds the candidates. */
+	struct error *(*list)(struct file_search *search);
+	struct error *(*examine)(struct file_search *search, const struct candidate *candidate,
+				 struct objection *objection);
+	const char *flag; /* that names such a file */
+};
+
+struct file_search {
+	pthread_mutex_t lock;
+	const struct file_search_ops *ops;
+	struct object *object;
+	struct kernel_sources *sources;
+	/* Without a recorded id: the listing that files must agree with, or NULL. */
+	const struct listing *witness;
+	/* The recorded id, else the witness's, else that of the first file accepted. */
+	struct build_id presumed_id;
+	VEC(struct candidate) candidates;
+	struct listing_search listings;
+	struct arena arena;
+};
+
+/* `found` lives as long as the search, and is NULL if there is none. */
+MUST_CHECK struct error *file_search_find(struct file_search *search, struct object *object,
+					  const struct file_search_ops *ops, enum need need,
+					  enum effort effort, const struct candidate **found);
+void file_search_free(struct file_search *search);
+
+/* For `list`. The path is printed from the format. */
+MUST_CHECK struct error *file_search_add(struct file_search *search, struct candidate candidate,
+					 const char *format, ...) PRINTF_LIKE(3, 4);
+/* The cache, /usr/lib/debug/.build-id and debuginfod. */
+MUST_CHECK struct error *file_search_add_by_id(struct file_search *search, const char *kind,
+					       const char *debug_kind);
+
+void candidate_note_use(struct object *object, const struct candidate *candidate, enum need need);

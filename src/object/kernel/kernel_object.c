@@ -1,0 +1,347 @@
+/* The core kernel: names from vmlinux or kallsyms, lines from vmlinux, code from it or kcore. */
+#include "object/dwarf/debug_info.h"
+#include "object/kernel/live_code.h"
+#include "object/kernel/symbols.h"
+#include "object/kernel/vmlinux.h"
+
+/* A vmlinux chosen for one need. */
+struct image {
+	const struct elf_file *file; /* NULL if there is none */
+	struct segment origin;
+	const char *shown;
+};
+
+struct kernel {
+	struct file_search search;
+
+	struct once symbols_once;
+	struct kernel_symbols symbols;
+	struct image symbols_image;
+	struct landmarks marks; /* of the symbols' source */
+
+	struct once lines_once;
+	struct image lines_image;
+	struct debug_info *debug_info;
+
+	struct once code_once;
+	struct image code_image;
+	struct arena code_arena;
+	struct live_code live;
+};
+
+static struct error *find_image(struct object *object, enum need need, enum effort effort,
+				struct image *image)
+{
+	struct kernel *kernel = object->state;
+	const struct candidate *found;
+
+	TRY(file_search_find(&kernel->search, object, &vmlinux_search_ops, need, effort, &found));
+	if (found) {
+		*image = (struct image){ found->file, vmlinux_origin(object, found->file) };
+		candidate_note_use(object, found, need);
+	}
+	return NULL;
+}
+
+static struct error *take_vmlinux_symbols(struct object *object, enum effort effort, bool *taken)
+{
+	struct kernel *kernel = object->state;
+	struct image *image = &kernel->symbols_image;
+
+	TRY(find_image(object, NEED_SYMBOLS, effort, image));
+	*taken = image->file;
+	if (!image->file)
+		return NULL;
+	kernel->marks = vmlinux_landmarks(image->file);
+	kernel->symbols.origin = image->origin;
+	return kernel_symbols_add_vmlinux(&kernel->symbols, image->file);
+}
+
+static struct error *take_listed_symbols(struct object *object, enum effort effort, bool *taken)
+{
+	struct kernel *kernel = object->state;
+	const struct listing *listing;
+
+	TRY(listing_find(object, &kernel->search.listings, effort, &listing));
+	*taken = listing;
+	if (!listing)
+		return NULL;
+	listing_note_use(object, listing);
+	kernel->marks = listing->snapshot->kallsyms.landmarks;
+	kernel->symbols.origin = listing->origin;
+	return kernel_symbols_add_group(
+		&kernel->symbols, listing->group,
+		&(struct group_bounds){ .start = landmarks_start(&kernel->marks),
+					.end = kernel->marks.end ?: UINT64_MAX,
+					.with_data = true,
+					.code_ends_at_data = true });
+}
+
+/* Otherwise vmlinux goes first, since mapping it costs less than making the kernel list. */
+static bool prefers_listing(const struct object *object)
+{
+	const struct system *system = object->system;
+
+	if (system->named.kallsyms || system->named.vmlinux)
+		return system->named.kallsyms;
+	return system->kcore_directory || !recorded_build_id(object);
+}
+
+static struct error *load_symbols(void *context)
+{
+	struct object *object = context;
+	struct kernel *kernel = object->state;
+	bool is_listing_first = prefers_listing(object), taken = false;
+
+	for (enum effort effort = EFFORT_USUAL; effort <= EFFORT_LAST_RESORT && !taken; effort++) {
+		if (is_listing_first)
+			TRY(take_listed_symbols(object, effort, &taken));
+		if (!taken)
+			TRY(take_vmlinux_symbols(object, effort, &taken));
+		if (!taken && !is_listing_first)
+			TRY(take_listed_symbols(object, effort, &taken));
+	}
+	return symbol_table_finish(&kernel->symbols.table);
+}
+
+static struct error *need_symbols(struct object *object)
+{
+	return once_run(&((struct kernel *)object->state)->symbols_once, load_symbols, object);
+}
+
+static struct error *load_lines(void *context)
+{
+	struct object *object = context;
+	struct kernel *kernel = object->state;
+	const struct catalog *catalog = object->system->catalog;
+	struct debug_info_options options = { .root = object->system->file_root,
+					      .may_map = catalog->options.may_map,
+					      .pool = catalog->pool };
+
+	TRY(find_image(object, NEED_LINES, EFFORT_LAST_RESORT, &kernel->lines_image));
+	if (!kernel->lines_image.file)
+		return NULL;
+	return error_tolerate(
+		debug_info_open(kernel->lines_image.file, &options, &kernel->debug_info));
+}
+
+static struct error *load_code(void *context)
+{
+	struct object *object = context;
+	struct kernel *kernel = object->state;
+	struct image *image = &kernel->code_image;
+
+	TRY(find_image(object, NEED_CODE, EFFORT_LAST_RESORT, image));
+	if (image->file)
+		image->shown = TRY_ALLOC(arena_strdup_safe(&kernel->code_arena, image->file->path));
+	return NULL;
+}
+
+static struct error *symbol_at(struct object *object, struct place place, struct symbol *symbol)
+{
+	TRY(need_symbols(object));
+	kernel_symbols_find(&((struct kernel *)object->state)->symbols, place.offset, false,
+			    symbol);
+	return NULL;
+}
+
+static struct error *data_symbol_at(struct object *object, struct place place,
+				    struct symbol *symbol)
+{
+	TRY(need_symbols(object));
+	kernel_symbols_find(&((struct kernel *)object->state)->symbols, place.offset, true, symbol);
+	return NULL;
+}
+
+static struct error *each_symbol(struct object *object,
+				 struct error *(*visit)(void *context, const struct symbol *),
+				 void *context)
+{
+	TRY(need_symbols(object));
+	return kernel_symbols_each(&((struct kernel *)object->state)->symbols, visit, context);
+}
+
+static const struct elf_section *image_section_at(const struct image *image,
+						  struct file_offset offset)
+{
+	if (!image->file)
+		return NULL;
+	return vmlinux_section_at(image->file, offset_to_link(&image->origin, offset));
+}
+
+static struct error *covers(struct object *object, struct file_offset offset, bool *is_covered)
+{
+	const struct kernel *kernel = object->state;
+	struct symbol symbol = { 0 };
+
+	/* Most strays are module or JIT code, far from the image, and need no symbols read. */
+	if (offset.value - object->identity.reference_address.value + GIB >= 2 * GIB)
+		return NULL;
+	TRY(data_symbol_at(object, (struct place){ offset }, &symbol));
+	*is_covered = symbol.name || image_section_at(&kernel->symbols_image, offset);
+	return NULL;
+}
+
+/* Link addresses are vmlinux's. A debug file without code has them too. */
+static struct error *find_linked_image(struct object *object, const struct image **image)
+{
+	struct kernel *kernel = object->state;
+
+	TRY(once_run(&kernel->code_once, load_code, object));
+	*image = &kernel->code_image;
+	if (kernel->code_image.file)
+		return NULL;
+	*image = &kernel->symbols_image;
+	return need_symbols(object);
+}
+
+static struct segment segment_of_section(const struct image *image,
+					 const struct elf_section *section)
+{
+	if (!section)
+		return (struct segment){ 0 };
+
+	struct link_addr start = LINK_ADDR(section->header.sh_addr);
+
+	return (struct segment){ link_to_offset(&image->origin, start), start,
+				 section->header.sh_size };
+}
+
+static struct error *segment_at(struct object *object, struct file_offset offset,
+				struct segment *segment)
+{
+	const struct image *image;
+
+	TRY(find_linked_image(object, &image));
+	*segment = segment_of_section(image, image_section_at(image, offset));
+	return NULL;
+}
+
+static struct error *segment_of(struct object *object, struct link_addr address,
+				struct segment *segment)
+{
+	const struct image *image;
+
+	TRY(find_linked_image(object, &image));
+	if (image->file)
+		*segment = segment_of_section(image, vmlinux_section_at(image->file, address));
+	return NULL;
+}
+
+static struct error *lines_at(struct object *object, struct place place, struct source_lines *lines)
+{
+	struct kernel *kernel = object->state;
+	const struct image *image = &kernel->lines_image;
+
+	TRY(once_run(&kernel->lines_once, load_lines, object));
+	if (!kernel->debug_info || !image_section_at(image, place.offset))
+		return NULL;
+	return debug_info_lines_at(kernel->debug_info, offset_to_link(&image->origin, place.offset),
+				   lines);
+}
+
+/* Code after _etext was freed after boot, and kcore has whatever took its place. */
+static struct error *read_live(struct object *object, const struct code_request *request,
+			       struct code_origin *origin)
+{
+	struct kernel *kernel = object->state;
+	const struct mapping *map = &object->identity.mapping;
+	uint64_t at = request->place.offset.value, end = map->start.value + map->size;
+
+	TRY(need_symbols(object));
+	if (kernel->marks.etext)
+		end = link_to_offset(&kernel->symbols.origin, LINK_ADDR(kernel->marks.etext)).value;
+	if (at < map->start.value || at >= end)
+		return NULL;
+	return live_code_read(object, &kernel->live, request, end - at, origin);
+}
+
+/*
+ * x86 adds the slide to absolute addresses in code, and subtracts it from references to per-CPU
+ * variables. Installed files lack the list of those places, so we recognise them in the live code.
+ */
+static struct error *mark_slid_words(struct object *object, const struct code_request *request,
+				     size_t size, uint32_t slide)
+{
+	AUTO_FREE uint8_t *live = TRY_ALLOC(malloc(size));
+	struct code_request live_request = { request->place, .buffer = live, .size = size };
+	struct code_origin origin = { 0 };
+
+	TRY(read_live(object, &live_request, &origin));
+	for (size_t i = 0; i + sizeof(uint32_t) <= origin.size; i++) {
+		uint32_t now, stored;
+
+		memcpy(&now, live + i, sizeof(now));
+		memcpy(&stored, request->buffer + i, sizeof(stored));
+		if (le32toh(now) - le32toh(stored) == slide ||
+		    le32toh(stored) - le32toh(now) == slide)
+			memset(request->relocated + i, 1, sizeof(now));
+	}
+	return NULL;
+}
+
+static struct error *read_file(struct object *object, const struct code_request *request,
+			       struct code_origin *origin)
+{
+	struct kernel *kernel = object->state;
+	const struct image *image = &kernel->code_image;
+
+	TRY(once_run(&kernel->code_once, load_code, object));
+
+	const struct elf_section *section = image_section_at(image, request->place.offset);
+
+	if (!section || !section_is_code(section))
+		return NULL;
+
+	struct link_addr address = offset_to_link(&image->origin, request->place.offset);
+	uint64_t at = address.value - section->header.sh_addr;
+	uint32_t slide = (uint32_t)(request->place.offset.value - address.value);
+
+	if (at >= section->data.size || !request->size)
+		return NULL;
+	*origin = (struct code_origin){ .size = MIN(request->size, section->data.size - (size_t)at),
+					.source = CODE_FILE,
+					.path = image->shown,
+					.arch = image->file->arch };
+	memcpy(request->buffer, section->data.data + at, origin->size);
+	if (!request->relocated)
+		return NULL;
+	memset(request->relocated, 0, origin->size);
+	if (!slide || (origin->arch != ARCH_X86_64 && origin->arch != ARCH_I386))
+		return NULL;
+	return mark_slid_words(object, request, origin->size, slide);
+}
+
+static struct error *read_code(struct object *object, const struct code_request *request,
+			       struct code_origin *origin)
+{
+	if (request->source == CODE_BEST || request->source == CODE_LIVE)
+		TRY(read_live(object, request, origin));
+	if (request->source == CODE_FILE || (request->source == CODE_BEST && !origin->size))
+		TRY(read_file(object, request, origin));
+	return NULL;
+}
+
+static void destroy(struct object *object)
+{
+	struct kernel *kernel = object->state;
+
+	if (kernel->debug_info)
+		debug_info_close(kernel->debug_info);
+	symbol_table_free(&kernel->symbols.table);
+	arena_free(&kernel->code_arena);
+	file_search_free(&kernel->search);
+}
+
+const struct object_ops kernel_object_ops = {
+	.state_size = sizeof(struct kernel),
+	.destroy = destroy,
+	.covers = covers,
+	.segment_at = segment_at,
+	.segment_of = segment_of,
+	.symbol_at = symbol_at,
+	.data_symbol_at = data_symbol_at,
+	.each_symbol = each_symbol,
+	.lines_at = lines_at,
+	.read_code = read_code,
+};

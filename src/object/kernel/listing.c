@@ -1,0 +1,278 @@
+#include "object/kernel/listing.h"
+
+#include <inttypes.h>
+
+#include "object/elf/elf_file.h"
+#include "object/kernel/module_name.h"
+#include "object/kernel/root.h"
+
+#define RESTRICTED_REMEDY \
+	"run as root, or: sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1"
+
+static void check_restriction(const struct kallsyms *kallsyms, struct objection *objection)
+{
+	if (kallsyms && kallsyms->is_restricted)
+		object_to(objection, RESTRICTED_REMEDY,
+			  "its addresses are all zero, hidden by kernel.kptr_restrict");
+}
+
+static struct error *examine_kernel(struct object *kernel, struct listing *listing,
+				    struct objection *objection)
+{
+	const struct system *system = kernel->system;
+	const struct build_id *id = recorded_build_id(kernel);
+	struct snapshot *snapshot = listing->snapshot;
+	uint64_t recorded = kernel->identity.reference_address.value;
+	const struct kallsyms *kallsyms;
+
+	listing->build_id = snapshot->build_id;
+
+	bool is_verified = id && build_id_matches(id, &snapshot->build_id);
+
+	if (!is_verified)
+		check_release(system->release, snapshot->release, objection);
+	TRY(snapshot_kallsyms(snapshot, &kallsyms));
+	check_restriction(kallsyms, objection);
+	if (!kallsyms || kallsyms->is_restricted)
+		return NULL;
+
+	uint64_t reference = check_reference(kernel, &kallsyms->landmarks, objection);
+
+	listing->group = &kallsyms->core;
+	listing->origin = (struct segment){ FILE_OFFSET(recorded), LINK_ADDR(reference) };
+	listing->is_in_place = reference == recorded;
+	if (is_verified || check_text_length(kernel, &kallsyms->landmarks, reference, objection))
+		return NULL;
+	if (!snapshot->root && !snapshot->is_vouched_for && !system->release && !system->is_live)
+		object_to(objection, "name the recorded kernel's with --kallsyms",
+			  "nothing in the recording ties it to this machine's kernel");
+	return NULL;
+}
+
+/* With no id of its own to go by, a module is trusted only under the recorded kernel. */
+static struct error *check_kernel_build(struct object *module, struct snapshot *snapshot,
+					struct objection *objection)
+{
+	struct kernel_sources *sources;
+
+	TRY(kernel_sources_of(module->system, &sources));
+
+	const struct build_id *id = recorded_build_id(sources->kernel);
+	struct listing kernel = { .snapshot = snapshot };
+
+	if (id && snapshot->has_sysfs && !build_id_matches(id, &snapshot->build_id) &&
+	    (snapshot->build_id.size || !snapshot->is_vouched_for))
+		object_to(objection, NULL, "its kernel %s the recorded build",
+			  snapshot->build_id.size ? "is not" : "is not known to be");
+	if (sources->kernel)
+		return examine_kernel(sources->kernel, &kernel, objection);
+	check_release(module->system->release, snapshot->release, objection);
+	return NULL;
+}
+
+static bool is_later(struct timespec a, struct timespec b)
+{
+	return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
+}
+
+/* The loaded module is the installed file, and that was replaced after the recording. */
+static struct error *check_reinstalled(const struct object *module, const struct listing *listing,
+				       struct objection *objection)
+{
+	const struct system *system = module->system;
+	AUTO(file_close) struct file file = { 0 };
+	AUTO(elf_file_closep) struct elf_file *elf = NULL;
+
+	if (system->root || system->file_root || !system->recording_written.tv_sec ||
+	    !listing->build_id.size || module->identity.path[0] != '/')
+		return NULL;
+	TRY(error_tolerate(file_open(NULL, module->identity.path, &file)));
+	if (!file.path || !is_later(file.status.st_ctim, system->recording_written))
+		return NULL;
+	TRY(error_tolerate(elf_file_load(&file, system->catalog->options.may_map, &elf)));
+	if (elf && build_id_matches(&elf->build_id, &listing->build_id))
+		object_to(objection, NULL, "the loaded module was installed after the recording");
+	return NULL;
+}
+
+static void check_module_size(const struct object *module, const struct listed_module *listed,
+			      const struct listing *listing, struct objection *objection)
+{
+	uint64_t size = module->identity.mapping.size;
+	const struct kallsyms_group *group = listing->group;
+
+	if (listed && listed->size != size && module_size_is_exact(module))
+		object_to(objection, NULL, "the module is %" PRIu64 " bytes there, not %" PRIu64,
+			  listed->size, size);
+	if (group && size && group->last_code - listing->origin.start.value >= size)
+		object_to(objection, NULL, "the module's code there exceeds its recorded size");
+}
+
+static struct error *locate_module(struct object *module, struct listing *listing,
+				   const struct listed_module **listed,
+				   struct objection *objection)
+{
+	struct module_name name = module_name_of_path(module->identity.path);
+	struct snapshot *snapshot = listing->snapshot;
+	const struct module_list *list;
+	const struct kallsyms *kallsyms;
+	uint64_t start = 0;
+
+	TRY(snapshot_kallsyms(snapshot, &kallsyms));
+	TRY(snapshot_modules(snapshot, &list));
+	if (snapshot->has_sysfs)
+		TRY(root_module_build_id(snapshot->root, name.text, &listing->build_id));
+	check_restriction(kallsyms, objection);
+
+	const struct kallsyms_group *group = kallsyms ? kallsyms_module(kallsyms, name.text) : NULL;
+
+	*listed = list ? module_list_find(list, name.text) : NULL;
+	if (*listed)
+		start = (*listed)->start.value;
+	if (group && group->first_code) {
+		listing->group = group;
+		start = start ?: kallsyms_group_base(group);
+		/* The two files may have been saved at different times. */
+		if (group->first_code - start >= KERNEL_PAGE_SIZE)
+			object_to(objection, NULL, "it and %s disagree about where the module is",
+				  snapshot->modules_file.shown);
+	}
+	if (!start && (kallsyms || list))
+		object_to(objection, NULL, "the module is not loaded there");
+	listing->origin.start = LINK_ADDR(start);
+	listing->is_in_place = start == module->identity.mapping.start.value;
+	return NULL;
+}
+
+static struct error *examine_module(struct object *module, struct listing *listing,
+				    struct objection *objection)
+{
+	const struct build_id *id = recorded_build_id(module);
+	const struct listed_module *listed;
+
+	TRY(locate_module(module, listing, &listed, objection));
+	if (id && listing->build_id.size)
+		return NULL;
+	TRY(check_kernel_build(module, listing->snapshot, objection));
+	check_module_size(module, listed, listing, objection);
+	/* The cache keeps one kallsyms for each kernel build, whatever modules came later. */
+	if (listing->snapshot->kind == SNAPSHOT_CACHED && !listing->is_in_place)
+		object_to(objection, NULL, "it was saved during another load of the module");
+	return check_reinstalled(module, listing, objection);
+}
+
+struct error *listing_examine(struct object *object, struct snapshot *snapshot,
+			      struct listing *listing, struct objection *objection)
+{
+	*listing = (struct listing){ .snapshot = snapshot };
+	if (object->identity.kind == OBJECT_KERNEL)
+		return examine_kernel(object, listing, objection);
+	return examine_module(object, listing, objection);
+}
+
+struct evidence listing_evidence(const struct listing *listing, const struct snapshot_file *file)
+{
+	return (struct evidence){ .kind = file->kind,
+				  .path = file->shown,
+				  .build_id = listing->build_id,
+				  .cannot_carry_id = !listing->build_id.size,
+				  .is_vouched_for = listing->snapshot->is_vouched_for,
+				  .arch = listing->snapshot->arch };
+}
+
+/* Reading /proc/kallsyms is slow, and pointless when its id or release already rules it out. */
+static bool is_ruled_out(const struct object *object, const struct snapshot *snapshot,
+			 struct objection *objection)
+{
+	const struct build_id *id = recorded_build_id(object);
+
+	if (!snapshot->has_sysfs || object->system->catalog->options.trust_symbols)
+		return false;
+	if (id && object->identity.kind == OBJECT_KERNEL)
+		return build_ids_differ(id, &snapshot->build_id);
+	if (!id)
+		check_release(object->system->release, snapshot->release, objection);
+	return objection->reason[0];
+}
+
+static struct error *suggest(struct object *object, const struct snapshot *snapshot)
+{
+	const struct snapshot_file *file = &snapshot->kallsyms_file;
+	const char *flag = object->system->guest_pid == HOST_PID ? "kallsyms" : "guestkallsyms";
+
+	if (snapshot->kind == SNAPSHOT_ROOT)
+		return object_note_remedy(object, file->kind, file->shown,
+					  "save /proc/kallsyms when recording, and pass it as --%s",
+					  flag);
+	if (snapshot->kind >= SNAPSHOT_BOOT_MAP && !file->failure)
+		return object_note_remedy(object, file->kind, file->shown,
+					  "if it is from the recorded build, pass it as --%s",
+					  flag);
+	return NULL;
+}
+
+static struct error *try_snapshot(struct object *object, struct listing_search *search, struct snapshot *snapshot)
+{
+	const struct snapshot_file *file = &snapshot->kallsyms_file;
+	struct listing listing = { .snapshot = snapshot };
+	struct objection objection = { 0 };
+	enum standing standing;
+
+	if (!is_ruled_out(object, snapshot, &objection)) {
+		TRY(listing_examine(object, snapshot, &listing, &objection));
+		if (file->failure) {
+			TRY(snapshot_note_failure(object, file));
+			return suggest(object, snapshot);
+		}
+		if (!listing.group)
+			object_to(&objection, NULL, "it lists no functions of the module");
+	} else if (object->identity.kind == OBJECT_KERNEL) {
+		listing.build_id = snapshot->build_id;
+	}
+	TRY(judge_source(object, listing_evidence(&listing, file), &objection, &standing));
+	if (standing == STANDING_REFUSED && !objection.remedy)
+		TRY(suggest(object, snapshot));
+	if (standing == STANDING_ACCEPTED && listing.group)
+		search->accepted = listing;
+	else if (standing == STANDING_FORCED && listing.group && !search->forced.group)
+		search->forced = listing;
+	return NULL;
+}
+
+struct search_call {
+	struct object *object;
+	struct listing_search *search;
+};
+
+static struct error *search_snapshots(void *context)
+{
+	const struct search_call *call = context;
+	bool is_kernel = call->object->identity.kind == OBJECT_KERNEL;
+	enum snapshot_kind end = is_kernel ? SNAPSHOT_COUNT : SNAPSHOT_BOOT_MAP;
+	struct kernel_sources *sources;
+
+	TRY(kernel_sources_of(call->object->system, &sources));
+	for (enum snapshot_kind kind = 0; kind < end && !call->search->accepted.group; kind++)
+		if (kind != SNAPSHOT_NAMED_KCORE && sources->snapshots[kind].kallsyms_file.path)
+			TRY(try_snapshot(call->object, call->search, &sources->snapshots[kind]));
+	return NULL;
+}
+
+struct error *listing_find(struct object *object, struct listing_search *search, enum effort effort,
+			   const struct listing **listing)
+{
+	TRY(once_run(&search->once, search_snapshots, &(struct search_call){ object, search }));
+	if (search->accepted.group)
+		*listing = &search->accepted;
+	else
+		*listing = effort == EFFORT_LAST_RESORT && search->forced.group ? &search->forced
+										: NULL;
+	return NULL;
+}
+
+void listing_note_use(struct object *object, const struct listing *listing)
+{
+	const struct snapshot_file *file = &listing->snapshot->kallsyms_file;
+
+	object_note_use(object, file->kind, file->shown, NEED_SYMBOLS);
+}

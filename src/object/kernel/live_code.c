@@ -1,0 +1,177 @@
+#include "object/kernel/live_code.h"
+
+enum {
+	/* How far before its reference symbol a kernel's range may begin: arm64's .head.text. */
+	MAX_HEAD_SIZE = 64 * KIB,
+	PROBE_SIZE = 4 * KIB,
+};
+
+static struct runtime_addr start_of(const struct object *object)
+{
+	const struct identity *identity = &object->identity;
+
+	return identity->kind == OBJECT_KERNEL ? identity->reference_address
+					       : identity->mapping.start;
+}
+
+/* The kernel has a range of its own, which shows the slide where no kallsyms does. */
+static bool has_kernel_at(const struct kcore *kcore, struct runtime_addr reference)
+{
+	const struct mapping *range = kcore_range_at(kcore, reference);
+
+	return range && reference.value - range->start.value <= MAX_HEAD_SIZE;
+}
+
+static struct error *check_same_boot(struct object *kernel, struct snapshot *snapshot,
+				     struct objection *objection)
+{
+	struct objection other = { 0 };
+	struct listing listing;
+
+	TRY(listing_examine(kernel, snapshot, &listing, &other));
+	if (listing.group ? !listing.is_in_place
+			  : !has_kernel_at(&snapshot->kcore, start_of(kernel)))
+		object_to(objection, "record with --kcore",
+			  "it is from another boot: the kernel lies elsewhere");
+	return NULL;
+}
+
+/* For a kcore that comes with nothing to identify it. Patching changes far less than this. */
+static struct error *check_contents(struct object *object, const struct kcore *kcore,
+				    struct objection *objection)
+{
+	uint8_t stored[PROBE_SIZE], live[PROBE_SIZE];
+	struct code_request request = { .source = CODE_FILE, .buffer = stored, .size = PROBE_SIZE };
+	struct code_origin origin = { 0 };
+	size_t size, same = 0;
+
+	request.place.offset = runtime_to_offset(&object->identity.mapping, start_of(object));
+	TRY(object->ops->read_code(object, &request, &origin));
+	TRY(kcore_read(kcore, start_of(object), live, origin.size, &size));
+	for (size_t i = 0; i < size; i++)
+		same += stored[i] == live[i];
+	if (same < size / 3)
+		object_to(objection, NULL, "its bytes are not those of %s", origin.path);
+	return NULL;
+}
+
+/* Such a name holds a hash of the program, so the name and the address identify it. */
+static bool lists_ksymbol(const struct kallsyms *kallsyms, const struct identity *identity)
+{
+	vec_for_each(group, &kallsyms->modules)
+		vec_for_each(entry, &(*group)->entries)
+			if (entry->address == identity->mapping.start.value)
+				return streq(entry->name, identity->path);
+	return false;
+}
+
+static struct error *examine_ksymbol(struct object *object, struct snapshot *snapshot,
+				     struct objection *objection)
+{
+	const struct kallsyms *kallsyms;
+
+	/* What is loaded now may be newer than the kallsyms that we read. */
+	if (object->system->is_live)
+		return NULL;
+	TRY(snapshot_kallsyms(snapshot, &kallsyms));
+	if (!kallsyms || !lists_ksymbol(kallsyms, &object->identity))
+		object_to(objection, NULL, "this code is not at its recorded address there");
+	return NULL;
+}
+
+static struct error *examine(struct object *object, struct snapshot *snapshot,
+			     struct listing *listing, struct objection *objection)
+{
+	struct kernel_sources *sources;
+
+	TRY(kernel_sources_of(object->system, &sources));
+	if (object->identity.kind == OBJECT_KSYMBOL)
+		TRY(examine_ksymbol(object, snapshot, objection));
+	else
+		TRY(listing_examine(object, snapshot, listing, objection));
+	if (sources->kernel)
+		TRY(check_same_boot(sources->kernel, snapshot, objection));
+	if (!kcore_range_at(&snapshot->kcore, start_of(object)))
+		object_to(objection, NULL, "it has nothing at the recorded address");
+	if (object->identity.kind == OBJECT_KSYMBOL || listing->is_in_place)
+		return NULL;
+	if (listing->origin.start.value)
+		object_to(objection, "record with --kcore",
+			  "the module has moved, and other code may be at its recorded address");
+	else if (object->identity.kind == OBJECT_MODULE && !snapshot->is_vouched_for)
+		object_to(objection, NULL, "nothing says which module is at the recorded address");
+	return objection->reason[0] ? NULL : check_contents(object, &snapshot->kcore, objection);
+}
+
+static struct error *try_snapshot(struct object *object, struct snapshot *snapshot,
+				  enum standing *standing)
+{
+	struct listing listing = { .snapshot = snapshot };
+	struct objection objection = { 0 };
+	const struct kcore *kcore;
+
+	*standing = STANDING_REFUSED;
+	TRY(snapshot_kcore(snapshot, &kcore));
+	if (!kcore)
+		return snapshot_note_failure(object, &snapshot->kcore_file);
+	TRY(examine(object, snapshot, &listing, &objection));
+
+	struct evidence evidence = listing_evidence(&listing, &snapshot->kcore_file);
+
+	evidence.arch = kcore->arch;
+	return judge_source(object, evidence, &objection, standing);
+}
+
+struct choice_call {
+	struct object *object;
+	struct live_code *live;
+};
+
+/* Unlike names, bytes from another address are never worth forcing unless the user named them. */
+static struct error *choose(void *context)
+{
+	const struct choice_call *call = context;
+	struct kernel_sources *sources;
+
+	TRY(kernel_sources_of(call->object->system, &sources));
+	for (size_t i = 0; i < SNAPSHOT_COUNT && !call->live->snapshot; i++) {
+		struct snapshot *snapshot = &sources->snapshots[i];
+		enum standing standing;
+
+		if (!snapshot->kcore_file.path)
+			continue;
+		TRY(try_snapshot(call->object, snapshot, &standing));
+		if (standing == STANDING_ACCEPTED)
+			call->live->snapshot = snapshot;
+	}
+	if (call->live->snapshot)
+		object_note_use(call->object, "kcore", call->live->snapshot->kcore_file.shown,
+				NEED_CODE);
+	return NULL;
+}
+
+struct error *live_code_read(struct object *object, struct live_code *live,
+			     const struct code_request *request, uint64_t limit,
+			     struct code_origin *origin)
+{
+	size_t size;
+
+	if (object->system->catalog->options.no_kcore || !limit)
+		return NULL;
+	TRY(once_run(&live->once, choose, &(struct choice_call){ object, live }));
+	if (!live->snapshot)
+		return NULL;
+
+	const struct snapshot *snapshot = live->snapshot;
+
+	TRY(kcore_read(&snapshot->kcore,
+		       offset_to_runtime(&object->identity.mapping, request->place.offset),
+		       request->buffer, (size_t)MIN((uint64_t)request->size, limit), &size));
+	if (size)
+		*origin = (struct code_origin){ .size = size,
+						.source = CODE_LIVE,
+						.path = snapshot->kcore_file.shown,
+						.arch = snapshot->kcore.arch ?: object->system->arch,
+						.is_current = snapshot->has_sysfs };
+	return NULL;
+}

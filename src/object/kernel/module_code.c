@@ -1,0 +1,208 @@
+#include "object/kernel/module_code.h"
+
+#include "object/kernel/module_name.h"
+#include "object/kernel/relocate.h"
+
+enum {
+	MAX_DEPENDENCIES = 256
+};
+
+/* A symbol that the module takes from the kernel or another module. */
+struct import {
+	const char *name;
+	struct runtime_addr address;
+	unsigned definitions; /* the address counts only if there is exactly one */
+};
+
+struct linker {
+	struct object *module;
+	const struct elf_file *file;
+	const struct module_layout *layout;
+	struct elf_symbols symbols;
+	struct table imports;
+	const struct object *exporter; /* whose symbols are being visited */
+	struct arena arena;
+};
+
+static void linker_free(struct linker *linker)
+{
+	table_free(&linker->imports);
+	arena_free(&linker->arena);
+}
+
+static struct import *find_import(const struct linker *linker, const char *name)
+{
+	struct import *import;
+
+	table_for_each_match(import, &linker->imports, hash_string(name))
+		if (streq(import->name, name))
+			break;
+	return import;
+}
+
+static struct error *list_imports(struct linker *linker)
+{
+	for (size_t i = 1; i < linker->symbols.count; i++) {
+		struct elf_symbol symbol = elf_symbol_at(&linker->symbols, i);
+
+		if (symbol.section != SHN_UNDEF || find_import(linker, symbol.name))
+			continue;
+
+		struct import *import = TRY_ALLOC(arena_new(&linker->arena, struct import));
+
+		import->name = symbol.name;
+		TRY(table_add(&linker->imports, hash_string(symbol.name), import));
+	}
+	return NULL;
+}
+
+static struct error *define_import(void *context, const struct symbol *symbol)
+{
+	const struct linker *linker = context;
+	struct import *import = find_import(linker, symbol->name);
+	struct runtime_addr address =
+		offset_to_runtime(&linker->exporter->identity.mapping, symbol->offset);
+
+	if (import && import->address.value != address.value) {
+		import->address = address;
+		import->definitions++;
+	}
+	return NULL;
+}
+
+static struct error *import_from(struct linker *linker, struct object *exporter)
+{
+	linker->exporter = exporter;
+	return exporter ? object_each_symbol(exporter, define_import, linker) : NULL;
+}
+
+/* NULL unless the recording has exactly one load of it. */
+static struct object *find_module(struct system *system, const char *name)
+{
+	struct object *found = NULL;
+
+	LOCK(&system->catalog->lock);
+	vec_for_each(module, &system->modules) {
+		if (!streq(module_name_of_path((*module)->identity.path).text, name))
+			continue;
+		if (found)
+			return NULL;
+		found = *module;
+	}
+	return found;
+}
+
+static struct error *resolve_imports(struct linker *linker)
+{
+	struct system *system = linker->module->system;
+	const char *needed = module_info(linker->file, "depends").data;
+	struct kernel_sources *sources;
+
+	TRY(list_imports(linker));
+	TRY(kernel_sources_of(system, &sources));
+	TRY(import_from(linker, sources->kernel));
+	for (size_t i = 0; *needed && i < MAX_DEPENDENCIES; i++) {
+		struct slice name = { needed, strcspn(needed, ",") };
+
+		TRY(import_from(linker, find_module(system, module_name_of(name).text)));
+		needed += name.size + (needed[name.size] == ',');
+	}
+	return NULL;
+}
+
+static struct runtime_addr address_in(const struct linker *linker, size_t section, uint64_t offset)
+{
+	return offset_to_runtime(
+		&linker->module->identity.mapping,
+		FILE_OFFSET(linker->layout->sections.items[section].offset.value + offset));
+}
+
+static bool find_target(const struct linker *linker, const struct elf_relocation *relocation,
+			struct runtime_addr *target)
+{
+	if (relocation->symbol >= linker->symbols.count)
+		return false;
+
+	struct elf_symbol symbol = elf_symbol_at(&linker->symbols, relocation->symbol);
+
+	if (symbol.section == SHN_UNDEF) {
+		const struct import *import = find_import(linker, symbol.name);
+
+		if (!import || import->definitions != 1)
+			return false;
+		*target = import->address;
+	} else {
+		if (symbol.section >= linker->layout->sections.count ||
+		    !linker->layout->sections.items[symbol.section].is_placed)
+			return false;
+		*target = address_in(linker, symbol.section, symbol.value);
+	}
+	target->value += (uint64_t)relocation->addend;
+	return true;
+}
+
+static void apply_table(const struct linker *linker, const struct elf_section *table,
+			const struct linked_section *section)
+{
+	const struct elf_file *file = linker->file;
+
+	for (size_t i = 0, count = elf_relocation_count(file, table); i < count; i++) {
+		struct elf_relocation relocation = elf_relocation_at(file, table, i);
+		size_t width = relocation_width(file->arch, relocation.type);
+		struct runtime_addr target;
+
+		if (relocation.offset > section->size || width > section->size - relocation.offset)
+			continue;
+		if (!find_target(linker, &relocation, &target) ||
+		    !relocation_apply(file->arch, relocation.type, section->code + relocation.offset,
+				      address_in(linker, table->header.sh_info, relocation.offset),
+				      target))
+			memset(section->unlinked + relocation.offset, 1, width);
+	}
+}
+
+/* The budgets here and below stop a file whose sections overlap from multiplying our work. */
+static struct error *copy_code(const struct linker *linker, struct module_code *code)
+{
+	const struct elf_file *file = linker->file;
+	size_t budget = file->image.size;
+
+	code->sections = TRY_ALLOC(
+		arena_array(&code->arena, file->sections.count + 1, sizeof(*code->sections)));
+	for (size_t i = 0; i < file->sections.count; i++) {
+		const struct placed_section *placed = &linker->layout->sections.items[i];
+		struct bytes data = file->sections.items[i].data;
+		struct linked_section *section = &code->sections[i];
+
+		if (placed->region != REGION_CODE || !placed->is_placed || !data.size ||
+		    data.size != placed->size || data.size > budget)
+			continue;
+		budget -= data.size;
+		section->code = TRY_ALLOC(arena_copy(&code->arena, data.data, data.size));
+		section->unlinked = TRY_ALLOC(arena_alloc(&code->arena, data.size));
+		section->size = data.size;
+	}
+	return NULL;
+}
+
+struct error *module_code_link(struct object *module, const struct elf_file *file,
+			       const struct module_layout *layout, struct module_code *code)
+{
+	AUTO(linker_free)
+	struct linker linker = { module, file, layout, elf_file_symbols(file, SHT_SYMTAB) };
+	size_t budget = file->image.size;
+
+	TRY(copy_code(&linker, code));
+	TRY(resolve_imports(&linker));
+	vec_for_each(table, &file->sections) {
+		const GElf_Shdr *header = &table->header;
+
+		if ((header->sh_type != SHT_RELA && header->sh_type != SHT_REL) ||
+		    header->sh_info >= file->sections.count ||
+		    !code->sections[header->sh_info].code || table->data.size > budget)
+			continue;
+		budget -= table->data.size;
+		apply_table(&linker, table, &code->sections[header->sh_info]);
+	}
+	return NULL;
+}

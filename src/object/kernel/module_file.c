@@ -1,0 +1,172 @@
+#include "object/kernel/module_file.h"
+
+#include <inttypes.h>
+
+#include "object/kernel/module_layout.h"
+#include "object/kernel/module_name.h"
+#include "object/kernel/root.h"
+
+#define MODULES_DIRECTORY "/lib/modules/"
+#define KIND "module"
+#define DEBUG_KIND "module debug file"
+
+enum {
+	MAX_FILES_OF_ONE_NAME = 64
+};
+
+static void check_name(const struct object *module, const struct elf_file *file,
+		       struct objection *objection)
+{
+	struct module_name wanted = module_name_of_path(module->identity.path);
+	struct slice name = module_info(file, "name");
+
+	if (name.size && !streq(module_name_of(name).text, wanted.text))
+		object_to(objection, NULL, "it is the module %s, not %s", name.data, wanted.text);
+}
+
+static void check_magic(const char *release, const struct elf_file *file,
+			struct objection *objection)
+{
+	struct slice magic = module_info(file, "vermagic"), built_for;
+
+	if (release && scan_word(&magic, &built_for) && !slice_is(built_for, release))
+		object_to(objection, NULL, "its vermagic is for kernel %.*s, not %s",
+			  SLICE_ARGS(built_for), release);
+}
+
+/* A kernel rebuilt under the same release comes with modules at the same paths. */
+static void check_root(const struct kernel_sources *sources, struct objection *objection)
+{
+	const struct snapshot *root = &sources->snapshots[SNAPSHOT_ROOT];
+
+	if (build_ids_differ(recorded_build_id(sources->kernel), &root->build_id) &&
+	    (!root->release || streq(root->release, sources->release ?: "")))
+		object_to(objection, "if it is from the recorded build, use --module-dir",
+			  "it is installed for another build of this kernel release");
+}
+
+static struct error *check_layout(const struct file_search *search, const struct elf_file *file,
+				  struct objection *objection)
+{
+	AUTO(module_layout_free) struct module_layout layout = { 0 };
+	uint64_t size = search->object->identity.mapping.size;
+	const char *release = search->sources->release;
+	/* The file may be stripped more than what was loaded, and later loaders may differ. */
+	unsigned slack_pages = release_is_before(release, 6, 13) ? 1 : 4;
+	bool agrees = true;
+
+	TRY(module_layout_compute(file, modules_are_contiguous(release), &layout));
+	if (!module_layout_allows_size(&layout, file->arch, size, slack_pages) &&
+	    (module_size_is_exact(search->object) ||
+	     (size && size < layout.region_sizes[REGION_CODE])))
+		object_to(objection, NULL, "it would not load as the %" PRIu64 " bytes recorded",
+			  size);
+	if (search->witness)
+		TRY(module_layout_follow(&layout, file, search->witness, &agrees));
+	if (!agrees)
+		object_to(objection, NULL, "its functions are not where %s has them",
+			  search->witness->snapshot->kallsyms_file.shown);
+	return NULL;
+}
+
+static struct error *examine(struct file_search *search, const struct candidate *candidate,
+			     struct objection *objection)
+{
+	const struct elf_file *file = candidate->file;
+	const struct build_id *id = recorded_build_id(search->object);
+
+	if (file->header.e_type != ET_REL)
+		object_to(objection, NULL, "it is not a kernel module");
+	/* Even with the recorded id: perf has stamped one module's id on another. */
+	check_name(search->object, file, objection);
+	if (objection->reason[0] || (id && file->build_id.size))
+		return NULL;
+	check_magic(search->sources->release, file, objection);
+	if (!candidate->is_vouched_for)
+		check_root(search->sources, objection);
+	return check_layout(search, file, objection);
+}
+
+static struct error *add_all(struct file_search *search, struct candidate candidate,
+			     const struct module_path *file)
+{
+	for (size_t i = 0; file && i < MAX_FILES_OF_ONE_NAME; file = file->next, i++)
+		TRY(file_search_add(search, candidate, "%s", file->path));
+	return NULL;
+}
+
+/* Distributions compress what they install, and a root may hold it either way. */
+static struct error *add_other_compressions(struct file_search *search, const char *path)
+{
+	static const char *const endings[] = { "", ".xz", ".zst", ".gz" };
+	struct candidate candidate = { .kind = KIND,
+				       .root = search->object->system->file_root,
+				       .is_recorded_path = true,
+				       .is_long_shot = true };
+	int stem = (int)module_path_stem(path);
+
+	for (size_t i = 0; stem && i < ARRAY_SIZE(endings); i++)
+		TRY(file_search_add(search, candidate, "%.*s%s", stem, path, endings[i]));
+	return NULL;
+}
+
+static struct error *add_debug_files(struct file_search *search, const char *path)
+{
+	struct candidate candidate = { .kind = DEBUG_KIND,
+				       .root = search->object->system->file_root,
+				       .suggests_package = true };
+	int stem = (int)module_path_stem(path);
+
+	if (!stem)
+		return NULL;
+	TRY(file_search_add(search, candidate, "/usr/lib/debug%.*s", stem, path));
+	candidate.suggests_package = false;
+	candidate.is_long_shot = true;
+	TRY(file_search_add(search, candidate, "/usr/lib/debug%.*s.debug", stem, path));
+	TRY(file_search_add(search, candidate, "/usr/lib/debug%.*s.zst", stem, path));
+	return file_search_add(search, candidate, "/usr/lib/debug/usr%.*s.debug", stem, path);
+}
+
+/* A guest's paths are recorded with the mount point in front. */
+static const char *path_in_root(const struct object *module)
+{
+	const char *path = module->identity.path, *inner = strstr(path, MODULES_DIRECTORY);
+
+	return inner && module->system->guest_pid != HOST_PID ? inner : path;
+}
+
+static struct error *add_installed(struct file_search *search, const char *name)
+{
+	struct candidate candidate = { .kind = KIND,
+				       .root = search->object->system->file_root,
+				       .is_recorded_path = true };
+	const char *path = path_in_root(search->object);
+	const struct module_path *installed;
+
+	if (path[0] == '/') {
+		TRY(file_search_add(search, candidate, "%s", path));
+		TRY(add_other_compressions(search, path));
+		return add_debug_files(search, path);
+	}
+	TRY(sources_installed_module(search->sources, name, &installed));
+	TRY(add_all(search, candidate, installed));
+	if (installed)
+		return add_debug_files(search, installed->path);
+	candidate.suggests_package = true;
+	return file_search_add(search, candidate, MODULES_DIRECTORY "%s/%s.ko",
+			       search->sources->release ?: "RELEASE", name);
+}
+
+static struct error *list(struct file_search *search)
+{
+	struct module_name name = module_name_of_path(search->object->identity.path);
+	const struct module_path *built;
+
+	TRY(sources_built_module(search->sources, name.text, &built));
+	TRY(add_all(search, (struct candidate){ .kind = KIND, .is_vouched_for = true }, built));
+	if (search->object->system->has_root)
+		TRY(add_installed(search, name.text));
+	return file_search_add_by_id(search, KIND, DEBUG_KIND);
+}
+
+const struct file_search_ops module_search_ops = { list, examine, "--module-dir" };

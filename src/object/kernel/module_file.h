@@ -1,0 +1,6 @@
+/* Where a module's file and debug file may be, and what speaks against one. */
+#pragma once
+
+#include "object/kernel/file_search.h"
+
+extern const struct file_search_ops module_search_ops;

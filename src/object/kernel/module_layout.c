@@ -1,0 +1,302 @@
+#include "object/kernel/module_layout.h"
+
+#include "base/sort.h"
+#include "object/kernel/root.h"
+#include "object/kernel/symbols.h"
+
+enum {
+	ARM64_PLT_ENTRY_SIZE = 12,
+	ARM64_CACHE_LINE = 64,
+	/* The kernel cuts longer names; the limit has been higher since 6.1. */
+	SHORTEST_NAME_LIMIT = 127,
+};
+
+/* Far more than the kernel would load, and small enough that sums cannot overflow. */
+#define MAX_SECTION_SIZE ((uint64_t)1 << 32)
+
+bool modules_are_contiguous(const char *release)
+{
+	/* Red Hat brought the new allocator back to its 5.14. */
+	return release_is_before(release, 6, 4) && !strstr(release, ".el9");
+}
+
+struct slice module_info(const struct elf_file *file, const char *key)
+{
+	const struct elf_section *section = elf_file_section(file, ".modinfo");
+	struct cursor cursor = elf_cursor(file, section ? section->data : (struct bytes){ 0 });
+	size_t length = strlen(key);
+
+	while (cursor.left) {
+		const char *entry = cursor_string(&cursor);
+
+		if (starts_with(entry, key) && entry[length] == '=')
+			return slice_of(entry + length + 1);
+	}
+	return slice_of("");
+}
+
+static enum region region_of(const struct elf_section *section, bool keeps_exit_code)
+{
+	uint64_t flags = section->header.sh_flags;
+	const char *name = section->name;
+
+	if (!(flags & SHF_ALLOC) || starts_with(name, ".init") ||
+	    (starts_with(name, ".exit") && !keeps_exit_code) || streq(name, ".modinfo") ||
+	    starts_with(name, "__version") || streq(name, ".data..percpu"))
+		return REGION_NONE;
+	if (flags & SHF_EXECINSTR)
+		return REGION_CODE;
+	if (!(flags & SHF_WRITE))
+		return REGION_READ_ONLY;
+	if (streq(name, ".data..ro_after_init") || streq(name, "__jump_table"))
+		return REGION_READ_ONLY_AFTER_INIT;
+	return REGION_DATA;
+}
+
+/* A slot for each symbol that a section branches to outside itself, and each with an addend. */
+static struct error *count_plt_slots(const struct elf_file *file, const struct elf_section *table,
+				     uint64_t *slots)
+{
+	struct elf_symbols symbols = elf_file_symbols(file, SHT_SYMTAB);
+	AUTO(vec_free) VEC(uint64_t) targets = { 0 };
+
+	for (size_t i = 0, count = elf_relocation_count(file, table); i < count; i++) {
+		struct elf_relocation branch = elf_relocation_at(file, table, i);
+
+		if ((branch.type != R_AARCH64_CALL26 && branch.type != R_AARCH64_JUMP26) ||
+		    branch.symbol >= symbols.count ||
+		    elf_symbol_at(&symbols, branch.symbol).section == table->header.sh_info)
+			continue;
+		if (branch.addend)
+			++*slots;
+		else
+			TRY(vec_push(&targets, (uint64_t)branch.type << 32 | branch.symbol));
+	}
+	TRY(sort_by_key(targets.items, targets.count, sizeof(uint64_t)));
+	for (size_t i = 0; i < targets.count; i++)
+		*slots += !i || targets.items[i] != targets.items[i - 1];
+	return NULL;
+}
+
+/* The file has one-byte stand-ins, which the loader grows. */
+static struct error *grow_arm64_tables(const struct elf_file *file, struct module_layout *layout)
+{
+	struct placed_section *placed = layout->sections.items;
+	uint64_t slots = 1, budget = file->image.size;
+
+	vec_for_each(table, &file->sections) {
+		if (table->header.sh_type != SHT_RELA || table->data.size > budget ||
+		    table->header.sh_info >= layout->sections.count ||
+		    placed[table->header.sh_info].region != REGION_CODE)
+			continue;
+		budget -= table->data.size;
+		TRY(count_plt_slots(file, table, &slots));
+	}
+	for (size_t i = 0; i < file->sections.count; i++) {
+		const char *name = file->sections.items[i].name;
+
+		if (streq(name, ".plt"))
+			placed[i] = (struct placed_section){ REGION_CODE,
+							     slots * ARM64_PLT_ENTRY_SIZE,
+							     ARM64_CACHE_LINE };
+		else if (streq(name, ".text.ftrace_trampoline"))
+			placed[i] = (struct placed_section){ REGION_CODE, ARM64_PLT_ENTRY_SIZE, 4 };
+	}
+	return NULL;
+}
+
+static uint64_t kept_symbols_size(const struct elf_file *file, const struct module_layout *layout)
+{
+	struct elf_symbols symbols = elf_file_symbols(file, SHT_SYMTAB);
+	bool keeps_all = module_info(file, "livepatch").size;
+	uint64_t size = 0;
+
+	for (size_t i = 0; i < symbols.count; i++) {
+		struct elf_symbol symbol = elf_symbol_at(&symbols, i);
+
+		if (keeps_all || (symbol.section < layout->sections.count &&
+				  layout->sections.items[symbol.section].region != REGION_NONE))
+			size += sizeof(Elf64_Sym) + strnlen(symbol.name, KIB) + 2;
+	}
+	return size;
+}
+
+static bool is_loader_known(enum arch arch)
+{
+	return arch == ARCH_X86_64 || arch == ARCH_I386 || arch == ARCH_ARM64;
+}
+
+/* Other loaders add tables of their own, so there only the first section's place is sure. */
+static void place_regions(struct module_layout *layout, enum arch arch, bool is_contiguous)
+{
+	uint64_t start = 0;
+
+	for (enum region region = 0; region < REGION_COUNT; region++) {
+		uint64_t end = start;
+
+		vec_for_each(section, &layout->sections) {
+			if (section->region != region)
+				continue;
+			section->offset = FILE_OFFSET(align_up(end, section->alignment));
+			if (region == REGION_CODE)
+				section->is_placed = is_loader_known(arch) || !end;
+			else /* arm64's page size is not in the file */
+				section->is_placed = is_contiguous && is_loader_known(arch) &&
+						     arch != ARCH_ARM64;
+			end = section->offset.value + section->size;
+		}
+		layout->region_sizes[region] = end - start;
+		start = align_up(end, KERNEL_PAGE_SIZE);
+	}
+}
+
+struct error *module_layout_compute(const struct elf_file *file, bool is_contiguous,
+				    struct module_layout *layout)
+{
+	struct slice magic = module_info(file, "vermagic");
+	bool keeps_exit_code = !magic.size || strstr(magic.data, " mod_unload");
+
+	*layout = (struct module_layout){ 0 };
+	TRY(vec_reserve(&layout->sections, file->sections.count));
+	vec_for_each(section, &file->sections)
+		layout->sections.items[layout->sections.count++] = (struct placed_section){
+			.region = region_of(section, keeps_exit_code),
+			.size = MIN(section->header.sh_size, MAX_SECTION_SIZE),
+			.alignment = MIN(section->header.sh_addralign ?: 1, MAX_SECTION_SIZE),
+		};
+	if (file->arch == ARCH_ARM64)
+		TRY(grow_arm64_tables(file, layout));
+	place_regions(layout, file->arch, is_contiguous);
+	layout->symbols_size = kept_symbols_size(file, layout);
+	return NULL;
+}
+
+void module_layout_free(struct module_layout *layout)
+{
+	vec_free(&layout->sections);
+}
+
+bool module_layout_allows_size(const struct module_layout *layout, enum arch arch, uint64_t size,
+			       unsigned slack_pages)
+{
+	uint64_t largest_page = arch == ARCH_ARM64 ? 64 * KIB : KERNEL_PAGE_SIZE;
+
+	if (size < layout->region_sizes[REGION_CODE])
+		return false;
+	/* Kernels without STRICT_MODULE_RWX do not round to pages. */
+	if (!is_loader_known(arch) || size % KERNEL_PAGE_SIZE)
+		return true;
+	for (uint64_t page = KERNEL_PAGE_SIZE; page <= largest_page && size % page == 0;
+	     page *= 4) {
+		uint64_t least = 0, slack = slack_pages * page;
+
+		for (enum region region = 0; region < REGION_COUNT; region++)
+			least += align_up(layout->region_sizes[region], page);
+		if (size + slack >= least &&
+		    size <= least + align_up(layout->symbols_size, page) + slack)
+			return true;
+	}
+	return false;
+}
+
+size_t module_layout_code_at(const struct module_layout *layout, struct file_offset offset)
+{
+	vec_for_each(section, &layout->sections)
+		if (section->region == REGION_CODE && section->is_placed &&
+		    offset.value - section->offset.value < section->size)
+			return (size_t)(section - layout->sections.items);
+	return 0;
+}
+
+/* Where a kallsyms puts one section. */
+struct sighting {
+	uint64_t address;
+	bool is_seen, is_inconsistent;
+};
+
+struct listed_name {
+	const struct kallsyms_entry *entry;
+	bool is_shared; /* by several static symbols */
+};
+
+static struct listed_name *find_name(const struct table *names, const char *wanted)
+{
+	struct listed_name *name;
+
+	table_for_each_match(name, names, hash_string(wanted))
+		if (streq(name->entry->name, wanted))
+			break;
+	return name;
+}
+
+static struct error *index_names(const struct kallsyms_group *group, struct arena *arena,
+				 struct table *names)
+{
+	vec_for_each(entry, &group->entries) {
+		struct listed_name *name = find_name(names, entry->name);
+
+		if (name) {
+			name->is_shared = true;
+			continue;
+		}
+		name = TRY_ALLOC(arena_new(arena, struct listed_name));
+		name->entry = entry;
+		TRY(table_add(names, hash_string(entry->name), name));
+	}
+	return NULL;
+}
+
+/* False if a function is missing, or lies differently within its section. */
+static bool sight_sections(const struct module_layout *layout, const struct elf_file *file,
+			   const struct table *names, struct sighting *sightings)
+{
+	struct elf_symbols symbols = elf_file_symbols(file, SHT_SYMTAB);
+
+	for (size_t i = 0; i < symbols.count; i++) {
+		struct elf_symbol symbol = elf_symbol_at(&symbols, i);
+
+		if (!elf_symbol_is_loaded(file, &symbol) || symbol.type == STT_NOTYPE ||
+		    strnlen(symbol.name, SHORTEST_NAME_LIMIT) == SHORTEST_NAME_LIMIT)
+			continue;
+
+		enum region region = layout->sections.items[symbol.section].region;
+		const struct listed_name *name = find_name(names, symbol.name);
+		struct sighting *sighting = &sightings[symbol.section];
+
+		/* Stripping drops local symbols from what is loaded, but never global ones. */
+		if (!name && region == REGION_CODE && symbol.binding == STB_GLOBAL &&
+		    !starts_with(file->sections.items[symbol.section].name, ".exit"))
+			return false;
+		if (!name || name->is_shared || region == REGION_NONE)
+			continue;
+		if (sighting->is_seen && sighting->address != name->entry->address - symbol.value)
+			sighting->is_inconsistent = true;
+		if (sighting->is_inconsistent && region == REGION_CODE)
+			return false;
+		sighting->address = name->entry->address - symbol.value;
+		sighting->is_seen = true;
+	}
+	return true;
+}
+
+struct error *module_layout_follow(struct module_layout *layout, const struct elf_file *file,
+				   const struct listing *listing, bool *agrees)
+{
+	AUTO_FREE struct sighting *sightings =
+		TRY_ALLOC(calloc(layout->sections.count + 1, sizeof(*sightings)));
+	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(table_free) struct table names = { 0 };
+
+	TRY(index_names(listing->group, &arena, &names));
+	*agrees = sight_sections(layout, file, &names, sightings);
+	for (size_t i = 0; *agrees && i < layout->sections.count; i++) {
+		struct placed_section *section = &layout->sections.items[i];
+
+		if (!sightings[i].is_seen || sightings[i].is_inconsistent ||
+		    (section->region != REGION_CODE && !listing->is_in_place))
+			continue;
+		section->offset = link_to_offset(&listing->origin, LINK_ADDR(sightings[i].address));
+		section->is_placed = true;
+	}
+	return NULL;
+}

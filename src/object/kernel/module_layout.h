@@ -1,0 +1,61 @@
+/*
+ * Where the kernel's loader puts the sections of a module.
+ *
+ * It sorts them into four regions, keeping the file's order within each. Before Linux 6.4 the
+ * regions follow each other page by page. Since then each is allocated apart, so only the code's
+ * place follows from the module's address. Init sections are freed, and have no place.
+ */
+#pragma once
+
+#include "object/elf/elf_file.h"
+#include "object/kernel/listing.h"
+
+enum region {
+	REGION_CODE,
+	REGION_READ_ONLY,
+	REGION_READ_ONLY_AFTER_INIT,
+	REGION_DATA,
+	REGION_COUNT,
+	REGION_NONE = REGION_COUNT,
+};
+
+struct placed_section {
+	enum region region;
+	uint64_t size, alignment;  /* the loader's, which for a PLT are not the file's */
+	struct file_offset offset; /* from the module's start, if `is_placed` */
+	bool is_placed;
+};
+
+/* A zeroed one is empty. */
+struct module_layout {
+	VEC(struct placed_section) sections; /* by section number */
+	uint64_t region_sizes[REGION_COUNT];
+	uint64_t symbols_size; /* of the copy that the loader keeps for kallsyms, at most */
+};
+
+/* Whether modules of this release are in one piece. Unknown counts as no. */
+bool modules_are_contiguous(const char *release);
+
+/* A value from .modinfo, or an empty slice. */
+struct slice module_info(const struct elf_file *file, const char *key);
+
+MUST_CHECK struct error *module_layout_compute(const struct elf_file *file, bool is_contiguous,
+					       struct module_layout *layout);
+/* Suits AUTO(). */
+void module_layout_free(struct module_layout *layout);
+
+/*
+ * Moves sections to where a kallsyms shows their symbols, which settles what the file cannot:
+ * separate regions, CPU errata and other architectures' tables. If the two are not of one build,
+ * `agrees` is false and nothing moves.
+ */
+MUST_CHECK struct error *module_layout_follow(struct module_layout *layout,
+					      const struct elf_file *file,
+					      const struct listing *listing, bool *agrees);
+
+/* Whether the kernel could report this size for the module, under any configuration. */
+bool module_layout_allows_size(const struct module_layout *layout, enum arch arch, uint64_t size,
+			       unsigned slack_pages);
+
+/* The number of the placed code section that holds the offset, or 0. */
+size_t module_layout_code_at(const struct module_layout *layout, struct file_offset offset);

@@ -1,0 +1,334 @@
+/*
+ * One load of a module. It is where the recording says it was: whatever gives its symbols gives
+ * them from its start. Its link addresses are its offsets, which for .text are also objdump's.
+ */
+#include "object/dwarf/debug_info.h"
+#include "object/kernel/live_code.h"
+#include "object/kernel/module_code.h"
+#include "object/kernel/module_file.h"
+#include "object/kernel/symbols.h"
+
+/* DWARF also describes sections that have no place. They get addresses from here on. */
+#define UNPLACED_START (1 * GIB)
+
+/* A file chosen for one need. */
+struct image {
+	const struct elf_file *file; /* NULL if there is none */
+	struct module_layout layout;
+};
+
+struct module {
+	struct file_search search;
+
+	struct once symbols_once;
+	struct kernel_symbols symbols;
+	struct image symbols_image;
+	uint64_t code_size; /* as far as the symbols' source tells; else 0 */
+
+	struct once lines_once;
+	struct image lines_image;
+	VEC(struct link_addr) section_addresses;
+	struct debug_info *debug_info;
+
+	struct once code_once;
+	struct image code_image;
+	struct module_code code;
+	const char *code_path;
+	struct live_code live;
+};
+
+static struct error *find_image(struct object *object, enum need need, enum effort effort,
+				struct image *image)
+{
+	struct module *module = object->state;
+	struct file_search *search = &module->search;
+	const struct candidate *found;
+	const struct listing *listing;
+	bool agrees;
+
+	TRY(file_search_find(search, object, &module_search_ops, need, effort, &found));
+	if (!found)
+		return NULL;
+	candidate_note_use(object, found, need);
+	image->file = found->file;
+	TRY(module_layout_compute(image->file, modules_are_contiguous(search->sources->release),
+				  &image->layout));
+	TRY(listing_find(object, &search->listings, EFFORT_USUAL, &listing));
+	if (!listing || build_ids_differ(&listing->build_id, &image->file->build_id))
+		return NULL;
+	return module_layout_follow(&image->layout, image->file, listing, &agrees);
+}
+
+/* The loader's tables have no symbols, and go by their section's name. */
+static struct error *add_loader_table(struct module *module, const struct elf_section *section,
+				      const struct placed_section *placed)
+{
+	return symbol_table_add(&module->symbols.table,
+				(struct table_symbol){ .start = LINK_ADDR(placed->offset.value),
+						       .size = placed->size,
+						       .name = section->name,
+						       .binding = BINDING_WEAK });
+}
+
+static struct error *add_file_symbols(struct module *module, const struct image *image)
+{
+	const struct elf_file *file = image->file;
+	struct elf_symbols symbols = elf_file_symbols(file, SHT_SYMTAB);
+
+	for (size_t i = 0; i < symbols.count; i++) {
+		struct elf_symbol symbol = elf_symbol_at(&symbols, i);
+
+		if (!elf_symbol_is_loaded(file, &symbol))
+			continue;
+
+		const struct placed_section *placed = &image->layout.sections.items[symbol.section];
+
+		if (placed->is_placed)
+			TRY(kernel_symbols_add_elf(&module->symbols, &symbol,
+						   &file->sections.items[symbol.section],
+						   LINK_ADDR(placed->offset.value), symbol.value));
+	}
+	for (size_t i = 0; i < file->sections.count; i++) {
+		const struct placed_section *placed = &image->layout.sections.items[i];
+
+		if (placed->region != REGION_CODE || !placed->is_placed)
+			continue;
+		module->code_size = MAX(module->code_size, placed->offset.value + placed->size);
+		if (placed->size > file->sections.items[i].header.sh_size)
+			TRY(add_loader_table(module, &file->sections.items[i], placed));
+	}
+	return NULL;
+}
+
+/* Whether everything that the kallsyms lists lies within the module's size from its start. */
+static bool is_in_one_piece(const struct object *object, const struct listing *listing)
+{
+	const struct module *module = object->state;
+
+	return modules_are_contiguous(module->search.sources->release) &&
+	       vec_last(&listing->group->entries)->address - listing->origin.start.value <=
+		       object->identity.mapping.size;
+}
+
+static struct error *add_listed_symbols(struct object *object, const struct listing *listing)
+{
+	struct module *module = object->state;
+	const struct kallsyms_group *group = listing->group;
+	bool is_whole = is_in_one_piece(object, listing);
+	struct group_bounds bounds = { .end = UINT64_MAX,
+				       .with_data = is_whole || listing->is_in_place,
+				       .code_ends_at_data = is_whole };
+
+	vec_for_each(other, &listing->snapshot->kallsyms.modules)
+		if ((*other)->first_code > group->last_code)
+			bounds.end = MIN(bounds.end, (*other)->first_code);
+	listing_note_use(object, listing);
+	module->symbols.origin = listing->origin;
+	TRY(kernel_symbols_add_group(&module->symbols, group, &bounds));
+	vec_for_each(symbol, &module->symbols.table.symbols)
+		if (!symbol->is_data)
+			module->code_size = link_to_offset(&listing->origin, symbol->start).value +
+					    symbol->size;
+	return NULL;
+}
+
+/* A file goes first, since it knows where the last function ends. */
+static struct error *load_symbols(void *context)
+{
+	struct object *object = context;
+	struct module *module = object->state;
+	const struct listing *listing = NULL;
+
+	for (enum effort effort = EFFORT_USUAL; effort <= EFFORT_LAST_RESORT; effort++) {
+		TRY(find_image(object, NEED_SYMBOLS, effort, &module->symbols_image));
+		if (module->symbols_image.file) {
+			TRY(add_file_symbols(module, &module->symbols_image));
+			break;
+		}
+		TRY(listing_find(object, &module->search.listings, effort, &listing));
+		if (listing) {
+			TRY(add_listed_symbols(object, listing));
+			break;
+		}
+	}
+	return symbol_table_finish(&module->symbols.table);
+}
+
+static struct error *need_symbols(struct object *object)
+{
+	return once_run(&((struct module *)object->state)->symbols_once, load_symbols, object);
+}
+
+static struct error *assign_link_addresses(struct module *module)
+{
+	uint64_t spare = UNPLACED_START;
+
+	vec_for_each(section, &module->lines_image.layout.sections) {
+		bool is_code = section->is_placed && section->region == REGION_CODE;
+
+		TRY(vec_push(&module->section_addresses,
+			     LINK_ADDR(is_code ? section->offset.value : spare)));
+		spare += is_code ? 0 : section->size + 1;
+	}
+	return NULL;
+}
+
+static struct error *load_lines(void *context)
+{
+	struct object *object = context;
+	struct module *module = object->state;
+	const struct catalog *catalog = object->system->catalog;
+
+	TRY(find_image(object, NEED_LINES, EFFORT_LAST_RESORT, &module->lines_image));
+	if (!module->lines_image.file)
+		return NULL;
+	TRY(assign_link_addresses(module));
+
+	struct debug_info_options options = { .root = object->system->file_root,
+					      .may_map = catalog->options.may_map,
+					      .pool = catalog->pool,
+					      .section_addresses = module->section_addresses.items };
+
+	return error_tolerate(
+		debug_info_open(module->lines_image.file, &options, &module->debug_info));
+}
+
+static struct error *load_code(void *context)
+{
+	struct object *object = context;
+	struct module *module = object->state;
+	struct image *image = &module->code_image;
+
+	TRY(find_image(object, NEED_CODE, EFFORT_LAST_RESORT, image));
+	if (!image->file)
+		return NULL;
+	module->code_path = TRY_ALLOC(arena_strdup_safe(&module->code.arena, image->file->path));
+	return module_code_link(object, image->file, &image->layout, &module->code);
+}
+
+static struct error *symbol_at(struct object *object, struct place place, struct symbol *symbol)
+{
+	TRY(need_symbols(object));
+	kernel_symbols_find(&((struct module *)object->state)->symbols, place.offset, false,
+			    symbol);
+	return NULL;
+}
+
+static struct error *data_symbol_at(struct object *object, struct place place,
+				    struct symbol *symbol)
+{
+	TRY(need_symbols(object));
+	kernel_symbols_find(&((struct module *)object->state)->symbols, place.offset, true, symbol);
+	return NULL;
+}
+
+static struct error *each_symbol(struct object *object,
+				 struct error *(*visit)(void *context, const struct symbol *),
+				 void *context)
+{
+	TRY(need_symbols(object));
+	return kernel_symbols_each(&((struct module *)object->state)->symbols, visit, context);
+}
+
+static struct error *segment_at(struct object *object, struct file_offset offset,
+				struct segment *segment)
+{
+	if (offset.value < object->identity.mapping.size)
+		segment->size = object->identity.mapping.size;
+	return NULL;
+}
+
+static struct error *segment_of(struct object *object, struct link_addr address,
+				struct segment *segment)
+{
+	return segment_at(object, FILE_OFFSET(address.value), segment);
+}
+
+static struct error *lines_at(struct object *object, struct place place, struct source_lines *lines)
+{
+	struct module *module = object->state;
+
+	TRY(once_run(&module->lines_once, load_lines, object));
+	if (!module->debug_info || !module_layout_code_at(&module->lines_image.layout, place.offset))
+		return NULL;
+	return debug_info_lines_at(module->debug_info, LINK_ADDR(place.offset.value), lines);
+}
+
+/* Past its code, a module's map may span memory that is not the module's. */
+static struct error *read_live(struct object *object, const struct code_request *request,
+			       struct code_origin *origin)
+{
+	struct module *module = object->state;
+	uint64_t at = request->place.offset.value, end = object->identity.mapping.size;
+
+	TRY(need_symbols(object));
+	if (module->code_size)
+		end = MIN(end, module->code_size);
+	return at < end ? live_code_read(object, &module->live, request, end - at, origin) : NULL;
+}
+
+static struct error *read_file(struct object *object, const struct code_request *request,
+			       struct code_origin *origin)
+{
+	struct module *module = object->state;
+	const struct image *image = &module->code_image;
+
+	TRY(once_run(&module->code_once, load_code, object));
+
+	size_t number = module_layout_code_at(&image->layout, request->place.offset);
+
+	if (!number || !module->code.sections[number].code)
+		return NULL;
+
+	const struct linked_section *section = &module->code.sections[number];
+	size_t at = (size_t)(request->place.offset.value -
+			     image->layout.sections.items[number].offset.value);
+
+	*origin = (struct code_origin){ .size = MIN(request->size, section->size - at),
+					.source = CODE_FILE,
+					.path = module->code_path,
+					.arch = image->file->arch,
+					.section = image->file->sections.items[number].name,
+					.section_offset = at };
+	memcpy(request->buffer, section->code + at, origin->size);
+	if (request->relocated)
+		memcpy(request->relocated, section->unlinked + at, origin->size);
+	return NULL;
+}
+
+static struct error *read_code(struct object *object, const struct code_request *request,
+			       struct code_origin *origin)
+{
+	if (request->source == CODE_BEST || request->source == CODE_LIVE)
+		TRY(read_live(object, request, origin));
+	if (request->source == CODE_FILE || (request->source == CODE_BEST && !origin->size))
+		TRY(read_file(object, request, origin));
+	return NULL;
+}
+
+static void destroy(struct object *object)
+{
+	struct module *module = object->state;
+
+	if (module->debug_info)
+		debug_info_close(module->debug_info);
+	vec_free(&module->section_addresses);
+	symbol_table_free(&module->symbols.table);
+	module_layout_free(&module->symbols_image.layout);
+	module_layout_free(&module->lines_image.layout);
+	module_layout_free(&module->code_image.layout);
+	arena_free(&module->code.arena);
+	file_search_free(&module->search);
+}
+
+const struct object_ops module_object_ops = {
+	.state_size = sizeof(struct module),
+	.destroy = destroy,
+	.segment_at = segment_at,
+	.segment_of = segment_of,
+	.symbol_at = symbol_at,
+	.data_symbol_at = data_symbol_at,
+	.each_symbol = each_symbol,
+	.lines_at = lines_at,
+	.read_code = read_code,
+};

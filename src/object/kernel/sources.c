@@ -1,0 +1,292 @@
+#include "object/kernel/sources.h"
+
+#include <errno.h>
+
+#include "object/build_id_cache.h"
+#include "object/kernel/root.h"
+
+static struct error *set_file(struct kernel_sources *sources, const struct snapshot *snapshot,
+			      struct snapshot_file *file, const char *kind, const char *path)
+{
+	if (!path)
+		return NULL;
+
+	AUTO_FREE char *shown = TRY_ALLOC(path_under_root(snapshot->root, path));
+
+	file->kind = kind;
+	file->path = path;
+	file->shown = TRY_ALLOC(arena_strdup(&sources->arena, shown));
+	return NULL;
+}
+
+static struct error *set_kallsyms(struct kernel_sources *sources, struct snapshot *snapshot,
+				  const char *path)
+{
+	bool is_map = path && starts_with(path_base_name(path), "System.map");
+
+	return set_file(sources, snapshot, &snapshot->kallsyms_file,
+			is_map ? "System.map" : "kallsyms", path);
+}
+
+/* `prefix` is empty or ends in a slash. */
+static struct error *set_directory(struct kernel_sources *sources, struct snapshot *snapshot,
+				   struct slice prefix, const char *kcore)
+{
+	struct arena *arena = &sources->arena;
+	const char *kallsyms = TRY_ALLOC(arena_printf(arena, "%.*skallsyms", SLICE_ARGS(prefix)));
+	const char *modules = TRY_ALLOC(arena_printf(arena, "%.*smodules", SLICE_ARGS(prefix)));
+
+	TRY(set_kallsyms(sources, snapshot, kallsyms));
+	TRY(set_file(sources, snapshot, &snapshot->modules_file, "module list", modules));
+	return set_file(sources, snapshot, &snapshot->kcore_file, "kcore", kcore);
+}
+
+static struct error *set_root(struct kernel_sources *sources, struct snapshot *snapshot,
+			      const char *root)
+{
+	snapshot->root = root;
+	snapshot->has_sysfs = true;
+	snapshot->arch = root ? ARCH_UNKNOWN : arch_of_this_machine();
+	TRY(root_kernel_build_id(root, &snapshot->build_id));
+	TRY(root_release(root, &sources->arena, &snapshot->release));
+	return set_directory(sources, snapshot, slice_of("/proc/"), "/proc/kcore");
+}
+
+/* Naming this machine's own /proc does not make it the recorded kernel: it has its ids. */
+static struct error *add_named(struct kernel_sources *sources, const struct kernel_files *named)
+{
+	struct snapshot *listed = &sources->snapshots[SNAPSHOT_NAMED];
+	struct snapshot *core = &sources->snapshots[SNAPSHOT_NAMED_KCORE];
+
+	listed->is_vouched_for = core->is_vouched_for = true;
+	if (named->kallsyms && streq(named->kallsyms, "/proc/kallsyms")) {
+		TRY(set_root(sources, listed, NULL));
+		listed->kcore_file.path = NULL;
+	} else {
+		TRY(set_kallsyms(sources, listed, named->kallsyms));
+		TRY(set_file(sources, listed, &listed->modules_file, "module list",
+			     named->modules));
+	}
+	if (!named->kcore)
+		return NULL;
+	if (streq(named->kcore, "/proc/kcore"))
+		return set_root(sources, core, NULL);
+
+	struct slice prefix = { named->kcore,
+				(size_t)(path_base_name(named->kcore) - named->kcore) };
+
+	return set_directory(sources, core, prefix, named->kcore);
+}
+
+static struct error *add_stored(struct kernel_sources *sources, const char *directory)
+{
+	struct snapshot *snapshot = &sources->snapshots[SNAPSHOT_STORED];
+
+	snapshot->root = directory;
+	snapshot->is_vouched_for = true;
+	return set_directory(sources, snapshot, slice_of("/"), "/kcore");
+}
+
+static struct error *add_cached(struct kernel_sources *sources, const char *cache,
+				const struct build_id *id)
+{
+	struct snapshot *snapshot = &sources->snapshots[SNAPSHOT_CACHED];
+	AUTO(text_free) struct text path = { 0 };
+
+	build_id_cache_path(&path, cache, id, "kallsyms");
+	TRY(text_error(&path));
+	snapshot->build_id = *id;
+	return set_kallsyms(sources, snapshot,
+			    TRY_ALLOC(arena_strdup(&sources->arena, text_string(&path))));
+}
+
+static struct error *add_system_map(struct kernel_sources *sources, enum snapshot_kind kind,
+				    const char *directory)
+{
+	struct snapshot *snapshot = &sources->snapshots[kind];
+
+	snapshot->root = sources->system->file_root;
+	snapshot->release = sources->release;
+	return set_kallsyms(sources, snapshot,
+			    TRY_ALLOC(arena_printf(&sources->arena, "%s/System.map-%s", directory,
+						   sources->release)));
+}
+
+static struct error *add_snapshots(struct kernel_sources *sources)
+{
+	const struct system *system = sources->system;
+	const char *cache = system->catalog->cache;
+	struct snapshot *root = &sources->snapshots[SNAPSHOT_ROOT];
+
+	for (enum snapshot_kind kind = 0; kind < SNAPSHOT_COUNT; kind++)
+		sources->snapshots[kind].kind = kind;
+	TRY(add_named(sources, &system->named));
+	if (system->kcore_directory)
+		TRY(add_stored(sources, system->kcore_directory));
+	if (system->has_root)
+		TRY(set_root(sources, root, system->root));
+	if (cache && sources->kernel && sources->kernel->identity.build_id.size)
+		TRY(add_cached(sources, cache, &sources->kernel->identity.build_id));
+
+	sources->release = system->release ?: root->release;
+	if (!system->has_root || !sources->release)
+		return NULL;
+	TRY(add_system_map(sources, SNAPSHOT_BOOT_MAP, "/boot"));
+	return add_system_map(sources, SNAPSHOT_DEBUG_MAP, "/usr/lib/debug/boot");
+}
+
+static struct object *kernel_of(struct system *system)
+{
+	LOCK(&system->catalog->lock);
+	return system->kernel;
+}
+
+static struct error *create_sources(void *context)
+{
+	struct system *system = context;
+	struct kernel_sources *sources = TRY_ALLOC(calloc(1, sizeof(*sources)));
+
+	system->kernel_sources = sources;
+	sources->system = system;
+	sources->kernel = kernel_of(system);
+	return add_snapshots(sources);
+}
+
+struct error *kernel_sources_of(struct system *system, struct kernel_sources **sources)
+{
+	TRY(once_run(&system->kernel_sources_once, create_sources, system));
+	*sources = system->kernel_sources;
+	return NULL;
+}
+
+void kernel_sources_destroy(struct kernel_sources *sources)
+{
+	if (!sources)
+		return;
+	for (size_t i = 0; i < SNAPSHOT_COUNT; i++) {
+		struct snapshot *snapshot = &sources->snapshots[i];
+
+		error_free(snapshot->kallsyms_file.failure);
+		error_free(snapshot->modules_file.failure);
+		error_free(snapshot->kcore_file.failure);
+		kallsyms_free(&snapshot->kallsyms);
+		module_list_free(&snapshot->modules);
+		kcore_close(&snapshot->kcore);
+	}
+	module_tree_free(&sources->installed);
+	module_tree_free(&sources->built);
+	arena_free(&sources->arena);
+	free(sources);
+}
+
+static struct error *keep_failure(struct snapshot_file *file, struct error *error)
+{
+	if (error && error->code == ERROR_NO_MEMORY)
+		return error;
+	file->failure = error;
+	return NULL;
+}
+
+static struct error *load_kallsyms(void *context)
+{
+	struct snapshot *snapshot = context;
+	struct snapshot_file *file = &snapshot->kallsyms_file;
+
+	return keep_failure(file, kallsyms_read(snapshot->root, file->path, &snapshot->kallsyms));
+}
+
+static struct error *load_modules(void *context)
+{
+	struct snapshot *snapshot = context;
+	struct snapshot_file *file = &snapshot->modules_file;
+
+	return keep_failure(file, module_list_read(snapshot->root, file->path, &snapshot->modules));
+}
+
+static struct error *load_kcore(void *context)
+{
+	struct snapshot *snapshot = context;
+	struct snapshot_file *file = &snapshot->kcore_file;
+
+	return keep_failure(file, kcore_open(snapshot->root, file->path, &snapshot->kcore));
+}
+
+static struct error *load_file(struct snapshot *snapshot, struct snapshot_file *file,
+			       struct error *(*load)(void *context))
+{
+	return file->path ? once_run(&file->once, load, snapshot) : NULL;
+}
+
+static bool is_loaded(const struct snapshot_file *file)
+{
+	return file->path && !file->failure;
+}
+
+struct error *snapshot_kallsyms(struct snapshot *snapshot, const struct kallsyms **kallsyms)
+{
+	TRY(load_file(snapshot, &snapshot->kallsyms_file, load_kallsyms));
+	*kallsyms = is_loaded(&snapshot->kallsyms_file) ? &snapshot->kallsyms : NULL;
+	return NULL;
+}
+
+struct error *snapshot_modules(struct snapshot *snapshot, const struct module_list **modules)
+{
+	TRY(load_file(snapshot, &snapshot->modules_file, load_modules));
+	*modules = is_loaded(&snapshot->modules_file) ? &snapshot->modules : NULL;
+	return NULL;
+}
+
+struct error *snapshot_kcore(struct snapshot *snapshot, const struct kcore **kcore)
+{
+	TRY(load_file(snapshot, &snapshot->kcore_file, load_kcore));
+	*kcore = is_loaded(&snapshot->kcore_file) ? &snapshot->kcore : NULL;
+	return NULL;
+}
+
+struct error *snapshot_note_failure(struct object *object, const struct snapshot_file *file)
+{
+	struct error *copy = error_new(file->failure->code, "%s", file->failure->message);
+
+	if (copy->code == ERROR_NO_MEMORY)
+		return copy;
+	copy->errnum = file->failure->errnum;
+	TRY(object_note_failure(object, file->kind, file->shown, copy));
+	if (file->failure->errnum != EACCES && file->failure->errnum != EPERM)
+		return NULL;
+	return object_note_remedy(object, file->kind, file->shown,
+				  "run as root, on a kernel that is not locked down");
+}
+
+static struct error *index_installed(void *context)
+{
+	struct kernel_sources *sources = context;
+
+	if (!sources->system->has_root || !sources->release)
+		return NULL;
+	return module_tree_add_installed(&sources->installed, sources->system->file_root,
+					 sources->release);
+}
+
+static struct error *index_built(void *context)
+{
+	struct kernel_sources *sources = context;
+	const char *directory = sources->system->catalog->options.module_dir;
+
+	return directory ? module_tree_walk(&sources->built, NULL, directory) : NULL;
+}
+
+struct error *sources_installed_module(struct kernel_sources *sources, const char *name,
+				       const struct module_path **files)
+{
+	TRY(once_run(&sources->installed_once, index_installed, sources));
+	*files = module_tree_find(&sources->installed, name);
+	return NULL;
+}
+
+struct error *sources_built_module(struct kernel_sources *sources, const char *name,
+				   const struct module_path **files)
+{
+	TRY(once_run(&sources->built_once, index_built, sources));
+	*files = module_tree_find(&sources->built, name);
+	return NULL;
+}

@@ -1,0 +1,50 @@
+/*
+ * The symbols of the kernel or a module. From kallsyms or from an ELF file they follow the
+ * kernel's own rule, so an address has one name whichever is used: a symbol ends at the next.
+ */
+#pragma once
+
+#include "object/elf/elf_file.h"
+#include "object/kernel/kallsyms.h"
+#include "object/object.h"
+#include "object/symbol_table.h"
+
+/* A zeroed one is empty. */
+struct kernel_symbols {
+	struct symbol_table table;
+	struct segment origin; /* from the object's offsets to the source's addresses */
+};
+
+/* Which of a group's symbols to take, and where they must end. */
+struct group_bounds {
+	uint64_t start, end;
+	bool with_data;
+	bool code_ends_at_data; /* no foreign memory lies between the last function and the data */
+};
+
+MUST_CHECK struct error *kernel_symbols_add_group(struct kernel_symbols *symbols,
+						  const struct kallsyms_group *group,
+						  const struct group_bounds *bounds);
+/* `symbol` lies `offset` bytes into `section`, which begins at `section_start`. */
+MUST_CHECK struct error *kernel_symbols_add_elf(struct kernel_symbols *symbols,
+						const struct elf_symbol *symbol,
+						const struct elf_section *section,
+						struct link_addr section_start, uint64_t offset);
+MUST_CHECK struct error *kernel_symbols_add_vmlinux(struct kernel_symbols *symbols,
+						    const struct elf_file *vmlinux);
+
+/* Leaves `symbol` alone if there is none. */
+void kernel_symbols_find(const struct kernel_symbols *symbols, struct file_offset offset,
+			 bool with_data, struct symbol *symbol);
+MUST_CHECK struct error *
+kernel_symbols_each(const struct kernel_symbols *symbols,
+		    struct error *(*visit)(void *context, const struct symbol *), void *context);
+
+/* Whether an ELF symbol names code or data that is loaded. */
+bool elf_symbol_is_loaded(const struct elf_file *file, const struct elf_symbol *symbol);
+
+static inline bool section_is_code(const struct elf_section *section)
+{
+	return (section->header.sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) ==
+	       (SHF_ALLOC | SHF_EXECINSTR);
+}
