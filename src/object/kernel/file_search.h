@@ -21,7 +21,7 @@ struct candidate {
 	bool is_vouched_for;
 	bool is_recorded_path;
 	bool suggests_package; /* if it is missing, say how to get it */
-	bool is_long_shot; /* if it is missing, say nothing */
+	bool is_long_shot;     /* if it is missing, say nothing */
 
 	bool was_tried;
 	enum standing standing;

@@ -4,6 +4,9 @@
 
 #include "base/cursor.h"
 
+/* How far before _stext the kernel's range may begin: arm64's .head.text. */
+#define MAX_HEAD_SIZE (64 * KIB)
+
 /* libelf would want to map or measure the file, and the real one claims to be terabytes long. */
 struct header {
 	bool is_64_bit, is_swapped;
@@ -93,6 +96,13 @@ const struct mapping *kcore_range_at(const struct kcore *kcore, struct runtime_a
 		if (mapping_has_address(range, address) && (!best || range->size < best->size))
 			best = range;
 	return best;
+}
+
+bool kcore_has_kernel_at(const struct kcore *kcore, struct runtime_addr reference)
+{
+	const struct mapping *range = kcore_range_at(kcore, reference);
+
+	return range && reference.value - range->start.value <= MAX_HEAD_SIZE;
 }
 
 struct error *kcore_read(const struct kcore *kcore, struct runtime_addr address, void *buffer,

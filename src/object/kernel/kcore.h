@@ -19,6 +19,9 @@ void kcore_close(struct kcore *kcore);
 /* The smallest range that holds the address, or NULL. */
 const struct mapping *kcore_range_at(const struct kcore *kcore, struct runtime_addr address);
 
+/* The kernel has a range of its own, so this tells whether `_text` or `_stext` is there. */
+bool kcore_has_kernel_at(const struct kcore *kcore, struct runtime_addr reference);
+
 /* Stops at the end of a range. `done` is 0 if the address is absent or cannot be read. */
 MUST_CHECK struct error *kcore_read(const struct kcore *kcore, struct runtime_addr address,
 				    void *buffer, size_t size, size_t *done);

@@ -1,4 +1,6 @@
 /* The core kernel: names from vmlinux or kallsyms, lines from vmlinux, code from it or kcore. */
+#include <endian.h>
+
 #include "object/dwarf/debug_info.h"
 #include "object/kernel/live_code.h"
 #include "object/kernel/symbols.h"

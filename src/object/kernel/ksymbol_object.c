@@ -30,7 +30,8 @@ static struct error *symbol_at(struct object *object, struct place place, struct
 	const struct identity *identity = &object->identity;
 
 	TRY(once_run(&ksymbol->once, judge_record, object));
-	if (ksymbol->is_accepted && identity->path[0] && place.offset.value < identity->mapping.size)
+	if (ksymbol->is_accepted && identity->path[0] &&
+	    place.offset.value < identity->mapping.size)
 		*symbol = (struct symbol){ .name = identity->path, .size = identity->mapping.size };
 	return NULL;
 }

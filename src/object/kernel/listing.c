@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "object/elf/elf_file.h"
-#include "object/kernel/module_name.h"
 #include "object/kernel/root.h"
+#include "object/names.h"
 
 #define RESTRICTED_REMEDY \
 	"run as root, or: sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1"
@@ -109,10 +109,9 @@ static void check_module_size(const struct object *module, const struct listed_m
 }
 
 static struct error *locate_module(struct object *module, struct listing *listing,
-				   const struct listed_module **listed,
-				   struct objection *objection)
+				   const struct listed_module **listed, struct objection *objection)
 {
-	struct module_name name = module_name_of_path(module->identity.path);
+	struct module_name name = module_name_of(module->identity.path);
 	struct snapshot *snapshot = listing->snapshot;
 	const struct module_list *list;
 	const struct kallsyms *kallsyms;
@@ -156,7 +155,7 @@ static struct error *examine_module(struct object *module, struct listing *listi
 	TRY(check_kernel_build(module, listing->snapshot, objection));
 	check_module_size(module, listed, listing, objection);
 	/* The cache keeps one kallsyms for each kernel build, whatever modules came later. */
-	if (listing->snapshot->kind == SNAPSHOT_CACHED && !listing->is_in_place)
+	if (listing->snapshot->is_cached && !listing->is_in_place)
 		object_to(objection, NULL, "it was saved during another load of the module");
 	return check_reinstalled(module, listing, objection);
 }
@@ -211,7 +210,8 @@ static struct error *suggest(struct object *object, const struct snapshot *snaps
 	return NULL;
 }
 
-static struct error *try_snapshot(struct object *object, struct listing_search *search, struct snapshot *snapshot)
+static struct error *try_snapshot(struct object *object, struct listing_search *search,
+				  struct snapshot *snapshot)
 {
 	const struct snapshot_file *file = &snapshot->kallsyms_file;
 	struct listing listing = { .snapshot = snapshot };

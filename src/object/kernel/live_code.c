@@ -1,8 +1,6 @@
 #include "object/kernel/live_code.h"
 
 enum {
-	/* How far before its reference symbol a kernel's range may begin: arm64's .head.text. */
-	MAX_HEAD_SIZE = 64 * KIB,
 	PROBE_SIZE = 4 * KIB,
 };
 
@@ -14,14 +12,6 @@ static struct runtime_addr start_of(const struct object *object)
 					       : identity->mapping.start;
 }
 
-/* The kernel has a range of its own, which shows the slide where no kallsyms does. */
-static bool has_kernel_at(const struct kcore *kcore, struct runtime_addr reference)
-{
-	const struct mapping *range = kcore_range_at(kcore, reference);
-
-	return range && reference.value - range->start.value <= MAX_HEAD_SIZE;
-}
-
 static struct error *check_same_boot(struct object *kernel, struct snapshot *snapshot,
 				     struct objection *objection)
 {
@@ -30,7 +20,7 @@ static struct error *check_same_boot(struct object *kernel, struct snapshot *sna
 
 	TRY(listing_examine(kernel, snapshot, &listing, &other));
 	if (listing.group ? !listing.is_in_place
-			  : !has_kernel_at(&snapshot->kcore, start_of(kernel)))
+			  : !kcore_has_kernel_at(&snapshot->kcore, start_of(kernel)))
 		object_to(objection, "record with --kcore",
 			  "it is from another boot: the kernel lies elsewhere");
 	return NULL;
@@ -168,10 +158,11 @@ struct error *live_code_read(struct object *object, struct live_code *live,
 		       offset_to_runtime(&object->identity.mapping, request->place.offset),
 		       request->buffer, (size_t)MIN((uint64_t)request->size, limit), &size));
 	if (size)
-		*origin = (struct code_origin){ .size = size,
-						.source = CODE_LIVE,
-						.path = snapshot->kcore_file.shown,
-						.arch = snapshot->kcore.arch ?: object->system->arch,
-						.is_current = snapshot->has_sysfs };
+		*origin =
+			(struct code_origin){ .size = size,
+					      .source = CODE_LIVE,
+					      .path = snapshot->kcore_file.shown,
+					      .arch = snapshot->kcore.arch ?: object->system->arch,
+					      .is_current = snapshot->has_sysfs };
 	return NULL;
 }

@@ -1,7 +1,7 @@
 #include "object/kernel/module_code.h"
 
-#include "object/kernel/module_name.h"
 #include "object/kernel/relocate.h"
+#include "object/names.h"
 
 enum {
 	MAX_DEPENDENCIES = 256
@@ -83,7 +83,7 @@ static struct object *find_module(struct system *system, const char *name)
 
 	LOCK(&system->catalog->lock);
 	vec_for_each(module, &system->modules) {
-		if (!streq(module_name_of_path((*module)->identity.path).text, name))
+		if (!streq(module_name_of((*module)->identity.path).text, name))
 			continue;
 		if (found)
 			return NULL;
@@ -95,18 +95,16 @@ static struct object *find_module(struct system *system, const char *name)
 static struct error *resolve_imports(struct linker *linker)
 {
 	struct system *system = linker->module->system;
-	const char *needed = module_info(linker->file, "depends").data;
+	char *needed =
+		TRY_ALLOC(arena_strdup(&linker->arena, module_info(linker->file, "depends")));
 	struct kernel_sources *sources;
 
 	TRY(list_imports(linker));
 	TRY(kernel_sources_of(system, &sources));
 	TRY(import_from(linker, sources->kernel));
-	for (size_t i = 0; *needed && i < MAX_DEPENDENCIES; i++) {
-		struct slice name = { needed, strcspn(needed, ",") };
-
-		TRY(import_from(linker, find_module(system, module_name_of(name).text)));
-		needed += name.size + (needed[name.size] == ',');
-	}
+	for (size_t i = 0; needed && i < MAX_DEPENDENCIES; i++)
+		TRY(import_from(linker,
+				find_module(system, module_name_of(strsep(&needed, ",")).text)));
 	return NULL;
 }
 
@@ -154,9 +152,9 @@ static void apply_table(const struct linker *linker, const struct elf_section *t
 		if (relocation.offset > section->size || width > section->size - relocation.offset)
 			continue;
 		if (!find_target(linker, &relocation, &target) ||
-		    !relocation_apply(file->arch, relocation.type, section->code + relocation.offset,
-				      address_in(linker, table->header.sh_info, relocation.offset),
-				      target))
+		    !relocation_apply(
+			    file->arch, relocation.type, section->code + relocation.offset,
+			    address_in(linker, table->header.sh_info, relocation.offset), target))
 			memset(section->unlinked + relocation.offset, 1, width);
 	}
 }

@@ -2,9 +2,10 @@
 
 #include <inttypes.h>
 
+#include "base/scan.h"
 #include "object/kernel/module_layout.h"
-#include "object/kernel/module_name.h"
 #include "object/kernel/root.h"
+#include "object/names.h"
 
 #define MODULES_DIRECTORY "/lib/modules/"
 #define KIND "module"
@@ -17,17 +18,17 @@ enum {
 static void check_name(const struct object *module, const struct elf_file *file,
 		       struct objection *objection)
 {
-	struct module_name wanted = module_name_of_path(module->identity.path);
-	struct slice name = module_info(file, "name");
+	struct module_name wanted = module_name_of(module->identity.path);
+	const char *name = module_info(file, "name");
 
-	if (name.size && !streq(module_name_of(name).text, wanted.text))
-		object_to(objection, NULL, "it is the module %s, not %s", name.data, wanted.text);
+	if (name[0] && !streq(module_name_of(name).text, wanted.text))
+		object_to(objection, NULL, "it is the module %s, not %s", name, wanted.text);
 }
 
 static void check_magic(const char *release, const struct elf_file *file,
 			struct objection *objection)
 {
-	struct slice magic = module_info(file, "vermagic"), built_for;
+	struct slice magic = slice_of(module_info(file, "vermagic")), built_for;
 
 	if (release && scan_word(&magic, &built_for) && !slice_is(built_for, release))
 		object_to(objection, NULL, "its vermagic is for kernel %.*s, not %s",
@@ -95,6 +96,14 @@ static struct error *add_all(struct file_search *search, struct candidate candid
 	return NULL;
 }
 
+/* Up to and including ".ko"; 0 if the path is not a module's. */
+static int stem_length(const char *path)
+{
+	if (!path_is_module(path))
+		return 0;
+	return (int)(ends_with(path, ".ko") ? strlen(path) : (size_t)(strrchr(path, '.') - path));
+}
+
 /* Distributions compress what they install, and a root may hold it either way. */
 static struct error *add_other_compressions(struct file_search *search, const char *path)
 {
@@ -103,7 +112,7 @@ static struct error *add_other_compressions(struct file_search *search, const ch
 				       .root = search->object->system->file_root,
 				       .is_recorded_path = true,
 				       .is_long_shot = true };
-	int stem = (int)module_path_stem(path);
+	int stem = stem_length(path);
 
 	for (size_t i = 0; stem && i < ARRAY_SIZE(endings); i++)
 		TRY(file_search_add(search, candidate, "%.*s%s", stem, path, endings[i]));
@@ -115,7 +124,7 @@ static struct error *add_debug_files(struct file_search *search, const char *pat
 	struct candidate candidate = { .kind = DEBUG_KIND,
 				       .root = search->object->system->file_root,
 				       .suggests_package = true };
-	int stem = (int)module_path_stem(path);
+	int stem = stem_length(path);
 
 	if (!stem)
 		return NULL;
@@ -159,7 +168,7 @@ static struct error *add_installed(struct file_search *search, const char *name)
 
 static struct error *list(struct file_search *search)
 {
-	struct module_name name = module_name_of_path(search->object->identity.path);
+	struct module_name name = module_name_of(search->object->identity.path);
 	const struct module_path *built;
 
 	TRY(sources_built_module(search->sources, name.text, &built));

@@ -1,26 +1,17 @@
 #include "object/kernel/module_layout.h"
 
 #include "base/sort.h"
-#include "object/kernel/root.h"
 #include "object/kernel/symbols.h"
 
 enum {
 	ARM64_PLT_ENTRY_SIZE = 12,
 	ARM64_CACHE_LINE = 64,
-	/* The kernel cuts longer names; the limit has been higher since 6.1. */
-	SHORTEST_NAME_LIMIT = 127,
 };
 
 /* Far more than the kernel would load, and small enough that sums cannot overflow. */
 #define MAX_SECTION_SIZE ((uint64_t)1 << 32)
 
-bool modules_are_contiguous(const char *release)
-{
-	/* Red Hat brought the new allocator back to its 5.14. */
-	return release_is_before(release, 6, 4) && !strstr(release, ".el9");
-}
-
-struct slice module_info(const struct elf_file *file, const char *key)
+const char *module_info(const struct elf_file *file, const char *key)
 {
 	const struct elf_section *section = elf_file_section(file, ".modinfo");
 	struct cursor cursor = elf_cursor(file, section ? section->data : (struct bytes){ 0 });
@@ -30,9 +21,9 @@ struct slice module_info(const struct elf_file *file, const char *key)
 		const char *entry = cursor_string(&cursor);
 
 		if (starts_with(entry, key) && entry[length] == '=')
-			return slice_of(entry + length + 1);
+			return entry + length + 1;
 	}
-	return slice_of("");
+	return "";
 }
 
 static enum region region_of(const struct elf_section *section, bool keeps_exit_code)
@@ -96,9 +87,9 @@ static struct error *grow_arm64_tables(const struct elf_file *file, struct modul
 		const char *name = file->sections.items[i].name;
 
 		if (streq(name, ".plt"))
-			placed[i] = (struct placed_section){ REGION_CODE,
-							     slots * ARM64_PLT_ENTRY_SIZE,
-							     ARM64_CACHE_LINE };
+			placed[i] =
+				(struct placed_section){ REGION_CODE, slots * ARM64_PLT_ENTRY_SIZE,
+							 ARM64_CACHE_LINE };
 		else if (streq(name, ".text.ftrace_trampoline"))
 			placed[i] = (struct placed_section){ REGION_CODE, ARM64_PLT_ENTRY_SIZE, 4 };
 	}
@@ -108,7 +99,7 @@ static struct error *grow_arm64_tables(const struct elf_file *file, struct modul
 static uint64_t kept_symbols_size(const struct elf_file *file, const struct module_layout *layout)
 {
 	struct elf_symbols symbols = elf_file_symbols(file, SHT_SYMTAB);
-	bool keeps_all = module_info(file, "livepatch").size;
+	bool keeps_all = module_info(file, "livepatch")[0];
 	uint64_t size = 0;
 
 	for (size_t i = 0; i < symbols.count; i++) {
@@ -153,8 +144,8 @@ static void place_regions(struct module_layout *layout, enum arch arch, bool is_
 struct error *module_layout_compute(const struct elf_file *file, bool is_contiguous,
 				    struct module_layout *layout)
 {
-	struct slice magic = module_info(file, "vermagic");
-	bool keeps_exit_code = !magic.size || strstr(magic.data, " mod_unload");
+	const char *magic = module_info(file, "vermagic");
+	bool keeps_exit_code = !magic[0] || strstr(magic, " mod_unload");
 
 	*layout = (struct module_layout){ 0 };
 	TRY(vec_reserve(&layout->sections, file->sections.count));
@@ -206,97 +197,4 @@ size_t module_layout_code_at(const struct module_layout *layout, struct file_off
 		    offset.value - section->offset.value < section->size)
 			return (size_t)(section - layout->sections.items);
 	return 0;
-}
-
-/* Where a kallsyms puts one section. */
-struct sighting {
-	uint64_t address;
-	bool is_seen, is_inconsistent;
-};
-
-struct listed_name {
-	const struct kallsyms_entry *entry;
-	bool is_shared; /* by several static symbols */
-};
-
-static struct listed_name *find_name(const struct table *names, const char *wanted)
-{
-	struct listed_name *name;
-
-	table_for_each_match(name, names, hash_string(wanted))
-		if (streq(name->entry->name, wanted))
-			break;
-	return name;
-}
-
-static struct error *index_names(const struct kallsyms_group *group, struct arena *arena,
-				 struct table *names)
-{
-	vec_for_each(entry, &group->entries) {
-		struct listed_name *name = find_name(names, entry->name);
-
-		if (name) {
-			name->is_shared = true;
-			continue;
-		}
-		name = TRY_ALLOC(arena_new(arena, struct listed_name));
-		name->entry = entry;
-		TRY(table_add(names, hash_string(entry->name), name));
-	}
-	return NULL;
-}
-
-/* False if a function is missing, or lies differently within its section. */
-static bool sight_sections(const struct module_layout *layout, const struct elf_file *file,
-			   const struct table *names, struct sighting *sightings)
-{
-	struct elf_symbols symbols = elf_file_symbols(file, SHT_SYMTAB);
-
-	for (size_t i = 0; i < symbols.count; i++) {
-		struct elf_symbol symbol = elf_symbol_at(&symbols, i);
-
-		if (!elf_symbol_is_loaded(file, &symbol) || symbol.type == STT_NOTYPE ||
-		    strnlen(symbol.name, SHORTEST_NAME_LIMIT) == SHORTEST_NAME_LIMIT)
-			continue;
-
-		enum region region = layout->sections.items[symbol.section].region;
-		const struct listed_name *name = find_name(names, symbol.name);
-		struct sighting *sighting = &sightings[symbol.section];
-
-		/* Stripping drops local symbols from what is loaded, but never global ones. */
-		if (!name && region == REGION_CODE && symbol.binding == STB_GLOBAL &&
-		    !starts_with(file->sections.items[symbol.section].name, ".exit"))
-			return false;
-		if (!name || name->is_shared || region == REGION_NONE)
-			continue;
-		if (sighting->is_seen && sighting->address != name->entry->address - symbol.value)
-			sighting->is_inconsistent = true;
-		if (sighting->is_inconsistent && region == REGION_CODE)
-			return false;
-		sighting->address = name->entry->address - symbol.value;
-		sighting->is_seen = true;
-	}
-	return true;
-}
-
-struct error *module_layout_follow(struct module_layout *layout, const struct elf_file *file,
-				   const struct listing *listing, bool *agrees)
-{
-	AUTO_FREE struct sighting *sightings =
-		TRY_ALLOC(calloc(layout->sections.count + 1, sizeof(*sightings)));
-	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO(table_free) struct table names = { 0 };
-
-	TRY(index_names(listing->group, &arena, &names));
-	*agrees = sight_sections(layout, file, &names, sightings);
-	for (size_t i = 0; *agrees && i < layout->sections.count; i++) {
-		struct placed_section *section = &layout->sections.items[i];
-
-		if (!sightings[i].is_seen || sightings[i].is_inconsistent ||
-		    (section->region != REGION_CODE && !listing->is_in_place))
-			continue;
-		section->offset = link_to_offset(&listing->origin, LINK_ADDR(sightings[i].address));
-		section->is_placed = true;
-	}
-	return NULL;
 }

@@ -33,11 +33,8 @@ struct module_layout {
 	uint64_t symbols_size; /* of the copy that the loader keeps for kallsyms, at most */
 };
 
-/* Whether modules of this release are in one piece. Unknown counts as no. */
-bool modules_are_contiguous(const char *release);
-
-/* A value from .modinfo, or an empty slice. */
-struct slice module_info(const struct elf_file *file, const char *key);
+/* A value from .modinfo, or "". */
+const char *module_info(const struct elf_file *file, const char *key);
 
 MUST_CHECK struct error *module_layout_compute(const struct elf_file *file, bool is_contiguous,
 					       struct module_layout *layout);

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/limits.h"
-#include "object/kernel/module_name.h"
+#include "base/scan.h"
 
 static bool parse_line(struct slice line, struct slice *name, struct listed_module *module)
 {
@@ -32,7 +32,7 @@ struct error *module_list_parse(struct bytes text, const char *name, struct modu
 				ERROR_BAD_INPUT,
 				"%s: line %zu: expected NAME SIZE USES USERS STATE ADDRESS", name,
 				scanner.number);
-		module.name = TRY_ALLOC(arena_strdup(&list->arena, module_name_of(word).text));
+		module.name = TRY_ALLOC(arena_string(&list->arena, word.data, word.size));
 		TRY(vec_push(&list->modules, module));
 	}
 	vec_sort(&list->modules, compare_names);

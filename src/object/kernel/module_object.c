@@ -6,6 +6,7 @@
 #include "object/kernel/live_code.h"
 #include "object/kernel/module_code.h"
 #include "object/kernel/module_file.h"
+#include "object/kernel/root.h"
 #include "object/kernel/symbols.h"
 
 /* DWARF also describes sections that have no place. They get addresses from here on. */
@@ -187,7 +188,8 @@ static struct error *load_lines(void *context)
 	struct debug_info_options options = { .root = object->system->file_root,
 					      .may_map = catalog->options.may_map,
 					      .pool = catalog->pool,
-					      .section_addresses = module->section_addresses.items };
+					      .section_addresses =
+						      module->section_addresses.items };
 
 	return error_tolerate(
 		debug_info_open(module->lines_image.file, &options, &module->debug_info));
@@ -249,7 +251,8 @@ static struct error *lines_at(struct object *object, struct place place, struct 
 	struct module *module = object->state;
 
 	TRY(once_run(&module->lines_once, load_lines, object));
-	if (!module->debug_info || !module_layout_code_at(&module->lines_image.layout, place.offset))
+	if (!module->debug_info ||
+	    !module_layout_code_at(&module->lines_image.layout, place.offset))
 		return NULL;
 	return debug_info_lines_at(module->debug_info, LINK_ADDR(place.offset.value), lines);
 }

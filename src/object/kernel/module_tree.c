@@ -2,7 +2,8 @@
 
 #include "base/file.h"
 #include "base/limits.h"
-#include "object/kernel/module_name.h"
+#include "base/scan.h"
+#include "object/names.h"
 
 enum {
 	MAX_DEPTH = 32
@@ -23,7 +24,7 @@ static struct error *add_file(struct module_tree *tree, const char *directory, s
 	struct module_path *file = TRY_ALLOC(arena_new(&tree->arena, struct module_path));
 
 	file->path = TRY_ALLOC(arena_printf(&tree->arena, "%s/%.*s", directory, SLICE_ARGS(name)));
-	file->name = TRY_ALLOC(arena_strdup(&tree->arena, module_name_of_path(file->path).text));
+	file->name = TRY_ALLOC(arena_strdup(&tree->arena, module_name_of(file->path).text));
 
 	struct module_path *first = (struct module_path *)module_tree_find(tree, file->name);
 
@@ -43,7 +44,7 @@ static struct error *walk(struct module_tree *tree, const char *root, const char
 	TRY(error_tolerate(directory_list(root, path, &directory)));
 	vec_for_each(entry, &directory.entries) {
 		if (!entry->is_directory) {
-			if (module_path_stem(entry->name))
+			if (path_is_module(entry->name))
 				TRY(add_file(tree, path, slice_of(entry->name)));
 		} else if (entry->name[0] != '.' && depth < MAX_DEPTH) {
 			child.size = 0;

@@ -79,3 +79,9 @@ bool release_is_before(const char *release, unsigned long major, unsigned long m
 		return false;
 	return its_major < major || (its_major == major && strtoul(rest + 1, NULL, 10) < minor);
 }
+
+bool modules_are_contiguous(const char *release)
+{
+	/* Red Hat brought the new allocator back to its 5.14. */
+	return release_is_before(release, 6, 4) && !strstr(release, ".el9");
+}

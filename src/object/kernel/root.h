@@ -14,5 +14,8 @@ MUST_CHECK struct error *root_release(const char *root, struct arena *arena, con
 MUST_CHECK struct error *banner_release(struct bytes banner, struct arena *arena,
 					const char **release);
 
+/* Whether this release keeps a module's code and data in one piece. Unknown counts as no. */
+bool modules_are_contiguous(const char *release);
+
 /* Whether a release is known to be older than Linux MAJOR.MINOR. */
 bool release_is_before(const char *release, unsigned long major, unsigned long minor);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/scan.h"
 #include "object/build_id_cache.h"
 #include "object/kernel/root.h"
 
@@ -96,8 +97,35 @@ static struct error *add_cached(struct kernel_sources *sources, const char *cach
 	build_id_cache_path(&path, cache, id, "kallsyms");
 	TRY(text_error(&path));
 	snapshot->build_id = *id;
+	snapshot->is_cached = true;
 	return set_kallsyms(sources, snapshot,
 			    TRY_ALLOC(arena_strdup(&sources->arena, text_string(&path))));
+}
+
+/* The cache keeps a directory for each copy, named by its time. We want the recorded boot's. */
+static struct error *add_cached_kcore(struct kernel_sources *sources, const char *cache,
+				      const struct identity *kernel)
+{
+	struct snapshot *snapshot = &sources->snapshots[SNAPSHOT_CACHED_KCORE];
+	AUTO(directory_free) struct directory copies = { 0 };
+	const char *parent = TRY_ALLOC(arena_printf(&sources->arena, "%s/[kernel.kcore]/%s", cache,
+						    build_id_hex(&kernel->build_id).text));
+
+	TRY(error_tolerate(directory_list(NULL, parent, &copies)));
+	for (size_t i = copies.entries.count; i--;) {
+		AUTO(kcore_close) struct kcore kcore = { 0 };
+		const char *copy = TRY_ALLOC(arena_printf(&sources->arena, "%s/%s", parent,
+							  copies.entries.items[i].name));
+
+		TRY(error_tolerate(kcore_open(copy, "/kcore", &kcore)));
+		if (!kcore_has_kernel_at(&kcore, kernel->reference_address))
+			continue;
+		snapshot->root = copy;
+		snapshot->build_id = kernel->build_id;
+		snapshot->is_cached = true;
+		return set_directory(sources, snapshot, slice_of("/"), "/kcore");
+	}
+	return NULL;
 }
 
 static struct error *add_system_map(struct kernel_sources *sources, enum snapshot_kind kind,
@@ -125,8 +153,10 @@ static struct error *add_snapshots(struct kernel_sources *sources)
 		TRY(add_stored(sources, system->kcore_directory));
 	if (system->has_root)
 		TRY(set_root(sources, root, system->root));
-	if (cache && sources->kernel && sources->kernel->identity.build_id.size)
+	if (cache && sources->kernel && sources->kernel->identity.build_id.size) {
+		TRY(add_cached_kcore(sources, cache, &sources->kernel->identity));
 		TRY(add_cached(sources, cache, &sources->kernel->identity.build_id));
+	}
 
 	sources->release = system->release ?: root->release;
 	if (!system->has_root || !sources->release)

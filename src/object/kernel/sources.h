@@ -12,13 +12,14 @@
 
 /* In order of preference. */
 enum snapshot_kind {
-	SNAPSHOT_NAMED,	      /* --kallsyms, and --guestmodules */
-	SNAPSHOT_NAMED_KCORE, /* --kcore, and the files beside it */
-	SNAPSHOT_STORED,      /* a recording's kcore_dir */
-	SNAPSHOT_ROOT,	      /* the root's /proc */
-	SNAPSHOT_CACHED,      /* the build-id cache's kallsyms, from any boot of this build */
-	SNAPSHOT_BOOT_MAP,    /* System.map in /boot */
-	SNAPSHOT_DEBUG_MAP,   /* System.map in /usr/lib/debug/boot */
+	SNAPSHOT_NAMED,	       /* --kallsyms, and --guestmodules */
+	SNAPSHOT_NAMED_KCORE,  /* --kcore, and the files beside it */
+	SNAPSHOT_STORED,       /* a recording's kcore_dir */
+	SNAPSHOT_ROOT,	       /* the root's /proc */
+	SNAPSHOT_CACHED_KCORE, /* the build-id cache's copy of /proc from the recorded boot */
+	SNAPSHOT_CACHED,       /* the build-id cache's kallsyms, from any boot of this build */
+	SNAPSHOT_BOOT_MAP,     /* System.map in /boot */
+	SNAPSHOT_DEBUG_MAP,    /* System.map in /usr/lib/debug/boot */
 	SNAPSHOT_COUNT,
 };
 
@@ -35,6 +36,7 @@ struct snapshot {
 	enum snapshot_kind kind;
 	const char *root;
 	bool is_vouched_for;
+	bool is_cached; /* saved at some time that need not be the recording's */
 	bool has_sysfs; /* the root has the build-ids of the kernel and its modules */
 	struct build_id build_id;
 	const char *release;

@@ -1,0 +1,127 @@
+/* A module's file against a kallsyms: whether they are one build, and where the sections went. */
+#include "object/kernel/module_layout.h"
+#include "object/kernel/symbols.h"
+
+enum {
+	/* Kernels before 6.1 cut names to this length. */
+	SHORTEST_NAME_LIMIT = 127
+};
+
+/* Where the kallsyms puts one section. */
+struct sighting {
+	uint64_t address;
+	bool is_seen, is_inconsistent;
+};
+
+struct listed_name {
+	const struct kallsyms_entry *entry;
+	bool is_shared; /* by several static symbols */
+	bool is_in_file;
+};
+
+struct match {
+	struct table names;
+	struct sighting *sightings; /* by section number */
+	bool file_has_more, code_is_inconsistent;
+	struct arena arena;
+};
+
+static void match_free(struct match *match)
+{
+	table_free(&match->names);
+	arena_free(&match->arena);
+}
+
+static bool may_be_cut(const char *name)
+{
+	return strnlen(name, SHORTEST_NAME_LIMIT) == SHORTEST_NAME_LIMIT;
+}
+
+static struct listed_name *find_name(const struct match *match, const char *wanted)
+{
+	struct listed_name *name;
+
+	table_for_each_match(name, &match->names, hash_string(wanted))
+		if (streq(name->entry->name, wanted))
+			break;
+	return name;
+}
+
+static struct error *index_names(struct match *match, const struct kallsyms_group *group)
+{
+	vec_for_each(entry, &group->entries) {
+		struct listed_name *name = find_name(match, entry->name);
+
+		if (name) {
+			name->is_shared = true;
+		} else if (!may_be_cut(entry->name)) {
+			name = TRY_ALLOC(arena_new(&match->arena, struct listed_name));
+			name->entry = entry;
+			TRY(table_add(&match->names, hash_string(entry->name), name));
+		}
+	}
+	return NULL;
+}
+
+static void sight(struct match *match, const struct elf_symbol *symbol, enum region region)
+{
+	struct listed_name *name = find_name(match, symbol->name);
+	struct sighting *sighting = &match->sightings[symbol->section];
+
+	if (!name) {
+		match->file_has_more |= region == REGION_CODE && symbol->type == STT_FUNC;
+		return;
+	}
+	name->is_in_file = true;
+	if (name->is_shared || region == REGION_NONE || symbol->type == STT_NOTYPE)
+		return;
+
+	uint64_t address = name->entry->address - symbol->value;
+
+	sighting->is_inconsistent |= sighting->is_seen && sighting->address != address;
+	match->code_is_inconsistent |= sighting->is_inconsistent && region == REGION_CODE;
+	sighting->address = address;
+	sighting->is_seen = true;
+}
+
+static bool listing_has_more(const struct match *match)
+{
+	const struct listed_name *name;
+
+	table_for_each(name, &match->names)
+		if (!name->is_in_file && kallsyms_is_code(name->entry) &&
+		    !is_assembler_label(name->entry->name, strlen(name->entry->name)))
+			return true;
+	return false;
+}
+
+struct error *module_layout_follow(struct module_layout *layout, const struct elf_file *file,
+				   const struct listing *listing, bool *agrees)
+{
+	struct elf_symbols symbols = elf_file_symbols(file, SHT_SYMTAB);
+	AUTO(match_free) struct match match = { 0 };
+
+	match.sightings = TRY_ALLOC(
+		arena_array(&match.arena, layout->sections.count + 1, sizeof(struct sighting)));
+	TRY(index_names(&match, listing->group));
+	for (size_t i = 0; i < symbols.count; i++) {
+		struct elf_symbol symbol = elf_symbol_at(&symbols, i);
+
+		if (elf_symbol_is_loaded(file, &symbol) && !may_be_cut(symbol.name))
+			sight(&match, &symbol, layout->sections.items[symbol.section].region);
+	}
+	/* One side may have been stripped, but not both of different functions. */
+	*agrees = !match.code_is_inconsistent && !(match.file_has_more && listing_has_more(&match));
+
+	for (size_t i = 0; *agrees && i < layout->sections.count; i++) {
+		struct placed_section *section = &layout->sections.items[i];
+		const struct sighting *sighting = &match.sightings[i];
+
+		if (!sighting->is_seen || sighting->is_inconsistent ||
+		    (section->region != REGION_CODE && !listing->is_in_place))
+			continue;
+		section->offset = link_to_offset(&listing->origin, LINK_ADDR(sighting->address));
+		section->is_placed = true;
+	}
+	return NULL;
+}

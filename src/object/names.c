@@ -1,0 +1,55 @@
+#include "object/names.h"
+
+#include "base/file.h"
+
+/* Where ".ko" begins in a file's name, or NULL. */
+static const char *module_suffix(const char *name)
+{
+	static const char *const suffixes[] = { ".ko", ".ko.xz", ".ko.zst", ".ko.gz", ".ko.debug" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
+		if (ends_with(name, suffixes[i]))
+			return name + strlen(name) - strlen(suffixes[i]);
+	return NULL;
+}
+
+struct module_name module_name_of(const char *path)
+{
+	struct module_name result = { "" };
+	const char *name = path[0] == '[' ? path + 1 : path_base_name(path);
+	const char *end = path[0] == '[' ? strchr(name, ']') : module_suffix(name);
+	size_t length = end ? (size_t)(end - name) : strlen(name);
+
+	for (size_t i = 0; i < length && i < sizeof(result.text) - 1; i++)
+		result.text[i] = (char)(name[i] == '-' ? '_' : name[i]);
+	return result;
+}
+
+bool path_is_kernel(const char *path)
+{
+	/* The reference symbol follows the bracket, or in the oldest recordings precedes it. */
+	return starts_with(path, "[kernel.kallsyms") || starts_with(path, "[guest.kernel");
+}
+
+bool path_is_module(const char *path)
+{
+	return path[0] == '[' ? !path_is_kernel(path) && !starts_with(path, "[vdso")
+			      : module_suffix(path) != NULL;
+}
+
+bool path_is_anonymous(const char *path)
+{
+	static const char *const prefixes[] = {
+		"//anon", "/dev/zero", "/anon_hugepage", "/SYSV", "[heap]", "[stack", "[anon",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (starts_with(path, prefixes[i]))
+			return true;
+	return !path[0];
+}
+
+bool path_is_jitdump(const char *path)
+{
+	return ends_with(path, ".dump") && starts_with(path_base_name(path), "jit-");
+}
