@@ -15,6 +15,12 @@ void machine_destroy(struct machine *machine);
 /* Lets a side-band record take effect. Other records, and malformed ones, change nothing. */
 MUST_CHECK struct error *machine_apply(struct machine *machine, const struct record *record);
 
+/* Whether applying the record changes an object, so that no other thread may be using one. */
+bool record_changes_objects(const struct record *record);
+
+/* Call before the scene of a sample: makes up for a kernel whose map was not recorded. */
+MUST_CHECK struct error *machine_expect(struct machine *machine, enum cpu_mode mode, int32_t pid);
+
 /* As if from a record: for maps that are read from /proc or made up for a lone file. */
 MUST_CHECK struct error *machine_add_map(struct machine *machine, enum cpu_mode mode,
 					 const struct mmap_record *mmap);

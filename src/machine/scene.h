@@ -16,11 +16,17 @@ struct space {
 	uint64_t id;	       /* spaces with equal ids are equal; never 0 */
 };
 
+enum {
+	EMPTY_SPACE_ID = 1
+};
+
 struct scene {
 	const struct thread_name *thread;
 	/* In a process that runs a guest: perf's name for the guest's side of this thread. */
 	const struct thread_name *guest_thread;
 	struct space spaces[MODE_GUEST_USER + 1]; /* by enum cpu_mode */
+	/* While a thread is inside execve(), its user ip is still that of the program before. */
+	struct maps *before_exec;
 	size_t references;			  /* the sequential stage's alone */
 };
 
@@ -36,6 +42,9 @@ struct location {
 /* Looks in the space of `mode` only. MODE_UNKNOWN tries each, and yields the mode it found. */
 MUST_CHECK struct error *scene_locate(const struct scene *scene, enum cpu_mode mode,
 				      struct runtime_addr address, struct location *location);
+
+/* What a map says about an address in it. */
+struct location map_locate(const struct map *map, enum cpu_mode mode, struct runtime_addr address);
 
 struct scene *scene_retain(struct scene *scene);
 void scene_release(struct scene *scene);

@@ -14,6 +14,7 @@
 #include "base/table.h"
 #include "base/vec.h"
 #include "object/object.h"
+#include "object/text_pokes.h"
 
 /* Files that the user named for one kernel. NULL: search. */
 struct kernel_files {
@@ -36,18 +37,11 @@ struct search_options {
 	bool name_packages; /* in remedies, which takes a search of the package database */
 };
 
-struct text_poke {
-	uint64_t time;
-	struct runtime_addr address;
-	struct bytes old_bytes, new_bytes;
-};
-
 /* The host or one guest: a kernel, and a root to find its files in. */
 struct system {
 	struct catalog *catalog;
 	int32_t guest_pid; /* HOST_PID for the host */
-	/* Directories for file_open(), NULL for this machine's "/". --symfs moves only the second.
-	 */
+	/* For file_open(): NULL is this machine's "/". --symfs moves only the second. */
 	const char *root, *file_root;
 	bool has_root;		   /* false for a guest without --guestmount: search nothing */
 	struct kernel_files named; /* outside any root */
@@ -62,7 +56,7 @@ struct system {
 	/* The rest is guarded by the catalog's lock. */
 	struct object *kernel;	      /* NULL until its map is seen */
 	VEC(struct object *) modules; /* every load of every module, in order */
-	VEC(struct text_poke) pokes;  /* in time order */
+	struct text_pokes pokes;
 
 	/* Shared by the kernel and its modules; see kernel/. */
 	struct once kernel_sources_once;
@@ -104,3 +98,6 @@ MUST_CHECK struct error *catalog_system(struct catalog *catalog, int32_t guest_p
 					struct system **system);
 MUST_CHECK struct error *catalog_object(struct system *system, const struct identity *identity,
 					struct object **object);
+
+/* Whether --guestmount holds a root for this guest. */
+bool catalog_has_guest_root(const struct catalog *catalog, int32_t guest_pid);

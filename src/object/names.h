@@ -4,8 +4,6 @@
 #include "base/macros.h"
 
 #define HOST_KERNEL_NAME "[kernel.kallsyms]"
-/* The kernel has no record for an unload, so `record` maps this name where the module was. */
-#define UNLOADED_MODULE_NAME "[unloaded]"
 
 /* Returned by value. The kernel's own limit is 56 characters. */
 struct module_name {

@@ -11,8 +11,7 @@
 #include "machine/scene.h"
 
 struct function {
-	/* Never NULL. Without a symbol it is the address, as `report` shows one: 0x00000000000abcde
-	 */
+	/* Never NULL. Without a symbol it is the offset, as in 0x00000000000abcde. */
 	const char *name;
 	struct object *object; /* NULL if no map held the address */
 	struct symbol symbol;  /* zero if inlined or unknown; no name if merely stripped */
@@ -33,8 +32,7 @@ struct frame {
 	uint32_t id;
 	bool is_return_address; /* its line is that of the call before it */
 
-	/* In a physical frame, when inlines were asked for: the calls inlined there, innermost
-	 * first. */
+	/* If asked for: the calls inlined in this physical frame, innermost first. */
 	uint32_t inlined_count;
 	const struct frame *inlined;
 };
@@ -42,6 +40,12 @@ struct frame {
 static inline struct object *frame_object(const struct frame *frame)
 {
 	return frame->function->object;
+}
+
+/* The frame whose file and line are those of the instruction itself. */
+static inline const struct frame *frame_innermost(const struct frame *frame)
+{
+	return frame->inlined_count ? frame->inlined : frame;
 }
 
 static inline const char *function_object_name(const struct function *function)

@@ -8,21 +8,9 @@
 #pragma once
 
 #include "machine/machine.h"
-#include "recording/sample.h"
+#include "resolve/consumer.h"
 #include "resolve/filter.h"
-#include "resolve/frame.h"
-
-/* How much to find out. Each costs time. */
-struct resolve_options {
-	bool stacks;
-	bool inlines;	   /* inlined frames in stacks */
-	bool lines;	   /* files and lines in frames */
-	bool branches;	   /* both ends of each recorded branch */
-	bool data_address; /* the sample's `addr` */
-	bool no_demangle;
-	bool parameters;    /* C++ names with their parameters */
-	unsigned max_stack; /* physical frames; 0 for no limit */
-};
+#include "resolve/options.h"
 
 struct session_options {
 	struct search_options search;
@@ -30,64 +18,6 @@ struct session_options {
 	struct filter_options filter;
 	const struct notifier *notifier;
 	unsigned jobs; /* 0: one for each CPU */
-};
-
-struct stack_entry {
-	const struct frame *frame;
-	struct runtime_addr address;
-};
-
-struct resolved_branch {
-	struct sample_branch recorded;
-	const struct frame *from, *to;
-};
-
-/* Valid during the call that it is passed to; what is interned lives on. */
-struct resolved_sample {
-	const struct record *record;
-	const struct sample *sample;
-	/* These two differ from the record's for a member of a group that its leader read. */
-	const struct event *event;
-	uint64_t period;
-	uint64_t sequence; /* rises in time order */
-
-	const struct scene *scene;
-	const struct thread_name *thread;
-	enum cpu_mode mode;
-	const struct frame *leaf; /* the physical frame at the sample's ip */
-	const struct frame *data; /* at its `addr`, if asked for */
-
-	/* Innermost first, inlined frames included. Empty if none was recorded or asked for. */
-	const struct stack_entry *stack;
-	size_t depth;
-	enum stack_end stack_end;
-
-	const struct resolved_branch *branches;
-	size_t branch_count;
-};
-
-/* The thread that a consumer is called on. */
-struct worker {
-	unsigned number;     /* below session_jobs(); no two calls at once have the same */
-	struct text *output; /* this batch's; it reaches the consumer's sink in order */
-};
-
-/* Embed one. Each worker sees its samples in time order. */
-struct consumer {
-	struct error *(*sample)(struct consumer *consumer, const struct worker *worker,
-				const struct resolved_sample *sample);
-	/* Optional: the kernel's other records, each with the scene of its thread just after it. */
-	struct error *(*record)(struct consumer *consumer, const struct worker *worker,
-				const struct record *record, const struct scene *scene);
-	struct sink *sink; /* optional */
-	bool is_serial;	   /* make every call on the session's own thread, in order */
-};
-
-/* Over the samples that passed the filter. */
-struct session_totals {
-	uint64_t samples, unresolved; /* the second: those whose ip has no name */
-	uint64_t stack_ends[STACK_END_COUNT];
-	uint64_t lost_samples, lost_records, malformed_samples;
 };
 
 struct session;

@@ -1,0 +1,349 @@
+#include "machine/machine.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "machine/identify.h"
+#include "machine/kernel_maps.h"
+#include "machine/threads.h"
+#include "object/kernel/layout.h"
+#include "object/kernel/root.h"
+#include "object/names.h"
+
+/* The address spaces that all threads of the host, or of one guest, share. */
+struct realm {
+	struct system *system;
+	struct space kernel;
+	struct space user; /* a guest's: the recording knows nothing of its processes */
+};
+
+struct machine {
+	struct catalog *catalog;
+	struct identifier identifier;
+	struct threads threads;
+	struct realm host;
+	struct table guests; /* by the pid of the process that runs it; several may share one */
+	struct arena arena;
+	uint64_t last_space_id;
+};
+
+static struct realm realm_of(struct system *system)
+{
+	return (struct realm){ system, { .id = EMPTY_SPACE_ID }, { .id = EMPTY_SPACE_ID } };
+}
+
+/* In a pipe these facts arrive as records. */
+static void describe_host(struct machine *machine)
+{
+	const struct recording_info *info = machine->identifier.info;
+	struct system *host = machine->host.system;
+
+	host->arch = info->arch;
+	host->release = info->release;
+	host->hostname = info->hostname;
+	host->kcore_directory = info->kcore_directory;
+	host->recording_written = info->written;
+	host->is_live = info->is_live;
+}
+
+struct error *machine_create(struct catalog *catalog, const struct recording_info *info,
+			     struct machine **result)
+{
+	struct system *host;
+
+	TRY(catalog_system(catalog, HOST_PID, &host));
+
+	struct machine *machine = TRY_ALLOC(calloc(1, sizeof(*machine)));
+
+	machine->catalog = catalog;
+	machine->identifier.info = info;
+	machine->host = realm_of(host);
+	machine->last_space_id = EMPTY_SPACE_ID;
+	describe_host(machine);
+	*result = machine;
+	return NULL;
+}
+
+void machine_destroy(struct machine *machine)
+{
+	struct realm *guest;
+
+	if (!machine)
+		return;
+	table_for_each(guest, &machine->guests) {
+		maps_release(TAKE(guest->kernel.maps));
+		maps_release(TAKE(guest->user.maps));
+	}
+	maps_release(machine->host.kernel.maps);
+	table_free(&machine->guests);
+	threads_free(&machine->threads);
+	identifier_free(&machine->identifier);
+	arena_free(&machine->arena);
+	free(machine);
+}
+
+/* The space's maps, for a change that makes it another space. */
+static struct maps **edit(struct machine *machine, struct space *space)
+{
+	space->id = ++machine->last_space_id;
+	return &space->maps;
+}
+
+static struct error *get_guest(struct machine *machine, int32_t pid, struct realm **guest)
+{
+	struct system *system;
+
+	pid = MAX(pid, DEFAULT_GUEST_PID);
+	*guest = table_get(&machine->guests, (uint32_t)pid);
+	if (*guest)
+		return NULL;
+	TRY(catalog_system(machine->catalog, pid, &system));
+	*guest = TRY_ALLOC(arena_new(&machine->arena, struct realm));
+	**guest = realm_of(system);
+	return table_add(&machine->guests, (uint32_t)pid, *guest);
+}
+
+static struct error *add_kernel_map(struct machine *machine, struct realm *realm,
+				    const struct mmap_record *mmap, bool is_later_load)
+{
+	struct maps **maps = edit(machine, &realm->kernel);
+	struct map map;
+
+	TRY(identify_kernel_map(&machine->identifier, realm->system, mmap, &map));
+	if (!map.object)
+		return NULL;
+	/* The kernel's own map may span its modules, so it lies beneath the others. */
+	if (map.object->identity.kind == OBJECT_KERNEL) {
+		realm->kernel.kernel = map.object;
+		return NULL;
+	}
+	return kernel_maps_load_module(
+		maps, map, is_later_load && modules_are_contiguous(realm->system->release));
+}
+
+static struct error *note_jitdump(struct machine *machine, const struct mmap_record *mmap)
+{
+	struct mmap_record code = *mmap;
+	struct map map;
+
+	code.path = "//anon";
+	code.protection = PROT_EXEC;
+	TRY(identify_user_map(&machine->identifier, machine->host.system, &code, &map));
+
+	/* Objects outlive the machine. */
+	LOCK(&machine->catalog->lock);
+	map.object->jitdump_path = TRY_ALLOC(arena_strdup(&machine->catalog->arena, mmap->path));
+	return NULL;
+}
+
+static struct error *add_map(struct machine *machine, enum cpu_mode mode,
+			     const struct mmap_record *mmap, uint64_t time)
+{
+	struct realm *realm = &machine->host;
+	struct thread *thread;
+	struct map map;
+
+	if (mode_is_guest(mode))
+		TRY(get_guest(machine, mmap->pid, &realm));
+	if (mode_is_kernel(mode))
+		return add_kernel_map(machine, realm, mmap, time != 0);
+
+	TRY(identify_user_map(&machine->identifier, realm->system, mmap, &map));
+	if (mode == MODE_GUEST_USER)
+		return maps_insert(edit(machine, &realm->user), &map);
+	if (path_is_jitdump(mmap->path))
+		TRY(note_jitdump(machine, mmap));
+	TRY(threads_get(&machine->threads, mmap->pid, mmap->tid, &thread));
+	return maps_insert(edit(machine, &thread->process->space), &map);
+}
+
+struct error *machine_add_map(struct machine *machine, enum cpu_mode mode,
+			      const struct mmap_record *mmap)
+{
+	return add_map(machine, mode, mmap, 0);
+}
+
+static struct error *apply_ksymbol(struct machine *machine, const struct ksymbol_record *ksymbol)
+{
+	struct maps **maps = edit(machine, &machine->host.kernel);
+	struct map map;
+
+	/* `record` reports a module's unloading in this way too. */
+	if (ksymbol->is_unregister)
+		return kernel_maps_unload(maps, ksymbol->start);
+	TRY(identify_ksymbol(&machine->identifier, machine->host.system, ksymbol, &map));
+	return maps_insert(maps, &map);
+}
+
+static struct error *apply_text_poke(struct machine *machine, const struct text_poke_record *poke,
+				     uint64_t time)
+{
+	LOCK(&machine->catalog->lock);
+	return text_pokes_add(&machine->host.system->pokes, time, poke->address, poke->new_bytes);
+}
+
+struct error *machine_apply(struct machine *machine, const struct record *record)
+{
+	struct mmap_record mmap;
+	struct comm_record comm;
+	struct task_record task;
+	struct ksymbol_record ksymbol;
+	struct text_poke_record poke;
+
+	switch (record->type) {
+	case RECORD_MMAP:
+	case RECORD_MMAP2:
+		if (record_decode_mmap(record, &mmap))
+			return add_map(machine, cpu_mode_of(record->misc), &mmap, record->time);
+		break;
+	case RECORD_COMM:
+		if (record_decode_comm(record, &comm))
+			return threads_rename(&machine->threads, &comm);
+		break;
+	case RECORD_FORK:
+		if (record_decode_task(record, &task))
+			return threads_fork(&machine->threads, &task,
+					    !(record->misc & PERF_RECORD_MISC_FORK_EXEC));
+		break;
+	case RECORD_EXIT:
+		if (record_decode_task(record, &task))
+			threads_exit(&machine->threads, &task);
+		break;
+	case RECORD_KSYMBOL:
+		if (record_decode_ksymbol(record, &ksymbol))
+			return apply_ksymbol(machine, &ksymbol);
+		break;
+	case RECORD_TEXT_POKE:
+		if (record_decode_text_poke(record, &poke))
+			return apply_text_poke(machine, &poke, record->time);
+		break;
+	case RECORD_HEADER_BUILD_ID:
+		return identify_again(&machine->identifier, machine->catalog);
+	case RECORD_HEADER_FEATURE:
+		describe_host(machine);
+		break;
+	default:
+		break;
+	}
+	return NULL;
+}
+
+bool record_changes_objects(const struct record *record)
+{
+	struct mmap_record mmap;
+
+	if (record->type == RECORD_MMAP || record->type == RECORD_MMAP2)
+		return mode_is_kernel(cpu_mode_of(record->misc)) ||
+		       (record_decode_mmap(record, &mmap) && path_is_jitdump(mmap.path));
+	return record->type == RECORD_HEADER_BUILD_ID || record->type == RECORD_HEADER_FEATURE;
+}
+
+/*
+ * The user has said that these files describe the guest, so they stand in for its maps. Their
+ * build-ids stay out: they were not recorded, and would only verify themselves.
+ */
+static struct error *assume_guest_layout(struct machine *machine, struct realm *guest)
+{
+	const struct system *system = guest->system;
+	struct kernel_layout_options options = { system->root, !system->has_root,
+						 system->named.kallsyms, system->named.modules };
+	AUTO(kernel_layout_free) struct kernel_layout layout = { 0 };
+	char name[64];
+
+	TRY(kernel_layout_read(&options, &layout));
+	snprintf(name, sizeof(name), "%s%s", HOST_KERNEL_NAME,
+		 layout.reference_symbol ? layout.reference_symbol : "");
+
+	struct mmap_record mmap = {
+		.mapping = { layout.start, FILE_OFFSET(layout.start.value), layout.size },
+		.path = name,
+	};
+
+	TRY(add_kernel_map(machine, guest, &mmap, false));
+	vec_for_each(module, &layout.modules) {
+		mmap.mapping = (struct mapping){ .start = module->start, .size = module->size };
+		mmap.path = module->path;
+		TRY(add_kernel_map(machine, guest, &mmap, false));
+	}
+	return NULL;
+}
+
+static struct error *expect_guest(struct machine *machine, int32_t pid)
+{
+	struct realm *guest = table_get(&machine->guests, (uint32_t)pid);
+
+	if (!guest && (pid == DEFAULT_GUEST_PID || catalog_has_guest_root(machine->catalog, pid))) {
+		TRY(get_guest(machine, pid, &guest));
+	} else if (!guest) {
+		TRY(get_guest(machine, DEFAULT_GUEST_PID, &guest));
+		TRY(table_add(&machine->guests, (uint32_t)pid, guest));
+	}
+	return guest->kernel.kernel ? NULL : assume_guest_layout(machine, guest);
+}
+
+struct error *machine_expect(struct machine *machine, enum cpu_mode mode, int32_t pid)
+{
+	if (mode_is_guest(mode))
+		return expect_guest(machine, pid);
+	if (mode == MODE_KERNEL && !machine->host.kernel.kernel)
+		return add_kernel_map(machine, &machine->host,
+				      &(struct mmap_record){ .path = HOST_KERNEL_NAME }, false);
+	return NULL;
+}
+
+static struct error *name_guest_thread(struct machine *machine, struct scene *scene)
+{
+	const struct thread_name *host = scene->thread;
+	char comm[32];
+
+	snprintf(comm, sizeof(comm), "[guest/%d]", host->pid);
+	return threads_intern_name(&machine->threads, host->pid, host->tid, comm,
+				   &scene->guest_thread);
+}
+
+static struct error *make_scene(struct machine *machine, struct thread *thread,
+				const struct realm *guest)
+{
+	struct scene *scene = TRY_ALLOC(malloc(sizeof(*scene)));
+
+	*scene = (struct scene){
+		.thread = thread->name,
+		.guest_thread = thread->name,
+		.spaces = {
+			[MODE_UNKNOWN].id = EMPTY_SPACE_ID,
+			[MODE_KERNEL] = machine->host.kernel,
+			[MODE_USER] = thread->process->space,
+			[MODE_HYPERVISOR].id = EMPTY_SPACE_ID,
+			[MODE_GUEST_KERNEL] = guest->kernel,
+			[MODE_GUEST_USER] = guest->user,
+		},
+		.before_exec = maps_retain(thread->process->before_exec),
+		.references = 1,
+	};
+	for (size_t mode = 0; mode < ARRAY_SIZE(scene->spaces); mode++)
+		maps_retain(scene->spaces[mode].maps);
+	scene_release(thread->scene);
+	thread->scene = scene;
+	return guest->system ? name_guest_thread(machine, scene) : NULL;
+}
+
+struct error *machine_scene(struct machine *machine, int32_t pid, int32_t tid,
+			    struct scene **result)
+{
+	const struct realm no_guest = realm_of(NULL);
+	const struct realm *guest = table_get(&machine->guests, (uint32_t)pid);
+	struct thread *thread;
+
+	TRY(threads_get(&machine->threads, pid, tid, &thread));
+	guest = guest ? guest : &no_guest;
+
+	const struct scene *scene = thread->scene;
+
+	if (!scene || scene->spaces[MODE_USER].id != thread->process->space.id ||
+	    scene->spaces[MODE_KERNEL].id != machine->host.kernel.id ||
+	    scene->spaces[MODE_GUEST_KERNEL].id != guest->kernel.id ||
+	    scene->spaces[MODE_GUEST_USER].id != guest->user.id)
+		TRY(make_scene(machine, thread, guest));
+	*result = thread->scene;
+	return NULL;
+}

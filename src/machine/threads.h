@@ -1,0 +1,49 @@
+/* The processes and threads that exist at one moment. Zeroed, there are none. */
+#pragma once
+
+#include "base/table.h"
+#include "machine/scene.h"
+
+struct process {
+	int32_t pid;
+	struct space space;
+	struct maps *before_exec;
+	size_t thread_count;
+};
+
+struct thread {
+	const struct thread_name *name;
+	struct process *process;
+	bool is_named, has_exited;
+	struct scene *scene; /* the last one made for it, or NULL */
+};
+
+enum {
+	RECENT_EXITS = 1024
+};
+
+struct threads {
+	struct table by_id, processes;
+	/* The kernel goes on sampling a thread for a moment after its EXIT record. */
+	uint64_t recent_exits[RECENT_EXITS];
+	size_t exit_count;
+
+	struct table names, comms;
+	struct arena arena;
+};
+
+/* Finds the thread, or adds one that no record has announced. */
+MUST_CHECK struct error *threads_get(struct threads *threads, int32_t pid, int32_t tid,
+				     struct thread **thread);
+
+MUST_CHECK struct error *threads_rename(struct threads *threads, const struct comm_record *comm);
+/* `inherits_maps` is false for a process that was already running when recording began. */
+MUST_CHECK struct error *threads_fork(struct threads *threads, const struct task_record *fork,
+				      bool inherits_maps);
+void threads_exit(struct threads *threads, const struct task_record *exit);
+
+/* `comm` is untrusted. */
+MUST_CHECK struct error *threads_intern_name(struct threads *threads, int32_t pid, int32_t tid,
+					     const char *comm, const struct thread_name **name);
+
+void threads_free(struct threads *threads);

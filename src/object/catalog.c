@@ -1,0 +1,249 @@
+#include "object/catalog.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "object/kernel/sources.h"
+#include "object/names.h"
+
+static struct error *check_directory(const char *flag, const char *path)
+{
+	struct stat status;
+
+	if (path && stat(path, &status) != 0)
+		return error_system(errno, "%s %s", flag, path);
+	if (path && !S_ISDIR(status.st_mode))
+		return error_system(ENOTDIR, "%s %s", flag, path);
+	return NULL;
+}
+
+static struct error *choose_cache(struct catalog *catalog)
+{
+	const struct search_options *options = &catalog->options;
+	const char *home = options->symfs ? options->symfs : secure_getenv("HOME");
+
+	catalog->cache = options->buildid_dir;
+	if (catalog->cache || options->root)
+		return NULL;
+	catalog->cache = secure_getenv("PERF_BUILDID_DIR");
+	if (!catalog->cache && home)
+		catalog->cache = TRY_ALLOC(arena_printf(&catalog->arena, "%s/.debug", home));
+	return NULL;
+}
+
+struct error *catalog_create(const struct search_options *options, const struct notifier *notifier,
+			     struct pool *pool, struct catalog **result)
+{
+	TRY(check_directory("--root", options->root));
+	TRY(check_directory("--symfs", options->symfs));
+	TRY(check_directory("--guestmount", options->guestmount));
+	TRY(check_directory("--module-dir", options->module_dir));
+
+	AUTO(catalog_destroyp) struct catalog *catalog = TRY_ALLOC(calloc(1, sizeof(*catalog)));
+	struct system *host;
+
+	catalog->options = *options;
+	catalog->notifier = notifier;
+	catalog->pool = pool;
+	TRY(choose_cache(catalog));
+	TRY(catalog_system(catalog, HOST_PID, &host));
+	*result = TAKE(catalog);
+	return NULL;
+}
+
+void catalog_destroy(struct catalog *catalog)
+{
+	if (!catalog)
+		return;
+	vec_for_each(entry, &catalog->objects) {
+		struct object *object = *entry;
+
+		if (object->ops->destroy)
+			object->ops->destroy(object);
+		trials_free(&object->trials);
+	}
+	vec_for_each(entry, &catalog->systems) {
+		struct system *system = *entry;
+
+		if (system->kernel_sources)
+			kernel_sources_destroy(system->kernel_sources);
+		vec_free(&system->modules);
+		text_pokes_free(&system->pokes);
+	}
+	vec_free(&catalog->objects);
+	vec_free(&catalog->systems);
+	table_free(&catalog->by_identity);
+	arena_free(&catalog->arena);
+	free(catalog);
+}
+
+bool catalog_has_guest_root(const struct catalog *catalog, int32_t guest_pid)
+{
+	const char *mount = catalog->options.guestmount;
+	char path[PATH_MAX];
+	struct stat status;
+
+	return mount && snprintf(path, sizeof(path), "%s/%d", mount, guest_pid) < PATH_MAX &&
+	       stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static void place_host(struct system *host, const struct search_options *options)
+{
+	host->has_root = true;
+	host->root = options->root;
+	host->file_root = options->symfs ? options->symfs : options->root;
+	host->named = options->host;
+}
+
+static struct error *place_guest(struct system *guest, struct catalog *catalog)
+{
+	const struct system *host = catalog->systems.items[0];
+
+	guest->arch = host->arch;
+	guest->recording_written = host->recording_written;
+	guest->is_live = host->is_live;
+	guest->named = catalog->options.guest;
+	guest->has_root = catalog_has_guest_root(catalog, guest->guest_pid);
+	if (!guest->has_root)
+		return NULL;
+
+	guest->root = guest->file_root = TRY_ALLOC(arena_printf(
+		&catalog->arena, "%s/%d", catalog->options.guestmount, guest->guest_pid));
+	/* These cannot say which guest they describe, and this one has its own. */
+	guest->named.kallsyms = guest->named.modules = NULL;
+	return NULL;
+}
+
+struct error *catalog_system(struct catalog *catalog, int32_t guest_pid, struct system **result)
+{
+	vec_for_each(known, &catalog->systems) {
+		*result = *known;
+		if ((*known)->guest_pid == guest_pid)
+			return NULL;
+	}
+
+	LOCK(&catalog->lock);
+	struct system *system = TRY_ALLOC(arena_new(&catalog->arena, struct system));
+
+	system->catalog = catalog;
+	system->guest_pid = guest_pid;
+	if (guest_pid == HOST_PID)
+		place_host(system, &catalog->options);
+	else
+		TRY(place_guest(system, catalog));
+	*result = system;
+	return vec_push(&catalog->systems, system);
+}
+
+static uint64_t hash_identity(const struct system *system, const struct identity *identity)
+{
+	uint64_t hash = hash_pointer(hash_string(identity->path), system);
+
+	if (identity->kind >= OBJECT_KERNEL)
+		return hash_add(hash, identity->mapping.start.value);
+	return hash_add(hash, identity->inode);
+}
+
+static bool same_identity(const struct identity *a, const struct identity *b)
+{
+	if (a->kind != b->kind || !streq(a->path, b->path) ||
+	    memcmp(&a->build_id, &b->build_id, sizeof(a->build_id)) != 0)
+		return false;
+
+	switch (a->kind) {
+	case OBJECT_FILE:
+		/* Maps that were read from /proc have no generation. */
+		return a->inode == b->inode && a->major == b->major && a->minor == b->minor &&
+		       (a->inode_generation == b->inode_generation || !a->inode_generation ||
+			!b->inode_generation);
+	case OBJECT_VDSO:
+		return a->is_32_bit == b->is_32_bit;
+	case OBJECT_JIT:
+		return a->pid == b->pid;
+	case OBJECT_DATA:
+		return true;
+	default:
+		return memcmp(&a->mapping, &b->mapping, sizeof(a->mapping)) == 0 &&
+		       a->reference_address.value == b->reference_address.value;
+	}
+}
+
+/* The names that perf shows. */
+static struct error *name_object(struct object *object, struct arena *arena)
+{
+	const struct identity *identity = &object->identity;
+	const char *path = TRY_ALLOC(arena_strdup_safe(arena, identity->path));
+
+	object->name = path;
+	if (identity->kind == OBJECT_JIT)
+		object->short_name = arena_printf(arena, "[JIT] tid %d", identity->pid);
+	else if (identity->kind == OBJECT_MODULE)
+		object->short_name = arena_printf(arena, "[%s]", module_name_of(path).text);
+	else
+		object->short_name = path_base_name(path);
+	return object->short_name ? NULL : error_no_memory();
+}
+
+static struct error *copy_identity(struct identity *copy, const struct identity *identity,
+				   struct arena *arena)
+{
+	struct bytes code = identity->recorded_code;
+
+	*copy = *identity;
+	copy->path = TRY_ALLOC(arena_strdup(arena, identity->path));
+	if (identity->reference_symbol)
+		copy->reference_symbol = TRY_ALLOC(arena_strdup(arena, identity->reference_symbol));
+	if (code.size)
+		copy->recorded_code.data = TRY_ALLOC(arena_copy(arena, code.data, code.size));
+	return NULL;
+}
+
+static const struct object_ops *ops_of(enum object_kind kind)
+{
+	static const struct object_ops knows_nothing;
+	static const struct object_ops *const ops[] = {
+		[OBJECT_FILE] = &file_object_ops,	[OBJECT_VDSO] = &vdso_object_ops,
+		[OBJECT_JIT] = &jit_object_ops,		[OBJECT_DATA] = &knows_nothing,
+		[OBJECT_KERNEL] = &kernel_object_ops,	[OBJECT_MODULE] = &module_object_ops,
+		[OBJECT_KSYMBOL] = &ksymbol_object_ops,
+	};
+
+	return ops[kind] ? ops[kind] : &knows_nothing;
+}
+
+static struct error *add_object(struct system *system, const struct identity *identity,
+				uint64_t hash, struct object **result)
+{
+	struct catalog *catalog = system->catalog;
+
+	LOCK(&catalog->lock);
+	struct object *object = TRY_ALLOC(arena_new(&catalog->arena, struct object));
+
+	object->system = system;
+	object->index = catalog->objects.count;
+	object->ops = ops_of(identity->kind);
+	if (object->ops->state_size)
+		object->state = TRY_ALLOC(arena_alloc(&catalog->arena, object->ops->state_size));
+	TRY(copy_identity(&object->identity, identity, &catalog->arena));
+	TRY(name_object(object, &catalog->arena));
+	TRY(vec_push(&catalog->objects, object));
+	if (identity->kind == OBJECT_KERNEL)
+		system->kernel = object;
+	if (identity->kind == OBJECT_MODULE)
+		TRY(vec_push(&system->modules, object));
+	*result = object;
+	return table_add(&catalog->by_identity, hash, object);
+}
+
+struct error *catalog_object(struct system *system, const struct identity *identity,
+			     struct object **result)
+{
+	uint64_t hash = hash_identity(system, identity);
+
+	table_for_each_match(*result, &system->catalog->by_identity, hash)
+		if ((*result)->system == system && same_identity(&(*result)->identity, identity))
+			return NULL;
+	return add_object(system, identity, hash, result);
+}

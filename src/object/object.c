@@ -1,0 +1,103 @@
+#include "object/object.h"
+
+#include "object/catalog.h"
+
+/* Asks the object's kind, which need not know. */
+#define ASK(object, operation, ...) \
+	((object)->ops->operation ? (object)->ops->operation(object, __VA_ARGS__) : NULL)
+
+struct error *object_version(struct object *object, struct file_offset offset, uint64_t time,
+			     uint64_t *version)
+{
+	*version = 0;
+	return ASK(object, version, offset, time, version);
+}
+
+struct error *object_covers(struct object *object, struct file_offset offset, bool *covers)
+{
+	*covers = false;
+	return ASK(object, covers, offset, covers);
+}
+
+struct error *object_segment_at(struct object *object, struct file_offset offset,
+				struct segment *segment)
+{
+	*segment = (struct segment){ 0 };
+	return ASK(object, segment_at, offset, segment);
+}
+
+struct error *object_segment_of(struct object *object, struct link_addr address,
+				struct segment *segment)
+{
+	*segment = (struct segment){ 0 };
+	return ASK(object, segment_of, address, segment);
+}
+
+struct error *object_symbol_at(struct object *object, struct place place, struct symbol *symbol)
+{
+	*symbol = (struct symbol){ 0 };
+	return ASK(object, symbol_at, place, symbol);
+}
+
+struct error *object_data_symbol_at(struct object *object, struct place place,
+				    struct symbol *symbol)
+{
+	if (!object->ops->data_symbol_at)
+		return object_symbol_at(object, place, symbol);
+	*symbol = (struct symbol){ 0 };
+	return object->ops->data_symbol_at(object, place, symbol);
+}
+
+struct error *object_each_symbol(struct object *object,
+				 struct error *(*visit)(void *context, const struct symbol *),
+				 void *context)
+{
+	return ASK(object, each_symbol, visit, context);
+}
+
+struct error *object_lines_at(struct object *object, struct place place, struct source_lines *lines)
+{
+	lines->levels.count = 0;
+	return ASK(object, lines_at, place, lines);
+}
+
+struct error *object_unwind_rule_at(struct object *object, struct place place,
+				    const struct unwind_rule **rule)
+{
+	*rule = NULL;
+	return ASK(object, unwind_rule_at, place, rule);
+}
+
+static void apply_text_pokes(struct object *object, const struct code_request *request,
+			     struct code_origin *origin)
+{
+	struct system *system = object->system;
+	const struct mapping *mapping = &object->identity.mapping;
+	struct runtime_addr address = offset_to_runtime(mapping, request->place.offset);
+
+	LOCK(&system->catalog->lock);
+	if (origin->size) {
+		text_pokes_apply(&system->pokes, request->time, address, request->buffer,
+				 origin->size);
+	} else if (request->source != CODE_LIVE && mapping_has_address(mapping, address)) {
+		uint64_t left = mapping->start.value + mapping->size - address.value;
+
+		*origin = (struct code_origin){
+			.size = text_pokes_apply(&system->pokes, request->time, address,
+						 request->buffer, MIN(request->size, left)),
+			.source = CODE_RECORDED,
+			.path = "the recording",
+			.arch = system->arch,
+		};
+	}
+}
+
+struct error *object_read_code(struct object *object, const struct code_request *request,
+			       struct code_origin *origin)
+{
+	*origin = (struct code_origin){ 0 };
+	TRY(ASK(object, read_code, request, origin));
+	if (object_is_in_kernel(object) && request->source != CODE_FILE)
+		apply_text_pokes(object, request, origin);
+	return NULL;
+}

@@ -1,0 +1,212 @@
+#include "object/verdict.h"
+
+#include <inttypes.h>
+
+#include "base/file.h"
+#include "object/catalog.h"
+
+/* Writes the reason and yields the verdict. */
+PRINTF_LIKE(3, 4)
+static enum verdict because(enum verdict verdict, struct text *reason, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	text_vprintf(reason, format, arguments);
+	va_end(arguments);
+	return verdict;
+}
+
+static bool is_later(struct timespec a, struct timespec b)
+{
+	return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
+}
+
+static bool changed_since(const struct stat *status, struct timespec moment)
+{
+	/* `cp -p` shows only in the ctime. So does a new link, which perf's cache makes. */
+	return is_later(status->st_mtim, moment) ||
+	       (status->st_nlink == 1 && is_later(status->st_ctim, moment));
+}
+
+static bool arch_contradicts(const struct object *object, enum arch arch)
+{
+	enum arch recorded = object->system->arch;
+
+	if (object_is_in_kernel(object) && object->system->guest_pid == HOST_PID)
+		return arch && recorded && arch != recorded;
+	return !arch_can_run(recorded, arch);
+}
+
+static enum verdict judge_without_id(const struct object *object, const struct evidence *evidence,
+				     struct text *reason)
+{
+	const struct system *system = object->system;
+	/* Files under a root are copies, with inodes and times of their own. */
+	const struct stat *status = system->file_root ? NULL : evidence->status;
+	uint64_t inode = object->identity.inode;
+
+	/* overlayfs may use the high bits to tell its layers apart. */
+	if (status && inode && (uint32_t)inode != (uint32_t)status->st_ino)
+		return because(VERDICT_REJECTED, reason,
+			       "it is another file: inode %" PRIu64 ", but %" PRIu64
+			       " was recorded",
+			       (uint64_t)status->st_ino, inode);
+	if (status && system->recording_written.tv_sec &&
+	    changed_since(status, system->recording_written))
+		return because(VERDICT_REJECTED, reason, "it changed after the recording");
+	if (object->identity.build_id_is_doubtful)
+		return because(VERDICT_UNVERIFIED, reason,
+			       "several modules were recorded with the same build-id");
+	return because(VERDICT_UNVERIFIED, reason, "no build-id was recorded");
+}
+
+static enum verdict judge(const struct object *object, const struct evidence *evidence,
+			  struct text *reason)
+{
+	const struct identity *identity = &object->identity;
+	bool is_recorded = identity->build_id.size && !identity->build_id_is_doubtful;
+	const struct build_id *expected = is_recorded ? &identity->build_id : evidence->expected_id;
+	bool has_expected = expected && expected->size, has_own = evidence->build_id.size;
+
+	if (has_expected && has_own && !build_id_matches(expected, &evidence->build_id))
+		return because(VERDICT_REJECTED, reason, "its build-id is %s, not %s",
+			       build_id_hex(&evidence->build_id).text, build_id_hex(expected).text);
+	if (arch_contradicts(object, evidence->arch))
+		return because(VERDICT_REJECTED, reason, "it is for %s, and the recording is of %s",
+			       arch_name(evidence->arch), arch_name(object->system->arch));
+	if (evidence->contradiction)
+		return because(VERDICT_REJECTED, reason, "%s", evidence->contradiction);
+
+	if (!has_expected)
+		return judge_without_id(object, evidence, reason);
+	if (has_own && is_recorded)
+		return because(VERDICT_VERIFIED, reason, "its build-id is the recorded one");
+	if (has_own)
+		return because(VERDICT_UNVERIFIED, reason,
+			       "no build-id was recorded, but it has that of an accepted source");
+	if (evidence->cannot_carry_id && evidence->is_vouched_for)
+		return because(VERDICT_UNVERIFIED, reason, "it cannot carry a build-id");
+	return because(VERDICT_REJECTED, reason, "it has no build-id to compare with %s",
+		       build_id_hex(expected).text);
+}
+
+/* With the lock held. Paths are kept printable, so `path` is compared in that form. */
+static struct trial *find_trial(struct trials *trials, const char *kind, const char *path)
+{
+	AUTO(text_free) struct text printable = { 0 };
+
+	text_put_safe(&printable, path);
+	vec_for_each(trial, &trials->list)
+		if (streq(trial->kind, kind) && streq(trial->path, text_string(&printable)))
+			return trial;
+	return NULL;
+}
+
+static struct error *keep_trial(struct trials *trials, struct trial trial)
+{
+	LOCK(&trials->lock);
+	struct trial *earlier = find_trial(trials, trial.kind, trial.path);
+
+	/* A source that is in use keeps the verdict that let it in. */
+	if (earlier && earlier->used_for)
+		return NULL;
+	trial.path = TRY_ALLOC(arena_strdup_safe(&trials->arena, trial.path));
+	trial.reason = TRY_ALLOC(arena_strdup_safe(&trials->arena, trial.reason));
+	if (!earlier)
+		return vec_push(&trials->list, trial);
+	trial.remedy = earlier->verdict == trial.verdict ? earlier->remedy : NULL;
+	*earlier = trial;
+	return NULL;
+}
+
+struct error *object_judge(struct object *object, const struct evidence *evidence, bool *accepted)
+{
+	const struct catalog *catalog = object->system->catalog;
+	AUTO(text_free) struct text reason = { 0 };
+	struct trial trial = { evidence->kind, evidence->path, judge(object, evidence, &reason) };
+
+	trial.reason = text_string(&reason);
+	trial.is_forced = trial.verdict == VERDICT_REJECTED && catalog->options.trust_symbols;
+	*accepted = trial.verdict != VERDICT_REJECTED || trial.is_forced;
+	TRY(text_error(&reason));
+	notify(catalog->notifier, NOTICE_DETAIL, "%s: %s %s is %s: %s", object->short_name,
+	       trial.kind, trial.path, verdict_name(trial.verdict), trial.reason);
+	return keep_trial(&object->trials, trial);
+}
+
+struct error *object_note_failure(struct object *object, const char *kind, const char *path,
+				  struct error *cause)
+{
+	if (cause->code == ERROR_NO_MEMORY)
+		return cause;
+
+	AUTO(error_freep) struct error *owned = cause;
+	struct trial trial = { kind, path, VERDICT_REJECTED, owned->message };
+	size_t length = strlen(path);
+
+	if (error_is_missing_file(owned) || owned->code == ERROR_NOT_FOUND)
+		trial.verdict = VERDICT_NOT_FOUND;
+	/* A trial already shows its path. */
+	if (starts_with(trial.reason, path) && starts_with(trial.reason + length, ": "))
+		trial.reason += length + 2;
+	return keep_trial(&object->trials, trial);
+}
+
+void object_note_use(struct object *object, const char *kind, const char *path, unsigned needs)
+{
+	LOCK(&object->trials.lock);
+	struct trial *trial = find_trial(&object->trials, kind, path);
+
+	if (trial)
+		trial->used_for |= needs;
+}
+
+struct error *object_note_remedy(struct object *object, const char *kind, const char *path,
+				 const char *format, ...)
+{
+	AUTO(text_free) struct text remedy = { 0 };
+	va_list arguments;
+
+	va_start(arguments, format);
+	text_vprintf(&remedy, format, arguments);
+	va_end(arguments);
+
+	const char *string = text_string(&remedy);
+
+	TRY(text_error(&remedy));
+
+	LOCK(&object->trials.lock);
+	struct trial *trial = find_trial(&object->trials, kind, path);
+
+	if (trial)
+		trial->remedy = TRY_ALLOC(arena_strdup_safe(&object->trials.arena, string));
+	return NULL;
+}
+
+bool object_has_source_for(struct object *object, unsigned needs)
+{
+	LOCK(&object->trials.lock);
+	vec_for_each(trial, &object->trials.list)
+		if (trial->used_for & needs)
+			return true;
+	return false;
+}
+
+const char *verdict_name(enum verdict verdict)
+{
+	static const char *const names[] = {
+		[VERDICT_NOT_FOUND] = "not found",
+		[VERDICT_REJECTED] = "rejected",
+		[VERDICT_UNVERIFIED] = "unverified",
+		[VERDICT_VERIFIED] = "verified",
+	};
+
+	return names[verdict];
+}
+
+void trials_free(struct trials *trials)
+{
+	vec_free(&trials->list);
+	arena_free(&trials->arena);
+}

@@ -1,0 +1,52 @@
+/* A run of records that the sequential stage hands to one worker. A zeroed one is empty. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/pool.h"
+#include "resolve/consumer.h"
+#include "resolve/filter.h"
+#include "resolve/resolver.h"
+
+struct batch_item {
+	struct record record;
+	struct scene *scene;
+	/* Set for a counter that a sample read: what it counts, and by how much it rose. */
+	const struct event *counted_event;
+	uint64_t increase;
+};
+
+/* What one worker keeps from batch to batch. */
+struct worker_state {
+	struct resolver *resolver;
+	struct session_totals totals;
+};
+
+/* What all the batches of a run share. */
+struct batch_context {
+	struct consumer *consumer;
+	const struct filter *filter;
+	struct worker_state *workers;
+};
+
+struct batch {
+	struct task task;
+	const struct batch_context *context;
+	uint64_t first_sequence;
+	VEC(struct batch_item) items;
+	size_t cost;
+	struct arena copies; /* of the records that their source does not keep */
+
+	struct text output;
+	struct error *error;
+};
+
+/* Retains the item's scene. */
+MUST_CHECK struct error *batch_add(struct batch *batch, struct batch_item item);
+bool batch_is_full(const struct batch *batch);
+
+/* The batch's task. */
+void batch_run(struct task *task, unsigned worker);
+
+/* Empties it for another use. Like batch_add(), this is for the sequential stage alone. */
+void batch_clear(struct batch *batch);
+void batch_free(struct batch *batch);

@@ -1,0 +1,29 @@
+/* What a session hands its samples to, and what it counts on the way. */
+#pragma once
+
+#include "base/text.h"
+#include "resolve/resolved_sample.h"
+
+/* The thread that a consumer is called on. */
+struct worker {
+	unsigned number;     /* below session_jobs(); no two calls at once have the same */
+	struct text *output; /* this batch's; it reaches the consumer's sink in order */
+};
+
+/* Embed one. Each worker sees its samples in time order. */
+struct consumer {
+	struct error *(*sample)(struct consumer *consumer, const struct worker *worker,
+				const struct resolved_sample *sample);
+	/* Optional: the kernel's other records, each with the scene of its thread just after it. */
+	struct error *(*record)(struct consumer *consumer, const struct worker *worker,
+				const struct record *record, const struct scene *scene);
+	struct sink *sink; /* optional */
+	bool is_serial;	   /* make every call on the session's own thread, in order */
+};
+
+/* Over the samples that passed the filter. */
+struct session_totals {
+	uint64_t samples, unresolved; /* the second: those whose ip has no name */
+	uint64_t stack_ends[STACK_END_COUNT];
+	uint64_t lost_samples, lost_records, malformed_samples;
+};

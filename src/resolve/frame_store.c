@@ -1,0 +1,247 @@
+#include "resolve/frame_store.h"
+
+#include "base/text.h"
+#include "object/demangle.h"
+
+struct frame_key {
+	struct object *object;
+	struct place place;
+	enum cpu_mode mode;
+	enum address_role role;
+};
+
+struct stored_frame {
+	struct frame_key key;
+	struct frame frame;
+};
+
+/* What the object says about a place. Finding it out is slow, so it is done outside the lock. */
+struct findings {
+	struct symbol symbol;
+	struct segment segment;
+	struct source_lines lines;
+	struct text names; /* terminated, in turn: the symbol's, then each inlined function's */
+};
+
+static void findings_free(struct findings *findings)
+{
+	vec_free(&findings->lines.levels);
+	text_free(&findings->names);
+}
+
+static struct place place_before(struct place place)
+{
+	place.offset.value--;
+	return place;
+}
+
+static struct error *find_symbol(const struct frame_key *key, struct symbol *symbol)
+{
+	if (key->role == ADDRESS_DATA)
+		return object_data_symbol_at(key->object, key->place, symbol);
+
+	/*
+	 * A call that never returns may end its function, so that the return address is the start
+	 * of the next. The kernel pads its functions, and names its own callers as recorded.
+	 */
+	if (key->role == ADDRESS_RETURN && !object_is_in_kernel(key->object)) {
+		TRY(object_symbol_at(key->object, place_before(key->place), symbol));
+		if (symbol->name)
+			return NULL;
+	}
+	return object_symbol_at(key->object, key->place, symbol);
+}
+
+static void put_name(struct text *names, const char *name, const struct resolve_options *options)
+{
+	if (options->no_demangle)
+		text_put_safe(names, name);
+	else
+		text_put_demangled(names, name, options->parameters);
+}
+
+static size_t inlined_count(const struct findings *found, const struct resolve_options *options)
+{
+	return options->inlines && found->lines.levels.count ? found->lines.levels.count - 1 : 0;
+}
+
+static struct error *find_out(const struct frame_key *key, const struct resolve_options *options,
+			      struct findings *found)
+{
+	if (key->object) {
+		TRY(find_symbol(key, &found->symbol));
+		TRY(object_segment_at(key->object, key->place.offset, &found->segment));
+	}
+	if (key->object && key->role != ADDRESS_DATA && (options->lines || options->inlines))
+		TRY(object_lines_at(key->object,
+				    key->role == ADDRESS_RETURN ? place_before(key->place)
+								: key->place,
+				    &found->lines));
+
+	if (found->symbol.name) {
+		put_name(&found->names, found->symbol.name, options);
+		text_puts(&found->names, found->symbol.is_plt ? "@plt" : "");
+	} else {
+		struct file_offset start =
+			found->symbol.size ? found->symbol.offset : key->place.offset;
+
+		text_puts(&found->names, "0x");
+		text_put_hex_digits(&found->names, start.value, 16);
+	}
+	text_put_char(&found->names, '\0');
+
+	for (size_t i = 0; i < inlined_count(found, options); i++) {
+		const char *name = found->lines.levels.items[i].function;
+
+		put_name(&found->names, name ? name : "[unknown]", options);
+		text_put_char(&found->names, '\0');
+	}
+	return text_error(&found->names);
+}
+
+static bool same_function(const struct function *a, const struct function *b)
+{
+	return a->object == b->object && a->mode == b->mode && a->is_inlined == b->is_inlined &&
+	       a->symbol.offset.value == b->symbol.offset.value &&
+	       a->symbol.version == b->symbol.version && streq(a->name, b->name);
+}
+
+static struct error *intern_function(struct frame_store *store, struct function function,
+				     const struct function **result)
+{
+	uint64_t hash = hash_pointer(hash_string(function.name), function.object);
+
+	hash = hash_add(hash_add(hash, function.symbol.offset.value), function.symbol.version);
+	table_for_each_match(*result, &store->functions, hash)
+		if (same_function(*result, &function))
+			return NULL;
+
+	function.id = store->function_count++;
+	function.name = TRY_ALLOC(arena_strdup(&store->arena, function.name));
+	*result = TRY_ALLOC(arena_copy(&store->arena, &function, sizeof(function)));
+	return table_add(&store->functions, hash, *result);
+}
+
+static struct error *set_line(struct frame_store *store, struct frame *frame,
+			      const struct source_line *line)
+{
+	frame->file = line->file;
+	frame->line = line->line;
+	if (line->file && !string_is_safe(line->file))
+		frame->file = TRY_ALLOC(arena_strdup_safe(&store->arena, line->file));
+	return NULL;
+}
+
+static struct error *add_inlined_frames(struct frame_store *store, struct frame *physical,
+					const struct findings *found, size_t count)
+{
+	struct frame *frames = TRY_ALLOC(arena_array(&store->arena, count, sizeof(*frames)));
+	struct function function = {
+		.name = found->names.data,
+		.object = physical->function->object,
+		.mode = physical->function->mode,
+		.is_inlined = true,
+	};
+
+	for (size_t i = 0; i < count; i++) {
+		const struct source_line *level = &found->lines.levels.items[i];
+
+		function.name += strlen(function.name) + 1;
+		function.is_named = level->function;
+		frames[i] = *physical;
+		frames[i].id = store->frame_count++;
+		TRY(intern_function(store, function, &frames[i].function));
+		TRY(set_line(store, &frames[i], level));
+	}
+	physical->inlined = frames;
+	physical->inlined_count = (uint32_t)count;
+	return NULL;
+}
+
+static struct error *make_frame(struct frame_store *store, const struct frame_key *key,
+				const struct findings *found, struct frame *frame)
+{
+	const struct symbol *symbol = &found->symbol;
+	size_t inlined = inlined_count(found, store->options);
+	struct function function = {
+		.name = found->names.data,
+		.object = key->object,
+		.symbol = *symbol,
+		.mode = key->mode,
+		.is_named = symbol->name,
+	};
+
+	*frame = (struct frame){
+		.physical = frame,
+		.place = key->place,
+		.link = offset_to_link(&found->segment, key->place.offset),
+		.id = store->frame_count++,
+		.is_return_address = key->role == ADDRESS_RETURN,
+	};
+	if (symbol->name || symbol->size)
+		frame->function_offset = key->place.offset.value - symbol->offset.value;
+	TRY(intern_function(store, function, &frame->function));
+	if (found->lines.levels.count)
+		TRY(set_line(store, frame, &found->lines.levels.items[inlined]));
+	return inlined ? add_inlined_frames(store, frame, found, inlined) : NULL;
+}
+
+/* With the lock held. */
+static const struct frame *find_frame(const struct frame_store *store, const struct frame_key *key,
+				      uint64_t hash)
+{
+	const struct stored_frame *stored;
+
+	table_for_each_match(stored, &store->frames, hash)
+		if (memcmp(&stored->key, key, sizeof(*key)) == 0)
+			return &stored->frame;
+	return NULL;
+}
+
+struct error *frame_store_get(struct frame_store *store, struct object *object, enum cpu_mode mode,
+			      struct place place, enum address_role role,
+			      const struct frame **frame)
+{
+	struct frame_key key = { object, place, mode, role };
+	uint64_t hash = hash_add(hash_pointer(place.version, object), place.offset.value);
+
+	pthread_mutex_lock(&store->lock);
+	*frame = find_frame(store, &key, hash);
+	pthread_mutex_unlock(&store->lock);
+	if (*frame)
+		return NULL;
+
+	AUTO(findings_free) struct findings found = { 0 };
+
+	TRY(find_out(&key, store->options, &found));
+
+	LOCK(&store->lock);
+	*frame = find_frame(store, &key, hash);
+	if (*frame)
+		return NULL;
+
+	struct stored_frame *stored = TRY_ALLOC(arena_new(&store->arena, struct stored_frame));
+
+	stored->key = key;
+	*frame = &stored->frame;
+	TRY(make_frame(store, &key, &found, &stored->frame));
+	return table_add(&store->frames, hash, stored);
+}
+
+struct error *frame_store_locate(struct frame_store *store, const struct location *location,
+				 uint64_t time, enum address_role role, const struct frame **frame)
+{
+	struct place place = { location->offset };
+	struct place running = role == ADDRESS_RETURN ? place_before(place) : place;
+
+	if (location->object)
+		TRY(object_version(location->object, running.offset, time, &place.version));
+	return frame_store_get(store, location->object, location->mode, place, role, frame);
+}
+
+void frame_store_free(struct frame_store *store)
+{
+	table_free(&store->frames);
+	table_free(&store->functions);
+	arena_free(&store->arena);
+}

@@ -1,0 +1,15 @@
+/* How much to find out about a sample. Each costs time. */
+#pragma once
+
+#include <stdbool.h>
+
+struct resolve_options {
+	bool stacks;
+	bool inlines;	   /* inlined frames in stacks */
+	bool lines;	   /* files and lines in frames */
+	bool branches;	   /* both ends of each recorded branch */
+	bool data_address; /* the sample's `addr` */
+	bool no_demangle;
+	bool parameters;    /* C++ names with their parameters */
+	unsigned max_stack; /* physical frames; 0 for no limit */
+};

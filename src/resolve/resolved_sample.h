@@ -1,0 +1,39 @@
+/* A sample with its thread, frames and stack. */
+#pragma once
+
+#include "recording/sample.h"
+#include "resolve/frame.h"
+
+struct stack_entry {
+	const struct frame *frame;
+	struct runtime_addr address;
+};
+
+struct resolved_branch {
+	struct sample_branch recorded;
+	const struct frame *from, *to;
+};
+
+/* Valid during the call that it is passed to; what is interned lives on. */
+struct resolved_sample {
+	const struct record *record;
+	const struct sample *sample;
+	/* These two differ from the record's for a member of a group that its leader read. */
+	const struct event *event;
+	uint64_t period;
+	uint64_t sequence; /* rises in time order */
+
+	const struct scene *scene;
+	const struct thread_name *thread;
+	enum cpu_mode mode;
+	const struct frame *leaf; /* the physical frame at the sample's ip */
+	const struct frame *data; /* at its `addr`, if asked for */
+
+	/* Innermost first, inlined frames included. Empty if none was recorded or asked for. */
+	const struct stack_entry *stack;
+	size_t depth;
+	enum stack_end stack_end;
+
+	const struct resolved_branch *branches;
+	size_t branch_count;
+};

@@ -1,0 +1,84 @@
+/* What may have spoiled a session's results. */
+#include <inttypes.h>
+
+#include "resolve/session.h"
+
+static double share(uint64_t part, uint64_t whole)
+{
+	return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+static void warn_of_forced_sources(const struct catalog *catalog)
+{
+	vec_for_each(object, &catalog->objects)
+		vec_for_each(trial, &(*object)->trials.list)
+			if (trial->is_forced && trial->used_for)
+				notify(catalog->notifier, NOTICE_WARNING,
+				       "%s: using %s because of --trust-symbols, although %s",
+				       (*object)->short_name, trial->path, trial->reason);
+}
+
+static bool uses_unverified_source(const struct object *object)
+{
+	vec_for_each(trial, &object->trials.list)
+		if (trial->verdict == VERDICT_UNVERIFIED && trial->used_for)
+			return true;
+	return false;
+}
+
+/* A rebuilt module can pass every test but that of its build-id. */
+static void warn_of_unverified_modules(const struct catalog *catalog)
+{
+	enum {
+		MAX_NAMED = 4
+	};
+	AUTO(text_free) struct text names = { 0 };
+	size_t count = 0;
+
+	vec_for_each(entry, &catalog->objects) {
+		const struct object *object = *entry;
+
+		if (object->identity.kind != OBJECT_MODULE || !uses_unverified_source(object))
+			continue;
+		if (count++ < MAX_NAMED)
+			text_printf(&names, "%s%s", names.size ? ", " : "", object->short_name);
+	}
+	if (count > MAX_NAMED)
+		text_printf(&names, " and %zu more", count - MAX_NAMED);
+	if (count)
+		notify(catalog->notifier, NOTICE_WARNING,
+		       "the names in %s are unverified, for want of a build-id: a module rebuilt "
+		       "since the recording would go unnoticed",
+		       text_string(&names));
+}
+
+void session_warn(struct session *session)
+{
+	const struct catalog *catalog = session_catalog(session);
+	const struct notifier *notifier = catalog->notifier;
+	struct session_totals totals = session_totals(session);
+	/* Newer perf reports the same losses in both kinds of record. */
+	uint64_t lost = MAX(totals.lost_samples, totals.lost_records), cut = 0;
+
+	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
+		cut += stack_was_cut(end) ? totals.stack_ends[end] : 0;
+
+	if (lost)
+		notify(notifier, NOTICE_WARNING,
+		       "%" PRIu64 " samples were lost while recording; try a lower -F or a larger -m",
+		       lost);
+	if (totals.malformed_samples)
+		notify(notifier, NOTICE_WARNING,
+		       "%s: skipped %" PRIu64 " samples that are shorter than their fields",
+		       session_info(session)->path, totals.malformed_samples);
+	warn_of_forced_sources(catalog);
+	warn_of_unverified_modules(catalog);
+	if (share(cut, totals.samples) > 10)
+		notify(notifier, NOTICE_WARNING,
+		       "%.1f%% of the stacks are cut short; `perfsym why` gives the reasons",
+		       share(cut, totals.samples));
+	if (share(totals.unresolved, totals.samples) > 1)
+		notify(notifier, NOTICE_WARNING,
+		       "%.1f%% of the samples have no symbol; `perfsym why` gives the reasons",
+		       share(totals.unresolved, totals.samples));
+}
