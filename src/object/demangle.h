@@ -1,4 +1,4 @@
-/* C++ and Rust names as perf shows them. */
+/* C++, Rust, OCaml and Java names as perf shows them. */
 #pragma once
 
 #include "base/text.h"

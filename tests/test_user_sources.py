@@ -1,0 +1,258 @@
+"""Finding the file that ran, and refusing every other."""
+
+import contextlib
+import os
+import platform
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support.binaries import (
+    UNKNOWN,
+    build_id_of,
+    map_program,
+    names_in,
+    record_at,
+    sources_in,
+    symbols_of,
+)
+from support.perfdata import Recording
+from support.tools import compile_program, need, perf_record, run
+
+WORKER = ["local_worker"]
+
+
+@pytest.fixture(scope="module")
+def builds(tmp_path_factory):
+    """A program, its two halves, and another build that has an impostor at the same address."""
+    folder = tmp_path_factory.mktemp("builds")
+    compile_program(folder / "whole", "names.c", "-g", "-O1")
+    compile_program(folder / "other", "names.c", "-g", "-O1", "-DWORKER=impostor")
+    for name in ("whole", "other"):
+        run(need("objcopy"), "--only-keep-debug", folder / name, folder / f"{name}.debug")
+    run(need("strip"), "-o", folder / "stripped", folder / "whole")
+    return folder
+
+
+def install(source, destination):
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(source, destination)
+    return destination
+
+
+def by_id(program, folder, suffix):
+    build_id = build_id_of(program)
+    return folder / ".build-id" / build_id[:2] / (build_id[2:] + suffix)
+
+
+@pytest.fixture
+def data(tmp_path, builds):
+    """A recording of /opt/demo, which each test supplies under a root."""
+    return record_at(tmp_path / "perf.data", builds / "whole", WORKER, path="/opt/demo")
+
+
+def test_another_build_never_lends_its_names(tmp_path, builds, data):
+    program = install(builds / "other", tmp_path / "opt/demo")
+    assert names_in(data, "--root", tmp_path) == [UNKNOWN]
+    source = sources_in(data, "--root", tmp_path)[str(program)]
+    assert source["verdict"] == "rejected"
+    assert build_id_of(program) in source["reason"]
+    assert "--symfs" in source["fix"]
+    assert names_in(data, "--root", tmp_path, "--trust-symbols") == ["impostor"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--trust-symbols"]])
+def test_the_cache_supplies_a_replaced_program(tmp_path, builds, data, flags):
+    install(builds / "other", tmp_path / "opt/demo")
+    install(builds / "whole", by_id(builds / "whole", tmp_path / "cache", "/elf"))
+    flags = ["--root", tmp_path, "--buildid-dir", tmp_path / "cache", *flags]
+    assert names_in(data, *flags) == WORKER
+
+
+def test_a_stripped_copy_hides_nothing(tmp_path, builds, data):
+    flags = ["--root", tmp_path, "--buildid-dir", tmp_path / "cache"]
+    cached = install(builds / "stripped", by_id(builds / "whole", tmp_path / "cache", "/elf"))
+    assert names_in(data, *flags) == [UNKNOWN]
+    assert "stripped" in sources_in(data, *flags)[str(cached)]["fix"]
+
+    debug = by_id(builds / "whole", tmp_path / "usr/lib/debug", ".debug")
+    install(builds / "whole.debug", debug)
+    assert names_in(data, *flags) == WORKER
+    sources = sources_in(data, *flags)
+    assert sources[str(debug)]["used_for"] == ["symbols", "lines"]
+    assert "code" in sources[str(cached)]["used_for"]
+
+    debug.unlink()
+    install(builds / "stripped", tmp_path / "opt/demo")
+    install(builds / "whole", cached)
+    assert names_in(data, *flags) == WORKER
+
+
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
+def test_a_debug_file_alone_gives_names_but_no_code(tmp_path, linker):
+    need(f"ld.{linker}")
+    flags = ["-g", f"-fuse-ld={linker}", "-Wl,--build-id"]
+    program = compile_program(tmp_path / "demo", "names.c", *flags)
+    data = record_at(tmp_path / "perf.data", program, WORKER, path="/opt/demo")
+    run(need("objcopy"), "--only-keep-debug", program, tmp_path / "debug")
+    debug = install(tmp_path / "debug", by_id(program, tmp_path / "usr/lib/debug", ".debug"))
+    assert names_in(data, "--root", tmp_path) == WORKER
+    assert sources_in(data, "--root", tmp_path)[str(debug)]["used_for"] == ["symbols", "lines"]
+
+
+@pytest.mark.parametrize("has_id", [True, False])
+@pytest.mark.parametrize("folder", ["opt", "opt/.debug", "usr/lib/debug/opt"])
+def test_a_debug_link_is_followed_and_checked(tmp_path, builds, folder, has_id):
+    without_id = [] if has_id else ["-R", ".note.gnu.build-id"]
+    program = install(builds / "stripped", tmp_path / "opt/demo")
+    debug = install(builds / "whole.debug", tmp_path / folder / "linked.dbg")
+    run("objcopy", *without_id, debug)
+    run("objcopy", *without_id, f"--add-gnu-debuglink={debug}", program)
+    address = symbols_of(builds / "whole")["local_worker"].address
+    data = record_at(tmp_path / "perf.data", program, [address], path="/opt/demo", with_id=has_id)
+
+    assert names_in(data, "--root", tmp_path) == WORKER
+    run("objcopy", *without_id, builds / "other.debug", debug)
+    assert names_in(data, "--root", tmp_path) == [UNKNOWN]
+
+
+def test_mini_debug_info_adds_to_the_exports(tmp_path):
+    program = compile_program(tmp_path / "demo", "names.c", "-rdynamic")
+    data = record_at(tmp_path / "perf.data", program, ["local_worker", "exported"])
+    mini = tmp_path / "mini"
+    run(need("objcopy"), "--only-keep-debug", program, mini)
+    run("objcopy", "-S", "--keep-symbol=local_worker", mini)
+    run(need("xz"), mini)
+    run("objcopy", "-S", f"--add-section=.gnu_debugdata={mini}.xz", program)
+    assert names_in(data) == ["local_worker", "exported"]
+
+    run("objcopy", f"--update-section=.gnu_debugdata={mini.parent}/perf.data", program)
+    assert names_in(data) == [UNKNOWN, "exported"]
+
+
+@pytest.mark.parametrize("in_place", [True, False])
+def test_a_program_replaced_after_perf_record_without_ids_lends_nothing(tmp_path, builds, in_place):
+    program = install(builds / "whole", tmp_path / "demo")
+    data = perf_record(tmp_path / "perf.data", "-B", "-N", "-e", "cpu-clock:u", program, "50")
+    assert "local_worker" in names_in(data)
+    if in_place:
+        program.write_bytes((builds / "other").read_bytes())
+        # A file system's clock may tick more slowly than this test runs.
+        os.utime(program, ns=(0, data.stat().st_mtime_ns + 1))
+    else:
+        install(builds / "other", tmp_path / "new").rename(program)
+    assert not {"impostor", "local_worker"} & set(names_in(data))
+    assert sources_in(data)[str(program)]["verdict"] == "rejected"
+
+
+def test_without_ids_a_copy_must_have_the_recorded_layout(tmp_path, builds):
+    data = tmp_path / "perf.data"
+    record_at(data, builds / "whole", WORKER, path="/opt/demo", with_id=False)
+    program = install(builds / "whole", tmp_path / "opt/demo")
+    assert names_in(data, "--root", tmp_path) == WORKER
+    assert sources_in(data, "--root", tmp_path)[str(program)]["verdict"] == "unverified"
+
+    compile_program(program, "names.c", "-falign-functions=4096")
+    assert names_in(data, "--root", tmp_path) == [UNKNOWN]
+    assert "segments" in sources_in(data, "--root", tmp_path)[str(program)]["reason"]
+
+
+@pytest.mark.parametrize(("with_id", "expected"), [(True, WORKER), (False, [UNKNOWN])])
+def test_only_a_build_id_vouches_for_the_path_of_a_deleted_file(tmp_path, builds, with_id, expected):
+    install(builds / "whole", tmp_path / "opt/demo")
+    path = "/opt/demo (deleted)"
+    data = record_at(tmp_path / "perf.data", builds / "whole", WORKER, path=path, with_id=with_id)
+    assert names_in(data, "--root", tmp_path) == expected
+
+
+@pytest.mark.parametrize("make", [os.mkfifo, os.mkdir, lambda path: path.write_text("text " * 20)])
+def test_what_is_no_program_is_refused_with_a_reason(tmp_path, data, make):
+    (tmp_path / "opt").mkdir()
+    make(tmp_path / "opt/demo")
+    source = sources_in(data, "--root", tmp_path)[str(tmp_path / "opt/demo")]
+    assert source["verdict"] == "rejected"
+    assert source["reason"] in ("not a regular file", "not an ELF file")
+
+
+@contextlib.contextmanager
+def running(*command):
+    """names.c says that it is ready, and ends when its input does."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([str(word) for word in command], **pipes) as process:
+        if not process.stdout.readline():
+            pytest.skip(f"{command[0]} is not permitted here")
+        yield process.pid
+
+
+@pytest.mark.parametrize("with_id", [True, False])
+def test_a_deleted_program_is_read_while_it_runs(tmp_path, builds, with_id):
+    program, data = install(builds / "whole", tmp_path / "demo"), tmp_path / "perf.data"
+    with running(program) as pid:
+        record_at(data, program, WORKER, pid=pid, with_id=with_id)
+        install(builds / "other", tmp_path / "new").rename(program)
+        assert names_in(data) == WORKER
+    assert names_in(data) == [UNKNOWN]
+
+
+def test_a_program_in_memory_is_read_while_it_runs(tmp_path, builds):
+    loader = (
+        "import os, sys; fd = os.memfd_create('demo');"
+        "os.write(fd, open(sys.argv[1], 'rb').read()); os.execve(fd, ['demo'], {})"
+    )
+    with running(sys.executable, "-c", loader, builds / "whole") as pid:
+        path = "/memfd:demo (deleted)"
+        data = record_at(tmp_path / "perf.data", builds / "whole", WORKER, pid=pid, path=path)
+        assert names_in(data) == WORKER
+
+
+@pytest.mark.parametrize("with_id", [True, False])
+def test_two_containers_with_one_path_stay_apart(tmp_path, builds, with_id):
+    path = install(builds / "stripped", tmp_path / "demo")
+    script = 'mount --bind "$1" "$2" && exec "$2"'
+    contained = [need("unshare"), "-rm", "sh", "-c", script, "sh"]
+    with (
+        running(*contained, builds / "whole", path) as first,
+        running(*contained, builds / "other", path) as second,
+    ):
+        recording = Recording()
+        for pid, name, worker in ((first, "whole", "local_worker"), (second, "other", "impostor")):
+            bias = map_program(recording, builds / name, path=path, pid=pid, with_id=with_id)
+            recording.sample(bias + symbols_of(builds / name)[worker].address, pid=pid)
+        data = recording.write(tmp_path / "perf.data")
+        assert names_in(data) == ["local_worker", "impostor"]
+    assert names_in(data) == [UNKNOWN, UNKNOWN]
+
+
+@pytest.fixture
+def vdso(tmp_path):
+    """A copy of this kernel's."""
+    with open("/proc/self/maps") as maps, open("/proc/self/mem", "rb") as memory:
+        line = next(line for line in maps if "[vdso]" in line)
+        start, end = (int(bound, 16) for bound in line.split()[0].split("-"))
+        memory.seek(start)
+        (tmp_path / "vdso").write_bytes(memory.read(end - start))
+    return tmp_path / "vdso"
+
+
+def record_vdso(vdso, release, build_id=None):
+    symbol = next(value for name, value in symbols_of(vdso).items() if "clock_getres" in name)
+    recording = Recording(arch=platform.machine(), release=release)
+    recording.mmap(1, 0x7FFF00000000, vdso.stat().st_size, "[vdso]", build_id=build_id)
+    recording.sample(0x7FFF00000000 + symbol.address)
+    return recording.write(vdso.parent / "perf.data")
+
+
+def test_the_running_vdso_speaks_only_for_the_same_kernel(vdso):
+    assert "clock_getres" in names_in(record_vdso(vdso, platform.release()))[0]
+    assert "clock_getres" in names_in(record_vdso(vdso, "1.0", build_id_of(vdso)))[0]
+    assert names_in(record_vdso(vdso, "1.0")) == [UNKNOWN]
+    assert names_in(record_vdso(vdso, platform.release(), "ab" * 20)) == [UNKNOWN]
+
+
+def test_under_a_root_the_vdso_comes_from_the_cache(tmp_path, vdso):
+    data = record_vdso(vdso, platform.release(), build_id_of(vdso))
+    assert names_in(data, "--root", tmp_path) == [UNKNOWN]
+    install(vdso, by_id(vdso, tmp_path / "cache", "/vdso"))
+    flags = ["--root", tmp_path, "--buildid-dir", tmp_path / "cache"]
+    assert "clock_getres" in names_in(data, *flags)[0]
