@@ -72,7 +72,9 @@ def test_a_missing_map_has_a_fix(tmp_path):
 
 
 def test_a_container_has_its_own_pid_and_tmp(tmp_path):
-    script = 'mount -t tmpfs none /tmp && echo "10000 10 inside" >/tmp/perf-$$.map && echo && exec cat'
+    script = (
+        'mount -t tmpfs none /tmp && echo "10000 10 inside" >/tmp/perf-$$.map && echo && exec cat'
+    )
     command = [need("unshare"), "-rmpf", "sh", "-c", script]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as outer:
         if not outer.stdout.readline():
@@ -205,7 +207,14 @@ def test_node_with_a_jitdump_needs_no_inject(tmp_path, record_runtime):
 
 
 def test_java_with_a_map(tmp_path, record_runtime):
-    run(need("javac"), "-J-Xshare:auto", "-J-XX:TieredStopAtLevel=1", "-d", tmp_path, PROGRAMS / "Hot.java")
+    run(
+        need("javac"),
+        "-J-Xshare:auto",
+        "-J-XX:TieredStopAtLevel=1",
+        "-d",
+        tmp_path,
+        PROGRAMS / "Hot.java",
+    )
     options = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"]
     data = record_runtime(need("java"), *options, "-cp", tmp_path, "Hot")
     assert_agrees_with_perf(data, data)

@@ -164,7 +164,9 @@ def test_static_programs_have_named_stubs(tmp_path, arch, linker):
     ],
 )
 def test_names_agree_with_perf(tmp_path, compiler, arguments):
-    if compiler == "rustc" and (not shutil.which("rustc") or run("rustc", "-V", status=None).returncode):
+    if compiler == "rustc" and (
+        not shutil.which("rustc") or run("rustc", "-V", status=None).returncode
+    ):
         pytest.skip("needs rustc")
     program = compile_program(tmp_path / "demo", *arguments, compiler=compiler)
     data = perf_record(tmp_path / "perf.data", "-e", "cpu-clock:u", "-F", "10000", program, "200")

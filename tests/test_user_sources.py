@@ -159,7 +159,9 @@ def test_without_ids_a_copy_must_have_the_recorded_layout(tmp_path, builds):
 
 
 @pytest.mark.parametrize(("with_id", "expected"), [(True, WORKER), (False, [UNKNOWN])])
-def test_only_a_build_id_vouches_for_the_path_of_a_deleted_file(tmp_path, builds, with_id, expected):
+def test_only_a_build_id_vouches_for_the_path_of_a_deleted_file(
+    tmp_path, builds, with_id, expected
+):
     install(builds / "whole", tmp_path / "opt/demo")
     path = "/opt/demo (deleted)"
     data = record_at(tmp_path / "perf.data", builds / "whole", WORKER, path=path, with_id=with_id)

@@ -44,6 +44,9 @@ static void describe_host(struct machine *machine)
 	host->kcore_directory = info->kcore_directory;
 	host->recording_written = info->written;
 	host->is_live = info->is_live;
+	vec_for_each(event, &info->events)
+		host->has_monotonic_times |=
+			(*event)->attr.use_clockid && (*event)->attr.clockid == CLOCK_MONOTONIC;
 }
 
 struct error *machine_create(struct catalog *catalog, const struct recording_info *info,

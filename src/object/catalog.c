@@ -204,7 +204,7 @@ static const struct object_ops *ops_of(enum object_kind kind)
 {
 	static const struct object_ops knows_nothing;
 	static const struct object_ops *const ops[] = {
-		[OBJECT_FILE] = &file_object_ops,	[OBJECT_VDSO] = &vdso_object_ops,
+		[OBJECT_FILE] = &file_object_ops,	[OBJECT_VDSO] = &file_object_ops,
 		[OBJECT_JIT] = &jit_object_ops,		[OBJECT_DATA] = &knows_nothing,
 		[OBJECT_KERNEL] = &kernel_object_ops,	[OBJECT_MODULE] = &module_object_ops,
 		[OBJECT_KSYMBOL] = &ksymbol_object_ops,

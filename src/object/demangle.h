@@ -3,12 +3,6 @@
 
 #include "base/text.h"
 
-/* Whether it begins like a C++ or Rust name. */
-static inline bool looks_mangled(const char *name)
-{
-	return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
-}
-
 /*
  * Appends the demangled name, or the name itself if it is not mangled; printable either way.
  * `with_parameters` is what perf's -v shows.

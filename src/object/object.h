@@ -161,7 +161,7 @@ struct object_ops {
 				   struct code_origin *origin);
 };
 
-extern const struct object_ops file_object_ops, vdso_object_ops, jit_object_ops;
+extern const struct object_ops file_object_ops, jit_object_ops;
 extern const struct object_ops kernel_object_ops, module_object_ops, ksymbol_object_ops;
 
 MUST_CHECK struct error *object_version(struct object *object, struct file_offset offset,

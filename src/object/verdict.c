@@ -184,6 +184,14 @@ struct error *object_note_remedy(struct object *object, const char *kind, const 
 	return NULL;
 }
 
+bool object_source_is_forced(struct object *object, const char *kind, const char *path)
+{
+	LOCK(&object->trials.lock);
+	const struct trial *trial = find_trial(&object->trials, kind, path);
+
+	return trial && trial->is_forced;
+}
+
 bool object_has_source_for(struct object *object, unsigned needs)
 {
 	LOCK(&object->trials.lock);

@@ -72,6 +72,9 @@ MUST_CHECK struct error *object_note_remedy(struct object *object, const char *k
 					    const char *path, const char *format, ...)
 	PRINTF_LIKE(4, 5);
 
+/* Whether only --trust-symbols let it in, so that the search should go on for a better one. */
+bool object_source_is_forced(struct object *object, const char *kind, const char *path);
+
 /* Whether an accepted source meets any of `needs`, among those tried so far. */
 bool object_has_source_for(struct object *object, unsigned needs);
 

@@ -293,7 +293,8 @@ class Recording:
         data += self.words(event.config, event.period, has, event.read_format)
         data += self.bit_fields(*flags) + bytes(24)
         data += self.words(event.branch_type if has & Field.BRANCH_STACK else 0)
-        data += self.pack("QIi", sum(1 << number for number in event.regs), event.stack_size, 0)
+        data += self.pack("QI", sum(1 << number for number in event.regs), event.stack_size)
+        data += self.pack("i", event.flags.get("use_clockid", 0))  # 1 is CLOCK_MONOTONIC
         data += self.words(sum(1 << number for number in event.intr_regs))
         return data.ljust(self.attr_size, b"\0")[: self.attr_size]
 

@@ -16,7 +16,8 @@ static void check_address(const struct code_history *history, uint64_t address, 
 			latest = code;
 	}
 	assert_ptr_equal(code_history_find(history, RUNTIME_ADDR(address), time), latest);
-	assert_ptr_equal(code_history_find_only(history, RUNTIME_ADDR(address)), ever == 1 ? last : NULL);
+	assert_ptr_equal(code_history_find_only(history, RUNTIME_ADDR(address)),
+			 ever == 1 ? last : NULL);
 }
 
 TEST(any_history_agrees_with_a_plain_search)

@@ -18,14 +18,17 @@ TEST(each_language_is_demangled)
 	assert_shown("_ZN4core3fmt5write17h0123456789abcdefE", false, "core::fmt::write");
 	assert_shown("_RNvCs1234_5crate4main", false, "crate::main");
 	assert_shown("camlQueue__$3e$3e_41", false, "Queue.>>_41");
-	assert_shown("Lapp/Grid;fill([[ILapp/Cell;Z)V", false, "app.Grid.fill(int[][], app.Cell, boolean)");
+	assert_shown("Lapp/Grid;fill([[ILapp/Cell;Z)V", false,
+		     "app.Grid.fill(int[][], app.Cell, boolean)");
 	assert_shown("Lapp/Grid;<init>()V", false, "app.Grid<init>()");
 }
 
 TEST(other_names_are_left_alone)
 {
-	static const char *const names[] = { "",      "main",  "_Z",	 "_ZN5shape", "_Reset",
-					     "caml_", "Load;", "La;f(Q", "La;f(",     "LazyCompile:f(x)" };
+	static const char *const names[] = {
+		"",	 "main",  "_Z",	    "_ZN5shape", "_Reset",
+		"caml_", "Load;", "La;f(Q", "La;f(",	 "LazyCompile:f(x)"
+	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		assert_shown(names[i], false, names[i]);

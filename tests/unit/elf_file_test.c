@@ -21,10 +21,12 @@ static void check_format(size_t packed_size)
 	assert_int_equal(expanded.size, PLAIN_SIZE);
 	assert_memory_equal(expanded.data, plain, PLAIN_SIZE);
 	contents_free(&expanded);
-	assert_fails(decompress("f", (struct bytes){ packed, packed_size }, PLAIN_SIZE - 1, &expanded),
-		     "f: expands beyond the limit");
-	assert_fails(decompress("f", (struct bytes){ packed, packed_size - 5 }, PLAIN_SIZE, &expanded),
-		     "damaged or cut short");
+	assert_fails(
+		decompress("f", (struct bytes){ packed, packed_size }, PLAIN_SIZE - 1, &expanded),
+		"f: expands beyond the limit");
+	assert_fails(
+		decompress("f", (struct bytes){ packed, packed_size - 5 }, PLAIN_SIZE, &expanded),
+		"damaged or cut short");
 }
 
 TEST(each_compression_is_read_within_its_limit)
@@ -34,8 +36,9 @@ TEST(each_compression_is_read_within_its_limit)
 
 	for (size_t i = 0; i < PLAIN_SIZE; i++)
 		plain[i] = (uint8_t)(i % 251);
-	assert_int_equal(lzma_easy_buffer_encode(0, LZMA_CHECK_CRC32, NULL, plain, PLAIN_SIZE, packed,
-						 &size, sizeof(packed)), LZMA_OK);
+	assert_int_equal(lzma_easy_buffer_encode(0, LZMA_CHECK_CRC32, NULL, plain, PLAIN_SIZE,
+						 packed, &size, sizeof(packed)),
+			 LZMA_OK);
 	check_format(size);
 	check_format(ZSTD_compress(packed, sizeof(packed), plain, PLAIN_SIZE, 1));
 	check_format(libdeflate_gzip_compress(deflater, plain, PLAIN_SIZE, packed, sizeof(packed)));
@@ -83,7 +86,8 @@ TEST(damaged_headers_give_an_error_or_a_usable_file)
 
 		copy[next_random(&seed) % 512] = (uint8_t)next_random(&seed);
 		for (int i = 0; i < 40; i++)
-			copy[sections + next_random(&seed) % (size - sections)] = (uint8_t)next_random(&seed);
+			copy[sections + next_random(&seed) % (size - sections)] =
+				(uint8_t)next_random(&seed);
 
 		struct error *error = elf_file_from_memory("damaged", &image, &elf);
 

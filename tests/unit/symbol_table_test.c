@@ -69,7 +69,8 @@ TEST(an_unsized_symbol_ends_at_the_next_or_at_its_limit)
 
 TEST(a_longer_alias_names_what_the_preferred_one_leaves)
 {
-	TABLE(table, SIZED(0, 4, "preferred"), SIZED(0, 8, "_long"), SIZED(UINT64_MAX - 4, 99, "top"));
+	TABLE(table, SIZED(0, 4, "preferred"), SIZED(0, 8, "_long"),
+	      SIZED(UINT64_MAX - 4, 99, "top"));
 
 	assert_string_equal(name_at(&table, 3), "preferred");
 	assert_string_equal(name_at(&table, 4), "_long");
@@ -82,13 +83,15 @@ TEST(overlapping_symbols_agree_with_a_plain_search)
 		AUTO(symbol_table_free) struct symbol_table table = { 0 };
 
 		for (int i = 0; i < 20; i++) {
-			uint64_t start = next_random(&seed) % 200, size = 1 + next_random(&seed) % 40;
+			uint64_t start = next_random(&seed) % 200,
+				 size = 1 + next_random(&seed) % 40;
 
 			assert_ok(symbol_table_add(&table, SIZED(start, size, "f")));
 		}
 		assert_ok(symbol_table_finish(&table));
 		for (uint64_t address = 0; address < 250; address++) {
-			const struct table_symbol *found = symbol_table_find(&table, LINK_ADDR(address));
+			const struct table_symbol *found =
+				symbol_table_find(&table, LINK_ADDR(address));
 			uint64_t innermost = UINT64_MAX;
 
 			vec_for_each(symbol, &table.symbols) {

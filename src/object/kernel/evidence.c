@@ -18,15 +18,6 @@ void object_to(struct objection *objection, const char *remedy, const char *form
 	objection->remedy = remedy;
 }
 
-static bool was_forced(struct object *object, const struct evidence *evidence)
-{
-	LOCK(&object->trials.lock);
-	vec_for_each(trial, &object->trials.list)
-		if (streq(trial->kind, evidence->kind) && streq(trial->path, evidence->path))
-			return trial->is_forced;
-	return false;
-}
-
 struct error *judge_source(struct object *object, struct evidence evidence,
 			   const struct objection *objection, enum standing *standing)
 {
@@ -37,7 +28,8 @@ struct error *judge_source(struct object *object, struct evidence evidence,
 	TRY(object_judge(object, &evidence, &accepted));
 	if (!accepted)
 		*standing = STANDING_REFUSED;
-	else if (!evidence.is_vouched_for && was_forced(object, &evidence))
+	else if (!evidence.is_vouched_for &&
+		 object_source_is_forced(object, evidence.kind, evidence.path))
 		*standing = STANDING_FORCED;
 	else
 		*standing = STANDING_ACCEPTED;

@@ -351,16 +351,3 @@ const struct object_ops file_object_ops = {
 	.unwind_rule_at = unwind_rule_at,
 	.read_code = read_code,
 };
-
-const struct object_ops vdso_object_ops = {
-	.state_size = sizeof(struct file_object),
-	.destroy = destroy,
-	.segment_at = segment_at,
-	.segment_of = segment_of,
-	.symbol_at = symbol_at,
-	.data_symbol_at = data_symbol_at,
-	.each_symbol = each_symbol,
-	.lines_at = lines_at,
-	.unwind_rule_at = unwind_rule_at,
-	.read_code = read_code,
-};

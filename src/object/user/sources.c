@@ -77,6 +77,8 @@ static void fill_roles(struct search *search, const struct source *source)
 	struct roles *roles = search->roles;
 	size_t symbols = elf_file_symbols(source->elf, SHT_SYMTAB).count;
 
+	if (search->wants_code && source->elf->build_id.size)
+		search->sources->id = source->elf->build_id;
 	if (search->wants_code && !elf_file_is_debug_only(source->elf))
 		roles->code = source;
 	/* `strip -x` and its like leave part of a table. */
@@ -103,9 +105,10 @@ struct error *search_offer(struct search *search, const struct candidate *candid
 	*source = (struct source){ search->object, TAKE(elf), candidate->kind, candidate->root,
 				   sources->newest };
 	sources->newest = source;
-	if (search->wants_code && source->elf->build_id.size)
-		sources->id = source->elf->build_id;
-	fill_roles(search, source);
+	if (object_source_is_forced(search->object, source->kind, source->elf->path))
+		search->last_resort = search->last_resort ?: source;
+	else
+		fill_roles(search, source);
 	return NULL;
 }
 
@@ -203,6 +206,14 @@ static struct error *try_debuginfod(struct search *search)
 	return try_file(search, &download, &file);
 }
 
+static void use_last_resort(struct search *search)
+{
+	const struct roles *roles = search->roles;
+
+	if (search->last_resort && !roles->symbols && !(search->wants_code && roles->code))
+		fill_roles(search, search->last_resort);
+}
+
 static struct error *find_program(void *context)
 {
 	struct search *search = context;
@@ -213,6 +224,7 @@ static struct error *find_program(void *context)
 	TRY(object->identity.kind == OBJECT_VDSO ? search_for_vdso(search)
 						 : search_for_program(search));
 	TRY(try_debuginfod(search));
+	use_last_resort(search);
 	return search->roles->code ? NULL : suggest_program(object);
 }
 
@@ -221,7 +233,9 @@ static struct error *find_local(void *context)
 	struct search *search = context;
 
 	*search->roles = search->sources->program;
-	return search_for_debug_file(search);
+	TRY(search_for_debug_file(search));
+	use_last_resort(search);
+	return NULL;
 }
 
 static struct error *find_remote(void *context)

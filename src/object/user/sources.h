@@ -51,7 +51,8 @@ struct search {
 	struct object *object;
 	struct sources *sources;
 	struct roles *roles;
-	bool wants_code; /* else symbols and DWARF */
+	bool wants_code;		  /* else symbols and DWARF */
+	const struct source *last_resort; /* the first that only --trust-symbols let in */
 };
 
 /* Takes the steps that `needs` calls for. With no needs, only the first. */
