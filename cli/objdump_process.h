@@ -1,0 +1,11 @@
+/* Runs GNU objdump for the checks. */
+#pragma once
+
+#include "tasks/objdump.h"
+
+struct objdump_process {
+	struct objdump objdump;
+	const char *program; /* a path, or a name to find in $PATH */
+};
+
+struct objdump_process objdump_process_of(const char *program);
