@@ -13,8 +13,7 @@
  */
 #pragma once
 
-#include "capture/options.h"
-#include "recording/info.h"
+#include "capture/capture.h"
 
 struct live;
 
@@ -28,11 +27,6 @@ void live_close(struct live *live);
 DEFINE_AUTO(live_close, struct live)
 
 struct record_source *live_source(struct live *live);
-
-struct wakeup {
-	bool fd_is_ready;
-	bool target_ended; /* every sampled thread has exited; never so for CPUs */
-};
 
 /*
  * Waits until a ring buffer is filling, `fd` (unless -1) is readable, a signal arrives or the time

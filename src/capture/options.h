@@ -40,8 +40,9 @@ struct capture_options {
 	bool data_addresses; /* and the maps of data, to look them up in */
 	bool sample_cpu;     /* implied by a CPU target */
 	bool switch_events;
-	bool no_inherit; /* leave out the target's new threads and children */
-	bool has_clock;
+	bool no_inherit;      /* leave out the target's new threads and children */
+	bool wants_build_ids; /* in map records, where the kernel can safely give them */
+	bool has_clock;	      /* else CLOCK_MONOTONIC */
 	clockid_t clock;
 
 	/* Each of the last three implies the first. */
@@ -60,3 +61,4 @@ MUST_CHECK struct error *capture_parse_ring_size(const char *text, struct captur
 MUST_CHECK struct error *capture_parse_clock(const char *text, struct capture_options *options);
 /* A number, or "max". */
 MUST_CHECK struct error *capture_parse_frequency(const char *text, struct capture_options *options);
+MUST_CHECK struct error *capture_parse_period(const char *text, struct capture_options *options);

@@ -1,0 +1,210 @@
+#include "capture/counters.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "capture/refusal.h"
+
+#define RING_SIZE (1 * MIB)
+#define RING_SIZE_WITH_STACKS (8 * MIB)
+#define ALL_RINGS_SIZE (256 * MIB)
+
+static struct error *add_events(const struct plan *plan, struct recording_info *info)
+{
+	const struct event *leader = NULL;
+
+	vec_for_each(request, &plan->events.requests) {
+		struct event *event;
+
+		TRY(recording_add_event(info, &request->attr, request->name, &event));
+		if (!request->is_member)
+			leader = event;
+		event->leader = leader;
+	}
+	return NULL;
+}
+
+static int leader_fd(const struct cpu_counters *cpu, size_t first, const struct event *event)
+{
+	for (size_t i = cpu->counters.count; event != event->leader && i > first; i--)
+		if (cpu->counters.items[i - 1].event == event->leader)
+			return cpu->counters.items[i - 1].fd;
+	return -1;
+}
+
+/* Opens the events that belong on this CPU. A thread that has just ended is left out. */
+static struct error *open_thread(struct recording_info *info, const struct numbers *event_cpus,
+				 int32_t thread, int32_t cpu_number, struct cpu_counters *cpu)
+{
+	size_t first = cpu->counters.count;
+
+	TRY(vec_reserve(&cpu->counters, info->events.count));
+	for (size_t i = 0; i < info->events.count; i++) {
+		struct event *event = info->events.items[i];
+		uint64_t id;
+
+		if (!numbers_contain(&event_cpus[i], cpu_number) ||
+		    !numbers_contain(&event_cpus[event->leader->index], cpu_number))
+			continue;
+
+		int fd = perf_event_open(&event->attr, thread, cpu_number,
+					 leader_fd(cpu, first, event));
+
+		if (fd < 0 && errno == ESRCH)
+			return NULL;
+		if (fd < 0) {
+			struct refusal refusal = { errno, event->name, &event->attr, thread };
+			struct permissions permissions = permissions_of_this_process();
+
+			return refusal_explain(&refusal, &permissions);
+		}
+		cpu->counters.items[cpu->counters.count++] = (struct counter){ fd, event };
+		if (ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
+			return error_system(errno, "cannot identify %s", event->name);
+		TRY(recording_add_event_id(info, event, id));
+	}
+	return NULL;
+}
+
+struct cpus_by_event {
+	VEC(struct numbers) list;
+};
+
+static void cpus_by_event_free(struct cpus_by_event *cpus)
+{
+	vec_for_each(numbers, &cpus->list)
+		vec_free(numbers);
+	vec_free(cpus);
+}
+
+static struct error *open_all(const struct plan *plan, struct recording_info *info,
+			      struct counters *counters)
+{
+	AUTO(cpus_by_event_free) struct cpus_by_event cpus = { 0 };
+	const struct numbers *online = &plan->target.online_cpus;
+
+	TRY(vec_resize(&cpus.list, plan->events.requests.count));
+	for (size_t i = 0; i < cpus.list.count; i++)
+		TRY(plan_cpus(plan, &plan->events.requests.items[i], &cpus.list.items[i]));
+
+	TRY(vec_resize(&counters->cpus, online->list.count));
+	vec_for_each(thread, &plan->target.threads.list)
+		for (size_t i = 0; i < online->list.count; i++)
+			TRY(open_thread(info, cpus.list.items, *thread, online->list.items[i],
+					&counters->cpus.items[i]));
+	return counters->tracker->ids.count
+		       ? NULL
+		       : error_new(ERROR_NOT_FOUND, "the threads to sample have already ended");
+}
+
+/* Returns 0, or the reason why none is mapped. */
+static int map_rings(struct counters *counters, size_t pages)
+{
+	vec_for_each(cpu, &counters->cpus) {
+		if (!cpu->counters.count || ring_map(&cpu->ring, cpu->counters.items[0].fd, pages))
+			continue;
+
+		int errnum = errno;
+
+		vec_for_each(mapped, &counters->cpus)
+			ring_unmap(&mapped->ring);
+		return errnum;
+	}
+	return 0;
+}
+
+/* Unless the user chose a size, takes a generous one or the most that may be locked. */
+static struct error *make_rings(const struct capture_options *options, struct counters *counters)
+{
+	size_t size = options->call_graph == CALL_GRAPH_DWARF ? RING_SIZE_WITH_STACKS : RING_SIZE;
+	size_t share = MIN(size, ALL_RINGS_SIZE / counters->cpus.count) / (size_t)getpagesize();
+	size_t wanted = options->ring_pages ? options->ring_pages : share, pages = 1;
+	int errnum;
+
+	while (pages < wanted)
+		pages *= 2;
+	while ((errnum = map_rings(counters, pages)) && !options->ring_pages && pages > 1)
+		pages /= 2;
+	if (errnum)
+		return refusal_explain_ring(errnum, pages, counters->cpus.count);
+	notify(options->notifier, NOTICE_DETAIL, "ring buffers have %zu pages each", pages);
+
+	vec_for_each(cpu, &counters->cpus)
+		for (size_t i = 1; i < cpu->counters.count; i++)
+			if (ioctl(cpu->counters.items[i].fd, PERF_EVENT_IOC_SET_OUTPUT,
+				  cpu->counters.items[0].fd) != 0)
+				return error_system(errno, "%s cannot share a ring buffer",
+						    cpu->counters.items[i].event->name);
+	return NULL;
+}
+
+struct error *counters_open(const struct plan *plan, const struct capture_options *options,
+			    struct recording_info *info, struct counters *counters)
+{
+	TRY(add_events(plan, info));
+	counters->tracker = info->events.items[plan->tracker];
+	TRY(open_all(plan, info, counters));
+	return make_rings(options, counters);
+}
+
+void counters_close(struct counters *counters)
+{
+	vec_for_each(cpu, &counters->cpus) {
+		ring_unmap(&cpu->ring);
+		vec_for_each(counter, &cpu->counters)
+			close(counter->fd);
+		vec_free(&cpu->counters);
+	}
+	vec_free(&counters->cpus);
+}
+
+struct error *counters_switch(const struct counters *counters, enum counters_state state)
+{
+	unsigned long request =
+		state == COUNTERS_OFF ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE;
+
+	vec_for_each(cpu, &counters->cpus) {
+		vec_for_each(counter, &cpu->counters) {
+			const struct event *event = counter->event;
+
+			if (event != event->leader ||
+			    (state != COUNTERS_OFF && event->attr.enable_on_exec) ||
+			    (state == COUNTERS_TRACKING && event != counters->tracker))
+				continue;
+			if (ioctl(counter->fd, request, 0) != 0)
+				return error_system(errno, "cannot start or stop %s", event->name);
+		}
+	}
+	return NULL;
+}
+
+const struct counter *cpu_counter_to_poll(const struct cpu_counters *cpu)
+{
+	return cpu->ended < cpu->counters.count ? &cpu->counters.items[cpu->ended] : NULL;
+}
+
+void cpu_counters_skip_ended(struct cpu_counters *cpu)
+{
+	for (const struct counter *counter; (counter = cpu_counter_to_poll(cpu)); cpu->ended++) {
+		struct pollfd polled = { counter->fd };
+
+		if (poll(&polled, 1, 0) != 1)
+			break;
+	}
+}
+
+uint64_t counters_lost(const struct counters *counters)
+{
+	struct {
+		uint64_t value, id, lost;
+	} reading;
+	uint64_t lost = 0;
+
+	vec_for_each(cpu, &counters->cpus)
+		vec_for_each(counter, &cpu->counters)
+			if (read(counter->fd, &reading, sizeof(reading)) == sizeof(reading))
+				lost += reading.lost;
+	return lost;
+}

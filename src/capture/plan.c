@@ -1,0 +1,350 @@
+#include "capture/plan.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/arch.h"
+#include "capture/refusal.h"
+
+enum {
+	DEFAULT_FREQUENCY = 4000,
+	DEFAULT_STACK_SIZE = 8192,
+	ARM64_LINK_REGISTER = 30,
+};
+
+int perf_event_open(const struct perf_event_attr *attr, int32_t thread, int32_t cpu, int leader_fd)
+{
+	struct perf_event_attr sized = *attr;
+
+	sized.size = sizeof(sized);
+	return (int)syscall(SYS_perf_event_open, &sized, thread, cpu, leader_fd,
+			    PERF_FLAG_FD_CLOEXEC);
+}
+
+static bool can_open(const struct perf_event_attr *attr, int32_t thread, int32_t cpu)
+{
+	int fd = perf_event_open(attr, thread, cpu, -1);
+
+	if (fd >= 0)
+		close(fd);
+	return fd >= 0;
+}
+
+/* Whether the kernel is new enough for these settings, tried on an event that counts nothing. */
+static bool kernel_knows(struct perf_event_attr attr)
+{
+	attr.type = PERF_TYPE_SOFTWARE;
+	attr.config = PERF_COUNT_SW_DUMMY;
+	attr.disabled = attr.exclude_kernel = true;
+	return can_open(&attr, 0, -1);
+}
+
+/* By perf's numbers. x86 cannot sample four of its segment registers. */
+static uint64_t registers_for_unwinding(void)
+{
+	switch (arch_of_this_machine()) {
+	case ARCH_X86_64:
+		return 0xff0fff;
+	case ARCH_I386:
+		return 0xfff;
+	case ARCH_ARM:
+		return 0xffff;
+	case ARCH_ARM64:
+		return (1ULL << 33) - 1;
+	case ARCH_RISCV64:
+	case ARCH_RISCV32:
+		return (1ULL << 32) - 1;
+	default:
+		return 0;
+	}
+}
+
+static void set_call_graph(const struct capture_options *options, struct perf_event_attr *attr)
+{
+	if (options->call_graph == CALL_GRAPH_NONE)
+		return;
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->sample_max_stack = options->max_stack;
+	if (options->call_graph == CALL_GRAPH_DWARF) {
+		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr->sample_regs_user = registers_for_unwinding();
+		attr->sample_stack_user =
+			options->stack_size ? options->stack_size : DEFAULT_STACK_SIZE;
+		attr->exclude_callchain_user = true;
+	} else if (arch_of_this_machine() == ARCH_ARM64) {
+		/* The caller of a function that has no frame is only there. */
+		attr->sample_type |= PERF_SAMPLE_REGS_USER;
+		attr->sample_regs_user = 1ULL << ARM64_LINK_REGISTER;
+	}
+}
+
+static void set_rate(const struct capture_options *options, struct perf_event_attr *attr)
+{
+	bool is_rate_given = attr->sample_period || options->period || options->frequency;
+
+	if (!is_rate_given && attr->type == PERF_TYPE_TRACEPOINT) {
+		attr->sample_period = 1;
+	} else if (!attr->sample_period && options->period) {
+		attr->sample_period = options->period;
+	} else if (!attr->sample_period) {
+		attr->freq = true;
+		attr->sample_freq = options->frequency ? options->frequency : DEFAULT_FREQUENCY;
+	}
+	/* Asked for its period, a software event would ignore a fixed one and sample every hit. */
+	if (attr->freq || attr->sample_period == 1)
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
+}
+
+/* What all events must agree on, since their records share the ring buffers. */
+static struct perf_event_attr common_settings(const struct capture_options *options,
+					      const struct plan *plan)
+{
+	struct perf_event_attr common = {
+		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+		.read_format = PERF_FORMAT_ID | PERF_FORMAT_LOST,
+	};
+
+	if (!kernel_knows(common))
+		common.read_format = PERF_FORMAT_ID;
+	if (options->sample_cpu || options->target.cpus || plan->target.kind == TARGET_CPUS ||
+	    plan->events.tracepoints.list.count)
+		common.sample_type |= PERF_SAMPLE_CPU;
+	if (plan->events.requests.count > 1)
+		common.sample_type |= PERF_SAMPLE_IDENTIFIER;
+	return common;
+}
+
+static void set_scope(const struct capture_options *options, const struct plan *plan,
+		      struct event_request *request)
+{
+	struct perf_event_attr *attr = &request->attr;
+
+	attr->size = sizeof(*attr);
+	attr->sample_id_all = attr->use_clockid = true;
+	attr->clockid = plan->clock;
+	attr->inherit = !options->no_inherit && plan->target.kind != TARGET_CPUS;
+	attr->disabled = !request->is_member;
+	attr->enable_on_exec = attr->disabled && plan->target.kind == TARGET_COMMAND;
+	if (!request->chose_modes && (options->all_user || options->all_kernel)) {
+		attr->exclude_kernel = options->all_user;
+		attr->exclude_user = options->all_kernel;
+	}
+	if (!request->chose_side)
+		attr->exclude_guest = !options->guest && !options->guestmount &&
+				      !options->guest_kallsyms && !options->guest_modules;
+}
+
+static void set_tracking(const struct capture_options *options, const struct plan *plan,
+			 struct perf_event_attr *attr)
+{
+	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = true;
+	/* perf's unwinder reads .eh_frame through the maps. */
+	attr->mmap_data = options->data_addresses || options->call_graph == CALL_GRAPH_DWARF;
+	attr->context_switch = options->switch_events;
+	attr->ksymbol = kernel_knows((struct perf_event_attr){ .ksymbol = true });
+	/*
+	 * Once one event has had a map's build-id, older kernels tell the next event that its inode
+	 * is a build-id too. Asked for on whole CPUs, that would spoil every other recording.
+	 */
+	attr->build_id = options->wants_build_ids && plan->target.kind != TARGET_CPUS &&
+			 kernel_knows((struct perf_event_attr){ .build_id = true });
+}
+
+struct error *plan_cpus(const struct plan *plan, const struct event_request *request,
+			struct numbers *cpus)
+{
+	/* A process may map its code on one CPU and run it on another. */
+	bool is_everywhere = request->attr.type == PERF_TYPE_SOFTWARE &&
+			     request->attr.config == PERF_COUNT_SW_DUMMY;
+	const struct numbers *wanted =
+		is_everywhere ? &plan->target.online_cpus : &plan->target.cpus;
+	AUTO(vec_free) struct numbers served = { 0 };
+
+	if (request->cpus)
+		TRY(numbers_parse(request->cpus, "CPUs", &served));
+	vec_for_each(cpu, &wanted->list)
+		if (!request->cpus || numbers_contain(&served, *cpu))
+			TRY(vec_push(&cpus->list, *cpu));
+	return NULL;
+}
+
+static struct error *fall_back_to_user_mode(struct plan *plan, struct event_request *request)
+{
+	const char *name = request->name;
+	bool ends_in_modifiers = strchr(name, '/') ||
+				 (strchr(name, ':') && request->attr.type != PERF_TYPE_TRACEPOINT);
+
+	request->attr.exclude_kernel = request->attr.exclude_hv = true;
+	request->name = TRY_ALLOC(
+		arena_printf(&plan->events.arena, "%s%su", name, ends_in_modifiers ? "" : ":"));
+	return NULL;
+}
+
+/* Sets `refusal->errnum` if even the last fallback is refused. */
+static struct error *negotiate(struct plan *plan, struct event_request *request,
+			       struct refusal *refusal)
+{
+	AUTO(vec_free) struct numbers cpus = { 0 };
+	struct perf_event_attr *attr = &request->attr;
+	/* Threads come and go, but this one's answer will do. */
+	int32_t thread = plan->target.kind == TARGET_CPUS ? ANY_THREAD : gettid();
+
+	*refusal = (struct refusal){ .name = request->name, .attr = attr, .thread = thread };
+	TRY(plan_cpus(plan, request, &cpus));
+	/* Closing a tracepoint waits for every CPU, so the privileged do not try one first. */
+	if (!cpus.list.count ||
+	    (attr->type == PERF_TYPE_TRACEPOINT && permissions_of_this_process().is_privileged))
+		return NULL;
+
+	while (!can_open(attr, thread, cpus.list.items[0])) {
+		int errnum = errno;
+
+		if (errnum == EACCES && !request->chose_modes && !attr->exclude_kernel &&
+		    !attr->exclude_user) {
+			TRY(fall_back_to_user_mode(plan, request));
+		} else if (request->wants_most_precision && attr->precise_ip) {
+			attr->precise_ip--;
+		} else if (errnum == EINVAL && !request->chose_side && attr->exclude_guest) {
+			attr->exclude_guest = false;
+		} else {
+			refusal->errnum = errnum;
+			break;
+		}
+	}
+	return NULL;
+}
+
+/*
+ * An event that only tracks can start before the snapshot of /proc is taken, and the others after
+ * it, so that no sample precedes the maps that describe it. It can also cover CPUs that they don't.
+ */
+static struct error *choose_tracker(struct plan *plan)
+{
+	const struct event_request *first = &plan->events.requests.items[0];
+	struct event_request dummy = {
+		.attr = { .type = PERF_TYPE_SOFTWARE,
+			  .config = PERF_COUNT_SW_DUMMY,
+			  .sample_period = 1,
+			  .exclude_kernel = true,
+			  .exclude_hv = true },
+		.name = "dummy:u",
+		.chose_modes = true,
+		.chose_side = true,
+	};
+
+	plan->tracker = 0;
+	if (plan->target.kind == TARGET_COMMAND && !first->cpus)
+		return NULL;
+	plan->tracker = plan->events.requests.count;
+	return vec_push(&plan->events.requests, dummy);
+}
+
+static struct error *settle_events(const struct capture_options *options, struct plan *plan)
+{
+	TRY(choose_tracker(plan));
+
+	struct perf_event_attr common = common_settings(options, plan);
+
+	vec_for_each(request, &plan->events.requests) {
+		struct perf_event_attr *attr = &request->attr;
+		struct refusal refusal;
+
+		attr->sample_type = common.sample_type;
+		attr->read_format = common.read_format;
+		if (attr->type == PERF_TYPE_TRACEPOINT)
+			attr->sample_type |= PERF_SAMPLE_RAW;
+		if (options->data_addresses)
+			attr->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC;
+		set_scope(options, plan, request);
+		set_rate(options, attr);
+		set_call_graph(options, attr);
+		if (attr->freq && attr->sample_freq > plan->max_frequency) {
+			attr->sample_freq = plan->max_frequency;
+			plan->lowered_frequency = true;
+		}
+
+		TRY(negotiate(plan, request, &refusal));
+		if (refusal.errnum) {
+			struct permissions permissions = permissions_of_this_process();
+
+			return refusal_explain(&refusal, &permissions);
+		}
+	}
+	set_tracking(options, plan, &plan->events.requests.items[plan->tracker].attr);
+	return NULL;
+}
+
+static struct error *settle_default_event(const struct capture_options *options, struct plan *plan)
+{
+	TRY(event_list_parse(&plan->events, "cycles"));
+
+	AUTO(error_freep) struct error *error = settle_events(options, plan);
+
+	if (error && error->code != ERROR_SYSTEM)
+		return TAKE(error);
+	if (error) {
+		plan->events.requests.count = 0;
+		TRY(event_list_parse(&plan->events, "cpu-clock"));
+		TRY(settle_events(options, plan));
+	}
+	notify(options->notifier, NOTICE_NOTE, "sampling %s%s", plan->events.requests.items[0].name,
+	       error ? ", since this machine cannot sample cycles" : "");
+	return NULL;
+}
+
+static struct error *check_options(const struct capture_options *options)
+{
+	if (options->frequency && options->period)
+		return error_new(ERROR_USAGE, "-F cannot go with -c");
+	if (options->all_user && options->all_kernel)
+		return error_new(ERROR_USAGE, "--all-user cannot go with --all-kernel");
+	if (options->call_graph == CALL_GRAPH_DWARF && !registers_for_unwinding())
+		return error_new(ERROR_UNSUPPORTED, "--call-graph dwarf is not supported on %s",
+				 arch_name(arch_of_this_machine()));
+	return NULL;
+}
+
+static void sum_up(const struct capture_options *options, struct plan *plan)
+{
+	bool lost_kernel = false;
+
+	vec_for_each(request, &plan->events.requests) {
+		const struct perf_event_attr *attr = &request->attr;
+
+		plan->samples_kernel |= !attr->exclude_kernel;
+		lost_kernel |= attr->exclude_kernel && !request->chose_modes && !options->all_user;
+	}
+	if (plan->lowered_frequency)
+		notify(options->notifier, NOTICE_NOTE,
+		       "lowering the frequency to %" PRIu64
+		       " Hz, the most that kernel.perf_event_max_sample_rate allows",
+		       plan->max_frequency);
+	if (lost_kernel)
+		notify(options->notifier, NOTICE_NOTE,
+		       "sampling user mode only; for the kernel too, run as root or run: "
+		       "sudo sysctl kernel.perf_event_paranoid=1");
+}
+
+struct error *plan_make(const struct capture_options *options, struct plan *plan)
+{
+	*plan = (struct plan){
+		.clock = options->has_clock ? options->clock : CLOCK_MONOTONIC,
+		.max_frequency = (uint64_t)setting_number(MAX_RATE_SETTING, INT32_MAX),
+	};
+	TRY(check_options(options));
+	TRY(target_resolve(&options->target, &plan->target));
+	for (size_t i = 0; i < options->event_count; i++)
+		TRY(event_list_parse(&plan->events, options->events[i]));
+	TRY(options->event_count ? settle_events(options, plan)
+				 : settle_default_event(options, plan));
+	sum_up(options, plan);
+	return NULL;
+}
+
+void plan_free(struct plan *plan)
+{
+	resolved_target_free(&plan->target);
+	event_list_free(&plan->events);
+}

@@ -1,0 +1,29 @@
+/*
+ * From the user's wishes to attributes that this kernel accepts. Each event is tried once, and
+ * falls back as far as it must: to less precision, to user mode, from cycles to cpu-clock.
+ */
+#pragma once
+
+#include "capture/event_list.h"
+#include "capture/target.h"
+
+struct plan {
+	struct resolved_target target;
+	struct event_list events; /* with complete attributes */
+	size_t tracker;		  /* the event that reports maps, names, forks and exits */
+	clockid_t clock;
+	uint64_t max_frequency;
+	bool lowered_frequency;
+	bool samples_kernel;
+};
+
+/* Free the plan either way. */
+MUST_CHECK struct error *plan_make(const struct capture_options *options, struct plan *plan);
+void plan_free(struct plan *plan);
+
+/* The CPUs that an event is to be opened on. */
+MUST_CHECK struct error *plan_cpus(const struct plan *plan, const struct event_request *request,
+				   struct numbers *cpus);
+
+/* The system call. The descriptor is closed on exec. */
+int perf_event_open(const struct perf_event_attr *attr, int32_t thread, int32_t cpu, int leader_fd);

@@ -1,0 +1,25 @@
+/* The PMUs that sysfs describes: their named events, and the bits that each term sets. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "capture/settings.h"
+
+#define PMU_DIRECTORY "/sys/bus/event_source/devices"
+
+struct pmu {
+	const char *root; /* as for file_open() */
+	const char *name;
+	uint32_t type;
+	struct setting cpus; /* the CPUs that its events are opened on; empty for all */
+};
+
+/* False if there is none. Both strings must outlive `pmu`. */
+bool pmu_find(const char *root, const char *name, struct pmu *pmu);
+
+/* The terms that a named event stands for. False if the PMU has no such event. */
+bool pmu_event_terms(const struct pmu *pmu, struct slice event, struct setting *terms);
+
+/* Sets the bits of config, config1 or config2 that the term stands for. */
+MUST_CHECK struct error *pmu_set_term(const struct pmu *pmu, struct slice term, uint64_t value,
+				      struct perf_event_attr *attr);

@@ -1,0 +1,150 @@
+#include "capture/refusal.h"
+
+#include <errno.h>
+#include <linux/capability.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "capture/settings.h"
+
+/* The highest perf_event_paranoid that allows each thing. */
+enum {
+	ALLOWS_RAW_TRACEPOINTS = -1,
+	ALLOWS_CPUS = 0,
+	ALLOWS_KERNEL = 1,
+	ALLOWS_USER = 2,
+};
+
+static bool has_capability(unsigned capability)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	return syscall(SYS_capget, &header, sets) == 0 &&
+	       (sets[CAP_TO_INDEX(capability)].effective & 1U << capability % 32);
+}
+
+/* Capabilities in another user namespace give no right to sample. */
+static bool is_in_first_user_namespace(void)
+{
+	struct setting map;
+
+	return !setting_read(&map, NULL, "/proc/self/uid_map") || strstr(map.text, " 4294967295");
+}
+
+struct permissions permissions_of_this_process(void)
+{
+	/* The kernel answers unknown flags with EINVAL before it looks at anything else. */
+	bool reaches_kernel =
+		syscall(SYS_perf_event_open, NULL, 0, -1, -1, ~0UL) < 0 && errno == EINVAL;
+
+	return (struct permissions){
+		.paranoid = (int)setting_number(PARANOID_SETTING, ALLOWS_USER),
+		.is_privileged = (has_capability(CAP_PERFMON) || has_capability(CAP_SYS_ADMIN)) &&
+				 is_in_first_user_namespace(),
+		.is_filtered = !reaches_kernel && prctl(PR_GET_SECCOMP) > 0,
+	};
+}
+
+static void explain_permission(const struct refusal *refusal, const struct permissions *permissions,
+			       struct text *why)
+{
+	const char *wish = "sampling at all";
+	int needed = ALLOWS_USER;
+
+	if (refusal->attr->type == PERF_TYPE_TRACEPOINT) {
+		wish = "reading tracepoints";
+		needed = ALLOWS_RAW_TRACEPOINTS;
+	} else if (refusal->thread < 0) {
+		wish = "sampling whole CPUs";
+		needed = ALLOWS_CPUS;
+	} else if (!refusal->attr->exclude_kernel) {
+		wish = "sampling the kernel";
+		needed = ALLOWS_KERNEL;
+	}
+
+	if (permissions->is_privileged)
+		text_puts(why, "it is refused even with privileges, by a security module, "
+			       "kernel lockdown or the event itself");
+	else if (permissions->paranoid > needed)
+		text_printf(why,
+			    "perf_event_paranoid is %d, which forbids %s; run as root or with "
+			    "CAP_PERFMON, or run: sudo sysctl kernel.perf_event_paranoid=%d",
+			    permissions->paranoid, wish, needed);
+	else
+		text_printf(why,
+			    "thread %d is not yours to trace, or a security module forbids it; "
+			    "run as its user, as root or with CAP_PERFMON",
+			    refusal->thread);
+}
+
+static const char *explain_event(const struct refusal *refusal)
+{
+	const struct perf_event_attr *attr = refusal->attr;
+
+	switch (refusal->errnum) {
+	case ENOENT:
+	case ENODEV:
+	case ENXIO:
+		return "this machine has no such counter, as most virtual machines have none; "
+		       "try -e cpu-clock";
+	case EOPNOTSUPP:
+		return attr->precise_ip ? "the hardware is not that precise; try fewer :p"
+					: "its PMU can count but not sample; try -e cpu-clock";
+	case EINVAL:
+		if (attr->type != PERF_TYPE_SOFTWARE && attr->clockid != CLOCK_MONOTONIC &&
+		    attr->clockid != CLOCK_MONOTONIC_RAW)
+			return "hardware events may only use -k mono or -k raw";
+		return "the kernel rejects its settings; its PMU may be unable to sample, need -a, "
+		       "or have too few counters for the group";
+	case EOVERFLOW:
+		return "the call graph is deeper than " MAX_STACK_SETTING " allows";
+	case EMFILE:
+		return "each event takes a descriptor for each CPU and thread; raise ulimit -n";
+	case EBUSY:
+		return "another profiler has its PMU to itself";
+	case ENOSYS:
+		return "this kernel or sandbox has no perf_event_open";
+	default:
+		return "perf_event_open failed";
+	}
+}
+
+struct error *refusal_explain(const struct refusal *refusal, const struct permissions *permissions)
+{
+	AUTO(text_free) struct text why = { 0 };
+
+	if (permissions->is_filtered)
+		text_puts(&why, "a seccomp filter, such as a container's, blocks perf_event_open; "
+				"start the container with --cap-add PERFMON (or SYS_ADMIN), "
+				"or record from the host");
+	else if (refusal->errnum == EACCES || refusal->errnum == EPERM)
+		explain_permission(refusal, permissions, &why);
+	else
+		text_puts(&why, explain_event(refusal));
+	TRY(text_error(&why));
+	return error_system(refusal->errnum, "cannot sample %s: %s", refusal->name,
+			    text_string(&why));
+}
+
+struct error *refusal_explain_ring(int errnum, size_t pages, size_t rings)
+{
+	size_t size = pages * (size_t)getpagesize() / KIB;
+	struct rlimit locked = { 0 };
+
+	getrlimit(RLIMIT_MEMLOCK, &locked);
+	if (errnum != EPERM)
+		return error_system(errnum, "cannot map %zu ring buffers of %zu KiB; lower -m",
+				    rings, size);
+	return error_system(
+		errnum,
+		"%zu ring buffers of %zu KiB exceed the locked-memory limit, which is "
+		"perf_event_mlock_kb (%lld) for each CPU and ulimit -l (%llu) on top; lower -m, "
+		"or raise ulimit -l or the sysctl kernel.perf_event_mlock_kb",
+		rings, size, (long long)setting_number("/proc/sys/kernel/perf_event_mlock_kb", 0),
+		(unsigned long long)(locked.rlim_cur / KIB));
+}

@@ -1,0 +1,30 @@
+/* Why the kernel refused an event, and what the user can do about it. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "base/error.h"
+
+/* What decides whether this process may sample. */
+struct permissions {
+	int paranoid;	    /* kernel.perf_event_paranoid */
+	bool is_privileged; /* by CAP_PERFMON or CAP_SYS_ADMIN */
+	bool is_filtered;   /* by seccomp, so that even a harmless event is refused */
+};
+
+struct permissions permissions_of_this_process(void);
+
+/* One failed call of perf_event_open(). */
+struct refusal {
+	int errnum;
+	const char *name;
+	const struct perf_event_attr *attr;
+	int32_t thread; /* -1 for all that runs on a CPU */
+};
+
+/* An ERROR_SYSTEM with the refusal's `errnum`. */
+MUST_CHECK struct error *refusal_explain(const struct refusal *refusal,
+					 const struct permissions *permissions);
+
+/* For a failed mmap() of a ring buffer. */
+MUST_CHECK struct error *refusal_explain_ring(int errnum, size_t pages, size_t rings);

@@ -1,0 +1,155 @@
+#include "capture/synthesize.h"
+
+#include <limits.h>
+#include <sys/mman.h>
+
+struct mmap2_build_id {
+	uint8_t size, reserved[3];
+	uint8_t bytes[BUILD_ID_RECORDED_MAX];
+};
+
+struct mmap2_start {
+	struct perf_event_header header;
+	int32_t pid, tid;
+	uint64_t start, size, offset;
+	union {
+		struct {
+			uint32_t major, minor;
+			uint64_t inode, inode_generation;
+		};
+		struct mmap2_build_id build_id;
+	};
+	uint32_t protection, flags;
+};
+
+static void put_pair(struct text *out, int32_t first, int32_t second)
+{
+	text_put(out, (int32_t[]){ first, second }, 2 * sizeof(int32_t));
+}
+
+static void put_word(struct text *out, uint64_t word)
+{
+	text_put(out, &word, sizeof(word));
+}
+
+static void put_string(struct text *out, const char *string)
+{
+	size_t length = strnlen(string, PATH_MAX - 1);
+
+	text_put(out, string, length);
+	text_repeat(out, '\0', align_up(length + 1, sizeof(uint64_t)) - length);
+}
+
+static size_t begin(const struct synthesizer *to, enum record_type type, uint16_t misc)
+{
+	struct perf_event_header header = { .type = type, .misc = misc };
+	size_t start = to->out->size;
+
+	text_put(to->out, &header, sizeof(header));
+	return start;
+}
+
+/* Adds the trailer, of the fields that a plan may ask for, and fills in the size. */
+static void end(const struct synthesizer *to, size_t start, int32_t pid, int32_t tid)
+{
+	struct text *out = to->out;
+	uint64_t fields = to->tracker->attr.sample_type;
+
+	put_pair(out, pid, tid);
+	put_word(out, to->time);
+	if (fields & PERF_SAMPLE_CPU)
+		put_pair(out, 0, 0);
+	if (fields & PERF_SAMPLE_IDENTIFIER)
+		put_word(out, to->tracker->ids.items[0]);
+	if (!out->failed)
+		memcpy(out->data + start + offsetof(struct perf_event_header, size),
+		       &(uint16_t){ (uint16_t)(out->size - start) }, sizeof(uint16_t));
+}
+
+void mmap2_set_build_id(uint8_t *record, const struct build_id *id)
+{
+	struct mmap2_start start;
+
+	memcpy(&start, record, sizeof(start));
+	start.header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
+	start.build_id = (struct mmap2_build_id){ .size = MIN(id->size, BUILD_ID_RECORDED_MAX) };
+	memcpy(start.build_id.bytes, id->bytes, start.build_id.size);
+	memcpy(record, &start, sizeof(start));
+}
+
+void synthesize_mmap(const struct synthesizer *to, enum cpu_mode mode,
+		     const struct mmap_record *mmap)
+{
+	unsigned data = mmap->protection & PROT_EXEC ? 0 : PERF_RECORD_MISC_MMAP_DATA;
+	size_t start = to->out->size;
+	struct mmap2_start fixed = {
+		.header = { .type = RECORD_MMAP2, .misc = (uint16_t)(mode | data) },
+		.pid = mmap->pid,
+		.tid = mmap->tid,
+		.start = mmap->mapping.start.value,
+		.size = mmap->mapping.size,
+		.offset = mmap->mapping.offset.value,
+		.major = mmap->major,
+		.minor = mmap->minor,
+		.inode = mmap->inode,
+		.protection = mmap->protection,
+		.flags = mmap->flags,
+	};
+
+	if (mmap->build_id.size)
+		mmap2_set_build_id((uint8_t *)&fixed, &mmap->build_id);
+	text_put(to->out, &fixed, sizeof(fixed));
+	put_string(to->out, mmap->path);
+	end(to, start, mode == MODE_KERNEL ? 0 : mmap->pid, mmap->tid);
+}
+
+void synthesize_comm(const struct synthesizer *to, const struct comm_record *comm)
+{
+	size_t start = begin(to, RECORD_COMM, 0);
+
+	put_pair(to->out, comm->pid, comm->tid);
+	put_string(to->out, comm->name);
+	end(to, start, comm->pid, comm->tid);
+}
+
+void synthesize_fork(const struct synthesizer *to, const struct task_record *task)
+{
+	size_t start = begin(to, RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC);
+
+	put_pair(to->out, task->pid, task->parent_pid);
+	put_pair(to->out, task->tid, task->parent_tid);
+	put_word(to->out, to->time);
+	end(to, start, task->pid, task->tid);
+}
+
+void synthesize_ksymbol(const struct synthesizer *to, const struct ksymbol_record *ksymbol)
+{
+	size_t start = begin(to, RECORD_KSYMBOL, 0);
+	struct {
+		uint64_t start;
+		uint32_t size;
+		uint16_t kind, flags;
+	} fixed = { ksymbol->start.value, ksymbol->size, ksymbol->kind,
+		    ksymbol->is_unregister ? PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER : 0 };
+
+	text_put(to->out, &fixed, sizeof(fixed));
+	put_string(to->out, ksymbol->name);
+	end(to, start, 0, 0);
+}
+
+void synthesize_lost(const struct synthesizer *to, const struct lost_record *lost)
+{
+	size_t start = begin(to, RECORD_LOST, 0);
+
+	put_word(to->out, lost->id);
+	put_word(to->out, lost->count);
+	end(to, start, 0, 0);
+}
+
+uint64_t clock_now(clockid_t clock)
+{
+	struct timespec now = { 0 };
+
+	clock_gettime(clock, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}

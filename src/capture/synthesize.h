@@ -1,0 +1,25 @@
+/* Records that the kernel would have written, had it been asked in time or known how. */
+#pragma once
+
+#include "base/text.h"
+#include "recording/info.h"
+
+struct synthesizer {
+	struct text *out;	     /* remembers if memory runs out */
+	const struct event *tracker; /* the records pass for this event's */
+	uint64_t time;		     /* 0 for what precedes the recording */
+};
+
+void synthesize_mmap(const struct synthesizer *to, enum cpu_mode mode,
+		     const struct mmap_record *mmap);
+void synthesize_comm(const struct synthesizer *to, const struct comm_record *comm);
+/* The child inherits no maps: its own are synthesized too. */
+void synthesize_fork(const struct synthesizer *to, const struct task_record *task);
+void synthesize_ksymbol(const struct synthesizer *to, const struct ksymbol_record *ksymbol);
+void synthesize_lost(const struct synthesizer *to, const struct lost_record *lost);
+
+/* Makes a whole MMAP2 record carry a build-id in place of its device and inode. */
+void mmap2_set_build_id(uint8_t *record, const struct build_id *id);
+
+/* On one of the clocks that records are stamped with, in nanoseconds. */
+uint64_t clock_now(clockid_t clock);

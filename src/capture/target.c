@@ -1,0 +1,79 @@
+#include "capture/target.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+struct error *process_threads(int32_t pid, struct numbers *threads)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	return numbers_in_directory(path, threads);
+}
+
+static struct error *find_cpus(const char *wanted, struct resolved_target *target)
+{
+	struct setting online;
+
+	if (!setting_read(&online, NULL, "/sys/devices/system/cpu/online"))
+		snprintf(online.text, sizeof(online.text), "0-%ld",
+			 sysconf(_SC_NPROCESSORS_ONLN) - 1);
+	TRY(numbers_parse(online.text, "CPUs", &target->online_cpus));
+	TRY(numbers_parse(wanted ? wanted : online.text, "CPUs", &target->cpus));
+	vec_for_each(cpu, &target->cpus.list)
+		if (!numbers_contain(&target->online_cpus, *cpu))
+			return error_new(ERROR_USAGE, "CPU %d is not online; these are: %s", *cpu,
+					 online.text);
+	return NULL;
+}
+
+static struct error *check_running(const struct numbers *ids, const char *what)
+{
+	struct setting name;
+
+	vec_for_each(id, &ids->list)
+		if (!setting_read(&name, NULL, "/proc/%d/comm", *id))
+			return error_new(ERROR_NOT_FOUND, "there is no %s %d", what, *id);
+	return NULL;
+}
+
+static struct error *find_threads(const struct capture_target *wanted, struct numbers *threads)
+{
+	AUTO(vec_free) struct numbers pids = { 0 };
+
+	if (wanted->tids)
+		TRY(numbers_parse(wanted->tids, "threads", threads));
+	if (wanted->pids)
+		TRY(numbers_parse(wanted->pids, "processes", &pids));
+	TRY(check_running(threads, "thread"));
+	TRY(check_running(&pids, "process"));
+	vec_for_each(pid, &pids.list)
+		TRY(process_threads(*pid, threads));
+	return NULL;
+}
+
+struct error *target_resolve(const struct capture_target *wanted, struct resolved_target *target)
+{
+	*target = (struct resolved_target){ .kind = TARGET_THREADS };
+	TRY(find_cpus(wanted->cpus, target));
+	if (wanted->pids || wanted->tids)
+		return wanted->all_cpus ? error_new(ERROR_USAGE, "-a cannot go with -p or -t")
+					: find_threads(wanted, &target->threads);
+	if (wanted->all_cpus || wanted->cpus) {
+		target->kind = TARGET_CPUS;
+		return vec_push(&target->threads.list, ANY_THREAD);
+	}
+	if (!wanted->command_pid)
+		return process_threads(getpid(), &target->threads);
+	target->kind = TARGET_COMMAND;
+	return vec_push(&target->threads.list, wanted->command_pid);
+}
+
+void resolved_target_free(struct resolved_target *target)
+{
+	vec_free(&target->threads);
+	vec_free(&target->cpus);
+	vec_free(&target->online_cpus);
+}

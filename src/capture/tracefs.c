@@ -1,0 +1,197 @@
+#include "capture/tracefs.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <linux/mount.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/limits.h"
+#include "capture/settings.h"
+
+static struct error *mount_privately(struct tracefs *tracefs)
+{
+	int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC), mount = -1;
+
+	if (context >= 0) {
+		if (syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
+			mount = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
+		close(context);
+	}
+	if (mount < 0)
+		return NULL;
+	tracefs->private_mount = mount;
+
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", mount);
+	tracefs->root = TRY_ALLOC(strdup(path));
+	return NULL;
+}
+
+struct error *tracefs_open(const char *root, struct tracefs *tracefs)
+{
+	static const char *const places[] = { "/sys/kernel/tracing", "/sys/kernel/debug/tracing" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		AUTO(text_free) struct text path = { 0 };
+
+		text_printf(&path, "%s%s/events", root ? root : "", places[i]);
+		TRY(text_error(&path));
+		if (access(text_string(&path), R_OK) == 0) {
+			tracefs->root =
+				TRY_ALLOC(strndup(path.data, path.size - strlen("/events")));
+			return NULL;
+		}
+		if (errno == EACCES && i == 0)
+			return error_system(errno,
+					    "tracepoints need root, or read access to %s; "
+					    "run with sudo",
+					    places[i]);
+	}
+	if (!root)
+		TRY(mount_privately(tracefs));
+	return tracefs->root
+		       ? NULL
+		       : error_new(ERROR_UNSUPPORTED, "tracepoints need tracefs; as root, run: "
+						      "mount -t tracefs nodev /sys/kernel/tracing");
+}
+
+void tracefs_close(struct tracefs *tracefs)
+{
+	if (tracefs->private_mount)
+		close(tracefs->private_mount);
+	free(tracefs->root);
+	*tracefs = (struct tracefs){ 0 };
+}
+
+static struct error *find_in_system(const struct tracefs *tracefs, const char *system,
+				    const char *pattern, struct arena *arena,
+				    struct tracepoints *found)
+{
+	AUTO(directory_free) struct directory directory = { 0 };
+	const char *path = TRY_ALLOC(arena_printf(arena, "events/%s", system));
+
+	TRY(directory_list(tracefs->root, path, &directory));
+	vec_for_each(entry, &directory.entries) {
+		struct tracepoint tracepoint = { .system = path_base_name(path) };
+		struct setting id;
+
+		if (fnmatch(pattern, entry->name, 0) != 0 ||
+		    !setting_read(&id, tracefs->root, "%s/%s/id", path, entry->name) ||
+		    !slice_to_number(slice_of(id.text), &tracepoint.id))
+			continue;
+		tracepoint.name = TRY_ALLOC(arena_strdup(arena, entry->name));
+		TRY(vec_push(&found->list, tracepoint));
+	}
+	return NULL;
+}
+
+struct error *tracefs_find(const struct tracefs *tracefs, const char *system_pattern,
+			   const char *name_pattern, struct arena *arena, struct tracepoints *found)
+{
+	AUTO(directory_free) struct directory systems = { 0 };
+
+	TRY(directory_list(tracefs->root, "events", &systems));
+	vec_for_each(system, &systems.entries)
+		if (system->is_directory && fnmatch(system_pattern, system->name, 0) == 0)
+			TRY(find_in_system(tracefs, system->name, name_pattern, arena, found));
+	return NULL;
+}
+
+static struct error *read_format(const struct tracefs *tracefs, const struct tracepoint *tracepoint,
+				 struct contents *format)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "events/%s/%s/format", tracepoint->system, tracepoint->name);
+	return path_read_all(tracefs->root, path, LIMIT_TEXT_FILE, format);
+}
+
+struct error *tracefs_field_offset(const struct tracefs *tracefs,
+				   const struct tracepoint *tracepoint, const char *field,
+				   size_t *offset)
+{
+	AUTO(contents_free) struct contents format = { 0 };
+	char label[64];
+
+	snprintf(label, sizeof(label), " %s;\toffset:", field);
+	TRY(read_format(tracefs, tracepoint, &format));
+
+	const char *found = strstr((const char *)format.data, label);
+
+	if (!found)
+		return error_new(ERROR_NOT_FOUND, "%s:%s has no field '%s'", tracepoint->system,
+				 tracepoint->name, field);
+	*offset = strtoul(found + strlen(label), NULL, 10);
+	return NULL;
+}
+
+static void put_name(struct text *data, const char *name)
+{
+	text_put(data, name, strlen(name) + 1);
+}
+
+static void put_count(struct text *data, size_t count)
+{
+	text_put(data, &(uint32_t){ (uint32_t)count }, sizeof(uint32_t));
+}
+
+static void put_file(struct text *data, const struct contents *file)
+{
+	text_put(data, &(uint64_t){ file->size }, sizeof(uint64_t));
+	text_put(data, file->data, file->size);
+}
+
+static struct error *put_header(const struct tracefs *tracefs, const char *path, struct text *data)
+{
+	AUTO(contents_free) struct contents file = { 0 };
+
+	TRY(path_read_all(tracefs->root, path, LIMIT_TEXT_FILE, &file));
+	put_name(data, path_base_name(path));
+	put_file(data, &file);
+	return NULL;
+}
+
+/* The strings that tracepoints point at. Only root may read them. */
+static struct error *put_printk_formats(const struct tracefs *tracefs, struct text *data)
+{
+	AUTO(contents_free) struct contents file = { 0 };
+
+	TRY(error_tolerate(path_read_all(tracefs->root, "printk_formats", LIMIT_TEXT_FILE, &file)));
+	put_count(data, file.size);
+	text_put(data, file.data, file.size);
+	return NULL;
+}
+
+struct error *tracefs_describe(const struct tracefs *tracefs, const struct tracepoints *tracepoints,
+			       struct text *data)
+{
+	text_puts(data, "\027\010\104tracing");
+	put_name(data, "0.6");
+	text_put_char(data, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+	text_put_char(data, sizeof(long));
+	put_count(data, (size_t)getpagesize());
+	TRY(put_header(tracefs, "events/header_page", data));
+	TRY(put_header(tracefs, "events/header_event", data));
+	put_count(data, 0); /* ftrace's own events, which serve as well among the systems */
+
+	/* A system may be listed any number of times, so each tracepoint gets its own entry. */
+	put_count(data, tracepoints->list.count);
+	vec_for_each(tracepoint, &tracepoints->list) {
+		AUTO(contents_free) struct contents format = { 0 };
+
+		TRY(read_format(tracefs, tracepoint, &format));
+		put_name(data, tracepoint->system);
+		put_count(data, 1);
+		put_file(data, &format);
+	}
+
+	put_count(data, 0); /* kallsyms */
+	TRY(put_printk_formats(tracefs, data));
+	put_file(data, &(struct contents){ 0 }); /* the names of processes */
+	return text_error(data);
+}
