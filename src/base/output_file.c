@@ -112,3 +112,15 @@ struct error *make_private_directories(const char *path)
 	}
 	return NULL;
 }
+
+struct error *write_private_file(const char *directory, const char *name, struct bytes contents)
+{
+	AUTO(output_file_close) struct output_file file = { 0 };
+	AUTO(text_free) struct text path = { 0 };
+
+	text_printf(&path, "%s/%s", directory, name);
+	TRY(text_error(&path));
+	TRY(output_file_create(text_string(&path), 0600, &file));
+	TRY(write_to_fd(&file.out.sink, contents.data, contents.size));
+	return output_file_commit(&file);
+}

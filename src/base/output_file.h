@@ -33,3 +33,7 @@ void output_file_close(struct output_file *file);
 
 /* mkdir -p. New directories are private to the user. */
 MUST_CHECK struct error *make_private_directories(const char *path);
+
+/* Writes or replaces DIRECTORY/NAME in one go, for the user alone to read. */
+MUST_CHECK struct error *write_private_file(const char *directory, const char *name,
+					    struct bytes contents);

@@ -1,0 +1,229 @@
+#include <errno.h>
+
+#include "base/scan.h"
+#include "capture/settings.h"
+#include "cli/common.h"
+#include "cli/console.h"
+#include "object/build_id_cache.h"
+#include "object/elf/elf_file.h"
+#include "tasks/cache_store.h"
+
+struct cache_flags {
+	struct strings add, update, remove, purge;
+	const char *kcore, *missing, *directory;
+	bool list, purge_all;
+};
+
+#define AT(member) offsetof(struct cache_flags, member)
+
+static const struct flag flags[] = {
+	{ 'a', "add", FLAG_LIST, AT(add), "FILE", "add programs, modules or debug files" },
+	{ 'u', "update", FLAG_LIST, AT(update), "FILE",
+	  "add them, replacing a copy that is there, such as a stripped one" },
+	{ 'k', "kcore", FLAG_STRING, AT(kcore), "FILE",
+	  "add the live kernel code and kallsyms, from /proc/kcore or ROOT/proc/kcore" },
+	{ 'r', "remove", FLAG_LIST, AT(remove), "FILE",
+	  "remove the entry of a file as it is now, or of a build-id" },
+	{ 'p', "purge", FLAG_LIST, AT(purge), "FILE", "remove every entry with this path or name" },
+	{ 'P', "purge-all", FLAG_BOOL, AT(purge_all), NULL, "remove every entry" },
+	{ 'l', "list", FLAG_BOOL, AT(list), NULL, "list the entries" },
+	{ 'M', "missing", FLAG_STRING, AT(missing), "FILE",
+	  "list the build-ids in a recording's header that have no entry" },
+	{ 0, "buildid-dir", FLAG_STRING, AT(directory), "DIR", "the cache (default ~/.debug)" },
+	{ 0 },
+};
+
+static struct error *open_identified(const char *path, struct elf_file **file)
+{
+	TRY(elf_file_open(NULL, path, true, file));
+	return (*file)->build_id.size
+		       ? NULL
+		       : error_new(ERROR_BAD_INPUT, "%s: it has no build-id; link with --build-id",
+				   path);
+}
+
+static struct error *store(const char *cache, const char *path, bool replace)
+{
+	AUTO(elf_file_closep) struct elf_file *file = NULL;
+
+	TRY(open_identified(path, &file));
+
+	const struct elf_section *text = elf_file_section(file, ".text");
+	const char *member = text && text->header.sh_type == SHT_NOBITS ? "debug" : "elf";
+	AUTO_FREE char *name = realpath(path, NULL);
+
+	if (!name)
+		return error_system(errno, "%s", path);
+	if (!replace && cache_has_elf(cache, &file->build_id, member))
+		return NULL;
+	return cache_store(cache, &(struct cache_entry){ file->build_id, name }, member,
+			   (struct bytes){ file->image.data, file->image.size });
+}
+
+static struct error *add(const char *cache, const char *path)
+{
+	return store(cache, path, false);
+}
+
+static struct error *update(const char *cache, const char *path)
+{
+	return store(cache, path, true);
+}
+
+/* The entries with this id or name. With neither, all. `wanted` is what the user typed. */
+static struct error *remove_matches(const char *cache, const struct build_id *id, const char *name,
+				    const char *wanted)
+{
+	AUTO(cache_listing_free) struct cache_listing listing = { 0 };
+	bool found = false;
+
+	TRY(cache_list(cache, &listing));
+	vec_for_each(entry, &listing.entries) {
+		if ((id && !build_id_matches(&entry->id, id)) ||
+		    (name && !streq(entry->name, name)))
+			continue;
+		TRY(cache_remove(cache, entry));
+		found = true;
+	}
+	return found || !wanted ? NULL
+				: error_new(ERROR_NOT_FOUND, "%s is not in %s", wanted, cache);
+}
+
+static struct error *remove_one(const char *cache, const char *word)
+{
+	AUTO(elf_file_closep) struct elf_file *file = NULL;
+	AUTO(error_freep) struct error *error = open_identified(word, &file);
+	struct build_id id;
+
+	if (!error)
+		id = file->build_id;
+	else if (!build_id_from_hex(word, &id))
+		return TAKE(error);
+	return remove_matches(cache, &id, NULL, word);
+}
+
+static struct error *purge(const char *cache, const char *name)
+{
+	AUTO_FREE char *resolved = realpath(name, NULL);
+
+	return remove_matches(cache, NULL, resolved ? resolved : name, name);
+}
+
+/* Each use of a flag is a list, with commas. */
+static struct error *for_each_word(const struct strings *uses, const char *cache,
+				   struct error *(*act)(const char *cache, const char *word))
+{
+	vec_for_each(use, &uses->list) {
+		for (struct slice rest = slice_of(*use); rest.size;) {
+			struct slice slice = slice_cut(&rest, ',');
+			AUTO_FREE char *word = TRY_ALLOC(strndup(slice.data, slice.size));
+
+			TRY(act(cache, word));
+		}
+	}
+	return NULL;
+}
+
+static struct error *add_kcore(const char *cache, const char *path, struct arena *arena)
+{
+	if (!ends_with(path, "/proc/kcore"))
+		return error_new(ERROR_USAGE, "-k takes /proc/kcore or ROOT/proc/kcore, not %s",
+				 path);
+
+	size_t length = strlen(path) - strlen("/proc/kcore");
+	const char *root = length ? TRY_ALLOC(arena_string(arena, path, length)) : NULL, *directory;
+
+	TRY(cache_store_kcore(cache, root, arena, &directory));
+	notify(console_notifier(), NOTICE_NOTE, "kept the kernel's code in %s", directory);
+	return cache_store_kallsyms(cache, root);
+}
+
+static void put_entry(struct text *text, const struct build_id *id, const char *name)
+{
+	text_printf(text, "%s ", build_id_hex(id).text);
+	text_put_safe(text, name);
+	text_put_char(text, '\n');
+}
+
+static struct error *list(const char *cache)
+{
+	AUTO(cache_listing_free) struct cache_listing listing = { 0 };
+	AUTO(text_free) struct text text = { 0 };
+
+	TRY(cache_list(cache, &listing));
+	vec_for_each(entry, &listing.entries)
+		put_entry(&text, &entry->id, entry->name);
+	return text_flush(&text, console_output());
+}
+
+static struct error *list_missing(const char *cache, const char *recording)
+{
+	struct reader_options options = { .notifier = console_notifier(), .may_map = true };
+	AUTO(reader_closep) struct reader *reader = NULL;
+	AUTO(text_free) struct text text = { 0 };
+	AUTO(text_free) struct text link = { 0 };
+	struct stat status;
+
+	TRY(reader_open(recording, &options, &reader));
+	vec_for_each(recorded, &reader_source(reader)->info->build_ids) {
+		link.size = 0;
+		build_id_put_path(&link, cache, &recorded->id);
+		if (stat(text_string(&link), &status) != 0)
+			put_entry(&text, &recorded->id, recorded->path);
+	}
+	TRY(text_error(&link));
+	return text_flush(&text, console_output());
+}
+
+static struct error *run_buildid_cache(struct invocation *invocation)
+{
+	const struct cache_flags *given = invocation->options;
+	AUTO(arena_free) struct arena arena = { 0 };
+	const char *cache;
+
+	if (!given->add.list.count && !given->update.list.count && !given->remove.list.count &&
+	    !given->purge.list.count && !given->kcore && !given->missing && !given->list &&
+	    !given->purge_all)
+		return error_new(ERROR_USAGE, "say what to do, such as --add FILE or --list");
+	TRY(cache_directory(given->directory, &arena, &cache));
+	if (!cache)
+		return error_new(ERROR_USAGE,
+				 "$HOME is not set, so name a cache with --buildid-dir");
+
+	if (given->purge_all)
+		TRY(remove_matches(cache, NULL, NULL, NULL));
+	TRY(for_each_word(&given->purge, cache, purge));
+	TRY(for_each_word(&given->remove, cache, remove_one));
+	TRY(for_each_word(&given->add, cache, add));
+	TRY(for_each_word(&given->update, cache, update));
+	if (given->kcore)
+		TRY(add_kcore(cache, given->kcore, &arena));
+	if (given->missing)
+		TRY(list_missing(cache, given->missing));
+	return given->list ? list(cache) : NULL;
+}
+
+static const struct example examples[] = {
+	{ "perfsym buildid-cache -a ./server,./server.debug",
+	  "keep this build and its debug file" },
+	{ "sudo perfsym buildid-cache -k /proc/kcore", "keep the live kernel code" },
+	{ "perfsym buildid-cache -l", "see what is kept" },
+	{ "perfsym buildid-cache -p ./server", "remove every build of a program" },
+	{ 0 },
+};
+
+const struct verb buildid_cache_verb = {
+	.name = "buildid-cache",
+	.summary = "add to, list and remove from the build-id cache",
+	.description =
+		"The cache keeps files by build-id, so that a recording still has names after they "
+		"were rebuilt or removed. It is laid out like perf's, and the two can share it. It is "
+		"$PERF_BUILDID_DIR, or else ~/.debug.\n"
+		"A FILE may be a list, with commas. Removals come first, then additions, then "
+		"listings.\n",
+	.examples = examples,
+	.flags = flags,
+	.options_size = sizeof(struct cache_flags),
+	.unsupported = "-f --force --target-ns --debuginfod",
+	.run = run_buildid_cache,
+};

@@ -1,0 +1,297 @@
+#include "tasks/record.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "cli/common.h"
+#include "cli/console.h"
+#include "cli/workload.h"
+#include "tasks/cache_store.h"
+
+enum {
+	MAX_COMPRESSION_LEVEL = 22
+};
+
+struct record_flags {
+	struct strings events;
+	struct capture_options capture; /* the parts that need no parsing */
+	const char *frequency, *period, *call_graph, *ring_size, *clock;
+	bool frame_pointers;
+
+	const char *output, *cache;
+	bool compress, kcore, no_cache;
+	unsigned compression_level;
+	bool is_implied;
+};
+
+#define AT(member) offsetof(struct record_flags, member)
+
+static const struct flag flags[] = {
+	{ 'e', "event", FLAG_LIST, AT(events), "EVENTS",
+	  "what to sample (default: cycles, or else cpu-clock)" },
+	{ 'F', "freq", FLAG_STRING, AT(frequency), "HZ",
+	  "samples a second, or 'max' (default 4000)" },
+	{ 'c', "count", FLAG_STRING, AT(period), "N", "take a sample every N events" },
+	{ 'g', NULL, FLAG_BOOL, AT(frame_pointers), NULL, "record call graphs by frame pointers" },
+	{ 0, "call-graph", FLAG_STRING, AT(call_graph), "METHOD",
+	  "fp[,DEPTH], or dwarf[,SIZE] to copy SIZE bytes of stack (default 8192)" },
+
+	{ 'p', "pid", FLAG_STRING, AT(capture.target.pids), "PIDS", "sample running processes" },
+	{ 't', "tid", FLAG_STRING, AT(capture.target.tids), "TIDS", "sample running threads" },
+	{ 'a', "all-cpus", FLAG_BOOL, AT(capture.target.all_cpus), NULL,
+	  "sample the whole system (the default without a command)" },
+	{ 'C', "cpu", FLAG_STRING, AT(capture.target.cpus), "CPUS",
+	  "sample these CPUs, such as 0,2-3" },
+	{ 'i', "no-inherit", FLAG_BOOL, AT(capture.no_inherit), NULL,
+	  "leave out new threads and children" },
+	{ 0, "all-user", FLAG_BOOL, AT(capture.all_user), NULL, "sample user mode only" },
+	{ 0, "all-kernel", FLAG_BOOL, AT(capture.all_kernel), NULL, "sample the kernel only" },
+
+	{ 'd', "data", FLAG_BOOL, AT(capture.data_addresses), NULL, "record data addresses" },
+	{ 0, "sample-cpu", FLAG_BOOL, AT(capture.sample_cpu), NULL, "record each sample's CPU" },
+	{ 0, "switch-events", FLAG_BOOL, AT(capture.switch_events), NULL,
+	  "record context switches" },
+	{ 'k', "clockid", FLAG_STRING, AT(clock), "CLOCK",
+	  "time samples by mono (the default), raw, real, boot or tai" },
+	{ 'T', "timestamp", FLAG_BOOL, AT(is_implied), NULL, "record times; always on" },
+	{ 0, "buildid-mmap", FLAG_BOOL, AT(is_implied), NULL, "put build-ids in maps; always on" },
+	{ 0, "buildid-all", FLAG_BOOL, AT(is_implied), NULL,
+	  "record the build-id of every object; always on" },
+
+	{ 0, "guest", FLAG_BOOL, AT(capture.guest), NULL, "sample KVM guests too" },
+	{ 0, "guestmount", FLAG_STRING, AT(capture.guestmount), "DIR",
+	  "--guest, with each guest's root in DIR/PID" },
+	{ 0, "guestkallsyms", FLAG_STRING, AT(capture.guest_kallsyms), "FILE",
+	  "--guest, with a copy of its /proc/kallsyms" },
+	{ 0, "guestmodules", FLAG_STRING, AT(capture.guest_modules), "FILE",
+	  "--guest, with a copy of its /proc/modules" },
+
+	{ 'o', "output", FLAG_STRING, AT(output), "FILE",
+	  "where to write, or - for standard output (default perf.data)" },
+	{ 'z', NULL, FLAG_BOOL, AT(compress), NULL, "compress with zstd" },
+	{ 0, "compression-level", FLAG_NUMBER, AT(compression_level), "N",
+	  "-z at a level from 1 (the default) to 22" },
+	{ 'm', "mmap-pages", FLAG_STRING, AT(ring_size), "SIZE",
+	  "each CPU's ring buffer, in pages or as 512K, 4M" },
+	{ 0, "kcore", FLAG_BOOL, AT(kcore), NULL,
+	  "keep the live kernel code; the output becomes a directory" },
+	{ 0, "buildid-dir", FLAG_STRING, AT(cache), "DIR",
+	  "the build-id cache (default ~/.debug)" },
+	{ 'N', "no-buildid-cache", FLAG_BOOL, AT(no_cache), NULL,
+	  "keep nothing in the build-id cache" },
+	{ 0 },
+};
+
+static struct error *parse_capture(const struct record_flags *given, bool has_command,
+				   struct capture_options *options)
+{
+	struct capture_target *target = &options->target;
+
+	*options = given->capture;
+	options->events = given->events.list.items;
+	options->event_count = given->events.list.count;
+	options->notifier = console_notifier();
+	options->no_inherit |= target->tids && !target->pids;
+	target->all_cpus |= !has_command && !target->pids && !target->tids;
+	if (given->frame_pointers)
+		options->call_graph = CALL_GRAPH_FRAME_POINTERS;
+	if (given->call_graph)
+		TRY(capture_parse_call_graph(given->call_graph, options));
+	if (given->frequency)
+		TRY(capture_parse_frequency(given->frequency, options));
+	if (given->period)
+		TRY(capture_parse_period(given->period, options));
+	if (given->ring_size)
+		TRY(capture_parse_ring_size(given->ring_size, options));
+	return given->clock ? capture_parse_clock(given->clock, options) : NULL;
+}
+
+/* Each event takes a descriptor for each CPU and thread. The command keeps the old limit. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+/* Signals that end a recording, as a descriptor to wait on. A zeroed one is closed. */
+struct signals {
+	sigset_t set;
+	int fd;
+};
+
+static struct error *signals_catch(struct signals *signals)
+{
+	struct sigaction hangup;
+
+	/* A full disk and a closed pipe are then errors like any other. */
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGPIPE, SIG_IGN);
+
+	sigemptyset(&signals->set);
+	sigaddset(&signals->set, SIGINT);
+	sigaddset(&signals->set, SIGTERM);
+	sigaddset(&signals->set, SIGCHLD);
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+		sigaddset(&signals->set, SIGHUP);
+	sigprocmask(SIG_BLOCK, &signals->set, NULL);
+	signals->fd = signalfd(-1, &signals->set, SFD_CLOEXEC | SFD_NONBLOCK);
+	return signals->fd < 0 ? error_system(errno, "cannot catch signals") : NULL;
+}
+
+/* Passes on to the command what it has not had from the terminal too. */
+static bool signals_ask_to_stop(const struct signals *signals, const struct workload *workload)
+{
+	struct signalfd_siginfo caught;
+	bool stop = false;
+
+	while (read(signals->fd, &caught, sizeof(caught)) == sizeof(caught)) {
+		if (caught.ssi_signo == SIGCHLD)
+			continue;
+		if (workload->pid && caught.ssi_code != SI_KERNEL)
+			kill(workload->pid, (int)caught.ssi_signo);
+		stop = true;
+	}
+	return stop;
+}
+
+/* Once the recording is safe, another Ctrl-C need not wait for the command. */
+static void signals_release(struct signals *signals)
+{
+	if (signals->fd > 0) {
+		signals_ask_to_stop(signals, &(struct workload){ 0 });
+		close(signals->fd);
+		sigprocmask(SIG_UNBLOCK, &signals->set, NULL);
+	}
+	signals->fd = 0;
+}
+
+static struct error *sample_to_the_end(struct recorder *recorder, const struct signals *signals,
+				       struct workload *workload)
+{
+	for (struct wakeup wakeup;;) {
+		TRY(recorder_step(recorder, signals->fd, &wakeup));
+		if (wakeup.fd_is_ready && signals_ask_to_stop(signals, workload))
+			return NULL;
+		if (workload->name ? wakeup.fd_is_ready && workload_has_ended(workload)
+				   : wakeup.target_ended)
+			return NULL;
+	}
+}
+
+static void sum_up(const struct recorder *recorder, const char *output)
+{
+	struct recorder_totals totals = recorder_totals(recorder);
+
+	if (totals.lost)
+		notify(console_notifier(), NOTICE_WARNING,
+		       "lost %" PRIu64
+		       " samples (%.1f%%) to full ring buffers; raise -m or lower -F",
+		       totals.lost,
+		       100 * (double)totals.lost / (double)(totals.lost + totals.samples));
+	if (totals.throttles)
+		notify(console_notifier(), NOTICE_WARNING,
+		       "the kernel throttled sampling %" PRIu64 " times; lower -F",
+		       totals.throttles);
+	notify(console_notifier(), NOTICE_NOTE, "wrote %" PRIu64 " samples, %.3f MB, to %s",
+	       totals.samples, (double)totals.size / MIB,
+	       streq(output, "-") ? "standard output" : output);
+}
+
+static struct error *record(const struct recorder_options *options, struct workload *workload)
+{
+	AUTO(signals_release) struct signals signals = { 0 };
+	AUTO(recorder_closep) struct recorder *recorder = NULL;
+
+	raise_descriptor_limit();
+	TRY(signals_catch(&signals));
+	TRY(recorder_open(options, &recorder));
+	if (workload->name)
+		TRY(workload_release(workload));
+	else
+		notify(console_notifier(), NOTICE_NOTE, "recording; press Ctrl-C to stop");
+
+	struct error *error = sample_to_the_end(recorder, &signals, workload);
+
+	TRY(error_first(error, recorder_finish(recorder)));
+	sum_up(recorder, options->output);
+	return NULL;
+}
+
+static struct error *run_record(struct invocation *invocation)
+{
+	const struct record_flags *given = invocation->options;
+	AUTO(workload_end) struct workload workload = { 0 };
+	AUTO(arena_free) struct arena arena = { 0 };
+	struct recorder_options options = {
+		.output = given->output ? given->output : "perf.data",
+		.compression_level = (int)MAX(given->compression_level, (unsigned)given->compress),
+		.keeps_kcore = given->kcore,
+	};
+
+	if (given->compression_level > MAX_COMPRESSION_LEVEL)
+		return error_new(ERROR_USAGE, "the highest compression level is %d",
+				 MAX_COMPRESSION_LEVEL);
+	TRY(parse_capture(given, invocation->argument_count, &options.capture));
+	if (!given->no_cache)
+		TRY(cache_directory(given->cache, &arena, &options.cache));
+	if (invocation->argument_count)
+		TRY(workload_fork(invocation->arguments, streq(options.output, "-"), &workload));
+	options.capture.target.command_pid = workload.pid;
+
+	struct error *error = record(&options, &workload);
+
+	if (!error)
+		workload_wait(&workload);
+	invocation->exit_status = workload.status;
+	return error;
+}
+
+static const struct example examples[] = {
+	{ "perfsym record -g ./server --bench", "profile a command, with call graphs" },
+	{ "perfsym record --call-graph dwarf -p 1234 sleep 10",
+	  "ten seconds of a running program that has no frame pointers" },
+	{ "sudo perfsym record -a --kcore",
+	  "the whole system and its live kernel code, until Ctrl-C" },
+	{ "sudo perfsym record -e 'sched:sched_wak*' -a sleep 1", "tracepoints" },
+	{ "perfsym record -o - ./demo | perfsym script", "without a file" },
+	{ 0 },
+};
+
+const struct verb record_verb = {
+	.name = "record",
+	.summary = "sample a command, running processes or the whole system",
+	.synopsis = "[COMMAND [ARGUMENT...]]",
+	.description =
+		"Samples through perf_event_open and writes a perf.data that perf reads too. It "
+		"lasts until COMMAND ends, or else until the sampled threads end or Ctrl-C. The exit "
+		"status is the command's. An earlier recording becomes FILE.old.\n"
+		"Every object gets its build-id, and modules that come and go get their maps. What "
+		"may not be found later goes to the build-id cache: kallsyms, the vdso, and sampled "
+		"programs that are deleted, in a container or not from the distribution.\n"
+		"An event is a name (cycles, cpu-clock, LLC-load-misses), a raw code (r01c2), a "
+		"tracepoint (sched:sched_switch, with * and ?) or PMU/TERMS/, then :MODIFIERS such "
+		"as u, k, G, H and p. Commas separate events, and braces group them.\n",
+	.examples = examples,
+	.flags = flags,
+	.options_size = sizeof(struct record_flags),
+	.unsupported =
+		"-b --branch-any -j --branch-filter -B --no-buildid -D --delay -G --cgroup "
+		"-I --intr-regs --user-regs -n --no-samples -P --period -R --raw-samples "
+		"-r --realtime -S --snapshot -s --stat -u --uid -W --weight --affinity --aio "
+		"--all-cgroups --aux-sample --code-page-size --control --data-page-size "
+		"--dry-run --exclude-perf --filter --kernel-callchains --user-callchains "
+		"--max-size --mmap-flush --namespaces --no-buffering --off-cpu --overwrite "
+		"--per-thread --phys-data --running-time --strict-freq --switch-output "
+		"--synth --tail-synthesize --threads --timestamp-filename --transaction",
+	.takes_command = true,
+	.run = run_record,
+};

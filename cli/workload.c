@@ -1,0 +1,112 @@
+#include "cli/workload.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+	/* A shell's exit statuses. */
+	CANNOT_EXECUTE = 126,
+	NOT_FOUND = 127,
+	KILLED_BY_SIGNAL = 128,
+
+	GRACE_STEPS = 200,
+	GRACE_STEP_MICROSECONDS = 10000,
+};
+
+/* A successful exec closes the channel; a failed one sends its errno. */
+static _Noreturn void run_child(char **command, bool needs_stdout, int channel)
+{
+	char go;
+
+	if (needs_stdout)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+	if (read(channel, &go, 1) != 1)
+		_exit(CANNOT_EXECUTE);
+	execvp(command[0], command);
+
+	int errnum = errno;
+
+	send(channel, &errnum, sizeof(errnum), MSG_NOSIGNAL);
+	_exit(errnum == ENOENT ? NOT_FOUND : CANNOT_EXECUTE);
+}
+
+struct error *workload_fork(char **command, bool needs_stdout, struct workload *workload)
+{
+	int ends[2];
+
+	/* If it were ignored, the command's exit status would be lost. */
+	signal(SIGCHLD, SIG_DFL);
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+		return error_system(errno, "cannot run %s", command[0]);
+
+	pid_t pid = fork();
+	int errnum = errno;
+
+	if (pid <= 0)
+		close(ends[1]);
+	if (pid == 0)
+		run_child(command, needs_stdout, ends[0]);
+	close(ends[0]);
+	if (pid < 0)
+		return error_system(errnum, "cannot run %s", command[0]);
+	*workload = (struct workload){ .name = command[0], .pid = pid, .channel = ends[1] };
+	return NULL;
+}
+
+static bool reap(struct workload *workload, int flags)
+{
+	int status;
+
+	if (workload->pid && waitpid(workload->pid, &status, flags) == workload->pid) {
+		workload->pid = 0;
+		workload->status = WIFSIGNALED(status) ? KILLED_BY_SIGNAL + WTERMSIG(status)
+						       : WEXITSTATUS(status);
+	}
+	return !workload->pid;
+}
+
+static void close_channel(struct workload *workload)
+{
+	if (workload->channel)
+		close(workload->channel);
+	workload->channel = 0;
+}
+
+struct error *workload_release(struct workload *workload)
+{
+	int errnum = 0;
+
+	if (send(workload->channel, "", 1, MSG_NOSIGNAL) != 1 ||
+	    read(workload->channel, &errnum, sizeof(errnum)) < 0)
+		errnum = errno;
+	close_channel(workload);
+	if (!errnum)
+		return NULL;
+	reap(workload, 0);
+	return error_system(errnum, "cannot run %s", workload->name);
+}
+
+bool workload_has_ended(struct workload *workload)
+{
+	return reap(workload, WNOHANG);
+}
+
+void workload_wait(struct workload *workload)
+{
+	for (int step = 0; step < GRACE_STEPS && !workload_has_ended(workload); step++)
+		usleep(GRACE_STEP_MICROSECONDS);
+	workload_end(workload);
+}
+
+void workload_end(struct workload *workload)
+{
+	close_channel(workload);
+	if (workload->pid) {
+		kill(workload->pid, SIGTERM);
+		kill(workload->pid, SIGCONT);
+	}
+	reap(workload, 0);
+}

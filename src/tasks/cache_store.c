@@ -1,0 +1,262 @@
+#include "tasks/cache_store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/limits.h"
+#include "base/output_file.h"
+#include "base/remove_tree.h"
+#include "base/scan.h"
+#include "object/build_id_cache.h"
+#include "object/catalog.h"
+#include "object/elf/elf_file.h"
+#include "object/kernel/root.h"
+#include "object/names.h"
+#include "tasks/kcore_copy.h"
+
+#define FROM_LINK_TO_CACHE "../.."
+
+struct error *cache_directory(const char *named, struct arena *arena, const char **cache)
+{
+	AUTO(catalog_destroyp) struct catalog *catalog = NULL;
+
+	if (!named) {
+		TRY(catalog_create(&(struct search_options){ 0 }, NULL, NULL, &catalog));
+		named = catalog->cache;
+	}
+	*cache = named && *named ? TRY_ALLOC(arena_strdup(arena, named)) : NULL;
+	return NULL;
+}
+
+/* One change to the cache. */
+struct change {
+	int lock;
+	const char *cache;
+	struct arena arena;
+	const char *place; /* of the entry within the cache: /NAME/ID */
+	char *directory;   /* the same from outside */
+	char *link;
+};
+
+static void change_end(struct change *change)
+{
+	if (change->lock > 0)
+		close(change->lock);
+	arena_free(&change->arena);
+}
+
+static bool is_safe_name(const char *name)
+{
+	return (*name == '/' || *name == '[') && !strstr(name, "/../") && !ends_with(name, "/..");
+}
+
+static struct error *change_begin(const char *cache, const struct cache_entry *entry,
+				  struct change *change)
+{
+	AUTO(text_free) struct text link = { 0 };
+	const char *name = is_safe_name(entry->name) ? entry->name : "[unnamed]";
+
+	change->cache = cache;
+	change->place = TRY_ALLOC(arena_printf(&change->arena, "/%s/%s", name + strspn(name, "/"),
+					       build_id_hex(&entry->id).text));
+	change->directory = TRY_ALLOC(arena_printf(&change->arena, "%s%s", cache, change->place));
+	build_id_put_path(&link, cache, &entry->id);
+	TRY(text_error(&link));
+	change->link = TRY_ALLOC(arena_string(&change->arena, link.data, link.size));
+
+	TRY(make_private_directories(cache));
+	change->lock = open(cache, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (change->lock < 0)
+		return error_system(errno, "%s", cache);
+	flock(change->lock, LOCK_EX); /* where locks do not work, files still appear whole */
+	return NULL;
+}
+
+static struct error *make_entry(struct change *change)
+{
+	struct stat status;
+
+	if (stat(change->link, &status) == 0 && S_ISDIR(status.st_mode))
+		return NULL;
+
+	const char *target =
+		TRY_ALLOC(arena_printf(&change->arena, FROM_LINK_TO_CACHE "%s", change->place));
+	const char *parent =
+		TRY_ALLOC(arena_string(&change->arena, change->link,
+				       (size_t)(path_base_name(change->link) - change->link)));
+
+	TRY(make_private_directories(change->directory));
+	TRY(make_private_directories(parent));
+	unlink(change->link);
+	return symlink(target, change->link) == 0
+		       ? NULL
+		       : error_system(errno, "cannot create %s", change->link);
+}
+
+struct error *cache_store(const char *cache, const struct cache_entry *entry, const char *member,
+			  struct bytes contents)
+{
+	AUTO(change_end) struct change change = { 0 };
+
+	TRY(change_begin(cache, entry, &change));
+	TRY(make_entry(&change));
+	return write_private_file(change.link, member, contents);
+}
+
+bool cache_has_elf(const char *cache, const struct build_id *id, const char *member)
+{
+	AUTO(text_free) struct text path = { 0 };
+	AUTO(file_close) struct file file = { 0 };
+	struct build_id found = { 0 };
+
+	/* perf makes hard links, whose contents change when the original is overwritten. */
+	build_id_cache_path(&path, cache, id, member);
+	error_free(text_error(&path) ?: file_open(NULL, text_string(&path), &file)
+					?: elf_read_build_id(&file, &found));
+	return build_id_matches(&found, id);
+}
+
+static struct error *identify_kernel(const char *root, struct cache_entry *entry)
+{
+	TRY(root_kernel_build_id(root, &entry->id));
+	return entry->id.size ? NULL
+			      : error_new(ERROR_NOT_FOUND, "%s/sys/kernel/notes gives no build-id",
+					  root ? root : "");
+}
+
+/* Per-CPU variables may be listed first, at small addresses; hidden ones are all zero. */
+static bool shows_addresses(const struct contents *kallsyms)
+{
+	struct line_scanner scanner = line_scanner_over(kallsyms->data, kallsyms->size);
+	uint64_t address = 0;
+
+	for (struct slice line; !address && scan_line(&scanner, &line);)
+		scan_hex(&line, &address);
+	return address;
+}
+
+struct error *cache_store_kallsyms(const char *cache, const char *root)
+{
+	AUTO(contents_free) struct contents kallsyms = { 0 };
+	struct cache_entry entry = { .name = HOST_KERNEL_NAME };
+
+	TRY(path_read_all(root, "/proc/kallsyms", LIMIT_TEXT_FILE, &kallsyms));
+	if (!shows_addresses(&kallsyms))
+		return NULL;
+	TRY(identify_kernel(root, &entry));
+	return cache_store(cache, &entry, "kallsyms",
+			   (struct bytes){ kallsyms.data, kallsyms.size });
+}
+
+/* Removes what has become empty between a removed entry and the cache. */
+static void prune(const char *cache, char *path)
+{
+	for (char *slash; (slash = strrchr(path + strlen(cache) + 1, '/'));) {
+		*slash = '\0';
+		if (rmdir(path) != 0)
+			break;
+	}
+}
+
+struct error *cache_store_kcore(const char *cache, const char *root, struct arena *arena,
+				const char **directory)
+{
+	AUTO(change_end) struct change change = { 0 };
+	struct cache_entry entry = { .name = CACHED_KCORE };
+	struct timespec now;
+	struct tm calendar;
+	char stamp[32];
+
+	TRY(kcore_check(root));
+	TRY(identify_kernel(root, &entry));
+	TRY(change_begin(cache, &entry, &change));
+	clock_gettime(CLOCK_REALTIME, &now);
+	strftime(stamp, sizeof(stamp), "%Y%m%d%H%M%S", gmtime_r(&now.tv_sec, &calendar));
+
+	char *path = TRY_ALLOC(
+		arena_printf(arena, "%s/%s%02ld", change.directory, stamp, now.tv_nsec / 10000000));
+	struct error *error = make_private_directories(change.directory) ?: kcore_copy(root, path);
+
+	if (error)
+		prune(cache, path);
+	*directory = path;
+	return error;
+}
+
+static struct error *list_if_present(const char *path, struct directory *directory)
+{
+	struct error *error = directory_list(NULL, path, directory);
+
+	return error && error_is_missing_file(error) ? error_tolerate(error) : error;
+}
+
+/* The link leads to ../../NAME/ID. */
+static struct error *list_link(const char *folder, const char *rest, struct cache_listing *listing)
+{
+	struct arena *arena = &listing->arena;
+	const char *hex = TRY_ALLOC(arena_printf(arena, "%s%s", path_base_name(folder), rest));
+	const char *link = TRY_ALLOC(arena_printf(arena, "%s/%s", folder, rest));
+	char target[PATH_MAX] = "";
+	struct cache_entry entry;
+
+	if (!build_id_from_hex(hex, &entry.id) || readlink(link, target, sizeof(target) - 1) < 0 ||
+	    !starts_with(target, FROM_LINK_TO_CACHE "/") || !streq(path_base_name(target), hex))
+		return NULL;
+
+	const char *name = target + strlen(FROM_LINK_TO_CACHE);
+
+	*strrchr(target, '/') = '\0';
+	entry.name = TRY_ALLOC(arena_strdup(arena, starts_with(name, "/[") ? name + 1 : name));
+	return vec_push(&listing->entries, entry);
+}
+
+struct error *cache_list(const char *cache, struct cache_listing *listing)
+{
+	AUTO(directory_free) struct directory folders = { 0 };
+	AUTO(directory_free) struct directory kcores = { 0 };
+	struct arena *arena = &listing->arena;
+	const char *links = TRY_ALLOC(arena_printf(arena, "%s/.build-id", cache));
+
+	TRY(list_if_present(links, &folders));
+	vec_for_each(each, &folders.entries) {
+		AUTO(directory_free) struct directory folder = { 0 };
+		const char *path = TRY_ALLOC(arena_printf(arena, "%s/%s", links, each->name));
+
+		TRY(list_if_present(path, &folder));
+		vec_for_each(link, &folder.entries)
+			TRY(list_link(path, link->name, listing));
+	}
+
+	TRY(list_if_present(TRY_ALLOC(arena_printf(arena, "%s/" CACHED_KCORE, cache)), &kcores));
+	vec_for_each(each, &kcores.entries) {
+		struct cache_entry entry = { .name = CACHED_KCORE };
+
+		if (build_id_from_hex(each->name, &entry.id))
+			TRY(vec_push(&listing->entries, entry));
+	}
+	return NULL;
+}
+
+void cache_listing_free(struct cache_listing *listing)
+{
+	vec_free(&listing->entries);
+	arena_free(&listing->arena);
+}
+
+struct error *cache_remove(const char *cache, const struct cache_entry *entry)
+{
+	AUTO(change_end) struct change change = { 0 };
+
+	TRY(change_begin(cache, entry, &change));
+	if (!streq(entry->name, CACHED_KCORE)) {
+		TRY(remove_tree(cache, change.link + strlen(cache)));
+		prune(cache, change.link);
+	}
+	TRY(remove_tree(cache, change.place));
+	prune(cache, change.directory);
+	return NULL;
+}

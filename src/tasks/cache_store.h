@@ -1,0 +1,49 @@
+/*
+ * Changing the build-id cache; see object/build_id_cache.h for its layout. Changes take a lock on
+ * its directory, and files appear whole, so readers need none. All that is created is private.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/build_id.h"
+#include "base/vec.h"
+
+#define CACHED_KCORE "[kernel.kcore]"
+#define CACHED_VDSO "[vdso]"
+
+struct cache_entry {
+	struct build_id id;
+	const char *name; /* an absolute path, one of the above, or HOST_KERNEL_NAME; untrusted */
+};
+
+/* The one that readers would use, unless `named`. NULL if there is none. */
+MUST_CHECK struct error *cache_directory(const char *named, struct arena *arena,
+					 const char **cache);
+
+/* Writes or replaces `member`. An id that is already there keeps its name. */
+MUST_CHECK struct error *cache_store(const char *cache, const struct cache_entry *entry,
+				     const char *member, struct bytes contents);
+
+/* Whether `member` is there, and is an ELF file that still has this id. */
+bool cache_has_elf(const char *cache, const struct build_id *id, const char *member);
+
+/*
+ * The kallsyms of the kernel that runs under `root` (as for file_open()), unless its addresses are
+ * hidden. It replaces an earlier one, whose modules were those of another day.
+ */
+MUST_CHECK struct error *cache_store_kallsyms(const char *cache, const char *root);
+/* The same kernel's code, in a new directory whose path lives in `arena`. */
+MUST_CHECK struct error *cache_store_kcore(const char *cache, const char *root, struct arena *arena,
+					   const char **directory);
+
+/* A zeroed one is empty. */
+struct cache_listing {
+	VEC(struct cache_entry) entries; /* by id; then the kcores */
+	struct arena arena;
+};
+
+MUST_CHECK struct error *cache_list(const char *cache, struct cache_listing *listing);
+void cache_listing_free(struct cache_listing *listing);
+
+/* Takes an entry of a listing. It follows no link, so nothing outside the cache is touched. */
+MUST_CHECK struct error *cache_remove(const char *cache, const struct cache_entry *entry);

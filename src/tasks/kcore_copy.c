@@ -1,0 +1,201 @@
+#include "tasks/kcore_copy.h"
+
+#include <errno.h>
+#include <link.h>
+#include <stdio.h>
+
+#include "base/limits.h"
+#include "base/output_file.h"
+#include "base/remove_tree.h"
+#include "base/scan.h"
+#include "base/sort.h"
+#include "object/kernel/kcore.h"
+#include "object/kernel/layout.h"
+
+#define PAGE (4 * KIB)
+#define GENERATED_CODE_SIZE (64 * KIB) /* kallsyms does not say where such code ends */
+#define MAX_CODE_SIZE (1 * GIB)
+
+struct extent {
+	uint64_t start, end;
+};
+
+struct extents {
+	VEC(struct extent) list;
+};
+
+static struct error *open_kcore(const char *root, struct kcore *kcore)
+{
+	struct error *error = kcore_open(root, "/proc/kcore", kcore);
+
+	return error ? error_wrap(error, "the kernel's code needs root, CONFIG_PROC_KCORE and "
+					 "no kernel lockdown")
+		     : NULL;
+}
+
+struct error *kcore_check(const char *root)
+{
+	AUTO(kcore_close) struct kcore kcore = { 0 };
+
+	return open_kcore(root, &kcore);
+}
+
+/* In whole pages, as far as the kcore has them. */
+static struct error *add_extent(const struct kcore *kcore, struct runtime_addr start, uint64_t size,
+				struct extents *extents)
+{
+	const struct mapping *range = kcore_range_at(kcore, start);
+
+	if (!range || size > MAX_CODE_SIZE)
+		return NULL;
+
+	uint64_t first = MAX(start.value & ~(uint64_t)(PAGE - 1), range->start.value);
+	uint64_t wanted = align_up(start.value - first + size, PAGE);
+	uint64_t available = range->size - (first - range->start.value);
+
+	return vec_push(&extents->list, (struct extent){ first, first + MIN(wanted, available) });
+}
+
+static struct error *add_generated_code(const struct kcore *kcore, const struct contents *kallsyms,
+					struct extents *extents)
+{
+	struct line_scanner scanner = line_scanner_over(kallsyms->data, kallsyms->size);
+	struct slice line, type, name;
+	struct runtime_addr start;
+
+	while (scan_line(&scanner, &line))
+		if (scan_hex(&line, &start.value) && scan_word(&line, &type) &&
+		    scan_word(&line, &name) &&
+		    (slice_is(line, "[bpf]") || slice_is(line, "[__builtin__ftrace]") ||
+		     slice_is(line, "[__builtin__kprobes]")))
+			TRY(add_extent(kcore, start, GENERATED_CODE_SIZE, extents));
+	return NULL;
+}
+
+static struct error *merge(struct extents *extents)
+{
+	struct extent *all = extents->list.items;
+	size_t kept = 0;
+
+	TRY(sort_by_key(all, extents->list.count, sizeof(*all)));
+	vec_for_each(extent, &extents->list) {
+		if (kept && extent->start <= all[kept - 1].end)
+			all[kept - 1].end = MAX(all[kept - 1].end, extent->end);
+		else
+			all[kept++] = *extent;
+	}
+	extents->list.count = kept;
+	return NULL;
+}
+
+static struct error *find_code(const char *root, const struct kcore *kcore,
+			       const struct contents *kallsyms, struct extents *extents)
+{
+	AUTO(kernel_layout_free) struct kernel_layout layout = { 0 };
+
+	TRY(kernel_layout_read(&(struct kernel_layout_options){ .root = root }, &layout));
+	if (layout.size)
+		TRY(add_extent(kcore, layout.start, layout.size, extents));
+	if (!extents->list.count)
+		return error_new(ERROR_NOT_FOUND,
+				 "kallsyms does not say where the code is in %s; "
+				 "check kernel.kptr_restrict",
+				 kcore->file.path);
+	vec_for_each(module, &layout.modules)
+		TRY(add_extent(kcore, module->start, module->size, extents));
+	TRY(add_generated_code(kcore, kallsyms, extents));
+	return merge(extents);
+}
+
+static struct error *put_headers(const struct kcore *kcore, const struct extents *extents,
+				 struct text *image)
+{
+	ElfW(Ehdr) header;
+
+	TRY(file_read_at(&kcore->file, 0, &header, sizeof(header)));
+	if (header.e_ehsize != sizeof(header) || extents->list.count >= PN_XNUM)
+		return error_new(ERROR_UNSUPPORTED, "%s: of another word size or byte order",
+				 kcore->file.path);
+	header.e_phoff = sizeof(header);
+	header.e_phnum = (uint16_t)extents->list.count;
+	header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
+	text_put(image, &header, sizeof(header));
+
+	size_t start = align_up(sizeof(header) + header.e_phnum * sizeof(ElfW(Phdr)), PAGE);
+	size_t offset = start;
+
+	vec_for_each(extent, &extents->list) {
+		size_t size = extent->end - extent->start;
+		ElfW(Phdr) segment = { .p_type = PT_LOAD,
+				       .p_flags = PF_R | PF_W | PF_X,
+				       .p_offset = offset,
+				       .p_vaddr = extent->start,
+				       .p_filesz = size,
+				       .p_memsz = size,
+				       .p_align = PAGE };
+
+		text_put(image, &segment, sizeof(segment));
+		offset += size;
+	}
+	if (offset > MAX_CODE_SIZE)
+		return error_new(ERROR_LIMIT, "%s: more than 1 GiB of code", kcore->file.path);
+	text_repeat(image, '\0', start - image->size);
+	return text_error(image);
+}
+
+static struct error *put_code(const struct kcore *kcore, struct extent extent, struct text *image)
+{
+	for (size_t done; extent.start < extent.end; extent.start += done, image->size += done) {
+		size_t left = extent.end - extent.start;
+
+		if (!text_reserve(image, left))
+			return error_no_memory();
+		TRY(kcore_read(kcore, RUNTIME_ADDR(extent.start), image->data + image->size, left,
+			       &done));
+		if (!done)
+			return error_new(ERROR_BAD_INPUT, "%s: cannot read address %#llx",
+					 kcore->file.path, (unsigned long long)extent.start);
+	}
+	return NULL;
+}
+
+static struct error *fill(const char *root, const char *directory)
+{
+	AUTO(kcore_close) struct kcore kcore = { 0 };
+	AUTO(contents_free) struct contents kallsyms = { 0 };
+	AUTO(contents_free) struct contents modules = { 0 };
+	AUTO(vec_free) struct extents extents = { 0 };
+	AUTO(text_free) struct text image = { 0 };
+
+	TRY(open_kcore(root, &kcore));
+	TRY(path_read_all(root, "/proc/kallsyms", LIMIT_TEXT_FILE, &kallsyms));
+	TRY(error_tolerate(path_read_all(root, "/proc/modules", LIMIT_TEXT_FILE, &modules)));
+	TRY(find_code(root, &kcore, &kallsyms, &extents));
+	TRY(put_headers(&kcore, &extents, &image));
+	vec_for_each(extent, &extents.list)
+		TRY(put_code(&kcore, *extent, &image));
+
+	TRY(write_private_file(directory, "kallsyms",
+			       (struct bytes){ kallsyms.data, kallsyms.size }));
+	TRY(write_private_file(directory, "modules", (struct bytes){ modules.data, modules.size }));
+	return write_private_file(directory, "kcore",
+				  (struct bytes){ (const uint8_t *)image.data, image.size });
+}
+
+struct error *kcore_copy(const char *root, const char *directory)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const char *name = path_base_name(directory);
+	/* Hidden, so that no reader takes it for a finished one. */
+	char *draft = TRY_ALLOC(
+		arena_printf(&arena, "%.*s.%s.XXXXXX", (int)(name - directory), directory, name));
+
+	if (!mkdtemp(draft))
+		return error_system(errno, "cannot create %s", directory);
+
+	struct error *error = fill(root, draft);
+
+	if (!error && rename(draft, directory) != 0)
+		error = error_system(errno, "cannot create %s", directory);
+	return error_first(error, remove_tree(NULL, draft));
+}

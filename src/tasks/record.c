@@ -1,0 +1,185 @@
+#include "tasks/record.h"
+
+#include "base/cursor.h"
+#include "base/limits.h"
+#include "capture/synthesize.h"
+#include "recording/writer.h"
+#include "tasks/kcore_copy.h"
+#include "tasks/record_destination.h"
+#include "tasks/record_keep.h"
+
+/* The first steps are short, to catch the files of a command that is soon over. */
+enum {
+	FIRST_STEP_MS = 2,
+	LONGEST_STEP_MS = 100,
+};
+
+struct recorder {
+	struct recorder_options options;
+	struct capture *capture;
+	struct destination destination;
+	struct writer *writer;
+	struct mapped_files files;
+	struct text records;
+	struct recorder_totals totals;
+	int step_ms;
+};
+
+static void count_sample(struct recorder *recorder, uint64_t time)
+{
+	struct recording_info *info = capture_info(recorder->capture);
+
+	if (!recorder->totals.samples++ || time < info->first_sample_time)
+		info->first_sample_time = time;
+	info->last_sample_time = MAX(info->last_sample_time, time);
+}
+
+static struct error *write_round(struct recorder *recorder)
+{
+	struct text *records = &recorder->records;
+	struct record record;
+	size_t size = 0;
+
+	while (capture_next_record(recorder->capture, records, &size, &record)) {
+		if (record.type == RECORD_SAMPLE)
+			count_sample(recorder, record.time);
+		recorder->totals.throttles += record.type == RECORD_THROTTLE;
+		TRY(mapped_files_see(&recorder->files, &record,
+				     (uint8_t *)records->data + record.offset));
+	}
+	if (!size)
+		return NULL;
+	records->size = 0;
+	TRY(writer_put(recorder->writer, records->data, size));
+	return writer_end_round(recorder->writer);
+}
+
+/* With these, a reader can turn the records' times into the time of day. */
+static struct error *describe_clock(struct recording_info *info, clockid_t clock)
+{
+	struct timespec resolution = { 0 };
+	struct {
+		uint32_t version, clock;
+		uint64_t time_of_day, time;
+	} data = { 1, (uint32_t)clock, clock_now(CLOCK_REALTIME), clock_now(clock) };
+
+	clock_getres(clock, &resolution);
+
+	uint64_t nanoseconds = (uint64_t)resolution.tv_nsec;
+
+	TRY(recording_set_feature(info, FEATURE_CLOCKID,
+				  (struct bytes){ (uint8_t *)&nanoseconds, sizeof(nanoseconds) }));
+	return recording_set_feature(info, FEATURE_CLOCK_DATA,
+				     (struct bytes){ (uint8_t *)&data, sizeof(data) });
+}
+
+static struct error *describe_command_line(struct recording_info *info)
+{
+	AUTO(contents_free) struct contents file = { 0 };
+
+	TRY(error_tolerate(path_read_all(NULL, "/proc/self/cmdline", LIMIT_TEXT_FILE, &file)));
+	for (struct cursor words = cursor_over(file.data, file.size, false); words.left;) {
+		const char *word =
+			TRY_ALLOC(arena_strdup_safe(&info->arena, cursor_string(&words)));
+
+		TRY(vec_push(&info->command_line, word));
+	}
+	return NULL;
+}
+
+static struct error *open_writer(struct recorder *recorder)
+{
+	struct recording_info *info = capture_info(recorder->capture);
+	struct writer_options options = {
+		.fd = recorder->destination.fd,
+		.name = recorder->destination.name,
+		.is_pipe = recorder->destination.is_stream,
+		.compression_level = recorder->options.compression_level,
+	};
+
+	TRY(describe_command_line(info));
+	TRY(describe_clock(info, capture_clock(recorder->capture)));
+	return writer_create(&options, info, &recorder->writer);
+}
+
+struct error *recorder_open(const struct recorder_options *options, struct recorder **result)
+{
+	AUTO(recorder_closep) struct recorder *recorder = TRY_ALLOC(calloc(1, sizeof(*recorder)));
+
+	recorder->options = *options;
+	recorder->options.capture.wants_build_ids = true;
+	recorder->step_ms = FIRST_STEP_MS;
+	TRY(capture_open(&recorder->options.capture, &recorder->capture));
+	recorder->files.clock = capture_clock(recorder->capture);
+	TRY(destination_open(options->output, options->keeps_kcore, &recorder->destination));
+	if (options->keeps_kcore)
+		TRY(kcore_check(NULL));
+	TRY(open_writer(recorder));
+	TRY(capture_start(recorder->capture, &recorder->records));
+	TRY(write_round(recorder));
+	*result = TAKE(recorder);
+	return NULL;
+}
+
+void recorder_close(struct recorder *recorder)
+{
+	if (recorder->writer)
+		writer_destroy(recorder->writer);
+	if (recorder->capture)
+		capture_close(recorder->capture);
+	destination_close(&recorder->destination);
+	mapped_files_free(&recorder->files);
+	text_free(&recorder->records);
+	free(recorder);
+}
+
+struct error *recorder_step(struct recorder *recorder, int fd, struct wakeup *wakeup)
+{
+	TRY(destination_publish(&recorder->destination));
+	TRY(capture_wait(recorder->capture, fd, recorder->step_ms, wakeup));
+	recorder->step_ms = MIN(2 * recorder->step_ms, LONGEST_STEP_MS);
+	TRY(capture_read(recorder->capture, &recorder->records));
+	return write_round(recorder);
+}
+
+static struct error *write_the_rest(struct recorder *recorder)
+{
+	TRY(capture_stop(recorder->capture, &recorder->records));
+	TRY(write_round(recorder));
+	/* A pipe's reader has had the ids in the maps, and would get these too late. */
+	return recorder->destination.is_stream
+		       ? NULL
+		       : mapped_files_list(&recorder->files, capture_info(recorder->capture));
+}
+
+static struct error *keep_kcore(struct recorder *recorder)
+{
+	struct destination *destination = &recorder->destination;
+
+	return kcore_copy(NULL, TRY_ALLOC(arena_printf(&destination->arena, "%s/kcore_dir",
+						       destination->path)));
+}
+
+struct error *recorder_finish(struct recorder *recorder)
+{
+	const struct recorder_options *options = &recorder->options;
+	struct error *error = write_the_rest(recorder);
+
+	error = error_first(error, writer_finish(recorder->writer));
+	if (!error && options->keeps_kcore && !recorder->destination.draft)
+		error = keep_kcore(recorder);
+	mapped_files_settle(&recorder->files);
+	if (options->cache)
+		error = error_first(error, keep_in_cache(options->cache, &recorder->files,
+							 options->capture.notifier));
+	return error;
+}
+
+struct recorder_totals recorder_totals(const struct recorder *recorder)
+{
+	struct recorder_totals totals = recorder->totals;
+
+	totals.lost = capture_lost(recorder->capture);
+	totals.size = writer_size(recorder->writer);
+	return totals;
+}

@@ -1,0 +1,279 @@
+#include "tasks/record_files.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "capture/synthesize.h"
+#include "object/catalog.h"
+#include "object/elf/elf_file.h"
+#include "object/elf/own_vdso.h"
+#include "object/names.h"
+#include "recording/sample.h"
+
+#define SPARE_DESCRIPTORS 32
+
+/* All the processes that have had one pid. */
+struct process {
+	int32_t parent_pid;
+	bool has_called_exec, was_sampled, is_settled;
+	struct file_use *uses;
+};
+
+struct file_use {
+	struct mapped_file *file;
+	struct file_use *next;
+};
+
+static struct error *find_process(struct mapped_files *files, int32_t pid, struct process **process)
+{
+	*process = table_get(&files->processes, (uint64_t)pid);
+	if (*process)
+		return NULL;
+	*process = TRY_ALLOC(arena_new(&files->arena, struct process));
+	return table_add(&files->processes, (uint64_t)pid, *process);
+}
+
+/* An inode's number can be reused and its contents overwritten, which both show in its times. */
+static bool is_as_mapped(const struct mapped_files *files, const struct stat *status,
+			 const struct mmap_record *mmap, uint64_t map_time)
+{
+	/* Deleting a file counts as a change of its status. */
+	struct timespec changed = status->st_nlink ? status->st_ctim : status->st_mtim;
+	uint64_t age = clock_now(files->clock) - map_time;
+
+	return status->st_ino == mmap->inode &&
+	       (!map_time || (uint64_t)changed.tv_sec * 1000000000 + (uint64_t)changed.tv_nsec <=
+				     clock_now(CLOCK_REALTIME) - age);
+}
+
+/* Leaves `file` closed and the map alone unless the file at `path` is the mapped one. */
+static struct error *try_path(const struct mapped_files *files, const char *path,
+			      struct mmap_record *mmap, uint64_t time, struct file *file)
+{
+	struct build_id id = { 0 };
+
+	TRY(error_tolerate(file_open(NULL, path, file)));
+	if (file->path && (mmap->build_id.size || is_as_mapped(files, &file->status, mmap, time)))
+		TRY(error_tolerate(elf_read_build_id(file, &id)));
+	if (!mmap->build_id.size)
+		mmap->build_id = id;
+	if (!build_id_matches(&id, &mmap->build_id))
+		file_close(file);
+	return NULL;
+}
+
+static struct error *open_mapped(const struct mapped_files *files, struct mmap_record *mmap,
+				 uint64_t time, struct file *file)
+{
+	uint64_t start = mmap->mapping.start.value;
+	char ways[4][PATH_MAX + 32];
+
+	snprintf(ways[0], sizeof(*ways), "/proc/%d/root%s", mmap->pid, mmap->path);
+	snprintf(ways[1], sizeof(*ways), "%s", mmap->path);
+	snprintf(ways[2], sizeof(*ways), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mmap->pid,
+		 start, start + mmap->mapping.size);
+	snprintf(ways[3], sizeof(*ways), "/proc/%d/exe", mmap->pid);
+	for (size_t i = 0; i < ARRAY_SIZE(ways) && !file->path; i++)
+		TRY(try_path(files, ways[i], mmap, time, file));
+	return NULL;
+}
+
+static bool is_same_inode(const struct mapped_file *known, const struct mmap_record *mmap)
+{
+	const struct stat *then = &known->file.status;
+	struct stat now;
+
+	return then->st_ino == mmap->inode && known->device == makedev(mmap->major, mmap->minor) &&
+	       fstat(known->file.fd, &now) == 0 && now.st_ctim.tv_sec == then->st_ctim.tv_sec &&
+	       now.st_ctim.tv_nsec == then->st_ctim.tv_nsec;
+}
+
+/* The usual case, which spares opening it again. */
+static struct mapped_file *find_open(const struct mapped_files *files,
+				     const struct mmap_record *mmap)
+{
+	struct mapped_file *each;
+
+	table_for_each_match(each, &files->by_path, hash_string(mmap->path))
+		if (each->file.path && streq(each->path, mmap->path) &&
+		    (mmap->build_id.size ? build_id_matches(&each->id, &mmap->build_id)
+					 : is_same_inode(each, mmap)))
+			break;
+	return each;
+}
+
+static struct error *intern(struct mapped_files *files, enum cpu_mode mode, const char *path,
+			    const struct build_id *id, struct mapped_file **result)
+{
+	uint64_t hash = hash_string(path);
+
+	table_for_each_match(*result, &files->by_path, hash)
+		if (streq((*result)->path, path) &&
+		    (build_id_matches(&(*result)->id, id) || (!(*result)->id.size && !id->size)))
+			return NULL;
+
+	*result = TRY_ALLOC(arena_new(&files->arena, struct mapped_file));
+	**result = (struct mapped_file){ TRY_ALLOC(arena_strdup(&files->arena, path)), mode, *id };
+	TRY(vec_push(&files->list, *result));
+	return table_add(&files->by_path, hash, *result);
+}
+
+static struct error *identify_file(struct mapped_files *files, struct mmap_record *mmap,
+				   uint64_t time, struct mapped_file **result)
+{
+	AUTO(file_close) struct file file = { 0 };
+
+	*result = find_open(files, mmap);
+	if (*result)
+		return NULL;
+	TRY(open_mapped(files, mmap, time, &file));
+	TRY(intern(files, MODE_USER, mmap->path, &mmap->build_id, result));
+	/* Leave descriptors for finishing the recording. */
+	if (file.path && !(*result)->file.path &&
+	    file.fd < sysconf(_SC_OPEN_MAX) - SPARE_DESCRIPTORS) {
+		(*result)->file = file;
+		(*result)->device = makedev(mmap->major, mmap->minor);
+		file = (struct file){ 0 };
+	}
+	return NULL;
+}
+
+static struct error *copy_own_vdso(struct mapped_files *files)
+{
+	struct contents image;
+
+	if (files->vdso)
+		return NULL;
+	TRY(own_vdso_copy(&image));
+	return error_tolerate(elf_file_from_memory("[vdso]", &image, &files->vdso));
+}
+
+static struct error *identify_vdso(struct mapped_files *files, const struct mmap_record *mmap,
+				   struct mapped_file **result)
+{
+	/* A process of another word size has another vdso. */
+	bool is_like_ours = (mmap->mapping.start.value > UINT32_MAX) == (sizeof(long) == 8);
+	struct build_id none = { 0 };
+
+	TRY(copy_own_vdso(files));
+	return intern(files, MODE_USER, mmap->path,
+		      is_like_ours && files->vdso ? &files->vdso->build_id : &none, result);
+}
+
+static struct error *note_use(struct mapped_files *files, int32_t pid, struct mapped_file *file)
+{
+	struct process *process;
+
+	TRY(find_process(files, pid, &process));
+	if (file->last_user == process)
+		return NULL;
+
+	struct file_use *use = TRY_ALLOC(arena_new(&files->arena, struct file_use));
+
+	*use = (struct file_use){ file, process->uses };
+	process->uses = use;
+	file->last_user = process;
+	return NULL;
+}
+
+static struct error *see_map(struct mapped_files *files, const struct record *record, uint8_t *data)
+{
+	enum cpu_mode mode = cpu_mode_of(record->misc);
+	struct mapped_file *file = NULL;
+	struct mmap_record mmap;
+
+	if (!record_decode_mmap(record, &mmap) || mode == MODE_GUEST_KERNEL)
+		return NULL;
+	if (mode == MODE_KERNEL)
+		return intern(files, mode, path_is_kernel(mmap.path) ? HOST_KERNEL_NAME : mmap.path,
+			      &mmap.build_id, &file);
+
+	if (streq(mmap.path, "[vdso]"))
+		TRY(identify_vdso(files, &mmap, &file));
+	else if (mmap.path[0] == '/' && !path_is_anonymous(mmap.path))
+		TRY(identify_file(files, &mmap, record->time, &file));
+	if (!file || !file->id.size)
+		return NULL;
+	mmap2_set_build_id(data, &file->id);
+	return note_use(files, mmap.pid, file);
+}
+
+struct error *mapped_files_see(struct mapped_files *files, const struct record *record,
+			       uint8_t *data)
+{
+	struct process *process;
+	struct comm_record comm;
+	struct task_record task;
+
+	if (likely(record->type == RECORD_SAMPLE)) {
+		TRY(find_process(files, record_origin(record).pid, &process));
+		process->was_sampled = true;
+	} else if (record->type == RECORD_MMAP2) {
+		TRY(see_map(files, record, data));
+	} else if (record->type == RECORD_COMM && record_decode_comm(record, &comm) &&
+		   comm.is_exec) {
+		TRY(find_process(files, comm.pid, &process));
+		process->has_called_exec = true;
+	} else if (record->type == RECORD_FORK && record->time &&
+		   record_decode_task(record, &task) && task.pid != task.parent_pid) {
+		TRY(find_process(files, task.pid, &process));
+		process->parent_pid = task.parent_pid;
+	}
+	return NULL;
+}
+
+void mapped_files_settle(struct mapped_files *files)
+{
+	struct process *sampled;
+
+	table_for_each(sampled, &files->processes) {
+		/* Until its exec, a child runs what its parent mapped. */
+		for (struct process *process = sampled->was_sampled ? sampled : NULL;
+		     process && !process->is_settled;
+		     process = process->has_called_exec
+				       ? NULL
+				       : table_get(&files->processes,
+						   (uint64_t)process->parent_pid)) {
+			process->is_settled = true;
+			for (struct file_use *use = process->uses; use; use = use->next)
+				use->file->was_sampled = true;
+		}
+	}
+}
+
+static bool shares_its_path(const struct mapped_files *files, const struct mapped_file *file)
+{
+	const struct mapped_file *other;
+
+	table_for_each_match(other, &files->by_path, hash_string(file->path))
+		if (other != file && streq(other->path, file->path))
+			return true;
+	return false;
+}
+
+struct error *mapped_files_list(const struct mapped_files *files, struct recording_info *info)
+{
+	vec_for_each(each, &files->list) {
+		const struct mapped_file *file = *each;
+		struct recorded_build_id entry = { file->id, HOST_PID, file->mode, file->path };
+
+		if (file->id.size && !shares_its_path(files, file))
+			TRY(recording_add_build_id(info, &entry));
+	}
+	return NULL;
+}
+
+void mapped_files_free(struct mapped_files *files)
+{
+	vec_for_each(each, &files->list)
+		file_close(&(*each)->file);
+	if (files->vdso)
+		elf_file_close(files->vdso);
+	vec_free(&files->list);
+	table_free(&files->by_path);
+	table_free(&files->processes);
+	arena_free(&files->arena);
+}
