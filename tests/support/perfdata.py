@@ -108,6 +108,7 @@ class Recording:
         self.records = []  # functions, since a layout is known only when all samples are
         self.now = 1_000_000_000
         self.attr_size = 128
+        self.register_abi = 2  # 1 for the registers of a 32-bit process
         self.names_events = True  # whether to write EVENT_DESC
         for bit, text in ((3, hostname), (4, release), (6, arch)):
             if text is not None:
@@ -375,7 +376,7 @@ class Recording:
     def _registers(self, numbers, values):
         if not values:
             return self.words(0)
-        return self.words(2, *(values.get(number, 0) for number in sorted(numbers)))
+        return self.words(self.register_abi, *(values.get(number, 0) for number in sorted(numbers)))
 
     def _stack(self, event, stack):
         if not stack:

@@ -1,5 +1,6 @@
 #include "object/dwarf/companion.h"
 
+#include "object/build_id_cache.h"
 #include "object/dwarf/die.h"
 
 void companion_close(struct companion *companion)
@@ -111,10 +112,8 @@ struct error *companion_open_supplement(const struct companion_search *search,
 	put_path_beside(&path, search, link.name);
 	TRY(try_supplement(search, &path, &link.id, supplement));
 	if (!supplement->elf) {
-		struct build_id_hex hex = build_id_hex(&link.id);
-
-		text_printf(&path, "/usr/lib/debug/.build-id/%.2s/%s.debug", hex.text,
-			    hex.text + 2);
+		build_id_put_path(&path, "/usr/lib/debug", &link.id);
+		text_puts(&path, ".debug");
 		TRY(try_supplement(search, &path, &link.id, supplement));
 	}
 	if (!supplement->elf)

@@ -2,6 +2,7 @@
 
 /* The dynamic loader's _start, and musl's, take a few instructions and have no CFI. */
 #define ENTRY_CODE_SIZE 64
+#define FIRST_ENTRY_SIZE 16
 
 static const struct unwind_rule outermost = { .is_outermost = true };
 
@@ -16,23 +17,40 @@ static const struct unwind_rule outermost = { .is_outermost = true };
 						   .offset = -(word) },                        \
 	}
 
-static const struct unwind_rule x86_64_rules[] = { X86_RULE(7, 16, 8, 0), X86_RULE(7, 16, 8, 1) };
-static const struct unwind_rule i386_rules[] = { X86_RULE(4, 8, 4, 0), X86_RULE(4, 8, 4, 1) };
+static const struct unwind_rule x86_64_rules[] = { X86_RULE(7, 16, 8, 0), X86_RULE(7, 16, 8, 1),
+						   X86_RULE(7, 16, 8, 2) };
+static const struct unwind_rule i386_rules[] = { X86_RULE(4, 8, 4, 0), X86_RULE(4, 8, 4, 1),
+						 X86_RULE(4, 8, 4, 2) };
 static const struct unwind_rule arm64_rule = {
 	.return_register = 30,
 	.cfa = { RECOVER_FROM_REGISTER, .source = 31 },
 };
 
-/* An x86 stub that binds lazily pushes its number, then makes its only direct jump. */
-static bool has_pushed(struct bytes code, uint64_t offset)
+static bool has_at(struct bytes code, uint64_t offset, const char *bytes)
 {
-	enum {
-		BND_PREFIX = 0xf2,
-		DIRECT_JUMP = 0xe9
-	};
+	size_t size = strlen(bytes);
 
-	offset += offset < code.size && code.data[offset] == BND_PREFIX;
-	return offset < code.size && code.data[offset] == DIRECT_JUMP;
+	return offset < code.size && size <= code.size - offset &&
+	       memcmp(code.data + offset, bytes, size) == 0;
+}
+
+static bool pushes_got_entry(struct bytes code, uint64_t offset)
+{
+	return has_at(code, offset, "\xff\x35") || has_at(code, offset, "\xff\xb3");
+}
+
+/*
+ * To bind lazily, an x86 stub pushes its number and makes a direct jump to the PLT's first entry,
+ * which pushes a word of the GOT and jumps to the loader.
+ */
+static unsigned words_pushed(struct bytes code, uint64_t offset)
+{
+	const uint64_t push_size = 6;
+
+	if (offset < FIRST_ENTRY_SIZE && pushes_got_entry(code, offset - push_size))
+		return 2;
+	return pushes_got_entry(code, offset) || has_at(code, offset, "\xe9") ||
+	       has_at(code, offset, "\xf2\xe9");
 }
 
 const struct unwind_rule *stub_rule_at(const struct elf_file *program, struct link_addr address)
@@ -46,9 +64,9 @@ const struct unwind_rule *stub_rule_at(const struct elf_file *program, struct li
 		if (!plt || offset >= plt->data.size)
 			continue;
 		if (program->arch == ARCH_X86_64)
-			return &x86_64_rules[has_pushed(plt->data, offset)];
+			return &x86_64_rules[words_pushed(plt->data, offset)];
 		if (program->arch == ARCH_I386)
-			return &i386_rules[has_pushed(plt->data, offset)];
+			return &i386_rules[words_pushed(plt->data, offset)];
 		if (program->arch == ARCH_ARM64)
 			return &arm64_rule;
 	}

@@ -1,0 +1,197 @@
+/* perfsym resolve */
+#include "tasks/resolve.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "base/limits.h"
+#include "cli/common.h"
+#include "cli/console.h"
+
+/* Input is answered whenever it pauses, so that another program can converse with us. */
+#define READ_SIZE (256 * KIB)
+#define LARGEST_BATCH (8 * MIB)
+#define BULK_READ_SIZE (4 * KIB)
+#define BULK_PATIENCE_MS 50
+
+struct options {
+	const char *file;
+	unsigned pid;
+	bool json, callers;
+	enum choice inlines;
+};
+
+static struct error *open_target(const struct invocation *invocation,
+				 const struct session_options *session, struct input *input,
+				 struct target **target)
+{
+	const struct options *options = invocation->options;
+	const struct common_options *common = invocation->common;
+	const char *path;
+
+	if (options->pid > INT32_MAX)
+		return error_new(ERROR_USAGE, "%u is too large for a pid", options->pid);
+	if (options->file && (options->pid || common->inputs.list.count))
+		return error_new(ERROR_USAGE, "-e goes with neither -p nor -i");
+	if (options->file)
+		return target_open_file(options->file, session, target);
+	if (!common->inputs.list.count)
+		return options->pid ? target_open_process((int32_t)options->pid, session, target)
+				    : target_open_kernel(session, target);
+
+	TRY(common_input_path(common, &path));
+	if (streq(path, "-") && !invocation->argument_count)
+		return error_new(ERROR_USAGE,
+				 "standard input cannot hold both the recording and the queries");
+	TRY(input_open(common, path, input));
+	return target_open_recording(reader_source(input->reader), (int32_t)options->pid, session,
+				     target);
+}
+
+static struct error *answer_arguments(struct inquiry *inquiry, char **arguments)
+{
+	AUTO(vec_free) struct queries queries = { 0 };
+
+	for (; *arguments; arguments++) {
+		size_t count_before = queries.list.count;
+		struct line_scanner scanner = line_scanner_over(*arguments, strlen(*arguments));
+
+		for (struct slice line; scan_line(&scanner, &line);)
+			if (!strchr(*arguments, '\n') || !query_line_is_prose(line))
+				TRY(queries_parse(&queries, line));
+		if (queries.list.count == count_before)
+			return error_new(ERROR_USAGE, "\"%s\" is neither an address nor a name",
+					 *arguments);
+	}
+	return inquiry_answer(inquiry, &queries);
+}
+
+/* Answers the first `size` bytes, which are whole lines, and drops them. */
+static struct error *answer_lines_of(struct inquiry *inquiry, struct text *pending, size_t size)
+{
+	struct line_scanner scanner = line_scanner_over(pending->data, size);
+	AUTO(vec_free) struct queries queries = { 0 };
+
+	if (memchr(pending->data, '\0', size))
+		return error_new(ERROR_BAD_INPUT, "standard input: has NUL bytes; if it is UTF-16, "
+						  "convert it to UTF-8");
+	for (struct slice line; scan_line(&scanner, &line);)
+		if (!query_line_is_prose(line))
+			TRY(queries_parse(&queries, line));
+	TRY(inquiry_answer(inquiry, &queries));
+	pending->size -= size;
+	memmove(pending->data, pending->data + size, pending->size);
+	return NULL;
+}
+
+static struct error *read_until_pause(struct text *pending, bool *has_ended)
+{
+	struct pollfd input = { STDIN_FILENO, POLLIN };
+	ssize_t size;
+
+	do {
+		if (!text_reserve(pending, READ_SIZE))
+			return error_no_memory();
+		size = TEMP_FAILURE_RETRY(read(input.fd, pending->data + pending->size, READ_SIZE));
+		if (size < 0)
+			return error_system(errno, "standard input");
+		pending->size += (size_t)size;
+	} while (size && pending->size < LARGEST_BATCH &&
+		 poll(&input, 1, (size_t)size >= BULK_READ_SIZE ? BULK_PATIENCE_MS : 0) > 0);
+	*has_ended = !size;
+	return NULL;
+}
+
+static struct error *answer_input(struct inquiry *inquiry)
+{
+	AUTO(text_free) struct text pending = { 0 };
+	bool had_text = false;
+
+	for (bool has_ended = false; !has_ended;) {
+		TRY(read_until_pause(&pending, &has_ended));
+		had_text |= pending.size > 0;
+
+		const char *last = memrchr(pending.data, '\n', pending.size);
+		size_t whole = last ? (size_t)(last - pending.data) + 1 : 0;
+
+		if (pending.size - whole > LIMIT_NAME_LENGTH)
+			return error_new(ERROR_LIMIT,
+					 "standard input: a line is over %zu bytes long",
+					 LIMIT_NAME_LENGTH);
+		TRY(answer_lines_of(inquiry, &pending, has_ended ? pending.size : whole));
+	}
+	if (had_text && !inquiry->answer_count)
+		notify(console_notifier(), NOTICE_WARNING,
+		       "standard input has no address, name or oops line");
+	return NULL;
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	const struct options *options = invocation->options;
+	struct session_options session =
+		common_session_options(invocation->common, (struct resolve_options){ 0 });
+	AUTO(input_close) struct input input = { 0 };
+	AUTO(target_closep) struct target *target = NULL;
+
+	TRY(open_target(invocation, &session, &input, &target));
+
+	struct inquiry inquiry = {
+		.target = target,
+		.style = { options->json, session.resolve.no_demangle, session.resolve.parameters,
+			   options->inlines == CHOICE_NO },
+		.are_return_addresses = options->callers,
+		.sink = console_output(),
+	};
+
+	TRY(invocation->argument_count ? answer_arguments(&inquiry, invocation->arguments)
+				       : answer_input(&inquiry));
+	TRY(inquiry_finish(&inquiry));
+	session_warn(target_session(target));
+	if (inquiry.failure_count)
+		invocation->exit_status = EXIT_MISMATCH;
+	return NULL;
+}
+
+static const struct flag flags[] = {
+	{ 'e', "exe", FLAG_STRING, offsetof(struct options, file), "FILE",
+	  "look in this program, library, vmlinux or module, by link address" },
+	{ 'p', "pid", FLAG_NUMBER, offsetof(struct options, pid), "PID",
+	  "look in this live process, or with -i in this recorded one" },
+	{ 0, "callers", FLAG_BOOL, offsetof(struct options, callers), NULL,
+	  "the addresses are return addresses: show the line of each call" },
+	{ 0, "inline", FLAG_CHOICE, offsetof(struct options, inlines), NULL,
+	  "show inlined calls (the default)" },
+	{ 0, "json", FLAG_BOOL, offsetof(struct options, json), NULL, "write a JSON array" },
+	{ 0 },
+};
+
+static const struct example examples[] = {
+	{ "perfsym resolve schedule", "Find a function of the running kernel" },
+	{ "dmesg | perfsym resolve --callers", "Give the lines of each function in an oops" },
+	{ "perfsym resolve -e ./server 0x41a2c0", "Name a link address, with its inlined calls" },
+	{ "perfsym resolve -p 1234 malloc", "Find where a live process has a function" },
+	{ "perfsym resolve -i perf.data --json < addresses", "Name addresses of a recording" },
+	{ 0 },
+};
+
+const struct verb resolve_verb = {
+	.name = "resolve",
+	.summary = "Look up addresses, symbol names and oops lines",
+	.synopsis = "[QUERY...]",
+	.description =
+		"Gives the object, symbol and offset, the runtime, file and link address, and the "
+		"source lines with inlined calls. It looks in the running kernel, or in that of "
+		"--root, unless -e, -p or -i names another target. A recording is taken at its end, "
+		"with the process that has the most samples unless -p picks one.\n"
+		"A query is a hexadecimal address, NAME, NAME+OFFSET, or a line of an oops that holds "
+		"NAME+0xOFFSET/0xSIZE [MODULE]. Without arguments, queries are read from standard "
+		"input, where the other lines of a kernel log are skipped.\n"
+		"The exit status is 3 if any query is not found.\n",
+	.examples = examples,
+	.flags = flags,
+	.options_size = sizeof(struct options),
+	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_NAMES,
+	.run = run,
+};

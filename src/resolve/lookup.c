@@ -1,0 +1,156 @@
+#include "resolve/lookup.h"
+
+#include "base/table.h"
+
+static struct error *find_link_address(struct found_place *found, struct file_offset inside)
+{
+	struct segment segment;
+
+	TRY(object_segment_at(found->object, inside, &segment));
+	found->has_link = segment.size;
+	found->link = offset_to_link(&segment, found->place.offset);
+	return NULL;
+}
+
+static struct error *describe(struct found_place *found, struct object *object,
+			      struct file_offset offset, bool is_code)
+{
+	struct place *place = &found->place;
+	struct symbol variable;
+
+	found->object = object;
+	place->offset = offset;
+	TRY(object_version(object, offset, UINT64_MAX, &place->version));
+	if (is_code)
+		TRY(object_symbol_at(object, *place, &found->symbol));
+	if (!found->symbol.name) {
+		TRY(object_data_symbol_at(object, *place, &variable));
+		found->symbol = variable.name ? variable : found->symbol;
+	}
+	return find_link_address(found, offset);
+}
+
+static struct error *look_in_file(struct object *file, struct link_addr address,
+				  struct found_place *found)
+{
+	struct segment segment;
+
+	TRY(object_segment_of(file, address, &segment));
+	return segment.size ? describe(found, file, link_to_offset(&segment, address), true) : NULL;
+}
+
+/* Variables lie beyond the maps: the kernel's after its text, and .bss after a file's data. */
+static struct error *look_past_map(struct object *object, const struct mapping *mapping,
+				   struct found_place *found)
+{
+	struct found_place beyond = *found;
+
+	TRY(describe(&beyond, object, runtime_to_offset(mapping, found->runtime), false));
+	if (beyond.symbol.name)
+		*found = beyond;
+	return NULL;
+}
+
+struct error *lookup_address(const struct lookup_scope *scope, uint64_t address,
+			     struct found_place *found)
+{
+	*found = (struct found_place){ 0 };
+	if (scope->file)
+		return look_in_file(scope->file, LINK_ADDR(address), found);
+
+	const struct space *spaces = scope->scene->spaces;
+	struct object *kernel = spaces[MODE_KERNEL].kernel;
+	struct location location;
+
+	found->runtime = RUNTIME_ADDR(address);
+	found->has_runtime = true;
+	TRY(scene_locate(scope->scene, MODE_UNKNOWN, found->runtime, &location));
+	if (!location.object)
+		return kernel ? look_past_map(kernel, &kernel->identity.mapping, found) : NULL;
+	TRY(describe(found, location.object, location.offset, location.is_code));
+	if (location.object->identity.kind != OBJECT_DATA)
+		return NULL;
+
+	const struct maps *maps = spaces[location.mode].maps;
+	const struct map *own = maps_find(maps, found->runtime);
+	const struct map *below = maps_find(maps, RUNTIME_ADDR(own->mapping.start.value - 1));
+
+	return below && !below->is_code ? look_past_map(below->object, &below->mapping, found)
+					: NULL;
+}
+
+struct error *lookup_objects(const struct lookup_scope *scope, enum cpu_mode mode,
+			     struct loaded_objects *objects)
+{
+	if (scope->file)
+		return mode == MODE_USER
+			       ? vec_push(&objects->list, (struct loaded_object){ scope->file })
+			       : NULL;
+
+	const struct space *space = &scope->scene->spaces[mode];
+	AUTO(table_free) struct table seen = { 0 };
+	struct runtime_addr next = { 0 };
+
+	if (space->kernel)
+		TRY(vec_push(&objects->list, (struct loaded_object){ space->kernel }));
+	for (const struct map *map; (map = maps_find_from(space->maps, next));) {
+		if (map->is_code && !table_get(&seen, map->object->index)) {
+			TRY(table_add(&seen, map->object->index, map));
+			TRY(vec_push(&objects->list, (struct loaded_object){ map->object, map }));
+		}
+		next.value = map->mapping.start.value + map->mapping.size;
+		if (next.value <= map->mapping.start.value) /* the top of memory */
+			break;
+	}
+	return NULL;
+}
+
+/*
+ * A file is loaded as a whole, so one segment's place gives every other's. A map's first and last
+ * pages can hold parts of several segments, so look for the one with a function in it.
+ */
+static struct error *find_load_bias(const struct map *code, bool *found, uint64_t *bias)
+{
+	const uint64_t step = 16, most_steps = 4096;
+
+	*found = false;
+	for (uint64_t i = 0; !*found && i < MIN(code->mapping.size / step, most_steps); i++) {
+		struct place place = { FILE_OFFSET(code->mapping.offset.value + i * step) };
+		struct segment segment;
+		struct symbol function;
+
+		TRY(object_symbol_at(code->object, place, &function));
+		TRY(object_segment_at(code->object, place.offset, &segment));
+		*found = function.size && segment.size;
+		*bias = offset_to_runtime(&code->mapping, place.offset).value -
+			offset_to_link(&segment, place.offset).value;
+	}
+	return NULL;
+}
+
+struct error *lookup_in_symbol(const struct lookup_scope *scope, const struct loaded_object *loaded,
+			       const struct symbol *symbol, uint64_t offset,
+			       struct found_place *found)
+{
+	const struct identity *identity = &loaded->object->identity;
+	uint64_t bias = 0;
+
+	*found = (struct found_place){
+		loaded->object,
+		{ FILE_OFFSET(symbol->offset.value + offset), symbol->version },
+		*symbol,
+	};
+	TRY(find_link_address(found, symbol->offset));
+	if (scope->file)
+		return NULL;
+	if (identity->kind == OBJECT_FILE) {
+		TRY(find_load_bias(loaded->code, &found->has_runtime, &bias));
+		found->runtime = RUNTIME_ADDR(found->link.value + bias);
+	} else {
+		found->has_runtime = true;
+		found->runtime = offset_to_runtime(loaded->code ? &loaded->code->mapping
+								: &identity->mapping,
+						   found->place.offset);
+	}
+	return NULL;
+}

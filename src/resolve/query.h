@@ -1,0 +1,27 @@
+/* What a user asks about: an address, a symbol's name, or a line of a kernel oops. */
+#pragma once
+
+#include "base/scan.h"
+#include "base/vec.h"
+
+/* Its slices borrow from the text it was parsed from. */
+struct query {
+	struct slice text; /* the part that was understood */
+	/* A word like "face" is both: an address unless a symbol has that name. */
+	bool is_address;
+	uint64_t address;
+	struct slice name; /* empty if it is only an address */
+	struct slice module;
+	uint64_t offset;
+	uint64_t size; /* what an oops says of the function; else 0 */
+};
+
+struct queries {
+	VEC(struct query) list;
+};
+
+/* Adds what one trimmed line asks: several addresses, or one of the other forms. */
+MUST_CHECK struct error *queries_parse(struct queries *queries, struct slice line);
+
+/* Whether a line asks nothing: a comment, or one of the other lines of a kernel log. */
+bool query_line_is_prose(struct slice line);

@@ -1,0 +1,98 @@
+#include "tasks/last_scene.h"
+
+#include "recording/sample.h"
+
+struct process {
+	int32_t pid;
+	uint64_t samples;
+	struct scene *scene;
+};
+
+struct census {
+	struct machine *machine;
+	int32_t wanted_pid;
+	struct table by_pid;
+	VEC(struct process *) processes;
+	struct arena arena;
+};
+
+static void census_free(struct census *census)
+{
+	vec_for_each(process, &census->processes)
+		scene_release((*process)->scene);
+	vec_free(&census->processes);
+	table_free(&census->by_pid);
+	arena_free(&census->arena);
+}
+
+/* NULL for one that is not wanted. */
+static struct error *get_process(struct census *census, int32_t pid, struct process **process)
+{
+	*process = table_get(&census->by_pid, (uint32_t)pid);
+	if (*process || pid <= 0 || (census->wanted_pid && pid != census->wanted_pid))
+		return NULL;
+	*process = TRY_ALLOC(arena_new(&census->arena, struct process));
+	(*process)->pid = pid;
+	TRY(vec_push(&census->processes, *process));
+	return table_add(&census->by_pid, (uint32_t)pid, *process);
+}
+
+static struct error *keep_scene(struct machine *machine, struct process *process, int32_t tid)
+{
+	struct scene *scene;
+
+	TRY(machine_scene(machine, process->pid, tid, &scene));
+	if (scene->spaces[MODE_USER].maps) {
+		scene_retain(scene);
+		scene_release(process->scene);
+		process->scene = scene;
+	}
+	return NULL;
+}
+
+static struct error *observe(struct census *census, const struct record *record)
+{
+	struct process *process = NULL;
+	struct mmap_record mmap;
+	struct task_record task;
+
+	if (record->type == RECORD_SAMPLE) {
+		TRY(get_process(census, record_origin(record).pid, &process));
+		if (process)
+			process->samples++;
+	} else if (record->type == RECORD_EXIT && record_decode_task(record, &task)) {
+		TRY(get_process(census, task.pid, &process));
+		if (process)
+			TRY(keep_scene(census->machine, process, task.tid));
+	} else if ((record->type == RECORD_MMAP || record->type == RECORD_MMAP2) &&
+		   record_decode_mmap(record, &mmap)) {
+		TRY(get_process(census, mmap.pid, &process));
+	}
+	return NULL;
+}
+
+struct error *last_scene_of_process(struct machine *machine, struct record_source *source,
+				    int32_t pid, struct scene **scene)
+{
+	AUTO(census_free) struct census census = { machine, pid };
+	const struct process *best = NULL;
+	struct record record;
+
+	for (;;) {
+		TRY(source->next(source, &record));
+		if (!record.data)
+			break;
+		TRY(observe(&census, &record));
+		TRY(machine_apply(machine, &record));
+	}
+	vec_for_each(entry, &census.processes) {
+		struct process *process = *entry;
+
+		if (best && best->samples >= process->samples)
+			continue;
+		TRY(keep_scene(machine, process, process->pid));
+		best = process->scene ? process : best;
+	}
+	*scene = best ? scene_retain(best->scene) : NULL;
+	return NULL;
+}
