@@ -116,8 +116,6 @@ static struct error *require_field(const struct recording_info *info, const char
 	return error_new(ERROR_USAGE, "%s: the samples in %s have no %s", flag, info->path, what);
 }
 
-DEFINE_AUTO(filter_destroy, struct filter)
-
 struct error *filter_create(const struct filter_options *options, const struct recording_info *info,
 			    struct filter **result)
 {

@@ -18,6 +18,7 @@ struct filter;
 MUST_CHECK struct error *filter_create(const struct filter_options *options,
 				       const struct recording_info *info, struct filter **filter);
 void filter_destroy(struct filter *filter);
+DEFINE_AUTO(filter_destroy, struct filter)
 
 /* In two steps, since the second needs the sample's ip resolved. */
 bool filter_accepts_origin(const struct filter *filter, const struct thread_name *thread,

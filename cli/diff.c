@@ -1,0 +1,189 @@
+/* perfsym diff: how the profiles of several recordings differ from that of the first. */
+#include <errno.h>
+
+#include "cli/console.h"
+#include "cli/inputs.h"
+#include "output/diff_table.h"
+
+struct diff_options {
+	const char *compute, *order, *sort, *separator, *percentage, *comms;
+	bool baseline_only, periods, formulas;
+};
+
+/* Takes a number and the `end` after it off `text`. */
+static bool take_integer(const char **text, char end, int64_t *value)
+{
+	char *after;
+
+	errno = 0;
+	*value = strtoll(*text, &after, 10);
+	if (errno || after == *text || *after != end)
+		return false;
+	*text = after + 1;
+	return true;
+}
+
+static struct error *parse_method(const char *name, struct diff_style *style)
+{
+	if (streq(name, "delta-abs")) {
+		style->method = DIFF_DELTA_ABS;
+	} else if (streq(name, "delta")) {
+		style->method = DIFF_DELTA;
+	} else if (streq(name, "ratio")) {
+		style->method = DIFF_RATIO;
+	} else {
+		const char *weights = starts_with(name, "wdiff:") ? name + strlen("wdiff:") : "";
+
+		style->method = DIFF_WEIGHTED;
+		if (!take_integer(&weights, ',', &style->weights[0]) ||
+		    !take_integer(&weights, '\0', &style->weights[1]))
+			return error_new(
+				ERROR_USAGE,
+				"--compute must be delta-abs, delta, ratio or wdiff:W1,W2");
+	}
+	return NULL;
+}
+
+static struct error *make_style(const struct invocation *invocation, size_t recording_count,
+				struct diff_style *style)
+{
+	const struct diff_options *options = invocation->options;
+	const char *order = options->order ?: "1";
+	int64_t column;
+
+	if (!take_integer(&order, '\0', &column) || (uint64_t)column >= recording_count)
+		return error_new(ERROR_USAGE, "--order must be from 0 to %zu", recording_count - 1);
+	if (options->separator && (!options->separator[0] || streq(options->separator, ".")))
+		return error_new(ERROR_USAGE, "--field-separator cannot be empty or '.'");
+	*style = (struct diff_style){
+		.order = (size_t)column,
+		.baseline_only = options->baseline_only,
+		.periods = options->periods,
+		.formulas = options->formulas,
+		.separator = options->separator,
+		.color = console_wants_color() && !options->separator,
+		.no_headers = invocation->common->quiet,
+	};
+	return parse_method(options->compute ?: "delta-abs", style);
+}
+
+static struct error *parse_keys(const char *names, struct field_list *keys)
+{
+	TRY(field_list_parse(keys, names, "--sort"));
+	if (!keys->count)
+		return error_new(ERROR_USAGE, "--sort needs a key");
+	for (size_t i = 0; i < keys->count; i++)
+		if (!field_is_comparable(keys->items[i]))
+			return error_new(ERROR_USAGE, "--sort: cannot compare by '%s'",
+					 field_infos[keys->items[i]].name);
+	return NULL;
+}
+
+/* --time may hold a range for each recording, between colons. Yields NULL for no range. */
+static struct error *time_range_for(const char *times, size_t recording, char **range)
+{
+	if (times && strchr(times, ':'))
+		while (times && recording--)
+			times = strchr(times, ':') ? strchr(times, ':') + 1 : NULL;
+	if (times && strcspn(times, ":"))
+		*range = TRY_ALLOC(strndup(times, strcspn(times, ":")));
+	return NULL;
+}
+
+/* As in `report`, the filters by name hide samples that still count in the total. */
+static struct error *add_recording(struct comparison *comparison, struct common_options common,
+				   bool is_relative, struct input *input)
+{
+	struct filter_options by_name = {
+		.comms = TAKE(common.filter.comms),
+		.objects = TAKE(common.filter.objects),
+		.symbols = TAKE(common.filter.symbols),
+	};
+	struct profile_options options = { .by_cpu = field_list_has(&comparison->keys, FIELD_CPU) };
+	struct resolve_options wanted = { 0 };
+	AUTO(profile_destroyp) struct profile *profile = NULL;
+	AUTO(filter_destroyp) struct filter *filter = NULL;
+
+	for (size_t i = 0; i < comparison->keys.count; i++)
+		wanted.lines |= field_infos[comparison->keys.items[i]].needs_lines;
+	wanted.inlines = wanted.lines;
+
+	TRY(filter_create(&by_name, input->info, &filter));
+	TRY(input_start(&common, wanted, input));
+	TRY(profile_collect(input->session, &options, &profile));
+	return comparison_add(comparison, profile, filter, is_relative);
+}
+
+static struct error *run_diff(struct invocation *invocation)
+{
+	const struct diff_options *options = invocation->options;
+	const char *percentage = options->percentage ?: "absolute";
+	AUTO(vec_free) struct strings paths = { 0 };
+	AUTO(inputs_close) struct inputs inputs = { 0 };
+	AUTO(comparison_free) struct comparison comparison = { 0 };
+	struct diff_style style;
+
+	if (!streq(percentage, "absolute") && !streq(percentage, "relative"))
+		return error_new(ERROR_USAGE, "--percentage must be absolute or relative");
+	TRY(compared_paths(invocation, &paths));
+	TRY(make_style(invocation, paths.list.count, &style));
+	TRY(parse_keys(options->sort ?: "dso,symbol", &comparison.keys));
+	TRY(inputs_open(invocation->common, &paths, &inputs));
+
+	comparison.recording_count = inputs.list.count;
+	for (size_t i = 0; i < inputs.list.count; i++) {
+		struct common_options common = *invocation->common;
+		AUTO_FREE char *range = NULL;
+
+		TRY(time_range_for(common.filter.times, i, &range));
+		common.filter.times = range;
+		common.filter.comms = options->comms;
+		TRY(add_recording(&comparison, common, streq(percentage, "relative"),
+				  &inputs.list.items[i]));
+	}
+	inputs_warn(&inputs);
+	return diff_table_print(&comparison, &style, console_notifier(), console_paged_output());
+}
+
+#define OPTION(member) offsetof(struct diff_options, member)
+
+static const struct flag flags[] = {
+	{ 'c', "compute", FLAG_STRING, OPTION(compute), "METHOD",
+	  "delta-abs (default), delta, ratio or wdiff:W1,W2" },
+	{ 's', "sort", FLAG_STRING, OPTION(sort), "KEYS",
+	  "what to match by: dso,symbol (default), comm, pid, cpu, srcline, srcfile" },
+	{ 'o', "order", FLAG_STRING, OPTION(order), "N",
+	  "sort by this recording's column; 0 is the baseline (default: 1)" },
+	{ 'b', "baseline-only", FLAG_BOOL, OPTION(baseline_only), NULL,
+	  "leave out what the baseline did not sample" },
+	{ 'p', "period", FLAG_BOOL, OPTION(periods), NULL, "show the periods" },
+	{ 'F', "formula", FLAG_BOOL, OPTION(formulas), NULL, "show how each result was computed" },
+	{ 't', "field-separator", FLAG_STRING, OPTION(separator), "TEXT",
+	  "put this between columns, with no padding" },
+	{ 0, "percentage", FLAG_STRING, OPTION(percentage), "HOW",
+	  "absolute (default), or relative to what --comms, --dsos and --symbols keep" },
+	{ 'C', "comms", FLAG_STRING, OPTION(comms), "LIST", "only threads with these names" },
+	{ 0 },
+};
+
+static const struct example examples[] = {
+	{ "perfsym diff", "compare perf.data.old with perf.data" },
+	{ "perfsym diff -s symbol v1.data v2.data", "compare programs whose file names differ" },
+	{ "perfsym diff -c ratio -p before.data after.data", "compare periods instead of shares" },
+	{ 0 },
+};
+
+const struct verb diff_verb = {
+	.name = "diff",
+	.summary = "Compare recordings by symbol, across rebuilds and KASLR",
+	.synopsis = "[[BASELINE] FILE...]",
+	.description =
+		"Shows each function's share of the baseline, and how it changed in each of the other recordings. Every recording is resolved on its own and matched by name, so addresses may differ. The recordings default to perf.data.old and perf.data.\n"
+		"--time takes one range for all, or one for each between colons. For a picture, use flamegraph --diff.\n",
+	.examples = examples,
+	.flags = flags,
+	.options_size = sizeof(struct diff_options),
+	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES,
+	.unsupported = "-D --dump-raw-trace --cycles-hist --stream",
+	.run = run_diff,
+};

@@ -1,0 +1,88 @@
+/* perfsym export: recordings in the formats of other viewers. */
+#include "output/export/export.h"
+
+#include "cli/console.h"
+#include "cli/inputs.h"
+#include "cli/view_output.h"
+
+struct export_options {
+	const char *format, *output, *event;
+};
+
+static struct error *find_format(const char *name, const struct export_format **found)
+{
+	static const struct export_format *const formats[] = {
+		&folded_format,
+		&pprof_format,
+		&speedscope_format,
+		&firefox_format,
+	};
+
+	for (size_t i = 0; name && i < ARRAY_SIZE(formats); i++) {
+		*found = formats[i];
+		if (streq(name, formats[i]->name))
+			return NULL;
+	}
+	return error_new(ERROR_USAGE, "--format must be folded, pprof, speedscope or firefox");
+}
+
+static struct error *run_export(struct invocation *invocation)
+{
+	const struct export_options *options = invocation->options;
+	AUTO(view_output_close) struct view_output output = { 0 };
+	AUTO(inputs_close) struct inputs inputs = { 0 };
+	AUTO(vec_free) struct strings paths = { 0 };
+	const struct export_format *format = NULL;
+
+	TRY(find_format(options->format, &format));
+	TRY(named_paths(invocation, &paths));
+	TRY(inputs_open(invocation->common, &paths, &inputs));
+	TRY(view_output_open(options->output ?: "-", format->is_gzipped, &inputs, &output));
+	TRY(inputs_start(invocation->common, format->has_lines, &inputs));
+
+	struct export_request request = {
+		.sessions = inputs.sessions.items,
+		.session_count = inputs.sessions.count,
+		.event = options->event,
+		.notifier = console_notifier(),
+	};
+
+	TRY(format->write(&request, output.sink));
+	inputs_warn(&inputs);
+	return view_output_commit(&output);
+}
+
+#define OPTION(member) offsetof(struct export_options, member)
+
+static const struct flag flags[] = {
+	{ 0, "format", FLAG_STRING, OPTION(format), "FORMAT",
+	  "folded, pprof, speedscope or firefox" },
+	{ 'o', "output", FLAG_STRING, OPTION(output), "FILE",
+	  "write here, gzipped if it ends in .gz (default: -, standard output)" },
+	{ 'e', "event", FLAG_STRING, OPTION(event), "NAME",
+	  "only this event (default: all; for folded, the first)" },
+	{ 0 },
+};
+
+static const struct example examples[] = {
+	{ "perfsym export --format folded | flamegraph.pl > perf.svg",
+	  "feed the FlameGraph scripts" },
+	{ "perfsym export --format pprof -i a.data -i b.data -o fleet.pb.gz",
+	  "merge two machines' recordings for go tool pprof" },
+	{ "perfsym export --format firefox -o profile.json.gz", "for the Firefox Profiler" },
+	{ 0 },
+};
+
+const struct verb export_verb = {
+	.name = "export",
+	.summary = "Convert recordings to folded stacks, pprof, speedscope or Firefox profiles",
+	.synopsis = "[FILE...]",
+	.description =
+		"Writes the resolved stacks in another viewer's format. Several recordings are merged, each resolved against its own kernel and programs.\n"
+		"Folded stacks start with the thread's name and are weighted by period. pprof is gzipped, and has mappings, build-ids, lines, inlined calls and the labels host, process, thread, pid and tid. speedscope and firefox keep each thread's samples in time order.\n",
+	.examples = examples,
+	.flags = flags,
+	.options_size = sizeof(struct export_options),
+	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_STACKS,
+	.run = run_export,
+};

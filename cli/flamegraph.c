@@ -1,0 +1,192 @@
+/* perfsym flamegraph: recordings as one HTML page, or as a picture. */
+#include "output/flamegraph/flamegraph.h"
+
+#include "cli/console.h"
+#include "cli/inputs.h"
+#include "cli/view_output.h"
+
+enum {
+	DEFAULT_MAX_BOXES = 400000,
+	DEFAULT_LISTINGS = 100,
+};
+
+struct flamegraph_options {
+	const char *output, *format, *event, *title;
+	bool diff, by_name;
+	enum choice annotate;
+	unsigned max_listings, max_boxes;
+};
+
+struct job {
+	const struct flamegraph_options *options;
+	struct inputs inputs;
+	VEC(struct profile *) profiles;
+	struct stack_tree *tree;
+	struct text title;
+};
+
+static void job_free(struct job *job)
+{
+	text_free(&job->title);
+	stack_tree_destroyp(&job->tree);
+	vec_for_each(profile, &job->profiles)
+		profile_destroyp(profile);
+	vec_free(&job->profiles);
+	inputs_close(&job->inputs);
+}
+
+static struct error *open_inputs(struct job *job, const struct invocation *invocation)
+{
+	AUTO(vec_free) struct strings paths = { 0 };
+	bool is_diff = job->options->diff;
+
+	TRY(is_diff ? compared_paths(invocation, &paths) : named_paths(invocation, &paths));
+	if (is_diff && paths.list.count != 2)
+		return error_new(ERROR_USAGE, "--diff compares two recordings");
+	if (job->options->by_name && !is_diff)
+		return error_new(ERROR_USAGE, "--by-name needs --diff");
+	return inputs_open(invocation->common, &paths, &job->inputs);
+}
+
+static struct error *build_tree(struct job *job)
+{
+	struct stack_tree_options options = {
+		.match = job->inputs.list.count > 1 ? MATCH_SYMBOL : MATCH_FUNCTION,
+		.thread_names = !job->options->by_name,
+		.cut_marks = true,
+	};
+
+	if (job->options->by_name)
+		options.match = MATCH_NAME;
+	TRY(stack_tree_create(&options, &job->tree));
+	vec_for_each(session, &job->inputs.sessions) {
+		TRY(vec_push(&job->profiles, NULL));
+		TRY(profile_collect(*session, &(struct profile_options){ 0 },
+				    vec_last(&job->profiles)));
+		TRY(stack_tree_add_profile(job->tree, *vec_last(&job->profiles)));
+	}
+	return NULL;
+}
+
+static struct error *check_both_sides(const struct job *job, const struct merged_event *event)
+{
+	bool has_samples[2] = { false, false };
+
+	vec_for_each(track, &job->tree->tracks)
+		has_samples[(*track)->recording] |= (*track)->event == event;
+	if (has_samples[0] && has_samples[1])
+		return NULL;
+	return error_new(ERROR_NOT_FOUND, "%s has no samples of %s",
+			 job->inputs.list.items[has_samples[0]].info->path, event->name);
+}
+
+static struct error *make_title(struct job *job)
+{
+	const struct input *inputs = job->inputs.list.items;
+	size_t count = job->inputs.list.count;
+
+	text_put_safe(&job->title, job->options->title ?: inputs[0].info->path);
+	if (!job->options->title && count == 2)
+		text_printf(&job->title, " %s %s", job->options->diff ? "\u2192" : "+",
+			    inputs[1].info->path);
+	if (!job->options->title && count > 2)
+		text_printf(&job->title, " and %zu more", count - 1);
+	return text_error(&job->title);
+}
+
+static struct error *draw(struct job *job, bool is_svg, struct sink *sink)
+{
+	const struct flamegraph_options *options = job->options;
+
+	TRY(build_tree(job));
+	TRY(make_title(job));
+
+	struct flamegraph graph = {
+		.tree = job->tree,
+		.profiles = job->profiles.items,
+		.title = text_string(&job->title),
+		.is_diff = options->diff,
+		.max_boxes = options->max_boxes ?: DEFAULT_MAX_BOXES,
+		.max_listings = options->annotate == CHOICE_NO
+					? 0
+					: options->max_listings ?: DEFAULT_LISTINGS,
+	};
+
+	/* A page holds every event. */
+	TRY(event_set_choose_one(&job->tree->events, options->event,
+				 is_svg ? console_notifier() : NULL, &graph.event));
+	if (options->diff)
+		TRY(check_both_sides(job, graph.event));
+	return is_svg ? flamegraph_write_svg(&graph, sink) : flamegraph_write_page(&graph, sink);
+}
+
+static struct error *run_flamegraph(struct invocation *invocation)
+{
+	const struct flamegraph_options *options = invocation->options;
+	AUTO(view_output_close) struct view_output output = { 0 };
+	AUTO(job_free) struct job job = { options };
+	const char *format = options->format, *path = options->output;
+	bool is_svg = format ? streq(format, "svg")
+			     : path && (ends_with(path, ".svg") || ends_with(path, ".svg.gz"));
+
+	if (format && !is_svg && !streq(format, "html"))
+		return error_new(ERROR_USAGE, "--format must be html or svg");
+	if (!path)
+		path = is_svg ? "flamegraph.svg" : "flamegraph.html";
+
+	TRY(open_inputs(&job, invocation));
+	TRY(view_output_open(path, false, &job.inputs, &output));
+	TRY(inputs_start(invocation->common, false, &job.inputs));
+	TRY(draw(&job, is_svg, output.sink));
+	inputs_warn(&job.inputs);
+	TRY(view_output_commit(&output));
+	if (!options->output)
+		notify(console_notifier(), NOTICE_NOTE, "wrote %s", path);
+	return NULL;
+}
+
+#define OPTION(member) offsetof(struct flamegraph_options, member)
+
+static const struct flag flags[] = {
+	{ 'o', "output", FLAG_STRING, OPTION(output), "FILE",
+	  "write here; - is standard output (default: flamegraph.html)" },
+	{ 0, "format", FLAG_STRING, OPTION(format), "FORMAT",
+	  "html or svg (default: by the name of the output)" },
+	{ 'e', "event", FLAG_STRING, OPTION(event), "NAME",
+	  "the event to draw, or to open the page on (default: the first)" },
+	{ 0, "title", FLAG_STRING, OPTION(title), "TEXT",
+	  "the heading (default: the input's name)" },
+	{ 0, "diff", FLAG_BOOL, OPTION(diff), NULL,
+	  "colour the second recording by how it differs from the first" },
+	{ 0, "by-name", FLAG_BOOL, OPTION(by_name), NULL,
+	  "with --diff, ignore the names of files and threads" },
+	{ 0, "annotate", FLAG_CHOICE, OPTION(annotate), NULL,
+	  "put source and disassembly in the page; --no-annotate keeps them private" },
+	{ 0, "max-listings", FLAG_NUMBER, OPTION(max_listings), "N",
+	  "annotate the N most prominent functions (default: 100)" },
+	{ 0, "max-boxes", FLAG_NUMBER, OPTION(max_boxes), "N",
+	  "beyond N boxes, drop the callers of the rarest stacks (default: 400000)" },
+	{ 0 },
+};
+
+static const struct example examples[] = {
+	{ "perfsym flamegraph -o profile.html", "explore perf.data in a browser" },
+	{ "perfsym flamegraph --comms postgres -o postgres.svg", "draw one program" },
+	{ "perfsym flamegraph --diff before.data after.data", "see what a change did" },
+	{ 0 },
+};
+
+const struct verb flamegraph_verb = {
+	.name = "flamegraph",
+	.summary = "Draw a flame graph: one interactive page with annotated code, or an SVG",
+	.synopsis = "[FILE...]",
+	.description =
+		"Writes one HTML page that needs no network: zoom, search, an inverted view, a thread filter, a table of functions, and the source and disassembly of the most prominent ones. The page says what it left out to stay small.\n"
+		"Several recordings are merged. With --diff, boxes have their widths from the second, and are red where their share grew and blue where it shrank; the recordings default to perf.data.old and perf.data.\n",
+	.examples = examples,
+	.flags = flags,
+	.options_size = sizeof(struct flamegraph_options),
+	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_STACKS |
+			FLAGS_SOURCE_TEXT,
+	.run = run_flamegraph,
+};

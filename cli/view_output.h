@@ -1,0 +1,19 @@
+/* Where a view goes: standard output for "-", else a file that appears only when it is whole. */
+#pragma once
+
+#include "base/gzip.h"
+#include "base/output_file.h"
+#include "cli/inputs.h"
+
+/* A zeroed one is closed. An open one must not move. */
+struct view_output {
+	struct sink *sink;
+	struct output_file file;
+	struct gzip_sink gzip;
+};
+
+/* Refuses to replace one of `inputs`, or any other recording. A path in .gz is always gzipped. */
+MUST_CHECK struct error *view_output_open(const char *path, bool gzipped,
+					  const struct inputs *inputs, struct view_output *output);
+MUST_CHECK struct error *view_output_commit(struct view_output *output);
+void view_output_close(struct view_output *output);

@@ -1,0 +1,18 @@
+/* A sink that compresses what it is given into another. */
+#pragma once
+
+#include <zlib.h>
+
+#include "base/text.h"
+
+/* A zeroed one is closed. An open one must not move. */
+struct gzip_sink {
+	struct sink sink;
+	struct sink *destination;
+	z_stream stream;
+};
+
+MUST_CHECK struct error *gzip_sink_open(struct sink *destination, struct gzip_sink *gzip);
+/* Writes the end of the stream. */
+MUST_CHECK struct error *gzip_sink_finish(struct gzip_sink *gzip);
+void gzip_sink_close(struct gzip_sink *gzip);

@@ -1,0 +1,357 @@
+/*
+ * The Firefox Profiler's "processed" format, whose tables are objects of parallel arrays. Label N
+ * is string N, function N and frame N, and node N + 1 is stack N.
+ */
+#include "base/json.h"
+#include "output/export/timeline.h"
+
+enum {
+	PROCESSED_VERSION = 60, /* the first in which threads share their tables */
+	GECKO_VERSION = 33,
+	NS_PER_MS = 1000000,
+};
+
+/* A column that has the same JSON value in every row. A list ends with a zeroed one. */
+struct constant_column {
+	const char *name, *value;
+};
+
+struct writer {
+	struct json json;
+	struct text text, name;
+	struct timeline timeline;
+	struct labels objects; /* the resources; their strings follow those of the functions */
+	VEC(uint64_t) starts;  /* the time of each recording's first sample */
+};
+
+static void writer_free(struct writer *writer)
+{
+	text_free(&writer->text);
+	text_free(&writer->name);
+	timeline_free(&writer->timeline);
+	labels_free(&writer->objects);
+	vec_free(&writer->starts);
+}
+
+/* The caller adds the other columns, and ends the object. */
+static void begin_table(struct json *json, const char *name, size_t length,
+			const struct constant_column *columns)
+{
+	json_begin_object(json, name);
+	json_unsigned(json, "length", length);
+	for (; columns && columns->name; columns++) {
+		json_begin_array(json, columns->name);
+		for (size_t i = 0; i < length; i++) {
+			text_puts(json->text, i ? "," : "");
+			text_puts(json->text, columns->value);
+		}
+		json_end_array(json);
+	}
+}
+
+static void put_empty_table(struct json *json, const char *name, const char *const *columns)
+{
+	begin_table(json, name, 0, NULL);
+	for (; *columns; columns++) {
+		json_begin_array(json, *columns);
+		json_end_array(json);
+	}
+	json_end_object(json);
+}
+
+static void put_sequence(struct json *json, const char *name, size_t first, size_t length)
+{
+	json_begin_array(json, name);
+	for (size_t i = 0; i < length; i++)
+		json_unsigned(json, NULL, first + i);
+	json_end_array(json);
+}
+
+static void put_categories(struct json *json)
+{
+	/* The one in grey is the default, which must exist. */
+	static const char *const colors[] = {
+		[LABEL_USER] = "yellow",  [LABEL_KERNEL] = "orange", [LABEL_MODULE] = "brown",
+		[LABEL_JIT] = "green",	  [LABEL_GUEST] = "purple",  [LABEL_INLINED] = "lightblue",
+		[LABEL_UNKNOWN] = "grey",
+	};
+
+	json_begin_array(json, "categories");
+	for (enum label_kind kind = 0; kind < ARRAY_SIZE(colors); kind++) {
+		json_begin_object(json, NULL);
+		json_string(json, "name", label_kind_name(kind));
+		json_string(json, "color", colors[kind]);
+		json_begin_array(json, "subcategories");
+		json_string(json, NULL, "Other");
+		json_end_array(json);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static double mean_period(const struct merged_event *event)
+{
+	return (double)event->total.period / (double)event->total.samples;
+}
+
+static double interval_in_ms(const struct merged_event *event)
+{
+	const struct perf_event_attr *attr = &event->first->attr;
+
+	if (event_is_clock(event->first) && event->total.period)
+		return mean_period(event) / NS_PER_MS;
+	return attr->freq && attr->sample_freq ? 1000.0 / (double)attr->sample_freq : 1;
+}
+
+static void put_meta(struct json *json, const struct timeline *timeline)
+{
+	const struct recording_info *info = session_info(timeline->tree->recordings.items[0]);
+
+	json_begin_object(json, "meta");
+	json_unsigned(json, "version", GECKO_VERSION);
+	json_unsigned(json, "preprocessedProfileVersion", PROCESSED_VERSION);
+	json_string(json, "product", info->path);
+	json_string(json, "importedFrom", "perfsym " PERFSYM_VERSION);
+	json_decimal(json, "interval", interval_in_ms(timeline->tracks.items[0]->event), 6);
+	json_unsigned(json, "startTime", 0);
+	json_unsigned(json, "processType", 0);
+	json_unsigned(json, "stackwalk", 1);
+	json_bool(json, "symbolicated", true);
+	json_bool(json, "symbolicationNotSupported", true);
+	json_bool(json, "usesOnlyOneStackType", true);
+	json_bool(json, "sourceCodeIsNotOnSearchfox", true);
+	json_begin_array(json, "markerSchema");
+	json_end_array(json);
+	put_categories(json);
+	json_end_object(json);
+}
+
+static struct error *put_functions(struct writer *writer, const struct labels *labels)
+{
+	static const struct constant_column constants[] = {
+		{ "isJS", "false" },	  { "relevantForJS", "false" }, { "source", "null" },
+		{ "lineNumber", "null" }, { "columnNumber", "null" },	{ 0 },
+	};
+	struct json *json = &writer->json;
+
+	begin_table(json, "funcTable", labels->list.count, constants);
+	put_sequence(json, "name", 0, labels->list.count);
+	json_begin_array(json, "resource");
+	vec_for_each(label, &labels->list) {
+		const struct label *object;
+
+		TRY(label_for_name(&writer->objects, (*label)->object, LABEL_UNKNOWN, &object));
+		json_unsigned(json, NULL, object->index);
+	}
+	json_end_array(json);
+	json_end_object(json);
+	return NULL;
+}
+
+static void put_resources(struct json *json, size_t first_string, size_t count)
+{
+	static const struct constant_column constants[] = {
+		{ "type",
+		  "0" }, /* unknown, since a library would invite requests for its symbols */
+		{ "lib", "null" },
+		{ "host", "null" },
+		{ 0 },
+	};
+
+	begin_table(json, "resourceTable", count, constants);
+	put_sequence(json, "name", first_string, count);
+	json_end_object(json);
+}
+
+static void put_frames(struct json *json, const struct labels *labels)
+{
+	static const struct constant_column constants[] = {
+		{ "address", "-1" },	     { "inlineDepth", "0" },
+		{ "subcategory", "0" },	     { "nativeSymbol", "null" },
+		{ "line", "null" },	     { "column", "null" },
+		{ "innerWindowID", "null" }, { 0 },
+	};
+
+	begin_table(json, "frameTable", labels->list.count, constants);
+	put_sequence(json, "func", 0, labels->list.count);
+	json_begin_array(json, "category");
+	vec_for_each(label, &labels->list)
+		json_unsigned(json, NULL, (*label)->kind);
+	json_end_array(json);
+	json_end_object(json);
+}
+
+static void put_stack(struct json *json, const struct stack_node *node)
+{
+	if (node->parent)
+		json_unsigned(json, NULL, node->index - 1);
+	else
+		json_null(json, NULL);
+}
+
+static void put_stacks(struct json *json, const struct stack_tree *tree)
+{
+	begin_table(json, "stackTable", tree->nodes.count - 1, NULL);
+	json_begin_array(json, "prefix");
+	for (size_t i = 1; i < tree->nodes.count; i++)
+		put_stack(json, tree->nodes.items[i]->parent);
+	json_end_array(json);
+	json_begin_array(json, "frame");
+	for (size_t i = 1; i < tree->nodes.count; i++)
+		json_unsigned(json, NULL, tree->nodes.items[i]->label->index);
+	json_end_array(json);
+	json_end_object(json);
+}
+
+static struct error *put_shared_tables(struct writer *writer)
+{
+	static const char *const source_columns[] = { "id", "filename", NULL };
+	static const char *const symbol_columns[] = { "libIndex", "address", "name", "functionSize",
+						      NULL };
+	const struct labels *labels = &writer->timeline.tree->labels;
+	struct json *json = &writer->json;
+
+	json_begin_object(json, "shared");
+	TRY(put_functions(writer, labels));
+	put_resources(json, labels->list.count, writer->objects.list.count);
+	put_frames(json, labels);
+	put_stacks(json, writer->timeline.tree);
+	put_empty_table(json, "sources", source_columns);
+	put_empty_table(json, "nativeSymbols", symbol_columns);
+	json_begin_array(json, "stringArray");
+	vec_for_each(label, &labels->list)
+		json_string(json, NULL, (*label)->name);
+	vec_for_each(object, &writer->objects.list)
+		json_string(json, NULL, (*object)->name);
+	json_end_array(json);
+	json_end_object(json);
+	return NULL;
+}
+
+/* In units of the event's mean period: they add up to its samples, and give report's shares. */
+static void put_weights(struct json *json, const struct track *track)
+{
+	double mean = mean_period(track->event);
+
+	json_string(json, "weightType", "samples");
+	json_begin_array(json, "weight");
+	vec_for_each(sample, &track->timeline) {
+		bool is_mean = (double)sample->period == mean;
+
+		json_decimal(json, NULL, is_mean ? 1 : (double)sample->period / mean,
+			     is_mean ? 0 : 6);
+	}
+	json_end_array(json);
+}
+
+static void put_samples(struct json *json, const struct track *track, uint64_t start)
+{
+	uint64_t time = start;
+
+	begin_table(json, "samples", track->timeline.count, NULL);
+	json_begin_array(json, "stack");
+	vec_for_each(sample, &track->timeline)
+		put_stack(json, sample->node);
+	json_end_array(json);
+	json_begin_array(json, "time");
+	vec_for_each(sample, &track->timeline) {
+		time = MAX(time, sample->time); /* the viewer bisects them */
+		json_decimal(json, NULL, (double)(time - start) / NS_PER_MS, 3);
+	}
+	json_end_array(json);
+	put_weights(json, track);
+	json_end_object(json);
+}
+
+/* Ids are strings, made unique by a suffix: recordings share pids, and tracks share threads. */
+static void put_id(struct writer *writer, const char *key, int32_t id, size_t suffix)
+{
+	writer->name.size = 0;
+	text_printf(&writer->name, suffix ? "%d.%zu" : "%d", id, suffix);
+	json_string(&writer->json, key, text_string(&writer->name));
+}
+
+static struct error *put_thread(struct writer *writer, const struct track *track, size_t suffix)
+{
+	static const char *const marker_columns[] = { "name",  "data",	   "startTime", "endTime",
+						      "phase", "category", NULL };
+	const struct thread_name *thread = track->thread;
+	struct json *json = &writer->json;
+	const char *process;
+
+	TRY(process_name(writer->timeline.tree->recordings.items[track->recording], thread,
+			 &process));
+	writer->name.size = 0;
+	text_puts(&writer->name, thread->comm);
+	timeline_put_origin(&writer->timeline, track, &writer->name);
+
+	json_begin_object(json, NULL);
+	json_string(json, "name", text_string(&writer->name));
+	json_string(json, "processName", process);
+	json_string(json, "processType", "default");
+	put_id(writer, "pid", thread->pid, track->recording);
+	put_id(writer, "tid", thread->tid, suffix);
+	json_bool(json, "isMainThread", thread->tid == thread->pid && !suffix);
+	json_unsigned(json, "processStartupTime", 0);
+	json_null(json, "processShutdownTime");
+	json_unsigned(json, "registerTime", 0);
+	json_null(json, "unregisterTime");
+	json_begin_array(json, "pausedRanges");
+	json_end_array(json);
+	put_empty_table(json, "markers", marker_columns);
+	put_samples(json, track, writer->starts.items[track->recording]);
+	json_end_object(json);
+	return text_error(&writer->name);
+}
+
+/* Recordings come from different clocks, so each starts at zero. */
+static struct error *find_starts(struct writer *writer)
+{
+	for (size_t i = 0; i < writer->timeline.tree->recordings.count; i++)
+		TRY(vec_push(&writer->starts, UINT64_MAX));
+	vec_for_each(track, &writer->timeline.tracks) {
+		uint64_t *start = &writer->starts.items[(*track)->recording];
+
+		*start = MIN(*start, (*track)->timeline.items[0].time);
+	}
+	return NULL;
+}
+
+static struct error *write_threads(struct writer *writer, struct sink *sink)
+{
+	AUTO(table_free) struct table seen = { 0 }; /* the first track of each tid */
+
+	json_begin_array(&writer->json, "threads");
+	vec_for_each(each, &writer->timeline.tracks) {
+		const struct track *track = *each;
+		uint32_t tid = (uint32_t)track->thread->tid;
+		bool is_first = !table_get(&seen, tid);
+
+		if (is_first)
+			TRY(table_add(&seen, tid, track));
+		TRY(put_thread(writer, track, is_first ? 0 : track->index + 1));
+		TRY(text_flush_if_full(&writer->text, sink));
+	}
+	json_end_array(&writer->json);
+	return NULL;
+}
+
+static struct error *write_firefox(const struct export_request *request, struct sink *sink)
+{
+	AUTO(writer_free) struct writer writer = { .json = { &writer.text } };
+	struct json *json = &writer.json;
+
+	TRY(timeline_collect(request, &writer.timeline));
+	TRY(find_starts(&writer));
+	json_begin_object(json, NULL);
+	put_meta(json, &writer.timeline);
+	json_begin_array(json, "libs");
+	json_end_array(json);
+	TRY(put_shared_tables(&writer));
+	TRY(write_threads(&writer, sink));
+	json_end_object(json);
+	text_put_char(&writer.text, '\n');
+	return text_flush(&writer.text, sink);
+}
+
+const struct export_format firefox_format = { .name = "firefox", .write = write_firefox };

@@ -1,0 +1,70 @@
+/* Folded stacks, as flamegraph.pl reads them: "thread;outermost;innermost period". */
+#include "output/export/export.h"
+#include "profile/flame.h"
+
+/* The format has no escapes. Readers split at semicolons, and trim or skip some starts of line. */
+static void put_name(struct text *text, const struct label *label)
+{
+	size_t start = text->size;
+
+	text_puts(text, label->name[0] ? label->name : "[unnamed]");
+	for (size_t i = start; i < text->size; i++) {
+		char *character = &text->data[i];
+
+		if (*character == ';')
+			*character = ':';
+		else if (label->kind == LABEL_THREAD &&
+			 (*character == ' ' || (*character == '#' && i == start)))
+			*character = '_';
+	}
+}
+
+static struct error *write_lines(const struct flame *flame, struct sink *sink)
+{
+	AUTO(text_free) struct text text = { 0 };
+	AUTO(text_free) struct text stack = { 0 };
+	AUTO(vec_free) VEC(size_t) ends = { 0 }; /* in `stack`, by depth */
+
+	TRY(vec_push(&ends, 0));
+	vec_for_each(box, &flame->boxes) {
+		if (!box->node->parent)
+			continue;
+		ends.count = box->node->depth;
+		stack.size = *vec_last(&ends);
+		if (stack.size)
+			text_put_char(&stack, ';');
+		put_name(&stack, box->node->label);
+		TRY(text_error(&stack));
+		TRY(vec_push(&ends, stack.size));
+		if (!box->self.samples)
+			continue;
+		text_put(&text, stack.data, stack.size);
+		text_put_char(&text, ' ');
+		text_put_unsigned(&text, box->self.period, 0);
+		text_put_char(&text, '\n');
+		TRY(text_flush_if_full(&text, sink));
+	}
+	return text_flush(&text, sink);
+}
+
+static struct error *write_folded(const struct export_request *request, struct sink *sink)
+{
+	struct stack_tree_options options = { .match = MATCH_NAME, .thread_names = true };
+	AUTO(stack_tree_destroyp) struct stack_tree *tree = NULL;
+	AUTO(flame_free) struct flame flame = { 0 };
+	const struct merged_event *event;
+
+	TRY(stack_tree_create(&options, &tree));
+	for (size_t i = 0; i < request->session_count; i++) {
+		AUTO(profile_destroyp) struct profile *profile = NULL;
+
+		TRY(profile_collect(request->sessions[i], &(struct profile_options){ 0 },
+				    &profile));
+		TRY(stack_tree_add_profile(tree, profile));
+	}
+	TRY(event_set_choose_one(&tree->events, request->event, request->notifier, &event));
+	TRY(flame_lay_out(tree, event, false, &flame));
+	return write_lines(&flame, sink);
+}
+
+const struct export_format folded_format = { .name = "folded", .write = write_folded };

@@ -1,0 +1,249 @@
+#include "output/export/pprof_tables.h"
+
+#include "base/limits.h"
+#include "output/export/protobuf.h"
+
+enum mapping_field {
+	MAPPING_ID = 1,
+	MAPPING_START,
+	MAPPING_LIMIT,
+	MAPPING_OFFSET,
+	MAPPING_FILE,
+	MAPPING_BUILD_ID,
+	MAPPING_HAS_FUNCTIONS,
+	MAPPING_HAS_FILES,
+	MAPPING_HAS_LINES,
+	MAPPING_HAS_INLINES,
+};
+
+enum location_field {
+	LOCATION_ID = 1,
+	LOCATION_MAPPING,
+	LOCATION_ADDRESS,
+	LOCATION_LINE,
+};
+
+enum line_field {
+	LINE_FUNCTION = 1,
+	LINE_NUMBER,
+};
+
+enum function_field {
+	FUNCTION_ID = 1,
+	FUNCTION_NAME,
+	FUNCTION_SYSTEM_NAME,
+	FUNCTION_FILE,
+};
+
+struct pprof_string {
+	const char *text;
+	uint64_t index;
+};
+
+struct pprof_function {
+	uint64_t name, system_name, file, id;
+};
+
+/* Every load of an object is placed where its first was, so that processes share locations. */
+struct pprof_mapping {
+	const struct object *object;
+	uint64_t id;
+	struct file_offset first, last;
+	bool has_names, has_lines, has_inlines;
+};
+
+struct error *pprof_string(struct pprof_tables *tables, const char *string, uint64_t *index)
+{
+	const char *text = string ?: "";
+	uint64_t hash = hash_string(text);
+	struct pprof_string *entry;
+
+	table_for_each_match(entry, &tables->strings, hash)
+		if (streq(entry->text, text))
+			break;
+	if (!entry) {
+		entry = TRY_ALLOC(arena_new(&tables->arena, struct pprof_string));
+		entry->text = TRY_ALLOC(arena_strdup(&tables->arena, text));
+		entry->index = tables->strings.count;
+		TRY(table_add(&tables->strings, hash, entry));
+
+		size_t begun = protobuf_begin(&tables->profile, PROFILE_STRING);
+
+		text_put_safe(&tables->profile, text);
+		protobuf_end(&tables->profile, begun);
+	}
+	*index = entry->index;
+	return NULL;
+}
+
+static struct error *find_function(struct pprof_tables *tables, const struct frame *frame,
+				   uint64_t *id)
+{
+	const struct function *function = frame->function;
+	struct pprof_function wanted = { .id = tables->functions.count + 1 }, *known;
+	struct text *profile = &tables->profile;
+
+	TRY(pprof_string(tables, function->name, &wanted.name));
+	TRY(pprof_string(tables, function->symbol.name ?: function->name, &wanted.system_name));
+	TRY(pprof_string(tables, frame->file, &wanted.file));
+
+	uint64_t hash = hash_bytes(&wanted, offsetof(struct pprof_function, id));
+
+	table_for_each_match(known, &tables->functions, hash) {
+		*id = known->id;
+		if (memcmp(known, &wanted, offsetof(struct pprof_function, id)) == 0)
+			return NULL;
+	}
+	*id = wanted.id;
+
+	size_t begun = protobuf_begin(profile, PROFILE_FUNCTION);
+
+	protobuf_number(profile, FUNCTION_ID, wanted.id);
+	protobuf_number(profile, FUNCTION_NAME, wanted.name);
+	protobuf_number(profile, FUNCTION_SYSTEM_NAME, wanted.system_name);
+	protobuf_number(profile, FUNCTION_FILE, wanted.file);
+	protobuf_end(profile, begun);
+	known = TRY_ALLOC(arena_copy(&tables->arena, &wanted, sizeof(wanted)));
+	return table_add(&tables->functions, hash, known);
+}
+
+static struct error *find_mapping(struct pprof_tables *tables, const struct object *object,
+				  struct pprof_mapping **mapping)
+{
+	const struct mapping *load = &object->identity.mapping;
+
+	*mapping = table_get(&tables->mappings, (uintptr_t)object);
+	if (*mapping)
+		return NULL;
+	*mapping = TRY_ALLOC(arena_new(&tables->arena, struct pprof_mapping));
+	**mapping = (struct pprof_mapping){
+		.object = object,
+		.id = tables->mapping_list.count + 1,
+		.first = load->offset,
+		.last = FILE_OFFSET(load->offset.value + MAX(load->size, 1) - 1),
+	};
+	TRY(vec_push(&tables->mapping_list, *mapping));
+	return table_add(&tables->mappings, (uintptr_t)object, *mapping);
+}
+
+/* pprof wants a caller's address to lie inside its call instruction. */
+static struct error *map_frame(struct pprof_tables *tables, const struct frame *frame,
+			       uint64_t *mapping_id, struct runtime_addr *address)
+{
+	struct file_offset offset = frame->place.offset;
+	const struct object *object = frame_object(frame);
+	struct pprof_mapping *mapping;
+
+	offset.value -= frame->is_return_address && offset.value;
+	*mapping_id = 0;
+	*address = RUNTIME_ADDR(offset.value);
+	if (!object)
+		return NULL;
+	TRY(find_mapping(tables, object, &mapping));
+	mapping->first.value = MIN(mapping->first.value, offset.value);
+	mapping->last.value = MAX(mapping->last.value, offset.value);
+	mapping->has_names |= frame->function->is_named;
+	mapping->has_lines |= frame->file != NULL;
+	mapping->has_inlines |= frame->inlined_count > 0;
+	*mapping_id = mapping->id;
+	*address = offset_to_runtime(&object->identity.mapping, offset);
+	return NULL;
+}
+
+static struct error *put_location(struct pprof_tables *tables, const struct frame *frame,
+				  uint64_t id)
+{
+	struct {
+		uint64_t function, number;
+	} lines[LIMIT_INLINE_DEPTH + 1];
+	size_t inlined = MIN(frame->inlined_count, LIMIT_INLINE_DEPTH), count = 0;
+	struct text *profile = &tables->profile;
+	struct runtime_addr address;
+	uint64_t mapping;
+
+	TRY(map_frame(tables, frame, &mapping, &address));
+	/* Under a function without a name, what was inlined into it would be taken for it. */
+	for (; frame->function->is_named && count <= inlined; count++) {
+		const struct frame *level = count < inlined ? &frame->inlined[count] : frame;
+
+		TRY(find_function(tables, level, &lines[count].function));
+		lines[count].number = level->line;
+	}
+
+	size_t location = protobuf_begin(profile, PROFILE_LOCATION);
+
+	protobuf_number(profile, LOCATION_ID, id);
+	protobuf_number(profile, LOCATION_MAPPING, mapping);
+	protobuf_number(profile, LOCATION_ADDRESS, address.value);
+	for (size_t i = 0; i < count; i++) {
+		size_t line = protobuf_begin(profile, LOCATION_LINE);
+
+		protobuf_number(profile, LINE_FUNCTION, lines[i].function);
+		protobuf_number(profile, LINE_NUMBER, lines[i].number);
+		protobuf_end(profile, line);
+	}
+	protobuf_end(profile, location);
+	return NULL;
+}
+
+struct error *pprof_location(struct pprof_tables *tables, const struct frame *frame, uint64_t *id)
+{
+	uint64_t *known = table_get(&tables->locations, (uintptr_t)frame);
+
+	if (!known) {
+		known = TRY_ALLOC(arena_new(&tables->arena, uint64_t));
+		*known = tables->locations.count + 1;
+		TRY(table_add(&tables->locations, (uintptr_t)frame, known));
+		TRY(put_location(tables, frame, *known));
+	}
+	*id = *known;
+	return NULL;
+}
+
+static struct error *put_mapping(struct pprof_tables *tables, const struct pprof_mapping *mapping)
+{
+	const struct identity *identity = &mapping->object->identity;
+	struct runtime_addr start = offset_to_runtime(&identity->mapping, mapping->first);
+	struct runtime_addr last = offset_to_runtime(&identity->mapping, mapping->last);
+	struct text *profile = &tables->profile;
+	uint64_t file, build_id = 0;
+
+	TRY(pprof_string(tables, mapping->object->name, &file));
+	if (!identity->build_id_is_doubtful)
+		TRY(pprof_string(tables, build_id_hex(&identity->build_id).text, &build_id));
+
+	size_t begun = protobuf_begin(profile, PROFILE_MAPPING);
+
+	protobuf_number(profile, MAPPING_ID, mapping->id);
+	protobuf_number(profile, MAPPING_START, start.value);
+	protobuf_number(profile, MAPPING_LIMIT, last.value + (last.value < UINT64_MAX));
+	protobuf_number(profile, MAPPING_OFFSET, mapping->first.value);
+	protobuf_number(profile, MAPPING_FILE, file);
+	protobuf_number(profile, MAPPING_BUILD_ID, build_id);
+	/* Else pprof looks for names in the file at that path, and only an id can catch a stranger.
+	 */
+	protobuf_number(profile, MAPPING_HAS_FUNCTIONS, mapping->has_names || !build_id);
+	protobuf_number(profile, MAPPING_HAS_FILES, mapping->has_lines);
+	protobuf_number(profile, MAPPING_HAS_LINES, mapping->has_lines);
+	protobuf_number(profile, MAPPING_HAS_INLINES, mapping->has_inlines);
+	protobuf_end(profile, begun);
+	return NULL;
+}
+
+struct error *pprof_put_mappings(struct pprof_tables *tables)
+{
+	vec_for_each(mapping, &tables->mapping_list)
+		TRY(put_mapping(tables, *mapping));
+	return NULL;
+}
+
+void pprof_tables_free(struct pprof_tables *tables)
+{
+	text_free(&tables->profile);
+	table_free(&tables->strings);
+	table_free(&tables->locations);
+	table_free(&tables->functions);
+	table_free(&tables->mappings);
+	vec_free(&tables->mapping_list);
+	arena_free(&tables->arena);
+}

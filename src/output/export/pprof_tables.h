@@ -1,0 +1,44 @@
+/*
+ * The tables of a pprof profile that samples refer to by number: strings, locations, functions
+ * and mappings. Fields of a protocol buffer may come in any order, so entries are appended to the
+ * profile as they are first needed; that must not be in the middle of another message.
+ */
+#pragma once
+
+#include "base/table.h"
+#include "base/text.h"
+#include "resolve/frame.h"
+
+/* Field numbers of the message Profile in pprof's profile.proto. */
+enum profile_field {
+	PROFILE_SAMPLE_TYPE = 1,
+	PROFILE_SAMPLE = 2,
+	PROFILE_MAPPING = 3,
+	PROFILE_LOCATION = 4,
+	PROFILE_FUNCTION = 5,
+	PROFILE_STRING = 6,
+	PROFILE_TIME = 9,
+	PROFILE_DURATION = 10,
+	PROFILE_PERIOD_TYPE = 11,
+	PROFILE_PERIOD = 12,
+	PROFILE_DEFAULT_SAMPLE_TYPE = 14,
+};
+
+/* A zeroed one is empty. */
+struct pprof_tables {
+	struct text profile;
+	struct table strings, locations, functions, mappings;
+	VEC(struct pprof_mapping *) mapping_list;
+	struct arena arena;
+};
+
+/* The first string must be "". NULL counts as that. */
+MUST_CHECK struct error *pprof_string(struct pprof_tables *tables, const char *string,
+				      uint64_t *index);
+/* Of a physical frame, with the calls inlined there. */
+MUST_CHECK struct error *pprof_location(struct pprof_tables *tables, const struct frame *frame,
+					uint64_t *id);
+/* Once all locations are known. */
+MUST_CHECK struct error *pprof_put_mappings(struct pprof_tables *tables);
+
+void pprof_tables_free(struct pprof_tables *tables);

@@ -1,0 +1,175 @@
+/* Writes a profile into the page. page/data.js describes what it reads. */
+#include "output/flamegraph/listings.h"
+#include "output/flamegraph/template.h"
+#include "profile/stack_trim.h"
+
+static void put_tint(struct json *json, const char *key, const char *name, struct tint tint)
+{
+	json_begin_object(json, key);
+	json_string(json, "name", name);
+	json_unsigned(json, "hue", tint.hue);
+	json_unsigned(json, "saturation", tint.saturation);
+	json_end_object(json);
+}
+
+static void put_tints(struct json *json)
+{
+	json_begin_array(json, "kinds");
+	for (enum label_kind kind = 0; kind < LABEL_KIND_COUNT; kind++)
+		put_tint(json, NULL, label_kind_name(kind), kind_tints[kind]);
+	json_end_array(json);
+	put_tint(json, "grown", "larger share", grown_tint);
+	put_tint(json, "shrunk", "smaller share", shrunk_tint);
+}
+
+static void put_recordings(struct json *json, const struct stack_tree *tree)
+{
+	json_begin_array(json, "recordings");
+	vec_for_each(session, &tree->recordings) {
+		const struct recording_info *info = session_info(*session);
+
+		json_begin_object(json, NULL);
+		json_string(json, "path", info->path);
+		json_string(json, "host", info->hostname);
+		json_string(json, "release", info->release);
+		json_unsigned(json, "lost", session_totals(*session).lost_samples);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void put_events(struct json *json, const struct event_set *events)
+{
+	json_begin_array(json, "events");
+	vec_for_each(event, &events->list) {
+		json_begin_object(json, NULL);
+		json_string(json, "name", (*event)->name);
+		json_bool(json, "isClock", event_is_clock((*event)->first));
+		json_unsigned(json, "samples", (*event)->total.samples);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void put_labels(struct json *json, const struct labels *labels)
+{
+	json_begin_array(json, "labels");
+	vec_for_each(label, &labels->list) {
+		json_begin_array(json, NULL);
+		json_string(json, NULL, (*label)->name);
+		json_string(json, NULL, (*label)->object);
+		json_unsigned(json, NULL, (*label)->kind);
+		json_end_array(json);
+	}
+	json_end_array(json);
+}
+
+static void put_tracks(struct json *json, const struct stack_tree *tree)
+{
+	json_begin_array(json, "tracks");
+	vec_for_each(track, &tree->tracks) {
+		json_begin_object(json, NULL);
+		json_string(json, "comm", (*track)->thread->comm);
+		json_signed(json, "tid", (*track)->thread->tid);
+		json_unsigned(json, "event", (*track)->event->index);
+		json_unsigned(json, "recording", (*track)->recording);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+/* Writes the nodes that are in use, and fills `numbers` with their places on the page. */
+static void put_nodes(struct json *json, const struct stack_tree *tree, uint32_t *numbers)
+{
+	uint32_t count = 0;
+
+	vec_for_each(each, &tree->counts)
+		for (const struct stack_node *node = (*each)->node;
+		     node->parent && !numbers[node->index]; node = node->parent)
+			numbers[node->index] = 1;
+
+	json_begin_array(json, "nodes");
+	vec_for_each(each, &tree->nodes) {
+		const struct stack_node *node = *each;
+
+		if (!numbers[node->index])
+			continue;
+		numbers[node->index] = ++count;
+		json_unsigned(json, NULL, count - numbers[node->parent->index]);
+		json_unsigned(json, NULL, node->label->index);
+	}
+	json_end_array(json);
+}
+
+/* The greatest common divisor of the periods, which saves a third of a clock's page. */
+static uint64_t period_unit(const struct stack_tree *tree)
+{
+	uint64_t unit = 0;
+
+	vec_for_each(count, &tree->counts) {
+		for (uint64_t rest = (*count)->weight.period; rest && unit != 1;) {
+			uint64_t divisor = rest;
+
+			rest = unit % divisor;
+			unit = divisor;
+		}
+	}
+	return unit ?: 1;
+}
+
+static struct error *put_stacks(struct json *json, const struct stack_tree *tree)
+{
+	AUTO_FREE uint32_t *numbers = TRY_ALLOC(calloc(tree->nodes.count, sizeof(*numbers)));
+	uint64_t unit = period_unit(tree);
+
+	put_nodes(json, tree, numbers);
+	json_unsigned(json, "periodUnit", unit);
+	json_begin_array(json, "counts");
+	vec_for_each(count, &tree->counts) {
+		json_unsigned(json, NULL, (*count)->track->index);
+		json_unsigned(json, NULL, numbers[(*count)->node->index]);
+		json_unsigned(json, NULL, (*count)->weight.samples);
+		json_unsigned(json, NULL, (*count)->weight.period / unit);
+	}
+	json_end_array(json);
+	return NULL;
+}
+
+static struct error *put_profile(struct json *json, const struct flamegraph *graph)
+{
+	struct stack_tree *tree = graph->tree;
+	struct trimmed_stacks trimmed;
+	size_t unlisted;
+
+	TRY(stack_tree_trim(tree, graph->max_boxes, &trimmed));
+	json_begin_object(json, NULL);
+	json_string(json, "title", graph->title);
+	json_bool(json, "isDiff", graph->is_diff);
+	json_unsigned(json, "event", graph->event->index);
+	put_tints(json);
+	put_recordings(json, tree);
+	put_events(json, &tree->events);
+	put_labels(json, &tree->labels);
+	put_tracks(json, tree);
+	TRY(put_stacks(json, tree));
+	TRY(put_listings(json, graph, &unlisted));
+
+	json_begin_object(json, "leftOut");
+	json_unsigned(json, "stacks", trimmed.stacks);
+	json_unsigned(json, "samples", trimmed.samples);
+	json_unsigned(json, "listings", unlisted);
+	json_end_object(json);
+	json_end_object(json);
+	return NULL;
+}
+
+struct error *flamegraph_write_page(const struct flamegraph *graph, struct sink *sink)
+{
+	const char *gap = strstr(page_template, PAGE_PLACEHOLDER);
+	AUTO(text_free) struct text text = { 0 };
+
+	text_put(&text, page_template, (size_t)(gap - page_template));
+	TRY(put_profile(&(struct json){ &text }, graph));
+	text_puts(&text, gap + strlen(PAGE_PLACEHOLDER));
+	return text_flush(&text, sink);
+}

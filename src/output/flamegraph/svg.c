@@ -1,0 +1,204 @@
+/* The classic picture: the root at the bottom, no script, and a tooltip on each box. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "output/flamegraph/flamegraph.h"
+#include "profile/flame.h"
+#include "profile/histogram.h"
+
+/* In pixels. */
+enum {
+	WIDTH = 1200,
+	MARGIN = 10,
+	HEADER_HEIGHT = 54,
+	FOOTER_HEIGHT = 36,
+	ROW_HEIGHT = 17,
+	PADDING = 3,
+};
+
+#define CHARACTER_WIDTH 6.7
+#define THINNEST_BOX 0.3
+
+struct picture {
+	const struct flamegraph *graph;
+	const struct flame_box *root;
+	uint32_t depth;
+	double largest_change;
+	bool shows_kind[LABEL_KIND_COUNT];
+	size_t hidden;
+	struct text text;
+};
+
+/* Writes at most `limit` characters of a printable string, and shows where it was cut. */
+static void put_xml(struct text *text, const char *string, size_t limit)
+{
+	for (size_t count = 0; *string; string++) {
+		bool starts_character = ((uint8_t)*string & 0xc0) != 0x80;
+
+		if (starts_character && ++count == limit && string[1]) {
+			text_puts(text, "\u2026");
+			return;
+		}
+		if (strchr("<>&", *string))
+			text_printf(text, "&#%d;", *string);
+		else
+			text_put_char(text, *string);
+	}
+}
+
+static double pixels(const struct picture *picture, uint64_t period)
+{
+	return percent_of(period, picture->root->total.period) * (WIDTH - 2 * MARGIN) / 100;
+}
+
+static bool is_visible(const struct picture *picture, const struct flame_box *box)
+{
+	return pixels(picture, box->total.period) >= THINNEST_BOX;
+}
+
+/* In points of the whole. */
+static double change_of(const struct picture *picture, const struct flame_box *box)
+{
+	return percent_of(box->total.period, picture->root->total.period) -
+	       percent_of(box->baseline, picture->root->baseline);
+}
+
+static void survey(struct picture *picture, const struct flame *flame)
+{
+	vec_for_each(box, &flame->boxes) {
+		if (!is_visible(picture, box)) {
+			picture->hidden++;
+		} else if (box->node->label) {
+			picture->depth = MAX(picture->depth, box->node->depth);
+			picture->shows_kind[box->node->label->kind] = true;
+			picture->largest_change =
+				fmax(picture->largest_change, fabs(change_of(picture, box)));
+		}
+	}
+}
+
+static void put_fill(struct text *text, struct tint tint, unsigned lightness)
+{
+	text_printf(text, " fill=\"hsl(%u,%u%%,%u%%)\"", tint.hue, tint.saturation, lightness);
+}
+
+static void put_box_fill(struct picture *picture, const struct flame_box *box,
+			 const struct label *label)
+{
+	if (picture->graph->is_diff) {
+		double change = change_of(picture, box);
+		double strength = sqrt(fmin(fabs(change) / fmax(picture->largest_change, 1), 1));
+		struct tint tint = change > 0 ? grown_tint : shrunk_tint;
+
+		tint.saturation = (unsigned)(tint.saturation * fmin(3 * strength, 1));
+		put_fill(&picture->text, tint, (unsigned)(92 - 28 * strength));
+	} else {
+		put_fill(&picture->text, kind_tints[label->kind],
+			 66 + (unsigned)(hash_string(label->name) % 10));
+	}
+}
+
+static void put_box(struct picture *picture, const struct flame_box *box)
+{
+	static const struct label all = { "all", "", LABEL_THREAD };
+	const struct label *label = box->node->label ?: &all;
+	double x = MARGIN + pixels(picture, box->left), width = pixels(picture, box->total.period);
+	size_t y = HEADER_HEIGHT + (size_t)(picture->depth - box->node->depth) * ROW_HEIGHT;
+	size_t room = (size_t)fmax((width - 2 * PADDING) / CHARACTER_WIDTH, 0);
+	struct text *text = &picture->text;
+
+	text_puts(text, "<g><title>");
+	put_xml(text, label->name, SIZE_MAX);
+	text_printf(text, " (%" PRIu64 " samples, %.2f%%", box->total.samples,
+		    percent_of(box->total.period, picture->root->total.period));
+	if (picture->graph->is_diff)
+		text_printf(text, "; %+.2f%%", change_of(picture, box));
+	text_puts(text, label->object[0] ? ") in " : ")");
+	put_xml(text, label->object, SIZE_MAX);
+	text_printf(text, "</title><rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"%d\"", x, y,
+		    width > 2 ? width - 0.5 : width, ROW_HEIGHT - 1);
+	put_box_fill(picture, box, label);
+	text_puts(text, "/>");
+	if (room >= 3) {
+		text_printf(text, "<text x=\"%.1f\" y=\"%zu\">", x + PADDING, y + 12);
+		put_xml(text, label->name, room);
+		text_puts(text, "</text>");
+	}
+	text_puts(text, "</g>\n");
+}
+
+static void put_legend_item(struct text *text, const char *name, struct tint tint, size_t *x,
+			    size_t y)
+{
+	text_printf(text, "<rect x=\"%zu\" y=\"%zu\" width=\"11\" height=\"11\"", *x, y - 10);
+	put_fill(text, tint, 70);
+	text_printf(text, "/><text x=\"%zu\" y=\"%zu\">%s</text>\n", *x + 15, y, name);
+	*x += 30 + (size_t)((double)strlen(name) * CHARACTER_WIDTH);
+}
+
+static void put_footer(struct picture *picture, size_t y)
+{
+	struct text *text = &picture->text;
+	size_t x = MARGIN;
+
+	if (picture->graph->is_diff) {
+		put_legend_item(text, "larger share", grown_tint, &x, y);
+		put_legend_item(text, "smaller share", shrunk_tint, &x, y);
+	} else {
+		for (enum label_kind kind = 0; kind < LABEL_KIND_COUNT; kind++)
+			if (picture->shows_kind[kind])
+				put_legend_item(text, label_kind_name(kind), kind_tints[kind], &x,
+						y);
+	}
+	if (picture->hidden)
+		text_printf(text,
+			    "<text x=\"%d\" y=\"%zu\" text-anchor=\"end\" fill=\"#666\">"
+			    "%zu boxes are too thin to draw</text>\n",
+			    WIDTH - MARGIN, y, picture->hidden);
+	text_puts(text, "</svg>\n");
+}
+
+static void put_header(struct picture *picture, size_t height)
+{
+	struct text *text = &picture->text;
+
+	text_printf(text,
+		    "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+		    "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
+		    "viewBox=\"0 0 %d %zu\" font-family=\"DejaVu Sans Mono,Menlo,monospace\" "
+		    "font-size=\"11\" fill=\"#1b1b1b\">\n"
+		    "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
+		    "<text x=\"%d\" y=\"24\" font-size=\"16\" font-weight=\"bold\">",
+		    WIDTH, height, WIDTH, height, MARGIN);
+	put_xml(text, picture->graph->title, SIZE_MAX);
+	text_printf(text, "</text>\n<text x=\"%d\" y=\"42\" fill=\"#666\">%" PRIu64 " samples of ",
+		    MARGIN, picture->root->total.samples);
+	put_xml(text, picture->graph->event->name, SIZE_MAX);
+	text_puts(text, "</text>\n");
+}
+
+static void picture_free(struct picture *picture)
+{
+	text_free(&picture->text);
+}
+
+struct error *flamegraph_write_svg(const struct flamegraph *graph, struct sink *sink)
+{
+	AUTO(flame_free) struct flame flame = { 0 };
+	AUTO(picture_free) struct picture picture = { .graph = graph };
+
+	TRY(flame_lay_out(graph->tree, graph->event, graph->is_diff, &flame));
+	picture.root = flame.boxes.items;
+	survey(&picture, &flame);
+
+	size_t height = HEADER_HEIGHT + ((size_t)picture.depth + 1) * ROW_HEIGHT + FOOTER_HEIGHT;
+
+	put_header(&picture, height);
+	vec_for_each(box, &flame.boxes) {
+		if (is_visible(&picture, box))
+			put_box(&picture, box);
+		TRY(text_flush_if_full(&picture.text, sink));
+	}
+	put_footer(&picture, height - 12);
+	return text_flush(&picture.text, sink);
+}

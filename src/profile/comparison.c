@@ -1,0 +1,115 @@
+#include "profile/comparison.h"
+
+bool field_is_comparable(enum field field)
+{
+	return !field_is_metric(field) && field_infos[field].kind != KIND_BRANCH &&
+	       field != FIELD_PARENT;
+}
+
+static struct error *put_key(struct comparison *comparison, const struct histogram *histogram,
+			     const struct entry *entry, enum field key, struct text *text)
+{
+	const struct key_value *value = entry_value(histogram, entry, key);
+	const char *name = value->text;
+
+	if (key == FIELD_SYMBOL || key == FIELD_DSO) {
+		const struct label *label;
+
+		TRY(label_for_function(&comparison->labels, entry->first.frame->function, &label));
+		name = key == FIELD_SYMBOL ? label->name : label->object;
+	}
+	if (value->function)
+		text_printf(text, "[%c] ", mode_letter(value->function->mode));
+	text_put(text, name, strlen(name) + 1);
+	return text_error(text);
+}
+
+static struct error *find_entry(struct comparison *comparison, struct compared_event *table,
+				const struct text *keys, struct compared_entry **entry)
+{
+	size_t size = sizeof(**entry) + comparison->recording_count * sizeof(struct weight);
+	uint64_t hash = hash_bytes(keys->data, keys->size);
+
+	table_for_each_match(*entry, &table->entries_by_keys, hash)
+		if ((*entry)->keys_size == keys->size &&
+		    memcmp((*entry)->keys, keys->data, keys->size) == 0)
+			return NULL;
+	*entry = TRY_ALLOC(arena_alloc(&comparison->arena, size));
+	(*entry)->keys = TRY_ALLOC(arena_copy(&comparison->arena, keys->data, keys->size));
+	(*entry)->keys_size = keys->size;
+	TRY(vec_push(&table->entries, *entry));
+	return table_add(&table->entries_by_keys, hash, *entry);
+}
+
+static struct error *find_table(struct comparison *comparison, const struct merged_event *event,
+				struct compared_event **table)
+{
+	size_t size = sizeof(**table) + comparison->recording_count * sizeof(struct weight);
+
+	TRY(vec_resize(&comparison->tables, comparison->events.list.count));
+	if (!comparison->tables.items[event->index])
+		comparison->tables.items[event->index] =
+			TRY_ALLOC(arena_alloc(&comparison->arena, size));
+	*table = comparison->tables.items[event->index];
+	(*table)->event = event;
+	return NULL;
+}
+
+static struct error *add_table(struct comparison *comparison, const struct histogram *histogram,
+			       const struct event_table *source)
+{
+	const struct recording_info *info = session_info(histogram->profile->session);
+	const struct table_event *counted = source->events.items;
+	AUTO(text_free) struct text keys = { 0 };
+	const struct merged_event *event;
+	struct compared_event *table;
+
+	TRY(event_set_count(&comparison->events, info, counted->event, counted->total, &event));
+	TRY(find_table(comparison, event, &table));
+	table->totals[comparison->added] = counted->total;
+	vec_for_each(entry, &source->entries) {
+		struct compared_entry *match;
+
+		keys.size = 0;
+		for (size_t i = 0; i < comparison->keys.count; i++)
+			TRY(put_key(comparison, histogram, *entry, comparison->keys.items[i],
+				    &keys));
+		TRY(find_entry(comparison, table, &keys, &match));
+		weight_add(&match->weights[comparison->added], (*entry)->counts[0].self);
+	}
+	return NULL;
+}
+
+struct error *comparison_add(struct comparison *comparison, const struct profile *profile,
+			     const struct filter *filter, bool is_relative)
+{
+	struct histogram_options options = {
+		.order = comparison->keys,
+		.grouping = GROUP_NONE,
+		.filter = filter,
+		.is_relative = is_relative,
+	};
+	AUTO(histogram_destroyp) struct histogram *histogram = NULL;
+
+	comparison->labels.match = MATCH_SYMBOL;
+	TRY(histogram_build(profile, &options, &histogram));
+	vec_for_each(table, &histogram->tables)
+		if (table->events.items[0].total.samples)
+			TRY(add_table(comparison, histogram, table));
+	comparison->added++;
+	return NULL;
+}
+
+void comparison_free(struct comparison *comparison)
+{
+	vec_for_each(table, &comparison->tables) {
+		if (*table) {
+			vec_free(&(*table)->entries);
+			table_free(&(*table)->entries_by_keys);
+		}
+	}
+	vec_free(&comparison->tables);
+	event_set_free(&comparison->events);
+	labels_free(&comparison->labels);
+	arena_free(&comparison->arena);
+}

@@ -1,0 +1,43 @@
+/*
+ * The histograms of several recordings, side by side. Entries are matched by what their keys say,
+ * never by address, so a rebuild or a different KASLR slide moves nothing.
+ */
+#pragma once
+
+#include "profile/event_set.h"
+#include "profile/histogram.h"
+#include "profile/label.h"
+
+struct compared_entry {
+	const char *keys; /* their texts one after another, each terminated */
+	size_t keys_size;
+	struct weight weights[]; /* by recording; the first is the baseline */
+};
+
+struct compared_event {
+	const struct merged_event *event;
+	VEC(struct compared_entry *) entries;
+	struct table entries_by_keys;
+	struct weight totals[]; /* by recording */
+};
+
+/* Set the first two members of a zeroed one. It borrows from the sessions. */
+struct comparison {
+	struct field_list keys;
+	size_t recording_count;
+
+	size_t added;
+	VEC(struct compared_event *) tables; /* by merged event; NULL for one without samples */
+	struct event_set events;
+	struct labels labels;
+	struct arena arena;
+};
+
+/* Adds the next recording. `filter` and `is_relative` are as for a histogram. */
+MUST_CHECK struct error *comparison_add(struct comparison *comparison,
+					const struct profile *profile, const struct filter *filter,
+					bool is_relative);
+void comparison_free(struct comparison *comparison);
+
+/* Whether entries of different recordings can agree on it. */
+bool field_is_comparable(enum field field);

@@ -1,0 +1,133 @@
+#include "profile/event_set.h"
+
+static struct merged_event *find_by_name(const struct event_set *set, const char *name)
+{
+	uint64_t hash = hash_string(name);
+	struct merged_event *merged;
+
+	table_for_each_match(merged, &set->by_name, hash)
+		if (streq(merged->name, name))
+			break;
+	return merged;
+}
+
+/* perf versions and machines spell their default event differently: cycles, cycles:ppp, cycles:P */
+static struct merged_event *find_respelled(const struct event_set *set,
+					   const struct recording_info *info,
+					   const struct event *event)
+{
+	if (!set->list.count || event->index != 0 || event->attr.type > PERF_TYPE_SOFTWARE)
+		return NULL;
+
+	struct merged_event *merged = set->list.items[0];
+	const struct perf_event_attr *a = &merged->first->attr, *b = &event->attr;
+	size_t length = strcspn(event->name, ":");
+
+	if (merged->last_seen_in == info || strcspn(merged->name, ":") != length ||
+	    strncmp(merged->name, event->name, length) != 0)
+		return NULL;
+	return a->exclude_user == b->exclude_user && a->exclude_kernel == b->exclude_kernel ? merged
+											    : NULL;
+}
+
+static struct error *add_event(struct event_set *set, const struct recording_info *info,
+			       const struct event *event)
+{
+	const char *name = event->name;
+	struct merged_event *merged = find_by_name(set, name) ?: find_respelled(set, info, event);
+
+	if (merged && merged->last_seen_in == info) {
+		name = TRY_ALLOC(arena_printf(&set->arena, "%s #%zu", name, ++merged->namesakes));
+		merged = find_by_name(set, name);
+	}
+	if (!merged) {
+		merged = TRY_ALLOC(arena_new(&set->arena, struct merged_event));
+		*merged = (struct merged_event){ name, event, set->list.count };
+		TRY(vec_push(&set->list, merged));
+		TRY(table_add(&set->by_name, hash_string(name), merged));
+	}
+	merged->last_seen_in = info;
+	merged->namesakes = 1;
+	return table_add(&set->by_event, (uintptr_t)event, merged);
+}
+
+struct error *event_set_count(struct event_set *set, const struct recording_info *info,
+			      const struct event *event, struct weight weight,
+			      const struct merged_event **merged)
+{
+	if (!event_set_match(set, event))
+		vec_for_each(each, &info->events)
+			if (!event_set_match(set, *each))
+				TRY(add_event(set, info, *each));
+
+	struct merged_event *match = table_get(&set->by_event, (uintptr_t)event);
+
+	weight_add(&match->total, weight);
+	*merged = match;
+	return NULL;
+}
+
+static bool is_called(const struct merged_event *event, const char *name)
+{
+	return starts_with(event->name, name) && event->name[strlen(name)] == ':';
+}
+
+struct error *event_set_choose(const struct event_set *set, const char *name,
+			       const struct merged_event **chosen)
+{
+	AUTO(text_free) struct text sampled = { 0 };
+
+	*chosen = name ? find_by_name(set, name) : NULL;
+	if (*chosen && (*chosen)->total.samples)
+		return NULL;
+	vec_for_each(each, &set->list) {
+		*chosen = *each;
+		if (!(*each)->total.samples)
+			continue;
+		if (!name || is_called(*each, name))
+			return NULL;
+		text_printf(&sampled, "%s%s", sampled.size ? ", " : "", (*each)->name);
+	}
+	*chosen = NULL;
+	TRY(text_error(&sampled));
+	if (!sampled.size)
+		return error_new(ERROR_NOT_FOUND, "there are no samples, or none pass the filters");
+	return error_new(ERROR_NOT_FOUND, "there are no samples of '%s', only of %s", name,
+			 text_string(&sampled));
+}
+
+struct error *event_set_choose_one(const struct event_set *set, const char *name,
+				   const struct notifier *notifier,
+				   const struct merged_event **chosen)
+{
+	TRY(event_set_choose(set, name, chosen));
+	if (!name && event_set_sampled_count(set) > 1)
+		notify(notifier, NOTICE_NOTE,
+		       "showing %s, the first of %zu events; --event picks another",
+		       (*chosen)->name, event_set_sampled_count(set));
+	return NULL;
+}
+
+size_t event_set_sampled_count(const struct event_set *set)
+{
+	size_t count = 0;
+
+	vec_for_each(each, &set->list)
+		count += (*each)->total.samples > 0;
+	return count;
+}
+
+void event_set_free(struct event_set *set)
+{
+	vec_free(&set->list);
+	table_free(&set->by_event);
+	table_free(&set->by_name);
+	arena_free(&set->arena);
+}
+
+bool event_is_clock(const struct event *event)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE &&
+	       (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
+		event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
+}

@@ -1,0 +1,84 @@
+/*
+ * The stacks of one or more recordings as one tree of labels: what flame graphs and most exports
+ * are drawn from. Everything is numbered in the order of first use, so a parent precedes its
+ * children, and nothing depends on the number of jobs. A tree borrows from its sessions.
+ */
+#pragma once
+
+#include "profile/event_set.h"
+#include "profile/label.h"
+
+/* A path of calls. The root, node 0, has neither parent nor label. */
+struct stack_node {
+	const struct stack_node *parent;
+	const struct label *label;
+	uint32_t index, depth;
+};
+
+struct timed_sample {
+	uint64_t time, period;
+	const struct stack_node *node;
+};
+
+/* One event in one thread. */
+struct track {
+	const struct merged_event *event;
+	const struct thread_name *thread;
+	size_t recording, index;
+	struct weight total;
+	const struct stack_node *base;	   /* where its stacks start */
+	VEC(struct timed_sample) timeline; /* from stack_tree_add_timeline() */
+};
+
+/* A track's samples that have one stack. */
+struct stack_count {
+	const struct track *track;
+	const struct stack_node *node;
+	struct weight weight;
+};
+
+struct stack_tree_options {
+	enum label_match match;
+	bool thread_names; /* each stack starts with its thread's name */
+	bool cut_marks;	   /* and then, if it was cut short, with the reason */
+};
+
+struct stack_tree {
+	struct stack_tree_options options;
+	struct labels labels;
+	struct event_set events;
+	VEC(struct session *) recordings;
+	VEC(const struct stack_node *) nodes;
+	VEC(struct track *) tracks;
+	VEC(struct stack_count *) counts; /* from stack_tree_add_profile() */
+
+	struct table node_table, track_table, count_table;
+	struct arena arena;
+};
+
+MUST_CHECK struct error *stack_tree_create(const struct stack_tree_options *options,
+					   struct stack_tree **tree);
+void stack_tree_destroy(struct stack_tree *tree);
+DEFINE_AUTO(stack_tree_destroy, struct stack_tree)
+
+/* Each adds one recording. The second runs the session itself, and keeps every sample's time. */
+MUST_CHECK struct error *stack_tree_add_profile(struct stack_tree *tree,
+						const struct profile *profile);
+MUST_CHECK struct error *stack_tree_add_timeline(struct stack_tree *tree, struct session *session);
+
+/* Finds or adds. */
+MUST_CHECK struct error *stack_tree_child(struct stack_tree *tree, const struct stack_node *parent,
+					  const struct label *label,
+					  const struct stack_node **child);
+MUST_CHECK struct error *stack_tree_count(struct stack_tree *tree, struct stack_count count);
+
+/* The nodes from the root's child down to some node. */
+struct stack_path {
+	VEC(const struct stack_node *) nodes;
+};
+
+MUST_CHECK struct error *stack_path_to(struct stack_path *path, const struct stack_node *node);
+
+/* The name of a thread's process: that of its main thread. */
+MUST_CHECK struct error *process_name(struct session *session, const struct thread_name *thread,
+				      const char **name);

@@ -1,0 +1,72 @@
+#include "profile/stack_trim.h"
+
+#include "base/sort.h"
+#include "profile/histogram.h"
+
+struct ranked_count {
+	uint64_t rank; /* falls as its share of its event rises */
+	const struct stack_count *count;
+};
+
+static uint64_t rank_of(const struct stack_count *count)
+{
+	double percent = percent_of(count->weight.period, count->track->event->total.period);
+
+	return (uint64_t)((100 - MIN(percent, 100)) * 0x1p56);
+}
+
+/* Marks the nodes of a stack as used, and returns how many were not yet. */
+static size_t claim_nodes(bool *is_used, const struct stack_node *node)
+{
+	size_t claimed = 0;
+
+	for (; node->parent && !is_used[node->index]; node = node->parent, claimed++)
+		is_used[node->index] = true;
+	return claimed;
+}
+
+static struct error *drop_callers(struct stack_tree *tree, struct stack_count *count)
+{
+	const struct stack_node *sampled = count->node;
+	const struct label *rare;
+
+	while (sampled->label->kind == LABEL_INLINED && sampled->parent != count->track->base)
+		sampled = sampled->parent;
+	TRY(label_for_name(&tree->labels, "[rare stacks]", LABEL_RARE, &rare));
+	TRY(stack_tree_child(tree, count->track->base, rare, &count->node));
+	return stack_tree_child(tree, count->node, sampled->label, &count->node);
+}
+
+struct error *stack_tree_trim(struct stack_tree *tree, size_t limit, struct trimmed_stacks *trimmed)
+{
+	size_t total = tree->counts.count, used = 0;
+
+	*trimmed = (struct trimmed_stacks){ 0 };
+	if (!total || total + tree->nodes.count <= limit)
+		return NULL;
+
+	AUTO_FREE struct ranked_count *ranked = TRY_ALLOC(calloc(total, sizeof(*ranked)));
+	AUTO_FREE bool *is_used = TRY_ALLOC(calloc(tree->nodes.count, sizeof(*is_used)));
+
+	for (size_t i = 0; i < total; i++)
+		ranked[i] = (struct ranked_count){ rank_of(tree->counts.items[i]),
+						   tree->counts.items[i] };
+	TRY(sort_by_key(ranked, total, sizeof(*ranked)));
+
+	tree->counts.count = 0;
+	table_free(&tree->count_table);
+	for (size_t i = 0; i < total; i++) {
+		struct stack_count count = *ranked[i].count;
+		bool has_callers = count.node->parent != count.track->base;
+
+		if (used <= limit)
+			used += 1 + claim_nodes(is_used, count.node);
+		if (used > limit && has_callers) {
+			trimmed->stacks++;
+			trimmed->samples += count.weight.samples;
+			TRY(drop_callers(tree, &count));
+		}
+		TRY(stack_tree_count(tree, count));
+	}
+	return NULL;
+}

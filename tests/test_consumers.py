@@ -1,0 +1,110 @@
+"""The programs that our exports are made for load them, and find the same totals."""
+
+import json
+import re
+import tempfile
+from pathlib import Path
+
+import pytest
+from support.browser import Browser
+from support.tools import ROOT, need, perfsym, run
+from support.views import HOSTILE_SYMBOL, HOSTILE_THREAD, USUAL_STACKS, Program, Scenario
+
+pytestmark = pytest.mark.consumers
+
+# Samples of a millisecond each: self and total.
+EXPECTED = {"parse": (6, 8), "render": (2, 7), "sys_read": (2, 2), "main": (0, 10)}
+
+
+@pytest.fixture(scope="module")
+def recording(tmp_path_factory):
+    """The usual stacks in one thread, and three samples with hostile names in another."""
+    folder = tmp_path_factory.mktemp("consumers")
+    return Scenario(Program(folder)).add(USUAL_STACKS).add_hostile_names().save(folder / "a.data")
+
+
+@pytest.fixture(scope="module")
+def node_modules():
+    if not (ROOT / "node_modules").exists():
+        run(need("npm"), "ci", "--ignore-scripts", cwd=ROOT, timeout=600)
+    return ROOT / "node_modules"
+
+
+def convert(recording, format, folder):
+    path = folder / f"profile.{format}"
+    if format == "script":
+        path.write_text(perfsym("script", "-i", recording).stdout)
+    else:
+        perfsym("export", "--format", format, "-i", recording, "-o", path)
+    return path
+
+
+def test_go_tool_pprof(recording, tmp_path):
+    path = convert(recording, "pprof", tmp_path)
+
+    def pprof(*flags):
+        return run(need("go"), "tool", "pprof", "-unit=ms", *flags, path, timeout=600).stdout
+
+    assert "of 13ms total" in pprof("-top")
+    assert HOSTILE_SYMBOL[1] in pprof("-traces", "-symbolize=none")
+    top = pprof("-top", "-tagfocus=thread=^demo$")
+    found = re.findall(r"^ *(\d+)(?:ms)? +\S+% +\S+% +(\d+)ms +\S+% +(.*)$", top, re.MULTILINE)
+    assert {name: (int(flat), int(cum)) for flat, cum, name in found} == EXPECTED
+    assert re.search(r"6ms +6ms +\d+:.*the hot line", pprof("-list=parse"))
+    assert re.search(r"host: Total 13.*\n.*: test", pprof("-tags"))
+
+
+def test_flamegraph_pl(recording, tmp_path):
+    debian = Path("/usr/share/perl5/Devel/NYTProf/flamegraph.pl")
+    script = debian if debian.exists() else need("flamegraph.pl")
+    result = run(need("perl"), script, convert(recording, "folded", tmp_path))
+    assert result.stderr == ""
+    boxes = re.findall(r"<title>(.*?) \(([\d,]+) samples", result.stdout)
+    milliseconds = [(name, int(period.replace(",", "")) / 1e6) for name, period in boxes]
+    assert {("all", 13), ("demo", 10), ("render", 7), ("sys_read", 2)} <= set(milliseconds)
+    assert len(boxes) == 11
+
+
+@pytest.mark.parametrize("format", ["speedscope", "script"])
+def test_speedscope(recording, node_modules, tmp_path, format):
+    browser = Browser(tmp_path / "browser")
+    try:
+        browser.open(node_modules / "speedscope/dist/release/index.html")
+        browser.wait_for("document.querySelector('input[type=file]')")
+        browser.choose_file("input[type=file]", convert(recording, format, tmp_path))
+        browser.wait_for("document.body.innerText.includes('(1/2)')")
+        for _ in range(2):
+            if "demo" not in browser.evaluate("document.body.innerText"):
+                browser.press("n")
+        browser.press("3")  # the table of functions
+        browser.wait_for("document.body.innerText.includes('sys_read')")
+        rows = [row for row in browser.rows("tr") if "%" in row[0]]
+    finally:
+        browser.close()
+
+    def milliseconds(cell):
+        return float(re.match(r"[\d.]+", cell)[0])
+
+    assert {name: (milliseconds(own), milliseconds(total)) for total, own, name in rows} == EXPECTED
+
+
+@pytest.mark.parametrize("format", ["firefox", "script"])
+def test_firefox_profiler(recording, node_modules, tmp_path, format):
+    program = node_modules / "@firefox-devtools/profiler-cli/dist/profiler-cli.js"
+    # A short path, since it holds a socket. Without symbolication it asks no server.
+    with tempfile.TemporaryDirectory() as sessions:
+        env = {"PROFILER_CLI_SESSION_DIR": sessions, "PROFILER_CLI_NO_SYMBOLICATE": 1}
+
+        def profiler(*arguments):
+            return run(need("node"), program, *arguments, env=env).stdout
+
+        profiler("load", convert(recording, format, tmp_path))
+        try:
+            threads = json.loads(profiler("thread", "list", "--json"))["threads"]
+            handles = {thread["name"]: thread["threadHandle"] for thread in threads}
+            found = profiler("thread", "functions", "--json", "--thread", handles["demo"])
+        finally:
+            profiler("stop")
+    assert set(handles) == {"demo", HOSTILE_THREAD[1]}
+    functions = json.loads(found)["functions"]
+    assert {f["name"]: (f["selfSamples"], f["totalSamples"]) for f in functions} == EXPECTED
