@@ -127,6 +127,7 @@ struct error *object_judge(struct object *object, const struct evidence *evidenc
 	struct trial trial = { evidence->kind, evidence->path, judge(object, evidence, &reason) };
 
 	trial.reason = text_string(&reason);
+	trial.build_id = evidence->build_id;
 	trial.is_forced = trial.verdict == VERDICT_REJECTED && catalog->options.trust_symbols;
 	*accepted = trial.verdict != VERDICT_REJECTED || trial.is_forced;
 	TRY(text_error(&reason));

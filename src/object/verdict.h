@@ -47,9 +47,10 @@ struct trial {
 	const char *kind, *path;
 	enum verdict verdict;
 	const char *reason;
-	const char *remedy; /* what the user could do, or NULL */
-	bool is_forced;	    /* rejected, but let through by --trust-symbols */
-	unsigned used_for;  /* enum need */
+	const char *remedy;	  /* what the user could do, or NULL */
+	bool is_forced;		  /* rejected, but let through by --trust-symbols */
+	unsigned used_for;	  /* enum need */
+	struct build_id build_id; /* the source's own */
 };
 
 struct trials {

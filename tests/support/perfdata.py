@@ -171,6 +171,8 @@ class Recording:
         for keyword in fields:
             needed = SAMPLE_KEYWORDS[keyword]
             event.sample_type |= needed if event.grows else 0
+        if CONTEXT_USER_DEFERRED in fields.get("chain", ()):
+            event.flags["defer_callchain"] = 1
         event.regs |= set(fields.get("regs") or ())
         event.intr_regs |= set(fields.get("intr_regs") or ())
         event.stack_size = max(event.stack_size, len(padded(fields.get("stack", b""))))

@@ -1,0 +1,177 @@
+#include <elf.h>
+#include <inttypes.h>
+
+#include "cli/common.h"
+#include "cli/console.h"
+#include "object/elf/elf_file.h"
+#include "object/kernel/layout.h"
+#include "object/names.h"
+#include "tasks/sampled_objects.h"
+
+struct buildid_list_options {
+	bool with_hits, kernel, kernel_maps;
+};
+
+static void print_entry(struct text *text, const struct build_id *id, const char *path)
+{
+	text_printf(text, "%-40s ", build_id_hex(id).text);
+	text_put_safe(text, path);
+	text_put_char(text, '\n');
+}
+
+static void print_map(struct text *text, const struct build_id *id, struct runtime_addr start,
+		      uint64_t size, const char *path)
+{
+	text_printf(text, "%s %16" PRIx64 " %16" PRIx64 " ", build_id_hex(id).text, start.value,
+		    start.value + size);
+	text_put_safe(text, path);
+	text_put_char(text, '\n');
+}
+
+static struct error *list_kernel(struct text *text, const char *root, bool with_maps)
+{
+	AUTO(kernel_layout_free) struct kernel_layout layout = { 0 };
+
+	TRY(kernel_layout_read(&(struct kernel_layout_options){ .root = root }, &layout));
+	if (!layout.build_id.size)
+		return error_new(ERROR_NOT_FOUND,
+				 "%s/sys/kernel/notes: is missing or has no build-id",
+				 root ? root : "");
+	if (!with_maps) {
+		text_printf(text, "%s\n", build_id_hex(&layout.build_id).text);
+		return NULL;
+	}
+	print_map(text, &layout.build_id, layout.start, layout.size, HOST_KERNEL_NAME);
+	vec_for_each(module, &layout.modules)
+		print_map(text, &module->build_id, module->start, module->size, module->path);
+	return NULL;
+}
+
+/* Anything that cannot be read as one is left to the reader of recordings, and to its errors. */
+static struct error *open_if_elf(const char *path, struct file *file)
+{
+	char magic[SELFMAG] = "";
+
+	if (!streq(path, "-"))
+		TRY(error_tolerate(file_open(NULL, path, file)));
+	if (file->path)
+		TRY(error_tolerate(file_read_at(file, 0, magic, sizeof(magic))));
+	if (memcmp(magic, ELFMAG, SELFMAG) != 0)
+		file_close(file);
+	return NULL;
+}
+
+static struct error *list_elf(struct text *text, const struct file *file)
+{
+	struct build_id id;
+
+	TRY(elf_read_build_id(file, &id));
+	if (!id.size)
+		return error_new(ERROR_NOT_FOUND, "%s: this ELF file has no build-id", file->path);
+	text_printf(text, "%s\n", build_id_hex(&id).text);
+	return NULL;
+}
+
+static void list_objects(struct text *text, struct object_list *list)
+{
+	const struct object *last = NULL;
+
+	object_list_sort(list);
+	vec_for_each(each, &list->objects) {
+		const struct object *object = *each;
+		const struct build_id *id = &object->identity.build_id;
+
+		if (id->size && !(last && objects_share_path(last, object) &&
+				  build_id_matches(&last->identity.build_id, id))) {
+			print_entry(text, id, object->identity.path);
+			last = object;
+		}
+	}
+}
+
+static struct error *list_recording(struct text *text, const struct common_options *common,
+				    const char *path, bool with_hits)
+{
+	AUTO(input_close) struct input input = { 0 };
+	AUTO(object_list_free) struct object_list sampled = { 0 };
+
+	TRY(input_open(common, path, &input));
+	/* A pipe may list an id anywhere, and a newer perf keeps them in the map records alone. */
+	if (with_hits || input.info->is_pipe || !input.info->build_ids.count) {
+		TRY(input_start(common,
+				(struct resolve_options){ .stacks = true, .no_demangle = true },
+				&input));
+		TRY(find_sampled_objects(input.session, &sampled));
+	}
+	if (with_hits || !input.info->build_ids.count)
+		list_objects(text, &sampled);
+	else
+		vec_for_each(entry, &input.info->build_ids)
+			print_entry(text, &entry->id, entry->path);
+	return NULL;
+}
+
+static struct error *list(struct text *text, const struct invocation *invocation)
+{
+	const struct buildid_list_options *options = invocation->options;
+	const struct common_options *common = invocation->common;
+	const char *path = invocation->arguments[0];
+	AUTO(file_close) struct file elf = { 0 };
+	size_t files = invocation->argument_count + common->inputs.list.count;
+
+	if ((options->kernel || options->kernel_maps) && (files || options->with_hits))
+		return error_new(ERROR_USAGE,
+				 "-k and -m describe the running kernel, and take no file");
+	if (options->kernel || options->kernel_maps)
+		return list_kernel(text, common->search.root, options->kernel_maps);
+	if (files > 1)
+		return error_new(ERROR_USAGE, "buildid-list takes one file");
+	if (!path)
+		TRY(common_input_path(common, &path));
+	TRY(open_if_elf(path, &elf));
+	return elf.path ? list_elf(text, &elf)
+			: list_recording(text, common, path, options->with_hits);
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	AUTO(text_free) struct text text = { 0 };
+
+	TRY(list(&text, invocation));
+	return text_flush(&text, console_output());
+}
+
+#define OPTION(member) offsetof(struct buildid_list_options, member)
+
+static const struct flag flags[] = {
+	{ 'H', "with-hits", FLAG_BOOL, OPTION(with_hits), NULL,
+	  "only objects that hold a sample or one of its callers" },
+	{ 'k', "kernel", FLAG_BOOL, OPTION(kernel), NULL, "the build-id of the running kernel" },
+	{ 'm', "kernel-maps", FLAG_BOOL, OPTION(kernel_maps), NULL,
+	  "the build-ids and addresses of the running kernel and its modules" },
+	{ 0 },
+};
+
+static const struct example examples[] = {
+	{ "perfsym buildid-list", "list the build-ids in perf.data" },
+	{ "perfsym buildid-list --with-hits -i server.data", "see which files its names need" },
+	{ "perfsym buildid-list /usr/bin/ls", "print the build-id of a program" },
+	{ "perfsym buildid-list -k", "print that of the running kernel" },
+	{ 0 },
+};
+
+const struct verb buildid_list_verb = {
+	.name = "buildid-list",
+	.summary = "list the build-ids in a recording, of an ELF file or of the kernel",
+	.synopsis = "[FILE]",
+	.description =
+		"For a recording, prints its table of build-ids, each with the object's path. If "
+		"it has no table, prints the ids that its map records give for sampled objects. "
+		"Only recorded ids are shown, never those of the files that are here now.\n"
+		"FILE is the same as -i FILE, and may be an ELF file.\n",
+	.examples = examples,
+	.flags = flags,
+	.options_size = sizeof(struct buildid_list_options),
+	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_DUMP,
+	.run = run,
+};

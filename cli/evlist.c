@@ -1,0 +1,72 @@
+#include <inttypes.h>
+
+#include "cli/common.h"
+#include "cli/console.h"
+#include "output/dump/attributes.h"
+
+struct evlist_options {
+	bool frequency, groups;
+};
+
+static void print_event(struct text *text, const struct event *event, bool all, bool frequency)
+{
+	text_puts(text, event->name);
+	if (all) {
+		text_puts(text, ": ");
+		attributes_print(text, event, ": ");
+	} else if (frequency) {
+		text_printf(text, ": sample_%s=%" PRIu64, event->attr.freq ? "freq" : "period",
+			    (uint64_t)event->attr.sample_period);
+	}
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	const struct evlist_options *options = invocation->options;
+	bool verbose = invocation->common->verbose;
+	AUTO(input_close) struct input input = { 0 };
+	AUTO(text_free) struct text text = { 0 };
+
+	if (options->groups && (verbose || options->frequency))
+		return error_new(ERROR_USAGE,
+				 "--group cannot be combined with --verbose or --freq");
+	TRY(input_open(invocation->common, NULL, &input));
+	vec_for_each(event, &input.info->events) {
+		if (!options->groups)
+			print_event(&text, *event, verbose, options->frequency);
+		else if ((*event)->leader == *event)
+			group_print(&text, input.info, *event);
+		else
+			continue;
+		text_put_char(&text, '\n');
+	}
+	return text_flush(&text, console_output());
+}
+
+static const struct flag flags[] = {
+	{ 'F', "freq", FLAG_BOOL, offsetof(struct evlist_options, frequency), NULL,
+	  "show each event's sampling frequency or period" },
+	{ 'g', "group", FLAG_BOOL, offsetof(struct evlist_options, groups), NULL,
+	  "show the events of a group together" },
+	{ 0 },
+};
+
+static const struct example examples[] = {
+	{ "perfsym evlist", "list the events of perf.data" },
+	{ "perfsym evlist -v -i old.data",
+	  "see how they were set up, and what their samples hold" },
+	{ 0 },
+};
+
+const struct verb evlist_verb = {
+	.name = "evlist",
+	.summary = "list the events of a recording",
+	.description =
+		"Prints the name of each event. With -v, every attribute that is not zero follows it.\n",
+	.examples = examples,
+	.flags = flags,
+	.options_size = sizeof(struct evlist_options),
+	.common_flags = FLAGS_INPUT | FLAGS_DUMP,
+	.unsupported = "--trace-fields",
+	.run = run,
+};

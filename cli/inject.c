@@ -1,0 +1,125 @@
+#include "tasks/inject.h"
+
+#include <errno.h>
+#include <signal.h>
+
+#include "cli/common.h"
+#include "cli/console.h"
+#include "tasks/record_destination.h"
+
+struct inject_options {
+	bool sampled, mapped;
+	const char *output;
+};
+
+static void do_nothing(int signal UNUSED)
+{
+}
+
+/* The first Ctrl-C is meant for the recorder that feeds the pipe, and all it has sent still counts.
+ */
+static struct error *save_pipe(const char *path, struct file *copy)
+{
+	struct sigaction once = { .sa_handler = do_nothing, .sa_flags = (int)SA_RESETHAND }, usual;
+	const char *directory = getenv("TMPDIR");
+
+	sigaction(SIGINT, &once, &usual);
+
+	struct error *error =
+		inject_save_pipe(path, directory && *directory ? directory : "/tmp", copy);
+
+	sigaction(SIGINT, &usual, NULL);
+	return error;
+}
+
+/* The first reader has the warnings. */
+static struct error *open_twice(const struct common_options *common, struct input *input,
+				struct reader **again)
+{
+	struct reader_options loud = { console_notifier(), true }, quiet = { NULL, true };
+	AUTO(file_close) struct file copy = { 0 };
+	const char *path;
+
+	TRY(common_input_path(common, &path));
+	TRY(save_pipe(path, &copy));
+	if (!copy.path) {
+		TRY(input_open(common, path, input));
+		return reader_open(path, &quiet, again);
+	}
+	TRY(reader_open_fd(copy.fd, path, &loud, &input->reader));
+	input->info = reader_source(input->reader)->info;
+	return reader_open_fd(copy.fd, path, &quiet, again);
+}
+
+/* A program that changed after the recording is known by the recording's time, so that is kept. */
+static struct error *keep_time(const struct destination *destination, struct timespec written)
+{
+	struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, written };
+
+	if (destination->is_stream || !written.tv_sec || futimens(destination->fd, times) == 0)
+		return NULL;
+	return error_system(errno, "cannot write %s", destination->name);
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	const struct inject_options *options = invocation->options;
+	enum inject_scope scope = options->mapped    ? INJECT_MAPPED
+				  : options->sampled ? INJECT_SAMPLED
+						     : INJECT_NOTHING;
+	struct resolve_options wanted = { .stacks = true, .branches = true, .no_demangle = true };
+	AUTO(destination_close) struct destination out = { 0 };
+	AUTO(input_close) struct input input = { 0 };
+	AUTO(reader_closep) struct reader *again = NULL;
+
+	TRY(destination_open(options->output ? options->output : "-", false, &out));
+	TRY(open_twice(invocation->common, &input, &again));
+	TRY(input_start(invocation->common, wanted, &input));
+	if (input.info->kcore_directory)
+		notify(console_notifier(), NOTICE_NOTE, "the copy will not include %s",
+		       input.info->kcore_directory);
+	TRY(inject_build_ids(input.session, scope, again,
+			     (struct writer_options){ out.fd, out.name, out.is_stream }));
+	TRY(keep_time(&out, input.info->written));
+	return destination_publish(&out);
+}
+
+#define OPTION(member) offsetof(struct inject_options, member)
+
+static const struct flag flags[] = {
+	{ 'b', "build-ids", FLAG_BOOL, OPTION(sampled), NULL,
+	  "add the build-ids of sampled objects, call chains included" },
+	{ 0, "buildid-all", FLAG_BOOL, OPTION(mapped), NULL, "add those of all mapped objects" },
+	{ 'o', "output", FLAG_STRING, OPTION(output), "FILE",
+	  "write this file, and keep an earlier one as FILE.old (default: standard output)" },
+	{ 0 },
+};
+
+static const struct example examples[] = {
+	{ "perfsym inject -b -i perf.data -o stamped.data",
+	  "add build-ids before the programs change" },
+	{ "perf record -o - make | perfsym inject -b -o perf.data",
+	  "turn a pipe into a file that has them" },
+	{ 0 },
+};
+
+const struct verb inject_verb = {
+	.name = "inject",
+	.summary = "copy a recording and add the build-ids of its objects",
+	.description =
+		"Copies every record unchanged. With -b, the copy also lists the build-id of each "
+		"object that holds a sample, a caller or a branch, so that only the very same build "
+		"can name it later, on any machine.\n"
+		"The ids come from the files that are here now. A file that would be rejected as a "
+		"source of names, such as a program that was rebuilt since, gives no id.\n"
+		"A file is written in file format and anything else in pipe format. Input from a "
+		"pipe is first saved in $TMPDIR, so the output begins when the input has ended.\n",
+	.examples = examples,
+	.flags = flags,
+	.options_size = sizeof(struct inject_options),
+	.common_flags = FLAGS_INPUT | FLAGS_SOURCES,
+	.unsupported =
+		"-B --mmap2-buildids --mmap2-buildid-all -j --jit -s --sched-stat --guest-data "
+		"--itrace --known-build-ids --strip --vm-time-correlation",
+	.run = run,
+};
