@@ -7,9 +7,9 @@
 
 struct common_options {
 	struct strings inputs;
-	bool force, quiet, dump, no_pager;
+	bool force, quiet, dump, no_pager, help;
 	unsigned verbose, jobs, max_stack;
-	enum choice demangle, inlines, host, guest, kcore;
+	enum choice demangle, inlines, host, guest;
 	const char *color;
 	struct search_options search;
 	struct filter_options filter;

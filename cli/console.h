@@ -25,3 +25,5 @@ void console_hold_notices(bool hold);
 
 /* Waits for the pager, and prints the notices that were waiting. */
 void console_finish(void);
+
+void console_print_error(const struct error *error);

@@ -1,0 +1,90 @@
+#include "cli/common.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/console.h"
+
+static bool input_is_piped(void)
+{
+	struct stat status;
+
+	return fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+struct error *common_input_path(const struct common_options *common, const char **path)
+{
+	if (common->inputs.list.count > 1)
+		return error_new(ERROR_USAGE, "it reads one recording, and -i was given %zu times",
+				 common->inputs.list.count);
+	if (common->inputs.list.count)
+		*path = common->inputs.list.items[0];
+	else
+		*path = input_is_piped() ? "-" : "perf.data";
+	return NULL;
+}
+
+/* --host alone leaves the guests out, and --guest alone the host. */
+static bool is_left_out(enum choice side, enum choice other)
+{
+	return side == CHOICE_NO || (side == CHOICE_DEFAULT && other == CHOICE_YES);
+}
+
+struct session_options common_session_options(const struct common_options *common,
+					      struct resolve_options wanted)
+{
+	struct session_options options = { common->search, wanted, common->filter,
+					   console_notifier(), common->jobs };
+
+	options.search.may_map = true;
+	if (!options.search.debuginfod || !options.search.debuginfod[0])
+		options.search.debuginfod = getenv("DEBUGINFOD_URLS");
+
+	options.resolve.inlines &= common->inlines != CHOICE_NO;
+	options.resolve.no_demangle = common->demangle == CHOICE_NO;
+	options.resolve.parameters = common->verbose;
+	options.resolve.max_stack = common->max_stack;
+
+	options.filter.no_host = is_left_out(common->host, common->guest);
+	options.filter.no_guest = is_left_out(common->guest, common->host);
+	return options;
+}
+
+/* perf refuses such a file. We distrust every file, so a remark is enough. */
+static void remark_on_owner(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) == 0 && status.st_uid != 0 && status.st_uid != geteuid())
+		notify(console_notifier(), NOTICE_NOTE, "%s belongs to another user (-f hides this)",
+		       path);
+}
+
+struct error *input_open(const struct common_options *common, const char *path, struct input *input)
+{
+	struct reader_options options = { console_notifier(), .may_map = true };
+
+	if (!path)
+		TRY(common_input_path(common, &path));
+	TRY(reader_open(path, &options, &input->reader));
+	input->info = reader_source(input->reader)->info;
+	if (!common->force)
+		remark_on_owner(path);
+	return NULL;
+}
+
+struct error *input_start(const struct common_options *common, struct resolve_options wanted,
+			  struct input *input)
+{
+	struct session_options options = common_session_options(common, wanted);
+
+	return session_create(reader_source(input->reader), &options, &input->session);
+}
+
+void input_close(struct input *input)
+{
+	session_destroy(input->session);
+	if (input->reader)
+		reader_close(input->reader);
+	*input = (struct input){ 0 };
+}

@@ -1,0 +1,263 @@
+#include "cli/flags.h"
+
+#include <limits.h>
+#include <math.h>
+
+#include "base/scan.h"
+#include "cli/suggest.h"
+
+static struct error *add_flags(struct verb_flags *flags, const struct flag *table,
+			       const struct flag_group *group)
+{
+	for (; table && (table->letter || table->name); table++) {
+		struct flag flag = *table;
+
+		vec_for_each(earlier, &flags->list) {
+			if (earlier->flag.letter == flag.letter)
+				flag.letter = 0;
+			if (earlier->flag.name && table->name && streq(earlier->flag.name, table->name))
+				flag = (struct flag){ 0 };
+		}
+		if (flag.letter || flag.name)
+			TRY(vec_push(&flags->list, (struct verb_flag){ flag, group }));
+	}
+	return NULL;
+}
+
+struct error *verb_flags_gather(const struct verb *verb, struct verb_flags *flags)
+{
+	TRY(add_flags(flags, verb->flags, NULL));
+	for (const struct flag_group *group = common_flag_groups; group->flags; group++)
+		if (!group->bit || (verb->common_flags & group->bit))
+			TRY(add_flags(flags, group->flags, group));
+	return NULL;
+}
+
+void verb_flags_free(struct verb_flags *flags)
+{
+	vec_free(&flags->list);
+}
+
+struct parser {
+	const struct verb_flags *flags;
+	const struct verb *verb;
+	void *options;
+	struct common_options *common;
+	char **next; /* the first word not yet read */
+};
+
+/* One use of a flag. */
+struct use {
+	const struct verb_flag *flag;
+	struct slice spelling;
+	bool is_negated;
+	const char *value; /* NULL unless it was attached */
+};
+
+static void *member_of(const struct verb_flag *flag, void *options, struct common_options *common)
+{
+	return (char *)(flag->group ? common : options) + flag->flag.offset;
+}
+
+static struct error *store_number(const struct use *use, void *member)
+{
+	bool is_real = use->flag->flag.type == FLAG_REAL;
+	char *end;
+	double number = strtod(use->value, &end);
+
+	if (end == use->value || *end || !(number >= 0) ||
+	    (!is_real && (number != floor(number) || number > UINT_MAX)))
+		return error_new(ERROR_USAGE, "%.*s takes a %snumber, not '%s'",
+				 SLICE_ARGS(use->spelling), is_real ? "" : "whole ", use->value);
+	if (is_real)
+		*(double *)member = number;
+	else
+		*(unsigned *)member = (unsigned)number;
+	return NULL;
+}
+
+static struct error *take_value(struct parser *parser, struct use *use)
+{
+	const struct flag *flag = &use->flag->flag;
+	const char *next = *parser->next;
+
+	if (!flag_takes_value(flag) && use->value)
+		return error_new(ERROR_USAGE, "%.*s takes no value", SLICE_ARGS(use->spelling));
+	if (!flag_takes_value(flag) || use->value)
+		return NULL;
+
+	if (flag->type == FLAG_OPTIONAL_STRING && (!next || next[0] == '-'))
+		use->value = "";
+	else if (next)
+		use->value = *parser->next++;
+	else
+		return error_new(ERROR_USAGE, "%.*s needs a value", SLICE_ARGS(use->spelling));
+	return NULL;
+}
+
+static struct error *store(struct parser *parser, struct use use)
+{
+	void *member = member_of(use.flag, parser->options, parser->common);
+
+	TRY(take_value(parser, &use));
+	switch (use.flag->flag.type) {
+	case FLAG_BOOL:
+		*(bool *)member = !use.is_negated;
+		break;
+	case FLAG_CHOICE:
+		*(enum choice *)member = use.is_negated ? CHOICE_NO : CHOICE_YES;
+		break;
+	case FLAG_COUNT:
+		*(unsigned *)member = use.is_negated ? 0 : *(unsigned *)member + 1;
+		break;
+	case FLAG_NUMBER:
+	case FLAG_REAL:
+		return store_number(&use, member);
+	case FLAG_STRING:
+	case FLAG_OPTIONAL_STRING:
+		*(const char **)member = use.value;
+		break;
+	case FLAG_LIST:
+		return vec_push(&((struct strings *)member)->list, use.value);
+	}
+	return NULL;
+}
+
+static bool slices_equal(struct slice a, struct slice b)
+{
+	return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
+}
+
+static struct slice without_prefix(struct slice name, const char *prefix)
+{
+	size_t length = strlen(prefix);
+
+	if (name.size < length || memcmp(name.data, prefix, length) != 0)
+		return name;
+	return (struct slice){ name.data + length, name.size - length };
+}
+
+static bool is_perfs_alone(const struct verb *verb, struct slice spelling)
+{
+	struct slice list = slice_of(verb->unsupported ? verb->unsupported : ""), word;
+	struct slice name = without_prefix(without_prefix(spelling, "--"), "no-");
+
+	while (scan_word(&list, &word))
+		if (slices_equal(without_prefix(without_prefix(word, "--"), "no-"), name))
+			return true;
+	return false;
+}
+
+static struct error *refuse(const struct parser *parser, struct slice spelling)
+{
+	struct suggestion nearest = suggestion_for(without_prefix(spelling, "--"));
+
+	if (is_perfs_alone(parser->verb, spelling))
+		return error_new(ERROR_USAGE, "perf's %.*s is not supported", SLICE_ARGS(spelling));
+
+	vec_for_each(each, &parser->flags->list)
+		if (each->flag.name && spelling.data[1] == '-')
+			suggestion_consider(&nearest, each->flag.name);
+	if (nearest.best)
+		return error_new(ERROR_USAGE, "unknown flag %.*s; did you mean --%s?",
+				 SLICE_ARGS(spelling), nearest.best);
+	return error_new(ERROR_USAGE, "unknown flag %.*s; `perfsym %s --help` lists them",
+			 SLICE_ARGS(spelling), parser->verb->name);
+}
+
+static struct error *parse_letters(struct parser *parser, const char *word)
+{
+	for (const char *letter = word + 1; *letter; letter++) {
+		char spelling[] = { '-', *letter };
+		struct use use = { .spelling = { spelling, sizeof(spelling) } };
+
+		vec_for_each(each, &parser->flags->list)
+			if (each->flag.letter == *letter)
+				use.flag = each;
+		if (!use.flag)
+			return refuse(parser, use.spelling);
+		if (flag_takes_value(&use.flag->flag)) {
+			use.value = letter[1] ? letter + 1 : NULL;
+			return store(parser, use);
+		}
+		TRY(store(parser, use));
+	}
+	return NULL;
+}
+
+/* --no-X negates the switch X, and --X the switch no-X. */
+static bool spells(const struct flag *flag, struct slice typed, bool may_abbreviate, bool *negates)
+{
+	struct slice name = slice_of(flag->name ? flag->name : "");
+	struct slice bare_name = without_prefix(name, "no-"), bare = without_prefix(typed, "no-");
+
+	*negates = (bare_name.size != name.size) != (bare.size != typed.size);
+	if (may_abbreviate)
+		bare_name.size = MIN(bare_name.size, bare.size);
+	return bare.size && slices_equal(bare_name, bare) && !(*negates && flag_takes_value(flag));
+}
+
+static struct error *find_name(const struct parser *parser, bool may_abbreviate, struct use *use)
+{
+	struct slice typed = without_prefix(use->spelling, "--");
+	bool negates;
+
+	vec_for_each(each, &parser->flags->list) {
+		if (!spells(&each->flag, typed, may_abbreviate, &negates))
+			continue;
+		if (use->flag && may_abbreviate &&
+		    (use->flag->group != each->group || use->flag->flag.offset != each->flag.offset))
+			return error_new(ERROR_USAGE, "%.*s could be --%s or --%s",
+					 SLICE_ARGS(use->spelling), use->flag->flag.name,
+					 each->flag.name);
+		if (!use->flag || (use->is_negated && !negates)) {
+			use->flag = each;
+			use->is_negated = negates;
+		}
+	}
+	return NULL;
+}
+
+static struct error *parse_name(struct parser *parser, const char *word)
+{
+	size_t length = strcspn(word, "=");
+	struct use use = { .spelling = { word, length },
+			   .value = word[length] ? word + length + 1 : NULL };
+
+	TRY(find_name(parser, false, &use));
+	if (!use.flag && !is_perfs_alone(parser->verb, use.spelling))
+		TRY(find_name(parser, true, &use));
+	return use.flag ? store(parser, use) : refuse(parser, use.spelling);
+}
+
+struct error *flags_parse(const struct verb_flags *flags, char **words, void *options,
+			  struct invocation *invocation)
+{
+	struct parser parser = { flags, invocation->verb, options, invocation->common, words };
+	bool flags_have_ended = false;
+	size_t count = 0;
+
+	while (*parser.next) {
+		char *word = *parser.next++;
+
+		if (flags_have_ended || word[0] != '-' || !word[1]) {
+			words[count++] = word;
+			flags_have_ended |= parser.verb->takes_command;
+		} else if (streq(word, "--")) {
+			flags_have_ended = true;
+		} else {
+			TRY(word[1] == '-' ? parse_name(&parser, word) : parse_letters(&parser, word));
+		}
+	}
+	words[count] = NULL;
+	invocation->arguments = words;
+	invocation->argument_count = count;
+	return NULL;
+}
+
+void flags_release(const struct verb_flags *flags, void *options, struct common_options *common)
+{
+	vec_for_each(each, &flags->list)
+		if (each->flag.type == FLAG_LIST)
+			vec_free(member_of(each, options, common));
+}

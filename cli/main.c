@@ -1,0 +1,51 @@
+#include <errno.h>
+
+#include "cli/console.h"
+#include "cli/help.h"
+#include "cli/run.h"
+#include "cli/signals.h"
+
+static bool is_any(const char *word, const char *verb, const char *letter)
+{
+	return streq(word, verb) || streq(word, letter) ||
+	       (starts_with(word, "--") && streq(word + 2, verb));
+}
+
+static struct error *run_command(char **words, struct invocation *invocation)
+{
+	AUTO(text_free) struct text text = { 0 };
+
+	if (*words && streq(*words, "--no-pager")) {
+		invocation->common->no_pager = true;
+		words++;
+	}
+	if (*words && is_any(*words, "help", "-h")) {
+		invocation->common->help = true;
+		words++;
+	}
+
+	if (!*words)
+		help_put_overview(&text);
+	else if (is_any(*words, "version", "-v"))
+		text_puts(&text, "perfsym version " PERFSYM_VERSION "\n");
+	else
+		return run_verb(words, invocation);
+	return text_flush(&text, console_output());
+}
+
+int main(int count, char **words)
+{
+	struct common_options common = { 0 };
+	struct invocation invocation = { .common = &common };
+
+	signals_install();
+
+	AUTO(error_freep) struct error *error = run_command(words + (count > 0), &invocation);
+
+	console_finish();
+	/* Whoever closed the pipe has seen enough. */
+	if (!error || error->errnum == EPIPE)
+		return invocation.exit_status;
+	console_print_error(error);
+	return error->code == ERROR_USAGE ? EXIT_USAGE : EXIT_ERROR;
+}

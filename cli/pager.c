@@ -1,0 +1,57 @@
+#include "cli/pager.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/macros.h"
+
+/* As in perf: quit if it fits, pass colours on, cut long lines, and leave the text on screen. */
+#define LESS_SETTINGS "export LESS=\"${LESS-FRSX}\"; "
+
+static const char *pager_command(void)
+{
+	const char *command = getenv("PERF_PAGER");
+
+	if (!command)
+		command = getenv("PAGER");
+	if (!command)
+		return "if command -v less >/dev/null; then exec less; else exec cat; fi";
+	return command[0] && !streq(command, "cat") ? command : NULL;
+}
+
+void pager_start(struct pager *pager)
+{
+	const char *command = pager_command();
+	const char *words[] = { "sh", "-c", LESS_SETTINGS "eval \"$0\"", command, NULL };
+	posix_spawn_file_actions_t actions;
+	int ends[2];
+
+	if (!command || pipe2(ends, O_CLOEXEC) != 0)
+		return;
+	posix_spawn_file_actions_init(&actions);
+	if (posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO) == 0 &&
+	    posix_spawn(&pager->pid, "/bin/sh", &actions, NULL, (char **)words, environ) == 0) {
+		pager->fd = ends[1];
+		/* Ctrl-C is the pager's: if we died of it, the shell would draw over its screen. */
+		signal(SIGINT, SIG_IGN);
+	} else {
+		pager->pid = 0;
+		close(ends[1]);
+	}
+	posix_spawn_file_actions_destroy(&actions);
+	close(ends[0]);
+}
+
+void pager_finish(struct pager *pager)
+{
+	if (!pager->pid)
+		return;
+	close(pager->fd);
+	while (waitpid(pager->pid, NULL, 0) < 0 && errno == EINTR)
+		;
+	pager->pid = 0;
+}

@@ -1,0 +1,99 @@
+#include "cli/run.h"
+
+#include "cli/console.h"
+#include "cli/help.h"
+#include "cli/suggest.h"
+#include "output/dump/dump.h"
+
+/* How many of the words spell the verb's name: 0 if they do not. */
+static size_t match_name(const char *name, char **words)
+{
+	struct slice rest = slice_of(name), part;
+	size_t count = 0;
+
+	while (scan_word(&rest, &part))
+		if (!words[count] || !slice_is(part, words[count++]))
+			return 0;
+	return count;
+}
+
+static struct error *refuse_verb(char **words)
+{
+	struct suggestion nearest = suggestion_for(slice_of(words[0]));
+	AUTO(text_free) struct text choices = { 0 };
+	size_t length = strlen(words[0]);
+
+	for (const struct verb *const *verb = verbs; *verb; verb++) {
+		const char *name = (*verb)->name;
+
+		suggestion_consider(&nearest, name);
+		if (starts_with(name, words[0]) && name[length] == ' ')
+			text_printf(&choices, "%s`%s`", choices.size ? " or " : "", name);
+	}
+	if (choices.size)
+		return error_new(ERROR_USAGE, "did you mean %s?", text_string(&choices));
+	if (nearest.best)
+		return error_new(ERROR_USAGE, "unknown verb '%s'; did you mean `%s`?", words[0],
+				 nearest.best);
+	return error_new(ERROR_USAGE, "unknown verb '%s'; `perfsym --help` lists them", words[0]);
+}
+
+static struct error *show_help(const struct verb *verb, const struct verb_flags *flags)
+{
+	AUTO(text_free) struct text text = { 0 };
+
+	help_put_verb(&text, verb, flags);
+	return text_flush(&text, console_paged_output());
+}
+
+static struct error *dump_input(const struct common_options *common)
+{
+	AUTO(input_close) struct input input = { 0 };
+
+	TRY(input_open(common, NULL, &input));
+	return dump_records(input.reader, console_paged_output());
+}
+
+static struct error *parse_and_run(struct invocation *invocation, const struct verb_flags *flags,
+				   void *options, char **words)
+{
+	const struct verb *verb = invocation->verb;
+
+	TRY(flags_parse(flags, words, options, invocation));
+	TRY(console_configure(invocation->common));
+	if (invocation->common->help)
+		return show_help(verb, flags);
+	if (invocation->argument_count && !verb->synopsis)
+		return error_new(ERROR_USAGE, "unexpected argument '%s'%s", invocation->arguments[0],
+				 verb->common_flags & FLAGS_INPUT ? "; name a recording with -i" : "");
+	return invocation->common->dump ? dump_input(invocation->common) : verb->run(invocation);
+}
+
+static struct error *run(const struct verb *verb, char **words, struct invocation *parent)
+{
+	AUTO(verb_flags_free) struct verb_flags flags = { 0 };
+	AUTO_FREE void *options = TRY_ALLOC(calloc(1, verb->options_size + 1));
+	struct invocation invocation = { verb, parent->common, options };
+
+	TRY(verb_flags_gather(verb, &flags));
+
+	struct error *error = parse_and_run(&invocation, &flags, options, words);
+
+	flags_release(&flags, options, parent->common);
+	parent->exit_status = invocation.exit_status;
+	/* An error in what was typed says whose flags were meant. */
+	if (error && error->code == ERROR_USAGE && !parent->verb)
+		return error_wrap(error, "%s", verb->name);
+	return error;
+}
+
+struct error *run_verb(char **words, struct invocation *parent)
+{
+	for (const struct verb *const *verb = verbs; *verb; verb++) {
+		size_t count = match_name((*verb)->name, words);
+
+		if (count)
+			return run(*verb, words + count, parent);
+	}
+	return refuse_verb(words);
+}

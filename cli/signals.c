@@ -1,0 +1,51 @@
+#include "cli/signals.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/verb.h"
+
+/* The write then fails with an errno. Unlike SIG_IGN, a handler is not handed down to commands. */
+static void carry_on(int number UNUSED)
+{
+}
+
+/* The file that is mapped at an address, within `line`; or NULL. */
+static const char *file_mapped_at(uintptr_t address, char *line, int size)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	char *path = NULL, *end;
+
+	while (maps && !path && fgets(line, size, maps))
+		if (strtoumax(line, &end, 16) <= address && address < strtoumax(end + 1, NULL, 16))
+			path = strchr(line, '/');
+	if (path)
+		path[strcspn(path, "\n")] = '\0';
+	return path && string_is_safe(path) ? path : NULL;
+}
+
+/* The fault comes from reading a mapped file, so never from inside malloc() or stdio. */
+static void report_shrunken_file(int number UNUSED, siginfo_t *fault, void *context UNUSED)
+{
+	char line[PATH_MAX + 128];
+	const char *path = file_mapped_at((uintptr_t)fault->si_addr, line, sizeof(line));
+
+	dprintf(STDERR_FILENO, "perfsym: %s: it shrank or became unreadable while it was read\n",
+		path ? path : "a file");
+	_exit(EXIT_ERROR);
+}
+
+void signals_install(void)
+{
+	struct sigaction failed_write = { .sa_handler = carry_on, .sa_flags = SA_RESTART };
+	struct sigaction failed_read = { .sa_sigaction = report_shrunken_file,
+					 .sa_flags = SA_SIGINFO };
+
+	sigaction(SIGPIPE, &failed_write, NULL);
+	sigaction(SIGXFSZ, &failed_write, NULL);
+	sigaction(SIGBUS, &failed_read, NULL);
+}

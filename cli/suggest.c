@@ -1,0 +1,47 @@
+#include "cli/suggest.h"
+
+enum {
+	LONGEST_WORD = 40
+};
+
+/* Insertions, deletions, changes and swaps of neighbours. */
+static size_t edit_distance(struct slice a, struct slice b)
+{
+	size_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1];
+
+	for (size_t i = 0; i <= a.size; i++) {
+		for (size_t j = 0; j <= b.size; j++) {
+			if (!i || !j) {
+				cost[i][j] = i + j;
+				continue;
+			}
+
+			size_t changed = cost[i - 1][j - 1] + (a.data[i - 1] != b.data[j - 1]);
+			size_t added = MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
+
+			cost[i][j] = MIN(changed, added);
+			if (i > 1 && j > 1 && a.data[i - 1] == b.data[j - 2] &&
+			    a.data[i - 2] == b.data[j - 1])
+				cost[i][j] = MIN(cost[i][j], cost[i - 2][j - 2] + 1);
+		}
+	}
+	return cost[a.size][b.size];
+}
+
+struct suggestion suggestion_for(struct slice typed)
+{
+	return (struct suggestion){ .typed = typed, .distance = typed.size / 4 + 2 };
+}
+
+void suggestion_consider(struct suggestion *suggestion, const char *candidate)
+{
+	if (suggestion->typed.size > LONGEST_WORD || strlen(candidate) > LONGEST_WORD)
+		return;
+
+	size_t distance = edit_distance(suggestion->typed, slice_of(candidate));
+
+	if (distance < suggestion->distance) {
+		suggestion->distance = distance;
+		suggestion->best = candidate;
+	}
+}
