@@ -1,0 +1,119 @@
+#include "output/script/script.h"
+
+#include "cli/common.h"
+#include "cli/console.h"
+#include "output/dump/header.h"
+
+struct script_flags {
+	struct strings fields;
+	bool hide_stacks, nanoseconds, full_source_paths;
+	bool header, header_only, full_header;
+	bool mmaps, tasks, losses, switches, namespaces, cgroups, bpf, text_pokes;
+};
+
+#define AT(member) offsetof(struct script_flags, member)
+
+static const struct flag flags[] = {
+	{ 'F', "fields", FLAG_LIST, AT(fields), "LIST",
+	  "the fields to print, or +FIELD and -FIELD to edit the default; hw:, sw:, trace:, raw: "
+	  "or break: before the list limits it to those events. The fields: comm, pid, tid, cpu, "
+	  "misc, time, period, event, trace, addr, data_src, weight, ins_lat, ip, sym, symoff, dso, "
+	  "dsoff, srcline, iregs, uregs, brstack, brstacksym, brstackoff, insnlen, insn, disasm, "
+	  "phys_addr, data_page_size, code_page_size" },
+	{ 'G', "hide-call-graph", FLAG_BOOL, AT(hide_stacks), NULL,
+	  "print each sample's own address and not its stack" },
+	{ 0, "ns", FLAG_BOOL, AT(nanoseconds), NULL, "print times in nanoseconds" },
+	{ 0, "full-source-path", FLAG_BOOL, AT(full_source_paths), NULL,
+	  "print the folders of source files too" },
+	{ 0, "header", FLAG_BOOL, AT(header), NULL, "begin with the recording's header" },
+	{ 0, "header-only", FLAG_BOOL, AT(header_only), NULL, "print only the header" },
+	{ 'I', "show-info", FLAG_BOOL, AT(full_header), NULL,
+	  "begin with the header, topology and caches included" },
+	{ 0, "show-mmap-events", FLAG_BOOL, AT(mmaps), NULL, "print maps as they are made" },
+	{ 0, "show-task-events", FLAG_BOOL, AT(tasks), NULL, "print forks, renames and exits" },
+	{ 0, "show-lost-events", FLAG_BOOL, AT(losses), NULL, "print where records were lost" },
+	{ 0, "show-switch-events", FLAG_BOOL, AT(switches), NULL, "print context switches" },
+	{ 0, "show-namespace-events", FLAG_BOOL, AT(namespaces), NULL, "print namespace changes" },
+	{ 0, "show-cgroup-events", FLAG_BOOL, AT(cgroups), NULL, "print new cgroups" },
+	{ 0, "show-bpf-events", FLAG_BOOL, AT(bpf), NULL, "print BPF programs as they come and go" },
+	{ 0, "show-text-poke-events", FLAG_BOOL, AT(text_pokes), NULL,
+	  "print changes to the kernel's code" },
+	{ 0 },
+};
+
+static uint32_t shown_records(const struct script_flags *given)
+{
+	return (given->mmaps ? 1U << RECORD_MMAP | 1U << RECORD_MMAP2 : 0) |
+	       (given->tasks ? 1U << RECORD_COMM | 1U << RECORD_FORK | 1U << RECORD_EXIT : 0) |
+	       (given->losses ? 1U << RECORD_LOST : 0) |
+	       (given->switches ? 1U << RECORD_SWITCH | 1U << RECORD_SWITCH_CPU_WIDE : 0) |
+	       (given->namespaces ? 1U << RECORD_NAMESPACES : 0) |
+	       (given->cgroups ? 1U << RECORD_CGROUP : 0) |
+	       (given->bpf ? 1U << RECORD_KSYMBOL | 1U << RECORD_BPF_EVENT : 0) |
+	       (given->text_pokes ? 1U << RECORD_KSYMBOL | 1U << RECORD_TEXT_POKE : 0);
+}
+
+static struct error *print_header(const struct recording_info *info, bool in_full)
+{
+	AUTO(text_free) struct text text = { 0 };
+
+	header_print(&text, info, in_full);
+	return text_flush(&text, console_paged_output());
+}
+
+static struct error *run_script(struct invocation *invocation)
+{
+	const struct script_flags *given = invocation->options;
+	struct script_options options = {
+		.fields.hides_stacks = given->hide_stacks,
+		.nanoseconds = given->nanoseconds,
+		.full_source_paths = given->full_source_paths,
+		.shown_records = shown_records(given),
+	};
+	AUTO(input_close) struct input input = { 0 };
+
+	vec_for_each(list, &given->fields.list)
+		TRY(field_choice_parse(&options.fields, *list));
+	TRY(input_open(invocation->common, NULL, &input));
+	if (given->header || given->header_only || given->full_header)
+		TRY(print_header(input.info, given->full_header));
+	if (given->header_only)
+		return NULL;
+
+	TRY(field_choice_check(&options.fields, input.info));
+	TRY(input_start(invocation->common, script_needs(&options, input.info), &input));
+	TRY(script_print(input.session, &options, console_paged_output()));
+	session_warn(input.session);
+	return NULL;
+}
+
+static const struct example examples[] = {
+	{ "perfsym script", "Print every sample of perf.data, with its stack." },
+	{ "perfsym script -G -F +srcline,+disasm",
+	  "One line for each sample, with its source line and instruction." },
+	{ "perfsym script -F comm,tid,time,ip,sym --time 10%/3",
+	  "Chosen fields, for the third tenth of the recording." },
+	{ "perf record -o - -g ./app | perfsym script", "Read a recording as it is made." },
+	{ 0 },
+};
+
+const struct verb script_verb = {
+	.name = "script",
+	.summary = "print every sample, in time order",
+	.description = "Prints each sample with its thread, time, event and stack, in the text of "
+		       "`perf script`, so that the tools which read that text read this too.\n"
+		       "A frame that cannot be named with evidence keeps its address and object, "
+		       "and shows [unknown]. `perfsym why` gives the reason.\n",
+	.examples = examples,
+	.flags = flags,
+	.options_size = sizeof(struct script_flags),
+	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_STACKS |
+			FLAGS_DUMP,
+	.unsupported = "-a -g -l -L -s --addr-range --addr2line --all-cpus --call-ret-trace "
+		       "--call-trace --debug-mode --deltatime --demangle-kernel --dlarg --dlfilter "
+		       "--dump-unsorted-raw-trace --gen-script --graph-function --guest-code "
+		       "--insn-trace --itrace --Latency --list --list-dlfilters --max-blocks "
+		       "--per-event-dump --reltime --script --show-kernel-path --show-on-off-events "
+		       "--show-round-events --stitch-lbr --stop-bt --switch-off --switch-on --xed",
+	.run = run_script,
+};

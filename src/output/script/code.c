@@ -1,0 +1,93 @@
+#include "output/script/code.h"
+
+#include "output/script/fields.h"
+#include "output/script/frames.h"
+
+static struct error *disassembler_for(struct code_printer *printer,
+				      const struct code_origin *origin,
+				      struct disassembler **result)
+{
+	uint64_t key = (uint64_t)origin->arch << 1 | origin->is_thumb;
+
+	*result = table_get(&printer->disassemblers, key);
+	if (*result)
+		return NULL;
+	TRY(table_reserve(&printer->disassemblers, 1));
+	TRY(disassembler_create(&(struct disasm_options){ origin->arch, origin->is_thumb }, result));
+	return table_add(&printer->disassemblers, key, *result);
+}
+
+/* Leaves its size 0 if the code cannot be read. */
+static struct error *decode(struct code_printer *printer, const struct resolved_sample *sample,
+			    struct instruction *instruction)
+{
+	uint8_t code[INSTRUCTION_MAX_SIZE];
+	struct code_request request = { sample->leaf->place, sample->sample->time, CODE_BEST, code };
+	struct disassembler *disassembler;
+	struct location location;
+	struct code_origin origin;
+
+	TRY(scene_locate(sample->scene, sample->mode, sample->sample->ip, &location));
+	if (!location.object)
+		return NULL;
+	request.size = MIN(sizeof(code), location.left);
+	TRY(object_read_code(location.object, &request, &origin));
+	if (!origin.size)
+		return NULL;
+	TRY(disassembler_for(printer, &origin, &disassembler));
+	disassemble(disassembler, (struct bytes){ code, origin.size }, sample->sample->ip.value,
+		    instruction);
+	return NULL;
+}
+
+static struct error *put_target(struct text *text, struct code_printer *printer,
+				const struct resolved_sample *sample, struct runtime_addr address)
+{
+	const struct frame *target;
+
+	TRY(session_frame_at(printer->session, sample->scene, sample->mode, address,
+			     sample->sample->time, &target));
+	if (target->function->is_named) {
+		text_puts(text, " <");
+		put_frame_symbol(text, target,
+				 (struct frame_style){
+					 FIELD_SYM | (target->function_offset ? FIELD_SYMOFF : 0) });
+		text_put_char(text, '>');
+	}
+	return NULL;
+}
+
+struct error *put_code(struct text *text, struct code_printer *printer,
+		       const struct resolved_sample *sample, unsigned fields)
+{
+	struct instruction instruction = { 0 };
+
+	TRY(decode(printer, sample, &instruction));
+	if (fields & FIELD_INSNLEN) {
+		text_puts(text, " ilen: ");
+		text_put_unsigned(text, instruction.size, 0);
+	}
+	if ((fields & FIELD_INSN) && instruction.size) {
+		text_puts(text, " insn:");
+		for (size_t i = 0; i < instruction.size; i++) {
+			text_put_char(text, ' ');
+			text_put_hex_digits(text, instruction.bytes[i], 2);
+		}
+	}
+	if (!(fields & FIELD_DISASM) || !instruction.size)
+		return NULL;
+	text_puts(text, "\t\t");
+	text_puts(text, instruction.text);
+	return instruction.has_target
+		       ? put_target(text, printer, sample, RUNTIME_ADDR(instruction.target))
+		       : NULL;
+}
+
+void code_printer_free(struct code_printer *printer)
+{
+	struct disassembler *disassembler;
+
+	table_for_each(disassembler, &printer->disassemblers)
+		disassembler_destroy(disassembler);
+	table_free(&printer->disassemblers);
+}

@@ -1,0 +1,188 @@
+#include "output/script/hardware.h"
+
+#include "base/cursor.h"
+#include "output/script/fields.h"
+
+#define NAME_IN(names, index) ((index) < ARRAY_SIZE(names) && (names)[index] ? (names)[index] : "")
+
+static void put_branch_end(struct text *text, const struct frame *frame,
+			   struct runtime_addr address, unsigned form, struct frame_style style)
+{
+	if (form == FIELD_BRSTACKSYM) {
+		put_frame_symbol(text, frame, (struct frame_style){ FIELD_SYM | FIELD_SYMOFF });
+	} else {
+		bool is_relative = form == FIELD_BRSTACKOFF && frame_object(frame) &&
+				   !object_is_in_kernel(frame_object(frame));
+
+		text_puts(text, "0x");
+		text_put_hex(text, is_relative ? frame->place.offset.value : address.value, 0);
+	}
+	put_frame_object(text, frame, style);
+}
+
+static void put_branch_flags(struct text *text, const struct sample_branch *branch)
+{
+	enum {
+		TYPE_IS_EXTENDED = 15
+	};
+	static const char *const types[] = {
+		"",	  "COND",      "UNCOND",   "IND",  "CALL", "IND_CALL", "RET",	"SYSCALL",
+		"SYSRET", "COND_CALL", "COND_RET", "ERET", "IRQ",  "SERROR",   "NO_TX",
+	};
+	static const char *const extended_types[] = {
+		"FAULT_ALGN", "FAULT_DATA", "FAULT_INST", "ARCH_1",
+		"ARCH_2",     "ARCH_3",	    "ARCH_4",	  "ARCH_5",
+	};
+	static const char *const speculations[] = {
+		"-",
+		"SPEC_WRONG_PATH",
+		"NON_SPEC_CORRECT_PATH",
+		"SPEC_CORRECT_PATH",
+	};
+
+	text_puts(text, branch->mispredicted ? "/M" : branch->predicted ? "/P" : "/-");
+	text_puts(text, branch->in_transaction ? "/X" : "/-");
+	text_puts(text, branch->aborted ? "/A/" : "/-/");
+	text_put_unsigned(text, branch->cycles, 0);
+	text_put_char(text, '/');
+	text_puts(text, branch->type == TYPE_IS_EXTENDED ? NAME_IN(extended_types, branch->new_type)
+							 : NAME_IN(types, branch->type));
+	text_put_char(text, '/');
+	text_puts(text, NAME_IN(speculations, branch->speculation));
+	text_put_char(text, ' ');
+}
+
+void put_branches(struct text *text, const struct resolved_sample *sample, unsigned form,
+		  struct frame_style style)
+{
+	for (size_t i = 0; i < sample->branch_count; i++) {
+		const struct resolved_branch *branch = &sample->branches[i];
+
+		if (form != FIELD_BRSTACKSYM)
+			text_put_char(text, ' ');
+		put_branch_end(text, branch->from, branch->recorded.from, form, style);
+		text_put_char(text, '/');
+		put_branch_end(text, branch->to, branch->recorded.to, form, style);
+		put_branch_flags(text, &branch->recorded);
+	}
+}
+
+static void put_register_name(struct text *text, enum arch arch, unsigned number)
+{
+	static const char *const x86[] = { "AX", "BX",	  "CX", "DX", "SI", "DI", "BP", "SP",
+					   "IP", "FLAGS", "CS", "SS", "DS", "ES", "FS", "GS" };
+	static const char *const arm64[] = { [30] = "lr", "sp", "pc", [46] = "vg" };
+	bool is_x86 = arch == ARCH_X86_64 || arch == ARCH_I386;
+	const char *name = is_x86 ? NAME_IN(x86, number)
+			   : arch == ARCH_ARM64 ? NAME_IN(arm64, number)
+						: "";
+
+	if (name[0]) {
+		text_put_padded(text, name, 5);
+		return;
+	}
+	/* perf numbers R8 as 16. */
+	number -= is_x86 ? 8 : 0;
+	text_repeat(text, ' ', number < 10 ? 3 : 2);
+	text_puts(text, is_x86 ? "R" : arch == ARCH_ARM64 ? "x" : "r");
+	text_put_unsigned(text, number, 0);
+}
+
+void put_registers(struct text *text, const struct sample_registers *registers, enum arch arch)
+{
+	size_t index = 0;
+
+	if (!registers->abi)
+		return;
+	text_puts(text, " ABI:");
+	text_put_unsigned(text, registers->abi, 0);
+	text_put_char(text, ' ');
+	for (uint64_t left = registers->mask; left; left &= left - 1) {
+		put_register_name(text, arch, (unsigned)__builtin_ctzll(left));
+		text_puts(text, ":0x");
+		text_put_hex(text, load_u64(registers->values, index++), 0);
+		text_put_char(text, ' ');
+	}
+}
+
+/* The names of the bits that are set, or `none`. Each list ends with NULL. */
+static void put_bits(struct text *text, uint64_t bits, const char *const *names, const char *none)
+{
+	const char *separator = "";
+
+	for (; *names; names++, bits >>= 1) {
+		if (bits & 1) {
+			text_puts(text, separator);
+			text_puts(text, *names);
+			separator = " or ";
+		}
+	}
+	text_puts(text, separator[0] ? "" : none);
+}
+
+/* Levels and TLBs begin with the same three bits: not available, hit and miss. */
+static const char *outcome(uint64_t bits)
+{
+	return bits & PERF_MEM_LVL_HIT ? " hit" : bits & PERF_MEM_LVL_MISS ? " miss" : "";
+}
+
+static void put_level(struct text *text, union perf_mem_data_src source)
+{
+	static const char *const numbered[] = {
+		[1] = "L1", "L2",  "L3",	"L4",	   "L2 MHB", "Memory-side Cache", [8] = "Uncached",
+		"CXL",	    "I/O", "Any cache", "LFB/MAB", "RAM",    "PMEM",
+	};
+	static const char *const levels[] = {
+		"L1", "LFB/MAB", "L2", "L3", "Local RAM", "Remote RAM (1 hop)", "Remote RAM (2 hops)",
+		"Remote Cache (1 hop)", "Remote Cache (2 hops)", "I/O", "Uncached", NULL,
+	};
+	const char *name = NAME_IN(numbered, source.mem_lvl_num);
+
+	if (name[0]) {
+		text_puts(text, source.mem_remote ? "Remote " : "");
+		text_puts(text, name);
+	} else {
+		put_bits(text, source.mem_lvl >> 3, levels, "N/A");
+	}
+	text_puts(text, name[0] || source.mem_lvl >> 3 ? outcome(source.mem_lvl) : "");
+}
+
+void put_data_source(struct text *text, uint64_t value)
+{
+	static const char *const operations[] = { "LOAD", "STORE", "PFETCH", "EXEC", NULL };
+	static const char *const snoops[] = { "N/A", "None", "Hit", "Miss", "HitM", "Fwd", "Peer", NULL };
+	static const char *const tlbs[] = { "L1", "L2", "Walker", "Fault", NULL };
+	static const char *const blocks[] = { "Data", "Addr", NULL };
+	union perf_mem_data_src source = { .val = value };
+
+	text_put_hex(text, value, 16);
+	text_puts(text, " |OP ");
+	put_bits(text, source.mem_op >> 1, operations, "N/A");
+	text_puts(text, "|LVL ");
+	put_level(text, source);
+	text_puts(text, "|SNP ");
+	put_bits(text, source.mem_snoop | (uint64_t)source.mem_snoopx << 5, snoops, "N/A");
+	text_puts(text, "|TLB ");
+	put_bits(text, source.mem_dtlb >> 3, tlbs, "N/A");
+	text_puts(text, outcome(source.mem_dtlb));
+	text_puts(text, source.mem_lock & PERF_MEM_LOCK_NA	 ? "|LCK N/A"
+			: source.mem_lock & PERF_MEM_LOCK_LOCKED ? "|LCK Yes"
+								 : "|LCK No");
+	text_puts(text, "|BLK  ");
+	put_bits(text, source.mem_blk >> 1, blocks, "N/A");
+}
+
+void put_page_size(struct text *text, uint64_t size)
+{
+	const char *unit = "BKMG";
+
+	if (!size) {
+		text_puts(text, " N/A");
+		return;
+	}
+	for (; size >= 1024 && unit[1]; unit++)
+		size /= 1024;
+	text_put_char(text, ' ');
+	text_put_unsigned(text, size, 0);
+	text_put_char(text, *unit);
+}

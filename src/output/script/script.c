@@ -1,0 +1,299 @@
+#include "output/script/script.h"
+
+#include "output/dump/describe.h"
+#include "output/script/code.h"
+#include "output/script/hardware.h"
+#include "output/tracepoints.h"
+
+/* How one worker prints one event. */
+struct event_printer {
+	const struct event *event; /* NULL until its first use */
+	unsigned fields;
+	bool shows_stack, names_addr;
+	struct frame_style style;
+	struct stack_printer *stacks;
+};
+
+struct worker_printers {
+	VEC(struct event_printer) by_event;
+	struct table stacks; /* by style: events that share one share their lines */
+	struct code_printer code;
+};
+
+struct script {
+	struct consumer consumer;
+	const struct script_options *options;
+	enum arch arch;
+	int event_width;
+	const struct event *first_event;
+	struct tracepoints *tracepoints;
+	VEC(struct worker_printers) workers;
+};
+
+static void script_free(struct script *script)
+{
+	struct stack_printer *stacks;
+
+	vec_for_each(worker, &script->workers) {
+		table_for_each(stacks, &worker->stacks) {
+			stack_printer_free(stacks);
+			free(stacks);
+		}
+		table_free(&worker->stacks);
+		vec_free(&worker->by_event);
+		code_printer_free(&worker->code);
+	}
+	vec_free(&script->workers);
+	tracepoints_destroy(script->tracepoints);
+}
+
+/* As in perf, `sym` and `dso` describe the address of a fault too. Without `ip` they always do. */
+static bool names_addr(const struct event *event, unsigned fields)
+{
+	uint64_t config = event->attr.config;
+	bool is_fault = event->attr.type == PERF_TYPE_SOFTWARE &&
+			(config == PERF_COUNT_SW_PAGE_FAULTS ||
+			 config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+			 config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+
+	return (fields & FIELD_ADDR) && (fields & FIELDS_OF_FRAME) &&
+	       (is_fault || !(fields & FIELD_IP));
+}
+
+static struct error *prepare_printer(const struct script *script, struct worker_printers *worker,
+				     const struct event *event)
+{
+	unsigned fields = fields_of_event(&script->options->fields, event);
+	struct frame_style style = { fields & FIELDS_OF_FRAME, script->options->full_source_paths };
+	struct stack_printer *stacks = table_get(&worker->stacks, style.fields);
+
+	if (!stacks) {
+		TRY(table_reserve(&worker->stacks, 1));
+		stacks = TRY_ALLOC(calloc(1, sizeof(*stacks)));
+		stacks->style = style;
+		TRY(table_add(&worker->stacks, style.fields, stacks));
+	}
+	if (event->index >= worker->by_event.count)
+		TRY(vec_resize(&worker->by_event, event->index + 1));
+	worker->by_event.items[event->index] = (struct event_printer){
+		.event = event,
+		.fields = fields,
+		.shows_stack = (fields & FIELD_IP) && shows_stack_of(&script->options->fields, event),
+		.names_addr = names_addr(event, fields),
+		.style = style,
+		.stacks = stacks,
+	};
+	return NULL;
+}
+
+static struct error *printer_for(const struct script *script, const struct worker *worker,
+				 const struct event *event, const struct event_printer **printer)
+{
+	struct worker_printers *own = &script->workers.items[worker->number];
+
+	if (unlikely(event->index >= own->by_event.count || !own->by_event.items[event->index].event))
+		TRY(prepare_printer(script, own, event));
+	*printer = &own->by_event.items[event->index];
+	return NULL;
+}
+
+static void put_misc(struct text *text, const struct record *record)
+{
+	static const char *const modes[] = { "", "K", "U", "H", "G", "g" };
+	bool is_switch = record->type == RECORD_SWITCH || record->type == RECORD_SWITCH_CPU_WIDE;
+	size_t start = text->size;
+
+	text_puts(text, modes[cpu_mode_of(record->misc)]);
+	/* One bit says that a map is data, a rename an exec, and a switch outward. */
+	if (record->misc & PERF_RECORD_MISC_MMAP_DATA)
+		text_puts(text, record->type == RECORD_MMAP || record->type == RECORD_MMAP2 ? "M"
+				: record->type == RECORD_COMM				    ? "E"
+				: is_switch						    ? "S"
+											    : "");
+	if (is_switch && (record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT))
+		text_put_char(text, 'p');
+	text_repeat(text, ' ', 6 - (text->size - start));
+}
+
+static void put_time(struct text *text, uint64_t time, bool nanoseconds)
+{
+	uint64_t fraction = time % 1000000000;
+
+	text_put_unsigned(text, time / 1000000000, 5);
+	text_put_char(text, '.');
+	text_put_unsigned_digits(text, nanoseconds ? fraction : fraction / 1000, nanoseconds ? 9 : 6);
+	text_puts(text, ": ");
+}
+
+/* Who, where and when: what begins the line of every record. */
+static void put_origin(struct text *text, const struct script *script,
+		       const struct event_printer *printer, const struct record *record,
+		       const struct thread_name *thread, uint32_t cpu)
+{
+	unsigned fields = printer->fields;
+
+	if (fields & FIELD_COMM) {
+		text_put_padded(text, thread->comm, printer->shows_stack ? 0 : 16);
+		text_put_char(text, ' ');
+	}
+	if (fields & FIELD_PID) {
+		text_put_signed(text, thread->pid, 7);
+		text_put_char(text, fields & FIELD_TID ? '/' : ' ');
+	}
+	if (fields & FIELD_TID) {
+		text_put_signed(text, thread->tid, fields & FIELD_PID ? -7 : 7);
+		text_put_char(text, ' ');
+	}
+	if (fields & FIELD_CPU) {
+		text_put_char(text, '[');
+		if (cpu == NO_CPU)
+			text_puts(text, "-01");
+		else
+			text_put_unsigned_digits(text, cpu, 3);
+		text_puts(text, "] ");
+	}
+	if (fields & FIELD_MISC)
+		put_misc(text, record);
+	if (fields & FIELD_TIME)
+		put_time(text, record->time, script->options->nanoseconds);
+}
+
+static void put_memory_access(struct text *text, const struct event_printer *printer,
+			      const struct resolved_sample *resolved)
+{
+	const struct sample *sample = resolved->sample;
+	struct frame_style style = { printer->style.fields & ~(unsigned)FIELD_SRCLINE };
+
+	if (printer->names_addr && resolved->data)
+		put_frame(text, resolved->data, sample->addr, style);
+	else if (printer->fields & FIELD_ADDR)
+		text_put_hex(text, sample->addr.value, 16);
+	if (printer->fields & FIELD_DATA_SRC)
+		put_data_source(text, sample->data_source);
+	if (printer->fields & FIELD_WEIGHT)
+		text_put_unsigned(text, sample->weight, 16);
+	if (printer->fields & FIELD_INS_LAT)
+		text_put_unsigned(text, sample->instruction_latency, 16);
+}
+
+static void put_cpu_state(struct text *text, const struct script *script,
+			  const struct event_printer *printer,
+			  const struct resolved_sample *resolved)
+{
+	unsigned forms = printer->fields & FIELDS_OF_BRANCHES;
+
+	if (printer->fields & FIELD_IREGS)
+		put_registers(text, &resolved->sample->interrupt_registers, script->arch);
+	if (printer->fields & FIELD_UREGS)
+		put_registers(text, &resolved->sample->user_registers, script->arch);
+	if (forms)
+		put_branches(text, resolved, forms & -forms, printer->style);
+}
+
+static void put_pages(struct text *text, unsigned fields, const struct sample *sample)
+{
+	if (fields & FIELD_PHYS_ADDR)
+		text_put_hex(text, sample->physical_address, 16);
+	if (fields & FIELD_DATA_PAGE_SIZE)
+		put_page_size(text, sample->data_page_size);
+	if (fields & FIELD_CODE_PAGE_SIZE)
+		put_page_size(text, sample->code_page_size);
+}
+
+static struct error *print_sample(struct consumer *consumer, const struct worker *worker,
+				  const struct resolved_sample *resolved)
+{
+	const struct script *script = container_of(consumer, struct script, consumer);
+	const struct event_printer *printer;
+	struct text *text = worker->output;
+
+	TRY(printer_for(script, worker, resolved->event, &printer));
+
+	unsigned fields = printer->fields;
+
+	if (!fields)
+		return NULL;
+	put_origin(text, script, printer, resolved->record, resolved->thread, resolved->sample->cpu);
+	if (fields & FIELD_PERIOD) {
+		text_put_unsigned(text, resolved->period, 10);
+		text_put_char(text, ' ');
+	}
+	if (fields & FIELD_EVENT) {
+		text_put_padded(text, resolved->event->name, script->event_width);
+		text_puts(text, ": ");
+	}
+	if (fields & FIELD_TRACE)
+		TRY(tracepoints_format(script->tracepoints, worker, resolved, text));
+	put_memory_access(text, printer, resolved);
+
+	if (printer->shows_stack) {
+		text_put_char(text, '\n');
+		TRY(put_stack(text, printer->stacks, resolved));
+	} else if (fields & FIELD_IP) {
+		text_put_char(text, ' ');
+		put_frame(text, resolved->leaf, resolved->sample->ip, printer->style);
+	}
+
+	put_cpu_state(text, script, printer, resolved);
+	if (fields & FIELDS_OF_CODE)
+		TRY(put_code(text, &script->workers.items[worker->number].code, resolved, fields));
+	put_pages(text, fields, resolved->sample);
+	text_put_char(text, '\n');
+	return NULL;
+}
+
+static struct error *print_record(struct consumer *consumer, const struct worker *worker,
+				  const struct record *record, const struct scene *scene)
+{
+	const struct script *script = container_of(consumer, struct script, consumer);
+	const struct event *event = record->event ? record->event : script->first_event;
+	const struct event_printer *printer;
+
+	if (record->type >= 32 || !(script->options->shown_records & 1U << record->type))
+		return NULL;
+	if (event) {
+		TRY(printer_for(script, worker, event, &printer));
+		put_origin(worker->output, script, printer, record, scene->thread,
+			   record_origin(record).cpu);
+	}
+	record_describe(worker->output, record);
+	text_put_char(worker->output, '\n');
+	return NULL;
+}
+
+struct resolve_options script_needs(const struct script_options *options,
+				    const struct recording_info *info)
+{
+	struct resolve_options needs = { 0 };
+
+	vec_for_each(event, &info->events) {
+		unsigned fields = fields_of_event(&options->fields, *event);
+
+		needs.stacks |= (fields & FIELD_IP) && shows_stack_of(&options->fields, *event);
+		needs.lines |= (fields & FIELD_SRCLINE) != 0;
+		needs.branches |= (fields & FIELDS_OF_BRANCHES) != 0;
+		needs.data_address |= names_addr(*event, fields);
+	}
+	needs.inlines = needs.stacks;
+	return needs;
+}
+
+struct error *script_print(struct session *session, const struct script_options *options,
+			   struct sink *sink)
+{
+	const struct recording_info *info = session_info(session);
+	AUTO(script_free) struct script script = {
+		.consumer = { print_sample, options->shown_records ? print_record : NULL, sink },
+		.options = options,
+		.arch = info->arch,
+		.first_event = info->events.count ? info->events.items[0] : NULL,
+	};
+
+	vec_for_each(event, &info->events)
+		script.event_width = MAX(script.event_width, (int)strlen((*event)->name));
+	TRY(tracepoints_create(session, &script.tracepoints));
+	TRY(vec_resize(&script.workers, session_jobs(session)));
+	vec_for_each(worker, &script.workers)
+		worker->code.session = session;
+	return session_run(session, &script.consumer);
+}
