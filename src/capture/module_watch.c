@@ -9,11 +9,6 @@
 #include "base/limits.h"
 #include "capture/plan.h"
 #include "capture/snapshot.h"
-#include "object/names.h"
-
-#ifndef UNLOADED_MODULE_NAME
-#define UNLOADED_MODULE_NAME "[unloaded]"
-#endif
 
 enum {
 	LISTENER_PAGES = 4,
@@ -205,6 +200,19 @@ static void drop_dying_modules(const struct module_watch *watch, struct kernel_l
 	layout->modules.count = kept;
 }
 
+static void put_withdrawal(const struct synthesizer *to, const struct loaded_module *module)
+{
+	struct ksymbol_record withdrawal = {
+		.start = module->start,
+		.size = (uint32_t)module->size,
+		.kind = PERF_RECORD_KSYMBOL_TYPE_OOL,
+		.is_unregister = true,
+		.name = module->name,
+	};
+
+	synthesize_ksymbol(to, &withdrawal);
+}
+
 static void put_differences(const struct module_watch *watch, const struct kernel_layout *current,
 			    struct synthesizer to)
 {
@@ -215,9 +223,7 @@ static void put_differences(const struct module_watch *watch, const struct kerne
 
 		to.time = history.first_free ? history.first_free : watch->last_look;
 		if (history.first_free || !has_module(current, module))
-			snapshot_module(&to, &(struct loaded_module){ .path = UNLOADED_MODULE_NAME,
-								      .start = module->start,
-								      .size = module->size });
+			put_withdrawal(&to, module);
 	}
 	vec_for_each(module, &current->modules) {
 		struct history history = history_of(watch, module->name);

@@ -1,6 +1,6 @@
 /*
  * The kernel writes no record when a module comes or goes, so we compare its list of modules with
- * the last one. A load becomes a map, and an unload a map named "[unloaded]".
+ * the last one. A load becomes a map, and an unload a KSYMBOL record that withdraws the range.
  *
  * The tracepoints module_load and module_free say when to look, and date each change. Without
  * them we look every time, and a changed range belongs to no module between the two looks.
