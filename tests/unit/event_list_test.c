@@ -1,0 +1,192 @@
+/* Event syntax, against a made-up sysfs and tracefs. The numbers are from the kernel's ABI. */
+#include "capture/event_list.h"
+
+#include <stdio.h>
+
+#include "base/output_file.h"
+#include "base/remove_tree.h"
+#include "capture/pmu.h"
+#include "unit.h"
+
+#define TRACING "/sys/kernel/tracing/events"
+
+static char root[] = "/tmp/perfsym-events-XXXXXX";
+
+static void put(const char *folder, const char *name, const char *text)
+{
+	char path[256];
+
+	snprintf(path, sizeof(path), "%s%s", root, folder);
+	assert_ok(make_private_directories(path));
+	assert_ok(write_private_file(path, name, (struct bytes){ (uint8_t *)text, strlen(text) }));
+}
+
+static int make_machine(void **state UNUSED)
+{
+	assert_non_null(mkdtemp(root));
+	put(PMU_DIRECTORY "/cpu", "type", "4\n");
+	put(PMU_DIRECTORY "/cpu/format", "event", "config:0-7,32-35\n");
+	put(PMU_DIRECTORY "/cpu/format", "umask", "config:8-15\n");
+	put(PMU_DIRECTORY "/cpu/format", "inv", "config:23\n");
+	put(PMU_DIRECTORY "/cpu/format", "ldlat", "config1:0-15\n");
+	put(PMU_DIRECTORY "/cpu/events", "mem-loads", "event=0xcd,umask=0x1,ldlat=3\n");
+	put(PMU_DIRECTORY "/uncore", "type", "17\n");
+	put(PMU_DIRECTORY "/uncore", "cpumask", "0,8\n");
+	put(TRACING "/sched/sched_wakeup", "id", "301\n");
+	put(TRACING "/sched/sched_waking", "id", "302\n");
+	put(TRACING "/sched/sched_switch", "id", "303\n");
+	put(TRACING "/sched", "enable", "0\n");
+	return 0;
+}
+
+static int remove_machine(void **state UNUSED)
+{
+	assert_ok(remove_tree(NULL, root));
+	return 0;
+}
+
+#define PARSED(text)                                                     \
+	AUTO(event_list_free) struct event_list list = { .root = root }; \
+	assert_ok(event_list_parse(&list, text));                        \
+	const struct event_request *events = list.requests.items
+
+TEST(names_give_types_and_configs)
+{
+	static const struct {
+		const char *text;
+		uint32_t type;
+		uint64_t config, config1;
+	} cases[] = {
+		{ "cpu-cycles", 0, 0 },
+		{ "ref-cycles", 0, 9 },
+		{ "cs", 1, 3 },
+		{ "major-faults", 1, 6 },
+		{ "L1-dcache-load-misses", 3, 0x10000 },
+		{ "dTLB-stores", 3, 0x103 },
+		{ "llc-prefetch-misses", 3, 0x10202 },
+		{ "r1a8", 4, 0x1a8 },
+		{ "cpu/event=0x3c,umask=2,inv/", 4, 0x80023c },
+		{ "cpu/event=0xabc/", 4, 0xa000000bc },
+		{ "cpu/config=5,config1=0x10/", 4, 5, 16 },
+		{ "cpu/mem-loads/", 4, 0x1cd, 3 },
+		{ "cpu/mem-loads,ldlat=30/pp", 4, 0x1cd, 30 },
+		{ "mem-loads:u", 4, 0x1cd, 3 },
+		{ "cpu/instructions/", 0, 1 },
+		{ "sched:sched_switch", 2, 303 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		PARSED(cases[i].text);
+		assert_int_equal(list.requests.count, 1);
+		assert_string_equal(events->name, cases[i].text);
+		assert_int_equal(events->attr.type, cases[i].type);
+		assert_int_equal(events->attr.config, cases[i].config);
+		assert_int_equal(events->attr.config1, cases[i].config1);
+	}
+}
+
+TEST(modifiers_and_terms)
+{
+	PARSED("cycles:upp,cycles:kG,cpu/event=1,freq=99,name=x/H,cs/period=7/,uncore//P");
+	assert_int_equal(list.requests.count, 5);
+	assert_true(events[0].attr.exclude_kernel && !events[0].attr.exclude_user);
+	assert_int_equal(events[0].attr.precise_ip, 2);
+	assert_true(events[1].attr.exclude_user && events[1].attr.exclude_host);
+	assert_true(events[2].attr.exclude_guest && events[2].attr.freq);
+	assert_string_equal(events[2].name, "x");
+	assert_int_equal(events[3].attr.sample_period, 7);
+	assert_true(events[4].wants_most_precision);
+	assert_string_equal(events[4].cpus, "0,8");
+}
+
+TEST(groups_share_modifiers)
+{
+	PARSED("{cycles,cpu/event=1,umask=1/k}:uD,cs");
+	assert_int_equal(list.requests.count, 3);
+	assert_true(!events[0].is_member && events[1].is_member && !events[2].is_member);
+	assert_true(events[0].attr.exclude_kernel && events[0].attr.pinned);
+	assert_false(events[1].attr.exclude_kernel || events[1].attr.exclude_user);
+	assert_false(events[1].attr.pinned);
+}
+
+TEST(tracepoints_take_globs)
+{
+	PARSED("s?hed:sched_wak*:k");
+	assert_int_equal(list.requests.count, 2);
+	assert_string_equal(events[1].name, "sched:sched_waking");
+	assert_int_equal(events[1].attr.config, 302);
+	assert_true(events[1].attr.exclude_user);
+}
+
+static void assert_refused(const char *text, const char *reason)
+{
+	AUTO(event_list_free) struct event_list list = { .root = root };
+
+	assert_fails(event_list_parse(&list, text), reason);
+}
+
+TEST(mistakes_are_named)
+{
+	assert_refused("", "no name");
+	assert_refused("cycles,,cs", "no name");
+	assert_refused("cycels", "no such event");
+	assert_refused("cycles:pppp", "most precision");
+	assert_refused("cycles/umask=1/", "not one of the terms");
+	assert_refused("cpu/event=1", "closing /");
+	assert_refused("cpu/event=x/", "takes a number");
+	assert_refused("cpu/umask=256/", "does not fit the 8 bits");
+	assert_refused("cpu/colour=1/", "neither in events/");
+	assert_refused("{cycles,cs", "closing }");
+	assert_refused("{cycles}u", "may follow a group");
+	assert_refused("sched:nothing", "no such tracepoint");
+}
+
+TEST(any_text_is_survived)
+{
+	static const char *const pieces[] = { "{", "}", "/", ",",  ":",	    "=",    "cpu", "cs",
+					      "u", "*", "1", "..", "sched", "name", "r" };
+	uint64_t seed = 1;
+
+	for (int round = 0; round < 2000; round++) {
+		AUTO(event_list_free) struct event_list list = { .root = root };
+		AUTO(text_free) struct text text = { 0 };
+
+		for (uint64_t count = next_random(&seed) % 8; count; count--)
+			text_puts(&text, pieces[next_random(&seed) % ARRAY_SIZE(pieces)]);
+
+		AUTO(error_freep) struct error *error = event_list_parse(&list, text_string(&text));
+
+		assert_true(error ? error->code == ERROR_USAGE : list.requests.count > 0);
+	}
+}
+
+/* Last, since it changes the machine. */
+TEST(each_kind_of_core_gets_its_own_event)
+{
+	put(PMU_DIRECTORY "/cpu_core", "type", "4\n");
+	put(PMU_DIRECTORY "/cpu_core", "cpus", "0-7\n");
+	put(PMU_DIRECTORY "/cpu_atom", "type", "10\n");
+	put(PMU_DIRECTORY "/cpu_atom", "cpus", "8-15\n");
+
+	PARSED("instructions:u,cpu-clock");
+	assert_int_equal(list.requests.count, 3);
+	assert_string_equal(events[1].name, "cpu_atom/instructions/u");
+	assert_int_equal(events[1].attr.config, 0xa00000001);
+	assert_string_equal(events[1].cpus, "8-15");
+	assert_refused("{cycles,instructions}", "kinds of core");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(names_give_types_and_configs),
+		cmocka_unit_test(modifiers_and_terms),
+		cmocka_unit_test(groups_share_modifiers),
+		cmocka_unit_test(tracepoints_take_globs),
+		cmocka_unit_test(mistakes_are_named),
+		cmocka_unit_test(any_text_is_survived),
+		cmocka_unit_test(each_kind_of_core_gets_its_own_event),
+	};
+
+	return cmocka_run_group_tests(tests, make_machine, remove_machine);
+}
