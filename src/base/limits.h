@@ -5,6 +5,7 @@
 
 #define LIMIT_EVENTS 65536		  /* events in a recording */
 #define LIMIT_CPUS 65536		  /* CPUs of a machine */
+#define LIMIT_DATA_FILES 8192		  /* in a recording that is a directory */
 #define LIMIT_STACK_DEPTH 8192		  /* frames of one stack, before inlines */
 #define LIMIT_INLINE_DEPTH 256		  /* inlined calls at one address */
 #define LIMIT_DWARF_NESTING 1024	  /* DIEs within DIEs */

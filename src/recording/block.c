@@ -1,12 +1,15 @@
 #include "recording/block.h"
 
+#define RESIDENT_SIZE (12 * MIB)
+
 /*
  * Pages of a mapped file are given back some way behind a window, since other threads still read
  * the latest records. A second pass, much further behind, catches what stragglers faulted in again.
  */
 static void give_back_pages_behind(const struct block *block)
 {
-	static const uint64_t lags[] = { 12 * MIB, 96 * MIB };
+	uint64_t near = MAX(RESIDENT_SIZE / (1 + block->medium->siblings), WINDOW_SIZE);
+	const uint64_t lags[] = { near, 8 * near };
 	struct section window = block->window;
 
 	for (size_t i = 0; i < ARRAY_SIZE(lags) && window.offset >= lags[i]; i++)

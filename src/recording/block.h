@@ -6,6 +6,8 @@
 
 #include "recording/medium.h"
 
+#define WINDOW_SIZE (2 * MIB)
+
 struct block {
 	size_t references;
 
@@ -25,6 +27,12 @@ static inline struct block *block_retain(struct block *block)
 {
 	block->references++;
 	return block;
+}
+
+/* Whether its records stay where they are even after it is released. */
+static inline bool block_is_stable(const struct block *block)
+{
+	return block->medium;
 }
 
 /* NULL is allowed. */

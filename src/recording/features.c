@@ -34,11 +34,12 @@ struct error *features_add_event(struct recording_info *info, struct bytes store
 	return NULL;
 }
 
-struct error *features_add_build_id(struct recording_info *info, uint16_t misc, struct cursor body)
+static struct error *add_build_id(struct recording_info *info, uint16_t misc, bool has_pid,
+				  struct cursor body)
 {
 	struct recorded_build_id entry = { .mode = cpu_mode_of(misc) };
 
-	entry.pid = (int32_t)cursor_u32(&body);
+	entry.pid = has_pid ? (int32_t)cursor_u32(&body) : -1;
 
 	const void *id = cursor_take(&body, BUILD_ID_RECORDED_MAX);
 	size_t size = cursor_u8(&body);
@@ -53,16 +54,31 @@ struct error *features_add_build_id(struct recording_info *info, uint16_t misc, 
 	return recording_add_build_id(info, &entry);
 }
 
+struct error *features_add_build_id(struct recording_info *info, uint16_t misc, struct cursor body)
+{
+	return add_build_id(info, misc, true, body);
+}
+
+/* Before Linux 2.6.35 entries had no pid, so the kernel's name comes that much sooner in the first.
+ */
+static bool entries_have_pids(struct cursor table)
+{
+	cursor_take(&table, RECORD_HEADER_SIZE + align_up(BUILD_ID_RECORDED_MAX, sizeof(uint64_t)));
+	return !streq(cursor_string(&table), "[kernel.kallsyms]");
+}
+
 static struct error *decode_build_ids(struct recording_info *info, struct cursor table)
 {
+	bool has_pids = entries_have_pids(table);
+
 	while (table.left) {
 		cursor_u32(&table);
 
 		uint16_t misc = cursor_u16(&table);
 		uint64_t size = cursor_u16(&table);
 
-		TRY(features_add_build_id(info, misc,
-					  cursor_split(&table, size - RECORD_HEADER_SIZE)));
+		TRY(add_build_id(info, misc, has_pids,
+				 cursor_split(&table, size - RECORD_HEADER_SIZE)));
 	}
 	return NULL;
 }
@@ -130,41 +146,26 @@ static struct error *decode_groups(struct recording_info *info, struct cursor cu
 	return NULL;
 }
 
-/* A format begins "name: sched_switch", "ID: 316". */
-static bool scan_tracepoint(struct slice format, struct slice *name, uint64_t *id)
-{
-	struct line_scanner lines = line_scanner_over(format.data, format.size);
-	struct slice line, label;
-
-	return scan_line(&lines, &line) && scan_word(&line, &label) && scan_word(&line, name) &&
-	       scan_line(&lines, &line) && scan_word(&line, &label) && scan_decimal(&line, id);
-}
-
 static struct error *name_tracepoints(struct recording_info *info)
 {
 	AUTO(tracing_data_free) struct tracing_data tracing = { 0 };
-	AUTO(table_free) struct table formats_by_id = { 0 };
-	struct slice name;
-	uint64_t id;
+	AUTO(table_free) struct table formats = { 0 };
 
 	TRY(tracing_data_parse(info->tracing_data, &tracing));
 	vec_for_each(format, &tracing.formats)
-		if (scan_tracepoint(format->text, &name, &id) && !table_get(&formats_by_id, id))
-			TRY(table_add(&formats_by_id, id, format));
+		if (format->name.size && !table_get(&formats, format->id))
+			TRY(table_add(&formats, format->id, format));
 
 	vec_for_each(each, &info->events) {
 		struct event *event = *each;
-		const struct tracepoint_format *format =
-			table_get(&formats_by_id, event->attr.config);
-		char full_name[2 * NAME_MAX];
+		const struct tracepoint_format *format = table_get(&formats, event->attr.config);
+		char name[2 * NAME_MAX];
 
 		if (event->is_named || event->attr.type != PERF_TYPE_TRACEPOINT || !format)
 			continue;
-		scan_tracepoint((struct slice){ format->text.data, MIN(format->text.size, KIB) },
-				&name, &id);
-		snprintf(full_name, sizeof(full_name), "%.*s:%.*s", NAME_MAX - 1, format->system,
-			 SLICE_ARGS(name));
-		TRY(recording_name_event(info, event, full_name));
+		snprintf(name, sizeof(name), "%.*s:%.*s", NAME_MAX - 1, format->system,
+			 (int)MIN(format->name.size, NAME_MAX), format->name.data);
+		TRY(recording_name_event(info, event, name));
 	}
 	return NULL;
 }

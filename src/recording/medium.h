@@ -12,6 +12,7 @@ struct medium {
 	bool is_sequential;
 	struct contents memory; /* all of it, if it is in memory */
 	bool owns_memory;
+	size_t siblings; /* other files that are mapped and read along with it */
 };
 
 /* `root` and `path` are as for file_open(), but with a NULL root the path may be a FIFO. */

@@ -38,8 +38,8 @@ static struct error *end_run(struct order *order)
 		return NULL;
 	TRY(vec_push(&order->heap, order->growing));
 	sift_up(order->heap.items, order->heap.count - 1);
-	order->newest = order->heap.count == 1 ? order->growing_time
-					       : MAX(order->newest, order->growing_time);
+	order->newest = order->heap.count == 1 ? order->growing.last_time
+					       : MAX(order->newest, order->growing.last_time);
 	order->growing = (struct run){ 0 };
 	return NULL;
 }
@@ -52,6 +52,7 @@ struct error *order_start_run(struct order *order, const struct cut_record *cut,
 	TRY(end_run(order));
 	order->growing = (struct run){
 		.time = record->time,
+		.last_time = record->time,
 		.sequence = order->sequence++,
 		.next = cut->data,
 		.end = cut->data + record->size,
@@ -60,7 +61,6 @@ struct error *order_start_run(struct order *order, const struct cut_record *cut,
 		.offset = cut->offset,
 		.was_compressed = cut->was_compressed,
 	};
-	order->growing_time = record->time;
 	return NULL;
 }
 
@@ -82,13 +82,13 @@ struct error *order_release_all(struct order *order)
 
 struct error *order_release_half(struct order *order)
 {
-	AUTO(vec_free) VEC(uint64_t) starts = { 0 };
+	AUTO(vec_free) VEC(uint64_t) ends = { 0 };
 
 	TRY(end_run(order));
 	vec_for_each(run, &order->heap)
-		TRY(vec_push(&starts, run->time));
-	TRY(sort_by_key(starts.items, starts.count, sizeof(uint64_t)));
-	order->released_until = starts.count ? starts.items[starts.count / 2] : 0;
+		TRY(vec_push(&ends, run->last_time));
+	TRY(sort_by_key(ends.items, ends.count, sizeof(uint64_t)));
+	order->released_until = ends.count ? ends.items[ends.count / 2] : 0;
 	return NULL;
 }
 
@@ -118,7 +118,7 @@ void order_take(struct order *order, const struct recording_info *info, struct r
 	record->event = run->event;
 	record->time = run->time;
 	record->offset = run->offset;
-	record->is_stable = run->block->medium;
+	record->is_stable = block_is_stable(run->block);
 
 	run->next += record->size;
 	run->offset += run->was_compressed ? 0 : record->size;

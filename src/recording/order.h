@@ -11,7 +11,8 @@
 #include "recording/stream.h"
 
 struct run {
-	uint64_t time, sequence; /* of the record at `next`; of the run */
+	uint64_t time, last_time; /* of the record at `next`, and of the one before `end` */
+	uint64_t sequence;
 	const uint8_t *next, *end;
 	const struct event *event;
 	struct block *block;
@@ -23,7 +24,7 @@ struct run {
 struct order {
 	VEC(struct run) heap;
 	struct run growing; /* not in the heap yet; it has no block if there is none */
-	uint64_t growing_time, sequence;
+	uint64_t sequence;
 	uint64_t newest, newest_of_last_round;
 	uint64_t released_until;
 	struct block *spent; /* holds the record that was taken last */
@@ -37,10 +38,10 @@ MUST_CHECK static inline struct error *order_add(struct order *order, const stru
 						 const struct record *record)
 {
 	if (unlikely(cut->data != order->growing.end || cut->block != order->growing.block ||
-		     record->time < order->growing_time))
+		     record->time < order->growing.last_time))
 		return order_start_run(order, cut, record);
 	order->growing.end += record->size;
-	order->growing_time = record->time;
+	order->growing.last_time = record->time;
 	return NULL;
 }
 

@@ -6,7 +6,6 @@
 #include "base/limits.h"
 #include "recording/swap.h"
 
-#define WINDOW_SIZE (2 * MIB)
 #define BUFFER_SIZE (256 * KIB)
 #define RATIO_GRACE (64 * MIB)
 
@@ -19,19 +18,6 @@ static void stop(struct stream *stream, enum damage damage)
 {
 	stream->has_ended = true;
 	stream->damage = damage;
-}
-
-static void consume(struct uncut *uncut, size_t size)
-{
-	uncut->next += size;
-	uncut->left -= size;
-}
-
-static void consume_stored(struct stream *stream, size_t size)
-{
-	consume(&stream->stored, size);
-	stream->unread.offset += size;
-	stream->unread.size -= size;
 }
 
 /* Yields the free part of a buffer, in which the record that `uncut` begins can become whole. */
@@ -188,6 +174,10 @@ static struct error *follow(struct stream *stream, const uint8_t *data)
 	/* An old simpleperf keeps the tracing data inside its record. */
 	if (record.type == RECORD_HEADER_TRACING_DATA && body.left <= sizeof(uint64_t))
 		stream->trailing = cursor_u32(&body);
+	if (stream->trailing) {
+		block_release(stream->announcer);
+		stream->announcer = block_retain(stream->stored.block);
+	}
 	return NULL;
 }
 
@@ -207,16 +197,21 @@ static struct error *next_stored(struct stream *stream, struct cut_record *recor
 		return NULL;
 	}
 	*record = (struct cut_record){ stream->stored.next, stream->stored.block, stream->offset };
-	consume_stored(stream, header.size);
+	stream_consume_stored(stream, header.size);
+	stream->is_plain = header.type < RECORD_HEADER_ATTR && !stream->info->is_swapped;
 	return follow(stream, record->data);
 }
 
-static struct error *next_of_any_kind(struct stream *stream, struct cut_record *record)
+struct error *stream_next_of_any_kind(struct stream *stream, struct cut_record *record)
 {
 	struct uncut *inflated = &stream->inflated;
 	struct record_header header = { 0 };
 
-	*record = (struct cut_record){ 0 };
+	*record = stream->put_back;
+	stream->put_back = (struct cut_record){ 0 };
+	stream->is_plain = false;
+	if (record->data)
+		return NULL;
 	if (stream->is_inflating)
 		TRY(fetch_record(stream, inflated, fetch_inflated, &header));
 	if (!header.size) {
@@ -224,29 +219,15 @@ static struct error *next_of_any_kind(struct stream *stream, struct cut_record *
 		return next_stored(stream, record);
 	}
 	*record = (struct cut_record){ inflated->next, inflated->block, stream->offset, true };
-	consume(inflated, header.size);
+	inflated->next += header.size;
+	inflated->left -= header.size;
 	return NULL;
 }
 
-struct error *stream_next(struct stream *stream, struct cut_record *record)
+void stream_put_back(struct stream *stream, const struct cut_record *record)
 {
-	const struct uncut *stored = &stream->stored;
-	bool is_plain = !stream->is_inflating && !stream->trailing && !stream->has_ended &&
-			!stream->info->is_swapped;
-
-	/* The usual case, spelled out for speed: a whole sample is at hand. */
-	if (likely(is_plain && stored->left >= RECORD_HEADER_SIZE)) {
-		struct record next = record_at(stored->next);
-
-		if (likely(next.type == RECORD_SAMPLE && next.size >= RECORD_HEADER_SIZE &&
-			   next.size <= stored->left)) {
-			*record = (struct cut_record){ next.data, stored->block,
-						       stream->unread.offset };
-			consume_stored(stream, next.size);
-			return NULL;
-		}
-	}
-	return next_of_any_kind(stream, record);
+	stream->put_back = *record;
+	stream->is_plain = false;
 }
 
 struct error *stream_copy_trailing(struct stream *stream, struct sink *sink)
@@ -263,7 +244,7 @@ struct error *stream_copy_trailing(struct stream *stream, struct sink *sink)
 		}
 		if (sink)
 			TRY(sink->write(sink, stream->stored.next, size));
-		consume_stored(stream, size);
+		stream_consume_stored(stream, size);
 		stream->trailing -= size;
 	}
 	return NULL;
@@ -273,6 +254,7 @@ void stream_free(struct stream *stream)
 {
 	block_release(stream->stored.block);
 	block_release(stream->inflated.block);
+	block_release(stream->announcer);
 	ZSTD_freeDCtx(stream->zstd);
 	*stream = (struct stream){ 0 };
 }

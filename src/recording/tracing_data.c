@@ -17,15 +17,29 @@ static struct slice take_named_file(struct cursor *cursor)
 	return take_slice(cursor, cursor_u64(cursor));
 }
 
+/* A format begins "name: sched_switch", "ID: 316". */
+static bool scan_identity(struct tracepoint_format *format)
+{
+	struct line_scanner lines = line_scanner_over(format->text.data, format->text.size);
+	struct slice line, label;
+
+	return scan_line(&lines, &line) && scan_word(&line, &label) &&
+	       scan_word(&line, &format->name) && scan_line(&lines, &line) &&
+	       scan_word(&line, &label) && scan_decimal(&line, &format->id);
+}
+
 static struct error *take_formats(struct cursor *cursor, const char *system,
 				  struct tracing_data *tracing)
 {
 	for (uint32_t count = cursor_u32(cursor); count && !cursor->overrun; count--) {
-		struct slice text = take_slice(cursor, cursor_u64(cursor));
+		struct tracepoint_format format = { system,
+						    take_slice(cursor, cursor_u64(cursor)) };
 
-		if (text.size)
-			TRY(vec_push(&tracing->formats,
-				     (struct tracepoint_format){ system, text }));
+		if (!format.text.size)
+			continue;
+		if (!scan_identity(&format))
+			format.name.size = 0;
+		TRY(vec_push(&tracing->formats, format));
 	}
 	return NULL;
 }

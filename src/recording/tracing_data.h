@@ -7,6 +7,8 @@
 struct tracepoint_format {
 	const char *system; /* untrusted */
 	struct slice text;  /* its `format` file */
+	struct slice name;  /* empty if the text does not begin as it should */
+	uint64_t id;	    /* the `config` of its events */
 };
 
 /* It points into the data that it was parsed from. A zeroed one is empty. */
