@@ -56,8 +56,8 @@ static void remark_on_owner(const char *path)
 	struct stat status;
 
 	if (stat(path, &status) == 0 && status.st_uid != 0 && status.st_uid != geteuid())
-		notify(console_notifier(), NOTICE_NOTE, "%s belongs to another user (-f hides this)",
-		       path);
+		notify(console_notifier(), NOTICE_NOTE,
+		       "%s belongs to another user (-f hides this)", path);
 }
 
 struct error *input_open(const struct common_options *common, const char *path, struct input *input)

@@ -40,7 +40,8 @@ struct error *console_configure(const struct common_options *common)
 	else if (streq(color, "never"))
 		console.color = CHOICE_NO;
 	else if (!streq(color, "auto"))
-		return error_new(ERROR_USAGE, "--color takes always, never or auto, not '%s'", color);
+		return error_new(ERROR_USAGE, "--color takes always, never or auto, not '%s'",
+				 color);
 	return NULL;
 }
 

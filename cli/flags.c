@@ -15,7 +15,8 @@ static struct error *add_flags(struct verb_flags *flags, const struct flag *tabl
 		vec_for_each(earlier, &flags->list) {
 			if (earlier->flag.letter == flag.letter)
 				flag.letter = 0;
-			if (earlier->flag.name && table->name && streq(earlier->flag.name, table->name))
+			if (earlier->flag.name && table->name &&
+			    streq(earlier->flag.name, table->name))
 				flag = (struct flag){ 0 };
 		}
 		if (flag.letter || flag.name)
@@ -206,7 +207,8 @@ static struct error *find_name(const struct parser *parser, bool may_abbreviate,
 		if (!spells(&each->flag, typed, may_abbreviate, &negates))
 			continue;
 		if (use->flag && may_abbreviate &&
-		    (use->flag->group != each->group || use->flag->flag.offset != each->flag.offset))
+		    (use->flag->group != each->group ||
+		     use->flag->flag.offset != each->flag.offset))
 			return error_new(ERROR_USAGE, "%.*s could be --%s or --%s",
 					 SLICE_ARGS(use->spelling), use->flag->flag.name,
 					 each->flag.name);
@@ -246,7 +248,8 @@ struct error *flags_parse(const struct verb_flags *flags, char **words, void *op
 		} else if (streq(word, "--")) {
 			flags_have_ended = true;
 		} else {
-			TRY(word[1] == '-' ? parse_name(&parser, word) : parse_letters(&parser, word));
+			TRY(word[1] == '-' ? parse_name(&parser, word)
+					   : parse_letters(&parser, word));
 		}
 	}
 	words[count] = NULL;

@@ -42,9 +42,10 @@ static void put_explanation(struct text *text, size_t line_start, size_t column,
 
 void help_put_overview(struct text *text)
 {
-	text_puts(text, "usage: perfsym VERB [FLAGS]\n\n"
-			"Reads Linux perf recordings: names, source lines and code, for user programs,\n"
-			"the kernel and guests.\n\n");
+	text_puts(text,
+		  "usage: perfsym VERB [FLAGS]\n\n"
+		  "Reads Linux perf recordings: names, source lines and code, for user programs,\n"
+		  "the kernel and guests.\n\n");
 	for (const struct verb *const *verb = verbs; *verb; verb++) {
 		size_t line_start = text->size;
 
@@ -74,7 +75,8 @@ void help_put_spellings(struct text *text, const struct verb_flags *flags,
 		separator = ", ";
 	}
 	if (flag_takes_value(&first->flag))
-		text_printf(text, first->flag.type == FLAG_OPTIONAL_STRING ? " [%s]" : " %s", value);
+		text_printf(text, first->flag.type == FLAG_OPTIONAL_STRING ? " [%s]" : " %s",
+			    value);
 }
 
 static void put_flags(struct text *text, const struct verb_flags *flags)

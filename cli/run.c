@@ -64,8 +64,9 @@ static struct error *parse_and_run(struct invocation *invocation, const struct v
 	if (invocation->common->help)
 		return show_help(verb, flags);
 	if (invocation->argument_count && !verb->synopsis)
-		return error_new(ERROR_USAGE, "unexpected argument '%s'%s", invocation->arguments[0],
-				 verb->common_flags & FLAGS_INPUT ? "; name a recording with -i" : "");
+		return error_new(
+			ERROR_USAGE, "unexpected argument '%s'%s", invocation->arguments[0],
+			verb->common_flags & FLAGS_INPUT ? "; name a recording with -i" : "");
 	return invocation->common->dump ? dump_input(invocation->common) : verb->run(invocation);
 }
 

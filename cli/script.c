@@ -35,7 +35,8 @@ static const struct flag flags[] = {
 	{ 0, "show-switch-events", FLAG_BOOL, AT(switches), NULL, "print context switches" },
 	{ 0, "show-namespace-events", FLAG_BOOL, AT(namespaces), NULL, "print namespace changes" },
 	{ 0, "show-cgroup-events", FLAG_BOOL, AT(cgroups), NULL, "print new cgroups" },
-	{ 0, "show-bpf-events", FLAG_BOOL, AT(bpf), NULL, "print BPF programs as they come and go" },
+	{ 0, "show-bpf-events", FLAG_BOOL, AT(bpf), NULL,
+	  "print BPF programs as they come and go" },
 	{ 0, "show-text-poke-events", FLAG_BOOL, AT(text_pokes), NULL,
 	  "print changes to the kernel's code" },
 	{ 0 },
@@ -109,11 +110,12 @@ const struct verb script_verb = {
 	.options_size = sizeof(struct script_flags),
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_STACKS |
 			FLAGS_DUMP,
-	.unsupported = "-a -g -l -L -s --addr-range --addr2line --all-cpus --call-ret-trace "
-		       "--call-trace --debug-mode --deltatime --demangle-kernel --dlarg --dlfilter "
-		       "--dump-unsorted-raw-trace --gen-script --graph-function --guest-code "
-		       "--insn-trace --itrace --Latency --list --list-dlfilters --max-blocks "
-		       "--per-event-dump --reltime --script --show-kernel-path --show-on-off-events "
-		       "--show-round-events --stitch-lbr --stop-bt --switch-off --switch-on --xed",
+	.unsupported =
+		"-a -g -l -L -s --addr-range --addr2line --all-cpus --call-ret-trace "
+		"--call-trace --debug-mode --deltatime --demangle-kernel --dlarg --dlfilter "
+		"--dump-unsorted-raw-trace --gen-script --graph-function --guest-code "
+		"--insn-trace --itrace --Latency --list --list-dlfilters --max-blocks "
+		"--per-event-dump --reltime --script --show-kernel-path --show-on-off-events "
+		"--show-round-events --stitch-lbr --stop-bt --switch-off --switch-on --xed",
 	.run = run_script,
 };

@@ -46,3 +46,13 @@ def kernel_cases(tmp_path_factory):
     folder = tmp_path_factory.mktemp("kernel")
     run("tar", "-xf", archive, "-C", folder)
     return folder
+
+
+def pytest_unconfigure(config):
+    """Ends the output with the counts, zeros included."""
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and not hasattr(config, "workerinput"):
+        passed, failed, errors, skipped = (
+            len(reporter.stats.get(kind, ())) for kind in ("passed", "failed", "error", "skipped")
+        )
+        reporter.write_line(f"{passed} passed, {failed + errors} failed, {skipped} skipped")

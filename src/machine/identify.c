@@ -63,7 +63,8 @@ static struct error *index_id(struct identifier *identifier, const struct record
 
 static bool is_64_bit(enum arch arch)
 {
-	return arch != ARCH_I386 && arch != ARCH_ARM && arch != ARCH_RISCV32 && arch != ARCH_POWERPC;
+	return arch != ARCH_I386 && arch != ARCH_ARM && arch != ARCH_RISCV32 &&
+	       arch != ARCH_POWERPC;
 }
 
 /* Fills in a build-id that the map record lacked. */

@@ -19,7 +19,8 @@ struct error *kernel_maps_load_module(struct maps **maps, struct map module, boo
 	const struct map *next = maps_find_from(*maps, mapping->start);
 
 	if (next && !size_is_exact)
-		mapping->size = MIN(mapping->size, next->mapping.start.value - mapping->start.value);
+		mapping->size =
+			MIN(mapping->size, next->mapping.start.value - mapping->start.value);
 	return maps_insert(maps, &module);
 }
 

@@ -27,7 +27,7 @@ struct scene {
 	struct space spaces[MODE_GUEST_USER + 1]; /* by enum cpu_mode */
 	/* While a thread is inside execve(), its user ip is still that of the program before. */
 	struct maps *before_exec;
-	size_t references;			  /* the sequential stage's alone */
+	size_t references; /* the sequential stage's alone */
 };
 
 /* An address, and the object it lies in; NULL if none. */

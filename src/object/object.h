@@ -84,6 +84,7 @@ struct symbol {
 	uint64_t size;	  /* with no name, but a size: the extent of a stripped function */
 	uint64_t version; /* of the places inside it */
 	bool is_plt;	  /* shown as NAME@plt */
+	bool is_label;	  /* its size is only the distance to the next */
 };
 
 /* One level of what the source says about an address. Strings as in `struct symbol`. */

@@ -6,7 +6,8 @@
 #include "object/names.h"
 #include "recording/tracing_data.h"
 
-/* libtraceevent believes the 16-bit offset and length of a dynamic field, so all they reach is ours. */
+/* libtraceevent believes the 16-bit offset and length of a dynamic field, so all they reach is
+ * ours. */
 #define PAYLOAD_ROOM (256 * KIB)
 
 /* A handle changes as it prints, so each worker has its own. */
@@ -53,7 +54,8 @@ static char *name_pointer(void *context, unsigned long long *address, char **mod
 static struct error *load_formats(struct tep_handle *handle, const struct tracing_data *tracing)
 {
 	struct slice strings = tracing->printk_formats;
-	AUTO_FREE char *terminated = TRY_ALLOC(strndup(strings.size ? strings.data : "", strings.size));
+	AUTO_FREE char *terminated =
+		TRY_ALLOC(strndup(strings.size ? strings.data : "", strings.size));
 
 	tep_set_file_bigendian(handle, tracing->is_big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
 	tep_set_long_size(handle, tracing->long_size);
@@ -79,13 +81,14 @@ static struct error *formatter_init(struct formatter *formatter, struct session 
 
 struct error *tracepoints_create(struct session *session, struct tracepoints **result)
 {
-	AUTO(tracepoints_destroyp) struct tracepoints *tracepoints =
-		TRY_ALLOC(calloc(1, sizeof(*tracepoints)));
+	AUTO(tracepoints_destroyp)
+	struct tracepoints *tracepoints = TRY_ALLOC(calloc(1, sizeof(*tracepoints)));
 	AUTO(tracing_data_free) struct tracing_data tracing = { 0 };
 
 	TRY(tracing_data_parse(session_info(session)->tracing_data, &tracing));
 	/* The parser of formats keeps its state in globals, so no worker may run it. */
-	TRY(vec_resize(&tracepoints->formatters, tracing.formats.count ? session_jobs(session) : 0));
+	TRY(vec_resize(&tracepoints->formatters,
+		       tracing.formats.count ? session_jobs(session) : 0));
 	vec_for_each(formatter, &tracepoints->formatters)
 		TRY(formatter_init(formatter, session, &tracing));
 	*result = TAKE(tracepoints);

@@ -1,6 +1,7 @@
 #include "resolve/batch.h"
 
-/* Small enough for a batch's text to stay in the CPU's cache, and large enough to be worth a task. */
+/* Small enough for a batch's text to stay in the CPU's cache, and large enough to be worth a task.
+ */
 #define FULL_COST (96 * KIB)
 /* Most of a large record is a copy of the stack, of which unwinding reads little. */
 #define MAX_RECORD_COST KIB
@@ -84,7 +85,8 @@ void batch_run(struct task *task, unsigned number)
 			batch->error = consume_sample(batch->context, &worker, item,
 						      batch->first_sequence + i);
 		else
-			batch->error = consumer->record(consumer, &worker, &item->record, item->scene);
+			batch->error =
+				consumer->record(consumer, &worker, &item->record, item->scene);
 	}
 }
 

@@ -35,21 +35,34 @@ static struct place place_before(struct place place)
 	return place;
 }
 
+/*
+ * A call that never returns may end its function, so that the return address lies in what follows.
+ * Only a function's own size shows that, or in the kernel the padding before the next.
+ */
+static struct error *find_caller(const struct frame_key *key, struct symbol *symbol)
+{
+	if (object_is_in_kernel(key->object)) {
+		TRY(object_symbol_at(key->object, key->place, symbol));
+		if (!symbol->name || !starts_with(symbol->name, "__pfx_"))
+			return NULL;
+		return object_symbol_at(key->object, place_before(key->place), symbol);
+	}
+	TRY(object_symbol_at(key->object, place_before(key->place), symbol));
+	if (symbol->name && !symbol->is_label)
+		return NULL;
+	return object_symbol_at(key->object, key->place, symbol);
+}
+
 static struct error *find_symbol(const struct frame_key *key, struct symbol *symbol)
 {
-	if (key->role == ADDRESS_DATA)
+	switch (key->role) {
+	case ADDRESS_DATA:
 		return object_data_symbol_at(key->object, key->place, symbol);
-
-	/*
-	 * A call that never returns may end its function, so that the return address is the start
-	 * of the next. The kernel pads its functions, and names its own callers as recorded.
-	 */
-	if (key->role == ADDRESS_RETURN && !object_is_in_kernel(key->object)) {
-		TRY(object_symbol_at(key->object, place_before(key->place), symbol));
-		if (symbol->name)
-			return NULL;
+	case ADDRESS_RETURN:
+		return find_caller(key, symbol);
+	default:
+		return object_symbol_at(key->object, key->place, symbol);
 	}
-	return object_symbol_at(key->object, key->place, symbol);
 }
 
 static void put_name(struct text *names, const char *name, const struct resolve_options *options)

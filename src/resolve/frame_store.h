@@ -3,8 +3,8 @@
 
 #include "base/arena.h"
 #include "base/table.h"
-#include "resolve/options.h"
 #include "resolve/frame.h"
+#include "resolve/options.h"
 
 /* Set `options`, and zero the rest. */
 struct frame_store {

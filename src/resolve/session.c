@@ -90,7 +90,8 @@ static struct error *take_sample(struct session *session, const struct record *r
 
 	TRY(machine_expect(session->machine, cpu_mode_of(record->misc), origin.pid));
 	TRY(machine_scene(session->machine, origin.pid, origin.tid, &item.scene));
-	if (unlikely((attr->sample_type & PERF_SAMPLE_READ) && (attr->read_format & PERF_FORMAT_ID)))
+	if (unlikely((attr->sample_type & PERF_SAMPLE_READ) &&
+		     (attr->read_format & PERF_FORMAT_ID)))
 		return take_readings(session, item);
 	return pipeline_add(&session->pipeline, item);
 }

@@ -93,7 +93,8 @@ struct error *time_ranges_parse(const char *text, const struct recording_info *i
 				 info->path);
 
 	for (const char *rest = text; *(rest += strspn(rest, " "));) {
-		if (!(is_relative ? take_relative(&rest, info, &range) : take_absolute(&rest, &range)))
+		if (!(is_relative ? take_relative(&rest, info, &range)
+				  : take_absolute(&rest, &range)))
 			return error_new(ERROR_USAGE,
 					 "--time: '%s' is neither START,END in seconds nor a part "
 					 "such as 10%%/2 or 20%%-50%%",

@@ -65,7 +65,8 @@ void session_warn(struct session *session)
 
 	if (lost)
 		notify(notifier, NOTICE_WARNING,
-		       "%" PRIu64 " samples were lost while recording; try a lower -F or a larger -m",
+		       "%" PRIu64
+		       " samples were lost while recording; try a lower -F or a larger -m",
 		       lost);
 	if (totals.malformed_samples)
 		notify(notifier, NOTICE_WARNING,

@@ -152,7 +152,8 @@ static struct symbol symbol_in(const struct segment *segment, const struct table
 	return (struct symbol){ .name = found->name,
 				.offset = link_to_offset(segment, found->start),
 				.size = found->size,
-				.is_plt = found->is_plt };
+				.is_plt = found->is_plt,
+				.is_label = !found->has_size };
 }
 
 /* Where symbols are missing, the unwind tables still say where each function begins and ends. */

@@ -13,7 +13,8 @@ static struct error *disassembler_for(struct code_printer *printer,
 	if (*result)
 		return NULL;
 	TRY(table_reserve(&printer->disassemblers, 1));
-	TRY(disassembler_create(&(struct disasm_options){ origin->arch, origin->is_thumb }, result));
+	TRY(disassembler_create(&(struct disasm_options){ origin->arch, origin->is_thumb },
+				result));
 	return table_add(&printer->disassemblers, key, *result);
 }
 
@@ -22,7 +23,8 @@ static struct error *decode(struct code_printer *printer, const struct resolved_
 			    struct instruction *instruction)
 {
 	uint8_t code[INSTRUCTION_MAX_SIZE];
-	struct code_request request = { sample->leaf->place, sample->sample->time, CODE_BEST, code };
+	struct code_request request = { sample->leaf->place, sample->sample->time, CODE_BEST,
+					code };
 	struct disassembler *disassembler;
 	struct location location;
 	struct code_origin origin;
@@ -49,9 +51,10 @@ static struct error *put_target(struct text *text, struct code_printer *printer,
 			     sample->sample->time, &target));
 	if (target->function->is_named) {
 		text_puts(text, " <");
-		put_frame_symbol(text, target,
-				 (struct frame_style){
-					 FIELD_SYM | (target->function_offset ? FIELD_SYMOFF : 0) });
+		put_frame_symbol(
+			text, target,
+			(struct frame_style){ FIELD_SYM |
+					      (target->function_offset ? FIELD_SYMOFF : 0) });
 		text_put_char(text, '>');
 	}
 	return NULL;

@@ -43,7 +43,7 @@ static const struct field_info {
 	{ "code_page_size", FIELD_CODE_PAGE_SIZE, PERF_SAMPLE_CODE_PAGE_SIZE, "--code-page-size" },
 };
 
-#define for_each_field(each) \
+#define for_each_field(each)                               \
 	for (const struct field_info *each = known_fields; \
 	     each < known_fields + ARRAY_SIZE(known_fields); each++)
 
@@ -51,7 +51,8 @@ static struct error *find_field(struct slice name, unsigned *field)
 {
 	AUTO(text_free) struct text names = { 0 };
 
-	for_each_field(each) {
+	for_each_field(each)
+	{
 		*field = each->field;
 		if (slice_is(name, each->name))
 			return NULL;
@@ -93,11 +94,12 @@ struct error *field_choice_parse(struct field_choice *choice, const char *text)
 		*set |= field;
 	}
 	if (listed && (added || removed))
-		return error_new(ERROR_USAGE, "-F: either list the fields, or edit them with + and -");
+		return error_new(ERROR_USAGE,
+				 "-F: either list the fields, or edit them with + and -");
 	if (only == CLASS_COUNT && !(listed | added | removed))
 		return error_new(ERROR_USAGE, "-F: no field is named");
 
-	for (enum event_class class = 0; class < CLASS_COUNT; class++) {
+	for (enum event_class class = 0; class < CLASS_COUNT; class ++) {
 		typeof(*choice->by_class) *edits = &choice->by_class[class];
 
 		if (only != CLASS_COUNT && only != class)
@@ -159,9 +161,8 @@ unsigned fields_of_event(const struct field_choice *choice, const struct event *
 	unsigned fields = edits->replaces_defaults ? 0 : default_fields(choice, event);
 
 	fields = (fields | edits->added) & ~edits->removed;
-	for_each_field(each)
-		if (each->recorded_by && !(sample_type_of(event) & each->recorded_by))
-			fields &= ~(unsigned)each->field;
+	for_each_field(each) if (each->recorded_by && !(sample_type_of(event) & each->recorded_by))
+		fields &= ~(unsigned)each->field;
 
 	if (fields & FIELD_DSOFF)
 		fields |= FIELD_DSO;
@@ -183,13 +184,14 @@ struct error *field_choice_check(const struct field_choice *choice,
 		wanted |= choice->by_class[class_of(*event)].added;
 		printed |= fields_of_event(choice, *event);
 	}
-	for_each_field(each) {
+	for_each_field(each)
+	{
 		if (!(wanted & ~printed & each->field))
 			continue;
 		if (!each->recorded_by)
-			return error_new(ERROR_USAGE, "-F: '%s' describes '%s', which is not printed",
-					 each->name,
-					 each->field == FIELD_SYMOFF ? "sym" : "ip");
+			return error_new(ERROR_USAGE,
+					 "-F: '%s' describes '%s', which is not printed",
+					 each->name, each->field == FIELD_SYMOFF ? "sym" : "ip");
 		return error_new(ERROR_BAD_INPUT, "%s: its samples have no '%s'%s%s", info->path,
 				 each->name, each->remedy ? "; perf records it with " : "",
 				 each->remedy ? each->remedy : "");

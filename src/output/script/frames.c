@@ -10,7 +10,8 @@ enum {
 };
 
 struct stack_line {
-	struct runtime_addr address; /* the one in the text: a frame has others in other processes */
+	struct runtime_addr
+		address; /* the one in the text: a frame has others in other processes */
 	char *text;
 	size_t size;
 };
@@ -30,9 +31,9 @@ void put_frame_symbol(struct text *text, const struct frame *frame, struct frame
 /* The offsets of the rest are addresses, or count from nothing that a user could look up. */
 static bool has_file_offsets(const struct object *object)
 {
-	return object && (object->identity.kind == OBJECT_FILE ||
-			  object->identity.kind == OBJECT_VDSO ||
-			  object->identity.kind == OBJECT_MODULE);
+	return object &&
+	       (object->identity.kind == OBJECT_FILE || object->identity.kind == OBJECT_VDSO ||
+		object->identity.kind == OBJECT_MODULE);
 }
 
 void put_frame_object(struct text *text, const struct frame *frame, struct frame_style style)
@@ -52,7 +53,8 @@ static void put_source_line(struct text *text, const struct frame *frame, struct
 {
 	if (frame->file) {
 		text_puts(text, "\n  ");
-		text_puts(text, style.full_source_paths ? frame->file : path_base_name(frame->file));
+		text_puts(text,
+			  style.full_source_paths ? frame->file : path_base_name(frame->file));
 		text_put_char(text, ':');
 		text_put_unsigned(text, frame->line, 0);
 	} else if (frame_object(frame)) {
@@ -100,7 +102,8 @@ static struct error *make_line(struct stack_printer *printer, const struct stack
 	if (frame->id >= printer->lines.count)
 		TRY(vec_resize(&printer->lines, (size_t)frame->id + 1));
 	printer->lines.items[frame->id] =
-		(struct stack_line){ entry->address, memcpy(copy, text.data, text.size), text.size };
+		(struct stack_line){ entry->address, memcpy(copy, text.data, text.size),
+				     text.size };
 	return NULL;
 }
 

@@ -73,7 +73,7 @@ static void put_register_name(struct text *text, enum arch arch, unsigned number
 					   "IP", "FLAGS", "CS", "SS", "DS", "ES", "FS", "GS" };
 	static const char *const arm64[] = { [30] = "lr", "sp", "pc", [46] = "vg" };
 	bool is_x86 = arch == ARCH_X86_64 || arch == ARCH_I386;
-	const char *name = is_x86 ? NAME_IN(x86, number)
+	const char *name = is_x86		? NAME_IN(x86, number)
 			   : arch == ARCH_ARM64 ? NAME_IN(arm64, number)
 						: "";
 
@@ -129,12 +129,23 @@ static const char *outcome(uint64_t bits)
 static void put_level(struct text *text, union perf_mem_data_src source)
 {
 	static const char *const numbered[] = {
-		[1] = "L1", "L2",  "L3",	"L4",	   "L2 MHB", "Memory-side Cache", [8] = "Uncached",
-		"CXL",	    "I/O", "Any cache", "LFB/MAB", "RAM",    "PMEM",
+		[1] = "L1",	  "L2",	 "L3",	"L4",	     "L2 MHB",	"Memory-side Cache",
+		[8] = "Uncached", "CXL", "I/O", "Any cache", "LFB/MAB", "RAM",
+		"PMEM",
 	};
 	static const char *const levels[] = {
-		"L1", "LFB/MAB", "L2", "L3", "Local RAM", "Remote RAM (1 hop)", "Remote RAM (2 hops)",
-		"Remote Cache (1 hop)", "Remote Cache (2 hops)", "I/O", "Uncached", NULL,
+		"L1",
+		"LFB/MAB",
+		"L2",
+		"L3",
+		"Local RAM",
+		"Remote RAM (1 hop)",
+		"Remote RAM (2 hops)",
+		"Remote Cache (1 hop)",
+		"Remote Cache (2 hops)",
+		"I/O",
+		"Uncached",
+		NULL,
 	};
 	const char *name = NAME_IN(numbered, source.mem_lvl_num);
 
@@ -150,7 +161,8 @@ static void put_level(struct text *text, union perf_mem_data_src source)
 void put_data_source(struct text *text, uint64_t value)
 {
 	static const char *const operations[] = { "LOAD", "STORE", "PFETCH", "EXEC", NULL };
-	static const char *const snoops[] = { "N/A", "None", "Hit", "Miss", "HitM", "Fwd", "Peer", NULL };
+	static const char *const snoops[] = { "N/A",  "None", "Hit",  "Miss",
+					      "HitM", "Fwd",  "Peer", NULL };
 	static const char *const tlbs[] = { "L1", "L2", "Walker", "Fault", NULL };
 	static const char *const blocks[] = { "Data", "Addr", NULL };
 	union perf_mem_data_src source = { .val = value };

@@ -51,10 +51,10 @@ static void script_free(struct script *script)
 static bool names_addr(const struct event *event, unsigned fields)
 {
 	uint64_t config = event->attr.config;
-	bool is_fault = event->attr.type == PERF_TYPE_SOFTWARE &&
-			(config == PERF_COUNT_SW_PAGE_FAULTS ||
-			 config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
-			 config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+	bool is_fault =
+		event->attr.type == PERF_TYPE_SOFTWARE &&
+		(config == PERF_COUNT_SW_PAGE_FAULTS || config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+		 config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
 
 	return (fields & FIELD_ADDR) && (fields & FIELDS_OF_FRAME) &&
 	       (is_fault || !(fields & FIELD_IP));
@@ -78,7 +78,8 @@ static struct error *prepare_printer(const struct script *script, struct worker_
 	worker->by_event.items[event->index] = (struct event_printer){
 		.event = event,
 		.fields = fields,
-		.shows_stack = (fields & FIELD_IP) && shows_stack_of(&script->options->fields, event),
+		.shows_stack =
+			(fields & FIELD_IP) && shows_stack_of(&script->options->fields, event),
 		.names_addr = names_addr(event, fields),
 		.style = style,
 		.stacks = stacks,
@@ -91,7 +92,8 @@ static struct error *printer_for(const struct script *script, const struct worke
 {
 	struct worker_printers *own = &script->workers.items[worker->number];
 
-	if (unlikely(event->index >= own->by_event.count || !own->by_event.items[event->index].event))
+	if (unlikely(event->index >= own->by_event.count ||
+		     !own->by_event.items[event->index].event))
 		TRY(prepare_printer(script, own, event));
 	*printer = &own->by_event.items[event->index];
 	return NULL;
@@ -121,7 +123,8 @@ static void put_time(struct text *text, uint64_t time, bool nanoseconds)
 
 	text_put_unsigned(text, time / 1000000000, 5);
 	text_put_char(text, '.');
-	text_put_unsigned_digits(text, nanoseconds ? fraction : fraction / 1000, nanoseconds ? 9 : 6);
+	text_put_unsigned_digits(text, nanoseconds ? fraction : fraction / 1000,
+				 nanoseconds ? 9 : 6);
 	text_puts(text, ": ");
 }
 
@@ -213,7 +216,8 @@ static struct error *print_sample(struct consumer *consumer, const struct worker
 
 	if (!fields)
 		return NULL;
-	put_origin(text, script, printer, resolved->record, resolved->thread, resolved->sample->cpu);
+	put_origin(text, script, printer, resolved->record, resolved->thread,
+		   resolved->sample->cpu);
 	if (fields & FIELD_PERIOD) {
 		text_put_unsigned(text, resolved->period, 10);
 		text_put_char(text, ' ');
@@ -282,7 +286,8 @@ struct error *script_print(struct session *session, const struct script_options 
 			   struct sink *sink)
 {
 	const struct recording_info *info = session_info(session);
-	AUTO(script_free) struct script script = {
+	AUTO(script_free)
+	struct script script = {
 		.consumer = { print_sample, options->shown_records ? print_record : NULL, sink },
 		.options = options,
 		.arch = info->arch,

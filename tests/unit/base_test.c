@@ -1,0 +1,124 @@
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+#include "base/pool.h"
+#include "base/sort.h"
+#include "base/table.h"
+#include "base/text.h"
+#include "object/text_pokes.h"
+#include "unit.h"
+
+TEST(table_behaves_like_an_array)
+{
+	AUTO(table_free) struct table table = { 0 };
+	bool present[300] = { 0 };
+	uint64_t seed = 2;
+
+	for (int round = 0; round < 50000; round++) {
+		size_t index = next_random(&seed) % ARRAY_SIZE(present);
+		uint64_t key = index / 3;
+		const bool *found;
+
+		table_for_each_match(found, &table, key)
+			if (found == &present[index])
+				break;
+		assert_int_equal(found != NULL, present[index]);
+		if (present[index])
+			table_remove(&table, key, &present[index]);
+		else
+			assert_ok(table_add(&table, key, &present[index]));
+		present[index] = !present[index];
+	}
+}
+
+TEST(sort_is_stable)
+{
+	static struct {
+		uint64_t key, position;
+	} items[5000];
+	uint64_t seed = 3;
+
+	for (size_t i = 0; i < ARRAY_SIZE(items); i++) {
+		items[i].key = next_random(&seed) & 0xf0000300000000f1;
+		items[i].position = i;
+	}
+	assert_ok(sort_by_key(items, ARRAY_SIZE(items), sizeof(*items)));
+	for (size_t i = 1; i < ARRAY_SIZE(items); i++)
+		assert_true(items[i - 1].key < items[i].key ||
+			    (items[i - 1].key == items[i].key &&
+			     items[i - 1].position < items[i].position));
+}
+
+TEST(numbers_are_written_as_printf_writes_them)
+{
+	uint64_t seed = 4;
+	char expected[128];
+
+	for (int round = 0; round < 5000; round++) {
+		AUTO(text_free) struct text text = { 0 };
+		uint64_t value = next_random(&seed) >> round % 64;
+		int width = round % 41 - 20;
+
+		text_put_unsigned(&text, value, width);
+		text_put_signed(&text, (int64_t)value, width);
+		text_put_hex(&text, value, width);
+		snprintf(expected, sizeof(expected), "%*" PRIu64 "%*" PRId64 "%*" PRIx64, width,
+			 value, width, (int64_t)value, width, value);
+		assert_string_equal(text_string(&text), expected);
+	}
+}
+
+TEST(untrusted_text_cannot_drive_a_terminal)
+{
+	AUTO(text_free) struct text text = { 0 };
+
+	text_put_safe(&text, "caf\xc3\xa9\n\033[2J\xff\xc2\x9b");
+	assert_string_equal(text_string(&text), "caf\xc3\xa9\\x0a\\x1b[2J\\xff\\xc2\\x9b");
+}
+
+static struct error *fail_from_the_70th(void *context, size_t index)
+{
+	atomic_fetch_add((atomic_int *)context, 1);
+	return index >= 70 ? error_new(ERROR_STOPPED, "step %zu", index) : NULL;
+}
+
+TEST(a_parallel_loop_reports_its_first_failure)
+{
+	AUTO(pool_destroyp) struct pool *pool = NULL;
+	atomic_int steps = 0;
+
+	assert_ok(pool_create(4, &pool));
+	assert_ok(pool_for(pool, 70, fail_from_the_70th, &steps));
+	assert_int_equal(steps, 70);
+	assert_fails(pool_for(pool, 1000, fail_from_the_70th, &steps), "step 70");
+}
+
+TEST(text_pokes_apply_up_to_a_time)
+{
+	AUTO(text_pokes_free) struct text_pokes pokes = { 0 };
+	uint8_t code[] = "........";
+
+	assert_ok(text_pokes_add(&pokes, 10, RUNTIME_ADDR(62),
+				 (struct bytes){ (uint8_t *)"abcd", 4 }));
+	assert_ok(
+		text_pokes_add(&pokes, 20, RUNTIME_ADDR(65), (struct bytes){ (uint8_t *)"XY", 2 }));
+	assert_int_equal(text_pokes_apply(&pokes, 19, RUNTIME_ADDR(61), code, 8), 0);
+	assert_string_equal(code, ".abcd...");
+	assert_int_equal(text_pokes_apply(&pokes, 20, RUNTIME_ADDR(62), code + 1, 7), 5);
+	assert_string_equal(code, ".abcXY..");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(table_behaves_like_an_array),
+		cmocka_unit_test(sort_is_stable),
+		cmocka_unit_test(numbers_are_written_as_printf_writes_them),
+		cmocka_unit_test(untrusted_text_cannot_drive_a_terminal),
+		cmocka_unit_test(a_parallel_loop_reports_its_first_failure),
+		cmocka_unit_test(text_pokes_apply_up_to_a_time),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
