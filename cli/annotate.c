@@ -1,5 +1,6 @@
 #include "cli/common.h"
 #include "cli/console.h"
+#include "cli/table_flags.h"
 #include "cli/tui/browser.h"
 #include "output/annotation.h"
 #include "profile/function_search.h"
@@ -14,6 +15,7 @@ struct options {
 /* One run of the verb, for text or JSON. */
 struct job {
 	const struct options *options;
+	struct annotation_options wanted;
 	struct annotation_style style;
 	struct annotator *annotator;
 	struct function_list chosen;
@@ -53,8 +55,6 @@ static struct error *parse_style(const struct options *options, struct annotatio
 {
 	if (options->samples && options->period)
 		return error_new(ERROR_USAGE, "-n and --show-total-period exclude each other");
-	if (options->syntax && !streq(options->syntax, "intel") && !streq(options->syntax, "att"))
-		return error_new(ERROR_USAGE, "-M is att or intel, not '%s'", options->syntax);
 	*style = (struct annotation_style){
 		.measure = options->samples  ? MEASURE_SAMPLES
 			   : options->period ? MEASURE_PERIOD
@@ -203,18 +203,12 @@ static struct error *print_functions(struct job *job)
 static struct error *show(struct job *job, const struct profile *profile, const char *symbol)
 {
 	const struct options *options = job->options;
-	struct annotation_options wanted = {
-		.lines = options->line_summary || job->style.source_rows,
-		.source = job->style.source_rows,
-		.patched = options->patched,
-		.intel_syntax = options->syntax && streq(options->syntax, "intel"),
-	};
 
 	TRY(choose_events(job, profile));
-	TRY(annotator_create(profile, &wanted, &job->annotator));
+	TRY(annotator_create(profile, &job->wanted, &job->annotator));
 	TRY(choose_functions(job, profile->session, symbol));
 	if (!options->stdio && !options->json && tui_is_available())
-		return tui_annotate(profile, &wanted,
+		return tui_annotate(profile, &job->wanted,
 				    symbol ? job->chosen.functions.items[0] : NULL);
 	return print_functions(job);
 }
@@ -229,6 +223,9 @@ static struct error *run(struct invocation *invocation)
 	if (invocation->argument_count + (options->symbol != NULL) > 1)
 		return error_new(ERROR_USAGE, "annotate takes one symbol at most");
 	TRY(parse_style(options, &job.style));
+	TRY(annotation_flags_parse(options->source, options->syntax, &job.wanted));
+	job.wanted.lines |= options->line_summary;
+	job.wanted.patched = options->patched;
 	if (options->objects)
 		invocation->common->filter.objects = options->objects;
 

@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "base/json.h"
 #include "cli/common.h"
 #include "cli/console.h"
@@ -16,8 +17,9 @@ static void put_pass(struct text *text, const struct code_reading_pass *pass)
 		    pass->differing  ? "FAILED"
 		    : pass->compared ? "ok"
 				     : "skipped",
-		    pass->source, pass->compared, pass->differing, pass->skipped, pass->object);
-	if (pass->path && !streq(pass->path, pass->object))
+		    pass->source, pass->compared, pass->differing, pass->skipped,
+		    path_base_name(pass->object));
+	if (pass->path)
 		text_printf(text, " from %s", pass->path);
 	if (pass->why_skipped)
 		text_printf(text, " (%s)", pass->why_skipped);

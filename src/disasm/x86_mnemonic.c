@@ -36,8 +36,12 @@ static const char *prefix_name(const struct x86_instruction *x86, size_t index)
 	bool is_ignored = type == ZYDIS_PREFIX_TYPE_IGNORED, is_rex = (prefix & 0xf0) == 0x40;
 	bool is_part_of_opcode = type == ZYDIS_PREFIX_TYPE_MANDATORY && !x86_is_string(x86);
 
-	if (is_part_of_opcode || is_rex)
+	if (is_part_of_opcode)
 		return NULL;
+	if (is_rex) /* calls of __tls_get_addr are padded with one */
+		return prefix == 0x48 && x86->decoded.meta.branch_type == ZYDIS_BRANCH_TYPE_NEAR
+			       ? "rex.W"
+			       : NULL;
 	switch (prefix) {
 	case 0xf0:
 		return "lock";
@@ -209,6 +213,8 @@ static const char *att_suffix(const struct x86_instruction *x86, const char *nam
 {
 	const ZydisDecodedOperand *memory = memory_operand(x86);
 
+	if (x86->decoded.mnemonic == ZYDIS_MNEMONIC_SYSRET && x86_is_64_bit(x86))
+		return x86->decoded.raw.rex.W ? "q" : "l";
 	if (!memory)
 		return "";
 	switch (x86->decoded.meta.category) {

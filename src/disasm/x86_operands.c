@@ -189,6 +189,8 @@ static void put_intel_size(struct text *text, const struct x86_instruction *x86,
 
 	if (x86->decoded.mnemonic == ZYDIS_MNEMONIC_CMPXCHG16B)
 		name = "OWORD";
+	if (category == ZYDIS_CATEGORY_SYSTEM && operand->size > 32)
+		return; /* lgdt and its like */
 	if (!name || operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN || x86_is_absolute_move(x86))
 		return;
 	text_puts(text, name);

@@ -78,6 +78,9 @@ struct place {
 	uint64_t version;
 };
 
+/* For object_version(): only what holds whatever the time. */
+#define ANY_TIME 0
+
 struct symbol {
 	const char *name; /* mangled and untrusted, and lives as long as the object; NULL: none */
 	struct file_offset offset;

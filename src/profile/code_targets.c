@@ -34,9 +34,14 @@ static struct error *look_up_link(const struct function *from, struct link_addr 
 	TRY(object_segment_of(from->object, address, &segment));
 	if (!segment.size)
 		return NULL;
-	return look_up(from->object,
-		       (struct place){ link_to_offset(&segment, address), from->symbol.version },
-		       found);
+
+	struct place place = { link_to_offset(&segment, address) };
+
+	TRY(object_version(from->object, place.offset, ANY_TIME, &place.version));
+	TRY(look_up(from->object, place, found));
+	if (!found->symbol.name && from->object->identity.kind == OBJECT_JIT)
+		found->object = NULL;
+	return NULL;
 }
 
 static struct error *list_loaded(struct target_finder *finder)

@@ -10,7 +10,8 @@ static struct error *find_address(struct function_code *code)
 
 	if (object_is_in_kernel(function->object) && code->origin.source != CODE_FILE) {
 		code->address = function_runtime_address(function).value;
-	} else if (code->origin.section) {
+	} else if (code->origin.section && code->origin.arch != ARCH_ARM64) {
+		/* As in objdump. Not on arm64, where adrp depends on the place within a page. */
 		code->address = code->origin.section_offset;
 	} else {
 		TRY(object_segment_at(function->object, offset, &segment));

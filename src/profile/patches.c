@@ -1,10 +1,7 @@
 #include "profile/patches.h"
 
-#include "base/cursor.h"
-
 struct comparison {
 	struct function_code file; /* at the addresses of the live code */
-	uint32_t slide;		   /* the low half of KASLR's */
 	struct disassembler *disassembler;
 	struct target_finder *finder;
 	struct arena *arena;
@@ -14,25 +11,6 @@ struct comparison {
 	struct text original;
 };
 
-static uint32_t word_at(const uint8_t *bytes)
-{
-	struct cursor cursor =
-		cursor_over(bytes, sizeof(uint32_t), __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__);
-
-	return cursor_u32(&cursor);
-}
-
-/*
- * A vmlinux rarely keeps its relocations, but their effect can be recognized: an absolute address
- * grows by the slide, and the distance to a per-CPU variable shrinks by it.
- */
-static bool is_slid(const struct comparison *comparison, const uint8_t *live, const uint8_t *file)
-{
-	uint32_t change = word_at(live) - word_at(file);
-
-	return change && (change == comparison->slide || -change == comparison->slide);
-}
-
 static bool is_patched(const struct comparison *comparison, const struct instruction *live)
 {
 	const struct function_code *file = &comparison->file;
@@ -40,15 +18,9 @@ static bool is_patched(const struct comparison *comparison, const struct instruc
 
 	if (position + live->size > file->origin.size)
 		return false;
-	for (size_t i = 0; i < live->size; i++) {
-		const uint8_t *expected = file->bytes + position + i;
-
-		if (i + sizeof(uint32_t) <= live->size &&
-		    is_slid(comparison, live->bytes + i, expected))
-			i += sizeof(uint32_t) - 1;
-		else if (live->bytes[i] != *expected && !file->relocated[position + i])
+	for (size_t i = 0; i < live->size; i++)
+		if (live->bytes[i] != file->bytes[position + i] && !file->relocated[position + i])
 			return true;
-	}
 	return false;
 }
 
@@ -104,8 +76,6 @@ struct error *mark_patches(struct annotation *annotation, struct disassembler *d
 	TRY(function_code_read(function, CODE_FILE, &comparison.file));
 	if (!comparison.file.origin.size)
 		return NULL;
-	if (function->object->identity.kind == OBJECT_KERNEL)
-		comparison.slide = (uint32_t)(live_address - comparison.file.address);
 	comparison.file.address = live_address;
 
 	annotation->original_path = comparison.file.origin.path;

@@ -44,7 +44,8 @@ static struct error *version(struct object *object, struct file_offset offset, u
 			continue;
 
 		const struct jit_code *code =
-			kind == LOG_PERF_MAP || reading->is_timed || time == UINT64_MAX
+			kind == LOG_PERF_MAP || (reading->is_timed && time != ANY_TIME) ||
+					time == UINT64_MAX
 				? code_history_find(&reading->history, address, time)
 				: code_history_find_only(&reading->history, address);
 
