@@ -54,7 +54,7 @@ static struct error *start_session(struct live_feed *feed)
 	TRY(session_create(&feed->source, &options, &feed->session));
 	feed->started_ms = now_ms();
 	feed->due_ms = feed->started_ms + MIN(feed->interval_ms, 1000);
-	return table_plan_collect(feed->plan, feed->session, &feed->newest);
+	return table_plan_collect(feed->plan, feed->session, NULL, &feed->newest);
 }
 
 static void drop_taken(struct live_feed *feed)
@@ -100,7 +100,7 @@ static struct error *end_interval(struct live_feed *feed)
 {
 	AUTO(profile_destroyp) struct profile *profile = NULL;
 
-	TRY(table_plan_collect(feed->plan, feed->session, &profile));
+	TRY(table_plan_collect(feed->plan, feed->session, NULL, &profile));
 	take_stock(feed, profile);
 	if (!feed->feed.forgets)
 		TRY(profile_add_faded(profile, feed->newest));

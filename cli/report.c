@@ -20,6 +20,8 @@ static const struct flag flags[] = {
 	  "what makes a row (default comm,dso,sym); +KEYS adds to the default" },
 	{ 'F', "fields", FLAG_STRING, OPTION(table.fields), "KEYS",
 	  "the columns, in order; +KEYS adds to the default" },
+	{ 'H', "hierarchy", FLAG_BOOL, OPTION(table.hierarchy), NULL,
+	  "print an outline, with a level for each key" },
 	{ 0, "children", FLAG_CHOICE, OPTION(table.children), NULL,
 	  "count a sample for its callers too (default)" },
 	{ 'g', "call-graph", FLAG_OPTIONAL_STRING, OPTION(table.graph), "STYLE",
@@ -57,6 +59,9 @@ static const struct flag flags[] = {
 	  "leave out events without samples (default)" },
 	{ 0, "full-source-path", FLAG_BOOL, OPTION(table.full_source_paths), NULL,
 	  "show source files with their folders" },
+	{ 0, "time-quantum", FLAG_STRING, OPTION(table.time_quantum), "TIME",
+	  "the slices of --sort time (default 100ms)" },
+	{ 0, "ns", FLAG_BOOL, OPTION(table.nanoseconds), NULL, "show their times in nanoseconds" },
 	{ 0, "source", FLAG_CHOICE, OPTION(source), NULL,
 	  "in the browser, annotate with source (default)" },
 	{ 'M', "disassembler-style", FLAG_STRING, OPTION(syntax), "att|intel",
@@ -88,7 +93,6 @@ static void elide_columns(struct table_plan *plan, const struct filter_options *
 		[FIELD_DSO] = plan->histogram.children ? NULL : filter->objects,
 		[FIELD_SYMBOL] = plan->histogram.children ? NULL : filter->symbols,
 	};
-	bool keeps_a_key = false;
 
 	for (size_t i = 0; i < columns->count; i++) {
 		enum field field = columns->items[i];
@@ -100,10 +104,9 @@ static void elide_columns(struct table_plan *plan, const struct filter_options *
 			text_put_char(out, '\n');
 		} else {
 			field_list_add(&kept, field);
-			keeps_a_key |= !field_is_metric(field);
 		}
 	}
-	if (keeps_a_key)
+	if (field_list_has_key(&kept) && !plan->report.is_hierarchy)
 		*columns = kept;
 }
 
@@ -127,6 +130,15 @@ static struct error *print_report(const struct invocation *invocation, struct ta
 	return report_print(histogram, &plan->report, sink);
 }
 
+static const char *default_sort(const struct recording_info *info)
+{
+	vec_for_each(event, &info->events) {
+		if ((*event)->attr.type != PERF_TYPE_TRACEPOINT)
+			return "comm,dso,symbol";
+	}
+	return "trace";
+}
+
 static struct error *run(struct invocation *invocation)
 {
 	const struct options *options = invocation->options;
@@ -134,6 +146,7 @@ static struct error *run(struct invocation *invocation)
 	struct browser_options browser = { 0 };
 	AUTO(table_plan_free) struct table_plan plan = { 0 };
 	AUTO(input_close) struct input input = { 0 };
+	AUTO(sample_labels_free) struct sample_labels labels = { 0 };
 	AUTO(profile_destroyp) struct profile *profile = NULL;
 
 	TRY(annotation_flags_parse(options->source, options->syntax, &browser.annotation));
@@ -144,7 +157,7 @@ static struct error *run(struct invocation *invocation)
 		return NULL;
 	if (options->stats)
 		return stats_print(input.reader, console_paged_output());
-	TRY(table_plan_init(&plan, &options->table, "comm,dso,symbol", invocation->common,
+	TRY(table_plan_init(&plan, &options->table, default_sort(input.info), invocation->common,
 			    input.info));
 
 	bool browses = !options->stdio && !has_header && !table_plan_needs_text(&plan) &&
@@ -154,7 +167,9 @@ static struct error *run(struct invocation *invocation)
 		return error_new(ERROR_USAGE,
 				 "--tui needs a terminal, and no flag that asks for text");
 	TRY(input_start(&plan.common, plan.resolve, &input));
-	TRY(table_plan_collect(&plan, input.session, &profile));
+	TRY(sample_labels_init(&labels, input.session, plan.labels));
+	TRY(table_plan_collect(&plan, input.session,
+			       table_plan_needs_labels(&plan) ? &labels.labeler : NULL, &profile));
 	session_warn(input.session);
 	if (!profile->rows.count)
 		notify(console_notifier(), NOTICE_WARNING, "%s: no samples to report",
@@ -174,7 +189,7 @@ const struct verb report_verb = {
 		"--sort, and shows the busiest first, with their call graphs. Each event has a table.\n"
 		"On a terminal it opens a browser, in which ? lists the keys. Elsewhere, or with "
 		"--stdio, it prints the text that perf prints.\n"
-		"The keys are pid, tgid, comm, dso, sym, symoff, symbol_size, parent, cpu, srcline and "
+		"The keys are pid, tgid, comm, dso, sym, symoff, symbol_size, parent, cpu, time, trace, srcline and "
 		"srcfile; for branches dso_from, dso_to, symbol_from, symbol_to, addr_from, addr_to, "
 		"srcline_from, srcline_to, mispredict and cycles; and the numbers overhead, "
 		"overhead_children, overhead_sys, overhead_us, overhead_guest_sys, overhead_guest_us, "
@@ -195,10 +210,10 @@ const struct verb report_verb = {
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_STACKS |
 			FLAGS_SOURCE_TEXT | FLAGS_DUMP,
 	.unsupported =
-		"-H --hierarchy -T --threads --addr2line --asm-raw --branch-history "
-		"--disable-order --group-sort-idx --gtk --itrace --mem-mode --mmaps --ns --objdump "
+		" -T --threads --addr2line --asm-raw --branch-history "
+		"--disable-order --group-sort-idx --gtk --itrace --mem-mode --mmaps --objdump "
 		"--percent-type --pretty --raw-trace --samples --show-on-off-events "
 		"--show-ref-call-graph --socket-filter --stitch-lbr --switch-off --switch-on "
-		"--tasks --time-quantum --total-cycles",
+		"--tasks --total-cycles",
 	.run = run,
 };

@@ -77,7 +77,7 @@ static struct error *plan_graph(struct table_plan *plan, const struct table_flag
 	if (!offer.stacks || plan->profile.by_branch)
 		graph->mode = GRAPH_NONE;
 	plan->histogram.chains = graph->mode != GRAPH_NONE;
-	plan->histogram.callers_first = chosen(callers_first, plan->histogram.children);
+	plan->histogram.callers_first = chosen(callers_first, chosen(flags->children, true));
 	plan->report.graph_skips_own_name =
 		!flags->fields && flags->sort && starts_with(flags->sort, "sym");
 	return NULL;
@@ -142,6 +142,9 @@ static struct error *plan_fields(struct table_plan *plan, const struct table_fla
 	TRY(parse_added(columns, flags->fields, "--fields"));
 	field_list_add_all(columns, order);
 	field_list_add_all(order, columns);
+	if (flags->hierarchy && (flags->fields || flags->separator || !field_list_has_key(order)))
+		return error_new(ERROR_USAGE,
+				 "--hierarchy needs a sort key, and takes neither --fields nor -t");
 	return columns->count ? NULL : error_new(ERROR_USAGE, "--fields names no column");
 }
 
@@ -159,6 +162,22 @@ static struct error *plan_widths(struct column_options *columns, const char *lis
 		list += item.size + (list[item.size] == ',');
 	}
 	return NULL;
+}
+
+static struct error *parse_quantum(const char *text, uint64_t *nanoseconds)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	char *unit;
+	double number = strtod(text, &unit);
+
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		if (streq(*unit ? unit : "ns", units[i]) && number >= 1 && number < 0x1p63) {
+			*nanoseconds = (uint64_t)number;
+			return NULL;
+		}
+		number *= 1000;
+	}
+	return error_new(ERROR_USAGE, "--time-quantum: '%s' is not a time such as 10ms", text);
 }
 
 static struct error *plan_needs(struct table_plan *plan, const struct table_flags *flags,
@@ -192,6 +211,9 @@ static struct error *plan_needs(struct table_plan *plan, const struct table_flag
 	plan->resolve.inlines = shows_stacks;
 	plan->resolve.branches = plan->profile.by_branch;
 	plan->profile.by_cpu = field_list_has(order, FIELD_CPU);
+	plan->labels.by_trace = field_list_has(order, FIELD_TRACE);
+	if (field_list_has(order, FIELD_TIME))
+		TRY(parse_quantum(flags->time_quantum ?: "100ms", &plan->labels.time_quantum));
 	return NULL;
 }
 
@@ -233,10 +255,9 @@ struct error *table_plan_init(struct table_plan *plan, const struct table_flags 
 	*plan = (struct table_plan){
 		.profile = { .by_branch = by_branch },
 		.histogram = {
-			.style = { common->verbose > 0, flags->full_source_paths },
+			.style = { common->verbose > 0, flags->full_source_paths, flags->nanoseconds },
 			.grouping = grouping_of(flags->group, offer),
-			.children = chosen(flags->children, true) && offer.stacks &&
-				    !by_branch,
+			.children = chosen(flags->children, true) && offer.stacks && !by_branch && !flags->hierarchy,
 			.needs_parent = flags->exclude_other,
 			.zoom = { .symbol = flags->symbol_filter },
 		},
@@ -244,7 +265,8 @@ struct error *table_plan_init(struct table_plan *plan, const struct table_flags 
 			.columns = { .separator = flags->separator,
 				     .keeps_empty_events = flags->skip_empty == CHOICE_NO,
 				     .color = console_wants_color() && !flags->separator },
-			.quiet = common->quiet,
+			.is_hierarchy = flags->hierarchy,
+.quiet = common->quiet,
 		},
 		.common = *common,
 		.hides_unresolved = flags->hide_unresolved,
@@ -271,15 +293,18 @@ bool table_plan_needs_text(const struct table_plan *plan)
 {
 	enum graph_mode mode = plan->report.graph.mode;
 
-	return plan->report.columns.separator || mode == GRAPH_FLAT || mode == GRAPH_FOLDED;
+	return plan->report.columns.separator || plan->report.is_hierarchy || mode == GRAPH_FLAT ||
+	       mode == GRAPH_FOLDED;
 }
 
 struct error *table_plan_collect(const struct table_plan *plan, struct session *session,
-				 struct profile **collected)
+				 struct labeler *labeler, struct profile **collected)
 {
 	AUTO(profile_destroyp) struct profile *profile = NULL;
+	struct profile_options options = plan->profile;
 
-	TRY(profile_collect(session, &plan->profile, &profile));
+	options.labeler = labeler;
+	TRY(profile_collect(session, &options, &profile));
 	if (plan->hides_unresolved)
 		TRY(profile_hide_unresolved(profile));
 	if (plan->ignores_callees)

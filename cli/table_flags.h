@@ -3,22 +3,25 @@
 
 #include "cli/common.h"
 #include "output/report.h"
+#include "output/sample_labels.h"
 #include "profile/annotation.h"
 
 struct table_flags {
 	const char *sort, *fields, *widths, *separator;
 	const char *graph; /* -g */
 	const char *parent, *ignore_callees;
+	const char *time_quantum;
 	const char *percent_limit, *percentage, *symbol_filter;
 	enum choice children, group, branches, skip_empty;
-	bool inverted, exclude_other, hide_unresolved, full_source_paths;
-	bool show_samples, show_period, show_modes;
+	bool hierarchy, inverted, exclude_other, hide_unresolved, full_source_paths;
+	bool nanoseconds, show_samples, show_period, show_modes;
 };
 
 /* A zeroed one is empty. It points into itself, so it must not move. */
 struct table_plan {
 	struct resolve_options resolve;
-	struct profile_options profile;
+	struct label_options labels;
+	struct profile_options profile; /* without its labeler */
 	struct histogram_options histogram;
 	struct report_options report;
 	/* For the session. The filters that leave the totals alone are the histogram's. */
@@ -39,9 +42,14 @@ void table_plan_free(struct table_plan *plan);
 /* Whether it asks for something that the browser cannot show. */
 bool table_plan_needs_text(const struct table_plan *plan);
 
-/* Runs the session, and rewrites what it yields as the flags ask. */
+static inline bool table_plan_needs_labels(const struct table_plan *plan)
+{
+	return plan->labels.by_trace || plan->labels.time_quantum;
+}
+
+/* Runs the session, and rewrites what it yields as the flags ask. `labeler` may be NULL. */
 MUST_CHECK struct error *table_plan_collect(const struct table_plan *plan, struct session *session,
-					    struct profile **profile);
+					    struct labeler *labeler, struct profile **profile);
 
 /* How the browser annotates, from --source and -M. */
 MUST_CHECK struct error *annotation_flags_parse(enum choice source, const char *syntax,

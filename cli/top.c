@@ -50,6 +50,8 @@ static const struct flag flags[] = {
 	  "print this many tables as text, and exit" },
 	{ 's', "sort", FLAG_STRING, OPTION(table.sort), "KEYS",
 	  "what makes a row (default dso,sym), as for report" },
+	{ 'H', "hierarchy", FLAG_BOOL, OPTION(table.hierarchy), NULL,
+	  "print an outline, with a level for each key" },
 	{ 0, "fields", FLAG_STRING, OPTION(table.fields), "KEYS", "the columns, as for report" },
 	{ 'n', "show-nr-samples", FLAG_BOOL, OPTION(table.show_samples), NULL,
 	  "add a column of sample counts" },
@@ -175,6 +177,9 @@ static struct error *run(struct invocation *invocation)
 	TRY(plan_capture(options, &capture, &table));
 	TRY(live_feed_open(&live, &capture));
 	TRY(table_plan_init(&plan, &table, "dso,symbol", invocation->common, live.source.info));
+	if (table_plan_needs_labels(&plan))
+		return error_new(ERROR_USAGE,
+				 "top cannot sort by trace or time; record, and use report");
 	plan.histogram.zoom.no_kernel = options->no_kernel;
 	plan.histogram.zoom.no_user = options->no_user;
 	plan.report.max_entries = options->entries;
@@ -215,7 +220,7 @@ const struct verb top_verb = {
 	.common_flags =
 		FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_STACKS | FLAGS_SOURCE_TEXT,
 	.unsupported =
-		"-b --branch-any -D --dump-symtab -f --count-filter -G --cgroup -H --hierarchy "
+		"-b --branch-any -D --dump-symtab -f --count-filter -G --cgroup  "
 		"-j --branch-filter -r --realtime -u --uid --addr2line --all-cgroups --asm-raw "
 		"--branch-history --filter --force --group-sort-idx --namespaces --no-bpf-event "
 		"--num-thread-synthesize --objdump --overwrite --proc-map-timeout --raw-trace "

@@ -5,6 +5,8 @@
 enum {
 	MODE_PREFIX_WIDTH = sizeof("[k] ") - 1,
 	ADDRESS_DIGITS = 16,
+	TIME_WIDTH = 12,
+	TIER_INDENT = 3,
 };
 
 static unsigned natural_width(enum field metric)
@@ -46,7 +48,7 @@ static const struct frame *object_frame(const struct entry *entry, enum field ke
 
 static unsigned measure_key(const struct columns *columns, enum field key)
 {
-	size_t width = strlen(column_title(columns, key));
+	size_t width = key == FIELD_TIME ? TIME_WIDTH : strlen(column_title(columns, key));
 
 	vec_for_each(entry, &columns->table->entries) {
 		const struct key_value *value = entry_value(columns->histogram, *entry, key);
@@ -198,6 +200,7 @@ static bool is_padded_at_end(const struct columns *columns, const struct entry *
 			     enum field field)
 {
 	return !field_is_metric(field) && field != FIELD_SRCLINE && field != FIELD_SRCFILE &&
+	       field != FIELD_TRACE && field != FIELD_TIME &&
 	       !entry_value(columns->histogram, entry, field)->function;
 }
 
@@ -221,6 +224,60 @@ void columns_put_entry(const struct columns *columns, const struct entry *entry,
 		    (i + 1 < fields->count || is_padded_at_end(columns, entry, field)))
 			text_repeat(out, ' ', end - out->size);
 	}
+	text_put_char(out, '\n');
+}
+
+void columns_put_tier_titles(const struct columns *columns, const struct field_list *keys,
+			     struct text *out)
+{
+	const struct field_list *fields = &columns->options->fields;
+	size_t metrics_width = TIER_INDENT * (keys->count - 1), keys_width = 0;
+
+	text_puts(out, "# ");
+	text_repeat(out, ' ', metrics_width);
+	for (size_t i = 0; i < fields->count; i++) {
+		enum field field = fields->items[i];
+
+		if (field_is_metric(field)) {
+			text_printf(out, "%*s  ", (int)columns->widths[field],
+				    column_title(columns, field));
+			metrics_width += columns->widths[field] + 2;
+		}
+	}
+
+	size_t start = out->size;
+
+	for (size_t i = 0; i < keys->count; i++) {
+		const char *title = column_title(columns, keys->items[i]);
+
+		text_printf(out, "%s%s", i ? " / " : "", title + strspn(title, " "));
+		keys_width = MAX(keys_width, i * TIER_INDENT + columns->widths[keys->items[i]]);
+	}
+	keys_width = MAX(keys_width, out->size - start);
+	text_puts(out, "\n# ");
+	text_repeat(out, '.', metrics_width - 2);
+	text_puts(out, "  ");
+	text_repeat(out, '.', keys_width);
+	text_puts(out, "\n#\n");
+}
+
+void columns_put_tier(const struct columns *columns, const struct field_list *keys,
+		      struct tier tier, struct text *out)
+{
+	const struct field_list *fields = &columns->options->fields;
+	struct key_value value =
+		*entry_value(columns->histogram, tier.entry, keys->items[tier.depth]);
+
+	text_repeat(out, ' ', TIER_INDENT * tier.depth);
+	for (size_t i = 0; i < fields->count; i++) {
+		if (field_is_metric(fields->items[i])) {
+			text_puts(out, "  ");
+			column_put_metric(columns, tier.entry, fields->items[i], out);
+		}
+	}
+	text_repeat(out, ' ', TIER_INDENT * (keys->count - 1) + 2);
+	value.text += strspn(value.text, " ");
+	put_key_cut(out, &value, columns->widths[keys->items[tier.depth]]);
 	text_put_char(out, '\n');
 }
 

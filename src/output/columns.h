@@ -1,7 +1,7 @@
 /* The cells and titles of a histogram's table, as wide as perf makes them. */
 #pragma once
 
-#include "profile/histogram.h"
+#include "profile/hierarchy.h"
 
 struct column_options {
 	struct field_list fields;
@@ -26,6 +26,12 @@ struct columns columns_measure(const struct histogram *histogram, const struct e
 /* Whole lines. */
 void columns_put_titles(const struct columns *columns, struct text *out);
 void columns_put_entry(const struct columns *columns, const struct entry *entry, struct text *out);
+
+/* The same for a hierarchy, in which the last column shows one key or another. */
+void columns_put_tier_titles(const struct columns *columns, const struct field_list *keys,
+			     struct text *out);
+void columns_put_tier(const struct columns *columns, const struct field_list *keys,
+		      struct tier tier, struct text *out);
 
 /* Their parts, for those who lay out a line themselves. A key is neither padded nor cut. */
 const char *column_title(const struct columns *columns, enum field field);

@@ -13,7 +13,8 @@ struct table_printer {
 	const struct report_options *options;
 	struct columns columns;
 	struct graph_context graph;
-	VEC(const struct entry *) entries; /* those that are shown */
+	struct hierarchy hierarchy;
+	VEC(struct tier) entries; /* those that are shown */
 
 	size_t round_start, slice_length;
 	struct text slices[SLICES_PER_ROUND];
@@ -22,6 +23,7 @@ struct table_printer {
 static void table_printer_free(struct table_printer *printer)
 {
 	vec_free(&printer->entries);
+	hierarchy_free(&printer->hierarchy);
 	for (size_t i = 0; i < SLICES_PER_ROUND; i++)
 		text_free(&printer->slices[i]);
 }
@@ -42,9 +44,14 @@ static struct error *format_slice(void *context, size_t slice)
 	struct error *error = NULL;
 
 	for (size_t i = start; i < end && !error; i++) {
-		columns_put_entry(&printer->columns, printer->entries.items[i], &out);
+		struct tier tier = printer->entries.items[i];
+
+		if (printer->options->is_hierarchy)
+			columns_put_tier(&printer->columns, &printer->hierarchy.keys, tier, &out);
+		else
+			columns_put_entry(&printer->columns, tier.entry, &out);
 		if (printer->options->graph.mode != GRAPH_NONE)
-			error = call_graph_print(&printer->graph, printer->entries.items[i], &out);
+			error = call_graph_print(&printer->graph, tier.entry, &out);
 	}
 	printer->slices[slice] = out;
 	return error;
@@ -82,7 +89,35 @@ static void put_heading(const struct table_printer *printer, struct text *out)
 	text_puts(out, "\n# Event count (approx.): ");
 	text_put_unsigned(out, total.period, 0);
 	text_puts(out, "\n#\n");
-	columns_put_titles(&printer->columns, out);
+	if (printer->options->is_hierarchy)
+		columns_put_tier_titles(&printer->columns, &printer->hierarchy.keys, out);
+	else
+		columns_put_titles(&printer->columns, out);
+}
+
+static struct error *offer(struct table_printer *printer, struct tier tier)
+{
+	const struct report_options *options = printer->options;
+	bool is_full = options->max_entries && printer->entries.count == options->max_entries;
+
+	if (is_full || !report_shows(options, printer->columns.table, tier.entry))
+		return NULL;
+	return vec_push(&printer->entries, tier);
+}
+
+static struct error *choose_entries(struct table_printer *printer)
+{
+	const struct event_table *table = printer->columns.table;
+
+	if (printer->options->is_hierarchy) {
+		TRY(hierarchy_build(printer->columns.histogram, table, &printer->hierarchy));
+		vec_for_each(tier, &printer->hierarchy.tiers)
+			TRY(offer(printer, *tier));
+	} else {
+		vec_for_each(entry, &table->entries)
+			TRY(offer(printer, (struct tier){ *entry }));
+	}
+	return NULL;
 }
 
 static struct error *print_table(const struct histogram *histogram, const struct event_table *table,
@@ -97,12 +132,7 @@ static struct error *print_table(const struct histogram *histogram, const struct
 			   options->graph_skips_own_name, options->columns.color },
 	};
 
-	vec_for_each(entry, &table->entries) {
-		if (options->max_entries && printer.entries.count == options->max_entries)
-			break;
-		if (report_shows(options, table, *entry))
-			TRY(vec_push(&printer.entries, *entry));
-	}
+	TRY(choose_entries(&printer));
 	if (!options->quiet)
 		put_heading(&printer, &out);
 	TRY(text_flush(&out, sink));

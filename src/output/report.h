@@ -8,6 +8,7 @@ struct report_options {
 	struct column_options columns;
 	struct graph_options graph;
 	bool graph_skips_own_name;
+	bool is_hierarchy; /* needs a key, and no children */
 	double percent_limit;
 	size_t max_entries;	 /* of each table; 0 for all */
 	const char *time_slices; /* for the heading; or NULL */

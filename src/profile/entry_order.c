@@ -5,7 +5,7 @@ struct ordering {
 	size_t event_count;
 };
 
-static int compare_keys(const struct key_value *a, const struct key_value *b)
+int compare_keys(const struct key_value *a, const struct key_value *b)
 {
 	return COMPARE(a->rank, b->rank) ?: a->text == b->text ? 0 : strcmp(a->text, b->text);
 }
@@ -46,11 +46,10 @@ static int compare_entries(const void *left, const void *right, void *context)
 	return COMPARE(a->number, b->number);
 }
 
-void sort_entries(const struct histogram *histogram, struct event_table *table)
+void sort_entries(const struct histogram *histogram, size_t event_count, void *items, size_t count,
+		  size_t item_size)
 {
-	struct ordering ordering = { histogram, table->events.count };
-
-	if (table->entries.count > 1)
-		qsort_r(table->entries.items, table->entries.count, sizeof(struct entry *),
-			compare_entries, &ordering);
+	if (count > 1)
+		qsort_r(items, count, item_size, compare_entries,
+			&(struct ordering){ histogram, event_count });
 }

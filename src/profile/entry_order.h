@@ -3,4 +3,8 @@
 
 #include "profile/histogram.h"
 
-void sort_entries(const struct histogram *histogram, struct event_table *table);
+int compare_keys(const struct key_value *a, const struct key_value *b);
+
+/* Sorts items that each begin with a pointer to an entry. */
+void sort_entries(const struct histogram *histogram, size_t event_count, void *items, size_t count,
+		  size_t item_size);

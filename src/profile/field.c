@@ -15,7 +15,9 @@ const struct field_info field_infos[FIELD_COUNT] = {
 	[FIELD_CPU] = { "cpu", "CPU", KIND_ROW },
 	[FIELD_SRCLINE] = { "srcline", "Source:Line", KIND_FRAME, true },
 	[FIELD_SRCFILE] = { "srcfile", "Source File", KIND_FRAME, true },
+	[FIELD_TRACE] = { "trace", "Trace output", KIND_ROW },
 	[FIELD_SYMBOL_SIZE] = { "symbol_size", "Symbol size", KIND_FUNCTION },
+	[FIELD_TIME] = { "time", "Time", KIND_ROW },
 	[FIELD_SYMOFF] = { "symoff", "Symbol Offset", KIND_FRAME },
 
 	[FIELD_OVERHEAD] = { "overhead", "Overhead" },
@@ -40,42 +42,24 @@ const struct field_info field_infos[FIELD_COUNT] = {
 };
 
 /* perf's keys that we lack. Some would otherwise pass for abbreviations of ours. */
-static const char *const missing_keys[] = {
-	"abort",
-	"addr",
-	"blocked",
-	"cgroup",
-	"cgroup_id",
-	"code_page_size",
-	"data_page_size",
-	"dcacheline",
-	"dso_daddr",
-	"dso_size",
-	"in_tx",
-	"ins_lat",
-	"local_ins_lat",
-	"local_weight",
-	"locked",
-	"mem",
-	"phys_daddr",
-	"simd",
-	"snoop",
-	"socket",
-	"symbol_daddr",
-	"symbol_iaddr",
-	"tlb",
-	"transaction",
-	"type",
-	"typeoff",
-	"weight",
-	"time",
-	"trace",
-};
+static const char missing_keys[] =
+	"abort addr blocked cgroup cgroup_id code_page_size data_page_size dcacheline dso_daddr"
+	" dso_size in_tx ins_lat local_ins_lat local_weight locked mem phys_daddr simd snoop socket"
+	" symbol_daddr symbol_iaddr tlb trace_fields transaction type typeoff weight";
 
 bool field_list_has(const struct field_list *list, enum field field)
 {
 	for (size_t i = 0; i < list->count; i++) {
 		if (list->items[i] == field)
+			return true;
+	}
+	return false;
+}
+
+bool field_list_has_key(const struct field_list *list)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		if (!field_is_metric(list->items[i]))
 			return true;
 	}
 	return false;
@@ -96,11 +80,12 @@ void field_list_add_all(struct field_list *list, const struct field_list *more)
 static struct error *add_named(struct field_list *list, struct slice name, const char *flag)
 {
 	AUTO(text_free) struct text known = { 0 };
+	struct slice rest = slice_of(missing_keys), word;
 
-	for (size_t i = 0; i < ARRAY_SIZE(missing_keys); i++) {
-		if (slice_is(name, missing_keys[i]))
-			return error_new(ERROR_USAGE, "%s: perf's key '%s' is not supported", flag,
-					 missing_keys[i]);
+	while (scan_word(&rest, &word)) {
+		if (word.size == name.size && memcmp(word.data, name.data, name.size) == 0)
+			return error_new(ERROR_USAGE, "%s: perf's key '%.*s' is not supported",
+					 flag, SLICE_ARGS(name));
 	}
 	for (enum field field = 0; field < FIELD_COUNT; field++) {
 		if (strncasecmp(name.data, field_infos[field].name, name.size) == 0) {
@@ -186,6 +171,18 @@ static struct key_value cpu_value(uint32_t cpu, struct text *scratch)
 	return (struct key_value){ .text = text_string(scratch), .rank = cpu };
 }
 
+static struct key_value time_value(uint64_t time, struct key_style style, struct text *scratch)
+{
+	uint64_t second = 1000000000;
+
+	text_put_unsigned(scratch, time / second, 0);
+	text_put_char(scratch, '.');
+	text_put_unsigned_digits(scratch, time % second / (style.nanoseconds ? 1 : 1000),
+				 style.nanoseconds ? 9 : 6);
+	return (struct key_value){ .text = text_string(scratch),
+				   .rank = (int64_t)(time & INT64_MAX) };
+}
+
 static const char *source_file(const struct frame *frame, bool full_path)
 {
 	return full_path ? frame->file : path_base_name(frame->file);
@@ -213,11 +210,6 @@ void put_source_line(struct text *out, const struct frame *frame, bool full_path
 	}
 }
 
-static const struct frame *innermost(const struct frame *frame)
-{
-	return frame->inlined_count ? frame->inlined : frame;
-}
-
 static struct key_value line_value(const struct frame *frame, struct key_style style,
 				   struct text *scratch)
 {
@@ -240,9 +232,9 @@ static struct key_value branch_value(enum field field, const struct profile_row 
 	case FIELD_SYMBOL_TO:
 		return symbol_value(row->branch_target);
 	case FIELD_SRCLINE_FROM:
-		return line_value(innermost(row->leaf), style, scratch);
+		return line_value(frame_innermost(row->leaf), style, scratch);
 	case FIELD_SRCLINE_TO:
-		return line_value(innermost(row->branch_target), style, scratch);
+		return line_value(frame_innermost(row->branch_target), style, scratch);
 	case FIELD_ADDR_FROM:
 		return symbol_offset_value(row->leaf, scratch);
 	case FIELD_ADDR_TO:
@@ -259,7 +251,7 @@ struct key_value key_value_of(enum field field, const struct subject *subject,
 {
 	const struct profile_row *row = subject->row;
 	const struct frame *frame = subject->frame;
-	const struct frame *source = subject->is_leaf ? innermost(frame) : frame;
+	const struct frame *source = subject->is_leaf ? frame_innermost(frame) : frame;
 
 	scratch->size = 0;
 	switch (field) {
@@ -275,6 +267,10 @@ struct key_value key_value_of(enum field field, const struct subject *subject,
 					   .rank = !subject->parent };
 	case FIELD_CPU:
 		return cpu_value(row->cpu, scratch);
+	case FIELD_TRACE:
+		return (struct key_value){ .text = row->label->trace };
+	case FIELD_TIME:
+		return time_value(row->label->time, style, scratch);
 	case FIELD_DSO:
 		return object_value(frame, style);
 	case FIELD_SYMBOL:

@@ -18,7 +18,9 @@ enum field {
 	FIELD_CPU,
 	FIELD_SRCLINE,
 	FIELD_SRCFILE,
+	FIELD_TRACE,
 	FIELD_SYMBOL_SIZE,
+	FIELD_TIME,
 	FIELD_SYMOFF,
 
 	FIELD_OVERHEAD,
@@ -82,6 +84,7 @@ struct field_list {
 };
 
 bool field_list_has(const struct field_list *list, enum field field);
+bool field_list_has_key(const struct field_list *list);
 void field_list_add(struct field_list *list, enum field field);
 void field_list_add_all(struct field_list *list, const struct field_list *more);
 /* Adds the fields of "comm,dso,sym". `flag` is for the error. */
@@ -98,7 +101,7 @@ struct subject {
 };
 
 struct key_style {
-	bool full_object_paths, full_source_paths;
+	bool full_object_paths, full_source_paths, nanoseconds;
 };
 
 /* Values are equal if all members are, and are ordered by rank and then by text. */

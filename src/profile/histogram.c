@@ -332,7 +332,8 @@ struct error *histogram_build(const struct profile *profile,
 	histogram->options = *options;
 	TRY(fill(histogram));
 	vec_for_each(table, &histogram->tables)
-		sort_entries(histogram, table);
+		sort_entries(histogram, table->events.count, table->entries.items,
+			     table->entries.count, sizeof(struct entry *));
 	*built = TAKE(histogram);
 	return NULL;
 }

@@ -92,6 +92,7 @@ static struct error *count_sample(struct consumer *consumer, const struct worker
 {
 	struct collector *collector = container_of(consumer, struct collector, consumer);
 	struct tally *tally = &collector->tallies.items[worker->number];
+	struct labeler *labeler = collector->options->labeler;
 
 	if (unlikely(row_size(sample->depth) > tally->probe_capacity)) {
 		tally->probe = TRY_ALLOC(realloc(tally->probe, 2 * row_size(sample->depth)));
@@ -110,6 +111,8 @@ static struct error *count_sample(struct consumer *consumer, const struct worker
 	};
 	for (size_t i = 0; i < sample->depth; i++)
 		tally->probe->stack[i] = sample->stack[i].frame;
+	if (labeler)
+		TRY(labeler->label(labeler, worker, sample, &tally->probe->label));
 	return collector->options->by_branch ? count_branches(tally, sample) : count_probe(tally);
 }
 

@@ -19,13 +19,27 @@ static inline void weight_add(struct weight *sum, struct weight more)
 	sum->period += more.period;
 }
 
+/* What tells samples apart when a view sorts by it. Equal labels are the same pointer. */
+struct row_label {
+	uint64_t time;
+	const char *trace;
+};
+
+/* Embed one. It is called on every worker. */
+struct labeler {
+	struct error *(*label)(struct labeler *labeler, const struct worker *worker,
+			       const struct resolved_sample *sample,
+			       const struct row_label **label);
+};
+
 struct profile_row {
 	struct weight weight;
 	uint64_t first_sequence;
 
 	const struct event *event;
 	const struct thread_name *thread;
-	const struct frame *leaf; /* the physical frame of the ip; by branch, of its source */
+	const struct row_label *label; /* NULL without a labeler */
+	const struct frame *leaf;      /* the physical frame of the ip; by branch, of its source */
 	const struct frame *branch_target; /* by branch only */
 	uint32_t cpu;			   /* NO_CPU unless by CPU */
 	uint16_t branch_cycles;		   /* by branch only, as is the next */
@@ -44,6 +58,7 @@ enum branch_prediction {
 
 /* Stacks, inlines and lines are there if the session resolves them. */
 struct profile_options {
+	struct labeler *labeler; /* optional */
 	bool by_cpu;
 	bool by_branch; /* each recorded branch counts once, in place of its sample */
 };
