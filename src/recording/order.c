@@ -8,38 +8,48 @@ static inline bool comes_before(const struct run *a, const struct run *b)
 	return a->time < b->time || (a->time == b->time && a->sequence < b->sequence);
 }
 
-static inline void exchange(struct run *a, struct run *b)
+static inline void exchange(struct run **a, struct run **b)
 {
-	struct run kept = *a;
+	struct run *kept = *a;
 
 	*a = *b;
 	*b = kept;
 }
 
-static void sift_up(struct run *heap, size_t at)
+static void sift_up(struct run **heap, size_t at)
 {
-	for (; at && comes_before(&heap[at], &heap[(at - 1) / 2]); at = (at - 1) / 2)
+	for (; at && comes_before(heap[at], heap[(at - 1) / 2]); at = (at - 1) / 2)
 		exchange(&heap[at], &heap[(at - 1) / 2]);
 }
 
-static inline void sift_down(struct run *heap, size_t count)
+static inline void sift_down(struct run **heap, size_t count)
 {
 	for (size_t at = 0, child; (child = 2 * at + 1) < count; at = child) {
-		child += child + 1 < count && comes_before(&heap[child + 1], &heap[child]);
-		if (!comes_before(&heap[child], &heap[at]))
+		child += child + 1 < count && comes_before(heap[child + 1], heap[child]);
+		if (!comes_before(heap[child], heap[at]))
 			break;
 		exchange(&heap[at], &heap[child]);
 	}
+}
+
+static void free_run(struct run *run)
+{
+	if (run)
+		block_release(run->block);
+	free(run);
 }
 
 static struct error *end_run(struct order *order)
 {
 	if (!order->growing.block)
 		return NULL;
-	TRY(vec_push(&order->heap, order->growing));
+
+	AUTO_FREE struct run *run = TRY_ALLOC(malloc(sizeof(*run)));
+
+	*run = order->growing;
+	order->newest = order->heap.count ? MAX(order->newest, run->last_time) : run->last_time;
+	TRY(vec_push(&order->heap, TAKE(run)));
 	sift_up(order->heap.items, order->heap.count - 1);
-	order->newest = order->heap.count == 1 ? order->growing.last_time
-					       : MAX(order->newest, order->growing.last_time);
 	order->growing = (struct run){ 0 };
 	return NULL;
 }
@@ -86,7 +96,7 @@ struct error *order_release_half(struct order *order)
 
 	TRY(end_run(order));
 	vec_for_each(run, &order->heap)
-		TRY(vec_push(&ends, run->last_time));
+		TRY(vec_push(&ends, (*run)->last_time));
 	TRY(sort_by_key(ends.items, ends.count, sizeof(uint64_t)));
 	order->released_until = ends.count ? ends.items[ends.count / 2] : 0;
 	return NULL;
@@ -108,11 +118,11 @@ static inline bool load_head(struct run *run, const struct recording_info *info)
 
 void order_take(struct order *order, const struct recording_info *info, struct record *record)
 {
-	struct run *run = order->heap.items;
+	struct run *run = order->heap.items[0];
 
 	if (unlikely(order->spent))
-		block_release(TAKE(order->spent));
-	*record = record_at(run->next);
+		free_run(TAKE(order->spent));
+	record_set(record, run->next);
 	record->size = (uint16_t)MIN(MAX(record->size, RECORD_HEADER_SIZE),
 				     (size_t)(run->end - run->next));
 	record->event = run->event;
@@ -123,8 +133,8 @@ void order_take(struct order *order, const struct recording_info *info, struct r
 	run->next += record->size;
 	run->offset += run->was_compressed ? 0 : record->size;
 	if (unlikely(!load_head(run, info))) {
-		order->spent = run->block;
-		*run = order->heap.items[--order->heap.count];
+		order->spent = run;
+		order->heap.items[0] = order->heap.items[--order->heap.count];
 	}
 	sift_down(order->heap.items, order->heap.count);
 }
@@ -132,9 +142,9 @@ void order_take(struct order *order, const struct recording_info *info, struct r
 void order_free(struct order *order)
 {
 	vec_for_each(run, &order->heap)
-		block_release(run->block);
+		free_run(*run);
 	block_release(order->growing.block);
-	block_release(order->spent);
+	free_run(order->spent);
 	vec_free(&order->heap);
 	*order = (struct order){ 0 };
 }

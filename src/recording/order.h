@@ -22,12 +22,12 @@ struct run {
 
 /* A zeroed one is empty. */
 struct order {
-	VEC(struct run) heap;
+	VEC(struct run *) heap;
 	struct run growing; /* not in the heap yet; it has no block if there is none */
 	uint64_t sequence;
 	uint64_t newest, newest_of_last_round;
 	uint64_t released_until;
-	struct block *spent; /* holds the record that was taken last */
+	struct run *spent; /* holds the record that was taken last */
 };
 
 MUST_CHECK struct error *order_start_run(struct order *order, const struct cut_record *cut,
@@ -52,7 +52,7 @@ MUST_CHECK struct error *order_release_half(struct order *order);
 
 static inline bool order_has_released(const struct order *order)
 {
-	return order->heap.count && order->heap.items[0].time <= order->released_until;
+	return order->heap.count && order->heap.items[0]->time <= order->released_until;
 }
 
 /* Takes the oldest record, which is valid until the next call. */

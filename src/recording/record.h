@@ -121,15 +121,27 @@ static inline bool record_is_from_tool(const struct record *record)
 	return record->type >= RECORD_HEADER_ATTR;
 }
 
-/* A record of which only the header is known. */
-static inline struct record record_at(const uint8_t *data)
+/* Clears the record, and fills in what its header says. */
+static inline void record_set(struct record *record, const uint8_t *data)
 {
 	struct record_header header;
 
+	/* Member by member: copying a freshly built struct stalls the CPU for longer than all else.
+	 */
 	memcpy(&header, data, sizeof(header));
-	return (struct record){
-		.data = data, .type = header.type, .misc = header.misc, .size = header.size
-	};
+	memset(record, 0, sizeof(*record));
+	record->data = data;
+	record->type = header.type;
+	record->misc = header.misc;
+	record->size = header.size;
+}
+
+static inline struct record record_at(const uint8_t *data)
+{
+	struct record record;
+
+	record_set(&record, data);
+	return record;
 }
 
 struct record_source {

@@ -50,14 +50,14 @@ static const struct event *event_of(const struct recording_info *info, const str
 	if (!id || !word_at(id))
 		return first;
 
-	const struct event *event = recording_event_by_id(info, word_at(id));
+	const struct event *event = table_get(&info->events_by_id, word_at(id));
 
 	return event || record->type == RECORD_SAMPLE ? event : first;
 }
 
 bool record_identify(const struct recording_info *info, const uint8_t *data, struct record *record)
 {
-	*record = record_at(data);
+	record_set(record, data);
 	if (likely(!record_is_from_tool(record) && info->events.count))
 		record->event = event_of(info, record);
 	if (unlikely(!record->event))

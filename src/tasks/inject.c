@@ -186,7 +186,9 @@ struct error *inject_build_ids(struct session *session, enum inject_scope scope,
 	TRY(borrow_info(info, &stamped));
 	TRY(stamp_all(&stamped, &list));
 
-	output.compression_level = info->features[FEATURE_COMPRESSED].data ? 1 : 0;
+	/* Some of perf's verbs cannot read a compressed pipe. */
+	output.compression_level =
+		info->features[FEATURE_COMPRESSED].data && !output.is_pipe ? 1 : 0;
 	TRY(writer_create(&output, &stamped.info, &writer));
 	TRY(copy_records(reader, writer));
 	return writer_finish(writer);
