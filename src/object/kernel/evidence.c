@@ -61,8 +61,8 @@ uint64_t check_reference(const struct object *kernel, const struct landmarks *ma
 
 	if (!identity->reference_address.value)
 		object_to(objection,
-			  "record with sysctl kernel.kptr_restrict=0; "
-			  "--trust-symbols assumes that the kernel has not moved",
+			  "record with sysctl kernel.kptr_restrict=0, "
+			  "or pass that boot's /proc/kallsyms as --kallsyms",
 			  "the recording does not say where the kernel was");
 	else if (!mark || !*mark)
 		object_to(objection, NULL, "it lacks %s, by which the recording places the kernel",

@@ -36,7 +36,11 @@ static struct error *examine_kernel(struct object *kernel, struct listing *listi
 	if (!kallsyms || kallsyms->is_restricted)
 		return NULL;
 
-	uint64_t reference = check_reference(kernel, &kallsyms->landmarks, objection);
+	/* A restricted recording has no reference, but the user may have saved that boot's list. */
+	bool is_of_that_boot = !recorded && snapshot->is_vouched_for &&
+			       streq(snapshot->kallsyms_file.kind, "kallsyms");
+	uint64_t reference =
+		is_of_that_boot ? 0 : check_reference(kernel, &kallsyms->landmarks, objection);
 
 	listing->group = &kallsyms->core;
 	listing->origin = (struct segment){ FILE_OFFSET(recorded), LINK_ADDR(reference) };

@@ -1,0 +1,224 @@
+"""perfsym inside real kernels, against what their kallsyms said while it recorded."""
+
+import bisect
+import json
+import lzma
+import re
+from collections import defaultdict
+
+import pytest
+from support import vm
+from support.kernels import Image, frames, parse_frames, tool, write
+from support.perfdata import Recording
+from support.tools import perfsym, run
+
+pytestmark = pytest.mark.vm
+
+MODULES = ["algif_hash", "wp512", "streebog_generic", "vfat", "nf_tables", "btrfs"]
+
+SCRIPT = """
+names() { out=$1; shift; perfsym script -F ip,sym,symoff,dso --no-inline "$@" >$out 2>$out.err; }
+both() { names $1-ids -i ids.data; names $1-no-ids -i no-ids.data; }
+code() { out=$1; shift; perfsym script -G -F ip,dso,insn -i ids.data "$@" >$out; }
+# Taking the place of the old file, as `make modules_install` does.
+install() { cp $1 /tmp/new; mv /tmp/new $KO; }
+
+modprobe -a algif_hash vfat nf_tables btrfs wp512
+KO=$(find /lib/modules -name 'wp512.ko*')
+cp /proc/kallsyms /proc/modules .
+perfsym record -N -F 499 -g -o ids.data hashing wp512-generic
+perf record -N -F 499 -g -e cpu-clock -o no-ids.data hashing wp512-generic
+
+both vmlinux
+names kallsyms-ids -i ids.data --ignore-vmlinux
+code live
+code stored --no-kcore
+perfsym why --json -i ids.data >why.json
+
+perfsym check kallsyms >check
+sed 's/ vfs_read$/ vfs_reed/' kallsyms >/tmp/doctored
+perfsym check kallsyms --kallsyms /tmp/doctored >check-doctored || echo $? >check-status
+
+echo 1 >/proc/sys/kernel/kptr_restrict
+echo 'user:x:1000:1000::/tmp:/bin/sh' >/etc/passwd
+chmod 755 / /out && chmod 644 ids.data
+su user -c '/usr/bin/perfsym why --json -f -i /out/ids.data --ignore-vmlinux' >why-restricted.json
+su user -c '/usr/bin/perfsym script -f -i /out/ids.data -F ip,sym,symoff,dso --no-inline' >restricted
+
+# From here on, the module's debug file would answer everything.
+umount /usr/lib/debug
+rmmod wp512 && sleep 1
+modprobe -a streebog_generic wp512
+cp /proc/modules modules-reloaded
+both reloaded
+code live-reloaded
+mv $KO /tmp/original
+both reloaded-without-file
+
+sleep 1 && install /rebuilt.ko
+both rebuilt-installed
+rmmod wp512 && insmod /rebuilt.ko
+grep -q rebuilt_function /proc/kallsyms
+both rebuilt-loaded
+"""
+
+
+def rebuild(kernel, folder):
+    """wp512 with another build-id and another name for its hot function, at the same size."""
+    (path,) = kernel.module_files("wp512")
+    code = lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
+    build_id = bytes.fromhex(Image(write(folder / "wp512.ko", code), None, None).build_id)
+    copy = write(folder / "wp512.ko", code.replace(build_id, build_id[::-1]))
+    objcopy = tool(vm.BOARDS[kernel.arch].machine, "objcopy")
+    run(objcopy, "--redefine-sym", "wp512_process_buffer=rebuilt_function", copy)
+    return copy
+
+
+class Kallsyms:
+    def __init__(self, path):
+        self.names, self.owners = defaultdict(set), {}
+        for address, kind, name, *module in map(str.split, path.read_text().splitlines()):
+            if kind in "tTwW" and not name.startswith(("$", ".L")):
+                self.names[int(address, 16)].add(name)
+                self.owners[int(address, 16)] = module[0].strip("[]") if module else "kernel"
+        self.addresses = sorted(self.names)
+
+    def assert_right(self, found, unknown=()):
+        """Each kernel frame has the kernel's own answer, or is in one of the `unknown` objects."""
+        for frame in (frame for frame in found if frame.address >> 63):
+            # A call that never returns belongs to the function before the next one's padding.
+            address = (
+                frame.address - (frame.offset or 0) if self.is_padding(frame) else frame.address
+            )
+            start = self.addresses[bisect.bisect_right(self.addresses, address) - 1]
+            assert frame.owner == self.owners[start], frame
+            if frame.owner in unknown:
+                assert frame.symbol == "[unknown]"
+            elif frame.symbol not in (".plt", ".text.ftrace_trampoline"):
+                assert frame.symbol in self.names[start], frame
+                assert frame.offset == frame.address - start, frame
+
+    def is_padding(self, frame):
+        return any(name.startswith("__pfx_") for name in self.names.get(frame.address, ()))
+
+
+@pytest.fixture(scope="module", params=vm.KERNELS)
+def kernel(request):
+    return vm.kernel(request.param)
+
+
+@pytest.fixture(scope="module")
+def out(kernel, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("vm")
+    return vm.boot(
+        kernel,
+        folder,
+        SCRIPT,
+        modules=MODULES,
+        programs=[kernel.compile(folder / "hashing", "-O1", "kernel/hashing.c"), "perf"],
+        trees=[] if kernel.arch == "amd64" else [vm.packages(kernel, "linux-perf")],
+        files={"/rebuilt.ko": rebuild(kernel, folder)},
+        debug=True,
+    )
+
+
+@pytest.fixture(scope="module")
+def kallsyms(out):
+    return Kallsyms(out / "kallsyms")
+
+
+def read_frames(path):
+    found = parse_frames(path.read_text())
+    assert {"kernel", "wp512", "algif_hash"} <= {frame.owner for frame in found}
+    return found
+
+
+def read_code(path, name):
+    return [line.partition("insn:")[2] for line in path.read_text().splitlines() if name in line]
+
+
+def kernel_sources(path):
+    objects = json.loads(path.read_text())["objects"]
+    return next(each for each in objects if each["name"] == "[kernel.kallsyms]")["sources"]
+
+
+@pytest.mark.parametrize("ids", ["ids", "no-ids"])
+@pytest.mark.parametrize("moment", ["vmlinux", "reloaded", "reloaded-without-file"])
+def test_names(out, kallsyms, moment, ids):
+    kallsyms.assert_right(read_frames(out / f"{moment}-{ids}"))
+    assert ("unverified" in (out / f"{moment}-{ids}.err").read_text()) == (ids == "no-ids")
+
+
+def test_vmlinux_and_kallsyms_give_the_same_names(out):
+    used = [each for each in kernel_sources(out / "why.json") if "symbols" in each["used_for"]]
+    assert [(each["kind"], each["verdict"]) for each in used] == [("vmlinux", "verified")]
+    assert read_frames(out / "vmlinux-ids") == read_frames(out / "kallsyms-ids")
+
+
+def test_the_module_did_move(out):
+    before, after = (
+        re.search(r"^wp512 .* (0x\w+)", (out / name).read_text(), re.MULTILINE)[1]
+        for name in ("modules", "modules-reloaded")
+    )
+    assert before != after
+
+
+@pytest.mark.parametrize("ids", ["ids", "no-ids"])
+def test_a_rebuilt_module_gives_no_wrong_name(out, kallsyms, ids):
+    kallsyms.assert_right(read_frames(out / f"rebuilt-installed-{ids}"))
+    kallsyms.assert_right(read_frames(out / f"rebuilt-loaded-{ids}"), unknown={"wp512"})
+
+
+def test_live_code(out):
+    for name in ("kernel", "wp512"):
+        live, stored = read_code(out / "live", name), read_code(out / "stored", name)
+        assert all(live)
+        assert sum(a == b for a, b in zip(live, stored, strict=True)) > len(live) / 3
+    # Function entries are patched at boot.
+    assert read_code(out / "live", "kernel") != read_code(out / "stored", "kernel")
+
+
+def test_another_modules_live_code_is_not_used(out):
+    assert read_code(out / "live-reloaded", "kernel") == read_code(out / "live", "kernel")
+    lengths = [map(len, read_code(out / name, "wp512")) for name in ("live-reloaded", "stored")]
+    assert list(lengths[0]) == list(lengths[1])
+
+
+def test_an_ordinary_user_under_kptr_restrict(out, kallsyms):
+    kallsyms.assert_right(read_frames(out / "restricted"))
+    sources = kernel_sources(out / "why-restricted.json")
+    hidden = next(each for each in sources if each["path"] == "/proc/kallsyms")
+    assert hidden["verdict"] == "rejected"
+    assert "kptr_restrict" in hidden["fix"]
+
+
+def test_check_kallsyms(out):
+    assert (out / "check").read_text().endswith(" 0 mismatches\n")
+    assert (out / "check-status").read_text() == "3\n"
+    assert " vfs_reed\n" in (out / "check-doctored").read_text()
+
+
+def test_files_alone_give_the_loaders_layout(kernel, out, kallsyms, tmp_path):
+    """For every function of every loaded module, with no build-id and no kallsyms."""
+    recording = Recording(arch=vm.BOARDS[kernel.arch].machine, release=kernel.release)
+    loaded = [line.split() for line in (out / "modules").read_text().splitlines()]
+    for name, size, _, _, _, start, *_ in loaded:
+        recording.module_map(int(start, 16), int(size), f"[{name}]")
+    listed = {name for name, *_ in loaded}
+    functions = [
+        address
+        for address, names in kallsyms.names.items()
+        if kallsyms.owners[address] in listed and not all(n.startswith("__") for n in names)
+    ]
+    for address in functions:
+        recording.sample(address)
+    found = frames(recording.write(tmp_path / "d"), "--root", kernel.root)
+    assert len(found) == len(functions) > 2000
+    kallsyms.assert_right(found)
+
+
+def test_lines_and_inlines(kernel, out):
+    flags = "--root", kernel.debug_root, "-G", "-F", "ip,sym,srcline"
+    text = perfsym("script", "-i", out / "ids.data", *flags).stdout
+    assert re.search(r"wp512_process_buffer\n +wp512\.c:\d+", text)
+    assert re.search(r"\n +(read_write|socket|common|syscall)\.c:\d+", text)

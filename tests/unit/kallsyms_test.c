@@ -1,0 +1,133 @@
+#include "object/kernel/kallsyms.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "object/kernel/module_list.h"
+#include "object/kernel/root.h"
+#include "unit.h"
+
+static struct error *parse(const char *string, struct kallsyms *kallsyms)
+{
+	struct contents text = { (uint8_t *)strdup(string), strlen(string) };
+
+	return kallsyms_parse(&text, "saved", kallsyms);
+}
+
+TEST(groups_are_sorted_by_address)
+{
+	AUTO(kallsyms_free) struct kallsyms kallsyms = { 0 };
+
+	assert_ok(parse("c1000020 T _etext\n"
+			"f8001010 t second\t[one]\n"
+			"         w undefined\n"
+			"f8002000 t other\t[two]\n"
+			"f8000000 d data [one]\n"
+			"f8001008 t first\t[one]\n"
+			"c1000000 T _text",
+			&kallsyms));
+
+	const struct kallsyms_group *one = kallsyms_module(&kallsyms, "one");
+
+	assert_int_equal(kallsyms.core.entries.count, 2);
+	assert_int_equal(kallsyms.landmarks.etext - kallsyms.landmarks.text, 0x20);
+	assert_string_equal(one->entries.items[1].name, "first");
+	assert_int_equal(kallsyms_group_base(one), 0xf8001000);
+	assert_int_equal(one->last_code, 0xf8001010);
+	assert_null(kallsyms_module(&kallsyms, "three"));
+}
+
+/* The fast path must take exactly the addresses that strtoull() does. */
+TEST(any_byte_in_an_address)
+{
+	uint64_t seed = 1;
+
+	for (int column = 1; column < 15; column++) {
+		for (int byte = '!'; byte < 256; byte++) {
+			AUTO(kallsyms_free) struct kallsyms kallsyms = { 0 };
+			char line[32], *end;
+
+			snprintf(line, sizeof(line), "%016" PRIx64 " T name",
+				 next_random(&seed) | (uint64_t)1 << 63);
+			line[column] = (char)byte;
+
+			uint64_t address = strtoull(line, &end, 16);
+
+			if (*end != ' ') {
+				assert_fails(parse(line, &kallsyms), "saved: line 1");
+				continue;
+			}
+			assert_ok(parse(line, &kallsyms));
+			assert_int_equal(kallsyms.core.entries.items[0].address, address);
+		}
+	}
+}
+
+TEST(bad_lines_are_named)
+{
+	static const char *const texts[] = {
+		"1 T a\n\nffffffff81000000 T\n",     "1 T a\n\nffffffff81000000 name\n",
+		"1 T a\n\n1 T two words\n",	     "1 T a\n\n1 t name [open\n",
+		"1 T a\n\n1 t name [module] more\n", "1 T a\n\n1ffffffff81000000 T wide\n",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		AUTO(kallsyms_free) struct kallsyms kallsyms = { 0 };
+
+		assert_fails(parse(texts[i], &kallsyms), "saved: line 3");
+	}
+}
+
+TEST(hidden_addresses)
+{
+	AUTO(kallsyms_free) struct kallsyms kallsyms = { 0 };
+
+	assert_ok(parse("0000000000000000 T _text\n          (null) t a\t[one]\n", &kallsyms));
+	assert_true(kallsyms.is_restricted);
+}
+
+static struct error *parse_list(const char *text, struct module_list *list)
+{
+	return module_list_parse((struct bytes){ (const uint8_t *)text, strlen(text) }, "saved",
+				 list);
+}
+
+TEST(module_lists)
+{
+	AUTO(module_list_free) struct module_list list = { 0 };
+	AUTO(module_list_free) struct module_list bad = { 0 };
+
+	assert_ok(parse_list("vfat 24576 1 - Live 0xffffffffc0587000 (OE)\n"
+			     "fat 90112 1 vfat,[permanent], Live 0xFFFFFFFFC0570000\r\n"
+			     "fixed 4096 - - Loading c0001000",
+			     &list));
+	assert_int_equal(module_list_find(&list, "fat")->start.value, 0xffffffffc0570000);
+	assert_int_equal(module_list_find(&list, "vfat")->size, 24576);
+	assert_null(module_list_find(&list, "ext4"));
+	assert_fails(parse_list("\nModule Size Used by\n", &bad), "saved: line 2");
+}
+
+TEST(releases_with_contiguous_modules)
+{
+	assert_true(modules_are_contiguous("6.3.13-arch1"));
+	assert_true(modules_are_contiguous("5.15.0"));
+	assert_false(modules_are_contiguous("6.4.0-rc1"));
+	assert_false(modules_are_contiguous("6.12.1"));
+	assert_false(modules_are_contiguous("5.14.0-503.el9_5.x86_64"));
+	assert_false(modules_are_contiguous("custom"));
+	assert_false(modules_are_contiguous(NULL));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(groups_are_sorted_by_address),
+		cmocka_unit_test(any_byte_in_an_address),
+		cmocka_unit_test(bad_lines_are_named),
+		cmocka_unit_test(hidden_addresses),
+		cmocka_unit_test(module_lists),
+		cmocka_unit_test(releases_with_contiguous_modules),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
