@@ -179,7 +179,7 @@ def test_rebuilt_and_reloaded(boot, kernel, rebuilt, root, tmp_path):
 
 
 def test_rebuilt_with_another_size(kernel, data, root, tmp_path):
-    larger = build_module(tmp_path, "demo", "-DBALLAST=20000")
+    larger = build_module(tmp_path, "demo", "-DBALLAST=4096")
     Boot(kernel, SLIDE).load(larger, SECOND).write_root(root, module_files=True)
     assert names(data, "--root", root) == UNKNOWN
 

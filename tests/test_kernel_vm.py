@@ -42,8 +42,9 @@ perfsym check kallsyms --kallsyms /tmp/doctored >check-doctored || echo $? >chec
 echo 1 >/proc/sys/kernel/kptr_restrict
 echo 'user:x:1000:1000::/tmp:/bin/sh' >/etc/passwd
 chmod 755 / /out && chmod 644 ids.data
-su user -c '/usr/bin/perfsym why --json -f -i /out/ids.data --ignore-vmlinux' >why-restricted.json
-su user -c '/usr/bin/perfsym script -f -i /out/ids.data -F ip,sym,symoff,dso --no-inline' >restricted
+as_user() { su user -c "/usr/bin/perfsym $* -f -i /out/ids.data"; }
+as_user why --json --ignore-vmlinux >why-restricted.json
+as_user script -F ip,sym,symoff,dso --no-inline >restricted
 
 # From here on, the module's debug file would answer everything.
 umount /usr/lib/debug

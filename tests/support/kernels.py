@@ -127,7 +127,8 @@ class Boot:
         kept = [s for s in module.sections if not s.name.startswith((".init", ".modinfo"))]
         code = [s for s in kept if "X" in s.flags]
         regions = code, *([s for s in kept if s.flags.strip("MS") == f] for f in ("A", "WA"))
-        script, size, at = "", 0, start
+        # The older loader gave the symbol table a page of its own.
+        script, size, at = "", 0 if data_at else PAGE, start
         for region in regions:
             first = at
             for section in region:

@@ -52,14 +52,12 @@ static struct error *check_layout(const struct file_search *search, const struct
 	AUTO(module_layout_free) struct module_layout layout = { 0 };
 	uint64_t size = search->object->identity.mapping.size;
 	const char *release = search->sources->release;
-	/* The file may be stripped more than what was loaded, and later loaders may differ. */
-	unsigned slack_pages = release_is_before(release, 6, 13) ? 1 : 4;
 	bool agrees = true;
 
 	TRY(module_layout_compute(file, modules_are_contiguous(release), &layout));
-	if (!module_layout_allows_size(&layout, file->arch, size, slack_pages) &&
-	    (module_size_is_exact(search->object) ||
-	     (size && size < layout.region_sizes[REGION_CODE])))
+	if ((size && size < layout.region_sizes[REGION_CODE]) ||
+	    (!module_layout_allows_size(&layout, file, release, size) &&
+	     module_size_is_exact(search->object)))
 		object_to(objection, NULL, "it would not load as the %" PRIu64 " bytes recorded",
 			  size);
 	if (search->witness)

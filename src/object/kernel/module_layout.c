@@ -1,6 +1,7 @@
 #include "object/kernel/module_layout.h"
 
 #include "base/sort.h"
+#include "object/kernel/root.h"
 #include "object/kernel/symbols.h"
 
 enum {
@@ -167,24 +168,34 @@ void module_layout_free(struct module_layout *layout)
 	vec_free(&layout->sections);
 }
 
-bool module_layout_allows_size(const struct module_layout *layout, enum arch arch, uint64_t size,
-			       unsigned slack_pages)
+/*
+ * Configurations differ in page size and in which symbols they keep. We allow a page more for a
+ * file that is stripped further than what was loaded, and a few either way for loaders we have not
+ * seen.
+ */
+bool module_layout_allows_size(const struct module_layout *layout, const struct elf_file *file,
+			       const char *release, uint64_t size)
 {
-	uint64_t largest_page = arch == ARCH_ARM64 ? 64 * KIB : KERNEL_PAGE_SIZE;
+	uint64_t largest_page = file->arch == ARCH_ARM64 ? 64 * KIB : KERNEL_PAGE_SIZE;
+	bool is_familiar = !release_is_before(release, 5, 0) && release_is_before(release, 6, 13);
 
-	if (size < layout->region_sizes[REGION_CODE])
-		return false;
 	/* Kernels without STRICT_MODULE_RWX do not round to pages. */
-	if (!is_loader_known(arch) || size % KERNEL_PAGE_SIZE)
+	if (!is_loader_known(file->arch) || size % KERNEL_PAGE_SIZE ||
+	    !elf_file_section(file, ".gnu.linkonce.this_module"))
 		return true;
 	for (uint64_t page = KERNEL_PAGE_SIZE; page <= largest_page && size % page == 0;
 	     page *= 4) {
-		uint64_t least = 0, slack = slack_pages * page;
+		uint64_t least = 0, doubt = is_familiar ? 0 : 4 * page;
 
 		for (enum region region = 0; region < REGION_COUNT; region++)
 			least += align_up(layout->region_sizes[region], page);
-		if (size + slack >= least &&
-		    size <= least + align_up(layout->symbols_size, page) + slack)
+
+		uint64_t most = least + align_up(layout->symbols_size, page) + page;
+
+		/* The older loader gave the symbols pages of their own. */
+		if (modules_are_contiguous(release))
+			least += page;
+		if (size + doubt >= least && size <= most + doubt)
 			return true;
 	}
 	return false;

@@ -51,8 +51,8 @@ MUST_CHECK struct error *module_layout_follow(struct module_layout *layout,
 					      const struct listing *listing, bool *agrees);
 
 /* Whether the kernel could report this size for the module, under any configuration. */
-bool module_layout_allows_size(const struct module_layout *layout, enum arch arch, uint64_t size,
-			       unsigned slack_pages);
+bool module_layout_allows_size(const struct module_layout *layout, const struct elf_file *file,
+			       const char *release, uint64_t size);
 
 /* The number of the placed code section that holds the offset, or 0. */
 size_t module_layout_code_at(const struct module_layout *layout, struct file_offset offset);

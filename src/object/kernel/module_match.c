@@ -95,6 +95,52 @@ static bool listing_has_more(const struct match *match)
 	return false;
 }
 
+static bool is_sighted(const struct sighting *sighting)
+{
+	return sighting->is_seen && !sighting->is_inconsistent;
+}
+
+/*
+ * Sections without symbols, such as strings, move with their region, provided that all the sighted
+ * ones did. `shift` is from the computed offsets to the kallsyms's addresses.
+ */
+static bool find_shift(const struct module_layout *layout, const struct match *match,
+		       enum region region, uint64_t *shift)
+{
+	bool is_found = false;
+
+	for (size_t i = 0; i < layout->sections.count; i++) {
+		const struct placed_section *section = &layout->sections.items[i];
+		uint64_t own = match->sightings[i].address - section->offset.value;
+
+		if (section->region != region || !is_sighted(&match->sightings[i]))
+			continue;
+		if (is_found && own != *shift)
+			return false;
+		*shift = own;
+		is_found = true;
+	}
+	return is_found;
+}
+
+static void move_region(struct module_layout *layout, const struct match *match,
+			const struct listing *listing, enum region region)
+{
+	uint64_t shift = 0;
+	bool moves_whole = region != REGION_CODE && find_shift(layout, match, region, &shift);
+
+	for (size_t i = 0; i < layout->sections.count; i++) {
+		struct placed_section *section = &layout->sections.items[i];
+		uint64_t address =
+			moves_whole ? section->offset.value + shift : match->sightings[i].address;
+
+		if (section->region != region || !(moves_whole || is_sighted(&match->sightings[i])))
+			continue;
+		section->offset = link_to_offset(&listing->origin, LINK_ADDR(address));
+		section->is_placed = true;
+	}
+}
+
 struct error *module_layout_follow(struct module_layout *layout, const struct elf_file *file,
 				   const struct listing *listing, bool *agrees)
 {
@@ -112,16 +158,11 @@ struct error *module_layout_follow(struct module_layout *layout, const struct el
 	}
 	/* One side may have been stripped, but not both of different functions. */
 	*agrees = !match.code_is_inconsistent && !(match.file_has_more && listing_has_more(&match));
-
-	for (size_t i = 0; *agrees && i < layout->sections.count; i++) {
-		struct placed_section *section = &layout->sections.items[i];
-		const struct sighting *sighting = &match.sightings[i];
-
-		if (!sighting->is_seen || sighting->is_inconsistent ||
-		    (section->region != REGION_CODE && !listing->is_in_place))
-			continue;
-		section->offset = link_to_offset(&listing->origin, LINK_ADDR(sighting->address));
-		section->is_placed = true;
-	}
+	if (!*agrees)
+		return NULL;
+	/* In another load, only the code keeps its distance from the start. */
+	for (enum region region = 0; region < REGION_COUNT; region++)
+		if (region == REGION_CODE || listing->is_in_place)
+			move_region(layout, &match, listing, region);
 	return NULL;
 }

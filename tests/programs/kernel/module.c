@@ -13,6 +13,7 @@ void schedule(void);
 void printk(const char *text);
 extern volatile long jiffies;
 
+__attribute__((section(".gnu.linkonce.this_module"), used)) static char this_module[64] = { 1 };
 volatile long OWN(count) = 1;
 #ifdef BALLAST
 char OWN(ballast)[BALLAST] = { 1 };
