@@ -92,15 +92,8 @@ def test_the_last_symbol_ends_within_a_page(boot, tmp_path, root):
 
 def test_padding_markers_and_labels_take_no_samples(boot, tmp_path, either_root):
     data = boot.record(tmp_path / "d", "__do_softirq", "__do_softirq+0x14", "_stext")
-    assert names(data, "--root", either_root) == [
-        "__do_softirq+0x0",
-        "__do_softirq+0x14",
-        next(
-            f"{n}+0x0"
-            for n, at in boot.symbols.items()
-            if at == boot.address("_stext") and n != "_stext"
-        ),
-    ]
+    expected = ["__do_softirq+0x0", "__do_softirq+0x14", "schedule+0x0"]
+    assert names(data, "--root", either_root) == expected
 
 
 def test_another_boot_is_rebased(kernel, data, root):

@@ -131,7 +131,7 @@ def test_debug_file_gives_names_and_lines_in_every_section(boot, demo, root, tmp
     run("objcopy", "--only-keep-debug", demo.path, debug_file)
     run("strip", "--strip-debug", installed(boot, root))
     markers = "work", "complain", "exit"
-    places = "demo_work", "demo_complain+5", "demo_exit"
+    places = "demo_work+4", "demo_complain+5", "demo_exit"
     data = boot.record(tmp_path / "d", *places, module_ids=has_ids)
     out = perfsym("script", "-i", data, "--root", root, "-F", "ip,sym,srcline").stdout
     for marker in markers:

@@ -69,7 +69,8 @@ class Image:
 
 def _compile(arch, output, source, release, *flags):
     output.parent.mkdir(parents=True, exist_ok=True)
-    usual = "-O1", "-g", "-fno-pie", "-nostdlib", "-fno-asynchronous-unwind-tables"
+    usual = "-O1", "-g", "-fno-pie", "-nostdlib", "-fno-toplevel-reorder", "-fno-unwind-tables"
+    usual += ("-fno-asynchronous-unwind-tables",)
     command = tool(arch, "gcc"), *usual, *CODE_MODELS[arch], f'-DRELEASE="{release}"'
     run(*command, "-Wl,--build-id", *flags, "-o", output, source, cwd=PROGRAMS / "kernel")
 

@@ -127,20 +127,22 @@ static struct error *list_installed(struct file_search *search, const char *rele
 {
 	static const struct {
 		const char *before, *after;
-		bool is_packaged;
+		bool is_packaged, is_long_shot;
 	} places[] = {
 		{ "/boot/vmlinux-", "" },
 		{ "/usr/lib/debug/boot/vmlinux-", "", true },
 		{ "/lib/modules/", "/build/vmlinux" },
-		{ "/usr/lib/debug/lib/modules/", "/vmlinux" },
-		{ "/usr/lib/debug/boot/vmlinux-", ".debug" },
+		{ "/usr/lib/debug/lib/modules/", "/vmlinux", false, true },
+		{ "/usr/lib/debug/boot/vmlinux-", ".debug", false, true },
 	};
 	struct candidate candidate = { .kind = "vmlinux",
 				       .root = search->object->system->file_root };
 
+	candidate.is_long_shot = true;
 	TRY(file_search_add(search, candidate, "/boot/vmlinux"));
 	for (size_t i = 0; release && i < ARRAY_SIZE(places); i++) {
 		candidate.suggests_package = places[i].is_packaged;
+		candidate.is_long_shot = places[i].is_long_shot;
 		TRY(file_search_add(search, candidate, "%s%s%s", places[i].before, release,
 				    places[i].after));
 	}
@@ -151,7 +153,7 @@ static struct error *list(struct file_search *search)
 {
 	const struct system *system = search->object->system;
 	const struct search_options *options = &system->catalog->options;
-	struct candidate outside = { .kind = "vmlinux" };
+	struct candidate outside = { .kind = "vmlinux", .is_long_shot = true };
 
 	if (options->ignore_vmlinux)
 		return NULL;
