@@ -20,7 +20,7 @@ struct error *common_input_path(const struct common_options *common, const char 
 	if (common->inputs.list.count)
 		*path = common->inputs.list.items[0];
 	else
-		*path = input_is_piped() ? "-" : "perf.data";
+		*path = common->default_input ?: input_is_piped() ? "-" : "perf.data";
 	return NULL;
 }
 

@@ -7,6 +7,7 @@
 
 struct common_options {
 	struct strings inputs;
+	const char *default_input, *default_baseline; /* if not perf.data and perf.data.old */
 	bool force, quiet, dump, no_pager, help;
 	unsigned verbose, jobs, max_stack;
 	enum choice demangle, inlines, host, guest;

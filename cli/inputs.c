@@ -71,8 +71,9 @@ struct error *compared_paths(const struct invocation *invocation, struct strings
 	size_t named = invocation->common->inputs.list.count + invocation->argument_count;
 
 	if (named < 2)
-		TRY(vec_push(&paths->list, "perf.data.old"));
+		TRY(vec_push(&paths->list,
+			     invocation->common->default_baseline ?: "perf.data.old"));
 	if (named < 1)
-		TRY(vec_push(&paths->list, "perf.data"));
+		TRY(vec_push(&paths->list, invocation->common->default_input ?: "perf.data"));
 	return named_paths(invocation, paths);
 }

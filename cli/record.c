@@ -64,6 +64,8 @@ static const struct flag flags[] = {
 	  "record the build-id of every object; always on" },
 
 	{ 0, "guest", FLAG_BOOL, AT(capture.guest), NULL, "sample KVM guests too" },
+	{ 0, "no-host", FLAG_BOOL, AT(capture.no_host), NULL,
+	  "sample guests only, where the event can tell them apart" },
 	{ 0, "guestmount", FLAG_STRING, AT(capture.guestmount), "DIR",
 	  "--guest, with each guest's root in DIR/PID" },
 	{ 0, "guestkallsyms", FLAG_STRING, AT(capture.guest_kallsyms), "FILE",

@@ -119,6 +119,15 @@ static struct error *plan_capture(const struct options *options, struct capture_
 	return options->call_graph ? parse_call_graph(options->call_graph, capture, table) : NULL;
 }
 
+static void capture_guests(const struct common_options *common, struct capture_options *capture)
+{
+	capture->guest = common->guest == CHOICE_YES;
+	capture->no_host = common->host == CHOICE_NO;
+	capture->guestmount = common->search.guestmount;
+	capture->guest_kallsyms = common->search.guest.kallsyms;
+	capture->guest_modules = common->search.guest.modules;
+}
+
 static struct error *parse_delay(const char *text, uint64_t *milliseconds)
 {
 	char *end;
@@ -175,6 +184,7 @@ static struct error *run(struct invocation *invocation)
 	TRY(annotation_flags_parse(options->source, options->syntax, &browser.annotation));
 	TRY(parse_delay(options->delay ?: "2", &interval_ms));
 	TRY(plan_capture(options, &capture, &table));
+	capture_guests(invocation->common, &capture);
 	TRY(live_feed_open(&live, &capture));
 	TRY(table_plan_init(&plan, &table, "dso,symbol", invocation->common, live.source.info));
 	if (table_plan_needs_labels(&plan))

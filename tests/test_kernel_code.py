@@ -135,7 +135,8 @@ def test_a_source_refused_for_names_is_refused_for_code(data, root, tmp_path):
     rebuilt.write_root(root, vmlinux=True, module_files=True)
     assert instructions(data, "--root", root) == [b"", b""]
     assert (
-        source(data, "kallsyms", "boot/vmlinux-6.1.0-test", "--root", root)["verdict"] == "rejected"
+        source(data, "kallsyms", "root/boot/vmlinux-6.1.0-test", "--root", root)["verdict"]
+        == "rejected"
     )
 
 

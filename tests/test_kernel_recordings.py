@@ -105,7 +105,7 @@ def test_a_root_of_another_kernel_names_nothing(kernel_cases):
 
 def test_bpf_programs_at_overlapping_addresses(kernel_cases):
     case = kernel_cases / "bpf"
-    found = [frame.symbol for frame in frames(case /  "perf.data", "--root", case / "root")]
+    found = [frame.symbol for frame in frames(case / "perf.data", "--root", case / "root")]
     second = re.findall(r" (bpf_prog_\w+_second_prog)\+", (case / "perf-script.txt").read_text())
     assert found.count("bpf_prog_d8591b7bb81046f4_first") == 126
     assert found.count(second[0]) == len(second)

@@ -5,7 +5,7 @@ import re
 import pytest
 from support.kernels import Boot, build_kernel, build_module, names, write
 from support.perfdata import GUEST_KERNEL, GUEST_USER, Recording
-from support.tools import perfsym
+from support.tools import perf_record, perfsym, run
 
 SLIDE, MODULE_AT = 0x1E00000, 0xFFFFFFFFC0100000
 
@@ -123,6 +123,23 @@ def test_kvm_runs_the_other_readers(host, guests, root, mount, tmp_path):
     assert "schedule" in out
 
 
-@pytest.mark.parametrize("words", [[], ["stat"], ["annotat"], ["-o", "file", "report"]])
+@pytest.mark.parametrize("words", [[], ["stat"], ["annotat"], ["-o", "file", "top"]])
 def test_kvm_usage_errors(words):
     assert "kvm" in perfsym("kvm", *words, status=2).stderr
+
+
+def test_kvm_record_keeps_the_guests_maps(guests, mount, tmp_path):
+    perf_record(tmp_path / "probe", "true")
+    perfsym("kvm", *mount, "record", "-N", "-e", "cpu-clock", "true", cwd=tmp_path)
+    data = tmp_path / "perf.data.guest"
+    assert "exclude_host: 1" in run("perf", "evlist", "-v", "-i", data).stdout
+    maps = run("perf", "report", "-D", "-i", data, status=None).stdout
+    for pid, guest in guests.items():
+        assert re.search(rf"MMAP2? {pid}/.*\[{guest.address('_text'):#x}\(.*guest.kernel", maps)
+
+
+def test_kvm_top_leaves_the_host_out(mount, tmp_path):
+    perf_record(tmp_path / "probe", "-a", "true")
+    out = perfsym("kvm", *mount, "top", "--stdio", "--intervals", "1", "-d", "0.2").stdout
+    assert out.startswith("# top")
+    assert not re.search(r"\[[k.]\] ", out)

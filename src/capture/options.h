@@ -48,6 +48,7 @@ struct capture_options {
 	/* Each of the last three implies the first. */
 	bool guest;
 	const char *guestmount, *guest_kallsyms, *guest_modules;
+	bool no_host;
 
 	const struct notifier *notifier;
 };

@@ -131,9 +131,12 @@ static void set_scope(const struct capture_options *options, const struct plan *
 		attr->exclude_kernel = options->all_user;
 		attr->exclude_user = options->all_kernel;
 	}
-	if (!request->chose_side)
-		attr->exclude_guest = !options->guest && !options->guestmount &&
-				      !options->guest_kallsyms && !options->guest_modules;
+	if (!request->chose_side) {
+		attr->exclude_host = options->no_host;
+		attr->exclude_guest = !options->no_host && !options->guest &&
+				      !options->guestmount && !options->guest_kallsyms &&
+				      !options->guest_modules;
+	}
 }
 
 static void set_tracking(const struct capture_options *options, const struct plan *plan,

@@ -10,6 +10,7 @@ Addresses and bytes come from ld, which links each module where it is loaded.
 """
 
 import json
+import os
 import re
 import shutil
 import struct
@@ -84,7 +85,7 @@ def build_module(folder, name, *flags, arch="x86_64", release=RELEASE, depends="
     path = folder / f"{name}.ko"
     name = name.replace("-", "_")
     defines = f"-DNAME={name}", f'-DDEPENDS="{depends}"'
-    _compile(arch, path, "module.c", release, "-r", *defines, *flags)
+    _compile(arch, path, "module.c", release, "-r", f"-Wl,-T,{os.devnull}", *defines, *flags)
     return Image(path, arch, release, name)
 
 

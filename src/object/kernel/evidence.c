@@ -33,6 +33,10 @@ struct error *judge_source(struct object *object, struct evidence evidence,
 		*standing = STANDING_FORCED;
 	else
 		*standing = STANDING_ACCEPTED;
+	if (!accepted && evidence.is_vouched_for && object->identity.kind == OBJECT_KERNEL)
+		notify(object->system->catalog->notifier, NOTICE_WARNING,
+		       "%s is not used for %s; `perfsym why` gives the reason", evidence.path,
+		       object->short_name);
 	if (!objection->remedy)
 		return NULL;
 	return object_note_remedy(object, evidence.kind, evidence.path, "%s", objection->remedy);
@@ -81,7 +85,7 @@ bool check_text_length(const struct object *kernel, const struct landmarks *mark
 	uint64_t length = recorded_end - kernel->identity.reference_address.value;
 	uint64_t end = reference + length;
 
-	if (!marks->etext || !map->size || length >= IMPLAUSIBLE_SIZE)
+	if (!marks->etext || !reference || !map->size || length >= IMPLAUSIBLE_SIZE)
 		return false;
 	if (end == marks->etext || end == marks->edata || end == marks->end)
 		return true;

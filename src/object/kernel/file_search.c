@@ -104,6 +104,9 @@ static struct error *note_failure(const struct file_search *search,
 
 	if (candidate->is_long_shot && error_is_missing_file(cause))
 		return NULL;
+	if (candidate->is_vouched_for && cause->code != ERROR_NO_MEMORY)
+		notify(search->object->system->catalog->notifier, NOTICE_WARNING, "%s",
+		       cause->message);
 	TRY(object_note_failure(search->object, candidate->kind, shown, TAKE(owned)));
 	if (!candidate->suggests_package)
 		return NULL;

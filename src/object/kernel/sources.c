@@ -60,6 +60,8 @@ static struct error *add_named(struct kernel_sources *sources, const struct kern
 	struct snapshot *core = &sources->snapshots[SNAPSHOT_NAMED_KCORE];
 
 	listed->is_vouched_for = core->is_vouched_for = true;
+	listed->kallsyms_file.notifier = listed->modules_file.notifier = core->kcore_file.notifier =
+		sources->system->catalog->notifier;
 	if (named->kallsyms && streq(named->kallsyms, "/proc/kallsyms")) {
 		TRY(set_root(sources, listed, NULL));
 		listed->kcore_file.path = NULL;
@@ -154,7 +156,8 @@ static struct error *add_snapshots(struct kernel_sources *sources)
 	if (system->has_root)
 		TRY(set_root(sources, root, system->root));
 	if (cache && sources->kernel && sources->kernel->identity.build_id.size) {
-		TRY(add_cached_kcore(sources, cache, &sources->kernel->identity));
+		if (system->guest_pid == HOST_PID)
+			TRY(add_cached_kcore(sources, cache, &sources->kernel->identity));
 		TRY(add_cached(sources, cache, &sources->kernel->identity.build_id));
 	}
 
@@ -214,6 +217,8 @@ static struct error *keep_failure(struct snapshot_file *file, struct error *erro
 	if (error && error->code == ERROR_NO_MEMORY)
 		return error;
 	file->failure = error;
+	if (error)
+		notify(file->notifier, NOTICE_WARNING, "%s", error->message);
 	return NULL;
 }
 

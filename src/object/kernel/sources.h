@@ -27,6 +27,7 @@ struct snapshot_file {
 	const char *kind;  /* for verdicts */
 	const char *path;  /* under the snapshot's root; NULL if the snapshot has no such file */
 	const char *shown; /* with the root */
+	const struct notifier *notifier; /* hears of a failure, if the user named the file */
 	struct once once;
 	struct error *failure;
 };

@@ -19,7 +19,8 @@ static bool is_marker(const char *name)
 		return landmark_named(&marks, name) || ends_with(name, "inittext");
 	return starts_with(name, "__start_") || starts_with(name, "__stop_") ||
 	       starts_with(name, "__end_") || ends_with(name, "_start") ||
-	       ends_with(name, "_begin") || ends_with(name, "_end");
+	       ends_with(name, "_begin") || ends_with(name, "_end") ||
+	       ends_with(name, "_thunk_array");
 }
 
 /* How far a symbol may reach by its name alone. */
