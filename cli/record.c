@@ -203,8 +203,8 @@ static void sum_up(const struct recorder *recorder, const char *output)
 		notify(console_notifier(), NOTICE_WARNING,
 		       "the kernel throttled sampling %" PRIu64 " times; lower -F",
 		       totals.throttles);
-	notify(console_notifier(), NOTICE_NOTE, "wrote %" PRIu64 " samples, %.3f MB, to %s",
-	       totals.samples, (double)totals.size / MIB,
+	notify(console_notifier(), NOTICE_NOTE, "wrote %" PRIu64 " sample%s, %.3f MB, to %s",
+	       totals.samples, totals.samples == 1 ? "" : "s", (double)totals.size / MIB,
 	       streq(output, "-") ? "standard output" : output);
 }
 

@@ -126,10 +126,16 @@ static struct error *take_fingerprint(const struct module_watch *watch, uint64_t
 static struct error *read_layout(const struct module_watch *watch, bool skip_kernel,
 				 struct kernel_layout *layout)
 {
+	struct kernel_layout_options options = { .root = watch->root, .skip_kernel = skip_kernel };
+	struct setting size;
+
 	kernel_layout_free(layout);
-	return kernel_layout_read(
-		&(struct kernel_layout_options){ .root = watch->root, .skip_kernel = skip_kernel },
-		layout);
+	TRY(kernel_layout_read(&options, layout));
+	/* While a module starts, its listed size includes init code that lies elsewhere. */
+	vec_for_each(module, &layout->modules)
+		if (setting_read(&size, watch->root, "/sys/module/%s/coresize", module->name))
+			slice_to_number(slice_of(size.text), &module->size);
+	return NULL;
 }
 
 struct error *module_watch_start(struct module_watch *watch, const struct numbers *cpus,

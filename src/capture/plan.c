@@ -67,6 +67,8 @@ static void set_call_graph(const struct capture_options *options, struct perf_ev
 		return;
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	attr->sample_max_stack = options->max_stack;
+	/* Newer kernels take a chain that may hold kernel frames for sampling the kernel. */
+	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	if (options->call_graph == CALL_GRAPH_DWARF) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr->sample_regs_user = registers_for_unwinding();
@@ -180,6 +182,7 @@ static struct error *fall_back_to_user_mode(struct plan *plan, struct event_requ
 				 (strchr(name, ':') && request->attr.type != PERF_TYPE_TRACEPOINT);
 
 	request->attr.exclude_kernel = request->attr.exclude_hv = true;
+	request->attr.exclude_callchain_kernel = true;
 	request->name = TRY_ALLOC(
 		arena_printf(&plan->events.arena, "%s%su", name, ends_in_modifiers ? "" : ":"));
 	return NULL;

@@ -110,13 +110,14 @@ static const char *explain_event(const struct refusal *refusal)
 	case ENOSYS:
 		return "this kernel or sandbox has no perf_event_open";
 	default:
-		return "perf_event_open failed";
+		return NULL;
 	}
 }
 
 struct error *refusal_explain(const struct refusal *refusal, const struct permissions *permissions)
 {
 	AUTO(text_free) struct text why = { 0 };
+	const char *reason = explain_event(refusal);
 
 	if (permissions->is_filtered)
 		text_puts(&why, "a seccomp filter, such as a container's, blocks perf_event_open; "
@@ -124,11 +125,12 @@ struct error *refusal_explain(const struct refusal *refusal, const struct permis
 				"or record from the host");
 	else if (refusal->errnum == EACCES || refusal->errnum == EPERM)
 		explain_permission(refusal, permissions, &why);
+	else if (reason)
+		text_puts(&why, reason);
 	else
-		text_puts(&why, explain_event(refusal));
+		return error_system(refusal->errnum, "cannot sample %s", refusal->name);
 	TRY(text_error(&why));
-	return error_system(refusal->errnum, "cannot sample %s: %s", refusal->name,
-			    text_string(&why));
+	return error_new(ERROR_SYSTEM, "cannot sample %s: %s", refusal->name, text_string(&why));
 }
 
 struct error *refusal_explain_ring(int errnum, size_t pages, size_t rings)
@@ -140,8 +142,8 @@ struct error *refusal_explain_ring(int errnum, size_t pages, size_t rings)
 	if (errnum != EPERM)
 		return error_system(errnum, "cannot map %zu ring buffers of %zu KiB; lower -m",
 				    rings, size);
-	return error_system(
-		errnum,
+	return error_new(
+		ERROR_SYSTEM,
 		"%zu ring buffers of %zu KiB exceed the locked-memory limit, which is "
 		"perf_event_mlock_kb (%lld) for each CPU and ulimit -l (%llu) on top; lower -m, "
 		"or raise ulimit -l or the sysctl kernel.perf_event_mlock_kb",

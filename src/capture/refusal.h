@@ -22,7 +22,7 @@ struct refusal {
 	int32_t thread; /* -1 for all that runs on a CPU */
 };
 
-/* An ERROR_SYSTEM with the refusal's `errnum`. */
+/* Always an ERROR_SYSTEM. */
 MUST_CHECK struct error *refusal_explain(const struct refusal *refusal,
 					 const struct permissions *permissions);
 

@@ -47,10 +47,8 @@ struct error *tracefs_open(const char *root, struct tracefs *tracefs)
 			return NULL;
 		}
 		if (errno == EACCES && i == 0)
-			return error_system(errno,
-					    "tracepoints need root, or read access to %s; "
-					    "run with sudo",
-					    places[i]);
+			return error_new(ERROR_SYSTEM,
+					 "tracepoints need root, or read access to %s", places[i]);
 	}
 	if (!root)
 		TRY(mount_privately(tracefs));
