@@ -70,7 +70,9 @@ def test_perf_data_and_piped_input_are_the_defaults(long_recording):
     assert len(here.split()) == 20000
     recording = Recording()
     recording.sample(0xABC)
-    assert perfsym("script", "-F", "ip", input=recording.to_bytes(pipe=True)).stdout.split() == [b"abc"]
+    assert perfsym("script", "-F", "ip", input=recording.to_bytes(pipe=True)).stdout.split() == [
+        b"abc"
+    ]
 
 
 def start(*arguments, **options):

@@ -1,0 +1,52 @@
+"""Times perfsym beside its peers, and prints the ratios and peak memory as Markdown tables."""
+
+import argparse
+import os
+import platform
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from bench.comparisons import compare_recorders, compare_with_others, compare_with_perf
+from bench.growth import show_growth
+from bench.measure import ROOT, FailedError
+from bench.workloads import Workloads
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument(
+        "folder",
+        nargs="?",
+        type=Path,
+        default=ROOT / "build" / "workloads",
+        help="where the recordings are; those missing are made, which needs root",
+    )
+    parser.add_argument("--perf", action="append", help="a perf to compare with; may be repeated")
+    parser.add_argument("--vmlinux", type=Path, help="a kernel with DWARF, for `resolve`")
+    parser.add_argument("--only", metavar="REGEX", help="only perf's jobs that match")
+    parser.add_argument("--growth", action="store_true", help="also measure growth (1.5 GB)")
+    return parser.parse_args()
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    workloads, perfs = Workloads(arguments.folder), arguments.perf or ["perf"]
+    os.environ.pop("DEBUGINFOD_URLS", None)
+
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    cpu = model[1] if model else platform.machine()
+    print(f"{len(os.sched_getaffinity(0))} CPUs ({cpu}), Linux {platform.release()}")
+    compare_with_perf(workloads, perfs, arguments.only or "")
+    if not arguments.only:
+        compare_with_others(workloads, arguments.vmlinux)
+        compare_recorders(workloads, perfs)
+    if arguments.growth:
+        show_growth(workloads)
+
+
+try:
+    main()
+except (FailedError, OSError, subprocess.CalledProcessError) as error:
+    sys.exit(f"scripts/bench: {error}")

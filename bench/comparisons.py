@@ -1,0 +1,103 @@
+"""The same job done by perfsym and by its peers."""
+
+import re
+import shutil
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.measure import (
+    PERFSYM,
+    Command,
+    Cost,
+    FailedError,
+    describe,
+    measure,
+    measure_once,
+    output_of,
+    print_heading,
+    print_row,
+)
+from bench.workloads import PROGRAMS, Workloads
+
+
+@dataclass
+class Job:
+    workload: str
+    ours: str
+    theirs: str | None = None  # if perf's command differs
+
+
+JOBS = [
+    Job("stacks", "script --no-inline"),
+    Job("stacks", "report --stdio --no-inline"),
+    Job("stacks", "report --stdio --no-children -g none"),
+    Job("stacks", "flamegraph -o /dev/null", "script --no-inline"),
+    Job("dwarf", "script --no-inline"),
+    Job("dwarf", "script"),
+    Job("lines", "report --stdio --sort srcline"),
+    Job("compiler", "script --no-inline"),
+    Job("small", "report --stdio --no-inline"),
+    Job("small", "annotate --stdio"),
+]
+
+
+def against(ours: Cost, peer: Command, stdin: Path | None = None) -> str:
+    try:
+        theirs = measure(peer, stdin)
+    except FailedError as failure:
+        print(failure, file=sys.stderr)
+        return "fails"
+    return f"**{theirs.seconds / ours.seconds:.1f}x** ({describe(theirs)})"
+
+
+def compare_with_perf(workloads: Workloads, perfs: Sequence[str], only: str) -> None:
+    versions = [output_of(perf, "--version").strip().replace(" version", "") for perf in perfs]
+    print_heading("Beside perf", "Recording", "Job", "perfsym", "One thread", *versions)
+    for job in JOBS:
+        if not re.search(only, f"{job.workload} {job.ours}"):
+            continue
+        source: Command = ["-i", workloads.named(job.workload)]
+        command: Command = [PERFSYM, *job.ours.split(), *source]
+        ours, alone = measure(command), measure([*command, "--jobs", 1])
+        peers = [
+            against(ours, [perf, *(job.theirs or job.ours).split(), *source]) for perf in perfs
+        ]
+        print_row([job.workload, f"`{job.ours}`", describe(ours), f"{alone.seconds:.3f} s", *peers])
+
+
+def compare_with_others(workloads: Workloads, vmlinux: Path | None) -> None:
+    print_heading("Beside other tools", "Job", "perfsym", "Peer", "Ratio")
+    if shutil.which("samply"):
+        dwarf = workloads.named("dwarf")
+        ours = measure([PERFSYM, "script", "--no-inline", "-i", dwarf])
+        flags: Command = ["-s", "--unstable-presymbolicate", "-o", workloads.folder / "samply.json"]
+        ratio = against(ours, ["samply", "import", dwarf, *flags])
+        print_row(["`script --no-inline`, dwarf", describe(ours), "samply import", ratio])
+    else:
+        print_row(["`script --no-inline`, dwarf", "", "samply import", "skipped: no samply"])
+
+    job, peer = "`resolve`, 100,000 vmlinux addresses", "llvm-symbolizer-22"
+    if vmlinux and shutil.which(peer):
+        addresses = workloads.addresses_in(vmlinux, 100_000)
+        ours = measure([PERFSYM, "resolve", "-e", vmlinux], addresses)
+        print_row([job, describe(ours), peer, against(ours, [peer, "-e", vmlinux], addresses)])
+    else:
+        print_row([job, "", peer, f"skipped: needs --vmlinux and {peer}"])
+
+
+def compare_recorders(workloads: Workloads, perfs: Sequence[str]) -> None:
+    print_heading("Recording the system at 25 kHz for 5 s", "Recorder", "CPU", "Samples", "Lost")
+    output, program = workloads.folder / "recorder.data", PROGRAMS / "system_work.sh"
+    flags: Command = ["-q", "-e", "cpu-clock", "-F", 25000, "-a", "-g", "-o", output]
+    for recorder in (str(PERFSYM), *perfs):
+        # The load runs beside the recorder, so that its CPU time is not counted.
+        detached = f"(bash '{program}' 5 &); sleep 5"
+        cost = measure_once([recorder, "record", *flags, "--", "sh", "-c", detached])
+        text = output_of(PERFSYM, "script", "-q", "-F", "tid", "--show-lost-events", "-i", output)
+        losses = [int(count) for count in re.findall(r"PERF_RECORD_LOST lost (\d+)", text)]
+        samples = text.count("\n") - len(losses)
+        name = output_of(recorder, "--version").strip().replace(" version", "")
+        print_row([name, f"{cost.cpu_seconds:.2f} s", f"{samples:,}", f"{sum(losses):,}"])
+        output.unlink()

@@ -1,0 +1,60 @@
+"""The recordings that the benchmarks read. perf makes each on first use, and it is then kept."""
+
+import random
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from bench.measure import ROOT, Command, output_of, words
+
+PROGRAMS = ROOT / "bench" / "programs"
+PYTHON: Command = ["python3.11-dbg", PROGRAMS / "interpreter_work.py"]
+SYSTEM: Command = ["-F", 25000, "-a", "-g", "bash", PROGRAMS / "system_work.sh"]
+COMPILER: Command = ["clang++", "-std=c++17", "-O2", "-c"]
+
+
+class Workloads:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.resolve()
+        self.folder.mkdir(parents=True, exist_ok=True)
+
+    def record(self, name: str, *arguments: str | int | Path) -> Path:
+        path = self.folder / f"{name}.data"
+        if not path.exists():
+            print(f"Recording {path.name}", file=sys.stderr)
+            partial = path.with_suffix(".partial")
+            perf: Command = ["perf", "record", "-q", "-N", "-e", "cpu-clock", "-o", partial]
+            subprocess.run(words([*perf, *arguments]), cwd=self.folder, check=True)
+            partial.rename(path)
+        return path
+
+    def named(self, name: str) -> Path:
+        recipes: dict[str, Command] = {
+            "stacks": [*SYSTEM, 20],
+            "dwarf": ["-F", 2000, "--call-graph", "dwarf", "-m", 4096, *PYTHON, 10],
+            "lines": ["-F", 4000, *PYTHON, 5],
+            "small": ["-F", 2000, "-g", *PYTHON, "0.3"],
+            "compiler": ["-F", 20000, "-g", *COMPILER, *[PROGRAMS / "templates.cc"] * 3],
+        }
+        return self.record(name, *recipes[name])
+
+    def scaled(self, kind: str, count: int) -> Path:
+        """A recording with `count` of something: seconds of samples, processes, maps or symbols."""
+        if kind == "seconds":
+            return self.record(f"seconds-{count}", *SYSTEM, count)
+        program = self.folder / "many"
+        if not program.exists():
+            output_of("cc", "-O1", "-fno-omit-frame-pointer", "-o", program, PROGRAMS / "many.c")
+        return self.record(f"{kind}-{count}", "-F", 10000, "-m", 2048, "-g", program, kind, count)
+
+    def addresses_in(self, vmlinux: Path, count: int) -> Path:
+        """A list of random addresses in the kernel's text."""
+        header = re.search(r" \.text +\w+ +(\w+) \w+ (\w+)", output_of("readelf", "-SW", vmlinux))
+        if not header:
+            sys.exit(f"{vmlinux}: it has no .text")
+        start, size = (int(number, 16) for number in header.groups())
+        choose = random.Random(1)
+        path = self.folder / "addresses.txt"
+        path.write_text("".join(f"{start + choose.randrange(size):#x}\n" for _ in range(count)))
+        return path
