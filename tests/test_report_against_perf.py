@@ -1,5 +1,6 @@
 """`report` prints what perf prints."""
 
+import itertools
 import os
 import random
 import re
@@ -98,7 +99,7 @@ def test_several_events(perf, demo, tmp_path, grouped, flags):
 
 def test_branches(perf, demo, tmp_path):
     recording = demo.recording()
-    for count, (source, target) in enumerate(zip(FUNCTIONS, FUNCTIONS[1:]), 1):
+    for count, (source, target) in enumerate(itertools.pairwise(FUNCTIONS), 1):
         branch = demo.address(source), demo.address(target), count % 2, count
         recording.sample(branch[1], 100, branches=[branch] * count)
     path = recording.write(tmp_path / "perf.data")

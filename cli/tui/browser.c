@@ -6,7 +6,7 @@
 #include "cli/tui/table_view.h"
 
 static const char *const help[] = {
-	"Up Down PgUp PgDn Home End   Move",
+	"Up Down    Move; so do PgUp, PgDn, Home and End",
 	"Left Right Scroll sideways; Left also goes up, or zooms out",
 	"Enter +    Unfold or fold one level of the call graph",
 	"e c        Unfold or fold all that is under this line",

@@ -4,7 +4,7 @@
 #include "cli/tui/listing.h"
 
 static const char *const help[] = {
-	"Up Down PgUp PgDn Home End   Move",
+	"Up Down    Move; so do PgUp, PgDn, Home and End",
 	"< >        Scroll sideways",
 	"Enter      Follow a jump or a call; return from a ret",
 	"Left Esc q Go back",

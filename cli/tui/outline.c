@@ -101,15 +101,11 @@ static struct error *add_children(struct outline *outline, struct outline_line p
 
 static struct error *add_entry(struct outline *outline, const struct entry *entry)
 {
-	const struct graph_options *graph = &outline->options->graph;
 	struct outline_line line = {
 		.entry = entry,
 		.frame = entry->first.frame,
 		.id = entry_id(outline->histogram, entry),
-		.can_unfold = entry->last_occurrence &&
-			      (graph->mode == GRAPH_FRACTAL ||
-			       entry->counts[0].total_period >=
-				       graph_least_period(outline->table, graph)),
+		.can_unfold = entry_has_tree(outline->table, entry, &outline->options->graph),
 	};
 	const struct call_node *root;
 

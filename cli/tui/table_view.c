@@ -5,6 +5,7 @@
 enum {
 	GAP = 2,
 	NARROWEST_KEY = 7,
+	WIDEST_OBJECT = 28, /* so that one long name does not push the rest aside */
 	/* Other keys give way until the last one, usually the symbol, has this much. */
 	ROOM_FOR_LAST_KEY = 36,
 	TREE_INDENT = 3,
@@ -16,6 +17,11 @@ static struct text *scratch(struct table_view *view)
 	return &view->scratch;
 }
 
+static bool may_shrink(const struct table_view *view, enum field field)
+{
+	return !field_is_metric(field) && !view->columns.options->widths[field];
+}
+
 static void fit_widths(const struct table_view *view, int widths[FIELD_COUNT])
 {
 	const struct column_options *options = view->columns.options;
@@ -24,6 +30,10 @@ static void fit_widths(const struct table_view *view, int widths[FIELD_COUNT])
 
 	for (size_t i = 0; i <= last; i++) {
 		widths[i] = (int)view->columns.widths[options->fields.items[i]];
+		if (i < last && options->fields.items[i] == FIELD_DSO &&
+		    may_shrink(view, FIELD_DSO) &&
+		    !view->columns.histogram->options.style.full_object_paths)
+			widths[i] = MIN(widths[i], WIDEST_OBJECT);
 		excess += GAP + (i == last ? MIN(widths[i], MAX(ROOM_FOR_LAST_KEY, COLS / 2))
 					   : widths[i]);
 	}
@@ -31,9 +41,7 @@ static void fit_widths(const struct table_view *view, int widths[FIELD_COUNT])
 		int *widest = NULL;
 
 		for (size_t i = 0; i < last; i++) {
-			enum field field = options->fields.items[i];
-
-			if (!field_is_metric(field) && !options->widths[field] &&
+			if (may_shrink(view, options->fields.items[i]) &&
 			    widths[i] > (widest ? *widest : NARROWEST_KEY))
 				widest = &widths[i];
 		}
@@ -139,6 +147,17 @@ static void draw_entry(struct table_view *view, struct pen *pen, const struct ou
 	}
 }
 
+/* From the frame that this one follows in its chain. */
+static bool changes_object(const struct outline_line *line)
+{
+	const struct call_node *parent = line->node->parent;
+	const struct frame *before = !line->whole	   ? line[-1].frame
+				     : parent->frame_count ? parent->frames[parent->frame_count - 1]
+							   : line->entry->first.frame;
+
+	return frame_object(before) != frame_object(line->frame);
+}
+
 static void draw_frame(struct table_view *view, struct pen *pen, const struct outline_line *line)
 {
 	const struct outline *outline = &view->outline;
@@ -156,6 +175,8 @@ static void draw_frame(struct table_view *view, struct pen *pen, const struct ou
 	call_graph_put_frame(&graph, line->frame, scratch(view));
 	pen->style = STYLE_PLAIN;
 	pen_put(pen, text_string(&view->scratch));
+	if (!changes_object(line))
+		return;
 	pen->column += GAP;
 	pen->style = STYLE_FAINT;
 	pen_put(pen, function_object_short_name(line->frame->function));

@@ -8,6 +8,10 @@
 
 #include "base/sort.h"
 
+enum {
+	PREFETCH_STEP = 8
+};
+
 /* What is left of one chain. */
 struct chain {
 	const struct frame *const *next;
@@ -184,6 +188,10 @@ static struct error *split(struct tree_builder *builder, struct call_node *node,
 	AUTO(groups_free) struct groups groups = { 0 };
 
 	for (struct chain *chain = chains; chain < chains + count; chain++) {
+		if (chains + count - chain > 2 * PREFETCH_STEP) {
+			__builtin_prefetch(chain[2 * PREFETCH_STEP].next);
+			__builtin_prefetch(*chain[PREFETCH_STEP].next);
+		}
 		if (chain->left)
 			TRY(join_group(&groups, options->key, chain));
 		else
@@ -212,37 +220,58 @@ uint64_t graph_least_period(const struct event_table *table, const struct graph_
 	return least < 0x1p64 ? (uint64_t)least : UINT64_MAX;
 }
 
+static struct error *gather_chains(struct tree_builder *builder, const struct histogram *histogram,
+				   const struct entry *entry, struct weight *total)
+{
+	const struct profile_row *const *rows = histogram->profile->rows.items;
+	const struct occurrence *occurrences = entry->occurrences.items;
+	size_t count = entry->occurrences.count;
+
+	TRY(vec_reserve(&builder->chains, count));
+	TRY(vec_reserve(&builder->moved, count));
+	for (size_t i = 0; i < count; i++) {
+		const struct profile_row *row = rows[occurrences[i].row];
+		size_t left = row->depth - occurrences[i].skipped;
+		size_t first = builder->direction < 0 ? left - 1 : occurrences[i].skipped;
+
+		if (i + 2 * PREFETCH_STEP < count) {
+			__builtin_prefetch(&rows[occurrences[i + 2 * PREFETCH_STEP].row]);
+			__builtin_prefetch(rows[occurrences[i + PREFETCH_STEP].row]);
+			__builtin_prefetch(&rows[occurrences[i + PREFETCH_STEP].row]->depth);
+		}
+		builder->chains.items[builder->chains.count++] =
+			(struct chain){ &row->stack[first], row->weight, (uint32_t)left };
+		weight_add(total, row->weight);
+	}
+	return NULL;
+}
+
 struct error *call_tree_build(const struct histogram *histogram, const struct event_table *table,
 			      const struct entry *entry, const struct graph_options *options,
 			      struct arena *arena, struct call_node *root)
 {
-	bool callers_first = histogram->options.callers_first;
 	AUTO(tree_builder_free)
 	struct tree_builder builder = {
 		.options = options,
 		.arena = arena,
 		.least_period =
 			options->mode == GRAPH_FRACTAL ? 0 : graph_least_period(table, options),
-		.direction = callers_first ? -1 : 1,
+		.direction = histogram->options.callers_first ? -1 : 1,
 	};
 
 	*root = (struct call_node){ 0 };
-	if (!entry->last_occurrence || entry->counts[0].total_period < builder.least_period)
+	if (!entry_has_tree(table, entry, options))
 		return NULL;
-	for (uint32_t number = entry->last_occurrence; number;) {
-		const struct occurrence *occurrence = &histogram->occurrences.items[number - 1];
-		const struct profile_row *row = histogram->profile->rows.items[occurrence->row];
-		size_t left = row->depth - occurrence->skipped;
-
-		TRY(vec_push(
-			&builder.chains,
-			(struct chain){ &row->stack[callers_first ? left - 1 : occurrence->skipped],
-					row->weight, (uint32_t)left }));
-		weight_add(&root->total, row->weight);
-		number = occurrence->previous;
-	}
-	TRY(vec_reserve(&builder.moved, builder.chains.count));
+	TRY(gather_chains(&builder, histogram, entry, &root->total));
 	return split(&builder, root, builder.chains.items, builder.chains.count);
+}
+
+bool entry_has_tree(const struct event_table *table, const struct entry *entry,
+		    const struct graph_options *options)
+{
+	return entry->occurrences.count &&
+	       (options->mode == GRAPH_FRACTAL ||
+		entry->counts[0].total_period >= graph_least_period(table, options));
 }
 
 struct ranked_node {

@@ -56,6 +56,10 @@ MUST_CHECK struct error *call_tree_build(const struct histogram *histogram,
 					 const struct graph_options *options, struct arena *arena,
 					 struct call_node *root);
 
+/* Whether it has chains, and weight enough that one of them might reach the threshold. */
+bool entry_has_tree(const struct event_table *table, const struct entry *entry,
+		    const struct graph_options *options);
+
 /* The lightest period that an absolute threshold lets through. */
 uint64_t graph_least_period(const struct event_table *table, const struct graph_options *options);
 

@@ -1,55 +1,139 @@
+/*
+ * Most entries of a big table tie on every metric, and comparing them pair by pair is slow for the
+ * cache. So each is read as a string of 64-bit words instead: the entries are sorted by their first
+ * word, and those that tie by their next.
+ */
 #include "profile/entry_order.h"
+
+#include <endian.h>
+
+#include "base/sort.h"
+
+enum {
+	FEW = 24,
+	PREFETCH_DISTANCE = 8,
+};
+
+struct ranked {
+	uint64_t word;
+	struct entry *entry;
+};
 
 struct ordering {
 	const struct histogram *histogram;
+	const struct field_list *fields;
 	size_t event_count;
 };
 
-int compare_keys(const struct key_value *a, const struct key_value *b)
+/* Word number `part` of field number `field`. */
+struct position {
+	size_t field, part;
+};
+
+/* The rank, and then the text. */
+static uint64_t key_word(const struct key_value *value, size_t part)
 {
-	return COMPARE(a->rank, b->rank) ?: a->text == b->text ? 0 : strcmp(a->text, b->text);
+	uint64_t word = 0;
+
+	if (part == 0)
+		return (uint64_t)value->rank ^ (1ULL << 63);
+
+	const char *text = value->text + (part - 1) * sizeof(word);
+
+	memcpy(&word, text, strnlen(text, sizeof(word)));
+	return be64toh(word);
 }
 
-static int compare_metrics(const struct ordering *ordering, const struct entry *a,
-			   const struct entry *b, enum field metric)
+/* The value in each event. Of two with the same samples as children, the caller comes first. */
+static uint64_t metric_word(const struct ordering *ordering, const struct entry *entry,
+			    enum field metric, size_t part)
 {
-	for (size_t i = 0; i < ordering->event_count; i++) {
-		uint64_t of_a = entry_metric(&a->counts[i], metric);
-		uint64_t of_b = entry_metric(&b->counts[i], metric);
+	if (part < ordering->event_count)
+		return ~entry_metric(&entry->counts[part], metric);
 
-		if (of_a != of_b)
-			return COMPARE(of_b, of_a);
+	uint32_t length = entry->occurrences.longest;
+
+	return ordering->histogram->options.callers_first ? ~length : length;
+}
+
+/* For entries that all have `word` at this position. */
+static struct position next_position(const struct ordering *ordering, struct position at,
+				     uint64_t word)
+{
+	enum field field = ordering->fields->items[at.field];
+	bool is_last = field_is_metric(field)
+			       ? at.part + 1 == ordering->event_count + (field == FIELD_CHILDREN)
+			       : at.part > 0 && (uint8_t)word == '\0';
+
+	return is_last ? (struct position){ at.field + 1 }
+		       : (struct position){ at.field, at.part + 1 };
+}
+
+static void read_words(const struct ordering *ordering, struct position at, struct ranked *items,
+		       size_t count)
+{
+	enum field field = ordering->fields->items[at.field];
+
+	for (size_t i = 0; i < count; i++) {
+		const struct entry *entry = items[i].entry;
+
+		if (i + PREFETCH_DISTANCE < count)
+			__builtin_prefetch(items[i + PREFETCH_DISTANCE].entry->counts);
+		items[i].word =
+			field_is_metric(field)
+				? metric_word(ordering, entry, field, at.part)
+				: key_word(entry_value(ordering->histogram, entry, field), at.part);
 	}
-	if (metric != FIELD_CHILDREN)
-		return 0;
-	/* Of two with the same samples, the caller comes first. */
-	return ordering->histogram->options.callers_first
-		       ? COMPARE(b->longest_chain, a->longest_chain)
-		       : COMPARE(a->longest_chain, b->longest_chain);
 }
 
-static int compare_entries(const void *left, const void *right, void *context)
+static struct error *sort_words(struct ranked *items, size_t count)
 {
-	const struct ordering *ordering = context;
-	const struct histogram *histogram = ordering->histogram;
-	const struct entry *a = *(struct entry *const *)left, *b = *(struct entry *const *)right;
+	if (count > FEW)
+		return sort_by_key(items, count, sizeof(*items));
+	for (size_t i = 1; i < count; i++) {
+		struct ranked item = items[i];
+		size_t place = i;
 
-	for (size_t i = 0; i < histogram->options.order.count; i++) {
-		enum field field = histogram->options.order.items[i];
-		int order = field_is_metric(field) ? compare_metrics(ordering, a, b, field)
-						   : compare_keys(entry_value(histogram, a, field),
-								  entry_value(histogram, b, field));
-
-		if (order)
-			return order;
+		for (; place && items[place - 1].word > item.word; place--)
+			items[place] = items[place - 1];
+		items[place] = item;
 	}
-	return COMPARE(a->number, b->number);
+	return NULL;
 }
 
-void sort_entries(const struct histogram *histogram, size_t event_count, void *items, size_t count,
-		  size_t item_size)
+static struct error *sort_from(const struct ordering *ordering, struct position at,
+			       struct ranked *items, size_t count)
 {
-	if (count > 1)
-		qsort_r(items, count, item_size, compare_entries,
-			&(struct ordering){ histogram, event_count });
+	for (;; at = next_position(ordering, at, items->word)) {
+		if (count < 2 || at.field == ordering->fields->count)
+			return NULL;
+		read_words(ordering, at, items, count);
+		TRY(sort_words(items, count));
+		if (items->word != items[count - 1].word)
+			break;
+	}
+	for (size_t start = 0, end = 0; start < count; start = end) {
+		uint64_t word = items[start].word;
+
+		while (end < count && items[end].word == word)
+			end++;
+		TRY(sort_from(ordering, next_position(ordering, at, word), items + start,
+			      end - start));
+	}
+	return NULL;
+}
+
+struct error *sort_entries(const struct histogram *histogram, size_t event_count,
+			   const struct field_list *order, struct entry **entries, size_t count)
+{
+	AUTO(vec_free) VEC(struct ranked) ranked = { 0 };
+
+	TRY(vec_resize(&ranked, count));
+	for (size_t i = 0; i < count; i++)
+		ranked.items[i].entry = entries[i];
+	TRY(sort_from(&(struct ordering){ histogram, order, event_count }, (struct position){ 0 },
+		      ranked.items, count));
+	for (size_t i = 0; i < count; i++)
+		entries[i] = ranked.items[i].entry;
+	return NULL;
 }

@@ -3,8 +3,7 @@
 
 #include "profile/histogram.h"
 
-int compare_keys(const struct key_value *a, const struct key_value *b);
-
-/* Sorts items that each begin with a pointer to an entry. */
-void sort_entries(const struct histogram *histogram, size_t event_count, void *items, size_t count,
-		  size_t item_size);
+/* Entries that tie keep their order. */
+MUST_CHECK struct error *sort_entries(const struct histogram *histogram, size_t event_count,
+				      const struct field_list *order, struct entry **entries,
+				      size_t count);

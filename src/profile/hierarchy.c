@@ -6,28 +6,7 @@ struct nester {
 	const struct histogram *histogram;
 	size_t event_count;
 	struct hierarchy *hierarchy;
-	enum field key; /* of the level being sorted */
 };
-
-/* Entries with one value of a level's key. */
-struct bunch {
-	struct entry *sum; /* first, so that a bunch sorts as its sum */
-	struct entry **entries;
-	size_t count;
-};
-
-static int compare_values(const struct nester *nester, const struct entry *a, const struct entry *b)
-{
-	return compare_keys(entry_value(nester->histogram, a, nester->key),
-			    entry_value(nester->histogram, b, nester->key));
-}
-
-static int compare_by_level(const void *left, const void *right, void *nester)
-{
-	const struct entry *a = *(struct entry *const *)left, *b = *(struct entry *const *)right;
-
-	return compare_values(nester, a, b) ?: COMPARE(a->number, b->number);
-}
 
 static void add_counts(struct entry_counts *sum, const struct entry_counts *more)
 {
@@ -37,42 +16,70 @@ static void add_counts(struct entry_counts *sum, const struct entry_counts *more
 		sum->self_period_by_mode[mode] += more->self_period_by_mode[mode];
 }
 
-static struct error *take_bunch(struct nester *nester, struct entry **entries, size_t count,
-				struct bunch *bunch)
+static bool same_value(const struct histogram *histogram, const struct entry *a,
+		       const struct entry *b, enum field key)
+{
+	const struct key_value *of_a = entry_value(histogram, a, key),
+			       *of_b = entry_value(histogram, b, key);
+
+	return of_a->rank == of_b->rank && streq(of_a->text, of_b->text);
+}
+
+/* How many of the entries, which are sorted by `key`, have the value of the first. */
+static size_t run_length(const struct nester *nester, struct entry *const *entries, size_t count,
+			 enum field key)
+{
+	size_t length = 1;
+
+	while (length < count && same_value(nester->histogram, entries[0], entries[length], key))
+		length++;
+	return length;
+}
+
+/* Its number is where its parts begin. */
+static struct error *sum_entries(struct nester *nester, struct entry *const *entries, size_t start,
+				 size_t count, struct entry **sum)
 {
 	size_t size = sizeof(**entries) + nester->event_count * sizeof(struct entry_counts);
-	struct entry *sum = TRY_ALLOC(arena_copy(&nester->hierarchy->arena, *entries, size));
-	size_t taken = 1;
 
-	sum->last_occurrence = 0;
-	for (; taken < count && compare_values(nester, sum, entries[taken]) == 0; taken++) {
-		for (size_t i = 0; i < nester->event_count; i++)
-			add_counts(&sum->counts[i], &entries[taken]->counts[i]);
+	*sum = TRY_ALLOC(arena_copy(&nester->hierarchy->arena, entries[start], size));
+	(*sum)->occurrences = (struct occurrences){ 0 };
+	(*sum)->number = (uint32_t)start;
+	for (size_t i = start + 1; i < start + count; i++) {
+		for (size_t event = 0; event < nester->event_count; event++)
+			add_counts(&(*sum)->counts[event], &entries[i]->counts[event]);
 	}
-	*bunch = (struct bunch){ sum, entries, taken };
 	return NULL;
 }
 
 static struct error *nest(struct nester *nester, struct entry **entries, size_t count,
 			  unsigned depth)
 {
+	const struct histogram *histogram = nester->histogram;
 	struct hierarchy *hierarchy = nester->hierarchy;
-	bool is_last = depth + 1 == hierarchy->keys.count;
-	AUTO(vec_free) VEC(struct bunch) bunches = { 0 };
+	enum field key = hierarchy->keys.items[depth];
+	AUTO(vec_free) VEC(struct entry *) sums = { 0 };
 
-	nester->key = hierarchy->keys.items[depth];
-	qsort_r(entries, count, sizeof(*entries), compare_by_level, nester);
-	for (size_t done = 0; done < count; done += vec_last(&bunches)->count) {
-		TRY(vec_push(&bunches, (struct bunch){ entries[done], NULL, 1 }));
-		if (!is_last)
-			TRY(take_bunch(nester, entries + done, count - done, vec_last(&bunches)));
+	if (depth + 1 == hierarchy->keys.count) {
+		for (size_t i = 0; i < count; i++)
+			TRY(vec_push(&hierarchy->tiers, (struct tier){ entries[i], depth }));
+		return NULL;
 	}
-	sort_entries(nester->histogram, nester->event_count, bunches.items, bunches.count,
-		     sizeof(struct bunch));
-	vec_for_each(bunch, &bunches) {
-		TRY(vec_push(&hierarchy->tiers, (struct tier){ bunch->sum, depth }));
-		if (!is_last)
-			TRY(nest(nester, bunch->entries, bunch->count, depth + 1));
+	TRY(sort_entries(histogram, nester->event_count, &(struct field_list){ { key }, 1 },
+			 entries, count));
+	for (size_t start = 0, length; start < count; start += length) {
+		length = run_length(nester, entries + start, count - start, key);
+		TRY(vec_resize(&sums, sums.count + 1));
+		TRY(sum_entries(nester, entries, start, length, vec_last(&sums)));
+	}
+	TRY(sort_entries(histogram, nester->event_count, &histogram->options.order, sums.items,
+			 sums.count));
+	vec_for_each(sum, &sums) {
+		struct entry **parts = entries + (*sum)->number;
+
+		TRY(vec_push(&hierarchy->tiers, (struct tier){ *sum, depth }));
+		TRY(nest(nester, parts, run_length(nester, parts, count - (*sum)->number, key),
+			 depth + 1));
 	}
 	return NULL;
 }

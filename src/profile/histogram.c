@@ -9,6 +9,10 @@
 #include "profile/function_matcher.h"
 #include "profile/key_set.h"
 
+enum {
+	PREFETCH_STEP = 3
+};
+
 /* What is remembered about a function, or a frame if the keys tell a function's frames apart. */
 struct site {
 	const struct key_set *keys; /* NULL until it is first seen */
@@ -224,10 +228,25 @@ static struct error *entry_of(struct builder *builder, const struct frame *frame
 	return NULL;
 }
 
+static struct error *add_occurrence(struct builder *builder, struct occurrences *list, size_t step)
+{
+	if ((list->count & (list->count - 1)) == 0) {
+		struct occurrence *items =
+			TRY_ALLOC(arena_array(&builder->histogram->arena,
+					      MAX(2 * (size_t)list->count, 1), sizeof(*items)));
+
+		if (list->count)
+			memcpy(items, list->items, list->count * sizeof(*items));
+		list->items = items;
+	}
+	list->items[list->count++] = (struct occurrence){ builder->row_number - 1, (uint32_t)step };
+	list->longest = MAX(list->longest, (uint32_t)(builder->subject.row->depth - step));
+	return NULL;
+}
+
 /* A row counts once for an entry, however often it recurses through it. */
 static struct error *count_once(struct builder *builder, struct entry *entry, size_t step)
 {
-	struct histogram *histogram = builder->histogram;
 	const struct profile_row *row = builder->subject.row;
 
 	if (entry->last_row == builder->row_number)
@@ -236,14 +255,7 @@ static struct error *count_once(struct builder *builder, struct entry *entry, si
 	entry->counts[builder->member].total_period += row->weight.period;
 	if (!builder->options->chains || builder->member || !row->depth)
 		return NULL;
-	if (histogram->occurrences.count == UINT32_MAX)
-		return error_new(ERROR_LIMIT, "too many distinct call chains");
-	TRY(vec_push(&histogram->occurrences,
-		     (struct occurrence){ builder->row_number - 1, (uint32_t)step,
-					  entry->last_occurrence }));
-	entry->last_occurrence = (uint32_t)histogram->occurrences.count;
-	entry->longest_chain = MAX(entry->longest_chain, (uint32_t)(row->depth - step));
-	return NULL;
+	return add_occurrence(builder, &entry->occurrences, step);
 }
 
 static struct error *count_row(struct builder *builder, const struct profile_row *row)
@@ -291,6 +303,26 @@ static struct error *add_row(struct builder *builder, const struct profile_row *
 	return count_row(builder, row);
 }
 
+/*
+ * A row leads to its frames, and each frame to its function. These are scattered in memory, so each
+ * link is fetched a few rows before the next is needed.
+ */
+static void prefetch_rows(const struct builder *builder, const struct profile_row *const *rows)
+{
+	const struct profile_row *near = rows[PREFETCH_STEP], *far = rows[2 * PREFETCH_STEP];
+
+	__builtin_prefetch(rows[3 * PREFETCH_STEP]);
+	__builtin_prefetch(rows[3 * PREFETCH_STEP]->stack);
+	__builtin_prefetch(far->leaf);
+	__builtin_prefetch(&near->leaf->function->id);
+	if (!builder->options->children)
+		return;
+	for (size_t i = 0; i < far->depth; i++)
+		__builtin_prefetch(far->stack[i]);
+	for (size_t i = 0; i < near->depth; i++)
+		__builtin_prefetch(&near->stack[i]->function->id);
+}
+
 static struct error *fill(struct histogram *histogram)
 {
 	const struct histogram_options *options = &histogram->options;
@@ -316,7 +348,8 @@ static struct error *fill(struct histogram *histogram)
 	    field_list_has(&options->order, FIELD_TGID))
 		TRY(find_last_comms(&builder));
 	vec_for_each(row, &profile->rows) {
-		builder.row_number++;
+		if (++builder.row_number + 3 * PREFETCH_STEP < profile->rows.count)
+			prefetch_rows(&builder, row);
 		TRY(add_row(&builder, *row));
 	}
 	return NULL;
@@ -332,8 +365,8 @@ struct error *histogram_build(const struct profile *profile,
 	histogram->options = *options;
 	TRY(fill(histogram));
 	vec_for_each(table, &histogram->tables)
-		sort_entries(histogram, table->events.count, table->entries.items,
-			     table->entries.count, sizeof(struct entry *));
+		TRY(sort_entries(histogram, table->events.count, &options->order,
+				 table->entries.items, table->entries.count));
 	*built = TAKE(histogram);
 	return NULL;
 }
@@ -345,7 +378,6 @@ void histogram_destroy(struct histogram *histogram)
 		vec_free(&table->entries);
 	}
 	vec_free(&histogram->tables);
-	vec_free(&histogram->occurrences);
 	arena_free(&histogram->arena);
 	free(histogram);
 }

@@ -50,20 +50,25 @@ struct entry_counts {
 	uint64_t self_period_by_mode[MODE_GUEST_USER + 1];
 };
 
-struct entry {
-	struct subject first; /* the first that it counted */
-	const struct key_value *row_values, *frame_values;
-	uint32_t last_row;	  /* that counted for it, from 1 */
-	uint32_t last_occurrence; /* from 1; 0 if it has no call chain */
-	uint32_t longest_chain;
-	uint32_t number;	      /* in order of appearance */
-	struct entry_counts counts[]; /* for each event of its table */
-};
-
 /* One call chain of an entry: a row's stack, but for the frames that come first in its order. */
 struct occurrence {
 	uint32_t row, skipped;
-	uint32_t previous; /* of the same entry, from 1 */
+};
+
+/* In the histogram's arena. There is room up to the next power of two. */
+struct occurrences {
+	struct occurrence *items;
+	uint32_t count;
+	uint32_t longest; /* in frames */
+};
+
+struct entry {
+	struct subject first; /* the first that it counted */
+	const struct key_value *row_values, *frame_values;
+	struct occurrences occurrences;
+	uint32_t last_row;	      /* that counted for it, from 1 */
+	uint32_t number;	      /* in order of appearance */
+	struct entry_counts counts[]; /* for each event of its table */
 };
 
 struct table_event {
@@ -81,8 +86,7 @@ struct histogram {
 	const struct profile *profile;
 	struct histogram_options options;
 	VEC(struct event_table) tables; /* in the order of the events, empty ones included */
-	VEC(struct occurrence) occurrences;
-	uint8_t slots[FIELD_COUNT]; /* where each key is among an entry's values */
+	uint8_t slots[FIELD_COUNT];	/* where each key is among an entry's values */
 	struct arena arena;
 };
 

@@ -1,5 +1,6 @@
 """Drives a command through a real terminal: a tmux server of the test's own."""
 
+import re
 import shlex
 import shutil
 import tempfile
@@ -54,8 +55,9 @@ class Terminal:
 
     def selected(self):
         """The text that is in reverse video, on the first such line below the heading."""
-        lines = zip(self.screen().splitlines()[1:], self.screen(escapes=True).splitlines()[1:])
-        return next((text for text, styled in lines if "[7m" in styled or ";7m" in styled), "")
+        lines = self.screen(escapes=True).splitlines()[1:]
+        line = next((line for line in lines if re.search(r"\x1b\[(\d+;)*7m", line)), "")
+        return re.sub(r"\x1b\[[\d;]*m", "", line)
 
     def until(self, condition, timeout=60):
         """Waits for a function of the screen's text to be true, and returns the text."""
