@@ -89,6 +89,23 @@ static void list_objects(struct text *text, struct object_list *list)
 	}
 }
 
+/* An old perf lists the vdso once for each process. */
+static struct error *list_table(struct text *text, const struct recording_info *info)
+{
+	AUTO(table_free) struct table listed = { 0 };
+
+	vec_for_each(entry, &info->build_ids) {
+		uint64_t key = hash_add(hash_string(entry->path),
+					hash_bytes(entry->id.bytes, entry->id.size));
+
+		if (table_get(&listed, key))
+			continue;
+		TRY(table_add(&listed, key, entry));
+		print_entry(text, &entry->id, entry->path);
+	}
+	return NULL;
+}
+
 static struct error *list_recording(struct text *text, const struct common_options *common,
 				    const char *path, bool with_hits)
 {
@@ -103,11 +120,9 @@ static struct error *list_recording(struct text *text, const struct common_optio
 				&input));
 		TRY(find_sampled_objects(input.session, &sampled));
 	}
-	if (with_hits || !input.info->build_ids.count)
-		list_objects(text, &sampled);
-	else
-		vec_for_each(entry, &input.info->build_ids)
-			print_entry(text, &entry->id, entry->path);
+	if (!with_hits && input.info->build_ids.count)
+		return list_table(text, input.info);
+	list_objects(text, &sampled);
 	return NULL;
 }
 

@@ -127,6 +127,9 @@ static struct error *read_events(struct parse *parse)
 	uint64_t entry_size = header->attr_size;
 	struct bytes entries, ids;
 
+	/* A pipe that was turned into a file may still have its events among its records. */
+	if (!header->attrs.size)
+		return NULL;
 	if (entry_size < PERF_ATTR_SIZE_VER0 + sizeof(struct section) ||
 	    header->attrs.size < entry_size)
 		return error_new(ERROR_BAD_INPUT,

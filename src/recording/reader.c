@@ -24,7 +24,7 @@ struct reader {
 	struct parts parts;
 	struct tool_records tool_records;
 
-	VEC(struct record) preamble; /* copies of the tool's first records, which were read ahead */
+	VEC(struct record) preamble; /* copies of the records that were read ahead */
 	size_t preamble_yielded;
 
 	struct order order;
@@ -34,14 +34,28 @@ struct reader {
 	uint64_t misplaced_records;
 };
 
-/* For a record that is yielded as soon as it is read. */
+static struct error *apply(struct reader *reader, const struct record *record)
+{
+	return tool_records_apply(&reader->tool_records, &reader->info,
+				  &reader->parts.current->stream, record);
+}
+
+/* For a record that is yielded as soon as it is read. Other threads may be using the info by now.
+ */
 static struct error *pass_on(struct reader *reader, const struct cut_record *cut,
 			     struct record *record)
 {
 	record->offset = cut->offset;
 	record->is_stable = block_is_stable(cut->block);
-	return tool_records_apply(&reader->tool_records, &reader->info,
-				  &reader->parts.current->stream, record);
+	return record_appends_to_info(record) ? apply(reader, record) : NULL;
+}
+
+static bool take_from_preamble(struct reader *reader, struct record *record)
+{
+	if (reader->preamble_yielded == reader->preamble.count)
+		return false;
+	*record = reader->preamble.items[reader->preamble_yielded++];
+	return true;
 }
 
 static struct error *next_in_file_order(struct record_source *source, struct record *record)
@@ -49,10 +63,8 @@ static struct error *next_in_file_order(struct record_source *source, struct rec
 	struct reader *reader = container_of(source, struct reader, source);
 	struct cut_record cut;
 
-	if (reader->preamble_yielded < reader->preamble.count) {
-		*record = reader->preamble.items[reader->preamble_yielded++];
+	if (take_from_preamble(reader, record))
 		return NULL;
-	}
 	TRY(parts_next(&reader->parts, &cut, record));
 	return cut.data ? pass_on(reader, &cut, record) : NULL;
 }
@@ -106,6 +118,9 @@ static struct error *read_on(struct reader *reader, struct record *record)
 {
 	struct cut_record cut;
 
+	while (take_from_preamble(reader, record))
+		if (!record_is_from_tool(record))
+			return NULL;
 	do {
 		TRY(parts_next(&reader->parts, &cut, record));
 		if (likely(record->time)) {
@@ -115,7 +130,7 @@ static struct error *read_on(struct reader *reader, struct record *record)
 				TRY(on_new_block(reader, cut.block, record->time));
 		} else if (!record->data) {
 			return on_end(reader);
-		} else if (!record_is_from_tool(record) || record_adds_to_info(record)) {
+		} else if (!record_is_from_tool(record) || record_appends_to_info(record)) {
 			return pass_on(reader, &cut, record);
 		} else {
 			TRY(absorb(reader, record));
@@ -151,25 +166,35 @@ static struct error *next_joined(struct record_source *source, struct record *re
 	return deferred_joiner_next(&container_of(source, struct reader, source)->joiner, record);
 }
 
-/* Applies the tool's leading records now, since users of the reader begin by looking at the info.
+static bool belongs_to_preamble(const struct recording_info *info, const struct record *record)
+{
+	if (record_is_from_tool(record))
+		return record->type != RECORD_AUXTRACE;
+	/* In a pipe, the names of events may follow the maps that the tool made up. */
+	return info->is_pipe && !info->features[FEATURE_EVENT_DESC].data && !record->time &&
+	       record->type != RECORD_SAMPLE;
+}
+
+/* Reads what describes the recording now, since users of the reader begin by looking at the info.
  */
 static struct error *read_preamble(struct reader *reader, struct stream *stream)
 {
 	for (size_t size = 0; size < MAX_PREAMBLE;) {
 		struct cut_record cut;
+		struct record record;
 
 		TRY(stream_next(stream, &cut));
 		if (!cut.data)
 			break;
-
-		struct record record = record_at(cut.data);
-
-		if (!record_is_from_tool(&record) || record.type == RECORD_AUXTRACE) {
+		if (!record_identify(&reader->info, cut.data, &record) ||
+		    !belongs_to_preamble(&reader->info, &record)) {
 			stream_put_back(stream, &cut);
 			break;
 		}
-		TRY(pass_on(reader, &cut, &record));
+		TRY(apply(reader, &record));
 		record.data = TRY_ALLOC(arena_copy(&reader->info.arena, record.data, record.size));
+		record.offset = cut.offset;
+		record.is_stable = true;
 		TRY(vec_push(&reader->preamble, record));
 		size += sizeof(record) + record.size;
 	}

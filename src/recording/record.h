@@ -147,7 +147,7 @@ static inline struct record record_at(const uint8_t *data)
 struct record_source {
 	/* A live source that has run dry may have more on a later call. */
 	struct error *(*next)(struct record_source *source, struct record *record);
-	/* Grows while a pipe is read, but only in calls that yield a tool record (type >= 64). */
+	/* Only its events, their ids and its build-ids grow, in calls that yield a tool record. */
 	const struct recording_info *info;
 };
 

@@ -112,22 +112,10 @@ static struct error *add_trailing_tracing_data(struct tool_records *state,
 	return add_feature(info, FEATURE_TRACING_DATA, rest_of(take_gathered(state, info)));
 }
 
-bool record_adds_to_info(const struct record *record)
+bool record_appends_to_info(const struct record *record)
 {
-	switch (record->type) {
-	case RECORD_HEADER_ATTR:
-	case RECORD_HEADER_TRACING_DATA:
-	case RECORD_HEADER_BUILD_ID:
-	case RECORD_HEADER_FEATURE:
-	case RECORD_EVENT_UPDATE:
-	case RECORD_SIMPLEPERF_SPLIT:
-	case RECORD_SIMPLEPERF_SPLIT_END:
-	case RECORD_SIMPLEPERF_EVENT_ID:
-	case RECORD_SIMPLEPERF_TRACING_DATA:
-		return true;
-	default:
-		return false;
-	}
+	return record->type == RECORD_HEADER_ATTR || record->type == RECORD_HEADER_BUILD_ID ||
+	       record->type == RECORD_SIMPLEPERF_EVENT_ID;
 }
 
 struct error *tool_records_apply(struct tool_records *state, struct recording_info *info,

@@ -9,7 +9,9 @@ struct tool_records {
 	struct text gathered; /* tracing data, which no single record can hold */
 };
 
-bool record_adds_to_info(const struct record *record);
+/* Whether it only adds an event, an event's ids or a build-id, and changes nothing that is there.
+ */
+bool record_appends_to_info(const struct record *record);
 
 /* `record` is the last one from `stream`, of any type. Of each feature, the first one counts. */
 MUST_CHECK struct error *tool_records_apply(struct tool_records *state, struct recording_info *info,
