@@ -13,7 +13,7 @@ struct site {
 	const struct unwind_rule *rule; /* NULL: follow the frame pointer */
 	uint8_t end_without_rule;	/* enum stack_end */
 	bool is_return_address;
-	bool is_code;
+	bool is_code, is_vdso;
 	bool keeps_frame_pointer; /* as JIT compilers do that expect to be profiled */
 };
 
@@ -29,7 +29,7 @@ struct walk {
 	struct unwinder *unwinder;
 	const struct scene *scene;
 	struct unwind_state state;
-	const struct site *site; /* of the current frame; valid until the next look-up */
+	struct site site; /* of the current frame */
 	bool followed_frame_pointer;
 };
 
@@ -46,7 +46,7 @@ void unwinder_destroy(struct unwinder *unwinder)
 }
 
 static struct error *is_signal_return(const struct unwind_abi *abi, const struct location *location,
-				      bool was_returned_to, bool *result)
+				      bool *result)
 {
 	struct bytes expected = abi->signal_return_code;
 	uint8_t code[16];
@@ -59,11 +59,7 @@ static struct error *is_signal_return(const struct unwind_abi *abi, const struct
 	if (!expected.size || !location->object)
 		return NULL;
 	TRY(object_read_code(location->object, &request, &origin));
-	if (origin.size)
-		*result = origin.size == expected.size && !memcmp(code, expected.data, origin.size);
-	else /* With no image to look at: the vdso calls nothing, so only a signal returns to it. */
-		*result = abi->arch == ARCH_ARM64 && was_returned_to &&
-			  location->object->identity.kind == OBJECT_VDSO;
+	*result = origin.size == expected.size && !memcmp(code, expected.data, origin.size);
 	return NULL;
 }
 
@@ -83,6 +79,7 @@ static struct error *describe_site(const struct walk *walk, struct site *site)
 	site->end_without_rule = STACK_NO_FILE;
 	if (site->is_code) {
 		TRY(object_unwind_rule_at(object, (struct place){ location.offset }, &site->rule));
+		site->is_vdso = object->identity.kind == OBJECT_VDSO;
 		site->keeps_frame_pointer = object->identity.kind == OBJECT_JIT;
 		if (site->keeps_frame_pointer || object_has_source_for(object, ~0U))
 			site->end_without_rule = STACK_NO_UNWIND_DATA;
@@ -92,7 +89,7 @@ static struct error *describe_site(const struct walk *walk, struct site *site)
 	if (site->rule && abi->arch != ARCH_ARM64)
 		return NULL;
 	TRY(scene_locate(walk->scene, MODE_USER, site->pointer, &location));
-	TRY(is_signal_return(abi, &location, site->is_return_address, &is_signal));
+	TRY(is_signal_return(abi, &location, &is_signal));
 	if (is_signal) {
 		site->rule = abi->signal_return_rule;
 		site->is_code = true;
@@ -105,15 +102,18 @@ static struct error *move_to(struct walk *walk, uint64_t pointer, bool is_return
 	uint64_t space_id = walk->scene->spaces[MODE_USER].id;
 	struct site *site = &walk->unwinder->cache[hash_add(space_id << 48, pointer) % CACHE_SIZE];
 
-	walk->site = site;
-	if (likely(site->pointer.value == pointer && site->space_id == space_id &&
-		   site->is_return_address == is_return_address))
-		return NULL;
+	if (unlikely(site->pointer.value != pointer || site->space_id != space_id ||
+		     site->is_return_address != is_return_address)) {
+		struct site found = { space_id,
+				      { pointer },
+				      .is_return_address = is_return_address };
 
-	struct site found = { space_id, { pointer }, .is_return_address = is_return_address };
-
-	TRY(describe_site(walk, &found));
-	*site = found;
+		TRY(describe_site(walk, &found));
+		*site = found;
+	}
+	walk->site = *site;
+	if (unlikely(site->is_vdso) && !site->rule && walk->state.abi->infer_vdso_rule)
+		walk->site.rule = walk->state.abi->infer_vdso_rule(&walk->state, is_return_address);
 	return NULL;
 }
 
@@ -127,7 +127,7 @@ static struct error *move_to_signed(struct walk *walk, uint64_t pointer)
 
 	for (size_t i = 0; i < ARRAY_SIZE(address_bits); i++) {
 		TRY(move_to(walk, pointer & ((1ULL << address_bits[i]) - 1), true));
-		if (walk->site->is_code)
+		if (walk->site.is_code)
 			break;
 	}
 	return NULL;
@@ -154,7 +154,7 @@ static enum stack_end end_of_failed_step(const struct walk *walk, const struct s
 static struct error *step(struct walk *walk, enum stack_end *end)
 {
 	struct unwind_state *state = &walk->state;
-	const struct site callee = *walk->site;
+	const struct site callee = walk->site;
 	const struct unwind_rule *rule = callee.rule;
 
 	if (rule && rule->is_outermost) {
@@ -179,9 +179,9 @@ static struct error *step(struct walk *walk, enum stack_end *end)
 
 	if (rule && was_called && !pointer)
 		*end = STACK_COMPLETE;
-	else if (!rule && !walk->site->is_code) /* a guess that nothing confirms */
+	else if (!rule && !walk->site.is_code) /* a guess that nothing confirms */
 		*end = callee.end_without_rule;
-	else if (was_called && !walk->site->pointer.value)
+	else if (was_called && !walk->site.pointer.value)
 		*end = STACK_BAD_FRAME;
 	return NULL;
 }
@@ -243,7 +243,7 @@ struct error *unwinder_run(struct unwinder *unwinder, const struct scene *scene,
 			stack->end = STACK_MAX_DEPTH;
 			break;
 		}
-		unwinder->addresses[stack->count++] = shown_address(walk.site);
+		unwinder->addresses[stack->count++] = shown_address(&walk.site);
 		TRY(step(&walk, &stack->end));
 	}
 	return NULL;

@@ -7,6 +7,8 @@
 #include "object/dwarf/unwind_rule.h"
 #include "recording/sample.h"
 
+struct unwind_state;
+
 /* How one instruction set's programs use their registers, which have their DWARF numbers. */
 struct unwind_abi {
 	enum arch arch;
@@ -18,6 +20,9 @@ struct unwind_abi {
 	/* Where a signal handler returns to, for systems that give that code no usable CFI. */
 	struct bytes signal_return_code;
 	const struct unwind_rule *signal_return_rule;
+	/* Optional. For a vdso whose image is not to be had: a rule that the stack bears out, or
+	 * NULL. */
+	const struct unwind_rule *(*infer_vdso_rule)(struct unwind_state *state, bool in_call);
 };
 
 /* NULL if such a process cannot be unwound. `machine` is the recording's. */

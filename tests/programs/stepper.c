@@ -118,7 +118,7 @@ NOINLINE void on_signal(int number)
 
 NOINLINE void middle(void)
 {
-	if (strcmp(wanted, "signal") == 0)
+	if (strncmp(wanted, "signal", 6) == 0)
 		raise(SIGUSR1);
 	else if (strcmp(wanted, "jit") == 0)
 		generated(work);
@@ -154,7 +154,10 @@ int main(int count, char **arguments)
 	generated = (int (*)(void (*)(void)))code;
 	stack_top = (char *)arguments;
 	wanted = arguments[count - 1];
-	signal(SIGUSR1, on_signal);
+	sigaction(SIGUSR1,
+		  &(struct sigaction){ .sa_handler = on_signal,
+				       .sa_flags = strstr(wanted, "info") ? SA_SIGINFO : 0 },
+		  NULL);
 	sigaction(SIGTRAP, &(struct sigaction){ .sa_sigaction = on_trap, .sa_flags = SA_SIGINFO },
 		  NULL);
 	outer();

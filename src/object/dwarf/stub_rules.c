@@ -53,6 +53,22 @@ static unsigned words_pushed(struct bytes code, uint64_t offset)
 	       has_at(code, offset, "\xf2\xe9");
 }
 
+/* __x86.get_pc_thunk is "mov (%esp), %REGISTER; ret", and the copy that is kept may have no CFI. */
+static bool is_in_pc_thunk(const struct elf_file *program, struct link_addr address)
+{
+	const struct elf_section *text = elf_file_section(program, ".text");
+	const uint64_t move_size = 3;
+
+	if (!text || program->arch != ARCH_I386)
+		return false;
+
+	uint64_t start = address.value - text->header.sh_addr;
+
+	if (has_at(text->data, start, "\xc3"))
+		start -= move_size;
+	return has_at(text->data, start, "\x8b") && has_at(text->data, start + 2, "\x24\xc3");
+}
+
 const struct unwind_rule *stub_rule_at(const struct elf_file *program, struct link_addr address)
 {
 	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
@@ -70,6 +86,8 @@ const struct unwind_rule *stub_rule_at(const struct elf_file *program, struct li
 		if (program->arch == ARCH_ARM64)
 			return &arm64_rule;
 	}
+	if (is_in_pc_thunk(program, address))
+		return &i386_rules[0];
 
 	uint64_t entry = program->header.e_entry;
 

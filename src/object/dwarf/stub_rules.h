@@ -4,5 +4,5 @@
 #include "object/dwarf/unwind_rule.h"
 #include "object/elf/elf_file.h"
 
-/* A constant rule if the address is in a PLT stub or in the entry point's code; else NULL. */
+/* A constant rule if the address is in a PLT stub, a thunk or the entry point's code; else NULL. */
 const struct unwind_rule *stub_rule_at(const struct elf_file *program, struct link_addr address);

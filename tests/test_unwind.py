@@ -1,0 +1,292 @@
+"""DWARF unwinding: known call chains at every instruction, and agreement with perf."""
+
+import json
+import os
+import platform
+import re
+import struct
+from dataclasses import dataclass
+
+import pytest
+from support.perfdata import Recording
+from support.tools import PROGRAMS, compile_program, need, perf_record, perfsym, run
+
+on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="runs x86 programs")
+
+CHAIN = ["work", "middle", "finish", "outer", "main"]
+SIGNAL_CHAIN = ["work", "on_signal", *CHAIN[1:]]
+ARM64_ROOT = "/usr/aarch64-linux-gnu"
+X86_FRAME_POINTER, ARM64_LINK, ARM64_PC = 6, 30, 32
+NO_EH_FRAME = ["-g", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
+
+
+@dataclass
+class Run:
+    """What programs/stepper.c saw of itself."""
+
+    arch: str
+    maps: list
+    samples: list
+
+    def write(self, path, stack_limit=None):
+        recording = Recording(self.arch, release=platform.release())
+        recording.register_abi = 1 if self.arch == "i686" else 2
+        recording.comm(1, "stepper")
+        for start, end, offset, name in self.maps:
+            recording.mmap(1, start, end - start, name or "//anon", offset)
+        for registers, stack in self.samples:
+            ip = registers[ARM64_PC if self.arch == "aarch64" else 8]
+            regs = dict(enumerate(registers if self.arch == "aarch64" else registers[:24]))
+            recording.sample(ip, chain=[], regs=regs, stack=stack[:stack_limit])
+        return recording.write(path)
+
+
+def step(program, case, arch="x86_64"):
+    emulator = [need("qemu-aarch64"), "-cpu", "max", "-L", ARM64_ROOT] * (arch == "aarch64")
+    result = run(*emulator, program, case, input=b"")
+    found = re.findall(r"(\w+)-(\w+) ..x. (\w+) \S+ \d+ *(.*)", result.stderr.decode())
+    maps = [(int(a, 16), int(b, 16), int(c, 16), name) for a, b, c, name in found]
+    samples, position = [], 0
+    while position < len(result.stdout):
+        *registers, size = struct.unpack_from("<34Q", result.stdout, position)
+        position += 34 * 8 + size
+        samples.append((registers, result.stdout[position - size : position]))
+    return Run(arch, maps, samples)
+
+
+def parse_stacks(text):
+    """From `script -F ip,sym,dso`: for each sample, its (address, name, object) frames."""
+    frame = re.compile(r"^\s+([0-9a-f]+) (.*) \((.*)\)$", re.MULTILINE)
+    return [stack for block in text.split("\n\n") if (stack := frame.findall(block))]
+
+
+def stacks_of(path, *flags):
+    return parse_stacks(
+        perfsym("script", "-i", path, "--no-inline", "-F", "ip,sym,dso", *flags).stdout
+    )
+
+
+def ends_of(path, *flags):
+    """How many stacks ended for each reason."""
+    report = json.loads(perfsym("why", "-i", path, "--json", *flags).stdout)
+    return {end: share["samples"] for end, share in report["stack_ends"].items()}
+
+
+def assert_chains(program, case, chain, arch="x86_64"):
+    stepped = step(program, case, arch)
+    stacks = stacks_of(stepped.write(program.with_suffix(".data")))
+    assert len(stacks) == len(stepped.samples) >= 2
+    for stack in stacks:
+        names = [name for _, name, _ in stack]
+        assert [name for name in names if name in chain] == chain, stack
+        assert names[-1] == "_start", stack
+    return stacks
+
+
+def build(tmp_path, *flags, compiler="gcc"):
+    for flag in flags:
+        if flag.startswith("-fuse-ld="):
+            need("ld." + flag.partition("=")[2])
+    if "-m32" in flags and not os.path.exists("/usr/lib32/libc.a"):
+        pytest.skip("needs gcc-12-multilib")
+    flags = ["-O2", "-Wl,-z,lazy", f"-idirafter/usr/include/{platform.machine()}-linux-gnu", *flags]
+    return compile_program(tmp_path / "stepper", "stepper.c", *flags, compiler=compiler)
+
+
+def build_arm64(tmp_path, *flags):
+    return build(tmp_path, *flags, compiler="aarch64-linux-gnu-gcc")
+
+
+@on_x86
+@pytest.mark.parametrize(
+    "compiler, flags",
+    [
+        ("gcc", ""),
+        ("gcc", "-O0 -no-pie"),
+        ("gcc", "-fcf-protection -Wl,-z,ibtplt"),
+        ("gcc", "-fuse-ld=gold"),
+        ("gcc", "-fuse-ld=mold"),
+        ("gcc", "-static"),
+        ("gcc", "-Wl,--no-eh-frame-hdr"),
+        ("gcc", " ".join(NO_EH_FRAME)),
+        ("clang", "-fuse-ld=lld"),
+        ("clang", "-gz " + " ".join(NO_EH_FRAME)),
+    ],
+)
+def test_every_instruction_of_a_library_call_unwinds(tmp_path, compiler, flags):
+    stacks = assert_chains(build(tmp_path, *flags.split(), compiler=compiler), "library", CHAIN)
+    objects = {os.path.basename(stack[0][2]) for stack in stacks}
+    assert flags == "-static" or {"[vdso]", "ld-linux-x86-64.so.2", "libc.so.6"} <= objects
+
+
+@on_x86
+@pytest.mark.parametrize("flags", ["", "-fuse-ld=lld", "-static", " ".join(NO_EH_FRAME)])
+def test_i386_library_calls(tmp_path, flags):
+    program = build(tmp_path, "-m32", *flags.split())
+    stepped = step(program, "library", "i686")
+    # A 64-bit process cannot read the 32-bit vdso, so only a cached copy would describe it.
+    for stack in stacks_of(stepped.write(tmp_path / "perf.data")):
+        if stack[0][2] != "[vdso]" and not any(frame[2] == "[vdso]" for frame in stack):
+            assert [name for _, name, _ in stack if name in CHAIN] == CHAIN, stack
+
+
+@on_x86
+@pytest.mark.parametrize("arch, flags", [("x86_64", []), ("i686", ["-m32"])])
+def test_realigned_frames_need_expressions(tmp_path, arch, flags):
+    program = build(tmp_path, "-mincoming-stack-boundary=4", "-mforce-drap", *flags)
+    assert "DW_CFA_def_cfa_expression (DW_OP_breg" in run("readelf", "-wf", program).stdout
+    stacks = assert_chains(program, "realigned", CHAIN, arch)
+    assert ["leaf", "realigned", "work"] in [[frame[1] for frame in stack[:3]] for stack in stacks]
+
+
+@on_x86
+@pytest.mark.parametrize("case", ["signal", "signal-with-info"])
+@pytest.mark.parametrize("arch, flags", [("x86_64", "-static"), ("i686", "-m32")])
+def test_signal_frames(tmp_path, arch, flags, case):
+    stacks = assert_chains(build(tmp_path, flags), case, SIGNAL_CHAIN, arch)
+    if arch == "x86_64":
+        assert [frame[1] for frame in stacks[0][:3]] == ["work", "on_signal", "__restore_rt"]
+
+
+@on_x86
+def test_a_signal_trampoline_without_cfi(tmp_path):
+    """As musl has. The program's own CFI is in .debug_frame, and the C library's is removed."""
+    program = build(tmp_path, "-static", *NO_EH_FRAME)
+    stepped = step(program, "signal")
+    run("objcopy", "--rename-section=.eh_frame=.hidden", program)
+    for stack in stacks_of(stepped.write(tmp_path / "perf.data")):
+        names = [name for _, name, _ in stack]
+        assert "kill" in names[names.index("__restore_rt") + 1], stack
+
+
+@on_x86
+@pytest.mark.parametrize("arch, flags", [("x86_64", []), ("i686", ["-m32"])])
+def test_frame_pointers_bridge_generated_code(tmp_path, arch, flags):
+    stacks = assert_chains(build(tmp_path, *flags), "jit", CHAIN, arch)
+    assert stacks[0][1][2] == "/tmp/perf-1.map"
+
+
+@on_x86
+def test_debug_frame_in_a_separate_debug_file(tmp_path):
+    program = build(tmp_path, *NO_EH_FRAME)
+    run("objcopy", "--only-keep-debug", "--compress-debug-sections=zstd", program, f"{program}.dbg")
+    run("objcopy", "--strip-all", f"--add-gnu-debuglink={program}.dbg", program)
+    assert_chains(program, "plain", CHAIN)
+
+
+@pytest.mark.parametrize("case", ["plain", "realigned", "jit", "signal"])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "",
+        "-static -mbranch-protection=pac-ret+b-key",
+        "-mbranch-protection=standard -g -fno-asynchronous-unwind-tables -fno-unwind-tables",
+    ],
+)
+def test_arm64(tmp_path, flags, case):
+    program = build_arm64(tmp_path, *flags.split())
+    assert_chains(program, case, SIGNAL_CHAIN if case == "signal" else CHAIN, "aarch64")
+
+
+def test_arm64_return_addresses_are_really_signed(tmp_path):
+    program = build_arm64(tmp_path, "-static", "-mbranch-protection=pac-ret")
+    stepped = step(program, "plain", "aarch64")
+    words = [word for (word,) in struct.iter_unpack("<Q", stepped.samples[0][1])]
+    start, end, _, _ = stepped.maps[0]
+    assert any(word >> 48 and start <= word % 2**48 < end for word in words)
+
+
+def test_arm64_signal_frame_in_a_vdso_that_cannot_be_read(tmp_path):
+    stepped = step(build_arm64(tmp_path, "-static"), "signal", "aarch64")
+    trampoline = int(stacks_of(stepped.write(tmp_path / "perf.data"))[0][2][0], 16)
+    stepped.maps.append((trampoline - trampoline % 4096, (trampoline | 4095) + 1, 0, "[vdso]"))
+    for stack in stacks_of(stepped.write(tmp_path / "perf.data")):
+        assert [name for _, name, _ in stack if name in SIGNAL_CHAIN] == SIGNAL_CHAIN
+        assert "[vdso]" in [frame[2] for frame in stack]
+
+
+def test_arm64_plt_stub(tmp_path):
+    program = build_arm64(tmp_path, "-no-pie")
+    stepped = step(program, "plain", "aarch64")
+    listing = run("aarch64-linux-gnu-objdump", "-dj.plt", program).stdout
+    registers, stack = stepped.samples[1]  # in leaf(), which like a stub has no frame
+    registers[ARM64_PC] = int(re.search(r"(\w+) <raise@plt>", listing)[1], 16) + 4
+    stepped.samples = [(registers, stack)]
+    [stack] = stacks_of(stepped.write(tmp_path / "perf.data"))
+    assert [name for _, name, _ in stack[:6]] == ["raise@plt", *CHAIN]
+
+
+@on_x86
+def test_each_stack_knows_why_it_ended(tmp_path):
+    program = build(tmp_path, "-fomit-frame-pointer")
+    stepped, path = step(program, "plain"), tmp_path / "perf.data"
+    registers, stack = stepped.samples[0]
+    registers[X86_FRAME_POINTER] = 1
+    stepped.samples = [(registers, stack)]
+
+    assert ends_of(stepped.write(path)) == {"complete": 1}
+    assert len(stacks_of(path, "--max-stack", 2)[0]) == 2
+    assert ends_of(stepped.write(path, stack_limit=64)) == {"copy_ran_out": 1}
+    run("objcopy", "-R", ".eh_frame", "-R", ".eh_frame_hdr", program)
+    assert ends_of(stepped.write(path)) == {"no_unwind_data": 1}
+    program.unlink()
+    assert ends_of(path) == {"no_file": 1}
+
+
+@on_x86
+def test_a_frame_pointer_loop_ends(tmp_path):
+    stack_pointer, code = 0x7000_0000, 0x1000_0000
+    registers = [0] * 6 + [stack_pointer, stack_pointer, code] + [0] * 24
+    stack = struct.pack("<2Q", stack_pointer, code + 16)
+    looping = Run("x86_64", [(code, code + 4096, 0, "")], [(registers, stack)])
+    assert len(stacks_of(looping.write(tmp_path / "perf.data"))[0]) == 2
+
+
+@on_x86
+@pytest.mark.parametrize("without_section_headers", [False, True])
+def test_stripped_functions_have_one_row_each(tmp_path, without_section_headers):
+    program = build(tmp_path, "-s")
+    if without_section_headers:
+        image = bytearray(program.read_bytes())
+        image[40:48], image[60:64] = bytes(8), bytes(4)
+        program.write_bytes(image)
+    stepped = step(program, "realigned")
+    path = stepped.write(tmp_path / "perf.data")
+    report = perfsym("report", "-i", path, "--stdio", "--no-children", "-g", "none", "-s", "sym")
+    assert len(stepped.samples) > 10
+    assert len(re.findall(r"% +\[\.\] 0x", report.stdout)) == 3  # work, realigned and leaf
+    assert ends_of(path) == {"complete": len(stepped.samples)}
+
+
+def is_subsequence(short, long):
+    remaining = iter(long)
+    return all(item in remaining for item in short)
+
+
+@pytest.mark.parametrize(
+    "compiler, arguments",
+    [
+        ("gcc", "-O2 inlined_main.c inlined_churn.c"),
+        ("g++", "-O2 inlined.cc"),
+        ("rustc", "-O inlined.rs"),
+    ],
+)
+def test_stacks_hold_every_frame_that_perf_finds(tmp_path, compiler, arguments):
+    program = compile_program(tmp_path / "busy", *arguments.split(), compiler=compiler)
+    path = perf_record(
+        tmp_path / "perf.data", "-N", "-e", "cpu-clock:u", "-F", 2000, "--call-graph", "dwarf",
+        "--", program, 10000, cwd=PROGRAMS,
+    )  # fmt: skip
+    flags = "script", "-i", path, "--no-inline", "-F", "time,ip,sym,dso"
+    theirs = run(need("perf"), *flags).stdout.split("\n\n")
+    ours = perfsym(*flags).stdout.split("\n\n")
+    assert len(ours) == len(theirs) > 20
+
+    def places(block):
+        """perf 6.1 shows file offsets, which share their low bits with addresses."""
+        frames = (frame for stack in parse_stacks(block) for frame in stack)
+        return [(address[-3:], name) for address, _, name in frames if name != "[unknown]"]
+
+    held = sum(is_subsequence(places(a), places(b)) for a, b in zip(theirs, ours, strict=True))
+    assert held >= 0.99 * len(ours)
+    assert sum(" main (" in block for block in ours) >= 0.9 * len(ours)
