@@ -29,7 +29,8 @@ add_project_link_arguments('-Wl,--gc-sections', language: 'c')
 dependencies = [
   dependency('threads'),
   dependency('libelf'),
-  dependency('libdw'),
+  # Only for the constants in dwarf.h.
+  dependency('libdw').partial_dependency(compile_args: true),
   dependency('libzstd'),
   dependency('liblzma'),
   dependency('zlib'),

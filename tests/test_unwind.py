@@ -198,11 +198,13 @@ def test_arm64_return_addresses_are_really_signed(tmp_path):
 
 def test_arm64_signal_frame_in_a_vdso_that_cannot_be_read(tmp_path):
     stepped = step(build_arm64(tmp_path, "-static"), "signal", "aarch64")
-    trampoline = int(stacks_of(stepped.write(tmp_path / "perf.data"))[0][2][0], 16)
-    stepped.maps.append((trampoline - trampoline % 4096, (trampoline | 4095) + 1, 0, "[vdso]"))
+    stacks = stacks_of(stepped.write(tmp_path / "perf.data"))
+    trampoline = int(stacks[0][2][0], 16)
+    stepped.maps.append((trampoline - 64, trampoline + 64, 0, "[vdso]"))
     for stack in stacks_of(stepped.write(tmp_path / "perf.data")):
         assert [name for _, name, _ in stack if name in SIGNAL_CHAIN] == SIGNAL_CHAIN
-        assert "[vdso]" in [frame[2] for frame in stack]
+        # The frame pointer alone would skip the interrupted function.
+        assert "kill" in stack[[frame[2] for frame in stack].index("[vdso]") + 1][1]
 
 
 def test_arm64_plt_stub(tmp_path):
@@ -240,6 +242,24 @@ def test_a_frame_pointer_loop_ends(tmp_path):
     stack = struct.pack("<2Q", stack_pointer, code + 16)
     looping = Run("x86_64", [(code, code + 4096, 0, "")], [(registers, stack)])
     assert len(stacks_of(looping.write(tmp_path / "perf.data"))[0]) == 2
+
+
+@on_x86
+def test_absurd_cfi_costs_nothing(tmp_path):
+    """Rules for registers that do not exist are ignored; endless nesting gives no rule."""
+    source, code, stack_pointer = tmp_path / "absurd.s", 0x1000_0000, 0x7000_0000
+    bodies = {"wide": ".cfi_offset 100000000, -16", "deep": ".rept 99; .cfi_remember_state; .endr"}
+    function = "{}: .cfi_startproc; {}; ret; .cfi_endproc\n"
+    source.write_text("".join(function.format(*item) for item in bodies.items()))
+    library = compile_program(
+        tmp_path / "absurd.so", "-shared", "-nostdlib", "-znoexecstack", source
+    )
+    starts = re.findall(r"(\w+) t \w+", run("nm", "-n", library).stdout)
+    samples = [
+        ([0] * 7 + [stack_pointer, code + int(start, 16)] + [0] * 24, bytes(8)) for start in starts
+    ]
+    absurd = Run("x86_64", [(code, code + 0x2000, 0, str(library))], samples)
+    assert ends_of(absurd.write(tmp_path / "perf.data")) == {"complete": 1, "no_unwind_data": 1}
 
 
 @on_x86

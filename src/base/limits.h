@@ -9,6 +9,7 @@
 #define LIMIT_STACK_DEPTH 8192		  /* frames of one stack, before inlines */
 #define LIMIT_INLINE_DEPTH 256		  /* inlined calls at one address */
 #define LIMIT_DWARF_NESTING 1024	  /* DIEs within DIEs */
+#define LIMIT_FRAME_PROGRAM (256 * KIB)	  /* the call frame instructions of one function */
 #define LIMIT_NAME_LENGTH (64 * KIB)	  /* a symbol, mangled or not; a line of text input */
 #define LIMIT_TEXT_FILE (1 * GIB)	  /* kallsyms, perf maps, source files */
 #define LIMIT_DECOMPRESSED_SIZE (4 * GIB) /* one compressed file or section */

@@ -8,7 +8,7 @@
 #include "base/limits.h"
 #include "base/lock.h"
 
-/* The demangler and libdw recurse, and musl's default stack is small. */
+/* The demangler recurses, and musl's default stack is small. */
 #define THREAD_STACK_SIZE (8 * MIB)
 
 struct pool_thread {

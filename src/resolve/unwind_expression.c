@@ -1,6 +1,7 @@
 /* The DWARF stack machine, as far as call frame information may use it. */
 #include <dwarf.h>
 
+#include "base/cursor.h"
 #include "resolve/unwind_state.h"
 
 enum {
@@ -11,7 +12,7 @@ enum {
 /* Like a cursor, it notes a failure and carries on, so that each operation is one line. */
 struct evaluation {
 	struct unwind_state *state;
-	uint64_t cfa;
+	struct cursor whole, rest;
 	uint64_t stack[STACK_SIZE];
 	size_t depth;
 	bool failed;
@@ -44,12 +45,12 @@ static int64_t as_signed(const struct evaluation *evaluation, uint64_t value)
 	return evaluation->state->abi->word_size == 4 ? (int32_t)value : (int64_t)value;
 }
 
-static void push_register(struct evaluation *evaluation, uint64_t number, uint64_t offset)
+static void push_register(struct evaluation *evaluation, uint64_t number)
 {
 	uint64_t value = 0;
 
 	evaluation->failed |= !register_get(&evaluation->state->registers, number, &value);
-	push(evaluation, value + offset);
+	push(evaluation, value + (uint64_t)cursor_sleb128(&evaluation->rest));
 }
 
 static void dereference(struct evaluation *evaluation, uint64_t size)
@@ -104,84 +105,112 @@ static uint64_t combine(struct evaluation *evaluation, uint8_t atom, uint64_t a,
 	/* clang-format on */
 }
 
-static void apply(struct evaluation *evaluation, const Dwarf_Op *operation)
+static uint64_t read_constant(struct cursor *operands, uint8_t atom)
 {
-	uint8_t atom = operation->atom;
-	uint64_t top;
+	/* clang-format off */
+	switch (atom) {
+	case DW_OP_const1u: return cursor_u8(operands);
+	case DW_OP_const1s: return (uint64_t)(int8_t)cursor_u8(operands);
+	case DW_OP_const2u: return cursor_u16(operands);
+	case DW_OP_const2s: return (uint64_t)(int16_t)cursor_u16(operands);
+	case DW_OP_const4u: return cursor_u32(operands);
+	case DW_OP_const4s: return (uint64_t)(int32_t)cursor_u32(operands);
+	case DW_OP_const8u:
+	case DW_OP_const8s: return cursor_u64(operands);
+	default:            return cursor_leb128(operands, atom == DW_OP_consts);
+	}
+	/* clang-format on */
+}
+
+static uint64_t transform(const struct evaluation *evaluation, uint8_t atom, uint64_t value)
+{
+	if (atom == DW_OP_not)
+		return ~value;
+	return atom == DW_OP_neg || as_signed(evaluation, value) < 0 ? -value : value;
+}
+
+static void jump(struct evaluation *evaluation, bool is_taken)
+{
+	int16_t distance = (int16_t)cursor_u16(&evaluation->rest);
+	uint64_t here = evaluation->whole.left - evaluation->rest.left;
+
+	if (is_taken && !evaluation->rest.overrun) {
+		evaluation->rest = evaluation->whole;
+		cursor_take(&evaluation->rest, here + (uint64_t)distance);
+	}
+}
+
+static void apply(struct evaluation *evaluation, uint8_t atom)
+{
+	struct cursor *operands = &evaluation->rest;
 
 	switch (atom) {
 	case DW_OP_lit0 ... DW_OP_lit31:
-		return push(evaluation, atom - DW_OP_lit0);
+		push(evaluation, (uint64_t)atom - DW_OP_lit0);
+		break;
 	case DW_OP_const1u ... DW_OP_consts:
-		return push(evaluation, operation->number);
+		push(evaluation, read_constant(operands, atom));
+		break;
 	case DW_OP_breg0 ... DW_OP_breg31:
-		return push_register(evaluation, atom - DW_OP_breg0, operation->number);
+		push_register(evaluation, (uint64_t)atom - DW_OP_breg0);
+		break;
 	case DW_OP_bregx:
-		return push_register(evaluation, operation->number, operation->number2);
-	case DW_OP_call_frame_cfa:
-		return push(evaluation, evaluation->cfa);
+		push_register(evaluation, cursor_uleb128(operands));
+		break;
 	case DW_OP_deref:
-		return dereference(evaluation, 8);
 	case DW_OP_deref_size:
-		return dereference(evaluation, operation->number);
+		dereference(evaluation, atom == DW_OP_deref ? 8 : cursor_u8(operands));
+		break;
 	case DW_OP_dup:
-		return push(evaluation, peek(evaluation, 0));
 	case DW_OP_over:
-		return push(evaluation, peek(evaluation, 1));
+		push(evaluation, peek(evaluation, atom == DW_OP_over));
+		break;
 	case DW_OP_pick:
-		return push(evaluation, peek(evaluation, operation->number));
+		push(evaluation, peek(evaluation, cursor_u8(operands)));
+		break;
 	case DW_OP_drop:
-		return (void)pop(evaluation);
+		pop(evaluation);
+		break;
 	case DW_OP_swap:
-		return sink_top(evaluation, 1);
 	case DW_OP_rot:
-		return sink_top(evaluation, 2);
+		sink_top(evaluation, atom == DW_OP_rot ? 2 : 1);
+		break;
 	case DW_OP_plus_uconst:
-		return push(evaluation, pop(evaluation) + operation->number);
+		push(evaluation, pop(evaluation) + cursor_uleb128(operands));
+		break;
 	case DW_OP_neg:
-		return push(evaluation, -pop(evaluation));
 	case DW_OP_not:
-		return push(evaluation, ~pop(evaluation));
 	case DW_OP_abs:
-		top = pop(evaluation);
-		return push(evaluation, as_signed(evaluation, top) < 0 ? -top : top);
+		push(evaluation, transform(evaluation, atom, pop(evaluation)));
+		break;
+	case DW_OP_skip:
+	case DW_OP_bra:
+		jump(evaluation, atom == DW_OP_skip || pop(evaluation));
+		break;
 	case DW_OP_nop:
-	case DW_OP_stack_value:
-		return;
-	default:
-		top = pop(evaluation);
-		return push(evaluation, combine(evaluation, atom, pop(evaluation), top));
+		break;
+	default: {
+		uint64_t top = pop(evaluation);
+
+		push(evaluation, combine(evaluation, atom, pop(evaluation), top));
+	}
 	}
 }
 
-/* The index of the operation that a jump leads to, or their count if it leads past them. */
-static size_t jump_target(const struct recovery *recovery, const Dwarf_Op *jump)
+bool unwind_evaluate(struct unwind_state *state, const struct recovery *recovery,
+		     const uint64_t *cfa, uint64_t *result)
 {
-	const uint64_t jump_size = 3, target = jump->offset + jump_size + jump->number;
-	size_t index = 0;
+	struct cursor expression = cursor_over(recovery->expression, recovery->expression_size,
+					       __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__);
+	struct evaluation evaluation = { state, expression, expression };
 
-	while (index < recovery->operation_count && recovery->operations[index].offset != target)
-		index++;
-	return index;
-}
-
-bool unwind_evaluate(struct unwind_state *state, const struct recovery *recovery, uint64_t cfa,
-		     uint64_t *result, bool *is_value)
-{
-	struct evaluation evaluation = { state, cfa };
-	size_t next = 0, count = recovery->operation_count;
-
-	for (unsigned steps = 0; next < count && !evaluation.failed; steps++) {
-		const Dwarf_Op *operation = &recovery->operations[next++];
-
+	if (cfa)
+		push(&evaluation, *cfa);
+	for (unsigned steps = 0; evaluation.rest.left && !evaluation.failed; steps++) {
 		if (steps == STEP_LIMIT)
 			return false;
-		if (operation->atom != DW_OP_skip && operation->atom != DW_OP_bra)
-			apply(&evaluation, operation);
-		else if (operation->atom == DW_OP_skip || pop(&evaluation))
-			next = jump_target(recovery, operation);
+		apply(&evaluation, cursor_u8(&evaluation.rest));
 	}
-	*is_value = count && recovery->operations[count - 1].atom == DW_OP_stack_value;
 	*result = pop(&evaluation);
-	return !evaluation.failed;
+	return !evaluation.failed && !evaluation.rest.overrun;
 }

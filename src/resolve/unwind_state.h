@@ -79,8 +79,8 @@ static inline bool unwind_read(struct unwind_state *state, uint64_t address, uin
 }
 
 /*
- * Runs the DWARF expression of `recovery`. `is_value` tells a result that is the register's value
- * from one that is its address. Returns false if it needs what is not known.
+ * Runs the DWARF expression of `recovery`, starting with the CFA on its stack if there is one yet.
+ * Returns false if it needs what is not known.
  */
-bool unwind_evaluate(struct unwind_state *state, const struct recovery *recovery, uint64_t cfa,
-		     uint64_t *result, bool *is_value);
+bool unwind_evaluate(struct unwind_state *state, const struct recovery *recovery,
+		     const uint64_t *cfa, uint64_t *result);

@@ -20,10 +20,8 @@ static bool cfa_from_frame_record(const struct unwind_state *state, const struct
 
 static bool find_cfa(struct unwind_state *state, const struct unwind_rule *rule, uint64_t *cfa)
 {
-	bool is_value;
-
-	if (unlikely(rule->cfa.kind == RECOVER_BY_EXPRESSION))
-		return unwind_evaluate(state, &rule->cfa, 0, cfa, &is_value);
+	if (unlikely(rule->cfa.kind == RECOVER_FROM_EXPRESSION))
+		return unwind_evaluate(state, &rule->cfa, NULL, cfa);
 	if (unlikely(!register_get(&state->registers, rule->cfa.source, cfa)))
 		return rule->cfa.source == state->abi->stack_pointer &&
 		       cfa_from_frame_record(state, rule, cfa);
@@ -35,16 +33,23 @@ static bool recover(struct unwind_state *state, const struct recovery *recovery,
 		    uint64_t *value)
 {
 	uint64_t address = cfa + (uint64_t)recovery->offset;
-	bool is_value = recovery->kind == RECOVER_FROM_CFA;
 
-	if (unlikely(recovery->kind == RECOVER_FROM_REGISTER))
-		return register_get(&state->registers, recovery->source, value);
-	if (unlikely(recovery->kind == RECOVER_BY_EXPRESSION) &&
-	    !unwind_evaluate(state, recovery, cfa, &address, &is_value))
-		return false;
-	if (is_value) {
-		*value = address;
-		return true;
+	if (unlikely(recovery->kind != RECOVER_AT_CFA)) {
+		switch (recovery->kind) {
+		case RECOVER_FROM_CFA:
+			*value = address;
+			return true;
+		case RECOVER_FROM_REGISTER:
+			return register_get(&state->registers, recovery->source, value);
+		case RECOVER_FROM_EXPRESSION:
+			return unwind_evaluate(state, recovery, &cfa, value);
+		case RECOVER_AT_EXPRESSION:
+			if (!unwind_evaluate(state, recovery, &cfa, &address))
+				return false;
+			break;
+		default:
+			return false;
+		}
 	}
 	/* In an epilogue the CFI still names the slots of registers that were already popped. */
 	if (unlikely(address < state->stack_address) &&

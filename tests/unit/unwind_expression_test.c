@@ -7,7 +7,7 @@
 #define STACK_ADDRESS 0x1000
 
 /* With only the stack pointer known, and two words of stack. */
-static uint64_t evaluate(enum arch arch, const Dwarf_Op *operations, size_t count)
+static uint64_t evaluate(enum arch arch, const uint8_t *expression, size_t size)
 {
 	static const uint8_t stack[16] = { 1, 2, [8] = 0x30 };
 	struct sample_registers registers = { arch == ARCH_I386 ? PERF_SAMPLE_REGS_ABI_32
@@ -15,60 +15,61 @@ static uint64_t evaluate(enum arch arch, const Dwarf_Op *operations, size_t coun
 	struct unwind_state state = { unwind_abi_for(arch, &registers),
 				      .stack = { stack, sizeof(stack) },
 				      .stack_address = STACK_ADDRESS };
-	struct recovery recovery = { .operation_count = (uint8_t)count, .operations = operations };
-	uint64_t result;
-	bool is_value;
+	struct recovery recovery = { .expression_size = (uint8_t)size, .expression = expression };
+	uint64_t result, cfa = 0x50;
 
 	register_set(&state.registers, state.abi->stack_pointer, STACK_ADDRESS);
-	return unwind_evaluate(&state, &recovery, 0x50, &result, &is_value) ? result : FAILED;
+	return unwind_evaluate(&state, &recovery, &cfa, &result) ? result : FAILED;
 }
 
-#define assert_yields_on(arch, expected, ...)                                 \
-	assert_int_equal(evaluate(arch, (Dwarf_Op[]){ __VA_ARGS__ },          \
-				  ARRAY_SIZE(((Dwarf_Op[]){ __VA_ARGS__ }))), \
-			 expected)
+#define assert_yields_on(arch, expected, ...)                                                   \
+	assert_int_equal(                                                                       \
+		evaluate(arch, (uint8_t[]){ __VA_ARGS__ }, sizeof((uint8_t[]){ __VA_ARGS__ })), \
+		expected)
 #define assert_yields(...) assert_yields_on(ARCH_X86_64, __VA_ARGS__)
+
+#define ALL_ONES DW_OP_const4u, 0xff, 0xff, 0xff, 0xff
 
 TEST(registers_and_memory)
 {
-	assert_yields(0x30, { DW_OP_breg7, 8 }, { DW_OP_deref });
-	assert_yields(1, { DW_OP_bregx, 7, 0 }, { DW_OP_deref_size, 1 });
-	assert_yields(0x58, { DW_OP_call_frame_cfa }, { DW_OP_plus_uconst, 8 });
-	assert_yields(FAILED, { DW_OP_breg7, 9 }, { DW_OP_deref });
-	assert_yields(FAILED, { DW_OP_breg6 });
-	assert_yields(FAILED, { DW_OP_bregx, 1000 });
+	assert_yields(0x30, DW_OP_breg7, 8, DW_OP_deref);
+	assert_yields(1, DW_OP_bregx, 7, 0, DW_OP_deref_size, 1);
+	assert_yields(0x58, DW_OP_plus_uconst, 8);
+	assert_yields(FAILED, DW_OP_breg7, 9, DW_OP_deref);
+	assert_yields(FAILED, DW_OP_breg6, 0);
+	assert_yields(FAILED, DW_OP_bregx, 100, 0);
+	assert_yields(FAILED, DW_OP_breg7);
 }
 
 TEST(arithmetic_has_the_width_of_the_process)
 {
-	assert_yields(2, { DW_OP_lit5 }, { DW_OP_lit3 }, { DW_OP_minus });
-	assert_yields(-2, { DW_OP_consts, (Dwarf_Word)-8 }, { DW_OP_lit2 }, { DW_OP_shra });
-	assert_yields(0, { DW_OP_constu, UINT32_MAX }, { DW_OP_lit0 }, { DW_OP_lt });
-	assert_yields_on(ARCH_I386, 1, { DW_OP_constu, UINT32_MAX }, { DW_OP_lit0 }, { DW_OP_lt });
-	assert_yields_on(ARCH_I386, UINT32_MAX, { DW_OP_lit1 }, { DW_OP_neg });
-	assert_yields(1ULL << 63, { DW_OP_constu, 1ULL << 63 }, { DW_OP_consts, UINT64_MAX },
-		      { DW_OP_div });
-	assert_yields(FAILED, { DW_OP_lit1 }, { DW_OP_lit0 }, { DW_OP_mod });
+	assert_yields(2, DW_OP_lit5, DW_OP_lit3, DW_OP_minus);
+	assert_yields(-2, DW_OP_const1s, 0xf8, DW_OP_lit2, DW_OP_shra);
+	assert_yields(8, DW_OP_const1s, 0xf8, DW_OP_abs);
+	assert_yields(0, ALL_ONES, DW_OP_lit0, DW_OP_lt);
+	assert_yields_on(ARCH_I386, 1, ALL_ONES, DW_OP_lit0, DW_OP_lt);
+	assert_yields_on(ARCH_I386, UINT32_MAX, DW_OP_lit1, DW_OP_neg);
+	assert_yields(1ULL << 63, DW_OP_lit1, DW_OP_const1u, 63, DW_OP_shl, DW_OP_lit0, DW_OP_not,
+		      DW_OP_div);
+	assert_yields(FAILED, DW_OP_lit1, DW_OP_lit0, DW_OP_mod);
 }
 
 TEST(the_stack_is_bounded)
 {
-	assert_yields(2, { DW_OP_lit1 }, { DW_OP_lit2 }, { DW_OP_lit3 }, { DW_OP_rot });
-	assert_yields(3, { DW_OP_lit1 }, { DW_OP_lit2 }, { DW_OP_lit3 }, { DW_OP_rot },
-		      { DW_OP_pick, 2 });
-	assert_yields(1, { DW_OP_lit1 }, { DW_OP_lit2 }, { DW_OP_swap });
-	assert_yields(FAILED, { DW_OP_lit1 }, { DW_OP_swap });
-	assert_yields(FAILED, { DW_OP_plus });
-	assert_yields(FAILED, { DW_OP_lit1 }, { DW_OP_skip, (Dwarf_Word)-4, .offset = 1 });
+	assert_yields(2, DW_OP_lit1, DW_OP_lit2, DW_OP_lit3, DW_OP_rot);
+	assert_yields(3, DW_OP_lit1, DW_OP_lit2, DW_OP_lit3, DW_OP_rot, DW_OP_pick, 2);
+	assert_yields(1, DW_OP_lit1, DW_OP_lit2, DW_OP_swap);
+	assert_yields(FAILED, DW_OP_swap);
+	assert_yields(FAILED, DW_OP_plus);
+	assert_yields(FAILED, DW_OP_lit1, DW_OP_skip, 0xfc, 0xff);
 }
 
 TEST(jumps)
 {
-	assert_yields(7, { DW_OP_lit7 }, { DW_OP_lit1, .offset = 1 }, { DW_OP_bra, 1, .offset = 2 },
-		      { DW_OP_neg, .offset = 5 });
-	assert_yields(-7, { DW_OP_lit7 }, { DW_OP_lit0, .offset = 1 },
-		      { DW_OP_bra, 1, .offset = 2 }, { DW_OP_neg, .offset = 5 });
-	assert_yields(FAILED, { DW_OP_skip, (Dwarf_Word)-3 });
+	assert_yields(7, DW_OP_lit7, DW_OP_lit1, DW_OP_bra, 1, 0, DW_OP_neg);
+	assert_yields(-7, DW_OP_lit7, DW_OP_lit0, DW_OP_bra, 1, 0, DW_OP_neg);
+	assert_yields(FAILED, DW_OP_skip, 0xfd, 0xff);
+	assert_yields(FAILED, DW_OP_skip, 1, 0);
 }
 
 int main(void)

@@ -37,16 +37,6 @@ bool elf_file_has_dwarf(const struct elf_file *file)
 	return debug_section_find(file, ".debug_info") && debug_section_find(file, ".debug_line");
 }
 
-static uint64_t lowest_code_address(const struct elf_file *file)
-{
-	uint64_t lowest = UINT64_MAX;
-
-	vec_for_each(section, &file->sections)
-		if (section->header.sh_flags & SHF_EXECINSTR)
-			lowest = MIN(lowest, section->header.sh_addr);
-	return file->header.e_type == ET_REL || lowest == UINT64_MAX ? 0 : lowest;
-}
-
 /* In DWARF 2, a unit whose code is in several sections cannot say where that is. */
 static struct error *add_line_ranges(const struct unit *unit, uint64_t owner,
 				     struct range_list *list)

@@ -1,6 +1,6 @@
 /*
  * The DWARF of one file, split into units. Once open it is immutable, so any number of threads may
- * read units at once, which libdw does not allow. Damage hides what follows it and is no error.
+ * read units at once. Damage hides what follows it and is no error.
  */
 #pragma once
 

@@ -13,8 +13,7 @@ struct owned_range {
 
 struct range_list {
 	VEC(struct owned_range) ranges;
-	/* Linkers leave the DWARF of code they discard, with addresses at or near zero. */
-	uint64_t lowest_code;
+	uint64_t lowest_code; /* see lowest_code_address() */
 };
 
 struct range_boundary {

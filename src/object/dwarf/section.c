@@ -198,3 +198,13 @@ void debug_section_free(struct debug_section *section)
 	free(section->copy);
 	*section = (struct debug_section){ 0 };
 }
+
+uint64_t lowest_code_address(const struct elf_file *file)
+{
+	uint64_t lowest = UINT64_MAX;
+
+	vec_for_each(section, &file->sections)
+		if (section->header.sh_flags & SHF_EXECINSTR)
+			lowest = MIN(lowest, section->header.sh_addr);
+	return file->header.e_type == ET_REL || lowest == UINT64_MAX ? 0 : lowest;
+}

@@ -20,3 +20,6 @@ MUST_CHECK struct error *debug_section_load(const struct elf_file *file, const c
 					    const struct link_addr *section_addresses,
 					    struct debug_section *section);
 void debug_section_free(struct debug_section *section);
+
+/* Linkers leave the DWARF of code that they discard, with addresses below this. */
+uint64_t lowest_code_address(const struct elf_file *file);

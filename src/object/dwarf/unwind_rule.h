@@ -1,27 +1,28 @@
 /* How to find the caller's registers at one address. Registers have their DWARF numbers. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "base/macros.h"
 
 /* arm64's x0 to x30 and sp, then a place for its pc. x86 has fewer. */
 #define UNWIND_REGISTERS 33
 
 enum recovery_kind {
-	RECOVER_AT_CFA,	       /* it is stored at the CFA plus `offset` */
-	RECOVER_FROM_CFA,      /* it is the CFA plus `offset` */
-	RECOVER_FROM_REGISTER, /* it is the register `source` plus `offset` */
-	RECOVER_BY_EXPRESSION,
+	RECOVER_UNCHANGED,
+	RECOVER_UNDEFINED,
+	RECOVER_AT_CFA,		 /* it is stored at the CFA plus `offset` */
+	RECOVER_FROM_CFA,	 /* it is the CFA plus `offset` */
+	RECOVER_FROM_REGISTER,	 /* it is the register `source` plus `offset` */
+	RECOVER_AT_EXPRESSION,	 /* it is stored where the expression says */
+	RECOVER_FROM_EXPRESSION, /* it is what the expression says */
 };
 
 /* It has no padding, so that equal rules have equal bytes. */
 struct recovery {
 	uint8_t kind; /* enum recovery_kind */
 	uint8_t target, source;
-	uint8_t operation_count;
+	uint8_t expression_size;
 	int32_t offset;
-	const Dwarf_Op *operations;
+	const uint8_t *expression;
 };
 
 struct unwind_rule {
