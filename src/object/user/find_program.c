@@ -1,6 +1,4 @@
 /* Where a program or library may be: at its path, in its process, or under its build-id. */
-#include <inttypes.h>
-
 #include "object/build_id_cache.h"
 #include "object/user/sources.h"
 
@@ -47,11 +45,30 @@ static struct error *try_if_same_file(struct search *search, struct candidate he
 	return NULL;
 }
 
+/* The loader may have trimmed the recorded mapping since, so only its start is relied on. */
+static struct error *try_map_files(struct search *search, struct candidate held)
+{
+	const char *directory = search->sources->process.directory;
+	uint64_t address = search->object->identity.mapping.start.value;
+	AUTO(directory_free) struct directory ranges = { 0 };
+
+	if (search_is_done(search))
+		return NULL;
+	TRY(error_tolerate(directory_list(directory, "/map_files", &ranges)));
+	vec_for_each(range, &ranges.entries) {
+		char *dash;
+
+		if (strtoull(range->name, &dash, 16) <= address && *dash == '-' &&
+		    address < strtoull(dash + 1, NULL, 16))
+			return search_try(search, held, "%s/map_files/%s", directory, range->name);
+	}
+	return NULL;
+}
+
 static struct error *try_process(struct search *search, const char *path)
 {
 	const struct identity *identity = &search->object->identity;
 	const struct process *process = &search->sources->process;
-	const struct mapping *mapping = &identity->mapping;
 	struct candidate held = { .kind = "file of the process",
 				  .is_at_recorded_path = true,
 				  .is_through_process = true,
@@ -68,8 +85,7 @@ static struct error *try_process(struct search *search, const char *path)
 		TRY(search_try(search, under_root, "%s", path));
 	/* Only the privileged may follow map_files, but anyone may follow their own `exe`. */
 	TRY(try_if_same_file(search, held, text_string(&program)));
-	return search_try(search, held, "%s/map_files/%" PRIx64 "-%" PRIx64, process->directory,
-			  mapping->start.value, mapping->start.value + mapping->size);
+	return try_map_files(search, held);
 }
 
 /* RPM systems link every installed program from its build-id. */
