@@ -39,6 +39,8 @@ struct session_options common_session_options(const struct common_options *commo
 	options.search.may_map = true;
 	if (!options.search.debuginfod || !options.search.debuginfod[0])
 		options.search.debuginfod = getenv("DEBUGINFOD_URLS");
+	else /* the only way to tell libdebuginfod; if it fails, fetching says so */
+		setenv("DEBUGINFOD_URLS", options.search.debuginfod, true);
 
 	options.resolve.inlines &= common->inlines != CHOICE_NO;
 	options.resolve.no_demangle = common->demangle == CHOICE_NO;

@@ -1,6 +1,7 @@
 """Files from a debuginfod server that the test starts, and from servers that misbehave."""
 
 import http.server
+import os
 import shutil
 import socket
 import subprocess
@@ -36,7 +37,9 @@ def served(tmp_path_factory):
     program = compile_program(folder / "demo", source, "-g", "-O1")
     port = free_port()
     command = [need("debuginfod"), "-F", "-d", ":memory:", "-c", "1", "-p", str(port), folder]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+    shim = compile_program(folder / "shim.so", "loopback_only.c", "-shared", "-fPIC")
+    environment = {**os.environ, "LD_PRELOAD": str(shim)}
+    with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as server:
         try:
             url = f"http://127.0.0.1:{port}"
             wait_until_served(f"{url}/buildid/{build_id_of(program)}/executable")

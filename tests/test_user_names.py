@@ -43,6 +43,7 @@ def test_variables_are_named(tmp_path, linker):
     symbols = symbols_of(program)
     slot = re.search(r"(\w+) .*JUMP_SLOT .* puts@", readelf("-r", program))[1]
     recording = Recording()
+    recording.event("page-faults", config=2)
     bias = map_program(recording, program)
     for address in (symbols["initialised"].address, symbols["zeroed"].address + 4, int(slot, 16)):
         recording.sample(bias + symbols["main"].address, addr=bias + address)
@@ -152,7 +153,8 @@ def test_static_programs_have_named_stubs(tmp_path, arch, linker):
     flags = ["-static", "-fno-pie", "-Wl,-e,pointer", *defined]
     program = link_stubs(tmp_path, arch, linker, *flags)
     stub = stubs_called_in(program, arch)["indirect"]
-    assert names_at(program, [stub], arch=arch) == ["indirect@plt"]
+    # lld may move the symbol to the stub, which leaves the resolver only its own name.
+    assert names_at(program, [stub], arch=arch) in (["indirect@plt"], ["choose@plt"])
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ __attribute__((noinline)) unsigned exported(unsigned value)
 	return WORKER(value) + (unsigned)(initialised[value % 4] + zeroed[value % 4]++);
 }
 
-unsigned exported_weak_alias(unsigned value) __attribute__((weak, alias("exported")));
+unsigned _weak_alias(unsigned value) __attribute__((weak, alias("exported")));
 
 int main(int count, char **words)
 {

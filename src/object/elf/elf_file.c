@@ -155,9 +155,12 @@ struct error *elf_file_load(const struct file *source, bool may_map, struct elf_
 	    !is_compressed((struct bytes){ magic, sizeof(magic) }))
 		return not_elf(source->path);
 	TRY(file_load(source, may_map, &image));
-	TRY(elf_file_from_memory(source->path, &image, file));
-	(*file)->status = source->status;
-	return NULL;
+
+	struct error *error = elf_file_from_memory(source->path, &image, file);
+
+	if (*file)
+		(*file)->status = source->status;
+	return error;
 }
 
 struct error *elf_file_open(const char *root, const char *path, bool may_map,
@@ -195,10 +198,11 @@ static struct error *read_notes(const struct file *file, uint64_t offset, uint64
 static struct error *read_id_of_whole(const struct file *source, struct build_id *id)
 {
 	AUTO(elf_file_closep) struct elf_file *file = NULL;
+	struct error *error = elf_file_load(source, false, &file);
 
-	TRY(elf_file_load(source, false, &file));
-	*id = file->build_id;
-	return NULL;
+	if (file)
+		*id = file->build_id;
+	return error;
 }
 
 struct error *elf_read_build_id(const struct file *file, struct build_id *id)

@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <inttypes.h>
 
 #include "output/why/why.h"
@@ -66,6 +67,12 @@ static void put_uses(const struct printer *printer, const struct trial *trial)
 	text_puts(printer->text, trial->is_forced ? ", because of --trust-symbols\n" : "\n");
 }
 
+static bool goes_without_saying(const struct trial *trial)
+{
+	return trial->verdict == VERDICT_VERIFIED ||
+	       (trial->verdict == VERDICT_NOT_FOUND && streq(trial->reason, strerror(ENOENT)));
+}
+
 static void put_trial(const struct printer *printer, const struct trial *trial)
 {
 	static const char *const colors[] = {
@@ -74,7 +81,7 @@ static void put_trial(const struct printer *printer, const struct trial *trial)
 
 	put_label(printer, colors[trial->verdict], verdict_name(trial->verdict));
 	text_printf(printer->text, "%s %s\n", trial->kind, trial->path);
-	if (trial->reason && *trial->reason && trial->verdict != VERDICT_VERIFIED)
+	if (*trial->reason && !goes_without_saying(trial))
 		put_line(printer, "", trial->reason);
 	put_uses(printer, trial);
 }
