@@ -146,6 +146,18 @@ def test_the_lazy_half_of_a_split_stub_is_named(tmp_path, arch):
     assert halves == names_at(library, [called + 16 * i for i in range(3)], arch=arch)
 
 
+def test_riscv_stubs_follow_their_relocations(tmp_path):
+    flags = ["--target=riscv64-linux-gnu", "-mno-relax", "-fPIC", "-shared", "-nostdlib"]
+    library = compile_program(
+        tmp_path / "rv.so", "stubs.c", *flags, link_with("lld"), compiler="clang"
+    )
+    plt = int(re.search(r" \.plt +PROGBITS +(\w+)", readelf("-S", library))[1], 16)
+    imports = re.findall(r"JUMP_SLOT +\w+ (\w+)", readelf("-r", library))
+    stubs = [plt + 32 + 16 * i for i in range(3)]
+    names = names_at(library, stubs, arch="riscv64", with_id=False)
+    assert names == [f"{name}@plt" for name in imports]
+
+
 @pytest.mark.parametrize("linker", LINKERS)
 @pytest.mark.parametrize("arch", TARGETS)
 def test_static_programs_have_named_stubs(tmp_path, arch, linker):

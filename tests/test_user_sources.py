@@ -181,7 +181,11 @@ def test_what_is_no_program_is_refused_with_a_reason(tmp_path, data, make):
 def running(*command):
     """names.c says that it is ready, and ends when its input does."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([str(word) for word in command], **pipes) as process:
+    try:
+        process = subprocess.Popen([str(word) for word in command], **pipes)
+    except OSError as error:
+        pytest.skip(f"this kernel cannot run it: {error}")
+    with process:
         if not process.stdout.readline():
             pytest.skip(f"{command[0]} is not permitted here")
         yield process.pid
@@ -195,6 +199,35 @@ def test_a_deleted_program_is_read_while_it_runs(tmp_path, builds, with_id):
         install(builds / "other", tmp_path / "new").rename(program)
         assert names_in(data) == WORKER
     assert names_in(data) == [UNKNOWN]
+
+
+def mapped_range(pid, *words):
+    """The first line of the process's maps that has all the words."""
+    with open(f"/proc/{pid}/maps") as maps:
+        line = next(line for line in maps if all(word in line for word in words))
+    return tuple(int(bound, 16) for bound in line.split()[0].split("-"))
+
+
+def copy_vdso(pid, path):
+    start, end = mapped_range(pid, "[vdso]")
+    with open(f"/proc/{pid}/mem", "rb") as memory:
+        memory.seek(start)
+        path.write_bytes(memory.read(end - start))
+    return path
+
+
+def test_a_deleted_library_is_read_while_it_is_mapped(tmp_path):
+    flags = ["-shared", "-fPIC", "-Wl,-z,noseparate-code"]
+    library = compile_program(tmp_path / "libdemo.so", "names.c", *flags)
+    with running(compile_program(tmp_path / "demo", library)) as pid:
+        start, end = mapped_range(pid, "libdemo", "r-x")
+        if not os.path.exists(f"/proc/{pid}/map_files/{start:x}-{end:x}"):
+            pytest.skip("following map_files is not permitted here")
+        recording = Recording()
+        recording.mmap(pid, start, end - start + 0x2000, library, inode=library.stat().st_ino)
+        recording.sample(start + symbols_of(library)["local_worker"].address, pid=pid)
+        library.unlink()
+        assert names_in(recording.write(tmp_path / "perf.data")) == WORKER
 
 
 def test_a_program_in_memory_is_read_while_it_runs(tmp_path, builds):
@@ -229,12 +262,7 @@ def test_two_containers_with_one_path_stay_apart(tmp_path, builds, with_id):
 @pytest.fixture
 def vdso(tmp_path):
     """A copy of this kernel's."""
-    with open("/proc/self/maps") as maps, open("/proc/self/mem", "rb") as memory:
-        line = next(line for line in maps if "[vdso]" in line)
-        start, end = (int(bound, 16) for bound in line.split()[0].split("-"))
-        memory.seek(start)
-        (tmp_path / "vdso").write_bytes(memory.read(end - start))
-    return tmp_path / "vdso"
+    return copy_vdso("self", tmp_path / "vdso")
 
 
 def record_vdso(vdso, release, build_id=None):
@@ -258,3 +286,15 @@ def test_under_a_root_the_vdso_comes_from_the_cache(tmp_path, vdso):
     install(vdso, by_id(vdso, tmp_path / "cache", "/vdso"))
     flags = ["--root", tmp_path, "--buildid-dir", tmp_path / "cache"]
     assert "clock_getres" in names_in(data, *flags)[0]
+
+
+def test_a_32_bit_vdso_comes_from_its_process_and_never_from_ours(tmp_path):
+    with running(compile_program(tmp_path / "demo", "names.c", "-m32")) as pid:
+        start, end = mapped_range(pid, "[vdso]")
+        entry = symbols_of(copy_vdso(pid, tmp_path / "vdso"))["__kernel_vsyscall@@LINUX_2.5"]
+        recording = Recording(release=platform.release())
+        recording.mmap(pid, start, end - start, "[vdso]")
+        recording.sample(start + entry.address, pid=pid)
+        data = recording.write(tmp_path / "perf.data")
+        assert names_in(data) == ["__kernel_vsyscall"]
+    assert names_in(data) == [UNKNOWN]

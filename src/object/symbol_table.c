@@ -53,6 +53,26 @@ static int compare_aliases(const struct table_symbol *a, const struct table_symb
 	return rank_of(a) - rank_of(b) ?: compare_names(a->name, b->name);
 }
 
+static bool is_rival(const struct table_symbol *a, const struct table_symbol *b)
+{
+	return a->size == b->size && rank_of(a) == rank_of(b);
+}
+
+/* Usually only their names differ. That choice can wait, which spares reading the names. */
+static const struct table_symbol *best_of(const struct table_symbol *aliases, size_t count)
+{
+	const struct table_symbol *best = aliases;
+	size_t rivals = 1;
+
+	while (rivals < count && is_rival(&aliases[rivals], aliases))
+		rivals++;
+	for (size_t i = 1; rivals < count && i < count; i++) {
+		if (compare_aliases(&aliases[i], best) > 0)
+			best = &aliases[i];
+	}
+	return best;
+}
+
 static struct error *add_span(struct symbol_table *table, uint64_t start,
 			      const struct table_symbol *symbol)
 {
@@ -80,14 +100,10 @@ static struct error *advance(struct symbol_table *table, struct nest *nest, uint
 static struct error *open_aliases(struct symbol_table *table, struct nest *nest,
 				  struct table_symbol *aliases, size_t count, uint64_t limit)
 {
-	const struct table_symbol *best = aliases, *longest = aliases;
+	const struct table_symbol *best = best_of(aliases, count), *longest = aliases;
 	uint64_t start = aliases->start.value;
 
 	TRY(advance(table, nest, start));
-	for (size_t i = 1; i < count; i++) {
-		if (compare_aliases(&aliases[i], best) > 0)
-			best = &aliases[i];
-	}
 	if (nest->open.count)
 		limit = MIN(limit, end_of(*vec_last(&nest->open)));
 	if (best->has_size)
@@ -120,11 +136,6 @@ struct error *symbol_table_finish(struct symbol_table *table)
 				 next < count ? symbols[next].start.value : UINT64_MAX));
 	}
 	return advance(table, &nest, UINT64_MAX);
-}
-
-static bool is_rival(const struct table_symbol *a, const struct table_symbol *b)
-{
-	return a->size == b->size && rank_of(a) == rank_of(b);
 }
 
 /*

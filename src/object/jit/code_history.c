@@ -2,37 +2,37 @@
 
 #include "base/sort.h"
 
-/* The leaves under one piece of code, numbered as nodes. */
-struct leaves {
-	size_t first, end;
+/* A start or an end. Code N has the edges 2N and 2N + 1. */
+struct edge {
+	uint64_t address;
+	uint64_t number;
 };
 
 struct error *code_history_add(struct code_history *history, struct jit_code code)
 {
 	code.size = MIN(code.size, UINT64_MAX - code.start.value);
-	if (history->codes.count >= UINT32_MAX)
+	if (history->codes.count >= UINT32_MAX / 2)
 		return error_no_memory();
 	return code.size ? vec_push(&history->codes, code) : NULL;
 }
 
-static struct error *gather_bounds(struct code_history *history)
+/* Also finds, for each edge, which bound it is. */
+static struct error *gather_bounds(struct code_history *history, uint32_t *bound_of_edge)
 {
-	size_t kept = 0;
+	AUTO(vec_free) VEC(struct edge) edges = { 0 };
 
-	TRY(vec_reserve(&history->bounds, 2 * history->codes.count));
+	TRY(vec_resize(&edges, 2 * history->codes.count));
+	for (size_t i = 0; i < edges.count; i++) {
+		const struct jit_code *code = &history->codes.items[i / 2];
 
-	uint64_t *bounds = history->bounds.items;
-
-	vec_for_each(code, &history->codes) {
-		bounds[history->bounds.count++] = code->start.value;
-		bounds[history->bounds.count++] = code->start.value + code->size;
+		edges.items[i] = (struct edge){ code->start.value + (i % 2 ? code->size : 0), i };
 	}
-	TRY(sort_by_key(bounds, history->bounds.count, sizeof(*bounds)));
-	vec_for_each(bound, &history->bounds) {
-		if (!kept || *bound != bounds[kept - 1])
-			bounds[kept++] = *bound;
+	TRY(sort_by_key(edges.items, edges.count, sizeof(struct edge)));
+	vec_for_each(edge, &edges) {
+		if (!history->bounds.count || edge->address != *vec_last(&history->bounds))
+			TRY(vec_push(&history->bounds, edge->address));
+		bound_of_edge[edge->number] = (uint32_t)(history->bounds.count - 1);
 	}
-	history->bounds.count = kept;
 	return NULL;
 }
 
@@ -45,15 +45,6 @@ static size_t leaf_of(const struct code_history *history, uint64_t address)
 	return reached ? count + reached - 1 : 0;
 }
 
-static struct leaves leaves_under(const struct code_history *history, const struct jit_code *code)
-{
-	size_t first = leaf_of(history, code->start.value);
-	uint64_t end = code->start.value + code->size;
-	bool is_undivided = history->bounds.items[first - history->bounds.count + 1] == end;
-
-	return (struct leaves){ first, is_undivided ? first + 1 : leaf_of(history, end) };
-}
-
 /* Until `entries` is allocated, this only counts. */
 static void list_in_node(struct code_history *history, size_t node, size_t code)
 {
@@ -63,31 +54,32 @@ static void list_in_node(struct code_history *history, size_t node, size_t code)
 		history->entries.items[place] = (uint32_t)code;
 }
 
-static void list_in_tree(struct code_history *history, struct leaves range, size_t code)
+static void list_in_tree(struct code_history *history, const uint32_t *bound_of_edge)
 {
-	for (unsigned level = 1; range.first < range.end;
-	     range.first /= 2, range.end /= 2, level++) {
-		if (range.first % 2)
-			list_in_node(history, range.first++, code);
-		if (range.end % 2)
-			list_in_node(history, --range.end, code);
-		history->height = MAX(history->height, level);
+	for (size_t code = 0; code < history->codes.count; code++) {
+		size_t first = history->bounds.count + bound_of_edge[2 * code];
+		size_t end = history->bounds.count + bound_of_edge[2 * code + 1];
+
+		for (unsigned level = 1; first < end; first /= 2, end /= 2, level++) {
+			if (first % 2)
+				list_in_node(history, first++, code);
+			if (end % 2)
+				list_in_node(history, --end, code);
+			history->height = MAX(history->height, level);
+		}
 	}
 }
 
 struct error *code_history_finish(struct code_history *history)
 {
-	AUTO(vec_free) VEC(struct leaves) ranges = { 0 };
+	AUTO(vec_free) VEC(uint32_t) bound_of_edge = { 0 };
 	size_t total = 0;
 
 	TRY(sort_by_key(history->codes.items, history->codes.count, sizeof(struct jit_code)));
-	TRY(gather_bounds(history));
+	TRY(vec_resize(&bound_of_edge, 2 * history->codes.count));
+	TRY(gather_bounds(history, bound_of_edge.items));
 	TRY(vec_resize(&history->node_ends, 2 * history->bounds.count));
-	TRY(vec_resize(&ranges, history->codes.count));
-	for (size_t i = 0; i < ranges.count; i++) {
-		ranges.items[i] = leaves_under(history, &history->codes.items[i]);
-		list_in_tree(history, ranges.items[i], i);
-	}
+	list_in_tree(history, bound_of_edge.items);
 	/* Each node's count becomes its start, and listing the codes again moves that to its end.
 	 */
 	vec_for_each(end, &history->node_ends) {
@@ -97,8 +89,7 @@ struct error *code_history_finish(struct code_history *history)
 		total += count;
 	}
 	TRY(vec_resize(&history->entries, total));
-	for (size_t i = 0; i < ranges.count; i++)
-		list_in_tree(history, ranges.items[i], i);
+	list_in_tree(history, bound_of_edge.items);
 	return NULL;
 }
 

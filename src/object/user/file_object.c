@@ -149,7 +149,7 @@ static struct error *segment_of(struct object *object, struct link_addr address,
 
 static struct symbol symbol_in(const struct segment *segment, const struct table_symbol *found)
 {
-	return (struct symbol){ .name = found->name,
+	return (struct symbol){ .name = *found->name ? found->name : NULL,
 				.offset = link_to_offset(segment, found->start),
 				.size = found->size,
 				.is_plt = found->is_plt,
@@ -235,7 +235,7 @@ static struct error *each_symbol(struct object *object,
 			struct segment segment = elf_layout_segment_of(&file->layout, each->start);
 			struct symbol symbol = symbol_in(&segment, each);
 
-			if (segment.size)
+			if (segment.size && symbol.name)
 				TRY(visit(context, &symbol));
 		}
 	}

@@ -73,7 +73,8 @@ struct error *user_symbols_open(struct user_symbols *symbols, const struct roles
 static bool names_something(const struct elf_symbol *symbol)
 {
 	if (symbol->type == STT_NOTYPE)
-		return symbol->visibility != STV_HIDDEN && symbol->visibility != STV_INTERNAL &&
+		return *symbol->name && symbol->visibility != STV_HIDDEN &&
+		       symbol->visibility != STV_INTERNAL &&
 		       !is_assembler_label(symbol->name, strnlen(symbol->name, 4));
 	return symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC ||
 	       symbol->type == STT_OBJECT;
@@ -91,6 +92,8 @@ static struct error *add_symbols(struct symbol_table *table, const struct elf_sy
 {
 	const struct elf_file *file = symbols->file;
 
+	TRY(vec_reserve(&table->symbols, symbols->count));
+	/* Reading a name would miss the cache, so that is left until one is shown. */
 	for (size_t i = 1; i < symbols->count; i++) {
 		struct elf_symbol symbol = elf_symbol_at(symbols, i);
 
@@ -104,7 +107,7 @@ static struct error *add_symbols(struct symbol_table *table, const struct elf_sy
 		uint64_t start = symbol.value - is_thumb, into_section = start - section->sh_addr;
 
 		if (is_data != wants_data || !(section->sh_flags & SHF_ALLOC) ||
-		    into_section >= section->sh_size || !*symbol.name)
+		    into_section >= section->sh_size)
 			continue;
 		TRY(symbol_table_add(table,
 				     (struct table_symbol){
