@@ -186,7 +186,7 @@ def test_names_agree_with_perf(tmp_path, compiler, arguments):
     data = perf_record(tmp_path / "perf.data", "-e", "cpu-clock:u", "-F", "10000", program, "200")
     command = ["script", "-i", data, "-F", "ip,sym,symoff,dso"]
     theirs, ours = run("perf", *command).stdout, perfsym(*command).stdout
-    # Before 6.3, perf takes some stubs for _init and gives others the wrong name.
+    # perf 6.1 takes some stubs for _init and gives others the wrong name.
     pairs = [
         (their.split(), our.split())
         for their, our in zip(theirs.splitlines(), ours.splitlines(), strict=True)
