@@ -27,7 +27,10 @@ modprobe -a algif_hash vfat nf_tables btrfs wp512
 KO=$(find /lib/modules -name 'wp512.ko*')
 cp /proc/kallsyms /proc/modules .
 perfsym record -N -F 499 -g -o ids.data hashing wp512-generic
+# Without a vmlinux perf reads kcore, and then records no module's build-id.
+umount /usr/lib/debug
 perf record -N -F 499 -g -e cpu-clock -o no-ids.data hashing wp512-generic
+mount -t ext4 -o ro /dev/vdb /usr/lib/debug
 
 both vmlinux
 names kallsyms-ids -i ids.data --ignore-vmlinux
@@ -171,16 +174,16 @@ def test_a_rebuilt_module_gives_no_wrong_name(out, kallsyms, ids):
 
 
 def test_live_code(out):
-    for name in ("kernel", "wp512"):
+    for name in ("kallsyms", "wp512"):
         live, stored = read_code(out / "live", name), read_code(out / "stored", name)
         assert all(live)
         assert sum(a == b for a, b in zip(live, stored, strict=True)) > len(live) / 3
     # Function entries are patched at boot.
-    assert read_code(out / "live", "kernel") != read_code(out / "stored", "kernel")
+    assert read_code(out / "live", "insn") != read_code(out / "stored", "insn")
 
 
 def test_another_modules_live_code_is_not_used(out):
-    assert read_code(out / "live-reloaded", "kernel") == read_code(out / "live", "kernel")
+    assert read_code(out / "live-reloaded", "kallsyms") == read_code(out / "live", "kallsyms")
     lengths = [map(len, read_code(out / name, "wp512")) for name in ("live-reloaded", "stored")]
     assert list(lengths[0]) == list(lengths[1])
 
