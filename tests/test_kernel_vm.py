@@ -64,6 +64,14 @@ both rebuilt-installed
 rmmod wp512 && insmod /rebuilt.ko
 grep -q rebuilt_function /proc/kallsyms
 both rebuilt-loaded
+
+# The first build again, under a live view that has read the rebuilt one's symbols.
+perfsym top --stdio -F 199 -d 1 >top &
+hashing wp512-generic
+until grep -q rebuilt_function top; do hashing wp512-generic; done
+rmmod wp512 && cp /tmp/original /tmp/${KO##*/} && insmod /tmp/${KO##*/}
+for try in 1 2 3 4 5 6 7 8; do grep -q wp512_process_buffer top || hashing wp512-generic; done
+kill $!
 """
 
 
@@ -171,6 +179,10 @@ def test_the_module_did_move(out):
 def test_a_rebuilt_module_gives_no_wrong_name(out, kallsyms, ids):
     kallsyms.assert_right(read_frames(out / f"rebuilt-installed-{ids}"))
     kallsyms.assert_right(read_frames(out / f"rebuilt-loaded-{ids}"), unknown={"wp512"})
+
+
+def test_a_live_view_follows_a_reload(out):
+    assert "wp512_process_buffer" in (out / "top").read_text()
 
 
 def test_live_code(out):

@@ -76,7 +76,13 @@ uint64_t check_reference(const struct object *kernel, const struct landmarks *ma
 	return identity->reference_address.value;
 }
 
-/* perf ends the map at _etext, at _edata since 6.9, or else where the next map begins. */
+/* Old versions of perf stop one byte short. */
+static bool ends_at(const struct mapping *map, uint64_t address)
+{
+	return address - (map->start.value + map->size) <= 1;
+}
+
+/* Depending on its version, perf ends the map at _etext, at _edata or where a module begins. */
 bool check_text_length(const struct object *kernel, const struct landmarks *marks,
 		       uint64_t reference, struct objection *objection)
 {
@@ -90,7 +96,7 @@ bool check_text_length(const struct object *kernel, const struct landmarks *mark
 	if (end == marks->etext || end == marks->edata || end == marks->end)
 		return true;
 	/* Without KALLSYMS_ALL the image's end is unknown, but it is within twice its text. */
-	if (recorded_end % KERNEL_PAGE_SIZE == 0 &&
+	if (ends_at(map, align_up(recorded_end, KERNEL_PAGE_SIZE)) &&
 	    length > (marks->end ? marks->end - reference : 2 * (marks->etext - reference)))
 		return false;
 	object_to(objection, NULL,
@@ -107,7 +113,7 @@ bool module_size_is_exact(const struct object *module)
 		return false;
 	LOCK(&module->system->catalog->lock);
 	vec_for_each(other, &module->system->modules)
-		if ((*other)->identity.mapping.start.value == map->start.value + map->size)
+		if (ends_at(map, (*other)->identity.mapping.start.value))
 			return false;
 	return true;
 }

@@ -17,9 +17,14 @@ struct kernel {
 	struct file_search search;
 
 	struct once symbols_once;
-	struct kernel_symbols symbols;
 	struct image symbols_image;
-	struct landmarks marks; /* of the symbols' source */
+	const struct listing *listing; /* the symbols' source, if it is no vmlinux */
+	struct landmarks marks;
+	struct kernel_symbols functions;
+
+	/* Most symbols are variables, and few runs want them. */
+	struct once all_symbols_once;
+	struct kernel_symbols all_symbols;
 
 	struct once lines_once;
 	struct image lines_image;
@@ -45,40 +50,6 @@ static struct error *find_image(struct object *object, enum need need, enum effo
 	return NULL;
 }
 
-static struct error *take_vmlinux_symbols(struct object *object, enum effort effort, bool *taken)
-{
-	struct kernel *kernel = object->state;
-	struct image *image = &kernel->symbols_image;
-
-	TRY(find_image(object, NEED_SYMBOLS, effort, image));
-	*taken = image->file;
-	if (!image->file)
-		return NULL;
-	kernel->marks = vmlinux_landmarks(image->file);
-	kernel->symbols.origin = image->origin;
-	return kernel_symbols_add_vmlinux(&kernel->symbols, image->file);
-}
-
-static struct error *take_listed_symbols(struct object *object, enum effort effort, bool *taken)
-{
-	struct kernel *kernel = object->state;
-	const struct listing *listing;
-
-	TRY(listing_find(object, &kernel->search.listings, effort, &listing));
-	*taken = listing;
-	if (!listing)
-		return NULL;
-	listing_note_use(object, listing);
-	kernel->marks = listing->snapshot->kallsyms.landmarks;
-	kernel->symbols.origin = listing->origin;
-	return kernel_symbols_add_group(
-		&kernel->symbols, listing->group,
-		&(struct group_bounds){ .start = landmarks_start(&kernel->marks),
-					.end = kernel->marks.end ?: UINT64_MAX,
-					.with_data = true,
-					.code_ends_at_data = true });
-}
-
 /* Otherwise vmlinux goes first, since mapping it costs less than making the kernel list. */
 static bool prefers_listing(const struct object *object)
 {
@@ -89,26 +60,68 @@ static bool prefers_listing(const struct object *object)
 	return system->kcore_directory || !recorded_build_id(object);
 }
 
+static struct error *choose_symbols(struct object *object, enum effort effort)
+{
+	struct kernel *kernel = object->state;
+	struct listing_search *listings = &kernel->search.listings;
+
+	if (prefers_listing(object))
+		TRY(listing_find(object, listings, effort, &kernel->listing));
+	if (kernel->listing)
+		return NULL;
+	TRY(find_image(object, NEED_SYMBOLS, effort, &kernel->symbols_image));
+	return kernel->symbols_image.file
+		       ? NULL
+		       : listing_find(object, listings, effort, &kernel->listing);
+}
+
+static struct error *fill_symbols(const struct kernel *kernel, struct kernel_symbols *symbols,
+				  bool with_data)
+{
+	struct group_bounds bounds = { .start = landmarks_start(&kernel->marks),
+				       .end = kernel->marks.end ?: UINT64_MAX,
+				       .with_data = with_data,
+				       .code_ends_at_data = true };
+
+	if (kernel->listing) {
+		symbols->origin = kernel->listing->origin;
+		TRY(kernel_symbols_add_group(symbols, kernel->listing->group, &bounds));
+	} else if (kernel->symbols_image.file) {
+		symbols->origin = kernel->symbols_image.origin;
+		TRY(kernel_symbols_add_vmlinux(symbols, kernel->symbols_image.file, with_data));
+	}
+	return symbol_table_finish(&symbols->table);
+}
+
 static struct error *load_symbols(void *context)
 {
 	struct object *object = context;
 	struct kernel *kernel = object->state;
-	bool is_listing_first = prefers_listing(object), taken = false;
 
-	for (enum effort effort = EFFORT_USUAL; effort <= EFFORT_LAST_RESORT && !taken; effort++) {
-		if (is_listing_first)
-			TRY(take_listed_symbols(object, effort, &taken));
-		if (!taken)
-			TRY(take_vmlinux_symbols(object, effort, &taken));
-		if (!taken && !is_listing_first)
-			TRY(take_listed_symbols(object, effort, &taken));
+	TRY(choose_symbols(object, EFFORT_USUAL));
+	if (!kernel->listing && !kernel->symbols_image.file)
+		TRY(choose_symbols(object, EFFORT_LAST_RESORT));
+	if (kernel->listing) {
+		listing_note_use(object, kernel->listing);
+		kernel->marks = kernel->listing->snapshot->kallsyms.landmarks;
+	} else if (kernel->symbols_image.file) {
+		kernel->marks = vmlinux_landmarks(kernel->symbols_image.file);
 	}
-	return symbol_table_finish(&kernel->symbols.table);
+	return fill_symbols(kernel, &kernel->functions, false);
 }
 
 static struct error *need_symbols(struct object *object)
 {
 	return once_run(&((struct kernel *)object->state)->symbols_once, load_symbols, object);
+}
+
+static struct error *load_all_symbols(void *context)
+{
+	struct object *object = context;
+	struct kernel *kernel = object->state;
+
+	TRY(need_symbols(object));
+	return fill_symbols(kernel, &kernel->all_symbols, true);
 }
 
 static struct error *load_lines(void *context)
@@ -141,17 +154,23 @@ static struct error *load_code(void *context)
 
 static struct error *symbol_at(struct object *object, struct place place, struct symbol *symbol)
 {
+	const struct kernel *kernel = object->state;
+
 	TRY(need_symbols(object));
-	kernel_symbols_find(&((struct kernel *)object->state)->symbols, place.offset, false,
-			    symbol);
+	kernel_symbols_find(&kernel->functions, place.offset, false, symbol);
 	return NULL;
 }
 
 static struct error *data_symbol_at(struct object *object, struct place place,
 				    struct symbol *symbol)
 {
-	TRY(need_symbols(object));
-	kernel_symbols_find(&((struct kernel *)object->state)->symbols, place.offset, true, symbol);
+	struct kernel *kernel = object->state;
+
+	TRY(symbol_at(object, place, symbol));
+	if (symbol->name)
+		return NULL;
+	TRY(once_run(&kernel->all_symbols_once, load_all_symbols, object));
+	kernel_symbols_find(&kernel->all_symbols, place.offset, true, symbol);
 	return NULL;
 }
 
@@ -159,8 +178,10 @@ static struct error *each_symbol(struct object *object,
 				 struct error *(*visit)(void *context, const struct symbol *),
 				 void *context)
 {
-	TRY(need_symbols(object));
-	return kernel_symbols_each(&((struct kernel *)object->state)->symbols, visit, context);
+	struct kernel *kernel = object->state;
+
+	TRY(once_run(&kernel->all_symbols_once, load_all_symbols, object));
+	return kernel_symbols_each(&kernel->all_symbols, visit, context);
 }
 
 static const struct elf_section *image_section_at(const struct image *image,
@@ -252,7 +273,8 @@ static struct error *read_live(struct object *object, const struct code_request 
 
 	TRY(need_symbols(object));
 	if (kernel->marks.etext)
-		end = link_to_offset(&kernel->symbols.origin, LINK_ADDR(kernel->marks.etext)).value;
+		end = link_to_offset(&kernel->functions.origin, LINK_ADDR(kernel->marks.etext))
+			      .value;
 	if (at < map->start.value || at >= end)
 		return NULL;
 	return live_code_read(object, &kernel->live, request, end - at, origin);
@@ -330,7 +352,8 @@ static void destroy(struct object *object)
 
 	if (kernel->debug_info)
 		debug_info_close(kernel->debug_info);
-	symbol_table_free(&kernel->symbols.table);
+	symbol_table_free(&kernel->functions.table);
+	symbol_table_free(&kernel->all_symbols.table);
 	arena_free(&kernel->code_arena);
 	file_search_free(&kernel->search);
 }

@@ -248,17 +248,29 @@ struct search_call {
 	struct listing_search *search;
 };
 
+/* The cache's copy is read several times faster than /proc, but says less about modules. */
+static const enum snapshot_kind kernel_order[] = {
+	SNAPSHOT_NAMED,	       SNAPSHOT_STORED,	  SNAPSHOT_CACHED,    SNAPSHOT_ROOT,
+	SNAPSHOT_CACHED_KCORE, SNAPSHOT_BOOT_MAP, SNAPSHOT_DEBUG_MAP, SNAPSHOT_COUNT,
+};
+static const enum snapshot_kind module_order[] = {
+	SNAPSHOT_NAMED,	       SNAPSHOT_STORED, SNAPSHOT_ROOT,
+	SNAPSHOT_CACHED_KCORE, SNAPSHOT_CACHED, SNAPSHOT_COUNT,
+};
+
 static struct error *search_snapshots(void *context)
 {
 	const struct search_call *call = context;
-	bool is_kernel = call->object->identity.kind == OBJECT_KERNEL;
-	enum snapshot_kind end = is_kernel ? SNAPSHOT_COUNT : SNAPSHOT_BOOT_MAP;
-	struct kernel_sources *sources;
+	const enum snapshot_kind *kind =
+		call->object->identity.kind == OBJECT_KERNEL ? kernel_order : module_order;
 
-	TRY(kernel_sources_of(call->object->system, &sources));
-	for (enum snapshot_kind kind = 0; kind < end && !call->search->accepted.group; kind++)
-		if (kind != SNAPSHOT_NAMED_KCORE && sources->snapshots[kind].kallsyms_file.path)
-			TRY(try_snapshot(call->object, call->search, &sources->snapshots[kind]));
+	for (; *kind != SNAPSHOT_COUNT && !call->search->accepted.group; kind++) {
+		struct snapshot *snapshot;
+
+		TRY(sources_snapshot_for(call->object, *kind, &snapshot));
+		if (snapshot->kallsyms_file.path)
+			TRY(try_snapshot(call->object, call->search, snapshot));
+	}
 	return NULL;
 }
 

@@ -121,13 +121,12 @@ struct choice_call {
 static struct error *choose(void *context)
 {
 	const struct choice_call *call = context;
-	struct kernel_sources *sources;
 
-	TRY(kernel_sources_of(call->object->system, &sources));
-	for (size_t i = 0; i < SNAPSHOT_COUNT && !call->live->snapshot; i++) {
-		struct snapshot *snapshot = &sources->snapshots[i];
+	for (enum snapshot_kind kind = 0; kind < SNAPSHOT_COUNT && !call->live->snapshot; kind++) {
+		struct snapshot *snapshot;
 		enum standing standing;
 
+		TRY(sources_snapshot_for(call->object, kind, &snapshot));
 		if (!snapshot->kcore_file.path)
 			continue;
 		TRY(try_snapshot(call->object, snapshot, &standing));

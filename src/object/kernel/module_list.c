@@ -6,11 +6,12 @@
 
 static bool parse_line(struct slice line, struct slice *name, struct listed_module *module)
 {
-	struct slice uses, users, state;
+	struct slice uses, users, state, taints;
 
 	return scan_word(&line, name) && scan_decimal(&line, &module->size) &&
 	       scan_word(&line, &uses) && scan_word(&line, &users) && scan_word(&line, &state) &&
-	       scan_hex(&line, &module->start.value);
+	       scan_hex(&line, &module->start.value) &&
+	       (!line.size || (scan_word(&line, &taints) && !line.size));
 }
 
 static int compare_names(const void *a, const void *b)

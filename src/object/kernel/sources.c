@@ -1,7 +1,5 @@
 #include "object/kernel/sources.h"
 
-#include <errno.h>
-
 #include "base/scan.h"
 #include "object/build_id_cache.h"
 #include "object/kernel/root.h"
@@ -42,9 +40,16 @@ static struct error *set_directory(struct kernel_sources *sources, struct snapsh
 	return set_file(sources, snapshot, &snapshot->kcore_file, "kcore", kcore);
 }
 
+static size_t count_objects(struct catalog *catalog)
+{
+	LOCK(&catalog->lock);
+	return catalog->objects.count;
+}
+
 static struct error *set_root(struct kernel_sources *sources, struct snapshot *snapshot,
 			      const char *root)
 {
+	snapshot->object_count = count_objects(sources->system->catalog);
 	snapshot->root = root;
 	snapshot->has_sysfs = true;
 	snapshot->arch = root ? ARCH_UNKNOWN : arch_of_this_machine();
@@ -192,104 +197,51 @@ struct error *kernel_sources_of(struct system *system, struct kernel_sources **s
 	return NULL;
 }
 
+/* A module that was reloaded has a new id in /sys, which must not vouch for an old kallsyms. */
+static struct error *find_recent_root(struct kernel_sources *sources, const struct object *module,
+				      struct snapshot **snapshot)
+{
+	LOCK(&sources->lock);
+	if (sources->later_roots.count)
+		*snapshot = *vec_last(&sources->later_roots);
+	if (module->index < (*snapshot)->object_count)
+		return NULL;
+
+	const char *root = (*snapshot)->root;
+
+	*snapshot = TRY_ALLOC(arena_new(&sources->arena, struct snapshot));
+	(*snapshot)->kind = SNAPSHOT_ROOT;
+	TRY(set_root(sources, *snapshot, root));
+	return vec_push(&sources->later_roots, *snapshot);
+}
+
+struct error *sources_snapshot_for(const struct object *object, enum snapshot_kind kind,
+				   struct snapshot **snapshot)
+{
+	struct system *system = object->system;
+	struct kernel_sources *sources;
+
+	TRY(kernel_sources_of(system, &sources));
+	*snapshot = &sources->snapshots[kind];
+	if (kind != SNAPSHOT_ROOT || object->identity.kind != OBJECT_MODULE || !system->is_live ||
+	    !system->has_root)
+		return NULL;
+	return find_recent_root(sources, object, snapshot);
+}
+
 void kernel_sources_destroy(struct kernel_sources *sources)
 {
 	if (!sources)
 		return;
-	for (size_t i = 0; i < SNAPSHOT_COUNT; i++) {
-		struct snapshot *snapshot = &sources->snapshots[i];
-
-		error_free(snapshot->kallsyms_file.failure);
-		error_free(snapshot->modules_file.failure);
-		error_free(snapshot->kcore_file.failure);
-		kallsyms_free(&snapshot->kallsyms);
-		module_list_free(&snapshot->modules);
-		kcore_close(&snapshot->kcore);
-	}
+	for (size_t i = 0; i < SNAPSHOT_COUNT; i++)
+		snapshot_free(&sources->snapshots[i]);
+	vec_for_each(snapshot, &sources->later_roots)
+		snapshot_free(*snapshot);
+	vec_free(&sources->later_roots);
 	module_tree_free(&sources->installed);
 	module_tree_free(&sources->built);
 	arena_free(&sources->arena);
 	free(sources);
-}
-
-static struct error *keep_failure(struct snapshot_file *file, struct error *error)
-{
-	if (error && error->code == ERROR_NO_MEMORY)
-		return error;
-	file->failure = error;
-	if (error)
-		notify(file->notifier, NOTICE_WARNING, "%s", error->message);
-	return NULL;
-}
-
-static struct error *load_kallsyms(void *context)
-{
-	struct snapshot *snapshot = context;
-	struct snapshot_file *file = &snapshot->kallsyms_file;
-
-	return keep_failure(file, kallsyms_read(snapshot->root, file->path, &snapshot->kallsyms));
-}
-
-static struct error *load_modules(void *context)
-{
-	struct snapshot *snapshot = context;
-	struct snapshot_file *file = &snapshot->modules_file;
-
-	return keep_failure(file, module_list_read(snapshot->root, file->path, &snapshot->modules));
-}
-
-static struct error *load_kcore(void *context)
-{
-	struct snapshot *snapshot = context;
-	struct snapshot_file *file = &snapshot->kcore_file;
-
-	return keep_failure(file, kcore_open(snapshot->root, file->path, &snapshot->kcore));
-}
-
-static struct error *load_file(struct snapshot *snapshot, struct snapshot_file *file,
-			       struct error *(*load)(void *context))
-{
-	return file->path ? once_run(&file->once, load, snapshot) : NULL;
-}
-
-static bool is_loaded(const struct snapshot_file *file)
-{
-	return file->path && !file->failure;
-}
-
-struct error *snapshot_kallsyms(struct snapshot *snapshot, const struct kallsyms **kallsyms)
-{
-	TRY(load_file(snapshot, &snapshot->kallsyms_file, load_kallsyms));
-	*kallsyms = is_loaded(&snapshot->kallsyms_file) ? &snapshot->kallsyms : NULL;
-	return NULL;
-}
-
-struct error *snapshot_modules(struct snapshot *snapshot, const struct module_list **modules)
-{
-	TRY(load_file(snapshot, &snapshot->modules_file, load_modules));
-	*modules = is_loaded(&snapshot->modules_file) ? &snapshot->modules : NULL;
-	return NULL;
-}
-
-struct error *snapshot_kcore(struct snapshot *snapshot, const struct kcore **kcore)
-{
-	TRY(load_file(snapshot, &snapshot->kcore_file, load_kcore));
-	*kcore = is_loaded(&snapshot->kcore_file) ? &snapshot->kcore : NULL;
-	return NULL;
-}
-
-struct error *snapshot_note_failure(struct object *object, const struct snapshot_file *file)
-{
-	struct error *copy = error_new(file->failure->code, "%s", file->failure->message);
-
-	if (copy->code == ERROR_NO_MEMORY)
-		return copy;
-	copy->errnum = file->failure->errnum;
-	TRY(object_note_failure(object, file->kind, file->shown, copy));
-	if (file->failure->errnum != EACCES && file->failure->errnum != EPERM)
-		return NULL;
-	return object_note_remedy(object, file->kind, file->shown,
-				  "run as root, on a kernel that is not locked down");
 }
 
 static struct error *index_installed(void *context)

@@ -53,7 +53,8 @@ static struct error *add(struct kernel_symbols *symbols, struct table_symbol sym
 
 static bool is_label(const char *name)
 {
-	return is_assembler_label(name, strnlen(name, 4));
+	return (name[0] == '$' || name[0] == '.' || name[0] == 'L') &&
+	       is_assembler_label(name, strnlen(name, 4));
 }
 
 static bool is_data(const struct kallsyms_entry *entry)
@@ -151,7 +152,7 @@ struct error *kernel_symbols_add_elf(struct kernel_symbols *symbols,
 }
 
 struct error *kernel_symbols_add_vmlinux(struct kernel_symbols *symbols,
-					 const struct elf_file *vmlinux)
+					 const struct elf_file *vmlinux, bool with_data)
 {
 	struct elf_symbols all = elf_file_symbols(vmlinux, SHT_SYMTAB);
 
@@ -159,12 +160,15 @@ struct error *kernel_symbols_add_vmlinux(struct kernel_symbols *symbols,
 	for (size_t i = 0; i < all.count; i++) {
 		struct elf_symbol symbol = elf_symbol_at(&all, i);
 
-		if (!elf_symbol_is_loaded(vmlinux, &symbol))
+		if (symbol.section >= vmlinux->sections.count)
 			continue;
 
 		const struct elf_section *section = &vmlinux->sections.items[symbol.section];
 		uint64_t start = section->header.sh_addr;
 
+		if (!(with_data || section_is_code(section)) ||
+		    !elf_symbol_is_loaded(vmlinux, &symbol))
+			continue;
 		if (vmlinux->arch == ARCH_ARM && symbol.type == STT_FUNC)
 			symbol.value &= ~(uint64_t)1;
 		/* A section at 0 holds per-CPU variables, whose values are no addresses. */

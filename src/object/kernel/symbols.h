@@ -31,7 +31,7 @@ MUST_CHECK struct error *kernel_symbols_add_elf(struct kernel_symbols *symbols,
 						const struct elf_section *section,
 						struct link_addr section_start, uint64_t offset);
 MUST_CHECK struct error *kernel_symbols_add_vmlinux(struct kernel_symbols *symbols,
-						    const struct elf_file *vmlinux);
+						    const struct elf_file *vmlinux, bool with_data);
 
 /* Leaves `symbol` alone if there is none. */
 void kernel_symbols_find(const struct kernel_symbols *symbols, struct file_offset offset,
