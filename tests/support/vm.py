@@ -32,7 +32,7 @@ KERNELS = {
 
 CROSS_PACKAGES = [
     *("libelf-dev", "libdw-dev", "libzstd-dev", "liblzma-dev", "zlib1g-dev", "libdeflate-dev"),
-    *("libtraceevent-dev", "libiberty-dev", "libzydis-dev", "libncurses-dev"),
+    *("libtraceevent-dev", "libiberty-dev", "libzydis-dev", "libncurses-dev", "libdebuginfod-dev"),
 ]
 
 INIT = """#!/bin/busybox sh
