@@ -9,7 +9,7 @@ struct export_options {
 	const char *format, *output, *event;
 };
 
-static struct error *find_format(const char *name, const struct export_format **found)
+static const struct export_format *find_format(const char *name)
 {
 	static const struct export_format *const formats[] = {
 		&folded_format,
@@ -18,12 +18,10 @@ static struct error *find_format(const char *name, const struct export_format **
 		&firefox_format,
 	};
 
-	for (size_t i = 0; name && i < ARRAY_SIZE(formats); i++) {
-		*found = formats[i];
+	for (size_t i = 0; name && i < ARRAY_SIZE(formats); i++)
 		if (streq(name, formats[i]->name))
-			return NULL;
-	}
-	return error_new(ERROR_USAGE, "--format must be folded, pprof, speedscope or firefox");
+			return formats[i];
+	return NULL;
 }
 
 static struct error *run_export(struct invocation *invocation)
@@ -32,9 +30,11 @@ static struct error *run_export(struct invocation *invocation)
 	AUTO(view_output_close) struct view_output output = { 0 };
 	AUTO(inputs_close) struct inputs inputs = { 0 };
 	AUTO(vec_free) struct strings paths = { 0 };
-	const struct export_format *format = NULL;
+	const struct export_format *format = find_format(options->format);
 
-	TRY(find_format(options->format, &format));
+	if (!format)
+		return error_new(ERROR_USAGE,
+				 "--format must be folded, pprof, speedscope or firefox");
 	TRY(named_paths(invocation, &paths));
 	TRY(inputs_open(invocation->common, &paths, &inputs));
 	TRY(view_output_open(options->output ?: "-", format->is_gzipped, &inputs, &output));
