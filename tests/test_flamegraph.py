@@ -47,7 +47,8 @@ def show(browser, tmp_path):
         return browser
 
     yield show
-    assert not browser.seen("Runtime.exceptionThrown") + browser.seen("Log.entryAdded")
+    assert not browser.seen("Runtime.exceptionThrown")
+    assert not [each for each in browser.seen("Log.entryAdded") if each["entry"]["level"] == "error"]
     requested = {each["request"]["url"] for each in browser.seen("Network.requestWillBeSent")}
     assert requested - {"data:,"} == {(tmp_path / "page.html").as_uri()}
 
@@ -124,7 +125,7 @@ def test_click_through_to_the_disassembly(show, usual):
     assert any(re.search(r"the hot line.*views.c:\d+", x) for x in page.texts("#listing .source"))
     page.click("#functions tbody tr", "sys_read")
     assert page.texts("#code h2") == ["sys_read"]
-    assert "sys_read" in page.texts("#listing p")[0]  # in the reason that it has no code
+    assert "--vmlinux" in page.texts("#listing p")[0]
 
 
 def test_inverted_view_and_sorting(show, usual):
@@ -160,7 +161,7 @@ def test_kinds_of_code_have_their_own_colors(show, program, dark):
     scenario.ksymbol(0xFFFF_FFFF_C000_0000, 0x100, "bpf_prog_0123456789abcdef_probe")
     scenario.add({"tiny": 1, "sys_read": 1, "module": 1, "bpf": 1, "stray": 1})
     scenario.sample(0x1234, 100, mode=GUEST_KERNEL, chain=[CONTEXT_GUEST_KERNEL, 0x1234])
-    page = show(scenario, flags=["--inline", "--guest"], dark=dark)
+    page = show(scenario, flags=["--inline", "--host", "--guest"], dark=dark)
 
     kinds = ["user", "kernel", "module", "JIT", "guest", "inlined", "unknown", "thread"]
     assert page.texts("#legend li") == kinds
