@@ -54,6 +54,7 @@ static struct error *build_tree(struct job *job)
 		.match = job->inputs.list.count > 1 ? MATCH_SYMBOL : MATCH_FUNCTION,
 		.thread_names = !job->options->by_name,
 		.cut_marks = true,
+		.fold_unknown = true,
 	};
 
 	if (job->options->by_name)

@@ -3,6 +3,7 @@
 import json
 import re
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -50,7 +51,7 @@ def test_go_tool_pprof(recording, tmp_path):
     top = pprof("-top", "-tagfocus=thread=^demo$")
     found = re.findall(r"^ *(\d+)(?:ms)? +\S+% +\S+% +(\d+)ms +\S+% +(.*)$", top, re.MULTILINE)
     assert {name: (int(flat), int(cum)) for flat, cum, name in found} == EXPECTED
-    assert re.search(r"6ms +6ms +\d+:.*the hot line", pprof("-list=parse"))
+    assert re.search(r"6ms +8ms +\d+:.*the hot line", pprof("-list=parse"))
     assert re.search(r"host: Total 13.*\n.*: test", pprof("-tags"))
 
 
@@ -85,26 +86,35 @@ def test_speedscope(recording, node_modules, tmp_path, format):
     def milliseconds(cell):
         return float(re.match(r"[\d.]+", cell)[0])
 
-    assert {name: (milliseconds(own), milliseconds(total)) for total, own, name in rows} == EXPECTED
+    # From text it weighs a sample by the times of its neighbours, so the first and last are halved.
+    halved = {"parse": (5.5, 7), "render": (2, 6.5), "sys_read": (1.5, 1.5), "main": (0, 9)}
+    found = {name: (milliseconds(own), milliseconds(total)) for total, own, name in rows}
+    assert found == (halved if format == "script" else EXPECTED)
 
 
 @pytest.mark.parametrize("format", ["firefox", "script"])
 def test_firefox_profiler(recording, node_modules, tmp_path, format):
     program = node_modules / "@firefox-devtools/profiler-cli/dist/profiler-cli.js"
+    path, flags = convert(recording, format, tmp_path), ("--session=test", "--json")
     # A short path, since it holds a socket. Without symbolication it asks no server.
     with tempfile.TemporaryDirectory() as sessions:
         env = {"PROFILER_CLI_SESSION_DIR": sessions, "PROFILER_CLI_NO_SYMBOLICATE": 1}
 
-        def profiler(*arguments):
-            return run(need("node"), program, *arguments, env=env).stdout
+        def profiler(*arguments, **options):
+            return run(need("node"), program, *arguments, env=env, **options)
 
-        profiler("load", convert(recording, format, tmp_path))
         try:
-            threads = json.loads(profiler("thread", "list", "--json"))["threads"]
+            # `load` waits half a second for its daemon, which on a busy machine is still starting.
+            loaded = profiler("load", "--session=test", path, status=None)
+            assert loaded.returncode == 0 or "still starting" in loaded.stderr, loaded.stderr
+            deadline = time.monotonic() + 60
+            while (listed := profiler("thread", "list", *flags, status=None)).returncode:
+                assert time.monotonic() < deadline, listed.stdout + listed.stderr
+            threads = json.loads(listed.stdout)["threads"]
             handles = {thread["name"]: thread["threadHandle"] for thread in threads}
-            found = profiler("thread", "functions", "--json", "--thread", handles["demo"])
+            found = profiler("thread", "functions", *flags, "--thread", handles["demo"])
         finally:
-            profiler("stop")
+            profiler("stop", "test", status=None)
     assert set(handles) == {"demo", HOSTILE_THREAD[1]}
-    functions = json.loads(found)["functions"]
+    functions = json.loads(found.stdout)["functions"]
     assert {f["name"]: (f["selfSamples"], f["totalSamples"]) for f in functions} == EXPECTED

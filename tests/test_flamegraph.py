@@ -48,7 +48,9 @@ def show(browser, tmp_path):
 
     yield show
     assert not browser.seen("Runtime.exceptionThrown")
-    assert not [each for each in browser.seen("Log.entryAdded") if each["entry"]["level"] == "error"]
+    assert not [
+        each for each in browser.seen("Log.entryAdded") if each["entry"]["level"] == "error"
+    ]
     requested = {each["request"]["url"] for each in browser.seen("Network.requestWillBeSent")}
     assert requested - {"data:,"} == {(tmp_path / "page.html").as_uri()}
 
@@ -98,6 +100,12 @@ def test_zoom(show, usual):
     assert page.texts("#zoomed") == ["70.00% in render"]
     page.click("#reset")
     assert tooltip(page, 3, 0.8)[0] == "parse"
+
+
+def test_deep_graph_opens_where_it_forks(show, program):
+    page = show(Scenario(program).add({"render;" * 60 + leaf: 1 for leaf in ("parse", "main")}))
+    names = {name for row in range(15, 20) for name in tooltip(page, row, 0.2)[:1]}
+    assert names == {"render", "parse"}
 
 
 def test_search(show, usual):
@@ -169,7 +177,8 @@ def test_kinds_of_code_have_their_own_colors(show, program, dark):
     colors = {tip[1].split()[0]: color(page, *at) for at in places if (tip := tooltip(page, *at))}
     assert set(colors) == set(kinds) - {"thread"}
     assert len(set(colors.values())) == len(colors)
-    assert all((sum(rgb) < 400) == dark for rgb in colors.values())
+    background = page.evaluate("getComputedStyle(document.body).backgroundColor")
+    assert (background != "rgb(255, 255, 255)") == dark
 
 
 def test_inlined_function_leads_to_its_host(show, program):
@@ -190,7 +199,7 @@ def test_page_says_what_it_left_out(show, usual):
     notes = page.texts("#notes")[0]
     assert "callers of 2 rare stacks (3 samples)" in notes
     assert "code of 3 functions" in notes
-    assert "5 samples were lost" in notes
+    assert "Lost while recording: 5 samples" in notes
     assert tooltip(page, 2, 0.9)[::2] == ["[rare stacks]", "30.00% · 3 samples · 3.0 ms"]
     selves = {row[3]: row[2] for row in functions(page)}
     assert selves == {"parse": "6", "render": "2", "sys_read": "2", "main": "0"}
@@ -260,6 +269,16 @@ def test_picture_of_a_difference_by_name(program, usual, tmp_path):
     paths = usual.save(tmp_path / "a"), after.add({"main;render": 4}).save(tmp_path / "b")
     assert "render (4 samples, 100.00%; +100.00%) in demo" in picture("--diff", *paths)
     assert "render (4 samples, 100.00%; +30.00%) in demo" in picture("--diff", "--by-name", *paths)
+
+
+def test_picture_folds_stray_callers_and_counts_thin_boxes(program, tmp_path):
+    scenario = Scenario(program)
+    scenario.addresses.update(stray=64, astray=128)
+    scenario.add({"stray;astray;stray;parse": 1}, period=10_000).add({"main": 1}, period=1)
+    path = scenario.save(tmp_path / "a")
+    assert [title.split()[0] for title in picture(path)] == ["all", "demo", "[unknown]", "parse"]
+    text = perfsym("flamegraph", "--format=svg", "-o-", path).stdout
+    assert text.count("<title>[unknown]") == 1 and "too thin to draw: 1<" in text
 
 
 def test_cut_stacks_are_marked(program, tmp_path):

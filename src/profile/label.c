@@ -11,7 +11,7 @@ static bool labels_match(enum label_match match, const struct label *a, const st
 				       a->start.version == b->start.version);
 }
 
-static struct error *intern(struct labels *labels, struct label wanted, const struct label **label)
+static struct error *intern(struct labels *labels, struct label wanted, struct label **label)
 {
 	uint64_t hash = hash_string(wanted.name);
 
@@ -97,20 +97,27 @@ struct error *label_for_function(struct labels *labels, const struct function *f
 
 	struct label wanted = { .kind = kind_of(function),
 				.object = lasting_object_name(function) };
+	struct label *found;
 
 	if (labels->match == MATCH_FUNCTION) {
 		wanted.object = function_object_short_name(function);
 		wanted.start = (struct place){ function->symbol.offset, function->symbol.version };
 	}
 	wanted.name = TRY_ALLOC(name_of(labels, function, wanted.object));
-	TRY(intern(labels, wanted, label));
+	TRY(intern(labels, wanted, &found));
+	found->function = function;
+	*label = found;
 	return table_add(&labels->by_function, (uintptr_t)function, *label);
 }
 
 struct error *label_for_name(struct labels *labels, const char *name, enum label_kind kind,
 			     const struct label **label)
 {
-	return intern(labels, (struct label){ .name = name, .object = "", .kind = kind }, label);
+	struct label *found;
+
+	TRY(intern(labels, (struct label){ .name = name, .object = "", .kind = kind }, &found));
+	*label = found;
+	return NULL;
 }
 
 void labels_free(struct labels *labels)

@@ -35,12 +35,14 @@ struct label {
 	enum label_kind kind;
 	uint32_t index;
 	struct place start; /* tells namesakes apart under MATCH_FUNCTION */
+
+	const struct function *function; /* the latest that it was found for */
 };
 
 /* Set `match` in a zeroed one. Labels borrow their strings from the sessions. */
 struct labels {
 	enum label_match match;
-	VEC(const struct label *) list; /* in the order of first use */
+	VEC(struct label *) list; /* in the order of first use */
 	struct table by_function, by_hash;
 	struct arena arena;
 };

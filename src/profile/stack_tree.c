@@ -2,13 +2,15 @@
 
 #include "profile/row_stack.h"
 
+#define PREFETCH_DISTANCE ((size_t)8)
+
 static uint64_t pair_key(size_t high, uint32_t low)
 {
 	return hash_add(0, (uint64_t)high << 32 | low); /* which loses nothing */
 }
 
 static struct error *add_node(struct stack_tree *tree, struct stack_node node,
-			      const struct stack_node **added)
+			      struct stack_node **added)
 {
 	if (tree->nodes.count == UINT32_MAX)
 		return error_new(ERROR_LIMIT, "too many distinct stacks");
@@ -20,7 +22,7 @@ static struct error *add_node(struct stack_tree *tree, struct stack_node node,
 struct error *stack_tree_create(const struct stack_tree_options *options, struct stack_tree **tree)
 {
 	AUTO(stack_tree_destroyp) struct stack_tree *created = TRY_ALLOC(calloc(1, sizeof(**tree)));
-	const struct stack_node *root;
+	struct stack_node *root;
 
 	created->options = *options;
 	created->labels.match = options->match;
@@ -46,35 +48,50 @@ void stack_tree_destroy(struct stack_tree *tree)
 	free(tree);
 }
 
-struct error *stack_tree_child(struct stack_tree *tree, const struct stack_node *parent,
-			       const struct label *label, const struct stack_node **child)
+static struct error *look_up_child(struct stack_tree *tree, const struct stack_node *parent,
+				   const struct label *label, struct stack_node **child)
 {
 	uint64_t key = pair_key(parent->index, label->index);
 
 	*child = table_get(&tree->node_table, key);
-	if (likely(*child))
+	if (*child)
 		return NULL;
 	TRY(add_node(tree, (struct stack_node){ parent, label, .depth = parent->depth + 1 },
 		     child));
 	return table_add(&tree->node_table, key, *child);
 }
 
+struct error *stack_tree_child(struct stack_tree *tree, struct stack_node *parent,
+			       const struct label *label, struct stack_node **child)
+{
+	if (parent->recent_label != label) {
+		TRY(look_up_child(tree, parent, label, &parent->recent_child));
+		parent->recent_label = label;
+	}
+	*child = parent->recent_child;
+	return NULL;
+}
+
 struct error *stack_tree_count(struct stack_tree *tree, struct stack_count count)
 {
 	uint64_t key = pair_key(count.track->index, count.node->index);
-	struct stack_count *known = table_get(&tree->count_table, key);
+	struct stack_count *known = count.node->recent_count;
 
+	if (known && known->track != count.track)
+		known = table_get(&tree->count_table, key);
 	if (known) {
 		weight_add(&known->weight, count.weight);
-		return NULL;
+	} else {
+		known = TRY_ALLOC(arena_copy(&tree->arena, &count, sizeof(count)));
+		TRY(vec_push(&tree->counts, known));
+		TRY(table_add(&tree->count_table, key, known));
 	}
-	known = TRY_ALLOC(arena_copy(&tree->arena, &count, sizeof(count)));
-	TRY(vec_push(&tree->counts, known));
-	return table_add(&tree->count_table, key, known);
+	count.node->recent_count = known;
+	return NULL;
 }
 
 static struct error *descend_by_name(struct stack_tree *tree, const char *name,
-				     enum label_kind kind, const struct stack_node **node)
+				     enum label_kind kind, struct stack_node **node)
 {
 	const struct label *label;
 
@@ -135,7 +152,7 @@ static const char *cut_mark(const struct profile_row *row)
 
 /* Counts a row of the latest recording towards its event and track, and finds its node. */
 static struct error *place_row(struct stack_tree *tree, const struct profile_row *row,
-			       struct track **track, const struct stack_node **node)
+			       struct track **track, struct stack_node **node)
 {
 	const struct recording_info *info = session_info(*vec_last(&tree->recordings));
 	const char *mark = tree->options.cut_marks ? cut_mark(row) : NULL;
@@ -154,18 +171,36 @@ static struct error *place_row(struct stack_tree *tree, const struct profile_row
 
 		TRY(label_for_function(&tree->labels, row_stack_frame(&stack, i)->function,
 				       &label));
-		TRY(stack_tree_child(tree, *node, label, node));
+		if (!tree->options.fold_unknown || label->kind != LABEL_UNKNOWN ||
+		    label != (*node)->label)
+			TRY(stack_tree_child(tree, *node, label, node));
 	}
 	return NULL;
+}
+
+/* Rows, and the frames that they point at, lie all over memory. */
+static void prefetch_rows(const struct profile *profile, size_t next)
+{
+	if (next + 2 * PREFETCH_DISTANCE >= profile->rows.count)
+		return;
+
+	const struct profile_row *near = profile->rows.items[next + PREFETCH_DISTANCE];
+	const struct profile_row *far = profile->rows.items[next + 2 * PREFETCH_DISTANCE];
+
+	__builtin_prefetch(far);
+	__builtin_prefetch(far->stack);
+	for (size_t i = 0; i < MIN(near->depth, PREFETCH_DISTANCE); i++)
+		__builtin_prefetch(near->stack[i]);
 }
 
 struct error *stack_tree_add_profile(struct stack_tree *tree, const struct profile *profile)
 {
 	TRY(vec_push(&tree->recordings, profile->session));
 	vec_for_each(row, &profile->rows) {
-		const struct stack_node *node;
+		struct stack_node *node;
 		struct track *track;
 
+		prefetch_rows(profile, (size_t)(row - profile->rows.items));
 		TRY(place_row(tree, *row, &track, &node));
 		TRY(stack_tree_count(tree, (struct stack_count){ track, node, (*row)->weight }));
 	}
@@ -182,7 +217,7 @@ static struct error *add_timed_sample(struct consumer *consumer, UNUSED const st
 				      const struct resolved_sample *sample)
 {
 	struct timeline_consumer *self = container_of(consumer, struct timeline_consumer, consumer);
-	struct timed_sample timed = { sample->sample->time, sample->period };
+	struct stack_node *node;
 	struct profile_row *row;
 	struct track *track;
 
@@ -198,8 +233,9 @@ static struct error *add_timed_sample(struct consumer *consumer, UNUSED const st
 	};
 	for (size_t i = 0; i < sample->depth; i++)
 		row->stack[i] = sample->stack[i].frame;
-	TRY(place_row(self->tree, row, &track, &timed.node));
-	return vec_push(&track->timeline, timed);
+	TRY(place_row(self->tree, row, &track, &node));
+	return vec_push(&track->timeline,
+			(struct timed_sample){ sample->sample->time, sample->period, node });
 }
 
 struct error *stack_tree_add_timeline(struct stack_tree *tree, struct session *session)

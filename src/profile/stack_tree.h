@@ -13,6 +13,11 @@ struct stack_node {
 	const struct stack_node *parent;
 	const struct label *label;
 	uint32_t index, depth;
+
+	/* What was last looked up here, and is likely to be wanted again. */
+	const struct label *recent_label;
+	struct stack_node *recent_child;
+	struct stack_count *recent_count;
 };
 
 struct timed_sample {
@@ -26,14 +31,14 @@ struct track {
 	const struct thread_name *thread;
 	size_t recording, index;
 	struct weight total;
-	const struct stack_node *base;	   /* where its stacks start */
+	struct stack_node *base;	   /* where its stacks start */
 	VEC(struct timed_sample) timeline; /* from stack_tree_add_timeline() */
 };
 
 /* A track's samples that have one stack. */
 struct stack_count {
 	const struct track *track;
-	const struct stack_node *node;
+	struct stack_node *node;
 	struct weight weight;
 };
 
@@ -41,6 +46,7 @@ struct stack_tree_options {
 	enum label_match match;
 	bool thread_names; /* each stack starts with its thread's name */
 	bool cut_marks;	   /* and then, if it was cut short, with the reason */
+	bool fold_unknown; /* a run of addresses outside any map is one frame */
 };
 
 struct stack_tree {
@@ -48,7 +54,7 @@ struct stack_tree {
 	struct labels labels;
 	struct event_set events;
 	VEC(struct session *) recordings;
-	VEC(const struct stack_node *) nodes;
+	VEC(struct stack_node *) nodes;
 	VEC(struct track *) tracks;
 	VEC(struct stack_count *) counts; /* from stack_tree_add_profile() */
 
@@ -67,9 +73,8 @@ MUST_CHECK struct error *stack_tree_add_profile(struct stack_tree *tree,
 MUST_CHECK struct error *stack_tree_add_timeline(struct stack_tree *tree, struct session *session);
 
 /* Finds or adds. */
-MUST_CHECK struct error *stack_tree_child(struct stack_tree *tree, const struct stack_node *parent,
-					  const struct label *label,
-					  const struct stack_node **child);
+MUST_CHECK struct error *stack_tree_child(struct stack_tree *tree, struct stack_node *parent,
+					  const struct label *label, struct stack_node **child);
 MUST_CHECK struct error *stack_tree_count(struct stack_tree *tree, struct stack_count count);
 
 /* The nodes from the root's child down to some node. */

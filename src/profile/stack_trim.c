@@ -55,6 +55,8 @@ struct error *stack_tree_trim(struct stack_tree *tree, size_t limit, struct trim
 
 	tree->counts.count = 0;
 	table_free(&tree->count_table);
+	vec_for_each(node, &tree->nodes)
+		(*node)->recent_count = NULL;
 	for (size_t i = 0; i < total; i++) {
 		struct stack_count count = *ranked[i].count;
 		bool has_callers = count.node->parent != count.track->base;

@@ -13,7 +13,7 @@ from support.tools import need
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
     --disable-component-update --disable-sync --no-proxy-server --remote-debugging-pipe
     --enable-unsafe-swiftshader"""
-PATIENCE = 90
+PATIENCE = 45
 
 
 class Browser:
@@ -121,8 +121,8 @@ class Browser:
         )
 
     def press(self, key):
-        for type in ("keyDown", "keyUp"):
-            self.call("Input.dispatchKeyEvent", type=type, key=key)
+        self.call("Input.dispatchKeyEvent", type="keyDown", key=key, text=key * (len(key) == 1))
+        self.call("Input.dispatchKeyEvent", type="keyUp", key=key)
 
     def type(self, text):
         self.call("Input.insertText", text=text)

@@ -2,7 +2,6 @@
 
 #include "profile/annotation.h"
 #include "profile/histogram.h"
-#include "profile/row_stack.h"
 
 enum {
 	WHOLE_LISTING = 300, /* instructions; a longer function keeps only what is near a sample */
@@ -12,9 +11,8 @@ enum {
 
 struct candidate {
 	double prominence;
-	const struct function *function;
-	size_t recording, number;
-	const struct profile_row *last_row;
+	const struct label *label;
+	const struct stack_count *last_stack; /* so that recursion counts once */
 };
 
 struct writer {
@@ -22,7 +20,6 @@ struct writer {
 	struct json *json;
 	VEC(struct candidate) candidates;
 	VEC(struct annotator *) annotators; /* by recording */
-	VEC(bool) is_listed;		    /* by label */
 };
 
 static void writer_free(struct writer *writer)
@@ -31,57 +28,48 @@ static void writer_free(struct writer *writer)
 		annotator_destroyp(annotator);
 	vec_free(&writer->annotators);
 	vec_free(&writer->candidates);
-	vec_free(&writer->is_listed);
-}
-
-/* `numbers` holds, by function id, its place among the candidates from 1. */
-static struct error *weigh_row(struct writer *writer, size_t recording,
-			       const struct profile_row *row, size_t *numbers)
-{
-	const struct merged_event *event =
-		event_set_match(&writer->graph->tree->events, row->event);
-	double percent = percent_of(row->weight.period, event->total.period);
-	struct row_stack stack = row_stack_of(row);
-
-	for (size_t i = 0; i < stack.depth; i++) {
-		const struct function *function = row_stack_frame(&stack, i)->physical->function;
-		size_t *number = &numbers[function->id];
-
-		if (!function->symbol.size)
-			continue;
-		if (!*number) {
-			*number = writer->candidates.count + 1;
-			TRY(vec_push(&writer->candidates,
-				     (struct candidate){ 0, function, recording, *number }));
-		}
-
-		struct candidate *candidate = &writer->candidates.items[*number - 1];
-
-		if (candidate->last_row != row)
-			candidate->prominence += function == row->leaf->function
-							 ? percent
-							 : percent / CALLER_DISCOUNT;
-		candidate->last_row = row;
-	}
-	return NULL;
-}
-
-static struct error *add_candidates(struct writer *writer, size_t recording)
-{
-	const struct profile *profile = writer->graph->profiles[recording];
-	size_t count = session_function_count(profile->session);
-	AUTO_FREE size_t *numbers = TRY_ALLOC(calloc(count + 1, sizeof(*numbers)));
-
-	vec_for_each(row, &profile->rows)
-		TRY(weigh_row(writer, recording, *row, numbers));
-	return NULL;
 }
 
 static int compare_candidates(const void *left, const void *right)
 {
 	const struct candidate *a = left, *b = right;
 
-	return COMPARE(b->prominence, a->prominence) ?: COMPARE(a->number, b->number);
+	return COMPARE(b->prominence, a->prominence) ?: COMPARE(a->label->index, b->label->index);
+}
+
+static void weigh_stack(struct candidate *candidates, const struct stack_count *count)
+{
+	double percent = percent_of(count->weight.period, count->track->event->total.period);
+	bool is_self = true;
+
+	for (const struct stack_node *node = count->node; node->parent; node = node->parent) {
+		struct candidate *candidate = &candidates[node->label->index];
+
+		if (candidate->last_stack != count)
+			candidate->prominence += is_self ? percent : percent / CALLER_DISCOUNT;
+		candidate->last_stack = count;
+		is_self &= node->label->kind == LABEL_INLINED;
+	}
+}
+
+static struct error *rank_candidates(struct writer *writer)
+{
+	const struct stack_tree *tree = writer->graph->tree;
+	size_t kept = 0;
+
+	TRY(vec_resize(&writer->candidates, tree->labels.list.count));
+	vec_for_each(count, &tree->counts)
+		weigh_stack(writer->candidates.items, *count);
+	vec_for_each(label, &tree->labels.list) {
+		struct candidate candidate = writer->candidates.items[(*label)->index];
+
+		candidate.label = *label;
+		if (candidate.last_stack && (*label)->function && (*label)->function->symbol.size)
+			writer->candidates.items[kept++] = candidate;
+	}
+	writer->candidates.count = kept;
+	vec_sort(&writer->candidates, compare_candidates);
+	return NULL;
 }
 
 static const struct label *label_in(const struct stack_tree *tree, const struct function *function)
@@ -180,23 +168,34 @@ static void put_instructions(struct writer *writer, const struct recording_info 
 	json_end_array(json);
 }
 
-static struct error *put_listing(struct writer *writer, const struct candidate *candidate,
-				 const struct label *label)
+/* A label has the function of the last recording that sampled it: in a difference, the new code. */
+static size_t recording_of(const struct stack_tree *tree, const struct function *function)
 {
+	size_t recording = tree->recordings.count - 1;
+
+	while (recording && session_catalog(tree->recordings.items[recording]) !=
+				    function->object->system->catalog)
+		recording--;
+	return recording;
+}
+
+static struct error *put_listing(struct writer *writer, const struct label *label)
+{
+	size_t recording = recording_of(writer->graph->tree, label->function);
 	static const struct annotation_options options = { .lines = true, .source = true };
-	const struct profile *profile = writer->graph->profiles[candidate->recording];
-	struct annotator **annotator = &writer->annotators.items[candidate->recording];
+	const struct profile *profile = writer->graph->profiles[recording];
+	struct annotator **annotator = &writer->annotators.items[recording];
 	AUTO(annotation_freep) struct annotation *annotation = NULL;
 	struct json *json = writer->json;
 
 	if (!*annotator)
 		TRY(annotator_create(profile, &options, annotator));
 
-	struct error *problem = annotate(*annotator, candidate->function, &annotation);
+	struct error *problem = annotate(*annotator, label->function, &annotation);
 
 	json_begin_object(json, NULL);
 	json_unsigned(json, "label", label->index);
-	json_unsigned(json, "recording", candidate->recording);
+	json_unsigned(json, "recording", recording);
 	if (problem) {
 		json_string(json, "problem", problem->message);
 	} else {
@@ -212,27 +211,16 @@ static struct error *put_listing(struct writer *writer, const struct candidate *
 struct error *put_listings(struct json *json, const struct flamegraph *graph, size_t *left_out)
 {
 	AUTO(writer_free) struct writer writer = { graph, json };
-	const struct stack_tree *tree = graph->tree;
-	size_t count = 0;
 
-	TRY(vec_resize(&writer.annotators, tree->recordings.count));
-	TRY(vec_resize(&writer.is_listed, tree->labels.list.count));
-	/* A difference shows the code as it is after the change. */
-	for (size_t i = graph->is_diff; i < tree->recordings.count; i++)
-		TRY(add_candidates(&writer, i));
-	vec_sort(&writer.candidates, compare_candidates);
+	TRY(vec_resize(&writer.annotators, graph->tree->recordings.count));
+	TRY(rank_candidates(&writer));
+
+	size_t count = MIN(writer.candidates.count, graph->max_listings);
 
 	json_begin_array(json, "listings");
-	vec_for_each(candidate, &writer.candidates) {
-		const struct label *label = label_in(tree, candidate->function);
-
-		if (!label || writer.is_listed.items[label->index])
-			continue;
-		writer.is_listed.items[label->index] = true;
-		if (count++ < graph->max_listings)
-			TRY(put_listing(&writer, candidate, label));
-	}
+	for (size_t i = 0; i < count; i++)
+		TRY(put_listing(&writer, writer.candidates.items[i].label));
 	json_end_array(json);
-	*left_out = count - MIN(count, graph->max_listings);
+	*left_out = writer.candidates.count - count;
 	return NULL;
 }

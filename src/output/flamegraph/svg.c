@@ -18,6 +18,7 @@ enum {
 
 #define CHARACTER_WIDTH 6.7
 #define THINNEST_BOX 0.3
+#define THINNEST_ROW 2 /* rows above the last with so wide a box would be all but empty */
 
 struct picture {
 	const struct flamegraph *graph;
@@ -53,7 +54,8 @@ static double pixels(const struct picture *picture, uint64_t period)
 
 static bool is_visible(const struct picture *picture, const struct flame_box *box)
 {
-	return pixels(picture, box->total.period) >= THINNEST_BOX;
+	return box->node->depth <= picture->depth &&
+	       pixels(picture, box->total.period) >= THINNEST_BOX;
 }
 
 /* In points of the whole. */
@@ -65,11 +67,13 @@ static double change_of(const struct picture *picture, const struct flame_box *b
 
 static void survey(struct picture *picture, const struct flame *flame)
 {
+	vec_for_each(box, &flame->boxes)
+		if (pixels(picture, box->total.period) >= THINNEST_ROW)
+			picture->depth = MAX(picture->depth, box->node->depth);
 	vec_for_each(box, &flame->boxes) {
 		if (!is_visible(picture, box)) {
 			picture->hidden++;
 		} else if (box->node->label) {
-			picture->depth = MAX(picture->depth, box->node->depth);
 			picture->shows_kind[box->node->label->kind] = true;
 			picture->largest_change =
 				fmax(picture->largest_change, fabs(change_of(picture, box)));
@@ -153,7 +157,7 @@ static void put_footer(struct picture *picture, size_t y)
 	if (picture->hidden)
 		text_printf(text,
 			    "<text x=\"%d\" y=\"%zu\" text-anchor=\"end\" fill=\"#666\">"
-			    "%zu boxes are too thin to draw</text>\n",
+			    "boxes too thin to draw: %zu</text>\n",
 			    WIDTH - MARGIN, y, picture->hidden);
 	text_puts(text, "</svg>\n");
 }

@@ -1,9 +1,9 @@
 #include "output/flamegraph/flamegraph.h"
 
 const struct tint kind_tints[LABEL_KIND_COUNT] = {
-	[LABEL_USER] = { 44, 88 },   [LABEL_KERNEL] = { 16, 82 },  [LABEL_MODULE] = { 332, 62 },
+	[LABEL_USER] = { 40, 90 },   [LABEL_KERNEL] = { 14, 78 },  [LABEL_MODULE] = { 322, 52 },
 	[LABEL_JIT] = { 118, 44 },   [LABEL_GUEST] = { 268, 58 },  [LABEL_INLINED] = { 184, 52 },
-	[LABEL_UNKNOWN] = { 30, 6 }, [LABEL_THREAD] = { 216, 46 }, [LABEL_CUT] = { 356, 92 },
+	[LABEL_UNKNOWN] = { 30, 6 }, [LABEL_THREAD] = { 216, 46 }, [LABEL_CUT] = { 352, 100 },
 	[LABEL_RARE] = { 216, 8 },
 };
 

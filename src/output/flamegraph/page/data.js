@@ -54,7 +54,7 @@
  * @property {boolean} isInlined
  * @property {Listing} [listing]
  *
- * @typedef {{track: Track, node: number, samples: number, period: number}} Count
+ * @typedef {{track: Track, side: number, node: number, samples: number, period: number}} Count
  */
 
 /** @type {Profile} */
@@ -75,6 +75,7 @@ for (const listing of profile.listings) labels[listing.label].listing = listing;
 /** @type {Count[]} */
 const counts = Array.from({ length: profile.counts.length / 4 }, (_, index) => ({
   track: profile.tracks[profile.counts[4 * index]],
+  side: profile.isDiff ? profile.tracks[profile.counts[4 * index]].recording : 1,
   node: profile.counts[4 * index + 1],
   samples: profile.counts[4 * index + 2],
   period: profile.counts[4 * index + 3] * profile.periodUnit,

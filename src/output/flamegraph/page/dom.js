@@ -35,15 +35,15 @@ function isDark() {
  * @param {number} strength from 0, nearly the background, to 1
  * @param {number} vividness
  */
-function colorOf(tint, strength = 0.8, vividness = 1) {
-  const saturation = tint.saturation * vividness * (isDark() ? 0.72 : 1);
-  return `hsl(${tint.hue} ${saturation}% ${isDark() ? 19 + 21 * strength : 93 - 28 * strength}%)`;
+function colorOf(tint, strength = 1, vividness = 1) {
+  const saturation = tint.saturation * vividness * (isDark() ? 0.8 : 1);
+  return `hsl(${tint.hue} ${saturation}% ${isDark() ? 18 + 46 * strength : 94 - 27 * strength}%)`;
 }
 
 /** @param {Tint} tint */
 function swatch(tint) {
   const element = make("span", "swatch");
-  element.style.background = colorOf(tint, 1);
+  element.style.background = colorOf(tint);
   element.title = tint.name;
   return element;
 }

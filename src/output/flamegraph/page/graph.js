@@ -6,8 +6,16 @@
 const ROW_HEIGHT = 19;
 const THINNEST_BOX = 0.4;
 const MATCH_TINT = { name: "match", hue: 296, saturation: 90 };
+/** @type {Parameters<typeof colorOf>} */
+const NEUTRAL = [MATCH_TINT, 0.2, 0];
 
-/** @typedef {{box: Box, x: number, width: number}} Placed */
+/**
+ * @typedef {object} Placed
+ * @property {Box} box
+ * @property {number} x
+ * @property {number} width
+ * @property {{x: number, width: number}} [rest] its children that are too thin to draw
+ */
 
 class Graph {
   scroller = byId("scroller", HTMLElement);
@@ -49,9 +57,14 @@ class Graph {
   zoom(box) {
     this.focus = box;
     this.layOut();
-    const top = box.depth * ROW_HEIGHT - this.scroller.scrollTop;
+    // A deep profile starts with a long trunk, which says nothing: scroll to where it forks.
+    const trunkWidth = 0.9 * this.canvas.clientWidth;
+    const fork = this.rows.findIndex((row) => row.every(({ width }) => width < trunkWidth));
+    const row = box.parent || fork < 0 ? box.depth : fork;
+    if (!box.parent) this.scroller.scrollTop = 0;
+    const top = row * ROW_HEIGHT - this.scroller.scrollTop;
     if (top < 0 || top > this.scroller.clientHeight * 0.6) {
-      this.scroller.scrollTop = (box.depth - 2) * ROW_HEIGHT;
+      this.scroller.scrollTop = (row - 2) * ROW_HEIGHT;
     }
   }
 
@@ -78,7 +91,7 @@ class Graph {
       this.rows.push(row);
       row = row.flatMap((placed) => this.placeChildren(placed, scale));
     }
-    byId("extent", HTMLElement).style.height = `${this.rows.length * ROW_HEIGHT}px`;
+    byId("extent", HTMLElement).style.height = `${(this.rows.length + 1) * ROW_HEIGHT}px`;
     this.draw();
   }
 
@@ -86,31 +99,37 @@ class Graph {
    * @param {Placed} parent
    * @param {number} scale
    */
-  placeChildren({ box: parent, x }, scale) {
+  placeChildren(parent, scale) {
     const placed = [];
-    for (const box of parent.children) {
+    const rest = (parent.rest = { x: parent.x, width: 0 });
+    for (const box of parent.box.children) {
       const width = box.total.period[box.view.side] * scale;
-      if (width < THINNEST_BOX) break;
-      placed.push({ box, x, width });
-      x += width;
+      if (width < THINNEST_BOX) {
+        rest.width += width;
+        continue;
+      }
+      placed.push({ box, x: rest.x, width });
+      rest.x += width;
       this.largestChange = Math.max(this.largestChange, Math.abs(box.view.change(box.total)));
     }
     return placed;
   }
 
-  /** @param {Box} box */
-  fillOf({ label, view, total }) {
-    if (label && this.matches?.has(label)) return colorOf(MATCH_TINT, 1);
-    const fade = this.matches ? 0.45 : 1;
+  /**
+   * @param {Box} box
+   * @returns {Parameters<typeof colorOf>}
+   */
+  shadeOf({ label, view, total, depth }) {
+    if (label && this.matches?.has(label)) return [MATCH_TINT, 1];
+    const fade = this.matches || depth < this.focus.depth ? 0.35 : 1;
     if (profile.isDiff) {
       const change = view.change(total);
       const strength = Math.sqrt(Math.min(Math.abs(change) / this.largestChange, 1));
       const tint = change > 0 ? profile.grown : profile.shrunk;
-      return colorOf(tint, (0.1 + strength) * fade, Math.min(3 * strength, 1));
+      return [tint, (0.15 + 0.85 * strength) * fade, Math.min(3 * strength, 1)];
     }
-    if (!label) return colorOf(MATCH_TINT, 0.3, 0);
     // Neighbours of one kind differ a little.
-    return colorOf(label.kind, (0.66 + ((label.index * 7) % 11) / 34) * fade);
+    return label ? [label.kind, (0.78 + ((label.index * 7) % 11) / 45) * fade] : NEUTRAL;
   }
 
   draw() {
@@ -126,7 +145,7 @@ class Graph {
 
     const top = Math.round(scroller.scrollTop);
     const characterWidth = context.measureText("m").width;
-    const first = Math.max(Math.floor(top / ROW_HEIGHT), 0);
+    const first = Math.max(Math.floor(top / ROW_HEIGHT) - 1, 0);
     const end = Math.ceil((top + scroller.clientHeight) / ROW_HEIGHT);
     for (const placed of this.rows.slice(first, end).flat()) {
       this.drawBox(context, placed, placed.box.depth * ROW_HEIGHT - top, characterWidth);
@@ -139,21 +158,25 @@ class Graph {
    * @param {number} y
    * @param {number} characterWidth
    */
-  drawBox(context, { box, x, width }, y, characterWidth) {
-    const ink = isDark() ? "#f4f6f8" : "#17191c";
+  drawBox(context, { box, x, width, rest }, y, characterWidth) {
+    if (rest && rest.width >= 1) {
+      context.fillStyle = colorOf(...NEUTRAL);
+      context.fillRect(rest.x, y + ROW_HEIGHT, rest.width, ROW_HEIGHT - 1);
+    }
+
+    const [tint, strength = 1, vividness] = this.shadeOf(box);
     const inner = width > 3 ? width - 1 : width;
-    context.globalAlpha = box.depth < this.focus.depth ? 0.55 : 1;
-    context.fillStyle = this.fillOf(box);
+    context.fillStyle = colorOf(tint, strength, vividness);
     context.fillRect(x, y, inner, ROW_HEIGHT - 1);
-    if (box.label && box.label === this.selected) {
-      context.strokeStyle = ink;
-      context.strokeRect(x + 0.5, y + 0.5, Math.max(inner - 1, 0), ROW_HEIGHT - 2);
+    if (box.label && box.label === this.selected && width > 3) {
+      context.strokeStyle = isDark() ? "#fff" : "#000";
+      context.strokeRect(x + 0.5, y + 0.5, inner - 1, ROW_HEIGHT - 2);
     }
 
     const room = Math.floor((width - 8) / characterWidth);
     const name = box.label?.name ?? "all";
     if (room < 3) return;
-    context.fillStyle = ink;
+    context.fillStyle = isDark() && strength < 0.7 ? "#f4f6f8" : "#111316";
     const text = name.length > room ? `${name.slice(0, room - 1)}…` : name;
     context.fillText(text, x + 4, y + ROW_HEIGHT / 2, width - 8);
   }

@@ -145,7 +145,7 @@ function showNotes() {
   ].filter(Boolean);
   byId("notes", HTMLElement).textContent =
     (parts.length ? `Left out to keep this page small: ${parts.join("; ")}. ` : "") +
-    (lost ? `${plural(lost, "sample")} were lost while recording.` : "");
+    (lost ? `Lost while recording: ${plural(lost, "sample")}.` : "");
 }
 
 function showView() {
@@ -215,7 +215,8 @@ letDividerBeDragged();
 document.title = `${profile.title} · flame graph`;
 byId("title", HTMLElement).textContent = profile.title;
 sideMenu.hidden = !profile.isDiff;
-setTheme(prefersDark.matches);
+document.documentElement.classList.toggle("dark", prefersDark.matches);
+showLegend();
 showNotes();
 showView();
 chooseFunction(table.rows.find(({ label }) => label.listing && !label.listing.problem)?.label);

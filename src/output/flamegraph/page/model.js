@@ -1,5 +1,5 @@
 // The numbers: the stacks that pass the page's filters, as a tree of boxes and as functions.
-/* global profile, labels, counts, stackOf */
+/* global labels, counts, stackOf */
 /* exported View */
 "use strict";
 
@@ -9,10 +9,9 @@ class Tally {
   period = [0, 0];
 
   /** @param {Count} count */
-  add(count) {
-    const side = profile.isDiff ? count.track.recording : 1;
-    this.samples[side] += count.samples;
-    this.period[side] += count.period;
+  add({ side, samples, period }) {
+    this.samples[side] += samples;
+    this.period[side] += period;
   }
 }
 
