@@ -180,7 +180,7 @@ void put_stack_end_fix(struct text *text, const struct findings *findings, enum 
 				       "-fno-omit-frame-pointer and record with --call-graph fp",
 		[STACK_NO_UNWIND_DATA] = "build with -fasynchronous-unwind-tables, or install the "
 					 "debug file; JIT code needs frame pointers",
-		[STACK_NO_FILE] = "supply the object's file, as its entry says",
+		[STACK_NO_FILE] = "follow that object's entry",
 		[STACK_BAD_FRAME] = "check the .cfi directives of any assembly code there",
 	};
 	uint32_t size = findings->stack_copy_size;

@@ -103,6 +103,16 @@ static void put_counts(const struct printer *printer, const struct object_findin
 	text_put_char(text, '\n');
 }
 
+static bool has_new_remedy(const struct trials *trials, const struct trial *trial)
+{
+	for (const struct trial *earlier = trials->list.items; trial->remedy && earlier < trial;
+	     earlier++) {
+		if (earlier->remedy && streq(earlier->remedy, trial->remedy))
+			return false;
+	}
+	return trial->remedy;
+}
+
 static void put_sources(const struct printer *printer, const struct object *object)
 {
 	const struct build_id *id = &object->identity.build_id;
@@ -112,7 +122,7 @@ static void put_sources(const struct printer *printer, const struct object *obje
 	vec_for_each(trial, &object->trials.list)
 		put_trial(printer, trial);
 	vec_for_each(trial, &object->trials.list) {
-		if (trial->remedy) {
+		if (has_new_remedy(&object->trials, trial)) {
 			put_label(printer, BOLD, "fix");
 			text_printf(printer->text, "%s\n", trial->remedy);
 		}
