@@ -1,9 +1,11 @@
 #include "cli/common.h"
 
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/console.h"
+#include "recording/saved_pipe.h"
 
 static bool input_is_piped(void)
 {
@@ -62,14 +64,49 @@ static void remark_on_owner(const char *path)
 		       "%s belongs to another user (-f hides this)", path);
 }
 
+static void do_nothing(int signal UNUSED)
+{
+}
+
+/* The first Ctrl-C is meant for the recorder that feeds the pipe, and all it has sent still counts.
+ */
+struct error *input_save_pipe(const char *path, struct file *copy)
+{
+	struct sigaction once = { .sa_handler = do_nothing, .sa_flags = (int)SA_RESETHAND }, usual;
+
+	sigaction(SIGINT, &once, &usual);
+
+	struct error *error = save_if_pipe(path, copy);
+
+	sigaction(SIGINT, &usual, NULL);
+	return error;
+}
+
+/* An archive has already settled what these flags would choose. */
+static void warn_of_needless_sources(const struct search_options *search, const char *path)
+{
+	static const struct kernel_files none;
+
+	if (memcmp(&search->host, &none, sizeof(none)) != 0 ||
+	    memcmp(&search->guest, &none, sizeof(none)) != 0 || search->module_dir ||
+	    search->guestmount || search->ignore_vmlinux || search->no_kcore ||
+	    search->trust_symbols)
+		notify(console_notifier(), NOTICE_WARNING,
+		       "%s is an archive, and its names and code come from itself; to use other "
+		       "files, take the recording out with `perfsym archive --extract`",
+		       path);
+}
+
 struct error *input_open(const struct common_options *common, const char *path, struct input *input)
 {
 	struct reader_options options = { console_notifier(), .may_map = true };
 
 	if (!path)
 		TRY(common_input_path(common, &path));
-	TRY(reader_open(path, &options, &input->reader));
-	input->info = reader_source(input->reader)->info;
+	TRY(stored_recording_open(path, &options, &input->stored));
+	if (input->stored.memo)
+		warn_of_needless_sources(&common->search, path);
+	input->info = reader_source(input->stored.reader)->info;
 	if (!common->force)
 		remark_on_owner(path);
 	return NULL;
@@ -80,13 +117,13 @@ struct error *input_start(const struct common_options *common, struct resolve_op
 {
 	struct session_options options = common_session_options(common, wanted);
 
-	return session_create(reader_source(input->reader), &options, &input->session);
+	options.search.memo = input->stored.memo;
+	return session_create(reader_source(input->stored.reader), &options, &input->session);
 }
 
 void input_close(struct input *input)
 {
 	session_destroy(input->session);
-	if (input->reader)
-		reader_close(input->reader);
+	stored_recording_close(&input->stored);
 	*input = (struct input){ 0 };
 }

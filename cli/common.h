@@ -2,8 +2,7 @@
 #pragma once
 
 #include "cli/verb.h"
-#include "recording/reader.h"
-#include "resolve/session.h"
+#include "tasks/archive/archive.h"
 
 struct common_options {
 	struct strings inputs;
@@ -37,7 +36,7 @@ struct session_options common_session_options(const struct common_options *commo
 
 /* An open recording or archive. A zeroed one is closed. */
 struct input {
-	struct reader *reader;
+	struct stored_recording stored;
 	const struct recording_info *info;
 	struct session *session; /* after input_start() */
 };
@@ -49,3 +48,6 @@ MUST_CHECK struct error *input_start(const struct common_options *common,
 				     struct resolve_options wanted, struct input *input);
 /* Suits AUTO(). */
 void input_close(struct input *input);
+
+/* As save_if_pipe(). The first Ctrl-C is left to the recorder at the pipe's other end. */
+MUST_CHECK struct error *input_save_pipe(const char *path, struct file *copy);

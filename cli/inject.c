@@ -1,7 +1,6 @@
 #include "tasks/inject.h"
 
 #include <errno.h>
-#include <signal.h>
 
 #include "cli/common.h"
 #include "cli/console.h"
@@ -12,43 +11,23 @@ struct inject_options {
 	const char *output;
 };
 
-static void do_nothing(int signal UNUSED)
-{
-}
-
-/* The first Ctrl-C is meant for the recorder that feeds the pipe, and all it has sent still counts.
- */
-static struct error *save_pipe(const char *path, struct file *copy)
-{
-	struct sigaction once = { .sa_handler = do_nothing, .sa_flags = (int)SA_RESETHAND }, usual;
-	const char *directory = getenv("TMPDIR");
-
-	sigaction(SIGINT, &once, &usual);
-
-	struct error *error =
-		inject_save_pipe(path, directory && *directory ? directory : "/tmp", copy);
-
-	sigaction(SIGINT, &usual, NULL);
-	return error;
-}
-
 /* The first reader has the warnings. */
 static struct error *open_twice(const struct common_options *common, struct input *input,
-				struct reader **again)
+				struct stored_recording *again)
 {
 	struct reader_options loud = { console_notifier(), true }, quiet = { NULL, true };
 	AUTO(file_close) struct file copy = { 0 };
 	const char *path;
 
 	TRY(common_input_path(common, &path));
-	TRY(save_pipe(path, &copy));
+	TRY(input_save_pipe(path, &copy));
 	if (!copy.path) {
 		TRY(input_open(common, path, input));
-		return reader_open(path, &quiet, again);
+		return stored_recording_open(path, &quiet, again);
 	}
-	TRY(reader_open_fd(copy.fd, path, &loud, &input->reader));
-	input->info = reader_source(input->reader)->info;
-	return reader_open_fd(copy.fd, path, &quiet, again);
+	TRY(reader_open_fd(copy.fd, path, &loud, &input->stored.reader));
+	input->info = reader_source(input->stored.reader)->info;
+	return reader_open_fd(copy.fd, path, &quiet, &again->reader);
 }
 
 /* A program that changed after the recording is known by the recording's time, so that is kept. */
@@ -70,7 +49,7 @@ static struct error *run(struct invocation *invocation)
 	struct resolve_options wanted = { .stacks = true, .branches = true, .no_demangle = true };
 	AUTO(destination_close) struct destination out = { 0 };
 	AUTO(input_close) struct input input = { 0 };
-	AUTO(reader_closep) struct reader *again = NULL;
+	AUTO(stored_recording_close) struct stored_recording again = { 0 };
 
 	TRY(destination_open(options->output ? options->output : "-", false, &out));
 	TRY(open_twice(invocation->common, &input, &again));
@@ -78,7 +57,7 @@ static struct error *run(struct invocation *invocation)
 	if (input.info->kcore_directory)
 		notify(console_notifier(), NOTICE_NOTE, "the copy will not include %s",
 		       input.info->kcore_directory);
-	TRY(inject_build_ids(input.session, scope, again,
+	TRY(inject_build_ids(input.session, scope, again.reader,
 			     (struct writer_options){ out.fd, out.name, out.is_stream }));
 	TRY(keep_time(&out, input.info->written));
 	return destination_publish(&out);

@@ -156,7 +156,7 @@ static struct error *run(struct invocation *invocation)
 	if (options->header_only)
 		return NULL;
 	if (options->stats)
-		return stats_print(input.reader, console_paged_output());
+		return stats_print(input.stored.reader, console_paged_output());
 	TRY(table_plan_init(&plan, &options->table, default_sort(input.info), invocation->common,
 			    input.info));
 

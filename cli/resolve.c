@@ -23,7 +23,7 @@ struct options {
 };
 
 static struct error *open_target(const struct invocation *invocation,
-				 const struct session_options *session, struct input *input,
+				 struct session_options *session, struct input *input,
 				 struct target **target)
 {
 	const struct options *options = invocation->options;
@@ -45,8 +45,9 @@ static struct error *open_target(const struct invocation *invocation,
 		return error_new(ERROR_USAGE,
 				 "standard input cannot hold both the recording and the queries");
 	TRY(input_open(common, path, input));
-	return target_open_recording(reader_source(input->reader), (int32_t)options->pid, session,
-				     target);
+	session->search.memo = input->stored.memo;
+	return target_open_recording(reader_source(input->stored.reader), (int32_t)options->pid,
+				     session, target);
 }
 
 static struct error *answer_arguments(struct inquiry *inquiry, char **arguments)

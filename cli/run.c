@@ -51,7 +51,7 @@ static struct error *dump_input(const struct common_options *common)
 	AUTO(input_close) struct input input = { 0 };
 
 	TRY(input_open(common, NULL, &input));
-	return dump_records(input.reader, console_paged_output());
+	return dump_records(input.stored.reader, console_paged_output());
 }
 
 static struct error *parse_and_run(struct invocation *invocation, const struct verb_flags *flags,

@@ -87,4 +87,4 @@ struct verb {
 };
 
 /* Ends with NULL. */
-extern const struct verb *verbs[];
+extern const struct verb *const verbs[];

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -123,4 +124,19 @@ struct error *write_private_file(const char *directory, const char *name, struct
 	TRY(output_file_create(text_string(&path), 0600, &file));
 	TRY(write_to_fd(&file.out.sink, contents.data, contents.size));
 	return output_file_commit(&file);
+}
+
+struct error *file_create_unnamed(struct file *file)
+{
+	const char *directory = secure_getenv("TMPDIR");
+	AUTO_FREE char *name = TRY_ALLOC(strdup("a temporary file"));
+	int fd = open(directory && *directory ? directory : "/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC,
+		      0600);
+
+	if (fd < 0)
+		fd = memfd_create("perfsym", MFD_CLOEXEC);
+	if (fd < 0)
+		return error_system(errno, "%s", name);
+	*file = (struct file){ TAKE(name), fd };
+	return NULL;
 }

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "base/text.h"
+#include "base/file.h"
 
 /* A sink on a descriptor that it does not own. */
 struct fd_sink {
@@ -37,3 +37,6 @@ MUST_CHECK struct error *make_private_directories(const char *path);
 /* Writes or replaces DIRECTORY/NAME in one go, for the user alone to read. */
 MUST_CHECK struct error *write_private_file(const char *directory, const char *name,
 					    struct bytes contents);
+
+/* A file for scratch data that vanishes when it is closed: in $TMPDIR, or else in memory. */
+MUST_CHECK struct error *file_create_unnamed(struct file *file);

@@ -54,11 +54,14 @@ static void *work(void *argument)
 	return NULL;
 }
 
-static unsigned usable_cpus(void)
+unsigned pool_size_for(unsigned jobs)
 {
 	cpu_set_t cpus;
 
-	return sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? (unsigned)CPU_COUNT(&cpus) : 1;
+	if (!jobs)
+		jobs = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? (unsigned)CPU_COUNT(&cpus)
+								      : 1;
+	return MIN(jobs, (unsigned)LIMIT_JOBS);
 }
 
 /* A thread that cannot be had only makes the pool smaller. */
@@ -88,8 +91,7 @@ static void start_threads(struct pool *pool, unsigned jobs)
 
 struct error *pool_create(unsigned jobs, struct pool **result)
 {
-	jobs = jobs ? jobs : usable_cpus();
-	jobs = MIN(jobs, (unsigned)LIMIT_JOBS);
+	jobs = pool_size_for(jobs);
 
 	struct pool *pool = TRY_ALLOC(calloc(1, sizeof(*pool) + jobs * sizeof(*pool->threads)));
 

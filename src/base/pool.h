@@ -20,6 +20,8 @@ struct task {
 };
 
 /* 0 jobs: one for each CPU this process may use. */
+unsigned pool_size_for(unsigned jobs);
+
 MUST_CHECK struct error *pool_create(unsigned jobs, struct pool **pool);
 /* Waits for running tasks and forgets queued ones. */
 void pool_destroy(struct pool *pool);

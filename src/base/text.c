@@ -211,6 +211,19 @@ struct error *text_flush_if_full(struct text *text, struct sink *sink)
 	return text->size < FLUSH_SIZE ? text_error(text) : text_flush(text, sink);
 }
 
+static struct error *append(struct sink *sink, const void *data, size_t size)
+{
+	struct text *text = container_of(sink, struct text_sink, sink)->text;
+
+	text_put(text, data, size);
+	return text_error(text);
+}
+
+struct text_sink text_sink_on(struct text *text)
+{
+	return (struct text_sink){ { append }, text };
+}
+
 void text_free(struct text *text)
 {
 	free(text->data);

@@ -78,4 +78,12 @@ MUST_CHECK struct error *text_flush(struct text *text, struct sink *sink);
 /* The same once enough has gathered: for the loop of a long listing. */
 MUST_CHECK struct error *text_flush_if_full(struct text *text, struct sink *sink);
 
+/* A sink that appends to a text. */
+struct text_sink {
+	struct sink sink;
+	struct text *text;
+};
+
+struct text_sink text_sink_on(struct text *text);
+
 void text_free(struct text *text);

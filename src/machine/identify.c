@@ -9,7 +9,7 @@
 struct listed_id {
 	int32_t guest_pid;
 	enum object_kind kind; /* KERNEL, MODULE, or FILE for all the rest */
-	const char *name;
+	const char *name, *path;
 	struct build_id id; /* none if several were listed under one name */
 };
 
@@ -34,7 +34,7 @@ static struct listed_id *find_listing(const struct identifier *identifier,
 static struct error *index_id(struct identifier *identifier, const struct recorded_build_id *entry)
 {
 	struct module_name module = module_name_of(entry->path);
-	struct listed_id key = { HOST_PID, OBJECT_FILE, entry->path, entry->id };
+	struct listed_id key = { HOST_PID, OBJECT_FILE, entry->path, entry->path, entry->id };
 
 	if (mode_is_guest(entry->mode))
 		key.guest_pid = entry->pid;
@@ -103,6 +103,8 @@ static struct error *look_up_id(struct identifier *identifier, const struct syst
 
 	if (listed)
 		identity->build_id = listed->id;
+	if (listed && key.kind != OBJECT_FILE && listed->path[0] == '/')
+		identity->listed_path = listed->path;
 	return NULL;
 }
 
@@ -159,7 +161,7 @@ static void copy_reference_symbol(const char *path, char *symbol, size_t size)
 static struct error *identify_kernel(struct identifier *identifier, struct system *system,
 				     const struct mmap_record *mmap, struct map *map)
 {
-	struct identity identity = { OBJECT_KERNEL, HOST_KERNEL_NAME, mmap->build_id };
+	struct identity identity = { OBJECT_KERNEL, HOST_KERNEL_NAME, .build_id = mmap->build_id };
 	char guest_name[48] = "[guest.kernel.kallsyms]", reference[64];
 
 	if (system->guest_pid > 0)
@@ -211,7 +213,7 @@ struct error *identify_kernel_map(struct identifier *identifier, struct system *
 
 	map->mapping.offset = FILE_OFFSET(0);
 
-	struct identity identity = { OBJECT_MODULE, mmap->path, mmap->build_id,
+	struct identity identity = { OBJECT_MODULE, mmap->path, .build_id = mmap->build_id,
 				     .mapping = map->mapping };
 
 	TRY(look_up_id(identifier, system, &identity));

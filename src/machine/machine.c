@@ -8,6 +8,7 @@
 #include "machine/threads.h"
 #include "object/kernel/layout.h"
 #include "object/kernel/root.h"
+#include "object/memo/memo.h"
 #include "object/names.h"
 
 /* The address spaces that all threads of the host, or of one guest, share. */
@@ -32,7 +33,6 @@ static struct realm realm_of(struct system *system)
 	return (struct realm){ system, { .id = EMPTY_SPACE_ID }, { .id = EMPTY_SPACE_ID } };
 }
 
-/* In a pipe these facts arrive as records. */
 static void describe_host(struct machine *machine)
 {
 	const struct recording_info *info = machine->identifier.info;
@@ -222,9 +222,6 @@ struct error *machine_apply(struct machine *machine, const struct record *record
 		break;
 	case RECORD_HEADER_BUILD_ID:
 		return identify_again(&machine->identifier, machine->catalog);
-	case RECORD_HEADER_FEATURE:
-		describe_host(machine);
-		break;
 	default:
 		break;
 	}
@@ -238,7 +235,7 @@ bool record_changes_objects(const struct record *record)
 	if (record->type == RECORD_MMAP || record->type == RECORD_MMAP2)
 		return mode_is_kernel(cpu_mode_of(record->misc)) ||
 		       (record_decode_mmap(record, &mmap) && path_is_jitdump(mmap.path));
-	return record->type == RECORD_HEADER_BUILD_ID || record->type == RECORD_HEADER_FEATURE;
+	return record->type == RECORD_HEADER_BUILD_ID;
 }
 
 /*
@@ -248,12 +245,14 @@ bool record_changes_objects(const struct record *record)
 static struct error *assume_guest_layout(struct machine *machine, struct realm *guest)
 {
 	const struct system *system = guest->system;
+	const struct memo *memo = machine->catalog->options.memo;
 	struct kernel_layout_options options = { system->root, !system->has_root,
 						 system->named.kallsyms, system->named.modules };
 	AUTO(kernel_layout_free) struct kernel_layout layout = { 0 };
 	char name[64];
 
-	TRY(kernel_layout_read(&options, &layout));
+	TRY(memo ? memo_read_layout(memo, system->guest_pid, &layout)
+		 : kernel_layout_read(&options, &layout));
 	snprintf(name, sizeof(name), "%s%s", HOST_KERNEL_NAME,
 		 layout.reference_symbol ? layout.reference_symbol : "");
 

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "object/kernel/sources.h"
+#include "object/memo/memo.h"
 #include "object/names.h"
 
 static struct error *check_directory(const char *flag, const char *path)
@@ -85,6 +86,8 @@ bool catalog_has_guest_root(const struct catalog *catalog, int32_t guest_pid)
 	char path[PATH_MAX];
 	struct stat status;
 
+	if (catalog->options.memo)
+		return memo_has_system(catalog->options.memo, guest_pid);
 	return mount && snprintf(path, sizeof(path), "%s/%d", mount, guest_pid) < PATH_MAX &&
 	       stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
@@ -105,7 +108,8 @@ static struct error *place_guest(struct system *guest, struct catalog *catalog)
 	guest->recording_written = host->recording_written;
 	guest->is_live = host->is_live;
 	guest->named = catalog->options.guest;
-	guest->has_root = catalog_has_guest_root(catalog, guest->guest_pid);
+	guest->has_root =
+		!catalog->options.memo && catalog_has_guest_root(catalog, guest->guest_pid);
 	if (!guest->has_root)
 		return NULL;
 
@@ -137,66 +141,24 @@ struct error *catalog_system(struct catalog *catalog, int32_t guest_pid, struct 
 	return vec_push(&catalog->systems, system);
 }
 
-static uint64_t hash_identity(const struct system *system, const struct identity *identity)
-{
-	uint64_t hash = hash_pointer(hash_string(identity->path), system);
-
-	if (identity->kind >= OBJECT_KERNEL)
-		return hash_add(hash, identity->mapping.start.value);
-	return hash_add(hash, identity->inode);
-}
-
-static bool same_identity(const struct identity *a, const struct identity *b)
-{
-	if (a->kind != b->kind || !streq(a->path, b->path) ||
-	    memcmp(&a->build_id, &b->build_id, sizeof(a->build_id)) != 0)
-		return false;
-
-	switch (a->kind) {
-	case OBJECT_FILE:
-		/* Maps that were read from /proc have no generation. */
-		return a->inode == b->inode && a->major == b->major && a->minor == b->minor &&
-		       (a->inode_generation == b->inode_generation || !a->inode_generation ||
-			!b->inode_generation);
-	case OBJECT_VDSO:
-		return a->is_32_bit == b->is_32_bit;
-	case OBJECT_JIT:
-		return a->pid == b->pid;
-	case OBJECT_DATA:
-		return true;
-	default:
-		return memcmp(&a->mapping, &b->mapping, sizeof(a->mapping)) == 0 &&
-		       a->reference_address.value == b->reference_address.value;
-	}
-}
-
 /* The names that perf shows. */
 static struct error *name_object(struct object *object, struct arena *arena)
 {
 	const struct identity *identity = &object->identity;
-	const char *path = TRY_ALLOC(arena_strdup_safe(arena, identity->path));
+	const char *path = identity->listed_path ? identity->listed_path : identity->path;
 
+	path = TRY_ALLOC(arena_strdup_safe(arena, path));
 	object->name = path;
+	object->short_name = path_base_name(path);
 	if (identity->kind == OBJECT_JIT)
-		object->short_name = arena_printf(arena, "[JIT] tid %d", identity->pid);
-	else if (identity->kind == OBJECT_MODULE)
-		object->short_name = arena_printf(arena, "[%s]", module_name_of(path).text);
-	else
-		object->short_name = path_base_name(path);
-	return object->short_name ? NULL : error_no_memory();
-}
-
-static struct error *copy_identity(struct identity *copy, const struct identity *identity,
-				   struct arena *arena)
-{
-	struct bytes code = identity->recorded_code;
-
-	*copy = *identity;
-	copy->path = TRY_ALLOC(arena_strdup(arena, identity->path));
-	if (identity->reference_symbol)
-		copy->reference_symbol = TRY_ALLOC(arena_strdup(arena, identity->reference_symbol));
-	if (code.size)
-		copy->recorded_code.data = TRY_ALLOC(arena_copy(arena, code.data, code.size));
+		object->short_name = TRY_ALLOC(arena_printf(arena, "[JIT] tid %d", identity->pid));
+	if (identity->kind == OBJECT_KERNEL)
+		object->short_name = identity->path;
+	if (identity->kind == OBJECT_MODULE) {
+		object->short_name =
+			TRY_ALLOC(arena_printf(arena, "[%s]", module_name_of(path).text));
+		object->name = identity->listed_path ? path : object->short_name;
+	}
 	return NULL;
 }
 
@@ -210,7 +172,7 @@ static const struct object_ops *ops_of(enum object_kind kind)
 		[OBJECT_KSYMBOL] = &ksymbol_object_ops,
 	};
 
-	return ops[kind] ? ops[kind] : &knows_nothing;
+	return ops[kind];
 }
 
 static struct error *add_object(struct system *system, const struct identity *identity,
@@ -223,10 +185,10 @@ static struct error *add_object(struct system *system, const struct identity *id
 
 	object->system = system;
 	object->index = catalog->objects.count;
-	object->ops = ops_of(identity->kind);
+	object->ops = catalog->options.memo ? &memo_object_ops : ops_of(identity->kind);
 	if (object->ops->state_size)
 		object->state = TRY_ALLOC(arena_alloc(&catalog->arena, object->ops->state_size));
-	TRY(copy_identity(&object->identity, identity, &catalog->arena));
+	TRY(identity_copy(&object->identity, identity, &catalog->arena));
 	TRY(name_object(object, &catalog->arena));
 	TRY(vec_push(&catalog->objects, object));
 	if (identity->kind == OBJECT_KERNEL)
@@ -240,10 +202,10 @@ static struct error *add_object(struct system *system, const struct identity *id
 struct error *catalog_object(struct system *system, const struct identity *identity,
 			     struct object **result)
 {
-	uint64_t hash = hash_identity(system, identity);
+	uint64_t hash = identity_hash(identity, system->guest_pid);
 
 	table_for_each_match(*result, &system->catalog->by_identity, hash)
-		if ((*result)->system == system && same_identity(&(*result)->identity, identity))
+		if ((*result)->system == system && identity_equal(&(*result)->identity, identity))
 			return NULL;
 	return add_object(system, identity, hash, result);
 }

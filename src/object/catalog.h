@@ -32,6 +32,8 @@ struct search_options {
 	struct kernel_files host, guest;
 	const char *source_dir, *source_prefix; /* --source-dir, --prefix */
 	unsigned source_prefix_strip;
+	const struct memo *memo; /* an archive's answers, which replace every search */
+	struct journal *journal; /* keeps every answer, to make an archive */
 	bool ignore_vmlinux, no_kcore, trust_symbols;
 	bool may_map;	    /* see file_load() */
 	bool name_packages; /* in remedies, which takes a search of the package database */

@@ -1,42 +1,54 @@
 #include "object/object.h"
 
 #include "object/catalog.h"
+#include "object/memo/journal.h"
 
 /* Asks the object's kind, which need not know. */
 #define ASK(object, operation, ...) \
 	((object)->ops->operation ? (object)->ops->operation(object, __VA_ARGS__) : NULL)
 
+/* While an archive is made, its journal keeps every answer. */
+#define KEEP(object, note, ...)                                                          \
+	(unlikely((object)->system->catalog->options.journal)                            \
+		 ? note((object)->system->catalog->options.journal, object, __VA_ARGS__) \
+		 : NULL)
+
 struct error *object_version(struct object *object, struct file_offset offset, uint64_t time,
 			     uint64_t *version)
 {
 	*version = 0;
-	return ASK(object, version, offset, time, version);
+	TRY(ASK(object, version, offset, time, version));
+	return KEEP(object, journal_version, offset, time, *version);
 }
 
 struct error *object_covers(struct object *object, struct file_offset offset, bool *covers)
 {
 	*covers = false;
-	return ASK(object, covers, offset, covers);
+	TRY(ASK(object, covers, offset, covers));
+	return KEEP(object, journal_covers, offset, *covers);
 }
 
 struct error *object_segment_at(struct object *object, struct file_offset offset,
 				struct segment *segment)
 {
 	*segment = (struct segment){ 0 };
-	return ASK(object, segment_at, offset, segment);
+	TRY(ASK(object, segment_at, offset, segment));
+	return KEEP(object, journal_segment, FACT_SEGMENT_AT, offset.value, segment);
 }
 
 struct error *object_segment_of(struct object *object, struct link_addr address,
 				struct segment *segment)
 {
 	*segment = (struct segment){ 0 };
-	return ASK(object, segment_of, address, segment);
+	TRY(ASK(object, segment_of, address, segment));
+	return KEEP(object, journal_segment, FACT_SEGMENT_OF, address.value, segment);
 }
 
 struct error *object_symbol_at(struct object *object, struct place place, struct symbol *symbol)
 {
 	*symbol = (struct symbol){ 0 };
-	return ASK(object, symbol_at, place, symbol);
+	TRY(ASK(object, symbol_at, place, symbol));
+	return KEEP(object, journal_symbol, FACT_SYMBOL, place, symbol);
 }
 
 struct error *object_data_symbol_at(struct object *object, struct place place,
@@ -45,7 +57,8 @@ struct error *object_data_symbol_at(struct object *object, struct place place,
 	if (!object->ops->data_symbol_at)
 		return object_symbol_at(object, place, symbol);
 	*symbol = (struct symbol){ 0 };
-	return object->ops->data_symbol_at(object, place, symbol);
+	TRY(object->ops->data_symbol_at(object, place, symbol));
+	return KEEP(object, journal_symbol, FACT_DATA_SYMBOL, place, symbol);
 }
 
 struct error *object_each_symbol(struct object *object,
@@ -58,14 +71,16 @@ struct error *object_each_symbol(struct object *object,
 struct error *object_lines_at(struct object *object, struct place place, struct source_lines *lines)
 {
 	lines->levels.count = 0;
-	return ASK(object, lines_at, place, lines);
+	TRY(ASK(object, lines_at, place, lines));
+	return KEEP(object, journal_lines, place, lines);
 }
 
 struct error *object_unwind_rule_at(struct object *object, struct place place,
 				    const struct unwind_rule **rule)
 {
 	*rule = NULL;
-	return ASK(object, unwind_rule_at, place, rule);
+	TRY(ASK(object, unwind_rule_at, place, rule));
+	return KEEP(object, journal_unwind_rule, place, *rule);
 }
 
 static void apply_text_pokes(struct object *object, const struct code_request *request,
@@ -97,6 +112,7 @@ struct error *object_read_code(struct object *object, const struct code_request 
 {
 	*origin = (struct code_origin){ 0 };
 	TRY(ASK(object, read_code, request, origin));
+	TRY(KEEP(object, journal_code, request, origin));
 	if (object_is_in_kernel(object) && request->source != CODE_FILE)
 		apply_text_pokes(object, request, origin);
 	return NULL;

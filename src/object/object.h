@@ -12,47 +12,9 @@
 
 #include "base/address.h"
 #include "base/arch.h"
-#include "base/build_id.h"
 #include "base/lock.h"
+#include "object/identity.h"
 #include "object/verdict.h"
-
-enum object_kind {
-	OBJECT_FILE,	/* a user program or library */
-	OBJECT_VDSO,	/* [vdso] */
-	OBJECT_JIT,	/* a process's anonymous executable memory; offsets are runtime addresses */
-	OBJECT_DATA,	/* [heap], [stack] and other memory that has no symbols */
-	OBJECT_KERNEL,	/* offsets are runtime addresses */
-	OBJECT_MODULE,	/* one load of a module; offsets count from its recorded start */
-	OBJECT_KSYMBOL, /* a BPF program or trampoline, for one lifetime; offsets count from its
-			   start */
-};
-
-/* What was not recorded is zero. */
-struct identity {
-	enum object_kind kind;
-	const char *path; /* as recorded, and untrusted; for a KSYMBOL its name */
-	struct build_id build_id;
-	bool build_id_is_doubtful; /* one id on several modules: no evidence either way */
-
-	/* FILE */
-	uint32_t major, minor;
-	uint64_t inode, inode_generation;
-	/* VDSO: whether the process is a 32-bit one */
-	bool is_32_bit;
-
-	/*
-	 * Where it was first mapped, and by whom. This tells objects apart for the kernel's kinds
-	 * (`mapping`) and for JIT (`pid`); for a FILE it only leads to /proc/PID.
-	 */
-	int32_t pid;
-	struct mapping mapping;
-
-	/* KERNEL: a symbol ("_text", "_stext") and where it was, which gives the KASLR slide. */
-	const char *reference_symbol;
-	struct runtime_addr reference_address;
-
-	struct bytes recorded_code; /* KSYMBOL */
-};
 
 struct object {
 	struct identity identity;

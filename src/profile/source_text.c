@@ -4,7 +4,10 @@
 
 #include "base/file.h"
 #include "base/limits.h"
+#include "base/scan.h"
 #include "object/debuginfod.h"
+#include "object/memo/journal.h"
+#include "object/memo/memo.h"
 
 enum {
 	TAB_WIDTH = 8,
@@ -151,12 +154,16 @@ static void put_line(struct text *text, const char *line, size_t length)
 	}
 }
 
-struct error *source_files_line(struct source_files *files, struct object *object, const char *path,
-				uint32_t number, const char **text)
+static struct error *find_line(struct source_files *files, struct object *object, const char *path,
+			       uint32_t number, struct slice *line)
 {
+	const char *archived = memo_source_line(object, path, number);
 	struct source_file *source;
 
-	*text = NULL;
+	if (archived) {
+		*line = slice_of(archived);
+		return NULL;
+	}
 	TRY(find_file(files, object, path, &source));
 	if (number == 0 || number > source->line_starts.count)
 		return NULL;
@@ -165,10 +172,25 @@ struct error *source_files_line(struct source_files *files, struct object *objec
 	size_t end = number < source->line_starts.count ? source->line_starts.items[number]
 							: source->contents.size;
 
+	*line = (struct slice){ (const char *)source->contents.data + start, end - start };
+	return NULL;
+}
+
+struct error *source_files_line(struct source_files *files, struct object *object, const char *path,
+				uint32_t number, const char **text)
+{
+	struct journal *journal = object->system->catalog->options.journal;
+	struct slice line = { 0 };
+
+	*text = NULL;
+	TRY(find_line(files, object, path, number, &line));
+	if (!line.data)
+		return NULL;
 	files->scratch.size = 0;
-	put_line(&files->scratch, (const char *)source->contents.data + start, end - start);
+	put_line(&files->scratch, line.data, line.size);
 	*text = text_string(&files->scratch);
-	return text_error(&files->scratch);
+	TRY(text_error(&files->scratch));
+	return journal ? journal_source_line(journal, object, path, number, *text) : NULL;
 }
 
 void source_files_free(struct source_files *files)

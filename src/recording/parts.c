@@ -39,7 +39,7 @@ static struct error *start_first_part(struct parts *parts)
 	return NULL;
 }
 
-static bool is_data_file(const char *name)
+bool is_data_file_name(const char *name)
 {
 	if (!starts_with(name, "data."))
 		return false;
@@ -49,15 +49,27 @@ static bool is_data_file(const char *name)
 	return *number && !number[strspn(number, "0123456789")];
 }
 
+/* A data file has no header: it is records from end to end. */
+static void start_data_file(struct parts *parts, struct part *part)
+{
+	start_part(parts, part,
+		   (struct record_extent){ { 0, part->medium.size },
+					   parts->current->is_known_to_be_cut });
+}
+
+static void count_siblings(struct parts *parts)
+{
+	vec_for_each(part, &parts->all)
+		(*part)->medium.siblings = parts->all.count - 1;
+}
+
 static struct error *open_data_file(struct parts *parts, const char *directory, const char *name)
 {
 	struct part *part;
 
 	TRY(add_part(parts, &part));
 	TRY(medium_open(directory, name, parts->options.may_map, &part->medium));
-	start_part(parts, part,
-		   (struct record_extent){ { 0, part->medium.size },
-					   parts->current->is_known_to_be_cut });
+	start_data_file(parts, part);
 	return NULL;
 }
 
@@ -81,11 +93,10 @@ static struct error *open_directory(struct parts *parts, const char *path)
 		if (entry->is_directory && streq(entry->name, "kcore_dir"))
 			info->kcore_directory =
 				TRY_ALLOC(arena_printf(&info->arena, "%s/%s", path, entry->name));
-		else if (is_data_file(entry->name))
+		else if (is_data_file_name(entry->name))
 			TRY(open_data_file(parts, path, entry->name));
 	}
-	vec_for_each(part, &parts->all)
-		(*part)->medium.siblings = parts->all.count - 1;
+	count_siblings(parts);
 	return NULL;
 }
 
@@ -104,11 +115,20 @@ struct error *parts_open(struct parts *parts, const char *path)
 	return NULL;
 }
 
-struct error *parts_open_fd(struct parts *parts, int fd, const char *name)
+struct error *parts_open_fds(struct parts *parts, const int *fds, size_t count, const char *name)
 {
+	struct part *part;
+
 	TRY(add_part(parts, &parts->current));
-	TRY(medium_open_fd(fd, name, parts->options.may_map, &parts->current->medium));
-	return start_first_part(parts);
+	TRY(medium_open_fd(fds[0], name, parts->options.may_map, &parts->current->medium));
+	TRY(start_first_part(parts));
+	for (size_t i = 1; i < count; i++) {
+		TRY(add_part(parts, &part));
+		TRY(medium_open_fd(fds[i], name, parts->options.may_map, &part->medium));
+		start_data_file(parts, part);
+	}
+	count_siblings(parts);
+	return NULL;
 }
 
 struct error *parts_open_bytes(struct parts *parts, struct bytes bytes, const char *name)

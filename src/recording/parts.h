@@ -31,7 +31,8 @@ struct parts {
 
 /* Each of these reads the header into the info. */
 MUST_CHECK struct error *parts_open(struct parts *parts, const char *path);
-MUST_CHECK struct error *parts_open_fd(struct parts *parts, int fd, const char *name);
+MUST_CHECK struct error *parts_open_fds(struct parts *parts, const int *fds, size_t count,
+					const char *name);
 MUST_CHECK struct error *parts_open_bytes(struct parts *parts, struct bytes bytes,
 					  const char *name);
 void parts_close(struct parts *parts);

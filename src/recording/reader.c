@@ -232,14 +232,20 @@ static struct error *start(struct reader **created, struct reader **opened)
 	return NULL;
 }
 
-struct error *reader_open_fd(int fd, const char *name, const struct reader_options *options,
-			     struct reader **opened)
+struct error *reader_open_fds(const int *fds, size_t count, const char *name,
+			      const struct reader_options *options, struct reader **opened)
 {
 	AUTO(reader_closep) struct reader *reader = NULL;
 
 	TRY(create(name, options, &reader));
-	TRY(parts_open_fd(&reader->parts, fd, streq(name, "-") ? "standard input" : name));
+	TRY(parts_open_fds(&reader->parts, fds, count, streq(name, "-") ? "standard input" : name));
 	return start(&reader, opened);
+}
+
+struct error *reader_open_fd(int fd, const char *name, const struct reader_options *options,
+			     struct reader **opened)
+{
+	return reader_open_fds(&fd, 1, name, options, opened);
 }
 
 struct error *reader_open_bytes(struct bytes bytes, const char *name,

@@ -24,6 +24,10 @@ MUST_CHECK struct error *reader_open(const char *path, const struct reader_optio
 MUST_CHECK struct error *reader_open_fd(int fd, const char *name,
 					const struct reader_options *options,
 					struct reader **reader);
+/* The files of a directory, the one with the header first. */
+MUST_CHECK struct error *reader_open_fds(const int *fds, size_t count, const char *name,
+					 const struct reader_options *options,
+					 struct reader **reader);
 MUST_CHECK struct error *reader_open_bytes(struct bytes bytes, const char *name,
 					   const struct reader_options *options,
 					   struct reader **reader);
@@ -40,3 +44,6 @@ void reader_keep_file_order(struct reader *reader);
 
 /* In file order, just after an AUXTRACE record: passes on the trace data that follows it. */
 MUST_CHECK struct error *reader_copy_trace(struct reader *reader, struct sink *sink);
+
+/* "data.N": in a directory, the records of one of `perf record --threads`. */
+bool is_data_file_name(const char *name);

@@ -48,7 +48,7 @@ void resolver_destroy(struct resolver *resolver)
 /* JIT code at one address may be replaced without any change to the maps. */
 static bool is_timeless(const struct object *object)
 {
-	return !object || !object->ops->version;
+	return !object || object->identity.kind != OBJECT_JIT;
 }
 
 static struct error *refill(struct resolver *resolver, const struct resolved_sample *resolved,

@@ -1,12 +1,5 @@
 #include "tasks/inject.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
-
-#include "base/output_file.h"
-#include "recording/medium.h"
-
 /* The recording's info with a table of build-ids of its own. The rest is borrowed. */
 struct stamped_info {
 	struct recording_info info;
@@ -192,48 +185,4 @@ struct error *inject_build_ids(struct session *session, enum inject_scope scope,
 	TRY(writer_create(&output, &stamped.info, &writer));
 	TRY(copy_records(reader, writer));
 	return writer_finish(writer);
-}
-
-static struct error *create_unnamed(const char *directory, struct file *file)
-{
-	AUTO(text_free) struct text path = { 0 };
-
-	text_printf(&path, "%s/perfsym-XXXXXX%c", directory, '\0');
-	TRY(text_error(&path));
-
-	int fd = mkostemp(path.data, O_CLOEXEC);
-
-	if (fd < 0)
-		return error_system(errno, "cannot create a temporary file in %s", directory);
-	unlink(path.data);
-	*file = (struct file){ TAKE(path.data), fd };
-	return NULL;
-}
-
-struct error *inject_save_pipe(const char *path, const char *directory, struct file *copy)
-{
-	/* When a pipe's records were written is not known. */
-	static const struct timespec never[2];
-	AUTO(medium_close) struct medium pipe = { 0 };
-	uint8_t buffer[64 * KIB];
-	struct stat status;
-
-	if (streq(path, "-"))
-		TRY(medium_open_fd(STDIN_FILENO, "standard input", false, &pipe));
-	else if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
-		TRY(medium_open(NULL, path, false, &pipe));
-	if (!pipe.is_sequential)
-		return NULL;
-
-	TRY(create_unnamed(directory, copy));
-
-	struct fd_sink out = fd_sink_on(copy->fd, copy->path);
-
-	for (size_t size = 1; size;) {
-		TRY(medium_read(&pipe, 0, buffer, 1, sizeof(buffer), &size));
-		TRY(out.sink.write(&out.sink, buffer, size));
-	}
-	if (futimens(copy->fd, never) != 0 || lseek(copy->fd, 0, SEEK_SET) != 0)
-		return error_system(errno, "%s", copy->path);
-	return NULL;
 }

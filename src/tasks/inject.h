@@ -6,7 +6,6 @@
  */
 #pragma once
 
-#include "base/file.h"
 #include "recording/reader.h"
 #include "recording/writer.h"
 #include "tasks/sampled_objects.h"
@@ -23,10 +22,3 @@ enum inject_scope {
  */
 MUST_CHECK struct error *inject_build_ids(struct session *session, enum inject_scope scope,
 					  struct reader *reader, struct writer_options output);
-
-/*
- * If `path` is a pipe, which can be read only once, saves all of it in an unnamed file in
- * `directory`. Otherwise it leaves `copy` closed.
- */
-MUST_CHECK struct error *inject_save_pipe(const char *path, const char *directory,
-					  struct file *copy);

@@ -1,0 +1,52 @@
+#include "object/identity.h"
+
+#include "base/hash.h"
+
+uint64_t identity_hash(const struct identity *identity, int32_t guest_pid)
+{
+	uint64_t hash = hash_add(hash_string(identity->path), (uint32_t)guest_pid);
+
+	if (identity->kind >= OBJECT_KERNEL)
+		return hash_add(hash, identity->mapping.start.value);
+	return hash_add(hash, identity->inode);
+}
+
+bool identity_equal(const struct identity *a, const struct identity *b)
+{
+	if (a->kind != b->kind || !streq(a->path, b->path) ||
+	    memcmp(&a->build_id, &b->build_id, sizeof(a->build_id)) != 0)
+		return false;
+
+	switch (a->kind) {
+	case OBJECT_FILE:
+		/* Maps that were read from /proc have no generation. */
+		return a->inode == b->inode && a->major == b->major && a->minor == b->minor &&
+		       (a->inode_generation == b->inode_generation || !a->inode_generation ||
+			!b->inode_generation);
+	case OBJECT_VDSO:
+		return a->is_32_bit == b->is_32_bit;
+	case OBJECT_JIT:
+		return a->pid == b->pid;
+	case OBJECT_DATA:
+		return true;
+	default:
+		return memcmp(&a->mapping, &b->mapping, sizeof(a->mapping)) == 0 &&
+		       a->reference_address.value == b->reference_address.value;
+	}
+}
+
+struct error *identity_copy(struct identity *copy, const struct identity *identity,
+			    struct arena *arena)
+{
+	struct bytes code = identity->recorded_code;
+
+	*copy = *identity;
+	copy->path = TRY_ALLOC(arena_strdup(arena, identity->path));
+	if (identity->listed_path)
+		copy->listed_path = TRY_ALLOC(arena_strdup(arena, identity->listed_path));
+	if (identity->reference_symbol)
+		copy->reference_symbol = TRY_ALLOC(arena_strdup(arena, identity->reference_symbol));
+	if (code.size)
+		copy->recorded_code.data = TRY_ALLOC(arena_copy(arena, code.data, code.size));
+	return NULL;
+}

@@ -1,0 +1,53 @@
+/* What a recording says about an object, and when two maps show the same one. */
+#pragma once
+
+#include "base/address.h"
+#include "base/arena.h"
+#include "base/build_id.h"
+#include "base/error.h"
+
+enum object_kind {
+	OBJECT_FILE,	/* a user program or library */
+	OBJECT_VDSO,	/* [vdso] */
+	OBJECT_JIT,	/* a process's anonymous executable memory; offsets are runtime addresses */
+	OBJECT_DATA,	/* [heap], [stack] and other memory that has no symbols */
+	OBJECT_KERNEL,	/* offsets are runtime addresses */
+	OBJECT_MODULE,	/* one load of a module; offsets count from its recorded start */
+	OBJECT_KSYMBOL, /* one life of a BPF program or trampoline; offsets as for a module */
+};
+
+/* What was not recorded is zero. */
+struct identity {
+	enum object_kind kind;
+	const char *path; /* as recorded, and untrusted; for a KSYMBOL its name */
+	struct build_id build_id;
+	bool build_id_is_doubtful; /* one id on several modules: no evidence either way */
+
+	/* KERNEL, MODULE: the path that the table of build-ids gives, which perf shows. */
+	const char *listed_path;
+	/* FILE */
+	uint32_t major, minor;
+	uint64_t inode, inode_generation;
+	/* VDSO: whether the process is a 32-bit one */
+	bool is_32_bit;
+
+	/*
+	 * Where it was first mapped, and by whom. This tells objects apart for the kernel's kinds
+	 * (`mapping`) and for JIT (`pid`); for a FILE it only leads to /proc/PID.
+	 */
+	int32_t pid;
+	struct mapping mapping;
+
+	/* KERNEL: a symbol ("_text", "_stext") and where it was, which gives the KASLR slide. */
+	const char *reference_symbol;
+	struct runtime_addr reference_address;
+
+	struct bytes recorded_code; /* KSYMBOL */
+};
+
+/* An identity counts within one system: the host, or the guest that this pid runs. */
+uint64_t identity_hash(const struct identity *identity, int32_t guest_pid);
+bool identity_equal(const struct identity *a, const struct identity *b);
+
+MUST_CHECK struct error *identity_copy(struct identity *copy, const struct identity *identity,
+				       struct arena *arena);

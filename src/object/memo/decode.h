@@ -1,0 +1,31 @@
+/*
+ * Reads what encode.h wrote, or whatever a stranger put in its place. A value that is out of range
+ * sets the cursor's `overrun`, and yields one that is harmless.
+ */
+#pragma once
+
+#include "base/cursor.h"
+#include "object/object.h"
+
+struct decoder {
+	struct cursor cursor;
+	struct bytes strings; /* the pool, which ends with a NUL */
+};
+
+struct bytes decode_bytes(struct decoder *from);
+const char *decode_string(struct decoder *from);
+
+/* What these yield points into the pool or the input. */
+struct identity decode_identity(struct decoder *from);
+struct trial decode_trial(struct decoder *from);
+struct segment decode_segment(struct decoder *from);
+struct symbol decode_symbol(struct decoder *from);
+MUST_CHECK struct error *decode_lines(struct decoder *from, struct source_lines *lines);
+
+/* NULL if it is no valid rule. */
+MUST_CHECK struct error *decode_unwind_rule(struct decoder *from, struct arena *arena,
+					    const struct unwind_rule **rule);
+
+/* Meets a request that begins `skipped` bytes into the stored code. */
+void decode_code(struct decoder *from, uint64_t skipped, const struct code_request *request,
+		 struct code_origin *origin);

@@ -1,0 +1,37 @@
+/* Writes answers as an archive stores them: LEB128 numbers, and strings by their place in a pool.
+ */
+#pragma once
+
+#include "base/table.h"
+#include "base/text.h"
+#include "object/object.h"
+
+/* A zeroed one is empty. A failure to allocate shows in text_error() of `pool`. */
+struct string_pool {
+	struct text pool;
+	struct table offsets;
+};
+
+/* 0 for NULL. */
+uint64_t string_pool_add(struct string_pool *strings, const char *string);
+void string_pool_free(struct string_pool *strings);
+
+struct encoder {
+	struct text *out;
+	struct string_pool *strings;
+};
+
+void encode_number(struct encoder to, uint64_t number);
+void encode_bytes(struct encoder to, struct bytes bytes);
+void encode_string(struct encoder to, const char *string);
+
+void encode_identity(struct encoder to, const struct identity *identity);
+void encode_trial(struct encoder to, const struct trial *trial);
+
+/* These write nothing for "not known". */
+void encode_segment(struct encoder to, const struct segment *segment);
+void encode_symbol(struct encoder to, const struct symbol *symbol);
+void encode_lines(struct encoder to, const struct source_lines *lines);
+void encode_unwind_rule(struct encoder to, const struct unwind_rule *rule);
+void encode_code(struct encoder to, const struct code_request *request,
+		 const struct code_origin *origin);
