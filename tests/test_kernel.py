@@ -271,3 +271,15 @@ def test_bpf_programs_are_named_for_their_lifetimes(boot, root, tmp_path):
         "bpf_prog_2_second+0x10",
         "[unknown]",
     ]
+
+
+@pytest.mark.parametrize("flag", ["--vmlinux", "--kallsyms"])
+def test_a_named_file_that_is_not_used_is_reported(boot, rebuilt, data, root, tmp_path, flag):
+    wrong = write(
+        tmp_path / "wrong", rebuilt.path if flag == "--vmlinux" else Boot(rebuilt).kallsyms()
+    )
+    for path in (wrong, tmp_path / "missing"):
+        result = perfsym(
+            "script", "-i", data, "--root", boot.write_root(root), flag, path, status=None
+        )
+        assert str(path) in result.stderr

@@ -143,3 +143,11 @@ def test_kvm_top_leaves_the_host_out(mount, tmp_path):
     out = perfsym("kvm", *mount, "top", "--stdio", "--intervals", "1", "-d", "0.2").stdout
     assert out.startswith("# top")
     assert not re.search(r"\[[k.]\] ", out)
+
+
+def test_lists_saved_at_different_times_give_no_names(host, guests, root, tmp_path):
+    data = record(tmp_path / "d", host, guests, [(100, "one_rest")], has_guest_maps=False)
+    earlier = guests[100].modules().replace(f"{MODULE_AT:#x}", f"{MODULE_AT - 0x1000:#x}")
+    flags = ["--guestkallsyms", write(tmp_path / "kallsyms", guests[100].kallsyms())]
+    flags += ["--guestmodules", write(tmp_path / "modules", earlier)]
+    assert names(data, *root, *flags) == ["[unknown]"]

@@ -135,8 +135,10 @@ static struct error *locate_module(struct object *module, struct listing *listin
 	if (group && group->first_code) {
 		listing->group = group;
 		start = start ?: kallsyms_group_base(group);
-		/* The two files may have been saved at different times. */
-		if (group->first_code - start >= KERNEL_PAGE_SIZE)
+		/* Two files that the user named may have been saved at different times. */
+		if (*listed &&
+		    group->first_code - start >=
+			    (snapshot->kind == SNAPSHOT_NAMED ? KERNEL_PAGE_SIZE : (*listed)->size))
 			object_to(objection, NULL, "it and %s disagree about where the module is",
 				  snapshot->modules_file.shown);
 	}

@@ -1,6 +1,7 @@
 #include "object/kernel/module_code.h"
 
 #include "object/kernel/relocate.h"
+#include "object/kernel/symbols.h"
 #include "object/names.h"
 
 enum {
@@ -45,7 +46,8 @@ static struct error *list_imports(struct linker *linker)
 	for (size_t i = 1; i < linker->symbols.count; i++) {
 		struct elf_symbol symbol = elf_symbol_at(&linker->symbols, i);
 
-		if (symbol.section != SHN_UNDEF || find_import(linker, symbol.name))
+		if (symbol.section != SHN_UNDEF || !is_kernel_name(symbol.name) ||
+		    find_import(linker, symbol.name))
 			continue;
 
 		struct import *import = TRY_ALLOC(arena_new(&linker->arena, struct import));
@@ -124,7 +126,8 @@ static bool find_target(const struct linker *linker, const struct elf_relocation
 	struct elf_symbol symbol = elf_symbol_at(&linker->symbols, relocation->symbol);
 
 	if (symbol.section == SHN_UNDEF) {
-		const struct import *import = find_import(linker, symbol.name);
+		const struct import *import =
+			is_kernel_name(symbol.name) ? find_import(linker, symbol.name) : NULL;
 
 		if (!import || import->definitions != 1)
 			return false;

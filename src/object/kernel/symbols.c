@@ -126,7 +126,7 @@ bool elf_symbol_is_loaded(const struct elf_file *file, const struct elf_symbol *
 		symbol->type == STT_NOTYPE) &&
 	       symbol->section != SHN_UNDEF && symbol->section < file->sections.count &&
 	       file->sections.items[symbol->section].header.sh_flags & SHF_ALLOC &&
-	       symbol->name[0] && !is_label(symbol->name);
+	       is_kernel_name(symbol->name) && !is_label(symbol->name);
 }
 
 struct error *kernel_symbols_add_elf(struct kernel_symbols *symbols,

@@ -43,6 +43,12 @@ kernel_symbols_each(const struct kernel_symbols *symbols,
 /* Whether an ELF symbol names code or data that is loaded. */
 bool elf_symbol_is_loaded(const struct elf_file *file, const struct elf_symbol *symbol);
 
+/* The kernel allows 512 characters. Longer names, which a file can share, would only slow us. */
+static inline bool is_kernel_name(const char *name)
+{
+	return name[0] && strnlen(name, 4 * KIB) < 4 * KIB;
+}
+
 static inline bool section_is_code(const struct elf_section *section)
 {
 	return (section->header.sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) ==
