@@ -1,0 +1,407 @@
+"""`perfsym record` on this machine, with perf and samply as independent readers."""
+
+import gzip
+import json
+import os
+import pty
+import re
+import resource
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from support.recording import build_burn, need_sampling, samples_of, started, wait_until
+from support.tools import PERFSYM, compile_program, need, perfsym, run
+
+STACK = ["burn_leaf", "burn_middle", "burn_outer", "main"]
+RECORD = PERFSYM, "record", "-N", "-e", "cpu-clock"
+FOREVER = 100_000
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    need_sampling()
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def burn(tmp_path_factory):
+    return build_burn(tmp_path_factory.mktemp("programs") / "burn")
+
+
+def record(*arguments, **options):
+    return run(*RECORD, *arguments, **options)
+
+
+def written(stderr):
+    return int(re.search(r"wrote (\d+) sample", stderr)[1])
+
+
+def in_leaf(samples, leaf="burn_leaf"):
+    return [sample for sample in samples if sample.symbols[:1] == [leaf]]
+
+
+def build_id(path):
+    return re.search(r"Build ID: (\w+)", run(need("readelf"), "-n", path).stdout)[1]
+
+
+def attributes(*arguments):
+    """What perf says that the first event was opened with."""
+    perfsym("record", "-N", *arguments, "true")
+    return run(need("perf"), "evlist", "-v", "-i", "perf.data").stdout.splitlines()[0]
+
+
+def assert_perf_agrees(program):
+    """On every sample, and on every frame in `program`. Returns the samples."""
+
+    def essentials(sample):
+        frames = [frame for frame in sample.frames if frame[1] == str(program)]
+        names = [symbol for symbol, _ in frames if symbol in STACK]
+        return sample.time, sample.pid, sample.tid, sample.comm, sample.event, names
+
+    ours, theirs = samples_of("perf.data"), samples_of("perf.data", tool=need("perf"))
+    assert sorted(map(essentials, ours)) == sorted(map(essentials, theirs))
+    return ours
+
+
+def has_grown(size):
+    return lambda: Path("perf.data").exists() and Path("perf.data").stat().st_size > size
+
+
+@pytest.mark.parametrize(
+    "options", ["", "-g", "-g -z", "--call-graph dwarf", "--call-graph dwarf,1024 -z", "-a -g"]
+)
+def test_perf_reads_the_same_samples_and_names(burn, options):
+    need_sampling(*options.split())
+    result = record("-F", 1000, *options.split(), burn, 100)
+    samples = assert_perf_agrees(burn)
+    assert len(samples) == written(result.stderr)
+    stacks = [sample.symbols[:4] for sample in in_leaf(samples)]
+    assert stacks.count(STACK if options else STACK[:1]) > 30
+
+
+@pytest.mark.parametrize("options", ["-g", "--call-graph dwarf", "-g -a"])
+def test_samply_reads_it(burn, options):
+    samply = need("samply")
+    need_sampling(*options.split())
+    record("-F", 1000, *options.split(), burn, 100)
+    run(samply, "import", "--save-only", "perf.data")
+    profile = json.loads(gzip.decompress(Path("profile.json.gz").read_bytes()))
+    (thread,) = [each for each in profile["threads"] if each["name"] == "burn"]
+
+    # It leaves names to its viewer, and gives addresses within each object.
+    listing = re.findall(r"(\w+) (\w+) [tT] (\w+)", run(need("nm"), "-S", burn).stdout)
+    extents = [(int(start, 16), int(size, 16), name) for start, size, name in listing]
+
+    def names(stack):
+        while stack is not None:
+            address = thread["frameTable"]["address"][thread["stackTable"]["frame"][stack]]
+            yield next((name for start, size, name in extents if 0 <= address - start < size), None)
+            stack = thread["stackTable"]["prefix"][stack]
+
+    theirs = [list(names(stack))[:4] for stack in thread["samples"]["stack"]]
+    ours = [sample.symbols[:4] for sample in samples_of("perf.data")]
+    assert theirs.count(STACK) == ours.count(STACK) > 30
+
+
+@pytest.mark.parametrize("options", [[], ["-z"]])
+def test_a_pipe_gets_records_and_not_the_commands_output(burn, options):
+    result = record("-o", "-", *options, burn, 50, input=b"")
+    assert b"begun" in result.stderr
+    for tool in (PERFSYM, need("perf")):
+        text = run(tool, "script", "-i", "-", input=result.stdout).stdout
+        assert text.count(b"\n") == written(result.stderr.decode())
+        assert text.count(b" burn_leaf+") > 30
+
+
+def test_tracepoints_with_globs():
+    need_sampling("-e", "sched:sched_process_exec")
+    perfsym(
+        "record", "-N", "-e", "sched:sched_process_[ef]*", "sh", "-c", "/bin/true; /bin/true; :"
+    )
+    ours, theirs = (
+        run(tool, "script", "-i", "perf.data").stdout for tool in (PERFSYM, need("perf"))
+    )
+    assert ours.split() == theirs.split()
+    assert ours.count("filename=/bin/true") == 2
+    assert ours.count("sched:sched_process_fork") == 2
+
+
+def test_several_events_and_a_group(burn):
+    events = "{cpu-clock,task-clock/name=second/}:u,page-faults/period=1/u"
+    perfsym("record", "-N", "-e", events, burn, 50)
+    samples = assert_perf_agrees(burn)
+    assert {sample.event for sample in samples} == {"cpu-clock", "second", "page-faults/period=1/u"}
+    listing = run(need("perf"), "evlist", "-g", "-i", "perf.data").stdout
+    assert listing.startswith("{cpu-clock,second}")
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("-e cpu-clock -F 123", "sample_freq }: 123,"),
+        ("-e faults -c 77", "sample_freq }: 77,"),
+        ("-e cpu-clock --all-user", "exclude_kernel: 1"),
+        ("-e cpu-clock --all-kernel", "exclude_user: 1"),
+        ("-e cpu-clock:G", "exclude_host: 1"),
+        ("-e cpu-clock -k mono", "clockid: 1"),
+        ("-e cpu-clock -k raw", "clockid: 4"),
+        ("-e cpu-clock --sample-cpu", "|CPU"),
+        ("-e cpu-clock --switch-events", "context_switch: 1"),
+        ("-e cpu-clock --call-graph dwarf,4001", "sample_stack_user: 4008"),
+        ("-e cpu-clock --call-graph fp,9", "sample_max_stack: 9"),
+        ("-e software/config=2,period=5/", "config: 0x2"),
+    ],
+)
+def test_flags_reach_the_kernel(options, expected):
+    need_sampling(*options.split())
+    assert expected in attributes(*options.split())
+
+
+def test_guests_are_sampled_only_when_asked_for():
+    assert "exclude_guest" in attributes("-e", "cpu-clock")
+    assert "exclude_guest" not in attributes("-e", "cpu-clock", "--guest")
+
+
+def test_guestmount_gives_each_guest_its_maps():
+    proc = Path("guests/77/proc")
+    proc.mkdir(parents=True)
+    (proc / "kallsyms").write_text("ffffffff91000000 T _text\nffffffff91200000 T _etext\n")
+    (proc / "modules").write_text("demo 8192 0 - Live 0xffffffffc1230000\n")
+    record("--guestmount", "guests", "true")
+    dump = run(need("perf"), "script", "-D", "-i", "perf.data").stdout
+    assert re.search(r"77/0: \[0xffffffff91000000\(0x200000\).*kallsyms\.77\]_text", dump)
+    assert re.search(r"77/0: \[0xffffffffc1230000\(0x2000\).*\[demo\]", dump)
+
+
+def test_a_fixed_period_and_data_addresses(burn):
+    result = perfsym("record", "-N", "-e", "page-faults", "-c", 10, "-d", burn, 0, "faults")
+    start = int(result.stdout.split()[1], 16)
+    listed = run(need("perf"), "script", "-F", "addr", "-i", "perf.data").stdout.split()
+    assert 95 <= sum(start <= int(address, 16) < start + 1000 * 4096 for address in listed) <= 101
+
+
+def test_the_default_event_and_a_lowered_frequency_are_noted():
+    result = perfsym("record", "-N", "-F", 10**9, "true")
+    event = re.search(r"sampling ((cycles|cpu-clock|cpu_core/cycles/):?u?)", result.stderr)[1]
+    assert perfsym("evlist", "-i", "perf.data").stdout.split()[0] == event
+    assert re.search(r"lowering the frequency to \d+ Hz.*perf_event_max_sample_rate", result.stderr)
+
+
+def test_running_processes_and_threads(burn):
+    with started(burn, FOREVER, "threads") as target:
+        target.stdout.readline()
+        (second,) = {int(tid) for tid in os.listdir(f"/proc/{target.pid}/task")} - {target.pid}
+        wait_until(lambda: Path(f"/proc/{second}/comm").read_text() == "second\n")
+
+        def threads_sampled(*options):
+            record(*options, "sleep", 0.3)
+            return {(sample.tid, sample.comm) for sample in in_leaf(assert_perf_agrees(burn))}
+
+        assert threads_sampled("-p", target.pid) == {(target.pid, "burn"), (second, "second")}
+        assert threads_sampled("-t", second) == {(second, "second")}
+
+
+def test_it_ends_with_the_last_thread_of_its_target(burn):
+    with (
+        started(burn, FOREVER, "threads") as target,
+        started(*RECORD, "-p", target.pid) as recorder,
+    ):
+        wait_until(has_grown(20_000))
+        target.kill()
+        assert recorder.wait(60) == 0
+    assert in_leaf(samples_of("perf.data"))
+
+
+def test_one_cpu(burn):
+    cpu = max(os.sched_getaffinity(0))
+    need_sampling("-C", str(cpu))
+    record("-C", cpu, need("taskset"), "-c", cpu, burn, 50)
+    assert in_leaf(samples_of("perf.data"))
+    assert set(perfsym("script", "-F", "cpu", "-i", "perf.data").stdout.split()) == {f"[{cpu:03}]"}
+
+
+def test_children_are_sampled_unless_told_otherwise(burn):
+    record(burn, 50, "fork")
+    assert in_leaf(samples_of("perf.data"))
+    record("--no-inherit", burn, 50, "fork")
+    assert not in_leaf(samples_of("perf.data"))
+
+
+@pytest.mark.parametrize("target", [[], ["-a"]])
+def test_every_object_has_its_build_id(burn, target):
+    need_sampling(*target)
+    record(*target, burn, 20)
+    listing = run(need("perf"), "buildid-list", "-i", "perf.data").stdout
+    assert f"{build_id(burn)} {burn}" in listing
+    assert "[vdso]" in listing
+    maps = run(need("perf"), "script", "--show-mmap-events", "-i", "perf.data").stdout
+    assert re.search(f"<{build_id(burn)}>.* {burn}", maps)
+
+
+@pytest.mark.parametrize("target", [[], ["-a"]])
+def test_programs_that_were_rebuilt_or_deleted_keep_their_names(target, tmp_path):
+    need_sampling(*target)
+    for leaf in ("first", "second"):
+        build_burn(tmp_path / leaf, f"-DLEAF={leaf}")
+    script = "mv first job; ./job 300; mv second job; ./job 300 fork; rm job"
+    perfsym("record", "--buildid-dir", "cache", *target, "sh", "-c", script)
+
+    samples = samples_of("perf.data", "--buildid-dir", "cache")
+    first, second = in_leaf(samples, "first"), in_leaf(samples, "second")
+    assert first and second and float(first[-1].time) < float(second[0].time)
+    assert not in_leaf(samples_of("perf.data"), "first")
+
+    listing = perfsym("buildid-cache", "--buildid-dir", "cache", "-l").stdout
+    assert listing.count(f" {tmp_path}/job\n") == 2
+    assert "[vdso]" in listing
+    assert target or "libc" not in listing
+
+
+def test_perf_finds_a_program_that_was_deleted_before_the_recording(burn, tmp_path):
+    shutil.copy(burn, "gone")
+    with started("./gone", FOREVER) as target:
+        target.stdout.readline()
+        os.unlink("gone")
+        perfsym("record", "-p", target.pid, "sleep", 0.2, env={"HOME": tmp_path})
+    for tool in (PERFSYM, need("perf")):
+        assert in_leaf(samples_of("perf.data", tool=tool, env={"HOME": tmp_path}))
+
+
+def test_the_cache_is_optional(burn, tmp_path):
+    record(burn, 20, env={"HOME": tmp_path})
+    assert not Path(".debug").exists()
+    Path(".debug").write_text("in the way")
+    assert "is not kept" in perfsym("record", burn, 20, env={"HOME": tmp_path}).stderr
+
+
+@pytest.mark.parametrize(("script", "status"), [(":", 0), ("exit 42", 42), ("kill -USR1 $$", 138)])
+def test_the_exit_status_is_the_commands(script, status):
+    record("sh", "-c", script, status=status)
+
+
+def test_the_command_inherits_nothing_of_ours():
+    script = "ls /proc/$$/fd; grep '^Sig[BI]' /proc/self/status; ulimit -n; cat"
+    alone = run("sh", "-c", script, input="typed").stdout
+    assert record("sh", "-c", script, input="typed").stdout == alone
+
+
+def test_an_earlier_recording_becomes_old_and_files_are_private():
+    Path("perf.data").write_text("earlier")
+    Path("perf.data.old").write_text("earliest")
+    record("true", umask=0)
+    assert Path("perf.data.old").read_text() == "earlier"
+    assert Path("perf.data").stat().st_mode & 0o777 == 0o600
+    assert sorted(os.listdir()) == ["perf.data", "perf.data.old"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("./absent", 1, "cannot run ./absent: No such file"),
+        ("-e nonsense touch ran", 2, "event 'nonsense': no such event"),
+        ("-e cycles:z touch ran", 2, "'z' is not one of the modifiers"),
+        ("-F 10 -c 10 touch ran", 2, "-F cannot go with -c"),
+        ("-F fast touch ran", 2, "-F takes"),
+        ("-c 0 touch ran", 2, "-c takes"),
+        ("-m 3X touch ran", 2, "-m takes"),
+        ("-k sundial touch ran", 2, "-k takes"),
+        ("-C 60000 touch ran", 2, "CPU 60000 is not online"),
+        ("-p 1x touch ran", 2, "not a list of processes"),
+        ("-p 2000000000 touch ran", 1, "there is no process 2000000000"),
+        ("-a -p 1 touch ran", 2, "-a cannot go with -p"),
+        ("--all-user --all-kernel touch ran", 2, "cannot go with"),
+        ("--call-graph lbr touch ran", 2, "use fp or dwarf"),
+        ("--call-graph dwarf,70000 touch ran", 2, "from 1 to 65528"),
+        ("--compression-level 23 touch ran", 2, "highest compression level"),
+        ("--kcore -o - touch ran", 2, "cannot go into a pipe"),
+        ("-o absent/perf.data touch ran", 1, "cannot write absent/perf.data"),
+        ("-o . touch ran", 1, "is no recording"),
+        ("--guestmount absent touch ran", 1, "absent: No such file"),
+    ],
+)
+def test_a_failed_start_changes_nothing(arguments, status, message):
+    Path("perf.data").write_text("earlier")
+    assert message in record(*arguments.split(), status=status).stderr
+    assert os.listdir() == ["perf.data"]
+    assert Path("perf.data").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_a_valid_file_and_reaches_the_command(burn, sent):
+    def restore():
+        signal.signal(sent, signal.SIG_DFL)
+
+    with started(*RECORD, burn, FOREVER, preexec_fn=restore) as recorder:
+        wait_until(has_grown(20_000))
+        recorder.send_signal(sent)
+        _, stderr = recorder.communicate(timeout=60)
+    assert recorder.returncode == 128 + sent
+    assert len(assert_perf_agrees(burn)) == written(stderr)
+
+
+def test_ctrl_c_on_a_terminal_reaches_the_command_once():
+    script = (
+        "trap 'echo once >>heard; sleep 0.2; exit 7' INT; touch up; while :; do sleep 0.01; done"
+    )
+    pid, terminal = pty.fork()
+    if pid == 0:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        os.execv(PERFSYM, [*RECORD, "sh", "-c", script])
+    wait_until(Path("up").exists)
+    os.write(terminal, b"\3")
+    assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 7
+    os.close(terminal)
+    assert Path("heard").read_text() == "once\n"
+    assert not perfsym("script", "-i", "perf.data", "-F", "time").stderr
+
+
+@pytest.mark.parametrize("options", [[], ["-z"]])
+def test_what_was_flushed_survives_sigkill(burn, options):
+    with started(burn, FOREVER) as target, started(*RECORD, *options, "-p", target.pid) as recorder:
+        wait_until(has_grown(8000))
+        recorder.kill()
+    assert len(in_leaf(samples_of("perf.data"))) > 50
+
+
+def test_a_full_disk_leaves_a_valid_file(burn):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    result = record("-g", burn, FOREVER, status=1, preexec_fn=limit)
+    assert "cannot write perf.data: File too large" in result.stderr
+    assert len(assert_perf_agrees(burn)) > 300
+
+
+def test_a_closed_pipe_ends_the_recording(burn):
+    with started(*RECORD, "-o", "-", burn, FOREVER, text=False) as recorder:
+        recorder.stdout.read(5000)
+        recorder.stdout.close()
+        assert recorder.wait(60) == 0
+        assert recorder.stderr.read() == b"begun\n"  # and it ends, so the command has too
+
+
+def test_lost_samples_are_counted(burn):
+    script = f"kill -STOP $PPID; {burn} 100; kill -CONT $PPID"
+    result = record("-m", 1, "sh", "-c", script)
+    lost = int(re.search(r"lost (\d+) samples", result.stderr)[1])
+    dump = run(need("perf"), "script", "-D", "-i", "perf.data").stdout
+    assert lost == sum(map(int, re.findall(r"PERF_RECORD_LOST: id:\d+: lost:(\d+)", dump))) > 100
+
+
+def test_seccomp_is_explained(tmp_path):
+    confined = compile_program(tmp_path / "confined", "confined.c")
+    result = run(confined, "seccomp", *RECORD, "true", status=1)
+    assert "seccomp" in result.stderr
+    assert "--cap-add PERFMON" in result.stderr
+
+
+def test_a_terminal_gets_no_binary_data():
+    ours, theirs = pty.openpty()
+    result = subprocess.run([*RECORD, "-o", "-", "true"], stdout=theirs, stderr=subprocess.PIPE)
+    os.close(ours)
+    os.close(theirs)
+    assert result.returncode == 2
+    assert b"terminal" in result.stderr
