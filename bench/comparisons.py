@@ -79,7 +79,7 @@ def compare_with_others(workloads: Workloads, vmlinux: Path | None) -> None:
         print_row(["`script --no-inline`, dwarf", "", "samply import", "skipped: no samply"])
 
     job, peer = "`resolve`, 100,000 vmlinux addresses", "llvm-symbolizer-22"
-    if vmlinux and shutil.which(peer):
+    if shutil.which(peer) and vmlinux is not None:
         addresses = workloads.addresses_in(vmlinux, 100_000)
         ours = measure([PERFSYM, "resolve", "-e", vmlinux], addresses)
         print_row([job, describe(ours), peer, against(ours, [peer, "-e", vmlinux], addresses)])

@@ -29,10 +29,6 @@ def test_sample_counts_and_build_ids(row):
 
 
 def samples(text):
-    """perf calls a module by its path or by [name], and the kernel by that of a vmlinux, depending
-    on the build-id table."""
-    text = re.sub(r"\(\S*/([^/]+)\.ko\)", lambda match: f"([{match[1].replace('-', '_')}])", text)
-    text = re.sub(r"\(\S*vmlinux\)", "([kernel.kallsyms])", text)
     return [line.split() for line in text.splitlines()]
 
 
@@ -45,7 +41,4 @@ def test_samples_agree_with_perf(row, tmp_path):
     arguments = ["script", "-f", "-G", "--ns", "-F", fields, "--symfs", tmp_path, "-i", row["path"]]
     theirs = run(need("perf"), *arguments, "--no-itrace").stdout
     ours = perfsym(*arguments).stdout
-    if "[kernel.kallsyms]" not in theirs and "vmlinux" not in theirs:
-        # With no map of the kernel, perf gives its samples no object.
-        ours = ours.replace("[kernel.kallsyms]", "[unknown]")
     assert samples(ours) == samples(theirs)

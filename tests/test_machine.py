@@ -138,6 +138,13 @@ def test_a_chain_keeps_the_mode_that_it_was_told_or_found(show, chain, objects):
     assert [line.split()[1][1:-1] for line in show(recording, "ip,dso")] == objects
 
 
+def test_without_a_map_of_the_kernel_its_addresses_have_no_object(show, tmp_path):
+    recording = Recording()
+    recording.sample(TEXT)
+    assert show(recording, "ip,dso") == [f"{TEXT:x} ([unknown])"]
+    assert "kptr_restrict" in perfsym("why", "-i", tmp_path / "perf.data").stdout
+
+
 def test_the_vdso_is_in_user_space_even_at_a_kernel_like_address(show):
     recording = Recording(arch="i686")
     recording.kernel_map(0xC1000000, 0x3F000000)

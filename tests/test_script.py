@@ -59,7 +59,8 @@ def test_the_default_text(ten_samples, program, at):
         f"\t{at['main'] + 9:16x} main+0x9 ({program})\n\n"
     )
     assert script(ten_samples, "-G", "--ns", "-F", "+pid,-period,-dso").startswith(
-        f"            even      10/11      [000]     2.000000000: cpu-clock:  {at['leaf']:16x} leaf+0x0\n"
+        "            even      10/11      [000]     2.000000000: cpu-clock: "
+        f" {at['leaf']:16x} leaf+0x0\n"
     )
     assert script(ten_samples, "-F", "ip,sym", "--max-stack", 1).split()[1:4:2] == [
         "leaf",

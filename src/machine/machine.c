@@ -283,11 +283,24 @@ static struct error *expect_guest(struct machine *machine, int32_t pid)
 	return guest->kernel.kernel ? NULL : assume_guest_layout(machine, guest);
 }
 
+/* With no map, a kernel address belongs to no object, unless the user says which kernel it was. */
+static bool host_kernel_is_vouched_for(const struct machine *machine)
+{
+	const struct system *host = machine->host.system;
+	const struct memo *memo = machine->catalog->options.memo;
+
+	if (memo)
+		return memo_has_kernel(memo, HOST_PID);
+	return host->named.kallsyms || host->named.vmlinux || host->kcore_directory ||
+	       machine->catalog->options.trust_symbols;
+}
+
 struct error *machine_expect(struct machine *machine, enum cpu_mode mode, int32_t pid)
 {
 	if (mode_is_guest(mode))
 		return expect_guest(machine, pid);
-	if (mode == MODE_KERNEL && !machine->host.kernel.kernel)
+	if (mode == MODE_KERNEL && !machine->host.kernel.kernel &&
+	    host_kernel_is_vouched_for(machine))
 		return add_kernel_map(machine, &machine->host,
 				      &(struct mmap_record){ .path = HOST_KERNEL_NAME }, false);
 	return NULL;

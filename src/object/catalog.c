@@ -87,7 +87,7 @@ bool catalog_has_guest_root(const struct catalog *catalog, int32_t guest_pid)
 	struct stat status;
 
 	if (catalog->options.memo)
-		return memo_has_system(catalog->options.memo, guest_pid);
+		return memo_has_kernel(catalog->options.memo, guest_pid);
 	return mount && snprintf(path, sizeof(path), "%s/%d", mount, guest_pid) < PATH_MAX &&
 	       stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }

@@ -100,10 +100,10 @@ void memo_close(struct memo *memo)
 	free(memo);
 }
 
-bool memo_has_system(const struct memo *memo, int32_t guest_pid)
+bool memo_has_kernel(const struct memo *memo, int32_t guest_pid)
 {
 	vec_for_each(object, &memo->objects)
-		if (object->guest_pid == guest_pid)
+		if (object->guest_pid == guest_pid && object->identity.kind == OBJECT_KERNEL)
 			return true;
 	return false;
 }

@@ -17,7 +17,7 @@ extern const struct object_ops memo_object_ops;
 /* `path` came from the object's lines. NULL if the line was not kept, or there is no memo. */
 const char *memo_source_line(struct object *object, const char *path, uint32_t number);
 
-bool memo_has_system(const struct memo *memo, int32_t guest_pid);
+bool memo_has_kernel(const struct memo *memo, int32_t guest_pid);
 /* The maps that a guest had at home. */
 MUST_CHECK struct error *memo_read_layout(const struct memo *memo, int32_t guest_pid,
 					  struct kernel_layout *layout);

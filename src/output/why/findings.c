@@ -12,6 +12,8 @@ static struct object_finding *finding_for(struct findings *findings, const struc
 
 	finding->object = object;
 	finding->example = finding->example ?: frame;
+	finding->kernel_had_no_map |=
+		!object && frame->function->mode == MODE_KERNEL && !findings->has_kernel_map;
 	return finding;
 }
 
@@ -128,8 +130,11 @@ static struct error *try_every_need(const struct object_finding *finding)
 struct error *findings_gather(const struct profile *profile, const char *pattern,
 			      struct findings *findings)
 {
-	*findings = (struct findings){ .recording = session_info(profile->session)->path };
-	TRY(vec_resize(&findings->objects, session_catalog(profile->session)->objects.count + 1));
+	const struct catalog *catalog = session_catalog(profile->session);
+
+	*findings = (struct findings){ .recording = session_info(profile->session)->path,
+				       .has_kernel_map = catalog->systems.items[0]->kernel };
+	TRY(vec_resize(&findings->objects, catalog->objects.count + 1));
 	vec_for_each(row, &profile->rows)
 		count_row(findings, *row);
 	TRY(select_objects(findings, pattern));
@@ -146,6 +151,9 @@ void findings_free(struct findings *findings)
 
 const char *finding_note(const struct object_finding *finding)
 {
+	if (finding->kernel_had_no_map)
+		return "the recording does not say where the kernel was: record with sysctl "
+		       "kernel.kptr_restrict=0, or pass that boot's /proc/kallsyms as --kallsyms";
 	if (!finding->object)
 		return "no recorded map holds these addresses. Among callers they usually come from "
 		       "code without frame pointers: build with -fno-omit-frame-pointer, or record "

@@ -15,11 +15,13 @@ struct object_finding {
 	uint64_t stack_ends[STACK_END_COUNT];  /* by their last frame */
 
 	const struct frame *example;
+	bool kernel_had_no_map;
 	const struct profile_row *last_row, *last_unnamed_row; /* so that a row counts once */
 };
 
 struct findings {
 	const char *recording;
+	bool has_kernel_map;
 	uint64_t samples, unnamed;
 	uint64_t unwound; /* samples whose stack has a reason to end */
 	uint64_t stack_ends[STACK_END_COUNT];
