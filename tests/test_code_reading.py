@@ -1,6 +1,7 @@
 """`perfsym check code-reading`."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -94,6 +95,14 @@ def test_objdump_does_not_follow_a_link_out_of_the_root(demo, recording, tmp_pat
     link.symlink_to("/only-in-this-root")
     shutil.copy(demo, tmp_path / "only-in-this-root")
     assert check("-i", recording, "--root", tmp_path)["compared"] > 0
+
+
+def test_the_running_vdso(tmp_path):
+    need("objdump")
+    recording = Recording(arch=os.uname().machine, release=os.uname().release)
+    recording.mmap(1, 0x7000_0000_0000, 0x2000, "[vdso]")
+    recording.sample(0x7000_0000_0000 + 0xA00)
+    assert check("-i", recording.write(tmp_path / "perf.data"))["compared"] == 1
 
 
 def test_without_a_recording_it_samples_itself(tmp_path):

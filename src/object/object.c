@@ -61,6 +61,13 @@ struct error *object_data_symbol_at(struct object *object, struct place place,
 	return KEEP(object, journal_symbol, FACT_DATA_SYMBOL, place, symbol);
 }
 
+struct error *object_per_cpu_symbol_at(struct object *object, uint64_t offset,
+				       struct symbol *symbol)
+{
+	*symbol = (struct symbol){ 0 };
+	return ASK(object, per_cpu_symbol_at, offset, symbol);
+}
+
 struct error *object_each_symbol(struct object *object,
 				 struct error *(*visit)(void *context, const struct symbol *),
 				 void *context)

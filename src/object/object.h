@@ -116,6 +116,8 @@ struct object_ops {
 				   struct symbol *symbol);
 	struct error *(*data_symbol_at)(struct object *object, struct place place,
 					struct symbol *symbol);
+	struct error *(*per_cpu_symbol_at)(struct object *object, uint64_t offset,
+					   struct symbol *symbol);
 	struct error *(*each_symbol)(struct object *object,
 				     struct error *(*visit)(void *context, const struct symbol *),
 				     void *context);
@@ -148,6 +150,9 @@ MUST_CHECK struct error *object_symbol_at(struct object *object, struct place pl
 /* Variables too, and places in .bss, which lie past the file's part of their segment. */
 MUST_CHECK struct error *object_data_symbol_at(struct object *object, struct place place,
 					       struct symbol *symbol);
+/* A kernel's variable at this offset from %gs. The symbol's offset counts the same way. */
+MUST_CHECK struct error *object_per_cpu_symbol_at(struct object *object, uint64_t offset,
+						  struct symbol *symbol);
 /* Every named symbol, aliases and variables included. */
 MUST_CHECK struct error *
 object_each_symbol(struct object *object,

@@ -86,10 +86,13 @@ static struct error *look_up_in_kernel(struct target_finder *finder, struct obje
 		TRY(list_loaded(finder));
 
 	struct object *holder = kernel_object_at(finder, from->system, address);
+	bool is_inside = holder && mapping_has_address(&holder->identity.mapping, address);
 
 	if (holder && holder != from)
 		TRY(look_up_runtime(holder, address, found));
-	if (!found->symbol.name)
+	if (holder && !found->symbol.name && !is_inside)
+		TRY(object_covers(holder, found->place.offset, &is_inside));
+	if (!found->symbol.name && !is_inside)
 		found->object = NULL;
 	return NULL;
 }
@@ -109,6 +112,24 @@ static struct runtime_addr runtime_target(const struct function_code *code,
 			    code->address);
 }
 
+/* KASLR moves the code and not the variable, so in vmlinux the target needs no slide. */
+static struct error *look_up_per_cpu(const struct function_code *code,
+				     const struct instruction *instruction,
+				     struct target_place *found)
+{
+	struct object *kernel = code->function->object->system->kernel;
+	bool is_vmlinux = code->origin.source == CODE_FILE && !code->origin.section;
+	uint64_t offset =
+		is_vmlinux ? instruction->target : runtime_target(code, instruction).value;
+
+	if (!kernel)
+		return NULL;
+	TRY(object_per_cpu_symbol_at(kernel, offset, &found->symbol));
+	found->place.offset = FILE_OFFSET(offset);
+	found->object = found->symbol.name ? kernel : NULL;
+	return NULL;
+}
+
 static struct error *locate(struct target_finder *finder, const struct function_code *code,
 			    const struct instruction *instruction, struct target_place *found)
 {
@@ -116,7 +137,10 @@ static struct error *locate(struct target_finder *finder, const struct function_
 
 	if (!object_is_in_kernel(from->object))
 		return look_up_link(from, LINK_ADDR(instruction->target), found);
-	return look_up_in_kernel(finder, from->object, runtime_target(code, instruction), found);
+	TRY(look_up_in_kernel(finder, from->object, runtime_target(code, instruction), found));
+	if (!found->object && instruction->is_target_data)
+		TRY(look_up_per_cpu(code, instruction, found));
+	return NULL;
 }
 
 static void put_offset(struct text *text, uint64_t offset)
@@ -135,8 +159,12 @@ static void put_name(struct target_finder *finder, const struct target_place *fo
 	struct text *name = &finder->scratch;
 
 	if (!found->symbol.name) {
+		const struct mapping *mapping = &found->object->identity.mapping;
+
 		text_puts(name, found->object->short_name);
-		put_offset(name, instruction->target);
+		put_offset(name, object_is_in_kernel(found->object)
+					 ? found->place.offset.value - mapping->offset.value
+					 : instruction->target);
 		return;
 	}
 	if (options->no_demangle)
@@ -173,18 +201,27 @@ static struct error *name_target(struct target_finder *finder, const struct func
 	return NULL;
 }
 
-/* A module's file is listed by offsets into a section, which say nothing about other places. */
+/*
+ * A module's file is listed by offsets, which say nothing about places outside the function. Those
+ * get their runtime address, or "?" if the instruction could not be linked.
+ */
 static void put_instruction(struct text *text, const struct function_code *code,
-			    const struct instruction *instruction, bool is_elsewhere)
+			    const struct instruction *instruction)
 {
 	const char *last_word = strrchr(instruction->text, ' ');
+	bool is_inside = instruction->target - code->address < code->function->symbol.size;
+	bool is_linked = !is_unrelocated(code, instruction);
 
-	if (!code->origin.section || !is_elsewhere || !last_word) {
+	if (!code->origin.section || !instruction->has_target || (is_inside && is_linked) ||
+	    !last_word) {
 		text_puts(text, instruction->text);
 		return;
 	}
 	text_put(text, instruction->text, (size_t)(last_word + 1 - instruction->text));
-	text_put_hex(text, runtime_target(code, instruction).value, 0);
+	if (is_linked)
+		text_put_hex(text, runtime_target(code, instruction).value, 0);
+	else
+		text_put_char(text, '?');
 }
 
 struct error *find_code_target(struct target_finder *finder, const struct function_code *code,
@@ -192,18 +229,16 @@ struct error *find_code_target(struct target_finder *finder, const struct functi
 			       struct code_target *target, const char **text)
 {
 	struct text *scratch = &finder->scratch;
-	bool is_known = instruction->has_target && !is_unrelocated(code, instruction);
-	bool is_inside = instruction->target - code->address < code->function->symbol.size;
 
 	*target = (struct code_target){ 0 };
 	scratch->size = 0;
-	if (is_known)
+	if (instruction->has_target && !is_unrelocated(code, instruction))
 		TRY(name_target(finder, code, instruction, target));
 	if (scratch->size)
 		target->name = TRY_ALLOC(arena_string(arena, scratch->data, scratch->size));
 
 	scratch->size = 0;
-	put_instruction(scratch, code, instruction, is_known && !is_inside);
+	put_instruction(scratch, code, instruction);
 	if (target->name) {
 		text_puts(scratch, " <");
 		text_puts(scratch, target->name);

@@ -9,6 +9,7 @@
 #include "base/sort.h"
 #include "object/catalog.h"
 #include "object/elf/elf_file.h"
+#include "object/elf/own_vdso.h"
 
 enum {
 	MOST_DUMPS = 4,
@@ -47,38 +48,53 @@ static const char *path_under(const char *root, const char *path)
 										 : NULL;
 }
 
-/* objdump cannot read a compressed module, so it gets a copy in memory. */
-static struct error *unpack(const char *root, const char *path, struct file *file)
+static struct error *open_copy(const struct contents *image, struct file *file)
 {
-	AUTO(elf_file_closep) struct elf_file *elf = NULL;
-
-	TRY(elf_file_open(root, path, false, &elf));
-
-	struct fd_sink copy = fd_sink_on(memfd_create("module", MFD_CLOEXEC), "a copy in memory");
+	struct fd_sink copy = fd_sink_on(memfd_create("code", MFD_CLOEXEC), "a copy in memory");
 
 	if (copy.fd < 0)
-		return error_system(errno, "cannot unpack %s", file->path);
-	close(file->fd);
-	file->fd = copy.fd;
-	return copy.sink.write(&copy.sink, elf->image.data, elf->image.size);
+		return error_system(errno, "cannot make %s", copy.name);
+	file_close(file);
+	*file = (struct file){ strdup(copy.name), copy.fd };
+	if (!file->path) {
+		close(copy.fd);
+		return error_no_memory();
+	}
+	return copy.sink.write(&copy.sink, image->data, image->size);
 }
 
-/* objdump gets the path only where that leads to the same file without the root's confinement. */
-static struct error *open_input(struct inquiry *inquiry, const struct system *system,
-				const char *path)
+/* objdump can read neither a compressed module nor the running vdso, so it gets copies. */
+static struct error *open_elf(const struct object *object, const char *path, struct file *file)
 {
+	const struct system *system = object->system;
 	const char *root = path_under(system->file_root, path) ? system->file_root : system->root;
 	const char *rest = path_under(root, path);
-	struct file *file = &inquiry->file;
-	struct stat named, opened;
+	AUTO(elf_file_closep) struct elf_file *elf = NULL;
+	AUTO(contents_free) struct contents vdso = { 0 };
 	char magic[SELFMAG];
 
+	if (object->identity.kind == OBJECT_VDSO && starts_with(path, "[vdso]")) {
+		TRY(own_vdso_copy(&vdso));
+		return open_copy(&vdso, file);
+	}
 	root = rest ? root : NULL;
 	rest = rest ? rest : path;
 	TRY(file_open(root, rest, file));
 	TRY(file_read_at(file, 0, magic, sizeof(magic)));
-	if (memcmp(magic, ELFMAG, sizeof(magic)) != 0)
-		TRY(unpack(root, rest, file));
+	if (memcmp(magic, ELFMAG, sizeof(magic)) == 0)
+		return NULL;
+	TRY(elf_file_open(root, rest, false, &elf));
+	return open_copy(&elf->image, file);
+}
+
+/* objdump gets the path only where that leads to the same file without the root's confinement. */
+static struct error *open_input(struct inquiry *inquiry, const struct object *object,
+				const char *path)
+{
+	struct file *file = &inquiry->file;
+	struct stat named, opened;
+
+	TRY(open_elf(object, path, file));
 
 	bool is_same = stat(path, &named) == 0 && fstat(file->fd, &opened) == 0 &&
 		       named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
@@ -227,7 +243,7 @@ struct error *code_probes_ask(struct code_probes *probes, const struct object *o
 {
 	AUTO(inquiry_free) struct inquiry inquiry = { probes, .input.objdump = objdump };
 
-	TRY(open_input(&inquiry, object->system, origin->path));
+	TRY(open_input(&inquiry, object, origin->path));
 	TRY(objdump_list_sections(&inquiry.input, &inquiry.sections));
 	TRY(place_probes(&inquiry));
 

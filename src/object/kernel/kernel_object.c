@@ -3,6 +3,7 @@
 
 #include "object/dwarf/debug_info.h"
 #include "object/kernel/live_code.h"
+#include "object/kernel/per_cpu.h"
 #include "object/kernel/symbols.h"
 #include "object/kernel/vmlinux.h"
 
@@ -25,6 +26,9 @@ struct kernel {
 	/* Most symbols are variables, and few runs want them. */
 	struct once all_symbols_once;
 	struct kernel_symbols all_symbols;
+
+	struct once per_cpu_once;
+	struct symbol_table per_cpu;
 
 	struct once lines_once;
 	struct image lines_image;
@@ -171,6 +175,33 @@ static struct error *data_symbol_at(struct object *object, struct place place,
 		return NULL;
 	TRY(once_run(&kernel->all_symbols_once, load_all_symbols, object));
 	kernel_symbols_find(&kernel->all_symbols, place.offset, true, symbol);
+	return NULL;
+}
+
+static struct error *load_per_cpu(void *context)
+{
+	struct kernel *kernel = context;
+
+	if (kernel->listing)
+		TRY(per_cpu_add_listed(&kernel->per_cpu, kernel->listing->group));
+	else if (kernel->symbols_image.file)
+		TRY(per_cpu_add_vmlinux(&kernel->per_cpu, kernel->symbols_image.file));
+	return symbol_table_finish(&kernel->per_cpu);
+}
+
+static struct error *per_cpu_symbol_at(struct object *object, uint64_t offset,
+				       struct symbol *symbol)
+{
+	struct kernel *kernel = object->state;
+
+	TRY(need_symbols(object));
+	TRY(once_run(&kernel->per_cpu_once, load_per_cpu, kernel));
+
+	const struct table_symbol *found = symbol_table_find(&kernel->per_cpu, LINK_ADDR(offset));
+
+	if (found)
+		*symbol = (struct symbol){ found->name, FILE_OFFSET(found->start.value),
+					   found->size };
 	return NULL;
 }
 
@@ -354,6 +385,7 @@ static void destroy(struct object *object)
 		debug_info_close(kernel->debug_info);
 	symbol_table_free(&kernel->functions.table);
 	symbol_table_free(&kernel->all_symbols.table);
+	symbol_table_free(&kernel->per_cpu);
 	arena_free(&kernel->code_arena);
 	file_search_free(&kernel->search);
 }
@@ -366,6 +398,7 @@ const struct object_ops kernel_object_ops = {
 	.segment_of = segment_of,
 	.symbol_at = symbol_at,
 	.data_symbol_at = data_symbol_at,
+	.per_cpu_symbol_at = per_cpu_symbol_at,
 	.each_symbol = each_symbol,
 	.lines_at = lines_at,
 	.read_code = read_code,
