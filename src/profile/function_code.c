@@ -28,7 +28,14 @@ struct error *function_code_read(const struct function *function, enum code_sour
 		return error_new(ERROR_LIMIT, "it is larger than %zu MiB",
 				 LIMIT_FUNCTION_SIZE / MIB);
 
-	size_t size = (size_t)function->symbol.size;
+	struct symbol next;
+
+	/* A kernel's symbol takes in some padding, and so may end within an instruction. */
+	TRY(object_symbol_at(function->object, function_place(function, function->symbol.size),
+			     &next));
+
+	bool may_overrun = object_is_in_kernel(function->object) && !next.size;
+	size_t size = (size_t)function->symbol.size + (may_overrun ? INSTRUCTION_MAX_SIZE : 0);
 
 	code->function = function;
 	code->bytes = TRY_ALLOC(malloc(size));
@@ -44,6 +51,8 @@ struct error *function_code_read(const struct function *function, enum code_sour
 	};
 
 	TRY(object_read_code(function->object, &request, &code->origin));
+	code->readable = code->origin.size;
+	code->origin.size = MIN(code->readable, (size_t)function->symbol.size);
 	return find_address(code);
 }
 
@@ -57,7 +66,7 @@ void function_code_free(struct function_code *code)
 void function_code_decode(const struct function_code *code, struct disassembler *disassembler,
 			  size_t position, struct instruction *instruction)
 {
-	struct bytes rest = { code->bytes + position, code->origin.size - position };
+	struct bytes rest = { code->bytes + position, code->readable - position };
 
 	if (position == 0)
 		disassemble(disassembler, rest, code->address, instruction);
