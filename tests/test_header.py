@@ -102,6 +102,18 @@ def test_header_text_stays_text(path):
     assert "# event : name = cpu-clock, , id = { 100 }, type = 1 (software), size = 128" in header
 
 
+def test_bpf_functions_are_found_in_the_header(path):
+    recording = Recording()
+    # A bpf_prog_info with two functions; its pointers are offsets into the arrays after it.
+    program = recording.pack("II8sI", 1, 42, b"tagtagta", 8)
+    program = program.ljust(104, b"\0") + recording.pack("IIQQ", 2, 2, 8, 24)
+    arrays = bytes(8) + recording.words(0xC000, 0xD000) + recording.pack("II", 3, 5)
+    sizes = recording.pack("IIIQ", 1, len(program), len(arrays), 0b11001)
+    recording.features[25] = sizes + program + arrays
+    header = perfsym("script", "--header-only", "-i", recording.write(path)).stdout
+    assert "42: addr 0xc000 size 3\n# bpf_prog_info 42: addr 0xd000 size 5\n" in header
+
+
 def test_stats_are_perfs(recorded):
     ours, theirs = both("report", "--stats", "-i", recorded)
     assert ours.split() == theirs.split()

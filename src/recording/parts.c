@@ -10,17 +10,17 @@ const char *parts_name(const struct parts *parts)
 	return parts->all.items[0]->medium.file.path;
 }
 
-static struct error *add_part(struct parts *parts, struct part **part)
+/* It becomes the current one. */
+static struct error *add_part(struct parts *parts)
 {
-	if (parts->all.count > LIMIT_DATA_FILES)
-		return error_new(ERROR_LIMIT, "%s: has more than the limit of %d data files",
-				 parts->info->path, LIMIT_DATA_FILES);
-	*part = TRY_ALLOC(arena_new(&parts->info->arena, struct part));
-	return vec_push(&parts->all, *part);
+	parts->current = TRY_ALLOC(arena_new(&parts->info->arena, struct part));
+	return vec_push(&parts->all, parts->current);
 }
 
-static void start_part(struct parts *parts, struct part *part, struct record_extent records)
+static void start_part(struct parts *parts, struct record_extent records)
 {
+	struct part *part = parts->current;
+
 	part->stream =
 		(struct stream){ parts->info, &part->medium, records.section, &parts->buffered };
 	part->is_known_to_be_cut = records.is_cut;
@@ -35,7 +35,7 @@ static struct error *start_first_part(struct parts *parts)
 	if (S_ISREG(medium->file.status.st_mode))
 		parts->info->written = medium->file.status.st_mtim;
 	TRY(file_header_read(medium, parts->options.notifier, parts->info, &records));
-	start_part(parts, parts->current, records);
+	start_part(parts, records);
 	return NULL;
 }
 
@@ -49,27 +49,33 @@ bool is_data_file_name(const char *name)
 	return *number && !number[strspn(number, "0123456789")];
 }
 
-/* A data file has no header: it is records from end to end. */
-static void start_data_file(struct parts *parts, struct part *part)
+static struct error *add_data_file(struct parts *parts)
 {
-	start_part(parts, part,
-		   (struct record_extent){ { 0, part->medium.size },
-					   parts->current->is_known_to_be_cut });
+	if (parts->all.count > LIMIT_DATA_FILES)
+		return error_new(ERROR_LIMIT, "%s: has more than the limit of %d data files",
+				 parts->info->path, LIMIT_DATA_FILES);
+	return add_part(parts);
 }
 
-static void count_siblings(struct parts *parts)
+/* A data file has no header: it is records from end to end. */
+static void start_data_file(struct parts *parts)
+{
+	start_part(parts, (struct record_extent){ { 0, parts->current->medium.size },
+						  parts->all.items[0]->is_known_to_be_cut });
+}
+
+static void end_data_files(struct parts *parts)
 {
 	vec_for_each(part, &parts->all)
 		(*part)->medium.siblings = parts->all.count - 1;
+	parts->current = parts->all.items[0];
 }
 
 static struct error *open_data_file(struct parts *parts, const char *directory, const char *name)
 {
-	struct part *part;
-
-	TRY(add_part(parts, &part));
-	TRY(medium_open(directory, name, parts->options.may_map, &part->medium));
-	start_data_file(parts, part);
+	TRY(add_data_file(parts));
+	TRY(medium_open(directory, name, parts->options.may_map, &parts->current->medium));
+	start_data_file(parts);
 	return NULL;
 }
 
@@ -96,7 +102,7 @@ static struct error *open_directory(struct parts *parts, const char *path)
 		else if (is_data_file_name(entry->name))
 			TRY(open_data_file(parts, path, entry->name));
 	}
-	count_siblings(parts);
+	end_data_files(parts);
 	return NULL;
 }
 
@@ -104,7 +110,7 @@ struct error *parts_open(struct parts *parts, const char *path)
 {
 	struct stat status;
 
-	TRY(add_part(parts, &parts->current));
+	TRY(add_part(parts));
 	if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
 		return open_directory(parts, path);
 	TRY(medium_open(NULL, path, parts->options.may_map, &parts->current->medium));
@@ -117,23 +123,21 @@ struct error *parts_open(struct parts *parts, const char *path)
 
 struct error *parts_open_fds(struct parts *parts, const int *fds, size_t count, const char *name)
 {
-	struct part *part;
-
-	TRY(add_part(parts, &parts->current));
+	TRY(add_part(parts));
 	TRY(medium_open_fd(fds[0], name, parts->options.may_map, &parts->current->medium));
 	TRY(start_first_part(parts));
 	for (size_t i = 1; i < count; i++) {
-		TRY(add_part(parts, &part));
-		TRY(medium_open_fd(fds[i], name, parts->options.may_map, &part->medium));
-		start_data_file(parts, part);
+		TRY(add_data_file(parts));
+		TRY(medium_open_fd(fds[i], name, parts->options.may_map, &parts->current->medium));
+		start_data_file(parts);
 	}
-	count_siblings(parts);
+	end_data_files(parts);
 	return NULL;
 }
 
 struct error *parts_open_bytes(struct parts *parts, struct bytes bytes, const char *name)
 {
-	TRY(add_part(parts, &parts->current));
+	TRY(add_part(parts));
 	TRY(medium_open_bytes(bytes, name, &parts->current->medium));
 	return start_first_part(parts);
 }

@@ -123,13 +123,13 @@ static struct error *read_on(struct reader *reader, struct record *record)
 			return NULL;
 	do {
 		TRY(parts_next(&reader->parts, &cut, record));
+		if (unlikely(!cut.data))
+			return on_end(reader);
 		if (likely(record->time)) {
 			TRY(order_add(&reader->order, &cut, record));
 			reader->misplaced_records += record->time < reader->forced_until;
 			if (unlikely(cut.block != reader->parts.current->latest_block))
 				TRY(on_new_block(reader, cut.block, record->time));
-		} else if (!record->data) {
-			return on_end(reader);
 		} else if (!record_is_from_tool(record) || record_appends_to_info(record)) {
 			return pass_on(reader, &cut, record);
 		} else {
@@ -218,7 +218,7 @@ static struct error *create(const char *path, const struct reader_options *optio
 static struct error *start(struct reader **created, struct reader **opened)
 {
 	struct reader *reader = *created;
-	struct stream *stream = &reader->parts.current->stream;
+	struct stream *stream = &reader->parts.all.items[0]->stream;
 
 	TRY(read_preamble(reader, stream));
 	if (!reader->info.events.count)

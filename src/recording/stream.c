@@ -55,7 +55,7 @@ static struct error *fetch_stored(struct stream *stream, size_t size)
 {
 	struct uncut *stored = &stream->stored;
 	uint64_t more = stream->unread.size - stored->left;
-	ZSTD_outBuffer room;
+	ZSTD_outBuffer room = { 0 };
 
 	if (stored->left >= size || !more)
 		return NULL;
@@ -74,7 +74,7 @@ static struct error *fetch_inflated(struct stream *stream, size_t size)
 {
 	while (stream->inflated.left < size && !stream->has_ended) {
 		size_t consumed = stream->deflated.pos;
-		ZSTD_outBuffer room;
+		ZSTD_outBuffer room = { 0 };
 
 		TRY(find_room(stream, &stream->inflated, &room));
 

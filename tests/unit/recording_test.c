@@ -293,7 +293,7 @@ TEST(damage_is_refused_at_once_or_read_around)
 		struct trial trial;
 		unsigned opened = 0;
 
-		trial_start(&trial, variant, variant & 1, variant & 2);
+		trial_start(&trial, variant, variant & 1, variant >= 2);
 		for (uint64_t time = 12; time; time--)
 			assert_ok(put_sample(&trial, time));
 		assert_ok(writer_finish(trial.writer));

@@ -147,7 +147,7 @@ static void dump_record(struct text *text, const struct record *record)
 	if (record->event && record->event->attr.sample_type & PERF_SAMPLE_TIME)
 		text_printf(text, "%" PRIu64 " ", record->time);
 	text_printf(text, "%#" PRIx64 " [%#x]: ", record->offset, record->size);
-	if (record->type == RECORD_SAMPLE) {
+	if (record->event && record->type == RECORD_SAMPLE) {
 		dump_sample(text, record);
 		return;
 	}

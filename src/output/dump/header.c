@@ -199,17 +199,18 @@ static void print_compression(struct page *page)
 
 static void print_capabilities(struct page *page, struct cursor pmu)
 {
-	const char *separator = " pmu capabilities: ";
+	const char *separator = "";
 
 	text_puts(page->text, "# ");
 	text_put_safe(page->text, pmu.next ? cursor_feature_string(&pmu) : "cpu");
+	text_puts(page->text, " pmu capabilities: ");
 	for_each_entry(page) {
 		text_puts(page->text, separator);
 		copy_string(page, "=");
 		copy_string(page, "");
 		separator = ", ";
 	}
-	text_put_char(page->text, '\n');
+	text_puts(page->text, *separator ? "\n" : "not available\n");
 }
 
 static void print_cpu_capabilities(struct page *page)
