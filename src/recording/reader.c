@@ -201,11 +201,9 @@ static struct error *read_preamble(struct reader *reader, struct stream *stream)
 	return NULL;
 }
 
-static struct error *create(const char *path, const struct reader_options *options,
-			    struct reader **created)
+static struct error *prepare(struct reader *reader, const char *path,
+			     const struct reader_options *options)
 {
-	struct reader *reader = *created = TRY_ALLOC(calloc(1, sizeof(*reader)));
-
 	reader->source = (struct record_source){ next_in_time_order, &reader->info };
 	reader->sorted = (struct record_source){ next_to_join, &reader->info };
 	reader->joiner.inner = &reader->sorted;
@@ -235,9 +233,9 @@ static struct error *start(struct reader **created, struct reader **opened)
 struct error *reader_open_fds(const int *fds, size_t count, const char *name,
 			      const struct reader_options *options, struct reader **opened)
 {
-	AUTO(reader_closep) struct reader *reader = NULL;
+	AUTO(reader_closep) struct reader *reader = TRY_ALLOC(calloc(1, sizeof(*reader)));
 
-	TRY(create(name, options, &reader));
+	TRY(prepare(reader, name, options));
 	TRY(parts_open_fds(&reader->parts, fds, count, streq(name, "-") ? "standard input" : name));
 	return start(&reader, opened);
 }
@@ -251,9 +249,9 @@ struct error *reader_open_fd(int fd, const char *name, const struct reader_optio
 struct error *reader_open_bytes(struct bytes bytes, const char *name,
 				const struct reader_options *options, struct reader **opened)
 {
-	AUTO(reader_closep) struct reader *reader = NULL;
+	AUTO(reader_closep) struct reader *reader = TRY_ALLOC(calloc(1, sizeof(*reader)));
 
-	TRY(create(name, options, &reader));
+	TRY(prepare(reader, name, options));
 	TRY(parts_open_bytes(&reader->parts, bytes, name));
 	return start(&reader, opened);
 }
@@ -261,11 +259,12 @@ struct error *reader_open_bytes(struct bytes bytes, const char *name,
 struct error *reader_open(const char *path, const struct reader_options *options,
 			  struct reader **opened)
 {
-	AUTO(reader_closep) struct reader *reader = NULL;
-
 	if (streq(path, "-"))
 		return reader_open_fd(STDIN_FILENO, path, options, opened);
-	TRY(create(path, options, &reader));
+
+	AUTO(reader_closep) struct reader *reader = TRY_ALLOC(calloc(1, sizeof(*reader)));
+
+	TRY(prepare(reader, path, options));
 	TRY(parts_open(&reader->parts, path));
 	return start(&reader, opened);
 }
