@@ -25,14 +25,14 @@ static struct error *put_key(struct comparison *comparison, const struct histogr
 }
 
 static struct error *find_entry(struct comparison *comparison, struct compared_event *table,
-				const struct text *keys, struct compared_entry **entry)
+				struct text *keys, struct compared_entry **entry)
 {
 	size_t size = sizeof(**entry) + comparison->recording_count * sizeof(struct weight);
 	uint64_t hash = hash_bytes(keys->data, keys->size);
 
 	table_for_each_match(*entry, &table->entries_by_keys, hash)
 		if ((*entry)->keys_size == keys->size &&
-		    memcmp((*entry)->keys, keys->data, keys->size) == 0)
+		    memcmp((*entry)->keys, text_string(keys), keys->size) == 0)
 			return NULL;
 	*entry = TRY_ALLOC(arena_alloc(&comparison->arena, size));
 	(*entry)->keys = TRY_ALLOC(arena_copy(&comparison->arena, keys->data, keys->size));

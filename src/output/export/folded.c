@@ -30,9 +30,8 @@ static struct error *write_lines(const struct flame *flame, struct sink *sink)
 		if (!box->node->parent)
 			continue;
 		ends.count = box->node->depth;
-		stack.size = *vec_last(&ends);
-		if (stack.size)
-			text_put_char(&stack, ';');
+		stack.size = MIN(stack.size, *vec_last(&ends));
+		text_puts(&stack, box->node->depth > 1 ? ";" : "");
 		put_name(&stack, box->node->label);
 		TRY(text_error(&stack));
 		TRY(vec_push(&ends, stack.size));
