@@ -177,6 +177,12 @@ def test_pprof(program, usual):
     assert leaf[3][0] - mapping[2][0] + sum(mapping[4]) == program.offsets["parse"]
 
 
+def test_pprof_lists_the_program_first(program, tmp_path):
+    profile = Pprof(Scenario(program).add({"sys_read": 2, "main": 1}).save(tmp_path / "a"))
+    files = [profile.text(mapping[5]) for mapping in profile.mappings.values()]
+    assert files == [str(program.path), "[kernel.kallsyms]"]
+
+
 def test_pprof_has_lines_inlines_and_labels(program, tmp_path):
     scenario = Scenario(program, hostname="web7").add_thread(101, "worker", {"tiny": 1})
     profile = Pprof(scenario.save(tmp_path / "a"))
@@ -286,3 +292,13 @@ def test_failures_are_reported_and_keep_the_old_file(usual, tmp_path):
     assert "No space left" in perfsym(*flags, "-o", "/dev/full", status=1).stderr
     assert "--format must be" in perfsym("export", usual, status=2).stderr
     assert "only once" in perfsym(*flags, "-i-", "-i-", status=2).stderr
+
+
+@pytest.mark.parametrize("case", ["modules", "kcore", "arm64-kcore", "bpf"])
+def test_real_kernels_give_the_numbers_of_report(kernel_cases, case):
+    source = "-i", kernel_cases / case / "perf.data", "--root", kernel_cases / case / "root"
+    tips = Counter()
+    for stack, period in folded(*source).items():
+        tips[stack.rsplit(";", 1)[1]] += period
+    named = {name: period for name, period in tips.items() if not name.startswith("[")}
+    assert named and named == self_periods_in_report(*source)

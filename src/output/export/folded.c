@@ -22,23 +22,16 @@ static void put_name(struct text *text, const struct label *label)
 static struct error *write_lines(const struct flame *flame, struct sink *sink)
 {
 	AUTO(text_free) struct text text = { 0 };
-	AUTO(text_free) struct text stack = { 0 };
-	AUTO(vec_free) VEC(size_t) ends = { 0 }; /* in `stack`, by depth */
+	AUTO(vec_free) struct stack_path path = { 0 };
 
-	TRY(vec_push(&ends, 0));
 	vec_for_each(box, &flame->boxes) {
-		if (!box->node->parent)
-			continue;
-		ends.count = box->node->depth;
-		stack.size = MIN(stack.size, *vec_last(&ends));
-		text_puts(&stack, box->node->depth > 1 ? ";" : "");
-		put_name(&stack, box->node->label);
-		TRY(text_error(&stack));
-		TRY(vec_push(&ends, stack.size));
 		if (!box->self.samples)
 			continue;
-		text_put(&text, stack.data, stack.size);
-		text_put_char(&text, ' ');
+		TRY(stack_path_to(&path, box->node));
+		vec_for_each(node, &path.nodes) {
+			put_name(&text, (*node)->label);
+			text_put_char(&text, *node == box->node ? ' ' : ';');
+		}
 		text_put_unsigned(&text, box->self.period, 0);
 		text_put_char(&text, '\n');
 		TRY(text_flush_if_full(&text, sink));

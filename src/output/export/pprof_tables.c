@@ -49,6 +49,7 @@ struct pprof_mapping {
 	const struct object *object;
 	uint64_t id;
 	struct file_offset first, last;
+	size_t locations;
 	bool has_names, has_lines, has_inlines;
 };
 
@@ -142,6 +143,7 @@ static struct error *map_frame(struct pprof_tables *tables, const struct frame *
 	TRY(find_mapping(tables, object, &mapping));
 	mapping->first.value = MIN(mapping->first.value, offset.value);
 	mapping->last.value = MAX(mapping->last.value, offset.value);
+	mapping->locations++;
 	mapping->has_names |= frame->function->is_named;
 	mapping->has_lines |= frame->file != NULL;
 	mapping->has_inlines |= frame->inlined_count > 0;
@@ -206,7 +208,7 @@ static struct error *put_mapping(struct pprof_tables *tables, const struct pprof
 	struct runtime_addr start = offset_to_runtime(&identity->mapping, mapping->first);
 	struct runtime_addr last = offset_to_runtime(&identity->mapping, mapping->last);
 	struct text *profile = &tables->profile;
-	uint64_t file, build_id = 0;
+	uint64_t file = 0, build_id = 0;
 
 	TRY(pprof_string(tables, mapping->object->name, &file));
 	if (!identity->build_id_is_doubtful)
@@ -230,10 +232,28 @@ static struct error *put_mapping(struct pprof_tables *tables, const struct pprof
 	return NULL;
 }
 
+static size_t program_locations(const struct pprof_mapping *mapping)
+{
+	const struct object *object = mapping->object;
+	bool is_program =
+		object->identity.kind == OBJECT_FILE && !strstr(object->short_name, ".so");
+
+	return is_program ? mapping->locations : 0;
+}
+
+/* pprof takes the first mapping for the program. */
 struct error *pprof_put_mappings(struct pprof_tables *tables)
 {
+	struct pprof_mapping *program = NULL;
+
 	vec_for_each(mapping, &tables->mapping_list)
-		TRY(put_mapping(tables, *mapping));
+		if (!program || program_locations(*mapping) > program_locations(program))
+			program = *mapping;
+	if (program)
+		TRY(put_mapping(tables, program));
+	vec_for_each(mapping, &tables->mapping_list)
+		if (*mapping != program)
+			TRY(put_mapping(tables, *mapping));
 	return NULL;
 }
 
