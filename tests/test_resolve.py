@@ -241,3 +241,10 @@ def test_real_kernel_addresses(kernel_cases, case):
     for answer, row in zip(answers, rows, strict=True):
         assert answer["symbol"] in re.split(r"[ ,|]", row[3])
         assert int(answer["offset"], 16) == int(row[1], 16)
+
+
+def test_the_last_function_of_a_module_is_as_long_as_its_page(kernel_cases):
+    root = kernel_cases / "modules" / "root"
+    [answer] = resolve("--root", root, "wp512_mod_fini+0x0/0xfec [wp512]")
+    assert answer["symbol"] == "wp512_mod_fini"
+    resolve("--root", root, "wp512_mod_fini+0x0/0x800 [wp512]", status=NOT_FOUND)

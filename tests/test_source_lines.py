@@ -154,6 +154,24 @@ def test_discarded_code_lends_no_lines(tmp_path, linker, version):
         assert [level["function"] for level in answer["lines"][-1:]] == expected, answer
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang", "aarch64-linux-gnu-gcc"])
+def test_a_relocatable_module(tmp_path, compiler):
+    """Its code is in several sections, and its DWARF needs relocating."""
+    flags = "-O2", "-g", "-ffunction-sections", "-nostdlib", "-Wl,--build-id", "inlined_churn.c"
+    module = compile_program(tmp_path / "demo.ko", "-r", *flags, compiler=compiler)
+    linked = compile_program(tmp_path / "demo.so", "-shared", *flags, compiler=compiler)
+    queries = [f"churn+{offset}" for offset in range(0, 100, 4)]
+    in_module, in_linked = (
+        [
+            answer["lines"]
+            for answer in json.loads(perfsym("resolve", "--json", "-e", path, *queries).stdout)
+        ]
+        for path in (module, linked)
+    )
+    assert in_module == in_linked
+    assert max(map(len, in_module)) == 3
+
+
 @pytest.mark.parametrize("flags", [[], ["--dwarf-5"]])
 def test_dwz(tmp_path, flags):
     original, other = build(tmp_path), build(tmp_path, "-O1", name="other")

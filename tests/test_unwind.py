@@ -122,12 +122,13 @@ def test_every_instruction_of_a_library_call_unwinds(tmp_path, compiler, flags):
 @on_x86
 @pytest.mark.parametrize("flags", ["", "-fuse-ld=lld", "-static", " ".join(NO_EH_FRAME)])
 def test_i386_library_calls(tmp_path, flags):
-    program = build(tmp_path, "-m32", *flags.split())
-    stepped = step(program, "library", "i686")
-    # A 64-bit process cannot read the 32-bit vdso, so only a cached copy would describe it.
-    for stack in stacks_of(stepped.write(tmp_path / "perf.data")):
-        if stack[0][2] != "[vdso]" and not any(frame[2] == "[vdso]" for frame in stack):
-            assert [name for _, name, _ in stack if name in CHAIN] == CHAIN, stack
+    stepped = step(build(tmp_path, "-m32", *flags.split()), "library", "i686")
+    stacks = stacks_of(stepped.write(tmp_path / "perf.data"))
+    # A 64-bit process cannot read the 32-bit vdso, whose prologues defeat the frame pointer.
+    outside = [stack for stack in stacks if all(frame[2] != "[vdso]" for frame in stack)]
+    assert len(outside) > 10
+    for stack in outside:
+        assert [name for _, name, _ in stack if name in CHAIN] == CHAIN, stack
 
 
 @on_x86
@@ -294,8 +295,8 @@ def is_subsequence(short, long):
 def test_stacks_hold_every_frame_that_perf_finds(tmp_path, compiler, arguments):
     program = compile_program(tmp_path / "busy", *arguments.split(), compiler=compiler)
     path = perf_record(
-        tmp_path / "perf.data", "-N", "-e", "cpu-clock:u", "-F", 2000, "--call-graph", "dwarf",
-        "--", program, 10000, cwd=PROGRAMS,
+        tmp_path / "perf.data", "-N", "-e", "cpu-clock:u", "-F", 4000, "--call-graph", "dwarf",
+        "--", program, 3000, cwd=PROGRAMS,
     )  # fmt: skip
     flags = "script", "-i", path, "--no-inline", "-F", "time,ip,sym,dso"
     theirs = run(need("perf"), *flags).stdout.split("\n\n")

@@ -173,28 +173,32 @@ static bool is_in_named_object(const struct query *query, const struct object *o
 	return streq(wanted.text, object->short_name);
 }
 
-/* The kernel counts the padding up to the next symbol, which an ELF symbol's size leaves out. */
+/*
+ * The kernel's size runs to the next symbol. So it includes padding, stops at a label inside the
+ * function, and for a module's last function runs to the end of the page.
+ */
 static struct error *size_agrees(const struct match *match, uint64_t size, bool *agrees)
 {
-	const uint64_t most_padding = 64, page_size = 4096;
+	const uint64_t most_padding = 64, page_size = 4096, step = 4;
 	const struct symbol *symbol = &match->symbol;
 	struct object *object = match->loaded->object;
 	uint64_t own_end = symbol->offset.value + symbol->size, end = symbol->offset.value + size;
-	struct symbol next;
+	uint64_t padding = size > symbol->size ? size - symbol->size : 0;
+	struct symbol other;
 
 	*agrees = size == symbol->size;
-	if (*agrees || (size > symbol->size && size - symbol->size > most_padding))
+	if (*agrees || padding > page_size)
 		return NULL;
-	if (size < symbol->size) { /* right only for an object's last symbol, whose end we guess */
-		TRY(object_symbol_at(object, (struct place){ { own_end } }, &next));
-		*agrees = !next.name && own_end % page_size == 0;
-		return NULL;
+	for (uint64_t i = 0; i < padding; i += step) {
+		TRY(object_symbol_at(object, (struct place){ { own_end + i } }, &other));
+		if (other.name && other.offset.value >= own_end)
+			return NULL;
 	}
-	TRY(object_symbol_at(object, (struct place){ { end - 1 } }, &next));
-	if (next.name && next.offset.value >= own_end)
-		return NULL;
-	TRY(object_symbol_at(object, (struct place){ { end } }, &next));
-	*agrees = !next.name || next.offset.value == end;
+	TRY(object_symbol_at(object, (struct place){ { end } }, &other));
+	if (other.name)
+		*agrees = other.offset.value == end;
+	else
+		*agrees = padding <= most_padding || end % page_size == 0;
 	return NULL;
 }
 

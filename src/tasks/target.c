@@ -6,6 +6,7 @@
 #include "capture/snapshot.h"
 #include "object/elf/elf_file.h"
 #include "object/kernel/module_layout.h"
+#include "object/kernel/root.h"
 #include "tasks/last_scene.h"
 
 struct target {
@@ -171,14 +172,18 @@ struct error *target_open_process(int32_t pid, const struct session_options *opt
 	return NULL;
 }
 
-/* How a module's sections are laid out depends on the kernel that it was built for. */
-static struct error *take_release_from_module(struct recording_info *info,
-					      const struct elf_file *module)
+/* As if the kernel that it was built for, which decides the layout, had loaded its code at 0. */
+static struct error *describe_module(const struct elf_file *file, struct recording_info *info,
+				     struct identity *identity)
 {
-	struct slice magic = slice_of(module_info(module, "vermagic")), release;
+	struct slice magic = slice_of(module_info(file, "vermagic")), release;
+	AUTO(module_layout_free) struct module_layout layout = { 0 };
 
 	if (scan_word(&magic, &release))
 		info->release = TRY_ALLOC(arena_string(&info->arena, release.data, release.size));
+	TRY(module_layout_compute(file, modules_are_contiguous(info->release), &layout));
+	identity->kind = OBJECT_MODULE;
+	identity->mapping.size = layout.region_sizes[REGION_CODE];
 	return NULL;
 }
 
@@ -198,10 +203,8 @@ struct error *target_open_file(const char *path, const struct session_options *o
 
 	TRY(target_create(&target));
 	target->info.arch = file->arch;
-	if (file->header.e_type == ET_REL) {
-		identity.kind = OBJECT_MODULE;
-		TRY(take_release_from_module(&target->info, file));
-	}
+	if (file->header.e_type == ET_REL)
+		TRY(describe_module(file, &target->info, &identity));
 	TRY(session_create(&target->source, options, &target->session));
 	TRY(catalog_system(session_catalog(target->session), HOST_PID, &system));
 	TRY(catalog_object(system, &identity, &target->scope.file));
