@@ -149,7 +149,6 @@ static struct error *run(struct invocation *invocation)
 	TRY(invocation->argument_count ? answer_arguments(&inquiry, invocation->arguments)
 				       : answer_input(&inquiry));
 	TRY(inquiry_finish(&inquiry));
-	session_warn(target_session(target));
 	if (inquiry.failure_count)
 		invocation->exit_status = EXIT_MISMATCH;
 	return NULL;

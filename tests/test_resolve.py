@@ -211,6 +211,15 @@ def test_a_recording_whose_processes_have_ended(program, tmp_path):
     assert "no process 30" in perfsym("resolve", "-i", path, "-p", 30, "main", status=1).stderr
 
 
+def test_another_build_names_nothing_and_is_reported(program, tmp_path):
+    recording = Recording(os.uname().machine)
+    recording.mmap(10, 0x10_0000, 0x4000, program, build_id="ab" * 20)
+    result = perfsym(
+        "resolve", "-i", recording.write(tmp_path / "perf.data"), "main", status=NOT_FOUND
+    )
+    assert f"{program} was rejected: its build-id is" in result.stderr
+
+
 def test_the_kernel_of_a_root(tmp_path):
     (tmp_path / "proc").mkdir()
     (tmp_path / "proc/modules").write_text("snd_hda 8192 0 - Live 0xffffffffc0000000\n")

@@ -191,6 +191,21 @@ def test_dwz(tmp_path, flags):
     assert all(level[2] for level in inlined)
 
 
+def test_a_dwz_file_is_fetched_by_its_id(tmp_path, monkeypatch):
+    need("debuginfod-find")
+    original, other = build(tmp_path), build(tmp_path, "-O1", name="other")
+    program, common = shutil.copy(original, tmp_path / "shrunk"), tmp_path / "common.debug"
+    run(need("dwz"), "-m", common, program, other)
+    build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", common).stdout)[1]
+    os.renames(common, tmp_path / "buildid" / build_id / "debuginfo")
+    monkeypatch.setenv("DEBUGINFOD_CACHE_PATH", str(tmp_path / "downloads"))
+
+    addresses = code_addresses(original)
+    expected = our_lines(original, addresses)
+    assert our_lines(program, addresses) != expected
+    assert our_lines(program, addresses, f"--debuginfod=file://{tmp_path}") == expected
+
+
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("version", [4, 5])
 def test_split_dwarf(tmp_path, compiler, version):

@@ -104,7 +104,7 @@ static struct error *visit_symbol(void *context, const struct symbol *symbol)
 	TRY(try_shown_name(search, symbol, false));
 	if (search->demangle && search->wants_parameters)
 		TRY(try_shown_name(search, symbol, true));
-	if (!version || !starts_with(version, "@@"))
+	if (symbol->is_plt || !version || !starts_with(version, "@@"))
 		return NULL;
 	return try_spelling(search, symbol,
 			    (struct slice){ symbol->name, (size_t)(version - symbol->name) });

@@ -106,9 +106,33 @@ struct error *inquiry_answer(struct inquiry *inquiry, const struct queries *quer
 	return write_in_order(inquiry, &batch);
 }
 
+/* `why` needs samples, so here a failure must explain itself. */
+static void warn_of_rejected_sources(const struct catalog *catalog)
+{
+	unsigned warnings_left = 5;
+
+	vec_for_each(object, &catalog->objects) {
+		if (object_has_source_for(*object, NEED_SYMBOLS))
+			continue;
+		vec_for_each(trial, &(*object)->trials.list) {
+			if (trial->verdict != VERDICT_REJECTED)
+				continue;
+			notify(catalog->notifier, NOTICE_WARNING, "%s: %s %s was rejected: %s",
+			       (*object)->short_name, trial->kind, trial->path, trial->reason);
+			if (!--warnings_left)
+				return;
+		}
+	}
+}
+
 struct error *inquiry_finish(struct inquiry *inquiry)
 {
+	struct session *session = target_session(inquiry->target);
 	const char *end = inquiry->answer_count ? "]\n" : "[]\n";
 
+	if (inquiry->failure_count)
+		warn_of_rejected_sources(session_catalog(session));
+	if (!target_scope(inquiry->target)->file) /* a lone file needs no verifying */
+		session_warn(session);
 	return inquiry->style.json ? inquiry->sink->write(inquiry->sink, end, strlen(end)) : NULL;
 }

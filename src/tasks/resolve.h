@@ -16,5 +16,5 @@ struct inquiry {
 
 /* May be called again and again, as input comes. */
 MUST_CHECK struct error *inquiry_answer(struct inquiry *inquiry, const struct queries *queries);
-/* Ends the JSON array. */
+/* Ends the JSON array, and warns of what may have spoiled the answers. */
 MUST_CHECK struct error *inquiry_finish(struct inquiry *inquiry);

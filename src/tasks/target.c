@@ -36,14 +36,15 @@ static struct error *next_record(struct record_source *source, struct record *re
 	return NULL;
 }
 
-static struct error *target_create(struct target **result)
+static struct target *target_new(void)
 {
-	struct target *target = TRY_ALLOC(calloc(1, sizeof(*target)));
+	struct target *target = calloc(1, sizeof(*target));
 
-	target->info.path = "the target";
-	target->source = (struct record_source){ next_record, &target->info };
-	*result = target;
-	return NULL;
+	if (target) {
+		target->info.path = "the target";
+		target->source = (struct record_source){ next_record, &target->info };
+	}
+	return target;
 }
 
 void target_close(struct target *target)
@@ -116,11 +117,10 @@ static struct error *snapshot_root(struct target *target, const struct synthesiz
 struct error *target_open_kernel(const struct session_options *options, struct target **result)
 {
 	const struct search_options *search = &options->search;
-	AUTO(target_closep) struct target *target = NULL;
+	AUTO(target_closep) struct target *target = TRY_ALLOC(target_new());
 	struct synthesizer to;
 	bool has_kernel;
 
-	TRY(target_create(&target));
 	TRY(begin_snapshot(target, &to));
 	TRY(snapshot_root(target, &to, search, &has_kernel));
 	TRY(replay(target, &target->source, 0, options));
@@ -155,14 +155,13 @@ struct error *target_open_process(int32_t pid, const struct session_options *opt
 				  struct target **result)
 {
 	struct resolved_target threads = { TARGET_THREADS, { { &pid, 1, 1 } } };
-	AUTO(target_closep) struct target *target = NULL;
+	AUTO(target_closep) struct target *target = TRY_ALLOC(target_new());
 	struct synthesizer to;
 	bool has_kernel;
 
 	if (options->search.root)
 		return error_new(ERROR_USAGE, "a live process is this machine's, not --root's");
 	TRY(check_process(pid));
-	TRY(target_create(&target));
 	TRY(begin_snapshot(target, &to));
 	TRY(snapshot_threads(&to, &threads, options->notifier));
 	TRY(snapshot_root(target, &to, &options->search, &has_kernel));
@@ -191,7 +190,7 @@ struct error *target_open_file(const char *path, const struct session_options *o
 			       struct target **result)
 {
 	const char *root = options->search.symfs ?: options->search.root;
-	AUTO(target_closep) struct target *target = NULL;
+	AUTO(target_closep) struct target *target = TRY_ALLOC(target_new());
 	AUTO(elf_file_closep) struct elf_file *file = NULL;
 	struct system *system;
 
@@ -201,7 +200,6 @@ struct error *target_open_file(const char *path, const struct session_options *o
 	AUTO_FREE char *full_path = root ? NULL : realpath(path, NULL);
 	struct identity identity = { OBJECT_FILE, full_path ?: path, file->build_id };
 
-	TRY(target_create(&target));
 	target->info.arch = file->arch;
 	if (file->header.e_type == ET_REL)
 		TRY(describe_module(file, &target->info, &identity));
@@ -215,9 +213,8 @@ struct error *target_open_file(const char *path, const struct session_options *o
 struct error *target_open_recording(struct record_source *source, int32_t pid,
 				    const struct session_options *options, struct target **result)
 {
-	AUTO(target_closep) struct target *target = NULL;
+	AUTO(target_closep) struct target *target = TRY_ALLOC(target_new());
 
-	TRY(target_create(&target));
 	TRY(replay(target, source, pid, options));
 	if (pid && !target->process)
 		return error_new(ERROR_NOT_FOUND, "%s: no process %d was recorded",

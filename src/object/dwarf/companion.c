@@ -1,6 +1,7 @@
 #include "object/dwarf/companion.h"
 
 #include "object/build_id_cache.h"
+#include "object/debuginfod.h"
 #include "object/dwarf/die.h"
 
 void companion_close(struct companion *companion)
@@ -87,17 +88,34 @@ static struct supplement_link read_supplement_link(const struct elf_file *file)
 	return (struct supplement_link){ name, build_id_from_bytes(cursor.next, cursor.left) };
 }
 
-static struct error *try_supplement(const struct companion_search *search, struct text *path,
-				    const struct build_id *id, struct companion *supplement)
+static void close_unless_it_has_id(struct companion *supplement, const struct build_id *id)
 {
-	TRY(try_path(search, path, supplement));
 	if (!supplement->elf)
-		return NULL;
+		return;
 
 	struct supplement_link own = read_debug_sup(supplement->elf);
 
 	if (!build_id_matches(id, own.id.size ? &own.id : &supplement->elf->build_id))
 		companion_close(supplement);
+}
+
+static struct error *try_supplement(const struct companion_search *search, struct text *path,
+				    const struct build_id *id, struct companion *supplement)
+{
+	TRY(try_path(search, path, supplement));
+	close_unless_it_has_id(supplement, id);
+	return NULL;
+}
+
+static struct error *fetch_supplement(const struct debug_info_options *options,
+				      const struct build_id *id, struct companion *supplement)
+{
+	struct debuginfod_query query = { DEBUGINFOD_DEBUG_FILE, id };
+	AUTO(file_close) struct file download = { 0 };
+
+	TRY(debuginfod_fetch(options->servers, &query, &download));
+	TRY(elf_file_load(&download, options->may_map, &supplement->elf));
+	close_unless_it_has_id(supplement, id);
 	return NULL;
 }
 
@@ -116,6 +134,8 @@ struct error *companion_open_supplement(const struct companion_search *search,
 		text_puts(&path, ".debug");
 		TRY(try_supplement(search, &path, &link.id, supplement));
 	}
+	if (!supplement->elf && search->options->servers)
+		TRY(error_tolerate(fetch_supplement(search->options, &link.id, supplement)));
 	if (!supplement->elf)
 		return NULL;
 	TRY(load_sections(search, false, supplement));

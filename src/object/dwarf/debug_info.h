@@ -5,12 +5,14 @@
 #include "object/elf/elf_file.h"
 #include "object/object.h"
 
+struct catalog;
 struct debug_info;
 
 struct debug_info_options {
 	const char *root; /* for dwz and split DWARF files, as for file_open() */
 	bool may_map;
 	struct pool *pool;
+	struct catalog *servers; /* optional: asks its debuginfod servers for a dwz file */
 	/* For a relocatable file (a module): where each section lies, by section number. */
 	const struct link_addr *section_addresses;
 };

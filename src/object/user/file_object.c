@@ -80,6 +80,7 @@ static struct error *load_lines(void *context)
 		.root = roles->dwarf->root ?: object->system->file_root,
 		.may_map = catalog->options.may_map,
 		.pool = catalog->pool,
+		.servers = object->system->catalog,
 	};
 	TRY(error_tolerate(
 		debug_info_open(roles->dwarf->elf, &file->debug_info_options, &file->debug_info)));
