@@ -195,9 +195,8 @@ static void sum_up(const struct recorder *recorder, const char *output)
 
 	if (totals.lost)
 		notify(console_notifier(), NOTICE_WARNING,
-		       "lost %" PRIu64
-		       " samples (%.1f%%) to full ring buffers; raise -m or lower -F",
-		       totals.lost,
+		       "lost %" PRIu64 " samples (%.1f%%) in the kernel; raise -m or lower -F",
+totals.lost,
 		       100 * (double)totals.lost / (double)(totals.lost + totals.samples));
 	if (totals.throttles)
 		notify(console_notifier(), NOTICE_WARNING,

@@ -5,7 +5,6 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "base/cursor.h"
 #include "capture/counters.h"
 #include "capture/module_watch.h"
 #include "capture/snapshot.h"
@@ -19,6 +18,9 @@ struct capture {
 	struct module_watch modules;
 	VEC(struct pollfd) polled; /* the CPUs, then the module listeners, then the caller's */
 	uint64_t lost;
+
+	struct text synthesized; /* and not yet handed out */
+	union record_buffer spare;
 };
 
 static struct error *describe_machine(struct recording_info *info)
@@ -69,12 +71,45 @@ void capture_close(struct capture *capture)
 	recording_info_free(&capture->info);
 	plan_free(&capture->plan);
 	vec_free(&capture->polled);
+	text_free(&capture->synthesized);
 	free(capture);
 }
 
 struct recording_info *capture_info(struct capture *capture)
 {
 	return &capture->info;
+}
+
+static struct error *hand_out(struct capture *capture, const struct perf_event_header *header,
+			      struct record_handler *handler)
+{
+	struct record record = { 0 };
+	struct lost_record lost;
+
+	if (!record_identify(&capture->info, (const uint8_t *)header, &record))
+		return NULL;
+	if (unlikely(record.type == RECORD_LOST) && record_decode_lost(&record, &lost))
+		capture->lost += lost.count;
+	return handler->take(handler, &record);
+}
+
+static struct synthesizer synthesizer(struct capture *capture)
+{
+	return (struct synthesizer){ &capture->synthesized, capture->counters.tracker };
+}
+
+static struct error *hand_out_synthesized(struct capture *capture, struct record_handler *handler)
+{
+	struct text *records = &capture->synthesized;
+	const struct perf_event_header *header;
+
+	TRY(text_error(records));
+	for (size_t offset = 0; offset < records->size; offset += header->size) {
+		header = (const void *)(records->data + offset);
+		TRY(hand_out(capture, header, handler));
+	}
+	records->size = 0;
+	return NULL;
 }
 
 static struct error *watch_kernel(struct capture *capture, const struct synthesizer *to)
@@ -88,9 +123,9 @@ static struct error *watch_kernel(struct capture *capture, const struct synthesi
 	return NULL;
 }
 
-struct error *capture_start(struct capture *capture, struct text *records)
+struct error *capture_start(struct capture *capture, struct record_handler *handler)
 {
-	struct synthesizer to = { records, capture->counters.tracker };
+	struct synthesizer to = synthesizer(capture);
 
 	if (capture->plan.samples_kernel)
 		TRY(watch_kernel(capture, &to));
@@ -99,7 +134,7 @@ struct error *capture_start(struct capture *capture, struct text *records)
 	if (capture->plan.samples_kernel)
 		TRY(snapshot_bpf(&to));
 	TRY(snapshot_threads(&to, &capture->plan.target, capture->options.notifier));
-	TRY(text_error(records));
+	TRY(hand_out_synthesized(capture, handler));
 	return counters_switch(&capture->counters, COUNTERS_ON);
 }
 
@@ -136,57 +171,45 @@ struct error *capture_wait(struct capture *capture, int fd, int timeout_ms, stru
 	return NULL;
 }
 
-static struct perf_event_header header_at(const struct text *records, size_t offset)
+/* The flag may have been meant for another recorder's event: see set_tracking() in plan.c. */
+static const struct perf_event_header *without_stray_flag(struct capture *capture,
+							  const struct perf_event_header *header)
 {
-	struct perf_event_header header;
-
-	memcpy(&header, records->data + offset, sizeof(header));
-	return header;
+	if (likely(header->type != RECORD_MMAP2) || capture->counters.tracker->attr.build_id)
+		return header;
+	memmove(capture->spare.bytes, header, header->size);
+	capture->spare.header.misc &= (uint16_t)~PERF_RECORD_MISC_MMAP_BUILD_ID;
+	return &capture->spare.header;
 }
 
-static void check_records(struct capture *capture, struct text *records, size_t offset)
+struct error *capture_read(struct capture *capture, struct record_handler *handler)
 {
-	for (struct perf_event_header header; offset < records->size; offset += header.size) {
-		header = header_at(records, offset);
-		if (header.type == RECORD_LOST)
-			capture->lost += load_u64(records->data + offset, 2);
-		/* Meant for another recorder's event: see set_tracking() in plan.c. */
-		if (header.type == RECORD_MMAP2 && !capture->counters.tracker->attr.build_id) {
-			header.misc &= (uint16_t)~PERF_RECORD_MISC_MMAP_BUILD_ID;
-			memcpy(records->data + offset, &header, sizeof(header));
-		}
-	}
-}
-
-struct error *capture_read(struct capture *capture, struct text *records)
-{
-	size_t start = records->size;
+	struct synthesizer to = synthesizer(capture);
+	const struct perf_event_header *header;
 
 	vec_for_each(cpu, &capture->counters.cpus)
-		if (cpu->ring.control)
-			ring_drain(&cpu->ring, records);
-	check_records(capture, records, start);
-	TRY(module_watch_update(&capture->modules,
-				&(struct synthesizer){ records, capture->counters.tracker }));
-	return text_error(records);
+		for (ring_begin_pass(&cpu->ring);
+		     (header = ring_next(&cpu->ring, &capture->spare));)
+			TRY(hand_out(capture, without_stray_flag(capture, header), handler));
+	TRY(module_watch_update(&capture->modules, &to));
+	return hand_out_synthesized(capture, handler);
 }
 
-struct error *capture_stop(struct capture *capture, struct text *records)
+struct error *capture_stop(struct capture *capture, struct record_handler *handler)
 {
+	struct synthesizer to = synthesizer(capture);
+
 	TRY(counters_switch(&capture->counters, COUNTERS_OFF));
-	TRY(capture_read(capture, records));
+	TRY(capture_read(capture, handler));
 
 	/* The kernel reports a loss with the next record that fits, and none will come. */
 	uint64_t lost = counters_lost(&capture->counters);
-	struct synthesizer to = { records, capture->counters.tracker,
-				  clock_now(capture->plan.clock) };
 
-	if (lost > capture->lost) {
+	to.time = clock_now(capture->plan.clock);
+	if (lost > capture->lost)
 		synthesize_lost(&to, &(struct lost_record){ to.tracker->ids.items[0],
 							    lost - capture->lost });
-		capture->lost = lost;
-	}
-	return text_error(records);
+	return hand_out_synthesized(capture, handler);
 }
 
 uint64_t capture_lost(const struct capture *capture)
@@ -197,21 +220,4 @@ uint64_t capture_lost(const struct capture *capture)
 clockid_t capture_clock(const struct capture *capture)
 {
 	return capture->plan.clock;
-}
-
-bool capture_next_record(const struct capture *capture, const struct text *records, size_t *offset,
-			 struct record *record)
-{
-	while (*offset < records->size) {
-		size_t start = *offset;
-
-		*offset += header_at(records, start).size;
-		if (record_identify(&capture->info, (const uint8_t *)records->data + start,
-				    record)) {
-			record->offset = start;
-			record->is_stable = false;
-			return true;
-		}
-	}
-	return false;
 }

@@ -1,14 +1,18 @@
 /*
- * Sampling the running machine. A capture yields batches of raw records, which are in order for
- * each CPU only. For records in time order, see live.h.
+ * Sampling the running machine. A capture hands out records straight from the ring buffers, so
+ * they are in order for each CPU only. For records in time order, see live.h.
  */
 #pragma once
 
-#include "base/text.h"
 #include "capture/options.h"
 #include "recording/info.h"
 
 struct capture;
+
+/* Embed one. A record is valid during the call. */
+struct record_handler {
+	struct error *(*take)(struct record_handler *handler, const struct record *record);
+};
 
 /*
  * Opens the events, but does not start them. What `options` points at must outlive the capture.
@@ -22,8 +26,8 @@ DEFINE_AUTO(capture_close, struct capture)
 /* The events and the machine. The caller may add to it. */
 struct recording_info *capture_info(struct capture *capture);
 
-/* Appends what was there before, with a time of 0, and starts sampling. */
-MUST_CHECK struct error *capture_start(struct capture *capture, struct text *records);
+/* Hands out what was there before, with a time of 0, and then starts sampling. */
+MUST_CHECK struct error *capture_start(struct capture *capture, struct record_handler *handler);
 
 struct wakeup {
 	bool fd_is_ready;
@@ -34,18 +38,14 @@ struct wakeup {
 MUST_CHECK struct error *capture_wait(struct capture *capture, int fd, int timeout_ms,
 				      struct wakeup *wakeup);
 
-/* Appends all that has come since the last call. */
-MUST_CHECK struct error *capture_read(struct capture *capture, struct text *records);
+/* Hands out all that has come since the last call. */
+MUST_CHECK struct error *capture_read(struct capture *capture, struct record_handler *handler);
 
-/* Stops sampling, and appends the rest. */
-MUST_CHECK struct error *capture_stop(struct capture *capture, struct text *records);
+/* Stops sampling, and hands out the rest. */
+MUST_CHECK struct error *capture_stop(struct capture *capture, struct record_handler *handler);
 
 /* The records that the kernel dropped for want of room. The count is final after a stop. */
 uint64_t capture_lost(const struct capture *capture);
 
 /* The clock of the records' times. */
 clockid_t capture_clock(const struct capture *capture);
-
-/* Identifies the record at `*offset` of a batch and steps over it. False at the end. */
-bool capture_next_record(const struct capture *capture, const struct text *records, size_t *offset,
-			 struct record *record);

@@ -2,17 +2,19 @@
 
 #include "base/sort.h"
 #include "capture/synthesize.h"
+#include "recording/sample.h"
 
 /* Nanoseconds in which a record that already has its time may not yet be in its ring. */
 #define SETTLING_TIME 5000000
 
 struct queued {
 	uint64_t time;
-	uint64_t offset; /* in `records` */
+	uint64_t offset, size; /* in `records` */
 };
 
 struct live {
 	struct record_source source;
+	struct record_handler handler;
 	struct capture *capture;
 	struct text records, spare;
 	VEC(struct queued) queue; /* in time order */
@@ -25,43 +27,49 @@ static struct error *next_record(struct record_source *source, struct record *re
 
 	*record = (struct record){ 0 };
 	if (live->next < live->ready) {
-		size_t offset = live->queue.items[live->next++].offset;
+		const char *data = live->records.data + live->queue.items[live->next++].offset;
 
-		capture_next_record(live->capture, &live->records, &offset, record);
+		record_identify(source->info, (const uint8_t *)data, record);
 	}
 	return NULL;
 }
 
-/* Forgets the records that were yielded. */
-static struct error *compact(struct live *live)
+static struct error *enqueue(struct record_handler *handler, const struct record *record)
+{
+	struct live *live = container_of(handler, struct live, handler);
+	struct queued queued = { record->time, live->records.size, record->size };
+
+	text_put(&live->records, record->data, record->size);
+	TRY(text_error(&live->records));
+	return vec_push(&live->queue, queued);
+}
+
+static struct error *forget_yielded(struct live *live)
 {
 	struct text kept = live->spare;
-	struct record record;
+	size_t count = 0;
 
 	kept.size = 0;
 	for (size_t i = live->next; i < live->queue.count; i++) {
-		size_t offset = live->queue.items[i].offset;
+		struct queued queued = live->queue.items[i];
 
-		if (capture_next_record(live->capture, &live->records, &offset, &record))
-			text_put(&kept, record.data, record.size);
+		live->queue.items[count++] = (struct queued){ queued.time, kept.size, queued.size };
+		text_put(&kept, live->records.data + queued.offset, queued.size);
 	}
 	live->spare = live->records;
 	live->records = kept;
-	live->queue.count = live->next = live->ready = 0;
+	live->queue.count = kept.failed ? 0 : count;
+	live->next = live->ready = 0;
 	return text_error(&kept);
 }
 
-/* Adds what `read` appends, and releases what is no later than `horizon`. */
-static struct error *
-refill(struct live *live, struct error *(*read)(struct capture *, struct text *), uint64_t horizon)
+/* Adds what `read` hands out, and releases what is no later than `horizon`. */
+static struct error *refill(struct live *live,
+			    struct error *(*read)(struct capture *, struct record_handler *),
+			    uint64_t horizon)
 {
-	struct record record;
-
-	TRY(compact(live));
-	TRY(read(live->capture, &live->records));
-	for (size_t offset = 0;
-	     capture_next_record(live->capture, &live->records, &offset, &record);)
-		TRY(vec_push(&live->queue, (struct queued){ record.time, record.offset }));
+	TRY(forget_yielded(live));
+	TRY(read(live->capture, &live->handler));
 	TRY(sort_by_key(live->queue.items, live->queue.count, sizeof(struct queued)));
 	live->ready = count_keys_up_to(live->queue.items, live->queue.count, sizeof(struct queued),
 				       horizon);
@@ -74,6 +82,7 @@ struct error *live_open(const struct capture_options *options, struct live **res
 
 	TRY(capture_open(options, &live->capture));
 	live->source = (struct record_source){ next_record, capture_info(live->capture) };
+	live->handler.take = enqueue;
 	TRY(refill(live, capture_start, 0));
 	*result = TAKE(live);
 	return NULL;

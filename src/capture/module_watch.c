@@ -70,8 +70,9 @@ static struct error *start_listening(struct module_watch *watch, const struct nu
 
 /* A string in a tracepoint is a word that holds its offset in its lower half. */
 static struct error *note_change(struct module_watch *watch, enum module_change_kind kind,
-				 struct cursor sample)
+				 const struct perf_event_header *header)
 {
+	struct cursor sample = cursor_over(header + 1, header->size - sizeof(*header), false);
 	struct module_change change = { .time = cursor_u64(&sample), .kind = kind };
 	struct cursor raw = cursor_split(&sample, cursor_u32(&sample)), field = raw;
 
@@ -83,25 +84,16 @@ static struct error *note_change(struct module_watch *watch, enum module_change_
 
 static struct error *hear_changes(struct module_watch *watch)
 {
-	AUTO(text_free) struct text heard = { 0 };
+	union record_buffer spare;
 
 	vec_for_each(listener, &watch->listeners) {
-		heard.size = 0;
-		ring_drain(&listener->ring, &heard);
-		for (struct cursor records = cursor_over(heard.data, heard.size, false);
-		     records.left;) {
-			uint32_t type = cursor_u32(&records);
-
-			cursor_u16(&records);
-
-			struct cursor body = cursor_split(
-				&records, cursor_u16(&records) - (size_t)RECORD_HEADER_SIZE);
-
-			if (type == RECORD_SAMPLE)
-				TRY(note_change(watch, listener->kind, body));
-		}
+		ring_begin_pass(&listener->ring);
+		for (const struct perf_event_header *header;
+		     (header = ring_next(&listener->ring, &spare));)
+			if (header->type == RECORD_SAMPLE)
+				TRY(note_change(watch, listener->kind, header));
 	}
-	return text_error(&heard);
+	return NULL;
 }
 
 /* Of "name size users holders state address", all but the two that change with every use. */

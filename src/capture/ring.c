@@ -3,6 +3,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* The kernel reads the tail for every sample, so each store takes a cache line from it. */
+#define RELEASE_SIZE (64 * KIB)
+
 bool ring_map(struct ring *ring, int fd, size_t pages)
 {
 	size_t page_size = (size_t)getpagesize();
@@ -11,7 +14,7 @@ bool ring_map(struct ring *ring, int fd, size_t pages)
 
 	if (mapped == MAP_FAILED)
 		return false;
-	*ring = (struct ring){ mapped, pages * page_size };
+	*ring = (struct ring){ mapped, (uint8_t *)mapped + page_size, pages * page_size };
 	return true;
 }
 
@@ -22,17 +25,32 @@ void ring_unmap(struct ring *ring)
 	*ring = (struct ring){ 0 };
 }
 
-void ring_drain(struct ring *ring, struct text *records)
+void ring_begin_pass(struct ring *ring)
 {
-	const char *area = (const char *)ring->control + getpagesize();
-	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-	uint64_t tail = ring->control->data_tail;
-	size_t start = (size_t)tail & (ring->size - 1), size = (size_t)(head - tail);
-	size_t before_wrap = MIN(size, ring->size - start);
+	if (ring->control)
+		ring->end = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+}
 
-	if (!size || !text_reserve(records, size))
-		return;
-	text_put(records, area + start, before_wrap);
-	text_put(records, area, size - before_wrap);
-	__atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
+const struct perf_event_header *ring_next(struct ring *ring, union record_buffer *spare)
+{
+	bool is_over = ring->next == ring->end;
+
+	if (ring->next != ring->released &&
+	    (is_over || ring->next - ring->released >= RELEASE_SIZE)) {
+		ring->released = ring->next;
+		__atomic_store_n(&ring->control->data_tail, ring->released, __ATOMIC_RELEASE);
+	}
+	if (is_over)
+		return NULL;
+
+	/* Records are aligned, so a header never wraps. */
+	size_t start = (size_t)ring->next & (ring->size - 1), room = ring->size - start;
+	const struct perf_event_header *header = (const void *)(ring->area + start);
+
+	ring->next += header->size;
+	if (likely(header->size <= room))
+		return header;
+	memcpy(spare->bytes, header, room);
+	memcpy(spare->bytes + room, ring->area, header->size - room);
+	return &spare->header;
 }

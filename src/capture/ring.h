@@ -1,18 +1,31 @@
-/* One of the kernel's ring buffers. A zeroed one is not mapped. */
+/* One of the kernel's ring buffers, read in place. A zeroed one is not mapped, and is empty. */
 #pragma once
 
 #include <linux/perf_event.h>
 
-#include "base/text.h"
+#include "base/macros.h"
 
 struct ring {
 	struct perf_event_mmap_page *control;
-	size_t size; /* of the records' area, which follows the control page */
+	const uint8_t *area; /* of the records */
+	size_t size;
+	uint64_t released, next, end; /* positions in the stream of records */
+};
+
+/* Room for any record. */
+union record_buffer {
+	struct perf_event_header header;
+	uint8_t bytes[UINT16_MAX];
 };
 
 /* `pages` is a power of two. Returns false and sets errno if the kernel refuses. */
 bool ring_map(struct ring *ring, int fd, size_t pages);
 void ring_unmap(struct ring *ring);
 
-/* Moves all its records, each one whole, to the end of `records`. */
-void ring_drain(struct ring *ring, struct text *records);
+/* Begins a pass over the records that are there now. */
+void ring_begin_pass(struct ring *ring);
+/*
+ * The next record of the pass, or NULL. It is valid until the next call, and is in `spare` if it
+ * wraps around. The kernel gets its room back as the pass goes on.
+ */
+const struct perf_event_header *ring_next(struct ring *ring, union record_buffer *spare);

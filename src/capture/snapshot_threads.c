@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/limits.h"
@@ -145,9 +146,8 @@ struct error *snapshot_threads(const struct synthesizer *to, const struct resolv
 							   .name = "perf-exec" });
 	if (snapshot.forbidden)
 		notify(notifier, NOTICE_WARNING,
-		       "the maps of %zu running processes may not be read, so their samples will "
-		       "have no names; run as root or with CAP_SYS_PTRACE",
-		       snapshot.forbidden);
+		       "running processes whose maps may not be read, and whose samples will have no "
+"names: %zu%s", snapshot.forbidden, geteuid() ? "; run as root or with CAP_SYS_PTRACE" : "");
 	vec_free(&snapshot.described);
 	return error;
 }

@@ -20,7 +20,8 @@ struct recorder {
 	struct destination destination;
 	struct writer *writer;
 	struct mapped_files files;
-	struct text records;
+	struct record_handler handler;
+	bool round_has_records;
 	struct recorder_totals totals;
 	int step_ms;
 };
@@ -34,24 +35,39 @@ static void count_sample(struct recorder *recorder, uint64_t time)
 	info->last_sample_time = MAX(info->last_sample_time, time);
 }
 
-static struct error *write_round(struct recorder *recorder)
+static struct error *write_map(struct recorder *recorder, const struct record *record)
 {
-	struct text *records = &recorder->records;
-	struct record record;
-	size_t size = 0;
+	uint8_t identified[RECORD_MAX_SIZE];
+	const struct build_id *id;
 
-	while (capture_next_record(recorder->capture, records, &size, &record)) {
-		if (record.type == RECORD_SAMPLE)
-			count_sample(recorder, record.time);
-		recorder->totals.throttles += record.type == RECORD_THROTTLE;
-		TRY(mapped_files_see(&recorder->files, &record,
-				     (uint8_t *)records->data + record.offset));
-	}
-	if (!size)
-		return NULL;
-	records->size = 0;
-	TRY(writer_put(recorder->writer, records->data, size));
-	return writer_end_round(recorder->writer);
+	TRY(mapped_files_identify(&recorder->files, record, &id));
+	memcpy(identified, record->data, record->size);
+	if (id)
+		mmap2_set_build_id(identified, id);
+	return writer_put(recorder->writer, identified, record->size);
+}
+
+static struct error *write_record(struct record_handler *handler, const struct record *record)
+{
+	struct recorder *recorder = container_of(handler, struct recorder, handler);
+
+	recorder->round_has_records = true;
+	if (record->type == RECORD_MMAP2)
+		return write_map(recorder, record);
+	if (record->type == RECORD_SAMPLE)
+		count_sample(recorder, record->time);
+	recorder->totals.throttles += record->type == RECORD_THROTTLE;
+	TRY(mapped_files_follow(&recorder->files, record));
+	return writer_put(recorder->writer, record->data, record->size);
+}
+
+/* A round is one pass over all the ring buffers, which tells readers how far to sort. */
+static struct error *write_round(struct recorder *recorder,
+				 struct error *(*read)(struct capture *, struct record_handler *))
+{
+	recorder->round_has_records = false;
+	TRY(read(recorder->capture, &recorder->handler));
+	return recorder->round_has_records ? writer_end_round(recorder->writer) : NULL;
 }
 
 /* With these, a reader can turn the records' times into the time of day. */
@@ -108,6 +124,7 @@ struct error *recorder_open(const struct recorder_options *options, struct recor
 
 	recorder->options = *options;
 	recorder->options.capture.wants_build_ids = true;
+	recorder->handler.take = write_record;
 	recorder->step_ms = FIRST_STEP_MS;
 	TRY(capture_open(&recorder->options.capture, &recorder->capture));
 	recorder->files.clock = capture_clock(recorder->capture);
@@ -115,8 +132,7 @@ struct error *recorder_open(const struct recorder_options *options, struct recor
 	if (options->keeps_kcore)
 		TRY(kcore_check(NULL));
 	TRY(open_writer(recorder));
-	TRY(capture_start(recorder->capture, &recorder->records));
-	TRY(write_round(recorder));
+	TRY(write_round(recorder, capture_start));
 	*result = TAKE(recorder);
 	return NULL;
 }
@@ -129,7 +145,6 @@ void recorder_close(struct recorder *recorder)
 		capture_close(recorder->capture);
 	destination_close(&recorder->destination);
 	mapped_files_free(&recorder->files);
-	text_free(&recorder->records);
 	free(recorder);
 }
 
@@ -138,14 +153,12 @@ struct error *recorder_step(struct recorder *recorder, int fd, struct wakeup *wa
 	TRY(destination_publish(&recorder->destination));
 	TRY(capture_wait(recorder->capture, fd, recorder->step_ms, wakeup));
 	recorder->step_ms = MIN(2 * recorder->step_ms, LONGEST_STEP_MS);
-	TRY(capture_read(recorder->capture, &recorder->records));
-	return write_round(recorder);
+	return write_round(recorder, capture_read);
 }
 
 static struct error *write_the_rest(struct recorder *recorder)
 {
-	TRY(capture_stop(recorder->capture, &recorder->records));
-	TRY(write_round(recorder));
+	TRY(write_round(recorder, capture_stop));
 	/* A pipe's reader has had the ids in the maps, and would get these too late. */
 	return recorder->destination.is_stream
 		       ? NULL

@@ -179,12 +179,14 @@ static struct error *note_use(struct mapped_files *files, int32_t pid, struct ma
 	return NULL;
 }
 
-static struct error *see_map(struct mapped_files *files, const struct record *record, uint8_t *data)
+struct error *mapped_files_identify(struct mapped_files *files, const struct record *record,
+				    const struct build_id **id)
 {
 	enum cpu_mode mode = cpu_mode_of(record->misc);
 	struct mapped_file *file = NULL;
 	struct mmap_record mmap;
 
+	*id = NULL;
 	if (!record_decode_mmap(record, &mmap) || mode == MODE_GUEST_KERNEL)
 		return NULL;
 	if (mode == MODE_KERNEL)
@@ -197,12 +199,11 @@ static struct error *see_map(struct mapped_files *files, const struct record *re
 		TRY(identify_file(files, &mmap, record->time, &file));
 	if (!file || !file->id.size)
 		return NULL;
-	mmap2_set_build_id(data, &file->id);
+	*id = &file->id;
 	return note_use(files, mmap.pid, file);
 }
 
-struct error *mapped_files_see(struct mapped_files *files, const struct record *record,
-			       uint8_t *data)
+struct error *mapped_files_follow(struct mapped_files *files, const struct record *record)
 {
 	struct process *process;
 	struct comm_record comm;
@@ -211,8 +212,6 @@ struct error *mapped_files_see(struct mapped_files *files, const struct record *
 	if (likely(record->type == RECORD_SAMPLE)) {
 		TRY(find_process(files, record_origin(record).pid, &process));
 		process->was_sampled = true;
-	} else if (record->type == RECORD_MMAP2) {
-		TRY(see_map(files, record, data));
 	} else if (record->type == RECORD_COMM && record_decode_comm(record, &comm) &&
 		   comm.is_exec) {
 		TRY(find_process(files, comm.pid, &process));

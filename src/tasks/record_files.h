@@ -31,9 +31,13 @@ struct mapped_files {
 	struct arena arena;
 };
 
-/* Takes every record, in any order. An MMAP2, whose bytes are at `data`, gets its build-id. */
-MUST_CHECK struct error *mapped_files_see(struct mapped_files *files, const struct record *record,
-					  uint8_t *data);
+/* Takes each MMAP2. `id` is the one that the record should be given, or NULL. */
+MUST_CHECK struct error *mapped_files_identify(struct mapped_files *files,
+					       const struct record *record,
+					       const struct build_id **id);
+/* Takes the other records, in any order, to learn which processes were sampled. */
+MUST_CHECK struct error *mapped_files_follow(struct mapped_files *files,
+					     const struct record *record);
 
 /* After the last record. */
 void mapped_files_settle(struct mapped_files *files);
