@@ -4,7 +4,7 @@
 
 #include "cli/common.h"
 #include "cli/console.h"
-#include "tasks/record_destination.h"
+#include "tasks/record/destination.h"
 
 struct inject_options {
 	bool sampled, mapped;

@@ -6,9 +6,9 @@
  */
 #pragma once
 
-#include "capture/live.h"
 #include "cli/table_flags.h"
 #include "cli/tui/feed.h"
+#include "tasks/live/live.h"
 
 /* A zeroed one is closed. */
 struct live_feed {

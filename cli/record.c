@@ -1,5 +1,3 @@
-#include "tasks/record.h"
-
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -12,6 +10,7 @@
 #include "cli/console.h"
 #include "cli/workload.h"
 #include "tasks/cache_store.h"
+#include "tasks/record/recorder.h"
 
 enum {
 	MAX_COMPRESSION_LEVEL = 22
@@ -196,7 +195,7 @@ static void sum_up(const struct recorder *recorder, const char *output)
 	if (totals.lost)
 		notify(console_notifier(), NOTICE_WARNING,
 		       "lost %" PRIu64 " samples (%.1f%%) in the kernel; raise -m or lower -F",
-totals.lost,
+		       totals.lost,
 		       100 * (double)totals.lost / (double)(totals.lost + totals.samples));
 	if (totals.throttles)
 		notify(console_notifier(), NOTICE_WARNING,

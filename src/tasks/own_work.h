@@ -1,7 +1,7 @@
 /* Something to sample, for a check that was given no recording. */
 #pragma once
 
-#include "capture/live.h"
+#include "tasks/live/live.h"
 
 /*
  * Sorts, writes and reads a file and makes system calls for a few tenths of a second, so that this

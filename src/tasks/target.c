@@ -3,11 +3,11 @@
 #include <errno.h>
 
 #include "base/scan.h"
-#include "capture/snapshot.h"
 #include "object/elf/elf_file.h"
 #include "object/kernel/module_layout.h"
 #include "object/kernel/root.h"
 #include "tasks/last_scene.h"
+#include "tasks/live/snapshot.h"
 
 struct target {
 	/* Where there is no recording, these stand in for one that has no samples. */

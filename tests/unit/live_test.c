@@ -1,5 +1,5 @@
 /* The live source, sampling this process. */
-#include "capture/live.h"
+#include "tasks/live/live.h"
 
 #include <pthread.h>
 #include <sys/mman.h>

@@ -13,7 +13,7 @@
  */
 #pragma once
 
-#include "capture/capture.h"
+#include "tasks/live/capture.h"
 
 struct live;
 

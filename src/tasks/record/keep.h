@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/notifier.h"
-#include "tasks/record_files.h"
+#include "tasks/record/mapped_files.h"
 
 /*
  * Keeps kallsyms, and of each sampled process the vdso and the files that are gone, lie in a

@@ -1,12 +1,12 @@
-#include "tasks/record.h"
+#include "tasks/record/recorder.h"
 
 #include "base/cursor.h"
 #include "base/limits.h"
 #include "capture/synthesize.h"
 #include "recording/writer.h"
 #include "tasks/kcore_copy.h"
-#include "tasks/record_destination.h"
-#include "tasks/record_keep.h"
+#include "tasks/record/destination.h"
+#include "tasks/record/keep.h"
 
 /* The first steps are short, to catch the files of a command that is soon over. */
 enum {

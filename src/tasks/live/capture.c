@@ -1,4 +1,4 @@
-#include "capture/capture.h"
+#include "tasks/live/capture.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "capture/counters.h"
-#include "capture/module_watch.h"
-#include "capture/snapshot.h"
 #include "recording/sample.h"
+#include "tasks/live/module_watch.h"
+#include "tasks/live/snapshot.h"
 
 struct capture {
 	struct capture_options options;
@@ -171,7 +171,8 @@ struct error *capture_wait(struct capture *capture, int fd, int timeout_ms, stru
 	return NULL;
 }
 
-/* The flag may have been meant for another recorder's event: see set_tracking() in plan.c. */
+/* The flag may have been meant for another recorder's event: see set_tracking() in capture/plan.c.
+ */
 static const struct perf_event_header *without_stray_flag(struct capture *capture,
 							  const struct perf_event_header *header)
 {

@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "capture/capture.h"
+#include "tasks/live/capture.h"
 
 struct recorder;
 

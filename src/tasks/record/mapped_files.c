@@ -1,4 +1,4 @@
-#include "tasks/record_files.h"
+#include "tasks/record/mapped_files.h"
 
 #include <inttypes.h>
 #include <limits.h>

@@ -1,4 +1,4 @@
-#include "tasks/record_keep.h"
+#include "tasks/record/keep.h"
 
 #include "object/elf/elf_file.h"
 #include "object/names.h"

@@ -1,4 +1,4 @@
-#include "capture/module_watch.h"
+#include "tasks/live/module_watch.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -8,7 +8,7 @@
 #include "base/hash.h"
 #include "base/limits.h"
 #include "capture/plan.h"
-#include "capture/snapshot.h"
+#include "tasks/live/snapshot.h"
 
 enum {
 	LISTENER_PAGES = 4,

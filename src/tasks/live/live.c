@@ -1,4 +1,4 @@
-#include "capture/live.h"
+#include "tasks/live/live.h"
 
 #include "base/sort.h"
 #include "capture/synthesize.h"

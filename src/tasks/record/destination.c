@@ -1,4 +1,4 @@
-#include "tasks/record_destination.h"
+#include "tasks/record/destination.h"
 
 #include <errno.h>
 #include <fcntl.h>

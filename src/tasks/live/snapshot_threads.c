@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/limits.h"
-#include "capture/snapshot.h"
+#include "tasks/live/snapshot.h"
 
 struct snapshot {
 	const struct synthesizer *to;
@@ -147,7 +147,8 @@ struct error *snapshot_threads(const struct synthesizer *to, const struct resolv
 	if (snapshot.forbidden)
 		notify(notifier, NOTICE_WARNING,
 		       "running processes whose maps may not be read, and whose samples will have no "
-"names: %zu%s", snapshot.forbidden, geteuid() ? "; run as root or with CAP_SYS_PTRACE" : "");
+		       "names: %zu%s",
+		       snapshot.forbidden, geteuid() ? "; run as root or with CAP_SYS_PTRACE" : "");
 	vec_free(&snapshot.described);
 	return error;
 }

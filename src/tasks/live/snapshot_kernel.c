@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "capture/snapshot.h"
 #include "object/catalog.h"
 #include "object/names.h"
+#include "tasks/live/snapshot.h"
 
 static void put_map(const struct synthesizer *to, int32_t pid, struct mapping mapping,
 		    const struct build_id *id, const char *path)

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/sort.h"
-#include "capture/snapshot.h"
+#include "tasks/live/snapshot.h"
 
 enum {
 	MAX_FUNCTIONS = 256, /* of one program, as the verifier allows */
