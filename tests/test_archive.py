@@ -30,7 +30,7 @@ VERSION_1 = ROOT / "tests/stored/archive-1"
 def views(path, *flags, verbs=VIEWS):
     """What each verb prints, whatever the input is called."""
     results = (perfsym(*verb.split(), "-i", path, *flags, status=None) for verb in verbs)
-    return [(result.returncode, result.stdout.replace(str(path), "")) for result in results]
+    return [(result.returncode, result.stdout.removeprefix(str(path))) for result in results]
 
 
 def assert_travels(recording, folder, *flags, remove=None):

@@ -175,7 +175,7 @@ struct error *debuginfod_fetch_source(struct object *object, const char *path, s
 	*file = (struct file){ 0 };
 	if (*path != '/')
 		return error_system(ENOENT, "%s", path);
-	if (object->identity.kind == OBJECT_FILE)
+	if (object->ops == &file_object_ops)
 		TRY(file_object_build_id(object, &query.id));
 	return debuginfod_fetch(object->system->catalog, &query, file);
 }
