@@ -65,7 +65,9 @@ struct error *object_per_cpu_symbol_at(struct object *object, uint64_t offset,
 				       struct symbol *symbol)
 {
 	*symbol = (struct symbol){ 0 };
-	return ASK(object, per_cpu_symbol_at, offset, symbol);
+	TRY(ASK(object, per_cpu_symbol_at, offset, symbol));
+	return KEEP(object, journal_symbol, FACT_PER_CPU_SYMBOL,
+		    (struct place){ FILE_OFFSET(offset) }, symbol);
 }
 
 struct error *object_each_symbol(struct object *object,

@@ -22,7 +22,13 @@ enum fact_kind {
 	FACT_SOURCE_LINE = 8, /* the group is a path, and the position a line number */
 	FACT_NAME = 9,	      /* each symbol that begins there, aliases included */
 	FACT_CODE = 10,	      /* and the next three: plus the enum code_source that was asked for */
+	FACT_PER_CPU_SYMBOL = 14, /* the position is an offset into a CPU's area */
 };
+
+static inline bool fact_is_code(uint64_t kind)
+{
+	return kind >= FACT_CODE && kind < FACT_PER_CPU_SYMBOL;
+}
 
 struct fact {
 	uint64_t kind, group;

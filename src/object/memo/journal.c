@@ -94,7 +94,7 @@ static struct error *keep(struct journal *journal, struct object *object, struct
 	TRY(dossier_of(journal, object, &dossier));
 	fact.answer = (struct bytes){ (uint8_t *)journal->answer.data, journal->answer.size };
 	fact.last = MAX(fact.first, fact.last);
-	if (!fact.answer.size && (widens || fact.kind >= FACT_CODE))
+	if (!fact.answer.size && (widens || fact_is_code(fact.kind)))
 		return NULL;
 
 	uint64_t hash = hash_add(hash_bytes(fact.answer.data, fact.answer.size), fact.kind);
@@ -248,7 +248,7 @@ static int compare_for_joining(const void *first, const void *second)
 /* Whether `fact` can stand for `next` too. */
 static bool take_in(struct fact *fact, const struct fact *next)
 {
-	if (fact->kind >= FACT_CODE)
+	if (fact_is_code(fact->kind))
 		return fact->kind == next->kind && fact->group == next->group &&
 		       next->last <= fact->last;
 	if (fact->kind > FACT_UNWIND_RULE || !same_answer(fact, next) ||

@@ -261,6 +261,16 @@ static struct error *data_symbol_at(struct object *object, struct place place,
 	return recalled.found ? NULL : symbol_at(object, place, symbol);
 }
 
+static struct error *per_cpu_symbol_at(struct object *object, uint64_t offset,
+				       struct symbol *symbol)
+{
+	struct recollection recalled;
+
+	TRY(recall(object, FACT_PER_CPU_SYMBOL, 0, offset, &recalled));
+	*symbol = decode_symbol(&recalled.answer);
+	return NULL;
+}
+
 static struct error *each_symbol(struct object *object,
 				 struct error *(*visit)(void *context, const struct symbol *),
 				 void *context)
@@ -338,6 +348,7 @@ const struct object_ops memo_object_ops = {
 	.segment_of = segment_of,
 	.symbol_at = symbol_at,
 	.data_symbol_at = data_symbol_at,
+	.per_cpu_symbol_at = per_cpu_symbol_at,
 	.each_symbol = each_symbol,
 	.lines_at = lines_at,
 	.unwind_rule_at = unwind_rule_at,
