@@ -41,18 +41,16 @@ static struct error *find_entry(struct comparison *comparison, struct compared_e
 	return table_add(&table->entries_by_keys, hash, *entry);
 }
 
-static struct error *find_table(struct comparison *comparison, const struct merged_event *event,
-				struct compared_event **table)
+/* NULL if memory runs out. */
+static struct compared_event *find_table(struct comparison *comparison,
+					 const struct merged_event *event)
 {
+	struct compared_event **table = &comparison->tables.items[event->index];
 	size_t size = sizeof(**table) + comparison->recording_count * sizeof(struct weight);
 
-	TRY(vec_resize(&comparison->tables, comparison->events.list.count));
-	if (!comparison->tables.items[event->index])
-		comparison->tables.items[event->index] =
-			TRY_ALLOC(arena_alloc(&comparison->arena, size));
-	*table = comparison->tables.items[event->index];
-	(*table)->event = event;
-	return NULL;
+	if (!*table && (*table = arena_alloc(&comparison->arena, size)))
+		(*table)->event = event;
+	return *table;
 }
 
 static struct error *add_table(struct comparison *comparison, const struct histogram *histogram,
@@ -65,7 +63,8 @@ static struct error *add_table(struct comparison *comparison, const struct histo
 	struct compared_event *table;
 
 	TRY(event_set_count(&comparison->events, info, counted->event, counted->total, &event));
-	TRY(find_table(comparison, event, &table));
+	TRY(vec_resize(&comparison->tables, comparison->events.list.count));
+	table = TRY_ALLOC(find_table(comparison, event));
 	table->totals[comparison->added] = counted->total;
 	vec_for_each(entry, &source->entries) {
 		struct compared_entry *match;

@@ -101,7 +101,7 @@ struct error *event_set_choose_one(const struct event_set *set, const char *name
 				   const struct merged_event **chosen)
 {
 	TRY(event_set_choose(set, name, chosen));
-	if (!name && event_set_sampled_count(set) > 1)
+	if (*chosen && !name && event_set_sampled_count(set) > 1)
 		notify(notifier, NOTICE_NOTE,
 		       "showing %s, the first of %zu events; --event picks another",
 		       (*chosen)->name, event_set_sampled_count(set));
