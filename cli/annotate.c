@@ -10,6 +10,7 @@ struct options {
 	double percent_limit;
 	enum choice source, group;
 	bool stdio, json, samples, period, line_summary, full_paths, raw_bytes, patched;
+	bool tui, skip_missing;
 };
 
 /* One run of the verb, for text or JSON. */
@@ -53,6 +54,9 @@ static struct error *parse_percent_type(const char *type, struct annotation_styl
 
 static struct error *parse_style(const struct options *options, struct annotation_style *style)
 {
+	if (options->tui && (options->stdio || options->json || !tui_is_available()))
+		return error_new(ERROR_USAGE,
+				 "--tui needs a terminal, and excludes --stdio and --json");
 	if (options->samples && options->period)
 		return error_new(ERROR_USAGE, "-n and --show-total-period exclude each other");
 	*style = (struct annotation_style){
@@ -118,7 +122,7 @@ static struct error *note_failure(struct job *job, const struct function *functi
 
 	if (job->chosen.functions.count == 1)
 		return TAKE(failure);
-	if (table_get(&job->failed_objects, key)) {
+	if (job->options->skip_missing || table_get(&job->failed_objects, key)) {
 		notify(console_notifier(), NOTICE_DETAIL, "%s", failure->message);
 		return NULL;
 	}
@@ -189,7 +193,7 @@ static struct error *print_functions(struct job *job)
 		end_json(job);
 	TRY(text_flush(&job->text, console_paged_output()));
 
-	if (job->shown < count)
+	if (job->shown < count && !job->options->skip_missing)
 		notify(console_notifier(), NOTICE_WARNING,
 		       "%zu of %zu functions were left out; -v names them", count - job->shown,
 		       count);
@@ -247,7 +251,11 @@ static const struct flag flags[] = {
 	{ 'd', "dsos", FLAG_STRING, OPTION(objects), "LIST", "only functions in these objects" },
 	{ 0, "percent-limit", FLAG_REAL, OPTION(percent_limit), "PERCENT",
 	  "leave out functions with a smaller share of the samples" },
+	{ 0, "skip-missing", FLAG_BOOL, OPTION(skip_missing), NULL,
+	  "do not warn about functions that cannot be shown" },
 	{ 0, "stdio", FLAG_BOOL, OPTION(stdio), NULL, "print text, even on a terminal" },
+	{ 0, "tui", FLAG_BOOL, OPTION(tui), NULL,
+	  "open the browser, or fail if there is no terminal" },
 	{ 0, "json", FLAG_BOOL, OPTION(json), NULL, "print JSON" },
 	{ 'n', "show-nr-samples", FLAG_BOOL, OPTION(samples), NULL,
 	  "show numbers of samples, not percentages" },
@@ -296,7 +304,8 @@ const struct verb annotate_verb = {
 	.options_size = sizeof(struct options),
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES |
 			FLAGS_SOURCE_TEXT | FLAGS_DUMP,
-	.unsupported = "--stdio2 --gtk --objdump --addr2line --itrace --data-type --type-stat "
-		       "--insn-stat --skip-empty --demangle-kernel",
+	.unsupported =
+		"-m --modules --stdio2 --gtk --objdump --addr2line --itrace --data-type --type-stat "
+		"--insn-stat --skip-empty --demangle-kernel",
 	.run = run,
 };

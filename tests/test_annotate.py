@@ -88,7 +88,8 @@ def test_aliases_and_functions_without_samples(demo):
 
 
 @pytest.mark.parametrize(
-    "flags", [["-M", "arm"], ["--percent-type=x"], ["a", "b"], ["-n", "--show-total-period"]]
+    "flags",
+    [["-M", "arm"], ["--percent-type=x"], ["--tui"], ["a", "b"], ["-n", "--show-total-period"]],
 )
 def test_usage_errors(demo, flags):
     assert perfsym("annotate", "-i", demo.recording, *flags, status=2).stdout == ""
@@ -236,6 +237,14 @@ def test_undecodable_bytes_do_not_end_the_listing(tmp_path):
     assert [row[2] for row in rows(text)] == [".byte  0x06", "ret"]
 
 
+def test_a_stripped_function_is_bounded_by_its_unwind_entry(demo, tmp_path):
+    run(need("strip"), "-o", tmp_path / "demo", demo.program)
+    text = annotate(record_at(tmp_path / "perf.data", tmp_path / "demo", [demo.call]))
+    whole = annotate(demo.recording, "work")
+    assert [row[1] for row in rows(text)] == [row[1] for row in rows(whole)]
+    assert "<puts@plt>" in text and "work" not in titles(text)
+
+
 def test_a_rebuilt_program_is_not_shown(demo, tmp_path):
     program = shutil.copy(demo.program, tmp_path / "demo")
     recording = record_at(tmp_path / "perf.data", program, ["work"])
@@ -252,3 +261,6 @@ def test_functions_without_code_are_left_out_with_a_warning(demo, tmp_path):
     result = perfsym("annotate", "-i", recording.write(tmp_path / "perf.data"))
     assert titles(result.stdout) == ["work"]
     assert "2 of 3 functions were left out" in result.stderr
+    assert (
+        "left out" not in perfsym("annotate", "-i", tmp_path / "perf.data", "--skip-missing").stderr
+    )

@@ -132,8 +132,8 @@ def test_check_makes_a_pass_with_each_source(made_up, tmp_path):
     assert {key: (each["compared"], each["skipped"]) for key, each in passes.items()} == {
         (KERNEL, "vmlinux"): (3, 0),
         (KERNEL, "kcore"): (2, 1),  # .init.text was freed
-        ("user.ko", "module"): (2, 0),
-        ("user.ko", "kcore"): (2, 0),
+        ("[user]", "module"): (2, 0),
+        ("[user]", "kcore"): (2, 0),
     }
 
 
@@ -191,11 +191,11 @@ def test_check_on_recorded_kernels(kernel_cases):
     need("objdump")
     x86, arm64 = kernel_cases / "kcore", kernel_cases / "arm64-kcore"
     passes = check(x86 / "perf.data", "--root", x86 / "root", "-k", kernel_cases / "vmlinux")
-    for name, source in ((KERNEL, "vmlinux"), ("wp512.ko", "module")):
+    for name, source in ((KERNEL, "vmlinux"), ("[wp512]", "module")):
         assert passes[name, source]["compared"] == passes[name, "kcore"]["compared"] > 5
     passes = check(arm64 / "perf.data", "--root", arm64 / "root")
     assert passes[KERNEL, "vmlinux"]["why_skipped"] == "no vmlinux"
-    assert passes[KERNEL, "kcore"]["compared"] > 5 and passes["wp512.ko", "module"]["compared"] > 5
+    assert passes[KERNEL, "kcore"]["compared"] > 5 and passes["[wp512]", "module"]["compared"] > 5
 
 
 # Booted kernels
@@ -243,7 +243,7 @@ def booted(request, tmp_path_factory):
 def test_check_compares_every_kind_and_notices_a_change(booted):
     good = passes_in((booted / "recorded.json").read_text())
     changed = passes_in((booted / "changed.json").read_text())
-    module = next(name for name, _ in good if name.startswith("wp512"))
+    module = "[wp512]"
     for key in ((KERNEL, "vmlinux"), (KERNEL, "kcore"), (module, "module"), (module, "kcore")):
         assert good[key]["compared"] > 0 and good[key]["differing"] == 0
         assert changed[key]["differing"] > 0

@@ -3,7 +3,7 @@
 #include "profile/histogram.h"
 
 static struct error *add_function(struct function_samples *samples, const struct profile_row *row,
-				  size_t event_count, struct sampled_function **added)
+				  size_t event_count)
 {
 	struct sampled_function *sampled =
 		TRY_ALLOC(arena_new(&samples->arena, struct sampled_function));
@@ -13,7 +13,6 @@ static struct error *add_function(struct function_samples *samples, const struct
 	sampled->totals =
 		TRY_ALLOC(arena_array(&samples->arena, event_count, sizeof(struct weight)));
 	TRY(vec_push(&samples->functions, sampled));
-	*added = sampled;
 	return table_add(&samples->by_function, (uintptr_t)sampled->function, sampled);
 }
 
@@ -24,8 +23,10 @@ static struct error *add_row(struct function_samples *samples, const struct prof
 		table_get(&samples->by_function, (uintptr_t)row->leaf->function);
 	size_t event = row->event->index;
 
-	if (!sampled)
-		TRY(add_function(samples, row, profile->totals.count, &sampled));
+	if (!sampled) {
+		TRY(add_function(samples, row, profile->totals.count));
+		sampled = *vec_last(&samples->functions);
+	}
 	weight_add(&sampled->totals[event], row->weight);
 
 	double percent =
