@@ -101,7 +101,7 @@ def test_bad_flags(flags, message):
 VM_SCRIPT = """
 export LC_ALL=C.UTF-8 TERMINFO=/terminfo
 shows() {
-    for _ in $(seq 300); do
+    for _ in $(seq 100); do
         tmux capture-pane -p >"$2"
         grep -q "$1" "$2" && return
         sleep 0.3
