@@ -54,11 +54,12 @@ def attributes(*arguments):
 
 
 def assert_perf_agrees(program):
-    """On every sample, and on every frame in `program`. Returns the samples."""
+    """On every sample, and on the stacks that start in `program`: perf's unwinder can get stuck
+    elsewhere. Returns the samples."""
 
     def essentials(sample):
-        frames = [frame for frame in sample.frames if frame[1] == str(program)]
-        names = [symbol for symbol, _ in frames if symbol in STACK]
+        starts_inside = sample.frames and sample.frames[0][1] == str(program)
+        names = [symbol for symbol in sample.symbols if starts_inside and symbol in STACK]
         return sample.time, sample.pid, sample.tid, sample.comm, sample.event, names
 
     ours, theirs = samples_of("perf.data"), samples_of("perf.data", tool=need("perf"))
@@ -364,6 +365,13 @@ def test_what_was_flushed_survives_sigkill(burn, options):
         wait_until(has_grown(8000))
         recorder.kill()
     assert len(in_leaf(samples_of("perf.data"))) > 50
+
+
+def test_tracepoint_samples_survive_sigkill():
+    need_sampling("-e", "sched:sched_process_exec")
+    script = "/bin/true; sleep 1; kill -KILL $PPID"
+    perfsym("record", "-N", "-e", "sched:sched_process_exec", "sh", "-c", script, status=-9)
+    assert len(perfsym("script", "-i", "perf.data").stdout.splitlines()) == 3
 
 
 def test_a_full_disk_leaves_a_valid_file(burn):

@@ -39,8 +39,9 @@ static bool is_in_first_user_namespace(void)
 struct permissions permissions_of_this_process(void)
 {
 	/* The kernel answers unknown flags with EINVAL before it looks at anything else. */
+	struct perf_event_attr unused = { .size = sizeof(unused) };
 	bool reaches_kernel =
-		syscall(SYS_perf_event_open, NULL, 0, -1, -1, ~0UL) < 0 && errno == EINVAL;
+		syscall(SYS_perf_event_open, &unused, 0, -1, -1, ~0UL) < 0 && errno == EINVAL;
 
 	return (struct permissions){
 		.paranoid = (int)setting_number(PARANOID_SETTING, ALLOWS_USER),

@@ -1,5 +1,6 @@
 """Debian packages of any architecture, unpacked in $PERFSYM_TEST_CACHE and never installed."""
 
+import contextlib
 import fcntl
 import getpass
 import os
@@ -20,11 +21,18 @@ def cache_folder(arch):
     return Path(os.environ.get("PERFSYM_TEST_CACHE", usual)).resolve() / arch
 
 
-def cached(path, make):
-    """Returns `path`, after one call of make(draft) has created it whole, in any process."""
+@contextlib.contextmanager
+def locked(path):
+    """One process at a time works on `path`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with open(path.with_name(f".{path.name}.lock"), "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def cached(path, make):
+    """Returns `path`, after one call of make(draft) has created it whole, in any process."""
+    with locked(path):
         if not path.exists():
             with tempfile.TemporaryDirectory(dir=path.parent, prefix=".draft") as scratch:
                 draft = Path(scratch) / path.name

@@ -165,8 +165,15 @@ def packages(kernel, *names):
 
 @functools.cache
 def _cross_built_perfsym(kernel):
-    sysroot, triplet = packages(kernel, *CROSS_PACKAGES), kernel.triplet
+    sysroot = packages(kernel, *CROSS_PACKAGES)
     build = PERFSYM.parent / f"cross-{kernel.arch}"
+    with debian.locked(build):
+        _cross_build(kernel, sysroot, build)
+    return build / "perfsym"
+
+
+def _cross_build(kernel, sysroot, build):
+    triplet = kernel.triplet
     libraries = [f"{sysroot}/{folder}/{triplet}" for folder in ("usr/lib", "lib")]
     if not (build / "build.ninja").exists():
         build.mkdir(exist_ok=True)
@@ -193,7 +200,6 @@ endian = 'little'
     else:
         run(need("meson"), "setup", "--reconfigure", build, ROOT)
     run(need("ninja"), "-C", build, "perfsym", timeout=1200)
-    return build / "perfsym"
 
 
 class Initramfs:

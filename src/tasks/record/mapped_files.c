@@ -115,10 +115,12 @@ static struct error *intern(struct mapped_files *files, enum cpu_mode mode, cons
 		    (build_id_matches(&(*result)->id, id) || (!(*result)->id.size && !id->size)))
 			return NULL;
 
-	*result = TRY_ALLOC(arena_new(&files->arena, struct mapped_file));
-	**result = (struct mapped_file){ TRY_ALLOC(arena_strdup(&files->arena, path)), mode, *id };
-	TRY(vec_push(&files->list, *result));
-	return table_add(&files->by_path, hash, *result);
+	struct mapped_file *file = TRY_ALLOC(arena_new(&files->arena, struct mapped_file));
+
+	*file = (struct mapped_file){ TRY_ALLOC(arena_strdup(&files->arena, path)), mode, *id };
+	*result = file;
+	TRY(vec_push(&files->list, file));
+	return table_add(&files->by_path, hash, file);
 }
 
 static struct error *identify_file(struct mapped_files *files, struct mmap_record *mmap,
