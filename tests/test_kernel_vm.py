@@ -26,7 +26,7 @@ install() { cp $1 /tmp/new; mv /tmp/new $KO; }
 modprobe -a algif_hash vfat nf_tables btrfs wp512
 KO=$(find /lib/modules -name 'wp512.ko*')
 cp /proc/kallsyms /proc/modules .
-perfsym record -N -F 499 -g -o ids.data hashing wp512-generic
+perfsym record -N -F 499 -g -e cpu-clock -o ids.data hashing wp512-generic
 # Without a vmlinux perf reads kcore, and then records no module's build-id.
 umount /usr/lib/debug
 perf record -N -F 499 -g -e cpu-clock -o no-ids.data hashing wp512-generic
@@ -121,14 +121,15 @@ def kernel(request):
 
 @pytest.fixture(scope="module")
 def out(kernel, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("vm")
+    folder, is_arm = tmp_path_factory.mktemp("vm"), kernel.arch == "arm64"
     return vm.boot(
         kernel,
         folder,
         SCRIPT,
         modules=MODULES,
         programs=[kernel.compile(folder / "hashing", "-O1", "kernel/hashing.c"), "perf"],
-        trees=[] if kernel.arch == "amd64" else [vm.packages(kernel, "linux-perf")],
+        trees=[vm.packages(kernel, name) for name in ("linux-perf", "libllvm14") if is_arm],
+        libraries=["libLLVM-14.so.1"] if is_arm else [],
         files={"/rebuilt.ko": rebuild(kernel, folder)},
         debug=True,
     )
