@@ -395,8 +395,9 @@ def test_lost_samples_are_counted(burn):
     script = f"kill -STOP $PPID; {burn} 100; kill -CONT $PPID"
     result = record("-m", 1, "sh", "-c", script)
     lost = int(re.search(r"lost (\d+) samples", result.stderr)[1])
-    dump = run(need("perf"), "script", "-D", "-i", "perf.data").stdout
-    assert lost == sum(map(int, re.findall(r"PERF_RECORD_LOST: id:\d+: lost:(\d+)", dump))) > 100
+    counts = run(need("perf"), "report", "--stats", "-i", "perf.data").stdout
+    assert lost == int(re.findall(r"LOST_SAMPLES events: +(\d+)", counts)[-1]) > 100
+    assert f"{lost} samples were lost" in perfsym("script", "-i", "perf.data").stderr
 
 
 def test_seccomp_is_explained(tmp_path):

@@ -195,7 +195,7 @@ void cpu_counters_skip_ended(struct cpu_counters *cpu)
 	}
 }
 
-uint64_t counters_lost(const struct counters *counters)
+uint64_t counters_lost(const struct counters *counters, const struct event *event)
 {
 	struct {
 		uint64_t value, id, lost;
@@ -204,7 +204,8 @@ uint64_t counters_lost(const struct counters *counters)
 
 	vec_for_each(cpu, &counters->cpus)
 		vec_for_each(counter, &cpu->counters)
-			if (read(counter->fd, &reading, sizeof(reading)) == sizeof(reading))
+			if (counter->event == event &&
+			    read(counter->fd, &reading, sizeof(reading)) == sizeof(reading))
 				lost += reading.lost;
 	return lost;
 }

@@ -46,5 +46,5 @@ const struct counter *cpu_counter_to_poll(const struct cpu_counters *cpu);
 /* After that one has hung up. */
 void cpu_counters_skip_ended(struct cpu_counters *cpu);
 
-/* The records that the kernel has dropped, if it is new enough to say. */
-uint64_t counters_lost(const struct counters *counters);
+/* The records of this event that the kernel has dropped, if it is new enough to say. */
+uint64_t counters_lost(const struct counters *counters, const struct event *event);

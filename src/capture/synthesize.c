@@ -137,12 +137,11 @@ void synthesize_ksymbol(const struct synthesizer *to, const struct ksymbol_recor
 	end(to, start, 0, 0);
 }
 
-void synthesize_lost(const struct synthesizer *to, const struct lost_record *lost)
+void synthesize_lost_samples(const struct synthesizer *to, uint64_t count)
 {
-	size_t start = begin(to, RECORD_LOST, 0);
+	size_t start = begin(to, RECORD_LOST_SAMPLES, 0);
 
-	put_word(to->out, lost->id);
-	put_word(to->out, lost->count);
+	put_word(to->out, count);
 	end(to, start, 0, 0);
 }
 

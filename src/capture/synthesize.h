@@ -16,7 +16,8 @@ void synthesize_comm(const struct synthesizer *to, const struct comm_record *com
 /* The child inherits no maps: its own are synthesized too. */
 void synthesize_fork(const struct synthesizer *to, const struct task_record *task);
 void synthesize_ksymbol(const struct synthesizer *to, const struct ksymbol_record *ksymbol);
-void synthesize_lost(const struct synthesizer *to, const struct lost_record *lost);
+/* An event's total, which includes what LOST records told of. */
+void synthesize_lost_samples(const struct synthesizer *to, uint64_t count);
 
 /* Makes a whole MMAP2 record carry a build-id in place of its device and inode. */
 void mmap2_set_build_id(uint8_t *record, const struct build_id *id);

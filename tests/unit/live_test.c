@@ -44,7 +44,7 @@ static void consume(struct live *live, struct tally *tally)
 		tally->samples += record.type == RECORD_SAMPLE;
 		if (record.type == RECORD_SAMPLE && sample_decode(&record, &sample))
 			tally->on_our_pages += mapping_has_address(&tally->pages, sample.addr);
-		if (record.type == RECORD_LOST && record_decode_lost(&record, &lost))
+		if (record.type == RECORD_LOST_SAMPLES && record_decode_lost(&record, &lost))
 			tally->lost += lost.count;
 	}
 }

@@ -198,18 +198,22 @@ struct error *capture_read(struct capture *capture, struct record_handler *handl
 
 struct error *capture_stop(struct capture *capture, struct record_handler *handler)
 {
-	struct synthesizer to = synthesizer(capture);
+	uint64_t total = 0;
 
 	TRY(counters_switch(&capture->counters, COUNTERS_OFF));
 	TRY(capture_read(capture, handler));
 
-	/* The kernel reports a loss with the next record that fits, and none will come. */
-	uint64_t lost = counters_lost(&capture->counters);
+	/* A LOST record comes with the next record that fits, so the last losses have none. */
+	vec_for_each(event, &capture->info.events) {
+		struct synthesizer to = { &capture->synthesized, *event,
+					  clock_now(capture->plan.clock) };
+		uint64_t lost = counters_lost(&capture->counters, *event);
 
-	to.time = clock_now(capture->plan.clock);
-	if (lost > capture->lost)
-		synthesize_lost(&to, &(struct lost_record){ to.tracker->ids.items[0],
-							    lost - capture->lost });
+		if (lost)
+			synthesize_lost_samples(&to, lost);
+		total += lost;
+	}
+	capture->lost = MAX(capture->lost, total);
 	return hand_out_synthesized(capture, handler);
 }
 

@@ -153,7 +153,8 @@ struct error *recorder_step(struct recorder *recorder, int fd, struct wakeup *wa
 	TRY(destination_publish(&recorder->destination));
 	TRY(capture_wait(recorder->capture, fd, recorder->step_ms, wakeup));
 	recorder->step_ms = MIN(2 * recorder->step_ms, LONGEST_STEP_MS);
-	return write_round(recorder, capture_read);
+	/* The caller may want to stop, and the sooner the better. */
+	return wakeup->fd_is_ready ? NULL : write_round(recorder, capture_read);
 }
 
 static struct error *write_the_rest(struct recorder *recorder)

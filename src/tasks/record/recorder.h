@@ -32,7 +32,10 @@ MUST_CHECK struct error *recorder_open(const struct recorder_options *options,
 void recorder_close(struct recorder *recorder);
 DEFINE_AUTO(recorder_close, struct recorder)
 
-/* Waits as capture_wait() does, for a tenth of a second at most, and writes what has come. */
+/*
+ * Waits as capture_wait() does, for a tenth of a second at most. Unless `fd` is ready, it then
+ * writes what has come.
+ */
 MUST_CHECK struct error *recorder_step(struct recorder *recorder, int fd, struct wakeup *wakeup);
 
 /* Stops sampling and completes the recording. Call it after a failed step too. */
