@@ -1,4 +1,12 @@
-sources = files(run_command(list_sources, meson.current_source_dir(), '*.c', check: true).stdout().split())
+sources = []
+api_sources = []
+foreach name : run_command(list_sources, meson.current_source_dir(), '*.c', check: true).stdout().split()
+  if name.startswith('api/')
+    api_sources += files(name)
+  else
+    sources += files(name)
+  endif
+endforeach
 
 page_folder = meson.current_source_dir() / 'output/flamegraph/page'
 page_files = []
@@ -16,13 +24,18 @@ generated_sources = [
   ),
 ]
 
+# Compiled once, for the command, both libraries and the unit tests.
 core = static_library(
   'perfsym-core',
   sources,
+  api_sources,
   generated_sources,
   include_directories: includes,
   dependencies: dependencies,
   gnu_symbol_visibility: 'hidden',
+  pic: true,
 )
 
 core_dep = declare_dependency(link_with: core, include_directories: includes, dependencies: dependencies)
+
+subdir('api')

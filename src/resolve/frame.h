@@ -30,6 +30,7 @@ struct frame {
 	const char *file;	  /* NULL unless lines were asked for and found */
 	uint32_t line;
 	uint32_t id;
+	bool has_link;
 	bool is_return_address; /* its line is that of the call before it */
 
 	/* If asked for: the calls inlined in this physical frame, innermost first. */

@@ -189,6 +189,7 @@ static struct error *make_frame(struct frame_store *store, const struct frame_ke
 		.place = key->place,
 		.link = offset_to_link(&found->segment, key->place.offset),
 		.id = store->frame_count++,
+		.has_link = found->segment.size,
 		.is_return_address = key->role == ADDRESS_RETURN,
 	};
 	if (symbol->name || symbol->size)
