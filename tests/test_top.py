@@ -116,7 +116,7 @@ tmux send-keys / chacha_permute Enter
 shows 'Symbol: chacha_permute' table
 shows 'k. chacha_permute' table
 tmux send-keys Enter
-shows '[0-9]%.*rol ' listing
+shows 'Code: ' listing
 tmux send-keys q q
 shows 'exit 0' end
 """
@@ -131,3 +131,5 @@ def test_a_kernel_function_is_annotated_from_kcore(tmp_path):
     listing = (out / "listing").read_text()
     assert listing.startswith("chacha_permute  [kernel.kallsyms]")
     assert "Code: /proc/kcore, as it is now" in listing
+    assert re.search(r"\d% │ +\w+:? +[a-z]+ ", listing)
+    assert re.search(r"rol +\$0x10,%", listing)

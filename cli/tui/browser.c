@@ -88,9 +88,11 @@ static struct error *show_table(struct browser *browser, uint64_t id)
 /* It touches nothing of the old histogram, whose profile may be gone. */
 static struct error *rebuild_selecting(struct browser *browser, uint64_t id)
 {
+	struct histogram *histogram;
+
+	TRY(histogram_build(browser->profile, &browser->options.histogram, &histogram));
 	histogram_destroyp(&browser->histogram);
-	browser->histogram = NULL;
-	TRY(histogram_build(browser->profile, &browser->options.histogram, &browser->histogram));
+	browser->histogram = histogram;
 	if (!browser->histogram->tables.count)
 		return error_new(ERROR_BAD_INPUT, "the recording has no events");
 	return show_table(browser, id);

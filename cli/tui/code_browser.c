@@ -75,8 +75,8 @@ static size_t selected_instruction(const struct listing *listing)
 
 static void go_to(struct listing *listing, size_t instruction)
 {
-	scroller_jump(&listing->scroller,
-		      listing->line_of.items[MIN(instruction, listing->line_of.count - 1)]);
+	if (instruction < listing->line_of.count)
+		scroller_jump(&listing->scroller, listing->line_of.items[instruction]);
 }
 
 /* Hotter first, and of equals the earlier. */

@@ -199,7 +199,7 @@ void table_view_draw(struct view *base)
 {
 	struct table_view *view = container_of(base, struct table_view, view);
 	struct scroller *scroller = &view->scroller;
-	int widths[FIELD_COUNT];
+	int widths[FIELD_COUNT] = { 0 };
 
 	erase();
 	scroller_fit(scroller, LINES - TABLE_OTHER_ROWS);

@@ -79,19 +79,21 @@ static struct error *join_group(struct groups *groups, enum graph_key key, struc
 	uint64_t hash = hash_step(key, frame);
 	void *number;
 
-	table_for_each_match(number, &groups->by_frame, hash) {
-		if (same_step(key, groups->list.items[(uintptr_t)number - 1].frame, frame))
-			break;
+	if (groups->list.items) {
+		table_for_each_match(number, &groups->by_frame, hash) {
+			struct group *group = &groups->list.items[(uintptr_t)number - 1];
+
+			if (same_step(key, group->frame, frame)) {
+				chain->group = (uint32_t)(group - groups->list.items);
+				weight_add(&group->weight, chain->weight);
+				group->count++;
+				return NULL;
+			}
+		}
 	}
-	if (!number) {
-		TRY(vec_push(&groups->list, (struct group){ frame }));
-		number = (void *)(uintptr_t)groups->list.count;
-		TRY(table_add(&groups->by_frame, hash, number));
-	}
-	chain->group = (uint32_t)((uintptr_t)number - 1);
-	weight_add(&groups->list.items[chain->group].weight, chain->weight);
-	groups->list.items[chain->group].count++;
-	return NULL;
+	chain->group = (uint32_t)groups->list.count;
+	TRY(vec_push(&groups->list, (struct group){ frame, chain->weight, 1 }));
+	return table_add(&groups->by_frame, hash, (void *)(uintptr_t)groups->list.count);
 }
 
 /* Later objects and higher addresses first, which is how perf breaks ties. */

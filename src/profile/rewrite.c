@@ -106,7 +106,6 @@ struct error *profile_add_faded(struct profile *profile, const struct profile *e
 	uint64_t carry = 0;
 
 	TRY(add_arena(profile));
-	TRY(vec_reserve(&rows, earlier->rows.count + profile->rows.count));
 	vec_for_each(row, &earlier->rows) {
 		struct weight weight = fade((*row)->weight, &carry);
 
@@ -117,10 +116,10 @@ struct error *profile_add_faded(struct profile *profile, const struct profile *e
 
 		copy->weight = weight;
 		weight_add(&profile->totals.items[copy->event->index], weight);
-		rows.items[rows.count++] = copy;
+		TRY(vec_push(&rows, copy));
 	}
 	vec_for_each(row, &profile->rows)
-		rows.items[rows.count++] = *row;
+		TRY(vec_push(&rows, *row));
 	vec_free(&profile->rows);
 	profile->rows.count = rows.count;
 	profile->rows.capacity = rows.capacity;
