@@ -79,16 +79,15 @@ static struct error *join_group(struct groups *groups, enum graph_key key, struc
 	uint64_t hash = hash_step(key, frame);
 	void *number;
 
-	if (groups->list.items) {
-		table_for_each_match(number, &groups->by_frame, hash) {
-			struct group *group = &groups->list.items[(uintptr_t)number - 1];
+	table_for_each_match(number, &groups->by_frame, hash) {
+		size_t index = (uintptr_t)number - 1;
 
-			if (same_step(key, group->frame, frame)) {
-				chain->group = (uint32_t)(group - groups->list.items);
-				weight_add(&group->weight, chain->weight);
-				group->count++;
-				return NULL;
-			}
+		if (index < groups->list.count &&
+		    same_step(key, groups->list.items[index].frame, frame)) {
+			chain->group = (uint32_t)index;
+			weight_add(&groups->list.items[index].weight, chain->weight);
+			groups->list.items[index].count++;
+			return NULL;
 		}
 	}
 	chain->group = (uint32_t)groups->list.count;
