@@ -124,11 +124,6 @@ static struct error *store(struct parser *parser, struct use use)
 	return NULL;
 }
 
-static bool slices_equal(struct slice a, struct slice b)
-{
-	return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
-}
-
 static struct slice without_prefix(struct slice name, const char *prefix)
 {
 	size_t length = strlen(prefix);

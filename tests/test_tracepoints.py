@@ -1,47 +1,30 @@
 """Tracepoint payloads."""
 
+import random
+import re
 import struct
 
 import pytest
 from support.perfdata import Recording
-from support.tools import perfsym
+from support.tools import need, perfsym, run
+from support.tracing import (
+    FORMAT,
+    PRINT,
+    TEXT,
+    TRACEFS_EVENTS,
+    payload,
+    tick_recording,
+    tracing_data,
+)
 
-TEXT = 0xFFFFFFFF9A000000
-FORMAT = """name: tick
-ID: 77
-format:
-\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;
-
-\tfield:__data_loc char[] name;\toffset:4;\tsize:4;\tsigned:1;
-\tfield:void * function;\toffset:8;\tsize:8;\tsigned:0;
-\tfield:int count;\toffset:16;\tsize:4;\tsigned:1;
-
-print fmt: """
-PRINT = '"name=%s function=%pS count=%d", __get_str(name), REC->function, REC->count'
-
-
-def tracing_data(text):
-    def sized(data, layout="<Q"):
-        return struct.pack(layout, len(data)) + data
-
-    start = b"\x17\x08Dtracing0.6\0\0\x08" + struct.pack("<I", 4096)
-    headers = b"header_page\0" + sized(b"") + b"header_event\0" + sized(b"")
-    systems = struct.pack("<II", 0, 1) + b"demo\0" + struct.pack("<I", 1) + sized(text.encode())
-    return start + headers + systems + sized(b"", "<I") * 2 + sized(b"")
-
-
-def payload(name, count=-3, where=20):
-    return struct.pack("<HxxHHQi", 77, where, len(name) + 1, TEXT + 0x104, count) + name + b"\0"
+BY_FIELD = f"[FAILED TO PARSE] name=eth0 function={TEXT + 0x104:#x} count=0\n"
+NO_FORMAT = "[the payload does not fit any recorded format]\n"
 
 
 @pytest.fixture
 def trace(tmp_path):
-    def text_of(raw, print_format=PRINT):
-        recording = Recording()
-        recording.event("demo:tick", type=2, config=77)
-        recording.features[1] = tracing_data(FORMAT + print_format + "\n")
-        recording.kernel_map(TEXT, 0x1000)
-        recording.sample(TEXT, raw=raw)
+    def text_of(raw, print_format=PRINT, head=FORMAT, strings=""):
+        recording = tick_recording(raw, head + print_format + "\n", strings=strings)
         # From another boot, so that only the recorded map can give the right name.
         kallsyms = tmp_path / "kallsyms"
         kallsyms.write_text(
@@ -67,8 +50,105 @@ def test_a_payload_cannot_point_outside_itself(trace):
     assert "does not fit" in trace(payload(b"")[:8])
 
 
-def test_a_division_by_zero_is_no_crash(trace):
-    assert "count=0" in trace(payload(b"", count=0), '"%d", 10 / REC->count')
+@pytest.mark.parametrize(
+    "print_format",
+    [
+        '"%d", 10 / REC->count',
+        '"%d", 10 % 0',
+        '"%d", REC->count / 2 * 0',
+        '"%d", REC->count / -1',
+        '"%d", REC->name[0][0]',
+        '"%d", sizeof(',
+        '"%s", __print_flags(REC->missing, "|", { 1, "a" })',
+        '"%s", __print_symbolic(REC->count, { -REC->count, "a" })',
+        '"%s", __print_hex(1 + 2, 4)',
+        '"%s", __get_cpumask(name)',
+        '"%s", __get_bitmask(count)',
+        '"%999999999d", 1',
+        '"%" "*.*s", 1, 2, "a"',
+        '"%ls", "a"',
+        '"%d %d", 1',
+        r'"\\", "%n"',
+    ],
+)
+def test_an_unsafe_format_prints_field_by_field(trace, print_format):
+    assert trace(payload(b"eth0", count=0), print_format) == BY_FIELD
+
+
+@pytest.mark.parametrize(
+    "print_format, text",
+    [
+        ('"%s", __print_hex(__get_dynamic_array(name), REC->count)', "65 74 68\n"),
+        # Releases of libtraceevent differ in how they print an array.
+        ('"%s", __print_array(REC->name, REC->count, 1)', ("20 0 5\n", "{0x14,0x0,0x5}\n")),
+        ('"%.*s", REC->count, __get_str(name)', "eth\n"),
+        ('"%d", REC->count ? 7 : REC->function[REC->count]', "7\n"),
+        ('"%d", REC->function[REC->count]', "0\n"),
+    ],
+)
+def test_lengths_and_indexes_stay_near_the_payload(trace, print_format, text):
+    assert trace(payload(b"eth0", count=3 - 2**24), print_format).startswith(text)
+
+
+@pytest.mark.parametrize(
+    "old, new",
+    [
+        ("offset:16", "offset:2147483647"),
+        ("offset:4;\tsize:4", "offset:4;\tsize:2"),
+        ("int count;", "int count[;"),
+        ("int count;", "count;"),
+        ("offset:0", "offset:2"),
+    ],
+)
+def test_unsafe_fields_are_not_read(trace, old, new):
+    assert trace(payload(b"eth0"), head=FORMAT.replace(old, new)) == NO_FORMAT
+
+
+@pytest.mark.parametrize("string", ["", "a", "ab\\n"])
+def test_the_kernels_strings_may_be_short(trace, string):
+    strings = f'0x1\n:\n0x2 : "\n{TEXT + 0x104:#x} : "{string}"\n'
+    printed = trace(payload(b""), '"<%s>", REC->function', strings=strings)
+    assert printed == "<{}>\n".format(string.removesuffix("\\n"))
+
+
+def plausible_payload(text, number, choices):
+    """Small numbers, since some are lengths, and a word in every dynamic field."""
+    fields = re.findall(r"field:(.*);\toffset:(\d+);\tsize:(\d+)", text)
+    end = max(int(offset) + int(size) for _, offset, size in fields) + 8
+    data = bytearray(end) + b"abcdefg".ljust(256, b"\0")
+    for declaration, offset, size in fields:
+        offset, size = int(offset), int(size)
+        if declaration.startswith("__data_loc"):
+            struct.pack_into("<HH", data, offset, end, 8)
+        elif declaration.startswith("__rel_loc"):
+            struct.pack_into("<HH", data, offset, end - offset - size, 8)
+        else:
+            data[offset] = choices.randrange(1, 7) + (64 if "char" in declaration else 0)
+    return struct.pack("<H", number) + data[2:]
+
+
+def test_every_format_of_this_kernel_reads_as_in_perf(tmp_path):
+    try:
+        formats = [path.read_text() for path in sorted(TRACEFS_EVENTS.glob("*/*/format"))]
+    except PermissionError:
+        formats = []
+    if not formats:
+        pytest.skip("needs to read tracefs")
+    recording, choices = Recording(), random.Random(1)
+    recording.features[1] = tracing_data(*formats)
+    for text in formats:
+        name, number = re.match(r"name: (\S+)\nID: (\d+)", text).groups()
+        event = recording.event(f"demo:{name}", type=2, config=int(number))
+        recording.sample(1, raw=plausible_payload(text, int(number), choices), event=event)
+    flags = "script", "-i", recording.write(tmp_path / "perf.data"), "-F", "trace:event,trace"
+
+    def lines(result):
+        text = re.sub(r"\\x(..)", lambda escape: chr(int(escape[1], 16)), result.stdout)
+        return [" ".join(line.split()) for line in text.split("demo:")[1:]]
+
+    pairs = list(zip(lines(perfsym(*flags)), lines(run(need("perf"), *flags)), strict=True))
+    assert len(pairs) == len(formats)
+    assert [pair for pair in pairs if pair[0] != pair[1] and "[FAILED TO" not in pair[1]] == []
 
 
 def test_real_tracepoints_read_as_in_perf(kernel_cases):

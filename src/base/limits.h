@@ -18,4 +18,9 @@
 #define LIMIT_ARCHIVED_OBJECTS (1 * GIB)  /* the symbols, lines and code of an archive */
 #define LIMIT_FUNCTION_SIZE (64 * MIB)	  /* code disassembled at once */
 #define LIMIT_INSTRUCTIONS (2 * MIB)	  /* in one listing */
-#define LIMIT_JOBS 256			  /* threads */
+#define LIMIT_TRACEPOINTS 16384		  /* formats in a recording */
+#define LIMIT_TRACEPOINT_FORMAT (256 * KIB) /* the text of one */
+#define LIMIT_TRACEPOINT_FIELDS 256	    /* in one */
+#define LIMIT_TRACEPOINT_NESTING 128	    /* parentheses, casts and calls within each other */
+#define LIMIT_TRACEPOINT_OPERATORS 4096	    /* in all its expressions */
+#define LIMIT_JOBS 256			    /* threads */

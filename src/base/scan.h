@@ -39,6 +39,16 @@ static inline bool slice_is(struct slice slice, const char *string)
 	return slice.size == strlen(string) && memcmp(slice.data, string, slice.size) == 0;
 }
 
+static inline bool slices_equal(struct slice a, struct slice b)
+{
+	return a.size == b.size && (!a.size || memcmp(a.data, b.data, a.size) == 0);
+}
+
+static inline bool slice_starts_with(struct slice slice, const char *prefix)
+{
+	return slice.size >= strlen(prefix) && memcmp(slice.data, prefix, strlen(prefix)) == 0;
+}
+
 /* 0 to 15, or -1. */
 static inline int hex_digit(char character)
 {

@@ -3,12 +3,10 @@
 #include <event-parse.h>
 #include <trace-seq.h>
 
+#include "base/limits.h"
 #include "object/names.h"
+#include "output/tracepoint_screen.h"
 #include "recording/tracing_data.h"
-
-/* libtraceevent believes the 16-bit offset and length of a dynamic field, so all they reach is
- * ours. */
-#define PAYLOAD_ROOM (256 * KIB)
 
 /* A handle changes as it prints, so each worker has its own. */
 struct formatter {
@@ -51,27 +49,60 @@ static char *name_pointer(void *context, unsigned long long *address, char **mod
 	return (char *)frame->function->name;
 }
 
+/* Each line is `0xADDRESS : "STRING"`. libtraceevent's own parser reads outside short ones. */
+static struct error *load_strings(struct tep_handle *handle, struct slice strings)
+{
+	struct line_scanner lines = line_scanner_over(strings.data, strings.size);
+	AUTO(text_free) struct text string = { 0 };
+	uint64_t address;
+
+	for (struct slice line, colon; scan_line(&lines, &line);) {
+		if (!scan_hex(&line, &address) || !scan_word(&line, &colon) || line.size < 2)
+			continue;
+		/* It takes off both quotes and a last \n, and looks for the latter regardless. */
+		string.size = 0;
+		text_printf(&string, "\"%.*s", (int)(line.size - 2), line.data + 1);
+		text_puts(&string, ends_with(text_string(&string), "\\n") ? "\"" : "\\n\"");
+
+		const char *quoted = text_string(&string);
+
+		if (string.failed || tep_register_print_string(handle, quoted, address) != 0)
+			return error_no_memory();
+	}
+	return NULL;
+}
+
+static struct error *load_format(struct tep_handle *handle, struct slice format)
+{
+	AUTO(text_free) struct text copy = { 0 };
+	enum screening screening = screen_format(format, &copy);
+	struct tep_event *event = NULL;
+
+	TRY(text_error(&copy));
+	/* With no system, ftrace's bprint cannot bring in formats from among the strings. */
+	if (screening != SCREENED_OUT)
+		tep_parse_format(handle, &event, copy.data, copy.size, "");
+	/* This prints it field by field, as perf does any format that it cannot parse. */
+	if (event && screening == SCREENED_FIELDS)
+		event->flags |= (int)TEP_EVENT_FL_FAILED;
+	return NULL;
+}
+
 static struct error *load_formats(struct tep_handle *handle, const struct tracing_data *tracing)
 {
-	struct slice strings = tracing->printk_formats;
-	AUTO_FREE char *terminated =
-		TRY_ALLOC(strndup(strings.size ? strings.data : "", strings.size));
-
 	tep_set_file_bigendian(handle, tracing->is_big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
-	tep_set_long_size(handle, tracing->long_size);
+	tep_set_long_size(handle, tracing->long_size == 4 ? 4 : 8);
 	tep_set_flag(handle, TEP_NSEC_OUTPUT);
-	tep_parse_printk_formats(handle, terminated);
-	/* An event whose format does not parse is printed field by field, or not at all. */
 	vec_for_each(format, &tracing->formats)
-		tep_parse_event(handle, format->text.data, format->text.size, format->system);
-	return NULL;
+		TRY(load_format(handle, format->text));
+	return load_strings(handle, tracing->printk_formats);
 }
 
 static struct error *formatter_init(struct formatter *formatter, struct session *session,
 				    const struct tracing_data *tracing)
 {
 	formatter->session = session;
-	formatter->payload = TRY_ALLOC(calloc(1, PAYLOAD_ROOM));
+	formatter->payload = TRY_ALLOC(calloc(1, TRACEPOINT_REACH));
 	formatter->handle = TRY_ALLOC(tep_alloc());
 	trace_seq_init(&formatter->line);
 	if (tep_set_function_resolver(formatter->handle, name_pointer, formatter) != 0)
@@ -86,6 +117,9 @@ struct error *tracepoints_create(struct session *session, struct tracepoints **r
 	AUTO(tracing_data_free) struct tracing_data tracing = { 0 };
 
 	TRY(tracing_data_parse(session_info(session)->tracing_data, &tracing));
+	if (tracing.formats.count > LIMIT_TRACEPOINTS)
+		return error_new(ERROR_LIMIT, "%s: more than %d tracepoint formats",
+				 session_info(session)->path, LIMIT_TRACEPOINTS);
 	/* The parser of formats keeps its state in globals, so no worker may run it. */
 	TRY(vec_resize(&tracepoints->formatters,
 		       tracing.formats.count ? session_jobs(session) : 0));
@@ -110,11 +144,23 @@ void tracepoints_destroy(struct tracepoints *tracepoints)
 	free(tracepoints);
 }
 
-static bool fields_fit(const struct tep_format_field *field, size_t size)
+static bool is_bad_cpu_mask(const struct tep_format_field *field, const struct tep_record *record)
+{
+	if (!(field->flags & TEP_FIELD_IS_DYNAMIC) ||
+	    !strstr(field->type, TRACEPOINT_CPU_MASK_TYPE))
+		return false;
+
+	unsigned long long where = tep_read_number(
+		field->event->tep, (const uint8_t *)record->data + field->offset, field->size);
+	int offset = (uint16_t)where, length = (uint16_t)(where >> 16);
+
+	return !length || offset + length > record->size;
+}
+
+static bool fields_fit(const struct tep_format_field *field, const struct tep_record *record)
 {
 	for (; field; field = field->next)
-		if (field->offset < 0 || field->size < 0 ||
-		    (size_t)field->offset + (size_t)field->size > size)
+		if (field->offset + field->size > record->size || is_bad_cpu_mask(field, record))
 			return false;
 	return true;
 }
@@ -136,15 +182,16 @@ struct error *tracepoints_format(struct tracepoints *tracepoints, const struct w
 				     .cpu = (int)sample->sample->cpu };
 	struct trace_seq *line = &formatter->line;
 
-	if (!event || !fields_fit(event->format.fields, raw.size) ||
-	    !fields_fit(event->format.common_fields, raw.size)) {
-		text_puts(text, "[the payload does not fit any recorded format]");
-		return NULL;
-	}
 	formatter->sample = sample;
 	memcpy(formatter->payload, raw.data, raw.size);
 	trace_seq_reset(line);
-	tep_print_event(formatter->handle, line, &record, "%s", TEP_PRINT_INFO);
+	/* The payload names its format too, and that is the one it is printed in. */
+	if (event && event == tep_find_event_by_record(formatter->handle, &record) &&
+	    fields_fit(event->format.fields, &record) &&
+	    fields_fit(event->format.common_fields, &record))
+		tep_print_event(formatter->handle, line, &record, "%s", TEP_PRINT_INFO);
+	else
+		trace_seq_puts(line, "[the payload does not fit any recorded format]");
 	memset(formatter->payload, 0, raw.size);
 	if (line->state != TRACE_SEQ__GOOD)
 		return error_first(TAKE(formatter->error), error_no_memory());

@@ -1,0 +1,100 @@
+#include "output/tracepoint_tokens.h"
+
+static bool is_among(char character, const char *characters)
+{
+	return character && strchr(characters, character);
+}
+
+static bool is_word_character(char character)
+{
+	int lower = character | 0x20;
+
+	return (lower >= 'a' && lower <= 'z') || is_among(character, "0123456789_");
+}
+
+static bool is_graphic(char character)
+{
+	return character >= ' ' && character <= '~';
+}
+
+/* Each of these gives the length of the token that `rest` begins with, or 0 if it is bad. */
+
+static size_t word_length(struct slice rest)
+{
+	size_t length = 0;
+
+	while (length < rest.size && is_word_character(rest.data[length]))
+		length++;
+	/* libtraceevent replaces some macros of this name with strings. */
+	return memmem(rest.data, length, "_PR_FMT", strlen("_PR_FMT")) ? 0 : length;
+}
+
+static size_t quoted_length(struct slice rest)
+{
+	for (size_t i = 1; i < rest.size; i++) {
+		if (rest.data[i] == rest.data[0])
+			return i + 1;
+		/* It takes the second of two backslashes to escape what follows. */
+		if (rest.data[i] == '\\' && (++i == rest.size || !is_among(rest.data[i], "0nrt\"")))
+			return 0;
+		if (!is_graphic(rest.data[i]) && !is_among(rest.data[i], "\n\t"))
+			return 0;
+	}
+	return 0;
+}
+
+static size_t punctuation_length(struct slice rest)
+{
+	static const char *const pairs[] = { "->", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++)
+		if (rest.size >= 2 && memcmp(rest.data, pairs[i], 2) == 0)
+			return 2;
+	return is_graphic(rest.data[0]) ? 1 : 0;
+}
+
+struct tokens tokens_over(struct slice source)
+{
+	while (source.size && is_among(*source.data, " \t\n"))
+		source = (struct slice){ source.data + 1, source.size - 1 };
+	if (!source.size)
+		return (struct tokens){ TOKEN_END, source, source };
+
+	enum token_kind kind = is_word_character(*source.data) ? TOKEN_WORD
+			       : *source.data == '"'	       ? TOKEN_STRING
+			       : *source.data == '\''	       ? TOKEN_CHARACTER
+							       : TOKEN_PUNCTUATION;
+	size_t length = kind == TOKEN_WORD	    ? word_length(source)
+			: kind == TOKEN_PUNCTUATION ? punctuation_length(source)
+						    : quoted_length(source);
+
+	return (struct tokens){ length ? kind : TOKEN_BAD,
+				{ source.data, length },
+				{ source.data + length, source.size - length } };
+}
+
+struct slice tokens_take(struct tokens *tokens)
+{
+	struct slice taken = tokens->current;
+
+	*tokens = tokens_over(tokens->rest);
+	return taken;
+}
+
+bool tokens_accept(struct tokens *tokens, const char *expected)
+{
+	if (!slice_is(tokens->current, expected))
+		return false;
+	tokens_take(tokens);
+	return true;
+}
+
+bool token_is_among(const struct tokens *tokens, const char *words)
+{
+	struct slice list = slice_of(words);
+
+	for (struct slice word; scan_word(&list, &word);)
+		if (slices_equal(word, tokens->current))
+			return true;
+	return false;
+}

@@ -1,0 +1,27 @@
+/* The C tokens of a tracepoint's format, as far as libtraceevent reads them the way C does. */
+#pragma once
+
+#include "base/scan.h"
+
+enum token_kind {
+	TOKEN_END,
+	TOKEN_BAD,  /* which nothing follows */
+	TOKEN_WORD, /* a name or a number */
+	TOKEN_STRING,
+	TOKEN_CHARACTER,
+	TOKEN_PUNCTUATION,
+};
+
+/* A copy of one remembers its place. */
+struct tokens {
+	enum token_kind kind;
+	struct slice current, rest;
+};
+
+struct tokens tokens_over(struct slice source);
+/* Returns the current token, and moves on. */
+struct slice tokens_take(struct tokens *tokens);
+/* Moves on if the current token is `expected`. */
+bool tokens_accept(struct tokens *tokens, const char *expected);
+/* Whether the current token is one of `words`, which spaces separate. */
+bool token_is_among(const struct tokens *tokens, const char *words);
