@@ -25,6 +25,9 @@ add_project_arguments(
   language: 'c',
 )
 add_project_link_arguments('-Wl,--gc-sections', language: 'c')
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
 
 dependencies = [
   dependency('threads'),
@@ -48,6 +51,9 @@ subdir('src')
 subdir('cli')
 if get_option('tests').allowed()
   subdir('tests')
+endif
+if get_option('fuzz')
+  subdir('fuzz')
 endif
 
 if perfsym_sources.length() > 0

@@ -8,6 +8,19 @@
 #define FIRST_BLOCK_SIZE ((size_t)512)
 #define LARGEST_BLOCK_SIZE MIB
 
+/* Under clang's ASan, the room between allocations is poisoned, so that an overrun shows. */
+#ifdef __has_feature
+#if __has_feature(address_sanitizer)
+#include <sanitizer/asan_interface.h>
+#define GUARD_SIZE 8
+#endif
+#endif
+#ifndef GUARD_SIZE
+#define GUARD_SIZE 0
+#define ASAN_POISON_MEMORY_REGION(start, size)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size)
+#endif
+
 struct arena_block {
 	struct arena_block *older;
 	size_t size;
@@ -25,6 +38,7 @@ static bool add_block(struct arena *arena, size_t needed)
 		return false;
 	block->older = arena->blocks;
 	block->size = size;
+	ASAN_POISON_MEMORY_REGION(block->data, size);
 	*arena = (struct arena){ block, block->data, size };
 	return true;
 }
@@ -33,14 +47,17 @@ void *arena_alloc(struct arena *arena, size_t size)
 {
 	if (size > SIZE_MAX / 4)
 		return NULL;
-	size = align_up(MAX(size, (size_t)1), sizeof(uint64_t));
-	if (unlikely(size > arena->left) && !add_block(arena, size))
+
+	size_t room = align_up(MAX(size, (size_t)1), sizeof(uint64_t)) + GUARD_SIZE;
+
+	if (unlikely(room > arena->left) && !add_block(arena, room))
 		return NULL;
 
 	void *memory = arena->next;
 
-	arena->next += size;
-	arena->left -= size;
+	ASAN_UNPOISON_MEMORY_REGION(memory, size);
+	arena->next += room;
+	arena->left -= room;
 	return memory;
 }
 

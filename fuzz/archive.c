@@ -1,0 +1,61 @@
+/*
+ * The input is an archive at any of its layers, since mutations seldom survive the outer ones: the
+ * whole file, the tar inside it, or only the member `objects`, which then goes with ./perf.data.
+ */
+#include "tasks/archive/archive.h"
+
+#include <zstd.h>
+
+#include "base/cursor.h"
+#include "base/remove_tree.h"
+#include "fuzz/harness.h"
+#include "object/memo/memo.h"
+
+static struct error *use_objects(struct bytes objects, typeof(&print_script) view)
+{
+	AUTO(stored_recording_close) struct stored_recording stored = { 0 };
+	struct session_options options = options_under("root");
+
+	TRY(memo_open(objects, "input", &stored.memo));
+	TRY(reader_open("perf.data", &reading, &stored.reader));
+	options.search.memo = stored.memo;
+	return view(reader_source(stored.reader), options);
+}
+
+static struct error *use_archive(struct bytes archive)
+{
+	AUTO(stored_recording_close) struct stored_recording stored = { 0 };
+	struct session_options options = options_under("root");
+
+	replace_file("input", archive);
+	accept_error(archive_extract("input", "extracted"));
+	TRY(remove_tree(NULL, "extracted"));
+	TRY(stored_recording_open("input", &reading, &stored));
+	options.search.memo = stored.memo;
+	return print_script(reader_source(stored.reader), options);
+}
+
+static struct error *use_tar(struct bytes tar)
+{
+	size_t room = ZSTD_compressBound(tar.size);
+	AUTO_FREE uint8_t *archive = TRY_ALLOC(malloc(room));
+
+	return use_archive(
+		(struct bytes){ archive, ZSTD_compress(archive, room, tar.data, tar.size, 1) });
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct bytes input = { data, size };
+	struct cursor head = cursor_over(data, size, false), name = head;
+
+	if (cursor_u32(&head) == ZSTD_MAGICNUMBER) {
+		accept_error(use_archive(input));
+	} else if (streq(cursor_string(&name), ARCHIVE_MANIFEST)) {
+		accept_error(use_tar(input));
+	} else {
+		accept_error(use_objects(input, print_script));
+		accept_error(use_objects(input, explain_and_annotate));
+	}
+	return 0;
+}

@@ -1,0 +1,37 @@
+/* The input is what `perfsym resolve -i perf.data --root root` is asked. */
+#include "fuzz/harness.h"
+#include "tasks/resolve.h"
+
+static struct error *open_target(struct target **target)
+{
+	static struct reader *reader;
+	static struct session_options options;
+
+	options = options_under("root");
+	TRY(reader_open("perf.data", &reading, &reader));
+	return target_open_recording(reader_source(reader), 0, &options, target);
+}
+
+static struct error *answer(struct target *target, const uint8_t *data, size_t size)
+{
+	struct text_checker out = text_checker();
+	struct inquiry inquiry = { target, { .json = size & 1 }, size & 2, &out.sink };
+	struct line_scanner scanner = line_scanner_over(data, size);
+	AUTO(vec_free) struct queries queries = { 0 };
+
+	for (struct slice line; scan_line(&scanner, &line);)
+		if (!query_line_is_prose(line))
+			TRY(queries_parse(&queries, line));
+	TRY(inquiry_answer(&inquiry, &queries));
+	return inquiry_finish(&inquiry);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static struct target *target;
+
+	if (!target && open_target(&target))
+		abort();
+	accept_error(answer(target, data, size));
+	return 0;
+}

@@ -1,0 +1,51 @@
+"""One run of a fuzzer, and its figures."""
+
+import os
+import re
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from support.tools import BUILD, ROOT
+
+# No input is over 64 KB, so one allocation of 256 MB was sized by an unchecked count.
+BOUNDS = "-max_len=65536", "-malloc_limit_mb=256", "-rss_limit_mb=2048", "-timeout=60"
+ENVIRONMENT = {"UBSAN_OPTIONS": "print_stacktrace=1", **os.environ}
+
+
+@dataclass
+class Outcome:
+    status: int
+    inputs: int
+    edges: int
+    seconds: float
+    cpu_seconds: float
+    log: Path
+
+
+def last_number(pattern, text):
+    return int(([0, *re.findall(pattern, text)])[-1])
+
+
+def fuzz(program, folder, *flags):
+    """Runs in `folder`/stage, and keeps the corpus, findings and log in `folder`."""
+    (folder / "corpus").mkdir(exist_ok=True)
+    command = [BUILD / "fuzz" / program, *BOUNDS, *flags, "-print_final_stats=1"]
+    if (dictionary := ROOT / "fuzz" / f"{program}.dict").exists():
+        command.append(f"-dict={dictionary}")
+    command += [f"-artifact_prefix={folder}/", folder / "corpus", "seeds"]
+
+    log, start = folder / "log", time.monotonic()
+    with log.open("wb") as output:
+        process = subprocess.Popen(command, cwd=folder / "stage", stderr=output, env=ENVIRONMENT)
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+    text = log.read_text(errors="replace")
+    return Outcome(
+        process.returncode,
+        inputs=last_number(r"number_of_executed_units: (\d+)", text),
+        edges=last_number(r" cov: (\d+)", text),
+        seconds=time.monotonic() - start,
+        cpu_seconds=usage.ru_utime + usage.ru_stime,
+        log=log,
+    )

@@ -1,0 +1,48 @@
+/*
+ * The input is a file that a sound recording needs: a program, a kallsyms, a jitdump, and so on.
+ *
+ * Its first byte picks a case, the folder of that number. There `input` is a link to the file to
+ * replace under `root`, and `perf.data` is the recording.
+ */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "fuzz/harness.h"
+#include "object/kernel/layout.h"
+
+struct paths {
+	char input[16], root[16], recording[16];
+};
+
+static struct error *read_layout(const char *root)
+{
+	AUTO(kernel_layout_free) struct kernel_layout layout = { 0 };
+
+	return kernel_layout_read(&(struct kernel_layout_options){ root }, &layout);
+}
+
+static struct error *use_sources(const struct paths *paths)
+{
+	AUTO(reader_closep) struct reader *reader = NULL;
+
+	TRY(reader_open(paths->recording, &reading, &reader));
+	return explain_and_annotate(reader_source(reader), options_under(paths->root));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct paths paths;
+
+	if (!size)
+		return 0;
+	snprintf(paths.input, sizeof(paths.input), "%u/input", data[0]);
+	snprintf(paths.root, sizeof(paths.root), "%u/root", data[0]);
+	snprintf(paths.recording, sizeof(paths.recording), "%u/perf.data", data[0]);
+	if (access(paths.root, F_OK) != 0)
+		return 0;
+
+	replace_file(paths.input, (struct bytes){ data + 1, size - 1 });
+	accept_error(read_layout(paths.root));
+	accept_error(use_sources(&paths));
+	return 0;
+}
