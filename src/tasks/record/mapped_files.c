@@ -123,6 +123,17 @@ static struct error *intern(struct mapped_files *files, enum cpu_mode mode, cons
 	return table_add(&files->by_path, hash, file);
 }
 
+/* Takes over `file`, as long as descriptors are left for finishing the recording. */
+static void hold_open(struct mapped_file *mapped, const struct mmap_record *mmap, struct file *file)
+{
+	if (!file->path || mapped->file.path ||
+	    file->fd >= sysconf(_SC_OPEN_MAX) - SPARE_DESCRIPTORS)
+		return;
+	mapped->file = *file;
+	mapped->device = makedev(mmap->major, mmap->minor);
+	*file = (struct file){ 0 };
+}
+
 static struct error *identify_file(struct mapped_files *files, struct mmap_record *mmap,
 				   uint64_t time, struct mapped_file **result)
 {
@@ -133,13 +144,8 @@ static struct error *identify_file(struct mapped_files *files, struct mmap_recor
 		return NULL;
 	TRY(open_mapped(files, mmap, time, &file));
 	TRY(intern(files, MODE_USER, mmap->path, &mmap->build_id, result));
-	/* Leave descriptors for finishing the recording. */
-	if (file.path && !(*result)->file.path &&
-	    file.fd < sysconf(_SC_OPEN_MAX) - SPARE_DESCRIPTORS) {
-		(*result)->file = file;
-		(*result)->device = makedev(mmap->major, mmap->minor);
-		file = (struct file){ 0 };
-	}
+	if (*result)
+		hold_open(*result, mmap, &file);
 	return NULL;
 }
 
