@@ -48,14 +48,17 @@ includes = include_directories('src', 'include', '.')
 list_sources = find_program('scripts/list-sources')
 
 subdir('src')
-subdir('cli')
-if get_option('tests').allowed()
+if get_option('tests').disable_auto_if(meson.is_subproject()).allowed()
   subdir('tests')
 endif
 if get_option('fuzz')
   subdir('fuzz')
 endif
 
-if perfsym_sources.length() > 0
-  executable('perfsym', perfsym_sources, dependencies: perfsym_dependencies, install: true)
+if get_option('command').disable_auto_if(meson.is_subproject()).allowed()
+  subdir('cli')
+  perfsym = executable('perfsym', 'cli/main.c', verb_sources, dependencies: perfsym_dependencies, install: true)
+  subdir('manual')
 endif
+
+install_data('LICENSE', 'NOTICE', install_dir: get_option('datadir') / 'doc/perfsym')

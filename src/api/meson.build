@@ -42,15 +42,15 @@ import('pkgconfig').generate(
   requires_private: ['libelf', 'libzstd', 'liblzma', 'zlib', 'libdeflate'],
 )
 
-# For a parent project: dependency('perfsym'), static if it asks for that.
+# For a parent project: dependency('perfsym'), with or without `static: true`.
 public_includes = include_directories('../../include')
-if get_option('default_library') == 'static'
-  perfsym_dep = declare_dependency(
-    link_with: libperfsym_static,
-    include_directories: public_includes,
-    dependencies: dependencies,
-  )
-else
-  perfsym_dep = declare_dependency(link_with: libperfsym, include_directories: public_includes)
-endif
-meson.override_dependency('perfsym', perfsym_dep)
+meson.override_dependency(
+  'perfsym',
+  declare_dependency(link_with: libperfsym, include_directories: public_includes),
+  static: false,
+)
+meson.override_dependency(
+  'perfsym',
+  declare_dependency(link_with: libperfsym_static, include_directories: public_includes, dependencies: dependencies),
+  static: true,
+)

@@ -1,0 +1,35 @@
+/* Manual pages and shell completion, written from the verbs' tables when perfsym is built. */
+#pragma once
+
+#include "cli/flags.h"
+
+/* Writes what one kind of document says about one verb. */
+typedef void verb_writer(struct text *text, const struct verb *verb,
+			 const struct verb_flags *flags);
+
+verb_writer roff_put_page, roff_put_list_entry, bash_put_case, zsh_put_case;
+
+/* "perfsym-check-kallsyms" */
+void put_page_name(struct text *text, const struct verb *verb);
+
+/* What a shell can offer as a flag's value or a verb's argument. */
+enum offer {
+	OFFER_NOTHING,
+	OFFER_FILES,
+	OFFER_FOLDERS,
+	OFFER_COMMANDS,
+	OFFER_CHOICES, /* it is called "a|b|c" */
+};
+
+enum offer offer_for_value(const struct flag *flag);
+enum offer offer_for_arguments(const struct verb *verb);
+
+/* The choices of "a|b|c ...", with spaces between them. */
+void put_choices(struct text *text, const char *choices);
+
+/* Writes one way to type a flag: its `prefix` is "-", "--" or "--no-". */
+typedef void spelling_writer(struct text *text, const char *prefix, const char *name,
+			     const struct flag *flag);
+
+/* Another spelling of a flag gets that flag's help and value. */
+void flags_put_spellings(struct text *text, const struct verb_flags *flags, spelling_writer *write);
