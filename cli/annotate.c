@@ -280,17 +280,17 @@ static const struct flag flags[] = {
 };
 
 static const struct example examples[] = {
-	{ "perfsym annotate --stdio main", "One function, with its source." },
+	{ "perfsym annotate --stdio main", "one function, with its source" },
 	{ "perfsym annotate --stdio -l --percent-limit 5",
-	  "Each function with 5% of the samples, and its hottest lines." },
+	  "each function with 5% of the samples, and its hottest lines" },
 	{ "perfsym annotate --stdio --patched schedule",
-	  "Live kernel code, and where it differs from vmlinux." },
+	  "live kernel code, and where it differs from vmlinux" },
 	{ 0 },
 };
 
 const struct verb annotate_verb = {
 	.name = "annotate",
-	.summary = "Show the instructions and source lines that were sampled",
+	.summary = "show the instructions and source lines that were sampled",
 	.synopsis = "[SYMBOL]",
 	.description =
 		"Disassembles a function and shows each instruction's share of its samples, with the "

@@ -116,10 +116,10 @@ static struct error *run_archive(struct invocation *invocation)
 }
 
 static const struct example examples[] = {
-	{ "perfsym archive -i perf.data -o run.psym", "Pack a recording with all that it needs." },
+	{ "perfsym archive -i perf.data -o run.psym", "pack a recording with all that it needs" },
 	{ "perfsym archive --source -k vmlinux -o run.psym",
-	  "With source text, and with the kernel's lines from its vmlinux." },
-	{ "perfsym archive --extract -i run.psym", "Get perf.data back." },
+	  "with source text, and with the kernel's lines from its vmlinux" },
+	{ "perfsym archive --extract -i run.psym", "get perf.data back" },
 	{ 0 },
 };
 

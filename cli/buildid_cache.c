@@ -29,7 +29,7 @@ static const struct flag flags[] = {
 	{ 'l', "list", FLAG_BOOL, AT(list), NULL, "list the entries" },
 	{ 'M', "missing", FLAG_STRING, AT(missing), "FILE",
 	  "list the build-ids in a recording's header that have no entry" },
-	{ 0, "buildid-dir", FLAG_STRING, AT(directory), "DIR", "the cache (default ~/.debug)" },
+	{ 0, "buildid-dir", FLAG_STRING, AT(directory), "DIR", "the cache (default: ~/.debug)" },
 	{ 0 },
 };
 

@@ -125,15 +125,15 @@ static const struct flag flags[] = {
 };
 
 static const struct example examples[] = {
-	{ "perfsym check code-reading", "Sample some work here and now, and check that." },
+	{ "perfsym check code-reading", "sample some work here and now, and check that" },
 	{ "perfsym check code-reading -i perf.data --vmlinux vmlinux",
-	  "Check a recording, kernel included." },
+	  "check a recording, kernel included" },
 	{ 0 },
 };
 
 const struct verb check_code_reading_verb = {
 	.name = "check code-reading",
-	.summary = "Compare the code read at each sampled address with objdump's",
+	.summary = "compare the code read at each sampled address with objdump's",
 	.description =
 		"Reads 128 bytes at every distinct sampled address, as annotate would, and compares "
 		"them with what objdump finds there. Kernel code gets one pass with vmlinux or the "

@@ -36,13 +36,13 @@ static const struct flag filter_flags[] = {
 
 static const struct flag name_flags[] = {
 	{ 0, "demangle", FLAG_CHOICE, AT(demangle), NULL,
-	  "demangle C++ and Rust names (default: on); -v adds their parameters" },
+	  "demangle C++ and Rust names (the default); -v adds their parameters" },
 	{ 0 },
 };
 
 static const struct flag stack_flags[] = {
 	{ 0, "inline", FLAG_CHOICE, AT(inlines), NULL,
-	  "show inlined functions in stacks (default: on)" },
+	  "show inlined functions in stacks (the default)" },
 	{ 0, "max-stack", FLAG_NUMBER, AT(max_stack), "N",
 	  "keep only the innermost N frames of a stack" },
 	{ 0 },

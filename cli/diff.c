@@ -149,9 +149,9 @@ static struct error *run_diff(struct invocation *invocation)
 
 static const struct flag flags[] = {
 	{ 'c', "compute", FLAG_STRING, OPTION(compute), "METHOD",
-	  "delta-abs (default), delta, ratio or wdiff:W1,W2" },
+	  "delta-abs (the default), delta, ratio or wdiff:W1,W2" },
 	{ 's', "sort", FLAG_STRING, OPTION(sort), "KEYS",
-	  "what to match by: dso,symbol (default), comm, pid, cpu, srcline, srcfile" },
+	  "what to match by: dso,symbol (the default), comm, pid, cpu, srcline, srcfile" },
 	{ 'o', "order", FLAG_STRING, OPTION(order), "N",
 	  "sort by this recording's column; 0 is the baseline (default: 1)" },
 	{ 'b', "baseline-only", FLAG_BOOL, OPTION(baseline_only), NULL,
@@ -161,7 +161,7 @@ static const struct flag flags[] = {
 	{ 't', "field-separator", FLAG_STRING, OPTION(separator), "TEXT",
 	  "put this between columns, with no padding" },
 	{ 0, "percentage", FLAG_STRING, OPTION(percentage), "HOW",
-	  "absolute (default), or relative to what --comms, --dsos and --symbols keep" },
+	  "absolute (the default), or relative to what --comms, --dsos and --symbols keep" },
 	{ 'C', "comms", FLAG_STRING, OPTION(comms), "LIST", "only threads with these names" },
 	{ 0 },
 };
@@ -175,7 +175,7 @@ static const struct example examples[] = {
 
 const struct verb diff_verb = {
 	.name = "diff",
-	.summary = "Compare recordings by symbol, across rebuilds and KASLR",
+	.summary = "compare recordings by symbol, across rebuilds and KASLR",
 	.synopsis = "[[BASELINE] FILE...]",
 	.description =
 		"Shows each function's share of the baseline, and how it changed in each of the other recordings. Every recording is resolved on its own and matched by name, so addresses may differ. The recordings default to perf.data.old and perf.data.\n"

@@ -75,7 +75,7 @@ static const struct example examples[] = {
 
 const struct verb export_verb = {
 	.name = "export",
-	.summary = "Convert recordings to folded stacks, pprof, speedscope or Firefox profiles",
+	.summary = "convert recordings to folded stacks, pprof, speedscope or Firefox profiles",
 	.synopsis = "[FILE...]",
 	.description =
 		"Writes the resolved stacks in another viewer's format. Several recordings are merged, each resolved against its own kernel and programs.\n"

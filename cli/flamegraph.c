@@ -179,7 +179,7 @@ static const struct example examples[] = {
 
 const struct verb flamegraph_verb = {
 	.name = "flamegraph",
-	.summary = "Draw a flame graph: one interactive page with annotated code, or an SVG",
+	.summary = "draw a flame graph: one interactive page with annotated code, or an SVG",
 	.synopsis = "[FILE...]",
 	.description =
 		"Writes one HTML page that needs no network: zoom, search, an inverted view, a thread filter, a table of functions, and the source and disassembly of the most prominent ones. The page says what it left out to stay small.\n"

@@ -52,7 +52,10 @@ void help_put_overview(struct text *text)
 		text_printf(text, "  %s", (*verb)->name);
 		put_explanation(text, line_start, 22, (*verb)->summary);
 	}
-	text_puts(text, "\n`perfsym VERB --help` gives a verb's flags and examples.\n");
+	text_puts(
+		text,
+		"\n`perfsym VERB --help` gives a verb's flags and examples, and `man perfsym` the\n"
+		"exit statuses and the environment.\n");
 }
 
 void help_put_spellings(struct text *text, const struct verb_flags *flags,

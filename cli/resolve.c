@@ -163,22 +163,22 @@ static const struct flag flags[] = {
 	  "the addresses are return addresses: show the line of each call" },
 	{ 0, "inline", FLAG_CHOICE, offsetof(struct options, inlines), NULL,
 	  "show inlined calls (the default)" },
-	{ 0, "json", FLAG_BOOL, offsetof(struct options, json), NULL, "write a JSON array" },
+	{ 0, "json", FLAG_BOOL, offsetof(struct options, json), NULL, "print JSON" },
 	{ 0 },
 };
 
 static const struct example examples[] = {
-	{ "perfsym resolve schedule", "Find a function of the running kernel" },
-	{ "dmesg | perfsym resolve --callers", "Give the lines of each function in an oops" },
-	{ "perfsym resolve -e ./server 0x41a2c0", "Name a link address, with its inlined calls" },
-	{ "perfsym resolve -p 1234 malloc", "Find where a live process has a function" },
-	{ "perfsym resolve -i perf.data --json < addresses", "Name addresses of a recording" },
+	{ "perfsym resolve schedule", "find a function of the running kernel" },
+	{ "dmesg | perfsym resolve --callers", "give the lines of each function in an oops" },
+	{ "perfsym resolve -e ./server 0x41a2c0", "name a link address, with its inlined calls" },
+	{ "perfsym resolve -p 1234 malloc", "find where a live process has a function" },
+	{ "perfsym resolve -i perf.data --json < addresses", "name addresses of a recording" },
 	{ 0 },
 };
 
 const struct verb resolve_verb = {
 	.name = "resolve",
-	.summary = "Look up addresses, symbol names and oops lines",
+	.summary = "look up addresses, symbol names and oops lines",
 	.synopsis = "[QUERY...]",
 	.description =
 		"Gives the object, symbol and offset, the runtime, file and link address, and the "

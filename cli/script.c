@@ -89,12 +89,12 @@ static struct error *run_script(struct invocation *invocation)
 }
 
 static const struct example examples[] = {
-	{ "perfsym script", "Print every sample of perf.data, with its stack." },
+	{ "perfsym script", "print every sample of perf.data, with its stack" },
 	{ "perfsym script -G -F +srcline,+disasm",
-	  "One line for each sample, with its source line and instruction." },
+	  "one line for each sample, with its source line and instruction" },
 	{ "perfsym script -F comm,tid,time,ip,sym --time 10%/3",
-	  "Chosen fields, for the third tenth of the recording." },
-	{ "perf record -o - -g ./app | perfsym script", "Read a recording as it is made." },
+	  "chosen fields, for the third tenth of the recording" },
+	{ "perf record -o - -g ./app | perfsym script", "read a recording as it is made" },
 	{ 0 },
 };
 
