@@ -2,11 +2,12 @@
 
 #include <stdarg.h>
 
+#include "base/pages.h"
 #include "base/text.h"
 
 /* Blocks double in size, so that an arena is cheap both when tiny and when huge. */
 #define FIRST_BLOCK_SIZE ((size_t)512)
-#define LARGEST_BLOCK_SIZE MIB
+#define LARGEST_BLOCK_SIZE HUGE_PAGE_SIZE
 
 /* Under clang's ASan, the room between allocations is poisoned, so that an overrun shows. */
 #ifdef __has_feature
@@ -31,15 +32,15 @@ static bool add_block(struct arena *arena, size_t needed)
 {
 	size_t usual =
 		arena->blocks ? MIN(arena->blocks->size * 2, LARGEST_BLOCK_SIZE) : FIRST_BLOCK_SIZE;
-	size_t size = MAX(usual, needed);
-	struct arena_block *block = calloc(1, sizeof(*block) + size);
+	size_t size = MAX(usual, sizeof(struct arena_block) + needed);
+	struct arena_block *block = alloc_dense(size);
 
 	if (!block)
 		return false;
 	block->older = arena->blocks;
 	block->size = size;
-	ASAN_POISON_MEMORY_REGION(block->data, size);
-	*arena = (struct arena){ block, block->data, size };
+	ASAN_POISON_MEMORY_REGION(block->data, size - sizeof(*block));
+	*arena = (struct arena){ block, block->data, size - sizeof(*block) };
 	return true;
 }
 

@@ -6,8 +6,21 @@
 
 #include "base/error.h"
 
+static inline void spin_pause(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+	__builtin_ia32_pause();
+#endif
+}
+
 static inline pthread_mutex_t *lock_acquire(pthread_mutex_t *mutex)
 {
+	/* Most are held for less time than it takes to fall asleep and be woken. */
+	for (int tries = 0; tries < 400; tries++) {
+		if (pthread_mutex_trylock(mutex) == 0)
+			return mutex;
+		spin_pause();
+	}
 	pthread_mutex_lock(mutex);
 	return mutex;
 }

@@ -8,11 +8,16 @@
 #include <string.h>
 
 #define MUST_CHECK __attribute__((warn_unused_result))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 #define UNUSED __attribute__((unused))
 #define PRINTF_LIKE(format_index, first) __attribute__((format(printf, format_index, first)))
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+/* Starts fetching memory that is needed soon. Any address will do. */
+#define prefetch(address) __builtin_prefetch(address)
+#define CACHE_LINE 64
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define container_of(pointer, type, member) \

@@ -131,6 +131,17 @@ void pool_submit(struct pool *pool, struct task *task)
 	pthread_cond_signal(&pool->submitted);
 }
 
+void pool_submit_first(struct pool *pool, struct task *task)
+{
+	LOCK(&pool->lock);
+	task->state = TASK_QUEUED;
+	task->next = pool->first;
+	if (!pool->first)
+		pool->last = task;
+	pool->first = task;
+	pthread_cond_signal(&pool->submitted);
+}
+
 bool pool_is_done(struct pool *pool, const struct task *task)
 {
 	LOCK(&pool->lock);

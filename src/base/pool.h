@@ -31,6 +31,8 @@ unsigned pool_jobs(const struct pool *pool);
 
 /* Tasks start in the order of submission. */
 void pool_submit(struct pool *pool, struct task *task);
+/* Ahead of those that are queued. */
+void pool_submit_first(struct pool *pool, struct task *task);
 bool pool_is_done(struct pool *pool, const struct task *task);
 /* For the owner only: runs queued tasks until this one is done. */
 void pool_wait(struct pool *pool, struct task *task);

@@ -16,6 +16,9 @@ static inline size_t count_keys_up_to(const void *items, size_t count, size_t it
 	while (count > 1) {
 		size_t half = count / 2;
 
+		/* Either half may be next. */
+		prefetch((const uint8_t *)items + (low + half / 2) * item_size);
+		prefetch((const uint8_t *)items + (low + half + half / 2) * item_size);
 		low += load_u64(items, (low + half) * words) <= key ? half : 0;
 		count -= half;
 	}

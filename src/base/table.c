@@ -1,5 +1,7 @@
 #include "base/table.h"
 
+#include "base/pages.h"
+
 enum {
 	FIRST_CAPACITY = 16
 };
@@ -16,7 +18,7 @@ static void place(struct table *table, struct table_slot entry)
 
 struct error *table_reserve(struct table *table, size_t extra)
 {
-	if (extra > SIZE_MAX / 8)
+	if (extra > SIZE_MAX / 128)
 		return error_no_memory();
 
 	/* Linear probing stays short while a third of the slots are free. */
@@ -29,7 +31,7 @@ struct error *table_reserve(struct table *table, size_t extra)
 
 	while (grown.capacity < needed)
 		grown.capacity *= 2;
-	grown.slots = TRY_ALLOC(calloc(grown.capacity, sizeof(*grown.slots)));
+	grown.slots = TRY_ALLOC(alloc_dense(grown.capacity * sizeof(*grown.slots)));
 	for (size_t slot = 0; slot < table->capacity; slot++)
 		if (table->slots[slot].item)
 			place(&grown, table->slots[slot]);

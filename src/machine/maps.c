@@ -42,6 +42,23 @@ const struct map *maps_find(const struct maps *maps, struct runtime_addr address
 	return map && mapping_has_address(&map->mapping, address) ? map : NULL;
 }
 
+struct mapping maps_gap_at(const struct maps *maps, struct runtime_addr address)
+{
+	uint64_t start = 0, end = UINT64_MAX;
+
+	while (maps) {
+		const struct mapping *mapping = &maps->map.mapping;
+		bool is_above = mapping->start.value > address.value;
+
+		if (is_above)
+			end = mapping->start.value;
+		else
+			start = last_address(mapping) + 1;
+		maps = maps->child[is_above ? LOWER : HIGHER];
+	}
+	return (struct mapping){ RUNTIME_ADDR(start), FILE_OFFSET(start), end - start };
+}
+
 struct maps *maps_retain(struct maps *maps)
 {
 	if (maps)

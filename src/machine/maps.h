@@ -22,6 +22,8 @@ struct maps;
 const struct map *maps_find(const struct maps *maps, struct runtime_addr address);
 /* The lowest map that holds the address or lies above it, or NULL. */
 const struct map *maps_find_from(const struct maps *maps, struct runtime_addr address);
+/* The stretch between two maps that holds an unmapped address. */
+struct mapping maps_gap_at(const struct maps *maps, struct runtime_addr address);
 
 /* Cuts what it overlaps. After a failure the space is still valid, but may lack maps. */
 MUST_CHECK struct error *maps_insert(struct maps **maps, const struct map *map);

@@ -13,32 +13,46 @@ struct location map_locate(const struct map *map, enum cpu_mode mode, struct run
 	};
 }
 
+/* Offsets are addresses in a gap, as they are in the kernel. */
+static struct mapping overlap(struct mapping a, struct mapping b)
+{
+	uint64_t start = MAX(a.start.value, b.start.value);
+
+	return (struct mapping){ RUNTIME_ADDR(start), FILE_OFFSET(start),
+				 MIN(a.size - (start - a.start.value),
+				     b.size - (start - b.start.value)) };
+}
+
+struct error *space_map_at(const struct space *space, struct runtime_addr address, struct map *map)
+{
+	const struct map *found = maps_find(space->maps, address);
+	struct object *kernel = space->kernel;
+
+	*map = found ? *found : (struct map){ maps_gap_at(space->maps, address) };
+	if (found || !kernel)
+		return NULL;
+	if (mapping_has_address(&kernel->identity.mapping, address)) {
+		*map = (struct map){ overlap(map->mapping, kernel->identity.mapping), kernel,
+				     true };
+		return NULL;
+	}
+
+	map->mapping = (struct mapping){ address, FILE_OFFSET(address.value), 1 };
+	TRY(object_covers(kernel, map->mapping.offset, &map->is_code));
+	map->object = map->is_code ? kernel : NULL;
+	return NULL;
+}
+
 static struct error *locate_in_space(const struct space *space, enum cpu_mode mode,
 				     struct runtime_addr address, struct location *location)
 {
-	const struct map *map = maps_find(space->maps, address);
+	struct map map;
 
-	if (map) {
-		*location = map_locate(map, mode, address);
-		return NULL;
-	}
-	*location = (struct location){ .offset = FILE_OFFSET(address.value), .mode = mode };
-	if (!space->kernel)
-		return NULL;
-
-	struct map kernel = { space->kernel->identity.mapping, space->kernel, true };
-	bool is_covered;
-
-	if (mapping_has_address(&kernel.mapping, address)) {
-		*location = map_locate(&kernel, mode, address);
-		return NULL;
-	}
-	TRY(object_covers(space->kernel, location->offset, &is_covered));
-	if (is_covered) {
-		*location = map_locate(&kernel, mode, address);
-		/* No map ends it: reading stops with its section. */
+	TRY(space_map_at(space, address, &map));
+	*location = map_locate(&map, mode, address);
+	/* Outside the kernel's map, reading stops with the section. */
+	if (map.object && map.object == space->kernel && map.mapping.size == 1)
 		location->left = -address.value;
-	}
 	return NULL;
 }
 

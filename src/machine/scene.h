@@ -27,7 +27,10 @@ struct scene {
 	struct space spaces[MODE_GUEST_USER + 1]; /* by enum cpu_mode */
 	/* While a thread is inside execve(), its user ip is still that of the program before. */
 	struct maps *before_exec;
-	size_t references; /* the sequential stage's alone */
+
+	/* The sequential stage's alone. */
+	size_t references;
+	uint64_t last_batch; /* that retained it */
 };
 
 /* An address, and the object it lies in; NULL if none. */
@@ -42,6 +45,13 @@ struct location {
 /* Looks in the space of `mode` only. MODE_UNKNOWN tries each, and yields the mode it found. */
 MUST_CHECK struct error *scene_locate(const struct scene *scene, enum cpu_mode mode,
 				      struct runtime_addr address, struct location *location);
+
+/*
+ * What holds an address in one space, and how far around it the same is true. A map with no object
+ * is a gap. The address may be the only one in it.
+ */
+MUST_CHECK struct error *space_map_at(const struct space *space, struct runtime_addr address,
+				      struct map *map);
 
 /* What a map says about an address in it. */
 struct location map_locate(const struct map *map, enum cpu_mode mode, struct runtime_addr address);

@@ -1,154 +1,104 @@
 #include "profile/profile.h"
 
 #include "base/sort.h"
-
-/* One worker's rows. */
-struct tally {
-	struct table rows;
-	struct arena arena;
-	struct profile_row *probe; /* the row being looked for */
-	size_t probe_capacity;
-};
+#include "profile/tally.h"
 
 struct collector {
 	struct consumer consumer;
 	const struct profile_options *options;
-	VEC(struct tally) tallies;
+	VEC(struct tally) tallies; /* by worker */
 };
 
 static void collector_free(struct collector *collector)
 {
-	vec_for_each(tally, &collector->tallies) {
-		table_free(&tally->rows);
-		arena_free(&tally->arena);
-		free(tally->probe);
-	}
+	vec_for_each(tally, &collector->tallies)
+		tally_free(tally);
 	vec_free(&collector->tallies);
 }
 
-static size_t row_size(size_t depth)
+static inline struct error *draft_row(const struct collector *collector,
+				      const struct worker *worker,
+				      const struct resolved_sample *sample,
+				      const struct row_label *label, struct profile_row **result)
 {
-	return sizeof(struct profile_row) + depth * sizeof(const struct frame *);
-}
+	TRY(tally_draft(&collector->tallies.items[worker->number], sample->depth, result));
 
-/* All from the event on says which row it is, and a row has no padding. */
-static struct bytes row_identity(const struct profile_row *row)
-{
-	size_t start = offsetof(struct profile_row, event);
+	struct profile_row *row = *result;
 
-	return (struct bytes){ (const uint8_t *)row + start, row_size(row->depth) - start };
-}
-
-static struct profile_row *find_row(const struct table *rows, const struct profile_row *wanted,
-				    uint64_t hash)
-{
-	struct bytes identity = row_identity(wanted);
-	struct profile_row *row;
-
-	table_for_each_match(row, rows, hash)
-		if (row->depth == wanted->depth &&
-		    memcmp(row_identity(row).data, identity.data, identity.size) == 0)
-			break;
-	return row;
-}
-
-static struct error *count_probe(struct tally *tally)
-{
-	const struct profile_row *probe = tally->probe;
-	struct bytes identity = row_identity(probe);
-	uint64_t hash = hash_bytes(identity.data, identity.size);
-	struct profile_row *row = find_row(&tally->rows, probe, hash);
-
-	if (row) {
-		weight_add(&row->weight, probe->weight);
-		return NULL;
-	}
-	row = TRY_ALLOC(arena_copy(&tally->arena, probe, row_size(probe->depth)));
-	return table_add(&tally->rows, hash, row);
-}
-
-static struct error *count_branches(struct tally *tally, const struct resolved_sample *sample)
-{
-	struct profile_row *probe = tally->probe;
-
-	for (size_t i = 0; i < sample->branch_count; i++) {
-		const struct resolved_branch *branch = &sample->branches[i];
-
-		probe->weight.period = 1;
-		probe->leaf = branch->from;
-		probe->branch_target = branch->to;
-		probe->branch_cycles = branch->recorded.cycles;
-		probe->branch_prediction = branch->recorded.mispredicted ? PREDICTION_WRONG
-					   : branch->recorded.predicted	 ? PREDICTION_RIGHT
-									 : PREDICTION_UNKNOWN;
-		TRY(count_probe(tally));
-		probe->first_sequence++;
-	}
-	return NULL;
-}
-
-static struct error *count_sample(struct consumer *consumer, const struct worker *worker,
-				  const struct resolved_sample *sample)
-{
-	struct collector *collector = container_of(consumer, struct collector, consumer);
-	struct tally *tally = &collector->tallies.items[worker->number];
-	struct labeler *labeler = collector->options->labeler;
-
-	if (unlikely(row_size(sample->depth) > tally->probe_capacity)) {
-		tally->probe = TRY_ALLOC(realloc(tally->probe, 2 * row_size(sample->depth)));
-		tally->probe_capacity = 2 * row_size(sample->depth);
-	}
-	*tally->probe = (struct profile_row){
+	*row = (struct profile_row){
 		.weight = { 1, sample->period },
 		/* A record has room for fewer than 4096 branches. */
 		.first_sequence = sample->sequence << 12,
 		.event = sample->event,
 		.thread = sample->thread,
+		.label = label,
 		.leaf = sample->leaf,
 		.cpu = collector->options->by_cpu ? sample->sample->cpu : NO_CPU,
 		.stack_end = (uint8_t)sample->stack_end,
 		.depth = sample->depth,
 	};
 	for (size_t i = 0; i < sample->depth; i++)
-		tally->probe->stack[i] = sample->stack[i].frame;
-	if (labeler)
-		TRY(labeler->label(labeler, worker, sample, &tally->probe->label));
-	return collector->options->by_branch ? count_branches(tally, sample) : count_probe(tally);
+		row->stack[i] = sample->stack[i].frame;
+	return NULL;
 }
 
-static struct error *merge_tally(struct table *rows, const struct table *more)
+static void describe_branch(struct profile_row *row, const struct resolved_branch *branch)
 {
-	TRY(table_reserve(rows, more->count));
-	for (size_t slot = 0; slot < more->capacity; slot++) {
-		const struct profile_row *other = more->slots[slot].item;
-		uint64_t hash = more->slots[slot].key;
-		struct profile_row *row = other ? find_row(rows, other, hash) : NULL;
+	row->weight.period = 1;
+	row->leaf = branch->from;
+	row->branch_target = branch->to;
+	row->branch_cycles = branch->recorded.cycles;
+	row->branch_prediction = branch->recorded.mispredicted ? PREDICTION_WRONG
+				 : branch->recorded.predicted  ? PREDICTION_RIGHT
+							       : PREDICTION_UNKNOWN;
+}
 
-		if (row) {
-			weight_add(&row->weight, other->weight);
-			row->first_sequence = MIN(row->first_sequence, other->first_sequence);
-		} else if (other) {
-			TRY(table_add(rows, hash, other));
-		}
+static struct error *count_sample(struct consumer *consumer, const struct worker *worker,
+				  const struct resolved_sample *sample)
+{
+	const struct collector *collector = container_of(consumer, struct collector, consumer);
+	struct labeler *labeler = collector->options->labeler;
+	const struct row_label *label = NULL;
+	struct profile_row *row;
+
+	if (labeler)
+		TRY(labeler->label(labeler, worker, sample, &label));
+	if (!collector->options->by_branch)
+		return draft_row(collector, worker, sample, label, &row);
+
+	for (size_t i = 0; i < sample->branch_count; i++) {
+		TRY(draft_row(collector, worker, sample, label, &row));
+		describe_branch(row, &sample->branches[i]);
+		row->first_sequence += i;
 	}
 	return NULL;
 }
 
-static struct error *list_rows(struct profile *profile, const struct table *rows)
+static struct error *list_rows(struct profile *profile, struct table *rows)
 {
-	AUTO(vec_free) VEC(struct table_slot) ordered = { 0 };
-	struct profile_row *row;
+	enum {
+		AHEAD = 16
+	};
+	struct table_slot *list = rows->slots;
+	size_t count = 0;
 
-	TRY(vec_reserve(&ordered, rows->count));
+	/* The table has done its work, so its slots can hold the list. */
+	for (size_t slot = 0; slot < rows->capacity; slot++) {
+		list[count] = list[slot];
+		count += list[slot].item != NULL;
+	}
 	TRY(vec_resize(&profile->totals, session_info(profile->session)->events.count));
-	table_for_each(row, rows) {
-		ordered.items[ordered.count++] = (struct table_slot){ row->first_sequence, row };
+	for (size_t i = 0; i < count; i++) {
+		const struct profile_row *row = list[i].item;
+
+		prefetch(list[MIN(i + AHEAD, count - 1)].item);
+		list[i].key = row->first_sequence;
 		weight_add(&profile->totals.items[row->event->index], row->weight);
 	}
-	TRY(sort_by_key(ordered.items, ordered.count, sizeof(*ordered.items)));
-	TRY(vec_resize(&profile->rows, ordered.count));
-	for (size_t i = 0; i < ordered.count; i++)
-		profile->rows.items[i] = ordered.items[i].item;
+	TRY(sort_by_key(list, count, sizeof(*list)));
+	TRY(vec_reserve(&profile->rows, count));
+	for (size_t i = 0; i < count; i++)
+		profile->rows.items[profile->rows.count++] = list[i].item;
 	return NULL;
 }
 
@@ -165,8 +115,9 @@ struct error *profile_collect(struct session *session, const struct profile_opti
 	struct tally *first = collector.tallies.items;
 
 	vec_for_each(tally, &collector.tallies) {
+		TRY(tally_settle(tally));
 		if (tally != first)
-			TRY(merge_tally(&first->rows, &tally->rows));
+			TRY(tally_merge(first, tally));
 		TRY(vec_push(&profile->arenas, tally->arena));
 		tally->arena = (struct arena){ 0 };
 	}

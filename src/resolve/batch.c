@@ -15,86 +15,142 @@ static struct error *copy_record(struct arena *arena, const uint8_t **data)
 	return NULL;
 }
 
-struct error *batch_add(struct batch *batch, struct batch_item item)
+struct error *batch_accept_draft(struct batch *batch)
 {
-	if (!item.record.is_stable) {
-		TRY(copy_record(&batch->copies, &item.record.data));
-		if (item.record.deferred)
-			TRY(copy_record(&batch->copies, &item.record.deferred));
+	struct batch_item *item = &batch->items[batch->count];
+
+	if (!item->record.is_stable) {
+		TRY(copy_record(&batch->copies, &item->record.data));
+		if (item->record.deferred)
+			TRY(copy_record(&batch->copies, &item->record.deferred));
 	}
-	TRY(vec_push(&batch->items, item));
-	scene_retain(item.scene);
-	batch->cost += MIN(item.record.size, MAX_RECORD_COST);
+	/* Once for each batch: every write to a scene takes it out of the workers' caches. */
+	if (item->scene->last_batch != batch->number) {
+		TRY(vec_push(&batch->scenes, item->scene));
+		scene_retain(item->scene)->last_batch = batch->number;
+	}
+	batch->count++;
+	batch->cost += MIN(item->record.size, MAX_RECORD_COST);
 	return NULL;
 }
 
 bool batch_is_full(const struct batch *batch)
 {
-	return batch->cost >= FULL_COST;
+	return batch->cost >= FULL_COST || batch->count == BATCH_ITEMS;
 }
 
-static struct error *consume_sample(const struct batch_context *context,
-				    const struct worker *worker, const struct batch_item *item,
-				    uint64_t sequence)
+/* Adds the sample to the worker's window, unless it is malformed or filtered out. */
+static struct error *admit(struct worker_state *state, const struct filter *filter,
+			   const struct batch_item *item, uint64_t sequence)
 {
-	struct worker_state *state = &context->workers[worker->number];
-	const struct filter *filter = context->filter;
+	struct pending_sample *pending = &state->window[state->window_size];
+	const struct sample *sample = &pending->sample;
+	struct resolved_sample *resolved = &pending->resolved;
 	enum cpu_mode mode = cpu_mode_of(item->record.misc);
-	struct sample sample;
 
-	if (unlikely(!sample_decode(&item->record, &sample))) {
+	if (unlikely(!sample_decode(&item->record, &pending->sample))) {
 		state->totals.malformed_samples++;
 		return NULL;
 	}
-
-	struct resolved_sample resolved = {
+	*resolved = (struct resolved_sample){
 		.record = &item->record,
-		.sample = &sample,
+		.sample = sample,
 		.event = item->counted_event ? item->counted_event : item->record.event,
-		.period = item->counted_event ? item->increase : sample.period,
+		.period = item->counted_event ? item->increase : sample->period,
 		.sequence = sequence,
 		.scene = item->scene,
 		.thread = mode_is_guest(mode) ? item->scene->guest_thread : item->scene->thread,
 		.mode = mode,
 	};
-
-	if (filter && !filter_accepts_origin(filter, resolved.thread, sample.cpu, sample.time))
-		return NULL;
-	TRY(resolve_leaf(state->resolver, &resolved));
-	if (filter && !filter_accepts_code(filter, mode, resolved.leaf))
-		return NULL;
-	TRY(resolve_rest(state->resolver, &resolved));
-
-	state->totals.samples++;
-	state->totals.unresolved += !resolved.leaf->function->is_named &&
-				    (item->record.event->attr.sample_type & PERF_SAMPLE_IP);
-	state->totals.stack_ends[resolved.stack_end]++;
-	return context->consumer->sample(context->consumer, worker, &resolved);
+	if (filter) {
+		if (!filter_accepts_origin(filter, resolved->thread, sample->cpu, sample->time))
+			return NULL;
+		TRY(resolver_find_leaf(&state->resolver, resolved));
+		if (!filter_accepts_code(filter, mode, resolved->leaf))
+			return NULL;
+	}
+	state->window_size++;
+	return resolver_ask(&state->resolver, pending);
 }
 
-void batch_run(struct task *task, unsigned number)
+static struct error *consume_window(struct worker_state *state, struct consumer *consumer,
+				    const struct worker *worker)
+{
+	TRY(resolver_look_up(&state->resolver));
+	for (size_t i = 0; i < state->window_size; i++) {
+		const struct resolved_sample *resolved = &state->window[i].resolved;
+
+		TRY(resolver_answer(&state->resolver, &state->window[i]));
+		state->totals.samples++;
+		state->totals.unresolved +=
+			!resolved->leaf->function->is_named &&
+			(resolved->record->event->attr.sample_type & PERF_SAMPLE_IP);
+		state->totals.stack_ends[resolved->stack_end]++;
+		TRY(consumer->sample(consumer, worker, resolved));
+	}
+	return NULL;
+}
+
+/* Another core read these last. */
+static void fetch_ahead(const struct batch *batch, size_t index)
+{
+	enum {
+		DISTANCE = 12
+	};
+
+	if (index + 2 * DISTANCE >= batch->count)
+		return;
+
+	const uint8_t *record = batch->items[index + DISTANCE].record.data;
+
+	prefetch(&batch->items[index + 2 * DISTANCE]);
+	prefetch(record);
+	prefetch(record + CACHE_LINE);
+}
+
+static struct error *consume(const struct batch *batch, const struct worker *worker)
+{
+	const struct batch_context *context = batch->context;
+	struct worker_state *state = &context->workers[worker->number];
+	struct consumer *consumer = context->consumer;
+	const struct batch_item *items = batch->items;
+
+	for (size_t i = 0, count = batch->count; i < count;) {
+		if (items[i].record.type != RECORD_SAMPLE) {
+			TRY(consumer->record(consumer, worker, &items[i].record, items[i].scene));
+			i++;
+			continue;
+		}
+		state->window_size = 0;
+		resolver_begin_window(&state->resolver);
+		for (; i < count && items[i].record.type == RECORD_SAMPLE &&
+		       state->window_size < WINDOW_SAMPLES &&
+		       !resolver_window_is_full(&state->resolver);
+		     i++) {
+			fetch_ahead(batch, i);
+			TRY(admit(state, context->filter, &items[i], batch->first_sequence + i));
+		}
+		TRY(consume_window(state, consumer, worker));
+	}
+	return NULL;
+}
+
+void batch_run(struct task *task, unsigned worker)
 {
 	struct batch *batch = container_of(task, struct batch, task);
-	struct consumer *consumer = batch->context->consumer;
-	struct worker worker = { number, &batch->output };
+	/* A copy, so that appending writes to no cache line that the sequential stage uses. */
+	struct text output = batch->output;
 
-	for (size_t i = 0; i < batch->items.count && !batch->error; i++) {
-		const struct batch_item *item = &batch->items.items[i];
-
-		if (item->record.type == RECORD_SAMPLE)
-			batch->error = consume_sample(batch->context, &worker, item,
-						      batch->first_sequence + i);
-		else
-			batch->error =
-				consumer->record(consumer, &worker, &item->record, item->scene);
-	}
+	batch->error = consume(batch, &(struct worker){ worker, &output });
+	batch->output = output;
 }
 
 void batch_clear(struct batch *batch)
 {
-	vec_for_each(item, &batch->items)
-		scene_release(item->scene);
-	batch->items.count = batch->cost = batch->output.size = 0;
+	vec_for_each(scene, &batch->scenes)
+		scene_release(*scene);
+	batch->scenes.count = 0;
+	batch->count = batch->cost = batch->output.size = 0;
 	arena_free(&batch->copies);
 	error_free(TAKE(batch->error));
 }
@@ -102,6 +158,7 @@ void batch_clear(struct batch *batch)
 void batch_free(struct batch *batch)
 {
 	batch_clear(batch);
-	vec_free(&batch->items);
+	free(batch->items);
+	vec_free(&batch->scenes);
 	text_free(&batch->output);
 }

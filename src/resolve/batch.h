@@ -15,10 +15,18 @@ struct batch_item {
 	uint64_t increase;
 };
 
+enum {
+	BATCH_ITEMS = 1024,
+	WINDOW_SAMPLES = 32,
+};
+
 /* What one worker keeps from batch to batch. */
 struct worker_state {
-	struct resolver *resolver;
+	struct resolver resolver;
 	struct session_totals totals;
+	size_t window_size;
+	struct pending_sample window[WINDOW_SAMPLES];
+	char padding[CACHE_LINE]; /* keeps the next worker's out of our cache line */
 };
 
 /* What all the batches of a run share. */
@@ -31,8 +39,11 @@ struct batch_context {
 struct batch {
 	struct task task;
 	const struct batch_context *context;
+	uint64_t number; /* from 1 */
 	uint64_t first_sequence;
-	VEC(struct batch_item) items;
+	struct batch_item *items; /* room for BATCH_ITEMS */
+	size_t count;
+	VEC(struct scene *) scenes; /* retained for the items */
 	size_t cost;
 	struct arena copies; /* of the records that their source does not keep */
 
@@ -40,13 +51,13 @@ struct batch {
 	struct error *error;
 };
 
-/* Retains the item's scene. */
-MUST_CHECK struct error *batch_add(struct batch *batch, struct batch_item item);
+/* Takes in the item that was written after the last. */
+MUST_CHECK struct error *batch_accept_draft(struct batch *batch);
 bool batch_is_full(const struct batch *batch);
 
 /* The batch's task. */
 void batch_run(struct task *task, unsigned worker);
 
-/* Empties it for another use. Like batch_add(), this is for the sequential stage alone. */
+/* Empties it for another use. This too is for the sequential stage alone. */
 void batch_clear(struct batch *batch);
 void batch_free(struct batch *batch);

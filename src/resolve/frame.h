@@ -14,10 +14,10 @@ struct function {
 	/* Never NULL. Without a symbol it is the offset, as in 0x00000000000abcde. */
 	const char *name;
 	struct object *object; /* NULL if no map held the address */
-	struct symbol symbol;  /* zero if inlined or unknown; no name if merely stripped */
-	enum cpu_mode mode;
 	bool is_named, is_inlined;
 	uint32_t id;
+	enum cpu_mode mode;
+	struct symbol symbol; /* zero if inlined or unknown; no name if merely stripped */
 };
 
 struct frame {

@@ -3,18 +3,6 @@
 #include "base/text.h"
 #include "object/demangle.h"
 
-struct frame_key {
-	struct object *object;
-	struct place place;
-	enum cpu_mode mode;
-	enum address_role role;
-};
-
-struct stored_frame {
-	struct frame_key key;
-	struct frame frame;
-};
-
 /* What the object says about a place. Finding it out is slow, so it is done outside the lock. */
 struct findings {
 	struct symbol symbol;
@@ -119,6 +107,15 @@ static bool same_function(const struct function *a, const struct function *b)
 	       a->symbol.version == b->symbol.version && streq(a->name, b->name);
 }
 
+static struct error *add_function(struct frame_store *store, struct function function,
+				  const struct function **result)
+{
+	function.id = store->function_count++;
+	function.name = TRY_ALLOC(arena_strdup(&store->arena, function.name));
+	*result = TRY_ALLOC(arena_copy(&store->arena, &function, sizeof(function)));
+	return NULL;
+}
+
 static struct error *intern_function(struct frame_store *store, struct function function,
 				     const struct function **result)
 {
@@ -128,10 +125,7 @@ static struct error *intern_function(struct frame_store *store, struct function 
 	table_for_each_match(*result, &store->functions, hash)
 		if (same_function(*result, &function))
 			return NULL;
-
-	function.id = store->function_count++;
-	function.name = TRY_ALLOC(arena_strdup(&store->arena, function.name));
-	*result = TRY_ALLOC(arena_copy(&store->arena, &function, sizeof(function)));
+	TRY(add_function(store, function, result));
 	return table_add(&store->functions, hash, *result);
 }
 
@@ -194,68 +188,52 @@ static struct error *make_frame(struct frame_store *store, const struct frame_ke
 	};
 	if (symbol->name || symbol->size)
 		frame->function_offset = key->place.offset.value - symbol->offset.value;
-	TRY(intern_function(store, function, &frame->function));
+	/* An address in no map has one frame only, so nothing else can have its function. */
+	TRY(key->object ? intern_function(store, function, &frame->function)
+			: add_function(store, function, &frame->function));
 	if (found->lines.levels.count)
 		TRY(set_line(store, frame, &found->lines.levels.items[inlined]));
 	return inlined ? add_inlined_frames(store, frame, found, inlined) : NULL;
 }
 
-/* With the lock held. */
-static const struct frame *find_frame(const struct frame_store *store, const struct frame_key *key,
-				      uint64_t hash)
+static const struct frame *find_frame(const struct frame_store *store, const struct frame_key *key)
 {
+	struct shared_probe probe = frame_store_probe(store, key);
 	const struct stored_frame *stored;
 
-	table_for_each_match(stored, &store->frames, hash)
-		if (memcmp(&stored->key, key, sizeof(*key)) == 0)
+	while ((stored = shared_probe_next(&probe)))
+		if (stored_frame_is(stored, key))
 			return &stored->frame;
 	return NULL;
 }
 
-struct error *frame_store_get(struct frame_store *store, struct object *object, enum cpu_mode mode,
-			      struct place place, enum address_role role,
+struct error *frame_store_get(struct frame_store *store, const struct frame_key *key,
 			      const struct frame **frame)
 {
-	struct frame_key key = { object, place, mode, role };
-	uint64_t hash = hash_add(hash_pointer(place.version, object), place.offset.value);
-
-	pthread_mutex_lock(&store->lock);
-	*frame = find_frame(store, &key, hash);
-	pthread_mutex_unlock(&store->lock);
+	*frame = find_frame(store, key);
 	if (*frame)
 		return NULL;
 
 	AUTO(findings_free) struct findings found = { 0 };
 
-	TRY(find_out(&key, store->options, &found));
+	TRY(find_out(key, store->options, &found));
 
 	LOCK(&store->lock);
-	*frame = find_frame(store, &key, hash);
+	*frame = find_frame(store, key);
 	if (*frame)
 		return NULL;
 
 	struct stored_frame *stored = TRY_ALLOC(arena_new(&store->arena, struct stored_frame));
 
-	stored->key = key;
+	*stored = (struct stored_frame){ key->object, key->mode, key->role };
 	*frame = &stored->frame;
-	TRY(make_frame(store, &key, &found, &stored->frame));
-	return table_add(&store->frames, hash, stored);
-}
-
-struct error *frame_store_locate(struct frame_store *store, const struct location *location,
-				 uint64_t time, enum address_role role, const struct frame **frame)
-{
-	struct place place = { location->offset };
-	struct place running = role == ADDRESS_RETURN ? place_before(place) : place;
-
-	if (location->object)
-		TRY(object_version(location->object, running.offset, time, &place.version));
-	return frame_store_get(store, location->object, location->mode, place, role, frame);
+	TRY(make_frame(store, key, &found, &stored->frame));
+	return shared_table_add(&store->frames, frame_key_hash(key), stored);
 }
 
 void frame_store_free(struct frame_store *store)
 {
-	table_free(&store->frames);
+	shared_table_free(&store->frames);
 	table_free(&store->functions);
 	arena_free(&store->arena);
 }

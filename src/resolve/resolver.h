@@ -1,19 +1,43 @@
-/* Turns a sample's addresses into frames. Each worker has its own, so a hit takes no lock. */
+/*
+ * Gives samples their frames, a few dozen samples at a time. Each worker has its own resolver.
+ *
+ * A large recording has more frames than the CPU's cache holds, and one look-up after another would
+ * spend most of its time waiting for memory. So all the look-ups of a window of samples are begun
+ * before any is finished, and their waits overlap.
+ */
 #pragma once
 
-#include "resolve/frame_store.h"
-#include "resolve/resolved_sample.h"
+#include "resolve/walker.h"
 
-struct resolver;
+/* A sample between the two steps. */
+struct pending_sample {
+	struct sample sample;
+	struct resolved_sample resolved;
+	size_t first_lookup, stack_lookups;
+};
+
+/* A zeroed one is closed. */
+struct resolver {
+	struct frame_store *store;
+	VEC(struct stack_entry) stack;
+	VEC(struct resolved_branch) branches;
+	struct walker walker;
+};
 
 /* `arch` is the recording's. */
-MUST_CHECK struct error *resolver_create(struct frame_store *store, enum arch arch,
-					 struct resolver **resolver);
-void resolver_destroy(struct resolver *resolver);
+MUST_CHECK struct error *resolver_init(struct resolver *resolver, struct frame_store *store,
+				       enum arch arch);
+void resolver_free(struct resolver *resolver);
 
-/*
- * Both need the record, the sample, the scene and the mode. The first sets `leaf`, which is enough
- * to filter by. The second sets the rest, which holds until its next call.
- */
-MUST_CHECK struct error *resolve_leaf(struct resolver *resolver, struct resolved_sample *resolved);
-MUST_CHECK struct error *resolve_rest(struct resolver *resolver, struct resolved_sample *resolved);
+/* The frame of the sample's ip at once, for a filter. */
+MUST_CHECK struct error *resolver_find_leaf(struct resolver *resolver,
+					    struct resolved_sample *resolved);
+
+void resolver_begin_window(struct resolver *resolver);
+/* Needs the record, the sample, the scene and the mode. */
+MUST_CHECK struct error *resolver_ask(struct resolver *resolver, struct pending_sample *pending);
+bool resolver_window_is_full(const struct resolver *resolver);
+
+MUST_CHECK struct error *resolver_look_up(struct resolver *resolver);
+/* Sets the frames of a sample of the window. Its stack and branches hold until the next call. */
+MUST_CHECK struct error *resolver_answer(struct resolver *resolver, struct pending_sample *pending);

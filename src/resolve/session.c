@@ -2,6 +2,7 @@
 
 #include "resolve/counters.h"
 #include "resolve/pipeline.h"
+#include "resolve/preloader.h"
 
 /* In LOST_SAMPLES: a BPF filter dropped them on purpose. */
 #define MISC_DROPPED_BY_FILTER (1 << 15)
@@ -17,6 +18,7 @@ struct session {
 	struct counters counters;
 	VEC(struct worker_state) workers;
 	struct pipeline pipeline;
+	struct preloader preloader; /* without a pool if it is not used */
 	uint64_t lost_samples, lost_records;
 };
 
@@ -34,12 +36,15 @@ struct error *session_create(struct record_source *source, const struct session_
 	TRY(machine_create(session->catalog, source->info, &session->machine));
 	TRY(vec_resize(&session->workers, pool_jobs(session->pool)));
 	vec_for_each(worker, &session->workers)
-		TRY(resolver_create(&session->frames, source->info->arch, &worker->resolver));
+		TRY(resolver_init(&worker->resolver, &session->frames, source->info->arch));
 
 	struct batch_context context = { .filter = session->filter,
 					 .workers = session->workers.items };
 
 	TRY(pipeline_init(&session->pipeline, session->pool, context));
+	/* It cannot tell which samples a filter will let through. */
+	if (!session->filter && pool_jobs(session->pool) > 1)
+		session->preloader = (struct preloader){ session->pool, &session->options.resolve };
 	*result = TAKE(session);
 	return NULL;
 }
@@ -49,8 +54,9 @@ void session_destroy(struct session *session)
 	if (!session)
 		return;
 	pipeline_free(&session->pipeline);
+	preloader_free(&session->preloader);
 	vec_for_each(worker, &session->workers)
-		resolver_destroy(worker->resolver);
+		resolver_free(&worker->resolver);
 	vec_free(&session->workers);
 	counters_free(&session->counters);
 	frame_store_free(&session->frames);
@@ -68,7 +74,7 @@ static struct error *take_readings(struct session *session, struct batch_item it
 
 	/* The worker counts it as malformed. */
 	if (!sample_decode(&item.record, &sample))
-		return pipeline_add(&session->pipeline, item);
+		return pipeline_add(&session->pipeline, &item);
 
 	for (size_t i = 0; i < sample.counter_count; i++) {
 		struct sample_counter reading = sample_counter(event, &sample, i);
@@ -77,22 +83,25 @@ static struct error *take_readings(struct session *session, struct batch_item it
 		TRY(counters_advance(&session->counters, event, sample.tid, reading,
 				     &item.increase));
 		if (item.counted_event && item.increase)
-			TRY(pipeline_add(&session->pipeline, item));
+			TRY(pipeline_add(&session->pipeline, &item));
 	}
 	return NULL;
 }
 
-static struct error *take_sample(struct session *session, const struct record *record)
+static struct error *take_sample(struct session *session, struct batch_item *item)
 {
+	const struct record *record = &item->record;
 	const struct perf_event_attr *attr = &record->event->attr;
 	struct record_origin origin = record_origin(record);
-	struct batch_item item = { *record };
 
+	item->counted_event = NULL;
 	TRY(machine_expect(session->machine, cpu_mode_of(record->misc), origin.pid));
-	TRY(machine_scene(session->machine, origin.pid, origin.tid, &item.scene));
+	TRY(machine_scene(session->machine, origin.pid, origin.tid, &item->scene));
+	if (session->preloader.pool && preloader_wants_next(&session->preloader))
+		TRY(preloader_consider(&session->preloader, record, item->scene));
 	if (unlikely((attr->sample_type & PERF_SAMPLE_READ) &&
 		     (attr->read_format & PERF_FORMAT_ID)))
-		return take_readings(session, item);
+		return take_readings(session, *item);
 	return pipeline_add(&session->pipeline, item);
 }
 
@@ -107,12 +116,14 @@ static void count_losses(struct session *session, const struct record *record)
 		session->lost_samples += lost.count;
 }
 
-static struct error *take_side_band(struct session *session, const struct record *record)
+static struct error *take_side_band(struct session *session, struct batch_item item)
 {
-	struct batch_item item = { *record };
+	const struct record *record = &item.record;
 
-	if (record_changes_objects(record))
+	if (record_changes_objects(record)) {
 		TRY(pipeline_drain(&session->pipeline));
+		preloader_stop(&session->preloader);
+	}
 	TRY(machine_apply(session->machine, record));
 	count_losses(session, record);
 	if (!session->pipeline.context.consumer->record || record->type >= RECORD_HEADER_ATTR)
@@ -121,20 +132,22 @@ static struct error *take_side_band(struct session *session, const struct record
 	struct record_origin origin = record_origin(record);
 
 	TRY(machine_scene(session->machine, origin.pid, origin.tid, &item.scene));
-	return pipeline_add(&session->pipeline, item);
+	return pipeline_add(&session->pipeline, &item);
 }
 
 static struct error *take_all(struct session *session)
 {
 	for (;;) {
-		struct record record;
-		struct error *error = session->source->next(session->source, &record);
+		struct batch_item *item = pipeline_draft(&session->pipeline);
+		struct error *error = session->source->next(session->source, &item->record);
 
 		/* What was read before a failure is still shown. */
-		if (unlikely(error || !record.data))
+		if (unlikely(error || !item->record.data))
 			return error_first(error, pipeline_drain(&session->pipeline));
-		TRY(likely(record.type == RECORD_SAMPLE) ? take_sample(session, &record)
-							 : take_side_band(session, &record));
+		if (likely(item->record.type == RECORD_SAMPLE))
+			TRY(take_sample(session, item));
+		else
+			TRY(take_side_band(session, (struct batch_item){ item->record }));
 	}
 }
 
@@ -146,6 +159,7 @@ struct error *session_run(struct session *session, struct consumer *consumer)
 
 	if (error)
 		pipeline_abandon(&session->pipeline);
+	preloader_stop(&session->preloader);
 	return error;
 }
 
@@ -154,9 +168,11 @@ struct error *session_frame_at(struct session *session, const struct scene *scen
 			       const struct frame **frame)
 {
 	struct location location;
+	struct frame_key key;
 
 	TRY(scene_locate(scene, mode, address, &location));
-	return frame_store_locate(&session->frames, &location, time, ADDRESS_EXACT, frame);
+	TRY(frame_key_at(&location, time, ADDRESS_EXACT, &key));
+	return frame_store_get(&session->frames, &key, frame);
 }
 
 struct error *session_frame_in(struct session *session, struct object *object, struct place place,
@@ -166,7 +182,7 @@ struct error *session_frame_in(struct session *session, struct object *object, s
 
 	if (object->system->guest_pid != HOST_PID)
 		mode = mode == MODE_KERNEL ? MODE_GUEST_KERNEL : MODE_GUEST_USER;
-	return frame_store_get(&session->frames, object, mode, place, ADDRESS_EXACT, frame);
+	return frame_store_get(&session->frames, &(struct frame_key){ object, place, mode }, frame);
 }
 
 const struct session_options *session_options(const struct session *session)

@@ -6,14 +6,7 @@
 enum {
 	ADDRESS_WIDTH = 16,
 	/* Lines are copied in whole chunks, which is much quicker than a call to memcpy(). */
-	CHUNK = 32,
-};
-
-struct stack_line {
-	struct runtime_addr
-		address; /* the one in the text: a frame has others in other processes */
-	char *text;
-	size_t size;
+	CHUNK = 64,
 };
 
 void put_frame_symbol(struct text *text, const struct frame *frame, struct frame_style style)
@@ -85,68 +78,49 @@ void put_frame(struct text *text, const struct frame *frame, struct runtime_addr
 		put_source_line(text, frame_innermost(frame), style);
 }
 
-static struct error *make_line(struct stack_printer *printer, const struct stack_entry *entry)
+static void put_line(struct text *text, const struct stack_entry *entry, struct frame_style style)
 {
-	const struct frame *frame = entry->frame;
-	AUTO(text_free) struct text text = { 0 };
-
-	text_put_char(&text, '\t');
-	put_named_address(&text, frame, entry->address, printer->style);
-	if (printer->style.fields & FIELD_SRCLINE)
-		put_source_line(&text, frame, printer->style);
-	text_puts(&text, frame->function->is_inlined ? " (inlined)\n" : "\n");
-	TRY(text_error(&text));
-
-	char *copy = TRY_ALLOC(arena_alloc(&printer->arena, align_up(text.size, CHUNK)));
-
-	if (frame->id >= printer->lines.count)
-		TRY(vec_resize(&printer->lines, (size_t)frame->id + 1));
-	printer->lines.items[frame->id] =
-		(struct stack_line){ entry->address, memcpy(copy, text.data, text.size),
-				     text.size };
-	return NULL;
+	text_put_char(text, '\t');
+	put_named_address(text, entry->frame, entry->address, style);
+	if (style.fields & FIELD_SRCLINE)
+		put_source_line(text, entry->frame, style);
+	if (entry->frame->function->is_inlined)
+		text_puts(text, " (inlined)");
+	text_put_char(text, '\n');
 }
 
-static void change_address(struct stack_line *line, struct runtime_addr address)
+static void put_new_line(struct text *text, const struct stack_entry *entry,
+			 struct frame_style style, struct line_tag *tag, char *ready)
 {
-	char *field = line->text + 1, *digit = field + ADDRESS_WIDTH;
+	size_t start = text->size;
 
-	line->address = address;
-	memset(field, ' ', ADDRESS_WIDTH);
-	do
-		*--digit = "0123456789abcdef"[address.value & 15];
-	while (address.value >>= 4);
-}
-
-struct error *put_stack(struct text *text, struct stack_printer *printer,
-			const struct resolved_sample *sample)
-{
-	for (size_t i = 0; i < sample->depth; i++) {
-		const struct stack_entry *entry = &sample->stack[i];
-		uint32_t id = entry->frame->id;
-
-		if (unlikely(id >= printer->lines.count || !printer->lines.items[id].text))
-			TRY(make_line(printer, entry));
-
-		struct stack_line *line = &printer->lines.items[id];
-
-		if (unlikely(line->address.value != entry->address.value))
-			change_address(line, entry->address);
-		if (!text_reserve(text, line->size + CHUNK))
-			return text_error(text);
-
-		const char *from = line->text, *end = from + line->size;
-		char *to = text->data + text->size;
-
-		text->size += line->size;
-		for (; from < end; from += CHUNK, to += CHUNK)
-			memcpy(to, from, CHUNK);
+	put_line(text, entry, style);
+	if (text->size - start <= READY_LINE_SIZE && text_reserve(text, READY_LINE_SIZE)) {
+		*tag = (struct line_tag){ entry->address, entry->frame->id,
+					  (uint32_t)(text->size - start) };
+		memcpy(ready, text->data + start, tag->size);
 	}
-	return NULL;
 }
 
-void stack_printer_free(struct stack_printer *printer)
+void put_stack(struct text *text, struct stack_printer *printer,
+	       const struct resolved_sample *sample)
 {
-	vec_free(&printer->lines);
-	arena_free(&printer->arena);
+	for (const struct stack_entry *entry = sample->stack, *end = entry + sample->depth;
+	     entry < end; entry++) {
+		size_t slot = entry->frame->id % READY_LINES;
+		struct line_tag *tag = &printer->tags[slot];
+		char *ready = printer->lines[slot];
+
+		if (unlikely(tag->frame_id != entry->frame->id ||
+			     tag->address.value != entry->address.value || !tag->size)) {
+			put_new_line(text, entry, printer->style, tag, ready);
+		} else if (text_reserve(text, READY_LINE_SIZE)) {
+			char *to = text->data + text->size;
+			size_t size = tag->size;
+
+			text->size += size;
+			for (size_t done = 0; done < size; done += CHUNK)
+				memcpy(to + done, ready + done, CHUNK);
+		}
+	}
 }

@@ -1,7 +1,6 @@
-/* A frame in perf's words. The line of a stack is made once for each frame, and then copied. */
+/* A frame in perf's words. */
 #pragma once
 
-#include "base/arena.h"
 #include "base/text.h"
 #include "resolve/resolved_sample.h"
 
@@ -18,13 +17,25 @@ void put_frame_object(struct text *text, const struct frame *frame, struct frame
 void put_frame(struct text *text, const struct frame *frame, struct runtime_addr address,
 	       struct frame_style style);
 
-/* Set `style`, and zero the rest. One thread at a time. */
-struct stack_printer {
-	struct frame_style style;
-	VEC(struct stack_line) lines; /* by frame id */
-	struct arena arena;
+enum {
+	READY_LINES = 2048,
+	READY_LINE_SIZE = 192
 };
 
-MUST_CHECK struct error *put_stack(struct text *text, struct stack_printer *printer,
-				   const struct resolved_sample *sample);
-void stack_printer_free(struct stack_printer *printer);
+struct line_tag {
+	struct runtime_addr address;
+	uint32_t frame_id, size;
+};
+
+/*
+ * Keeps recent lines, and no more than the CPU's cache holds: making a line anew is quicker than
+ * fetching it from memory. Set `style`, and zero the rest. One thread at a time.
+ */
+struct stack_printer {
+	struct frame_style style;
+	struct line_tag tags[READY_LINES];
+	char lines[READY_LINES][READY_LINE_SIZE];
+};
+
+void put_stack(struct text *text, struct stack_printer *printer,
+	       const struct resolved_sample *sample);

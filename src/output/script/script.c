@@ -35,10 +35,8 @@ static void script_free(struct script *script)
 	struct stack_printer *stacks;
 
 	vec_for_each(worker, &script->workers) {
-		table_for_each(stacks, &worker->stacks) {
-			stack_printer_free(stacks);
+		table_for_each(stacks, &worker->stacks)
 			free(stacks);
-		}
 		table_free(&worker->stacks);
 		vec_free(&worker->by_event);
 		code_printer_free(&worker->code);
@@ -232,7 +230,7 @@ static struct error *print_sample(struct consumer *consumer, const struct worker
 
 	if (printer->shows_stack) {
 		text_put_char(text, '\n');
-		TRY(put_stack(text, printer->stacks, resolved));
+		put_stack(text, printer->stacks, resolved);
 	} else if (fields & FIELD_IP) {
 		text_put_char(text, ' ');
 		put_frame(text, resolved->leaf, resolved->sample->ip, printer->style);

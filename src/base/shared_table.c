@@ -1,0 +1,54 @@
+#include "base/shared_table.h"
+
+#include "base/pages.h"
+
+/* Growing stalls every writer, and the outgrown slots stay, so it is done seldom. */
+enum {
+	FIRST_CAPACITY = 4096,
+	GROWTH = 4
+};
+
+static void place(struct shared_slots *slots, uint64_t hash, const void *item)
+{
+	size_t next = (size_t)(hash >> 32);
+
+	while (atomic_load_explicit(&slots->slot[next & slots->mask].item, memory_order_relaxed))
+		next++;
+	slots->slot[next & slots->mask].hash = hash;
+	atomic_store_explicit(&slots->slot[next & slots->mask].item, item, memory_order_release);
+}
+
+static struct error *grow(struct shared_table *table)
+{
+	struct shared_slots *old = table->slots;
+	size_t capacity = old ? (old->mask + 1) * GROWTH : FIRST_CAPACITY;
+	struct shared_slots *grown =
+		TRY_ALLOC(alloc_dense(sizeof(*grown) + capacity * sizeof(*grown->slot)));
+
+	grown->outgrown = old;
+	grown->mask = capacity - 1;
+	for (size_t i = 0; old && i <= old->mask; i++)
+		if (old->slot[i].item)
+			place(grown, old->slot[i].hash, old->slot[i].item);
+	atomic_store_explicit(&table->slots, grown, memory_order_release);
+	return NULL;
+}
+
+struct error *shared_table_add(struct shared_table *table, uint64_t hash, const void *item)
+{
+	if (!table->slots || table->count >= table->slots->mask / 2)
+		TRY(grow(table));
+	place(table->slots, hash, item);
+	table->count++;
+	return NULL;
+}
+
+void shared_table_free(struct shared_table *table)
+{
+	for (struct shared_slots *slots = table->slots, *older; slots; slots = older) {
+		older = slots->outgrown;
+		free(slots);
+	}
+	table->slots = NULL;
+	table->count = 0;
+}
