@@ -2,12 +2,11 @@
 
 #include <stdarg.h>
 
-#include "base/pages.h"
 #include "base/text.h"
 
 /* Blocks double in size, so that an arena is cheap both when tiny and when huge. */
 #define FIRST_BLOCK_SIZE ((size_t)512)
-#define LARGEST_BLOCK_SIZE HUGE_PAGE_SIZE
+#define LARGEST_BLOCK_SIZE MIB
 
 /* Under clang's ASan, the room between allocations is poisoned, so that an overrun shows. */
 #ifdef __has_feature
@@ -33,7 +32,7 @@ static bool add_block(struct arena *arena, size_t needed)
 	size_t usual =
 		arena->blocks ? MIN(arena->blocks->size * 2, LARGEST_BLOCK_SIZE) : FIRST_BLOCK_SIZE;
 	size_t size = MAX(usual, sizeof(struct arena_block) + needed);
-	struct arena_block *block = alloc_dense(size);
+	struct arena_block *block = calloc(1, size);
 
 	if (!block)
 		return false;
