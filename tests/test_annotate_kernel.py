@@ -209,9 +209,14 @@ objdump "$@" | sed -E -e 's/^( [0-9a-f]+ )../\1f1/' -e '/ load[0-9]/s/0(  2\*\*)
 SCRIPT = """
 modprobe -a algif_hash wp512
 perfsym record -N -F 499 -o perf.data hashing wp512-generic
-perfsym check code-reading --json -i perf.data >recorded.json
-perfsym check code-reading --json -i perf.data --objdump /changing >changed.json || echo $? >status
-perfsym check code-reading --json >own.json
+# Under emulation objdump needs minutes for all of vmlinux, so one of its functions must do.
+function=$(perfsym script -F ip,sym,dso | awk '/kernel.kallsyms/ && !found++ { print $2 }')
+check="perfsym check code-reading --json"
+$check -i perf.data --symbols $function,wp512_process_buffer >recorded.json
+$check -i perf.data --symbols $function,wp512_process_buffer --objdump /changing >changed.json ||
+    echo $? >status
+$check --ignore-vmlinux >own.json
+$check --ignore-vmlinux --objdump /changing >own-changed.json || echo $? >>status
 perfsym annotate -i perf.data --json --patched wp512_process_buffer >module.json
 perfsym annotate -i perf.data --json --patched vfs_read >kernel.json
 
@@ -219,7 +224,8 @@ echo 'user:x:1000:1000::/tmp:/bin/sh' >/etc/passwd
 chmod 755 / /out
 for level in 1 2 3; do
     echo $level >/proc/sys/kernel/perf_event_paranoid
-    su user -c '/usr/bin/perfsym check code-reading' >paranoid-$level 2>&1 || echo $? >status-$level
+    su user -c '/usr/bin/perfsym check code-reading --ignore-vmlinux' >paranoid-$level 2>&1 ||
+        echo $? >status-$level
 done
 """
 
@@ -247,11 +253,13 @@ def test_check_compares_every_kind_and_notices_a_change(booted):
     for key in ((KERNEL, "vmlinux"), (KERNEL, "kcore"), (module, "module"), (module, "kcore")):
         assert good[key]["compared"] > 0 and good[key]["differing"] == 0
         assert changed[key]["differing"] > 0
-    assert (booted / "status").read_text() == "3\n"
+    assert (booted / "status").read_text() == "3\n3\n"
 
     own = passes_in((booted / "own.json").read_text())
-    for key in (("perfsym", "file"), (KERNEL, "vmlinux"), (KERNEL, "kcore")):
+    changed = passes_in((booted / "own-changed.json").read_text())
+    for key in (("perfsym", "file"), (KERNEL, "kcore")):
         assert own[key]["compared"] > 0 and own[key]["differing"] == 0
+        assert changed[key]["differing"] > 0
 
 
 @pytest.mark.vm
