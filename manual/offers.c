@@ -33,7 +33,7 @@ enum offer offer_for_arguments(const struct verb *verb)
 void put_choices(struct text *text, const char *choices)
 {
 	for (; *choices && *choices != ' '; choices++)
-		text_put_char(text, *choices == '|' ? ' ' : *choices);
+		text_put_char(text, (char)(*choices == '|' ? ' ' : *choices));
 }
 
 static void put_spellings(struct text *text, const struct flag *flag, spelling_writer *write)

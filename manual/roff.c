@@ -7,7 +7,7 @@ void put_page_name(struct text *text, const struct verb *verb)
 {
 	text_puts(text, "perfsym-");
 	for (const char *next = verb->name; *next; next++)
-		text_put_char(text, *next == ' ' ? '-' : *next);
+		text_put_char(text, (char)(*next == ' ' ? '-' : *next));
 }
 
 /* Unescaped, these would be requests, or typeset as what a shell does not take. */

@@ -90,11 +90,11 @@ static const char *take_string(const char **strings)
 
 /* One allocation holds the frames and then their strings. */
 static struct error *make_frames(const struct api_frame *common, const struct source_lines *lines,
-				 const struct text *strings, struct psym_frame **result)
+				 struct text *strings, struct psym_frame **result)
 {
 	size_t count = lines->levels.count;
 	struct api_frame *frames = TRY_ALLOC(malloc(count * sizeof(*frames) + strings->size));
-	const char *next = memcpy(frames + count, strings->data, strings->size);
+	const char *next = memcpy(frames + count, text_string(strings), strings->size);
 
 	for (size_t i = 0; i < count; i++) {
 		frames[i] = *common;
