@@ -24,6 +24,11 @@ add_project_arguments(
   '-ffunction-sections',
   language: 'c',
 )
+# gcc clears a small struct with `rep stos`, which takes longer than decoding the sample in it.
+add_project_arguments(
+  cc.get_supported_arguments('-mmemset-strategy=vector_loop:512:noalign,libcall:-1:noalign'),
+  language: 'c',
+)
 add_project_link_arguments('-Wl,--gc-sections', language: 'c')
 if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')

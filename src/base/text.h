@@ -25,12 +25,12 @@ struct sink {
 bool text_grow(struct text *text, size_t extra);
 
 /* Whether `extra` more bytes may be stored at data + size. */
-static inline bool text_reserve(struct text *text, size_t extra)
+static ALWAYS_INLINE bool text_reserve(struct text *text, size_t extra)
 {
 	return likely(extra < text->capacity - text->size) || text_grow(text, extra);
 }
 
-static inline void text_put(struct text *text, const void *data, size_t size)
+static ALWAYS_INLINE void text_put(struct text *text, const void *data, size_t size)
 {
 	if (size && text_reserve(text, size)) {
 		memcpy(text->data + text->size, data, size);
@@ -38,14 +38,14 @@ static inline void text_put(struct text *text, const void *data, size_t size)
 	}
 }
 
-static inline void text_put_char(struct text *text, char character)
+static ALWAYS_INLINE void text_put_char(struct text *text, char character)
 {
 	if (text_reserve(text, 1))
 		text->data[text->size++] = character;
 }
 
 /* For our own strings, and those already made safe. */
-static inline void text_puts(struct text *text, const char *string)
+static ALWAYS_INLINE void text_puts(struct text *text, const char *string)
 {
 	text_put(text, string, strlen(string));
 }

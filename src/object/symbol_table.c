@@ -6,6 +6,10 @@
 #include "base/sort.h"
 #include "object/demangle.h"
 
+enum {
+	GUIDE_STEP = 16
+};
+
 /* The symbols that hold the address a sweep has reached, innermost last. */
 struct nest {
 	VEC(const struct table_symbol *) open;
@@ -135,7 +139,28 @@ struct error *symbol_table_finish(struct symbol_table *table)
 		TRY(open_aliases(table, &nest, &symbols[first], next - first,
 				 next < count ? symbols[next].start.value : UINT64_MAX));
 	}
-	return advance(table, &nest, UINT64_MAX);
+	TRY(advance(table, &nest, UINT64_MAX));
+	table->guide.count = 0;
+	for (size_t span = 0; span < table->spans.count; span += GUIDE_STEP)
+		TRY(vec_push(&table->guide, table->spans.items[span].start));
+	return NULL;
+}
+
+static struct symbol_span *span_at(const struct symbol_table *table, struct link_addr address)
+{
+	size_t group = count_keys_up_to(table->guide.items, table->guide.count,
+					vec_item_size(&table->guide), address.value);
+
+	if (!group--)
+		return NULL;
+
+	struct symbol_span *first = &table->spans.items[group * GUIDE_STEP];
+	size_t count = MIN(table->spans.count - group * GUIDE_STEP, (size_t)GUIDE_STEP), before = 0;
+
+	/* Unlike the steps of a search, these loads do not wait for each other. */
+	for (size_t i = 0; i < count; i++)
+		before += first[i].start.value <= address.value;
+	return &first[before - 1];
 }
 
 /*
@@ -170,13 +195,11 @@ static size_t choose_by_shown_name(const struct symbol_table *table, size_t chos
 const struct table_symbol *symbol_table_find(const struct symbol_table *table,
 					     struct link_addr address)
 {
-	size_t before = count_keys_up_to(table->spans.items, table->spans.count,
-					 vec_item_size(&table->spans), address.value);
+	struct symbol_span *span = span_at(table, address);
 
-	if (!before)
+	if (!span)
 		return NULL;
 
-	struct symbol_span *span = &table->spans.items[before - 1];
 	uint32_t alias = atomic_load_explicit(&span->alias, memory_order_relaxed);
 
 	if (address.value >= end_of(&table->symbols.items[span->symbol]))
@@ -192,6 +215,7 @@ void symbol_table_free(struct symbol_table *table)
 {
 	vec_free(&table->symbols);
 	vec_free(&table->spans);
+	vec_free(&table->guide);
 }
 
 bool is_assembler_label(const char *name, size_t length)

@@ -34,6 +34,7 @@ struct symbol_span {
 struct symbol_table {
 	VEC(struct table_symbol) symbols; /* once finished: by address, aliases included */
 	VEC(struct symbol_span) spans;	  /* where each symbol begins or resumes to be innermost */
+	VEC(struct link_addr) guide; /* every few spans' start: small enough to stay in the cache */
 };
 
 MUST_CHECK struct error *symbol_table_add(struct symbol_table *table, struct table_symbol symbol);

@@ -190,8 +190,8 @@ static struct error *split(struct tree_builder *builder, struct call_node *node,
 
 	for (struct chain *chain = chains; chain < chains + count; chain++) {
 		if (chains + count - chain > 2 * PREFETCH_STEP) {
-			__builtin_prefetch(chain[2 * PREFETCH_STEP].next);
-			__builtin_prefetch(*chain[PREFETCH_STEP].next);
+			prefetch(chain[2 * PREFETCH_STEP].next);
+			prefetch(*chain[PREFETCH_STEP].next);
 		}
 		if (chain->left)
 			TRY(join_group(&groups, options->key, chain));
@@ -236,9 +236,9 @@ static struct error *gather_chains(struct tree_builder *builder, const struct hi
 		size_t first = builder->direction < 0 ? left - 1 : occurrences[i].skipped;
 
 		if (i + 2 * PREFETCH_STEP < count) {
-			__builtin_prefetch(&rows[occurrences[i + 2 * PREFETCH_STEP].row]);
-			__builtin_prefetch(rows[occurrences[i + PREFETCH_STEP].row]);
-			__builtin_prefetch(&rows[occurrences[i + PREFETCH_STEP].row]->depth);
+			prefetch(&rows[occurrences[i + 2 * PREFETCH_STEP].row]);
+			prefetch(rows[occurrences[i + PREFETCH_STEP].row]);
+			prefetch(&rows[occurrences[i + PREFETCH_STEP].row]->depth);
 		}
 		builder->chains.items[builder->chains.count++] =
 			(struct chain){ &row->stack[first], row->weight, (uint32_t)left };

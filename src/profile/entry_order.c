@@ -78,7 +78,7 @@ static void read_words(const struct ordering *ordering, struct position at, stru
 		const struct entry *entry = items[i].entry;
 
 		if (i + PREFETCH_DISTANCE < count)
-			__builtin_prefetch(items[i + PREFETCH_DISTANCE].entry->counts);
+			prefetch(items[i + PREFETCH_DISTANCE].entry->counts);
 		items[i].word =
 			field_is_metric(field)
 				? metric_word(ordering, entry, field, at.part)

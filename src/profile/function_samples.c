@@ -50,8 +50,18 @@ static int hottest_first(const void *left, const void *right)
 struct error *function_samples_collect(const struct profile *profile,
 				       struct function_samples *samples)
 {
-	vec_for_each(row, &profile->rows)
+	enum {
+		AHEAD = 8
+	};
+
+	vec_for_each(row, &profile->rows) {
+		/* Rows and their frames lie all over memory. */
+		if (row + 2 * AHEAD < profile->rows.items + profile->rows.count) {
+			prefetch(&row[2 * AHEAD]->leaf);
+			prefetch(row[AHEAD]->leaf);
+		}
 		TRY(add_row(samples, profile, *row));
+	}
 	vec_sort(&samples->functions, hottest_first);
 	return NULL;
 }

@@ -10,7 +10,8 @@
 #include "profile/key_set.h"
 
 enum {
-	PREFETCH_STEP = 3
+	PREFETCH_STEP = 2,
+	PREFETCH_AHEAD = 5 * PREFETCH_STEP,
 };
 
 /* What is remembered about a function, or a frame if the keys tell a function's frames apart. */
@@ -303,24 +304,41 @@ static struct error *add_row(struct builder *builder, const struct profile_row *
 	return count_row(builder, row);
 }
 
+/* Over a row's stack if it counts and has one, else over its leaf. */
+#define for_each_frame(frame, row, all)                                                \
+	for (const struct frame *const *                                               \
+		     frame = (all) && (row)->depth ? (row)->stack : &(row)->leaf,      \
+		    *const *end_ = frame + ((all) && (row)->depth ? (row)->depth : 1); \
+	     frame < end_; frame++)
+
 /*
- * A row leads to its frames, and each frame to its function. These are scattered in memory, so each
- * link is fetched a few rows before the next is needed.
+ * A row leads to its frames, a frame to its function, that to its site, and the site to its entry.
+ * These are scattered in memory, so each link is fetched a few rows before the next is needed.
  */
 static void prefetch_rows(const struct builder *builder, const struct profile_row *const *rows)
 {
-	const struct profile_row *near = rows[PREFETCH_STEP], *far = rows[2 * PREFETCH_STEP];
+	const struct profile_row *fifth = rows[PREFETCH_AHEAD];
+	bool all = builder->options->children;
 
-	__builtin_prefetch(rows[3 * PREFETCH_STEP]);
-	__builtin_prefetch(rows[3 * PREFETCH_STEP]->stack);
-	__builtin_prefetch(far->leaf);
-	__builtin_prefetch(&near->leaf->function->id);
-	if (!builder->options->children)
+	prefetch(fifth);
+	prefetch(fifth->stack);
+	prefetch(fifth->stack + CACHE_LINE / sizeof(*fifth->stack));
+	for_each_frame(frame, rows[4 * PREFETCH_STEP], all)
+		prefetch(*frame);
+	for_each_frame(frame, rows[3 * PREFETCH_STEP], all)
+		prefetch(&(*frame)->function->id);
+	if (builder->sites_are_frames)
 		return;
-	for (size_t i = 0; i < far->depth; i++)
-		__builtin_prefetch(far->stack[i]);
-	for (size_t i = 0; i < near->depth; i++)
-		__builtin_prefetch(&near->stack[i]->function->id);
+	for_each_frame(frame, rows[2 * PREFETCH_STEP], all)
+		prefetch(&builder->sites.items[(*frame)->function->id]);
+	for_each_frame(frame, rows[PREFETCH_STEP], all) {
+		const struct entry *entry = builder->sites.items[(*frame)->function->id].last_entry;
+
+		if (entry) {
+			prefetch(&entry->occurrences);
+			prefetch(&entry->counts[0].self_period_by_mode[MODE_USER]);
+		}
+	}
 }
 
 static struct error *fill(struct histogram *histogram)
@@ -348,7 +366,7 @@ static struct error *fill(struct histogram *histogram)
 	    field_list_has(&options->order, FIELD_TGID))
 		TRY(find_last_comms(&builder));
 	vec_for_each(row, &profile->rows) {
-		if (++builder.row_number + 3 * PREFETCH_STEP < profile->rows.count)
+		if (++builder.row_number + PREFETCH_AHEAD < profile->rows.count)
 			prefetch_rows(&builder, row);
 		TRY(add_row(&builder, *row));
 	}

@@ -187,10 +187,10 @@ static void prefetch_rows(const struct profile *profile, size_t next)
 	const struct profile_row *near = profile->rows.items[next + PREFETCH_DISTANCE];
 	const struct profile_row *far = profile->rows.items[next + 2 * PREFETCH_DISTANCE];
 
-	__builtin_prefetch(far);
-	__builtin_prefetch(far->stack);
+	prefetch(far);
+	prefetch(far->stack);
 	for (size_t i = 0; i < MIN(near->depth, PREFETCH_DISTANCE); i++)
-		__builtin_prefetch(near->stack[i]);
+		prefetch(near->stack[i]);
 }
 
 struct error *stack_tree_add_profile(struct stack_tree *tree, const struct profile *profile)

@@ -110,7 +110,7 @@ static size_t counter_words(uint64_t format)
 	       (format & PERF_FORMAT_GROUP ? 0 : counter_time_words(format));
 }
 
-static void decode_counters(struct cursor *body, uint64_t format, struct sample *sample)
+static inline void decode_counters(struct cursor *body, uint64_t format, struct sample *sample)
 {
 	uint64_t count = 1;
 
@@ -122,7 +122,8 @@ static void decode_counters(struct cursor *body, uint64_t format, struct sample 
 	sample->counter_count = (size_t)count;
 }
 
-static void decode_chain(struct cursor *body, const struct record *record, struct sample *sample)
+static inline void decode_chain(struct cursor *body, const struct record *record,
+				struct sample *sample)
 {
 	uint64_t length = cursor_u64(body);
 
@@ -249,9 +250,14 @@ bool sample_decode(const struct record *record, struct sample *sample)
 		decode_counters(&body, attr->read_format, sample);
 	if (has & PERF_SAMPLE_CALLCHAIN)
 		decode_chain(&body, record, sample);
-	if (has & ~(uint64_t)(PERF_SAMPLE_IDENTIFIER | (PERF_SAMPLE_RAW - 1)))
-		decode_rest(&body, attr, sample);
-	return !body.overrun;
+	if (!(has & ~(uint64_t)(PERF_SAMPLE_IDENTIFIER | (PERF_SAMPLE_RAW - 1))))
+		return !body.overrun;
+
+	/* A copy, so that the first cursor can live in registers. */
+	struct cursor rest = body;
+
+	decode_rest(&rest, attr, sample);
+	return !rest.overrun;
 }
 
 struct sample_branch sample_branch(const struct sample *sample, size_t index)

@@ -5,10 +5,11 @@
 
 struct resolve_options {
 	bool stacks;
-	bool inlines;	   /* inlined frames in stacks */
-	bool lines;	   /* files and lines in frames */
-	bool branches;	   /* both ends of each recorded branch */
-	bool data_address; /* the sample's `addr` */
+	bool inlines;	      /* inlined frames in stacks */
+	bool lines;	      /* files and lines in frames */
+	bool branches;	      /* both ends of each recorded branch */
+	bool data_address;    /* the sample's `addr` */
+	bool merges_unmapped; /* all addresses in no map are one frame, which spares thousands */
 	bool no_demangle;
 	bool parameters;    /* C++ names with their parameters */
 	unsigned max_stack; /* physical frames; 0 for no limit */

@@ -9,6 +9,7 @@ struct error *walker_init(struct walker *walker, const struct frame_store *store
 	unsigned max_stack = store->options->max_stack;
 
 	walker->store = store;
+	walker->merges_unmapped = store->options->merges_unmapped;
 	walker->max_stack = max_stack ? MIN(max_stack, LIMIT_STACK_DEPTH) : LIMIT_STACK_DEPTH;
 	return unwinder_create(arch, &walker->unwinder);
 }
@@ -68,6 +69,8 @@ static ALWAYS_INLINE struct error *add_lookup(struct walker *walker,
 
 	lookup->address = address;
 	TRY(frame_key_at(location, time, role, &lookup->key));
+	if (walker->merges_unmapped && !location->object)
+		lookup->key.place.offset = FILE_OFFSET(0);
 	lookup->probe = frame_store_probe(walker->store, &lookup->key);
 	return NULL;
 }

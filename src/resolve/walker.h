@@ -29,6 +29,7 @@ struct walker {
 	const struct frame_store *store;
 	struct unwinder *unwinder;
 	size_t max_stack;
+	bool merges_unmapped;
 	VEC(struct lookup) lookups;
 	struct recent_map recent[1 << RECENT_MAP_BITS];
 };

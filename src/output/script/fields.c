@@ -51,8 +51,7 @@ static struct error *find_field(struct slice name, unsigned *field)
 {
 	AUTO(text_free) struct text names = { 0 };
 
-	for_each_field(each)
-	{
+	for_each_field(each) {
 		*field = each->field;
 		if (slice_is(name, each->name))
 			return NULL;
@@ -161,8 +160,9 @@ unsigned fields_of_event(const struct field_choice *choice, const struct event *
 	unsigned fields = edits->replaces_defaults ? 0 : default_fields(choice, event);
 
 	fields = (fields | edits->added) & ~edits->removed;
-	for_each_field(each) if (each->recorded_by && !(sample_type_of(event) & each->recorded_by))
-		fields &= ~(unsigned)each->field;
+	for_each_field(each)
+		if (each->recorded_by && !(sample_type_of(event) & each->recorded_by))
+			fields &= ~(unsigned)each->field;
 
 	if (fields & FIELD_DSOFF)
 		fields |= FIELD_DSO;
@@ -184,8 +184,7 @@ struct error *field_choice_check(const struct field_choice *choice,
 		wanted |= choice->by_class[class_of(*event)].added;
 		printed |= fields_of_event(choice, *event);
 	}
-	for_each_field(each)
-	{
+	for_each_field(each) {
 		if (!(wanted & ~printed & each->field))
 			continue;
 		if (!each->recorded_by)

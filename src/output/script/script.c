@@ -3,7 +3,12 @@
 #include "output/dump/describe.h"
 #include "output/script/code.h"
 #include "output/script/hardware.h"
+#include "output/script/snippet.h"
 #include "output/tracepoints.h"
+
+enum {
+	RECENT_THREADS = 8
+};
 
 /* How one worker prints one event. */
 struct event_printer {
@@ -12,6 +17,7 @@ struct event_printer {
 	bool shows_stack, names_addr;
 	struct frame_style style;
 	struct stack_printer *stacks;
+	struct snippet threads[RECENT_THREADS], period_and_name;
 };
 
 struct worker_printers {
@@ -86,7 +92,7 @@ static struct error *prepare_printer(const struct script *script, struct worker_
 }
 
 static struct error *printer_for(const struct script *script, const struct worker *worker,
-				 const struct event *event, const struct event_printer **printer)
+				 const struct event *event, struct event_printer **printer)
 {
 	struct worker_printers *own = &script->workers.items[worker->number];
 
@@ -126,9 +132,7 @@ static void put_time(struct text *text, uint64_t time, bool nanoseconds)
 	text_puts(text, ": ");
 }
 
-/* Who, where and when: what begins the line of every record. */
-static void put_origin(struct text *text, const struct script *script,
-		       const struct event_printer *printer, const struct record *record,
+static void put_thread(struct text *text, const struct event_printer *printer,
 		       const struct thread_name *thread, uint32_t cpu)
 {
 	unsigned fields = printer->fields;
@@ -153,10 +157,43 @@ static void put_origin(struct text *text, const struct script *script,
 			text_put_unsigned_digits(text, cpu, 3);
 		text_puts(text, "] ");
 	}
-	if (fields & FIELD_MISC)
+}
+
+/* Who, where and when: what begins the line of every record. */
+static void put_origin(struct text *text, const struct script *script,
+		       struct event_printer *printer, const struct record *record,
+		       const struct thread_name *thread, uint32_t cpu)
+{
+	struct snippet *recent =
+		&printer->threads[(cpu == NO_CPU ? (uint32_t)thread->tid : cpu) % RECENT_THREADS];
+	size_t start = text->size;
+
+	if (!put_snippet(text, recent, (uintptr_t)thread, cpu)) {
+		put_thread(text, printer, thread, cpu);
+		keep_snippet(recent, text, start, (uintptr_t)thread, cpu);
+	}
+	if (printer->fields & FIELD_MISC)
 		put_misc(text, record);
-	if (fields & FIELD_TIME)
+	if (printer->fields & FIELD_TIME)
 		put_time(text, record->time, script->options->nanoseconds);
+}
+
+static void put_event(struct text *text, const struct script *script, struct event_printer *printer,
+		      uint64_t period)
+{
+	size_t start = text->size;
+
+	if (put_snippet(text, &printer->period_and_name, period, 0))
+		return;
+	if (printer->fields & FIELD_PERIOD) {
+		text_put_unsigned(text, period, 10);
+		text_put_char(text, ' ');
+	}
+	if (printer->fields & FIELD_EVENT) {
+		text_put_padded(text, printer->event->name, script->event_width);
+		text_puts(text, ": ");
+	}
+	keep_snippet(&printer->period_and_name, text, start, period, 0);
 }
 
 static void put_memory_access(struct text *text, const struct event_printer *printer,
@@ -205,7 +242,7 @@ static struct error *print_sample(struct consumer *consumer, const struct worker
 				  const struct resolved_sample *resolved)
 {
 	const struct script *script = container_of(consumer, struct script, consumer);
-	const struct event_printer *printer;
+	struct event_printer *printer;
 	struct text *text = worker->output;
 
 	TRY(printer_for(script, worker, resolved->event, &printer));
@@ -216,14 +253,7 @@ static struct error *print_sample(struct consumer *consumer, const struct worker
 		return NULL;
 	put_origin(text, script, printer, resolved->record, resolved->thread,
 		   resolved->sample->cpu);
-	if (fields & FIELD_PERIOD) {
-		text_put_unsigned(text, resolved->period, 10);
-		text_put_char(text, ' ');
-	}
-	if (fields & FIELD_EVENT) {
-		text_put_padded(text, resolved->event->name, script->event_width);
-		text_puts(text, ": ");
-	}
+	put_event(text, script, printer, resolved->period);
 	if (fields & FIELD_TRACE)
 		TRY(tracepoints_format(script->tracepoints, worker, resolved, text));
 	put_memory_access(text, printer, resolved);
@@ -249,7 +279,7 @@ static struct error *print_record(struct consumer *consumer, const struct worker
 {
 	const struct script *script = container_of(consumer, struct script, consumer);
 	const struct event *event = record->event ? record->event : script->first_event;
-	const struct event_printer *printer;
+	struct event_printer *printer;
 
 	if (record->type >= 32 || !(script->options->shown_records & 1U << record->type))
 		return NULL;

@@ -1,0 +1,33 @@
+/* Text that many lines share, and that is short enough to copy in one move. */
+#pragma once
+
+#include "base/text.h"
+
+struct snippet {
+	uint64_t key[2];
+	size_t size; /* 0 if it holds nothing */
+	char text[56];
+};
+
+/* Returns false unless it holds the text for this key. */
+static inline bool put_snippet(struct text *text, const struct snippet *snippet, uint64_t key,
+			       uint64_t more_key)
+{
+	if (snippet->key[0] != key || snippet->key[1] != more_key || !snippet->size ||
+	    !text_reserve(text, sizeof(snippet->text)))
+		return false;
+	memcpy(text->data + text->size, snippet->text, sizeof(snippet->text));
+	text->size += snippet->size;
+	return true;
+}
+
+/* Keeps what was appended since `start`, if it fits. */
+static inline void keep_snippet(struct snippet *snippet, const struct text *text, size_t start,
+				uint64_t key, uint64_t more_key)
+{
+	size_t size = text->size - start;
+
+	*snippet = (struct snippet){ { key, more_key }, size <= sizeof(snippet->text) ? size : 0 };
+	if (snippet->size)
+		memcpy(snippet->text, text->data + start, size);
+}
