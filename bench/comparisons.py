@@ -95,9 +95,9 @@ def compare_recorders(workloads: Workloads, perfs: Sequence[str]) -> None:
         # The load runs beside the recorder, so that its CPU time is not counted.
         detached = f"(bash '{program}' 5 &); sleep 5"
         cost = measure_once([recorder, "record", *flags, "--", "sh", "-c", detached])
-        text = output_of(PERFSYM, "script", "-q", "-F", "tid", "--show-lost-events", "-i", output)
-        losses = [int(count) for count in re.findall(r"PERF_RECORD_LOST lost (\d+)", text)]
-        samples = text.count("\n") - len(losses)
+        samples = output_of(PERFSYM, "script", "-q", "-F", "tid", "-i", output).count("\n")
+        header = output_of(PERFSYM, "report", "--stdio", "--no-inline", "-g", "none", "-i", output)
+        losses = [int(count) for count in re.findall(r"Total Lost Samples: (\d+)", header)]
         name = output_of(recorder, "--version").strip().replace(" version", "")
         print_row([name, f"{cost.cpu_seconds:.2f} s", f"{samples:,}", f"{sum(losses):,}"])
         output.unlink()

@@ -10,7 +10,7 @@
 #include "base/macros.h"
 
 /* As in perf: quit if it fits, pass colours on, cut long lines, and leave the text on screen. */
-#define LESS_SETTINGS "export LESS=\"${LESS-FRSX}\"; "
+#define RUN_PAGER "export LESS=\"${LESS-FRSX}\"; eval \"$0\""
 
 static const char *pager_command(void)
 {
@@ -26,7 +26,7 @@ static const char *pager_command(void)
 void pager_start(struct pager *pager)
 {
 	const char *command = pager_command();
-	const char *words[] = { "sh", "-c", LESS_SETTINGS "eval \"$0\"", command, NULL };
+	const char *words[] = { "sh", "-c", RUN_PAGER, command, NULL };
 	posix_spawn_file_actions_t actions;
 	int ends[2];
 

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 
+#include "base/pages.h"
 #include "base/text.h"
 
 /* Blocks double in size, so that an arena is cheap both when tiny and when huge. */
@@ -32,7 +33,7 @@ static bool add_block(struct arena *arena, size_t needed)
 	size_t usual =
 		arena->blocks ? MIN(arena->blocks->size * 2, LARGEST_BLOCK_SIZE) : FIRST_BLOCK_SIZE;
 	size_t size = MAX(usual, sizeof(struct arena_block) + needed);
-	struct arena_block *block = calloc(1, size);
+	struct arena_block *block = calloc_resident(1, size);
 
 	if (!block)
 		return false;

@@ -1,5 +1,7 @@
 #include "base/shared_table.h"
 
+#include "base/pages.h"
+
 /* Growing stalls every writer, and the outgrown slots stay, so it is done seldom. */
 enum {
 	FIRST_CAPACITY = 4096,
@@ -21,7 +23,7 @@ static struct error *grow(struct shared_table *table)
 	struct shared_slots *old = table->slots;
 	size_t capacity = old ? (old->mask + 1) * GROWTH : FIRST_CAPACITY;
 	struct shared_slots *grown =
-		TRY_ALLOC(calloc(1, sizeof(*grown) + capacity * sizeof(*grown->slot)));
+		TRY_ALLOC(calloc_resident(1, sizeof(*grown) + capacity * sizeof(*grown->slot)));
 
 	grown->outgrown = old;
 	grown->mask = capacity - 1;

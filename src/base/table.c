@@ -1,5 +1,7 @@
 #include "base/table.h"
 
+#include "base/pages.h"
+
 enum {
 	FIRST_CAPACITY = 16
 };
@@ -29,7 +31,7 @@ struct error *table_reserve(struct table *table, size_t extra)
 
 	while (grown.capacity < needed)
 		grown.capacity *= 2;
-	grown.slots = TRY_ALLOC(calloc(grown.capacity, sizeof(*grown.slots)));
+	grown.slots = TRY_ALLOC(calloc_resident(grown.capacity, sizeof(*grown.slots)));
 	for (size_t slot = 0; slot < table->capacity; slot++)
 		if (table->slots[slot].item)
 			place(&grown, table->slots[slot]);
