@@ -33,7 +33,9 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     arguments = parse_arguments()
     workloads, perfs = Workloads(arguments.folder), arguments.perf or ["perf"]
+    # No tool gets help from a debug server, or from a build-id cache in ~/.debug.
     os.environ.pop("DEBUGINFOD_URLS", None)
+    os.environ["HOME"] = str(workloads.folder)
 
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     cpu = model[1] if model else platform.machine()

@@ -90,7 +90,7 @@ def compare_with_others(workloads: Workloads, vmlinux: Path | None) -> None:
 def compare_recorders(workloads: Workloads, perfs: Sequence[str]) -> None:
     print_heading("Recording the system at 25 kHz for 5 s", "Recorder", "CPU", "Samples", "Lost")
     output, program = workloads.folder / "recorder.data", PROGRAMS / "system_work.sh"
-    flags: Command = ["-q", "-e", "cpu-clock", "-F", 25000, "-a", "-g", "-o", output]
+    flags: Command = ["-q", "-N", "-e", "cpu-clock", "-F", 25000, "-a", "-g", "-o", output]
     for recorder in (str(PERFSYM), *perfs):
         # The load runs beside the recorder, so that its CPU time is not counted.
         detached = f"(bash '{program}' 5 &); sleep 5"

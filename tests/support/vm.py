@@ -20,6 +20,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
 from support import debian
 from support.tools import PERFSYM, ROOT, compile_program, need, run
 
@@ -152,7 +153,9 @@ class Kernel:
 
 @functools.cache
 def kernel(name):
-    """One of KERNELS."""
+    """One of KERNELS. $PERFSYM_TEST_KERNELS may list those to use; tests of the others skip."""
+    if name not in os.environ.get("PERFSYM_TEST_KERNELS", name).split():
+        pytest.skip(f"{name} is not in $PERFSYM_TEST_KERNELS")
     arch, meta_package = KERNELS[name]
     return Kernel(arch, debian.dependencies(arch, meta_package)[0].removeprefix("linux-image-"))
 
