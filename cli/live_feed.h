@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "cli/table_flags.h"
+#include "cli/flags/table.h"
 #include "cli/tui/feed.h"
 #include "tasks/live/live.h"
 

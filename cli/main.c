@@ -1,7 +1,7 @@
 #include <errno.h>
 
 #include "cli/console.h"
-#include "cli/help.h"
+#include "cli/flags/help.h"
 #include "cli/run.h"
 #include "cli/signals.h"
 

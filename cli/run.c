@@ -1,8 +1,8 @@
 #include "cli/run.h"
 
 #include "cli/console.h"
-#include "cli/help.h"
-#include "cli/suggest.h"
+#include "cli/flags/help.h"
+#include "cli/flags/suggest.h"
 #include "output/dump/dump.h"
 
 /* How many of the words spell the verb's name: 0 if they do not. */

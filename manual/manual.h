@@ -1,7 +1,7 @@
 /* Manual pages and shell completion, written from the verbs' tables when perfsym is built. */
 #pragma once
 
-#include "cli/flags.h"
+#include "cli/flags/parser.h"
 
 /* Writes what one kind of document says about one verb. */
 typedef void verb_writer(struct text *text, const struct verb *verb,

@@ -1,6 +1,6 @@
 /* Manual pages, in the man macros of roff. */
 #include "base/scan.h"
-#include "cli/help.h"
+#include "cli/flags/help.h"
 #include "manual/manual.h"
 
 void put_page_name(struct text *text, const struct verb *verb)

@@ -1,6 +1,6 @@
 #include "cli/tui/browser.h"
 
-#include "cli/graph_flag.h"
+#include "cli/flags/graph.h"
 #include "cli/tui/code_browser.h"
 #include "cli/tui/dialog.h"
 #include "cli/tui/table_view.h"

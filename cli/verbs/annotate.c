@@ -1,6 +1,6 @@
 #include "cli/common.h"
 #include "cli/console.h"
-#include "cli/table_flags.h"
+#include "cli/flags/table.h"
 #include "cli/tui/browser.h"
 #include "output/annotation.h"
 #include "profile/function_search.h"

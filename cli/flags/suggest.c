@@ -1,4 +1,4 @@
-#include "cli/suggest.h"
+#include "cli/flags/suggest.h"
 
 enum {
 	LONGEST_WORD = 40

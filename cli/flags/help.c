@@ -1,4 +1,4 @@
-#include "cli/help.h"
+#include "cli/flags/help.h"
 
 #include "base/scan.h"
 

@@ -1,10 +1,10 @@
-#include "cli/flags.h"
+#include "cli/flags/parser.h"
 
 #include <limits.h>
 #include <math.h>
 
 #include "base/scan.h"
-#include "cli/suggest.h"
+#include "cli/flags/suggest.h"
 
 static struct error *add_flags(struct verb_flags *flags, const struct flag *table,
 			       const struct flag_group *group)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "cli/flags.h"
+#include "cli/flags/parser.h"
 
 void help_put_overview(struct text *text);
 void help_put_verb(struct text *text, const struct verb *verb, const struct verb_flags *flags);

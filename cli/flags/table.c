@@ -1,8 +1,8 @@
-#include "cli/table_flags.h"
+#include "cli/flags/table.h"
 
 #include "base/scan.h"
 #include "cli/console.h"
-#include "cli/graph_flag.h"
+#include "cli/flags/graph.h"
 #include "profile/rewrite.h"
 
 #define DEFAULT_PARENT "^sys_|^do_page_fault"

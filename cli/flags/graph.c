@@ -1,4 +1,4 @@
-#include "cli/graph_flag.h"
+#include "cli/flags/graph.h"
 
 #include <limits.h>
 

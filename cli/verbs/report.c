@@ -1,5 +1,5 @@
 #include "cli/console.h"
-#include "cli/table_flags.h"
+#include "cli/flags/table.h"
 #include "cli/tui/browser.h"
 #include "output/dump/header.h"
 #include "output/dump/stats.h"
