@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/verb.h"
-#include "profile/call_tree.h"
+#include "profile/table/call_tree.h"
 
 /* Changes only what `text` gives. Words may be abbreviated. */
 MUST_CHECK struct error *graph_flag_parse(const char *text, struct graph_options *options,

@@ -4,7 +4,7 @@
 #include "cli/common.h"
 #include "output/report.h"
 #include "output/sample_labels.h"
-#include "profile/annotation.h"
+#include "profile/code/annotation.h"
 
 struct table_flags {
 	const char *sort, *fields, *widths, *separator;

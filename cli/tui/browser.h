@@ -3,7 +3,7 @@
 
 #include "cli/tui/feed.h"
 #include "output/report.h"
-#include "profile/annotation.h"
+#include "profile/code/annotation.h"
 
 /* Whether there is a terminal that can show them. Without one, print text instead. */
 bool tui_is_available(void);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/tui/screen.h"
-#include "profile/annotation.h"
-#include "profile/histogram.h"
+#include "profile/code/annotation.h"
+#include "profile/table/histogram.h"
 
 struct code_scope {
 	const struct profile **profile;	      /* replaced when the screen's feed has news */

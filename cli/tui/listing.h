@@ -3,8 +3,8 @@
 
 #include "cli/tui/screen.h"
 #include "cli/tui/scroller.h"
-#include "profile/annotation.h"
-#include "profile/call_tree.h"
+#include "profile/code/annotation.h"
+#include "profile/table/call_tree.h"
 
 enum {
 	LISTING_FIRST_ROW = 2, /* under the heading and the titles */

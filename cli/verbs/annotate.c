@@ -3,7 +3,7 @@
 #include "cli/flags/table.h"
 #include "cli/tui/browser.h"
 #include "output/annotation.h"
-#include "profile/function_search.h"
+#include "profile/code/function_search.h"
 
 struct options {
 	const char *symbol, *objects, *syntax, *percent_type;

@@ -1,7 +1,7 @@
 #include "output/annotation.h"
 
 #include "base/file.h"
-#include "profile/histogram.h"
+#include "profile/table/histogram.h"
 
 #define RED "\033[31m"
 #define GREEN "\033[32m"

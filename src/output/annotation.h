@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "profile/annotation.h"
+#include "profile/code/annotation.h"
 
 /* What the columns of a text listing show. */
 enum annotation_measure {

@@ -1,7 +1,7 @@
 /* An entry's call tree as the text that follows its line in a report. */
 #pragma once
 
-#include "profile/call_tree.h"
+#include "profile/table/call_tree.h"
 
 struct graph_context {
 	const struct histogram *histogram;

@@ -1,7 +1,7 @@
 /* The cells and titles of a histogram's table, as wide as perf makes them. */
 #pragma once
 
-#include "profile/hierarchy.h"
+#include "profile/table/hierarchy.h"
 
 struct column_options {
 	struct field_list fields;

@@ -1,7 +1,7 @@
 #include "output/flamegraph/listings.h"
 
-#include "profile/annotation.h"
-#include "profile/histogram.h"
+#include "profile/code/annotation.h"
+#include "profile/table/histogram.h"
 
 enum {
 	WHOLE_LISTING = 300, /* instructions; a longer function keeps only what is near a sample */

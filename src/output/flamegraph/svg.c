@@ -4,7 +4,7 @@
 
 #include "output/flamegraph/flamegraph.h"
 #include "profile/flame.h"
-#include "profile/histogram.h"
+#include "profile/table/histogram.h"
 
 /* In pixels. */
 enum {

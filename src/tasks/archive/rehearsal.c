@@ -3,8 +3,8 @@
 #include "object/memo/journal.h"
 #include "output/script/script.h"
 #include "output/why/findings.h"
-#include "profile/annotation.h"
-#include "profile/function_code.h"
+#include "profile/code/annotation.h"
+#include "profile/code/function_code.h"
 
 /* One reading of the recording. A zeroed one is closed. */
 struct pass {

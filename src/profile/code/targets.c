@@ -1,4 +1,4 @@
-#include "profile/code_targets.h"
+#include "profile/code/targets.h"
 
 #include "object/demangle.h"
 

@@ -1,4 +1,4 @@
-#include "profile/comparison.h"
+#include "profile/table/comparison.h"
 
 bool field_is_comparable(enum field field)
 {

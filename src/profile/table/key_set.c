@@ -1,4 +1,4 @@
-#include "profile/key_set.h"
+#include "profile/table/key_set.h"
 
 static uint64_t hash_value(uint64_t hash, const struct key_value *value, enum field key)
 {

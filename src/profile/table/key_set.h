@@ -1,7 +1,7 @@
 /* Interned combinations of key values, so that a histogram compares numbers and not text. */
 #pragma once
 
-#include "profile/field.h"
+#include "profile/table/field.h"
 
 struct key_set {
 	uint32_t id; /* dense */

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "disasm/disasm.h"
-#include "profile/function_samples.h"
+#include "profile/code/function_samples.h"
 
 struct annotation_options {
 	bool lines;   /* files and line numbers */

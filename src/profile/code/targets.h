@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "profile/function_code.h"
+#include "profile/code/function_code.h"
 #include "resolve/session.h"
 
 /* A zeroed one needs only its session. */

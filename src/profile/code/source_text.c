@@ -1,4 +1,4 @@
-#include "profile/source_text.h"
+#include "profile/code/source_text.h"
 
 #include <limits.h>
 

@@ -1,4 +1,4 @@
-#include "profile/patches.h"
+#include "profile/code/patches.h"
 
 struct comparison {
 	struct function_code file; /* at the addresses of the live code */

@@ -8,7 +8,7 @@
 
 #include <regex.h>
 
-#include "profile/field.h"
+#include "profile/table/field.h"
 
 enum event_grouping {
 	GROUP_AS_RECORDED,

@@ -1,4 +1,4 @@
-#include "profile/field.h"
+#include "profile/table/field.h"
 
 #include <strings.h>
 

@@ -1,7 +1,7 @@
 /* A table without children as an outline, with one level for each of its keys. */
 #pragma once
 
-#include "profile/histogram.h"
+#include "profile/table/histogram.h"
 
 /* Above the last level, an entry is the sum of those under it, and only its first keys hold. */
 struct tier {

@@ -2,7 +2,7 @@
  * The tree is built from the top, as in a radix sort: the chains of a node are grouped by their
  * next frame, light groups are dropped, and each heavy one becomes a child.
  */
-#include "profile/call_tree.h"
+#include "profile/table/call_tree.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 /* Where a running kernel's code is not what its file says, and what the file has there. */
 #pragma once
 
-#include "profile/annotation.h"
-#include "profile/code_targets.h"
+#include "profile/code/annotation.h"
+#include "profile/code/targets.h"
 
 /*
  * Sets `original` in each instruction of live code that differs from the file by more than its

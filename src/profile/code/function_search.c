@@ -1,4 +1,4 @@
-#include "profile/function_search.h"
+#include "profile/code/function_search.h"
 
 #include "object/demangle.h"
 

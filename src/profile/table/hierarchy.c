@@ -1,6 +1,6 @@
-#include "profile/hierarchy.h"
+#include "profile/table/hierarchy.h"
 
-#include "profile/entry_order.h"
+#include "profile/table/entry_order.h"
 
 struct nester {
 	const struct histogram *histogram;

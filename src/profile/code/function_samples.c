@@ -1,6 +1,6 @@
-#include "profile/function_samples.h"
+#include "profile/code/function_samples.h"
 
-#include "profile/histogram.h"
+#include "profile/table/histogram.h"
 
 static struct error *add_function(struct function_samples *samples, const struct profile_row *row,
 				  size_t event_count)

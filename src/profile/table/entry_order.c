@@ -3,7 +3,7 @@
  * cache. So each is read as a string of 64-bit words instead: the entries are sorted by their first
  * word, and those that tie by their next.
  */
-#include "profile/entry_order.h"
+#include "profile/table/entry_order.h"
 
 #include <endian.h>
 

@@ -1,7 +1,7 @@
 /* The functions that a user means by a name. */
 #pragma once
 
-#include "profile/function_samples.h"
+#include "profile/code/function_samples.h"
 
 struct function_list {
 	VEC(const struct function *) functions;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "profile/histogram.h"
+#include "profile/table/histogram.h"
 
 enum graph_mode {
 	GRAPH_ABSOLUTE, /* shares of the whole table */

@@ -1,8 +1,8 @@
-#include "profile/annotation.h"
+#include "profile/code/annotation.h"
 
 #include "base/limits.h"
-#include "profile/patches.h"
-#include "profile/source_text.h"
+#include "profile/code/patches.h"
+#include "profile/code/source_text.h"
 
 struct kept_disassembler {
 	struct disasm_options options;

@@ -1,4 +1,4 @@
-#include "profile/function_code.h"
+#include "profile/code/function_code.h"
 
 #include "base/limits.h"
 

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "profile/event_set.h"
-#include "profile/histogram.h"
 #include "profile/label.h"
+#include "profile/table/histogram.h"
 
 struct compared_entry {
 	const char *keys; /* their texts one after another, each terminated */

@@ -3,11 +3,11 @@
  * symbol, line). The second is worked out once for each function or frame, and remembers its last
  * entry, so most frames of most stacks cost two loads and an addition.
  */
-#include "profile/histogram.h"
+#include "profile/table/histogram.h"
 
-#include "profile/entry_order.h"
 #include "profile/function_matcher.h"
-#include "profile/key_set.h"
+#include "profile/table/entry_order.h"
+#include "profile/table/key_set.h"
 
 enum {
 	PREFETCH_STEP = 2,
