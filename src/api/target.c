@@ -5,7 +5,7 @@
 #include "api/frame.h"
 #include "api/settings.h"
 #include "object/demangle.h"
-#include "resolve/answer.h"
+#include "resolve/query/answer.h"
 
 struct psym_target {
 	struct settings settings;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "resolve/answer.h"
+#include "resolve/query/answer.h"
 
 struct answer_style {
 	bool json; /* one object, with no newline; else whole lines */

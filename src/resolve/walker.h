@@ -3,7 +3,7 @@
 
 #include "resolve/frame_store.h"
 #include "resolve/resolved_sample.h"
-#include "resolve/unwind.h"
+#include "resolve/unwind/unwind.h"
 
 struct lookup {
 	struct runtime_addr address;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "resolve/lookup.h"
+#include "resolve/query/lookup.h"
 #include "resolve/session.h"
 
 struct target;

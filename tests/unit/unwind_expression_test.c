@@ -1,6 +1,6 @@
 #include <dwarf.h>
 
-#include "resolve/unwind_state.h"
+#include "resolve/unwind/state.h"
 #include "unit.h"
 
 #define FAILED UINT64_C(0xfa11ed)

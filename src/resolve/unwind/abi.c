@@ -1,5 +1,5 @@
 /* The facts about each instruction set that the unwinder needs. */
-#include "resolve/unwind_state.h"
+#include "resolve/unwind/state.h"
 
 #define SAVED(number, place)                                          \
 	{                                                             \

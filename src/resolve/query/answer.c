@@ -1,4 +1,4 @@
-#include "resolve/answer.h"
+#include "resolve/query/answer.h"
 
 #include "base/sort.h"
 #include "base/table.h"

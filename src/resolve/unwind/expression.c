@@ -2,7 +2,7 @@
 #include <dwarf.h>
 
 #include "base/cursor.h"
-#include "resolve/unwind_state.h"
+#include "resolve/unwind/state.h"
 
 enum {
 	STACK_SIZE = 32,

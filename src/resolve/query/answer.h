@@ -1,8 +1,8 @@
 /* Answers to queries, many at a time: all the names among them cost one pass over the symbols. */
 #pragma once
 
-#include "resolve/lookup.h"
-#include "resolve/query.h"
+#include "resolve/query/lookup.h"
+#include "resolve/query/query.h"
 
 enum answer_status {
 	ANSWER_FOUND,

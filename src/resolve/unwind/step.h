@@ -1,7 +1,7 @@
 /* One step from a frame to its caller's. After a step that fails, the state is of no more use. */
 #pragma once
 
-#include "resolve/unwind_state.h"
+#include "resolve/unwind/state.h"
 
 /*
  * Both leave the return address, as it was stored, in the instruction pointer, and refuse a frame

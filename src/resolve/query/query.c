@@ -1,4 +1,4 @@
-#include "resolve/query.h"
+#include "resolve/query/query.h"
 
 /* A word of this many hex digits is no name. */
 #define SURE_ADDRESS_LENGTH 8

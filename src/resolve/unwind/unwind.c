@@ -1,8 +1,8 @@
-#include "resolve/unwind.h"
+#include "resolve/unwind/unwind.h"
 
 #include "base/hash.h"
 #include "base/limits.h"
-#include "resolve/unwind_step.h"
+#include "resolve/unwind/step.h"
 
 #define CACHE_SIZE 16384
 

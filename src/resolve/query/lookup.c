@@ -1,4 +1,4 @@
-#include "resolve/lookup.h"
+#include "resolve/query/lookup.h"
 
 #include "base/table.h"
 

@@ -1,4 +1,4 @@
-#include "resolve/unwind_step.h"
+#include "resolve/unwind/step.h"
 
 /*
  * An arm64 frame record can lie anywhere in its frame, so following one loses the stack pointer.
