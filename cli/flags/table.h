@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/common.h"
-#include "output/report.h"
-#include "output/sample_labels.h"
+#include "output/table/report.h"
+#include "output/table/sample_labels.h"
 #include "profile/code/annotation.h"
 
 struct table_flags {

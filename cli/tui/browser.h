@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/tui/feed.h"
-#include "output/report.h"
+#include "output/table/report.h"
 #include "profile/code/annotation.h"
 
 /* Whether there is a terminal that can show them. Without one, print text instead. */

@@ -1,7 +1,7 @@
 /* A table as a list of lines: its entries, and under each the unfolded part of its call tree. */
 #pragma once
 
-#include "output/report.h"
+#include "output/table/report.h"
 
 struct outline_line {
 	const struct entry *entry;

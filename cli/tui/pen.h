@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/tui/screen.h"
-#include "output/columns.h"
+#include "output/table/columns.h"
 
 enum style {
 	STYLE_PLAIN = HEAT_COLD,

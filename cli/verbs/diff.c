@@ -3,7 +3,7 @@
 
 #include "cli/console.h"
 #include "cli/inputs.h"
-#include "output/diff_table.h"
+#include "output/table/diff_table.h"
 
 struct diff_options {
 	const char *compute, *order, *sort, *separator, *percentage, *comms;

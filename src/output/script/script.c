@@ -4,7 +4,7 @@
 #include "output/script/code.h"
 #include "output/script/hardware.h"
 #include "output/script/snippet.h"
-#include "output/tracepoints.h"
+#include "output/tracepoint/tracepoints.h"
 
 enum {
 	RECENT_THREADS = 8

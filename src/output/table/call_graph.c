@@ -1,6 +1,6 @@
-#include "output/call_graph.h"
+#include "output/table/call_graph.h"
 
-#include "output/columns.h"
+#include "output/table/columns.h"
 
 enum {
 	GRAPH_MARGIN = 12,

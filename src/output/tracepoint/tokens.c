@@ -1,4 +1,4 @@
-#include "output/tracepoint_tokens.h"
+#include "output/tracepoint/tokens.h"
 
 static bool is_among(char character, const char *characters)
 {

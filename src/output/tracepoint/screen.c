@@ -1,8 +1,8 @@
 /* The first half of the screen: an event's name, id and fields. */
-#include "output/tracepoint_screen.h"
+#include "output/tracepoint/screen.h"
 
 #include "base/limits.h"
-#include "output/tracepoint_tokens.h"
+#include "output/tracepoint/tokens.h"
 
 struct screen {
 	struct tokens tokens;

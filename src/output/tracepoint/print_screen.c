@@ -1,7 +1,7 @@
 /* The second half of the screen: a print format's string, and the expressions that follow it. */
 #include "base/limits.h"
-#include "output/tracepoint_screen.h"
-#include "output/tracepoint_tokens.h"
+#include "output/tracepoint/screen.h"
+#include "output/tracepoint/tokens.h"
 
 /* Those that libtraceevent can work out while it parses, and the rest. */
 #define CONSTANT_OPERATORS "+ - << >> < > <= >= == != & | && ||"

@@ -1,4 +1,4 @@
-#include "output/sample_labels.h"
+#include "output/table/sample_labels.h"
 
 static struct error *intern(struct sample_labels *labels, struct row_label wanted,
 			    const struct row_label **interned)

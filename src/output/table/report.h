@@ -1,8 +1,8 @@
 /* A histogram as the text of `perf report --stdio`. */
 #pragma once
 
-#include "output/call_graph.h"
-#include "output/columns.h"
+#include "output/table/call_graph.h"
+#include "output/table/columns.h"
 
 struct report_options {
 	struct column_options columns;

@@ -1,4 +1,4 @@
-#include "output/columns.h"
+#include "output/table/columns.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "output/tracepoints.h"
+#include "output/tracepoint/tracepoints.h"
 #include "profile/profile.h"
 
 struct label_options {

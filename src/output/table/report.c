@@ -1,4 +1,4 @@
-#include "output/report.h"
+#include "output/table/report.h"
 
 /*
  * Entries are formatted in parallel, a round of slices at a time. The first entries have the big

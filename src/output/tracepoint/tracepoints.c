@@ -1,11 +1,11 @@
-#include "output/tracepoints.h"
+#include "output/tracepoint/tracepoints.h"
 
 #include <event-parse.h>
 #include <trace-seq.h>
 
 #include "base/limits.h"
 #include "object/names.h"
-#include "output/tracepoint_screen.h"
+#include "output/tracepoint/screen.h"
 #include "recording/tracing_data.h"
 
 /* A handle changes as it prints, so each worker has its own. */
