@@ -1,7 +1,7 @@
 /* Runs GNU objdump for the checks. */
 #pragma once
 
-#include "tasks/objdump.h"
+#include "tasks/check/objdump.h"
 
 struct objdump_process {
 	struct objdump objdump;

@@ -3,8 +3,8 @@
 #include "cli/common.h"
 #include "cli/console.h"
 #include "cli/objdump_process.h"
-#include "tasks/code_reading.h"
-#include "tasks/own_work.h"
+#include "tasks/check/code_reading.h"
+#include "tasks/check/own_work.h"
 
 struct options {
 	const char *objdump;

@@ -1,4 +1,4 @@
-#include "tasks/check_kallsyms.h"
+#include "tasks/check/kallsyms.h"
 
 #include <inttypes.h>
 

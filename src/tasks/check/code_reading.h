@@ -5,7 +5,7 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "tasks/objdump.h"
+#include "tasks/check/objdump.h"
 
 enum {
 	DIFFERENCES_KEPT = 5

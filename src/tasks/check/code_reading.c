@@ -1,9 +1,9 @@
-#include "tasks/code_reading.h"
+#include "tasks/check/code_reading.h"
 
 #include <errno.h>
 #include <inttypes.h>
 
-#include "tasks/code_probes.h"
+#include "tasks/check/code_probes.h"
 
 struct sampled_frames {
 	VEC(const struct frame *) list;

@@ -1,4 +1,4 @@
-#include "tasks/check_kallsyms.h"
+#include "tasks/check/kallsyms.h"
 
 #include "base/sort.h"
 #include "object/kernel/root.h"

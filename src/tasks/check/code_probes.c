@@ -1,4 +1,4 @@
-#include "tasks/code_probes.h"
+#include "tasks/check/code_probes.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "tasks/own_work.h"
+#include "tasks/check/own_work.h"
 
 #include <errno.h>
 #include <sys/mman.h>

@@ -1,4 +1,4 @@
-#include "tasks/objdump.h"
+#include "tasks/check/objdump.h"
 
 #include <inttypes.h>
 

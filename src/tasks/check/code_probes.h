@@ -2,7 +2,7 @@
 #pragma once
 
 #include "object/object.h"
-#include "tasks/objdump.h"
+#include "tasks/check/objdump.h"
 
 enum {
 	PROBE_SIZE = 128
