@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cli/console.h"
-#include "recording/saved_pipe.h"
+#include "recording/read/saved_pipe.h"
 
 static bool input_is_piped(void)
 {

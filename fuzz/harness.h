@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "recording/reader.h"
+#include "recording/read/reader.h"
 #include "resolve/session.h"
 
 /* NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name */

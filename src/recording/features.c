@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "base/limits.h"
-#include "recording/swap.h"
+#include "recording/read/swap.h"
 #include "recording/tracing_data.h"
 
 const char *cursor_feature_string(struct cursor *cursor)

@@ -1,7 +1,7 @@
 /* The tool's records that add to a recording's info: most of them replace the header in a pipe. */
 #pragma once
 
-#include "recording/stream.h"
+#include "recording/read/stream.h"
 
 /* A zeroed one is ready. */
 struct tool_records {

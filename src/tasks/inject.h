@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "recording/reader.h"
+#include "recording/read/reader.h"
 #include "recording/writer.h"
 #include "tasks/sampled_objects.h"
 

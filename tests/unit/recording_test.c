@@ -11,7 +11,7 @@
 #include "output/dump/dump.h"
 #include "output/dump/header.h"
 #include "recording/feature_encoding.h"
-#include "recording/reader.h"
+#include "recording/read/reader.h"
 #include "recording/sample.h"
 #include "recording/writer.h"
 

@@ -1,7 +1,7 @@
 /* How many records of each type a recording has: `report --stats`. */
 #pragma once
 
-#include "recording/reader.h"
+#include "recording/read/reader.h"
 
 struct event_counts {
 	uint64_t samples, lost_samples;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "recording/reader.h"
+#include "recording/read/reader.h"
 #include "resolve/session.h"
 
 #define ARCHIVE_MAGIC "perfsym-archive"

@@ -1,10 +1,10 @@
-#include "recording/file_header.h"
+#include "recording/read/file_header.h"
 
 #include <inttypes.h>
 
 #include "base/limits.h"
 #include "recording/features.h"
-#include "recording/refusal.h"
+#include "recording/read/refusal.h"
 
 #define OLDEST_HEADER_SIZE offsetof(struct file_header, features)
 

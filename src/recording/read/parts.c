@@ -1,9 +1,9 @@
-#include "recording/parts.h"
+#include "recording/read/parts.h"
 
 #include <inttypes.h>
 
 #include "base/limits.h"
-#include "recording/file_header.h"
+#include "recording/read/file_header.h"
 
 const char *parts_name(const struct parts *parts)
 {

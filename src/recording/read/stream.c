@@ -1,10 +1,10 @@
-#include "recording/stream.h"
+#include "recording/read/stream.h"
 
 #include <ctype.h>
 #include <zstd_errors.h>
 
 #include "base/limits.h"
-#include "recording/swap.h"
+#include "recording/read/swap.h"
 
 #define BUFFER_SIZE (256 * KIB)
 #define RATIO_GRACE (64 * MIB)

@@ -1,4 +1,4 @@
-#include "recording/order.h"
+#include "recording/read/order.h"
 
 #include "base/sort.h"
 #include "recording/sample.h"

@@ -1,10 +1,10 @@
-#include "recording/saved_pipe.h"
+#include "recording/read/saved_pipe.h"
 
 #include <errno.h>
 #include <unistd.h>
 
 #include "base/output_file.h"
-#include "recording/medium.h"
+#include "recording/read/medium.h"
 
 struct error *save_if_pipe(const char *path, struct file *copy)
 {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "recording/medium.h"
+#include "recording/read/medium.h"
 
 #define WINDOW_SIZE (2 * MIB)
 

@@ -1,4 +1,4 @@
-#include "recording/swap.h"
+#include "recording/read/swap.h"
 
 #include "recording/sample.h"
 

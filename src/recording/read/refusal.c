@@ -1,4 +1,4 @@
-#include "recording/refusal.h"
+#include "recording/read/refusal.h"
 
 #include <fnmatch.h>
 

@@ -1,4 +1,4 @@
-#include "recording/medium.h"
+#include "recording/read/medium.h"
 
 #include <errno.h>
 #include <fcntl.h>

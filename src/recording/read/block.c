@@ -1,4 +1,4 @@
-#include "recording/block.h"
+#include "recording/read/block.h"
 
 #define RESIDENT_SIZE (12 * MIB)
 

@@ -7,8 +7,8 @@
 #include <zstd.h>
 
 #include "base/text.h"
-#include "recording/block.h"
 #include "recording/info.h"
+#include "recording/read/block.h"
 
 /* The part of a block that has not been cut yet. */
 struct uncut {

@@ -1,4 +1,4 @@
-#include "recording/deferred.h"
+#include "recording/read/deferred.h"
 
 #include "base/sort.h"
 #include "recording/sample.h"

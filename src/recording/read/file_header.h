@@ -3,7 +3,7 @@
 
 #include "base/notifier.h"
 #include "recording/info.h"
-#include "recording/medium.h"
+#include "recording/read/medium.h"
 
 struct record_extent {
 	struct section section; /* within the medium */

@@ -2,14 +2,14 @@
  * The parts yield records as they are stored. Those that have a time go through the order, and
  * then, if the events ask for it, through the joiner of deferred call chains.
  */
-#include "recording/reader.h"
+#include "recording/read/reader.h"
 
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "recording/deferred.h"
-#include "recording/order.h"
-#include "recording/parts.h"
+#include "recording/read/deferred.h"
+#include "recording/read/order.h"
+#include "recording/read/parts.h"
 #include "recording/tool_records.h"
 
 /* What ordering may hold. Rounds bound it by themselves, but are large on a large machine. */

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "recording/stream.h"
+#include "recording/read/stream.h"
 
 struct run {
 	uint64_t time, last_time; /* of the record at `next`, and of the one before `end` */
