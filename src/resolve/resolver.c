@@ -78,9 +78,12 @@ static struct error *ask_for_branches(struct walker *walker, const struct resolv
 /* As nearly all do, so that the ip needs no look-up of its own. */
 static bool stack_begins_at_ip(const struct walker *walker, const struct pending_sample *pending)
 {
+	if (!pending->stack_lookups)
+		return false;
+
 	const struct lookup *first = &walker->lookups.items[pending->first_lookup];
 
-	return pending->stack_lookups && first->address.value == pending->sample.ip.value &&
+	return first->address.value == pending->sample.ip.value &&
 	       first->key.mode == pending->resolved.mode;
 }
 
