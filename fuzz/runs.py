@@ -31,7 +31,8 @@ def last_number(pattern, text):
 def fuzz(program, folder, *flags):
     """Runs in `folder`/stage, and keeps the corpus, findings and log in `folder`."""
     (folder / "corpus").mkdir(exist_ok=True)
-    command = [BUILD / "fuzz" / program, *BOUNDS, *flags, "-print_final_stats=1"]
+    # With this many edges, the entropic schedule takes a third of the time.
+    command = [BUILD / "fuzz" / program, *BOUNDS, *flags, "-entropic=0", "-print_final_stats=1"]
     if (dictionary := ROOT / "fuzz" / f"{program}.dict").exists():
         command.append(f"-dict={dictionary}")
     command += [f"-artifact_prefix={folder}/", folder / "corpus", "seeds"]

@@ -104,6 +104,11 @@ def test_unsafe_fields_are_not_read(trace, old, new):
     assert trace(payload(b"eth0"), head=FORMAT.replace(old, new)) == NO_FORMAT
 
 
+def test_the_length_of_a_relative_field_is_no_crash(trace):
+    head, length = FORMAT.replace("__data_loc", "__rel_loc"), '"%d", __get_dynamic_array_len(name)'
+    assert trace(payload(b"eth0", count=0, where=12), length, head) == BY_FIELD
+
+
 @pytest.mark.parametrize("string", ["", "a", "ab\\n"])
 def test_the_kernels_strings_may_be_short(trace, string):
     strings = f'0x1\n:\n0x2 : "\n{TEXT + 0x104:#x} : "{string}"\n'

@@ -100,13 +100,16 @@ static bool copy_member(struct screen *screen)
 static bool copy_getter(struct screen *screen)
 {
 	bool wants_cpu_mask = token_is_among(&screen->tokens, "__get_cpumask __get_rel_cpumask");
+	bool wants_length = slice_is(screen->tokens.current, "__get_dynamic_array_len");
 
 	copy_token(screen);
 
 	const struct declared_field *field = copy_if(screen, "(") ? copy_field_name(screen) : NULL;
 
+	/* libtraceevent follows NULL for the length of a relative field. */
 	return field && field->is_dynamic && !field->is_common &&
-	       (field->is_cpu_mask || !wants_cpu_mask) && copy_if(screen, ")");
+	       (field->is_cpu_mask || !wants_cpu_mask) && (!field->is_relative || !wants_length) &&
+	       copy_if(screen, ")");
 }
 
 static bool copy_array(struct screen *screen)
@@ -231,7 +234,7 @@ static bool copy_word(struct screen *screen)
 	if (token_is_among(tokens, "__get_str __get_rel_str __get_bitmask __get_rel_bitmask "
 				   "__get_cpumask __get_rel_cpumask __get_sockaddr "
 				   "__get_dynamic_array __get_rel_dynamic_array "
-				   "__get_dynamic_array_len __get_rel_dynamic_array_len"))
+				   "__get_dynamic_array_len"))
 		return copy_getter(screen);
 	if (token_is_among(tokens, "__print_flags __print_symbolic __print_hex __print_hex_str "
 				   "__print_array"))

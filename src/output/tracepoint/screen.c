@@ -71,8 +71,8 @@ static bool copy_declaration(struct screen *screen, struct declared_field *field
 	size_t count = 0;
 
 	/* As libtraceevent decides it. */
-	field->is_dynamic = slice_starts_with(tokens->current, "__data_loc") ||
-			    slice_starts_with(tokens->current, "__rel_loc");
+	field->is_relative = slice_starts_with(tokens->current, "__rel_loc");
+	field->is_dynamic = field->is_relative || slice_starts_with(tokens->current, "__data_loc");
 	while (tokens->kind == TOKEN_WORD || (count && slice_is(tokens->current, "*"))) {
 		if (tokens_accept(tokens, "__attribute__")) {
 			skip_attribute(tokens);

@@ -31,7 +31,7 @@ enum screening screen_format(struct slice format, struct text *copy);
 
 struct declared_field {
 	struct slice name;
-	bool is_common, is_dynamic, is_cpu_mask;
+	bool is_common, is_dynamic, is_relative, is_cpu_mask;
 };
 
 /* Appends the copy of what follows "print fmt:", or else part of it. */
