@@ -6,6 +6,8 @@
 #define LIMIT_EVENTS 65536		  /* events in a recording */
 #define LIMIT_CPUS 65536		  /* CPUs of a machine */
 #define LIMIT_DATA_FILES 8192		  /* in a recording that is a directory */
+#define LIMIT_GUESTS 8192		  /* virtual machines in a recording */
+#define LIMIT_MODULES 16384		  /* distinct loads of modules into one kernel */
 #define LIMIT_STACK_DEPTH 8192		  /* frames of one stack, before inlines */
 #define LIMIT_INLINE_DEPTH 256		  /* inlined calls at one address */
 #define LIMIT_DWARF_NESTING 1024	  /* DIEs within DIEs */
@@ -13,6 +15,8 @@
 #define LIMIT_NAME_LENGTH (64 * KIB)	  /* a symbol, mangled or not; a line of text input */
 #define LIMIT_TEXT_FILE (1 * GIB)	  /* kallsyms, perf maps, source files */
 #define LIMIT_DECOMPRESSED_SIZE (4 * GIB) /* one compressed file or section */
+#define LIMIT_EXPANSION 256		  /* of the same, which is held in memory */
+#define LIMIT_FREE_EXPANSION (64 * MIB)	  /* before that ratio or the next counts */
 #define LIMIT_COMPRESSION_RATIO 4096	  /* of a compressed recording, which is read as a stream */
 #define LIMIT_PIPED_FILE (2 * GIB)	  /* a recording in file format that comes through a pipe */
 #define LIMIT_ARCHIVED_OBJECTS (1 * GIB)  /* the symbols, lines and code of an archive */

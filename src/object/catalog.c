@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/limits.h"
 #include "object/kernel/sources.h"
 #include "object/memo/memo.h"
 #include "object/names.h"
@@ -127,6 +128,9 @@ struct error *catalog_system(struct catalog *catalog, int32_t guest_pid, struct 
 		if ((*known)->guest_pid == guest_pid)
 			return NULL;
 	}
+	if (catalog->systems.count > LIMIT_GUESTS)
+		return error_new(ERROR_LIMIT, "the recording has more than the limit of %d guests",
+				 LIMIT_GUESTS);
 
 	LOCK(&catalog->lock);
 	struct system *system = TRY_ALLOC(arena_new(&catalog->arena, struct system));
@@ -207,5 +211,10 @@ struct error *catalog_object(struct system *system, const struct identity *ident
 	table_for_each_match(*result, &system->catalog->by_identity, hash)
 		if ((*result)->system == system && identity_equal(&(*result)->identity, identity))
 			return NULL;
+	/* Each is judged against the others. */
+	if (identity->kind == OBJECT_MODULE && system->modules.count == LIMIT_MODULES)
+		return error_new(ERROR_LIMIT,
+				 "%s: the recording has more than the limit of %d modules",
+				 identity->path, LIMIT_MODULES);
 	return add_object(system, identity, hash, result);
 }

@@ -6,9 +6,14 @@ uint64_t identity_hash(const struct identity *identity, int32_t guest_pid)
 {
 	uint64_t hash = hash_add(hash_string(identity->path), (uint32_t)guest_pid);
 
+	hash = hash_add(hash, hash_bytes(&identity->build_id, sizeof(identity->build_id)));
 	if (identity->kind >= OBJECT_KERNEL)
-		return hash_add(hash, identity->mapping.start.value);
-	return hash_add(hash, identity->inode);
+		return hash_add(hash_add(hash, identity->reference_address.value),
+				hash_bytes(&identity->mapping, sizeof(identity->mapping)));
+	if (identity->kind == OBJECT_FILE)
+		return hash_add(hash_add(hash, identity->inode),
+				(uint64_t)identity->major << 32 | identity->minor);
+	return identity->kind == OBJECT_JIT ? hash_add(hash, (uint32_t)identity->pid) : hash;
 }
 
 bool identity_equal(const struct identity *a, const struct identity *b)

@@ -16,8 +16,9 @@ static struct error *intern(struct labels *labels, struct label wanted, struct l
 	uint64_t hash = hash_string(wanted.name);
 
 	if (labels->match != MATCH_NAME) {
-		hash = hash_add(hash, hash_string(wanted.object));
+		/* A BPF program is its own object, and two equal hashes in a row would cancel. */
 		hash = hash_add(hash_add(hash, wanted.start.offset.value), wanted.start.version);
+		hash = hash_add(hash, hash_string(wanted.object));
 	}
 	table_for_each_match(*label, &labels->by_hash, hash)
 		if (labels_match(labels->match, *label, &wanted))

@@ -6,12 +6,17 @@
 /* Most of a large record is a copy of the stack, of which unwinding reads little. */
 #define MAX_RECORD_COST KIB
 
-static struct error *copy_record(struct arena *arena, const uint8_t **data)
+static size_t size_of_record(const uint8_t *data)
 {
 	struct perf_event_header header;
 
-	memcpy(&header, *data, sizeof(header));
-	*data = TRY_ALLOC(arena_copy(arena, *data, header.size));
+	memcpy(&header, data, sizeof(header));
+	return header.size;
+}
+
+static struct error *copy_record(struct arena *arena, const uint8_t **data)
+{
+	*data = TRY_ALLOC(arena_copy(arena, *data, size_of_record(*data)));
 	return NULL;
 }
 
@@ -31,6 +36,9 @@ struct error *batch_accept_draft(struct batch *batch)
 	}
 	batch->count++;
 	batch->cost += MIN(item->record.size, MAX_RECORD_COST);
+	/* Any number of small samples may share one long chain. */
+	if (unlikely(item->record.deferred))
+		batch->cost += size_of_record(item->record.deferred);
 	return NULL;
 }
 

@@ -5,7 +5,7 @@
 #include <zstd.h>
 
 #include "base/cursor.h"
-#include "base/limits.h"
+#include "object/elf/decompress.h"
 
 enum compression {
 	COMPRESSION_NONE,
@@ -13,9 +13,6 @@ enum compression {
 	COMPRESSION_ZSTD,
 	COMPRESSION_UNKNOWN,
 };
-
-/* Deflate's ceiling. DWARF shrinks about fivefold, so a header that claims more is lying. */
-#define GREATEST_RATIO 1032
 
 struct stored_section {
 	enum compression compression;
@@ -176,8 +173,7 @@ struct error *debug_section_load(const struct elf_file *file, const char *name,
 		result->bytes = stored.bytes;
 		return NULL;
 	}
-	if (!stored.full_size || stored.full_size > LIMIT_DECOMPRESSED_SIZE ||
-	    stored.full_size / GREATEST_RATIO > stored.bytes.size)
+	if (!stored.full_size || stored.full_size > expansion_limit(stored.bytes.size))
 		return NULL;
 
 	AUTO_FREE uint8_t *copy = TRY_ALLOC(malloc(stored.full_size));

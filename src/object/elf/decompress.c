@@ -5,6 +5,8 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "base/limits.h"
+
 #define STEP_SIZE (256 * KIB)
 #define XZ_MEMORY_LIMIT (256 * MIB) /* `xz -9` needs 65 */
 
@@ -121,6 +123,13 @@ static const struct format *format_of(struct bytes data)
 bool is_compressed(struct bytes data)
 {
 	return format_of(data);
+}
+
+size_t expansion_limit(size_t stored_size)
+{
+	uint64_t by_ratio = LIMIT_FREE_EXPANSION + (uint64_t)stored_size * LIMIT_EXPANSION;
+
+	return (size_t)MIN(by_ratio, LIMIT_DECOMPRESSED_SIZE);
 }
 
 struct error *decompress(const char *name, struct bytes data, size_t limit,

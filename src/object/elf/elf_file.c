@@ -1,6 +1,5 @@
 #include "object/elf/elf_file.h"
 
-#include "base/limits.h"
 #include "object/elf/decompress.h"
 
 /* Enough for the build-id, which linkers put among the first notes. */
@@ -98,7 +97,7 @@ static struct error *expand_image(struct elf_file *file)
 
 	if (!is_compressed(stored))
 		return NULL;
-	TRY(decompress(file->path, stored, LIMIT_DECOMPRESSED_SIZE, &expanded));
+	TRY(decompress(file->path, stored, expansion_limit(stored.size), &expanded));
 	contents_free(&file->image);
 	file->image = expanded;
 	return NULL;

@@ -1,6 +1,5 @@
 #include "object/user/symbols.h"
 
-#include "base/limits.h"
 #include "object/elf/decompress.h"
 #include "object/elf/plt.h"
 #include "object/user/remedy.h"
@@ -22,7 +21,8 @@ static struct error *open_mini_debug_info(struct user_symbols *symbols,
 		return NULL;
 
 	struct error *error =
-		decompress(evidence.path, section->data, LIMIT_DECOMPRESSED_SIZE, &image)
+		decompress(evidence.path, section->data, expansion_limit(section->data.size),
+			   &image)
 			?: elf_file_from_memory(evidence.path, &image, &symbols->mini_debug_info);
 
 	if (error)

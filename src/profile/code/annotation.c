@@ -71,6 +71,23 @@ static struct error *disassembler_for(struct annotator *annotator, const struct 
 			(struct kept_disassembler){ options, *disassembler });
 }
 
+/* Counting takes no memory, unlike listing. It ends once the bytes left cannot reach the limit. */
+static bool has_too_many_instructions(const struct function_code *code,
+				      struct disassembler *disassembler)
+{
+	struct instruction instruction;
+
+	for (size_t position = 0, count = 0;
+	     position < code->origin.size &&
+	     count + code->origin.size - position > LIMIT_INSTRUCTIONS;
+	     position += instruction.size) {
+		if (count++ == LIMIT_INSTRUCTIONS)
+			return true;
+		function_code_decode(code, disassembler, position, &instruction);
+	}
+	return false;
+}
+
 static struct error *add_instructions(struct annotator *annotator, struct annotation *annotation,
 				      const struct function_code *code,
 				      struct disassembler *disassembler)
@@ -78,10 +95,10 @@ static struct error *add_instructions(struct annotator *annotator, struct annota
 	struct annotated_instruction each = { .target_index = SIZE_MAX };
 	struct code_target target;
 
+	if (has_too_many_instructions(code, disassembler))
+		return error_new(ERROR_LIMIT, "it has more than %zu instructions",
+				 LIMIT_INSTRUCTIONS);
 	for (size_t position = 0; position < code->origin.size; position += each.instruction.size) {
-		if (annotation->instructions.count == LIMIT_INSTRUCTIONS)
-			return error_new(ERROR_LIMIT, "it has more than %zu instructions",
-					 LIMIT_INSTRUCTIONS);
 		function_code_decode(code, disassembler, position, &each.instruction);
 		TRY(find_code_target(&annotator->finder, code, &each.instruction,
 				     &annotation->arena, &target, &each.text));

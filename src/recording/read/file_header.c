@@ -51,6 +51,19 @@ static struct error *cut_in_header(const struct parse *parse, size_t size)
 			 parse->name, size);
 }
 
+static struct error *swallow(struct parse *parse, struct bytes start)
+{
+	struct file_header header = { 0 };
+	size_t rest = OLDEST_HEADER_SIZE - start.size;
+
+	memcpy(&header, start.data, start.size);
+	TRY(medium_read(parse->medium, start.size, (uint8_t *)&header + start.size, rest, rest,
+			&rest));
+	return medium_swallow(
+		parse->medium, (struct bytes){ (uint8_t *)&header, start.size + rest },
+		parse->info->is_swapped ? __builtin_bswap64(header.data.size) : header.data.size);
+}
+
 /* The part that files and pipes share: the magic, and the size of the header. */
 static struct error *read_start(struct parse *parse)
 {
@@ -79,9 +92,7 @@ static struct error *read_start(struct parse *parse)
 				 "%s: damaged at offset 0x8: a header cannot have %" PRIu64
 				 " bytes",
 				 parse->name, parse->header.size);
-	return parse->medium->is_sequential
-		       ? medium_swallow(parse->medium, (struct bytes){ start, size })
-		       : NULL;
+	return parse->medium->is_sequential ? swallow(parse, (struct bytes){ start, size }) : NULL;
 }
 
 static bool has_feature(const struct file_header *header, unsigned feature)

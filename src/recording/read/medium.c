@@ -133,13 +133,13 @@ struct error *medium_read(const struct medium *medium, uint64_t offset, void *bu
 	return NULL;
 }
 
-struct error *medium_swallow(struct medium *medium, struct bytes head)
+struct error *medium_swallow(struct medium *medium, struct bytes head, uint64_t least_size)
 {
 	AUTO(text_free) struct text all = { 0 };
 
 	text_put(&all, head.data, head.size);
 	for (size_t got = MIB; got == MIB; all.size += got) {
-		if ((uint64_t)all.size > LIMIT_PIPED_FILE)
+		if (MAX(least_size, (uint64_t)all.size) > LIMIT_PIPED_FILE)
 			return error_new(
 				ERROR_LIMIT,
 				"%s: a recording in file format is too large to come through a pipe; name the file with -i",

@@ -28,8 +28,12 @@ void medium_close(struct medium *medium);
 MUST_CHECK struct error *medium_read(const struct medium *medium, uint64_t offset, void *buffer,
 				     size_t least, size_t most, size_t *size);
 
-/* Moves what is left of a pipe into memory, behind the `head` that was read from it. */
-MUST_CHECK struct error *medium_swallow(struct medium *medium, struct bytes head);
+/*
+ * Moves what is left of a pipe into memory, behind the `head` that was read from it. `least_size`
+ * is what the head says of the whole, so that one too large is refused at once.
+ */
+MUST_CHECK struct error *medium_swallow(struct medium *medium, struct bytes head,
+					uint64_t least_size);
 
 static inline bool medium_holds(const struct medium *medium, struct section section)
 {

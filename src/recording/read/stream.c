@@ -7,7 +7,6 @@
 #include "recording/read/swap.h"
 
 #define BUFFER_SIZE (256 * KIB)
-#define RATIO_GRACE (64 * MIB)
 
 /* Far more types than perf and simpleperf have, and few enough to tell records from garbage. */
 enum {
@@ -87,7 +86,7 @@ static struct error *fetch_inflated(struct stream *stream, size_t size)
 		if (ZSTD_isError(status))
 			stop(stream, DAMAGE_COMPRESSION);
 		else if (stream->inflated_total >
-			 RATIO_GRACE + stream->deflated_total * LIMIT_COMPRESSION_RATIO)
+			 LIMIT_FREE_EXPANSION + stream->deflated_total * LIMIT_COMPRESSION_RATIO)
 			stop(stream, DAMAGE_RATIO);
 		else if (!room.pos && stream->deflated.pos == consumed)
 			break;

@@ -7,8 +7,6 @@
 
 #define CHUNK_SIZE (128 * KIB)
 #define COMPRESSION_LEVEL 7
-/* What even a tiny archive may expand to. */
-#define FREE_EXPANSION (64 * MIB)
 
 struct tar_header {
 	char name[TAR_NAME_SIZE], mode[8], owner[8], group[8], size[12], modified[12], checksum[8];
@@ -184,7 +182,7 @@ static struct error *decompress_some(struct tar_reader *tar, ZSTD_outBuffer *out
 	tar->position += output->pos - produced_before;
 	if (!tar->input.size && output->pos == produced_before)
 		return damaged(tar, "it is cut short");
-	if (tar->position > FREE_EXPANSION + file_size * LIMIT_COMPRESSION_RATIO)
+	if (tar->position > LIMIT_FREE_EXPANSION + file_size * LIMIT_COMPRESSION_RATIO)
 		return error_new(ERROR_LIMIT, "%s: expands to more than %d times its size",
 				 tar->file->path, LIMIT_COMPRESSION_RATIO);
 	return NULL;
