@@ -247,12 +247,22 @@ void cache_listing_free(struct cache_listing *listing)
 	arena_free(&listing->arena);
 }
 
+/* Since the entry was listed, another run may have stored the same build under another name. */
+static bool link_leads_to_entry(const struct change *change)
+{
+	char target[PATH_MAX] = "";
+
+	return readlink(change->link, target, sizeof(target) - 1) > 0 &&
+	       starts_with(target, FROM_LINK_TO_CACHE) &&
+	       streq(target + strlen(FROM_LINK_TO_CACHE), change->place);
+}
+
 struct error *cache_remove(const char *cache, const struct cache_entry *entry)
 {
 	AUTO(change_end) struct change change = { 0 };
 
 	TRY(change_begin(cache, entry, &change));
-	if (!streq(entry->name, CACHED_KCORE)) {
+	if (link_leads_to_entry(&change)) {
 		TRY(remove_tree(cache, change.link + strlen(cache)));
 		prune(cache, change.link);
 	}

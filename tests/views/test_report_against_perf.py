@@ -44,6 +44,8 @@ def stacks(demo):
 def text_of(output):
     """Without perf's closing tip, and spaces at the ends of lines."""
     output = re.sub(r"#\n# \(.*\)\n#\n$", "", output)
+    # perf leaves a bit of this made-up symbol uninitialised.
+    output = output.replace("[...] (inlined)", "[...]")
     return [line.rstrip() for line in output.splitlines()]
 
 
