@@ -1,9 +1,9 @@
 #include "cli/console.h"
 
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/lock.h"
 #include "base/output_file.h"
 #include "cli/common.h"
@@ -138,11 +138,7 @@ static void show_notice(const struct notifier *notifier UNUSED, enum notice leve
 /* Quick work shows no bar at all. */
 static bool progress_is_due(void)
 {
-	struct timespec clock;
-
-	clock_gettime(CLOCK_MONOTONIC, &clock);
-
-	uint64_t now = (uint64_t)clock.tv_sec * 1000 + (uint64_t)clock.tv_nsec / 1000000;
+	uint64_t now = clock_now_ms(CLOCK_MONOTONIC);
 
 	if (!console.next_progress_ms)
 		console.next_progress_ms = now + PROGRESS_DELAY_MS;

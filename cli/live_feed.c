@@ -1,5 +1,6 @@
 #include "cli/live_feed.h"
 
+#include "base/clock.h"
 #include "profile/rewrite.h"
 
 enum {
@@ -11,14 +12,6 @@ enum {
 #define FRAME_SIZE 256
 #define OBJECT_SIZE (64 * KIB)
 #define GROWTH_ALLOWED (32 * MIB)
-
-static uint64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
-}
 
 static struct error *next_counted(struct record_source *source, struct record *record)
 {
@@ -52,7 +45,7 @@ static struct error *start_session(struct live_feed *feed)
 		common_session_options(&feed->plan->common, feed->plan->resolve);
 
 	TRY(session_create(&feed->source, &options, &feed->session));
-	feed->started_ms = now_ms();
+	feed->started_ms = clock_now_ms(CLOCK_MONOTONIC);
 	feed->due_ms = feed->started_ms + MIN(feed->interval_ms, 1000);
 	return table_plan_collect(feed->plan, feed->session, NULL, &feed->newest);
 }
@@ -78,7 +71,7 @@ void live_feed_close(struct live_feed *feed)
 
 static void take_stock(struct live_feed *feed, const struct profile *interval)
 {
-	uint64_t now = now_ms(), samples = 0, in_kernel = 0;
+	uint64_t now = clock_now_ms(CLOCK_MONOTONIC), samples = 0, in_kernel = 0;
 	uint64_t lost = session_totals(feed->session).lost_records;
 
 	vec_for_each(row, &interval->rows) {
@@ -114,7 +107,7 @@ static struct error *end_interval(struct live_feed *feed)
 static struct error *wait_a_moment(struct feed *base, int fd)
 {
 	struct live_feed *feed = container_of(base, struct live_feed, feed);
-	uint64_t now = now_ms(), left = feed->due_ms - MIN(now, feed->due_ms);
+	uint64_t now = clock_now_ms(CLOCK_MONOTONIC), left = feed->due_ms - MIN(now, feed->due_ms);
 	struct wakeup wakeup;
 
 	TRY(live_wait(feed->live, fd, (int)MIN(left, LONGEST_WAIT_MS), &wakeup));
@@ -122,7 +115,8 @@ static struct error *wait_a_moment(struct feed *base, int fd)
 		base->has_ended = true;
 		TRY(live_stop(feed->live));
 	}
-	return base->has_ended || now_ms() >= feed->due_ms ? end_interval(feed) : NULL;
+	return base->has_ended || clock_now_ms(CLOCK_MONOTONIC) >= feed->due_ms ? end_interval(feed)
+										: NULL;
 }
 
 /* The viewer gets no profile of the new session until that has an interval to show. */

@@ -3,12 +3,12 @@
 #include "base/file.h"
 #include "cli/console.h"
 
-static bool is_same_file(const struct stat *file, const char *path)
+static bool is_found_at(const struct stat *file, const char *path)
 {
 	struct stat other;
 
 	return stat(streq(path, "-") ? "/dev/stdin" : path, &other) == 0 &&
-	       file->st_dev == other.st_dev && file->st_ino == other.st_ino;
+	       is_same_file(file, &other);
 }
 
 static struct error *starts_like_recording(const char *path, bool *is_recording)
@@ -35,8 +35,8 @@ static struct error *protect_recordings(const char *path, const struct inputs *i
 	/* A recording can be a folder, and only its first file has a header. */
 	vec_for_each(input, &inputs->list)
 		is_recording |=
-			is_same_file(&file, input->info->path) ||
-			(stat(folder, &parent) == 0 && is_same_file(&parent, input->info->path) &&
+			is_found_at(&file, input->info->path) ||
+			(stat(folder, &parent) == 0 && is_found_at(&parent, input->info->path) &&
 			 starts_with(path_base_name(path), "data"));
 	if (!is_recording)
 		TRY(error_tolerate(starts_like_recording(path, &is_recording)));

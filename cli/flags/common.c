@@ -1,100 +1,104 @@
 /* The tables of the flags that verbs share. */
 #include "cli/common.h"
 
-#define AT(member) offsetof(struct common_options, member)
+#define OPTION(member) offsetof(struct common_options, member)
 
 static const struct flag input_flags[] = {
-	{ 'i', "input", FLAG_LIST, AT(inputs), "FILE",
+	{ 'i', "input", FLAG_LIST, OPTION(inputs), "FILE",
 	  "the recording or archive; - is standard input (default: perf.data)" },
-	{ 'f', "force", FLAG_BOOL, AT(force), NULL,
+	{ 'f', "force", FLAG_BOOL, OPTION(force), NULL,
 	  "do not remark on a recording that belongs to another user" },
-	{ 0, "jobs", FLAG_NUMBER, AT(jobs), "N", "threads to use (default: one for each CPU)" },
+	{ 0, "jobs", FLAG_NUMBER, OPTION(jobs), "N", "threads to use (default: one for each CPU)" },
 	{ 0 },
 };
 
 static const struct flag dump_flags[] = {
-	{ 'D', "dump-raw-trace", FLAG_BOOL, AT(dump), NULL,
+	{ 'D', "dump-raw-trace", FLAG_BOOL, OPTION(dump), NULL,
 	  "only print every record, decoded, in the order of the file" },
 	{ 0 },
 };
 
 static const struct flag filter_flags[] = {
-	{ 'c', "comms", FLAG_STRING, AT(filter.comms), "LIST",
+	{ 'c', "comms", FLAG_STRING, OPTION(filter.comms), "LIST",
 	  "only threads with these names; file://PATH reads a list" },
-	{ 0, "pid", FLAG_STRING, AT(filter.pids), "LIST", "only these processes" },
-	{ 0, "tid", FLAG_STRING, AT(filter.tids), "LIST", "only these threads" },
-	{ 'C', "cpu", FLAG_STRING, AT(filter.cpus), "LIST", "only these CPUs, as in 0,4-7" },
-	{ 'd', "dsos", FLAG_STRING, AT(filter.objects), "LIST", "only samples in these objects" },
-	{ 'S', "symbols", FLAG_STRING, AT(filter.symbols), "LIST",
+	{ 0, "pid", FLAG_STRING, OPTION(filter.pids), "LIST", "only these processes" },
+	{ 0, "tid", FLAG_STRING, OPTION(filter.tids), "LIST", "only these threads" },
+	{ 'C', "cpu", FLAG_STRING, OPTION(filter.cpus), "LIST", "only these CPUs, as in 0,4-7" },
+	{ 'd', "dsos", FLAG_STRING, OPTION(filter.objects), "LIST",
+	  "only samples in these objects" },
+	{ 'S', "symbols", FLAG_STRING, OPTION(filter.symbols), "LIST",
 	  "only samples in these functions" },
-	{ 0, "time", FLAG_STRING, AT(filter.times), "RANGE",
+	{ 0, "time", FLAG_STRING, OPTION(filter.times), "RANGE",
 	  "only START,END in seconds, or a part such as 10%/2 or 20%-50%" },
-	{ 0, "host", FLAG_CHOICE, AT(host), NULL, "only the host's samples, unless with --guest" },
-	{ 0, "guest", FLAG_CHOICE, AT(guest), NULL, "only guests' samples, unless with --host" },
+	{ 0, "host", FLAG_CHOICE, OPTION(host), NULL,
+	  "only the host's samples, unless with --guest" },
+	{ 0, "guest", FLAG_CHOICE, OPTION(guest), NULL,
+	  "only guests' samples, unless with --host" },
 	{ 0 },
 };
 
 static const struct flag name_flags[] = {
-	{ 0, "demangle", FLAG_CHOICE, AT(demangle), NULL,
+	{ 0, "demangle", FLAG_CHOICE, OPTION(demangle), NULL,
 	  "demangle C++ and Rust names (the default); -v adds their parameters" },
 	{ 0 },
 };
 
 static const struct flag stack_flags[] = {
-	{ 0, "inline", FLAG_CHOICE, AT(inlines), NULL,
+	{ 0, "inline", FLAG_CHOICE, OPTION(inlines), NULL,
 	  "show inlined functions in stacks (the default)" },
-	{ 0, "max-stack", FLAG_NUMBER, AT(max_stack), "N",
+	{ 0, "max-stack", FLAG_NUMBER, OPTION(max_stack), "N",
 	  "keep only the innermost N frames of a stack" },
 	{ 0 },
 };
 
 static const struct flag source_flags[] = {
-	{ 0, "root", FLAG_STRING, AT(search.root), "DIR",
+	{ 0, "root", FLAG_STRING, OPTION(search.root), "DIR",
 	  "a copy of the recorded machine; nothing is read from this one" },
-	{ 0, "symfs", FLAG_STRING, AT(search.symfs), "DIR",
+	{ 0, "symfs", FLAG_STRING, OPTION(search.symfs), "DIR",
 	  "look for programs and debug files under DIR" },
-	{ 0, "buildid-dir", FLAG_STRING, AT(search.buildid_dir), "DIR",
+	{ 0, "buildid-dir", FLAG_STRING, OPTION(search.buildid_dir), "DIR",
 	  "the build-id cache (default: ~/.debug)" },
-	{ 0, "debuginfod", FLAG_OPTIONAL_STRING, AT(search.debuginfod), "URLS",
+	{ 0, "debuginfod", FLAG_OPTIONAL_STRING, OPTION(search.debuginfod), "URLS",
 	  "ask these debug servers (default: $DEBUGINFOD_URLS)" },
-	{ 'k', "vmlinux", FLAG_STRING, AT(search.host.vmlinux), "FILE", "the kernel's ELF file" },
-	{ 0, "ignore-vmlinux", FLAG_BOOL, AT(search.ignore_vmlinux), NULL, "use no vmlinux" },
-	{ 0, "kallsyms", FLAG_STRING, AT(search.host.kallsyms), "FILE",
+	{ 'k', "vmlinux", FLAG_STRING, OPTION(search.host.vmlinux), "FILE",
+	  "the kernel's ELF file" },
+	{ 0, "ignore-vmlinux", FLAG_BOOL, OPTION(search.ignore_vmlinux), NULL, "use no vmlinux" },
+	{ 0, "kallsyms", FLAG_STRING, OPTION(search.host.kallsyms), "FILE",
 	  "a copy of /proc/kallsyms, or a System.map" },
-	{ 0, "module-dir", FLAG_STRING, AT(search.module_dir), "DIR",
+	{ 0, "module-dir", FLAG_STRING, OPTION(search.module_dir), "DIR",
 	  "look for modules in this build tree" },
-	{ 0, "kcore", FLAG_STRING, AT(search.host.kcore), "FILE", "a copy of /proc/kcore" },
-	{ 0, "no-kcore", FLAG_BOOL, AT(search.no_kcore), NULL, "use no kcore" },
-	{ 0, "guestmount", FLAG_STRING, AT(search.guestmount), "DIR",
+	{ 0, "kcore", FLAG_STRING, OPTION(search.host.kcore), "FILE", "a copy of /proc/kcore" },
+	{ 0, "no-kcore", FLAG_BOOL, OPTION(search.no_kcore), NULL, "use no kcore" },
+	{ 0, "guestmount", FLAG_STRING, OPTION(search.guestmount), "DIR",
 	  "a root for each guest, in a folder named after its pid" },
-	{ 0, "guestvmlinux", FLAG_STRING, AT(search.guest.vmlinux), "FILE",
+	{ 0, "guestvmlinux", FLAG_STRING, OPTION(search.guest.vmlinux), "FILE",
 	  "the guest kernel's ELF file" },
-	{ 0, "guestkallsyms", FLAG_STRING, AT(search.guest.kallsyms), "FILE",
+	{ 0, "guestkallsyms", FLAG_STRING, OPTION(search.guest.kallsyms), "FILE",
 	  "a copy of the guest's /proc/kallsyms" },
-	{ 0, "guestmodules", FLAG_STRING, AT(search.guest.modules), "FILE",
+	{ 0, "guestmodules", FLAG_STRING, OPTION(search.guest.modules), "FILE",
 	  "a copy of the guest's /proc/modules" },
-	{ 0, "trust-symbols", FLAG_BOOL, AT(search.trust_symbols), NULL,
+	{ 0, "trust-symbols", FLAG_BOOL, OPTION(search.trust_symbols), NULL,
 	  "use even the sources that were rejected; names may then be wrong" },
 	{ 0 },
 };
 
 static const struct flag source_text_flags[] = {
-	{ 0, "source-dir", FLAG_STRING, AT(search.source_dir), "DIR",
+	{ 0, "source-dir", FLAG_STRING, OPTION(search.source_dir), "DIR",
 	  "look for source files in this tree" },
-	{ 0, "prefix", FLAG_STRING, AT(search.source_prefix), "DIR",
+	{ 0, "prefix", FLAG_STRING, OPTION(search.source_prefix), "DIR",
 	  "put DIR before the paths of source files" },
-	{ 0, "prefix-strip", FLAG_NUMBER, AT(search.source_prefix_strip), "N",
+	{ 0, "prefix-strip", FLAG_NUMBER, OPTION(search.source_prefix_strip), "N",
 	  "with --prefix, first remove N leading folders" },
 	{ 0 },
 };
 
 static const struct flag console_flags[] = {
-	{ 'v', "verbose", FLAG_COUNT, AT(verbose), NULL, "say which files are tried" },
-	{ 'q', "quiet", FLAG_BOOL, AT(quiet), NULL, "print no warnings" },
-	{ 0, "color", FLAG_OPTIONAL_STRING, AT(color), "WHEN", "always, never or auto" },
-	{ 0, "stdio-color", FLAG_OPTIONAL_STRING, AT(color) },
-	{ 0, "no-pager", FLAG_BOOL, AT(no_pager), NULL, "write straight to the terminal" },
-	{ 'h', "help", FLAG_BOOL, AT(help), NULL, "show the verb's help" },
+	{ 'v', "verbose", FLAG_COUNT, OPTION(verbose), NULL, "say which files are tried" },
+	{ 'q', "quiet", FLAG_BOOL, OPTION(quiet), NULL, "print no warnings" },
+	{ 0, "color", FLAG_OPTIONAL_STRING, OPTION(color), "WHEN", "always, never or auto" },
+	{ 0, "stdio-color", FLAG_OPTIONAL_STRING, OPTION(color) },
+	{ 0, "no-pager", FLAG_BOOL, OPTION(no_pager), NULL, "write straight to the terminal" },
+	{ 'h', "help", FLAG_BOOL, OPTION(help), NULL, "show the verb's help" },
 	{ 0 },
 };
 

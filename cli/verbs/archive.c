@@ -10,16 +10,16 @@ struct archive_flags {
 	bool source, extract;
 };
 
-#define AT(member) offsetof(struct archive_flags, member)
+#define OPTION(member) offsetof(struct archive_flags, member)
 
 static const struct flag flags[] = {
-	{ 'o', "output", FLAG_STRING, AT(output), "FILE",
+	{ 'o', "output", FLAG_STRING, OPTION(output), "FILE",
 	  "the archive, or - for standard output (default: the recording's name with .psym); with "
 	  "--extract, the recording or a folder for it (default: perf.data)" },
-	{ 0, "source", FLAG_BOOL, AT(source), NULL,
+	{ 0, "source", FLAG_BOOL, OPTION(source), NULL,
 	  "include the source lines of the sampled functions" },
-	{ 'x', "extract", FLAG_BOOL, AT(extract), NULL, "give back an archive's recording" },
-	{ 0, "unpack", FLAG_BOOL, AT(extract) },
+	{ 'x', "extract", FLAG_BOOL, OPTION(extract), NULL, "give back an archive's recording" },
+	{ 0, "unpack", FLAG_BOOL, OPTION(extract) },
 	{ 0 },
 };
 

@@ -14,22 +14,24 @@ struct cache_flags {
 	bool list, purge_all;
 };
 
-#define AT(member) offsetof(struct cache_flags, member)
+#define OPTION(member) offsetof(struct cache_flags, member)
 
 static const struct flag flags[] = {
-	{ 'a', "add", FLAG_LIST, AT(add), "FILE", "add programs, modules or debug files" },
-	{ 'u', "update", FLAG_LIST, AT(update), "FILE",
+	{ 'a', "add", FLAG_LIST, OPTION(add), "FILE", "add programs, modules or debug files" },
+	{ 'u', "update", FLAG_LIST, OPTION(update), "FILE",
 	  "add them, replacing a copy that is there, such as a stripped one" },
-	{ 'k', "kcore", FLAG_STRING, AT(kcore), "FILE",
+	{ 'k', "kcore", FLAG_STRING, OPTION(kcore), "FILE",
 	  "add the live kernel code and kallsyms, from /proc/kcore or ROOT/proc/kcore" },
-	{ 'r', "remove", FLAG_LIST, AT(remove), "FILE",
+	{ 'r', "remove", FLAG_LIST, OPTION(remove), "FILE",
 	  "remove the entry of a file as it is now, or of a build-id" },
-	{ 'p', "purge", FLAG_LIST, AT(purge), "FILE", "remove every entry with this path or name" },
-	{ 'P', "purge-all", FLAG_BOOL, AT(purge_all), NULL, "remove every entry" },
-	{ 'l', "list", FLAG_BOOL, AT(list), NULL, "list the entries" },
-	{ 'M', "missing", FLAG_STRING, AT(missing), "FILE",
+	{ 'p', "purge", FLAG_LIST, OPTION(purge), "FILE",
+	  "remove every entry with this path or name" },
+	{ 'P', "purge-all", FLAG_BOOL, OPTION(purge_all), NULL, "remove every entry" },
+	{ 'l', "list", FLAG_BOOL, OPTION(list), NULL, "list the entries" },
+	{ 'M', "missing", FLAG_STRING, OPTION(missing), "FILE",
 	  "list the build-ids in a recording's header that have no entry" },
-	{ 0, "buildid-dir", FLAG_STRING, AT(directory), "DIR", "the cache (default: ~/.debug)" },
+	{ 0, "buildid-dir", FLAG_STRING, OPTION(directory), "DIR",
+	  "the cache (default: ~/.debug)" },
 	{ 0 },
 };
 

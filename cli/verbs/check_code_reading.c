@@ -117,10 +117,11 @@ static struct error *run(struct invocation *invocation)
 	return check_session(invocation, input.session);
 }
 
+#define OPTION(member) offsetof(struct options, member)
+
 static const struct flag flags[] = {
-	{ 0, "objdump", FLAG_STRING, offsetof(struct options, objdump), "FILE",
-	  "the GNU objdump to compare with" },
-	{ 0, "json", FLAG_BOOL, offsetof(struct options, json), NULL, "print JSON" },
+	{ 0, "objdump", FLAG_STRING, OPTION(objdump), "FILE", "the GNU objdump to compare with" },
+	{ 0, "json", FLAG_BOOL, OPTION(json), NULL, "print JSON" },
 	{ 0 },
 };
 

@@ -43,11 +43,12 @@ static struct error *run(struct invocation *invocation)
 	return text_flush(&text, console_output());
 }
 
+#define OPTION(member) offsetof(struct evlist_options, member)
+
 static const struct flag flags[] = {
-	{ 'F', "freq", FLAG_BOOL, offsetof(struct evlist_options, frequency), NULL,
+	{ 'F', "freq", FLAG_BOOL, OPTION(frequency), NULL,
 	  "show each event's sampling frequency or period" },
-	{ 'g', "group", FLAG_BOOL, offsetof(struct evlist_options, groups), NULL,
-	  "show the events of a group together" },
+	{ 'g', "group", FLAG_BOOL, OPTION(groups), NULL, "show the events of a group together" },
 	{ 0 },
 };
 

@@ -86,19 +86,20 @@ static struct error *run(struct invocation *invocation)
 	return run_verb((char **)words.list.items, invocation);
 }
 
-#define AT(member) offsetof(struct kvm_options, member)
+#define OPTION(member) offsetof(struct kvm_options, member)
 
 static const struct flag flags[] = {
-	{ 'i', "input", FLAG_STRING, AT(file), "FILE", "the recording to read or write" },
-	{ 'o', "output", FLAG_STRING, AT(file), "FILE", NULL },
-	{ 0, "host", FLAG_CHOICE, AT(host), NULL, "take the host's samples too" },
-	{ 0, "guest", FLAG_CHOICE, AT(guest), NULL, "take the guests' samples (the default)" },
-	{ 0, "guestmount", FLAG_STRING, AT(guestmount), "DIR",
+	{ 'i', "input", FLAG_STRING, OPTION(file), "FILE", "the recording to read or write" },
+	{ 'o', "output", FLAG_STRING, OPTION(file), "FILE", NULL },
+	{ 0, "host", FLAG_CHOICE, OPTION(host), NULL, "take the host's samples too" },
+	{ 0, "guest", FLAG_CHOICE, OPTION(guest), NULL, "take the guests' samples (the default)" },
+	{ 0, "guestmount", FLAG_STRING, OPTION(guestmount), "DIR",
 	  "each guest's root is DIR/PID, by the process that runs it" },
-	{ 0, "guestvmlinux", FLAG_STRING, AT(guest_files.vmlinux), "FILE", "the guest's vmlinux" },
-	{ 0, "guestkallsyms", FLAG_STRING, AT(guest_files.kallsyms), "FILE",
+	{ 0, "guestvmlinux", FLAG_STRING, OPTION(guest_files.vmlinux), "FILE",
+	  "the guest's vmlinux" },
+	{ 0, "guestkallsyms", FLAG_STRING, OPTION(guest_files.kallsyms), "FILE",
 	  "a copy of the guest's /proc/kallsyms" },
-	{ 0, "guestmodules", FLAG_STRING, AT(guest_files.modules), "FILE",
+	{ 0, "guestmodules", FLAG_STRING, OPTION(guest_files.modules), "FILE",
 	  "a copy of the guest's /proc/modules" },
 	{ 0 },
 };

@@ -154,16 +154,17 @@ static struct error *run(struct invocation *invocation)
 	return NULL;
 }
 
+#define OPTION(member) offsetof(struct options, member)
+
 static const struct flag flags[] = {
-	{ 'e', "exe", FLAG_STRING, offsetof(struct options, file), "FILE",
+	{ 'e', "exe", FLAG_STRING, OPTION(file), "FILE",
 	  "look in this program, library, vmlinux or module, by link address" },
-	{ 'p', "pid", FLAG_NUMBER, offsetof(struct options, pid), "PID",
+	{ 'p', "pid", FLAG_NUMBER, OPTION(pid), "PID",
 	  "look in this live process, or with -i in this recorded one" },
-	{ 0, "callers", FLAG_BOOL, offsetof(struct options, callers), NULL,
+	{ 0, "callers", FLAG_BOOL, OPTION(callers), NULL,
 	  "the addresses are return addresses: show the line of each call" },
-	{ 0, "inline", FLAG_CHOICE, offsetof(struct options, inlines), NULL,
-	  "show inlined calls (the default)" },
-	{ 0, "json", FLAG_BOOL, offsetof(struct options, json), NULL, "print JSON" },
+	{ 0, "inline", FLAG_CHOICE, OPTION(inlines), NULL, "show inlined calls (the default)" },
+	{ 0, "json", FLAG_BOOL, OPTION(json), NULL, "print JSON" },
 	{ 0 },
 };
 

@@ -11,33 +11,34 @@ struct script_flags {
 	bool mmaps, tasks, losses, switches, namespaces, cgroups, bpf, text_pokes;
 };
 
-#define AT(member) offsetof(struct script_flags, member)
+#define OPTION(member) offsetof(struct script_flags, member)
 
 static const struct flag flags[] = {
-	{ 'F', "fields", FLAG_LIST, AT(fields), "LIST",
+	{ 'F', "fields", FLAG_LIST, OPTION(fields), "LIST",
 	  "the fields to print, or +FIELD and -FIELD to edit the default; hw:, sw:, trace:, raw: "
 	  "or break: before the list limits it to those events. The fields: comm, pid, tid, cpu, "
 	  "misc, time, period, event, trace, addr, data_src, weight, ins_lat, ip, sym, symoff, dso, "
 	  "dsoff, srcline, iregs, uregs, brstack, brstacksym, brstackoff, insnlen, insn, disasm, "
 	  "phys_addr, data_page_size, code_page_size" },
-	{ 'G', "hide-call-graph", FLAG_BOOL, AT(hide_stacks), NULL,
+	{ 'G', "hide-call-graph", FLAG_BOOL, OPTION(hide_stacks), NULL,
 	  "print each sample's own address and not its stack" },
-	{ 0, "ns", FLAG_BOOL, AT(nanoseconds), NULL, "print times in nanoseconds" },
-	{ 0, "full-source-path", FLAG_BOOL, AT(full_source_paths), NULL,
+	{ 0, "ns", FLAG_BOOL, OPTION(nanoseconds), NULL, "print times in nanoseconds" },
+	{ 0, "full-source-path", FLAG_BOOL, OPTION(full_source_paths), NULL,
 	  "print the folders of source files too" },
-	{ 0, "header", FLAG_BOOL, AT(header), NULL, "begin with the recording's header" },
-	{ 0, "header-only", FLAG_BOOL, AT(header_only), NULL, "print only the header" },
-	{ 'I', "show-info", FLAG_BOOL, AT(full_header), NULL,
+	{ 0, "header", FLAG_BOOL, OPTION(header), NULL, "begin with the recording's header" },
+	{ 0, "header-only", FLAG_BOOL, OPTION(header_only), NULL, "print only the header" },
+	{ 'I', "show-info", FLAG_BOOL, OPTION(full_header), NULL,
 	  "begin with the header, topology and caches included" },
-	{ 0, "show-mmap-events", FLAG_BOOL, AT(mmaps), NULL, "print maps as they are made" },
-	{ 0, "show-task-events", FLAG_BOOL, AT(tasks), NULL, "print forks, renames and exits" },
-	{ 0, "show-lost-events", FLAG_BOOL, AT(losses), NULL, "print where records were lost" },
-	{ 0, "show-switch-events", FLAG_BOOL, AT(switches), NULL, "print context switches" },
-	{ 0, "show-namespace-events", FLAG_BOOL, AT(namespaces), NULL, "print namespace changes" },
-	{ 0, "show-cgroup-events", FLAG_BOOL, AT(cgroups), NULL, "print new cgroups" },
-	{ 0, "show-bpf-events", FLAG_BOOL, AT(bpf), NULL,
+	{ 0, "show-mmap-events", FLAG_BOOL, OPTION(mmaps), NULL, "print maps as they are made" },
+	{ 0, "show-task-events", FLAG_BOOL, OPTION(tasks), NULL, "print forks, renames and exits" },
+	{ 0, "show-lost-events", FLAG_BOOL, OPTION(losses), NULL, "print where records were lost" },
+	{ 0, "show-switch-events", FLAG_BOOL, OPTION(switches), NULL, "print context switches" },
+	{ 0, "show-namespace-events", FLAG_BOOL, OPTION(namespaces), NULL,
+	  "print namespace changes" },
+	{ 0, "show-cgroup-events", FLAG_BOOL, OPTION(cgroups), NULL, "print new cgroups" },
+	{ 0, "show-bpf-events", FLAG_BOOL, OPTION(bpf), NULL,
 	  "print BPF programs as they come and go" },
-	{ 0, "show-text-poke-events", FLAG_BOOL, AT(text_pokes), NULL,
+	{ 0, "show-text-poke-events", FLAG_BOOL, OPTION(text_pokes), NULL,
 	  "print changes to the kernel's code" },
 	{ 0 },
 };

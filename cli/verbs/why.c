@@ -26,8 +26,10 @@ static struct error *run(struct invocation *invocation)
 	return why_print_text(&findings, console_wants_color(), console_paged_output());
 }
 
+#define OPTION(member) offsetof(struct why_options, member)
+
 static const struct flag flags[] = {
-	{ 0, "json", FLAG_BOOL, offsetof(struct why_options, json), NULL, "print JSON" },
+	{ 0, "json", FLAG_BOOL, OPTION(json), NULL, "print JSON" },
 	{ 0 },
 };
 

@@ -48,7 +48,10 @@ static inline struct cursor cursor_split(struct cursor *cursor, uint64_t size)
 {
 	const void *data = cursor_take(cursor, size);
 
-	return (struct cursor){ data, data ? size : 0, cursor->swap, cursor->overrun };
+	return (struct cursor){ .next = data,
+				.left = data ? size : 0,
+				.swap = cursor->swap,
+				.overrun = cursor->overrun };
 }
 
 #define DEFINE_CURSOR_READ(bits, swapped)                                  \

@@ -29,6 +29,11 @@ struct contents {
 MUST_CHECK struct error *file_open(const char *root, const char *path, struct file *file);
 void file_close(struct file *file);
 
+static inline bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 /* Whether opening failed only because nothing is there. */
 bool error_is_missing_file(const struct error *error);
 

@@ -20,6 +20,9 @@
 #define CACHE_LINE 64
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+/* From an array of strings that may have gaps. */
+#define NAME_IN(names, index, otherwise) \
+	((index) < ARRAY_SIZE(names) && (names)[index] ? (names)[index] : (otherwise))
 #define container_of(pointer, type, member) \
 	((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
@@ -63,6 +66,19 @@ static inline void free_indirect(void *pointer)
 static inline uint64_t align_up(uint64_t value, uint64_t alignment)
 {
 	return (value + alignment - 1) & ~(alignment - 1);
+}
+
+/* `value` has no bit set above its lowest `bits`. */
+static inline uint64_t sign_extend(uint64_t value, unsigned bits)
+{
+	uint64_t sign = UINT64_C(1) << (bits - 1);
+
+	return (value ^ sign) - sign;
+}
+
+static inline double percent_of(uint64_t part, uint64_t whole)
+{
+	return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
 static inline bool streq(const char *a, const char *b)

@@ -211,6 +211,13 @@ void text_put_hex_digits(struct text *text, uint64_t value, unsigned digits)
 	put_number(text, value, false, 16, (int)digits, '0');
 }
 
+void text_put_uleb128(struct text *text, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		text_put_char(text, (char)(value | 0x80));
+	text_put_char(text, (char)value);
+}
+
 void text_vprintf(struct text *text, const char *format, va_list arguments)
 {
 	for (size_t needed = 0; text_reserve(text, needed);) {

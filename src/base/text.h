@@ -66,6 +66,9 @@ void text_put_hex(struct text *text, uint64_t value, int width);
 void text_put_unsigned_digits(struct text *text, uint64_t value, unsigned digits);
 void text_put_hex_digits(struct text *text, uint64_t value, unsigned digits);
 
+/* Seven bits a byte, as in DWARF and in protocol buffers. */
+void text_put_uleb128(struct text *text, uint64_t value);
+
 void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 void text_vprintf(struct text *text, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 

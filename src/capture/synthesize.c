@@ -144,11 +144,3 @@ void synthesize_lost_samples(const struct synthesizer *to, uint64_t count)
 	put_word(to->out, count);
 	end(to, start, 0, 0);
 }
-
-uint64_t clock_now(clockid_t clock)
-{
-	struct timespec now = { 0 };
-
-	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}

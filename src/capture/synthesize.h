@@ -21,6 +21,3 @@ void synthesize_lost_samples(const struct synthesizer *to, uint64_t count);
 
 /* Makes a whole MMAP2 record carry a build-id in place of its device and inode. */
 void mmap2_set_build_id(uint8_t *record, const struct build_id *id);
-
-/* On one of the clocks that records are stamped with, in nanoseconds. */
-uint64_t clock_now(clockid_t clock);

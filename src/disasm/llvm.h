@@ -51,13 +51,6 @@ static inline uint32_t bit_field(uint32_t word, unsigned lowest, unsigned count)
 	return (word >> lowest) & ((1U << count) - 1);
 }
 
-static inline uint64_t sign_extend(uint64_t value, unsigned bits)
-{
-	uint64_t sign = 1ULL << (bits - 1);
-
-	return (value ^ sign) - sign;
-}
-
 static inline bool register_is_known(const struct known_registers *known, unsigned number)
 {
 	return known->mask >> number & 1;

@@ -160,12 +160,6 @@ static struct error *add_map(struct machine *machine, enum cpu_mode mode,
 	return maps_insert(edit(machine, &thread->process->space), &map);
 }
 
-struct error *machine_add_map(struct machine *machine, enum cpu_mode mode,
-			      const struct mmap_record *mmap)
-{
-	return add_map(machine, mode, mmap, 0);
-}
-
 static struct error *apply_ksymbol(struct machine *machine, const struct ksymbol_record *ksymbol)
 {
 	struct maps **maps = edit(machine, &machine->host.kernel);

@@ -21,10 +21,6 @@ bool record_changes_objects(const struct record *record);
 /* Call before the scene of a sample: makes up for a kernel whose map was not recorded. */
 MUST_CHECK struct error *machine_expect(struct machine *machine, enum cpu_mode mode, int32_t pid);
 
-/* As if from a record: for maps that are read from /proc or made up for a lone file. */
-MUST_CHECK struct error *machine_add_map(struct machine *machine, enum cpu_mode mode,
-					 const struct mmap_record *mmap);
-
 /* The thread's scene now. Retain it to keep it past the next call on the machine. */
 MUST_CHECK struct error *machine_scene(struct machine *machine, int32_t pid, int32_t tid,
 				       struct scene **scene);

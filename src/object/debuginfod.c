@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "object/user/file_object.h"
 
 /* How long a download may stand still, unless $DEBUGINFOD_TIMEOUT says otherwise. */
@@ -54,10 +55,7 @@ static bool load_library(struct library *library)
 
 static long seconds_now(void)
 {
-	struct timespec now = { 0 };
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec;
+	return (long)(clock_now(CLOCK_MONOTONIC) / NS_PER_SECOND);
 }
 
 /* The client calls this at least once a second. Returning 1 cancels the download. */

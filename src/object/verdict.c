@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "object/catalog.h"
 
@@ -17,16 +18,11 @@ static enum verdict because(enum verdict verdict, struct text *reason, const cha
 	return verdict;
 }
 
-static bool is_later(struct timespec a, struct timespec b)
-{
-	return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
-}
-
 static bool changed_since(const struct stat *status, struct timespec moment)
 {
 	/* `cp -p` shows only in the ctime. So does a new link, which perf's cache makes. */
-	return is_later(status->st_mtim, moment) ||
-	       (status->st_nlink == 1 && is_later(status->st_ctim, moment));
+	return timespec_is_later(status->st_mtim, moment) ||
+	       (status->st_nlink == 1 && timespec_is_later(status->st_ctim, moment));
 }
 
 static bool arch_contradicts(const struct object *object, enum arch arch)

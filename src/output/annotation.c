@@ -1,15 +1,8 @@
 #include "output/annotation.h"
 
 #include "base/file.h"
+#include "output/color.h"
 #include "profile/table/histogram.h"
-
-#define RED "\033[31m"
-#define GREEN "\033[32m"
-#define YELLOW "\033[33m"
-#define BLUE "\033[34m"
-#define MAGENTA "\033[35m"
-#define BOLD "\033[1m"
-#define PLAIN "\033[m"
 
 /* perf's thresholds, in percent. */
 #define HOT 5.0

@@ -3,9 +3,6 @@
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>
 
-#define NAME_IN(names, index, otherwise) \
-	((index) < ARRAY_SIZE(names) ? (names)[index] : (otherwise))
-
 static const char *const hardware_names[] = {
 	"cycles",
 	"instructions",

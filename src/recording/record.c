@@ -184,5 +184,5 @@ static const char *const type_names[] = {
 
 const char *record_type_name(uint32_t type)
 {
-	return type < ARRAY_SIZE(type_names) && type_names[type] ? type_names[type] : "UNKNOWN";
+	return NAME_IN(type_names, type, "UNKNOWN");
 }

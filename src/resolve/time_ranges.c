@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#define NANOSECONDS 1000000000ULL
+#include "base/clock.h"
 
 /* Exact, which a double is not. Leaves `time` alone if no number is there. */
 static bool take_seconds(const char **text, uint64_t *time)
@@ -12,14 +12,14 @@ static bool take_seconds(const char **text, uint64_t *time)
 	if (!isdigit((unsigned char)**text))
 		return true;
 
-	uint64_t seconds = strtoull(*text, &end, 10), fraction = 0, unit = NANOSECONDS;
+	uint64_t seconds = strtoull(*text, &end, 10), fraction = 0, unit = NS_PER_SECOND;
 
 	if (*end == '.')
 		for (end++; isdigit((unsigned char)*end) && (unit /= 10); end++)
 			fraction += (uint64_t)(*end - '0') * unit;
-	*time = seconds * NANOSECONDS + fraction;
+	*time = seconds * NS_PER_SECOND + fraction;
 	*text = end;
-	return seconds < UINT64_MAX / NANOSECONDS;
+	return seconds < UINT64_MAX / NS_PER_SECOND;
 }
 
 static bool take_char(const char **text, char expected)

@@ -3,11 +3,6 @@
 
 #include "resolve/session.h"
 
-static double share(uint64_t part, uint64_t whole)
-{
-	return whole ? 100.0 * (double)part / (double)whole : 0;
-}
-
 static void warn_of_forced_sources(const struct catalog *catalog)
 {
 	vec_for_each(object, &catalog->objects)
@@ -74,12 +69,12 @@ void session_warn(struct session *session)
 		       session_info(session)->path, totals.malformed_samples);
 	warn_of_forced_sources(catalog);
 	warn_of_unverified_modules(catalog);
-	if (share(cut, totals.samples) > 10)
+	if (percent_of(cut, totals.samples) > 10)
 		notify(notifier, NOTICE_WARNING,
 		       "%.1f%% of the stacks are cut short; `perfsym why` gives the reasons",
-		       share(cut, totals.samples));
-	if (share(totals.unresolved, totals.samples) > 1)
+		       percent_of(cut, totals.samples));
+	if (percent_of(totals.unresolved, totals.samples) > 1)
 		notify(notifier, NOTICE_WARNING,
 		       "%.1f%% of the samples have no symbol; `perfsym why` gives the reasons",
-		       share(totals.unresolved, totals.samples));
+		       percent_of(totals.unresolved, totals.samples));
 }

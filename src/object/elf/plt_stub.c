@@ -26,13 +26,6 @@ static bool skip(struct cursor *code, const char *opcode)
 	       cursor_take(code, size);
 }
 
-static uint64_t sign_extend(uint64_t value, unsigned bits)
-{
-	uint64_t sign = UINT64_C(1) << (bits - 1);
-
-	return (value ^ sign) - sign;
-}
-
 static struct plt_stub x86_stub(enum plt_target kind, struct cursor *code)
 {
 	uint32_t operand = cursor_u32(code);

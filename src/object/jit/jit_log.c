@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/limits.h"
 #include "object/catalog.h"
 #include "object/jit/perf_map.h"
@@ -137,21 +138,13 @@ static struct error *look_for_log(struct look *look)
 	return system->has_root ? try_root(look, system->file_root, pid) : NULL;
 }
 
-static uint64_t milliseconds_now(void)
-{
-	struct timespec now = { 0 };
-
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
-}
-
 /* Every reading is kept, so the pauses grow with the log's age, and memory only with its logarithm.
  */
 static struct error *look_if_due(struct look *look)
 {
 	struct jit_log *log = look->log;
 	LOCK(&log->lock);
-	uint64_t now = milliseconds_now();
+	uint64_t now = clock_now_ms(CLOCK_MONOTONIC_COARSE);
 
 	if (now < log->due)
 		return NULL;
@@ -169,7 +162,7 @@ struct error *jit_log_read(struct object *object, enum jit_log_kind kind, struct
 	uint64_t due = log->due;
 	bool may_exist = kind == LOG_PERF_MAP || object->jitdump_path;
 
-	if (due != NEVER && may_exist && milliseconds_now() >= due)
+	if (due != NEVER && may_exist && clock_now_ms(CLOCK_MONOTONIC_COARSE) >= due)
 		TRY(look_if_due(&(struct look){ object, kind, log }));
 	*reading = log->latest;
 	return NULL;

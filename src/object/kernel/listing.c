@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "object/elf/elf_file.h"
 #include "object/kernel/root.h"
 #include "object/names.h"
@@ -74,11 +75,6 @@ static struct error *check_kernel_build(struct object *module, struct snapshot *
 	return NULL;
 }
 
-static bool is_later(struct timespec a, struct timespec b)
-{
-	return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
-}
-
 /* The loaded module is the installed file, and that was replaced after the recording. */
 static struct error *check_reinstalled(const struct object *module, const struct listing *listing,
 				       struct objection *objection)
@@ -91,7 +87,7 @@ static struct error *check_reinstalled(const struct object *module, const struct
 	    !listing->build_id.size || module->identity.path[0] != '/')
 		return NULL;
 	TRY(error_tolerate(file_open(NULL, module->identity.path, &file)));
-	if (!file.path || !is_later(file.status.st_ctim, system->recording_written))
+	if (!file.path || !timespec_is_later(file.status.st_ctim, system->recording_written))
 		return NULL;
 	TRY(error_tolerate(elf_file_load(&file, system->catalog->options.may_map, &elf)));
 	if (elf && build_id_matches(&elf->build_id, &listing->build_id))

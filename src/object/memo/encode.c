@@ -36,9 +36,7 @@ void string_pool_free(struct string_pool *strings)
 
 void encode_number(struct encoder to, uint64_t number)
 {
-	for (; number >= 0x80; number >>= 7)
-		text_put_char(to.out, (char)(number | 0x80));
-	text_put_char(to.out, (char)number);
+	text_put_uleb128(to.out, number);
 }
 
 void encode_bytes(struct encoder to, struct bytes bytes)

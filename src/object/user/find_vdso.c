@@ -1,8 +1,7 @@
 /* Where the vdso may be. It is no file: the kernel maps the same image into every process. */
-#include <link.h>
-#include <sys/auxv.h>
 #include <sys/utsname.h>
 
+#include "object/elf/own_vdso.h"
 #include "object/user/sources.h"
 
 #define MAX_VDSO_SIZE MIB
@@ -38,17 +37,13 @@ static struct error *offer_image(struct search *search, const char *name, struct
 
 static struct error *try_our_own(struct search *search)
 {
-	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
 	const struct system *system = search->object->system;
+	struct contents image;
 
-	if (search_is_done(search) || !header || system->root || system->guest_pid != HOST_PID)
+	if (search_is_done(search) || system->root || system->guest_pid != HOST_PID)
 		return NULL;
-
-	/* The section headers come last. */
-	size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-	struct contents image = { memcpy(TRY_ALLOC(malloc(size)), header, size), size };
-
-	return offer_image(search, "[vdso] of the running kernel", &image);
+	TRY(own_vdso_copy(&image));
+	return image.data ? offer_image(search, "[vdso] of the running kernel", &image) : NULL;
 }
 
 /* The only way to a 32-bit image that is not installed. */

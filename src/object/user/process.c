@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/scan.h"
 #include "object/catalog.h"
@@ -10,39 +11,26 @@
 #define START_TIME_FIELD 22 /* of /proc/PID/stat, from 1; the name is the second */
 #define CLOCK_SLACK_SECONDS 1.0
 
-static double seconds_of(struct timespec time)
-{
-	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
-static double seconds_on(clockid_t clock)
-{
-	struct timespec now = { 0 };
-
-	clock_gettime(clock, &now);
-	return seconds_of(now);
-}
-
 static bool began_by(const char *stat_line, struct timespec deadline)
 {
 	const char *name_end = strrchr(stat_line, ')');
 	struct slice fields = slice_of(name_end && name_end[1] ? name_end + 2 : ""), skipped;
-	double boot = seconds_on(CLOCK_REALTIME) - seconds_on(CLOCK_BOOTTIME);
+	double boot = ((double)clock_now(CLOCK_REALTIME) - (double)clock_now(CLOCK_BOOTTIME)) /
+		      NS_PER_SECOND;
+	double latest = (double)deadline.tv_sec + (double)deadline.tv_nsec / NS_PER_SECOND;
 	uint64_t ticks;
 
 	for (int field = 3; field < START_TIME_FIELD; field++)
 		scan_word(&fields, &skipped);
 	return scan_decimal(&fields, &ticks) &&
-	       boot + (double)ticks / (double)sysconf(_SC_CLK_TCK) <=
-		       seconds_of(deadline) + CLOCK_SLACK_SECONDS;
+	       boot + (double)ticks / (double)sysconf(_SC_CLK_TCK) <= latest + CLOCK_SLACK_SECONDS;
 }
 
-static bool is_same_file(const char *a, const char *b)
+static bool lead_to_same_file(const char *a, const char *b)
 {
 	struct stat first, second;
 
-	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
+	return stat(a, &first) == 0 && stat(b, &second) == 0 && is_same_file(&first, &second);
 }
 
 struct error *process_of(const struct object *object, struct process *process)
@@ -64,8 +52,9 @@ struct error *process_of(const struct object *object, struct process *process)
 	process->is_alive =
 		line.data && (system->is_live || !system->recording_written.tv_sec ||
 			      began_by((const char *)line.data, system->recording_written));
-	process->is_contained = process->is_alive && (!is_same_file(process->root, "/") ||
-						      !is_same_file(mounts, "/proc/self/ns/mnt"));
+	process->is_contained =
+		process->is_alive && (!lead_to_same_file(process->root, "/") ||
+				      !lead_to_same_file(mounts, "/proc/self/ns/mnt"));
 	return NULL;
 }
 

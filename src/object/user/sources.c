@@ -115,8 +115,7 @@ struct error *search_offer(struct search *search, const struct candidate *candid
 static bool is_accepted_already(const struct sources *sources, const struct stat *status)
 {
 	for (const struct source *source = sources->newest; source; source = source->older) {
-		if (source->elf->status.st_dev == status->st_dev &&
-		    source->elf->status.st_ino == status->st_ino)
+		if (is_same_file(&source->elf->status, status))
 			return true;
 	}
 	return false;

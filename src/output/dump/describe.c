@@ -125,7 +125,7 @@ static const char *const templates[] = {
 
 static bool describe_by_template(struct text *text, const struct record *record)
 {
-	const char *next = record->type < ARRAY_SIZE(templates) ? templates[record->type] : NULL;
+	const char *next = NAME_IN(templates, record->type, NULL);
 	struct cursor body = record_body(record);
 
 	for (; next && *next; next++) {

@@ -2,10 +2,9 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "output/dump/attributes.h"
 #include "recording/features.h"
-
-#define BILLION 1000000000
 
 /* One feature being printed. */
 struct page {
@@ -159,10 +158,11 @@ static void print_sample_times(struct page *page)
 	uint64_t first = page->info->first_sample_time, last = page->info->last_sample_time;
 
 	text_printf(page->text, "# time of first sample : %" PRIu64 ".%06" PRIu64 "\n",
-		    first / BILLION, first % BILLION / 1000);
+		    first / NS_PER_SECOND, first % NS_PER_SECOND / NS_PER_US);
 	text_printf(page->text, "# time of last sample : %" PRIu64 ".%06" PRIu64 "\n",
-		    last / BILLION, last % BILLION / 1000);
-	text_printf(page->text, "# sample duration : %10.3f ms\n", (double)(last - first) / 1e6);
+		    last / NS_PER_SECOND, last % NS_PER_SECOND / NS_PER_US);
+	text_printf(page->text, "# sample duration : %10.3f ms\n",
+		    (double)(last - first) / NS_PER_MS);
 }
 
 static void print_clock_resolution(struct page *page)
@@ -248,16 +248,16 @@ static void print_clock(struct page *page)
 	uint32_t clock = cursor_u32(&page->cursor);
 	uint64_t wall = cursor_u64(&page->cursor);
 	uint64_t reading = cursor_u64(&page->cursor);
-	uint64_t microseconds = wall % BILLION / 1000;
-	const char *name = clock < ARRAY_SIZE(names) && names[clock] ? names[clock] : "unknown";
+	uint64_t microseconds = wall % NS_PER_SECOND / NS_PER_US;
+	const char *name = NAME_IN(names, clock, "unknown");
 
 	text_printf(page->text, "# clockid: %s (%u)\n", name, clock);
-	print_date(page->text, "reference time", (time_t)(wall / BILLION), true);
+	print_date(page->text, "reference time", (time_t)(wall / NS_PER_SECOND), true);
 	text_printf(page->text,
 		    ".%06" PRIu64 " = %" PRIu64 ".%06" PRIu64 " (TOD) = %" PRIu64 ".%09" PRIu64
 		    " (%s)\n",
-		    microseconds, wall / BILLION, microseconds, reading / BILLION,
-		    reading % BILLION, name);
+		    microseconds, wall / NS_PER_SECOND, microseconds, reading / NS_PER_SECOND,
+		    reading % NS_PER_SECOND, name);
 }
 
 static void print_hybrid_topology(struct page *page)

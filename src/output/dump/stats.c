@@ -29,7 +29,7 @@ static void print_count(struct text *text, const char *name, uint64_t count, uin
 		return;
 	text_printf(text, "%20s events: %10" PRIu64, name, count);
 	if (total)
-		text_printf(text, "  (%4.1f%%)", 100.0 * (double)count / (double)total);
+		text_printf(text, "  (%4.1f%%)", percent_of(count, total));
 	text_put_char(text, '\n');
 }
 

@@ -2,13 +2,13 @@
  * The Firefox Profiler's "processed" format, whose tables are objects of parallel arrays. Label N
  * is string N, function N and frame N, and node N + 1 is stack N.
  */
+#include "base/clock.h"
 #include "base/json.h"
 #include "output/export/timeline.h"
 
 enum {
 	PROCESSED_VERSION = 60, /* the first in which threads share their tables */
 	GECKO_VERSION = 33,
-	NS_PER_MS = 1000000,
 };
 
 /* A column that has the same JSON value in every row. A list ends with a zeroed one. */

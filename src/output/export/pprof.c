@@ -1,4 +1,5 @@
 /* pprof's profile.proto. Each event has two values in every sample: its count and its period. */
+#include "base/clock.h"
 #include "output/export/export.h"
 #include "output/export/pprof_tables.h"
 #include "output/export/protobuf.h"
@@ -6,7 +7,6 @@
 
 enum {
 	MAX_EVENTS = 256, /* since the size of the file is that of samples times events */
-	NS_PER_SECOND = 1000000000,
 };
 
 enum value_type_field {
@@ -197,14 +197,14 @@ static struct error *put_sample(struct writer *writer, struct session *session,
 		if (frame != frame->physical)
 			continue;
 		TRY(pprof_location(&writer->tables, frame, &location));
-		protobuf_varint(sample, location);
+		text_put_uleb128(sample, location);
 	}
 	protobuf_end(sample, begun);
 
 	begun = protobuf_begin(sample, SAMPLE_VALUES);
 	vec_for_each(column, &writer->columns) {
-		protobuf_varint(sample, *column == event ? row->weight.samples : 0);
-		protobuf_varint(sample, *column == event ? row->weight.period : 0);
+		text_put_uleb128(sample, *column == event ? row->weight.samples : 0);
+		text_put_uleb128(sample, *column == event ? row->weight.period : 0);
 	}
 	protobuf_end(sample, begun);
 

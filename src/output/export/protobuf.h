@@ -3,8 +3,6 @@
 
 #include "base/text.h"
 
-void protobuf_varint(struct text *message, uint64_t value);
-
 /* Any integer or boolean field. Zero, the default, is left out. */
 void protobuf_number(struct text *message, unsigned field, uint64_t value);
 

@@ -3,21 +3,6 @@
 #include "output/script/fields.h"
 #include "output/script/frames.h"
 
-static struct error *disassembler_for(struct code_printer *printer,
-				      const struct code_origin *origin,
-				      struct disassembler **result)
-{
-	uint64_t key = (uint64_t)origin->arch << 1 | origin->is_thumb;
-
-	*result = table_get(&printer->disassemblers, key);
-	if (*result)
-		return NULL;
-	TRY(table_reserve(&printer->disassemblers, 1));
-	TRY(disassembler_create(&(struct disasm_options){ origin->arch, origin->is_thumb },
-				result));
-	return table_add(&printer->disassemblers, key, *result);
-}
-
 /* Leaves its size 0 if the code cannot be read. */
 static struct error *decode(struct code_printer *printer, const struct resolved_sample *sample,
 			    struct instruction *instruction)
@@ -36,7 +21,9 @@ static struct error *decode(struct code_printer *printer, const struct resolved_
 	TRY(object_read_code(location.object, &request, &origin));
 	if (!origin.size)
 		return NULL;
-	TRY(disassembler_for(printer, &origin, &disassembler));
+	TRY(disassembler_set_get(&printer->disassemblers,
+				 &(struct disasm_options){ origin.arch, origin.is_thumb },
+				 &disassembler));
 	disassemble(disassembler, (struct bytes){ code, origin.size }, sample->sample->ip.value,
 		    instruction);
 	return NULL;
@@ -88,9 +75,5 @@ struct error *put_code(struct text *text, struct code_printer *printer,
 
 void code_printer_free(struct code_printer *printer)
 {
-	struct disassembler *disassembler;
-
-	table_for_each(disassembler, &printer->disassemblers)
-		disassembler_destroy(disassembler);
-	table_free(&printer->disassemblers);
+	disassembler_set_free(&printer->disassemblers);
 }

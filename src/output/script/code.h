@@ -1,13 +1,13 @@
 /* The instruction that a sample interrupted: the fields insnlen, insn and disasm. */
 #pragma once
 
-#include "disasm/disasm.h"
+#include "disasm/disassembler_set.h"
 #include "resolve/session.h"
 
 /* Set `session`, and zero the rest. One thread at a time. */
 struct code_printer {
 	struct session *session;
-	struct table disassemblers; /* by architecture and instruction set */
+	struct disassembler_set disassemblers;
 };
 
 /* Appends nothing if no accepted source has the code. */

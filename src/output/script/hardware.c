@@ -3,8 +3,6 @@
 #include "base/cursor.h"
 #include "output/script/fields.h"
 
-#define NAME_IN(names, index) ((index) < ARRAY_SIZE(names) && (names)[index] ? (names)[index] : "")
-
 static void put_branch_end(struct text *text, const struct frame *frame,
 			   struct runtime_addr address, unsigned form, struct frame_style style)
 {
@@ -45,10 +43,11 @@ static void put_branch_flags(struct text *text, const struct sample_branch *bran
 	text_puts(text, branch->aborted ? "/A/" : "/-/");
 	text_put_unsigned(text, branch->cycles, 0);
 	text_put_char(text, '/');
-	text_puts(text, branch->type == TYPE_IS_EXTENDED ? NAME_IN(extended_types, branch->new_type)
-							 : NAME_IN(types, branch->type));
+	text_puts(text, branch->type == TYPE_IS_EXTENDED
+				? NAME_IN(extended_types, branch->new_type, "")
+				: NAME_IN(types, branch->type, ""));
 	text_put_char(text, '/');
-	text_puts(text, NAME_IN(speculations, branch->speculation));
+	text_puts(text, NAME_IN(speculations, branch->speculation, ""));
 	text_put_char(text, ' ');
 }
 
@@ -73,8 +72,8 @@ static void put_register_name(struct text *text, enum arch arch, unsigned number
 					   "IP", "FLAGS", "CS", "SS", "DS", "ES", "FS", "GS" };
 	static const char *const arm64[] = { [30] = "lr", "sp", "pc", [46] = "vg" };
 	bool is_x86 = arch == ARCH_X86_64 || arch == ARCH_I386;
-	const char *name = is_x86		? NAME_IN(x86, number)
-			   : arch == ARCH_ARM64 ? NAME_IN(arm64, number)
+	const char *name = is_x86		? NAME_IN(x86, number, "")
+			   : arch == ARCH_ARM64 ? NAME_IN(arm64, number, "")
 						: "";
 
 	if (name[0]) {
@@ -147,7 +146,7 @@ static void put_level(struct text *text, union perf_mem_data_src source)
 		"Uncached",
 		NULL,
 	};
-	const char *name = NAME_IN(numbered, source.mem_lvl_num);
+	const char *name = NAME_IN(numbered, source.mem_lvl_num, "");
 
 	if (name[0]) {
 		text_puts(text, source.mem_remote ? "Remote " : "");

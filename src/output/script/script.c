@@ -1,5 +1,6 @@
 #include "output/script/script.h"
 
+#include "base/clock.h"
 #include "output/dump/describe.h"
 #include "output/script/code.h"
 #include "output/script/hardware.h"
@@ -123,9 +124,9 @@ static void put_misc(struct text *text, const struct record *record)
 
 static void put_time(struct text *text, uint64_t time, bool nanoseconds)
 {
-	uint64_t fraction = time % 1000000000;
+	uint64_t fraction = time % NS_PER_SECOND;
 
-	text_put_unsigned(text, time / 1000000000, 5);
+	text_put_unsigned(text, time / NS_PER_SECOND, 5);
 	text_put_char(text, '.');
 	text_put_unsigned_digits(text, nanoseconds ? fraction : fraction / 1000,
 				 nanoseconds ? 9 : 6);

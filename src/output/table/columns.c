@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "output/color.h"
+
 enum {
 	MODE_PREFIX_WIDTH = sizeof("[k] ") - 1,
 	ADDRESS_DIGITS = 16,
@@ -121,11 +123,11 @@ void put_percent(struct text *out, double percent, int width, bool color)
 	enum heat heat = color ? heat_of(percent) : HEAT_COLD;
 
 	if (heat != HEAT_COLD)
-		text_puts(out, heat == HEAT_HOT ? "\033[31m" : "\033[32m");
+		text_puts(out, heat == HEAT_HOT ? RED : GREEN);
 	put_two_decimals(out, percent, width);
 	text_put_char(out, '%');
 	if (heat != HEAT_COLD)
-		text_puts(out, "\033[m");
+		text_puts(out, PLAIN);
 }
 
 void column_put_metric(const struct columns *columns, const struct entry *entry, enum field metric,

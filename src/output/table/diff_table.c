@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "output/color.h"
+
 enum {
 	MAX_PADDING = 60 /* so that one long name does not widen every row */
 };
@@ -144,7 +146,7 @@ static const char *color_of(const struct printer *printer, const struct column *
 
 	double change = result_in(printer, entry, column->index);
 
-	return change >= 0.5 ? "\033[31m" : change <= -0.5 ? "\033[32m" : NULL;
+	return change >= 0.5 ? RED : change <= -0.5 ? GREEN : NULL;
 }
 
 static void put_separated(struct text *text, const char *cell, const char *separator)
@@ -172,7 +174,7 @@ static void put_cell(struct printer *printer, const struct column *column, const
 		text_puts(text, cell);
 	else
 		text_put_padded(text, cell, column->kind == COLUMN_KEY ? -width : width);
-	text_puts(text, color ? "\033[m" : "");
+	text_puts(text, color ? PLAIN : "");
 	text_puts(text, is_last ? "\n" : separator ?: "  ");
 }
 

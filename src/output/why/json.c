@@ -56,8 +56,7 @@ static struct error *put_stack_end(struct json *json, const struct findings *fin
 	put_stack_end_fix(&fix, findings, end);
 	json_begin_object(json, stack_end_words(end).key);
 	json_unsigned(json, "samples", findings->stack_ends[end]);
-	json_decimal(json, "percent",
-		     100.0 * (double)findings->stack_ends[end] / (double)findings->unwound, 2);
+	json_decimal(json, "percent", percent_of(findings->stack_ends[end], findings->unwound), 2);
 	json_string(json, "fix", fix.size ? text_string(&fix) : NULL);
 	json_end_object(json);
 	return text_error(&fix);

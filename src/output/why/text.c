@@ -1,28 +1,18 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "output/color.h"
 #include "output/why/why.h"
 
 #define INDENT "    "
 #define LABEL_WIDTH 12
 #define OBJECTS_PER_STACK_END 3
 
-#define BOLD "\033[1m"
-#define RED "\033[31m"
-#define GREEN "\033[32m"
-#define YELLOW "\033[33m"
-#define PLAIN "\033[m"
-
 struct printer {
 	struct text *text;
 	const struct findings *findings;
 	bool in_color;
 };
-
-static double percent(uint64_t part, uint64_t whole)
-{
-	return whole ? 100.0 * (double)part / (double)whole : 0;
-}
 
 static const char *plural(uint64_t count)
 {
@@ -134,7 +124,7 @@ static void put_object(const struct printer *printer, const struct object_findin
 	const char *note = finding_note(finding);
 
 	text_printf(printer->text, "\n%6.2f%%  ",
-		    percent(finding->samples, printer->findings->samples));
+		    percent_of(finding->samples, printer->findings->samples));
 	put_colored(printer, BOLD, finding_name(finding), 0);
 	text_put_char(printer->text, '\n');
 	put_counts(printer, finding);
@@ -169,14 +159,14 @@ static void put_stack_end(const struct printer *printer, enum stack_end end)
 	bool is_an_objects_fault = stack_was_cut(end) && end != STACK_COPY_RAN_OUT;
 
 	text_printf(printer->text, "%6.2f%%  %s\n",
-		    percent(findings->stack_ends[end], findings->unwound),
+		    percent_of(findings->stack_ends[end], findings->unwound),
 		    stack_end_words(end).phrase);
 	for (int i = 0; is_an_objects_fault && i < OBJECTS_PER_STACK_END; i++) {
 		if (!(culprit = next_culprit(findings, end, culprit)))
 			break;
 		put_label(printer, NULL, "in");
 		text_printf(printer->text, "%s (%.2f%%)\n", finding_name(culprit),
-			    percent(culprit->stack_ends[end], findings->unwound));
+			    percent_of(culprit->stack_ends[end], findings->unwound));
 	}
 	if (end != STACK_COMPLETE) {
 		put_label(printer, BOLD, "fix");
@@ -193,7 +183,7 @@ struct error *why_print_text(const struct findings *findings, bool in_color, str
 	text_put_safe(&text, findings->recording);
 	text_printf(&text, ": %" PRIu64 " sample%s, %" PRIu64 " without a name (%.2f%%)\n",
 		    findings->samples, plural(findings->samples), findings->unnamed,
-		    percent(findings->unnamed, findings->samples));
+		    percent_of(findings->unnamed, findings->samples));
 	vec_for_each(finding, &findings->objects) {
 		put_object(&printer, finding);
 		TRY(text_flush_if_full(&text, sink));

@@ -1,13 +1,9 @@
 #include "profile/code/annotation.h"
 
 #include "base/limits.h"
+#include "disasm/disassembler_set.h"
 #include "profile/code/patches.h"
 #include "profile/code/source_text.h"
-
-struct kept_disassembler {
-	struct disasm_options options;
-	struct disassembler *disassembler;
-};
 
 struct annotator {
 	struct annotation_options options;
@@ -16,7 +12,7 @@ struct annotator {
 	struct target_finder finder;
 	struct source_files source_files;
 	struct source_lines lines;
-	VEC(struct kept_disassembler) disassemblers;
+	struct disassembler_set disassemblers;
 };
 
 struct error *annotator_create(const struct profile *profile,
@@ -37,9 +33,7 @@ void annotator_destroy(struct annotator *annotator)
 {
 	if (!annotator)
 		return;
-	vec_for_each(kept, &annotator->disassemblers)
-		disassembler_destroy(kept->disassembler);
-	vec_free(&annotator->disassemblers);
+	disassembler_set_free(&annotator->disassemblers);
 	vec_free(&annotator->lines.levels);
 	source_files_free(&annotator->source_files);
 	target_finder_free(&annotator->finder);
@@ -58,17 +52,7 @@ static struct error *disassembler_for(struct annotator *annotator, const struct 
 	struct disasm_options options = { origin->arch, origin->is_thumb,
 					  annotator->options.intel_syntax };
 
-	vec_for_each(kept, &annotator->disassemblers) {
-		if (kept->options.arch == options.arch &&
-		    kept->options.is_thumb == options.is_thumb) {
-			*disassembler = kept->disassembler;
-			return NULL;
-		}
-	}
-	TRY(vec_reserve(&annotator->disassemblers, 1));
-	TRY(disassembler_create(&options, disassembler));
-	return vec_push(&annotator->disassemblers,
-			(struct kept_disassembler){ options, *disassembler });
+	return disassembler_set_get(&annotator->disassemblers, &options, disassembler);
 }
 
 /* Counting takes no memory, unlike listing. It ends once the bytes left cannot reach the limit. */

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/scan.h"
 
@@ -173,11 +174,10 @@ static struct key_value cpu_value(uint32_t cpu, struct text *scratch)
 
 static struct key_value time_value(uint64_t time, struct key_style style, struct text *scratch)
 {
-	uint64_t second = 1000000000;
-
-	text_put_unsigned(scratch, time / second, 0);
+	text_put_unsigned(scratch, time / NS_PER_SECOND, 0);
 	text_put_char(scratch, '.');
-	text_put_unsigned_digits(scratch, time % second / (style.nanoseconds ? 1 : 1000),
+	text_put_unsigned_digits(scratch,
+				 time % NS_PER_SECOND / (style.nanoseconds ? 1 : NS_PER_US),
 				 style.nanoseconds ? 9 : 6);
 	return (struct key_value){ .text = text_string(scratch),
 				   .rank = (int64_t)(time & INT64_MAX) };

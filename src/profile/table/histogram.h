@@ -119,8 +119,3 @@ static inline const struct frame *chain_frame(const struct profile_row *row, siz
 {
 	return row->stack[callers_first ? row->depth - 1 - step : step];
 }
-
-static inline double percent_of(uint64_t part, uint64_t whole)
-{
-	return whole ? 100.0 * (double)part / (double)whole : 0;
-}

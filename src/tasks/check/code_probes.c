@@ -97,7 +97,7 @@ static struct error *open_input(struct inquiry *inquiry, const struct object *ob
 	TRY(open_elf(object, path, file));
 
 	bool is_same = stat(path, &named) == 0 && fstat(file->fd, &opened) == 0 &&
-		       named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
+		       is_same_file(&named, &opened);
 
 	snprintf(inquiry->fd_path, sizeof(inquiry->fd_path), "/proc/self/fd/%d", file->fd);
 	inquiry->input.fd = file->fd;

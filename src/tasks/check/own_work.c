@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/hash.h"
 
 enum {
@@ -51,19 +52,11 @@ static void make_system_calls(void)
 		getrusage(RUSAGE_SELF, &usage);
 }
 
-/* CPU time, so that a busy machine yields as many samples. */
-static int64_t milliseconds_used(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-	return (int64_t)time.tv_sec * 1000 + time.tv_nsec / 1000000;
-}
-
 struct error *sample_own_work(struct live *live)
 {
 	AUTO_FREE uint64_t *numbers = TRY_ALLOC(calloc(NUMBERS, sizeof(*numbers)));
-	int64_t end = milliseconds_used() + WORK_MS;
+	/* CPU time, so that a busy machine yields as many samples. */
+	uint64_t end = clock_now_ms(CLOCK_THREAD_CPUTIME_ID) + WORK_MS;
 	struct wakeup wakeup;
 
 	do {
@@ -71,6 +64,6 @@ struct error *sample_own_work(struct live *live)
 		TRY(use_file(numbers));
 		make_system_calls();
 		TRY(live_wait(live, -1, 0, &wakeup));
-	} while (milliseconds_used() < end);
+	} while (clock_now_ms(CLOCK_THREAD_CPUTIME_ID) < end);
 	return live_stop(live);
 }

@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "capture/counters.h"
 #include "recording/sample.h"
 #include "tasks/live/module_watch.h"

@@ -1,11 +1,12 @@
 #include "tasks/live/live.h"
 
+#include "base/clock.h"
 #include "base/sort.h"
 #include "capture/synthesize.h"
 #include "recording/sample.h"
 
 /* Nanoseconds in which a record that already has its time may not yet be in its ring. */
-#define SETTLING_TIME 5000000
+#define SETTLING_TIME (5 * NS_PER_MS)
 
 struct queued {
 	uint64_t time;

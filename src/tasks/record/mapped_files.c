@@ -6,6 +6,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "capture/synthesize.h"
 #include "object/catalog.h"
 #include "object/elf/elf_file.h"
@@ -45,8 +46,7 @@ static bool is_as_mapped(const struct mapped_files *files, const struct stat *st
 	uint64_t age = clock_now(files->clock) - map_time;
 
 	return status->st_ino == mmap->inode &&
-	       (!map_time || (uint64_t)changed.tv_sec * 1000000000 + (uint64_t)changed.tv_nsec <=
-				     clock_now(CLOCK_REALTIME) - age);
+	       (!map_time || timespec_to_ns(changed) <= clock_now(CLOCK_REALTIME) - age);
 }
 
 /* Leaves `file` closed and the map alone unless the file at `path` is the mapped one. */

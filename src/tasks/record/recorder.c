@@ -1,5 +1,6 @@
 #include "tasks/record/recorder.h"
 
+#include "base/clock.h"
 #include "base/cursor.h"
 #include "base/limits.h"
 #include "capture/synthesize.h"
