@@ -289,6 +289,8 @@ def test_under_a_root_the_vdso_comes_from_the_cache(tmp_path, vdso):
 
 
 def test_a_32_bit_vdso_comes_from_its_process_and_never_from_ours(tmp_path):
+    if not os.path.exists("/usr/lib32/libc.a"):
+        pytest.skip("needs gcc-12-multilib")
     with running(compile_program(tmp_path / "demo", "names.c", "-m32")) as pid:
         start, end = mapped_range(pid, "[vdso]")
         entry = symbols_of(copy_vdso(pid, tmp_path / "vdso"))["__kernel_vsyscall@@LINUX_2.5"]
