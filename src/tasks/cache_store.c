@@ -248,13 +248,19 @@ void cache_listing_free(struct cache_listing *listing)
 }
 
 /* Since the entry was listed, another run may have stored the same build under another name. */
-static bool link_leads_to_entry(const struct change *change)
+static struct error *remove_link_if_own(struct change *change, const struct cache_entry *entry)
 {
-	char target[PATH_MAX] = "";
+	AUTO(cache_listing_free) struct cache_listing now = { 0 };
+	const char *rest = path_base_name(change->link);
+	const char *folder = TRY_ALLOC(
+		arena_string(&change->arena, change->link, (size_t)(rest - 1 - change->link)));
 
-	return readlink(change->link, target, sizeof(target) - 1) > 0 &&
-	       starts_with(target, FROM_LINK_TO_CACHE) &&
-	       streq(target + strlen(FROM_LINK_TO_CACHE), change->place);
+	TRY(list_link(folder, rest, &now));
+	if (now.entries.count && !streq(now.entries.items->name, entry->name))
+		return NULL;
+	TRY(remove_tree(change->cache, change->link + strlen(change->cache)));
+	prune(change->cache, change->link);
+	return NULL;
 }
 
 struct error *cache_remove(const char *cache, const struct cache_entry *entry)
@@ -262,10 +268,8 @@ struct error *cache_remove(const char *cache, const struct cache_entry *entry)
 	AUTO(change_end) struct change change = { 0 };
 
 	TRY(change_begin(cache, entry, &change));
-	if (link_leads_to_entry(&change)) {
-		TRY(remove_tree(cache, change.link + strlen(cache)));
-		prune(cache, change.link);
-	}
+	if (!streq(entry->name, CACHED_KCORE))
+		TRY(remove_link_if_own(&change, entry));
 	TRY(remove_tree(cache, change.place));
 	prune(cache, change.directory);
 	return NULL;
