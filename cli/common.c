@@ -35,8 +35,11 @@ static bool is_left_out(enum choice side, enum choice other)
 struct session_options common_session_options(const struct common_options *common,
 					      struct resolve_options wanted)
 {
-	struct session_options options = { common->search, wanted, common->filter,
-					   console_notifier(), common->jobs };
+	struct session_options options = { .search = common->search,
+					   .resolve = wanted,
+					   .filter = common->filter,
+					   .notifier = console_notifier(),
+					   .jobs = common->jobs };
 
 	options.search.may_map = true;
 	if (!options.search.debuginfod || !options.search.debuginfod[0])
@@ -99,7 +102,7 @@ static void warn_of_needless_sources(const struct search_options *search, const 
 
 struct error *input_open(const struct common_options *common, const char *path, struct input *input)
 {
-	struct reader_options options = { console_notifier(), .may_map = true };
+	struct reader_options options = { .notifier = console_notifier(), .may_map = true };
 
 	if (!path)
 		TRY(common_input_path(common, &path));

@@ -34,7 +34,7 @@ static void ignore_progress(const struct notifier *notifier UNUSED, const char *
 static const struct notifier notice_checker = { check_notice, ignore_progress };
 
 /* A read past a copy's end is caught, unlike one past a mapping's. */
-const struct reader_options reading = { &notice_checker, .may_map = false };
+const struct reader_options reading = { .notifier = &notice_checker, .may_map = false };
 
 static struct error *check_text(struct sink *sink, const void *data, size_t size)
 {
@@ -105,9 +105,12 @@ static struct error *list_function(const struct profile *profile, struct annotat
 				   const struct function *function)
 {
 	const struct event *event = profile->rows.items[0]->event;
-	struct annotation_style style = {
-		&event, 1, profile, .line_summary = true, .source_rows = true, .raw_bytes = true
-	};
+	struct annotation_style style = { .events = &event,
+					  .event_count = 1,
+					  .profile = profile,
+					  .line_summary = true,
+					  .source_rows = true,
+					  .raw_bytes = true };
 	struct text_checker out = text_checker();
 	AUTO(annotation_freep) struct annotation *annotation = NULL;
 	AUTO(text_free) struct text text = { 0 };

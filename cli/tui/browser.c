@@ -150,8 +150,10 @@ static const struct function *selected_function(const struct browser *browser)
 static struct error *annotate_selected(struct browser *browser)
 {
 	const struct function *function = selected_function(browser);
-	struct code_scope scope = { &browser->profile, &browser->options.histogram,
-				    browser->view.outline.table, &browser->options.annotation };
+	struct code_scope scope = { .profile = &browser->profile,
+				    .rows = &browser->options.histogram,
+				    .table = browser->view.outline.table,
+				    .options = &browser->options.annotation };
 
 	if (!function) {
 		browser->view.message = "This line is not one function; sort by sym to annotate.";
@@ -433,7 +435,9 @@ struct error *tui_annotate(const struct profile *profile, const struct annotatio
 	TRY(histogram_build(profile, &chooser.histogram, &histogram));
 	TRY(screen_open(&screen, NULL));
 	return browse_code(&screen,
-			   &(struct code_scope){ &profile, &chooser.histogram,
-						 histogram->tables.items, &chooser.annotation },
+			   &(struct code_scope){ .profile = &profile,
+						 .rows = &chooser.histogram,
+						 .table = histogram->tables.items,
+						 .options = &chooser.annotation },
 			   function);
 }

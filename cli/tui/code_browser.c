@@ -280,8 +280,8 @@ struct error *browse_code(struct screen *screen, const struct code_scope *scope,
 {
 	AUTO(code_browser_free)
 	struct code_browser browser = {
-		screen,
-		scope,
+		.screen = screen,
+		.scope = scope,
 		.listing = { .view = { listing_draw } },
 	};
 	struct listing *listing = &browser.listing;

@@ -84,7 +84,9 @@ static struct error *run_box(struct screen *screen, struct view *view, struct bo
 struct error *dialog_choose(struct screen *screen, struct view *view, const char *title,
 			    const char *const *items, size_t count, size_t *chosen)
 {
-	struct box box = { title, items, { .count = count }, true };
+	struct box box = {
+		.title = title, .items = items, .scroller = { .count = count }, .is_menu = true
+	};
 	int key;
 
 	TRY(run_box(screen, view, &box, &key));

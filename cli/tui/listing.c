@@ -25,7 +25,8 @@ struct error *listing_show(struct listing *listing, struct annotation *annotatio
 	listing->lines.count = listing->line_of.count = 0;
 	vec_for_each(code, &annotation->instructions) {
 		if (starts_source_line(code, previous))
-			TRY(vec_push(&listing->lines, (struct listing_line){ code, true }));
+			TRY(vec_push(&listing->lines,
+				     (struct listing_line){ .code = code, .is_source = true }));
 		TRY(vec_push(&listing->line_of, listing->lines.count));
 		TRY(vec_push(&listing->lines, (struct listing_line){ code }));
 		previous = code;

@@ -70,10 +70,11 @@ static struct error *add_node(struct outline *outline, struct outline_line line)
 	if (!line.is_unfolded)
 		return NULL;
 	for (size_t i = 1; i < node->frame_count; i++) {
-		TRY(vec_push(&outline->lines,
-			     (struct outline_line){ line.entry, node, node->frames[i],
-						    hash_add(line.id, i),
-						    .depth = line.depth + 1 }));
+		TRY(vec_push(&outline->lines, (struct outline_line){ .entry = line.entry,
+								     .node = node,
+								     .frame = node->frames[i],
+								     .id = hash_add(line.id, i),
+								     .depth = line.depth + 1 }));
 	}
 	return add_children(outline, line, node);
 }
@@ -92,9 +93,15 @@ static struct error *add_children(struct outline *outline, struct outline_line p
 		bool can_unfold = child->frame_count > 1 || child->child_count;
 
 		TRY(add_node(outline,
-			     (struct outline_line){ parent.entry, child, child->frames[0], id,
-						    whole, parent.depth + 1, can_unfold,
-						    can_unfold && is_unfolded(outline, id) }));
+			     (struct outline_line){ .entry = parent.entry,
+						    .node = child,
+						    .frame = child->frames[0],
+						    .id = id,
+						    .whole = whole,
+						    .depth = parent.depth + 1,
+						    .can_unfold = can_unfold,
+						    .is_unfolded = can_unfold &&
+								   is_unfolded(outline, id) }));
 	}
 	return NULL;
 }

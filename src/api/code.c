@@ -115,7 +115,9 @@ struct psym_error *psym_frame_disassemble(const struct psym_frame *frame, uint64
 					  bool (*visit)(void *, const struct psym_instruction *),
 					  void *context)
 {
-	struct listing listing = { address, size, visit, context };
+	struct listing listing = {
+		.address = address, .left = size, .visit = visit, .context = context
+	};
 
 	return public_error(list_code(api_frame_of(frame), &listing));
 }

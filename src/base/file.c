@@ -135,7 +135,7 @@ struct error *file_load(const struct file *file, bool may_map, struct contents *
 
 	*contents = (struct contents){ 0 };
 	if (mapped != MAP_FAILED) {
-		*contents = (struct contents){ mapped, size, true };
+		*contents = (struct contents){ .data = mapped, .size = size, .is_mapped = true };
 		return NULL;
 	}
 
@@ -144,7 +144,7 @@ struct error *file_load(const struct file *file, bool may_map, struct contents *
 	if (!copy)
 		return error_no_memory();
 	TRY(file_read_at(file, 0, copy, size));
-	*contents = (struct contents){ TAKE(copy), size, false };
+	*contents = (struct contents){ .data = TAKE(copy), .size = size, .is_mapped = false };
 	return NULL;
 }
 

@@ -212,7 +212,13 @@ static void run_loop_task(struct task *task, unsigned worker UNUSED)
 struct error *pool_for(struct pool *pool, size_t count,
 		       struct error *(*step)(void *context, size_t index), void *context)
 {
-	struct loop loop = { step, context, count, 0, PTHREAD_MUTEX_INITIALIZER, NULL, SIZE_MAX };
+	struct loop loop = { .step = step,
+			     .context = context,
+			     .count = count,
+			     .next = 0,
+			     .lock = PTHREAD_MUTEX_INITIALIZER,
+			     .error = NULL,
+			     .failed_index = SIZE_MAX };
 	struct loop_task helpers[LIMIT_JOBS];
 	size_t threads = MIN(count, (size_t)pool_jobs(pool));
 

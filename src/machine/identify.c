@@ -34,7 +34,11 @@ static struct listed_id *find_listing(const struct identifier *identifier,
 static struct error *index_id(struct identifier *identifier, const struct recorded_build_id *entry)
 {
 	struct module_name module = module_name_of(entry->path);
-	struct listed_id key = { HOST_PID, OBJECT_FILE, entry->path, entry->path, entry->id };
+	struct listed_id key = { .guest_pid = HOST_PID,
+				 .kind = OBJECT_FILE,
+				 .name = entry->path,
+				 .path = entry->path,
+				 .id = entry->id };
 
 	if (mode_is_guest(entry->mode))
 		key.guest_pid = entry->pid;
@@ -119,7 +123,7 @@ struct error *identify_again(struct identifier *identifier, struct catalog *cata
 struct error *identify_user_map(struct identifier *identifier, struct system *system,
 				const struct mmap_record *mmap, struct map *map)
 {
-	struct identity identity = { OBJECT_DATA, mmap->path, .pid = mmap->pid };
+	struct identity identity = { .kind = OBJECT_DATA, .path = mmap->path, .pid = mmap->pid };
 	char perf_map[32];
 
 	*map = (struct map){ .mapping = mmap->mapping, .is_code = mmap->protection & PROT_EXEC };
@@ -161,7 +165,9 @@ static void copy_reference_symbol(const char *path, char *symbol, size_t size)
 static struct error *identify_kernel(struct identifier *identifier, struct system *system,
 				     const struct mmap_record *mmap, struct map *map)
 {
-	struct identity identity = { OBJECT_KERNEL, HOST_KERNEL_NAME, .build_id = mmap->build_id };
+	struct identity identity = { .kind = OBJECT_KERNEL,
+				     .path = HOST_KERNEL_NAME,
+				     .build_id = mmap->build_id };
 	char guest_name[48] = "[guest.kernel.kallsyms]", reference[64];
 
 	if (system->guest_pid > 0)
@@ -213,7 +219,9 @@ struct error *identify_kernel_map(struct identifier *identifier, struct system *
 
 	map->mapping.offset = FILE_OFFSET(0);
 
-	struct identity identity = { OBJECT_MODULE, mmap->path, .build_id = mmap->build_id,
+	struct identity identity = { .kind = OBJECT_MODULE,
+				     .path = mmap->path,
+				     .build_id = mmap->build_id,
 				     .mapping = map->mapping };
 
 	TRY(look_up_id(identifier, system, &identity));

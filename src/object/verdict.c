@@ -139,7 +139,9 @@ struct error *object_note_failure(struct object *object, const char *kind, const
 		return cause;
 
 	AUTO(error_freep) struct error *owned = cause;
-	struct trial trial = { kind, path, VERDICT_REJECTED, owned->message };
+	struct trial trial = {
+		.kind = kind, .path = path, .verdict = VERDICT_REJECTED, .reason = owned->message
+	};
 	size_t length = strlen(path);
 
 	if (error_is_missing_file(owned) || owned->code == ERROR_NOT_FOUND)

@@ -56,8 +56,10 @@ static struct error *look_up_child(struct stack_tree *tree, const struct stack_n
 	*child = table_get(&tree->node_table, key);
 	if (*child)
 		return NULL;
-	TRY(add_node(tree, (struct stack_node){ parent, label, .depth = parent->depth + 1 },
-		     child));
+	TRY(add_node(
+		tree,
+		(struct stack_node){ .parent = parent, .label = label, .depth = parent->depth + 1 },
+		child));
 	return table_add(&tree->node_table, key, *child);
 }
 

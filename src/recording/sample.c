@@ -72,7 +72,7 @@ bool record_identify(const struct recording_info *info, const uint8_t *data, str
 struct record_origin record_origin(const struct record *record)
 {
 	if (unlikely(!record->event))
-		return (struct record_origin){ -1, -1, NO_CPU, 0 };
+		return (struct record_origin){ .pid = -1, .tid = -1, .cpu = NO_CPU, .id = 0 };
 
 	const struct origin_layout *layout = layout_of(record, record->event);
 	const uint8_t *thread = field_at(record, layout->thread);

@@ -73,7 +73,7 @@ static struct error *start_file(struct writer *writer)
 	const struct recording_info *info = writer->info;
 	struct file_header *header = &writer->header;
 	size_t attr_size = stored_attr_size(info);
-	struct section ids = { sizeof(*header), 0 };
+	struct section ids = { .offset = sizeof(*header), .size = 0 };
 
 	*header = (struct file_header){ PERF_MAGIC, sizeof(*header), attr_size + sizeof(ids) };
 	header->attrs = (struct section){ sizeof(*header), info->events.count * header->attr_size };
@@ -275,7 +275,9 @@ struct error *writer_flush(struct writer *writer)
 
 struct error *writer_end_round(struct writer *writer)
 {
-	struct record_header round = { RECORD_FINISHED_ROUND, 0, sizeof(round) };
+	struct record_header round = { .type = RECORD_FINISHED_ROUND,
+				       .misc = 0,
+				       .size = sizeof(round) };
 
 	TRY(writer_put(writer, &round, sizeof(round)));
 	return writer_flush(writer);

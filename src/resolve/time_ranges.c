@@ -32,7 +32,7 @@ static bool take_char(const char **text, char expected)
 
 static bool take_absolute(const char **text, struct time_range *range)
 {
-	*range = (struct time_range){ 0, UINT64_MAX };
+	*range = (struct time_range){ .first = 0, .last = UINT64_MAX };
 	if (!take_seconds(text, &range->first))
 		return false;
 	if (take_char(text, ',') && !take_seconds(text, &range->last))

@@ -217,9 +217,12 @@ static struct error *walk_stack(struct walk *walk)
 struct error *walker_add_stack(struct walker *walker, struct resolved_sample *resolved)
 {
 	struct walk walk = {
-		walker,		  resolved->scene,
-		resolved->sample, resolved->record->event,
-		resolved->mode,	  .frames_left = walker->max_stack,
+		.walker = walker,
+		.scene = resolved->scene,
+		.sample = resolved->sample,
+		.event = resolved->record->event,
+		.sample_mode = resolved->mode,
+		.frames_left = walker->max_stack,
 	};
 
 	TRY(walk_stack(&walk));

@@ -96,8 +96,11 @@ static struct error *begin_snapshot(struct target *target, struct synthesizer *t
 static struct error *snapshot_root(struct target *target, const struct synthesizer *to,
 				   const struct search_options *search, bool *has_kernel)
 {
-	struct kernel_layout_options where = { search->root, !search->root && search->host.kallsyms,
-					       search->host.kallsyms, search->host.modules };
+	struct kernel_layout_options where = { .root = search->root,
+					       .has_no_root =
+						       !search->root && search->host.kallsyms,
+					       .kallsyms = search->host.kallsyms,
+					       .modules = search->host.modules };
 	AUTO(kernel_layout_free) struct kernel_layout layout = { 0 };
 	struct recording_info *info = &target->info;
 

@@ -131,7 +131,7 @@ struct error *dwarf_file_find_units(struct dwarf_file *file, struct pool *pool)
 	for (size_t i = 0; i < DWARF_SECTION_COUNT; i++)
 		file->work_left += WORK_PER_BYTE * file->sections[i].bytes.size;
 	while (cursor.left) {
-		struct unit unit = { file->sections[DEBUG_INFO].bytes.size - cursor.left,
+		struct unit unit = { .offset = file->sections[DEBUG_INFO].bytes.size - cursor.left,
 				     .file = file };
 
 		if (read_unit_header(&cursor, &unit))

@@ -48,7 +48,7 @@ static int32_t read_factored(struct frame_machine *machine, bool is_signed)
 
 static struct recovery read_offset(struct frame_machine *machine, uint8_t kind, bool is_signed)
 {
-	return (struct recovery){ kind, .offset = read_factored(machine, is_signed) };
+	return (struct recovery){ .kind = kind, .offset = read_factored(machine, is_signed) };
 }
 
 static struct recovery read_register(struct frame_machine *machine)
@@ -56,7 +56,7 @@ static struct recovery read_register(struct frame_machine *machine)
 	uint64_t source = read_unsigned(machine);
 
 	/* One that we do not track is never known, so it serves for all the others. */
-	return (struct recovery){ RECOVER_FROM_REGISTER,
+	return (struct recovery){ .kind = RECOVER_FROM_REGISTER,
 				  .source = (uint8_t)MIN(source, (uint64_t)UNWIND_REGISTERS) };
 }
 
@@ -66,7 +66,8 @@ static struct recovery read_expression(struct frame_machine *machine, uint8_t ki
 
 	if (expression.left > UINT8_MAX)
 		fail(machine);
-	return (struct recovery){ kind, .expression_size = (uint8_t)expression.left,
+	return (struct recovery){ .kind = kind,
+				  .expression_size = (uint8_t)expression.left,
 				  .expression = expression.next };
 }
 
@@ -202,7 +203,9 @@ bool frame_program_run(const struct frame_section *section, const struct frame_e
 		       struct link_addr address, struct unwind_rule *rule,
 		       struct recovery saved[UNWIND_REGISTERS])
 {
-	struct frame_machine machine = { section, entry, .location = entry->start.value };
+	struct frame_machine machine = { .section = section,
+					 .entry = entry,
+					 .location = entry->start.value };
 	const struct recovery *registers = machine.row.registers;
 
 	if (entry->return_register >= UNWIND_REGISTERS ||

@@ -51,8 +51,10 @@ static struct error *end_sequence(struct line_machine *machine)
 	uint64_t start = count ? table->rows.items[first].address : UINT64_MAX;
 
 	if (start >= machine->lowest_code && start < machine->address)
-		TRY(vec_push(&table->sequences,
-			     (struct line_sequence){ start, machine->address, first, count }));
+		TRY(vec_push(&table->sequences, (struct line_sequence){ .start = start,
+									.end = machine->address,
+									.first_row = first,
+									.row_count = count }));
 	else
 		table->rows.count = first;
 	begin_sequence(machine);

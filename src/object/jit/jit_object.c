@@ -79,8 +79,10 @@ static struct error *find_code(struct object *object, struct place place, struct
 
 static struct symbol symbol_of(const struct jit_code *code, uint64_t code_version)
 {
-	return (struct symbol){ code->name, runtime_to_offset(&whole_space, code->start),
-				code->size, code_version };
+	return (struct symbol){ .name = code->name,
+				.offset = runtime_to_offset(&whole_space, code->start),
+				.size = code->size,
+				.version = code_version };
 }
 
 static struct error *symbol_at(struct object *object, struct place place, struct symbol *symbol)

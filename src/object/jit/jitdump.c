@@ -84,8 +84,11 @@ static struct error *read_load(struct parser *parser, uint64_t time, struct curs
 	details->code = (struct bytes){ code, code ? size : 0 };
 	take_from(&parser->loaded, index);
 	TRY(table_add(&parser->loaded, index, details));
-	return code_history_add(parser->history,
-				(struct jit_code){ time, start, size, details->name, details });
+	return code_history_add(parser->history, (struct jit_code){ .time = time,
+								    .start = start,
+								    .size = size,
+								    .name = details->name,
+								    .details = details });
 }
 
 static struct error *read_move(struct parser *parser, uint64_t time, struct cursor body)
@@ -100,9 +103,12 @@ static struct error *read_move(struct parser *parser, uint64_t time, struct curs
 	if (body.overrun)
 		return NULL;
 	TRY(code_history_add(parser->history, (struct jit_code){ time, from, size }));
-	return code_history_add(
-		parser->history,
-		(struct jit_code){ time, to, size, details ? details->name : NULL, details });
+	return code_history_add(parser->history,
+				(struct jit_code){ .time = time,
+						   .start = to,
+						   .size = size,
+						   .name = details ? details->name : NULL,
+						   .details = details });
 }
 
 static struct error *read_records(struct parser *parser, struct cursor log)

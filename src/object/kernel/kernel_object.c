@@ -319,7 +319,9 @@ static struct error *mark_slid_words(struct object *object, const struct code_re
 				     size_t size, uint32_t slide)
 {
 	AUTO_FREE uint8_t *live = TRY_ALLOC(malloc(size));
-	struct code_request live_request = { request->place, .buffer = live, .size = size };
+	struct code_request live_request = { .place = request->place,
+					     .buffer = live,
+					     .size = size };
 	struct code_origin origin = { 0 };
 
 	TRY(read_live(object, &live_request, &origin));

@@ -102,8 +102,11 @@ struct error *search_offer(struct search *search, const struct candidate *candid
 
 	struct source *source = TRY_ALLOC(malloc(sizeof(*source)));
 
-	*source = (struct source){ search->object, TAKE(elf), candidate->kind, candidate->root,
-				   sources->newest };
+	*source = (struct source){ .object = search->object,
+				   .elf = TAKE(elf),
+				   .kind = candidate->kind,
+				   .root = candidate->root,
+				   .older = sources->newest };
 	sources->newest = source;
 	if (object_source_is_forced(search->object, source->kind, source->elf->path))
 		search->last_resort = search->last_resort ?: source;
@@ -256,7 +259,10 @@ struct error *sources_find(struct object *object, struct sources *sources, unsig
 {
 	*roles = &sources->program;
 	TRY(once_run(&sources->program_once, find_program,
-		     &(struct search){ object, sources, &sources->program, .wants_code = true }));
+		     &(struct search){ .object = object,
+				       .sources = sources,
+				       .roles = &sources->program,
+				       .wants_code = true }));
 	if (!needs)
 		return NULL;
 	*roles = &sources->local;

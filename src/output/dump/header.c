@@ -344,8 +344,10 @@ void header_print(struct text *text, const struct recording_info *info, bool in_
 			text_printf(text, "# %s info available, use -I to display\n",
 				    features[i].name);
 		else
-			features[i].print(&(struct page){ text, info, feature_cursor(info, i),
-							  features[i].label });
+			features[i].print(&(struct page){ .text = text,
+							  .info = info,
+							  .cursor = feature_cursor(info, i),
+							  .label = features[i].label });
 	}
 	if (!info->is_pipe)
 		print_missing_features(text, info);

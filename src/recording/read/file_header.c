@@ -171,7 +171,7 @@ static struct error *read_events(struct parse *parse)
 /* The table follows the records, with a section for each bit of the bitmap. */
 static struct section feature_table(const struct file_header *header)
 {
-	struct section table = { header->data.offset + header->data.size, 0 };
+	struct section table = { .offset = header->data.offset + header->data.size, .size = 0 };
 
 	for (unsigned feature = 0; feature < FEATURE_COUNT; feature++)
 		table.size += has_feature(header, feature) ? sizeof(struct section) : 0;
@@ -242,10 +242,11 @@ static struct error *find_records(struct parse *parse, struct record_extent *rec
 			parse->name, data.offset);
 	TRY(was_killed(parse, &killed));
 	if (!killed && medium_holds(parse->medium, data)) {
-		*records = (struct record_extent){ data, false };
+		*records = (struct record_extent){ .section = data, .is_cut = false };
 		return read_features(parse);
 	}
-	*records = (struct record_extent){ { data.offset, file_size - data.offset }, true };
+	*records = (struct record_extent){ .section = { data.offset, file_size - data.offset },
+					   .is_cut = true };
 	notify(parse->notifier, NOTICE_WARNING,
 	       "%s: %s at offset %#" PRIx64
 	       "; reading the whole records before that, without the build-id table",
@@ -257,7 +258,9 @@ static struct error *find_records(struct parse *parse, struct record_extent *rec
 struct error *file_header_read(struct medium *medium, const struct notifier *notifier,
 			       struct recording_info *info, struct record_extent *records)
 {
-	struct parse parse = { medium, medium->file.path, notifier, info };
+	struct parse parse = {
+		.medium = medium, .name = medium->file.path, .notifier = notifier, .info = info
+	};
 
 	TRY(read_start(&parse));
 	if (info->is_pipe) {

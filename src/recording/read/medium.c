@@ -26,7 +26,9 @@ static void map_if_possible(struct medium *medium)
 
 	if (mapped == MAP_FAILED)
 		return;
-	medium->memory = (struct contents){ mapped, (size_t)medium->size, true };
+	medium->memory = (struct contents){ .data = mapped,
+					    .size = (size_t)medium->size,
+					    .is_mapped = true };
 	medium->owns_memory = true;
 	/* A directory has a file for each CPU, which could use up our descriptors. */
 	close(medium->file.fd);
@@ -86,7 +88,8 @@ struct error *medium_open(const char *root, const char *path, bool may_map, stru
 struct error *medium_open_bytes(struct bytes bytes, const char *name, struct medium *medium)
 {
 	*medium = (struct medium){ .file.fd = -1, .size = bytes.size };
-	medium->memory = (struct contents){ bytes.data, bytes.size, false };
+	medium->memory =
+		(struct contents){ .data = bytes.data, .size = bytes.size, .is_mapped = false };
 	medium->file.path = TRY_ALLOC(strdup(name));
 	return NULL;
 }
@@ -149,7 +152,9 @@ struct error *medium_swallow(struct medium *medium, struct bytes head, uint64_t 
 		TRY(read_pipe(&medium->file, (uint8_t *)all.data + all.size, MIB, MIB, &got));
 	}
 	medium->size = all.size;
-	medium->memory = (struct contents){ (uint8_t *)TAKE(all.data), all.size, false };
+	medium->memory = (struct contents){ .data = (uint8_t *)TAKE(all.data),
+					    .size = all.size,
+					    .is_mapped = false };
 	medium->owns_memory = true;
 	medium->is_sequential = false;
 	return NULL;

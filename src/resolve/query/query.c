@@ -89,7 +89,8 @@ static bool parse_oops(struct slice line, struct query *query)
 
 	rest = trim(rest, "/", "");
 	size = take_until(&rest, " \t)>[],;\"'");
-	*query = (struct query){ between(start, end_of(size)), .name = between(start, plus) };
+	*query = (struct query){ .text = between(start, end_of(size)),
+				 .name = between(start, plus) };
 	take_module(query, rest);
 	return start < plus && is_hex(offset, &query->offset) && is_hex(size, &query->size);
 }
@@ -97,7 +98,7 @@ static bool parse_oops(struct slice line, struct query *query)
 /* NAME, then perhaps +OFFSET, then perhaps [MODULE]. A C++ name may hold any of these marks. */
 static struct query parse_name(struct slice line)
 {
-	struct query query = { line, .name = line };
+	struct query query = { .text = line, .name = line };
 	const char *open = memrchr(line.data, '[', line.size);
 
 	if (open && open > line.data && is_one_of(open[-1], " \t") && end_of(line)[-1] == ']') {
@@ -149,7 +150,7 @@ struct error *queries_parse(struct queries *queries, struct slice line)
 		return vec_push(&queries->list, query);
 	}
 	for (struct slice word; next_word(&line, &word);) {
-		query = (struct query){ word, .is_address = true };
+		query = (struct query){ .text = word, .is_address = true };
 		is_hex(word, &query.address);
 		if (word.size < SURE_ADDRESS_LENGTH && hex_digit(*word.data) > 9)
 			query.name = word;

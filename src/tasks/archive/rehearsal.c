@@ -79,7 +79,9 @@ static struct error *rehearse_listing(struct annotator *annotator, const struct 
 static struct error *rehearse_why_and_annotate(const struct archive_options *archive,
 					       struct session_options options)
 {
-	struct annotation_options listing = { true, archive->with_source, .patched = true };
+	struct annotation_options listing = { .lines = true,
+					      .source = archive->with_source,
+					      .patched = true };
 	AUTO(pass_close) struct pass pass = { 0 };
 	AUTO(profile_destroyp) struct profile *profile = NULL;
 	AUTO(findings_free) struct findings findings = { 0 };

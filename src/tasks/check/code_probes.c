@@ -241,7 +241,7 @@ static struct error *read_where_told(struct inquiry *inquiry, struct code_probe 
 struct error *code_probes_ask(struct code_probes *probes, const struct object *object,
 			      const struct code_origin *origin, struct objdump *objdump)
 {
-	AUTO(inquiry_free) struct inquiry inquiry = { probes, .input.objdump = objdump };
+	AUTO(inquiry_free) struct inquiry inquiry = { .probes = probes, .input.objdump = objdump };
 
 	TRY(open_input(&inquiry, object, origin->path));
 	TRY(objdump_list_sections(&inquiry.input, &inquiry.sections));

@@ -176,7 +176,8 @@ static struct error *skip(struct check *check, const char *why)
 {
 	const char *name = function_object_name(check->frames[0]->function);
 
-	return add_pass(check, (struct code_reading_pass){ name, "file", .why_skipped = why });
+	return add_pass(check, (struct code_reading_pass){
+				       .object = name, .source = "file", .why_skipped = why });
 }
 
 static struct error *check_object(struct check *check)

@@ -148,11 +148,15 @@ static struct error *gather_linked(struct comparison *comparison)
 
 		bool is_code = section_is_code(&vmlinux->sections.items[symbol.section]);
 
-		TRY(vec_push(&comparison->linked.items,
-			     (struct item){ symbol.value + comparison->check->slide, symbol.size,
-					    symbol.name, is_code,
-					    !is_code || !is_always_listed(&marks, symbol.value) ||
-						    is_filtered_name(symbol.name) }));
+		TRY(vec_push(
+			&comparison->linked.items,
+			(struct item){ .address = symbol.value + comparison->check->slide,
+				       .size = symbol.size,
+				       .name = symbol.name,
+				       .is_code = is_code,
+				       .may_be_absent = !is_code ||
+							!is_always_listed(&marks, symbol.value) ||
+							is_filtered_name(symbol.name) }));
 	}
 	return NULL;
 }
@@ -165,9 +169,11 @@ static struct error *gather_listed(struct comparison *comparison)
 		if (entry->address >= start &&
 		    !is_assembler_label(entry->name, strlen(entry->name)))
 			TRY(vec_push(&comparison->listed.items,
-				     (struct item){ entry->address, 0, entry->name,
-						    kallsyms_is_code(entry),
-						    !kallsyms_is_code(entry) }));
+				     (struct item){ .address = entry->address,
+						    .size = 0,
+						    .name = entry->name,
+						    .is_code = kallsyms_is_code(entry),
+						    .may_be_absent = !kallsyms_is_code(entry) }));
 	return NULL;
 }
 
@@ -304,18 +310,20 @@ static struct error *note_maps(struct comparison *comparison)
 		uint64_t end = start + section->header.sh_size;
 
 		if (section_is_code(section) && end > start)
-			TRY(add_map(
-				check,
-				(struct compared_map){
-					section->name, start, end - start,
-					count_before(linked, end) - count_before(linked, start),
-					count_before(listed, end) - count_before(listed, start) }));
+			TRY(add_map(check, (struct compared_map){
+						   .name = section->name,
+						   .start = start,
+						   .size = end - start,
+						   .in_vmlinux = count_before(linked, end) -
+								 count_before(linked, start),
+						   .in_kallsyms = count_before(listed, end) -
+								  count_before(listed, start) }));
 	}
 	vec_for_each(module, &comparison->kallsyms.modules)
-		TRY(add_map(check,
-			    (struct compared_map){ (*module)->name, kallsyms_group_base(*module),
-						   .in_kallsyms = (*module)->entries.count,
-						   .is_module = true }));
+		TRY(add_map(check, (struct compared_map){ .name = (*module)->name,
+							  .start = kallsyms_group_base(*module),
+							  .in_kallsyms = (*module)->entries.count,
+							  .is_module = true }));
 	return NULL;
 }
 

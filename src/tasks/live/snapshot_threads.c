@@ -105,11 +105,16 @@ static struct error *put_process(struct snapshot *snapshot, int32_t member)
 
 	int32_t pid = status_field(&status, "\nTgid:"), parent = status_field(&status, "\nPPid:");
 
-	put_thread(snapshot, &(struct task_record){ pid, parent, pid, parent });
+	put_thread(snapshot,
+		   &(struct task_record){
+			   .pid = pid, .parent_pid = parent, .tid = pid, .parent_tid = parent });
 	TRY(error_tolerate(process_threads(pid, &threads)));
 	vec_for_each(tid, &threads.list) {
 		if (*tid != pid)
-			put_thread(snapshot, &(struct task_record){ pid, pid, *tid, pid });
+			put_thread(snapshot, &(struct task_record){ .pid = pid,
+								    .parent_pid = pid,
+								    .tid = *tid,
+								    .parent_tid = pid });
 		if (!has_maps)
 			TRY(put_maps(snapshot, pid, *tid, &has_maps));
 	}

@@ -265,7 +265,9 @@ struct error *mapped_files_list(const struct mapped_files *files, struct recordi
 {
 	vec_for_each(each, &files->list) {
 		const struct mapped_file *file = *each;
-		struct recorded_build_id entry = { file->id, HOST_PID, file->mode, file->path };
+		struct recorded_build_id entry = {
+			.id = file->id, .pid = HOST_PID, .mode = file->mode, .path = file->path
+		};
 
 		if (file->id.size && !shares_its_path(files, file))
 			TRY(recording_add_build_id(info, &entry));
