@@ -71,8 +71,7 @@ static void do_nothing(int signal UNUSED)
 {
 }
 
-/* The first Ctrl-C is meant for the recorder that feeds the pipe, and all it has sent still counts.
- */
+/* The first Ctrl-C is for the recorder that feeds the pipe: all it has sent still counts. */
 struct error *input_save_pipe(const char *path, struct file *copy)
 {
 	struct sigaction once = { .sa_handler = do_nothing, .sa_flags = (int)SA_RESETHAND }, usual;

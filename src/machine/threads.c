@@ -123,8 +123,7 @@ struct error *threads_rename(struct threads *threads, const struct comm_record *
 	if (comm->is_exec) {
 		struct process *process = thread->process;
 
-		/* A thread that calls execve() takes over the id of its leader, which has exited.
-		 */
+		/* A thread that calls execve() takes the id of its leader, which has exited. */
 		thread->has_exited = false;
 		maps_release(process->before_exec);
 		process->before_exec = process->space.maps;

@@ -27,8 +27,7 @@ struct annotation_style {
 MUST_CHECK struct error *annotation_put_text(struct text *text, const struct annotation *annotation,
 					     const struct annotation_style *style);
 
-/* One element of an array. Of the style, only what selects events and defines percentages counts.
- */
+/* One element of an array. Only the style's choice of events and of percentages counts. */
 void annotation_put_json(struct json *json, const struct annotation *annotation,
 			 const struct annotation_style *style);
 

@@ -19,8 +19,7 @@ void put_record_header(struct text *out, uint32_t type, uint16_t misc, size_t si
 /* Then zeros, up to a multiple of `alignment`. */
 void put_padded(struct text *out, const void *data, size_t size, size_t alignment);
 
-/* The smallest size that loses nothing of any event's attributes: an old perf refuses larger ones.
- */
+/* The smallest size that holds every event's attributes: an old perf refuses larger ones. */
 size_t stored_attr_size(const struct recording_info *info);
 void put_attr(struct text *out, const struct event *event, size_t size);
 void put_event_ids(struct text *out, const struct event *event);
@@ -28,6 +27,5 @@ void put_event_ids(struct text *out, const struct event *event);
 /* As a BUILD_ID record, which is also the form of an entry of that feature. */
 void put_build_id(struct text *out, const struct recorded_build_id *entry);
 
-/* Returns whether the recording has the feature. How its records are stored is left to the writer.
- */
+/* Returns whether the recording has the feature. Those about storage are left to the writer. */
 bool put_feature(struct text *out, const struct recording_info *info, unsigned feature);

@@ -59,8 +59,7 @@ struct error *features_add_build_id(struct recording_info *info, uint16_t misc, 
 	return add_build_id(info, misc, true, body);
 }
 
-/* Before Linux 2.6.35 entries had no pid, so the kernel's name comes that much sooner in the first.
- */
+/* Before Linux 2.6.35 entries had no pid, so the first one's name comes that much sooner. */
 static bool entries_have_pids(struct cursor table)
 {
 	cursor_take(&table, RECORD_HEADER_SIZE + align_up(BUILD_ID_RECORDED_MAX, sizeof(uint64_t)));

@@ -126,8 +126,7 @@ static inline void record_set(struct record *record, const uint8_t *data)
 {
 	struct record_header header;
 
-	/* Member by member: copying a freshly built struct stalls the CPU for longer than all else.
-	 */
+	/* Member by member: copying a freshly built struct stalls the CPU. */
 	memcpy(&header, data, sizeof(header));
 	memset(record, 0, sizeof(*record));
 	record->data = data;

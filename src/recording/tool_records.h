@@ -9,8 +9,7 @@ struct tool_records {
 	struct text gathered; /* tracing data, which no single record can hold */
 };
 
-/* Whether it only adds an event, an event's ids or a build-id, and changes nothing that is there.
- */
+/* Whether it only adds an event, an event's ids or a build-id, and changes nothing else. */
 bool record_appends_to_info(const struct record *record);
 
 /* `record` is the last one from `stream`, of any type. Of each feature, the first one counts. */

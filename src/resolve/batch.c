@@ -1,7 +1,6 @@
 #include "resolve/batch.h"
 
-/* Small enough for a batch's text to stay in the CPU's cache, and large enough to be worth a task.
- */
+/* Small enough for a batch's text to stay in the CPU's cache, large enough to be worth a task. */
 #define FULL_COST (96 * KIB)
 /* Most of a large record is a copy of the stack, of which unwinding reads little. */
 #define MAX_RECORD_COST KIB

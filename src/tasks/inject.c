@@ -20,8 +20,7 @@ static bool can_have_build_id(const struct object *object)
 	       kind == OBJECT_MODULE;
 }
 
-/* That of the first accepted source, which is the object's own file, unless another contradicts it.
- */
+/* That of the first accepted source, the object's own file, unless another contradicts it. */
 static struct build_id id_of_accepted_sources(struct object *object)
 {
 	LOCK(&object->trials.lock);

@@ -1,4 +1,5 @@
-/* Runs a command as user 1000, or under a seccomp filter like a container's: confined HOW COMMAND
+/*
+ * Runs a command as user 1000, or under a seccomp filter like a container's: confined HOW COMMAND
  */
 #include <errno.h>
 #include <linux/filter.h>

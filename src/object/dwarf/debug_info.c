@@ -148,8 +148,7 @@ static struct error *add_levels(struct code_unit *unit, const struct line_row *r
 		struct scope *caller = scope ? scope_caller(&unit->scopes, scope) : NULL;
 
 		level.function = scope ? scope_name(&unit->scopes, scope) : NULL;
-		/* An absurd chain loses its middle, for the last level must be the real function.
-		 */
+		/* An absurd chain loses its middle: its last level is the real function. */
 		if (!caller || lines->levels.count < LIMIT_INLINE_DEPTH)
 			TRY(vec_push(&lines->levels, level));
 		if (!caller)

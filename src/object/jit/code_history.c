@@ -80,8 +80,7 @@ struct error *code_history_finish(struct code_history *history)
 	TRY(gather_bounds(history, bound_of_edge.items));
 	TRY(vec_resize(&history->node_ends, 2 * history->bounds.count));
 	list_in_tree(history, bound_of_edge.items);
-	/* Each node's count becomes its start, and listing the codes again moves that to its end.
-	 */
+	/* Each count becomes a start, which listing the codes again moves to the end. */
 	vec_for_each(end, &history->node_ends) {
 		size_t count = *end;
 

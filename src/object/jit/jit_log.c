@@ -140,8 +140,7 @@ static struct error *look_for_log(struct look *look)
 	return system->has_root ? try_root(look, system->file_root, pid) : NULL;
 }
 
-/* Every reading is kept, so the pauses grow with the log's age, and memory only with its logarithm.
- */
+/* Every reading is kept. Pauses grow with the log's age, so memory grows only slowly. */
 static struct error *look_if_due(struct look *look)
 {
 	struct jit_log *log = look->log;

@@ -51,8 +51,7 @@ static struct error *version(struct object *object, struct file_offset offset, u
 
 		if (code && code->name)
 			*result = version_of(kind, reading, code);
-		/* Where a jitdump knows of code at another time, a perf map would name that code.
-		 */
+		/* Where a jitdump has code at another time, a perf map would name that code. */
 		if (code || code_history_find(&reading->history, address, UINT64_MAX))
 			break;
 	}

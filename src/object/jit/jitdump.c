@@ -11,8 +11,7 @@
 #define SAME_FILE_AS_BEFORE "\xff"
 #define MAX_LINES_OF_ONE_LOAD 65536
 
-/* What V8 puts in the header's padding. It adds the size of an ELF header to each line's address.
- */
+/* V8 marks the header's padding so. Its lines' addresses are too high by an ELF header's size. */
 #define V8_MARK 0xdeadbeef
 
 enum record_type {

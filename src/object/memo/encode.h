@@ -1,5 +1,4 @@
-/* Writes answers as an archive stores them: LEB128 numbers, and strings by their place in a pool.
- */
+/* Writes answers as archives store them: LEB128 numbers, and strings by their place in a pool. */
 #pragma once
 
 #include "base/table.h"

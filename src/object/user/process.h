@@ -1,5 +1,4 @@
-/* The process that mapped an object, if it still runs on this machine. We never enter its
- * namespaces. */
+/* The process that mapped an object, if it still runs here. We never enter its namespaces. */
 #pragma once
 
 #include "object/object.h"

@@ -4,8 +4,10 @@
 #include "base/text.h"
 #include "recording/info.h"
 
-/* "type = 1 (software), size = 128, ...", with `equals` between names and values. Zeros are left
- * out. */
+/*
+ * "type = 1 (software), size = 128, ...", with `equals` between names and values. Zeros are left
+ * out.
+ */
 void attributes_print(struct text *text, const struct event *event, const char *equals);
 
 /* "{cycles,instructions}" for the leader of a group, or the name of an event that is in none. */

@@ -114,8 +114,7 @@ static struct error *put_sample_types(struct writer *writer, const struct merged
 	return NULL;
 }
 
-/* Sample times count from boot, so the date comes from the file, which was written as they ended.
- */
+/* Sample times count from boot, so the date is that of the file, written as they ended. */
 static void put_times(struct writer *writer)
 {
 	uint64_t start = 0, duration = 0;

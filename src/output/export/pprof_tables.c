@@ -222,8 +222,7 @@ static struct error *put_mapping(struct pprof_tables *tables, const struct pprof
 	protobuf_number(profile, MAPPING_OFFSET, mapping->first.value);
 	protobuf_number(profile, MAPPING_FILE, file);
 	protobuf_number(profile, MAPPING_BUILD_ID, build_id);
-	/* Else pprof looks for names in the file at that path, and only an id can catch a stranger.
-	 */
+	/* Else pprof takes names from any file at that path, unless an id tells it apart. */
 	protobuf_number(profile, MAPPING_HAS_FUNCTIONS, mapping->has_names || !build_id);
 	protobuf_number(profile, MAPPING_HAS_FILES, mapping->has_lines);
 	protobuf_number(profile, MAPPING_HAS_LINES, mapping->has_lines);

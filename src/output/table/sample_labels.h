@@ -1,5 +1,4 @@
-/* Labels for the keys that a profile's rows do not hold: a tracepoint's text, and a slice of time.
- */
+/* Labels for keys that a profile's rows lack: a tracepoint's text, and a slice of time. */
 #pragma once
 
 #include "output/tracepoint/tracepoints.h"

@@ -40,8 +40,7 @@ static struct error *apply(struct reader *reader, const struct record *record)
 				  &reader->parts.current->stream, record);
 }
 
-/* For a record that is yielded as soon as it is read. Other threads may be using the info by now.
- */
+/* For a record that is yielded as soon as it is read. Other threads may be using the info. */
 static struct error *pass_on(struct reader *reader, const struct cut_record *cut,
 			     struct record *record)
 {
@@ -175,8 +174,7 @@ static bool belongs_to_preamble(const struct recording_info *info, const struct 
 	       record->type != RECORD_SAMPLE;
 }
 
-/* Reads what describes the recording now, since users of the reader begin by looking at the info.
- */
+/* Reads what describes the recording now, since the reader's users begin with its info. */
 static struct error *read_preamble(struct reader *reader, struct stream *stream)
 {
 	for (size_t size = 0; size < MAX_PREAMBLE;) {

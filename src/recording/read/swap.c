@@ -76,8 +76,7 @@ static void swap_fields(struct cursor *cursor, const char *layout)
 	}
 }
 
-/* Big-endian compilers fill a word of bit fields from the top, and little-endian ones from below.
- */
+/* Big-endian compilers fill a word of bit fields from the top, and others from the bottom. */
 static void mirror_bit_fields(void *place, const uint8_t *widths)
 {
 	uint64_t word = load_u64(place, 0), mirrored = 0;

@@ -20,8 +20,7 @@ struct unwind_abi {
 	/* Where a signal handler returns to, for systems that give that code no usable CFI. */
 	struct bytes signal_return_code;
 	const struct unwind_rule *signal_return_rule;
-	/* Optional. For a vdso whose image is not to be had: a rule that the stack bears out, or
-	 * NULL. */
+	/* Optional. For a vdso with no image: a rule that the stack bears out, or NULL. */
 	const struct unwind_rule *(*infer_vdso_rule)(struct unwind_state *state, bool in_call);
 };
 

@@ -79,8 +79,7 @@ static struct error *archive_open(const char *path, struct archive *archive, boo
 	return *is_archive ? check_manifest(archive) : NULL;
 }
 
-/* The rest of a member's name within the recording: "", "/data.1", "/kcore_dir/kcore". Else NULL.
- */
+/* The rest of a member's name within the recording: "", "/data.1", "/kcore_dir/kcore", or NULL. */
 static const char *recording_part(const struct tar_member *member)
 {
 	if (!member->is_regular || !starts_with(member->name, ARCHIVE_RECORDING))

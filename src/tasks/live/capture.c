@@ -172,8 +172,7 @@ struct error *capture_wait(struct capture *capture, int fd, int timeout_ms, stru
 	return NULL;
 }
 
-/* The flag may have been meant for another recorder's event: see set_tracking() in capture/plan.c.
- */
+/* The flag may be meant for another recorder's event: see set_tracking() in capture/plan.c. */
 static const struct perf_event_header *without_stray_flag(struct capture *capture,
 							  const struct perf_event_header *header)
 {
