@@ -223,7 +223,7 @@ def test_after_a_reboot_into_another_kernel(tmp_path):
     """
     record = """
         modprobe wp512
-        perfsym record -g -F 300 -o perf.data -- sh -c 'dd if=/dev/urandom bs=4k count=2000 | md5sum'
+        perfsym record -g -F 300 -- sh -c 'dd if=/dev/urandom bs=4k count=2000 | md5sum'
         perfsym archive -o run.psym
         input=perf.data
     """

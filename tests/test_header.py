@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from support.binaries import build_id_of
 from support.perfdata import CONTEXT_USER, KERNEL, Recording, c_string
 from support.tools import PERFSYM, compile_program, need, perf_record, perfsym, run
 
@@ -163,7 +164,7 @@ def test_buildid_list_finds_ids_late_in_a_pipe():
 
 
 def test_buildid_list_of_an_elf_file(tmp_path):
-    expected = re.search(r"Build ID: (\w+)", run(need("readelf"), "-n", PERFSYM).stdout)[1] + "\n"
+    expected = build_id_of(PERFSYM) + "\n"
     assert perfsym("buildid-list", "-i", PERFSYM).stdout == expected
     assert perfsym("buildid-list", PERFSYM).stdout == expected
     bare = compile_program(tmp_path / "bare", "-shared", "-xc", "/dev/null", "-Wl,--build-id=none")

@@ -12,6 +12,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support.binaries import build_id_of
 from support.recording import build_burn, need_sampling, samples_of, started, wait_until
 from support.tools import PERFSYM, compile_program, need, perfsym, run
 
@@ -41,10 +42,6 @@ def written(stderr):
 
 def in_leaf(samples, leaf="burn_leaf"):
     return [sample for sample in samples if sample.symbols[:1] == [leaf]]
-
-
-def build_id(path):
-    return re.search(r"Build ID: (\w+)", run(need("readelf"), "-n", path).stdout)[1]
 
 
 def attributes(*arguments):
@@ -236,10 +233,10 @@ def test_every_object_has_its_build_id(burn, target):
     need_sampling(*target)
     record(*target, burn, 20)
     listing = run(need("perf"), "buildid-list", "-i", "perf.data").stdout
-    assert f"{build_id(burn)} {burn}" in listing
+    assert f"{build_id_of(burn)} {burn}" in listing
     assert "[vdso]" in listing
     maps = run(need("perf"), "script", "--show-mmap-events", "-i", "perf.data").stdout
-    assert re.search(f"<{build_id(burn)}>.* {burn}", maps)
+    assert re.search(f"<{build_id_of(burn)}>.* {burn}", maps)
 
 
 @pytest.mark.parametrize("target", [[], ["-a"]])

@@ -6,6 +6,7 @@ import re
 import subprocess
 
 import pytest
+from support.binaries import symbols_of
 from support.perfdata import Recording
 from support.tools import PERFSYM, compile_program, perfsym, run
 
@@ -14,11 +15,6 @@ NOT_FOUND, USAGE = 3, 2
 
 def resolve(*arguments, status=0, **options):
     return json.loads(perfsym("resolve", "--json", *arguments, status=status, **options).stdout)
-
-
-def symbols_of(path):
-    lines = re.findall(r"^(\w+) (\w+) \w (\S+)$", run("nm", "-S", path).stdout, re.MULTILINE)
-    return {name: (int(start, 16), int(size, 16)) for start, size, name in lines}
 
 
 def place(answer):

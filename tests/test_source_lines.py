@@ -7,6 +7,7 @@ import re
 import shutil
 
 import pytest
+from support.binaries import build_id_of
 from support.tools import compile_program, need, perfsym, run
 
 C_SOURCES = "inlined_main.c", "inlined_churn.c"
@@ -196,7 +197,7 @@ def test_a_dwz_file_is_fetched_by_its_id(tmp_path, monkeypatch):
     original, other = build(tmp_path), build(tmp_path, "-O1", name="other")
     program, common = shutil.copy(original, tmp_path / "shrunk"), tmp_path / "common.debug"
     run(need("dwz"), "-m", common, program, other)
-    build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", common).stdout)[1]
+    build_id = build_id_of(common)
     os.renames(common, tmp_path / "buildid" / build_id / "debuginfo")
     monkeypatch.setenv("DEBUGINFOD_CACHE_PATH", str(tmp_path / "downloads"))
 

@@ -26,11 +26,6 @@ MODULE_AT = 0xFFFFFFFFC0100000
 
 
 @pytest.fixture(scope="module")
-def kernel(tmp_path_factory):
-    return build_kernel(tmp_path_factory.mktemp("kernel"))
-
-
-@pytest.fixture(scope="module")
 def rebuilt(tmp_path_factory):
     return build_kernel(tmp_path_factory.mktemp("rebuilt"), "-DREBUILT")
 
@@ -48,13 +43,6 @@ def boot(kernel):
 @pytest.fixture
 def data(boot, tmp_path):
     return boot.record(tmp_path / "perf.data", *PLACES)
-
-
-@pytest.fixture
-def root(tmp_path):
-    """Empty, until a test fills it."""
-    (tmp_path / "root").mkdir()
-    return tmp_path / "root"
 
 
 @pytest.fixture(params=["kallsyms", "vmlinux"])

@@ -13,16 +13,6 @@ PATCH = bytes.fromhex("0f1f440000")
 PATCHES = {"schedule": PATCH, "demo_work": PATCH, "start_kernel": PATCH}
 
 
-@pytest.fixture(scope="module")
-def kernel(tmp_path_factory):
-    return build_kernel(tmp_path_factory.mktemp("kernel"))
-
-
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    return build_module(tmp_path_factory.mktemp("demo"), "demo")
-
-
 @pytest.fixture
 def boot(kernel, demo):
     return Boot(kernel, SLIDE).load(demo, FIRST)
@@ -31,12 +21,6 @@ def boot(kernel, demo):
 @pytest.fixture
 def data(boot, tmp_path):
     return boot.record(tmp_path / "perf.data", "schedule", "demo_work")
-
-
-@pytest.fixture
-def root(tmp_path):
-    (tmp_path / "root").mkdir()
-    return tmp_path / "root"
 
 
 def instructions(data, *flags):

@@ -25,16 +25,6 @@ UNKNOWN = ["[unknown]"] * len(PLACES)
 
 
 @pytest.fixture(scope="module")
-def kernel(tmp_path_factory):
-    return build_kernel(tmp_path_factory.mktemp("kernel"))
-
-
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    return build_module(tmp_path_factory.mktemp("demo"), "demo")
-
-
-@pytest.fixture(scope="module")
 def rebuilt(tmp_path_factory):
     return build_module(tmp_path_factory.mktemp("rebuilt"), "demo", "-DREBUILT")
 
@@ -47,12 +37,6 @@ def other(tmp_path_factory):
 @pytest.fixture
 def boot(kernel, demo):
     return Boot(kernel, SLIDE).load(demo, FIRST)
-
-
-@pytest.fixture
-def root(tmp_path):
-    (tmp_path / "root").mkdir()
-    return tmp_path / "root"
 
 
 @pytest.fixture(params=[True, False], ids=["ids", "no-ids"])

@@ -22,7 +22,7 @@ struct Sorter {
 		return items[1];
 	}
 };
-}
+} // namespace shapes
 
 int main(int count, char **arguments)
 {

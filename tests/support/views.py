@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from support.binaries import build_id_of
 from support.perfdata import CONTEXT_KERNEL, CONTEXT_USER, Recording
 from support.tools import compile_program, need, perfsym, run
 
@@ -27,8 +28,7 @@ class Program:
         self.path = compile_program(
             folder / "demo", "-O1", "-g", "-fPIE", "-pie", *flags, "views.c"
         )
-        notes = run(need("readelf"), "-n", self.path).stdout
-        self.build_id = re.search(r"Build ID: (\w+)", notes)[1]
+        self.build_id = build_id_of(self.path)
         words = [line.split() for line in run(need("nm"), self.path).stdout.splitlines()]
         values = {name: int(value, 16) for value, _, name in (w for w in words if len(w) == 3)}
         # Offsets inside each function. The second of the mark's instructions serves callers too.

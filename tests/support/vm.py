@@ -21,6 +21,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+
 from support import debian
 from support.tools import PERFSYM, ROOT, compile_program, need, run
 

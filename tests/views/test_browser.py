@@ -5,19 +5,8 @@ import re
 import signal
 
 import pytest
-from support.demo import Demo
 from support.perfdata import Recording
 from support.terminal import Terminal
-
-
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    return Demo(tmp_path_factory.mktemp("demo"))
-
-
-@pytest.fixture(scope="module")
-def usual(demo):
-    return demo.usual_recording(demo.path.parent / "usual.data")
 
 
 def browse(path, *flags, **options):

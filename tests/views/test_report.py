@@ -3,21 +3,10 @@
 import re
 
 import pytest
-from support.demo import Demo
 from support.perfdata import Recording
 from support.tools import need, perfsym, run
 
 FLAT = "--no-children", "-g", "none"
-
-
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    return Demo(tmp_path_factory.mktemp("demo"))
-
-
-@pytest.fixture(scope="module")
-def usual(demo):
-    return demo.usual_recording(demo.path.parent / "usual.data")
 
 
 def report(path, *flags):

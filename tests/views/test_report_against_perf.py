@@ -6,16 +6,10 @@ import random
 import re
 
 import pytest
-from support.demo import Demo
 from support.perfdata import Recording
 from support.tools import need, perf_record, perfsym, run
 
 FUNCTIONS = ["work", "descend", "multiply", "divide", "churn"]
-
-
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    return Demo(tmp_path_factory.mktemp("demo"))
 
 
 @pytest.fixture(scope="module", params=["perf", "newer"])

@@ -6,7 +6,6 @@ import subprocess
 
 import pytest
 from support import vm
-from support.demo import Demo
 from support.terminal import Terminal
 from support.tools import PERFSYM, perfsym
 
@@ -14,8 +13,7 @@ QUICK = "-e", "cpu-clock:u", "-d", "0.1"
 
 
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    demo = Demo(tmp_path_factory.mktemp("demo"))
+def demo(demo):
     with demo.running() as process:
         probe = perfsym("top", *QUICK, "-p", process.pid, "--intervals", "1", status=None)
     if "perf_event_paranoid" in probe.stderr or "seccomp" in probe.stderr:
