@@ -30,7 +30,7 @@ static struct {
 
 struct error *console_configure(const struct common_options *common)
 {
-	const char *color = common->color ? common->color : "auto";
+	const char *color = common->color ?: "auto";
 
 	console.is_quiet = common->quiet;
 	console.is_verbose = common->verbose;

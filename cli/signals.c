@@ -35,7 +35,7 @@ static void report_shrunken_file(int number UNUSED, siginfo_t *fault, void *cont
 	const char *path = file_mapped_at((uintptr_t)fault->si_addr, line, sizeof(line));
 
 	dprintf(STDERR_FILENO, "perfsym: %s: it shrank or became unreadable while it was read\n",
-		path ? path : "a file");
+		path ?: "a file");
 	_exit(EXIT_ERROR);
 }
 

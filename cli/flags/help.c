@@ -62,7 +62,7 @@ void help_put_spellings(struct text *text, const struct verb_flags *flags,
 			const struct verb_flag *first)
 {
 	const struct verb_flag *end = flags->list.items + flags->list.count;
-	const char *separator = "", *value = first->flag.value ? first->flag.value : "VALUE";
+	const char *separator = "", *value = first->flag.value ?: "VALUE";
 
 	for (const struct verb_flag *each = first;
 	     each < end && (each == first || (!each->flag.help && each->group == first->group &&
@@ -109,7 +109,7 @@ void help_put_verb(struct text *text, const struct verb *verb, const struct verb
 	struct slice paragraph;
 
 	text_printf(text, "usage: perfsym %s [FLAGS]%s%s\n", verb->name, verb->synopsis ? " " : "",
-		    verb->synopsis ? verb->synopsis : "");
+		    verb->synopsis ?: "");
 	while (scan_line(&paragraphs, &paragraph)) {
 		text_put_char(text, '\n');
 		put_wrapped(text, paragraph, 0, 0);

@@ -135,7 +135,7 @@ static struct slice without_prefix(struct slice name, const char *prefix)
 
 static bool is_perfs_alone(const struct verb *verb, struct slice spelling)
 {
-	struct slice list = slice_of(verb->unsupported ? verb->unsupported : ""), word;
+	struct slice list = slice_of(verb->unsupported ?: ""), word;
 	struct slice name = without_prefix(without_prefix(spelling, "--"), "no-");
 
 	while (scan_word(&list, &word))
@@ -184,7 +184,7 @@ static struct error *parse_letters(struct parser *parser, const char *word)
 /* --no-X negates the switch X, and --X the switch no-X. */
 static bool spells(const struct flag *flag, struct slice typed, bool may_abbreviate, bool *negates)
 {
-	struct slice name = slice_of(flag->name ? flag->name : "");
+	struct slice name = slice_of(flag->name ?: "");
 	struct slice bare_name = without_prefix(name, "no-"), bare = without_prefix(typed, "no-");
 
 	*negates = (bare_name.size != name.size) != (bare.size != typed.size);

@@ -237,8 +237,7 @@ static struct error *run(struct invocation *invocation)
 	TRY(input_start(invocation->common, (struct resolve_options){ 0 }, &input));
 	TRY(profile_collect(input.session, &(struct profile_options){ 0 }, &profile));
 
-	struct error *error =
-		show(&job, profile, options->symbol ? options->symbol : invocation->arguments[0]);
+	struct error *error = show(&job, profile, options->symbol ?: invocation->arguments[0]);
 
 	session_warn(input.session);
 	return error;

@@ -38,7 +38,7 @@ static struct error *extract(const char *path, const struct archive_flags *given
 		return error_new(ERROR_USAGE, "--source does not go with --extract");
 	if (given->output && streq(given->output, "-"))
 		return error_new(ERROR_USAGE, "--extract writes to a file; -o names it");
-	text_puts(&destination, given->output ? given->output : ".");
+	text_puts(&destination, given->output ?: ".");
 	if (ends_with(text_string(&destination), "/"))
 		TRY(make_private_directories(text_string(&destination)));
 	if (is_folder(text_string(&destination)))
@@ -112,7 +112,7 @@ static struct error *run_archive(struct invocation *invocation)
 		.with_source = given->source,
 	};
 
-	return create(&options, given->output ? given->output : text_string(&default_name));
+	return create(&options, given->output ?: text_string(&default_name));
 }
 
 static const struct example examples[] = {

@@ -108,7 +108,7 @@ static struct error *purge(const char *cache, const char *name)
 {
 	AUTO_FREE char *resolved = realpath(name, NULL);
 
-	return remove_matches(cache, NULL, resolved ? resolved : name, name);
+	return remove_matches(cache, NULL, resolved ?: name, name);
 }
 
 /* Each use of a flag is a list, with commas. */

@@ -35,8 +35,7 @@ static struct error *list_kernel(struct text *text, const char *root, bool with_
 	TRY(kernel_layout_read(&(struct kernel_layout_options){ .root = root }, &layout));
 	if (!layout.build_id.size)
 		return error_new(ERROR_NOT_FOUND,
-				 "%s/sys/kernel/notes: is missing or has no build-id",
-				 root ? root : "");
+				 "%s/sys/kernel/notes: is missing or has no build-id", root ?: "");
 	if (!with_maps) {
 		text_printf(text, "%s\n", build_id_hex(&layout.build_id).text);
 		return NULL;

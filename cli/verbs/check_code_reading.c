@@ -70,8 +70,7 @@ static void put_json(struct text *text, const struct code_reading *result)
 static struct error *check_session(struct invocation *invocation, struct session *session)
 {
 	const struct options *options = invocation->options;
-	struct objdump_process process =
-		objdump_process_of(options->objdump ? options->objdump : "objdump");
+	struct objdump_process process = objdump_process_of(options->objdump ?: "objdump");
 	AUTO(profile_destroyp) struct profile *profile = NULL;
 	AUTO(code_reading_free) struct code_reading result = { 0 };
 	AUTO(text_free) struct text text = { 0 };

@@ -52,7 +52,7 @@ static struct error *run(struct invocation *invocation)
 	AUTO(input_close) struct input input = { 0 };
 	AUTO(stored_recording_close) struct stored_recording again = { 0 };
 
-	TRY(destination_open(options->output ? options->output : "-", false, &out));
+	TRY(destination_open(options->output ?: "-", false, &out));
 	TRY(open_twice(invocation->common, &input, &again));
 	TRY(input_start(invocation->common, wanted, &input));
 	if (input.info->kcore_directory)

@@ -235,7 +235,7 @@ static struct error *run_record(struct invocation *invocation)
 	AUTO(workload_end) struct workload workload = { 0 };
 	AUTO(arena_free) struct arena arena = { 0 };
 	struct recorder_options options = {
-		.output = given->output ? given->output : "perf.data",
+		.output = given->output ?: "perf.data",
 		.compression_level = (int)MAX(given->compression_level, (unsigned)given->compress),
 		.keeps_kcore = given->kcore,
 	};

@@ -186,7 +186,7 @@ struct error *directory_list(const char *root, const char *path, struct director
 
 		if (fd >= 0)
 			close(fd);
-		return error_system(errnum, "%s%s", root ? root : "", path);
+		return error_system(errnum, "%s%s", root ?: "", path);
 	}
 	for (const struct dirent *entry; (entry = readdir(stream));) {
 		if (streq(entry->d_name, ".") || streq(entry->d_name, ".."))

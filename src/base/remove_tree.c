@@ -34,5 +34,5 @@ struct error *remove_tree(const char *root, const char *path)
 				root, TRY_ALLOC(arena_printf(&arena, "%s/%s", path, entry->name))));
 		errnum = unlink_under(root, parent, name, AT_REMOVEDIR);
 	}
-	return errnum ? error_system(errnum, "cannot remove %s%s", root ? root : "", path) : NULL;
+	return errnum ? error_system(errnum, "cannot remove %s%s", root ?: "", path) : NULL;
 }

@@ -123,7 +123,7 @@ static struct error *make_rings(const struct capture_options *options, struct co
 {
 	size_t size = options->call_graph == CALL_GRAPH_DWARF ? RING_SIZE_WITH_STACKS : RING_SIZE;
 	size_t share = MIN(size, ALL_RINGS_SIZE / counters->cpus.count) / (size_t)getpagesize();
-	size_t wanted = options->ring_pages ? options->ring_pages : share, pages = 1;
+	size_t wanted = options->ring_pages ?: share, pages = 1;
 	int errnum;
 
 	while (pages < wanted)

@@ -72,8 +72,7 @@ static void set_call_graph(const struct capture_options *options, struct perf_ev
 	if (options->call_graph == CALL_GRAPH_DWARF) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr->sample_regs_user = registers_for_unwinding();
-		attr->sample_stack_user =
-			options->stack_size ? options->stack_size : DEFAULT_STACK_SIZE;
+		attr->sample_stack_user = options->stack_size ?: DEFAULT_STACK_SIZE;
 		attr->exclude_callchain_user = true;
 	} else if (arch_of_this_machine() == ARCH_ARM64) {
 		/* The caller of a function that has no frame is only there. */
@@ -92,7 +91,7 @@ static void set_rate(const struct capture_options *options, struct perf_event_at
 		attr->sample_period = options->period;
 	} else if (!attr->sample_period) {
 		attr->freq = true;
-		attr->sample_freq = options->frequency ? options->frequency : DEFAULT_FREQUENCY;
+		attr->sample_freq = options->frequency ?: DEFAULT_FREQUENCY;
 	}
 	/* Asked for its period, a software event would ignore a fixed one and sample every hit. */
 	if (attr->freq || attr->sample_period == 1)

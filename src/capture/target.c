@@ -21,7 +21,7 @@ static struct error *find_cpus(const char *wanted, struct resolved_target *targe
 		snprintf(online.text, sizeof(online.text), "0-%ld",
 			 sysconf(_SC_NPROCESSORS_ONLN) - 1);
 	TRY(numbers_parse(online.text, "CPUs", &target->online_cpus));
-	TRY(numbers_parse(wanted ? wanted : online.text, "CPUs", &target->cpus));
+	TRY(numbers_parse(wanted ?: online.text, "CPUs", &target->cpus));
 	vec_for_each(cpu, &target->cpus.list)
 		if (!numbers_contain(&target->online_cpus, *cpu))
 			return error_new(ERROR_USAGE, "CPU %d is not online; these are: %s", *cpu,

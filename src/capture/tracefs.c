@@ -39,7 +39,7 @@ struct error *tracefs_open(const char *root, struct tracefs *tracefs)
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
 		AUTO(text_free) struct text path = { 0 };
 
-		text_printf(&path, "%s%s/events", root ? root : "", places[i]);
+		text_printf(&path, "%s%s/events", root ?: "", places[i]);
 		TRY(text_error(&path));
 		if (access(text_string(&path), R_OK) == 0) {
 			tracefs->root =

@@ -45,7 +45,7 @@ static void *load_any(void)
 		return load(named);
 	for (unsigned version = NEWEST_VERSION; !handle && version >= OLDEST_VERSION; version--)
 		handle = load_version(version);
-	return handle ? handle : load("libLLVM.so");
+	return handle ?: load("libLLVM.so");
 }
 
 /* Before 16 it cannot be asked, but each version brought new functions. */

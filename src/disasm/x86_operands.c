@@ -208,7 +208,7 @@ static void put_memory(struct text *text, const struct x86_instruction *x86,
 		put_intel_size(text, x86, operand);
 	if (x86_has(x86, ZYDIS_ATTRIB_HAS_SEGMENT) || is_implied ||
 	    (is_absolute && x86->is_intel)) {
-		put_register(text, x86, mem->segment ? mem->segment : ZYDIS_REGISTER_DS);
+		put_register(text, x86, mem->segment ?: ZYDIS_REGISTER_DS);
 		text_put_char(text, ':');
 	}
 	if (is_absolute)

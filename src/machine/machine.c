@@ -249,8 +249,7 @@ static struct error *assume_guest_layout(struct machine *machine, struct realm *
 
 	TRY(memo ? memo_read_layout(memo, system->guest_pid, &layout)
 		 : kernel_layout_read(&options, &layout));
-	snprintf(name, sizeof(name), "%s%s", HOST_KERNEL_NAME,
-		 layout.reference_symbol ? layout.reference_symbol : "");
+	snprintf(name, sizeof(name), "%s%s", HOST_KERNEL_NAME, layout.reference_symbol ?: "");
 
 	struct mmap_record mmap = {
 		.mapping = { layout.start, FILE_OFFSET(layout.start.value), layout.size },
@@ -346,7 +345,7 @@ struct error *machine_scene(struct machine *machine, int32_t pid, int32_t tid,
 	struct thread *thread;
 
 	TRY(threads_get(&machine->threads, pid, tid, &thread));
-	guest = guest ? guest : &no_guest;
+	guest = guest ?: &no_guest;
 
 	const struct scene *scene = thread->scene;
 

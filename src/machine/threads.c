@@ -89,7 +89,7 @@ static struct error *add_thread(struct threads *threads, int32_t pid, int32_t ti
 	if (!comm && tid == 0)
 		comm = "swapper";
 	snprintf(number, sizeof(number), ":%d", tid);
-	TRY(threads_intern_name(threads, pid, tid, comm ? comm : number, &name));
+	TRY(threads_intern_name(threads, pid, tid, comm ?: number, &name));
 
 	struct thread *thread = TRY_ALLOC(malloc(sizeof(*thread)));
 

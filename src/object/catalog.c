@@ -24,7 +24,7 @@ static struct error *check_directory(const char *flag, const char *path)
 static struct error *choose_cache(struct catalog *catalog)
 {
 	const struct search_options *options = &catalog->options;
-	const char *home = options->symfs ? options->symfs : secure_getenv("HOME");
+	const char *home = options->symfs ?: secure_getenv("HOME");
 
 	catalog->cache = options->buildid_dir;
 	if (catalog->cache || options->root)
@@ -97,7 +97,7 @@ static void place_host(struct system *host, const struct search_options *options
 {
 	host->has_root = true;
 	host->root = options->root;
-	host->file_root = options->symfs ? options->symfs : options->root;
+	host->file_root = options->symfs ?: options->root;
 	host->named = options->host;
 }
 
@@ -149,7 +149,7 @@ struct error *catalog_system(struct catalog *catalog, int32_t guest_pid, struct 
 static struct error *name_object(struct object *object, struct arena *arena)
 {
 	const struct identity *identity = &object->identity;
-	const char *path = identity->listed_path ? identity->listed_path : identity->path;
+	const char *path = identity->listed_path ?: identity->path;
 
 	path = TRY_ALLOC(arena_strdup_safe(arena, path));
 	object->name = path;

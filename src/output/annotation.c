@@ -232,7 +232,7 @@ static void put_sources(const struct listing *listing)
 	struct text *text = listing->text;
 
 	put_margin(listing);
-	text_printf(text, "Bytes from %s", code->path ? code->path : "the recording");
+	text_printf(text, "Bytes from %s", code->path ?: "the recording");
 	if (code->section) {
 		text_puts(text, ", section ");
 		text_put_safe(text, code->section);

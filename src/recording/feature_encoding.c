@@ -117,7 +117,7 @@ static bool put_groups(struct text *out, const struct recording_info *info)
 		size_t size = event_group_size(info, event);
 
 		if (size > 1) {
-			put_string(out, event->group_name ? event->group_name : ANONYMOUS_GROUP);
+			put_string(out, event->group_name ?: ANONYMOUS_GROUP);
 			put_u32(out, (uint32_t)event->index);
 			put_u32(out, (uint32_t)size);
 		}

@@ -195,7 +195,7 @@ static struct error *decode_bpf_program(struct recording_info *info,
 		function.code.data = cursor_take(&code, function.code.size);
 		if (sizes.overrun || code.overrun)
 			break;
-		memcpy(function.tag, tag ? tag : program->tag, BPF_TAG_SIZE);
+		memcpy(function.tag, tag ?: program->tag, BPF_TAG_SIZE);
 		TRY(vec_push(&info->bpf_code, function));
 	}
 	return NULL;

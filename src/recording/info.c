@@ -69,7 +69,7 @@ struct error *recording_add_event(struct recording_info *info, const struct perf
 	if (!name)
 		event_put_generic_name(&generic_name, attr);
 
-	const char *shown = name ? name : text_string(&generic_name);
+	const char *shown = name ?: text_string(&generic_name);
 	struct event *event = TRY_ALLOC(arena_new(&info->arena, struct event));
 
 	TRY(text_error(&generic_name));

@@ -62,7 +62,7 @@ static struct error *admit(struct worker_state *state, const struct filter *filt
 	*resolved = (struct resolved_sample){
 		.record = &item->record,
 		.sample = sample,
-		.event = item->counted_event ? item->counted_event : item->record.event,
+		.event = item->counted_event ?: item->record.event,
 		.period = item->counted_event ? item->increase : sample->period,
 		.sequence = sequence,
 		.scene = item->scene,

@@ -94,7 +94,7 @@ static struct error *find_out(const struct frame_key *key, const struct resolve_
 	for (size_t i = 0; i < inlined_count(found, options); i++) {
 		const char *name = found->lines.levels.items[i].function;
 
-		put_name(&found->names, name ? name : "[unknown]", options);
+		put_name(&found->names, name ?: "[unknown]", options);
 		text_put_char(&found->names, '\0');
 	}
 	return text_error(&found->names);

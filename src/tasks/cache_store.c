@@ -125,7 +125,7 @@ static struct error *identify_kernel(const char *root, struct cache_entry *entry
 	TRY(root_kernel_build_id(root, &entry->id));
 	return entry->id.size ? NULL
 			      : error_new(ERROR_NOT_FOUND, "%s/sys/kernel/notes gives no build-id",
-					  root ? root : "");
+					  root ?: "");
 }
 
 /* Per-CPU variables may be listed first, at small addresses; hidden ones are all zero. */

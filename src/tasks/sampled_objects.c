@@ -78,7 +78,7 @@ static int compare_objects(const void *first, const void *second)
 			    *b = *(struct object *const *)second;
 	int order = compare_paths(a, b);
 
-	return order ? order : COMPARE(a->index, b->index);
+	return order ?: COMPARE(a->index, b->index);
 }
 
 void object_list_sort(struct object_list *list)

@@ -24,7 +24,7 @@ static void place_kernel(const struct kallsyms *kallsyms, struct kernel_layout *
 {
 	const struct landmarks *marks = &kallsyms->landmarks;
 	uint64_t start = landmarks_start(marks);
-	uint64_t end = marks->etext ? marks->etext : kallsyms->core.last_code + KERNEL_PAGE_SIZE;
+	uint64_t end = marks->etext ?: kallsyms->core.last_code + KERNEL_PAGE_SIZE;
 
 	layout->is_restricted = kallsyms->is_restricted;
 	if (!start || end <= start)

@@ -133,7 +133,7 @@ void group_print(struct text *text, const struct recording_info *info, const str
 	size_t size = event_group_size(info, leader);
 
 	if (size > 1)
-		text_printf(text, "%s{", leader->group_name ? leader->group_name : "");
+		text_printf(text, "%s{", leader->group_name ?: "");
 	for (size_t i = 0; i < size; i++)
 		text_printf(text, "%s%s", i ? "," : "",
 			    info->events.items[leader->index + i]->name);

@@ -193,7 +193,7 @@ struct error *field_choice_check(const struct field_choice *choice,
 					 each->name, each->field == FIELD_SYMOFF ? "sym" : "ip");
 		return error_new(ERROR_BAD_INPUT, "%s: its samples have no '%s'%s%s", info->path,
 				 each->name, each->remedy ? "; perf records it with " : "",
-				 each->remedy ? each->remedy : "");
+				 each->remedy ?: "");
 	}
 	return NULL;
 }

@@ -279,7 +279,7 @@ static struct error *print_record(struct consumer *consumer, const struct worker
 				  const struct record *record, const struct scene *scene)
 {
 	const struct script *script = container_of(consumer, struct script, consumer);
-	const struct event *event = record->event ? record->event : script->first_event;
+	const struct event *event = record->event ?: script->first_event;
 	struct event_printer *printer;
 
 	if (record->type >= 32 || !(script->options->shown_records & 1U << record->type))

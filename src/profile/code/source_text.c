@@ -147,7 +147,7 @@ static void put_line(struct text *text, const char *line, size_t length)
 	for (const char *end = line + MIN(length, LONGEST_LINE); line < end;) {
 		const char *tab = memchr(line, '\t', (size_t)(end - line));
 
-		text_put_safe_bytes(text, line, (size_t)((tab ? tab : end) - line));
+		text_put_safe_bytes(text, line, (size_t)((tab ?: end) - line));
 		if (tab)
 			text_repeat(text, ' ', TAB_WIDTH - text->size % TAB_WIDTH);
 		line = tab ? tab + 1 : end;

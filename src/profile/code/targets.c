@@ -73,7 +73,7 @@ static struct object *kernel_object_at(const struct target_finder *finder,
 			return NULL;
 		holder = *each;
 	}
-	return holder ? holder : system->kernel;
+	return holder ?: system->kernel;
 }
 
 static struct error *look_up_in_kernel(struct target_finder *finder, struct object *from,

@@ -78,7 +78,7 @@ static struct error *open_elf(const struct object *object, const char *path, str
 		return open_copy(&vdso, file);
 	}
 	root = rest ? root : NULL;
-	rest = rest ? rest : path;
+	rest = rest ?: path;
 	TRY(file_open(root, rest, file));
 	TRY(file_read_at(file, 0, magic, sizeof(magic)));
 	if (memcmp(magic, ELFMAG, sizeof(magic)) == 0)

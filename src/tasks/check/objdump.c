@@ -26,7 +26,7 @@ static struct error *write_lines(struct sink *sink, const void *data, size_t siz
 		const char *newline = memchr(next, '\n', (size_t)(end - next));
 
 		if (partial->size < LIMIT_NAME_LENGTH)
-			text_put(partial, next, (size_t)((newline ? newline : end) - next));
+			text_put(partial, next, (size_t)((newline ?: end) - next));
 		TRY(text_error(partial));
 		if (!newline)
 			break;

@@ -220,7 +220,7 @@ static void put_differences(const struct module_watch *watch, const struct kerne
 	vec_for_each(module, &watch->known.modules) {
 		struct history history = history_of(watch, module->name);
 
-		to.time = history.first_free ? history.first_free : watch->last_look;
+		to.time = history.first_free ?: watch->last_look;
 		if (history.first_free || !has_module(current, module))
 			put_withdrawal(&to, module);
 	}

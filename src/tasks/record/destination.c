@@ -85,7 +85,7 @@ struct error *destination_open(const char *path, bool is_directory, struct desti
 
 	destination->name = path;
 	destination->fd = -1;
-	destination->path = TRY_ALLOC(arena_strdup(arena, resolved ? resolved : path));
+	destination->path = TRY_ALLOC(arena_strdup(arena, resolved ?: path));
 	destination->old_path = TRY_ALLOC(arena_printf(arena, "%s.old", destination->path));
 	TRY(check_replaceable(destination->path));
 	if (resolved)
