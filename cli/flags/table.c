@@ -252,24 +252,25 @@ struct error *table_plan_init(struct table_plan *plan, const struct table_flags 
 				 "-b needs branch records, and none were recorded; record with -b");
 	if (flags->separator && (!*flags->separator || streq(flags->separator, ".")))
 		return error_new(ERROR_USAGE, "--field-separator may be neither empty nor '.'");
-	*plan = (struct table_plan){
-		.profile = { .by_branch = by_branch },
-		.histogram = {
-			.style = { common->verbose > 0, flags->full_source_paths, flags->nanoseconds },
-			.grouping = grouping_of(flags->group, offer),
-			.children = chosen(flags->children, true) && offer.stacks && !by_branch && !flags->hierarchy,
-			.needs_parent = flags->exclude_other,
-			.zoom = { .symbol = flags->symbol_filter },
-		},
-		.report = {
-			.columns = { .separator = flags->separator,
-				     .keeps_empty_events = flags->skip_empty == CHOICE_NO,
-				     .color = console_wants_color() && !flags->separator },
-			.is_hierarchy = flags->hierarchy,
-.quiet = common->quiet,
-		},
-		.common = *common,
-		.hides_unresolved = flags->hide_unresolved,
+	*plan = (struct table_plan){ .profile.by_branch = by_branch,
+				     .common = *common,
+				     .hides_unresolved = flags->hide_unresolved };
+	plan->histogram = (struct histogram_options){
+		.style.full_object_paths = common->verbose > 0,
+		.style.full_source_paths = flags->full_source_paths,
+		.style.nanoseconds = flags->nanoseconds,
+		.grouping = grouping_of(flags->group, offer),
+		.children = chosen(flags->children, true) && offer.stacks && !by_branch &&
+			    !flags->hierarchy,
+		.needs_parent = flags->exclude_other,
+		.zoom.symbol = flags->symbol_filter,
+	};
+	plan->report = (struct report_options){
+		.columns.separator = flags->separator,
+		.columns.keeps_empty_events = flags->skip_empty == CHOICE_NO,
+		.columns.color = console_wants_color() && !flags->separator,
+		.is_hierarchy = flags->hierarchy,
+		.quiet = common->quiet,
 	};
 	TRY(plan_graph(plan, flags, offer));
 	TRY(plan_fields(plan, flags, by_branch ? BRANCH_SORT : default_sort));
@@ -310,15 +311,5 @@ struct error *table_plan_collect(const struct table_plan *plan, struct session *
 	if (plan->ignores_callees)
 		TRY(profile_ignore_callees(profile, &plan->ignore_callees));
 	*collected = TAKE(profile);
-	return NULL;
-}
-
-struct error *annotation_flags_parse(enum choice source, const char *syntax,
-				     struct annotation_options *options)
-{
-	options->lines = options->source = chosen(source, true);
-	options->intel_syntax = syntax && streq(syntax, "intel");
-	if (syntax && !options->intel_syntax && !streq(syntax, "att"))
-		return error_new(ERROR_USAGE, "-M is att or intel, not '%s'", syntax);
 	return NULL;
 }

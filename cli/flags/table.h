@@ -4,7 +4,6 @@
 #include "cli/common.h"
 #include "output/table/report.h"
 #include "output/table/sample_labels.h"
-#include "profile/code/annotation.h"
 
 struct table_flags {
 	const char *sort, *fields, *widths, *separator;
@@ -50,7 +49,3 @@ static inline bool table_plan_needs_labels(const struct table_plan *plan)
 /* Runs the session, and rewrites what it yields as the flags ask. `labeler` may be NULL. */
 MUST_CHECK struct error *table_plan_collect(const struct table_plan *plan, struct session *session,
 					    struct labeler *labeler, struct profile **profile);
-
-/* How the browser annotates, from --source and -M. */
-MUST_CHECK struct error *annotation_flags_parse(enum choice source, const char *syntax,
-						struct annotation_options *options);

@@ -3,6 +3,8 @@
 #include "base/file.h"
 #include "cli/tui/pen.h"
 
+#define KEY_HINTS "? help  Enter follow  H hottest  Tab next hot  s source  / search  q back"
+
 enum {
 	PERCENT_WIDTH = 8,
 	NUMBER_WIDTH = 13,
@@ -253,9 +255,5 @@ void listing_draw(struct view *view)
 		pen.column = -scroller->shift;
 		draw_line(listing, &pen, i);
 	}
-	draw_bar(
-		LINES - 1,
-		listing->message
-			?: "? help  Enter follow  H hottest  Tab next hot  s source  / search  q back",
-		"");
+	draw_bar(LINES - 1, listing->message ?: KEY_HINTS, "");
 }

@@ -1,6 +1,6 @@
 #include "cli/common.h"
 #include "cli/console.h"
-#include "cli/flags/table.h"
+#include "cli/flags/annotation.h"
 #include "cli/tui/browser.h"
 #include "output/annotation.h"
 #include "profile/code/function_search.h"

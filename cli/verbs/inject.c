@@ -15,8 +15,8 @@ struct inject_options {
 static struct error *open_twice(const struct common_options *common, struct input *input,
 				struct stored_recording *again)
 {
-	struct reader_options loud = { .notifier = console_notifier(), .may_map = true },
-			      quiet = { NULL, true };
+	struct reader_options loud = { .notifier = console_notifier(), .may_map = true };
+	struct reader_options quiet = { .may_map = true };
 	AUTO(file_close) struct file copy = { 0 };
 	const char *path;
 

@@ -1,4 +1,5 @@
 #include "cli/console.h"
+#include "cli/flags/annotation.h"
 #include "cli/flags/table.h"
 #include "cli/tui/browser.h"
 #include "output/dump/header.h"
@@ -156,7 +157,7 @@ static struct error *run(struct invocation *invocation)
 	if (options->header_only)
 		return NULL;
 	if (options->stats)
-		return stats_print(input.stored.reader, console_paged_output());
+		return stats_print(input.stored.reader, NULL, console_paged_output());
 	TRY(table_plan_init(&plan, &options->table, default_sort(input.info), invocation->common,
 			    input.info));
 

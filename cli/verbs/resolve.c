@@ -140,8 +140,10 @@ static struct error *run(struct invocation *invocation)
 
 	struct inquiry inquiry = {
 		.target = target,
-		.style = { options->json, session.resolve.no_demangle, session.resolve.parameters,
-			   options->inlines == CHOICE_NO },
+		.style = { .json = options->json,
+			   .no_demangle = session.resolve.no_demangle,
+			   .parameters = session.resolve.parameters,
+			   .no_inlines = options->inlines == CHOICE_NO },
 		.are_return_addresses = options->callers,
 		.sink = console_output(),
 	};

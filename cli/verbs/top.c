@@ -4,6 +4,7 @@
 
 #include "base/scan.h"
 #include "cli/console.h"
+#include "cli/flags/annotation.h"
 #include "cli/live_feed.h"
 #include "cli/tui/browser.h"
 

@@ -21,7 +21,7 @@ static int fail(int errnum)
 }
 
 /* Follows links and `..` itself, keeping in `resolved` a path under the root that has neither. */
-int open_confined_by_walking(int root_fd, const char *path, int flags)
+static int open_confined_by_walking(int root_fd, const char *path, int flags)
 {
 	char resolved[PATH_MAX] = ".", pending[PATH_MAX], target[PATH_MAX];
 	const char *rest = path;
@@ -83,4 +83,15 @@ int open_confined(const char *root, const char *path, int flags)
 	close(root_fd);
 	errno = errnum;
 	return fd;
+}
+
+const char *path_inside_root(const char *root, const char *path)
+{
+	size_t length = root ? strlen(root) : 0;
+
+	while (length && root[length - 1] == '/')
+		length--;
+	if (!length || strncmp(path, root, length) != 0 || path[length] != '/')
+		return NULL;
+	return path + length;
 }

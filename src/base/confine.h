@@ -7,5 +7,5 @@
  */
 int open_confined(const char *root, const char *path, int flags);
 
-/* The same without openat2(2), which old kernels and some seccomp filters refuse. */
-int open_confined_by_walking(int root_fd, const char *path, int flags);
+/* What follows `root` in a path that begins with it: the path as seen from there. Else NULL. */
+const char *path_inside_root(const char *root, const char *path);

@@ -26,7 +26,7 @@ static inline struct error *draft_row(const struct collector *collector,
 	struct profile_row *row = *result;
 
 	*row = (struct profile_row){
-		.weight = { 1, sample->period },
+		.weight = { .samples = 1, .period = sample->period },
 		/* A record has room for fewer than 4096 branches. */
 		.first_sequence = sample->sequence << 12,
 		.event = sample->event,

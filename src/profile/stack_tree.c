@@ -226,7 +226,7 @@ static struct error *add_timed_sample(struct consumer *consumer, UNUSED const st
 	TRY(vec_reserve(&self->row, sizeof(*row) + sample->depth * sizeof(row->stack[0])));
 	row = (void *)self->row.items;
 	*row = (struct profile_row){
-		.weight = { 1, sample->period },
+		.weight = { .samples = 1, .period = sample->period },
 		.event = sample->event,
 		.thread = sample->thread,
 		.leaf = sample->leaf,

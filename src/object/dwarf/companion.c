@@ -1,5 +1,6 @@
 #include "object/dwarf/companion.h"
 
+#include "base/confine.h"
 #include "object/build_id_cache.h"
 #include "object/debuginfod.h"
 #include "object/dwarf/die.h"
@@ -13,22 +14,16 @@ void companion_close(struct companion *companion)
 }
 
 /* A file's path begins with the root that it was opened under. */
-static const char *path_inside_root(const struct companion_search *search)
+static const char *own_path(const struct companion_search *search)
 {
-	const char *root = search->options->root, *path = search->file->path;
-	size_t length = root ? strlen(root) : 0;
-
-	while (length && root[length - 1] == '/')
-		length--;
-	return length && strncmp(path, root, length) == 0 && path[length] == '/' ? path + length
-										 : path;
+	return path_inside_root(search->options->root, search->file->path) ?: search->file->path;
 }
 
 /* A relative name counts from the main file's directory. */
 static void put_path_beside(struct text *path, const struct companion_search *search,
 			    const char *name)
 {
-	const char *own = path_inside_root(search);
+	const char *own = own_path(search);
 
 	if (*name != '/')
 		text_put(path, own, (size_t)(path_base_name(own) - own));
@@ -147,7 +142,7 @@ struct error *companion_open_package(const struct companion_search *search,
 {
 	AUTO(text_free) struct text path = { 0 };
 
-	text_printf(&path, "%s.dwp", path_inside_root(search));
+	text_printf(&path, "%s.dwp", own_path(search));
 	TRY(try_path(search, &path, package));
 	if (!package->elf)
 		return NULL;

@@ -7,14 +7,16 @@
 static const struct unwind_rule outermost = { .is_outermost = true };
 
 /* A function that has just been called, and has since pushed this many words. */
-#define X86_RULE(stack_pointer, return_address, word, pushed)                                  \
-	{                                                                                      \
-		.return_register = (return_address),                                           \
-		.cfa = { RECOVER_FROM_REGISTER, .source = (stack_pointer),                     \
-			 .offset = (word) * (1 + (pushed)) },                                  \
-		.saved_count = 1,                                                              \
-		.saved = &(const struct recovery){ RECOVER_AT_CFA, .target = (return_address), \
-						   .offset = -(word) },                        \
+#define X86_RULE(stack_pointer, return_address, word, pushed)                  \
+	{                                                                      \
+		.return_register = (return_address),                           \
+		.cfa = { .kind = RECOVER_FROM_REGISTER,                        \
+			 .source = (stack_pointer),                            \
+			 .offset = (word) * (1 + (pushed)) },                  \
+		.saved_count = 1,                                              \
+		.saved = &(const struct recovery){ .kind = RECOVER_AT_CFA,     \
+						   .target = (return_address), \
+						   .offset = -(word) },        \
 	}
 
 static const struct unwind_rule x86_64_rules[] = { X86_RULE(7, 16, 8, 0), X86_RULE(7, 16, 8, 1),
@@ -23,7 +25,7 @@ static const struct unwind_rule i386_rules[] = { X86_RULE(4, 8, 4, 0), X86_RULE(
 						 X86_RULE(4, 8, 4, 2) };
 static const struct unwind_rule arm64_rule = {
 	.return_register = 30,
-	.cfa = { RECOVER_FROM_REGISTER, .source = 31 },
+	.cfa = { .kind = RECOVER_FROM_REGISTER, .source = 31 },
 };
 
 static bool has_at(struct bytes code, uint64_t offset, const char *bytes)

@@ -372,11 +372,7 @@ static struct error *read_file(struct object *object, const struct code_request 
 static struct error *read_code(struct object *object, const struct code_request *request,
 			       struct code_origin *origin)
 {
-	if (request->source == CODE_BEST || request->source == CODE_LIVE)
-		TRY(read_live(object, request, origin));
-	if (request->source == CODE_FILE || (request->source == CODE_BEST && !origin->size))
-		TRY(read_file(object, request, origin));
-	return NULL;
+	return read_live_or_file(object, request, read_live, read_file, origin);
 }
 
 static void destroy(struct object *object)

@@ -165,3 +165,14 @@ struct error *live_code_read(struct object *object, struct live_code *live,
 					      .is_current = snapshot->has_sysfs };
 	return NULL;
 }
+
+struct error *read_live_or_file(struct object *object, const struct code_request *request,
+				code_reader *read_live, code_reader *read_file,
+				struct code_origin *origin)
+{
+	if (request->source == CODE_BEST || request->source == CODE_LIVE)
+		TRY(read_live(object, request, origin));
+	if (request->source == CODE_FILE || (request->source == CODE_BEST && !origin->size))
+		TRY(read_file(object, request, origin));
+	return NULL;
+}

@@ -40,5 +40,7 @@ static inline int compare_facts(const void *first, const void *second)
 {
 	const struct fact *a = first, *b = second;
 
-	return COMPARE(a->kind, b->kind) ?: COMPARE(a->group, b->group) ?: COMPARE(a->first, b->first);
+	if (a->kind != b->kind)
+		return COMPARE(a->kind, b->kind);
+	return COMPARE(a->group, b->group) ?: COMPARE(a->first, b->first);
 }

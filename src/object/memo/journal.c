@@ -242,8 +242,9 @@ struct error *journal_names(struct journal *journal, const struct catalog *catal
 static int compare_for_joining(const void *first, const void *second)
 {
 	const struct fact *a = first, *b = second;
+	int order = compare_facts(a, b) ?: COMPARE(b->last, a->last);
 
-	return compare_facts(a, b) ?: COMPARE(b->last, a->last) ?: COMPARE(b->answer.size, a->answer.size);
+	return order ?: COMPARE(b->answer.size, a->answer.size);
 }
 
 /* Whether `fact` can stand for `next` too. */

@@ -161,20 +161,5 @@ static void dump_record(struct text *text, const struct record *record)
 
 struct error *dump_records(struct reader *reader, struct sink *sink)
 {
-	AUTO(record_counts_free) struct record_counts counts = { 0 };
-	AUTO(text_free) struct text text = { 0 };
-	struct record_source *source = reader_source(reader);
-	struct record record;
-
-	reader_keep_file_order(reader);
-	for (;;) {
-		TRY(source->next(source, &record));
-		if (!record.data)
-			break;
-		dump_record(&text, &record);
-		TRY(record_counts_add(&counts, &record));
-		TRY(text_flush_if_full(&text, sink));
-	}
-	record_counts_print(&text, &counts, source->info);
-	return text_flush(&text, sink);
+	return stats_print(reader, dump_record, sink);
 }

@@ -2,7 +2,18 @@
 
 #include <inttypes.h>
 
-struct error *record_counts_add(struct record_counts *counts, const struct record *record)
+struct event_counts {
+	uint64_t samples, lost_samples;
+};
+
+/* A zeroed one is empty. */
+struct record_counts {
+	uint64_t total;
+	uint64_t by_type[RECORD_SCHEDSTAT_DOMAIN + 1];
+	VEC(struct event_counts) by_event;
+};
+
+static struct error *record_counts_add(struct record_counts *counts, const struct record *record)
 {
 	struct lost_record lost;
 
@@ -33,8 +44,8 @@ static void print_count(struct text *text, const char *name, uint64_t count, uin
 	text_put_char(text, '\n');
 }
 
-void record_counts_print(struct text *text, const struct record_counts *counts,
-			 const struct recording_info *info)
+static void record_counts_print(struct text *text, const struct record_counts *counts,
+				const struct recording_info *info)
 {
 	uint64_t unknown = counts->total;
 
@@ -59,12 +70,14 @@ void record_counts_print(struct text *text, const struct record_counts *counts,
 	}
 }
 
-void record_counts_free(struct record_counts *counts)
+static void record_counts_free(struct record_counts *counts)
 {
 	vec_free(&counts->by_event);
 }
 
-struct error *stats_print(struct reader *reader, struct sink *sink)
+struct error *stats_print(struct reader *reader,
+			  void (*put_record)(struct text *, const struct record *),
+			  struct sink *sink)
 {
 	AUTO(record_counts_free) struct record_counts counts = { 0 };
 	AUTO(text_free) struct text text = { 0 };
@@ -76,7 +89,10 @@ struct error *stats_print(struct reader *reader, struct sink *sink)
 		TRY(source->next(source, &record));
 		if (!record.data)
 			break;
+		if (put_record)
+			put_record(&text, &record);
 		TRY(record_counts_add(&counts, &record));
+		TRY(text_flush_if_full(&text, sink));
 	}
 	record_counts_print(&text, &counts, source->info);
 	return text_flush(&text, sink);

@@ -168,8 +168,10 @@ static void print_chain(const struct graph_context *graph, const struct call_nod
 		if (graph->options->mode == GRAPH_FLAT) {
 			text_put_char(out, '\n');
 			text_repeat(out, ' ', FLAT_FRAME_MARGIN);
+		} else if (i == 0 && !node->parent->parent) {
+			text_put_char(out, ' ');
 		} else {
-			text_puts(out, i == 0 && !node->parent->parent ? " " : graph->separator ?: ";");
+			text_puts(out, graph->separator ?: ";");
 		}
 		call_graph_put_frame(graph, node->frames[i], out);
 	}

@@ -74,9 +74,11 @@ struct columns columns_measure(const struct histogram *histogram, const struct e
 	for (size_t i = 0; i < options->fields.count; i++) {
 		enum field field = options->fields.items[i];
 
-		columns.widths[field] = field_is_metric(field)
-						? measure_metric(&columns, field)
-						: options->widths[field] ?: measure_key(&columns, field);
+		if (field_is_metric(field))
+			columns.widths[field] = measure_metric(&columns, field);
+		else
+			columns.widths[field] =
+				options->widths[field] ?: measure_key(&columns, field);
 	}
 	return columns;
 }

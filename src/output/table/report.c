@@ -128,8 +128,12 @@ static struct error *print_table(const struct histogram *histogram, const struct
 	struct table_printer printer = {
 		.options = options,
 		.columns = columns_measure(histogram, table, &options->columns),
-		.graph = { histogram, table, &options->graph, options->columns.separator,
-			   options->graph_skips_own_name, options->columns.color },
+		.graph = { .histogram = histogram,
+			   .table = table,
+			   .options = &options->graph,
+			   .separator = options->columns.separator,
+			   .skips_own_name = options->graph_skips_own_name,
+			   .color = options->columns.color },
 	};
 
 	TRY(choose_entries(&printer));

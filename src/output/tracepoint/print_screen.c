@@ -21,19 +21,11 @@ struct screen {
 static bool copy_expression(struct screen *screen);
 static bool copy_operand(struct screen *screen);
 
-static void copy_token(struct screen *screen)
-{
-	struct slice token = tokens_take(&screen->tokens);
-
-	text_put(screen->copy, token.data, token.size);
-	text_put_char(screen->copy, ' ');
-}
-
 static bool copy_if(struct screen *screen, const char *expected)
 {
 	if (!slice_is(screen->tokens.current, expected))
 		return false;
-	copy_token(screen);
+	tokens_copy(&screen->tokens, screen->copy);
 	return true;
 }
 
@@ -72,7 +64,7 @@ static const struct declared_field *copy_field_name(struct screen *screen)
 		return NULL;
 	for (size_t i = 0; i < screen->field_count; i++)
 		if (slices_equal(screen->fields[i].name, screen->tokens.current)) {
-			copy_token(screen);
+			tokens_copy(&screen->tokens, screen->copy);
 			return &screen->fields[i];
 		}
 	return NULL;
@@ -102,7 +94,7 @@ static bool copy_getter(struct screen *screen)
 	bool wants_cpu_mask = token_is_among(&screen->tokens, "__get_cpumask __get_rel_cpumask");
 	bool wants_length = slice_is(screen->tokens.current, "__get_dynamic_array_len");
 
-	copy_token(screen);
+	tokens_copy(&screen->tokens, screen->copy);
 
 	const struct declared_field *field = copy_if(screen, "(") ? copy_field_name(screen) : NULL;
 
@@ -138,7 +130,7 @@ static bool copy_printer(struct screen *screen)
 	struct slice name = screen->tokens.current;
 	bool is_sound;
 
-	copy_token(screen);
+	tokens_copy(&screen->tokens, screen->copy);
 	if (screen->needs_constant || !copy_if(screen, "("))
 		return false;
 	if (slice_is(name, "__print_symbolic"))
@@ -206,7 +198,7 @@ static bool begins_cast(struct tokens ahead)
 static bool copy_cast(struct screen *screen)
 {
 	while (!copy_if(screen, ")"))
-		copy_token(screen);
+		tokens_copy(&screen->tokens, screen->copy);
 	return copy_operand(screen);
 }
 
@@ -247,7 +239,7 @@ static bool copy_word(struct screen *screen)
 		return false;
 	/* In `(unsigned long)-1` the type is an operand to libtraceevent, worth zero. */
 	while (is_plain_word(tokens))
-		copy_token(screen);
+		tokens_copy(&screen->tokens, screen->copy);
 	return true;
 }
 
@@ -264,11 +256,11 @@ static bool copy_nested_operand(struct screen *screen)
 		return copy_expression(screen) && copy_if(screen, ")") &&
 		       copy_any_index(screen, start);
 	if (token_is_among(tokens, screen->needs_constant ? "+ - ~" : "+ - ~ !")) {
-		copy_token(screen);
+		tokens_copy(&screen->tokens, screen->copy);
 		return copy_operand(screen);
 	}
 	if (tokens->kind == TOKEN_CHARACTER) {
-		copy_token(screen);
+		tokens_copy(&screen->tokens, screen->copy);
 		return true;
 	}
 	return copy_string(screen) || copy_word(screen);
@@ -294,7 +286,7 @@ static bool copy_divisor(struct screen *screen)
 		if (tokens->kind != TOKEN_WORD || *tokens->current.data < '1' ||
 		    *tokens->current.data > '9')
 			return false;
-		copy_token(screen);
+		tokens_copy(&screen->tokens, screen->copy);
 	}
 	return !token_is_among(tokens, "* / %");
 }
@@ -304,7 +296,7 @@ static bool copy_right_side(struct screen *screen)
 	if (copy_if(screen, "/") || copy_if(screen, "%"))
 		return copy_divisor(screen);
 	if (!copy_if(screen, "?")) {
-		copy_token(screen);
+		tokens_copy(&screen->tokens, screen->copy);
 		return copy_operand(screen);
 	}
 	return copy_expression(screen) && copy_if(screen, ":") && copy_operand(screen);

@@ -32,15 +32,6 @@ static bool take_number(struct tokens *tokens, const char *label, unsigned *numb
 	return true;
 }
 
-static struct slice copy_token(struct screen *screen)
-{
-	struct slice token = tokens_take(&screen->tokens);
-
-	text_put(screen->copy, token.data, token.size);
-	text_put_char(screen->copy, ' ');
-	return token;
-}
-
 static void skip_attribute(struct tokens *tokens)
 {
 	size_t depth = 0;
@@ -58,10 +49,10 @@ static bool copy_brackets(struct screen *screen)
 {
 	struct tokens *tokens = &screen->tokens;
 
-	copy_token(screen);
+	tokens_copy(&screen->tokens, screen->copy);
 	while (tokens->kind == TOKEN_WORD || token_is_among(tokens, "( ) + - * / << >> > < ? :"))
-		copy_token(screen);
-	return slice_is(copy_token(screen), "]");
+		tokens_copy(&screen->tokens, screen->copy);
+	return slice_is(tokens_copy(&screen->tokens, screen->copy), "]");
 }
 
 /* "TYPE NAME", "TYPE NAME[SIZE]" or "TYPE[] NAME". */
@@ -79,14 +70,14 @@ static bool copy_declaration(struct screen *screen, struct declared_field *field
 			continue;
 		}
 		field->is_cpu_mask |= slice_is(field->name, TRACEPOINT_CPU_MASK_TYPE);
-		field->name = copy_token(screen);
+		field->name = tokens_copy(&screen->tokens, screen->copy);
 		count++;
 	}
 	if (slice_is(tokens->current, "[")) {
 		if (!copy_brackets(screen))
 			return false;
 		if (tokens->kind == TOKEN_WORD)
-			field->name = copy_token(screen);
+			field->name = tokens_copy(&screen->tokens, screen->copy);
 	}
 	return count >= 2 && tokens_accept(tokens, ";");
 }
@@ -136,7 +127,7 @@ static bool copy_head(struct screen *screen)
 	if (!accept_label(tokens, "name") || tokens->kind != TOKEN_WORD)
 		return false;
 	text_puts(screen->copy, "name: ");
-	copy_token(screen);
+	tokens_copy(&screen->tokens, screen->copy);
 	if (!take_number(tokens, "ID", &id) || !accept_label(tokens, "format"))
 		return false;
 	text_printf(screen->copy, "\nID: %u\nformat:\n", id);

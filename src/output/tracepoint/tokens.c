@@ -81,6 +81,15 @@ struct slice tokens_take(struct tokens *tokens)
 	return taken;
 }
 
+struct slice tokens_copy(struct tokens *tokens, struct text *copy)
+{
+	struct slice token = tokens_take(tokens);
+
+	text_put(copy, token.data, token.size);
+	text_put_char(copy, ' ');
+	return token;
+}
+
 bool tokens_accept(struct tokens *tokens, const char *expected)
 {
 	if (!slice_is(tokens->current, expected))

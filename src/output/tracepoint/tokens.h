@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/scan.h"
+#include "base/text.h"
 
 enum token_kind {
 	TOKEN_END,
@@ -21,6 +22,8 @@ struct tokens {
 struct tokens tokens_over(struct slice source);
 /* Returns the current token, and moves on. */
 struct slice tokens_take(struct tokens *tokens);
+/* The same, and appends it and a space to `copy`. */
+struct slice tokens_copy(struct tokens *tokens, struct text *copy);
 /* Moves on if the current token is `expected`. */
 bool tokens_accept(struct tokens *tokens, const char *expected);
 /* Whether the current token is one of `words`, which spaces separate. */

@@ -10,7 +10,8 @@
 #define SIGNAL_RULE(stack_pointer, context_offset, instruction_pointer, context)   \
 	{                                                                          \
 		.return_register = (instruction_pointer), .is_signal_frame = true, \
-		.cfa = { RECOVER_FROM_REGISTER, .source = (stack_pointer),         \
+		.cfa = { .kind = RECOVER_FROM_REGISTER,                            \
+			 .source = (stack_pointer),                                \
 			 .offset = (context_offset) },                             \
 		.saved = (context), .saved_count = ARRAY_SIZE(context),            \
 	}
@@ -68,7 +69,7 @@ static const struct unwind_rule i386_signal_rules[] = {
 /* __kernel_vsyscall pushes ecx, edx and ebp. */
 static const struct unwind_rule i386_system_call_rule = {
 	.return_register = 8,
-	.cfa = { RECOVER_FROM_REGISTER, .source = 4, .offset = 16 },
+	.cfa = { .kind = RECOVER_FROM_REGISTER, .source = 4, .offset = 16 },
 	.saved = (const struct recovery[]){ SAVED(8, -4), SAVED(1, -8), SAVED(2, -12),
 					    SAVED(5, -16) },
 	.saved_count = 4,

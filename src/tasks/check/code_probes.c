@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/confine.h"
 #include "base/output_file.h"
 #include "base/sort.h"
 #include "object/catalog.h"
@@ -37,17 +38,6 @@ static void inquiry_free(struct inquiry *inquiry)
 
 /* Opening the file */
 
-/* NULL if the path is not under this root. */
-static const char *path_under(const char *root, const char *path)
-{
-	size_t length = root ? strlen(root) : 0;
-
-	while (length && root[length - 1] == '/')
-		length--;
-	return length && strncmp(path, root, length) == 0 && path[length] == '/' ? path + length
-										 : NULL;
-}
-
 static struct error *open_copy(const struct contents *image, struct file *file)
 {
 	struct fd_sink copy = fd_sink_on(memfd_create("code", MFD_CLOEXEC), "a copy in memory");
@@ -67,8 +57,9 @@ static struct error *open_copy(const struct contents *image, struct file *file)
 static struct error *open_elf(const struct object *object, const char *path, struct file *file)
 {
 	const struct system *system = object->system;
-	const char *root = path_under(system->file_root, path) ? system->file_root : system->root;
-	const char *rest = path_under(root, path);
+	const char *root =
+		path_inside_root(system->file_root, path) ? system->file_root : system->root;
+	const char *rest = path_inside_root(root, path);
 	AUTO(elf_file_closep) struct elf_file *elf = NULL;
 	AUTO(contents_free) struct contents vdso = { 0 };
 	char magic[SELFMAG];
