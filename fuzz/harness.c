@@ -12,6 +12,21 @@
 #define MOST_OUTPUT MIB
 #define LARGEST_LISTING KIB
 
+#define MUTATED_SIZE 8
+
+/* Most mutations stay in place, because moving bytes spoils every offset in a binary file. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed)
+{
+	if (size < MUTATED_SIZE || rand_r(&seed) % 4 == 0)
+		return LLVMFuzzerMutate(data, size, room);
+	do {
+		size_t start = (size_t)rand_r(&seed) % (size - MUTATED_SIZE + 1);
+
+		LLVMFuzzerMutate(data + start, MUTATED_SIZE, MUTATED_SIZE);
+	} while (rand_r(&seed) % 4);
+	return size;
+}
+
 static void require(bool condition, const char *finding)
 {
 	if (!condition) {

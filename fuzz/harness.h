@@ -8,8 +8,10 @@
 #include "recording/read/reader.h"
 #include "resolve/session.h"
 
-/* NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name */
+/* libFuzzer's interface. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
 
 extern const struct reader_options reading;
 

@@ -13,6 +13,9 @@ from support.perfdata import (
     CONTEXT_USER,
     CONTEXT_USER_DEFERRED,
     GUEST_KERNEL,
+    USUAL_FIELDS,
+    Field,
+    ReadFormat,
     Recording,
 )
 from support.tools import PERFSYM, ROOT, compile_program, need, run
@@ -353,3 +356,11 @@ def test_a_cut_anywhere_keeps_the_samples_before_it(on, pipe):
         if end > start and (end - start) % size:
             (offset,) = re.findall(r"offset (0x\w+)", result.stderr)
             assert int(offset, 16) in (end, start + count * size)
+
+
+def test_an_event_with_stacks_may_be_read_by_one_without(on):
+    recording = Recording()
+    leader = recording.event(read_format=ReadFormat.GROUP | ReadFormat.ID)
+    member = recording.event("member", USUAL_FIELDS | Field.CALLCHAIN, leader=leader)
+    recording.sample(1, read=[(leader, 5), (member, 7)])
+    assert on(recording, "script", "-F", "period,ip").stdout.split() == ["5", "1", "7"]

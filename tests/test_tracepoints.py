@@ -61,6 +61,7 @@ def test_a_payload_cannot_point_outside_itself(trace):
         '"%d", sizeof(',
         '"%s", __print_flags(REC->missing, "|", { 1, "a" })',
         '"%s", __print_symbolic(REC->count, { -REC->count, "a" })',
+        '"%s", __print_symbolic(REC->count, { 0, -1 })',
         '"%s", __print_hex(1 + 2, 4)',
         '"%s", __get_cpumask(name)',
         '"%s", __get_bitmask(count)',
@@ -114,6 +115,47 @@ def test_the_kernels_strings_may_be_short(trace, string):
     strings = f'0x1\n:\n0x2 : "\n{TEXT + 0x104:#x} : "{string}"\n'
     printed = trace(payload(b""), '"<%s>", REC->function', strings=strings)
     assert printed == "<{}>\n".format(string.removesuffix("\\n"))
+
+
+# Mutation seldom keeps the syntax, so this reaches what the screen lets through.
+GRAMMAR = {
+    "E": ["O", "O", "O B E", "O B O B O", "E ? E : O", "O / 3", "O % sizeof(long) + O"],
+    "B": "+ - * << >> < > <= >= == != & | ^ && ||".split(),  # noqa: SIM905
+    "O": [
+        *("0", "1", "0xffffffffffffffff", "jiffies", "'a'", '"text"', "sizeof(u16)"),
+        *("REC->count", "(REC)->function", "REC->name", "REC->count [ E ]", "( E ) [ E ]"),
+        *("( E )", "( E )", "- O", "! O", "~ O", "(u8 *) O", "(unsigned long) O", "(a) O"),
+        *("__get_str(name)", "__get_bitmask(name)", "__get_dynamic_array_len(name)", "A"),
+        *("__print_hex( A , E )", "__print_array( A , E , E )", "__builtin_expect( E , 0)"),
+        *('__print_flags( E , "|", { C , D }, { C , D })', "__print_symbolic( E , { C , D })"),
+    ],
+    "A": ["REC->count", "__get_dynamic_array(name)"],
+    "C": ["D", "D", "D B D", "D B C"],
+    "D": ["1", "0", "NAME", '"a"', "( C )", "- D", "~ D", "(int) D", "(void *) D", "sizeof(long)"],
+}
+CONVERSIONS = "%d %llx %c %s %s %s %.*s %*d %p %pS %pM %pI4 %pI6c %pISpc %pU %*ph".split()  # noqa: SIM905
+
+
+def expand(word, choices, depth=0):
+    if word not in GRAMMAR:
+        return word
+    rule = choices.choice(GRAMMAR[word][: 2 if depth > 5 else None])
+    return " ".join(expand(each, choices, depth + 1) for each in rule.split())
+
+
+def test_random_expressions_are_no_crash(tmp_path):
+    recording, choices, formats = Recording(), random.Random(1), []
+    for number in range(1, 1001):
+        conversion = choices.choice(CONVERSIONS)
+        arguments = "".join(f", {expand('E', choices)}" for _ in range(1 + ("*" in conversion)))
+        formats.append(f'{FORMAT.replace("77", str(number))}"{conversion}"{arguments}\n')
+        raw = payload(b"eth0", choices.choice([0, -1, 5]), choices.choice([20, 0xFFFF]))
+        event = recording.event("demo:tick", type=2, config=number)
+        recording.sample(1, raw=struct.pack("<H", number) + raw[2:], event=event)
+    recording.features[1] = tracing_data(*formats)
+    path = recording.write(tmp_path / "perf.data")
+    lines = perfsym("script", "-i", path, "-F", "trace", "--root", tmp_path).stdout.splitlines()
+    assert len(lines) == 1000 and sum("[FAILED TO" in line for line in lines) < 500
 
 
 def plausible_payload(text, number, choices):

@@ -105,8 +105,9 @@ static void put_new_line(struct text *text, const struct stack_entry *entry,
 void put_stack(struct text *text, struct stack_printer *printer,
 	       const struct resolved_sample *sample)
 {
-	for (const struct stack_entry *entry = sample->stack, *end = entry + sample->depth;
-	     entry < end; entry++) {
+	const struct stack_entry *entry = sample->stack;
+
+	for (size_t left = sample->depth; left; left--, entry++) {
 		size_t slot = entry->frame->id % READY_LINES;
 		struct line_tag *tag = &printer->tags[slot];
 		char *ready = printer->lines[slot];

@@ -111,14 +111,21 @@ static bool copy_array(struct screen *screen)
 	return accept_record(&screen->tokens) && copy_member(screen);
 }
 
+/* After a sign, libtraceevent would take the closing brace for an operator. */
+static bool copy_table_entry(struct screen *screen)
+{
+	return copy_expression(screen) && copy_if(screen, ",") &&
+	       !token_is_among(&screen->tokens, "+ - ~") && copy_operand(screen) &&
+	       copy_if(screen, "}");
+}
+
 static bool copy_table(struct screen *screen)
 {
 	if (!slice_is(screen->tokens.current, ","))
 		return false;
 	screen->needs_constant = true;
 	while (copy_if(screen, ",") && copy_if(screen, "{"))
-		if (!copy_expression(screen) || !copy_if(screen, ",") || !copy_operand(screen) ||
-		    !copy_if(screen, "}"))
+		if (!copy_table_entry(screen))
 			return false;
 	screen->needs_constant = false;
 	return true;
