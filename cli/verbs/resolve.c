@@ -113,7 +113,8 @@ static struct error *answer_input(struct inquiry *inquiry)
 		TRY(read_until_pause(&pending, &has_ended));
 		had_text |= pending.size > 0;
 
-		const char *last = memrchr(pending.data, '\n', pending.size);
+		const char *last = memrchr(pending.data, line_end_in(pending.data, pending.size),
+					   pending.size);
 		size_t whole = last ? (size_t)(last - pending.data) + 1 : 0;
 
 		if (pending.size - whole > LIMIT_NAME_LENGTH)

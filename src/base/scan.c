@@ -26,19 +26,18 @@ struct line_scanner line_scanner_over(const void *data, size_t size)
 
 	if (size >= mark_size && memcmp(data, BYTE_ORDER_MARK, mark_size) == 0)
 		text = drop(text, mark_size);
-	return (struct line_scanner){ .rest = text };
+	return (struct line_scanner){ .rest = text, .line_end = line_end_in(data, size) };
 }
 
 bool scan_line(struct line_scanner *scanner, struct slice *line)
 {
 	while (scanner->rest.size) {
 		struct slice rest = scanner->rest;
-		const char *newline = memchr(rest.data, '\n', rest.size);
+		const char *newline = memchr(rest.data, scanner->line_end, rest.size);
 		size_t length = newline ? (size_t)(newline - rest.data) : rest.size;
 
 		scanner->rest = drop(rest, length + (newline ? 1 : 0));
 		scanner->number++;
-		scanner->was_complete = newline;
 
 		*line = drop_blanks((struct slice){ rest.data, length });
 		while (line->size && is_blank(line->data[line->size - 1]))

@@ -1,6 +1,6 @@
 /*
- * Line-based text as people save and type it: a BOM, CRLF, blank lines, tabs, upper-case hex and
- * 0x all read the same. Nothing here needs its input to be terminated.
+ * Line-based text as people save and type it: a BOM, CRLF or CR alone, blank lines, tabs,
+ * upper-case hex and 0x all read the same. Nothing here needs its input to be terminated.
  */
 #pragma once
 
@@ -16,9 +16,15 @@ struct slice {
 
 struct line_scanner {
 	struct slice rest;
-	size_t number;	   /* of the line last returned, from 1 */
-	bool was_complete; /* whether that line ended in a newline */
+	size_t number; /* of the line last returned, from 1 */
+	char line_end;
 };
+
+/* A CR ends lines only in a text that has no LF: elsewhere it may be part of a name. */
+static inline char line_end_in(const void *data, size_t size)
+{
+	return size && !memchr(data, '\n', size) ? '\r' : '\n';
+}
 
 struct line_scanner line_scanner_over(const void *data, size_t size);
 /* The next line that is not blank, trimmed at both ends. */

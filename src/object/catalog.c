@@ -21,6 +21,29 @@ static struct error *check_directory(const char *flag, const char *path)
 	return NULL;
 }
 
+static struct error *check_file(const char *flag, const char *path)
+{
+	AUTO(file_close) struct file file = { 0 };
+	struct error *error = path ? file_open(NULL, path, &file) : NULL;
+
+	return error ? error_wrap(error, "%s", flag) : NULL;
+}
+
+/* To search elsewhere for what the user named would hide a typing mistake. */
+static struct error *check_named(const struct search_options *options)
+{
+	TRY(check_directory("--root", options->root));
+	TRY(check_directory("--symfs", options->symfs));
+	TRY(check_directory("--guestmount", options->guestmount));
+	TRY(check_directory("--module-dir", options->module_dir));
+	TRY(check_file("--vmlinux", options->host.vmlinux));
+	TRY(check_file("--kallsyms", options->host.kallsyms));
+	TRY(check_file("--kcore", options->host.kcore));
+	TRY(check_file("--guestvmlinux", options->guest.vmlinux));
+	TRY(check_file("--guestkallsyms", options->guest.kallsyms));
+	return check_file("--guestmodules", options->guest.modules);
+}
+
 static struct error *choose_cache(struct catalog *catalog)
 {
 	const struct search_options *options = &catalog->options;
@@ -38,10 +61,7 @@ static struct error *choose_cache(struct catalog *catalog)
 struct error *catalog_create(const struct search_options *options, const struct notifier *notifier,
 			     struct pool *pool, struct catalog **result)
 {
-	TRY(check_directory("--root", options->root));
-	TRY(check_directory("--symfs", options->symfs));
-	TRY(check_directory("--guestmount", options->guestmount));
-	TRY(check_directory("--module-dir", options->module_dir));
+	TRY(check_named(options));
 
 	AUTO(catalog_destroyp) struct catalog *catalog = TRY_ALLOC(calloc(1, sizeof(*catalog)));
 	struct system *host;

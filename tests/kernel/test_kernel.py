@@ -203,11 +203,12 @@ def each_address(change):
     [
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: text.replace("\n", " \n\n  ").replace(" t ", "\tt\t").rstrip(),
+        lambda text: text.replace("\n", "\r"),
         each_address(str.upper),
         each_address(lambda address: "0x" + address),
         shuffled,
     ],
-    ids=["bom-crlf", "blanks", "upper-case", "0x", "shuffled"],
+    ids=["bom-crlf", "blanks", "cr", "upper-case", "0x", "shuffled"],
 )
 def test_saved_text_reads_the_same(boot, module, root, tmp_path, save):
     boot.load(module, MODULE_AT)
@@ -223,6 +224,15 @@ def test_a_damaged_line_is_named_and_spoils_the_file(boot, data, root, tmp_path)
     result = perfsym("script", "-i", data, "--root", root, "--kallsyms", path, status=None)
     assert "schedule" not in result.stdout
     assert "line 5" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "flag", ["vmlinux", "kallsyms", "kcore", "guestvmlinux", "guestkallsyms", "guestmodules"]
+)
+def test_a_named_file_that_cannot_be_opened_is_an_error(data, root, flag):
+    for path, cause in (root / "typo", "No such file or directory"), (root, "not a regular file"):
+        result = perfsym("script", "-i", data, "--root", root, f"--{flag}", path, status=1)
+        assert (result.stdout, result.stderr) == ("", f"perfsym: --{flag}: {path}: {cause}\n")
 
 
 def test_kallsyms_is_not_read_unless_a_sample_needs_it(boot, root, tmp_path):
