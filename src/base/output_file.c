@@ -53,25 +53,34 @@ static int create_beside(const char *path, mode_t mode, char **temporary_path)
 	return -1;
 }
 
-struct error *output_file_create(const char *path, mode_t mode, struct output_file *file)
+static struct error *start_writing(const char *path, mode_t mode, bool in_place,
+				   struct output_file *file)
 {
-	struct stat status;
-	bool exists = stat(path, &status) == 0, in_place = exists && !S_ISREG(status.st_mode);
-	/* Replace what a link points at, not the link. */
-	AUTO_FREE char *destination = exists && !in_place ? realpath(path, NULL) : strdup(path);
-
-	*file = (struct output_file){ 0 };
-	if (!destination)
-		return error_system(errno, "cannot write %s", path);
-
+	AUTO_FREE char *destination = TRY_ALLOC(strdup(path));
 	int fd = in_place ? open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC)
-			  : create_beside(destination, mode, &file->temporary_path);
+			  : create_beside(path, mode, &file->temporary_path);
 
 	if (fd < 0)
 		return error_system(errno, "cannot write %s", path);
 	file->path = TAKE(destination);
 	file->out = fd_sink_on(fd, file->path);
 	return NULL;
+}
+
+struct error *output_file_create(const char *path, mode_t mode, struct output_file *file)
+{
+	struct stat status;
+	bool exists = stat(path, &status) == 0;
+
+	*file = (struct output_file){ 0 };
+	if (!exists || !S_ISREG(status.st_mode))
+		return start_writing(path, mode, exists, file);
+
+	/* Replace what a link points at, not the link. */
+	AUTO_FREE char *target = realpath(path, NULL);
+
+	return target ? start_writing(target, mode, false, file)
+		      : error_system(errno, "cannot write %s", path);
 }
 
 struct error *output_file_commit(struct output_file *file)
@@ -121,7 +130,7 @@ struct error *write_private_file(const char *directory, const char *name, struct
 
 	text_printf(&path, "%s/%s", directory, name);
 	TRY(text_error(&path));
-	TRY(output_file_create(text_string(&path), 0600, &file));
+	TRY(start_writing(text_string(&path), 0600, false, &file));
 	TRY(write_to_fd(&file.out.sink, contents.data, contents.size));
 	return output_file_commit(&file);
 }

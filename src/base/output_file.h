@@ -34,7 +34,10 @@ void output_file_close(struct output_file *file);
 /* mkdir -p. New directories are private to the user. */
 MUST_CHECK struct error *make_private_directories(const char *path);
 
-/* Writes or replaces DIRECTORY/NAME in one go, for the user alone to read. */
+/*
+ * Writes DIRECTORY/NAME in one go, for the user alone to read. It replaces a link, FIFO or device
+ * of that name, and never writes through one.
+ */
 MUST_CHECK struct error *write_private_file(const char *directory, const char *name,
 					    struct bytes contents);
 
