@@ -112,15 +112,11 @@ static struct error *note_failure(struct job *job, const struct function *functi
 				  struct error *cause)
 {
 	uintptr_t key = (uintptr_t)function->object;
-
-	if (cause->code == ERROR_NO_MEMORY)
-		return cause;
-
 	AUTO(error_freep)
 	struct error *failure = error_wrap(cause, "cannot annotate %s in %s", function->name,
 					   function_object_name(function));
 
-	if (job->chosen.functions.count == 1)
+	if (job->chosen.functions.count == 1 || failure->code == ERROR_NO_MEMORY)
 		return TAKE(failure);
 	if (job->options->skip_missing || table_get(&job->failed_objects, key)) {
 		notify(console_notifier(), NOTICE_DETAIL, "%s", failure->message);

@@ -82,6 +82,11 @@ struct error *error_tolerate(struct error *error)
 	return NULL;
 }
 
+struct error *error_if_starved(void)
+{
+	return errno == ENOMEM ? error_no_memory() : NULL;
+}
+
 struct error *error_first(struct error *first, struct error *second)
 {
 	if (!first)

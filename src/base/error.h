@@ -42,6 +42,12 @@ DEFINE_AUTO(error_free, struct error)
 /* For an optional step: frees `error` and returns NULL, unless memory ran out. */
 MUST_CHECK struct error *error_tolerate(struct error *error);
 
+/*
+ * For libraries that fail alike on bad input and for want of memory. Clear errno before the call:
+ * this is then error_no_memory() if an allocation failed, and otherwise NULL.
+ */
+MUST_CHECK struct error *error_if_starved(void);
+
 /* For a step that runs even after a failure: returns the earlier error and frees the other. */
 MUST_CHECK struct error *error_first(struct error *first, struct error *second);
 

@@ -22,19 +22,25 @@ char *path_under_root(const char *root, const char *path)
 	return joined;
 }
 
-/* Looks through an O_PATH handle, which opens no device and waits for no FIFO. */
-static struct error *check_regular(const char *root, const char *path, const char *name)
+/* Passes `fd` on if it is that of a regular file, and otherwise closes it. */
+static int only_if_regular(int fd, struct stat *status)
 {
-	struct stat status;
-	int handle = open_confined(root, path, O_PATH);
+	if (fd < 0 || (fstat(fd, status) == 0 && S_ISREG(status->st_mode)))
+		return fd;
+	close(fd);
+	errno = EBADFD;
+	return -1;
+}
+
+int open_regular(const char *root, const char *path, struct stat *status)
+{
+	/* An O_PATH handle opens no device and waits for no FIFO. */
+	int handle = only_if_regular(open_confined(root, path, O_PATH), status);
 
 	if (handle < 0)
-		return error_system(errno, "%s", name);
-
-	bool is_regular = fstat(handle, &status) == 0 && S_ISREG(status.st_mode);
-
+		return -1;
 	close(handle);
-	return is_regular ? NULL : error_new(ERROR_BAD_INPUT, "%s: not a regular file", name);
+	return only_if_regular(open_confined(root, path, O_RDONLY | O_NONBLOCK | O_NOCTTY), status);
 }
 
 struct error *file_open(const char *root, const char *path, struct file *file)
@@ -45,16 +51,13 @@ struct error *file_open(const char *root, const char *path, struct file *file)
 	*file = (struct file){ 0 };
 	if (!name)
 		return error_no_memory();
-	TRY(check_regular(root, path, name));
 
-	int fd = open_confined(root, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+	int fd = open_regular(root, path, &status);
 
+	if (fd < 0 && errno == EBADFD)
+		return error_new(ERROR_BAD_INPUT, "%s: not a regular file", name);
 	if (fd < 0)
 		return error_system(errno, "%s", name);
-	if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) {
-		close(fd);
-		return error_new(ERROR_BAD_INPUT, "%s: replaced while being opened", name);
-	}
 	*file = (struct file){ .path = TAKE(name), .fd = fd, .status = status };
 	return NULL;
 }

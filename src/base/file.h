@@ -28,6 +28,8 @@ struct contents {
 /* `root` is a directory that stands for "/", or NULL for this machine's own view. */
 MUST_CHECK struct error *file_open(const char *root, const char *path, struct file *file);
 void file_close(struct file *file);
+/* The same with no allocation. Like open(2); EBADFD means that it is no regular file. */
+int open_regular(const char *root, const char *path, struct stat *status);
 
 static inline bool is_same_file(const struct stat *a, const struct stat *b)
 {

@@ -23,7 +23,10 @@ void notify(const struct notifier *notifier, enum notice level, const char *form
 		return;
 	}
 	text_put_safe(&safe, message);
-	notifier->notice(notifier, level, text_string(&safe));
+
+	const char *shown = text_string(&safe);
+
+	notifier->notice(notifier, level, safe.failed ? "out of memory" : shown);
 }
 
 void notify_progress(const struct notifier *notifier, const char *activity, uint64_t done,

@@ -93,6 +93,21 @@ bool string_is_safe(const char *string)
 	return printable_prefix(string, length) == length;
 }
 
+bool string_is_safe_form_of(const char *safe, const char *string)
+{
+	for (char escape[sizeof("\\xNN")]; *string; string++) {
+		if (*safe == *string) {
+			safe++;
+			continue;
+		}
+		snprintf(escape, sizeof(escape), "\\x%02x", (uint8_t)*string);
+		if (!starts_with(safe, escape))
+			return false;
+		safe += strlen(escape);
+	}
+	return !*safe;
+}
+
 void text_repeat(struct text *text, char character, size_t count)
 {
 	if (count && text_reserve(text, count)) {

@@ -54,6 +54,8 @@ static ALWAYS_INLINE void text_puts(struct text *text, const char *string)
 void text_put_safe(struct text *text, const char *string);
 void text_put_safe_bytes(struct text *text, const char *data, size_t size);
 bool string_is_safe(const char *string);
+/* Whether `safe` is what text_put_safe() makes of `string`. */
+bool string_is_safe_form_of(const char *safe, const char *string);
 
 void text_repeat(struct text *text, char character, size_t count);
 

@@ -138,7 +138,11 @@ static struct error *apply_term(struct event_list *list, const struct pmu *pmu, 
 				 SLICE_ARGS(key));
 	if (pmu_event_terms(pmu, term, &definition))
 		return apply_named_event(pmu, definition.text, attr);
-	if (!generic_event_find(term, attr))
+
+	bool is_generic;
+
+	TRY(generic_event_find(term, attr, &is_generic));
+	if (!is_generic)
 		return pmu_set_term(pmu, key, value, attr);
 	bind_to_core_pmu(pmu, attr);
 	return NULL;
@@ -260,10 +264,12 @@ static struct error *add_event(struct event_list *list, struct slice whole)
 
 	/* What follows the first colon is a tracepoint's name only if the name is nothing else. */
 	struct event_text plain = text;
+	bool is_generic;
 
 	if (!text.has_terms)
 		plain.modifiers = text.tracepoint;
-	if (generic_event_find(text.name, &attr))
+	TRY(generic_event_find(text.name, &attr, &is_generic));
+	if (is_generic)
 		return add_generic(list, &plain, attr);
 	TRY(add_from_any_pmu(list, &plain));
 	if (list->requests.count > first)

@@ -21,29 +21,29 @@ static struct slice usual_spelling(struct slice name)
 }
 
 /* The names are those that recordings are shown with, so there is one table for both ways. */
-static bool take_if_named(struct slice name, uint32_t type, uint64_t config,
+static bool take_if_named(struct text *scratch, struct slice name, uint32_t type, uint64_t config,
 			  struct perf_event_attr *attr)
 {
 	struct perf_event_attr candidate = { .type = type,
 					     .config = config,
 					     .exclude_guest = true };
-	AUTO(text_free) struct text its_name = { 0 };
 
-	event_put_generic_name(&its_name, &candidate);
-	if (its_name.failed || its_name.size != name.size ||
-	    strncasecmp(its_name.data, name.data, name.size) != 0)
+	scratch->size = 0;
+	event_put_generic_name(scratch, &candidate);
+	if (scratch->failed || scratch->size != name.size ||
+	    strncasecmp(scratch->data, name.data, name.size) != 0)
 		return false;
 	attr->type = type;
 	attr->config = config;
 	return true;
 }
 
-static bool find_cache_event(struct slice name, struct perf_event_attr *attr)
+static bool find_cache_event(struct text *scratch, struct slice name, struct perf_event_attr *attr)
 {
 	for (uint64_t cache = 0; cache < PERF_COUNT_HW_CACHE_MAX; cache++)
 		for (uint64_t access = 0; access < PERF_COUNT_HW_CACHE_OP_MAX; access++)
 			for (uint64_t result = 0; result < PERF_COUNT_HW_CACHE_RESULT_MAX; result++)
-				if (take_if_named(name, PERF_TYPE_HW_CACHE,
+				if (take_if_named(scratch, name, PERF_TYPE_HW_CACHE,
 						  cache | access << 8 | result << 16, attr))
 					return true;
 	return false;
@@ -65,14 +65,21 @@ static bool find_raw_event(struct slice name, struct perf_event_attr *attr)
 	return true;
 }
 
-bool generic_event_find(struct slice name, struct perf_event_attr *attr)
+static bool find_event(struct text *scratch, struct slice name, struct perf_event_attr *attr)
 {
-	name = usual_spelling(name);
 	for (uint64_t config = 0; config < PERF_COUNT_HW_MAX; config++)
-		if (take_if_named(name, PERF_TYPE_HARDWARE, config, attr))
+		if (take_if_named(scratch, name, PERF_TYPE_HARDWARE, config, attr))
 			return true;
 	for (uint64_t config = 0; config < PERF_COUNT_SW_MAX; config++)
-		if (take_if_named(name, PERF_TYPE_SOFTWARE, config, attr))
+		if (take_if_named(scratch, name, PERF_TYPE_SOFTWARE, config, attr))
 			return true;
-	return find_cache_event(name, attr) || find_raw_event(name, attr);
+	return find_cache_event(scratch, name, attr) || find_raw_event(name, attr);
+}
+
+struct error *generic_event_find(struct slice name, struct perf_event_attr *attr, bool *found)
+{
+	AUTO(text_free) struct text scratch = { 0 };
+
+	*found = find_event(&scratch, usual_spelling(name), attr);
+	return text_error(&scratch);
 }

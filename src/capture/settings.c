@@ -9,17 +9,19 @@
 
 bool setting_read(struct setting *setting, const char *root, const char *path_format, ...)
 {
-	AUTO(file_close) struct file file = { 0 };
 	char path[PATH_MAX];
+	struct stat status;
 	va_list arguments;
 
 	va_start(arguments, path_format);
 	vsnprintf(path, sizeof(path), path_format, arguments);
 	va_end(arguments);
 
-	AUTO(error_freep) struct error *error = file_open(root, path, &file);
-	ssize_t size = error ? -1 : read(file.fd, setting->text, sizeof(setting->text) - 1);
+	int fd = open_regular(root, path, &status);
+	ssize_t size = fd < 0 ? -1 : read(fd, setting->text, sizeof(setting->text) - 1);
 
+	if (fd >= 0)
+		close(fd);
 	if (size > 0 && setting->text[size - 1] == '\n')
 		size--;
 	setting->text[MAX(size, 0)] = '\0';

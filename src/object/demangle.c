@@ -1,5 +1,6 @@
 #include "object/demangle.h"
 
+#include <errno.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
@@ -28,10 +29,12 @@ static bool try_demangler(demangler *demangle, const char *name, int options, st
 {
 	struct output output = { .text = text, .start = text->size };
 
+	errno = 0;
 	if (setjmp(output.too_long) == 0) {
 		if (demangle(name, options, emit, &output))
 			return true;
 	}
+	text->failed |= errno == ENOMEM; /* Rust's Unicode names are decoded on the heap */
 	text->size = output.start;
 	return false;
 }

@@ -87,14 +87,11 @@ static enum verdict judge(const struct object *object, const struct evidence *ev
 		       build_id_hex(expected).text);
 }
 
-/* With the lock held. Paths are kept printable, so `path` is compared in that form. */
+/* With the lock held. */
 static struct trial *find_trial(struct trials *trials, const char *kind, const char *path)
 {
-	AUTO(text_free) struct text printable = { 0 };
-
-	text_put_safe(&printable, path);
 	vec_for_each(trial, &trials->list)
-		if (streq(trial->kind, kind) && streq(trial->path, text_string(&printable)))
+		if (streq(trial->kind, kind) && string_is_safe_form_of(trial->path, path))
 			return trial;
 	return NULL;
 }

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <unistd.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/output_file.h"
 #include "recording/feature_encoding.h"
@@ -177,6 +178,8 @@ static struct error *compress_batch(struct writer *writer)
 					0 };
 
 		left = ZSTD_compressStream2(writer->zstd, &body, &in, ZSTD_e_flush);
+		if (ZSTD_getErrorCode(left) == ZSTD_error_memory_allocation)
+			return error_no_memory();
 		if (ZSTD_isError(left))
 			return error_new(ERROR_SYSTEM, "cannot compress %s: %s",
 					 writer->options.name, ZSTD_getErrorName(left));

@@ -1,5 +1,6 @@
 /* What may have spoiled a session's results. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "resolve/session.h"
 
@@ -21,13 +22,24 @@ static bool uses_unverified_source(const struct object *object)
 	return false;
 }
 
+PRINTF_LIKE(3, 4)
+static void append(char *buffer, size_t size, const char *format, ...)
+{
+	size_t length = strlen(buffer);
+	va_list arguments;
+
+	va_start(arguments, format);
+	(void)vsnprintf(buffer + length, size - length, format, arguments);
+	va_end(arguments);
+}
+
 /* A rebuilt module can pass every test but that of its build-id. */
 static void warn_of_unverified_modules(const struct catalog *catalog)
 {
 	enum {
 		MAX_NAMED = 4
 	};
-	AUTO(text_free) struct text names = { 0 };
+	char names[KIB] = ""; /* a warning must not depend on an allocation */
 	size_t count = 0;
 
 	vec_for_each(entry, &catalog->objects) {
@@ -36,15 +48,16 @@ static void warn_of_unverified_modules(const struct catalog *catalog)
 		if (object->identity.kind != OBJECT_MODULE || !uses_unverified_source(object))
 			continue;
 		if (count++ < MAX_NAMED)
-			text_printf(&names, "%s%s", names.size ? ", " : "", object->short_name);
+			append(names, sizeof(names), "%s%s", count > 1 ? ", " : "",
+			       object->short_name);
 	}
 	if (count > MAX_NAMED)
-		text_printf(&names, " and %zu more", count - MAX_NAMED);
+		append(names, sizeof(names), " and %zu more", count - MAX_NAMED);
 	if (count)
 		notify(catalog->notifier, NOTICE_WARNING,
 		       "the names in %s are unverified, for want of a build-id: a module rebuilt "
 		       "since the recording would go unnoticed",
-		       text_string(&names));
+		       names);
 }
 
 void session_warn(struct session *session)

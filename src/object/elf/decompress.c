@@ -4,6 +4,7 @@
 #include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/limits.h"
 
@@ -77,6 +78,8 @@ static struct error *expand_zstd(struct bytes input, struct output *output)
 		output->text.size += out.pos;
 		if (!wanted && in.pos == in.size)
 			return NULL;
+		if (ZSTD_getErrorCode(wanted) == ZSTD_error_memory_allocation)
+			return error_no_memory();
 		if (ZSTD_isError(wanted) || (in.pos == in.size && out.pos < out.size))
 			return damaged(output, "zstd");
 	}

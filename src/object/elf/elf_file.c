@@ -1,5 +1,7 @@
 #include "object/elf/elf_file.h"
 
+#include <errno.h>
+
 #include "object/elf/decompress.h"
 
 /* Enough for the build-id, which linkers put among the first notes. */
@@ -36,14 +38,17 @@ static struct error *read_sections(struct elf_file *file, Elf *elf)
 {
 	size_t count, names_section;
 
+	errno = 0;
 	if (elf_getshdrnum(elf, &count) || elf_getshdrstrndx(elf, &names_section))
-		return NULL;
+		return error_if_starved();
 	for (size_t i = 0; i < count; i++) {
 		struct elf_section section = { 0 };
 		const GElf_Shdr *header = gelf_getshdr(elf_getscn(elf, i), &section.header);
 
-		if (!header)
+		if (!header) {
+			TRY(error_if_starved());
 			break;
+		}
 		if (header->sh_type != SHT_NOBITS && header->sh_type != SHT_NULL)
 			section.data = elf_file_bytes(file, header->sh_offset, header->sh_size);
 		TRY(vec_push(&file->sections, section));
@@ -61,10 +66,14 @@ static struct error *read_segments(struct elf_file *file, Elf *elf)
 	size_t count;
 	GElf_Phdr segment;
 
+	errno = 0;
 	if (elf_getphdrnum(elf, &count))
-		return NULL;
-	for (size_t i = 0; i < MIN(count, UINT16_MAX) && gelf_getphdr(elf, (int)i, &segment); i++)
+		return error_if_starved();
+	for (size_t i = 0; i < MIN(count, UINT16_MAX); i++) {
+		if (!gelf_getphdr(elf, (int)i, &segment))
+			return error_if_starved();
 		TRY(vec_push(&file->segments, segment));
+	}
 	return NULL;
 }
 
@@ -106,12 +115,13 @@ static struct error *expand_image(struct elf_file *file)
 static struct error *read_headers(struct elf_file *file)
 {
 	elf_version(EV_CURRENT);
+	errno = 0;
 
 	AUTO(elf_endp) Elf *elf = elf_memory((char *)file->image.data, file->image.size);
 	bool host_is_big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
 
 	if (!gelf_getehdr(elf, &file->header))
-		return not_elf(file->path);
+		return error_if_starved() ?: not_elf(file->path);
 	file->is_64_bit = file->header.e_ident[EI_CLASS] == ELFCLASS64;
 	file->is_swapped = (file->header.e_ident[EI_DATA] == ELFDATA2MSB) != host_is_big_endian;
 	file->arch = arch_from_elf(file->header.e_machine, file->is_64_bit);
@@ -207,6 +217,7 @@ static struct error *read_id_of_whole(const struct file *source, struct build_id
 struct error *elf_read_build_id(const struct file *file, struct build_id *id)
 {
 	elf_version(EV_CURRENT);
+	errno = 0;
 
 	AUTO(elf_endp) Elf *elf = elf_begin(file->fd, ELF_C_READ, NULL);
 	unsigned reads = 0;
@@ -226,7 +237,7 @@ struct error *elf_read_build_id(const struct file *file, struct build_id *id)
 			TRY(error_tolerate(
 				read_notes(file, segment.p_offset, segment.p_filesz, id)));
 	}
-	return NULL;
+	return id->size ? NULL : error_if_starved();
 }
 
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name)

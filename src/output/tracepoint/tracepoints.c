@@ -1,5 +1,6 @@
 #include "output/tracepoint/tracepoints.h"
 
+#include <errno.h>
 #include <event-parse.h>
 #include <trace-seq.h>
 
@@ -79,13 +80,14 @@ static struct error *load_format(struct tep_handle *handle, struct slice format)
 	struct tep_event *event = NULL;
 
 	TRY(text_error(&copy));
+	errno = 0;
 	/* With no system, ftrace's bprint cannot bring in formats from among the strings. */
 	if (screening != SCREENED_OUT)
 		tep_parse_format(handle, &event, copy.data, copy.size, "");
 	/* This prints it field by field, as perf does any format that it cannot parse. */
 	if (event && screening == SCREENED_FIELDS)
 		event->flags |= (int)TEP_EVENT_FL_FAILED;
-	return NULL;
+	return error_if_starved();
 }
 
 static struct error *load_formats(struct tep_handle *handle, const struct tracing_data *tracing)
@@ -185,6 +187,7 @@ struct error *tracepoints_format(struct tracepoints *tracepoints, const struct w
 	formatter->sample = sample;
 	memcpy(formatter->payload, raw.data, raw.size);
 	trace_seq_reset(line);
+	errno = 0;
 	/* The payload names its format too, and that is the one it is printed in. */
 	if (event && event == tep_find_event_by_record(formatter->handle, &record) &&
 	    fields_fit(event->format.fields, &record) &&
@@ -193,11 +196,11 @@ struct error *tracepoints_format(struct tracepoints *tracepoints, const struct w
 	else
 		trace_seq_puts(line, "[the payload does not fit any recorded format]");
 	memset(formatter->payload, 0, raw.size);
-	if (line->state != TRACE_SEQ__GOOD)
-		return error_first(TAKE(formatter->error), error_no_memory());
+	TRY(TAKE(formatter->error));
+	TRY(line->state == TRACE_SEQ__GOOD ? error_if_starved() : error_no_memory());
 
 	while (line->len && line->buffer[line->len - 1] == '\n')
 		line->len--;
 	text_put_safe_bytes(text, line->buffer, line->len);
-	return TAKE(formatter->error);
+	return NULL;
 }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <zstd_errors.h>
 
 #include "base/limits.h"
 
@@ -176,6 +177,8 @@ static struct error *decompress_some(struct tar_reader *tar, ZSTD_outBuffer *out
 
 	size_t status = ZSTD_decompressStream(tar->decompressor, output, &tar->input);
 
+	if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
+		return error_no_memory();
 	if (ZSTD_isError(status))
 		return damaged(tar, ZSTD_getErrorName(status));
 	tar->frame_is_complete = status == 0;
