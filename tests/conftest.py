@@ -9,6 +9,7 @@ OPTIONAL = {
     "vm": "boots real kernels under QEMU",
     "consumers": "loads our output in other programs, which it downloads",
     "packages": "builds and installs the packages",
+    "exhaustive": "fails every allocation in turn",
 }
 
 
@@ -20,6 +21,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     for name, purpose in OPTIONAL.items():
         config.addinivalue_line("markers", f"{name}: {purpose}")
+    config.addinivalue_line("markers", "threads: runs under scripts/test --sanitize=thread too")
 
 
 def pytest_runtest_setup(item):

@@ -1,0 +1,256 @@
+"""Failed allocations and writes give the whole right answer or an error. See docs/limits.md."""
+
+import os
+import random
+import re
+import resource
+import shlex
+import subprocess
+import tempfile
+import termios
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from support.library import sanitizers
+from support.recording import need_sampling
+from support.scenes import Scenes
+from support.tools import PERFSYM, compile_program, run
+
+SAMPLE_SIZE = 40
+FOREVER = 2**62
+NO_MEMORY = re.compile(rb"out of memory|Cannot allocate memory")
+
+# Each runs in an empty folder among the scenes. @NAME stands for the flags that read NAME.data.
+PRINTING = [
+    "script @user -F +srcline,+symoff",
+    "script @user -v -c plain,templates -S churn --time 0,9 --pid 1,6 -C 0-3",
+    "script @user --jobs 3",
+    "script @packed --header --show-mmap-events --show-task-events",
+    "script @packed -D",
+    "script --root ../root --jobs 1 -i - < piped.data",
+    "script @dwarf",
+    "script @kernel -F +srcline,+disasm",
+    "script @guest --guestmount ../guests -F +srcline",
+    "script @jit -F +srcline,+insn",
+    "script @trace --kallsyms ../kallsyms",
+    "script --jobs 1 -i ../user.psym -F +srcline",
+    "report @user --stdio",
+    "report @user --stdio --hierarchy -s comm,dso,sym,srcline",
+    "report @kernel --stdio --no-children -g folded,0,callee",
+    "report @user --stats",
+    "annotate @user --stdio -l",
+    "annotate @kernel --stdio --patched",
+    "annotate @guest --guestmount ../guests --json",
+    "annotate @jit --stdio",
+    "why @user",
+    "why @dwarf --json",
+    "why @kernel -v",
+    "resolve --root ../root -e /opt/plain main churn+9 nothing",
+    "resolve @kernel --json schedule demo_work+4",
+    "diff --root ../root --jobs 1 ../user.data ../packed.data",
+    "export @dwarf --format folded",
+    "buildid-list -i ../kernel.data --with-hits",
+    "buildid-list ../root/opt/plain",
+    "evlist -v -i ../user.data",
+    "kvm --guestmount ../guests report --stdio @guest",
+    "check kallsyms --root ../root",
+    "check code-reading @kernel",
+    "report --help",
+]
+WRITING = [
+    "flamegraph @user -o out.html",
+    "flamegraph --root ../root --jobs 1 --diff ../user.data ../dwarf.data -o out.svg",
+    "export @user --format pprof -o out.gz",
+    "export @kernel --format firefox -o out.json.gz",
+    "export @jit --format speedscope -o out.json",
+    "archive @user --source -o out.psym",
+    "archive @kernel -o out.psym",
+    "archive --root ../root --jobs 1 -i - -o out.psym < piped.data",
+    "archive --extract -i ../user.psym -o out.data",
+    "inject -b @packed -o out.data",
+    "buildid-cache --buildid-dir cache -a ../root/opt/plain",
+]
+# What these give differs from run to run.
+SAMPLING = [
+    "record -e cpu-clock:u --call-graph dwarf -o out.data true",
+    "top -e cpu-clock:u --stdio --intervals 1 -d 0.1 -p {pid}",
+]
+
+
+@pytest.fixture(scope="module")
+def scenes(tmp_path_factory):
+    return Scenes(tmp_path_factory.mktemp("scenes")).folder
+
+
+@pytest.fixture(scope="module")
+def shim(scenes):
+    if sanitizers():
+        pytest.skip("a sanitizer brings its own allocator")
+    return compile_program(scenes / "shim.so", "-O1", "-shared", "-fPIC", "failing_malloc.c")
+
+
+@dataclass
+class Outcome:
+    status: int
+    stdout: bytes
+    stderr: bytes
+    files: dict
+
+
+def execute(scenes, command, env=None, stdout=subprocess.PIPE, **options):
+    command, _, piped = command.format(pid=os.getpid()).partition(" < ")
+    words = shlex.split(re.sub(r"@(\w+)", r"--root ../root --jobs 1 -i ../\1.data", command))
+    if "stdin" not in options:
+        options["input"] = (scenes / piped).read_bytes() if piped else b""
+    with tempfile.TemporaryDirectory(dir=scenes) as folder:
+        result = subprocess.run(
+            [PERFSYM, *words],
+            stdout=stdout,
+            stderr=subprocess.PIPE,
+            cwd=folder,
+            env={**os.environ, **(env or {})},
+            timeout=60,
+            check=False,
+            **options,
+        )
+        paths = [path for path in Path(folder).rglob("*") if path.is_file()]
+        files = {str(path.relative_to(folder)): path.read_bytes() for path in paths}
+    return Outcome(result.returncode, result.stdout, result.stderr, files)
+
+
+def fault_in(outcome, right, cause, is_repeatable=True):
+    """What is wrong with the outcome of a run that met a fault, or None."""
+    if outcome.status == right.status and (outcome == right or not is_repeatable):
+        return None
+    if outcome.status < 0:
+        return f"killed by signal {-outcome.status}"
+    if outcome.status != 1 or not cause.search(outcome.stderr.strip().rpartition(b"\n")[2]):
+        return "another answer, or an error that hides its cause"
+    if is_repeatable and not (right.stdout or b"").startswith(outcome.stdout or b""):
+        return "wrong output before the error"
+    if is_repeatable and not outcome.files.items() <= right.files.items():
+        return "a partial file"
+    return None
+
+
+def starve(scenes, shim, command, first=0, last=0, **options):
+    """Returns the outcome, the blocks left allocated, and the log; see failing_malloc.c."""
+    log = scenes / "allocations"
+    env = {"LD_PRELOAD": shim, "FAIL_LOG": log, "FAIL_FROM": str(first), "FAIL_TO": str(last)}
+    outcome = execute(scenes, command, env, **options)
+    text = log.read_text()
+    return outcome, int((re.findall(r"live (\S+)", text) or [0])[0]), text
+
+
+def callers_in(log):
+    ours = re.findall(r"/perfsym(?:\(\+(\w+)\))?\[(\w+)\]", log)
+    places = [hex(int(offset or address, 16) - 1) for offset, address in ours]
+    theirs = re.findall(r"/(lib\w+)\.so.*?\((\w*)", re.split(r"/perfsym[([]", log)[0])
+    lines = run("addr2line", "-fipse", PERFSYM, "0", *places).stdout.splitlines()
+    return " < ".join([*map(":".join, theirs), *(line.split("by) ")[-1] for line in lines[1:14])])
+
+
+def is_beyond_us(outcome, fault, log):
+    """Two libraries mishandle their own failed allocations. A wrong answer is never excused."""
+    callers = re.split(r"/perfsym[([]", log)[0]
+    if "libtraceevent" in callers:
+        return outcome.status < 0 or fault == "a leak"
+    return outcome.status < 0 and "ZSTD_compressStream2" in callers
+
+
+def choose_faults(sites, everything):
+    """Ranges of allocations to fail: one alone, or one and all after it."""
+    numbers = list({site: number for number, site in enumerate(sites, 1)}.values())
+    if everything:
+        return [(n, n) for n in range(1, len(sites) + 1)] + [(n, FOREVER) for n in numbers]
+    generator = random.Random(1)
+    numbers = generator.sample(numbers, min(len(numbers), SAMPLE_SIZE))
+    return [(n, generator.choice((n, n, n, FOREVER))) for n in numbers]
+
+
+@pytest.mark.parametrize("everything", [False, pytest.param(True, marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize("command", PRINTING + WRITING + SAMPLING)
+def test_failed_allocations(scenes, shim, command, everything, record_property):
+    if command in SAMPLING:
+        need_sampling()
+    right, usual_live, log = starve(scenes, shim, command)
+    assert right.status in (0, 3) and (right.stdout or right.files), right.stderr
+    assert usual_live == starve(scenes, shim, "--version")[1], "more is left than the loader's"
+
+    findings, counts = [], Counter()
+    for first, last in choose_faults(re.findall(r"site (\S+)", log), everything):
+        outcome, live, log = starve(scenes, shim, command, first, last)
+        fault = fault_in(outcome, right, NO_MEMORY, command not in SAMPLING)
+        if not fault and live > usual_live:
+            fault = "a leak"
+        if fault and is_beyond_us(outcome, fault, log):
+            counts["libraries"] += 1
+            continue
+        if fault:
+            findings.append(f"{first}-{last}: {fault}: {callers_in(log)} {outcome.stderr[-200:]}")
+        counts["errors" if outcome.status == 1 else "whole"] += 1
+    record_property("faults", dict(counts))
+    assert not findings, "\n".join(findings)
+    assert counts["errors"]
+
+
+@pytest.mark.parametrize("everything", [False, pytest.param(True, marks=pytest.mark.exhaustive)])
+def test_failed_allocations_in_the_browser(scenes, shim, everything, record_property, monkeypatch):
+    def browse(*failing):
+        keyboard, terminal = os.openpty()
+        with open(keyboard, "wb", buffering=0) as keys, open(terminal, "wb") as screen:
+            keys.write(b"+aqqqq")
+            options = {"stdin": screen, "stdout": screen}
+            outcome, _, log = starve(scenes, shim, "report @kernel --tui", *failing, **options)
+            assert outcome.status < 0 or termios.tcgetattr(screen)[3] & termios.ICANON
+        return outcome, log
+
+    monkeypatch.setenv("TERM", "xterm")
+    right, log = browse()
+    assert right.status == 0
+    findings, counts = [], Counter()
+    for first, last in choose_faults(re.findall(r"site (\S+)", log), everything):
+        outcome, log = browse(first, last)
+        fault = fault_in(outcome, right, NO_MEMORY, is_repeatable=False)
+        if fault and is_beyond_us(outcome, fault, log):
+            counts["libraries"] += 1
+            continue
+        if fault:
+            findings.append(f"{first}-{last}: {fault}: {callers_in(log)} {outcome.stderr[-200:]}")
+        counts["errors" if outcome.status == 1 else "whole"] += 1
+    record_property("faults", dict(counts))
+    assert not findings, "\n".join(findings)
+
+
+def file_size_limit(size):
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+
+@pytest.mark.parametrize("command", PRINTING)
+def test_a_full_standard_output_is_an_error(scenes, command):
+    with open("/dev/full", "wb") as full:
+        outcome = execute(scenes, command, stdout=full)
+    assert outcome.status == 1
+    assert outcome.stderr.endswith(b"cannot write standard output: No space left on device\n")
+
+
+@pytest.mark.parametrize(
+    "command", [c for c in WRITING if not re.search("extract|cache", c)] + SAMPLING[:1]
+)
+def test_a_full_device_is_an_error(scenes, command):
+    if command in SAMPLING:
+        need_sampling()
+    outcome = execute(scenes, re.sub(r"-o \S+", "-o /dev/full", command))
+    assert (outcome.status, outcome.files) == (1, {})
+    assert re.search(rb"/dev/full.*: No space left on device\n$", outcome.stderr)
+
+
+@pytest.mark.parametrize("command", WRITING)
+def test_a_file_size_limit_leaves_no_file(scenes, command):
+    size = max(map(len, execute(scenes, command).files.values()))
+    for limit in 0, size // 2, size - 1:
+        outcome = execute(scenes, command, preexec_fn=file_size_limit(limit))
+        assert (outcome.status, outcome.files) == (1, {})
+        assert outcome.stderr.endswith(b"File too large\n")
