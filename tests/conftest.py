@@ -9,7 +9,7 @@ OPTIONAL = {
     "vm": "boots real kernels under QEMU",
     "consumers": "loads our output in other programs, which it downloads",
     "packages": "builds and installs the packages",
-    "exhaustive": "fails every allocation in turn",
+    "exhaustive": "fails allocations in every place",
 }
 
 

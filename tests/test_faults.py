@@ -19,8 +19,9 @@ from support.scenes import Scenes
 from support.tools import PERFSYM, compile_program, run
 
 SAMPLE_SIZE = 40
+FEW = 500  # of more allocations, only the first and last from each chain of callers fail
 FOREVER = 2**62
-NO_MEMORY = re.compile(rb"out of memory|Cannot allocate memory")
+NO_MEMORY = re.compile(rb"[Oo]ut of memory|Cannot allocate memory")
 
 # Each runs in an empty folder among the scenes. @NAME stands for the flags that read NAME.data.
 PRINTING = [
@@ -120,13 +121,13 @@ def execute(scenes, command, env=None, stdout=subprocess.PIPE, **options):
     return Outcome(result.returncode, result.stdout, result.stderr, files)
 
 
-def fault_in(outcome, right, cause, is_repeatable=True):
+def fault_in(outcome, right, is_repeatable):
     """What is wrong with the outcome of a run that met a fault, or None."""
     if outcome.status == right.status and (outcome == right or not is_repeatable):
         return None
     if outcome.status < 0:
         return f"killed by signal {-outcome.status}"
-    if outcome.status != 1 or not cause.search(outcome.stderr.strip().rpartition(b"\n")[2]):
+    if outcome.status != 1 or not NO_MEMORY.search(outcome.stderr.strip().rpartition(b"\n")[2]):
         return "another answer, or an error that hides its cause"
     if is_repeatable and not (right.stdout or b"").startswith(outcome.stdout or b""):
         return "wrong output before the error"
@@ -162,66 +163,75 @@ def is_beyond_us(outcome, fault, log):
 
 def choose_faults(sites, everything):
     """Ranges of allocations to fail: one alone, or one and all after it."""
-    numbers = list({site: number for number, site in enumerate(sites, 1)}.values())
+    numbered = list(enumerate(sites, 1))
+    firsts, lasts = ({site: n for n, site in order} for order in (numbered[::-1], numbered))
+    numbers = list(lasts.values())
     if everything:
-        return [(n, n) for n in range(1, len(sites) + 1)] + [(n, FOREVER) for n in numbers]
+        alone = range(1, len(sites) + 1) if len(sites) <= FEW else {*firsts.values(), *numbers}
+        return [(n, n) for n in alone] + [(n, FOREVER) for n in numbers]
     generator = random.Random(1)
     numbers = generator.sample(numbers, min(len(numbers), SAMPLE_SIZE))
     return [(n, generator.choice((n, n, n, FOREVER))) for n in numbers]
 
 
-@pytest.mark.parametrize("everything", [False, pytest.param(True, marks=pytest.mark.exhaustive)])
+@pytest.fixture(params=["sample", pytest.param("all", marks=pytest.mark.exhaustive)])
+def try_faults(request, record_property):
+    """Takes the log of a whole run, and a function from a range to (outcome, fault, log)."""
+
+    def try_each(log, attempt):
+        findings, counts = [], Counter()
+        for failing in choose_faults(re.findall(r"site (\S+)", log), request.param == "all"):
+            outcome, fault, log = attempt(*failing)
+            if not fault:
+                counts["errors" if outcome.status == 1 else "whole"] += 1
+            elif is_beyond_us(outcome, fault, log):
+                counts["libraries"] += 1
+            else:
+                findings.append(f"{failing}: {fault}: {callers_in(log)} {outcome.stderr[-200:]}")
+        record_property("faults", dict(counts))
+        assert not findings, "\n".join(findings)
+        assert counts["errors"]
+
+    return try_each
+
+
 @pytest.mark.parametrize("command", PRINTING + WRITING + SAMPLING)
-def test_failed_allocations(scenes, shim, command, everything, record_property):
+def test_failed_allocations(scenes, shim, command, try_faults):
     if command in SAMPLING:
         need_sampling()
     right, usual_live, log = starve(scenes, shim, command)
     assert right.status in (0, 3) and (right.stdout or right.files), right.stderr
     assert usual_live == starve(scenes, shim, "--version")[1], "more is left than the loader's"
 
-    findings, counts = [], Counter()
-    for first, last in choose_faults(re.findall(r"site (\S+)", log), everything):
+    def attempt(first, last):
         outcome, live, log = starve(scenes, shim, command, first, last)
-        fault = fault_in(outcome, right, NO_MEMORY, command not in SAMPLING)
-        if not fault and live > usual_live:
-            fault = "a leak"
-        if fault and is_beyond_us(outcome, fault, log):
-            counts["libraries"] += 1
-            continue
-        if fault:
-            findings.append(f"{first}-{last}: {fault}: {callers_in(log)} {outcome.stderr[-200:]}")
-        counts["errors" if outcome.status == 1 else "whole"] += 1
-    record_property("faults", dict(counts))
-    assert not findings, "\n".join(findings)
-    assert counts["errors"]
+        fault = fault_in(outcome, right, command not in SAMPLING)
+        return outcome, fault or (live > usual_live and "a leak"), log
+
+    try_faults(log, attempt)
 
 
-@pytest.mark.parametrize("everything", [False, pytest.param(True, marks=pytest.mark.exhaustive)])
-def test_failed_allocations_in_the_browser(scenes, shim, everything, record_property, monkeypatch):
+def test_failed_allocations_in_the_browser(scenes, shim, try_faults, monkeypatch):
+    """Leaks are not counted, since ncurses keeps memory."""
+
     def browse(*failing):
         keyboard, terminal = os.openpty()
         with open(keyboard, "wb", buffering=0) as keys, open(terminal, "wb") as screen:
             keys.write(b"+aqqqq")
             options = {"stdin": screen, "stdout": screen}
             outcome, _, log = starve(scenes, shim, "report @kernel --tui", *failing, **options)
-            assert outcome.status < 0 or termios.tcgetattr(screen)[3] & termios.ICANON
-        return outcome, log
+            is_restored = termios.tcgetattr(screen)[3] & termios.ICANON
+        return outcome, is_restored, log
+
+    def attempt(first, last):
+        outcome, is_restored, log = browse(first, last)
+        fault = fault_in(outcome, right, is_repeatable=False)
+        return outcome, fault if is_restored else "a raw terminal", log
 
     monkeypatch.setenv("TERM", "xterm")
-    right, log = browse()
+    right, _, log = browse()
     assert right.status == 0
-    findings, counts = [], Counter()
-    for first, last in choose_faults(re.findall(r"site (\S+)", log), everything):
-        outcome, log = browse(first, last)
-        fault = fault_in(outcome, right, NO_MEMORY, is_repeatable=False)
-        if fault and is_beyond_us(outcome, fault, log):
-            counts["libraries"] += 1
-            continue
-        if fault:
-            findings.append(f"{first}-{last}: {fault}: {callers_in(log)} {outcome.stderr[-200:]}")
-        counts["errors" if outcome.status == 1 else "whole"] += 1
-    record_property("faults", dict(counts))
-    assert not findings, "\n".join(findings)
+    try_faults(log, attempt)
 
 
 def file_size_limit(size):

@@ -27,6 +27,7 @@ static const int fatal_signals[] = {
 
 /* All that a signal handler needs to give the terminal back, since it may not call curses. */
 static struct {
+	bool is_held;
 	struct termios modes;
 	char sequence[256];
 	size_t sequence_size;
@@ -39,11 +40,19 @@ static void restore_signals(void)
 		sigaction(fatal_signals[i], &before.actions[i], NULL);
 }
 
-static void restore_and_die(int number, siginfo_t *info, UNUSED void *context)
+static void restore_terminal(void)
 {
+	if (!before.is_held)
+		return;
+
 	UNUSED ssize_t written = write(STDOUT_FILENO, before.sequence, before.sequence_size);
 
 	tcsetattr(STDIN_FILENO, TCSANOW, &before.modes);
+}
+
+static void restore_and_die(int number, siginfo_t *info, UNUSED void *context)
+{
+	restore_terminal();
 	restore_signals();
 	/* A fault comes again by itself, with its address. */
 	if (info->si_code <= 0 || (number != SIGBUS && number != SIGSEGV))
@@ -94,10 +103,17 @@ struct error *screen_open(struct screen *screen, struct feed *feed)
 	/* Before curses adds handlers of its own. */
 	for (size_t i = 0; i < ARRAY_SIZE(fatal_signals); i++)
 		sigaction(fatal_signals[i], NULL, &before.actions[i]);
+	/* Curses calls exit() when it runs out of memory. */
+	if (atexit(restore_terminal) != 0)
+		return error_no_memory();
+	before.is_held = true;
 	setlocale(LC_CTYPE, "");
+	errno = 0;
 	*screen = (struct screen){ newterm(NULL, stdout, stdin), feed };
 	if (!screen->terminal)
-		return error_new(ERROR_UNSUPPORTED, "cannot use this terminal; try --stdio");
+		return error_if_starved()
+			       ?: error_new(ERROR_UNSUPPORTED,
+					    "cannot use this terminal; try --stdio");
 	catch_signals();
 	console_hold_notices(true);
 	cbreak();
@@ -115,6 +131,7 @@ void screen_close(struct screen *screen)
 	if (!screen->terminal)
 		return;
 	endwin();
+	before.is_held = false;
 	restore_signals();
 	delscreen(TAKE(screen->terminal));
 	console_hold_notices(false);
