@@ -15,7 +15,6 @@ from support.perfdata import (
     GUEST_KERNEL,
     USUAL_FIELDS,
     Field,
-    ReadFormat,
     Recording,
 )
 from support.tools import PERFSYM, ROOT, compile_program, need, run
@@ -358,9 +357,9 @@ def test_a_cut_anywhere_keeps_the_samples_before_it(on, pipe):
             assert int(offset, 16) in (end, start + count * size)
 
 
-def test_an_event_with_stacks_may_be_read_by_one_without(on):
+def test_a_sample_of_a_member_whose_leader_should_take_them_all(on):
+    """It is printed with its leader's fields, and has no stack."""
     recording = Recording()
-    leader = recording.event(read_format=ReadFormat.GROUP | ReadFormat.ID)
-    member = recording.event("member", USUAL_FIELDS | Field.CALLCHAIN, leader=leader)
-    recording.sample(1, read=[(leader, 5), (member, 7)])
-    assert on(recording, "script", "-F", "period,ip").stdout.split() == ["5", "1", "7"]
+    leader = recording.event("leader", USUAL_FIELDS | Field.CALLCHAIN | Field.READ)
+    recording.sample(1, event=recording.event("member", leader=leader))
+    assert on(recording, "script", "-F", "event,ip").stdout.split() == ["member:"]
