@@ -73,3 +73,8 @@ def test_without_llvm_the_message_names_the_package(tmp_path):
     absent = {"PERFSYM_LLVM": tmp_path / "absent.so"}
     result = perfsym("annotate", "-i", recording, "work", env=absent, status=1)
     assert "install the package llvm" in result.stderr
+
+    shown = perfsym("script", "-i", recording, "-F", "ip,insn", env=absent).stdout
+    listing = run(need("aarch64-linux-gnu-objdump"), "--disassemble=work", program).stdout
+    word = listing.split("<work>:")[1].split()[1]
+    assert bytes.fromhex(shown.split("insn:")[1]) == bytes.fromhex(word)[::-1]

@@ -13,7 +13,7 @@ from support.binaries import (
     record_at,
     symbols_of,
 )
-from support.perfdata import Recording
+from support.perfdata import CONTEXT_USER, Recording
 from support.tools import compile_program, need, perf_record, perfsym, run
 
 LINKERS = ["bfd", "gold", "lld", "mold"]
@@ -195,3 +195,33 @@ def test_names_agree_with_perf(tmp_path, compiler, arguments):
     differing = [pair for pair in pairs if pair[0] != pair[1]]
     assert len(pairs) > 100
     assert len(differing) <= 0.005 * len(pairs), differing[:5]
+
+
+@pytest.mark.parametrize(
+    ("arch", "prefix", "calls"),
+    [
+        ("x86_64", "x86_64-linux-gnu-", ["call first", "call *%rax", "call *0x100(%rsp)"]),
+        ("aarch64", "aarch64-linux-gnu-", ["bl first", "blr x1"]),
+    ],
+)
+def test_a_function_s_first_byte_is_a_return_address_only_after_a_call(
+    tmp_path, arch, prefix, calls
+):
+    endings = [*calls, "ret", "nop"]
+    source = tmp_path / "ends.s"
+    source.write_text(
+        "first:\n"
+        + "".join(
+            f".type f{n},@function\nf{n}:\n.fill 8,1,0\n{ending}\n.size f{n},.-f{n}\n"
+            for n, ending in enumerate(endings)
+        )
+    )
+    program = tmp_path / "ends"
+    run(need(prefix + "gcc"), "-nostdlib", "-static", "-Wl,--build-id,-e,0", source, "-o", program)
+    recording = Recording(arch=arch)
+    bias, symbols = map_program(recording, program), symbols_of(program)
+    starts = [bias + symbols[f"f{n}"].address for n in range(len(endings))]
+    recording.sample(starts[0], chain=[CONTEXT_USER, *starts])
+    shown = perfsym("script", "-i", recording.write(tmp_path / "perf.data"), "-F", "ip,sym").stdout
+    callers = [f"f{n}" for n in range(len(calls))]
+    assert shown.split()[1::2] == ["f0", *callers, f"f{len(calls) + 1}"]

@@ -11,6 +11,7 @@ import pytest
 from support.binaries import (
     UNKNOWN,
     build_id_of,
+    loads_of,
     map_program,
     names_in,
     record_at,
@@ -18,7 +19,7 @@ from support.binaries import (
     symbols_of,
 )
 from support.perfdata import Recording
-from support.tools import compile_program, need, perf_record, run
+from support.tools import compile_program, need, perf_record, perfsym, run
 
 WORKER = ["local_worker"]
 
@@ -144,6 +145,39 @@ def test_a_program_replaced_after_perf_record_without_ids_lends_nothing(tmp_path
         install(builds / "other", tmp_path / "new").rename(program)
     assert not {"impostor", "local_worker"} & set(names_in(data))
     assert sources_in(data)[str(program)]["verdict"] == "rejected"
+
+
+@pytest.mark.parametrize("replace", ["mv new demo", "rm demo; cp new demo"])
+@pytest.mark.parametrize("runs_too", [True, False])
+def test_a_program_replaced_during_perf_record_lends_nothing(tmp_path, builds, replace, runs_too):
+    program = install(builds / "whole", tmp_path / "demo")
+    install(builds / "other", tmp_path / "new")
+    inode = program.stat().st_ino
+    script = f"cd {tmp_path}; ./demo 40; {replace}" + runs_too * "; ln -s demo next; ./next 40"
+    data = perf_record(tmp_path / "perf.data", "-N", "-e", "cpu-clock:u", "sh", "-c", script)
+    if program.stat().st_ino == inode and run("lsattr", "-v", program, status=None).returncode:
+        pytest.skip("this file system reuses inodes and does not tell their generations")
+    shown = perfsym("script", "-i", data, "-F", "comm,ip,sym").stdout.splitlines()
+    workers = {(words[0], words[2]) for words in map(str.split, shown) if len(words) == 3}
+    assert ("demo", UNKNOWN) in workers
+    assert ("demo", "impostor") not in workers
+    assert (("next", "impostor") in workers) == runs_too
+    assert "replaced during the recording" in perfsym("why", "-i", data).stdout
+
+
+@pytest.mark.parametrize("is_contained", [True, False])
+def test_one_listed_id_serves_two_inodes_only_in_containers(tmp_path, is_contained):
+    program = shutil.which("true")
+    status = os.stat(program)
+    device = (0, 999) if is_contained else (os.major(status.st_dev), os.minor(status.st_dev))
+    recording = Recording(arch=platform.machine())
+    for pid in (1, 2):
+        recording.build_id(program, build_id_of(program))
+        origin = {"device": device, "inode": status.st_ino + pid}
+        bias = map_program(recording, program, pid=pid, with_id=False, **origin)
+        recording.sample(bias + next(n.address for n in loads_of(program) if "E" in n.flags), pid)
+    source = sources_in(recording.write(tmp_path / "perf.data"))[program]
+    assert source["verdict"] == ("verified" if is_contained else "rejected")
 
 
 def test_without_ids_a_copy_must_have_the_recorded_layout(tmp_path, builds):

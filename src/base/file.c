@@ -70,6 +70,16 @@ void file_close(struct file *file)
 	*file = (struct file){ 0 };
 }
 
+struct timespec file_birth_time(const struct file *file)
+{
+	struct statx status;
+
+	if (statx(file->fd, "", AT_EMPTY_PATH, STATX_BTIME, &status) != 0 ||
+	    !(status.stx_mask & STATX_BTIME))
+		return file->status.st_mtim;
+	return (struct timespec){ (time_t)status.stx_btime.tv_sec, (long)status.stx_btime.tv_nsec };
+}
+
 bool error_is_missing_file(const struct error *error)
 {
 	return error->errnum == ENOENT || error->errnum == ENOTDIR;

@@ -31,6 +31,9 @@ void file_close(struct file *file);
 /* The same with no allocation. Like open(2); EBADFD means that it is no regular file. */
 int open_regular(const char *root, const char *path, struct stat *status);
 
+/* When it was created, or else, on a file system that does not say, last written. */
+struct timespec file_birth_time(const struct file *file);
+
 static inline bool is_same_file(const struct stat *a, const struct stat *b)
 {
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;

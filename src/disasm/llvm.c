@@ -1,5 +1,6 @@
 #include "disasm/llvm.h"
 
+#include "disasm/encoding.h"
 #include "disasm/llvm_library.h"
 
 struct target {
@@ -69,25 +70,6 @@ static struct target target_for(const struct disasm_options *options, unsigned v
 	}
 }
 
-static uint32_t first_word(struct bytes code)
-{
-	uint32_t word = 0;
-
-	for (size_t i = 0; i < MIN(code.size, sizeof(word)); i++)
-		word |= (uint32_t)code.data[i] << (8 * i);
-	return word;
-}
-
-/* These encodings tell their length even when they mean nothing, so the listing stays in step. */
-static uint8_t encoded_size(const struct disasm_options *options, uint32_t word)
-{
-	if (options->arch == ARCH_RISCV64 || options->arch == ARCH_RISCV32)
-		return (word & 3) == 3 ? 4 : 2;
-	if (options->arch == ARCH_ARM && options->is_thumb)
-		return (word & 0xffff) >= 0xe800 ? 4 : 2;
-	return 4;
-}
-
 /* LLVM writes "\tMNEMONIC\tOPERANDS". */
 static void split_line(char *line, struct llvm_instruction *llvm)
 {
@@ -135,7 +117,7 @@ static bool decode(struct disassembler *base, struct bytes code, struct instruct
 	instruction->size = (uint8_t)self->library.decode(self->context, code.data, code.size,
 							  instruction->address, line, sizeof(line));
 	if (!instruction->size) {
-		instruction->size = encoded_size(&self->options, llvm.word);
+		instruction->size = encoded_size(self->options.arch, llvm.is_thumb, code);
 		self->known.mask = 0;
 		return false;
 	}

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "object/names.h"
+#include "object/user/replaced.h"
 
 /* The header spells a kernel or a module in several ways, so those are listed by kind. */
 struct listed_id {
@@ -11,6 +12,7 @@ struct listed_id {
 	enum object_kind kind; /* KERNEL, MODULE, or FILE for all the rest */
 	const char *name, *path;
 	struct build_id id; /* none if several were listed under one name */
+	bool is_repeated;
 };
 
 static uint64_t listing_hash(const struct listed_id *key)
@@ -55,6 +57,7 @@ static struct error *index_id(struct identifier *identifier, const struct record
 	struct listed_id *listed = find_listing(identifier, &key);
 
 	if (listed) {
+		listed->is_repeated = true;
 		/* Two containers may have different files at one path, and nothing says whose. */
 		if (!build_id_matches(&listed->id, &key.id))
 			listed->id = (struct build_id){ 0 };
@@ -120,6 +123,13 @@ struct error *identify_again(struct identifier *identifier, struct catalog *cata
 	return NULL;
 }
 
+static struct error *check_listed_id(const struct identifier *identifier, struct object *object)
+{
+	struct listed_id key = { object->system->guest_pid, OBJECT_FILE, object->identity.path };
+
+	return doubt_id_if_replaced(object, find_listing(identifier, &key)->is_repeated);
+}
+
 struct error *identify_user_map(struct identifier *identifier, struct system *system,
 				const struct mmap_record *mmap, struct map *map)
 {
@@ -150,7 +160,14 @@ struct error *identify_user_map(struct identifier *identifier, struct system *sy
 	}
 	identity.mapping = map->mapping;
 	TRY(look_up_id(identifier, system, &identity));
-	return catalog_object(system, &identity, &map->object);
+
+	size_t known = system->catalog->objects.count;
+	bool has_listed_id = identity.build_id.size && !mmap->build_id.size;
+
+	TRY(catalog_object(system, &identity, &map->object));
+	if (identity.kind == OBJECT_FILE && has_listed_id && map->object->index >= known)
+		return check_listed_id(identifier, map->object);
+	return NULL;
 }
 
 /* "_text" from "[kernel.kallsyms]_text" or "[kernel.kallsyms._text]"; empty if there is none. */

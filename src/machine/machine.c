@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "base/clock.h"
 #include "machine/identify.h"
 #include "machine/kernel_maps.h"
 #include "machine/threads.h"
@@ -33,6 +34,17 @@ static struct realm realm_of(struct system *system)
 	return (struct realm){ system, { .id = EMPTY_SPACE_ID }, { .id = EMPTY_SPACE_ID } };
 }
 
+/* A copy of a recording was created later, but its samples still tell how long it took. */
+static struct timespec beginning_of(const struct recording_info *info)
+{
+	uint64_t span =
+		info->last_sample_time - MIN(info->first_sample_time, info->last_sample_time);
+
+	if (timespec_is_later(info->written, info->created))
+		return info->created;
+	return (struct timespec){ info->written.tv_sec - (time_t)(span / NS_PER_SECOND) };
+}
+
 static void describe_host(struct machine *machine)
 {
 	const struct recording_info *info = machine->identifier.info;
@@ -42,6 +54,7 @@ static void describe_host(struct machine *machine)
 	host->release = info->release;
 	host->hostname = info->hostname;
 	host->kcore_directory = info->kcore_directory;
+	host->recording_began = beginning_of(info);
 	host->recording_written = info->written;
 	host->is_live = info->is_live;
 	vec_for_each(event, &info->events)

@@ -51,7 +51,7 @@ struct system {
 	/* From the recording; NULL or zero when it does not say. */
 	enum arch arch;
 	const char *release, *hostname, *kcore_directory;
-	struct timespec recording_written;
+	struct timespec recording_began, recording_written;
 	bool has_monotonic_times; /* recorded with -k mono, the clock of jitdumps */
 	bool is_live;		  /* it runs now, as for `top` and `resolve -p` */
 

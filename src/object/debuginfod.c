@@ -168,7 +168,8 @@ struct error *debuginfod_fetch(struct catalog *catalog, const struct debuginfod_
 
 struct error *debuginfod_fetch_source(struct object *object, const char *path, struct file *file)
 {
-	struct debuginfod_query query = { DEBUGINFOD_SOURCE, &object->identity.build_id, path };
+	struct debuginfod_query query = { DEBUGINFOD_SOURCE, identity_trusted_id(&object->identity),
+					  path };
 
 	*file = (struct file){ 0 };
 	if (*path != '/')

@@ -2,6 +2,13 @@
 
 #include "base/hash.h"
 
+const struct build_id *identity_trusted_id(const struct identity *identity)
+{
+	static const struct build_id none;
+
+	return identity->build_id_is_doubtful ? &none : &identity->build_id;
+}
+
 uint64_t identity_hash(const struct identity *identity, int32_t guest_pid)
 {
 	uint64_t hash = hash_add(hash_string(identity->path), (uint32_t)guest_pid);

@@ -21,7 +21,8 @@ struct identity {
 	enum object_kind kind;
 	const char *path; /* as recorded, and untrusted; for a KSYMBOL its name */
 	struct build_id build_id;
-	bool build_id_is_doubtful; /* one id on several modules: no evidence either way */
+	/* One id on several modules, or that of a file's successor: no evidence either way. */
+	bool build_id_is_doubtful;
 
 	/* KERNEL, MODULE: the path that the table of build-ids gives, which perf shows. */
 	const char *listed_path;
@@ -44,6 +45,9 @@ struct identity {
 
 	struct bytes recorded_code; /* KSYMBOL */
 };
+
+/* The recorded build-id, or an empty one if it is doubtful. */
+const struct build_id *identity_trusted_id(const struct identity *identity);
 
 /* An identity counts within one system: the host, or the guest that this pid runs. */
 uint64_t identity_hash(const struct identity *identity, int32_t guest_pid);

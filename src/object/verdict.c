@@ -53,7 +53,9 @@ static enum verdict judge_without_id(const struct object *object, const struct e
 		return because(VERDICT_REJECTED, reason, "it changed after the recording");
 	if (object->identity.build_id_is_doubtful)
 		return because(VERDICT_UNVERIFIED, reason,
-			       "several modules were recorded with the same build-id");
+			       object_is_in_kernel(object)
+				       ? "several modules were recorded with the same build-id"
+				       : "the recorded build-id is that of a later file");
 	return because(VERDICT_UNVERIFIED, reason, "no build-id was recorded");
 }
 
@@ -61,7 +63,7 @@ static enum verdict judge(const struct object *object, const struct evidence *ev
 			  struct text *reason)
 {
 	const struct identity *identity = &object->identity;
-	bool is_recorded = identity->build_id.size && !identity->build_id_is_doubtful;
+	bool is_recorded = identity_trusted_id(identity)->size;
 	const struct build_id *expected = is_recorded ? &identity->build_id : evidence->expected_id;
 	bool has_expected = expected && expected->size, has_own = evidence->build_id.size;
 

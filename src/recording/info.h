@@ -49,9 +49,9 @@ struct recorded_bpf_code {
 
 /* What was not recorded is NULL or zero. Strings are printable. */
 struct recording_info {
-	const char *path;	     /* as given; "-" for standard input */
-	const char *kcore_directory; /* the recording's kcore_dir */
-	struct timespec written; /* the file's modification time; zero for pipes and live data */
+	const char *path;		  /* as given; "-" for standard input */
+	const char *kcore_directory;	  /* the recording's kcore_dir */
+	struct timespec created, written; /* the file's times; zero for pipes and live data */
 	bool is_pipe, is_live, is_swapped;
 
 	const char *hostname, *release, *tool_version;

@@ -1,6 +1,7 @@
 #include "resolve/frame_store.h"
 
 #include "base/text.h"
+#include "disasm/encoding.h"
 #include "object/demangle.h"
 
 /* What the object says about a place. Finding it out is slow, so it is done outside the lock. */
@@ -8,6 +9,7 @@ struct findings {
 	struct symbol symbol;
 	struct segment segment;
 	struct source_lines lines;
+	bool is_return_address;
 	struct text names; /* terminated, in turn: the symbol's, then each inlined function's */
 };
 
@@ -23,12 +25,26 @@ static struct place place_before(struct place place)
 	return place;
 }
 
+static struct error *may_follow_call(const struct frame_key *key, bool *answer)
+{
+	uint8_t code[CALL_MAX_SIZE];
+	struct code_request request = { key->place, UINT64_MAX, CODE_BEST, code, sizeof(code) };
+	struct code_origin origin;
+
+	request.place.offset.value -= sizeof(code);
+	TRY(object_read_code(key->object, &request, &origin));
+	*answer = origin.size < sizeof(code) || may_end_in_call(origin.arch, code);
+	return NULL;
+}
+
 /*
  * A call that never returns may end its function, so that the return address lies in what follows.
  * Only a function's own size shows that, or in the kernel the padding before the next.
  */
-static struct error *find_caller(const struct frame_key *key, struct symbol *symbol)
+static struct error *find_caller(const struct frame_key *key, struct findings *found)
 {
+	struct symbol *symbol = &found->symbol, next;
+
 	if (object_is_in_kernel(key->object)) {
 		TRY(object_symbol_at(key->object, key->place, symbol));
 		if (!symbol->name || !starts_with(symbol->name, "__pfx_"))
@@ -36,20 +52,29 @@ static struct error *find_caller(const struct frame_key *key, struct symbol *sym
 		return object_symbol_at(key->object, place_before(key->place), symbol);
 	}
 	TRY(object_symbol_at(key->object, place_before(key->place), symbol));
-	if (symbol->name && !symbol->is_label)
+	if (!symbol->name || symbol->is_label)
+		return object_symbol_at(key->object, key->place, symbol);
+	if (key->place.offset.value - symbol->offset.value < symbol->size)
 		return NULL;
-	return object_symbol_at(key->object, key->place, symbol);
+
+	/* Without frame pointers a chain also picks up pointers to functions. */
+	TRY(object_symbol_at(key->object, key->place, &next));
+	if (next.name)
+		TRY(may_follow_call(key, &found->is_return_address));
+	if (!found->is_return_address)
+		*symbol = next;
+	return NULL;
 }
 
-static struct error *find_symbol(const struct frame_key *key, struct symbol *symbol)
+static struct error *find_symbol(const struct frame_key *key, struct findings *found)
 {
 	switch (key->role) {
 	case ADDRESS_DATA:
-		return object_data_symbol_at(key->object, key->place, symbol);
+		return object_data_symbol_at(key->object, key->place, &found->symbol);
 	case ADDRESS_RETURN:
-		return find_caller(key, symbol);
+		return find_caller(key, found);
 	default:
-		return object_symbol_at(key->object, key->place, symbol);
+		return object_symbol_at(key->object, key->place, &found->symbol);
 	}
 }
 
@@ -70,13 +95,13 @@ static struct error *find_out(const struct frame_key *key, const struct resolve_
 			      struct findings *found)
 {
 	if (key->object) {
-		TRY(find_symbol(key, &found->symbol));
+		TRY(find_symbol(key, found));
 		TRY(object_segment_at(key->object, key->place.offset, &found->segment));
 	}
 	if (key->object && key->role != ADDRESS_DATA && (options->lines || options->inlines))
 		TRY(object_lines_at(key->object,
-				    key->role == ADDRESS_RETURN ? place_before(key->place)
-								: key->place,
+				    found->is_return_address ? place_before(key->place)
+							     : key->place,
 				    &found->lines));
 
 	if (found->symbol.name) {
@@ -184,7 +209,7 @@ static struct error *make_frame(struct frame_store *store, const struct frame_ke
 		.link = offset_to_link(&found->segment, key->place.offset),
 		.id = store->frame_count++,
 		.has_link = found->segment.size,
-		.is_return_address = key->role == ADDRESS_RETURN,
+		.is_return_address = found->is_return_address,
 	};
 	if (symbol->name || symbol->size)
 		frame->function_offset = key->place.offset.value - symbol->offset.value;
@@ -214,7 +239,8 @@ struct error *frame_store_get(struct frame_store *store, const struct frame_key 
 	if (*frame)
 		return NULL;
 
-	AUTO(findings_free) struct findings found = { 0 };
+	AUTO(findings_free)
+	struct findings found = { .is_return_address = key->role == ADDRESS_RETURN };
 
 	TRY(find_out(key, store->options, &found));
 

@@ -23,6 +23,8 @@ static struct error *try_recorded_path(struct search *search, const char *path)
 		.contradiction = was_deleted ? "the file that ran there had been deleted" : NULL,
 	};
 
+	if (search->object->identity.build_id_is_doubtful)
+		file.contradiction = "the file that ran there was replaced during the recording";
 	return system->has_root ? search_try(search, file, "%s", path) : NULL;
 }
 
@@ -37,9 +39,9 @@ static struct error *try_if_same_file(struct search *search, struct candidate he
 	if (search_is_done(search))
 		return NULL;
 	TRY(error_tolerate(file_open(NULL, link, &file)));
-	if (file.path && identity->build_id.size)
+	if (file.path && identity_trusted_id(identity)->size)
 		TRY(error_tolerate(elf_read_build_id(&file, &id)));
-	if (build_id_matches(&id, &identity->build_id) ||
+	if (build_id_matches(&id, identity_trusted_id(identity)) ||
 	    (file.path && file.status.st_ino == identity->inode))
 		return search_try(search, held, "%s", link);
 	return NULL;
@@ -76,7 +78,7 @@ static struct error *try_process(struct search *search, const char *path)
 	struct candidate under_root = held;
 	AUTO(text_free) struct text program = { 0 };
 
-	if (!process->is_alive || (!identity->build_id.size && !identity->inode))
+	if (!process->is_alive || (!identity_trusted_id(identity)->size && !identity->inode))
 		return NULL;
 	under_root.root = process->root;
 	text_printf(&program, "%s/exe", process->directory);

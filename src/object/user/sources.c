@@ -60,7 +60,9 @@ static struct error *judge(const struct search *search, const struct candidate *
 		.kind = candidate->kind,
 		.path = elf->path,
 		.build_id = elf->build_id,
-		.expected_id = id->size && !search->object->identity.build_id.size ? id : NULL,
+		.expected_id = id->size && !identity_trusted_id(&search->object->identity)->size
+				       ? id
+				       : NULL,
 		.arch = elf->arch,
 		.status = candidate->is_at_recorded_path ? &status : NULL,
 	};
@@ -175,7 +177,7 @@ struct error *search_try(struct search *search, struct candidate candidate, cons
 struct error *search_try_cache(struct search *search, const char *member)
 {
 	const char *cache = search->object->system->catalog->cache;
-	const struct build_id *recorded = &search->object->identity.build_id;
+	const struct build_id *recorded = identity_trusted_id(&search->object->identity);
 	const struct build_id *id = recorded->size ? recorded : &search->sources->id;
 	struct candidate copy = { .kind = "cached copy", .is_long_shot = !search->wants_code };
 	AUTO(text_free) struct text path = { 0 };
@@ -221,7 +223,7 @@ static struct error *find_program(void *context)
 	struct search *search = context;
 	struct object *object = search->object;
 
-	search->sources->id = object->identity.build_id;
+	search->sources->id = *identity_trusted_id(&object->identity);
 	TRY(process_of(object, &search->sources->process));
 	TRY(object->identity.kind == OBJECT_VDSO ? search_for_vdso(search)
 						 : search_for_program(search));

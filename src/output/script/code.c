@@ -1,11 +1,12 @@
 #include "output/script/code.h"
 
+#include "disasm/encoding.h"
 #include "output/script/fields.h"
 #include "output/script/frames.h"
 
 /* Leaves its size 0 if the code cannot be read. */
 static struct error *decode(struct code_printer *printer, const struct resolved_sample *sample,
-			    struct instruction *instruction)
+			    bool wants_text, struct instruction *instruction)
 {
 	uint8_t code[INSTRUCTION_MAX_SIZE];
 	struct code_request request = { .place = sample->leaf->place,
@@ -23,11 +24,19 @@ static struct error *decode(struct code_printer *printer, const struct resolved_
 	TRY(object_read_code(location.object, &request, &origin));
 	if (!origin.size)
 		return NULL;
+
+	struct bytes found = { code, origin.size };
+	uint8_t size = encoded_size(origin.arch, origin.is_thumb, found);
+
+	if (size && !wants_text) {
+		instruction->size = (uint8_t)MIN(size, found.size);
+		memcpy(instruction->bytes, code, instruction->size);
+		return NULL;
+	}
 	TRY(disassembler_set_get(&printer->disassemblers,
 				 &(struct disasm_options){ origin.arch, origin.is_thumb },
 				 &disassembler));
-	disassemble(disassembler, (struct bytes){ code, origin.size }, sample->sample->ip.value,
-		    instruction);
+	disassemble(disassembler, found, sample->sample->ip.value, instruction);
 	return NULL;
 }
 
@@ -54,7 +63,7 @@ struct error *put_code(struct text *text, struct code_printer *printer,
 {
 	struct instruction instruction = { 0 };
 
-	TRY(decode(printer, sample, &instruction));
+	TRY(decode(printer, sample, fields & FIELD_DISASM, &instruction));
 	if (fields & FIELD_INSNLEN) {
 		text_puts(text, " ilen: ");
 		text_put_unsigned(text, instruction.size, 0);

@@ -39,6 +39,7 @@ static void examine(struct medium *medium, bool may_map)
 {
 	const struct file *file = &medium->file;
 
+	medium->created = file_birth_time(file);
 	medium->is_sequential = !S_ISREG(file->status.st_mode) || lseek(file->fd, 0, SEEK_CUR) != 0;
 	medium->size = medium->is_sequential ? UINT64_MAX : (uint64_t)file->status.st_size;
 	if (medium->is_sequential)

@@ -9,6 +9,7 @@
 struct medium {
 	struct file file; /* its path is the name for messages; the descriptor may be -1 */
 	uint64_t size;	  /* UINT64_MAX for a pipe */
+	struct timespec created;
 	bool is_sequential;
 	struct contents memory; /* all of it, if it is in memory */
 	bool owns_memory;

@@ -34,8 +34,10 @@ static struct error *start_first_part(struct parts *parts)
 	struct medium *medium = &parts->current->medium;
 	struct record_extent records;
 
-	if (S_ISREG(medium->file.status.st_mode))
+	if (S_ISREG(medium->file.status.st_mode)) {
+		parts->info->created = medium->created;
 		parts->info->written = medium->file.status.st_mtim;
+	}
 	TRY(file_header_read(medium, parts->options.notifier, parts->info, &records));
 	start_part(parts, records);
 	return NULL;

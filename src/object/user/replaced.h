@@ -1,0 +1,13 @@
+/*
+ * perf fills its table of build-ids when the recording ends, from whatever is at each path by then.
+ * A program that was replaced meanwhile is listed with the id of its successor.
+ */
+#pragma once
+
+#include "object/object.h"
+
+/*
+ * Marks the object's build-id, which came from that table, as doubtful if the file at its path
+ * shows such a replacement. `is_listed_again`: the table has several entries for the path.
+ */
+MUST_CHECK struct error *doubt_id_if_replaced(struct object *object, bool is_listed_again);
