@@ -33,7 +33,7 @@ int mangled(int value)
 	volatile char *room = __builtin_alloca((unsigned)value);
 
 	room[0] = 1;
-	return branch(room[1]) + 1;
+	return branch(room[0]) + 1;
 }
 
 __asm__(".text\n"
