@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from support.perfdata import Recording
-from support.tools import PERFSYM, perfsym
+from support.tools import PERFSYM, need, perfsym, run
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +58,16 @@ def test_version():
 def test_usage_errors(words, message):
     result = perfsym(*words.split(), status=2)
     assert message in result.stderr and result.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize("verb", ["script", "report", "annotate", "buildid-list", "evlist"])
+def test_no_flag_of_perf_is_called_unknown(verb):
+    usage = run(need("perf"), verb, "-h", status=None)
+    listed = re.findall(r"^ +(?:(-\w), )?(--[\w-]+)", usage.stdout + usage.stderr, re.MULTILINE)
+    flags = {flag for pair in listed for flag in pair if flag}
+    assert "--input" in flags
+    for flag in flags:
+        assert "unknown flag" not in perfsym(verb, flag, "--jobs=none", status=None).stderr
 
 
 def test_flags_may_be_bunched_attached_and_abbreviated(long_recording):

@@ -211,7 +211,7 @@ const struct verb report_verb = {
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_STACKS |
 			FLAGS_SOURCE_TEXT | FLAGS_DUMP,
 	.unsupported =
-		" -T --threads --addr2line --asm-raw --branch-history "
+		"-m --modules -T --threads --addr2line --asm-raw --branch-history --demangle-kernel "
 		"--disable-order --group-sort-idx --gtk --itrace --mem-mode --mmaps --objdump "
 		"--percent-type --pretty --raw-trace --samples --show-on-off-events "
 		"--show-ref-call-graph --socket-filter --stitch-lbr --switch-off --switch-on "
