@@ -37,7 +37,7 @@ static attr_t pen_attributes(const struct pen *pen)
 
 struct pen pen_for_row(int row, enum style style, bool is_selected)
 {
-	struct pen pen = { .row = row, .column = 0, .style = style, .is_selected = is_selected };
+	struct pen pen = { .row = row, .style = style, .is_selected = is_selected };
 
 	mvhline(row, 0, ' ' | pen_attributes(&pen), COLS);
 	return pen;

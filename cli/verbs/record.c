@@ -1,13 +1,10 @@
-#include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
-#include <unistd.h>
 
 #include "cli/common.h"
 #include "cli/console.h"
+#include "cli/stop_signals.h"
 #include "cli/workload.h"
 #include "tasks/cache_store.h"
 #include "tasks/record/recorder.h"
@@ -127,64 +124,13 @@ static void raise_descriptor_limit(void)
 	}
 }
 
-/* Signals that end a recording, as a descriptor to wait on. A zeroed one is closed. */
-struct signals {
-	sigset_t set;
-	int fd;
-};
-
-static struct error *signals_catch(struct signals *signals)
-{
-	struct sigaction hangup;
-
-	/* A full disk and a closed pipe are then errors like any other. */
-	signal(SIGXFSZ, SIG_IGN);
-	signal(SIGPIPE, SIG_IGN);
-
-	sigemptyset(&signals->set);
-	sigaddset(&signals->set, SIGINT);
-	sigaddset(&signals->set, SIGTERM);
-	sigaddset(&signals->set, SIGCHLD);
-	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-		sigaddset(&signals->set, SIGHUP);
-	sigprocmask(SIG_BLOCK, &signals->set, NULL);
-	signals->fd = signalfd(-1, &signals->set, SFD_CLOEXEC | SFD_NONBLOCK);
-	return signals->fd < 0 ? error_system(errno, "cannot catch signals") : NULL;
-}
-
-/* Passes on to the command what it has not had from the terminal too. */
-static bool signals_ask_to_stop(const struct signals *signals, const struct workload *workload)
-{
-	struct signalfd_siginfo caught;
-	bool stop = false;
-
-	while (read(signals->fd, &caught, sizeof(caught)) == sizeof(caught)) {
-		if (caught.ssi_signo == SIGCHLD)
-			continue;
-		if (workload->pid && caught.ssi_code != SI_KERNEL)
-			kill(workload->pid, (int)caught.ssi_signo);
-		stop = true;
-	}
-	return stop;
-}
-
-/* Once the recording is safe, another Ctrl-C need not wait for the command. */
-static void signals_release(struct signals *signals)
-{
-	if (signals->fd > 0) {
-		signals_ask_to_stop(signals, &(struct workload){ 0 });
-		close(signals->fd);
-		sigprocmask(SIG_UNBLOCK, &signals->set, NULL);
-	}
-	signals->fd = 0;
-}
-
-static struct error *sample_to_the_end(struct recorder *recorder, const struct signals *signals,
+static struct error *sample_to_the_end(struct recorder *recorder,
+				       const struct stop_signals *signals,
 				       struct workload *workload)
 {
 	for (struct wakeup wakeup;;) {
 		TRY(recorder_step(recorder, signals->fd, &wakeup));
-		if (wakeup.fd_is_ready && signals_ask_to_stop(signals, workload))
+		if (wakeup.fd_is_ready && stop_signals_arrived(signals, workload))
 			return NULL;
 		if (workload->name ? wakeup.fd_is_ready && workload_has_ended(workload)
 				   : wakeup.target_ended)
@@ -211,11 +157,11 @@ static void sum_up(const struct recorder *recorder, const char *output)
 
 static struct error *record(const struct recorder_options *options, struct workload *workload)
 {
-	AUTO(signals_release) struct signals signals = { 0 };
+	AUTO(stop_signals_release) struct stop_signals signals = { 0 };
 	AUTO(recorder_closep) struct recorder *recorder = NULL;
 
 	raise_descriptor_limit();
-	TRY(signals_catch(&signals));
+	TRY(stop_signals_catch(&signals));
 	TRY(recorder_open(options, &recorder));
 	if (workload->name)
 		TRY(workload_release(workload));

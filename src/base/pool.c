@@ -215,9 +215,7 @@ struct error *pool_for(struct pool *pool, size_t count,
 	struct loop loop = { .step = step,
 			     .context = context,
 			     .count = count,
-			     .next = 0,
 			     .lock = PTHREAD_MUTEX_INITIALIZER,
-			     .error = NULL,
 			     .failed_index = SIZE_MAX };
 	struct loop_task helpers[LIMIT_JOBS];
 	size_t threads = MIN(count, (size_t)pool_jobs(pool));

@@ -354,11 +354,10 @@ struct error *machine_scene(struct machine *machine, int32_t pid, int32_t tid,
 			    struct scene **result)
 {
 	const struct realm no_guest = realm_of(NULL);
-	const struct realm *guest = table_get(&machine->guests, (uint32_t)pid);
+	const struct realm *guest = table_get(&machine->guests, (uint32_t)pid) ?: &no_guest;
 	struct thread *thread;
 
 	TRY(threads_get(&machine->threads, pid, tid, &thread));
-	guest = guest ?: &no_guest;
 
 	const struct scene *scene = thread->scene;
 

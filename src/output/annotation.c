@@ -2,11 +2,6 @@
 
 #include "base/file.h"
 #include "output/color.h"
-#include "profile/table/histogram.h"
-
-/* perf's thresholds, in percent. */
-#define HOT 5.0
-#define WARM 0.5
 
 enum {
 	USUAL_INSTRUCTION_SIZE = 7 /* longer ones push their text to the right */
@@ -50,11 +45,6 @@ static double highest_percent(const struct listing *listing, const struct weight
 		highest = MAX(highest, percent);
 	}
 	return highest;
-}
-
-static const char *heat_color(double percent)
-{
-	return percent >= HOT ? RED : percent > WARM ? GREEN : NULL;
 }
 
 static void begin_color(const struct listing *listing, const char *color)
@@ -186,7 +176,7 @@ static struct error *put_summary(const struct listing *listing)
 		    function_object_name(listing->annotation->function));
 	text_puts(text, "----------------------------------------------\n\n");
 	vec_for_each(total, &totals.list) {
-		if (total->percent <= WARM)
+		if (heat_of(total->percent) == HEAT_COLD)
 			break;
 		put_columns(listing, total->weights, MEASURE_PERCENT);
 		text_put_char(text, ' ');

@@ -1,7 +1,6 @@
 #include "profile/stack_trim.h"
 
 #include "base/sort.h"
-#include "profile/table/histogram.h"
 
 struct ranked_count {
 	uint64_t rank; /* falls as its share of its event rises */

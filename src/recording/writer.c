@@ -278,9 +278,7 @@ struct error *writer_flush(struct writer *writer)
 
 struct error *writer_end_round(struct writer *writer)
 {
-	struct record_header round = { .type = RECORD_FINISHED_ROUND,
-				       .misc = 0,
-				       .size = sizeof(round) };
+	struct record_header round = { .type = RECORD_FINISHED_ROUND, .size = sizeof(round) };
 
 	TRY(writer_put(writer, &round, sizeof(round)));
 	return writer_flush(writer);

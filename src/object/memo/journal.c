@@ -134,15 +134,14 @@ struct error *journal_covers(struct journal *journal, struct object *object,
 	if (!covers)
 		return NULL;
 	encode_number(new_answer(journal), covers);
-	return keep(journal, object,
-		    (struct fact){ .kind = FACT_COVERS, .group = 0, .first = offset.value });
+	return keep(journal, object, (struct fact){ .kind = FACT_COVERS, .first = offset.value });
 }
 
 struct error *journal_segment(struct journal *journal, struct object *object, enum fact_kind kind,
 			      uint64_t position, const struct segment *segment)
 {
 	encode_segment(new_answer(journal), segment);
-	return keep(journal, object, (struct fact){ .kind = kind, .group = 0, .first = position });
+	return keep(journal, object, (struct fact){ .kind = kind, .first = position });
 }
 
 struct error *journal_symbol(struct journal *journal, struct object *object, enum fact_kind kind,

@@ -1,7 +1,6 @@
 #include "output/flamegraph/listings.h"
 
 #include "profile/code/annotation.h"
-#include "profile/table/histogram.h"
 
 enum {
 	WHOLE_LISTING = 300, /* instructions; a longer function keeps only what is near a sample */

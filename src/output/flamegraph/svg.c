@@ -4,7 +4,6 @@
 
 #include "output/flamegraph/flamegraph.h"
 #include "profile/flame.h"
-#include "profile/table/histogram.h"
 
 /* In pixels. */
 enum {

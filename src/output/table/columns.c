@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "output/color.h"
-
 enum {
 	MODE_PREFIX_WIDTH = sizeof("[k] ") - 1,
 	ADDRESS_DIGITS = 16,
@@ -122,13 +120,13 @@ static void put_two_decimals(struct text *out, double number, int width)
 
 void put_percent(struct text *out, double percent, int width, bool color)
 {
-	enum heat heat = color ? heat_of(percent) : HEAT_COLD;
+	const char *heat = color ? heat_color(percent) : NULL;
 
-	if (heat != HEAT_COLD)
-		text_puts(out, heat == HEAT_HOT ? RED : GREEN);
+	if (heat)
+		text_puts(out, heat);
 	put_two_decimals(out, percent, width);
 	text_put_char(out, '%');
-	if (heat != HEAT_COLD)
+	if (heat)
 		text_puts(out, PLAIN);
 }
 

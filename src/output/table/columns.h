@@ -1,6 +1,7 @@
 /* The cells and titles of a histogram's table, as wide as perf makes them. */
 #pragma once
 
+#include "output/color.h"
 #include "profile/table/hierarchy.h"
 
 struct column_options {
@@ -41,17 +42,6 @@ void put_key_value(struct text *out, const struct key_value *value);
 
 /* The share that --percent-limit is compared with. */
 double entry_percent(const struct event_table *table, const struct entry *entry);
-
-enum heat {
-	HEAT_COLD,
-	HEAT_WARM,
-	HEAT_HOT,
-};
-
-static inline enum heat heat_of(double percent)
-{
-	return percent >= 5 ? HEAT_HOT : percent > 0.5 ? HEAT_WARM : HEAT_COLD;
-}
 
 /* As "%*.2f%%" would, and in the colour of its heat if asked. */
 void put_percent(struct text *out, double percent, int width, bool color);

@@ -1,7 +1,5 @@
 #include "profile/code/function_samples.h"
 
-#include "profile/table/histogram.h"
-
 static struct error *add_function(struct function_samples *samples, const struct profile_row *row,
 				  size_t event_count)
 {

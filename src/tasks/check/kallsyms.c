@@ -147,16 +147,16 @@ static struct error *gather_linked(struct comparison *comparison)
 			continue;
 
 		bool is_code = section_is_code(&vmlinux->sections.items[symbol.section]);
+		struct item item = {
+			.address = symbol.value + comparison->check->slide,
+			.size = symbol.size,
+			.name = symbol.name,
+			.is_code = is_code,
+			.may_be_absent = !is_code || !is_always_listed(&marks, symbol.value) ||
+					 is_filtered_name(symbol.name),
+		};
 
-		TRY(vec_push(
-			&comparison->linked.items,
-			(struct item){ .address = symbol.value + comparison->check->slide,
-				       .size = symbol.size,
-				       .name = symbol.name,
-				       .is_code = is_code,
-				       .may_be_absent = !is_code ||
-							!is_always_listed(&marks, symbol.value) ||
-							is_filtered_name(symbol.name) }));
+		TRY(vec_push(&comparison->linked.items, item));
 	}
 	return NULL;
 }
@@ -170,7 +170,6 @@ static struct error *gather_listed(struct comparison *comparison)
 		    !is_assembler_label(entry->name, strlen(entry->name)))
 			TRY(vec_push(&comparison->listed.items,
 				     (struct item){ .address = entry->address,
-						    .size = 0,
 						    .name = entry->name,
 						    .is_code = kallsyms_is_code(entry),
 						    .may_be_absent = !kallsyms_is_code(entry) }));
@@ -308,16 +307,15 @@ static struct error *note_maps(struct comparison *comparison)
 	vec_for_each(section, &comparison->vmlinux->sections) {
 		uint64_t start = section->header.sh_addr + check->slide;
 		uint64_t end = start + section->header.sh_size;
+		struct compared_map map = { .name = section->name,
+					    .start = start,
+					    .size = end - start };
 
-		if (section_is_code(section) && end > start)
-			TRY(add_map(check, (struct compared_map){
-						   .name = section->name,
-						   .start = start,
-						   .size = end - start,
-						   .in_vmlinux = count_before(linked, end) -
-								 count_before(linked, start),
-						   .in_kallsyms = count_before(listed, end) -
-								  count_before(listed, start) }));
+		if (!section_is_code(section) || end <= start)
+			continue;
+		map.in_vmlinux = count_before(linked, end) - count_before(linked, start);
+		map.in_kallsyms = count_before(listed, end) - count_before(listed, start);
+		TRY(add_map(check, map));
 	}
 	vec_for_each(module, &comparison->kallsyms.modules)
 		TRY(add_map(check, (struct compared_map){ .name = (*module)->name,
