@@ -16,13 +16,13 @@ static bool input_is_piped(void)
 
 struct error *common_input_path(const struct common_options *common, const char **path)
 {
-	if (common->inputs.list.count > 1)
-		return error_new(ERROR_USAGE, "it reads one recording, and -i was given %zu times",
-				 common->inputs.list.count);
 	if (common->inputs.list.count)
 		*path = common->inputs.list.items[0];
 	else
 		*path = common->default_input ?: input_is_piped() ? "-" : "perf.data";
+	if (common->inputs.list.count > 1)
+		return error_new(ERROR_USAGE, "it reads one recording, and -i was given %zu times",
+				 common->inputs.list.count);
 	return NULL;
 }
 

@@ -22,7 +22,7 @@ void pen_choose_styles(bool color)
 	};
 
 	color = color && has_colors() && start_color() == OK && use_default_colors() == OK;
-	for (short style = 1; style < STYLE_COUNT; style++) {
+	for (short style = 1; style < (short)STYLE_COUNT; style++) {
 		attributes[style] = looks[style].without;
 		if (color &&
 		    init_pair(style, looks[style].foreground, looks[style].background) == OK)

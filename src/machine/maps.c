@@ -149,9 +149,11 @@ static struct error *add_node(struct maps **link, const struct map *map)
 	return rebalance(link);
 }
 
-/* A map starts at `start`. */
+/* Removes the map that starts at `start`, if one does. */
 static struct error *remove_node(struct maps **link, struct runtime_addr start)
 {
+	if (!*link)
+		return NULL;
 	TRY(make_private(link));
 
 	struct maps *node = *link;
