@@ -35,11 +35,13 @@ static bool is_left_out(enum choice side, enum choice other)
 struct session_options common_session_options(const struct common_options *common,
 					      struct resolve_options wanted)
 {
-	struct session_options options = { .search = common->search,
-					   .resolve = wanted,
-					   .filter = common->filter,
-					   .notifier = console_notifier(),
-					   .jobs = common->jobs };
+	struct session_options options = {
+		.search = common->search,
+		.resolve = wanted,
+		.filter = common->filter,
+		.notifier = console_notifier(),
+		.jobs = common->jobs,
+	};
 
 	options.search.may_map = true;
 	if (!options.search.debuginfod || !options.search.debuginfod[0])

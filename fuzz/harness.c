@@ -88,9 +88,11 @@ void replace_file(const char *path, struct bytes contents)
 
 struct session_options options_under(const char *root)
 {
-	return (struct session_options){ .search.root = root,
-					 .notifier = &notice_checker,
-					 .jobs = 1 };
+	return (struct session_options){
+		.search.root = root,
+		.notifier = &notice_checker,
+		.jobs = 1,
+	};
 }
 
 /* LLVM, which reads all other code, is not ours and takes longer to load than a run. */
@@ -120,12 +122,14 @@ static struct error *list_function(const struct profile *profile, struct annotat
 				   const struct function *function)
 {
 	const struct event *event = profile->rows.items[0]->event;
-	struct annotation_style style = { .events = &event,
-					  .event_count = 1,
-					  .profile = profile,
-					  .line_summary = true,
-					  .source_rows = true,
-					  .raw_bytes = true };
+	struct annotation_style style = {
+		.events = &event,
+		.event_count = 1,
+		.profile = profile,
+		.line_summary = true,
+		.source_rows = true,
+		.raw_bytes = true,
+	};
 	struct text_checker out = text_checker();
 	AUTO(annotation_freep) struct annotation *annotation = NULL;
 	AUTO(text_free) struct text text = { 0 };

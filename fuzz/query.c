@@ -15,10 +15,12 @@ static struct error *open_target(struct target **target)
 static struct error *answer(struct target *target, const uint8_t *data, size_t size)
 {
 	struct text_checker out = text_checker();
-	struct inquiry inquiry = { .target = target,
-				   .style = { .json = size & 1 },
-				   .are_return_addresses = size & 2,
-				   .sink = &out.sink };
+	struct inquiry inquiry = {
+		.target = target,
+		.style = { .json = size & 1 },
+		.are_return_addresses = size & 2,
+		.sink = &out.sink,
+	};
 	struct line_scanner scanner = line_scanner_over(data, size);
 	AUTO(vec_free) struct queries queries = { 0 };
 

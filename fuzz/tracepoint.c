@@ -62,9 +62,11 @@ static void put_sample(struct text *text, const uint8_t *payload, uint32_t size)
 
 static struct error *print_payload(struct cursor input)
 {
-	const struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT,
-					      .config = EVENT_ID,
-					      .sample_type = PERF_SAMPLE_RAW };
+	const struct perf_event_attr attr = {
+		.type = PERF_TYPE_TRACEPOINT,
+		.config = EVENT_ID,
+		.sample_type = PERF_SAMPLE_RAW,
+	};
 	const char *format = cursor_string(&input), *strings = cursor_string(&input);
 	AUTO(one_sample_free) struct one_sample recording = { .info.path = "input" };
 	struct event *event;

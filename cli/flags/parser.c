@@ -230,11 +230,13 @@ static struct error *parse_name(struct parser *parser, const char *word)
 struct error *flags_parse(const struct verb_flags *flags, char **words, void *options,
 			  struct invocation *invocation)
 {
-	struct parser parser = { .flags = flags,
-				 .verb = invocation->verb,
-				 .options = options,
-				 .common = invocation->common,
-				 .next = words };
+	struct parser parser = {
+		.flags = flags,
+		.verb = invocation->verb,
+		.options = options,
+		.common = invocation->common,
+		.next = words,
+	};
 	bool flags_have_ended = false;
 	size_t count = 0;
 

@@ -252,9 +252,11 @@ struct error *table_plan_init(struct table_plan *plan, const struct table_flags 
 				 "-b needs branch records, and none were recorded; record with -b");
 	if (flags->separator && (!*flags->separator || streq(flags->separator, ".")))
 		return error_new(ERROR_USAGE, "--field-separator may be neither empty nor '.'");
-	*plan = (struct table_plan){ .profile.by_branch = by_branch,
-				     .common = *common,
-				     .hides_unresolved = flags->hide_unresolved };
+	*plan = (struct table_plan){
+		.profile.by_branch = by_branch,
+		.common = *common,
+		.hides_unresolved = flags->hide_unresolved,
+	};
 	plan->histogram = (struct histogram_options){
 		.style.full_object_paths = common->verbose > 0,
 		.style.full_source_paths = flags->full_source_paths,

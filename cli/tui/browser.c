@@ -150,10 +150,12 @@ static const struct function *selected_function(const struct browser *browser)
 static struct error *annotate_selected(struct browser *browser)
 {
 	const struct function *function = selected_function(browser);
-	struct code_scope scope = { .profile = &browser->profile,
-				    .rows = &browser->options.histogram,
-				    .table = browser->view.outline.table,
-				    .options = &browser->options.annotation };
+	struct code_scope scope = {
+		.profile = &browser->profile,
+		.rows = &browser->options.histogram,
+		.table = browser->view.outline.table,
+		.options = &browser->options.annotation,
+	};
 
 	if (!function) {
 		browser->view.message = "This line is not one function; sort by sym to annotate.";

@@ -212,11 +212,13 @@ static void run_loop_task(struct task *task, unsigned worker UNUSED)
 struct error *pool_for(struct pool *pool, size_t count,
 		       struct error *(*step)(void *context, size_t index), void *context)
 {
-	struct loop loop = { .step = step,
-			     .context = context,
-			     .count = count,
-			     .lock = PTHREAD_MUTEX_INITIALIZER,
-			     .failed_index = SIZE_MAX };
+	struct loop loop = {
+		.step = step,
+		.context = context,
+		.count = count,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.failed_index = SIZE_MAX,
+	};
 	struct loop_task helpers[LIMIT_JOBS];
 	size_t threads = MIN(count, (size_t)pool_jobs(pool));
 

@@ -55,10 +55,12 @@ static struct error *open_thread(struct recording_info *info, const struct numbe
 		if (fd < 0 && errno == ESRCH)
 			return NULL;
 		if (fd < 0) {
-			struct refusal refusal = { .errnum = errno,
-						   .name = event->name,
-						   .attr = &event->attr,
-						   .thread = thread };
+			struct refusal refusal = {
+				.errnum = errno,
+				.name = event->name,
+				.attr = &event->attr,
+				.thread = thread,
+			};
 			struct permissions permissions = permissions_of_this_process();
 
 			return refusal_explain(&refusal, &permissions);

@@ -44,27 +44,32 @@ static struct target target_for(const struct disasm_options *options, unsigned v
 {
 	switch (options->arch) {
 	case ARCH_ARM64:
-		return (struct target){ .name = "AArch64",
-					.triple = "aarch64-linux-gnu",
-					.features = arm64_features(version),
-					.comment_marker = "//",
-					.follow = arm64_follow };
+		return (struct target){
+			.name = "AArch64",
+			.triple = "aarch64-linux-gnu",
+			.features = arm64_features(version),
+			.comment_marker = "//",
+			.follow = arm64_follow,
+		};
 	case ARCH_ARM:
-		return (struct target){ .name = "ARM",
-					.triple = options->is_thumb ? "thumbv8a-linux-gnueabihf"
-								    : "armv8a-linux-gnueabihf",
-					.features = "+neon,+fp-armv8,+crypto,+crc",
-					.comment_marker = "@",
-					.follow = arm_follow };
+		return (struct target){
+			.name = "ARM",
+			.triple = options->is_thumb ? "thumbv8a-linux-gnueabihf"
+						    : "armv8a-linux-gnueabihf",
+			.features = "+neon,+fp-armv8,+crypto,+crc",
+			.comment_marker = "@",
+			.follow = arm_follow,
+		};
 	case ARCH_RISCV64:
 	case ARCH_RISCV32:
-		return (struct target){ .name = "RISCV",
-					.triple = options->arch == ARCH_RISCV64
-							  ? "riscv64-linux-gnu"
-							  : "riscv32-linux-gnu",
-					.features = riscv_features(version),
-					.comment_marker = "#",
-					.follow = riscv_follow };
+		return (struct target){
+			.name = "RISCV",
+			.triple = options->arch == ARCH_RISCV64 ? "riscv64-linux-gnu"
+								: "riscv32-linux-gnu",
+			.features = riscv_features(version),
+			.comment_marker = "#",
+			.follow = riscv_follow,
+		};
 	default:
 		return (struct target){ 0 };
 	}

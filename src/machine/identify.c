@@ -36,11 +36,13 @@ static struct listed_id *find_listing(const struct identifier *identifier,
 static struct error *index_id(struct identifier *identifier, const struct recorded_build_id *entry)
 {
 	struct module_name module = module_name_of(entry->path);
-	struct listed_id key = { .guest_pid = HOST_PID,
-				 .kind = OBJECT_FILE,
-				 .name = entry->path,
-				 .path = entry->path,
-				 .id = entry->id };
+	struct listed_id key = {
+		.guest_pid = HOST_PID,
+		.kind = OBJECT_FILE,
+		.name = entry->path,
+		.path = entry->path,
+		.id = entry->id,
+	};
 
 	if (mode_is_guest(entry->mode))
 		key.guest_pid = entry->pid;
@@ -182,9 +184,11 @@ static void copy_reference_symbol(const char *path, char *symbol, size_t size)
 static struct error *identify_kernel(struct identifier *identifier, struct system *system,
 				     const struct mmap_record *mmap, struct map *map)
 {
-	struct identity identity = { .kind = OBJECT_KERNEL,
-				     .path = HOST_KERNEL_NAME,
-				     .build_id = mmap->build_id };
+	struct identity identity = {
+		.kind = OBJECT_KERNEL,
+		.path = HOST_KERNEL_NAME,
+		.build_id = mmap->build_id,
+	};
 	char guest_name[48] = "[guest.kernel.kallsyms]", reference[64];
 
 	if (system->guest_pid > 0)
@@ -236,10 +240,12 @@ struct error *identify_kernel_map(struct identifier *identifier, struct system *
 
 	map->mapping.offset = FILE_OFFSET(0);
 
-	struct identity identity = { .kind = OBJECT_MODULE,
-				     .path = mmap->path,
-				     .build_id = mmap->build_id,
-				     .mapping = map->mapping };
+	struct identity identity = {
+		.kind = OBJECT_MODULE,
+		.path = mmap->path,
+		.build_id = mmap->build_id,
+		.mapping = map->mapping,
+	};
 
 	TRY(look_up_id(identifier, system, &identity));
 	if (identity.build_id.size)

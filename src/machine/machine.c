@@ -253,10 +253,12 @@ static struct error *assume_guest_layout(struct machine *machine, struct realm *
 {
 	const struct system *system = guest->system;
 	const struct memo *memo = machine->catalog->options.memo;
-	struct kernel_layout_options options = { .root = system->root,
-						 .has_no_root = !system->has_root,
-						 .kallsyms = system->named.kallsyms,
-						 .modules = system->named.modules };
+	struct kernel_layout_options options = {
+		.root = system->root,
+		.has_no_root = !system->has_root,
+		.kallsyms = system->named.kallsyms,
+		.modules = system->named.modules,
+	};
 	AUTO(kernel_layout_free) struct kernel_layout layout = { 0 };
 	char name[64];
 

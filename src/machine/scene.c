@@ -32,9 +32,11 @@ struct error *space_map_at(const struct space *space, struct runtime_addr addres
 	if (found || !kernel)
 		return NULL;
 	if (mapping_has_address(&kernel->identity.mapping, address)) {
-		*map = (struct map){ .mapping = overlap(map->mapping, kernel->identity.mapping),
-				     .object = kernel,
-				     .is_code = true };
+		*map = (struct map){
+			.mapping = overlap(map->mapping, kernel->identity.mapping),
+			.object = kernel,
+			.is_code = true,
+		};
 		return NULL;
 	}
 

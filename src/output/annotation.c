@@ -326,10 +326,12 @@ static void put_instruction_row(const struct listing *listing,
 struct error *annotation_put_text(struct text *text, const struct annotation *annotation,
 				  const struct annotation_style *style)
 {
-	struct listing listing = { .text = text,
-				   .annotation = annotation,
-				   .style = style,
-				   .column_width = style->measure == MEASURE_PERIOD ? 14 : 8 };
+	struct listing listing = {
+		.text = text,
+		.annotation = annotation,
+		.style = style,
+		.column_width = style->measure == MEASURE_PERIOD ? 14 : 8,
+	};
 	const struct annotated_instruction *last_with_line = NULL;
 
 	vec_for_each(each, &annotation->instructions)

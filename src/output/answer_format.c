@@ -199,10 +199,12 @@ static void name_outermost(const struct answer *answer, struct source_lines *lin
 void answer_format(struct text *out, const struct answer_style *style, const struct answer *answer,
 		   struct source_lines *lines, struct text *scratch)
 {
-	struct view view = { .style = style,
-			     .answer = answer,
-			     .levels = lines->levels.items,
-			     .level_count = lines->levels.count };
+	struct view view = {
+		.style = style,
+		.answer = answer,
+		.levels = lines->levels.items,
+		.level_count = lines->levels.count,
+	};
 
 	if (view.level_count)
 		name_outermost(answer, lines);

@@ -44,10 +44,12 @@ MUST_CHECK static inline struct error *frame_key_at(const struct location *locat
 {
 	struct object *object = location->object;
 
-	*key = (struct frame_key){ .object = object,
-				   .place = { location->offset },
-				   .mode = location->mode,
-				   .role = object ? role : ADDRESS_EXACT };
+	*key = (struct frame_key){
+		.object = object,
+		.place = { location->offset },
+		.mode = location->mode,
+		.role = object ? role : ADDRESS_EXACT,
+	};
 	/* Only JIT code is replaced without a change to the maps. */
 	if (likely(!object || object->identity.kind != OBJECT_JIT))
 		return NULL;

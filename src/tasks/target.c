@@ -82,9 +82,11 @@ static struct error *replay(struct target *target, struct record_source *source,
 
 static struct error *begin_snapshot(struct target *target, struct synthesizer *to)
 {
-	const struct perf_event_attr attr = { .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
-					      .sample_id_all = true,
-					      .mmap_data = true };
+	const struct perf_event_attr attr = {
+		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+		.sample_id_all = true,
+		.mmap_data = true,
+	};
 	struct event *event;
 
 	TRY(recording_add_event(&target->info, &attr, NULL, &event));
@@ -96,11 +98,12 @@ static struct error *begin_snapshot(struct target *target, struct synthesizer *t
 static struct error *snapshot_root(struct target *target, const struct synthesizer *to,
 				   const struct search_options *search, bool *has_kernel)
 {
-	struct kernel_layout_options where = { .root = search->root,
-					       .has_no_root =
-						       !search->root && search->host.kallsyms,
-					       .kallsyms = search->host.kallsyms,
-					       .modules = search->host.modules };
+	struct kernel_layout_options where = {
+		.root = search->root,
+		.has_no_root = !search->root && search->host.kallsyms,
+		.kallsyms = search->host.kallsyms,
+		.modules = search->host.modules,
+	};
 	AUTO(kernel_layout_free) struct kernel_layout layout = { 0 };
 	struct recording_info *info = &target->info;
 

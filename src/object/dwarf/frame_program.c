@@ -66,9 +66,11 @@ static struct recovery read_expression(struct frame_machine *machine, uint8_t ki
 
 	if (expression.left > UINT8_MAX)
 		fail(machine);
-	return (struct recovery){ .kind = kind,
-				  .expression_size = (uint8_t)expression.left,
-				  .expression = expression.next };
+	return (struct recovery){
+		.kind = kind,
+		.expression_size = (uint8_t)expression.left,
+		.expression = expression.next,
+	};
 }
 
 /* The operands that follow the number of the register. */
@@ -203,9 +205,11 @@ bool frame_program_run(const struct frame_section *section, const struct frame_e
 		       struct link_addr address, struct unwind_rule *rule,
 		       struct recovery saved[UNWIND_REGISTERS])
 {
-	struct frame_machine machine = { .section = section,
-					 .entry = entry,
-					 .location = entry->start.value };
+	struct frame_machine machine = {
+		.section = section,
+		.entry = entry,
+		.location = entry->start.value,
+	};
 	const struct recovery *registers = machine.row.registers;
 
 	if (entry->return_register >= UNWIND_REGISTERS ||

@@ -81,9 +81,11 @@ struct error *frame_table_open_eh_frame(const struct elf_file *file, struct fram
 struct error *frame_table_open_debug_frame(const struct elf_file *file, struct frame_table *table)
 {
 	TRY(debug_section_load(file, ".debug_frame", NULL, &table->storage));
-	table->section = (struct frame_section){ .file = file,
-						 .bytes = table->storage.bytes,
-						 .is_debug_frame = true };
+	table->section = (struct frame_section){
+		.file = file,
+		.bytes = table->storage.bytes,
+		.is_debug_frame = true,
+	};
 	return build_index(table);
 }
 

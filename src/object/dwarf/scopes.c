@@ -130,10 +130,12 @@ static struct error *read_dies(struct scope_reader *reader)
 
 struct error *scopes_read(const struct unit *unit, uint64_t lowest_code, struct scopes *scopes)
 {
-	struct scope_reader reader = { .scopes = scopes,
-				       .ranges = { .lowest_code = lowest_code },
-				       .cursor = unit->dies,
-				       .types_hold_code = types_hold_code(unit) };
+	struct scope_reader reader = {
+		.scopes = scopes,
+		.ranges = { .lowest_code = lowest_code },
+		.cursor = unit->dies,
+		.types_hold_code = types_hold_code(unit),
+	};
 
 	scopes->unit = unit;
 

@@ -167,10 +167,12 @@ static struct error *name_stubs(const struct plt *plt, const struct symbol_table
 {
 	vec_for_each(each, &plt->stubs) {
 		const struct elf_relocation *slot = slot_of(plt, &each->stub);
-		struct table_symbol symbol = { .start = each->start,
-					       .size = each->stub.size,
-					       .has_size = true,
-					       .is_plt = true };
+		struct table_symbol symbol = {
+			.start = each->start,
+			.size = each->stub.size,
+			.has_size = true,
+			.is_plt = true,
+		};
 
 		if (!slot)
 			continue;
@@ -223,10 +225,12 @@ struct error *got_add_symbols(const struct elf_file *program, struct arena *name
 	TRY(plt_open(program, &plt));
 	vec_for_each(slot, &plt.slots) {
 		const char *name = elf_symbol_at(&plt.imports, slot->symbol).name;
-		struct table_symbol symbol = { .start = LINK_ADDR(slot->offset),
-					       .size = elf_word_size(program),
-					       .has_size = true,
-					       .is_data = true };
+		struct table_symbol symbol = {
+			.start = LINK_ADDR(slot->offset),
+			.size = elf_word_size(program),
+			.has_size = true,
+			.is_data = true,
+		};
 
 		if (!*name || !(section_holds(plt.got, slot->offset) ||
 				section_holds(plt.got_plt, slot->offset)))

@@ -65,9 +65,11 @@ static struct error *parse(const struct look *look, const struct file *file,
 static struct error *read_file(struct look *look, const struct file *file)
 {
 	AUTO(reading_destroyp) struct jit_reading *reading = calloc(1, sizeof(*reading));
-	struct evidence evidence = { .kind = kinds[look->kind].name,
-				     .path = file->path,
-				     .cannot_carry_id = true };
+	struct evidence evidence = {
+		.kind = kinds[look->kind].name,
+		.path = file->path,
+		.cannot_carry_id = true,
+	};
 
 	if (!reading)
 		return error_no_memory();

@@ -78,10 +78,12 @@ static struct error *find_code(struct object *object, struct place place, struct
 
 static struct symbol symbol_of(const struct jit_code *code, uint64_t code_version)
 {
-	return (struct symbol){ .name = code->name,
-				.offset = runtime_to_offset(&whole_space, code->start),
-				.size = code->size,
-				.version = code_version };
+	return (struct symbol){
+		.name = code->name,
+		.offset = runtime_to_offset(&whole_space, code->start),
+		.size = code->size,
+		.version = code_version,
+	};
 }
 
 static struct error *symbol_at(struct object *object, struct place place, struct symbol *symbol)
@@ -140,10 +142,12 @@ static struct error *read_code(struct object *object, const struct code_request 
 
 	struct bytes code = found.code->details->code;
 
-	*origin = (struct code_origin){ .size = MIN(request->size, code.size - found.offset),
-					.source = CODE_FILE,
-					.path = found.reading->path,
-					.arch = found.reading->arch };
+	*origin = (struct code_origin){
+		.size = MIN(request->size, code.size - found.offset),
+		.source = CODE_FILE,
+		.path = found.reading->path,
+		.arch = found.reading->arch,
+	};
 	memcpy(request->buffer, code.data + found.offset, origin->size);
 	return NULL;
 }

@@ -51,9 +51,11 @@ static struct error *read_debug_info(struct parser *parser, struct cursor body)
 		take_from(&parser->awaiting_load, address)
 			?: TRY_ALLOC(arena_new(parser->arena, struct jit_details));
 
-	*details = (struct jit_details){ .lines = body,
-					 .line_count = MIN(count, MAX_LINES_OF_ONE_LOAD),
-					 .line_origin = address + parser->line_bias };
+	*details = (struct jit_details){
+		.lines = body,
+		.line_count = MIN(count, MAX_LINES_OF_ONE_LOAD),
+		.line_origin = address + parser->line_bias,
+	};
 	return table_add(&parser->awaiting_load, address, details);
 }
 

@@ -82,10 +82,12 @@ static struct error *choose_symbols(struct object *object, enum effort effort)
 static struct error *fill_symbols(const struct kernel *kernel, struct kernel_symbols *symbols,
 				  bool with_data)
 {
-	struct group_bounds bounds = { .start = landmarks_start(&kernel->marks),
-				       .end = kernel->marks.end ?: UINT64_MAX,
-				       .with_data = with_data,
-				       .code_ends_at_data = true };
+	struct group_bounds bounds = {
+		.start = landmarks_start(&kernel->marks),
+		.end = kernel->marks.end ?: UINT64_MAX,
+		.with_data = with_data,
+		.code_ends_at_data = true,
+	};
 
 	if (kernel->listing) {
 		symbols->origin = kernel->listing->origin;
@@ -133,9 +135,11 @@ static struct error *load_lines(void *context)
 	struct object *object = context;
 	struct kernel *kernel = object->state;
 	const struct catalog *catalog = object->system->catalog;
-	struct debug_info_options options = { .root = object->system->file_root,
-					      .may_map = catalog->options.may_map,
-					      .pool = catalog->pool };
+	struct debug_info_options options = {
+		.root = object->system->file_root,
+		.may_map = catalog->options.may_map,
+		.pool = catalog->pool,
+	};
 
 	TRY(find_image(object, NEED_LINES, EFFORT_LAST_RESORT, &kernel->lines_image));
 	if (!kernel->lines_image.file)
@@ -319,9 +323,11 @@ static struct error *mark_slid_words(struct object *object, const struct code_re
 				     size_t size, uint32_t slide)
 {
 	AUTO_FREE uint8_t *live = TRY_ALLOC(malloc(size));
-	struct code_request live_request = { .place = request->place,
-					     .buffer = live,
-					     .size = size };
+	struct code_request live_request = {
+		.place = request->place,
+		.buffer = live,
+		.size = size,
+	};
 	struct code_origin origin = { 0 };
 
 	TRY(read_live(object, &live_request, &origin));
@@ -356,10 +362,12 @@ static struct error *read_file(struct object *object, const struct code_request 
 
 	if (at >= section->data.size || !request->size)
 		return NULL;
-	*origin = (struct code_origin){ .size = MIN(request->size, section->data.size - (size_t)at),
-					.source = CODE_FILE,
-					.path = image->shown,
-					.arch = image->file->arch };
+	*origin = (struct code_origin){
+		.size = MIN(request->size, section->data.size - (size_t)at),
+		.source = CODE_FILE,
+		.path = image->shown,
+		.arch = image->file->arch,
+	};
 	memcpy(request->buffer, section->data.data + at, origin->size);
 	if (!request->relocated)
 		return NULL;

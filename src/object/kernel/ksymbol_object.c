@@ -13,10 +13,12 @@ struct ksymbol {
 static struct error *judge_record(void *context)
 {
 	struct object *object = context;
-	struct evidence evidence = { .kind = RECORD_KIND,
-				     .path = RECORD_PATH,
-				     .cannot_carry_id = true,
-				     .is_vouched_for = true };
+	struct evidence evidence = {
+		.kind = RECORD_KIND,
+		.path = RECORD_PATH,
+		.cannot_carry_id = true,
+		.is_vouched_for = true,
+	};
 
 	TRY(object_judge(object, &evidence, &((struct ksymbol *)object->state)->is_accepted));
 	object_note_use(object, RECORD_KIND, RECORD_PATH,
@@ -58,10 +60,12 @@ static struct error *read_code(struct object *object, const struct code_request 
 	if (request->source != CODE_LIVE && at < code.size) {
 		uint64_t left = MIN((uint64_t)code.size, size) - at;
 
-		*origin = (struct code_origin){ .size = (size_t)MIN((uint64_t)request->size, left),
-						.source = CODE_RECORDED,
-						.path = "the recording",
-						.arch = object->system->arch };
+		*origin = (struct code_origin){
+			.size = (size_t)MIN((uint64_t)request->size, left),
+			.source = CODE_RECORDED,
+			.path = "the recording",
+			.arch = object->system->arch,
+		};
 		memcpy(request->buffer, code.data + at, origin->size);
 		return NULL;
 	}

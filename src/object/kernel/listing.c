@@ -173,12 +173,14 @@ struct error *listing_examine(struct object *object, struct snapshot *snapshot,
 
 struct evidence listing_evidence(const struct listing *listing, const struct snapshot_file *file)
 {
-	return (struct evidence){ .kind = file->kind,
-				  .path = file->shown,
-				  .build_id = listing->build_id,
-				  .cannot_carry_id = !listing->build_id.size,
-				  .is_vouched_for = listing->snapshot->is_vouched_for,
-				  .arch = listing->snapshot->arch };
+	return (struct evidence){
+		.kind = file->kind,
+		.path = file->shown,
+		.build_id = listing->build_id,
+		.cannot_carry_id = !listing->build_id.size,
+		.is_vouched_for = listing->snapshot->is_vouched_for,
+		.arch = listing->snapshot->arch,
+	};
 }
 
 /* Reading /proc/kallsyms is slow, and pointless when its id or release already rules it out. */

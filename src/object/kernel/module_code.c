@@ -190,10 +190,12 @@ struct error *module_code_link(struct object *module, const struct elf_file *fil
 			       const struct module_layout *layout, struct module_code *code)
 {
 	AUTO(linker_free)
-	struct linker linker = { .module = module,
-				 .file = file,
-				 .layout = layout,
-				 .symbols = elf_file_symbols(file, SHT_SYMTAB) };
+	struct linker linker = {
+		.module = module,
+		.file = file,
+		.layout = layout,
+		.symbols = elf_file_symbols(file, SHT_SYMTAB),
+	};
 	size_t budget = file->image.size;
 
 	TRY(copy_code(&linker, code));

@@ -106,10 +106,12 @@ static int stem_length(const char *path)
 static struct error *add_other_compressions(struct file_search *search, const char *path)
 {
 	static const char *const endings[] = { "", ".xz", ".zst", ".gz" };
-	struct candidate candidate = { .kind = KIND,
-				       .root = search->object->system->file_root,
-				       .is_recorded_path = true,
-				       .is_long_shot = true };
+	struct candidate candidate = {
+		.kind = KIND,
+		.root = search->object->system->file_root,
+		.is_recorded_path = true,
+		.is_long_shot = true,
+	};
 	int stem = stem_length(path);
 
 	for (size_t i = 0; stem && i < ARRAY_SIZE(endings); i++)
@@ -119,9 +121,11 @@ static struct error *add_other_compressions(struct file_search *search, const ch
 
 static struct error *add_debug_files(struct file_search *search, const char *path)
 {
-	struct candidate candidate = { .kind = DEBUG_KIND,
-				       .root = search->object->system->file_root,
-				       .suggests_package = true };
+	struct candidate candidate = {
+		.kind = DEBUG_KIND,
+		.root = search->object->system->file_root,
+		.suggests_package = true,
+	};
 	int stem = stem_length(path);
 
 	if (!stem)
@@ -144,9 +148,11 @@ static const char *path_in_root(const struct object *module)
 
 static struct error *add_installed(struct file_search *search, const char *name)
 {
-	struct candidate candidate = { .kind = KIND,
-				       .root = search->object->system->file_root,
-				       .is_recorded_path = true };
+	struct candidate candidate = {
+		.kind = KIND,
+		.root = search->object->system->file_root,
+		.is_recorded_path = true,
+	};
 	const char *path = path_in_root(search->object);
 	const struct module_path *installed;
 

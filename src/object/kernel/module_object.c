@@ -116,9 +116,11 @@ static struct error *add_listed_symbols(struct object *object, const struct list
 	struct module *module = object->state;
 	const struct kallsyms_group *group = listing->group;
 	bool is_whole = is_in_one_piece(object, listing);
-	struct group_bounds bounds = { .end = UINT64_MAX,
-				       .with_data = is_whole || listing->is_in_place,
-				       .code_ends_at_data = is_whole };
+	struct group_bounds bounds = {
+		.end = UINT64_MAX,
+		.with_data = is_whole || listing->is_in_place,
+		.code_ends_at_data = is_whole,
+	};
 
 	vec_for_each(other, &listing->snapshot->kallsyms.modules)
 		if ((*other)->first_code > group->last_code)
@@ -185,11 +187,12 @@ static struct error *load_lines(void *context)
 		return NULL;
 	TRY(assign_link_addresses(module));
 
-	struct debug_info_options options = { .root = object->system->file_root,
-					      .may_map = catalog->options.may_map,
-					      .pool = catalog->pool,
-					      .section_addresses =
-						      module->section_addresses.items };
+	struct debug_info_options options = {
+		.root = object->system->file_root,
+		.may_map = catalog->options.may_map,
+		.pool = catalog->pool,
+		.section_addresses = module->section_addresses.items,
+	};
 
 	return error_tolerate(
 		debug_info_open(module->lines_image.file, &options, &module->debug_info));
@@ -287,12 +290,14 @@ static struct error *read_file(struct object *object, const struct code_request 
 	size_t at = (size_t)(request->place.offset.value -
 			     image->layout.sections.items[number].offset.value);
 
-	*origin = (struct code_origin){ .size = MIN(request->size, section->size - at),
-					.source = CODE_FILE,
-					.path = module->code_path,
-					.arch = image->file->arch,
-					.section = image->file->sections.items[number].name,
-					.section_offset = at };
+	*origin = (struct code_origin){
+		.size = MIN(request->size, section->size - at),
+		.source = CODE_FILE,
+		.path = module->code_path,
+		.arch = image->file->arch,
+		.section = image->file->sections.items[number].name,
+		.section_offset = at,
+	};
 	memcpy(request->buffer, section->code + at, origin->size);
 	if (request->relocated)
 		memcpy(request->relocated, section->unlinked + at, origin->size);

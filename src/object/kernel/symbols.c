@@ -182,9 +182,11 @@ struct error *kernel_symbols_add_vmlinux(struct kernel_symbols *symbols,
 static struct symbol to_symbol(const struct kernel_symbols *symbols,
 			       const struct table_symbol *found)
 {
-	return (struct symbol){ .name = found->name,
-				.offset = link_to_offset(&symbols->origin, found->start),
-				.size = found->size };
+	return (struct symbol){
+		.name = found->name,
+		.offset = link_to_offset(&symbols->origin, found->start),
+		.size = found->size,
+	};
 }
 
 void kernel_symbols_find(const struct kernel_symbols *symbols, struct file_offset offset,

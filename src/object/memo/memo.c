@@ -113,10 +113,12 @@ struct error *memo_read_layout(const struct memo *memo, int32_t guest_pid,
 {
 	vec_for_each(object, &memo->objects) {
 		const struct identity *identity = &object->identity;
-		struct loaded_module module = { .name = identity->path,
-						.path = identity->path,
-						.start = identity->mapping.start,
-						.size = identity->mapping.size };
+		struct loaded_module module = {
+			.name = identity->path,
+			.path = identity->path,
+			.start = identity->mapping.start,
+			.size = identity->mapping.size,
+		};
 
 		if (object->guest_pid == guest_pid && identity->kind == OBJECT_MODULE)
 			TRY(vec_push(&layout->modules, module));

@@ -150,11 +150,13 @@ static struct error *segment_of(struct object *object, struct link_addr address,
 
 static struct symbol symbol_in(const struct segment *segment, const struct table_symbol *found)
 {
-	return (struct symbol){ .name = *found->name ? found->name : NULL,
-				.offset = link_to_offset(segment, found->start),
-				.size = found->size,
-				.is_plt = found->is_plt,
-				.is_label = !found->has_size };
+	return (struct symbol){
+		.name = *found->name ? found->name : NULL,
+		.offset = link_to_offset(segment, found->start),
+		.size = found->size,
+		.is_plt = found->is_plt,
+		.is_label = !found->has_size,
+	};
 }
 
 /* Where symbols are missing, the unwind tables still say where each function begins and ends. */
@@ -317,10 +319,12 @@ static struct error *read_code(struct object *object, const struct code_request 
 	const struct elf_file *elf = file->code_source->elf;
 	struct bytes code = code_from(elf, &file->layout, request->place.offset);
 
-	*origin = (struct code_origin){ .size = MIN(code.size, request->size),
-					.source = CODE_FILE,
-					.path = file->code_path,
-					.arch = elf->arch };
+	*origin = (struct code_origin){
+		.size = MIN(code.size, request->size),
+		.source = CODE_FILE,
+		.path = file->code_path,
+		.arch = elf->arch,
+	};
 	if (origin->size)
 		memcpy(request->buffer, code.data, origin->size);
 	return elf->arch == ARCH_ARM ? is_thumb_at(object, request->place.offset, &origin->is_thumb)

@@ -71,10 +71,12 @@ static struct error *try_process(struct search *search, const char *path)
 {
 	const struct identity *identity = &search->object->identity;
 	const struct process *process = &search->sources->process;
-	struct candidate held = { .kind = "file of the process",
-				  .is_at_recorded_path = true,
-				  .is_through_process = true,
-				  .is_long_shot = true };
+	struct candidate held = {
+		.kind = "file of the process",
+		.is_at_recorded_path = true,
+		.is_through_process = true,
+		.is_long_shot = true,
+	};
 	struct candidate under_root = held;
 	AUTO(text_free) struct text program = { 0 };
 

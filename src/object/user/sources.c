@@ -104,11 +104,13 @@ struct error *search_offer(struct search *search, const struct candidate *candid
 
 	struct source *source = TRY_ALLOC(malloc(sizeof(*source)));
 
-	*source = (struct source){ .object = search->object,
-				   .elf = TAKE(elf),
-				   .kind = candidate->kind,
-				   .root = candidate->root,
-				   .older = sources->newest };
+	*source = (struct source){
+		.object = search->object,
+		.elf = TAKE(elf),
+		.kind = candidate->kind,
+		.root = candidate->root,
+		.older = sources->newest,
+	};
 	sources->newest = source;
 	if (object_source_is_forced(search->object, source->kind, source->elf->path))
 		search->last_resort = search->last_resort ?: source;

@@ -11,9 +11,11 @@ static struct error *open_mini_debug_info(struct user_symbols *symbols,
 					  const struct source *program)
 {
 	const struct elf_section *section = elf_file_section(program->elf, ".gnu_debugdata");
-	struct evidence evidence = { .kind = "MiniDebugInfo",
-				     .path = program->elf->path,
-				     .build_id = program->elf->build_id };
+	struct evidence evidence = {
+		.kind = "MiniDebugInfo",
+		.path = program->elf->path,
+		.build_id = program->elf->build_id,
+	};
 	struct contents image;
 	bool accepted = false;
 

@@ -9,10 +9,12 @@ static struct error *decode(struct code_printer *printer, const struct resolved_
 			    bool wants_text, struct instruction *instruction)
 {
 	uint8_t code[INSTRUCTION_MAX_SIZE];
-	struct code_request request = { .place = sample->leaf->place,
-					.time = sample->sample->time,
-					.source = CODE_BEST,
-					.buffer = code };
+	struct code_request request = {
+		.place = sample->leaf->place,
+		.time = sample->sample->time,
+		.source = CODE_BEST,
+		.buffer = code,
+	};
 	struct disassembler *disassembler;
 	struct location location;
 	struct code_origin origin;

@@ -375,10 +375,12 @@ static bool scan_conversions(const char *string, struct conversions *conversions
 bool screen_print_format(struct slice source, const struct declared_field *fields,
 			 size_t field_count, struct text *copy)
 {
-	struct screen screen = { .tokens = tokens_over(source),
-				 .copy = copy,
-				 .fields = fields,
-				 .field_count = field_count };
+	struct screen screen = {
+		.tokens = tokens_over(source),
+		.copy = copy,
+		.fields = fields,
+		.field_count = field_count,
+	};
 	struct conversions conversions = { 0 };
 	size_t start = copy->size, count = 0;
 

@@ -179,9 +179,11 @@ struct error *tracepoints_format(struct tracepoints *tracepoints, const struct w
 
 	struct formatter *formatter = &tracepoints->formatters.items[worker->number];
 	struct tep_event *event = tep_find_event(formatter->handle, (int)attr->config);
-	struct tep_record record = { .data = formatter->payload,
-				     .size = (int)raw.size,
-				     .cpu = (int)sample->sample->cpu };
+	struct tep_record record = {
+		.data = formatter->payload,
+		.size = (int)raw.size,
+		.cpu = (int)sample->sample->cpu,
+	};
 	struct trace_seq *line = &formatter->line;
 
 	formatter->sample = sample;

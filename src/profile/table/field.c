@@ -262,9 +262,10 @@ struct key_value key_value_of(enum field field, const struct subject *subject,
 	case FIELD_COMM:
 		return (struct key_value){ .text = row->thread->comm };
 	case FIELD_PARENT:
-		return (struct key_value){ .text = subject->parent ? subject->parent->name
-								   : "[other]",
-					   .rank = !subject->parent };
+		return (struct key_value){
+			.text = subject->parent ? subject->parent->name : "[other]",
+			.rank = !subject->parent,
+		};
 	case FIELD_CPU:
 		return cpu_value(row->cpu, scratch);
 	case FIELD_TRACE:

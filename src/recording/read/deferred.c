@@ -57,9 +57,11 @@ static struct error *hold(struct deferred_joiner *joiner, const struct record *r
 
 	struct waiting_sample *waiting = TRY_ALLOC(malloc(sizeof(*waiting) + record->size));
 
-	*waiting = (struct waiting_sample){ .cookie = sample->deferred_cookie,
-					    .sequence = joiner->sequence++,
-					    .record = *record };
+	*waiting = (struct waiting_sample){
+		.cookie = sample->deferred_cookie,
+		.sequence = joiner->sequence++,
+		.record = *record,
+	};
 	waiting->record.data = memcpy(waiting->copy, record->data, record->size);
 	waiting->record.is_stable = false;
 	joiner->waiting_size += sizeof(*waiting) + record->size;

@@ -26,9 +26,11 @@ static void map_if_possible(struct medium *medium)
 
 	if (mapped == MAP_FAILED)
 		return;
-	medium->memory = (struct contents){ .data = mapped,
-					    .size = (size_t)medium->size,
-					    .is_mapped = true };
+	medium->memory = (struct contents){
+		.data = mapped,
+		.size = (size_t)medium->size,
+		.is_mapped = true,
+	};
 	medium->owns_memory = true;
 	/* A directory has a file for each CPU, which could use up our descriptors. */
 	close(medium->file.fd);
@@ -153,9 +155,11 @@ struct error *medium_swallow(struct medium *medium, struct bytes head, uint64_t 
 		TRY(read_pipe(&medium->file, (uint8_t *)all.data + all.size, MIB, MIB, &got));
 	}
 	medium->size = all.size;
-	medium->memory = (struct contents){ .data = (uint8_t *)TAKE(all.data),
-					    .size = all.size,
-					    .is_mapped = false };
+	medium->memory = (struct contents){
+		.data = (uint8_t *)TAKE(all.data),
+		.size = all.size,
+		.is_mapped = false,
+	};
 	medium->owns_memory = true;
 	medium->is_sequential = false;
 	return NULL;

@@ -21,10 +21,12 @@ static void start_part(struct parts *parts, struct record_extent records)
 {
 	struct part *part = parts->current;
 
-	part->stream = (struct stream){ .info = parts->info,
-					.medium = &part->medium,
-					.unread = records.section,
-					.buffered = &parts->buffered };
+	part->stream = (struct stream){
+		.info = parts->info,
+		.medium = &part->medium,
+		.unread = records.section,
+		.buffered = &parts->buffered,
+	};
 	part->is_known_to_be_cut = records.is_cut;
 	parts->total_size += part->medium.is_sequential ? 0 : records.section.size;
 }

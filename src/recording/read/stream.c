@@ -217,10 +217,12 @@ struct error *stream_next_of_any_kind(struct stream *stream, struct cut_record *
 		stream->is_inflating = false;
 		return next_stored(stream, record);
 	}
-	*record = (struct cut_record){ .data = inflated->next,
-				       .block = inflated->block,
-				       .offset = stream->offset,
-				       .was_compressed = true };
+	*record = (struct cut_record){
+		.data = inflated->next,
+		.block = inflated->block,
+		.offset = stream->offset,
+		.was_compressed = true,
+	};
 	inflated->next += header.size;
 	inflated->left -= header.size;
 	return NULL;

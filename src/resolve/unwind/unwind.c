@@ -50,11 +50,13 @@ static struct error *is_signal_return(const struct unwind_abi *abi, const struct
 {
 	struct bytes expected = abi->signal_return_code;
 	uint8_t code[16];
-	struct code_request request = { .place = { location->offset },
-					.time = UINT64_MAX,
-					.source = CODE_BEST,
-					.buffer = code,
-					.size = expected.size };
+	struct code_request request = {
+		.place = { location->offset },
+		.time = UINT64_MAX,
+		.source = CODE_BEST,
+		.buffer = code,
+		.size = expected.size,
+	};
 	struct code_origin origin;
 
 	*result = false;
@@ -106,9 +108,11 @@ static struct error *move_to(struct walk *walk, uint64_t pointer, bool is_return
 
 	if (unlikely(site->pointer.value != pointer || site->space_id != space_id ||
 		     site->is_return_address != is_return_address)) {
-		struct site found = { .space_id = space_id,
-				      .pointer = { pointer },
-				      .is_return_address = is_return_address };
+		struct site found = {
+			.space_id = space_id,
+			.pointer = { pointer },
+			.is_return_address = is_return_address,
+		};
 
 		TRY(describe_site(walk, &found));
 		*site = found;
@@ -230,9 +234,11 @@ struct error *unwinder_run(struct unwinder *unwinder, const struct scene *scene,
 {
 	struct walk walk = { unwinder, scene };
 
-	*stack = (struct unwound_stack){ .addresses = unwinder->addresses,
-					 .count = 0,
-					 .end = STACK_RECORDED };
+	*stack = (struct unwound_stack){
+		.addresses = unwinder->addresses,
+		.count = 0,
+		.end = STACK_RECORDED,
+	};
 	if (sample->user_registers.abi == PERF_SAMPLE_REGS_ABI_NONE) /* a kernel thread */
 		return NULL;
 	walk.state.abi = unwind_abi_for(unwinder->arch, &sample->user_registers);

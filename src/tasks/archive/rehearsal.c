@@ -79,9 +79,11 @@ static struct error *rehearse_listing(struct annotator *annotator, const struct 
 static struct error *rehearse_why_and_annotate(const struct archive_options *archive,
 					       struct session_options options)
 {
-	struct annotation_options listing = { .lines = true,
-					      .source = archive->with_source,
-					      .patched = true };
+	struct annotation_options listing = {
+		.lines = true,
+		.source = archive->with_source,
+		.patched = true,
+	};
 	AUTO(pass_close) struct pass pass = { 0 };
 	AUTO(profile_destroyp) struct profile *profile = NULL;
 	AUTO(findings_free) struct findings findings = { 0 };
@@ -127,11 +129,13 @@ static struct error *rehearse_script(const struct archive_options *archive,
 	AUTO(pass_close) struct pass pass = { 0 };
 	bool with_code;
 
-	options.resolve = (struct resolve_options){ .stacks = true,
-						    .inlines = true,
-						    .lines = true,
-						    .branches = true,
-						    .data_address = true };
+	options.resolve = (struct resolve_options){
+		.stacks = true,
+		.inlines = true,
+		.lines = true,
+		.branches = true,
+		.data_address = true,
+	};
 	TRY(pass_open(&pass, archive, options));
 	TRY(can_disassemble(session_info(pass.session)->arch, notifier, &with_code));
 	TRY(field_choice_parse(&script.fields, with_code ? "trace,disasm" : "trace"));

@@ -89,11 +89,13 @@ static struct error *pad(struct tar_writer *tar)
 static struct error *begin_member(struct tar_writer *tar, const char *name, uint64_t size,
 				  time_t modified)
 {
-	struct tar_header header = { .mode = "0000600",
-				     .owner = "0000000",
-				     .group = "0000000",
-				     .type = '0',
-				     .magic = { 'u', 's', 't', 'a', 'r', 0, '0', '0' } };
+	struct tar_header header = {
+		.mode = "0000600",
+		.owner = "0000000",
+		.group = "0000000",
+		.type = '0',
+		.magic = { 'u', 's', 't', 'a', 'r', 0, '0', '0' },
+	};
 
 	if (snprintf(header.name, sizeof(header.name), "%s", name) >= TAR_NAME_SIZE)
 		return error_new(ERROR_LIMIT, "%s: the name is too long for an archive", name);

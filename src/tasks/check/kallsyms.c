@@ -65,11 +65,13 @@ static struct error *find_vmlinux(struct comparison *comparison,
 				  const struct notifier *notifier)
 {
 	const struct landmarks *marks = &comparison->kallsyms.landmarks;
-	struct identity identity = { .kind = OBJECT_KERNEL,
-				     .path = HOST_KERNEL_NAME,
-				     .build_id = comparison->check->kallsyms_id,
-				     .reference_symbol = marks->text ? "_text" : "_stext",
-				     .reference_address = RUNTIME_ADDR(landmarks_start(marks)) };
+	struct identity identity = {
+		.kind = OBJECT_KERNEL,
+		.path = HOST_KERNEL_NAME,
+		.build_id = comparison->check->kallsyms_id,
+		.reference_symbol = marks->text ? "_text" : "_stext",
+		.reference_address = RUNTIME_ADDR(landmarks_start(marks)),
+	};
 	const struct candidate *found;
 	struct system *system;
 	struct object *kernel;
@@ -307,9 +309,11 @@ static struct error *note_maps(struct comparison *comparison)
 	vec_for_each(section, &comparison->vmlinux->sections) {
 		uint64_t start = section->header.sh_addr + check->slide;
 		uint64_t end = start + section->header.sh_size;
-		struct compared_map map = { .name = section->name,
-					    .start = start,
-					    .size = end - start };
+		struct compared_map map = {
+			.name = section->name,
+			.start = start,
+			.size = end - start,
+		};
 
 		if (!section_is_code(section) || end <= start)
 			continue;

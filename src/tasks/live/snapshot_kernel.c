@@ -83,9 +83,11 @@ struct error *snapshot_guests(const struct synthesizer *to, const struct capture
 			      options->notifier));
 	}
 
-	struct kernel_layout_options named = { .has_no_root = true,
-					       .kallsyms = options->guest_kallsyms,
-					       .modules = options->guest_modules };
+	struct kernel_layout_options named = {
+		.has_no_root = true,
+		.kallsyms = options->guest_kallsyms,
+		.modules = options->guest_modules,
+	};
 
 	return named.kallsyms || named.modules
 		       ? put_guest(to, DEFAULT_GUEST_PID, &named, options->notifier)
