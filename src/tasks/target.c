@@ -4,7 +4,7 @@
 
 #include "base/scan.h"
 #include "object/elf/elf_file.h"
-#include "object/kernel/module_layout.h"
+#include "object/kernel/module/layout.h"
 #include "object/kernel/root.h"
 #include "tasks/last_scene.h"
 #include "tasks/live/snapshot.h"

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "object/kernel/module_list.h"
+#include "object/kernel/module/list.h"
 #include "object/kernel/root.h"
 #include "unit.h"
 

@@ -1,8 +1,8 @@
 #include "object/kernel/layout.h"
 
 #include "object/kernel/kallsyms.h"
-#include "object/kernel/module_list.h"
-#include "object/kernel/module_tree.h"
+#include "object/kernel/module/list.h"
+#include "object/kernel/module/tree.h"
 #include "object/kernel/root.h"
 
 static struct error *read_kallsyms(const struct kernel_layout_options *options,

@@ -7,7 +7,7 @@
 #include "base/notifier.h"
 #include "object/kernel/kallsyms.h"
 #include "object/kernel/kcore.h"
-#include "object/kernel/module_list.h"
+#include "object/kernel/module/list.h"
 #include "object/object.h"
 
 /* Those with a kcore are in order of preference. */

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "object/catalog.h"
-#include "object/kernel/module_tree.h"
+#include "object/kernel/module/tree.h"
 #include "object/kernel/snapshot.h"
 
 struct kernel_sources {

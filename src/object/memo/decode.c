@@ -2,7 +2,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "object/dwarf/unwind_rule.h"
+#include "object/dwarf/cfi/unwind_rule.h"
 
 static uint64_t decode_number(struct decoder *from)
 {

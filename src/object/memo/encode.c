@@ -1,6 +1,6 @@
 #include "object/memo/encode.h"
 
-#include "object/dwarf/unwind_rule.h"
+#include "object/dwarf/cfi/unwind_rule.h"
 
 uint64_t string_pool_add(struct string_pool *strings, const char *string)
 {

@@ -1,6 +1,6 @@
 #include "object/user/file_object.h"
 
-#include "object/dwarf/cfi.h"
+#include "object/dwarf/cfi/cfi.h"
 #include "object/dwarf/debug_info.h"
 #include "object/user/symbols.h"
 

@@ -1,4 +1,4 @@
-#include "object/dwarf/stub_rules.h"
+#include "object/dwarf/cfi/stub_rules.h"
 
 /* The dynamic loader's _start, and musl's, take a few instructions and have no CFI. */
 #define ENTRY_CODE_SIZE 64

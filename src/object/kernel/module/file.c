@@ -1,9 +1,9 @@
-#include "object/kernel/module_file.h"
+#include "object/kernel/module/file.h"
 
 #include <inttypes.h>
 
 #include "base/scan.h"
-#include "object/kernel/module_layout.h"
+#include "object/kernel/module/layout.h"
 #include "object/kernel/root.h"
 #include "object/names.h"
 

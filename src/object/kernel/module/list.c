@@ -1,4 +1,4 @@
-#include "object/kernel/module_list.h"
+#include "object/kernel/module/list.h"
 
 #include "base/file.h"
 #include "base/limits.h"

@@ -1,4 +1,4 @@
-#include "object/dwarf/frame_entry.h"
+#include "object/dwarf/cfi/frame_entry.h"
 
 #include <dwarf.h>
 

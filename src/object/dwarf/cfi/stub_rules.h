@@ -1,7 +1,7 @@
 /* Unwind rules for the code that linkers and start-up files leave without any. */
 #pragma once
 
-#include "object/dwarf/unwind_rule.h"
+#include "object/dwarf/cfi/unwind_rule.h"
 #include "object/elf/elf_file.h"
 
 /* A constant rule if the address is in a PLT stub, a thunk or the entry point's code; else NULL. */

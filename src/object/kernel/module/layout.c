@@ -1,4 +1,4 @@
-#include "object/kernel/module_layout.h"
+#include "object/kernel/module/layout.h"
 
 #include "base/sort.h"
 #include "object/kernel/root.h"

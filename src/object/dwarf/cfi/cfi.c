@@ -1,11 +1,11 @@
-#include "object/dwarf/cfi.h"
+#include "object/dwarf/cfi/cfi.h"
 
 #include "base/arena.h"
 #include "base/lock.h"
 #include "base/table.h"
-#include "object/dwarf/frame_program.h"
-#include "object/dwarf/frame_table.h"
-#include "object/dwarf/stub_rules.h"
+#include "object/dwarf/cfi/frame_program.h"
+#include "object/dwarf/cfi/frame_table.h"
+#include "object/dwarf/cfi/stub_rules.h"
 
 /* Each is opened when those before it first fail. */
 struct lazy_table {

@@ -1,4 +1,4 @@
-#include "object/dwarf/frame_program.h"
+#include "object/dwarf/cfi/frame_program.h"
 
 #include <dwarf.h>
 

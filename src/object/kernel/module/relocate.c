@@ -1,4 +1,4 @@
-#include "object/kernel/relocate.h"
+#include "object/kernel/module/relocate.h"
 
 #include <elf.h>
 #include <endian.h>

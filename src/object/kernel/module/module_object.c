@@ -4,8 +4,8 @@
  */
 #include "object/dwarf/debug_info.h"
 #include "object/kernel/live_code.h"
-#include "object/kernel/module_code.h"
-#include "object/kernel/module_file.h"
+#include "object/kernel/module/code.h"
+#include "object/kernel/module/file.h"
 #include "object/kernel/root.h"
 #include "object/kernel/symbols.h"
 

@@ -1,7 +1,7 @@
 /* One section of call frame information, searchable by address. Immutable once open. */
 #pragma once
 
-#include "object/dwarf/frame_entry.h"
+#include "object/dwarf/cfi/frame_entry.h"
 #include "object/dwarf/section.h"
 
 struct indexed_entry {

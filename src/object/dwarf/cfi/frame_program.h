@@ -1,8 +1,8 @@
 /* Runs a function's call frame instructions up to one address, which gives the rule there. */
 #pragma once
 
-#include "object/dwarf/frame_entry.h"
-#include "object/dwarf/unwind_rule.h"
+#include "object/dwarf/cfi/frame_entry.h"
+#include "object/dwarf/cfi/unwind_rule.h"
 
 /* The rule points at `saved`. Returns false if the instructions are damaged, or beyond us. */
 bool frame_program_run(const struct frame_section *section, const struct frame_entry *entry,

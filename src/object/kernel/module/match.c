@@ -1,5 +1,5 @@
 /* A module's file against a kallsyms: whether they are one build, and where the sections went. */
-#include "object/kernel/module_layout.h"
+#include "object/kernel/module/layout.h"
 #include "object/kernel/symbols.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* A module's code from its file, linked as the loader would against the recorded kernel. */
 #pragma once
 
-#include "object/kernel/module_layout.h"
+#include "object/kernel/module/layout.h"
 
 struct linked_section {
 	uint8_t *code;	   /* NULL if the file has none for this section */

@@ -1,4 +1,4 @@
-#include "object/kernel/module_tree.h"
+#include "object/kernel/module/tree.h"
 
 #include "base/file.h"
 #include "base/limits.h"

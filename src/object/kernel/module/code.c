@@ -1,6 +1,6 @@
-#include "object/kernel/module_code.h"
+#include "object/kernel/module/code.h"
 
-#include "object/kernel/relocate.h"
+#include "object/kernel/module/relocate.h"
 #include "object/kernel/symbols.h"
 #include "object/names.h"
 

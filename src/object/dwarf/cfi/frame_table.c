@@ -1,4 +1,4 @@
-#include "object/dwarf/frame_table.h"
+#include "object/dwarf/cfi/frame_table.h"
 
 #include <dwarf.h>
 
