@@ -85,7 +85,7 @@ static struct error *list_rows(struct profile *profile, struct table *rows)
 	/* The table has done its work, so its slots can hold the list. */
 	for (size_t slot = 0; slot < rows->capacity; slot++) {
 		list[count] = list[slot];
-		count += list[slot].item != NULL;
+		count += list[count].item != NULL;
 	}
 	TRY(vec_resize(&profile->totals, session_info(profile->session)->events.count));
 	for (size_t i = 0; i < count; i++) {
