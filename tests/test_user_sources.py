@@ -235,6 +235,22 @@ def test_a_deleted_program_is_read_while_it_runs(tmp_path, builds, with_id):
     assert names_in(data) == [UNKNOWN]
 
 
+@pytest.mark.parametrize("with_id", [True, False])
+def test_a_deleted_program_is_read_through_any_process_that_runs_it(tmp_path, builds, with_id):
+    program, data = install(builds / "whole", tmp_path / "daemon"), tmp_path / "perf.data"
+    with running(program) as gone:
+        pass
+    with running(program) as pid:
+        with open(f"/proc/{pid}/maps") as maps:
+            line = next(line for line in maps if str(program) in line)
+        device = tuple(int(number, 16) for number in line.split()[3].split(":"))
+        record_at(data, program, WORKER, pid=gone, with_id=with_id, device=device)
+        install(builds / "other", tmp_path / "new").rename(program)
+        assert names_in(data) == WORKER
+    with running(program):
+        assert names_in(data) == [UNKNOWN]
+
+
 def mapped_range(pid, *words):
     """The first line of the process's maps that has all the words."""
     with open(f"/proc/{pid}/maps") as maps:

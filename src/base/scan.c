@@ -91,3 +91,13 @@ bool scan_decimal(struct slice *line, uint64_t *value)
 {
 	return scan_number(line, 10, value);
 }
+
+struct slice slice_cut(struct slice *text, char separator)
+{
+	const char *end = text->size ? memchr(text->data, separator, text->size) : NULL;
+	struct slice before = { text->data, end ? (size_t)(end - text->data) : text->size };
+	size_t taken = before.size + (end ? 1 : 0);
+
+	*text = (struct slice){ text->data + taken, text->size - taken };
+	return before;
+}

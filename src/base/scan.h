@@ -35,6 +35,9 @@ bool scan_word(struct slice *line, struct slice *word);
 bool scan_hex(struct slice *line, uint64_t *value);
 bool scan_decimal(struct slice *line, uint64_t *value);
 
+/* Takes what precedes the first `separator`, or all, off `text`. The separator is dropped. */
+struct slice slice_cut(struct slice *text, char separator);
+
 static inline struct slice slice_of(const char *string)
 {
 	return (struct slice){ string, strlen(string) };

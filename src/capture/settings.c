@@ -43,16 +43,6 @@ bool slice_to_number(struct slice text, uint64_t *value)
 	return (is_hex ? scan_hex(&text, value) : scan_decimal(&text, value)) && !text.size;
 }
 
-struct slice slice_cut(struct slice *text, char separator)
-{
-	const char *end = text->size ? memchr(text->data, separator, text->size) : NULL;
-	struct slice before = { text->data, end ? (size_t)(end - text->data) : text->size };
-	size_t taken = before.size + (end ? 1 : 0);
-
-	*text = (struct slice){ text->data + taken, text->size - taken };
-	return before;
-}
-
 static int compare_numbers(const void *a, const void *b)
 {
 	return COMPARE(*(const int32_t *)a, *(const int32_t *)b);

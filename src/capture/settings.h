@@ -19,8 +19,6 @@ int64_t setting_number(const char *path, int64_t fallback);
 
 /* Decimal, or hexadecimal after 0x, and nothing else. */
 bool slice_to_number(struct slice text, uint64_t *value);
-/* Takes what precedes the first `separator`, or all, off `text`. The separator is dropped. */
-struct slice slice_cut(struct slice *text, char separator);
 
 /* Ascending, without repeats. A zeroed one is empty. */
 struct numbers {

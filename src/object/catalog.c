@@ -94,6 +94,7 @@ void catalog_destroy(struct catalog *catalog)
 		vec_free(&system->modules);
 		text_pokes_free(&system->pokes);
 	}
+	holders_free(&catalog->holders);
 	vec_free(&catalog->objects);
 	vec_free(&catalog->systems);
 	table_free(&catalog->by_identity);

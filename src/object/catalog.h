@@ -15,6 +15,7 @@
 #include "base/vec.h"
 #include "object/object.h"
 #include "object/text_pokes.h"
+#include "object/user/holders.h"
 
 /* Files that the user named for one kernel. NULL: search. */
 struct kernel_files {
@@ -80,6 +81,7 @@ struct catalog {
 		pthread_mutex_t lock;
 		bool has_warned, is_given_up;
 	} debuginfod;
+	struct holders holders;
 
 	/* Only the sequential stage adds to these, under `lock`; it alone may read without. */
 	pthread_mutex_t lock;

@@ -133,7 +133,7 @@ static struct error *look_for_log(struct look *look)
 	int32_t pid = look->object->identity.pid, inner_pid = pid;
 	struct process process;
 
-	TRY(process_of(look->object, &process));
+	TRY(process_find(look->object->system, pid, &process));
 	if (process.is_alive) {
 		TRY(process_inner_pid(&process, &inner_pid));
 		if (process.is_contained || inner_pid != pid)

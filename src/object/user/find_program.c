@@ -1,15 +1,13 @@
 /* Where a program or library may be: at its path, in its process, or under its build-id. */
+#include "base/proc_maps.h"
 #include "object/build_id_cache.h"
 #include "object/user/sources.h"
-
-#define DELETED_MARK " (deleted)"
 
 char *program_path(const struct object *object)
 {
 	const char *path = object->identity.path;
 
-	return strndup(path,
-		       strlen(path) - (ends_with(path, DELETED_MARK) ? strlen(DELETED_MARK) : 0));
+	return strndup(path, length_unmarked(slice_of(path)));
 }
 
 static struct error *try_recorded_path(struct search *search, const char *path)
@@ -28,9 +26,19 @@ static struct error *try_recorded_path(struct search *search, const char *path)
 	return system->has_root ? search_try(search, file, "%s", path) : NULL;
 }
 
+static struct candidate held_under(const char *root)
+{
+	return (struct candidate){
+		.kind = "file of the process",
+		.root = root,
+		.is_at_recorded_path = true,
+		.is_through_process = true,
+		.is_long_shot = true,
+	};
+}
+
 /* Other files that the process holds are none of the user's concern: look before judging. */
-static struct error *try_if_same_file(struct search *search, struct candidate held,
-				      const char *link)
+static struct error *try_if_same_file(struct search *search, const char *root, const char *link)
 {
 	const struct identity *identity = &search->object->identity;
 	AUTO(file_close) struct file file = { 0 };
@@ -38,20 +46,19 @@ static struct error *try_if_same_file(struct search *search, struct candidate he
 
 	if (search_is_done(search))
 		return NULL;
-	TRY(error_tolerate(file_open(NULL, link, &file)));
+	TRY(error_tolerate(file_open(root, link, &file)));
 	if (file.path && identity_trusted_id(identity)->size)
 		TRY(error_tolerate(elf_read_build_id(&file, &id)));
 	if (build_id_matches(&id, identity_trusted_id(identity)) ||
 	    (file.path && file.status.st_ino == identity->inode))
-		return search_try(search, held, "%s", link);
+		return search_try(search, held_under(root), "%s", link);
 	return NULL;
 }
 
 /* The loader may have trimmed the recorded mapping since, so only its start is relied on. */
-static struct error *try_map_files(struct search *search, struct candidate held)
+static struct error *try_map_files(struct search *search, const char *directory, uint64_t address)
 {
-	const char *directory = search->sources->process.directory;
-	uint64_t address = search->object->identity.mapping.start.value;
+	AUTO(text_free) struct text link = { 0 };
 	AUTO(directory_free) struct directory ranges = { 0 };
 
 	if (search_is_done(search))
@@ -62,34 +69,66 @@ static struct error *try_map_files(struct search *search, struct candidate held)
 
 		if (strtoull(range->name, &dash, 16) <= address && *dash == '-' &&
 		    address < strtoull(dash + 1, NULL, 16))
-			return search_try(search, held, "%s/map_files/%s", directory, range->name);
+			text_printf(&link, "%s/map_files/%s", directory, range->name);
 	}
-	return NULL;
+	TRY(text_error(&link));
+	return link.size ? try_if_same_file(search, NULL, text_string(&link)) : NULL;
+}
+
+/* Only the privileged may follow map_files, but anyone may follow their own `exe`. */
+static struct error *try_links(struct search *search, const struct process *process,
+			       uint64_t address)
+{
+	AUTO(text_free) struct text program = { 0 };
+
+	text_printf(&program, "%s/exe", process->directory);
+	TRY(text_error(&program));
+	TRY(try_if_same_file(search, NULL, text_string(&program)));
+	return try_map_files(search, process->directory, address);
 }
 
 static struct error *try_process(struct search *search, const char *path)
 {
 	const struct identity *identity = &search->object->identity;
 	const struct process *process = &search->sources->process;
-	struct candidate held = {
-		.kind = "file of the process",
-		.is_at_recorded_path = true,
-		.is_through_process = true,
-		.is_long_shot = true,
-	};
-	struct candidate under_root = held;
-	AUTO(text_free) struct text program = { 0 };
 
 	if (!process->is_alive || (!identity_trusted_id(identity)->size && !identity->inode))
 		return NULL;
-	under_root.root = process->root;
-	text_printf(&program, "%s/exe", process->directory);
-	TRY(text_error(&program));
 	if (process->is_contained)
-		TRY(search_try(search, under_root, "%s", path));
-	/* Only the privileged may follow map_files, but anyone may follow their own `exe`. */
-	TRY(try_if_same_file(search, held, text_string(&program)));
-	return try_map_files(search, held);
+		TRY(search_try(search, held_under(process->root), "%s", path));
+	return try_links(search, process, identity->mapping.start.value);
+}
+
+static bool may_hold(const struct holder *holder, const struct identity *identity)
+{
+	return identity_trusted_id(identity)->size ||
+	       (holder->inode == identity->inode && holder->major == identity->major &&
+		holder->minor == identity->minor);
+}
+
+/* The process that has the file takes the place of the first, in the search for debug files. */
+static struct error *try_other_processes(struct search *search, const char *path)
+{
+	const struct object *object = search->object;
+	const struct holder *holder;
+	struct process process;
+
+	if (search_is_done(search) || !processes_are_at_hand(object->system))
+		return NULL;
+	TRY(holders_find(&object->system->catalog->holders, path, &holder));
+	for (; holder && !search_is_done(search); holder = holder->next) {
+		if (!may_hold(holder, &object->identity))
+			continue;
+		TRY(process_find(object->system, holder->pid, &process));
+		/* A build-id is proof, whenever the process began. */
+		if (!process.is_alive && !identity_trusted_id(&object->identity)->size)
+			continue;
+		TRY(try_if_same_file(search, process.root, path));
+		TRY(try_links(search, &process, holder->address));
+		if (search_is_done(search))
+			search->sources->process = process;
+	}
+	return NULL;
 }
 
 /* RPM systems link every installed program from its build-id. */
@@ -119,5 +158,6 @@ struct error *search_for_program(struct search *search)
 	TRY(search_try_cache(search, "elf"));
 	if (!is_contained)
 		TRY(try_process(search, path));
-	return try_build_id_link(search);
+	TRY(try_build_id_link(search));
+	return try_other_processes(search, path);
 }

@@ -33,17 +33,20 @@ static bool lead_to_same_file(const char *a, const char *b)
 	return stat(a, &first) == 0 && stat(b, &second) == 0 && is_same_file(&first, &second);
 }
 
-struct error *process_of(const struct object *object, struct process *process)
+bool processes_are_at_hand(const struct system *system)
 {
-	const struct system *system = object->system;
+	return system->guest_pid == HOST_PID && !system->root && !system->file_root;
+}
+
+struct error *process_find(const struct system *system, int32_t pid, struct process *process)
+{
 	AUTO(contents_free) struct contents line = { 0 };
 	char mounts[sizeof(process->directory) + sizeof("/ns/mnt")];
 
 	*process = (struct process){ 0 };
-	if (system->guest_pid != HOST_PID || system->root || system->file_root ||
-	    object->identity.pid <= 0)
+	if (!processes_are_at_hand(system) || pid <= 0)
 		return NULL;
-	snprintf(process->directory, sizeof(process->directory), "/proc/%d", object->identity.pid);
+	snprintf(process->directory, sizeof(process->directory), "/proc/%d", pid);
 	snprintf(process->root, sizeof(process->root), "%s/root", process->directory);
 	snprintf(mounts, sizeof(mounts), "%s/ns/mnt", process->directory);
 	if (access(process->root, F_OK) != 0)

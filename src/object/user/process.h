@@ -10,8 +10,12 @@ struct process {
 	bool is_contained;			    /* it has a "/" or mounts of its own */
 };
 
+/* Whether this machine's /proc may show them. */
+bool processes_are_at_hand(const struct system *system);
+
 /* A process that began after the recording was written has merely the same pid. */
-MUST_CHECK struct error *process_of(const struct object *object, struct process *process);
+MUST_CHECK struct error *process_find(const struct system *system, int32_t pid,
+				      struct process *process);
 
 /* The pid that the process knows itself by. It is left alone if the kernel does not say. */
 MUST_CHECK struct error *process_inner_pid(const struct process *process, int32_t *pid);

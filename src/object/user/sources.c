@@ -226,7 +226,7 @@ static struct error *find_program(void *context)
 	struct object *object = search->object;
 
 	search->sources->id = *identity_trusted_id(&object->identity);
-	TRY(process_of(object, &search->sources->process));
+	TRY(process_find(object->system, object->identity.pid, &search->sources->process));
 	TRY(object->identity.kind == OBJECT_VDSO ? search_for_vdso(search)
 						 : search_for_program(search));
 	TRY(try_debuginfod(search));

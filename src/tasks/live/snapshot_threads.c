@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/limits.h"
+#include "base/proc_maps.h"
 #include "tasks/live/snapshot.h"
 
 struct snapshot {
@@ -12,32 +13,6 @@ struct snapshot {
 	struct numbers described; /* threads whose process is done */
 	size_t forbidden;	  /* those whose maps may not be read */
 };
-
-/* "55d0a000-55d0c000 r-xp 00002000 fe:01 1234   /usr/bin/cat". The path is left in `line`. */
-static bool parse_map(struct slice *line, struct mmap_record *mmap)
-{
-	struct slice range, rights, device;
-	uint64_t end, major, minor;
-
-	if (!scan_word(line, &range) || !scan_word(line, &rights) || rights.size != 4 ||
-	    !scan_hex(line, &mmap->mapping.offset.value) || !scan_word(line, &device) ||
-	    !scan_decimal(line, &mmap->inode))
-		return false;
-
-	struct slice start = slice_cut(&range, '-'), major_text = slice_cut(&device, ':');
-
-	if (!scan_hex(&start, &mmap->mapping.start.value) || !scan_hex(&range, &end) ||
-	    !scan_hex(&major_text, &major) || !scan_hex(&device, &minor))
-		return false;
-	mmap->mapping.size = end - mmap->mapping.start.value;
-	mmap->major = (uint32_t)major;
-	mmap->minor = (uint32_t)minor;
-	mmap->protection = (rights.data[0] == 'r' ? PROT_READ : 0) |
-			   (rights.data[1] == 'w' ? PROT_WRITE : 0) |
-			   (rights.data[2] == 'x' ? PROT_EXEC : 0);
-	mmap->flags = rights.data[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
-	return true;
-}
 
 /* Through a thread, since a process whose first thread has ended shows no maps of its own. */
 static struct error *put_maps(struct snapshot *snapshot, int32_t pid, int32_t tid, bool *found)
@@ -56,14 +31,26 @@ static struct error *put_maps(struct snapshot *snapshot, int32_t pid, int32_t ti
 	*found = maps.size || is_forbidden;
 	TRY(error_tolerate(error));
 	for (struct slice line; scan_line(&scanner, &line);) {
-		struct mmap_record mmap = { .pid = pid, .tid = pid };
+		struct proc_map map;
 
-		if (!parse_map(&line, &mmap) ||
-		    !((mmap.protection & PROT_EXEC) || snapshot->to->tracker->attr.mmap_data))
+		if (!proc_map_parse(line, &map) ||
+		    !((map.protection & PROT_EXEC) || snapshot->to->tracker->attr.mmap_data))
 			continue;
 		name.size = 0;
-		text_put(&name, line.data, line.size);
-		mmap.path = text_string(&name);
+		text_put(&name, map.path.data, map.path.size);
+
+		struct mmap_record mmap = {
+			.pid = pid,
+			.tid = pid,
+			.mapping = map.mapping,
+			.major = map.major,
+			.minor = map.minor,
+			.inode = map.inode,
+			.protection = map.protection,
+			.flags = map.flags,
+			.path = text_string(&name),
+		};
+
 		/* As in the kernel's own records. */
 		if (!line.size || starts_with(mmap.path, "[anon:")) {
 			mmap.path = "//anon";

@@ -1,0 +1,81 @@
+#include "object/user/holders.h"
+
+#include <sys/mman.h>
+
+#include "base/file.h"
+#include "base/limits.h"
+#include "base/proc_maps.h"
+
+/* Whoever follows a holder checks the file, so two names may share a key. */
+static uint64_t name_key(struct slice path)
+{
+	const char *slash = memrchr(path.data, '/', path.size);
+	const char *name = slash ? slash + 1 : path.data;
+
+	return hash_bytes(name, length_unmarked(path) - (size_t)(name - path.data));
+}
+
+static struct error *add_holder(struct holders *holders, int32_t pid, const struct proc_map *map)
+{
+	uint64_t key = name_key(map->path);
+	struct holder *first = table_get(&holders->by_name, key);
+	struct holder added = { pid, map->mapping.start.value, map->major, map->minor, map->inode };
+
+	for (const struct holder *each = first; each; each = each->next)
+		if (each->inode == map->inode && each->major == map->major &&
+		    each->minor == map->minor)
+			return NULL;
+
+	struct holder *holder = TRY_ALLOC(arena_copy(&holders->arena, &added, sizeof(added)));
+
+	if (!first)
+		return table_add(&holders->by_name, key, holder);
+	holder->next = first->next;
+	first->next = holder;
+	return NULL;
+}
+
+static struct error *add_process(struct holders *holders, const char *name)
+{
+	AUTO(contents_free) struct contents maps = { 0 };
+	AUTO(text_free) struct text path = { 0 };
+	struct slice number = slice_of(name);
+	struct proc_map map;
+	uint64_t pid;
+
+	if (!scan_decimal(&number, &pid))
+		return NULL;
+	text_printf(&path, "/proc/%s/maps", name);
+	TRY(text_error(&path));
+	TRY(error_tolerate(path_read_all(NULL, text_string(&path), LIMIT_TEXT_FILE, &maps)));
+
+	struct line_scanner scanner = line_scanner_over(maps.data, maps.size);
+
+	for (struct slice line; scan_line(&scanner, &line);)
+		if (proc_map_parse(line, &map) && map.inode && (map.protection & PROT_EXEC))
+			TRY(add_holder(holders, (int32_t)pid, &map));
+	return NULL;
+}
+
+static struct error *read_processes(void *context)
+{
+	AUTO(directory_free) struct directory processes = { 0 };
+
+	TRY(error_tolerate(directory_list(NULL, "/proc", &processes)));
+	vec_for_each(process, &processes.entries)
+		TRY(add_process(context, process->name));
+	return NULL;
+}
+
+struct error *holders_find(struct holders *holders, const char *path, const struct holder **first)
+{
+	TRY(once_run(&holders->once, read_processes, holders));
+	*first = table_get(&holders->by_name, name_key(slice_of(path)));
+	return NULL;
+}
+
+void holders_free(struct holders *holders)
+{
+	table_free(&holders->by_name);
+	arena_free(&holders->arena);
+}
