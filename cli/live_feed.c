@@ -1,41 +1,32 @@
 #include "cli/live_feed.h"
 
+#include <malloc.h>
+#include <unistd.h>
+
 #include "base/clock.h"
+#include "capture/settings.h"
 #include "profile/rewrite.h"
 
 enum {
 	LONGEST_WAIT_MS = 100,
 };
 
-/* Rough sizes in bytes, and how far a session may grow past twice that of its first interval. */
-#define THREAD_NAME_SIZE 256
-#define FRAME_SIZE 256
-#define OBJECT_SIZE (64 * KIB)
+/* How far memory may grow past twice its size after the first interval of a session. */
 #define GROWTH_ALLOWED (32 * MIB)
 
-static struct error *next_counted(struct record_source *source, struct record *record)
+/* Measured, since the tables of one program can outweigh those of a thousand others. */
+static uint64_t resident_size(void)
 {
-	struct live_feed *feed = container_of(source, struct live_feed, source);
-	struct record_source *live = live_source(feed->live);
+	struct setting sizes;
+	uint64_t pages = 0;
 
-	TRY(live->next(live, record));
-	feed->thread_names +=
-		record->data && (record->type == RECORD_FORK || record->type == RECORD_COMM);
-	return NULL;
-}
+	if (setting_read(&sizes, NULL, "/proc/self/statm")) {
+		struct slice rest = slice_of(sizes.text), total;
 
-static uint64_t session_size(const struct live_feed *feed)
-{
-	return feed->thread_names * THREAD_NAME_SIZE +
-	       session_frame_count(feed->session) * FRAME_SIZE +
-	       session_catalog(feed->session)->objects.count * OBJECT_SIZE;
-}
-
-static struct error *open_live(struct live_feed *feed)
-{
-	TRY(live_open(&feed->capture, &feed->live));
-	feed->source = (struct record_source){ next_counted, live_source(feed->live)->info };
-	return NULL;
+		scan_word(&rest, &total);
+		scan_decimal(&rest, &pages);
+	}
+	return pages * (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
 /* The first profile holds next to nothing, but takes in the threads and maps that exist. */
@@ -44,7 +35,7 @@ static struct error *start_session(struct live_feed *feed)
 	struct session_options options =
 		common_session_options(&feed->plan->common, feed->plan->resolve);
 
-	TRY(session_create(&feed->source, &options, &feed->session));
+	TRY(session_create(live_source(feed->live), &options, &feed->session));
 	feed->started_ms = clock_now_ms(CLOCK_MONOTONIC);
 	feed->due_ms = feed->started_ms + MIN(feed->interval_ms, 1000);
 	return table_plan_collect(feed->plan, feed->session, NULL, &feed->newest);
@@ -66,7 +57,7 @@ void live_feed_close(struct live_feed *feed)
 		session_destroy(TAKE(feed->session));
 	if (feed->live)
 		live_close(TAKE(feed->live));
-	feed->thread_names = feed->size_limit = feed->lost_before = 0;
+	feed->size_limit = feed->lost_before = 0;
 }
 
 static void take_stock(struct live_feed *feed, const struct profile *interval)
@@ -86,7 +77,7 @@ static void take_stock(struct live_feed *feed, const struct profile *interval)
 	feed->started_ms = now;
 	feed->due_ms = now + feed->interval_ms;
 	if (!feed->size_limit)
-		feed->size_limit = 2 * session_size(feed) + GROWTH_ALLOWED;
+		feed->size_limit = 2 * resident_size() + GROWTH_ALLOWED;
 }
 
 static struct error *end_interval(struct live_feed *feed)
@@ -123,8 +114,9 @@ static struct error *wait_a_moment(struct feed *base, int fd)
 static struct error *restart(struct live_feed *feed)
 {
 	live_feed_close(feed);
+	malloc_trim(0);
 	feed->capture.notifier = NULL;
-	TRY(open_live(feed));
+	TRY(live_open(&feed->capture, &feed->live));
 	TRY(start_session(feed));
 	feed->due_ms = MIN(feed->due_ms, feed->started_ms + 2 * LONGEST_WAIT_MS);
 	for (feed->feed.has_news = false; !feed->feed.has_news;)
@@ -137,7 +129,7 @@ static struct error *take(struct feed *base, bool may_restart, const struct prof
 	struct live_feed *feed = container_of(base, struct live_feed, feed);
 
 	if (may_restart && !base->has_ended && feed->size_limit &&
-	    session_size(feed) > feed->size_limit) {
+	    resident_size() > feed->size_limit) {
 		notify(session_options(feed->session)->notifier, NOTICE_DETAIL,
 		       "starting afresh, to forget the processes that have gone");
 		TRY(restart(feed));
@@ -167,7 +159,7 @@ static void describe(const struct feed *base, struct text *out)
 struct error *live_feed_open(struct live_feed *feed, const struct capture_options *capture)
 {
 	*feed = (struct live_feed){ { wait_a_moment, take, describe }, *capture };
-	return open_live(feed);
+	return live_open(&feed->capture, &feed->live);
 }
 
 struct error *live_feed_start(struct live_feed *feed, const struct table_plan *plan,

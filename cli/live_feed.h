@@ -18,9 +18,8 @@ struct live_feed {
 	uint64_t interval_ms;
 
 	struct live *live;
-	struct record_source source; /* the live one, with its thread names counted */
 	struct session *session;
-	uint64_t thread_names, size_limit;
+	uint64_t size_limit;
 
 	struct profile *newest, *taken; /* may be the same */
 	uint64_t started_ms, due_ms;	/* of this interval */
@@ -28,7 +27,7 @@ struct live_feed {
 	double kernel_percent;
 };
 
-/* Two steps, since the plan depends on the events: they are in `source.info` after the first. */
+/* Two steps, since the plan depends on the events: `live` has them after the first. */
 MUST_CHECK struct error *live_feed_open(struct live_feed *feed,
 					const struct capture_options *capture);
 MUST_CHECK struct error *live_feed_start(struct live_feed *feed, const struct table_plan *plan,

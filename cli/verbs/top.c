@@ -188,7 +188,8 @@ static struct error *run(struct invocation *invocation)
 	TRY(plan_capture(options, &capture, &table));
 	capture_guests(invocation->common, &capture);
 	TRY(live_feed_open(&live, &capture));
-	TRY(table_plan_init(&plan, &table, "dso,symbol", invocation->common, live.source.info));
+	TRY(table_plan_init(&plan, &table, "dso,symbol", invocation->common,
+			    live_source(live.live)->info));
 	if (table_plan_needs_labels(&plan))
 		return error_new(ERROR_USAGE,
 				 "top cannot sort by trace or time; record, and use report");
