@@ -113,6 +113,18 @@ def test_cached_kcore_of_the_recorded_boot(boot, kernel, data, root, tmp_path):
     assert are_live(data, "--root", root, "--buildid-dir", tmp_path / "cache") == [True, True]
 
 
+def test_annotate_reads_a_kcore_that_buildid_cache_added(boot, data, root, tmp_path):
+    boot.write_root(tmp_path / "live", patches=PATCHES)
+    cache = "--buildid-dir", tmp_path / "cache"
+    perfsym("buildid-cache", *cache, "-k", tmp_path / "live/proc/kcore")
+    for function in ("schedule", "demo_work"):
+        listing = perfsym(
+            "annotate", "-i", data, "--stdio", "--root", root, *cache, function
+        ).stdout
+        assert "[kernel.kcore]" in listing
+        assert re.search(r"100\.00 .*nopl", listing)
+
+
 def test_a_source_refused_for_names_is_refused_for_code(data, root, tmp_path):
     rebuilt = Boot(build_kernel(tmp_path, "-DREBUILT"), SLIDE)
     rebuilt.load(build_module(tmp_path, "demo", "-DREBUILT"), FIRST)
