@@ -244,11 +244,25 @@ def test_a_deleted_program_is_read_through_any_process_that_runs_it(tmp_path, bu
         with open(f"/proc/{pid}/maps") as maps:
             line = next(line for line in maps if str(program) in line)
         device = tuple(int(number, 16) for number in line.split()[3].split(":"))
-        record_at(data, program, WORKER, pid=gone, with_id=with_id, device=device)
+        identity = {} if with_id else {"with_id": False, "device": device}
+        record_at(data, program, WORKER, pid=gone, **identity)
         install(builds / "other", tmp_path / "new").rename(program)
         assert names_in(data) == WORKER
     with running(program):
         assert names_in(data) == [UNKNOWN]
+
+
+def test_a_file_that_reuses_the_recorded_inode_lends_nothing(tmp_path, builds):
+    program = install(builds / "whole", tmp_path / "demo")
+    attributes = run(need("lsattr"), "-v", program, status=None)
+    generation = 0 if attributes.returncode else int(attributes.stdout.split()[0])
+    if generation <= 1:
+        pytest.skip("this file system keeps no inode generations")
+    for recorded, expected in ((generation, WORKER), (generation + 1, [UNKNOWN])):
+        data = record_at(
+            tmp_path / "perf.data", program, WORKER, with_id=False, generation=recorded
+        )
+        assert names_in(data) == expected
 
 
 def mapped_range(pid, *words):

@@ -12,17 +12,25 @@
 /* `perf inject` makes up this generation for the files that it writes. */
 #define MADE_UP_GENERATION 1
 
-static bool is_another_file(const struct identity *identity, const struct file *file)
+/* overlayfs may use the high bits to tell its layers apart. */
+static bool has_recorded_number(const struct identity *identity, const struct file *file)
+{
+	return (uint32_t)identity->inode == (uint32_t)file->status.st_ino;
+}
+
+bool reuses_recorded_inode(const struct identity *identity, const struct file *file)
 {
 	unsigned long generation = 0;
 
-	/* overlayfs may use the high bits to tell its layers apart. */
-	if ((uint32_t)identity->inode != (uint32_t)file->status.st_ino)
-		return true;
-	/* A linker deletes its output and creates it again, which tends to reuse the number. */
-	return identity->inode_generation > MADE_UP_GENERATION &&
+	return has_recorded_number(identity, file) &&
+	       identity->inode_generation > MADE_UP_GENERATION &&
 	       ioctl(file->fd, FS_IOC_GETVERSION, &generation) == 0 && generation &&
 	       generation != identity->inode_generation;
+}
+
+static bool is_another_file(const struct identity *identity, const struct file *file)
+{
+	return !has_recorded_number(identity, file) || reuses_recorded_inode(identity, file);
 }
 
 static bool is_on_recorded_device(const struct identity *identity, const struct file *file)

@@ -4,7 +4,11 @@
  */
 #pragma once
 
+#include "base/file.h"
 #include "object/object.h"
+
+/* A linker deletes its output and creates it again, which tends to get the same inode number. */
+bool reuses_recorded_inode(const struct identity *identity, const struct file *file);
 
 /*
  * Marks the object's build-id, which came from that table, as doubtful if the file at its path

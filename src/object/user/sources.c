@@ -6,6 +6,7 @@
 #include "object/debuginfod.h"
 #include "object/dwarf/debug_info.h"
 #include "object/user/remedy.h"
+#include "object/user/replaced.h"
 
 bool search_is_done(const struct search *search)
 {
@@ -131,17 +132,21 @@ static bool is_accepted_already(const struct sources *sources, const struct stat
 static struct error *try_file(struct search *search, const struct candidate *candidate,
 			      const struct file *file)
 {
+	struct candidate examined = *candidate;
 	struct elf_file *elf;
 
 	if (is_accepted_already(search->sources, &file->status))
 		return NULL;
+	if (candidate->is_at_recorded_path && !search->object->system->file_root &&
+	    reuses_recorded_inode(&search->object->identity, file))
+		examined.contradiction = "it is another file, which reuses the recorded inode";
 
 	struct error *error =
 		elf_file_load(file, search->object->system->catalog->options.may_map, &elf);
 
 	if (error)
 		return object_note_failure(search->object, candidate->kind, file->path, error);
-	return search_offer(search, candidate, elf);
+	return search_offer(search, &examined, elf);
 }
 
 static struct error *try_path(struct search *search, const struct candidate *candidate,
