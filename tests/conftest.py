@@ -36,6 +36,9 @@ def clean_environment(tmp_path_factory):
     os.environ.setdefault("RUSTUP_HOME", os.path.expanduser("~/.rustup"))
     os.environ.setdefault("PERFSYM_TEST_CACHE", os.path.expanduser("~/.cache/perfsym-tests"))
     os.environ["HOME"] = str(tmp_path_factory.mktemp("home"))
+    # A sanitizer's finding must not pass for the status 1 that a test expects.
+    for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "LSAN_OPTIONS"):
+        os.environ.setdefault(name, "exitcode=99")
     for name in ("DEBUGINFOD_URLS", "PERF_BUILDID_DIR", "XDG_CACHE_HOME", "NO_COLOR"):
         os.environ.pop(name, None)
 

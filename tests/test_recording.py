@@ -341,7 +341,7 @@ def test_memory_is_bounded_without_rounds(path):
     recording.sample(1, time=1, raw=bytes(60000))
     head, record = recording.to_bytes(pipe=True), recording.data()
     reader = subprocess.Popen(
-        [PERFSYM, "script", "-q", "-F", "time", "--ns", "-i", "-"],
+        [PERFSYM, "script", "-q", "--jobs", "2", "-F", "time", "--ns", "-i", "-"],
         stdin=subprocess.PIPE,
         stdout=path.open("w"),
         env={**os.environ, "ASAN_OPTIONS": "quarantine_size_mb=1"},
@@ -350,13 +350,14 @@ def test_memory_is_bounded_without_rounds(path):
         reader.stdin.write(head)
         for index in range(2, 9000):
             reader.stdin.write(patched(record, 32, "Q", index ^ 1))
-    _, status, usage = os.wait4(reader.pid, 0)
-    reader.returncode = status
+        # Not ru_maxrss, which counts this interpreter's memory from before the exec.
+        with open(f"/proc/{reader.pid}/status") as status:
+            peak = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
+    assert reader.wait() == 0
     times = path.read_text().split()
-    assert status == 0
     assert len(times) == 8999 and times == sorted(times)
     if b"__tsan_init" not in PERFSYM.read_bytes():
-        assert usage.ru_maxrss < 350 * 1024
+        assert peak < 350 * 1024
 
 
 def test_deferred_chains_are_joined(path):
