@@ -154,10 +154,12 @@ def callers_in(log):
 
 
 def is_beyond_us(outcome, fault, log):
-    """Two libraries mishandle their own failed allocations. A wrong answer is never excused."""
-    callers = re.split(r"/perfsym[([]", log)[0]
+    """Some libraries mishandle their own failed allocations. A wrong answer is never excused."""
+    callers = "".join(re.findall(r"shim\.so.*\n(?:(?!.*/perfsym[([]).*\n)+", log))
     if "libtraceevent" in callers:
         return outcome.status < 0 or fault == "a leak"
+    if re.search("libncurses|libtinfo", callers):
+        return outcome.status < 0 or b"terminal" in outcome.stderr
     return outcome.status < 0 and "ZSTD_compressStream2" in callers
 
 

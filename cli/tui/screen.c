@@ -133,7 +133,8 @@ void screen_close(struct screen *screen)
 	endwin();
 	before.is_held = false;
 	restore_signals();
-	delscreen(TAKE(screen->terminal));
+	/* Not delscreen(), which crashes if curses ever failed to allocate. */
+	screen->terminal = NULL;
 	console_hold_notices(false);
 }
 

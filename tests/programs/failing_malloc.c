@@ -3,7 +3,7 @@
  * own, as in strdup() and asprintf(), come through here too. It writes to the file $FAIL_LOG:
  *
  *   site HASH    for each allocation, a hash of its callers; only if none is to fail
- *   FILE(+0x..)  the callers of the first that failed
+ *   FILE(+0x..)  the callers of each that failed
  *   live COUNT   how many blocks were never freed
  */
 #define _GNU_SOURCE
@@ -58,11 +58,10 @@ static bool must_fail(void)
 		for (int i = backtrace(callers, SITE_CALLERS); i--;)
 			hash = hash * 1000003 + (unsigned long)callers[i];
 		log_number("site", (long)hash);
-	} else if (number == fail_from) {
-		backtrace_symbols_fd(callers, backtrace(callers, MAX_CALLERS), log_fd);
 	}
 	if (number < fail_from || number > fail_to)
 		return false;
+	backtrace_symbols_fd(callers, backtrace(callers, MAX_CALLERS), log_fd);
 	errno = ENOMEM;
 	return true;
 }

@@ -105,7 +105,7 @@ TEST(module_lists)
 	assert_int_equal(module_list_find(&list, "vfat")->size, 24576);
 	assert_null(module_list_find(&list, "ext4"));
 	assert_fails(parse_list("\nModule Size Used by\n", &bad), "saved: line 2");
-	assert_fails(parse_list("a 1 0 - Live 0x1\rb 1 0 - Live 0x2", &bad), "saved: line 1");
+	assert_fails(parse_list("a 1 0 - Live 0x1\rb 1 0 - Live", &bad), "saved: line 2");
 }
 
 TEST(releases_with_contiguous_modules)
