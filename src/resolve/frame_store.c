@@ -164,14 +164,15 @@ static struct error *set_line(struct frame_store *store, struct frame *frame,
 	return NULL;
 }
 
-static struct error *add_inlined_frames(struct frame_store *store, struct frame *physical,
-					const struct findings *found, size_t count)
+static struct error *add_inlined_frames(struct frame_store *store, const struct frame_key *key,
+					struct frame *physical, const struct findings *found,
+					size_t count)
 {
 	struct frame *frames = TRY_ALLOC(arena_array(&store->arena, count, sizeof(*frames)));
 	struct function function = {
 		.name = found->names.data,
-		.object = physical->function->object,
-		.mode = physical->function->mode,
+		.object = key->object,
+		.mode = key->mode,
 		.is_inlined = true,
 	};
 
@@ -218,7 +219,7 @@ static struct error *make_frame(struct frame_store *store, const struct frame_ke
 			: add_function(store, function, &frame->function));
 	if (found->lines.levels.count)
 		TRY(set_line(store, frame, &found->lines.levels.items[inlined]));
-	return inlined ? add_inlined_frames(store, frame, found, inlined) : NULL;
+	return inlined ? add_inlined_frames(store, key, frame, found, inlined) : NULL;
 }
 
 static const struct frame *find_frame(const struct frame_store *store, const struct frame_key *key)
