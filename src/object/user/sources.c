@@ -137,7 +137,8 @@ static struct error *try_file(struct search *search, const struct candidate *can
 
 	if (is_accepted_already(search->sources, &file->status))
 		return NULL;
-	if (candidate->is_at_recorded_path && !search->object->system->file_root &&
+	if (candidate->is_at_recorded_path && !candidate->contradiction &&
+	    !search->object->system->file_root &&
 	    reuses_recorded_inode(&search->object->identity, file))
 		examined.contradiction = "it is another file, which reuses the recorded inode";
 
