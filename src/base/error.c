@@ -5,12 +5,7 @@
 
 #include "base/text.h"
 
-static const struct error no_memory = { ERROR_NO_MEMORY, ENOMEM, "out of memory" };
-
-struct error *error_no_memory(void)
-{
-	return (struct error *)&no_memory;
-}
+const struct error out_of_memory = { ERROR_NO_MEMORY, ENOMEM, "out of memory" };
 
 PRINTF_LIKE(4, 0)
 static struct error *make_error(enum error_code code, int errnum, const char *cause,
@@ -70,7 +65,7 @@ struct error *error_wrap(struct error *cause, const char *format, ...)
 
 void error_free(struct error *error)
 {
-	if (error != &no_memory)
+	if (error != &out_of_memory)
 		free(error);
 }
 

@@ -24,10 +24,17 @@ struct error {
 	const char *message;
 };
 
+extern const struct error out_of_memory;
+
+/* Inline, so that static analyzers see that it is not NULL. */
+MUST_CHECK static inline struct error *error_no_memory(void)
+{
+	return (struct error *)&out_of_memory;
+}
+
 /* Each constructor yields error_no_memory() when it cannot allocate, and never NULL. */
 #define ERROR_CONSTRUCTOR MUST_CHECK __attribute__((returns_nonnull, cold))
 
-ERROR_CONSTRUCTOR struct error *error_no_memory(void);
 ERROR_CONSTRUCTOR struct error *error_new(enum error_code code, const char *format, ...)
 	PRINTF_LIKE(2, 3);
 /* "FORMAT: strerror(errnum)" */
