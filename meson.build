@@ -50,7 +50,6 @@ dependencies = [
 ]
 
 includes = include_directories('src', 'include', '.')
-list_sources = find_program('scripts/list-sources')
 
 subdir('src')
 if get_option('tests').disable_auto_if(meson.is_subproject()).allowed()

@@ -4,9 +4,28 @@ if not cmocka.found()
 endif
 
 unit_tests = []
-foreach source : run_command(list_sources, meson.current_source_dir() / 'unit', '*_test.c', check: true).stdout().split()
-  name = source.replace('_test.c', '')
-  unit_tests += executable(name + '_test', 'unit' / source, dependencies: [core_dep, cmocka], build_by_default: false)
+foreach name : [
+  'api',
+  'base',
+  'code_history',
+  'demangle',
+  'disasm',
+  'elf_file',
+  'event_list',
+  'kallsyms',
+  'live',
+  'maps',
+  'range_map',
+  'recording',
+  'symbol_table',
+  'unwind_expression',
+]
+  unit_tests += executable(
+    name + '_test',
+    'unit' / name + '_test.c',
+    dependencies: [core_dep, cmocka],
+    build_by_default: false,
+  )
   test(name, unit_tests[-1])
 endforeach
 alias_target('unit-tests', unit_tests)

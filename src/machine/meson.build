@@ -1,0 +1,8 @@
+sources += files(
+  'identify.c',
+  'kernel_maps.c',
+  'machine.c',
+  'maps.c',
+  'scene.c',
+  'threads.c',
+)
