@@ -17,7 +17,7 @@ struct batch_item {
 
 enum {
 	BATCH_ITEMS = 1024,
-	WINDOW_SAMPLES = 32,
+	WINDOW_SAMPLES = 48,
 };
 
 /* What one worker keeps from batch to batch. */

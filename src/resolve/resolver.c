@@ -21,15 +21,23 @@ void resolver_free(struct resolver *resolver)
 struct error *resolver_find_leaf(struct resolver *resolver, struct resolved_sample *resolved)
 {
 	struct walker *walker = &resolver->walker;
+	size_t waiting = walker->lookups.count;
+	const struct frame *frame;
 
 	TRY(walker_add(walker, resolved, resolved->mode, resolved->sample->ip, ADDRESS_EXACT));
-	return frame_store_get(resolver->store, &walker->lookups.items[--walker->lookups.count].key,
-			       &resolved->leaf);
+	if (walker->lookups.count > waiting) {
+		const struct lookup *lookup = &walker->lookups.items[--walker->lookups.count];
+
+		TRY(frame_store_get(resolver->store, &lookup->key, &frame));
+		walker_answer(walker, lookup, frame);
+	}
+	resolved->leaf = walker->entries.items[--walker->entries.count].frame;
+	return NULL;
 }
 
 void resolver_begin_window(struct resolver *resolver)
 {
-	resolver->walker.lookups.count = 0;
+	resolver->walker.entries.count = resolver->walker.lookups.count = 0;
 }
 
 bool resolver_window_is_full(const struct resolver *resolver)
@@ -75,29 +83,19 @@ static struct error *ask_for_branches(struct walker *walker, const struct resolv
 	return NULL;
 }
 
-/* As nearly all do, so that the ip needs no look-up of its own. */
-static bool stack_begins_at_ip(const struct walker *walker, const struct pending_sample *pending)
-{
-	if (!pending->stack_lookups)
-		return false;
-
-	const struct lookup *first = &walker->lookups.items[pending->first_lookup];
-
-	return first->address.value == pending->sample.ip.value &&
-	       first->key.mode == pending->resolved.mode;
-}
-
-/* The order of a sample's look-ups: its stack, its ip, its data address, its branches. */
+/* The order of a sample's entries: its stack, its ip unless that began it, its data, its branches.
+ */
 struct error *resolver_ask(struct resolver *resolver, struct pending_sample *pending)
 {
 	struct resolved_sample *resolved = &pending->resolved;
 	struct walker *walker = &resolver->walker;
 
-	pending->first_lookup = walker->lookups.count;
+	pending->first_entry = walker->entries.count;
+	pending->stack_begins_at_ip = false;
 	if (wants_stack(resolver, resolved))
-		TRY(walker_add_stack(walker, resolved));
-	pending->stack_lookups = walker->lookups.count - pending->first_lookup;
-	if (!stack_begins_at_ip(walker, pending))
+		TRY(walker_add_stack(walker, resolved, &pending->stack_begins_at_ip));
+	pending->stack_entries = walker->entries.count - pending->first_entry;
+	if (!pending->stack_begins_at_ip)
 		TRY(walker_add(walker, resolved, resolved->mode, pending->sample.ip,
 			       ADDRESS_EXACT));
 	if (wants_data(resolver, resolved))
@@ -114,20 +112,23 @@ struct error *resolver_look_up(struct resolver *resolver)
 					1));
 	}
 	vec_for_each(lookup, &resolver->walker.lookups) {
+		const struct frame *frame;
+
 		if (likely(lookup->candidate && stored_frame_is(lookup->candidate, &lookup->key)))
-			lookup->frame = &lookup->candidate->frame;
+			frame = &lookup->candidate->frame;
 		else
-			TRY(frame_store_get(resolver->store, &lookup->key, &lookup->frame));
-		prefetch(&lookup->frame->function->is_named);
+			TRY(frame_store_get(resolver->store, &lookup->key, &frame));
+		prefetch(&frame->function->is_named);
+		walker_answer(&resolver->walker, lookup, frame);
 	}
 	return NULL;
 }
 
-static struct error *answer_stack(struct resolver *resolver, const struct lookup *lookups,
-				  size_t count, struct resolved_sample *resolved)
+static struct error *add_inlined_frames(struct resolver *resolver, struct resolved_sample *resolved)
 {
 	resolver->stack.count = 0;
-	for (const struct lookup *each = lookups; each < lookups + count; each++) {
+	for (const struct stack_entry *each = resolved->stack;
+	     each < resolved->stack + resolved->depth; each++) {
 		const struct frame *frame = each->frame;
 
 		TRY(vec_reserve(&resolver->stack, (size_t)frame->inlined_count + 1));
@@ -144,7 +145,7 @@ static struct error *answer_stack(struct resolver *resolver, const struct lookup
 	return NULL;
 }
 
-static struct error *answer_branches(struct resolver *resolver, const struct lookup *ends,
+static struct error *answer_branches(struct resolver *resolver, const struct stack_entry *ends,
 				     struct resolved_sample *resolved)
 {
 	TRY(vec_resize(&resolver->branches, resolved->sample->branch_count));
@@ -160,15 +161,17 @@ static struct error *answer_branches(struct resolver *resolver, const struct loo
 struct error *resolver_answer(struct resolver *resolver, struct pending_sample *pending)
 {
 	struct resolved_sample *resolved = &pending->resolved;
-	const struct lookup *first = &resolver->walker.lookups.items[pending->first_lookup];
-	const struct lookup *next = first + pending->stack_lookups;
+	const struct stack_entry *first = &resolver->walker.entries.items[pending->first_entry];
+	const struct stack_entry *next = first + pending->stack_entries;
 
-	resolved->leaf =
-		stack_begins_at_ip(&resolver->walker, pending) ? first->frame : next++->frame;
-	/* The kernel walks no stack for a guest, and then the ip stands for it. */
-	if (wants_stack(resolver, resolved))
-		TRY(answer_stack(resolver, first, MAX(pending->stack_lookups, (size_t)1),
-				 resolved));
+	resolved->leaf = pending->stack_begins_at_ip ? first->frame : next++->frame;
+	if (wants_stack(resolver, resolved)) {
+		resolved->stack = first;
+		/* The kernel walks no stack for a guest, and then the ip stands for it. */
+		resolved->depth = MAX(pending->stack_entries, (size_t)1);
+		if (resolver->store->options->inlines)
+			TRY(add_inlined_frames(resolver, resolved));
+	}
 	if (wants_data(resolver, resolved))
 		resolved->data = next++->frame;
 	return resolver->store->options->branches ? answer_branches(resolver, next, resolved)

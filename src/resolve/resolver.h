@@ -13,7 +13,8 @@
 struct pending_sample {
 	struct sample sample;
 	struct resolved_sample resolved;
-	size_t first_lookup, stack_lookups;
+	size_t first_entry, stack_entries;
+	bool stack_begins_at_ip;
 };
 
 /* A zeroed one is closed. */

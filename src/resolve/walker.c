@@ -18,6 +18,7 @@ void walker_free(struct walker *walker)
 {
 	if (walker->unwinder)
 		unwinder_destroy(walker->unwinder);
+	vec_free(&walker->entries);
 	vec_free(&walker->lookups);
 }
 
@@ -32,7 +33,7 @@ struct walk {
 	enum cpu_mode mode;
 	enum address_role role;
 	size_t frames_left;
-	bool has_user_frames;
+	bool has_user_frames, begins_at_ip;
 	enum stack_end end;
 };
 
@@ -45,8 +46,8 @@ static ALWAYS_INLINE struct error *locate(struct walker *walker, const struct sc
 
 	const struct space *space = &scene->spaces[mode];
 	struct recent_map *recent =
-		&walker->recent[hash_add(space->id << 44, address.value >> 18) >>
-				(64 - RECENT_MAP_BITS)];
+		&walker->recent_maps[hash_add(space->id << 44, address.value >> 18) >>
+				     (64 - RECENT_MAP_BITS)];
 
 	if (unlikely(recent->space_id != space->id ||
 		     !mapping_has_address(&recent->map.mapping, address))) {
@@ -58,18 +59,65 @@ static ALWAYS_INLINE struct error *locate(struct walker *walker, const struct sc
 	return NULL;
 }
 
-static ALWAYS_INLINE struct error *add_lookup(struct walker *walker,
-					      const struct location *location,
-					      struct runtime_addr address, uint64_t time,
-					      enum address_role role)
+static ALWAYS_INLINE uint64_t context_of(const struct scene *scene, enum cpu_mode mode,
+					 enum address_role role)
 {
+	return scene->spaces[mode].id << 5 | mode << 2 | role;
+}
+
+static ALWAYS_INLINE struct recent_frame *
+recent_frame_for(struct walker *walker, struct runtime_addr address, uint64_t context)
+{
+	return &walker->recent_frames[hash_add(context << 40, address.value) >>
+				      (64 - RECENT_FRAME_BITS)];
+}
+
+void walker_answer(struct walker *walker, const struct lookup *lookup, const struct frame *frame)
+{
+	struct stack_entry *entry = &walker->entries.items[lookup->entry];
+
+	entry->frame = frame;
+	if (lookup->context)
+		*recent_frame_for(walker, entry->address, lookup->context) =
+			(struct recent_frame){ entry->address, lookup->context, frame };
+}
+
+/* Adds the address's entry, which has no frame unless that is a recent one. */
+static ALWAYS_INLINE struct error *add_entry(struct walker *walker, struct runtime_addr address,
+					     uint64_t context, bool *is_known)
+{
+	const struct recent_frame *recent = recent_frame_for(walker, address, context);
+
+	*is_known = recent->address.value == address.value && recent->context == context;
+	return vec_push(&walker->entries, (struct stack_entry){ recent->frame, address });
+}
+
+/*
+ * Whether the space of this mode alone decides the answer. With no mode every space has a say, and
+ * an unmapped user ip may belong to the program before an exec.
+ */
+static ALWAYS_INLINE bool is_settled(enum cpu_mode mode, enum address_role role,
+				     const struct location *location)
+{
+	return mode != MODE_UNKNOWN &&
+	       (location->object || mode != MODE_USER || role != ADDRESS_EXACT);
+}
+
+/* For the last entry. */
+static ALWAYS_INLINE struct error *add_lookup(struct walker *walker,
+					      const struct location *location, uint64_t time,
+					      enum address_role role, uint64_t context)
+{
+	const struct object *object = location->object;
+
 	TRY(vec_reserve(&walker->lookups, 1));
 
 	struct lookup *lookup = &walker->lookups.items[walker->lookups.count++];
 
-	lookup->address = address;
+	lookup->entry = walker->entries.count - 1;
+	lookup->context = object && object->identity.kind == OBJECT_JIT ? 0 : context;
 	TRY(frame_key_at(location, time, role, &lookup->key));
-	if (walker->merges_unmapped && !location->object)
+	if (walker->merges_unmapped && !object)
 		lookup->key.place.offset = FILE_OFFSET(0);
 	lookup->probe = frame_store_probe(walker->store, &lookup->key);
 	return NULL;
@@ -78,10 +126,16 @@ static ALWAYS_INLINE struct error *add_lookup(struct walker *walker,
 struct error *walker_add(struct walker *walker, const struct resolved_sample *resolved,
 			 enum cpu_mode mode, struct runtime_addr address, enum address_role role)
 {
+	uint64_t context = context_of(resolved->scene, mode, role);
 	struct location location;
+	bool is_known;
 
+	TRY(add_entry(walker, address, context, &is_known));
+	if (is_known)
+		return NULL;
 	TRY(locate(walker, resolved->scene, mode, address, &location));
-	return add_lookup(walker, &location, address, resolved->sample->time, role);
+	return add_lookup(walker, &location, resolved->sample->time, role,
+			  is_settled(mode, role, &location) ? context : 0);
 }
 
 static void enter(struct walk *walk, enum cpu_mode mode)
@@ -100,24 +154,40 @@ static void recall_before_exec(const struct walk *walk, struct runtime_addr addr
 		*location = map_locate(map, MODE_USER, address);
 }
 
+static ALWAYS_INLINE struct error *look_up_step(struct walk *walk, struct runtime_addr address,
+						uint64_t context)
+{
+	struct location location;
+
+	TRY(locate(walk->walker, walk->scene, walk->mode, address, &location));
+	if (!is_settled(walk->mode, walk->role, &location))
+		context = 0;
+	if (unlikely(!location.object && walk->mode == MODE_USER && !walk->has_user_frames))
+		recall_before_exec(walk, address, &location);
+	walk->mode = location.mode;
+	return add_lookup(walk->walker, &location, walk->sample->time, walk->role, context);
+}
+
 /* The work of every frame of every sample. */
 static ALWAYS_INLINE struct error *step(struct walk *walk, struct runtime_addr address)
 {
-	enum address_role role = walk->role;
-	struct location location;
+	uint64_t context = context_of(walk->scene, walk->mode, walk->role);
+	bool is_known;
 
 	if (unlikely(!walk->frames_left)) {
 		walk->end = STACK_MAX_DEPTH;
 		return NULL;
 	}
-	TRY(locate(walk->walker, walk->scene, walk->mode, address, &location));
-	if (unlikely(!location.object && walk->mode == MODE_USER && !walk->has_user_frames))
-		recall_before_exec(walk, address, &location);
-	walk->mode = location.mode;
-	walk->has_user_frames |= location.mode == MODE_USER;
+	TRY(add_entry(walk->walker, address, context, &is_known));
+	if (!is_known)
+		TRY(look_up_step(walk, address, context));
+	walk->begins_at_ip |= (walk->frames_left == walk->walker->max_stack) &
+			      (address.value == walk->sample->ip.value) &
+			      (walk->mode == walk->sample_mode);
+	walk->has_user_frames |= walk->mode == MODE_USER;
 	walk->role = ADDRESS_RETURN;
 	walk->frames_left--;
-	return add_lookup(walk->walker, &location, address, walk->sample->time, role);
+	return NULL;
 }
 
 /* MODE_UNKNOWN if it is no marker that we know. */
@@ -214,7 +284,8 @@ static struct error *walk_stack(struct walk *walk)
 	return NULL;
 }
 
-struct error *walker_add_stack(struct walker *walker, struct resolved_sample *resolved)
+struct error *walker_add_stack(struct walker *walker, struct resolved_sample *resolved,
+			       bool *begins_at_ip)
 {
 	struct walk walk = {
 		.walker = walker,
@@ -227,5 +298,6 @@ struct error *walker_add_stack(struct walker *walker, struct resolved_sample *re
 
 	TRY(walk_stack(&walk));
 	resolved->stack_end = walk.end;
+	*begins_at_ip = walk.begins_at_ip;
 	return NULL;
 }

@@ -1,4 +1,7 @@
-/* Finds a sample's addresses and the objects that they lie in, and lists the frames to look up. */
+/*
+ * Lists a sample's addresses. One that was seen lately gets its frame at once. For any other, the
+ * walker finds the object that it lies in and begins a look-up, which its user finishes.
+ */
 #pragma once
 
 #include "resolve/frame_store.h"
@@ -6,17 +9,24 @@
 #include "resolve/unwind/unwind.h"
 
 struct lookup {
-	struct runtime_addr address;
 	struct frame_key key;
 	union {
 		struct shared_probe probe;	      /* begun */
-		const struct stored_frame *candidate; /* then what that found */
-		const struct frame *frame;	      /* and at last the answer */
+		const struct stored_frame *candidate; /* and then what that found */
 	};
+	size_t entry;	  /* the one that waits for it */
+	uint64_t context; /* as in a recent frame; 0 if the answer holds for this sample only */
 };
 
 enum {
-	RECENT_MAP_BITS = 9
+	RECENT_FRAME_BITS = 12,
+	RECENT_MAP_BITS = 9,
+};
+
+struct recent_frame {
+	struct runtime_addr address;
+	uint64_t context; /* the id of its space, its mode and its role */
+	const struct frame *frame;
 };
 
 struct recent_map {
@@ -30,8 +40,10 @@ struct walker {
 	struct unwinder *unwinder;
 	size_t max_stack;
 	bool merges_unmapped;
+	VEC(struct stack_entry) entries;
 	VEC(struct lookup) lookups;
-	struct recent_map recent[1 << RECENT_MAP_BITS];
+	struct recent_frame recent_frames[1 << RECENT_FRAME_BITS];
+	struct recent_map recent_maps[1 << RECENT_MAP_BITS];
 };
 
 /* `arch` is the recording's. */
@@ -43,4 +55,7 @@ MUST_CHECK struct error *walker_add(struct walker *walker, const struct resolved
 				    enum cpu_mode mode, struct runtime_addr address,
 				    enum address_role role);
 /* Innermost first. It also sets the sample's `stack_end`. */
-MUST_CHECK struct error *walker_add_stack(struct walker *walker, struct resolved_sample *resolved);
+MUST_CHECK struct error *walker_add_stack(struct walker *walker, struct resolved_sample *resolved,
+					  bool *begins_at_ip);
+
+void walker_answer(struct walker *walker, const struct lookup *lookup, const struct frame *frame);

@@ -1,6 +1,7 @@
 #include "output/script/frames.h"
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "output/script/fields.h"
 
 enum {
@@ -96,8 +97,7 @@ static void put_new_line(struct text *text, const struct stack_entry *entry,
 
 	put_line(text, entry, style);
 	if (text->size - start <= READY_LINE_SIZE && text_reserve(text, READY_LINE_SIZE)) {
-		*tag = (struct line_tag){ entry->address, entry->frame->id,
-					  (uint32_t)(text->size - start) };
+		*tag = (struct line_tag){ *entry, text->size - start };
 		memcpy(ready, text->data + start, tag->size);
 	}
 }
@@ -108,12 +108,13 @@ void put_stack(struct text *text, struct stack_printer *printer,
 	const struct stack_entry *entry = sample->stack;
 
 	for (size_t left = sample->depth; left; left--, entry++) {
-		size_t slot = entry->frame->id % READY_LINES;
+		size_t slot = (hash_add(0, entry->address.value + (uintptr_t)entry->frame) >> 32) %
+			      READY_LINES;
 		struct line_tag *tag = &printer->tags[slot];
 		char *ready = printer->lines[slot];
 
-		if (unlikely(tag->frame_id != entry->frame->id ||
-			     tag->address.value != entry->address.value || !tag->size)) {
+		if (unlikely(tag->entry.frame != entry->frame ||
+			     tag->entry.address.value != entry->address.value)) {
 			put_new_line(text, entry, printer->style, tag, ready);
 		} else if (text_reserve(text, READY_LINE_SIZE)) {
 			char *to = text->data + text->size;

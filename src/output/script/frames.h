@@ -23,8 +23,8 @@ enum {
 };
 
 struct line_tag {
-	struct runtime_addr address;
-	uint32_t frame_id, size;
+	struct stack_entry entry;
+	size_t size;
 };
 
 /*
