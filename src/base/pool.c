@@ -142,6 +142,12 @@ void pool_submit_first(struct pool *pool, struct task *task)
 	pthread_cond_signal(&pool->submitted);
 }
 
+bool pool_is_done(struct pool *pool, const struct task *task)
+{
+	LOCK(&pool->lock);
+	return task->state == TASK_IDLE;
+}
+
 void pool_wait(struct pool *pool, struct task *task)
 {
 	LOCK(&pool->lock);

@@ -33,6 +33,7 @@ unsigned pool_jobs(const struct pool *pool);
 void pool_submit(struct pool *pool, struct task *task);
 /* Ahead of those that are queued. */
 void pool_submit_first(struct pool *pool, struct task *task);
+bool pool_is_done(struct pool *pool, const struct task *task);
 /* For the owner only: runs queued tasks until this one is done. */
 void pool_wait(struct pool *pool, struct task *task);
 /* Unqueues the task, or waits for it if it has begun. */

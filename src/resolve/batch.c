@@ -13,6 +13,15 @@ static size_t size_of_record(const uint8_t *data)
 	return header.size;
 }
 
+struct batch *batch_create(const struct batch_context *context)
+{
+	struct batch *batch = malloc(sizeof(*batch) + BATCH_ITEMS * sizeof(*batch->items));
+
+	if (batch)
+		*batch = (struct batch){ .task.run = batch_run, .context = context };
+	return batch;
+}
+
 static struct error *copy_record(struct arena *arena, const uint8_t **data)
 {
 	*data = TRY_ALLOC(arena_copy(arena, *data, size_of_record(*data)));
@@ -44,6 +53,17 @@ struct error *batch_accept_draft(struct batch *batch)
 bool batch_is_full(const struct batch *batch)
 {
 	return batch->cost >= FULL_COST || batch->count == BATCH_ITEMS;
+}
+
+static void begin_window(struct worker_state *state)
+{
+	state->window_size = 0;
+	resolver_begin_window(&state->resolver);
+}
+
+static bool window_has_room(const struct worker_state *state)
+{
+	return state->window_size < WINDOW_SAMPLES && !resolver_window_is_full(&state->resolver);
 }
 
 /* Adds the sample to the worker's window, unless it is malformed or filtered out. */
@@ -90,7 +110,7 @@ static struct error *consume_window(struct worker_state *state, struct consumer 
 		TRY(resolver_answer(&state->resolver, &state->window[i]));
 		state->totals.samples++;
 		state->totals.unresolved +=
-			!resolved->leaf->function->is_named &&
+			!resolved->leaf->is_named &&
 			(resolved->record->event->attr.sample_type & PERF_SAMPLE_IP);
 		state->totals.stack_ends[resolved->stack_end]++;
 		TRY(consumer->sample(consumer, worker, resolved));
@@ -128,17 +148,33 @@ static struct error *consume(const struct batch *batch, const struct worker *wor
 			i++;
 			continue;
 		}
-		state->window_size = 0;
-		resolver_begin_window(&state->resolver);
-		for (; i < count && items[i].record.type == RECORD_SAMPLE &&
-		       state->window_size < WINDOW_SAMPLES &&
-		       !resolver_window_is_full(&state->resolver);
+		begin_window(state);
+		for (; i < count && items[i].record.type == RECORD_SAMPLE && window_has_room(state);
 		     i++) {
 			fetch_ahead(batch, i);
 			TRY(admit(state, context->filter, &items[i], batch->first_sequence + i));
 		}
 		TRY(consume_window(state, consumer, worker));
 	}
+	return NULL;
+}
+
+struct error *batch_make_user_frames(const struct batch *batch, unsigned worker)
+{
+	struct worker_state *state = &batch->context->workers[worker];
+	struct session_totals untouched = state->totals;
+
+	for (size_t i = 0; i < batch->count;) {
+		begin_window(state);
+		for (; i < batch->count && window_has_room(state); i++) {
+			const struct record *record = &batch->items[i].record;
+
+			if (record->type == RECORD_SAMPLE && cpu_mode_of(record->misc) == MODE_USER)
+				TRY(admit(state, batch->context->filter, &batch->items[i], 0));
+		}
+		TRY(resolver_look_up(&state->resolver));
+	}
+	state->totals = untouched;
 	return NULL;
 }
 
@@ -162,10 +198,10 @@ void batch_clear(struct batch *batch)
 	error_free(TAKE(batch->error));
 }
 
-void batch_free(struct batch *batch)
+void batch_destroy(struct batch *batch)
 {
 	batch_clear(batch);
-	free(batch->items);
 	vec_free(&batch->scenes);
 	text_free(&batch->output);
+	free(batch);
 }

@@ -1,4 +1,4 @@
-/* A run of records that the sequential stage hands to one worker. A zeroed one is empty. */
+/* A run of records that the sequential stage hands to one worker. */
 #pragma once
 
 #include "base/arena.h"
@@ -41,7 +41,6 @@ struct batch {
 	const struct batch_context *context;
 	uint64_t number; /* from 1 */
 	uint64_t first_sequence;
-	struct batch_item *items; /* room for BATCH_ITEMS */
 	size_t count;
 	VEC(struct scene *) scenes; /* retained for the items */
 	size_t cost;
@@ -49,7 +48,11 @@ struct batch {
 
 	struct text output;
 	struct error *error;
+	struct batch_item items[]; /* room for BATCH_ITEMS */
 };
+
+/* NULL when memory runs out. */
+struct batch *batch_create(const struct batch_context *context);
 
 /* Takes in the item that was written after the last. */
 MUST_CHECK struct error *batch_accept_draft(struct batch *batch);
@@ -58,6 +61,12 @@ bool batch_is_full(const struct batch *batch);
 /* The batch's task. */
 void batch_run(struct task *task, unsigned worker);
 
+/*
+ * Resolves the samples of user code and consumes nothing, so that their frames exist when the batch
+ * is run. That is work for a thread that would otherwise wait for the kernel's symbols.
+ */
+MUST_CHECK struct error *batch_make_user_frames(const struct batch *batch, unsigned worker);
+
 /* Empties it for another use. This too is for the sequential stage alone. */
 void batch_clear(struct batch *batch);
-void batch_free(struct batch *batch);
+void batch_destroy(struct batch *batch);

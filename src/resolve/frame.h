@@ -31,6 +31,7 @@ struct frame {
 	uint32_t line;
 	uint32_t id;
 	bool has_link;
+	bool is_named;		/* as its function, which is further away */
 	bool is_return_address; /* its line is that of the call before it */
 
 	/* If asked for: the calls inlined in this physical frame, innermost first. */

@@ -182,6 +182,7 @@ static struct error *add_inlined_frames(struct frame_store *store, const struct 
 		function.name += strlen(function.name) + 1;
 		function.is_named = level->function;
 		frames[i] = *physical;
+		frames[i].is_named = function.is_named;
 		frames[i].id = store->frame_count++;
 		TRY(intern_function(store, function, &frames[i].function));
 		TRY(set_line(store, &frames[i], level));
@@ -210,6 +211,7 @@ static struct error *make_frame(struct frame_store *store, const struct frame_ke
 		.link = offset_to_link(&found->segment, key->place.offset),
 		.id = store->frame_count++,
 		.has_link = found->segment.size,
+		.is_named = symbol->name,
 		.is_return_address = found->is_return_address,
 	};
 	if (symbol->name || symbol->size)

@@ -1,70 +1,107 @@
 #include "resolve/pipeline.h"
 
-/* Enough that no worker idles while the owner is busy with a batch of its own. */
 enum {
-	BATCHES_PER_JOB = 4
+	/* Enough that no worker idles while the owner is busy with a batch of its own. */
+	BATCHES_PER_JOB = 4,
+	MOST_AHEAD = 256,
 };
 
-static struct batch *batch_number(const struct pipeline *pipeline, uint64_t number)
+static struct batch **queued(struct pipeline *pipeline, uint64_t number)
 {
-	return &pipeline->batches.items[number & (pipeline->batches.count - 1)];
+	return &pipeline->queue[number % PIPELINE_CAPACITY];
 }
 
-static void fill_next(struct pipeline *pipeline)
+static struct error *fill_next(struct pipeline *pipeline)
 {
-	pipeline->filling = batch_number(pipeline, pipeline->submitted);
-	pipeline->filling->number = pipeline->submitted + 1;
+	struct batch *batch;
+
+	/* So that putting any batch back cannot fail. */
+	TRY(vec_reserve(&pipeline->spares, (size_t)(pipeline->filled - pipeline->retired) + 2));
+	if (pipeline->spares.count)
+		batch = pipeline->spares.items[--pipeline->spares.count];
+	else
+		batch = TRY_ALLOC(batch_create(&pipeline->context));
+	if (pipeline->filling)
+		*queued(pipeline, pipeline->filled++) = pipeline->filling;
+	pipeline->filling = batch;
+	batch->number = pipeline->filled + 1;
+	return NULL;
 }
 
 struct error *pipeline_init(struct pipeline *pipeline, struct pool *pool,
 			    struct batch_context context)
 {
-	unsigned jobs = pool_jobs(pool);
-	size_t count = 1;
+	pipeline->pool = pool;
+	pipeline->context = context;
+	pipeline->width = pool_jobs(pool) == 1 ? 1 : pool_jobs(pool) * BATCHES_PER_JOB;
+	return fill_next(pipeline);
+}
 
-	while (jobs > 1 && count < jobs * BATCHES_PER_JOB)
-		count *= 2;
-	*pipeline = (struct pipeline){ .pool = pool, .context = context };
-	TRY(vec_resize(&pipeline->batches, count));
-	vec_for_each(batch, &pipeline->batches) {
-		batch->task.run = batch_run;
-		batch->context = &pipeline->context;
-		batch->items = TRY_ALLOC(malloc(BATCH_ITEMS * sizeof(*batch->items)));
+static void launch_waiting(struct pipeline *pipeline)
+{
+	while (pipeline->launched < pipeline->filled &&
+	       pipeline->launched - pipeline->retired < pipeline->width) {
+		struct batch *batch = *queued(pipeline, pipeline->launched++);
+
+		batch->output = pipeline->spare_output;
+		pipeline->spare_output = (struct text){ 0 };
+		if (pipeline->context.consumer->is_serial)
+			batch_run(&batch->task, 0);
+		else
+			pool_submit(pipeline->pool, &batch->task);
 	}
-	fill_next(pipeline);
+}
+
+static void put_back_oldest(struct pipeline *pipeline)
+{
+	struct batch *batch = *queued(pipeline, pipeline->retired++);
+
+	batch_clear(batch);
+	text_free(&pipeline->spare_output);
+	pipeline->spare_output = batch->output;
+	batch->output = (struct text){ 0 };
+	pipeline->spares.items[pipeline->spares.count++] = batch;
+}
+
+static struct error *retire_down_to(struct pipeline *pipeline, size_t count)
+{
+	struct sink *sink = pipeline->context.consumer->sink;
+
+	while (pipeline->filled - pipeline->retired > count) {
+		struct batch *batch = *queued(pipeline, pipeline->retired);
+
+		launch_waiting(pipeline);
+		pool_wait(pipeline->pool, &batch->task);
+
+		struct error *error = sink ? text_flush(&batch->output, sink) : NULL;
+
+		error = error_first(TAKE(batch->error), error);
+		put_back_oldest(pipeline);
+		TRY(error);
+	}
 	return NULL;
 }
 
-static struct error *retire_oldest(struct pipeline *pipeline)
+static bool may_work_ahead(struct pipeline *pipeline)
 {
-	struct batch *batch = batch_number(pipeline, pipeline->retired++);
-	struct sink *sink = pipeline->context.consumer->sink;
-
-	pool_wait(pipeline->pool, &batch->task);
-
-	struct error *error = sink ? text_flush(&batch->output, sink) : NULL;
-
-	error = error_first(TAKE(batch->error), error);
-	batch_clear(batch);
-	return error;
+	if (pipeline->obstacle && pool_is_done(pipeline->pool, pipeline->obstacle))
+		pipeline->obstacle = NULL;
+	return pipeline->obstacle && pipeline->filled - pipeline->retired < MOST_AHEAD;
 }
 
 static struct error *submit(struct pipeline *pipeline)
 {
 	struct batch *batch = pipeline->filling;
-	bool is_serial = pipeline->context.consumer->is_serial;
 
 	batch->first_sequence = pipeline->sequence;
+	TRY(fill_next(pipeline));
 	pipeline->sequence += batch->count;
-	pipeline->submitted++;
-	if (is_serial)
-		batch_run(&batch->task, 0);
-	else
-		pool_submit(pipeline->pool, &batch->task);
-	if (is_serial || pipeline->submitted - pipeline->retired == pipeline->batches.count)
-		TRY(retire_oldest(pipeline));
-	fill_next(pipeline);
-	return NULL;
+	if (pipeline->context.consumer->is_serial)
+		return retire_down_to(pipeline, 0);
+	launch_waiting(pipeline);
+	if (may_work_ahead(pipeline))
+		return batch_make_user_frames(batch, 0);
+	return retire_down_to(pipeline, pipeline->width - 1);
 }
 
 struct error *pipeline_add(struct pipeline *pipeline, const struct batch_item *item)
@@ -79,24 +116,26 @@ struct error *pipeline_drain(struct pipeline *pipeline)
 {
 	if (pipeline->filling->count)
 		TRY(submit(pipeline));
-	while (pipeline->retired < pipeline->submitted)
-		TRY(retire_oldest(pipeline));
-	return NULL;
+	return retire_down_to(pipeline, 0);
 }
 
 void pipeline_abandon(struct pipeline *pipeline)
 {
-	vec_for_each(batch, &pipeline->batches) {
-		pool_cancel(pipeline->pool, &batch->task);
-		batch_clear(batch);
+	while (pipeline->retired < pipeline->filled) {
+		pool_cancel(pipeline->pool, &(*queued(pipeline, pipeline->retired))->task);
+		put_back_oldest(pipeline);
 	}
-	pipeline->retired = ++pipeline->submitted;
-	fill_next(pipeline);
+	batch_clear(pipeline->filling);
+	pipeline->launched = pipeline->retired = ++pipeline->filled;
+	pipeline->filling->number = pipeline->filled + 1;
 }
 
 void pipeline_free(struct pipeline *pipeline)
 {
-	vec_for_each(batch, &pipeline->batches)
-		batch_free(batch);
-	vec_free(&pipeline->batches);
+	vec_for_each(batch, &pipeline->spares)
+		batch_destroy(*batch);
+	if (pipeline->filling)
+		batch_destroy(pipeline->filling);
+	vec_free(&pipeline->spares);
+	text_free(&pipeline->spare_output);
 }

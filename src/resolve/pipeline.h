@@ -1,15 +1,27 @@
 /* Runs batches on the pool, and passes their output on in order. For the pool's owner alone. */
 #pragma once
 
+#include "base/limits.h"
 #include "resolve/batch.h"
+
+enum {
+	PIPELINE_CAPACITY = 4 * LIMIT_JOBS
+};
 
 struct pipeline {
 	struct pool *pool;
 	struct batch_context context;
-	/* A ring. Those from `retired` up to `submitted` are in flight, and the next is filling. */
-	VEC(struct batch) batches;
-	uint64_t submitted, retired;
+	size_t width; /* how many batches the pool is given at a time */
+	/* A task that every batch would wait for, or NULL. Meanwhile the owner works ahead. */
+	const struct task *obstacle;
+
+	/* A ring. From `retired` on, they are with the pool; from `launched` on, they wait for it.
+	 */
+	struct batch *queue[PIPELINE_CAPACITY];
+	uint64_t retired, launched, filled;
 	struct batch *filling;
+	VEC(struct batch *) spares;
+	struct text spare_output;
 	uint64_t sequence;
 };
 

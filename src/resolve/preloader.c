@@ -44,8 +44,11 @@ struct error *preloader_consider(struct preloader *preloader, const struct recor
 		.with_lines = preloader->options->lines || preloader->options->inlines,
 	};
 	TRY(table_add(&preloader->loads, object->index, load));
-	if (mapping_has_address(mapping, sample.ip))
-		pool_submit_first(preloader->pool, &load->task);
+	if (!mapping_has_address(mapping, sample.ip))
+		return NULL;
+	pool_submit_first(preloader->pool, &load->task);
+	if (object == space->kernel)
+		preloader->kernel_load = &load->task;
 	return NULL;
 }
 

@@ -16,6 +16,7 @@ struct preloader {
 	struct table loads; /* by object */
 	struct arena arena;
 	uint64_t samples;
+	const struct task *kernel_load; /* the latest that was started, or NULL */
 };
 
 /* Loads only what the sample will need in any case, so that no result depends on it. */

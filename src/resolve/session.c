@@ -97,8 +97,12 @@ static struct error *take_sample(struct session *session, struct batch_item *ite
 	item->counted_event = NULL;
 	TRY(machine_expect(session->machine, cpu_mode_of(record->misc), origin.pid));
 	TRY(machine_scene(session->machine, origin.pid, origin.tid, &item->scene));
-	if (session->preloader.pool && preloader_wants_next(&session->preloader))
+	if (session->preloader.pool && preloader_wants_next(&session->preloader)) {
 		TRY(preloader_consider(&session->preloader, record, item->scene));
+		/* The kernel takes some 50 ms to write /proc/kallsyms. */
+		if (session->preloader.kernel_load)
+			session->pipeline.obstacle = TAKE(session->preloader.kernel_load);
+	}
 	if (unlikely((attr->sample_type & PERF_SAMPLE_READ) &&
 		     (attr->read_format & PERF_FORMAT_ID)))
 		return take_readings(session, *item);
