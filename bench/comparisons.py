@@ -43,6 +43,10 @@ JOBS = [
 ]
 
 
+def version_of(program: str) -> str:
+    return output_of(program, "--version").strip().replace(" version", "")
+
+
 def against(ours: Cost, peer: Command, stdin: Path | None = None) -> str:
     try:
         theirs = measure(peer, stdin)
@@ -53,7 +57,7 @@ def against(ours: Cost, peer: Command, stdin: Path | None = None) -> str:
 
 
 def compare_with_perf(workloads: Workloads, perfs: Sequence[str], only: str) -> None:
-    versions = [output_of(perf, "--version").strip().replace(" version", "") for perf in perfs]
+    versions = map(version_of, perfs)
     print_heading("Beside perf", "Recording", "Job", "perfsym", "One thread", *versions)
     for job in JOBS:
         if not re.search(only, f"{job.workload} {job.ours}"):
@@ -87,17 +91,25 @@ def compare_with_others(workloads: Workloads, vmlinux: Path | None) -> None:
         print_row([job, "", peer, f"skipped: needs --vmlinux and {peer}"])
 
 
-def compare_recorders(workloads: Workloads, perfs: Sequence[str]) -> None:
-    print_heading("Recording the system at 25 kHz for 5 s", "Recorder", "CPU", "Samples", "Lost")
-    output, program = workloads.folder / "recorder.data", PROGRAMS / "system_work.sh"
+def record_once(recorder: str, output: Path) -> tuple[float, int, int, int]:
+    """CPU time, samples, those lost for want of room in the ring, and all that the kernel lost."""
     flags: Command = ["-q", "-N", "-e", "cpu-clock", "-F", 25000, "-a", "-g", "-o", output]
-    for recorder in (str(PERFSYM), *perfs):
-        # The load runs beside the recorder, so that its CPU time is not counted.
-        detached = f"(bash '{program}' 5 &); sleep 5"
-        cost = measure_once([recorder, "record", *flags, "--", "sh", "-c", detached])
-        samples = output_of(PERFSYM, "script", "-q", "-F", "tid", "-i", output).count("\n")
-        header = output_of(PERFSYM, "report", "--stdio", "--no-inline", "-g", "none", "-i", output)
-        losses = [int(count) for count in re.findall(r"Total Lost Samples: (\d+)", header)]
-        name = output_of(recorder, "--version").strip().replace(" version", "")
-        print_row([name, f"{cost.cpu_seconds:.2f} s", f"{samples:,}", f"{sum(losses):,}"])
-        output.unlink()
+    # The load runs beside the recorder, so that its CPU time is not counted.
+    detached = f"(bash '{PROGRAMS}/system_work.sh' 4 &); sleep 5"
+    cost = measure_once([recorder, "record", *flags, "--", "sh", "-c", detached])
+    text = output_of(PERFSYM, "script", "-q", "-F", "tid", "--show-lost-events", "-i", output)
+    overflows = [int(count) for count in re.findall(r"PERF_RECORD_LOST lost (\d+)", text)]
+    header = output_of(PERFSYM, "report", "--stdio", "--no-inline", "-g", "none", "-i", output)
+    lost = sum(map(int, re.findall(r"Total Lost Samples: (\d+)", header)))
+    output.unlink()
+    return cost.cpu_seconds, text.count("\n") - len(overflows), sum(overflows), lost
+
+
+def compare_recorders(workloads: Workloads, perfs: Sequence[str]) -> None:
+    title = "Recording the system at 25 kHz for 5 s, median of three"
+    print_heading(title, "Recorder", "CPU", "Samples", "Lost to a full ring", "Lost in all")
+    recorders, output = [str(PERFSYM), *perfs], workloads.folder / "recorder.data"
+    rounds = [[record_once(recorder, output) for recorder in recorders] for _ in range(3)]
+    for index, recorder in enumerate(recorders):
+        cpu, *counts = (sorted(run[index][column] for run in rounds)[1] for column in range(4))
+        print_row([version_of(recorder), f"{cpu:.2f} s", *(f"{count:,}" for count in counts)])

@@ -43,6 +43,7 @@ struct error *batch_accept_draft(struct batch *batch)
 		scene_retain(item->scene)->last_batch = batch->number;
 	}
 	batch->count++;
+	batch->record_bytes += item->record.size;
 	batch->cost += MIN(item->record.size, MAX_RECORD_COST);
 	/* Any number of small samples may share one long chain. */
 	if (unlikely(item->record.deferred))
@@ -193,7 +194,7 @@ void batch_clear(struct batch *batch)
 	vec_for_each(scene, &batch->scenes)
 		scene_release(*scene);
 	batch->scenes.count = 0;
-	batch->count = batch->cost = batch->output.size = 0;
+	batch->count = batch->cost = batch->record_bytes = batch->output.size = 0;
 	arena_free(&batch->copies);
 	error_free(TAKE(batch->error));
 }

@@ -43,7 +43,7 @@ struct batch {
 	uint64_t first_sequence;
 	size_t count;
 	VEC(struct scene *) scenes; /* retained for the items */
-	size_t cost;
+	size_t cost, record_bytes;
 	struct arena copies; /* of the records that their source does not keep */
 
 	struct text output;

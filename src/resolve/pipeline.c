@@ -3,8 +3,10 @@
 enum {
 	/* Enough that no worker idles while the owner is busy with a batch of its own. */
 	BATCHES_PER_JOB = 4,
-	MOST_AHEAD = 256,
+	MOST_BATCHES_AHEAD = 256,
 };
+
+#define MOST_BYTES_AHEAD (24 * MIB)
 
 static struct batch **queued(struct pipeline *pipeline, uint64_t number)
 {
@@ -82,11 +84,16 @@ static struct error *retire_down_to(struct pipeline *pipeline, size_t count)
 	return NULL;
 }
 
-static bool may_work_ahead(struct pipeline *pipeline)
+static bool may_work_ahead(struct pipeline *pipeline, const struct batch *batch)
 {
-	if (pipeline->obstacle && pool_is_done(pipeline->pool, pipeline->obstacle))
+	pipeline->bytes_ahead += batch->record_bytes;
+	if (!pipeline->obstacle || pool_is_done(pipeline->pool, pipeline->obstacle) ||
+	    pipeline->filled - pipeline->retired >= MOST_BATCHES_AHEAD ||
+	    pipeline->bytes_ahead > MOST_BYTES_AHEAD) {
 		pipeline->obstacle = NULL;
-	return pipeline->obstacle && pipeline->filled - pipeline->retired < MOST_AHEAD;
+		pipeline->bytes_ahead = 0;
+	}
+	return pipeline->obstacle;
 }
 
 static struct error *submit(struct pipeline *pipeline)
@@ -99,7 +106,7 @@ static struct error *submit(struct pipeline *pipeline)
 	if (pipeline->context.consumer->is_serial)
 		return retire_down_to(pipeline, 0);
 	launch_waiting(pipeline);
-	if (may_work_ahead(pipeline))
+	if (may_work_ahead(pipeline, batch))
 		return batch_make_user_frames(batch, 0);
 	return retire_down_to(pipeline, pipeline->width - 1);
 }

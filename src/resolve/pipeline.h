@@ -14,6 +14,7 @@ struct pipeline {
 	size_t width; /* how many batches the pool is given at a time */
 	/* A task that every batch would wait for, or NULL. Meanwhile the owner works ahead. */
 	const struct task *obstacle;
+	size_t bytes_ahead;
 
 	/* A ring. From `retired` on, they are with the pool; from `launched` on, they wait for it.
 	 */
