@@ -1,11 +1,11 @@
 #include "cli/signals.h"
 
-#include <inttypes.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/proc_maps.h"
 #include "base/text.h"
 #include "cli/verb.h"
 
@@ -18,10 +18,12 @@ static void carry_on(int number UNUSED)
 static const char *file_mapped_at(uintptr_t address, char *line, int size)
 {
 	FILE *maps = fopen("/proc/self/maps", "re");
-	char *path = NULL, *end;
+	struct proc_map map;
+	char *path = NULL;
 
 	while (maps && !path && fgets(line, size, maps))
-		if (strtoumax(line, &end, 16) <= address && address < strtoumax(end + 1, NULL, 16))
+		if (proc_map_parse(slice_of(line), &map) &&
+		    mapping_has_address(&map.mapping, RUNTIME_ADDR(address)))
 			path = strchr(line, '/');
 	if (path)
 		path[strcspn(path, "\n")] = '\0';

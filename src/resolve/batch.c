@@ -5,14 +5,6 @@
 /* Most of a large record is a copy of the stack, of which unwinding reads little. */
 #define MAX_RECORD_COST KIB
 
-static size_t size_of_record(const uint8_t *data)
-{
-	struct perf_event_header header;
-
-	memcpy(&header, data, sizeof(header));
-	return header.size;
-}
-
 struct batch *batch_create(const struct batch_context *context)
 {
 	struct batch *batch = malloc(sizeof(*batch) + BATCH_ITEMS * sizeof(*batch->items));
@@ -24,7 +16,7 @@ struct batch *batch_create(const struct batch_context *context)
 
 static struct error *copy_record(struct arena *arena, const uint8_t **data)
 {
-	*data = TRY_ALLOC(arena_copy(arena, *data, size_of_record(*data)));
+	*data = TRY_ALLOC(arena_copy(arena, *data, record_at(*data).size));
 	return NULL;
 }
 
@@ -47,7 +39,7 @@ struct error *batch_accept_draft(struct batch *batch)
 	batch->cost += MIN(item->record.size, MAX_RECORD_COST);
 	/* Any number of small samples may share one long chain. */
 	if (unlikely(item->record.deferred))
-		batch->cost += size_of_record(item->record.deferred);
+		batch->cost += record_at(item->record.deferred).size;
 	return NULL;
 }
 
