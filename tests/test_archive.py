@@ -218,18 +218,27 @@ def test_damage_is_noticed(tmp_path):
 @pytest.mark.vm
 def test_after_a_reboot_into_another_kernel(tmp_path):
     show = """
-        perfsym script -i $input >script.txt
-        perfsym annotate --stdio --no-source --percent-limit 1 -i $input >annotate.txt
+        show() {
+            perfsym script -i $1 >script.txt
+            perfsym annotate --stdio --no-source --percent-limit 1 -i $1 >annotate.txt
+        }
     """
+    # A running kernel patches itself, as it does a second after its last perf event is closed.
+    # So the archive is made between two listings, until those agree.
     record = """
         modprobe wp512
-        perfsym record -g -F 300 -- sh -c 'dd if=/dev/urandom bs=4k count=2000 | md5sum'
-        perfsym archive -o run.psym
-        input=perf.data
+        perfsym record -g -F 300 -- sh -c 'dd if=/dev/urandom bs=4k count=4000 | md5sum'
+        show perf.data
+        until cmp annotate.txt earlier.txt; do
+            mv annotate.txt earlier.txt
+            rm -f run.psym
+            perfsym archive -o run.psym
+            show perf.data
+        done
     """
-    home = vm.boot(vm.kernel("6.1"), tmp_path / "home", record + show, modules=["wp512"])
+    home = vm.boot(vm.kernel("6.1"), tmp_path / "home", show + record, modules=["wp512"])
     files = {"/run.psym": home / "run.psym"}
-    away = vm.boot(vm.kernel("6.12"), tmp_path / "away", "input=/run.psym" + show, files=files)
+    away = vm.boot(vm.kernel("6.12"), tmp_path / "away", show + "show /run.psym", files=files)
     assert "chacha_permute+0x" in (home / "script.txt").read_text()
     assert "/proc/kcore" in (home / "annotate.txt").read_text()
     for name in ("script.txt", "annotate.txt"):
