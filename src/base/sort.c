@@ -73,3 +73,14 @@ struct error *sort_by_key(void *items, size_t count, size_t item_size)
 	free(spare);
 	return NULL;
 }
+
+struct error *key_guide_build(struct key_guide *guide, const void *items, size_t count,
+			      size_t item_size)
+{
+	size_t words = item_size / sizeof(uint64_t);
+
+	TRY(vec_resize(&guide->keys, (count + KEY_GUIDE_STEP - 1) / KEY_GUIDE_STEP));
+	for (size_t i = 0; i < guide->keys.count; i++)
+		guide->keys.items[i] = load_u64(items, i * KEY_GUIDE_STEP * words);
+	return NULL;
+}

@@ -41,6 +41,7 @@ sources += files(
   'kernel/evidence.c',
   'kernel/file_search.c',
   'kernel/kallsyms.c',
+  'kernel/kallsyms_line.c',
   'kernel/kcore.c',
   'kernel/kernel_object.c',
   'kernel/ksymbol_object.c',

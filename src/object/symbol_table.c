@@ -3,12 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/limits.h"
-#include "base/sort.h"
 #include "object/demangle.h"
-
-enum {
-	GUIDE_STEP = 16
-};
 
 /* The symbols that hold the address a sweep has reached, innermost last. */
 struct nest {
@@ -140,92 +135,63 @@ struct error *symbol_table_finish(struct symbol_table *table)
 				 next < count ? symbols[next].start.value : UINT64_MAX));
 	}
 	TRY(advance(table, &nest, UINT64_MAX));
-	table->guide.count = 0;
-	for (size_t span = 0; span < table->spans.count; span += GUIDE_STEP)
-		TRY(vec_push(&table->guide, table->spans.items[span].start));
-	return NULL;
+	return key_guide_build(&table->guide, table->spans.items, table->spans.count,
+			       vec_item_size(&table->spans));
 }
 
-static struct symbol_span *span_at(const struct symbol_table *table, struct link_addr address)
+/* The rules about names apply to them as they are shown. */
+bool symbol_is_preferred(const struct table_symbol *symbol, const struct table_symbol *earlier)
 {
-	size_t group = count_keys_up_to(table->guide.items, table->guide.count,
-					vec_item_size(&table->guide), address.value);
-
-	if (!group--)
-		return NULL;
-
-	struct symbol_span *first = &table->spans.items[group * GUIDE_STEP];
-	size_t count = MIN(table->spans.count - group * GUIDE_STEP, (size_t)GUIDE_STEP), before = 0;
-
-	/* Unlike the steps of a search, these loads do not wait for each other. */
-	for (size_t i = 0; i < count; i++)
-		before += first[i].start.value <= address.value;
-	return &first[before - 1];
-}
-
-/*
- * The rules about names apply to them as they are shown. Demangling every alias would cost more
- * than all the rest of loading, so this waits until a symbol is found.
- */
-static size_t choose_by_shown_name(const struct symbol_table *table, size_t chosen)
-{
-	const struct table_symbol *symbols = table->symbols.items, *found = &symbols[chosen];
-	AUTO(text_free) struct text best = { 0 };
 	AUTO(text_free) struct text name = { 0 };
-	size_t first = chosen, end = chosen;
+	AUTO(text_free) struct text earlier_name = { 0 };
 
-	while (first && symbols[first - 1].start.value == found->start.value)
-		first--;
-	while (end < table->symbols.count && symbols[end].start.value == found->start.value)
-		end++;
-	for (size_t i = first; i < end && end - first > 1; i++) {
-		if (!is_rival(&symbols[i], found))
-			continue;
-		name.size = 0;
-		text_put_demangled(&name, symbols[i].name, false);
-		if (!best.size || compare_names(text_string(&name), text_string(&best)) > 0) {
-			best.size = 0;
-			text_put(&best, name.data, name.size);
-			chosen = i;
-		}
-	}
-	return chosen;
+	if (rank_of(symbol) != rank_of(earlier))
+		return rank_of(symbol) > rank_of(earlier);
+	text_put_demangled(&name, symbol->name, false);
+	text_put_demangled(&earlier_name, earlier->name, false);
+	return compare_names(text_string(&name), text_string(&earlier_name)) > 0;
+}
+
+/* Demangling every alias would cost more than all the rest of loading, so it waits for a hit. */
+static const struct table_symbol *best_rival(const struct symbol_table *table,
+					     const struct table_symbol *found)
+{
+	const struct table_symbol *alias = found, *best = NULL;
+
+	while (alias > table->symbols.items && alias[-1].start.value == found->start.value)
+		alias--;
+	for (; alias <= vec_last(&table->symbols) && alias->start.value == found->start.value;
+	     alias++)
+		if (is_rival(alias, found) && (!best || symbol_is_preferred(alias, best)))
+			best = alias;
+	return best;
 }
 
 const struct table_symbol *symbol_table_find(const struct symbol_table *table,
 					     struct link_addr address)
 {
-	struct symbol_span *span = span_at(table, address);
+	size_t count = key_guide_count_up_to(&table->guide, table->spans.items, table->spans.count,
+					     vec_item_size(&table->spans), address.value);
 
-	if (!span)
+	if (!count)
 		return NULL;
 
+	const struct table_symbol *symbols = table->symbols.items;
+	struct symbol_span *span = &table->spans.items[count - 1];
 	uint32_t alias = atomic_load_explicit(&span->alias, memory_order_relaxed);
 
-	if (address.value >= end_of(&table->symbols.items[span->symbol]))
+	if (address.value >= end_of(&symbols[span->symbol]))
 		return NULL;
 	if (!alias) {
-		alias = (uint32_t)choose_by_shown_name(table, span->symbol) + 1;
+		alias = (uint32_t)(best_rival(table, &symbols[span->symbol]) - symbols) + 1;
 		atomic_store_explicit(&span->alias, alias, memory_order_relaxed);
 	}
-	return &table->symbols.items[alias - 1];
+	return &symbols[alias - 1];
 }
 
 void symbol_table_free(struct symbol_table *table)
 {
 	vec_free(&table->symbols);
 	vec_free(&table->spans);
-	vec_free(&table->guide);
-}
-
-bool is_assembler_label(const char *name, size_t length)
-{
-	if (length < 2)
-		return false;
-	/* RISC-V writes the instruction set after $x, and its assembler makes labels like L0\1. */
-	if (name[0] == '$')
-		return name[1] == 'x' || ((name[1] == 'a' || name[1] == 'd' || name[1] == 't') &&
-					  (length == 2 || name[2] == '.'));
-	return (name[0] == '.' && name[1] == 'L') ||
-	       (length > 2 && name[0] == 'L' && name[1] == '0' && (uint8_t)name[2] <= ' ');
+	key_guide_free(&table->guide);
 }

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "base/address.h"
-#include "base/vec.h"
+#include "base/sort.h"
 
 enum symbol_binding {
 	BINDING_LOCAL,
@@ -34,7 +34,7 @@ struct symbol_span {
 struct symbol_table {
 	VEC(struct table_symbol) symbols; /* once finished: by address, aliases included */
 	VEC(struct symbol_span) spans;	  /* where each symbol begins or resumes to be innermost */
-	VEC(struct link_addr) guide; /* every few spans' start: small enough to stay in the cache */
+	struct key_guide guide;		  /* to the spans */
 };
 
 MUST_CHECK struct error *symbol_table_add(struct symbol_table *table, struct table_symbol symbol);
@@ -46,5 +46,17 @@ const struct table_symbol *symbol_table_find(const struct symbol_table *table,
 
 void symbol_table_free(struct symbol_table *table);
 
+/* Whether `symbol` is preferred to an alias that was added before it. */
+bool symbol_is_preferred(const struct table_symbol *symbol, const struct table_symbol *earlier);
+
 /* Mapping symbols ($x, $d) and local labels (.L), which name no function. */
-bool is_assembler_label(const char *name, size_t length);
+static inline bool is_assembler_label(const char *name)
+{
+	/* RISC-V writes the instruction set after $x, and its assembler makes labels like L0\1. */
+	if (name[0] == '$')
+		return name[1] == 'x' || ((name[1] == 'a' || name[1] == 'd' || name[1] == 't') &&
+					  (!name[2] || name[2] == '.'));
+	if (name[0] == 'L')
+		return name[1] == '0' && name[2] && (uint8_t)name[2] <= ' ';
+	return name[0] == '.' && name[1] == 'L';
+}

@@ -2,16 +2,18 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
+#include "object/kernel/kallsyms_line.h"
 #include "object/kernel/module/list.h"
 #include "object/kernel/root.h"
 #include "unit.h"
 
 static struct error *parse(const char *string, struct kallsyms *kallsyms)
 {
-	struct contents text = { (uint8_t *)strdup(string), strlen(string) };
-
-	return kallsyms_parse(&text, "saved", kallsyms);
+	return kallsyms_parse((struct bytes){ (const uint8_t *)string, strlen(string) }, "saved",
+			      kallsyms);
 }
 
 TEST(groups_are_sorted_by_address)
@@ -23,6 +25,7 @@ TEST(groups_are_sorted_by_address)
 			"         w undefined\n"
 			"f8002000 t other\t[two]\n"
 			"f8000000 d data [one]\n"
+			"f8001008 t $x\t[one]\n"
 			"f8001008 t first\t[one]\n"
 			"c1000000 T _text",
 			&kallsyms));
@@ -45,9 +48,9 @@ TEST(any_byte_in_an_address)
 	for (int column = 1; column < 15; column++) {
 		for (int byte = '!'; byte < 256; byte++) {
 			AUTO(kallsyms_free) struct kallsyms kallsyms = { 0 };
-			char line[32], *end;
+			char line[48], *end;
 
-			snprintf(line, sizeof(line), "%016" PRIx64 " T name",
+			snprintf(line, sizeof(line), "%016" PRIx64 " T name\n\n\n\n",
 				 next_random(&seed) | (uint64_t)1 << 63);
 			line[column] = (char)byte;
 
@@ -60,6 +63,74 @@ TEST(any_byte_in_an_address)
 			assert_ok(parse(line, &kallsyms));
 			assert_int_equal(kallsyms.core.entries.items[0].address, address);
 		}
+	}
+}
+
+TEST(a_usual_line_reads_as_any_other)
+{
+	static const char usual[] = "ffffffffc0001000 t a_function\t[a_module]\n1 T another\n";
+	size_t taken = 0;
+
+	for (size_t column = 0; usual[column]; column++) {
+		for (int byte = 0; byte < 256; byte++) {
+			char text[sizeof(usual)];
+			struct kallsyms_line quick, plain;
+			struct slice words;
+
+			memcpy(text, usual, sizeof(text));
+			text[column] = (char)byte;
+
+			struct line_scanner one = line_scanner_over(text, sizeof(text)),
+					    other = one;
+
+			if (!kallsyms_scan_usual_line(&one, &quick))
+				continue;
+			assert_true(scan_line(&other, &words) &&
+				    kallsyms_parse_line(words, &plain));
+			assert_true(quick.address == plain.address && quick.type == plain.type);
+			assert_true(slices_equal(quick.name, plain.name));
+			assert_true(slices_equal(quick.module, plain.module));
+			assert_ptr_equal(one.rest.data, other.rest.data);
+			taken++;
+		}
+	}
+	assert_true(taken > 1000);
+}
+
+static struct error *read_as_file(const struct text *text, struct kallsyms *kallsyms)
+{
+	int fd = memfd_create("kallsyms", 0);
+	char path[32];
+
+	assert_int_equal(write(fd, text->data, text->size), text->size);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+
+	struct error *error = kallsyms_read(NULL, path, kallsyms);
+
+	close(fd);
+	return error;
+}
+
+TEST(a_long_file_is_read_in_pieces)
+{
+	static const char *const line_ends[] = { "\n", "\r\n", "\r" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(line_ends); i++) {
+		AUTO(kallsyms_free) struct kallsyms whole = { 0 };
+		AUTO(kallsyms_free) struct kallsyms spoilt = { 0 };
+		AUTO(text_free) struct text text = { 0 };
+
+		for (unsigned line = 1; line <= 10000; line++)
+			text_printf(&text, "%016x T f%u%s", line, line, line_ends[i]);
+		assert_ok(read_as_file(&text, &whole));
+		assert_int_equal(whole.core.entries.count, 10000);
+		vec_for_each(entry, &whole.core.entries) {
+			assert_int_equal(strtoull(entry->name + 1, NULL, 10), entry->address);
+			assert_int_equal(kallsyms_count_up_to(&whole.core, entry->address),
+					 entry->address);
+		}
+		text_puts(&text, "ffff");
+		assert_fails(read_as_file(&text, &spoilt), "line 10001");
 	}
 }
 
@@ -124,6 +195,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(groups_are_sorted_by_address),
 		cmocka_unit_test(any_byte_in_an_address),
+		cmocka_unit_test(a_usual_line_reads_as_any_other),
+		cmocka_unit_test(a_long_file_is_read_in_pieces),
 		cmocka_unit_test(bad_lines_are_named),
 		cmocka_unit_test(hidden_addresses),
 		cmocka_unit_test(module_lists),

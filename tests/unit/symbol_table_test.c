@@ -109,9 +109,9 @@ TEST(assembler_labels_are_told_from_names)
 	static const char *const names[] = { "$", "$data", "L0", "Load", ".text", "x" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
-		assert_true(is_assembler_label(labels[i], strlen(labels[i])));
+		assert_true(is_assembler_label(labels[i]));
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		assert_false(is_assembler_label(names[i], strlen(names[i])));
+		assert_false(is_assembler_label(names[i]));
 }
 
 int main(void)

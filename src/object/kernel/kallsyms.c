@@ -1,203 +1,204 @@
 #include "object/kernel/kallsyms.h"
 
-#include <endian.h>
+#include <errno.h>
+#include <unistd.h>
 
 #include "base/limits.h"
-#include "base/scan.h"
-#include "base/sort.h"
+#include "object/kernel/kallsyms_line.h"
+#include "object/symbol_table.h"
 
-#define EACH_BYTE(byte) (0x0101010101010101ULL * (byte))
+/* The text is never held whole: fresh memory for it would cost as much as parsing it. */
+#define PIECE_SIZE (64 * KIB)
 
-enum {
-	USUAL_LINE_LENGTH = 40,
-	USUAL_NAME_COLUMN = sizeof("ffffffff81000000 T ") - 1,
+struct parser {
+	struct kallsyms *kallsyms;
+	const char *file_name;
+	struct line_scanner scanner;
+	struct kallsyms_group *module; /* of the last line that had one */
+	bool has_address;
 };
 
-struct line {
-	uint64_t address;
-	char type;
-	struct slice name, module;
-};
-
-/* Eight lower-case hex digits at once. */
-static bool decode_hex_word(const char *digits, uint64_t *value)
+static struct kallsyms_group *find_module(const struct kallsyms *kallsyms, struct slice name)
 {
-	uint64_t text = be64toh(load_u64(digits, 0));
-	uint64_t nibbles = (text & EACH_BYTE(0x0f)) + (text >> 6 & EACH_BYTE(1)) * 9;
-	uint64_t letters = (nibbles + EACH_BYTE(6)) >> 4 & EACH_BYTE(1);
+	struct kallsyms_group *group;
 
-	/* They were digits if spelling the result gives them back. */
-	if (nibbles & EACH_BYTE(0xf0) ||
-	    nibbles + EACH_BYTE('0') + letters * ('a' - '9' - 1) != text)
-		return false;
-	nibbles = (nibbles | nibbles >> 4) & 0x00ff00ff00ff00ffULL;
-	nibbles = (nibbles | nibbles >> 8) & 0x0000ffff0000ffffULL;
-	*value = (uint32_t)(nibbles | nibbles >> 16);
-	return true;
-}
-
-/* The address and type exactly as a 64-bit kernel prints them. */
-static bool scan_usual_prefix(struct slice *text, struct line *line)
-{
-	const char *at = text->data;
-	uint64_t high, low;
-
-	if (text->size <= USUAL_NAME_COLUMN || at[16] != ' ' || at[17] <= ' ' || at[18] != ' ' ||
-	    at[19] <= ' ' || !decode_hex_word(at, &high) || !decode_hex_word(at + 8, &low))
-		return false;
-	line->address = high << 32 | low;
-	line->type = at[17];
-	*text = (struct slice){ at + USUAL_NAME_COLUMN, text->size - USUAL_NAME_COLUMN };
-	return true;
-}
-
-static bool scan_any_prefix(struct slice *text, struct line *line)
-{
-	struct slice word;
-
-	/* nm gives an undefined symbol no address, and some kernels print 0 as "(null)". */
-	if (!scan_hex(text, &line->address)) {
-		if (!scan_word(text, &word))
-			return false;
-		if (slice_is(word, "U") || slice_is(word, "w") || slice_is(word, "v")) {
-			line->type = 'U';
-			return true;
-		}
-		if (!slice_is(word, "(null)"))
-			return false;
-	}
-	if (!scan_word(text, &word) || word.size != 1)
-		return false;
-	line->type = word.data[0];
-	return true;
-}
-
-static bool parse_line(struct slice text, struct line *line)
-{
-	*line = (struct line){ 0 };
-	if (!scan_usual_prefix(&text, line) && !scan_any_prefix(&text, line))
-		return false;
-
-	line->name = (struct slice){ text.data, strcspn(text.data, " \t\r\n") };
-	if (!line->name.size || line->name.size > MIN(text.size, LIMIT_NAME_LENGTH))
-		return false;
-	if (line->name.size == text.size)
-		return true;
-
-	struct slice word;
-
-	if (!scan_word(&text, &line->name) || !scan_word(&text, &word) || text.size ||
-	    word.size < 3 || word.data[0] != '[' || word.data[word.size - 1] != ']')
-		return false;
-	line->module = (struct slice){ word.data + 1, word.size - 2 };
-	return true;
-}
-
-/* The character after a word is a delimiter that the scanner has passed. */
-static const char *terminate(struct slice word)
-{
-	((char *)word.data)[word.size] = '\0';
-	return word.data;
-}
-
-const struct kallsyms_group *kallsyms_module(const struct kallsyms *kallsyms, const char *name)
-{
-	const struct kallsyms_group *group;
-
-	table_for_each_match(group, &kallsyms->modules_by_name, hash_string(name))
-		if (streq(group->name, name))
+	table_for_each_match(group, &kallsyms->modules_by_name, hash_bytes(name.data, name.size))
+		if (slice_is(name, group->name))
 			break;
 	return group;
 }
 
-static struct error *find_or_add_module(struct kallsyms *kallsyms, const char *name,
-					struct kallsyms_group **group)
+const struct kallsyms_group *kallsyms_module(const struct kallsyms *kallsyms, const char *name)
 {
-	*group = (struct kallsyms_group *)kallsyms_module(kallsyms, name);
-	if (*group)
-		return NULL;
-	*group = TRY_ALLOC(arena_new(&kallsyms->arena, struct kallsyms_group));
-	(*group)->name = name;
-	TRY(vec_push(&kallsyms->modules, *group));
-	return table_add(&kallsyms->modules_by_name, hash_string(name), *group);
+	return find_module(kallsyms, slice_of(name));
 }
 
-static struct error *add_line(struct kallsyms *kallsyms, const struct line *line)
+static struct error *enter_module(struct parser *parser, struct slice name)
 {
-	struct kallsyms_entry entry = { line->address, terminate(line->name), line->type };
-	struct kallsyms_group *group = &kallsyms->core;
+	struct kallsyms *kallsyms = parser->kallsyms;
 
-	if (line->module.size)
-		TRY(find_or_add_module(kallsyms, terminate(line->module), &group));
-	else
-		landmarks_note(&kallsyms->landmarks, entry.name, entry.address);
+	if (parser->module && slice_is(name, parser->module->name))
+		return NULL;
+	parser->module = find_module(kallsyms, name);
+	if (parser->module)
+		return NULL;
+	parser->module = TRY_ALLOC(arena_new(&kallsyms->arena, struct kallsyms_group));
+	parser->module->name = TRY_ALLOC(arena_string(&kallsyms->arena, name.data, name.size));
+	TRY(vec_push(&kallsyms->modules, parser->module));
+	return table_add(&kallsyms->modules_by_name, hash_bytes(name.data, name.size),
+			 parser->module);
+}
+
+static struct error *add_entry(struct kallsyms_group *group, struct kallsyms_entry entry)
+{
+	if (kallsyms_is_code(&entry) && entry.address) {
+		if (!group->first_code || entry.address < group->first_code)
+			group->first_code = entry.address;
+		group->last_code = MAX(group->last_code, entry.address);
+	}
 	return vec_push(&group->entries, entry);
+}
+
+static struct error *add_line(struct parser *parser, const struct kallsyms_line *line)
+{
+	struct kallsyms *kallsyms = parser->kallsyms;
+	char *copy = TRY_ALLOC(arena_alloc(&kallsyms->arena, line->name.size + 2));
+	struct kallsyms_entry entry = { line->address, copy + 1 };
+
+	copy[0] = line->type;
+	memcpy(copy + 1, line->name.data, line->name.size);
+	parser->has_address |= entry.address != 0;
+	if (line->type == 'U' || is_assembler_label(entry.name))
+		return NULL;
+	if (line->module.size) {
+		TRY(enter_module(parser, line->module));
+		return add_entry(parser->module, entry);
+	}
+	landmarks_note(&kallsyms->landmarks, entry.name, entry.address);
+	return add_entry(&kallsyms->core, entry);
+}
+
+/* Takes the next part of the text, which ends at the end of a line. */
+static struct error *parse_piece(struct parser *parser, const void *data, size_t size)
+{
+	struct line_scanner *scanner = &parser->scanner;
+	struct kallsyms_line line;
+	struct slice text;
+
+	if (scanner->number)
+		scanner->rest = (struct slice){ data, size };
+	else
+		*scanner = line_scanner_over(data, size);
+	while (scanner->rest.size) {
+		if (unlikely(!kallsyms_scan_usual_line(scanner, &line))) {
+			if (!scan_line(scanner, &text))
+				break;
+			if (!kallsyms_parse_line(text, &line))
+				return error_new(
+					ERROR_BAD_INPUT,
+					"%s: line %zu: expected ADDRESS TYPE NAME [MODULE]",
+					parser->file_name, scanner->number);
+		}
+		TRY(add_line(parser, &line));
+	}
+	return NULL;
 }
 
 static struct error *finish_group(struct kallsyms_group *group)
 {
-	uint64_t previous = 0;
-	bool is_sorted = true;
+	struct kallsyms_entry *entries = group->entries.items;
 
-	vec_for_each(entry, &group->entries) {
-		is_sorted &= entry->address >= previous;
-		previous = entry->address;
-		if (!kallsyms_is_code(entry) || !entry->address)
-			continue;
-		if (!group->first_code || entry->address < group->first_code)
-			group->first_code = entry->address;
-		group->last_code = MAX(group->last_code, entry->address);
-	}
-	return is_sorted ? NULL
-			 : sort_by_key(group->entries.items, group->entries.count,
-				       sizeof(struct kallsyms_entry));
+	TRY(sort_by_key(entries, group->entries.count, sizeof(*entries)));
+	return key_guide_build(&group->guide, entries, group->entries.count, sizeof(*entries));
 }
 
-struct error *kallsyms_parse(struct contents *text, const char *name, struct kallsyms *kallsyms)
+static struct error *finish(const struct parser *parser)
 {
-	struct line_scanner scanner = line_scanner_over(text->data, text->size);
-	uint64_t any_address = 0;
-	struct line line;
+	struct kallsyms *kallsyms = parser->kallsyms;
 
-	*kallsyms = (struct kallsyms){ .text = *text };
-	*text = (struct contents){ 0 };
-	TRY(vec_reserve(&kallsyms->core.entries, kallsyms->text.size / USUAL_LINE_LENGTH));
-	for (struct slice words; scan_line(&scanner, &words);) {
-		if (!parse_line(words, &line))
-			return error_new(ERROR_BAD_INPUT,
-					 "%s: line %zu: expected ADDRESS TYPE NAME [MODULE]", name,
-					 scanner.number);
-		any_address |= line.address;
-		if (line.type != 'U')
-			TRY(add_line(kallsyms, &line));
-	}
 	if (!kallsyms->core.entries.count && !kallsyms->modules.count)
-		return error_new(ERROR_BAD_INPUT, "%s: has no symbols", name);
-	kallsyms->is_restricted = !any_address;
+		return error_new(ERROR_BAD_INPUT, "%s: has no symbols", parser->file_name);
+	kallsyms->is_restricted = !parser->has_address;
 	vec_for_each(group, &kallsyms->modules)
 		TRY(finish_group(*group));
 	return finish_group(&kallsyms->core);
 }
 
+struct error *kallsyms_parse(struct bytes text, const char *name, struct kallsyms *kallsyms)
+{
+	struct parser parser = { kallsyms, name };
+
+	*kallsyms = (struct kallsyms){ 0 };
+	TRY(parse_piece(&parser, text.data, text.size));
+	return finish(&parser);
+}
+
+/* Takes the whole lines off the front of `unparsed`. Only its last `fresh` bytes can end one. */
+static struct error *parse_whole_lines(struct parser *parser, struct text *unparsed, size_t fresh)
+{
+	const char *newline = memrchr(unparsed->data + unparsed->size - fresh, '\n', fresh);
+
+	if (!newline)
+		return NULL;
+
+	size_t size = (size_t)(newline + 1 - unparsed->data);
+
+	TRY(parse_piece(parser, unparsed->data, size));
+	unparsed->size -= size;
+	memmove(unparsed->data, newline + 1, unparsed->size);
+	return NULL;
+}
+
+static struct error *parse_file(struct parser *parser, const struct file *file)
+{
+	AUTO(text_free) struct text unparsed = { 0 };
+
+	for (size_t total = 0; MAX(total, (uint64_t)file->status.st_size) <= LIMIT_TEXT_FILE;) {
+		if (!text_reserve(&unparsed, PIECE_SIZE))
+			return error_no_memory();
+
+		ssize_t got = read(file->fd, unparsed.data + unparsed.size, PIECE_SIZE);
+
+		if (got == 0)
+			return parse_piece(parser, unparsed.data, unparsed.size);
+		if (got < 0 && errno != EINTR)
+			return error_system(errno, "%s", file->path);
+		if (got > 0) {
+			total += (size_t)got;
+			unparsed.size += (size_t)got;
+			TRY(parse_whole_lines(parser, &unparsed, (size_t)got));
+		}
+	}
+	return error_new(ERROR_LIMIT, "%s: larger than the limit of %zu bytes", file->path,
+			 LIMIT_TEXT_FILE);
+}
+
 struct error *kallsyms_read(const char *root, const char *path, struct kallsyms *kallsyms)
 {
 	AUTO(file_close) struct file file = { 0 };
-	struct contents text;
 
 	*kallsyms = (struct kallsyms){ 0 };
 	TRY(file_open(root, path, &file));
-	TRY(fd_read_all(file.fd, file.path, LIMIT_TEXT_FILE, &text));
-	return kallsyms_parse(&text, file.path, kallsyms);
+
+	struct parser parser = { kallsyms, file.path };
+
+	TRY(parse_file(&parser, &file));
+	return finish(&parser);
+}
+
+static void group_free(struct kallsyms_group *group)
+{
+	vec_free(&group->entries);
+	key_guide_free(&group->guide);
 }
 
 void kallsyms_free(struct kallsyms *kallsyms)
 {
 	vec_for_each(group, &kallsyms->modules)
-		vec_free(&(*group)->entries);
+		group_free(*group);
+	group_free(&kallsyms->core);
 	vec_free(&kallsyms->modules);
-	vec_free(&kallsyms->core.entries);
 	table_free(&kallsyms->modules_by_name);
 	arena_free(&kallsyms->arena);
-	contents_free(&kallsyms->text);
 	*kallsyms = (struct kallsyms){ 0 };
 }

@@ -82,16 +82,15 @@ static struct error *choose_symbols(struct object *object, enum effort effort)
 static struct error *fill_symbols(const struct kernel *kernel, struct kernel_symbols *symbols,
 				  bool with_data)
 {
-	struct group_bounds bounds = {
-		.start = landmarks_start(&kernel->marks),
-		.end = kernel->marks.end ?: UINT64_MAX,
-		.with_data = with_data,
-		.code_ends_at_data = true,
-	};
-
 	if (kernel->listing) {
 		symbols->origin = kernel->listing->origin;
-		TRY(kernel_symbols_add_group(symbols, kernel->listing->group, &bounds));
+		symbols->group = kernel->listing->group;
+		symbols->bounds = (struct group_bounds){
+			.start = landmarks_start(&kernel->marks),
+			.end = kernel->marks.end ?: UINT64_MAX,
+			.with_data = with_data,
+			.code_ends_at_data = true,
+		};
 	} else if (kernel->symbols_image.file) {
 		symbols->origin = kernel->symbols_image.origin;
 		TRY(kernel_symbols_add_vmlinux(symbols, kernel->symbols_image.file, with_data));

@@ -3,6 +3,8 @@
 enum {
 	/* The alignment after a function, where a call that never returns leaves its address. */
 	MAX_PADDING = 64,
+	/* Real kernels have a few hundred, for the system calls that they lack. */
+	MOST_ALIASES = 1024,
 };
 
 /* A gap this wide is no symbol's body. */
@@ -39,85 +41,88 @@ static uint64_t reach_of(const char *name)
 	return UINT64_MAX;
 }
 
-/* Markers and padding yield to any function at their address; alone, they have nothing to lose. */
-static struct error *add(struct kernel_symbols *symbols, struct table_symbol symbol,
-			 bool has_aliases)
+/* Markers and padding yield to any function at their address. */
+static struct table_symbol judged_by_name(struct table_symbol symbol)
 {
 	uint64_t reach = reach_of(symbol.name);
 
 	symbol.size = MIN(symbol.size, reach);
-	if (has_aliases && (reach != UINT64_MAX || is_marker(symbol.name)))
+	if (reach != UINT64_MAX || is_marker(symbol.name))
 		symbol.binding = BINDING_WEAK;
-	return symbol_table_add(&symbols->table, symbol);
-}
-
-static bool is_label(const char *name)
-{
-	return (name[0] == '$' || name[0] == '.' || name[0] == 'L') &&
-	       is_assembler_label(name, strnlen(name, 4));
+	return symbol;
 }
 
 static bool is_data(const struct kallsyms_entry *entry)
 {
-	return entry->type && strchr("dDbBrRvVgGsS", entry->type);
+	return strchr("dDbBrRvVgGsS", kallsyms_type(entry));
 }
 
 static bool is_taken(const struct kallsyms_entry *entry, const struct group_bounds *bounds)
 {
-	if (kallsyms_is_code(entry))
-		return !is_label(entry->name);
-	return bounds->with_data && is_data(entry) && !is_label(entry->name);
+	return entry->address >= bounds->start &&
+	       (kallsyms_is_code(entry) || (bounds->with_data && is_data(entry)));
 }
 
-/* `next` is the address of the following symbol, or 0. */
-static uint64_t entry_reach(const struct kallsyms_group *group, const struct group_bounds *bounds,
-			    const struct kallsyms_entry *entry, uint64_t next)
+/* `next` is the index of the first entry at a higher address. */
+static uint64_t entry_reach(const struct kernel_symbols *symbols,
+			    const struct kallsyms_entry *entry, size_t next)
 {
-	bool is_last_code = kallsyms_is_code(entry) && entry->address >= group->last_code;
-	uint64_t gap = next - entry->address;
+	const struct kallsyms_group *group = symbols->group;
+	bool is_followed_by_code = kallsyms_is_code(entry) && entry->address < group->last_code;
 
-	if (!next || gap > MAX_SYMBOL_SIZE)
-		return KERNEL_PAGE_SIZE;
-	if (!bounds->code_ends_at_data && (is_last_code || !kallsyms_is_code(entry)))
-		return MIN(gap, KERNEL_PAGE_SIZE);
-	return gap;
+	if (next == group->entries.count)
+		return MIN(KERNEL_PAGE_SIZE, UINT64_MAX - entry->address);
+
+	uint64_t gap = group->entries.items[next].address - entry->address;
+
+	if (gap <= MAX_SYMBOL_SIZE && (is_followed_by_code || symbols->bounds.code_ends_at_data))
+		return gap;
+	return MIN(gap, KERNEL_PAGE_SIZE);
 }
 
-struct error *kernel_symbols_add_group(struct kernel_symbols *symbols,
-				       const struct kallsyms_group *group,
-				       const struct group_bounds *bounds)
+static struct table_symbol symbol_of_entry(const struct kernel_symbols *symbols,
+					   const struct kallsyms_entry *entry, size_t next)
 {
-	const struct kallsyms_entry *entries = group->entries.items;
-	size_t count = group->entries.count;
+	char type = kallsyms_type(entry);
+	bool is_global = type >= 'A' && type <= 'Z' && type != 'W';
+	struct table_symbol symbol = {
+		.start = LINK_ADDR(entry->address),
+		.size = entry_reach(symbols, entry, next),
+		.name = entry->name,
+		.binding = is_global ? BINDING_GLOBAL : BINDING_LOCAL,
+		.is_data = !kallsyms_is_code(entry),
+	};
 
-	TRY(vec_reserve(&symbols->table.symbols, count));
-	for (size_t i = 0, next = 0; i < count; i++) {
-		const struct kallsyms_entry *entry = &entries[i];
-		bool has_aliases = next > i;
+	if (entry->address < symbols->bounds.end)
+		symbol.size = MIN(symbol.size, symbols->bounds.end - entry->address);
+	else if (!symbol.is_data)
+		symbol.size = 0;
+	return judged_by_name(symbol);
+}
 
-		if (entry->address < bounds->start || !is_taken(entry, bounds))
+/* Of the aliases that last begin by the address, the best that reaches it. It has no name if none.
+ */
+static struct table_symbol find_in_group(const struct kernel_symbols *symbols,
+					 struct link_addr address)
+{
+	const struct kallsyms_entry *entries = symbols->group->entries.items;
+	size_t next = kallsyms_count_up_to(symbols->group, address.value), first = next;
+	struct table_symbol best = { 0 };
+
+	while (first && next - first < MOST_ALIASES &&
+	       entries[first - 1].address == entries[next - 1].address)
+		first--;
+	for (size_t i = first; i < next; i++) {
+		if (!is_taken(&entries[i], &symbols->bounds))
 			continue;
-		while (next < count &&
-		       (entries[next].address <= entry->address || is_label(entries[next].name)))
-			next++;
 
-		struct table_symbol symbol = {
-			.start = LINK_ADDR(entry->address),
-			.size = entry_reach(group, bounds, entry,
-					    next < count ? entries[next].address : 0),
-			.name = entry->name,
-			.binding = entry->type & 0x20 || entry->type == 'W' ? BINDING_LOCAL
-									    : BINDING_GLOBAL,
-			.is_data = !kallsyms_is_code(entry),
-		};
+		struct table_symbol alias = symbol_of_entry(symbols, &entries[i], next);
 
-		if (entry->address < bounds->end)
-			symbol.size = MIN(symbol.size, bounds->end - entry->address);
-		else if (!symbol.is_data)
-			symbol.size = 0;
-		TRY(add(symbols, symbol, has_aliases || next > i + 1));
+		if (address.value - alias.start.value < alias.size &&
+		    (!best.name || symbol_is_preferred(&alias, &best)))
+			best = alias;
 	}
-	return NULL;
+	return best;
 }
 
 bool elf_symbol_is_loaded(const struct elf_file *file, const struct elf_symbol *symbol)
@@ -126,7 +131,7 @@ bool elf_symbol_is_loaded(const struct elf_file *file, const struct elf_symbol *
 		symbol->type == STT_NOTYPE) &&
 	       symbol->section != SHN_UNDEF && symbol->section < file->sections.count &&
 	       file->sections.items[symbol->section].header.sh_flags & SHF_ALLOC &&
-	       is_kernel_name(symbol->name) && !is_label(symbol->name);
+	       is_kernel_name(symbol->name) && !is_assembler_label(symbol->name);
 }
 
 struct error *kernel_symbols_add_elf(struct kernel_symbols *symbols,
@@ -137,18 +142,18 @@ struct error *kernel_symbols_add_elf(struct kernel_symbols *symbols,
 	bool is_code = section_is_code(section);
 	uint64_t left = section->header.sh_size - MIN(offset, section->header.sh_size);
 	uint64_t size = MIN(symbol->size, left) + (is_code ? MAX_PADDING : 0);
+	struct table_symbol entry = {
+		.start = LINK_ADDR(section_start.value + offset),
+		.size = symbol->size ? MIN(size, left) : left,
+		.name = symbol->name,
+		.binding = symbol->binding == STB_GLOBAL ? BINDING_GLOBAL : BINDING_LOCAL,
+		.is_data = !is_code,
+	};
 
-	return add(symbols,
-		   (struct table_symbol){
-			   .start = LINK_ADDR(section_start.value + offset),
-			   .size = symbol->size ? MIN(size, left) : left,
-			   .name = symbol->name,
-			   .binding = symbol->binding == STB_GLOBAL && left ? BINDING_GLOBAL
-				      : left				    ? BINDING_LOCAL
-									    : BINDING_WEAK,
-			   .is_data = !is_code,
-		   },
-		   true);
+	/* The end of one section may be the start of the next. */
+	if (!left)
+		entry.binding = BINDING_WEAK;
+	return symbol_table_add(&symbols->table, judged_by_name(entry));
 }
 
 struct error *kernel_symbols_add_vmlinux(struct kernel_symbols *symbols,
@@ -189,20 +194,47 @@ static struct symbol to_symbol(const struct kernel_symbols *symbols,
 	};
 }
 
+static struct table_symbol find_in_table(const struct symbol_table *table, struct link_addr address)
+{
+	const struct table_symbol *found = symbol_table_find(table, address);
+
+	return found ? *found : (struct table_symbol){ 0 };
+}
+
 void kernel_symbols_find(const struct kernel_symbols *symbols, struct file_offset offset,
 			 bool with_data, struct symbol *symbol)
 {
-	const struct table_symbol *found =
-		symbol_table_find(&symbols->table, offset_to_link(&symbols->origin, offset));
+	struct link_addr address = offset_to_link(&symbols->origin, offset);
+	struct table_symbol found = symbols->group ? find_in_group(symbols, address)
+						   : find_in_table(&symbols->table, address);
 
-	if (found && (with_data || !found->is_data))
-		*symbol = to_symbol(symbols, found);
+	if (found.name && (with_data || !found.is_data))
+		*symbol = to_symbol(symbols, &found);
+}
+
+static struct error *each_in_group(const struct kernel_symbols *symbols,
+				   struct error *(*visit)(void *context, const struct symbol *),
+				   void *context)
+{
+	vec_for_each(entry, &symbols->group->entries) {
+		if (!is_taken(entry, &symbols->bounds))
+			continue;
+
+		size_t next = kallsyms_count_up_to(symbols->group, entry->address);
+		struct table_symbol each = symbol_of_entry(symbols, entry, next);
+		struct symbol symbol = to_symbol(symbols, &each);
+
+		TRY(visit(context, &symbol));
+	}
+	return NULL;
 }
 
 struct error *kernel_symbols_each(const struct kernel_symbols *symbols,
 				  struct error *(*visit)(void *context, const struct symbol *),
 				  void *context)
 {
+	if (symbols->group)
+		return each_in_group(symbols, visit, context);
 	vec_for_each(each, &symbols->table.symbols) {
 		struct symbol symbol = to_symbol(symbols, each);
 

@@ -9,12 +9,6 @@
 #include "object/object.h"
 #include "object/symbol_table.h"
 
-/* A zeroed one is empty. */
-struct kernel_symbols {
-	struct symbol_table table;
-	struct segment origin; /* from the object's offsets to the source's addresses */
-};
-
 /* Which of a group's symbols to take, and where they must end. */
 struct group_bounds {
 	uint64_t start, end;
@@ -22,9 +16,17 @@ struct group_bounds {
 	bool code_ends_at_data; /* no foreign memory lies between the last function and the data */
 };
 
-MUST_CHECK struct error *kernel_symbols_add_group(struct kernel_symbols *symbols,
-						  const struct kallsyms_group *group,
-						  const struct group_bounds *bounds);
+/* A zeroed one is empty. */
+struct kernel_symbols {
+	struct segment origin; /* from the object's offsets to the source's addresses */
+
+	/* A kallsyms is searched where it is: a table would cost more than parsing it did. */
+	const struct kallsyms_group *group;
+	struct group_bounds bounds;
+
+	struct symbol_table table; /* of an ELF file, if there is no group */
+};
+
 /* `symbol` lies `offset` bytes into `section`, which begins at `section_start`. */
 MUST_CHECK struct error *kernel_symbols_add_elf(struct kernel_symbols *symbols,
 						const struct elf_symbol *symbol,

@@ -76,8 +76,7 @@ static bool names_something(const struct elf_symbol *symbol)
 {
 	if (symbol->type == STT_NOTYPE)
 		return *symbol->name && symbol->visibility != STV_HIDDEN &&
-		       symbol->visibility != STV_INTERNAL &&
-		       !is_assembler_label(symbol->name, strnlen(symbol->name, 4));
+		       symbol->visibility != STV_INTERNAL && !is_assembler_label(symbol->name);
 	return symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC ||
 	       symbol->type == STT_OBJECT;
 }

@@ -168,8 +168,7 @@ static struct error *gather_listed(struct comparison *comparison)
 	uint64_t start = landmarks_start(&comparison->kallsyms.landmarks);
 
 	vec_for_each(entry, &comparison->kallsyms.core.entries)
-		if (entry->address >= start &&
-		    !is_assembler_label(entry->name, strlen(entry->name)))
+		if (entry->address >= start)
 			TRY(vec_push(&comparison->listed.items,
 				     (struct item){ .address = entry->address,
 						    .name = entry->name,

@@ -89,8 +89,7 @@ static bool listing_has_more(const struct match *match)
 	const struct listed_name *name;
 
 	table_for_each(name, &match->names)
-		if (!name->is_in_file && kallsyms_is_code(name->entry) &&
-		    !is_assembler_label(name->entry->name, strlen(name->entry->name)))
+		if (!name->is_in_file && kallsyms_is_code(name->entry))
 			return true;
 	return false;
 }

@@ -111,10 +111,13 @@ static bool is_in_one_piece(const struct object *object, const struct listing *l
 		       object->identity.mapping.size;
 }
 
-static struct error *add_listed_symbols(struct object *object, const struct listing *listing)
+static void use_listing(struct object *object, const struct listing *listing)
 {
 	struct module *module = object->state;
 	const struct kallsyms_group *group = listing->group;
+	struct file_offset last_code =
+		link_to_offset(&listing->origin, LINK_ADDR(group->last_code));
+	struct symbol last = { 0 };
 	bool is_whole = is_in_one_piece(object, listing);
 	struct group_bounds bounds = {
 		.end = UINT64_MAX,
@@ -126,13 +129,9 @@ static struct error *add_listed_symbols(struct object *object, const struct list
 		if ((*other)->first_code > group->last_code)
 			bounds.end = MIN(bounds.end, (*other)->first_code);
 	listing_note_use(object, listing);
-	module->symbols.origin = listing->origin;
-	TRY(kernel_symbols_add_group(&module->symbols, group, &bounds));
-	vec_for_each(symbol, &module->symbols.table.symbols)
-		if (!symbol->is_data)
-			module->code_size = link_to_offset(&listing->origin, symbol->start).value +
-					    symbol->size;
-	return NULL;
+	module->symbols = (struct kernel_symbols){ listing->origin, group, bounds };
+	kernel_symbols_find(&module->symbols, last_code, false, &last);
+	module->code_size = last_code.value + last.size;
 }
 
 /* A file goes first, since it knows where the last function ends. */
@@ -150,7 +149,7 @@ static struct error *load_symbols(void *context)
 		}
 		TRY(listing_find(object, &module->search.listings, effort, &listing));
 		if (listing) {
-			TRY(add_listed_symbols(object, listing));
+			use_listing(object, listing);
 			break;
 		}
 	}
