@@ -8,12 +8,10 @@ import tarfile
 from functools import cached_property
 from pathlib import Path
 
-import test_jit
-import test_recording
-from support import binaries, kernels, tracing
-from support.kernels import write
+from support import binaries, jit, kernels, tracing
+from support.everything import everything
 from support.perfdata import CONTEXT_KERNEL, CONTEXT_USER, Recording
-from support.tools import ROOT, compile_program, need, perfsym, run
+from support.tools import ROOT, compile_program, need, perfsym, run, write
 
 LIBRARY = "/lib/subject.so"
 MODULE_START = 0xFFFFFFFFC0000000
@@ -120,10 +118,10 @@ class Stage:
         recording = Recording()
         recording.event(use_clockid=1)
         if with_dump:
-            recording.mmap(test_jit.PID, 0x9000, 0x1000, path, time=1)
-        recording.mmap(test_jit.PID, test_jit.CODE, 0x10000, "//anon", test_jit.CODE, time=2)
+            recording.mmap(jit.PID, 0x9000, 0x1000, path, time=1)
+        recording.mmap(jit.PID, jit.CODE, 0x10000, "//anon", jit.CODE, time=2)
         for time, offset in enumerate((0, 0x14, 0, 0x40), 1):
-            recording.sample(test_jit.CODE + offset, pid=test_jit.PID, time=100 * time)
+            recording.sample(jit.CODE + offset, pid=jit.PID, time=100 * time)
         with self.case(path, recording, *more_seeds) as root:
             write(root / path[1:], contents)
 
@@ -141,7 +139,7 @@ def recording(stage):
     stage.program = "recording"
     machine = stage.parts.machine(stage.folder)
     traced = tracing.tick_recording(tracing.payload(b"eth0"), tracing.FORMAT + tracing.PRINT)
-    both_orders = (test_recording.everything(byte_order=order) for order in "<>")
+    both_orders = (everything(byte_order=order) for order in "<>")
     for each in machine, traced, *both_orders:
         stage.seed(each.to_bytes(), each.to_bytes(pipe=True))
     stage.seed(machine.to_bytes(compressed=1), machine.to_bytes(pipe=True, compressed=2))
@@ -208,17 +206,17 @@ def notes(stage):
 @target
 def perf_map(stage):
     text = "10000 40 old\n0x10010 0x10 with spaces\r\n\n1003A\t8\t_ZN1a1bEv\n10000 8 _RNvC1a1b"
-    stage.jit_case(f"/tmp/perf-{test_jit.PID}.map", text)
+    stage.jit_case(jit.MAP, text)
 
 
 @target
 def jitdump(stage):
     def dump(order):
-        made = test_jit.Dump(order).lines(90, 0, (0, 1, b"a.js"), (4, 2, b"\xff"))
+        made = jit.Dump(order).lines(90, 0, (0, 1, b"a.js"), (4, 2, b"\xff"))
         made.load(100, 0, "first", 1).load(150, 16, "second", 2).add(4, 160, bytes(32))
         return made.load(250, 0, "third", 3).move(350, 0, 0x40, 3).add(3, 400, b"").data
 
-    stage.jit_case(test_jit.DUMP, dump("<"), dump(">"), with_dump=True)
+    stage.jit_case(jit.DUMP, dump("<"), dump(">"), with_dump=True)
 
 
 def foreign_libraries(stage, flags, **sampling):

@@ -7,10 +7,9 @@ import shutil
 import tarfile
 
 import pytest
-import test_jit
-from support import kernels, vm
+from support import jit, kernels, vm
 from support.perfdata import GUEST_KERNEL, Recording
-from support.tools import ROOT, compile_program, need, perf_record, perfsym, run
+from support.tools import ROOT, compile_program, need, perf_record, perfsym, run, write
 
 VIEWS = [
     "script",
@@ -90,9 +89,9 @@ def test_a_guest_whose_maps_were_not_recorded(boot, tmp_path):
 
 
 def test_jit_names_keep_their_times(tmp_path):
-    dump = test_jit.Dump().load(10, 0, "first", 1).load(30, 0, "second", 2)
-    test_jit.write(tmp_path, test_jit.DUMP, dump.data)
-    recording = test_jit.record(tmp_path, [(4, 5), (4, 20), (4, 25), (4, 40)], with_dump=True)
+    dump = jit.Dump().load(10, 0, "first", 1).load(30, 0, "second", 2)
+    write(tmp_path / jit.DUMP[1:], dump.data)
+    recording = jit.record(tmp_path, [(4, 5), (4, 20), (4, 25), (4, 40)], with_dump=True)
     archive = assert_travels(recording, tmp_path, "--root", tmp_path, remove=tmp_path / "tmp")
     names = perfsym("script", "-F", "ip,sym", "-i", archive).stdout.split()[1::2]
     assert names == ["[unknown]", "first", "first", "second"]

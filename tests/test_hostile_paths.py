@@ -9,10 +9,10 @@ from contextlib import contextmanager
 
 import pytest
 from support import binaries
-from support.kernels import RELEASE, write
+from support.kernels import RELEASE
 from support.recording import started
 from support.scenes import GUEST, Scenes
-from support.tools import PERFSYM, perfsym, run
+from support.tools import PERFSYM, perfsym, run, write
 
 IN_OPEN = 0x20
 MODULES = f"lib/modules/{RELEASE}"

@@ -2,7 +2,6 @@
 
 import os
 import re
-import struct
 import subprocess
 import time
 from collections import Counter
@@ -10,37 +9,12 @@ from pathlib import Path
 
 import pytest
 from support.binaries import UNKNOWN, names_in, sources_in
-from support.perfdata import Recording
-from support.tools import PROGRAMS, need, perf_record, perfsym, run
-
-PID = 77
-CODE = 0x10000
-DUMP = f"/tmp/jit-{PID}.dump"
-
-
-def record(root, samples, *, with_dump=False, monotonic=True, pid=PID):
-    """`samples` holds offsets into the code, or (offset, time)."""
-    recording = Recording()
-    recording.event(use_clockid=int(monotonic))
-    recording.comm(pid, "vm", time=1)
-    if with_dump:
-        recording.mmap(pid, 0x9000, 0x1000, DUMP, time=2)
-    recording.mmap(pid, CODE, 0x10000, "//anon", CODE, prot="rwx", time=3)
-    for sample in samples:
-        offset, moment = sample if isinstance(sample, tuple) else (sample, None)
-        recording.sample(CODE + offset, pid=pid, time=moment)
-        # JIT compilers change protections all the time, and each change is a new map.
-        recording.mmap(pid, CODE, 0x10000, "//anon", CODE, time=moment)
-    return recording.write(root / "perf.data")
-
-
-def write(root, path, contents):
-    (root / "tmp").mkdir(exist_ok=True)
-    (root / path.lstrip("/")).write_bytes(contents)
+from support.jit import CODE, DUMP, MAP, Dump, record
+from support.tools import PROGRAMS, need, perf_record, perfsym, run, write
 
 
 def names_by_map(root, text, offsets):
-    write(root, f"/tmp/perf-{PID}.map", text)
+    write(root / MAP[1:], text)
     return names_in(record(root, offsets), "--root", root)
 
 
@@ -68,7 +42,7 @@ def test_many_overlapping_entries_load(tmp_path):
 
 def test_a_missing_map_has_a_fix(tmp_path):
     sources = sources_in(record(tmp_path, [0]), "--root", tmp_path)
-    assert "--perf-basic-prof" in sources[f"{tmp_path}/tmp/perf-{PID}.map"]["fix"]
+    assert "--perf-basic-prof" in sources[f"{tmp_path}{MAP}"]["fix"]
 
 
 def test_a_container_has_its_own_pid_and_tmp(tmp_path):
@@ -87,35 +61,8 @@ def test_a_container_has_its_own_pid_and_tmp(tmp_path):
         assert names_in(data) == [UNKNOWN]
 
 
-class Dump:
-    def __init__(self, order="<", flags=0, padding=0):
-        self.order = order
-        self.data = self.pack("6I2Q", 0x4A695444, 1, 40, 62, padding, PID, 0, flags)
-
-    def pack(self, layout, *values):
-        return struct.pack(self.order + layout, *values)
-
-    def add(self, kind, moment, body):
-        self.data += self.pack("IIQ", kind, 16 + len(body), moment) + body
-        return self
-
-    def load(self, moment, offset, name, index=0, code=b"\x90" * 16):
-        fields = self.pack("II4Q", PID, PID, CODE + offset, CODE + offset, len(code), index)
-        return self.add(0, moment, fields + name.encode() + b"\0" + code)
-
-    def move(self, moment, old, new, index):
-        fields = self.pack("II5Q", PID, PID, CODE + new, CODE + old, CODE + new, 16, index)
-        return self.add(1, moment, fields)
-
-    def lines(self, moment, offset, *entries):
-        body = self.pack("QQ", CODE + offset, len(entries))
-        for at, line, file in entries:
-            body += self.pack("QII", CODE + offset + at, line, 0) + file + b"\0"
-        return self.add(2, moment, body)
-
-
 def names_by_dump(root, data, samples, **more):
-    write(root, DUMP, data)
+    write(root / DUMP[1:], data)
     return names_in(record(root, samples, with_dump=True, **more), "--root", root)
 
 
@@ -138,7 +85,7 @@ def test_on_another_clock_only_unambiguous_code_is_named(tmp_path, monotonic, fl
 
 
 def test_a_map_names_only_what_the_dump_never_had(tmp_path):
-    write(tmp_path, f"/tmp/perf-{PID}.map", b"10000 10 later\n10010 10 mapped\n")
+    write(tmp_path / MAP[1:], b"10000 10 later\n10010 10 mapped\n")
     names = names_by_dump(tmp_path, Dump().load(100, 0, "later").data, [(0, 50), (16, 51)])
     assert names == [UNKNOWN, "mapped"]
 
@@ -155,7 +102,7 @@ def test_a_damaged_dump_gives_what_is_whole(tmp_path):
 def test_lines_and_code_follow_a_move(tmp_path, padding, bias):
     dump = Dump(padding=padding).lines(9, 0, (bias, 3, b"app.js"), (bias + 1, 7, b"\xff"))
     dump.load(10, 0, "moved", code=b"\x55\x0f\xa2" + b"\x90" * 13).move(20, 0, 0x40, 0)
-    write(tmp_path, DUMP, dump.data)
+    write(tmp_path / DUMP[1:], dump.data)
     flags = ["-i", record(tmp_path, [0x40, 0x41], with_dump=True), "--root", tmp_path]
     lines = perfsym("script", *flags, "-F", "ip,sym,srcline").stdout
     assert re.findall(r"app.js:\d+", lines) == ["app.js:3", "app.js:7"]

@@ -8,7 +8,6 @@ import tarfile
 
 import pytest
 from support import binaries, tracing
-from support.kernels import write
 from support.perfdata import (
     CONTEXT_USER,
     CONTEXT_USER_DEFERRED,
@@ -17,7 +16,7 @@ from support.perfdata import (
     Field,
     Recording,
 )
-from support.tools import PERFSYM, ROOT, compile_program, need, run
+from support.tools import PERFSYM, ROOT, compile_program, need, run, write
 
 KIB, MIB, GIB = 2**10, 2**20, 2**30
 KERNEL_TEXT, MODULES = 0xFFFFFFFF81000000, 0xFFFFFFFFC0000000

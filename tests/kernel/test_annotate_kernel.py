@@ -7,9 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 from support import vm
-from support.kernels import Boot, build_kernel, build_module, source_line, write
+from support.kernels import Boot, build_kernel, build_module, source_line
 from support.perfdata import Recording
-from support.tools import need, perfsym
+from support.tools import need, perfsym, write
 
 SLIDE = 0x1E00000
 FIRST, SECOND = 0xFFFFFFFF80100000, 0xFFFFFFFF80200000

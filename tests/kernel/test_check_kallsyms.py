@@ -1,8 +1,8 @@
 """perfsym check kallsyms."""
 
 import pytest
-from support.kernels import Boot, build_kernel, build_module, write
-from support.tools import perfsym
+from support.kernels import Boot, build_kernel, build_module
+from support.tools import perfsym, write
 
 MISMATCH = 3
 

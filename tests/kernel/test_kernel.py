@@ -13,10 +13,9 @@ from support.kernels import (
     names,
     source,
     source_line,
-    write,
 )
 from support.perfdata import CONTEXT_KERNEL, Recording
-from support.tools import perfsym, run
+from support.tools import perfsym, run, write
 
 SLIDE = 0x1E00000
 PLACES = "startup", "schedule+4", "do_idle+1", "start_kernel+2", "driver_exit"

@@ -3,9 +3,9 @@
 import re
 
 import pytest
-from support.kernels import Boot, build_kernel, build_module, frames, source, write
+from support.kernels import Boot, build_kernel, build_module, frames, source
 from support.perfdata import Recording
-from support.tools import need, perfsym, run
+from support.tools import need, perfsym, run, write
 
 SLIDE = 0x1E00000
 FIRST, SECOND = 0xFFFFFFFF80100000, 0xFFFFFFFF80200000

@@ -4,18 +4,9 @@ import os
 import time
 
 import pytest
-from support.kernels import (
-    Boot,
-    build_kernel,
-    build_module,
-    frames,
-    names,
-    source,
-    source_line,
-    write,
-)
+from support.kernels import Boot, build_kernel, build_module, frames, names, source, source_line
 from support.perfdata import Recording
-from support.tools import need, perfsym, run
+from support.tools import need, perfsym, run, write
 
 SLIDE = 0x1E00000
 FIRST, SECOND, THIRD = 0xFFFFFFFFC0100000, 0xFFFFFFFFC0200000, 0xFFFFFFFFC0300000

@@ -8,9 +8,9 @@ from collections import defaultdict
 
 import pytest
 from support import vm
-from support.kernels import Image, frames, parse_frames, tool, write
+from support.kernels import Image, frames, parse_frames, tool
 from support.perfdata import Recording
-from support.tools import perfsym, run
+from support.tools import perfsym, run, write
 
 pytestmark = pytest.mark.vm
 

@@ -3,9 +3,9 @@
 import re
 
 import pytest
-from support.kernels import Boot, build_kernel, build_module, names, write
+from support.kernels import Boot, build_kernel, build_module, names
 from support.perfdata import GUEST_KERNEL, GUEST_USER, Recording
-from support.tools import perf_record, perfsym, run
+from support.tools import perf_record, perfsym, run, write
 
 SLIDE, MODULE_AT = 0x1E00000, 0xFFFFFFFFC0100000
 

@@ -12,13 +12,11 @@ Addresses and bytes come from ld, which links each module where it is loaded.
 import json
 import os
 import re
-import shutil
 import struct
 from dataclasses import dataclass
-from pathlib import Path
 
 from support.perfdata import GUEST_KERNEL, KERNEL, Recording
-from support.tools import PROGRAMS, need, perfsym, run
+from support.tools import PROGRAMS, need, perfsym, run, write
 
 RELEASE = "6.1.0-test"
 PAGE = 0x1000
@@ -92,15 +90,6 @@ def build_module(folder, name, *flags, arch="x86_64", release=RELEASE, depends="
 def source_line(file, marker):
     lines = (PROGRAMS / "kernel" / file).read_text().splitlines()
     return next(number for number, line in enumerate(lines, 1) if f"LINE {marker} " in line)
-
-
-def write(path, data):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if isinstance(data, Path):
-        shutil.copy(data, path)
-    else:
-        path.write_bytes(data if isinstance(data, bytes) else data.encode())
-    return path
 
 
 def note(build_id):

@@ -5,13 +5,11 @@ import platform
 import shutil
 
 import pytest
-import test_jit
-import test_unwind
 
-from support import binaries, kernels, tracing
-from support.kernels import write
+from support import binaries, jit, kernels, tracing
 from support.perfdata import CONTEXT_KERNEL, CONTEXT_USER, GUEST_KERNEL, Recording
-from support.tools import PROGRAMS, compile_program, need, perfsym, run
+from support.stepper import step
+from support.tools import PROGRAMS, compile_program, need, perfsym, run, write
 
 C_SOURCES = "inlined_main.c", "inlined_churn.c"
 GUEST = 100
@@ -74,7 +72,7 @@ class Scenes:
 
     def add_dwarf(self):
         program = self.build("stepper", "stepper.c", "-Wl,-z,lazy")
-        stepped = test_unwind.step(program, "signal")
+        stepped = step(program, "signal")
         stepped.maps = [(*at, name.removeprefix(str(self.root))) for *at, name in stepped.maps]
         stepped.samples = stepped.samples[:4] * self.repeat
         stepped.write(self.folder / "dwarf.data")
@@ -106,13 +104,13 @@ class Scenes:
         guest.write(self.folder / "guest.data")
 
     def add_jit(self):
-        dump = test_jit.Dump().lines(9, 0, (0, 1, b"a.js"), (4, 2, b"b.js"))
+        dump = jit.Dump().lines(9, 0, (0, 1, b"a.js"), (4, 2, b"b.js"))
         dump.load(10, 0, "Ljava/io/File;setLength(J)V", 1).load(10, 16, "moved", 2)
-        write(self.root / test_jit.DUMP[1:], dump.move(11, 16, 0x40, 2).data)
+        write(self.root / jit.DUMP[1:], dump.move(11, 16, 0x40, 2).data)
         names = "10080 10 _RNvC4demo4main\n10090 10 _RNvC4demou8gdel_5qa\n100a0 10 a\ab\n"
-        write(self.root / f"tmp/perf-{test_jit.PID}.map", names)
+        write(self.root / jit.MAP[1:], names)
         offsets = [0, 0x40, 0x80, 0x90, 0xA0, 0x100] * self.repeat
-        test_jit.record(self.folder, offsets, with_dump=True).rename(self.folder / "jit.data")
+        jit.record(self.folder, offsets, with_dump=True).rename(self.folder / "jit.data")
 
     def add_trace(self):
         raw = tracing.payload(b"eth0")

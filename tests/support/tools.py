@@ -54,6 +54,16 @@ def shared(relative):
     return path
 
 
+def write(path, data):
+    """Writes text, bytes or a copy of another Path, with its folders. Returns the path."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(data, Path):
+        shutil.copy(data, path)
+    else:
+        path.write_bytes(data if isinstance(data, bytes) else data.encode())
+    return path
+
+
 def compile_program(output, *arguments, compiler="gcc"):
     """Builds a program. Relative sources are looked up in tests/programs."""
     run(need(compiler), "-o", output, *arguments, cwd=PROGRAMS)

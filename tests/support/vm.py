@@ -128,29 +128,6 @@ class Kernel:
         """Builds a program for the guest, as compile_program() does for the host."""
         return compile_program(output, *arguments, compiler=f"{self.triplet}-gcc")
 
-    def build_module(self, folder, source, *flags):
-        """Builds one C file in the new `folder`, and returns the .ko. x86-64 only."""
-        folder.mkdir(parents=True)
-        shutil.copy(source, folder)
-        (folder / "Kbuild").write_text(
-            f"obj-m := {source.stem}.o\nccflags-y := {' '.join(flags)}\n"
-        )
-        run(need("make"), "-C", self._headers(), f"M={folder}", "CONFIG_DEBUG_INFO_BTF_MODULES=")
-        return folder / f"{source.stem}.ko"
-
-    def _headers(self):
-        package = f"linux-headers-{self.release}"
-        needed = debian.dependencies(self.arch, package)
-        parts = [name for name in needed if re.search("-common$|kbuild", name)]
-
-        def relocate(tree):
-            makefile = tree / "usr/src" / package / "Makefile"
-            final = debian.cache_folder(self.arch) / package
-            makefile.write_text(makefile.read_text().replace("/usr/src", f"{final}/usr/src"))
-
-        tree = debian.unpack(self.arch, package, [package, *parts], finish=relocate)
-        return tree / "usr/src" / package
-
 
 @functools.cache
 def kernel(name):

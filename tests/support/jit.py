@@ -1,0 +1,53 @@
+"""Recordings of generated code, and the jitdumps that name it."""
+
+import struct
+
+from support.perfdata import Recording
+
+PID = 77
+CODE = 0x10000
+MAP = f"/tmp/perf-{PID}.map"
+DUMP = f"/tmp/jit-{PID}.dump"
+
+
+def record(root, samples, *, with_dump=False, monotonic=True, pid=PID):
+    """`samples` holds offsets into the code, or (offset, time)."""
+    recording = Recording()
+    recording.event(use_clockid=int(monotonic))
+    recording.comm(pid, "vm", time=1)
+    if with_dump:
+        recording.mmap(pid, 0x9000, 0x1000, DUMP, time=2)
+    recording.mmap(pid, CODE, 0x10000, "//anon", CODE, prot="rwx", time=3)
+    for sample in samples:
+        offset, moment = sample if isinstance(sample, tuple) else (sample, None)
+        recording.sample(CODE + offset, pid=pid, time=moment)
+        # JIT compilers change protections all the time, and each change is a new map.
+        recording.mmap(pid, CODE, 0x10000, "//anon", CODE, time=moment)
+    return recording.write(root / "perf.data")
+
+
+class Dump:
+    def __init__(self, order="<", flags=0, padding=0):
+        self.order = order
+        self.data = self.pack("6I2Q", 0x4A695444, 1, 40, 62, padding, PID, 0, flags)
+
+    def pack(self, layout, *values):
+        return struct.pack(self.order + layout, *values)
+
+    def add(self, kind, moment, body):
+        self.data += self.pack("IIQ", kind, 16 + len(body), moment) + body
+        return self
+
+    def load(self, moment, offset, name, index=0, code=b"\x90" * 16):
+        fields = self.pack("II4Q", PID, PID, CODE + offset, CODE + offset, len(code), index)
+        return self.add(0, moment, fields + name.encode() + b"\0" + code)
+
+    def move(self, moment, old, new, index):
+        fields = self.pack("II5Q", PID, PID, CODE + new, CODE + old, CODE + new, 16, index)
+        return self.add(1, moment, fields)
+
+    def lines(self, moment, offset, *entries):
+        body = self.pack("QQ", CODE + offset, len(entries))
+        for at, line, file in entries:
+            body += self.pack("QII", CODE + offset + at, line, 0) + file + b"\0"
+        return self.add(2, moment, body)
