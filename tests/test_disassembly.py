@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from support.binaries import record_at, symbols_of
-from support.disassembly import compare
+from support.disassembly import OUR_ROW, compare, rows_in
 from support.tools import compile_program, need, perfsym, run
 
 
@@ -47,6 +47,31 @@ def test_x86_libc(flags, syntax):
     assert result.instructions > 3000
     assert result.boundaries == result.targets == []
     assert len(result.texts) <= result.instructions / 100, result.texts[:10]
+
+
+def test_a_stripped_signal_trampoline_starts_at_its_code(tmp_path):
+    source = tmp_path / "trampoline.s"
+    source.write_text("""
+        .globl _start
+        .byte 0x0f, 0x1f, 0x40  # as in glibc, the entry starts in the last byte of a long nop
+        .cfi_startproc
+        .cfi_signal_frame
+        .byte 0
+        _start: mov $15, %rax
+        syscall
+        .cfi_endproc
+    """)
+    program = compile_program(
+        tmp_path / "demo", "-nostdlib", "-static", source, compiler="x86_64-linux-gnu-gcc"
+    )
+    start = symbols_of(program)["_start"].address
+    run(need("x86_64-linux-gnu-strip"), program)
+    recording = record_at(tmp_path / "perf.data", program, [start])
+    listing = perfsym("annotate", "-i", recording, "--asm-raw").stdout
+    assert list(rows_in(OUR_ROW, listing)) == [
+        (start, 7, "mov    $0xf,%rax"),
+        (start + 7, 2, "syscall"),
+    ]
 
 
 @pytest.mark.parametrize("arch", ["aarch64", "riscv64"])

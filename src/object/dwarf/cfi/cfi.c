@@ -132,6 +132,15 @@ struct error *cfi_rule_at(struct cfi *cfi, struct link_addr address,
 	return NULL;
 }
 
+/*
+ * The entry of x86's signal trampoline takes in the last byte of the padding before it, for
+ * unwinders that step back from a return address. No instruction starts there.
+ */
+static bool starts_a_byte_early(const struct frame_entry *entry)
+{
+	return entry->is_signal_frame && entry->start.value % 4 == 3;
+}
+
 struct error *cfi_function_at(struct cfi *cfi, struct link_addr address, struct link_addr *start,
 			      uint64_t *size)
 {
@@ -139,7 +148,16 @@ struct error *cfi_function_at(struct cfi *cfi, struct link_addr address, struct 
 	struct frame_entry entry;
 
 	TRY(find_entry(cfi, address, &section, &entry));
-	*start = section ? entry.start : address;
-	*size = section ? entry.size : 0;
+	*start = address;
+	*size = 0;
+	if (!section)
+		return NULL;
+
+	uint64_t padding = starts_a_byte_early(&entry);
+
+	if (address.value - entry.start.value >= padding) {
+		*start = LINK_ADDR(entry.start.value + padding);
+		*size = entry.size - padding;
+	}
 	return NULL;
 }
