@@ -102,6 +102,25 @@ def test_zoom(show, usual):
     assert tooltip(page, 3, 0.8)[0] == "parse"
 
 
+def test_table_has_the_numbers_of_report(show, usual, tmp_path):
+    usual.add({"main;tiny": 3, "main;render;render;tiny": 2}, period=700_000)
+    page = show(usual, flags=["--inline"])
+    flags = "--stdio", "--inline", "--children", "-g", "none", "-s", "sym", "-q"
+    report = perfsym("report", "-i", tmp_path / "0.data", *flags).stdout
+    expected = re.findall(r"(\S+%) +(\S+%) +\[.\] (.*?) *$", report, re.MULTILINE)
+    assert len(expected) == 5
+    assert sorted((row[1], row[0], row[3]) for row in functions(page)) == sorted(expected)
+
+
+def test_a_strip_stands_for_thin_boxes(show, program):
+    scenario = Scenario(program).add({"main;parse": 1}, period=10_000)
+    for number in range(100):
+        scenario.addresses[str(number)] = start = 0xFFFF_FFFF_C000_0000 + 16 * number
+        scenario.ksymbol(start, 16, f"rare{number}")
+        scenario.add({f"main;{number}": 1}, period=2)
+    assert tooltip(show(scenario), 3, 0.99) == ["100 functions, too thin to draw: zoom in"]
+
+
 def test_deep_graph_opens_where_it_forks(show, program):
     page = show(Scenario(program).add({"render;" * 60 + leaf: 1 for leaf in ("parse", "main")}))
     names = {name for row in range(15, 20) for name in tooltip(page, row, 0.2)[:1]}
@@ -184,10 +203,8 @@ def test_kinds_of_code_have_their_own_colors(show, program, dark):
 def test_inlined_function_leads_to_its_host(show, program):
     page = show(Scenario(program).add({"main;tiny": 1, "main;parse": 1}), flags=["--inline"])
     rows = [row[:4] for row in functions(page)]
-    assert rows[:2] == [
-        ["100.00%", "100.00%", "2", "parse"],
-        ["50.00%"] * 2 + ["1", "tiny (inlined)"],
-    ]
+    assert rows[0] == ["100.00%", "100.00%", "2", "parse"]
+    assert ["0.00%", "50.00%", "0", "tiny (inlined)"] in rows
     page.click_at(*point(page, 4, 0.2))
     assert page.texts("#code h2") == ["parse"]
     assert page.texts("#code-heading p")[0].startswith("tiny is inlined here")

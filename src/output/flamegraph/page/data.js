@@ -21,7 +21,7 @@
  * @property {number} label
  * @property {number} recording
  * @property {string} [problem] why it has none of the rest
- * @property {string} origin
+ * @property {?string} origin the file that holds its code
  * @property {boolean} isCurrent
  * @property {number} length
  * @property {Instruction[]} instructions

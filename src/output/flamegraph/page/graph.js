@@ -14,8 +14,18 @@ const NEUTRAL = [MATCH_TINT, 0.2, 0];
  * @property {Box} box
  * @property {number} x
  * @property {number} width
- * @property {{x: number, width: number}} [rest] its children that are too thin to draw
+ * @property {Strip} [rest] its children that are too thin to draw
+ *
+ * @typedef {{x: number, width: number, count: number}} Strip
  */
+
+/**
+ * @param {{x: number, width: number} | undefined} span
+ * @param {MouseEvent} event
+ */
+function isUnder(span, { offsetX }) {
+  return span !== undefined && offsetX >= span.x && offsetX < span.x + span.width;
+}
 
 class Graph {
   scroller = byId("scroller", HTMLElement);
@@ -101,11 +111,12 @@ class Graph {
    */
   placeChildren(parent, scale) {
     const placed = [];
-    const rest = (parent.rest = { x: parent.x, width: 0 });
+    const rest = (parent.rest = { x: parent.x, width: 0, count: 0 });
     for (const box of parent.box.children) {
       const width = box.total.period[box.view.side] * scale;
       if (width < THINNEST_BOX) {
         rest.width += width;
+        rest.count++;
         continue;
       }
       placed.push({ box, x: rest.x, width });
@@ -182,9 +193,21 @@ class Graph {
   }
 
   /** @param {MouseEvent} event */
-  boxAt({ offsetX, offsetY }) {
-    const row = this.rows[Math.floor((offsetY + this.scroller.scrollTop) / ROW_HEIGHT)];
-    return row?.find(({ x, width }) => offsetX >= x && offsetX < x + width)?.box;
+  depthAt({ offsetY }) {
+    return Math.floor((offsetY + this.scroller.scrollTop) / ROW_HEIGHT);
+  }
+
+  /** @param {MouseEvent} event */
+  boxAt(event) {
+    return this.rows[this.depthAt(event)]?.find((placed) => isUnder(placed, event))?.box;
+  }
+
+  /** @param {MouseEvent} event */
+  describeStripAt(event) {
+    const parents = this.rows[this.depthAt(event) - 1];
+    const strip = parents?.find(({ rest }) => isUnder(rest, event))?.rest;
+    if (!strip) return [];
+    return [make("p", "muted", `${plural(strip.count, "function")}, too thin to draw: zoom in`)];
   }
 
   /** @param {Box} box */
@@ -209,11 +232,11 @@ class Graph {
   /** @param {MouseEvent} event */
   hover(event) {
     const box = this.boxAt(event);
+    const lines = box ? this.describe(box) : this.describeStripAt(event);
     const { tooltip } = this;
-    tooltip.hidden = !box;
+    tooltip.hidden = !lines.length;
     this.canvas.style.cursor = box ? "pointer" : "";
-    if (!box) return;
-    tooltip.replaceChildren(...this.describe(box));
+    tooltip.replaceChildren(...lines);
     tooltip.style.left = "0";
     const left = Math.min(event.clientX + 14, innerWidth - tooltip.offsetWidth - 8);
     const top = Math.min(event.clientY + 18, innerHeight - tooltip.offsetHeight - 8);

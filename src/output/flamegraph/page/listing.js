@@ -85,7 +85,7 @@ class CodePane {
     facts.append(
       `${plural(samples, "sample")} in all threads`,
       profile.recordings.length > 1 ? ` of ${path}` : "",
-      ` · ${listing.origin}`,
+      ` · ${listing.origin ?? "code kept in the recording"}`,
       listing.isCurrent ? ", as it was when this page was made" : "",
     );
     this.reveal(this.rowsByIndex.get(listing.instructions[weights.indexOf(hottest)]?.index));

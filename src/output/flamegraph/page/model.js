@@ -80,8 +80,8 @@ class View {
   }
 
   /**
-   * As in `perfsym report`, a function's own samples include those of what was inlined into it,
-   * and a recursive function counts once.
+   * As in `perfsym report`, the samples of inlined code are its host's own, and a recursive
+   * function counts once.
    * @param {Count[]} counts
    */
   static #addUpFunctions(counts) {
@@ -93,7 +93,7 @@ class View {
       for (let depth = stack.length - 1; depth >= 0 && stack[depth].isCode; depth--) {
         const label = stack[depth];
         const row = (rows[label.index] ??= { label, self: new Tally(), total: new Tally() });
-        if (isSelf && (!label.isInlined || depth === stack.length - 1)) row.self.add(count);
+        if (isSelf && !label.isInlined) row.self.add(count);
         if (row.lastCount !== count) row.total.add(count);
         row.lastCount = count;
         isSelf &&= label.isInlined;

@@ -14,15 +14,22 @@ const ROWS_AT_ONCE = 150;
  */
 
 /**
+ * The largest share fills its cell with a bar.
  * @param {string} title
  * @param {(row: FunctionRow, view: View) => number} share
  * @returns {Column}
  */
 function shareColumn(title, share) {
+  /** @type {WeakMap<View, number>} */
+  const largest = new WeakMap();
   /** @type {Column["cell"]} */
   const cell = (row, view) => {
+    if (!largest.has(view)) {
+      const shares = view.functions.map((each) => share(each, view));
+      largest.set(view, shares.reduce((a, b) => Math.max(a, b)));
+    }
     const element = make("td", "number bar", percent(share(row, view)));
-    element.style.setProperty("--share", percent(share(row, view)));
+    element.style.setProperty("--share", percent(share(row, view) / (largest.get(view) || 1)));
     return element;
   };
   return { title, key: share, cell };
