@@ -2,10 +2,11 @@
 
 import gzip
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 
 import pytest
 from support.perfdata import CONTEXT_USER
+from support.pprof import Pprof, varints
 from support.tools import PROGRAMS, perfsym
 from support.views import (
     HOSTILE_SYMBOL,
@@ -34,57 +35,6 @@ def usual(program, tmp_path):
 
 def export(format, *arguments):
     return perfsym("export", "--format", format, *arguments, input=b"").stdout
-
-
-def varints(data):
-    value = shift = 0
-    for byte in data:
-        value |= (byte & 0x7F) << shift
-        shift += 7
-        if byte < 0x80:
-            yield value
-            value = shift = 0
-
-
-def message(data):
-    """The values of each field of a protocol buffer."""
-    fields, rest = defaultdict(list), iter(data)
-    for key in varints(rest):
-        value = next(varints(rest))
-        fields[key >> 3].append(bytes(next(rest) for _ in range(value)) if key & 7 == 2 else value)
-    return fields
-
-
-class Pprof:
-    def __init__(self, *arguments):
-        profile = message(gzip.decompress(export("pprof", *arguments)))
-        self.strings = [text.decode() for text in profile[6]]
-        self.types = [(self.text(m[1]), self.text(m[2])) for m in map(message, profile[1])]
-        self.mappings, self.locations, self.functions = (
-            {entry[1][0]: entry for entry in map(message, profile[field])} for field in (3, 4, 5)
-        )
-        self.samples = list(map(message, profile[2]))
-
-    def text(self, values):
-        return self.strings[sum(values)]
-
-    def lines(self, location):
-        """Its (function, file, line), innermost first."""
-        lines = [(self.functions[m[1][0]], sum(m[2])) for m in map(message, location[4])]
-        return [(self.text(f[2]), self.text(f[4]), number) for f, number in lines]
-
-    def stack(self, sample):
-        return [self.locations[id] for id in varints(sample[1][0])]
-
-    def labels(self, sample):
-        return {self.text(m[1]): self.text(m[2]) or sum(m[3]) for m in map(message, sample[3])}
-
-    def periods(self):
-        periods = Counter()
-        for sample in self.samples:
-            names = [line[0] for location in self.stack(sample) for line in self.lines(location)]
-            periods[";".join(reversed(names))] += list(varints(sample[2][0]))[1]
-        return periods
 
 
 def speedscope_threads(*arguments):
@@ -130,6 +80,15 @@ def test_folded_stacks_are_sorted_and_weighted_by_period(program, tmp_path):
         "demo;main 100",
         "demo;main;render 15",
     ]
+
+
+def test_a_folded_name_never_ends_like_a_weight(program, tmp_path):
+    scenario = Scenario(program)
+    for number, name in enumerate(["lambda 12", "at 1.5", "a b2", "7"]):
+        scenario.ksymbol(start := 0xFFFF_FFFF_C000_0000 + 16 * number, 16, name)
+        scenario.sample(start, 100)
+    stacks = folded(scenario.save(tmp_path / "a"))
+    assert set(stacks) == {"demo;lambda_12", "demo;at_1.5", "demo;a b2", "demo;7"}
 
 
 def test_stack_always_ends_in_the_sampled_function(program, tmp_path):

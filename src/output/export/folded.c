@@ -2,6 +2,17 @@
 #include "output/export/export.h"
 #include "profile/flame.h"
 
+/* A number after a space would be read as the first weight of a differential flame graph. */
+static void join_last_number(struct text *text, size_t start)
+{
+	size_t end = text->size;
+
+	while (end > start && strchr("0123456789.", text->data[end - 1]))
+		end--;
+	if (end > start && end < text->size && text->data[end - 1] == ' ')
+		text->data[end - 1] = '_';
+}
+
 /* The format has no escapes. Readers split at semicolons, and trim or skip some starts of line. */
 static void put_name(struct text *text, const struct label *label)
 {
@@ -17,6 +28,7 @@ static void put_name(struct text *text, const struct label *label)
 			 (*character == ' ' || (*character == '#' && i == start)))
 			*character = '_';
 	}
+	join_last_number(text, start);
 }
 
 static struct error *write_lines(const struct flame *flame, struct sink *sink)
