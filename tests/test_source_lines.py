@@ -7,7 +7,8 @@ import re
 import shutil
 
 import pytest
-from support.binaries import build_id_of
+from support.binaries import build_id_of, record_at
+from support.source_lines import compare_sampled, llvm_lines, without_outermost_name
 from support.tools import compile_program, need, perfsym, run
 
 C_SOURCES = "inlined_main.c", "inlined_churn.c"
@@ -24,11 +25,6 @@ def code_addresses(program, most=1000):
     ]
 
 
-def without_outermost_name(levels):
-    """llvm-symbolizer takes that one from the symbol table."""
-    return [*levels[:-1], levels[-1][1:]] if any(level[1] for level in levels) else []
-
-
 def our_lines(program, addresses, *flags):
     queries = "".join(f"{address:#x}\n" for address in addresses)
     result = perfsym(
@@ -40,24 +36,6 @@ def our_lines(program, addresses, *flags):
             [(x["function"], x["file"], x["line"], x["column"]) for x in answer["lines"]]
         )
         for answer in json.loads(result.stdout)
-    ]
-
-
-def llvm_lines(program, addresses):
-    symbolizer = need("llvm-symbolizer-22", "llvm-symbolizer-19", "llvm-symbolizer")
-    queries = "".join(f"{address:#x}\n" for address in addresses)
-    output = run(
-        symbolizer, "-e", program, "--no-demangle", "--output-style=JSON", input=queries
-    ).stdout
-
-    def level(x):
-        # For code without DWARF it offers the symbol table's file name, which has no directory.
-        file = x["FileName"] if "/" in x["FileName"] or x["Line"] else None
-        return x["FunctionName"], file, x["Line"], x["Column"]
-
-    return [
-        without_outermost_name([level(x) for x in json.loads(line)["Symbol"]])
-        for line in output.splitlines()
     ]
 
 
@@ -118,6 +96,14 @@ def test_go(tmp_path):
     )
     run(need("go"), "build", "-o", tmp_path / "inlined", source, cwd=tmp_path)
     assert_agreement(tmp_path / "inlined", share=0.995)
+
+
+def test_sampled_addresses(tmp_path):
+    program = build(tmp_path)
+    addresses = set(code_addresses(program))
+    result = compare_sampled(program, record_at(tmp_path / "perf.data", program, addresses))
+    assert (result.addresses, result.differences) == (len(addresses), [])
+    assert result.with_inlines > 10
 
 
 def test_a_large_real_program():
