@@ -188,6 +188,20 @@ static int compare_entries(const void *a, const void *b)
 		      ((const struct directory_entry *)b)->name);
 }
 
+/* Only errno tells the end from a failure. */
+static const struct dirent *next_entry(DIR *stream)
+{
+	errno = 0;
+	return readdir(stream);
+}
+
+static struct error *cannot_list(int errnum, const char *root, const char *path)
+{
+	AUTO_FREE char *name = TRY_ALLOC(path_under_root(root, path));
+
+	return error_system(errnum, "%s", name);
+}
+
 struct error *directory_list(const char *root, const char *path, struct directory *directory)
 {
 	int fd = open_confined(root, path, O_RDONLY | O_DIRECTORY);
@@ -199,9 +213,9 @@ struct error *directory_list(const char *root, const char *path, struct director
 
 		if (fd >= 0)
 			close(fd);
-		return error_system(errnum, "%s%s", root ?: "", path);
+		return cannot_list(errnum, root, path);
 	}
-	for (const struct dirent *entry; (entry = readdir(stream));) {
+	for (const struct dirent *entry; (entry = next_entry(stream));) {
 		if (streq(entry->d_name, ".") || streq(entry->d_name, ".."))
 			continue;
 		TRY(vec_reserve(&directory->entries, 1));
@@ -211,6 +225,8 @@ struct error *directory_list(const char *root, const char *path, struct director
 		directory->entries.items[directory->entries.count++] =
 			(struct directory_entry){ name, entry_is_directory(stream, entry) };
 	}
+	if (errno)
+		return cannot_list(errno, root, path);
 	vec_sort(&directory->entries, compare_entries);
 	return NULL;
 }
