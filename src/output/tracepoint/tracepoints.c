@@ -32,12 +32,10 @@ static char *name_pointer(void *context, unsigned long long *address, char **mod
 	const struct resolved_sample *sample = formatter->sample;
 	const struct frame *frame;
 
-	if (!formatter->error)
-		formatter->error =
-			session_frame_at(formatter->session, sample->scene, MODE_KERNEL,
-					 RUNTIME_ADDR(*address), sample->sample->time, &frame);
-	else
+	if (formatter->error)
 		return NULL;
+	formatter->error = session_frame_at(formatter->session, sample->scene, MODE_KERNEL,
+					    RUNTIME_ADDR(*address), sample->sample->time, &frame);
 	if (formatter->error || !frame->function->is_named)
 		return NULL;
 
