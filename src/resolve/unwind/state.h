@@ -56,6 +56,11 @@ static inline void register_set(struct register_file *file, unsigned number, uin
 	file->known |= 1ULL << number;
 }
 
+static inline void register_forget(struct register_file *file, unsigned number)
+{
+	file->known &= ~(1ULL << number);
+}
+
 static inline uint64_t unwind_word(const struct unwind_state *state, uint64_t value)
 {
 	return state->abi->word_size == 4 ? (uint32_t)value : value;

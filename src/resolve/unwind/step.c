@@ -29,63 +29,103 @@ static bool find_cfa(struct unwind_state *state, const struct unwind_rule *rule,
 	return true;
 }
 
+/* The value of a register that was saved at `address`. */
+static bool read_saved(struct unwind_state *state, unsigned number, uint64_t address,
+		       uint64_t *value)
+{
+	/* In an epilogue the CFI still names the slots of registers that were already popped. */
+	if (address < state->stack_address && number != state->abi->instruction_pointer &&
+	    register_get(&state->registers, number, value))
+		return true;
+	return unwind_read(state, address, value);
+}
+
 static bool recover(struct unwind_state *state, const struct recovery *recovery, uint64_t cfa,
 		    uint64_t *value)
 {
 	uint64_t address = cfa + (uint64_t)recovery->offset;
 
-	if (unlikely(recovery->kind != RECOVER_AT_CFA)) {
-		switch (recovery->kind) {
-		case RECOVER_FROM_CFA:
-			*value = address;
-			return true;
-		case RECOVER_FROM_REGISTER:
-			return register_get(&state->registers, recovery->source, value);
-		case RECOVER_FROM_EXPRESSION:
-			return unwind_evaluate(state, recovery, &cfa, value);
-		case RECOVER_AT_EXPRESSION:
-			if (!unwind_evaluate(state, recovery, &cfa, &address))
-				return false;
-			break;
-		default:
-			return false;
-		}
-	}
-	/* In an epilogue the CFI still names the slots of registers that were already popped. */
-	if (unlikely(address < state->stack_address) &&
-	    recovery->target != state->abi->instruction_pointer &&
-	    register_get(&state->registers, recovery->target, value))
+	switch (recovery->kind) {
+	case RECOVER_AT_CFA:
+		return read_saved(state, recovery->target, address, value);
+	case RECOVER_FROM_CFA:
+		*value = address;
 		return true;
-	return unwind_read(state, address, value);
+	case RECOVER_FROM_REGISTER:
+		return register_get(&state->registers, recovery->source, value);
+	case RECOVER_AT_EXPRESSION:
+		return unwind_evaluate(state, recovery, &cfa, &address) &&
+		       read_saved(state, recovery->target, address, value);
+	case RECOVER_FROM_EXPRESSION:
+		return unwind_evaluate(state, recovery, &cfa, value);
+	default:
+		return false;
+	}
+}
+
+/* Every rule speaks of the callee's registers, so none changes until all are found. */
+static void recover_all(struct unwind_state *state, const struct unwind_rule *rule, uint64_t cfa)
+{
+	struct register_file caller = state->registers;
+
+	register_set(&caller, state->abi->stack_pointer, cfa);
+	for (size_t i = 0; i < rule->saved_count; i++) {
+		const struct recovery *recovery = &rule->saved[i];
+		uint64_t value;
+
+		if (recover(state, recovery, cfa, &value))
+			register_set(&caller, recovery->target, value);
+		else
+			register_forget(&caller, recovery->target);
+	}
+	state->registers = caller;
+}
+
+/*
+ * The same for nearly every step, only quicker. If it gives up part way, recover_all() can still
+ * take over, since a rule that only loads has no use for the values that were overwritten.
+ */
+static bool load_all(struct unwind_state *state, const struct unwind_rule *rule, uint64_t cfa)
+{
+	struct register_file *registers = &state->registers;
+	const struct bytes stack = state->stack;
+	uint64_t frame = cfa - state->stack_address, known = registers->known;
+
+	if (!rule->only_loads || state->abi->word_size != 8 || stack.size < 8)
+		return false;
+	registers->values[state->abi->stack_pointer] = cfa;
+	known |= 1ULL << state->abi->stack_pointer;
+	for (const struct recovery *saved = rule->saved, *end = saved + rule->saved_count;
+	     saved < end; saved++) {
+		uint64_t offset = frame + (uint64_t)saved->offset;
+
+		if (unlikely(offset > stack.size - 8))
+			return false;
+		registers->values[saved->target] = le64toh(load_u64(stack.data + offset, 0));
+		known |= 1ULL << saved->target;
+	}
+	registers->known = known;
+	return true;
 }
 
 bool unwind_step_by_rule(struct unwind_state *state, const struct unwind_rule *rule, bool in_call)
 {
 	struct register_file *registers = &state->registers;
-	uint64_t cfa, values[UNWIND_REGISTERS], recovered = 0, return_address;
+	uint64_t cfa, return_address;
 
 	if (!find_cfa(state, rule, &cfa))
 		return false;
 	/* A signal handler may have run on another stack. */
 	if (cfa < state->lowest_frame + in_call && !rule->is_signal_frame)
 		return false;
-
-	/* Every rule speaks of the callee's registers, so none changes until all are found. */
-	for (size_t i = 0; i < rule->saved_count; i++)
-		recovered |= (uint64_t)recover(state, &rule->saved[i], cfa, &values[i]) << i;
-	register_set(registers, state->abi->stack_pointer, cfa);
-	for (size_t i = 0; i < rule->saved_count; i++) {
-		if (recovered >> i & 1)
-			register_set(registers, rule->saved[i].target, values[i]);
-		else
-			registers->known &= ~(1ULL << rule->saved[i].target);
-	}
+	if (unlikely(!load_all(state, rule, cfa)))
+		recover_all(state, rule, cfa);
 
 	state->lowest_frame = registers->values[state->abi->stack_pointer];
 	if (!register_get(registers, rule->return_register, &return_address))
 		return false;
 	/* The call overwrote the caller's link register. */
-	registers->known &= ~(1ULL << rule->return_register);
+	register_forget(registers, rule->return_register);
 	register_set(registers, state->abi->instruction_pointer, return_address);
 	return true;
 }

@@ -5,6 +5,7 @@
 #include "resolve/unwind/step.h"
 
 #define CACHE_SIZE 16384
+#define FETCH_DISTANCE (2 * KIB)
 
 /* What is known about the code at one address of one space. */
 struct site {
@@ -31,6 +32,7 @@ struct walk {
 	struct unwind_state state;
 	struct site site; /* of the current frame */
 	bool followed_frame_pointer;
+	size_t fetched; /* bytes of the copied stack */
 };
 
 struct error *unwinder_create(enum arch arch, struct unwinder **unwinder)
@@ -85,7 +87,8 @@ static struct error *describe_site(const struct walk *walk, struct site *site)
 		TRY(object_unwind_rule_at(object, (struct place){ location.offset }, &site->rule));
 		site->is_vdso = object->identity.kind == OBJECT_VDSO;
 		site->keeps_frame_pointer = object->identity.kind == OBJECT_JIT;
-		if (site->keeps_frame_pointer || object_has_source_for(object, ~0U))
+		if (!site->rule &&
+		    (site->keeps_frame_pointer || object_has_source_for(object, ~0U)))
 			site->end_without_rule = STACK_NO_UNWIND_DATA;
 	}
 
@@ -101,7 +104,8 @@ static struct error *describe_site(const struct walk *walk, struct site *site)
 	return NULL;
 }
 
-static struct error *move_to(struct walk *walk, uint64_t pointer, bool is_return_address)
+static ALWAYS_INLINE struct error *move_to(struct walk *walk, uint64_t pointer,
+					   bool is_return_address)
 {
 	uint64_t space_id = walk->scene->spaces[MODE_USER].id;
 	struct site *site = &walk->unwinder->cache[hash_add(space_id << 48, pointer) % CACHE_SIZE];
@@ -154,6 +158,18 @@ static enum stack_end end_of_failed_step(const struct walk *walk, const struct s
 			return STACK_COPY_RAN_OUT;
 	}
 	return site->end_without_rule;
+}
+
+/* The copy is not in the cache, and each step would wait for it. */
+static void fetch_stack_ahead(struct walk *walk)
+{
+	const struct unwind_state *state = &walk->state;
+	uint64_t wanted = state->lowest_frame - state->stack_address + FETCH_DISTANCE;
+	size_t fetched = walk->fetched;
+
+	for (; fetched < MIN(wanted, state->stack.size); fetched += CACHE_LINE)
+		prefetch(state->stack.data + fetched);
+	walk->fetched = fetched;
 }
 
 /* Moves to the caller, or sets `end`. */
@@ -246,6 +262,7 @@ struct error *unwinder_run(struct unwinder *unwinder, const struct scene *scene,
 		return take_sampled_address(unwinder, scene, sample, stack);
 
 	walk.state.lowest_frame = walk.state.stack_address;
+	fetch_stack_ahead(&walk);
 	TRY(move_to(&walk, walk.state.registers.values[walk.state.abi->instruction_pointer],
 		    false));
 	while (stack->end == STACK_RECORDED) {
@@ -254,6 +271,7 @@ struct error *unwinder_run(struct unwinder *unwinder, const struct scene *scene,
 			break;
 		}
 		unwinder->addresses[stack->count++] = shown_address(&walk.site);
+		fetch_stack_ahead(&walk);
 		TRY(step(&walk, &stack->end));
 	}
 	return NULL;

@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/lock.h"
+#include "base/shared_table.h"
 #include "base/table.h"
 #include "object/dwarf/cfi/frame_program.h"
 #include "object/dwarf/cfi/frame_table.h"
@@ -21,11 +22,14 @@ struct cfi {
 	const struct elf_file *program;
 	struct lazy_table tables[TABLE_COUNT];
 
-	pthread_mutex_t lock; /* guards the rest */
-	struct table by_address;
+	pthread_mutex_t lock; /* guards changes to the rest */
+	struct shared_table by_address;
 	struct table by_contents; /* a large program has only a few hundred different rules */
 	struct arena arena;
 };
+
+/* What `by_address` holds for an address that has none. */
+static const struct unwind_rule no_rule;
 
 struct error *cfi_open(const struct elf_file *program, const struct elf_file *debug_file,
 		       struct cfi **result)
@@ -46,7 +50,7 @@ void cfi_close(struct cfi *cfi)
 		return;
 	for (size_t i = 0; i < TABLE_COUNT; i++)
 		frame_table_close(&cfi->tables[i].table);
-	table_free(&cfi->by_address);
+	shared_table_free(&cfi->by_address);
 	table_free(&cfi->by_contents);
 	arena_free(&cfi->arena);
 	free(cfi);
@@ -100,6 +104,13 @@ static struct error *intern_rule(struct cfi *cfi, const struct unwind_rule *rule
 	return table_add(&cfi->by_contents, hash, copy);
 }
 
+/* An odd multiplier loses nothing, so this stands for the address. */
+static uint64_t key_of(struct link_addr address)
+{
+	return address.value * 0x9e3779b97f4a7c15ULL;
+}
+
+/* Threads that compile one address at once add the same rule twice, which does no harm. */
 static struct error *compile_rule_at(struct cfi *cfi, struct link_addr address,
 				     const struct unwind_rule **result)
 {
@@ -109,26 +120,26 @@ static struct error *compile_rule_at(struct cfi *cfi, struct link_addr address,
 	struct unwind_rule rule;
 
 	TRY(find_entry(cfi, address, &section, &entry));
-	if (section && frame_program_run(section, &entry, address, &rule, saved))
-		return intern_rule(cfi, &rule, result);
-	*result = cfi->program ? stub_rule_at(cfi->program, address) : NULL;
-	return NULL;
+
+	bool is_described = section && frame_program_run(section, &entry, address, &rule, saved);
+
+	LOCK(&cfi->lock);
+	if (is_described)
+		TRY(intern_rule(cfi, &rule, result));
+	else
+		*result = cfi->program ? stub_rule_at(cfi->program, address) : NULL;
+	return shared_table_add(&cfi->by_address, key_of(address), *result ?: &no_rule);
 }
 
 struct error *cfi_rule_at(struct cfi *cfi, struct link_addr address,
 			  const struct unwind_rule **result)
 {
-	static const struct unwind_rule none;
+	struct shared_probe probe = shared_table_probe(&cfi->by_address, key_of(address));
+	const struct unwind_rule *known = shared_probe_next(&probe);
 
-	LOCK(&cfi->lock);
-
-	const struct unwind_rule *rule = table_get(&cfi->by_address, address.value);
-
-	if (!rule) {
-		TRY(compile_rule_at(cfi, address, &rule));
-		TRY(table_add(&cfi->by_address, address.value, rule ?: &none));
-	}
-	*result = rule == &none ? NULL : rule;
+	if (!known)
+		return compile_rule_at(cfi, address, result);
+	*result = known == &no_rule ? NULL : known;
 	return NULL;
 }
 

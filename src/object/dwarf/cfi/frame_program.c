@@ -18,7 +18,7 @@ struct frame_machine {
 	uint64_t location;
 
 	struct row row, initial_row;
-	struct row remembered[MOST_REMEMBERED_ROWS];
+	struct row *remembered; /* kept apart, since clearing them would take longer than the run */
 	size_t remembered_count;
 };
 
@@ -110,27 +110,22 @@ static void change_register(struct frame_machine *machine, uint8_t opcode, uint6
 		machine->row.registers[number] = recovery;
 }
 
-/* Returns false if the instruction is not about the CFA. */
-static bool change_cfa(struct frame_machine *machine, uint8_t opcode)
+/* The CFA is a register plus an offset, which can be changed one without the other. */
+static void change_cfa(struct frame_machine *machine, uint8_t opcode)
 {
 	struct recovery *cfa = &machine->row.cfa;
 	int32_t offset = cfa->offset;
 
 	if (opcode == DW_CFA_def_cfa_expression)
 		*cfa = read_expression(machine, RECOVER_FROM_EXPRESSION);
-	if (opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_sf ||
-	    opcode == DW_CFA_def_cfa_register)
+	else if (opcode != DW_CFA_def_cfa_offset && opcode != DW_CFA_def_cfa_offset_sf)
 		*cfa = read_register(machine);
 
 	if (opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_offset)
-		cfa->offset = narrowed(machine, read_unsigned(machine));
+		offset = narrowed(machine, read_unsigned(machine));
 	else if (opcode == DW_CFA_def_cfa_sf || opcode == DW_CFA_def_cfa_offset_sf)
-		cfa->offset = read_factored(machine, true);
-	else if (opcode == DW_CFA_def_cfa_register || opcode == DW_CFA_def_cfa_expression)
-		cfa->offset = offset;
-	else
-		return false;
-	return true;
+		offset = read_factored(machine, true);
+	cfa->offset = offset;
 }
 
 static void advance(struct frame_machine *machine, uint64_t units)
@@ -174,9 +169,16 @@ static void run_long_instruction(struct frame_machine *machine, uint8_t opcode)
 		else
 			fail(machine);
 		break;
+	case DW_CFA_def_cfa:
+	case DW_CFA_def_cfa_sf:
+	case DW_CFA_def_cfa_register:
+	case DW_CFA_def_cfa_offset:
+	case DW_CFA_def_cfa_offset_sf:
+	case DW_CFA_def_cfa_expression:
+		change_cfa(machine, opcode);
+		break;
 	default:
-		if (!change_cfa(machine, opcode))
-			change_register(machine, opcode, read_unsigned(machine));
+		change_register(machine, opcode, read_unsigned(machine));
 	}
 }
 
@@ -205,10 +207,12 @@ bool frame_program_run(const struct frame_section *section, const struct frame_e
 		       struct link_addr address, struct unwind_rule *rule,
 		       struct recovery saved[UNWIND_REGISTERS])
 {
+	struct row remembered[MOST_REMEMBERED_ROWS];
 	struct frame_machine machine = {
 		.section = section,
 		.entry = entry,
 		.location = entry->start.value,
+		.remembered = remembered,
 	};
 	const struct recovery *registers = machine.row.registers;
 
@@ -223,6 +227,7 @@ bool frame_program_run(const struct frame_section *section, const struct frame_e
 		.return_register = (uint8_t)entry->return_register,
 		.is_outermost = registers[entry->return_register].kind == RECOVER_UNDEFINED,
 		.is_signal_frame = entry->is_signal_frame,
+		.only_loads = true,
 		.cfa = machine.row.cfa,
 		.saved = saved,
 	};
@@ -230,6 +235,7 @@ bool frame_program_run(const struct frame_section *section, const struct frame_e
 		if (registers[number].kind != RECOVER_UNCHANGED) {
 			saved[rule->saved_count] = registers[number];
 			saved[rule->saved_count++].target = number;
+			rule->only_loads &= registers[number].kind == RECOVER_AT_CFA;
 		}
 	}
 	return rule->is_outermost || rule->cfa.kind != RECOVER_UNCHANGED;

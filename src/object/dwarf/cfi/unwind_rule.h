@@ -29,6 +29,7 @@ struct unwind_rule {
 	uint8_t return_register;
 	bool is_outermost;
 	bool is_signal_frame; /* its "caller" was interrupted, and made no call */
+	bool only_loads;      /* if set, all of `saved` are RECOVER_AT_CFA: a quicker case */
 	uint8_t saved_count;
 	struct recovery cfa;	      /* the caller's stack pointer */
 	const struct recovery *saved; /* other registers keep their values */
