@@ -17,7 +17,7 @@ def run_target(name, seconds):
     folder = WORK / name
     shutil.rmtree(folder / "stage", ignore_errors=True)
     program = build_stage(name, folder / "stage", Parts(folder / "stage/parts"))
-    outcome = fuzz(program, folder, f"-max_total_time={seconds}")
+    outcome = fuzz(program, folder, cpu_seconds=seconds)
     verdict = f"FOUND SOMETHING: see {outcome.log}" if outcome.status else "nothing found"
     print(
         f"{name:12} {outcome.inputs:9} inputs {outcome.seconds:5.0f} s "
@@ -29,7 +29,7 @@ def run_target(name, seconds):
 
 def main():
     parser = argparse.ArgumentParser(prog="scripts/fuzz")
-    parser.add_argument("-t", dest="seconds", type=int, default=600, help="for each target")
+    parser.add_argument("-t", dest="seconds", type=int, default=600, help="of CPU, for each")
     parser.add_argument("-j", dest="processes", type=int, default=1)
     parser.add_argument("targets", nargs="*", metavar="TARGET", help=", ".join(TARGETS))
     given = parser.parse_args()

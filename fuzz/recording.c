@@ -2,6 +2,7 @@
 #include "fuzz/harness.h"
 #include "output/dump/dump.h"
 #include "output/dump/header.h"
+#include "output/export/export.h"
 
 static struct error *dump(struct bytes input)
 {
@@ -13,6 +14,32 @@ static struct error *dump(struct bytes input)
 	header_print(&header, reader_source(reader)->info, true);
 	TRY(text_flush(&header, &out.sink));
 	return dump_records(reader, &out.sink);
+}
+
+static struct error *discard(struct sink *sink UNUSED, const void *data UNUSED, size_t size UNUSED)
+{
+	return NULL;
+}
+
+/* One format for each input, chosen by something that mutations change. */
+static struct error *export(struct record_source *source, struct session_options options)
+{
+	static const struct export_format *const formats[] = {
+		&folded_format,
+		&pprof_format,
+		&speedscope_format,
+		&firefox_format,
+	};
+	const struct export_format *format = formats[source->info->cpu_count % ARRAY_SIZE(formats)];
+	struct text_checker text = text_checker();
+	struct sink binary = { discard };
+	AUTO(session_destroyp) struct session *session = NULL;
+
+	options.resolve =
+		(struct resolve_options){ .stacks = true, .lines = true, .inlines = true };
+	TRY(session_create(source, &options, &session));
+	return format->write(&(struct export_request){ &session, 1 },
+			     format->is_gzipped ? &binary : &text.sink);
 }
 
 static struct error *show(struct bytes input, typeof(&print_script) view)
@@ -30,5 +57,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	accept_error(dump(input));
 	accept_error(show(input, print_script));
 	accept_error(show(input, explain_and_annotate));
+	accept_error(show(input, export));
 	return 0;
 }

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 import time
 from dataclasses import dataclass
@@ -28,7 +29,22 @@ def last_number(pattern, text):
     return int(([0, *re.findall(pattern, text)])[-1])
 
 
-def fuzz(program, folder, *flags):
+def cpu_seconds_of(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    user, system = fields[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def stop_after(pid, cpu_seconds):
+    """libFuzzer's own limit counts the time that it waits for a busy machine."""
+    while not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+        if cpu_seconds_of(pid) >= cpu_seconds:
+            os.kill(pid, signal.SIGUSR1)
+            return
+        time.sleep(1)
+
+
+def fuzz(program, folder, *flags, cpu_seconds=None):
     """Runs in `folder`/stage, and keeps the corpus, findings and log in `folder`."""
     (folder / "corpus").mkdir(exist_ok=True)
     # With this many edges, the entropic schedule takes a third of the time.
@@ -40,6 +56,8 @@ def fuzz(program, folder, *flags):
     log, start = folder / "log", time.monotonic()
     with log.open("wb") as output:
         process = subprocess.Popen(command, cwd=folder / "stage", stderr=output, env=ENVIRONMENT)
+        if cpu_seconds:
+            stop_after(process.pid, cpu_seconds)
         _, process.returncode, usage = os.wait4(process.pid, 0)
     text = log.read_text(errors="replace")
     return Outcome(
