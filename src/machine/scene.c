@@ -3,12 +3,14 @@
 struct location map_locate(const struct map *map, enum cpu_mode mode, struct runtime_addr address)
 {
 	const struct mapping *mapping = &map->mapping;
+	/* The kernel's sections may lie outside its map, and it knows where they end. */
+	bool is_kernel = map->object && map->object->identity.kind == OBJECT_KERNEL;
 
 	return (struct location){
 		.object = map->object,
 		.offset = runtime_to_offset(mapping, address),
 		.mode = mode,
-		.left = mapping->start.value + mapping->size - address.value,
+		.left = (is_kernel ? 0 : mapping->start.value + mapping->size) - address.value,
 		.is_code = map->is_code,
 	};
 }
@@ -53,9 +55,6 @@ static struct error *locate_in_space(const struct space *space, enum cpu_mode mo
 
 	TRY(space_map_at(space, address, &map));
 	*location = map_locate(&map, mode, address);
-	/* Outside the kernel's map, reading stops with the section. */
-	if (map.object && map.object == space->kernel && map.mapping.size == 1)
-		location->left = -address.value;
 	return NULL;
 }
 

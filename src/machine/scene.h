@@ -38,7 +38,7 @@ struct location {
 	struct object *object;
 	struct file_offset offset;
 	enum cpu_mode mode;
-	uint64_t left; /* bytes from here to the end of its map */
+	uint64_t left; /* how many bytes from here may belong to the object */
 	bool is_code;
 };
 
