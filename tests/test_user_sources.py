@@ -6,12 +6,12 @@ import platform
 import shutil
 import subprocess
 import sys
+import time
 
 import pytest
 from support.binaries import (
     UNKNOWN,
     build_id_of,
-    loads_of,
     map_program,
     names_in,
     record_at,
@@ -22,6 +22,8 @@ from support.perfdata import Recording
 from support.tools import compile_program, need, perf_record, perfsym, run
 
 WORKER = ["local_worker"]
+SECOND = 10**9
+SAMPLE_TIMES = 21  # the header's feature
 
 
 @pytest.fixture(scope="module")
@@ -165,19 +167,133 @@ def test_a_program_replaced_during_perf_record_lends_nothing(tmp_path, builds, r
     assert "replaced during the recording" in perfsym("why", "-i", data).stdout
 
 
-@pytest.mark.parametrize("is_contained", [True, False])
-def test_one_listed_id_serves_two_inodes_only_in_containers(tmp_path, is_contained):
-    program = shutil.which("true")
-    status = os.stat(program)
-    device = (0, 999) if is_contained else (os.major(status.st_dev), os.minor(status.st_dev))
-    recording = Recording(arch=platform.machine())
+class Session:
+    """A recording that begins now and takes 100 seconds, with samples from 10 to 90. Its times are
+    perf's for an original: its file is created at the beginning and written at the end."""
+
+    def __init__(self, folder, has_sample_times=True):
+        self.path, self.recording = folder / "perf.data", Recording(arch=platform.machine())
+        self.await_tick()
+        self.path.touch()
+        self.began = self.path.stat().st_mtime_ns
+        if run("stat", "-c%W", self.path).stdout.strip() in ("0", "-"):
+            pytest.skip("this file system does not say when a file was created")
+        if has_sample_times:
+            self.recording.features[SAMPLE_TIMES] = self.recording.words(10 * SECOND, 90 * SECOND)
+
+    def await_tick(self):
+        """Until new files are newer than all that were there."""
+        clock = self.path.with_name("clock")
+        clock.touch()
+        before = clock.stat().st_mtime_ns
+        while clock.stat().st_mtime_ns == before:
+            time.sleep(0.001)
+            clock.touch()
+
+    def set_written(self, path, second):
+        os.utime(path, ns=(0, self.began + second * SECOND))
+
+    def run(self, program, path, second, *, listed=None, pid=1, inode_shift=0, **origin):
+        """`program` runs, from a file like that at `path`, whose id is that of `listed`."""
+        status = os.stat(path)
+        origin.setdefault("device", (os.major(status.st_dev), os.minor(status.st_dev)))
+        origin |= {"inode": status.st_ino + inode_shift, "time": second * SECOND}
+        bias = map_program(self.recording, program, path=path, pid=pid, with_id=False, **origin)
+        self.recording.sample(bias + symbols_of(program)["local_worker"].address, pid)
+        if listed:
+            self.recording.build_id(path, build_id_of(listed))
+
+    def end(self):
+        self.set_written(self.recording.write(self.path), 100)
+        return self.path
+
+
+@pytest.mark.parametrize("has_id", [True, False])
+@pytest.mark.parametrize(
+    ("mapped", "written", "expected"), [(0, 50, [UNKNOWN]), (20, 50, [UNKNOWN]), (60, 50, WORKER)]
+)
+def test_a_program_overwritten_in_place_counts_only_from_then_on(
+    tmp_path, builds, has_id, mapped, written, expected
+):
+    program = install(builds / "whole", tmp_path / "demo")
+    session = Session(tmp_path)
+    session.run(program, program, mapped, listed=has_id and program)
+    session.set_written(program, written)
+    data = session.end()
+    assert names_in(data) == expected
+    assert ("during the recording" in perfsym("why", "-i", data).stdout) == (expected != WORKER)
+
+
+def test_without_sample_times_only_a_new_file_may_be_written_while_recording(tmp_path, builds):
+    old = install(builds / "whole", tmp_path / "old")
+    session = Session(tmp_path, has_sample_times=False)
+    session.await_tick()
+    new = install(builds / "whole", tmp_path / "new")
+    for pid, program in enumerate((old, new), 1):
+        session.run(program, program, 60, pid=pid)
+        session.set_written(program, 50)
+    assert names_in(session.end()) == [UNKNOWN, *WORKER]
+
+
+def test_symfs_supplies_a_program_that_was_replaced_while_recording(tmp_path, builds):
+    session = Session(tmp_path)
+    program = install(builds / "other", tmp_path / "demo")
+    session.run(builds / "whole", program, 20, listed=program, inode_shift=1)
+    data, copy = session.end(), tmp_path / "tree" / program.relative_to("/")
+    for build, expected in (("other", [UNKNOWN]), ("whole", WORKER)):
+        install(builds / build, copy)
+        assert names_in(data, "--symfs", tmp_path / "tree") == expected
+
+
+@pytest.mark.parametrize("began_before", [True, False])
+def test_the_hosts_file_is_not_that_of_a_container_that_has_gone(tmp_path, builds, began_before):
+    """perf lists the host's file for such a container, and finds one that lives on."""
+    program = install(builds / "whole", tmp_path / "demo")
+    session = Session(tmp_path)
+    when = {"second": 0} if began_before else {"second": 20, "generation": 7}
     for pid in (1, 2):
-        recording.build_id(program, build_id_of(program))
-        origin = {"device": device, "inode": status.st_ino + pid}
-        bias = map_program(recording, program, pid=pid, with_id=False, **origin)
-        recording.sample(bias + next(n.address for n in loads_of(program) if "E" in n.flags), pid)
-    source = sources_in(recording.write(tmp_path / "perf.data"))[program]
-    assert source["verdict"] == ("verified" if is_contained else "rejected")
+        session.run(program, program, listed=program, pid=pid, inode_shift=pid, **when)
+    assert names_in(session.end()) == 2 * (WORKER if began_before else [UNKNOWN])
+
+
+@pytest.mark.parametrize("flag", ["--root", "--symfs"])
+def test_a_containers_own_file_outweighs_the_id_of_the_hosts(tmp_path, builds, flag):
+    path = install(builds / "other", tmp_path / "demo")
+    program = install(builds / "whole", tmp_path / "tree" / path.relative_to("/"))
+    session = Session(tmp_path)
+    shift = program.stat().st_ino - path.stat().st_ino
+    session.run(program, path, 20, listed=path, inode_shift=shift)
+    data = session.end()
+    assert names_in(data, flag, tmp_path / "tree") == WORKER
+    program.write_bytes(program.read_bytes())
+    assert names_in(data, flag, tmp_path / "tree") == [UNKNOWN]
+
+
+@pytest.mark.parametrize("is_contained", [True, False])
+def test_one_listed_id_serves_two_inodes_only_in_containers(tmp_path, builds, is_contained):
+    session = Session(tmp_path)
+    path = install(builds / "other", tmp_path / "demo")
+    whole = install(builds / "whole", by_id(builds / "whole", tmp_path / "cache", "/elf"))
+    device = {"device": (0, 999)} if is_contained else {}
+    for pid in (1, 2):
+        session.run(whole, path, 20, listed=whole, pid=pid, inode_shift=pid, **device)
+    found = names_in(session.end(), "--buildid-dir", tmp_path / "cache")
+    assert found == 2 * (WORKER if is_contained else [UNKNOWN])
+
+
+@pytest.mark.parametrize("listed", ["whole", "larger"])
+def test_elsewhere_a_listed_build_must_fit_the_mapping(tmp_path, builds, listed):
+    larger = compile_program(tmp_path / "larger", "names.c", "-g", "-falign-functions=4096")
+    build = larger if listed == "larger" else builds / "whole"
+    install(build, tmp_path / "opt/demo")
+    install(build, by_id(build, tmp_path / "usr/lib/debug", ".debug"))
+    recording = Recording()
+    recording.build_id("/opt/demo", build_id_of(build))
+    bias = map_program(recording, builds / "whole", path="/opt/demo", with_id=False, generation=7)
+    recording.sample(bias + symbols_of(builds / "whole")["local_worker"].address)
+    data = recording.write(tmp_path / "perf.data")
+    verdicts = {each["verdict"] for each in sources_in(data, "--root", tmp_path).values()}
+    assert verdicts == {"verified" if listed == "whole" else "rejected"}
 
 
 def test_without_ids_a_copy_must_have_the_recorded_layout(tmp_path, builds):

@@ -16,6 +16,11 @@ static inline uint64_t timespec_to_ns(struct timespec time)
 	return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
 }
 
+static inline struct timespec timespec_from_ns(uint64_t time)
+{
+	return (struct timespec){ (time_t)(time / NS_PER_SECOND), (long)(time % NS_PER_SECOND) };
+}
+
 static inline bool timespec_is_later(struct timespec a, struct timespec b)
 {
 	return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "machine/wall_clock.h"
 #include "object/names.h"
 #include "object/user/replaced.h"
 
@@ -110,9 +111,11 @@ static struct error *look_up_id(struct identifier *identifier, const struct syst
 
 	const struct listed_id *listed = find_listing(identifier, &key);
 
-	if (listed)
-		identity->build_id = listed->id;
-	if (listed && key.kind != OBJECT_FILE && listed->path[0] == '/')
+	if (!listed)
+		return NULL;
+	identity->build_id = listed->id;
+	identity->build_id_is_listed = listed->id.size;
+	if (key.kind != OBJECT_FILE && listed->path[0] == '/')
 		identity->listed_path = listed->path;
 	return NULL;
 }
@@ -129,11 +132,26 @@ static struct error *check_listed_id(const struct identifier *identifier, struct
 {
 	struct listed_id key = { object->system->guest_pid, OBJECT_FILE, object->identity.path };
 
-	return doubt_id_if_replaced(object, find_listing(identifier, &key)->is_repeated);
+	return doubt_listed_id(object, find_listing(identifier, &key)->is_repeated);
+}
+
+static void describe_file(struct identity *identity, const struct recording_info *info,
+			  const struct mmap_record *mmap, uint64_t time)
+{
+	identity->kind = OBJECT_FILE;
+	identity->build_id = mmap->build_id;
+	identity->major = mmap->major;
+	identity->minor = mmap->minor;
+	identity->inode = mmap->inode;
+	identity->inode_generation = mmap->inode_generation;
+	identity->mapping_is_code = mmap->protection & PROT_EXEC;
+	/* A linker may map the file in order to write it. */
+	identity->mapped_by =
+		mmap->protection & PROT_WRITE ? info->written : recording_latest_moment(info, time);
 }
 
 struct error *identify_user_map(struct identifier *identifier, struct system *system,
-				const struct mmap_record *mmap, struct map *map)
+				const struct mmap_record *mmap, uint64_t time, struct map *map)
 {
 	struct identity identity = { .kind = OBJECT_DATA, .path = mmap->path, .pid = mmap->pid };
 	char perf_map[32];
@@ -153,21 +171,16 @@ struct error *identify_user_map(struct identifier *identifier, struct system *sy
 		identity.is_32_bit = map->mapping.start.value <= UINT32_MAX;
 		identity.build_id = mmap->build_id;
 	} else if (mmap->path[0] != '[') {
-		identity.kind = OBJECT_FILE;
-		identity.build_id = mmap->build_id;
-		identity.major = mmap->major;
-		identity.minor = mmap->minor;
-		identity.inode = mmap->inode;
-		identity.inode_generation = mmap->inode_generation;
+		describe_file(&identity, identifier->info, mmap, time);
 	}
 	identity.mapping = map->mapping;
 	TRY(look_up_id(identifier, system, &identity));
 
 	size_t known = system->catalog->objects.count;
-	bool has_listed_id = identity.build_id.size && !mmap->build_id.size;
 
 	TRY(catalog_object(system, &identity, &map->object));
-	if (identity.kind == OBJECT_FILE && has_listed_id && map->object->index >= known)
+	if (identity.kind == OBJECT_FILE && identity.build_id_is_listed &&
+	    map->object->index >= known)
 		return check_listed_id(identifier, map->object);
 	return NULL;
 }

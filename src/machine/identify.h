@@ -15,7 +15,8 @@ struct identifier {
 
 /* Each yields the object and its map. It yields no object for a map that means nothing to us. */
 MUST_CHECK struct error *identify_user_map(struct identifier *identifier, struct system *system,
-					   const struct mmap_record *mmap, struct map *map);
+					   const struct mmap_record *mmap, uint64_t time,
+					   struct map *map);
 MUST_CHECK struct error *identify_kernel_map(struct identifier *identifier, struct system *system,
 					     const struct mmap_record *mmap, struct map *map);
 MUST_CHECK struct error *identify_ksymbol(struct identifier *identifier, struct system *system,

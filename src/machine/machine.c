@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "base/clock.h"
 #include "machine/identify.h"
 #include "machine/kernel_maps.h"
 #include "machine/threads.h"
+#include "machine/wall_clock.h"
 #include "object/kernel/layout.h"
 #include "object/kernel/root.h"
 #include "object/memo/memo.h"
@@ -34,17 +34,6 @@ static struct realm realm_of(struct system *system)
 	return (struct realm){ system, { .id = EMPTY_SPACE_ID }, { .id = EMPTY_SPACE_ID } };
 }
 
-/* A copy of a recording was created later, but its samples still tell how long it took. */
-static struct timespec beginning_of(const struct recording_info *info)
-{
-	uint64_t span =
-		info->last_sample_time - MIN(info->first_sample_time, info->last_sample_time);
-
-	if (timespec_is_later(info->written, info->created))
-		return info->created;
-	return (struct timespec){ info->written.tv_sec - (time_t)(span / NS_PER_SECOND) };
-}
-
 static void describe_host(struct machine *machine)
 {
 	const struct recording_info *info = machine->identifier.info;
@@ -54,8 +43,9 @@ static void describe_host(struct machine *machine)
 	host->release = info->release;
 	host->hostname = info->hostname;
 	host->kcore_directory = info->kcore_directory;
-	host->recording_began = beginning_of(info);
+	host->recording_began = recording_beginning(info);
 	host->recording_written = info->written;
+	host->recording_is_original = recording_is_original(info);
 	host->is_live = info->is_live;
 	vec_for_each(event, &info->events)
 		host->has_monotonic_times |=
@@ -144,7 +134,7 @@ static struct error *note_jitdump(struct machine *machine, const struct mmap_rec
 
 	code.path = "//anon";
 	code.protection = PROT_EXEC;
-	TRY(identify_user_map(&machine->identifier, machine->host.system, &code, &map));
+	TRY(identify_user_map(&machine->identifier, machine->host.system, &code, 0, &map));
 
 	/* Objects outlive the machine. */
 	LOCK(&machine->catalog->lock);
@@ -164,7 +154,7 @@ static struct error *add_map(struct machine *machine, enum cpu_mode mode,
 	if (mode_is_kernel(mode))
 		return add_kernel_map(machine, realm, mmap, time != 0);
 
-	TRY(identify_user_map(&machine->identifier, realm->system, mmap, &map));
+	TRY(identify_user_map(&machine->identifier, realm->system, mmap, time, &map));
 	if (mode == MODE_GUEST_USER)
 		return maps_insert(edit(machine, &realm->user), &map);
 	if (path_is_jitdump(mmap->path))

@@ -5,4 +5,5 @@ sources += files(
   'maps.c',
   'scene.c',
   'threads.c',
+  'wall_clock.c',
 )

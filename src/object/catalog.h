@@ -53,8 +53,9 @@ struct system {
 	enum arch arch;
 	const char *release, *hostname, *kcore_directory;
 	struct timespec recording_began, recording_written;
-	bool has_monotonic_times; /* recorded with -k mono, the clock of jitdumps */
-	bool is_live;		  /* it runs now, as for `top` and `resolve -p` */
+	bool recording_is_original; /* its file was written as it ran, so on this machine */
+	bool has_monotonic_times;   /* recorded with -k mono, the clock of jitdumps */
+	bool is_live;		    /* it runs now, as for `top` and `resolve -p` */
 
 	/* The rest is guarded by the catalog's lock. */
 	struct object *kernel;	      /* NULL until its map is seen */

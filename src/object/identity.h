@@ -1,6 +1,8 @@
 /* What a recording says about an object, and when two maps show the same one. */
 #pragma once
 
+#include <time.h>
+
 #include "base/address.h"
 #include "base/arena.h"
 #include "base/build_id.h"
@@ -21,7 +23,9 @@ struct identity {
 	enum object_kind kind;
 	const char *path; /* as recorded, and untrusted; for a KSYMBOL its name */
 	struct build_id build_id;
-	/* One id on several modules, or that of a file's successor: no evidence either way. */
+	bool build_id_is_listed; /* it is from the header's table, and not from the map's record */
+	/* One id on several modules, or that of another file at the path: no evidence either way.
+	 */
 	bool build_id_is_doubtful;
 
 	/* KERNEL, MODULE: the path that the table of build-ids gives, which perf shows. */
@@ -29,6 +33,8 @@ struct identity {
 	/* FILE */
 	uint32_t major, minor;
 	uint64_t inode, inode_generation;
+	struct timespec mapped_by; /* the latest that its first map can have been made */
+	bool mapping_is_code;
 	/* VDSO: whether the process is a 32-bit one */
 	bool is_32_bit;
 
@@ -48,6 +54,12 @@ struct identity {
 
 /* The recorded build-id, or an empty one if it is doubtful. */
 const struct build_id *identity_trusted_id(const struct identity *identity);
+
+/* Only the kernel's records have one. `perf inject` makes up a 1 for the files that it writes. */
+static inline bool identity_has_generation(const struct identity *identity)
+{
+	return identity->inode_generation > 1;
+}
 
 /* An identity counts within one system: the host, or the guest that this pid runs. */
 uint64_t identity_hash(const struct identity *identity, int32_t guest_pid);

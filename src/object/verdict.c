@@ -55,7 +55,7 @@ static enum verdict judge_without_id(const struct object *object, const struct e
 		return because(VERDICT_UNVERIFIED, reason,
 			       object_is_in_kernel(object)
 				       ? "several modules were recorded with the same build-id"
-				       : "the recorded build-id is that of a later file");
+				       : "the recorded build-id may be that of another file");
 	return because(VERDICT_UNVERIFIED, reason, "no build-id was recorded");
 }
 

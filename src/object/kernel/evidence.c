@@ -44,9 +44,8 @@ struct error *judge_source(struct object *object, struct evidence evidence,
 
 const struct build_id *recorded_build_id(const struct object *object)
 {
-	if (!object || !object->identity.build_id.size || object->identity.build_id_is_doubtful)
-		return NULL;
-	return &object->identity.build_id;
+	return object && identity_trusted_id(&object->identity)->size ? &object->identity.build_id
+								      : NULL;
 }
 
 void check_release(const char *recorded, const char *found, struct objection *objection)

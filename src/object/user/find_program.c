@@ -21,8 +21,6 @@ static struct error *try_recorded_path(struct search *search, const char *path)
 		.contradiction = was_deleted ? "the file that ran there had been deleted" : NULL,
 	};
 
-	if (search->object->identity.build_id_is_doubtful)
-		file.contradiction = "the file that ran there was replaced during the recording";
 	return system->has_root ? search_try(search, file, "%s", path) : NULL;
 }
 

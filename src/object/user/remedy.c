@@ -14,6 +14,9 @@ static const char *remedy_for_program(const struct object *object, enum verdict 
 		       "debug package, which has its vdso";
 	if (system->guest_pid != HOST_PID && !system->has_root)
 		return "mount the guest's files and pass --guestmount DIR";
+	if (object->identity.build_id_is_doubtful)
+		return "pass the tree that it ran from with --symfs DIR, or record again with "
+		       "--buildid-mmap; if a refused file is the build that ran, pass --trust-symbols";
 	if (identity_trusted_id(&object->identity)->size)
 		return "get the build that ran: add it with `perfsym buildid-cache --add FILE`, pass "
 		       "the tree that holds it with --symfs DIR, or ask a server with --debuginfod URL";

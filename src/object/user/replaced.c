@@ -9,21 +9,18 @@
 #include "object/catalog.h"
 #include "object/elf/elf_file.h"
 
-/* `perf inject` makes up this generation for the files that it writes. */
-#define MADE_UP_GENERATION 1
-
 /* overlayfs may use the high bits to tell its layers apart. */
 static bool has_recorded_number(const struct identity *identity, const struct file *file)
 {
 	return (uint32_t)identity->inode == (uint32_t)file->status.st_ino;
 }
 
-bool reuses_recorded_inode(const struct identity *identity, const struct file *file)
+/* A linker deletes its output and creates it again, which tends to get the same inode number. */
+static bool reuses_recorded_inode(const struct identity *identity, const struct file *file)
 {
 	unsigned long generation = 0;
 
-	return has_recorded_number(identity, file) &&
-	       identity->inode_generation > MADE_UP_GENERATION &&
+	return has_recorded_number(identity, file) && identity_has_generation(identity) &&
 	       ioctl(file->fd, FS_IOC_GETVERSION, &generation) == 0 && generation &&
 	       generation != identity->inode_generation;
 }
@@ -44,11 +41,44 @@ static bool is_during_recording(const struct system *system, struct timespec tim
 	       !timespec_is_later(time, system->recording_written);
 }
 
+static bool is_since_mapped(const struct object *object, struct timespec time)
+{
+	const struct system *system = object->system;
+
+	return timespec_is_later(time, system->recording_began) &&
+	       timespec_is_later(time, object->identity.mapped_by) &&
+	       !timespec_is_later(time, system->recording_written);
+}
+
+/* As `cp` does it. A file that was written and then run during the recording is fine. */
+static bool was_overwritten(const struct object *object, const struct file *file)
+{
+	const struct system *system = object->system;
+	const struct stat *status = &file->status;
+
+	if (!object->identity.inode || !has_recorded_number(&object->identity, file))
+		return false;
+	/* Nothing says which came first, so only a file that is new altogether gets credit. */
+	if (!object->identity.mapped_by.tv_sec)
+		return is_since_mapped(object, status->st_mtim) &&
+		       !is_since_mapped(object, file_birth_time(file));
+	if (!system->recording_is_original)
+		return false;
+	/* `cp -p` shows only in the ctime. So does a new link, which perf's cache makes. */
+	return is_since_mapped(object, status->st_mtim) ||
+	       (status->st_nlink == 1 && is_since_mapped(object, status->st_ctim));
+}
+
+const char *inode_contradiction(const struct object *object, const struct file *file)
+{
+	if (reuses_recorded_inode(&object->identity, file))
+		return "it is another file, which reuses the recorded inode";
+	return was_overwritten(object, file) ? "it was overwritten during the recording" : NULL;
+}
+
 static bool arrived_during_recording(const struct object *object, const struct file *file)
 {
-	/*
-	 * A rename shows only in the ctime. So does the link that perf's cache makes, perhaps to
-	 * the host's copy of a file that ran in a container.
+	/* A rename shows only in the ctime, but so does a link to a container's twin on the host.
 	 */
 	bool has_telling_ctime =
 		file->status.st_nlink == 1 || is_on_recorded_device(&object->identity, file);
@@ -57,26 +87,81 @@ static bool arrived_during_recording(const struct object *object, const struct f
 	       (has_telling_ctime && is_during_recording(object->system, file->status.st_ctim));
 }
 
-struct error *doubt_id_if_replaced(struct object *object, bool is_listed_again)
+/*
+ * Another file was at this path all along, so the process had a root or mounts of its own. perf
+ * looks there only while it lives, which those that began before the recording mostly do.
+ */
+static bool may_be_hosts_twin(const struct object *object, const struct file *file)
+{
+	const struct system *system = object->system;
+
+	return system->recording_is_original && !system->file_root &&
+	       identity_has_generation(&object->identity) &&
+	       is_on_recorded_device(&object->identity, file) &&
+	       !timespec_is_later(file->status.st_ctim, system->recording_written);
+}
+
+/* Several files ran from this path, and it has changed since: they took turns there. */
+static bool took_turns(const struct object *object, const struct file *file)
+{
+	return is_on_recorded_device(&object->identity, file) &&
+	       !timespec_is_later(object->system->recording_began, file->status.st_ctim);
+}
+
+static struct error *has_listed_id(const struct identity *identity, const struct file *file,
+				   bool *has_it)
+{
+	struct build_id id = { 0 };
+
+	TRY(error_tolerate(elf_read_build_id(file, &id)));
+	*has_it = build_id_matches(&id, &identity->build_id);
+	return NULL;
+}
+
+/* Looks where perf did. */
+static struct error *doubt_by_own_file(struct object *object, bool is_listed_again)
+{
+	struct identity *identity = &object->identity;
+	AUTO(file_close) struct file file = { 0 };
+
+	TRY(error_tolerate(file_open(NULL, identity->path, &file)));
+	if (!file.path)
+		return NULL;
+	if (!is_another_file(identity, &file))
+		identity->build_id_is_doubtful = was_overwritten(object, &file);
+	else if (is_listed_again && took_turns(object, &file))
+		identity->build_id_is_doubtful = true;
+	else if (arrived_during_recording(object, &file) || may_be_hosts_twin(object, &file))
+		return has_listed_id(identity, &file, &identity->build_id_is_doubtful);
+	return NULL;
+}
+
+/* The root may be the container's own, with the very file that ran, untouched. */
+static struct error *doubt_by_rooted_file(struct object *object)
 {
 	const struct system *system = object->system;
 	struct identity *identity = &object->identity;
 	AUTO(file_close) struct file file = { 0 };
-	struct build_id id = { 0 };
+	bool has_it = true;
 
-	/* Files under a root are copies, with inodes and times of their own. */
-	if (!identity->inode || !system->has_root || system->file_root ||
-	    system->catalog->options.memo)
+	TRY(error_tolerate(file_open(system->file_root, identity->path, &file)));
+	if (file.path && !is_another_file(identity, &file) &&
+	    is_on_recorded_device(identity, &file) &&
+	    timespec_is_later(system->recording_began, file.status.st_ctim))
+		TRY(has_listed_id(identity, &file, &has_it));
+	identity->build_id_is_doubtful |= !has_it;
+	return NULL;
+}
+
+struct error *doubt_listed_id(struct object *object, bool is_listed_again)
+{
+	const struct system *system = object->system;
+
+	if (!object->identity.inode || !system->has_root || system->catalog->options.memo)
 		return NULL;
-	TRY(error_tolerate(file_open(NULL, identity->path, &file)));
-	if (!file.path || !is_another_file(identity, &file))
-		return NULL;
-	/* Containers have devices of their own, so these files took turns at one path. */
-	if (is_listed_again && is_on_recorded_device(identity, &file)) {
-		identity->build_id_is_doubtful = true;
-	} else if (arrived_during_recording(object, &file)) {
-		TRY(error_tolerate(elf_read_build_id(&file, &id)));
-		identity->build_id_is_doubtful = build_id_matches(&id, &identity->build_id);
-	}
+	if (!system->root)
+		TRY(doubt_by_own_file(object, is_listed_again));
+	if (system->file_root && system->recording_is_original)
+		TRY(doubt_by_rooted_file(object));
 	return NULL;
 }

@@ -1,17 +1,20 @@
 /*
+ * Whether the file at a recorded path is still the one that ran.
+ *
  * perf fills its table of build-ids when the recording ends, from whatever is at each path by then.
- * A program that was replaced meanwhile is listed with the id of its successor.
+ * A program that was replaced meanwhile is listed with the id of its successor, and one whose
+ * container has gone with that of the host's file.
  */
 #pragma once
 
 #include "base/file.h"
 #include "object/object.h"
 
-/* A linker deletes its output and creates it again, which tends to get the same inode number. */
-bool reuses_recorded_inode(const struct identity *identity, const struct file *file);
+/* Why the file cannot be the recorded one although it has its inode number, or NULL. */
+const char *inode_contradiction(const struct object *object, const struct file *file);
 
 /*
  * Marks the object's build-id, which came from that table, as doubtful if the file at its path
- * shows such a replacement. `is_listed_again`: the table has several entries for the path.
+ * shows that it may be another's. `is_listed_again`: the table has several entries for the path.
  */
-MUST_CHECK struct error *doubt_id_if_replaced(struct object *object, bool is_listed_again);
+MUST_CHECK struct error *doubt_listed_id(struct object *object, bool is_listed_again);

@@ -30,6 +30,33 @@ static struct error *check_layout(const struct identity *identity, const struct 
 	return NULL;
 }
 
+/* The table's id may be another file's (replaced.h), which shows if the two differ in size. */
+static bool can_refute_id(const struct identity *identity, const struct elf_file *elf)
+{
+	bool is_made_by_loader = identity->mapping_is_code && identity_has_generation(identity);
+
+	return identity->build_id_is_listed && is_made_by_loader &&
+	       identity->inode != elf->status.st_ino &&
+	       build_id_matches(identity_trusted_id(identity), &elf->build_id) &&
+	       !elf_file_is_debug_only(elf);
+}
+
+static struct error *check_listed_id(const struct search *search, const struct elf_file *elf,
+				     const char **contradiction)
+{
+	const struct identity *identity = &search->object->identity;
+	struct sources *sources = search->sources;
+
+	if (search->wants_code && !sources->id_is_refuted && can_refute_id(identity, elf)) {
+		TRY(check_layout(identity, elf, contradiction));
+		sources->id_is_refuted = *contradiction;
+	}
+	if (sources->id_is_refuted)
+		*contradiction = "its segments do not fit the recorded mapping, so perf listed the "
+				 "build-id of another file than the one that ran";
+	return NULL;
+}
+
 static struct error *find_contradiction(const struct search *search,
 					const struct candidate *candidate,
 					const struct elf_file *elf, const char **contradiction)
@@ -38,8 +65,11 @@ static struct error *find_contradiction(const struct search *search,
 
 	*contradiction = NULL;
 	if (search->sources->id.size)
-		return NULL;
-	if (candidate->contradiction)
+		return check_listed_id(search, elf, contradiction);
+	if (!candidate->is_through_process && build_id_matches(&identity->build_id, &elf->build_id))
+		*contradiction = "perf listed its build-id, but what ran at this path was replaced "
+				 "during the recording, or lay in a container";
+	else if (candidate->contradiction)
 		*contradiction = candidate->contradiction;
 	else if (candidate->crc &&
 		 *candidate->crc != libdeflate_crc32(0, elf->image.data, elf->image.size))
@@ -138,9 +168,8 @@ static struct error *try_file(struct search *search, const struct candidate *can
 	if (is_accepted_already(search->sources, &file->status))
 		return NULL;
 	if (candidate->is_at_recorded_path && !candidate->contradiction &&
-	    !search->object->system->file_root &&
-	    reuses_recorded_inode(&search->object->identity, file))
-		examined.contradiction = "it is another file, which reuses the recorded inode";
+	    !search->object->system->file_root)
+		examined.contradiction = inode_contradiction(search->object, file);
 
 	struct error *error =
 		elf_file_load(file, search->object->system->catalog->options.may_map, &elf);

@@ -29,6 +29,7 @@ struct roles {
 struct sources {
 	struct process process;
 	struct build_id id; /* the program's own, or else the recorded one */
+	bool id_is_refuted; /* the build that has it cannot be what was mapped */
 	struct source *newest;
 
 	struct once program_once, local_once, remote_once;

@@ -1,0 +1,42 @@
+#include "machine/wall_clock.h"
+
+#include "base/clock.h"
+
+/* The two clocks run apart by less than one part in this many. */
+#define DRIFT_DIVISOR 1000
+
+static uint64_t time_to_last_sample(const struct recording_info *info, uint64_t time)
+{
+	return info->last_sample_time - MIN(time, info->last_sample_time);
+}
+
+static struct timespec before_written(const struct recording_info *info, uint64_t span)
+{
+	uint64_t written = timespec_to_ns(info->written);
+
+	return timespec_from_ns(written - MIN(span, written));
+}
+
+struct timespec recording_beginning(const struct recording_info *info)
+{
+	if (timespec_is_later(info->written, info->created))
+		return info->created;
+	/* A copy that kept its time was created later, but its samples tell how long it took. */
+	return before_written(info, time_to_last_sample(info, info->first_sample_time));
+}
+
+bool recording_is_original(const struct recording_info *info)
+{
+	return info->last_sample_time > info->first_sample_time &&
+	       timespec_is_later(recording_latest_moment(info, 0), info->created);
+}
+
+struct timespec recording_latest_moment(const struct recording_info *info, uint64_t time)
+{
+	/* Records about what was there from the start have no time. */
+	uint64_t span = time_to_last_sample(info, time ?: info->first_sample_time);
+
+	if (!info->last_sample_time)
+		return (struct timespec){ 0 };
+	return before_written(info, span - span / DRIFT_DIVISOR);
+}
