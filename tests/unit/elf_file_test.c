@@ -59,6 +59,20 @@ TEST(both_ways_to_the_build_id_agree)
 	assert_int_equal(elf->arch, arch_of_this_machine());
 }
 
+TEST(an_absolute_symbol_is_in_no_section_however_many_there_are)
+{
+	const Elf64_Sym entries[] = { { .st_shndx = SHN_ABS }, { .st_shndx = SHN_XINDEX } };
+	const uint32_t numbers[] = { 0, SHN_ABS };
+	struct elf_symbols symbols = {
+		.file = &(struct elf_file){ .is_64_bit = true },
+		.entries = { (const uint8_t *)entries, sizeof(entries) },
+		.section_numbers = { (const uint8_t *)numbers, sizeof(numbers) },
+	};
+
+	assert_int_equal(elf_symbol_at(&symbols, 0).section, ELF_NO_SECTION);
+	assert_int_equal(elf_symbol_at(&symbols, 1).section, SHN_ABS);
+}
+
 static void read_everything(const struct elf_file *elf)
 {
 	AUTO(elf_layout_free) struct elf_layout layout = { 0 };
@@ -103,6 +117,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_compression_is_read_within_its_limit),
 		cmocka_unit_test(both_ways_to_the_build_id_agree),
+		cmocka_unit_test(an_absolute_symbol_is_in_no_section_however_many_there_are),
 		cmocka_unit_test(damaged_headers_give_an_error_or_a_usable_file),
 	};
 

@@ -75,11 +75,14 @@ static inline uint64_t elf_read_word(const struct elf_file *file, struct cursor 
 	return file->is_64_bit ? cursor_u64(cursor) : cursor_u32(cursor);
 }
 
+/* Of an absolute or a common symbol. */
+#define ELF_NO_SECTION UINT32_MAX
+
 /* One entry of a symbol table. */
 struct elf_symbol {
 	const char *name; /* in the image; never NULL */
 	uint64_t value, size;
-	uint32_t section; /* SHN_XINDEX is resolved */
+	uint32_t section; /* its number, SHN_UNDEF or ELF_NO_SECTION */
 	uint8_t type, binding, visibility;
 };
 

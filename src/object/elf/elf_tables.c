@@ -60,6 +60,9 @@ struct elf_symbol elf_symbol_at(const struct elf_symbols *symbols, size_t index)
 	if (unlikely(symbol.section == SHN_XINDEX)) {
 		entry = entry_at(file, symbols->section_numbers, index, sizeof(uint32_t));
 		symbol.section = cursor_u32(&entry);
+	} else if (unlikely(symbol.section >= SHN_LORESERVE)) {
+		/* A file with that many sections has a real one numbered like SHN_ABS. */
+		symbol.section = ELF_NO_SECTION;
 	}
 	return symbol;
 }
