@@ -1,5 +1,7 @@
 #include "base/sort.h"
 
+#include "base/pages.h"
+
 enum {
 	DIGIT_BITS = 8,
 	DIGITS = 1 << DIGIT_BITS
@@ -47,8 +49,8 @@ struct error *sort_by_key(void *items, size_t count, size_t item_size)
 	bool sorted = true;
 
 	for (size_t i = 1; i < count; i++) {
-		uint64_t before = load_u64(items, (i - 1) * words),
-			 key = load_u64(items, i * words);
+		uint64_t before = load_u64(items, (i - 1) * words);
+		uint64_t key = load_u64(items, i * words);
 
 		varying |= before ^ key;
 		sorted &= before <= key;
@@ -56,8 +58,8 @@ struct error *sort_by_key(void *items, size_t count, size_t item_size)
 	if (sorted)
 		return NULL;
 
-	uint8_t *spare = TRY_ALLOC(reallocarray(NULL, count, item_size)), *from = items,
-		*to = spare;
+	AUTO_FREE uint8_t *spare = TRY_ALLOC(calloc_resident(count, item_size));
+	uint8_t *from = items, *to = spare;
 
 	for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
 		if ((varying >> shift) % DIGITS) {
@@ -70,7 +72,6 @@ struct error *sort_by_key(void *items, size_t count, size_t item_size)
 	}
 	if (from != items)
 		memcpy(items, from, count * item_size);
-	free(spare);
 	return NULL;
 }
 

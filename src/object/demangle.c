@@ -112,12 +112,18 @@ static void make_printable_from(struct text *text, size_t start)
 	text_put(text, safe.data, safe.size);
 }
 
+/* A legacy name is a valid C++ name too, whose last part is "h" and a hash of 16 digits. */
+static bool may_be_rust(const char *name)
+{
+	return starts_with(name, "_R") || (starts_with(name, "_ZN") && strstr(name, "17h"));
+}
+
 static bool demangle_into(struct text *text, const char *name, int options)
 {
-	/* Rust's legacy names are valid C++ names too, so it goes first. */
-	if (starts_with(name, "_Z") || starts_with(name, "_R") || starts_with(name, "_GLOBAL_"))
-		return try_demangler(rust_demangle_callback, name, options, text) ||
-		       try_demangler(cplus_demangle_v3_callback, name, options, text);
+	if (may_be_rust(name) && try_demangler(rust_demangle_callback, name, options, text))
+		return true;
+	if (starts_with(name, "_Z") || starts_with(name, "_GLOBAL_"))
+		return try_demangler(cplus_demangle_v3_callback, name, options, text);
 	return put_ocaml_name(text, name) || put_java_method(text, name);
 }
 
