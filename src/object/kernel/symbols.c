@@ -3,8 +3,8 @@
 enum {
 	/* The alignment after a function, where a call that never returns leaves its address. */
 	MAX_PADDING = 64,
-	/* Real kernels have a few hundred, for the system calls that they lack. */
-	MOST_ALIASES = 1024,
+	/* Each look-up weighs them anew. The most are those of the missing system calls. */
+	MOST_ALIASES = 512,
 };
 
 /* A gap this wide is no symbol's body. */
@@ -59,7 +59,7 @@ static bool is_data(const struct kallsyms_entry *entry)
 
 static bool is_taken(const struct kallsyms_entry *entry, const struct group_bounds *bounds)
 {
-	return entry->address >= bounds->start &&
+	return entry->address >= bounds->start && is_kernel_name(entry->name) &&
 	       (kallsyms_is_code(entry) || (bounds->with_data && is_data(entry)));
 }
 
