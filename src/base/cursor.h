@@ -18,14 +18,20 @@ static inline struct cursor cursor_over(const void *data, size_t size, bool swap
 	return (struct cursor){ .next = data, .left = size, .swap = swap };
 }
 
+/* For input that cannot be followed any further: as if a read had gone past the end. */
+static inline void cursor_fail(struct cursor *cursor)
+{
+	cursor->left = 0;
+	cursor->overrun = true;
+}
+
 /* The next `size` bytes in place, or NULL. */
 static inline const void *cursor_take(struct cursor *cursor, uint64_t size)
 {
 	const uint8_t *taken = cursor->next;
 
 	if (unlikely(size > cursor->left)) {
-		cursor->left = 0;
-		cursor->overrun = true;
+		cursor_fail(cursor);
 		return NULL;
 	}
 	if (size)

@@ -4,6 +4,7 @@
 #include "object/build_id_cache.h"
 #include "object/debuginfod.h"
 #include "object/dwarf/die.h"
+#include "object/dwarf/package.h"
 
 void companion_close(struct companion *companion)
 {
@@ -150,81 +151,6 @@ struct error *companion_open_package(const struct companion_search *search,
 	return load_sections(search, true, package);
 }
 
-/*
- * A package's index is a hash table from unit ids to rows, then two tables with a row for each
- * unit and a column for each section: where the unit's part of that section is, and its size.
- */
-
-/* Rows count from 1. */
-static uint32_t find_row(struct cursor *index, uint32_t slot_count, uint64_t id)
-{
-	const uint32_t most_probes = 256;
-	struct cursor ids = cursor_split(index, 8ULL * slot_count);
-	struct cursor rows = cursor_split(index, 4ULL * slot_count);
-
-	for (uint32_t probe = 0; probe < MIN(slot_count, most_probes); probe++) {
-		uint64_t slot = (id + probe * (id >> 32 | 1)) & (slot_count - 1);
-		struct cursor slot_id = ids, slot_row = rows;
-
-		cursor_take_array(&slot_id, slot, 8);
-		cursor_take_array(&slot_row, slot, 4);
-
-		uint32_t row = cursor_u32(&slot_row);
-
-		if (!row || cursor_u64(&slot_id) == id)
-			return row;
-	}
-	return 0;
-}
-
-static enum dwarf_section section_of_column(uint32_t kind)
-{
-	const uint32_t range_lists = 8; /* before DWARF 5 macros, which then nobody reads */
-
-	if (kind == DW_SECT_INFO)
-		return DEBUG_INFO;
-	if (kind == DW_SECT_ABBREV)
-		return DEBUG_ABBREV;
-	if (kind == DW_SECT_STR_OFFSETS)
-		return DEBUG_STR_OFFSETS;
-	return kind == range_lists ? DEBUG_RNGLISTS : DWARF_SECTION_COUNT;
-}
-
-static void borrow_from_package(const struct companion *package, uint64_t id,
-				struct dwarf_file *part)
-{
-	const uint32_t most_columns = 16;
-	struct cursor index = elf_cursor(package->elf, package->index.bytes);
-
-	cursor_u32(&index); /* the version */
-
-	uint32_t columns = cursor_u32(&index), rows = cursor_u32(&index);
-	uint32_t row = find_row(&index, cursor_u32(&index), id);
-
-	if (!row || row > rows || columns > most_columns)
-		return;
-
-	struct cursor kinds = cursor_split(&index, 4ULL * columns);
-	struct cursor offsets = cursor_split(&index, 4ULL * columns * rows), sizes = index;
-
-	cursor_take_array(&offsets, row - 1, 4 * columns);
-	cursor_take_array(&sizes, row - 1, 4 * columns);
-	while (kinds.left) {
-		enum dwarf_section section = section_of_column(cursor_u32(&kinds));
-		uint32_t offset = cursor_u32(&offsets), size = cursor_u32(&sizes);
-
-		if (section != DWARF_SECTION_COUNT) {
-			struct cursor whole = dwarf_cursor(&package->dwarf, section, offset);
-			struct cursor own = cursor_split(&whole, size);
-
-			part->sections[section].bytes = (struct bytes){ own.next, own.left };
-		}
-	}
-	part->sections[DEBUG_STR].bytes = package->dwarf.sections[DEBUG_STR].bytes;
-	part->is_swapped = package->dwarf.is_swapped;
-	part->is_split = true;
-}
-
 /* Closes the companion unless it holds the unit. */
 static struct error *claim_unit(const struct unit *skeleton, struct companion *split,
 				const struct unit **result)
@@ -263,7 +189,8 @@ struct error *companion_open_split_unit(const struct companion_search *search,
 
 	*unit = NULL;
 	if (package->elf) {
-		borrow_from_package(package, skeleton->split_id, &split->dwarf);
+		package_lend_unit(&package->dwarf, package->index.bytes, skeleton->split_id,
+				  &split->dwarf);
 		TRY(claim_unit(skeleton, split, unit));
 	}
 	die_read_root(skeleton, &root);

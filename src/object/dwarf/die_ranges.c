@@ -17,7 +17,7 @@ static uint64_t read_indexed_address(struct list_reader *reader)
 	uint64_t address;
 
 	if (!unit_address(reader->unit, index, &address))
-		cursor_take(&reader->cursor, UINT64_MAX);
+		cursor_fail(&reader->cursor);
 	return address;
 }
 

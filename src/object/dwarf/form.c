@@ -138,7 +138,7 @@ struct value form_read(struct cursor *cursor, struct encoding encoding, uint64_t
 	else if (form.size != SIZE_UNKNOWN)
 		value.number = cursor_leb128(cursor, form.size == SIZE_SLEB);
 	else
-		cursor_take(cursor, UINT64_MAX);
+		cursor_fail(cursor);
 
 	if (form.is_block)
 		cursor_take(cursor, value.number);

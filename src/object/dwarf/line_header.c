@@ -21,7 +21,7 @@ static struct entry_list begin_entries(struct cursor *cursor)
 	list.left = cursor_uleb128(cursor);
 	if (list.field_count > MOST_FIELDS || list.fields.left - cursor->left > 8 * MOST_FIELDS ||
 	    list.left > cursor->left)
-		cursor_take(cursor, UINT64_MAX);
+		cursor_fail(cursor);
 	return list;
 }
 

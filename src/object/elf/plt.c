@@ -7,7 +7,6 @@
 
 #define LONGEST_SLOT_NAME 1024 /* names are copied, and any number of slots may share one */
 
-static const char *const stub_sections[] = { ".plt", ".plt.sec", ".plt.got", ".plt.bnd", ".iplt" };
 static const char *const relocation_sections[] = { ".rela.plt", ".rela.dyn", ".rela.iplt",
 						   ".rel.plt",	".rel.dyn",  ".rel.iplt" };
 
@@ -32,13 +31,31 @@ static void plt_free(struct plt *plt)
 	vec_free(&plt->stubs);
 }
 
-bool is_plt_section(const struct elf_section *section)
+struct plt_sections plt_sections_of(const struct elf_file *program)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(stub_sections); i++) {
-		if (streq(section->name, stub_sections[i]))
-			return true;
+	static const char *const names[PLT_SECTION_KINDS] = { ".plt", ".plt.sec", ".plt.got",
+							      ".plt.bnd", ".iplt" };
+	struct plt_sections found = { 0 };
+
+	for (size_t i = 0; i < PLT_SECTION_KINDS; i++) {
+		const struct elf_section *section = elf_file_section(program, names[i]);
+
+		if (section)
+			found.list[found.count++] = section;
 	}
-	return false;
+	return found;
+}
+
+const struct elf_section *plt_section_at(const struct plt_sections *sections,
+					 struct link_addr address)
+{
+	for (size_t i = 0; i < sections->count; i++) {
+		const struct elf_section *section = sections->list[i];
+
+		if (address.value - section->header.sh_addr < section->data.size)
+			return section;
+	}
+	return NULL;
 }
 
 static struct error *gather_slots(struct plt *plt, const struct elf_section *section)
@@ -57,7 +74,7 @@ static struct error *gather_slots(struct plt *plt, const struct elf_section *sec
 
 static struct error *gather_stubs(struct plt *plt, const struct elf_section *section)
 {
-	struct bytes code = section ? section->data : (struct bytes){ 0 };
+	struct bytes code = section->data;
 	uint64_t previous_slot = 0;
 
 	for (size_t at = 0; at < code.size; at += plt->format->alignment) {
@@ -244,13 +261,14 @@ struct error *got_add_symbols(const struct elf_file *program, struct arena *name
 struct error *plt_read(const struct elf_file *program, const struct symbol_table *functions,
 		       struct arena *names, struct symbol_table *stubs)
 {
+	struct plt_sections sections = plt_sections_of(program);
 	AUTO(plt_free) struct plt plt = { 0 };
 
 	TRY(plt_open(program, &plt));
 	if (!plt.format)
 		return NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(stub_sections); i++)
-		TRY(gather_stubs(&plt, elf_file_section(program, stub_sections[i])));
+	for (size_t i = 0; i < sections.count; i++)
+		TRY(gather_stubs(&plt, sections.list[i]));
 	locate_got(&plt);
 	TRY(name_stubs(&plt, functions, names, stubs));
 	TRY(name_header(elf_file_section(program, ".plt"), stubs));

@@ -9,7 +9,18 @@
 #include "object/elf/elf_file.h"
 #include "object/symbol_table.h"
 
-bool is_plt_section(const struct elf_section *section);
+#define PLT_SECTION_KINDS 5
+
+/* The sections that hold a program's stubs. A zeroed one has none. */
+struct plt_sections {
+	const struct elf_section *list[PLT_SECTION_KINDS];
+	size_t count;
+};
+
+struct plt_sections plt_sections_of(const struct elf_file *program);
+/* NULL if the address is in none. */
+const struct elf_section *plt_section_at(const struct plt_sections *sections,
+					 struct link_addr address);
 
 /* Fills and finishes `stubs`. `functions` names IFUNC resolvers; `names` holds made-up names. */
 MUST_CHECK struct error *plt_read(const struct elf_file *program,

@@ -1,10 +1,7 @@
 #include "object/user/symbols.h"
 
 #include "object/elf/decompress.h"
-#include "object/elf/plt.h"
 #include "object/user/remedy.h"
-
-#define MAX_PLT_SECTIONS 8
 
 /* .gnu_debugdata is a small compressed ELF file with the functions that .dynsym lacks. */
 static struct error *open_mini_debug_info(struct user_symbols *symbols,
@@ -43,18 +40,12 @@ static struct error *open_program(struct user_symbols *symbols, const struct sou
 	struct elf_symbols exported = elf_file_symbols(program->elf, SHT_DYNSYM);
 
 	symbols->program = program->elf;
+	symbols->plt_sections = plt_sections_of(program->elf);
 	/* A full table repeats the exported symbols. */
 	if (symbols->full.count < exported.count) {
 		symbols->exported = exported;
 		symbols->is_complete = false;
 		source_note_use(program, NEED_SYMBOLS);
-	}
-	vec_for_each(section, &program->elf->sections) {
-		if (is_plt_section(section) && symbols->plt_sections.count < MAX_PLT_SECTIONS)
-			TRY(vec_push(&symbols->plt_sections,
-				     (struct segment){ FILE_OFFSET(section->header.sh_offset),
-						       LINK_ADDR(section->header.sh_addr),
-						       section->data.size }));
 	}
 	if (symbols->full.count)
 		return NULL;
@@ -176,14 +167,10 @@ struct error *user_symbols_table(struct user_symbols *symbols, enum symbol_class
 struct error *user_symbols_find_code(struct user_symbols *symbols, struct link_addr address,
 				     const struct table_symbol **symbol)
 {
-	enum symbol_class class = SYMBOLS_CODE;
+	bool is_stub = plt_section_at(&symbols->plt_sections, address);
 	const struct symbol_table *table;
 
-	vec_for_each(section, &symbols->plt_sections) {
-		if (segment_has_address(section, address))
-			class = SYMBOLS_PLT;
-	}
-	TRY(user_symbols_table(symbols, class, &table));
+	TRY(user_symbols_table(symbols, is_stub ? SYMBOLS_PLT : SYMBOLS_CODE, &table));
 	*symbol = symbol_table_find(table, address);
 	return NULL;
 }
@@ -194,6 +181,5 @@ void user_symbols_free(struct user_symbols *symbols)
 		symbol_table_free(&symbols->classes[i].table);
 		arena_free(&symbols->classes[i].names);
 	}
-	vec_free(&symbols->plt_sections);
 	elf_file_close(symbols->mini_debug_info);
 }

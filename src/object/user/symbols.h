@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "object/elf/plt.h"
 #include "object/symbol_table.h"
 #include "object/user/sources.h"
 
@@ -20,7 +21,7 @@ struct user_symbols {
 	struct elf_file *mini_debug_info;
 	struct elf_symbols full, exported; /* either may be empty */
 	bool is_complete;		   /* every function has its symbol */
-	VEC(struct segment) plt_sections;
+	struct plt_sections plt_sections;
 
 	struct lazy_symbols {
 		struct once once;

@@ -12,7 +12,7 @@ static uint64_t read_encoded_number(const struct elf_file *file, struct cursor *
 {
 	switch (encoding & 0x0f) {
 	case DW_EH_PE_absptr:
-		return file->is_64_bit ? cursor_u64(cursor) : cursor_u32(cursor);
+		return elf_read_word(file, cursor);
 	case DW_EH_PE_uleb128:
 		return cursor_uleb128(cursor);
 	case DW_EH_PE_sleb128:
@@ -25,7 +25,7 @@ static uint64_t read_encoded_number(const struct elf_file *file, struct cursor *
 	case DW_EH_PE_sdata8:
 		return cursor_u64(cursor);
 	default:
-		cursor_take(cursor, UINT64_MAX);
+		cursor_fail(cursor);
 		return 0;
 	}
 }
@@ -44,7 +44,7 @@ uint64_t frame_pointer_read(const struct frame_section *section, struct cursor *
 	if ((encoding & 0xf0) == DW_EH_PE_pcrel)
 		value += here;
 	else if (encoding & 0xf0)
-		cursor_take(cursor, UINT64_MAX);
+		cursor_fail(cursor);
 	return section->file->is_64_bit ? value : (uint32_t)value;
 }
 

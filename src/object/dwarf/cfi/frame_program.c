@@ -24,7 +24,7 @@ struct frame_machine {
 
 static void fail(struct frame_machine *machine)
 {
-	cursor_take(&machine->cursor, UINT64_MAX);
+	cursor_fail(&machine->cursor);
 }
 
 static uint64_t read_unsigned(struct frame_machine *machine)

@@ -1,5 +1,7 @@
 #include "object/dwarf/cfi/stub_rules.h"
 
+#include "object/elf/plt.h"
+
 /* The dynamic loader's _start, and musl's, take a few instructions and have no CFI. */
 #define ENTRY_CODE_SIZE 64
 #define FIRST_ENTRY_SIZE 16
@@ -71,27 +73,24 @@ static bool is_in_pc_thunk(const struct elf_file *program, struct link_addr addr
 	return has_at(text->data, start, "\x8b") && has_at(text->data, start + 2, "\x24\xc3");
 }
 
+static const struct unwind_rule *plt_rule(enum arch arch, struct bytes code, uint64_t offset)
+{
+	if (arch == ARCH_X86_64)
+		return &x86_64_rules[words_pushed(code, offset)];
+	if (arch == ARCH_I386)
+		return &i386_rules[words_pushed(code, offset)];
+	return arch == ARCH_ARM64 ? &arm64_rule : NULL;
+}
+
 const struct unwind_rule *stub_rule_at(const struct elf_file *program, struct link_addr address)
 {
-	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		const struct elf_section *plt = elf_file_section(program, names[i]);
-		uint64_t offset = plt ? address.value - plt->header.sh_addr : 0;
-
-		if (!plt || offset >= plt->data.size)
-			continue;
-		if (program->arch == ARCH_X86_64)
-			return &x86_64_rules[words_pushed(plt->data, offset)];
-		if (program->arch == ARCH_I386)
-			return &i386_rules[words_pushed(plt->data, offset)];
-		if (program->arch == ARCH_ARM64)
-			return &arm64_rule;
-	}
-	if (is_in_pc_thunk(program, address))
-		return &i386_rules[0];
-
+	struct plt_sections sections = plt_sections_of(program);
+	const struct elf_section *plt = plt_section_at(&sections, address);
 	uint64_t entry = program->header.e_entry;
 
+	if (plt)
+		return plt_rule(program->arch, plt->data, address.value - plt->header.sh_addr);
+	if (is_in_pc_thunk(program, address))
+		return &i386_rules[0];
 	return entry && address.value - entry < ENTRY_CODE_SIZE ? &outermost : NULL;
 }
