@@ -5,6 +5,9 @@
 
 #include "tasks/check/code_probes.h"
 
+/* A running kernel may patch its code between our reading and objdump's. */
+#define LIVE_TRIES 3
+
 struct sampled_frames {
 	VEC(const struct frame *) list;
 };
@@ -144,31 +147,43 @@ static struct error *add_pass(struct check *check, struct code_reading_pass pass
 	return vec_push(&result->passes, pass);
 }
 
-static struct error *run_pass(struct check *check, enum code_source source, const char *source_name)
+static struct error *compare(struct check *check, enum code_source source,
+			     struct code_reading_pass *pass)
 {
 	struct object *object = frame_object(check->frames[0]);
-	struct code_reading_pass pass = { object->name, source_name };
 	struct arena *arena = &check->result->arena;
 	AUTO(vec_free) struct code_probes probes = { 0 };
 	struct code_origin origin = { 0 };
 
 	for (size_t i = 0; i < check->frame_count; i++)
 		TRY(add_probe(check->frames[i], source, &probes, &origin));
-	pass.path = origin.path;
+	pass->path = origin.path;
 	if (probes.list.count < check->frame_count)
-		pass.why_skipped = TRY_ALLOC(why_missing(object, source_name, arena));
+		pass->why_skipped = TRY_ALLOC(why_missing(object, pass->source, arena));
 	if (!probes.list.count)
-		return add_pass(check, pass);
+		return NULL;
 
 	AUTO(error_freep)
 	struct error *failure = code_probes_ask(&probes, object, &origin, check->objdump);
 
 	if (!failure)
-		TRY(count_differences(&probes, arena, &pass));
-	else if (failure->code == ERROR_NO_MEMORY || failure->code == ERROR_UNSUPPORTED)
+		return count_differences(&probes, arena, pass);
+	if (failure->code == ERROR_NO_MEMORY || failure->code == ERROR_UNSUPPORTED)
 		return TAKE(failure);
-	else
-		pass.why_skipped = TRY_ALLOC(arena_strdup(arena, failure->message));
+	pass->why_skipped = TRY_ALLOC(arena_strdup(arena, failure->message));
+	return NULL;
+}
+
+static struct error *run_pass(struct check *check, enum code_source source, const char *source_name)
+{
+	unsigned tries = source == CODE_LIVE ? LIVE_TRIES : 1;
+	struct code_reading_pass pass;
+
+	do {
+		pass = (struct code_reading_pass){ frame_object(check->frames[0])->name,
+						   source_name };
+		TRY(compare(check, source, &pass));
+	} while (pass.differing && --tries);
 	return add_pass(check, pass);
 }
 
