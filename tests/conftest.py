@@ -1,6 +1,8 @@
 """What all end-to-end tests share: a clean environment, and the flags for the heavy ones."""
 
 import os
+import re
+import tempfile
 
 import pytest
 from support.tools import need, run, shared
@@ -11,6 +13,12 @@ OPTIONAL = {
     "packages": "builds and installs the packages",
     "exhaustive": "fails allocations in every place",
 }
+KEPT_FROM_HOME = {
+    "NPM_CONFIG_USERCONFIG": "~/.npmrc",
+    "PERFSYM_TEST_CACHE": "~/.cache/perfsym-tests",
+    "RUSTUP_HOME": "~/.rustup",
+}
+UNWANTED_VARIABLE = re.compile(r"(DEBUGINFOD|PERF|XDG)_.*|COLUMNS|LANGUAGE|LINES|NO_COLOR|PAGER")
 
 
 def pytest_addoption(parser):
@@ -32,15 +40,25 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session", autouse=True)
 def clean_environment(tmp_path_factory):
-    """Keeps the user's build-id cache and debug servers out of the tests, and the reverse."""
-    os.environ.setdefault("RUSTUP_HOME", os.path.expanduser("~/.rustup"))
-    os.environ.setdefault("PERFSYM_TEST_CACHE", os.path.expanduser("~/.cache/perfsym-tests"))
-    os.environ["HOME"] = str(tmp_path_factory.mktemp("home"))
+    """Keeps the user's settings, build-id cache and debug servers out of the tests."""
+    for name, path in KEPT_FROM_HOME.items():
+        os.environ.setdefault(name, os.path.expanduser(path))
+    for name in [name for name in os.environ if UNWANTED_VARIABLE.fullmatch(name)]:
+        del os.environ[name]
+    os.environ.update(
+        HOME=str(tmp_path_factory.mktemp("home")), LC_ALL="C.UTF-8", PERF_CONFIG_NOSYSTEM="1"
+    )
     # A sanitizer's finding must not pass for the status 1 that a test expects.
     for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "LSAN_OPTIONS"):
         os.environ.setdefault(name, "exitcode=99")
-    for name in ("DEBUGINFOD_URLS", "PERF_BUILDID_DIR", "XDG_CACHE_HOME", "NO_COLOR"):
-        os.environ.pop(name, None)
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path_factory, monkeypatch):
+    """What one test leaves in the build-id cache must not name the programs of the next."""
+    with tempfile.TemporaryDirectory(prefix="home", dir=tmp_path_factory.getbasetemp()) as home:
+        monkeypatch.setenv("HOME", home)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from support.perfdata import Recording
-from support.tools import PERFSYM, need, perfsym, run
+from support.tools import PERFSYM, need, perfsym, run, verbs
 
 
 @pytest.fixture(scope="module")
@@ -17,10 +17,6 @@ def long_recording(tmp_path_factory):
     for n in range(20000):
         recording.sample(0x1000 + n)
     return recording.write(tmp_path_factory.mktemp("cli") / "perf.data")
-
-
-def verbs():
-    return re.findall(r"^  (\S+(?: \S+)?)  ", perfsym("--help").stdout, re.MULTILINE)
 
 
 def test_every_verb_has_help_with_examples_that_parse():
@@ -121,7 +117,9 @@ def test_a_terminal_gets_a_pager(long_recording, tmp_path, is_paged):
     with start("-i", long_recording, *flags, stdout=theirs, env=environment) as process:
         assert process.wait() == 0
     os.write(theirs, b"end")
-    on_screen = os.read(ours, 4096)
+    on_screen = b""
+    while not on_screen.endswith(b"end"):
+        on_screen += os.read(ours, 4096)
     os.close(ours)
     os.close(theirs)
     assert (b"cpu-clock" in on_screen) != is_paged

@@ -6,12 +6,20 @@ import shutil
 import socket
 import subprocess
 import threading
-import time
 import urllib.request
 
 import pytest
 from support.binaries import UNKNOWN, build_id_of, names_in, record_at, sources_in
-from support.tools import PROGRAMS, compile_program, need, perfsym, run
+from support.tools import (
+    PATIENCE,
+    PROGRAMS,
+    compile_program,
+    need,
+    perfsym,
+    run,
+    started,
+    wait_until,
+)
 
 
 def free_port():
@@ -19,14 +27,13 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def wait_until_served(url):
+def is_served(url):
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    for _ in range(600):
-        try:
-            return direct.open(url, timeout=5).close()
-        except OSError:
-            time.sleep(0.05)
-    pytest.fail(f"{url} never answered")
+    try:
+        direct.open(url, timeout=PATIENCE).close()
+    except OSError:
+        return False
+    return True
 
 
 @pytest.fixture(scope="module")
@@ -39,13 +46,10 @@ def served(tmp_path_factory):
     command = [need("debuginfod"), "-F", "-d", ":memory:", "-c", "1", "-p", str(port), folder]
     shim = compile_program(folder / "shim.so", "loopback_only.c", "-shared", "-fPIC")
     environment = {**os.environ, "LD_PRELOAD": str(shim)}
-    with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as server:
-        try:
-            url = f"http://127.0.0.1:{port}"
-            wait_until_served(f"{url}/buildid/{build_id_of(program)}/executable")
-            yield url, program
-        finally:
-            server.kill()
+    with started(*command, env=environment, stderr=subprocess.DEVNULL):
+        url = f"http://127.0.0.1:{port}"
+        wait_until(lambda: is_served(f"{url}/buildid/{build_id_of(program)}/executable"))
+        yield url, program
 
 
 @pytest.fixture(autouse=True)

@@ -16,7 +16,7 @@ import pytest
 from support.library import sanitizers
 from support.recording import need_sampling
 from support.scenes import Scenes
-from support.tools import PERFSYM, compile_program, run
+from support.tools import PATIENCE, PERFSYM, compile_program, run
 
 SAMPLE_SIZE = 40
 FEW = 500  # of more allocations, only the first and last from each chain of callers fail
@@ -112,7 +112,7 @@ def execute(scenes, command, env=None, stdout=subprocess.PIPE, **options):
             stderr=subprocess.PIPE,
             cwd=folder,
             env={**os.environ, **(env or {})},
-            timeout=60,
+            timeout=PATIENCE,
             check=False,
             **options,
         )

@@ -10,9 +10,8 @@ from contextlib import contextmanager
 import pytest
 from support import binaries
 from support.kernels import RELEASE
-from support.recording import started
 from support.scenes import GUEST, Scenes
-from support.tools import PERFSYM, perfsym, run, write
+from support.tools import PATIENCE, PERFSYM, perfsym, run, started, write
 
 IN_OPEN = 0x20
 MODULES = f"lib/modules/{RELEASE}"
@@ -68,7 +67,7 @@ def moved(path, destination):
 @pytest.mark.parametrize(("name", "command"), USES)
 def test_only_a_regular_file_under_the_root_is_read(scenes, name, command):
     def output():
-        return perfsym(*command.split(), cwd=scenes, timeout=30).stdout
+        return perfsym(*command.split(), cwd=scenes).stdout
 
     path = scenes / name
     root = scenes / (f"guests/{GUEST}" if name.startswith("guests") else "root")
@@ -141,8 +140,8 @@ def test_a_hostile_cache_is_passed_over(scenes, tmp_path):
     for target in None, "/dev/zero", victim:
         entry.unlink()
         entry.symlink_to(target) if target else os.mkfifo(entry)
-        assert binaries.names_in(data, "--buildid-dir", cache, timeout=30) == [binaries.UNKNOWN]
-        perfsym("buildid-cache", "--buildid-dir", cache, "-a", program, timeout=30)
+        assert binaries.names_in(data, "--buildid-dir", cache) == [binaries.UNKNOWN]
+        perfsym("buildid-cache", "--buildid-dir", cache, "-a", program)
         assert binaries.names_in(data, "--buildid-dir", cache) == ["churn"]
     assert victim.read_text() == "precious"
 
@@ -153,6 +152,6 @@ def test_a_program_that_shrinks_is_an_error(scenes, tmp_path):
         print("_start", file=process.stdin, flush=True)
         assert "_start" in process.stdout.readline()
         os.truncate(program, 0)
-        _, errors = process.communicate("main\n", timeout=30)
+        _, errors = process.communicate("main\n", timeout=PATIENCE)
     assert process.returncode == 1
     assert f"{program}: it shrank" in errors

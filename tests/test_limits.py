@@ -1,6 +1,5 @@
 """Each limit of docs/limits.md, and files made to be slow, under caps on memory and CPU time."""
 
-import functools
 import json
 import re
 import struct
@@ -8,6 +7,7 @@ import tarfile
 
 import pytest
 from support import binaries, tracing
+from support.library import sanitizers
 from support.perfdata import (
     CONTEXT_USER,
     CONTEXT_USER_DEFERRED,
@@ -29,14 +29,9 @@ def limit(name):
     return int(count) * {"": 1, "KIB": KIB, "MIB": MIB, "GIB": GIB}[unit.strip()]
 
 
-@functools.cache
-def is_sanitized():
-    return bool(re.search(rb"__[at]san_init", PERFSYM.read_bytes()))
-
-
 def capped(*arguments, memory=256 * MIB, **options):
     """Runs perfsym within `memory` and ten seconds of CPU. A sanitizer needs more of both."""
-    caps = ["--cpu=100"] if is_sanitized() else ["--cpu=10", f"--data={memory}"]
+    caps = ["--cpu=100"] if sanitizers() else ["--cpu=10", f"--data={memory}"]
     return run(need("prlimit"), *caps, PERFSYM, *arguments, "--jobs", 2, **options)
 
 

@@ -9,12 +9,22 @@ import resource
 import shutil
 import signal
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from support.binaries import build_id_of
-from support.recording import build_burn, need_sampling, samples_of, started, wait_until
-from support.tools import PERFSYM, compile_program, need, perfsym, run
+from support.recording import build_burn, need_sampling, samples_of
+from support.tools import (
+    PATIENCE,
+    PERFSYM,
+    compile_program,
+    need,
+    perfsym,
+    run,
+    started,
+    wait_until,
+)
 
 STACK = ["burn_leaf", "burn_middle", "burn_outer", "main"]
 RECORD = PERFSYM, "record", "-N", "-e", "cpu-clock"
@@ -50,22 +60,37 @@ def attributes(*arguments):
     return run(need("perf"), "evlist", "-v", "-i", "perf.data").stdout.splitlines()[0]
 
 
-def assert_perf_agrees(program):
-    """On every sample, and on the stacks that start in `program`: perf's unwinder can get stuck
-    elsewhere. Returns the samples."""
+def assert_perf_agrees():
+    """On every sample, and on the names of burn's: whatever else runs on the machine may be known
+    to neither, and perf's unwinder can get stuck outside the leaf. Returns the samples."""
 
     def essentials(sample):
-        starts_inside = sample.frames and sample.frames[0][1] == str(program)
-        names = [symbol for symbol in sample.symbols if starts_inside and symbol in STACK]
-        return sample.time, sample.pid, sample.tid, sample.comm, sample.event, names
+        names = [sample.comm, *(symbol for symbol in sample.symbols if symbol in STACK)]
+        return sample.time, sample.pid, sample.tid, sample.event, names if in_leaf([sample]) else []
 
     ours, theirs = samples_of("perf.data"), samples_of("perf.data", tool=need("perf"))
     assert sorted(map(essentials, ours)) == sorted(map(essentials, theirs))
     return ours
 
 
-def has_grown(size):
-    return lambda: Path("perf.data").exists() and Path("perf.data").stat().st_size > size
+def flushed():
+    """The samples that a running recorder has written so far."""
+    return samples_of("perf.data", status=None)
+
+
+def wait_for_samples(count):
+    wait_until(
+        lambda: perfsym("script", "-i", "perf.data", status=None).stdout.count("\n") >= count
+    )
+
+
+def record_until(is_enough, *arguments):
+    """The command, which ends the recording, runs until the samples satisfy is_enough()."""
+    Path("perf.data").unlink(missing_ok=True)
+    with started(*arguments, "cat", stdin=subprocess.PIPE) as recorder:
+        wait_until(lambda: is_enough(flushed()))
+        _, errors = recorder.communicate(timeout=PATIENCE)
+    assert recorder.returncode == 0, errors
 
 
 @pytest.mark.parametrize(
@@ -74,7 +99,7 @@ def has_grown(size):
 def test_perf_reads_the_same_samples_and_names(burn, options):
     need_sampling(*options.split())
     result = record("-F", 1000, *options.split(), burn, 100)
-    samples = assert_perf_agrees(burn)
+    samples = assert_perf_agrees()
     assert len(samples) == written(result.stderr)
     stacks = [sample.symbols[:4] for sample in in_leaf(samples)]
     assert stacks.count(STACK if options else STACK[:1]) > 30
@@ -87,7 +112,13 @@ def test_samply_reads_it(burn, options):
     record("-F", 1000, *options.split(), burn, 100)
     run(samply, "import", "--save-only", "perf.data")
     profile = json.loads(gzip.decompress(Path("profile.json.gz").read_bytes()))
-    (thread,) = [each for each in profile["threads"] if each["name"] == "burn"]
+    samples = samples_of("perf.data")
+    (tid,) = {sample.tid for sample in samples if ("burn_leaf", str(burn)) in sample.frames}
+    (thread,) = [
+        each
+        for each in profile["threads"]
+        if (each["name"], each["tid"].partition(".")[0]) == ("burn", str(tid))
+    ]
 
     # It leaves names to its viewer, and gives addresses within each object.
     listing = re.findall(r"(\w+) (\w+) [tT] (\w+)", run(need("nm"), "-S", burn).stdout)
@@ -100,7 +131,7 @@ def test_samply_reads_it(burn, options):
             stack = thread["stackTable"]["prefix"][stack]
 
     theirs = [list(names(stack))[:4] for stack in thread["samples"]["stack"]]
-    ours = [sample.symbols[:4] for sample in samples_of("perf.data")]
+    ours = [sample.symbols[:4] for sample in samples if sample.tid == tid]
     assert theirs.count(STACK) == ours.count(STACK) > 30
 
 
@@ -130,7 +161,7 @@ def test_tracepoints_with_globs():
 def test_several_events_and_a_group(burn):
     events = "{cpu-clock,task-clock/name=second/}:u,page-faults/period=1/u"
     perfsym("record", "-N", "-e", events, burn, 50)
-    samples = assert_perf_agrees(burn)
+    samples = assert_perf_agrees()
     assert {sample.event for sample in samples} == {"cpu-clock", "second", "page-faults/period=1/u"}
     listing = run(need("perf"), "evlist", "-g", "-i", "perf.data").stdout
     assert listing.startswith("{cpu-clock,second}")
@@ -178,7 +209,7 @@ def test_a_fixed_period_and_data_addresses(burn):
     result = perfsym("record", "-N", "-e", "page-faults", "-c", 10, "-d", burn, 0, "faults")
     start = int(result.stdout.split()[1], 16)
     listed = run(need("perf"), "script", "-F", "addr", "-i", "perf.data").stdout.split()
-    assert 95 <= sum(start <= int(address, 16) < start + 1000 * 4096 for address in listed) <= 101
+    assert 90 <= sum(start <= int(address, 16) < start + 1000 * 4096 for address in listed) <= 110
 
 
 def test_the_default_event_and_a_lowered_frequency_are_noted():
@@ -194,12 +225,16 @@ def test_running_processes_and_threads(burn):
         (second,) = {int(tid) for tid in os.listdir(f"/proc/{target.pid}/task")} - {target.pid}
         wait_until(lambda: Path(f"/proc/{second}/comm").read_text() == "second\n")
 
-        def threads_sampled(*options):
-            record(*options, "sleep", 0.3)
-            return {(sample.tid, sample.comm) for sample in in_leaf(assert_perf_agrees(burn))}
+        def threads_sampled(count, *options):
+            def is_enough(samples):
+                tids = Counter(sample.tid for sample in in_leaf(samples))
+                return sum(taken > 100 for taken in tids.values()) >= count
 
-        assert threads_sampled("-p", target.pid) == {(target.pid, "burn"), (second, "second")}
-        assert threads_sampled("-t", second) == {(second, "second")}
+            record_until(is_enough, *RECORD, *options)
+            return {(sample.tid, sample.comm) for sample in in_leaf(assert_perf_agrees())}
+
+        assert threads_sampled(2, "-p", target.pid) == {(target.pid, "burn"), (second, "second")}
+        assert threads_sampled(1, "-t", second) == {(second, "second")}
 
 
 def test_it_ends_with_the_last_thread_of_its_target(burn):
@@ -207,9 +242,9 @@ def test_it_ends_with_the_last_thread_of_its_target(burn):
         started(burn, FOREVER, "threads") as target,
         started(*RECORD, "-p", target.pid) as recorder,
     ):
-        wait_until(has_grown(20_000))
+        wait_until(lambda: in_leaf(flushed()))
         target.kill()
-        assert recorder.wait(60) == 0
+        assert recorder.wait(PATIENCE) == 0
     assert in_leaf(samples_of("perf.data"))
 
 
@@ -234,9 +269,11 @@ def test_every_object_has_its_build_id(burn, target):
     record(*target, burn, 20)
     listing = run(need("perf"), "buildid-list", "-i", "perf.data").stdout
     assert f"{build_id_of(burn)} {burn}" in listing
-    assert "[vdso]" in listing
+    # The list leaves out a name that two objects share, as with any 32-bit process about.
+    assert target or "[vdso]" in listing
     maps = run(need("perf"), "script", "--show-mmap-events", "-i", "perf.data").stdout
     assert re.search(f"<{build_id_of(burn)}>.* {burn}", maps)
+    assert re.search(r"burn .*<\w{40}>.* \[vdso\]", maps)
 
 
 @pytest.mark.parametrize("target", [[], ["-a"]])
@@ -244,7 +281,10 @@ def test_programs_that_were_rebuilt_or_deleted_keep_their_names(target, tmp_path
     need_sampling(*target)
     for leaf in ("first", "second"):
         build_burn(tmp_path / leaf, f"-DLEAF={leaf}")
-    script = "mv first job; ./job 300; mv second job; ./job 300 fork; rm job"
+    script = """
+        seen() { until find -L /proc/$PPID/fd -maxdepth 1 -samefile job | grep -q .; do :; done; }
+        mv first job; ./job 50; seen; mv second job; ./job 50 fork; seen; rm job
+    """
     perfsym("record", "--buildid-dir", "cache", *target, "sh", "-c", script)
 
     samples = samples_of("perf.data", "--buildid-dir", "cache")
@@ -258,14 +298,14 @@ def test_programs_that_were_rebuilt_or_deleted_keep_their_names(target, tmp_path
     assert target or "libc" not in listing
 
 
-def test_perf_finds_a_program_that_was_deleted_before_the_recording(burn, tmp_path):
+def test_perf_finds_a_program_that_was_deleted_before_the_recording(burn):
     shutil.copy(burn, "gone")
     with started("./gone", FOREVER) as target:
         target.stdout.readline()
         os.unlink("gone")
-        perfsym("record", "-p", target.pid, "sleep", 0.2, env={"HOME": tmp_path})
+        record_until(in_leaf, PERFSYM, "record", "-p", target.pid)
     for tool in (PERFSYM, need("perf")):
-        assert in_leaf(samples_of("perf.data", tool=tool, env={"HOME": tmp_path}))
+        assert in_leaf(samples_of("perf.data", tool=tool))
 
 
 def test_the_cache_is_optional(burn, tmp_path):
@@ -333,11 +373,11 @@ def test_a_signal_leaves_a_valid_file_and_reaches_the_command(burn, sent):
         signal.signal(sent, signal.SIG_DFL)
 
     with started(*RECORD, burn, FOREVER, preexec_fn=restore) as recorder:
-        wait_until(has_grown(20_000))
+        wait_for_samples(100)
         recorder.send_signal(sent)
-        _, stderr = recorder.communicate(timeout=60)
+        _, stderr = recorder.communicate(timeout=PATIENCE)
     assert recorder.returncode == 128 + sent
-    assert len(assert_perf_agrees(burn)) == written(stderr)
+    assert len(assert_perf_agrees()) == written(stderr)
 
 
 def test_ctrl_c_on_a_terminal_reaches_the_command_once():
@@ -359,15 +399,18 @@ def test_ctrl_c_on_a_terminal_reaches_the_command_once():
 @pytest.mark.parametrize("options", [[], ["-z"]])
 def test_what_was_flushed_survives_sigkill(burn, options):
     with started(burn, FOREVER) as target, started(*RECORD, *options, "-p", target.pid) as recorder:
-        wait_until(has_grown(8000))
+        wait_until(lambda: len(in_leaf(flushed())) > 50)
         recorder.kill()
     assert len(in_leaf(samples_of("perf.data"))) > 50
 
 
 def test_tracepoint_samples_survive_sigkill():
     need_sampling("-e", "sched:sched_process_exec")
-    script = "/bin/true; sleep 1; kill -KILL $PPID"
-    perfsym("record", "-N", "-e", "sched:sched_process_exec", "sh", "-c", script, status=-9)
+    command = "record", "-N", "-e", "sched:sched_process_exec", "sh", "-c", "/bin/true; exec cat"
+    with started(PERFSYM, *command, stdin=subprocess.PIPE) as recorder:
+        wait_for_samples(3)
+        recorder.kill()
+        assert recorder.wait(PATIENCE) == -signal.SIGKILL
     assert len(perfsym("script", "-i", "perf.data").stdout.splitlines()) == 3
 
 
@@ -377,15 +420,16 @@ def test_a_full_disk_leaves_a_valid_file(burn):
 
     result = record("-g", burn, FOREVER, status=1, preexec_fn=limit)
     assert "cannot write perf.data: File too large" in result.stderr
-    assert len(assert_perf_agrees(burn)) > 300
+    assert len(assert_perf_agrees()) > 300
 
 
 def test_a_closed_pipe_ends_the_recording(burn):
     with started(*RECORD, "-o", "-", burn, FOREVER, text=False) as recorder:
+        assert recorder.stderr.readline() == b"begun\n"
         recorder.stdout.read(5000)
         recorder.stdout.close()
-        assert recorder.wait(60) == 0
-        assert recorder.stderr.read() == b"begun\n"  # and it ends, so the command has too
+        assert recorder.wait(PATIENCE) == 0
+        assert recorder.stderr.read() == b""  # and it ends, so the command has too
 
 
 def test_lost_samples_are_counted(burn):

@@ -9,6 +9,7 @@ import subprocess
 
 import pytest
 from support.everything import everything
+from support.library import sanitizers
 from support.perfdata import (
     CONTEXT_KERNEL,
     CONTEXT_USER_DEFERRED,
@@ -270,8 +271,13 @@ def test_what_perf_records_with_threads_and_compression(path, flags):
     busy = ["sh", "-c", "for n in 1 2; do seq 1000000 > /dev/null & done; wait"]
     perf_record(path, "-N", "-e", "cpu-clock", "-F", "10000", *flags, "--", *busy)
     arguments = ["script", "-i", path, "--ns", "-F", "tid,time,ip"]
-    ours, theirs = perfsym(*arguments).stdout, run("perf", *arguments).stdout
-    assert ours.split() == theirs.split() != []
+    ours, theirs = (
+        [line.split() for line in run(tool, *arguments).stdout.splitlines()]
+        for tool in (PERFSYM, "perf")
+    )
+    # Two files may hold samples of one nanosecond, which have no order.
+    assert sorted(ours) == sorted(theirs) != []
+    assert [time for _, time, _ in ours] == [time for _, time, _ in theirs]
 
 
 def test_memory_is_bounded_without_rounds(path):
@@ -295,7 +301,7 @@ def test_memory_is_bounded_without_rounds(path):
     assert reader.wait() == 0
     times = path.read_text().split()
     assert len(times) == 8999 and times == sorted(times)
-    if b"__tsan_init" not in PERFSYM.read_bytes():
+    if sanitizers() != "thread":
         assert peak < 350 * 1024
 
 

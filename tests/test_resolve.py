@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from support.binaries import symbols_of
 from support.perfdata import Recording
-from support.tools import PERFSYM, compile_program, perfsym, run
+from support.tools import PATIENCE, PERFSYM, compile_program, perfsym, run
 
 NOT_FOUND, USAGE = 3, 2
 
@@ -150,7 +150,7 @@ def test_bulk_input_keeps_its_order_for_any_number_of_jobs(program):
 def test_a_query_is_answered_before_the_next_is_sent(program):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     with subprocess.Popen(
-        ["timeout", "60", PERFSYM, "resolve", "-e", program, "--json"], **pipes
+        ["timeout", str(PATIENCE), PERFSYM, "resolve", "-e", program, "--json"], **pipes
     ) as child:
         for name in "main", "churn":
             child.stdin.write(f"{name}\n")

@@ -1,9 +1,9 @@
 """Output does not depend on the number of threads. These are the tests that run under TSan."""
 
 import pytest
-from support.recording import need_sampling, started
+from support.recording import need_sampling
 from support.scenes import Scenes
-from support.tools import perfsym
+from support.tools import perfsym, started
 
 pytestmark = pytest.mark.threads
 

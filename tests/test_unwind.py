@@ -259,13 +259,13 @@ def is_subsequence(short, long):
 def test_stacks_hold_every_frame_that_perf_finds(tmp_path, compiler, arguments):
     program = compile_program(tmp_path / "busy", *arguments.split(), compiler=compiler)
     path = perf_record(
-        tmp_path / "perf.data", "-N", "-e", "cpu-clock:u", "-F", 4000, "--call-graph", "dwarf",
-        "--", program, 3000, cwd=PROGRAMS,
+        tmp_path / "perf.data", "-N", "-e", "cpu-clock:u", "-F", 2000, "--call-graph", "dwarf",
+        "--", program, 30000, cwd=PROGRAMS,
     )  # fmt: skip
     flags = "script", "-i", path, "--no-inline", "-F", "time,ip,sym,dso"
     theirs = run(need("perf"), *flags).stdout.split("\n\n")
     ours = perfsym(*flags).stdout.split("\n\n")
-    assert len(ours) == len(theirs) > 20
+    assert len(ours) == len(theirs) > 100
 
     def places(block):
         """perf 6.1 shows file offsets, which share their low bits with addresses."""

@@ -7,7 +7,7 @@ import select
 import subprocess
 
 import pytest
-from support.tools import BUILD, need, perfsym
+from support.tools import BUILD, PATIENCE, need, perfsym, verbs
 
 MANUAL = BUILD / "manual"
 
@@ -40,7 +40,7 @@ class Shell:
         os.write(self.terminal, keys.encode() + b"\n")
         screen = b""
         while not re.search(b"=done.*READY", screen, re.DOTALL):
-            assert select.select([self.terminal], [], [], 60)[0], screen
+            assert select.select([self.terminal], [], [], PATIENCE)[0], screen
             screen += os.read(self.terminal, 65536)
         return screen.decode()
 
@@ -99,7 +99,7 @@ def test_a_word_is_completed(shell, line, last_word):
 
 
 def test_every_verb_completes_its_last_own_flag(shell):
-    for verb in re.findall(r"^  (\S+(?: \S+)?)  ", perfsym("--help").stdout, re.MULTILINE):
+    for verb in verbs():
         text = perfsym(*verb.split(), "--help").stdout.split("\nExamples:\n")[1]
         flags = re.findall(r"^(?:  -\w, | {6})(--[\w-]+)", text.split("\n\n")[1], re.MULTILINE)
         assert shell.complete(f"{verb} {flags[-1][:-1]}")[-1].rstrip("=") == flags[-1]

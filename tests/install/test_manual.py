@@ -4,20 +4,19 @@ import re
 
 import pytest
 from support.library import HEADER
-from support.tools import BUILD, ROOT, need, perfsym, run
+from support.tools import BUILD, ROOT, need, perfsym, run, verbs
 
 MANUAL = BUILD / "manual"
 
 
 @pytest.fixture(scope="module")
 def helps():
-    verbs = re.findall(r"^  (\S+(?: \S+)?)  ", perfsym("--help").stdout, re.MULTILINE)
-    assert len(verbs) > 15
-    return {verb: perfsym(*verb.split(), "--help").stdout for verb in verbs}
+    assert len(verbs()) > 15
+    return {verb: perfsym(*verb.split(), "--help").stdout for verb in verbs()}
 
 
 def rendered(page):
-    result = run(need("man"), "--warnings=w", "-l", page, env={"LC_ALL": "C.UTF-8", "MANWIDTH": 80})
+    result = run(need("man"), "--warnings=w", "-l", page, env={"MANWIDTH": 80})
     assert result.stderr == "", page
     return result.stdout
 

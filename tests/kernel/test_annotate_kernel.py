@@ -9,6 +9,7 @@ import pytest
 from support import vm
 from support.kernels import Boot, build_kernel, build_module, source_line
 from support.perfdata import Recording
+from support.recording import build_burn
 from support.tools import need, perfsym, write
 
 SLIDE = 0x1E00000
@@ -122,6 +123,15 @@ def test_without_code_the_message_says_what_to_do(made_up):
     assert "--vmlinux" in annotate(made_up.data, "schedule", *flags, status=1).stderr
 
 
+def test_check_reads_again_when_the_kernel_patches_itself(made_up, tmp_path):
+    root = made_up.boot.write_root(tmp_path / "root")
+    later = write(tmp_path / "later", made_up.boot.kcore({"schedule": NOP}))
+    script = f'#!/bin/sh\ncat {later} 1<>{root}/proc/kcore\nexec {need("objdump")} "$@"\n'
+    write(tmp_path / "objdump", script).chmod(0o755)
+    passes = check(made_up.data, "--root", root, "--objdump", tmp_path / "objdump")
+    assert (passes[KERNEL, "kcore"]["compared"], passes[KERNEL, "kcore"]["differing"]) == (2, 0)
+
+
 def test_check_makes_a_pass_with_each_source(made_up, tmp_path):
     need("objdump")
     root = made_up.boot.write_root(tmp_path, vmlinux=True, module_files=True)
@@ -208,7 +218,7 @@ objdump "$@" | sed -E -e 's/^( [0-9a-f]+ )../\1f1/' -e '/ load[0-9]/s/0(  2\*\*)
 
 SCRIPT = """
 modprobe -a algif_hash wp512
-perfsym record -N -F 499 -o perf.data hashing wp512-generic
+perfsym record -N -F 499 -o perf.data burn 1000 hash wp512-generic
 # Under emulation objdump needs minutes for all of vmlinux, so one of its functions must do.
 function=$(perfsym script -F ip,sym,dso | awk '/kernel.kallsyms/ && !found++ { print $2 }')
 check="perfsym check code-reading --json"
@@ -233,7 +243,7 @@ done
 @pytest.fixture(scope="module", params=["6.1", "6.12"])
 def booted(request, tmp_path_factory):
     kernel, folder = vm.kernel(request.param), tmp_path_factory.mktemp("booted")
-    programs = [kernel.compile(folder / "hashing", "-O1", "kernel/hashing.c"), "objdump"]
+    programs = [build_burn(folder / "burn", compiler=kernel.compiler), "objdump"]
     return vm.boot(
         kernel,
         folder,

@@ -10,11 +10,13 @@ import pytest
 from support import vm
 from support.kernels import Image, frames, parse_frames, tool
 from support.perfdata import Recording
+from support.recording import build_burn
 from support.tools import perfsym, run, write
 
 pytestmark = pytest.mark.vm
 
 MODULES = ["algif_hash", "wp512", "streebog_generic", "vfat", "nf_tables", "btrfs"]
+NO_OPS = {"66 90", "0f 1f 44 00 00", "1f 20 03 d5"}
 
 SCRIPT = """
 names() { out=$1; shift; perfsym script -F ip,sym,symoff,dso --no-inline "$@" >$out 2>$out.err; }
@@ -23,13 +25,15 @@ code() { out=$1; shift; perfsym script -G -F ip,dso,insn -i ids.data "$@" >$out;
 # Taking the place of the old file, as `make modules_install` does.
 install() { cp $1 /tmp/new; mv /tmp/new $KO; }
 
+HASHING="burn 1000 hash wp512-generic"
+
 modprobe -a algif_hash vfat nf_tables btrfs wp512
 KO=$(find /lib/modules -name 'wp512.ko*')
 cp /proc/kallsyms /proc/modules .
-perfsym record -N -F 499 -g -e cpu-clock -o ids.data hashing wp512-generic
+perfsym record -N -F 499 -g -e cpu-clock -o ids.data $HASHING
 # Without a vmlinux perf reads kcore, and then records no module's build-id.
 umount /usr/lib/debug
-perf record -N -F 499 -g -e cpu-clock -o no-ids.data hashing wp512-generic
+perf record -N -F 499 -g -e cpu-clock -o no-ids.data $HASHING
 mount -t ext4 -o ro /dev/vdb /usr/lib/debug
 
 both vmlinux
@@ -67,10 +71,10 @@ both rebuilt-loaded
 
 # The first build again, under a live view that has read the rebuilt one's symbols.
 perfsym top --stdio -F 199 -d 1 >top &
-hashing wp512-generic
-until grep -q rebuilt_function top; do hashing wp512-generic; done
+$HASHING
+until grep -q rebuilt_function top; do $HASHING; done
 rmmod wp512 && cp /tmp/original /tmp/${KO##*/} && insmod /tmp/${KO##*/}
-for try in 1 2 3 4 5 6 7 8; do grep -q wp512_process_buffer top || hashing wp512-generic; done
+for try in $(seq 100); do grep -q wp512_process_buffer top || $HASHING; done
 kill $!
 """
 
@@ -127,7 +131,7 @@ def out(kernel, tmp_path_factory):
         folder,
         SCRIPT,
         modules=MODULES,
-        programs=[kernel.compile(folder / "hashing", "-O1", "kernel/hashing.c"), "perf"],
+        programs=[build_burn(folder / "burn", compiler=kernel.compiler), "perf"],
         trees=[vm.packages(kernel, name) for name in ("linux-perf", "libllvm14") if is_arm],
         libraries=["libLLVM-14.so.1"] if is_arm else [],
         files={"/rebuilt.ko": rebuild(kernel, folder)},
@@ -196,7 +200,10 @@ def test_live_code(out):
 
 
 def test_another_modules_live_code_is_not_used(out):
-    assert read_code(out / "live-reloaded", "kallsyms") == read_code(out / "live", "kallsyms")
+    # Between two readings a static key may turn a jump into a no-op, or back.
+    readings = [read_code(out / name, "kallsyms") for name in ("live", "live-reloaded")]
+    for before, after in zip(*readings, strict=True):
+        assert after and (before == after or NO_OPS & {before.strip(), after.strip()})
     lengths = [map(len, read_code(out / name, "wp512")) for name in ("live-reloaded", "stored")]
     assert list(lengths[0]) == list(lengths[1])
 
@@ -235,7 +242,7 @@ def test_files_alone_give_the_loaders_layout(kernel, out, kallsyms, tmp_path):
 
 
 def test_lines_and_inlines(kernel, out):
-    flags = "--root", kernel.debug_root, "-G", "-F", "ip,sym,srcline"
+    flags = "--root", kernel.debug_root, "-F", "ip,sym,srcline"
     text = perfsym("script", "-i", out / "ids.data", *flags).stdout
     assert re.search(r"wp512_process_buffer\n +wp512\.c:\d+", text)
-    assert re.search(r"\n +(read_write|socket|common|syscall)\.c:\d+", text)
+    assert re.search(r"\n +read_write\.c:\d+", text)

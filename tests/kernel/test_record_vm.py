@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from support import vm
 from support.recording import SCRIPT, build_burn, parse_samples, samples_of
-from support.tools import PERFSYM, need, perfsym, run
+from support.tools import PERFSYM, compile_program, need, perfsym, run
 
 pytestmark = pytest.mark.vm
 
@@ -65,7 +65,7 @@ script -f -i /tmp/polled.data >polled.txt
 
 burn 100000 bpf &
 until grep -q 'bpf_prog.*burn' /proc/kallsyms; do sleep 0.1; done
-$RECORD -N -a -o bpf.data sleep 0.5
+$RECORD -N -a -o bpf.data burn 400
 kill $!
 
 mkdir /tmp/box
@@ -104,11 +104,11 @@ def kernel(request):
 def boot(tmp_path_factory):
     @functools.cache
     def boot_once(kernel):
-        folder, compiler = tmp_path_factory.mktemp("record"), f"{kernel.triplet}-gcc"
+        folder, compiler = tmp_path_factory.mktemp("record"), kernel.compiler
         programs = [
             build_burn(folder / "burn", compiler=compiler),
             build_burn(folder / "boxed", "-DLEAF=boxed_leaf", compiler=compiler),
-            kernel.compile(folder / "confined", "confined.c"),
+            compile_program(folder / "confined", "confined.c", compiler=compiler),
         ]
         script = SETUP + ON_EVERY_KERNEL + (ON_ONE_KERNEL if kernel == vm.kernel("6.1") else "")
         modules, files = ("algif_hash", "wp512", "streebog_generic"), {"/swap": SWAP}

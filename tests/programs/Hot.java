@@ -1,4 +1,4 @@
-// One method that stays hot for a third of a second.
+// One method that stays hot for a fraction of a second, however busy the machine is.
 public class Hot {
     static int hotLoop(int value) {
         for (int i = 0; i < 100000; i++) value = value * 31 + i;
@@ -7,8 +7,7 @@ public class Hot {
 
     public static void main(String[] arguments) {
         int result = 1;
-        for (long end = System.currentTimeMillis() + 350; System.currentTimeMillis() < end; )
-            result = hotLoop(result);
+        for (int round = 0; round < 1000; round++) result = hotLoop(result);
         System.out.println(result);
     }
 }

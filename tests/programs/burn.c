@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -21,6 +22,7 @@
 #define LEAF burn_leaf
 #endif
 #define KEEP __attribute__((noipa))
+#define LONGEST_ROUND_US 2000
 
 static long milliseconds;
 static volatile unsigned long sink;
@@ -34,18 +36,27 @@ static long check(long result, const char *what)
 	return result;
 }
 
-/* In an emulator on a busy host, time may be up at once, so callers also count their rounds. */
+/*
+ * While its host runs something else, a virtual machine takes no samples but may count the time as
+ * the thread's. So no round counts for more than it could well take.
+ */
 static int has_time_left(void)
 {
+	static __thread long before_us, counted_us;
 	struct timespec used;
 
 	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return used.tv_sec * 1000 + used.tv_nsec / 1000000 < milliseconds;
+
+	long now_us = used.tv_sec * 1000000 + used.tv_nsec / 1000;
+
+	counted_us += MIN(now_us - before_us, LONGEST_ROUND_US);
+	before_us = now_us;
+	return counted_us < milliseconds * 1000;
 }
 
 KEEP static void LEAF(void)
 {
-	for (int round = 0; round < 50 || has_time_left(); round++)
+	while (has_time_left())
 		for (int i = 0; i < 200000; i++)
 			sink = sink * 3 + 1;
 }
@@ -76,7 +87,7 @@ static void touch_pages(void)
 
 static void hash_in_kernel(const char *driver)
 {
-	static char data[65536];
+	static char data[2048];
 	struct sockaddr_alg address = { .salg_family = AF_ALG, .salg_type = "hash" };
 	int algorithm = check(socket(AF_ALG, SOCK_SEQPACKET, 0), "socket");
 
@@ -85,7 +96,7 @@ static void hash_in_kernel(const char *driver)
 
 	int hash = check(accept(algorithm, NULL, NULL), "accept");
 
-	for (int round = 0; round < 100 || has_time_left(); round++)
+	while (has_time_left())
 		check(write(hash, data, sizeof(data)), "write");
 }
 

@@ -1,10 +1,8 @@
 // Generics, traits, closures and calls into std, for a fraction of a second.
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
 
 fn main() {
-    let start = Instant::now();
-    while start.elapsed() < Duration::from_millis(300) {
+    for _ in 0..300 {
         let mut counts = BTreeMap::new();
         for i in 0..500u32 {
             *counts.entry(format!("{}", i * 7919 % 101)).or_insert(0) += 1;

@@ -6,14 +6,12 @@ import json
 import os
 import select
 import subprocess
-import time
 
-from support.tools import need
+from support.tools import PATIENCE, need, wait_until
 
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
     --disable-component-update --disable-sync --no-proxy-server --remote-debugging-pipe
-    --enable-unsafe-swiftshader"""
-PATIENCE = 45
+    --enable-unsafe-swiftshader --allow-pre-commit-input --disable-dev-shm-usage"""
 
 
 class Browser:
@@ -37,6 +35,7 @@ class Browser:
         self.session = self.call("Target.attachToTarget", **target, flatten=True)
         for domain in ("Page", "Runtime", "Network", "Log"):
             self.call(f"{domain}.enable")
+        self.call("Page.setLifecycleEventsEnabled", enabled=True)
 
     def close(self):
         os.close(self.commands)  # which tells it to exit
@@ -78,20 +77,27 @@ class Browser:
         size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **size)
         self.events.clear()
-        self.call("Page.navigate", url=path.as_uri())
-        self.wait_for(f"location.href === {json.dumps(path.as_uri())}")
-        self.wait_for("document.readyState === 'complete'")
+        loader = self.call("Page.navigate", url=path.as_uri())["loaderId"]
+        while not any(
+            (stage["name"], stage["loaderId"]) == ("load", loader)
+            for stage in self.seen("Page.lifecycleEvent")
+        ):
+            self._receive()
+        self.settle()
 
     def evaluate(self, expression):
-        reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
+        options = {"returnByValue": True, "awaitPromise": True}
+        reply = self.call("Runtime.evaluate", expression=expression, **options)
         assert "exceptionDetails" not in reply, reply
         return reply["result"].get("value")
 
     def wait_for(self, condition):
-        deadline = time.monotonic() + PATIENCE
-        while not self.evaluate(f"Boolean({condition})"):
-            assert time.monotonic() < deadline, f"never true: {condition}"
-            time.sleep(0.05)
+        wait_until(lambda: self.evaluate(f"Boolean({condition})"), lambda: f"never: {condition}")
+
+    def settle(self):
+        """Waits out a whole frame, since a page hears of scrolling and resizing only in one."""
+        for _ in range(2):
+            self.evaluate("new Promise((resolve) => requestAnimationFrame(resolve))")
 
     def texts(self, selector):
         nodes = f"document.querySelectorAll({json.dumps(selector)})"
@@ -107,6 +113,7 @@ class Browser:
     def click_at(self, x, y):
         for type in ("mousePressed", "mouseReleased"):
             self.call("Input.dispatchMouseEvent", type=type, x=x, y=y, button="left", clickCount=1)
+        self.settle()
 
     def click(self, selector, text=""):
         """The first element that matches and holds `text`."""
@@ -123,9 +130,11 @@ class Browser:
     def press(self, key):
         self.call("Input.dispatchKeyEvent", type="keyDown", key=key, text=key * (len(key) == 1))
         self.call("Input.dispatchKeyEvent", type="keyUp", key=key)
+        self.settle()
 
     def type(self, text):
         self.call("Input.insertText", text=text)
+        self.settle()
 
     def choose(self, selector, text):
         """An item of a <select>."""
@@ -134,6 +143,7 @@ class Browser:
             [...menu.options].find((item) => item.text === {json.dumps(text)}).selected = true;
             menu.dispatchEvent(new Event("change"));
         }}""")
+        self.settle()
 
     def choose_file(self, selector, path):
         found = self.call("Runtime.evaluate", expression=f"document.querySelector('{selector}')")

@@ -1,7 +1,9 @@
 """Debian packages of any architecture, unpacked in $PERFSYM_TEST_CACHE and never installed."""
 
 import contextlib
+import datetime
 import fcntl
+import functools
 import getpass
 import os
 import re
@@ -58,13 +60,23 @@ def _apt_options(arch, state):
     return [f"-o{name}={value}" for name, value in settings.items()]
 
 
-def _apt(arch, program, *arguments, **options):
-    def update(state):
-        (state / "lists" / "partial").mkdir(parents=True)
-        run(need("apt-get"), *_apt_options(arch, state), "update", timeout=DOWNLOAD_TIMEOUT)
+@functools.cache
+def _package_lists(arch):
+    """Fetched again each day, since Debian withdraws the packages that old lists name."""
+    state = cache_folder(arch) / "apt"
+    stamp, today = state / "fetched", str(datetime.date.today())
+    with locked(state):
+        if not stamp.exists() or stamp.read_text() != today:
+            (state / "lists" / "partial").mkdir(parents=True, exist_ok=True)
+            # One dead source must not stop the others.
+            command = need("apt-get"), *_apt_options(arch, state), "update"
+            if run(*command, timeout=DOWNLOAD_TIMEOUT, status=None).returncode == 0:
+                stamp.write_text(today)
+    return state
 
-    state = cached(cache_folder(arch) / "apt", update)
-    command = need(program), *_apt_options(arch, state), *arguments
+
+def _apt(arch, program, *arguments, **options):
+    command = need(program), *_apt_options(arch, _package_lists(arch)), *arguments
     return run(*command, timeout=DOWNLOAD_TIMEOUT, env={"LC_ALL": "C"}, **options).stdout
 
 

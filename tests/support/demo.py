@@ -1,11 +1,9 @@
 """programs/report_demo.c, and synthetic recordings of it whose answers are known."""
 
-import contextlib
 import re
-import subprocess
 
 from support.perfdata import CONTEXT_USER, Recording
-from support.tools import PROGRAMS, compile_program, need, run
+from support.tools import PATIENCE, PROGRAMS, compile_program, need, run, started
 
 SOURCE = PROGRAMS / "report_demo.c"
 
@@ -59,11 +57,6 @@ class Demo:
         self.sample(recording, "main divide:", 150, pid=200, cpu=1)
         return recording.write(path)
 
-    @contextlib.contextmanager
     def running(self, *arguments):
-        """The program itself, for as long as the block lasts. Yields its process."""
-        with subprocess.Popen([self.path, "120", *arguments]) as process:
-            try:
-                yield process
-            finally:
-                process.kill()
+        """The program itself, for as long as a `with` block lasts. Yields its process."""
+        return started(self.path, PATIENCE, *arguments)

@@ -1,10 +1,7 @@
 """Recording with perfsym, and reading the samples back with it or with perf."""
 
-import contextlib
 import functools
 import re
-import subprocess
-import time
 from dataclasses import dataclass
 
 import pytest
@@ -62,21 +59,3 @@ def need_sampling(*options):
     """Skips the test where the kernel refuses to record with these options."""
     if refusal := _refusal(options):
         pytest.skip(refusal.strip())
-
-
-@contextlib.contextmanager
-def started(*command, **options):
-    """A process with its output in pipes, which does not outlive the block."""
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([str(word) for word in command], **{**pipes, **options}) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)

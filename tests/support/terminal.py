@@ -4,10 +4,9 @@ import re
 import shlex
 import shutil
 import tempfile
-import time
 from pathlib import Path
 
-from support.tools import PERFSYM, need, run
+from support.tools import PERFSYM, need, run, wait_until
 
 # The shell outlives the command, to say how it ended and what it left of the terminal's modes.
 WRAPPER = """
@@ -28,9 +27,7 @@ class Terminal:
         self.tmux = need("tmux")
         # A socket's path must be short, which pytest's folders are not.
         self.folder = Path(tempfile.mkdtemp(prefix="perfsym-"))
-        settings = [
-            f"{name}={value}" for name, value in {"LC_ALL": "C.UTF-8", **(env or {})}.items()
-        ]
+        settings = [f"{name}={value}" for name, value in (env or {}).items()]
         command = ["sh", "-c", WRAPPER, self.folder / "pid", "env", *settings, PERFSYM, *arguments]
         size = "-x", width, "-y", height
         self.control("new-session", "-d", *size, shlex.join(str(word) for word in command))
@@ -59,24 +56,26 @@ class Terminal:
         line = next((line for line in lines if re.search(r"\x1b\[(\d+;)*7m", line)), "")
         return re.sub(r"\x1b\[[\d;]*m", "", line)
 
-    def until(self, condition, timeout=60):
-        """Waits for a function of the screen's text to be true, and returns the text."""
-        deadline = time.monotonic() + timeout
-        while not condition(screen := self.screen()):
-            assert time.monotonic() < deadline, f"the screen stayed:\n{screen}"
-            time.sleep(0.02)
-        return screen
+    def until(self, condition):
+        """Waits for a function of the screen's text to be true, and returns its value."""
+        return wait_until(
+            lambda: condition(self.screen()), lambda: f"the screen stayed:\n{self.screen()}"
+        )
 
     def shows(self, *texts, without=()):
-        return self.until(
+        self.until(
             lambda screen: (
                 all(text in screen for text in texts)
                 and not any(text in screen for text in without)
             )
         )
 
+    def matches(self, pattern):
+        return self.until(re.compile(pattern, re.MULTILINE).search)
+
     def selects(self, text):
-        self.until(lambda _: text in self.selected())
+        """Returns the selected line."""
+        return self.until(lambda _: text in (line := self.selected()) and line)
 
     def press(self, *keys):
         """Keys as tmux names them; any other word is typed."""

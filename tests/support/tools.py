@@ -1,8 +1,11 @@
 """Running perfsym and the reference tools, and finding optional test data."""
 
+import contextlib
 import os
+import re
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -13,8 +16,11 @@ PERFSYM = BUILD / "perfsym"
 PROGRAMS = ROOT / "tests" / "programs"
 SHARED = Path(os.environ.get("PERFSYM_SHARED", ROOT.parent / "shared"))
 
+# Seconds after which something is taken to hang. No test waits for time to pass.
+PATIENCE = 300
 
-def run(*command, status=0, env=None, timeout=120, **options):
+
+def run(*command, status=0, env=None, timeout=PATIENCE, **options):
     """Runs a command and checks its exit status; None accepts any. Output is text."""
     if not isinstance(options.get("input"), bytes):
         options.setdefault("errors", "surrogateescape")
@@ -36,6 +42,31 @@ def run(*command, status=0, env=None, timeout=120, **options):
 
 def perfsym(*arguments, **options):
     return run(PERFSYM, *arguments, **options)
+
+
+@contextlib.contextmanager
+def started(*command, **options):
+    """A process with its output in pipes, which does not outlive the block."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([str(word) for word in command], **{**pipes, **options}) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def wait_until(condition, explain=str):
+    """Returns the first true value of condition(). If none comes, explain() gives the message."""
+    deadline, pause = time.monotonic() + PATIENCE, 0.01
+    while not (value := condition()):
+        assert time.monotonic() < deadline, explain()
+        time.sleep(pause)
+        pause = min(1.5 * pause, 0.25)
+    return value
+
+
+def verbs():
+    return re.findall(r"^  (\S+(?: \S+)?)  ", perfsym("--help").stdout, re.MULTILINE)
 
 
 def need(*programs):

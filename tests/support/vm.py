@@ -23,7 +23,7 @@ from pathlib import Path
 import pytest
 
 from support import debian
-from support.tools import PERFSYM, ROOT, compile_program, need, run
+from support.tools import PATIENCE, PERFSYM, ROOT, need, run
 
 # Debian retires kernel packages, so these name the meta-packages that lead to current ones.
 KERNELS = {
@@ -124,9 +124,9 @@ class Kernel:
         steps = run(_admin_tool("modprobe"), *where, "--show-depends", "-a", *names).stdout
         return [Path(path) for path in re.findall(r"^insmod (\S+)", steps, re.MULTILINE)]
 
-    def compile(self, output, *arguments):
-        """Builds a program for the guest, as compile_program() does for the host."""
-        return compile_program(output, *arguments, compiler=f"{self.triplet}-gcc")
+    @property
+    def compiler(self):
+        return f"{self.triplet}-gcc"
 
 
 @functools.cache
@@ -281,7 +281,7 @@ def boot(
     with_perfsym=True,
     cpu=None,
     cpus=2,
-    timeout=600,
+    timeout=4 * PATIENCE,
 ):
     """Runs `script` with `sh -ex` in /out, and returns a copy of /out, made under `folder`. The
     script must succeed. Its output is in the copy's `.log`.

@@ -15,8 +15,8 @@ def browse(path, *flags, **options):
 
 def test_unfolding_callees_and_callers(usual):
     with browse(usual, "-s", "sym") as terminal:
-        screen = terminal.shows("Samples: 6 of 'cpu-clock'", "churn")
-        assert re.search(r"^\+ +84\.60% +9\.60% +\[\.\] work", screen, re.MULTILINE)
+        terminal.shows("Samples: 6 of 'cpu-clock'", "churn")
+        terminal.matches(r"^\+ +84\.60% +9\.60% +\[\.\] work")
         terminal.press("Enter")
         terminal.shows("+ 84.60% work", "15.00% divide", without=["50.00% multiply"])
         terminal.press("Down", "Down", "Enter")
@@ -81,10 +81,8 @@ def test_annotating(usual):
         terminal.shows("Period", without=["sink = sink"])
         terminal.selects(" 500 ")
         terminal.press("/", "<multiply+", "Enter")
-        terminal.selects("<multiply+")
-        screen = terminal.shows("─>")
-        target = re.search(r"<multiply\+0x(\w+)>", terminal.selected())[1]
-        assert re.search(rf" {target}: *[┌└]─>", screen)
+        target = re.search(r"<multiply\+0x(\w+)>", terminal.selects("<multiply+"))[1]
+        terminal.matches(rf" {target}: *[┌└]─>")
         terminal.press("Enter")
         terminal.selects(f" {target}:")
         terminal.press("End", "H")

@@ -3,12 +3,11 @@
 import json
 import re
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
 from support.browser import Browser
-from support.tools import ROOT, need, perfsym, run
+from support.tools import ROOT, need, perfsym, run, wait_until
 from support.views import HOSTILE_SYMBOL, HOSTILE_THREAD, USUAL_STACKS, Program, Scenario
 
 pytestmark = pytest.mark.consumers
@@ -44,7 +43,7 @@ def test_go_tool_pprof(recording, tmp_path):
     path = convert(recording, "pprof", tmp_path)
 
     def pprof(*flags):
-        return run(need("go"), "tool", "pprof", "-unit=ms", *flags, path, timeout=600).stdout
+        return run(need("go"), "tool", "pprof", "-unit=ms", *flags, path).stdout
 
     assert "of 13ms total" in pprof("-top")
     assert HOSTILE_SYMBOL[1] in pprof("-traces", "-symbolize=none")
@@ -74,11 +73,19 @@ def test_speedscope(recording, node_modules, tmp_path, format):
         browser.wait_for("document.querySelector('input[type=file]')")
         browser.choose_file("input[type=file]", convert(recording, format, tmp_path))
         browser.wait_for("document.body.innerText.includes('(1/2)')")
-        for _ in range(2):
-            if "demo" not in browser.evaluate("document.body.innerText"):
-                browser.press("n")
-        browser.press("3")  # the table of functions
-        browser.wait_for("document.body.innerText.includes('sys_read')")
+
+        def press_until(key, text):
+            """Keys are lost until a new view has begun to listen."""
+
+            def has_effect():
+                browser.press(key)
+                return text in browser.evaluate("document.body.innerText")
+
+            wait_until(has_effect)
+
+        if "demo" not in browser.evaluate("document.body.innerText"):
+            press_until("n", "(2/2)")
+        press_until("3", "sys_read")  # the table of functions
         rows = [row for row in browser.rows("tr") if "%" in row[0]]
     finally:
         browser.close()
@@ -103,14 +110,15 @@ def test_firefox_profiler(recording, node_modules, tmp_path, format):
         def profiler(*arguments, **options):
             return run(need("node"), program, *arguments, env=env, **options)
 
+        def thread_list():
+            result = profiler("thread", "list", *flags, status=None)
+            return result.returncode == 0 and result.stdout
+
         try:
             # `load` waits half a second for its daemon, which on a busy machine is still starting.
             loaded = profiler("load", "--session=test", path, status=None)
-            assert loaded.returncode == 0 or "still starting" in loaded.stderr, loaded.stderr
-            deadline = time.monotonic() + 60
-            while (listed := profiler("thread", "list", *flags, status=None)).returncode:
-                assert time.monotonic() < deadline, listed.stdout + listed.stderr
-            threads = json.loads(listed.stdout)["threads"]
+            listed = wait_until(thread_list, lambda: loaded.stderr)
+            threads = json.loads(listed)["threads"]
             handles = {thread["name"]: thread["threadHandle"] for thread in threads}
             found = profiler("thread", "functions", *flags, "--thread", handles["demo"])
         finally:
