@@ -96,6 +96,14 @@ def test_the_header_is_perfs(recorded):
     assert ours == theirs
 
 
+def test_caches_are_listed_as_by_perf(path):
+    recording = Recording()
+    strings = b"".join(map(recording.string, ["Data", "48K", "0-1"]))
+    recording.features[20] = recording.pack("6I", 1, 1, 2, 64, 64, 12) + strings
+    for header in both("report", "--header-only", "-I", "-i", recording.write(path)):
+        assert "#  L2 Data                 48K [0-1]\n" in header
+
+
 def test_header_text_stays_text(path):
     Recording(hostname="evil\n\x1b[2J").write(path)
     header = perfsym("script", "--header-only", "-i", path).stdout

@@ -24,6 +24,18 @@ static void copy_string(struct page *page, const char *after)
 	text_puts(page->text, after);
 }
 
+/* `width` is as for text_put_padded(). */
+static void copy_column(struct page *page, int width)
+{
+	const char *string = cursor_feature_string(&page->cursor);
+
+	if (string_is_safe(string))
+		text_put_padded(page->text, string, width);
+	else
+		text_put_safe(page->text, string);
+	text_put_char(page->text, ' ');
+}
+
 static void print_date(struct text *text, const char *label, time_t time, bool is_numeric)
 {
 	char date[64] = "";
@@ -147,8 +159,9 @@ static void print_caches(struct page *page)
 	for_each_entry(page) {
 		text_printf(page->text, "#  L%u ", cursor_u32(&page->cursor));
 		cursor_take_array(&page->cursor, 3, sizeof(uint32_t)); /* line size, sets, ways */
-		copy_string(page, " ");
-		copy_string(page, " [");
+		copy_column(page, -15);				       /* the kind */
+		copy_column(page, 8);				       /* the size */
+		text_put_char(page->text, '[');
 		copy_string(page, "]\n");
 	}
 }
