@@ -74,6 +74,14 @@ def test_sampled_objects_and_callers_get_ids(recording, folder, from_pipe, to_pi
     assert IDS["leaf"] in run(need("perf"), "buildid-list", "-i", out).stdout
 
 
+def test_a_pipe_has_no_empty_feature_for_a_newer_perf_to_misread(recording, folder):
+    piped = perfsym("inject", "-b", "-i", recording.write(folder / "in"), input=b"").stdout
+    sizes = re.findall(
+        rb"\[(\w+)\]: PERF_RECORD_FEATURE", perfsym("script", "-D", input=piped).stdout
+    )
+    assert sizes and b"0x10" not in sizes
+
+
 def test_the_scope_follows_the_flags(recording, folder):
     assert injected(recording, folder) == {}
     assert injected(recording, folder, "--buildid-all") == IDS

@@ -16,7 +16,7 @@ from support.perfdata import (
     Field,
     Recording,
 )
-from support.tools import PERFSYM, need, perf_record, perfsym, run
+from support.tools import PERFSYM, need, newer_perf, perf_record, perfsym, run
 
 DATA_SECTION = 40  # where a file's header has the offset and size of its records
 
@@ -278,6 +278,16 @@ def test_what_perf_records_with_threads_and_compression(path, flags):
     # Two files may hold samples of one nanosecond, which have no order.
     assert sorted(ours) == sorted(theirs) != []
     assert [time for _, time, _ in ours] == [time for _, time, _ in theirs]
+
+
+@pytest.mark.parametrize("flags", ["-g", "-z", "--threads -z", "--call-graph fp,defer"])
+def test_what_a_newer_perf_records(path, flags):
+    perf, busy = newer_perf(), ["sh", "-c", "seq 3000000 > /dev/null"]
+    command = perf, "record", "-N", "-e", "cpu-clock", "-o", path, *flags.split(), "--", *busy
+    if run(*command, status=None).returncode:
+        pytest.skip(f"that perf cannot record with {flags} here")
+    arguments = ["script", "-i", path, "--ns", "-G", "-F", "comm,tid,time,period,ip"]
+    assert perfsym(*arguments).stdout.split() == run(perf, *arguments).stdout.split() != []
 
 
 def test_memory_is_bounded_without_rounds(path):

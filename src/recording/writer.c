@@ -119,10 +119,7 @@ static struct error *put_feature_record(struct writer *writer, unsigned feature)
 	AUTO(text_free) struct text body = { 0 };
 
 	put_u64(&body, feature);
-
-	bool is_wanted = feature == FEATURE_KNOWN_END || put_any_feature(writer, &body, feature);
-
-	if (is_wanted && align_up(body.size, WORD) <= MAX_BODY_SIZE) {
+	if (put_any_feature(writer, &body, feature) && align_up(body.size, WORD) <= MAX_BODY_SIZE) {
 		put_record_header(&writer->out, RECORD_HEADER_FEATURE, 0,
 				  (size_t)align_up(body.size, WORD));
 		put_padded(&writer->out, body.data, body.size, WORD);
@@ -151,7 +148,8 @@ static struct error *start_pipe(struct writer *writer)
 	put_u64(&writer->out, PERF_MAGIC);
 	put_u64(&writer->out, PIPE_HEADER_SIZE);
 	TRY(put_event_records(writer));
-	for (unsigned feature = FEATURE_BUILD_ID + 1; feature <= FEATURE_KNOWN_END; feature++)
+	/* perf's mark after the last is left out: its number depends on the reader's version. */
+	for (unsigned feature = FEATURE_BUILD_ID + 1; feature < FEATURE_KNOWN_END; feature++)
 		TRY(put_feature_record(writer, feature));
 	vec_for_each(event, &writer->info->events)
 		put_name_record(&writer->out, *event);

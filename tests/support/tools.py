@@ -77,6 +77,10 @@ def need(*programs):
     pytest.skip(f"needs {' or '.join(programs)}")
 
 
+def newer_perf():
+    return os.environ.get("PERFSYM_NEWER_PERF") or pytest.skip("needs $PERFSYM_NEWER_PERF")
+
+
 def shared(relative):
     """A path in the optional folder of public recordings. Skips the test without it."""
     path = SHARED / relative

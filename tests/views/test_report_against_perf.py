@@ -1,22 +1,19 @@
 """`report` prints what perf prints."""
 
 import itertools
-import os
 import random
 import re
 
 import pytest
 from support.perfdata import Recording
-from support.tools import need, perf_record, perfsym, run
+from support.tools import need, newer_perf, perf_record, perfsym, run
 
 FUNCTIONS = ["work", "descend", "multiply", "divide", "churn"]
 
 
 @pytest.fixture(scope="module", params=["perf", "newer"])
 def perf(request):
-    if request.param == "perf":
-        return need("perf")
-    return os.environ.get("PERFSYM_NEWER_PERF") or pytest.skip("needs $PERFSYM_NEWER_PERF")
+    return need("perf") if request.param == "perf" else newer_perf()
 
 
 def add_samples(demo, recording, seed, **more):
