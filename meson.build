@@ -24,9 +24,13 @@ add_project_arguments(
   '-ffunction-sections',
   language: 'c',
 )
-# gcc clears a small struct with `rep stos`, which takes longer than decoding the sample in it.
 add_project_arguments(
-  cc.get_supported_arguments('-mmemset-strategy=vector_loop:512:noalign,libcall:-1:noalign'),
+  cc.get_supported_arguments(
+    # gcc clears a small struct with `rep stos`, which takes longer than decoding the sample in it.
+    '-mmemset-strategy=vector_loop:512:noalign,libcall:-1:noalign',
+    # Loading two members at once stalls the CPU if they were just stored one by one.
+    '-fno-tree-slp-vectorize',
+  ),
   language: 'c',
 )
 add_project_link_arguments('-Wl,--gc-sections', language: 'c')

@@ -33,6 +33,7 @@ struct error *inputs_start(const struct common_options *common, bool with_lines,
 	struct resolve_options wanted = {
 		.stacks = true,
 		.merges_unmapped = !with_lines,
+		.merges_addresses = !with_lines,
 		.lines = with_lines,
 		.inlines = with_lines || common->inlines == CHOICE_YES || has_stack_copies(inputs),
 	};

@@ -236,6 +236,7 @@ static struct error *plan_filter(struct table_plan *plan, const char *percentage
 				 percentage);
 	TRY(filter_create(&late, info, &plan->filter));
 	plan->histogram.filter = plan->filter;
+	plan->filters_threads = late.pids || late.tids;
 	plan->report.time_slices = early->times;
 	return NULL;
 }
@@ -298,6 +299,19 @@ bool table_plan_needs_text(const struct table_plan *plan)
 
 	return plan->report.columns.separator || plan->report.is_hierarchy || mode == GRAPH_FLAT ||
 	       mode == GRAPH_FOLDED;
+}
+
+void table_plan_for_text(struct table_plan *plan)
+{
+	const struct field_list *order = &plan->histogram.order;
+	bool shows_addresses = plan->profile.by_branch;
+
+	for (size_t i = 0; i < order->count; i++)
+		shows_addresses |= field_infos[order->items[i]].kind == KIND_FRAME;
+	plan->resolve.merges_addresses = !shows_addresses;
+	plan->profile.merges_threads = !plan->filters_threads &&
+				       !field_list_has(order, FIELD_PID) &&
+				       !field_list_has(order, FIELD_TGID);
 }
 
 struct error *table_plan_collect(const struct table_plan *plan, struct session *session,

@@ -27,7 +27,7 @@ struct table_plan {
 	struct common_options common;
 
 	regex_t parent, ignore_callees;
-	bool ignores_callees, hides_unresolved;
+	bool ignores_callees, hides_unresolved, filters_threads;
 	struct filter *filter;
 };
 
@@ -40,6 +40,9 @@ void table_plan_free(struct table_plan *plan);
 
 /* Whether it asks for something that the browser cannot show. */
 bool table_plan_needs_text(const struct table_plan *plan);
+
+/* Gives up the detail that only the browser could ask for later, which is much quicker. */
+void table_plan_for_text(struct table_plan *plan);
 
 static inline bool table_plan_needs_labels(const struct table_plan *plan)
 {

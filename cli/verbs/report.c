@@ -167,6 +167,8 @@ static struct error *run(struct invocation *invocation)
 	if (options->tui && !browses)
 		return error_new(ERROR_USAGE,
 				 "--tui needs a terminal, and no flag that asks for text");
+	if (!browses)
+		table_plan_for_text(&plan);
 	TRY(input_start(&plan.common, plan.resolve, &input));
 	TRY(sample_labels_init(&labels, input.session, plan.labels));
 	TRY(table_plan_collect(&plan, input.session,

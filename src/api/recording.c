@@ -94,7 +94,7 @@ static struct error *open_recording(const char *path, const struct psym_options 
 		&recording->stored));
 	session->search.memo = recording->stored.memo;
 	TRY(session_create(reader_source(recording->stored.reader), session, &recording->session));
-	recording->consumer = (struct consumer){ .sample = take_sample, .is_serial = true };
+	recording->consumer = (struct consumer){ .sample = take_sample, .order = IN_SERIES };
 	*result = TAKE(recording);
 	return NULL;
 }

@@ -120,3 +120,11 @@ static inline uint64_t load_u64(const void *array, size_t index)
 	memcpy(&value, (const uint8_t *)array + index * sizeof(value), sizeof(value));
 	return value;
 }
+
+static inline uint32_t load_u32(const void *array, size_t index)
+{
+	uint32_t value;
+
+	memcpy(&value, (const uint8_t *)array + index * sizeof(value), sizeof(value));
+	return value;
+}

@@ -3,10 +3,19 @@
 
 #include "base/macros.h"
 
+/* 2^64 divided by the golden ratio: multiplying by it moves every bit into the high ones. */
+#define HASH_FACTOR 0x9e3779b97f4a7c15ULL
+
+/* 32 bits of which any will do as an index, even if the keys differ only in a few. */
+static inline size_t hash_spread(uint64_t key)
+{
+	return (size_t)((key * HASH_FACTOR) >> 32);
+}
+
 /* Folds `value` into `hash`. Start from any constant. */
 static inline uint64_t hash_add(uint64_t hash, uint64_t value)
 {
-	uint64_t mixed = (hash ^ value ^ 0x2545f4914f6cdd1dULL) * 0x9e3779b97f4a7c15ULL;
+	uint64_t mixed = (hash ^ value ^ 0x2545f4914f6cdd1dULL) * HASH_FACTOR;
 
 	return mixed ^ (mixed >> 29);
 }

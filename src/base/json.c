@@ -129,3 +129,8 @@ void json_null(struct json *json, const char *key)
 {
 	text_puts(begin_value(json, key), "null");
 }
+
+void json_ready_value(struct json *json, const struct text *value)
+{
+	text_put(begin_value(json, NULL), value->data, value->size);
+}

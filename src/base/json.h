@@ -23,3 +23,5 @@ void json_hex(struct json *json, const char *key, uint64_t value);
 void json_decimal(struct json *json, const char *key, double value, unsigned decimals);
 void json_bool(struct json *json, const char *key, bool value);
 void json_null(struct json *json, const char *key);
+/* An element of an array that was written apart, as on another thread. */
+void json_ready_value(struct json *json, const struct text *value);

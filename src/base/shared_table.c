@@ -4,17 +4,17 @@
 
 /* Growing stalls every writer, and the outgrown slots stay, so it is done seldom. */
 enum {
-	FIRST_CAPACITY = 4096,
+	FIRST_CAPACITY = 16,
 	GROWTH = 4
 };
 
-static void place(struct shared_slots *slots, uint64_t hash, const void *item)
+static void place(struct shared_slots *slots, uint64_t key, const void *item)
 {
-	size_t next = (size_t)(hash >> 32);
+	size_t next = hash_spread(key);
 
 	while (atomic_load_explicit(&slots->slot[next & slots->mask].item, memory_order_relaxed))
 		next++;
-	slots->slot[next & slots->mask].hash = hash;
+	slots->slot[next & slots->mask].key = key;
 	atomic_store_explicit(&slots->slot[next & slots->mask].item, item, memory_order_release);
 }
 
@@ -29,16 +29,16 @@ static struct error *grow(struct shared_table *table)
 	grown->mask = capacity - 1;
 	for (size_t i = 0; old && i <= old->mask; i++)
 		if (old->slot[i].item)
-			place(grown, old->slot[i].hash, old->slot[i].item);
+			place(grown, old->slot[i].key, old->slot[i].item);
 	atomic_store_explicit(&table->slots, grown, memory_order_release);
 	return NULL;
 }
 
-struct error *shared_table_add(struct shared_table *table, uint64_t hash, const void *item)
+struct error *shared_table_add(struct shared_table *table, uint64_t key, const void *item)
 {
 	if (!table->slots || table->count >= table->slots->mask / 2)
 		TRY(grow(table));
-	place(table->slots, hash, item);
+	place(table->slots, key, item);
 	table->count++;
 	return NULL;
 }

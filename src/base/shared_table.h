@@ -7,9 +7,10 @@
 #include <stdatomic.h>
 
 #include "base/error.h"
+#include "base/hash.h"
 
 struct shared_slot {
-	uint64_t hash;
+	uint64_t key;
 	_Atomic(const void *) item;
 };
 
@@ -21,30 +22,25 @@ struct shared_slots {
 
 struct shared_table {
 	_Atomic(struct shared_slots *) slots;
-	/* Writing this must not take the line above from the readers' caches. */
+	/* Writing the count must not take the line above from the readers' caches. */
 	char padding[CACHE_LINE];
 	size_t count;
 };
 
-/* A search, which begins with one memory access that the caller may want to wait for. */
+/* A search in progress. */
 struct shared_probe {
 	const struct shared_slots *slots;
-	uint64_t hash;
+	uint64_t key;
 	size_t next;
 };
 
-static inline struct shared_probe shared_table_probe(const struct shared_table *table,
-						     uint64_t hash)
+static inline struct shared_probe shared_table_probe(const struct shared_table *table, uint64_t key)
 {
-	struct shared_probe probe = { atomic_load_explicit(&table->slots, memory_order_acquire),
-				      hash, (size_t)(hash >> 32) };
-
-	if (likely(probe.slots))
-		prefetch(&probe.slots->slot[probe.next & probe.slots->mask]);
-	return probe;
+	return (struct shared_probe){ atomic_load_explicit(&table->slots, memory_order_acquire),
+				      key, hash_spread(key) };
 }
 
-/* The next item with the hash, or NULL. */
+/* The next item with the key, or NULL. */
 static inline const void *shared_probe_next(struct shared_probe *probe)
 {
 	while (likely(probe->slots)) {
@@ -52,13 +48,27 @@ static inline const void *shared_probe_next(struct shared_probe *probe)
 			&probe->slots->slot[probe->next++ & probe->slots->mask];
 		const void *item = atomic_load_explicit(&slot->item, memory_order_acquire);
 
-		if (!item || slot->hash == probe->hash)
+		if (!item || slot->key == probe->key)
 			return item;
 	}
 	return NULL;
 }
 
+/* As table_for_each_match(). */
+#define shared_table_for_each_match(each, table, key)                     \
+	for (struct shared_probe probe_ = shared_table_probe(table, key); \
+	     ((each) = shared_probe_next(&probe_));)
+
+/* For a table too large for the cache, some time before the key is looked up. */
+static ALWAYS_INLINE void shared_table_prefetch(const struct shared_table *table, uint64_t key)
+{
+	struct shared_probe probe = shared_table_probe(table, key);
+
+	if (likely(probe.slots))
+		prefetch(&probe.slots->slot[probe.next & probe.slots->mask]);
+}
+
 /* One thread at a time. The item must be complete. */
-MUST_CHECK struct error *shared_table_add(struct shared_table *table, uint64_t hash,
+MUST_CHECK struct error *shared_table_add(struct shared_table *table, uint64_t key,
 					  const void *item);
 void shared_table_free(struct shared_table *table);

@@ -22,7 +22,7 @@ struct table {
 
 static inline size_t table_home(const struct table *table, uint64_t key)
 {
-	return (size_t)((key * 0x9e3779b97f4a7c15ULL) >> 32) & (table->capacity - 1);
+	return hash_spread(key) & (table->capacity - 1);
 }
 
 /* The next item with this key, probing from *slot onwards. */
@@ -39,7 +39,7 @@ static inline void *table_probe(const struct table *table, uint64_t key, size_t 
 }
 
 /* For a table too large for the cache, some time before the key is looked up. */
-static inline void table_prefetch(const struct table *table, uint64_t key)
+static ALWAYS_INLINE void table_prefetch(const struct table *table, uint64_t key)
 {
 	if (table->count)
 		prefetch(&table->slots[table_home(table, key)]);

@@ -2,12 +2,15 @@
 
 #include <stdio.h>
 
+#include "base/digits.h"
+
 #define FIRST_CAPACITY ((size_t)128)
 #define FLUSH_SIZE (256 * KIB)
 
 enum {
-	USUAL_WIDTH = 16
-}; /* a sign and 2^64 in decimal */
+	/* Few numbers have a wider column, and a fixed size is filled in one move. */
+	USUAL_WIDTH = HEX_DIGITS
+};
 
 bool text_grow(struct text *text, size_t extra)
 {
@@ -126,79 +129,32 @@ void text_put_padded(struct text *text, const char *string, int width)
 	text_repeat(text, ' ', width < 0 ? padding : 0);
 }
 
-static inline size_t count_digits(uint64_t value, unsigned base)
-{
-	static const uint64_t powers[] = { 0,
-					   10,
-					   100,
-					   1000,
-					   10000,
-					   100000,
-					   1000000,
-					   10000000,
-					   100000000,
-					   1000000000,
-					   10000000000,
-					   100000000000,
-					   1000000000000,
-					   10000000000000,
-					   100000000000000,
-					   1000000000000000,
-					   10000000000000000,
-					   100000000000000000,
-					   1000000000000000000,
-					   10000000000000000000U };
-	size_t bits = 64 - (size_t)__builtin_clzll(value | 1);
-	size_t at_least = bits * 1233 >> 12; /* times log10(2) */
-
-	return base == 16 ? (bits + 3) / 4 : at_least + (value >= powers[at_least]);
-}
-
-/* These write backwards from `end`. */
-static inline void spell_decimal(char *end, uint64_t value)
-{
-	static const char pairs[] = "00010203040506070809101112131415161718192021222324"
-				    "25262728293031323334353637383940414243444546474849"
-				    "50515253545556575859606162636465666768697071727374"
-				    "75767778798081828384858687888990919293949596979899";
-
-	for (; value >= 100; value /= 100)
-		memcpy(end -= 2, &pairs[value % 100 * 2], 2);
-	end[-1] = pairs[value * 2 + 1];
-	if (value >= 10)
-		end[-2] = pairs[value * 2];
-}
-
-static inline void spell_hex(char *end, uint64_t value)
-{
-	do
-		*--end = "0123456789abcdef"[value & 15];
-	while (value >>= 4);
-}
-
-/* It is inlined for each base, and writes in place: `script` spends much of its time here. */
+/* It is inlined for each base, and writes in place. */
 static ALWAYS_INLINE void put_number(struct text *text, uint64_t magnitude, bool negative,
 				     unsigned base, int width, char filler)
 {
-	size_t size = count_digits(magnitude, base) + negative;
-	size_t columns = MAX(size, (size_t)abs(width));
+	size_t digits = base == 10 ? count_decimal_digits(magnitude) : count_hex_digits(magnitude);
+	size_t size = digits + negative, columns = MAX(size, (size_t)abs(width));
 
 	if (!text_reserve(text, columns + USUAL_WIDTH))
 		return;
 
-	char *field = text->data + text->size, *end = field + (width > 0 ? columns : size);
+	char *field = text->data + text->size, *start = field + (width > 0 ? columns - size : 0);
 
 	text->size += columns;
 	if (likely(columns <= USUAL_WIDTH))
 		memset(field, filler, USUAL_WIDTH);
 	else
 		memset(field, filler, columns);
-	if (base == 10)
-		spell_decimal(end, magnitude);
-	else
-		spell_hex(end, magnitude);
 	if (negative)
-		*(end - size) = '-';
+		*start++ = '-';
+	if (base == 10) {
+		spell_decimal(start, magnitude, digits);
+	} else {
+		spell_hex(start, magnitude, digits);
+		if (width < 0)
+			memset(start + digits, filler, columns - size);
+	}
 }
 
 void text_put_unsigned(struct text *text, uint64_t value, int width)

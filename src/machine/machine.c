@@ -11,12 +11,23 @@
 #include "object/kernel/root.h"
 #include "object/memo/memo.h"
 #include "object/names.h"
+#include "recording/origin.h"
 
 /* The address spaces that all threads of the host, or of one guest, share. */
 struct realm {
 	struct system *system;
 	struct space kernel;
 	struct space user; /* a guest's: the recording knows nothing of its processes */
+};
+
+enum {
+	RECENT_SCENES = 128
+};
+
+struct recent_scene {
+	int32_t pid, tid;
+	uint64_t epoch;
+	struct scene *scene;
 };
 
 struct machine {
@@ -27,6 +38,9 @@ struct machine {
 	struct table guests; /* by the pid of the process that runs it; several may share one */
 	struct arena arena;
 	uint64_t last_space_id;
+
+	uint64_t epoch; /* rises with whatever may give a thread another scene; never 0 */
+	struct recent_scene recent_scenes[RECENT_SCENES];
 };
 
 static struct realm realm_of(struct system *system)
@@ -65,6 +79,7 @@ struct error *machine_create(struct catalog *catalog, const struct recording_inf
 	machine->identifier.info = info;
 	machine->host = realm_of(host);
 	machine->last_space_id = EMPTY_SPACE_ID;
+	machine->epoch = 1;
 	describe_host(machine);
 	*result = machine;
 	return NULL;
@@ -92,6 +107,7 @@ void machine_destroy(struct machine *machine)
 static struct maps **edit(struct machine *machine, struct space *space)
 {
 	space->id = ++machine->last_space_id;
+	machine->epoch++;
 	return &space->maps;
 }
 
@@ -190,6 +206,7 @@ struct error *machine_apply(struct machine *machine, const struct record *record
 	struct ksymbol_record ksymbol;
 	struct text_poke_record poke;
 
+	machine->epoch++;
 	switch (record->type) {
 	case RECORD_MMAP:
 	case RECORD_MMAP2:
@@ -274,6 +291,7 @@ static struct error *expect_guest(struct machine *machine, int32_t pid)
 {
 	struct realm *guest = table_get(&machine->guests, (uint32_t)pid);
 
+	machine->epoch += !guest;
 	if (!guest && (pid == DEFAULT_GUEST_PID || catalog_has_guest_root(machine->catalog, pid))) {
 		TRY(get_guest(machine, pid, &guest));
 	} else if (!guest) {
@@ -295,7 +313,7 @@ static bool host_kernel_is_vouched_for(const struct machine *machine)
 	       machine->catalog->options.trust_symbols;
 }
 
-struct error *machine_expect(struct machine *machine, enum cpu_mode mode, int32_t pid)
+static struct error *expect_kernel(struct machine *machine, enum cpu_mode mode, int32_t pid)
 {
 	if (mode_is_guest(mode))
 		return expect_guest(machine, pid);
@@ -359,5 +377,22 @@ struct error *machine_scene(struct machine *machine, int32_t pid, int32_t tid,
 	    scene->spaces[MODE_GUEST_USER].id != guest->user.id)
 		TRY(make_scene(machine, thread, guest));
 	*result = thread->scene;
+	return NULL;
+}
+
+struct error *machine_scene_of_sample(struct machine *machine, const struct record *sample,
+				      struct scene **scene)
+{
+	int32_t pid = record_origin(sample).pid, tid = record_origin(sample).tid;
+	struct recent_scene *recent = &machine->recent_scenes[(uint32_t)tid % RECENT_SCENES];
+	enum cpu_mode mode = cpu_mode_of(sample->misc);
+
+	if (unlikely(!machine->host.kernel.kernel || mode_is_guest(mode)))
+		TRY(expect_kernel(machine, mode, pid));
+	if (unlikely(recent->epoch != machine->epoch || recent->tid != tid || recent->pid != pid)) {
+		TRY(machine_scene(machine, pid, tid, scene));
+		*recent = (struct recent_scene){ pid, tid, machine->epoch, *scene };
+	}
+	*scene = recent->scene;
 	return NULL;
 }

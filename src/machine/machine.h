@@ -18,9 +18,9 @@ MUST_CHECK struct error *machine_apply(struct machine *machine, const struct rec
 /* Whether applying the record changes an object, so that no other thread may be using one. */
 bool record_changes_objects(const struct record *record);
 
-/* Call before the scene of a sample: makes up for a kernel whose map was not recorded. */
-MUST_CHECK struct error *machine_expect(struct machine *machine, enum cpu_mode mode, int32_t pid);
-
 /* The thread's scene now. Retain it to keep it past the next call on the machine. */
 MUST_CHECK struct error *machine_scene(struct machine *machine, int32_t pid, int32_t tid,
 				       struct scene **scene);
+/* The same for the thread of a sample. It also makes up for a kernel whose map was not recorded. */
+MUST_CHECK struct error *machine_scene_of_sample(struct machine *machine,
+						 const struct record *sample, struct scene **scene);

@@ -7,7 +7,8 @@
 /* Interned: equal threads are the same pointer. A thread that is renamed becomes another. */
 struct thread_name {
 	int32_t pid, tid;
-	const char *comm; /* printable; interned too */
+	const char *comm;		     /* printable; interned too */
+	const struct thread_name *namesakes; /* stands for all with this comm; its ids are -1 */
 };
 
 struct space {

@@ -26,19 +26,31 @@ static struct error *intern_comm(struct threads *threads, const char *comm, cons
 	return table_add(&threads->comms, hash, *result);
 }
 
+static struct error *intern_name(struct threads *threads, struct thread_name name,
+				 const struct thread_name **result)
+{
+	uint64_t hash = hash_pointer(thread_key(name.pid, name.tid), name.comm);
+
+	table_for_each_match(*result, &threads->names, hash)
+		if ((*result)->pid == name.pid && (*result)->tid == name.tid &&
+		    (*result)->comm == name.comm)
+			return NULL;
+
+	struct thread_name *added = TRY_ALLOC(arena_copy(&threads->arena, &name, sizeof(name)));
+
+	added->namesakes = name.namesakes ?: added;
+	*result = added;
+	return table_add(&threads->names, hash, added);
+}
+
 struct error *threads_intern_name(struct threads *threads, int32_t pid, int32_t tid,
 				  const char *comm, const struct thread_name **result)
 {
+	const struct thread_name *namesakes;
+
 	TRY(intern_comm(threads, comm, &comm));
-
-	struct thread_name name = { pid, tid, comm };
-	uint64_t hash = hash_pointer(thread_key(pid, tid), comm);
-
-	table_for_each_match(*result, &threads->names, hash)
-		if ((*result)->pid == pid && (*result)->tid == tid && (*result)->comm == comm)
-			return NULL;
-	*result = TRY_ALLOC(arena_copy(&threads->arena, &name, sizeof(name)));
-	return table_add(&threads->names, hash, *result);
+	TRY(intern_name(threads, (struct thread_name){ -1, -1, comm }, &namesakes));
+	return intern_name(threads, (struct thread_name){ pid, tid, comm, namesakes }, result);
 }
 
 static void free_thread(struct threads *threads, struct thread *thread)

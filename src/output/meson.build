@@ -23,6 +23,7 @@ sources += files(
   'script/frames.c',
   'script/hardware.c',
   'script/script.c',
+  'script/stacks.c',
   'table/call_graph.c',
   'table/columns.c',
   'table/diff_table.c',

@@ -1,8 +1,10 @@
 sources += files(
   'event_set.c',
   'flame.c',
+  'hits.c',
   'label.c',
   'profile.c',
+  'prominence.c',
   'rewrite.c',
   'stack_tree.c',
   'stack_trim.c',

@@ -7,6 +7,7 @@ struct collector {
 	struct consumer consumer;
 	const struct profile_options *options;
 	VEC(struct tally) tallies; /* by worker */
+	struct hits *hits;	   /* the same, or NULL */
 };
 
 static void collector_free(struct collector *collector)
@@ -30,7 +31,8 @@ static inline struct error *draft_row(const struct collector *collector,
 		/* A record has room for fewer than 4096 branches. */
 		.first_sequence = sample->sequence << 12,
 		.event = sample->event,
-		.thread = sample->thread,
+		.thread = collector->options->merges_threads ? sample->thread->namesakes
+							     : sample->thread,
 		.label = label,
 		.leaf = sample->leaf,
 		.cpu = collector->options->by_cpu ? sample->sample->cpu : NO_CPU,
@@ -63,6 +65,8 @@ static struct error *count_sample(struct consumer *consumer, const struct worker
 
 	if (labeler)
 		TRY(labeler->label(labeler, worker, sample, &label));
+	if (collector->hits)
+		TRY(hits_add(&collector->hits[worker->number], sample));
 	if (!collector->options->by_branch)
 		return draft_row(collector, worker, sample, label, &row);
 
@@ -106,11 +110,16 @@ struct error *profile_collect(struct session *session, const struct profile_opti
 			      struct profile **result)
 {
 	AUTO(profile_destroyp) struct profile *profile = TRY_ALLOC(calloc(1, sizeof(*profile)));
-	AUTO(collector_free) struct collector collector = { { count_sample }, options };
+	AUTO(collector_free)
+	struct collector collector = { { count_sample, .order = IN_ANY_ORDER }, options };
 
 	profile->session = session;
 	TRY(vec_resize(&collector.tallies, session_jobs(session)));
+	TRY(vec_resize(&profile->hits, options->counts_hits ? session_jobs(session) : 0));
+	collector.hits = profile->hits.items;
 	TRY(session_run(session, &collector.consumer));
+	vec_for_each(hits, &profile->hits)
+		hits_settle(hits);
 
 	struct tally *first = collector.tallies.items;
 
@@ -133,6 +142,9 @@ void profile_destroy(struct profile *profile)
 	vec_for_each(arena, &profile->arenas)
 		arena_free(arena);
 	vec_free(&profile->arenas);
+	vec_for_each(hits, &profile->hits)
+		hits_free(hits);
+	vec_free(&profile->hits);
 	vec_free(&profile->rows);
 	vec_free(&profile->totals);
 	free(profile);

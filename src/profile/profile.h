@@ -7,17 +7,8 @@
  */
 #pragma once
 
+#include "profile/hits.h"
 #include "resolve/session.h"
-
-struct weight {
-	uint64_t samples, period;
-};
-
-static inline void weight_add(struct weight *sum, struct weight more)
-{
-	sum->samples += more.samples;
-	sum->period += more.period;
-}
 
 /* What tells samples apart when a view sorts by it. Equal labels are the same pointer. */
 struct row_label {
@@ -60,13 +51,16 @@ enum branch_prediction {
 struct profile_options {
 	struct labeler *labeler; /* optional */
 	bool by_cpu;
-	bool by_branch; /* each recorded branch counts once, in place of its sample */
+	bool merges_threads; /* of one name: a row then has the ids -1 */
+	bool counts_hits;    /* to annotate, although the session merges addresses */
+	bool by_branch;	     /* each recorded branch counts once, in place of its sample */
 };
 
 struct profile {
 	struct session *session;
 	VEC(const struct profile_row *) rows;
 	VEC(struct weight) totals; /* by event index */
+	VEC(struct hits) hits;	   /* if they were counted; one for each worker */
 	VEC(struct arena) arenas;
 };
 

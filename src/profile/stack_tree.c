@@ -242,7 +242,8 @@ static struct error *add_timed_sample(struct consumer *consumer, UNUSED const st
 
 struct error *stack_tree_add_timeline(struct stack_tree *tree, struct session *session)
 {
-	struct timeline_consumer self = { { .sample = add_timed_sample, .is_serial = true }, tree };
+	struct timeline_consumer self = { { .sample = add_timed_sample, .order = IN_SERIES },
+					  tree };
 
 	TRY(vec_push(&tree->recordings, session));
 

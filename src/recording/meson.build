@@ -3,6 +3,7 @@ sources += files(
   'feature_encoding.c',
   'features.c',
   'info.c',
+  'origin.c',
   'record.c',
   'sample.c',
   'tool_records.c',

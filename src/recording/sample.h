@@ -1,9 +1,7 @@
 /* Samples, decoded in place. Arrays stay in the record and may be misaligned: use load_u64(). */
 #pragma once
 
-#include "recording/info.h"
-
-#define NO_CPU UINT32_MAX
+#include "recording/origin.h"
 
 struct sample_branch {
 	struct runtime_addr from, to;
@@ -52,27 +50,6 @@ struct sample {
 
 /* Returns false if the record is shorter than its fields. Safe from any thread. */
 bool sample_decode(const struct record *record, struct sample *sample);
-
-/*
- * Only pid, tid, cpu, time and ids, of a sample or of the trailer of any other record. This is
- * the sequential stage's cost per sample, so it takes a few loads.
- */
-struct record_origin {
-	int32_t pid, tid; /* else -1 */
-	uint32_t cpu;	  /* else NO_CPU */
-	uint64_t id;
-};
-
-struct record_origin record_origin(const struct record *record);
-
-/*
- * For sources: fills in all of `record` but `offset` and `is_stable` from the whole record at
- * `data`. Returns false for a sample that belongs to none of the events.
- */
-bool record_identify(const struct recording_info *info, const uint8_t *data, struct record *record);
-
-/* Where a record keeps the id that tells several events apart, or NULL. */
-const uint8_t *record_id_field(const struct recording_info *info, const struct record *record);
 
 struct sample_branch sample_branch(const struct sample *sample, size_t index);
 struct sample_counter sample_counter(const struct event *event, const struct sample *sample,

@@ -1,11 +1,10 @@
-/* A run of records that the sequential stage hands to one worker. */
+/* A run of records that the sequential stage gathers for one worker. */
 #pragma once
 
 #include "base/arena.h"
 #include "base/pool.h"
-#include "resolve/consumer.h"
-#include "resolve/filter.h"
-#include "resolve/resolver.h"
+#include "base/text.h"
+#include "machine/scene.h"
 
 struct batch_item {
 	struct record record;
@@ -15,58 +14,99 @@ struct batch_item {
 	uint64_t increase;
 };
 
+/* Items pass from core to core, so a plain sample, which nearly all are, is kept small. */
+struct packed_item {
+	const struct event *event; /* NULL unless it is a plain sample */
+	union {
+		const uint8_t *data;
+		const struct batch_item *whole;
+	};
+	struct scene *scene;
+	uint32_t sequence; /* counted from the batch's first */
+	uint16_t misc, size;
+};
+
 enum {
-	BATCH_ITEMS = 1024,
-	WINDOW_SAMPLES = 48,
+	BATCH_ITEMS = 1024
 };
 
-/* What one worker keeps from batch to batch. */
-struct worker_state {
-	struct resolver resolver;
-	struct session_totals totals;
-	size_t window_size;
-	struct pending_sample window[WINDOW_SAMPLES];
-	char padding[CACHE_LINE]; /* keeps the next worker's out of our cache line */
-};
-
-/* What all the batches of a run share. */
-struct batch_context {
-	struct consumer *consumer;
-	const struct filter *filter;
-	struct worker_state *workers;
-};
+/* Small enough for a batch's text to stay in the CPU's cache, large enough to be worth a task. */
+#define FULL_BATCH_COST (96 * KIB)
+/* Most of a large record is a copy of the stack, of which unwinding reads little. */
+#define MAX_RECORD_COST KIB
 
 struct batch {
 	struct task task;
-	const struct batch_context *context;
-	uint64_t number; /* from 1 */
+	const struct crew *crew;
+	uint64_t number; /* of this use of it, from 1 */
 	uint64_t first_sequence;
 	size_t count;
-	VEC(struct scene *) scenes; /* retained for the items */
 	size_t cost, record_bytes;
-	struct arena copies; /* of the records that their source does not keep */
+	VEC(struct scene *) scenes; /* retained for the items */
+	struct arena copies;	    /* of whole items, and of records that their source drops */
 
 	struct text output;
 	struct error *error;
-	struct batch_item items[]; /* room for BATCH_ITEMS */
+	struct packed_item items[]; /* room for BATCH_ITEMS */
 };
 
 /* NULL when memory runs out. */
-struct batch *batch_create(const struct batch_context *context);
-
-/* Takes in the item that was written after the last. */
-MUST_CHECK struct error *batch_accept_draft(struct batch *batch);
-bool batch_is_full(const struct batch *batch);
-
-/* The batch's task. */
-void batch_run(struct task *task, unsigned worker);
-
-/*
- * Resolves the samples of user code and consumes nothing, so that their frames exist when the batch
- * is run. That is work for a thread that would otherwise wait for the kernel's symbols.
- */
-MUST_CHECK struct error *batch_make_user_frames(const struct batch *batch, unsigned worker);
-
-/* Empties it for another use. This too is for the sequential stage alone. */
+struct batch *batch_create(void);
+/* Empties it for another use. */
 void batch_clear(struct batch *batch);
 void batch_destroy(struct batch *batch);
+
+MUST_CHECK struct error *batch_add(struct batch *batch, const struct batch_item *item,
+				   uint64_t sequence);
+
+/* The common part of adding either kind. The caller fills in `event`, and `data` or `whole`. */
+MUST_CHECK static inline struct error *batch_append(struct batch *batch,
+						    const struct record *record,
+						    struct scene *scene, uint64_t sequence,
+						    struct packed_item **result)
+{
+	/* Once for each batch: every write to a scene takes it out of the workers' caches. */
+	if (unlikely(scene->last_batch != batch->number)) {
+		TRY(vec_push(&batch->scenes, scene));
+		scene_retain(scene)->last_batch = batch->number;
+		if (!batch->count)
+			batch->first_sequence = sequence;
+	}
+
+	struct packed_item *item = *result = &batch->items[batch->count++];
+
+	item->scene = scene;
+	item->sequence = (uint32_t)(sequence - batch->first_sequence);
+	item->misc = record->misc;
+	item->size = record->size;
+	batch->record_bytes += record->size;
+	batch->cost += MIN(record->size, MAX_RECORD_COST);
+	return NULL;
+}
+
+MUST_CHECK static inline struct error *batch_add_sample(struct batch *batch,
+							const struct record *record,
+							struct scene *scene, uint64_t sequence)
+{
+	const uint8_t *data = record->data;
+	struct packed_item *item;
+
+	if (unlikely(record->deferred))
+		return batch_add(batch, &(struct batch_item){ *record, scene }, sequence);
+	if (!record->is_stable)
+		data = TRY_ALLOC(arena_copy(&batch->copies, data, record->size));
+	TRY(batch_append(batch, record, scene, sequence, &item));
+	item->event = record->event;
+	item->data = data;
+	return NULL;
+}
+
+static inline bool batch_is_full(const struct batch *batch)
+{
+	return batch->cost >= FULL_BATCH_COST || batch->count == BATCH_ITEMS;
+}
+
+static inline bool packed_item_is_sample(const struct packed_item *item)
+{
+	return item->event || item->whole->record.type == RECORD_SAMPLE;
+}

@@ -10,7 +10,13 @@ struct worker {
 	struct text *output; /* this batch's; it reaches the consumer's sink in order */
 };
 
-/* Embed one. Each worker sees its samples in time order. */
+enum consumer_order {
+	IN_BATCHES, /* each worker sees its samples in time order */
+	IN_SERIES,  /* every call is made on the session's own thread, in time order */
+	IN_ANY_ORDER,
+};
+
+/* Embed one. */
 struct consumer {
 	struct error *(*sample)(struct consumer *consumer, const struct worker *worker,
 				const struct resolved_sample *sample);
@@ -18,7 +24,7 @@ struct consumer {
 	struct error *(*record)(struct consumer *consumer, const struct worker *worker,
 				const struct record *record, const struct scene *scene);
 	struct sink *sink; /* optional */
-	bool is_serial;	   /* make every call on the session's own thread, in order */
+	enum consumer_order order;
 };
 
 /* Over the samples that passed the filter. */

@@ -20,8 +20,16 @@ struct function {
 	struct symbol symbol; /* zero if inlined or unknown; no name if merely stripped */
 };
 
+/* Under `merges_addresses` a frame may stand for all of its function, and lies at its start. */
 struct frame {
 	const struct function *function; /* never NULL; an inlined one for an inlined frame */
+	uint32_t inlined_count;
+	bool is_named; /* as its function, which is further away */
+	bool has_link;
+	bool is_return_address; /* its line is that of the call before it */
+
+	/* If asked for: the calls inlined in this physical frame, innermost first. */
+	const struct frame *inlined;
 	/* The frame of the code that holds this one: itself, unless it is inlined. */
 	const struct frame *physical;
 	struct place place;	  /* with no object, the offset is the runtime address */
@@ -30,18 +38,17 @@ struct frame {
 	const char *file;	  /* NULL unless lines were asked for and found */
 	uint32_t line;
 	uint32_t id;
-	bool has_link;
-	bool is_named;		/* as its function, which is further away */
-	bool is_return_address; /* its line is that of the call before it */
-
-	/* If asked for: the calls inlined in this physical frame, innermost first. */
-	uint32_t inlined_count;
-	const struct frame *inlined;
 };
 
 static inline struct object *frame_object(const struct frame *frame)
 {
 	return frame->function->object;
+}
+
+/* For a place that the frame stands for. */
+static inline uint64_t offset_in_function(const struct frame *frame, struct place place)
+{
+	return frame->function_offset + (place.offset.value - frame->place.offset.value);
 }
 
 /* The frame whose file and line are those of the instruction itself. */

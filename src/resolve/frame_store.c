@@ -1,157 +1,137 @@
 #include "resolve/frame_store.h"
 
-#include "base/text.h"
-#include "disasm/encoding.h"
-#include "object/demangle.h"
-
-/* What the object says about a place. Finding it out is slow, so it is done outside the lock. */
-struct findings {
-	struct symbol symbol;
-	struct segment segment;
-	struct source_lines lines;
-	bool is_return_address;
-	struct text names; /* terminated, in turn: the symbol's, then each inlined function's */
+struct stored_function {
+	const struct frame *whole; /* under `merges_addresses`: the frame for all of it */
+	struct file_offset start;
+	struct function function;
 };
 
-static void findings_free(struct findings *findings)
+/* A frame in the making. All that is slow to get is gathered here before the lock is taken. */
+struct draft {
+	const struct frame_table *table;
+	struct place place;
+	struct address_facts facts;
+	struct segment segment;
+	const struct stored_function *function; /* NULL if it is new too */
+	bool is_whole_function;
+	struct text inlined_names, function_name;
+};
+
+static void draft_free(struct draft *draft)
 {
-	vec_free(&findings->lines.levels);
-	text_free(&findings->names);
+	address_facts_free(&draft->facts);
+	text_free(&draft->inlined_names);
+	text_free(&draft->function_name);
 }
 
-static struct place place_before(struct place place)
+static uint64_t function_key(const struct draft *draft)
 {
-	place.offset.value--;
-	return place;
+	return hash_add(hash_pointer(draft->facts.symbol.version, draft->table->object),
+			address_facts_start(&draft->facts, draft->place).value);
 }
 
-static struct error *may_follow_call(const struct frame_key *key, bool *answer)
+static bool same_symbol(const struct symbol *a, const struct symbol *b)
 {
-	uint8_t code[CALL_MAX_SIZE];
-	struct code_request request = { key->place, UINT64_MAX, CODE_BEST, code, sizeof(code) };
-	struct code_origin origin;
-
-	request.place.offset.value -= sizeof(code);
-	TRY(object_read_code(key->object, &request, &origin));
-	*answer = origin.size < sizeof(code) || may_end_in_call(origin.arch, code);
-	return NULL;
+	return a->offset.value == b->offset.value && a->version == b->version &&
+	       a->is_plt == b->is_plt &&
+	       (a->name == b->name || (a->name && b->name && streq(a->name, b->name)));
 }
 
-/*
- * A call that never returns may end its function, so that the return address lies in what follows.
- * Only a function's own size shows that, or in the kernel the padding before the next.
- */
-static struct error *find_caller(const struct frame_key *key, struct findings *found)
+/* By its symbol, so that a name is demangled once. */
+static const struct stored_function *find_function(const struct frame_store *store,
+						   const struct draft *draft)
 {
-	struct symbol *symbol = &found->symbol, next;
+	const struct stored_function *stored;
 
-	if (object_is_in_kernel(key->object)) {
-		TRY(object_symbol_at(key->object, key->place, symbol));
-		if (!symbol->name || !starts_with(symbol->name, "__pfx_"))
-			return NULL;
-		return object_symbol_at(key->object, place_before(key->place), symbol);
-	}
-	TRY(object_symbol_at(key->object, place_before(key->place), symbol));
-	if (!symbol->name || symbol->is_label)
-		return object_symbol_at(key->object, key->place, symbol);
-	if (key->place.offset.value - symbol->offset.value < symbol->size)
+	/* An address in no map has one frame only, so nothing else can have its function. */
+	if (!draft->table->object)
 		return NULL;
+	shared_table_for_each_match(
+		stored, &store->functions,
+		function_key(draft)) if (stored->function.object == draft->table->object &&
+					 stored->function.mode == draft->table->mode &&
+					 stored->start.value ==
+						 address_facts_start(&draft->facts, draft->place)
+							 .value &&
+					 same_symbol(&stored->function.symbol,
+						     &draft->facts.symbol)) break;
+	return stored;
+}
 
-	/* Without frame pointers a chain also picks up pointers to functions. */
-	TRY(object_symbol_at(key->object, key->place, &next));
-	if (next.name)
-		TRY(may_follow_call(key, &found->is_return_address));
-	if (!found->is_return_address)
-		*symbol = next;
+static struct error *prepare(struct draft *draft, const struct frame_store *store)
+{
+	const struct resolve_options *options = store->options;
+	struct object *object = draft->table->object;
+	struct address_facts *facts = &draft->facts;
+
+	if (object)
+		TRY(address_facts_gather(facts, object, draft->place, draft->table->role, options));
+	draft->is_whole_function = options->merges_addresses && !options->lines &&
+				   draft->table->role != ADDRESS_ASKED && !facts->inlined_count &&
+				   facts->symbol.version == draft->place.version;
+	if (object && !draft->is_whole_function)
+		TRY(object_segment_at(object, draft->place.offset, &draft->segment));
+	draft->function = find_function(store, draft);
+	if (!draft->function)
+		put_function_name(&draft->function_name, facts, draft->place, options);
+	put_inlined_names(&draft->inlined_names, facts, options);
+	return text_error(&draft->function_name) ?: text_error(&draft->inlined_names);
+}
+
+static struct error *add_frame(struct frame_store *store, const struct function *function,
+			       struct place place, struct frame **result)
+{
+	struct frame *frame = TRY_ALLOC(arena_new(&store->arena, struct frame));
+
+	frame->function = function;
+	frame->is_named = function->is_named;
+	frame->physical = frame;
+	frame->place = place;
+	frame->link = LINK_ADDR(place.offset.value);
+	frame->id = store->frame_count++;
+	*result = frame;
 	return NULL;
 }
 
-static struct error *find_symbol(const struct frame_key *key, struct findings *found)
+static struct error *add_function(struct frame_store *store, struct draft *draft)
 {
-	switch (key->role) {
-	case ADDRESS_DATA:
-		return object_data_symbol_at(key->object, key->place, &found->symbol);
-	case ADDRESS_RETURN:
-		return find_caller(key, found);
-	default:
-		return object_symbol_at(key->object, key->place, &found->symbol);
-	}
+	struct stored_function *stored =
+		TRY_ALLOC(arena_new(&store->arena, struct stored_function));
+	const struct symbol *symbol = &draft->facts.symbol;
+	struct frame *whole = NULL;
+
+	stored->start = address_facts_start(&draft->facts, draft->place);
+	stored->function = (struct function){
+		.name = TRY_ALLOC(arena_strdup(&store->arena, draft->function_name.data)),
+		.object = draft->table->object,
+		.is_named = symbol->name,
+		.id = store->function_count++,
+		.mode = draft->table->mode,
+		.symbol = *symbol,
+	};
+	if (store->options->merges_addresses)
+		TRY(add_frame(store, &stored->function,
+			      (struct place){ stored->start, symbol->version }, &whole));
+	stored->whole = whole;
+	draft->function = stored;
+	return draft->table->object
+		       ? shared_table_add(&store->functions, function_key(draft), stored)
+		       : NULL;
 }
 
-static void put_name(struct text *names, const char *name, const struct resolve_options *options)
+static struct error *intern_inlined(struct frame_store *store, struct function wanted,
+				    const struct function **result)
 {
-	if (options->no_demangle)
-		text_put_safe(names, name);
-	else
-		text_put_demangled(names, name, options->parameters);
-}
+	uint64_t hash = hash_pointer(hash_string(wanted.name), wanted.object);
 
-static size_t inlined_count(const struct findings *found, const struct resolve_options *options)
-{
-	return options->inlines && found->lines.levels.count ? found->lines.levels.count - 1 : 0;
-}
-
-static struct error *find_out(const struct frame_key *key, const struct resolve_options *options,
-			      struct findings *found)
-{
-	if (key->object) {
-		TRY(find_symbol(key, found));
-		TRY(object_segment_at(key->object, key->place.offset, &found->segment));
-	}
-	if (key->object && key->role != ADDRESS_DATA && (options->lines || options->inlines))
-		TRY(object_lines_at(key->object,
-				    found->is_return_address ? place_before(key->place)
-							     : key->place,
-				    &found->lines));
-
-	if (found->symbol.name) {
-		put_name(&found->names, found->symbol.name, options);
-		text_puts(&found->names, found->symbol.is_plt ? "@plt" : "");
-	} else {
-		struct file_offset start =
-			found->symbol.size ? found->symbol.offset : key->place.offset;
-
-		text_puts(&found->names, "0x");
-		text_put_hex_digits(&found->names, start.value, 16);
-	}
-	text_put_char(&found->names, '\0');
-
-	for (size_t i = 0; i < inlined_count(found, options); i++) {
-		const char *name = found->lines.levels.items[i].function;
-
-		put_name(&found->names, name ?: "[unknown]", options);
-		text_put_char(&found->names, '\0');
-	}
-	return text_error(&found->names);
-}
-
-static bool same_function(const struct function *a, const struct function *b)
-{
-	return a->object == b->object && a->mode == b->mode && a->is_inlined == b->is_inlined &&
-	       a->symbol.offset.value == b->symbol.offset.value &&
-	       a->symbol.version == b->symbol.version && streq(a->name, b->name);
-}
-
-static struct error *add_function(struct frame_store *store, struct function function,
-				  const struct function **result)
-{
-	function.id = store->function_count++;
-	function.name = TRY_ALLOC(arena_strdup(&store->arena, function.name));
-	*result = TRY_ALLOC(arena_copy(&store->arena, &function, sizeof(function)));
-	return NULL;
-}
-
-static struct error *intern_function(struct frame_store *store, struct function function,
-				     const struct function **result)
-{
-	uint64_t hash = hash_pointer(hash_string(function.name), function.object);
-
-	hash = hash_add(hash_add(hash, function.symbol.offset.value), function.symbol.version);
-	table_for_each_match(*result, &store->functions, hash)
-		if (same_function(*result, &function))
+	table_for_each_match(*result, &store->inlined_functions, hash)
+		if ((*result)->object == wanted.object && (*result)->mode == wanted.mode &&
+		    streq((*result)->name, wanted.name))
 			return NULL;
-	TRY(add_function(store, function, result));
-	return table_add(&store->functions, hash, *result);
+	wanted.id = store->function_count++;
+	wanted.name = TRY_ALLOC(arena_strdup(&store->arena, wanted.name));
+	*result = TRY_ALLOC(arena_copy(&store->arena, &wanted, sizeof(wanted)));
+	return table_add(&store->inlined_functions, hash, *result);
 }
 
 static struct error *set_line(struct frame_store *store, struct frame *frame,
@@ -164,105 +144,116 @@ static struct error *set_line(struct frame_store *store, struct frame *frame,
 	return NULL;
 }
 
-static struct error *add_inlined_frames(struct frame_store *store, const struct frame_key *key,
-					struct frame *physical, const struct findings *found,
-					size_t count)
+static struct error *add_inlined_frames(struct frame_store *store, const struct draft *draft,
+					struct frame *physical)
 {
+	size_t count = draft->facts.inlined_count;
 	struct frame *frames = TRY_ALLOC(arena_array(&store->arena, count, sizeof(*frames)));
 	struct function function = {
-		.name = found->names.data,
-		.object = key->object,
-		.mode = key->mode,
+		.name = draft->inlined_names.data,
+		.object = draft->table->object,
+		.mode = draft->table->mode,
 		.is_inlined = true,
 	};
 
 	for (size_t i = 0; i < count; i++) {
-		const struct source_line *level = &found->lines.levels.items[i];
+		const struct source_line *level = &draft->facts.lines.levels.items[i];
 
-		function.name += strlen(function.name) + 1;
 		function.is_named = level->function;
 		frames[i] = *physical;
 		frames[i].is_named = function.is_named;
 		frames[i].id = store->frame_count++;
-		TRY(intern_function(store, function, &frames[i].function));
+		TRY(intern_inlined(store, function, &frames[i].function));
 		TRY(set_line(store, &frames[i], level));
+		function.name += strlen(function.name) + 1;
 	}
 	physical->inlined = frames;
 	physical->inlined_count = (uint32_t)count;
 	return NULL;
 }
 
-static struct error *make_frame(struct frame_store *store, const struct frame_key *key,
-				const struct findings *found, struct frame *frame)
+static struct error *add_exact_frame(struct frame_store *store, const struct draft *draft,
+				     const struct frame **result)
 {
-	const struct symbol *symbol = &found->symbol;
-	size_t inlined = inlined_count(found, store->options);
-	struct function function = {
-		.name = found->names.data,
-		.object = key->object,
-		.symbol = *symbol,
-		.mode = key->mode,
-		.is_named = symbol->name,
-	};
+	const struct address_facts *facts = &draft->facts;
+	struct frame *frame;
 
-	*frame = (struct frame){
-		.physical = frame,
-		.place = key->place,
-		.link = offset_to_link(&found->segment, key->place.offset),
-		.id = store->frame_count++,
-		.has_link = found->segment.size,
-		.is_named = symbol->name,
-		.is_return_address = found->is_return_address,
-	};
-	if (symbol->name || symbol->size)
-		frame->function_offset = key->place.offset.value - symbol->offset.value;
-	/* An address in no map has one frame only, so nothing else can have its function. */
-	TRY(key->object ? intern_function(store, function, &frame->function)
-			: add_function(store, function, &frame->function));
-	if (found->lines.levels.count)
-		TRY(set_line(store, frame, &found->lines.levels.items[inlined]));
-	return inlined ? add_inlined_frames(store, key, frame, found, inlined) : NULL;
+	TRY(add_frame(store, &draft->function->function, draft->place, &frame));
+	frame->link = offset_to_link(&draft->segment, draft->place.offset);
+	frame->has_link = draft->segment.size;
+	frame->function_offset = draft->place.offset.value - draft->function->start.value;
+	frame->is_return_address = facts->is_return_address;
+	*result = frame;
+	if (facts->lines.levels.count)
+		TRY(set_line(store, frame, &facts->lines.levels.items[facts->inlined_count]));
+	return facts->inlined_count ? add_inlined_frames(store, draft, frame) : NULL;
 }
 
-static const struct frame *find_frame(const struct frame_store *store, const struct frame_key *key)
+struct error *frame_store_get(struct frame_store *store, struct frame_table *table,
+			      struct place place, const struct frame **frame)
 {
-	struct shared_probe probe = frame_store_probe(store, key);
-	const struct stored_frame *stored;
-
-	while ((stored = shared_probe_next(&probe)))
-		if (stored_frame_is(stored, key))
-			return &stored->frame;
-	return NULL;
-}
-
-struct error *frame_store_get(struct frame_store *store, const struct frame_key *key,
-			      const struct frame **frame)
-{
-	*frame = find_frame(store, key);
-	if (*frame)
+	place.offset.value &= table->offset_mask;
+	if ((*frame = frame_table_get(table, place)))
 		return NULL;
 
-	AUTO(findings_free)
-	struct findings found = { .is_return_address = key->role == ADDRESS_RETURN };
+	AUTO(draft_free) struct draft draft = { table, place };
 
-	TRY(find_out(key, store->options, &found));
+	TRY(prepare(&draft, store));
+
+	/* Another thread may have been making the same. */
+	LOCK(&store->lock);
+	if ((*frame = frame_table_get(table, place)))
+		return NULL;
+	if (!draft.function && !(draft.function = find_function(store, &draft)))
+		TRY(add_function(store, &draft));
+	if (draft.is_whole_function)
+		*frame = draft.function->whole;
+	else
+		TRY(add_exact_frame(store, &draft, frame));
+	return shared_table_add(&table->frames, frame_table_key(table, place), *frame);
+}
+
+static struct frame_table *find_table(const struct frame_store *store, uint64_t key)
+{
+	struct shared_probe probe = shared_table_probe(&store->tables, key);
+
+	return (struct frame_table *)shared_probe_next(&probe);
+}
+
+struct error *frame_store_table(struct frame_store *store, struct object *object,
+				enum cpu_mode mode, enum address_role role,
+				struct frame_table **table)
+{
+	if (!object || (role == ADDRESS_ASKED && !store->options->merges_addresses))
+		role = ADDRESS_EXACT;
+
+	uint64_t key = (uint64_t)(object ? object->index + 1 : 0) << 16 | mode << 8 | role;
+
+	if ((*table = find_table(store, key)))
+		return NULL;
 
 	LOCK(&store->lock);
-	*frame = find_frame(store, key);
-	if (*frame)
+	if ((*table = find_table(store, key)))
 		return NULL;
-
-	struct stored_frame *stored = TRY_ALLOC(arena_new(&store->arena, struct stored_frame));
-
-	*stored = (struct stored_frame){ key->object, key->mode, key->role };
-	*frame = &stored->frame;
-	TRY(make_frame(store, key, &found, &stored->frame));
-	return shared_table_add(&store->frames, frame_key_hash(key), stored);
+	*table = TRY_ALLOC(arena_new(&store->arena, struct frame_table));
+	**table = (struct frame_table){
+		.object = object,
+		.mode = mode,
+		.role = role,
+		.offset_mask = !object && store->options->merges_unmapped ? 0 : UINT64_MAX,
+		.has_versions = object && object->identity.kind == OBJECT_JIT,
+		.older = store->newest_table,
+	};
+	store->newest_table = *table;
+	return shared_table_add(&store->tables, key, *table);
 }
 
 void frame_store_free(struct frame_store *store)
 {
-	shared_table_free(&store->frames);
-	table_free(&store->functions);
+	for (struct frame_table *table = store->newest_table; table; table = table->older)
+		shared_table_free(&table->frames);
+	shared_table_free(&store->tables);
+	shared_table_free(&store->functions);
+	table_free(&store->inlined_functions);
 	arena_free(&store->arena);
 }

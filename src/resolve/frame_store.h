@@ -1,87 +1,79 @@
-/* Where frames and functions are resolved and interned. Safe from any thread. */
+/*
+ * Where frames and functions are made and interned. Safe from any thread, and finding what exists
+ * takes no lock.
+ *
+ * Each object has tables of its own, so that an offset is the whole key. A frame is then found with
+ * one access to memory, and is not read.
+ */
 #pragma once
 
 #include "base/arena.h"
 #include "base/shared_table.h"
 #include "base/table.h"
+#include "resolve/address_facts.h"
 #include "resolve/frame.h"
-#include "resolve/options.h"
+
+/* The frames of one object, in one mode and one role. */
+struct frame_table {
+	struct object *object; /* NULL for the addresses in no map */
+	enum cpu_mode mode;
+	enum address_role role;
+	uint64_t offset_mask; /* 0 if all offsets are one frame */
+	bool has_versions;    /* JIT code is replaced without a change to the maps */
+	struct shared_table frames;
+	struct frame_table *older;
+};
 
 /* Set `options`, and zero the rest. */
 struct frame_store {
 	const struct resolve_options *options;
-	struct shared_table frames; /* of struct stored_frame */
+	struct shared_table tables, functions;
 
 	pthread_mutex_t lock; /* for adding */
-	struct table functions;
+	struct frame_table *newest_table;
+	struct table inlined_functions;
 	uint32_t frame_count, function_count;
 	struct arena arena;
 };
 
-enum address_role {
-	ADDRESS_EXACT,	/* an instruction that was running */
-	ADDRESS_RETURN, /* the one after a call */
-	ADDRESS_DATA,
-};
+void frame_store_free(struct frame_store *store);
 
-struct frame_key {
-	struct object *object;
-	struct place place;
-	enum cpu_mode mode;
-	enum address_role role;
-};
+MUST_CHECK struct error *frame_store_table(struct frame_store *store, struct object *object,
+					   enum cpu_mode mode, enum address_role role,
+					   struct frame_table **table);
 
-struct stored_frame {
-	struct object *object;
-	enum cpu_mode mode;
-	enum address_role role;
-	struct frame frame;
-};
-
-/* For whatever code was at a location at `time`. */
-MUST_CHECK static inline struct error *frame_key_at(const struct location *location, uint64_t time,
-						    enum address_role role, struct frame_key *key)
+/* The place of whatever code was at an offset at `time`. */
+MUST_CHECK static inline struct error *frame_table_place(const struct frame_table *table,
+							 struct file_offset offset, uint64_t time,
+							 struct place *place)
 {
-	struct object *object = location->object;
-
-	*key = (struct frame_key){
-		.object = object,
-		.place = { location->offset },
-		.mode = location->mode,
-		.role = object ? role : ADDRESS_EXACT,
-	};
-	/* Only JIT code is replaced without a change to the maps. */
-	if (likely(!object || object->identity.kind != OBJECT_JIT))
+	*place = (struct place){ offset };
+	if (likely(!table->has_versions))
 		return NULL;
-	return object_version(object,
-			      FILE_OFFSET(location->offset.value - (role == ADDRESS_RETURN)), time,
-			      &key->place.version);
+	return object_version(table->object,
+			      FILE_OFFSET(offset.value - (table->role == ADDRESS_RETURN)), time,
+			      &place->version);
 }
 
-static inline uint64_t frame_key_hash(const struct frame_key *key)
+/* Among the places of one version, each has its own. */
+static inline uint64_t frame_table_key(const struct frame_table *table, struct place place)
 {
-	uint64_t owner = (uintptr_t)key->object + key->role + (key->place.version << 32);
-
-	return hash_add(hash_add(0, owner), key->place.offset.value);
+	return (place.offset.value & table->offset_mask) + (place.version << 32);
 }
 
-static inline bool stored_frame_is(const struct stored_frame *stored, const struct frame_key *key)
+/* NULL if it has not been made yet. */
+static inline const struct frame *frame_table_get(const struct frame_table *table,
+						  struct place place)
 {
-	return stored->object == key->object && stored->mode == key->mode &&
-	       stored->role == key->role &&
-	       stored->frame.place.offset.value == key->place.offset.value &&
-	       stored->frame.place.version == key->place.version;
-}
+	const struct frame *frame;
 
-/* Begins a search, for a caller that has other work to do while memory answers. */
-static inline struct shared_probe frame_store_probe(const struct frame_store *store,
-						    const struct frame_key *key)
-{
-	return shared_table_probe(&store->frames, frame_key_hash(key));
+	shared_table_for_each_match(
+		frame, &table->frames,
+		frame_table_key(table, place)) if (likely(!table->has_versions) ||
+						   frame->place.version == place.version) break;
+	return frame;
 }
 
 /* Finds the frame, or makes it. */
-MUST_CHECK struct error *frame_store_get(struct frame_store *store, const struct frame_key *key,
-					 const struct frame **frame);
-
-void frame_store_free(struct frame_store *store);
+MUST_CHECK struct error *frame_store_get(struct frame_store *store, struct frame_table *table,
+					 struct place place, const struct frame **frame);

@@ -1,6 +1,8 @@
 sources += files(
+  'address_facts.c',
   'batch.c',
   'counters.c',
+  'crew.c',
   'filter.c',
   'frame_store.c',
   'pipeline.c',

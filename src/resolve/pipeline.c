@@ -2,139 +2,50 @@
 
 enum {
 	/* Enough that no worker idles while the owner is busy with a batch of its own. */
-	BATCHES_PER_JOB = 4,
-	MOST_BATCHES_AHEAD = 256,
+	BATCHES_PER_JOB = 4
 };
 
-#define MOST_BYTES_AHEAD (24 * MIB)
+#define MOST_BYTES_AHEAD (64 * MIB)
 
-static struct batch **queued(struct pipeline *pipeline, uint64_t number)
+static struct batch **slot_of(struct pipeline *pipeline, uint64_t position)
 {
-	return &pipeline->queue[number % PIPELINE_CAPACITY];
+	return &pipeline->queue[position % PIPELINE_CAPACITY];
 }
 
-static struct error *fill_next(struct pipeline *pipeline)
+static struct error *begin_batch(struct pipeline *pipeline, struct batch **result)
 {
-	struct batch *batch;
+	if (!pipeline->spares.count) {
+		/* So that putting a batch back cannot fail. */
+		TRY(vec_reserve(&pipeline->spares, ++pipeline->batch_count));
+		pipeline->spares.items[0] = TRY_ALLOC(batch_create());
+		pipeline->spares.count = 1;
+	}
 
-	/* So that putting any batch back cannot fail. */
-	TRY(vec_reserve(&pipeline->spares, (size_t)(pipeline->filled - pipeline->retired) + 2));
-	if (pipeline->spares.count)
-		batch = pipeline->spares.items[--pipeline->spares.count];
-	else
-		batch = TRY_ALLOC(batch_create(&pipeline->context));
-	if (pipeline->filling)
-		*queued(pipeline, pipeline->filled++) = pipeline->filling;
-	pipeline->filling = batch;
-	batch->number = pipeline->filled + 1;
+	struct batch *batch = pipeline->spares.items[--pipeline->spares.count];
+
+	batch->task.run = crew_run_batch;
+	batch->crew = pipeline->crew;
+	batch->number = ++pipeline->batches_begun;
+	*result = batch;
 	return NULL;
 }
 
-struct error *pipeline_init(struct pipeline *pipeline, struct pool *pool,
-			    struct batch_context context)
+static void put_back(struct pipeline *pipeline, struct batch *batch)
 {
-	pipeline->pool = pool;
-	pipeline->context = context;
-	pipeline->width = pool_jobs(pool) == 1 ? 1 : pool_jobs(pool) * BATCHES_PER_JOB;
-	return fill_next(pipeline);
-}
-
-static void launch_waiting(struct pipeline *pipeline)
-{
-	while (pipeline->launched < pipeline->filled &&
-	       pipeline->launched - pipeline->retired < pipeline->width) {
-		struct batch *batch = *queued(pipeline, pipeline->launched++);
-
-		batch->output = pipeline->spare_output;
-		pipeline->spare_output = (struct text){ 0 };
-		if (pipeline->context.consumer->is_serial)
-			batch_run(&batch->task, 0);
-		else
-			pool_submit(pipeline->pool, &batch->task);
-	}
-}
-
-static void put_back_oldest(struct pipeline *pipeline)
-{
-	struct batch *batch = *queued(pipeline, pipeline->retired++);
-
 	batch_clear(batch);
+	/* The next batch to be launched gets the buffer, while that is still in the cache. */
 	text_free(&pipeline->spare_output);
 	pipeline->spare_output = batch->output;
 	batch->output = (struct text){ 0 };
 	pipeline->spares.items[pipeline->spares.count++] = batch;
 }
 
-static struct error *retire_down_to(struct pipeline *pipeline, size_t count)
+struct error *pipeline_init(struct pipeline *pipeline, struct pool *pool, const struct crew *crew)
 {
-	struct sink *sink = pipeline->context.consumer->sink;
-
-	while (pipeline->filled - pipeline->retired > count) {
-		struct batch *batch = *queued(pipeline, pipeline->retired);
-
-		launch_waiting(pipeline);
-		pool_wait(pipeline->pool, &batch->task);
-
-		struct error *error = sink ? text_flush(&batch->output, sink) : NULL;
-
-		error = error_first(TAKE(batch->error), error);
-		put_back_oldest(pipeline);
-		TRY(error);
-	}
-	return NULL;
-}
-
-static bool may_work_ahead(struct pipeline *pipeline, const struct batch *batch)
-{
-	pipeline->bytes_ahead += batch->record_bytes;
-	if (!pipeline->obstacle || pool_is_done(pipeline->pool, pipeline->obstacle) ||
-	    pipeline->filled - pipeline->retired >= MOST_BATCHES_AHEAD ||
-	    pipeline->bytes_ahead > MOST_BYTES_AHEAD) {
-		pipeline->obstacle = NULL;
-		pipeline->bytes_ahead = 0;
-	}
-	return pipeline->obstacle;
-}
-
-static struct error *submit(struct pipeline *pipeline)
-{
-	struct batch *batch = pipeline->filling;
-
-	batch->first_sequence = pipeline->sequence;
-	TRY(fill_next(pipeline));
-	pipeline->sequence += batch->count;
-	if (pipeline->context.consumer->is_serial)
-		return retire_down_to(pipeline, 0);
-	launch_waiting(pipeline);
-	if (may_work_ahead(pipeline, batch))
-		return batch_make_user_frames(batch, 0);
-	return retire_down_to(pipeline, pipeline->width - 1);
-}
-
-struct error *pipeline_add(struct pipeline *pipeline, const struct batch_item *item)
-{
-	if (unlikely(item != pipeline_draft(pipeline)))
-		*pipeline_draft(pipeline) = *item;
-	TRY(batch_accept_draft(pipeline->filling));
-	return batch_is_full(pipeline->filling) ? submit(pipeline) : NULL;
-}
-
-struct error *pipeline_drain(struct pipeline *pipeline)
-{
-	if (pipeline->filling->count)
-		TRY(submit(pipeline));
-	return retire_down_to(pipeline, 0);
-}
-
-void pipeline_abandon(struct pipeline *pipeline)
-{
-	while (pipeline->retired < pipeline->filled) {
-		pool_cancel(pipeline->pool, &(*queued(pipeline, pipeline->retired))->task);
-		put_back_oldest(pipeline);
-	}
-	batch_clear(pipeline->filling);
-	pipeline->launched = pipeline->retired = ++pipeline->filled;
-	pipeline->filling->number = pipeline->filled + 1;
+	pipeline->pool = pool;
+	pipeline->crew = crew;
+	pipeline->width = pool_jobs(pool) == 1 ? 1 : pool_jobs(pool) * BATCHES_PER_JOB;
+	return begin_batch(pipeline, &pipeline->filling);
 }
 
 void pipeline_free(struct pipeline *pipeline)
@@ -144,5 +55,137 @@ void pipeline_free(struct pipeline *pipeline)
 	if (pipeline->filling)
 		batch_destroy(pipeline->filling);
 	vec_free(&pipeline->spares);
+	vec_free(&pipeline->set_aside);
 	text_free(&pipeline->spare_output);
+}
+
+static void launch_waiting(struct pipeline *pipeline)
+{
+	while (pipeline->launched < pipeline->queued &&
+	       pipeline->launched - pipeline->retired < pipeline->width) {
+		struct batch *batch = *slot_of(pipeline, pipeline->launched++);
+
+		batch->output = pipeline->spare_output;
+		pipeline->spare_output = (struct text){ 0 };
+		if (pipeline->crew->consumer->order == IN_SERIES)
+			crew_run_batch(&batch->task, 0);
+		else
+			pool_submit(pipeline->pool, &batch->task);
+	}
+}
+
+static void enqueue(struct pipeline *pipeline, struct batch *batch)
+{
+	*slot_of(pipeline, pipeline->queued++) = batch;
+	launch_waiting(pipeline);
+}
+
+static struct error *retire_down_to(struct pipeline *pipeline, size_t count)
+{
+	struct sink *sink = pipeline->crew->consumer->sink;
+
+	while (pipeline->queued - pipeline->retired > count) {
+		launch_waiting(pipeline);
+
+		struct batch *batch = *slot_of(pipeline, pipeline->retired++);
+
+		pool_wait(pipeline->pool, &batch->task);
+
+		struct error *error = sink ? text_flush(&batch->output, sink) : NULL;
+
+		error = error_first(TAKE(batch->error), error);
+		put_back(pipeline, batch);
+		TRY(error);
+	}
+	return NULL;
+}
+
+static struct error *stop_working_ahead(struct pipeline *pipeline)
+{
+	pipeline->kernel_load = NULL;
+	pipeline->bytes_ahead = 0;
+	while (pipeline->set_aside.count) {
+		enqueue(pipeline, pipeline->set_aside.items[--pipeline->set_aside.count]);
+		TRY(retire_down_to(pipeline, pipeline->width - 1));
+	}
+	return NULL;
+}
+
+static bool may_work_ahead(struct pipeline *pipeline)
+{
+	return pipeline->bytes_ahead < MOST_BYTES_AHEAD &&
+	       pipeline->batch_count < PIPELINE_CAPACITY &&
+	       !pool_is_done(pipeline->pool, pipeline->kernel_load);
+}
+
+static struct error *submit(struct pipeline *pipeline)
+{
+	enum consumer_order order = pipeline->crew->consumer->order;
+	struct batch *batch = pipeline->filling;
+
+	TRY(begin_batch(pipeline, &pipeline->filling));
+	pipeline->bytes_ahead += pipeline->kernel_load ? batch->record_bytes : 0;
+	enqueue(pipeline, batch);
+	if (pipeline->kernel_load && !may_work_ahead(pipeline))
+		TRY(stop_working_ahead(pipeline));
+	if (pipeline->kernel_load && order == IN_BATCHES)
+		return crew_make_user_frames(pipeline->crew, batch, 0);
+	return retire_down_to(pipeline, order == IN_SERIES ? 0 : pipeline->width - 1);
+}
+
+static struct error *set_aside(struct pipeline *pipeline, const struct record *record,
+			       struct scene *scene)
+{
+	if (!pipeline->set_aside.count || batch_is_full(*vec_last(&pipeline->set_aside))) {
+		struct batch *batch;
+
+		TRY(vec_reserve(&pipeline->set_aside, 1));
+		TRY(begin_batch(pipeline, &batch));
+		pipeline->set_aside.items[pipeline->set_aside.count++] = batch;
+	}
+	TRY(batch_add_sample(*vec_last(&pipeline->set_aside), record, scene, pipeline->sequence++));
+	pipeline->bytes_ahead += record->size;
+	if (batch_is_full(*vec_last(&pipeline->set_aside)) && !may_work_ahead(pipeline))
+		return stop_working_ahead(pipeline);
+	return NULL;
+}
+
+struct error *pipeline_add_sample(struct pipeline *pipeline, const struct record *record,
+				  struct scene *scene)
+{
+	if (unlikely(pipeline->kernel_load) && pipeline->crew->consumer->order == IN_ANY_ORDER &&
+	    mode_is_kernel(cpu_mode_of(record->misc)))
+		return set_aside(pipeline, record, scene);
+	TRY(batch_add_sample(pipeline->filling, record, scene, pipeline->sequence++));
+	return batch_is_full(pipeline->filling) ? submit(pipeline) : NULL;
+}
+
+struct error *pipeline_add(struct pipeline *pipeline, const struct batch_item *item)
+{
+	TRY(batch_add(pipeline->filling, item, pipeline->sequence++));
+	return batch_is_full(pipeline->filling) ? submit(pipeline) : NULL;
+}
+
+struct error *pipeline_drain(struct pipeline *pipeline)
+{
+	if (pipeline->filling->count)
+		TRY(submit(pipeline));
+	TRY(stop_working_ahead(pipeline));
+	return retire_down_to(pipeline, 0);
+}
+
+void pipeline_abandon(struct pipeline *pipeline)
+{
+	for (; pipeline->retired < pipeline->queued; pipeline->retired++) {
+		struct batch *batch = *slot_of(pipeline, pipeline->retired);
+
+		pool_cancel(pipeline->pool, &batch->task);
+		put_back(pipeline, batch);
+	}
+	pipeline->launched = pipeline->queued;
+	while (pipeline->set_aside.count)
+		put_back(pipeline, pipeline->set_aside.items[--pipeline->set_aside.count]);
+	pipeline->kernel_load = NULL;
+	batch_clear(pipeline->filling);
+	pipeline->filling->number = ++pipeline->batches_begun;
 }

@@ -1,8 +1,14 @@
-/* Runs batches on the pool, and passes their output on in order. For the pool's owner alone. */
+/*
+ * Runs batches on the pool, and passes their output on in order. For the pool's owner alone.
+ *
+ * The kernel takes some 50 ms to write /proc/kallsyms, and nearly every batch has a sample that
+ * needs it. So meanwhile, if the consumer takes samples in any order, the kernel's are set aside
+ * and the others go on. If it does not, batches pile up, and their user frames are made ahead.
+ */
 #pragma once
 
 #include "base/limits.h"
-#include "resolve/batch.h"
+#include "resolve/crew.h"
 
 enum {
 	PIPELINE_CAPACITY = 4 * LIMIT_JOBS
@@ -10,34 +16,33 @@ enum {
 
 struct pipeline {
 	struct pool *pool;
-	struct batch_context context;
+	const struct crew *crew;
 	size_t width; /* how many batches the pool is given at a time */
-	/* A task that every batch would wait for, or NULL. Meanwhile the owner works ahead. */
-	const struct task *obstacle;
-	size_t bytes_ahead;
-
-	/* A ring. From `retired` on, they are with the pool; from `launched` on, they wait for it.
-	 */
-	struct batch *queue[PIPELINE_CAPACITY];
-	uint64_t retired, launched, filled;
+	uint64_t sequence, batches_begun;
 	struct batch *filling;
+
+	/* A ring. From `retired` on they are with the pool; from `launched` on they wait for it. */
+	struct batch *queue[PIPELINE_CAPACITY];
+	uint64_t retired, launched, queued;
+
+	const struct task *kernel_load; /* set it when the kernel's symbols begin to load */
+	size_t bytes_ahead;		/* read since then */
+	VEC(struct batch *) set_aside;
+
 	VEC(struct batch *) spares;
+	size_t batch_count;
 	struct text spare_output;
-	uint64_t sequence;
 };
 
+/* In a zeroed one. */
 MUST_CHECK struct error *pipeline_init(struct pipeline *pipeline, struct pool *pool,
-				       struct batch_context context);
-
-/* Where the next item is best made: adding it from there copies nothing. */
-static inline struct batch_item *pipeline_draft(const struct pipeline *pipeline)
-{
-	return &pipeline->filling->items[pipeline->filling->count];
-}
+				       const struct crew *crew);
+void pipeline_free(struct pipeline *pipeline);
 
 MUST_CHECK struct error *pipeline_add(struct pipeline *pipeline, const struct batch_item *item);
+MUST_CHECK struct error *pipeline_add_sample(struct pipeline *pipeline, const struct record *record,
+					     struct scene *scene);
 /* Returns when everything added so far has been consumed and written. */
 MUST_CHECK struct error *pipeline_drain(struct pipeline *pipeline);
 /* Drops what has not been consumed. */
 void pipeline_abandon(struct pipeline *pipeline);
-void pipeline_free(struct pipeline *pipeline);

@@ -46,9 +46,12 @@ struct error *preloader_consider(struct preloader *preloader, const struct recor
 	TRY(table_add(&preloader->loads, object->index, load));
 	if (!mapping_has_address(mapping, sample.ip))
 		return NULL;
+	if (object != space->kernel) {
+		pool_submit(preloader->pool, &load->task);
+		return NULL;
+	}
 	pool_submit_first(preloader->pool, &load->task);
-	if (object == space->kernel)
-		preloader->kernel_load = &load->task;
+	preloader->kernel_load = &load->task;
 	return NULL;
 }
 

@@ -9,7 +9,8 @@
 #include "recording/sample.h"
 #include "resolve/options.h"
 
-/* Set `pool` and `options`, and zero the rest. For the sequential stage alone. */
+/* Set `pool` and `options`, and zero the rest; without a pool it is off. For the sequential stage
+ * alone. */
 struct preloader {
 	struct pool *pool;
 	const struct resolve_options *options;
@@ -26,7 +27,7 @@ MUST_CHECK struct error *preloader_consider(struct preloader *preloader,
 /* Looking at every sample would cost more than it saves. New objects come most often at first. */
 static inline bool preloader_wants_next(struct preloader *preloader)
 {
-	return ++preloader->samples < 1024 || preloader->samples % 32 == 0;
+	return preloader->pool && (++preloader->samples < 1024 || preloader->samples % 64 == 0);
 }
 
 /* Waits for the loads that have begun, and drops the others. */

@@ -4,9 +4,14 @@
 #include "recording/sample.h"
 #include "resolve/frame.h"
 
+/* One address of a sample. */
 struct stack_entry {
-	const struct frame *frame;
+	union {
+		const struct frame *frame;
+		struct frame_table *table; /* until the frame has been looked up there */
+	};
 	struct runtime_addr address;
+	struct place place; /* exact, even where frames are merged */
 };
 
 struct resolved_branch {
@@ -26,8 +31,9 @@ struct resolved_sample {
 	const struct scene *scene;
 	const struct thread_name *thread;
 	enum cpu_mode mode;
-	const struct frame *leaf; /* the physical frame at the sample's ip */
-	const struct frame *data; /* at its `addr`, if asked for */
+	const struct frame *leaf;	/* the physical frame at the sample's ip */
+	const struct stack_entry *ip;	/* whose frame is the leaf */
+	const struct stack_entry *data; /* its `addr`, if asked for */
 
 	/* Innermost first, inlined frames included. Empty if none was recorded or asked for. */
 	const struct stack_entry *stack;

@@ -1,10 +1,5 @@
 #include "resolve/resolver.h"
 
-/* What they fetch must still be in the first-level cache when it is used. */
-enum {
-	WINDOW_LOOKUPS = 128
-};
-
 struct error *resolver_init(struct resolver *resolver, struct frame_store *store, enum arch arch)
 {
 	resolver->store = store;
@@ -18,31 +13,28 @@ void resolver_free(struct resolver *resolver)
 	vec_free(&resolver->branches);
 }
 
-struct error *resolver_find_leaf(struct resolver *resolver, struct resolved_sample *resolved)
+static ALWAYS_INLINE struct error *look_up(struct frame_store *store, struct stack_entry *entry)
 {
-	struct walker *walker = &resolver->walker;
-	size_t waiting = walker->lookups.count;
-	const struct frame *frame;
+	const struct frame *frame = frame_table_get(entry->table, entry->place);
 
-	TRY(walker_add(walker, resolved, resolved->mode, resolved->sample->ip, ADDRESS_EXACT));
-	if (walker->lookups.count > waiting) {
-		const struct lookup *lookup = &walker->lookups.items[--walker->lookups.count];
-
-		TRY(frame_store_get(resolver->store, &lookup->key, &frame));
-		walker_answer(walker, lookup, frame);
-	}
-	resolved->leaf = walker->entries.items[--walker->entries.count].frame;
+	if (unlikely(!frame))
+		return frame_store_get(store, entry->table, entry->place, &entry->frame);
+	prefetch(frame);
+	entry->frame = frame;
 	return NULL;
 }
 
-void resolver_begin_window(struct resolver *resolver)
+struct error *resolver_find_leaf(struct resolver *resolver, struct resolved_sample *resolved)
 {
-	resolver->walker.entries.count = resolver->walker.lookups.count = 0;
-}
+	struct walker *walker = &resolver->walker;
 
-bool resolver_window_is_full(const struct resolver *resolver)
-{
-	return resolver->walker.lookups.count >= WINDOW_LOOKUPS;
+	TRY(walker_add(walker, resolved, resolved->mode, resolved->sample->ip, ADDRESS_EXACT));
+
+	struct stack_entry *entry = &walker->entries.items[--walker->entries.count];
+
+	TRY(look_up(resolver->store, entry));
+	resolved->leaf = entry->frame;
+	return NULL;
 }
 
 static bool has_field(const struct resolved_sample *resolved, uint64_t fields)
@@ -83,18 +75,25 @@ static struct error *ask_for_branches(struct walker *walker, const struct resolv
 	return NULL;
 }
 
-/* The order of a sample's entries: its stack, its ip unless that began it, its data, its branches.
- */
+static bool is_ip_of(const struct stack_entry *entry, const struct resolved_sample *resolved)
+{
+	return entry->address.value == resolved->sample->ip.value &&
+	       entry->table->mode == resolved->mode;
+}
+
+/* A sample's entries are its stack, its ip unless that began the stack, its data, its branches. */
 struct error *resolver_ask(struct resolver *resolver, struct pending_sample *pending)
 {
 	struct resolved_sample *resolved = &pending->resolved;
 	struct walker *walker = &resolver->walker;
 
 	pending->first_entry = walker->entries.count;
-	pending->stack_begins_at_ip = false;
 	if (wants_stack(resolver, resolved))
-		TRY(walker_add_stack(walker, resolved, &pending->stack_begins_at_ip));
+		TRY(walker_add_stack(walker, resolved));
 	pending->stack_entries = walker->entries.count - pending->first_entry;
+	pending->stack_begins_at_ip =
+		pending->stack_entries &&
+		is_ip_of(&walker->entries.items[pending->first_entry], resolved);
 	if (!pending->stack_begins_at_ip)
 		TRY(walker_add(walker, resolved, resolved->mode, pending->sample.ip,
 			       ADDRESS_EXACT));
@@ -105,22 +104,10 @@ struct error *resolver_ask(struct resolver *resolver, struct pending_sample *pen
 
 struct error *resolver_look_up(struct resolver *resolver)
 {
-	vec_for_each(lookup, &resolver->walker.lookups) {
-		lookup->candidate = shared_probe_next(&lookup->probe);
-		prefetch(lookup->candidate);
-		prefetch((const char *)((uintptr_t)lookup->candidate + sizeof(*lookup->candidate) -
-					1));
-	}
-	vec_for_each(lookup, &resolver->walker.lookups) {
-		const struct frame *frame;
+	struct stack_entry *entry = resolver->walker.entries.items;
 
-		if (likely(lookup->candidate && stored_frame_is(lookup->candidate, &lookup->key)))
-			frame = &lookup->candidate->frame;
-		else
-			TRY(frame_store_get(resolver->store, &lookup->key, &frame));
-		prefetch(&frame->function->is_named);
-		walker_answer(&resolver->walker, lookup, frame);
-	}
+	for (size_t left = resolver->walker.entries.count; left; left--)
+		TRY(look_up(resolver->store, entry++));
 	return NULL;
 }
 
@@ -136,8 +123,10 @@ static struct error *add_inlined_frames(struct resolver *resolver, struct resolv
 		struct stack_entry *next = resolver->stack.items + resolver->stack.count;
 
 		for (uint32_t i = 0; i < frame->inlined_count; i++)
-			*next++ = (struct stack_entry){ &frame->inlined[i], each->address };
-		*next = (struct stack_entry){ frame, each->address };
+			*next++ = (struct stack_entry){ { &frame->inlined[i] },
+							each->address,
+							each->place };
+		*next = *each;
 		resolver->stack.count += frame->inlined_count + 1;
 	}
 	resolved->stack = resolver->stack.items;
@@ -164,7 +153,8 @@ struct error *resolver_answer(struct resolver *resolver, struct pending_sample *
 	const struct stack_entry *first = &resolver->walker.entries.items[pending->first_entry];
 	const struct stack_entry *next = first + pending->stack_entries;
 
-	resolved->leaf = pending->stack_begins_at_ip ? first->frame : next++->frame;
+	resolved->ip = pending->stack_begins_at_ip ? first : next++;
+	resolved->leaf = resolved->ip->frame;
 	if (wants_stack(resolver, resolved)) {
 		resolved->stack = first;
 		/* The kernel walks no stack for a guest, and then the ip stands for it. */
@@ -173,7 +163,7 @@ struct error *resolver_answer(struct resolver *resolver, struct pending_sample *
 			TRY(add_inlined_frames(resolver, resolved));
 	}
 	if (wants_data(resolver, resolved))
-		resolved->data = next++->frame;
+		resolved->data = next++;
 	return resolver->store->options->branches ? answer_branches(resolver, next, resolved)
 						  : NULL;
 }

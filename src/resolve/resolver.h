@@ -11,6 +11,7 @@
 
 /* A sample between the two steps. */
 struct pending_sample {
+	struct record record;
 	struct sample sample;
 	struct resolved_sample resolved;
 	size_t first_entry, stack_entries;
@@ -34,11 +35,19 @@ void resolver_free(struct resolver *resolver);
 MUST_CHECK struct error *resolver_find_leaf(struct resolver *resolver,
 					    struct resolved_sample *resolved);
 
-void resolver_begin_window(struct resolver *resolver);
+static inline void resolver_begin_window(struct resolver *resolver)
+{
+	resolver->walker.entries.count = 0;
+}
+
+/* What a window's look-ups fetch must still be in the first-level cache when it is used. */
+static inline bool resolver_window_is_full(const struct resolver *resolver)
+{
+	return resolver->walker.entries.count >= 160;
+}
+
 /* Needs the record, the sample, the scene and the mode. */
 MUST_CHECK struct error *resolver_ask(struct resolver *resolver, struct pending_sample *pending);
-bool resolver_window_is_full(const struct resolver *resolver);
-
 MUST_CHECK struct error *resolver_look_up(struct resolver *resolver);
 /* Sets the frames of a sample of the window. Its stack and branches hold until the next call. */
 MUST_CHECK struct error *resolver_answer(struct resolver *resolver, struct pending_sample *pending);

@@ -16,9 +16,9 @@ struct session {
 	struct filter *filter;
 	struct frame_store frames;
 	struct counters counters;
-	VEC(struct worker_state) workers;
+	struct crew crew;
 	struct pipeline pipeline;
-	struct preloader preloader; /* without a pool if it is not used */
+	struct preloader preloader;
 	uint64_t lost_samples, lost_records;
 };
 
@@ -28,20 +28,18 @@ struct error *session_create(struct record_source *source, const struct session_
 	AUTO(session_destroyp) struct session *session = TRY_ALLOC(calloc(1, sizeof(*session)));
 
 	session->options = *options;
+	/* A symbol filter may name an address in no map. */
+	session->options.resolve.merges_unmapped &= !options->filter.symbols;
 	session->source = source;
 	session->frames.options = &session->options.resolve;
 	TRY(filter_create(&options->filter, source->info, &session->filter));
 	TRY(pool_create(options->jobs, &session->pool));
 	TRY(catalog_create(&options->search, options->notifier, session->pool, &session->catalog));
 	TRY(machine_create(session->catalog, source->info, &session->machine));
-	TRY(vec_resize(&session->workers, pool_jobs(session->pool)));
-	vec_for_each(worker, &session->workers)
-		TRY(resolver_init(&worker->resolver, &session->frames, source->info->arch));
-
-	struct batch_context context = { .filter = session->filter,
-					 .workers = session->workers.items };
-
-	TRY(pipeline_init(&session->pipeline, session->pool, context));
+	TRY(crew_init(&session->crew, pool_jobs(session->pool), &session->frames,
+		      source->info->arch));
+	session->crew.filter = session->filter;
+	TRY(pipeline_init(&session->pipeline, session->pool, &session->crew));
 	/* It cannot tell which samples a filter will let through. */
 	if (!session->filter && pool_jobs(session->pool) > 1)
 		session->preloader = (struct preloader){ session->pool, &session->options.resolve };
@@ -55,9 +53,7 @@ void session_destroy(struct session *session)
 		return;
 	pipeline_free(&session->pipeline);
 	preloader_free(&session->preloader);
-	vec_for_each(worker, &session->workers)
-		resolver_free(&worker->resolver);
-	vec_free(&session->workers);
+	crew_free(&session->crew);
 	counters_free(&session->counters);
 	frame_store_free(&session->frames);
 	filter_destroy(session->filter);
@@ -88,25 +84,25 @@ static struct error *take_readings(struct session *session, struct batch_item it
 	return NULL;
 }
 
-static struct error *take_sample(struct session *session, struct batch_item *item)
+static bool reads_counters(const struct event *event)
 {
-	const struct record *record = &item->record;
-	const struct perf_event_attr *attr = &record->event->attr;
-	struct record_origin origin = record_origin(record);
+	return (event->attr.sample_type & PERF_SAMPLE_READ) &&
+	       (event->attr.read_format & PERF_FORMAT_ID);
+}
 
-	item->counted_event = NULL;
-	TRY(machine_expect(session->machine, cpu_mode_of(record->misc), origin.pid));
-	TRY(machine_scene(session->machine, origin.pid, origin.tid, &item->scene));
-	if (session->preloader.pool && preloader_wants_next(&session->preloader)) {
-		TRY(preloader_consider(&session->preloader, record, item->scene));
-		/* The kernel takes some 50 ms to write /proc/kallsyms. */
+static struct error *take_sample(struct session *session, const struct record *record)
+{
+	struct scene *scene;
+
+	TRY(machine_scene_of_sample(session->machine, record, &scene));
+	if (unlikely(preloader_wants_next(&session->preloader))) {
+		TRY(preloader_consider(&session->preloader, record, scene));
 		if (session->preloader.kernel_load)
-			session->pipeline.obstacle = TAKE(session->preloader.kernel_load);
+			session->pipeline.kernel_load = TAKE(session->preloader.kernel_load);
 	}
-	if (unlikely((attr->sample_type & PERF_SAMPLE_READ) &&
-		     (attr->read_format & PERF_FORMAT_ID)))
-		return take_readings(session, *item);
-	return pipeline_add(&session->pipeline, item);
+	if (unlikely(reads_counters(record->event)))
+		return take_readings(session, (struct batch_item){ *record, scene });
+	return pipeline_add_sample(&session->pipeline, record, scene);
 }
 
 static void count_losses(struct session *session, const struct record *record)
@@ -130,7 +126,7 @@ static struct error *take_side_band(struct session *session, struct batch_item i
 	}
 	TRY(machine_apply(session->machine, record));
 	count_losses(session, record);
-	if (!session->pipeline.context.consumer->record || record->type >= RECORD_HEADER_ATTR)
+	if (!session->crew.consumer->record || record->type >= RECORD_HEADER_ATTR)
 		return NULL;
 
 	struct record_origin origin = record_origin(record);
@@ -142,22 +138,22 @@ static struct error *take_side_band(struct session *session, struct batch_item i
 static struct error *take_all(struct session *session)
 {
 	for (;;) {
-		struct batch_item *item = pipeline_draft(&session->pipeline);
-		struct error *error = session->source->next(session->source, &item->record);
+		struct record record;
+		struct error *error = session->source->next(session->source, &record);
 
 		/* What was read before a failure is still shown. */
-		if (unlikely(error || !item->record.data))
+		if (unlikely(error || !record.data))
 			return error_first(error, pipeline_drain(&session->pipeline));
-		if (likely(item->record.type == RECORD_SAMPLE))
-			TRY(take_sample(session, item));
+		if (likely(record.type == RECORD_SAMPLE))
+			TRY(take_sample(session, &record));
 		else
-			TRY(take_side_band(session, (struct batch_item){ item->record }));
+			TRY(take_side_band(session, (struct batch_item){ record }));
 	}
 }
 
 struct error *session_run(struct session *session, struct consumer *consumer)
 {
-	session->pipeline.context.consumer = consumer;
+	session->crew.consumer = consumer;
 
 	struct error *error = take_all(session);
 
@@ -172,21 +168,26 @@ struct error *session_frame_at(struct session *session, const struct scene *scen
 			       const struct frame **frame)
 {
 	struct location location;
-	struct frame_key key;
+	struct frame_table *table;
+	struct place place;
 
 	TRY(scene_locate(scene, mode, address, &location));
-	TRY(frame_key_at(&location, time, ADDRESS_EXACT, &key));
-	return frame_store_get(&session->frames, &key, frame);
+	TRY(frame_store_table(&session->frames, location.object, location.mode, ADDRESS_ASKED,
+			      &table));
+	TRY(frame_table_place(table, location.offset, time, &place));
+	return frame_store_get(&session->frames, table, place, frame);
 }
 
 struct error *session_frame_in(struct session *session, struct object *object, struct place place,
 			       const struct frame **frame)
 {
 	enum cpu_mode mode = object_is_in_kernel(object) ? MODE_KERNEL : MODE_USER;
+	struct frame_table *table;
 
 	if (object->system->guest_pid != HOST_PID)
 		mode = mode == MODE_KERNEL ? MODE_GUEST_KERNEL : MODE_GUEST_USER;
-	return frame_store_get(&session->frames, &(struct frame_key){ object, place, mode }, frame);
+	TRY(frame_store_table(&session->frames, object, mode, ADDRESS_ASKED, &table));
+	return frame_store_get(&session->frames, table, place, frame);
 }
 
 const struct session_options *session_options(const struct session *session)
@@ -216,16 +217,10 @@ unsigned session_jobs(const struct session *session)
 
 struct session_totals session_totals(const struct session *session)
 {
-	struct session_totals sum = { .lost_samples = session->lost_samples,
-				      .lost_records = session->lost_records };
+	struct session_totals sum = crew_totals(&session->crew);
 
-	vec_for_each(worker, &session->workers) {
-		sum.samples += worker->totals.samples;
-		sum.unresolved += worker->totals.unresolved;
-		sum.malformed_samples += worker->totals.malformed_samples;
-		for (size_t end = 0; end < STACK_END_COUNT; end++)
-			sum.stack_ends[end] += worker->totals.stack_ends[end];
-	}
+	sum.lost_samples = session->lost_samples;
+	sum.lost_records = session->lost_records;
 	return sum;
 }
 

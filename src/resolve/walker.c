@@ -4,12 +4,16 @@
 #include "base/limits.h"
 #include "recording/format.h"
 
-struct error *walker_init(struct walker *walker, const struct frame_store *store, enum arch arch)
+enum {
+	/* Addresses this near each other share a place among the recent maps. */
+	NEIGHBOURHOOD_BITS = 18
+};
+
+struct error *walker_init(struct walker *walker, struct frame_store *store, enum arch arch)
 {
 	unsigned max_stack = store->options->max_stack;
 
 	walker->store = store;
-	walker->merges_unmapped = store->options->merges_unmapped;
 	walker->max_stack = max_stack ? MIN(max_stack, LIMIT_STACK_DEPTH) : LIMIT_STACK_DEPTH;
 	return unwinder_create(arch, &walker->unwinder);
 }
@@ -19,44 +23,6 @@ void walker_free(struct walker *walker)
 	if (walker->unwinder)
 		unwinder_destroy(walker->unwinder);
 	vec_free(&walker->entries);
-	vec_free(&walker->lookups);
-}
-
-/* A walk along a stack, from the inside out. */
-struct walk {
-	struct walker *walker;
-	const struct scene *scene;
-	const struct sample *sample;
-	const struct event *event;
-	enum cpu_mode sample_mode;
-
-	enum cpu_mode mode;
-	enum address_role role;
-	size_t frames_left;
-	bool has_user_frames, begins_at_ip;
-	enum stack_end end;
-};
-
-static ALWAYS_INLINE struct error *locate(struct walker *walker, const struct scene *scene,
-					  enum cpu_mode mode, struct runtime_addr address,
-					  struct location *location)
-{
-	if (unlikely(mode == MODE_UNKNOWN))
-		return scene_locate(scene, mode, address, location);
-
-	const struct space *space = &scene->spaces[mode];
-	struct recent_map *recent =
-		&walker->recent_maps[hash_add(space->id << 44, address.value >> 18) >>
-				     (64 - RECENT_MAP_BITS)];
-
-	if (unlikely(recent->space_id != space->id ||
-		     !mapping_has_address(&recent->map.mapping, address))) {
-		recent->space_id = space->id;
-		TRY(space_map_at(space, address, &recent->map));
-	}
-	*location = (struct location){ recent->map.object,
-				       runtime_to_offset(&recent->map.mapping, address), mode };
-	return NULL;
 }
 
 static ALWAYS_INLINE uint64_t context_of(const struct scene *scene, enum cpu_mode mode,
@@ -65,133 +31,99 @@ static ALWAYS_INLINE uint64_t context_of(const struct scene *scene, enum cpu_mod
 	return scene->spaces[mode].id << 5 | mode << 2 | role;
 }
 
-static ALWAYS_INLINE struct recent_frame *
-recent_frame_for(struct walker *walker, struct runtime_addr address, uint64_t context)
+static struct error *remember_map(struct walker *walker, const struct scene *scene,
+				  enum cpu_mode mode, enum address_role role,
+				  struct runtime_addr address, struct recent_map *recent)
 {
-	return &walker->recent_frames[hash_add(context << 40, address.value) >>
-				      (64 - RECENT_FRAME_BITS)];
+	struct location location;
+	struct map map;
+
+	recent->context = 0;
+	if (mode != MODE_UNKNOWN) {
+		TRY(space_map_at(&scene->spaces[mode], address, &map));
+		TRY(frame_store_table(walker->store, map.object, mode, role, &recent->table));
+		recent->mapping = map.mapping;
+		recent->context = context_of(scene, mode, role);
+		return NULL;
+	}
+	/* With no mode every space has a say, so the answer is not kept. */
+	TRY(scene_locate(scene, mode, address, &location));
+	recent->mapping = (struct mapping){ address, location.offset };
+	return frame_store_table(walker->store, location.object, location.mode, role,
+				 &recent->table);
 }
 
-void walker_answer(struct walker *walker, const struct lookup *lookup, const struct frame *frame)
+/* The work of every frame of every sample. */
+static ALWAYS_INLINE struct error *locate(struct walker *walker,
+					  const struct resolved_sample *resolved,
+					  enum cpu_mode mode, enum address_role role,
+					  struct runtime_addr address, struct stack_entry *entry)
 {
-	struct stack_entry *entry = &walker->entries.items[lookup->entry];
+	uint64_t context = context_of(resolved->scene, mode, role);
+	size_t slot = hash_spread((context << 20) + (address.value >> NEIGHBOURHOOD_BITS));
+	struct recent_map *recent = &walker->recent_maps[slot % RECENT_MAPS];
 
-	entry->frame = frame;
-	if (lookup->context)
-		*recent_frame_for(walker, entry->address, lookup->context) =
-			(struct recent_frame){ entry->address, lookup->context, frame };
-}
+	if (unlikely(recent->context != context || !mapping_has_address(&recent->mapping, address)))
+		TRY(remember_map(walker, resolved->scene, mode, role, address, recent));
 
-/* Adds the address's entry, which has no frame unless that is a recent one. */
-static ALWAYS_INLINE struct error *add_entry(struct walker *walker, struct runtime_addr address,
-					     uint64_t context, bool *is_known)
-{
-	const struct recent_frame *recent = recent_frame_for(walker, address, context);
+	struct frame_table *table = recent->table;
 
-	*is_known = recent->address.value == address.value && recent->context == context;
-	return vec_push(&walker->entries, (struct stack_entry){ recent->frame, address });
-}
-
-/*
- * Whether the space of this mode alone decides the answer. With no mode every space has a say, and
- * an unmapped user ip may belong to the program before an exec.
- */
-static ALWAYS_INLINE bool is_settled(enum cpu_mode mode, enum address_role role,
-				     const struct location *location)
-{
-	return mode != MODE_UNKNOWN &&
-	       (location->object || mode != MODE_USER || role != ADDRESS_EXACT);
-}
-
-/* For the last entry. */
-static ALWAYS_INLINE struct error *add_lookup(struct walker *walker,
-					      const struct location *location, uint64_t time,
-					      enum address_role role, uint64_t context)
-{
-	const struct object *object = location->object;
-
-	TRY(vec_reserve(&walker->lookups, 1));
-
-	struct lookup *lookup = &walker->lookups.items[walker->lookups.count++];
-
-	lookup->entry = walker->entries.count - 1;
-	lookup->context = object && object->identity.kind == OBJECT_JIT ? 0 : context;
-	TRY(frame_key_at(location, time, role, &lookup->key));
-	if (walker->merges_unmapped && !object)
-		lookup->key.place.offset = FILE_OFFSET(0);
-	lookup->probe = frame_store_probe(walker->store, &lookup->key);
+	entry->table = table;
+	entry->address = address;
+	TRY(frame_table_place(table, runtime_to_offset(&recent->mapping, address),
+			      resolved->sample->time, &entry->place));
+	shared_table_prefetch(&table->frames, frame_table_key(table, entry->place));
 	return NULL;
 }
 
 struct error *walker_add(struct walker *walker, const struct resolved_sample *resolved,
 			 enum cpu_mode mode, struct runtime_addr address, enum address_role role)
 {
-	uint64_t context = context_of(resolved->scene, mode, role);
-	struct location location;
-	bool is_known;
-
-	TRY(add_entry(walker, address, context, &is_known));
-	if (is_known)
-		return NULL;
-	TRY(locate(walker, resolved->scene, mode, address, &location));
-	return add_lookup(walker, &location, resolved->sample->time, role,
-			  is_settled(mode, role, &location) ? context : 0);
+	TRY(vec_reserve(&walker->entries, 1));
+	return locate(walker, resolved, mode, role, address,
+		      &walker->entries.items[walker->entries.count++]);
 }
 
-static void enter(struct walk *walk, enum cpu_mode mode)
+/* A walk along a stack, from the inside out. */
+struct walk {
+	struct walker *walker;
+	struct resolved_sample *resolved;
+	struct stack_entry *next, *limit;
+	struct stack_entry *first_of_user; /* NULL until the walk comes to user space */
+	enum cpu_mode mode;
+	enum address_role role;
+};
+
+static ALWAYS_INLINE void enter(struct walk *walk, enum cpu_mode mode)
 {
 	walk->mode = mode;
 	walk->role = ADDRESS_EXACT;
+	if (mode == MODE_USER && !walk->first_of_user)
+		walk->first_of_user = walk->next;
 }
 
-/* Where the thread entered the kernel from is in no map only if execve() has since removed it. */
-static void recall_before_exec(const struct walk *walk, struct runtime_addr address,
-			       struct location *location)
-{
-	const struct map *map = maps_find(walk->scene->before_exec, address);
-
-	if (map && walk->sample_mode == MODE_KERNEL)
-		*location = map_locate(map, MODE_USER, address);
-}
-
-static ALWAYS_INLINE struct error *look_up_step(struct walk *walk, struct runtime_addr address,
-						uint64_t context)
-{
-	struct location location;
-
-	TRY(locate(walk->walker, walk->scene, walk->mode, address, &location));
-	if (!is_settled(walk->mode, walk->role, &location))
-		context = 0;
-	if (unlikely(!location.object && walk->mode == MODE_USER && !walk->has_user_frames))
-		recall_before_exec(walk, address, &location);
-	walk->mode = location.mode;
-	return add_lookup(walk->walker, &location, walk->sample->time, walk->role, context);
-}
-
-/* The work of every frame of every sample. */
 static ALWAYS_INLINE struct error *step(struct walk *walk, struct runtime_addr address)
 {
-	uint64_t context = context_of(walk->scene, walk->mode, walk->role);
-	bool is_known;
-
-	if (unlikely(!walk->frames_left)) {
-		walk->end = STACK_MAX_DEPTH;
+	if (unlikely(walk->next == walk->limit)) {
+		walk->resolved->stack_end = STACK_MAX_DEPTH;
 		return NULL;
 	}
-	TRY(add_entry(walk->walker, address, context, &is_known));
-	if (!is_known)
-		TRY(look_up_step(walk, address, context));
-	walk->begins_at_ip |= (walk->frames_left == walk->walker->max_stack) &
-			      (address.value == walk->sample->ip.value) &
-			      (walk->mode == walk->sample_mode);
-	walk->has_user_frames |= walk->mode == MODE_USER;
+	TRY(locate(walk->walker, walk->resolved, walk->mode, walk->role, address, walk->next));
+	if (unlikely(walk->mode == MODE_UNKNOWN))
+		enter(walk, walk->next->table->mode);
 	walk->role = ADDRESS_RETURN;
-	walk->frames_left--;
+	walk->next++;
 	return NULL;
 }
 
+static ALWAYS_INLINE bool has_user_frames(const struct walk *walk)
+{
+	return walk->first_of_user && walk->first_of_user < walk->next &&
+	       walk->first_of_user->table->mode == MODE_USER;
+}
+
 /* MODE_UNKNOWN if it is no marker that we know. */
-static enum cpu_mode mode_after(uint64_t marker, enum cpu_mode sample_mode)
+static inline enum cpu_mode mode_after(uint64_t marker, enum cpu_mode sample_mode)
 {
 	switch (marker) {
 	case PERF_CONTEXT_HV:
@@ -212,8 +144,8 @@ static enum cpu_mode mode_after(uint64_t marker, enum cpu_mode sample_mode)
 	}
 }
 
-static struct error *walk_chain(struct walk *walk, const void *chain, size_t length,
-				bool skips_user)
+static ALWAYS_INLINE struct error *walk_chain(struct walk *walk, const void *chain, size_t length,
+					      bool skips_user)
 {
 	for (size_t i = 0; i < length; i++) {
 		uint64_t entry = load_u64(chain, i);
@@ -223,7 +155,7 @@ static struct error *walk_chain(struct walk *walk, const void *chain, size_t len
 			continue;
 		}
 
-		enum cpu_mode mode = mode_after(entry, walk->sample_mode);
+		enum cpu_mode mode = mode_after(entry, walk->resolved->mode);
 
 		/* What follows a deferral is a cookie, and what follows garbage is garbage. */
 		if (mode == MODE_UNKNOWN || entry == CONTEXT_USER_DEFERRED ||
@@ -235,37 +167,37 @@ static struct error *walk_chain(struct walk *walk, const void *chain, size_t len
 }
 
 /* The CPU kept the calls that have not returned. As in perf, the last one's target comes first. */
-static struct error *walk_branch_stack(struct walk *walk)
+static ALWAYS_INLINE struct error *walk_branch_stack(struct walk *walk)
 {
-	const struct sample *sample = walk->sample;
+	const struct sample *sample = walk->resolved->sample;
 
-	enter(walk, MODE_USER);
-	TRY(step(walk, sample_branch(sample, 0).to));
-	for (size_t i = 0; i < sample->branch_count; i++) {
-		walk->role = ADDRESS_EXACT;
-		TRY(step(walk, sample_branch(sample, i).from));
+	for (size_t i = 0; i <= sample->branch_count; i++) {
+		enter(walk, MODE_USER);
+		TRY(step(walk,
+			 i ? sample_branch(sample, i - 1).from : sample_branch(sample, 0).to));
 	}
 	return NULL;
 }
 
-static struct error *walk_copied_stack(struct walk *walk)
+static ALWAYS_INLINE struct error *walk_copied_stack(struct walk *walk)
 {
+	struct resolved_sample *resolved = walk->resolved;
 	struct unwound_stack unwound;
 
-	TRY(unwinder_run(walk->walker->unwinder, walk->scene, walk->sample, walk->frames_left,
-			 &unwound));
+	TRY(unwinder_run(walk->walker->unwinder, resolved->scene, resolved->sample,
+			 (size_t)(walk->limit - walk->next), &unwound));
 	for (size_t i = 0; i < unwound.count; i++) {
 		enter(walk, MODE_USER);
 		TRY(step(walk, unwound.addresses[i]));
 	}
-	walk->end = unwound.end;
+	resolved->stack_end = unwound.end;
 	return NULL;
 }
 
-static struct error *walk_stack(struct walk *walk)
+static ALWAYS_INLINE struct error *walk_stack(struct walk *walk)
 {
-	const struct sample *sample = walk->sample;
-	const struct perf_event_attr *attr = &walk->event->attr;
+	const struct sample *sample = walk->resolved->sample;
+	const struct perf_event_attr *attr = &walk->resolved->record->event->attr;
 	bool has_branch_stack =
 		sample->branch_count && (attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
 	bool has_copy = sample->user_registers.abi && (attr->sample_type & PERF_SAMPLE_STACK_USER);
@@ -278,26 +210,36 @@ static struct error *walk_stack(struct walk *walk)
 	if (has_branch_stack)
 		return walk_branch_stack(walk);
 	/* A guest's sample carries the registers of the host thread that runs it. */
-	if (has_copy && !walk->has_user_frames && walk->frames_left &&
-	    !mode_is_guest(walk->sample_mode))
+	if (has_copy && !has_user_frames(walk) && walk->next < walk->limit &&
+	    !mode_is_guest(walk->resolved->mode))
 		return walk_copied_stack(walk);
 	return NULL;
 }
 
-struct error *walker_add_stack(struct walker *walker, struct resolved_sample *resolved,
-			       bool *begins_at_ip)
+/* Where the thread entered the kernel from is in no map only if execve() has since removed it. */
+static struct error *recall_before_exec(struct walker *walker,
+					const struct resolved_sample *resolved,
+					struct stack_entry *entry)
 {
-	struct walk walk = {
-		.walker = walker,
-		.scene = resolved->scene,
-		.sample = resolved->sample,
-		.event = resolved->record->event,
-		.sample_mode = resolved->mode,
-		.frames_left = walker->max_stack,
-	};
+	const struct map *map = maps_find(resolved->scene->before_exec, entry->address);
+
+	if (!map || resolved->mode != MODE_KERNEL)
+		return NULL;
+	TRY(frame_store_table(walker->store, map->object, MODE_USER, ADDRESS_EXACT, &entry->table));
+	return frame_table_place(entry->table, runtime_to_offset(&map->mapping, entry->address),
+				 resolved->sample->time, &entry->place);
+}
+
+struct error *walker_add_stack(struct walker *walker, struct resolved_sample *resolved)
+{
+	TRY(vec_reserve(&walker->entries, walker->max_stack));
+
+	struct stack_entry *first = walker->entries.items + walker->entries.count;
+	struct walk walk = { walker, resolved, first, first + walker->max_stack };
 
 	TRY(walk_stack(&walk));
-	resolved->stack_end = walk.end;
-	*begins_at_ip = walk.begins_at_ip;
+	walker->entries.count += (size_t)(walk.next - first);
+	if (has_user_frames(&walk) && unlikely(!walk.first_of_user->table->object))
+		return recall_before_exec(walker, resolved, walk.first_of_user);
 	return NULL;
 }

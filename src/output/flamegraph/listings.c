@@ -1,74 +1,39 @@
 #include "output/flamegraph/listings.h"
 
 #include "profile/code/annotation.h"
+#include "profile/prominence.h"
 
 enum {
 	WHOLE_LISTING = 300, /* instructions; a longer function keeps only what is near a sample */
 	NEAR = 8,
-	CALLER_DISCOUNT = 8, /* a sample in a function counts for this many in its callees */
 };
 
-struct candidate {
-	double prominence;
+struct listing {
 	const struct label *label;
-	const struct stack_count *last_stack; /* so that recursion counts once */
+	size_t recording;
+	struct text text;
 };
 
+struct listings {
+	const struct flamegraph *graph;
+	VEC(struct listing) list;
+	VEC(struct function_samples) samples; /* by recording */
+};
+
+/* Of one listing. */
 struct writer {
 	const struct flamegraph *graph;
 	struct json *json;
-	VEC(struct candidate) candidates;
-	VEC(struct annotator *) annotators; /* by recording */
 };
 
-static void writer_free(struct writer *writer)
+static void listings_free(struct listings *listings)
 {
-	vec_for_each(annotator, &writer->annotators)
-		annotator_destroyp(annotator);
-	vec_free(&writer->annotators);
-	vec_free(&writer->candidates);
-}
-
-static int compare_candidates(const void *left, const void *right)
-{
-	const struct candidate *a = left, *b = right;
-
-	return COMPARE(b->prominence, a->prominence) ?: COMPARE(a->label->index, b->label->index);
-}
-
-static void weigh_stack(struct candidate *candidates, const struct stack_count *count)
-{
-	double percent = percent_of(count->weight.period, count->track->event->total.period);
-	bool is_self = true;
-
-	for (const struct stack_node *node = count->node; node->parent; node = node->parent) {
-		struct candidate *candidate = &candidates[node->label->index];
-
-		if (candidate->last_stack != count)
-			candidate->prominence += is_self ? percent : percent / CALLER_DISCOUNT;
-		candidate->last_stack = count;
-		is_self &= node->label->kind == LABEL_INLINED;
-	}
-}
-
-static struct error *rank_candidates(struct writer *writer)
-{
-	const struct stack_tree *tree = writer->graph->tree;
-	size_t kept = 0;
-
-	TRY(vec_resize(&writer->candidates, tree->labels.list.count));
-	vec_for_each(count, &tree->counts)
-		weigh_stack(writer->candidates.items, *count);
-	vec_for_each(label, &tree->labels.list) {
-		struct candidate candidate = writer->candidates.items[(*label)->index];
-
-		candidate.label = *label;
-		if (candidate.last_stack && (*label)->function && (*label)->function->symbol.size)
-			writer->candidates.items[kept++] = candidate;
-	}
-	writer->candidates.count = kept;
-	vec_sort(&writer->candidates, compare_candidates);
-	return NULL;
+	vec_for_each(listing, &listings->list)
+		text_free(&listing->text);
+	vec_for_each(samples, &listings->samples)
+		function_samples_free(samples);
+	vec_free(&listings->list);
+	vec_free(&listings->samples);
 }
 
 static const struct label *label_in(const struct stack_tree *tree, const struct function *function)
@@ -178,23 +143,22 @@ static size_t recording_of(const struct stack_tree *tree, const struct function 
 	return recording;
 }
 
-static struct error *put_listing(struct writer *writer, const struct label *label)
+static struct error *put_listing(struct writer *writer, const struct listing *listing,
+				 const struct function_samples *samples)
 {
-	size_t recording = recording_of(writer->graph->tree, label->function);
 	static const struct annotation_options options = { .lines = true, .source = true };
-	const struct profile *profile = writer->graph->profiles[recording];
-	struct annotator **annotator = &writer->annotators.items[recording];
+	const struct profile *profile = writer->graph->profiles[listing->recording];
+	AUTO(annotator_destroyp) struct annotator *annotator = NULL;
 	AUTO(annotation_freep) struct annotation *annotation = NULL;
 	struct json *json = writer->json;
 
-	if (!*annotator)
-		TRY(annotator_create(profile, &options, annotator));
+	TRY(annotator_create_with(profile, samples, &options, &annotator));
 
-	struct error *problem = annotate(*annotator, label->function, &annotation);
+	struct error *problem = annotate(annotator, listing->label->function, &annotation);
 
 	json_begin_object(json, NULL);
-	json_unsigned(json, "label", label->index);
-	json_unsigned(json, "recording", recording);
+	json_unsigned(json, "label", listing->label->index);
+	json_unsigned(json, "recording", listing->recording);
 	if (problem) {
 		json_string(json, "problem", problem->message);
 	} else {
@@ -204,22 +168,55 @@ static struct error *put_listing(struct writer *writer, const struct label *labe
 		put_instructions(writer, session_info(profile->session), annotation);
 	}
 	json_end_object(json);
-	return error_tolerate(problem);
+	return error_tolerate(problem) ?: text_error(json->text);
+}
+
+static struct error *make_listing(void *context, size_t index)
+{
+	struct listings *listings = context;
+	struct listing *listing = &listings->list.items[index];
+	/* A copy, so that threads do not write to one cache line. */
+	struct text text = { 0 };
+	struct error *error =
+		put_listing(&(struct writer){ listings->graph, &(struct json){ &text } }, listing,
+			    &listings->samples.items[listing->recording]);
+
+	listing->text = text;
+	return error;
+}
+
+static struct error *choose_listings(struct listings *listings, size_t *left_out)
+{
+	const struct flamegraph *graph = listings->graph;
+	AUTO(vec_free) struct prominent_labels ranked = { 0 };
+
+	TRY(rank_by_prominence(graph->tree, &ranked));
+	TRY(vec_resize(&listings->list, MIN(ranked.list.count, graph->max_listings)));
+	TRY(vec_resize(&listings->samples, graph->tree->recordings.count));
+	*left_out = ranked.list.count - listings->list.count;
+	for (size_t i = 0; i < listings->list.count; i++) {
+		const struct label *label = ranked.list.items[i].label;
+		size_t recording = recording_of(graph->tree, label->function);
+
+		listings->list.items[i] = (struct listing){ label, recording };
+		TRY(function_samples_want(&listings->samples.items[recording],
+					  graph->profiles[recording], label->function));
+	}
+	for (size_t i = 0; i < listings->samples.count; i++)
+		TRY(function_samples_add_hits(&listings->samples.items[i], graph->profiles[i]));
+	return NULL;
 }
 
 struct error *put_listings(struct json *json, const struct flamegraph *graph, size_t *left_out)
 {
-	AUTO(writer_free) struct writer writer = { graph, json };
+	AUTO(listings_free) struct listings listings = { graph };
+	struct pool *pool = session_catalog(graph->tree->recordings.items[0])->pool;
 
-	TRY(vec_resize(&writer.annotators, graph->tree->recordings.count));
-	TRY(rank_candidates(&writer));
-
-	size_t count = MIN(writer.candidates.count, graph->max_listings);
-
+	TRY(choose_listings(&listings, left_out));
+	TRY(pool_for(pool, listings.list.count, make_listing, &listings));
 	json_begin_array(json, "listings");
-	for (size_t i = 0; i < count; i++)
-		TRY(put_listing(&writer, writer.candidates.items[i].label));
+	vec_for_each(listing, &listings.list)
+		json_ready_value(json, &listing->text);
 	json_end_array(json);
-	*left_out = writer.candidates.count - count;
 	return NULL;
 }

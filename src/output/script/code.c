@@ -52,7 +52,7 @@ static struct error *put_target(struct text *text, struct code_printer *printer,
 	if (target->function->is_named) {
 		text_puts(text, " <");
 		put_frame_symbol(
-			text, target,
+			text, target, target->place,
 			(struct frame_style){ FIELD_SYM |
 					      (target->function_offset ? FIELD_SYMOFF : 0) });
 		text_put_char(text, '>');

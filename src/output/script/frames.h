@@ -10,32 +10,13 @@ struct frame_style {
 };
 
 /* Each appends nothing unless the style has its field. */
-void put_frame_symbol(struct text *text, const struct frame *frame, struct frame_style style);
+void put_frame_symbol(struct text *text, const struct frame *frame, struct place place,
+		      struct frame_style style);
 void put_frame_object(struct text *text, const struct frame *frame, struct frame_style style);
+void put_frame_line(struct text *text, const struct frame *frame, struct frame_style style);
+
+/* A symbol up to the digits of its offset. Returns whether those are to follow. */
+bool put_frame_name(struct text *text, const struct frame *frame, struct frame_style style);
 
 /* "ADDRESS symbol+0x1f (object)", and the source line below it. */
-void put_frame(struct text *text, const struct frame *frame, struct runtime_addr address,
-	       struct frame_style style);
-
-enum {
-	READY_LINES = 2048,
-	READY_LINE_SIZE = 192
-};
-
-struct line_tag {
-	struct stack_entry entry;
-	size_t size;
-};
-
-/*
- * Keeps recent lines, and no more than the CPU's cache holds: making a line anew is quicker than
- * fetching it from memory. Set `style`, and zero the rest. One thread at a time.
- */
-struct stack_printer {
-	struct frame_style style;
-	struct line_tag tags[READY_LINES];
-	char lines[READY_LINES][READY_LINE_SIZE];
-};
-
-void put_stack(struct text *text, struct stack_printer *printer,
-	       const struct resolved_sample *sample);
+void put_frame(struct text *text, const struct stack_entry *entry, struct frame_style style);

@@ -7,7 +7,8 @@ static void put_branch_end(struct text *text, const struct frame *frame,
 			   struct runtime_addr address, unsigned form, struct frame_style style)
 {
 	if (form == FIELD_BRSTACKSYM) {
-		put_frame_symbol(text, frame, (struct frame_style){ FIELD_SYM | FIELD_SYMOFF });
+		put_frame_symbol(text, frame, frame->place,
+				 (struct frame_style){ FIELD_SYM | FIELD_SYMOFF });
 	} else {
 		bool is_relative = form == FIELD_BRSTACKOFF && frame_object(frame) &&
 				   !object_is_in_kernel(frame_object(frame));

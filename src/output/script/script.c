@@ -1,14 +1,16 @@
 #include "output/script/script.h"
 
 #include "base/clock.h"
+#include "base/digits.h"
 #include "output/dump/describe.h"
 #include "output/script/code.h"
 #include "output/script/hardware.h"
 #include "output/script/snippet.h"
+#include "output/script/stacks.h"
 #include "output/tracepoint/tracepoints.h"
 
 enum {
-	RECENT_THREADS = 8
+	RECENT_THREADS = 64
 };
 
 /* How one worker prints one event. */
@@ -18,7 +20,7 @@ struct event_printer {
 	bool shows_stack, names_addr;
 	struct frame_style style;
 	struct stack_printer *stacks;
-	struct snippet threads[RECENT_THREADS], period_and_name;
+	struct snippet threads[RECENT_THREADS], seconds, period_and_name;
 };
 
 struct worker_printers {
@@ -122,15 +124,25 @@ static void put_misc(struct text *text, const struct record *record)
 	text_repeat(text, ' ', 6 - (text->size - start));
 }
 
-static void put_time(struct text *text, uint64_t time, bool nanoseconds)
+static void put_time(struct text *text, struct snippet *recent, uint64_t time, bool nanoseconds)
 {
-	uint64_t fraction = time % NS_PER_SECOND;
+	uint64_t seconds = time / NS_PER_SECOND, fraction = time % NS_PER_SECOND;
+	size_t start = text->size;
 
-	text_put_unsigned(text, time / NS_PER_SECOND, 5);
-	text_put_char(text, '.');
-	text_put_unsigned_digits(text, nanoseconds ? fraction : fraction / 1000,
-				 nanoseconds ? 9 : 6);
-	text_puts(text, ": ");
+	if (unlikely(!put_snippet(text, recent, seconds, 0))) {
+		text_put_unsigned(text, seconds, 5);
+		text_puts(text, nanoseconds ? ".123456789: " : ".123456: ");
+		keep_snippet(recent, text, start, seconds, 0);
+	}
+	if (unlikely(text->failed))
+		return;
+
+	char *end = text->data + text->size - strlen(": ");
+
+	if (nanoseconds)
+		spell_decimal(end - 9, fraction, 9);
+	else
+		spell_decimal(end - 6, fraction / NS_PER_US, 6);
 }
 
 static void put_thread(struct text *text, const struct event_printer *printer,
@@ -176,7 +188,7 @@ static void put_origin(struct text *text, const struct script *script,
 	if (printer->fields & FIELD_MISC)
 		put_misc(text, record);
 	if (printer->fields & FIELD_TIME)
-		put_time(text, record->time, script->options->nanoseconds);
+		put_time(text, &printer->seconds, record->time, script->options->nanoseconds);
 }
 
 static void put_event(struct text *text, const struct script *script, struct event_printer *printer,
@@ -204,7 +216,7 @@ static void put_memory_access(struct text *text, const struct event_printer *pri
 	struct frame_style style = { printer->style.fields & ~(unsigned)FIELD_SRCLINE };
 
 	if (printer->names_addr && resolved->data)
-		put_frame(text, resolved->data, sample->addr, style);
+		put_frame(text, resolved->data, style);
 	else if (printer->fields & FIELD_ADDR)
 		text_put_hex(text, sample->addr.value, 16);
 	if (printer->fields & FIELD_DATA_SRC)
@@ -264,7 +276,7 @@ static struct error *print_sample(struct consumer *consumer, const struct worker
 		put_stack(text, printer->stacks, resolved);
 	} else if (fields & FIELD_IP) {
 		text_put_char(text, ' ');
-		put_frame(text, resolved->leaf, resolved->sample->ip, printer->style);
+		put_frame(text, resolved->ip, printer->style);
 	}
 
 	put_cpu_state(text, script, printer, resolved);
@@ -297,7 +309,8 @@ static struct error *print_record(struct consumer *consumer, const struct worker
 struct resolve_options script_needs(const struct script_options *options,
 				    const struct recording_info *info)
 {
-	struct resolve_options needs = { 0 };
+	const unsigned about_addresses = FIELD_DSOFF | FIELDS_OF_BRANCHES | FIELDS_OF_CODE;
+	struct resolve_options needs = { .merges_addresses = true };
 
 	vec_for_each(event, &info->events) {
 		unsigned fields = fields_of_event(&options->fields, *event);
@@ -306,7 +319,9 @@ struct resolve_options script_needs(const struct script_options *options,
 		needs.lines |= (fields & FIELD_SRCLINE) != 0;
 		needs.branches |= (fields & FIELDS_OF_BRANCHES) != 0;
 		needs.data_address |= names_addr(*event, fields);
+		needs.merges_addresses &= !(fields & about_addresses);
 	}
+	needs.merges_unmapped = true;
 	needs.inlines = needs.stacks;
 	return needs;
 }

@@ -8,23 +8,38 @@
 struct annotator {
 	struct annotation_options options;
 	size_t event_count;
-	struct function_samples samples;
+	const struct function_samples *samples;
+	struct function_samples own_samples;
 	struct target_finder finder;
 	struct source_files source_files;
 	struct source_lines lines;
 	struct disassembler_set disassemblers;
 };
 
+struct error *annotator_create_with(const struct profile *profile,
+				    const struct function_samples *samples,
+				    const struct annotation_options *options,
+				    struct annotator **annotator)
+{
+	*annotator = TRY_ALLOC(malloc(sizeof(**annotator)));
+	**annotator = (struct annotator){
+		.options = *options,
+		.event_count = profile->totals.count,
+		.samples = samples,
+		.finder.session = profile->session,
+	};
+	return NULL;
+}
+
 struct error *annotator_create(const struct profile *profile,
 			       const struct annotation_options *options,
 			       struct annotator **annotator)
 {
-	AUTO(annotator_destroyp) struct annotator *created = TRY_ALLOC(calloc(1, sizeof(*created)));
+	AUTO(annotator_destroyp) struct annotator *created = NULL;
 
-	created->options = *options;
-	created->event_count = profile->totals.count;
-	created->finder.session = profile->session;
-	TRY(function_samples_collect(profile, &created->samples));
+	TRY(annotator_create_with(profile, NULL, options, &created));
+	created->samples = &created->own_samples;
+	TRY(function_samples_collect(profile, &created->own_samples));
 	*annotator = TAKE(created);
 	return NULL;
 }
@@ -37,13 +52,13 @@ void annotator_destroy(struct annotator *annotator)
 	vec_free(&annotator->lines.levels);
 	source_files_free(&annotator->source_files);
 	target_finder_free(&annotator->finder);
-	function_samples_free(&annotator->samples);
+	function_samples_free(&annotator->own_samples);
 	free(annotator);
 }
 
 const struct function_samples *annotator_functions(const struct annotator *annotator)
 {
-	return &annotator->samples;
+	return annotator->samples;
 }
 
 static struct error *disassembler_for(struct annotator *annotator, const struct code_origin *origin,
@@ -131,7 +146,7 @@ static void link_jumps(struct annotation *annotation)
 static struct error *add_weights(const struct annotator *annotator, struct annotation *annotation)
 {
 	const struct function *function = annotation->function;
-	const struct sampled_function *sampled = function_samples_of(&annotator->samples, function);
+	const struct sampled_function *sampled = function_samples_of(annotator->samples, function);
 	struct arena *arena = &annotation->arena;
 	size_t size = annotation->event_count * sizeof(struct weight);
 	const struct weight *none = TRY_ALLOC(arena_alloc(arena, size + 1));
@@ -142,8 +157,7 @@ static struct error *add_weights(const struct annotator *annotator, struct annot
 	if (!sampled)
 		return NULL;
 	vec_for_each(hit, &sampled->places) {
-		size_t index = index_at(annotation,
-					hit->place.offset.value - function->symbol.offset.value);
+		size_t index = index_at(annotation, hit->position);
 
 		if (index == SIZE_MAX)
 			continue;

@@ -50,6 +50,11 @@ struct annotator;
 MUST_CHECK struct error *annotator_create(const struct profile *profile,
 					  const struct annotation_options *options,
 					  struct annotator **annotator);
+/* It borrows the samples, so that annotators on several threads can share them. */
+MUST_CHECK struct error *annotator_create_with(const struct profile *profile,
+					       const struct function_samples *samples,
+					       const struct annotation_options *options,
+					       struct annotator **annotator);
 void annotator_destroy(struct annotator *annotator);
 DEFINE_AUTO(annotator_destroy, struct annotator)
 

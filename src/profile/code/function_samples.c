@@ -1,38 +1,36 @@
 #include "profile/code/function_samples.h"
 
-static struct error *add_function(struct function_samples *samples, const struct profile_row *row,
-				  size_t event_count)
+struct error *function_samples_want(struct function_samples *samples, const struct profile *profile,
+				    const struct function *function)
 {
 	struct sampled_function *sampled =
 		TRY_ALLOC(arena_new(&samples->arena, struct sampled_function));
 
-	sampled->function = row->leaf->function;
-	sampled->first_sequence = row->first_sequence;
-	sampled->totals =
-		TRY_ALLOC(arena_array(&samples->arena, event_count, sizeof(struct weight)));
+	sampled->function = function;
+	sampled->number = samples->functions.count;
+	sampled->totals = TRY_ALLOC(
+		arena_array(&samples->arena, profile->totals.count, sizeof(struct weight)));
 	TRY(vec_push(&samples->functions, sampled));
-	return table_add(&samples->by_function, (uintptr_t)sampled->function, sampled);
+	return table_add(&samples->by_function, (uintptr_t)function, sampled);
 }
 
-static struct error *add_row(struct function_samples *samples, const struct profile *profile,
-			     const struct profile_row *row)
+static struct error *add_place(struct function_samples *samples, const struct profile *profile,
+			       const struct function *function, struct sampled_place place)
 {
-	struct sampled_function *sampled =
-		table_get(&samples->by_function, (uintptr_t)row->leaf->function);
-	size_t event = row->event->index;
+	struct sampled_function *sampled = table_get(&samples->by_function, (uintptr_t)function);
+	size_t event = place.event_index;
 
 	if (!sampled) {
-		TRY(add_function(samples, row, profile->totals.count));
+		TRY(function_samples_want(samples, profile, function));
 		sampled = *vec_last(&samples->functions);
 	}
-	weight_add(&sampled->totals[event], row->weight);
+	weight_add(&sampled->totals[event], place.weight);
 
 	double percent =
 		percent_of(sampled->totals[event].period, profile->totals.items[event].period);
 
 	sampled->percent = MAX(sampled->percent, percent);
-	return vec_push(&sampled->places,
-			(struct sampled_place){ row->leaf->place, event, row->weight });
+	return vec_push(&sampled->places, place);
 }
 
 static int hottest_first(const void *left, const void *right)
@@ -42,7 +40,7 @@ static int hottest_first(const void *left, const void *right)
 
 	if (a->percent != b->percent)
 		return COMPARE(b->percent, a->percent);
-	return COMPARE(a->first_sequence, b->first_sequence);
+	return COMPARE(a->number, b->number);
 }
 
 struct error *function_samples_collect(const struct profile *profile,
@@ -58,9 +56,24 @@ struct error *function_samples_collect(const struct profile *profile,
 			prefetch(&row[2 * AHEAD]->leaf);
 			prefetch(row[AHEAD]->leaf);
 		}
-		TRY(add_row(samples, profile, *row));
+		TRY(add_place(samples, profile, (*row)->leaf->function,
+			      (struct sampled_place){ (*row)->leaf->function_offset,
+						      (*row)->event->index, (*row)->weight }));
 	}
 	vec_sort(&samples->functions, hottest_first);
+	return NULL;
+}
+
+struct error *function_samples_add_hits(struct function_samples *samples,
+					const struct profile *profile)
+{
+	vec_for_each(hits, &profile->hits)
+		for (const struct hit *hit = hits->slots; hit < hits->slots + hits->capacity; hit++)
+			if (hit->function && function_samples_of(samples, hit->function))
+				TRY(add_place(samples, profile, hit->function,
+					      (struct sampled_place){ hit->position,
+								      hit->event_index,
+								      hit->weight }));
 	return NULL;
 }
 

@@ -4,7 +4,7 @@
 #include "profile/profile.h"
 
 struct sampled_place {
-	struct place place;
+	uint64_t position; /* from the function's start */
 	size_t event_index;
 	struct weight weight;
 };
@@ -14,7 +14,7 @@ struct sampled_function {
 	struct weight *totals;		  /* by event index */
 	double percent;			  /* of the period of the event that it has most of */
 	VEC(struct sampled_place) places; /* in no order, and with repeats */
-	uint64_t first_sequence;
+	size_t number;			  /* in the order of first samples */
 };
 
 /* A zeroed one is empty. */
@@ -27,6 +27,14 @@ struct function_samples {
 /* Free the result even after a failure. */
 MUST_CHECK struct error *function_samples_collect(const struct profile *profile,
 						  struct function_samples *samples);
+
+/* Or for a few functions, from a profile that counted hits: want each, and then add the hits. */
+MUST_CHECK struct error *function_samples_want(struct function_samples *samples,
+					       const struct profile *profile,
+					       const struct function *function);
+MUST_CHECK struct error *function_samples_add_hits(struct function_samples *samples,
+						   const struct profile *profile);
+
 void function_samples_free(struct function_samples *samples);
 
 /* NULL if it has none. */

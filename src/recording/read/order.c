@@ -1,7 +1,8 @@
 #include "recording/read/order.h"
 
 #include "base/sort.h"
-#include "recording/sample.h"
+
+#define FETCH_DISTANCE (2 * KIB)
 
 static inline bool comes_before(const struct run *a, const struct run *b)
 {
@@ -54,8 +55,8 @@ static struct error *end_run(struct order *order)
 	return NULL;
 }
 
-struct error *order_start_run(struct order *order, const struct cut_record *cut,
-			      const struct record *record)
+static struct error *start_run(struct order *order, const struct cut_record *cut,
+			       const struct record *record)
 {
 	/* All that was released has been taken, and a straggler must wait for the next release. */
 	order->released_until = 0;
@@ -65,12 +66,49 @@ struct error *order_start_run(struct order *order, const struct cut_record *cut,
 		.last_time = record->time,
 		.sequence = order->sequence++,
 		.next = cut->data,
-		.end = cut->data + record->size,
+		.end = cut->data,
 		.event = record->event,
 		.block = block_retain(cut->block),
 		.offset = cut->offset,
 		.was_compressed = cut->was_compressed,
 	};
+	return NULL;
+}
+
+/* Returns how many of the bytes it added to the run. */
+static size_t extend_run(struct run *run, struct sample_pattern pattern, struct bytes rest)
+{
+	uint64_t last_time = run->last_time, time;
+	size_t size = rest.size;
+
+	while ((time = sample_pattern_time(pattern, rest)) >= last_time) {
+		size_t step = record_at(rest.data).size;
+
+		prefetch(rest.data + FETCH_DISTANCE);
+		prefetch(rest.data + FETCH_DISTANCE + CACHE_LINE);
+		rest = (struct bytes){ rest.data + step, rest.size - step };
+		last_time = time;
+	}
+	run->last_time = last_time;
+	run->end += size - rest.size;
+	return size - rest.size;
+}
+
+struct error *order_add(struct order *order, struct stream *stream, const struct cut_record *cut,
+			const struct record *record)
+{
+	struct run *run = &order->growing;
+
+	if (cut->data != run->end || cut->block != run->block || record->time < run->last_time)
+		TRY(start_run(order, cut, record));
+	run->end += record->size;
+	run->last_time = record->time;
+	if (record->time < order->forced_until)
+		order->misplaced_records++;
+	else
+		stream_skip(stream, cut,
+			    extend_run(run, sample_pattern_of(stream->info, record),
+				       stream_peek(stream, cut)));
 	return NULL;
 }
 
@@ -99,6 +137,7 @@ struct error *order_release_half(struct order *order)
 		TRY(vec_push(&ends, (*run)->last_time));
 	TRY(sort_by_key(ends.items, ends.count, sizeof(uint64_t)));
 	order->released_until = ends.count ? ends.items[ends.count / 2] : 0;
+	order->forced_until = MAX(order->forced_until, order->released_until);
 	return NULL;
 }
 
@@ -108,11 +147,15 @@ static inline bool load_head(struct run *run, const struct recording_info *info)
 	size_t left = (size_t)(run->end - run->next);
 	struct record head;
 
+	run->time = sample_pattern_time(run->pattern, (struct bytes){ run->next, left });
+	if (likely(run->time))
+		return true;
 	if (left < RECORD_HEADER_SIZE || record_at(run->next).size > left ||
 	    !record_identify(info, run->next, &head))
 		return false;
 	run->time = head.time;
 	run->event = head.event;
+	run->pattern = sample_pattern_of(info, &head);
 	return head.time;
 }
 

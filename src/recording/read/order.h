@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "recording/origin.h"
 #include "recording/read/stream.h"
 
 struct run {
@@ -15,6 +16,7 @@ struct run {
 	uint64_t sequence;
 	const uint8_t *next, *end;
 	const struct event *event;
+	struct sample_pattern pattern; /* of the record at `next` */
 	struct block *block;
 	uint64_t offset;
 	bool was_compressed;
@@ -27,23 +29,17 @@ struct order {
 	uint64_t sequence;
 	uint64_t newest, newest_of_last_round;
 	uint64_t released_until;
-	struct run *spent; /* holds the record that was taken last */
+	uint64_t forced_until;	    /* what was released for want of memory */
+	uint64_t misplaced_records; /* came with a time before that */
+	struct run *spent;	    /* holds the record that was taken last */
 };
 
-MUST_CHECK struct error *order_start_run(struct order *order, const struct cut_record *cut,
-					 const struct record *record);
-
-/* The record must have a time. */
-MUST_CHECK static inline struct error *order_add(struct order *order, const struct cut_record *cut,
-						 const struct record *record)
-{
-	if (unlikely(cut->data != order->growing.end || cut->block != order->growing.block ||
-		     record->time < order->growing.last_time))
-		return order_start_run(order, cut, record);
-	order->growing.end += record->size;
-	order->growing.last_time = record->time;
-	return NULL;
-}
+/*
+ * Adds the record that `stream` has just cut, which must have a time. If it is a sample, those like
+ * it that follow are taken from the stream too.
+ */
+MUST_CHECK struct error *order_add(struct order *order, struct stream *stream,
+				   const struct cut_record *cut, const struct record *record);
 
 MUST_CHECK struct error *order_end_round(struct order *order);
 MUST_CHECK struct error *order_release_all(struct order *order);

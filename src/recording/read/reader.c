@@ -30,8 +30,6 @@ struct reader {
 	struct order order;
 	struct deferred_joiner joiner;
 	bool has_rounds, has_noted_trace;
-	uint64_t forced_until; /* records up to this time were released for want of memory */
-	uint64_t misplaced_records;
 };
 
 static struct error *apply(struct reader *reader, const struct record *record)
@@ -80,19 +78,17 @@ static struct error *on_new_block(struct reader *reader, const struct block *blo
 	parts_choose(parts);
 	if (parts->buffered <= allowed + unavoidable && reader->order.heap.count <= MAX_RUNS)
 		return NULL;
-	TRY(order_release_half(&reader->order));
-	reader->forced_until = MAX(reader->forced_until, reader->order.released_until);
-	return NULL;
+	return order_release_half(&reader->order);
 }
 
 static struct error *on_end(struct reader *reader)
 {
-	if (reader->misplaced_records)
+	if (reader->order.misplaced_records)
 		notify(reader->parts.options.notifier, NOTICE_WARNING,
 		       "%s: %" PRIu64
 		       " records are too far out of time order to be sorted in bounded memory",
-		       parts_name(&reader->parts), reader->misplaced_records);
-	reader->misplaced_records = 0;
+		       parts_name(&reader->parts), reader->order.misplaced_records);
+	reader->order.misplaced_records = 0;
 	return order_release_all(&reader->order);
 }
 
@@ -125,8 +121,8 @@ static struct error *read_on(struct reader *reader, struct record *record)
 		if (unlikely(!cut.data))
 			return on_end(reader);
 		if (likely(record->time)) {
-			TRY(order_add(&reader->order, &cut, record));
-			reader->misplaced_records += record->time < reader->forced_until;
+			TRY(order_add(&reader->order, &reader->parts.current->stream, &cut,
+				      record));
 			if (unlikely(cut.block != reader->parts.current->latest_block))
 				TRY(on_new_block(reader, cut.block, record->time));
 		} else if (!record_is_from_tool(record) || record_appends_to_info(record)) {

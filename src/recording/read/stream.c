@@ -19,6 +19,19 @@ static void stop(struct stream *stream, enum damage damage)
 	stream->damage = damage;
 }
 
+static void consume(struct uncut *uncut, size_t size)
+{
+	uncut->next += size;
+	uncut->left -= size;
+}
+
+static void consume_stored(struct stream *stream, size_t size)
+{
+	consume(&stream->stored, size);
+	stream->unread.offset += size;
+	stream->unread.size -= size;
+}
+
 /* Yields the free part of a buffer, in which the record that `uncut` begins can become whole. */
 static struct error *find_room(struct stream *stream, struct uncut *uncut, ZSTD_outBuffer *room)
 {
@@ -196,19 +209,17 @@ static struct error *next_stored(struct stream *stream, struct cut_record *recor
 		return NULL;
 	}
 	*record = (struct cut_record){ stream->stored.next, stream->stored.block, stream->offset };
-	stream_consume_stored(stream, header.size);
-	stream->is_plain = header.type < RECORD_HEADER_ATTR && !stream->info->is_swapped;
+	consume_stored(stream, header.size);
 	return follow(stream, record->data);
 }
 
-struct error *stream_next_of_any_kind(struct stream *stream, struct cut_record *record)
+struct error *stream_next(struct stream *stream, struct cut_record *record)
 {
 	struct uncut *inflated = &stream->inflated;
 	struct record_header header = { 0 };
 
 	*record = stream->put_back;
 	stream->put_back = (struct cut_record){ 0 };
-	stream->is_plain = false;
 	if (record->data)
 		return NULL;
 	if (stream->is_inflating)
@@ -223,15 +234,29 @@ struct error *stream_next_of_any_kind(struct stream *stream, struct cut_record *
 		.offset = stream->offset,
 		.was_compressed = true,
 	};
-	inflated->next += header.size;
-	inflated->left -= header.size;
+	consume(inflated, header.size);
 	return NULL;
+}
+
+struct bytes stream_peek(const struct stream *stream, const struct cut_record *last)
+{
+	const struct uncut *uncut = last->was_compressed ? &stream->inflated : &stream->stored;
+
+	/* Records in the other byte order are swapped as they are cut. */
+	return (struct bytes){ uncut->next, stream->info->is_swapped ? 0 : uncut->left };
+}
+
+void stream_skip(struct stream *stream, const struct cut_record *last, size_t size)
+{
+	if (last->was_compressed)
+		consume(&stream->inflated, size);
+	else
+		consume_stored(stream, size);
 }
 
 void stream_put_back(struct stream *stream, const struct cut_record *record)
 {
 	stream->put_back = *record;
-	stream->is_plain = false;
 }
 
 struct error *stream_copy_trailing(struct stream *stream, struct sink *sink)
@@ -248,7 +273,7 @@ struct error *stream_copy_trailing(struct stream *stream, struct sink *sink)
 		}
 		if (sink)
 			TRY(sink->write(sink, stream->stored.next, size));
-		stream_consume_stored(stream, size);
+		consume_stored(stream, size);
 		stream->trailing -= size;
 	}
 	return NULL;

@@ -54,37 +54,17 @@ struct stream {
 
 	uint64_t offset; /* of the last stored record, or of the damage */
 	bool has_ended;
-	bool is_plain;	    /* the next record is simply the one at stored.next */
 	enum damage damage; /* why it ended early */
 };
 
-static inline void stream_consume_stored(struct stream *stream, size_t size)
-{
-	stream->stored.next += size;
-	stream->stored.left -= size;
-	stream->unread.offset += size;
-	stream->unread.size -= size;
-}
+MUST_CHECK struct error *stream_next(struct stream *stream, struct cut_record *record);
 
-MUST_CHECK struct error *stream_next_of_any_kind(struct stream *stream, struct cut_record *record);
-
-/* The usual case is spelled out for speed: a whole sample is at hand. */
-MUST_CHECK static inline struct error *stream_next(struct stream *stream, struct cut_record *record)
-{
-	const struct uncut *stored = &stream->stored;
-
-	if (unlikely(!stream->is_plain || stored->left < RECORD_HEADER_SIZE))
-		return stream_next_of_any_kind(stream, record);
-
-	struct record next = record_at(stored->next);
-
-	if (unlikely(next.type != RECORD_SAMPLE || next.size < RECORD_HEADER_SIZE ||
-		     next.size > stored->left))
-		return stream_next_of_any_kind(stream, record);
-	*record = (struct cut_record){ next.data, stored->block, stream->unread.offset };
-	stream_consume_stored(stream, next.size);
-	return NULL;
-}
+/*
+ * For a user that can walk samples quicker than they are cut: the bytes at hand that follow the
+ * record that was cut last, and the skipping of some whole samples among them.
+ */
+struct bytes stream_peek(const struct stream *stream, const struct cut_record *last);
+void stream_skip(struct stream *stream, const struct cut_record *last, size_t size);
 
 /* The record that was cut last will come once more. */
 void stream_put_back(struct stream *stream, const struct cut_record *record);
