@@ -298,6 +298,17 @@ def test_programs_that_were_rebuilt_or_deleted_keep_their_names(target, tmp_path
     assert target or "libc" not in listing
 
 
+def test_a_program_that_was_overwritten_unseen_lends_no_names(tmp_path):
+    need_sampling("-a")
+    for leaf in ("older", "newer"):
+        build_burn(tmp_path / leaf, f"-DLEAF={leaf}")
+    # The recorder is held up, so that it sees the map only when the file has changed.
+    script = "kill -STOP $PPID; cp older once; ./once 50; cp newer once; kill -CONT $PPID"
+    record("-a", "-F", 500, "-m", "8M", "sh", "-c", script)
+    ran = [sample for sample in samples_of("perf.data") if sample.comm == "once"]
+    assert ran and not in_leaf(ran, "newer")
+
+
 def test_perf_finds_a_program_that_was_deleted_before_the_recording(burn):
     shutil.copy(burn, "gone")
     with started("./gone", FOREVER) as target:

@@ -66,14 +66,20 @@ static void end(const struct synthesizer *to, size_t start, int32_t pid, int32_t
 		       &(uint16_t){ (uint16_t)(out->size - start) }, sizeof(uint16_t));
 }
 
-void mmap2_set_build_id(uint8_t *record, const struct build_id *id)
+void mmap2_set_identity(void *record, const struct mmap_record *mmap)
 {
+	const struct build_id *id = &mmap->build_id;
 	struct mmap2_start start;
 
 	memcpy(&start, record, sizeof(start));
-	start.header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
-	start.build_id = (struct mmap2_build_id){ .size = MIN(id->size, BUILD_ID_RECORDED_MAX) };
-	memcpy(start.build_id.bytes, id->bytes, start.build_id.size);
+	if (id->size) {
+		start.header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
+		start.build_id =
+			(struct mmap2_build_id){ .size = MIN(id->size, BUILD_ID_RECORDED_MAX) };
+		memcpy(start.build_id.bytes, id->bytes, start.build_id.size);
+	} else if (mmap->inode) {
+		start.inode = mmap->inode;
+	}
 	memcpy(record, &start, sizeof(start));
 }
 
@@ -91,13 +97,11 @@ void synthesize_mmap(const struct synthesizer *to, enum cpu_mode mode,
 		.offset = mmap->mapping.offset.value,
 		.major = mmap->major,
 		.minor = mmap->minor,
-		.inode = mmap->inode,
 		.protection = mmap->protection,
 		.flags = mmap->flags,
 	};
 
-	if (mmap->build_id.size)
-		mmap2_set_build_id((uint8_t *)&fixed, &mmap->build_id);
+	mmap2_set_identity(&fixed, mmap);
 	text_put(to->out, &fixed, sizeof(fixed));
 	put_string(to->out, mmap->path);
 	end(to, start, mode == MODE_KERNEL ? 0 : mmap->pid, mmap->tid);

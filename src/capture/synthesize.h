@@ -19,5 +19,6 @@ void synthesize_ksymbol(const struct synthesizer *to, const struct ksymbol_recor
 /* An event's total, which includes what LOST records told of. */
 void synthesize_lost_samples(const struct synthesizer *to, uint64_t count);
 
-/* Makes a whole MMAP2 record carry a build-id in place of its device and inode. */
-void mmap2_set_build_id(uint8_t *record, const struct build_id *id);
+/* Gives a whole MMAP2 record the map's build-id, in place of device and inode, or else its inode.
+ */
+void mmap2_set_identity(void *record, const struct mmap_record *mmap);

@@ -17,6 +17,7 @@ sources += files(
   'check/own_work.c',
   'live/capture.c',
   'live/live.c',
+  'live/map_identity.c',
   'live/module_watch.c',
   'live/snapshot_bpf.c',
   'live/snapshot_kernel.c',

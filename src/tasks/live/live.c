@@ -1,9 +1,12 @@
 #include "tasks/live/live.h"
 
+#include <sys/mman.h>
+
 #include "base/clock.h"
 #include "base/sort.h"
 #include "capture/synthesize.h"
 #include "recording/sample.h"
+#include "tasks/live/map_identity.h"
 
 /* Nanoseconds in which a record that already has its time may not yet be in its ring. */
 #define SETTLING_TIME (5 * NS_PER_MS)
@@ -35,6 +38,20 @@ static struct error *next_record(struct record_source *source, struct record *re
 	return NULL;
 }
 
+/* By its inode alone, a program that was overwritten would keep the names of the one before. */
+static struct error *identify_code(const struct live *live, const struct record *record, void *copy)
+{
+	AUTO(file_close) struct file file = { 0 };
+	struct mmap_record mmap;
+
+	if (cpu_mode_of(record->misc) != MODE_USER || !record_decode_mmap(record, &mmap) ||
+	    !(mmap.protection & PROT_EXEC) || !map_is_of_file(&mmap))
+		return NULL;
+	TRY(map_identify(&mmap, capture_clock(live->capture), record->time, &file));
+	mmap2_set_identity(copy, &mmap);
+	return NULL;
+}
+
 static struct error *enqueue(struct record_handler *handler, const struct record *record)
 {
 	struct live *live = container_of(handler, struct live, handler);
@@ -42,6 +59,8 @@ static struct error *enqueue(struct record_handler *handler, const struct record
 
 	text_put(&live->records, record->data, record->size);
 	TRY(text_error(&live->records));
+	if (record->type == RECORD_MMAP2)
+		TRY(identify_code(live, record, live->records.data + queued.offset));
 	return vec_push(&live->queue, queued);
 }
 

@@ -1,10 +1,10 @@
 #include "tasks/record/keep.h"
 
+#include "base/proc_maps.h"
 #include "object/elf/elf_file.h"
 #include "object/names.h"
 #include "tasks/cache_store.h"
 
-#define DELETED " (deleted)"
 #define MAX_PRECAUTION_SIZE (256 * MIB) /* of a file that is kept though it is still in place */
 
 static bool has_id(const struct file *file, const struct build_id *id)
@@ -40,8 +40,7 @@ static struct error *keep_file(const char *cache, const struct mapped_file *mapp
 		return NULL;
 
 	AUTO(contents_free) struct contents contents = { 0 };
-	size_t length =
-		strlen(mapped->path) - (ends_with(mapped->path, DELETED) ? strlen(DELETED) : 0);
+	size_t length = length_unmarked(slice_of(mapped->path));
 	AUTO_FREE char *name = TRY_ALLOC(strndup(mapped->path, length));
 
 	if (!has_id(&mapped->file, &mapped->id))

@@ -1,18 +1,14 @@
 #include "tasks/record/mapped_files.h"
 
-#include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "capture/synthesize.h"
 #include "object/catalog.h"
 #include "object/elf/elf_file.h"
 #include "object/elf/own_vdso.h"
 #include "object/names.h"
 #include "recording/sample.h"
+#include "tasks/live/map_identity.h"
 
 #define SPARE_DESCRIPTORS 32
 
@@ -35,50 +31,6 @@ static struct error *find_process(struct mapped_files *files, int32_t pid, struc
 		return NULL;
 	*process = TRY_ALLOC(arena_new(&files->arena, struct process));
 	return table_add(&files->processes, (uint64_t)pid, *process);
-}
-
-/* An inode's number can be reused and its contents overwritten, which both show in its times. */
-static bool is_as_mapped(const struct mapped_files *files, const struct stat *status,
-			 const struct mmap_record *mmap, uint64_t map_time)
-{
-	/* Deleting a file counts as a change of its status. */
-	struct timespec changed = status->st_nlink ? status->st_ctim : status->st_mtim;
-	uint64_t age = clock_now(files->clock) - map_time;
-
-	return status->st_ino == mmap->inode &&
-	       (!map_time || timespec_to_ns(changed) <= clock_now(CLOCK_REALTIME) - age);
-}
-
-/* Leaves `file` closed and the map alone unless the file at `path` is the mapped one. */
-static struct error *try_path(const struct mapped_files *files, const char *path,
-			      struct mmap_record *mmap, uint64_t time, struct file *file)
-{
-	struct build_id id = { 0 };
-
-	TRY(error_tolerate(file_open(NULL, path, file)));
-	if (file->path && (mmap->build_id.size || is_as_mapped(files, &file->status, mmap, time)))
-		TRY(error_tolerate(elf_read_build_id(file, &id)));
-	if (!mmap->build_id.size)
-		mmap->build_id = id;
-	if (!build_id_matches(&id, &mmap->build_id))
-		file_close(file);
-	return NULL;
-}
-
-static struct error *open_mapped(const struct mapped_files *files, struct mmap_record *mmap,
-				 uint64_t time, struct file *file)
-{
-	uint64_t start = mmap->mapping.start.value;
-	char ways[4][PATH_MAX + 32];
-
-	snprintf(ways[0], sizeof(*ways), "/proc/%d/root%s", mmap->pid, mmap->path);
-	snprintf(ways[1], sizeof(*ways), "%s", mmap->path);
-	snprintf(ways[2], sizeof(*ways), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mmap->pid,
-		 start, start + mmap->mapping.size);
-	snprintf(ways[3], sizeof(*ways), "/proc/%d/exe", mmap->pid);
-	for (size_t i = 0; i < ARRAY_SIZE(ways) && !file->path; i++)
-		TRY(try_path(files, ways[i], mmap, time, file));
-	return NULL;
 }
 
 static bool is_same_inode(const struct mapped_file *known, const struct mmap_record *mmap)
@@ -142,7 +94,7 @@ static struct error *identify_file(struct mapped_files *files, struct mmap_recor
 	*result = find_open(files, mmap);
 	if (*result)
 		return NULL;
-	TRY(open_mapped(files, mmap, time, &file));
+	TRY(map_identify(mmap, files->clock, time, &file));
 	TRY(intern(files, MODE_USER, mmap->path, &mmap->build_id, result));
 	if (*result)
 		hold_open(*result, mmap, &file);
@@ -188,27 +140,26 @@ static struct error *note_use(struct mapped_files *files, int32_t pid, struct ma
 }
 
 struct error *mapped_files_identify(struct mapped_files *files, const struct record *record,
-				    const struct build_id **id)
+				    struct mmap_record *mmap)
 {
 	enum cpu_mode mode = cpu_mode_of(record->misc);
 	struct mapped_file *file = NULL;
-	struct mmap_record mmap;
 
-	*id = NULL;
-	if (!record_decode_mmap(record, &mmap) || mode == MODE_GUEST_KERNEL)
+	if (mode == MODE_GUEST_KERNEL)
 		return NULL;
 	if (mode == MODE_KERNEL)
-		return intern(files, mode, path_is_kernel(mmap.path) ? HOST_KERNEL_NAME : mmap.path,
-			      &mmap.build_id, &file);
+		return intern(files, mode,
+			      path_is_kernel(mmap->path) ? HOST_KERNEL_NAME : mmap->path,
+			      &mmap->build_id, &file);
 
-	if (streq(mmap.path, "[vdso]"))
-		TRY(identify_vdso(files, &mmap, &file));
-	else if (mmap.path[0] == '/' && !path_is_anonymous(mmap.path))
-		TRY(identify_file(files, &mmap, record->time, &file));
+	if (streq(mmap->path, "[vdso]"))
+		TRY(identify_vdso(files, mmap, &file));
+	else if (map_is_of_file(mmap))
+		TRY(identify_file(files, mmap, record->time, &file));
 	if (!file || !file->id.size)
 		return NULL;
-	*id = &file->id;
-	return note_use(files, mmap.pid, file);
+	mmap->build_id = file->id;
+	return note_use(files, mmap->pid, file);
 }
 
 struct error *mapped_files_follow(struct mapped_files *files, const struct record *record)

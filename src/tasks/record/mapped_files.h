@@ -11,10 +11,9 @@
 struct mapped_file {
 	const char *path;
 	enum cpu_mode mode;
-	struct build_id
-		id;	  /* of size 0 for all the files at this path that we could not identify */
-	struct file file; /* closed if it was not found, or too many are open */
-	bool was_sampled; /* after mapped_files_settle(): in a process that had a sample */
+	struct build_id id; /* none: all the files at this path that were not identified */
+	struct file file;   /* closed if it was not found, or too many are open */
+	bool was_sampled;   /* after mapped_files_settle(): in a process that had a sample */
 
 	dev_t device; /* as its map gave it, which stat() may not */
 	const struct process *last_user;
@@ -31,10 +30,10 @@ struct mapped_files {
 	struct arena arena;
 };
 
-/* Takes each MMAP2. `id` is the one that the record should be given, or NULL. */
+/* Takes each MMAP2, and changes its decoded form as map_identify() does. */
 MUST_CHECK struct error *mapped_files_identify(struct mapped_files *files,
 					       const struct record *record,
-					       const struct build_id **id);
+					       struct mmap_record *mmap);
 /* Takes the other records, in any order, to learn which processes were sampled. */
 MUST_CHECK struct error *mapped_files_follow(struct mapped_files *files,
 					     const struct record *record);

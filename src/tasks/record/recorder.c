@@ -39,12 +39,13 @@ static void count_sample(struct recorder *recorder, uint64_t time)
 static struct error *write_map(struct recorder *recorder, const struct record *record)
 {
 	uint8_t identified[RECORD_MAX_SIZE];
-	const struct build_id *id;
+	struct mmap_record mmap;
 
-	TRY(mapped_files_identify(&recorder->files, record, &id));
 	memcpy(identified, record->data, record->size);
-	if (id)
-		mmap2_set_build_id(identified, id);
+	if (record_decode_mmap(record, &mmap)) {
+		TRY(mapped_files_identify(&recorder->files, record, &mmap));
+		mmap2_set_identity(identified, &mmap);
+	}
 	return writer_put(recorder->writer, identified, record->size);
 }
 
