@@ -6,13 +6,15 @@
 #include "base/clock.h"
 #include "capture/settings.h"
 #include "profile/rewrite.h"
+#include "tasks/live/renewal.h"
 
 enum {
 	LONGEST_WAIT_MS = 100,
+	RENEWAL_REST = 20, /* times as long as a renewal took passes before the next */
 };
 
-/* How far memory may grow past twice its size after the first interval of a session. */
-#define GROWTH_ALLOWED (32 * MIB)
+/* A session is renewed when memory has grown by an eighth and this much since it settled. */
+#define GROWTH_ALLOWED (2 * MIB)
 
 /* Measured, since the tables of one program can outweigh those of a thousand others. */
 static uint64_t resident_size(void)
@@ -29,18 +31,6 @@ static uint64_t resident_size(void)
 	return pages * (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
-/* The first profile holds next to nothing, but takes in the threads and maps that exist. */
-static struct error *start_session(struct live_feed *feed)
-{
-	struct session_options options =
-		common_session_options(&feed->plan->common, feed->plan->resolve);
-
-	TRY(session_create(live_source(feed->live), &options, &feed->session));
-	feed->started_ms = clock_now_ms(CLOCK_MONOTONIC);
-	feed->due_ms = feed->started_ms + MIN(feed->interval_ms, 1000);
-	return table_plan_collect(feed->plan, feed->session, NULL, &feed->newest);
-}
-
 static void drop_taken(struct live_feed *feed)
 {
 	if (feed->taken != feed->newest)
@@ -51,13 +41,10 @@ static void drop_taken(struct live_feed *feed)
 void live_feed_close(struct live_feed *feed)
 {
 	drop_taken(feed);
-	if (feed->newest)
-		profile_destroy(TAKE(feed->newest));
-	if (feed->session)
-		session_destroy(TAKE(feed->session));
-	if (feed->live)
-		live_close(TAKE(feed->live));
-	feed->size_limit = feed->lost_before = 0;
+	profile_destroyp(&feed->newest);
+	interval_free(&feed->interval);
+	session_destroyp(&feed->session);
+	live_closep(&feed->live);
 }
 
 static void take_stock(struct live_feed *feed, const struct profile *interval)
@@ -77,14 +64,13 @@ static void take_stock(struct live_feed *feed, const struct profile *interval)
 	feed->started_ms = now;
 	feed->due_ms = now + feed->interval_ms;
 	if (!feed->size_limit)
-		feed->size_limit = 2 * resident_size() + GROWTH_ALLOWED;
+		feed->size_limit = resident_size() / 8 * 9 + GROWTH_ALLOWED;
 }
 
 static struct error *end_interval(struct live_feed *feed)
 {
-	AUTO(profile_destroyp) struct profile *profile = NULL;
+	AUTO(profile_destroyp) struct profile *profile = interval_end(&feed->interval);
 
-	TRY(table_plan_collect(feed->plan, feed->session, NULL, &profile));
 	take_stock(feed, profile);
 	if (!feed->feed.forgets)
 		TRY(profile_add_faded(profile, feed->newest));
@@ -99,6 +85,7 @@ static struct error *wait_a_moment(struct feed *base, int fd)
 {
 	struct live_feed *feed = container_of(base, struct live_feed, feed);
 	uint64_t now = clock_now_ms(CLOCK_MONOTONIC), left = feed->due_ms - MIN(now, feed->due_ms);
+	AUTO(profile_destroyp) struct profile *moment = NULL;
 	struct wakeup wakeup;
 
 	TRY(live_wait(feed->live, fd, (int)MIN(left, LONGEST_WAIT_MS), &wakeup));
@@ -106,35 +93,43 @@ static struct error *wait_a_moment(struct feed *base, int fd)
 		base->has_ended = true;
 		TRY(live_stop(feed->live));
 	}
-	return base->has_ended || clock_now_ms(CLOCK_MONOTONIC) >= feed->due_ms ? end_interval(feed)
-										: NULL;
-}
-
-/* The viewer gets no profile of the new session until that has an interval to show. */
-static struct error *restart(struct live_feed *feed)
-{
-	live_feed_close(feed);
-	malloc_trim(0);
-	feed->capture.notifier = NULL;
-	TRY(live_open(&feed->capture, &feed->live));
-	TRY(start_session(feed));
-	feed->due_ms = MIN(feed->due_ms, feed->started_ms + 2 * LONGEST_WAIT_MS);
-	for (feed->feed.has_news = false; !feed->feed.has_news;)
-		TRY(wait_a_moment(&feed->feed, -1));
+	/* At once, while the sampled programs are still there, and so that no records pile up. */
+	TRY(table_plan_collect(feed->plan, feed->session, NULL, &moment));
+	TRY(interval_add(&feed->interval, moment));
+	if (base->has_ended || clock_now_ms(CLOCK_MONOTONIC) >= feed->due_ms)
+		return end_interval(feed);
 	return NULL;
 }
 
-static struct error *take(struct feed *base, bool may_restart, const struct profile **profile)
+static bool renewal_is_due(const struct live_feed *feed)
+{
+	/* Only the newest profile is carried over, so no later interval may have begun. */
+	return !feed->feed.has_ended && !feed->interval.profile && feed->size_limit &&
+	       clock_now_ms(CLOCK_MONOTONIC) >= feed->rested_ms &&
+	       resident_size() > feed->size_limit;
+}
+
+static struct error *renew(struct live_feed *feed)
+{
+	uint64_t began = clock_now_ms(CLOCK_THREAD_CPUTIME_ID);
+
+	notify(session_options(feed->session)->notifier, NOTICE_DETAIL,
+	       "forgetting the processes that have gone");
+	TRY(session_renew(&feed->session, live_source(feed->live), feed->newest));
+	malloc_trim(0);
+	feed->size_limit = feed->lost_before = 0;
+	feed->rested_ms = clock_now_ms(CLOCK_MONOTONIC) +
+			  RENEWAL_REST * (clock_now_ms(CLOCK_THREAD_CPUTIME_ID) - began);
+	return NULL;
+}
+
+static struct error *take(struct feed *base, bool may_renew, const struct profile **profile)
 {
 	struct live_feed *feed = container_of(base, struct live_feed, feed);
 
-	if (may_restart && !base->has_ended && feed->size_limit &&
-	    resident_size() > feed->size_limit) {
-		notify(session_options(feed->session)->notifier, NOTICE_DETAIL,
-		       "starting afresh, to forget the processes that have gone");
-		TRY(restart(feed));
-	}
 	drop_taken(feed);
+	if (may_renew && renewal_is_due(feed))
+		TRY(renew(feed));
 	*profile = feed->taken = feed->newest;
 	base->has_news = false;
 	return NULL;
@@ -158,14 +153,22 @@ static void describe(const struct feed *base, struct text *out)
 
 struct error *live_feed_open(struct live_feed *feed, const struct capture_options *capture)
 {
-	*feed = (struct live_feed){ { wait_a_moment, take, describe }, *capture };
-	return live_open(&feed->capture, &feed->live);
+	/* Left to adjust this, malloc would keep the large blocks of every earlier session. */
+	mallopt(M_MMAP_THRESHOLD, 128 * KIB);
+	*feed = (struct live_feed){ { wait_a_moment, take, describe } };
+	return live_open(capture, &feed->live);
 }
 
 struct error *live_feed_start(struct live_feed *feed, const struct table_plan *plan,
 			      uint64_t interval_ms)
 {
+	struct session_options options = common_session_options(&plan->common, plan->resolve);
+
+	TRY(session_create(live_source(feed->live), &options, &feed->session));
 	feed->plan = plan;
 	feed->interval_ms = interval_ms;
-	return start_session(feed);
+	feed->started_ms = clock_now_ms(CLOCK_MONOTONIC);
+	feed->due_ms = feed->started_ms + MIN(interval_ms, 1000);
+	/* The first profile is empty, but takes in the threads and maps that exist. */
+	return table_plan_collect(plan, feed->session, NULL, &feed->newest);
 }

@@ -2,25 +2,26 @@
  * The running machine as a feed of fading profiles.
  *
  * A session keeps every thread, object and frame that it has seen. So that memory stays flat while
- * processes come and go, one that has grown enough is replaced by a new one.
+ * processes come and go, one that has grown a little is renewed.
  */
 #pragma once
 
 #include "cli/flags/table.h"
 #include "cli/tui/feed.h"
+#include "tasks/live/interval.h"
 #include "tasks/live/live.h"
 
 /* A zeroed one is closed. */
 struct live_feed {
 	struct feed feed;
-	struct capture_options capture;
 	const struct table_plan *plan;
 	uint64_t interval_ms;
 
 	struct live *live;
 	struct session *session;
-	uint64_t size_limit;
+	uint64_t size_limit, rested_ms; /* the session is renewed once both are passed */
 
+	struct interval interval;
 	struct profile *newest, *taken; /* may be the same */
 	uint64_t started_ms, due_ms;	/* of this interval */
 	uint64_t samples_per_second, lost_before, lost;

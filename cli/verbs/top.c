@@ -151,6 +151,13 @@ static size_t entries_that_fit(void)
 	return (size_t)MAX(size.ws_row - HEADING_LINES, 1);
 }
 
+/* Columns are as wide as their longest entry, which should be one that is shown. */
+static void keep_first_entries(struct histogram *histogram, size_t count)
+{
+	vec_for_each(table, &histogram->tables)
+		table->entries.count = MIN(table->entries.count, count);
+}
+
 static struct error *print_interval(struct feed *feed, const struct table_plan *plan)
 {
 	AUTO(histogram_destroyp) struct histogram *histogram = NULL;
@@ -163,6 +170,8 @@ static struct error *print_interval(struct feed *feed, const struct table_plan *
 	TRY(feed->take(feed, true, &profile));
 	TRY(histogram_build(profile, &plan->histogram, &histogram));
 	report.max_entries = report.max_entries ?: entries_that_fit();
+	if (!report.is_hierarchy)
+		keep_first_entries(histogram, report.max_entries);
 	if (!report.quiet) {
 		text_puts(&out, "# top: ");
 		feed->describe(feed, &out);

@@ -3,45 +3,14 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "machine/identify.h"
 #include "machine/kernel_maps.h"
-#include "machine/threads.h"
+#include "machine/state.h"
 #include "machine/wall_clock.h"
 #include "object/kernel/layout.h"
 #include "object/kernel/root.h"
 #include "object/memo/memo.h"
 #include "object/names.h"
 #include "recording/origin.h"
-
-/* The address spaces that all threads of the host, or of one guest, share. */
-struct realm {
-	struct system *system;
-	struct space kernel;
-	struct space user; /* a guest's: the recording knows nothing of its processes */
-};
-
-enum {
-	RECENT_SCENES = 128
-};
-
-struct recent_scene {
-	int32_t pid, tid;
-	uint64_t epoch;
-	struct scene *scene;
-};
-
-struct machine {
-	struct catalog *catalog;
-	struct identifier identifier;
-	struct threads threads;
-	struct realm host;
-	struct table guests; /* by the pid of the process that runs it; several may share one */
-	struct arena arena;
-	uint64_t last_space_id;
-
-	uint64_t epoch; /* rises with whatever may give a thread another scene; never 0 */
-	struct recent_scene recent_scenes[RECENT_SCENES];
-};
 
 static struct realm realm_of(struct system *system)
 {
@@ -111,7 +80,7 @@ static struct maps **edit(struct machine *machine, struct space *space)
 	return &space->maps;
 }
 
-static struct error *get_guest(struct machine *machine, int32_t pid, struct realm **guest)
+struct error *machine_guest(struct machine *machine, int32_t pid, struct realm **guest)
 {
 	struct system *system;
 
@@ -166,7 +135,7 @@ static struct error *add_map(struct machine *machine, enum cpu_mode mode,
 	struct map map;
 
 	if (mode_is_guest(mode))
-		TRY(get_guest(machine, mmap->pid, &realm));
+		TRY(machine_guest(machine, mmap->pid, &realm));
 	if (mode_is_kernel(mode))
 		return add_kernel_map(machine, realm, mmap, time != 0);
 
@@ -293,9 +262,9 @@ static struct error *expect_guest(struct machine *machine, int32_t pid)
 
 	machine->epoch += !guest;
 	if (!guest && (pid == DEFAULT_GUEST_PID || catalog_has_guest_root(machine->catalog, pid))) {
-		TRY(get_guest(machine, pid, &guest));
+		TRY(machine_guest(machine, pid, &guest));
 	} else if (!guest) {
-		TRY(get_guest(machine, DEFAULT_GUEST_PID, &guest));
+		TRY(machine_guest(machine, DEFAULT_GUEST_PID, &guest));
 		TRY(table_add(&machine->guests, (uint32_t)pid, guest));
 	}
 	return guest->kernel.kernel ? NULL : assume_guest_layout(machine, guest);

@@ -12,6 +12,13 @@ MUST_CHECK struct error *machine_create(struct catalog *catalog, const struct re
 					struct machine **machine);
 void machine_destroy(struct machine *machine);
 
+/* Gives a new machine the threads and maps that another has now. It then owes the other nothing. */
+MUST_CHECK struct error *machine_take_over(struct machine *machine, const struct machine *old);
+/* This machine's name for a thread of another, which may have ended long ago. */
+MUST_CHECK struct error *machine_adopt_name(struct machine *machine,
+					    const struct thread_name *foreign,
+					    const struct thread_name **name);
+
 /* Lets a side-band record take effect. Other records, and malformed ones, change nothing. */
 MUST_CHECK struct error *machine_apply(struct machine *machine, const struct record *record);
 

@@ -4,6 +4,7 @@ sources += files(
   'machine.c',
   'maps.c',
   'scene.c',
+  'take_over.c',
   'threads.c',
   'wall_clock.c',
 )

@@ -1,13 +1,14 @@
 """`top`, on a program that the tests run, and on a kernel in a VM."""
 
 import contextlib
+import itertools
 import re
 import signal
 import subprocess
 
 import pytest
 from support import vm
-from support.recording import need_sampling
+from support.recording import build_burn, need_sampling
 from support.terminal import Terminal
 from support.tools import PATIENCE, PERFSYM, perfsym, started
 
@@ -22,7 +23,7 @@ def demo(demo):
 
 
 @contextlib.contextmanager
-def watching(process, *flags):
+def watching(process, *flags, stderr=subprocess.DEVNULL):
     """Yields the tables as they come. Afterwards the end of the process must end top."""
 
     def tables(lines):
@@ -34,7 +35,7 @@ def watching(process, *flags):
             table += line
 
     command = PERFSYM, "top", *QUICK, "-p", process.pid, *flags
-    with started(*command, stderr=subprocess.DEVNULL) as top:
+    with started(*command, stderr=stderr) as top:
         yield tables(top.stdout)
         process.kill()
         top.communicate(timeout=PATIENCE)
@@ -82,15 +83,40 @@ def test_samples_fade(demo):
     assert event_count(later) == pytest.approx(event_count(earlier) * 7 / 8, abs=2 * PERIOD)
 
 
-def test_a_session_that_has_grown_is_replaced(demo):
-    with demo.running("rename") as process:
-        command = PERFSYM, "top", *QUICK, "-v", "-m", "8M", "-p", process.pid
-        with started(*command, stderr=subprocess.STDOUT) as top:
-            assert any("starting afresh" in line for line in top.stdout)
-            assert any("[.] " in line and "0x0000" not in line for line in top.stdout)
-            process.kill()
-            top.communicate(timeout=PATIENCE)
-    assert top.returncode == 0
+def test_what_has_gone_is_forgotten_and_the_table_goes_on(demo):
+    chain = "main;work;multiply\n"
+    flags = "-v", "-m8M", "-E999", "-spid,sym", "--no-children", "--call-graph=fp,folded,0,caller"
+    with demo.running() as steady, demo.running("rename") as churning:
+        both = f"-p{steady.pid},{churning.pid}"
+        with watching(steady, both, *flags, stderr=subprocess.STDOUT) as tables:
+            before = next(table for table in tables if "forgetting" in table and chain in table)
+            after = next(tables)
+            churning.kill()
+            # What was carried over has faded by then, so the rest went through the new maps.
+            later = first_with_samples(100, itertools.islice(tables, 40, None))
+    assert event_count(after) >= event_count(before) * 3 / 4
+    assert re.search(rf"{steady.pid}:demo +\[\.\] multiply", later)
+    assert chain in later
+
+
+def test_a_program_that_is_overwritten_gets_its_new_names(demo, tmp_path):
+    for leaf in ("older", "newer"):
+        build_burn(tmp_path / leaf, f"-DLEAF={leaf}")
+    script = "while read leaf; do cp $leaf job; ./job 100000 & read _; kill $!; wait; echo; done"
+    found = []
+    with (
+        started("sh", "-c", script, cwd=tmp_path, stdin=subprocess.PIPE, bufsize=1) as shell,
+        watching(shell, "-z", "-spid,sym") as tables,
+    ):
+        next(tables)
+        for leaf in ("older", "newer"):
+            print(leaf, file=shell.stdin)
+            rows = (re.search(r":job +\[\.\] (older|newer)", table) for table in tables)
+            found.append(next(filter(None, rows))[1])
+            print(file=shell.stdin)
+            assert "\n" in shell.stdout
+            assert any(":job" not in table for table in tables)
+    assert found == ["older", "newer"]
 
 
 def test_enter_annotates_live(demo):

@@ -1,0 +1,39 @@
+/* The inside of a machine, for the files that implement machine.h. */
+#pragma once
+
+#include "machine/identify.h"
+#include "machine/machine.h"
+#include "machine/threads.h"
+
+/* The address spaces that all threads of the host, or of one guest, share. */
+struct realm {
+	struct system *system;
+	struct space kernel;
+	struct space user; /* a guest's: the recording knows nothing of its processes */
+};
+
+enum {
+	RECENT_SCENES = 128
+};
+
+struct recent_scene {
+	int32_t pid, tid;
+	uint64_t epoch;
+	struct scene *scene;
+};
+
+struct machine {
+	struct catalog *catalog;
+	struct identifier identifier;
+	struct threads threads;
+	struct realm host;
+	struct table guests; /* by the pid of the process that runs it; several may share one */
+	struct arena arena;
+	uint64_t last_space_id;
+
+	uint64_t epoch; /* rises with whatever may give a thread another scene; never 0 */
+	struct recent_scene recent_scenes[RECENT_SCENES];
+};
+
+/* Finds the guest that this process runs, or adds it. */
+MUST_CHECK struct error *machine_guest(struct machine *machine, int32_t pid, struct realm **guest);

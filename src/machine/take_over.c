@@ -1,0 +1,75 @@
+/* Copies the present state of one machine into another, whose objects are its own. */
+#include "machine/state.h"
+
+static struct error *copy_space(struct machine *machine, const struct space *old,
+				struct space *space)
+{
+	struct runtime_addr next = { 0 };
+
+	if (old->kernel)
+		TRY(catalog_counterpart(machine->catalog, old->kernel, &space->kernel));
+	space->id = ++machine->last_space_id;
+	for (const struct map *map; (map = maps_find_from(old->maps, next));) {
+		struct map copy = *map;
+
+		TRY(catalog_counterpart(machine->catalog, map->object, &copy.object));
+		TRY(maps_insert(&space->maps, &copy));
+		next.value = map->mapping.start.value + map->mapping.size;
+		if (!next.value)
+			break;
+	}
+	return NULL;
+}
+
+static struct error *copy_realm(struct machine *machine, const struct realm *old)
+{
+	struct realm *realm = &machine->host;
+	struct object *module;
+
+	if (old->system->guest_pid != HOST_PID)
+		TRY(machine_guest(machine, old->system->guest_pid, &realm));
+	/* Each load is judged against the others, so those that have ended count too. */
+	vec_for_each(load, &old->system->modules)
+		TRY(catalog_counterpart(machine->catalog, *load, &module));
+	TRY(copy_space(machine, &old->kernel, &realm->kernel));
+	return copy_space(machine, &old->user, &realm->user);
+}
+
+static struct error *copy_thread(struct machine *machine, const struct threads *threads,
+				 const struct thread *old)
+{
+	struct task_record ids = { .pid = old->name->pid, .tid = old->name->tid };
+	struct thread *thread;
+
+	/* Its pid is another process's by now. */
+	if (table_get(&threads->processes, (uint32_t)ids.pid) != old->process)
+		return NULL;
+	TRY(threads_get(&machine->threads, ids.pid, ids.tid, &thread));
+	TRY(machine_adopt_name(machine, old->name, &thread->name));
+	thread->is_named = old->is_named;
+	if (thread->process->thread_count == 1)
+		TRY(copy_space(machine, &old->process->space, &thread->process->space));
+	if (old->has_exited)
+		threads_exit(&machine->threads, &ids);
+	return NULL;
+}
+
+struct error *machine_take_over(struct machine *machine, const struct machine *old)
+{
+	const struct realm *guest;
+	const struct thread *thread;
+
+	TRY(copy_realm(machine, &old->host));
+	table_for_each(guest, &old->guests)
+		TRY(copy_realm(machine, guest));
+	table_for_each(thread, &old->threads.by_id)
+		TRY(copy_thread(machine, &old->threads, thread));
+	return NULL;
+}
+
+struct error *machine_adopt_name(struct machine *machine, const struct thread_name *foreign,
+				 const struct thread_name **name)
+{
+	return threads_intern_name(&machine->threads, foreign->pid, foreign->tid, foreign->comm,
+				   name);
+}
