@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/scan.h"
 #include "capture/settings.h"
 #include "profile/rewrite.h"
 #include "tasks/live/renewal.h"

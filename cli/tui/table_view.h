@@ -1,7 +1,6 @@
-/* The browser's first screen: one event's table. This file draws it, and browser.c drives it. */
+/* The browser's first screen: one event's table. This file only draws it. */
 #pragma once
 
-#include "cli/tui/browser.h"
 #include "cli/tui/outline.h"
 #include "cli/tui/screen.h"
 #include "cli/tui/scroller.h"

@@ -1,7 +1,6 @@
 #include <errno.h>
 
 #include "base/scan.h"
-#include "capture/settings.h"
 #include "cli/common.h"
 #include "cli/console.h"
 #include "object/build_id_cache.h"

@@ -1,9 +1,8 @@
 #include <inttypes.h>
-#include <stdio.h>
-#include <sys/resource.h>
 
 #include "cli/common.h"
 #include "cli/console.h"
+#include "cli/flags/capture.h"
 #include "cli/stop_signals.h"
 #include "cli/workload.h"
 #include "tasks/cache_store.h"
@@ -14,11 +13,7 @@ enum {
 };
 
 struct record_flags {
-	struct strings events;
-	struct capture_options capture; /* the parts that need no parsing */
-	const char *frequency, *period, *call_graph, *ring_size, *clock;
-	bool frame_pointers;
-
+	struct capture_flags capture;
 	const char *output, *cache;
 	bool compress, kcore, no_cache;
 	unsigned compression_level;
@@ -26,36 +21,37 @@ struct record_flags {
 };
 
 #define OPTION(member) offsetof(struct record_flags, member)
+#define CAPTURE(member) OPTION(capture.member)
 
 static const struct flag flags[] = {
-	{ 'e', "event", FLAG_LIST, OPTION(events), "EVENTS",
+	{ 'e', "event", FLAG_LIST, CAPTURE(events), "EVENTS",
 	  "what to sample (default: cycles, or else cpu-clock)" },
-	{ 'F', "freq", FLAG_STRING, OPTION(frequency), "HZ",
+	{ 'F', "freq", FLAG_STRING, CAPTURE(frequency), "HZ",
 	  "samples a second, or 'max' (default: 4000)" },
-	{ 'c', "count", FLAG_STRING, OPTION(period), "N", "take a sample every N events" },
-	{ 'g', NULL, FLAG_BOOL, OPTION(frame_pointers), NULL,
+	{ 'c', "count", FLAG_STRING, CAPTURE(period), "N", "take a sample every N events" },
+	{ 'g', NULL, FLAG_BOOL, CAPTURE(frame_pointers), NULL,
 	  "record call graphs by frame pointers" },
-	{ 0, "call-graph", FLAG_STRING, OPTION(call_graph), "METHOD",
+	{ 0, "call-graph", FLAG_STRING, CAPTURE(call_graph), "METHOD",
 	  "fp[,DEPTH], or dwarf[,SIZE] to copy SIZE bytes of stack (default: 8192)" },
 
-	{ 'p', "pid", FLAG_STRING, OPTION(capture.target.pids), "PIDS",
+	{ 'p', "pid", FLAG_STRING, CAPTURE(options.target.pids), "PIDS",
 	  "sample running processes" },
-	{ 't', "tid", FLAG_STRING, OPTION(capture.target.tids), "TIDS", "sample running threads" },
-	{ 'a', "all-cpus", FLAG_BOOL, OPTION(capture.target.all_cpus), NULL,
+	{ 't', "tid", FLAG_STRING, CAPTURE(options.target.tids), "TIDS", "sample running threads" },
+	{ 'a', "all-cpus", FLAG_BOOL, CAPTURE(options.target.all_cpus), NULL,
 	  "sample the whole system (the default without a command)" },
-	{ 'C', "cpu", FLAG_STRING, OPTION(capture.target.cpus), "CPUS",
+	{ 'C', "cpu", FLAG_STRING, CAPTURE(options.target.cpus), "CPUS",
 	  "sample these CPUs, such as 0,2-3" },
-	{ 'i', "no-inherit", FLAG_BOOL, OPTION(capture.no_inherit), NULL,
+	{ 'i', "no-inherit", FLAG_BOOL, CAPTURE(options.no_inherit), NULL,
 	  "leave out new threads and children" },
-	{ 0, "all-user", FLAG_BOOL, OPTION(capture.all_user), NULL, "sample user mode only" },
-	{ 0, "all-kernel", FLAG_BOOL, OPTION(capture.all_kernel), NULL, "sample the kernel only" },
+	{ 0, "all-user", FLAG_BOOL, CAPTURE(options.all_user), NULL, "sample user mode only" },
+	{ 0, "all-kernel", FLAG_BOOL, CAPTURE(options.all_kernel), NULL, "sample the kernel only" },
 
-	{ 'd', "data", FLAG_BOOL, OPTION(capture.data_addresses), NULL, "record data addresses" },
-	{ 0, "sample-cpu", FLAG_BOOL, OPTION(capture.sample_cpu), NULL,
+	{ 'd', "data", FLAG_BOOL, CAPTURE(options.data_addresses), NULL, "record data addresses" },
+	{ 0, "sample-cpu", FLAG_BOOL, CAPTURE(options.sample_cpu), NULL,
 	  "record each sample's CPU" },
-	{ 0, "switch-events", FLAG_BOOL, OPTION(capture.switch_events), NULL,
+	{ 0, "switch-events", FLAG_BOOL, CAPTURE(options.switch_events), NULL,
 	  "record context switches" },
-	{ 'k', "clockid", FLAG_STRING, OPTION(clock), "CLOCK",
+	{ 'k', "clockid", FLAG_STRING, CAPTURE(clock), "CLOCK",
 	  "time samples by mono (the default), raw, real, boot or tai" },
 	{ 'T', "timestamp", FLAG_BOOL, OPTION(is_implied), NULL, "record times; always on" },
 	{ 0, "buildid-mmap", FLAG_BOOL, OPTION(is_implied), NULL,
@@ -63,14 +59,14 @@ static const struct flag flags[] = {
 	{ 0, "buildid-all", FLAG_BOOL, OPTION(is_implied), NULL,
 	  "record the build-id of every object; always on" },
 
-	{ 0, "guest", FLAG_BOOL, OPTION(capture.guest), NULL, "sample KVM guests too" },
-	{ 0, "no-host", FLAG_BOOL, OPTION(capture.no_host), NULL,
+	{ 0, "guest", FLAG_BOOL, CAPTURE(options.guest), NULL, "sample KVM guests too" },
+	{ 0, "no-host", FLAG_BOOL, CAPTURE(options.no_host), NULL,
 	  "sample guests only, where the event can tell them apart" },
-	{ 0, "guestmount", FLAG_STRING, OPTION(capture.guestmount), "DIR",
+	{ 0, "guestmount", FLAG_STRING, CAPTURE(options.guestmount), "DIR",
 	  "--guest, with each guest's root in DIR/PID" },
-	{ 0, "guestkallsyms", FLAG_STRING, OPTION(capture.guest_kallsyms), "FILE",
+	{ 0, "guestkallsyms", FLAG_STRING, CAPTURE(options.guest_kallsyms), "FILE",
 	  "--guest, with a copy of its /proc/kallsyms" },
-	{ 0, "guestmodules", FLAG_STRING, OPTION(capture.guest_modules), "FILE",
+	{ 0, "guestmodules", FLAG_STRING, CAPTURE(options.guest_modules), "FILE",
 	  "--guest, with a copy of its /proc/modules" },
 
 	{ 'o', "output", FLAG_STRING, OPTION(output), "FILE",
@@ -78,7 +74,7 @@ static const struct flag flags[] = {
 	{ 'z', NULL, FLAG_BOOL, OPTION(compress), NULL, "compress with zstd" },
 	{ 0, "compression-level", FLAG_NUMBER, OPTION(compression_level), "N",
 	  "-z at a level from 1 (the default) to 22" },
-	{ 'm', "mmap-pages", FLAG_STRING, OPTION(ring_size), "SIZE",
+	{ 'm', "mmap-pages", FLAG_STRING, CAPTURE(ring_size), "SIZE",
 	  "each CPU's ring buffer, in pages or as 512K, 4M" },
 	{ 0, "kcore", FLAG_BOOL, OPTION(kcore), NULL,
 	  "keep the live kernel code; the output becomes a directory" },
@@ -88,41 +84,6 @@ static const struct flag flags[] = {
 	  "keep nothing in the build-id cache" },
 	{ 0 },
 };
-
-static struct error *parse_capture(const struct record_flags *given, bool has_command,
-				   struct capture_options *options)
-{
-	struct capture_target *target = &options->target;
-
-	*options = given->capture;
-	options->events = given->events.list.items;
-	options->event_count = given->events.list.count;
-	options->notifier = console_notifier();
-	options->no_inherit |= target->tids && !target->pids;
-	target->all_cpus |= !has_command && !target->pids && !target->tids;
-	if (given->frame_pointers)
-		options->call_graph = CALL_GRAPH_FRAME_POINTERS;
-	if (given->call_graph)
-		TRY(capture_parse_call_graph(given->call_graph, options));
-	if (given->frequency)
-		TRY(capture_parse_frequency(given->frequency, options));
-	if (given->period)
-		TRY(capture_parse_period(given->period, options));
-	if (given->ring_size)
-		TRY(capture_parse_ring_size(given->ring_size, options));
-	return given->clock ? capture_parse_clock(given->clock, options) : NULL;
-}
-
-/* Each event takes a descriptor for each CPU and thread. The command keeps the old limit. */
-static void raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
 
 static struct error *sample_to_the_end(struct recorder *recorder,
 				       const struct stop_signals *signals,
@@ -160,7 +121,7 @@ static struct error *record(const struct recorder_options *options, struct workl
 	AUTO(stop_signals_release) struct stop_signals signals = { 0 };
 	AUTO(recorder_closep) struct recorder *recorder = NULL;
 
-	raise_descriptor_limit();
+	raise_descriptor_limit(); /* the command has been forked, and keeps the old one */
 	TRY(stop_signals_catch(&signals));
 	TRY(recorder_open(options, &recorder));
 	if (workload->name)
@@ -189,7 +150,7 @@ static struct error *run_record(struct invocation *invocation)
 	if (given->compression_level > MAX_COMPRESSION_LEVEL)
 		return error_new(ERROR_USAGE, "the highest compression level is %d",
 				 MAX_COMPRESSION_LEVEL);
-	TRY(parse_capture(given, invocation->argument_count, &options.capture));
+	TRY(capture_flags_parse(&given->capture, invocation->argument_count, &options.capture));
 	if (!given->no_cache)
 		TRY(cache_directory(given->cache, &arena, &options.cache));
 	if (invocation->argument_count)

@@ -5,6 +5,7 @@
 #include "base/scan.h"
 #include "cli/console.h"
 #include "cli/flags/annotation.h"
+#include "cli/flags/capture.h"
 #include "cli/live_feed.h"
 #include "cli/tui/browser.h"
 
@@ -16,30 +17,31 @@ enum {
 
 struct options {
 	struct table_flags table;
-	struct capture_target target;
-	struct strings events;
-	const char *frequency, *ring_size, *call_graph, *delay, *syntax;
-	unsigned period, entries, intervals;
-	bool stdio, zero, stacks, no_kernel, no_user, no_inherit;
+	struct capture_flags capture;
+	const char *delay, *syntax;
+	unsigned entries, intervals;
+	bool stdio, zero, no_kernel, no_user;
 	enum choice source;
 };
 
 #define OPTION(member) offsetof(struct options, member)
+#define CAPTURE(member) OPTION(capture.member)
 
 static const struct flag flags[] = {
-	{ 'a', "all-cpus", FLAG_BOOL, OPTION(target.all_cpus), NULL,
+	{ 'a', "all-cpus", FLAG_BOOL, CAPTURE(options.target.all_cpus), NULL,
 	  "watch the whole machine (the default)" },
-	{ 'p', "pid", FLAG_STRING, OPTION(target.pids), "PIDS", "watch these processes" },
-	{ 't', "tid", FLAG_STRING, OPTION(target.tids), "TIDS", "watch these threads" },
-	{ 'C', "cpu", FLAG_STRING, OPTION(target.cpus), "CPUS", "watch these CPUs" },
-	{ 'i', "no-inherit", FLAG_BOOL, OPTION(no_inherit), NULL,
+	{ 'p', "pid", FLAG_STRING, CAPTURE(options.target.pids), "PIDS", "watch these processes" },
+	{ 't', "tid", FLAG_STRING, CAPTURE(options.target.tids), "TIDS", "watch these threads" },
+	{ 'C', "cpu", FLAG_STRING, CAPTURE(options.target.cpus), "CPUS", "watch these CPUs" },
+	{ 'i', "no-inherit", FLAG_BOOL, CAPTURE(options.no_inherit), NULL,
 	  "leave out the target's new threads and children" },
-	{ 'e', "event", FLAG_LIST, OPTION(events), "EVENT", "what to sample, as for record" },
-	{ 'F', "freq", FLAG_STRING, OPTION(frequency), "HZ", "samples a second, or max" },
-	{ 'c', "count", FLAG_NUMBER, OPTION(period), "N", "sample every N events" },
-	{ 'm', "mmap-pages", FLAG_STRING, OPTION(ring_size), "SIZE", "each CPU's ring buffer" },
-	{ 'g', NULL, FLAG_BOOL, OPTION(stacks), NULL, "show call graphs, by frame pointers" },
-	{ 0, "call-graph", FLAG_STRING, OPTION(call_graph), "METHOD[,STYLE]",
+	{ 'e', "event", FLAG_LIST, CAPTURE(events), "EVENT", "what to sample, as for record" },
+	{ 'F', "freq", FLAG_STRING, CAPTURE(frequency), "HZ", "samples a second, or max" },
+	{ 'c', "count", FLAG_STRING, CAPTURE(period), "N", "sample every N events" },
+	{ 'm', "mmap-pages", FLAG_STRING, CAPTURE(ring_size), "SIZE", "each CPU's ring buffer" },
+	{ 'g', NULL, FLAG_BOOL, CAPTURE(frame_pointers), NULL,
+	  "show call graphs, by frame pointers" },
+	{ 0, "call-graph", FLAG_STRING, CAPTURE(call_graph), "METHOD[,STYLE]",
 	  "fp or dwarf[,SIZE], then a style as for report -g" },
 	{ 0, "children", FLAG_CHOICE, OPTION(table.children), NULL,
 	  "count a sample for its callers too (the default)" },
@@ -77,57 +79,38 @@ static const struct flag flags[] = {
 };
 
 /* "dwarf,4096,graph,caller" is a method, its size and then a style. Each may be left out. */
-static struct error *parse_call_graph(const char *text, struct capture_options *capture,
-				      struct table_flags *table)
+static size_t method_length(const char *call_graph)
 {
-	size_t length = strcspn(text, ",");
-	struct slice first = { text, length };
+	size_t length = strcspn(call_graph, ",");
+	struct slice first = { call_graph, length };
 
-	capture->call_graph = CALL_GRAPH_FRAME_POINTERS;
-	table->graph = text;
 	if (!slice_is(first, "fp") && !slice_is(first, "dwarf") && !slice_is(first, "lbr"))
-		return NULL;
-	if (text[length] && isdigit((unsigned char)text[length + 1]))
-		length += 1 + strcspn(text + length + 1, ",");
-
-	AUTO_FREE char *method = TRY_ALLOC(strndup(text, length));
-
-	table->graph = text + length;
-	return capture_parse_call_graph(method, capture);
+		return 0;
+	if (call_graph[length] && isdigit((unsigned char)call_graph[length + 1]))
+		length += 1 + strcspn(call_graph + length + 1, ",");
+	return length;
 }
 
-static struct error *plan_capture(const struct options *options, struct capture_options *capture,
-				  struct table_flags *table)
+static struct error *plan_capture(struct capture_flags given, const struct common_options *common,
+				  struct capture_options *capture, struct table_flags *table)
 {
-	const struct capture_target *target = &options->target;
+	AUTO_FREE char *method = NULL;
 
-	*capture = (struct capture_options){
-		.target = *target,
-		.events = options->events.list.items,
-		.event_count = options->events.list.count,
-		.period = options->period,
-		.call_graph = options->stacks ? CALL_GRAPH_FRAME_POINTERS : CALL_GRAPH_NONE,
-		.no_inherit = options->no_inherit,
-		.sample_cpu = true,
-		.notifier = console_notifier(),
-	};
-	capture->target.all_cpus |= !target->pids && !target->tids && !target->cpus;
-	if (options->frequency && options->period)
-		return error_new(ERROR_USAGE, "give -F or -c, not both");
-	if (options->frequency)
-		TRY(capture_parse_frequency(options->frequency, capture));
-	if (options->ring_size)
-		TRY(capture_parse_ring_size(options->ring_size, capture));
-	return options->call_graph ? parse_call_graph(options->call_graph, capture, table) : NULL;
-}
+	if (given.call_graph) {
+		size_t length = method_length(given.call_graph);
 
-static void capture_guests(const struct common_options *common, struct capture_options *capture)
-{
+		method = TRY_ALLOC(strndup(given.call_graph, length));
+		table->graph = given.call_graph + length;
+		given.call_graph = length ? method : "fp";
+	}
+	TRY(capture_flags_parse(&given, false, capture));
+	capture->sample_cpu = true;
 	capture->guest = common->guest == CHOICE_YES;
 	capture->no_host = common->host == CHOICE_NO;
 	capture->guestmount = common->search.guestmount;
 	capture->guest_kallsyms = common->search.guest.kallsyms;
 	capture->guest_modules = common->search.guest.modules;
+	return NULL;
 }
 
 static struct error *parse_delay(const char *text, uint64_t *milliseconds)
@@ -181,6 +164,14 @@ static struct error *print_interval(struct feed *feed, const struct table_plan *
 	return report_print(histogram, &report, console_output());
 }
 
+static struct error *print_intervals(struct feed *feed, const struct table_plan *plan,
+				     uint64_t count)
+{
+	while (count-- && !feed->has_ended)
+		TRY(print_interval(feed, plan));
+	return NULL;
+}
+
 static struct error *run(struct invocation *invocation)
 {
 	const struct options *options = invocation->options;
@@ -194,8 +185,8 @@ static struct error *run(struct invocation *invocation)
 
 	TRY(annotation_flags_parse(options->source, options->syntax, &browser.annotation));
 	TRY(parse_delay(options->delay ?: "2", &interval_ms));
-	TRY(plan_capture(options, &capture, &table));
-	capture_guests(invocation->common, &capture);
+	TRY(plan_capture(options->capture, invocation->common, &capture, &table));
+	raise_descriptor_limit();
 	TRY(live_feed_open(&live, &capture));
 	TRY(table_plan_init(&plan, &table, "dso,symbol", invocation->common,
 			    live_source(live.live)->info));
@@ -206,14 +197,15 @@ static struct error *run(struct invocation *invocation)
 	plan.histogram.zoom.no_user = options->no_user;
 	plan.report.max_entries = options->entries;
 	live.feed.forgets = options->zero;
+
+	bool browses = !options->stdio && !options->intervals && !table_plan_needs_text(&plan) &&
+		       tui_is_available();
+
+	if (!browses)
+		table_plan_for_text(&plan);
 	TRY(live_feed_start(&live, &plan, interval_ms));
-	if (options->stdio || options->intervals || table_plan_needs_text(&plan) ||
-	    !tui_is_available()) {
-		for (uint64_t left = options->intervals ?: UINT64_MAX; left && !live.feed.has_ended;
-		     left--)
-			TRY(print_interval(&live.feed, &plan));
-		return NULL;
-	}
+	if (!browses)
+		return print_intervals(&live.feed, &plan, options->intervals ?: UINT64_MAX);
 	browser.histogram = plan.histogram;
 	browser.report = plan.report;
 	browser.feed = &live.feed;
@@ -242,7 +234,7 @@ const struct verb top_verb = {
 	.common_flags =
 		FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_STACKS | FLAGS_SOURCE_TEXT,
 	.unsupported =
-		"-b --branch-any -D --dump-symtab -f --count-filter -G --cgroup  "
+		"-b --branch-any -D --dump-symtab -f --count-filter -G --cgroup "
 		"-j --branch-filter -r --realtime -u --uid --addr2line --all-cgroups --asm-raw "
 		"--branch-history --filter --force --group-sort-idx --namespaces --no-bpf-event "
 		"--num-thread-synthesize --objdump --overwrite --proc-map-timeout --raw-trace "

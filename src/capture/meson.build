@@ -2,6 +2,7 @@ sources += files(
   'counters.c',
   'event_list.c',
   'generic_events.c',
+  'numbers.c',
   'options.c',
   'plan.c',
   'pmu.c',

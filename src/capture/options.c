@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "capture/numbers.h"
 #include "capture/settings.h"
 
 enum {

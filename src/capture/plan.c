@@ -7,6 +7,7 @@
 
 #include "base/arch.h"
 #include "capture/refusal.h"
+#include "capture/settings.h"
 
 enum {
 	DEFAULT_FREQUENCY = 4000,

@@ -3,6 +3,7 @@
 
 #include <linux/perf_event.h>
 
+#include "capture/numbers.h"
 #include "capture/settings.h"
 
 #define PMU_DIRECTORY "/sys/bus/event_source/devices"

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "capture/settings.h"
 
 struct error *process_threads(int32_t pid, struct numbers *threads)
 {

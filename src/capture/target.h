@@ -1,8 +1,8 @@
 /* The threads and CPUs that a `struct capture_target` stands for at this moment. */
 #pragma once
 
+#include "capture/numbers.h"
 #include "capture/options.h"
-#include "capture/settings.h"
 
 enum {
 	ANY_THREAD = -1

@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "base/limits.h"
+#include "capture/numbers.h"
 #include "capture/settings.h"
 
 static struct error *mount_privately(struct tracefs *tracefs)

@@ -10,7 +10,7 @@ import pytest
 from support import vm
 from support.recording import build_burn, need_sampling
 from support.terminal import Terminal
-from support.tools import PATIENCE, PERFSYM, perfsym, started
+from support.tools import PATIENCE, PERFSYM, perfsym, run, started
 
 PERIOD = 250_000
 QUICK = "-e", "cpu-clock:u", "-c", PERIOD, "-d", "0.1"
@@ -119,6 +119,13 @@ def test_a_program_that_is_overwritten_gets_its_new_names(demo, tmp_path):
     assert found == ["older", "newer"]
 
 
+def test_the_limit_on_descriptors_is_raised(demo):
+    events = ",".join(["cpu-clock:u"] * 8)
+    with demo.running() as process:
+        command = PERFSYM, "top", "-e", events, "-d0.1", "--intervals=1", f"-p{process.pid}"
+        assert "# top: " in run("sh", "-c", 'ulimit -Sn 10 && exec "$@"', "sh", *command).stdout
+
+
 def test_enter_annotates_live(demo):
     with demo.running() as process, Terminal("top", *QUICK, "-p", process.pid) as terminal:
         terminal.shows("multiply", "divide", "samples/s")
@@ -137,7 +144,7 @@ def test_enter_annotates_live(demo):
 
 @pytest.mark.parametrize(
     ("flags", "message"),
-    [("-d 0", "--delay"), ("-d soon", "--delay"), ("-F 99 -c 5", "not both"), ("-u me", "-u")],
+    [("-d 0", "--delay"), ("-d soon", "--delay"), ("-F 99 -c 5", "cannot go with"), ("-u me", "-u")],
 )
 def test_bad_flags(flags, message):
     assert message in perfsym("top", *flags.split(), status=2).stderr

@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "base/limits.h"
 #include "capture/plan.h"
+#include "capture/settings.h"
 #include "tasks/live/snapshot.h"
 
 enum {

@@ -7,8 +7,8 @@
  */
 #pragma once
 
+#include "capture/numbers.h"
 #include "capture/ring.h"
-#include "capture/settings.h"
 #include "capture/synthesize.h"
 #include "object/kernel/layout.h"
 

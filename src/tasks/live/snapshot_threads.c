@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/proc_maps.h"
+#include "capture/settings.h"
 #include "tasks/live/snapshot.h"
 
 struct snapshot {

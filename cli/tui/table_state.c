@@ -1,0 +1,226 @@
+#include "cli/tui/table_state.h"
+
+const struct outline_line *table_state_line(const struct table_state *state)
+{
+	const struct table_view *view = &state->view;
+
+	return view->outline.lines.count ? &view->outline.lines.items[view->scroller.cursor] : NULL;
+}
+
+static uint64_t selected_id(const struct table_state *state)
+{
+	const struct outline_line *line = table_state_line(state);
+
+	return line ? line->id : 0;
+}
+
+/* After the lines have changed: selects the one with this id, if it is still there. */
+static void select_again(struct table_state *state, uint64_t id)
+{
+	struct scroller *scroller = &state->view.scroller;
+	size_t line = outline_find(&state->view.outline, id);
+
+	scroller->count = state->view.outline.lines.count;
+	scroller_jump(scroller, line == SIZE_MAX ? 0 : line);
+	scroller_fit(scroller, LINES - TABLE_OTHER_ROWS);
+}
+
+static struct error *show_table(struct table_state *state, uint64_t id)
+{
+	const struct event_table *table = &state->histogram->tables.items[state->table];
+
+	state->view.columns = columns_measure(state->histogram, table, &state->report.columns);
+	TRY(outline_show(&state->view.outline, state->histogram, table));
+	select_again(state, id);
+	return NULL;
+}
+
+static struct error *rebuild_selecting(struct table_state *state, uint64_t id)
+{
+	struct histogram *histogram;
+
+	TRY(histogram_build(state->profile, &state->options, &histogram));
+	histogram_destroyp(&state->histogram);
+	state->histogram = histogram;
+	if (!histogram->tables.count)
+		return error_new(ERROR_BAD_INPUT, "the recording has no events");
+	return show_table(state, id);
+}
+
+struct error *table_state_rebuild(struct table_state *state)
+{
+	return rebuild_selecting(state, selected_id(state));
+}
+
+struct error *table_state_refresh(struct table_state *state)
+{
+	return rebuild_selecting(state, state->view.scroller.cursor ? selected_id(state) : 0);
+}
+
+struct error *table_state_open(struct table_state *state, const struct screen *screen)
+{
+	state->report.columns.color = false;
+	state->view = (struct table_view){
+		.view = { table_view_draw },
+		.screen = screen,
+		.outline = { &state->report },
+	};
+	TRY(table_state_rebuild(state));
+	if (!table_total(state->view.outline.table).samples)
+		TRY(table_state_switch_event(state, true));
+	state->view.message = NULL;
+	return NULL;
+}
+
+void table_state_free(struct table_state *state)
+{
+	outline_free(&state->view.outline);
+	text_free(&state->view.scratch);
+	histogram_destroyp(&state->histogram);
+	text_free(&state->comm);
+	text_free(&state->object);
+	text_free(&state->symbol);
+}
+
+struct error *table_state_switch_event(struct table_state *state, bool forwards)
+{
+	size_t count = state->histogram->tables.count;
+
+	for (size_t step = 1; step < count; step++) {
+		size_t table = (state->table + (forwards ? step : count - step)) % count;
+
+		if (table_total(&state->histogram->tables.items[table]).samples) {
+			state->table = table;
+			return show_table(state, 0);
+		}
+	}
+	state->view.message = "No other event has samples.";
+	return NULL;
+}
+
+struct error *table_state_set_limit(struct table_state *state, double percent)
+{
+	state->report.percent_limit = state->report.graph.threshold = percent;
+	return show_table(state, selected_id(state));
+}
+
+static bool sorts_by(const struct table_state *state, enum field key)
+{
+	return field_list_has(&state->options.order, key);
+}
+
+const struct function *table_state_function(const struct table_state *state)
+{
+	static const enum field keys[] = { FIELD_SYMBOL,      FIELD_SYMOFF,    FIELD_SRCLINE,
+					   FIELD_SYMBOL_FROM, FIELD_ADDR_FROM, FIELD_SRCLINE_FROM };
+	const struct outline_line *line = table_state_line(state);
+
+	for (size_t i = 0; line && i < ARRAY_SIZE(keys); i++) {
+		if (line->node || sorts_by(state, keys[i]))
+			return line->frame->physical->function;
+	}
+	return NULL;
+}
+
+static const char *keep(struct text *copy, const char *string)
+{
+	copy->size = 0;
+	text_puts(copy, string);
+	return text_string(copy);
+}
+
+struct error *table_state_zoom_thread(struct table_state *state)
+{
+	struct zoom *zoom = &state->options.zoom;
+	const struct outline_line *line = table_state_line(state);
+
+	if (zoom->thread || zoom->comm) {
+		zoom->thread = NULL;
+		zoom->comm = NULL;
+	} else if (line && sorts_by(state, FIELD_PID)) {
+		const struct subject *first = &line->entry->first;
+
+		state->thread =
+			(struct thread_name){ first->row->thread->pid, first->row->thread->tid,
+					      keep(&state->comm, first->thread_comm) };
+		zoom->thread = &state->thread;
+	} else if (line && sorts_by(state, FIELD_COMM)) {
+		zoom->comm = keep(&state->comm, line->entry->first.row->thread->comm);
+	} else {
+		state->view.message = "Sort by comm or pid to zoom to a thread.";
+	}
+	return text_error(&state->comm) ?: table_state_rebuild(state);
+}
+
+struct error *table_state_zoom_object(struct table_state *state)
+{
+	struct zoom *zoom = &state->options.zoom;
+	const struct outline_line *line = table_state_line(state);
+
+	if (zoom->object)
+		zoom->object = NULL;
+	else if (line && (sorts_by(state, FIELD_DSO) || table_state_function(state)))
+		zoom->object =
+			keep(&state->object, function_object_short_name(line->frame->function));
+	else
+		state->view.message = "Sort by dso or sym to zoom to an object.";
+	return text_error(&state->object) ?: table_state_rebuild(state);
+}
+
+struct error *table_state_zoom_symbol(struct table_state *state, const char *part)
+{
+	state->options.zoom.symbol = *part ? keep(&state->symbol, part) : NULL;
+	return text_error(&state->symbol) ?: table_state_rebuild(state);
+}
+
+struct error *table_state_zoom_out(struct table_state *state)
+{
+	struct zoom *zoom = &state->options.zoom;
+
+	if (TAKE(zoom->symbol) || TAKE(zoom->object) || TAKE(zoom->thread) || TAKE(zoom->comm))
+		return table_state_rebuild(state);
+	state->view.message = "Press q to quit.";
+	return NULL;
+}
+
+static bool can_unfold(const struct table_state *state)
+{
+	return table_state_line(state) && table_state_line(state)->can_unfold;
+}
+
+struct error *table_state_toggle(struct table_state *state)
+{
+	uint64_t id = selected_id(state);
+
+	if (!can_unfold(state))
+		return NULL;
+	TRY(outline_toggle(&state->view.outline, state->view.scroller.cursor));
+	select_again(state, id);
+	return NULL;
+}
+
+struct error *table_state_unfold_below(struct table_state *state, bool unfold)
+{
+	uint64_t id = selected_id(state);
+
+	if (!can_unfold(state))
+		return NULL;
+	TRY(outline_unfold_below(&state->view.outline, state->view.scroller.cursor, unfold));
+	select_again(state, id);
+	return NULL;
+}
+
+struct error *table_state_unfold_all(struct table_state *state, bool unfold)
+{
+	struct outline *outline = &state->view.outline;
+	size_t *cursor = &state->view.scroller.cursor;
+
+	while (!unfold && table_state_line(state) && table_state_line(state)->depth)
+		*cursor = outline_parent(outline, *cursor);
+
+	uint64_t id = selected_id(state);
+
+	TRY(outline_unfold_all(outline, unfold));
+	select_again(state, id);
+	return NULL;
+}
