@@ -7,6 +7,7 @@ import re
 import struct
 
 import pytest
+from support.perfdata import Recording
 from support.stepper import ARM64_PC, Run, step
 from support.tools import PROGRAMS, compile_program, need, perf_record, perfsym, run
 
@@ -207,6 +208,23 @@ def test_a_frame_pointer_loop_ends(tmp_path):
     stack = struct.pack("<2Q", stack_pointer, code + 16)
     looping = Run("x86_64", [(code, code + 4096, 0, "")], [(registers, stack)])
     assert len(stacks_of(looping.write(tmp_path / "perf.data"))[0]) == 2
+
+
+def test_a_caller_counts_only_while_its_code_is_mapped(tmp_path):
+    stack_pointer, leaf, caller = 0x7000_0000, 0x1000_0000, 0x2000_2000
+    registers = dict(enumerate([0] * 6 + [stack_pointer, stack_pointer, leaf] + [0] * 15))
+    recording = Recording("x86_64")
+    recording.register_abi = 2
+    for start, size, prot in [
+        (leaf, 0x1000, "r-x"),
+        (caller, 0x1000, "r-x"),
+        (caller - 0x1000, 0x1000, "rw-"),
+        (caller - 0x2000, 0x3000, "rw-"),
+    ]:
+        recording.mmap(1, start, size, "//anon", prot=prot)
+        recording.sample(leaf, chain=[], regs=registers, stack=struct.pack("<2Q", 0, caller + 16))
+    stacks = stacks_of(recording.write(tmp_path / "perf.data"))
+    assert [len(stack) for stack in stacks] == [1, 2, 2, 1]
 
 
 @on_x86

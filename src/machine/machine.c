@@ -14,7 +14,7 @@
 
 static struct realm realm_of(struct system *system)
 {
-	return (struct realm){ system, { .id = EMPTY_SPACE_ID }, { .id = EMPTY_SPACE_ID } };
+	return (struct realm){ system, EMPTY_SPACE, EMPTY_SPACE };
 }
 
 static void describe_host(struct machine *machine)
@@ -75,9 +75,35 @@ void machine_destroy(struct machine *machine)
 /* The space's maps, for a change that makes it another space. */
 static struct maps **edit(struct machine *machine, struct space *space)
 {
-	space->id = ++machine->last_space_id;
+	space->id = space->code_id = ++machine->last_space_id;
 	machine->epoch++;
 	return &space->maps;
+}
+
+static bool overlaps_code(const struct maps *maps, const struct mapping *mapping)
+{
+	const struct map *map = maps_find_from(maps, mapping->start);
+
+	while (map && (mapping_has_address(&map->mapping, mapping->start) ||
+		       mapping_has_address(mapping, map->mapping.start))) {
+		uint64_t end = map->mapping.start.value + map->mapping.size;
+
+		if (map->is_code)
+			return true;
+		map = end ? maps_find_from(maps, RUNTIME_ADDR(end)) : NULL;
+	}
+	return false;
+}
+
+static struct error *add_user_map(struct machine *machine, struct space *space,
+				  const struct map *map)
+{
+	uint64_t code_id = space->code_id;
+	struct maps **maps = edit(machine, space);
+
+	if (!map->is_code && !overlaps_code(*maps, &map->mapping))
+		space->code_id = code_id;
+	return maps_insert(maps, map);
 }
 
 struct error *machine_guest(struct machine *machine, int32_t pid, struct realm **guest)
@@ -141,11 +167,11 @@ static struct error *add_map(struct machine *machine, enum cpu_mode mode,
 
 	TRY(identify_user_map(&machine->identifier, realm->system, mmap, time, &map));
 	if (mode == MODE_GUEST_USER)
-		return maps_insert(edit(machine, &realm->user), &map);
+		return add_user_map(machine, &realm->user, &map);
 	if (path_is_jitdump(mmap->path))
 		TRY(note_jitdump(machine, mmap));
 	TRY(threads_get(&machine->threads, mmap->pid, mmap->tid, &thread));
-	return maps_insert(edit(machine, &thread->process->space), &map);
+	return add_user_map(machine, &thread->process->space, &map);
 }
 
 static struct error *apply_ksymbol(struct machine *machine, const struct ksymbol_record *ksymbol)
@@ -312,10 +338,10 @@ static struct error *make_scene(struct machine *machine, struct thread *thread,
 		.thread = thread->name,
 		.guest_thread = thread->name,
 		.spaces = {
-			[MODE_UNKNOWN].id = EMPTY_SPACE_ID,
+			[MODE_UNKNOWN] = EMPTY_SPACE,
 			[MODE_KERNEL] = machine->host.kernel,
 			[MODE_USER] = thread->process->space,
-			[MODE_HYPERVISOR].id = EMPTY_SPACE_ID,
+			[MODE_HYPERVISOR] = EMPTY_SPACE,
 			[MODE_GUEST_KERNEL] = guest->kernel,
 			[MODE_GUEST_USER] = guest->user,
 		},

@@ -15,11 +15,11 @@ struct space {
 	struct maps *maps;
 	struct object *kernel; /* in a kernel's space: tried where no map is */
 	uint64_t id;	       /* spaces with equal ids are equal; never 0 */
+	uint64_t code_id;      /* the same for their maps of code: a growing heap leaves it alone */
 };
 
-enum {
-	EMPTY_SPACE_ID = 1
-};
+#define EMPTY_SPACE_ID 1
+#define EMPTY_SPACE ((struct space){ .id = EMPTY_SPACE_ID, .code_id = EMPTY_SPACE_ID })
 
 struct scene {
 	const struct thread_name *thread;

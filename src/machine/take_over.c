@@ -8,7 +8,7 @@ static struct error *copy_space(struct machine *machine, const struct space *old
 
 	if (old->kernel)
 		TRY(catalog_counterpart(machine->catalog, old->kernel, &space->kernel));
-	space->id = ++machine->last_space_id;
+	space->id = space->code_id = ++machine->last_space_id;
 	for (const struct map *map; (map = maps_find_from(old->maps, next));) {
 		struct map copy = *map;
 

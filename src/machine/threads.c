@@ -87,7 +87,7 @@ static struct error *join_process(struct threads *threads, struct thread *thread
 		return NULL;
 	}
 	thread->process = process = TRY_ALLOC(malloc(sizeof(*process)));
-	*process = (struct process){ .pid = pid, .space.id = EMPTY_SPACE_ID, .thread_count = 1 };
+	*process = (struct process){ .pid = pid, .space = EMPTY_SPACE, .thread_count = 1 };
 	return table_add(&threads->processes, (uint32_t)pid, process);
 }
 
@@ -139,7 +139,7 @@ struct error *threads_rename(struct threads *threads, const struct comm_record *
 		thread->has_exited = false;
 		maps_release(process->before_exec);
 		process->before_exec = process->space.maps;
-		process->space = (struct space){ .id = EMPTY_SPACE_ID };
+		process->space = EMPTY_SPACE;
 	}
 	return NULL;
 }

@@ -74,7 +74,7 @@ TEST(a_usual_line_reads_as_any_other)
 	for (size_t column = 0; usual[column]; column++) {
 		for (int byte = 0; byte < 256; byte++) {
 			char text[sizeof(usual)];
-			struct kallsyms_line quick, plain;
+			struct kallsyms_line quick, plain = { 0 };
 			struct slice words;
 
 			memcpy(text, usual, sizeof(text));

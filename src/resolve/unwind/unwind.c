@@ -4,12 +4,12 @@
 #include "base/limits.h"
 #include "resolve/unwind/step.h"
 
-#define CACHE_SIZE 16384
+#define CACHE_SETS 8192
 #define FETCH_DISTANCE (2 * KIB)
 
-/* What is known about the code at one address of one space. */
+/* What is known about the code at one address. Maps of data have no bearing on it. */
 struct site {
-	uint64_t space_id;
+	uint64_t code_id;
 	struct runtime_addr pointer;	/* the instruction pointer, as unwinding found it */
 	const struct unwind_rule *rule; /* NULL: follow the frame pointer */
 	uint8_t end_without_rule;	/* enum stack_end */
@@ -18,10 +18,16 @@ struct site {
 	bool keeps_frame_pointer; /* as JIT compilers do that expect to be profiled */
 };
 
+/* The last two sites that had one hash. They are fetched from memory together. */
+struct site_set {
+	_Alignas(CACHE_LINE) struct site newer;
+	struct site older;
+};
+
 struct unwinder {
 	enum arch arch;
-	/* Direct-mapped, and this thread's own, so that a hit takes no lock. */
-	struct site cache[CACHE_SIZE];
+	/* This thread's own, so that a hit takes no lock. NULL until a stack is unwound. */
+	struct site_set *cache;
 	struct runtime_addr addresses[LIMIT_STACK_DEPTH];
 };
 
@@ -44,7 +50,17 @@ struct error *unwinder_create(enum arch arch, struct unwinder **unwinder)
 
 void unwinder_destroy(struct unwinder *unwinder)
 {
+	if (unwinder)
+		free(unwinder->cache);
 	free(unwinder);
+}
+
+static struct error *create_cache(struct unwinder *unwinder)
+{
+	size_t size = CACHE_SETS * sizeof(struct site_set);
+
+	unwinder->cache = memset(TRY_ALLOC(aligned_alloc(CACHE_LINE, size)), 0, size);
+	return NULL;
 }
 
 static struct error *is_signal_return(const struct unwind_abi *abi, const struct location *location,
@@ -62,7 +78,7 @@ static struct error *is_signal_return(const struct unwind_abi *abi, const struct
 	struct code_origin origin;
 
 	*result = false;
-	if (!expected.size || !location->object)
+	if (!expected.size || !location->object || !location->is_code)
 		return NULL;
 	TRY(object_read_code(location->object, &request, &origin));
 	*result = origin.size == expected.size && !memcmp(code, expected.data, origin.size);
@@ -107,19 +123,22 @@ static struct error *describe_site(const struct walk *walk, struct site *site)
 static ALWAYS_INLINE struct error *move_to(struct walk *walk, uint64_t pointer,
 					   bool is_return_address)
 {
-	uint64_t space_id = walk->scene->spaces[MODE_USER].id;
-	struct site *site = &walk->unwinder->cache[hash_add(space_id << 48, pointer) % CACHE_SIZE];
+	uint64_t code_id = walk->scene->spaces[MODE_USER].code_id;
+	uint64_t hash = hash_add(code_id << 48, pointer);
+	struct site_set *set = &walk->unwinder->cache[hash % CACHE_SETS];
+	const struct site *site = set->newer.pointer.value == pointer ? &set->newer : &set->older;
 
-	if (unlikely(site->pointer.value != pointer || site->space_id != space_id ||
+	if (unlikely(site->pointer.value != pointer || site->code_id != code_id ||
 		     site->is_return_address != is_return_address)) {
 		struct site found = {
-			.space_id = space_id,
+			.code_id = code_id,
 			.pointer = { pointer },
 			.is_return_address = is_return_address,
 		};
 
 		TRY(describe_site(walk, &found));
-		*site = found;
+		*set = (struct site_set){ .newer = found, .older = set->newer };
+		site = &set->newer;
 	}
 	walk->site = *site;
 	if (unlikely(site->is_vdso) && !site->rule && walk->state.abi->infer_vdso_rule)
@@ -261,6 +280,8 @@ struct error *unwinder_run(struct unwinder *unwinder, const struct scene *scene,
 	if (!walk.state.abi || !load_state(sample, &walk.state))
 		return take_sampled_address(unwinder, scene, sample, stack);
 
+	if (unlikely(!unwinder->cache))
+		TRY(create_cache(unwinder));
 	walk.state.lowest_frame = walk.state.stack_address;
 	fetch_stack_ahead(&walk);
 	TRY(move_to(&walk, walk.state.registers.values[walk.state.abi->instruction_pointer],
