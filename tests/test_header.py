@@ -162,6 +162,16 @@ def test_buildid_list_with_hits(path, in_table):
     assert perfsym("buildid-list", "-i", path).stdout == (table if in_table else hit)
 
 
+def test_buildid_list_shows_sampled_objects_that_have_no_id():
+    recording = Recording()
+    for pid, name in enumerate(["/hit", "/hit", "/idle"], 1):
+        recording.mmap(pid, 0x1000, 0x1000, name, inode=pid)
+    recording.sample(0x1000, pid=1)
+    recording.sample(0x1000, pid=2)
+    listed = perfsym("buildid-list", "-i", "-", input=recording.to_bytes(pipe=True)).stdout
+    assert listed == b" " * 40 + b" /hit\n"
+
+
 def test_buildid_list_finds_ids_late_in_a_pipe():
     recording = Recording()
     recording.sample(1)

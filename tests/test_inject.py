@@ -41,7 +41,7 @@ def recording(folder):
 
 def listed(path):
     lines = perfsym("buildid-list", "-i", path).stdout.splitlines()
-    return {os.path.basename(name): build_id for build_id, name in map(str.split, lines)}
+    return {os.path.basename(line[41:]): line.split()[0] for line in lines if line[0] != " "}
 
 
 def only(*names):

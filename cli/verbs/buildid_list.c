@@ -71,19 +71,24 @@ static struct error *list_elf(struct text *text, const struct file *file)
 	return NULL;
 }
 
+static bool is_same_entry(const struct object *a, const struct object *b)
+{
+	const struct build_id *first = &a->identity.build_id, *second = &b->identity.build_id;
+
+	return objects_share_path(a, b) &&
+	       (build_id_matches(first, second) || (!first->size && !second->size));
+}
+
+/* As in perf, one that has no id is listed with blanks in its place. */
 static void list_objects(struct text *text, struct object_list *list)
 {
 	const struct object *last = NULL;
 
 	object_list_sort(list);
 	vec_for_each(each, &list->objects) {
-		const struct object *object = *each;
-		const struct build_id *id = &object->identity.build_id;
-
-		if (id->size && !(last && objects_share_path(last, object) &&
-				  build_id_matches(&last->identity.build_id, id))) {
-			print_entry(text, id, object->identity.path);
-			last = object;
+		if (object_can_have_build_id(*each) && !(last && is_same_entry(last, *each))) {
+			last = *each;
+			print_entry(text, &last->identity.build_id, last->identity.path);
 		}
 	}
 }
@@ -180,8 +185,9 @@ const struct verb buildid_list_verb = {
 	.synopsis = "[FILE]",
 	.description =
 		"For a recording, prints its table of build-ids, each with the object's path. If "
-		"it has no table, prints the ids that its map records give for sampled objects. "
-		"Only recorded ids are shown, never those of the files that are here now.\n"
+		"it has no table, prints the sampled objects, with the ids that its map records give. "
+		"Only recorded ids are shown, never those of the files that are here now: "
+		"`perfsym inject -b` adds those.\n"
 		"FILE is the same as -i FILE, and may be an ELF file.\n",
 	.examples = examples,
 	.flags = flags,

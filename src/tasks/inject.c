@@ -12,14 +12,6 @@ static void stamped_info_free(struct stamped_info *stamped)
 	table_free(&stamped->listed_paths);
 }
 
-static bool can_have_build_id(const struct object *object)
-{
-	enum object_kind kind = object->identity.kind;
-
-	return kind == OBJECT_FILE || kind == OBJECT_VDSO || kind == OBJECT_KERNEL ||
-	       kind == OBJECT_MODULE;
-}
-
 /* That of the first accepted source, the object's own file, unless another contradicts it. */
 static struct build_id id_of_accepted_sources(struct object *object)
 {
@@ -94,7 +86,8 @@ static struct error *stamp(struct stamped_info *stamped, struct object *const *o
 {
 	struct recorded_build_id entry = entry_for(objects[0]);
 
-	if (!can_have_build_id(objects[0]) || table_get(&stamped->listed_paths, path_key(&entry)))
+	if (!object_can_have_build_id(objects[0]) ||
+	    table_get(&stamped->listed_paths, path_key(&entry)))
 		return NULL;
 	TRY(find_common_id(objects, count, &entry.id));
 	if (entry.id.size)

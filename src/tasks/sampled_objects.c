@@ -91,6 +91,14 @@ bool objects_share_path(const struct object *a, const struct object *b)
 	return compare_paths(a, b) == 0;
 }
 
+bool object_can_have_build_id(const struct object *object)
+{
+	enum object_kind kind = object->identity.kind;
+
+	return kind == OBJECT_FILE || kind == OBJECT_VDSO || kind == OBJECT_KERNEL ||
+	       kind == OBJECT_MODULE;
+}
+
 void object_list_free(struct object_list *list)
 {
 	vec_free(&list->objects);

@@ -16,6 +16,7 @@ MUST_CHECK struct error *find_sampled_objects(struct session *session, struct ob
 
 /* By system, then by recorded path. */
 void object_list_sort(struct object_list *list);
+bool object_can_have_build_id(const struct object *object);
 /* Whether a table of build-ids would have one entry for both. */
 bool objects_share_path(const struct object *a, const struct object *b);
 void object_list_free(struct object_list *list);
