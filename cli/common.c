@@ -7,6 +7,18 @@
 #include "cli/console.h"
 #include "recording/read/saved_pipe.h"
 
+struct error *common_options_check(const struct common_options *common)
+{
+	const char *servers = common->search.debuginfod;
+
+	/* Its value is optional, so it may have taken the name of a symbol or a recording. */
+	if (servers && *servers && !strstr(servers, "://"))
+		return error_new(ERROR_USAGE,
+				 "--debuginfod takes URLs, not '%s'; for none, put it last",
+				 servers);
+	return NULL;
+}
+
 static bool input_is_piped(void)
 {
 	struct stat status;

@@ -24,6 +24,9 @@ struct flag_group {
 
 extern const struct flag_group common_flag_groups[];
 
+/* What the parser cannot know to be wrong. */
+MUST_CHECK struct error *common_options_check(const struct common_options *common);
+
 /* The one -i, or perf.data, or "-" if standard input is a pipe. Several are a usage error. */
 MUST_CHECK struct error *common_input_path(const struct common_options *common, const char **path);
 

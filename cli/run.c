@@ -60,6 +60,7 @@ static struct error *parse_and_run(struct invocation *invocation, const struct v
 	const struct verb *verb = invocation->verb;
 
 	TRY(flags_parse(flags, words, options, invocation));
+	TRY(common_options_check(invocation->common));
 	TRY(console_configure(invocation->common));
 	if (invocation->common->help)
 		return show_help(verb, flags);

@@ -39,6 +39,8 @@ static struct error *protect_recordings(const char *path, const struct inputs *i
 			(stat(folder, &parent) == 0 && is_found_at(&parent, input->info->path) &&
 			 starts_with(path_base_name(path), "data"));
 	if (!is_recording)
+		TRY(path_is_archive(path, &is_recording));
+	if (!is_recording)
 		TRY(error_tolerate(starts_like_recording(path, &is_recording)));
 	return is_recording ? error_new(ERROR_USAGE, "%s is a recording; not overwriting it", path)
 			    : NULL;

@@ -12,7 +12,7 @@ struct view_output {
 	struct gzip_sink gzip;
 };
 
-/* Refuses to replace one of `inputs`, or any other recording. A path in .gz is always gzipped. */
+/* Refuses to replace a recording or an archive. A path in .gz is always gzipped. */
 MUST_CHECK struct error *view_output_open(const char *path, bool gzipped,
 					  const struct inputs *inputs, struct view_output *output);
 MUST_CHECK struct error *view_output_commit(struct view_output *output);

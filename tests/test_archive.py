@@ -106,7 +106,7 @@ def test_real_kernels(kernel_cases, tmp_path, case):
 
 
 def test_an_archive_of_the_first_format_still_reads(tmp_path):
-    archive = ROOT / "examples/word_count.psym"
+    archive = VERSION_1 / "word_count.psym"
     assert perfsym("script", "-F", "+srcline", "-i", archive).stdout.startswith(
         (VERSION_1 / "script.txt").read_text()
     )
@@ -114,6 +114,15 @@ def test_an_archive_of_the_first_format_still_reads(tmp_path):
     assert listing == (VERSION_1 / "annotate.txt").read_text()
     perfsym("archive", "--extract", archive, cwd=tmp_path)
     assert (tmp_path / "perf.data").read_bytes().startswith(b"PERFILE2")
+
+
+def test_the_example_has_whole_stacks_and_samples_only_its_own_code():
+    archive = ROOT / "examples/word_count.psym"
+    result = perfsym("export", "--format", "folded", archive)
+    assert all(line.startswith("word_count;_start;") for line in result.stdout.splitlines())
+    assert ";main;count_distinct;sort_words;merge" in result.stdout and not result.stderr
+    objects = perfsym("script", "-G", "-F", "ip,dso", "-i", archive).stdout.split()[1::2]
+    assert set(objects) == {"(/tmp/example/word_count)"}
 
 
 @pytest.fixture
@@ -148,6 +157,23 @@ def test_nothing_is_overwritten(small, tmp_path):
     path.write_text("mine")
     assert "exists" in perfsym("archive", "-x", "perf.data.psym", cwd=tmp_path, status=1).stderr
     assert path.read_text() == "mine"
+
+
+def test_only_an_archive_is_replaced_and_only_by_another(small, tmp_path):
+    path, archive = small.write(tmp_path / "perf.data"), tmp_path / "run.psym"
+    run(need("zstd"), path)
+    assert "not overwriting" in perfsym("archive", path, "-o", f"{path}.zst", status=2).stderr
+    for _ in range(2):
+        perfsym("archive", path, "-o", archive)
+    assert "not overwriting" in perfsym("flamegraph", path, "-o", archive, status=2).stderr
+    assert "an archive already" in perfsym("archive", archive, status=2).stderr
+
+
+def test_the_cache_can_be_checked_against_it(small, tmp_path):
+    small.build_id("/bin/gone", "ab" * 20)
+    perfsym("archive", small.write(tmp_path / "perf.data"))
+    missing = perfsym("buildid-cache", "-M", tmp_path / "perf.data.psym").stdout
+    assert missing.split() == ["ab" * 20, "/bin/gone"]
 
 
 def pack(path, members):

@@ -48,6 +48,7 @@ def test_version():
         ("script --max-stack=-1", "takes a whole number"),
         ("script --ns=1", "takes no value"),
         ("script perf.data", "name a recording with -i"),
+        ("diff --debuginfod a.data b.data", "takes URLs, not 'a.data'"),
         ("script -i a -i b", "reads one recording"),
     ],
 )

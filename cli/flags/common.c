@@ -95,7 +95,8 @@ static const struct flag source_text_flags[] = {
 static const struct flag console_flags[] = {
 	{ 'v', "verbose", FLAG_COUNT, OPTION(verbose), NULL, "say which files are tried" },
 	{ 'q', "quiet", FLAG_BOOL, OPTION(quiet), NULL, "print no warnings" },
-	{ 0, "color", FLAG_OPTIONAL_STRING, OPTION(color), "WHEN", "always, never or auto" },
+	{ 0, "color", FLAG_OPTIONAL_STRING, OPTION(color), "always|never|auto",
+	  "when to use colour (default: auto)" },
 	{ 0, "stdio-color", FLAG_OPTIONAL_STRING, OPTION(color) },
 	{ 0, "no-pager", FLAG_BOOL, OPTION(no_pager), NULL, "write straight to the terminal" },
 	{ 'h', "help", FLAG_BOOL, OPTION(help), NULL, "show the verb's help" },

@@ -1,9 +1,6 @@
-#include <unistd.h>
-
 #include "base/output_file.h"
 #include "cli/common.h"
 #include "cli/console.h"
-#include "tasks/archive/tar.h"
 
 struct archive_flags {
 	const char *output;
@@ -50,10 +47,11 @@ static struct error *extract(const char *path, const struct archive_flags *given
 /* Only an earlier archive is replaced, so that no slip of the hand costs a recording. */
 static struct error *check_replaceable(const char *path)
 {
-	AUTO(file_close) struct file file = { 0 };
+	struct stat status;
+	bool is_archive;
 
-	TRY(error_tolerate(file_open(NULL, path, &file)));
-	if (file.path && file.status.st_size && !file_is_zstd(&file))
+	TRY(path_is_archive(path, &is_archive));
+	if (!is_archive && stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size)
 		return error_new(ERROR_USAGE, "%s exists and is no archive; not overwriting it",
 				 path);
 	return NULL;
@@ -94,6 +92,7 @@ static struct error *run_archive(struct invocation *invocation)
 	AUTO(file_close) struct file copy = { 0 };
 	AUTO(text_free) struct text default_name = { 0 };
 	const char *path;
+	bool is_archive;
 
 	for (char **argument = invocation->arguments; *argument; argument++)
 		TRY(vec_push(&common->inputs.list, *argument));
@@ -101,6 +100,10 @@ static struct error *run_archive(struct invocation *invocation)
 	if (given->extract)
 		return extract(path, given);
 
+	TRY(path_is_archive(path, &is_archive));
+	if (is_archive)
+		return error_new(ERROR_USAGE, "%s is an archive already; --extract unpacks it",
+				 path);
 	TRY(input_save_pipe(path, &copy));
 	put_default_name(&default_name, path);
 	TRY(text_error(&default_name));

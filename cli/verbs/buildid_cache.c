@@ -160,13 +160,13 @@ static struct error *list(const char *cache)
 static struct error *list_missing(const char *cache, const char *recording)
 {
 	struct reader_options options = { .notifier = console_notifier(), .may_map = true };
-	AUTO(reader_closep) struct reader *reader = NULL;
+	AUTO(stored_recording_close) struct stored_recording stored = { 0 };
 	AUTO(text_free) struct text text = { 0 };
 	AUTO(text_free) struct text link = { 0 };
 	struct stat status;
 
-	TRY(reader_open(recording, &options, &reader));
-	vec_for_each(recorded, &reader_source(reader)->info->build_ids) {
+	TRY(stored_recording_open(recording, &options, &stored));
+	vec_for_each(recorded, &reader_source(stored.reader)->info->build_ids) {
 		link.size = 0;
 		build_id_put_path(&link, cache, &recorded->id);
 		if (stat(text_string(&link), &status) != 0)

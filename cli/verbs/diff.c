@@ -160,8 +160,8 @@ static const struct flag flags[] = {
 	{ 'F', "formula", FLAG_BOOL, OPTION(formulas), NULL, "show how each result was computed" },
 	{ 't', "field-separator", FLAG_STRING, OPTION(separator), "TEXT",
 	  "put this between columns, with no padding" },
-	{ 0, "percentage", FLAG_STRING, OPTION(percentage), "HOW",
-	  "absolute (the default), or relative to what --comms, --dsos and --symbols keep" },
+	{ 0, "percentage", FLAG_STRING, OPTION(percentage), "relative|absolute",
+	  "whether 100% is what the filters by name pass, or all samples (the default)" },
 	{ 'C', "comms", FLAG_STRING, OPTION(comms), "LIST", "only threads with these names" },
 	{ 0 },
 };
@@ -178,8 +178,11 @@ const struct verb diff_verb = {
 	.summary = "compare recordings by symbol, across rebuilds and KASLR",
 	.synopsis = "[[BASELINE] FILE...]",
 	.description =
-		"Shows each function's share of the baseline, and how it changed in each of the other recordings. Every recording is resolved on its own and matched by name, so addresses may differ. The recordings default to perf.data.old and perf.data.\n"
-		"--time takes one range for all, or one for each between colons. For a picture, use flamegraph --diff.\n",
+		"Shows each function's share of the baseline, and how it changed in each of the "
+		"other recordings. Every recording is resolved on its own and matched by name, so "
+		"addresses may differ. The recordings default to perf.data.old and perf.data.\n"
+		"--time takes one range for all, or one for each between colons. For a picture, "
+		"use flamegraph --diff.\n",
 	.examples = examples,
 	.flags = flags,
 	.options_size = sizeof(struct diff_options),

@@ -55,8 +55,8 @@ static struct error *run_export(struct invocation *invocation)
 #define OPTION(member) offsetof(struct export_options, member)
 
 static const struct flag flags[] = {
-	{ 0, "format", FLAG_STRING, OPTION(format), "FORMAT",
-	  "folded, pprof, speedscope or firefox" },
+	{ 0, "format", FLAG_STRING, OPTION(format), "folded|pprof|speedscope|firefox",
+	  "the viewer's format" },
 	{ 'o', "output", FLAG_STRING, OPTION(output), "FILE",
 	  "write here, gzipped if it ends in .gz (default: -, standard output)" },
 	{ 'e', "event", FLAG_STRING, OPTION(event), "NAME",
@@ -78,8 +78,12 @@ const struct verb export_verb = {
 	.summary = "convert recordings to folded stacks, pprof, speedscope or Firefox profiles",
 	.synopsis = "[FILE...]",
 	.description =
-		"Writes the resolved stacks in another viewer's format. Several recordings are merged, each resolved against its own kernel and programs.\n"
-		"Folded stacks start with the thread's name and are weighted by period. pprof is gzipped, and has mappings, build-ids, lines, inlined calls and the labels host, process, thread, pid and tid. speedscope and firefox keep each thread's samples in time order.\n",
+		"Writes the resolved stacks in another viewer's format. Several recordings are "
+		"merged, each resolved against its own kernel and programs.\n"
+		"Folded stacks start with the thread's name and are weighted by period. pprof is "
+		"gzipped, and has mappings, build-ids, lines, inlined calls and the labels host, "
+		"process, thread, pid and tid. speedscope and firefox keep each thread's samples "
+		"in time order.\n",
 	.examples = examples,
 	.flags = flags,
 	.options_size = sizeof(struct export_options),

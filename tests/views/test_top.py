@@ -144,7 +144,12 @@ def test_enter_annotates_live(demo):
 
 @pytest.mark.parametrize(
     ("flags", "message"),
-    [("-d 0", "--delay"), ("-d soon", "--delay"), ("-F 99 -c 5", "cannot go with"), ("-u me", "-u")],
+    [
+        ("-d 0", "--delay"),
+        ("-d soon", "--delay"),
+        ("-F 99 -c 5", "cannot go with"),
+        ("-u me", "-u"),
+    ],
 )
 def test_bad_flags(flags, message):
     assert message in perfsym("top", *flags.split(), status=2).stderr

@@ -8,7 +8,8 @@ static const struct {
 } binary_kinds[] = {
 	{ 0, "\177ELF", "this is an ELF file" },
 	{ 0, "\x1f\x8b", "this is compressed with gzip; unpack it first" },
-	{ 0, "\x28\xb5\x2f\xfd", "this is compressed with zstd; unpack it first" },
+	{ 0, "\x28\xb5\x2f\xfd",
+	  "this is compressed with zstd; unpack it first, or if it is an archive name it with -i" },
 	{ 0, "\3757zXZ", "this is compressed with xz; unpack it first" },
 	{ 0, "BZh", "this is compressed with bzip2; unpack it first" },
 	{ 0, "PK\3\4", "this is a zip archive; unpack it first" },

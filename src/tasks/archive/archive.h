@@ -25,6 +25,9 @@ MUST_CHECK struct error *archive_create(const struct archive_options *options, s
 /* Creates `destination`, which must not exist, as a copy of the recording. */
 MUST_CHECK struct error *archive_extract(const char *path, const char *destination);
 
+/* Judged by the name of its first member, so one of a later version counts. */
+MUST_CHECK struct error *path_is_archive(const char *path, bool *is_archive);
+
 /* A recording or an archive, whichever a path turns out to be. A zeroed one is closed. */
 struct stored_recording {
 	struct reader *reader;

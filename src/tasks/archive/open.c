@@ -79,6 +79,13 @@ static struct error *archive_open(const char *path, struct archive *archive, boo
 	return *is_archive ? check_manifest(archive) : NULL;
 }
 
+struct error *path_is_archive(const char *path, bool *is_archive)
+{
+	AUTO(archive_close) struct archive archive = { 0 };
+
+	return error_tolerate(archive_open(path, &archive, is_archive));
+}
+
 /* The rest of a member's name within the recording: "", "/data.1", "/kcore_dir/kcore", or NULL. */
 static const char *recording_part(const struct tar_member *member)
 {

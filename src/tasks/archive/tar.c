@@ -200,7 +200,6 @@ static struct error *read_exactly(struct tar_reader *tar, void *buffer, size_t s
 	return NULL;
 }
 
-/* A NULL sink skips it. */
 struct error *tar_copy(struct tar_reader *tar, struct sink *sink)
 {
 	uint8_t chunk[CHUNK_SIZE];

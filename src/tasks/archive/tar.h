@@ -52,6 +52,6 @@ bool file_is_zstd(const struct file *file);
 MUST_CHECK struct error *tar_reader_open(struct tar_reader *tar, const struct file *file);
 /* Skips what is left of the current member. At the end, it has checked the stream's checksum. */
 MUST_CHECK struct error *tar_next(struct tar_reader *tar, struct tar_member *member);
-/* The current member's contents. */
+/* The current member's contents. A NULL sink skips them. */
 MUST_CHECK struct error *tar_copy(struct tar_reader *tar, struct sink *sink);
 void tar_reader_close(struct tar_reader *tar);
