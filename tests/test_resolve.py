@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from support.binaries import symbols_of
+from support.binaries import loads_of, symbols_of
 from support.perfdata import Recording
 from support.tools import PATIENCE, PERFSYM, compile_program, perfsym, run
 
@@ -205,6 +205,25 @@ def test_a_recording_whose_processes_have_ended(program, tmp_path):
     assert (answer["symbol"], answer["link_address"]) == ("churn", hex(start))
     resolve("-i", path, hex(0x10_0000 + offset), status=NOT_FOUND)
     assert "no process 30" in perfsym("resolve", "-i", path, "-p", 30, "main", status=1).stderr
+
+
+@pytest.mark.parametrize("exports", [1, 4000])
+def test_variables_under_the_loaders_first_mapping(tmp_path, exports):
+    """It spans the whole library, and may begin with pages of tables and no function."""
+    source = "".join(f"int variable_{n} = 1; int padding_{n}[2] = {{1}};" for n in range(exports))
+    (tmp_path / "lib.c").write_text(source + "void function(void) {}")
+    flags = "-shared", "-fPIC", "-Wl,-z,noseparate-code"
+    library = compile_program(tmp_path / "lib.so", *flags, tmp_path / "lib.c")
+    base, symbols, data = 0x7000_0000, symbols_of(library), loads_of(library)[-1]
+    assert data.offset != data.address
+    recording = Recording(os.uname().machine)
+    recording.mmap(1, base, data.address + data.memory_size, library)
+    recording.sample(base + symbols["function"].address)
+    names = "function", "variable_0"
+    addresses = [hex(base + symbols[name].address) for name in names]
+    path = recording.write(tmp_path / "perf.data")
+    assert [answer["runtime_address"] for answer in resolve("-i", path, *names)] == addresses
+    assert list(map(place, resolve("-i", path, *addresses))) == [(name, 0) for name in names]
 
 
 def test_another_build_names_nothing_and_is_reported(program, tmp_path):

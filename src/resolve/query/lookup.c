@@ -51,6 +51,47 @@ static struct error *look_past_map(struct object *object, const struct mapping *
 	return NULL;
 }
 
+/*
+ * A file is loaded as a whole, so one segment's place gives every other's. A map's first page can
+ * hold parts of several segments: the right one has a function in it, or goes on past that page.
+ */
+static struct error *find_load_bias(const struct map *code, bool *found, uint64_t *bias)
+{
+	const uint64_t step = 16, largest_page = 64 * KIB;
+
+	*found = false;
+	for (uint64_t at = 0; !*found && at < code->mapping.size && at <= largest_page;
+	     at += step) {
+		struct place place = { FILE_OFFSET(code->mapping.offset.value + at) };
+		struct segment segment;
+		struct symbol function;
+
+		TRY(object_symbol_at(code->object, place, &function));
+		TRY(object_segment_at(code->object, place.offset, &segment));
+		*found = segment.size && (function.size || at == largest_page);
+		*bias = offset_to_runtime(&code->mapping, place.offset).value -
+			offset_to_link(&segment, place.offset).value;
+	}
+	return NULL;
+}
+
+/*
+ * A loader reserves room for a whole file by mapping its first segment too long. If that is code,
+ * most recordings have no other map, and its offsets are wrong for the variables.
+ */
+static struct error *look_in_reservation(const struct map *code, struct found_place *found)
+{
+	uint64_t bias;
+	bool has_bias;
+
+	TRY(find_load_bias(code, &has_bias, &bias));
+	if (!has_bias)
+		return NULL;
+	*found = (struct found_place){ found->object, found->place, .runtime = found->runtime,
+				       .has_runtime = true };
+	return look_in_file(code->object, LINK_ADDR(found->runtime.value - bias), found);
+}
+
 struct error *lookup_address(const struct lookup_scope *scope, uint64_t address,
 			     struct found_place *found)
 {
@@ -68,11 +109,16 @@ struct error *lookup_address(const struct lookup_scope *scope, uint64_t address,
 	if (!location.object)
 		return kernel ? look_past_map(kernel, &kernel->identity.mapping, found) : NULL;
 	TRY(describe(found, location.object, location.offset, location.is_code));
-	if (location.object->identity.kind != OBJECT_DATA)
-		return NULL;
 
 	const struct maps *maps = spaces[location.mode].maps;
 	const struct map *own = maps_find(maps, found->runtime);
+
+	if (location.object->identity.kind == OBJECT_FILE && own->is_code &&
+	    !own->mapping.offset.value)
+		return look_in_reservation(own, found);
+	if (location.object->identity.kind != OBJECT_DATA)
+		return NULL;
+
 	const struct map *below = maps_find(maps, RUNTIME_ADDR(own->mapping.start.value - 1));
 
 	return below && !below->is_code ? look_past_map(below->object, &below->mapping, found)
@@ -101,29 +147,6 @@ struct error *lookup_objects(const struct lookup_scope *scope, enum cpu_mode mod
 		next.value = map->mapping.start.value + map->mapping.size;
 		if (next.value <= map->mapping.start.value) /* the top of memory */
 			break;
-	}
-	return NULL;
-}
-
-/*
- * A file is loaded as a whole, so one segment's place gives every other's. A map's first and last
- * pages can hold parts of several segments, so look for the one with a function in it.
- */
-static struct error *find_load_bias(const struct map *code, bool *found, uint64_t *bias)
-{
-	const uint64_t step = 16, most_steps = 4096;
-
-	*found = false;
-	for (uint64_t i = 0; !*found && i < MIN(code->mapping.size / step, most_steps); i++) {
-		struct place place = { FILE_OFFSET(code->mapping.offset.value + i * step) };
-		struct segment segment;
-		struct symbol function;
-
-		TRY(object_symbol_at(code->object, place, &function));
-		TRY(object_segment_at(code->object, place.offset, &segment));
-		*found = function.size && segment.size;
-		*bias = offset_to_runtime(&code->mapping, place.offset).value -
-			offset_to_link(&segment, place.offset).value;
 	}
 	return NULL;
 }
