@@ -174,8 +174,9 @@ static const char *name_resolver(const struct plt *plt, const struct elf_relocat
 				    ?: initial_value(plt, plt->got, slot->offset);
 	const struct table_symbol *symbol = symbol_table_find(functions, LINK_ADDR(resolver));
 
+	/* As in the names of other stubs, a version is left out. */
 	if (symbol && symbol->start.value == resolver)
-		return symbol->name;
+		return arena_string(names, symbol->name, strcspn(symbol->name, "@"));
 	return arena_printf(names, "*ABS*+%#" PRIx64, resolver);
 }
 

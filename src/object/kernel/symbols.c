@@ -41,13 +41,13 @@ static uint64_t reach_of(const char *name)
 	return UINT64_MAX;
 }
 
-/* Markers and padding yield to any function at their address. */
+/* Markers, padding and the aliases for early boot code yield to any function at their address. */
 static struct table_symbol judged_by_name(struct table_symbol symbol)
 {
 	uint64_t reach = reach_of(symbol.name);
 
 	symbol.size = MIN(symbol.size, reach);
-	if (reach != UINT64_MAX || is_marker(symbol.name))
+	if (reach != UINT64_MAX || is_marker(symbol.name) || starts_with(symbol.name, "__pi_"))
 		symbol.binding = BINDING_WEAK;
 	return symbol;
 }
