@@ -56,6 +56,7 @@ sources += files(
   'kernel/module/list.c',
   'kernel/module/match.c',
   'kernel/module/module_object.c',
+  'kernel/module/reload.c',
   'kernel/module/relocate.c',
   'kernel/module/tree.c',
   'kernel/per_cpu.c',

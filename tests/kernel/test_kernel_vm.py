@@ -2,16 +2,15 @@
 
 import bisect
 import json
-import lzma
 import re
 from collections import defaultdict
 
 import pytest
 from support import vm
-from support.kernels import Image, frames, parse_frames, tool
+from support.kernels import frames, parse_frames
 from support.perfdata import Recording
 from support.recording import build_burn
-from support.tools import perfsym, run, write
+from support.tools import perfsym
 
 pytestmark = pytest.mark.vm
 
@@ -22,8 +21,6 @@ SCRIPT = """
 names() { out=$1; shift; perfsym script -F ip,sym,symoff,dso --no-inline "$@" >$out 2>$out.err; }
 both() { names $1-ids -i ids.data; names $1-no-ids -i no-ids.data; }
 code() { out=$1; shift; perfsym script -G -F ip,dso,insn -i ids.data "$@" >$out; }
-# Taking the place of the old file, as `make modules_install` does.
-install() { cp $1 /tmp/new; mv /tmp/new $KO; }
 
 HASHING="burn 1000 hash wp512-generic"
 
@@ -62,32 +59,7 @@ both reloaded
 code live-reloaded
 mv $KO /tmp/original
 both reloaded-without-file
-
-sleep 1 && install /rebuilt.ko
-both rebuilt-installed
-rmmod wp512 && insmod /rebuilt.ko
-grep -q rebuilt_function /proc/kallsyms
-both rebuilt-loaded
-
-# The first build again, under a live view that has read the rebuilt one's symbols.
-perfsym top --stdio -F 199 -d 1 >top &
-$HASHING
-until grep -q rebuilt_function top; do $HASHING; done
-rmmod wp512 && cp /tmp/original /tmp/${KO##*/} && insmod /tmp/${KO##*/}
-for try in $(seq 100); do grep -q wp512_process_buffer top || $HASHING; done
-kill $!
 """
-
-
-def rebuild(kernel, folder):
-    """wp512 with another build-id and another name for its hot function, at the same size."""
-    (path,) = kernel.module_files("wp512")
-    code = lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
-    build_id = bytes.fromhex(Image(write(folder / "wp512.ko", code), None, None).build_id)
-    copy = write(folder / "wp512.ko", code.replace(build_id, build_id[::-1]))
-    objcopy = tool(vm.BOARDS[kernel.arch].machine, "objcopy")
-    run(objcopy, "--redefine-sym", "wp512_process_buffer=rebuilt_function", copy)
-    return copy
 
 
 class Kallsyms:
@@ -99,8 +71,8 @@ class Kallsyms:
                 self.owners[int(address, 16)] = module[0].strip("[]") if module else "kernel"
         self.addresses = sorted(self.names)
 
-    def assert_right(self, found, unknown=()):
-        """Each kernel frame has the kernel's own answer, or is in one of the `unknown` objects."""
+    def assert_right(self, found):
+        """Each kernel frame has the kernel's own answer."""
         for frame in (frame for frame in found if frame.address >> 63):
             # A call that never returns belongs to the function before the next one's padding.
             address = (
@@ -108,9 +80,7 @@ class Kallsyms:
             )
             start = self.addresses[bisect.bisect_right(self.addresses, address) - 1]
             assert frame.owner == self.owners[start], frame
-            if frame.owner in unknown:
-                assert frame.symbol == "[unknown]"
-            elif frame.symbol not in (".plt", ".text.ftrace_trampoline"):
+            if frame.symbol not in (".plt", ".text.ftrace_trampoline"):
                 assert frame.symbol in self.names[start], frame
                 assert frame.offset == frame.address - start, frame
 
@@ -134,7 +104,6 @@ def out(kernel, tmp_path_factory):
         programs=[build_burn(folder / "burn", compiler=kernel.compiler), "perf"],
         trees=[vm.packages(kernel, name) for name in ("linux-perf", "libllvm14") if is_arm],
         libraries=["libLLVM-14.so.1"] if is_arm else [],
-        files={"/rebuilt.ko": rebuild(kernel, folder)},
         debug=True,
     )
 
@@ -178,16 +147,6 @@ def test_the_module_did_move(out):
         for name in ("modules", "modules-reloaded")
     )
     assert before != after
-
-
-@pytest.mark.parametrize("ids", ["ids", "no-ids"])
-def test_a_rebuilt_module_gives_no_wrong_name(out, kallsyms, ids):
-    kallsyms.assert_right(read_frames(out / f"rebuilt-installed-{ids}"))
-    kallsyms.assert_right(read_frames(out / f"rebuilt-loaded-{ids}"), unknown={"wp512"})
-
-
-def test_a_live_view_follows_a_reload(out):
-    assert "wp512_process_buffer" in (out / "top").read_text()
 
 
 def test_live_code(out):

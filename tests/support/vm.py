@@ -128,6 +128,33 @@ class Kernel:
     def compiler(self):
         return f"{self.triplet}-gcc"
 
+    def build_module(self, folder, source, *flags):
+        """Builds one C file in the new `folder`, and returns the .ko."""
+        folder.mkdir(parents=True)
+        shutil.copy(source, folder)
+        (folder / "Kbuild").write_text(
+            f"obj-m := {source.stem}.o\nccflags-y := {' '.join(flags)}\n"
+        )
+        settings = f"M={folder}", f"CROSS_COMPILE={self.triplet}-", "CONFIG_DEBUG_INFO_BTF_MODULES="
+        run(need("make"), "-C", self._headers(), *settings)
+        return folder / f"{source.stem}.ko"
+
+    def _headers(self):
+        """With the build tools of this machine, which is an x86-64."""
+        package = f"linux-headers-{self.release}"
+        needed = debian.dependencies(self.arch, package)
+        common, kbuild = (next(n for n in needed if word in n) for word in ("-common", "kbuild"))
+        final = debian.cache_folder(self.arch) / f"headers-{self.release}"
+
+        def complete(tree):
+            tools = debian.unpack("amd64", kbuild, [kbuild])
+            shutil.copytree(tools / "usr/lib", tree / "usr/lib", symlinks=True, dirs_exist_ok=True)
+            makefile = tree / "usr/src" / package / "Makefile"
+            makefile.write_text(makefile.read_text().replace("/usr/src", f"{final}/usr/src"))
+
+        debian.unpack(self.arch, final.name, [package, common], finish=complete)
+        return final / "usr/src" / package
+
 
 @functools.cache
 def kernel(name):

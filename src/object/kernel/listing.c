@@ -2,8 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/clock.h"
-#include "object/elf/elf_file.h"
+#include "object/kernel/module/reload.h"
 #include "object/kernel/root.h"
 #include "object/names.h"
 
@@ -75,26 +74,6 @@ static struct error *check_kernel_build(struct object *module, struct snapshot *
 	return NULL;
 }
 
-/* The loaded module is the installed file, and that was replaced after the recording. */
-static struct error *check_reinstalled(const struct object *module, const struct listing *listing,
-				       struct objection *objection)
-{
-	const struct system *system = module->system;
-	AUTO(file_close) struct file file = { 0 };
-	AUTO(elf_file_closep) struct elf_file *elf = NULL;
-
-	if (system->root || system->file_root || !system->recording_written.tv_sec ||
-	    !listing->build_id.size || module->identity.path[0] != '/')
-		return NULL;
-	TRY(error_tolerate(file_open(NULL, module->identity.path, &file)));
-	if (!file.path || !timespec_is_later(file.status.st_ctim, system->recording_written))
-		return NULL;
-	TRY(error_tolerate(elf_file_load(&file, system->catalog->options.may_map, &elf)));
-	if (elf && build_id_matches(&elf->build_id, &listing->build_id))
-		object_to(objection, NULL, "the loaded module was installed after the recording");
-	return NULL;
-}
-
 static void check_module_size(const struct object *module, const struct listed_module *listed,
 			      const struct listing *listing, struct objection *objection)
 {
@@ -159,7 +138,7 @@ static struct error *examine_module(struct object *module, struct listing *listi
 	/* The cache keeps one kallsyms for each kernel build, whatever modules came later. */
 	if (listing->snapshot->is_cached && !listing->is_in_place)
 		object_to(objection, NULL, "it was saved during another load of the module");
-	return check_reinstalled(module, listing, objection);
+	return check_loaded_build(module, &listing->build_id, objection);
 }
 
 struct error *listing_examine(struct object *object, struct snapshot *snapshot,

@@ -4,16 +4,13 @@
 
 #include "base/scan.h"
 #include "object/kernel/module/layout.h"
+#include "object/kernel/module/reload.h"
 #include "object/kernel/root.h"
 #include "object/names.h"
 
 #define MODULES_DIRECTORY "/lib/modules/"
 #define KIND "module"
 #define DEBUG_KIND "module debug file"
-
-enum {
-	MAX_FILES_OF_ONE_NAME = 64
-};
 
 static void check_name(const struct object *module, const struct elf_file *file,
 		       struct objection *objection)
@@ -83,6 +80,7 @@ static struct error *examine(struct file_search *search, const struct candidate 
 	check_magic(search->sources->release, file, objection);
 	if (!candidate->is_vouched_for)
 		check_root(search->sources, objection);
+	TRY(check_file_build(search->object, candidate, objection));
 	return check_layout(search, file, objection);
 }
 

@@ -4,6 +4,11 @@
 #include "base/arena.h"
 #include "base/table.h"
 
+/* No more than this many are worth opening. */
+enum {
+	MAX_FILES_OF_ONE_NAME = 64
+};
+
 struct module_path {
 	const char *name, *path;
 	struct module_path *next; /* another file of that name */
