@@ -20,6 +20,12 @@ static inline uint64_t hash_add(uint64_t hash, uint64_t value)
 	return mixed ^ (mixed >> 29);
 }
 
+/* The same in half the time, for a long key that a table will spread. */
+static inline uint64_t hash_add_quickly(uint64_t hash, uint64_t value)
+{
+	return ((hash << 23 | hash >> 41) + value) * HASH_FACTOR;
+}
+
 static inline uint64_t hash_pointer(uint64_t hash, const void *pointer)
 {
 	return hash_add(hash_add(hash, 0), (uintptr_t)pointer);

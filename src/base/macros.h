@@ -9,6 +9,7 @@
 
 #define MUST_CHECK __attribute__((warn_unused_result))
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
 #define UNUSED __attribute__((unused))
 #define PRINTF_LIKE(format_index, first) __attribute__((format(printf, format_index, first)))
 

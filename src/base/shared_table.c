@@ -8,13 +8,14 @@ enum {
 	GROWTH = 4
 };
 
-static void place(struct shared_slots *slots, uint64_t key, const void *item)
+static void place(const struct shared_table *table, struct shared_slots *slots,
+		  struct key_range keys, const void *item)
 {
-	size_t next = hash_spread(key);
+	size_t next = hash_spread(keys.first >> table->grain_bits);
 
 	while (atomic_load_explicit(&slots->slot[next & slots->mask].item, memory_order_relaxed))
 		next++;
-	slots->slot[next & slots->mask].key = key;
+	slots->slot[next & slots->mask].keys = keys;
 	atomic_store_explicit(&slots->slot[next & slots->mask].item, item, memory_order_release);
 }
 
@@ -29,16 +30,17 @@ static struct error *grow(struct shared_table *table)
 	grown->mask = capacity - 1;
 	for (size_t i = 0; old && i <= old->mask; i++)
 		if (old->slot[i].item)
-			place(grown, old->slot[i].key, old->slot[i].item);
+			place(table, grown, old->slot[i].keys, old->slot[i].item);
 	atomic_store_explicit(&table->slots, grown, memory_order_release);
 	return NULL;
 }
 
-struct error *shared_table_add(struct shared_table *table, uint64_t key, const void *item)
+struct error *shared_table_add_range(struct shared_table *table, struct key_range keys,
+				     const void *item)
 {
 	if (!table->slots || table->count >= table->slots->mask / 2)
 		TRY(grow(table));
-	place(table->slots, key, item);
+	place(table, table->slots, keys, item);
 	table->count++;
 	return NULL;
 }

@@ -48,7 +48,7 @@ struct error *machine_create(struct catalog *catalog, const struct recording_inf
 	machine->identifier.info = info;
 	machine->host = realm_of(host);
 	machine->last_space_id = EMPTY_SPACE_ID;
-	machine->epoch = 1;
+	machine->recent.epoch = 1;
 	describe_host(machine);
 	*result = machine;
 	return NULL;
@@ -76,7 +76,7 @@ void machine_destroy(struct machine *machine)
 static struct maps **edit(struct machine *machine, struct space *space)
 {
 	space->id = space->code_id = ++machine->last_space_id;
-	machine->epoch++;
+	machine->recent.epoch++;
 	return &space->maps;
 }
 
@@ -201,7 +201,7 @@ struct error *machine_apply(struct machine *machine, const struct record *record
 	struct ksymbol_record ksymbol;
 	struct text_poke_record poke;
 
-	machine->epoch++;
+	machine->recent.epoch++;
 	switch (record->type) {
 	case RECORD_MMAP:
 	case RECORD_MMAP2:
@@ -286,7 +286,7 @@ static struct error *expect_guest(struct machine *machine, int32_t pid)
 {
 	struct realm *guest = table_get(&machine->guests, (uint32_t)pid);
 
-	machine->epoch += !guest;
+	machine->recent.epoch += !guest;
 	if (!guest && (pid == DEFAULT_GUEST_PID || catalog_has_guest_root(machine->catalog, pid))) {
 		TRY(machine_guest(machine, pid, &guest));
 	} else if (!guest) {
@@ -378,16 +378,19 @@ struct error *machine_scene(struct machine *machine, int32_t pid, int32_t tid,
 struct error *machine_scene_of_sample(struct machine *machine, const struct record *sample,
 				      struct scene **scene)
 {
-	int32_t pid = record_origin(sample).pid, tid = record_origin(sample).tid;
-	struct recent_scene *recent = &machine->recent_scenes[(uint32_t)tid % RECENT_SCENES];
-	enum cpu_mode mode = cpu_mode_of(sample->misc);
+	struct record_origin origin = record_origin(sample);
 
-	if (unlikely(!machine->host.kernel.kernel || mode_is_guest(mode)))
-		TRY(expect_kernel(machine, mode, pid));
-	if (unlikely(recent->epoch != machine->epoch || recent->tid != tid || recent->pid != pid)) {
-		TRY(machine_scene(machine, pid, tid, scene));
-		*recent = (struct recent_scene){ pid, tid, machine->epoch, *scene };
-	}
-	*scene = recent->scene;
+	TRY(expect_kernel(machine, cpu_mode_of(sample->misc), origin.pid));
+	TRY(machine_scene(machine, origin.pid, origin.tid, scene));
+
+	struct recent_scene recent = recent_scene_key(&machine->recent, sample);
+
+	recent.scene = *scene;
+	machine->recent.slots[recent_scene_slot(recent)] = recent;
 	return NULL;
+}
+
+const struct recent_scenes *machine_recent_scenes(const struct machine *machine)
+{
+	return &machine->recent;
 }

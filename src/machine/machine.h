@@ -1,7 +1,7 @@
 /* The host and its guests over time: processes, threads, names and maps. One thread at a time. */
 #pragma once
 
-#include "machine/scene.h"
+#include "machine/recent_scenes.h"
 #include "object/catalog.h"
 #include "recording/info.h"
 
@@ -31,3 +31,5 @@ MUST_CHECK struct error *machine_scene(struct machine *machine, int32_t pid, int
 /* The same for the thread of a sample. It also makes up for a kernel whose map was not recorded. */
 MUST_CHECK struct error *machine_scene_of_sample(struct machine *machine,
 						 const struct record *sample, struct scene **scene);
+/* Where that is quicker to find, as a rule. */
+const struct recent_scenes *machine_recent_scenes(const struct machine *machine);

@@ -3,6 +3,7 @@
 
 #include "machine/identify.h"
 #include "machine/machine.h"
+#include "machine/recent_scenes.h"
 #include "machine/threads.h"
 
 /* The address spaces that all threads of the host, or of one guest, share. */
@@ -10,16 +11,6 @@ struct realm {
 	struct system *system;
 	struct space kernel;
 	struct space user; /* a guest's: the recording knows nothing of its processes */
-};
-
-enum {
-	RECENT_SCENES = 128
-};
-
-struct recent_scene {
-	int32_t pid, tid;
-	uint64_t epoch;
-	struct scene *scene;
 };
 
 struct machine {
@@ -31,8 +22,7 @@ struct machine {
 	struct arena arena;
 	uint64_t last_space_id;
 
-	uint64_t epoch; /* rises with whatever may give a thread another scene; never 0 */
-	struct recent_scene recent_scenes[RECENT_SCENES];
+	struct recent_scenes recent;
 };
 
 /* Finds the guest that this process runs, or adds it. */

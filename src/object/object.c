@@ -51,6 +51,13 @@ struct error *object_symbol_at(struct object *object, struct place place, struct
 	return KEEP(object, journal_symbol, FACT_SYMBOL, place, symbol);
 }
 
+struct error *object_has_one_symbol(struct object *object, struct file_offset first,
+				    struct file_offset last, bool *answer)
+{
+	*answer = false;
+	return ASK(object, has_one_symbol, first, last, answer);
+}
+
 struct error *object_data_symbol_at(struct object *object, struct place place,
 				    struct symbol *symbol)
 {

@@ -114,6 +114,8 @@ struct object_ops {
 
 	struct error *(*symbol_at)(struct object *object, struct place place,
 				   struct symbol *symbol);
+	struct error *(*has_one_symbol)(struct object *object, struct file_offset first,
+					struct file_offset last, bool *answer);
 	struct error *(*data_symbol_at)(struct object *object, struct place place,
 					struct symbol *symbol);
 	struct error *(*per_cpu_symbol_at)(struct object *object, uint64_t offset,
@@ -147,6 +149,12 @@ MUST_CHECK struct error *object_segment_of(struct object *object, struct link_ad
 
 MUST_CHECK struct error *object_symbol_at(struct object *object, struct place place,
 					  struct symbol *symbol);
+/*
+ * Whether object_symbol_at() is sure to give one answer from `first` to `last`. That only spares
+ * questions, so an archive does not keep it.
+ */
+MUST_CHECK struct error *object_has_one_symbol(struct object *object, struct file_offset first,
+					       struct file_offset last, bool *answer);
 /* Variables too, and places in .bss, which lie past the file's part of their segment. */
 MUST_CHECK struct error *object_data_symbol_at(struct object *object, struct place place,
 					       struct symbol *symbol);

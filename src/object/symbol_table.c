@@ -167,11 +167,16 @@ static const struct table_symbol *best_rival(const struct symbol_table *table,
 	return best;
 }
 
+static size_t count_spans_up_to(const struct symbol_table *table, struct link_addr address)
+{
+	return key_guide_count_up_to(&table->guide, table->spans.items, table->spans.count,
+				     vec_item_size(&table->spans), address.value);
+}
+
 const struct table_symbol *symbol_table_find(const struct symbol_table *table,
 					     struct link_addr address)
 {
-	size_t count = key_guide_count_up_to(&table->guide, table->spans.items, table->spans.count,
-					     vec_item_size(&table->spans), address.value);
+	size_t count = count_spans_up_to(table, address);
 
 	if (!count)
 		return NULL;
@@ -187,6 +192,20 @@ const struct table_symbol *symbol_table_find(const struct symbol_table *table,
 		atomic_store_explicit(&span->alias, alias, memory_order_relaxed);
 	}
 	return &symbols[alias - 1];
+}
+
+bool symbol_table_is_even(const struct symbol_table *table, struct link_addr first,
+			  struct link_addr last)
+{
+	size_t count = count_spans_up_to(table, first);
+
+	if (count < table->spans.count && table->spans.items[count].start.value <= last.value)
+		return false;
+
+	uint64_t end =
+		count ? end_of(&table->symbols.items[table->spans.items[count - 1].symbol]) : 0;
+
+	return end <= first.value || end > last.value;
 }
 
 void symbol_table_free(struct symbol_table *table)

@@ -43,6 +43,9 @@ MUST_CHECK struct error *symbol_table_finish(struct symbol_table *table);
 /* The preferred, innermost symbol that holds the address, or NULL. */
 const struct table_symbol *symbol_table_find(const struct symbol_table *table,
 					     struct link_addr address);
+/* Whether it finds the same, be that nothing, for each address from `first` to `last`. */
+bool symbol_table_is_even(const struct symbol_table *table, struct link_addr first,
+			  struct link_addr last);
 
 void symbol_table_free(struct symbol_table *table);
 

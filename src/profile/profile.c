@@ -17,63 +17,65 @@ static void collector_free(struct collector *collector)
 	vec_free(&collector->tallies);
 }
 
-static inline struct error *draft_row(const struct collector *collector,
-				      const struct worker *worker,
-				      const struct resolved_sample *sample,
-				      const struct row_label *label, struct profile_row **result)
+static ALWAYS_INLINE void describe_sample(struct profile_row *row,
+					  const struct profile_options *options,
+					  const struct resolved_sample *sample,
+					  const struct row_label *label)
 {
-	TRY(tally_draft(&collector->tallies.items[worker->number], sample->depth, result));
-
-	struct profile_row *row = *result;
+	size_t depth = sample->depth;
+	const struct stack_entry *stack = sample->stack;
 
 	*row = (struct profile_row){
 		.weight = { .samples = 1, .period = sample->period },
 		/* A record has room for fewer than 4096 branches. */
 		.first_sequence = sample->sequence << 12,
 		.event = sample->event,
-		.thread = collector->options->merges_threads ? sample->thread->namesakes
-							     : sample->thread,
+		.thread = options->merges_threads ? sample->thread->namesakes : sample->thread,
 		.label = label,
 		.leaf = sample->leaf,
-		.cpu = collector->options->by_cpu ? sample->sample->cpu : NO_CPU,
+		.cpu = options->by_cpu ? sample->sample->cpu : NO_CPU,
 		.stack_end = (uint8_t)sample->stack_end,
-		.depth = sample->depth,
+		.depth = depth,
 	};
-	for (size_t i = 0; i < sample->depth; i++)
-		row->stack[i] = sample->stack[i].frame;
-	return NULL;
+	for (size_t i = 0; i < depth; i++)
+		row->stack[i] = stack[i].frame;
 }
 
-static void describe_branch(struct profile_row *row, const struct resolved_branch *branch)
+static void describe_branch(struct profile_row *row, struct resolved_branch branch)
 {
 	row->weight.period = 1;
-	row->leaf = branch->from;
-	row->branch_target = branch->to;
-	row->branch_cycles = branch->recorded.cycles;
-	row->branch_prediction = branch->recorded.mispredicted ? PREDICTION_WRONG
-				 : branch->recorded.predicted  ? PREDICTION_RIGHT
-							       : PREDICTION_UNKNOWN;
+	row->leaf = branch.from;
+	row->branch_target = branch.to;
+	row->branch_cycles = branch.recorded.cycles;
+	row->branch_prediction = branch.recorded.mispredicted ? PREDICTION_WRONG
+				 : branch.recorded.predicted  ? PREDICTION_RIGHT
+							      : PREDICTION_UNKNOWN;
 }
 
 static struct error *count_sample(struct consumer *consumer, const struct worker *worker,
 				  const struct resolved_sample *sample)
 {
 	const struct collector *collector = container_of(consumer, struct collector, consumer);
-	struct labeler *labeler = collector->options->labeler;
+	const struct profile_options *options = collector->options;
+	struct tally *tally = &collector->tallies.items[worker->number];
 	const struct row_label *label = NULL;
 	struct profile_row *row;
 
-	if (labeler)
-		TRY(labeler->label(labeler, worker, sample, &label));
+	if (unlikely(options->labeler))
+		TRY(options->labeler->label(options->labeler, worker, sample, &label));
 	if (collector->hits)
 		TRY(hits_add(&collector->hits[worker->number], sample));
-	if (!collector->options->by_branch)
-		return draft_row(collector, worker, sample, label, &row);
 
-	for (size_t i = 0; i < sample->branch_count; i++) {
-		TRY(draft_row(collector, worker, sample, label, &row));
-		describe_branch(row, &sample->branches[i]);
-		row->first_sequence += i;
+	size_t row_count = options->by_branch ? sample->branch_count : 1;
+
+	for (size_t i = 0; i < row_count; i++) {
+		TRY(tally_draft(tally, sample->depth, &row));
+		describe_sample(row, options, sample, label);
+		if (unlikely(options->by_branch)) {
+			describe_branch(row, resolved_branch(sample, i));
+			row->first_sequence += i;
+		}
+		tally_accept_draft(tally);
 	}
 	return NULL;
 }

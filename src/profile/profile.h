@@ -41,6 +41,11 @@ struct profile_row {
 	const struct frame *stack[];
 };
 
+static inline size_t profile_row_size(size_t depth)
+{
+	return sizeof(struct profile_row) + depth * sizeof(const struct frame *);
+}
+
 enum branch_prediction {
 	PREDICTION_UNKNOWN,
 	PREDICTION_RIGHT,

@@ -2,15 +2,10 @@
 
 #include "profile/function_matcher.h"
 
-static size_t row_size(const struct profile_row *row)
-{
-	return sizeof(*row) + row->depth * sizeof(*row->stack);
-}
-
 /* A copy that the profile owns, or NULL. */
 static struct profile_row *copy_row(struct profile *profile, const struct profile_row *row)
 {
-	return arena_copy(vec_last(&profile->arenas), row, row_size(row));
+	return arena_copy(vec_last(&profile->arenas), row, profile_row_size(row->depth));
 }
 
 static struct error *add_arena(struct profile *profile)

@@ -18,11 +18,25 @@ struct tally {
 
 	struct text drafts; /* rows, end to end */
 	size_t draft_count;
-	char padding[CACHE_LINE]; /* tallies of different threads lie side by side */
+	struct table_slot window[TALLY_WINDOW]; /* the same, under their hashes */
+	char padding[CACHE_LINE];		/* tallies of different threads lie side by side */
 };
 
-/* Room for a row, which the caller fills in before the next call. */
-MUST_CHECK struct error *tally_draft(struct tally *tally, size_t depth, struct profile_row **row);
+/* The rarer half of tally_draft(). */
+MUST_CHECK struct error *tally_make_room(struct tally *tally, size_t depth);
+
+/* Room for a row, which the caller fills in and then has accepted. */
+MUST_CHECK static inline struct error *tally_draft(struct tally *tally, size_t depth,
+						   struct profile_row **row)
+{
+	if (unlikely(tally->draft_count == TALLY_WINDOW ||
+		     profile_row_size(depth) > tally->drafts.capacity - tally->drafts.size))
+		TRY(tally_make_room(tally, depth));
+	*row = (void *)(tally->drafts.data + tally->drafts.size);
+	return NULL;
+}
+
+void tally_accept_draft(struct tally *tally);
 /* Counts the drafts that are still waiting. */
 MUST_CHECK struct error *tally_settle(struct tally *tally);
 

@@ -81,16 +81,16 @@ struct sample_pattern sample_pattern_of(const struct recording_info *info,
 					const struct record *record);
 
 /* The time of the sample that `bytes` begins with, if it is whole and matches. Else 0. */
-static inline uint64_t sample_pattern_time(struct sample_pattern pattern, struct bytes bytes)
+static inline uint64_t sample_pattern_time(const struct sample_pattern *pattern, struct bytes bytes,
+					   struct record_header *header)
 {
-	if (!pattern.time_place || bytes.size < pattern.least_size)
+	if (unlikely(!pattern->time_place || bytes.size < RECORD_HEADER_SIZE))
 		return 0;
-
-	struct record record = record_at(bytes.data);
-
-	if (record.type != RECORD_SAMPLE || record.size < pattern.least_size ||
-	    record.size > bytes.size ||
-	    (pattern.id_place && load_u64(bytes.data + pattern.id_place, 0) != pattern.id))
+	memcpy(header, bytes.data, sizeof(*header));
+	if (unlikely(header->type != RECORD_SAMPLE || header->size < pattern->least_size ||
+		     header->size > bytes.size ||
+		     (pattern->id_place &&
+		      load_u64(bytes.data + pattern->id_place, 0) != pattern->id)))
 		return 0;
-	return valid_time(load_u64(bytes.data + pattern.time_place, 0));
+	return valid_time(load_u64(bytes.data + pattern->time_place, 0));
 }

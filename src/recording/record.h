@@ -135,6 +135,20 @@ static inline void record_set(struct record *record, const uint8_t *data)
 	record->size = header.size;
 }
 
+/* For the same reason. */
+static inline void record_copy(struct record *to, const struct record *from)
+{
+	to->data = from->data;
+	to->event = from->event;
+	to->deferred = from->deferred;
+	to->time = from->time;
+	to->offset = from->offset;
+	to->type = from->type;
+	to->misc = from->misc;
+	to->size = from->size;
+	to->is_stable = from->is_stable;
+}
+
 static inline struct record record_at(const uint8_t *data)
 {
 	struct record record;
@@ -148,6 +162,11 @@ struct record_source {
 	struct error *(*next)(struct record_source *source, struct record *record);
 	/* Only its events, their ids and its build-ids grow, in calls that yield a tool record. */
 	const struct recording_info *info;
+	/*
+	 * Optional, to spare a call for each: the records that `next` would yield now, as many as
+	 * are at hand. They, and the one before them, are valid until the next call of `next`.
+	 */
+	size_t (*more)(struct record_source *source, struct record *records, size_t most);
 };
 
 /*

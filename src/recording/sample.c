@@ -2,6 +2,17 @@
 
 #define WORD sizeof(uint64_t)
 
+#define ONE_WORD_FIELDS                                                                 \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | \
+	 PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |  \
+	 PERF_SAMPLE_PERIOD)
+
+static inline uint64_t take_word(const uint8_t **next)
+{
+	*next += WORD;
+	return load_u64(*next - WORD, 0);
+}
+
 static inline uint64_t word_if(struct cursor *body, uint64_t is_present)
 {
 	return is_present ? cursor_u64(body) : 0;
@@ -37,27 +48,32 @@ static inline void decode_counters(struct cursor *body, uint64_t format, struct 
 	sample->counter_count = (size_t)count;
 }
 
-static inline void decode_chain(struct cursor *body, const struct record *record,
-				struct sample *sample)
+static NEVER_INLINE void decode_deferral(const struct record *record, struct sample *sample)
 {
-	uint64_t length = cursor_u64(body);
-
-	sample->chain = cursor_take_array(body, length, WORD);
-	sample->chain_length = (size_t)length;
-	if (body->overrun || length < 2 ||
-	    likely(load_u64(sample->chain, sample->chain_length - 2) != CONTEXT_USER_DEFERRED))
-		return;
+	struct deferred_record deferred = { 0 };
 
 	sample->deferred_cookie = load_u64(sample->chain, sample->chain_length - 1);
 	sample->chain_length -= 2;
 	if (record->deferred) {
 		struct record later = record_at(record->deferred);
-		struct deferred_record deferred;
 
 		record_decode_deferred(&later, &deferred);
-		sample->deferred_chain = deferred.chain;
-		sample->deferred_chain_length = deferred.length;
 	}
+	sample->deferred_chain = deferred.chain;
+	sample->deferred_chain_length = deferred.length;
+}
+
+static ALWAYS_INLINE void decode_chain(struct cursor *body, const struct record *record,
+				       struct sample *sample)
+{
+	uint64_t length = cursor_u64(body);
+
+	sample->chain = cursor_take_array(body, length, WORD);
+	sample->chain_length = (size_t)length;
+	sample->deferred_cookie = sample->deferred_chain_length = 0;
+	if (!body->overrun && length >= 2 &&
+	    unlikely(load_u64(sample->chain, sample->chain_length - 2) == CONTEXT_USER_DEFERRED))
+		decode_deferral(record, sample);
 }
 
 static void decode_branches(struct cursor *body, uint64_t branch_type, struct sample *sample)
@@ -134,45 +150,82 @@ static void decode_rest(struct cursor *body, const struct perf_event_attr *attr,
 		sample->aux = take_bytes(body, cursor_u64(body));
 }
 
-bool sample_decode(const struct record *record, struct sample *sample)
+void sample_prepare(struct sample *sample, const struct event *event)
 {
-	static const struct sample empty = { .pid = -1, .tid = -1, .cpu = NO_CPU, .period = 1 };
-	const struct perf_event_attr *attr = &record->event->attr;
-	struct cursor body = record_body(record);
-	uint64_t has = attr->sample_type;
+	*sample = (struct sample){
+		.pid = -1,
+		.tid = -1,
+		.cpu = NO_CPU,
+		.period = event->attr.sample_period ?: 1,
+	};
+}
 
-	*sample = empty;
-	sample->id = word_if(&body, has & PERF_SAMPLE_IDENTIFIER);
-	sample->ip = RUNTIME_ADDR(word_if(&body, has & PERF_SAMPLE_IP));
+/* The fields up to the period, which are a word each. Their size has been checked. */
+static inline const uint8_t *decode_words(const uint8_t *next, uint64_t has, struct sample *sample)
+{
+	if (has & PERF_SAMPLE_IDENTIFIER)
+		sample->id = take_word(&next);
+	if (has & PERF_SAMPLE_IP)
+		sample->ip = RUNTIME_ADDR(take_word(&next));
 	if (has & PERF_SAMPLE_TID) {
-		sample->pid = (int32_t)cursor_u32(&body);
-		sample->tid = (int32_t)cursor_u32(&body);
+		sample->pid = (int32_t)load_u32(next, 0);
+		sample->tid = (int32_t)load_u32(next, 1);
+		next += WORD;
 	}
-	sample->time = word_if(&body, has & PERF_SAMPLE_TIME);
-	sample->addr = RUNTIME_ADDR(word_if(&body, has & PERF_SAMPLE_ADDR));
+	if (has & PERF_SAMPLE_TIME)
+		sample->time = take_word(&next);
+	if (has & PERF_SAMPLE_ADDR)
+		sample->addr = RUNTIME_ADDR(take_word(&next));
 	if (has & PERF_SAMPLE_ID)
-		sample->id = cursor_u64(&body);
-	sample->stream_id = word_if(&body, has & PERF_SAMPLE_STREAM_ID);
+		sample->id = take_word(&next);
+	if (has & PERF_SAMPLE_STREAM_ID)
+		sample->stream_id = take_word(&next);
 	if (has & PERF_SAMPLE_CPU) {
-		sample->cpu = cursor_u32(&body);
-		cursor_u32(&body);
+		sample->cpu = load_u32(next, 0);
+		next += WORD;
 	}
 	if (has & PERF_SAMPLE_PERIOD)
-		sample->period = cursor_u64(&body);
-	else if (attr->sample_period)
-		sample->period = attr->sample_period;
-	if (has & PERF_SAMPLE_READ)
+		sample->period = take_word(&next);
+	return next;
+}
+
+static NEVER_INLINE bool decode_varying(const struct record *record, const uint8_t *next,
+					struct sample *sample)
+{
+	const struct perf_event_attr *attr = &record->event->attr;
+	struct cursor body = cursor_over(next, (size_t)(record->data + record->size - next), false);
+
+	if (attr->sample_type & PERF_SAMPLE_READ)
 		decode_counters(&body, attr->read_format, sample);
+	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN)
+		decode_chain(&body, record, sample);
+	decode_rest(&body, attr, sample);
+	return !body.overrun;
+}
+
+bool sample_decode_prepared(const struct record *record, struct sample *sample)
+{
+	uint64_t has = record->event->attr.sample_type;
+	size_t fixed_size = record->event->in_sample.size + (has & PERF_SAMPLE_PERIOD ? WORD : 0);
+
+	if (unlikely(record->size < fixed_size))
+		return false;
+
+	const uint8_t *next = decode_words(record->data + RECORD_HEADER_SIZE, has, sample);
+	struct cursor body = cursor_over(next, record->size - fixed_size, false);
+
+	/* Most samples end here, or with a call chain. */
+	if (unlikely(has & ~(uint64_t)(ONE_WORD_FIELDS | PERF_SAMPLE_CALLCHAIN)))
+		return decode_varying(record, next, sample);
 	if (has & PERF_SAMPLE_CALLCHAIN)
 		decode_chain(&body, record, sample);
-	if (!(has & ~(uint64_t)(PERF_SAMPLE_IDENTIFIER | (PERF_SAMPLE_RAW - 1))))
-		return !body.overrun;
+	return !body.overrun;
+}
 
-	/* A copy, so that the first cursor can live in registers. */
-	struct cursor rest = body;
-
-	decode_rest(&rest, attr, sample);
-	return !rest.overrun;
+bool sample_decode(const struct record *record, struct sample *sample)
+{
+	sample_prepare(sample, record->event);
+	return sample_decode_prepared(record, sample);
 }
 
 struct sample_branch sample_branch(const struct sample *sample, size_t index)

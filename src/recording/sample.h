@@ -51,6 +51,10 @@ struct sample {
 /* Returns false if the record is shorter than its fields. Safe from any thread. */
 bool sample_decode(const struct record *record, struct sample *sample);
 
+/* The same in two steps. The first need not be repeated for further samples of the event. */
+void sample_prepare(struct sample *sample, const struct event *event);
+bool sample_decode_prepared(const struct record *record, struct sample *sample);
+
 struct sample_branch sample_branch(const struct sample *sample, size_t index);
 struct sample_counter sample_counter(const struct event *event, const struct sample *sample,
 				     size_t index);

@@ -6,8 +6,8 @@
 #include "resolve/options.h"
 
 enum address_role {
-	ADDRESS_EXACT,	/* an instruction that was running */
-	ADDRESS_RETURN, /* the one after a call */
+	ADDRESS_EXACT,	    /* an instruction that was running */
+	ADDRESS_RETURN = 1, /* the one after a call */
 	ADDRESS_DATA,
 	ADDRESS_ASKED, /* like the first, but no sample's: it has its own frame in any case */
 };

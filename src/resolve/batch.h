@@ -60,10 +60,10 @@ MUST_CHECK struct error *batch_add(struct batch *batch, const struct batch_item 
 				   uint64_t sequence);
 
 /* The common part of adding either kind. The caller fills in `event`, and `data` or `whole`. */
-MUST_CHECK static inline struct error *batch_append(struct batch *batch,
-						    const struct record *record,
-						    struct scene *scene, uint64_t sequence,
-						    struct packed_item **result)
+MUST_CHECK static ALWAYS_INLINE struct error *batch_append(struct batch *batch,
+							   const struct record *record,
+							   struct scene *scene, uint64_t sequence,
+							   struct packed_item **result)
 {
 	/* Once for each batch: every write to a scene takes it out of the workers' caches. */
 	if (unlikely(scene->last_batch != batch->number)) {
@@ -84,9 +84,10 @@ MUST_CHECK static inline struct error *batch_append(struct batch *batch,
 	return NULL;
 }
 
-MUST_CHECK static inline struct error *batch_add_sample(struct batch *batch,
-							const struct record *record,
-							struct scene *scene, uint64_t sequence)
+MUST_CHECK static ALWAYS_INLINE struct error *batch_add_sample(struct batch *batch,
+							       const struct record *record,
+							       struct scene *scene,
+							       uint64_t sequence)
 {
 	const uint8_t *data = record->data;
 	struct packed_item *item;

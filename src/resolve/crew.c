@@ -7,20 +7,38 @@ enum {
 	FETCH_DISTANCE = 12,
 };
 
+/* A sample of the window. Only what varies is written for the next. */
+struct pending_sample {
+	struct record record;
+	struct resolved_sample resolved;
+	struct sample sample;
+};
+
 /* What one worker keeps from batch to batch. */
 struct crew_member {
 	struct resolver resolver;
 	struct session_totals totals;
-	size_t window_size;
 	struct pending_sample window[WINDOW_SAMPLES];
 };
+
+static struct error *init_member(struct crew_member *member, struct frame_store *store,
+				 enum arch arch)
+{
+	for (struct pending_sample *each = member->window; each < member->window + WINDOW_SAMPLES;
+	     each++) {
+		each->record.type = RECORD_SAMPLE;
+		each->resolved.record = &each->record;
+		each->resolved.sample = &each->sample;
+	}
+	return resolver_init(&member->resolver, store, arch);
+}
 
 struct error *crew_init(struct crew *crew, unsigned size, struct frame_store *store, enum arch arch)
 {
 	TRY(vec_resize(&crew->members, size));
 	vec_for_each(member, &crew->members) {
 		*member = TRY_ALLOC(calloc(1, sizeof(**member)));
-		TRY(resolver_init(&(*member)->resolver, store, arch));
+		TRY(init_member(*member, store, arch));
 	}
 	return NULL;
 }
@@ -35,120 +53,138 @@ void crew_free(struct crew *crew)
 	vec_free(&crew->members);
 }
 
-static void begin_window(struct crew_member *member)
-{
-	member->window_size = 0;
-	resolver_begin_window(&member->resolver);
-}
-
-static bool window_has_room(const struct crew_member *member)
-{
-	return member->window_size < WINDOW_SAMPLES && !resolver_window_is_full(&member->resolver);
-}
-
 /* Returns false if the sample is malformed. */
 static ALWAYS_INLINE bool unpack(const struct batch *batch, const struct packed_item *item,
 				 struct pending_sample *pending)
 {
 	struct record *record = &pending->record;
 	struct resolved_sample *resolved = &pending->resolved;
-	enum cpu_mode mode = cpu_mode_of(item->misc);
+	const struct batch_item *whole = unlikely(!item->event) ? item->whole : NULL;
+	const struct event *event = whole ? whole->record.event : item->event;
 
-	if (likely(item->event))
-		*record = (struct record){ item->data, item->event, .type = RECORD_SAMPLE,
-					   .misc = item->misc, .size = item->size };
-	else
-		*record = item->whole->record;
-	if (unlikely(!sample_decode(record, &pending->sample)))
+	if (unlikely(record->event != event))
+		sample_prepare(&pending->sample, event);
+	record->event = event;
+	record->data = whole ? whole->record.data : item->data;
+	record->deferred = whole ? whole->record.deferred : NULL;
+	record->misc = item->misc;
+	record->size = item->size;
+	if (unlikely(!sample_decode_prepared(record, &pending->sample)))
 		return false;
 	record->time = valid_time(pending->sample.time);
-	*resolved = (struct resolved_sample){
-		.record = record,
-		.sample = &pending->sample,
-		.event = record->event,
-		.period = pending->sample.period,
-		.sequence = batch->first_sequence + item->sequence,
-		.scene = item->scene,
-		.thread = mode_is_guest(mode) ? item->scene->guest_thread : item->scene->thread,
-		.mode = mode,
-	};
-	if (unlikely(!item->event && item->whole->counted_event)) {
-		resolved->event = item->whole->counted_event;
-		resolved->period = item->whole->increase;
-	}
+
+	bool is_reading = whole && whole->counted_event;
+
+	resolved->event = is_reading ? whole->counted_event : event;
+	resolved->period = is_reading ? whole->increase : pending->sample.period;
+	resolved->sequence = batch->first_sequence + item->sequence;
+	resolved->scene = item->scene;
+	resolved->mode = cpu_mode_of(item->misc);
+	resolved->thread = unlikely(mode_is_guest(resolved->mode)) ? item->scene->guest_thread
+								   : item->scene->thread;
 	return true;
 }
 
-/* Adds the sample to the window, unless it is malformed or filtered out. */
-static ALWAYS_INLINE struct error *admit(struct crew_member *member, const struct batch *batch,
-					 const struct packed_item *item)
+static struct error *apply_filter(const struct filter *filter, struct resolver *resolver,
+				  struct resolved_sample *resolved, bool *passes)
 {
-	const struct filter *filter = batch->crew->filter;
-	struct pending_sample *pending = &member->window[member->window_size];
-	struct resolved_sample *resolved = &pending->resolved;
+	const struct sample *sample = resolved->sample;
 
-	if (unlikely(!unpack(batch, item, pending))) {
-		member->totals.malformed_samples++;
+	*passes = filter_accepts_origin(filter, resolved->thread, sample->cpu, sample->time);
+	if (!*passes)
 		return NULL;
-	}
-	if (filter) {
-		if (!filter_accepts_origin(filter, resolved->thread, pending->sample.cpu,
-					   pending->sample.time))
-			return NULL;
-		TRY(resolver_find_leaf(&member->resolver, resolved));
-		if (!filter_accepts_code(filter, resolved->mode, resolved->leaf))
-			return NULL;
-	}
-	member->window_size++;
-	return resolver_ask(&member->resolver, pending);
-}
-
-static struct error *consume_window(struct crew_member *member, struct consumer *consumer,
-				    const struct worker *worker)
-{
-	TRY(resolver_look_up(&member->resolver));
-	for (size_t i = 0; i < member->window_size; i++) {
-		const struct resolved_sample *resolved = &member->window[i].resolved;
-		bool has_ip = member->window[i].record.event->attr.sample_type & PERF_SAMPLE_IP;
-
-		TRY(resolver_answer(&member->resolver, &member->window[i]));
-		member->totals.samples++;
-		member->totals.unresolved += has_ip & !resolved->leaf->is_named;
-		member->totals.stack_ends[resolved->stack_end]++;
-		TRY(consumer->sample(consumer, worker, resolved));
-	}
+	TRY(resolver_find_leaf(resolver, resolved));
+	*passes = filter_accepts_code(filter, resolved->mode, resolved->leaf);
 	return NULL;
 }
 
 /* Another core read these last. */
 static ALWAYS_INLINE void fetch_ahead(const struct packed_item *item, const struct packed_item *end)
 {
-	if (end - item <= 2 * FETCH_DISTANCE)
+	if (unlikely(end - item <= 2 * FETCH_DISTANCE))
 		return;
 	prefetch(item + 2 * FETCH_DISTANCE);
 	prefetch(item[FETCH_DISTANCE].data);
 	prefetch(item[FETCH_DISTANCE].data + CACHE_LINE);
 }
 
-static struct error *consume(const struct batch *batch, const struct worker *worker)
-{
-	struct crew_member *member = batch->crew->members.items[worker->number];
-	struct consumer *consumer = batch->crew->consumer;
+/* A worker's way through a batch. */
+struct pass {
+	struct crew_member *member;
+	const struct batch *batch;
+	const struct packed_item *next, *end;
+	size_t window_size;
+};
 
-	for (const struct packed_item *item = batch->items, *end = item + batch->count;
-	     item < end;) {
-		if (!packed_item_is_sample(item)) {
-			TRY(consumer->record(consumer, worker, &item->whole->record, item->scene));
-			item++;
+static struct pass pass_over(const struct batch *batch, unsigned worker)
+{
+	return (struct pass){ batch->crew->members.items[worker], batch, batch->items,
+			      batch->items + batch->count };
+}
+
+/* Takes samples up to the next record of another type, but not those malformed or filtered out. */
+static ALWAYS_INLINE struct error *resolve_window(struct pass *pass, bool is_for_user_code)
+{
+	const struct filter *filter = pass->batch->crew->filter;
+	struct crew_member *member = pass->member;
+	struct resolver *resolver = &member->resolver;
+	struct pending_sample *pending = member->window;
+	const struct packed_item *item = pass->next, *end = pass->end;
+
+	resolver_begin_window(resolver);
+	for (; item < end && packed_item_is_sample(item) &&
+	       pending < member->window + WINDOW_SAMPLES && !resolver_window_is_full(resolver);
+	     item++) {
+		bool passes = !is_for_user_code || cpu_mode_of(item->misc) == MODE_USER;
+
+		fetch_ahead(item, end);
+		if (passes && unlikely(!unpack(pass->batch, item, pending))) {
+			member->totals.malformed_samples += !is_for_user_code;
 			continue;
 		}
-		begin_window(member);
-		for (; item < end && packed_item_is_sample(item) && window_has_room(member);
-		     item++) {
-			fetch_ahead(item, end);
-			TRY(admit(member, batch, item));
+		if (passes && unlikely(filter))
+			TRY(apply_filter(filter, resolver, &pending->resolved, &passes));
+		if (passes)
+			TRY(resolver_ask(resolver, &pending++->resolved));
+	}
+	pass->next = item;
+	pass->window_size = (size_t)(pending - member->window);
+	return resolver_look_up(resolver);
+}
+
+static struct error *consume_window(const struct pass *pass, const struct worker *worker)
+{
+	struct consumer *consumer = pass->batch->crew->consumer;
+	struct crew_member *member = pass->member;
+	struct session_totals *totals = &member->totals;
+
+	for (struct pending_sample *each = member->window, *end = each + pass->window_size;
+	     each < end; each++) {
+		struct resolved_sample *resolved = &each->resolved;
+		bool has_ip = each->record.event->attr.sample_type & PERF_SAMPLE_IP;
+
+		TRY(resolver_answer(&member->resolver, resolved));
+		totals->samples++;
+		totals->unresolved += has_ip & !resolved->leaf->is_named;
+		totals->stack_ends[resolved->stack_end]++;
+		TRY(consumer->sample(consumer, worker, resolved));
+	}
+	return NULL;
+}
+
+static struct error *consume(const struct batch *batch, const struct worker *worker)
+{
+	struct consumer *consumer = batch->crew->consumer;
+
+	for (struct pass pass = pass_over(batch, worker->number); pass.next < pass.end;) {
+		if (packed_item_is_sample(pass.next)) {
+			TRY(resolve_window(&pass, false));
+			TRY(consume_window(&pass, worker));
+		} else {
+			TRY(consumer->record(consumer, worker, &pass.next->whole->record,
+					     pass.next->scene));
+			pass.next++;
 		}
-		TRY(consume_window(member, consumer, worker));
 	}
 	return NULL;
 }
@@ -163,21 +199,14 @@ void crew_run_batch(struct task *task, unsigned worker)
 	batch->output = output;
 }
 
-struct error *crew_make_user_frames(const struct crew *crew, const struct batch *batch,
-				    unsigned worker)
+struct error *crew_make_user_frames(const struct batch *batch, unsigned worker)
 {
-	struct crew_member *member = crew->members.items[worker];
-	struct session_totals untouched = member->totals;
-
-	for (const struct packed_item *item = batch->items, *end = item + batch->count;
-	     item < end;) {
-		begin_window(member);
-		for (; item < end && window_has_room(member); item++)
-			if (packed_item_is_sample(item) && cpu_mode_of(item->misc) == MODE_USER)
-				TRY(admit(member, batch, item));
-		TRY(resolver_look_up(&member->resolver));
+	for (struct pass pass = pass_over(batch, worker); pass.next < pass.end;) {
+		if (packed_item_is_sample(pass.next))
+			TRY(resolve_window(&pass, true));
+		else
+			pass.next++;
 	}
-	member->totals = untouched;
 	return NULL;
 }
 

@@ -24,8 +24,7 @@ void crew_run_batch(struct task *task, unsigned worker);
  * Resolves the samples of user code and consumes nothing, so that their frames exist when the batch
  * is run. That is work for a thread that would otherwise wait for the kernel's symbols.
  */
-MUST_CHECK struct error *crew_make_user_frames(const struct crew *crew, const struct batch *batch,
-					       unsigned worker);
+MUST_CHECK struct error *crew_make_user_frames(const struct batch *batch, unsigned worker);
 
 /* All but the losses, which no worker sees. */
 struct session_totals crew_totals(const struct crew *crew);

@@ -1,5 +1,11 @@
 #include "resolve/frame_store.h"
 
+enum {
+	/* Larger grains hold more functions each, and those have to be told apart. */
+	FUNCTION_GRAIN_BITS = 8,
+	UNMAPPED_GRAIN_BITS = 63,
+};
+
 struct stored_function {
 	const struct frame *whole; /* under `merges_addresses`: the frame for all of it */
 	struct file_offset start;
@@ -8,12 +14,13 @@ struct stored_function {
 
 /* A frame in the making. All that is slow to get is gathered here before the lock is taken. */
 struct draft {
-	const struct frame_table *table;
+	const struct frame_set *set;
 	struct place place;
 	struct address_facts facts;
 	struct segment segment;
 	const struct stored_function *function; /* NULL if it is new too */
 	bool is_whole_function;
+	struct key_range keys; /* that will find it */
 	struct text inlined_names, function_name;
 };
 
@@ -26,7 +33,7 @@ static void draft_free(struct draft *draft)
 
 static uint64_t function_key(const struct draft *draft)
 {
-	return hash_add(hash_pointer(draft->facts.symbol.version, draft->table->object),
+	return hash_add(hash_pointer(draft->facts.symbol.version, draft->set->object),
 			address_facts_start(&draft->facts, draft->place).value);
 }
 
@@ -37,19 +44,24 @@ static bool same_symbol(const struct symbol *a, const struct symbol *b)
 	       (a->name == b->name || (a->name && b->name && streq(a->name, b->name)));
 }
 
+/* An address in no map is a function by itself. */
+static bool may_share_function(const struct frame_store *store, const struct draft *draft)
+{
+	return draft->set->object || store->options->merges_unmapped;
+}
+
 /* By its symbol, so that a name is demangled once. */
 static const struct stored_function *find_function(const struct frame_store *store,
 						   const struct draft *draft)
 {
 	const struct stored_function *stored;
 
-	/* An address in no map has one frame only, so nothing else can have its function. */
-	if (!draft->table->object)
+	if (!may_share_function(store, draft))
 		return NULL;
 	shared_table_for_each_match(
 		stored, &store->functions,
-		function_key(draft)) if (stored->function.object == draft->table->object &&
-					 stored->function.mode == draft->table->mode &&
+		function_key(draft)) if (stored->function.object == draft->set->object &&
+					 stored->function.mode == draft->set->mode &&
 					 stored->start.value ==
 						 address_facts_start(&draft->facts, draft->place)
 							 .value &&
@@ -58,19 +70,42 @@ static const struct stored_function *find_function(const struct frame_store *sto
 	return stored;
 }
 
+/* Widens the keys to the part of their grain for which the answer is sure to be the same. */
+static struct error *widen_keys(struct draft *draft)
+{
+	const struct frame_set *set = draft->set;
+	const struct symbol *symbol = &draft->facts.symbol;
+	uint64_t offset = draft->place.offset.value, start = symbol->offset.value;
+	struct key_range grain = shared_table_grain(&set->frames, offset);
+	/* A return address at the very start belongs to what lies before. */
+	uint64_t first = MAX(grain.first, start + (set->role == ADDRESS_RETURN));
+	uint64_t last = MIN(grain.first + grain.reach, start + symbol->size - 1);
+	bool is_same;
+
+	if (!symbol->size || offset < first || offset > last || offset < start)
+		return NULL;
+	TRY(object_has_one_symbol(set->object, FILE_OFFSET(first - (set->role == ADDRESS_RETURN)),
+				  FILE_OFFSET(last), &is_same));
+	if (is_same)
+		draft->keys = (struct key_range){ first, last - first };
+	return NULL;
+}
+
 static struct error *prepare(struct draft *draft, const struct frame_store *store)
 {
 	const struct resolve_options *options = store->options;
-	struct object *object = draft->table->object;
+	struct object *object = draft->set->object;
 	struct address_facts *facts = &draft->facts;
 
 	if (object)
-		TRY(address_facts_gather(facts, object, draft->place, draft->table->role, options));
+		TRY(address_facts_gather(facts, object, draft->place, draft->set->role, options));
 	draft->is_whole_function = options->merges_addresses && !options->lines &&
-				   draft->table->role != ADDRESS_ASKED && !facts->inlined_count &&
+				   draft->set->role != ADDRESS_ASKED && !facts->inlined_count &&
 				   facts->symbol.version == draft->place.version;
 	if (object && !draft->is_whole_function)
 		TRY(object_segment_at(object, draft->place.offset, &draft->segment));
+	if (object && draft->set->frames.grain_bits && draft->is_whole_function)
+		TRY(widen_keys(draft));
 	draft->function = find_function(store, draft);
 	if (!draft->function)
 		put_function_name(&draft->function_name, facts, draft->place, options);
@@ -103,10 +138,10 @@ static struct error *add_function(struct frame_store *store, struct draft *draft
 	stored->start = address_facts_start(&draft->facts, draft->place);
 	stored->function = (struct function){
 		.name = TRY_ALLOC(arena_strdup(&store->arena, draft->function_name.data)),
-		.object = draft->table->object,
+		.object = draft->set->object,
 		.is_named = symbol->name,
 		.id = store->function_count++,
-		.mode = draft->table->mode,
+		.mode = draft->set->mode,
 		.symbol = *symbol,
 	};
 	if (store->options->merges_addresses)
@@ -114,9 +149,9 @@ static struct error *add_function(struct frame_store *store, struct draft *draft
 			      (struct place){ stored->start, symbol->version }, &whole));
 	stored->whole = whole;
 	draft->function = stored;
-	return draft->table->object
-		       ? shared_table_add(&store->functions, function_key(draft), stored)
-		       : NULL;
+	if (!may_share_function(store, draft))
+		return NULL;
+	return shared_table_add(&store->functions, function_key(draft), stored);
 }
 
 static struct error *intern_inlined(struct frame_store *store, struct function wanted,
@@ -151,8 +186,8 @@ static struct error *add_inlined_frames(struct frame_store *store, const struct 
 	struct frame *frames = TRY_ALLOC(arena_array(&store->arena, count, sizeof(*frames)));
 	struct function function = {
 		.name = draft->inlined_names.data,
-		.object = draft->table->object,
-		.mode = draft->table->mode,
+		.object = draft->set->object,
+		.mode = draft->set->mode,
 		.is_inlined = true,
 	};
 
@@ -189,20 +224,23 @@ static struct error *add_exact_frame(struct frame_store *store, const struct dra
 	return facts->inlined_count ? add_inlined_frames(store, draft, frame) : NULL;
 }
 
-struct error *frame_store_get(struct frame_store *store, struct frame_table *table,
-			      struct place place, const struct frame **frame)
+struct error *frame_store_get(struct frame_store *store, struct frame_set *set, struct place place,
+			      const struct frame **frame)
 {
-	place.offset.value &= table->offset_mask;
-	if ((*frame = frame_table_get(table, place)))
+	if ((*frame = frame_set_get(set, place)))
 		return NULL;
 
-	AUTO(draft_free) struct draft draft = { table, place };
+	AUTO(draft_free) struct draft draft = { set, place, .keys = { key_of_place(place) } };
 
+	if (!set->object && store->options->merges_unmapped) {
+		draft.keys = shared_table_grain(&set->frames, place.offset.value);
+		draft.place.offset = FILE_OFFSET(0);
+	}
 	TRY(prepare(&draft, store));
 
 	/* Another thread may have been making the same. */
 	LOCK(&store->lock);
-	if ((*frame = frame_table_get(table, place)))
+	if ((*frame = frame_set_get(set, place)))
 		return NULL;
 	if (!draft.function && !(draft.function = find_function(store, &draft)))
 		TRY(add_function(store, &draft));
@@ -210,49 +248,58 @@ struct error *frame_store_get(struct frame_store *store, struct frame_table *tab
 		*frame = draft.function->whole;
 	else
 		TRY(add_exact_frame(store, &draft, frame));
-	return shared_table_add(&table->frames, frame_table_key(table, place), *frame);
+	return shared_table_add_range(&set->frames, draft.keys, *frame);
 }
 
-static struct frame_table *find_table(const struct frame_store *store, uint64_t key)
+static unsigned grain_bits_of(const struct frame_set *set, const struct resolve_options *options)
 {
-	struct shared_probe probe = shared_table_probe(&store->tables, key);
+	bool is_by_function = options->merges_addresses && !options->lines && !options->inlines &&
+			      set->role <= ADDRESS_RETURN && !set->has_versions;
 
-	return (struct frame_table *)shared_probe_next(&probe);
+	if (!set->object)
+		return options->merges_unmapped ? UNMAPPED_GRAIN_BITS : 0;
+	return is_by_function && set->object->ops->has_one_symbol ? FUNCTION_GRAIN_BITS : 0;
 }
 
-struct error *frame_store_table(struct frame_store *store, struct object *object,
-				enum cpu_mode mode, enum address_role role,
-				struct frame_table **table)
+static struct frame_set *find_set(const struct frame_store *store, uint64_t key)
+{
+	struct shared_probe probe = shared_table_probe(&store->sets, key);
+
+	return (struct frame_set *)shared_probe_next(&probe);
+}
+
+struct error *frame_store_set(struct frame_store *store, struct object *object, enum cpu_mode mode,
+			      enum address_role role, struct frame_set **set)
 {
 	if (!object || (role == ADDRESS_ASKED && !store->options->merges_addresses))
 		role = ADDRESS_EXACT;
 
 	uint64_t key = (uint64_t)(object ? object->index + 1 : 0) << 16 | mode << 8 | role;
 
-	if ((*table = find_table(store, key)))
+	if ((*set = find_set(store, key)))
 		return NULL;
 
 	LOCK(&store->lock);
-	if ((*table = find_table(store, key)))
+	if ((*set = find_set(store, key)))
 		return NULL;
-	*table = TRY_ALLOC(arena_new(&store->arena, struct frame_table));
-	**table = (struct frame_table){
+	*set = TRY_ALLOC(arena_new(&store->arena, struct frame_set));
+	**set = (struct frame_set){
 		.object = object,
 		.mode = mode,
 		.role = role,
-		.offset_mask = !object && store->options->merges_unmapped ? 0 : UINT64_MAX,
 		.has_versions = object && object->identity.kind == OBJECT_JIT,
-		.older = store->newest_table,
+		.older = store->newest_set,
 	};
-	store->newest_table = *table;
-	return shared_table_add(&store->tables, key, *table);
+	(*set)->frames.grain_bits = grain_bits_of(*set, store->options);
+	store->newest_set = *set;
+	return shared_table_add(&store->sets, key, *set);
 }
 
 void frame_store_free(struct frame_store *store)
 {
-	for (struct frame_table *table = store->newest_table; table; table = table->older)
-		shared_table_free(&table->frames);
-	shared_table_free(&store->tables);
+	for (struct frame_set *set = store->newest_set; set; set = set->older)
+		shared_table_free(&set->frames);
+	shared_table_free(&store->sets);
 	shared_table_free(&store->functions);
 	table_free(&store->inlined_functions);
 	arena_free(&store->arena);

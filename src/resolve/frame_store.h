@@ -3,7 +3,8 @@
  * takes no lock.
  *
  * Each object has tables of its own, so that an offset is the whole key. A frame is then found with
- * one access to memory, and is not read.
+ * one access to memory, and is not read. Where a function is one frame, a slot holds a stretch of
+ * its offsets, and only the first of those to be sampled is resolved.
  */
 #pragma once
 
@@ -14,23 +15,22 @@
 #include "resolve/frame.h"
 
 /* The frames of one object, in one mode and one role. */
-struct frame_table {
+struct frame_set {
 	struct object *object; /* NULL for the addresses in no map */
 	enum cpu_mode mode;
 	enum address_role role;
-	uint64_t offset_mask; /* 0 if all offsets are one frame */
-	bool has_versions;    /* JIT code is replaced without a change to the maps */
+	bool has_versions; /* JIT code is replaced without a change to the maps */
 	struct shared_table frames;
-	struct frame_table *older;
+	struct frame_set *older;
 };
 
 /* Set `options`, and zero the rest. */
 struct frame_store {
 	const struct resolve_options *options;
-	struct shared_table tables, functions;
+	struct shared_table sets, functions;
 
 	pthread_mutex_t lock; /* for adding */
-	struct frame_table *newest_table;
+	struct frame_set *newest_set;
 	struct table inlined_functions;
 	uint32_t frame_count, function_count;
 	struct arena arena;
@@ -38,42 +38,41 @@ struct frame_store {
 
 void frame_store_free(struct frame_store *store);
 
-MUST_CHECK struct error *frame_store_table(struct frame_store *store, struct object *object,
-					   enum cpu_mode mode, enum address_role role,
-					   struct frame_table **table);
+MUST_CHECK struct error *frame_store_set(struct frame_store *store, struct object *object,
+					 enum cpu_mode mode, enum address_role role,
+					 struct frame_set **set);
 
 /* The place of whatever code was at an offset at `time`. */
-MUST_CHECK static inline struct error *frame_table_place(const struct frame_table *table,
-							 struct file_offset offset, uint64_t time,
-							 struct place *place)
+MUST_CHECK static inline struct error *frame_set_place(const struct frame_set *set,
+						       struct file_offset offset, uint64_t time,
+						       struct place *place)
 {
 	*place = (struct place){ offset };
-	if (likely(!table->has_versions))
+	if (likely(!set->has_versions))
 		return NULL;
-	return object_version(table->object,
-			      FILE_OFFSET(offset.value - (table->role == ADDRESS_RETURN)), time,
+	return object_version(set->object,
+			      FILE_OFFSET(offset.value - (set->role == ADDRESS_RETURN)), time,
 			      &place->version);
 }
 
 /* Among the places of one version, each has its own. */
-static inline uint64_t frame_table_key(const struct frame_table *table, struct place place)
+static inline uint64_t key_of_place(struct place place)
 {
-	return (place.offset.value & table->offset_mask) + (place.version << 32);
+	return place.offset.value + (place.version << 32);
 }
 
 /* NULL if it has not been made yet. */
-static inline const struct frame *frame_table_get(const struct frame_table *table,
-						  struct place place)
+static inline const struct frame *frame_set_get(const struct frame_set *set, struct place place)
 {
 	const struct frame *frame;
 
-	shared_table_for_each_match(
-		frame, &table->frames,
-		frame_table_key(table, place)) if (likely(!table->has_versions) ||
-						   frame->place.version == place.version) break;
+	shared_table_for_each_match(frame, &set->frames,
+				    key_of_place(place)) if (likely(!set->has_versions) ||
+							     frame->place.version ==
+								     place.version) break;
 	return frame;
 }
 
 /* Finds the frame, or makes it. */
-MUST_CHECK struct error *frame_store_get(struct frame_store *store, struct frame_table *table,
+MUST_CHECK struct error *frame_store_get(struct frame_store *store, struct frame_set *set,
 					 struct place place, const struct frame **frame);

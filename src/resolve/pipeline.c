@@ -118,7 +118,7 @@ static bool may_work_ahead(struct pipeline *pipeline)
 	       !pool_is_done(pipeline->pool, pipeline->kernel_load);
 }
 
-static struct error *submit(struct pipeline *pipeline)
+struct error *pipeline_submit(struct pipeline *pipeline)
 {
 	enum consumer_order order = pipeline->crew->consumer->order;
 	struct batch *batch = pipeline->filling;
@@ -129,12 +129,12 @@ static struct error *submit(struct pipeline *pipeline)
 	if (pipeline->kernel_load && !may_work_ahead(pipeline))
 		TRY(stop_working_ahead(pipeline));
 	if (pipeline->kernel_load && order == IN_BATCHES)
-		return crew_make_user_frames(pipeline->crew, batch, 0);
+		return crew_make_user_frames(batch, 0);
 	return retire_down_to(pipeline, order == IN_SERIES ? 0 : pipeline->width - 1);
 }
 
-static struct error *set_aside(struct pipeline *pipeline, const struct record *record,
-			       struct scene *scene)
+struct error *pipeline_set_aside(struct pipeline *pipeline, const struct record *record,
+				 struct scene *scene)
 {
 	if (!pipeline->set_aside.count || batch_is_full(*vec_last(&pipeline->set_aside))) {
 		struct batch *batch;
@@ -150,26 +150,16 @@ static struct error *set_aside(struct pipeline *pipeline, const struct record *r
 	return NULL;
 }
 
-struct error *pipeline_add_sample(struct pipeline *pipeline, const struct record *record,
-				  struct scene *scene)
-{
-	if (unlikely(pipeline->kernel_load) && pipeline->crew->consumer->order == IN_ANY_ORDER &&
-	    mode_is_kernel(cpu_mode_of(record->misc)))
-		return set_aside(pipeline, record, scene);
-	TRY(batch_add_sample(pipeline->filling, record, scene, pipeline->sequence++));
-	return batch_is_full(pipeline->filling) ? submit(pipeline) : NULL;
-}
-
 struct error *pipeline_add(struct pipeline *pipeline, const struct batch_item *item)
 {
 	TRY(batch_add(pipeline->filling, item, pipeline->sequence++));
-	return batch_is_full(pipeline->filling) ? submit(pipeline) : NULL;
+	return batch_is_full(pipeline->filling) ? pipeline_submit(pipeline) : NULL;
 }
 
 struct error *pipeline_drain(struct pipeline *pipeline)
 {
 	if (pipeline->filling->count)
-		TRY(submit(pipeline));
+		TRY(pipeline_submit(pipeline));
 	TRY(stop_working_ahead(pipeline));
 	return retire_down_to(pipeline, 0);
 }

@@ -40,8 +40,22 @@ MUST_CHECK struct error *pipeline_init(struct pipeline *pipeline, struct pool *p
 void pipeline_free(struct pipeline *pipeline);
 
 MUST_CHECK struct error *pipeline_add(struct pipeline *pipeline, const struct batch_item *item);
-MUST_CHECK struct error *pipeline_add_sample(struct pipeline *pipeline, const struct record *record,
-					     struct scene *scene);
+
+/* The rarer halves of pipeline_add_sample(). */
+MUST_CHECK struct error *pipeline_submit(struct pipeline *pipeline);
+MUST_CHECK struct error *pipeline_set_aside(struct pipeline *pipeline, const struct record *record,
+					    struct scene *scene);
+
+MUST_CHECK static ALWAYS_INLINE struct error *
+pipeline_add_sample(struct pipeline *pipeline, const struct record *record, struct scene *scene)
+{
+	if (unlikely(pipeline->kernel_load) && pipeline->crew->consumer->order == IN_ANY_ORDER &&
+	    mode_is_kernel(cpu_mode_of(record->misc)))
+		return pipeline_set_aside(pipeline, record, scene);
+	TRY(batch_add_sample(pipeline->filling, record, scene, pipeline->sequence++));
+	return unlikely(batch_is_full(pipeline->filling)) ? pipeline_submit(pipeline) : NULL;
+}
+
 /* Returns when everything added so far has been consumed and written. */
 MUST_CHECK struct error *pipeline_drain(struct pipeline *pipeline);
 /* Drops what has not been consumed. */

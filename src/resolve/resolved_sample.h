@@ -8,7 +8,7 @@
 struct stack_entry {
 	union {
 		const struct frame *frame;
-		struct frame_table *table; /* until the frame has been looked up there */
+		struct frame_set *set; /* until the frame has been looked up there */
 	};
 	struct runtime_addr address;
 	struct place place; /* exact, even where frames are merged */
@@ -40,6 +40,15 @@ struct resolved_sample {
 	size_t depth;
 	enum stack_end stack_end;
 
-	const struct resolved_branch *branches;
+	const struct stack_entry *branch_ends; /* if asked for: see resolved_branch() */
 	size_t branch_count;
 };
+
+static inline struct resolved_branch resolved_branch(const struct resolved_sample *resolved,
+						     size_t index)
+{
+	const struct stack_entry *ends = &resolved->branch_ends[2 * index];
+
+	return (struct resolved_branch){ sample_branch(resolved->sample, index), ends[0].frame,
+					 ends[1].frame };
+}

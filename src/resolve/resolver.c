@@ -1,169 +1,121 @@
 #include "resolve/resolver.h"
 
+#include "recording/format.h"
+
+enum {
+	/* What their look-ups fetch must still be in the first-level cache when it is used. */
+	WINDOW_ENTRIES = 160,
+	MOST_BRANCHES = RECORD_MAX_SIZE / (BRANCH_WORDS * sizeof(uint64_t)),
+};
+
 struct error *resolver_init(struct resolver *resolver, struct frame_store *store, enum arch arch)
 {
 	resolver->store = store;
-	return walker_init(&resolver->walker, store, arch);
+	resolver->options = *store->options;
+	TRY(walker_init(&resolver->walker, store, arch));
+
+	/* A sample's entries are its stack, its ip, its data address and its branches' ends. */
+	size_t most_of_a_sample = resolver->walker.max_stack + 2 +
+				  (resolver->options.branches ? 2 * MOST_BRANCHES : 0);
+
+	resolver->entries = TRY_ALLOC(
+		reallocarray(NULL, WINDOW_ENTRIES + most_of_a_sample, sizeof(*resolver->entries)));
+	resolver->full = resolver->entries + WINDOW_ENTRIES;
+	return NULL;
 }
 
 void resolver_free(struct resolver *resolver)
 {
 	walker_free(&resolver->walker);
+	free(resolver->entries);
 	vec_free(&resolver->stack);
-	vec_free(&resolver->branches);
-}
-
-static ALWAYS_INLINE struct error *look_up(struct frame_store *store, struct stack_entry *entry)
-{
-	const struct frame *frame = frame_table_get(entry->table, entry->place);
-
-	if (unlikely(!frame))
-		return frame_store_get(store, entry->table, entry->place, &entry->frame);
-	prefetch(frame);
-	entry->frame = frame;
-	return NULL;
 }
 
 struct error *resolver_find_leaf(struct resolver *resolver, struct resolved_sample *resolved)
 {
-	struct walker *walker = &resolver->walker;
+	struct stack_entry entry;
 
-	TRY(walker_add(walker, resolved, resolved->mode, resolved->sample->ip, ADDRESS_EXACT));
-
-	struct stack_entry *entry = &walker->entries.items[--walker->entries.count];
-
-	TRY(look_up(resolver->store, entry));
-	resolved->leaf = entry->frame;
-	return NULL;
-}
-
-static bool has_field(const struct resolved_sample *resolved, uint64_t fields)
-{
-	return resolved->record->event->attr.sample_type & fields;
-}
-
-static bool wants_stack(const struct resolver *resolver, const struct resolved_sample *resolved)
-{
-	return resolver->store->options->stacks &&
-	       has_field(resolved, PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
-}
-
-static bool wants_data(const struct resolver *resolver, const struct resolved_sample *resolved)
-{
-	return resolver->store->options->data_address && has_field(resolved, PERF_SAMPLE_ADDR);
+	TRY(walker_locate(&resolver->walker, resolved, resolved->mode, ADDRESS_EXACT,
+			  resolved->sample->ip, &entry));
+	return frame_store_get(resolver->store, entry.set, entry.place, &resolved->leaf);
 }
 
 /* The kernel touches user memory too, so the sample's mode says only which side to look on. */
-static struct error *ask_for_data(struct walker *walker, const struct resolved_sample *resolved)
+static struct error *ask_for_data(struct resolver *resolver, struct resolved_sample *resolved)
 {
 	struct runtime_addr address = resolved->sample->addr;
 	enum cpu_mode mode = resolved->mode;
 
 	if (mode == MODE_KERNEL && maps_find(resolved->scene->spaces[MODE_USER].maps, address))
 		mode = MODE_USER;
-	return walker_add(walker, resolved, mode, address, ADDRESS_DATA);
+	resolved->data = resolver->next;
+	return walker_locate(&resolver->walker, resolved, mode, ADDRESS_DATA, address,
+			     resolver->next++);
 }
 
-static struct error *ask_for_branches(struct walker *walker, const struct resolved_sample *resolved)
+static struct error *ask_for_branches(struct resolver *resolver, struct resolved_sample *resolved)
 {
-	for (size_t i = 0; i < resolved->sample->branch_count; i++) {
+	resolved->branch_ends = resolver->next;
+	resolved->branch_count = resolved->sample->branch_count;
+	for (size_t i = 0; i < resolved->branch_count; i++) {
 		struct sample_branch branch = sample_branch(resolved->sample, i);
 
-		TRY(walker_add(walker, resolved, MODE_UNKNOWN, branch.from, ADDRESS_EXACT));
-		TRY(walker_add(walker, resolved, MODE_UNKNOWN, branch.to, ADDRESS_EXACT));
+		TRY(walker_locate(&resolver->walker, resolved, MODE_UNKNOWN, ADDRESS_EXACT,
+				  branch.from, resolver->next++));
+		TRY(walker_locate(&resolver->walker, resolved, MODE_UNKNOWN, ADDRESS_EXACT,
+				  branch.to, resolver->next++));
 	}
 	return NULL;
 }
 
-static bool is_ip_of(const struct stack_entry *entry, const struct resolved_sample *resolved)
+struct error *resolver_ask_for_more(struct resolver *resolver, struct resolved_sample *resolved)
 {
-	return entry->address.value == resolved->sample->ip.value &&
-	       entry->table->mode == resolved->mode;
-}
-
-/* A sample's entries are its stack, its ip unless that began the stack, its data, its branches. */
-struct error *resolver_ask(struct resolver *resolver, struct pending_sample *pending)
-{
-	struct resolved_sample *resolved = &pending->resolved;
-	struct walker *walker = &resolver->walker;
-
-	pending->first_entry = walker->entries.count;
-	if (wants_stack(resolver, resolved))
-		TRY(walker_add_stack(walker, resolved));
-	pending->stack_entries = walker->entries.count - pending->first_entry;
-	pending->stack_begins_at_ip =
-		pending->stack_entries &&
-		is_ip_of(&walker->entries.items[pending->first_entry], resolved);
-	if (!pending->stack_begins_at_ip)
-		TRY(walker_add(walker, resolved, resolved->mode, pending->sample.ip,
-			       ADDRESS_EXACT));
-	if (wants_data(resolver, resolved))
-		TRY(ask_for_data(walker, resolved));
-	return resolver->store->options->branches ? ask_for_branches(walker, resolved) : NULL;
+	resolved->data = NULL;
+	if (resolver->options.data_address &&
+	    (resolved->record->event->attr.sample_type & PERF_SAMPLE_ADDR))
+		TRY(ask_for_data(resolver, resolved));
+	return resolver->options.branches ? ask_for_branches(resolver, resolved) : NULL;
 }
 
 struct error *resolver_look_up(struct resolver *resolver)
 {
-	struct stack_entry *entry = resolver->walker.entries.items;
+	for (struct stack_entry *entry = resolver->entries, *end = resolver->next; entry < end;
+	     entry++) {
+		const struct frame *frame = frame_set_get(entry->set, entry->place);
 
-	for (size_t left = resolver->walker.entries.count; left; left--)
-		TRY(look_up(resolver->store, entry++));
+		if (unlikely(!frame)) {
+			TRY(frame_store_get(resolver->store, entry->set, entry->place,
+					    &entry->frame));
+		} else {
+			prefetch(frame);
+			entry->frame = frame;
+		}
+	}
 	return NULL;
 }
 
-static struct error *add_inlined_frames(struct resolver *resolver, struct resolved_sample *resolved)
+struct error *resolver_add_inlined_frames(struct resolver *resolver,
+					  struct resolved_sample *resolved)
 {
-	resolver->stack.count = 0;
-	for (const struct stack_entry *each = resolved->stack;
-	     each < resolved->stack + resolved->depth; each++) {
-		const struct frame *frame = each->frame;
+	const struct stack_entry *end = resolved->stack + resolved->depth;
+	size_t depth = resolved->depth;
 
-		TRY(vec_reserve(&resolver->stack, (size_t)frame->inlined_count + 1));
+	for (const struct stack_entry *each = resolved->stack; each < end; each++)
+		depth += each->frame->inlined_count;
+	if (depth == resolved->depth)
+		return NULL;
+	TRY(vec_reserve(&resolver->stack, depth));
 
-		struct stack_entry *next = resolver->stack.items + resolver->stack.count;
+	struct stack_entry *next = resolver->stack.items;
 
-		for (uint32_t i = 0; i < frame->inlined_count; i++)
-			*next++ = (struct stack_entry){ { &frame->inlined[i] },
-							each->address,
-							each->place };
-		*next = *each;
-		resolver->stack.count += frame->inlined_count + 1;
+	for (const struct stack_entry *each = resolved->stack; each < end; each++) {
+		for (uint32_t i = 0; i < each->frame->inlined_count; i++) {
+			*next = *each;
+			next++->frame = &each->frame->inlined[i];
+		}
+		*next++ = *each;
 	}
 	resolved->stack = resolver->stack.items;
-	resolved->depth = resolver->stack.count;
+	resolved->depth = depth;
 	return NULL;
-}
-
-static struct error *answer_branches(struct resolver *resolver, const struct stack_entry *ends,
-				     struct resolved_sample *resolved)
-{
-	TRY(vec_resize(&resolver->branches, resolved->sample->branch_count));
-	for (size_t i = 0; i < resolver->branches.count; i++)
-		resolver->branches.items[i] =
-			(struct resolved_branch){ sample_branch(resolved->sample, i),
-						  ends[2 * i].frame, ends[2 * i + 1].frame };
-	resolved->branches = resolver->branches.items;
-	resolved->branch_count = resolver->branches.count;
-	return NULL;
-}
-
-struct error *resolver_answer(struct resolver *resolver, struct pending_sample *pending)
-{
-	struct resolved_sample *resolved = &pending->resolved;
-	const struct stack_entry *first = &resolver->walker.entries.items[pending->first_entry];
-	const struct stack_entry *next = first + pending->stack_entries;
-
-	resolved->ip = pending->stack_begins_at_ip ? first : next++;
-	resolved->leaf = resolved->ip->frame;
-	if (wants_stack(resolver, resolved)) {
-		resolved->stack = first;
-		/* The kernel walks no stack for a guest, and then the ip stands for it. */
-		resolved->depth = MAX(pending->stack_entries, (size_t)1);
-		if (resolver->store->options->inlines)
-			TRY(add_inlined_frames(resolver, resolved));
-	}
-	if (wants_data(resolver, resolved))
-		resolved->data = next++;
-	return resolver->store->options->branches ? answer_branches(resolver, next, resolved)
-						  : NULL;
 }

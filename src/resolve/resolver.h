@@ -1,28 +1,20 @@
 /*
- * Gives samples their frames, a few dozen samples at a time. Each worker has its own resolver.
+ * Gives samples their frames, a window of a few dozen at a time. Each worker has its own resolver.
  *
  * A large recording has more frames than the CPU's cache holds, and one look-up after another would
- * spend most of its time waiting for memory. So all the look-ups of a window of samples are begun
- * before any is finished, and their waits overlap.
+ * spend most of its time waiting for memory. So all the addresses of a window are listed first, and
+ * then looked up in one loop, where the waits overlap.
  */
 #pragma once
 
 #include "resolve/walker.h"
 
-/* A sample between the two steps. */
-struct pending_sample {
-	struct record record;
-	struct sample sample;
-	struct resolved_sample resolved;
-	size_t first_entry, stack_entries;
-	bool stack_begins_at_ip;
-};
-
 /* A zeroed one is closed. */
 struct resolver {
 	struct frame_store *store;
-	VEC(struct stack_entry) stack;
-	VEC(struct resolved_branch) branches;
+	struct resolve_options options;
+	struct stack_entry *entries, *next, *full; /* the window's */
+	VEC(struct stack_entry) stack;		   /* of one sample, with its inlined frames */
 	struct walker walker;
 };
 
@@ -37,17 +29,38 @@ MUST_CHECK struct error *resolver_find_leaf(struct resolver *resolver,
 
 static inline void resolver_begin_window(struct resolver *resolver)
 {
-	resolver->walker.entries.count = 0;
+	resolver->next = resolver->entries;
 }
 
-/* What a window's look-ups fetch must still be in the first-level cache when it is used. */
 static inline bool resolver_window_is_full(const struct resolver *resolver)
 {
-	return resolver->walker.entries.count >= 160;
+	return resolver->next >= resolver->full;
 }
 
-/* Needs the record, the sample, the scene and the mode. */
-MUST_CHECK struct error *resolver_ask(struct resolver *resolver, struct pending_sample *pending);
+/* The rarer halves of resolver_ask() and resolver_answer(). */
+MUST_CHECK struct error *resolver_ask_for_more(struct resolver *resolver,
+					       struct resolved_sample *resolved);
+MUST_CHECK struct error *resolver_add_inlined_frames(struct resolver *resolver,
+						     struct resolved_sample *resolved);
+
+/* Adds a sample, of which all is set up to its mode, to a window that is not full. */
+MUST_CHECK static inline struct error *resolver_ask(struct resolver *resolver,
+						    struct resolved_sample *resolved)
+{
+	TRY(walker_add_sample(&resolver->walker, resolved, &resolver->next));
+	if (unlikely(resolver->options.data_address || resolver->options.branches))
+		return resolver_ask_for_more(resolver, resolved);
+	return NULL;
+}
+
 MUST_CHECK struct error *resolver_look_up(struct resolver *resolver);
-/* Sets the frames of a sample of the window. Its stack and branches hold until the next call. */
-MUST_CHECK struct error *resolver_answer(struct resolver *resolver, struct pending_sample *pending);
+
+/* Completes a sample of the window. Its stack holds until the next call. */
+MUST_CHECK static inline struct error *resolver_answer(struct resolver *resolver,
+						       struct resolved_sample *resolved)
+{
+	resolved->leaf = resolved->ip->frame;
+	if (resolver->options.inlines)
+		return resolver_add_inlined_frames(resolver, resolved);
+	return NULL;
+}

@@ -13,6 +13,7 @@ struct session {
 	struct pool *pool;
 	struct catalog *catalog;
 	struct machine *machine;
+	const struct recent_scenes *recent_scenes; /* the machine's */
 	struct filter *filter;
 	struct frame_store frames;
 	struct counters counters;
@@ -36,6 +37,7 @@ struct error *session_create(struct record_source *source, const struct session_
 	TRY(pool_create(options->jobs, &session->pool));
 	TRY(catalog_create(&options->search, options->notifier, session->pool, &session->catalog));
 	TRY(machine_create(session->catalog, source->info, &session->machine));
+	session->recent_scenes = machine_recent_scenes(session->machine);
 	TRY(crew_init(&session->crew, pool_jobs(session->pool), &session->frames,
 		      source->info->arch));
 	session->crew.filter = session->filter;
@@ -92,9 +94,10 @@ static bool reads_counters(const struct event *event)
 
 static struct error *take_sample(struct session *session, const struct record *record)
 {
-	struct scene *scene;
+	struct scene *scene = recent_scene_of(session->recent_scenes, record);
 
-	TRY(machine_scene_of_sample(session->machine, record, &scene));
+	if (unlikely(!scene))
+		TRY(machine_scene_of_sample(session->machine, record, &scene));
 	if (unlikely(preloader_wants_next(&session->preloader))) {
 		TRY(preloader_consider(&session->preloader, record, scene));
 		if (session->preloader.kernel_load)
@@ -137,17 +140,26 @@ static struct error *take_side_band(struct session *session, struct batch_item i
 
 static struct error *take_all(struct session *session)
 {
+	struct record_source *source = session->source;
+	struct record records[64];
+
 	for (;;) {
-		struct record record;
-		struct error *error = session->source->next(session->source, &record);
+		struct error *error = source->next(source, records);
 
 		/* What was read before a failure is still shown. */
-		if (unlikely(error || !record.data))
+		if (error || !records->data)
 			return error_first(error, pipeline_drain(&session->pipeline));
-		if (likely(record.type == RECORD_SAMPLE))
-			TRY(take_sample(session, &record));
-		else
-			TRY(take_side_band(session, (struct batch_item){ record }));
+
+		size_t more = source->more
+				      ? source->more(source, records + 1, ARRAY_SIZE(records) - 1)
+				      : 0;
+
+		for (const struct record *record = records; record <= records + more; record++) {
+			if (likely(record->type == RECORD_SAMPLE))
+				TRY(take_sample(session, record));
+			else
+				TRY(take_side_band(session, (struct batch_item){ *record }));
+		}
 	}
 }
 
@@ -168,26 +180,25 @@ struct error *session_frame_at(struct session *session, const struct scene *scen
 			       const struct frame **frame)
 {
 	struct location location;
-	struct frame_table *table;
+	struct frame_set *set;
 	struct place place;
 
 	TRY(scene_locate(scene, mode, address, &location));
-	TRY(frame_store_table(&session->frames, location.object, location.mode, ADDRESS_ASKED,
-			      &table));
-	TRY(frame_table_place(table, location.offset, time, &place));
-	return frame_store_get(&session->frames, table, place, frame);
+	TRY(frame_store_set(&session->frames, location.object, location.mode, ADDRESS_ASKED, &set));
+	TRY(frame_set_place(set, location.offset, time, &place));
+	return frame_store_get(&session->frames, set, place, frame);
 }
 
 struct error *session_frame_in(struct session *session, struct object *object, struct place place,
 			       const struct frame **frame)
 {
 	enum cpu_mode mode = object_is_in_kernel(object) ? MODE_KERNEL : MODE_USER;
-	struct frame_table *table;
+	struct frame_set *set;
 
 	if (object->system->guest_pid != HOST_PID)
 		mode = mode == MODE_KERNEL ? MODE_GUEST_KERNEL : MODE_GUEST_USER;
-	TRY(frame_store_table(&session->frames, object, mode, ADDRESS_ASKED, &table));
-	return frame_store_get(&session->frames, table, place, frame);
+	TRY(frame_store_set(&session->frames, object, mode, ADDRESS_ASKED, &set));
+	return frame_store_get(&session->frames, set, place, frame);
 }
 
 const struct session_options *session_options(const struct session *session)

@@ -6,7 +6,9 @@
 
 enum {
 	/* Addresses this near each other share a place among the recent maps. */
-	NEIGHBOURHOOD_BITS = 18
+	NEIGHBOURHOOD_BITS = 18,
+	/* In a recent map's context: an offset there needs a version too. */
+	HAS_VERSIONS = 1 << 2,
 };
 
 struct error *walker_init(struct walker *walker, struct frame_store *store, enum arch arch)
@@ -14,7 +16,9 @@ struct error *walker_init(struct walker *walker, struct frame_store *store, enum
 	unsigned max_stack = store->options->max_stack;
 
 	walker->store = store;
-	walker->max_stack = max_stack ? MIN(max_stack, LIMIT_STACK_DEPTH) : LIMIT_STACK_DEPTH;
+	if (store->options->stacks)
+		walker->max_stack =
+			max_stack ? MIN(max_stack, LIMIT_STACK_DEPTH) : LIMIT_STACK_DEPTH;
 	return unwinder_create(arch, &walker->unwinder);
 }
 
@@ -22,13 +26,20 @@ void walker_free(struct walker *walker)
 {
 	if (walker->unwinder)
 		unwinder_destroy(walker->unwinder);
-	vec_free(&walker->entries);
 }
 
 static ALWAYS_INLINE uint64_t context_of(const struct scene *scene, enum cpu_mode mode,
 					 enum address_role role)
 {
-	return scene->spaces[mode].id << 5 | mode << 2 | role;
+	return scene->spaces[mode].id << 6 | mode << 3 | role;
+}
+
+static ALWAYS_INLINE struct recent_map *recent_map_for(struct walker *walker, uint64_t context,
+						       struct runtime_addr address)
+{
+	size_t slot = hash_spread((context << 16) + (address.value >> NEIGHBOURHOOD_BITS));
+
+	return &walker->recent_maps[slot % RECENT_MAPS];
 }
 
 static struct error *remember_map(struct walker *walker, const struct scene *scene,
@@ -41,47 +52,51 @@ static struct error *remember_map(struct walker *walker, const struct scene *sce
 	recent->context = 0;
 	if (mode != MODE_UNKNOWN) {
 		TRY(space_map_at(&scene->spaces[mode], address, &map));
-		TRY(frame_store_table(walker->store, map.object, mode, role, &recent->table));
+		TRY(frame_store_set(walker->store, map.object, mode, role, &recent->set));
 		recent->mapping = map.mapping;
-		recent->context = context_of(scene, mode, role);
+		recent->context = context_of(scene, mode, role) |
+				  (recent->set->has_versions ? HAS_VERSIONS : 0);
 		return NULL;
 	}
 	/* With no mode every space has a say, so the answer is not kept. */
 	TRY(scene_locate(scene, mode, address, &location));
 	recent->mapping = (struct mapping){ address, location.offset };
-	return frame_store_table(walker->store, location.object, location.mode, role,
-				 &recent->table);
+	return frame_store_set(walker->store, location.object, location.mode, role, &recent->set);
 }
 
-/* The work of every frame of every sample. */
-static ALWAYS_INLINE struct error *locate(struct walker *walker,
-					  const struct resolved_sample *resolved,
-					  enum cpu_mode mode, enum address_role role,
-					  struct runtime_addr address, struct stack_entry *entry)
+struct error *walker_locate(struct walker *walker, const struct resolved_sample *resolved,
+			    enum cpu_mode mode, enum address_role role, struct runtime_addr address,
+			    struct stack_entry *entry)
 {
 	uint64_t context = context_of(resolved->scene, mode, role);
-	size_t slot = hash_spread((context << 20) + (address.value >> NEIGHBOURHOOD_BITS));
-	struct recent_map *recent = &walker->recent_maps[slot % RECENT_MAPS];
+	struct recent_map *recent = recent_map_for(walker, context, address);
 
-	if (unlikely(recent->context != context || !mapping_has_address(&recent->mapping, address)))
+	if ((recent->context & ~(uint64_t)HAS_VERSIONS) != context ||
+	    !mapping_has_address(&recent->mapping, address))
 		TRY(remember_map(walker, resolved->scene, mode, role, address, recent));
-
-	struct frame_table *table = recent->table;
-
-	entry->table = table;
+	entry->set = recent->set;
 	entry->address = address;
-	TRY(frame_table_place(table, runtime_to_offset(&recent->mapping, address),
-			      resolved->sample->time, &entry->place));
-	shared_table_prefetch(&table->frames, frame_table_key(table, entry->place));
-	return NULL;
+	return frame_set_place(recent->set, runtime_to_offset(&recent->mapping, address),
+			       resolved->sample->time, &entry->place);
 }
 
-struct error *walker_add(struct walker *walker, const struct resolved_sample *resolved,
-			 enum cpu_mode mode, struct runtime_addr address, enum address_role role)
+/* The usual case of the same, which is the work of every frame of every sample. */
+static ALWAYS_INLINE bool locate_quickly(struct walker *walker, uint64_t context,
+					 struct runtime_addr address, struct stack_entry *entry)
 {
-	TRY(vec_reserve(&walker->entries, 1));
-	return locate(walker, resolved, mode, role, address,
-		      &walker->entries.items[walker->entries.count++]);
+	const struct recent_map *recent = recent_map_for(walker, context, address);
+
+	if (unlikely(recent->context != context || !mapping_has_address(&recent->mapping, address)))
+		return false;
+
+	struct frame_set *set = recent->set;
+	struct place place = { runtime_to_offset(&recent->mapping, address) };
+
+	shared_table_prefetch(&set->frames, key_of_place(place));
+	entry->set = set;
+	entry->address = address;
+	entry->place = place;
+	return true;
 }
 
 /* A walk along a stack, from the inside out. */
@@ -91,13 +106,13 @@ struct walk {
 	struct stack_entry *next, *limit;
 	struct stack_entry *first_of_user; /* NULL until the walk comes to user space */
 	enum cpu_mode mode;
-	enum address_role role;
+	uint64_t context; /* of the next address */
 };
 
 static ALWAYS_INLINE void enter(struct walk *walk, enum cpu_mode mode)
 {
 	walk->mode = mode;
-	walk->role = ADDRESS_EXACT;
+	walk->context = context_of(walk->resolved->scene, mode, ADDRESS_EXACT);
 	if (mode == MODE_USER && !walk->first_of_user)
 		walk->first_of_user = walk->next;
 }
@@ -108,10 +123,13 @@ static ALWAYS_INLINE struct error *step(struct walk *walk, struct runtime_addr a
 		walk->resolved->stack_end = STACK_MAX_DEPTH;
 		return NULL;
 	}
-	TRY(locate(walk->walker, walk->resolved, walk->mode, walk->role, address, walk->next));
-	if (unlikely(walk->mode == MODE_UNKNOWN))
-		enter(walk, walk->next->table->mode);
-	walk->role = ADDRESS_RETURN;
+	if (!locate_quickly(walk->walker, walk->context, address, walk->next)) {
+		TRY(walker_locate(walk->walker, walk->resolved, walk->mode,
+				  walk->context & ADDRESS_RETURN, address, walk->next));
+		if (walk->mode == MODE_UNKNOWN)
+			enter(walk, walk->next->set->mode);
+	}
+	walk->context |= ADDRESS_RETURN;
 	walk->next++;
 	return NULL;
 }
@@ -119,7 +137,7 @@ static ALWAYS_INLINE struct error *step(struct walk *walk, struct runtime_addr a
 static ALWAYS_INLINE bool has_user_frames(const struct walk *walk)
 {
 	return walk->first_of_user && walk->first_of_user < walk->next &&
-	       walk->first_of_user->table->mode == MODE_USER;
+	       walk->first_of_user->set->mode == MODE_USER;
 }
 
 /* MODE_UNKNOWN if it is no marker that we know. */
@@ -167,7 +185,7 @@ static ALWAYS_INLINE struct error *walk_chain(struct walk *walk, const void *cha
 }
 
 /* The CPU kept the calls that have not returned. As in perf, the last one's target comes first. */
-static ALWAYS_INLINE struct error *walk_branch_stack(struct walk *walk)
+static struct error *walk_branch_stack(struct walk *walk)
 {
 	const struct sample *sample = walk->resolved->sample;
 
@@ -179,7 +197,7 @@ static ALWAYS_INLINE struct error *walk_branch_stack(struct walk *walk)
 	return NULL;
 }
 
-static ALWAYS_INLINE struct error *walk_copied_stack(struct walk *walk)
+static struct error *walk_copied_stack(struct walk *walk)
 {
 	struct resolved_sample *resolved = walk->resolved;
 	struct unwound_stack unwound;
@@ -194,24 +212,29 @@ static ALWAYS_INLINE struct error *walk_copied_stack(struct walk *walk)
 	return NULL;
 }
 
-static ALWAYS_INLINE struct error *walk_stack(struct walk *walk)
+static bool has_branch_stack(const struct resolved_sample *resolved)
 {
-	const struct sample *sample = walk->resolved->sample;
-	const struct perf_event_attr *attr = &walk->resolved->record->event->attr;
-	bool has_branch_stack =
-		sample->branch_count && (attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
-	bool has_copy = sample->user_registers.abi && (attr->sample_type & PERF_SAMPLE_STACK_USER);
+	return unlikely(resolved->sample->branch_count) &&
+	       (resolved->record->event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
+}
 
-	TRY(walk_chain(walk, sample->chain, sample->chain_length, has_branch_stack));
+/* The user frames that are not in the call chain. */
+static struct error *walk_beyond_chain(struct walk *walk)
+{
+	const struct resolved_sample *resolved = walk->resolved;
+	const struct sample *sample = resolved->sample;
+	bool has_copy = sample->user_registers.abi &&
+			(resolved->record->event->attr.sample_type & PERF_SAMPLE_STACK_USER);
+
 	if (sample->deferred_chain_length) {
 		enter(walk, MODE_USER);
 		TRY(walk_chain(walk, sample->deferred_chain, sample->deferred_chain_length, false));
 	}
-	if (has_branch_stack)
+	if (has_branch_stack(resolved))
 		return walk_branch_stack(walk);
 	/* A guest's sample carries the registers of the host thread that runs it. */
 	if (has_copy && !has_user_frames(walk) && walk->next < walk->limit &&
-	    !mode_is_guest(walk->resolved->mode))
+	    !mode_is_guest(resolved->mode))
 		return walk_copied_stack(walk);
 	return NULL;
 }
@@ -225,21 +248,72 @@ static struct error *recall_before_exec(struct walker *walker,
 
 	if (!map || resolved->mode != MODE_KERNEL)
 		return NULL;
-	TRY(frame_store_table(walker->store, map->object, MODE_USER, ADDRESS_EXACT, &entry->table));
-	return frame_table_place(entry->table, runtime_to_offset(&map->mapping, entry->address),
-				 resolved->sample->time, &entry->place);
+	TRY(frame_store_set(walker->store, map->object, MODE_USER, ADDRESS_EXACT, &entry->set));
+	return frame_set_place(entry->set, runtime_to_offset(&map->mapping, entry->address),
+			       resolved->sample->time, &entry->place);
 }
 
-struct error *walker_add_stack(struct walker *walker, struct resolved_sample *resolved)
+static ALWAYS_INLINE struct error *
+add_stack(struct walker *walker, struct resolved_sample *resolved, struct stack_entry **next)
 {
-	TRY(vec_reserve(&walker->entries, walker->max_stack));
+	const struct sample *sample = resolved->sample;
+	struct walk walk = { walker, resolved, *next, *next + walker->max_stack };
 
-	struct stack_entry *first = walker->entries.items + walker->entries.count;
-	struct walk walk = { walker, resolved, first, first + walker->max_stack };
+	enter(&walk, MODE_UNKNOWN);
+	TRY(walk_chain(&walk, sample->chain, sample->chain_length, has_branch_stack(resolved)));
+	if (unlikely(sample->deferred_chain_length | sample->branch_count |
+		     sample->user_registers.abi)) {
+		/* A copy, so that the first can live in registers. */
+		struct walk rest = walk;
 
-	TRY(walk_stack(&walk));
-	walker->entries.count += (size_t)(walk.next - first);
-	if (has_user_frames(&walk) && unlikely(!walk.first_of_user->table->object))
+		TRY(walk_beyond_chain(&rest));
+		walk = rest;
+	}
+	*next = walk.next;
+	if (has_user_frames(&walk) && unlikely(!walk.first_of_user->set->object))
 		return recall_before_exec(walker, resolved, walk.first_of_user);
 	return NULL;
+}
+
+static ALWAYS_INLINE struct error *add_ip(struct walker *walker, struct resolved_sample *resolved,
+					  struct stack_entry **next)
+{
+	uint64_t context = context_of(resolved->scene, resolved->mode, ADDRESS_EXACT);
+	struct runtime_addr ip = resolved->sample->ip;
+	struct stack_entry *entry = (*next)++;
+
+	resolved->ip = entry;
+	if (locate_quickly(walker, context, ip, entry))
+		return NULL;
+	return walker_locate(walker, resolved, resolved->mode, ADDRESS_EXACT, ip, entry);
+}
+
+static NEVER_INLINE struct error *
+add_stack_and_ip(struct walker *walker, struct resolved_sample *resolved, struct stack_entry **next)
+{
+	const struct stack_entry *first = *next;
+
+	TRY(add_stack(walker, resolved, next));
+
+	size_t depth = (size_t)(*next - first);
+
+	resolved->ip = resolved->stack = first;
+	/* The kernel walks no stack for a guest, and then the ip stands for it. */
+	resolved->depth = MAX(depth, (size_t)1);
+	if (likely(depth && first->address.value == resolved->sample->ip.value &&
+		   first->set->mode == resolved->mode))
+		return NULL;
+	return add_ip(walker, resolved, next);
+}
+
+struct error *walker_add_sample(struct walker *walker, struct resolved_sample *resolved,
+				struct stack_entry **next)
+{
+	const uint64_t with_stack = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER;
+
+	resolved->stack_end = STACK_RECORDED;
+	resolved->depth = 0;
+	if (walker->max_stack && (resolved->record->event->attr.sample_type & with_stack))
+		return add_stack_and_ip(walker, resolved, next);
+	return add_ip(walker, resolved, next);
 }

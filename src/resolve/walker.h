@@ -1,7 +1,4 @@
-/*
- * Lists a sample's addresses, each with its place and the table that has its frame. It starts
- * fetching that part of the table, and leaves the look-up to its user.
- */
+/* Lists a sample's addresses, each with its place and with the table that has its frame. */
 #pragma once
 
 #include "resolve/frame_store.h"
@@ -15,15 +12,14 @@ enum {
 struct recent_map {
 	uint64_t context; /* the id of its space, its mode and its role */
 	struct mapping mapping;
-	struct frame_table *table;
+	struct frame_set *set;
 };
 
 /* A zeroed one is closed. One thread at a time. */
 struct walker {
 	struct frame_store *store;
 	struct unwinder *unwinder;
-	size_t max_stack;
-	VEC(struct stack_entry) entries;
+	size_t max_stack; /* 0 if stacks are not wanted */
 	struct recent_map recent_maps[RECENT_MAPS];
 };
 
@@ -32,8 +28,14 @@ MUST_CHECK struct error *walker_init(struct walker *walker, struct frame_store *
 				     enum arch arch);
 void walker_free(struct walker *walker);
 
-MUST_CHECK struct error *walker_add(struct walker *walker, const struct resolved_sample *resolved,
-				    enum cpu_mode mode, struct runtime_addr address,
-				    enum address_role role);
-/* Innermost first. It also sets the sample's `stack_end`. */
-MUST_CHECK struct error *walker_add_stack(struct walker *walker, struct resolved_sample *resolved);
+MUST_CHECK struct error *walker_locate(struct walker *walker,
+				       const struct resolved_sample *resolved, enum cpu_mode mode,
+				       enum address_role role, struct runtime_addr address,
+				       struct stack_entry *entry);
+
+/*
+ * Sets the sample's ip and stack. Their entries, at most `max_stack` and one, are written from
+ * `*next` on, which it advances.
+ */
+MUST_CHECK struct error *walker_add_sample(struct walker *walker, struct resolved_sample *resolved,
+					   struct stack_entry **next);

@@ -31,10 +31,8 @@ static struct error *mark_sample(struct consumer *consumer, const struct worker 
 
 	for (size_t i = 0; i < sample->depth; i++)
 		TRY(mark(marks, sample->stack[i].frame));
-	for (size_t i = 0; i < sample->branch_count; i++) {
-		TRY(mark(marks, sample->branches[i].from));
-		TRY(mark(marks, sample->branches[i].to));
-	}
+	for (size_t i = 0; i < 2 * sample->branch_count; i++)
+		TRY(mark(marks, sample->branch_ends[i].frame));
 	return mark(marks, sample->leaf);
 }
 

@@ -58,6 +58,15 @@ const struct elf_section *plt_section_at(const struct plt_sections *sections,
 	return NULL;
 }
 
+bool plt_sections_overlap(const struct plt_sections *sections, struct link_addr first,
+			  struct link_addr last)
+{
+	for (size_t i = 0; i < sections->count; i++)
+		if (sections->list[i]->header.sh_addr - first.value <= last.value - first.value)
+			return true;
+	return plt_section_at(sections, first);
+}
+
 static struct error *gather_slots(struct plt *plt, const struct elf_section *section)
 {
 	size_t count = section ? elf_relocation_count(plt->program, section) : 0;

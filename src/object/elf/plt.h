@@ -21,6 +21,8 @@ struct plt_sections plt_sections_of(const struct elf_file *program);
 /* NULL if the address is in none. */
 const struct elf_section *plt_section_at(const struct plt_sections *sections,
 					 struct link_addr address);
+bool plt_sections_overlap(const struct plt_sections *sections, struct link_addr first,
+			  struct link_addr last);
 
 /* Fills and finishes `stubs`. `functions` names IFUNC resolvers; `names` holds made-up names. */
 MUST_CHECK struct error *plt_read(const struct elf_file *program,

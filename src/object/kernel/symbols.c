@@ -212,6 +212,23 @@ void kernel_symbols_find(const struct kernel_symbols *symbols, struct file_offse
 		*symbol = to_symbol(symbols, &found);
 }
 
+bool kernel_symbols_are_even(const struct kernel_symbols *symbols, struct file_offset first,
+			     struct file_offset last)
+{
+	struct link_addr from = offset_to_link(&symbols->origin, first);
+	struct link_addr to = offset_to_link(&symbols->origin, last);
+
+	if (from.value > to.value)
+		return false;
+	if (!symbols->group)
+		return symbol_table_is_even(&symbols->table, from, to);
+
+	/* A listed symbol ends by the next, and its aliases can only end sooner. */
+	struct table_symbol found = find_in_group(symbols, from);
+
+	return found.name && to.value - found.start.value < found.size;
+}
+
 static struct error *each_in_group(const struct kernel_symbols *symbols,
 				   struct error *(*visit)(void *context, const struct symbol *),
 				   void *context)

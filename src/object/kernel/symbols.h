@@ -38,6 +38,9 @@ MUST_CHECK struct error *kernel_symbols_add_vmlinux(struct kernel_symbols *symbo
 /* Leaves `symbol` alone if there is none. */
 void kernel_symbols_find(const struct kernel_symbols *symbols, struct file_offset offset,
 			 bool with_data, struct symbol *symbol);
+/* As symbol_table_is_even(). */
+bool kernel_symbols_are_even(const struct kernel_symbols *symbols, struct file_offset first,
+			     struct file_offset last);
 MUST_CHECK struct error *
 kernel_symbols_each(const struct kernel_symbols *symbols,
 		    struct error *(*visit)(void *context, const struct symbol *), void *context);

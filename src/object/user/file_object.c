@@ -178,6 +178,12 @@ static struct error *bound_by_cfi(struct object *object, const struct segment *s
 	return NULL;
 }
 
+/* In a stripped file, a symbol without a size would take in the functions after it. */
+static bool needs_cfi(const struct file_object *file, const struct table_symbol *found)
+{
+	return !found || (!found->has_size && !file->symbols.is_complete);
+}
+
 static struct error *symbol_at(struct object *object, struct place place, struct symbol *symbol)
 {
 	struct file_object *file = object->state;
@@ -194,9 +200,34 @@ static struct error *symbol_at(struct object *object, struct place place, struct
 	TRY(user_symbols_find_code(&file->symbols, address, &found));
 	if (found)
 		*symbol = symbol_in(&segment, found);
-	/* In a stripped file, a symbol without a size would take in the functions after it. */
-	if (!found || (!found->has_size && !file->symbols.is_complete))
-		return bound_by_cfi(object, &segment, address, symbol);
+	return needs_cfi(file, found) ? bound_by_cfi(object, &segment, address, symbol) : NULL;
+}
+
+static struct error *has_one_symbol(struct object *object, struct file_offset first,
+				    struct file_offset last, bool *answer)
+{
+	struct file_object *file = object->state;
+	struct symbol at_first = { 0 }, at_last = { 0 };
+	const struct symbol_table *table;
+	struct segment segment;
+
+	TRY(segment_at(object, first, &segment));
+	if (!segment_has_offset(&segment, last))
+		return NULL;
+
+	struct link_addr from = offset_to_link(&segment, first),
+			 to = offset_to_link(&segment, last);
+
+	TRY(once_run(&file->symbols_once, load_symbols, object));
+	TRY(user_symbols_table(&file->symbols, SYMBOLS_CODE, &table));
+	*answer = from.value <= to.value && symbol_table_is_even(table, from, to) &&
+		  !plt_sections_overlap(&file->symbols.plt_sections, from, to);
+	if (!*answer || !needs_cfi(file, symbol_table_find(table, from)))
+		return NULL;
+	TRY(bound_by_cfi(object, &segment, from, &at_first));
+	TRY(bound_by_cfi(object, &segment, to, &at_last));
+	*answer = at_first.size && at_first.size == at_last.size &&
+		  at_first.offset.value == at_last.offset.value;
 	return NULL;
 }
 
@@ -351,6 +382,7 @@ const struct object_ops file_object_ops = {
 	.segment_at = segment_at,
 	.segment_of = segment_of,
 	.symbol_at = symbol_at,
+	.has_one_symbol = has_one_symbol,
 	.data_symbol_at = data_symbol_at,
 	.each_symbol = each_symbol,
 	.lines_at = lines_at,

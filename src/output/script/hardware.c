@@ -56,14 +56,14 @@ void put_branches(struct text *text, const struct resolved_sample *sample, unsig
 		  struct frame_style style)
 {
 	for (size_t i = 0; i < sample->branch_count; i++) {
-		const struct resolved_branch *branch = &sample->branches[i];
+		struct resolved_branch branch = resolved_branch(sample, i);
 
 		if (form != FIELD_BRSTACKSYM)
 			text_put_char(text, ' ');
-		put_branch_end(text, branch->from, branch->recorded.from, form, style);
+		put_branch_end(text, branch.from, branch.recorded.from, form, style);
 		text_put_char(text, '/');
-		put_branch_end(text, branch->to, branch->recorded.to, form, style);
-		put_branch_flags(text, &branch->recorded);
+		put_branch_end(text, branch.to, branch.recorded.to, form, style);
+		put_branch_flags(text, &branch.recorded);
 	}
 }
 

@@ -94,8 +94,10 @@ static struct error *prepare_printer(const struct script *script, struct worker_
 	return NULL;
 }
 
-static struct error *printer_for(const struct script *script, const struct worker *worker,
-				 const struct event *event, struct event_printer **printer)
+static ALWAYS_INLINE struct error *printer_for(const struct script *script,
+					       const struct worker *worker,
+					       const struct event *event,
+					       struct event_printer **printer)
 {
 	struct worker_printers *own = &script->workers.items[worker->number];
 
@@ -124,7 +126,8 @@ static void put_misc(struct text *text, const struct record *record)
 	text_repeat(text, ' ', 6 - (text->size - start));
 }
 
-static void put_time(struct text *text, struct snippet *recent, uint64_t time, bool nanoseconds)
+static ALWAYS_INLINE void put_time(struct text *text, struct snippet *recent, uint64_t time,
+				   bool nanoseconds)
 {
 	uint64_t seconds = time / NS_PER_SECOND, fraction = time % NS_PER_SECOND;
 	size_t start = text->size;
@@ -145,8 +148,8 @@ static void put_time(struct text *text, struct snippet *recent, uint64_t time, b
 		spell_decimal(end - 6, fraction / NS_PER_US, 6);
 }
 
-static void put_thread(struct text *text, const struct event_printer *printer,
-		       const struct thread_name *thread, uint32_t cpu)
+static NEVER_INLINE void put_thread(struct text *text, const struct event_printer *printer,
+				    const struct thread_name *thread, uint32_t cpu)
 {
 	unsigned fields = printer->fields;
 
@@ -173,9 +176,9 @@ static void put_thread(struct text *text, const struct event_printer *printer,
 }
 
 /* Who, where and when: what begins the line of every record. */
-static void put_origin(struct text *text, const struct script *script,
-		       struct event_printer *printer, const struct record *record,
-		       const struct thread_name *thread, uint32_t cpu)
+static ALWAYS_INLINE void put_origin(struct text *text, const struct script *script,
+				     struct event_printer *printer, const struct record *record,
+				     const struct thread_name *thread, uint32_t cpu)
 {
 	struct snippet *recent =
 		&printer->threads[(cpu == NO_CPU ? (uint32_t)thread->tid : cpu) % RECENT_THREADS];
@@ -251,6 +254,38 @@ static void put_pages(struct text *text, unsigned fields, const struct sample *s
 		put_page_size(text, sample->code_page_size);
 }
 
+/* What stands between the event and the ip, and what follows the ip or the stack. */
+enum {
+	FIELDS_BEFORE_IP = FIELD_TRACE | FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT | FIELD_INS_LAT,
+	FIELDS_AFTER_IP = FIELD_IREGS | FIELD_UREGS | FIELDS_OF_BRANCHES | FIELDS_OF_CODE |
+			  FIELD_PHYS_ADDR | FIELD_DATA_PAGE_SIZE | FIELD_CODE_PAGE_SIZE,
+};
+
+static NEVER_INLINE struct error *put_before_ip(const struct script *script,
+						const struct worker *worker,
+						const struct event_printer *printer,
+						const struct resolved_sample *resolved)
+{
+	if (printer->fields & FIELD_TRACE)
+		TRY(tracepoints_format(script->tracepoints, worker, resolved, worker->output));
+	put_memory_access(worker->output, printer, resolved);
+	return NULL;
+}
+
+static NEVER_INLINE struct error *put_after_ip(const struct script *script,
+					       const struct worker *worker,
+					       const struct event_printer *printer,
+					       const struct resolved_sample *resolved)
+{
+	struct code_printer *code = &script->workers.items[worker->number].code;
+
+	put_cpu_state(worker->output, script, printer, resolved);
+	if (printer->fields & FIELDS_OF_CODE)
+		TRY(put_code(worker->output, code, resolved, printer->fields));
+	put_pages(worker->output, printer->fields, resolved->sample);
+	return NULL;
+}
+
 static struct error *print_sample(struct consumer *consumer, const struct worker *worker,
 				  const struct resolved_sample *resolved)
 {
@@ -267,22 +302,16 @@ static struct error *print_sample(struct consumer *consumer, const struct worker
 	put_origin(text, script, printer, resolved->record, resolved->thread,
 		   resolved->sample->cpu);
 	put_event(text, script, printer, resolved->period);
-	if (fields & FIELD_TRACE)
-		TRY(tracepoints_format(script->tracepoints, worker, resolved, text));
-	put_memory_access(text, printer, resolved);
-
+	if (unlikely(fields & FIELDS_BEFORE_IP))
+		TRY(put_before_ip(script, worker, printer, resolved));
 	if (printer->shows_stack) {
-		text_put_char(text, '\n');
 		put_stack(text, printer->stacks, resolved);
 	} else if (fields & FIELD_IP) {
 		text_put_char(text, ' ');
 		put_frame(text, resolved->ip, printer->style);
 	}
-
-	put_cpu_state(text, script, printer, resolved);
-	if (fields & FIELDS_OF_CODE)
-		TRY(put_code(text, &script->workers.items[worker->number].code, resolved, fields));
-	put_pages(text, fields, resolved->sample);
+	if (unlikely(fields & FIELDS_AFTER_IP))
+		TRY(put_after_ip(script, worker, printer, resolved));
 	text_put_char(text, '\n');
 	return NULL;
 }

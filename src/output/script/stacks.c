@@ -51,11 +51,9 @@ static void put_new_line(struct text *text, const struct stack_entry *entry,
 
 static ALWAYS_INLINE char *copy_chunks(char *to, const char *from, size_t size)
 {
-	size_t done = 0;
-
-	do
+	memcpy(to, from, CHUNK);
+	for (size_t done = CHUNK; unlikely(done < size); done += CHUNK)
 		memcpy(to + done, from + done, CHUNK);
-	while (unlikely((done += CHUNK) < size));
 	return to + size;
 }
 
@@ -82,6 +80,7 @@ void put_stack(struct text *text, struct stack_printer *printer,
 {
 	const struct stack_entry *entry = sample->stack, *end = entry + sample->depth;
 
+	text_put_char(text, '\n');
 	while (entry < end && text_reserve(text, (size_t)(end - entry) * LINE_ROOM)) {
 		char *to = text->data + text->size;
 		struct line_pattern *pattern;

@@ -23,5 +23,6 @@ struct stack_printer {
 	struct frame_style style;
 };
 
+/* Ends the current line first. */
 void put_stack(struct text *text, struct stack_printer *printer,
 	       const struct resolved_sample *sample);

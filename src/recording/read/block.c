@@ -26,7 +26,6 @@ struct block *block_new_window(const struct medium *medium, struct section windo
 	*block = (struct block){ .references = 1, .medium = medium, .window = window };
 	/* Without FINISHED_ROUND records, no window is released until the whole file is scanned. */
 	give_back_pages_behind(block);
-	medium_fetch_pages(medium, window);
 	return block;
 }
 

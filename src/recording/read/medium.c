@@ -8,10 +8,6 @@
 
 #include "base/limits.h"
 
-#ifndef MADV_POPULATE_READ
-#define MADV_POPULATE_READ 22
-#endif
-
 enum {
 	WAIT_FOR_WRITER_MS = 2000,
 	PIPE_CAPACITY = 1 << 20,
@@ -181,7 +177,7 @@ struct error *medium_view(const struct medium *medium, struct section section, s
 	return file_read_at(&medium->file, section.offset, copy, size);
 }
 
-static void advise(const struct medium *medium, struct section section, int advice)
+void medium_give_back_pages(const struct medium *medium, struct section section)
 {
 	if (!medium->memory.is_mapped)
 		return;
@@ -189,15 +185,5 @@ static void advise(const struct medium *medium, struct section section, int advi
 	size_t slack = (size_t)section.offset % (size_t)sysconf(_SC_PAGESIZE);
 
 	madvise((void *)(medium->memory.data + section.offset - slack),
-		(size_t)section.size + slack, advice);
-}
-
-void medium_fetch_pages(const struct medium *medium, struct section section)
-{
-	advise(medium, section, MADV_POPULATE_READ);
-}
-
-void medium_give_back_pages(const struct medium *medium, struct section section)
-{
-	advise(medium, section, MADV_DONTNEED);
+		(size_t)section.size + slack, MADV_DONTNEED);
 }

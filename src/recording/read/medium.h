@@ -45,6 +45,5 @@ static inline bool medium_holds(const struct medium *medium, struct section sect
 MUST_CHECK struct error *medium_view(const struct medium *medium, struct section section,
 				     struct arena *arena, struct bytes *bytes);
 
-/* Hints for a mapped file. Pages given back are still readable, at the cost of a fault. */
-void medium_fetch_pages(const struct medium *medium, struct section section);
+/* For a mapped file. Pages given back are still readable, at the cost of a fault. */
 void medium_give_back_pages(const struct medium *medium, struct section section);

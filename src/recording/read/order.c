@@ -6,7 +6,8 @@
 
 static inline bool comes_before(const struct run *a, const struct run *b)
 {
-	return a->time < b->time || (a->time == b->time && a->sequence < b->sequence);
+	return unlikely(a->head.time == b->head.time) ? a->sequence < b->sequence
+						      : a->head.time < b->head.time;
 }
 
 static inline void exchange(struct run **a, struct run **b)
@@ -62,16 +63,14 @@ static struct error *start_run(struct order *order, const struct cut_record *cut
 	order->released_until = 0;
 	TRY(end_run(order));
 	order->growing = (struct run){
-		.time = record->time,
-		.last_time = record->time,
+		.head = *record,
 		.sequence = order->sequence++,
-		.next = cut->data,
 		.end = cut->data,
-		.event = record->event,
 		.block = block_retain(cut->block),
-		.offset = cut->offset,
 		.was_compressed = cut->was_compressed,
 	};
+	order->growing.head.offset = cut->offset;
+	order->growing.head.is_stable = block_is_stable(cut->block);
 	return NULL;
 }
 
@@ -80,13 +79,12 @@ static size_t extend_run(struct run *run, struct sample_pattern pattern, struct 
 {
 	uint64_t last_time = run->last_time, time;
 	size_t size = rest.size;
+	struct record_header header;
 
-	while ((time = sample_pattern_time(pattern, rest)) >= last_time) {
-		size_t step = record_at(rest.data).size;
-
+	while ((time = sample_pattern_time(&pattern, rest, &header)) >= last_time) {
 		prefetch(rest.data + FETCH_DISTANCE);
 		prefetch(rest.data + FETCH_DISTANCE + CACHE_LINE);
-		rest = (struct bytes){ rest.data + step, rest.size - step };
+		rest = (struct bytes){ rest.data + header.size, rest.size - header.size };
 		last_time = time;
 	}
 	run->last_time = last_time;
@@ -142,44 +140,65 @@ struct error *order_release_half(struct order *order)
 }
 
 /* The run was checked when it was added, but a mapped file can change under us. */
-static inline bool load_head(struct run *run, const struct recording_info *info)
+static bool identify_head(struct run *run, const struct recording_info *info, struct bytes rest)
 {
-	size_t left = (size_t)(run->end - run->next);
 	struct record head;
 
-	run->time = sample_pattern_time(run->pattern, (struct bytes){ run->next, left });
-	if (likely(run->time))
-		return true;
-	if (left < RECORD_HEADER_SIZE || record_at(run->next).size > left ||
-	    !record_identify(info, run->next, &head))
+	if (rest.size < RECORD_HEADER_SIZE || record_at(rest.data).size > rest.size ||
+	    !record_identify(info, rest.data, &head) || head.size < RECORD_HEADER_SIZE ||
+	    head.size > rest.size || !head.time)
 		return false;
-	run->time = head.time;
-	run->event = head.event;
+	head.offset = run->head.offset;
+	head.is_stable = run->head.is_stable;
+	run->head = head;
 	run->pattern = sample_pattern_of(info, &head);
-	return head.time;
+	return true;
 }
 
-void order_take(struct order *order, const struct recording_info *info, struct record *record)
+/* Returns false at the end of the run. */
+static inline bool advance(struct run *run, const struct recording_info *info)
 {
-	struct run *run = order->heap.items[0];
+	struct record *head = &run->head;
+	struct bytes rest = { head->data + head->size,
+			      (size_t)(run->end - head->data) - head->size };
+	struct record_header header;
 
-	if (unlikely(order->spent))
-		free_run(TAKE(order->spent));
-	record_set(record, run->next);
-	record->size = (uint16_t)MIN(MAX(record->size, RECORD_HEADER_SIZE),
-				     (size_t)(run->end - run->next));
-	record->event = run->event;
-	record->time = run->time;
-	record->offset = run->offset;
-	record->is_stable = block_is_stable(run->block);
+	head->offset += run->was_compressed ? 0 : head->size;
+	head->time = sample_pattern_time(&run->pattern, rest, &header);
+	if (unlikely(!head->time))
+		return identify_head(run, info, rest);
+	head->data = rest.data;
+	head->misc = header.misc;
+	head->size = header.size;
+	return true;
+}
 
-	run->next += record->size;
-	run->offset += run->was_compressed ? 0 : record->size;
-	if (unlikely(!load_head(run, info))) {
-		order->spent = run;
-		order->heap.items[0] = order->heap.items[--order->heap.count];
+size_t order_take(struct order *order, const struct recording_info *info, struct record *records,
+		  size_t most)
+{
+	struct run **heap = order->heap.items;
+	size_t runs = order->heap.count, count = 0;
+	uint64_t until = order->released_until;
+
+	if (order->spent || !runs)
+		return 0;
+	while (count < most && heap[0]->head.time <= until) {
+		record_copy(&records[count++], &heap[0]->head);
+		if (unlikely(!advance(heap[0], info))) {
+			order->spent = heap[0];
+			heap[0] = heap[--order->heap.count];
+			sift_down(heap, order->heap.count);
+			break;
+		}
+		sift_down(heap, runs);
 	}
-	sift_down(order->heap.items, order->heap.count);
+	return count;
+}
+
+void order_forget_taken(struct order *order)
+{
+	if (order->spent)
+		free_run(TAKE(order->spent));
 }
 
 void order_free(struct order *order)

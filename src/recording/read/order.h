@@ -12,13 +12,12 @@
 #include "recording/read/stream.h"
 
 struct run {
-	uint64_t time, last_time; /* of the record at `next`, and of the one before `end` */
+	struct record head; /* the first that has not been taken */
 	uint64_t sequence;
-	const uint8_t *next, *end;
-	const struct event *event;
-	struct sample_pattern pattern; /* of the record at `next` */
+	struct sample_pattern pattern; /* of the head */
+	const uint8_t *end;
+	uint64_t last_time;
 	struct block *block;
-	uint64_t offset;
 	bool was_compressed;
 };
 
@@ -48,10 +47,13 @@ MUST_CHECK struct error *order_release_half(struct order *order);
 
 static inline bool order_has_released(const struct order *order)
 {
-	return order->heap.count && order->heap.items[0]->time <= order->released_until;
+	return order->heap.count && order->heap.items[0]->head.time <= order->released_until;
 }
 
-/* Takes the oldest record, which is valid until the next call. */
-void order_take(struct order *order, const struct recording_info *info, struct record *record);
+/* Takes released records, the oldest first, and returns how many. */
+size_t order_take(struct order *order, const struct recording_info *info, struct record *records,
+		  size_t most);
+/* Until this is called, the records that were taken are valid, and perhaps no more can be taken. */
+void order_forget_taken(struct order *order);
 
 void order_free(struct order *order);

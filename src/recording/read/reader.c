@@ -137,18 +137,26 @@ static struct error *read_on(struct reader *reader, struct record *record)
 
 static inline struct error *next_sorted(struct reader *reader, struct record *record)
 {
-	if (unlikely(!order_has_released(&reader->order))) {
+	order_forget_taken(&reader->order);
+	if (!order_has_released(&reader->order)) {
 		TRY(read_on(reader, record));
 		if (record->data || !order_has_released(&reader->order))
 			return NULL;
 	}
-	order_take(&reader->order, &reader->info, record);
+	order_take(&reader->order, &reader->info, record, 1);
 	return NULL;
 }
 
 static struct error *next_in_time_order(struct record_source *source, struct record *record)
 {
 	return next_sorted(container_of(source, struct reader, source), record);
+}
+
+static size_t more_in_time_order(struct record_source *source, struct record *records, size_t most)
+{
+	struct reader *reader = container_of(source, struct reader, source);
+
+	return order_take(&reader->order, &reader->info, records, most);
 }
 
 static struct error *next_to_join(struct record_source *source, struct record *record)
@@ -198,7 +206,8 @@ static struct error *read_preamble(struct reader *reader, struct stream *stream)
 static struct error *prepare(struct reader *reader, const char *path,
 			     const struct reader_options *options)
 {
-	reader->source = (struct record_source){ next_in_time_order, &reader->info };
+	reader->source =
+		(struct record_source){ next_in_time_order, &reader->info, more_in_time_order };
 	reader->sorted = (struct record_source){ next_to_join, &reader->info };
 	reader->joiner.inner = &reader->sorted;
 	reader->parts = (struct parts){ &reader->info, *options };
@@ -219,7 +228,7 @@ static struct error *start(struct reader **created, struct reader **opened)
 			"%s: cut short or damaged: no event is described before offset %#" PRIx64,
 			parts_name(&reader->parts), stream->offset);
 	if (recording_defers_chains(&reader->info))
-		reader->source.next = next_joined;
+		reader->source = (struct record_source){ next_joined, &reader->info };
 	*opened = TAKE(*created);
 	return NULL;
 }
@@ -281,7 +290,7 @@ struct record_source *reader_source(struct reader *reader)
 
 void reader_keep_file_order(struct reader *reader)
 {
-	reader->source.next = next_in_file_order;
+	reader->source = (struct record_source){ next_in_file_order, &reader->info };
 }
 
 struct error *reader_copy_trace(struct reader *reader, struct sink *sink)

@@ -218,6 +218,14 @@ static struct error *symbol_at(struct object *object, struct place place, struct
 	return NULL;
 }
 
+static struct error *has_one_symbol(struct object *object, struct file_offset first,
+				    struct file_offset last, bool *answer)
+{
+	TRY(need_symbols(object));
+	*answer = kernel_symbols_are_even(&((struct module *)object->state)->symbols, first, last);
+	return NULL;
+}
+
 static struct error *data_symbol_at(struct object *object, struct place place,
 				    struct symbol *symbol)
 {
@@ -330,6 +338,7 @@ const struct object_ops module_object_ops = {
 	.segment_at = segment_at,
 	.segment_of = segment_of,
 	.symbol_at = symbol_at,
+	.has_one_symbol = has_one_symbol,
 	.data_symbol_at = data_symbol_at,
 	.each_symbol = each_symbol,
 	.lines_at = lines_at,
