@@ -2,6 +2,7 @@
 
 import pytest
 from support import perfdata
+from support.binaries import why
 from support.perfdata import CONTEXT_KERNEL, CONTEXT_USER, Field, ReadFormat, Recording
 from support.tools import perfsym
 
@@ -194,3 +195,17 @@ def test_a_group_read_counts_for_each_counter_that_rose(show):
         "50 cpu-clock:",
         "7 faults:",
     ]
+
+
+def test_in_a_pipe_a_later_build_id_reaches_each_file_of_its_path(tmp_path):
+    """Among so many that looking at every file for each id would never end."""
+    recording, count = Recording(), 60_000
+    for n in range(count):
+        recording.mmap(1, n << 12, 0x1000, f"/lib{n // 2}", inode=n + 1, time=0)
+    for n in range(count // 2):
+        recording.build_id(f"/lib{n}", f"{n + 1:040x}")
+        recording.raw(recording.frame(67, *recording.build_ids.pop()))
+    for n in (0, 1, count - 1):
+        recording.sample(n << 12)
+    objects = why(recording.write(tmp_path / "perf.data", pipe=True), "--root", tmp_path)["objects"]
+    assert [int(each["build_id"], 16) for each in objects] == [1, 1, count // 2]

@@ -68,6 +68,7 @@ static struct error *index_id(struct identifier *identifier, const struct record
 	}
 	key.name = TRY_ALLOC(arena_strdup(&identifier->arena, key.name));
 	listed = TRY_ALLOC(arena_copy(&identifier->arena, &key, sizeof(key)));
+	TRY(vec_push(&identifier->unannounced, listed));
 	return table_add(&identifier->listed_ids, listing_hash(listed), listed);
 }
 
@@ -77,21 +78,15 @@ static bool is_64_bit(enum arch arch)
 	       arch != ARCH_POWERPC;
 }
 
-/* Fills in a build-id that the map record lacked. */
-static struct error *look_up_id(struct identifier *identifier, const struct system *system,
-				struct identity *identity)
+/* Its name is NULL if the table has no such objects. A module's is put in `module`. */
+static struct listed_id key_of(const struct system *system, const struct identity *identity,
+			       struct module_name *module)
 {
-	const struct recording_info *info = identifier->info;
-	struct listed_id key = { system->guest_pid, OBJECT_FILE, identity->path };
-	struct module_name module;
-
-	for (; identifier->indexed_count < info->build_ids.count; identifier->indexed_count++)
-		TRY(index_id(identifier, &info->build_ids.items[identifier->indexed_count]));
-	if (identity->build_id.size)
-		return NULL;
+	struct listed_id key = { system->guest_pid, OBJECT_FILE };
 
 	switch (identity->kind) {
 	case OBJECT_FILE:
+		key.name = identity->path;
 		break;
 	case OBJECT_VDSO:
 		key.name = identity->is_32_bit && is_64_bit(system->arch) ? "[vdso32]" : "[vdso]";
@@ -101,13 +96,35 @@ static struct error *look_up_id(struct identifier *identifier, const struct syst
 		key.name = "";
 		break;
 	case OBJECT_MODULE:
-		module = module_name_of(identity->path);
+		*module = module_name_of(identity->path);
 		key.kind = OBJECT_MODULE;
-		key.name = module.text;
+		key.name = module->text;
 		break;
 	default:
-		return NULL;
+		break;
 	}
+	return key;
+}
+
+static struct error *index_new_ids(struct identifier *identifier)
+{
+	const struct recording_info *info = identifier->info;
+
+	for (; identifier->indexed_count < info->build_ids.count; identifier->indexed_count++)
+		TRY(index_id(identifier, &info->build_ids.items[identifier->indexed_count]));
+	return NULL;
+}
+
+/* Fills in a build-id that the map record lacked. */
+static struct error *look_up_id(struct identifier *identifier, const struct system *system,
+				struct identity *identity)
+{
+	struct module_name module;
+	struct listed_id key = key_of(system, identity, &module);
+
+	if (identity->build_id.size || !key.name)
+		return NULL;
+	TRY(index_new_ids(identifier));
 
 	const struct listed_id *listed = find_listing(identifier, &key);
 
@@ -120,11 +137,52 @@ static struct error *look_up_id(struct identifier *identifier, const struct syst
 	return NULL;
 }
 
+/* Objects of one name form a chain, so that a crowd of them is one entry of the table. */
+struct waiting_object {
+	struct object *object;
+	struct waiting_object *next;
+};
+
+static struct error *add_waiting(struct identifier *identifier, struct object *object)
+{
+	struct module_name module;
+	struct listed_id key = key_of(object->system, &object->identity, &module);
+
+	if (object->identity.build_id.size || !key.name)
+		return NULL;
+
+	struct waiting_object *first = table_get(&identifier->waiting, listing_hash(&key));
+	struct waiting_object *added =
+		TRY_ALLOC(arena_new(&identifier->arena, struct waiting_object));
+
+	added->object = object;
+	if (!first)
+		return table_add(&identifier->waiting, listing_hash(&key), added);
+	added->next = first->next;
+	first->next = added;
+	return NULL;
+}
+
+static struct error *end_waiting(struct identifier *identifier, const struct listed_id *listed)
+{
+	struct waiting_object *each = table_get(&identifier->waiting, listing_hash(listed));
+
+	if (each)
+		table_remove(&identifier->waiting, listing_hash(listed), each);
+	for (; each; each = each->next)
+		if (!each->object->trials.list.count)
+			TRY(look_up_id(identifier, each->object->system, &each->object->identity));
+	return NULL;
+}
+
 struct error *identify_again(struct identifier *identifier, struct catalog *catalog)
 {
-	vec_for_each(object, &catalog->objects)
-		if (!(*object)->trials.list.count)
-			TRY(look_up_id(identifier, (*object)->system, &(*object)->identity));
+	TRY(index_new_ids(identifier));
+	while (identifier->objects_seen < catalog->objects.count)
+		TRY(add_waiting(identifier, catalog->objects.items[identifier->objects_seen++]));
+	vec_for_each(listed, &identifier->unannounced)
+		TRY(end_waiting(identifier, *listed));
+	identifier->unannounced.count = 0;
 	return NULL;
 }
 
@@ -299,5 +357,7 @@ struct error *identify_ksymbol(struct identifier *identifier, struct system *sys
 void identifier_free(struct identifier *identifier)
 {
 	table_free(&identifier->listed_ids);
+	table_free(&identifier->waiting);
+	vec_free(&identifier->unannounced);
 	arena_free(&identifier->arena);
 }

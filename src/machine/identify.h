@@ -10,6 +10,11 @@ struct identifier {
 	const struct recording_info *info;
 	struct table listed_ids; /* the header's build-ids, by name */
 	size_t indexed_count;
+
+	/* For identify_again(): objects without an id, by name, and the names listed since. */
+	struct table waiting;
+	size_t objects_seen;
+	VEC(const struct listed_id *) unannounced;
 	struct arena arena;
 };
 
