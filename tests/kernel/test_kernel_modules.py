@@ -68,6 +68,12 @@ def test_compressed_file(boot, root, tmp_path, packer):
     assert names(boot.record(tmp_path / "d", *PLACES), "--root", root) == NAMES
 
 
+@pytest.mark.parametrize("folder", ["lib/modules/{}/updates", "usr/lib/modules/{}/kernel"])
+def test_a_file_is_found_where_it_is_installed_now(demo, data, root, folder):
+    write(root / folder.format(demo.release) / "demo.ko", demo.path)
+    assert names(data, "--root", root) == NAMES
+
+
 def test_only_unverified_sources_warn(boot, data, root, has_ids):
     result = perfsym("script", "-i", data, "--root", boot.write_root(root, module_files=True))
     assert "demo_work" in result.stdout

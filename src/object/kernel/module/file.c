@@ -157,12 +157,11 @@ static struct error *add_installed(struct file_search *search, const char *name)
 	if (path[0] == '/') {
 		TRY(file_search_add(search, candidate, "%s", path));
 		TRY(add_other_compressions(search, path));
-		return add_debug_files(search, path);
 	}
 	TRY(sources_installed_module(search->sources, name, &installed));
 	TRY(add_all(search, candidate, installed));
-	if (installed)
-		return add_debug_files(search, installed->path);
+	if (path[0] == '/' || installed)
+		return add_debug_files(search, path[0] == '/' ? path : installed->path);
 	candidate.suggests_package = true;
 	return file_search_add(search, candidate, MODULES_DIRECTORY "%s/%s.ko",
 			       search->sources->release ?: "RELEASE", name);

@@ -61,10 +61,10 @@ struct error *module_tree_walk(struct module_tree *tree, const char *root, const
 	return walk(tree, root, directory, 0);
 }
 
-struct error *module_tree_add_installed(struct module_tree *tree, const char *root,
-					const char *release)
+static struct error *add_release(struct module_tree *tree, const char *root, const char *parent,
+				 const char *release)
 {
-	const char *directory = TRY_ALLOC(arena_printf(&tree->arena, "/lib/modules/%s", release));
+	const char *directory = TRY_ALLOC(arena_printf(&tree->arena, "%s/%s", parent, release));
 	const char *index = TRY_ALLOC(arena_printf(&tree->arena, "%s/modules.dep", directory));
 	AUTO(contents_free) struct contents text = { 0 };
 
@@ -82,6 +82,14 @@ struct error *module_tree_add_installed(struct module_tree *tree, const char *ro
 				     (struct slice){ line.data, (size_t)(colon - line.data) }));
 	}
 	return NULL;
+}
+
+struct error *module_tree_add_installed(struct module_tree *tree, const char *root,
+					const char *release)
+{
+	TRY(add_release(tree, root, "/lib/modules", release));
+	/* An unpacked package lacks the link from /lib. */
+	return tree->by_name.count ? NULL : add_release(tree, root, "/usr/lib/modules", release);
 }
 
 void module_tree_free(struct module_tree *tree)
