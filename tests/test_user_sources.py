@@ -445,9 +445,11 @@ def vdso(tmp_path):
     return copy_vdso("self", tmp_path / "vdso")
 
 
-def record_vdso(vdso, release, build_id=None):
+def record_vdso(vdso, release, build_id=None, kernel_id=None):
     symbol = next(value for name, value in symbols_of(vdso).items() if "clock_getres" in name)
     recording = Recording(arch=platform.machine(), release=release)
+    if kernel_id:
+        recording.kernel_map(2**63, 4096, build_id=kernel_id)
     recording.mmap(1, 0x7FFF00000000, vdso.stat().st_size, "[vdso]", build_id=build_id)
     recording.sample(0x7FFF00000000 + symbol.address)
     return recording.write(vdso.parent / "perf.data")
@@ -458,6 +460,14 @@ def test_the_running_vdso_speaks_only_for_the_same_kernel(vdso):
     assert "clock_getres" in names_in(record_vdso(vdso, "1.0", build_id_of(vdso)))[0]
     assert names_in(record_vdso(vdso, "1.0")) == [UNKNOWN]
     assert names_in(record_vdso(vdso, platform.release(), "ab" * 20)) == [UNKNOWN]
+
+
+def test_the_running_vdso_does_not_speak_for_a_rebuilt_kernel(vdso):
+    running = perfsym("buildid-list", "-k", status=None).stdout.strip()
+    if not running:
+        pytest.skip("this kernel shows no build-id")
+    assert "clock_getres" in names_in(record_vdso(vdso, platform.release(), None, running))[0]
+    assert names_in(record_vdso(vdso, platform.release(), None, "ab" * 20)) == [UNKNOWN]
 
 
 def test_under_a_root_the_vdso_comes_from_the_cache(tmp_path, vdso):

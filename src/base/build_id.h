@@ -28,3 +28,9 @@ struct build_id_hex build_id_hex(const struct build_id *id);
 
 /* Whether both exist and agree. Recordings pad short ids with zeros and cut long ones. */
 bool build_id_matches(const struct build_id *a, const struct build_id *b);
+
+/* Whether both exist and disagree. Either may be NULL. */
+static inline bool build_ids_differ(const struct build_id *a, const struct build_id *b)
+{
+	return a && b && a->size && b->size && !build_id_matches(a, b);
+}

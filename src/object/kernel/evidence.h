@@ -31,11 +31,6 @@ MUST_CHECK struct error *judge_source(struct object *object, struct evidence evi
 /* NULL if the recording has none that counts. */
 const struct build_id *recorded_build_id(const struct object *object);
 
-static inline bool build_ids_differ(const struct build_id *a, const struct build_id *b)
-{
-	return a && b && a->size && b->size && !build_id_matches(a, b);
-}
-
 /* Either release may be NULL. */
 void check_release(const char *recorded, const char *found, struct objection *objection);
 

@@ -12,7 +12,7 @@ struct file_object {
 	struct debug_info_options debug_info_options;
 	struct debug_info *debug_info;
 	struct cfi *cfi;
-	const struct source *cfi_source, *code_source;
+	const struct source *code_source;
 	char *code_path;
 };
 
@@ -99,8 +99,7 @@ static struct error *load_cfi(void *context)
 
 	const struct source *debug = roles->dwarf ?: roles->symbols;
 
-	file->cfi_source = roles->code ?: debug;
-	if (!file->cfi_source)
+	if (!roles->code && !debug)
 		return NULL;
 	TRY(error_tolerate(cfi_open(roles->code ? roles->code->elf : NULL,
 				    debug && debug != roles->code ? debug->elf : NULL,

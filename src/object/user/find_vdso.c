@@ -2,14 +2,23 @@
 #include <sys/utsname.h>
 
 #include "object/elf/own_vdso.h"
+#include "object/kernel/root.h"
 #include "object/user/sources.h"
 
 #define MAX_VDSO_SIZE MIB
 
-/* Without a build-id, only the kernel's release and the word size say that it is the same. */
-static const char *contradiction_of(const struct object *object, const struct elf_file *elf)
+static struct build_id recorded_kernel_id(const struct system *system)
+{
+	LOCK(&system->catalog->lock);
+	return system->kernel ? system->kernel->identity.build_id : (struct build_id){ 0 };
+}
+
+/* Without a build-id, only the kernel and the word size say that it is the same. */
+static const char *contradiction_of(const struct object *object, const struct elf_file *elf,
+				    const struct build_id *running)
 {
 	const struct system *system = object->system;
+	struct build_id recorded = recorded_kernel_id(system);
 	struct utsname ours;
 
 	if (elf->is_64_bit == object->identity.is_32_bit)
@@ -20,19 +29,23 @@ static const char *contradiction_of(const struct object *object, const struct el
 		return "the recording does not say which kernel it ran on";
 	if (uname(&ours) != 0 || !streq(ours.release, system->release))
 		return "the recording ran on another kernel release";
+	if (build_ids_differ(&recorded, running))
+		return "the recording ran on another build of this kernel release";
 	return NULL;
 }
 
 static struct error *offer_image(struct search *search, const char *name, struct contents *image)
 {
 	struct candidate candidate = { .kind = "vdso" };
-	struct elf_file *elf;
+	AUTO(elf_file_closep) struct elf_file *elf = NULL;
 	struct error *error = elf_file_from_memory(name, image, &elf);
+	struct build_id running;
 
 	if (error)
 		return object_note_failure(search->object, candidate.kind, name, error);
-	candidate.contradiction = contradiction_of(search->object, elf);
-	return search_offer(search, &candidate, elf);
+	TRY(root_kernel_build_id(NULL, &running));
+	candidate.contradiction = contradiction_of(search->object, elf, &running);
+	return search_offer(search, &candidate, TAKE(elf));
 }
 
 static struct error *try_our_own(struct search *search)

@@ -39,7 +39,7 @@ struct sources {
 /* One place to look. */
 struct candidate {
 	const char *kind;
-	const char *root, *path;
+	const char *root;
 	bool is_at_recorded_path; /* so its inode and its age are evidence */
 	bool is_through_process;  /* so it must prove its identity: the pid may have been reused */
 	bool is_long_shot;	  /* not worth a line in `why` unless something is there */
