@@ -3,14 +3,14 @@
 import os
 import re
 import shutil
-import struct
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from support.kernels import core_file, note
 from support.perfdata import Recording
 from support.recording import build_burn
-from support.tools import need, perfsym, run
+from support.tools import need, perfsym, run, write
 
 ONE, TWO = "ab" * 20, "cd" * 20
 
@@ -139,20 +139,14 @@ def test_removal_stays_inside_the_cache(tmp_path):
 def test_kcore_keeps_only_code():
     text, module = 0xFFFFFFFF81000000, 0xFFFFFFFFC0004000
     memory = {text: os.urandom(0x8000), 0xFFFFFFFFC0000000: os.urandom(0x8000)}
-    kcore = b"\x7fELF\2\1\1".ljust(16, b"\0")
-    kcore += struct.pack("<HHIQQQIHHHHHH", 4, 62, 1, 0, 64, 0, 0, 64, 56, len(memory), 0, 0, 0)
-    for index, (address, data) in enumerate(memory.items()):
-        offset = 0x1000 + index * len(data)
-        kcore += struct.pack("<IIQQQQQQ", 1, 7, offset, address, 0, len(data), len(data), 0x1000)
     kallsyms = f"{text:x} T _text\n{text + 0x1800:x} T _etext\n{module:x} t work\t[demo]\n"
     for path, data in {
-        "proc/kcore": kcore.ljust(0x1000, b"\0") + b"".join(memory.values()),
-        "proc/kallsyms": kallsyms.encode(),
-        "proc/modules": f"demo 4096 0 - Live {module:#x}\n".encode(),
-        "sys/kernel/notes": struct.pack("<III4s20s", 4, 20, 3, b"GNU", bytes.fromhex(TWO)),
+        "proc/kcore": core_file(memory.items()),
+        "proc/kallsyms": kallsyms,
+        "proc/modules": f"demo 4096 0 - Live {module:#x}\n",
+        "sys/kernel/notes": note(TWO),
     }.items():
-        Path("root", path).parent.mkdir(parents=True, exist_ok=True)
-        Path("root", path).write_bytes(data)
+        write(Path("root", path), data)
 
     assert cache("-k", "root/proc/kcore", "-l").stdout.split() == [
         *(TWO, "[kernel.kallsyms]", TWO, "[kernel.kcore]")

@@ -7,7 +7,7 @@ import shutil
 import pytest
 from support.binaries import loads_of, map_program, record_at, symbols_of
 from support.perfdata import Recording
-from support.tools import compile_program, need, perfsym
+from support.tools import compile_program, need, perfsym, shell_script
 
 
 def check(*flags, **options):
@@ -16,12 +16,6 @@ def check(*flags, **options):
 
 def passes_of(result):
     return {(each["object"].split("/")[-1], each["source"]): each for each in result["passes"]}
-
-
-def script(path, text):
-    path.write_text(f"#!/bin/sh\n{text}\n")
-    path.chmod(0o755)
-    return path
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +33,7 @@ def recording(demo):
 
 
 def test_every_distinct_address_in_a_few_runs(demo, recording, tmp_path):
-    counting = script(tmp_path / "objdump", f'echo >>{tmp_path}/runs; exec objdump "$@"')
+    counting = shell_script(tmp_path / "objdump", f'echo >>{tmp_path}/runs; exec objdump "$@"')
     result = check("-i", recording, "--objdump", counting)
     size = symbols_of(demo)["work"].size
     assert (result["compared"], result["differing"], result["skipped"]) == (size, 0, 0)
@@ -52,7 +46,7 @@ def test_a_changed_byte_fails(demo, recording, tmp_path):
     data = bytearray(demo.read_bytes())
     data[address - load.address + load.offset] ^= 0xFF
     (tmp_path / "changed").write_bytes(data)
-    swapping = script(
+    swapping = shell_script(
         tmp_path / "objdump", f'exec objdump $(echo "$@" | sed "s|{demo}|{tmp_path}/changed|")'
     )
     text = perfsym("check", "code-reading", "-i", recording, "--objdump", swapping, status=3).stdout
@@ -61,12 +55,14 @@ def test_a_changed_byte_fails(demo, recording, tmp_path):
 
 
 def test_a_silent_objdump_passes_nothing(recording, tmp_path):
-    result = check("-i", recording, "--objdump", script(tmp_path / "objdump", "true"), status=3)
+    result = check(
+        "-i", recording, "--objdump", shell_script(tmp_path / "objdump", "true"), status=3
+    )
     assert result["differing"] == result["compared"] > 0
 
 
 def test_a_failing_objdump_passes_nothing(recording, tmp_path):
-    failing = script(tmp_path / "objdump", "echo no luck >&2; exit 1")
+    failing = shell_script(tmp_path / "objdump", "echo no luck >&2; exit 1")
     result = check("-i", recording, "--objdump", failing, status=1)
     assert result["compared"] == 0 and "no luck" in result["passes"][0]["why_skipped"]
 

@@ -4,8 +4,10 @@ import re
 
 import pytest
 from support.binaries import build_id_of
+from support.kernels import note
 from support.perfdata import CONTEXT_USER, KERNEL, Recording, c_string
-from support.tools import PERFSYM, compile_program, need, perf_record, perfsym, run
+from support.tools import PERFSYM, compile_program, need, perf_record, perfsym, run, write
+from support.tracing import tracing_data
 
 
 @pytest.fixture
@@ -74,17 +76,14 @@ def test_unnamed_tracepoints_are_named_by_the_tracing_data(path, pipe):
     recording.names_events = False
     recording.event(type=2, config=316)
     recording.event(type=2, config=317)
-    text = b"name: sched_switch\nID: 316\nformat:\n"
-    data = b"\x17\x08Dtracing0.6\0" + recording.pack("BBI", 0, 8, 4096)
-    data += b"header_page\0" + bytes(8) + b"header_event\0" + bytes(8)
-    data += recording.pack("II6sIQ", 0, 1, b"sched", 1, len(text)) + text
+    data = tracing_data("name: tick\nID: 316\nformat:\n")
     if pipe:
         data = c_string(data)
         recording.raw(recording.frame(66, 0, recording.pack("II", len(data), 0)) + data)
     else:
         recording.features[1] = data
     names = perfsym("evlist", "-i", recording.write(path, pipe=pipe)).stdout
-    assert names == "sched:sched_switch\nunknown tracepoint\n"
+    assert names == "demo:tick\nunknown tracepoint\n"
 
 
 def test_the_header_is_perfs(recorded):
@@ -191,12 +190,8 @@ def test_buildid_list_of_an_elf_file(tmp_path):
 
 def test_buildid_list_of_a_kernel(tmp_path):
     assert "sys/kernel/notes" in perfsym("buildid-list", "-k", "--root", tmp_path, status=1).stderr
-    (tmp_path / "sys/kernel").mkdir(parents=True)
-    (tmp_path / "proc").mkdir()
-    (tmp_path / "sys/kernel/notes").write_bytes(
-        Recording().pack("III4s", 4, 20, 3, b"GNU") + b"U" * 20
-    )
-    (tmp_path / "proc/kallsyms").write_text("ffffffff81000000 T _text\nffffffff82000000 T _etext\n")
+    write(tmp_path / "sys/kernel/notes", note("55" * 20))
+    write(tmp_path / "proc/kallsyms", "ffffffff81000000 T _text\nffffffff82000000 T _etext\n")
     assert perfsym("buildid-list", "-k", "--root", tmp_path).stdout == "55" * 20 + "\n"
     assert perfsym("buildid-list", "-m", "--root", tmp_path).stdout.split() == [
         "55" * 20,

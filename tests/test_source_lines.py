@@ -9,7 +9,7 @@ import shutil
 import pytest
 from support.binaries import build_id_of, record_at
 from support.source_lines import compare_sampled, llvm_lines, without_outermost_name
-from support.tools import compile_program, need, perfsym, run
+from support.tools import compile_program, need, need_32_bit_libc, perfsym, run
 
 C_SOURCES = "inlined_main.c", "inlined_churn.c"
 
@@ -72,8 +72,7 @@ def test_c(tmp_path, compiler, flags):
 
 
 def test_i386(tmp_path):
-    if not os.path.exists("/usr/lib32/libc.a"):
-        pytest.skip("needs gcc-12-multilib")
+    need_32_bit_libc()
     assert_agreement(build(tmp_path, "-m32", "-gdwarf-4"))
 
 
@@ -175,7 +174,7 @@ def test_dwz(tmp_path, flags):
         level for levels in our_lines(program, code_addresses(program)) for level in levels[:-1]
     ]
     assert {level[0] for level in inlined} <= {None, "atol"}
-    assert all(level[2] for level in inlined)
+    assert inlined and all(level[2] for level in inlined)
 
 
 def test_a_dwz_file_is_fetched_by_its_id(tmp_path, monkeypatch):

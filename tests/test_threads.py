@@ -3,7 +3,7 @@
 import pytest
 from support.recording import need_sampling
 from support.scenes import Scenes
-from support.tools import perfsym, started
+from support.tools import PATIENCE, PERFSYM, perfsym, started
 
 pytestmark = pytest.mark.threads
 
@@ -22,7 +22,7 @@ def assert_same_for_any_jobs(scenes, command, *flags, input=b""):
         for jobs in (1, 4)
     )
     assert one
-    assert hash(one) == hash(four)
+    assert hash(one) == hash(four)  # pytest would take minutes to show a difference
 
 
 @pytest.mark.parametrize("name", ["user", "dwarf", "kernel", "guest", "jit"])
@@ -87,6 +87,14 @@ def test_resolve(scenes):
 
 def test_top(scenes):
     need_sampling()
-    with started(scenes / "root/opt/templates", 10**9) as busy:
-        flags = "-g", "--stdio", "--intervals", 2, "-d", 0.3, "-e", "cpu-clock:u", "-p", busy.pid
-        assert "templates" in perfsym("top", *flags).stdout
+    flags = "-g", "--stdio", "-d", 0.1, "-e", "cpu-clock:u"
+    with (
+        started(scenes / "root/opt/templates", 10**7) as busy,
+        started(PERFSYM, "top", *flags, "-p", busy.pid) as top,
+    ):
+        for _ in range(3):
+            assert any("templates" in line for line in top.stdout)
+            assert any(line.startswith("# top: ") for line in top.stdout)
+        busy.kill()
+        _, errors = top.communicate(timeout=PATIENCE)
+    assert top.returncode == 0, errors

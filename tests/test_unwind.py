@@ -9,7 +9,15 @@ import struct
 import pytest
 from support.perfdata import Recording
 from support.stepper import ARM64_PC, Run, step
-from support.tools import PROGRAMS, compile_program, need, perf_record, perfsym, run
+from support.tools import (
+    PROGRAMS,
+    compile_program,
+    need,
+    need_32_bit_libc,
+    perf_record,
+    perfsym,
+    run,
+)
 
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="runs x86 programs")
 
@@ -52,8 +60,8 @@ def build(tmp_path, *flags, compiler="gcc"):
     for flag in flags:
         if flag.startswith("-fuse-ld="):
             need("ld." + flag.partition("=")[2])
-    if "-m32" in flags and not os.path.exists("/usr/lib32/libc.a"):
-        pytest.skip("needs gcc-12-multilib")
+    if "-m32" in flags:
+        need_32_bit_libc()
     flags = ["-O2", "-Wl,-z,lazy", f"-idirafter/usr/include/{platform.machine()}-linux-gnu", *flags]
     return compile_program(tmp_path / "stepper", "stepper.c", *flags, compiler=compiler)
 
@@ -120,7 +128,9 @@ def test_a_signal_trampoline_without_cfi(tmp_path):
     program = build(tmp_path, "-static", *NO_EH_FRAME)
     stepped = step(program, "signal")
     run("objcopy", "--rename-section=.eh_frame=.hidden", program)
-    for stack in stacks_of(stepped.write(tmp_path / "perf.data")):
+    stacks = stacks_of(stepped.write(tmp_path / "perf.data"))
+    assert len(stacks) == len(stepped.samples) >= 2
+    for stack in stacks:
         names = [name for _, name, _ in stack]
         assert "kill" in names[names.index("__restore_rt") + 1], stack
 
@@ -167,7 +177,9 @@ def test_arm64_signal_frame_in_a_vdso_that_cannot_be_read(tmp_path):
     stacks = stacks_of(stepped.write(tmp_path / "perf.data"))
     trampoline = int(stacks[0][2][0], 16)
     stepped.maps.append((trampoline - 64, trampoline + 64, 0, "[vdso]"))
-    for stack in stacks_of(stepped.write(tmp_path / "perf.data")):
+    stacks = stacks_of(stepped.write(tmp_path / "perf.data"))
+    assert len(stacks) == len(stepped.samples)
+    for stack in stacks:
         assert [name for _, name, _ in stack if name in SIGNAL_CHAIN] == SIGNAL_CHAIN
         # The frame pointer alone would skip the interrupted function.
         assert "kill" in stack[[frame[2] for frame in stack].index("[vdso]") + 1][1]

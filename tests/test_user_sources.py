@@ -3,7 +3,6 @@
 import contextlib
 import os
 import platform
-import shutil
 import subprocess
 import sys
 import time
@@ -19,7 +18,7 @@ from support.binaries import (
     symbols_of,
 )
 from support.perfdata import Recording
-from support.tools import compile_program, need, perf_record, perfsym, run
+from support.tools import compile_program, need, need_32_bit_libc, perf_record, perfsym, run, write
 
 WORKER = ["local_worker"]
 SECOND = 10**9
@@ -39,9 +38,12 @@ def builds(tmp_path_factory):
 
 
 def install(source, destination):
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copy(source, destination)
-    return destination
+    return write(destination, source)
+
+
+def generation_of(path):
+    attributes = run(need("lsattr"), "-v", path, status=None)
+    return 0 if attributes.returncode else int(attributes.stdout.split()[0])
 
 
 def by_id(program, folder, suffix):
@@ -157,7 +159,7 @@ def test_a_program_replaced_during_perf_record_lends_nothing(tmp_path, builds, r
     inode = program.stat().st_ino
     script = f"cd {tmp_path}; ./demo 40; {replace}" + runs_too * "; ln -s demo next; ./next 40"
     data = perf_record(tmp_path / "perf.data", "-N", "-e", "cpu-clock:u", "sh", "-c", script)
-    if program.stat().st_ino == inode and run("lsattr", "-v", program, status=None).returncode:
+    if program.stat().st_ino == inode and not generation_of(program):
         pytest.skip("this file system reuses inodes and does not tell their generations")
     shown = perfsym("script", "-i", data, "-F", "comm,ip,sym").stdout.splitlines()
     workers = {(words[0], words[2]) for words in map(str.split, shown) if len(words) == 3}
@@ -370,8 +372,7 @@ def test_a_deleted_program_is_read_through_any_process_that_runs_it(tmp_path, bu
 
 def test_a_file_that_reuses_the_recorded_inode_lends_nothing(tmp_path, builds):
     program = install(builds / "whole", tmp_path / "demo")
-    attributes = run(need("lsattr"), "-v", program, status=None)
-    generation = 0 if attributes.returncode else int(attributes.stdout.split()[0])
+    generation = generation_of(program)
     if generation <= 1:
         pytest.skip("this file system keeps no inode generations")
     for recorded, expected in ((generation, WORKER), (generation + 1, [UNKNOWN])):
@@ -479,8 +480,7 @@ def test_under_a_root_the_vdso_comes_from_the_cache(tmp_path, vdso):
 
 
 def test_a_32_bit_vdso_comes_from_its_process_and_never_from_ours(tmp_path):
-    if not os.path.exists("/usr/lib32/libc.a"):
-        pytest.skip("needs gcc-12-multilib")
+    need_32_bit_libc()
     with running(compile_program(tmp_path / "demo", "names.c", "-m32")) as pid:
         start, end = mapped_range(pid, "[vdso]")
         entry = symbols_of(copy_vdso(pid, tmp_path / "vdso"))["__kernel_vsyscall@@LINUX_2.5"]

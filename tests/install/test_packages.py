@@ -1,11 +1,10 @@
 """Each way to install perfsym, doing its main job away from the checkout."""
 
-import json
 import re
 import shutil
 
 import pytest
-from support.library import sanitizers
+from support.library import build_option, sanitizers
 from support.tools import BUILD, ROOT, need, perfsym, run
 
 pytestmark = [
@@ -70,9 +69,7 @@ def check_installation(folder, root, prefix):
 
 def test_meson_install(folder):
     run(need("meson"), "install", "-C", BUILD, "--no-rebuild", "--destdir", folder / "root")
-    options = json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
-    [prefix] = (option["value"] for option in options if option["name"] == "prefix")
-    check_installation(folder, folder / "root", prefix)
+    check_installation(folder, folder / "root", build_option("prefix"))
 
 
 def test_the_debian_packages(folder):

@@ -10,7 +10,7 @@ from support import vm
 from support.kernels import Boot, build_kernel, build_module, source_line
 from support.perfdata import Recording
 from support.recording import build_burn
-from support.tools import need, perfsym, write
+from support.tools import need, perfsym, shell_script, write
 
 SLIDE = 0x1E00000
 FIRST, SECOND = 0xFFFFFFFF80100000, 0xFFFFFFFF80200000
@@ -126,9 +126,9 @@ def test_without_code_the_message_says_what_to_do(made_up):
 def test_check_reads_again_when_the_kernel_patches_itself(made_up, tmp_path):
     root = made_up.boot.write_root(tmp_path / "root")
     later = write(tmp_path / "later", made_up.boot.kcore({"schedule": NOP}))
-    script = f'#!/bin/sh\ncat {later} 1<>{root}/proc/kcore\nexec {need("objdump")} "$@"\n'
-    write(tmp_path / "objdump", script).chmod(0o755)
-    passes = check(made_up.data, "--root", root, "--objdump", tmp_path / "objdump")
+    script = f'cat {later} 1<>{root}/proc/kcore; exec {need("objdump")} "$@"'
+    objdump = shell_script(tmp_path / "objdump", script)
+    passes = check(made_up.data, "--root", root, "--objdump", objdump)
     assert (passes[KERNEL, "kcore"]["compared"], passes[KERNEL, "kcore"]["differing"]) == (2, 0)
 
 

@@ -8,7 +8,6 @@ from support.kernels import (
     RELEASE,
     Boot,
     build_kernel,
-    build_module,
     frames,
     names,
     source,
@@ -27,11 +26,6 @@ MODULE_AT = 0xFFFFFFFFC0100000
 @pytest.fixture(scope="module")
 def rebuilt(tmp_path_factory):
     return build_kernel(tmp_path_factory.mktemp("rebuilt"), "-DREBUILT")
-
-
-@pytest.fixture(scope="module")
-def module(tmp_path_factory):
-    return build_module(tmp_path_factory.mktemp("module"), "demo")
 
 
 @pytest.fixture
@@ -209,8 +203,8 @@ def each_address(change):
     ],
     ids=["bom-crlf", "blanks", "cr", "upper-case", "0x", "shuffled"],
 )
-def test_saved_text_reads_the_same(boot, module, root, tmp_path, save):
-    boot.load(module, MODULE_AT)
+def test_saved_text_reads_the_same(boot, demo, root, tmp_path, save):
+    boot.load(demo, MODULE_AT)
     data = boot.record(tmp_path / "d", *PLACES, "demo_work+1")
     path = write(tmp_path / "kallsyms", save(boot.kallsyms()))
     assert names(data, "--root", root, "--kallsyms", path) == [*NAMES, "demo_work+0x1"]

@@ -5,7 +5,8 @@ import re
 import pytest
 from support.kernels import Boot, build_kernel, build_module, names
 from support.perfdata import GUEST_KERNEL, GUEST_USER, Recording
-from support.tools import perf_record, perfsym, run, write
+from support.recording import need_sampling
+from support.tools import need, perfsym, run, write
 
 SLIDE, MODULE_AT = 0x1E00000, 0xFFFFFFFFC0100000
 
@@ -129,17 +130,18 @@ def test_kvm_usage_errors(words):
 
 
 def test_kvm_record_keeps_the_guests_maps(guests, mount, tmp_path):
-    perf_record(tmp_path / "probe", "true")
+    need_sampling()
+    perf = need("perf")
     perfsym("kvm", *mount, "record", "-N", "-e", "cpu-clock", "true", cwd=tmp_path)
     data = tmp_path / "perf.data.guest"
-    assert "exclude_host: 1" in run("perf", "evlist", "-v", "-i", data).stdout
-    maps = run("perf", "report", "-D", "-i", data, status=None).stdout
+    assert "exclude_host: 1" in run(perf, "evlist", "-v", "-i", data).stdout
+    maps = run(perf, "report", "-D", "-i", data, status=None).stdout
     for pid, guest in guests.items():
         assert re.search(rf"MMAP2? {pid}/.*\[{guest.address('_text'):#x}\(.*guest.kernel", maps)
 
 
-def test_kvm_top_leaves_the_host_out(mount, tmp_path):
-    perf_record(tmp_path / "probe", "-a", "true")
+def test_kvm_top_leaves_the_host_out(mount):
+    need_sampling("-a")
     out = perfsym("kvm", *mount, "top", "--stdio", "--intervals", "1", "-d", "0.2").stdout
     assert out.startswith("# top")
     assert not re.search(r"\[[k.]\] ", out)

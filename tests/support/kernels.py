@@ -96,6 +96,17 @@ def note(build_id):
     return struct.pack("<III4s", 4, len(build_id) // 2, 3, b"GNU") + bytes.fromhex(build_id)
 
 
+def core_file(ranges, arch="x86_64"):
+    """A kcore with these (address, bytes)."""
+    fields = 4, MACHINES[arch], 1, 0, 64, 0, 0, 64, 56, len(ranges), 0, 0, 0
+    head = b"\x7fELF\2\1\1".ljust(16, b"\0") + struct.pack("<HHIQQQIHHHHHH", *fields)
+    body = b""
+    for start, data in ranges:
+        head += struct.pack("<II6Q", 1, 7, PAGE + len(body), start, 0, *[len(data)] * 2, PAGE)
+        body += data
+    return head.ljust(PAGE, b"\0") + body
+
+
 @dataclass
 class Load:
     module: Image
@@ -180,13 +191,7 @@ class Boot:
             at = self.address(place)
             start, data = next((s, d) for s, d in ranges if s <= at < s + len(d))
             data[at - start : at - start + len(patch)] = patch
-        fields = 4, MACHINES[self.kernel.arch], 1, 0, 64, 0, 0, 64, 56, len(ranges), 0, 0, 0
-        head = b"\x7fELF\2\1\1".ljust(16, b"\0") + struct.pack("<HHIQQQIHHHHHH", *fields)
-        body = b""
-        for start, data in ranges:
-            head += struct.pack("<II6Q", 1, 7, PAGE + len(body), start, 0, *[len(data)] * 2, PAGE)
-            body += data
-        return head.ljust(PAGE, b"\0") + body
+        return core_file(ranges, self.kernel.arch)
 
     def write_proc(self, folder, patches=None):
         write(folder / "kallsyms", self.kallsyms())

@@ -10,10 +10,14 @@ STATIC_LIBRARY = BUILD / "src/api/libperfsym.a"
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror"]
 
 
+def build_option(name):
+    options = json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
+    return next(option["value"] for option in options if option["name"] == name)
+
+
 def sanitizers():
     """As -fsanitize takes them, or None."""
-    options = json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
-    value = next(option["value"] for option in options if option["name"] == "b_sanitize")
+    value = build_option("b_sanitize")
     value = value if isinstance(value, str) else ",".join(value)
     return None if value in ("none", "") else value
 

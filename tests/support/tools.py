@@ -1,6 +1,7 @@
 """Running perfsym and the reference tools, and finding optional test data."""
 
 import contextlib
+import functools
 import os
 import re
 import shutil
@@ -81,6 +82,11 @@ def newer_perf():
     return os.environ.get("PERFSYM_NEWER_PERF") or pytest.skip("needs $PERFSYM_NEWER_PERF")
 
 
+def need_32_bit_libc():
+    if not os.path.exists("/usr/lib32/libc.a"):
+        pytest.skip("needs gcc-12-multilib")
+
+
 def shared(relative):
     """A path in the optional folder of public recordings. Skips the test without it."""
     path = SHARED / relative
@@ -105,11 +111,21 @@ def compile_program(output, *arguments, compiler="gcc"):
     return output
 
 
+def shell_script(path, text):
+    write(path, f"#!/bin/sh\n{text}\n").chmod(0o755)
+    return path
+
+
+@functools.cache
+def _may_sample(perf):
+    probe = run(perf, "record", "-q", "-N", "-e", "cpu-clock", "-o", "-", "true", status=None)
+    return probe.returncode == 0
+
+
 def perf_record(output, *arguments, **options):
     """Records with perf itself. Skips the test where sampling is not permitted."""
     perf = need("perf")
-    probe = run(perf, "record", "-q", "-N", "-e", "cpu-clock", "-o", "-", "true", status=None)
-    if probe.returncode != 0:
+    if not _may_sample(perf):
         pytest.skip("sampling is not permitted here")
     run(perf, "record", "-q", "-o", output, *arguments, **options)
     return output

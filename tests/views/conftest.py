@@ -1,12 +1,18 @@
-"""The program that the tests of tables sample, and its usual recording."""
+"""The programs that the tests of views sample."""
 
 import pytest
 from support.demo import Demo
+from support.views import Program
 
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     return Demo(tmp_path_factory.mktemp("demo"))
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    return Program(tmp_path_factory.mktemp("program"))
 
 
 @pytest.fixture(scope="module")

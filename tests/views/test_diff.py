@@ -8,11 +8,6 @@ from support.views import HOSTILE_SYMBOL, USUAL_STACKS, Program, Scenario
 
 
 @pytest.fixture(scope="module")
-def program(tmp_path_factory):
-    return Program(tmp_path_factory.mktemp("program"))
-
-
-@pytest.fixture(scope="module")
 def pair(program, tmp_path_factory):
     """Before and after a rebuild and a reboot, under perf's default names."""
     folder = tmp_path_factory.mktemp("pair")

@@ -23,11 +23,6 @@ FORMATS = "folded", "pprof", "speedscope", "firefox"
 USUAL_PERIODS = {stack: count * MILLISECOND for stack, count in USUAL_STACKS.items()}
 
 
-@pytest.fixture(scope="module")
-def program(tmp_path_factory):
-    return Program(tmp_path_factory.mktemp("program"))
-
-
 @pytest.fixture
 def usual(program, tmp_path):
     return Scenario(program).add(USUAL_STACKS).save(tmp_path / "usual.data")

@@ -102,7 +102,10 @@ def test_what_has_gone_is_forgotten_and_the_table_goes_on(demo):
 def test_a_program_that_is_overwritten_gets_its_new_names(demo, tmp_path):
     for leaf in ("older", "newer"):
         build_burn(tmp_path / leaf, f"-DLEAF={leaf}")
-    script = "while read leaf; do cp $leaf job; ./job 100000 & read _; kill $!; wait; echo; done"
+    script = """while read leaf; do
+        cp $leaf job; ./job 100000 >&2 & echo $!
+        read _; kill $!; wait
+    done"""
     found = []
     with (
         started("sh", "-c", script, cwd=tmp_path, stdin=subprocess.PIPE, bufsize=1) as shell,
@@ -111,11 +114,11 @@ def test_a_program_that_is_overwritten_gets_its_new_names(demo, tmp_path):
         next(tables)
         for leaf in ("older", "newer"):
             print(leaf, file=shell.stdin)
-            rows = (re.search(r":job +\[\.\] (older|newer)", table) for table in tables)
-            found.append(next(filter(None, rows))[1])
+            row = re.compile(rf" {int(shell.stdout.readline())}:job +\[\.\] (older|newer)")
+            found.append(next(filter(None, map(row.search, tables)))[1])
             print(file=shell.stdin)
-            assert "\n" in shell.stdout
-            assert any(":job" not in table for table in tables)
+        shell.stdin.close()
+        assert shell.wait(PATIENCE) == 0
     assert found == ["older", "newer"]
 
 
