@@ -54,14 +54,21 @@ static void *work(void *argument)
 	return NULL;
 }
 
+static unsigned count_usable_cpus(void)
+{
+	/* The kernel refuses a set that is too small for every CPU that it could have. */
+	cpu_set_t cpus[LIMIT_CPUS / CPU_SETSIZE];
+
+	if (sched_getaffinity(0, sizeof(cpus), cpus) != 0)
+		return 1;
+	return (unsigned)CPU_COUNT_S(sizeof(cpus), cpus);
+}
+
 unsigned pool_size_for(unsigned jobs)
 {
-	cpu_set_t cpus;
+	unsigned wanted = jobs ?: count_usable_cpus();
 
-	if (!jobs)
-		jobs = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? (unsigned)CPU_COUNT(&cpus)
-								      : 1;
-	return MIN(jobs, (unsigned)LIMIT_JOBS);
+	return MIN(wanted, (unsigned)LIMIT_JOBS);
 }
 
 /* A thread that cannot be had only makes the pool smaller. */
