@@ -250,6 +250,17 @@ def test_samples_without_times_keep_the_order_of_the_file(path):
     assert ips(recording.write(path)) == ([3, 1, 2], [])
 
 
+def test_maps_without_times_do_not_overtake_samples(path):
+    recording = Recording()
+    recording.event(sample_type=Field.IP | Field.TID | Field.TIME, sample_id_all=0)
+    for name in "first", "second":
+        recording.comm(1, name, exec=True)
+        recording.mmap(1, 0x1000, 0x1000, f"/absent/{name}")
+        recording.sample(0x1000)
+    shown = perfsym("script", "-i", recording.write(path), "-F", "comm,ip,dso").stdout
+    assert " ".join(shown.split()) == "first 1000 (/absent/first) second 1000 (/absent/second)"
+
+
 def test_the_files_of_a_directory_are_merged(tmp_path):
     Recording().write(tmp_path / "data")
     for name, times in {

@@ -29,7 +29,7 @@ struct reader {
 
 	struct order order;
 	struct deferred_joiner joiner;
-	bool has_rounds, has_noted_trace;
+	bool sorts, has_rounds, has_noted_trace;
 };
 
 static struct error *apply(struct reader *reader, const struct record *record)
@@ -108,7 +108,7 @@ static struct error *absorb(struct reader *reader, const struct record *record)
 	return order_end_round(&reader->order);
 }
 
-/* Reads until records are released, or until one comes that has no time and so does not wait. */
+/* Reads until records are released, or until one comes that does not wait for its time. */
 static struct error *read_on(struct reader *reader, struct record *record)
 {
 	struct cut_record cut;
@@ -120,7 +120,7 @@ static struct error *read_on(struct reader *reader, struct record *record)
 		TRY(parts_next(&reader->parts, &cut, record));
 		if (unlikely(!cut.data))
 			return on_end(reader);
-		if (likely(record->time)) {
+		if (likely(record->time && reader->sorts)) {
 			TRY(order_add(&reader->order, &reader->parts.current->stream, &cut,
 				      record));
 			if (unlikely(cut.block != reader->parts.current->latest_block))
@@ -227,6 +227,8 @@ static struct error *start(struct reader **created, struct reader **opened)
 			ERROR_BAD_INPUT,
 			"%s: cut short or damaged: no event is described before offset %#" PRIx64,
 			parts_name(&reader->parts), stream->offset);
+	/* Maps without times would overtake the samples that came before them. */
+	reader->sorts = reader->info.events.items[0]->attr.sample_id_all;
 	if (recording_defers_chains(&reader->info))
 		reader->source = (struct record_source){ next_joined, &reader->info };
 	*opened = TAKE(*created);
