@@ -11,14 +11,25 @@ static bool is_any(const char *word, const char *verb, const char *letter)
 	       (starts_with(word, "--") && streq(word + 2, verb));
 }
 
+/* The two that perf takes before the verb. */
+static char **take_leading_flags(char **words, struct common_options *common)
+{
+	for (; *words; words++) {
+		if (streq(*words, "--no-pager"))
+			common->no_pager = true;
+		else if (streq(*words, "--buildid-dir") && words[1])
+			common->search.buildid_dir = *++words;
+		else
+			break;
+	}
+	return words;
+}
+
 static struct error *run_command(char **words, struct invocation *invocation)
 {
 	AUTO(text_free) struct text text = { 0 };
 
-	if (*words && streq(*words, "--no-pager")) {
-		invocation->common->no_pager = true;
-		words++;
-	}
+	words = take_leading_flags(words, invocation->common);
 	if (*words && is_any(*words, "help", "-h")) {
 		invocation->common->help = true;
 		words++;

@@ -16,6 +16,7 @@ enum flag_type {
 	FLAG_LIST,   /* struct strings; each use adds one */
 	/* const char *; "" without a value. The value may be attached, or the next word. */
 	FLAG_OPTIONAL_STRING,
+	FLAG_OPTIONAL_NUMBER, /* unsigned; 1 without a value, which is read in the same way */
 };
 
 enum choice {

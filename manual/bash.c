@@ -22,7 +22,7 @@ static void put_spelling(struct text *text, const char *prefix, const char *name
 	text_printf(text, "\t\t\t[%s%s]='", prefix, name);
 	if (flag_takes_value(flag))
 		put_offer(text, offer_for_value(flag), flag->value);
-	text_puts(text, flag->type == FLAG_OPTIONAL_STRING ? "?'\n" : "'\n");
+	text_puts(text, flag_value_is_optional(flag) ? "?'\n" : "'\n");
 }
 
 void bash_put_case(struct text *text, const struct verb *verb, const struct verb_flags *flags)

@@ -53,6 +53,9 @@ void flags_put_spellings(struct text *text, const struct verb_flags *flags, spel
 	vec_for_each(each, &flags->list) {
 		struct flag flag = each->flag;
 
+		/* Its number is seldom given, so what follows it is completed as after a switch. */
+		if (flag.type == FLAG_OPTIONAL_NUMBER)
+			flag.type = FLAG_BOOL;
 		if (flag.help) {
 			described = flag;
 		} else if (flag.offset == described.offset) {

@@ -43,7 +43,7 @@ static void put_spelling(struct text *text, const char *prefix, const char *name
 	put_escaped(text, flag->help ?: "", "\\]");
 	text_put_char(text, ']');
 	if (flag_takes_value(flag)) {
-		text_puts(text, flag->type == FLAG_OPTIONAL_STRING ? "::" : ":");
+		text_puts(text, flag_value_is_optional(flag) ? "::" : ":");
 		put_escaped(text, flag->value ?: "VALUE", "\\:");
 		text_put_char(text, ':');
 		put_action(text, offer_for_value(flag), flag->value);

@@ -38,6 +38,7 @@ def test_version():
     ("words", "message"),
     [
         ("reprot", "did you mean `report`?"),
+        ("list", "perf's `list` is not supported"),
         ("check", "`check kallsyms` or `check code-reading`"),
         ("script --feilds comm", "did you mean --fields?"),
         ("script --itrace=i100", "perf's --itrace is not supported"),
@@ -57,14 +58,19 @@ def test_usage_errors(words, message):
     assert message in result.stderr and result.stderr.count("\n") == 1
 
 
-@pytest.mark.parametrize("verb", ["script", "report", "annotate", "buildid-list", "evlist"])
+@pytest.mark.parametrize(
+    "verb",
+    ["script", "report", "annotate", "buildid-list", "evlist", "record", "top", "diff", "inject"],
+)
 def test_no_flag_of_perf_is_called_unknown(verb):
     usage = run(need("perf"), verb, "-h", status=None)
     listed = re.findall(r"^ +(?:(-\w), )?(--[\w-]+)", usage.stdout + usage.stderr, re.MULTILINE)
     flags = {flag for pair in listed for flag in pair if flag}
-    assert "--input" in flags
+    assert "--verbose" in flags
     for flag in flags:
-        assert "unknown flag" not in perfsym(verb, flag, "--jobs=none", status=None).stderr
+        # The flag may take the first as its value. The second keeps the verb from running.
+        errors = perfsym(verb, flag, "--help=no", "--help=no", status=2).stderr
+        assert "unknown flag" not in errors
 
 
 def test_flags_may_be_bunched_attached_and_abbreviated(long_recording):

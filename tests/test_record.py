@@ -319,6 +319,17 @@ def test_perf_finds_a_program_that_was_deleted_before_the_recording(burn):
         assert in_leaf(samples_of("perf.data", tool=tool))
 
 
+def test_the_cache_may_be_named_before_the_verb(burn):
+    perfsym("--buildid-dir", "named", "record", "-e", "cpu-clock", burn, 20)
+    assert str(burn) in perfsym("--buildid-dir", "named", "buildid-cache", "-l").stdout
+
+
+@pytest.mark.parametrize(("flags", "level"), [("-z", 1), ("-z3", 3), ("--compression-level 5", 5)])
+def test_compression_levels(flags, level):
+    record(*flags.split(), "true")
+    assert f"level = {level}," in perfsym("report", "--header-only").stdout
+
+
 def test_the_cache_is_optional(burn, tmp_path):
     record(burn, 20, env={"HOME": tmp_path})
     assert not Path(".debug").exists()

@@ -78,8 +78,7 @@ void help_put_spellings(struct text *text, const struct verb_flags *flags,
 		separator = ", ";
 	}
 	if (flag_takes_value(&first->flag))
-		text_printf(text, first->flag.type == FLAG_OPTIONAL_STRING ? " [%s]" : " %s",
-			    value);
+		text_printf(text, flag_value_is_optional(&first->flag) ? " [%s]" : " %s", value);
 }
 
 static void put_flags(struct text *text, const struct verb_flags *flags)

@@ -77,6 +77,11 @@ static struct error *store_number(const struct use *use, void *member)
 	return NULL;
 }
 
+static bool is_digits(const char *word)
+{
+	return *word && !word[strspn(word, "0123456789")];
+}
+
 static struct error *take_value(struct parser *parser, struct use *use)
 {
 	const struct flag *flag = &use->flag->flag;
@@ -89,6 +94,8 @@ static struct error *take_value(struct parser *parser, struct use *use)
 
 	if (flag->type == FLAG_OPTIONAL_STRING && (!next || next[0] == '-'))
 		use->value = "";
+	else if (flag->type == FLAG_OPTIONAL_NUMBER && (!next || !is_digits(next)))
+		use->value = "1";
 	else if (next)
 		use->value = *parser->next++;
 	else
@@ -112,6 +119,7 @@ static struct error *store(struct parser *parser, struct use use)
 		*(unsigned *)member = use.is_negated ? 0 : *(unsigned *)member + 1;
 		break;
 	case FLAG_NUMBER:
+	case FLAG_OPTIONAL_NUMBER:
 	case FLAG_REAL:
 		return store_number(&use, member);
 	case FLAG_STRING:

@@ -21,6 +21,11 @@ static inline bool flag_takes_value(const struct flag *flag)
 	return flag->type >= FLAG_NUMBER;
 }
 
+static inline bool flag_value_is_optional(const struct flag *flag)
+{
+	return flag->type >= FLAG_OPTIONAL_STRING;
+}
+
 /*
  * Sets `options` and the invocation's common options, as perf reads its flags: letters may be
  * bunched, names abbreviated and switches negated. What is no flag is moved to the front of

@@ -186,7 +186,8 @@ static struct error *run_buildid_cache(struct invocation *invocation)
 	    !given->purge.list.count && !given->kcore && !given->missing && !given->list &&
 	    !given->purge_all)
 		return error_new(ERROR_USAGE, "say what to do, such as --add FILE or --list");
-	TRY(cache_directory(given->directory, &arena, &cache));
+	TRY(cache_directory(given->directory ?: invocation->common->search.buildid_dir, &arena,
+			    &cache));
 	if (!cache)
 		return error_new(ERROR_USAGE,
 				 "$HOME is not set, so name a cache with --buildid-dir");

@@ -187,6 +187,6 @@ const struct verb diff_verb = {
 	.flags = flags,
 	.options_size = sizeof(struct diff_options),
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES,
-	.unsupported = "-D --dump-raw-trace --cycles-hist --stream",
+	.unsupported = "-D --dump-raw-trace -m --modules --cycles-hist --stream",
 	.run = run_diff,
 };

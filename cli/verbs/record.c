@@ -15,7 +15,7 @@ enum {
 struct record_flags {
 	struct capture_flags capture;
 	const char *output, *cache;
-	bool compress, kcore, no_cache;
+	bool kcore, no_cache;
 	unsigned compression_level;
 	bool is_implied;
 };
@@ -71,9 +71,8 @@ static const struct flag flags[] = {
 
 	{ 'o', "output", FLAG_STRING, OPTION(output), "FILE",
 	  "where to write, or - for standard output (default: perf.data)" },
-	{ 'z', NULL, FLAG_BOOL, OPTION(compress), NULL, "compress with zstd" },
-	{ 0, "compression-level", FLAG_NUMBER, OPTION(compression_level), "N",
-	  "-z at a level from 1 (the default) to 22" },
+	{ 'z', "compression-level", FLAG_OPTIONAL_NUMBER, OPTION(compression_level), "N",
+	  "compress with zstd, at a level from 1 (the default) to 22" },
 	{ 'm', "mmap-pages", FLAG_STRING, CAPTURE(ring_size), "SIZE",
 	  "each CPU's ring buffer, in pages or as 512K, 4M" },
 	{ 0, "kcore", FLAG_BOOL, OPTION(kcore), NULL,
@@ -143,7 +142,7 @@ static struct error *run_record(struct invocation *invocation)
 	AUTO(arena_free) struct arena arena = { 0 };
 	struct recorder_options options = {
 		.output = given->output ?: "perf.data",
-		.compression_level = (int)MAX(given->compression_level, (unsigned)given->compress),
+		.compression_level = (int)given->compression_level,
 		.keeps_kcore = given->kcore,
 	};
 
@@ -152,7 +151,8 @@ static struct error *run_record(struct invocation *invocation)
 				 MAX_COMPRESSION_LEVEL);
 	TRY(capture_flags_parse(&given->capture, invocation->argument_count, &options.capture));
 	if (!given->no_cache)
-		TRY(cache_directory(given->cache, &arena, &options.cache));
+		TRY(cache_directory(given->cache ?: invocation->common->search.buildid_dir, &arena,
+				    &options.cache));
 	if (invocation->argument_count)
 		TRY(workload_fork(invocation->arguments, streq(options.output, "-"), &workload));
 	options.capture.target.command_pid = workload.pid;
@@ -201,7 +201,10 @@ const struct verb record_verb = {
 		"--dry-run --exclude-perf --filter --kernel-callchains --user-callchains "
 		"--max-size --mmap-flush --namespaces --no-buffering --off-cpu --overwrite "
 		"--per-thread --phys-data --running-time --strict-freq --switch-output "
-		"--synth --tail-synthesize --threads --timestamp-filename --transaction",
+		"--synth --tail-synthesize --threads --timestamp-filename --transaction "
+		"--clang-opt --clang-path --debuginfod --group --no-bpf-event "
+		"--num-thread-synthesize --switch-output-event --switch-max-files "
+		"--sample-identifier --timestamp-boundary --vmlinux --setup-filter --proc-map-timeout",
 	.takes_command = true,
 	.run = run_record,
 };

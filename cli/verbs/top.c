@@ -20,7 +20,7 @@ struct options {
 	struct capture_flags capture;
 	const char *delay, *syntax;
 	unsigned entries, intervals;
-	bool stdio, zero, no_kernel, no_user;
+	bool stdio, tui, zero, no_kernel, no_user;
 	enum choice source;
 };
 
@@ -50,6 +50,7 @@ static const struct flag flags[] = {
 	{ 'z', "zero", FLAG_BOOL, OPTION(zero), NULL, "show only the last interval" },
 	{ 'E', "entries", FLAG_NUMBER, OPTION(entries), "N", "show at most this many rows" },
 	{ 0, "stdio", FLAG_BOOL, OPTION(stdio), NULL, "print text, even on a terminal" },
+	{ 0, "tui", FLAG_BOOL, OPTION(tui), NULL, "open the browser, or fail" },
 	{ 0, "intervals", FLAG_NUMBER, OPTION(intervals), "N",
 	  "print this many tables as text, and exit" },
 	{ 's', "sort", FLAG_STRING, OPTION(table.sort), "KEYS",
@@ -201,6 +202,9 @@ static struct error *run(struct invocation *invocation)
 	bool browses = !options->stdio && !options->intervals && !table_plan_needs_text(&plan) &&
 		       tui_is_available();
 
+	if (options->tui && !browses)
+		return error_new(ERROR_USAGE,
+				 "--tui needs a terminal, and no flag that asks for text");
 	if (!browses)
 		table_plan_for_text(&plan);
 	TRY(live_feed_start(&live, &plan, interval_ms));
@@ -238,6 +242,7 @@ const struct verb top_verb = {
 		"-j --branch-filter -r --realtime -u --uid --addr2line --all-cgroups --asm-raw "
 		"--branch-history --filter --force --group-sort-idx --namespaces --no-bpf-event "
 		"--num-thread-synthesize --objdump --overwrite --proc-map-timeout --raw-trace "
-		"--show-on-off-events --stitch-lbr --switch-off --switch-on --sym-annotate",
+		"--show-on-off-events --stitch-lbr --switch-off --switch-on --sym-annotate "
+		"--demangle-kernel",
 	.run = run,
 };

@@ -119,23 +119,24 @@ static struct error *apply_term(struct event_list *list, const struct pmu *pmu, 
 	struct slice key;
 	uint64_t value;
 	bool is_number = split_term(term, &key, &value);
+	bool is_rate = slice_is(key, "period") || slice_is(key, "freq");
 
 	if (slice_is(key, "name")) {
 		slice_cut(&term, '=');
 		request->name = TRY_ALLOC(copy(list, term));
 		return NULL;
 	}
+	if (!pmu && !is_rate)
+		return error_new(ERROR_USAGE,
+				 "'%.*s' is not one of the terms period, freq and name",
+				 SLICE_ARGS(key));
 	if (!is_number)
 		return error_new(ERROR_USAGE, "the term '%.*s' takes a number", SLICE_ARGS(key));
-	if (slice_is(key, "period") || slice_is(key, "freq")) {
+	if (is_rate) {
 		attr->freq = slice_is(key, "freq");
 		attr->sample_period = value;
 		return NULL;
 	}
-	if (!pmu)
-		return error_new(ERROR_USAGE,
-				 "'%.*s' is not one of the terms period, freq and name",
-				 SLICE_ARGS(key));
 	if (pmu_event_terms(pmu, term, &definition))
 		return apply_named_event(pmu, definition.text, attr);
 

@@ -58,6 +58,12 @@ def test_a_number_of_tables(demo):
         )
 
 
+def test_tui_needs_a_terminal(demo):
+    with demo.running() as process:
+        result = perfsym("top", *QUICK, "-p", process.pid, "--tui", status=2)
+    assert "needs a terminal" in result.stderr
+
+
 def test_tables_for_a_pipe(demo):
     with demo.running() as process, watching(process, "-E", 2) as tables:
         table = first_with_samples(100, tables)
