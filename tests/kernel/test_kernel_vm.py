@@ -15,6 +15,7 @@ from support.tools import perfsym
 pytestmark = pytest.mark.vm
 
 MODULES = ["algif_hash", "wp512", "streebog_generic", "vfat", "nf_tables", "btrfs"]
+ENDS_OF_CODE, LONGEST_FUNCTION = {"_etext", "_einittext"}, 0x20000
 NO_OPS = {"66 90", "0f 1f 44 00 00", "1f 20 03 d5"}
 
 SCRIPT = """
@@ -79,6 +80,10 @@ class Kallsyms:
                 frame.address - (frame.offset or 0) if self.is_padding(frame) else frame.address
             )
             start = self.addresses[bisect.bisect_right(self.addresses, address) - 1]
+            # The kernel's unwinder now and then reports a word that is no return address.
+            if not 0 <= address - start < LONGEST_FUNCTION or self.names[start] & ENDS_OF_CODE:
+                assert frame.symbol == "[unknown]", frame
+                continue
             assert frame.owner == self.owners[start], frame
             if frame.symbol not in (".plt", ".text.ftrace_trampoline"):
                 assert frame.symbol in self.names[start], frame
