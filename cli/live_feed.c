@@ -11,7 +11,7 @@
 
 enum {
 	LONGEST_WAIT_MS = 100,
-	RENEWAL_REST = 20, /* times as long as a renewal took passes before the next */
+	RENEWAL_SHARE = 20, /* renewing gets one part in so many of the time */
 };
 
 /* A session is renewed when memory has grown by an eighth and this much since it settled. */
@@ -70,8 +70,9 @@ static void take_stock(struct live_feed *feed, const struct profile *interval)
 
 static struct error *end_interval(struct live_feed *feed)
 {
-	AUTO(profile_destroyp) struct profile *profile = interval_end(&feed->interval);
+	AUTO(profile_destroyp) struct profile *profile = NULL;
 
+	TRY(interval_end(&feed->interval, &profile));
 	take_stock(feed, profile);
 	if (!feed->feed.forgets)
 		TRY(profile_add_faded(profile, feed->newest));
@@ -105,22 +106,21 @@ static struct error *wait_a_moment(struct feed *base, int fd)
 static bool renewal_is_due(const struct live_feed *feed)
 {
 	/* Only the newest profile is carried over, so no later interval may have begun. */
-	return !feed->feed.has_ended && !feed->interval.profile && feed->size_limit &&
+	return !feed->feed.has_ended && !feed->interval.session && feed->size_limit &&
 	       clock_now_ms(CLOCK_MONOTONIC) >= feed->rested_ms &&
 	       resident_size() > feed->size_limit;
 }
 
 static struct error *renew(struct live_feed *feed)
 {
-	uint64_t began = clock_now_ms(CLOCK_THREAD_CPUTIME_ID);
+	uint64_t began = clock_now_ms(CLOCK_MONOTONIC);
 
 	notify(session_options(feed->session)->notifier, NOTICE_DETAIL,
 	       "forgetting the processes that have gone");
 	TRY(session_renew(&feed->session, live_source(feed->live), feed->newest));
 	malloc_trim(0);
 	feed->size_limit = feed->lost_before = 0;
-	feed->rested_ms = clock_now_ms(CLOCK_MONOTONIC) +
-			  RENEWAL_REST * (clock_now_ms(CLOCK_THREAD_CPUTIME_ID) - began);
+	feed->rested_ms = began + RENEWAL_SHARE * (clock_now_ms(CLOCK_MONOTONIC) - began);
 	return NULL;
 }
 

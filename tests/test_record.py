@@ -330,6 +330,14 @@ def test_compression_levels(flags, level):
     assert f"level = {level}," in perfsym("report", "--header-only").stdout
 
 
+def test_a_recording_of_several_files_becomes_old():
+    Path("perf.data").mkdir()
+    for name in ("data", "data.0"):
+        Path("perf.data", name).write_text("earlier")
+    record("true")
+    assert sorted(os.listdir("perf.data.old")) == ["data", "data.0"]
+
+
 def test_the_cache_is_optional(burn, tmp_path):
     record(burn, 20, env={"HOME": tmp_path})
     assert not Path(".debug").exists()

@@ -186,12 +186,15 @@ static void draw_hints(struct table_view *view)
 {
 	const struct histogram *histogram = view->outline.histogram;
 	struct text *out = scratch(view);
+	size_t events = 0;
 
+	vec_for_each(table, &histogram->tables)
+		events += table_total(table).samples > 0;
 	text_puts(out, "? help  ");
 	if (histogram->options.chains)
 		text_puts(out, "Enter unfold  r reverse  ");
 	text_puts(out, "a annotate  / search  t/d zoom  ");
-	text_puts(out, histogram->tables.count > 1 ? "Tab event  q quit" : "q quit");
+	text_puts(out, events > 1 ? "Tab event  q quit" : "q quit");
 	draw_bar(LINES - 1, view->message ?: text_string(out), "");
 }
 

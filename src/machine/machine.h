@@ -14,7 +14,9 @@ void machine_destroy(struct machine *machine);
 
 /* Gives a new machine the threads and maps that another has now. It then owes the other nothing. */
 MUST_CHECK struct error *machine_take_over(struct machine *machine, const struct machine *old);
-/* This machine's name for a thread of another, which may have ended long ago. */
+/* This machine's own for an object or a thread of another. Neither touches a file. */
+MUST_CHECK struct error *machine_adopt_object(struct machine *machine, const struct object *foreign,
+					      struct object **object);
 MUST_CHECK struct error *machine_adopt_name(struct machine *machine,
 					    const struct thread_name *foreign,
 					    const struct thread_name **name);

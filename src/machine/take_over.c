@@ -7,12 +7,12 @@ static struct error *copy_space(struct machine *machine, const struct space *old
 	struct runtime_addr next = { 0 };
 
 	if (old->kernel)
-		TRY(catalog_counterpart(machine->catalog, old->kernel, &space->kernel));
+		TRY(machine_adopt_object(machine, old->kernel, &space->kernel));
 	space->id = space->code_id = ++machine->last_space_id;
 	for (const struct map *map; (map = maps_find_from(old->maps, next));) {
 		struct map copy = *map;
 
-		TRY(catalog_counterpart(machine->catalog, map->object, &copy.object));
+		TRY(machine_adopt_object(machine, map->object, &copy.object));
 		TRY(maps_insert(&space->maps, &copy));
 		next.value = map->mapping.start.value + map->mapping.size;
 		if (!next.value)
@@ -21,16 +21,14 @@ static struct error *copy_space(struct machine *machine, const struct space *old
 	return NULL;
 }
 
-static struct error *copy_realm(struct machine *machine, const struct realm *old)
+static struct error *copy_realm(struct machine *machine, const struct realm *old,
+				struct realm *realm)
 {
-	struct realm *realm = &machine->host;
 	struct object *module;
 
-	if (old->system->guest_pid != HOST_PID)
-		TRY(machine_guest(machine, old->system->guest_pid, &realm));
 	/* Each load is judged against the others, so those that have ended count too. */
 	vec_for_each(load, &old->system->modules)
-		TRY(catalog_counterpart(machine->catalog, *load, &module));
+		TRY(machine_adopt_object(machine, *load, &module));
 	TRY(copy_space(machine, &old->kernel, &realm->kernel));
 	return copy_space(machine, &old->user, &realm->user);
 }
@@ -39,16 +37,17 @@ static struct error *copy_thread(struct machine *machine, const struct threads *
 				 const struct thread *old)
 {
 	struct task_record ids = { .pid = old->name->pid, .tid = old->name->tid };
+	const struct process *process = table_get(&threads->processes, (uint32_t)ids.pid);
 	struct thread *thread;
 
 	/* Its pid is another process's by now. */
-	if (table_get(&threads->processes, (uint32_t)ids.pid) != old->process)
+	if (!process || process != old->process)
 		return NULL;
 	TRY(threads_get(&machine->threads, ids.pid, ids.tid, &thread));
 	TRY(machine_adopt_name(machine, old->name, &thread->name));
 	thread->is_named = old->is_named;
 	if (thread->process->thread_count == 1)
-		TRY(copy_space(machine, &old->process->space, &thread->process->space));
+		TRY(copy_space(machine, &process->space, &thread->process->space));
 	if (old->has_exited)
 		threads_exit(&machine->threads, &ids);
 	return NULL;
@@ -59,9 +58,13 @@ struct error *machine_take_over(struct machine *machine, const struct machine *o
 	const struct realm *guest;
 	const struct thread *thread;
 
-	TRY(copy_realm(machine, &old->host));
-	table_for_each(guest, &old->guests)
-		TRY(copy_realm(machine, guest));
+	TRY(copy_realm(machine, &old->host, &machine->host));
+	table_for_each(guest, &old->guests) {
+		struct realm *realm;
+
+		TRY(machine_guest(machine, guest->system->guest_pid, &realm));
+		TRY(copy_realm(machine, guest, realm));
+	}
 	table_for_each(thread, &old->threads.by_id)
 		TRY(copy_thread(machine, &old->threads, thread));
 	return NULL;
@@ -72,4 +75,20 @@ struct error *machine_adopt_name(struct machine *machine, const struct thread_na
 {
 	return threads_intern_name(&machine->threads, foreign->pid, foreign->tid, foreign->comm,
 				   name);
+}
+
+struct error *machine_adopt_object(struct machine *machine, const struct object *foreign,
+				   struct object **object)
+{
+	struct catalog *catalog = machine->catalog;
+	struct system *system;
+
+	TRY(catalog_system(catalog, foreign->system->guest_pid, &system));
+	TRY(catalog_object(system, &foreign->identity, object));
+
+	LOCK(&catalog->lock);
+	if (foreign->jitdump_path && !(*object)->jitdump_path)
+		(*object)->jitdump_path =
+			TRY_ALLOC(arena_strdup(&catalog->arena, foreign->jitdump_path));
+	return NULL;
 }

@@ -239,18 +239,3 @@ struct error *catalog_object(struct system *system, const struct identity *ident
 				 identity->path, LIMIT_MODULES);
 	return add_object(system, identity, hash, result);
 }
-
-struct error *catalog_counterpart(struct catalog *catalog, const struct object *foreign,
-				  struct object **object)
-{
-	struct system *system;
-
-	TRY(catalog_system(catalog, foreign->system->guest_pid, &system));
-	TRY(catalog_object(system, &foreign->identity, object));
-
-	LOCK(&catalog->lock);
-	if (foreign->jitdump_path && !(*object)->jitdump_path)
-		(*object)->jitdump_path =
-			TRY_ALLOC(arena_strdup(&catalog->arena, foreign->jitdump_path));
-	return NULL;
-}

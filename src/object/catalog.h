@@ -104,9 +104,5 @@ MUST_CHECK struct error *catalog_system(struct catalog *catalog, int32_t guest_p
 MUST_CHECK struct error *catalog_object(struct system *system, const struct identity *identity,
 					struct object **object);
 
-/* This catalog's object for one of another catalog. It touches no file either. */
-MUST_CHECK struct error *catalog_counterpart(struct catalog *catalog, const struct object *foreign,
-					     struct object **object);
-
 /* Whether --guestmount holds a root for this guest. */
 bool catalog_has_guest_root(const struct catalog *catalog, int32_t guest_pid);

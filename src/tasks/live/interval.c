@@ -1,52 +1,38 @@
 #include "tasks/live/interval.h"
 
-static struct error *begin(struct interval *interval, const struct profile *moment)
-{
-	struct profile *profile = interval->profile = TRY_ALLOC(calloc(1, sizeof(*profile)));
-
-	profile->session = moment->session;
-	TRY(vec_resize(&profile->totals, moment->totals.count));
-	return vec_resize(&profile->arenas, 1);
-}
-
-static struct error *add_row(struct interval *interval, const struct profile_row *more)
-{
-	/* All from the event on says which row it is. */
-	size_t size = sizeof(*more) + more->depth * sizeof(*more->stack);
-	size_t identity_size = size - offsetof(struct profile_row, event);
-	uint64_t hash = hash_bytes(&more->event, identity_size);
-	struct profile *profile = interval->profile;
-	struct profile_row *row;
-
-	weight_add(&profile->totals.items[more->event->index], more->weight);
-	table_for_each_match(row, &interval->rows, hash) {
-		if (row->depth == more->depth &&
-		    memcmp(&row->event, &more->event, identity_size) == 0) {
-			weight_add(&row->weight, more->weight);
-			return NULL;
-		}
-	}
-	row = TRY_ALLOC(arena_copy(profile->arenas.items, more, size));
-	TRY(vec_push(&profile->rows, row));
-	return table_add(&interval->rows, hash, row);
-}
-
 struct error *interval_add(struct interval *interval, const struct profile *moment)
 {
-	if (!interval->profile)
-		TRY(begin(interval, moment));
-	vec_for_each(row, &moment->rows)
-		TRY(add_row(interval, *row));
-	return NULL;
+	interval->session = moment->session;
+	vec_for_each(row, &moment->rows) {
+		struct profile_row *draft;
+
+		TRY(tally_draft(&interval->tally, (*row)->depth, &draft));
+		memcpy(draft, *row, profile_row_size((*row)->depth));
+		tally_accept_draft(&interval->tally);
+	}
+	return tally_settle(&interval->tally);
 }
 
-struct profile *interval_end(struct interval *interval)
+struct error *interval_end(struct interval *interval, struct profile **result)
 {
-	table_free(&interval->rows);
-	return TAKE(interval->profile);
+	AUTO(profile_destroyp) struct profile *profile = TRY_ALLOC(calloc(1, sizeof(*profile)));
+	const struct profile_row *row;
+
+	profile->session = interval->session;
+	TRY(vec_resize(&profile->totals, session_info(profile->session)->events.count));
+	table_for_each(row, &interval->tally.rows) {
+		TRY(vec_push(&profile->rows, row));
+		weight_add(&profile->totals.items[row->event->index], row->weight);
+	}
+	TRY(vec_push(&profile->arenas, interval->tally.arena));
+	interval->tally.arena = (struct arena){ 0 };
+	interval_free(interval);
+	*result = TAKE(profile);
+	return NULL;
 }
 
 void interval_free(struct interval *interval)
 {
-	profile_destroy(interval_end(interval));
+	tally_free(&interval->tally);
+	*interval = (struct interval){ 0 };
 }

@@ -48,8 +48,8 @@ static struct error *make_bookmark(struct renewal *renewal, const struct frame *
 	if (function->is_named)
 		bookmark->name = TRY_ALLOC(arena_strdup(&renewal->arena, function->name));
 	if (function->object)
-		TRY(catalog_counterpart(session_catalog(renewal->session), function->object,
-					&bookmark->object));
+		TRY(machine_adopt_object(session_machine(renewal->session), function->object,
+					 &bookmark->object));
 	*result = bookmark;
 	return table_add(&renewal->bookmarks, frame->id, bookmark);
 }

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/remove_tree.h"
+#include "recording/read/reader.h"
 
 static bool is_a_directory(const char *path)
 {
@@ -27,7 +28,8 @@ static struct error *check_replaceable(const char *path)
 	vec_for_each(entry, &directory.entries) {
 		if (streq(entry->name, "data") && !entry->is_directory)
 			has_data = true;
-		else if (!streq(entry->name, "kcore_dir"))
+		else if (entry->is_directory ? !streq(entry->name, "kcore_dir")
+					     : !is_data_file_name(entry->name))
 			has_more = true;
 	}
 	return has_data && !has_more
