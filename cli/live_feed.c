@@ -70,9 +70,8 @@ static void take_stock(struct live_feed *feed, const struct profile *interval)
 
 static struct error *end_interval(struct live_feed *feed)
 {
-	AUTO(profile_destroyp) struct profile *profile = NULL;
+	AUTO(profile_destroyp) struct profile *profile = interval_end(&feed->interval);
 
-	TRY(interval_end(&feed->interval, &profile));
 	take_stock(feed, profile);
 	if (!feed->feed.forgets)
 		TRY(profile_add_faded(profile, feed->newest));

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <malloc.h>
 
 #include "cli/console.h"
 #include "cli/flags/help.h"
@@ -44,11 +45,22 @@ static struct error *run_command(char **words, struct invocation *invocation)
 	return text_flush(&text, console_output());
 }
 
+/* A fresh page costs far more than one that is used again, and large tables come and go. */
+static void keep_freed_memory(void)
+{
+#ifdef M_MMAP_THRESHOLD
+	mallopt(M_MMAP_THRESHOLD, 32 * MIB);
+	mallopt(M_TRIM_THRESHOLD, 64 * MIB);
+	mallopt(M_TOP_PAD, MIB);
+#endif
+}
+
 int main(int count, char **words)
 {
 	struct common_options common = { 0 };
 	struct invocation invocation = { .common = &common };
 
+	keep_freed_memory();
 	signals_install();
 
 	AUTO(error_freep) struct error *error = run_command(words + (count > 0), &invocation);

@@ -48,7 +48,7 @@ static struct error *open_inputs(struct job *job, const struct invocation *invoc
 	return inputs_open(invocation->common, &paths, &job->inputs);
 }
 
-static struct error *build_tree(struct job *job, bool wants_listings)
+static struct error *build_tree(struct job *job, size_t max_listings)
 {
 	struct stack_tree_options options = {
 		.match = job->inputs.list.count > 1 ? MATCH_SYMBOL : MATCH_FUNCTION,
@@ -56,15 +56,15 @@ static struct error *build_tree(struct job *job, bool wants_listings)
 		.cut_marks = true,
 		.fold_unknown = true,
 	};
-	struct profile_options counting = { .counts_hits = wants_listings };
+	struct profile_options counting = { .counts_hits = max_listings };
 
 	if (job->options->by_name)
 		options.match = MATCH_NAME;
 	TRY(stack_tree_create(&options, &job->tree));
 	vec_for_each(session, &job->inputs.sessions) {
 		TRY(vec_push(&job->profiles, NULL));
-		TRY(profile_collect(*session, &counting, vec_last(&job->profiles)));
-		TRY(stack_tree_add_profile(job->tree, *vec_last(&job->profiles)));
+		TRY(profile_count(*session, &counting, vec_last(&job->profiles)));
+		TRY(flamegraph_add_profile(job->tree, *vec_last(&job->profiles), max_listings));
 	}
 	return NULL;
 }
@@ -99,8 +99,9 @@ static struct error *draw(struct job *job, bool is_svg, struct sink *sink)
 {
 	const struct flamegraph_options *options = job->options;
 	bool wants_listings = !is_svg && options->annotate != CHOICE_NO;
+	size_t max_listings = wants_listings ? options->max_listings ?: DEFAULT_LISTINGS : 0;
 
-	TRY(build_tree(job, wants_listings));
+	TRY(build_tree(job, max_listings));
 	TRY(make_title(job));
 
 	struct flamegraph graph = {
@@ -109,7 +110,7 @@ static struct error *draw(struct job *job, bool is_svg, struct sink *sink)
 		.title = text_string(&job->title),
 		.is_diff = options->diff,
 		.max_boxes = options->max_boxes ?: DEFAULT_MAX_BOXES,
-		.max_listings = wants_listings ? options->max_listings ?: DEFAULT_LISTINGS : 0,
+		.max_listings = max_listings,
 	};
 
 	/* A page holds every event. */

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/digits.h"
+
 static void put_escaped(struct text *text, const char *safe)
 {
 	for (;;) {
@@ -130,7 +132,29 @@ void json_null(struct json *json, const char *key)
 	text_puts(begin_value(json, key), "null");
 }
 
-void json_ready_value(struct json *json, const struct text *value)
+void json_ready_value(struct json *json, const char *key, const struct text *value)
 {
-	text_put(begin_value(json, NULL), value->data, value->size);
+	text_put(begin_value(json, key), value->data, value->size);
+	json->text->failed |= value->failed;
+}
+
+void json_numbers(struct json *json, const uint64_t *values, size_t count)
+{
+	struct text *text = json->text;
+
+	if (!text_reserve(text, count * sizeof(",18446744073709551615")))
+		return;
+
+	char *to = text->data + text->size;
+
+	for (size_t i = 0; i < count; i++) {
+		size_t digits = count_decimal_digits(values[i]);
+
+		*to = ',';
+		to += i || json->needs_comma;
+		spell_decimal(to, values[i], digits);
+		to += digits;
+	}
+	text->size = (size_t)(to - text->data);
+	json->needs_comma |= count > 0;
 }

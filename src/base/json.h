@@ -23,5 +23,7 @@ void json_hex(struct json *json, const char *key, uint64_t value);
 void json_decimal(struct json *json, const char *key, double value, unsigned decimals);
 void json_bool(struct json *json, const char *key, bool value);
 void json_null(struct json *json, const char *key);
-/* An element of an array that was written apart, as on another thread. */
-void json_ready_value(struct json *json, const struct text *value);
+/* A value that was written apart, as on another thread. */
+void json_ready_value(struct json *json, const char *key, const struct text *value);
+/* Elements of an array, for one that has hundreds of thousands. */
+void json_numbers(struct json *json, const uint64_t *values, size_t count);

@@ -2,10 +2,11 @@
 
 #include "base/pages.h"
 
-/* Growing stalls every writer, and the outgrown slots stay, so it is done seldom. */
 enum {
 	FIRST_CAPACITY = 16,
-	GROWTH = 4
+	/* Growing stalls every writer, so a table that takes little memory grows in larger steps.
+	 */
+	SMALL_CAPACITY = 16384,
 };
 
 static void place(const struct shared_table *table, struct shared_slots *slots,
@@ -22,7 +23,8 @@ static void place(const struct shared_table *table, struct shared_slots *slots,
 static struct error *grow(struct shared_table *table)
 {
 	struct shared_slots *old = table->slots;
-	size_t capacity = old ? (old->mask + 1) * GROWTH : FIRST_CAPACITY;
+	size_t capacity =
+		old ? (old->mask + 1) * (old->mask + 1 < SMALL_CAPACITY ? 4 : 2) : FIRST_CAPACITY;
 	struct shared_slots *grown =
 		TRY_ALLOC(calloc_resident(1, sizeof(*grown) + capacity * sizeof(*grown->slot)));
 

@@ -62,6 +62,13 @@ static inline const void *shared_probe_next(struct shared_probe *probe)
 	return NULL;
 }
 
+static inline const void *shared_table_get(const struct shared_table *table, uint64_t key)
+{
+	struct shared_probe probe = shared_table_probe(table, key);
+
+	return shared_probe_next(&probe);
+}
+
 /* As table_for_each_match(). */
 #define shared_table_for_each_match(each, table, key)                     \
 	for (struct shared_probe probe_ = shared_table_probe(table, key); \

@@ -14,6 +14,7 @@ sources += files(
   'export/protobuf.c',
   'export/speedscope.c',
   'export/timeline.c',
+  'flamegraph/growing.c',
   'flamegraph/listings.c',
   'flamegraph/page.c',
   'flamegraph/svg.c',

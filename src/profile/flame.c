@@ -8,8 +8,7 @@ struct branch {
 static void add_up(const struct stack_tree *tree, const struct merged_event *event, bool is_diff,
 		   struct branch *branches)
 {
-	vec_for_each(each, &tree->counts) {
-		const struct stack_count *count = *each;
+	vec_for_each(count, &tree->counts) {
 		struct flame_box *box = &branches[count->node->index].box;
 
 		if (count->track->event != event)

@@ -1,11 +1,12 @@
 sources += files(
+  'collect.c',
   'event_set.c',
   'flame.c',
-  'hits.c',
   'label.c',
   'profile.c',
   'prominence.c',
   'rewrite.c',
+  'sample_store.c',
   'stack_tree.c',
   'stack_trim.c',
   'tally.c',

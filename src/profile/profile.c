@@ -1,138 +1,17 @@
 #include "profile/profile.h"
 
-#include "base/sort.h"
-#include "profile/tally.h"
+#include "profile/sample_store.h"
 
-struct collector {
-	struct consumer consumer;
-	const struct profile_options *options;
-	VEC(struct tally) tallies; /* by worker */
-	struct hits *hits;	   /* the same, or NULL */
+enum {
+	FETCH_DISTANCE = 12
 };
 
-static void collector_free(struct collector *collector)
-{
-	vec_for_each(tally, &collector->tallies)
-		tally_free(tally);
-	vec_free(&collector->tallies);
-}
-
-static ALWAYS_INLINE void describe_sample(struct profile_row *row,
-					  const struct profile_options *options,
-					  const struct resolved_sample *sample,
-					  const struct row_label *label)
-{
-	size_t depth = sample->depth;
-	const struct stack_entry *stack = sample->stack;
-
-	*row = (struct profile_row){
-		.weight = { .samples = 1, .period = sample->period },
-		/* A record has room for fewer than 4096 branches. */
-		.first_sequence = sample->sequence << 12,
-		.event = sample->event,
-		.thread = options->merges_threads ? sample->thread->namesakes : sample->thread,
-		.label = label,
-		.leaf = sample->leaf,
-		.cpu = options->by_cpu ? sample->sample->cpu : NO_CPU,
-		.stack_end = (uint8_t)sample->stack_end,
-		.depth = depth,
-	};
-	for (size_t i = 0; i < depth; i++)
-		row->stack[i] = stack[i].frame;
-}
-
-static void describe_branch(struct profile_row *row, struct resolved_branch branch)
-{
-	row->weight.period = 1;
-	row->leaf = branch.from;
-	row->branch_target = branch.to;
-	row->branch_cycles = branch.recorded.cycles;
-	row->branch_prediction = branch.recorded.mispredicted ? PREDICTION_WRONG
-				 : branch.recorded.predicted  ? PREDICTION_RIGHT
-							      : PREDICTION_UNKNOWN;
-}
-
-static struct error *count_sample(struct consumer *consumer, const struct worker *worker,
-				  const struct resolved_sample *sample)
-{
-	const struct collector *collector = container_of(consumer, struct collector, consumer);
-	const struct profile_options *options = collector->options;
-	struct tally *tally = &collector->tallies.items[worker->number];
-	const struct row_label *label = NULL;
-	struct profile_row *row;
-
-	if (unlikely(options->labeler))
-		TRY(options->labeler->label(options->labeler, worker, sample, &label));
-	if (collector->hits)
-		TRY(hits_add(&collector->hits[worker->number], sample));
-
-	size_t row_count = options->by_branch ? sample->branch_count : 1;
-
-	for (size_t i = 0; i < row_count; i++) {
-		TRY(tally_draft(tally, sample->depth, &row));
-		describe_sample(row, options, sample, label);
-		if (unlikely(options->by_branch)) {
-			describe_branch(row, resolved_branch(sample, i));
-			row->first_sequence += i;
-		}
-		tally_accept_draft(tally);
-	}
-	return NULL;
-}
-
-static struct error *list_rows(struct profile *profile, struct table *rows)
-{
-	enum {
-		AHEAD = 16
-	};
-	struct table_slot *list = rows->slots;
-	size_t count = 0;
-
-	/* The table has done its work, so its slots can hold the list. */
-	for (size_t slot = 0; slot < rows->capacity; slot++) {
-		list[count] = list[slot];
-		count += list[count].item != NULL;
-	}
-	TRY(vec_resize(&profile->totals, session_info(profile->session)->events.count));
-	for (size_t i = 0; i < count; i++) {
-		const struct profile_row *row = list[i].item;
-
-		prefetch(list[MIN(i + AHEAD, count - 1)].item);
-		list[i].key = row->first_sequence;
-		weight_add(&profile->totals.items[row->event->index], row->weight);
-	}
-	TRY(sort_by_key(list, count, sizeof(*list)));
-	TRY(vec_reserve(&profile->rows, count));
-	for (size_t i = 0; i < count; i++)
-		profile->rows.items[profile->rows.count++] = list[i].item;
-	return NULL;
-}
-
-struct error *profile_collect(struct session *session, const struct profile_options *options,
-			      struct profile **result)
+struct error *profile_create(struct session *session, struct profile **result)
 {
 	AUTO(profile_destroyp) struct profile *profile = TRY_ALLOC(calloc(1, sizeof(*profile)));
-	AUTO(collector_free)
-	struct collector collector = { { count_sample, .order = IN_ANY_ORDER }, options };
 
 	profile->session = session;
-	TRY(vec_resize(&collector.tallies, session_jobs(session)));
-	TRY(vec_resize(&profile->hits, options->counts_hits ? session_jobs(session) : 0));
-	collector.hits = profile->hits.items;
-	TRY(session_run(session, &collector.consumer));
-	vec_for_each(hits, &profile->hits)
-		hits_settle(hits);
-
-	struct tally *first = collector.tallies.items;
-
-	vec_for_each(tally, &collector.tallies) {
-		TRY(tally_settle(tally));
-		if (tally != first)
-			TRY(tally_merge(first, tally));
-		TRY(vec_push(&profile->arenas, tally->arena));
-		tally->arena = (struct arena){ 0 };
-	}
-	TRY(list_rows(profile, &first->rows));
+	TRY(vec_resize(&profile->totals, session_info(session)->events.count));
 	*result = TAKE(profile);
 	return NULL;
 }
@@ -141,13 +20,82 @@ void profile_destroy(struct profile *profile)
 {
 	if (!profile)
 		return;
-	vec_for_each(arena, &profile->arenas)
-		arena_free(arena);
-	vec_free(&profile->arenas);
 	vec_for_each(hits, &profile->hits)
-		hits_free(hits);
+		tally_free(&hits->tally);
+	vec_for_each(tally, &profile->unlisted)
+		tally_free(tally);
+	if (profile->store)
+		sample_store_free(profile->store);
+	free(profile->store);
+	vec_free(&profile->unlisted);
 	vec_free(&profile->hits);
 	vec_free(&profile->rows);
 	vec_free(&profile->totals);
+	arena_free(&profile->arena);
 	free(profile);
+}
+
+static const struct sample_stack *stack_in(const struct sample_store *store,
+					   const struct tally_slot *slot)
+{
+	return store->stacks.items[(uint32_t)slot->key];
+}
+
+static void fill_row(struct profile_row *row, const struct sample_store *store,
+		     const struct tally_slot *slot)
+{
+	const struct sample_origin *origin = store->origins.items[slot->key >> 32];
+
+	row->weight = slot->weight;
+	row->event = origin->event;
+	row->thread = origin->thread;
+	row->label = origin->label;
+	row->cpu = origin->cpu;
+	sample_stack_describe(stack_in(store, slot), row);
+}
+
+struct error *profile_list_rows(struct profile *profile)
+{
+	AUTO(tally_free) struct tally all = { 0 };
+
+	TRY(tally_sum(profile->unlisted.items, profile->unlisted.count, &all));
+	TRY(tally_sort(&all));
+	TRY(vec_reserve(&profile->rows, all.count));
+
+	struct profile_row *rows =
+		TRY_ALLOC(arena_array(&profile->arena, all.count, sizeof(*rows)));
+
+	for (size_t i = 0; i < all.count; i++) {
+		if (i + FETCH_DISTANCE < all.count)
+			prefetch(&stack_in(profile->store, &all.slots[i + FETCH_DISTANCE])->head);
+		fill_row(&rows[i], profile->store, &all.slots[i]);
+		weight_add(&profile->totals.items[rows[i].event->index], rows[i].weight);
+		profile->rows.items[profile->rows.count++] = &rows[i];
+	}
+	profile->stack_count = profile->store->stacks.count;
+	return NULL;
+}
+
+struct error *profile_collect(struct session *session, const struct profile_options *options,
+			      struct profile **result)
+{
+	AUTO(profile_destroyp) struct profile *profile = NULL;
+
+	TRY(profile_count(session, options, &profile));
+	TRY(profile_list_rows(profile));
+	*result = TAKE(profile);
+	return NULL;
+}
+
+struct row_copy *profile_copy_row(struct profile *profile, const struct profile_row *row)
+{
+	size_t stack_size = row->depth * sizeof(*row->stack);
+	struct row_copy *copy = arena_alloc(&profile->arena, sizeof(*copy) + stack_size);
+
+	if (!copy)
+		return NULL;
+	copy->row = *row;
+	copy->row.stack = memcpy(copy->stack, row->stack, stack_size);
+	copy->row.stack_id = 0;
+	return copy;
 }

@@ -4,22 +4,30 @@ enum {
 	CALLER_DISCOUNT = 8 /* a sample in a function counts for this many in its callees */
 };
 
-struct score {
-	double prominence;
-	const struct stack_node *last_stack; /* so that recursion counts once */
+/* In percent. */
+struct shares {
+	double self, callees;
 };
 
-static void score_stack(struct score *scores, const struct stack_node *stack, double percent)
+/* Children come after their parents. A function has as many boxes to click on as it recurses. */
+static void add_up(const struct stack_tree *tree, struct shares *by_node, double *by_label)
 {
-	bool is_self = true;
+	vec_for_each(count, &tree->counts) {
+		double percent =
+			percent_of(count->weight.period, count->track->event->total.period);
 
-	for (const struct stack_node *node = stack; node->parent; node = node->parent) {
-		struct score *score = &scores[node->label->index];
+		by_node[count->node->index].self += percent;
+	}
+	for (size_t i = tree->nodes.count; --i;) {
+		const struct stack_node *node = tree->nodes.items[i];
+		struct shares *own = &by_node[i], *parent = &by_node[node->parent->index];
 
-		if (score->last_stack != stack)
-			score->prominence += is_self ? percent : percent / CALLER_DISCOUNT;
-		score->last_stack = stack;
-		is_self &= node->label->kind == LABEL_INLINED;
+		by_label[node->label->index] += own->self + own->callees / CALLER_DISCOUNT;
+		if (node->label->kind == LABEL_INLINED)
+			parent->self += own->self;
+		else
+			parent->callees += own->self;
+		parent->callees += own->callees;
 	}
 }
 
@@ -32,24 +40,18 @@ static int compare_prominence(const void *left, const void *right)
 
 struct error *rank_by_prominence(const struct stack_tree *tree, struct prominent_labels *ranked)
 {
-	AUTO(vec_free) VEC(double) percents = { 0 };	 /* by node */
-	AUTO(vec_free) VEC(struct score) scores = { 0 }; /* by label */
+	AUTO(vec_free) VEC(struct shares) by_node = { 0 };
+	AUTO(vec_free) VEC(double) by_label = { 0 };
 
-	TRY(vec_resize(&percents, tree->nodes.count));
-	TRY(vec_resize(&scores, tree->labels.list.count));
-	vec_for_each(count, &tree->counts)
-		percents.items[(*count)->node->index] +=
-			percent_of((*count)->weight.period, (*count)->track->event->total.period);
-	for (size_t i = 0; i < percents.count; i++)
-		if (percents.items[i] > 0)
-			score_stack(scores.items, tree->nodes.items[i], percents.items[i]);
+	TRY(vec_resize(&by_node, tree->nodes.count));
+	TRY(vec_resize(&by_label, tree->labels.list.count));
+	add_up(tree, by_node.items, by_label.items);
 	vec_for_each(each, &tree->labels.list) {
-		const struct label *label = *each;
-		const struct score *score = &scores.items[label->index];
+		const struct function *function = (*each)->function;
+		struct prominent_label label = { *each, by_label.items[(*each)->index] };
 
-		if (score->last_stack && label->function && label->function->symbol.size)
-			TRY(vec_push(&ranked->list,
-				     (struct prominent_label){ label, score->prominence }));
+		if (label.prominence > 0 && function && function->symbol.size)
+			TRY(vec_push(&ranked->list, label));
 	}
 	vec_sort(&ranked->list, compare_prominence);
 	return NULL;

@@ -2,17 +2,6 @@
 
 #include "profile/function_matcher.h"
 
-/* A copy that the profile owns, or NULL. */
-static struct profile_row *copy_row(struct profile *profile, const struct profile_row *row)
-{
-	return arena_copy(vec_last(&profile->arenas), row, profile_row_size(row->depth));
-}
-
-static struct error *add_arena(struct profile *profile)
-{
-	return vec_resize(&profile->arenas, profile->arenas.count + 1);
-}
-
 static bool is_resolved(const struct frame *frame)
 {
 	return frame->physical->function->is_named;
@@ -22,7 +11,6 @@ struct error *profile_hide_unresolved(struct profile *profile)
 {
 	size_t kept = 0;
 
-	TRY(add_arena(profile));
 	for (size_t i = 0; i < profile->rows.count; i++) {
 		const struct profile_row *row = profile->rows.items[i];
 
@@ -33,14 +21,14 @@ struct error *profile_hide_unresolved(struct profile *profile)
 			continue;
 		}
 
-		struct profile_row *copy = TRY_ALLOC(copy_row(profile, row));
+		struct row_copy *copy = TRY_ALLOC(profile_copy_row(profile, row));
 
-		copy->depth = 0;
+		copy->row.depth = 0;
 		for (size_t step = 0; step < row->depth; step++) {
 			if (is_resolved(row->stack[step]))
-				copy->stack[copy->depth++] = row->stack[step];
+				copy->stack[copy->row.depth++] = row->stack[step];
 		}
-		profile->rows.items[kept++] = copy;
+		profile->rows.items[kept++] = &copy->row;
 	}
 	profile->rows.count = kept;
 	return NULL;
@@ -61,7 +49,6 @@ struct error *profile_ignore_callees(struct profile *profile, const regex_t *fun
 	AUTO(function_matcher_free) struct function_matcher matcher = { 0 };
 
 	TRY(function_matcher_init(&matcher, profile->session, functions));
-	TRY(add_arena(profile));
 	vec_for_each(slot, &profile->rows) {
 		const struct profile_row *row = *slot;
 		size_t match = find_match(&matcher, row);
@@ -69,11 +56,13 @@ struct error *profile_ignore_callees(struct profile *profile, const regex_t *fun
 		if (match == row->depth)
 			continue;
 
-		struct profile_row *copy = TRY_ALLOC(copy_row(profile, row));
+		struct profile_row *copy =
+			TRY_ALLOC(arena_copy(&profile->arena, row, sizeof(*row)));
 
 		copy->leaf = row->stack[match];
-		copy->depth -= match;
-		memcpy(copy->stack, row->stack + match, copy->depth * sizeof(*copy->stack));
+		copy->stack += match;
+		copy->depth -= (uint32_t)match;
+		copy->stack_id = 0;
 		*slot = copy;
 	}
 	return NULL;
@@ -100,14 +89,13 @@ struct error *profile_add_faded(struct profile *profile, const struct profile *e
 	AUTO(vec_free) VEC(const struct profile_row *) rows = { 0 };
 	uint64_t carry = 0;
 
-	TRY(add_arena(profile));
 	vec_for_each(row, &earlier->rows) {
 		struct weight weight = fade((*row)->weight, &carry);
 
 		if (!weight.samples)
 			continue;
 
-		struct profile_row *copy = TRY_ALLOC(copy_row(profile, *row));
+		struct profile_row *copy = &TRY_ALLOC(profile_copy_row(profile, *row))->row;
 
 		copy->weight = weight;
 		weight_add(&profile->totals.items[copy->event->index], weight);

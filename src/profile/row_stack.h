@@ -15,7 +15,8 @@ struct row_stack {
 
 static inline struct row_stack row_stack_of(const struct profile_row *row)
 {
-	bool has_leaf = row->depth && row->stack[0]->physical->function == row->leaf->function;
+	bool has_leaf = row->depth && (row->stack[0] == row->leaf ||
+				       row->stack[0]->physical->function == row->leaf->function);
 	size_t added = has_leaf ? 0 : (size_t)row->leaf->inlined_count + 1;
 
 	return (struct row_stack){ row, added, added + row->depth };

@@ -2,7 +2,9 @@
 
 #include "profile/row_stack.h"
 
-#define PREFETCH_DISTANCE ((size_t)8)
+enum {
+	FETCH_DISTANCE = 6
+};
 
 static uint64_t pair_key(size_t high, uint32_t low)
 {
@@ -41,55 +43,27 @@ void stack_tree_destroy(struct stack_tree *tree)
 	vec_free(&tree->nodes);
 	vec_free(&tree->tracks);
 	vec_free(&tree->counts);
+	vec_free(&tree->frame_labels);
 	table_free(&tree->node_table);
 	table_free(&tree->track_table);
-	table_free(&tree->count_table);
 	arena_free(&tree->arena);
 	free(tree);
-}
-
-static struct error *look_up_child(struct stack_tree *tree, const struct stack_node *parent,
-				   const struct label *label, struct stack_node **child)
-{
-	uint64_t key = pair_key(parent->index, label->index);
-
-	*child = table_get(&tree->node_table, key);
-	if (*child)
-		return NULL;
-	TRY(add_node(
-		tree,
-		(struct stack_node){ .parent = parent, .label = label, .depth = parent->depth + 1 },
-		child));
-	return table_add(&tree->node_table, key, *child);
 }
 
 struct error *stack_tree_child(struct stack_tree *tree, struct stack_node *parent,
 			       const struct label *label, struct stack_node **child)
 {
-	if (parent->recent_label != label) {
-		TRY(look_up_child(tree, parent, label, &parent->recent_child));
-		parent->recent_label = label;
-	}
-	*child = parent->recent_child;
-	return NULL;
-}
+	struct stack_node wanted = { .parent = parent, .label = label, .depth = parent->depth + 1 };
+	uint64_t key = pair_key(parent->index, label->index);
 
-struct error *stack_tree_count(struct stack_tree *tree, struct stack_count count)
-{
-	uint64_t key = pair_key(count.track->index, count.node->index);
-	struct stack_count *known = count.node->recent_count;
-
-	if (known && known->track != count.track)
-		known = table_get(&tree->count_table, key);
-	if (known) {
-		weight_add(&known->weight, count.weight);
-	} else {
-		known = TRY_ALLOC(arena_copy(&tree->arena, &count, sizeof(count)));
-		TRY(vec_push(&tree->counts, known));
-		TRY(table_add(&tree->count_table, key, known));
-	}
-	count.node->recent_count = known;
-	return NULL;
+	if (!parent->first_child)
+		TRY(add_node(tree, wanted, &parent->first_child));
+	*child = parent->first_child->label == label ? parent->first_child
+						     : table_get(&tree->node_table, key);
+	if (*child)
+		return NULL;
+	TRY(add_node(tree, wanted, child));
+	return table_add(&tree->node_table, key, *child);
 }
 
 static struct error *descend_by_name(struct stack_tree *tree, const char *name,
@@ -152,59 +126,123 @@ static const char *cut_mark(const struct profile_row *row)
 	return marks[row->stack_end];
 }
 
-/* Counts a row of the latest recording towards its event and track, and finds its node. */
-static struct error *place_row(struct stack_tree *tree, const struct profile_row *row,
+/* Counts a row of the latest recording towards its event and track, and finds where it starts. */
+static struct error *begin_row(struct stack_tree *tree, const struct profile_row *row,
 			       struct track **track, struct stack_node **node)
 {
 	const struct recording_info *info = session_info(*vec_last(&tree->recordings));
 	const char *mark = tree->options.cut_marks ? cut_mark(row) : NULL;
-	struct row_stack stack = row_stack_of(row);
 	const struct merged_event *event;
 
 	TRY(event_set_count(&tree->events, info, row->event, row->weight, &event));
 	TRY(find_track(tree, row->thread, event, track));
 	weight_add(&(*track)->total, row->weight);
-
 	*node = (*track)->base;
-	if (mark)
-		TRY(descend_by_name(tree, mark, LABEL_CUT, node));
+	return mark ? descend_by_name(tree, mark, LABEL_CUT, node) : NULL;
+}
+
+static struct error *label_for_frame(struct stack_tree *tree, const struct frame *frame,
+				     const struct label **label)
+{
+	if (unlikely(frame->id >= tree->frame_labels.count))
+		TRY(vec_resize(&tree->frame_labels, frame->id + 1));
+	if (unlikely(!tree->frame_labels.items[frame->id]))
+		TRY(label_for_function(&tree->labels, frame->function,
+				       &tree->frame_labels.items[frame->id]));
+	*label = tree->frame_labels.items[frame->id];
+	return NULL;
+}
+
+static struct error *descend_by_stack(struct stack_tree *tree, const struct profile_row *row,
+				      struct stack_node **node)
+{
+	struct row_stack stack = row_stack_of(row);
+
 	for (size_t i = stack.depth; i-- > 0;) {
 		const struct label *label;
 
-		TRY(label_for_function(&tree->labels, row_stack_frame(&stack, i)->function,
-				       &label));
-		if (!tree->options.fold_unknown || label->kind != LABEL_UNKNOWN ||
-		    label != (*node)->label)
+		TRY(label_for_frame(tree, row_stack_frame(&stack, i), &label));
+		if (label != (*node)->label || !tree->options.fold_unknown ||
+		    label->kind != LABEL_UNKNOWN)
 			TRY(stack_tree_child(tree, *node, label, node));
 	}
 	return NULL;
 }
 
-/* Rows, and the frames that they point at, lie all over memory. */
-static void prefetch_rows(const struct profile *profile, size_t next)
+static struct error *begin_recording(struct stack_tree *tree, struct session *session)
 {
-	if (next + 2 * PREFETCH_DISTANCE >= profile->rows.count)
-		return;
+	tree->frame_labels.count = 0;
+	return vec_push(&tree->recordings, session);
+}
 
-	const struct profile_row *near = profile->rows.items[next + PREFETCH_DISTANCE];
-	const struct profile_row *far = profile->rows.items[next + 2 * PREFETCH_DISTANCE];
+/* Where a stack of a profile first started, and where that led. */
+struct descent {
+	struct stack_node *start, *end;
+};
 
-	prefetch(far);
+/* So that the threads which share a name, and so a start, descend by each stack once. */
+struct descents {
+	VEC(struct descent) first; /* by the stack's id */
+	struct table others;	   /* to the end, by that and the start */
+};
+
+static void descents_free(struct descents *descents)
+{
+	vec_free(&descents->first);
+	table_free(&descents->others);
+}
+
+static struct error *descend_once(struct stack_tree *tree, struct descents *descents,
+				  const struct profile_row *row, struct stack_node **node)
+{
+	struct descent *first = &descents->first.items[row->stack_id];
+	struct stack_node *start = *node;
+	uint64_t key = pair_key(row->stack_id, start->index);
+
+	*node = first->start == start ? first->end
+		: first->start	      ? table_get(&descents->others, key)
+				      : NULL;
+	if (*node)
+		return NULL;
+	*node = start;
+	TRY(descend_by_stack(tree, row, node));
+	if (first->start)
+		return table_add(&descents->others, key, *node);
+	if (row->stack_id)
+		*first = (struct descent){ start, *node };
+	return NULL;
+}
+
+static ALWAYS_INLINE void prefetch_rows(const struct profile_row *const *rows,
+					const struct descent *descents)
+{
+	const struct profile_row *near = rows[FETCH_DISTANCE], *far = rows[2 * FETCH_DISTANCE];
+
+	prefetch(&descents[far->stack_id]);
 	prefetch(far->stack);
-	for (size_t i = 0; i < MIN(near->depth, PREFETCH_DISTANCE); i++)
+	if (descents[near->stack_id].start)
+		return;
+	for (size_t i = 0; i < near->depth; i++)
 		prefetch(near->stack[i]);
 }
 
 struct error *stack_tree_add_profile(struct stack_tree *tree, const struct profile *profile)
 {
-	TRY(vec_push(&tree->recordings, profile->session));
+	AUTO(descents_free) struct descents descents = { 0 };
+
+	TRY(begin_recording(tree, profile->session));
+	TRY(vec_reserve(&tree->counts, profile->rows.count));
+	TRY(vec_resize(&descents.first, profile->stack_count + 1));
 	vec_for_each(row, &profile->rows) {
-		struct stack_node *node;
+		struct stack_count count = { .weight = (*row)->weight };
 		struct track *track;
 
-		prefetch_rows(profile, (size_t)(row - profile->rows.items));
-		TRY(place_row(tree, *row, &track, &node));
-		TRY(stack_tree_count(tree, (struct stack_count){ track, node, (*row)->weight }));
+		if (vec_last(&profile->rows) - row >= 2 * FETCH_DISTANCE)
+			prefetch_rows(row, descents.first.items);
+		TRY(begin_row(tree, *row, &track, &count.node));
+		TRY(descend_once(tree, &descents, *row, &count.node));
+		count.track = track;
+		TRY(vec_push(&tree->counts, count));
 	}
 	return NULL;
 }
@@ -212,7 +250,7 @@ struct error *stack_tree_add_profile(struct stack_tree *tree, const struct profi
 struct timeline_consumer {
 	struct consumer consumer;
 	struct stack_tree *tree;
-	VEC(uint8_t) row; /* the sample at hand, as a profile_row */
+	VEC(const struct frame *) frames; /* of the sample at hand */
 };
 
 static struct error *add_timed_sample(struct consumer *consumer, UNUSED const struct worker *worker,
@@ -220,22 +258,24 @@ static struct error *add_timed_sample(struct consumer *consumer, UNUSED const st
 {
 	struct timeline_consumer *self = container_of(consumer, struct timeline_consumer, consumer);
 	struct stack_node *node;
-	struct profile_row *row;
 	struct track *track;
 
-	TRY(vec_reserve(&self->row, sizeof(*row) + sample->depth * sizeof(row->stack[0])));
-	row = (void *)self->row.items;
-	*row = (struct profile_row){
+	TRY(vec_reserve(&self->frames, sample->depth));
+	for (size_t i = 0; i < sample->depth; i++)
+		self->frames.items[i] = sample->stack[i].frame;
+
+	struct profile_row row = {
 		.weight = { .samples = 1, .period = sample->period },
+		.stack = self->frames.items,
+		.depth = (uint32_t)sample->depth,
 		.event = sample->event,
 		.thread = sample->thread,
 		.leaf = sample->leaf,
 		.stack_end = (uint8_t)sample->stack_end,
-		.depth = sample->depth,
 	};
-	for (size_t i = 0; i < sample->depth; i++)
-		row->stack[i] = sample->stack[i].frame;
-	TRY(place_row(self->tree, row, &track, &node));
+
+	TRY(begin_row(self->tree, &row, &track, &node));
+	TRY(descend_by_stack(self->tree, &row, &node));
 	return vec_push(&track->timeline,
 			(struct timed_sample){ sample->sample->time, sample->period, node });
 }
@@ -245,11 +285,11 @@ struct error *stack_tree_add_timeline(struct stack_tree *tree, struct session *s
 	struct timeline_consumer self = { { .sample = add_timed_sample, .order = IN_SERIES },
 					  tree };
 
-	TRY(vec_push(&tree->recordings, session));
+	TRY(begin_recording(tree, session));
 
 	struct error *error = session_run(session, &self.consumer);
 
-	vec_free(&self.row);
+	vec_free(&self.frames);
 	return error;
 }
 

@@ -13,11 +13,7 @@ struct stack_node {
 	const struct stack_node *parent;
 	const struct label *label;
 	uint32_t index, depth;
-
-	/* What was last looked up here, and is likely to be wanted again. */
-	const struct label *recent_label;
-	struct stack_node *recent_child;
-	struct stack_count *recent_count;
+	struct stack_node *first_child; /* most have no other, and it is in no table */
 };
 
 struct timed_sample {
@@ -35,7 +31,7 @@ struct track {
 	VEC(struct timed_sample) timeline; /* from stack_tree_add_timeline() */
 };
 
-/* A track's samples that have one stack. */
+/* Samples of a track that have one stack. There may be more like it. */
 struct stack_count {
 	const struct track *track;
 	struct stack_node *node;
@@ -56,9 +52,10 @@ struct stack_tree {
 	VEC(struct session *) recordings;
 	VEC(struct stack_node *) nodes;
 	VEC(struct track *) tracks;
-	VEC(struct stack_count *) counts; /* from stack_tree_add_profile() */
+	VEC(struct stack_count) counts; /* from stack_tree_add_profile() */
 
-	struct table node_table, track_table, count_table;
+	VEC(const struct label *) frame_labels; /* by the frame ids of the latest recording */
+	struct table node_table, track_table;
 	struct arena arena;
 };
 
@@ -72,10 +69,15 @@ MUST_CHECK struct error *stack_tree_add_profile(struct stack_tree *tree,
 						const struct profile *profile);
 MUST_CHECK struct error *stack_tree_add_timeline(struct stack_tree *tree, struct session *session);
 
+/* That of its first recording. */
+static inline struct pool *stack_tree_pool(const struct stack_tree *tree)
+{
+	return session_catalog(tree->recordings.items[0])->pool;
+}
+
 /* Finds or adds. */
 MUST_CHECK struct error *stack_tree_child(struct stack_tree *tree, struct stack_node *parent,
 					  const struct label *label, struct stack_node **child);
-MUST_CHECK struct error *stack_tree_count(struct stack_tree *tree, struct stack_count count);
 
 /* The nodes from the root's child down to some node. */
 struct stack_path {

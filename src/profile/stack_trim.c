@@ -4,7 +4,7 @@
 
 struct ranked_count {
 	uint64_t rank; /* falls as its share of its event rises */
-	const struct stack_count *count;
+	struct stack_count count;
 };
 
 static uint64_t rank_of(const struct stack_count *count)
@@ -36,28 +36,55 @@ static struct error *drop_callers(struct stack_tree *tree, struct stack_count *c
 	return stack_tree_child(tree, count->node, sampled->label, &count->node);
 }
 
+/* Adds to the tree's counts, which have room, or to the one of them that is like it. */
+static struct error *merge_count(struct stack_tree *tree, struct table *merged,
+				 struct stack_count count)
+{
+	uint64_t key = hash_add(0, (uint64_t)count.track->index << 32 | count.node->index);
+	struct stack_count *known = table_get(merged, key);
+
+	if (known) {
+		weight_add(&known->weight, count.weight);
+		return NULL;
+	}
+	tree->counts.items[tree->counts.count++] = count;
+	return table_add(merged, key, vec_last(&tree->counts));
+}
+
+static struct error *merge_counts(struct stack_tree *tree)
+{
+	AUTO(table_free) struct table merged = { 0 };
+	size_t total = tree->counts.count;
+
+	tree->counts.count = 0;
+	for (size_t i = 0; i < total; i++)
+		TRY(merge_count(tree, &merged, tree->counts.items[i]));
+	return NULL;
+}
+
+static bool fits(const struct stack_tree *tree, size_t limit)
+{
+	return !tree->counts.count || tree->counts.count + tree->nodes.count <= limit;
+}
+
 struct error *stack_tree_trim(struct stack_tree *tree, size_t limit, struct trimmed_stacks *trimmed)
 {
-	size_t total = tree->counts.count, used = 0;
-
 	*trimmed = (struct trimmed_stacks){ 0 };
-	if (!total || total + tree->nodes.count <= limit)
+	if (!fits(tree, limit))
+		TRY(merge_counts(tree));
+	if (fits(tree, limit))
 		return NULL;
 
+	size_t total = tree->counts.count, used = 0;
 	AUTO_FREE struct ranked_count *ranked = TRY_ALLOC(calloc(total, sizeof(*ranked)));
 	AUTO_FREE bool *is_used = TRY_ALLOC(calloc(tree->nodes.count, sizeof(*is_used)));
 
 	for (size_t i = 0; i < total; i++)
-		ranked[i] = (struct ranked_count){ rank_of(tree->counts.items[i]),
+		ranked[i] = (struct ranked_count){ rank_of(&tree->counts.items[i]),
 						   tree->counts.items[i] };
 	TRY(sort_by_key(ranked, total, sizeof(*ranked)));
-
-	tree->counts.count = 0;
-	table_free(&tree->count_table);
-	vec_for_each(node, &tree->nodes)
-		(*node)->recent_count = NULL;
 	for (size_t i = 0; i < total; i++) {
-		struct stack_count count = *ranked[i].count;
+		struct stack_count count = ranked[i].count;
 		bool has_callers = count.node->parent != count.track->base;
 
 		if (used <= limit)
@@ -67,7 +94,7 @@ struct error *stack_tree_trim(struct stack_tree *tree, size_t limit, struct trim
 			trimmed->samples += count.weight.samples;
 			TRY(drop_callers(tree, &count));
 		}
-		TRY(stack_tree_count(tree, count));
+		tree->counts.items[i] = count;
 	}
-	return NULL;
+	return merge_counts(tree);
 }

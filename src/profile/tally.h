@@ -1,46 +1,73 @@
 /*
- * A set of distinct rows, which adds up the weights of equal ones. One thread at a time.
- *
- * Rows are taken in a few dozen at a time, so that the waits for their slots in a large table
- * overlap. A zeroed tally is empty.
+ * Weights under 64-bit keys, kept in the slots of a hash table, so that counting a sample touches
+ * one cache line. One thread at a time. A zeroed one is empty.
  */
 #pragma once
 
-#include "profile/profile.h"
+#include "base/error.h"
+#include "base/hash.h"
+#include "profile/weight.h"
 
-enum {
-	TALLY_WINDOW = 32
+struct tally_slot {
+	uint64_t first_sequence; /* the lowest that was counted */
+	uint64_t key;
+	struct weight weight; /* of no samples in an empty slot */
 };
 
 struct tally {
-	struct table rows;
-	struct arena arena;
-
-	struct text drafts; /* rows, end to end */
-	size_t draft_count;
-	struct table_slot window[TALLY_WINDOW]; /* the same, under their hashes */
-	char padding[CACHE_LINE];		/* tallies of different threads lie side by side */
+	struct tally_slot *slots;
+	size_t capacity; /* zero or a power of two */
+	size_t count;
+	unsigned shift; /* from a hash to its slot */
 };
 
-/* The rarer half of tally_draft(). */
-MUST_CHECK struct error *tally_make_room(struct tally *tally, size_t depth);
-
-/* Room for a row, which the caller fills in and then has accepted. */
-MUST_CHECK static inline struct error *tally_draft(struct tally *tally, size_t depth,
-						   struct profile_row **row)
+/* By the hash's high bits, so that growing and merging go through memory in order. */
+static inline size_t tally_home(const struct tally *tally, uint64_t key)
 {
-	if (unlikely(tally->draft_count == TALLY_WINDOW ||
-		     profile_row_size(depth) > tally->drafts.capacity - tally->drafts.size))
-		TRY(tally_make_room(tally, depth));
-	*row = (void *)(tally->drafts.data + tally->drafts.size);
-	return NULL;
+	return (size_t)(((key ^ key >> 29) * HASH_FACTOR) >> tally->shift);
 }
 
-void tally_accept_draft(struct tally *tally);
-/* Counts the drafts that are still waiting. */
-MUST_CHECK struct error *tally_settle(struct tally *tally);
+MUST_CHECK struct error *tally_grow(struct tally *tally, size_t extra);
 
-/* Both are settled. The rows of `other` must outlive `tally`. */
-MUST_CHECK struct error *tally_merge(struct tally *tally, const struct tally *other);
+/* Makes room for `extra` more keys. */
+MUST_CHECK static inline struct error *tally_reserve(struct tally *tally, size_t extra)
+{
+	return likely(tally->count + extra < tally->capacity / 4 * 3) ? NULL
+								      : tally_grow(tally, extra);
+}
+
+/* These two need room. */
+static ALWAYS_INLINE void tally_prefetch(const struct tally *tally, uint64_t key)
+{
+	prefetch(&tally->slots[tally_home(tally, key)]);
+}
+
+static ALWAYS_INLINE void tally_add(struct tally *tally, uint64_t key, struct weight weight,
+				    uint64_t sequence)
+{
+	size_t next = tally_home(tally, key);
+	struct tally_slot *slot = &tally->slots[next];
+
+	while (unlikely(slot->key != key) && slot->weight.samples)
+		slot = &tally->slots[++next & (tally->capacity - 1)];
+
+	bool is_new = !slot->weight.samples;
+
+	tally->count += is_new;
+	slot->key = key;
+	slot->first_sequence = is_new ? sequence : MIN(slot->first_sequence, sequence);
+	weight_add(&slot->weight, weight);
+}
+
+#define tally_for_each(slot, tally)                                     \
+	for (const struct tally_slot *slot = (tally)->slots;            \
+	     slot && slot < (tally)->slots + (tally)->capacity; slot++) \
+		if (slot->weight.samples)
+
+/* Empties the parts into `sum`, which is empty. */
+MUST_CHECK struct error *tally_sum(struct tally *parts, size_t count, struct tally *sum);
+
+/* Puts the `count` used slots first, in the order of their sequences. It is no table afterwards. */
+MUST_CHECK struct error *tally_sort(struct tally *tally);
 
 void tally_free(struct tally *tally);

@@ -16,10 +16,17 @@ enum consumer_order {
 	IN_ANY_ORDER,
 };
 
+enum {
+	WINDOW_SAMPLES = 32
+};
+
 /* Embed one. */
 struct consumer {
 	struct error *(*sample)(struct consumer *consumer, const struct worker *worker,
 				const struct resolved_sample *sample);
+	/* In place of that, for up to WINDOW_SAMPLES at a time. */
+	struct error *(*samples)(struct consumer *consumer, const struct worker *worker,
+				 const struct resolved_sample *samples, size_t count);
 	/* Optional: the kernel's other records, each with the scene of its thread just after it. */
 	struct error *(*record)(struct consumer *consumer, const struct worker *worker,
 				const struct record *record, const struct scene *scene);

@@ -3,32 +3,29 @@
 #include "resolve/resolver.h"
 
 enum {
-	WINDOW_SAMPLES = 32,
-	FETCH_DISTANCE = 12,
-};
-
-/* A sample of the window. Only what varies is written for the next. */
-struct pending_sample {
-	struct record record;
-	struct resolved_sample resolved;
-	struct sample sample;
+	FETCH_DISTANCE = 12
 };
 
 /* What one worker keeps from batch to batch. */
 struct crew_member {
 	struct resolver resolver;
 	struct session_totals totals;
-	struct pending_sample window[WINDOW_SAMPLES];
+
+	/* The window. Only what varies is written for each sample. */
+	struct resolved_sample resolved[WINDOW_SAMPLES];
+	struct decoded {
+		struct record record;
+		struct sample sample;
+	} decoded[WINDOW_SAMPLES];
 };
 
 static struct error *init_member(struct crew_member *member, struct frame_store *store,
 				 enum arch arch)
 {
-	for (struct pending_sample *each = member->window; each < member->window + WINDOW_SAMPLES;
-	     each++) {
-		each->record.type = RECORD_SAMPLE;
-		each->resolved.record = &each->record;
-		each->resolved.sample = &each->sample;
+	for (size_t i = 0; i < WINDOW_SAMPLES; i++) {
+		member->decoded[i].record.type = RECORD_SAMPLE;
+		member->resolved[i].record = &member->decoded[i].record;
+		member->resolved[i].sample = &member->decoded[i].sample;
 	}
 	return resolver_init(&member->resolver, store, arch);
 }
@@ -55,28 +52,27 @@ void crew_free(struct crew *crew)
 
 /* Returns false if the sample is malformed. */
 static ALWAYS_INLINE bool unpack(const struct batch *batch, const struct packed_item *item,
-				 struct pending_sample *pending)
+				 struct decoded *decoded, struct resolved_sample *resolved)
 {
-	struct record *record = &pending->record;
-	struct resolved_sample *resolved = &pending->resolved;
+	struct record *record = &decoded->record;
 	const struct batch_item *whole = unlikely(!item->event) ? item->whole : NULL;
 	const struct event *event = whole ? whole->record.event : item->event;
 
 	if (unlikely(record->event != event))
-		sample_prepare(&pending->sample, event);
+		sample_prepare(&decoded->sample, event);
 	record->event = event;
 	record->data = whole ? whole->record.data : item->data;
 	record->deferred = whole ? whole->record.deferred : NULL;
 	record->misc = item->misc;
 	record->size = item->size;
-	if (unlikely(!sample_decode_prepared(record, &pending->sample)))
+	if (unlikely(!sample_decode_prepared(record, &decoded->sample)))
 		return false;
-	record->time = valid_time(pending->sample.time);
+	record->time = valid_time(decoded->sample.time);
 
 	bool is_reading = whole && whole->counted_event;
 
 	resolved->event = is_reading ? whole->counted_event : event;
-	resolved->period = is_reading ? whole->increase : pending->sample.period;
+	resolved->period = is_reading ? whole->increase : decoded->sample.period;
 	resolved->sequence = batch->first_sequence + item->sequence;
 	resolved->scene = item->scene;
 	resolved->mode = cpu_mode_of(item->misc);
@@ -128,46 +124,54 @@ static ALWAYS_INLINE struct error *resolve_window(struct pass *pass, bool is_for
 	const struct filter *filter = pass->batch->crew->filter;
 	struct crew_member *member = pass->member;
 	struct resolver *resolver = &member->resolver;
-	struct pending_sample *pending = member->window;
 	const struct packed_item *item = pass->next, *end = pass->end;
+	size_t count = 0;
 
 	resolver_begin_window(resolver);
-	for (; item < end && packed_item_is_sample(item) &&
-	       pending < member->window + WINDOW_SAMPLES && !resolver_window_is_full(resolver);
+	for (; item < end && packed_item_is_sample(item) && count < WINDOW_SAMPLES &&
+	       !resolver_window_is_full(resolver);
 	     item++) {
+		struct resolved_sample *resolved = &member->resolved[count];
 		bool passes = !is_for_user_code || cpu_mode_of(item->misc) == MODE_USER;
 
 		fetch_ahead(item, end);
-		if (passes && unlikely(!unpack(pass->batch, item, pending))) {
+		if (passes &&
+		    unlikely(!unpack(pass->batch, item, &member->decoded[count], resolved))) {
 			member->totals.malformed_samples += !is_for_user_code;
 			continue;
 		}
 		if (passes && unlikely(filter))
-			TRY(apply_filter(filter, resolver, &pending->resolved, &passes));
+			TRY(apply_filter(filter, resolver, resolved, &passes));
 		if (passes)
-			TRY(resolver_ask(resolver, &pending++->resolved));
+			TRY(resolver_ask(resolver, resolved));
+		count += passes;
 	}
 	pass->next = item;
-	pass->window_size = (size_t)(pending - member->window);
-	return resolver_look_up(resolver);
+	pass->window_size = count;
+	return resolver_answer(resolver, member->resolved, count);
+}
+
+static void add_to_totals(struct session_totals *totals, const struct resolved_sample *resolved)
+{
+	bool has_ip = resolved->record->event->attr.sample_type & PERF_SAMPLE_IP;
+
+	totals->samples++;
+	totals->unresolved += has_ip & !resolved->leaf->is_named;
+	totals->stack_ends[resolved->stack_end]++;
 }
 
 static struct error *consume_window(const struct pass *pass, const struct worker *worker)
 {
 	struct consumer *consumer = pass->batch->crew->consumer;
-	struct crew_member *member = pass->member;
-	struct session_totals *totals = &member->totals;
+	const struct resolved_sample *window = pass->member->resolved;
 
-	for (struct pending_sample *each = member->window, *end = each + pass->window_size;
-	     each < end; each++) {
-		struct resolved_sample *resolved = &each->resolved;
-		bool has_ip = each->record.event->attr.sample_type & PERF_SAMPLE_IP;
-
-		TRY(resolver_answer(&member->resolver, resolved));
-		totals->samples++;
-		totals->unresolved += has_ip & !resolved->leaf->is_named;
-		totals->stack_ends[resolved->stack_end]++;
-		TRY(consumer->sample(consumer, worker, resolved));
+	if (consumer->samples)
+		TRY(consumer->samples(consumer, worker, window, pass->window_size));
+	for (const struct resolved_sample *each = window; each < window + pass->window_size;
+	     each++) {
+		add_to_totals(&pass->member->totals, each);
+		if (consumer->sample)
+			TRY(consumer->sample(consumer, worker, each));
 	}
 	return NULL;
 }

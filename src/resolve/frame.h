@@ -23,9 +23,9 @@ struct function {
 /* Under `merges_addresses` a frame may stand for all of its function, and lies at its start. */
 struct frame {
 	const struct function *function; /* never NULL; an inlined one for an inlined frame */
-	uint32_t inlined_count;
-	bool is_named; /* as its function, which is further away */
-	bool has_link;
+	uint32_t id;
+	uint16_t inlined_count;
+	bool is_named;		/* as its function, which is further away */
 	bool is_return_address; /* its line is that of the call before it */
 
 	/* If asked for: the calls inlined in this physical frame, innermost first. */
@@ -37,7 +37,7 @@ struct frame {
 	uint64_t function_offset; /* from the physical frame's symbol */
 	const char *file;	  /* NULL unless lines were asked for and found */
 	uint32_t line;
-	uint32_t id;
+	bool has_link;
 };
 
 static inline struct object *frame_object(const struct frame *frame)

@@ -58,15 +58,12 @@ static const struct stored_function *find_function(const struct frame_store *sto
 
 	if (!may_share_function(store, draft))
 		return NULL;
-	shared_table_for_each_match(
-		stored, &store->functions,
-		function_key(draft)) if (stored->function.object == draft->set->object &&
-					 stored->function.mode == draft->set->mode &&
-					 stored->start.value ==
-						 address_facts_start(&draft->facts, draft->place)
-							 .value &&
-					 same_symbol(&stored->function.symbol,
-						     &draft->facts.symbol)) break;
+	shared_table_for_each_match(stored, &store->functions, function_key(draft))
+		if (stored->function.object == draft->set->object &&
+		    stored->function.mode == draft->set->mode &&
+		    stored->start.value == address_facts_start(&draft->facts, draft->place).value &&
+		    same_symbol(&stored->function.symbol, &draft->facts.symbol))
+			break;
 	return stored;
 }
 
@@ -128,6 +125,12 @@ static struct error *add_frame(struct frame_store *store, const struct function 
 	return NULL;
 }
 
+static struct error *number_function(struct frame_store *store, struct function *function)
+{
+	function->id = (uint32_t)store->functions_by_id.count;
+	return vec_push(&store->functions_by_id, function);
+}
+
 static struct error *add_function(struct frame_store *store, struct draft *draft)
 {
 	struct stored_function *stored =
@@ -140,10 +143,10 @@ static struct error *add_function(struct frame_store *store, struct draft *draft
 		.name = TRY_ALLOC(arena_strdup(&store->arena, draft->function_name.data)),
 		.object = draft->set->object,
 		.is_named = symbol->name,
-		.id = store->function_count++,
 		.mode = draft->set->mode,
 		.symbol = *symbol,
 	};
+	TRY(number_function(store, &stored->function));
 	if (store->options->merges_addresses)
 		TRY(add_frame(store, &stored->function,
 			      (struct place){ stored->start, symbol->version }, &whole));
@@ -163,9 +166,12 @@ static struct error *intern_inlined(struct frame_store *store, struct function w
 		if ((*result)->object == wanted.object && (*result)->mode == wanted.mode &&
 		    streq((*result)->name, wanted.name))
 			return NULL;
-	wanted.id = store->function_count++;
 	wanted.name = TRY_ALLOC(arena_strdup(&store->arena, wanted.name));
-	*result = TRY_ALLOC(arena_copy(&store->arena, &wanted, sizeof(wanted)));
+
+	struct function *added = TRY_ALLOC(arena_copy(&store->arena, &wanted, sizeof(wanted)));
+
+	*result = added;
+	TRY(number_function(store, added));
 	return table_add(&store->inlined_functions, hash, *result);
 }
 
@@ -203,7 +209,7 @@ static struct error *add_inlined_frames(struct frame_store *store, const struct 
 		function.name += strlen(function.name) + 1;
 	}
 	physical->inlined = frames;
-	physical->inlined_count = (uint32_t)count;
+	physical->inlined_count = (uint16_t)count;
 	return NULL;
 }
 
@@ -263,9 +269,7 @@ static unsigned grain_bits_of(const struct frame_set *set, const struct resolve_
 
 static struct frame_set *find_set(const struct frame_store *store, uint64_t key)
 {
-	struct shared_probe probe = shared_table_probe(&store->sets, key);
-
-	return (struct frame_set *)shared_probe_next(&probe);
+	return (struct frame_set *)shared_table_get(&store->sets, key);
 }
 
 struct error *frame_store_set(struct frame_store *store, struct object *object, enum cpu_mode mode,
@@ -302,5 +306,6 @@ void frame_store_free(struct frame_store *store)
 	shared_table_free(&store->sets);
 	shared_table_free(&store->functions);
 	table_free(&store->inlined_functions);
+	vec_free(&store->functions_by_id);
 	arena_free(&store->arena);
 }

@@ -32,7 +32,8 @@ struct frame_store {
 	pthread_mutex_t lock; /* for adding */
 	struct frame_set *newest_set;
 	struct table inlined_functions;
-	uint32_t frame_count, function_count;
+	VEC(const struct function *) functions_by_id;
+	uint32_t frame_count;
 	struct arena arena;
 };
 
@@ -66,10 +67,9 @@ static inline const struct frame *frame_set_get(const struct frame_set *set, str
 {
 	const struct frame *frame;
 
-	shared_table_for_each_match(frame, &set->frames,
-				    key_of_place(place)) if (likely(!set->has_versions) ||
-							     frame->place.version ==
-								     place.version) break;
+	shared_table_for_each_match(frame, &set->frames, key_of_place(place))
+		if (likely(!set->has_versions) || frame->place.version == place.version)
+			break;
 	return frame;
 }
 

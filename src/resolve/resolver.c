@@ -28,7 +28,7 @@ void resolver_free(struct resolver *resolver)
 {
 	walker_free(&resolver->walker);
 	free(resolver->entries);
-	vec_free(&resolver->stack);
+	vec_free(&resolver->with_inlined);
 }
 
 struct error *resolver_find_leaf(struct resolver *resolver, struct resolved_sample *resolved)
@@ -77,7 +77,7 @@ struct error *resolver_ask_for_more(struct resolver *resolver, struct resolved_s
 	return resolver->options.branches ? ask_for_branches(resolver, resolved) : NULL;
 }
 
-struct error *resolver_look_up(struct resolver *resolver)
+static struct error *look_up_entries(struct resolver *resolver)
 {
 	for (struct stack_entry *entry = resolver->entries, *end = resolver->next; entry < end;
 	     entry++) {
@@ -94,28 +94,51 @@ struct error *resolver_look_up(struct resolver *resolver)
 	return NULL;
 }
 
-struct error *resolver_add_inlined_frames(struct resolver *resolver,
-					  struct resolved_sample *resolved)
+static struct stack_entry *copy_with_inlined(struct stack_entry *to,
+					     const struct resolved_sample *resolved)
 {
-	const struct stack_entry *end = resolved->stack + resolved->depth;
-	size_t depth = resolved->depth;
-
-	for (const struct stack_entry *each = resolved->stack; each < end; each++)
-		depth += each->frame->inlined_count;
-	if (depth == resolved->depth)
-		return NULL;
-	TRY(vec_reserve(&resolver->stack, depth));
-
-	struct stack_entry *next = resolver->stack.items;
-
-	for (const struct stack_entry *each = resolved->stack; each < end; each++) {
+	for (const struct stack_entry *each = resolved->stack;
+	     each < resolved->stack + resolved->depth; each++) {
 		for (uint32_t i = 0; i < each->frame->inlined_count; i++) {
-			*next = *each;
-			next++->frame = &each->frame->inlined[i];
+			*to = *each;
+			to++->frame = &each->frame->inlined[i];
 		}
-		*next++ = *each;
+		*to++ = *each;
 	}
-	resolved->stack = resolver->stack.items;
-	resolved->depth = depth;
+	return to;
+}
+
+static struct error *add_inlined_frames(struct resolver *resolver, struct resolved_sample *samples,
+					size_t count)
+{
+	size_t inlined = 0;
+
+	for (const struct stack_entry *entry = resolver->entries; entry < resolver->next; entry++)
+		inlined += entry->frame->inlined_count;
+	if (!inlined)
+		return NULL;
+	TRY(vec_reserve(&resolver->with_inlined,
+			inlined + (size_t)(resolver->next - resolver->entries)));
+
+	struct stack_entry *next = resolver->with_inlined.items;
+
+	for (struct resolved_sample *each = samples; each < samples + count; each++) {
+		struct stack_entry *first = next;
+
+		if (!each->depth)
+			continue;
+		next = copy_with_inlined(first, each);
+		each->stack = first;
+		each->depth = (size_t)(next - first);
+	}
 	return NULL;
+}
+
+struct error *resolver_answer(struct resolver *resolver, struct resolved_sample *samples,
+			      size_t count)
+{
+	TRY(look_up_entries(resolver));
+	for (size_t i = 0; i < count; i++)
+		samples[i].leaf = samples[i].ip->frame;
+	return resolver->options.inlines ? add_inlined_frames(resolver, samples, count) : NULL;
 }

@@ -14,7 +14,7 @@ struct resolver {
 	struct frame_store *store;
 	struct resolve_options options;
 	struct stack_entry *entries, *next, *full; /* the window's */
-	VEC(struct stack_entry) stack;		   /* of one sample, with its inlined frames */
+	VEC(struct stack_entry) with_inlined;	   /* the same stacks, if that adds to any */
 	struct walker walker;
 };
 
@@ -37,11 +37,9 @@ static inline bool resolver_window_is_full(const struct resolver *resolver)
 	return resolver->next >= resolver->full;
 }
 
-/* The rarer halves of resolver_ask() and resolver_answer(). */
+/* The rarer half of resolver_ask(). */
 MUST_CHECK struct error *resolver_ask_for_more(struct resolver *resolver,
 					       struct resolved_sample *resolved);
-MUST_CHECK struct error *resolver_add_inlined_frames(struct resolver *resolver,
-						     struct resolved_sample *resolved);
 
 /* Adds a sample, of which all is set up to its mode, to a window that is not full. */
 MUST_CHECK static inline struct error *resolver_ask(struct resolver *resolver,
@@ -53,14 +51,6 @@ MUST_CHECK static inline struct error *resolver_ask(struct resolver *resolver,
 	return NULL;
 }
 
-MUST_CHECK struct error *resolver_look_up(struct resolver *resolver);
-
-/* Completes a sample of the window. Its stack holds until the next call. */
-MUST_CHECK static inline struct error *resolver_answer(struct resolver *resolver,
-						       struct resolved_sample *resolved)
-{
-	resolved->leaf = resolved->ip->frame;
-	if (resolver->options.inlines)
-		return resolver_add_inlined_frames(resolver, resolved);
-	return NULL;
-}
+/* Completes the window's samples, until the next window begins. */
+MUST_CHECK struct error *resolver_answer(struct resolver *resolver, struct resolved_sample *samples,
+					 size_t count);

@@ -244,5 +244,11 @@ size_t session_frame_count(struct session *session)
 size_t session_function_count(struct session *session)
 {
 	LOCK(&session->frames.lock);
-	return session->frames.function_count;
+	return session->frames.functions_by_id.count;
+}
+
+const struct function *session_function(struct session *session, uint32_t id)
+{
+	LOCK(&session->frames.lock);
+	return session->frames.functions_by_id.items[id];
 }

@@ -56,3 +56,4 @@ struct session_totals session_totals(const struct session *session);
 /* One more than the highest id so far. */
 size_t session_frame_count(struct session *session);
 size_t session_function_count(struct session *session);
+const struct function *session_function(struct session *session, uint32_t id);

@@ -15,6 +15,13 @@ struct flamegraph {
 	size_t max_boxes, max_listings;
 };
 
+/*
+ * Adds a profile from profile_count() to the tree. Meanwhile another thread loads the source lines
+ * of the functions that are nearly sure to be among so many listings.
+ */
+MUST_CHECK struct error *flamegraph_add_profile(struct stack_tree *tree, struct profile *profile,
+						size_t max_listings);
+
 /* One HTML file that needs nothing else. Trims the tree. */
 MUST_CHECK struct error *flamegraph_write_page(const struct flamegraph *graph, struct sink *sink);
 MUST_CHECK struct error *flamegraph_write_svg(const struct flamegraph *graph, struct sink *sink);

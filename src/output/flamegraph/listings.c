@@ -168,7 +168,7 @@ static struct error *put_listing(struct writer *writer, const struct listing *li
 		put_instructions(writer, session_info(profile->session), annotation);
 	}
 	json_end_object(json);
-	return error_tolerate(problem) ?: text_error(json->text);
+	return error_tolerate(problem);
 }
 
 static struct error *make_listing(void *context, size_t index)
@@ -210,13 +210,12 @@ static struct error *choose_listings(struct listings *listings, size_t *left_out
 struct error *put_listings(struct json *json, const struct flamegraph *graph, size_t *left_out)
 {
 	AUTO(listings_free) struct listings listings = { graph };
-	struct pool *pool = session_catalog(graph->tree->recordings.items[0])->pool;
 
 	TRY(choose_listings(&listings, left_out));
-	TRY(pool_for(pool, listings.list.count, make_listing, &listings));
-	json_begin_array(json, "listings");
+	TRY(pool_for(stack_tree_pool(graph->tree), listings.list.count, make_listing, &listings));
+	json_begin_array(json, NULL);
 	vec_for_each(listing, &listings.list)
-		json_ready_value(json, &listing->text);
+		json_ready_value(json, NULL, &listing->text);
 	json_end_array(json);
 	return NULL;
 }

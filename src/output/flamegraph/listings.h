@@ -4,6 +4,6 @@
 #include "base/json.h"
 #include "output/flamegraph/flamegraph.h"
 
-/* Writes the member "listings", and yields how many functions were left without one. */
+/* Writes an array of them, and yields how many functions were left without one. */
 MUST_CHECK struct error *put_listings(struct json *json, const struct flamegraph *graph,
 				      size_t *left_out);

@@ -84,7 +84,7 @@ static void put_nodes(struct json *json, const struct stack_tree *tree, uint32_t
 	uint32_t count = 0;
 
 	vec_for_each(each, &tree->counts)
-		for (const struct stack_node *node = (*each)->node;
+		for (const struct stack_node *node = each->node;
 		     node->parent && !numbers[node->index]; node = node->parent)
 			numbers[node->index] = 1;
 
@@ -95,8 +95,10 @@ static void put_nodes(struct json *json, const struct stack_tree *tree, uint32_t
 		if (!numbers[node->index])
 			continue;
 		numbers[node->index] = ++count;
-		json_unsigned(json, NULL, count - numbers[node->parent->index]);
-		json_unsigned(json, NULL, node->label->index);
+
+		uint64_t fields[] = { count - numbers[node->parent->index], node->label->index };
+
+		json_numbers(json, fields, ARRAY_SIZE(fields));
 	}
 	json_end_array(json);
 }
@@ -107,7 +109,7 @@ static uint64_t period_unit(const struct stack_tree *tree)
 	uint64_t unit = 0;
 
 	vec_for_each(count, &tree->counts) {
-		for (uint64_t rest = (*count)->weight.period; rest && unit != 1;) {
+		for (uint64_t rest = count->weight.period; rest && unit != 1;) {
 			uint64_t divisor = rest;
 
 			rest = unit % divisor;
@@ -126,13 +128,42 @@ static struct error *put_stacks(struct json *json, const struct stack_tree *tree
 	json_unsigned(json, "periodUnit", unit);
 	json_begin_array(json, "counts");
 	vec_for_each(count, &tree->counts) {
-		json_unsigned(json, NULL, (*count)->track->index);
-		json_unsigned(json, NULL, numbers[(*count)->node->index]);
-		json_unsigned(json, NULL, (*count)->weight.samples);
-		json_unsigned(json, NULL, (*count)->weight.period / unit);
+		uint64_t fields[] = { count->track->index, numbers[count->node->index],
+				      count->weight.samples, count->weight.period / unit };
+
+		json_numbers(json, fields, ARRAY_SIZE(fields));
 	}
 	json_end_array(json);
 	return NULL;
+}
+
+/* The two large parts of a page are made side by side. */
+struct large_parts {
+	const struct flamegraph *graph;
+	struct json *page;
+	struct text listings;
+	size_t unlisted;
+};
+
+static struct error *make_large_part(void *context, size_t index)
+{
+	struct large_parts *parts = context;
+
+	if (index)
+		return put_stacks(parts->page, parts->graph->tree);
+	return put_listings(&(struct json){ &parts->listings }, parts->graph, &parts->unlisted);
+}
+
+static struct error *put_large_parts(struct json *json, const struct flamegraph *graph,
+				     size_t *unlisted)
+{
+	struct large_parts parts = { graph, json };
+	struct error *error = pool_for(stack_tree_pool(graph->tree), 2, make_large_part, &parts);
+
+	json_ready_value(json, "listings", &parts.listings);
+	text_free(&parts.listings);
+	*unlisted = parts.unlisted;
+	return error;
 }
 
 static struct error *put_profile(struct json *json, const struct flamegraph *graph)
@@ -151,8 +182,7 @@ static struct error *put_profile(struct json *json, const struct flamegraph *gra
 	put_events(json, &tree->events);
 	put_labels(json, &tree->labels);
 	put_tracks(json, tree);
-	TRY(put_stacks(json, tree));
-	TRY(put_listings(json, graph, &unlisted));
+	TRY(put_large_parts(json, graph, &unlisted));
 
 	json_begin_object(json, "leftOut");
 	json_unsigned(json, "stacks", trimmed.stacks);

@@ -10,7 +10,8 @@
 #include "output/tracepoint/tracepoints.h"
 
 enum {
-	RECENT_THREADS = 64
+	RECENT_THREADS = 64,
+	FETCH_DISTANCE = 3,
 };
 
 /* How one worker prints one event. */
@@ -94,10 +95,8 @@ static struct error *prepare_printer(const struct script *script, struct worker_
 	return NULL;
 }
 
-static ALWAYS_INLINE struct error *printer_for(const struct script *script,
-					       const struct worker *worker,
-					       const struct event *event,
-					       struct event_printer **printer)
+static struct error *printer_for(const struct script *script, const struct worker *worker,
+				 const struct event *event, struct event_printer **printer)
 {
 	struct worker_printers *own = &script->workers.items[worker->number];
 
@@ -286,15 +285,12 @@ static NEVER_INLINE struct error *put_after_ip(const struct script *script,
 	return NULL;
 }
 
-static struct error *print_sample(struct consumer *consumer, const struct worker *worker,
-				  const struct resolved_sample *resolved)
+static ALWAYS_INLINE struct error *print_sample(const struct script *script,
+						const struct worker *worker,
+						struct event_printer *printer,
+						const struct resolved_sample *resolved)
 {
-	const struct script *script = container_of(consumer, struct script, consumer);
-	struct event_printer *printer;
 	struct text *text = worker->output;
-
-	TRY(printer_for(script, worker, resolved->event, &printer));
-
 	unsigned fields = printer->fields;
 
 	if (!fields)
@@ -313,6 +309,22 @@ static struct error *print_sample(struct consumer *consumer, const struct worker
 	if (unlikely(fields & FIELDS_AFTER_IP))
 		TRY(put_after_ip(script, worker, printer, resolved));
 	text_put_char(text, '\n');
+	return NULL;
+}
+
+static struct error *print_samples(struct consumer *consumer, const struct worker *worker,
+				   const struct resolved_sample *samples, size_t count)
+{
+	const struct script *script = container_of(consumer, struct script, consumer);
+	struct event_printer *printer = NULL;
+
+	for (size_t i = 0; i < count; i++) {
+		if (unlikely(!printer || printer->event != samples[i].event))
+			TRY(printer_for(script, worker, samples[i].event, &printer));
+		if (printer->shows_stack && i + FETCH_DISTANCE < count)
+			prefetch_line(printer->stacks, samples[i + FETCH_DISTANCE].leaf);
+		TRY(print_sample(script, worker, printer, &samples[i]));
+	}
 	return NULL;
 }
 
@@ -361,7 +373,11 @@ struct error *script_print(struct session *session, const struct script_options 
 	const struct recording_info *info = session_info(session);
 	AUTO(script_free)
 	struct script script = {
-		.consumer = { print_sample, options->shown_records ? print_record : NULL, sink },
+		.consumer = {
+.samples = print_samples,
+.record = options->shown_records ? print_record : NULL,
+.sink = sink,
+},
 		.options = options,
 		.arch = info->arch,
 		.first_event = info->events.count ? info->events.items[0] : NULL,

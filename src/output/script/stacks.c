@@ -1,7 +1,6 @@
 #include "output/script/stacks.h"
 
 #include "base/digits.h"
-#include "base/hash.h"
 #include "output/script/fields.h"
 
 enum {
@@ -86,8 +85,7 @@ void put_stack(struct text *text, struct stack_printer *printer,
 		struct line_pattern *pattern;
 
 		do {
-			pattern = &printer->recent[hash_spread((uintptr_t)entry->frame) %
-						   LINE_PATTERNS];
+			pattern = pattern_for(printer, entry->frame);
 			if (unlikely(pattern->frame != entry->frame))
 				break;
 			to = fill_in(to, pattern, entry);

@@ -1,10 +1,11 @@
 /* The lines of a stack, which are most of what `script` prints. */
 #pragma once
 
+#include "base/hash.h"
 #include "output/script/frames.h"
 
 enum {
-	LINE_PATTERNS = 2048,
+	LINE_PATTERNS = 4096,
 	LINE_PATTERN_SIZE = 256,
 };
 
@@ -22,6 +23,19 @@ struct stack_printer {
 	struct line_pattern recent[LINE_PATTERNS];
 	struct frame_style style;
 };
+
+static inline struct line_pattern *pattern_for(struct stack_printer *printer,
+					       const struct frame *frame)
+{
+	return &printer->recent[hash_spread((uintptr_t)frame) % LINE_PATTERNS];
+}
+
+/* For a frame that will soon be printed. */
+static ALWAYS_INLINE void prefetch_line(struct stack_printer *printer, const struct frame *frame)
+{
+	prefetch(pattern_for(printer, frame));
+	prefetch(pattern_for(printer, frame)->text + CACHE_LINE);
+}
 
 /* Ends the current line first. */
 void put_stack(struct text *text, struct stack_printer *printer,

@@ -51,11 +51,8 @@ struct error *function_samples_collect(const struct profile *profile,
 	};
 
 	vec_for_each(row, &profile->rows) {
-		/* Rows and their frames lie all over memory. */
-		if (row + 2 * AHEAD < profile->rows.items + profile->rows.count) {
-			prefetch(&row[2 * AHEAD]->leaf);
+		if (row + AHEAD < profile->rows.items + profile->rows.count)
 			prefetch(row[AHEAD]->leaf);
-		}
 		TRY(add_place(samples, profile, (*row)->leaf->function,
 			      (struct sampled_place){ (*row)->leaf->function_offset,
 						      (*row)->event->index, (*row)->weight }));
@@ -67,13 +64,21 @@ struct error *function_samples_collect(const struct profile *profile,
 struct error *function_samples_add_hits(struct function_samples *samples,
 					const struct profile *profile)
 {
-	vec_for_each(hits, &profile->hits)
-		for (const struct hit *hit = hits->slots; hit < hits->slots + hits->capacity; hit++)
-			if (hit->function && function_samples_of(samples, hit->function))
-				TRY(add_place(samples, profile, hit->function,
-					      (struct sampled_place){ hit->position,
-								      hit->event_index,
-								      hit->weight }));
+	AUTO(vec_free) VEC(const struct function *) wanted = { 0 }; /* by id */
+
+	TRY(vec_resize(&wanted, session_function_count(profile->session)));
+	vec_for_each(sampled, &samples->functions)
+		wanted.items[(*sampled)->function->id] = (*sampled)->function;
+	vec_for_each(hits, &profile->hits) {
+		tally_for_each(hit, &hits->tally) {
+			const struct function *function = wanted.items[hit_function_id(hit->key)];
+			struct sampled_place place = { hit_position(hit->key), hits->event_index,
+						       hit->weight };
+
+			if (function)
+				TRY(add_place(samples, profile, function, place));
+		}
+	}
 	return NULL;
 }
 

@@ -320,7 +320,6 @@ static void prefetch_rows(const struct builder *builder, const struct profile_ro
 	const struct profile_row *fifth = rows[PREFETCH_AHEAD];
 	bool all = builder->options->children;
 
-	prefetch(fifth);
 	prefetch(fifth->stack);
 	prefetch(fifth->stack + CACHE_LINE / sizeof(*fifth->stack));
 	for_each_frame(frame, rows[4 * PREFETCH_STEP], all)

@@ -1,38 +1,50 @@
 #include "tasks/live/interval.h"
 
-struct error *interval_add(struct interval *interval, const struct profile *moment)
+static struct bytes identity_of(const struct profile_row *row)
 {
-	interval->session = moment->session;
-	vec_for_each(row, &moment->rows) {
-		struct profile_row *draft;
+	size_t start = offsetof(struct profile_row, depth);
 
-		TRY(tally_draft(&interval->tally, (*row)->depth, &draft));
-		memcpy(draft, *row, profile_row_size((*row)->depth));
-		tally_accept_draft(&interval->tally);
-	}
-	return tally_settle(&interval->tally);
+	return (struct bytes){ (const uint8_t *)row + start, sizeof(*row) - start };
 }
 
-struct error *interval_end(struct interval *interval, struct profile **result)
+static struct error *add_row(struct interval *interval, const struct profile_row *more)
 {
-	AUTO(profile_destroyp) struct profile *profile = TRY_ALLOC(calloc(1, sizeof(*profile)));
-	const struct profile_row *row;
+	struct bytes identity = identity_of(more);
+	size_t stack_size = more->depth * sizeof(*more->stack);
+	uint64_t hash = hash_add(hash_bytes(identity.data, identity.size),
+				 hash_bytes(more->stack, stack_size));
+	struct profile *profile = interval->profile;
+	struct profile_row *row;
 
-	profile->session = interval->session;
-	TRY(vec_resize(&profile->totals, session_info(profile->session)->events.count));
-	table_for_each(row, &interval->tally.rows) {
-		TRY(vec_push(&profile->rows, row));
-		weight_add(&profile->totals.items[row->event->index], row->weight);
+	weight_add(&profile->totals.items[more->event->index], more->weight);
+	table_for_each_match(row, &interval->rows, hash) {
+		if (memcmp(identity_of(row).data, identity.data, identity.size) == 0 &&
+		    memcmp(row->stack, more->stack, stack_size) == 0) {
+			weight_add(&row->weight, more->weight);
+			return NULL;
+		}
 	}
-	TRY(vec_push(&profile->arenas, interval->tally.arena));
-	interval->tally.arena = (struct arena){ 0 };
-	interval_free(interval);
-	*result = TAKE(profile);
+	row = &TRY_ALLOC(profile_copy_row(profile, more))->row;
+	TRY(vec_push(&profile->rows, row));
+	return table_add(&interval->rows, hash, row);
+}
+
+struct error *interval_add(struct interval *interval, const struct profile *moment)
+{
+	if (!interval->profile)
+		TRY(profile_create(moment->session, &interval->profile));
+	vec_for_each(row, &moment->rows)
+		TRY(add_row(interval, *row));
 	return NULL;
+}
+
+struct profile *interval_end(struct interval *interval)
+{
+	table_free(&interval->rows);
+	return TAKE(interval->profile);
 }
 
 void interval_free(struct interval *interval)
 {
-	tally_free(&interval->tally);
-	*interval = (struct interval){ 0 };
+	profile_destroy(interval_end(interval));
 }

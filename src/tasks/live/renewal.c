@@ -98,7 +98,8 @@ static struct error *restore_row(struct session *session, struct bookmark **book
 	for (size_t i = 0; i <= row->depth; i++) {
 		if (!bookmarks[i]->was_sought)
 			TRY(look_up(session, bookmarks[i]));
-		*(i ? &row->stack[i - 1] : &row->leaf) = bookmarks[i]->found;
+		*(i ? &container_of(row, struct row_copy, row)->stack[i - 1] : &row->leaf) =
+			bookmarks[i]->found;
 		*is_whole &= bookmarks[i]->found != NULL;
 	}
 	return NULL;

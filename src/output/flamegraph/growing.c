@@ -1,0 +1,58 @@
+/* Grows a flame graph's tree, which takes one thread, and keeps another busy for its listings. */
+#include "output/flamegraph/flamegraph.h"
+
+enum {
+	/* Of N listings, a function with 1 / (N * this) of the samples nearly always gets one. */
+	SHARE_MARGIN = 4
+};
+
+struct growth {
+	struct stack_tree *tree;
+	struct profile *profile;
+	size_t max_listings;
+};
+
+static struct error *load_lines(const struct function *function)
+{
+	AUTO(vec_free) struct source_lines lines = { 0 };
+	struct place start = { function->symbol.offset, function->symbol.version };
+
+	if (!function->object || !function->symbol.size || object_is_in_kernel(function->object))
+		return NULL;
+	return object_lines_at(function->object, start, &lines);
+}
+
+static struct error *load_lines_of_hottest(const struct profile *profile, size_t max_listings)
+{
+	AUTO(vec_free) VEC(uint64_t) samples = { 0 }; /* by function id */
+	uint64_t total = 0;
+
+	TRY(vec_resize(&samples, session_function_count(profile->session)));
+	vec_for_each(hits, &profile->hits) {
+		tally_for_each(hit, &hits->tally) {
+			samples.items[hit_function_id(hit->key)] += hit->weight.samples;
+			total += hit->weight.samples;
+		}
+	}
+	for (uint32_t id = 0; id < samples.count; id++)
+		if (samples.items[id] > total / max_listings / SHARE_MARGIN)
+			TRY(load_lines(session_function(profile->session, id)));
+	return NULL;
+}
+
+static struct error *take_step(void *context, size_t index)
+{
+	const struct growth *growth = context;
+
+	if (index)
+		return load_lines_of_hottest(growth->profile, growth->max_listings);
+	TRY(profile_list_rows(growth->profile));
+	return stack_tree_add_profile(growth->tree, growth->profile);
+}
+
+struct error *flamegraph_add_profile(struct stack_tree *tree, struct profile *profile,
+				     size_t max_listings)
+{
+	return pool_for(session_catalog(profile->session)->pool, max_listings ? 2 : 1, take_step,
+			&(struct growth){ tree, profile, max_listings });
+}
