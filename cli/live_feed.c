@@ -105,7 +105,7 @@ static struct error *wait_a_moment(struct feed *base, int fd)
 static bool renewal_is_due(const struct live_feed *feed)
 {
 	/* Only the newest profile is carried over, so no later interval may have begun. */
-	return !feed->feed.has_ended && !feed->interval.session && feed->size_limit &&
+	return !feed->feed.has_ended && !feed->interval.profile && feed->size_limit &&
 	       clock_now_ms(CLOCK_MONOTONIC) >= feed->rested_ms &&
 	       resident_size() > feed->size_limit;
 }

@@ -16,8 +16,15 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
-/* Starts fetching memory that is needed soon. Any address will do. */
-#define prefetch(address) __builtin_prefetch(address)
+/*
+ * Starts fetching memory that is needed soon. Any address will do. Without the empty statement gcc
+ * sees no effect in a function that only prefetches, and drops the calls to it.
+ */
+#define prefetch(address)                    \
+	({                                   \
+		__builtin_prefetch(address); \
+		__asm__ volatile("");        \
+	})
 #define CACHE_LINE 64
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))

@@ -213,8 +213,7 @@ static struct error *descend_once(struct stack_tree *tree, struct descents *desc
 	return NULL;
 }
 
-static ALWAYS_INLINE void prefetch_rows(const struct profile_row *const *rows,
-					const struct descent *descents)
+static void prefetch_rows(const struct profile_row *const *rows, const struct descent *descents)
 {
 	const struct profile_row *near = rows[FETCH_DISTANCE], *far = rows[2 * FETCH_DISTANCE];
 

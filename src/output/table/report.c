@@ -7,6 +7,7 @@
 enum {
 	SLICES_PER_ROUND = 64,
 	LONGEST_SLICE = 256,
+	FETCH_DISTANCE = 3,
 };
 
 struct table_printer {
@@ -34,6 +35,22 @@ bool report_shows(const struct report_options *options, const struct event_table
 	return entry_percent(table, entry) >= options->percent_limit;
 }
 
+/* An entry leads to its values, and those to their text. Sorting has scattered them. */
+static void prefetch_entries(const struct table_printer *printer, const struct tier *tiers)
+{
+	const struct entry *far = tiers[3 * FETCH_DISTANCE].entry;
+	const struct entry *near = tiers[FETCH_DISTANCE].entry;
+
+	prefetch(&far->frame_values);
+	prefetch(&far->counts[0].total_period);
+	prefetch(tiers[2 * FETCH_DISTANCE].entry->frame_values);
+	prefetch(tiers[2 * FETCH_DISTANCE].entry->frame_values + 2);
+	for (size_t i = 0; i < printer->columns.histogram->frame_key_count; i++) {
+		prefetch(near->frame_values[i].text);
+		prefetch(near->frame_values[i].function);
+	}
+}
+
 static struct error *format_slice(void *context, size_t slice)
 {
 	struct table_printer *printer = context;
@@ -46,6 +63,8 @@ static struct error *format_slice(void *context, size_t slice)
 	for (size_t i = start; i < end && !error; i++) {
 		struct tier tier = printer->entries.items[i];
 
+		if (i + 3 * FETCH_DISTANCE < end)
+			prefetch_entries(printer, &printer->entries.items[i]);
 		if (printer->options->is_hierarchy)
 			columns_put_tier(&printer->columns, &printer->hierarchy.keys, tier, &out);
 		else

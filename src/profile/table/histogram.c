@@ -82,6 +82,7 @@ static void split_keys(struct builder *builder)
 		builder->sites_are_frames |= field_infos[field].kind == KIND_FRAME;
 		field_list_add(&sets->keys, field);
 	}
+	builder->histogram->frame_key_count = builder->frame_keys.keys.count;
 }
 
 static struct error *make_tables(struct builder *builder, const struct recording_info *info)

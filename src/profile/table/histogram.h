@@ -87,6 +87,7 @@ struct histogram {
 	struct histogram_options options;
 	VEC(struct event_table) tables; /* in the order of the events, empty ones included */
 	uint8_t slots[FIELD_COUNT];	/* where each key is among an entry's values */
+	size_t frame_key_count;
 	struct arena arena;
 };
 
