@@ -279,8 +279,10 @@ def test_every_object_has_its_build_id(burn, target):
 @pytest.mark.parametrize("target", [[], ["-a"]])
 def test_programs_that_were_rebuilt_or_deleted_keep_their_names(target, tmp_path):
     need_sampling(*target)
-    for leaf in ("first", "second"):
-        build_burn(tmp_path / leaf, f"-DLEAF={leaf}")
+    # Names of its own, since a twin in another run of the tests would lend its file.
+    leaves = {name: f"{name}_{os.getpid()}" for name in ("first", "second")}
+    for name, leaf in leaves.items():
+        build_burn(tmp_path / name, f"-DLEAF={leaf}")
     script = """
         seen() { until find -L /proc/$PPID/fd -maxdepth 1 -samefile job | grep -q .; do :; done; }
         mv first job; ./job 50; seen; mv second job; ./job 50 fork; seen; rm job
@@ -288,9 +290,9 @@ def test_programs_that_were_rebuilt_or_deleted_keep_their_names(target, tmp_path
     perfsym("record", "--buildid-dir", "cache", *target, "sh", "-c", script)
 
     samples = samples_of("perf.data", "--buildid-dir", "cache")
-    first, second = in_leaf(samples, "first"), in_leaf(samples, "second")
+    first, second = (in_leaf(samples, leaf) for leaf in leaves.values())
     assert first and second and float(first[-1].time) < float(second[0].time)
-    assert not in_leaf(samples_of("perf.data"), "first")
+    assert not in_leaf(samples_of("perf.data"), leaves["first"])
 
     listing = perfsym("buildid-cache", "--buildid-dir", "cache", "-l").stdout
     assert listing.count(f" {tmp_path}/job\n") == 2
