@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,13 +10,13 @@ from bench.measure import (
     PERFSYM,
     Command,
     Cost,
-    FailedError,
     describe,
     measure,
     measure_once,
     output_of,
     print_heading,
     print_row,
+    ratio,
 )
 from bench.workloads import PROGRAMS, Workloads
 
@@ -33,7 +32,7 @@ JOBS = [
     Job("stacks", "script --no-inline"),
     Job("stacks", "report --stdio --no-inline"),
     Job("stacks", "report --stdio --no-children -g none"),
-    Job("stacks", "flamegraph -o /dev/null", "script --no-inline"),
+    Job("stacks", "flamegraph -o /dev/null", "script"),
     Job("dwarf", "script --no-inline"),
     Job("dwarf", "script"),
     Job("lines", "report --stdio --sort srcline"),
@@ -47,13 +46,8 @@ def version_of(program: str) -> str:
     return output_of(program, "--version").strip().replace(" version", "")
 
 
-def against(ours: Cost, peer: Command, stdin: Path | None = None) -> str:
-    try:
-        theirs = measure(peer, stdin)
-    except FailedError as failure:
-        print(failure, file=sys.stderr)
-        return "fails"
-    return f"**{theirs.seconds / ours.seconds:.1f}x** ({describe(theirs)})"
+def against(ours: Cost | None, theirs: Cost | None) -> str:
+    return f"**{ratio(theirs, ours)}** ({describe(theirs)})" if theirs else describe(theirs)
 
 
 def compare_with_perf(workloads: Workloads, perfs: Sequence[str], only: str) -> None:
@@ -64,29 +58,33 @@ def compare_with_perf(workloads: Workloads, perfs: Sequence[str], only: str) -> 
             continue
         source: Command = ["-i", workloads.named(job.workload)]
         command: Command = [PERFSYM, *job.ours.split(), *source]
-        ours, alone = measure(command), measure([*command, "--jobs", 1])
-        peers = [
-            against(ours, [perf, *(job.theirs or job.ours).split(), *source]) for perf in perfs
+        peers: list[Command] = [
+            [perf, *(job.theirs or job.ours).split(), *source] for perf in perfs
         ]
-        print_row([job.workload, f"`{job.ours}`", describe(ours), f"{alone.seconds:.3f} s", *peers])
+        ours, alone, *theirs = measure([command, [*command, "--jobs", 1], *peers])
+        cells = [describe(ours), describe(alone), *(against(ours, peer) for peer in theirs)]
+        print_row([job.workload, f"`{job.ours}`", *cells])
 
 
 def compare_with_others(workloads: Workloads, vmlinux: Path | None) -> None:
     print_heading("Beside other tools", "Job", "perfsym", "Peer", "Ratio")
     if shutil.which("samply"):
         dwarf = workloads.named("dwarf")
-        ours = measure([PERFSYM, "script", "--no-inline", "-i", dwarf])
         flags: Command = ["-s", "--unstable-presymbolicate", "-o", workloads.folder / "samply.json"]
-        ratio = against(ours, ["samply", "import", dwarf, *flags])
-        print_row(["`script --no-inline`, dwarf", describe(ours), "samply import", ratio])
+        ours, theirs = measure(
+            [[PERFSYM, "script", "--no-inline", "-i", dwarf], ["samply", "import", dwarf, *flags]]
+        )
+        cells = [describe(ours), "samply import", against(ours, theirs)]
+        print_row(["`script --no-inline`, dwarf", *cells])
     else:
         print_row(["`script --no-inline`, dwarf", "", "samply import", "skipped: no samply"])
 
     job, peer = "`resolve`, 100,000 vmlinux addresses", "llvm-symbolizer-22"
     if shutil.which(peer) and vmlinux is not None:
         addresses = workloads.addresses_in(vmlinux, 100_000)
-        ours = measure([PERFSYM, "resolve", "-e", vmlinux], addresses)
-        print_row([job, describe(ours), peer, against(ours, [peer, "-e", vmlinux], addresses)])
+        commands: list[Command] = [[PERFSYM, "resolve", "-e", vmlinux], [peer, "-e", vmlinux]]
+        ours, theirs = measure(commands, addresses)
+        print_row([job, describe(ours), peer, against(ours, theirs)])
     else:
         print_row([job, "", peer, f"skipped: needs --vmlinux and {peer}"])
 

@@ -3,6 +3,7 @@
 import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterable, Sequence
@@ -11,6 +12,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PERFSYM = ROOT / "build" / "perfsym"
+
+ROUNDS, ROUNDS_SECONDS = 5, 50
+RUNS_PER_TURN, TURN_SECONDS = 5, 1
 
 Command = Sequence[str | int | Path]
 
@@ -51,16 +55,36 @@ def measure_once(command: Command, stdin: Path | None = None) -> Cost:
     return Cost(seconds, kilobytes / 1024, user + system)
 
 
-def measure(command: Command, stdin: Path | None = None, budget: float = 3) -> Cost:
-    """The median of up to nine runs, or of as many as fit in `budget` seconds."""
-    costs = [measure_once(command, stdin)]
-    while len(costs) < 9 and sum(cost.seconds for cost in costs) < budget:
-        costs.append(measure_once(command, stdin))
+def typical(costs: Sequence[Cost]) -> Cost:
     return Cost(
         statistics.median_low(cost.seconds for cost in costs),
         max(cost.megabytes for cost in costs),
         statistics.median_low(cost.cpu_seconds for cost in costs),
     )
+
+
+def measure_turn(command: Command, stdin: Path | None) -> list[Cost]:
+    costs = [measure_once(command, stdin)]
+    while len(costs) < RUNS_PER_TURN and sum(cost.seconds for cost in costs) < TURN_SECONDS:
+        costs.append(measure_once(command, stdin))
+    return costs
+
+
+def measure(commands: Sequence[Command], stdin: Path | None = None) -> list[Cost | None]:
+    """The commands take turns, so that all see the same machine. None stands for a failure."""
+    runs: list[list[Cost] | None] = [[] for _ in commands]
+    start = time.perf_counter()
+    for _ in range(ROUNDS):
+        for index, (command, costs) in enumerate(zip(commands, runs, strict=True)):
+            try:
+                if costs is not None:
+                    costs.extend(measure_turn(command, stdin))
+            except FailedError as failure:
+                print(failure, file=sys.stderr)
+                runs[index] = None
+        if time.perf_counter() - start > ROUNDS_SECONDS:
+            break
+    return [typical(costs) if costs else None for costs in runs]
 
 
 def output_of(*command: str | int | Path) -> str:
@@ -77,5 +101,9 @@ def print_heading(title: str, *columns: str) -> None:
     print("|" + "---|" * len(columns))
 
 
-def describe(cost: Cost) -> str:
-    return f"{cost.seconds:.3f} s, {cost.megabytes:.0f} MB"
+def describe(cost: Cost | None) -> str:
+    return f"{cost.seconds:.3f} s, {cost.megabytes:.0f} MB" if cost else "fails"
+
+
+def ratio(slower: Cost | None, faster: Cost | None) -> str:
+    return f"{slower.seconds / faster.seconds:.1f}x" if slower and faster else "none"
