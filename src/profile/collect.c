@@ -66,11 +66,6 @@ static ALWAYS_INLINE struct stack_head head_of(const struct resolved_sample *sam
 	};
 }
 
-static struct weight weight_of(const struct resolved_sample *sample)
-{
-	return (struct weight){ .samples = 1, .period = sample->period };
-}
-
 /* Each step starts fetching what the next one reads, so that the samples' waits overlap. */
 static struct error *find_stacks(struct sample_store *store, const struct resolved_sample *samples,
 				 size_t count, const struct sample_stack **stacks)
@@ -100,25 +95,16 @@ static struct error *find_stacks(struct sample_store *store, const struct resolv
 	return NULL;
 }
 
-static struct error *count_hits(struct counter *counter, const struct resolved_sample *samples,
-				size_t count, const struct sample_stack *const *stacks)
+static struct error *count_hit(struct counter *counter, const struct resolved_sample *sample,
+			       const struct sample_stack *stack)
 {
-	uint64_t keys[WINDOW_SAMPLES];
+	uint64_t position = sample->ip->place.offset.value - stack->function_start.value;
+	size_t event = sample->event->index;
 
-	for (size_t i = 0; i < count; i++) {
-		size_t event = samples[i].event->index;
-
-		if (unlikely(event >= counter->hits.count))
-			TRY(vec_resize(&counter->hits, event + 1));
-		TRY(tally_reserve(&counter->hits.items[event], count));
-		keys[i] = hit_key(stacks[i]->function_id, samples[i].ip->place.offset.value -
-								  stacks[i]->function_start.value);
-		tally_prefetch(&counter->hits.items[event], keys[i]);
-	}
-	for (size_t i = 0; i < count; i++)
-		tally_add(&counter->hits.items[samples[i].event->index], keys[i],
-			  weight_of(&samples[i]), 0);
-	return NULL;
+	if (unlikely(event >= counter->hits.count))
+		TRY(vec_resize(&counter->hits, event + 1));
+	return tally_add(&counter->hits.items[event], hit_key(stack->function_id, position),
+			 sample->period, 0);
 }
 
 static struct error *count_samples(struct consumer *consumer, const struct worker *worker,
@@ -127,20 +113,16 @@ static struct error *count_samples(struct consumer *consumer, const struct worke
 	struct collector *collector = container_of(consumer, struct collector, consumer);
 	struct counter *counter = &collector->counters.items[worker->number];
 	const struct sample_stack *stacks[WINDOW_SAMPLES];
-	uint64_t keys[WINDOW_SAMPLES];
 	uint32_t origin_id;
 
 	TRY(find_stacks(collector->store, samples, count, stacks));
-	TRY(tally_reserve(&counter->rows, count));
 	for (size_t i = 0; i < count; i++) {
 		TRY(find_origin(collector, worker, &samples[i], &origin_id));
-		keys[i] = row_key(origin_id, stacks[i]);
-		tally_prefetch(&counter->rows, keys[i]);
+		TRY(tally_add(&counter->rows, row_key(origin_id, stacks[i]), samples[i].period,
+			      samples[i].sequence));
+		if (collector->options->counts_hits)
+			TRY(count_hit(counter, &samples[i], stacks[i]));
 	}
-	if (collector->options->counts_hits)
-		TRY(count_hits(counter, samples, count, stacks));
-	for (size_t i = 0; i < count; i++)
-		tally_add(&counter->rows, keys[i], weight_of(&samples[i]), samples[i].sequence);
 	return NULL;
 }
 
@@ -160,7 +142,6 @@ static struct error *count_branches(struct consumer *consumer, const struct work
 	uint32_t origin_id;
 
 	TRY(find_origin(collector, worker, sample, &origin_id));
-	TRY(tally_reserve(rows, sample->branch_count));
 	for (size_t i = 0; i < sample->branch_count; i++) {
 		struct resolved_branch branch = resolved_branch(sample, i);
 		struct stack_head head = {
@@ -172,10 +153,19 @@ static struct error *count_branches(struct consumer *consumer, const struct work
 		};
 
 		TRY(sample_store_stack(collector->store, &head, sample->stack, &stack));
-		tally_add(rows, row_key(origin_id, stack), (struct weight){ 1, 1 },
-			  (sample->sequence << BRANCH_BITS) + i);
+		TRY(tally_add(rows, row_key(origin_id, stack), 1,
+			      (sample->sequence << BRANCH_BITS) + i));
 	}
 	return NULL;
+}
+
+static struct error *settle_counter(void *context, size_t worker)
+{
+	struct counter *counter = &((struct collector *)context)->counters.items[worker];
+
+	vec_for_each(hits, &counter->hits)
+		TRY(tally_settle(hits));
+	return tally_settle(&counter->rows);
 }
 
 static struct error *take_hits(struct profile *profile, struct counter *counter)
@@ -201,6 +191,8 @@ struct error *profile_count(struct session *session, const struct profile_option
 	collector.consumer.order = IN_ANY_ORDER;
 	TRY(vec_resize(&collector.counters, session_jobs(session)));
 	TRY(session_run(session, &collector.consumer));
+	TRY(pool_for(session_catalog(session)->pool, collector.counters.count, settle_counter,
+		     &collector));
 
 	/* A pipe may have brought more events. */
 	TRY(vec_resize(&profile->totals, session_info(session)->events.count));

@@ -1,11 +1,12 @@
 /*
- * Weights under 64-bit keys, kept in the slots of a hash table, so that counting a sample touches
- * one cache line. One thread at a time. A zeroed one is empty.
+ * Weights under 64-bit keys, kept in the slots of a hash table. One thread at a time.
+ *
+ * Additions wait, and go in by the thousand. The table's pages then stay in the TLB while they are
+ * used, and keep out of it the rest of the time. A zeroed tally is empty.
  */
 #pragma once
 
-#include "base/error.h"
-#include "base/hash.h"
+#include "base/vec.h"
 #include "profile/weight.h"
 
 struct tally_slot {
@@ -14,50 +15,19 @@ struct tally_slot {
 	struct weight weight; /* of no samples in an empty slot */
 };
 
+struct addition {
+	uint64_t key, period, sequence;
+};
+
 struct tally {
 	struct tally_slot *slots;
 	size_t capacity; /* zero or a power of two */
 	size_t count;
-	unsigned shift; /* from a hash to its slot */
+	VEC(struct addition) waiting;
 };
 
-/* By the hash's high bits, so that growing and merging go through memory in order. */
-static inline size_t tally_home(const struct tally *tally, uint64_t key)
-{
-	return (size_t)(((key ^ key >> 29) * HASH_FACTOR) >> tally->shift);
-}
-
-MUST_CHECK struct error *tally_grow(struct tally *tally, size_t extra);
-
-/* Makes room for `extra` more keys. */
-MUST_CHECK static inline struct error *tally_reserve(struct tally *tally, size_t extra)
-{
-	return likely(tally->count + extra < tally->capacity / 4 * 3) ? NULL
-								      : tally_grow(tally, extra);
-}
-
-/* These two need room. */
-static ALWAYS_INLINE void tally_prefetch(const struct tally *tally, uint64_t key)
-{
-	prefetch(&tally->slots[tally_home(tally, key)]);
-}
-
-static ALWAYS_INLINE void tally_add(struct tally *tally, uint64_t key, struct weight weight,
-				    uint64_t sequence)
-{
-	size_t next = tally_home(tally, key);
-	struct tally_slot *slot = &tally->slots[next];
-
-	while (unlikely(slot->key != key) && slot->weight.samples)
-		slot = &tally->slots[++next & (tally->capacity - 1)];
-
-	bool is_new = !slot->weight.samples;
-
-	tally->count += is_new;
-	slot->key = key;
-	slot->first_sequence = is_new ? sequence : MIN(slot->first_sequence, sequence);
-	weight_add(&slot->weight, weight);
-}
+/* Puts the waiting additions in their slots. All that follows needs that done. */
+MUST_CHECK struct error *tally_settle(struct tally *tally);
 
 #define tally_for_each(slot, tally)                                     \
 	for (const struct tally_slot *slot = (tally)->slots;            \
@@ -66,8 +36,20 @@ static ALWAYS_INLINE void tally_add(struct tally *tally, uint64_t key, struct we
 
 /* Empties the parts into `sum`, which is empty. */
 MUST_CHECK struct error *tally_sum(struct tally *parts, size_t count, struct tally *sum);
-
 /* Puts the `count` used slots first, in the order of their sequences. It is no table afterwards. */
 MUST_CHECK struct error *tally_sort(struct tally *tally);
 
 void tally_free(struct tally *tally);
+
+/* The rarer half of tally_add(). */
+MUST_CHECK struct error *tally_make_room(struct tally *tally);
+
+/* Counts one sample. */
+MUST_CHECK static inline struct error *tally_add(struct tally *tally, uint64_t key, uint64_t period,
+						 uint64_t sequence)
+{
+	if (unlikely(tally->waiting.count == tally->waiting.capacity))
+		TRY(tally_make_room(tally));
+	tally->waiting.items[tally->waiting.count++] = (struct addition){ key, period, sequence };
+	return NULL;
+}

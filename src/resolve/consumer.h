@@ -17,7 +17,7 @@ enum consumer_order {
 };
 
 enum {
-	WINDOW_SAMPLES = 32
+	WINDOW_SAMPLES = 64
 };
 
 /* Embed one. */

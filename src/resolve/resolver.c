@@ -4,7 +4,7 @@
 
 enum {
 	/* What their look-ups fetch must still be in the first-level cache when it is used. */
-	WINDOW_ENTRIES = 160,
+	WINDOW_ENTRIES = 256,
 	MOST_BRANCHES = RECORD_MAX_SIZE / (BRANCH_WORDS * sizeof(uint64_t)),
 };
 

@@ -6,7 +6,7 @@
 #include "resolve/unwind/unwind.h"
 
 enum {
-	RECENT_MAPS = 1024
+	RECENT_MAPS = 512
 };
 
 struct recent_map {
