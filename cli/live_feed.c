@@ -11,7 +11,7 @@
 
 enum {
 	LONGEST_WAIT_MS = 100,
-	RENEWAL_SHARE = 20, /* renewing gets one part in so many of the time */
+	RENEWAL_REST = 20, /* the pause after a renewal, as a multiple of its CPU time */
 };
 
 /* A session is renewed when memory has grown by an eighth and this much since it settled. */
@@ -112,14 +112,15 @@ static bool renewal_is_due(const struct live_feed *feed)
 
 static struct error *renew(struct live_feed *feed)
 {
-	uint64_t began = clock_now_ms(CLOCK_MONOTONIC);
+	uint64_t began = clock_now_ms(CLOCK_PROCESS_CPUTIME_ID);
 
 	notify(session_options(feed->session)->notifier, NOTICE_DETAIL,
 	       "forgetting the processes that have gone");
 	TRY(session_renew(&feed->session, live_source(feed->live), feed->newest));
 	malloc_trim(0);
 	feed->size_limit = feed->lost_before = 0;
-	feed->rested_ms = began + RENEWAL_SHARE * (clock_now_ms(CLOCK_MONOTONIC) - began);
+	feed->rested_ms = clock_now_ms(CLOCK_MONOTONIC) +
+			  RENEWAL_REST * (clock_now_ms(CLOCK_PROCESS_CPUTIME_ID) - began);
 	return NULL;
 }
 
