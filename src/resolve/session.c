@@ -119,6 +119,26 @@ static void count_losses(struct session *session, const struct record *record)
 		session->lost_samples += lost.count;
 }
 
+/* In the records that perf makes up for what was there before, only the body names a thread. */
+static struct record_origin thread_of(const struct record *record)
+{
+	struct record_origin origin = record_origin(record);
+	struct mmap_record mmap;
+	struct comm_record comm;
+	struct task_record task;
+
+	if (origin.tid || record->time)
+		return origin;
+	if (record->type == RECORD_COMM && record_decode_comm(record, &comm))
+		return (struct record_origin){ .pid = comm.pid, .tid = comm.tid };
+	if (record->type == RECORD_FORK && record_decode_task(record, &task))
+		return (struct record_origin){ .pid = task.pid, .tid = task.tid };
+	if ((record->type == RECORD_MMAP || record->type == RECORD_MMAP2) &&
+	    record_decode_mmap(record, &mmap))
+		return (struct record_origin){ .pid = mmap.pid, .tid = mmap.tid };
+	return origin;
+}
+
 static struct error *take_side_band(struct session *session, struct batch_item item)
 {
 	const struct record *record = &item.record;
@@ -132,7 +152,7 @@ static struct error *take_side_band(struct session *session, struct batch_item i
 	if (!session->crew.consumer->record || record->type >= RECORD_HEADER_ATTR)
 		return NULL;
 
-	struct record_origin origin = record_origin(record);
+	struct record_origin origin = thread_of(record);
 
 	TRY(machine_scene(session->machine, origin.pid, origin.tid, &item.scene));
 	return pipeline_add(&session->pipeline, &item);

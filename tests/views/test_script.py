@@ -215,3 +215,9 @@ def test_a_fresh_recording_has_the_samples_that_perf_shows(tmp_path):
     theirs = run("perf", "script", "-i", path, *flags).stdout
     assert theirs.count("\n") > 100
     assert script(path, *flags).split() == theirs.split()
+
+
+def test_records_that_perf_made_up_show_their_threads_name(tmp_path):
+    path = perf_record(tmp_path / "perf.data", "-e", "cpu-clock", "true")
+    lines = script(path, "-F", "comm,tid", "--show-task-events").splitlines()
+    assert lines[0].split()[:3] == ["perf-exec", "0", "PERF_RECORD_COMM:"]

@@ -174,7 +174,17 @@ static NEVER_INLINE void put_thread(struct text *text, const struct event_printe
 	}
 }
 
-/* Who, where and when: what begins the line of every record. */
+static ALWAYS_INLINE void put_mode_and_time(struct text *text, const struct script *script,
+					    struct event_printer *printer,
+					    const struct record *record)
+{
+	if (printer->fields & FIELD_MISC)
+		put_misc(text, record);
+	if (printer->fields & FIELD_TIME)
+		put_time(text, &printer->seconds, record->time, script->options->nanoseconds);
+}
+
+/* Who, where and when: what begins the line of a sample. */
 static ALWAYS_INLINE void put_origin(struct text *text, const struct script *script,
 				     struct event_printer *printer, const struct record *record,
 				     const struct thread_name *thread, uint32_t cpu)
@@ -187,10 +197,7 @@ static ALWAYS_INLINE void put_origin(struct text *text, const struct script *scr
 		put_thread(text, printer, thread, cpu);
 		keep_snippet(recent, text, start, (uintptr_t)thread, cpu);
 	}
-	if (printer->fields & FIELD_MISC)
-		put_misc(text, record);
-	if (printer->fields & FIELD_TIME)
-		put_time(text, &printer->seconds, record->time, script->options->nanoseconds);
+	put_mode_and_time(text, script, printer, record);
 }
 
 static void put_event(struct text *text, const struct script *script, struct event_printer *printer,
@@ -338,9 +345,13 @@ static struct error *print_record(struct consumer *consumer, const struct worker
 	if (record->type >= 32 || !(script->options->shown_records & 1U << record->type))
 		return NULL;
 	if (event) {
+		struct record_origin origin = record_origin(record);
+		/* As in perf, the ids are the recorded ones even where those are 0. */
+		struct thread_name thread = { origin.pid, origin.tid, scene->thread->comm };
+
 		TRY(printer_for(script, worker, event, &printer));
-		put_origin(worker->output, script, printer, record, scene->thread,
-			   record_origin(record).cpu);
+		put_thread(worker->output, printer, &thread, origin.cpu);
+		put_mode_and_time(worker->output, script, printer, record);
 	}
 	record_describe(worker->output, record);
 	text_put_char(worker->output, '\n');
