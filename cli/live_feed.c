@@ -43,7 +43,7 @@ void live_feed_close(struct live_feed *feed)
 {
 	drop_taken(feed);
 	profile_destroyp(&feed->newest);
-	interval_free(&feed->interval);
+	profile_destroyp(&feed->interval);
 	session_destroyp(&feed->session);
 	live_closep(&feed->live);
 }
@@ -54,9 +54,9 @@ static void take_stock(struct live_feed *feed, const struct profile *interval)
 	uint64_t lost = session_totals(feed->session).lost_records;
 
 	vec_for_each(row, &interval->rows) {
-		samples += (*row)->weight.samples;
+		samples += row->weight.samples;
 		in_kernel +=
-			mode_is_kernel((*row)->leaf->function->mode) ? (*row)->weight.samples : 0;
+			mode_is_kernel(row->stack->leaf->function->mode) ? row->weight.samples : 0;
 	}
 	feed->samples_per_second = samples * 1000 / MAX(now - feed->started_ms, 1);
 	feed->kernel_percent = percent_of(in_kernel, samples);
@@ -70,8 +70,9 @@ static void take_stock(struct live_feed *feed, const struct profile *interval)
 
 static struct error *end_interval(struct live_feed *feed)
 {
-	AUTO(profile_destroyp) struct profile *profile = interval_end(&feed->interval);
+	AUTO(profile_destroyp) struct profile *profile = TAKE(feed->interval);
 
+	TRY(table_plan_finish(feed->plan, profile));
 	take_stock(feed, profile);
 	if (!feed->feed.forgets)
 		TRY(profile_add_faded(profile, feed->newest));
@@ -86,7 +87,6 @@ static struct error *wait_a_moment(struct feed *base, int fd)
 {
 	struct live_feed *feed = container_of(base, struct live_feed, feed);
 	uint64_t now = clock_now_ms(CLOCK_MONOTONIC), left = feed->due_ms - MIN(now, feed->due_ms);
-	AUTO(profile_destroyp) struct profile *moment = NULL;
 	struct wakeup wakeup;
 
 	TRY(live_wait(feed->live, fd, (int)MIN(left, LONGEST_WAIT_MS), &wakeup));
@@ -94,9 +94,10 @@ static struct error *wait_a_moment(struct feed *base, int fd)
 		base->has_ended = true;
 		TRY(live_stop(feed->live));
 	}
+	if (!feed->interval)
+		TRY(profile_create(feed->session, &feed->plan->profile, &feed->interval));
 	/* At once, while the sampled programs are still there, and so that no records pile up. */
-	TRY(table_plan_collect(feed->plan, feed->session, NULL, &moment));
-	TRY(interval_add(&feed->interval, moment));
+	TRY(profile_count(feed->interval));
 	if (base->has_ended || clock_now_ms(CLOCK_MONOTONIC) >= feed->due_ms)
 		return end_interval(feed);
 	return NULL;
@@ -105,7 +106,7 @@ static struct error *wait_a_moment(struct feed *base, int fd)
 static bool renewal_is_due(const struct live_feed *feed)
 {
 	/* Only the newest profile is carried over, so no later interval may have begun. */
-	return !feed->feed.has_ended && !feed->interval.profile && feed->size_limit &&
+	return !feed->feed.has_ended && !feed->interval && feed->size_limit &&
 	       clock_now_ms(CLOCK_MONOTONIC) >= feed->rested_ms &&
 	       resident_size() > feed->size_limit;
 }

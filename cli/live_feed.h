@@ -8,7 +8,6 @@
 
 #include "cli/flags/table.h"
 #include "cli/tui/feed.h"
-#include "tasks/live/interval.h"
 #include "tasks/live/live.h"
 
 /* A zeroed one is closed. */
@@ -21,7 +20,7 @@ struct live_feed {
 	struct session *session;
 	uint64_t size_limit, rested_ms; /* the session is renewed once both are passed */
 
-	struct interval interval;
+	struct profile *interval;	/* being counted, or NULL */
 	struct profile *newest, *taken; /* may be the same */
 	uint64_t started_ms, due_ms;	/* of this interval */
 	uint64_t samples_per_second, lost_before, lost;

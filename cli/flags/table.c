@@ -314,6 +314,15 @@ void table_plan_for_text(struct table_plan *plan)
 				       !field_list_has(order, FIELD_TGID);
 }
 
+struct error *table_plan_finish(const struct table_plan *plan, struct profile *profile)
+{
+	TRY(profile_finish(profile));
+	if (plan->hides_unresolved)
+		TRY(profile_hide_unresolved(profile));
+	return plan->ignores_callees ? profile_ignore_callees(profile, &plan->ignore_callees)
+				     : NULL;
+}
+
 struct error *table_plan_collect(const struct table_plan *plan, struct session *session,
 				 struct labeler *labeler, struct profile **collected)
 {
@@ -321,11 +330,9 @@ struct error *table_plan_collect(const struct table_plan *plan, struct session *
 	struct profile_options options = plan->profile;
 
 	options.labeler = labeler;
-	TRY(profile_collect(session, &options, &profile));
-	if (plan->hides_unresolved)
-		TRY(profile_hide_unresolved(profile));
-	if (plan->ignores_callees)
-		TRY(profile_ignore_callees(profile, &plan->ignore_callees));
+	TRY(profile_create(session, &options, &profile));
+	TRY(profile_count(profile));
+	TRY(table_plan_finish(plan, profile));
 	*collected = TAKE(profile);
 	return NULL;
 }

@@ -49,6 +49,8 @@ static inline bool table_plan_needs_labels(const struct table_plan *plan)
 	return plan->labels.by_trace || plan->labels.time_quantum;
 }
 
-/* Runs the session, and rewrites what it yields as the flags ask. `labeler` may be NULL. */
+/* As profile_finish(), and rewrites the rows as the flags ask. */
+MUST_CHECK struct error *table_plan_finish(const struct table_plan *plan, struct profile *profile);
+/* As profile_collect(), with that finish. `labeler` may be NULL. */
 MUST_CHECK struct error *table_plan_collect(const struct table_plan *plan, struct session *session,
 					    struct labeler *labeler, struct profile **profile);

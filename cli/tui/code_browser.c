@@ -62,7 +62,7 @@ static struct error *make_annotator(struct code_browser *browser)
 	browser->admitted.totals = profile->totals;
 	browser->admitted.rows.count = 0;
 	vec_for_each(row, &profile->rows) {
-		if (histogram_admits(browser->scope->rows, *row))
+		if (histogram_admits(browser->scope->rows, row))
 			TRY(vec_push(&browser->admitted.rows, *row));
 	}
 	return annotator_create(&browser->admitted, browser->scope->options, &browser->annotator);

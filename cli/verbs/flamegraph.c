@@ -63,7 +63,8 @@ static struct error *build_tree(struct job *job, size_t max_listings)
 	TRY(stack_tree_create(&options, &job->tree));
 	vec_for_each(session, &job->inputs.sessions) {
 		TRY(vec_push(&job->profiles, NULL));
-		TRY(profile_count(*session, &counting, vec_last(&job->profiles)));
+		TRY(profile_create(*session, &counting, vec_last(&job->profiles)));
+		TRY(profile_count(*vec_last(&job->profiles)));
 		TRY(flamegraph_add_profile(job->tree, *vec_last(&job->profiles), max_listings));
 	}
 	return NULL;

@@ -7,41 +7,47 @@ static bool is_resolved(const struct frame *frame)
 	return frame->physical->function->is_named;
 }
 
+static bool has_resolved_code(const struct row_stack *stack)
+{
+	return is_resolved(stack->leaf) &&
+	       (!stack->branch_target || is_resolved(stack->branch_target));
+}
+
+static void drop_unresolved_frames(struct row_stack *stack)
+{
+	uint32_t kept = 0;
+
+	for (size_t step = 0; step < stack->depth; step++)
+		if (is_resolved(stack->frames[step]))
+			stack->frames[kept++] = stack->frames[step];
+	stack->depth = kept;
+}
+
 struct error *profile_hide_unresolved(struct profile *profile)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < profile->rows.count; i++) {
-		const struct profile_row *row = profile->rows.items[i];
-
-		if (!is_resolved(row->leaf) ||
-		    (row->branch_target && !is_resolved(row->branch_target))) {
-			profile->totals.items[row->event->index].samples -= row->weight.samples;
-			profile->totals.items[row->event->index].period -= row->weight.period;
-			continue;
-		}
-
-		struct row_copy *copy = TRY_ALLOC(profile_copy_row(profile, row));
-
-		copy->row.depth = 0;
-		for (size_t step = 0; step < row->depth; step++) {
-			if (is_resolved(row->stack[step]))
-				copy->stack[copy->row.depth++] = row->stack[step];
-		}
-		profile->rows.items[kept++] = &copy->row;
-	}
+	vec_for_each(stack, &profile->store.stacks)
+		drop_unresolved_frames(*stack);
+	vec_for_each(row, &profile->rows)
+		if (has_resolved_code(row->stack))
+			profile->rows.items[kept++] = *row;
 	profile->rows.count = kept;
-	return NULL;
+	return profile_add_up(profile);
 }
 
-/* The outermost match, or the row's depth. */
-static size_t find_match(struct function_matcher *matcher, const struct profile_row *row)
+/* At the outermost match. */
+static void cut_off_callees(struct function_matcher *matcher, struct row_stack *stack)
 {
-	for (size_t step = row->depth; step-- > 0;) {
-		if (function_matches(matcher, row->stack[step]->function))
-			return step;
+	for (uint32_t step = stack->depth; step-- > 0;) {
+		if (function_matches(matcher, stack->frames[step]->function)) {
+			stack->leaf = stack->frames[step];
+			stack->depth = (uint32_t)(stack->depth - step);
+			memmove(stack->frames, stack->frames + step,
+				stack->depth * sizeof(*stack->frames));
+			return;
+		}
 	}
-	return row->depth;
 }
 
 struct error *profile_ignore_callees(struct profile *profile, const regex_t *functions)
@@ -49,22 +55,8 @@ struct error *profile_ignore_callees(struct profile *profile, const regex_t *fun
 	AUTO(function_matcher_free) struct function_matcher matcher = { 0 };
 
 	TRY(function_matcher_init(&matcher, profile->session, functions));
-	vec_for_each(slot, &profile->rows) {
-		const struct profile_row *row = *slot;
-		size_t match = find_match(&matcher, row);
-
-		if (match == row->depth)
-			continue;
-
-		struct profile_row *copy =
-			TRY_ALLOC(arena_copy(&profile->arena, row, sizeof(*row)));
-
-		copy->leaf = row->stack[match];
-		copy->stack += match;
-		copy->depth -= (uint32_t)match;
-		copy->stack_id = 0;
-		*slot = copy;
-	}
+	vec_for_each(stack, &profile->store.stacks)
+		cut_off_callees(&matcher, *stack);
 	return NULL;
 }
 
@@ -86,26 +78,25 @@ static struct weight fade(struct weight weight, uint64_t *carry)
 
 struct error *profile_add_faded(struct profile *profile, const struct profile *earlier)
 {
-	AUTO(vec_free) VEC(const struct profile_row *) rows = { 0 };
+	AUTO(vec_free) VEC(struct row_stack *) copies = { 0 }; /* by the earlier id */
+	AUTO(vec_free) typeof(profile->rows) later = profile->rows;
 	uint64_t carry = 0;
 
+	profile->rows = (typeof(profile->rows)){ 0 };
+	TRY(vec_resize(&copies, earlier->store.stacks.count));
 	vec_for_each(row, &earlier->rows) {
-		struct weight weight = fade((*row)->weight, &carry);
+		struct profile_row faded = { fade(row->weight, &carry) };
+		struct row_stack **copy = &copies.items[row->stack->id];
 
-		if (!weight.samples)
+		if (!faded.weight.samples)
 			continue;
-
-		struct profile_row *copy = &TRY_ALLOC(profile_copy_row(profile, *row))->row;
-
-		copy->weight = weight;
-		weight_add(&profile->totals.items[copy->event->index], weight);
-		TRY(vec_push(&rows, copy));
+		if (!*copy)
+			TRY(row_store_copy_stack(&profile->store, row->stack, copy));
+		faded.stack = *copy;
+		TRY(row_store_origin(&profile->store, row->origin, &faded.origin));
+		TRY(vec_push(&profile->rows, faded));
 	}
-	vec_for_each(row, &profile->rows)
-		TRY(vec_push(&rows, *row));
-	vec_free(&profile->rows);
-	profile->rows.count = rows.count;
-	profile->rows.capacity = rows.capacity;
-	profile->rows.items = TAKE(rows.items);
-	return NULL;
+	vec_for_each(row, &later)
+		TRY(vec_push(&profile->rows, *row));
+	return profile_add_up(profile);
 }

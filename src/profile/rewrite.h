@@ -1,4 +1,4 @@
-/* Changes to the rows of a profile. */
+/* Changes to the rows of a finished profile. */
 #pragma once
 
 #include <regex.h>

@@ -1,6 +1,6 @@
 #include "profile/stack_tree.h"
 
-#include "profile/row_stack.h"
+#include "profile/drawn_stack.h"
 
 enum {
 	FETCH_DISTANCE = 6
@@ -102,12 +102,13 @@ static struct error *find_track(struct stack_tree *tree, const struct thread_nam
 /* The kernel does not say that it stopped at its limit, but a stack of just that depth shows it. */
 static bool fills_kernel_limit(const struct profile_row *row)
 {
-	size_t limit = row->event->attr.sample_max_stack ?: PERF_MAX_STACK_DEPTH, physical = 0;
+	size_t limit = row->origin->event->attr.sample_max_stack ?: PERF_MAX_STACK_DEPTH,
+	       physical = 0;
 
-	if (row->depth < limit)
+	if (row->stack->depth < limit)
 		return false;
-	for (size_t i = 0; i < row->depth; i++)
-		physical += row->stack[i]->physical == row->stack[i];
+	for (size_t i = 0; i < row->stack->depth; i++)
+		physical += row->stack->frames[i]->physical == row->stack->frames[i];
 	return physical == limit;
 }
 
@@ -121,9 +122,9 @@ static const char *cut_mark(const struct profile_row *row)
 		[STACK_BAD_FRAME] = "[cut short: bad frame]",
 	};
 
-	if (row->stack_end == STACK_RECORDED && fills_kernel_limit(row))
+	if (row->stack->end == STACK_RECORDED && fills_kernel_limit(row))
 		return "[cut short: kernel's depth limit]";
-	return marks[row->stack_end];
+	return marks[row->stack->end];
 }
 
 /* Counts a row of the latest recording towards its event and track, and finds where it starts. */
@@ -134,8 +135,8 @@ static struct error *begin_row(struct stack_tree *tree, const struct profile_row
 	const char *mark = tree->options.cut_marks ? cut_mark(row) : NULL;
 	const struct merged_event *event;
 
-	TRY(event_set_count(&tree->events, info, row->event, row->weight, &event));
-	TRY(find_track(tree, row->thread, event, track));
+	TRY(event_set_count(&tree->events, info, row->origin->event, row->weight, &event));
+	TRY(find_track(tree, row->origin->thread, event, track));
 	weight_add(&(*track)->total, row->weight);
 	*node = (*track)->base;
 	return mark ? descend_by_name(tree, mark, LABEL_CUT, node) : NULL;
@@ -156,12 +157,12 @@ static struct error *label_for_frame(struct stack_tree *tree, const struct frame
 static struct error *descend_by_stack(struct stack_tree *tree, const struct profile_row *row,
 				      struct stack_node **node)
 {
-	struct row_stack stack = row_stack_of(row);
+	struct drawn_stack stack = drawn_stack_of(row->stack);
 
 	for (size_t i = stack.depth; i-- > 0;) {
 		const struct label *label;
 
-		TRY(label_for_frame(tree, row_stack_frame(&stack, i), &label));
+		TRY(label_for_frame(tree, drawn_stack_frame(&stack, i), &label));
 		if (label != (*node)->label || !tree->options.fold_unknown ||
 		    label->kind != LABEL_UNKNOWN)
 			TRY(stack_tree_child(tree, *node, label, node));
@@ -195,9 +196,9 @@ static void descents_free(struct descents *descents)
 static struct error *descend_once(struct stack_tree *tree, struct descents *descents,
 				  const struct profile_row *row, struct stack_node **node)
 {
-	struct descent *first = &descents->first.items[row->stack_id];
+	struct descent *first = &descents->first.items[row->stack->id];
 	struct stack_node *start = *node;
-	uint64_t key = pair_key(row->stack_id, start->index);
+	uint64_t key = pair_key(row->stack->id, start->index);
 
 	*node = first->start == start ? first->end
 		: first->start	      ? table_get(&descents->others, key)
@@ -208,21 +209,20 @@ static struct error *descend_once(struct stack_tree *tree, struct descents *desc
 	TRY(descend_by_stack(tree, row, node));
 	if (first->start)
 		return table_add(&descents->others, key, *node);
-	if (row->stack_id)
-		*first = (struct descent){ start, *node };
+	*first = (struct descent){ start, *node };
 	return NULL;
 }
 
-static void prefetch_rows(const struct profile_row *const *rows, const struct descent *descents)
+/* A row leads to its stack, and that to its frames if it is new. */
+static void prefetch_rows(const struct profile_row *rows, const struct descent *descents)
 {
-	const struct profile_row *near = rows[FETCH_DISTANCE], *far = rows[2 * FETCH_DISTANCE];
+	const struct row_stack *near = rows[FETCH_DISTANCE].stack;
 
-	prefetch(&descents[far->stack_id]);
-	prefetch(far->stack);
-	if (descents[near->stack_id].start)
-		return;
-	for (size_t i = 0; i < near->depth; i++)
-		prefetch(near->stack[i]);
+	prefetch(rows[3 * FETCH_DISTANCE].stack);
+	prefetch(rows[3 * FETCH_DISTANCE].stack->frames + 2);
+	prefetch(&descents[rows[2 * FETCH_DISTANCE].stack->id]);
+	for (size_t i = 0; !descents[near->id].start && i < near->depth; i++)
+		prefetch(near->frames[i]);
 }
 
 struct error *stack_tree_add_profile(struct stack_tree *tree, const struct profile *profile)
@@ -231,15 +231,15 @@ struct error *stack_tree_add_profile(struct stack_tree *tree, const struct profi
 
 	TRY(begin_recording(tree, profile->session));
 	TRY(vec_reserve(&tree->counts, profile->rows.count));
-	TRY(vec_resize(&descents.first, profile->stack_count + 1));
+	TRY(vec_resize(&descents.first, profile->store.stacks.count));
 	vec_for_each(row, &profile->rows) {
-		struct stack_count count = { .weight = (*row)->weight };
+		struct stack_count count = { .weight = row->weight };
 		struct track *track;
 
-		if (vec_last(&profile->rows) - row >= 2 * FETCH_DISTANCE)
+		if (vec_last(&profile->rows) - row >= 3 * FETCH_DISTANCE)
 			prefetch_rows(row, descents.first.items);
-		TRY(begin_row(tree, *row, &track, &count.node));
-		TRY(descend_once(tree, &descents, *row, &count.node));
+		TRY(begin_row(tree, row, &track, &count.node));
+		TRY(descend_once(tree, &descents, row, &count.node));
 		count.track = track;
 		TRY(vec_push(&tree->counts, count));
 	}
@@ -249,7 +249,7 @@ struct error *stack_tree_add_profile(struct stack_tree *tree, const struct profi
 struct timeline_consumer {
 	struct consumer consumer;
 	struct stack_tree *tree;
-	VEC(const struct frame *) frames; /* of the sample at hand */
+	VEC(uint8_t) stack; /* the sample at hand's, as a row_stack */
 };
 
 static struct error *add_timed_sample(struct consumer *consumer, UNUSED const struct worker *worker,
@@ -259,20 +259,19 @@ static struct error *add_timed_sample(struct consumer *consumer, UNUSED const st
 	struct stack_node *node;
 	struct track *track;
 
-	TRY(vec_reserve(&self->frames, sample->depth));
-	for (size_t i = 0; i < sample->depth; i++)
-		self->frames.items[i] = sample->stack[i].frame;
+	TRY(vec_reserve(&self->stack, sizeof(struct row_stack) + sample->depth * sizeof(void *)));
 
-	struct profile_row row = {
-		.weight = { .samples = 1, .period = sample->period },
-		.stack = self->frames.items,
-		.depth = (uint32_t)sample->depth,
-		.event = sample->event,
-		.thread = sample->thread,
+	struct row_stack *stack = (void *)self->stack.items;
+	struct row_origin origin = { sample->event, sample->thread };
+	struct profile_row row = { { .samples = 1, .period = sample->period }, &origin, stack };
+
+	*stack = (struct row_stack){
 		.leaf = sample->leaf,
-		.stack_end = (uint8_t)sample->stack_end,
+		.depth = (uint32_t)sample->depth,
+		.end = (uint8_t)sample->stack_end,
 	};
-
+	for (size_t i = 0; i < sample->depth; i++)
+		stack->frames[i] = sample->stack[i].frame;
 	TRY(begin_row(self->tree, &row, &track, &node));
 	TRY(descend_by_stack(self->tree, &row, &node));
 	return vec_push(&track->timeline,
@@ -288,7 +287,7 @@ struct error *stack_tree_add_timeline(struct stack_tree *tree, struct session *s
 
 	struct error *error = session_run(session, &self.consumer);
 
-	vec_free(&self.frames);
+	vec_free(&self.stack);
 	return error;
 }
 

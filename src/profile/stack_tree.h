@@ -53,6 +53,7 @@ struct stack_tree {
 	VEC(struct stack_node *) nodes;
 	VEC(struct track *) tracks;
 	VEC(struct stack_count) counts; /* from stack_tree_add_profile() */
+	bool was_trimmed;
 
 	VEC(const struct label *) frame_labels; /* by the frame ids of the latest recording */
 	struct table node_table, track_table;

@@ -96,5 +96,6 @@ struct error *stack_tree_trim(struct stack_tree *tree, size_t limit, struct trim
 		}
 		tree->counts.items[i] = count;
 	}
+	tree->was_trimmed = true;
 	return merge_counts(tree);
 }

@@ -45,7 +45,7 @@ static void put_all(struct tally *tally, const struct tally *other)
 
 static bool holds(size_t capacity, size_t count)
 {
-	return count < capacity / 4 * 3;
+	return count < capacity / 8 * 5;
 }
 
 static struct error *reserve(struct tally *tally, size_t extra)
@@ -93,18 +93,18 @@ struct error *tally_make_room(struct tally *tally)
 	return vec_reserve(&tally->waiting, MIN(tally->capacity / 2 + 1, MOST_WAITING));
 }
 
-struct error *tally_sum(struct tally *parts, size_t count, struct tally *sum)
+struct error *tally_absorb(struct tally *tally, struct tally *other)
 {
-	for (struct tally *part = parts; part < parts + count; part++) {
-		if (!sum->slots) {
-			*sum = *part;
-			*part = (struct tally){ 0 };
-		}
-		/* In their order the keys would pile up in a table that grew meanwhile. */
-		TRY(reserve(sum, part->count));
-		put_all(sum, part);
-		tally_free(part);
+	if (!tally->count) {
+		tally_free(tally);
+		*tally = *other;
+		*other = (struct tally){ 0 };
+		return NULL;
 	}
+	/* In their order the keys would pile up in a table that grew meanwhile. */
+	TRY(reserve(tally, other->count));
+	put_all(tally, other);
+	tally_free(other);
 	return NULL;
 }
 

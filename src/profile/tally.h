@@ -34,8 +34,8 @@ MUST_CHECK struct error *tally_settle(struct tally *tally);
 	     slot && slot < (tally)->slots + (tally)->capacity; slot++) \
 		if (slot->weight.samples)
 
-/* Empties the parts into `sum`, which is empty. */
-MUST_CHECK struct error *tally_sum(struct tally *parts, size_t count, struct tally *sum);
+/* Leaves `other` empty. */
+MUST_CHECK struct error *tally_absorb(struct tally *tally, struct tally *other);
 /* Puts the `count` used slots first, in the order of their sequences. It is no table afterwards. */
 MUST_CHECK struct error *tally_sort(struct tally *tally);
 

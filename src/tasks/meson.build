@@ -16,7 +16,6 @@ sources += files(
   'check/objdump.c',
   'check/own_work.c',
   'live/capture.c',
-  'live/interval.c',
   'live/live.c',
   'live/map_identity.c',
   'live/module_watch.c',

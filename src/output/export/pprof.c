@@ -3,7 +3,7 @@
 #include "output/export/export.h"
 #include "output/export/pprof_tables.h"
 #include "output/export/protobuf.h"
-#include "profile/row_stack.h"
+#include "profile/drawn_stack.h"
 
 enum {
 	MAX_EVENTS = 256, /* since the size of the file is that of samples times events */
@@ -54,8 +54,8 @@ static struct error *collect(struct writer *writer, struct session *session)
 	TRY(vec_push(&writer->profiles, NULL));
 	TRY(profile_collect(session, &(struct profile_options){ 0 }, vec_last(&writer->profiles)));
 	vec_for_each(row, &(*vec_last(&writer->profiles))->rows)
-		TRY(event_set_count(&writer->events, session_info(session), (*row)->event,
-				    (*row)->weight, &event));
+		TRY(event_set_count(&writer->events, session_info(session), row->origin->event,
+				    row->weight, &event));
 	return NULL;
 }
 
@@ -181,16 +181,16 @@ static struct error *put_sample(struct writer *writer, struct session *session,
 				const struct profile_row *row, const struct merged_event *event)
 {
 	struct text *sample = &writer->scratch, *profile = &writer->tables.profile;
-	struct row_stack stack = row_stack_of(row);
+	struct drawn_stack stack = drawn_stack_of(row->stack);
 	struct bytes *labels;
 
-	TRY(find_labels(writer, session, row->thread, &labels));
+	TRY(find_labels(writer, session, row->origin->thread, &labels));
 	sample->size = 0;
 
 	size_t begun = protobuf_begin(sample, SAMPLE_LOCATIONS);
 
 	for (size_t i = 0; i < stack.depth; i++) {
-		const struct frame *frame = row_stack_frame(&stack, i);
+		const struct frame *frame = drawn_stack_frame(&stack, i);
 		uint64_t location;
 
 		if (frame != frame->physical)
@@ -218,10 +218,11 @@ static struct error *write_samples(struct writer *writer, const struct profile *
 				   struct sink *sink)
 {
 	vec_for_each(row, &profile->rows) {
-		const struct merged_event *event = event_set_match(&writer->events, (*row)->event);
+		const struct merged_event *event =
+			event_set_match(&writer->events, row->origin->event);
 
 		if (writer->columns.count > 1 || event == writer->columns.items[0])
-			TRY(put_sample(writer, profile->session, *row, event));
+			TRY(put_sample(writer, profile->session, row, event));
 		TRY(text_flush_if_full(&writer->tables.profile, sink));
 	}
 	return NULL;

@@ -16,8 +16,8 @@ struct flamegraph {
 };
 
 /*
- * Adds a profile from profile_count() to the tree. Meanwhile another thread loads the source lines
- * of the functions that are nearly sure to be among so many listings.
+ * Finishes a profile that has been counted, and adds it to the tree. Meanwhile another thread loads
+ * the source lines of the functions that are nearly sure to be among so many listings.
  */
 MUST_CHECK struct error *flamegraph_add_profile(struct stack_tree *tree, struct profile *profile,
 						size_t max_listings);

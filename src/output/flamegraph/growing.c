@@ -46,7 +46,7 @@ static struct error *take_step(void *context, size_t index)
 
 	if (index)
 		return load_lines_of_hottest(growth->profile, growth->max_listings);
-	TRY(profile_list_rows(growth->profile));
+	TRY(profile_finish(growth->profile));
 	return stack_tree_add_profile(growth->tree, growth->profile);
 }
 

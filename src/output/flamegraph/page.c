@@ -78,21 +78,25 @@ static void put_tracks(struct json *json, const struct stack_tree *tree)
 	json_end_array(json);
 }
 
-/* Writes the nodes that are in use, and fills `numbers` with their places on the page. */
-static void put_nodes(struct json *json, const struct stack_tree *tree, uint32_t *numbers)
+/* Trimming leaves nodes that nothing uses. */
+static void mark_used_nodes(const struct stack_tree *tree, uint32_t *marks)
 {
-	uint32_t count = 0;
-
 	vec_for_each(each, &tree->counts)
 		for (const struct stack_node *node = each->node;
-		     node->parent && !numbers[node->index]; node = node->parent)
-			numbers[node->index] = 1;
+		     node->parent && !marks[node->index]; node = node->parent)
+			marks[node->index] = 1;
+}
+
+/* Writes the nodes that `numbers` marks, or all, and fills it with their places on the page. */
+static void put_nodes(struct json *json, const struct stack_tree *tree, bool all, uint32_t *numbers)
+{
+	uint32_t count = 0;
 
 	json_begin_array(json, "nodes");
 	vec_for_each(each, &tree->nodes) {
 		const struct stack_node *node = *each;
 
-		if (!numbers[node->index])
+		if (all ? !node->parent : !numbers[node->index])
 			continue;
 		numbers[node->index] = ++count;
 
@@ -109,7 +113,9 @@ static uint64_t period_unit(const struct stack_tree *tree)
 	uint64_t unit = 0;
 
 	vec_for_each(count, &tree->counts) {
-		for (uint64_t rest = count->weight.period; rest && unit != 1;) {
+		uint64_t rest = unit ? count->weight.period % unit : count->weight.period;
+
+		while (rest) {
 			uint64_t divisor = rest;
 
 			rest = unit % divisor;
@@ -124,7 +130,9 @@ static struct error *put_stacks(struct json *json, const struct stack_tree *tree
 	AUTO_FREE uint32_t *numbers = TRY_ALLOC(calloc(tree->nodes.count, sizeof(*numbers)));
 	uint64_t unit = period_unit(tree);
 
-	put_nodes(json, tree, numbers);
+	if (tree->was_trimmed)
+		mark_used_nodes(tree, numbers);
+	put_nodes(json, tree, !tree->was_trimmed, numbers);
 	json_unsigned(json, "periodUnit", unit);
 	json_begin_array(json, "counts");
 	vec_for_each(count, &tree->counts) {
@@ -149,9 +157,12 @@ static struct error *make_large_part(void *context, size_t index)
 {
 	struct large_parts *parts = context;
 
-	if (index)
-		return put_stacks(parts->page, parts->graph->tree);
-	return put_listings(&(struct json){ &parts->listings }, parts->graph, &parts->unlisted);
+	if (index == 0)
+		return put_listings(&(struct json){ &parts->listings }, parts->graph,
+				    &parts->unlisted);
+	put_labels(parts->page, &parts->graph->tree->labels);
+	put_tracks(parts->page, parts->graph->tree);
+	return put_stacks(parts->page, parts->graph->tree);
 }
 
 static struct error *put_large_parts(struct json *json, const struct flamegraph *graph,
@@ -180,8 +191,6 @@ static struct error *put_profile(struct json *json, const struct flamegraph *gra
 	put_tints(json);
 	put_recordings(json, tree);
 	put_events(json, &tree->events);
-	put_labels(json, &tree->labels);
-	put_tracks(json, tree);
 	TRY(put_large_parts(json, graph, &unlisted));
 
 	json_begin_object(json, "leftOut");

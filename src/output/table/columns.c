@@ -41,8 +41,8 @@ static unsigned measure_metric(const struct columns *columns, enum field metric)
 static const struct frame *object_frame(const struct entry *entry, enum field key)
 {
 	return key == FIELD_DSO	       ? entry->first.frame
-	       : key == FIELD_DSO_FROM ? entry->first.row->leaf
-	       : key == FIELD_DSO_TO   ? entry->first.row->branch_target
+	       : key == FIELD_DSO_FROM ? entry->first.row->stack->leaf
+	       : key == FIELD_DSO_TO   ? entry->first.row->stack->branch_target
 				       : NULL;
 }
 

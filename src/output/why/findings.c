@@ -33,27 +33,28 @@ static void count_in_stack(struct findings *findings, const struct profile_row *
 
 static void count_row(struct findings *findings, const struct profile_row *row)
 {
-	struct object_finding *leaf = finding_for(findings, row->leaf);
+	struct object_finding *leaf = finding_for(findings, row->stack->leaf);
 	uint64_t samples = row->weight.samples;
-	uint64_t unnamed = row->leaf->function->is_named ? 0 : samples;
+	uint64_t unnamed = row->stack->leaf->function->is_named ? 0 : samples;
 
 	findings->samples += samples;
 	findings->unnamed += unnamed;
 	leaf->samples += samples;
 	leaf->unnamed += unnamed;
-	count_in_stack(findings, row, row->leaf);
-	for (size_t i = 0; i < row->depth; i++)
-		count_in_stack(findings, row, row->stack[i]);
-	if (row->stack_end == STACK_RECORDED)
+	count_in_stack(findings, row, row->stack->leaf);
+	for (size_t i = 0; i < row->stack->depth; i++)
+		count_in_stack(findings, row, row->stack->frames[i]);
+	if (row->stack->end == STACK_RECORDED)
 		return;
 
-	const struct frame *last = row->depth ? row->stack[row->depth - 1] : row->leaf;
+	const struct frame *last =
+		row->stack->depth ? row->stack->frames[row->stack->depth - 1] : row->stack->leaf;
 
-	finding_for(findings, last)->stack_ends[row->stack_end] += samples;
-	findings->stack_ends[row->stack_end] += samples;
+	finding_for(findings, last)->stack_ends[row->stack->end] += samples;
+	findings->stack_ends[row->stack->end] += samples;
 	findings->unwound += samples;
 	findings->stack_copy_size =
-		MAX(findings->stack_copy_size, row->event->attr.sample_stack_user);
+		MAX(findings->stack_copy_size, row->origin->event->attr.sample_stack_user);
 }
 
 const char *finding_name(const struct object_finding *finding)
@@ -136,7 +137,7 @@ struct error *findings_gather(const struct profile *profile, const char *pattern
 				       .has_kernel_map = catalog->systems.items[0]->kernel };
 	TRY(vec_resize(&findings->objects, catalog->objects.count + 1));
 	vec_for_each(row, &profile->rows)
-		count_row(findings, *row);
+		count_row(findings, row);
 	TRY(select_objects(findings, pattern));
 	vec_sort(&findings->objects, compare_findings);
 	vec_for_each(finding, &findings->objects)

@@ -51,11 +51,13 @@ struct error *function_samples_collect(const struct profile *profile,
 	};
 
 	vec_for_each(row, &profile->rows) {
-		if (row + AHEAD < profile->rows.items + profile->rows.count)
-			prefetch(row[AHEAD]->leaf);
-		TRY(add_place(samples, profile, (*row)->leaf->function,
-			      (struct sampled_place){ (*row)->leaf->function_offset,
-						      (*row)->event->index, (*row)->weight }));
+		if (vec_last(&profile->rows) - row >= 2 * AHEAD) {
+			prefetch(row[2 * AHEAD].stack);
+			prefetch(row[AHEAD].stack->leaf);
+		}
+		TRY(add_place(samples, profile, row->stack->leaf->function,
+			      (struct sampled_place){ row->stack->leaf->function_offset,
+						      row->origin->event->index, row->weight }));
 	}
 	vec_sort(&samples->functions, hottest_first);
 	return NULL;

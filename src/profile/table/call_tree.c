@@ -224,24 +224,23 @@ uint64_t graph_least_period(const struct event_table *table, const struct graph_
 static struct error *gather_chains(struct tree_builder *builder, const struct histogram *histogram,
 				   const struct entry *entry, struct weight *total)
 {
-	const struct profile_row *const *rows = histogram->profile->rows.items;
+	const struct profile_row *rows = histogram->profile->rows.items;
 	const struct occurrence *occurrences = entry->occurrences.items;
 	size_t count = entry->occurrences.count;
 
 	TRY(vec_reserve(&builder->chains, count));
 	TRY(vec_reserve(&builder->moved, count));
 	for (size_t i = 0; i < count; i++) {
-		const struct profile_row *row = rows[occurrences[i].row];
-		size_t left = row->depth - occurrences[i].skipped;
+		const struct profile_row *row = &rows[occurrences[i].row];
+		size_t left = row->stack->depth - occurrences[i].skipped;
 		size_t first = builder->direction < 0 ? left - 1 : occurrences[i].skipped;
 
 		if (i + 2 * PREFETCH_STEP < count) {
 			prefetch(&rows[occurrences[i + 2 * PREFETCH_STEP].row]);
-			prefetch(rows[occurrences[i + PREFETCH_STEP].row]);
-			prefetch(&rows[occurrences[i + PREFETCH_STEP].row]->depth);
+			prefetch(&rows[occurrences[i + PREFETCH_STEP].row].stack->details);
 		}
 		builder->chains.items[builder->chains.count++] =
-			(struct chain){ &row->stack[first], row->weight, (uint32_t)left };
+			(struct chain){ &row->stack->frames[first], row->weight, (uint32_t)left };
 		weight_add(total, row->weight);
 	}
 	return NULL;

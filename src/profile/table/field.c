@@ -224,25 +224,25 @@ static struct key_value branch_value(enum field field, const struct profile_row 
 
 	switch (field) {
 	case FIELD_DSO_FROM:
-		return object_value(row->leaf, style);
+		return object_value(row->stack->leaf, style);
 	case FIELD_DSO_TO:
-		return object_value(row->branch_target, style);
+		return object_value(row->stack->branch_target, style);
 	case FIELD_SYMBOL_FROM:
-		return symbol_value(row->leaf);
+		return symbol_value(row->stack->leaf);
 	case FIELD_SYMBOL_TO:
-		return symbol_value(row->branch_target);
+		return symbol_value(row->stack->branch_target);
 	case FIELD_SRCLINE_FROM:
-		return line_value(frame_innermost(row->leaf), style, scratch);
+		return line_value(frame_innermost(row->stack->leaf), style, scratch);
 	case FIELD_SRCLINE_TO:
-		return line_value(frame_innermost(row->branch_target), style, scratch);
+		return line_value(frame_innermost(row->stack->branch_target), style, scratch);
 	case FIELD_ADDR_FROM:
-		return symbol_offset_value(row->leaf, scratch);
+		return symbol_offset_value(row->stack->leaf, scratch);
 	case FIELD_ADDR_TO:
-		return symbol_offset_value(row->branch_target, scratch);
+		return symbol_offset_value(row->stack->branch_target, scratch);
 	case FIELD_MISPREDICT:
-		return (struct key_value){ .text = predictions[row->branch_prediction] };
+		return (struct key_value){ .text = predictions[row->stack->branch_prediction] };
 	default:
-		return number_value(row->branch_cycles, "-", scratch);
+		return number_value(row->stack->branch_cycles, "-", scratch);
 	}
 }
 
@@ -256,22 +256,22 @@ struct key_value key_value_of(enum field field, const struct subject *subject,
 	scratch->size = 0;
 	switch (field) {
 	case FIELD_PID:
-		return thread_value(row->thread->tid, subject->thread_comm, scratch);
+		return thread_value(row->origin->thread->tid, subject->thread_comm, scratch);
 	case FIELD_TGID:
-		return thread_value(row->thread->pid, subject->process_comm, scratch);
+		return thread_value(row->origin->thread->pid, subject->process_comm, scratch);
 	case FIELD_COMM:
-		return (struct key_value){ .text = row->thread->comm };
+		return (struct key_value){ .text = row->origin->thread->comm };
 	case FIELD_PARENT:
 		return (struct key_value){
 			.text = subject->parent ? subject->parent->name : "[other]",
 			.rank = !subject->parent,
 		};
 	case FIELD_CPU:
-		return cpu_value(row->cpu, scratch);
+		return cpu_value(row->origin->cpu, scratch);
 	case FIELD_TRACE:
-		return (struct key_value){ .text = row->label->trace };
+		return (struct key_value){ .text = row->origin->label->trace };
 	case FIELD_TIME:
-		return time_value(row->label->time, style, scratch);
+		return time_value(row->origin->label->time, style, scratch);
 	case FIELD_DSO:
 		return object_value(frame, style);
 	case FIELD_SYMBOL:

@@ -10,7 +10,7 @@
 #include "profile/table/key_set.h"
 
 enum {
-	PREFETCH_STEP = 2,
+	PREFETCH_STEP = 3,
 	PREFETCH_AHEAD = 5 * PREFETCH_STEP,
 };
 
@@ -122,12 +122,12 @@ static struct error *find_last_comms(struct builder *builder)
 	const struct profile *profile = builder->histogram->profile;
 
 	for (size_t i = profile->rows.count; i-- > 0;) {
-		const struct thread_name *thread = profile->rows.items[i]->thread;
+		const struct thread_name *thread = profile->rows.items[i].origin->thread;
 
 		TRY(remember_comm(&builder->thread_comms, thread->tid, thread->comm));
 	}
 	vec_for_each(row, &profile->rows) {
-		const struct thread_name *thread = (*row)->thread;
+		const struct thread_name *thread = row->origin->thread;
 		const char *comm = table_get(&builder->thread_comms, (uint32_t)thread->pid);
 
 		TRY(remember_comm(&builder->process_comms, thread->pid, comm ?: thread->comm));
@@ -137,7 +137,7 @@ static struct error *find_last_comms(struct builder *builder)
 
 static const struct function *find_parent(struct builder *builder, const struct profile_row *row)
 {
-	for (size_t step = 0; step < row->depth; step++) {
+	for (size_t step = 0; step < row->stack->depth; step++) {
 		const struct function *function =
 			chain_frame(row, step, builder->options->callers_first)->function;
 
@@ -159,12 +159,13 @@ bool histogram_admits(const struct histogram_options *options, const struct prof
 	const struct filter *filter = options->filter;
 	const struct zoom *zoom = &options->zoom;
 
-	if (filter && !(filter_accepts_origin(filter, row->thread, row->cpu, 0) &&
-			filter_accepts_code(filter, row->leaf->function->mode, row->leaf)))
+	if (filter &&
+	    !(filter_accepts_origin(filter, row->origin->thread, row->origin->cpu, 0) &&
+	      filter_accepts_code(filter, row->stack->leaf->function->mode, row->stack->leaf)))
 		return false;
-	return (!zoom->thread || zoom->thread->tid == row->thread->tid) &&
-	       (!zoom->comm || streq(zoom->comm, row->thread->comm)) &&
-	       (!options->is_relative || zoom_shows_function(zoom, row->leaf->function));
+	return (!zoom->thread || zoom->thread->tid == row->origin->thread->tid) &&
+	       (!zoom->comm || streq(zoom->comm, row->origin->thread->comm)) &&
+	       (!options->is_relative || zoom_shows_function(zoom, row->stack->leaf->function));
 }
 
 static struct error *enter_context(struct builder *builder, struct event_table *table)
@@ -242,7 +243,7 @@ static struct error *add_occurrence(struct builder *builder, struct occurrences 
 		list->items = items;
 	}
 	list->items[list->count++] = (struct occurrence){ builder->row_number - 1, (uint32_t)step };
-	list->longest = MAX(list->longest, (uint32_t)(builder->subject.row->depth - step));
+	list->longest = MAX(list->longest, (uint32_t)(builder->subject.row->stack->depth - step));
 	return NULL;
 }
 
@@ -255,7 +256,7 @@ static struct error *count_once(struct builder *builder, struct entry *entry, si
 		return NULL;
 	entry->last_row = builder->row_number;
 	entry->counts[builder->member].total_period += row->weight.period;
-	if (!builder->options->chains || builder->member || !row->depth)
+	if (!builder->options->chains || builder->member || !row->stack->depth)
 		return NULL;
 	return add_occurrence(builder, &entry->occurrences, step);
 }
@@ -264,15 +265,15 @@ static struct error *count_row(struct builder *builder, const struct profile_row
 {
 	struct entry *entry;
 
-	TRY(entry_of(builder, row->leaf, true, &entry));
+	TRY(entry_of(builder, row->stack->leaf, true, &entry));
 	if (entry) {
 		struct entry_counts *counts = &entry->counts[builder->member];
 
 		weight_add(&counts->self, row->weight);
-		counts->self_period_by_mode[row->leaf->function->mode] += row->weight.period;
+		counts->self_period_by_mode[row->stack->leaf->function->mode] += row->weight.period;
 		TRY(count_once(builder, entry, 0));
 	}
-	for (size_t step = 0; builder->options->children && step < row->depth; step++) {
+	for (size_t step = 0; builder->options->children && step < row->stack->depth; step++) {
 		TRY(entry_of(builder, chain_frame(row, step, builder->options->callers_first),
 			     false, &entry));
 		if (entry)
@@ -284,7 +285,7 @@ static struct error *count_row(struct builder *builder, const struct profile_row
 static struct error *add_row(struct builder *builder, const struct profile_row *row)
 {
 	const struct histogram_options *options = builder->options;
-	struct event_place place = builder->places.items[row->event->index];
+	struct event_place place = builder->places.items[row->origin->event->index];
 	struct event_table *table = &builder->histogram->tables.items[place.table];
 	const struct function *parent = options->parent ? find_parent(builder, row) : NULL;
 	bool is_shown = histogram_admits(options, row) && (parent || !options->needs_parent);
@@ -296,42 +297,45 @@ static struct error *add_row(struct builder *builder, const struct profile_row *
 	builder->member = place.member;
 	builder->subject = (struct subject){
 		.row = row,
-		.frame = row->leaf,
+		.frame = row->stack->leaf,
 		.parent = parent,
-		.thread_comm = table_get(&builder->thread_comms, (uint32_t)row->thread->tid),
-		.process_comm = table_get(&builder->process_comms, (uint32_t)row->thread->pid),
+		.thread_comm =
+			table_get(&builder->thread_comms, (uint32_t)row->origin->thread->tid),
+		.process_comm =
+			table_get(&builder->process_comms, (uint32_t)row->origin->thread->pid),
 	};
 	TRY(enter_context(builder, table));
 	return count_row(builder, row);
 }
 
-/* Over a row's stack if it counts and has one, else over its leaf. */
-#define for_each_frame(frame, row, all)                                                \
-	for (const struct frame *const *                                               \
-		     frame = (all) && (row)->depth ? (row)->stack : &(row)->leaf,      \
-		    *const *end_ = frame + ((all) && (row)->depth ? (row)->depth : 1); \
+/* Over a stack's frames if they count and it has any, else over its leaf. */
+#define for_each_frame(frame, stack, all)                                                  \
+	for (const struct frame *const *                                                   \
+		     frame = (all) && (stack)->depth ? (stack)->frames : &(stack)->leaf,   \
+		    *const *end_ = frame + ((all) && (stack)->depth ? (stack)->depth : 1); \
 	     frame < end_; frame++)
 
 /*
- * A row leads to its frames, a frame to its function, that to its site, and the site to its entry.
- * These are scattered in memory, so each link is fetched a few rows before the next is needed.
+ * A stack leads to its frames, a frame to its function, that to its site, and the site to its
+ * entry. These are scattered in memory, so each link is fetched a few rows before the next is
+ * needed.
  */
-static void prefetch_rows(const struct builder *builder, const struct profile_row *const *rows)
+static void prefetch_rows(const struct builder *builder, const struct profile_row *rows)
 {
-	const struct profile_row *fifth = rows[PREFETCH_AHEAD];
+	const struct row_stack *fifth = rows[PREFETCH_AHEAD].stack;
 	bool all = builder->options->children;
 
-	prefetch(fifth->stack);
-	prefetch(fifth->stack + CACHE_LINE / sizeof(*fifth->stack));
-	for_each_frame(frame, rows[4 * PREFETCH_STEP], all)
+	prefetch(fifth);
+	prefetch((const char *)fifth + CACHE_LINE);
+	for_each_frame(frame, rows[4 * PREFETCH_STEP].stack, all)
 		prefetch(*frame);
-	for_each_frame(frame, rows[3 * PREFETCH_STEP], all)
+	for_each_frame(frame, rows[3 * PREFETCH_STEP].stack, all)
 		prefetch(&(*frame)->function->id);
 	if (builder->sites_are_frames)
 		return;
-	for_each_frame(frame, rows[2 * PREFETCH_STEP], all)
+	for_each_frame(frame, rows[2 * PREFETCH_STEP].stack, all)
 		prefetch(&builder->sites.items[(*frame)->function->id]);
-	for_each_frame(frame, rows[PREFETCH_STEP], all) {
+	for_each_frame(frame, rows[PREFETCH_STEP].stack, all) {
 		const struct entry *entry = builder->sites.items[(*frame)->function->id].last_entry;
 
 		if (entry) {
@@ -368,7 +372,7 @@ static struct error *fill(struct histogram *histogram)
 	vec_for_each(row, &profile->rows) {
 		if (++builder.row_number + PREFETCH_AHEAD < profile->rows.count)
 			prefetch_rows(&builder, row);
-		TRY(add_row(&builder, *row));
+		TRY(add_row(&builder, row));
 	}
 	return NULL;
 }

@@ -118,5 +118,5 @@ struct weight table_total(const struct event_table *table);
 static inline const struct frame *chain_frame(const struct profile_row *row, size_t step,
 					      bool callers_first)
 {
-	return row->stack[callers_first ? row->depth - 1 - step : step];
+	return row->stack->frames[callers_first ? row->stack->depth - 1 - step : step];
 }

@@ -42,7 +42,7 @@ static struct error *list_distinct_frames(const struct profile *profile,
 	size_t kept = 0;
 
 	vec_for_each(row, &profile->rows)
-		TRY(vec_push(&frames->list, (*row)->leaf));
+		TRY(vec_push(&frames->list, row->stack->leaf));
 	vec_sort(&frames->list, by_object_and_offset);
 	vec_for_each(frame, &frames->list)
 		if (!kept || by_object_and_offset(&frames->list.items[kept - 1], frame) != 0)

@@ -20,7 +20,7 @@ struct bookmark {
 struct renewal {
 	struct session *session;
 	struct table bookmarks;	       /* by the old frame's id */
-	VEC(struct bookmark *) in_use; /* for each row, its leaf's and then its stack's */
+	VEC(struct bookmark *) in_use; /* for each stack, its leaf's and then its frames' */
 	struct arena arena;
 };
 
@@ -63,12 +63,19 @@ static struct error *mark_frame(struct renewal *renewal, const struct frame *fra
 	return vec_push(&renewal->in_use, bookmark);
 }
 
-static struct error *mark_row(struct renewal *renewal, struct profile_row *row)
+static struct error *mark_all(struct renewal *renewal, struct row_store *store)
 {
-	TRY(mark_frame(renewal, row->leaf));
-	for (size_t i = 0; i < row->depth; i++)
-		TRY(mark_frame(renewal, row->stack[i]));
-	return machine_adopt_name(session_machine(renewal->session), row->thread, &row->thread);
+	vec_for_each(origin, &store->origins)
+		TRY(machine_adopt_name(session_machine(renewal->session), (*origin)->thread,
+				       &(*origin)->thread));
+	vec_for_each(stack, &store->stacks) {
+		if (!(*stack)->leaf)
+			continue;
+		TRY(mark_frame(renewal, (*stack)->leaf));
+		for (size_t i = 0; i < (*stack)->depth; i++)
+			TRY(mark_frame(renewal, (*stack)->frames[i]));
+	}
+	return NULL;
 }
 
 static struct error *look_up(struct session *session, struct bookmark *bookmark)
@@ -91,39 +98,35 @@ static struct error *look_up(struct session *session, struct bookmark *bookmark)
 	return NULL;
 }
 
-static struct error *restore_row(struct session *session, struct bookmark **bookmarks,
-				 struct profile_row *row, bool *is_whole)
+/* Leaves it without a leaf if any of its frames is lost. */
+static struct error *restore_stack(struct session *session, struct bookmark **bookmarks,
+				   struct row_stack *stack)
 {
-	*is_whole = true;
-	for (size_t i = 0; i <= row->depth; i++) {
+	for (size_t i = 0; i <= stack->depth; i++) {
 		if (!bookmarks[i]->was_sought)
 			TRY(look_up(session, bookmarks[i]));
-		*(i ? &container_of(row, struct row_copy, row)->stack[i - 1] : &row->leaf) =
-			bookmarks[i]->found;
-		*is_whole &= bookmarks[i]->found != NULL;
+		*(i ? &stack->frames[i - 1] : &stack->leaf) = bookmarks[i]->found;
+		if (!bookmarks[i]->found)
+			stack->leaf = NULL;
 	}
 	return NULL;
 }
 
-static struct error *restore_rows(const struct renewal *renewal, struct profile *profile)
+static struct error *restore_all(const struct renewal *renewal, struct profile *profile)
 {
 	size_t next = 0, kept = 0;
 
-	vec_for_each(total, &profile->totals)
-		*total = (struct weight){ 0 };
-	vec_for_each(each, &profile->rows) {
-		struct profile_row *row = (struct profile_row *)*each;
-		bool is_whole;
-
-		TRY(restore_row(renewal->session, &renewal->in_use.items[next], row, &is_whole));
-		next += 1 + row->depth;
-		if (is_whole) {
-			weight_add(&profile->totals.items[row->event->index], row->weight);
-			profile->rows.items[kept++] = row;
-		}
+	vec_for_each(stack, &profile->store.stacks) {
+		if (!(*stack)->leaf)
+			continue;
+		TRY(restore_stack(renewal->session, &renewal->in_use.items[next], *stack));
+		next += 1 + (size_t)(*stack)->depth;
 	}
+	vec_for_each(row, &profile->rows)
+		if (row->stack->leaf)
+			profile->rows.items[kept++] = *row;
 	profile->rows.count = kept;
-	return NULL;
+	return profile_add_up(profile);
 }
 
 struct error *session_renew(struct session **session, struct record_source *source,
@@ -138,8 +141,8 @@ struct error *session_renew(struct session **session, struct record_source *sour
 		machine_take_over(session_machine(renewal.session), session_machine(old));
 
 	*session = profile->session = renewal.session;
-	for (size_t i = 0; !error && i < profile->rows.count; i++)
-		error = mark_row(&renewal, (struct profile_row *)profile->rows.items[i]);
+	if (!error)
+		error = mark_all(&renewal, &profile->store);
 	session_destroy(old);
-	return error ?: restore_rows(&renewal, profile);
+	return error ?: restore_all(&renewal, profile);
 }

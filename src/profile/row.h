@@ -1,0 +1,60 @@
+/*
+ * A row of a profile: where some samples came from, what they were running, and their weight.
+ *
+ * Threads by the thousand run the same few stacks, so both halves are shared between rows. Their
+ * `id`s are dense within a profile. They depend on the threads' timing, as those of frames do.
+ */
+#pragma once
+
+#include "profile/weight.h"
+#include "resolve/frame.h"
+
+/* What tells samples apart when a view sorts by it. Equal labels are the same pointer. */
+struct row_label {
+	uint64_t time;
+	const char *trace;
+};
+
+struct row_origin {
+	const struct event *event;
+	const struct thread_name *thread;
+	const struct row_label *label; /* NULL without a labeler */
+	uint32_t cpu;		       /* NO_CPU unless by CPU */
+	uint32_t id;
+};
+
+enum branch_prediction {
+	PREDICTION_UNKNOWN,
+	PREDICTION_RIGHT,
+	PREDICTION_WRONG
+};
+
+struct row_stack {
+	const struct frame *leaf; /* the physical frame of the ip; by branch, of its source */
+	const struct frame
+		*branch_target; /* by branch only, as are the cycles and the prediction */
+	union {
+		struct {
+			uint64_t depth : 32;
+			uint64_t end : 8;		/* enum stack_end */
+			uint64_t branch_prediction : 8; /* enum branch_prediction */
+			uint64_t branch_cycles : 16;
+		};
+		uint64_t details; /* those four at once, which is quicker to hash and to compare */
+	};
+	uint32_t id;
+
+	/* Of the leaf, so that counting a hit need not read it. */
+	uint32_t function_id;
+	struct file_offset function_start;
+
+	/* Innermost first, inlined frames included. As recorded, so they usually begin at `leaf`.
+	 */
+	const struct frame *frames[];
+};
+
+struct profile_row {
+	struct weight weight;
+	const struct row_origin *origin;
+	const struct row_stack *stack;
+};

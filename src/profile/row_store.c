@@ -1,0 +1,106 @@
+#include "profile/row_store.h"
+
+void row_store_free(struct row_store *store)
+{
+	shared_table_free(&store->origin_table);
+	shared_table_free(&store->stack_table);
+	vec_free(&store->origins);
+	vec_free(&store->stacks);
+	arena_free(&store->arena);
+}
+
+static struct error *check_id(size_t id)
+{
+	return id < UINT32_MAX ? NULL : error_new(ERROR_LIMIT, "too many distinct samples");
+}
+
+static const struct row_origin *find_origin(const struct row_store *store, uint64_t hash,
+					    const struct row_origin *wanted)
+{
+	const struct row_origin *origin;
+
+	shared_table_for_each_match(origin, &store->origin_table, hash)
+		if (same_origin(origin, wanted))
+			break;
+	return origin;
+}
+
+struct error *row_store_origin(struct row_store *store, const struct row_origin *wanted,
+			       const struct row_origin **origin)
+{
+	uint64_t hash = hash_pointer(hash_pointer(wanted->cpu, wanted->event), wanted->thread);
+
+	hash = hash_pointer(hash, wanted->label);
+	if ((*origin = find_origin(store, hash, wanted)))
+		return NULL;
+
+	LOCK(&store->lock);
+	if ((*origin = find_origin(store, hash, wanted)))
+		return NULL;
+	TRY(check_id(store->origins.count));
+
+	struct row_origin *added = TRY_ALLOC(arena_copy(&store->arena, wanted, sizeof(*wanted)));
+
+	added->id = (uint32_t)store->origins.count;
+	*origin = added;
+	TRY(vec_push(&store->origins, added));
+	return shared_table_add(&store->origin_table, hash, added);
+}
+
+static const struct row_stack *find_stack(const struct row_store *store, uint64_t hash,
+					  const struct row_stack *head,
+					  const struct stack_entry *entries)
+{
+	const struct row_stack *stack;
+
+	shared_table_for_each_match(stack, &store->stack_table, hash)
+		if (row_stack_is(stack, head, entries))
+			break;
+	return stack;
+}
+
+/* Under the lock. It has no frames yet. */
+static struct error *add_stack(struct row_store *store, const struct row_stack *head,
+			       struct row_stack **result)
+{
+	TRY(check_id(store->stacks.count));
+
+	struct row_stack *stack = TRY_ALLOC(
+		arena_alloc(&store->arena, sizeof(*stack) + head->depth * sizeof(*stack->frames)));
+
+	*stack = *head;
+	stack->id = (uint32_t)store->stacks.count;
+	*result = stack;
+	return vec_push(&store->stacks, stack);
+}
+
+struct error *row_store_stack(struct row_store *store, const struct row_stack *head,
+			      const struct stack_entry *entries, const struct row_stack **stack)
+{
+	uint64_t hash = hash_stack(head, entries);
+	struct row_stack model = *head, *added;
+
+	if ((*stack = find_stack(store, hash, head, entries)))
+		return NULL;
+	model.function_id = head->leaf->function->id;
+	model.function_start =
+		FILE_OFFSET(head->leaf->place.offset.value - head->leaf->function_offset);
+
+	LOCK(&store->lock);
+	if ((*stack = find_stack(store, hash, head, entries)))
+		return NULL;
+	TRY(add_stack(store, &model, &added));
+	for (size_t i = 0; i < head->depth; i++)
+		added->frames[i] = entries[i].frame;
+	*stack = added;
+	return shared_table_add(&store->stack_table, hash, added);
+}
+
+struct error *row_store_copy_stack(struct row_store *store, const struct row_stack *stack,
+				   struct row_stack **copy)
+{
+	LOCK(&store->lock);
+	TRY(add_stack(store, stack, copy));
+	memcpy((*copy)->frames, stack->frames, stack->depth * sizeof(*stack->frames));
+	return NULL;
+}

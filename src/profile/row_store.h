@@ -1,0 +1,63 @@
+/* Interns the halves of a profile's rows. Safe from any thread; finding what exists takes no lock.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/shared_table.h"
+#include "profile/row.h"
+#include "resolve/resolved_sample.h"
+
+/* A zeroed one is empty. */
+struct row_store {
+	struct shared_table origin_table, stack_table;
+
+	pthread_mutex_t lock;		  /* for adding */
+	VEC(struct row_origin *) origins; /* by id, as are the stacks */
+	VEC(struct row_stack *) stacks;
+	struct arena arena;
+};
+
+void row_store_free(struct row_store *store);
+
+/* Finds or adds. The id of `wanted` is ignored. */
+MUST_CHECK struct error *row_store_origin(struct row_store *store, const struct row_origin *wanted,
+					  const struct row_origin **origin);
+/* The same for the stack that has the leaf, branch and details of `head`, and these frames. */
+MUST_CHECK struct error *row_store_stack(struct row_store *store, const struct row_stack *head,
+					 const struct stack_entry *entries,
+					 const struct row_stack **stack);
+/* A copy of any profile's stack. It has an id, but is not interned. */
+MUST_CHECK struct error *row_store_copy_stack(struct row_store *store,
+					      const struct row_stack *stack,
+					      struct row_stack **copy);
+
+static inline bool same_origin(const struct row_origin *a, const struct row_origin *b)
+{
+	return a->thread == b->thread && a->event == b->event && a->label == b->label &&
+	       a->cpu == b->cpu;
+}
+
+/* For a caller that looks many stacks up at once. */
+static ALWAYS_INLINE uint64_t hash_stack(const struct row_stack *head,
+					 const struct stack_entry *entries)
+{
+	uint64_t hash = (head->details + (uintptr_t)head->branch_target) * HASH_FACTOR;
+
+	hash = hash_add_quickly(hash, (uintptr_t)head->leaf);
+	for (size_t i = 0; i < head->depth; i++)
+		hash = hash_add_quickly(hash, (uintptr_t)entries[i].frame);
+	return hash;
+}
+
+static ALWAYS_INLINE bool row_stack_is(const struct row_stack *stack, const struct row_stack *head,
+				       const struct stack_entry *entries)
+{
+	uintptr_t difference = 0;
+
+	if (unlikely(stack->leaf != head->leaf || stack->details != head->details ||
+		     stack->branch_target != head->branch_target))
+		return false;
+	for (size_t i = 0; i < head->depth; i++)
+		difference |= (uintptr_t)stack->frames[i] ^ (uintptr_t)entries[i].frame;
+	return !difference;
+}
