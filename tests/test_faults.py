@@ -1,5 +1,6 @@
 """Failed allocations and writes give the whole right answer or an error. See docs/limits.md."""
 
+import functools
 import os
 import random
 import re
@@ -92,6 +93,12 @@ def shim(scenes):
     return compile_program(scenes / "shim.so", "-O1", "-shared", "-fPIC", "failing_malloc.c")
 
 
+@functools.cache
+def idle_process():
+    """It is never sampled, so every run of top allocates alike. It ends with the tests."""
+    return subprocess.Popen("cat", stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
+
+
 @dataclass
 class Outcome:
     status: int
@@ -101,7 +108,7 @@ class Outcome:
 
 
 def execute(scenes, command, env=None, stdout=subprocess.PIPE, **options):
-    command, _, piped = command.format(pid=os.getpid()).partition(" < ")
+    command, _, piped = command.format(pid=idle_process().pid).partition(" < ")
     words = shlex.split(re.sub(r"@(\w+)", r"--root ../root --jobs 1 -i ../\1.data", command))
     if "stdin" not in options:
         options["input"] = (scenes / piped).read_bytes() if piped else b""

@@ -4,6 +4,7 @@ import bisect
 import json
 import re
 from collections import defaultdict
+from itertools import takewhile
 
 import pytest
 from support import vm
@@ -14,7 +15,7 @@ from support.tools import perfsym
 
 pytestmark = pytest.mark.vm
 
-MODULES = ["algif_hash", "wp512", "streebog_generic", "vfat", "nf_tables", "btrfs"]
+MODULES = ["algif_hash", "wp512", "vfat", "nf_tables", "btrfs", *vm.FILLERS]
 ENDS_OF_CODE, LONGEST_FUNCTION = {"_etext", "_einittext"}, 0x20000
 NO_OPS = {"66 90", "0f 1f 44 00 00", "1f 20 03 d5"}
 
@@ -53,8 +54,7 @@ as_user script -F ip,sym,symoff,dso --no-inline >restricted
 
 # From here on, the module's debug file would answer everything.
 umount /usr/lib/debug
-rmmod wp512 && sleep 1
-modprobe -a streebog_generic wp512
+sh -ex /move
 cp /proc/modules modules-reloaded
 both reloaded
 code live-reloaded
@@ -73,8 +73,8 @@ class Kallsyms:
         self.addresses = sorted(self.names)
 
     def assert_right(self, found):
-        """Each kernel frame has the kernel's own answer."""
-        for frame in (frame for frame in found if frame.address >> 63):
+        """Each frame has the kernel's own answer."""
+        for frame in found:
             # A call that never returns belongs to the function before the next one's padding.
             address = (
                 frame.address - (frame.offset or 0) if self.is_padding(frame) else frame.address
@@ -109,6 +109,7 @@ def out(kernel, tmp_path_factory):
         programs=[build_burn(folder / "burn", compiler=kernel.compiler), "perf"],
         trees=[vm.packages(kernel, name) for name in ("linux-perf", "libllvm14") if is_arm],
         libraries=["libLLVM-14.so.1"] if is_arm else [],
+        files={"/move": vm.MOVE_WP512},
         debug=True,
     )
 
@@ -119,7 +120,9 @@ def kallsyms(out):
 
 
 def read_frames(path):
-    found = parse_frames(path.read_text())
+    """Those in the kernel. After them, a chain of frame pointers may hold any number at all."""
+    stacks = map(parse_frames, path.read_text().split("\n\n"))
+    found = [frame for stack in stacks for frame in takewhile(lambda f: f.address >> 63, stack)]
     assert {"kernel", "wp512", "algif_hash"} <= {frame.owner for frame in found}
     return found
 

@@ -13,13 +13,10 @@ from support.tools import PERFSYM, compile_program, need, perfsym, run
 pytestmark = pytest.mark.vm
 
 # Each phase runs under its own name, so a sample says which module it should be in.
-SWAP = """
+SWAP = f"""
 whirlpool 400 hash wp512-generic
 grep -e wp512 /proc/modules
-rmmod wp512
-sleep 0.3
-modprobe streebog_generic
-modprobe wp512
+{vm.MOVE_WP512}
 grep -e wp512 -e streebog /proc/modules
 streebog 400 hash streebog256-generic
 whirlpool 400 hash wp512-generic
@@ -111,7 +108,7 @@ def boot(tmp_path_factory):
             compile_program(folder / "confined", "confined.c", compiler=compiler),
         ]
         script = SETUP + ON_EVERY_KERNEL + (ON_ONE_KERNEL if kernel == vm.kernel("6.1") else "")
-        modules, files = ("algif_hash", "wp512", "streebog_generic"), {"/swap": SWAP}
+        modules, files = ("algif_hash", "wp512", *vm.FILLERS), {"/swap": SWAP}
         return vm.boot(kernel, folder, script, modules=modules, programs=programs, files=files)
 
     return boot_once

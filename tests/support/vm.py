@@ -37,6 +37,20 @@ CROSS_PACKAGES = [
     *("libtraceevent-dev", "libiberty-dev", "libzydis-dev", "libncurses-dev", "libdebuginfod-dev"),
 ]
 
+# Reloads wp512 at another address, with streebog_generic likely to take its old one. That depends
+# on the holes in the kernel's memory, so more modules are loaded until it has moved.
+FILLERS = ["streebog_generic", "rmd160", "md4", "michael_mic", "fcrypt", "serpent_generic"]
+MOVE_WP512 = f"""
+place() {{ awk '$1 == "wp512" {{ print $6 }}' /proc/modules; }}
+old_place=$(place)
+for filler in {" ".join(FILLERS)}; do
+    rmmod wp512
+    sleep 0.3
+    modprobe -a $filler wp512
+    [ "$(place)" = "$old_place" ] || break
+done
+"""
+
 INIT = """#!/bin/busybox sh
 /bin/busybox --install -s /bin
 export PATH=/usr/bin:/bin HOME=/root ASAN_OPTIONS=detect_leaks=0
