@@ -18,6 +18,7 @@ foreach name : [
   'range_map',
   'recording',
   'symbol_table',
+  'tally',
   'unwind_expression',
 ]
   unit_tests += executable(

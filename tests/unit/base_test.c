@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/pool.h"
+#include "base/shared_table.h"
 #include "base/sort.h"
 #include "base/table.h"
 #include "base/text.h"
@@ -48,6 +49,28 @@ TEST(sort_is_stable)
 		assert_true(items[i - 1].key < items[i].key ||
 			    (items[i - 1].key == items[i].key &&
 			     items[i - 1].position < items[i].position));
+}
+
+TEST(a_shared_table_finds_an_item_by_each_key_of_its_range)
+{
+	AUTO(shared_table_free) struct shared_table table = { .grain_bits = 4 };
+	const void *holders[4096] = { 0 };
+	const uint64_t base = -(uint64_t)ARRAY_SIZE(holders);
+	uint64_t seed = 7;
+
+	for (size_t first = 0, last; first < ARRAY_SIZE(holders); first = last + 1) {
+		size_t reach = next_random(&seed) % 8;
+
+		last = MIN(first + reach, first | 15);
+		if (next_random(&seed) % 4 == 0)
+			continue;
+		for (size_t key = first; key <= last; key++)
+			holders[key] = &holders[first];
+		assert_ok(shared_table_add_range(
+			&table, (struct key_range){ base + first, last - first }, &holders[first]));
+	}
+	for (size_t key = 0; key < ARRAY_SIZE(holders); key++)
+		assert_ptr_equal(shared_table_get(&table, base + key), holders[key]);
 }
 
 TEST(numbers_are_written_as_printf_writes_them)
@@ -113,6 +136,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(table_behaves_like_an_array),
+		cmocka_unit_test(a_shared_table_finds_an_item_by_each_key_of_its_range),
 		cmocka_unit_test(sort_is_stable),
 		cmocka_unit_test(numbers_are_written_as_printf_writes_them),
 		cmocka_unit_test(untrusted_text_cannot_drive_a_terminal),
