@@ -32,7 +32,7 @@ struct error *inputs_start(const struct common_options *common, bool with_lines,
 	/* The same for all, or their stacks would not line up. */
 	struct resolve_options wanted = {
 		.stacks = true,
-		.merges_unmapped = !with_lines,
+		.merges_unknown = !with_lines,
 		.merges_addresses = !with_lines,
 		.lines = with_lines,
 		.inlines = with_lines || common->inlines == CHOICE_YES || has_stack_copies(inputs),

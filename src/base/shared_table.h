@@ -74,13 +74,14 @@ static inline const void *shared_table_get(const struct shared_table *table, uin
 	for (struct shared_probe probe_ = shared_table_probe(table, key); \
 	     ((each) = shared_probe_next(&probe_));)
 
-/* For a table too large for the cache, some time before the key is looked up. */
-static ALWAYS_INLINE void shared_table_prefetch(const struct shared_table *table, uint64_t key)
+/* For a table too large for the cache, some time before the key is looked up. False if empty. */
+static ALWAYS_INLINE bool shared_table_prefetch(const struct shared_table *table, uint64_t key)
 {
 	struct shared_probe probe = shared_table_probe(table, key);
 
-	if (likely(probe.slots))
+	if (probe.slots)
 		prefetch(&probe.slots->slot[probe.next & probe.slots->mask]);
+	return probe.slots;
 }
 
 /* The keys of the grain that holds `key`. */

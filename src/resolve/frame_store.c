@@ -20,7 +20,8 @@ struct draft {
 	struct segment segment;
 	const struct stored_function *function; /* NULL if it is new too */
 	bool is_whole_function;
-	struct key_range keys; /* that will find it */
+	struct key_range
+		stretch; /* of the offsets that have this frame; no reach if it is single */
 	struct text inlined_names, function_name;
 };
 
@@ -47,7 +48,7 @@ static bool same_symbol(const struct symbol *a, const struct symbol *b)
 /* An address in no map is a function by itself. */
 static bool may_share_function(const struct frame_store *store, const struct draft *draft)
 {
-	return draft->set->object || store->options->merges_unmapped;
+	return draft->set->object || store->options->merges_unknown;
 }
 
 /* By its symbol, so that a name is demangled once. */
@@ -67,13 +68,13 @@ static const struct stored_function *find_function(const struct frame_store *sto
 	return stored;
 }
 
-/* Widens the keys to the part of their grain for which the answer is sure to be the same. */
-static struct error *widen_keys(struct draft *draft)
+/* The part of the offset's grain for which the answer is sure to be the same. */
+static struct error *find_stretch(struct draft *draft)
 {
 	const struct frame_set *set = draft->set;
 	const struct symbol *symbol = &draft->facts.symbol;
 	uint64_t offset = draft->place.offset.value, start = symbol->offset.value;
-	struct key_range grain = shared_table_grain(&set->frames, offset);
+	struct key_range grain = shared_table_grain(&set->stretches, offset);
 	/* A return address at the very start belongs to what lies before. */
 	uint64_t first = MAX(grain.first, start + (set->role == ADDRESS_RETURN));
 	uint64_t last = MIN(grain.first + grain.reach, start + symbol->size - 1);
@@ -84,7 +85,7 @@ static struct error *widen_keys(struct draft *draft)
 	TRY(object_has_one_symbol(set->object, FILE_OFFSET(first - (set->role == ADDRESS_RETURN)),
 				  FILE_OFFSET(last), &is_same));
 	if (is_same)
-		draft->keys = (struct key_range){ first, last - first };
+		draft->stretch = (struct key_range){ first, last - first };
 	return NULL;
 }
 
@@ -101,8 +102,11 @@ static struct error *prepare(struct draft *draft, const struct frame_store *stor
 				   facts->symbol.version == draft->place.version;
 	if (object && !draft->is_whole_function)
 		TRY(object_segment_at(object, draft->place.offset, &draft->segment));
-	if (object && draft->set->frames.grain_bits && draft->is_whole_function)
-		TRY(widen_keys(draft));
+	if (object && draft->set->stretches.grain_bits && draft->is_whole_function)
+		TRY(find_stretch(draft));
+	if (options->merges_unknown && draft->is_whole_function && !facts->symbol.name &&
+	    !facts->symbol.size)
+		draft->place.offset = FILE_OFFSET(0);
 	draft->function = find_function(store, draft);
 	if (!draft->function)
 		put_function_name(&draft->function_name, facts, draft->place, options);
@@ -236,10 +240,10 @@ struct error *frame_store_get(struct frame_store *store, struct frame_set *set, 
 	if ((*frame = frame_set_get(set, place)))
 		return NULL;
 
-	AUTO(draft_free) struct draft draft = { set, place, .keys = { key_of_place(place) } };
+	AUTO(draft_free) struct draft draft = { set, place };
 
-	if (!set->object && store->options->merges_unmapped) {
-		draft.keys = shared_table_grain(&set->frames, place.offset.value);
+	if (!set->object && store->options->merges_unknown) {
+		draft.stretch = shared_table_grain(&set->stretches, place.offset.value);
 		draft.place.offset = FILE_OFFSET(0);
 	}
 	TRY(prepare(&draft, store));
@@ -254,7 +258,9 @@ struct error *frame_store_get(struct frame_store *store, struct frame_set *set, 
 		*frame = draft.function->whole;
 	else
 		TRY(add_exact_frame(store, &draft, frame));
-	return shared_table_add_range(&set->frames, draft.keys, *frame);
+	if (draft.stretch.reach)
+		return shared_table_add_range(&set->stretches, draft.stretch, *frame);
+	return shared_table_add(&set->singles, key_of_place(place), *frame);
 }
 
 static unsigned grain_bits_of(const struct frame_set *set, const struct resolve_options *options)
@@ -263,7 +269,7 @@ static unsigned grain_bits_of(const struct frame_set *set, const struct resolve_
 			      set->role <= ADDRESS_RETURN && !set->has_versions;
 
 	if (!set->object)
-		return options->merges_unmapped ? UNMAPPED_GRAIN_BITS : 0;
+		return options->merges_unknown ? UNMAPPED_GRAIN_BITS : 0;
 	return is_by_function && set->object->ops->has_one_symbol ? FUNCTION_GRAIN_BITS : 0;
 }
 
@@ -294,15 +300,17 @@ struct error *frame_store_set(struct frame_store *store, struct object *object, 
 		.has_versions = object && object->identity.kind == OBJECT_JIT,
 		.older = store->newest_set,
 	};
-	(*set)->frames.grain_bits = grain_bits_of(*set, store->options);
+	(*set)->stretches.grain_bits = grain_bits_of(*set, store->options);
 	store->newest_set = *set;
 	return shared_table_add(&store->sets, key, *set);
 }
 
 void frame_store_free(struct frame_store *store)
 {
-	for (struct frame_set *set = store->newest_set; set; set = set->older)
-		shared_table_free(&set->frames);
+	for (struct frame_set *set = store->newest_set; set; set = set->older) {
+		shared_table_free(&set->stretches);
+		shared_table_free(&set->singles);
+	}
 	shared_table_free(&store->sets);
 	shared_table_free(&store->functions);
 	table_free(&store->inlined_functions);

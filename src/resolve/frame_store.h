@@ -20,7 +20,9 @@ struct frame_set {
 	enum cpu_mode mode;
 	enum address_role role;
 	bool has_versions; /* JIT code is replaced without a change to the maps */
-	struct shared_table frames;
+	struct shared_table
+		stretches; /* of offsets that are one frame; no grain if there can be none */
+	struct shared_table singles; /* by key_of_place() */
 	struct frame_set *older;
 };
 
@@ -62,12 +64,21 @@ static inline uint64_t key_of_place(struct place place)
 	return place.offset.value + (place.version << 32);
 }
 
+/* Some time before frame_set_get(). Where an object has stretches, few frames are outside them. */
+static ALWAYS_INLINE void frame_set_prefetch(const struct frame_set *set, struct place place)
+{
+	if (!shared_table_prefetch(&set->stretches, place.offset.value))
+		shared_table_prefetch(&set->singles, key_of_place(place));
+}
+
 /* NULL if it has not been made yet. */
 static inline const struct frame *frame_set_get(const struct frame_set *set, struct place place)
 {
-	const struct frame *frame;
+	const struct frame *frame = shared_table_get(&set->stretches, place.offset.value);
 
-	shared_table_for_each_match(frame, &set->frames, key_of_place(place))
+	if (frame)
+		return frame;
+	shared_table_for_each_match(frame, &set->singles, key_of_place(place))
 		if (likely(!set->has_versions) || frame->place.version == place.version)
 			break;
 	return frame;

@@ -14,6 +14,8 @@ struct resolve_options {
 	unsigned max_stack; /* physical frames; 0 for no limit */
 
 	/* Fewer frames are quicker to find and to count. These are for views that lose nothing. */
-	bool merges_unmapped;  /* all addresses in no map are one frame */
 	bool merges_addresses; /* a function is one frame, but where lines or inlines differ */
+	/* All addresses in no map are one frame. With the above, so are an object's in no function.
+	 */
+	bool merges_unknown;
 };

@@ -29,8 +29,8 @@ struct error *session_create(struct record_source *source, const struct session_
 	AUTO(session_destroyp) struct session *session = TRY_ALLOC(calloc(1, sizeof(*session)));
 
 	session->options = *options;
-	/* A symbol filter may name an address in no map. */
-	session->options.resolve.merges_unmapped &= !options->filter.symbols;
+	/* A symbol filter may name an unknown address. */
+	session->options.resolve.merges_unknown &= !options->filter.symbols;
 	session->source = source;
 	session->frames.options = &session->options.resolve;
 	TRY(filter_create(&options->filter, source->info, &session->filter));

@@ -92,7 +92,7 @@ static ALWAYS_INLINE bool locate_quickly(struct walker *walker, uint64_t context
 	struct frame_set *set = recent->set;
 	struct place place = { runtime_to_offset(&recent->mapping, address) };
 
-	shared_table_prefetch(&set->frames, key_of_place(place));
+	frame_set_prefetch(set, place);
 	entry->set = set;
 	entry->address = address;
 	entry->place = place;
@@ -297,7 +297,7 @@ add_stack_and_ip(struct walker *walker, struct resolved_sample *resolved, struct
 
 	size_t depth = (size_t)(*next - first);
 
-	resolved->ip = resolved->stack = first;
+	resolved->ip = first;
 	/* The kernel walks no stack for a guest, and then the ip stands for it. */
 	resolved->depth = MAX(depth, (size_t)1);
 	if (likely(depth && first->address.value == resolved->sample->ip.value &&
@@ -312,6 +312,7 @@ struct error *walker_add_sample(struct walker *walker, struct resolved_sample *r
 	const uint64_t with_stack = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER;
 
 	resolved->stack_end = STACK_RECORDED;
+	resolved->stack = *next;
 	resolved->depth = 0;
 	if (walker->max_stack && (resolved->record->event->attr.sample_type & with_stack))
 		return add_stack_and_ip(walker, resolved, next);

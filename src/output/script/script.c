@@ -373,7 +373,7 @@ struct resolve_options script_needs(const struct script_options *options,
 		needs.data_address |= names_addr(*event, fields);
 		needs.merges_addresses &= !(fields & about_addresses);
 	}
-	needs.merges_unmapped = true;
+	needs.merges_unknown = true;
 	needs.inlines = needs.stacks;
 	return needs;
 }
