@@ -81,6 +81,7 @@ static struct error *find_stacks(struct row_store *store, const struct resolved_
 		struct row_stack head = head_of(&samples[i]);
 
 		if (unlikely(!stacks[i] || !row_stack_is(stacks[i], &head, samples[i].stack))) {
+			/* So that the head can live in registers. */
 			struct row_stack copy = head;
 
 			TRY(row_store_stack(store, &copy, samples[i].stack, &stacks[i]));

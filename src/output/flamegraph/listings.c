@@ -14,10 +14,17 @@ struct listing {
 	struct text text;
 };
 
+/* What the listings of one recording share. */
+struct recording_tools {
+	struct function_samples samples;
+	VEC(struct annotator *) idle; /* which no thread is using */
+};
+
 struct listings {
 	const struct flamegraph *graph;
 	VEC(struct listing) list;
-	VEC(struct function_samples) samples; /* by recording */
+	VEC(struct recording_tools) tools; /* by recording */
+	pthread_mutex_t lock;		   /* of the idle annotators */
 };
 
 /* Of one listing. */
@@ -30,10 +37,14 @@ static void listings_free(struct listings *listings)
 {
 	vec_for_each(listing, &listings->list)
 		text_free(&listing->text);
-	vec_for_each(samples, &listings->samples)
-		function_samples_free(samples);
+	vec_for_each(tools, &listings->tools) {
+		vec_for_each(annotator, &tools->idle)
+			annotator_destroy(*annotator);
+		vec_free(&tools->idle);
+		function_samples_free(&tools->samples);
+	}
 	vec_free(&listings->list);
-	vec_free(&listings->samples);
+	vec_free(&listings->tools);
 }
 
 static const struct label *label_in(const struct stack_tree *tree, const struct function *function)
@@ -144,16 +155,11 @@ static size_t recording_of(const struct stack_tree *tree, const struct function 
 }
 
 static struct error *put_listing(struct writer *writer, const struct listing *listing,
-				 const struct function_samples *samples)
+				 struct annotator *annotator)
 {
-	static const struct annotation_options options = { .lines = true, .source = true };
 	const struct profile *profile = writer->graph->profiles[listing->recording];
-	AUTO(annotator_destroyp) struct annotator *annotator = NULL;
 	AUTO(annotation_freep) struct annotation *annotation = NULL;
 	struct json *json = writer->json;
-
-	TRY(annotator_create_with(profile, samples, &options, &annotator));
-
 	struct error *problem = annotate(annotator, listing->label->function, &annotation);
 
 	json_begin_object(json, NULL);
@@ -171,18 +177,39 @@ static struct error *put_listing(struct writer *writer, const struct listing *li
 	return error_tolerate(problem);
 }
 
+/* An annotator keeps its disassemblers and source files, so each serves many listings. */
+static struct error *borrow_annotator(struct listings *listings, size_t recording,
+				      struct annotator **annotator)
+{
+	static const struct annotation_options options = { .lines = true, .source = true };
+	struct recording_tools *tools = &listings->tools.items[recording];
+
+	LOCK(&listings->lock);
+	if (!tools->idle.count)
+		return annotator_create_with(listings->graph->profiles[recording], &tools->samples,
+					     &options, annotator);
+	*annotator = tools->idle.items[--tools->idle.count];
+	return NULL;
+}
+
 static struct error *make_listing(void *context, size_t index)
 {
 	struct listings *listings = context;
 	struct listing *listing = &listings->list.items[index];
-	/* A copy, so that threads do not write to one cache line. */
+	AUTO(annotator_destroyp) struct annotator *annotator = NULL;
+	/* Apart from the list, so that threads do not write to one cache line. */
 	struct text text = { 0 };
-	struct error *error =
-		put_listing(&(struct writer){ listings->graph, &(struct json){ &text } }, listing,
-			    &listings->samples.items[listing->recording]);
+
+	TRY(borrow_annotator(listings, listing->recording, &annotator));
+
+	struct error *error = put_listing(
+		&(struct writer){ listings->graph, &(struct json){ &text } }, listing, annotator);
 
 	listing->text = text;
-	return error;
+	TRY(error);
+
+	LOCK(&listings->lock);
+	return vec_push(&listings->tools.items[listing->recording].idle, TAKE(annotator));
 }
 
 static struct error *choose_listings(struct listings *listings, size_t *left_out)
@@ -192,18 +219,19 @@ static struct error *choose_listings(struct listings *listings, size_t *left_out
 
 	TRY(rank_by_prominence(graph->tree, &ranked));
 	TRY(vec_resize(&listings->list, MIN(ranked.list.count, graph->max_listings)));
-	TRY(vec_resize(&listings->samples, graph->tree->recordings.count));
+	TRY(vec_resize(&listings->tools, graph->tree->recordings.count));
 	*left_out = ranked.list.count - listings->list.count;
 	for (size_t i = 0; i < listings->list.count; i++) {
 		const struct label *label = ranked.list.items[i].label;
 		size_t recording = recording_of(graph->tree, label->function);
 
 		listings->list.items[i] = (struct listing){ label, recording };
-		TRY(function_samples_want(&listings->samples.items[recording],
+		TRY(function_samples_want(&listings->tools.items[recording].samples,
 					  graph->profiles[recording], label->function));
 	}
-	for (size_t i = 0; i < listings->samples.count; i++)
-		TRY(function_samples_add_hits(&listings->samples.items[i], graph->profiles[i]));
+	for (size_t i = 0; i < listings->tools.count; i++)
+		TRY(function_samples_add_hits(&listings->tools.items[i].samples,
+					      graph->profiles[i]));
 	return NULL;
 }
 
