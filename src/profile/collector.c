@@ -218,12 +218,12 @@ struct error *collector_take_rows(struct collector *collector, struct profile *p
 	vec_for_each(counter, &collector->counters)
 		TRY(tally_absorb(&all, &counter->rows));
 	TRY(tally_sort(&all));
-	TRY(vec_reserve(&profile->rows, all.count));
-	for (const struct tally_slot *slot = all.slots; profile->rows.count < all.count; slot++)
+	TRY(vec_reserve(&profile->rows, all.entries.count));
+	vec_for_each(entry, &all.entries)
 		profile->rows.items[profile->rows.count++] = (struct profile_row){
-			.weight = slot->weight,
-			.origin = store->origins.items[slot->key >> 32],
-			.stack = store->stacks.items[(uint32_t)slot->key],
+			.weight = entry->weight,
+			.origin = store->origins.items[entry->key >> 32],
+			.stack = store->stacks.items[(uint32_t)entry->key],
 		};
 	return NULL;
 }

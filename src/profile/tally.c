@@ -5,63 +5,75 @@
 #include "base/sort.h"
 
 enum {
-	FIRST_CAPACITY = 256,
-	/* A table this small costs less to have than to outgrow. */
-	SMALL_CAPACITY = 16384,
-	MOST_WAITING = 32768,
-	FETCH_DISTANCE = 24,
+	FIRST_INDEX_BITS = 8,
+	MOST_WAITING = 16384,
+	FETCH_DISTANCE = 12,
 };
 
-/* By the hash's high bits, so that growing and merging go through memory in order. */
-static inline struct tally_slot *home_of(const struct tally *tally, uint64_t key)
+static inline size_t home_of(const struct tally *tally, uint64_t key)
 {
-	uint64_t hash = (key ^ key >> 29) * HASH_FACTOR;
-
-	return &tally->slots[hash >> (64 - __builtin_ctzll(tally->capacity))];
+	return (size_t)((key ^ key >> 29) * HASH_FACTOR >> (64 - tally->index_bits));
 }
 
-static inline void put(struct tally *tally, struct tally_slot more)
+/* The slot of the index that has the key, or else where it belongs. */
+static inline uint32_t *slot_of(const struct tally *tally, uint64_t key)
 {
-	struct tally_slot *slot = home_of(tally, more.key);
+	size_t slot = home_of(tally, key);
 
-	while (unlikely(slot->key != more.key) && slot->weight.samples)
-		if (++slot == tally->slots + tally->capacity)
-			slot = tally->slots;
-
-	bool is_new = !slot->weight.samples;
-
-	tally->count += is_new;
-	slot->key = more.key;
-	slot->first_sequence =
-		is_new ? more.first_sequence : MIN(slot->first_sequence, more.first_sequence);
-	weight_add(&slot->weight, more.weight);
+	while (tally->index[slot] &&
+	       unlikely(tally->entries.items[tally->index[slot] - 1].key != key))
+		slot = (slot + 1) & (((size_t)1 << tally->index_bits) - 1);
+	return &tally->index[slot];
 }
 
-static void put_all(struct tally *tally, const struct tally *other)
-{
-	tally_for_each(slot, other)
-		put(tally, *slot);
-}
-
-static bool holds(size_t capacity, size_t count)
-{
-	return count < capacity / 8 * 5;
-}
-
+/* Keeps the index at most half full. */
 static struct error *reserve(struct tally *tally, size_t extra)
 {
-	struct tally grown = { .capacity = MAX(tally->capacity, FIRST_CAPACITY) };
+	size_t needed = tally->entries.count + extra;
+	unsigned bits = MAX(tally->index_bits, FIRST_INDEX_BITS);
 
-	if (holds(tally->capacity, tally->count + extra))
+	if (needed >= UINT32_MAX / 2)
+		return error_new(ERROR_LIMIT, "too many distinct samples");
+	TRY(vec_reserve(&tally->entries, extra));
+	while (needed > (size_t)1 << (bits - 1))
+		bits += bits < 30 ? 2 : 1;
+	if (bits == tally->index_bits)
 		return NULL;
-	while (!holds(grown.capacity, tally->count + extra))
-		grown.capacity *= grown.capacity < SMALL_CAPACITY ? 4 : 2;
-	grown.slots = TRY_ALLOC(calloc_resident(grown.capacity, sizeof(*grown.slots)));
-	put_all(&grown, tally);
-	free(tally->slots);
-	tally->slots = grown.slots;
-	tally->capacity = grown.capacity;
+
+	uint32_t *index = TRY_ALLOC(calloc_resident((size_t)1 << bits, sizeof(*index)));
+
+	free(tally->index);
+	tally->index = index;
+	tally->index_bits = bits;
+	for (uint32_t i = 0; i < tally->entries.count; i++)
+		*slot_of(tally, tally->entries.items[i].key) = i + 1;
 	return NULL;
+}
+
+/* There is room. */
+static inline void put(struct tally *tally, struct tally_entry more)
+{
+	uint32_t *slot = slot_of(tally, more.key);
+
+	if (!*slot) {
+		tally->entries.items[tally->entries.count++] = more;
+		*slot = (uint32_t)tally->entries.count;
+		return;
+	}
+
+	struct tally_entry *entry = &tally->entries.items[*slot - 1];
+
+	entry->first_sequence = MIN(entry->first_sequence, more.first_sequence);
+	weight_add(&entry->weight, more.weight);
+}
+
+/* For two keys that are coming up: the slot of the later, and the entry of the sooner. */
+static inline void fetch_ahead(const struct tally *tally, uint64_t sooner, uint64_t later)
+{
+	uint32_t number = tally->index[home_of(tally, sooner)];
+
+	prefetch(&tally->index[home_of(tally, later)]);
+	prefetch(&tally->entries.items[number - (number > 0)].key);
 }
 
 struct error *tally_settle(struct tally *tally)
@@ -70,19 +82,14 @@ struct error *tally_settle(struct tally *tally)
 	size_t count = tally->waiting.count;
 
 	tally->waiting.count = 0;
+	TRY(reserve(tally, count));
 	for (size_t i = 0; i < count; i++) {
-		if (unlikely(!holds(tally->capacity, tally->count + 1)))
-			TRY(reserve(tally, 1));
-		if (i + FETCH_DISTANCE < count) {
-			const struct tally_slot *home =
-				home_of(tally, waiting[i + FETCH_DISTANCE].key);
-
-			prefetch(home);
-			prefetch(&home[1].weight);
-		}
-		put(tally, (struct tally_slot){ waiting[i].sequence,
-						waiting[i].key,
-						{ .samples = 1, .period = waiting[i].period } });
+		if (i + 2 * FETCH_DISTANCE < count)
+			fetch_ahead(tally, waiting[i + FETCH_DISTANCE].key,
+				    waiting[i + 2 * FETCH_DISTANCE].key);
+		put(tally, (struct tally_entry){ waiting[i].sequence,
+						 waiting[i].key,
+						 { .samples = 1, .period = waiting[i].period } });
 	}
 	return NULL;
 }
@@ -90,38 +97,41 @@ struct error *tally_settle(struct tally *tally)
 struct error *tally_make_room(struct tally *tally)
 {
 	TRY(tally_settle(tally));
-	return vec_reserve(&tally->waiting, MIN(tally->capacity / 2 + 1, MOST_WAITING));
+	return vec_reserve(&tally->waiting, MIN(tally->entries.count + 1, MOST_WAITING));
 }
 
 struct error *tally_absorb(struct tally *tally, struct tally *other)
 {
-	if (!tally->count) {
+	const struct tally_entry *entries = other->entries.items;
+	size_t count = other->entries.count;
+
+	if (!tally->entries.count) {
 		tally_free(tally);
 		*tally = *other;
 		*other = (struct tally){ 0 };
 		return NULL;
 	}
-	/* In their order the keys would pile up in a table that grew meanwhile. */
-	TRY(reserve(tally, other->count));
-	put_all(tally, other);
+	TRY(reserve(tally, count));
+	for (size_t i = 0; i < count; i++) {
+		if (i + 2 * FETCH_DISTANCE < count)
+			fetch_ahead(tally, entries[i + FETCH_DISTANCE].key,
+				    entries[i + 2 * FETCH_DISTANCE].key);
+		put(tally, entries[i]);
+	}
 	tally_free(other);
 	return NULL;
 }
 
 struct error *tally_sort(struct tally *tally)
 {
-	size_t count = 0;
-
-	for (size_t i = 0; i < tally->capacity; i++) {
-		tally->slots[count] = tally->slots[i];
-		count += tally->slots[count].weight.samples != 0;
-	}
-	return sort_by_key(tally->slots, count, sizeof(*tally->slots));
+	return sort_by_key(tally->entries.items, tally->entries.count,
+			   vec_item_size(&tally->entries));
 }
 
 void tally_free(struct tally *tally)
 {
-	free(tally->slots);
+	vec_free(&tally->entries);
 	vec_free(&tally->waiting);
+	free(tally->index);
 	*tally = (struct tally){ 0 };
 }

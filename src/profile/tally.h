@@ -1,18 +1,19 @@
 /*
- * Weights under 64-bit keys, kept in the slots of a hash table. One thread at a time.
+ * Weights under 64-bit keys. One thread at a time. A zeroed tally is empty.
  *
- * Additions wait, and go in by the thousand. The table's pages then stay in the TLB while they are
- * used, and keep out of it the rest of the time. A zeroed tally is empty.
+ * The entries lie side by side and are found through a small index, since a sparse table of them
+ * would cost more in fresh pages than in look-ups. Additions wait, and go in by the thousand: the
+ * tally's pages then stay in the TLB while they are used, and keep out of it the rest of the time.
  */
 #pragma once
 
 #include "base/vec.h"
 #include "profile/weight.h"
 
-struct tally_slot {
+struct tally_entry {
 	uint64_t first_sequence; /* the lowest that was counted */
 	uint64_t key;
-	struct weight weight; /* of no samples in an empty slot */
+	struct weight weight;
 };
 
 struct addition {
@@ -20,23 +21,17 @@ struct addition {
 };
 
 struct tally {
-	struct tally_slot *slots;
-	size_t capacity; /* zero or a power of two */
-	size_t count;
+	VEC(struct tally_entry) entries;
+	uint32_t *index; /* a hash table of entries' numbers, from 1 */
+	unsigned index_bits;
 	VEC(struct addition) waiting;
 };
 
-/* Puts the waiting additions in their slots. All that follows needs that done. */
+/* Puts the waiting additions in the entries. The next two need that done. */
 MUST_CHECK struct error *tally_settle(struct tally *tally);
-
-#define tally_for_each(slot, tally)                                     \
-	for (const struct tally_slot *slot = (tally)->slots;            \
-	     slot && slot < (tally)->slots + (tally)->capacity; slot++) \
-		if (slot->weight.samples)
-
 /* Leaves `other` empty. */
 MUST_CHECK struct error *tally_absorb(struct tally *tally, struct tally *other);
-/* Puts the `count` used slots first, in the order of their sequences. It is no table afterwards. */
+/* By `first_sequence`. Nothing can be added afterwards. */
 MUST_CHECK struct error *tally_sort(struct tally *tally);
 
 void tally_free(struct tally *tally);

@@ -7,7 +7,7 @@ enum {
 	ADDITIONS = 300000,
 };
 
-/* Key 0 looks like an empty slot but for its weight, and the others differ in high bits only. */
+/* They differ in their high bits only. */
 static uint64_t key_of(size_t index)
 {
 	return (uint64_t)index << 32;
@@ -15,7 +15,7 @@ static uint64_t key_of(size_t index)
 
 TEST(tallies_add_up_like_an_array)
 {
-	AUTO_FREE struct tally_slot *model = calloc(KEYS, sizeof(*model));
+	AUTO_FREE struct tally_entry *model = calloc(KEYS, sizeof(*model));
 	AUTO(tally_free) struct tally sum = { 0 };
 	struct tally parts[3] = { 0 };
 	uint64_t seed = 5;
@@ -38,14 +38,15 @@ TEST(tallies_add_up_like_an_array)
 	}
 	assert_ok(tally_sort(&sum));
 
-	assert_int_equal(sum.count, distinct);
-	for (const struct tally_slot *slot = sum.slots; slot < sum.slots + sum.count; slot++) {
-		const struct tally_slot *expected = &model[slot->key >> 32];
+	assert_int_equal(sum.entries.count, distinct);
+	vec_for_each(entry, &sum.entries) {
+		const struct tally_entry *expected = &model[entry->key >> 32];
 
-		assert_true(slot == sum.slots || slot[-1].first_sequence < slot->first_sequence);
-		assert_int_equal(slot->first_sequence, expected->first_sequence);
-		assert_int_equal(slot->weight.samples, expected->weight.samples);
-		assert_int_equal(slot->weight.period, expected->weight.period);
+		assert_true(entry == sum.entries.items ||
+			    entry[-1].first_sequence < entry->first_sequence);
+		assert_int_equal(entry->first_sequence, expected->first_sequence);
+		assert_int_equal(entry->weight.samples, expected->weight.samples);
+		assert_int_equal(entry->weight.period, expected->weight.period);
 	}
 }
 

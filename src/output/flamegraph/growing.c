@@ -29,7 +29,7 @@ static struct error *load_lines_of_hottest(const struct profile *profile, size_t
 
 	TRY(vec_resize(&samples, session_function_count(profile->session)));
 	vec_for_each(hits, &profile->hits) {
-		tally_for_each(hit, &hits->tally) {
+		vec_for_each(hit, &hits->tally.entries) {
 			samples.items[hit_function_id(hit->key)] += hit->weight.samples;
 			total += hit->weight.samples;
 		}

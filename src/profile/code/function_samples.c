@@ -72,7 +72,7 @@ struct error *function_samples_add_hits(struct function_samples *samples,
 	vec_for_each(sampled, &samples->functions)
 		wanted.items[(*sampled)->function->id] = (*sampled)->function;
 	vec_for_each(hits, &profile->hits) {
-		tally_for_each(hit, &hits->tally) {
+		vec_for_each(hit, &hits->tally.entries) {
 			const struct function *function = wanted.items[hit_function_id(hit->key)];
 			struct sampled_place place = { hit_position(hit->key), hits->event_index,
 						       hit->weight };
