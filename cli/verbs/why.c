@@ -13,13 +13,12 @@ static struct error *run(struct invocation *invocation)
 	AUTO(input_close) struct input input = { 0 };
 	AUTO(profile_destroyp) struct profile *profile = NULL;
 	AUTO(findings_free) struct findings findings = { 0 };
-	struct resolve_options wanted = { .stacks = true, .merges_addresses = true };
 
 	if (invocation->argument_count > 1)
 		return error_new(ERROR_USAGE, "why takes one object at most");
 	invocation->common->search.name_packages = true;
 	TRY(input_open(invocation->common, NULL, &input));
-	TRY(input_start(invocation->common, wanted, &input));
+	TRY(input_start(invocation->common, (struct resolve_options){ .stacks = true }, &input));
 	TRY(profile_collect(input.session, &(struct profile_options){ .merges_threads = true },
 			    &profile));
 	TRY(findings_gather(profile, invocation->arguments[0], &findings));
