@@ -23,7 +23,11 @@ void json_hex(struct json *json, const char *key, uint64_t value);
 void json_decimal(struct json *json, const char *key, double value, unsigned decimals);
 void json_bool(struct json *json, const char *key, bool value);
 void json_null(struct json *json, const char *key);
-/* A value that was written apart, as on another thread. */
-void json_ready_value(struct json *json, const char *key, const struct text *value);
+/*
+ * For an element of an array that was written apart, as on another thread. To spare a copy, it is
+ * flushed to the sink after all that came before it.
+ */
+MUST_CHECK struct error *json_write_apart(struct json *json, struct text *element,
+					  struct sink *sink);
 /* Elements of an array, for one that has hundreds of thousands. */
 void json_numbers(struct json *json, const uint64_t *values, size_t count);

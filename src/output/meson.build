@@ -15,6 +15,7 @@ sources += files(
   'export/speedscope.c',
   'export/timeline.c',
   'flamegraph/growing.c',
+  'flamegraph/listing.c',
   'flamegraph/listings.c',
   'flamegraph/page.c',
   'flamegraph/svg.c',

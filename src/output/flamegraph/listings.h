@@ -4,6 +4,15 @@
 #include "base/json.h"
 #include "output/flamegraph/flamegraph.h"
 
-/* Writes an array of them, and yields how many functions were left without one. */
-MUST_CHECK struct error *put_listings(struct json *json, const struct flamegraph *graph,
-				      size_t *left_out);
+struct listings;
+
+/* Chooses the functions, and annotates them side by side. */
+MUST_CHECK struct error *listings_make(const struct flamegraph *graph, struct listings **listings);
+void listings_destroy(struct listings *listings);
+DEFINE_AUTO(listings_destroy, struct listings)
+
+/* How many functions were left without one. */
+size_t listings_left_out(const struct listings *listings);
+/* The member "listings". They go to the sink, after what `json` holds so far. */
+MUST_CHECK struct error *listings_write(struct listings *listings, struct json *json,
+					struct sink *sink);

@@ -149,8 +149,7 @@ static struct error *put_stacks(struct json *json, const struct stack_tree *tree
 struct large_parts {
 	const struct flamegraph *graph;
 	struct json *page;
-	struct text listings;
-	size_t unlisted;
+	struct listings **listings;
 };
 
 static struct error *make_large_part(void *context, size_t index)
@@ -158,30 +157,18 @@ static struct error *make_large_part(void *context, size_t index)
 	struct large_parts *parts = context;
 
 	if (index == 0)
-		return put_listings(&(struct json){ &parts->listings }, parts->graph,
-				    &parts->unlisted);
+		return listings_make(parts->graph, parts->listings);
 	put_labels(parts->page, &parts->graph->tree->labels);
 	put_tracks(parts->page, parts->graph->tree);
 	return put_stacks(parts->page, parts->graph->tree);
 }
 
-static struct error *put_large_parts(struct json *json, const struct flamegraph *graph,
-				     size_t *unlisted)
-{
-	struct large_parts parts = { graph, json };
-	struct error *error = pool_for(stack_tree_pool(graph->tree), 2, make_large_part, &parts);
-
-	json_ready_value(json, "listings", &parts.listings);
-	text_free(&parts.listings);
-	*unlisted = parts.unlisted;
-	return error;
-}
-
-static struct error *put_profile(struct json *json, const struct flamegraph *graph)
+static struct error *put_profile(struct json *json, const struct flamegraph *graph,
+				 struct sink *sink)
 {
 	struct stack_tree *tree = graph->tree;
 	struct trimmed_stacks trimmed;
-	size_t unlisted;
+	AUTO(listings_destroyp) struct listings *listings = NULL;
 
 	TRY(stack_tree_trim(tree, graph->max_boxes, &trimmed));
 	json_begin_object(json, NULL);
@@ -191,12 +178,14 @@ static struct error *put_profile(struct json *json, const struct flamegraph *gra
 	put_tints(json);
 	put_recordings(json, tree);
 	put_events(json, &tree->events);
-	TRY(put_large_parts(json, graph, &unlisted));
+	TRY(pool_for(stack_tree_pool(tree), 2, make_large_part,
+		     &(struct large_parts){ graph, json, &listings }));
+	TRY(listings_write(listings, json, sink));
 
 	json_begin_object(json, "leftOut");
 	json_unsigned(json, "stacks", trimmed.stacks);
 	json_unsigned(json, "samples", trimmed.samples);
-	json_unsigned(json, "listings", unlisted);
+	json_unsigned(json, "listings", listings_left_out(listings));
 	json_end_object(json);
 	json_end_object(json);
 	return NULL;
@@ -208,7 +197,7 @@ struct error *flamegraph_write_page(const struct flamegraph *graph, struct sink 
 	AUTO(text_free) struct text text = { 0 };
 
 	text_put(&text, page_template, (size_t)(gap - page_template));
-	TRY(put_profile(&(struct json){ &text }, graph));
+	TRY(put_profile(&(struct json){ &text }, graph, sink));
 	text_puts(&text, gap + strlen(PAGE_PLACEHOLDER));
 	return text_flush(&text, sink);
 }
