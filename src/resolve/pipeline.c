@@ -16,9 +16,10 @@ static struct error *begin_batch(struct pipeline *pipeline, struct batch **resul
 {
 	if (!pipeline->spares.count) {
 		/* So that putting a batch back cannot fail. */
-		TRY(vec_reserve(&pipeline->spares, ++pipeline->batch_count));
+		TRY(vec_reserve(&pipeline->spares, pipeline->batch_count + 1));
 		pipeline->spares.items[0] = TRY_ALLOC(batch_create());
 		pipeline->spares.count = 1;
+		pipeline->batch_count++;
 	}
 
 	struct batch *batch = pipeline->spares.items[--pipeline->spares.count];
