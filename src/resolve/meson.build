@@ -5,6 +5,7 @@ sources += files(
   'crew.c',
   'filter.c',
   'frame_store.c',
+  'intake.c',
   'pipeline.c',
   'preloader.c',
   'resolver.c',

@@ -1,11 +1,6 @@
 #include "resolve/session.h"
 
-#include "resolve/counters.h"
-#include "resolve/pipeline.h"
-#include "resolve/preloader.h"
-
-/* In LOST_SAMPLES: a BPF filter dropped them on purpose. */
-#define MISC_DROPPED_BY_FILTER (1 << 15)
+#include "resolve/intake.h"
 
 struct session {
 	struct session_options options;
@@ -13,14 +8,10 @@ struct session {
 	struct pool *pool;
 	struct catalog *catalog;
 	struct machine *machine;
-	const struct recent_scenes *recent_scenes; /* the machine's */
 	struct filter *filter;
 	struct frame_store frames;
-	struct counters counters;
 	struct crew crew;
-	struct pipeline pipeline;
-	struct preloader preloader;
-	uint64_t lost_samples, lost_records;
+	struct intake intake;
 };
 
 struct error *session_create(struct record_source *source, const struct session_options *options,
@@ -37,14 +28,14 @@ struct error *session_create(struct record_source *source, const struct session_
 	TRY(pool_create(options->jobs, &session->pool));
 	TRY(catalog_create(&options->search, options->notifier, session->pool, &session->catalog));
 	TRY(machine_create(session->catalog, source->info, &session->machine));
-	session->recent_scenes = machine_recent_scenes(session->machine);
 	TRY(crew_init(&session->crew, pool_jobs(session->pool), &session->frames,
 		      source->info->arch));
 	session->crew.filter = session->filter;
-	TRY(pipeline_init(&session->pipeline, session->pool, &session->crew));
+	TRY(intake_init(&session->intake, source, session->machine, session->pool, &session->crew));
 	/* It cannot tell which samples a filter will let through. */
 	if (!session->filter && pool_jobs(session->pool) > 1)
-		session->preloader = (struct preloader){ session->pool, &session->options.resolve };
+		session->intake.preloader =
+			(struct preloader){ session->pool, &session->options.resolve };
 	*result = TAKE(session);
 	return NULL;
 }
@@ -53,10 +44,8 @@ void session_destroy(struct session *session)
 {
 	if (!session)
 		return;
-	pipeline_free(&session->pipeline);
-	preloader_free(&session->preloader);
+	intake_free(&session->intake);
 	crew_free(&session->crew);
-	counters_free(&session->counters);
 	frame_store_free(&session->frames);
 	filter_destroy(session->filter);
 	machine_destroy(session->machine);
@@ -65,134 +54,10 @@ void session_destroy(struct session *session)
 	free(session);
 }
 
-static struct error *take_readings(struct session *session, struct batch_item item)
-{
-	const struct event *event = item.record.event;
-	struct sample sample;
-
-	/* The worker counts it as malformed. */
-	if (!sample_decode(&item.record, &sample))
-		return pipeline_add(&session->pipeline, &item);
-
-	for (size_t i = 0; i < sample.counter_count; i++) {
-		struct sample_counter reading = sample_counter(event, &sample, i);
-
-		item.counted_event = recording_event_by_id(session->source->info, reading.id);
-		TRY(counters_advance(&session->counters, event, sample.tid, reading,
-				     &item.increase));
-		if (item.counted_event && item.increase)
-			TRY(pipeline_add(&session->pipeline, &item));
-	}
-	return NULL;
-}
-
-static bool reads_counters(const struct event *event)
-{
-	return (event->attr.sample_type & PERF_SAMPLE_READ) &&
-	       (event->attr.read_format & PERF_FORMAT_ID);
-}
-
-static struct error *take_sample(struct session *session, const struct record *record)
-{
-	struct scene *scene = recent_scene_of(session->recent_scenes, record);
-
-	if (unlikely(!scene))
-		TRY(machine_scene_of_sample(session->machine, record, &scene));
-	if (unlikely(preloader_wants_next(&session->preloader))) {
-		TRY(preloader_consider(&session->preloader, record, scene));
-		if (session->preloader.kernel_load)
-			session->pipeline.kernel_load = TAKE(session->preloader.kernel_load);
-	}
-	if (unlikely(reads_counters(record->event)))
-		return take_readings(session, (struct batch_item){ *record, scene });
-	return pipeline_add_sample(&session->pipeline, record, scene);
-}
-
-static void count_losses(struct session *session, const struct record *record)
-{
-	struct lost_record lost;
-
-	if (record->type == RECORD_LOST && record_decode_lost(record, &lost))
-		session->lost_records += lost.count;
-	if (record->type == RECORD_LOST_SAMPLES && !(record->misc & MISC_DROPPED_BY_FILTER) &&
-	    record_decode_lost(record, &lost))
-		session->lost_samples += lost.count;
-}
-
-/* In the records that perf makes up for what was there before, only the body names a thread. */
-static struct record_origin thread_of(const struct record *record)
-{
-	struct record_origin origin = record_origin(record);
-	struct mmap_record mmap;
-	struct comm_record comm;
-	struct task_record task;
-
-	if (origin.tid || record->time)
-		return origin;
-	if (record->type == RECORD_COMM && record_decode_comm(record, &comm))
-		return (struct record_origin){ .pid = comm.pid, .tid = comm.tid };
-	if (record->type == RECORD_FORK && record_decode_task(record, &task))
-		return (struct record_origin){ .pid = task.pid, .tid = task.tid };
-	if ((record->type == RECORD_MMAP || record->type == RECORD_MMAP2) &&
-	    record_decode_mmap(record, &mmap))
-		return (struct record_origin){ .pid = mmap.pid, .tid = mmap.tid };
-	return origin;
-}
-
-static struct error *take_side_band(struct session *session, struct batch_item item)
-{
-	const struct record *record = &item.record;
-
-	if (record_changes_objects(record)) {
-		TRY(pipeline_drain(&session->pipeline));
-		preloader_stop(&session->preloader);
-	}
-	TRY(machine_apply(session->machine, record));
-	count_losses(session, record);
-	if (!session->crew.consumer->record || record->type >= RECORD_HEADER_ATTR)
-		return NULL;
-
-	struct record_origin origin = thread_of(record);
-
-	TRY(machine_scene(session->machine, origin.pid, origin.tid, &item.scene));
-	return pipeline_add(&session->pipeline, &item);
-}
-
-static struct error *take_all(struct session *session)
-{
-	struct record_source *source = session->source;
-	struct record records[64];
-
-	for (;;) {
-		struct error *error = source->next(source, records);
-
-		/* What was read before a failure is still shown. */
-		if (error || !records->data)
-			return error_first(error, pipeline_drain(&session->pipeline));
-
-		size_t more = source->more
-				      ? source->more(source, records + 1, ARRAY_SIZE(records) - 1)
-				      : 0;
-
-		for (const struct record *record = records; record <= records + more; record++) {
-			if (likely(record->type == RECORD_SAMPLE))
-				TRY(take_sample(session, record));
-			else
-				TRY(take_side_band(session, (struct batch_item){ *record }));
-		}
-	}
-}
-
 struct error *session_run(struct session *session, struct consumer *consumer)
 {
 	session->crew.consumer = consumer;
-
-	struct error *error = take_all(session);
-
-	if (error)
-		pipeline_abandon(&session->pipeline);
-	preloader_stop(&session->preloader);
-	return error;
+	return intake_run(&session->intake);
 }
 
 struct error *session_frame_at(struct session *session, const struct scene *scene,
@@ -250,8 +115,8 @@ struct session_totals session_totals(const struct session *session)
 {
 	struct session_totals sum = crew_totals(&session->crew);
 
-	sum.lost_samples = session->lost_samples;
-	sum.lost_records = session->lost_records;
+	sum.lost_samples = session->intake.lost_samples;
+	sum.lost_records = session->intake.lost_records;
 	return sum;
 }
 
