@@ -1,11 +1,5 @@
 #include "resolve/frame_store.h"
 
-enum {
-	/* Larger grains hold more functions each, and those have to be told apart. */
-	FUNCTION_GRAIN_BITS = 8,
-	UNMAPPED_GRAIN_BITS = 63,
-};
-
 struct stored_function {
 	const struct frame *whole; /* under `merges_addresses`: the frame for all of it */
 	struct file_offset start;
@@ -20,8 +14,7 @@ struct draft {
 	struct segment segment;
 	const struct stored_function *function; /* NULL if it is new too */
 	bool is_whole_function;
-	struct key_range
-		stretch; /* of the offsets that have this frame; no reach if it is single */
+	struct key_range stretch; /* the offsets that share the frame; no reach if none do */
 	struct text inlined_names, function_name;
 };
 
@@ -68,27 +61,6 @@ static const struct stored_function *find_function(const struct frame_store *sto
 	return stored;
 }
 
-/* The part of the offset's grain for which the answer is sure to be the same. */
-static struct error *find_stretch(struct draft *draft)
-{
-	const struct frame_set *set = draft->set;
-	const struct symbol *symbol = &draft->facts.symbol;
-	uint64_t offset = draft->place.offset.value, start = symbol->offset.value;
-	struct key_range grain = shared_table_grain(&set->stretches, offset);
-	/* A return address at the very start belongs to what lies before. */
-	uint64_t first = MAX(grain.first, start + (set->role == ADDRESS_RETURN));
-	uint64_t last = MIN(grain.first + grain.reach, start + symbol->size - 1);
-	bool is_same;
-
-	if (!symbol->size || offset < first || offset > last || offset < start)
-		return NULL;
-	TRY(object_has_one_symbol(set->object, FILE_OFFSET(first - (set->role == ADDRESS_RETURN)),
-				  FILE_OFFSET(last), &is_same));
-	if (is_same)
-		draft->stretch = (struct key_range){ first, last - first };
-	return NULL;
-}
-
 static struct error *prepare(struct draft *draft, const struct frame_store *store)
 {
 	const struct resolve_options *options = store->options;
@@ -102,8 +74,10 @@ static struct error *prepare(struct draft *draft, const struct frame_store *stor
 				   facts->symbol.version == draft->place.version;
 	if (object && !draft->is_whole_function)
 		TRY(object_segment_at(object, draft->place.offset, &draft->segment));
-	if (object && draft->set->stretches.grain_bits && draft->is_whole_function)
-		TRY(find_stretch(draft));
+	if (object && draft->is_whole_function)
+		TRY(frame_set_find_stretch(draft->set, draft->place.offset, &facts->symbol,
+					   &draft->stretch));
+	/* An object's addresses in no function all pass for its first. */
 	if (options->merges_unknown && draft->is_whole_function && !facts->symbol.name &&
 	    !facts->symbol.size)
 		draft->place.offset = FILE_OFFSET(0);
@@ -258,19 +232,7 @@ struct error *frame_store_get(struct frame_store *store, struct frame_set *set, 
 		*frame = draft.function->whole;
 	else
 		TRY(add_exact_frame(store, &draft, frame));
-	if (draft.stretch.reach)
-		return shared_table_add_range(&set->stretches, draft.stretch, *frame);
-	return shared_table_add(&set->singles, key_of_place(place), *frame);
-}
-
-static unsigned grain_bits_of(const struct frame_set *set, const struct resolve_options *options)
-{
-	bool is_by_function = options->merges_addresses && !options->lines && !options->inlines &&
-			      set->role <= ADDRESS_RETURN && !set->has_versions;
-
-	if (!set->object)
-		return options->merges_unknown ? UNMAPPED_GRAIN_BITS : 0;
-	return is_by_function && set->object->ops->has_one_symbol ? FUNCTION_GRAIN_BITS : 0;
+	return frame_set_add(set, place, draft.stretch, *frame);
 }
 
 static struct frame_set *find_set(const struct frame_store *store, uint64_t key)
@@ -281,6 +243,7 @@ static struct frame_set *find_set(const struct frame_store *store, uint64_t key)
 struct error *frame_store_set(struct frame_store *store, struct object *object, enum cpu_mode mode,
 			      enum address_role role, struct frame_set **set)
 {
+	/* Where the role makes no difference, the samples' own frames serve. */
 	if (!object || (role == ADDRESS_ASKED && !store->options->merges_addresses))
 		role = ADDRESS_EXACT;
 
@@ -293,24 +256,16 @@ struct error *frame_store_set(struct frame_store *store, struct object *object, 
 	if ((*set = find_set(store, key)))
 		return NULL;
 	*set = TRY_ALLOC(arena_new(&store->arena, struct frame_set));
-	**set = (struct frame_set){
-		.object = object,
-		.mode = mode,
-		.role = role,
-		.has_versions = object && object->identity.kind == OBJECT_JIT,
-		.older = store->newest_set,
-	};
-	(*set)->stretches.grain_bits = grain_bits_of(*set, store->options);
+	frame_set_init(*set, object, mode, role, store->options);
+	(*set)->older = store->newest_set;
 	store->newest_set = *set;
 	return shared_table_add(&store->sets, key, *set);
 }
 
 void frame_store_free(struct frame_store *store)
 {
-	for (struct frame_set *set = store->newest_set; set; set = set->older) {
-		shared_table_free(&set->stretches);
-		shared_table_free(&set->singles);
-	}
+	for (struct frame_set *set = store->newest_set; set; set = set->older)
+		frame_set_free(set);
 	shared_table_free(&store->sets);
 	shared_table_free(&store->functions);
 	table_free(&store->inlined_functions);

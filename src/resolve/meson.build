@@ -4,6 +4,7 @@ sources += files(
   'counters.c',
   'crew.c',
   'filter.c',
+  'frame_set.c',
   'frame_store.c',
   'intake.c',
   'pipeline.c',
