@@ -24,4 +24,5 @@ sources += files(
   'table/hierarchy.c',
   'table/histogram.c',
   'table/key_set.c',
+  'table/last_comms.c',
 )

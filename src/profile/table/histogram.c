@@ -8,6 +8,7 @@
 #include "profile/function_matcher.h"
 #include "profile/table/entry_order.h"
 #include "profile/table/key_set.h"
+#include "profile/table/last_comms.h"
 
 enum {
 	PREFETCH_STEP = 3,
@@ -43,7 +44,7 @@ struct builder {
 	VEC(struct site) sites;
 	struct function_matcher parents;
 	struct table contexts, entries;
-	struct table thread_comms, process_comms;
+	struct last_comms comms;
 	struct arena scratch;
 
 	/* The row being added. */
@@ -62,8 +63,7 @@ static void builder_free(struct builder *builder)
 	function_matcher_free(&builder->parents);
 	table_free(&builder->contexts);
 	table_free(&builder->entries);
-	table_free(&builder->thread_comms);
-	table_free(&builder->process_comms);
+	last_comms_free(&builder->comms);
 	arena_free(&builder->scratch);
 }
 
@@ -107,30 +107,6 @@ static struct error *make_tables(struct builder *builder, const struct recording
 		place.member = table->events.count;
 		TRY(vec_push(&table->events, (struct table_event){ event }));
 		TRY(vec_push(&builder->places, place));
-	}
-	return NULL;
-}
-
-static struct error *remember_comm(struct table *comms, int32_t id, const char *comm)
-{
-	return table_get(comms, (uint32_t)id) ? NULL : table_add(comms, (uint32_t)id, comm);
-}
-
-/* A thread that ran several programs goes by the last, and a process by its first thread. */
-static struct error *find_last_comms(struct builder *builder)
-{
-	const struct profile *profile = builder->histogram->profile;
-
-	for (size_t i = profile->rows.count; i-- > 0;) {
-		const struct thread_name *thread = profile->rows.items[i].origin->thread;
-
-		TRY(remember_comm(&builder->thread_comms, thread->tid, thread->comm));
-	}
-	vec_for_each(row, &profile->rows) {
-		const struct thread_name *thread = row->origin->thread;
-		const char *comm = table_get(&builder->thread_comms, (uint32_t)thread->pid);
-
-		TRY(remember_comm(&builder->process_comms, thread->pid, comm ?: thread->comm));
 	}
 	return NULL;
 }
@@ -233,7 +209,9 @@ static struct error *entry_of(struct builder *builder, const struct frame *frame
 
 static struct error *add_occurrence(struct builder *builder, struct occurrences *list, size_t step)
 {
-	if ((list->count & (list->count - 1)) == 0) {
+	bool is_full = (list->count & (list->count - 1)) == 0;
+
+	if (is_full) {
 		struct occurrence *items =
 			TRY_ALLOC(arena_array(&builder->histogram->arena,
 					      MAX(2 * (size_t)list->count, 1), sizeof(*items)));
@@ -299,21 +277,24 @@ static struct error *add_row(struct builder *builder, const struct profile_row *
 		.row = row,
 		.frame = row->stack->leaf,
 		.parent = parent,
-		.thread_comm =
-			table_get(&builder->thread_comms, (uint32_t)row->origin->thread->tid),
-		.process_comm =
-			table_get(&builder->process_comms, (uint32_t)row->origin->thread->pid),
+		.thread_comm = last_comm_of_thread(&builder->comms, row->origin->thread->tid),
+		.process_comm = last_comm_of_process(&builder->comms, row->origin->thread->pid),
 	};
 	TRY(enter_context(builder, table));
 	return count_row(builder, row);
 }
 
-/* Over a stack's frames if they count and it has any, else over its leaf. */
-#define for_each_frame(frame, stack, all)                                                  \
-	for (const struct frame *const *                                                   \
-		     frame = (all) && (stack)->depth ? (stack)->frames : &(stack)->leaf,   \
-		    *const *end_ = frame + ((all) && (stack)->depth ? (stack)->depth : 1); \
-	     frame < end_; frame++)
+struct frame_span {
+	const struct frame *const *begin, *const *end;
+};
+
+/* A stack's frames if callers count and it has any, else its leaf. */
+static ALWAYS_INLINE struct frame_span counted_frames(const struct row_stack *stack, bool children)
+{
+	if (children && stack->depth)
+		return (struct frame_span){ stack->frames, stack->frames + stack->depth };
+	return (struct frame_span){ &stack->leaf, &stack->leaf + 1 };
+}
 
 /*
  * A stack leads to its frames, a frame to its function, that to its site, and the site to its
@@ -322,21 +303,27 @@ static struct error *add_row(struct builder *builder, const struct profile_row *
  */
 static void prefetch_rows(const struct builder *builder, const struct profile_row *rows)
 {
-	const struct row_stack *fifth = rows[PREFETCH_AHEAD].stack;
-	bool all = builder->options->children;
+	const struct row_stack *farthest = rows[PREFETCH_AHEAD].stack;
+	const struct site *sites = builder->sites.items;
+	bool children = builder->options->children;
+	struct frame_span span;
 
-	prefetch(fifth);
-	prefetch((const char *)fifth + CACHE_LINE);
-	for_each_frame(frame, rows[4 * PREFETCH_STEP].stack, all)
-		prefetch(*frame);
-	for_each_frame(frame, rows[3 * PREFETCH_STEP].stack, all)
-		prefetch(&(*frame)->function->id);
+	prefetch(farthest);
+	prefetch((const char *)farthest + CACHE_LINE);
+	span = counted_frames(rows[4 * PREFETCH_STEP].stack, children);
+	while (span.begin < span.end)
+		prefetch(*span.begin++);
+	span = counted_frames(rows[3 * PREFETCH_STEP].stack, children);
+	while (span.begin < span.end)
+		prefetch(&(*span.begin++)->function->id);
 	if (builder->sites_are_frames)
 		return;
-	for_each_frame(frame, rows[2 * PREFETCH_STEP].stack, all)
-		prefetch(&builder->sites.items[(*frame)->function->id]);
-	for_each_frame(frame, rows[PREFETCH_STEP].stack, all) {
-		const struct entry *entry = builder->sites.items[(*frame)->function->id].last_entry;
+	span = counted_frames(rows[2 * PREFETCH_STEP].stack, children);
+	while (span.begin < span.end)
+		prefetch(&sites[(*span.begin++)->function->id]);
+	span = counted_frames(rows[PREFETCH_STEP].stack, children);
+	while (span.begin < span.end) {
+		const struct entry *entry = sites[(*span.begin++)->function->id].last_entry;
 
 		if (entry) {
 			prefetch(&entry->occurrences);
@@ -368,7 +355,7 @@ static struct error *fill(struct histogram *histogram)
 		TRY(function_matcher_init(&builder.parents, profile->session, options->parent));
 	if (field_list_has(&options->order, FIELD_PID) ||
 	    field_list_has(&options->order, FIELD_TGID))
-		TRY(find_last_comms(&builder));
+		TRY(last_comms_find(&builder.comms, profile));
 	vec_for_each(row, &profile->rows) {
 		if (++builder.row_number + PREFETCH_AHEAD < profile->rows.count)
 			prefetch_rows(&builder, row);
