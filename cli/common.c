@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/console.h"
+#include "output/dump/header.h"
 #include "recording/read/saved_pipe.h"
 
 struct error *common_options_check(const struct common_options *common)
@@ -135,6 +136,14 @@ struct error *input_start(const struct common_options *common, struct resolve_op
 
 	options.search.memo = input->stored.memo;
 	return session_create(reader_source(input->stored.reader), &options, &input->session);
+}
+
+struct error *input_print_header(const struct input *input, bool in_full)
+{
+	AUTO(text_free) struct text text = { 0 };
+
+	header_print(&text, input->info, in_full);
+	return text_flush(&text, console_paged_output());
 }
 
 void input_close(struct input *input)

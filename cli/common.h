@@ -49,6 +49,7 @@ MUST_CHECK struct error *input_open(const struct common_options *common, const c
 				    struct input *input);
 MUST_CHECK struct error *input_start(const struct common_options *common,
 				     struct resolve_options wanted, struct input *input);
+MUST_CHECK struct error *input_print_header(const struct input *input, bool in_full);
 /* Suits AUTO(). */
 void input_close(struct input *input);
 

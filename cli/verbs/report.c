@@ -2,7 +2,6 @@
 #include "cli/flags/annotation.h"
 #include "cli/flags/table.h"
 #include "cli/tui/browser.h"
-#include "output/dump/header.h"
 #include "output/dump/stats.h"
 
 struct options {
@@ -75,14 +74,6 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static struct error *print_header(const struct options *options, const struct recording_info *info)
-{
-	AUTO(text_free) struct text out = { 0 };
-
-	header_print(&out, info, options->full_header);
-	return text_flush(&out, console_paged_output());
-}
-
 /* A column that a filter has left one value is named once, above the tables. */
 static void elide_columns(struct table_plan *plan, const struct filter_options *filter,
 			  struct text *out)
@@ -153,7 +144,7 @@ static struct error *run(struct invocation *invocation)
 	TRY(annotation_flags_parse(options->source, options->syntax, &browser.annotation));
 	TRY(input_open(invocation->common, NULL, &input));
 	if (has_header)
-		TRY(print_header(options, input.info));
+		TRY(input_print_header(&input, options->full_header));
 	if (options->header_only)
 		return NULL;
 	if (options->stats)

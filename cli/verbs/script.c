@@ -2,7 +2,6 @@
 
 #include "cli/common.h"
 #include "cli/console.h"
-#include "output/dump/header.h"
 
 struct script_flags {
 	struct strings fields;
@@ -55,14 +54,6 @@ static uint32_t shown_records(const struct script_flags *given)
 	       (given->text_pokes ? 1U << RECORD_KSYMBOL | 1U << RECORD_TEXT_POKE : 0);
 }
 
-static struct error *print_header(const struct recording_info *info, bool in_full)
-{
-	AUTO(text_free) struct text text = { 0 };
-
-	header_print(&text, info, in_full);
-	return text_flush(&text, console_paged_output());
-}
-
 static struct error *run_script(struct invocation *invocation)
 {
 	const struct script_flags *given = invocation->options;
@@ -78,7 +69,7 @@ static struct error *run_script(struct invocation *invocation)
 		TRY(field_choice_parse(&options.fields, *list));
 	TRY(input_open(invocation->common, NULL, &input));
 	if (given->header || given->header_only || given->full_header)
-		TRY(print_header(input.info, given->full_header));
+		TRY(input_print_header(&input, given->full_header));
 	if (given->header_only)
 		return NULL;
 

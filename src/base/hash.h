@@ -26,6 +26,12 @@ static inline uint64_t hash_add_quickly(uint64_t hash, uint64_t value)
 	return ((hash << 23 | hash >> 41) + value) * HASH_FACTOR;
 }
 
+/* No two pairs have the same, so it may be a table's whole key. */
+static inline uint64_t hash_pair(uint32_t first, uint32_t second)
+{
+	return hash_add(0, (uint64_t)first << 32 | second);
+}
+
 static inline uint64_t hash_pointer(uint64_t hash, const void *pointer)
 {
 	return hash_add(hash_add(hash, 0), (uintptr_t)pointer);

@@ -46,15 +46,6 @@ static ALWAYS_INLINE struct error *find_origin(struct collector *collector,
 	return NULL;
 }
 
-static ALWAYS_INLINE struct row_stack head_of(const struct resolved_sample *sample)
-{
-	return (struct row_stack){
-		.leaf = sample->leaf,
-		.depth = (uint32_t)sample->depth,
-		.end = (uint8_t)sample->stack_end,
-	};
-}
-
 static uint64_t row_key(uint32_t origin_id, const struct row_stack *stack)
 {
 	return (uint64_t)origin_id << 32 | stack->id;
@@ -67,7 +58,7 @@ static struct error *find_stacks(struct row_store *store, const struct resolved_
 	uint64_t hashes[WINDOW_SAMPLES];
 
 	for (size_t i = 0; i < count; i++) {
-		struct row_stack head = head_of(&samples[i]);
+		struct row_stack head = row_stack_head(&samples[i]);
 
 		hashes[i] = hash_stack(&head, samples[i].stack);
 		shared_table_prefetch(&store->stack_table, hashes[i]);
@@ -78,7 +69,7 @@ static struct error *find_stacks(struct row_store *store, const struct resolved_
 		prefetch((const void *)((uintptr_t)stacks[i] + CACHE_LINE));
 	}
 	for (size_t i = 0; i < count; i++) {
-		struct row_stack head = head_of(&samples[i]);
+		struct row_stack head = row_stack_head(&samples[i]);
 
 		if (unlikely(!stacks[i] || !row_stack_is(stacks[i], &head, samples[i].stack))) {
 			/* So that the head can live in registers. */
@@ -139,7 +130,7 @@ static struct error *count_branches(struct consumer *consumer, const struct work
 	TRY(find_origin(collector, worker, sample, &origin_id));
 	for (size_t i = 0; i < sample->branch_count; i++) {
 		struct resolved_branch branch = resolved_branch(sample, i);
-		struct row_stack head = head_of(sample);
+		struct row_stack head = row_stack_head(sample);
 
 		head.leaf = branch.from;
 		head.branch_target = branch.to;

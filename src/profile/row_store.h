@@ -37,6 +37,16 @@ static inline bool same_origin(const struct row_origin *a, const struct row_orig
 	       a->cpu == b->cpu;
 }
 
+/* All of a sample's stack but its frames. */
+static ALWAYS_INLINE struct row_stack row_stack_head(const struct resolved_sample *sample)
+{
+	return (struct row_stack){
+		.leaf = sample->leaf,
+		.depth = (uint32_t)sample->depth,
+		.end = (uint8_t)sample->stack_end,
+	};
+}
+
 /* For a caller that looks many stacks up at once. */
 static ALWAYS_INLINE uint64_t hash_stack(const struct row_stack *head,
 					 const struct stack_entry *entries)

@@ -6,11 +6,6 @@ enum {
 	FETCH_DISTANCE = 6
 };
 
-static uint64_t pair_key(size_t high, uint32_t low)
-{
-	return hash_add(0, (uint64_t)high << 32 | low); /* which loses nothing */
-}
-
 static struct error *add_node(struct stack_tree *tree, struct stack_node node,
 			      struct stack_node **added)
 {
@@ -54,7 +49,7 @@ struct error *stack_tree_child(struct stack_tree *tree, struct stack_node *paren
 			       const struct label *label, struct stack_node **child)
 {
 	struct stack_node wanted = { .parent = parent, .label = label, .depth = parent->depth + 1 };
-	uint64_t key = pair_key(parent->index, label->index);
+	uint64_t key = hash_pair(parent->index, label->index);
 
 	if (!parent->first_child)
 		TRY(add_node(tree, wanted, &parent->first_child));
@@ -198,7 +193,7 @@ static struct error *descend_once(struct stack_tree *tree, struct descents *desc
 {
 	struct descent *first = &descents->first.items[row->stack->id];
 	struct stack_node *start = *node;
-	uint64_t key = pair_key(row->stack->id, start->index);
+	uint64_t key = hash_pair(row->stack->id, start->index);
 
 	*node = first->start == start ? first->end
 		: first->start	      ? table_get(&descents->others, key)
@@ -265,11 +260,7 @@ static struct error *add_timed_sample(struct consumer *consumer, UNUSED const st
 	struct row_origin origin = { sample->event, sample->thread };
 	struct profile_row row = { { .samples = 1, .period = sample->period }, &origin, stack };
 
-	*stack = (struct row_stack){
-		.leaf = sample->leaf,
-		.depth = (uint32_t)sample->depth,
-		.end = (uint8_t)sample->stack_end,
-	};
+	*stack = row_stack_head(sample);
 	for (size_t i = 0; i < sample->depth; i++)
 		stack->frames[i] = sample->stack[i].frame;
 	TRY(begin_row(self->tree, &row, &track, &node));

@@ -40,7 +40,7 @@ static struct error *drop_callers(struct stack_tree *tree, struct stack_count *c
 static struct error *merge_count(struct stack_tree *tree, struct table *merged,
 				 struct stack_count count)
 {
-	uint64_t key = hash_add(0, (uint64_t)count.track->index << 32 | count.node->index);
+	uint64_t key = hash_pair((uint32_t)count.track->index, count.node->index);
 	struct stack_count *known = table_get(merged, key);
 
 	if (known) {
