@@ -14,8 +14,7 @@ static inline size_t count_hex_digits(uint64_t value)
 	return (size_t)(67 - __builtin_clzll(value | 1)) / 4;
 }
 
-/* The last `count` digits, from 1 to HEX_DIGITS. It overwrites HEX_DIGITS characters in any case.
- */
+/* The last `count` digits, from 1 to HEX_DIGITS. It always overwrites HEX_DIGITS characters. */
 static ALWAYS_INLINE void spell_hex(char *to, uint64_t value, size_t count)
 {
 	typedef uint64_t words __attribute__((vector_size(HEX_DIGITS)));

@@ -4,8 +4,7 @@
 
 enum {
 	FIRST_CAPACITY = 16,
-	/* Growing stalls every writer, so a table that takes little memory grows in larger steps.
-	 */
+	/* Growing stalls every writer, so a table smaller than this grows in larger steps. */
 	SMALL_CAPACITY = 16384,
 };
 

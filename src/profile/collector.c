@@ -2,7 +2,7 @@
 
 enum {
 	RECENT_ORIGINS = 64,
-	BRANCH_BITS = 12, /* a record has room for fewer branches */
+	BRANCH_BITS = 12, /* enough to number the branches of any record */
 };
 
 /* What one worker has counted. */

@@ -31,8 +31,8 @@ enum branch_prediction {
 
 struct row_stack {
 	const struct frame *leaf; /* the physical frame of the ip; by branch, of its source */
-	const struct frame
-		*branch_target; /* by branch only, as are the cycles and the prediction */
+	/* By branch only, as are the prediction and the cycles. */
+	const struct frame *branch_target;
 	union {
 		struct {
 			uint64_t depth : 32;
@@ -48,8 +48,7 @@ struct row_stack {
 	uint32_t function_id;
 	struct file_offset function_start;
 
-	/* Innermost first, inlined frames included. As recorded, so they usually begin at `leaf`.
-	 */
+	/* Innermost first, inlined frames included. As recorded: usually from `leaf` on. */
 	const struct frame *frames[];
 };
 

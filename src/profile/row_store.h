@@ -1,5 +1,4 @@
-/* Interns the halves of a profile's rows. Safe from any thread; finding what exists takes no lock.
- */
+/* Interns the halves of a profile's rows. Safe from any thread; only adding takes a lock. */
 #pragma once
 
 #include "base/arena.h"

@@ -7,9 +7,9 @@
 
 enum address_role {
 	ADDRESS_EXACT,	    /* an instruction that was running */
-	ADDRESS_RETURN = 1, /* the one after a call */
+	ADDRESS_RETURN = 1, /* the one after a call; the walker uses it as a bit */
 	ADDRESS_DATA,
-	ADDRESS_ASKED, /* like the first, but no sample's: it has its own frame in any case */
+	ADDRESS_ASKED, /* an instruction that was asked for, whose frame is never merged */
 };
 
 /* A zeroed one knows nothing. */

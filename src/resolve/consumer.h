@@ -11,9 +11,9 @@ struct worker {
 };
 
 enum consumer_order {
-	IN_BATCHES, /* each worker sees its samples in time order */
-	IN_SERIES,  /* every call is made on the session's own thread, in time order */
-	IN_ANY_ORDER,
+	IN_BATCHES,   /* each worker sees its samples in time order */
+	IN_SERIES,    /* every call is made on the session's own thread, in time order */
+	IN_ANY_ORDER, /* only a sample's `sequence` tells its turn */
 };
 
 enum {

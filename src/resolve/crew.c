@@ -118,8 +118,11 @@ static struct pass pass_over(const struct batch *batch, unsigned worker)
 			      batch->items + batch->count };
 }
 
-/* Takes samples up to the next record of another type, but not those malformed or filtered out. */
-static ALWAYS_INLINE struct error *resolve_window(struct pass *pass, bool is_for_user_code)
+/*
+ * Takes samples up to the next record of another type, but not those malformed or filtered out.
+ * Working ahead, it takes only those of user code, and counts nothing.
+ */
+static ALWAYS_INLINE struct error *resolve_window(struct pass *pass, bool is_ahead)
 {
 	const struct filter *filter = pass->batch->crew->filter;
 	struct crew_member *member = pass->member;
@@ -132,12 +135,12 @@ static ALWAYS_INLINE struct error *resolve_window(struct pass *pass, bool is_for
 	       !resolver_window_is_full(resolver);
 	     item++) {
 		struct resolved_sample *resolved = &member->resolved[count];
-		bool passes = !is_for_user_code || cpu_mode_of(item->misc) == MODE_USER;
+		bool passes = !is_ahead || cpu_mode_of(item->misc) == MODE_USER;
 
 		fetch_ahead(item, end);
 		if (passes &&
 		    unlikely(!unpack(pass->batch, item, &member->decoded[count], resolved))) {
-			member->totals.malformed_samples += !is_for_user_code;
+			member->totals.malformed_samples += !is_ahead;
 			continue;
 		}
 		if (passes && unlikely(filter))

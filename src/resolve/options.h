@@ -15,7 +15,6 @@ struct resolve_options {
 
 	/* Fewer frames are quicker to find and to count. These are for views that lose nothing. */
 	bool merges_addresses; /* a function is one frame, but where lines or inlines differ */
-	/* All addresses in no map are one frame. With the above, so are an object's in no function.
-	 */
+	/* So are all addresses in no map, and with the above, an object's in no function. */
 	bool merges_unknown;
 };

@@ -1,6 +1,6 @@
 /*
  * Loads the tables of objects side by side, ahead of the batches that need them. Left to those
- * batches, every worker would wait for the same table at the same time.
+ * batches, every worker would wait for the same table at the same time. For the intake alone.
  */
 #pragma once
 
@@ -9,8 +9,7 @@
 #include "recording/sample.h"
 #include "resolve/options.h"
 
-/* Set `pool` and `options`, and zero the rest; without a pool it is off. For the sequential stage
- * alone. */
+/* Set `pool` and `options`, and zero the rest; without a pool it is off. */
 struct preloader {
 	struct pool *pool;
 	const struct resolve_options *options;
@@ -27,7 +26,13 @@ MUST_CHECK struct error *preloader_consider(struct preloader *preloader,
 /* Looking at every sample would cost more than it saves. New objects come most often at first. */
 static inline bool preloader_wants_next(struct preloader *preloader)
 {
-	return preloader->pool && (++preloader->samples < 1024 || preloader->samples % 64 == 0);
+	enum {
+		ALL_UNTIL = 1024,
+		THEN_ONE_IN = 64,
+	};
+
+	return preloader->pool &&
+	       (++preloader->samples < ALL_UNTIL || preloader->samples % THEN_ONE_IN == 0);
 }
 
 /* Waits for the loads that have begun, and drops the others. */

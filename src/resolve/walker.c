@@ -7,8 +7,17 @@
 enum {
 	/* Addresses this near each other share a place among the recent maps. */
 	NEIGHBOURHOOD_BITS = 18,
-	/* In a recent map's context: an offset there needs a version too. */
+};
+
+/*
+ * A context is all that decides an address's map and frame set, in one word. From the top it holds
+ * the id of a space, a mode, the flag below and a role. It is never 0.
+ */
+enum {
+	/* Only in a recent map's, so that the quick way misses code that needs a version. */
 	HAS_VERSIONS = 1 << 2,
+	MODE_SHIFT = 3,
+	SPACE_SHIFT = 6,
 };
 
 struct error *walker_init(struct walker *walker, struct frame_store *store, enum arch arch)
@@ -31,7 +40,7 @@ void walker_free(struct walker *walker)
 static ALWAYS_INLINE uint64_t context_of(const struct scene *scene, enum cpu_mode mode,
 					 enum address_role role)
 {
-	return scene->spaces[mode].id << 6 | mode << 3 | role;
+	return scene->spaces[mode].id << SPACE_SHIFT | mode << MODE_SHIFT | role;
 }
 
 static ALWAYS_INLINE struct recent_map *recent_map_for(struct walker *walker, uint64_t context,
@@ -129,6 +138,7 @@ static ALWAYS_INLINE struct error *step(struct walk *walk, struct runtime_addr a
 		if (walk->mode == MODE_UNKNOWN)
 			enter(walk, walk->next->set->mode);
 	}
+	/* In each mode, all addresses after the first are those of callers. */
 	walk->context |= ADDRESS_RETURN;
 	walk->next++;
 	return NULL;

@@ -10,7 +10,7 @@ enum {
 };
 
 struct recent_map {
-	uint64_t context; /* the id of its space, its mode and its role */
+	uint64_t context; /* see context_of(); 0 in an empty one */
 	struct mapping mapping;
 	struct frame_set *set;
 };

@@ -2,7 +2,8 @@
 #include "output/flamegraph/flamegraph.h"
 
 enum {
-	/* Of N listings, a function with 1 / (N * this) of the samples nearly always gets one. */
+	/* With N listings, a function with over 1 / (N * this) of the samples is likely to get one.
+	 */
 	SHARE_MARGIN = 4
 };
 

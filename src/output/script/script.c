@@ -362,7 +362,7 @@ struct resolve_options script_needs(const struct script_options *options,
 				    const struct recording_info *info)
 {
 	const unsigned about_addresses = FIELD_DSOFF | FIELDS_OF_BRANCHES | FIELDS_OF_CODE;
-	struct resolve_options needs = { .merges_addresses = true };
+	struct resolve_options needs = { .merges_addresses = true, .merges_unknown = true };
 
 	vec_for_each(event, &info->events) {
 		unsigned fields = fields_of_event(&options->fields, *event);
@@ -373,7 +373,6 @@ struct resolve_options script_needs(const struct script_options *options,
 		needs.data_address |= names_addr(*event, fields);
 		needs.merges_addresses &= !(fields & about_addresses);
 	}
-	needs.merges_unknown = true;
 	needs.inlines = needs.stacks;
 	return needs;
 }
@@ -384,11 +383,9 @@ struct error *script_print(struct session *session, const struct script_options 
 	const struct recording_info *info = session_info(session);
 	AUTO(script_free)
 	struct script script = {
-		.consumer = {
-.samples = print_samples,
-.record = options->shown_records ? print_record : NULL,
-.sink = sink,
-},
+		.consumer.samples = print_samples,
+		.consumer.record = options->shown_records ? print_record : NULL,
+		.consumer.sink = sink,
 		.options = options,
 		.arch = info->arch,
 		.first_event = info->events.count ? info->events.items[0] : NULL,
