@@ -58,8 +58,9 @@ static struct error *find_stacks(struct row_store *store, const struct resolved_
 	uint64_t hashes[WINDOW_SAMPLES];
 
 	for (size_t i = 0; i < count; i++) {
-		struct row_stack head = row_stack_head(&samples[i]);
+		struct row_stack head;
 
+		row_stack_set_head(&head, &samples[i]);
 		hashes[i] = hash_stack(&head, samples[i].stack);
 		shared_table_prefetch(&store->stack_table, hashes[i]);
 	}
@@ -69,8 +70,9 @@ static struct error *find_stacks(struct row_store *store, const struct resolved_
 		prefetch((const void *)((uintptr_t)stacks[i] + CACHE_LINE));
 	}
 	for (size_t i = 0; i < count; i++) {
-		struct row_stack head = row_stack_head(&samples[i]);
+		struct row_stack head;
 
+		row_stack_set_head(&head, &samples[i]);
 		if (unlikely(!stacks[i] || !row_stack_is(stacks[i], &head, samples[i].stack))) {
 			/* So that the head can live in registers. */
 			struct row_stack copy = head;
@@ -130,8 +132,9 @@ static struct error *count_branches(struct consumer *consumer, const struct work
 	TRY(find_origin(collector, worker, sample, &origin_id));
 	for (size_t i = 0; i < sample->branch_count; i++) {
 		struct resolved_branch branch = resolved_branch(sample, i);
-		struct row_stack head = row_stack_head(sample);
+		struct row_stack head;
 
+		row_stack_set_head(&head, sample);
 		head.leaf = branch.from;
 		head.branch_target = branch.to;
 		head.branch_prediction = (uint8_t)prediction_of(&branch.recorded);

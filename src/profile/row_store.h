@@ -37,9 +37,10 @@ static inline bool same_origin(const struct row_origin *a, const struct row_orig
 }
 
 /* All of a sample's stack but its frames. */
-static ALWAYS_INLINE struct row_stack row_stack_head(const struct resolved_sample *sample)
+static ALWAYS_INLINE void row_stack_set_head(struct row_stack *head,
+					     const struct resolved_sample *sample)
 {
-	return (struct row_stack){
+	*head = (struct row_stack){
 		.leaf = sample->leaf,
 		.depth = (uint32_t)sample->depth,
 		.end = (uint8_t)sample->stack_end,

@@ -260,7 +260,7 @@ static struct error *add_timed_sample(struct consumer *consumer, UNUSED const st
 	struct row_origin origin = { sample->event, sample->thread };
 	struct profile_row row = { { .samples = 1, .period = sample->period }, &origin, stack };
 
-	*stack = row_stack_head(sample);
+	row_stack_set_head(stack, sample);
 	for (size_t i = 0; i < sample->depth; i++)
 		stack->frames[i] = sample->stack[i].frame;
 	TRY(begin_row(self->tree, &row, &track, &node));

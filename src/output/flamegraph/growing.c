@@ -2,8 +2,7 @@
 #include "output/flamegraph/flamegraph.h"
 
 enum {
-	/* With N listings, a function with over 1 / (N * this) of the samples is likely to get one.
-	 */
+	/* Of N listings, a function with 1 / (N * this) of the samples nearly always gets one. */
 	SHARE_MARGIN = 4
 };
 
