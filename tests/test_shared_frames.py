@@ -89,6 +89,24 @@ def test_threads_of_one_name_still_count_apart_when_asked(tmp_path):
     assert samples_by(data, "-s", "comm", "--tid", "2,3") == {"twin": 5}
 
 
+def test_a_sample_inherits_nothing_from_those_before_it(tmp_path):
+    """A worker decodes into the same few slots, whatever the event or the depth of the stack."""
+    recording, choose = Recording(), random.Random(2)
+    deep, bare = recording.event("deep"), recording.event("bare", config=1)
+    expected = []
+    for ip in range(0x1000, 0x1000 + 300):
+        if choose.random() < 0.3:
+            recording.sample(ip, event=bare)
+            expected.append([ip])
+        else:
+            stack = [ip, *range(1, choose.choice([1] * 40 + [255, 256, 8000]))]
+            recording.sample(ip, event=deep, chain=[CONTEXT_USER, *stack])
+            expected.append(stack)
+    text = perfsym("script", "-i", recording.write(tmp_path / "perf.data"), "-F", "event,ip").stdout
+    printed = re.split("deep:|bare:", text)[1:]
+    assert [[int(word, 16) for word in each.split()] for each in printed] == expected
+
+
 @pytest.mark.parametrize("command", ["script", "report --stdio", "flamegraph -o -"])
 def test_work_goes_on_while_a_long_kallsyms_loads(tmp_path, command):
     """Meanwhile a profile sets the kernel's samples aside, and script lets batches pile up."""

@@ -53,6 +53,15 @@ def test_children_count_a_recursive_caller_once(usual):
     ]
 
 
+def test_children_count_only_the_samples_that_pass_a_filter(usual):
+    assert rows(usual, "-g", "none", "-s", "sym", "--symbols", "divide") == [
+        "40.00% 40.00% [.] divide",
+        "40.00% 0.00% [.] main",
+        "25.00% 0.00% [.] descend",
+        "25.00% 0.00% [.] work",
+    ]
+
+
 def test_graph_of_callees(usual):
     text = report(usual, "-q", "-s", "sym", "--symbol-filter", "main")
     assert [line.rstrip() for line in text.rstrip().splitlines()] == [
