@@ -54,6 +54,12 @@ const char *arch_name(enum arch arch)
 	return arches[arch].name;
 }
 
+bool arch_is_32_bit(enum arch arch)
+{
+	return arch == ARCH_I386 || arch == ARCH_ARM || arch == ARCH_RISCV32 ||
+	       arch == ARCH_POWERPC;
+}
+
 bool arch_can_run(enum arch kernel, enum arch program)
 {
 	/* A 32-bit perf on a 64-bit kernel may report either name, so both directions pass. */

@@ -23,6 +23,8 @@ enum arch arch_from_name(const char *name);
 enum arch arch_from_elf(uint16_t machine, bool is_64_bit);
 enum arch arch_of_this_machine(void);
 const char *arch_name(enum arch arch);
+/* False for those that come in both widths. */
+bool arch_is_32_bit(enum arch arch);
 
 /* Whether a `kernel` machine can run `program` code. An unknown side contradicts nothing. */
 bool arch_can_run(enum arch kernel, enum arch program);

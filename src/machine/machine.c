@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "machine/identify.h"
 #include "machine/kernel_maps.h"
 #include "machine/state.h"
 #include "machine/wall_clock.h"
@@ -19,7 +20,7 @@ static struct realm realm_of(struct system *system)
 
 static void describe_host(struct machine *machine)
 {
-	const struct recording_info *info = machine->identifier.info;
+	const struct recording_info *info = machine->listed_ids.info;
 	struct system *host = machine->host.system;
 
 	host->arch = info->arch;
@@ -45,7 +46,7 @@ struct error *machine_create(struct catalog *catalog, const struct recording_inf
 	struct machine *machine = TRY_ALLOC(calloc(1, sizeof(*machine)));
 
 	machine->catalog = catalog;
-	machine->identifier.info = info;
+	machine->listed_ids.info = info;
 	machine->host = realm_of(host);
 	machine->last_space_id = EMPTY_SPACE_ID;
 	machine->recent.epoch = 1;
@@ -67,7 +68,7 @@ void machine_destroy(struct machine *machine)
 	maps_release(machine->host.kernel.maps);
 	table_free(&machine->guests);
 	threads_free(&machine->threads);
-	identifier_free(&machine->identifier);
+	listed_ids_free(&machine->listed_ids);
 	arena_free(&machine->arena);
 	free(machine);
 }
@@ -126,7 +127,7 @@ static struct error *add_kernel_map(struct machine *machine, struct realm *realm
 	struct maps **maps = edit(machine, &realm->kernel);
 	struct map map;
 
-	TRY(identify_kernel_map(&machine->identifier, realm->system, mmap, &map));
+	TRY(identify_kernel_map(&machine->listed_ids, realm->system, mmap, &map));
 	if (!map.object)
 		return NULL;
 	/* The kernel's own map may span its modules, so it lies beneath the others. */
@@ -145,7 +146,7 @@ static struct error *note_jitdump(struct machine *machine, const struct mmap_rec
 
 	code.path = "//anon";
 	code.protection = PROT_EXEC;
-	TRY(identify_user_map(&machine->identifier, machine->host.system, &code, 0, &map));
+	TRY(identify_user_map(&machine->listed_ids, machine->host.system, &code, 0, &map));
 
 	/* Objects outlive the machine. */
 	LOCK(&machine->catalog->lock);
@@ -165,7 +166,7 @@ static struct error *add_map(struct machine *machine, enum cpu_mode mode,
 	if (mode_is_kernel(mode))
 		return add_kernel_map(machine, realm, mmap, time != 0);
 
-	TRY(identify_user_map(&machine->identifier, realm->system, mmap, time, &map));
+	TRY(identify_user_map(&machine->listed_ids, realm->system, mmap, time, &map));
 	if (mode == MODE_GUEST_USER)
 		return add_user_map(machine, &realm->user, &map);
 	if (path_is_jitdump(mmap->path))
@@ -182,7 +183,7 @@ static struct error *apply_ksymbol(struct machine *machine, const struct ksymbol
 	/* `record` reports a module's unloading in this way too. */
 	if (ksymbol->is_unregister)
 		return kernel_maps_unload(maps, ksymbol->start);
-	TRY(identify_ksymbol(&machine->identifier, machine->host.system, ksymbol, &map));
+	TRY(identify_ksymbol(machine->listed_ids.info, machine->host.system, ksymbol, &map));
 	return maps_insert(maps, &map);
 }
 
@@ -230,7 +231,7 @@ struct error *machine_apply(struct machine *machine, const struct record *record
 			return apply_text_poke(machine, &poke, record->time);
 		break;
 	case RECORD_HEADER_BUILD_ID:
-		return identify_again(&machine->identifier, machine->catalog);
+		return listed_ids_catch_up(&machine->listed_ids, machine->catalog);
 	default:
 		break;
 	}

@@ -1,6 +1,7 @@
 sources += files(
   'identify.c',
   'kernel_maps.c',
+  'listed_ids.c',
   'machine.c',
   'maps.c',
   'scene.c',

@@ -1,7 +1,7 @@
 /* The inside of a machine, for the files that implement machine.h. */
 #pragma once
 
-#include "machine/identify.h"
+#include "machine/listed_ids.h"
 #include "machine/machine.h"
 #include "machine/recent_scenes.h"
 #include "machine/threads.h"
@@ -15,7 +15,7 @@ struct realm {
 
 struct machine {
 	struct catalog *catalog;
-	struct identifier identifier;
+	struct listed_ids listed_ids;
 	struct threads threads;
 	struct realm host;
 	struct table guests; /* by the pid of the process that runs it; several may share one */

@@ -146,12 +146,12 @@ struct error *jitdump_parse(const char *name, struct bytes data, struct arena *a
 
 	uint64_t header_size = cursor_u32(&log);
 	uint16_t machine = (uint16_t)cursor_u32(&log);
-	bool is_64_bit = machine != EM_386 && machine != EM_ARM && machine != EM_PPC;
 
+	header->arch = arch_from_elf(machine, true);
 	if (cursor_u32(&log) == V8_MARK)
-		parser.line_bias = is_64_bit ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);
+		parser.line_bias =
+			arch_is_32_bit(header->arch) ? sizeof(Elf32_Ehdr) : sizeof(Elf64_Ehdr);
 	cursor_take(&log, sizeof(uint32_t) + sizeof(uint64_t)); /* the pid and the time */
-	header->arch = arch_from_elf(machine, is_64_bit);
 	header->has_cycle_times = cursor_u64(&log) & FLAG_CYCLE_TIMES;
 	cursor_take(&log, header_size - HEADER_SIZE);
 	if (log.overrun)
