@@ -6,6 +6,8 @@
 
 #include "base/macros.h"
 
+#define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+
 struct cursor {
 	const uint8_t *next;
 	size_t left;

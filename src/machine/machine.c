@@ -87,11 +87,9 @@ static bool overlaps_code(const struct maps *maps, const struct mapping *mapping
 
 	while (map && (mapping_has_address(&map->mapping, mapping->start) ||
 		       mapping_has_address(mapping, map->mapping.start))) {
-		uint64_t end = map->mapping.start.value + map->mapping.size;
-
 		if (map->is_code)
 			return true;
-		map = end ? maps_find_from(maps, RUNTIME_ADDR(end)) : NULL;
+		map = maps_next(maps, map);
 	}
 	return false;
 }

@@ -42,6 +42,13 @@ const struct map *maps_find(const struct maps *maps, struct runtime_addr address
 	return map && mapping_has_address(&map->mapping, address) ? map : NULL;
 }
 
+const struct map *maps_next(const struct maps *maps, const struct map *map)
+{
+	uint64_t last = last_address(&map->mapping);
+
+	return last == UINT64_MAX ? NULL : maps_find_from(maps, RUNTIME_ADDR(last + 1));
+}
+
 struct mapping maps_gap_at(const struct maps *maps, struct runtime_addr address)
 {
 	uint64_t start = 0, end = UINT64_MAX;

@@ -22,6 +22,13 @@ struct maps;
 const struct map *maps_find(const struct maps *maps, struct runtime_addr address);
 /* The lowest map that holds the address or lies above it, or NULL. */
 const struct map *maps_find_from(const struct maps *maps, struct runtime_addr address);
+/* In the order of addresses. NULL after the last. */
+const struct map *maps_next(const struct maps *maps, const struct map *map);
+
+#define maps_for_each(each, maps)                                                  \
+	for (const struct map *each = maps_find_from(maps, RUNTIME_ADDR(0)); each; \
+	     each = maps_next(maps, each))
+
 /* The stretch between two maps that holds an unmapped address. */
 struct mapping maps_gap_at(const struct maps *maps, struct runtime_addr address);
 

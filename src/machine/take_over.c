@@ -4,19 +4,14 @@
 static struct error *copy_space(struct machine *machine, const struct space *old,
 				struct space *space)
 {
-	struct runtime_addr next = { 0 };
-
 	if (old->kernel)
 		TRY(machine_adopt_object(machine, old->kernel, &space->kernel));
 	space->id = space->code_id = ++machine->last_space_id;
-	for (const struct map *map; (map = maps_find_from(old->maps, next));) {
+	maps_for_each(map, old->maps) {
 		struct map copy = *map;
 
 		TRY(machine_adopt_object(machine, map->object, &copy.object));
 		TRY(maps_insert(&space->maps, &copy));
-		next.value = map->mapping.start.value + map->mapping.size;
-		if (!next.value)
-			break;
 	}
 	return NULL;
 }

@@ -77,9 +77,7 @@ struct error *object_per_cpu_symbol_at(struct object *object, uint64_t offset,
 		    (struct place){ FILE_OFFSET(offset) }, symbol);
 }
 
-struct error *object_each_symbol(struct object *object,
-				 struct error *(*visit)(void *context, const struct symbol *),
-				 void *context)
+struct error *object_each_symbol(struct object *object, symbol_visitor *visit, void *context)
 {
 	return ASK(object, each_symbol, visit, context);
 }

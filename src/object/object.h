@@ -52,6 +52,8 @@ struct symbol {
 	bool is_label;	  /* its size is only the distance to the next */
 };
 
+typedef struct error *symbol_visitor(void *context, const struct symbol *symbol);
+
 /* One level of what the source says about an address. Strings as in `struct symbol`. */
 struct source_line {
 	const char *function; /* the linkage name if there is one; NULL if unknown */
@@ -120,9 +122,7 @@ struct object_ops {
 					struct symbol *symbol);
 	struct error *(*per_cpu_symbol_at)(struct object *object, uint64_t offset,
 					   struct symbol *symbol);
-	struct error *(*each_symbol)(struct object *object,
-				     struct error *(*visit)(void *context, const struct symbol *),
-				     void *context);
+	struct error *(*each_symbol)(struct object *object, symbol_visitor *visit, void *context);
 	struct error *(*lines_at)(struct object *object, struct place place,
 				  struct source_lines *lines);
 	struct error *(*unwind_rule_at)(struct object *object, struct place place,
@@ -162,9 +162,8 @@ MUST_CHECK struct error *object_data_symbol_at(struct object *object, struct pla
 MUST_CHECK struct error *object_per_cpu_symbol_at(struct object *object, uint64_t offset,
 						  struct symbol *symbol);
 /* Every named symbol, aliases and variables included. */
-MUST_CHECK struct error *
-object_each_symbol(struct object *object,
-		   struct error *(*visit)(void *context, const struct symbol *), void *context);
+MUST_CHECK struct error *object_each_symbol(struct object *object, symbol_visitor *visit,
+					    void *context);
 
 /* Replaces the levels of `lines`, leaving none if the place has no line. */
 MUST_CHECK struct error *object_lines_at(struct object *object, struct place place,

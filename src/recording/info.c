@@ -46,7 +46,7 @@ bool event_has_flag(const struct event *event, unsigned position)
 {
 	uint64_t flags = load_u64(&event->attr, ATTR_FLAGS_OFFSET / sizeof(flags));
 
-	return flags >> (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 63 - position : position) & 1;
+	return flags >> (HOST_IS_BIG_ENDIAN ? 63 - position : position) & 1;
 }
 
 size_t event_group_size(const struct recording_info *info, const struct event *event)

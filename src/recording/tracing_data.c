@@ -53,7 +53,7 @@ struct error *tracing_data_parse(struct bytes data, struct tracing_data *tracing
 		return NULL;
 	cursor_string(&cursor); /* the version */
 	tracing->is_big_endian = cursor_u8(&cursor);
-	cursor.swap = tracing->is_big_endian != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+	cursor.swap = tracing->is_big_endian != HOST_IS_BIG_ENDIAN;
 	tracing->long_size = cursor_u8(&cursor);
 	tracing->page_size = cursor_u32(&cursor);
 	tracing->header_page = take_named_file(&cursor);

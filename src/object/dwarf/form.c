@@ -97,7 +97,7 @@ unsigned form_size(uint64_t number)
 
 static uint64_t read_3_bytes(struct cursor *cursor)
 {
-	bool is_big_endian = cursor->swap != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+	bool is_big_endian = cursor->swap != HOST_IS_BIG_ENDIAN;
 	uint64_t first = cursor_u8(cursor), rest = cursor_u16(cursor);
 
 	return is_big_endian ? first << 16 | rest : rest << 8 | first;

@@ -50,7 +50,7 @@ static struct stored_section read_storage(const struct elf_file *file,
 	} else if (starts_with(section->name, ".z")) {
 		stored.compression = COMPRESSION_ZLIB;
 		cursor_take(&cursor, strlen("ZLIB"));
-		cursor.swap = __BYTE_ORDER__ != __ORDER_BIG_ENDIAN__;
+		cursor.swap = !HOST_IS_BIG_ENDIAN;
 		stored.full_size = cursor_u64(&cursor);
 	}
 	stored.bytes = (struct bytes){ cursor.next, cursor.left };

@@ -118,12 +118,11 @@ static struct error *read_headers(struct elf_file *file)
 	errno = 0;
 
 	AUTO(elf_endp) Elf *elf = elf_memory((char *)file->image.data, file->image.size);
-	bool host_is_big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
 
 	if (!gelf_getehdr(elf, &file->header))
 		return error_if_starved() ?: not_elf(file->path);
 	file->is_64_bit = file->header.e_ident[EI_CLASS] == ELFCLASS64;
-	file->is_swapped = (file->header.e_ident[EI_DATA] == ELFDATA2MSB) != host_is_big_endian;
+	file->is_swapped = (file->header.e_ident[EI_DATA] == ELFDATA2MSB) != HOST_IS_BIG_ENDIAN;
 	file->arch = arch_from_elf(file->header.e_machine, file->is_64_bit);
 	TRY(read_sections(file, elf));
 	TRY(read_segments(file, elf));

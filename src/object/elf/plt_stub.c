@@ -15,7 +15,7 @@
 /* Instructions are little-endian on all of these, whatever the data is. */
 static struct cursor over_code(struct bytes code)
 {
-	return cursor_over(code.data, code.size, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+	return cursor_over(code.data, code.size, HOST_IS_BIG_ENDIAN);
 }
 
 static bool skip(struct cursor *code, const char *opcode)

@@ -96,9 +96,7 @@ static struct error *symbol_at(struct object *object, struct place place, struct
 	return NULL;
 }
 
-static struct error *each_symbol(struct object *object,
-				 struct error *(*visit)(void *context, const struct symbol *),
-				 void *context)
+static struct error *each_symbol(struct object *object, symbol_visitor *visit, void *context)
 {
 	for (enum jit_log_kind kind = 0; kind < LOG_KIND_COUNT; kind++) {
 		const struct jit_reading *reading;

@@ -25,8 +25,7 @@ static struct error *read_header(const struct file *file, struct header *header)
 
 	TRY(file_read_at(file, 0, data, sizeof(data)));
 	header->is_64_bit = data[EI_CLASS] == ELFCLASS64;
-	header->is_swapped =
-		(data[EI_DATA] == ELFDATA2MSB) != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+	header->is_swapped = (data[EI_DATA] == ELFDATA2MSB) != HOST_IS_BIG_ENDIAN;
 
 	struct cursor cursor = cursor_over(data, sizeof(data), header->is_swapped);
 

@@ -229,8 +229,7 @@ bool kernel_symbols_are_even(const struct kernel_symbols *symbols, struct file_o
 	return found.name && to.value - found.start.value < found.size;
 }
 
-static struct error *each_in_group(const struct kernel_symbols *symbols,
-				   struct error *(*visit)(void *context, const struct symbol *),
+static struct error *each_in_group(const struct kernel_symbols *symbols, symbol_visitor *visit,
 				   void *context)
 {
 	vec_for_each(entry, &symbols->group->entries) {
@@ -246,8 +245,7 @@ static struct error *each_in_group(const struct kernel_symbols *symbols,
 	return NULL;
 }
 
-struct error *kernel_symbols_each(const struct kernel_symbols *symbols,
-				  struct error *(*visit)(void *context, const struct symbol *),
+struct error *kernel_symbols_each(const struct kernel_symbols *symbols, symbol_visitor *visit,
 				  void *context)
 {
 	if (symbols->group)

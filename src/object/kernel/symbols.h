@@ -41,9 +41,8 @@ void kernel_symbols_find(const struct kernel_symbols *symbols, struct file_offse
 /* As symbol_table_is_even(). */
 bool kernel_symbols_are_even(const struct kernel_symbols *symbols, struct file_offset first,
 			     struct file_offset last);
-MUST_CHECK struct error *
-kernel_symbols_each(const struct kernel_symbols *symbols,
-		    struct error *(*visit)(void *context, const struct symbol *), void *context);
+MUST_CHECK struct error *kernel_symbols_each(const struct kernel_symbols *symbols,
+					     symbol_visitor *visit, void *context);
 
 /* Whether an ELF symbol names code or data that is loaded. */
 bool elf_symbol_is_loaded(const struct elf_file *file, const struct elf_symbol *symbol);

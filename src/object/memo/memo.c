@@ -275,9 +275,7 @@ static struct error *per_cpu_symbol_at(struct object *object, uint64_t offset,
 	return NULL;
 }
 
-static struct error *each_symbol(struct object *object,
-				 struct error *(*visit)(void *context, const struct symbol *),
-				 void *context)
+static struct error *each_symbol(struct object *object, symbol_visitor *visit, void *context)
 {
 	struct memo_state *state = object->state;
 

@@ -252,9 +252,7 @@ static struct error *data_symbol_at(struct object *object, struct place place,
 	return NULL;
 }
 
-static struct error *each_symbol(struct object *object,
-				 struct error *(*visit)(void *context, const struct symbol *),
-				 void *context)
+static struct error *each_symbol(struct object *object, symbol_visitor *visit, void *context)
 {
 	struct file_object *file = object->state;
 

@@ -87,7 +87,7 @@ static void mirror_bit_fields(void *place, const uint8_t *widths)
 		unsigned high = 64 - low - width;
 		uint64_t mask = (1ULL << width) - 1;
 
-		if (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+		if (HOST_IS_BIG_ENDIAN)
 			mirrored |= (word >> low & mask) << high;
 		else
 			mirrored |= (word >> high & mask) << low;

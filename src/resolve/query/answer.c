@@ -49,8 +49,7 @@ static struct wanted_name *find_wanted(const struct name_search *search, struct 
 	struct wanted_name *wanted;
 
 	table_for_each_match(wanted, &search->by_hash, hash)
-		if (wanted->name.size == name.size &&
-		    !memcmp(wanted->name.data, name.data, name.size))
+		if (slices_equal(wanted->name, name))
 			break;
 	return wanted;
 }

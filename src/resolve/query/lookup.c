@@ -135,18 +135,14 @@ struct error *lookup_objects(const struct lookup_scope *scope, enum cpu_mode mod
 
 	const struct space *space = &scope->scene->spaces[mode];
 	AUTO(table_free) struct table seen = { 0 };
-	struct runtime_addr next = { 0 };
 
 	if (space->kernel)
 		TRY(vec_push(&objects->list, (struct loaded_object){ space->kernel }));
-	for (const struct map *map; (map = maps_find_from(space->maps, next));) {
+	maps_for_each(map, space->maps) {
 		if (map->is_code && !table_get(&seen, map->object->index)) {
 			TRY(table_add(&seen, map->object->index, map));
 			TRY(vec_push(&objects->list, (struct loaded_object){ map->object, map }));
 		}
-		next.value = map->mapping.start.value + map->mapping.size;
-		if (next.value <= map->mapping.start.value) /* the top of memory */
-			break;
 	}
 	return NULL;
 }

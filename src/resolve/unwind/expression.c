@@ -200,8 +200,8 @@ static void apply(struct evaluation *evaluation, uint8_t atom)
 bool unwind_evaluate(struct unwind_state *state, const struct recovery *recovery,
 		     const uint64_t *cfa, uint64_t *result)
 {
-	struct cursor expression = cursor_over(recovery->expression, recovery->expression_size,
-					       __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__);
+	struct cursor expression =
+		cursor_over(recovery->expression, recovery->expression_size, HOST_IS_BIG_ENDIAN);
 	struct evaluation evaluation = { state, expression, expression };
 
 	if (cfa)

@@ -104,12 +104,6 @@ static struct error *intern_rule(struct cfi *cfi, const struct unwind_rule *rule
 	return table_add(&cfi->by_contents, hash, copy);
 }
 
-/* An odd multiplier loses nothing, so this stands for the address. */
-static uint64_t key_of(struct link_addr address)
-{
-	return address.value * 0x9e3779b97f4a7c15ULL;
-}
-
 /* Threads that compile one address at once add the same rule twice, which does no harm. */
 static struct error *compile_rule_at(struct cfi *cfi, struct link_addr address,
 				     const struct unwind_rule **result)
@@ -128,14 +122,13 @@ static struct error *compile_rule_at(struct cfi *cfi, struct link_addr address,
 		TRY(intern_rule(cfi, &rule, result));
 	else
 		*result = cfi->program ? stub_rule_at(cfi->program, address) : NULL;
-	return shared_table_add(&cfi->by_address, key_of(address), *result ?: &no_rule);
+	return shared_table_add(&cfi->by_address, address.value, *result ?: &no_rule);
 }
 
 struct error *cfi_rule_at(struct cfi *cfi, struct link_addr address,
 			  const struct unwind_rule **result)
 {
-	struct shared_probe probe = shared_table_probe(&cfi->by_address, key_of(address));
-	const struct unwind_rule *known = shared_probe_next(&probe);
+	const struct unwind_rule *known = shared_table_get(&cfi->by_address, address.value);
 
 	if (!known)
 		return compile_rule_at(cfi, address, result);
