@@ -25,7 +25,6 @@ static void describe_host(struct machine *machine)
 
 	host->arch = info->arch;
 	host->release = info->release;
-	host->hostname = info->hostname;
 	host->kcore_directory = info->kcore_directory;
 	host->recording_began = recording_beginning(info);
 	host->recording_written = info->written;

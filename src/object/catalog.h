@@ -51,7 +51,7 @@ struct system {
 
 	/* From the recording; NULL or zero when it does not say. */
 	enum arch arch;
-	const char *release, *hostname, *kcore_directory;
+	const char *release, *kcore_directory;
 	struct timespec recording_began, recording_written;
 	bool recording_is_original; /* its file was written as it ran, so on this machine */
 	bool has_monotonic_times;   /* recorded with -k mono, the clock of jitdumps */

@@ -24,8 +24,7 @@ struct identity {
 	const char *path; /* as recorded, and untrusted; for a KSYMBOL its name */
 	struct build_id build_id;
 	bool build_id_is_listed; /* it is from the header's table, and not from the map's record */
-	/* One id on several modules, or that of another file at the path: no evidence either way.
-	 */
+	/* Several modules share it, or it may be another file's: no evidence either way. */
 	bool build_id_is_doubtful;
 
 	/* KERNEL, MODULE: the path that the table of build-ids gives, which perf shows. */

@@ -1,5 +1,4 @@
-/* A kernel module is not linked, so the addresses and offsets in its DWARF are yet to be filled in.
- */
+/* A kernel module is not linked, so its DWARF's addresses and offsets must be filled in. */
 #pragma once
 
 #include "object/elf/elf_file.h"

@@ -131,7 +131,7 @@ static struct error *look_for_log(struct look *look)
 {
 	const struct system *system = look->object->system;
 	int32_t pid = look->object->identity.pid, inner_pid = pid;
-	struct process process;
+	struct live_process process;
 
 	TRY(process_find(look->object->system, pid, &process));
 	if (process.is_alive) {

@@ -31,6 +31,17 @@ static uint64_t version_of(enum jit_log_kind kind, const struct jit_reading *rea
 	return (uint64_t)(code - reading->history.codes.items + 1) * LOG_KIND_COUNT + kind;
 }
 
+/* Where times cannot be compared, a jitdump names only an address that was used once. */
+static const struct jit_code *code_at(enum jit_log_kind kind, const struct jit_reading *reading,
+				      struct runtime_addr address, uint64_t time)
+{
+	bool wants_latest = kind == LOG_PERF_MAP || time == UINT64_MAX;
+
+	if (wants_latest || (reading->is_timed && time != ANY_TIME))
+		return code_history_find(&reading->history, address, time);
+	return code_history_find_only(&reading->history, address);
+}
+
 static struct error *version(struct object *object, struct file_offset offset, uint64_t time,
 			     uint64_t *result)
 {
@@ -43,11 +54,7 @@ static struct error *version(struct object *object, struct file_offset offset, u
 		if (!reading)
 			continue;
 
-		const struct jit_code *code =
-			kind == LOG_PERF_MAP || (reading->is_timed && time != ANY_TIME) ||
-					time == UINT64_MAX
-				? code_history_find(&reading->history, address, time)
-				: code_history_find_only(&reading->history, address);
+		const struct jit_code *code = code_at(kind, reading, address, time);
 
 		if (code && code->name)
 			*result = version_of(kind, reading, code);

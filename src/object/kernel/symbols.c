@@ -100,8 +100,7 @@ static struct table_symbol symbol_of_entry(const struct kernel_symbols *symbols,
 	return judged_by_name(symbol);
 }
 
-/* Of the aliases that last begin by the address, the best that reaches it. It has no name if none.
- */
+/* The best of the aliases just below the address that reach it. It has no name if none does. */
 static struct table_symbol find_in_group(const struct kernel_symbols *symbols,
 					 struct link_addr address)
 {

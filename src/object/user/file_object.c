@@ -258,10 +258,10 @@ static struct error *each_symbol(struct object *object, symbol_visitor *visit, v
 
 	TRY(once_run(&file->layout_once, load_layout, object));
 	TRY(once_run(&file->symbols_once, load_symbols, object));
-	for (enum symbol_class class = 0; class < SYMBOL_CLASS_COUNT; class ++) {
+	for (enum symbol_class kind = 0; kind < SYMBOL_CLASS_COUNT; kind++) {
 		const struct symbol_table *table;
 
-		TRY(user_symbols_table(&file->symbols, class, &table));
+		TRY(user_symbols_table(&file->symbols, kind, &table));
 		vec_for_each(each, &table->symbols) {
 			struct segment segment = elf_layout_segment_of(&file->layout, each->start);
 			struct symbol symbol = symbol_in(&segment, each);

@@ -83,7 +83,7 @@ static struct error *try_root(struct search *search, const char *root, const cha
 struct error *search_for_debug_file(struct search *search)
 {
 	const struct system *system = search->object->system;
-	const struct process *process = &search->sources->process;
+	const struct live_process *process = &search->sources->process;
 	AUTO_FREE char *path = program_path(search->object);
 
 	if (!path)

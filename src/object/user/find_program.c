@@ -74,7 +74,7 @@ static struct error *try_map_files(struct search *search, const char *directory,
 }
 
 /* Only the privileged may follow map_files, but anyone may follow their own `exe`. */
-static struct error *try_links(struct search *search, const struct process *process,
+static struct error *try_links(struct search *search, const struct live_process *process,
 			       uint64_t address)
 {
 	AUTO(text_free) struct text program = { 0 };
@@ -88,7 +88,7 @@ static struct error *try_links(struct search *search, const struct process *proc
 static struct error *try_process(struct search *search, const char *path)
 {
 	const struct identity *identity = &search->object->identity;
-	const struct process *process = &search->sources->process;
+	const struct live_process *process = &search->sources->process;
 
 	if (!process->is_alive || (!identity_trusted_id(identity)->size && !identity->inode))
 		return NULL;
@@ -109,7 +109,7 @@ static struct error *try_other_processes(struct search *search, const char *path
 {
 	const struct object *object = search->object;
 	const struct holder *holder;
-	struct process process;
+	struct live_process process;
 
 	if (search_is_done(search) || !processes_are_at_hand(object->system))
 		return NULL;

@@ -62,7 +62,7 @@ static struct error *try_our_own(struct search *search)
 /* The only way to a 32-bit image that is not installed. */
 static struct error *try_process(struct search *search)
 {
-	const struct process *process = &search->sources->process;
+	const struct live_process *process = &search->sources->process;
 	const struct mapping *mapping = &search->object->identity.mapping;
 	AUTO(file_close) struct file memory = { 0 };
 	AUTO(contents_free) struct contents image = { 0 };
@@ -82,16 +82,22 @@ static struct error *try_process(struct search *search)
 	return error ? error_tolerate(error) : offer_image(search, memory.path, &image);
 }
 
+static const char *installed_name(const struct object *vdso)
+{
+	enum arch arch = vdso->system->arch;
+
+	if (vdso->identity.is_32_bit)
+		return "vdso32.so";
+	return arch == ARCH_X86_64 || arch == ARCH_I386 ? "vdso64.so" : "vdso.so";
+}
+
 /* `make vdso_install` and debug packages leave copies that still have their symbols. */
 static struct error *try_installed(struct search *search)
 {
 	static const char *const directories[] = { "/lib/modules", "/usr/lib/debug/lib/modules" };
 	const struct system *system = search->object->system;
 	struct candidate file = { .kind = "vdso", .root = system->file_root, .is_long_shot = true };
-	bool is_x86 = system->arch == ARCH_X86_64 || system->arch == ARCH_I386;
-	const char *name = search->object->identity.is_32_bit ? "vdso32.so"
-			   : is_x86			      ? "vdso64.so"
-							      : "vdso.so";
+	const char *name = installed_name(search->object);
 
 	if (!system->has_root || !system->release)
 		return NULL;

@@ -38,12 +38,12 @@ bool processes_are_at_hand(const struct system *system)
 	return system->guest_pid == HOST_PID && !system->root && !system->file_root;
 }
 
-struct error *process_find(const struct system *system, int32_t pid, struct process *process)
+struct error *process_find(const struct system *system, int32_t pid, struct live_process *process)
 {
 	AUTO(contents_free) struct contents line = { 0 };
 	char mounts[sizeof(process->directory) + sizeof("/ns/mnt")];
 
-	*process = (struct process){ 0 };
+	*process = (struct live_process){ 0 };
 	if (!processes_are_at_hand(system) || pid <= 0)
 		return NULL;
 	snprintf(process->directory, sizeof(process->directory), "/proc/%d", pid);
@@ -61,7 +61,7 @@ struct error *process_find(const struct system *system, int32_t pid, struct proc
 	return NULL;
 }
 
-struct error *process_inner_pid(const struct process *process, int32_t *pid)
+struct error *process_inner_pid(const struct live_process *process, int32_t *pid)
 {
 	AUTO(contents_free) struct contents status = { 0 };
 

@@ -3,7 +3,7 @@
 
 #include "object/object.h"
 
-struct process {
+struct live_process {
 	char directory[sizeof("/proc/2147483647")];
 	char root[sizeof("/proc/2147483647/root")]; /* its "/", for file_open() */
 	bool is_alive;				    /* and ours to look at */
@@ -15,7 +15,7 @@ bool processes_are_at_hand(const struct system *system);
 
 /* A process that began after the recording was written has merely the same pid. */
 MUST_CHECK struct error *process_find(const struct system *system, int32_t pid,
-				      struct process *process);
+				      struct live_process *process);
 
 /* The pid that the process knows itself by. It is left alone if the kernel does not say. */
-MUST_CHECK struct error *process_inner_pid(const struct process *process, int32_t *pid);
+MUST_CHECK struct error *process_inner_pid(const struct live_process *process, int32_t *pid);

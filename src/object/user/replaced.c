@@ -78,8 +78,7 @@ const char *inode_contradiction(const struct object *object, const struct file *
 
 static bool arrived_during_recording(const struct object *object, const struct file *file)
 {
-	/* A rename shows only in the ctime, but so does a link to a container's twin on the host.
-	 */
+	/* A rename shows only in the ctime. So does a link to a container's twin on the host. */
 	bool has_telling_ctime =
 		file->status.st_nlink == 1 || is_on_recorded_device(&object->identity, file);
 

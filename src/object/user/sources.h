@@ -27,7 +27,7 @@ struct roles {
 
 /* A zeroed one has sought nothing yet. */
 struct sources {
-	struct process process;
+	struct live_process process;
 	struct build_id id; /* the program's own, or else the recorded one */
 	bool id_is_refuted; /* the build that has it cannot be what was mapped */
 	struct source *newest;

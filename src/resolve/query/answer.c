@@ -204,14 +204,16 @@ static struct error *size_agrees(const struct match *match, uint64_t size, bool 
 static struct error *judge_match(const struct query *query, const struct match *match,
 				 enum answer_status *status)
 {
+	/* After a call that never returns, the return address is the function's end. */
+	uint64_t last_offset = MAX(query->size, match->symbol.size);
 	bool agrees = true;
 
 	if (query->size)
 		TRY(size_agrees(match, query->size, &agrees));
-	/* After a call that never returns, the return address is the function's end. */
-	*status = !agrees						 ? ANSWER_OTHER_SIZE
-		  : query->offset > MAX(query->size, match->symbol.size) ? ANSWER_PAST_END
-									 : ANSWER_FOUND;
+	if (!agrees)
+		*status = ANSWER_OTHER_SIZE;
+	else
+		*status = query->offset > last_offset ? ANSWER_PAST_END : ANSWER_FOUND;
 	return NULL;
 }
 

@@ -75,17 +75,22 @@ static const struct unwind_rule i386_system_call_rule = {
 	.saved_count = 4,
 };
 
-static const struct unwind_rule *infer_i386_vdso_rule(struct unwind_state *state, bool in_call)
+static const struct unwind_rule *infer_i386_system_call(struct unwind_state *state)
 {
-	const uint64_t code_segment_offset = 60, user_segment = 0x73, compatibility_segment = 0x23;
 	const unsigned edx = 2, esp = 4;
 	uint64_t value;
 
-	if (!in_call)
-		return register_get(&state->registers, edx, &value) &&
-				       stack_holds(state, esp, 4, value)
-			       ? &i386_system_call_rule
-			       : NULL;
+	if (register_get(&state->registers, edx, &value) && stack_holds(state, esp, 4, value))
+		return &i386_system_call_rule;
+	return NULL;
+}
+
+/* A saved context is known by its code segment. */
+static const struct unwind_rule *infer_i386_signal(struct unwind_state *state)
+{
+	const uint64_t code_segment_offset = 60, user_segment = 0x73, compatibility_segment = 0x23;
+	const unsigned esp = 4;
+
 	for (size_t i = 0; i < ARRAY_SIZE(i386_signal_rules); i++) {
 		uint64_t offset = (uint64_t)i386_signal_rules[i].cfa.offset + code_segment_offset;
 
@@ -94,6 +99,11 @@ static const struct unwind_rule *infer_i386_vdso_rule(struct unwind_state *state
 			return &i386_signal_rules[i];
 	}
 	return NULL;
+}
+
+static const struct unwind_rule *infer_i386_vdso_rule(struct unwind_state *state, bool in_call)
+{
+	return in_call ? infer_i386_signal(state) : infer_i386_system_call(state);
 }
 
 static const struct unwind_abi i386_abi = {

@@ -148,7 +148,8 @@ static ALWAYS_INLINE struct error *move_to(struct walk *walk, uint64_t pointer,
 
 /*
  * Pointer authentication signs a return address in the bits that user addresses leave unused.
- * Recordings do not say how many those are, so try each size that Linux offers.
+ * Recordings do not say how many those are, so try each size that Linux offers. If none leads to
+ * code, the usual one stands.
  */
 static struct error *move_to_signed(struct walk *walk, uint64_t pointer)
 {
