@@ -411,6 +411,16 @@ def test_a_deleted_library_is_read_while_it_is_mapped(tmp_path):
         assert names_in(recording.write(tmp_path / "perf.data")) == WORKER
 
 
+def test_a_held_file_is_known_despite_the_layer_bits_of_overlayfs(tmp_path, builds):
+    program = install(builds / "whole", tmp_path / "demo")
+    with running(program) as pid:
+        recording, inode = Recording(), program.stat().st_ino ^ 1 << 62
+        bias = map_program(recording, program, pid=pid, with_id=False, inode=inode)
+        recording.sample(bias + symbols_of(program)["local_worker"].address, pid)
+        program.unlink()
+        assert names_in(recording.write(tmp_path / "perf.data")) == WORKER
+
+
 def test_a_program_in_memory_is_read_while_it_runs(tmp_path, builds):
     loader = (
         "import os, sys; fd = os.memfd_create('demo');"

@@ -54,6 +54,12 @@ struct identity {
 /* The recorded build-id, or an empty one if it is doubtful. */
 const struct build_id *identity_trusted_id(const struct identity *identity);
 
+/* Only the low bits count: overlayfs may use the high ones to tell its layers apart. */
+static inline bool identity_has_inode(const struct identity *identity, uint64_t inode)
+{
+	return (uint32_t)identity->inode == (uint32_t)inode;
+}
+
 /* Only the kernel's records have one. `perf inject` makes up a 1 for the files that it writes. */
 static inline bool identity_has_generation(const struct identity *identity)
 {

@@ -42,8 +42,7 @@ static enum verdict judge_without_id(const struct object *object, const struct e
 	const struct stat *status = system->file_root ? NULL : evidence->status;
 	uint64_t inode = object->identity.inode;
 
-	/* overlayfs may use the high bits to tell its layers apart. */
-	if (status && inode && (uint32_t)inode != (uint32_t)status->st_ino)
+	if (status && inode && !identity_has_inode(&object->identity, status->st_ino))
 		return because(VERDICT_REJECTED, reason,
 			       "it is another file: inode %" PRIu64 ", but %" PRIu64
 			       " was recorded",

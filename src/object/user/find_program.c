@@ -48,7 +48,7 @@ static struct error *try_if_same_file(struct search *search, const char *root, c
 	if (file.path && identity_trusted_id(identity)->size)
 		TRY(error_tolerate(elf_read_build_id(&file, &id)));
 	if (build_id_matches(&id, identity_trusted_id(identity)) ||
-	    (file.path && file.status.st_ino == identity->inode))
+	    (file.path && identity_has_inode(identity, file.status.st_ino)))
 		return search_try(search, held_under(root), "%s", link);
 	return NULL;
 }

@@ -9,25 +9,21 @@
 #include "object/catalog.h"
 #include "object/elf/elf_file.h"
 
-/* overlayfs may use the high bits to tell its layers apart. */
-static bool has_recorded_number(const struct identity *identity, const struct file *file)
-{
-	return (uint32_t)identity->inode == (uint32_t)file->status.st_ino;
-}
-
 /* A linker deletes its output and creates it again, which tends to get the same inode number. */
 static bool reuses_recorded_inode(const struct identity *identity, const struct file *file)
 {
 	unsigned long generation = 0;
 
-	return has_recorded_number(identity, file) && identity_has_generation(identity) &&
+	return identity_has_inode(identity, file->status.st_ino) &&
+	       identity_has_generation(identity) &&
 	       ioctl(file->fd, FS_IOC_GETVERSION, &generation) == 0 && generation &&
 	       generation != identity->inode_generation;
 }
 
 static bool is_another_file(const struct identity *identity, const struct file *file)
 {
-	return !has_recorded_number(identity, file) || reuses_recorded_inode(identity, file);
+	return !identity_has_inode(identity, file->status.st_ino) ||
+	       reuses_recorded_inode(identity, file);
 }
 
 static bool is_on_recorded_device(const struct identity *identity, const struct file *file)
@@ -56,7 +52,7 @@ static bool was_overwritten(const struct object *object, const struct file *file
 	const struct system *system = object->system;
 	const struct stat *status = &file->status;
 
-	if (!object->identity.inode || !has_recorded_number(&object->identity, file))
+	if (!object->identity.inode || !identity_has_inode(&object->identity, file->status.st_ino))
 		return false;
 	/* Nothing says which came first, so only a file that is new altogether gets credit. */
 	if (!object->identity.mapped_by.tv_sec)

@@ -20,7 +20,8 @@ static struct error *check_layout(const struct identity *identity, const struct 
 				  const char **contradiction)
 {
 	AUTO(elf_layout_free) struct elf_layout layout = { 0 };
-	bool is_another_inode = identity->inode && identity->inode != elf->status.st_ino;
+	bool is_another_inode =
+		identity->inode && !identity_has_inode(identity, elf->status.st_ino);
 
 	TRY(elf_layout_read(elf, &layout));
 	/* The very file that ran gets more credit: mprotect() may have split its mapping. */
@@ -36,7 +37,7 @@ static bool can_refute_id(const struct identity *identity, const struct elf_file
 	bool is_made_by_loader = identity->mapping_is_code && identity_has_generation(identity);
 
 	return identity->build_id_is_listed && is_made_by_loader &&
-	       identity->inode != elf->status.st_ino &&
+	       !identity_has_inode(identity, elf->status.st_ino) &&
 	       build_id_matches(identity_trusted_id(identity), &elf->build_id) &&
 	       !elf_file_is_debug_only(elf);
 }
@@ -74,7 +75,7 @@ static struct error *find_contradiction(const struct search *search,
 	else if (candidate->crc &&
 		 *candidate->crc != libdeflate_crc32(0, elf->image.data, elf->image.size))
 		*contradiction = "its checksum is not the one in the program's debug link";
-	else if (candidate->is_through_process && identity->inode != elf->status.st_ino)
+	else if (candidate->is_through_process && !identity_has_inode(identity, elf->status.st_ino))
 		*contradiction = "its inode is not the recorded one";
 	else if (search->wants_code && identity->kind == OBJECT_FILE && identity->mapping.size &&
 		 !candidate->is_through_process)
