@@ -179,6 +179,19 @@ TEST(module_lists)
 	assert_fails(parse_list("a 1 0 - Live 0x1\rb 1 0 - Live", &bad), "saved: line 2");
 }
 
+TEST(lists_of_two_boots_are_refused)
+{
+	AUTO(kallsyms_free) struct kallsyms repeated = { 0 };
+	AUTO(kallsyms_free) struct kallsyms joined = { 0 };
+	AUTO(module_list_free) struct module_list modules = { 0 };
+
+	assert_ok(parse("10 T _stext\n20 T f\n10 T _stext\n20 T f\n", &repeated));
+	assert_fails(parse("10 T _stext\n20 T f\n18 T _stext\n28 T f\n", &joined),
+		     "saved: line 3: _stext has a second address");
+	assert_fails(parse_list("a 1 0 - Live 10\nb 1 0 - Live 20\na 1 0 - Live 30\n", &modules),
+		     "saved: a has a second address");
+}
+
 TEST(releases_with_contiguous_modules)
 {
 	assert_true(modules_are_contiguous("6.3.13-arch1"));
@@ -200,6 +213,7 @@ int main(void)
 		cmocka_unit_test(bad_lines_are_named),
 		cmocka_unit_test(hidden_addresses),
 		cmocka_unit_test(module_lists),
+		cmocka_unit_test(lists_of_two_boots_are_refused),
 		cmocka_unit_test(releases_with_contiguous_modules),
 	};
 

@@ -59,6 +59,21 @@ static struct error *add_entry(struct kallsyms_group *group, struct kallsyms_ent
 	return vec_push(&group->entries, entry);
 }
 
+/* Lists of two boots in one file would interleave, and give each other's names. */
+static struct error *note_landmark(struct parser *parser, const struct kallsyms_entry *entry)
+{
+	uint64_t *mark = landmark_named(&parser->kallsyms->landmarks, entry->name);
+
+	if (likely(!mark))
+		return NULL;
+	if (*mark && *mark != entry->address && kallsyms_is_code(entry))
+		return error_new(ERROR_BAD_INPUT,
+				 "%s: line %zu: %s has a second address; were two lists joined?",
+				 parser->file_name, parser->scanner.number, entry->name);
+	*mark = entry->address;
+	return NULL;
+}
+
 static struct error *add_line(struct parser *parser, const struct kallsyms_line *line)
 {
 	struct kallsyms *kallsyms = parser->kallsyms;
@@ -74,7 +89,7 @@ static struct error *add_line(struct parser *parser, const struct kallsyms_line 
 		TRY(enter_module(parser, line->module));
 		return add_entry(parser->module, entry);
 	}
-	landmarks_note(&kallsyms->landmarks, entry.name, entry.address);
+	TRY(note_landmark(parser, &entry));
 	return add_entry(&kallsyms->core, entry);
 }
 

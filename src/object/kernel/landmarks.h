@@ -27,14 +27,6 @@ static inline uint64_t *landmark_named(struct landmarks *marks, const char *name
 	return streq(name, "_end") ? &marks->end : NULL;
 }
 
-static inline void landmarks_note(struct landmarks *marks, const char *name, uint64_t address)
-{
-	uint64_t *mark = landmark_named(marks, name);
-
-	if (mark)
-		*mark = address;
-}
-
 /* Where the image begins. arm64's kallsyms has no _text. */
 static inline uint64_t landmarks_start(const struct landmarks *marks)
 {

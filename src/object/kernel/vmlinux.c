@@ -34,10 +34,11 @@ struct landmarks vmlinux_landmarks(const struct elf_file *vmlinux)
 
 	for (size_t i = first_global(vmlinux); i < symbols.count; i++) {
 		struct elf_symbol symbol = elf_symbol_at(&symbols, i);
-
 		/* Not touching the other names spares a cache miss each. */
-		if (!symbol.size)
-			landmarks_note(&marks, symbol.name, symbol.value);
+		uint64_t *mark = symbol.size ? NULL : landmark_named(&marks, symbol.name);
+
+		if (mark)
+			*mark = symbol.value;
 	}
 	if (symbols.count || !text)
 		return marks;

@@ -20,6 +20,19 @@ static int compare_names(const void *a, const void *b)
 		      ((const struct listed_module *)b)->name);
 }
 
+static struct error *check_each_has_one_place(const struct module_list *list, const char *name)
+{
+	const struct listed_module *modules = list->modules.items;
+
+	for (size_t i = 1; i < list->modules.count; i++)
+		if (streq(modules[i].name, modules[i - 1].name) &&
+		    modules[i].start.value != modules[i - 1].start.value)
+			return error_new(ERROR_BAD_INPUT,
+					 "%s: %s has a second address; were two lists joined?",
+					 name, modules[i].name);
+	return NULL;
+}
+
 struct error *module_list_parse(struct bytes text, const char *name, struct module_list *list)
 {
 	struct line_scanner scanner = line_scanner_over(text.data, text.size);
@@ -37,7 +50,7 @@ struct error *module_list_parse(struct bytes text, const char *name, struct modu
 		TRY(vec_push(&list->modules, module));
 	}
 	vec_sort(&list->modules, compare_names);
-	return NULL;
+	return check_each_has_one_place(list, name);
 }
 
 struct error *module_list_read(const char *root, const char *path, struct module_list *list)
