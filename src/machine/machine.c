@@ -280,17 +280,30 @@ static struct error *assume_guest_layout(struct machine *machine, struct realm *
 	return NULL;
 }
 
+/* A guest that has neither recorded maps nor a root is taken for the one that the user named. */
+static struct error *share_default_guest(struct machine *machine, int32_t pid, struct realm **guest)
+{
+	TRY(machine_guest(machine, DEFAULT_GUEST_PID, guest));
+
+	const struct kernel_files *named = &(*guest)->system->named;
+
+	if (++machine->default_guest_users == 2 && (named->kallsyms || named->vmlinux))
+		notify(machine->catalog->notifier, NOTICE_WARNING,
+		       "the files of one guest also name that of process %d, perhaps wrongly; "
+		       "--guestmount gives each its own",
+		       pid);
+	return table_add(&machine->guests, (uint32_t)pid, *guest);
+}
+
 static struct error *expect_guest(struct machine *machine, int32_t pid)
 {
 	struct realm *guest = table_get(&machine->guests, (uint32_t)pid);
 
 	machine->recent.epoch += !guest;
-	if (!guest && (pid == DEFAULT_GUEST_PID || catalog_has_guest_root(machine->catalog, pid))) {
+	if (!guest && (pid == DEFAULT_GUEST_PID || catalog_has_guest_root(machine->catalog, pid)))
 		TRY(machine_guest(machine, pid, &guest));
-	} else if (!guest) {
-		TRY(machine_guest(machine, DEFAULT_GUEST_PID, &guest));
-		TRY(table_add(&machine->guests, (uint32_t)pid, guest));
-	}
+	else if (!guest)
+		TRY(share_default_guest(machine, pid, &guest));
 	return guest->kernel.kernel ? NULL : assume_guest_layout(machine, guest);
 }
 

@@ -19,6 +19,7 @@ struct machine {
 	struct threads threads;
 	struct realm host;
 	struct table guests; /* by the pid of the process that runs it; several may share one */
+	size_t default_guest_users;
 	struct arena arena;
 	uint64_t last_space_id;
 

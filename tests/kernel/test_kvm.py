@@ -81,6 +81,14 @@ def test_named_files(host, guests, root, tmp_path, has_guest_maps, has_modules):
     assert names(data, *root, *flags) == ["printk+0x1", "one_rest+0x0"]
 
 
+@pytest.mark.parametrize("pids", [(100, 100), (100, 200)])
+def test_named_files_warn_of_a_second_guest(host, guests, root, tmp_path, pids):
+    data = record(tmp_path / "d", host, guests, [(pid, "printk") for pid in pids], False)
+    flags = "--guestkallsyms", write(tmp_path / "kallsyms", guests[100].kallsyms())
+    warnings = perfsym("script", "-i", data, *root, *flags).stderr
+    assert ("also name that of process 200" in warnings) == (200 in pids)
+
+
 def test_guestvmlinux_serves_only_its_build(host, guests, root, tmp_path):
     data = record(tmp_path / "d", host, guests, [(100, "printk"), (200, "printk")])
     flags = "--guestvmlinux", guests[100].kernel.path
