@@ -40,6 +40,13 @@ def test_many_overlapping_entries_load(tmp_path):
     assert names_by_map(tmp_path, text.encode(), [0, 0xFFFF]) == ["f0", "f65535"]
 
 
+def test_a_map_without_one_readable_line_is_explained(tmp_path):
+    assert names_by_map(tmp_path, "10000 10 wide\n".encode("utf-16"), [0]) == [UNKNOWN]
+    source = sources_in(record(tmp_path, [0]), "--root", tmp_path)[f"{tmp_path}{MAP}"]
+    assert (source["verdict"], source["used_for"]) == ("rejected", [])
+    assert "START SIZE NAME" in source["reason"]
+
+
 def test_a_missing_map_has_a_fix(tmp_path):
     sources = sources_in(record(tmp_path, [0]), "--root", tmp_path)
     assert "--perf-basic-prof" in sources[f"{tmp_path}{MAP}"]["fix"]

@@ -52,7 +52,8 @@ static struct error *parse(const struct look *look, const struct file *file,
 	reading->path = TRY_ALLOC(arena_strdup_safe(&reading->arena, file->path));
 	if (look->kind == LOG_PERF_MAP) {
 		TRY(fd_read_all(file->fd, file->path, LIMIT_TEXT_FILE, contents));
-		return perf_map_parse((char *)contents->data, contents->size, &reading->history);
+		return perf_map_parse(file->path, (char *)contents->data, contents->size,
+				      &reading->history);
 	}
 	TRY(file_load(file, system->catalog->options.may_map, contents));
 	TRY(jitdump_parse(file->path, (struct bytes){ contents->data, contents->size },

@@ -4,7 +4,9 @@
 #include "object/jit/code_history.h"
 
 /*
- * Fills and finishes the history, skipping malformed lines. Names are terminated in place, so
- * `text` must have room for one more byte, and outlive the history.
+ * Fills and finishes the history, skipping malformed lines unless there are no others. Names are
+ * terminated in place, so `text` must have room for one more byte, and outlive the history. `name`
+ * is for errors.
  */
-MUST_CHECK struct error *perf_map_parse(char *text, size_t size, struct code_history *history);
+MUST_CHECK struct error *perf_map_parse(const char *name, char *text, size_t size,
+					struct code_history *history);
