@@ -217,27 +217,46 @@ static struct error *plan_needs(struct table_plan *plan, const struct table_flag
 	return NULL;
 }
 
-/* Samples outside --time and --cpu do not count at all; those of other programs are only hidden. */
+struct error *take_hiding_filter(struct filter_options *given, const struct recording_info *info,
+				 struct filter **filter)
+{
+	struct filter_options hiding = {
+		.comms = TAKE(given->comms),
+		.objects = TAKE(given->objects),
+		.symbols = TAKE(given->symbols),
+		.pids = TAKE(given->pids),
+		.tids = TAKE(given->tids),
+	};
+
+	return filter_create(&hiding, info, filter);
+}
+
+struct error *percentage_flag_parse(const char *text, bool *is_relative)
+{
+	*is_relative = text && streq(text, "relative");
+	if (text && !*is_relative && !streq(text, "absolute"))
+		return error_new(ERROR_USAGE, "--percentage is relative or absolute, not '%s'", text);
+	return NULL;
+}
+
+struct error *separator_flag_check(const char *separator)
+{
+	/* A separator within a name is printed as a dot. */
+	if (separator && (!*separator || streq(separator, ".")))
+		return error_new(ERROR_USAGE, "--field-separator may be neither empty nor '.'");
+	return NULL;
+}
+
 static struct error *plan_filter(struct table_plan *plan, const char *percentage,
 				 const struct recording_info *info)
 {
-	struct filter_options *early = &plan->common.filter;
-	struct filter_options late = {
-		.comms = TAKE(early->comms),
-		.objects = TAKE(early->objects),
-		.symbols = TAKE(early->symbols),
-		.pids = TAKE(early->pids),
-		.tids = TAKE(early->tids),
-	};
+	struct filter_options *given = &plan->common.filter;
 
-	plan->histogram.is_relative = percentage && streq(percentage, "relative");
-	if (percentage && !plan->histogram.is_relative && !streq(percentage, "absolute"))
-		return error_new(ERROR_USAGE, "--percentage is relative or absolute, not '%s'",
-				 percentage);
-	TRY(filter_create(&late, info, &plan->filter));
+	plan->filters_threads = given->pids || given->tids;
+	plan->report.time_slices = given->times;
+	TRY(percentage_flag_parse(percentage, &plan->histogram.is_relative));
+	TRY(take_hiding_filter(given, info, &plan->filter));
 	plan->histogram.filter = plan->filter;
-	plan->filters_threads = late.pids || late.tids;
-	plan->report.time_slices = early->times;
 	return NULL;
 }
 
@@ -251,8 +270,7 @@ struct error *table_plan_init(struct table_plan *plan, const struct table_flags 
 	if (by_branch && !offer.branches)
 		return error_new(ERROR_USAGE,
 				 "-b needs branch records, and none were recorded; record with -b");
-	if (flags->separator && (!*flags->separator || streq(flags->separator, ".")))
-		return error_new(ERROR_USAGE, "--field-separator may be neither empty nor '.'");
+	TRY(separator_flag_check(flags->separator));
 	*plan = (struct table_plan){
 		.profile.by_branch = by_branch,
 		.common = *common,

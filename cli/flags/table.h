@@ -54,3 +54,16 @@ MUST_CHECK struct error *table_plan_finish(const struct table_plan *plan, struct
 /* As profile_collect(), with that finish. `labeler` may be NULL. */
 MUST_CHECK struct error *table_plan_collect(const struct table_plan *plan, struct session *session,
 					    struct labeler *labeler, struct profile **profile);
+
+/* What `diff` shares of this. A flag that was not given is NULL. */
+
+MUST_CHECK struct error *percentage_flag_parse(const char *text, bool *is_relative);
+MUST_CHECK struct error *separator_flag_check(const char *separator);
+
+/*
+ * Samples outside --time and --cpu do not count at all, while those of other programs are only
+ * hidden. This takes the second kind of filter out of `given`.
+ */
+MUST_CHECK struct error *take_hiding_filter(struct filter_options *given,
+					    const struct recording_info *info,
+					    struct filter **filter);

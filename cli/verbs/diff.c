@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "cli/console.h"
+#include "cli/flags/table.h"
 #include "cli/inputs.h"
 #include "output/table/diff_table.h"
 
@@ -53,8 +54,7 @@ static struct error *make_style(const struct invocation *invocation, size_t reco
 
 	if (!take_integer(&order, '\0', &column) || (uint64_t)column >= recording_count)
 		return error_new(ERROR_USAGE, "--order must be from 0 to %zu", recording_count - 1);
-	if (options->separator && (!options->separator[0] || streq(options->separator, ".")))
-		return error_new(ERROR_USAGE, "--field-separator cannot be empty or '.'");
+	TRY(separator_flag_check(options->separator));
 	*style = (struct diff_style){
 		.order = (size_t)column,
 		.baseline_only = options->baseline_only,
@@ -90,15 +90,9 @@ static struct error *time_range_for(const char *times, size_t recording, char **
 	return NULL;
 }
 
-/* As in `report`, the filters by name hide samples that still count in the total. */
 static struct error *add_recording(struct comparison *comparison, struct common_options common,
 				   bool is_relative, struct input *input)
 {
-	struct filter_options by_name = {
-		.comms = TAKE(common.filter.comms),
-		.objects = TAKE(common.filter.objects),
-		.symbols = TAKE(common.filter.symbols),
-	};
 	struct profile_options options = { .by_cpu = field_list_has(&comparison->keys, FIELD_CPU) };
 	struct resolve_options wanted = { 0 };
 	AUTO(profile_destroyp) struct profile *profile = NULL;
@@ -108,7 +102,7 @@ static struct error *add_recording(struct comparison *comparison, struct common_
 		wanted.lines |= field_infos[comparison->keys.items[i]].needs_lines;
 	wanted.inlines = wanted.lines;
 
-	TRY(filter_create(&by_name, input->info, &filter));
+	TRY(take_hiding_filter(&common.filter, input->info, &filter));
 	TRY(input_start(&common, wanted, input));
 	TRY(profile_collect(input->session, &options, &profile));
 	return comparison_add(comparison, profile, filter, is_relative);
@@ -117,14 +111,13 @@ static struct error *add_recording(struct comparison *comparison, struct common_
 static struct error *run_diff(struct invocation *invocation)
 {
 	const struct diff_options *options = invocation->options;
-	const char *percentage = options->percentage ?: "absolute";
 	AUTO(vec_free) struct strings paths = { 0 };
 	AUTO(inputs_close) struct inputs inputs = { 0 };
 	AUTO(comparison_free) struct comparison comparison = { 0 };
 	struct diff_style style;
+	bool is_relative;
 
-	if (!streq(percentage, "absolute") && !streq(percentage, "relative"))
-		return error_new(ERROR_USAGE, "--percentage must be absolute or relative");
+	TRY(percentage_flag_parse(options->percentage, &is_relative));
 	TRY(compared_paths(invocation, &paths));
 	TRY(make_style(invocation, paths.list.count, &style));
 	TRY(parse_keys(options->sort ?: "dso,symbol", &comparison.keys));
@@ -138,7 +131,7 @@ static struct error *run_diff(struct invocation *invocation)
 		TRY(time_range_for(common.filter.times, i, &range));
 		common.filter.times = range;
 		common.filter.comms = options->comms;
-		TRY(add_recording(&comparison, common, streq(percentage, "relative"),
+		TRY(add_recording(&comparison, common, is_relative,
 				  &inputs.list.items[i]));
 	}
 	inputs_warn(&inputs);
@@ -161,7 +154,7 @@ static const struct flag flags[] = {
 	{ 't', "field-separator", FLAG_STRING, OPTION(separator), "TEXT",
 	  "put this between columns, with no padding" },
 	{ 0, "percentage", FLAG_STRING, OPTION(percentage), "relative|absolute",
-	  "whether 100% is what the filters by name pass, or all samples (the default)" },
+	  "whether 100% is what the filters pass, or all samples (the default)" },
 	{ 'C', "comms", FLAG_STRING, OPTION(comms), "LIST", "only threads with these names" },
 	{ 0 },
 };

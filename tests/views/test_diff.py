@@ -89,6 +89,14 @@ def test_agrees_with_perf(program, tmp_path):
         )
 
 
+def test_threads_that_are_filtered_out_still_count(program, tmp_path):
+    scenario = Scenario(program).add({"parse": 3}).add_thread(101, "helper", {"render": 1})
+    path = scenario.save(tmp_path / "a")
+    flags = "-s", "sym", "--tid", 101, path, path
+    assert rows(*flags) == ["25.00|+0.00%|[.] render"]
+    assert rows("--percentage=relative", *flags) == ["100.00|+0.00%|[.] render"]
+
+
 def test_hostile_names_stay_text(program, tmp_path):
     path = Scenario(program).add_hostile_names().save(tmp_path / "a")
     text = perfsym("diff", "-s", "comm,dso,sym", path, path).stdout
@@ -105,7 +113,15 @@ def test_recordings_without_a_common_event(program, pair, tmp_path):
 
 @pytest.mark.parametrize(
     "flags",
-    ["-c cycles", "-c wdiff:1", "-o 2", "-s overhead", "-t .", "--percentage x", "--stream"],
+    ["-c cycles", "-c wdiff:1", "-o 2", "-t .", "--percentage x", "--stream"],
 )
 def test_usage_errors(pair, flags):
     assert perfsym("diff", *flags.split(), *pair, status=2).stderr
+
+
+def test_every_key_is_compared_or_refused(pair):
+    keys = perfsym("diff", "-s", "?", *pair, status=2).stderr.partition("keys are:")[2].split()
+    statuses = {key: perfsym("diff", "-s", key, *pair, status=None).returncode for key in keys}
+    compared = {key for key, status in statuses.items() if status != 2}
+    assert compared == set("pid tgid comm dso symbol symbol_size symoff cpu srcline srcfile".split())
+    assert not any(statuses[key] for key in compared)

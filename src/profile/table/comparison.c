@@ -3,7 +3,7 @@
 bool field_is_comparable(enum field field)
 {
 	return !field_is_metric(field) && field_infos[field].kind != KIND_BRANCH &&
-	       field != FIELD_PARENT;
+	       field != FIELD_PARENT && field != FIELD_TIME && field != FIELD_TRACE;
 }
 
 static struct error *put_key(struct comparison *comparison, const struct histogram *histogram,

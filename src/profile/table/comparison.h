@@ -39,5 +39,5 @@ MUST_CHECK struct error *comparison_add(struct comparison *comparison,
 					bool is_relative);
 void comparison_free(struct comparison *comparison);
 
-/* Whether entries of different recordings can agree on it. */
+/* Whether it is a key that needs neither call chains, branches nor labels. */
 bool field_is_comparable(enum field field);
