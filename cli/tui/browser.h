@@ -5,8 +5,11 @@
 #include "output/table/report.h"
 #include "profile/code/annotation.h"
 
-/* Whether there is a terminal that can show them. Without one, print text instead. */
-bool tui_is_available(void);
+/*
+ * They are used if a terminal can show them, unless a flag asks for text. It is an error if they
+ * are not, and the user `insists` with --tui.
+ */
+MUST_CHECK struct error *tui_choose(bool wants_text, bool insists, bool *browses);
 
 struct browser_options {
 	struct histogram_options histogram;

@@ -82,7 +82,7 @@ static void catch_signals(void)
 	}
 }
 
-bool tui_is_available(void)
+static bool terminal_can_show_views(void)
 {
 	int status;
 
@@ -94,6 +94,15 @@ bool tui_is_available(void)
 
 	del_curterm(cur_term);
 	return can_move;
+}
+
+struct error *tui_choose(bool wants_text, bool insists, bool *browses)
+{
+	*browses = !wants_text && terminal_can_show_views();
+	if (insists && !*browses)
+		return error_new(ERROR_USAGE,
+				 "--tui needs a terminal, and no flag that asks for text");
+	return NULL;
 }
 
 struct error *screen_open(struct screen *screen, struct feed *feed)

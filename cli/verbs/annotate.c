@@ -6,16 +6,17 @@
 #include "profile/code/function_search.h"
 
 struct options {
-	const char *symbol, *objects, *syntax, *percent_type;
+	const char *symbol, *syntax, *percent_type;
 	double percent_limit;
 	enum choice source, group;
 	bool stdio, json, samples, period, line_summary, full_paths, raw_bytes, patched;
 	bool tui, skip_missing;
 };
 
-/* One run of the verb, for text or JSON. */
+/* One run of the verb. */
 struct job {
 	const struct options *options;
+	bool browses;
 	struct annotation_options wanted;
 	struct annotation_style style;
 	struct annotator *annotator;
@@ -54,9 +55,6 @@ static struct error *parse_percent_type(const char *type, struct annotation_styl
 
 static struct error *parse_style(const struct options *options, struct annotation_style *style)
 {
-	if (options->tui && (options->stdio || options->json || !tui_is_available()))
-		return error_new(ERROR_USAGE,
-				 "--tui needs a terminal, and excludes --stdio and --json");
 	if (options->samples && options->period)
 		return error_new(ERROR_USAGE, "-n and --show-total-period exclude each other");
 	*style = (struct annotation_style){
@@ -70,6 +68,14 @@ static struct error *parse_style(const struct options *options, struct annotatio
 		.color = console_wants_color(),
 	};
 	return parse_percent_type(options->percent_type, style);
+}
+
+/* The browser has keys in place of the flags that shape a listing, and would ignore them. */
+static bool wants_text(const struct options *options)
+{
+	return options->stdio || options->json || options->samples || options->period ||
+	       options->percent_type || options->percent_limit > 0 || options->line_summary ||
+	       options->full_paths || options->raw_bytes || options->group == CHOICE_NO;
 }
 
 static struct error *choose_events(struct job *job, const struct profile *profile)
@@ -202,12 +208,10 @@ static struct error *print_functions(struct job *job)
 
 static struct error *show(struct job *job, const struct profile *profile, const char *symbol)
 {
-	const struct options *options = job->options;
-
 	TRY(choose_events(job, profile));
 	TRY(annotator_create(profile, &job->wanted, &job->annotator));
 	TRY(choose_functions(job, profile->session, symbol));
-	if (!options->stdio && !options->json && tui_is_available())
+	if (job->browses)
 		return tui_annotate(profile, &job->wanted,
 				    symbol ? job->chosen.functions.items[0] : NULL);
 	return print_functions(job);
@@ -221,13 +225,12 @@ static struct error *run(struct invocation *invocation)
 	AUTO(job_free) struct job job = { options };
 
 	if (invocation->argument_count + (options->symbol != NULL) > 1)
-		return error_new(ERROR_USAGE, "annotate takes one symbol at most");
+		return error_new(ERROR_USAGE, "it takes one symbol at most");
+	TRY(tui_choose(wants_text(options), options->tui, &job.browses));
 	TRY(parse_style(options, &job.style));
 	TRY(annotation_flags_parse(options->source, options->syntax, &job.wanted));
 	job.wanted.lines |= options->line_summary;
 	job.wanted.patched = options->patched;
-	if (options->objects)
-		invocation->common->filter.objects = options->objects;
 
 	TRY(input_open(invocation->common, NULL, &input));
 	TRY(input_start(invocation->common, (struct resolve_options){ 0 }, &input));
@@ -243,7 +246,6 @@ static struct error *run(struct invocation *invocation)
 
 static const struct flag flags[] = {
 	{ 's', "symbol", FLAG_STRING, OPTION(symbol), "SYMBOL", "the function to annotate" },
-	{ 'd', "dsos", FLAG_STRING, OPTION(objects), "LIST", "only functions in these objects" },
 	{ 0, "percent-limit", FLAG_REAL, OPTION(percent_limit), "PERCENT",
 	  "leave out functions with a smaller share of the samples" },
 	{ 0, "skip-missing", FLAG_BOOL, OPTION(skip_missing), NULL,
@@ -290,7 +292,8 @@ const struct verb annotate_verb = {
 	.description =
 		"Disassembles a function and shows each instruction's share of its samples, with the "
 		"source lines and the names of what it calls and refers to. Without a symbol it shows "
-		"every sampled function, hottest first. On a terminal it opens a browser.\n"
+		"every sampled function, hottest first. On a terminal it opens a browser, "
+		"unless a flag asks for what only the text has, such as -n, -l or --asm-raw.\n"
 		"Kernel code comes from a kcore where there is one, since a running kernel patches "
 		"itself, and its lines from vmlinux or the module's debug file. x86 is built in; "
 		"arm64, arm and riscv need LLVM's shared library.\n",

@@ -144,7 +144,7 @@ static struct error *list(struct text *text, const struct invocation *invocation
 	if (options->kernel || options->kernel_maps)
 		return list_kernel(text, common->search.root, options->kernel_maps);
 	if (files > 1)
-		return error_new(ERROR_USAGE, "buildid-list takes one file");
+		return error_new(ERROR_USAGE, "it takes one file");
 	if (!path)
 		TRY(common_input_path(common, &path));
 	TRY(open_if_elf(path, &elf));

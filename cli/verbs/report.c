@@ -140,6 +140,7 @@ static struct error *run(struct invocation *invocation)
 	AUTO(input_close) struct input input = { 0 };
 	AUTO(sample_labels_free) struct sample_labels labels = { 0 };
 	AUTO(profile_destroyp) struct profile *profile = NULL;
+	bool browses;
 
 	TRY(annotation_flags_parse(options->source, options->syntax, &browser.annotation));
 	TRY(input_open(invocation->common, NULL, &input));
@@ -151,13 +152,8 @@ static struct error *run(struct invocation *invocation)
 		return stats_print(input.stored.reader, NULL, console_paged_output());
 	TRY(table_plan_init(&plan, &options->table, default_sort(input.info), invocation->common,
 			    input.info));
-
-	bool browses = !options->stdio && !has_header && !table_plan_needs_text(&plan) &&
-		       tui_is_available();
-
-	if (options->tui && !browses)
-		return error_new(ERROR_USAGE,
-				 "--tui needs a terminal, and no flag that asks for text");
+	TRY(tui_choose(options->stdio || has_header || table_plan_needs_text(&plan), options->tui,
+		       &browses));
 	if (!browses)
 		table_plan_for_text(&plan);
 	TRY(input_start(&plan.common, plan.resolve, &input));

@@ -183,6 +183,7 @@ static struct error *run(struct invocation *invocation)
 	struct capture_options capture;
 	const struct profile *profile;
 	uint64_t interval_ms = 0;
+	bool browses;
 
 	TRY(annotation_flags_parse(options->source, options->syntax, &browser.annotation));
 	TRY(parse_delay(options->delay ?: "2", &interval_ms));
@@ -193,18 +194,13 @@ static struct error *run(struct invocation *invocation)
 			    live_source(live.live)->info));
 	if (table_plan_needs_labels(&plan))
 		return error_new(ERROR_USAGE,
-				 "top cannot sort by trace or time; record, and use report");
+				 "cannot sort by trace or time; record, and use report");
 	plan.histogram.zoom.no_kernel = options->no_kernel;
 	plan.histogram.zoom.no_user = options->no_user;
 	plan.report.max_entries = options->entries;
 	live.feed.forgets = options->zero;
-
-	bool browses = !options->stdio && !options->intervals && !table_plan_needs_text(&plan) &&
-		       tui_is_available();
-
-	if (options->tui && !browses)
-		return error_new(ERROR_USAGE,
-				 "--tui needs a terminal, and no flag that asks for text");
+	TRY(tui_choose(options->stdio || options->intervals || table_plan_needs_text(&plan),
+		       options->tui, &browses));
 	if (!browses)
 		table_plan_for_text(&plan);
 	TRY(live_feed_start(&live, &plan, interval_ms));

@@ -15,7 +15,7 @@ static struct error *run(struct invocation *invocation)
 	AUTO(findings_free) struct findings findings = { 0 };
 
 	if (invocation->argument_count > 1)
-		return error_new(ERROR_USAGE, "why takes one object at most");
+		return error_new(ERROR_USAGE, "it takes one object at most");
 	invocation->common->search.name_packages = true;
 	TRY(input_open(invocation->common, NULL, &input));
 	TRY(input_start(invocation->common, (struct resolve_options){ .stacks = true }, &input));

@@ -110,6 +110,11 @@ def test_annotate_offers_the_functions(usual):
         terminal.shows("divide  demo", "100.00%")
 
 
+def test_annotate_prints_what_the_browser_cannot_show(usual):
+    with Terminal("annotate", "-i", usual, "--no-pager", "-n", "multiply", height=60) as terminal:
+        terminal.shows("Samples |", without=["? help"])
+
+
 def test_code_that_cannot_be_shown_says_why(demo, tmp_path):
     recording = demo.recording()
     recording.sample(0x1234, 100)
