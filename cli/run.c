@@ -93,6 +93,8 @@ static struct error *run(const struct verb *verb, char **words, struct invocatio
 	AUTO_FREE void *options = TRY_ALLOC(calloc(1, verb->options_size + 1));
 	struct invocation invocation = { verb, parent->common, options };
 
+	if (verb->default_options)
+		memcpy(options, verb->default_options, verb->options_size);
 	TRY(verb_flags_gather(verb, &flags));
 
 	struct error *error = parse_and_run(&invocation, &flags, options, words);

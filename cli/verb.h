@@ -58,7 +58,7 @@ struct example {
 struct invocation {
 	const struct verb *verb;
 	struct common_options *common;
-	const void *options; /* the verb's own struct: zeroed, then set by its flags */
+	const void *options; /* the verb's own struct, as its flags have set it */
 	char **arguments;    /* what is not a flag; ends with NULL */
 	size_t argument_count;
 	int exit_status; /* for a verb that succeeds and still has one; see EXIT_MISMATCH */
@@ -79,6 +79,7 @@ struct verb {
 
 	const struct flag *flags;
 	size_t options_size;
+	const void *default_options; /* NULL for all zero */
 	unsigned common_flags;
 	/* perf's flags for this verb that we lack, "-x --foo ...", so the error can say so. */
 	const char *unsupported;

@@ -51,6 +51,7 @@ def test_version():
         ("script perf.data", "name a recording with -i"),
         ("diff --debuginfod a.data b.data", "takes URLs, not 'a.data'"),
         ("script -i a -i b", "reads one recording"),
+        ("record --no-timestamp true", "cannot be turned off"),
     ],
 )
 def test_usage_errors(words, message):

@@ -5,11 +5,6 @@
 #include "cli/inputs.h"
 #include "cli/view_output.h"
 
-enum {
-	DEFAULT_MAX_BOXES = 400000,
-	DEFAULT_LISTINGS = 100,
-};
-
 struct flamegraph_options {
 	const char *output, *format, *event, *title;
 	bool diff, by_name;
@@ -100,7 +95,7 @@ static struct error *draw(struct job *job, bool is_svg, struct sink *sink)
 {
 	const struct flamegraph_options *options = job->options;
 	bool wants_listings = !is_svg && options->annotate != CHOICE_NO;
-	size_t max_listings = wants_listings ? options->max_listings ?: DEFAULT_LISTINGS : 0;
+	size_t max_listings = wants_listings ? options->max_listings : 0;
 
 	TRY(build_tree(job, max_listings));
 	TRY(make_title(job));
@@ -110,7 +105,7 @@ static struct error *draw(struct job *job, bool is_svg, struct sink *sink)
 		.profiles = job->profiles.items,
 		.title = text_string(&job->title),
 		.is_diff = options->diff,
-		.max_boxes = options->max_boxes ?: DEFAULT_MAX_BOXES,
+		.max_boxes = options->max_boxes,
 		.max_listings = max_listings,
 	};
 
@@ -171,6 +166,8 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
+static const struct flamegraph_options defaults = { .max_listings = 100, .max_boxes = 400000 };
+
 static const struct example examples[] = {
 	{ "perfsym flamegraph -o profile.html", "explore perf.data in a browser" },
 	{ "perfsym flamegraph --comms postgres -o postgres.svg", "draw one program" },
@@ -183,11 +180,16 @@ const struct verb flamegraph_verb = {
 	.summary = "draw a flame graph: one interactive page with annotated code, or an SVG",
 	.synopsis = "[FILE...]",
 	.description =
-		"Writes one HTML page that needs no network: zoom, search, an inverted view, a thread filter, a table of functions, and the source and disassembly of the most prominent ones. The page says what it left out to stay small.\n"
-		"Several recordings are merged. With --diff, boxes have their widths from the second, and are red where their share grew and blue where it shrank; the recordings default to perf.data.old and perf.data.\n",
+		"Writes one HTML page that needs no network: zoom, search, an inverted view, a "
+		"thread filter, a table of functions, and the source and disassembly of the most "
+		"prominent ones. The page says what it left out to stay small.\n"
+		"Several recordings are merged. With --diff, boxes have their widths from the "
+		"second, and are red where their share grew and blue where it shrank; the "
+		"recordings default to perf.data.old and perf.data.\n",
 	.examples = examples,
 	.flags = flags,
-	.options_size = sizeof(struct flamegraph_options),
+	.options_size = sizeof(defaults),
+	.default_options = &defaults,
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_STACKS |
 			FLAGS_SOURCE_TEXT,
 	.run = run_flamegraph,

@@ -17,7 +17,7 @@ struct record_flags {
 	const char *output, *cache;
 	bool kcore, no_cache;
 	unsigned compression_level;
-	bool is_implied;
+	bool times, ids_in_maps, all_ids; /* perf's switches for what is always so here */
 };
 
 #define OPTION(member) offsetof(struct record_flags, member)
@@ -53,10 +53,10 @@ static const struct flag flags[] = {
 	  "record context switches" },
 	{ 'k', "clockid", FLAG_STRING, CAPTURE(clock), "CLOCK",
 	  "time samples by mono (the default), raw, real, boot or tai" },
-	{ 'T', "timestamp", FLAG_BOOL, OPTION(is_implied), NULL, "record times; always on" },
-	{ 0, "buildid-mmap", FLAG_BOOL, OPTION(is_implied), NULL,
+	{ 'T', "timestamp", FLAG_BOOL, OPTION(times), NULL, "record times; always on" },
+	{ 0, "buildid-mmap", FLAG_BOOL, OPTION(ids_in_maps), NULL,
 	  "put build-ids in maps; always on" },
-	{ 0, "buildid-all", FLAG_BOOL, OPTION(is_implied), NULL,
+	{ 0, "buildid-all", FLAG_BOOL, OPTION(all_ids), NULL,
 	  "record the build-id of every object; always on" },
 
 	{ 0, "guest", FLAG_BOOL, CAPTURE(options.guest), NULL, "sample KVM guests too" },
@@ -149,6 +149,8 @@ static struct error *run_record(struct invocation *invocation)
 	if (given->compression_level > MAX_COMPRESSION_LEVEL)
 		return error_new(ERROR_USAGE, "the highest compression level is %d",
 				 MAX_COMPRESSION_LEVEL);
+	if (!given->times || !given->ids_in_maps || !given->all_ids)
+		return error_new(ERROR_USAGE, "times and build-ids cannot be turned off");
 	TRY(capture_flags_parse(&given->capture, invocation->argument_count, &options.capture));
 	if (!given->no_cache)
 		TRY(cache_directory(given->cache ?: invocation->common->search.buildid_dir, &arena,
@@ -164,6 +166,8 @@ static struct error *run_record(struct invocation *invocation)
 	invocation->exit_status = workload.status;
 	return error;
 }
+
+static const struct record_flags defaults = { .times = true, .ids_in_maps = true, .all_ids = true };
 
 static const struct example examples[] = {
 	{ "perfsym record -g ./server --bench", "profile a command, with call graphs" },
@@ -192,7 +196,8 @@ const struct verb record_verb = {
 		"as u, k, G, H and p. Commas separate events, and braces group them.\n",
 	.examples = examples,
 	.flags = flags,
-	.options_size = sizeof(struct record_flags),
+	.options_size = sizeof(defaults),
+	.default_options = &defaults,
 	.unsupported =
 		"-b --branch-any -j --branch-filter -B --no-buildid -D --delay -G --cgroup "
 		"-I --intr-regs --user-regs -n --no-samples -P --period -R --raw-samples "

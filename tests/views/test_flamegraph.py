@@ -314,7 +314,8 @@ def test_output_names_and_private_pages(usual, tmp_path):
     page = (tmp_path / "flamegraph.html").read_text()
     assert "the hot line" in page
     assert page == perfsym("flamegraph", "-o-", "--jobs=1", cwd=tmp_path).stdout
-    assert "the hot line" not in perfsym("flamegraph", "-o-", "--no-annotate", cwd=tmp_path).stdout
+    for flag in ("--no-annotate", "--max-listings=0"):
+        assert "the hot line" not in perfsym("flamegraph", "-o-", flag, cwd=tmp_path).stdout
     perfsym("flamegraph", "-o", "x.svg", cwd=tmp_path)
     assert (tmp_path / "x.svg").read_text().startswith("<?xml")
 
