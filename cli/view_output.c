@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "cli/console.h"
+#include "recording/format.h"
 
 static bool is_found_at(const struct stat *file, const char *path)
 {
@@ -14,12 +15,12 @@ static bool is_found_at(const struct stat *file, const char *path)
 static struct error *starts_like_recording(const char *path, bool *is_recording)
 {
 	AUTO(file_close) struct file file = { 0 };
-	char magic[8];
+	uint64_t magic;
 
 	TRY(file_open(NULL, path, &file));
-	TRY(file_read_at(&file, 0, magic, sizeof(magic)));
-	*is_recording = memcmp(magic, "PERFILE2", sizeof(magic)) == 0 ||
-			memcmp(magic, "2ELIFREP", sizeof(magic)) == 0;
+	TRY(file_read_at(&file, 0, &magic, sizeof(magic)));
+	*is_recording = magic == PERF_MAGIC || magic == __builtin_bswap64(PERF_MAGIC) ||
+			memcmp(&magic, PERF_OLD_MAGIC, sizeof(magic)) == 0;
 	return NULL;
 }
 

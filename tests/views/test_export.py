@@ -235,6 +235,10 @@ def test_never_overwrites_a_recording(program, usual, tmp_path):
         result = perfsym("export", "--format=folded", "-i", input, "-o", output, status=2)
         assert "is a recording" in result.stderr
     assert plain.read_bytes() == before
+    for magic in b"2ELIFREP", b"PERFFILE":
+        plain.write_bytes(magic + before[len(magic) :])
+        result = perfsym("export", "--format=folded", "-i", usual, "-o", plain, status=2)
+        assert "is a recording" in result.stderr
 
 
 def test_failures_are_reported_and_keep_the_old_file(usual, tmp_path):
