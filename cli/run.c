@@ -5,6 +5,10 @@
 #include "cli/flags/suggest.h"
 #include "output/dump/dump.h"
 
+/* perf's verbs that we lack. */
+static const char missing_verbs[] = "bench c2c config daemon data ftrace iostat kallsyms kmem kwork "
+				    "list lock mem probe sched stat test timechart trace";
+
 /* How many of the words spell the verb's name: 0 if they do not. */
 static size_t match_name(const char *name, char **words)
 {
@@ -17,25 +21,13 @@ static size_t match_name(const char *name, char **words)
 	return count;
 }
 
-static bool is_perfs_alone(const char *name)
-{
-	struct slice rest =
-		slice_of("bench c2c config daemon data ftrace iostat kallsyms kmem kwork "
-			 "list lock mem probe sched stat test timechart trace");
-
-	for (struct slice word; scan_word(&rest, &word);)
-		if (slice_is(word, name))
-			return true;
-	return false;
-}
-
 static struct error *refuse_verb(char **words)
 {
 	struct suggestion nearest = suggestion_for(slice_of(words[0]));
 	AUTO(text_free) struct text choices = { 0 };
 	size_t length = strlen(words[0]);
 
-	if (is_perfs_alone(words[0]))
+	if (slice_is_among(slice_of(words[0]), missing_verbs))
 		return error_new(ERROR_USAGE,
 				 "perf's `%s` is not supported; `perfsym --help` lists the verbs",
 				 words[0]);

@@ -136,7 +136,7 @@ static struct slice without_prefix(struct slice name, const char *prefix)
 {
 	size_t length = strlen(prefix);
 
-	if (name.size < length || memcmp(name.data, prefix, length) != 0)
+	if (!slice_starts_with(name, prefix))
 		return name;
 	return (struct slice){ name.data + length, name.size - length };
 }

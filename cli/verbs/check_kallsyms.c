@@ -86,8 +86,7 @@ static struct error *run(struct invocation *invocation)
 
 	size_t mismatches = kallsyms_check_mismatches(&check);
 
-	if (check.kallsyms_id.size && check.vmlinux_id.size &&
-	    !build_id_matches(&check.vmlinux_id, &check.kallsyms_id))
+	if (build_ids_differ(&check.vmlinux_id, &check.kallsyms_id))
 		text_puts(&out, "\nThe build-ids differ.\n");
 	text_printf(&out, "\n%s: %zu symbols match, %zu %s\n", mismatches ? "FAILED" : "ok",
 		    check.matched, mismatches, mismatches == 1 ? "mismatch" : "mismatches");

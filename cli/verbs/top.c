@@ -83,9 +83,8 @@ static const struct flag flags[] = {
 static size_t method_length(const char *call_graph)
 {
 	size_t length = strcspn(call_graph, ",");
-	struct slice first = { call_graph, length };
 
-	if (!slice_is(first, "fp") && !slice_is(first, "dwarf") && !slice_is(first, "lbr"))
+	if (!slice_is_among((struct slice){ call_graph, length }, "fp dwarf lbr"))
 		return 0;
 	if (call_graph[length] && isdigit((unsigned char)call_graph[length + 1]))
 		length += 1 + strcspn(call_graph + length + 1, ",");

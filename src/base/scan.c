@@ -101,3 +101,13 @@ struct slice slice_cut(struct slice *text, char separator)
 	*text = (struct slice){ text->data + taken, text->size - taken };
 	return before;
 }
+
+bool slice_is_among(struct slice slice, const char *words)
+{
+	struct slice rest = slice_of(words);
+
+	for (struct slice word; scan_word(&rest, &word);)
+		if (slices_equal(word, slice))
+			return true;
+	return false;
+}

@@ -58,6 +58,9 @@ static inline bool slice_starts_with(struct slice slice, const char *prefix)
 	return slice.size >= strlen(prefix) && memcmp(slice.data, prefix, strlen(prefix)) == 0;
 }
 
+/* Whether it is one of `words`, which spaces separate. */
+bool slice_is_among(struct slice slice, const char *words);
+
 /* 0 to 15, or -1. */
 static inline int hex_digit(char character)
 {

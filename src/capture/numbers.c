@@ -5,7 +5,7 @@
 
 bool slice_to_number(struct slice text, uint64_t *value)
 {
-	bool is_hex = text.size > 2 && memcmp(text.data, "0x", 2) == 0;
+	bool is_hex = slice_starts_with(text, "0x");
 
 	return (is_hex ? scan_hex(&text, value) : scan_decimal(&text, value)) && !text.size;
 }

@@ -66,8 +66,7 @@ static struct error *add_generated_code(const struct kcore *kcore, const struct 
 	while (scan_line(&scanner, &line))
 		if (scan_hex(&line, &start.value) && scan_word(&line, &type) &&
 		    scan_word(&line, &name) &&
-		    (slice_is(line, "[bpf]") || slice_is(line, "[__builtin__ftrace]") ||
-		     slice_is(line, "[__builtin__kprobes]")))
+		    slice_is_among(line, "[bpf] [__builtin__ftrace] [__builtin__kprobes]"))
 			TRY(add_extent(kcore, start, GENERATED_CODE_SIZE, extents));
 	return NULL;
 }

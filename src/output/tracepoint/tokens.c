@@ -100,10 +100,5 @@ bool tokens_accept(struct tokens *tokens, const char *expected)
 
 bool token_is_among(const struct tokens *tokens, const char *words)
 {
-	struct slice list = slice_of(words);
-
-	for (struct slice word; scan_word(&list, &word);)
-		if (slices_equal(word, tokens->current))
-			return true;
-	return false;
+	return slice_is_among(tokens->current, words);
 }

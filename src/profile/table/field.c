@@ -81,13 +81,10 @@ void field_list_add_all(struct field_list *list, const struct field_list *more)
 static struct error *add_named(struct field_list *list, struct slice name, const char *flag)
 {
 	AUTO(text_free) struct text known = { 0 };
-	struct slice rest = slice_of(missing_keys), word;
 
-	while (scan_word(&rest, &word)) {
-		if (word.size == name.size && memcmp(word.data, name.data, name.size) == 0)
-			return error_new(ERROR_USAGE, "%s: perf's key '%.*s' is not supported",
-					 flag, SLICE_ARGS(name));
-	}
+	if (slice_is_among(name, missing_keys))
+		return error_new(ERROR_USAGE, "%s: perf's key '%.*s' is not supported", flag,
+				 SLICE_ARGS(name));
 	for (enum field field = 0; field < FIELD_COUNT; field++) {
 		if (strncasecmp(name.data, field_infos[field].name, name.size) == 0) {
 			field_list_add(list, field);

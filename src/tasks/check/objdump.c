@@ -100,7 +100,7 @@ static bool read_title(struct dump *dump, struct slice line, const char *before,
 {
 	size_t skipped = strlen(before), frame = skipped + strlen(after);
 
-	if (line.size < frame || memcmp(line.data, before, skipped) != 0)
+	if (line.size < frame || !slice_starts_with(line, before))
 		return false;
 
 	struct slice name = { line.data + skipped, line.size - frame };

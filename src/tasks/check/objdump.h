@@ -17,7 +17,7 @@ struct objdump {
 
 struct objdump_input {
 	struct objdump *objdump;
-	const char *path; /* for objdump to open: perhaps a /dev/fd name of `fd` */
+	const char *path; /* for objdump to open: perhaps a /proc/self/fd name of `fd` */
 	int fd;
 };
 
