@@ -19,6 +19,5 @@ void synthesize_ksymbol(const struct synthesizer *to, const struct ksymbol_recor
 /* An event's total, which includes what LOST records told of. */
 void synthesize_lost_samples(const struct synthesizer *to, uint64_t count);
 
-/* Gives a whole MMAP2 record the map's build-id, in place of device and inode, or else its inode.
- */
+/* Gives an MMAP2 record the map's build-id, in place of device and inode; or else its inode. */
 void mmap2_set_identity(void *record, const struct mmap_record *mmap);

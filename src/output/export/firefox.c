@@ -151,8 +151,8 @@ static struct error *put_functions(struct writer *writer, const struct labels *l
 static void put_resources(struct json *json, size_t first_string, size_t count)
 {
 	static const struct constant_column constants[] = {
-		{ "type",
-		  "0" }, /* unknown, since a library would invite requests for its symbols */
+		/* Unknown, since a library would invite requests for its symbols. */
+		{ "type", "0" },
 		{ "lib", "null" },
 		{ "host", "null" },
 		{ 0 },

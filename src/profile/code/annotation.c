@@ -124,7 +124,10 @@ static size_t index_at(const struct annotation *annotation, uint64_t position)
 		size_t middle = low + (high - low) / 2;
 		uint64_t address = annotation->instructions.items[middle].instruction.address;
 
-		*(position_of(annotation, address) <= position ? &low : &high) = middle;
+		if (position_of(annotation, address) <= position)
+			low = middle;
+		else
+			high = middle;
 	}
 	return low;
 }

@@ -39,7 +39,7 @@ static struct error *try_open(const char *root, const char *path, struct file *f
 
 /*
  * Build directories are rarely kept, and "build/../src/a.c" cannot be opened without its "build".
- * What leads above the start is dropped from an absolute path, and kept in a relative one.
+ * A ".." that leads above the start is kept.
  */
 static void put_without_dots(struct text *text, const char *path)
 {

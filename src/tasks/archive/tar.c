@@ -28,12 +28,16 @@ static uint64_t checksum_of(struct tar_header header)
 /* Octal; or for a number too large, big-endian binary behind a marker, as in GNU tar. */
 static void put_number(char *field, size_t size, uint64_t number)
 {
-	bool is_binary = number >> 3 * (size - 1);
+	size_t digits = size - 1; /* a NUL follows them */
 
-	for (size_t i = size - !is_binary; i--; number >>= is_binary ? 8 : 3)
-		field[i] = (char)(is_binary ? number & 0xff : '0' + (number & 7));
-	if (is_binary)
-		field[0] = (char)0x80;
+	if (number >> 3 * digits == 0) {
+		for (size_t i = digits; i--; number >>= 3)
+			field[i] = (char)('0' + (number & 7));
+		return;
+	}
+	for (size_t i = size; i--; number >>= 8)
+		field[i] = (char)(number & 0xff);
+	field[0] = (char)0x80;
 }
 
 static uint64_t get_number(const char *field, size_t size)

@@ -102,11 +102,13 @@ static struct error *look_up(struct session *session, struct bookmark *bookmark)
 static struct error *restore_stack(struct session *session, struct bookmark **bookmarks,
 				   struct row_stack *stack)
 {
-	for (size_t i = 0; i <= stack->depth; i++) {
+	for (size_t i = 0; i <= stack->depth; i++)
 		if (!bookmarks[i]->was_sought)
 			TRY(look_up(session, bookmarks[i]));
-		*(i ? &stack->frames[i - 1] : &stack->leaf) = bookmarks[i]->found;
-		if (!bookmarks[i]->found)
+	stack->leaf = bookmarks[0]->found;
+	for (size_t i = 0; i < stack->depth; i++) {
+		stack->frames[i] = bookmarks[1 + i]->found;
+		if (!stack->frames[i])
 			stack->leaf = NULL;
 	}
 	return NULL;

@@ -183,23 +183,26 @@ struct error *mapped_files_follow(struct mapped_files *files, const struct recor
 	return NULL;
 }
 
+static void mark_files_as_sampled(const struct mapped_files *files, struct process *process)
+{
+	while (process && !process->is_settled) {
+		process->is_settled = true;
+		for (struct file_use *use = process->uses; use; use = use->next)
+			use->file->was_sampled = true;
+		if (process->has_called_exec)
+			return;
+		/* Until its exec, a child runs what its parent mapped. */
+		process = table_get(&files->processes, (uint64_t)process->parent_pid);
+	}
+}
+
 void mapped_files_settle(struct mapped_files *files)
 {
-	struct process *sampled;
+	struct process *process;
 
-	table_for_each(sampled, &files->processes) {
-		/* Until its exec, a child runs what its parent mapped. */
-		for (struct process *process = sampled->was_sampled ? sampled : NULL;
-		     process && !process->is_settled;
-		     process = process->has_called_exec
-				       ? NULL
-				       : table_get(&files->processes,
-						   (uint64_t)process->parent_pid)) {
-			process->is_settled = true;
-			for (struct file_use *use = process->uses; use; use = use->next)
-				use->file->was_sampled = true;
-		}
-	}
+	table_for_each(process, &files->processes)
+		if (process->was_sampled)
+			mark_files_as_sampled(files, process);
 }
 
 static bool shares_its_path(const struct mapped_files *files, const struct mapped_file *file)
