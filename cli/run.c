@@ -6,8 +6,9 @@
 #include "output/dump/dump.h"
 
 /* perf's verbs that we lack. */
-static const char missing_verbs[] = "bench c2c config daemon data ftrace iostat kallsyms kmem kwork "
-				    "list lock mem probe sched stat test timechart trace";
+static const char missing_verbs[] =
+	"bench c2c config daemon data ftrace iostat kallsyms kmem kwork "
+	"list lock mem probe sched stat test timechart trace";
 
 /* How many of the words spell the verb's name: 0 if they do not. */
 static size_t match_name(const char *name, char **words)

@@ -235,7 +235,8 @@ struct error *percentage_flag_parse(const char *text, bool *is_relative)
 {
 	*is_relative = text && streq(text, "relative");
 	if (text && !*is_relative && !streq(text, "absolute"))
-		return error_new(ERROR_USAGE, "--percentage is relative or absolute, not '%s'", text);
+		return error_new(ERROR_USAGE, "--percentage is relative or absolute, not '%s'",
+				 text);
 	return NULL;
 }
 

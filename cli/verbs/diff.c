@@ -131,8 +131,7 @@ static struct error *run_diff(struct invocation *invocation)
 		TRY(time_range_for(common.filter.times, i, &range));
 		common.filter.times = range;
 		common.filter.comms = options->comms;
-		TRY(add_recording(&comparison, common, is_relative,
-				  &inputs.list.items[i]));
+		TRY(add_recording(&comparison, common, is_relative, &inputs.list.items[i]));
 	}
 	inputs_warn(&inputs);
 	return diff_table_print(&comparison, &style, console_notifier(), console_paged_output());
