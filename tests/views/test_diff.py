@@ -123,5 +123,6 @@ def test_every_key_is_compared_or_refused(pair):
     keys = perfsym("diff", "-s", "?", *pair, status=2).stderr.partition("keys are:")[2].split()
     statuses = {key: perfsym("diff", "-s", key, *pair, status=None).returncode for key in keys}
     compared = {key for key, status in statuses.items() if status != 2}
-    assert compared == set("pid tgid comm dso symbol symbol_size symoff cpu srcline srcfile".split())
+    by_place = {"dso", "symbol", "symbol_size", "symoff", "srcline", "srcfile"}
+    assert compared == {"pid", "tgid", "comm", "cpu"} | by_place
     assert not any(statuses[key] for key in compared)
