@@ -25,12 +25,21 @@ struct pool {
 	struct pool_thread threads[]; /* by worker number; 0 is the owner and unused */
 };
 
-/* Called with the lock held, which it drops meanwhile. */
-static void run_first_task(struct pool *pool, unsigned worker)
+static void unqueue(struct pool *pool, const struct task *task)
 {
-	struct task *task = pool->first;
+	struct task *before = NULL, **link = &pool->first;
 
-	pool->first = task->next;
+	for (; *link != task; link = &before->next)
+		before = *link;
+	*link = task->next;
+	if (pool->last == task)
+		pool->last = before;
+}
+
+/* Called with the lock held, which it drops meanwhile. */
+static void run_task(struct pool *pool, struct task *task, unsigned worker)
+{
+	unqueue(pool, task);
 	task->state = TASK_RUNNING;
 	pthread_mutex_unlock(&pool->lock);
 	task->run(task, worker);
@@ -47,7 +56,7 @@ static void *work(void *argument)
 	LOCK(&pool->lock);
 	while (!pool->stopping) {
 		if (pool->first)
-			run_first_task(pool, (unsigned)(thread - pool->threads));
+			run_task(pool, pool->first, (unsigned)(thread - pool->threads));
 		else
 			pthread_cond_wait(&pool->submitted, &pool->lock);
 	}
@@ -155,12 +164,14 @@ bool pool_is_done(struct pool *pool, const struct task *task)
 	return task->state == TASK_IDLE;
 }
 
-void pool_wait(struct pool *pool, struct task *task)
+void pool_wait(struct pool *pool, struct task *task, const struct task *spared)
 {
 	LOCK(&pool->lock);
 	while (task->state != TASK_IDLE) {
-		if (pool->first)
-			run_first_task(pool, 0);
+		struct task *next = spared && pool->first == spared ? spared->next : pool->first;
+
+		if (next)
+			run_task(pool, next, 0);
 		else
 			pthread_cond_wait(&pool->finished, &pool->lock);
 	}
@@ -170,13 +181,7 @@ void pool_cancel(struct pool *pool, struct task *task)
 {
 	LOCK(&pool->lock);
 	if (task->state == TASK_QUEUED) {
-		struct task *before = NULL, **link = &pool->first;
-
-		for (; *link != task; link = &before->next)
-			before = *link;
-		*link = task->next;
-		if (pool->last == task)
-			pool->last = before;
+		unqueue(pool, task);
 		task->state = TASK_IDLE;
 	}
 	while (task->state != TASK_IDLE)

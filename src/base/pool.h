@@ -34,8 +34,8 @@ void pool_submit(struct pool *pool, struct task *task);
 /* Ahead of those that are queued. */
 void pool_submit_first(struct pool *pool, struct task *task);
 bool pool_is_done(struct pool *pool, const struct task *task);
-/* For the owner only: runs queued tasks until this one is done. */
-void pool_wait(struct pool *pool, struct task *task);
+/* For the owner only: runs queued tasks until this one is done, but not `spared`, if not NULL. */
+void pool_wait(struct pool *pool, struct task *task, const struct task *spared);
 /* Unqueues the task, or waits for it if it has begun. */
 void pool_cancel(struct pool *pool, struct task *task);
 

@@ -90,7 +90,8 @@ static struct error *retire_down_to(struct pipeline *pipeline, size_t count)
 
 		struct batch *batch = *slot_of(pipeline, pipeline->retired++);
 
-		pool_wait(pipeline->pool, &batch->task);
+		/* If the owner took the kernel's load, nobody would read on meanwhile. */
+		pool_wait(pipeline->pool, &batch->task, pipeline->kernel_load);
 
 		struct error *error = sink ? text_flush(&batch->output, sink) : NULL;
 

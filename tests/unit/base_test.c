@@ -117,6 +117,33 @@ TEST(a_parallel_loop_reports_its_first_failure)
 	assert_fails(pool_for(pool, 1000, fail_from_the_70th, &steps), "step 70");
 }
 
+struct noted_task {
+	struct task task;
+	bool has_run;
+};
+
+static void note_run(struct task *task, UNUSED unsigned worker)
+{
+	container_of(task, struct noted_task, task)->has_run = true;
+}
+
+TEST(a_waiting_owner_runs_every_task_but_the_spared_one)
+{
+	AUTO(pool_destroyp) struct pool *pool = NULL;
+	struct noted_task spared = { { note_run } }, other = spared, awaited = spared;
+
+	assert_ok(pool_create(1, &pool));
+	pool_submit(pool, &other.task);
+	pool_submit(pool, &awaited.task);
+	pool_submit_first(pool, &spared.task);
+	pool_wait(pool, &awaited.task, &spared.task);
+	assert_true(other.has_run && awaited.has_run && !spared.has_run);
+
+	pool_submit(pool, &awaited.task);
+	pool_wait(pool, &awaited.task, NULL);
+	assert_true(spared.has_run);
+}
+
 TEST(text_pokes_apply_up_to_a_time)
 {
 	AUTO(text_pokes_free) struct text_pokes pokes = { 0 };
@@ -141,6 +168,7 @@ int main(void)
 		cmocka_unit_test(numbers_are_written_as_printf_writes_them),
 		cmocka_unit_test(untrusted_text_cannot_drive_a_terminal),
 		cmocka_unit_test(a_parallel_loop_reports_its_first_failure),
+		cmocka_unit_test(a_waiting_owner_runs_every_task_but_the_spared_one),
 		cmocka_unit_test(text_pokes_apply_up_to_a_time),
 	};
 
