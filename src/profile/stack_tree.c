@@ -51,8 +51,11 @@ struct error *stack_tree_child(struct stack_tree *tree, struct stack_node *paren
 	struct stack_node wanted = { .parent = parent, .label = label, .depth = parent->depth + 1 };
 	uint64_t key = hash_pair(parent->index, label->index);
 
-	if (!parent->first_child)
-		TRY(add_node(tree, wanted, &parent->first_child));
+	if (!parent->first_child) {
+		TRY(add_node(tree, wanted, child));
+		parent->first_child = *child;
+		return NULL;
+	}
 	*child = parent->first_child->label == label ? parent->first_child
 						     : table_get(&tree->node_table, key);
 	if (*child)
@@ -261,7 +264,7 @@ static struct error *add_timed_sample(struct consumer *consumer, UNUSED const st
 	struct profile_row row = { { .samples = 1, .period = sample->period }, &origin, stack };
 
 	row_stack_set_head(stack, sample);
-	for (size_t i = 0; i < sample->depth; i++)
+	for (size_t i = 0; i < stack->depth; i++)
 		stack->frames[i] = sample->stack[i].frame;
 	TRY(begin_row(self->tree, &row, &track, &node));
 	TRY(descend_by_stack(self->tree, &row, &node));

@@ -81,7 +81,7 @@ static size_t extend_run(struct run *run, struct sample_pattern pattern, struct 
 	size_t size = rest.size;
 	struct record_header header;
 
-	while ((time = sample_pattern_time(&pattern, rest, &header)) >= last_time) {
+	while ((time = sample_pattern_time(&pattern, rest, &header)) && time >= last_time) {
 		prefetch(rest.data + FETCH_DISTANCE);
 		prefetch(rest.data + FETCH_DISTANCE + CACHE_LINE);
 		rest = (struct bytes){ rest.data + header.size, rest.size - header.size };
