@@ -33,15 +33,10 @@ struct row_stack {
 	const struct frame *leaf; /* the physical frame of the ip; by branch, of its source */
 	/* By branch only, as are the prediction and the cycles. */
 	const struct frame *branch_target;
-	union {
-		struct {
-			uint64_t depth : 32;
-			uint64_t end : 8;		/* enum stack_end */
-			uint64_t branch_prediction : 8; /* enum branch_prediction */
-			uint64_t branch_cycles : 16;
-		};
-		uint64_t details; /* those four at once, which is quicker to hash and to compare */
-	};
+	uint32_t depth;
+	uint8_t end;		   /* enum stack_end */
+	uint8_t branch_prediction; /* enum branch_prediction */
+	uint16_t branch_cycles;
 	uint32_t id;
 
 	/* Of the leaf, so that counting a hit need not read it. */

@@ -47,11 +47,18 @@ static ALWAYS_INLINE void row_stack_set_head(struct row_stack *head,
 	};
 }
 
+/* The small fields in one word, which is quicker to hash and to compare. */
+static ALWAYS_INLINE uint64_t stack_details(const struct row_stack *stack)
+{
+	return stack->depth | (uint64_t)stack->end << 32 |
+	       (uint64_t)stack->branch_prediction << 40 | (uint64_t)stack->branch_cycles << 48;
+}
+
 /* For a caller that looks many stacks up at once. */
 static ALWAYS_INLINE uint64_t hash_stack(const struct row_stack *head,
 					 const struct stack_entry *entries)
 {
-	uint64_t hash = (head->details + (uintptr_t)head->branch_target) * HASH_FACTOR;
+	uint64_t hash = (stack_details(head) + (uintptr_t)head->branch_target) * HASH_FACTOR;
 
 	hash = hash_add_quickly(hash, (uintptr_t)head->leaf);
 	for (size_t i = 0; i < head->depth; i++)
@@ -64,7 +71,7 @@ static ALWAYS_INLINE bool row_stack_is(const struct row_stack *stack, const stru
 {
 	uintptr_t difference = 0;
 
-	if (unlikely(stack->leaf != head->leaf || stack->details != head->details ||
+	if (unlikely(stack->leaf != head->leaf || stack_details(stack) != stack_details(head) ||
 		     stack->branch_target != head->branch_target))
 		return false;
 	for (size_t i = 0; i < head->depth; i++)

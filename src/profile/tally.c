@@ -26,7 +26,20 @@ static inline uint32_t *slot_of(const struct tally *tally, uint64_t key)
 	return &tally->index[slot];
 }
 
-/* Keeps the index at most half full. */
+/* Not by realloc(), which would read the unused end, and so map it to the zero page. */
+static struct error *move_entries(struct tally *tally, size_t capacity)
+{
+	struct tally_entry *entries = TRY_ALLOC(reallocarray(NULL, capacity, sizeof(*entries)));
+
+	if (tally->entries.count)
+		memcpy(entries, tally->entries.items, tally->entries.count * sizeof(*entries));
+	free(tally->entries.items);
+	tally->entries.items = entries;
+	tally->entries.capacity = capacity;
+	return NULL;
+}
+
+/* Keeps the index at most half full, and room for as many entries as it can take. */
 static struct error *reserve(struct tally *tally, size_t extra)
 {
 	size_t needed = tally->entries.count + extra;
@@ -34,11 +47,11 @@ static struct error *reserve(struct tally *tally, size_t extra)
 
 	if (needed >= UINT32_MAX / 2)
 		return error_new(ERROR_LIMIT, "too many distinct samples");
-	TRY(vec_reserve(&tally->entries, extra));
 	while (needed > (size_t)1 << (bits - 1))
 		bits += bits < 30 ? 2 : 1;
 	if (bits == tally->index_bits)
 		return NULL;
+	TRY(move_entries(tally, (size_t)1 << (bits - 1)));
 
 	uint32_t *index = TRY_ALLOC(calloc_resident((size_t)1 << bits, sizeof(*index)));
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/digits.h"
+#include "base/pages.h"
 #include "output/dump/describe.h"
 #include "output/script/code.h"
 #include "output/script/hardware.h"
@@ -77,7 +78,7 @@ static struct error *prepare_printer(const struct script *script, struct worker_
 
 	if (!stacks) {
 		TRY(table_reserve(&worker->stacks, 1));
-		stacks = TRY_ALLOC(calloc(1, sizeof(*stacks)));
+		stacks = TRY_ALLOC(calloc_resident(1, sizeof(*stacks)));
 		stacks->style = style;
 		TRY(table_add(&worker->stacks, style.fields, stacks));
 	}

@@ -5,6 +5,10 @@
 #include "profile/code/patches.h"
 #include "profile/code/source_text.h"
 
+enum {
+	USUAL_INSTRUCTION_SIZE = 3 /* a little below the average, so that a listing seldom moves */
+};
+
 struct annotator {
 	struct annotation_options options;
 	size_t event_count;
@@ -97,6 +101,8 @@ static struct error *add_instructions(struct annotator *annotator, struct annota
 	if (has_too_many_instructions(code, disassembler))
 		return error_new(ERROR_LIMIT, "it has more than %zu instructions",
 				 LIMIT_INSTRUCTIONS);
+	TRY(vec_reserve(&annotation->instructions,
+			MIN(code->origin.size / USUAL_INSTRUCTION_SIZE, LIMIT_INSTRUCTIONS)));
 	for (size_t position = 0; position < code->origin.size; position += each.instruction.size) {
 		function_code_decode(code, disassembler, position, &each.instruction);
 		TRY(find_code_target(&annotator->finder, code, &each.instruction,

@@ -237,7 +237,7 @@ static struct error *gather_chains(struct tree_builder *builder, const struct hi
 
 		if (i + 2 * PREFETCH_STEP < count) {
 			prefetch(&rows[occurrences[i + 2 * PREFETCH_STEP].row]);
-			prefetch(&rows[occurrences[i + PREFETCH_STEP].row].stack->details);
+			prefetch(&rows[occurrences[i + PREFETCH_STEP].row].stack->depth);
 		}
 		builder->chains.items[builder->chains.count++] =
 			(struct chain){ &row->stack->frames[first], row->weight, (uint32_t)left };
