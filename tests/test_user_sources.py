@@ -193,7 +193,7 @@ class Session:
             clock.touch()
 
     def set_written(self, path, second):
-        os.utime(path, ns=(0, self.began + second * SECOND))
+        os.utime(path, ns=(0, self.began + round(second * SECOND)))
 
     def run(self, program, path, second, *, listed=None, pid=1, inode_shift=0, **origin):
         """`program` runs, from a file like that at `path`, whose id is that of `listed`."""
@@ -235,6 +235,21 @@ def test_without_sample_times_only_a_new_file_may_be_written_while_recording(tmp
         session.run(program, program, 60, pid=pid)
         session.set_written(program, 50)
     assert names_in(session.end()) == [UNKNOWN, *WORKER]
+
+
+@pytest.mark.parametrize(("written", "name_of_new"), [(99.008, *WORKER), (99.015, UNKNOWN)])
+def test_only_a_new_file_may_be_written_within_a_jiffy_of_its_map(
+    tmp_path, builds, written, name_of_new
+):
+    """A map one second before the last sample was made by 99, if the recording's time is exact."""
+    old = install(builds / "whole", tmp_path / "old")
+    session = Session(tmp_path)
+    session.await_tick()
+    new = install(builds / "whole", tmp_path / "new")
+    for pid, program in enumerate((old, new), 1):
+        session.run(program, program, 89, pid=pid, listed=program)
+        session.set_written(program, written)
+    assert names_in(session.end()) == [UNKNOWN, name_of_new]
 
 
 def test_symfs_supplies_a_program_that_was_replaced_while_recording(tmp_path, builds):

@@ -9,6 +9,9 @@
 #include "object/catalog.h"
 #include "object/elf/elf_file.h"
 
+/* File times advance once in a jiffy, so the recording's may be this much too early. */
+#define LONGEST_JIFFY_NS (NS_PER_SECOND / 100)
+
 /* A linker deletes its output and creates it again, which tends to get the same inode number. */
 static bool reuses_recorded_inode(const struct identity *identity, const struct file *file)
 {
@@ -37,12 +40,11 @@ static bool is_during_recording(const struct system *system, struct timespec tim
 	       !timespec_is_later(time, system->recording_written);
 }
 
-static bool is_since_mapped(const struct object *object, struct timespec time)
+static bool is_in_recording_after(const struct system *system, struct timespec mapped,
+				  struct timespec time)
 {
-	const struct system *system = object->system;
-
 	return timespec_is_later(time, system->recording_began) &&
-	       timespec_is_later(time, object->identity.mapped_by) &&
+	       timespec_is_later(time, mapped) &&
 	       !timespec_is_later(time, system->recording_written);
 }
 
@@ -51,18 +53,23 @@ static bool was_overwritten(const struct object *object, const struct file *file
 {
 	const struct system *system = object->system;
 	const struct stat *status = &file->status;
+	struct timespec mapped = object->identity.mapped_by;
 
 	if (!object->identity.inode || !identity_has_inode(&object->identity, file->status.st_ino))
 		return false;
-	/* Nothing says which came first, so only a file that is new altogether gets credit. */
-	if (!object->identity.mapped_by.tv_sec)
-		return is_since_mapped(object, status->st_mtim) &&
-		       !is_since_mapped(object, file_birth_time(file));
+
+	/* Where nothing says which came first, only a file that is new altogether gets credit. */
+	bool is_new = is_in_recording_after(system, system->recording_began, file_birth_time(file));
+
+	if (!mapped.tv_sec)
+		return !is_new && is_in_recording_after(system, mapped, status->st_mtim);
 	if (!system->recording_is_original)
 		return false;
+	if (is_new)
+		mapped = timespec_from_ns(timespec_to_ns(mapped) + LONGEST_JIFFY_NS);
 	/* `cp -p` shows only in the ctime. So does a new link, which perf's cache makes. */
-	return is_since_mapped(object, status->st_mtim) ||
-	       (status->st_nlink == 1 && is_since_mapped(object, status->st_ctim));
+	return is_in_recording_after(system, mapped, status->st_mtim) ||
+	       (status->st_nlink == 1 && is_in_recording_after(system, mapped, status->st_ctim));
 }
 
 const char *inode_contradiction(const struct object *object, const struct file *file)
