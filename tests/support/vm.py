@@ -150,10 +150,10 @@ class Kernel:
             f"obj-m := {source.stem}.o\nccflags-y := {' '.join(flags)}\n"
         )
         settings = f"M={folder}", f"CROSS_COMPILE={self.triplet}-", "CONFIG_DEBUG_INFO_BTF_MODULES="
-        run(need("make"), "-C", self._headers(), *settings)
+        run(need("make"), "-C", self.headers(), *settings)
         return folder / f"{source.stem}.ko"
 
-    def _headers(self):
+    def headers(self):
         """With the build tools of this machine, which is an x86-64."""
         package = f"linux-headers-{self.release}"
         needed = debian.dependencies(self.arch, package)

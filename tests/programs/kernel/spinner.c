@@ -10,7 +10,7 @@ static noinline void HOT(void)
 		;
 }
 
-static int spinner_show(struct seq_file *file, void *unused)
+static int spinner_show(struct seq_file *file __always_unused, void *data __always_unused)
 {
 	unsigned long end = jiffies + HZ;
 
