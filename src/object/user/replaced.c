@@ -48,6 +48,11 @@ static bool is_in_recording_after(const struct system *system, struct timespec m
 	       !timespec_is_later(time, system->recording_written);
 }
 
+static bool was_created_in_recording(const struct system *system, const struct file *file)
+{
+	return is_in_recording_after(system, system->recording_began, file_birth_time(file));
+}
+
 /* As `cp` does it. A file that was written and then run during the recording is fine. */
 static bool was_overwritten(const struct object *object, const struct file *file)
 {
@@ -57,15 +62,13 @@ static bool was_overwritten(const struct object *object, const struct file *file
 
 	if (!object->identity.inode || !identity_has_inode(&object->identity, file->status.st_ino))
 		return false;
-
-	/* Where nothing says which came first, only a file that is new altogether gets credit. */
-	bool is_new = is_in_recording_after(system, system->recording_began, file_birth_time(file));
-
+	/* Nothing says which came first, so only a file that is new altogether gets credit. */
 	if (!mapped.tv_sec)
-		return !is_new && is_in_recording_after(system, mapped, status->st_mtim);
+		return is_in_recording_after(system, mapped, status->st_mtim) &&
+		       !was_created_in_recording(system, file);
 	if (!system->recording_is_original)
 		return false;
-	if (is_new)
+	if (was_created_in_recording(system, file))
 		mapped = timespec_from_ns(timespec_to_ns(mapped) + LONGEST_JIFFY_NS);
 	/* `cp -p` shows only in the ctime. So does a new link, which perf's cache makes. */
 	return is_in_recording_after(system, mapped, status->st_mtim) ||
