@@ -55,10 +55,12 @@ def clean_environment(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def own_home(tmp_path_factory, monkeypatch):
-    """What one test leaves in the build-id cache must not name the programs of the next."""
-    with tempfile.TemporaryDirectory(prefix="home", dir=tmp_path_factory.getbasetemp()) as home:
-        monkeypatch.setenv("HOME", home)
-        yield
+    """What one test leaves in the build-id cache must not name the programs of the next.
+
+    It outlives the test: perf links libc into it, and removing that link while another test
+    records makes libc look overwritten.
+    """
+    monkeypatch.setenv("HOME", tempfile.mkdtemp(prefix="home", dir=tmp_path_factory.getbasetemp()))
 
 
 @pytest.fixture(scope="session")
