@@ -5,6 +5,7 @@
 #include "cli/console.h"
 #include "object/build_id_cache.h"
 #include "object/elf/elf_file.h"
+#include "tasks/cache_kernel.h"
 #include "tasks/cache_store.h"
 
 struct cache_flags {

@@ -1,14 +1,11 @@
-/* From a map record to the identity of what it maps, with the help of the recording's header. */
+/* From a user map record to the identity of what it maps, with the help of the recording's header.
+ */
 #pragma once
 
 #include "machine/listed_ids.h"
 #include "machine/maps.h"
 
-/* Each yields the object and its map. It yields no object for a map that means nothing to us. */
+/* Yields a process's map and its object. */
 MUST_CHECK struct error *identify_user_map(struct listed_ids *ids, struct system *system,
 					   const struct mmap_record *mmap, uint64_t time,
 					   struct map *map);
-MUST_CHECK struct error *identify_kernel_map(struct listed_ids *ids, struct system *system,
-					     const struct mmap_record *mmap, struct map *map);
-MUST_CHECK struct error *identify_ksymbol(const struct recording_info *info, struct system *system,
-					  const struct ksymbol_record *ksymbol, struct map *map);

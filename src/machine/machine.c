@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "machine/identify.h"
-#include "machine/kernel_maps.h"
+#include "machine/kernel_space.h"
 #include "machine/state.h"
 #include "machine/wall_clock.h"
 #include "object/kernel/layout.h"
@@ -72,14 +72,6 @@ void machine_destroy(struct machine *machine)
 	free(machine);
 }
 
-/* The space's maps, for a change that makes it another space. */
-static struct maps **edit(struct machine *machine, struct space *space)
-{
-	space->id = space->code_id = ++machine->last_space_id;
-	machine->recent.epoch++;
-	return &space->maps;
-}
-
 static bool overlaps_code(const struct maps *maps, const struct mapping *mapping)
 {
 	const struct map *map = maps_find_from(maps, mapping->start);
@@ -97,7 +89,7 @@ static struct error *add_user_map(struct machine *machine, struct space *space,
 				  const struct map *map)
 {
 	uint64_t code_id = space->code_id;
-	struct maps **maps = edit(machine, space);
+	struct maps **maps = machine_edit(machine, space);
 
 	if (!map->is_code && !overlaps_code(*maps, &map->mapping))
 		space->code_id = code_id;
@@ -116,24 +108,6 @@ struct error *machine_guest(struct machine *machine, int32_t pid, struct realm *
 	*guest = TRY_ALLOC(arena_new(&machine->arena, struct realm));
 	**guest = realm_of(system);
 	return table_add(&machine->guests, (uint32_t)pid, *guest);
-}
-
-static struct error *add_kernel_map(struct machine *machine, struct realm *realm,
-				    const struct mmap_record *mmap, bool is_later_load)
-{
-	struct maps **maps = edit(machine, &realm->kernel);
-	struct map map;
-
-	TRY(identify_kernel_map(&machine->listed_ids, realm->system, mmap, &map));
-	if (!map.object)
-		return NULL;
-	/* The kernel's own map may span its modules, so it lies beneath the others. */
-	if (map.object->identity.kind == OBJECT_KERNEL) {
-		realm->kernel.kernel = map.object;
-		return NULL;
-	}
-	return kernel_maps_load_module(
-		maps, map, is_later_load && modules_are_contiguous(realm->system->release));
 }
 
 static struct error *note_jitdump(struct machine *machine, const struct mmap_record *mmap)
@@ -161,7 +135,7 @@ static struct error *add_map(struct machine *machine, enum cpu_mode mode,
 	if (mode_is_guest(mode))
 		TRY(machine_guest(machine, mmap->pid, &realm));
 	if (mode_is_kernel(mode))
-		return add_kernel_map(machine, realm, mmap, time != 0);
+		return kernel_space_map(machine, realm, mmap, time != 0);
 
 	TRY(identify_user_map(&machine->listed_ids, realm->system, mmap, time, &map));
 	if (mode == MODE_GUEST_USER)
@@ -170,25 +144,6 @@ static struct error *add_map(struct machine *machine, enum cpu_mode mode,
 		TRY(note_jitdump(machine, mmap));
 	TRY(threads_get(&machine->threads, mmap->pid, mmap->tid, &thread));
 	return add_user_map(machine, &thread->process->space, &map);
-}
-
-static struct error *apply_ksymbol(struct machine *machine, const struct ksymbol_record *ksymbol)
-{
-	struct maps **maps = edit(machine, &machine->host.kernel);
-	struct map map;
-
-	/* `record` reports a module's unloading in this way too. */
-	if (ksymbol->is_unregister)
-		return kernel_maps_unload(maps, ksymbol->start);
-	TRY(identify_ksymbol(machine->listed_ids.info, machine->host.system, ksymbol, &map));
-	return maps_insert(maps, &map);
-}
-
-static struct error *apply_text_poke(struct machine *machine, const struct text_poke_record *poke,
-				     uint64_t time)
-{
-	LOCK(&machine->catalog->lock);
-	return text_pokes_add(&machine->host.system->pokes, time, poke->address, poke->new_bytes);
 }
 
 struct error *machine_apply(struct machine *machine, const struct record *record)
@@ -221,11 +176,11 @@ struct error *machine_apply(struct machine *machine, const struct record *record
 		break;
 	case RECORD_KSYMBOL:
 		if (record_decode_ksymbol(record, &ksymbol))
-			return apply_ksymbol(machine, &ksymbol);
+			return kernel_space_ksymbol(machine, &ksymbol);
 		break;
 	case RECORD_TEXT_POKE:
 		if (record_decode_text_poke(record, &poke))
-			return apply_text_poke(machine, &poke, record->time);
+			return kernel_space_poke(machine, &poke, record->time);
 		break;
 	case RECORD_HEADER_BUILD_ID:
 		return listed_ids_catch_up(&machine->listed_ids, machine->catalog);
@@ -271,11 +226,11 @@ static struct error *assume_guest_layout(struct machine *machine, struct realm *
 		.path = name,
 	};
 
-	TRY(add_kernel_map(machine, guest, &mmap, false));
+	TRY(kernel_space_map(machine, guest, &mmap, false));
 	vec_for_each(module, &layout.modules) {
 		mmap.mapping = (struct mapping){ .start = module->start, .size = module->size };
 		mmap.path = module->path;
-		TRY(add_kernel_map(machine, guest, &mmap, false));
+		TRY(kernel_space_map(machine, guest, &mmap, false));
 	}
 	return NULL;
 }
@@ -325,8 +280,8 @@ static struct error *expect_kernel(struct machine *machine, enum cpu_mode mode, 
 		return expect_guest(machine, pid);
 	if (mode == MODE_KERNEL && !machine->host.kernel.kernel &&
 	    host_kernel_is_vouched_for(machine))
-		return add_kernel_map(machine, &machine->host,
-				      &(struct mmap_record){ .path = HOST_KERNEL_NAME }, false);
+		return kernel_space_map(machine, &machine->host,
+					&(struct mmap_record){ .path = HOST_KERNEL_NAME }, false);
 	return NULL;
 }
 

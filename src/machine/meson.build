@@ -1,6 +1,8 @@
 sources += files(
   'identify.c',
+  'identify_kernel.c',
   'kernel_maps.c',
+  'kernel_space.c',
   'listed_ids.c',
   'machine.c',
   'maps.c',

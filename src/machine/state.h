@@ -28,3 +28,11 @@ struct machine {
 
 /* Finds the guest that this process runs, or adds it. */
 MUST_CHECK struct error *machine_guest(struct machine *machine, int32_t pid, struct realm **guest);
+
+/* The space's maps, for a change that makes it another space. */
+static inline struct maps **machine_edit(struct machine *machine, struct space *space)
+{
+	space->id = space->code_id = ++machine->last_space_id;
+	machine->recent.epoch++;
+	return &space->maps;
+}

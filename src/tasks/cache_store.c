@@ -7,10 +7,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "base/limits.h"
 #include "base/output_file.h"
 #include "base/remove_tree.h"
-#include "base/scan.h"
 #include "object/build_id_cache.h"
 #include "object/catalog.h"
 #include "object/elf/elf_file.h"
@@ -120,36 +118,12 @@ bool cache_has_elf(const char *cache, const struct build_id *id, const char *mem
 	return build_id_matches(&found, id);
 }
 
-static struct error *identify_kernel(const char *root, struct cache_entry *entry)
+struct error *cache_identify_kernel(const char *root, struct cache_entry *entry)
 {
 	TRY(root_kernel_build_id(root, &entry->id));
 	return entry->id.size ? NULL
 			      : error_new(ERROR_NOT_FOUND, "%s/sys/kernel/notes gives no build-id",
 					  root ?: "");
-}
-
-/* Per-CPU variables may be listed first, at small addresses; hidden ones are all zero. */
-static bool shows_addresses(const struct contents *kallsyms)
-{
-	struct line_scanner scanner = line_scanner_over(kallsyms->data, kallsyms->size);
-	uint64_t address = 0;
-
-	for (struct slice line; !address && scan_line(&scanner, &line);)
-		scan_hex(&line, &address);
-	return address;
-}
-
-struct error *cache_store_kallsyms(const char *cache, const char *root)
-{
-	AUTO(contents_free) struct contents kallsyms = { 0 };
-	struct cache_entry entry = { .name = HOST_KERNEL_NAME };
-
-	TRY(path_read_all(root, "/proc/kallsyms", LIMIT_TEXT_FILE, &kallsyms));
-	if (!shows_addresses(&kallsyms))
-		return NULL;
-	TRY(identify_kernel(root, &entry));
-	return cache_store(cache, &entry, "kallsyms",
-			   (struct bytes){ kallsyms.data, kallsyms.size });
 }
 
 /* Removes what has become empty between a removed entry and the cache. */
@@ -172,7 +146,7 @@ struct error *cache_store_kcore(const char *cache, const char *root, struct aren
 	char stamp[32];
 
 	TRY(kcore_check(root));
-	TRY(identify_kernel(root, &entry));
+	TRY(cache_identify_kernel(root, &entry));
 	TRY(change_begin(cache, &entry, &change));
 	clock_gettime(CLOCK_REALTIME, &now);
 	strftime(stamp, sizeof(stamp), "%Y%m%d%H%M%S", gmtime_r(&now.tv_sec, &calendar));

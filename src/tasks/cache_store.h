@@ -27,12 +27,9 @@ MUST_CHECK struct error *cache_store(const char *cache, const struct cache_entry
 /* Whether `member` is there, and is an ELF file that still has this id. */
 bool cache_has_elf(const char *cache, const struct build_id *id, const char *member);
 
-/*
- * The kallsyms of the kernel that runs under `root` (as for file_open()), unless its addresses are
- * hidden. It replaces an earlier one, whose modules were those of another day.
- */
-MUST_CHECK struct error *cache_store_kallsyms(const char *cache, const char *root);
-/* The same kernel's code, in a new directory whose path lives in `arena`. */
+/* Sets the entry's id to that of the kernel that runs under `root`, as for file_open(). */
+MUST_CHECK struct error *cache_identify_kernel(const char *root, struct cache_entry *entry);
+/* Copies the running kernel's code into a new directory, whose path lives in `arena`. */
 MUST_CHECK struct error *cache_store_kcore(const char *cache, const char *root, struct arena *arena,
 					   const char **directory);
 

@@ -1,4 +1,5 @@
 sources += files(
+  'cache_kernel.c',
   'cache_store.c',
   'inject.c',
   'kcore_copy.c',
@@ -6,25 +7,8 @@ sources += files(
   'resolve.c',
   'sampled_objects.c',
   'target.c',
-  'archive/create.c',
-  'archive/open.c',
-  'archive/rehearsal.c',
-  'archive/tar.c',
-  'check/code_probes.c',
-  'check/code_reading.c',
-  'check/kallsyms.c',
-  'check/objdump.c',
-  'check/own_work.c',
-  'live/capture.c',
-  'live/live.c',
-  'live/map_identity.c',
-  'live/module_watch.c',
-  'live/renewal.c',
-  'live/snapshot_bpf.c',
-  'live/snapshot_kernel.c',
-  'live/snapshot_threads.c',
-  'record/destination.c',
-  'record/keep.c',
-  'record/mapped_files.c',
-  'record/recorder.c',
 )
+subdir('archive')
+subdir('check')
+subdir('live')
+subdir('record')

@@ -3,6 +3,7 @@
 #include "base/proc_maps.h"
 #include "object/elf/elf_file.h"
 #include "object/names.h"
+#include "tasks/cache_kernel.h"
 #include "tasks/cache_store.h"
 
 #define MAX_PRECAUTION_SIZE (256 * MIB) /* of a file that is kept though it is still in place */

@@ -1,0 +1,12 @@
+/* Applies the records that change a kernel's address space or its code. */
+#pragma once
+
+#include "machine/state.h"
+
+/* A later load is one that happened during the recording. */
+MUST_CHECK struct error *kernel_space_map(struct machine *machine, struct realm *realm,
+					  const struct mmap_record *mmap, bool is_later_load);
+MUST_CHECK struct error *kernel_space_ksymbol(struct machine *machine,
+					      const struct ksymbol_record *ksymbol);
+MUST_CHECK struct error *kernel_space_poke(struct machine *machine,
+					   const struct text_poke_record *poke, uint64_t time);

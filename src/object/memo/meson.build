@@ -1,0 +1,6 @@
+sources += files(
+  'decode.c',
+  'encode.c',
+  'journal.c',
+  'memo.c',
+)

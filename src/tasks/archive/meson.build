@@ -1,0 +1,6 @@
+sources += files(
+  'create.c',
+  'open.c',
+  'rehearsal.c',
+  'tar.c',
+)

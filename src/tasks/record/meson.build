@@ -1,0 +1,6 @@
+sources += files(
+  'destination.c',
+  'keep.c',
+  'mapped_files.c',
+  'recorder.c',
+)
