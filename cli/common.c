@@ -120,6 +120,7 @@ struct error *input_open(const struct common_options *common, const char *path, 
 
 	if (!path)
 		TRY(common_input_path(common, &path));
+	input->path = path;
 	TRY(stored_recording_open(path, &options, &input->stored));
 	if (input->stored.memo)
 		warn_of_needless_sources(&common->search, path);

@@ -39,6 +39,7 @@ struct session_options common_session_options(const struct common_options *commo
 
 /* An open recording or archive. A zeroed one is closed. */
 struct input {
+	const char *path; /* as given */
 	struct stored_recording stored;
 	const struct recording_info *info;
 	struct session *session; /* after input_start() */

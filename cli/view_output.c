@@ -1,15 +1,22 @@
 #include "cli/view_output.h"
 
+#include <unistd.h>
+
 #include "base/file.h"
+#include "base/scan.h"
 #include "cli/console.h"
 #include "recording/format.h"
+
+static const char *path_of_input(const char *given)
+{
+	return streq(given, "-") ? "/dev/stdin" : given;
+}
 
 static bool is_found_at(const struct stat *file, const char *path)
 {
 	struct stat other;
 
-	return stat(streq(path, "-") ? "/dev/stdin" : path, &other) == 0 &&
-	       is_same_file(file, &other);
+	return stat(path_of_input(path), &other) == 0 && is_same_file(file, &other);
 }
 
 static struct error *starts_like_recording(const char *path, bool *is_recording)
@@ -35,16 +42,67 @@ static struct error *protect_recordings(const char *path, const struct inputs *i
 	*strrchr(folder, '/') = '\0';
 	/* A recording can be a folder, and only its first file has a header. */
 	vec_for_each(input, &inputs->list)
-		is_recording |=
-			is_found_at(&file, input->info->path) ||
-			(stat(folder, &parent) == 0 && is_found_at(&parent, input->info->path) &&
-			 starts_with(path_base_name(path), "data"));
+		is_recording |= is_found_at(&file, input->path) ||
+				(stat(folder, &parent) == 0 && is_found_at(&parent, input->path) &&
+				 starts_with(path_base_name(path), "data"));
 	if (!is_recording)
 		TRY(path_is_archive(path, &is_recording));
 	if (!is_recording)
 		TRY(error_tolerate(starts_like_recording(path, &is_recording)));
 	return is_recording ? error_new(ERROR_USAGE, "%s is a recording; not overwriting it", path)
 			    : NULL;
+}
+
+/* Of a recording that is a directory, the files that are read count too. */
+static struct error *limit_to_recording(const char *path, bool is_kcore_dir,
+					struct permissions *permissions)
+{
+	AUTO(directory_free) struct directory directory = { 0 };
+
+	*permissions = permissions_intersect(*permissions, permissions_of(path));
+	if (permissions->mode)
+		TRY(error_tolerate(directory_list(NULL, path, &directory)));
+	vec_for_each(entry, &directory.entries) {
+		AUTO_FREE char *part = TRY_ALLOC(path_under_root(path, entry->name));
+
+		if (is_kcore_dir || streq(entry->name, "data") || is_data_file_name(entry->name))
+			*permissions = permissions_intersect(*permissions, permissions_of(part));
+		else if (streq(entry->name, "kcore_dir"))
+			TRY(limit_to_recording(part, true, permissions));
+	}
+	return NULL;
+}
+
+static bool id_from_environment(const char *name, uint64_t *id)
+{
+	struct slice text = slice_of(secure_getenv(name) ?: "");
+
+	return scan_decimal(&text, id) && !text.size && *id < UINT32_MAX;
+}
+
+/* A private page of root's would be of no use to the browser of whoever called sudo. */
+static void choose_owner(struct output_options *options)
+{
+	uint64_t user, group;
+
+	if (geteuid() != 0 || !id_from_environment("SUDO_UID", &user))
+		return;
+	options->owner = (uid_t)user;
+	options->group = id_from_environment("SUDO_GID", &group) ? (gid_t)group : (gid_t)-1;
+}
+
+static struct error *create_file(const char *path, const struct inputs *inputs,
+				 struct output_file *file)
+{
+	struct output_options options = { .permissions = PERMISSIONS_FOR_ALL,
+					  .umask = umask(0077) };
+
+	umask(options.umask);
+	choose_owner(&options);
+	vec_for_each(input, &inputs->list)
+		TRY(limit_to_recording(path_of_input(input->path), false, &options.permissions));
+	TRY(protect_recordings(path, inputs));
+	return output_file_create(path, &options, file);
 }
 
 struct error *view_output_open(const char *path, bool gzipped, const struct inputs *inputs,
@@ -55,8 +113,7 @@ struct error *view_output_open(const char *path, bool gzipped, const struct inpu
 			return error_new(ERROR_USAGE, "the output is binary; name a file with -o");
 		output->sink = console_output();
 	} else {
-		TRY(protect_recordings(path, inputs));
-		TRY(output_file_create(path, 0666, &output->file));
+		TRY(create_file(path, inputs, &output->file));
 		output->sink = &output->file.out.sink;
 	}
 	if (gzipped || ends_with(path, ".gz")) {

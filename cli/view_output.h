@@ -12,7 +12,10 @@ struct view_output {
 	struct gzip_sink gzip;
 };
 
-/* Refuses to replace a recording or an archive. A path in .gz is always gzipped. */
+/*
+ * A file grants no more than the inputs do, and under sudo belongs to the caller. It replaces no
+ * recording or archive. A path in .gz is always gzipped.
+ */
 MUST_CHECK struct error *view_output_open(const char *path, bool gzipped,
 					  const struct inputs *inputs, struct view_output *output);
 MUST_CHECK struct error *view_output_commit(struct view_output *output);

@@ -11,8 +11,9 @@ struct archive_flags {
 
 static const struct flag flags[] = {
 	{ 'o', "output", FLAG_STRING, OPTION(output), "FILE",
-	  "the archive, or - for standard output (default: the recording's name with .psym); with "
-	  "--extract, the recording or a folder for it (default: perf.data)" },
+	  "the archive, or - for standard output; an earlier one is kept as FILE.old (default: the "
+	  "recording's name with .psym). With --extract, the recording or a folder for it "
+	  "(default: perf.data)" },
 	{ 0, "source", FLAG_BOOL, OPTION(source), NULL,
 	  "include the source lines of the sampled functions" },
 	{ 'x', "extract", FLAG_BOOL, OPTION(extract), NULL, "give back an archive's recording" },
@@ -51,26 +52,34 @@ static struct error *check_replaceable(const char *path)
 	bool is_archive;
 
 	TRY(path_is_archive(path, &is_archive));
-	if (!is_archive && stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size)
+	if (!is_archive && stat(path, &status) == 0 && (status.st_size || S_ISDIR(status.st_mode)))
 		return error_new(ERROR_USAGE, "%s exists and is no archive; not overwriting it",
 				 path);
 	return NULL;
 }
 
-static struct error *create(const struct archive_options *options, const char *path)
+static struct error *create_file(const struct archive_options *options, const char *path)
 {
+	/* The earlier one may be the only copy of its names. */
+	static const struct output_options keeping = { EARLIER_KEPT, check_replaceable };
 	AUTO(output_file_close) struct output_file file = { 0 };
 
-	if (streq(path, "-") && console_is_terminal())
-		return error_new(ERROR_USAGE, "not writing an archive to a terminal");
-	if (streq(path, "-"))
-		return archive_create(options, console_output());
-
-	TRY(check_replaceable(path));
-	TRY(output_file_create(path, 0600, &file));
+	TRY(output_file_create(path, &keeping, &file));
 	TRY(archive_create(options, &file.out.sink));
 	TRY(output_file_commit(&file));
 	notify(console_notifier(), NOTICE_NOTE, "wrote %s", path);
+	return NULL;
+}
+
+static struct error *create(const struct archive_options *options, const char *path)
+{
+	if (streq(path, "-") && console_is_terminal())
+		return error_new(ERROR_USAGE, "not writing an archive to a terminal");
+	TRY(streq(path, "-") ? archive_create(options, console_output())
+			     : create_file(options, path));
+	if (options->with_source)
+		notify(console_notifier(), NOTICE_NOTE,
+		       "the archive holds the source text that was found for the sampled functions");
 	return NULL;
 }
 

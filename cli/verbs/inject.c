@@ -1,10 +1,12 @@
 #include "tasks/inject.h"
 
 #include <errno.h>
+#include <unistd.h>
 
+#include "base/output_file.h"
 #include "cli/common.h"
 #include "cli/console.h"
-#include "tasks/record/destination.h"
+#include "recording/replaceable.h"
 
 struct inject_options {
 	bool sampled, mapped;
@@ -32,13 +34,31 @@ static struct error *open_twice(const struct common_options *common, struct inpu
 }
 
 /* A program that changed after the recording is known by the recording's time, so that is kept. */
-static struct error *keep_time(const struct destination *destination, struct timespec written)
+static struct error *keep_time(const struct writer_options *out, struct timespec written)
 {
 	struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, written };
 
-	if (destination->is_stream || !written.tv_sec || futimens(destination->fd, times) == 0)
+	if (out->is_pipe || !written.tv_sec || futimens(out->fd, times) == 0)
 		return NULL;
-	return error_system(errno, "cannot write %s", destination->name);
+	return error_system(errno, "cannot write %s", out->name);
+}
+
+/* Leaves `file` closed for standard output. */
+static struct error *open_output(const char *path, struct output_file *file,
+				 struct writer_options *out)
+{
+	static const struct output_options keeping = { EARLIER_KEPT, recording_check_replaceable };
+
+	if (streq(path, "-")) {
+		*out = (struct writer_options){ STDOUT_FILENO, "standard output", .is_pipe = true };
+		return console_is_terminal()
+			       ? error_new(ERROR_USAGE,
+					   "-o - would write binary data to a terminal")
+			       : NULL;
+	}
+	TRY(output_file_create(path, &keeping, file));
+	*out = (struct writer_options){ file->out.fd, path, file->is_stream };
+	return NULL;
 }
 
 static struct error *run(struct invocation *invocation)
@@ -48,20 +68,20 @@ static struct error *run(struct invocation *invocation)
 				  : options->sampled ? INJECT_SAMPLED
 						     : INJECT_NOTHING;
 	struct resolve_options wanted = { .stacks = true, .branches = true, .no_demangle = true };
-	AUTO(destination_close) struct destination out = { 0 };
+	AUTO(output_file_close) struct output_file file = { 0 };
 	AUTO(input_close) struct input input = { 0 };
 	AUTO(stored_recording_close) struct stored_recording again = { 0 };
+	struct writer_options out;
 
-	TRY(destination_open(options->output ?: "-", false, &out));
+	TRY(open_output(options->output ?: "-", &file, &out));
 	TRY(open_twice(invocation->common, &input, &again));
 	TRY(input_start(invocation->common, wanted, &input));
 	if (input.info->kcore_directory)
 		notify(console_notifier(), NOTICE_NOTE, "the copy will not include %s",
 		       input.info->kcore_directory);
-	TRY(inject_build_ids(input.session, scope, again.reader,
-			     (struct writer_options){ out.fd, out.name, out.is_stream }));
+	TRY(inject_build_ids(input.session, scope, again.reader, out));
 	TRY(keep_time(&out, input.info->written));
-	return destination_publish(&out);
+	return file.path ? output_file_commit(&file) : NULL;
 }
 
 #define OPTION(member) offsetof(struct inject_options, member)

@@ -10,6 +10,7 @@ sources += files(
   'notifier.c',
   'output_file.c',
   'pages.c',
+  'permissions.c',
   'pool.c',
   'proc_maps.c',
   'remove_tree.c',

@@ -1,11 +1,17 @@
 #include "base/output_file.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/arena.h"
+#include "base/held_signals.h"
+#include "base/remove_tree.h"
 
 enum {
 	NAME_ATTEMPTS = 100
@@ -31,79 +37,313 @@ struct fd_sink fd_sink_on(int fd, const char *name)
 	return (struct fd_sink){ { write_to_fd }, fd, name };
 }
 
-/* Like mkstemp(), which cannot take a mode. */
-static int create_beside(const char *path, mode_t mode, char **temporary_path)
+static struct error *cannot_write(const char *path)
 {
-	for (int attempt = 0; attempt < NAME_ATTEMPTS; attempt++) {
-		AUTO_FREE char *name = NULL;
-
-		if (asprintf(&name, "%s.%d.%d.tmp", path, gettid(), attempt) < 0) {
-			name = NULL;
-			errno = ENOMEM;
-			break;
-		}
-
-		int fd = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-
-		if (fd >= 0)
-			*temporary_path = TAKE(name);
-		if (fd >= 0 || errno != EEXIST)
-			return fd;
-	}
-	return -1;
+	return error_system(errno, "cannot write %s", path);
 }
 
-static struct error *start_writing(const char *path, mode_t mode, bool in_place,
-				   struct output_file *file)
+/* The directory that holds `path`. */
+static char *parent_of(struct arena *arena, const char *path)
 {
-	AUTO_FREE char *destination = TRY_ALLOC(strdup(path));
-	int fd = in_place ? open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC)
-			  : create_beside(path, mode, &file->temporary_path);
+	return arena_printf(arena, "%.*s.", (int)(path_base_name(path) - path), path);
+}
 
+static bool is_elf_file(const char *path)
+{
+	struct stat status;
+	char magic[SELFMAG];
+	int fd = open_regular(NULL, path, &status);
+	bool is_elf = fd >= 0 && read(fd, magic, SELFMAG) == SELFMAG &&
+		      memcmp(magic, ELFMAG, SELFMAG) == 0;
+
+	if (fd >= 0)
+		close(fd);
+	return is_elf;
+}
+
+struct error *output_check_replaceable(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) != 0)
+		return NULL;
+	if (is_elf_file(path))
+		return error_new(ERROR_USAGE, "%s is an ELF file; not overwriting it", path);
+	if (!(status.st_mode & S_IWUSR))
+		return error_new(ERROR_USAGE, "%s is read-only; not overwriting it", path);
+	return NULL;
+}
+
+static bool is_directory(const char *path)
+{
+	struct stat status;
+
+	return lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+struct error *output_keep_earlier(const char *path)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const char *old_path = TRY_ALLOC(arena_printf(&arena, "%s.old", path));
+	struct stat status;
+
+	if (lstat(path, &status) != 0)
+		return NULL;
+	if (!S_ISDIR(status.st_mode) && !status.st_size)
+		return remove_tree(NULL, path);
+	if (S_ISDIR(status.st_mode) || is_directory(old_path))
+		TRY(remove_tree(NULL, old_path));
+	return rename(path, old_path) == 0
+		       ? NULL
+		       : error_system(errno, "cannot rename %s to %s", path, old_path);
+}
+
+static int open_unnamed(const char *directory)
+{
+	return open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+}
+
+static int open_scratch(void)
+{
+	const char *directory = secure_getenv("TMPDIR");
+	int fd = open_unnamed(directory && *directory ? directory : "/tmp");
+
+	return fd >= 0 ? fd : memfd_create("perfsym", MFD_CLOEXEC);
+}
+
+/* An unnamed file for the directory that holds `neighbour`. */
+static int open_draft(const char *neighbour)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const char *directory = parent_of(&arena, neighbour);
+
+	if (!directory) {
+		errno = ENOMEM;
+		return -1;
+	}
+
+	int fd = open_unnamed(directory);
+
+	/* NFS and FAT have no unnamed files. The draft is then copied there in the end. */
+	if (fd >= 0 || (errno != EOPNOTSUPP && errno != EISDIR))
+		return fd;
+	return faccessat(AT_FDCWD, directory, W_OK, AT_EACCESS) == 0 ? open_scratch() : -1;
+}
+
+/* Takes `fd`, which is what an attempt to open the file has just returned. */
+static struct error *start_writing(int fd, const char *path, struct output_file *file)
+{
 	if (fd < 0)
-		return error_system(errno, "cannot write %s", path);
-	file->path = TAKE(destination);
+		return cannot_write(path);
+	file->path = strdup(path);
+	if (!file->path) {
+		close(fd);
+		return error_no_memory();
+	}
 	file->out = fd_sink_on(fd, file->path);
 	return NULL;
 }
 
-struct error *output_file_create(const char *path, mode_t mode, struct output_file *file)
+static struct error *check_in_the_way(const char *path, const struct output_options *options)
+{
+	if (!options->check_replaceable && is_directory(path))
+		return error_system(EISDIR, "cannot write %s", path);
+	TRY(output_check_replaceable(path));
+	return options->check_replaceable ? options->check_replaceable(path) : NULL;
+}
+
+static struct error *prepare_to_displace(const char *path, struct output_options *options)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+
+	TRY(check_in_the_way(path, options));
+	if (options->earlier == EARLIER_KEPT)
+		return check_in_the_way(TRY_ALLOC(arena_printf(&arena, "%s.old", path)), options);
+	/* A directory that we may write would let us destroy another user's file. */
+	if (faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0)
+		return cannot_write(path);
+	options->permissions = permissions_intersect(options->permissions, permissions_of(path));
+	return NULL;
+}
+
+static struct error *check_absent(const char *path)
 {
 	struct stat status;
-	bool exists = stat(path, &status) == 0;
 
-	*file = (struct output_file){ 0 };
-	if (!exists || !S_ISREG(status.st_mode))
-		return start_writing(path, mode, exists, file);
+	return lstat(path, &status) == 0 ? error_system(EEXIST, "%s", path) : NULL;
+}
+
+struct error *output_file_create(const char *path, const struct output_options *options,
+				 struct output_file *file)
+{
+	struct stat status;
+
+	*file = (struct output_file){ .options = *options };
+	if (!*path)
+		return error_new(ERROR_USAGE, "-o needs a file name");
+	if (options->earlier == EARLIER_REFUSES)
+		TRY(check_absent(path));
+	if (stat(path, &status) != 0)
+		return errno == ENOENT ? start_writing(open_draft(path), path, file)
+				       : cannot_write(path);
+
+	file->is_stream = !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+	if (file->is_stream)
+		return start_writing(open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC), path, file);
 
 	/* Replace what a link points at, not the link. */
 	AUTO_FREE char *target = realpath(path, NULL);
 
-	return target ? start_writing(target, mode, false, file)
-		      : error_system(errno, "cannot write %s", path);
+	if (!target)
+		return cannot_write(path);
+	TRY(prepare_to_displace(target, &file->options));
+	return start_writing(open_draft(target), target, file);
 }
 
-struct error *output_file_commit(struct output_file *file)
+static bool copy_draft(int draft, int copy)
+{
+	struct stat status;
+
+	if (fstat(draft, &status) != 0)
+		return false;
+	for (off_t done = 0; done < status.st_size;)
+		if (sendfile(copy, draft, &done, GIB) <= 0)
+			return false;
+	futimens(copy, (struct timespec[]){ { .tv_nsec = UTIME_OMIT }, status.st_mtim });
+	return true;
+}
+
+/* Links the draft to `name`, which is new, or else copies it there. `out` follows it. */
+static bool name_draft(struct output_file *file, const char *name)
+{
+	char link[32];
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", file->out.fd);
+	if (linkat(AT_FDCWD, link, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0)
+		return true;
+
+	int copy = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (copy < 0)
+		return false;
+
+	bool is_copied = copy_draft(file->out.fd, copy);
+	int errnum = errno;
+
+	close(file->out.fd);
+	file->out.fd = copy;
+	if (!is_copied)
+		unlink(name);
+	errno = errnum;
+	return is_copied;
+}
+
+/* Some file systems report a failed write only now. */
+static struct error *end_writing(struct output_file *file)
 {
 	int fd = file->out.fd;
 
 	file->out.fd = -1;
-	if (close(fd) != 0 ||
-	    (file->temporary_path && rename(file->temporary_path, file->path) != 0))
-		return error_system(errno, "cannot write %s", file->path);
-	free(TAKE(file->temporary_path));
-	return NULL;
+	return close(fd) == 0 ? NULL : cannot_write(file->path);
+}
+
+/* Where owners cannot be changed, the file stays ours. */
+static bool give_away(int fd, const struct output_options *options)
+{
+	bool is_given = options->owner && fchown(fd, (uid_t)-1, options->group) == 0;
+
+	permissions_grant(fd, options->permissions, options->umask);
+	return is_given && fchown(fd, options->owner, (gid_t)-1) == 0;
+}
+
+static struct error *move_into_place(struct output_file *file, const char *name)
+{
+	give_away(file->out.fd, &file->options);
+	TRY(end_writing(file));
+	if (file->options.earlier == EARLIER_REFUSES)
+		TRY(check_absent(file->path));
+	if (file->options.earlier == EARLIER_KEPT)
+		TRY(output_keep_earlier(file->path));
+	return rename(name, file->path) == 0 ? NULL : cannot_write(file->path);
+}
+
+struct error *output_file_commit(struct output_file *file)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+
+	if (file->is_stream)
+		return end_writing(file);
+
+	const char *directory = TRY_ALLOC(parent_of(&arena, file->path));
+
+	/* A link cannot replace a file, so the draft has another name for a moment. */
+	HOLD_SIGNALS();
+	for (int attempt = 0; attempt < NAME_ATTEMPTS; attempt++) {
+		const char *name = TRY_ALLOC(
+			arena_printf(&arena, "%s/perfsym.%d.%d.tmp", directory, gettid(), attempt));
+
+		if (name_draft(file, name)) {
+			struct error *error = move_into_place(file, name);
+
+			if (error)
+				unlink(name);
+			return error;
+		}
+		if (errno != EEXIST)
+			break;
+	}
+	return cannot_write(file->path);
 }
 
 void output_file_close(struct output_file *file)
 {
 	if (file->path && file->out.fd >= 0)
 		close(file->out.fd);
-	if (file->temporary_path)
-		unlink(file->temporary_path);
-	free(file->temporary_path);
 	free(file->path);
 	*file = (struct output_file){ 0 };
+}
+
+struct error *output_directory_add(struct output_directory *directory, const char *name,
+				   struct fd_sink *out)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const char *path = TRY_ALLOC(arena_printf(&arena, "%s/%s", directory->path, name));
+	struct output_file file = { .options.earlier = EARLIER_REFUSES };
+
+	TRY(check_absent(directory->path));
+	TRY(vec_reserve(&directory->files, 1));
+	TRY(start_writing(open_draft(directory->path), path, &file));
+	*out = file.out;
+	return vec_push(&directory->files, file);
+}
+
+static struct error *fill_directory(struct output_directory *directory)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+
+	vec_for_each(file, &directory->files) {
+		TRY(make_private_directories(TRY_ALLOC(parent_of(&arena, file->path))));
+		TRY(output_file_commit(file));
+	}
+	return NULL;
+}
+
+struct error *output_directory_commit(struct output_directory *directory)
+{
+	HOLD_SIGNALS();
+	if (mkdir(directory->path, 0700) != 0)
+		return error_system(errno, "%s", directory->path);
+
+	struct error *error = fill_directory(directory);
+
+	return error ? error_first(error, remove_tree(NULL, directory->path)) : NULL;
+}
+
+void output_directory_close(struct output_directory *directory)
+{
+	vec_for_each(file, &directory->files)
+		output_file_close(file);
+	vec_free(&directory->files);
 }
 
 struct error *make_private_directories(const char *path)
@@ -130,20 +370,16 @@ struct error *write_private_file(const char *directory, const char *name, struct
 
 	text_printf(&path, "%s/%s", directory, name);
 	TRY(text_error(&path));
-	TRY(start_writing(text_string(&path), 0600, false, &file));
+	TRY(start_writing(open_draft(text_string(&path)), path.data, &file));
 	TRY(write_to_fd(&file.out.sink, contents.data, contents.size));
 	return output_file_commit(&file);
 }
 
 struct error *file_create_unnamed(struct file *file)
 {
-	const char *directory = secure_getenv("TMPDIR");
 	AUTO_FREE char *name = TRY_ALLOC(strdup("a temporary file"));
-	int fd = open(directory && *directory ? directory : "/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC,
-		      0600);
+	int fd = open_scratch();
 
-	if (fd < 0)
-		fd = memfd_create("perfsym", MFD_CLOEXEC);
 	if (fd < 0)
 		return error_system(errno, "%s", name);
 	*file = (struct file){ TAKE(name), fd };

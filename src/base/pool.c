@@ -2,9 +2,9 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 
+#include "base/held_signals.h"
 #include "base/limits.h"
 #include "base/lock.h"
 
@@ -84,13 +84,9 @@ unsigned pool_size_for(unsigned jobs)
 static void start_threads(struct pool *pool, unsigned jobs)
 {
 	pthread_attr_t attributes;
-	sigset_t blocked, before;
 
-	/* Signals belong to the program's own threads, except those that faults raise. */
-	sigfillset(&blocked);
-	sigdelset(&blocked, SIGBUS);
-	sigdelset(&blocked, SIGSEGV);
-	pthread_sigmask(SIG_BLOCK, &blocked, &before);
+	/* Signals belong to the program's own threads. */
+	HOLD_SIGNALS();
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
 
@@ -102,7 +98,6 @@ static void start_threads(struct pool *pool, unsigned jobs)
 			break;
 	}
 	pthread_attr_destroy(&attributes);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 struct error *pool_create(unsigned jobs, struct pool **result)

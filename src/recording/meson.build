@@ -5,6 +5,7 @@ sources += files(
   'info.c',
   'origin.c',
   'record.c',
+  'replaceable.c',
   'sample.c',
   'tool_records.c',
   'tracing_data.c',

@@ -5,7 +5,6 @@
 
 #include "base/limits.h"
 #include "base/output_file.h"
-#include "base/remove_tree.h"
 #include "base/scan.h"
 #include "object/memo/memo.h"
 #include "tasks/archive/archive.h"
@@ -184,61 +183,64 @@ static bool is_plain_part(const char *part)
 	return !part[0] || (part[1] && part[1] != '.' && !strchr(part + 1, '/'));
 }
 
-static struct error *extract_part(struct archive *archive, const char *destination,
-				  const char *part, bool *is_ours)
+/* A recording is one file or a directory of them. A zeroed one is closed. */
+struct extraction {
+	struct output_file file;
+	struct output_directory directory;
+};
+
+static void extraction_close(struct extraction *extraction)
 {
-	AUTO(text_free) struct text path = { 0 };
-
-	if (!is_plain_part(part))
-		return error_new(ERROR_BAD_INPUT, "%s: the member %s is no part of a recording",
-				 archive->file.path, archive->member.name);
-	if (part[0] && !*is_ours && mkdir(destination, 0700) != 0)
-		return error_system(errno, "%s", destination);
-	*is_ours |= part[0] != '\0';
-
-	text_printf(&path, "%s/kcore_dir", destination);
-	if (starts_with(part, "/kcore_dir/") && !path.failed)
-		TRY(make_private_directories(text_string(&path)));
-	path.size = 0;
-	text_printf(&path, "%s%s", destination, part);
-	TRY(text_error(&path));
-
-	int fd = open(text_string(&path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-
-	if (fd < 0)
-		return error_system(errno, "%s", path.data);
-	*is_ours = true;
-
-	struct error *error = copy_member(archive, fd, path.data);
-
-	return error_first(error, close(fd) == 0 ? NULL : error_system(errno, "%s", path.data));
+	output_file_close(&extraction->file);
+	output_directory_close(&extraction->directory);
 }
 
-static struct error *extract_parts(struct archive *archive, const char *destination, bool *is_ours)
+static struct error *extract_part(struct archive *archive, const char *part,
+				  struct extraction *extraction)
 {
+	static const struct output_options only_new = { .earlier = EARLIER_REFUSES };
+	struct output_directory *directory = &extraction->directory;
+	struct fd_sink out;
+
+	if (!is_plain_part(part) || extraction->file.path || (!part[0] && directory->files.count))
+		return error_new(ERROR_BAD_INPUT, "%s: the member %s is no part of a recording",
+				 archive->file.path, archive->member.name);
+	if (part[0]) {
+		TRY(output_directory_add(directory, part + 1, &out));
+	} else {
+		TRY(output_file_create(directory->path, &only_new, &extraction->file));
+		out = extraction->file.out;
+	}
+	return copy_member(archive, out.fd, out.name);
+}
+
+static struct error *extract_parts(struct archive *archive, const char *destination)
+{
+	AUTO(extraction_close) struct extraction extraction = { .directory.path = destination };
+
 	do {
 		TRY(tar_next(&archive->tar, &archive->member));
 		if (recording_part(&archive->member))
-			TRY(extract_part(archive, destination, recording_part(&archive->member),
-					 is_ours));
+			TRY(extract_part(archive, recording_part(&archive->member), &extraction));
 	} while (archive->member.name[0]);
-	return *is_ours ? NULL
-			: error_new(ERROR_BAD_INPUT, "%s: this archive has no member named %s",
-				    archive->file.path, ARCHIVE_RECORDING);
+
+	if (extraction.file.path)
+		return output_file_commit(&extraction.file);
+	if (extraction.directory.files.count)
+		return output_directory_commit(&extraction.directory);
+	return error_new(ERROR_BAD_INPUT, "%s: this archive has no member named %s",
+			 archive->file.path, ARCHIVE_RECORDING);
 }
 
 struct error *archive_extract(const char *path, const char *destination)
 {
 	AUTO(archive_close) struct archive archive = { 0 };
-	bool is_archive, is_ours = false;
+	bool is_archive;
 
 	TRY(archive_open(path, &archive, &is_archive));
 	if (!archive.file.path)
 		TRY(file_open(NULL, path, &archive.file));
 	if (!is_archive)
 		return error_new(ERROR_BAD_INPUT, "%s: not a perfsym archive", path);
-
-	struct error *error = extract_parts(&archive, destination, &is_ours);
-
-	return error && is_ours ? error_first(error, remove_tree(NULL, destination)) : error;
+	return extract_parts(&archive, destination);
 }
