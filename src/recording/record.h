@@ -167,6 +167,12 @@ struct record_source {
 	 * are at hand. They, and the one before them, are valid until the next call of `next`.
 	 */
 	size_t (*more)(struct record_source *source, struct record *records, size_t most);
+	/*
+	 * NULL if the records can be read only once. Opens a silent second source that starts from
+	 * the beginning, and must be closed before the first. Safe from any thread.
+	 */
+	struct error *(*reopen)(const struct record_source *source, struct record_source **second);
+	void (*close_second)(struct record_source *second);
 };
 
 /*

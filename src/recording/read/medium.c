@@ -93,6 +93,16 @@ struct error *medium_open_bytes(struct bytes bytes, const char *name, struct med
 	return NULL;
 }
 
+struct error *medium_share(const struct medium *owner, struct medium *medium)
+{
+	if (!owner->memory.data)
+		return medium_open_fd(owner->file.fd, owner->file.path, false, medium);
+	TRY(medium_open_bytes((struct bytes){ 0 }, owner->file.path, medium));
+	medium->size = owner->size;
+	medium->memory = owner->memory;
+	return NULL;
+}
+
 void medium_close(struct medium *medium)
 {
 	if (medium->owns_memory)

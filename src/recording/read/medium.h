@@ -23,6 +23,8 @@ MUST_CHECK struct error *medium_open_fd(int fd, const char *name, bool may_map,
 					struct medium *medium);
 MUST_CHECK struct error *medium_open_bytes(struct bytes bytes, const char *name,
 					   struct medium *medium);
+/* A second view of one that is not sequential, and that must outlive it. */
+MUST_CHECK struct error *medium_share(const struct medium *owner, struct medium *medium);
 void medium_close(struct medium *medium);
 
 /* Reads at least `least` bytes unless it ends first, and at most `most`. A pipe has no offsets. */

@@ -148,6 +148,20 @@ struct error *parts_open_bytes(struct parts *parts, struct bytes bytes, const ch
 	return start_first_part(parts);
 }
 
+struct error *parts_open_again(struct parts *parts, const struct parts *first)
+{
+	vec_for_each(part, &first->all) {
+		TRY(add_part(parts));
+		TRY(medium_share(&(*part)->medium, &parts->current->medium));
+		if (part == first->all.items)
+			TRY(start_first_part(parts));
+		else
+			start_data_file(parts);
+	}
+	end_data_files(parts);
+	return NULL;
+}
+
 void parts_close(struct parts *parts)
 {
 	vec_for_each(part, &parts->all) {

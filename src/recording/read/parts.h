@@ -35,6 +35,7 @@ MUST_CHECK struct error *parts_open_fds(struct parts *parts, const int *fds, siz
 					const char *name);
 MUST_CHECK struct error *parts_open_bytes(struct parts *parts, struct bytes bytes,
 					  const char *name);
+MUST_CHECK struct error *parts_open_again(struct parts *parts, const struct parts *first);
 void parts_close(struct parts *parts);
 
 /* For messages. */

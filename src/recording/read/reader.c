@@ -215,6 +215,13 @@ static struct error *prepare(struct reader *reader, const char *path,
 	return NULL;
 }
 
+static struct error *reopen(const struct record_source *source, struct record_source **second);
+
+static void close_second(struct record_source *second)
+{
+	reader_close(container_of(second, struct reader, source));
+}
+
 /* Hands the reader over once its events are known. */
 static struct error *start(struct reader **created, struct reader **opened)
 {
@@ -231,7 +238,24 @@ static struct error *start(struct reader **created, struct reader **opened)
 	reader->sorts = reader->info.events.items[0]->attr.sample_id_all;
 	if (recording_defers_chains(&reader->info))
 		reader->source = (struct record_source){ next_joined, &reader->info };
+	if (!stream->medium->is_sequential) {
+		reader->source.reopen = reopen;
+		reader->source.close_second = close_second;
+	}
 	*opened = TAKE(*created);
+	return NULL;
+}
+
+static struct error *reopen(const struct record_source *source, struct record_source **second)
+{
+	const struct reader *first = container_of(source, struct reader, source);
+	AUTO(reader_closep) struct reader *reader = TRY_ALLOC(calloc(1, sizeof(*reader)));
+	struct reader *opened;
+
+	TRY(prepare(reader, first->info.path, &(struct reader_options){ 0 }));
+	TRY(parts_open_again(&reader->parts, &first->parts));
+	TRY(start(&reader, &opened));
+	*second = &opened->source;
 	return NULL;
 }
 
