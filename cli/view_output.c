@@ -55,20 +55,20 @@ static struct error *protect_recordings(const char *path, const struct inputs *i
 
 /* Of a recording that is a directory, the files that are read count too. */
 static struct error *limit_to_recording(const char *path, bool is_kcore_dir,
-					struct permissions *permissions)
+					struct file_access *access)
 {
 	AUTO(directory_free) struct directory directory = { 0 };
 
-	*permissions = permissions_intersect(*permissions, permissions_of(path));
-	if (permissions->mode)
+	*access = file_access_intersect(*access, file_access_of(path));
+	if (access->mode)
 		TRY(error_tolerate(directory_list(NULL, path, &directory)));
 	vec_for_each(entry, &directory.entries) {
 		AUTO_FREE char *part = TRY_ALLOC(path_under_root(path, entry->name));
 
 		if (is_kcore_dir || streq(entry->name, "data") || is_data_file_name(entry->name))
-			*permissions = permissions_intersect(*permissions, permissions_of(part));
+			*access = file_access_intersect(*access, file_access_of(part));
 		else if (streq(entry->name, "kcore_dir"))
-			TRY(limit_to_recording(part, true, permissions));
+			TRY(limit_to_recording(part, true, access));
 	}
 	return NULL;
 }
@@ -94,13 +94,12 @@ static void choose_owner(struct output_options *options)
 static struct error *create_file(const char *path, const struct inputs *inputs,
 				 struct output_file *file)
 {
-	struct output_options options = { .permissions = PERMISSIONS_FOR_ALL,
-					  .umask = umask(0077) };
+	struct output_options options = { .access = FILE_ACCESS_FOR_ALL, .umask = umask(0077) };
 
 	umask(options.umask);
 	choose_owner(&options);
 	vec_for_each(input, &inputs->list)
-		TRY(limit_to_recording(path_of_input(input->path), false, &options.permissions));
+		TRY(limit_to_recording(path_of_input(input->path), false, &options.access));
 	TRY(protect_recordings(path, inputs));
 	return output_file_create(path, &options, file);
 }

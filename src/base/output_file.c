@@ -162,7 +162,7 @@ static struct error *prepare_to_displace(const char *path, struct output_options
 	/* A directory that we may write would let us destroy another user's file. */
 	if (faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0)
 		return cannot_write(path);
-	options->permissions = permissions_intersect(options->permissions, permissions_of(path));
+	options->access = file_access_intersect(options->access, file_access_of(path));
 	return NULL;
 }
 
@@ -252,7 +252,7 @@ static bool give_away(int fd, const struct output_options *options)
 {
 	bool is_given = options->owner && fchown(fd, (uid_t)-1, options->group) == 0;
 
-	permissions_grant(fd, options->permissions, options->umask);
+	file_access_grant(fd, options->access, options->umask);
 	return is_given && fchown(fd, options->owner, (gid_t)-1) == 0;
 }
 

@@ -10,7 +10,7 @@
 #include <sys/types.h>
 
 #include "base/file.h"
-#include "base/permissions.h"
+#include "base/file_access.h"
 
 /* A sink on a descriptor that it does not own. */
 struct fd_sink {
@@ -34,7 +34,7 @@ struct output_options {
 	/* May refuse more than output_check_replaceable(). Without it, directories are refused. */
 	struct error *(*check_replaceable)(const char *path);
 
-	struct permissions permissions;
+	struct file_access access;
 	mode_t umask;
 	uid_t owner; /* with `group`, whom root gives it to; 0 for nobody */
 	gid_t group;

@@ -6,21 +6,21 @@
 #include "base/macros.h"
 
 /* A zeroed one is private. Others are granted something only if the group may read too. */
-struct permissions {
+struct file_access {
 	mode_t mode; /* the group's and others' bits for reading and writing */
 	gid_t group;
 };
 
-#define PERMISSIONS_FOR_ALL ((struct permissions){ 0066 })
+#define FILE_ACCESS_FOR_ALL ((struct file_access){ 0066 })
 
 /*
  * Those of a regular file, or for a directory the most that its files can have. Anything else is
  * private, as is a file whose access control list makes its mode meaningless.
  */
-struct permissions permissions_of(const char *path);
+struct file_access file_access_of(const char *path);
 
 /* What both grant. */
-struct permissions permissions_intersect(struct permissions a, struct permissions b);
+struct file_access file_access_intersect(struct file_access a, struct file_access b);
 
-/* Takes a private file as far as `permissions` as it can. It never grants more. */
-void permissions_grant(int fd, struct permissions permissions, mode_t umask);
+/* Takes a private file as far as `access` as it can. It never grants more. */
+void file_access_grant(int fd, struct file_access access, mode_t umask);
