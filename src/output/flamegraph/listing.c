@@ -8,6 +8,7 @@ enum {
 struct writer {
 	const struct flamegraph *graph;
 	struct json *json;
+	bool *has_source;
 };
 
 static const struct label *label_in(const struct stack_tree *tree, const struct function *function)
@@ -100,6 +101,7 @@ static void put_instructions(struct writer *writer, const struct recording_info 
 		if (is_sampled(annotation, i))
 			put_weights(writer, info, item->weights, annotation->event_count);
 		put_source(json, item, previous);
+		*writer->has_source |= item->source != NULL;
 		json_end_object(json);
 		previous = item;
 	}
@@ -107,7 +109,8 @@ static void put_instructions(struct writer *writer, const struct recording_info 
 }
 
 struct error *put_listing(struct json *json, const struct flamegraph *graph,
-			  const struct label *label, size_t recording, struct annotator *annotator)
+			  const struct label *label, size_t recording, struct annotator *annotator,
+			  bool *has_source)
 {
 	const struct recording_info *info = session_info(graph->profiles[recording]->session);
 	AUTO(annotation_freep) struct annotation *annotation = NULL;
@@ -122,7 +125,7 @@ struct error *put_listing(struct json *json, const struct flamegraph *graph,
 		json_string(json, "origin", annotation->code.path);
 		json_bool(json, "isCurrent", annotation->code.is_current);
 		json_unsigned(json, "length", annotation->instructions.count);
-		put_instructions(&(struct writer){ graph, json }, info, annotation);
+		put_instructions(&(struct writer){ graph, json, has_source }, info, annotation);
 	}
 	json_end_object(json);
 	return error_tolerate(problem);

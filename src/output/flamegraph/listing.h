@@ -8,4 +8,4 @@
 /* If the code cannot be shown, it writes why. The annotator is that of the recording. */
 MUST_CHECK struct error *put_listing(struct json *json, const struct flamegraph *graph,
 				     const struct label *label, size_t recording,
-				     struct annotator *annotator);
+				     struct annotator *annotator, bool *has_source);

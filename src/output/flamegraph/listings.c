@@ -7,6 +7,7 @@ struct listing {
 	const struct label *label;
 	size_t recording;
 	struct text text;
+	bool has_source;
 };
 
 /* What the listings of one recording share. */
@@ -71,13 +72,15 @@ static struct error *make_listing(void *context, size_t index)
 	AUTO(annotator_destroyp) struct annotator *annotator = NULL;
 	/* Apart from the list, so that threads do not write to one cache line. */
 	struct text text = { 0 };
+	bool has_source = false;
 
 	TRY(borrow_annotator(listings, listing->recording, &annotator));
 
 	struct error *error = put_listing(&(struct json){ &text }, listings->graph, listing->label,
-					  listing->recording, annotator);
+					  listing->recording, annotator, &has_source);
 
 	listing->text = text;
+	listing->has_source = has_source;
 	TRY(error);
 
 	LOCK(&listings->lock);
@@ -121,6 +124,14 @@ struct error *listings_make(const struct flamegraph *graph, struct listings **re
 size_t listings_left_out(const struct listings *listings)
 {
 	return listings->left_out;
+}
+
+bool listings_have_source(const struct listings *listings)
+{
+	vec_for_each(listing, &listings->list)
+		if (listing->has_source)
+			return true;
+	return false;
 }
 
 struct error *listings_write(struct listings *listings, struct json *json, struct sink *sink)

@@ -13,6 +13,8 @@ DEFINE_AUTO(listings_destroy, struct listings)
 
 /* How many functions were left without one. */
 size_t listings_left_out(const struct listings *listings);
+/* Whether any holds a line of source text. */
+bool listings_have_source(const struct listings *listings);
 /* The member "listings". They go to the sink, after what `json` holds so far. */
 MUST_CHECK struct error *listings_write(struct listings *listings, struct json *json,
 					struct sink *sink);
