@@ -79,6 +79,7 @@ void mmap2_set_identity(void *record, const struct mmap_record *mmap)
 		memcpy(start.build_id.bytes, id->bytes, start.build_id.size);
 	} else if (mmap->inode) {
 		start.inode = mmap->inode;
+		start.inode_generation = mmap->inode_generation;
 	}
 	memcpy(record, &start, sizeof(start));
 }
