@@ -30,9 +30,8 @@ static bool x86_may_end_in_call(const uint8_t *end)
 	return end[-5] == 0xe8;
 }
 
-static bool arm64_is_call(uint32_t word)
+bool arm64_is_call(uint32_t word)
 {
-	/* bl, or blr with or without pointer authentication */
 	return (word & 0xfc000000) == 0x94000000 || (word & 0xfeff0000) == 0xd63f0000;
 }
 
@@ -43,4 +42,40 @@ bool may_end_in_call(enum arch arch, const uint8_t code[static CALL_MAX_SIZE])
 	if (arch == ARCH_X86_64 || arch == ARCH_I386)
 		return x86_may_end_in_call(end);
 	return arch != ARCH_ARM64 || arm64_is_call(first_word((struct bytes){ end - 4, 4 }));
+}
+
+static bool is_frame_register(uint32_t number)
+{
+	return number % 32 == ARM64_FRAME_POINTER || number % 32 == ARM64_LINK_REGISTER;
+}
+
+/* Errs on the safe side: only a store is trusted not to write the registers that it names. */
+static bool arm64_may_write_frame_registers(uint32_t word)
+{
+	bool is_pair = (word & 0x3a000000) == 0x28000000, is_load = word >> 22 & 1;
+
+	if (is_pair)
+		return is_load && (is_frame_register(word) || is_frame_register(word >> 10));
+	return (word & 0xffc00000) != 0xf9000000 && (word & 0xffe00000) != 0xf8000000 &&
+	       is_frame_register(word);
+}
+
+bool arm64_lacks_frame_record(struct bytes code)
+{
+	for (; code.size >= ARM64_INSTRUCTION_SIZE;
+	     code.data += ARM64_INSTRUCTION_SIZE, code.size -= ARM64_INSTRUCTION_SIZE) {
+		uint32_t word = first_word(code);
+		bool returns = word == 0xd65f03c0 || (word & 0xfffffbff) == 0xd65f0bff;
+		bool links_record = (word & 0xff8003ff) == 0x910003fd; /* add x29, sp, #N */
+		/* b, bl, a branch to a register, or brk and its like, but not svc */
+		bool leaves = (word & 0x7c000000) == 0x14000000 || word >> 25 == 0x6b ||
+			      (word >> 24 == 0xd4 && (word & 0xffe0001f) != 0xd4000001) ||
+			      word >> 16 == 0;
+
+		if (returns || links_record)
+			return true;
+		if (leaves || arm64_may_write_frame_registers(word))
+			break;
+	}
+	return false;
 }

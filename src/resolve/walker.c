@@ -228,6 +228,27 @@ static bool has_branch_stack(const struct resolved_sample *resolved)
 	       (resolved->record->event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
 }
 
+/* Inserts it after the first user frame. At the limit of depth, the outermost frame gives way. */
+static struct error *add_skipped_caller(struct walk *walk)
+{
+	struct resolved_sample *resolved = walk->resolved;
+	struct stack_entry *place = walk->first_of_user + 1;
+	struct runtime_addr caller;
+
+	TRY(unwinder_skipped_caller(walk->walker->unwinder, resolved->scene, resolved->sample,
+				    walk->first_of_user->address, &caller));
+	if (!caller.value)
+		return NULL;
+	if (walk->next == walk->limit)
+		resolved->stack_end = STACK_MAX_DEPTH;
+	else
+		walk->next++;
+	if (place == walk->next)
+		return NULL;
+	memmove(place + 1, place, (size_t)(walk->next - 1 - place) * sizeof(*place));
+	return walker_locate(walk->walker, resolved, MODE_USER, ADDRESS_RETURN, caller, place);
+}
+
 /* The user frames that are not in the call chain. */
 static struct error *walk_beyond_chain(struct walk *walk)
 {
@@ -243,10 +264,11 @@ static struct error *walk_beyond_chain(struct walk *walk)
 	if (has_branch_stack(resolved))
 		return walk_branch_stack(walk);
 	/* A guest's sample carries the registers of the host thread that runs it. */
-	if (has_copy && !has_user_frames(walk) && walk->next < walk->limit &&
-	    !mode_is_guest(resolved->mode))
-		return walk_copied_stack(walk);
-	return NULL;
+	if (mode_is_guest(resolved->mode))
+		return NULL;
+	if (has_user_frames(walk))
+		return add_skipped_caller(walk);
+	return has_copy && walk->next < walk->limit ? walk_copied_stack(walk) : NULL;
 }
 
 /* Where the thread entered the kernel from is in no map only if execve() has since removed it. */

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/limits.h"
+#include "disasm/encoding.h"
 #include "resolve/unwind/step.h"
 
 #define CACHE_SETS 8192
@@ -16,6 +17,7 @@ struct site {
 	bool is_return_address;
 	bool is_code, is_vdso;
 	bool keeps_frame_pointer; /* as JIT compilers do that expect to be profiled */
+	bool lacks_frame_record; /* arm64: x30 is its return address, and x29 its caller's record */
 };
 
 /* The last two sites that had one hash. They are fetched from memory together. */
@@ -85,6 +87,38 @@ static struct error *is_signal_return(const struct unwind_abi *abi, const struct
 	return NULL;
 }
 
+static bool keeps_link_register(const struct unwind_rule *rule)
+{
+	if (rule->is_outermost || rule->is_signal_frame ||
+	    rule->return_register != ARM64_LINK_REGISTER)
+		return false;
+	for (size_t i = 0; i < rule->saved_count; i++)
+		if (rule->saved[i].target == ARM64_LINK_REGISTER)
+			return false;
+	return true;
+}
+
+/* The CFI does not say when a saved x29 is replaced, and may leave out epilogues. The code does. */
+static struct error *find_frame_record(const struct location *location, struct site *site)
+{
+	uint8_t code[32 * ARM64_INSTRUCTION_SIZE];
+	struct code_request request = {
+		.place = { location->offset },
+		.time = UINT64_MAX,
+		.source = CODE_BEST,
+		.buffer = code,
+		.size = sizeof(code),
+	};
+	struct code_origin origin;
+
+	site->lacks_frame_record = site->rule && keeps_link_register(site->rule);
+	if (site->lacks_frame_record || (site->rule && site->rule->is_outermost))
+		return NULL;
+	TRY(object_read_code(location->object, &request, &origin));
+	site->lacks_frame_record = arm64_lacks_frame_record((struct bytes){ code, origin.size });
+	return NULL;
+}
+
 static struct error *describe_site(const struct walk *walk, struct site *site)
 {
 	const struct unwind_abi *abi = walk->state.abi;
@@ -106,6 +140,8 @@ static struct error *describe_site(const struct walk *walk, struct site *site)
 		if (!site->rule &&
 		    (site->keeps_frame_pointer || object_has_source_for(object, ~0U)))
 			site->end_without_rule = STACK_NO_UNWIND_DATA;
+		if (abi->arch == ARCH_ARM64 && !site->is_return_address)
+			TRY(find_frame_record(&location, site));
 	}
 
 	/* arm64's CFI for signal frames, where there is any, skips the interrupted function. */
@@ -296,5 +332,28 @@ struct error *unwinder_run(struct unwinder *unwinder, const struct scene *scene,
 		fetch_stack_ahead(&walk);
 		TRY(step(&walk, &stack->end));
 	}
+	return NULL;
+}
+
+struct error *unwinder_skipped_caller(struct unwinder *unwinder, const struct scene *scene,
+				      const struct sample *sample, struct runtime_addr pointer,
+				      struct runtime_addr *caller)
+{
+	struct walk walk = { unwinder, scene };
+	uint64_t link;
+
+	*caller = RUNTIME_ADDR(0);
+	walk.state.abi = unwind_abi_for(unwinder->arch, &sample->user_registers);
+	if (!walk.state.abi || walk.state.abi->arch != ARCH_ARM64 ||
+	    !sample_register(&sample->user_registers, ARM64_LINK_REGISTER, &link))
+		return NULL;
+	if (unlikely(!unwinder->cache))
+		TRY(create_cache(unwinder));
+	TRY(move_to(&walk, pointer.value, false));
+	if (!walk.site.lacks_frame_record)
+		return NULL;
+	TRY(move_to_signed(&walk, link));
+	if (walk.site.is_code)
+		*caller = walk.site.pointer;
 	return NULL;
 }

@@ -23,3 +23,14 @@ void unwinder_destroy(struct unwinder *unwinder);
 MUST_CHECK struct error *unwinder_run(struct unwinder *unwinder, const struct scene *scene,
 				      const struct sample *sample, size_t max_depth,
 				      struct unwound_stack *stack);
+
+/*
+ * For a call chain that the kernel walked by frame pointers, and whose first user address is
+ * `pointer`. On arm64 a function without a frame record has its caller in the link register, and so
+ * not in the chain. Yields that return address, or 0.
+ */
+MUST_CHECK struct error *unwinder_skipped_caller(struct unwinder *unwinder,
+						 const struct scene *scene,
+						 const struct sample *sample,
+						 struct runtime_addr pointer,
+						 struct runtime_addr *caller);
