@@ -1,6 +1,7 @@
 sources += files(
   'arm.c',
   'arm64.c',
+  'code_map.c',
   'disasm.c',
   'disassembler_set.c',
   'encoding.c',
@@ -8,6 +9,7 @@ sources += files(
   'llvm_library.c',
   'riscv.c',
   'x86.c',
+  'x86_flow.c',
   'x86_mnemonic.c',
   'x86_operands.c',
 )

@@ -224,13 +224,23 @@ static struct error *add_object(struct system *system, const struct identity *id
 	return table_add(&catalog->by_identity, hash, object);
 }
 
-struct error *catalog_object(struct system *system, const struct identity *identity,
-			     struct object **result)
+/* patchelf moves a program within its file, and leaves its build-id alone. */
+static bool has_other_offsets(const struct object *object, const struct identity *identity)
+{
+	const struct mapping *known = object->code_mapping, *mapping = &identity->mapping;
+
+	return known && identity->mapping_is_code && known->start.value == mapping->start.value &&
+	       known->size == mapping->size && known->offset.value != mapping->offset.value;
+}
+
+static struct error *find_or_add_object(struct system *system, const struct identity *identity,
+					struct object **result)
 {
 	uint64_t hash = identity_hash(identity, system->guest_pid);
 
 	table_for_each_match(*result, &system->catalog->by_identity, hash)
-		if ((*result)->system == system && identity_equal(&(*result)->identity, identity))
+		if ((*result)->system == system && identity_equal(&(*result)->identity, identity) &&
+		    !has_other_offsets(*result, identity))
 			return NULL;
 	/* Each is judged against the others. */
 	if (identity->kind == OBJECT_MODULE && system->modules.count == LIMIT_MODULES)
@@ -238,4 +248,19 @@ struct error *catalog_object(struct system *system, const struct identity *ident
 				 "%s: the recording has more than the limit of %d modules",
 				 identity->path, LIMIT_MODULES);
 	return add_object(system, identity, hash, result);
+}
+
+struct error *catalog_object(struct system *system, const struct identity *identity,
+			     struct object **result)
+{
+	struct catalog *catalog = system->catalog;
+
+	TRY(find_or_add_object(system, identity, result));
+	if (!identity->mapping_is_code || (*result)->code_mapping)
+		return NULL;
+
+	LOCK(&catalog->lock);
+	(*result)->code_mapping =
+		TRY_ALLOC(arena_copy(&catalog->arena, &identity->mapping, sizeof(struct mapping)));
+	return NULL;
 }

@@ -55,6 +55,7 @@ struct system {
 	struct timespec recording_began, recording_written;
 	bool recording_is_original; /* its file was written as it ran, so on this machine */
 	bool has_monotonic_times;   /* recorded with -k mono, the clock of jitdumps */
+	bool lists_build_ids;	    /* in a table, as perf does for the objects that it sampled */
 	bool is_live;		    /* it runs now, as for `top` and `resolve -p` */
 
 	/* The rest is guarded by the catalog's lock. */
@@ -77,6 +78,7 @@ struct catalog {
 	const char *cache; /* the build-id cache, or NULL if none may be used */
 	const struct notifier *notifier;
 	struct pool *pool;
+	struct sample_supply *samples; /* NULL if there are none to test a source by */
 
 	struct {
 		pthread_mutex_t lock;

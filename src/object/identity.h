@@ -60,10 +60,16 @@ static inline bool identity_has_inode(const struct identity *identity, uint64_t 
 	return (uint32_t)identity->inode == (uint32_t)inode;
 }
 
-/* Only the kernel's records have one. `perf inject` makes up a 1 for the files that it writes. */
+/* `perf inject --jit` makes up a generation of 1 for the files that it writes afterwards. */
+static inline bool identity_is_injected(const struct identity *identity)
+{
+	return identity->inode_generation == 1;
+}
+
+/* Only the kernel's records have one. */
 static inline bool identity_has_generation(const struct identity *identity)
 {
-	return identity->inode_generation > 1;
+	return identity->inode_generation && !identity_is_injected(identity);
 }
 
 /* An identity counts within one system: the host, or the guest that this pid runs. */

@@ -6,6 +6,7 @@ sources += files(
   'identity.c',
   'names.c',
   'object.c',
+  'sample_test.c',
   'symbol_table.c',
   'text_pokes.c',
   'verdict.c',

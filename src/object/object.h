@@ -27,6 +27,9 @@ struct object {
 	void *state; /* ops->state_size zeroed bytes */
 	struct trials trials;
 
+	/* FILE: its first map of code, once there is one. Set by the sequential stage. */
+	_Atomic(const struct mapping *) code_mapping;
+
 	/* JIT: the jitdump file that the process mapped, if any. Set by the sequential stage. */
 	_Atomic(const char *) jitdump_path;
 };

@@ -18,13 +18,6 @@ static enum verdict because(enum verdict verdict, struct text *reason, const cha
 	return verdict;
 }
 
-static bool changed_since(const struct stat *status, struct timespec moment)
-{
-	/* `cp -p` shows only in the ctime. So does a new link, which perf's cache makes. */
-	return timespec_is_later(status->st_mtim, moment) ||
-	       (status->st_nlink == 1 && timespec_is_later(status->st_ctim, moment));
-}
-
 static bool arch_contradicts(const struct object *object, enum arch arch)
 {
 	enum arch recorded = object->system->arch;
@@ -47,8 +40,10 @@ static enum verdict judge_without_id(const struct object *object, const struct e
 			       "it is another file: inode %" PRIu64 ", but %" PRIu64
 			       " was recorded",
 			       (uint64_t)status->st_ino, inode);
+	/* The samples cannot tell a rebuild that only renames a function, or moves its lines. */
 	if (status && system->recording_written.tv_sec &&
-	    changed_since(status, system->recording_written))
+	    (timespec_is_later(status->st_mtim, system->recording_written) ||
+	     timespec_is_later(evidence->created, system->recording_written)))
 		return because(VERDICT_REJECTED, reason, "it changed after the recording");
 	if (object->identity.build_id_is_doubtful)
 		return because(VERDICT_UNVERIFIED, reason,
@@ -114,12 +109,68 @@ static struct error *keep_trial(struct trials *trials, struct trial trial)
 	return NULL;
 }
 
+bool object_build_is_refuted(struct object *object, const struct build_id *id)
+{
+	bool is_refuted = false;
+
+	LOCK(&object->trials.lock);
+	vec_for_each(trial, &object->trials.list) {
+		if (!build_id_matches(&trial->build_id, id))
+			continue;
+		if (trial->has_passed)
+			return false;
+		is_refuted |= trial->refutes_build;
+	}
+	return is_refuted;
+}
+
+static void put_tally(struct text *reason, const struct sample_test *test,
+		      const struct sample_tally *tally)
+{
+	text_printf(reason, "%zu of %zu %s", tally->tested - tally->misfits, tally->tested,
+		    tally == &test->returns ? "return addresses follow a call in it"
+					    : "sampled addresses begin an instruction in it");
+}
+
+/* For a source that nothing else rejects. One without code shares the fate of its build. */
+static struct error *test_by_samples(struct object *object, const struct evidence *evidence,
+				     struct trial *trial, struct text *reason)
+{
+	bool was_refuted = object_build_is_refuted(object, &evidence->build_id);
+	enum sample_scope scope = was_refuted ? SAMPLES_ALL : evidence->scope;
+	struct sample_test test = { 0 };
+
+	if (evidence->code && scope != SAMPLES_NONE)
+		TRY(sample_test_run(object, scope, evidence->code, &test));
+	if (test.failed) {
+		reason->size = 0;
+		trial->verdict = because(VERDICT_REJECTED, reason, "it is not what ran: only ");
+		trial->refutes_build = true;
+		put_tally(reason, &test, test.failed);
+	} else if (was_refuted && !evidence->code) {
+		reason->size = 0;
+		trial->verdict = because(VERDICT_REJECTED, reason,
+					 "another file of its build does not fit the recording");
+	} else if (trial->verdict == VERDICT_UNVERIFIED &&
+		   test.instructions.tested + test.returns.tested) {
+		text_puts(reason, "; ");
+		put_tally(reason, &test,
+			  test.instructions.tested ? &test.instructions : &test.returns);
+	}
+	trial->has_passed = evidence->code && !test.failed;
+	return NULL;
+}
+
 struct error *object_judge(struct object *object, const struct evidence *evidence, bool *accepted)
 {
 	const struct catalog *catalog = object->system->catalog;
 	AUTO(text_free) struct text reason = { 0 };
 	struct trial trial = { evidence->kind, evidence->path, judge(object, evidence, &reason) };
 
+	if (trial.verdict == VERDICT_REJECTED)
+		trial.refutes_build = evidence->refutes_build;
+	else
+		TRY(test_by_samples(object, evidence, &trial, &reason));
 	trial.reason = text_string(&reason);
 	trial.build_id = evidence->build_id;
 	trial.is_forced = trial.verdict == VERDICT_REJECTED && catalog->options.trust_symbols;

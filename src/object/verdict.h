@@ -11,8 +11,7 @@
 #include "base/build_id.h"
 #include "base/lock.h"
 #include "base/vec.h"
-
-struct object;
+#include "object/sample_test.h"
 
 enum verdict {
 	VERDICT_NOT_FOUND,
@@ -39,7 +38,13 @@ struct evidence {
 	bool is_vouched_for; /* named by the user, or stored with the recording */
 	enum arch arch;
 	const struct stat *status; /* only of the file at the recorded path itself */
+	struct timespec created;   /* of that file, if known */
 	const char *contradiction; /* anything else that speaks against it, as a phrase */
+	bool refutes_build;	   /* the contradiction holds for all files of its build */
+
+	/* If it holds code: how the samples are to test it, should nothing else reject it. */
+	const struct placed_file *code;
+	enum sample_scope scope;
 };
 
 /* Strings are printable and live as long as the object. */
@@ -49,6 +54,8 @@ struct trial {
 	const char *reason;
 	const char *remedy;	  /* what the user could do, or NULL */
 	bool is_forced;		  /* rejected, but let through by --trust-symbols */
+	bool refutes_build;	  /* its code showed that its build did not run */
+	bool has_passed;	  /* it holds code, and was accepted */
 	unsigned used_for;	  /* enum need */
 	struct build_id build_id; /* the source's own */
 };
@@ -62,6 +69,9 @@ struct trials {
 /* Sets `accepted` to whether the source may be used. */
 MUST_CHECK struct error *object_judge(struct object *object, const struct evidence *evidence,
 				      bool *accepted);
+
+/* Whether a file with this build-id showed that its build did not run, and none showed it did. */
+bool object_build_is_refuted(struct object *object, const struct build_id *id);
 
 /* Notes a source that could not be opened or read, and consumes `cause`. */
 MUST_CHECK struct error *object_note_failure(struct object *object, const char *kind,

@@ -1,12 +1,14 @@
 #include "resolve/session.h"
 
 #include "resolve/intake.h"
+#include "resolve/look_ahead.h"
 
 struct session {
 	struct session_options options;
 	struct record_source *source;
 	struct pool *pool;
 	struct catalog *catalog;
+	struct look_ahead look_ahead;
 	struct machine *machine;
 	struct filter *filter;
 	struct frame_store frames;
@@ -27,6 +29,7 @@ struct error *session_create(struct record_source *source, const struct session_
 	TRY(filter_create(&options->filter, source->info, &session->filter));
 	TRY(pool_create(options->jobs, &session->pool));
 	TRY(catalog_create(&options->search, options->notifier, session->pool, &session->catalog));
+	TRY(look_ahead_init(&session->look_ahead, source, session->catalog, &source));
 	TRY(machine_create(session->catalog, source->info, &session->machine));
 	TRY(crew_init(&session->crew, pool_jobs(session->pool), &session->frames,
 		      source->info->arch));
@@ -49,6 +52,7 @@ void session_destroy(struct session *session)
 	frame_store_free(&session->frames);
 	filter_destroy(session->filter);
 	machine_destroy(session->machine);
+	look_ahead_free(&session->look_ahead);
 	catalog_destroy(session->catalog);
 	pool_destroy(session->pool);
 	free(session);

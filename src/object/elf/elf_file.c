@@ -166,8 +166,10 @@ struct error *elf_file_load(const struct file *source, bool may_map, struct elf_
 
 	struct error *error = elf_file_from_memory(source->path, &image, file);
 
-	if (*file)
+	if (*file) {
 		(*file)->status = source->status;
+		(*file)->created = file_birth_time(source);
+	}
 	return error;
 }
 

@@ -22,6 +22,7 @@ struct elf_section {
 struct elf_file {
 	char *path;
 	struct stat status;
+	struct timespec created; /* see file_birth_time() */
 	struct contents image;
 
 	GElf_Ehdr header;

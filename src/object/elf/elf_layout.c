@@ -1,6 +1,8 @@
 #include "object/elf/elf_layout.h"
 
 #define MAX_LOADS 256
+/* No file is this long, so no recorded map reaches the offsets from here on. */
+#define BEYOND_ANY_FILE (1ULL << 56)
 
 static const uint64_t page_sizes[] = { 4 * KIB, 16 * KIB, 64 * KIB };
 
@@ -19,10 +21,14 @@ bool elf_file_is_debug_only(const struct elf_file *file)
 }
 
 static struct error *add_load(struct elf_layout *layout, uint64_t offset, uint64_t address,
-			      uint64_t file_size, uint64_t memory_size)
+			      uint64_t file_size, uint64_t memory_size, bool is_code)
 {
-	struct elf_load load = { { FILE_OFFSET(offset), LINK_ADDR(address), file_size },
-				 MAX(memory_size, file_size) };
+	struct elf_load load = {
+		.segment = { FILE_OFFSET(offset), LINK_ADDR(address), file_size },
+		.memory_size = MAX(memory_size, file_size),
+		.stored_at = offset,
+		.is_code = is_code,
+	};
 
 	return layout->loads.count < MAX_LOADS ? vec_push(&layout->loads, load) : NULL;
 }
@@ -36,7 +42,8 @@ static struct error *infer_loads(const struct elf_file *file, struct elf_layout 
 		if (header->p_type != PT_LOAD)
 			continue;
 		offset += (header->p_vaddr - offset) % MAX(header->p_align, 1U);
-		TRY(add_load(layout, offset, header->p_vaddr, header->p_memsz, header->p_memsz));
+		TRY(add_load(layout, offset, header->p_vaddr, header->p_memsz, header->p_memsz,
+			     header->p_flags & PF_X));
 		if (header->p_flags & PF_W)
 			break; /* how much of it was in the file is not known */
 		offset += header->p_memsz;
@@ -49,7 +56,7 @@ static struct error *read_loads(const struct elf_file *file, struct elf_layout *
 	vec_for_each(header, &file->segments) {
 		if (header->p_type == PT_LOAD)
 			TRY(add_load(layout, header->p_offset, header->p_vaddr, header->p_filesz,
-				     header->p_memsz));
+				     header->p_memsz, header->p_flags & PF_X));
 	}
 	return NULL;
 }
@@ -60,7 +67,8 @@ static struct error *load_sections(const struct elf_file *file, struct elf_layou
 	vec_for_each(section, &file->sections) {
 		if (section->header.sh_flags & SHF_ALLOC)
 			TRY(add_load(layout, section->header.sh_offset, section->header.sh_addr,
-				     section->data.size, section->data.size));
+				     section->data.size, section->data.size,
+				     section->header.sh_flags & SHF_EXECINSTR));
 	}
 	return NULL;
 }
@@ -155,7 +163,8 @@ static bool maps_pages_of(const struct mapping *mapping, uint64_t offset, uint64
 	return false;
 }
 
-bool elf_layout_explains(const struct elf_layout *layout, const struct mapping *mapping)
+bool elf_layout_explains(const struct elf_layout *layout, const struct mapping *mapping,
+			 bool is_code)
 {
 	vec_for_each(load, &layout->loads) {
 		uint64_t offset = load->segment.offset.value;
@@ -163,9 +172,65 @@ bool elf_layout_explains(const struct elf_layout *layout, const struct mapping *
 		bool is_reservation = load == layout->loads.items &&
 				      maps_pages_of(mapping, offset, layout->memory_size);
 
-		if (is_placed_as(layout, load, mapping) &&
+		/* For some old programs the first map, and all others, are made executable. */
+		if ((load->is_code || !is_code || !offset) && is_placed_as(layout, load, mapping) &&
 		    (is_reservation || maps_pages_of(mapping, offset, load->segment.size)))
 			return true;
 	}
 	return false;
+}
+
+/* How far the mapping's file has the load from where ours has it, if the mapping settles that. */
+static bool find_shift(const struct elf_layout *layout, const struct elf_load *load,
+		       const struct mapping *code, uint64_t *shift)
+{
+	const struct segment *segment = &load->segment;
+
+	if (layout->is_fixed) {
+		struct runtime_addr start = RUNTIME_ADDR(segment->start.value);
+
+		*shift = runtime_to_offset(code, start).value - segment->offset.value;
+		return mapping_has_address(code, start) ||
+		       segment_has_address(segment, LINK_ADDR(code->start.value));
+	}
+	/* A segment keeps its size and its place within a page, and the first stays first. */
+	for (size_t i = 0; code->offset.value && i < ARRAY_SIZE(page_sizes); i++) {
+		uint64_t lead = segment->offset.value % page_sizes[i];
+
+		*shift = code->offset.value + lead - segment->offset.value;
+		if (code->size == align_up(lead + segment->size, page_sizes[i]))
+			return true;
+	}
+	return false;
+}
+
+bool elf_layout_follow(struct elf_layout *layout, const struct mapping *code)
+{
+	const struct elf_load *mapped = NULL;
+	uint64_t shift = 0, found;
+
+	vec_for_each(load, &layout->loads) {
+		if (!load->is_code || !find_shift(layout, load, code, &found))
+			continue;
+		if (mapped && found != shift)
+			return false;
+		mapped = load;
+		shift = found;
+	}
+	/* Where the other segments went is not known, but their symbols still name targets. */
+	vec_for_each(load, &layout->loads)
+		if (shift)
+			load->segment.offset.value += load == mapped ? shift : BEYOND_ANY_FILE;
+	return mapped;
+}
+
+bool elf_layout_place(const struct elf_layout *layout, const struct elf_section *section,
+		      struct file_offset *offset)
+{
+	struct link_addr address = LINK_ADDR(section->header.sh_addr);
+	struct segment segment = elf_layout_segment_of(layout, address);
+
+	*offset = link_to_offset(&segment, address);
+	return segment.size && section->header.sh_flags & SHF_ALLOC &&
+	       !(section->header.sh_flags & SHF_TLS);
 }

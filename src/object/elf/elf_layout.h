@@ -6,6 +6,8 @@
 struct elf_load {
 	struct segment segment; /* the part that is in the file */
 	uint64_t memory_size;	/* with .bss */
+	uint64_t stored_at;	/* in the file that was read, whatever the layout's shift */
+	bool is_code;
 };
 
 struct elf_layout {
@@ -31,4 +33,16 @@ struct segment elf_layout_segment_of(const struct elf_layout *layout, struct lin
 /* Whether the mapping could be part of the loaded program. */
 bool elf_layout_allows(const struct elf_layout *layout, const struct mapping *mapping);
 /* Whether it is exactly one that a loader would make. */
-bool elf_layout_explains(const struct elf_layout *layout, const struct mapping *mapping);
+bool elf_layout_explains(const struct elf_layout *layout, const struct mapping *mapping,
+			 bool is_code);
+
+/*
+ * patchelf and strip can move a build's code within its file. Given a map of the code of another
+ * copy, this gives the layout that copy's offsets. Returns false, and changes nothing, if the map
+ * does not settle them.
+ */
+bool elf_layout_follow(struct elf_layout *layout, const struct mapping *code);
+
+/* Where a loaded section lies. Returns false if it is in no segment. */
+bool elf_layout_place(const struct elf_layout *layout, const struct elf_section *section,
+		      struct file_offset *offset);

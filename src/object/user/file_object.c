@@ -7,7 +7,7 @@
 struct file_object {
 	struct sources sources;
 	struct once layout_once, symbols_once, lines_once, cfi_once, code_once;
-	struct elf_layout layout;
+	struct elf_layout layout; /* a source's, which frees it */
 	struct user_symbols symbols;
 	struct debug_info_options debug_info_options;
 	struct debug_info *debug_info;
@@ -39,20 +39,14 @@ static struct error *load_layout(void *context)
 	const struct roles *roles;
 
 	TRY(find(object, 0, &roles));
-	if (roles->code)
-		return elf_layout_read(roles->code->elf, &file->layout);
+	/* If the program is gone, its debug file may do. */
+	if (!roles->code)
+		TRY(find(object, NEED_SYMBOLS, &roles));
 
-	/* The program is gone, but its debug file may do. */
-	TRY(find(object, NEED_SYMBOLS, &roles));
+	const struct source *source = roles->code ?: roles->symbols ?: roles->dwarf;
 
-	const struct source *stand_in = roles->symbols ?: roles->dwarf;
-
-	if (!stand_in)
-		return NULL;
-	TRY(elf_layout_read(stand_in->elf, &file->layout));
-	if (elf_file_is_debug_only(stand_in->elf) && object->identity.mapping.offset.value &&
-	    !elf_layout_explains(&file->layout, &object->identity.mapping))
-		elf_layout_free(&file->layout);
+	if (source)
+		file->layout = source->layout;
 	return NULL;
 }
 
@@ -305,19 +299,23 @@ static struct error *unwind_rule_at(struct object *object, struct place place,
 static struct bytes code_from(const struct elf_file *elf, const struct elf_layout *layout,
 			      struct file_offset offset)
 {
-	uint64_t size = 0;
+	uint64_t at = 0, size = 0;
 
 	vec_for_each(load, &layout->loads) {
-		if (segment_has_offset(&load->segment, offset))
-			size = load->segment.size - (offset.value - load->segment.offset.value);
+		uint64_t into = offset.value - load->segment.offset.value;
+
+		if (into < load->segment.size) {
+			at = load->stored_at + into;
+			size = load->segment.size - into;
+		}
 	}
 	vec_for_each(section, &elf->sections) {
-		uint64_t into = offset.value - section->header.sh_offset;
+		uint64_t into = at - section->header.sh_offset;
 
 		if (into < section->data.size)
 			size = MIN(size, section->data.size - into);
 	}
-	return elf_file_bytes(elf, offset.value, size);
+	return elf_file_bytes(elf, at, size);
 }
 
 static struct error *is_thumb_at(struct object *object, struct file_offset offset, bool *is_thumb)
@@ -368,7 +366,6 @@ static void destroy(struct object *object)
 	if (file->debug_info)
 		debug_info_close(file->debug_info);
 	user_symbols_free(&file->symbols);
-	elf_layout_free(&file->layout);
 	sources_free(&file->sources);
 	free(file->code_path);
 }

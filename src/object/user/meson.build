@@ -3,6 +3,7 @@ sources += files(
   'find_debug_file.c',
   'find_program.c',
   'find_vdso.c',
+  'fit.c',
   'holders.c',
   'process.c',
   'remedy.c',

@@ -60,7 +60,8 @@ static bool was_overwritten(const struct object *object, const struct file *file
 	const struct stat *status = &file->status;
 	struct timespec mapped = object->identity.mapped_by;
 
-	if (!object->identity.inode || !identity_has_inode(&object->identity, file->status.st_ino))
+	if (!object->identity.inode || !identity_has_inode(&object->identity, status->st_ino) ||
+	    identity_is_injected(&object->identity))
 		return false;
 	/* Nothing says which came first, so only a file that is new altogether gets credit. */
 	if (!mapped.tv_sec)
@@ -70,9 +71,7 @@ static bool was_overwritten(const struct object *object, const struct file *file
 		return false;
 	if (was_created_in_recording(system, file))
 		mapped = timespec_from_ns(timespec_to_ns(mapped) + LONGEST_JIFFY_NS);
-	/* `cp -p` shows only in the ctime. So does a new link, which perf's cache makes. */
-	return is_in_recording_after(system, mapped, status->st_mtim) ||
-	       (status->st_nlink == 1 && is_in_recording_after(system, mapped, status->st_ctim));
+	return is_in_recording_after(system, mapped, status->st_mtim);
 }
 
 const char *inode_contradiction(const struct object *object, const struct file *file)

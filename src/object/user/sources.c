@@ -5,6 +5,7 @@
 #include "object/build_id_cache.h"
 #include "object/debuginfod.h"
 #include "object/dwarf/debug_info.h"
+#include "object/user/fit.h"
 #include "object/user/remedy.h"
 #include "object/user/replaced.h"
 
@@ -15,79 +16,37 @@ bool search_is_done(const struct search *search)
 	return search->wants_code ? roles->code != NULL : roles->symbols && roles->dwarf;
 }
 
-/* With no build-id to go by, the recorded mapping is what tells two builds apart. */
-static struct error *check_layout(const struct identity *identity, const struct elf_file *elf,
-				  const char **contradiction)
-{
-	AUTO(elf_layout_free) struct elf_layout layout = { 0 };
-	bool is_another_inode =
-		identity->inode && !identity_has_inode(identity, elf->status.st_ino);
-
-	TRY(elf_layout_read(elf, &layout));
-	/* The very file that ran gets more credit: mprotect() may have split its mapping. */
-	if (!(is_another_inode ? elf_layout_explains : elf_layout_allows)(&layout,
-									  &identity->mapping))
-		*contradiction = "its segments do not fit the recorded mapping";
-	return NULL;
-}
-
-/* The table's id may be another file's (replaced.h), which shows if the two differ in size. */
-static bool can_refute_id(const struct identity *identity, const struct elf_file *elf)
-{
-	bool is_made_by_loader = identity->mapping_is_code && identity_has_generation(identity);
-
-	return identity->build_id_is_listed && is_made_by_loader &&
-	       !identity_has_inode(identity, elf->status.st_ino) &&
-	       build_id_matches(identity_trusted_id(identity), &elf->build_id) &&
-	       !elf_file_is_debug_only(elf);
-}
-
-static struct error *check_listed_id(const struct search *search, const struct elf_file *elf,
-				     const char **contradiction)
-{
-	const struct identity *identity = &search->object->identity;
-	struct sources *sources = search->sources;
-
-	if (search->wants_code && !sources->id_is_refuted && can_refute_id(identity, elf)) {
-		TRY(check_layout(identity, elf, contradiction));
-		sources->id_is_refuted = *contradiction;
-	}
-	if (sources->id_is_refuted)
-		*contradiction = "its segments do not fit the recorded mapping, so perf listed the "
-				 "build-id of another file than the one that ran";
-	return NULL;
-}
-
-static struct error *find_contradiction(const struct search *search,
-					const struct candidate *candidate,
-					const struct elf_file *elf, const char **contradiction)
+static const char *find_contradiction(const struct search *search,
+				      const struct candidate *candidate, const struct elf_file *elf)
 {
 	const struct identity *identity = &search->object->identity;
 
-	*contradiction = NULL;
 	if (search->sources->id.size)
-		return check_listed_id(search, elf, contradiction);
+		return NULL;
 	if (!candidate->is_through_process && build_id_matches(&identity->build_id, &elf->build_id))
-		*contradiction = "perf listed its build-id, but what ran at this path was replaced "
-				 "during the recording, or lay in a container";
-	else if (candidate->contradiction)
-		*contradiction = candidate->contradiction;
-	else if (candidate->crc &&
-		 *candidate->crc != libdeflate_crc32(0, elf->image.data, elf->image.size))
-		*contradiction = "its checksum is not the one in the program's debug link";
-	else if (candidate->is_through_process && !identity_has_inode(identity, elf->status.st_ino))
-		*contradiction = "its inode is not the recorded one";
-	else if (search->wants_code && identity->kind == OBJECT_FILE && identity->mapping.size &&
-		 !candidate->is_through_process)
-		return check_layout(identity, elf, contradiction);
+		return "perf listed its build-id, but what ran at this path was replaced during the "
+		       "recording, or lay in a container";
+	if (candidate->contradiction)
+		return candidate->contradiction;
+	if (candidate->crc &&
+	    *candidate->crc != libdeflate_crc32(0, elf->image.data, elf->image.size))
+		return "its checksum is not the one in the program's debug link";
+	if (candidate->is_through_process && !identity_has_inode(identity, elf->status.st_ino))
+		return "its inode is not the recorded one";
 	return NULL;
+}
+
+static bool place_section(const struct placed_file *placed, size_t section,
+			  struct file_offset *offset)
+{
+	return elf_layout_place(placed->layout, &placed->file->sections.items[section], offset);
 }
 
 static struct error *judge(const struct search *search, const struct candidate *candidate,
-			   const struct elf_file *elf, bool *accepted)
+			   const struct elf_file *elf, struct elf_layout *layout, bool *accepted)
 {
 	const struct build_id *id = &search->sources->id;
-	struct stat status = elf->status;
+	const struct placed_file placed = { elf, place_section, layout };
 	struct evidence evidence = {
 		.kind = candidate->kind,
 		.path = elf->path,
@@ -96,13 +55,16 @@ static struct error *judge(const struct search *search, const struct candidate *
 				       ? id
 				       : NULL,
 		.arch = elf->arch,
-		.status = candidate->is_at_recorded_path ? &status : NULL,
+		.status = candidate->is_at_recorded_path ? &elf->status : NULL,
+		.contradiction = find_contradiction(search, candidate, elf),
 	};
 
-	/* Deleting a file counts as a change of status, but leaves its contents alone. */
-	if (candidate->is_through_process && !status.st_nlink)
-		status.st_ctim = status.st_mtim;
-	TRY(find_contradiction(search, candidate, elf, &evidence.contradiction));
+	/* A program that has been accepted gives the layout, and vouches for its debug files. */
+	if (!search->roles->code) {
+		TRY(elf_layout_read(elf, layout));
+		evidence.code = elf_file_is_debug_only(elf) ? NULL : &placed;
+		fit_to_maps(search->object, elf, layout, &evidence);
+	}
 	return object_judge(search->object, &evidence, accepted);
 }
 
@@ -128,9 +90,10 @@ struct error *search_offer(struct search *search, const struct candidate *candid
 {
 	AUTO(elf_file_closep) struct elf_file *elf = offered;
 	struct sources *sources = search->sources;
+	AUTO(elf_layout_free) struct elf_layout layout = { 0 };
 	bool accepted = false;
 
-	TRY(judge(search, candidate, elf, &accepted));
+	TRY(judge(search, candidate, elf, &layout, &accepted));
 	if (!accepted)
 		return NULL;
 
@@ -141,8 +104,10 @@ struct error *search_offer(struct search *search, const struct candidate *candid
 		.elf = TAKE(elf),
 		.kind = candidate->kind,
 		.root = candidate->root,
+		.layout = layout,
 		.older = sources->newest,
 	};
+	layout = (struct elf_layout){ 0 };
 	sources->newest = source;
 	if (object_source_is_forced(search->object, source->kind, source->elf->path))
 		search->last_resort = search->last_resort ?: source;
@@ -326,6 +291,7 @@ void sources_free(struct sources *sources)
 		struct source *source = sources->newest;
 
 		sources->newest = source->older;
+		elf_layout_free(&source->layout);
 		elf_file_close(source->elf);
 		free(source);
 	}

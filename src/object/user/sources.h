@@ -15,8 +15,9 @@
 struct source {
 	struct object *object;
 	struct elf_file *elf;
-	const char *kind; /* of its trial */
-	const char *root; /* where it was found, as for file_open() */
+	const char *kind;	  /* of its trial */
+	const char *root;	  /* where it was found, as for file_open() */
+	struct elf_layout layout; /* with the offsets of the file that ran; empty if not known */
 	struct source *older;
 };
 
@@ -29,7 +30,6 @@ struct roles {
 struct sources {
 	struct live_process process;
 	struct build_id id; /* the program's own, or else the recorded one */
-	bool id_is_refuted; /* the build that has it cannot be what was mapped */
 	struct source *newest;
 
 	struct once program_once, local_once, remote_once;

@@ -1,0 +1,28 @@
+/*
+ * Which bytes of an x86 function are certain to be instructions. Only what control can reach from
+ * the entry is decoded, so data in text is never taken for code. The cases of a jump table are not
+ * reached either, and stay unknown.
+ */
+#pragma once
+
+#include "base/arch.h"
+#include "base/vec.h"
+
+/* A byte may have several, as where a branch skips a lock prefix. */
+enum code_mark {
+	CODE_BEGINS_INSTRUCTION = 1 << 0,
+	CODE_INSIDE_INSTRUCTION = 1 << 1,
+	CODE_FOLLOWS_CALL = 1 << 2,
+	CODE_IN_PATCH_SITE = 1 << 3, /* in a call, jump or nop, which a kernel may rewrite */
+};
+
+/* A zeroed one is empty. */
+struct code_map {
+	VEC(uint8_t) marks;    /* for each byte of the function and the one after it */
+	VEC(size_t) unvisited; /* targets of branches */
+};
+
+/* Replaces the marks with those of `function`, whose entry is its first byte. */
+MUST_CHECK struct error *code_map_trace(struct code_map *map, enum arch arch,
+					struct bytes function);
+void code_map_free(struct code_map *map);

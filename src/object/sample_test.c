@@ -1,0 +1,262 @@
+#include "object/sample_test.h"
+
+#include "base/sort.h"
+#include "disasm/code_map.h"
+#include "disasm/encoding.h"
+#include "object/catalog.h"
+#include "object/dwarf/cfi/cfi.h"
+
+/* Of code that is decoded for one file. Addresses in further functions go untested. */
+#define TRACE_BUDGET (2 * MIB)
+
+/*
+ * A file fails when at least two addresses, and one in this many, do not fit. In another build
+ * three of four do not, where its code differs. In the right one a few may not: after a lost map
+ * record, or where the kernel patched itself. Call chains also hold interrupted addresses and junk.
+ */
+enum {
+	LEAST_MISFITS = 2,
+	USER_TOLERANCE = 32,
+	KERNEL_TOLERANCE = 8,
+	RETURN_TOLERANCE = 2,
+};
+
+enum fit {
+	FIT_UNKNOWN,
+	FIT_YES,
+	FIT_NO,
+};
+
+/* The function around a sampled address, as offsets in the object. `end` is 0 if there is none. */
+struct extent {
+	uint64_t start, end;
+};
+
+struct tester {
+	const struct placed_file *placed;
+	const struct elf_file *file;
+	bool is_kernel;
+	struct sampled_addresses addresses; /* sorted */
+	VEC(struct extent) functions;	    /* by symbol, for each address */
+	VEC(uint8_t) fits;		    /* enum fit, for each address */
+	struct cfi *cfi;
+	struct code_map map;
+	struct extent traced; /* the function in `map` */
+	size_t budget;
+};
+
+static void tester_free(struct tester *tester)
+{
+	vec_free(&tester->addresses.list);
+	vec_free(&tester->functions);
+	vec_free(&tester->fits);
+	cfi_close(tester->cfi);
+	code_map_free(&tester->map);
+}
+
+static bool is_x86(const struct elf_file *file)
+{
+	return file->arch == ARCH_X86_64 || file->arch == ARCH_I386;
+}
+
+static size_t count_addresses_before(const struct tester *tester, uint64_t offset)
+{
+	return offset ? count_keys_up_to(tester->addresses.list.items, tester->addresses.list.count,
+					 sizeof(struct sampled_address), offset - 1)
+		      : 0;
+}
+
+/* One pass over the symbols costs far less than sorting them would. */
+static void find_functions(struct tester *tester, uint32_t table)
+{
+	const struct elf_file *file = tester->file;
+	struct elf_symbols symbols = elf_file_symbols(file, table);
+	struct file_offset base;
+
+	for (size_t i = 1; i < symbols.count; i++) {
+		struct elf_symbol symbol = elf_symbol_at(&symbols, i);
+
+		if (symbol.type != STT_FUNC || symbol.section >= file->sections.count ||
+		    !tester->placed->place(tester->placed, symbol.section, &base))
+			continue;
+		if (file->header.e_type != ET_REL)
+			symbol.value -= file->sections.items[symbol.section].header.sh_addr;
+
+		uint64_t start = base.value + symbol.value;
+		size_t next = count_addresses_before(tester, start);
+
+		if (symbol.size && next < tester->functions.count &&
+		    start >= tester->functions.items[next].start)
+			tester->functions.items[next] =
+				(struct extent){ start, start + symbol.size };
+	}
+	/* A function that begins before one address may reach the next ones too. */
+	for (size_t i = 1; i < tester->functions.count; i++)
+		if (!tester->functions.items[i].end)
+			tester->functions.items[i] = tester->functions.items[i - 1];
+}
+
+/* Where symbols are missing, the unwind tables still say where a function is. */
+static struct error *find_stripped_function(struct tester *tester, const struct segment *section,
+					    struct file_offset offset, struct extent *function)
+{
+	struct link_addr start;
+	uint64_t size = 0;
+
+	if (!tester->is_kernel && !tester->cfi)
+		TRY(cfi_open(tester->file, NULL, &tester->cfi));
+	if (tester->cfi)
+		TRY(cfi_function_at(tester->cfi, offset_to_link(section, offset), &start, &size));
+	function->start = size ? link_to_offset(section, start).value : 0;
+	function->end = function->start + size;
+	return NULL;
+}
+
+/* The marks of code_map.h at one of the addresses; none if its function is not known. */
+static struct error *x86_marks_at(struct tester *tester, const struct segment *section,
+				  const uint8_t *code, size_t index, unsigned *marks)
+{
+	struct file_offset offset = tester->addresses.list.items[index].offset;
+	struct extent function = tester->functions.items[index];
+
+	*marks = 0;
+	if (offset.value >= function.end)
+		TRY(find_stripped_function(tester, section, offset, &function));
+	function.end = MIN(function.end, section->offset.value + section->size);
+	if (function.start < section->offset.value || function.start > offset.value ||
+	    offset.value >= function.end)
+		return NULL;
+	if (function.start != tester->traced.start || function.end != tester->traced.end) {
+		struct bytes bytes = { code + (function.start - section->offset.value),
+				       (size_t)(function.end - function.start) };
+
+		if (bytes.size > tester->budget)
+			return NULL;
+		tester->budget -= bytes.size;
+		TRY(code_map_trace(&tester->map, tester->file->arch, bytes));
+		tester->traced = function;
+	}
+	*marks = tester->map.marks.items[offset.value - function.start];
+	return NULL;
+}
+
+static enum fit x86_fit(unsigned marks, bool is_return_address, bool is_kernel)
+{
+	if (marks & (is_return_address ? CODE_FOLLOWS_CALL : CODE_BEGINS_INSTRUCTION))
+		return FIT_YES;
+	/* A chain may hold the address at which a function was interrupted. */
+	if (marks & CODE_BEGINS_INSTRUCTION || (is_kernel && marks & CODE_IN_PATCH_SITE))
+		return FIT_UNKNOWN;
+	return marks & CODE_INSIDE_INSTRUCTION ? FIT_NO : FIT_UNKNOWN;
+}
+
+/* Every fourth byte begins an instruction, so only a return address can tell. */
+static enum fit arm64_fit(const uint8_t *code, uint64_t at, bool is_return_address, bool is_kernel)
+{
+	if (!is_return_address || at < ARM64_INSTRUCTION_SIZE)
+		return FIT_UNKNOWN;
+
+	uint32_t before = first_word(
+		(struct bytes){ code + at - ARM64_INSTRUCTION_SIZE, ARM64_INSTRUCTION_SIZE });
+
+	if (arm64_is_call(before))
+		return FIT_YES;
+	return is_kernel && before == ARM64_NOP ? FIT_UNKNOWN : FIT_NO;
+}
+
+static struct error *test_address(struct tester *tester, const struct elf_section *section,
+				  const struct segment *place, size_t index, enum fit *fit)
+{
+	const struct sampled_address *address = &tester->addresses.list.items[index];
+	unsigned marks;
+
+	*fit = FIT_UNKNOWN;
+	if (!(section->header.sh_flags & SHF_EXECINSTR) || section->data.size < place->size)
+		return NULL;
+	if (tester->file->arch == ARCH_ARM64) {
+		*fit = arm64_fit(section->data.data, address->offset.value - place->offset.value,
+				 address->is_return_address, tester->is_kernel);
+	} else if (is_x86(tester->file)) {
+		TRY(x86_marks_at(tester, place, section->data.data, index, &marks));
+		*fit = x86_fit(marks, address->is_return_address, tester->is_kernel);
+	}
+	return NULL;
+}
+
+static struct error *test_section(struct tester *tester, size_t number)
+{
+	const struct elf_section *section = &tester->file->sections.items[number];
+	struct segment place = { .start = LINK_ADDR(section->header.sh_addr),
+				 .size = section->header.sh_size };
+
+	if (!tester->placed->place(tester->placed, number, &place.offset))
+		return NULL;
+	for (size_t i = count_addresses_before(tester, place.offset.value);
+	     i < tester->fits.count &&
+	     segment_has_offset(&place, tester->addresses.list.items[i].offset);
+	     i++) {
+		enum fit fit;
+
+		TRY(test_address(tester, section, &place, i, &fit));
+		tester->fits.items[i] = (uint8_t)fit;
+	}
+	return NULL;
+}
+
+static struct error *test_all(struct tester *tester)
+{
+	size_t count = tester->addresses.list.count;
+
+	TRY(sort_by_key(tester->addresses.list.items, count, sizeof(struct sampled_address)));
+	TRY(vec_resize(&tester->functions, count));
+	TRY(vec_resize(&tester->fits, count));
+	if (is_x86(tester->file))
+		find_functions(tester, elf_file_section_of_type(tester->file, SHT_SYMTAB)
+					       ? SHT_SYMTAB
+					       : SHT_DYNSYM);
+	/* Nothing runs outside a program's sections. A kernel's maps may span others' code. */
+	for (size_t i = 0; i < count; i++)
+		if (!tester->is_kernel && !tester->addresses.list.items[i].is_return_address)
+			tester->fits.items[i] = FIT_NO;
+	for (size_t number = 0; number < tester->file->sections.count; number++)
+		TRY(test_section(tester, number));
+	return NULL;
+}
+
+static bool fails(const struct sample_tally *tally, size_t tolerance)
+{
+	return tally->misfits >= LEAST_MISFITS && tally->misfits * tolerance >= tally->tested;
+}
+
+struct error *sample_test_run(const struct object *object, enum sample_scope scope,
+			      const struct placed_file *placed, struct sample_test *test)
+{
+	struct sample_supply *supply = object->system->catalog->samples;
+	AUTO(tester_free)
+	struct tester tester = {
+		.placed = placed,
+		.file = placed->file,
+		.is_kernel = object_is_in_kernel(object),
+		.budget = TRACE_BUDGET,
+	};
+
+	*test = (struct sample_test){ 0 };
+	if (!supply || !placed->file->sections.count)
+		return NULL;
+	TRY(supply->list(supply, object, scope, &tester.addresses));
+	if (tester.addresses.list.count)
+		TRY(test_all(&tester));
+	for (size_t i = 0; i < tester.fits.count; i++) {
+		struct sample_tally *tally = tester.addresses.list.items[i].is_return_address
+						     ? &test->returns
+						     : &test->instructions;
+
+		tally->tested += tester.fits.items[i] != FIT_UNKNOWN;
+		tally->misfits += tester.fits.items[i] == FIT_NO;
+	}
+	if (fails(&test->instructions, tester.is_kernel ? KERNEL_TOLERANCE : USER_TOLERANCE))
+		test->failed = &test->instructions;
+	else if (fails(&test->returns, RETURN_TOLERANCE))
+		test->failed = &test->returns;
+	return NULL;
+}

@@ -1,0 +1,54 @@
+/*
+ * The samples test the source. A sampled address begins an instruction, and a return address
+ * follows a call. Both hold in the build that ran and mostly fail in any other, so a file that has
+ * no build-id to show can still be caught out, on any machine.
+ */
+#pragma once
+
+#include "object/elf/elf_file.h"
+
+struct object;
+
+enum sample_scope {
+	SAMPLES_NONE,
+	SAMPLES_FIRST, /* the start of the recording, whose cost does not grow with it */
+	SAMPLES_ALL,
+};
+
+struct sampled_address {
+	struct file_offset offset;
+	uint64_t is_return_address; /* as wide as sort_by_key() needs */
+};
+
+struct sampled_addresses {
+	VEC(struct sampled_address) list;
+};
+
+/* Embed one. It knows an object's samples before the first of them is resolved. */
+struct sample_supply {
+	/* Appends distinct addresses, which never depend on timing. Safe from any thread. */
+	struct error *(*list)(struct sample_supply *supply, const struct object *object,
+			      enum sample_scope scope, struct sampled_addresses *addresses);
+};
+
+/* A file, and where its sections would lie in the object if it were the one that ran. */
+struct placed_file {
+	const struct elf_file *file;
+	/* Returns false for a section that has no place. */
+	bool (*place)(const struct placed_file *self, size_t section, struct file_offset *offset);
+	const void *layout; /* for `place` */
+};
+
+/* Of the addresses about which the file says something certain. */
+struct sample_tally {
+	size_t tested, misfits;
+};
+
+struct sample_test {
+	struct sample_tally instructions, returns;
+	const struct sample_tally *failed; /* one of the two, or NULL if the file passes */
+};
+
+MUST_CHECK struct error *sample_test_run(const struct object *object, enum sample_scope scope,
+					 const struct placed_file *placed,
+					 struct sample_test *test);

@@ -1,0 +1,12 @@
+/* How a program's file fits the recorded maps, and how much of that is left to the samples. */
+#pragma once
+
+#include "object/elf/elf_layout.h"
+#include "object/object.h"
+
+/*
+ * Gives `layout` the offsets of the file that ran, or empties it if a debug file cannot tell them.
+ * Sets the scope of the evidence, or adds a contradiction.
+ */
+void fit_to_maps(const struct object *object, const struct elf_file *elf, struct elf_layout *layout,
+		 struct evidence *evidence);
