@@ -22,6 +22,11 @@ struct object {
 	size_t index; /* in the catalog */
 	/* Printable. `script` shows the first and `report` the second. */
 	const char *name, *short_name;
+	/*
+	 * The short name and a tag, as in "demo@1a2b3c4d", if another build of that name was
+	 * sampled too; else NULL. Set between a session's runs, by profile/builds.h.
+	 */
+	const char *tagged_name;
 
 	const struct object_ops *ops;
 	void *state; /* ops->state_size zeroed bytes */
@@ -179,6 +184,13 @@ MUST_CHECK struct error *object_unwind_rule_at(struct object *object, struct pla
 /* Stops at the end of the section, segment or kernel map that holds the place. */
 MUST_CHECK struct error *object_read_code(struct object *object, const struct code_request *request,
 					  struct code_origin *origin);
+
+/* "@1a2b3c4d", or "" if it needs none or `object` is NULL. */
+static inline const char *object_build_tag(const struct object *object)
+{
+	return object && object->tagged_name ? object->tagged_name + strlen(object->short_name)
+					     : "";
+}
 
 static inline bool object_is_in_kernel(const struct object *object)
 {

@@ -62,9 +62,12 @@ static inline const char *function_object_name(const struct function *function)
 	return function->object ? function->object->name : "[unknown]";
 }
 
+/* With the tag of its build, if it needs one. */
 static inline const char *function_object_short_name(const struct function *function)
 {
-	return function->object ? function->object->short_name : "[unknown]";
+	const struct object *object = function->object;
+
+	return object ? object->tagged_name ?: object->short_name : "[unknown]";
 }
 
 /* The letter that `report` shows: k . H g u or ? */
