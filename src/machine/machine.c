@@ -163,7 +163,7 @@ struct error *machine_apply(struct machine *machine, const struct record *record
 		break;
 	case RECORD_COMM:
 		if (record_decode_comm(record, &comm))
-			return threads_rename(&machine->threads, &comm);
+			return threads_rename(&machine->threads, &comm, record->time);
 		break;
 	case RECORD_FORK:
 		if (record_decode_task(record, &task))
@@ -285,24 +285,17 @@ static struct error *expect_kernel(struct machine *machine, enum cpu_mode mode, 
 	return NULL;
 }
 
-static struct error *name_guest_thread(struct machine *machine, struct scene *scene)
-{
-	const struct thread_name *host = scene->thread;
-	char comm[32];
-
-	snprintf(comm, sizeof(comm), "[guest/%d]", host->pid);
-	return threads_intern_name(&machine->threads, host->pid, host->tid, comm,
-				   &scene->guest_thread);
-}
-
 static struct error *make_scene(struct machine *machine, struct thread *thread,
 				const struct realm *guest)
 {
+	if (guest->system)
+		TRY(threads_name_guest(&machine->threads, thread));
+
 	struct scene *scene = TRY_ALLOC(malloc(sizeof(*scene)));
 
 	*scene = (struct scene){
 		.thread = thread->name,
-		.guest_thread = thread->name,
+		.guest_thread = guest->system ? thread->guest_name : thread->name,
 		.spaces = {
 			[MODE_UNKNOWN] = EMPTY_SPACE,
 			[MODE_KERNEL] = machine->host.kernel,
@@ -318,7 +311,7 @@ static struct error *make_scene(struct machine *machine, struct thread *thread,
 		maps_retain(scene->spaces[mode].maps);
 	scene_release(thread->scene);
 	thread->scene = scene;
-	return guest->system ? name_guest_thread(machine, scene) : NULL;
+	return NULL;
 }
 
 struct error *machine_scene(struct machine *machine, int32_t pid, int32_t tid,

@@ -1,15 +1,9 @@
 /* What a thread could see at one moment. A scene never changes: a later record makes a new one. */
 #pragma once
 
+#include "machine/lifetime.h"
 #include "machine/maps.h"
 #include "recording/record.h"
-
-/* Interned: equal threads are the same pointer. A thread that is renamed becomes another. */
-struct thread_name {
-	int32_t pid, tid;
-	const char *comm;		     /* printable; interned too */
-	const struct thread_name *namesakes; /* stands for all with this comm; its ids are -1 */
-};
 
 struct space {
 	struct maps *maps;

@@ -31,20 +31,15 @@ static struct error *copy_realm(struct machine *machine, const struct realm *old
 static struct error *copy_thread(struct machine *machine, const struct threads *threads,
 				 const struct thread *old)
 {
-	struct task_record ids = { .pid = old->name->pid, .tid = old->name->tid };
-	const struct process *process = table_get(&threads->processes, (uint32_t)ids.pid);
+	const struct process *process = table_get(&threads->processes, (uint32_t)old->name->pid);
 	struct thread *thread;
 
 	/* Its pid is another process's by now. */
 	if (!process || process != old->process)
 		return NULL;
-	TRY(threads_get(&machine->threads, ids.pid, ids.tid, &thread));
-	TRY(machine_adopt_name(machine, old->name, &thread->name));
-	thread->is_named = old->is_named;
+	TRY(threads_adopt(&machine->threads, old, &thread));
 	if (thread->process->thread_count == 1)
 		TRY(copy_space(machine, &process->space, &thread->process->space));
-	if (old->has_exited)
-		threads_exit(&machine->threads, &ids);
 	return NULL;
 }
 
@@ -53,6 +48,7 @@ struct error *machine_take_over(struct machine *machine, const struct machine *o
 	const struct realm *guest;
 	const struct thread *thread;
 
+	machine->threads.lifetime_count = old->threads.lifetime_count;
 	TRY(copy_realm(machine, &old->host, &machine->host));
 	table_for_each(guest, &old->guests) {
 		struct realm *realm;
@@ -68,8 +64,7 @@ struct error *machine_take_over(struct machine *machine, const struct machine *o
 struct error *machine_adopt_name(struct machine *machine, const struct thread_name *foreign,
 				 const struct thread_name **name)
 {
-	return threads_intern_name(&machine->threads, foreign->pid, foreign->tid, foreign->comm,
-				   name);
+	return threads_adopt_name(&machine->threads, foreign, name);
 }
 
 struct error *machine_adopt_object(struct machine *machine, const struct object *foreign,

@@ -26,31 +26,83 @@ static struct error *intern_comm(struct threads *threads, const char *comm, cons
 	return table_add(&threads->comms, hash, *result);
 }
 
-static struct error *intern_name(struct threads *threads, struct thread_name name,
-				 const struct thread_name **result)
+static struct error *begin_life(struct threads *threads, uint64_t start, const char *comm,
+				struct lifetime **life)
 {
-	uint64_t hash = hash_pointer(thread_key(name.pid, name.tid), name.comm);
+	*life = TRY_ALLOC(arena_new(&threads->arena, struct lifetime));
+	**life = (struct lifetime){ .number = ++threads->lifetime_count,
+				    .start = start,
+				    .comm = comm };
+	return NULL;
+}
+
+static void end_life(struct lifetime *life, uint64_t time)
+{
+	life->end = life->end ?: time;
+}
+
+static struct error *intern_namesakes(struct threads *threads, const char *comm,
+				      const struct thread_name **result)
+{
+	uint64_t hash = hash_pointer(0, comm);
+	struct lifetime *life;
 
 	table_for_each_match(*result, &threads->names, hash)
-		if ((*result)->pid == name.pid && (*result)->tid == name.tid &&
-		    (*result)->comm == name.comm)
+		if ((*result)->namesakes == *result && (*result)->comm == comm)
 			return NULL;
+	TRY(begin_life(threads, 0, comm, &life));
 
-	struct thread_name *added = TRY_ALLOC(arena_copy(&threads->arena, &name, sizeof(name)));
+	struct thread_name *added = TRY_ALLOC(arena_new(&threads->arena, struct thread_name));
 
-	added->namesakes = name.namesakes ?: added;
+	*added = (struct thread_name){ -1, -1, comm, added, life, life, life };
 	*result = added;
 	return table_add(&threads->names, hash, added);
 }
 
-struct error *threads_intern_name(struct threads *threads, int32_t pid, int32_t tid,
-				  const char *comm, const struct thread_name **result)
+/* `name` needs no `namesakes`, and its `comm` is interned already. */
+static struct error *intern_name(struct threads *threads, struct thread_name name,
+				 const struct thread_name **result)
 {
-	const struct thread_name *namesakes;
+	uint64_t hash = hash_pointer(hash_add(name.life->number, name.program->number), name.comm);
+
+	table_for_each_match(*result, &threads->names, hash)
+		if ((*result)->life == name.life && (*result)->program == name.program &&
+		    (*result)->comm == name.comm)
+			return NULL;
+	TRY(intern_namesakes(threads, name.comm, &name.namesakes));
+	*result = TRY_ALLOC(arena_copy(&threads->arena, &name, sizeof(name)));
+	return table_add(&threads->names, hash, *result);
+}
+
+static struct error *name_thread(struct threads *threads, struct thread *thread, int32_t tid,
+				 const char *comm)
+{
+	struct process *process = thread->process;
 
 	TRY(intern_comm(threads, comm, &comm));
-	TRY(intern_name(threads, (struct thread_name){ -1, -1, comm }, &namesakes));
-	return intern_name(threads, (struct thread_name){ pid, tid, comm, namesakes }, result);
+	thread->life->comm = comm;
+	if (tid == process->pid)
+		process->life->comm = process->program->comm = comm;
+	scene_release(TAKE(thread->scene));
+	return intern_name(threads,
+			   (struct thread_name){ process->pid, tid, comm, NULL, thread->life,
+						 process->life, process->program },
+			   &thread->name);
+}
+
+struct error *threads_name_guest(struct threads *threads, struct thread *thread)
+{
+	struct thread_name name = *thread->name;
+	struct lifetime *life;
+	char comm[32];
+
+	if (thread->guest_name)
+		return NULL;
+	snprintf(comm, sizeof(comm), "[guest/%d]", name.pid);
+	TRY(intern_comm(threads, comm, &name.comm));
+	TRY(begin_life(threads, thread->life->start, name.comm, &life));
+	name.life = life;
+	return intern_name(threads, name, &thread->guest_name);
 }
 
 static void free_thread(struct threads *threads, struct thread *thread)
@@ -77,9 +129,22 @@ static void remove_thread(struct threads *threads, uint64_t key)
 	}
 }
 
+/* What perf calls a thread that no record names. */
+static struct default_comm {
+	char text[16];
+} default_comm(int32_t tid)
+{
+	struct default_comm comm = { "swapper" };
+
+	if (tid)
+		snprintf(comm.text, sizeof(comm.text), ":%d", tid);
+	return comm;
+}
+
 static struct error *join_process(struct threads *threads, struct thread *thread, int32_t pid)
 {
 	struct process *process = table_get(&threads->processes, (uint32_t)pid);
+	const char *comm;
 
 	if (process) {
 		thread->process = process;
@@ -88,29 +153,30 @@ static struct error *join_process(struct threads *threads, struct thread *thread
 	}
 	thread->process = process = TRY_ALLOC(malloc(sizeof(*process)));
 	*process = (struct process){ .pid = pid, .space = EMPTY_SPACE, .thread_count = 1 };
+	TRY(intern_comm(threads, default_comm(pid).text, &comm));
+	TRY(begin_life(threads, 0, comm, &process->life));
+	TRY(begin_life(threads, 0, comm, &process->program));
 	return table_add(&threads->processes, (uint32_t)pid, process);
 }
 
-/* Without a `comm`, it gets the name that perf gives it. */
+static struct error *enter_thread(struct threads *threads, struct thread *thread, int32_t pid,
+				  int32_t tid, const char *comm)
+{
+	TRY(begin_life(threads, 0, NULL, &thread->life));
+	TRY(join_process(threads, thread, pid));
+	TRY(name_thread(threads, thread, tid, comm ?: default_comm(tid).text));
+	thread->is_named = comm;
+	thread->process->running_threads++;
+	return table_add(&threads->by_id, thread_key(pid, tid), thread);
+}
+
+/* `comm` may be NULL. */
 static struct error *add_thread(struct threads *threads, int32_t pid, int32_t tid, const char *comm,
 				struct thread **result)
 {
-	const struct thread_name *name;
-	char number[16];
+	struct thread *thread = TRY_ALLOC(calloc(1, sizeof(*thread)));
+	struct error *error = enter_thread(threads, thread, pid, tid, comm);
 
-	if (!comm && tid == 0)
-		comm = "swapper";
-	snprintf(number, sizeof(number), ":%d", tid);
-	TRY(threads_intern_name(threads, pid, tid, comm ?: number, &name));
-
-	struct thread *thread = TRY_ALLOC(malloc(sizeof(*thread)));
-
-	*thread = (struct thread){ .name = name, .is_named = comm };
-
-	struct error *error = join_process(threads, thread, pid);
-
-	if (!error)
-		error = table_add(&threads->by_id, thread_key(pid, tid), thread);
 	if (error)
 		free_thread(threads, thread);
 	else
@@ -124,49 +190,102 @@ struct error *threads_get(struct threads *threads, int32_t pid, int32_t tid, str
 	return likely(*thread) ? NULL : add_thread(threads, pid, tid, NULL, thread);
 }
 
-struct error *threads_rename(struct threads *threads, const struct comm_record *comm)
+static struct error *begin_program(struct threads *threads, struct thread *thread, uint64_t time)
+{
+	struct process *process = thread->process;
+
+	/* A recorded command is forked unseen, and does nothing but wait for its exec. */
+	if (!process->life->start && streq(thread->name->comm, "perf-exec"))
+		process->life->start = thread->life->start = time;
+	/* A thread that calls execve() takes the id of its leader, which has exited. */
+	if (thread->has_exited)
+		TRY(begin_life(threads, time, thread->life->comm, &thread->life));
+	thread->has_exited = false;
+	process->running_threads = 1;
+	process->has_lost_leader = false;
+
+	maps_release(process->before_exec);
+	process->before_exec = process->space.maps;
+	process->space = EMPTY_SPACE;
+	end_life(process->program, time);
+	return begin_life(threads, time, process->life->comm, &process->program);
+}
+
+static void end_process(struct process *process, uint64_t time)
+{
+	end_life(process->life, time);
+	end_life(process->program, time);
+}
+
+static void end_thread(struct thread *thread, uint64_t time)
+{
+	struct process *process = thread->process;
+
+	if (thread->has_exited)
+		return;
+	thread->has_exited = true;
+	end_life(thread->life, time);
+	if (thread->name->program != process->program)
+		return;
+	process->has_lost_leader |= thread->name->tid == process->pid;
+	/* Not every thread need have been recorded, but the main thread always exists. */
+	if (--process->running_threads == 0 && process->has_lost_leader)
+		end_process(process, time);
+}
+
+/* Whatever had the child's ids before is gone, even if its exit was not recorded. */
+static void free_ids(struct threads *threads, const struct task_record *fork, bool is_process)
+{
+	uint64_t key = thread_key(fork->pid, fork->tid);
+	struct thread *thread = table_get(&threads->by_id, key);
+
+	if (thread)
+		end_thread(thread, fork->time);
+	remove_thread(threads, key);
+
+	struct process *process = table_get(&threads->processes, (uint32_t)fork->pid);
+
+	if (process && is_process) {
+		end_process(process, fork->time);
+		table_remove(&threads->processes, (uint32_t)fork->pid, process);
+	}
+}
+
+struct error *threads_rename(struct threads *threads, const struct comm_record *comm, uint64_t time)
 {
 	struct thread *thread;
 
 	TRY(threads_get(threads, comm->pid, comm->tid, &thread));
-	TRY(threads_intern_name(threads, comm->pid, comm->tid, comm->name, &thread->name));
-	thread->is_named = true;
-	scene_release(TAKE(thread->scene));
-	if (comm->is_exec) {
-		struct process *process = thread->process;
-
-		/* A thread that calls execve() takes the id of its leader, which has exited. */
-		thread->has_exited = false;
-		maps_release(process->before_exec);
-		process->before_exec = process->space.maps;
-		process->space = EMPTY_SPACE;
+	/* The dead take no new name, so the fork that reused these ids was lost. */
+	if (thread->has_exited && (thread->process->life->end || !comm->is_exec)) {
+		free_ids(threads,
+			 &(struct task_record){ .pid = comm->pid, .tid = comm->tid, .time = time },
+			 thread->process->life->end);
+		TRY(add_thread(threads, comm->pid, comm->tid, NULL, &thread));
 	}
-	return NULL;
+	if (comm->is_exec)
+		TRY(begin_program(threads, thread, time));
+	thread->is_named = true;
+	return name_thread(threads, thread, comm->tid, comm->name);
 }
 
 struct error *threads_fork(struct threads *threads, const struct task_record *fork,
 			   bool inherits_maps)
 {
-	uint64_t key = thread_key(fork->pid, fork->tid);
 	bool is_process = fork->pid != fork->parent_pid && fork->pid == fork->tid;
 	struct thread *parent, *child;
 
-	if (key == thread_key(fork->parent_pid, fork->parent_tid))
+	if (fork->pid == fork->parent_pid && fork->tid == fork->parent_tid)
 		return NULL;
 	TRY(threads_get(threads, fork->parent_pid, fork->parent_tid, &parent));
-
-	/* Whatever had these ids before is gone. */
-	remove_thread(threads, key);
-	if (is_process) {
-		const struct process *earlier = table_get(&threads->processes, (uint32_t)fork->pid);
-
-		if (earlier)
-			table_remove(&threads->processes, (uint32_t)fork->pid, earlier);
-	}
-
+	free_ids(threads, fork, is_process);
 	TRY(add_thread(threads, fork->pid, fork->tid, parent->is_named ? parent->name->comm : NULL,
 		       &child));
-	if (is_process && inherits_maps) {
+	if (!inherits_maps)
+		return NULL;
+	child->life->start = fork->time;
+	if (is_process) {
+		child->process->life->start = child->process->program->start = fork->time;
 		child->process->space = parent->process->space;
 		maps_retain(child->process->space.maps);
 	}
@@ -187,7 +306,59 @@ void threads_exit(struct threads *threads, const struct task_record *exit)
 	if (threads->exit_count > RECENT_EXITS && oldest && oldest->has_exited)
 		remove_thread(threads, *slot);
 	*slot = key;
-	thread->has_exited = true;
+	end_thread(thread, exit->time);
+}
+
+static struct error *adopt_life(struct threads *threads, const struct lifetime *foreign,
+				struct lifetime **life)
+{
+	*life = table_get(&threads->adopted_lifetimes, foreign->number);
+	if (*life)
+		return NULL;
+	*life = TRY_ALLOC(arena_copy(&threads->arena, foreign, sizeof(*foreign)));
+	TRY(intern_comm(threads, foreign->comm, &(*life)->comm));
+	return table_add(&threads->adopted_lifetimes, foreign->number, *life);
+}
+
+struct error *threads_adopt_name(struct threads *threads, const struct thread_name *foreign,
+				 const struct thread_name **name)
+{
+	struct lifetime *life, *process, *program;
+	const char *comm;
+
+	TRY(intern_comm(threads, foreign->comm, &comm));
+	if (foreign->namesakes == foreign)
+		return intern_namesakes(threads, comm, name);
+	TRY(adopt_life(threads, foreign->life, &life));
+	TRY(adopt_life(threads, foreign->process, &process));
+	TRY(adopt_life(threads, foreign->program, &program));
+	return intern_name(threads,
+			   (struct thread_name){ foreign->pid, foreign->tid, comm, NULL, life,
+						 process, program },
+			   name);
+}
+
+struct error *threads_adopt(struct threads *threads, const struct thread *foreign,
+			    struct thread **result)
+{
+	struct task_record ids = { .pid = foreign->name->pid, .tid = foreign->name->tid };
+
+	TRY(threads_get(threads, ids.pid, ids.tid, result));
+
+	struct thread *thread = *result;
+	struct process *process = thread->process;
+
+	if (foreign->has_exited)
+		threads_exit(threads, &ids);
+	thread->is_named = foreign->is_named;
+	process->running_threads = foreign->process->running_threads;
+	process->has_lost_leader = foreign->process->has_lost_leader;
+	TRY(adopt_life(threads, foreign->life, &thread->life));
+	TRY(adopt_life(threads, foreign->process->life, &process->life));
+	TRY(adopt_life(threads, foreign->process->program, &process->program));
+	if (foreign->guest_name)
+		TRY(threads_adopt_name(threads, foreign->guest_name, &thread->guest_name));
+	return threads_adopt_name(threads, foreign->name, &thread->name);
 }
 
 void threads_free(struct threads *threads)
@@ -198,6 +369,7 @@ void threads_free(struct threads *threads)
 		free_thread(threads, thread);
 	table_free(&threads->by_id);
 	table_free(&threads->processes);
+	table_free(&threads->adopted_lifetimes);
 	table_free(&threads->names);
 	table_free(&threads->comms);
 	arena_free(&threads->arena);

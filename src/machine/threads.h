@@ -6,6 +6,9 @@
 
 struct process {
 	int32_t pid;
+	struct lifetime *life, *program;
+	size_t running_threads; /* of that program */
+	bool has_lost_leader;
 	struct space space;
 	struct maps *before_exec;
 	size_t thread_count;
@@ -13,6 +16,8 @@ struct process {
 
 struct thread {
 	const struct thread_name *name;
+	const struct thread_name *guest_name; /* NULL until it runs a guest */
+	struct lifetime *life;
 	struct process *process;
 	bool is_named, has_exited;
 	struct scene *scene; /* the last one made for it, or NULL */
@@ -28,6 +33,8 @@ struct threads {
 	uint64_t recent_exits[RECENT_EXITS];
 	size_t exit_count;
 
+	uint64_t lifetime_count;
+	struct table adopted_lifetimes; /* by number */
 	struct table names, comms;
 	struct arena arena;
 };
@@ -36,14 +43,21 @@ struct threads {
 MUST_CHECK struct error *threads_get(struct threads *threads, int32_t pid, int32_t tid,
 				     struct thread **thread);
 
-MUST_CHECK struct error *threads_rename(struct threads *threads, const struct comm_record *comm);
+MUST_CHECK struct error *threads_rename(struct threads *threads, const struct comm_record *comm,
+					uint64_t time);
 /* `inherits_maps` is false for a process that was already running when recording began. */
 MUST_CHECK struct error *threads_fork(struct threads *threads, const struct task_record *fork,
 				      bool inherits_maps);
 void threads_exit(struct threads *threads, const struct task_record *exit);
 
-/* `comm` is untrusted. */
-MUST_CHECK struct error *threads_intern_name(struct threads *threads, int32_t pid, int32_t tid,
-					     const char *comm, const struct thread_name **name);
+/* Sets the thread's `guest_name`. */
+MUST_CHECK struct error *threads_name_guest(struct threads *threads, struct thread *thread);
+
+/* These copy from the threads of an older machine, whose `lifetime_count` these must have taken. */
+MUST_CHECK struct error *threads_adopt(struct threads *threads, const struct thread *foreign,
+				       struct thread **thread);
+MUST_CHECK struct error *threads_adopt_name(struct threads *threads,
+					    const struct thread_name *foreign,
+					    const struct thread_name **name);
 
 void threads_free(struct threads *threads);

@@ -3,6 +3,7 @@
 #include "recording/sample.h"
 
 struct process {
+	const struct lifetime *life;
 	int32_t pid;
 	uint64_t samples;
 	struct scene *scene;
@@ -11,7 +12,7 @@ struct process {
 struct census {
 	struct machine *machine;
 	int32_t wanted_pid;
-	struct table by_pid;
+	struct table by_life;
 	VEC(struct process *) processes;
 	struct arena arena;
 };
@@ -21,20 +22,31 @@ static void census_free(struct census *census)
 	vec_for_each(process, &census->processes)
 		scene_release((*process)->scene);
 	vec_free(&census->processes);
-	table_free(&census->by_pid);
+	table_free(&census->by_life);
 	arena_free(&census->arena);
 }
 
 /* NULL for one that is not wanted. */
-static struct error *get_process(struct census *census, int32_t pid, struct process **process)
+static struct error *get_process(struct census *census, int32_t pid, int32_t tid,
+				 struct process **process)
 {
-	*process = table_get(&census->by_pid, (uint32_t)pid);
-	if (*process || pid <= 0 || (census->wanted_pid && pid != census->wanted_pid))
+	struct scene *scene;
+
+	*process = NULL;
+	if (pid <= 0 || (census->wanted_pid && pid != census->wanted_pid))
 		return NULL;
-	*process = TRY_ALLOC(arena_new(&census->arena, struct process));
-	(*process)->pid = pid;
-	TRY(vec_push(&census->processes, *process));
-	return table_add(&census->by_pid, (uint32_t)pid, *process);
+	TRY(machine_scene(census->machine, pid, tid, &scene));
+
+	const struct lifetime *life = scene->thread->process;
+
+	*process = table_get(&census->by_life, life->number);
+	if (!*process) {
+		*process = TRY_ALLOC(arena_new(&census->arena, struct process));
+		**process = (struct process){ life, pid };
+		TRY(vec_push(&census->processes, *process));
+		TRY(table_add(&census->by_life, life->number, *process));
+	}
+	return NULL;
 }
 
 static struct error *keep_scene(struct machine *machine, struct process *process, int32_t tid)
@@ -42,7 +54,7 @@ static struct error *keep_scene(struct machine *machine, struct process *process
 	struct scene *scene;
 
 	TRY(machine_scene(machine, process->pid, tid, &scene));
-	if (scene->spaces[MODE_USER].maps) {
+	if (scene->thread->process == process->life && scene->spaces[MODE_USER].maps) {
 		scene_retain(scene);
 		scene_release(process->scene);
 		process->scene = scene;
@@ -57,16 +69,20 @@ static struct error *observe(struct census *census, const struct record *record)
 	struct task_record task;
 
 	if (record->type == RECORD_SAMPLE) {
-		TRY(get_process(census, record_origin(record).pid, &process));
+		struct record_origin origin = record_origin(record);
+
+		TRY(get_process(census, origin.pid, origin.tid, &process));
 		if (process)
 			process->samples++;
-	} else if (record->type == RECORD_EXIT && record_decode_task(record, &task)) {
-		TRY(get_process(census, task.pid, &process));
+	} else if ((record->type == RECORD_EXIT || record->type == RECORD_FORK) &&
+		   record_decode_task(record, &task)) {
+		/* A fork ends whatever had its ids, if that exit was not recorded. */
+		TRY(get_process(census, task.pid, task.tid, &process));
 		if (process)
 			TRY(keep_scene(census->machine, process, task.tid));
 	} else if ((record->type == RECORD_MMAP || record->type == RECORD_MMAP2) &&
 		   record_decode_mmap(record, &mmap)) {
-		TRY(get_process(census, mmap.pid, &process));
+		TRY(get_process(census, mmap.pid, mmap.tid, &process));
 	}
 	return NULL;
 }

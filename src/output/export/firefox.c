@@ -263,7 +263,7 @@ static void put_samples(struct json *json, const struct track *track, uint64_t s
 	json_end_object(json);
 }
 
-/* Ids are strings, made unique by a suffix: recordings share pids, and tracks share threads. */
+/* Ids are strings, made unique by a suffix: processes share pids, and tracks share threads. */
 static void put_id(struct writer *writer, const char *key, int32_t id, size_t suffix)
 {
 	writer->name.size = 0;
@@ -271,27 +271,31 @@ static void put_id(struct writer *writer, const char *key, int32_t id, size_t su
 	json_string(&writer->json, key, text_string(&writer->name));
 }
 
-static struct error *put_thread(struct writer *writer, const struct track *track, size_t suffix)
+/* How a track is told from the others that have its ids. */
+struct track_ids {
+	size_t pid_suffix, tid_suffix;
+	bool is_first_of_thread;
+};
+
+static struct error *put_thread(struct writer *writer, const struct track *track,
+				struct track_ids ids)
 {
 	static const char *const marker_columns[] = { "name",  "data",	   "startTime", "endTime",
 						      "phase", "category", NULL };
 	const struct thread_name *thread = track->thread;
 	struct json *json = &writer->json;
-	const char *process;
 
-	TRY(process_name(writer->timeline.tree->recordings.items[track->recording], thread,
-			 &process));
 	writer->name.size = 0;
 	text_puts(&writer->name, thread->comm);
 	timeline_put_origin(&writer->timeline, track, &writer->name);
 
 	json_begin_object(json, NULL);
 	json_string(json, "name", text_string(&writer->name));
-	json_string(json, "processName", process);
+	json_string(json, "processName", thread->program->comm);
 	json_string(json, "processType", "default");
-	put_id(writer, "pid", thread->pid, track->recording);
-	put_id(writer, "tid", thread->tid, suffix);
-	json_bool(json, "isMainThread", thread->tid == thread->pid && !suffix);
+	put_id(writer, "pid", thread->pid, ids.pid_suffix);
+	put_id(writer, "tid", thread->tid, ids.tid_suffix);
+	json_bool(json, "isMainThread", thread->tid == thread->pid && ids.is_first_of_thread);
 	json_unsigned(json, "processStartupTime", 0);
 	json_null(json, "processShutdownTime");
 	json_unsigned(json, "registerTime", 0);
@@ -317,19 +321,55 @@ static struct error *find_starts(struct writer *writer)
 	return NULL;
 }
 
+/* Each table has the first track with a key. */
+struct first_tracks {
+	struct table of_pid, of_tid, of_process, of_thread;
+};
+
+static void first_tracks_free(struct first_tracks *firsts)
+{
+	table_free(&firsts->of_pid);
+	table_free(&firsts->of_tid);
+	table_free(&firsts->of_process);
+	table_free(&firsts->of_thread);
+}
+
+static struct error *find_first(struct table *firsts, uint64_t key, const struct track *track,
+				const struct track **first)
+{
+	*first = table_get(firsts, key) ?: track;
+	return *first == track ? table_add(firsts, key, track) : NULL;
+}
+
+static struct error *choose_ids(struct first_tracks *firsts, const struct track *track,
+				size_t recording_count, struct track_ids *ids)
+{
+	const struct thread_name *thread = track->thread;
+	uint64_t pid = (uint64_t)track->recording << 32 | (uint32_t)thread->pid;
+	const struct track *of_pid, *of_tid, *of_process, *of_thread;
+
+	TRY(find_first(&firsts->of_pid, pid, track, &of_pid));
+	TRY(find_first(&firsts->of_tid, (uint32_t)thread->tid, track, &of_tid));
+	TRY(find_first(&firsts->of_process, (uintptr_t)thread->process, track, &of_process));
+	TRY(find_first(&firsts->of_thread, (uintptr_t)thread->life, track, &of_thread));
+	*ids = (struct track_ids){
+		.pid_suffix = of_process == of_pid ? track->recording
+						   : recording_count + of_process->index,
+		.tid_suffix = track == of_tid ? 0 : track->index + 1,
+		.is_first_of_thread = track == of_thread,
+	};
+	return NULL;
+}
+
 static struct error *write_threads(struct writer *writer, struct sink *sink)
 {
-	AUTO(table_free) struct table seen = { 0 }; /* the first track of each tid */
+	AUTO(first_tracks_free) struct first_tracks firsts = { 0 };
+	struct track_ids ids;
 
 	json_begin_array(&writer->json, "threads");
-	vec_for_each(each, &writer->timeline.tracks) {
-		const struct track *track = *each;
-		uint32_t tid = (uint32_t)track->thread->tid;
-		bool is_first = !table_get(&seen, tid);
-
-		if (is_first)
-			TRY(table_add(&seen, tid, track));
-		TRY(put_thread(writer, track, is_first ? 0 : track->index + 1));
+	vec_for_each(track, &writer->timeline.tracks) {
+		TRY(choose_ids(&firsts, *track, writer->timeline.tree->recordings.count, &ids));
+		TRY(put_thread(writer, *track, ids));
 		TRY(text_flush_if_full(&writer->text, sink));
 	}
 	json_end_array(&writer->json);

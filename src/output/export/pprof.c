@@ -154,7 +154,7 @@ static struct error *put_label(struct writer *writer, const char *key, const cha
 static struct error *find_labels(struct writer *writer, struct session *session,
 				 const struct thread_name *thread, struct bytes **labels)
 {
-	const char *host = session_info(session)->hostname, *process;
+	const char *host = session_info(session)->hostname;
 	struct arena *arena = &writer->tables.arena;
 	struct text *encoded = &writer->scratch;
 
@@ -163,10 +163,9 @@ static struct error *find_labels(struct writer *writer, struct session *session,
 		return NULL;
 
 	encoded->size = 0;
-	TRY(process_name(session, thread, &process));
 	if (host)
 		TRY(put_label(writer, "host", host, 0));
-	TRY(put_label(writer, "process", process, 0));
+	TRY(put_label(writer, "process", thread->program->comm, 0));
 	TRY(put_label(writer, "thread", thread->comm, 0));
 	TRY(put_label(writer, "pid", NULL, thread->pid));
 	TRY(put_label(writer, "tid", NULL, thread->tid));

@@ -1,0 +1,26 @@
+/*
+ * A pid or a tid is a key only at some moment, since the kernel hands it out again. A lifetime is
+ * one thread, one process, or one program that a process runs between two calls of execve().
+ * Whatever is kept for any of them is keyed by its lifetime, which lasts as long as the machine.
+ */
+#pragma once
+
+#include "base/macros.h"
+
+struct lifetime {
+	/* Unique in a session, and kept when that is renewed. It may depend on the verb. */
+	uint64_t number;
+
+	/* The sequential stage changes the rest, so workers must not read it. */
+	uint64_t start;	  /* by the recording's clock; 0 if it was not recorded */
+	uint64_t end;	  /* 0 until it is recorded */
+	const char *comm; /* its latest name; that of the main thread for a process or a program */
+};
+
+/* A thread at one moment. Interned: a rename or an exec makes another, and equal ones are one. */
+struct thread_name {
+	int32_t pid, tid;
+	const char *comm;		     /* printable; interned too */
+	const struct thread_name *namesakes; /* stands for all with this comm; its ids are -1 */
+	const struct lifetime *life, *process, *program;
+};
