@@ -17,6 +17,8 @@ uint64_t identity_hash(const struct identity *identity, int32_t guest_pid)
 	if (identity->kind >= OBJECT_KERNEL)
 		return hash_add(hash_add(hash, identity->reference_address.value),
 				hash_bytes(&identity->mapping, sizeof(identity->mapping)));
+	if (identity_checksum(identity))
+		return hash_add(hash, identity_checksum(identity));
 	if (identity->kind == OBJECT_FILE)
 		return hash_add(hash_add(hash, identity->inode),
 				(uint64_t)identity->major << 32 | identity->minor);
@@ -31,6 +33,8 @@ bool identity_equal(const struct identity *a, const struct identity *b)
 
 	switch (a->kind) {
 	case OBJECT_FILE:
+		if (identity_checksum(a) || identity_checksum(b))
+			return identity_checksum(a) == identity_checksum(b);
 		/* Maps that were read from /proc have no generation. */
 		return a->inode == b->inode && a->major == b->major && a->minor == b->minor &&
 		       (a->inode_generation == b->inode_generation || !a->inode_generation ||

@@ -7,6 +7,7 @@
 #include "base/arena.h"
 #include "base/build_id.h"
 #include "base/error.h"
+#include "object/checksum.h"
 
 enum object_kind {
 	OBJECT_FILE,	/* a user program or library */
@@ -60,6 +61,12 @@ static inline bool identity_has_inode(const struct identity *identity, uint64_t 
 	return (uint32_t)identity->inode == (uint32_t)inode;
 }
 
+/* What `perfsym record` noted of a file that has no build-id, or 0. */
+static inline uint64_t identity_checksum(const struct identity *identity)
+{
+	return is_checksum(identity->inode_generation) ? identity->inode_generation : 0;
+}
+
 /* `perf inject --jit` makes up a generation of 1 for the files that it writes afterwards. */
 static inline bool identity_is_injected(const struct identity *identity)
 {
@@ -69,7 +76,8 @@ static inline bool identity_is_injected(const struct identity *identity)
 /* Only the kernel's records have one. */
 static inline bool identity_has_generation(const struct identity *identity)
 {
-	return identity->inode_generation && !identity_is_injected(identity);
+	return identity->inode_generation && !identity_is_injected(identity) &&
+	       !identity_checksum(identity);
 }
 
 /* An identity counts within one system: the host, or the guest that this pid runs. */

@@ -1,6 +1,8 @@
 sources += files(
+  'abridged.c',
   'build_id_cache.c',
   'catalog.c',
+  'checksum.c',
   'debuginfod.c',
   'demangle.c',
   'identity.c',

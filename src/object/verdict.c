@@ -70,6 +70,8 @@ static enum verdict judge(const struct object *object, const struct evidence *ev
 	if (evidence->contradiction)
 		return because(VERDICT_REJECTED, reason, "%s", evidence->contradiction);
 
+	if (evidence->has_recorded_checksum)
+		return because(VERDICT_VERIFIED, reason, "its checksum is the recorded one");
 	if (!has_expected)
 		return judge_without_id(object, evidence, reason);
 	if (has_own && is_recorded)

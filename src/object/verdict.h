@@ -34,6 +34,7 @@ struct evidence {
 	struct build_id build_id; /* its own, or that of the root it describes */
 	/* Stands in for a recorded id: that of an accepted file whose debug file this would be. */
 	const struct build_id *expected_id;
+	bool has_recorded_checksum; /* which is as good as a build-id */
 	bool cannot_carry_id;
 	bool is_vouched_for; /* named by the user, or stored with the recording */
 	enum arch arch;

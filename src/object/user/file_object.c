@@ -14,6 +14,7 @@ struct file_object {
 	struct cfi *cfi;
 	const struct source *code_source;
 	char *code_path;
+	struct text cache_entry;
 };
 
 static struct error *find(struct object *object, unsigned needs, const struct roles **roles)
@@ -40,10 +41,10 @@ static struct error *load_layout(void *context)
 
 	TRY(find(object, 0, &roles));
 	/* If the program is gone, its debug file may do. */
-	if (!roles->code)
+	if (!roles->tables)
 		TRY(find(object, NEED_SYMBOLS, &roles));
 
-	const struct source *source = roles->code ?: roles->symbols ?: roles->dwarf;
+	const struct source *source = roles->tables ?: roles->symbols ?: roles->dwarf;
 
 	if (source)
 		file->layout = source->layout;
@@ -70,6 +71,11 @@ static struct error *load_lines(void *context)
 	TRY(find(object, NEED_LINES, &roles));
 	if (!roles->dwarf)
 		return NULL;
+	sources_put_cache_entry(&file->cache_entry, object, &file->sources);
+
+	UNUSED const char *cache_entry = file->cache_entry.size ? text_string(&file->cache_entry) : NULL;
+
+	TRY(text_error(&file->cache_entry));
 	file->debug_info_options = (struct debug_info_options){
 		.root = roles->dwarf->root ?: object->system->file_root,
 		.may_map = catalog->options.may_map,
@@ -93,13 +99,13 @@ static struct error *load_cfi(void *context)
 
 	const struct source *debug = roles->dwarf ?: roles->symbols;
 
-	if (!roles->code && !debug)
+	if (!roles->tables && !debug)
 		return NULL;
-	TRY(error_tolerate(cfi_open(roles->code ? roles->code->elf : NULL,
-				    debug && debug != roles->code ? debug->elf : NULL,
+	TRY(error_tolerate(cfi_open(roles->tables ? roles->tables->elf : NULL,
+				    debug && debug != roles->tables ? debug->elf : NULL,
 				    &file->cfi)));
-	if (roles->code)
-		source_note_use(roles->code, NEED_UNWIND);
+	if (roles->tables)
+		source_note_use(roles->tables, NEED_UNWIND);
 	return NULL;
 }
 
@@ -368,6 +374,7 @@ static void destroy(struct object *object)
 	user_symbols_free(&file->symbols);
 	sources_free(&file->sources);
 	free(file->code_path);
+	text_free(&file->cache_entry);
 }
 
 const struct object_ops file_object_ops = {

@@ -106,12 +106,14 @@ static void fit_debug_file(const struct object *object, struct elf_layout *layou
 void fit_to_maps(const struct object *object, const struct elf_file *elf, struct elf_layout *layout,
 		 struct evidence *evidence)
 {
-	if (evidence->contradiction)
+	bool is_debug_only = elf_file_is_debug_only(elf);
+
+	if (evidence->contradiction || evidence->has_recorded_checksum)
 		return;
 	if (!identity_trusted_id(&object->identity)->size)
 		fit_unknown_build(object, elf, layout, evidence);
-	else if (evidence->code)
+	else if (!is_debug_only)
 		fit_same_build(object, elf, layout, evidence);
-	if (!evidence->code)
+	if (is_debug_only)
 		fit_debug_file(object, layout);
 }

@@ -1,5 +1,6 @@
 sources += files(
   'file_object.c',
+  'find_cached.c',
   'find_debug_file.c',
   'find_program.c',
   'find_vdso.c',

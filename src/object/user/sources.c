@@ -2,7 +2,7 @@
 
 #include <libdeflate.h>
 
-#include "object/build_id_cache.h"
+#include "object/abridged.h"
 #include "object/debuginfod.h"
 #include "object/dwarf/debug_info.h"
 #include "object/user/fit.h"
@@ -21,7 +21,7 @@ static const char *find_contradiction(const struct search *search,
 {
 	const struct identity *identity = &search->object->identity;
 
-	if (search->sources->id.size)
+	if (search->sources->id.size || candidate->has_recorded_checksum)
 		return NULL;
 	if (!candidate->is_through_process && build_id_matches(&identity->build_id, &elf->build_id))
 		return "perf listed its build-id, but what ran at this path was replaced during the "
@@ -54,15 +54,17 @@ static struct error *judge(const struct search *search, const struct candidate *
 		.expected_id = id->size && !identity_trusted_id(&search->object->identity)->size
 				       ? id
 				       : NULL,
+		.has_recorded_checksum = candidate->has_recorded_checksum,
 		.arch = elf->arch,
 		.status = candidate->is_at_recorded_path ? &elf->status : NULL,
 		.contradiction = find_contradiction(search, candidate, elf),
 	};
 
 	/* A program that has been accepted gives the layout, and vouches for its debug files. */
-	if (!search->roles->code) {
+	if (!search->roles->tables) {
 		TRY(elf_layout_read(elf, layout));
-		evidence.code = elf_file_is_debug_only(elf) ? NULL : &placed;
+		if (!elf_file_is_debug_only(elf) && !elf_file_is_abridged(elf))
+			evidence.code = &placed;
 		fit_to_maps(search->object, elf, layout, &evidence);
 	}
 	return object_judge(search->object, &evidence, accepted);
@@ -75,8 +77,10 @@ static void fill_roles(struct search *search, const struct source *source)
 
 	if (search->wants_code && source->elf->build_id.size)
 		search->sources->id = source->elf->build_id;
-	if (search->wants_code && !elf_file_is_debug_only(source->elf))
-		roles->code = source;
+	if (search->wants_code && !elf_file_is_debug_only(source->elf)) {
+		roles->tables = source;
+		roles->code = elf_file_is_abridged(source->elf) ? NULL : source;
+	}
 	/* `strip -x` and its like leave part of a table. */
 	if (symbols >
 	    (roles->symbols ? elf_file_symbols(roles->symbols->elf, SHT_SYMTAB).count : 1))
@@ -125,6 +129,22 @@ static bool is_accepted_already(const struct sources *sources, const struct stat
 	return false;
 }
 
+static struct error *compare_checksum(const struct object *object, const struct file *file,
+				      struct candidate *candidate)
+{
+	uint64_t recorded = identity_checksum(&object->identity), found = 0;
+
+	if (recorded && !candidate->is_abridged)
+		TRY(error_tolerate(checksum_read(file, &found)));
+	/* A tree that the user names may hold the build as it was before it was stripped. */
+	if (found && found == recorded)
+		candidate->has_recorded_checksum = true;
+	else if (found &&
+		 !(object->system->file_root && checksum_is_stripped_from(recorded, found)))
+		candidate->contradiction = "its checksum is not the recorded one";
+	return NULL;
+}
+
 static struct error *try_file(struct search *search, const struct candidate *candidate,
 			      const struct file *file)
 {
@@ -133,7 +153,9 @@ static struct error *try_file(struct search *search, const struct candidate *can
 
 	if (is_accepted_already(search->sources, &file->status))
 		return NULL;
-	if (candidate->is_at_recorded_path && !candidate->contradiction &&
+	if (search->wants_code)
+		TRY(compare_checksum(search->object, file, &examined));
+	if (candidate->is_at_recorded_path && !examined.contradiction &&
 	    !search->object->system->file_root)
 		examined.contradiction = inode_contradiction(search->object, file);
 
@@ -177,21 +199,6 @@ struct error *search_try(struct search *search, struct candidate candidate, cons
 	return try_path(search, &candidate, text_string(&path));
 }
 
-struct error *search_try_cache(struct search *search, const char *member)
-{
-	const char *cache = search->object->system->catalog->cache;
-	const struct build_id *recorded = identity_trusted_id(&search->object->identity);
-	const struct build_id *id = recorded->size ? recorded : &search->sources->id;
-	struct candidate copy = { .kind = "cached copy", .is_long_shot = !search->wants_code };
-	AUTO(text_free) struct text path = { 0 };
-
-	if (!cache || !id->size)
-		return NULL;
-	build_id_cache_path(&path, cache, id, member);
-	TRY(text_error(&path));
-	return search_try(search, copy, "%s", text_string(&path));
-}
-
 static struct error *try_debuginfod(struct search *search)
 {
 	struct catalog *catalog = search->object->system->catalog;
@@ -217,7 +224,7 @@ static void use_last_resort(struct search *search)
 {
 	const struct roles *roles = search->roles;
 
-	if (search->last_resort && !roles->symbols && !(search->wants_code && roles->code))
+	if (search->last_resort && !roles->symbols && !(search->wants_code && roles->tables))
 		fill_roles(search, search->last_resort);
 }
 

@@ -24,6 +24,8 @@ struct source {
 /* What one step has found, with the steps before it. Any may be NULL. */
 struct roles {
 	const struct source *code, *symbols, *dwarf;
+	/* Has the segments, stubs, exported symbols and .eh_frame: `code`, or an abridged copy. */
+	const struct source *tables;
 };
 
 /* A zeroed one has sought nothing yet. */
@@ -44,6 +46,8 @@ struct candidate {
 	bool is_through_process;  /* so it must prove its identity: the pid may have been reused */
 	bool is_long_shot;	  /* not worth a line in `why` unless something is there */
 	const uint32_t *crc;	  /* from the debug link that names it */
+	bool is_abridged; /* of the recorded build, by its place in the cache; it has no code */
+	bool has_recorded_checksum;
 	const char *contradiction;
 };
 
@@ -62,6 +66,10 @@ MUST_CHECK struct error *sources_find(struct object *object, struct sources *sou
 void sources_free(struct sources *sources);
 
 void source_note_use(const struct source *source, unsigned needs);
+
+/* Appends the object's entry in the build-id cache, which may not exist, if it can have one. */
+void sources_put_cache_entry(struct text *path, const struct object *object,
+			     const struct sources *sources);
 
 /* For the steps, in the files beside this one. Once a search is done, trying more does nothing. */
 
