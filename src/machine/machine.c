@@ -29,6 +29,7 @@ static void describe_host(struct machine *machine)
 	host->recording_began = recording_beginning(info);
 	host->recording_written = info->written;
 	host->recording_is_original = recording_is_original(info);
+	host->lists_build_ids = info->build_ids.count;
 	host->is_live = info->is_live;
 	vec_for_each(event, &info->events)
 		host->has_monotonic_times |=
