@@ -55,6 +55,11 @@ struct error *machine_create(struct catalog *catalog, const struct recording_inf
 	return NULL;
 }
 
+void machine_look_ahead_in(struct machine *machine, const struct record_source *source)
+{
+	machine->source = source->reopen ? source : NULL;
+}
+
 void machine_destroy(struct machine *machine)
 {
 	struct realm *guest;

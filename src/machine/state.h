@@ -15,6 +15,7 @@ struct realm {
 
 struct machine {
 	struct catalog *catalog;
+	const struct record_source *source; /* NULL unless it can be read ahead */
 	struct listed_ids listed_ids;
 	struct threads threads;
 	struct realm host;
