@@ -40,8 +40,11 @@ static struct error *try_path(const struct companion_search *search, struct text
 
 	path->size = 0;
 	TRY(text_error(path));
-	return error_tolerate(
-		elf_file_open(options->root, name, options->may_map, &companion->elf));
+
+	bool is_cached = options->cache_entry && starts_with(name, options->cache_entry);
+
+	return error_tolerate(elf_file_open(is_cached ? NULL : options->root, name,
+					    options->may_map, &companion->elf));
 }
 
 static struct error *load_sections(const struct companion_search *search, bool is_split,
@@ -130,6 +133,10 @@ struct error *companion_open_supplement(const struct companion_search *search,
 		text_puts(&path, ".debug");
 		TRY(try_supplement(search, &path, &link.id, supplement));
 	}
+	if (!supplement->elf && search->options->cache_entry) {
+		text_printf(&path, "%s/" CACHED_SUPPLEMENT, search->options->cache_entry);
+		TRY(try_supplement(search, &path, &link.id, supplement));
+	}
 	if (!supplement->elf && search->options->servers)
 		TRY(error_tolerate(fetch_supplement(search->options, &link.id, supplement)));
 	if (!supplement->elf)
@@ -143,8 +150,15 @@ struct error *companion_open_package(const struct companion_search *search,
 {
 	AUTO(text_free) struct text path = { 0 };
 
-	text_printf(&path, "%s.dwp", own_path(search));
-	TRY(try_path(search, &path, package));
+	/* First, since the one beside the program may be of a later build. */
+	if (search->options->cache_entry) {
+		text_printf(&path, "%s/" CACHED_PACKAGE, search->options->cache_entry);
+		TRY(try_path(search, &path, package));
+	}
+	if (!package->elf) {
+		text_printf(&path, "%s.dwp", own_path(search));
+		TRY(try_path(search, &path, package));
+	}
 	if (!package->elf)
 		return NULL;
 	TRY(debug_section_load(package->elf, ".debug_cu_index", NULL, &package->index));
@@ -209,5 +223,10 @@ struct error *companion_open_split_unit(const struct companion_search *search,
 	if (*unit)
 		return NULL;
 	put_path_beside(&path, search, path_base_name(name));
+	TRY(try_split_file(search, &path, skeleton, split, unit));
+	if (*unit || !search->options->cache_entry)
+		return NULL;
+	text_printf(&path, "%s/" CACHED_SPLIT_UNIT, search->options->cache_entry,
+		    skeleton->split_id);
 	return try_split_file(search, &path, skeleton, split, unit);
 }

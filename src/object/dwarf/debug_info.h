@@ -9,7 +9,8 @@ struct catalog;
 struct debug_info;
 
 struct debug_info_options {
-	const char *root; /* for dwz and split DWARF files, as for file_open() */
+	const char *root;	 /* for dwz and split DWARF files, as for file_open() */
+	const char *cache_entry; /* optional: where `record` kept those files; outside the root */
 	bool may_map;
 	struct pool *pool;
 	struct catalog *servers; /* optional: asks its debuginfod servers for a dwz file */

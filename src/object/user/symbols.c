@@ -60,7 +60,7 @@ struct error *user_symbols_open(struct user_symbols *symbols, const struct roles
 		symbols->is_complete = true;
 		source_note_use(roles->symbols, NEED_SYMBOLS);
 	}
-	return roles->code ? open_program(symbols, roles->code) : NULL;
+	return roles->tables ? open_program(symbols, roles->tables) : NULL;
 }
 
 static bool names_something(const struct elf_symbol *symbol)
