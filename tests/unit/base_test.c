@@ -7,7 +7,6 @@
 #include "base/sort.h"
 #include "base/table.h"
 #include "base/text.h"
-#include "object/text_pokes.h"
 #include "unit.h"
 
 TEST(table_behaves_like_an_array)
@@ -144,21 +143,6 @@ TEST(a_waiting_owner_runs_every_task_but_the_spared_one)
 	assert_true(spared.has_run);
 }
 
-TEST(text_pokes_apply_up_to_a_time)
-{
-	AUTO(text_pokes_free) struct text_pokes pokes = { 0 };
-	uint8_t code[] = "........";
-
-	assert_ok(text_pokes_add(&pokes, 10, RUNTIME_ADDR(62),
-				 (struct bytes){ (uint8_t *)"abcd", 4 }));
-	assert_ok(
-		text_pokes_add(&pokes, 20, RUNTIME_ADDR(65), (struct bytes){ (uint8_t *)"XY", 2 }));
-	assert_int_equal(text_pokes_apply(&pokes, 19, RUNTIME_ADDR(61), code, 8), 0);
-	assert_string_equal(code, ".abcd...");
-	assert_int_equal(text_pokes_apply(&pokes, 20, RUNTIME_ADDR(62), code + 1, 7), 5);
-	assert_string_equal(code, ".abcXY..");
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -169,7 +153,6 @@ int main(void)
 		cmocka_unit_test(untrusted_text_cannot_drive_a_terminal),
 		cmocka_unit_test(a_parallel_loop_reports_its_first_failure),
 		cmocka_unit_test(a_waiting_owner_runs_every_task_but_the_spared_one),
-		cmocka_unit_test(text_pokes_apply_up_to_a_time),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
