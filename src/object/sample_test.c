@@ -59,6 +59,14 @@ static bool is_x86(const struct elf_file *file)
 	return file->arch == ARCH_X86_64 || file->arch == ARCH_I386;
 }
 
+static bool place_section(const struct tester *tester, size_t number, struct file_offset *offset)
+{
+	const struct placed_file *placed = tester->placed;
+
+	*offset = number < placed->sections.count ? placed->sections.items[number] : UNPLACED;
+	return offset->value != UNPLACED.value;
+}
+
 static size_t count_addresses_before(const struct tester *tester, uint64_t offset)
 {
 	return offset ? count_keys_up_to(tester->addresses.list.items, tester->addresses.list.count,
@@ -76,8 +84,7 @@ static void find_functions(struct tester *tester, uint32_t table)
 	for (size_t i = 1; i < symbols.count; i++) {
 		struct elf_symbol symbol = elf_symbol_at(&symbols, i);
 
-		if (symbol.type != STT_FUNC || symbol.section >= file->sections.count ||
-		    !tester->placed->place(tester->placed, symbol.section, &base))
+		if (symbol.type != STT_FUNC || !place_section(tester, symbol.section, &base))
 			continue;
 		if (file->header.e_type != ET_REL)
 			symbol.value -= file->sections.items[symbol.section].header.sh_addr;
@@ -189,7 +196,7 @@ static struct error *test_section(struct tester *tester, size_t number)
 	struct segment place = { .start = LINK_ADDR(section->header.sh_addr),
 				 .size = section->header.sh_size };
 
-	if (!tester->placed->place(tester->placed, number, &place.offset))
+	if (!place_section(tester, number, &place.offset))
 		return NULL;
 	for (size_t i = count_addresses_before(tester, place.offset.value);
 	     i < tester->fits.count &&

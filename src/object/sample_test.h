@@ -34,10 +34,15 @@ struct sample_supply {
 /* A file, and where its sections would lie in the object if it were the one that ran. */
 struct placed_file {
 	const struct elf_file *file;
-	/* Returns false for a section that has no place. */
-	bool (*place)(const struct placed_file *self, size_t section, struct file_offset *offset);
-	const void *layout; /* for `place` */
+	VEC(struct file_offset) sections; /* by section number; UNPLACED for some */
 };
+
+#define UNPLACED FILE_OFFSET(UINT64_MAX)
+
+static inline void placed_file_free(struct placed_file *placed)
+{
+	vec_free(&placed->sections);
+}
 
 /* Of the addresses about which the file says something certain. */
 struct sample_tally {

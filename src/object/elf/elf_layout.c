@@ -223,14 +223,3 @@ bool elf_layout_follow(struct elf_layout *layout, const struct mapping *code)
 			load->segment.offset.value += load == mapped ? shift : BEYOND_ANY_FILE;
 	return mapped;
 }
-
-bool elf_layout_place(const struct elf_layout *layout, const struct elf_section *section,
-		      struct file_offset *offset)
-{
-	struct link_addr address = LINK_ADDR(section->header.sh_addr);
-	struct segment segment = elf_layout_segment_of(layout, address);
-
-	*offset = link_to_offset(&segment, address);
-	return segment.size && section->header.sh_flags & SHF_ALLOC &&
-	       !(section->header.sh_flags & SHF_TLS);
-}

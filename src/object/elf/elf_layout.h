@@ -42,7 +42,3 @@ bool elf_layout_explains(const struct elf_layout *layout, const struct mapping *
  * does not settle them.
  */
 bool elf_layout_follow(struct elf_layout *layout, const struct mapping *code);
-
-/* Where a loaded section lies. Returns false if it is in no segment. */
-bool elf_layout_place(const struct elf_layout *layout, const struct elf_section *section,
-		      struct file_offset *offset);

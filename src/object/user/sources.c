@@ -36,17 +36,26 @@ static const char *find_contradiction(const struct search *search,
 	return NULL;
 }
 
-static bool place_section(const struct placed_file *placed, size_t section,
-			  struct file_offset *offset)
+static struct error *place_sections(const struct elf_layout *layout, struct placed_file *placed)
 {
-	return elf_layout_place(placed->layout, &placed->file->sections.items[section], offset);
+	vec_for_each(section, &placed->file->sections) {
+		struct link_addr address = LINK_ADDR(section->header.sh_addr);
+		struct segment segment = elf_layout_segment_of(layout, address);
+		/* .tbss has the addresses of what follows it. */
+		bool is_loaded = (section->header.sh_flags & (SHF_ALLOC | SHF_TLS)) == SHF_ALLOC;
+
+		TRY(vec_push(&placed->sections, is_loaded && segment.size
+							? link_to_offset(&segment, address)
+							: UNPLACED));
+	}
+	return NULL;
 }
 
 static struct error *judge(const struct search *search, const struct candidate *candidate,
 			   const struct elf_file *elf, struct elf_layout *layout, bool *accepted)
 {
 	const struct build_id *id = &search->sources->id;
-	const struct placed_file placed = { elf, place_section, layout };
+	AUTO(placed_file_free) struct placed_file placed = { elf };
 	struct evidence evidence = {
 		.kind = candidate->kind,
 		.path = elf->path,
@@ -66,6 +75,7 @@ static struct error *judge(const struct search *search, const struct candidate *
 		if (!elf_file_is_debug_only(elf) && !elf_file_is_abridged(elf))
 			evidence.code = &placed;
 		fit_to_maps(search->object, elf, layout, &evidence);
+		TRY(place_sections(layout, &placed));
 	}
 	return object_judge(search->object, &evidence, accepted);
 }
