@@ -97,37 +97,11 @@ struct error *object_unwind_rule_at(struct object *object, struct place place,
 	return KEEP(object, journal_unwind_rule, place, *rule);
 }
 
-static void apply_text_pokes(struct object *object, const struct code_request *request,
-			     struct code_origin *origin)
-{
-	struct system *system = object->system;
-	const struct mapping *mapping = &object->identity.mapping;
-	struct runtime_addr address = offset_to_runtime(mapping, request->place.offset);
-
-	LOCK(&system->catalog->lock);
-	if (origin->size) {
-		text_pokes_apply(&system->pokes, request->time, address, request->buffer,
-				 origin->size);
-	} else if (request->source != CODE_LIVE && mapping_has_address(mapping, address)) {
-		uint64_t left = mapping->start.value + mapping->size - address.value;
-
-		*origin = (struct code_origin){
-			.size = text_pokes_apply(&system->pokes, request->time, address,
-						 request->buffer, MIN(request->size, left)),
-			.source = CODE_RECORDED,
-			.path = "the recording",
-			.arch = system->arch,
-		};
-	}
-}
-
 struct error *object_read_code(struct object *object, const struct code_request *request,
 			       struct code_origin *origin)
 {
 	*origin = (struct code_origin){ 0 };
 	TRY(ASK(object, read_code, request, origin));
 	TRY(KEEP(object, journal_code, request, origin));
-	if (object_is_in_kernel(object) && request->source != CODE_FILE)
-		apply_text_pokes(object, request, origin);
-	return NULL;
+	return object_is_in_kernel(object) ? text_pokes_patch(object, request, origin) : NULL;
 }

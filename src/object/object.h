@@ -83,7 +83,7 @@ enum code_source {
 
 struct code_request {
 	struct place place;
-	uint64_t time; /* text pokes up to this time apply; UINT64_MAX for all */
+	uint64_t time; /* CODE_BEST has the text pokes up to this time, and no others */
 	enum code_source source;
 	uint8_t *buffer;
 	size_t size;

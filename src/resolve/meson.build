@@ -7,6 +7,7 @@ sources += files(
   'frame_set.c',
   'frame_store.c',
   'intake.c',
+  'later_pokes.c',
   'look_ahead.c',
   'pipeline.c',
   'preloader.c',

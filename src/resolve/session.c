@@ -1,6 +1,7 @@
 #include "resolve/session.h"
 
 #include "resolve/intake.h"
+#include "resolve/later_pokes.h"
 #include "resolve/look_ahead.h"
 
 struct session {
@@ -29,6 +30,7 @@ struct error *session_create(struct record_source *source, const struct session_
 	TRY(filter_create(&options->filter, source->info, &session->filter));
 	TRY(pool_create(options->jobs, &session->pool));
 	TRY(catalog_create(&options->search, options->notifier, session->pool, &session->catalog));
+	later_pokes_offer(session->catalog->systems.items[0], source);
 	TRY(look_ahead_init(&session->look_ahead, source, session->catalog, &source));
 	TRY(machine_create(session->catalog, source->info, &session->machine));
 	TRY(crew_init(&session->crew, pool_jobs(session->pool), &session->frames,
@@ -61,7 +63,9 @@ void session_destroy(struct session *session)
 struct error *session_run(struct session *session, struct consumer *consumer)
 {
 	session->crew.consumer = consumer;
-	return intake_run(&session->intake);
+	TRY(intake_run(&session->intake));
+	session->catalog->systems.items[0]->pokes.are_complete = true;
+	return NULL;
 }
 
 struct error *session_frame_at(struct session *session, const struct scene *scene,
