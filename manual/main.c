@@ -27,7 +27,7 @@ static struct error *save(struct text *text, const char *path)
 {
 	AUTO(output_file_close) struct output_file file = { 0 };
 
-	TRY(output_file_create(path, 0644, &file));
+	TRY(output_file_create(path, &(struct output_options){ .access = { 0044 } }, &file));
 	TRY(text_flush(text, &file.out.sink));
 	return output_file_commit(&file);
 }
