@@ -11,6 +11,8 @@ import pytest
 from support.everything import everything
 from support.library import sanitizers
 from support.perfdata import (
+    BRANCH_ANY,
+    BRANCH_COUNTERS,
     CONTEXT_KERNEL,
     CONTEXT_USER_DEFERRED,
     Field,
@@ -471,3 +473,37 @@ def test_a_directory_or_device_that_is_no_recording(tmp_path):
     assert "not a regular file" in perfsym("script", "-i", "/dev/null", status=1).stderr
     os.mkfifo(tmp_path / "data")
     assert "not a regular file" in perfsym("script", "-i", tmp_path, status=1).stderr
+
+
+@pytest.mark.parametrize("byte_order", "<>")
+@pytest.mark.parametrize("form", ["file", "pipe", "killed", "with a newer field"])
+def test_branch_counters_follow_if_any_member_of_the_group_asks(tmp_path, byte_order, form):
+    recording = Recording(byte_order=byte_order)
+    counting = BRANCH_ANY | BRANCH_COUNTERS
+    leader = recording.event("branches", branch_type=counting)
+    member = recording.event("branch-misses", branch_type=counting, leader=leader)
+    alone = recording.event("cycles")
+    for weight, event in enumerate((leader, member, alone), 1234):
+        recording.sample(0x1000, event=event, branches=[(1, 2), (3, 4)], weight=weight)
+    # The samples keep their counters, but only the member asks.
+    samples, recording.records = recording.data(), []
+    recording.raw(samples)
+    leader.branch_type = BRANCH_ANY
+    for event in recording.events if form == "with a newer field" else ():
+        event.sample_type = int(event.sample_type) | 1 << 40  # so a sample's size proves nothing
+
+    data = recording.to_bytes(pipe=form == "pipe")
+    if form == "killed":
+        data = data[: data.index(samples) + len(samples)]
+    (tmp_path / "perf.data").write_bytes(data)
+    shown = perfsym("script", "-F", "weight", cwd=tmp_path).stdout
+    assert shown.split() == ["1234", "1235", "1236"]
+
+
+def test_trace_data_inside_samples_gets_a_note(tmp_path):
+    recording = Recording()
+    for _ in range(2):
+        recording.sample(0x1000, aux=bytes(64))
+    result = perfsym("script", "-F", "ip", "-i", recording.write(tmp_path / "perf.data"))
+    assert result.stdout.split() == ["1000", "1000"]
+    assert result.stderr.count("skipping its hardware trace data") == 1

@@ -122,6 +122,17 @@ static struct error *decode_event_names(struct recording_info *info, struct curs
 	return NULL;
 }
 
+/* The kernel writes them for every event of a group if any of them asks. */
+static void share_branch_counters(struct event *const *group, size_t size)
+{
+	bool any_asks = false;
+
+	for (size_t i = 0; i < size; i++)
+		any_asks |= group[i]->has_branch_counters;
+	for (size_t i = 0; i < size; i++)
+		group[i]->has_branch_counters = any_asks;
+}
+
 static struct error *decode_groups(struct recording_info *info, struct cursor cursor)
 {
 	size_t ungrouped = 0;
@@ -141,6 +152,7 @@ static struct error *decode_groups(struct recording_info *info, struct cursor cu
 			leader->group_name = TRY_ALLOC(arena_strdup_safe(&info->arena, name));
 		for (ungrouped = first; ungrouped < first + members; ungrouped++)
 			info->events.items[ungrouped]->leader = leader;
+		share_branch_counters(info->events.items + first, members);
 	}
 	return NULL;
 }

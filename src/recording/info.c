@@ -78,6 +78,7 @@ struct error *recording_add_event(struct recording_info *info, const struct perf
 	event->is_named = name;
 	event->index = info->events.count;
 	event->leader = event;
+	event->has_branch_counters = attr->branch_sample_type & BRANCH_TYPE_COUNTERS;
 	lay_out_origins(event);
 	TRY(vec_push(&info->events, event));
 	*added = event;

@@ -28,6 +28,7 @@ struct event {
 	struct bytes recorded_attr;	 /* all of it, if it came from a file in this byte order */
 	const char *group_name;		 /* of a leader whose group has one */
 	bool is_named;			 /* by the recording; else `name` is made up from `attr` */
+	bool has_branch_counters;	 /* it or another of its group asks for them */
 	struct origin_layout in_sample;	 /* counted from the record's start */
 	struct origin_layout in_trailer; /* counted back from its end */
 };

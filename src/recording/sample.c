@@ -76,17 +76,6 @@ static ALWAYS_INLINE void decode_chain(struct cursor *body, const struct record 
 		decode_deferral(record, sample);
 }
 
-static void decode_branches(struct cursor *body, uint64_t branch_type, struct sample *sample)
-{
-	uint64_t count = cursor_u64(body);
-
-	word_if(body, branch_type & PERF_SAMPLE_BRANCH_HW_INDEX);
-	sample->branches = cursor_take_array(body, count, BRANCH_WORDS * WORD);
-	sample->branch_count = (size_t)count;
-	if (branch_type & BRANCH_TYPE_COUNTERS)
-		cursor_take_array(body, count, WORD);
-}
-
 static struct sample_registers decode_registers(struct cursor *body, uint64_t mask)
 {
 	uint64_t abi = cursor_u64(body);
@@ -122,16 +111,11 @@ static void decode_weight(struct cursor *body, uint64_t has, struct sample *samp
 	}
 }
 
-/* Everything after the call chain, which most recordings lack. */
-static void decode_rest(struct cursor *body, const struct perf_event_attr *attr,
-			struct sample *sample)
+static void decode_after_branches(struct cursor *body, const struct perf_event_attr *attr,
+				  struct sample *sample)
 {
 	uint64_t has = attr->sample_type;
 
-	if (has & PERF_SAMPLE_RAW)
-		sample->raw = take_bytes(body, cursor_u32(body));
-	if (has & PERF_SAMPLE_BRANCH_STACK)
-		decode_branches(body, attr->branch_sample_type, sample);
 	if (has & PERF_SAMPLE_REGS_USER)
 		sample->user_registers = decode_registers(body, attr->sample_regs_user);
 	if (has & PERF_SAMPLE_STACK_USER)
@@ -148,6 +132,38 @@ static void decode_rest(struct cursor *body, const struct perf_event_attr *attr,
 	sample->code_page_size = word_if(body, has & PERF_SAMPLE_CODE_PAGE_SIZE);
 	if (has & PERF_SAMPLE_AUX)
 		sample->aux = take_bytes(body, cursor_u64(body));
+}
+
+static bool ends_with_last_field(struct cursor rest, const struct event *event, uint64_t counters)
+{
+	struct sample unused;
+
+	cursor_take_array(&rest, counters, WORD);
+	decode_after_branches(&rest, &event->attr, &unused);
+	return !rest.overrun && !rest.left;
+}
+
+uint64_t sample_branch_counters(const struct event *event, uint64_t branch_count,
+				struct cursor rest)
+{
+	uint64_t expected = event->has_branch_counters ? branch_count : 0;
+	uint64_t otherwise = branch_count - expected;
+	bool knows_every_field = event->attr.sample_type < PERF_SAMPLE_WEIGHT_STRUCT << 1;
+
+	return knows_every_field && !ends_with_last_field(rest, event, expected) &&
+			       ends_with_last_field(rest, event, otherwise)
+		       ? otherwise
+		       : expected;
+}
+
+static void decode_branches(struct cursor *body, const struct event *event, struct sample *sample)
+{
+	uint64_t count = cursor_u64(body);
+
+	word_if(body, event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX);
+	sample->branches = cursor_take_array(body, count, BRANCH_WORDS * WORD);
+	sample->branch_count = (size_t)count;
+	cursor_take_array(body, sample_branch_counters(event, count, *body), WORD);
 }
 
 void sample_prepare(struct sample *sample, const struct event *event)
@@ -199,7 +215,11 @@ static NEVER_INLINE bool decode_varying(const struct record *record, const uint8
 		decode_counters(&body, attr->read_format, sample);
 	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN)
 		decode_chain(&body, record, sample);
-	decode_rest(&body, attr, sample);
+	if (attr->sample_type & PERF_SAMPLE_RAW)
+		sample->raw = take_bytes(&body, cursor_u32(&body));
+	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
+		decode_branches(&body, record->event, sample);
+	decode_after_branches(&body, attr, sample);
 	return !body.overrun;
 }
 

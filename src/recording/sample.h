@@ -55,6 +55,14 @@ bool sample_decode(const struct record *record, struct sample *sample);
 void sample_prepare(struct sample *sample, const struct event *event);
 bool sample_decode_prepared(const struct record *record, struct sample *sample);
 
+/*
+ * How many words of counters begin `rest`, which is all that follows a sample's branches: one for
+ * each if any event of the group asks for them. The sample's size has the last word, since a killed
+ * recording has lost its groups, and not every PMU driver writes what was asked.
+ */
+uint64_t sample_branch_counters(const struct event *event, uint64_t branch_count,
+				struct cursor rest);
+
 struct sample_branch sample_branch(const struct sample *sample, size_t index);
 struct sample_counter sample_counter(const struct event *event, const struct sample *sample,
 				     size_t index);

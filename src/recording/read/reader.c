@@ -81,8 +81,21 @@ static struct error *on_new_block(struct reader *reader, const struct block *blo
 	return order_release_half(&reader->order);
 }
 
+static void note_trace(struct reader *reader)
+{
+	if (!reader->has_noted_trace)
+		notify(reader->parts.options.notifier, NOTICE_NOTE,
+		       "%s: skipping its hardware trace data, which perfsym does not decode",
+		       parts_name(&reader->parts));
+	reader->has_noted_trace = true;
+}
+
 static struct error *on_end(struct reader *reader)
 {
+	/* With --aux-sample, the trace is inside the samples. */
+	vec_for_each(event, &reader->info.events)
+		if ((*event)->attr.sample_type & PERF_SAMPLE_AUX)
+			note_trace(reader);
 	if (reader->order.misplaced_records)
 		notify(reader->parts.options.notifier, NOTICE_WARNING,
 		       "%s: %" PRIu64
@@ -95,12 +108,8 @@ static struct error *on_end(struct reader *reader)
 /* The tool's records that are of no concern to the reader's user. */
 static struct error *absorb(struct reader *reader, const struct record *record)
 {
-	if (record->type == RECORD_AUXTRACE && !reader->has_noted_trace) {
-		reader->has_noted_trace = true;
-		notify(reader->parts.options.notifier, NOTICE_NOTE,
-		       "%s: skipping its hardware trace data, which perfsym does not decode",
-		       parts_name(&reader->parts));
-	}
+	if (record->type == RECORD_AUXTRACE)
+		note_trace(reader);
 	/* A round in one file promises nothing about the others. */
 	if (record->type != RECORD_FINISHED_ROUND || reader->parts.all.count > 1)
 		return NULL;

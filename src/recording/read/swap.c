@@ -134,16 +134,17 @@ static void swap_raw(struct cursor *body)
 	cursor_take(body, cursor_u32(&size));
 }
 
-static void swap_branches(struct cursor *body, uint64_t branch_type)
+static void swap_branches(struct cursor *body, const struct event *event)
 {
 	uint64_t count = swap_and_read_word(body);
 
-	swap_a_word_for_each(body, branch_type & PERF_SAMPLE_BRANCH_HW_INDEX);
+	swap_a_word_for_each(body, event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX);
 	for (uint64_t i = 0; i < count && body->left >= BRANCH_WORDS * WORD; i++) {
 		swap_words(body, BRANCH_WORDS);
 		mirror_bit_fields((uint8_t *)body->next - WORD, branch_widths);
 	}
-	swap_words(body, branch_type & BRANCH_TYPE_COUNTERS ? count : 0);
+	swap_words(body,
+		   sample_branch_counters(event, count, cursor_over(body->next, body->left, true)));
 }
 
 static void swap_registers(struct cursor *body, uint64_t mask)
@@ -160,8 +161,9 @@ static void swap_stack(struct cursor *body)
 	swap_words(body, size ? 1 : 0);
 }
 
-static void swap_sample(struct cursor *body, const struct perf_event_attr *attr)
+static void swap_sample(struct cursor *body, const struct event *event)
 {
+	const struct perf_event_attr *attr = &event->attr;
 	uint64_t has = attr->sample_type;
 
 	swap_a_word_for_each(body, has & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP));
@@ -177,7 +179,7 @@ static void swap_sample(struct cursor *body, const struct perf_event_attr *attr)
 	if (has & PERF_SAMPLE_RAW)
 		swap_raw(body);
 	if (has & PERF_SAMPLE_BRANCH_STACK)
-		swap_branches(body, attr->branch_sample_type);
+		swap_branches(body, event);
 	if (has & PERF_SAMPLE_REGS_USER)
 		swap_registers(body, attr->sample_regs_user);
 	if (has & PERF_SAMPLE_STACK_USER)
@@ -234,7 +236,7 @@ void swap_record_body(const struct recording_info *info, uint8_t *data)
 	if (record.type != RECORD_SAMPLE)
 		swap_side_band(&body, &record);
 	else if (is_known)
-		swap_sample(&body, &record.event->attr);
+		swap_sample(&body, record.event);
 	else
 		swap_id(info, &record);
 }
