@@ -1,9 +1,9 @@
 #include "capture/event_list.h"
 
-#include "base/file.h"
+#include <errno.h>
+
 #include "base/limits.h"
 #include "capture/generic_events.h"
-#include "capture/pmu.h"
 
 enum {
 	MAX_PRECISION = 3
@@ -85,7 +85,7 @@ static void bind_to_core_pmu(const struct pmu *pmu, struct perf_event_attr *attr
 {
 	if (attr->type == PERF_TYPE_RAW)
 		attr->type = pmu->type;
-	else if (pmu->cpus.text[0])
+	else if (pmu->is_kind_of_core && attr->type != PERF_TYPE_SOFTWARE)
 		attr->config |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
 }
 
@@ -155,6 +155,8 @@ static struct error *add_request(struct event_list *list, const struct event_tex
 {
 	if (list->requests.count + 1 >= LIMIT_EVENTS)
 		return error_new(ERROR_LIMIT, "more than %d events", LIMIT_EVENTS);
+	if (pmu && pmu->is_offline)
+		return error_new(ERROR_USAGE, "all the CPUs of %s are offline", pmu->name);
 	if (!request.name)
 		request.name = TRY_ALLOC(copy(list, text->whole));
 	if (pmu && pmu->cpus.text[0])
@@ -165,25 +167,54 @@ static struct error *add_request(struct event_list *list, const struct event_tex
 	return vec_push(&list->requests, request);
 }
 
-static struct error *add_generic(struct event_list *list, const struct event_text *text,
-				 struct perf_event_attr attr)
+static struct error *find_pmus(struct event_list *list)
 {
-	struct pmu cores[2];
+	return list->pmus.list.count ? NULL : pmu_find_all(list->root, &list->arena, &list->pmus);
+}
 
-	if (attr.type == PERF_TYPE_SOFTWARE || !pmu_find(list->root, "cpu_core", &cores[0]) ||
-	    !pmu_find(list->root, "cpu_atom", &cores[1]))
-		return add_request(list, text, NULL, (struct event_request){ attr });
+static bool has_kinds_of_core(const struct event_list *list)
+{
+	size_t kinds = 0;
 
-	for (const struct pmu *pmu = cores; pmu < cores + ARRAY_SIZE(cores); pmu++) {
-		struct event_request request = { attr };
+	vec_for_each(pmu, &list->pmus.list)
+		kinds += pmu->is_kind_of_core;
+	return kinds > 1;
+}
 
-		bind_to_core_pmu(pmu, &request.attr);
+/* One of the events that a name without a PMU stands for. Readers add them up by this name. */
+static struct error *add_for_pmu(struct event_list *list, const struct event_text *text,
+				 const struct pmu *pmu, struct event_request request)
+{
+	if (pmu->is_offline)
+		return NULL;
+	if (pmu->is_kind_of_core && has_kinds_of_core(list))
 		request.name = TRY_ALLOC(arena_printf(&list->arena, "%s/%.*s/%.*s", pmu->name,
 						      SLICE_ARGS(text->name),
 						      SLICE_ARGS(text->modifiers)));
-		TRY(add_request(list, text, pmu, request));
+	return add_request(list, text, pmu, request);
+}
+
+static struct error *add_generic(struct event_list *list, const struct event_text *text,
+				 struct perf_event_attr attr)
+{
+	size_t first = list->requests.count;
+
+	if (attr.type != PERF_TYPE_SOFTWARE)
+		TRY(find_pmus(list));
+	if (attr.type == PERF_TYPE_SOFTWARE || !has_kinds_of_core(list))
+		return add_request(list, text, NULL, (struct event_request){ attr });
+
+	vec_for_each(pmu, &list->pmus.list) {
+		struct event_request request = { attr };
+
+		if (!pmu->is_kind_of_core)
+			continue;
+		bind_to_core_pmu(pmu, &request.attr);
+		TRY(add_for_pmu(list, text, pmu, request));
 	}
-	return NULL;
+	return list->requests.count > first
+		       ? NULL
+		       : error_system(ENODEV, "no kind of core that has a PMU is online");
 }
 
 static struct error *add_tracepoints(struct event_list *list, const struct event_text *text)
@@ -214,20 +245,15 @@ static struct error *add_tracepoints(struct event_list *list, const struct event
 /* A bare name means that event of every PMU that has one. */
 static struct error *add_from_any_pmu(struct event_list *list, const struct event_text *text)
 {
-	AUTO(directory_free) struct directory pmus = { 0 };
-
-	TRY(error_tolerate(directory_list(list->root, PMU_DIRECTORY, &pmus)));
-	vec_for_each(entry, &pmus.entries) {
-		struct event_request request = { 0 };
+	TRY(find_pmus(list));
+	vec_for_each(pmu, &list->pmus.list) {
+		struct event_request request = { .attr.type = pmu->type };
 		struct setting definition;
-		struct pmu pmu;
 
-		if (!pmu_find(list->root, entry->name, &pmu) ||
-		    !pmu_event_terms(&pmu, text->name, &definition))
+		if (!pmu_event_terms(pmu, text->name, &definition))
 			continue;
-		request.attr.type = pmu.type;
-		TRY(apply_named_event(&pmu, definition.text, &request.attr));
-		TRY(add_request(list, text, &pmu, request));
+		TRY(apply_named_event(pmu, definition.text, &request.attr));
+		TRY(add_for_pmu(list, text, pmu, request));
 	}
 	return NULL;
 }
@@ -286,6 +312,42 @@ static struct error *add_event(struct event_list *list, struct slice whole)
 	return add_tracepoints(list, &text);
 }
 
+static bool have_same_cpus(const struct event_request *a, const struct event_request *b)
+{
+	return streq(a->cpus ?: "", b->cpus ?: "");
+}
+
+static bool spans_pmus(const struct event_request *first, const struct event_request *end)
+{
+	const struct event_request *bound = NULL;
+
+	for (const struct event_request *request = first; request < end; request++) {
+		if (bound && request->cpus && !have_same_cpus(bound, request))
+			return true;
+		bound = request->cpus ? request : bound;
+	}
+	return false;
+}
+
+/* No CPU could run a group that spans kinds of core, so it becomes a group for each kind. */
+static void form_groups(struct event_request *first, struct event_request *end)
+{
+	bool is_split = spans_pmus(first, end);
+
+	for (struct event_request *leader = first, *next; leader < end; leader = next) {
+		next = leader + 1;
+		for (struct event_request *each = next; each < end; each++) {
+			struct event_request member = *each;
+
+			if (is_split && !have_same_cpus(leader, each))
+				continue;
+			memmove(next + 1, next, (size_t)(each - next) * sizeof(*next));
+			member.is_member = true;
+			*next++ = member;
+		}
+	}
+}
+
 static struct error *add_group(struct event_list *list, struct slice text)
 {
 	size_t first = list->requests.count;
@@ -302,17 +364,21 @@ static struct error *add_group(struct event_list *list, struct slice text)
 		TRY(add_event(list, cut_item(&members)));
 	while (members.size);
 
-	for (size_t i = first; i < list->requests.count; i++) {
-		struct event_request *request = &list->requests.items[i];
-		const char *leader_cpus = list->requests.items[first].cpus;
-
-		if (request->cpus && leader_cpus && !streq(request->cpus, leader_cpus))
-			return error_new(ERROR_USAGE, "a group cannot span kinds of core; "
-						      "name one, as in cpu_core/cycles/");
-		request->is_member = i > first;
-		TRY(apply_modifiers(text, request));
-	}
+	form_groups(&list->requests.items[first], list->requests.items + list->requests.count);
+	for (size_t i = first; i < list->requests.count; i++)
+		TRY(apply_modifiers(text, &list->requests.items[i]));
 	return NULL;
+}
+
+bool event_request_unbind(struct event_request *request)
+{
+	struct perf_event_attr *attr = &request->attr;
+
+	if ((attr->type != PERF_TYPE_HARDWARE && attr->type != PERF_TYPE_HW_CACHE) ||
+	    !(attr->config >> PERF_PMU_TYPE_SHIFT))
+		return false;
+	attr->config &= PERF_HW_EVENT_MASK;
+	return true;
 }
 
 struct error *event_list_parse(struct event_list *list, const char *text)
@@ -333,6 +399,7 @@ struct error *event_list_parse(struct event_list *list, const char *text)
 void event_list_free(struct event_list *list)
 {
 	vec_free(&list->requests);
+	vec_free(&list->pmus);
 	vec_free(&list->tracepoints);
 	tracefs_close(&list->tracefs);
 	arena_free(&list->arena);

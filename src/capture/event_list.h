@@ -8,6 +8,7 @@
 
 #include <linux/perf_event.h>
 
+#include "capture/pmu.h"
 #include "capture/tracefs.h"
 
 struct event_request {
@@ -21,10 +22,17 @@ struct event_request {
 	bool wants_most_precision;
 };
 
+/*
+ * Before Linux 6.6, Arm's PMUs refuse a generic event that names its PMU. This leaves the choice to
+ * the CPU that the event is opened on. False if it named none.
+ */
+bool event_request_unbind(struct event_request *request);
+
 /* A zeroed one is empty. */
 struct event_list {
 	const char *root; /* of sysfs and tracefs, as for file_open() */
 	VEC(struct event_request) requests;
+	struct pmus pmus;		/* once an event has needed them */
 	struct tracepoints tracepoints; /* among the requests */
 	struct tracefs tracefs;		/* open if there are any */
 	struct arena arena;

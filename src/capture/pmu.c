@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/file.h"
+
 static bool read_file(const struct pmu *pmu, const char *folder, struct slice name,
 		      struct setting *setting)
 {
@@ -17,9 +19,32 @@ bool pmu_find(const char *root, const char *name, struct pmu *pmu)
 	if (!read_file(pmu, "", slice_of("type"), &type))
 		return false;
 	pmu->type = (uint32_t)strtoul(type.text, NULL, 10);
-	if (!read_file(pmu, "", slice_of("cpumask"), &pmu->cpus))
-		read_file(pmu, "", slice_of("cpus"), &pmu->cpus);
+
+	bool is_uncore = read_file(pmu, "", slice_of("cpumask"), &pmu->cpus);
+
+	pmu->is_kind_of_core = !is_uncore && read_file(pmu, "", slice_of("cpus"), &pmu->cpus);
+	pmu->is_offline = (is_uncore || pmu->is_kind_of_core) && !pmu->cpus.text[0];
 	return true;
+}
+
+static int compare_types(const void *left, const void *right)
+{
+	const struct pmu *a = left, *b = right;
+
+	return COMPARE(a->type, b->type) ?: strcmp(a->name, b->name);
+}
+
+struct error *pmu_find_all(const char *root, struct arena *arena, struct pmus *pmus)
+{
+	AUTO(directory_free) struct directory directory = { 0 };
+	struct pmu pmu;
+
+	TRY(error_tolerate(directory_list(root, PMU_DIRECTORY, &directory)));
+	vec_for_each(entry, &directory.entries)
+		if (pmu_find(root, TRY_ALLOC(arena_strdup(arena, entry->name)), &pmu))
+			TRY(vec_push(&pmus->list, pmu));
+	vec_sort(&pmus->list, compare_types);
+	return NULL;
 }
 
 bool pmu_event_terms(const struct pmu *pmu, struct slice event, struct setting *terms)

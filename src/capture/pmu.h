@@ -3,6 +3,7 @@
 
 #include <linux/perf_event.h>
 
+#include "base/arena.h"
 #include "capture/numbers.h"
 #include "capture/settings.h"
 
@@ -12,11 +13,20 @@ struct pmu {
 	const char *root; /* as for file_open() */
 	const char *name;
 	uint32_t type;
-	struct setting cpus; /* the CPUs that its events are opened on; empty for all */
+	struct setting cpus;  /* the CPUs that its events are opened on; empty for all */
+	bool is_kind_of_core; /* it serves the cores of one design, which may be all there are */
+	bool is_offline;      /* as are all its CPUs */
+};
+
+struct pmus {
+	VEC(struct pmu) list;
 };
 
 /* False if there is none. Both strings must outlive `pmu`. */
 bool pmu_find(const char *root, const char *name, struct pmu *pmu);
+
+/* Every PMU, in the order of their types. Their names are put in the arena. */
+MUST_CHECK struct error *pmu_find_all(const char *root, struct arena *arena, struct pmus *pmus);
 
 /* The terms that a named event stands for. False if the PMU has no such event. */
 bool pmu_event_terms(const struct pmu *pmu, struct slice event, struct setting *terms);

@@ -160,20 +160,78 @@ TEST(any_text_is_survived)
 	}
 }
 
-/* Last, since it changes the machine. */
-TEST(each_kind_of_core_gets_its_own_event)
+/* From here on, each test changes the machine. */
+static void add_core_pmu(const char *name, const char *type, const char *cpus)
 {
-	put(PMU_DIRECTORY "/cpu_core", "type", "4\n");
-	put(PMU_DIRECTORY "/cpu_core", "cpus", "0-7\n");
-	put(PMU_DIRECTORY "/cpu_atom", "type", "10\n");
-	put(PMU_DIRECTORY "/cpu_atom", "cpus", "8-15\n");
+	char folder[128];
 
-	PARSED("instructions:u,cpu-clock");
-	assert_int_equal(list.requests.count, 3);
-	assert_string_equal(events[1].name, "cpu_atom/instructions/u");
-	assert_int_equal(events[1].attr.config, 0xa00000001);
-	assert_string_equal(events[1].cpus, "8-15");
-	assert_refused("{cycles,instructions}", "kinds of core");
+	snprintf(folder, sizeof(folder), PMU_DIRECTORY "/%s", name);
+	put(folder, "type", type);
+	put(folder, "cpus", cpus);
+}
+
+/* Each event as "NAME TYPE:CONFIG on CPUS", after a + if it is a member of a group. */
+static void assert_events(const char *text, const char *expected)
+{
+	AUTO(text_free) struct text shown = { 0 };
+
+	PARSED(text);
+	for (size_t i = 0; i < list.requests.count; i++)
+		text_printf(&shown, "%s%s %u:%llx on %s; ", events[i].is_member ? "+" : "",
+			    events[i].name, events[i].attr.type,
+			    (unsigned long long)events[i].attr.config, events[i].cpus ?: "all");
+	assert_string_equal(text_string(&shown), expected);
+}
+
+TEST(one_kind_of_core_needs_no_choice)
+{
+	assert_ok(remove_tree(root, PMU_DIRECTORY "/cpu"));
+	add_core_pmu("armv8_cortex_a55", "8\n", "0-3\n");
+	assert_events("cycles", "cycles 0:0 on all; ");
+}
+
+TEST(big_and_little_cores_each_get_the_event)
+{
+	add_core_pmu("armv8_cortex_a76", "9\n", "4-7\n");
+	assert_events("r11",
+		      "armv8_cortex_a55/r11/ 8:11 on 0-3; armv8_cortex_a76/r11/ 9:11 on 4-7; ");
+	assert_events("{cycles,cs,instructions}",
+		      "armv8_cortex_a55/cycles/ 0:800000000 on 0-3; "
+		      "+armv8_cortex_a55/instructions/ 0:800000001 on 0-3; "
+		      "armv8_cortex_a76/cycles/ 0:900000000 on 4-7; "
+		      "+armv8_cortex_a76/instructions/ 0:900000001 on 4-7; cs 1:3 on all; ");
+
+	PARSED("instructions");
+	assert_true(event_request_unbind(list.requests.items));
+	assert_int_equal(events->attr.config, 1);
+	assert_string_equal(events->cpus, "0-3");
+	assert_false(event_request_unbind(list.requests.items));
+
+	assert_ok(remove_tree(root, PMU_DIRECTORY "/armv8_cortex_a55"));
+	assert_ok(remove_tree(root, PMU_DIRECTORY "/armv8_cortex_a76"));
+}
+
+TEST(a_third_kind_of_core_is_sampled)
+{
+	add_core_pmu("cpu_core", "4\n", "0-7\n");
+	add_core_pmu("cpu_atom", "10\n", "8-15\n");
+	add_core_pmu("cpu_lowpower", "11\n", "16-17\n");
+	assert_events("instructions:u,cpu-clock",
+		      "cpu_core/instructions/u 0:400000001 on 0-7; "
+		      "cpu_atom/instructions/u 0:a00000001 on 8-15; "
+		      "cpu_lowpower/instructions/u 0:b00000001 on 16-17; cpu-clock 1:0 on all; ");
+}
+
+TEST(an_offline_kind_of_core_is_not)
+{
+	add_core_pmu("cpu_atom", "10\n", "\n");
+	put(PMU_DIRECTORY "/cpu_core/events", "mem-stores", "config=0x2cd\n");
+	put(PMU_DIRECTORY "/cpu_atom/events", "mem-stores", "config=0x6d0\n");
+	assert_events(
+		"cycles",
+		"cpu_core/cycles/ 0:400000000 on 0-7; cpu_lowpower/cycles/ 0:b00000000 on 16-17; ");
+	assert_events("mem-stores:p", "cpu_core/mem-stores/p 4:2cd on 0-7; ");
+	assert_refused("cpu_atom/cycles/", "CPUs of cpu_atom are offline");
 }
 
 int main(void)
@@ -185,7 +243,10 @@ int main(void)
 		cmocka_unit_test(tracepoints_take_globs),
 		cmocka_unit_test(mistakes_are_named),
 		cmocka_unit_test(any_text_is_survived),
-		cmocka_unit_test(each_kind_of_core_gets_its_own_event),
+		cmocka_unit_test(one_kind_of_core_needs_no_choice),
+		cmocka_unit_test(big_and_little_cores_each_get_the_event),
+		cmocka_unit_test(a_third_kind_of_core_is_sampled),
+		cmocka_unit_test(an_offline_kind_of_core_is_not),
 	};
 
 	return cmocka_run_group_tests(tests, make_machine, remove_machine);
