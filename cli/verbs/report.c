@@ -79,7 +79,7 @@ static void elide_columns(struct table_plan *plan, const struct filter_options *
 			  struct text *out)
 {
 	struct field_list *columns = &plan->report.columns.fields, kept = { 0 };
-	/* Callers are not filtered, so with them the code still varies. */
+	/* With children a row may have no samples of its own, and needs its name. */
 	const char *only[FIELD_COUNT] = {
 		[FIELD_COMM] = filter->comms,
 		[FIELD_DSO] = plan->histogram.children ? NULL : filter->objects,

@@ -192,13 +192,15 @@ bool filter_accepts_origin(const struct filter *filter, const struct thread_name
 	       (!filter->times.list.count || time_ranges_hold(&filter->times, time));
 }
 
-bool filter_accepts_code(const struct filter *filter, enum cpu_mode mode, const struct frame *leaf)
+bool filter_accepts_function(const struct filter *filter, const struct function *function)
 {
-	const struct function *function = leaf->function;
-
-	if (mode_is_guest(mode) ? filter->no_guest : filter->no_host)
-		return false;
 	return accepts_name(&filter->symbols, function->name) &&
 	       (accepts_name(&filter->objects, function_object_short_name(function)) ||
 		accepts_name(&filter->objects, function_object_name(function)));
+}
+
+bool filter_accepts_code(const struct filter *filter, enum cpu_mode mode, const struct frame *leaf)
+{
+	return !(mode_is_guest(mode) ? filter->no_guest : filter->no_host) &&
+	       filter_accepts_function(filter, leaf->function);
 }

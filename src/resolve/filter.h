@@ -24,3 +24,5 @@ DEFINE_AUTO(filter_destroy, struct filter)
 bool filter_accepts_origin(const struct filter *filter, const struct thread_name *thread,
 			   uint32_t cpu, uint64_t time);
 bool filter_accepts_code(const struct filter *filter, enum cpu_mode mode, const struct frame *leaf);
+/* The part of the second step that asks about objects and symbols. */
+bool filter_accepts_function(const struct filter *filter, const struct function *function);

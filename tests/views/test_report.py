@@ -5,6 +5,7 @@ import re
 import pytest
 from support.perfdata import Recording
 from support.tools import need, perfsym, run
+from support.views import USUAL_STACKS, Scenario
 
 FLAT = "--no-children", "-g", "none"
 
@@ -53,13 +54,31 @@ def test_children_count_a_recursive_caller_once(usual):
     ]
 
 
-def test_children_count_only_the_samples_that_pass_a_filter(usual):
-    assert rows(usual, "-g", "none", "-s", "sym", "--symbols", "divide") == [
+def test_a_filter_chooses_rows_and_leaves_children_whole(usual):
+    def chosen(*flags):
+        return rows(usual, "-g", "none", "-s", "sym", *flags)
+
+    assert chosen("--symbols", "work,divide") == [
+        "84.60% 9.60% [.] work",
         "40.00% 40.00% [.] divide",
-        "40.00% 0.00% [.] main",
-        "25.00% 0.00% [.] descend",
-        "25.00% 0.00% [.] work",
     ]
+    assert chosen("--symbols", "main", "--comms", "helper") == ["15.00% 0.00% [.] main"]
+    # The whole is then what the chosen rows count: 84.6% of the samples.
+    for flag in "--symbols", "--symbol-filter":
+        assert chosen(flag, "work", "--percentage", "relative") == ["100.00% 11.35% [.] work"]
+    unfiltered = report(usual, "-q", "-s", "sym").split("\n\n")
+    assert "multiply" in (graph := report(usual, "-q", "-s", "sym", "-S", "work").rstrip())
+    assert graph in [entry.rstrip() for entry in unfiltered]
+
+
+def test_children_in_other_objects_stay(program, tmp_path):
+    data = Scenario(program).add(USUAL_STACKS).save(tmp_path / "perf.data")
+    assert rows(data, "-g", "none", "-s", "dso,sym", "--dsos", "demo") == [
+        "100.00% 0.00% demo [.] main",
+        "80.00% 60.00% demo [.] parse",
+        "70.00% 20.00% demo [.] render",
+    ]
+    assert rows(data, "-g", "none", "-s", "comm", "--dsos", "demo") == ["100.00% 80.00% demo"]
 
 
 def test_graph_of_callees(usual):
@@ -154,8 +173,8 @@ def test_a_stripped_function_is_one_row(demo, tmp_path):
     run(need("strip"), "-o", tmp_path / "stripped", demo.path)
     recording = Recording()
     recording.mmap(1, 0x400000, 0x2000, str(tmp_path / "stripped"))
-    for offset in range(0, 16, 4):
-        recording.sample(demo.starts["multiply"] + offset)
+    for place in demo.starts["multiply"], "multiply", "multiply:":
+        recording.sample(demo.address(place))
     path = recording.write(tmp_path / "perf.data")
     assert rows(path, "-s", "sym") == [f"100.00% [.] {demo.starts['multiply'] - 0x400000:#018x}"]
 

@@ -52,6 +52,7 @@ struct builder {
 	const struct context *context;
 	size_t member;
 	uint32_t row_number; /* from 1 */
+	bool has_counted;    /* for any entry */
 };
 
 static void builder_free(struct builder *builder)
@@ -123,25 +124,25 @@ static const struct function *find_parent(struct builder *builder, const struct 
 	return NULL;
 }
 
-static bool zoom_shows_function(const struct zoom *zoom, const struct function *function)
+static bool shows_function(const struct histogram_options *options, const struct function *function)
 {
-	return !(mode_is_kernel(function->mode) ? zoom->no_kernel : zoom->no_user) &&
+	const struct zoom *zoom = &options->zoom;
+
+	return (!options->filter || filter_accepts_function(options->filter, function)) &&
+	       !(mode_is_kernel(function->mode) ? zoom->no_kernel : zoom->no_user) &&
 	       (!zoom->object || streq(zoom->object, function_object_short_name(function))) &&
 	       (!zoom->symbol || strstr(function->name, zoom->symbol));
 }
 
 bool histogram_admits(const struct histogram_options *options, const struct profile_row *row)
 {
-	const struct filter *filter = options->filter;
+	const struct thread_name *thread = row->origin->thread;
 	const struct zoom *zoom = &options->zoom;
 
-	if (filter &&
-	    !(filter_accepts_origin(filter, row->origin->thread, row->origin->cpu, 0) &&
-	      filter_accepts_code(filter, row->stack->leaf->function->mode, row->stack->leaf)))
+	if (options->filter && !filter_accepts_origin(options->filter, thread, row->origin->cpu, 0))
 		return false;
-	return (!zoom->thread || zoom->thread->tid == row->origin->thread->tid) &&
-	       (!zoom->comm || streq(zoom->comm, row->origin->thread->comm)) &&
-	       (!options->is_relative || zoom_shows_function(zoom, row->stack->leaf->function));
+	return (!zoom->thread || zoom->thread->tid == thread->tid) &&
+	       (!zoom->comm || streq(zoom->comm, thread->comm));
 }
 
 static struct error *enter_context(struct builder *builder, struct event_table *table)
@@ -183,7 +184,7 @@ static struct error *find_entry(struct builder *builder, const struct key_set *f
 	return table_add(&builder->entries, key, entry);
 }
 
-/* Yields NULL for a frame that is zoomed away. */
+/* Yields NULL for a frame that is filtered or zoomed away. */
 static struct error *entry_of(struct builder *builder, const struct frame *frame, bool is_leaf,
 			      struct entry **entry)
 {
@@ -195,8 +196,7 @@ static struct error *entry_of(struct builder *builder, const struct frame *frame
 		builder->subject.frame = frame;
 		builder->subject.is_leaf = is_leaf;
 		if (!site->keys) {
-			site->is_hidden =
-				!zoom_shows_function(&builder->options->zoom, frame->function);
+			site->is_hidden = !shows_function(builder->options, frame->function);
 			TRY(key_sets_intern(&builder->frame_keys, &builder->subject, &site->keys));
 		}
 		if (!site->is_hidden)
@@ -233,6 +233,7 @@ static struct error *count_once(struct builder *builder, struct entry *entry, si
 	if (entry->last_row == builder->row_number)
 		return NULL;
 	entry->last_row = builder->row_number;
+	builder->has_counted = true;
 	entry->counts[builder->member].total_period += row->weight.period;
 	if (!builder->options->chains || builder->member || !row->stack->depth)
 		return NULL;
@@ -266,12 +267,13 @@ static struct error *add_row(struct builder *builder, const struct profile_row *
 	struct event_place place = builder->places.items[row->origin->event->index];
 	struct event_table *table = &builder->histogram->tables.items[place.table];
 	const struct function *parent = options->parent ? find_parent(builder, row) : NULL;
-	bool is_shown = histogram_admits(options, row) && (parent || !options->needs_parent);
+	struct weight *total = &table->events.items[place.member].total;
 
-	if (is_shown || !options->is_relative)
-		weight_add(&table->events.items[place.member].total, row->weight);
-	if (!is_shown)
+	if (!options->is_relative)
+		weight_add(total, row->weight);
+	if (!histogram_admits(options, row) || (options->needs_parent && !parent))
 		return NULL;
+	builder->has_counted = false;
 	builder->member = place.member;
 	builder->subject = (struct subject){
 		.row = row,
@@ -281,7 +283,10 @@ static struct error *add_row(struct builder *builder, const struct profile_row *
 		.process_comm = last_comm_of_process(&builder->comms, row->origin->thread->pid),
 	};
 	TRY(enter_context(builder, table));
-	return count_row(builder, row);
+	TRY(count_row(builder, row));
+	if (options->is_relative && builder->has_counted)
+		weight_add(total, row->weight);
+	return NULL;
 }
 
 struct frame_span {

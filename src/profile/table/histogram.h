@@ -37,7 +37,10 @@ struct histogram_options {
 	const regex_t *parent; /* for FIELD_PARENT */
 	bool needs_parent;     /* drop rows without one */
 
-	/* Rows that it rejects still count in the totals, unless `is_relative`. */
+	/*
+	 * Its threads choose samples. Its objects and symbols choose entries, which keep their
+	 * callees. Samples that count for no entry are still in the totals, unless `is_relative`.
+	 */
 	const struct filter *filter;
 	bool is_relative;
 	struct zoom zoom;
@@ -98,7 +101,7 @@ MUST_CHECK struct error *histogram_build(const struct profile *profile,
 void histogram_destroy(struct histogram *histogram);
 DEFINE_AUTO(histogram_destroy, struct histogram)
 
-/* Whether a row passes the filter and the zoom. */
+/* Whether a row's thread passes the filter and the zoom. */
 bool histogram_admits(const struct histogram_options *options, const struct profile_row *row);
 
 static inline const struct key_value *entry_value(const struct histogram *histogram,
