@@ -7,7 +7,7 @@
 #include "output/table/diff_table.h"
 
 struct diff_options {
-	const char *compute, *order, *sort, *separator, *percentage, *comms;
+	const char *compute, *order, *sort, *separator, *percentage, *comms, *event;
 	bool baseline_only, periods, formulas;
 };
 
@@ -123,6 +123,7 @@ static struct error *run_diff(struct invocation *invocation)
 	TRY(parse_keys(options->sort ?: "dso,symbol", &comparison.keys));
 	TRY(inputs_open(invocation->common, &paths, &inputs));
 
+	comparison.events.wanted = options->event;
 	comparison.recording_count = inputs.list.count;
 	for (size_t i = 0; i < inputs.list.count; i++) {
 		struct common_options common = *invocation->common;
@@ -144,6 +145,7 @@ static const struct flag flags[] = {
 	  "delta-abs (the default), delta, ratio or wdiff:W1,W2" },
 	{ 's', "sort", FLAG_STRING, OPTION(sort), "KEYS",
 	  "what to match by: dso,symbol (the default), comm, pid, cpu, srcline, srcfile" },
+	{ 'e', "event", FLAG_STRING, OPTION(event), "NAME", "only this event (default: all)" },
 	{ 'o', "order", FLAG_STRING, OPTION(order), "N",
 	  "sort by this recording's column; 0 is the baseline (default: 1)" },
 	{ 'b', "baseline-only", FLAG_BOOL, OPTION(baseline_only), NULL,

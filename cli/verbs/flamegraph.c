@@ -47,6 +47,7 @@ static struct error *build_tree(struct job *job, size_t max_listings)
 {
 	struct stack_tree_options options = {
 		.match = job->inputs.list.count > 1 ? MATCH_SYMBOL : MATCH_FUNCTION,
+		.event = job->options->event,
 		.thread_names = !job->options->by_name,
 		.cut_marks = true,
 		.fold_unknown = true,

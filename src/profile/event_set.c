@@ -1,5 +1,7 @@
 #include "profile/event_set.h"
 
+#include "profile/core_kinds.h"
+
 static struct merged_event *find_by_name(const struct event_set *set, const char *name)
 {
 	uint64_t hash = hash_string(name);
@@ -11,29 +13,33 @@ static struct merged_event *find_by_name(const struct event_set *set, const char
 	return merged;
 }
 
+static bool keeps_kinds_apart(const struct event_set *set)
+{
+	return set->wanted && strchr(set->wanted, '/');
+}
+
 /* perf versions and machines spell their default event differently: cycles, cycles:ppp, cycles:P */
 static struct merged_event *find_respelled(const struct event_set *set,
 					   const struct recording_info *info,
 					   const struct event *event)
 {
-	if (!set->list.count || event->index != 0 || event->attr.type > PERF_TYPE_SOFTWARE)
+	if (!set->list.count || event->index != 0 || event->attr.type == PERF_TYPE_TRACEPOINT ||
+	    event->attr.type == PERF_TYPE_BREAKPOINT || keeps_kinds_apart(set))
 		return NULL;
 
 	struct merged_event *merged = set->list.items[0];
 	const struct perf_event_attr *a = &merged->first->attr, *b = &event->attr;
-	size_t length = strcspn(event->name, ":");
 
-	if (merged->last_seen_in == info || strcspn(merged->name, ":") != length ||
-	    strncmp(merged->name, event->name, length) != 0)
+	if (merged->last_seen_in == info ||
+	    !slices_equal(event_stem(merged->first), event_stem(event)))
 		return NULL;
 	return a->exclude_user == b->exclude_user && a->exclude_kernel == b->exclude_kernel ? merged
 											    : NULL;
 }
 
 static struct error *add_event(struct event_set *set, const struct recording_info *info,
-			       const struct event *event)
+			       const struct event *event, const char *name)
 {
-	const char *name = event->name;
 	struct merged_event *merged = find_by_name(set, name) ?: find_respelled(set, info, event);
 
 	if (merged && merged->last_seen_in == info) {
@@ -51,14 +57,32 @@ static struct error *add_event(struct event_set *set, const struct recording_inf
 	return table_add(&set->by_event, (uintptr_t)event, merged);
 }
 
+static struct error *add_new_events(struct event_set *set, const struct recording_info *info)
+{
+	struct across_cores **sums;
+
+	TRY(match_across_cores(info, &set->arena, &sums));
+	for (size_t i = 0; i < info->events.count; i++) {
+		const struct event *event = info->events.items[i];
+		bool is_summed = sums[i]->name && !keeps_kinds_apart(set);
+
+		if (event_set_match(set, event))
+			continue;
+		if (is_summed && event != sums[i]->first)
+			TRY(table_add(&set->by_event, (uintptr_t)event,
+				      event_set_match(set, sums[i]->first)));
+		else
+			TRY(add_event(set, info, event, is_summed ? sums[i]->name : event->name));
+	}
+	return NULL;
+}
+
 struct error *event_set_count(struct event_set *set, const struct recording_info *info,
 			      const struct event *event, struct weight weight,
 			      const struct merged_event **merged)
 {
 	if (!event_set_match(set, event))
-		vec_for_each(each, &info->events)
-			if (!event_set_match(set, *each))
-				TRY(add_event(set, info, *each));
+		TRY(add_new_events(set, info));
 
 	struct merged_event *match = table_get(&set->by_event, (uintptr_t)event);
 
@@ -67,9 +91,15 @@ struct error *event_set_count(struct event_set *set, const struct recording_info
 	return NULL;
 }
 
+/* Modifiers follow a colon, or the slash that closes "cpu_core/cycles/". */
 static bool is_called(const struct merged_event *event, const char *name)
 {
-	return starts_with(event->name, name) && event->name[strlen(name)] == ':';
+	if (!starts_with(event->name, name))
+		return false;
+
+	char next = event->name[strlen(name)];
+
+	return next == ':' || ends_with(name, "/") || (next == '/' && strchr(name, '/'));
 }
 
 struct error *event_set_choose(const struct event_set *set, const char *name,

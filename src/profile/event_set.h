@@ -1,4 +1,7 @@
-/* The events of several recordings, matched by name. A zeroed set is empty. */
+/*
+ * The events of several recordings, matched by name. One event on several kinds of core is added
+ * up. A zeroed set is empty.
+ */
 #pragma once
 
 #include "base/table.h"
@@ -16,6 +19,9 @@ struct merged_event {
 };
 
 struct event_set {
+	/* The name that will be chosen, if any. One with a PMU keeps the kinds of core apart. */
+	const char *wanted;
+
 	VEC(struct merged_event *) list; /* in the order of the recordings and their events */
 	struct table by_event, by_name;
 	struct arena arena;

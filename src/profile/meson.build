@@ -1,5 +1,6 @@
 sources += files(
   'collector.c',
+  'core_kinds.c',
   'event_set.c',
   'flame.c',
   'label.c',

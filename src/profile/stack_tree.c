@@ -23,6 +23,7 @@ struct error *stack_tree_create(const struct stack_tree_options *options, struct
 
 	created->options = *options;
 	created->labels.match = options->match;
+	created->events.wanted = options->event;
 	TRY(add_node(created, (struct stack_node){ 0 }, &root));
 	*tree = TAKE(created);
 	return NULL;

@@ -53,7 +53,11 @@ static struct error *write_lines(const struct flame *flame, struct sink *sink)
 
 static struct error *write_folded(const struct export_request *request, struct sink *sink)
 {
-	struct stack_tree_options options = { .match = MATCH_NAME, .thread_names = true };
+	struct stack_tree_options options = {
+		.match = MATCH_NAME,
+		.event = request->event,
+		.thread_names = true,
+	};
 	AUTO(stack_tree_destroyp) struct stack_tree *tree = NULL;
 	AUTO(flame_free) struct flame flame = { 0 };
 	const struct merged_event *event;

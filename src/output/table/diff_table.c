@@ -286,10 +286,13 @@ struct error *diff_table_print(const struct comparison *comparison, const struct
 			       const struct notifier *notifier, struct sink *sink)
 {
 	AUTO(printer_free) struct printer printer = { .style = style };
+	const struct merged_event *chosen = NULL;
 
+	if (comparison->events.wanted)
+		TRY(event_set_choose(&comparison->events, comparison->events.wanted, &chosen));
 	TRY(choose_columns(&printer, comparison));
 	vec_for_each(table, &comparison->tables) {
-		if (!*table)
+		if (!*table || (chosen && (*table)->event != chosen))
 			continue;
 		if (!has_both_sides(*table)) {
 			notify(notifier, NOTICE_WARNING, "cannot compare %s: %s samples of it",

@@ -65,7 +65,7 @@ static struct error *add_table(struct comparison *comparison, const struct histo
 	TRY(event_set_count(&comparison->events, info, counted->event, counted->total, &event));
 	TRY(vec_resize(&comparison->tables, comparison->events.list.count));
 	table = TRY_ALLOC(find_table(comparison, event));
-	table->totals[comparison->added] = counted->total;
+	weight_add(&table->totals[comparison->added], counted->total);
 	vec_for_each(entry, &source->entries) {
 		struct compared_entry *match;
 

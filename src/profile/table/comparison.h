@@ -21,7 +21,8 @@ struct compared_event {
 	struct weight totals[]; /* by recording */
 };
 
-/* Set the first two members of a zeroed one. It borrows from the sessions. */
+/* Set the first two members of a zeroed one, and `events.wanted` for one event alone. It borrows
+ * from the sessions. */
 struct comparison {
 	struct field_list keys;
 	size_t recording_count;

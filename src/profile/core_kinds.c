@@ -1,0 +1,134 @@
+#include "profile/core_kinds.h"
+
+/* "cpu_core/cycles/P", or from older perf "cpu_core/cycles:ppp/". The PMU may be empty. */
+struct event_name {
+	struct slice core_pmu, stem, modifiers;
+};
+
+/* Several events may ask for the same. The Nth of one kind of core goes with the Nth of another. */
+struct repeats {
+	uint64_t count;
+};
+
+static uint32_t pmu_in_config(const struct perf_event_attr *attr)
+{
+	bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+
+	return is_generic ? (uint32_t)(attr->config >> PERF_PMU_TYPE_SHIFT) : 0;
+}
+
+/* A recording does not say which PMUs are those of cores, but their drivers name them alike. */
+static bool names_core_pmu(const struct event *event)
+{
+	static const char *const prefixes[] = { "cpu_", "armv", "apple_" };
+	bool is_core = pmu_in_config(&event->attr);
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		is_core |= starts_with(event->name, prefixes[i]);
+	return is_core && strchr(event->name, '/');
+}
+
+static struct event_name take_name_apart(const struct event *event)
+{
+	struct slice rest = slice_of(event->name), inside = rest;
+	struct event_name name = { .core_pmu = slice_of("") };
+
+	if (names_core_pmu(event)) {
+		name.core_pmu = slice_cut(&rest, '/');
+		inside = slice_cut(&rest, '/');
+	}
+	name.stem = slice_cut(&inside, ':');
+	name.modifiers = name.core_pmu.size && !inside.size ? rest : inside;
+	if (slice_starts_with(name.modifiers, ":"))
+		slice_cut(&name.modifiers, ':');
+	return name;
+}
+
+struct slice event_stem(const struct event *event)
+{
+	return take_name_apart(event).stem;
+}
+
+/* 0 for an event that is not tied to one PMU. */
+static uint64_t kind_key(const struct event *event, struct event_name name)
+{
+	const struct perf_event_attr *attr = &event->attr;
+
+	if (name.core_pmu.size)
+		return hash_bytes(name.core_pmu.data, name.core_pmu.size);
+	if (attr->type == PERF_TYPE_RAW || attr->type >= PERF_TYPE_MAX)
+		return attr->type;
+	return pmu_in_config(attr);
+}
+
+/* Precision is left out, since the kinds of core differ in what they offer. */
+static uint64_t subject_key(const struct event *event, struct event_name name)
+{
+	const struct perf_event_attr *attr = &event->attr;
+	uint64_t excluded = (uint64_t)(attr->exclude_user | attr->exclude_kernel << 1 |
+				       attr->exclude_host << 2);
+
+	return hash_add(hash_bytes(name.stem.data, name.stem.size), excluded);
+}
+
+struct matcher {
+	struct arena *arena;
+	struct table repeats; /* by subject and kind */
+	struct table sums;    /* by subject and repeat */
+};
+
+static void matcher_free(struct matcher *matcher)
+{
+	table_free(&matcher->repeats);
+	table_free(&matcher->sums);
+}
+
+static struct error *count_repeat(struct matcher *matcher, uint64_t key, uint64_t *number)
+{
+	struct repeats *repeats = table_get(&matcher->repeats, key);
+
+	if (!repeats) {
+		repeats = TRY_ALLOC(arena_new(matcher->arena, struct repeats));
+		TRY(table_add(&matcher->repeats, key, repeats));
+	}
+	*number = repeats->count++;
+	return NULL;
+}
+
+static struct error *name_sum(struct arena *arena, struct across_cores *sum)
+{
+	struct event_name name = take_name_apart(sum->first);
+
+	sum->name =
+		TRY_ALLOC(arena_printf(arena, "%.*s%s%.*s", SLICE_ARGS(name.stem),
+				       name.modifiers.size ? ":" : "", SLICE_ARGS(name.modifiers)));
+	return NULL;
+}
+
+static struct error *match_event(struct matcher *matcher, const struct event *event,
+				 struct across_cores **sum)
+{
+	struct event_name name = take_name_apart(event);
+	uint64_t kind = kind_key(event, name), subject = subject_key(event, name), repeat;
+
+	TRY(count_repeat(matcher, hash_add(hash_add(0, subject), kind), &repeat));
+
+	uint64_t key = hash_add(subject, repeat);
+
+	if (kind && (*sum = table_get(&matcher->sums, key)))
+		return (*sum)->name ? NULL : name_sum(matcher->arena, *sum);
+	*sum = TRY_ALLOC(arena_new(matcher->arena, struct across_cores));
+	(*sum)->first = event;
+	return kind ? table_add(&matcher->sums, key, *sum) : NULL;
+}
+
+struct error *match_across_cores(const struct recording_info *info, struct arena *arena,
+				 struct across_cores ***sums)
+{
+	AUTO(matcher_free) struct matcher matcher = { arena };
+
+	*sums = TRY_ALLOC(arena_array(arena, info->events.count, sizeof(**sums)));
+	for (size_t i = 0; i < info->events.count; i++)
+		TRY(match_event(&matcher, info->events.items[i], &(*sums)[i]));
+	return NULL;
+}
