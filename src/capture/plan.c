@@ -214,7 +214,7 @@ static struct error *negotiate(struct plan *plan, struct event_request *request,
 			attr->precise_ip--;
 		} else if (errnum == EINVAL && !request->chose_side && attr->exclude_guest) {
 			attr->exclude_guest = false;
-		} else {
+		} else if (errnum != ENOENT || !event_request_unbind(request)) {
 			refusal->errnum = errnum;
 			break;
 		}
