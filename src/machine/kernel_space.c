@@ -37,6 +37,8 @@ struct error *kernel_space_ksymbol(struct machine *machine, const struct ksymbol
 struct error *kernel_space_poke(struct machine *machine, const struct text_poke_record *poke,
 				uint64_t time)
 {
-	LOCK(&machine->catalog->lock);
-	return text_pokes_add(&machine->host.system->pokes, time, poke->address, poke->new_bytes);
+	const struct map *map = maps_find(machine->host.kernel.maps, poke->address);
+	struct text_poke change = { time, poke->address, poke->old_bytes, poke->new_bytes };
+
+	return text_pokes_record(machine->host.system, map ? map->object : NULL, &change);
 }
