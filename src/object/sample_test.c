@@ -10,16 +10,19 @@
 #define TRACE_BUDGET (2 * MIB)
 
 /*
- * A file fails when at least two addresses, and one in this many, do not fit. In another build
- * three of four do not, where its code differs. In the right one a few may not: after a lost map
- * record, or where the kernel patched itself. Call chains also hold interrupted addresses and junk.
+ * A file fails when at least `misfits` addresses, and one in `one_in`, do not fit. Where another
+ * build's code differs, three of four do not. In the right build a few may not either.
  */
-enum {
-	LEAST_MISFITS = 2,
-	USER_TOLERANCE = 32,
-	KERNEL_TOLERANCE = 8,
-	RETURN_TOLERANCE = 2,
+struct tolerance {
+	size_t misfits, one_in;
 };
+
+/* A map record may have been lost. */
+static const struct tolerance in_programs = { 2, 32 };
+/* One of the kernel's alternatives may replace any instructions with several others. */
+static const struct tolerance in_kernels = { 4, 8 };
+/* Call chains also hold interrupted addresses, and junk. */
+static const struct tolerance in_chains = { 2, 2 };
 
 enum fit {
 	FIT_UNKNOWN,
@@ -230,9 +233,10 @@ static struct error *test_all(struct tester *tester)
 	return NULL;
 }
 
-static bool fails(const struct sample_tally *tally, size_t tolerance)
+static bool fails(const struct sample_tally *tally, struct tolerance tolerance)
 {
-	return tally->misfits >= LEAST_MISFITS && tally->misfits * tolerance >= tally->tested;
+	return tally->misfits >= tolerance.misfits &&
+	       tally->misfits * tolerance.one_in >= tally->tested;
 }
 
 struct error *sample_test_run(const struct object *object, enum sample_scope scope,
@@ -261,9 +265,9 @@ struct error *sample_test_run(const struct object *object, enum sample_scope sco
 		tally->tested += tester.fits.items[i] != FIT_UNKNOWN;
 		tally->misfits += tester.fits.items[i] == FIT_NO;
 	}
-	if (fails(&test->instructions, tester.is_kernel ? KERNEL_TOLERANCE : USER_TOLERANCE))
+	if (fails(&test->instructions, tester.is_kernel ? in_kernels : in_programs))
 		test->failed = &test->instructions;
-	else if (fails(&test->returns, RETURN_TOLERANCE))
+	else if (fails(&test->returns, in_chains))
 		test->failed = &test->returns;
 	return NULL;
 }
