@@ -9,6 +9,8 @@ enum {
 struct counter {
 	struct tally rows;	/* by the ids of an origin and a stack */
 	VEC(struct tally) hits; /* by event index */
+	VEC(struct timed_hit) timed_hits;
+	struct code_times code_times;
 	struct row_origin recent_origins[RECENT_ORIGINS];
 };
 
@@ -17,32 +19,38 @@ struct collector {
 	struct session *session;
 	struct profile_options options;
 	struct row_store *store;
+	const struct text_pokes *pokes;
 	VEC(struct counter) counters; /* by worker */
 };
 
 static ALWAYS_INLINE struct error *find_origin(struct collector *collector,
 					       const struct worker *worker,
-					       const struct resolved_sample *sample, uint32_t *id)
+					       const struct resolved_sample *sample,
+					       const struct frame *leaf,
+					       const struct row_origin **found)
 {
 	const struct profile_options *options = &collector->options;
+	struct counter *counter = &collector->counters.items[worker->number];
 	struct row_origin wanted = {
 		.event = sample->event,
 		.thread = options->merges_threads ? sample->thread->namesakes : sample->thread,
 		.cpu = options->by_cpu ? sample->sample->cpu : NO_CPU,
 	};
 	size_t slot = hash_spread((uintptr_t)wanted.thread + (uintptr_t)wanted.event + wanted.cpu);
-	struct row_origin *recent =
-		&collector->counters.items[worker->number].recent_origins[slot % RECENT_ORIGINS];
+	struct row_origin *recent = &counter->recent_origins[slot % RECENT_ORIGINS];
 
 	if (unlikely(options->labeler))
 		TRY(options->labeler->label(options->labeler, worker, sample, &wanted.label));
+	if (unlikely(collector->pokes->count) && sample->mode == MODE_KERNEL)
+		TRY(code_time_find(&counter->code_times, leaf->function, sample->record->time,
+				   &wanted.code_time));
 	if (unlikely(!same_origin(recent, &wanted))) {
 		const struct row_origin *origin;
 
 		TRY(row_store_origin(collector->store, &wanted, &origin));
 		*recent = *origin;
 	}
-	*id = recent->id;
+	*found = recent;
 	return NULL;
 }
 
@@ -84,15 +92,18 @@ static struct error *find_stacks(struct row_store *store, const struct resolved_
 }
 
 static struct error *count_hit(struct counter *counter, const struct resolved_sample *sample,
-			       const struct row_stack *stack)
+			       const struct row_stack *stack, uint64_t code_time)
 {
 	uint64_t position = sample->ip->place.offset.value - stack->function_start.value;
+	uint64_t key = hit_key(stack->function_id, position);
 	size_t event = sample->event->index;
 
+	if (unlikely(code_time))
+		return vec_push(&counter->timed_hits,
+				(struct timed_hit){ key, sample->period, code_time, event });
 	if (unlikely(event >= counter->hits.count))
 		TRY(vec_resize(&counter->hits, event + 1));
-	return tally_add(&counter->hits.items[event], hit_key(stack->function_id, position),
-			 sample->period, 0);
+	return tally_add(&counter->hits.items[event], key, sample->period, 0);
 }
 
 static struct error *count_samples(struct consumer *consumer, const struct worker *worker,
@@ -101,15 +112,15 @@ static struct error *count_samples(struct consumer *consumer, const struct worke
 	struct collector *collector = container_of(consumer, struct collector, consumer);
 	struct counter *counter = &collector->counters.items[worker->number];
 	const struct row_stack *stacks[WINDOW_SAMPLES];
-	uint32_t origin_id;
+	const struct row_origin *origin;
 
 	TRY(find_stacks(collector->store, samples, count, stacks));
 	for (size_t i = 0; i < count; i++) {
-		TRY(find_origin(collector, worker, &samples[i], &origin_id));
-		TRY(tally_add(&counter->rows, row_key(origin_id, stacks[i]), samples[i].period,
+		TRY(find_origin(collector, worker, &samples[i], samples[i].leaf, &origin));
+		TRY(tally_add(&counter->rows, row_key(origin->id, stacks[i]), samples[i].period,
 			      samples[i].sequence));
 		if (collector->options.counts_hits)
-			TRY(count_hit(counter, &samples[i], stacks[i]));
+			TRY(count_hit(counter, &samples[i], stacks[i], origin->code_time));
 	}
 	return NULL;
 }
@@ -127,9 +138,8 @@ static struct error *count_branches(struct consumer *consumer, const struct work
 	struct collector *collector = container_of(consumer, struct collector, consumer);
 	struct tally *rows = &collector->counters.items[worker->number].rows;
 	const struct row_stack *stack;
-	uint32_t origin_id;
+	const struct row_origin *origin;
 
-	TRY(find_origin(collector, worker, sample, &origin_id));
 	for (size_t i = 0; i < sample->branch_count; i++) {
 		struct resolved_branch branch = resolved_branch(sample, i);
 		struct row_stack head;
@@ -139,8 +149,9 @@ static struct error *count_branches(struct consumer *consumer, const struct work
 		head.branch_target = branch.to;
 		head.branch_prediction = (uint8_t)prediction_of(&branch.recorded);
 		head.branch_cycles = branch.recorded.cycles;
+		TRY(find_origin(collector, worker, sample, branch.from, &origin));
 		TRY(row_store_stack(collector->store, &head, sample->stack, &stack));
-		TRY(tally_add(rows, row_key(origin_id, stack), 1,
+		TRY(tally_add(rows, row_key(origin->id, stack), 1,
 			      (sample->sequence << BRANCH_BITS) + i));
 	}
 	return NULL;
@@ -157,6 +168,7 @@ struct error *collector_create(struct session *session, const struct profile_opt
 		.session = session,
 		.options = *options,
 		.store = store,
+		.pokes = &session_catalog(session)->systems.items[0]->pokes,
 	};
 	return vec_resize(&(*collector)->counters, session_jobs(session));
 }
@@ -170,6 +182,8 @@ void collector_destroy(struct collector *collector)
 		vec_for_each(hits, &counter->hits)
 			tally_free(hits);
 		vec_free(&counter->hits);
+		vec_free(&counter->timed_hits);
+		code_times_free(&counter->code_times);
 	}
 	vec_free(&collector->counters);
 	free(collector);
@@ -200,6 +214,9 @@ struct error *collector_take_hits(struct collector *collector, struct profile *p
 			TRY(vec_push(&profile->hits, (struct event_hits){ event, *hits }));
 			*hits = (struct tally){ 0 };
 		}
+		vec_for_each(hit, &counter->timed_hits)
+			TRY(vec_push(&profile->timed_hits, *hit));
+		vec_free(&counter->timed_hits);
 	}
 	return NULL;
 }

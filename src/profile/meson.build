@@ -11,13 +11,6 @@ sources += files(
   'stack_tree.c',
   'stack_trim.c',
   'tally.c',
-  'code/annotation.c',
-  'code/function_code.c',
-  'code/function_samples.c',
-  'code/function_search.c',
-  'code/patches.c',
-  'code/source_text.c',
-  'code/targets.c',
   'table/call_tree.c',
   'table/comparison.c',
   'table/entry_order.c',
@@ -27,3 +20,4 @@ sources += files(
   'table/key_set.c',
   'table/last_comms.c',
 )
+subdir('code')

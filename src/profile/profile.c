@@ -55,6 +55,7 @@ void profile_destroy(struct profile *profile)
 	vec_for_each(hits, &profile->hits)
 		tally_free(&hits->tally);
 	vec_free(&profile->hits);
+	vec_free(&profile->timed_hits);
 	vec_free(&profile->rows);
 	vec_free(&profile->totals);
 	row_store_free(&profile->store);

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "profile/code/code_times.h"
 #include "profile/row_store.h"
 #include "profile/tally.h"
 #include "resolve/session.h"
@@ -52,8 +53,9 @@ static inline uint32_t hit_position(uint64_t key)
 struct profile {
 	struct session *session;
 	VEC(struct profile_row) rows;
-	VEC(struct weight) totals;   /* by event index */
-	VEC(struct event_hits) hits; /* if they were counted; an event may have several */
+	VEC(struct weight) totals;	  /* by event index */
+	VEC(struct event_hits) hits;	  /* if they were counted; an event may have several */
+	VEC(struct timed_hit) timed_hits; /* those in patched code, which `hits` lacks */
 	struct row_store store;
 	struct collector *collector; /* until it is finished */
 };

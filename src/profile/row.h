@@ -19,7 +19,8 @@ struct row_origin {
 	const struct event *event;
 	const struct thread_name *thread;
 	const struct row_label *label; /* NULL without a labeler */
-	uint32_t cpu;		       /* NO_CPU unless by CPU */
+	uint64_t code_time; /* which version of patched kernel code ran; see code/code_times.h */
+	uint32_t cpu;	    /* NO_CPU unless by CPU */
 	uint32_t id;
 };
 

@@ -30,7 +30,7 @@ struct error *row_store_origin(struct row_store *store, const struct row_origin 
 {
 	uint64_t hash = hash_pointer(hash_pointer(wanted->cpu, wanted->event), wanted->thread);
 
-	hash = hash_pointer(hash, wanted->label);
+	hash = hash_add(hash_pointer(hash, wanted->label), wanted->code_time);
 	if ((*origin = find_origin(store, hash, wanted)))
 		return NULL;
 

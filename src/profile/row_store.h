@@ -33,7 +33,7 @@ MUST_CHECK struct error *row_store_copy_stack(struct row_store *store,
 static inline bool same_origin(const struct row_origin *a, const struct row_origin *b)
 {
 	return a->thread == b->thread && a->event == b->event && a->label == b->label &&
-	       a->cpu == b->cpu;
+	       a->cpu == b->cpu && a->code_time == b->code_time;
 }
 
 /* All of a sample's stack but its frames. */

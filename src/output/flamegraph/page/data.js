@@ -16,6 +16,8 @@
  * @property {string} [file] where it changes, as do the next two
  * @property {number} [line]
  * @property {string} [source]
+ * @property {string} [withheld] why the source's text is not shown
+ * @property {string} [version] of code that the kernel patched between samples, in words
  *
  * @typedef {object} Listing
  * @property {number} label
