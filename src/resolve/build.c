@@ -1,0 +1,76 @@
+#include "resolve/build.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/hash.h"
+
+/*
+ * The table of build-ids has one for each path, and a path may have held two builds. If a file with
+ * that id was rejected, this object is the other one. Trials are asked because archives keep them.
+ */
+static struct build_id known_id(struct object *object)
+{
+	const struct identity *identity = &object->identity;
+	bool is_file = identity->kind == OBJECT_FILE;
+	struct build_id id = is_file ? identity->build_id : *identity_trusted_id(identity);
+
+	if (id.size && !identity->build_id_is_listed)
+		return id;
+
+	LOCK(&object->trials.lock);
+	vec_for_each(trial, &object->trials.list) {
+		/* A module's sources include some that bear the kernel's id. */
+		if (is_file && trial->verdict >= VERDICT_UNVERIFIED && trial->build_id.size)
+			return trial->build_id;
+		if (trial->verdict >= VERDICT_UNVERIFIED &&
+		    build_id_matches(&trial->build_id, &identity->build_id))
+			return identity->build_id;
+		if (trial->verdict == VERDICT_REJECTED && build_id_matches(&trial->build_id, &id))
+			id.size = 0;
+	}
+	return id;
+}
+
+/* A device's number is left out, since each container's view of one file has its own. */
+static uint64_t hash_of_file(const struct identity *identity)
+{
+	if (identity->kind == OBJECT_MODULE)
+		return hash_add(hash_string(identity->path), identity->mapping.size);
+	if (identity_checksum(identity))
+		return hash_add(0, identity_checksum(identity));
+	/* Memory that passes for a file, as that of some JITs does, is no build of anything. */
+	if (!identity->inode || starts_with(identity->path, "/memfd:"))
+		return hash_string(identity->path);
+	return hash_add(hash_add(0, identity->inode), identity->inode_generation);
+}
+
+struct build_name object_build_name(struct object *object)
+{
+	struct build_name name = { 0 };
+
+	if (!object_has_builds(object))
+		return name;
+
+	struct build_id id = known_id(object);
+
+	if (!id.size) {
+		snprintf(name.text, sizeof(name.text), "noid-%016" PRIx64,
+			 hash_of_file(&object->identity));
+		return name;
+	}
+	/* Padded or cut, as a recording may have it. */
+	memset(name.text, '0', sizeof(name.text) - 1);
+	memcpy(name.text, build_id_hex(&id).text, MIN(2 * (size_t)id.size, sizeof(name.text) - 1));
+	return name;
+}
+
+bool is_name_in_build(const char *given, const char *name, struct object *object)
+{
+	if (!object || !starts_with(given, name))
+		return false;
+
+	const char *tag = given + strlen(name);
+
+	return tag[0] == '@' && tag[1] && starts_with(object_build_name(object).text, tag + 1);
+}

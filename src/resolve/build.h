@@ -1,0 +1,23 @@
+/* Which build of its program or module an object is. */
+#pragma once
+
+#include "object/object.h"
+
+/*
+ * A build-id in hex: the recorded one, or that of the file that was accepted. Without one it is
+ * "noid-" and a hash of what the recording says about the file. Empty for other kinds of object.
+ */
+struct build_name {
+	char text[2 * BUILD_ID_RECORDED_MAX + 1];
+};
+
+static inline bool object_has_builds(const struct object *object)
+{
+	return object->identity.kind == OBJECT_FILE || object->identity.kind == OBJECT_MODULE;
+}
+
+/* For an object that has been asked for a symbol, so that its sources have been judged. */
+struct build_name object_build_name(struct object *object);
+
+/* Whether `given` is `name`, an @ and the start of the name of the object's build. */
+bool is_name_in_build(const char *given, const char *name, struct object *object);
