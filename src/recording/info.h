@@ -2,6 +2,7 @@
 #pragma once
 
 #include <linux/perf_event.h>
+#include <sys/types.h>
 #include <time.h>
 
 #include "base/arch.h"
@@ -53,6 +54,7 @@ struct recording_info {
 	const char *path;		  /* as given; "-" for standard input */
 	const char *kcore_directory;	  /* the recording's kcore_dir */
 	struct timespec created, written; /* the file's times; zero for pipes and live data */
+	uid_t owner;			  /* of the file; root for pipes and live data */
 	bool is_pipe, is_live, is_swapped;
 
 	const char *hostname, *release, *tool_version;

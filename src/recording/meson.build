@@ -3,6 +3,7 @@ sources += files(
   'feature_encoding.c',
   'features.c',
   'info.c',
+  'jit_record.c',
   'origin.c',
   'record.c',
   'replaceable.c',

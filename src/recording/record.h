@@ -173,6 +173,8 @@ struct record_source {
 	 */
 	struct error *(*reopen)(const struct record_source *source, struct record_source **second);
 	void (*close_second)(struct record_source *second);
+	/* For a second source, in place of `next`: all but the samples, in the order stored. */
+	struct error *(*next_side_band)(struct record_source *second, struct record *record);
 };
 
 /*

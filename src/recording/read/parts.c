@@ -39,6 +39,7 @@ static struct error *start_first_part(struct parts *parts)
 	if (S_ISREG(medium->file.status.st_mode)) {
 		parts->info->created = medium->created;
 		parts->info->written = medium->file.status.st_mtim;
+		parts->info->owner = medium->file.status.st_uid;
 	}
 	TRY(file_header_read(medium, parts->options.notifier, parts->info, &records));
 	start_part(parts, records);

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "recording/jit_record.h"
 #include "recording/read/deferred.h"
 #include "recording/read/order.h"
 #include "recording/read/parts.h"
@@ -66,6 +67,40 @@ static struct error *next_in_file_order(struct record_source *source, struct rec
 	return cut.data ? pass_on(reader, &cut, record) : NULL;
 }
 
+static size_t size_of_leading_samples(struct bytes bytes)
+{
+	size_t size = 0;
+
+	while (bytes.size - size >= RECORD_HEADER_SIZE) {
+		struct record next = record_at(bytes.data + size);
+
+		if (next.type != RECORD_SAMPLE || next.size < RECORD_HEADER_SIZE ||
+		    next.size > bytes.size - size)
+			break;
+		prefetch(next.data + 2 * KIB);
+		size += next.size;
+	}
+	return size;
+}
+
+static struct error *next_side_band(struct record_source *source, struct record *record)
+{
+	struct reader *reader = container_of(source, struct reader, source);
+	struct cut_record cut;
+
+	if (take_from_preamble(reader, record))
+		return NULL;
+	for (;;) {
+		TRY(parts_next(&reader->parts, &cut, record));
+		if (record->type != RECORD_SAMPLE)
+			return cut.data ? pass_on(reader, &cut, record) : NULL;
+
+		struct stream *stream = &reader->parts.current->stream;
+
+		stream_skip(stream, &cut, size_of_leading_samples(stream_peek(stream, &cut)));
+	}
+}
+
 static struct error *on_new_block(struct reader *reader, const struct block *block, uint64_t time)
 {
 	struct parts *parts = &reader->parts;
@@ -117,13 +152,22 @@ static struct error *absorb(struct reader *reader, const struct record *record)
 	return order_end_round(&reader->order);
 }
 
+/* The logs of JIT compilers are read ahead by a second source, wherever there can be one. */
+static bool is_for_user(const struct reader *reader, const struct record *record)
+{
+	struct jit_record jit;
+
+	return !record_is_from_tool(record) ||
+	       (!reader->source.reopen && jit_record_decode(&reader->info, record, &jit));
+}
+
 /* Reads until records are released, or until one comes that does not wait for its time. */
 static struct error *read_on(struct reader *reader, struct record *record)
 {
 	struct cut_record cut;
 
 	while (take_from_preamble(reader, record))
-		if (!record_is_from_tool(record))
+		if (is_for_user(reader, record))
 			return NULL;
 	do {
 		TRY(parts_next(&reader->parts, &cut, record));
@@ -134,7 +178,7 @@ static struct error *read_on(struct reader *reader, struct record *record)
 				      record));
 			if (unlikely(cut.block != reader->parts.current->latest_block))
 				TRY(on_new_block(reader, cut.block, record->time));
-		} else if (!record_is_from_tool(record) || record_appends_to_info(record)) {
+		} else if (is_for_user(reader, record) || record_appends_to_info(record)) {
 			return pass_on(reader, &cut, record);
 		} else {
 			TRY(absorb(reader, record));
@@ -264,6 +308,7 @@ static struct error *reopen(const struct record_source *source, struct record_so
 	TRY(prepare(reader, first->info.path, &(struct reader_options){ 0 }));
 	TRY(parts_open_again(&reader->parts, &first->parts));
 	TRY(start(&reader, &opened));
+	opened->source.next_side_band = next_side_band;
 	*second = &opened->source;
 	return NULL;
 }
