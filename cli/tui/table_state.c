@@ -140,9 +140,10 @@ struct error *table_state_zoom_thread(struct table_state *state)
 	} else if (line && sorts_by(state, FIELD_PID)) {
 		const struct subject *first = &line->entry->first;
 
-		state->thread = (struct thread_name){ first->row->origin->thread->pid,
-						      first->row->origin->thread->tid,
-						      keep(&state->comm, first->thread_comm) };
+		state->thread = (struct thread_name){
+			first->row->origin->thread->pid, first->row->origin->thread->tid,
+			keep(&state->comm, first->row->origin->thread->life->comm)
+		};
 		zoom->thread = &state->thread;
 	} else if (line && sorts_by(state, FIELD_COMM)) {
 		zoom->comm = keep(&state->comm, line->entry->first.row->origin->thread->comm);

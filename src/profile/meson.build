@@ -18,6 +18,5 @@ sources += files(
   'table/hierarchy.c',
   'table/histogram.c',
   'table/key_set.c',
-  'table/last_comms.c',
 )
 subdir('code')

@@ -293,16 +293,3 @@ struct error *stack_path_to(struct stack_path *path, const struct stack_node *no
 		path->nodes.items[node->depth - 1] = node;
 	return NULL;
 }
-
-struct error *process_name(struct session *session, const struct thread_name *thread,
-			   const char **name)
-{
-	struct scene *scene;
-
-	*name = thread->comm;
-	if (thread->tid == thread->pid)
-		return NULL;
-	TRY(machine_scene(session_machine(session), thread->pid, thread->pid, &scene));
-	*name = scene->thread->comm;
-	return NULL;
-}

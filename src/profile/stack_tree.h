@@ -87,7 +87,3 @@ struct stack_path {
 };
 
 MUST_CHECK struct error *stack_path_to(struct stack_path *path, const struct stack_node *node);
-
-/* The name of a thread's process: that of its main thread. */
-MUST_CHECK struct error *process_name(struct session *session, const struct thread_name *thread,
-				      const char **name);

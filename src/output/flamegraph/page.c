@@ -1,4 +1,5 @@
 /* Writes a profile into the page. page/data.js describes what it reads. */
+#include "base/clock.h"
 #include "output/flamegraph/listings.h"
 #include "output/flamegraph/template.h"
 #include "profile/stack_trim.h"
@@ -71,6 +72,8 @@ static void put_tracks(struct json *json, const struct stack_tree *tree)
 		json_begin_object(json, NULL);
 		json_string(json, "comm", (*track)->thread->comm);
 		json_signed(json, "tid", (*track)->thread->tid);
+		json_decimal(json, "born", (double)(*track)->thread->life->start / NS_PER_SECOND,
+			     6);
 		json_unsigned(json, "event", (*track)->event->index);
 		json_unsigned(json, "recording", (*track)->recording);
 		json_end_object(json);

@@ -145,6 +145,7 @@ static struct key_value symbol_offset_value(const struct frame *frame, struct te
 	return value;
 }
 
+/* `comm` is the last name of whoever had the id at the time. */
 static struct key_value thread_value(int32_t id, const char *comm, struct text *scratch)
 {
 	text_put_signed(scratch, id, 7);
@@ -253,9 +254,11 @@ struct key_value key_value_of(enum field field, const struct subject *subject,
 	scratch->size = 0;
 	switch (field) {
 	case FIELD_PID:
-		return thread_value(row->origin->thread->tid, subject->thread_comm, scratch);
+		return thread_value(row->origin->thread->tid, row->origin->thread->life->comm,
+				    scratch);
 	case FIELD_TGID:
-		return thread_value(row->origin->thread->pid, subject->process_comm, scratch);
+		return thread_value(row->origin->thread->pid, row->origin->thread->process->comm,
+				    scratch);
 	case FIELD_COMM:
 		return (struct key_value){ .text = row->origin->thread->comm };
 	case FIELD_PARENT:

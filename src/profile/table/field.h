@@ -96,8 +96,7 @@ struct subject {
 	const struct profile_row *row;
 	const struct frame *frame;
 	bool is_leaf; /* its line is then that of the innermost code inlined there */
-	const struct function *parent;		/* or NULL */
-	const char *thread_comm, *process_comm; /* their last names */
+	const struct function *parent; /* or NULL */
 };
 
 struct key_style {

@@ -8,7 +8,6 @@
 #include "profile/function_matcher.h"
 #include "profile/table/entry_order.h"
 #include "profile/table/key_set.h"
-#include "profile/table/last_comms.h"
 
 enum {
 	PREFETCH_STEP = 3,
@@ -44,7 +43,6 @@ struct builder {
 	VEC(struct site) sites;
 	struct function_matcher parents;
 	struct table contexts, entries;
-	struct last_comms comms;
 	struct arena scratch;
 
 	/* The row being added. */
@@ -64,7 +62,6 @@ static void builder_free(struct builder *builder)
 	function_matcher_free(&builder->parents);
 	table_free(&builder->contexts);
 	table_free(&builder->entries);
-	last_comms_free(&builder->comms);
 	arena_free(&builder->scratch);
 }
 
@@ -141,7 +138,8 @@ bool histogram_admits(const struct histogram_options *options, const struct prof
 
 	if (options->filter && !filter_accepts_origin(options->filter, thread, row->origin->cpu, 0))
 		return false;
-	return (!zoom->thread || zoom->thread->tid == thread->tid) &&
+	return (!zoom->thread || (zoom->thread->tid == thread->tid &&
+				  streq(zoom->thread->comm, thread->life->comm))) &&
 	       (!zoom->comm || streq(zoom->comm, thread->comm));
 }
 
@@ -279,8 +277,6 @@ static struct error *add_row(struct builder *builder, const struct profile_row *
 		.row = row,
 		.frame = row->stack->leaf,
 		.parent = parent,
-		.thread_comm = last_comm_of_thread(&builder->comms, row->origin->thread->tid),
-		.process_comm = last_comm_of_process(&builder->comms, row->origin->thread->pid),
 	};
 	TRY(enter_context(builder, table));
 	TRY(count_row(builder, row));
@@ -358,9 +354,6 @@ static struct error *fill(struct histogram *histogram)
 					       : session_function_count(profile->session)));
 	if (options->parent)
 		TRY(function_matcher_init(&builder.parents, profile->session, options->parent));
-	if (field_list_has(&options->order, FIELD_PID) ||
-	    field_list_has(&options->order, FIELD_TGID))
-		TRY(last_comms_find(&builder.comms, profile));
 	vec_for_each(row, &profile->rows) {
 		if (++builder.row_number + PREFETCH_AHEAD < profile->rows.count)
 			prefetch_rows(&builder, row);

@@ -19,7 +19,7 @@ enum event_grouping {
 /* Hides entries, and leaves the numbers of the others alone. Zero hides nothing. */
 struct zoom {
 	const char *comm;
-	const struct thread_name *thread; /* by its tid */
+	const struct thread_name *thread; /* by its tid and its last name */
 	const char *object;		  /* a short name */
 	const char *symbol;		  /* part of a name */
 	bool no_kernel, no_user;

@@ -4,7 +4,7 @@
 
 /**
  * @typedef {{name: string, hue: number, saturation: number}} Tint
- * @typedef {{comm: string, tid: number, event: number, recording: number}} Track
+ * @typedef {{comm: string, tid: number, born: number, event: number, recording: number}} Track
  *
  * @typedef {object} Instruction
  * @property {number} index in its function; those in between were left out

@@ -20,14 +20,21 @@ function fillEventMenu() {
   eventMenu.hidden = eventMenu.length < 2;
 }
 
+/**
+ * Equal for the tracks of one thread. A tid alone may be used again, or be in several recordings.
+ * @param {Track} track
+ */
+const threadOf = ({ tid, born, recording }) => `${tid} ${born} ${recording}`;
+
 /** Each name, busiest first, and under it the threads that had that name. */
 function fillThreadMenu() {
-  /** @type {Map<string, {samples: number, threads: Map<number, number>}>} */
+  /** @type {Map<string, {samples: number, threads: Map<string, number>}>} */
   const names = new Map();
   for (const { track, samples } of counts) {
     const name = names.get(track.comm) ?? { samples: 0, threads: new Map() };
     name.samples += samples;
-    name.threads.set(track.tid, (name.threads.get(track.tid) ?? 0) + samples);
+    const thread = threadOf(track);
+    name.threads.set(thread, (name.threads.get(thread) ?? 0) + samples);
     names.set(track.comm, name);
   }
   const groups = [...names].sort((a, b) => b[1].samples - a[1].samples);
@@ -39,8 +46,9 @@ function fillThreadMenu() {
   threadMenu.append(item("All threads", () => true), byName);
   for (const [comm, { threads }] of groups) {
     byName.append(item(comm, (track) => track.comm === comm));
-    for (const [tid] of [...threads].sort((a, b) => b[1] - a[1])) {
-      byThread.append(item(`${comm} ${tid}`, (track) => track.comm === comm && track.tid === tid));
+    for (const [thread] of [...threads].sort((a, b) => b[1] - a[1])) {
+      const text = `${comm} ${parseInt(thread)}`;
+      byThread.append(item(text, (track) => track.comm === comm && threadOf(track) === thread));
     }
   }
   // Two runs have no tids in common.
