@@ -1,6 +1,7 @@
 sources += files(
   'address_facts.c',
   'batch.c',
+  'build.c',
   'counters.c',
   'crew.c',
   'filter.c',

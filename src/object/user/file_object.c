@@ -73,10 +73,11 @@ static struct error *load_lines(void *context)
 		return NULL;
 	sources_put_cache_entry(&file->cache_entry, object, &file->sources);
 
-	UNUSED const char *cache_entry = file->cache_entry.size ? text_string(&file->cache_entry) : NULL;
+	const char *cache_entry = file->cache_entry.size ? text_string(&file->cache_entry) : NULL;
 
 	TRY(text_error(&file->cache_entry));
 	file->debug_info_options = (struct debug_info_options){
+		.cache_entry = cache_entry,
 		.root = roles->dwarf->root ?: object->system->file_root,
 		.may_map = catalog->options.may_map,
 		.pool = catalog->pool,
