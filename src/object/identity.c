@@ -22,7 +22,9 @@ uint64_t identity_hash(const struct identity *identity, int32_t guest_pid)
 	if (identity->kind == OBJECT_FILE)
 		return hash_add(hash_add(hash, identity->inode),
 				(uint64_t)identity->major << 32 | identity->minor);
-	return identity->kind == OBJECT_JIT ? hash_add(hash, (uint32_t)identity->pid) : hash;
+	if (identity->kind == OBJECT_JIT)
+		return hash_add(hash_add(hash, (uint32_t)identity->pid), identity->program_start);
+	return hash;
 }
 
 bool identity_equal(const struct identity *a, const struct identity *b)
@@ -42,7 +44,7 @@ bool identity_equal(const struct identity *a, const struct identity *b)
 	case OBJECT_VDSO:
 		return a->is_32_bit == b->is_32_bit;
 	case OBJECT_JIT:
-		return a->pid == b->pid;
+		return a->pid == b->pid && a->program_start == b->program_start;
 	case OBJECT_DATA:
 		return true;
 	default:

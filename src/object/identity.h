@@ -32,7 +32,12 @@ struct identity {
 	const char *listed_path;
 	/* FILE */
 	uint32_t major, minor;
-	uint64_t inode, inode_generation;
+	uint64_t inode;
+	union {
+		uint64_t inode_generation;
+		/* JIT: the fork or exec, which tells apart the programs of one pid. */
+		uint64_t program_start;
+	};
 	struct timespec mapped_by; /* the latest that its first map can have been made */
 	bool mapping_is_code;
 	/* VDSO: whether the process is a 32-bit one */

@@ -37,6 +37,7 @@ struct object {
 
 	/* JIT: the jitdump file that the process mapped, if any. Set by the sequential stage. */
 	_Atomic(const char *) jitdump_path;
+	struct jit_program *jit; /* JIT, on the host: see jit/jit_program.h */
 };
 
 /*

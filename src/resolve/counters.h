@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/table.h"
+#include "machine/lifetime.h"
 #include "recording/sample.h"
 
 struct counters {
@@ -15,6 +16,6 @@ struct counters {
 
 /* Samples must come in time order. */
 MUST_CHECK struct error *counters_advance(struct counters *counters, const struct event *event,
-					  int32_t tid, struct sample_counter reading,
-					  uint64_t *increase);
+					  const struct lifetime *thread,
+					  struct sample_counter reading, uint64_t *increase);
 void counters_free(struct counters *counters);

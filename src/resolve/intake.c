@@ -36,7 +36,7 @@ static struct error *take_readings(struct intake *intake, struct batch_item item
 		struct sample_counter reading = sample_counter(event, &sample, i);
 
 		item.counted_event = recording_event_by_id(intake->source->info, reading.id);
-		TRY(counters_advance(&intake->counters, event, sample.tid, reading,
+		TRY(counters_advance(&intake->counters, event, item.scene->thread->life, reading,
 				     &item.increase));
 		if (item.counted_event && item.increase)
 			TRY(pipeline_add(&intake->pipeline, &item));

@@ -33,6 +33,7 @@ struct error *session_create(struct record_source *source, const struct session_
 	later_pokes_offer(session->catalog->systems.items[0], source);
 	TRY(look_ahead_init(&session->look_ahead, source, session->catalog, &source));
 	TRY(machine_create(session->catalog, source->info, &session->machine));
+	machine_look_ahead_in(session->machine, source);
 	TRY(crew_init(&session->crew, pool_jobs(session->pool), &session->frames,
 		      source->info->arch));
 	session->crew.filter = session->filter;
