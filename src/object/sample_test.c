@@ -20,7 +20,7 @@ struct tolerance {
 /* A map record may have been lost. */
 static const struct tolerance in_programs = { 2, 32 };
 /* One of the kernel's alternatives may replace any instructions with several others. */
-static const struct tolerance in_kernels = { 4, 8 };
+static const struct tolerance in_kernels = { 3, 8 };
 /* Call chains also hold interrupted addresses, and junk. */
 static const struct tolerance in_chains = { 2, 2 };
 
