@@ -18,6 +18,7 @@ struct job {
 	VEC(struct profile *) profiles;
 	struct stack_tree *tree;
 	struct text title;
+	bool has_source;
 };
 
 static void job_free(struct job *job)
@@ -115,7 +116,8 @@ static struct error *draw(struct job *job, bool is_svg, struct sink *sink)
 				 is_svg ? console_notifier() : NULL, &graph.event));
 	if (options->diff)
 		TRY(check_both_sides(job, graph.event));
-	return is_svg ? flamegraph_write_svg(&graph, sink) : flamegraph_write_page(&graph, sink);
+	return is_svg ? flamegraph_write_svg(&graph, sink)
+		      : flamegraph_write_page(&graph, sink, &job->has_source);
 }
 
 static struct error *run_flamegraph(struct invocation *invocation)
@@ -140,6 +142,9 @@ static struct error *run_flamegraph(struct invocation *invocation)
 	TRY(view_output_commit(&output));
 	if (!options->output)
 		notify(console_notifier(), NOTICE_NOTE, "wrote %s", path);
+	if (job.has_source)
+		notify(console_notifier(), NOTICE_NOTE,
+		       "the page holds source text; --no-annotate leaves it out");
 	return NULL;
 }
 

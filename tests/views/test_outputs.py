@@ -5,6 +5,7 @@ import signal
 import stat
 import struct
 import subprocess
+from pathlib import Path
 
 import pytest
 from support.tools import PERFSYM, compile_program, perfsym, run, started, wait_until, write
@@ -159,6 +160,17 @@ def test_an_archive_displaces_no_recording(data):
     perfsym("archive", "-o", "run")
     os.link(data, "run.old")
     assert "run.old exists and is no archive" in perfsym("archive", "-o", "run", status=2).stderr
+
+
+def test_embedded_source_is_announced(data):
+    def says_so(*command):
+        return perfsym(*command, "-o", "out").stderr.count("source text")
+
+    assert says_so("flamegraph") == 1
+    assert '"source":' in Path("out").read_text()
+    assert says_so("flamegraph", "--no-annotate") == says_so("flamegraph", "--format", "svg") == 0
+    os.unlink("out")
+    assert (says_so("archive"), says_so("archive", "--source")) == (0, 1)
 
 
 def has_unnamed_file(pid):

@@ -22,8 +22,9 @@ struct flamegraph {
 MUST_CHECK struct error *flamegraph_add_profile(struct stack_tree *tree, struct profile *profile,
 						size_t max_listings);
 
-/* One HTML file that needs nothing else. Trims the tree. */
-MUST_CHECK struct error *flamegraph_write_page(const struct flamegraph *graph, struct sink *sink);
+/* One HTML file that needs nothing else. Trims the tree. Says whether it holds source text. */
+MUST_CHECK struct error *flamegraph_write_page(const struct flamegraph *graph, struct sink *sink,
+					       bool *has_source);
 MUST_CHECK struct error *flamegraph_write_svg(const struct flamegraph *graph, struct sink *sink);
 
 /* The page and the picture share these, and vary the lightness. */

@@ -167,7 +167,7 @@ static struct error *make_large_part(void *context, size_t index)
 }
 
 static struct error *put_profile(struct json *json, const struct flamegraph *graph,
-				 struct sink *sink)
+				 struct sink *sink, bool *has_source)
 {
 	struct stack_tree *tree = graph->tree;
 	struct trimmed_stacks trimmed;
@@ -183,6 +183,7 @@ static struct error *put_profile(struct json *json, const struct flamegraph *gra
 	put_events(json, &tree->events);
 	TRY(pool_for(stack_tree_pool(tree), 2, make_large_part,
 		     &(struct large_parts){ graph, json, &listings }));
+	*has_source = listings_have_source(listings);
 	TRY(listings_write(listings, json, sink));
 
 	json_begin_object(json, "leftOut");
@@ -194,13 +195,14 @@ static struct error *put_profile(struct json *json, const struct flamegraph *gra
 	return NULL;
 }
 
-struct error *flamegraph_write_page(const struct flamegraph *graph, struct sink *sink)
+struct error *flamegraph_write_page(const struct flamegraph *graph, struct sink *sink,
+				    bool *has_source)
 {
 	const char *gap = strstr(page_template, PAGE_PLACEHOLDER);
 	AUTO(text_free) struct text text = { 0 };
 
 	text_put(&text, page_template, (size_t)(gap - page_template));
-	TRY(put_profile(&(struct json){ &text }, graph, sink));
+	TRY(put_profile(&(struct json){ &text }, graph, sink, has_source));
 	text_puts(&text, gap + strlen(PAGE_PLACEHOLDER));
 	return text_flush(&text, sink);
 }
