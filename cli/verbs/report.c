@@ -76,14 +76,15 @@ static const struct flag flags[] = {
 
 /* A column that a filter has left one value is named once, above the tables. */
 static void elide_columns(struct table_plan *plan, const struct filter_options *filter,
-			  struct text *out)
+			  const struct builds *builds, struct text *out)
 {
 	struct field_list *columns = &plan->report.columns.fields, kept = { 0 };
-	/* With children a row may have no samples of its own, and needs its name. */
+	/* A row needs its name where it may have no samples of its own, or be one build of two. */
 	const char *only[FIELD_COUNT] = {
 		[FIELD_COMM] = filter->comms,
-		[FIELD_DSO] = plan->histogram.children ? NULL : filter->objects,
-		[FIELD_SYMBOL] = plan->histogram.children ? NULL : filter->symbols,
+		[FIELD_DSO] = plan->histogram.children || builds->has_tags ? NULL : filter->objects,
+		[FIELD_SYMBOL] =
+			plan->histogram.children || builds->has_tags ? NULL : filter->symbols,
 	};
 
 	for (size_t i = 0; i < columns->count; i++) {
@@ -113,7 +114,7 @@ static struct error *print_report(const struct invocation *invocation, struct ta
 	if (!has_header)
 		text_puts(&out, "# To display the perf.data header info, please use "
 				"--header/--header-only options.\n#\n");
-	elide_columns(plan, &invocation->common->filter, &out);
+	elide_columns(plan, &invocation->common->filter, &profile->builds, &out);
 	text_puts(&out, "#\n# Total Lost Samples: ");
 	text_put_unsigned(&out, session_totals(profile->session).lost_samples, 0);
 	text_puts(&out, "\n#\n");

@@ -2,13 +2,16 @@
 
 #include <inttypes.h>
 
+#include "resolve/build.h"
+
 static bool labels_match(enum label_match match, const struct label *a, const struct label *b)
 {
 	if (!streq(a->name, b->name))
 		return false;
-	return match == MATCH_NAME || (a->kind == b->kind && streq(a->object, b->object) &&
-				       a->start.offset.value == b->start.offset.value &&
-				       a->start.version == b->start.version);
+	return match == MATCH_NAME ||
+	       (a->kind == b->kind && streq(a->object, b->object) &&
+		a->start.offset.value == b->start.offset.value &&
+		a->start.version == b->start.version && a->build == b->build);
 }
 
 static struct error *intern(struct labels *labels, struct label wanted, struct label **label)
@@ -18,7 +21,7 @@ static struct error *intern(struct labels *labels, struct label wanted, struct l
 	if (labels->match != MATCH_NAME) {
 		/* A BPF program is its own object, and two equal hashes in a row would cancel. */
 		hash = hash_add(hash_add(hash, wanted.start.offset.value), wanted.start.version);
-		hash = hash_add(hash, hash_string(wanted.object));
+		hash = hash_add(hash, hash_string(wanted.object) + wanted.build);
 	}
 	table_for_each_match(*label, &labels->by_hash, hash)
 		if (labels_match(labels->match, *label, &wanted))
@@ -53,11 +56,14 @@ static enum label_kind kind_of(const struct function *function)
 }
 
 /* A JIT object is named after its process, whose pid is different in every run. */
-static const char *lasting_object_name(const struct function *function)
+static const char *object_name_of(const struct labels *labels, const struct function *function)
 {
-	bool is_jit = function->object && function->object->identity.kind == OBJECT_JIT;
+	const struct object *object = function->object;
 
-	return is_jit ? "[JIT]" : function_object_short_name(function);
+	if (object && object->identity.kind == OBJECT_JIT && labels->match != MATCH_FUNCTION)
+		return "[JIT]";
+	return object && !labels->builds ? object->short_name
+					 : function_object_short_name(function);
 }
 
 /* Leaves out the hash that ThinLTO appends to a static function, which a rebuild changes. */
@@ -80,6 +86,11 @@ static const char *name_of(struct labels *labels, const struct function *functio
 {
 	bool is_exact = labels->match == MATCH_FUNCTION;
 
+	if (function->is_named && labels->builds) {
+		const char *name = builds_function_name(labels->builds, function);
+
+		return name == function->name ? name : arena_strdup(&labels->arena, name);
+	}
 	if (function->is_named)
 		return labels->match == MATCH_SYMBOL ? lasting_name(&labels->arena, function->name)
 						     : function->name;
@@ -89,6 +100,27 @@ static const char *name_of(struct labels *labels, const struct function *functio
 	return object[0] == '[' ? object : arena_printf(&labels->arena, "[%s]", object);
 }
 
+static struct error *set_names(struct labels *labels, struct label *label)
+{
+	label->object = object_name_of(labels, label->function);
+	label->name = TRY_ALLOC(name_of(labels, label->function, label->object));
+	return NULL;
+}
+
+/* The same for all loads of one build. Working it out takes a lock, so the answer is kept. */
+static struct error *find_build(struct labels *labels, struct object *object, uint64_t *build)
+{
+	uint64_t *known = table_get(&labels->builds_by_object, (uintptr_t)object);
+
+	if (!known) {
+		known = TRY_ALLOC(arena_new(&labels->arena, uint64_t));
+		*known = hash_string(object_build_name(object).text);
+		TRY(table_add(&labels->builds_by_object, (uintptr_t)object, known));
+	}
+	*build = *known;
+	return NULL;
+}
+
 struct error *label_for_function(struct labels *labels, const struct function *function,
 				 const struct label **label)
 {
@@ -96,15 +128,15 @@ struct error *label_for_function(struct labels *labels, const struct function *f
 	if (likely(*label))
 		return NULL;
 
-	struct label wanted = { .kind = kind_of(function),
-				.object = lasting_object_name(function) };
+	struct label wanted = { .kind = kind_of(function), .function = function };
 	struct label *found;
 
 	if (labels->match == MATCH_FUNCTION) {
-		wanted.object = function_object_short_name(function);
 		wanted.start = (struct place){ function->symbol.offset, function->symbol.version };
+		if (function->object)
+			TRY(find_build(labels, function->object, &wanted.build));
 	}
-	wanted.name = TRY_ALLOC(name_of(labels, function, wanted.object));
+	TRY(set_names(labels, &wanted));
 	TRY(intern(labels, wanted, &found));
 	found->function = function;
 	*label = found;
@@ -121,8 +153,19 @@ struct error *label_for_name(struct labels *labels, const char *name, enum label
 	return NULL;
 }
 
+struct error *labels_tag_builds(struct labels *labels, const struct builds *builds)
+{
+	labels->builds = builds;
+	vec_for_each(label, &labels->list)
+		if ((*label)->function)
+			TRY(set_names(labels, *label));
+	labels->builds = NULL;
+	return NULL;
+}
+
 void labels_free(struct labels *labels)
 {
+	table_free(&labels->builds_by_object);
 	vec_free(&labels->list);
 	table_free(&labels->by_function);
 	table_free(&labels->by_hash);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "resolve/frame.h"
+#include "profile/builds.h"
 
 enum label_kind {
 	LABEL_USER,
@@ -34,7 +34,9 @@ struct label {
 	const char *object; /* a short name, or "" */
 	enum label_kind kind;
 	uint32_t index;
-	struct place start; /* tells namesakes apart under MATCH_FUNCTION */
+	/* These tell namesakes apart under MATCH_FUNCTION. */
+	struct place start;
+	uint64_t build;
 
 	const struct function *function; /* the latest that it was found for */
 };
@@ -42,8 +44,9 @@ struct label {
 /* Set `match` in a zeroed one. Labels borrow their strings from the sessions. */
 struct labels {
 	enum label_match match;
-	VEC(struct label *) list; /* in the order of first use */
-	struct table by_function, by_hash;
+	const struct builds *builds; /* of the only recording, to tag names with; else NULL */
+	VEC(struct label *) list;    /* in the order of first use */
+	struct table by_function, by_hash, builds_by_object;
 	struct arena arena;
 };
 
@@ -52,6 +55,8 @@ MUST_CHECK struct error *label_for_function(struct labels *labels, const struct 
 /* For the kinds that are not code. `name` must outlive the label. */
 MUST_CHECK struct error *label_for_name(struct labels *labels, const char *name,
 					enum label_kind kind, const struct label **label);
+/* For MATCH_FUNCTION labels that were made while their session ran, before builds were known. */
+MUST_CHECK struct error *labels_tag_builds(struct labels *labels, const struct builds *builds);
 void labels_free(struct labels *labels);
 
 /* By name, and a total order. */

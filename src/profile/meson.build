@@ -1,4 +1,5 @@
 sources += files(
+  'builds.c',
   'collector.c',
   'core_kinds.c',
   'event_set.c',

@@ -44,7 +44,7 @@ struct error *profile_add_up(struct profile *profile)
 	TRY(vec_resize(&profile->totals, session_info(profile->session)->events.count));
 	vec_for_each(row, &profile->rows)
 		weight_add(&profile->totals.items[row->origin->event->index], row->weight);
-	return NULL;
+	return builds_compare(&profile->builds, profile->session);
 }
 
 void profile_destroy(struct profile *profile)
@@ -58,6 +58,7 @@ void profile_destroy(struct profile *profile)
 	vec_free(&profile->timed_hits);
 	vec_free(&profile->rows);
 	vec_free(&profile->totals);
+	builds_free(&profile->builds);
 	row_store_free(&profile->store);
 	free(profile);
 }

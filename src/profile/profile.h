@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "profile/builds.h"
 #include "profile/code/code_times.h"
 #include "profile/row_store.h"
 #include "profile/tally.h"
@@ -56,6 +57,7 @@ struct profile {
 	VEC(struct weight) totals;	  /* by event index */
 	VEC(struct event_hits) hits;	  /* if they were counted; an event may have several */
 	VEC(struct timed_hit) timed_hits; /* those in patched code, which `hits` lacks */
+	struct builds builds;
 	struct row_store store;
 	struct collector *collector; /* until it is finished */
 };
@@ -77,5 +79,5 @@ MUST_CHECK struct error *profile_create(struct session *session,
 MUST_CHECK struct error *profile_count(struct profile *profile);
 MUST_CHECK struct error *profile_finish(struct profile *profile);
 
-/* Works the totals out anew, after a change to the rows. */
+/* Works the totals and the builds out anew, after a change to the rows or of the session. */
 MUST_CHECK struct error *profile_add_up(struct profile *profile);

@@ -229,6 +229,8 @@ struct error *stack_tree_add_profile(struct stack_tree *tree, const struct profi
 	AUTO(descents_free) struct descents descents = { 0 };
 
 	TRY(begin_recording(tree, profile->session));
+	if (tree->options.tags_builds || tree->options.match == MATCH_FUNCTION)
+		tree->labels.builds = &profile->builds;
 	TRY(vec_reserve(&tree->counts, profile->rows.count));
 	TRY(vec_resize(&descents.first, profile->store.stacks.count));
 	vec_for_each(row, &profile->rows) {
@@ -242,6 +244,7 @@ struct error *stack_tree_add_profile(struct stack_tree *tree, const struct profi
 		count.track = track;
 		TRY(vec_push(&tree->counts, count));
 	}
+	tree->labels.builds = NULL;
 	return NULL;
 }
 
@@ -273,6 +276,14 @@ static struct error *add_timed_sample(struct consumer *consumer, UNUSED const st
 			(struct timed_sample){ sample->sample->time, sample->period, node });
 }
 
+static struct error *tag_builds(struct stack_tree *tree, struct session *session)
+{
+	AUTO(builds_free) struct builds builds = { 0 };
+
+	TRY(builds_compare(&builds, session));
+	return builds.has_tags ? labels_tag_builds(&tree->labels, &builds) : NULL;
+}
+
 struct error *stack_tree_add_timeline(struct stack_tree *tree, struct session *session)
 {
 	struct timeline_consumer self = { { .sample = add_timed_sample, .order = IN_SERIES },
@@ -283,7 +294,8 @@ struct error *stack_tree_add_timeline(struct stack_tree *tree, struct session *s
 	struct error *error = session_run(session, &self.consumer);
 
 	vec_free(&self.stack);
-	return error;
+	TRY(error);
+	return tree->options.match == MATCH_FUNCTION ? tag_builds(tree, session) : NULL;
 }
 
 struct error *stack_path_to(struct stack_path *path, const struct stack_node *node)

@@ -41,6 +41,7 @@ struct stack_count {
 struct stack_tree_options {
 	enum label_match match;
 	const char *event; /* the name that will be chosen; see event_set.h */
+	bool tags_builds;  /* of its only recording; MATCH_FUNCTION always does */
 	bool thread_names; /* each stack starts with its thread's name */
 	bool cut_marks;	   /* and then, if it was cut short, with the reason */
 	bool fold_unknown; /* a run of addresses outside any map is one frame */

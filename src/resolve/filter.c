@@ -7,6 +7,7 @@
 #include "base/scan.h"
 #include "base/table.h"
 #include "recording/sample.h"
+#include "resolve/build.h"
 #include "resolve/time_ranges.h"
 
 struct number_range {
@@ -29,7 +30,11 @@ struct filter {
 static struct error *add_name(struct filter *filter, struct table *names, struct slice name)
 {
 	const char *copy = TRY_ALLOC(arena_string(&filter->arena, name.data, name.size));
+	const char *tag = strrchr(copy, '@');
 
+	/* NAME@BUILD is found under NAME. */
+	if (tag)
+		TRY(table_add(names, hash_bytes(copy, (size_t)(tag - copy)), copy));
 	return table_add(names, hash_string(copy), copy);
 }
 
@@ -159,7 +164,8 @@ void filter_destroy(struct filter *filter)
 	free(filter);
 }
 
-static bool accepts_name(const struct table *names, const char *name)
+/* `object` is the one that the name belongs to, or NULL. */
+static bool accepts_name(const struct table *names, const char *name, struct object *object)
 {
 	const char *listed;
 
@@ -169,7 +175,7 @@ static bool accepts_name(const struct table *names, const char *name)
 	uint64_t hash = hash_string(name);
 
 	table_for_each_match(listed, names, hash)
-		if (streq(listed, name))
+		if (streq(listed, name) || is_name_in_build(listed, name, object))
 			return true;
 	return false;
 }
@@ -185,7 +191,7 @@ static bool accepts_number(const struct numbers *numbers, uint32_t number)
 bool filter_accepts_origin(const struct filter *filter, const struct thread_name *thread,
 			   uint32_t cpu, uint64_t time)
 {
-	return accepts_name(&filter->comms, thread->comm) &&
+	return accepts_name(&filter->comms, thread->comm, NULL) &&
 	       accepts_number(&filter->pids, (uint32_t)thread->pid) &&
 	       accepts_number(&filter->tids, (uint32_t)thread->tid) &&
 	       accepts_number(&filter->cpus, cpu) &&
@@ -194,9 +200,11 @@ bool filter_accepts_origin(const struct filter *filter, const struct thread_name
 
 bool filter_accepts_function(const struct filter *filter, const struct function *function)
 {
-	return accepts_name(&filter->symbols, function->name) &&
-	       (accepts_name(&filter->objects, function_object_short_name(function)) ||
-		accepts_name(&filter->objects, function_object_name(function)));
+	struct object *object = function->object;
+
+	return accepts_name(&filter->symbols, function->name, object) &&
+	       (accepts_name(&filter->objects, function_object_name(function), object) ||
+		(object && accepts_name(&filter->objects, object->short_name, object)));
 }
 
 bool filter_accepts_code(const struct filter *filter, enum cpu_mode mode, const struct frame *leaf)

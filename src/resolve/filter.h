@@ -4,7 +4,8 @@
 #include "recording/info.h"
 #include "resolve/frame.h"
 
-/* Lists as perf takes them: comma-separated, with file://PATH for a name on each line. */
+/* Lists as perf takes them: comma-separated, with file://PATH for a name on each line. An object or
+ * a symbol may be narrowed to one build, as NAME@BUILD; see build.h. */
 struct filter_options {
 	const char *comms, *objects, *symbols;
 	const char *pids, *tids, *cpus; /* numbers; CPUs also as ranges */

@@ -56,6 +56,7 @@ static struct error *write_folded(const struct export_request *request, struct s
 	struct stack_tree_options options = {
 		.match = MATCH_NAME,
 		.event = request->event,
+		.tags_builds = request->session_count == 1,
 		.thread_names = true,
 	};
 	AUTO(stack_tree_destroyp) struct stack_tree *tree = NULL;

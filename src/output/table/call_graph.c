@@ -25,7 +25,7 @@ static void put_short_address(struct text *out, const char *address)
 {
 	const char *digits = address + strspn(address, "0x");
 
-	text_puts(out, *digits ? "0x" : "0");
+	text_puts(out, *digits && *digits != '@' ? "0x" : "0");
 	text_puts(out, digits);
 }
 
@@ -33,13 +33,14 @@ void call_graph_put_frame(const struct graph_context *graph, const struct frame 
 			  struct text *out)
 {
 	const struct function *function = frame->function;
+	const char *name = builds_function_name(&graph->histogram->profile->builds, function);
 	enum graph_key key = graph->options->key;
 
 	if (!function->is_named) {
-		put_short_address(out, function->name);
+		put_short_address(out, name);
 		return;
 	}
-	text_puts(out, function->name);
+	text_puts(out, name);
 	if (key != GRAPH_BY_FUNCTION && frame->file) {
 		text_put_char(out, ' ');
 		put_source_line(out, frame, graph->histogram->options.style.full_source_paths);

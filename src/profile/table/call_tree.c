@@ -28,6 +28,7 @@ struct group {
 
 struct tree_builder {
 	const struct graph_options *options;
+	const struct builds *builds;
 	struct arena *arena;
 	uint64_t least_period;
 	ptrdiff_t direction; /* from a frame to the next */
@@ -51,11 +52,15 @@ static void groups_free(struct groups *groups)
 	table_free(&groups->by_frame);
 }
 
-static bool same_step(enum graph_key key, const struct frame *a, const struct frame *b)
+static inline bool same_step(const struct tree_builder *builder, const struct frame *a,
+			     const struct frame *b)
 {
+	enum graph_key key = builder->options->key;
+
 	if (a == b)
 		return true;
-	if (a->function != b->function)
+	if (builds_stand_in(builder->builds, a->function) !=
+	    builds_stand_in(builder->builds, b->function))
 		return false;
 	if (key == GRAPH_BY_ADDRESS)
 		return a->place.offset.value == b->place.offset.value;
@@ -64,26 +69,28 @@ static bool same_step(enum graph_key key, const struct frame *a, const struct fr
 	return key == GRAPH_BY_FUNCTION || a->file == b->file;
 }
 
-static uint64_t hash_step(enum graph_key key, const struct frame *frame)
+static uint64_t hash_step(const struct tree_builder *builder, const struct frame *frame)
 {
+	enum graph_key key = builder->options->key;
 	uint64_t detail = key == GRAPH_BY_ADDRESS ? frame->place.offset.value
 			  : key == GRAPH_BY_LINE  ? frame->line
 						  : 0;
 
-	return hash_add(hash_pointer(0, frame->function), detail);
+	return hash_add(hash_pointer(0, builds_stand_in(builder->builds, frame->function)), detail);
 }
 
-static struct error *join_group(struct groups *groups, enum graph_key key, struct chain *chain)
+static struct error *join_group(const struct tree_builder *builder, struct groups *groups,
+				struct chain *chain)
 {
 	const struct frame *frame = *chain->next;
-	uint64_t hash = hash_step(key, frame);
+	uint64_t hash = hash_step(builder, frame);
 	void *number;
 
 	table_for_each_match(number, &groups->by_frame, hash) {
 		size_t index = (uintptr_t)number - 1;
 
 		if (index < groups->list.count &&
-		    same_step(key, groups->list.items[index].frame, frame)) {
+		    same_step(builder, groups->list.items[index].frame, frame)) {
 			chain->group = (uint32_t)index;
 			weight_add(&groups->list.items[index].weight, chain->weight);
 			groups->list.items[index].count++;
@@ -151,9 +158,8 @@ static struct error *take_common_run(struct tree_builder *builder, struct call_n
 	     chain++) {
 		ptrdiff_t same = 1, most = MIN(length, (ptrdiff_t)chain->left);
 
-		while (same < most &&
-		       same_step(builder->options->key, chains->next[same * direction],
-				 chain->next[same * direction]))
+		while (same < most && same_step(builder, chains->next[same * direction],
+						chain->next[same * direction]))
 			same++;
 		length = same;
 	}
@@ -194,7 +200,7 @@ static struct error *split(struct tree_builder *builder, struct call_node *node,
 			prefetch(*chain[PREFETCH_STEP].next);
 		}
 		if (chain->left)
-			TRY(join_group(&groups, options->key, chain));
+			TRY(join_group(builder, &groups, chain));
 		else
 			weight_add(&node->self, chain->weight);
 	}
@@ -253,6 +259,7 @@ struct error *call_tree_build(const struct histogram *histogram, const struct ev
 	AUTO(tree_builder_free)
 	struct tree_builder builder = {
 		.options = options,
+		.builds = &histogram->profile->builds,
 		.arena = arena,
 		.least_period =
 			options->mode == GRAPH_FRACTAL ? 0 : graph_least_period(table, options),

@@ -84,6 +84,7 @@ struct error *comparison_add(struct comparison *comparison, const struct profile
 {
 	struct histogram_options options = {
 		.order = comparison->keys,
+		.style.plain_symbols = true,
 		.grouping = GROUP_NONE,
 		.filter = filter,
 		.is_relative = is_relative,

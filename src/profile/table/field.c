@@ -111,27 +111,36 @@ struct error *field_list_parse(struct field_list *list, const char *names, const
 }
 
 /* What is not known sorts last. */
-static struct key_value object_value(const struct frame *frame, struct key_style style)
+static struct key_value object_value(const struct frame *frame, struct key_style style,
+				     struct text *scratch)
 {
 	const struct function *function = frame->function;
+	struct key_value value = { function_object_short_name(function),
+				   .rank = !function->object };
+
+	if (style.full_object_paths) {
+		text_puts(scratch, function_object_name(function));
+		text_puts(scratch, object_build_tag(function->object));
+		value.text = text_string(scratch);
+	}
+	return value;
+}
+
+static struct key_value symbol_value(const struct frame *frame, struct key_style style)
+{
+	const struct function *function = builds_stand_in(style.builds, frame->function);
 
 	return (struct key_value){
-		.text = style.full_object_paths ? function_object_name(function)
-						: function_object_short_name(function),
-		.rank = !function->object,
+		style.plain_symbols ? function->name : builds_function_name(style.builds, function),
+		function,
+		!function->is_named,
 	};
 }
 
-static struct key_value symbol_value(const struct frame *frame)
+static struct key_value symbol_offset_value(const struct frame *frame, struct key_style style,
+					    struct text *scratch)
 {
-	const struct function *function = frame->function;
-
-	return (struct key_value){ function->name, function, !function->is_named };
-}
-
-static struct key_value symbol_offset_value(const struct frame *frame, struct text *scratch)
-{
-	struct key_value value = symbol_value(frame->physical);
+	struct key_value value = symbol_value(frame->physical, style);
 
 	if (value.function->is_named) {
 		text_puts(scratch, value.text);
@@ -222,21 +231,21 @@ static struct key_value branch_value(enum field field, const struct profile_row 
 
 	switch (field) {
 	case FIELD_DSO_FROM:
-		return object_value(row->stack->leaf, style);
+		return object_value(row->stack->leaf, style, scratch);
 	case FIELD_DSO_TO:
-		return object_value(row->stack->branch_target, style);
+		return object_value(row->stack->branch_target, style, scratch);
 	case FIELD_SYMBOL_FROM:
-		return symbol_value(row->stack->leaf);
+		return symbol_value(row->stack->leaf, style);
 	case FIELD_SYMBOL_TO:
-		return symbol_value(row->stack->branch_target);
+		return symbol_value(row->stack->branch_target, style);
 	case FIELD_SRCLINE_FROM:
 		return line_value(frame_innermost(row->stack->leaf), style, scratch);
 	case FIELD_SRCLINE_TO:
 		return line_value(frame_innermost(row->stack->branch_target), style, scratch);
 	case FIELD_ADDR_FROM:
-		return symbol_offset_value(row->stack->leaf, scratch);
+		return symbol_offset_value(row->stack->leaf, style, scratch);
 	case FIELD_ADDR_TO:
-		return symbol_offset_value(row->stack->branch_target, scratch);
+		return symbol_offset_value(row->stack->branch_target, style, scratch);
 	case FIELD_MISPREDICT:
 		return (struct key_value){ .text = predictions[row->stack->branch_prediction] };
 	default:
@@ -273,13 +282,13 @@ struct key_value key_value_of(enum field field, const struct subject *subject,
 	case FIELD_TIME:
 		return time_value(row->origin->label->time, style, scratch);
 	case FIELD_DSO:
-		return object_value(frame, style);
+		return object_value(frame, style, scratch);
 	case FIELD_SYMBOL:
-		return symbol_value(frame);
+		return symbol_value(frame, style);
 	case FIELD_SYMBOL_SIZE:
 		return number_value(frame->function->symbol.size, "unknown", scratch);
 	case FIELD_SYMOFF:
-		return symbol_offset_value(frame, scratch);
+		return symbol_offset_value(frame, style, scratch);
 	case FIELD_SRCLINE:
 		return line_value(source, style, scratch);
 	case FIELD_SRCFILE:

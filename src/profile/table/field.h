@@ -101,6 +101,8 @@ struct subject {
 
 struct key_style {
 	bool full_object_paths, full_source_paths, nanoseconds;
+	bool plain_symbols;	     /* never with the tag of their build */
+	const struct builds *builds; /* set by the histogram */
 };
 
 /* Values are equal if all members are, and are ordered by rank and then by text. */

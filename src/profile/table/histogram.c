@@ -121,13 +121,20 @@ static const struct function *find_parent(struct builder *builder, const struct 
 	return NULL;
 }
 
+/* In `top`, an object may get a tag after it was zoomed to. */
+static bool is_in_object(const struct function *function, const char *name)
+{
+	return streq(name, function_object_short_name(function)) ||
+	       (function->object && streq(name, function->object->short_name));
+}
+
 static bool shows_function(const struct histogram_options *options, const struct function *function)
 {
 	const struct zoom *zoom = &options->zoom;
 
 	return (!options->filter || filter_accepts_function(options->filter, function)) &&
 	       !(mode_is_kernel(function->mode) ? zoom->no_kernel : zoom->no_user) &&
-	       (!zoom->object || streq(zoom->object, function_object_short_name(function))) &&
+	       (!zoom->object || is_in_object(function, zoom->object)) &&
 	       (!zoom->symbol || strstr(function->name, zoom->symbol));
 }
 
@@ -362,6 +369,12 @@ static struct error *fill(struct histogram *histogram)
 	return NULL;
 }
 
+static bool shows_objects(const struct field_list *keys)
+{
+	return field_list_has(keys, FIELD_DSO) ||
+	       (field_list_has(keys, FIELD_DSO_FROM) && field_list_has(keys, FIELD_DSO_TO));
+}
+
 struct error *histogram_build(const struct profile *profile,
 			      const struct histogram_options *options, struct histogram **built)
 {
@@ -370,6 +383,8 @@ struct error *histogram_build(const struct profile *profile,
 
 	histogram->profile = profile;
 	histogram->options = *options;
+	histogram->options.style.builds = &profile->builds;
+	histogram->options.style.plain_symbols |= shows_objects(&options->order);
 	TRY(fill(histogram));
 	vec_for_each(table, &histogram->tables)
 		TRY(sort_entries(histogram, table->events.count, &options->order,
