@@ -181,3 +181,10 @@ def test_text_where_the_browser_does_not_serve(usual, flags, env):
     with browse(usual, "--no-pager", *flags, env=env, height=200) as terminal:
         terminal.ends_cleanly()
         terminal.shows("# Samples: 6")
+
+
+def test_a_relative_zoom_keeps_callees(usual):
+    with browse(usual, "-s", "sym", "-g", "none") as terminal:
+        terminal.shows("churn")
+        terminal.press("F", "/", "work", "Enter")
+        terminal.matches(r"100\.00% +11\.35% +\[\.\] work")
