@@ -229,7 +229,7 @@ static struct error *write_samples(struct writer *writer, const struct profile *
 
 static struct error *write_pprof(const struct export_request *request, struct sink *sink)
 {
-	AUTO(writer_free) struct writer writer = { 0 };
+	AUTO(writer_free) struct writer writer = { .events.wanted = request->event };
 	uint64_t empty;
 
 	for (size_t i = 0; i < request->session_count; i++)

@@ -13,6 +13,7 @@ struct error *timeline_collect(const struct export_request *request, struct time
 {
 	struct stack_tree_options options = {
 		.match = request->session_count > 1 ? MATCH_SYMBOL : MATCH_FUNCTION,
+		.event = request->event,
 	};
 	const struct merged_event *event;
 
