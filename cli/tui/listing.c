@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "cli/tui/pen.h"
+#include "output/annotation.h"
 
 #define KEY_HINTS "? help  Enter follow  H hottest  Tab next hot  s source  / search  q back"
 
@@ -210,6 +211,8 @@ static void draw_source(struct listing *listing, struct pen *pen,
 		pen->column += 2;
 	}
 	text_printf(scratch(listing), "%s:%u", path_base_name(code->file), code->line);
+	if (code->withheld)
+		text_printf(&listing->scratch, "  (not shown: %s)", code->withheld);
 	pen->style = STYLE_FAINT;
 	pen_put(pen, text_string(&listing->scratch));
 }
@@ -231,6 +234,12 @@ static void draw_line(struct listing *listing, struct pen *pen, size_t index)
 	pen->style =
 		style_of_percent(listing_heat(listing, listing_instruction_at(listing, index)));
 	pen_put(pen, line->code->text);
+	if (line->code->version) {
+		annotation_put_version(scratch(listing), line->code);
+		pen->style = STYLE_FAINT;
+		pen_put(pen, "  # ");
+		pen_put(pen, text_string(&listing->scratch));
+	}
 	if (line->code->original) {
 		pen->style = STYLE_FAINT;
 		pen_put(pen, "  # the file has: ");

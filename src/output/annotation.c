@@ -1,5 +1,6 @@
 #include "output/annotation.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "output/color.h"
 
@@ -32,6 +33,17 @@ double annotation_percent(const struct annotation *annotation, const struct anno
 	if (style->percent_by_hits)
 		return percent_of(weights[event].samples, whole[event].samples);
 	return percent_of(weights[event].period, whole[event].period);
+}
+
+void annotation_put_version(struct text *text, const struct annotated_instruction *each)
+{
+	text_printf(text, "version %u", each->version);
+	if (!each->since)
+		return;
+	text_puts(text, ", from ");
+	text_put_unsigned(text, each->since / NS_PER_SECOND, 0);
+	text_put_char(text, '.');
+	text_put_unsigned_digits(text, each->since % NS_PER_SECOND / NS_PER_US, 6);
 }
 
 static double highest_percent(const struct listing *listing, const struct weight *weights)
@@ -233,6 +245,11 @@ static void put_sources(const struct listing *listing)
 		put_margin(listing);
 		text_printf(text, "Lines from %s\n", annotation->lines_path);
 	}
+	vec_for_each(withheld, &annotation->withheld_files) {
+		put_margin(listing);
+		text_printf(text, "The text of %s is not shown: %s\n", withheld->path,
+			    withheld->reason);
+	}
 	if (annotation->original_path) {
 		put_margin(listing);
 		text_printf(text, "Compared with %s\n", annotation->original_path);
@@ -314,6 +331,13 @@ static void put_instruction_row(const struct listing *listing,
 	if (style->line_summary && heat && each->file) {
 		text_puts(text, " // ");
 		put_location(listing, each);
+	}
+	if (each->version) {
+		begin_color(listing, YELLOW);
+		text_puts(text, "  [");
+		annotation_put_version(text, each);
+		text_put_char(text, ']');
+		end_color(listing, YELLOW);
 	}
 	if (each->original) {
 		begin_color(listing, YELLOW);

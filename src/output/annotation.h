@@ -31,6 +31,9 @@ MUST_CHECK struct error *annotation_put_text(struct text *text, const struct ann
 void annotation_put_json(struct json *json, const struct annotation *annotation,
 			 const struct annotation_style *style);
 
+/* "version 2, from 31.752730", for an instruction that has versions. */
+void annotation_put_version(struct text *text, const struct annotated_instruction *each);
+
 /* The share that `weights`, by event index, have in one column. */
 double annotation_percent(const struct annotation *annotation, const struct annotation_style *style,
 			  const struct weight *weights, size_t column);

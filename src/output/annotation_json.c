@@ -52,6 +52,10 @@ static void put_instruction(struct json *json, const struct annotation *annotati
 	put_if_known(json, "target", each->target_name);
 	if (each->is_jump_target)
 		json_bool(json, "jump_target", true);
+	if (each->version)
+		json_unsigned(json, "version", each->version);
+	if (each->version && each->since)
+		json_unsigned(json, "since", each->since);
 	put_if_known(json, "file", each->file);
 	if (each->file)
 		json_unsigned(json, "line", each->line);
@@ -74,6 +78,18 @@ static void put_origin(struct json *json, const struct code_origin *code)
 	json_end_object(json);
 }
 
+static void put_withheld_files(struct json *json, const struct annotation *annotation)
+{
+	json_begin_array(json, "source_not_shown");
+	vec_for_each(withheld, &annotation->withheld_files) {
+		json_begin_object(json, NULL);
+		json_string(json, "file", withheld->path);
+		json_string(json, "reason", withheld->reason);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
 void annotation_put_json(struct json *json, const struct annotation *annotation,
 			 const struct annotation_style *style)
 {
@@ -83,6 +99,8 @@ void annotation_put_json(struct json *json, const struct annotation *annotation,
 	put_counts(json, style, annotation->totals);
 	put_origin(json, &annotation->code);
 	put_if_known(json, "lines_from", annotation->lines_path);
+	if (annotation->withheld_files.count)
+		put_withheld_files(json, annotation);
 	put_if_known(json, "compared_with", annotation->original_path);
 	json_begin_array(json, "instructions");
 	vec_for_each(each, &annotation->instructions)

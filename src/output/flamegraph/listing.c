@@ -1,5 +1,7 @@
 #include "output/flamegraph/listing.h"
 
+#include "output/annotation.h"
+
 enum {
 	WHOLE_LISTING = 300, /* instructions; a longer function keeps only what is near a sample */
 	NEAR = 8,
@@ -28,7 +30,7 @@ static bool is_worth_keeping(const struct annotation *annotation, size_t index)
 {
 	size_t count = annotation->instructions.count;
 
-	if (count <= WHOLE_LISTING || index < NEAR)
+	if (count <= WHOLE_LISTING || index < NEAR || annotation->instructions.items[index].version)
 		return true;
 	for (size_t i = index - NEAR; i < MIN(index + NEAR + 1, count); i++)
 		if (is_sampled(annotation, i))
@@ -70,6 +72,17 @@ static void put_source(struct json *json, const struct annotated_instruction *it
 	json_unsigned(json, "line", item->line);
 	if (item->source)
 		json_string(json, "source", item->source);
+	if (item->withheld)
+		json_string(json, "withheld", item->withheld);
+}
+
+static void put_version(struct json *json, const struct annotated_instruction *item)
+{
+	AUTO(text_free) struct text words = { 0 };
+
+	annotation_put_version(&words, item);
+	json_string(json, "version", text_string(&words));
+	json->text->failed |= words.failed;
 }
 
 static void put_instructions(struct writer *writer, const struct recording_info *info,
@@ -98,6 +111,8 @@ static void put_instructions(struct writer *writer, const struct recording_info 
 			json_unsigned(json, "target", item->target_index);
 		if (callee)
 			json_unsigned(json, "callee", callee->index);
+		if (item->version)
+			put_version(json, item);
 		if (is_sampled(annotation, i))
 			put_weights(writer, info, item->weights, annotation->event_count);
 		put_source(json, item, previous);

@@ -4,6 +4,7 @@
 #include "disasm/disassembler_set.h"
 #include "profile/code/patches.h"
 #include "profile/code/source_text.h"
+#include "profile/code/versions.h"
 
 enum {
 	USUAL_INSTRUCTION_SIZE = 3 /* a little below the average, so that a listing seldom moves */
@@ -91,26 +92,34 @@ static bool has_too_many_instructions(const struct function_code *code,
 	return false;
 }
 
-static struct error *add_instructions(struct annotator *annotator, struct annotation *annotation,
-				      const struct function_code *code,
-				      struct disassembler *disassembler)
+struct error *annotation_make_row(struct annotation *annotation, struct target_finder *finder,
+				  const struct function_code *code,
+				  const struct instruction *instruction,
+				  struct annotated_instruction *row)
 {
-	struct annotated_instruction each = { .target_index = SIZE_MAX };
 	struct code_target target;
+	const char *text;
 
-	if (has_too_many_instructions(code, disassembler))
-		return error_new(ERROR_LIMIT, "it has more than %zu instructions",
-				 LIMIT_INSTRUCTIONS);
-	TRY(vec_reserve(&annotation->instructions,
-			MIN(code->origin.size / USUAL_INSTRUCTION_SIZE, LIMIT_INSTRUCTIONS)));
-	for (size_t position = 0; position < code->origin.size; position += each.instruction.size) {
-		function_code_decode(code, disassembler, position, &each.instruction);
-		TRY(find_code_target(&annotator->finder, code, &each.instruction,
-				     &annotation->arena, &target, &each.text));
-		each.target_name = target.name;
-		each.target_function = target.function;
-		TRY(vec_push(&annotation->instructions, each));
-	}
+	TRY(find_code_target(finder, code, instruction, &annotation->arena, &target, &text));
+	*row = (struct annotated_instruction){
+		.instruction = *instruction,
+		.text = text,
+		.weights = annotation->no_weights,
+		.target_name = target.name,
+		.target_function = target.function,
+		.target_index = SIZE_MAX,
+	};
+	return NULL;
+}
+
+struct error *annotation_add_samples(struct annotation *annotation,
+				     struct annotated_instruction *row,
+				     const struct sampled_place *place)
+{
+	if (row->weights == annotation->no_weights)
+		row->weights = TRY_ALLOC(arena_array(&annotation->arena, annotation->event_count,
+						     sizeof(struct weight)));
+	weight_add((struct weight *)&row->weights[place->event_index], place->weight);
 	return NULL;
 }
 
@@ -119,23 +128,72 @@ static uint64_t position_of(const struct annotation *annotation, uint64_t addres
 	return address - annotation->instructions.items[0].instruction.address;
 }
 
-/* The instruction that holds the byte `position` bytes into the function, or SIZE_MAX. */
+/* The instruction, in its first version, that holds a byte of the function; or SIZE_MAX. */
 static size_t index_at(const struct annotation *annotation, uint64_t position)
 {
+	const struct annotated_instruction *items = annotation->instructions.items;
 	size_t low = 0, high = annotation->instructions.count;
 
 	if (position >= annotation->code.size)
 		return SIZE_MAX;
 	while (high - low > 1) {
 		size_t middle = low + (high - low) / 2;
-		uint64_t address = annotation->instructions.items[middle].instruction.address;
 
-		if (position_of(annotation, address) <= position)
+		if (position_of(annotation, items[middle].instruction.address) <= position)
 			low = middle;
 		else
 			high = middle;
 	}
+	while (low && items[low - 1].instruction.address == items[low].instruction.address)
+		low--;
 	return low;
+}
+
+static struct error *list_unchanged(struct annotation *annotation,
+				    const struct version_request *request)
+{
+	const struct function_code *code = request->code;
+	const struct sampled_function *sampled = request->sampled;
+	struct instruction instruction;
+	struct annotated_instruction row;
+
+	TRY(vec_reserve(&annotation->instructions,
+			MIN(code->origin.size / USUAL_INSTRUCTION_SIZE, LIMIT_INSTRUCTIONS)));
+	for (size_t position = 0; position < code->origin.size; position += instruction.size) {
+		function_code_decode(code, request->disassembler, position, &instruction);
+		TRY(annotation_make_row(annotation, request->finder, code, &instruction, &row));
+		TRY(vec_push(&annotation->instructions, row));
+	}
+	for (size_t i = 0; sampled && i < sampled->places.count; i++) {
+		const struct sampled_place *place = &sampled->places.items[i];
+		size_t index = index_at(annotation, place->position);
+
+		if (index != SIZE_MAX)
+			TRY(annotation_add_samples(annotation,
+						   &annotation->instructions.items[index], place));
+	}
+	return NULL;
+}
+
+static struct error *add_instructions(struct annotation *annotation, struct version_request request)
+{
+	const struct function *function = annotation->function;
+	size_t size = annotation->event_count * sizeof(struct weight);
+	AUTO(vec_free) struct code_changes changes = { 0 };
+
+	if (has_too_many_instructions(request.code, request.disassembler))
+		return error_new(ERROR_LIMIT, "it has more than %zu instructions",
+				 LIMIT_INSTRUCTIONS);
+	annotation->totals = annotation->no_weights =
+		TRY_ALLOC(arena_alloc(&annotation->arena, size + 1));
+	if (request.sampled)
+		annotation->totals =
+			TRY_ALLOC(arena_copy(&annotation->arena, request.sampled->totals, size));
+	TRY(text_pokes_changes(function->object, function->symbol.offset, annotation->code.size,
+			       &changes));
+	request.changes = &changes;
+	return changes.list.count ? list_versions(annotation, &request)
+				  : list_unchanged(annotation, &request);
 }
 
 static void link_jumps(struct annotation *annotation)
@@ -150,34 +208,6 @@ static void link_jumps(struct annotation *annotation)
 		if (each->target_index != SIZE_MAX)
 			annotation->instructions.items[each->target_index].is_jump_target = true;
 	}
-}
-
-static struct error *add_weights(const struct annotator *annotator, struct annotation *annotation)
-{
-	const struct function *function = annotation->function;
-	const struct sampled_function *sampled = function_samples_of(annotator->samples, function);
-	struct arena *arena = &annotation->arena;
-	size_t size = annotation->event_count * sizeof(struct weight);
-	const struct weight *none = TRY_ALLOC(arena_alloc(arena, size + 1));
-
-	vec_for_each(each, &annotation->instructions)
-		each->weights = none;
-	annotation->totals = sampled ? TRY_ALLOC(arena_copy(arena, sampled->totals, size)) : none;
-	if (!sampled)
-		return NULL;
-	vec_for_each(hit, &sampled->places) {
-		size_t index = index_at(annotation, hit->position);
-
-		if (index == SIZE_MAX)
-			continue;
-
-		struct annotated_instruction *each = &annotation->instructions.items[index];
-
-		if (each->weights == none)
-			each->weights = TRY_ALLOC(arena_alloc(arena, size));
-		weight_add((struct weight *)&each->weights[hit->event_index], hit->weight);
-	}
-	return NULL;
 }
 
 static struct error *add_source(struct annotator *annotator, struct annotation *annotation,
@@ -237,12 +267,29 @@ static struct error *add_lines(struct annotator *annotator, struct annotation *a
 	return NULL;
 }
 
-static struct error *read_code(const struct function *function, struct function_code *code)
+/* A function without samples is shown as it was in the end. */
+static struct time_span sampled_period(const struct sampled_function *sampled)
+{
+	const uint64_t latest = UINT64_MAX - 1;
+	struct time_span period = { latest, BEFORE_ALL_POKES };
+
+	if (!sampled || !sampled->places.count)
+		return (struct time_span){ latest, latest };
+	vec_for_each(place, &sampled->places) {
+		uint64_t time = MIN(MAX(place->code_time, BEFORE_ALL_POKES), latest);
+
+		period = (struct time_span){ MIN(period.start, time), MAX(period.end, time) };
+	}
+	return period;
+}
+
+static struct error *read_code(const struct function *function, uint64_t time,
+			       struct function_code *code)
 {
 	if (!function->object || !function->symbol.size)
 		return error_new(ERROR_NOT_FOUND,
 				 "no symbol tells where the function starts and ends");
-	TRY(function_code_read(function, CODE_BEST, code));
+	TRY(function_code_read(function, CODE_BEST, time, code));
 	if (code->origin.size)
 		return NULL;
 	if (function->object->identity.kind == OBJECT_KERNEL)
@@ -257,10 +304,15 @@ struct error *annotate(struct annotator *annotator, const struct function *funct
 {
 	const struct annotation_options *options = &annotator->options;
 	AUTO(function_code_free) struct function_code code = { 0 };
-	struct disassembler *disassembler;
+	struct version_request request = {
+		.code = &code,
+		.sampled = function_samples_of(annotator->samples, function),
+		.finder = &annotator->finder,
+	};
 
-	TRY(read_code(function, &code));
-	TRY(disassembler_for(annotator, &code.origin, &disassembler));
+	request.period = sampled_period(request.sampled);
+	TRY(read_code(function, request.period.end, &code));
+	TRY(disassembler_for(annotator, &code.origin, &request.disassembler));
 
 	AUTO(annotation_freep)
 	struct annotation *annotation = TRY_ALLOC(calloc(1, sizeof(*annotation)));
@@ -268,13 +320,12 @@ struct error *annotate(struct annotator *annotator, const struct function *funct
 	annotation->function = function;
 	annotation->event_count = annotator->event_count;
 	annotation->code = code.origin;
-	TRY(add_instructions(annotator, annotation, &code, disassembler));
+	TRY(add_instructions(annotation, request));
 	link_jumps(annotation);
-	TRY(add_weights(annotator, annotation));
 	if (options->lines || options->source)
 		TRY(add_lines(annotator, annotation));
-	if (options->patched && code.origin.source == CODE_LIVE)
-		TRY(mark_patches(annotation, disassembler, &annotator->finder));
+	if (options->patched && code.origin.source != CODE_FILE)
+		TRY(mark_patches(annotation, request.disassembler, &annotator->finder));
 	*result = TAKE(annotation);
 	return NULL;
 }

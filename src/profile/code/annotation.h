@@ -26,20 +26,31 @@ struct annotated_instruction {
 	size_t target_index;			/* of a jump within the function; else SIZE_MAX */
 	bool is_jump_target;
 
+	/* If the kernel changed these bytes between two samples: from 1, by age. Else 0. */
+	uint32_t version;
+	uint64_t since; /* when it first came, if after the function's first sample; else 0 */
+
 	const char *file; /* NULL if unknown */
 	uint32_t line;
-	const char *source; /* the text of that line; NULL if it was not found */
+	const char *source;   /* the text of that line; NULL if it was not found */
+	const char *withheld; /* in that case, why a file that was found is not shown; or NULL */
 
 	const char *original; /* what the file has here, if the live code differs; else NULL */
 };
 
+struct withheld_file {
+	const char *path, *reason;
+};
+
 struct annotation {
 	const struct function *function;
-	const struct weight *totals; /* by event index */
+	const struct weight *totals;	 /* by event index */
+	const struct weight *no_weights; /* shared by the instructions without samples */
 	size_t event_count;
-	VEC(struct annotated_instruction) instructions;
+	VEC(struct annotated_instruction) instructions; /* by address, and then by version */
 	struct code_origin code;
-	const char *lines_path;	   /* the source of the lines, or NULL */
+	const char *lines_path;			  /* the source of the lines, or NULL */
+	VEC(struct withheld_file) withheld_files; /* each once */
 	const char *original_path; /* the file that live code was compared with, or NULL */
 	struct arena arena;
 };
@@ -68,3 +79,17 @@ MUST_CHECK struct error *annotate(struct annotator *annotator, const struct func
 				  struct annotation **annotation);
 void annotation_free(struct annotation *annotation);
 DEFINE_AUTO(annotation_free, struct annotation)
+
+/* For the files beside this one, which make the rows of an annotation. */
+
+struct function_code;
+struct target_finder;
+
+MUST_CHECK struct error *annotation_make_row(struct annotation *annotation,
+					     struct target_finder *finder,
+					     const struct function_code *code,
+					     const struct instruction *instruction,
+					     struct annotated_instruction *row);
+MUST_CHECK struct error *annotation_add_samples(struct annotation *annotation,
+						struct annotated_instruction *row,
+						const struct sampled_place *place);

@@ -22,7 +22,7 @@ static struct error *find_address(struct function_code *code)
 }
 
 struct error *function_code_read(const struct function *function, enum code_source source,
-				 struct function_code *code)
+				 uint64_t time, struct function_code *code)
 {
 	if (function->symbol.size > LIMIT_FUNCTION_SIZE)
 		return error_new(ERROR_LIMIT, "it is larger than %zu MiB",
@@ -43,7 +43,7 @@ struct error *function_code_read(const struct function *function, enum code_sour
 
 	struct code_request request = {
 		.place = function_place(function, 0),
-		.time = UINT64_MAX,
+		.time = time,
 		.source = source,
 		.buffer = code->bytes,
 		.size = size,
@@ -54,6 +54,21 @@ struct error *function_code_read(const struct function *function, enum code_sour
 	code->readable = code->origin.size;
 	code->origin.size = MIN(code->readable, (size_t)function->symbol.size);
 	return find_address(code);
+}
+
+struct error *function_code_update(struct function_code *code, size_t position, size_t size,
+				   uint64_t time)
+{
+	struct code_request request = {
+		.place = function_place(code->function, position),
+		.time = time,
+		.buffer = code->bytes + position,
+		.size = size,
+		.relocated = code->relocated + position,
+	};
+	struct code_origin origin;
+
+	return object_read_code(code->function->object, &request, &origin);
 }
 
 void function_code_free(struct function_code *code)

@@ -16,7 +16,11 @@ struct function_code {
 
 /* The function has an object and an extent. Free the code even after a failure. */
 MUST_CHECK struct error *function_code_read(const struct function *function,
-					    enum code_source source, struct function_code *code);
+					    enum code_source source, uint64_t time,
+					    struct function_code *code);
+/* Brings a part of the best code to another time. */
+MUST_CHECK struct error *function_code_update(struct function_code *code, size_t position,
+					      size_t size, uint64_t time);
 void function_code_free(struct function_code *code);
 
 /* The instruction `position` bytes in, which is 0 or the end of the one decoded last. */

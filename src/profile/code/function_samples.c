@@ -56,7 +56,8 @@ struct error *function_samples_collect(const struct profile *profile,
 			prefetch(row[AHEAD].stack->leaf);
 		}
 		TRY(add_place(samples, profile, row->stack->leaf->function,
-			      (struct sampled_place){ row->stack->leaf->function_offset,
+			      (struct sampled_place){ row->origin->code_time,
+						      row->stack->leaf->function_offset,
 						      row->origin->event->index, row->weight }));
 	}
 	vec_sort(&samples->functions, hottest_first);
@@ -74,12 +75,22 @@ struct error *function_samples_add_hits(struct function_samples *samples,
 	vec_for_each(hits, &profile->hits) {
 		vec_for_each(hit, &hits->tally.entries) {
 			const struct function *function = wanted.items[hit_function_id(hit->key)];
-			struct sampled_place place = { hit_position(hit->key), hits->event_index,
+			struct sampled_place place = { 0, hit_position(hit->key), hits->event_index,
 						       hit->weight };
 
 			if (function)
 				TRY(add_place(samples, profile, function, place));
 		}
+	}
+	vec_for_each(hit, &profile->timed_hits) {
+		const struct function *function = wanted.items[hit_function_id(hit->key)];
+		struct sampled_place place = { hit->code_time,
+					       hit_position(hit->key),
+					       hit->event_index,
+					       { .samples = 1, .period = hit->period } };
+
+		if (function)
+			TRY(add_place(samples, profile, function, place));
 	}
 	return NULL;
 }

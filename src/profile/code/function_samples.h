@@ -4,7 +4,8 @@
 #include "profile/profile.h"
 
 struct sampled_place {
-	uint64_t position; /* from the function's start */
+	uint64_t code_time; /* see code_times.h */
+	uint64_t position;  /* from the function's start */
 	size_t event_index;
 	struct weight weight;
 };

@@ -7,4 +7,5 @@ sources += files(
   'patches.c',
   'source_text.c',
   'targets.c',
+  'versions.c',
 )

@@ -42,6 +42,11 @@ static struct error *describe_original(struct comparison *comparison,
 
 	while (comparison->next_position <= start)
 		advance(comparison);
+
+	/* The next row may be another version of this one. */
+	struct instruction first = comparison->current;
+	size_t after_first = comparison->next_position;
+
 	for (original->size = 0;; advance(comparison)) {
 		TRY(find_code_target(comparison->finder, &comparison->file, &comparison->current,
 				     comparison->arena, &target, &text));
@@ -50,6 +55,8 @@ static struct error *describe_original(struct comparison *comparison,
 			break;
 		text_puts(original, "; ");
 	}
+	comparison->current = first;
+	comparison->next_position = after_first;
 	TRY(text_error(original));
 	live->original = TRY_ALLOC(arena_string(comparison->arena, original->data, original->size));
 	return NULL;
@@ -73,7 +80,7 @@ struct error *mark_patches(struct annotation *annotation, struct disassembler *d
 		.arena = &annotation->arena,
 	};
 
-	TRY(function_code_read(function, CODE_FILE, &comparison.file));
+	TRY(function_code_read(function, CODE_FILE, 0, &comparison.file));
 	if (!comparison.file.origin.size)
 		return NULL;
 	comparison.file.address = live_address;

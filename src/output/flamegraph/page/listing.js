@@ -104,12 +104,13 @@ class CodePane {
   }
 
   /** @param {Instruction} instruction */
-  sourceRows({ file, line, source }) {
+  sourceRows({ file, line, source, withheld }) {
     if (line === undefined) return [];
     this.file = file ?? this.file ?? "";
     const name = this.file.slice(this.file.lastIndexOf("/") + 1);
     const text = make("td", "", source?.trim() ?? "");
     text.append(make("span", "muted", `${source ? "   " : ""}${name}:${line}`));
+    if (withheld) text.append(make("span", "muted", `   not shown: ${withheld}`));
     text.title = this.file;
     return [make("tr", "source", make("td", ""), make("td", ""), text)];
   }
@@ -118,7 +119,7 @@ class CodePane {
    * @param {Instruction} instruction
    * @param {Set<number>} kept
    */
-  instructionRow({ address, text, target, callee }, kept) {
+  instructionRow({ address, text, target, callee, version }, kept) {
     const jumps = target !== undefined && kept.has(target);
     const content = make(jumps || callee !== undefined ? "button" : "span", "", text);
     if (jumps) {
@@ -133,6 +134,8 @@ class CodePane {
       content.addEventListener("click", () => this.onFollow(labels[callee]));
     }
     const place = make("td", "number muted", address.slice("0x".length));
-    return make("tr", "instruction", make("td", "number"), place, make("td", "", content));
+    const cell = make("td", "", content);
+    if (version) cell.append(make("span", "muted", `   ${version}`));
+    return make("tr", "instruction", make("td", "number"), place, cell);
   }
 }
