@@ -23,6 +23,9 @@ enum fact_kind {
 	FACT_NAME = 9,	      /* each symbol that begins there, aliases included */
 	FACT_CODE = 10,	      /* and the next three: plus the enum code_source that was asked for */
 	FACT_PER_CPU_SYMBOL = 14, /* the position is an offset into a CPU's area */
+	FACT_FOLDED = 15,
+	FACT_SOURCE_STAMP = 16,	   /* of the innermost line's file */
+	FACT_SOURCE_WITHHELD = 17, /* why; the group is a path, and the position 0 */
 };
 
 static inline bool fact_is_code(uint64_t kind)

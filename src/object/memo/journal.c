@@ -163,6 +163,15 @@ struct error *journal_lines(struct journal *journal, struct object *object, stru
 	return keep(journal, object, fact_at(FACT_LINES, place));
 }
 
+struct error *journal_folded(struct journal *journal, struct object *object, struct place place,
+			     const struct source_lines *others)
+{
+	if (!others->levels.count)
+		return NULL;
+	encode_lines(new_answer(journal), others);
+	return keep(journal, object, fact_at(FACT_FOLDED, place));
+}
+
 struct error *journal_unwind_rule(struct journal *journal, struct object *object,
 				  struct place place, const struct unwind_rule *rule)
 {

@@ -29,6 +29,8 @@ MUST_CHECK struct error *journal_symbol(struct journal *journal, struct object *
 					const struct symbol *symbol);
 MUST_CHECK struct error *journal_lines(struct journal *journal, struct object *object,
 				       struct place place, const struct source_lines *lines);
+MUST_CHECK struct error *journal_folded(struct journal *journal, struct object *object,
+					struct place place, const struct source_lines *others);
 MUST_CHECK struct error *journal_unwind_rule(struct journal *journal, struct object *object,
 					     struct place place, const struct unwind_rule *rule);
 MUST_CHECK struct error *journal_code(struct journal *journal, struct object *object,
