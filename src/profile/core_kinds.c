@@ -18,7 +18,7 @@ static uint32_t pmu_in_config(const struct perf_event_attr *attr)
 }
 
 /* A recording does not say which PMUs are those of cores, but their drivers name them alike. */
-static bool names_core_pmu(const struct event *event)
+bool event_names_core_pmu(const struct event *event)
 {
 	static const char *const prefixes[] = { "cpu_", "armv", "apple_" };
 	bool is_core = pmu_in_config(&event->attr);
@@ -33,7 +33,7 @@ static struct event_name take_name_apart(const struct event *event)
 	struct slice rest = slice_of(event->name), inside = rest;
 	struct event_name name = { .core_pmu = slice_of("") };
 
-	if (names_core_pmu(event)) {
+	if (event_names_core_pmu(event)) {
 		name.core_pmu = slice_cut(&rest, '/');
 		inside = slice_cut(&rest, '/');
 	}
@@ -56,7 +56,8 @@ static uint64_t kind_key(const struct event *event, struct event_name name)
 
 	if (name.core_pmu.size)
 		return hash_bytes(name.core_pmu.data, name.core_pmu.size);
-	if (attr->type == PERF_TYPE_RAW || attr->type >= PERF_TYPE_MAX)
+	/* The name that we make up for another PMU's event does not say what it counts. */
+	if (event->is_named && (attr->type == PERF_TYPE_RAW || attr->type >= PERF_TYPE_MAX))
 		return attr->type;
 	return pmu_in_config(attr);
 }

@@ -7,6 +7,9 @@
 #include "base/scan.h"
 #include "recording/info.h"
 
+/* Whether its name is like "cpu_core/cycles/". */
+bool event_names_core_pmu(const struct event *event);
+
 /* What its name says that it counts, without a core's PMU and the modifiers: "cycles". */
 struct slice event_stem(const struct event *event);
 

@@ -23,8 +23,9 @@ static struct merged_event *find_respelled(const struct event_set *set,
 					   const struct recording_info *info,
 					   const struct event *event)
 {
-	if (!set->list.count || event->index != 0 || event->attr.type == PERF_TYPE_TRACEPOINT ||
-	    event->attr.type == PERF_TYPE_BREAKPOINT || keeps_kinds_apart(set))
+	bool is_of_cpu = event->attr.type <= PERF_TYPE_SOFTWARE || event_names_core_pmu(event);
+
+	if (!set->list.count || event->index != 0 || !is_of_cpu || keeps_kinds_apart(set))
 		return NULL;
 
 	struct merged_event *merged = set->list.items[0];
