@@ -229,6 +229,7 @@ static struct error *write_samples(struct writer *writer, const struct profile *
 
 static struct error *write_pprof(const struct export_request *request, struct sink *sink)
 {
+	static const struct builds by_name;
 	AUTO(writer_free) struct writer writer = { .events.wanted = request->event };
 	uint64_t empty;
 
@@ -240,6 +241,9 @@ static struct error *write_pprof(const struct export_request *request, struct si
 	vec_for_each(event, &writer.columns)
 		TRY(put_sample_types(&writer, *event));
 	put_times(&writer);
+	/* Several recordings are merged by name, whatever their builds. */
+	writer.tables.builds =
+		request->session_count > 1 ? &by_name : &writer.profiles.items[0]->builds;
 	vec_for_each(profile, &writer.profiles)
 		TRY(write_samples(&writer, *profile, sink));
 	TRY(pprof_put_mappings(&writer.tables));

@@ -84,7 +84,7 @@ static struct error *find_function(struct pprof_tables *tables, const struct fra
 	struct pprof_function wanted = { .id = tables->functions.count + 1 }, *known;
 	struct text *profile = &tables->profile;
 
-	TRY(pprof_string(tables, function->name, &wanted.name));
+	TRY(pprof_string(tables, builds_function_name(tables->builds, function), &wanted.name));
 	TRY(pprof_string(tables, function->symbol.name ?: function->name, &wanted.system_name));
 	TRY(pprof_string(tables, frame->file, &wanted.file));
 

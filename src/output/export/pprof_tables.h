@@ -7,7 +7,7 @@
 
 #include "base/table.h"
 #include "base/text.h"
-#include "resolve/frame.h"
+#include "profile/builds.h"
 
 /* Field numbers of the message Profile in pprof's profile.proto. */
 enum profile_field {
@@ -26,6 +26,7 @@ enum profile_field {
 
 /* A zeroed one is empty. */
 struct pprof_tables {
+	const struct builds *builds; /* whose tags go into the names of functions */
 	struct text profile;
 	struct table strings, locations, functions, mappings;
 	VEC(struct pprof_mapping *) mapping_list;
