@@ -29,15 +29,16 @@ def test_a_map_is_read_as_runtimes_write_it(tmp_path):
     ]
 
 
-def test_the_last_entry_for_an_address_wins(tmp_path):
-    text = b"10010 10 buried\n10000 40 old\n10020 10 new\n10020 8 newest\n"
+def test_without_times_an_address_shows_all_its_names(tmp_path):
+    text = b"10010 10 buried\n10000 40 old\n10020 10 new\n10020 8 newest\n10000 40 old\n"
     names = names_by_map(tmp_path, text, [0, 0x10, 0x20, 0x28, 0x30])
-    assert names == ["old", "old", "newest", "new", "old"]
+    assert names == ["old", "buried | old", "old | new | newest", "old | new", "old"]
 
 
 def test_many_overlapping_entries_load(tmp_path):
     text = "".join(f"{CODE + i:x} {400_000 - 2 * i:x} f{i}\n" for i in range(100_000))
-    assert names_by_map(tmp_path, text.encode(), [0, 0xFFFF]) == ["f0", "f65535"]
+    some = " | ".join(f"f{i}" for i in range(8))
+    assert names_by_map(tmp_path, text.encode(), [0, 0xFFFF]) == ["f0", f"{some} | ..."]
 
 
 def test_a_map_without_one_readable_line_is_explained(tmp_path):
@@ -83,10 +84,10 @@ def test_loads_and_moves_take_effect_at_their_time(tmp_path, order):
 
 
 @pytest.mark.parametrize(("monotonic", "flags"), [(False, 0), (True, 1)])
-def test_on_another_clock_only_unambiguous_code_is_named(tmp_path, monotonic, flags):
+def test_on_another_clock_a_reused_address_shows_both_names(tmp_path, monotonic, flags):
     dump = Dump(flags=flags).load(500, 0, "first").load(600, 0, "second").load(700, 16, "only")
     names = names_by_dump(tmp_path, dump.data, [(0, 550), (16, 551)], monotonic=monotonic)
-    assert names == [UNKNOWN, "only"]
+    assert names == ["first | second", "only"]
     sources = sources_in(tmp_path / "perf.data", "--root", tmp_path)
     assert "-k mono" in sources[f"{tmp_path}{DUMP}"]["fix"]
 

@@ -1,6 +1,5 @@
 #include "machine/identify.h"
 
-#include <stdio.h>
 #include <sys/mman.h>
 
 #include "machine/wall_clock.h"
@@ -26,16 +25,10 @@ struct error *identify_user_map(struct listed_ids *ids, struct system *system,
 				const struct mmap_record *mmap, uint64_t time, struct map *map)
 {
 	struct identity identity = { .kind = OBJECT_DATA, .path = mmap->path, .pid = mmap->pid };
-	char perf_map[32];
 
 	*map = (struct map){ .mapping = mmap->mapping, .is_code = mmap->protection & PROT_EXEC };
 	if (path_is_anonymous(mmap->path)) {
 		map->mapping.offset = FILE_OFFSET(map->mapping.start.value);
-		if (map->is_code) {
-			snprintf(perf_map, sizeof(perf_map), "/tmp/perf-%d.map", mmap->pid);
-			identity.kind = OBJECT_JIT;
-			identity.path = perf_map;
-		}
 	} else if (streq(mmap->path, "[vdso]")) {
 		/* Old kernels report the address as the offset. */
 		map->mapping.offset = FILE_OFFSET(0);

@@ -1,10 +1,11 @@
 #include "machine/machine.h"
 
 #include <stdio.h>
-#include <sys/mman.h>
 
 #include "machine/identify.h"
+#include "machine/jit_maps.h"
 #include "machine/kernel_space.h"
+#include "machine/read_ahead.h"
 #include "machine/state.h"
 #include "machine/wall_clock.h"
 #include "object/kernel/layout.h"
@@ -31,9 +32,6 @@ static void describe_host(struct machine *machine)
 	host->recording_is_original = recording_is_original(info);
 	host->lists_build_ids = info->build_ids.count;
 	host->is_live = info->is_live;
-	vec_for_each(event, &info->events)
-		host->has_monotonic_times |=
-			(*event)->attr.use_clockid && (*event)->attr.clockid == CLOCK_MONOTONIC;
 }
 
 struct error *machine_create(struct catalog *catalog, const struct recording_info *info,
@@ -52,12 +50,13 @@ struct error *machine_create(struct catalog *catalog, const struct recording_inf
 	machine->recent.epoch = 1;
 	describe_host(machine);
 	*result = machine;
-	return NULL;
+	return jit_store_create(info, &machine->jit_store);
 }
 
 void machine_look_ahead_in(struct machine *machine, const struct record_source *source)
 {
-	machine->source = source->reopen ? source : NULL;
+	machine->jit_store->source = source->reopen ? source : NULL;
+	machine->jit_store->read_ahead = read_ahead_for_jit;
 }
 
 void machine_destroy(struct machine *machine)
@@ -73,6 +72,7 @@ void machine_destroy(struct machine *machine)
 	maps_release(machine->host.kernel.maps);
 	table_free(&machine->guests);
 	threads_free(&machine->threads);
+	jit_store_release(machine->jit_store);
 	listed_ids_free(&machine->listed_ids);
 	arena_free(&machine->arena);
 	free(machine);
@@ -116,26 +116,11 @@ struct error *machine_guest(struct machine *machine, int32_t pid, struct realm *
 	return table_add(&machine->guests, (uint32_t)pid, *guest);
 }
 
-static struct error *note_jitdump(struct machine *machine, const struct mmap_record *mmap)
-{
-	struct mmap_record code = *mmap;
-	struct map map;
-
-	code.path = "//anon";
-	code.protection = PROT_EXEC;
-	TRY(identify_user_map(&machine->listed_ids, machine->host.system, &code, 0, &map));
-
-	/* Objects outlive the machine. */
-	LOCK(&machine->catalog->lock);
-	map.object->jitdump_path = TRY_ALLOC(arena_strdup(&machine->catalog->arena, mmap->path));
-	return NULL;
-}
-
 static struct error *add_map(struct machine *machine, enum cpu_mode mode,
 			     const struct mmap_record *mmap, uint64_t time)
 {
 	struct realm *realm = &machine->host;
-	struct thread *thread;
+	struct thread *thread = NULL;
 	struct map map;
 
 	if (mode_is_guest(mode))
@@ -143,13 +128,30 @@ static struct error *add_map(struct machine *machine, enum cpu_mode mode,
 	if (mode_is_kernel(mode))
 		return kernel_space_map(machine, realm, mmap, time != 0);
 
-	TRY(identify_user_map(&machine->listed_ids, realm->system, mmap, time, &map));
-	if (mode == MODE_GUEST_USER)
-		return add_user_map(machine, &realm->user, &map);
-	if (path_is_jitdump(mmap->path))
-		TRY(note_jitdump(machine, mmap));
-	TRY(threads_get(&machine->threads, mmap->pid, mmap->tid, &thread));
-	return add_user_map(machine, &thread->process->space, &map);
+	if (mode != MODE_GUEST_USER)
+		TRY(threads_get(&machine->threads, mmap->pid, mmap->tid, &thread));
+
+	struct process *process = thread ? thread->process : NULL;
+
+	if (mmap_is_of_jit_code(mmap))
+		TRY(jit_maps_identify(machine, realm->system, process, mmap, &map));
+	else
+		TRY(identify_user_map(&machine->listed_ids, realm->system, mmap, time, &map));
+	if (process && path_is_jitdump(mmap->path))
+		TRY(jit_maps_note_dump(machine, process, mmap));
+	return add_user_map(machine, process ? &process->space : &realm->user, &map);
+}
+
+static struct error *add_task(struct machine *machine, const struct task_record *fork,
+			      bool inherits_maps)
+{
+	struct thread *child;
+
+	TRY(threads_fork(&machine->threads, fork, inherits_maps));
+	if (!fork_makes_process(fork))
+		return NULL;
+	TRY(threads_get(&machine->threads, fork->pid, fork->tid, &child));
+	return jit_maps_fork(machine, child->process);
 }
 
 struct error *machine_apply(struct machine *machine, const struct record *record)
@@ -159,6 +161,7 @@ struct error *machine_apply(struct machine *machine, const struct record *record
 	struct task_record task;
 	struct ksymbol_record ksymbol;
 	struct text_poke_record poke;
+	struct jit_record jit;
 
 	machine->recent.epoch++;
 	switch (record->type) {
@@ -173,8 +176,8 @@ struct error *machine_apply(struct machine *machine, const struct record *record
 		break;
 	case RECORD_FORK:
 		if (record_decode_task(record, &task))
-			return threads_fork(&machine->threads, &task,
-					    !(record->misc & PERF_RECORD_MISC_FORK_EXEC));
+			return add_task(machine, &task,
+					!(record->misc & PERF_RECORD_MISC_FORK_EXEC));
 		break;
 	case RECORD_EXIT:
 		if (record_decode_task(record, &task))
@@ -190,6 +193,11 @@ struct error *machine_apply(struct machine *machine, const struct record *record
 		break;
 	case RECORD_HEADER_BUILD_ID:
 		return listed_ids_catch_up(&machine->listed_ids, machine->catalog);
+	case RECORD_HEADER_EVENT_TYPE:
+		if (!machine->jit_store->source &&
+		    jit_record_decode(machine->jit_store->info, record, &jit))
+			return jit_store_add(machine->jit_store, &jit);
+		break;
 	default:
 		break;
 	}
@@ -203,7 +211,7 @@ bool record_changes_objects(const struct record *record)
 	if (record->type == RECORD_MMAP || record->type == RECORD_MMAP2)
 		return mode_is_kernel(cpu_mode_of(record->misc)) ||
 		       (record_decode_mmap(record, &mmap) && path_is_jitdump(mmap.path));
-	return record->type == RECORD_HEADER_BUILD_ID;
+	return record->type == RECORD_HEADER_BUILD_ID || record->type == RECORD_HEADER_EVENT_TYPE;
 }
 
 /*

@@ -31,6 +31,8 @@ struct error *space_map_at(const struct space *space, struct runtime_addr addres
 	struct object *kernel = space->kernel;
 
 	*map = found ? *found : (struct map){ maps_gap_at(space->maps, address) };
+	if (found)
+		map->object = space_object(space, found);
 	if (found || !kernel)
 		return NULL;
 	if (mapping_has_address(&kernel->identity.mapping, address)) {

@@ -8,6 +8,7 @@
 struct space {
 	struct maps *maps;
 	struct object *kernel; /* in a kernel's space: tried where no map is */
+	struct object *jit;    /* in a process's: its generated code, whoever mapped the memory */
 	uint64_t id;	       /* spaces with equal ids are equal; never 0 */
 	uint64_t code_id;      /* the same for their maps of code: a growing heap leaves it alone */
 };
@@ -47,6 +48,12 @@ MUST_CHECK struct error *scene_locate(const struct scene *scene, enum cpu_mode m
  */
 MUST_CHECK struct error *space_map_at(const struct space *space, struct runtime_addr address,
 				      struct map *map);
+
+/* The object of one of the space's maps. */
+static inline struct object *space_object(const struct space *space, const struct map *map)
+{
+	return space->jit && map->object->jit ? space->jit : map->object;
+}
 
 /* What a map says about an address in it. */
 struct location map_locate(const struct map *map, enum cpu_mode mode, struct runtime_addr address);

@@ -5,6 +5,7 @@
 #include "machine/machine.h"
 #include "machine/recent_scenes.h"
 #include "machine/threads.h"
+#include "object/jit/jit_store.h"
 
 /* The address spaces that all threads of the host, or of one guest, share. */
 struct realm {
@@ -15,7 +16,7 @@ struct realm {
 
 struct machine {
 	struct catalog *catalog;
-	const struct record_source *source; /* NULL unless it can be read ahead */
+	struct jit_store *jit_store; /* shared with the machine that takes over */
 	struct listed_ids listed_ids;
 	struct threads threads;
 	struct realm host;

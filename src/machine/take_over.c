@@ -1,11 +1,13 @@
 /* Copies the present state of one machine into another, whose objects are its own. */
-#include "machine/state.h"
+#include "machine/jit_maps.h"
 
 static struct error *copy_space(struct machine *machine, const struct space *old,
 				struct space *space)
 {
 	if (old->kernel)
 		TRY(machine_adopt_object(machine, old->kernel, &space->kernel));
+	if (old->jit)
+		TRY(machine_adopt_object(machine, old->jit, &space->jit));
 	space->id = space->code_id = ++machine->last_space_id;
 	maps_for_each(map, old->maps) {
 		struct map copy = *map;
@@ -48,6 +50,8 @@ struct error *machine_take_over(struct machine *machine, const struct machine *o
 	const struct realm *guest;
 	const struct thread *thread;
 
+	jit_store_release(machine->jit_store);
+	machine->jit_store = jit_store_retain(old->jit_store);
 	machine->threads.lifetime_count = old->threads.lifetime_count;
 	TRY(copy_realm(machine, &old->host, &machine->host));
 	table_for_each(guest, &old->guests) {
@@ -75,10 +79,5 @@ struct error *machine_adopt_object(struct machine *machine, const struct object 
 
 	TRY(catalog_system(catalog, foreign->system->guest_pid, &system));
 	TRY(catalog_object(system, &foreign->identity, object));
-
-	LOCK(&catalog->lock);
-	if (foreign->jitdump_path && !(*object)->jitdump_path)
-		(*object)->jitdump_path =
-			TRY_ALLOC(arena_strdup(&catalog->arena, foreign->jitdump_path));
-	return NULL;
+	return foreign->jit ? jit_maps_adopt(machine, foreign, *object) : NULL;
 }

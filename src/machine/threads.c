@@ -272,7 +272,7 @@ struct error *threads_rename(struct threads *threads, const struct comm_record *
 struct error *threads_fork(struct threads *threads, const struct task_record *fork,
 			   bool inherits_maps)
 {
-	bool is_process = fork->pid != fork->parent_pid && fork->pid == fork->tid;
+	bool is_process = fork_makes_process(fork);
 	struct thread *parent, *child;
 
 	if (fork->pid == fork->parent_pid && fork->tid == fork->parent_tid)
@@ -353,6 +353,7 @@ struct error *threads_adopt(struct threads *threads, const struct thread *foreig
 	thread->is_named = foreign->is_named;
 	process->running_threads = foreign->process->running_threads;
 	process->has_lost_leader = foreign->process->has_lost_leader;
+	process->has_had_jit = foreign->process->has_had_jit;
 	TRY(adopt_life(threads, foreign->life, &thread->life));
 	TRY(adopt_life(threads, foreign->process->life, &process->life));
 	TRY(adopt_life(threads, foreign->process->program, &process->program));

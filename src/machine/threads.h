@@ -8,7 +8,7 @@ struct process {
 	int32_t pid;
 	struct lifetime *life, *program;
 	size_t running_threads; /* of that program */
-	bool has_lost_leader;
+	bool has_lost_leader, has_had_jit;
 	struct space space;
 	struct maps *before_exec;
 	size_t thread_count;
@@ -38,6 +38,11 @@ struct threads {
 	struct table names, comms;
 	struct arena arena;
 };
+
+static inline bool fork_makes_process(const struct task_record *fork)
+{
+	return fork->pid != fork->parent_pid && fork->pid == fork->tid;
+}
 
 /* Finds the thread, or adds one that no record has announced. */
 MUST_CHECK struct error *threads_get(struct threads *threads, int32_t pid, int32_t tid,

@@ -2,22 +2,38 @@
 
 #include "unit.h"
 
+static void assert_range(struct code_range range, size_t first, size_t end)
+{
+	assert_int_equal(code_range_is_empty(range), !end);
+	if (end) {
+		assert_int_equal(range.first, first);
+		assert_int_equal(range.end, end);
+	}
+}
+
 static void check_address(const struct code_history *history, uint64_t address, uint64_t time)
 {
-	const struct jit_code *latest = NULL, *last = NULL;
-	size_t ever = 0;
+	size_t first = 0, end = 0, first_then = 0, end_then = 0;
+	bool was_sure = false, is_occupied;
 
-	vec_for_each(code, &history->codes) {
+	for (size_t i = 0; i < history->codes.count; i++) {
+		const struct jit_code *code = &history->codes.items[i];
+
 		if (address - code->start.value >= code->size)
 			continue;
-		ever++;
-		last = code;
-		if (code->time <= time)
-			latest = code;
+		first = end ? first : i;
+		end = i + 1;
+		if (code->came.since > time)
+			continue;
+		was_sure |= code->came.by <= time;
+		first_then = end_then && code->came.by > time ? first_then : i;
+		end_then = i + 1;
 	}
-	assert_ptr_equal(code_history_find(history, RUNTIME_ADDR(address), time), latest);
-	assert_ptr_equal(code_history_find_only(history, RUNTIME_ADDR(address)),
-			 ever == 1 ? last : NULL);
+	assert_range(code_history_over(history, RUNTIME_ADDR(address), code_history_all(history)),
+		     first, end);
+	assert_range(code_history_at(history, RUNTIME_ADDR(address), time, &is_occupied),
+		     first_then, end_then);
+	assert_int_equal(is_occupied, was_sure);
 }
 
 TEST(any_history_agrees_with_a_plain_search)
@@ -26,26 +42,33 @@ TEST(any_history_agrees_with_a_plain_search)
 		AUTO(code_history_free) struct code_history history = { 0 };
 
 		for (uint64_t i = 0; i < count; i++) {
-			struct jit_code code = { .time = next_random(&seed) % 20, .name = "f" };
+			struct jit_code code = { .came.since = i / 5 + next_random(&seed) % 3,
+						 .name = "f" };
 
+			code.came.by = code.came.since + next_random(&seed) % 3;
 			code.start.value = 5 + next_random(&seed) % 200;
 			code.size = next_random(&seed) % (i % 8 ? 12 : 200);
 			assert_ok(code_history_add(&history, code));
+			if (count % 2 && next_random(&seed) % 4 == 0)
+				assert_ok(code_history_index(&history));
 		}
-		assert_ok(code_history_finish(&history));
+		assert_ok(code_history_index(&history));
+		assert_in_range(history.indexes.count, 0, 7);
 		for (uint64_t address = 0; address < 410; address++)
-			check_address(&history, address, next_random(&seed) % 22);
+			check_address(&history, address, next_random(&seed) % 26);
 	}
 }
 
 TEST(code_stops_at_the_top_of_memory)
 {
 	AUTO(code_history_free) struct code_history history = { 0 };
+	struct code_range all = { 0, 1 };
 
-	assert_ok(code_history_add(&history, (struct jit_code){ 0, { UINT64_MAX - 8 }, 100, "f" }));
-	assert_ok(code_history_finish(&history));
-	assert_non_null(code_history_find(&history, RUNTIME_ADDR(UINT64_MAX - 1), 0));
-	assert_null(code_history_find(&history, RUNTIME_ADDR(1), 0));
+	assert_ok(code_history_add(&history,
+				   (struct jit_code){ { 0 }, { UINT64_MAX - 8 }, 100, "f" }));
+	assert_ok(code_history_index(&history));
+	assert_range(code_history_over(&history, RUNTIME_ADDR(UINT64_MAX - 1), all), 0, 1);
+	assert_range(code_history_over(&history, RUNTIME_ADDR(1), all), 0, 0);
 }
 
 int main(void)

@@ -1,41 +1,80 @@
 /*
  * What a JIT compiler has put where, in order. Later code covers earlier code, and a look-up can
- * ask about any moment.
+ * ask about any moment. When a piece of code came may be known only roughly, or not at all.
  *
- * The index is a segment tree. Its leaves are the stretches between neighbouring starts and ends,
+ * An index is a segment tree. Its leaves are the stretches between neighbouring starts and ends,
  * and each piece of code is listed, in order, in the few nodes that make up its range. A look-up
- * climbs from a leaf and takes the latest entry that it meets, so no pattern of overlaps is slow.
+ * climbs from a leaf and takes the entries that it meets, so no pattern of overlaps is slow. A
+ * history that grows has a few indexes, each less than half as large as the one before.
  */
 #pragma once
 
 #include "base/address.h"
 #include "base/vec.h"
 
+/* Something happened after `since`, and no later than `by`. */
+struct time_window {
+	uint64_t by, since;
+};
+
+#define UNKNOWN_WINDOW ((struct time_window){ .by = UINT64_MAX })
+
+#define MAX_CODES ((size_t)1 << 29)
+
 struct jit_code {
-	uint64_t time; /* 0 in a perf map, where only the order counts */
+	struct time_window came;
 	struct runtime_addr start;
 	uint64_t size;
 	const char *name;		   /* borrowed; NULL where code has moved away */
 	const struct jit_details *details; /* only a jitdump has them */
 };
 
-/* A zeroed one is empty. */
-struct code_history {
-	VEC(struct jit_code) codes;
+/* Codes by their numbers, from `first` to just before `end`. */
+struct code_range {
+	size_t first, end;
+};
+
+struct code_index {
+	struct code_range codes;
 	VEC(uint64_t) bounds;
 	VEC(size_t) node_ends; /* node N's entries lie between node_ends[N - 1] and node_ends[N] */
-	VEC(uint32_t) entries; /* indexes of `codes` */
+	VEC(uint32_t) entries; /* numbers of codes */
 	unsigned height;       /* levels of the tree that have entries */
 };
 
+/* A zeroed one is empty. */
+struct code_history {
+	VEC(struct jit_code) codes;
+	VEC(struct code_index) indexes;
+};
+
 MUST_CHECK struct error *code_history_add(struct code_history *history, struct jit_code code);
-/* From then on it is immutable, and `codes` is in time order. */
-MUST_CHECK struct error *code_history_finish(struct code_history *history);
+/* Call it between adding and asking. It sorts the new codes by time; earlier ones keep their
+ * numbers. */
+MUST_CHECK struct error *code_history_index(struct code_history *history);
 void code_history_free(struct code_history *history);
 
-/* The code that was last put over the address by `time`, or NULL. */
-const struct jit_code *code_history_find(const struct code_history *history,
-					 struct runtime_addr address, uint64_t time);
-/* The only code that was ever there, or NULL. */
-const struct jit_code *code_history_find_only(const struct code_history *history,
-					      struct runtime_addr address);
+static inline bool code_range_is_empty(struct code_range range)
+{
+	return range.first >= range.end;
+}
+
+static inline struct code_range code_history_all(const struct code_history *history)
+{
+	return (struct code_range){ 0, history->codes.count };
+}
+
+/* Narrows a range so that its first code and its last lie over the address. */
+struct code_range code_history_over(const struct code_history *history, struct runtime_addr address,
+				    struct code_range range);
+
+/*
+ * The code that may have been at the address at `time`, narrowed as by code_history_over(): the
+ * last that had come for sure, which sets `is_occupied`, and all that may have come after it.
+ */
+struct code_range code_history_at(const struct code_history *history, struct runtime_addr address,
+				  uint64_t time, bool *is_occupied);
+
+/* The first code that ever came to the address, and all that came there in the same window. */
+struct code_range code_history_first_over(const struct code_history *history,
+					  struct runtime_addr address);

@@ -1,181 +1,154 @@
 #include "object/jit/jit_log.h"
 
-#include <stdio.h>
-
-#include "base/clock.h"
 #include "base/limits.h"
-#include "object/catalog.h"
 #include "object/jit/perf_map.h"
-#include "object/user/process.h"
 
-#define NEVER UINT64_MAX
-#define SHORTEST_PAUSE_MS 1000
-
-static const struct {
-	const char *name;
-	unsigned needs;
-	const char *if_missing;
-} kinds[] = {
-	[LOG_JITDUMP] = { "jitdump", NEED_SYMBOLS | NEED_LINES | NEED_CODE,
-			  "put the jitdump back at this path, or under --symfs DIR" },
-	[LOG_PERF_MAP] = { "perf map", NEED_SYMBOLS,
-			   "have the runtime write one: node --perf-basic-prof, java "
-			   "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, python -X perf, "
-			   "or DOTNET_PerfMapEnabled=1" },
+struct log_piece {
+	size_t offset, size;
+	struct time_window written;
 };
 
-/* One attempt to read a log. */
-struct look {
-	struct object *object;
-	enum jit_log_kind kind;
-	struct jit_log *log;
-	bool is_done;
-};
-
-static void reading_destroy(struct jit_reading *reading)
+struct error *jit_log_create(enum jit_log_kind kind, const char *path, bool has_monotonic_times,
+			     struct jit_log **result)
 {
-	code_history_free(&reading->history);
-	contents_free(&reading->contents);
-	arena_free(&reading->arena);
-	free(reading);
-}
+	AUTO(jit_log_destroyp) struct jit_log *log = TRY_ALLOC(calloc(1, sizeof(*log)));
 
-DEFINE_AUTO(reading_destroy, struct jit_reading)
-
-static struct error *parse(const struct look *look, const struct file *file,
-			   struct jit_reading *reading)
-{
-	const struct system *system = look->object->system;
-	struct contents *contents = &reading->contents;
-	struct jitdump_header header;
-
-	reading->path = TRY_ALLOC(arena_strdup_safe(&reading->arena, file->path));
-	if (look->kind == LOG_PERF_MAP) {
-		TRY(fd_read_all(file->fd, file->path, LIMIT_TEXT_FILE, contents));
-		return perf_map_parse(file->path, (char *)contents->data, contents->size,
-				      &reading->history);
-	}
-	TRY(file_load(file, system->catalog->options.may_map, contents));
-	TRY(jitdump_parse(file->path, (struct bytes){ contents->data, contents->size },
-			  &reading->arena, &header, &reading->history));
-	reading->arch = header.arch ?: system->arch;
-	reading->is_timed = system->has_monotonic_times && !header.has_cycle_times;
+	log->kind = kind;
+	log->path = TRY_ALLOC(arena_strdup_safe(&log->arena, path));
+	log->dump = (struct jitdump_parser){ &log->arena, &log->history, has_monotonic_times };
+	*result = TAKE(log);
 	return NULL;
 }
 
-static struct error *read_file(struct look *look, const struct file *file)
+void jit_log_destroy(struct jit_log *log)
 {
-	AUTO(reading_destroyp) struct jit_reading *reading = calloc(1, sizeof(*reading));
-	struct evidence evidence = {
-		.kind = kinds[look->kind].name,
-		.path = file->path,
-		.cannot_carry_id = true,
-	};
+	vec_for_each(contents, &log->parsed)
+		contents_free(contents);
+	code_history_free(&log->history);
+	jitdump_parser_free(&log->dump);
+	text_free(&log->unparsed);
+	vec_free(&log->pieces);
+	vec_free(&log->parsed);
+	arena_free(&log->arena);
+	free(log);
+}
 
-	if (!reading)
-		return error_no_memory();
+static struct error *parse_dump(struct jit_log *log, struct bytes *data)
+{
+	const uint8_t *start = data->data;
 
-	struct error *error = parse(look, file, reading);
-
-	if (error)
-		return object_note_failure(look->object, evidence.kind, file->path, error);
-	evidence.arch = reading->arch;
-	TRY(object_judge(look->object, &evidence, &look->is_done));
-	if (!look->is_done)
-		return NULL;
-	object_note_use(look->object, evidence.kind, file->path, kinds[look->kind].needs);
-	if (look->kind == LOG_JITDUMP && !reading->is_timed)
-		TRY(object_note_remedy(look->object, evidence.kind, file->path,
-				       "its clock is not the recording's, so addresses that were "
-				       "used twice stay unnamed: record with -k mono"));
-	reading->older = look->log->latest;
-	look->log->latest = TAKE(reading);
+	TRY(jitdump_parse(&log->dump, data));
+	if (log->dump.has_header && !log->header.size)
+		log->header = (struct bytes){ start, JITDUMP_HEADER_SIZE };
+	log->arch = log->dump.arch;
+	log->is_timed = log->dump.is_timed;
 	return NULL;
 }
 
-static struct error *try_path(struct look *look, const char *root, const char *path)
+static struct error *read_dump(struct jit_log *log, const struct file *file, bool may_map,
+			       struct contents *contents)
 {
-	const struct jit_reading *latest = look->log->latest;
-	const char *kind = kinds[look->kind].name;
-	AUTO(file_close) struct file file = { 0 };
+	TRY(file_load(file, may_map, contents));
 
-	if (look->is_done)
+	struct bytes data = { contents->data, contents->size };
+
+	if (!is_jitdump(data))
+		return error_new(ERROR_BAD_INPUT, "%s: not a jitdump", file->path);
+	TRY(parse_dump(log, &data));
+	if (!log->header.size)
+		return error_new(ERROR_BAD_INPUT, "%s: its header is damaged or cut short",
+				 file->path);
+	return NULL;
+}
+
+static struct error *read_map(struct jit_log *log, const struct file *file,
+			      struct contents *contents)
+{
+	size_t malformed = 0;
+
+	TRY(fd_read_all(file->fd, file->path, LIMIT_TEXT_FILE, contents));
+	TRY(perf_map_parse((char *)contents->data, contents->size, UNKNOWN_WINDOW, &log->history,
+			   &malformed));
+	if (malformed && !log->history.codes.count)
+		return error_new(ERROR_BAD_INPUT, "%s: no line has the form START SIZE NAME",
+				 file->path);
+	return NULL;
+}
+
+struct error *jit_log_read(struct jit_log *log, const struct file *file, bool may_map)
+{
+	TRY(vec_resize(&log->parsed, 1));
+
+	struct contents *contents = log->parsed.items;
+
+	TRY(log->kind == LOG_JITDUMP ? read_dump(log, file, may_map, contents)
+				     : read_map(log, file, contents));
+	log->size = contents->size;
+	return code_history_index(&log->history);
+}
+
+struct error *jit_log_append(struct jit_log *log, struct bytes data, struct time_window written)
+{
+	struct log_piece piece = { log->unparsed.size, data.size, written };
+
+	log->size += data.size;
+	log->is_behind = true;
+	text_put(&log->unparsed, data.data, data.size);
+	if (log->kind == LOG_JITDUMP)
+		return text_error(&log->unparsed);
+	text_put_char(&log->unparsed, '\0');
+	TRY(text_error(&log->unparsed));
+	return vec_push(&log->pieces, piece);
+}
+
+/* Keeps what the history now borrows from, and starts again with the `rest` of it. */
+static struct error *retire_parsed(struct jit_log *log, struct bytes rest)
+{
+	struct text *text = &log->unparsed;
+
+	log->parsed.items[log->parsed.count++] =
+		(struct contents){ .data = (uint8_t *)text->data, .size = text->size };
+	*text = (struct text){ 0 };
+	text_put(text, rest.data, rest.size);
+	return text_error(text);
+}
+
+static struct error *parse_pieces(struct jit_log *log)
+{
+	size_t malformed = 0;
+
+	log->is_timed = true;
+	vec_for_each(piece, &log->pieces)
+		TRY(perf_map_parse(log->unparsed.data + piece->offset, piece->size, piece->written,
+				   &log->history, &malformed));
+	log->pieces.count = 0;
+	return NULL;
+}
+
+static struct error *parse_appended(struct jit_log *log)
+{
+	struct bytes rest = { 0 };
+
+	TRY(vec_reserve(&log->parsed, 1));
+	if (log->kind == LOG_JITDUMP)
+		rest = (struct bytes){ (uint8_t *)log->unparsed.data, log->unparsed.size };
+	TRY(log->kind == LOG_JITDUMP ? parse_dump(log, &rest) : parse_pieces(log));
+	if (rest.size < log->unparsed.size)
+		TRY(retire_parsed(log, rest));
+	return code_history_index(&log->history);
+}
+
+struct error *jit_log_catch_up(struct jit_log *log)
+{
+	if (likely(!atomic_load_explicit(&log->is_behind, memory_order_acquire)))
 		return NULL;
 
-	struct error *error = file_open(root, path, &file);
-
-	if (!error) {
-		look->is_done = latest && (size_t)file.status.st_size <= latest->contents.size;
-		return look->is_done ? NULL : read_file(look, &file);
-	}
-
-	AUTO_FREE char *shown = path_under_root(root, path);
-	bool is_missing = error_is_missing_file(error);
-
-	if (!shown)
-		return error_first(error_no_memory(), error);
-	TRY(object_note_failure(look->object, kind, shown, error));
-	if (!is_missing || (look->kind == LOG_PERF_MAP && look->object->jitdump_path))
-		return NULL;
-	return object_note_remedy(look->object, kind, shown, "%s", kinds[look->kind].if_missing);
-}
-
-static struct error *try_root(struct look *look, const char *root, int32_t pid)
-{
-	char map[sizeof("/tmp/perf--2147483648.map")];
-
-	snprintf(map, sizeof(map), "/tmp/perf-%d.map", pid);
-	return try_path(look, root, look->kind == LOG_JITDUMP ? look->object->jitdump_path : map);
-}
-
-static struct error *look_for_log(struct look *look)
-{
-	const struct system *system = look->object->system;
-	int32_t pid = look->object->identity.pid, inner_pid = pid;
-	struct live_process process;
-
-	TRY(process_find(look->object->system, pid, &process));
-	if (process.is_alive) {
-		TRY(process_inner_pid(&process, &inner_pid));
-		if (process.is_contained || inner_pid != pid)
-			TRY(try_root(look, process.root, inner_pid));
-	}
-	return system->has_root ? try_root(look, system->file_root, pid) : NULL;
-}
-
-/* Every reading is kept. Pauses grow with the log's age, so memory grows only slowly. */
-static struct error *look_if_due(struct look *look)
-{
-	struct jit_log *log = look->log;
 	LOCK(&log->lock);
-	uint64_t now = clock_now_ms(CLOCK_MONOTONIC_COARSE);
+	if (log->is_behind && !log->has_failed) {
+		struct error *error = parse_appended(log);
 
-	if (now < log->due)
-		return NULL;
-	log->first_look = log->first_look ?: now;
-	TRY(look_for_log(look));
-	log->due = look->object->system->is_live
-			   ? now + MAX(SHORTEST_PAUSE_MS, (now - log->first_look) / 4)
-			   : NEVER;
-	return NULL;
-}
-
-struct error *jit_log_read(struct object *object, enum jit_log_kind kind, struct jit_log *log,
-			   const struct jit_reading **reading)
-{
-	uint64_t due = log->due;
-	bool may_exist = kind == LOG_PERF_MAP || object->jitdump_path;
-
-	if (due != NEVER && may_exist && clock_now_ms(CLOCK_MONOTONIC_COARSE) >= due)
-		TRY(look_if_due(&(struct look){ object, kind, log }));
-	*reading = log->latest;
-	return NULL;
-}
-
-void jit_log_free(struct jit_log *log)
-{
-	for (struct jit_reading *reading = log->latest, *older; reading; reading = older) {
-		older = reading->older;
-		reading_destroy(reading);
+		log->is_behind = log->has_failed = error;
+		return error;
 	}
+	return log->has_failed ? error_no_memory() : NULL;
 }

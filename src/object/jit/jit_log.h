@@ -1,39 +1,46 @@
 /*
- * One of a JIT compiler's logs, found, judged and parsed. While the process is being watched
- * live, the log grows, and is read again from time to time.
+ * The contents of one perf map or jitdump. It is read from a file at once, or grows by the pieces
+ * that a recording kept; those are parsed when they are first needed.
  */
 #pragma once
 
 #include "base/file.h"
+#include "base/lock.h"
 #include "object/jit/jitdump.h"
+#include "recording/jit_record.h"
 
-enum jit_log_kind {
-	LOG_JITDUMP,
-	LOG_PERF_MAP,
-	LOG_KIND_COUNT
-};
+struct jit_log {
+	enum jit_log_kind kind;
+	const char *path;    /* printable */
+	uint64_t size;	     /* in bytes */
+	struct bytes header; /* a jitdump's, which tells it from any other */
 
-/* The log as it was at one reading. It is immutable, and lasts as long as the object. */
-struct jit_reading {
-	const char *path; /* printable */
+	/* These are up to date after jit_log_catch_up(). */
 	struct code_history history;
 	enum arch arch;
 	bool is_timed; /* its times can be compared with the recording's */
 
-	struct contents contents;
-	struct arena arena;
-	struct jit_reading *older;
-};
-
-/* A zeroed one has not been read yet. */
-struct jit_log {
 	pthread_mutex_t lock;
-	_Atomic(struct jit_reading *) latest;
-	_Atomic uint64_t due; /* when to look again, in milliseconds */
-	uint64_t first_look;
+	atomic_bool is_behind;
+	bool has_failed; /* for want of memory, halfway */
+	struct text unparsed;
+	VEC(struct log_piece) pieces; /* of `unparsed`, in a perf map */
+	VEC(struct contents) parsed;
+	struct jitdump_parser dump;
+	struct arena arena;
 };
 
-/* Yields NULL if there is no acceptable log. */
-MUST_CHECK struct error *jit_log_read(struct object *object, enum jit_log_kind kind,
-				      struct jit_log *log, const struct jit_reading **reading);
-void jit_log_free(struct jit_log *log);
+/* `has_monotonic_times` speaks of the recording. */
+MUST_CHECK struct error *jit_log_create(enum jit_log_kind kind, const char *path,
+					bool has_monotonic_times, struct jit_log **log);
+void jit_log_destroy(struct jit_log *log);
+DEFINE_AUTO(jit_log_destroy, struct jit_log)
+
+/* Fills a new log. It fails if the file has nothing of the right form. */
+MUST_CHECK struct error *jit_log_read(struct jit_log *log, const struct file *file, bool may_map);
+
+/* Copies the data. No other thread may be using the log. */
+MUST_CHECK struct error *jit_log_append(struct jit_log *log, struct bytes data,
+					struct time_window written);
+/* Safe from any thread. */
+MUST_CHECK struct error *jit_log_catch_up(struct jit_log *log);

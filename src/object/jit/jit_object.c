@@ -1,122 +1,195 @@
-/*
- * The code that one process generated. A place's version says which entry of which log was there
- * at the time, so the other queries need no search.
+/* The code that one program generated. Where its logs cannot tell which code ran, all names show.
  */
-#include "object/jit/jit_log.h"
+#include "object/catalog.h"
+#include "object/demangle.h"
+#include "object/jit/jit_place.h"
 
-struct jit_object {
-	struct jit_log logs[LOG_KIND_COUNT];
+enum {
+	MOST_NAMES = 8,
+	MOST_CODES_COMPARED = 256,
+};
+
+#define NAME_SEPARATOR " | "
+
+/* The different things that a place's candidates say. */
+struct names {
+	const char *list[MOST_NAMES];
+	size_t count, codes;
+	bool has_more;
+	uint64_t start, end; /* what all the named codes cover */
+	const struct jit_code *first;
+	bool are_alike; /* with the first one's name and extent */
 };
 
 struct found_code {
-	const struct jit_reading *reading;
-	const struct jit_code *code; /* NULL if there is none */
-	uint64_t offset;	     /* into it */
+	const struct jit_log *log;
+	const struct jit_details *details; /* NULL unless one code of a jitdump is there for sure */
+	uint64_t offset;		   /* into it */
 };
 
 /* JIT code has one address, whichever kind is asked for. */
 static const struct mapping whole_space = { .size = UINT64_MAX };
 
-static struct error *read_log(struct object *object, enum jit_log_kind kind,
-			      const struct jit_reading **reading)
-{
-	struct jit_object *jit = object->state;
-
-	return jit_log_read(object, kind, &jit->logs[kind], reading);
-}
-
-static uint64_t version_of(enum jit_log_kind kind, const struct jit_reading *reading,
-			   const struct jit_code *code)
-{
-	return (uint64_t)(code - reading->history.codes.items + 1) * LOG_KIND_COUNT + kind;
-}
-
-/* Where times cannot be compared, a jitdump names only an address that was used once. */
-static const struct jit_code *code_at(enum jit_log_kind kind, const struct jit_reading *reading,
-				      struct runtime_addr address, uint64_t time)
-{
-	bool wants_latest = kind == LOG_PERF_MAP || time == UINT64_MAX;
-
-	if (wants_latest || (reading->is_timed && time != ANY_TIME))
-		return code_history_find(&reading->history, address, time);
-	return code_history_find_only(&reading->history, address);
-}
-
 static struct error *version(struct object *object, struct file_offset offset, uint64_t time,
 			     uint64_t *result)
 {
-	struct runtime_addr address = offset_to_runtime(&whole_space, offset);
+	return jit_version_at(object, offset_to_runtime(&whole_space, offset), time, result);
+}
 
-	for (enum jit_log_kind kind = 0; kind < LOG_KIND_COUNT; kind++) {
-		const struct jit_reading *reading;
+static bool are_alike(const struct jit_code *a, const struct jit_code *b)
+{
+	return a->start.value == b->start.value && a->size == b->size && streq(a->name, b->name);
+}
 
-		TRY(read_log(object, kind, &reading));
-		if (!reading)
-			continue;
+static void add_name(struct names *names, const struct jit_code *code)
+{
+	names->are_alike = !names->first || (names->are_alike && are_alike(names->first, code));
+	names->first = names->first ?: code;
+	names->start = MAX(names->start, code->start.value);
+	names->end = MIN(names->end, code->start.value + code->size);
+	for (size_t i = 0; i < names->count; i++)
+		if (streq(names->list[i], code->name))
+			return;
+	if (names->count < MOST_NAMES)
+		names->list[names->count++] = code->name;
+	else
+		names->has_more = true;
+}
 
-		const struct jit_code *code = code_at(kind, reading, address, time);
+static struct code_range without_first(const struct code_history *history,
+				       struct runtime_addr address, struct code_range range)
+{
+	return code_history_over(history, address,
+				 (struct code_range){ range.first + 1, range.end });
+}
 
-		if (code && code->name)
-			*result = version_of(kind, reading, code);
-		/* Where a jitdump has code at another time, a perf map would name that code. */
-		if (code || code_history_find(&reading->history, address, UINT64_MAX))
-			break;
+static void add_names(struct names *names, const struct candidates *candidates,
+		      struct runtime_addr address)
+{
+	const struct code_history *history = &candidates->log->history;
+
+	for (struct code_range left = candidates->codes;
+	     !code_range_is_empty(left) && !names->has_more;
+	     left = without_first(history, address, left)) {
+		if (history->codes.items[left.first].name)
+			add_name(names, &history->codes.items[left.first]);
+		names->has_more |= ++names->codes > MOST_CODES_COMPARED;
 	}
-	return NULL;
 }
 
-static struct error *find_code(struct object *object, struct place place, struct found_code *found)
+static struct error *join_names(struct jit_object *jit, const struct names *names,
+				const char **result)
 {
-	uint64_t number = place.version / LOG_KIND_COUNT;
+	AUTO(text_free) struct text text = { 0 };
 
-	*found = (struct found_code){ 0 };
-	if (!number)
-		return NULL;
-	TRY(read_log(object, (enum jit_log_kind)(place.version % LOG_KIND_COUNT), &found->reading));
-	if (!found->reading || number > found->reading->history.codes.count)
-		return NULL;
+	for (size_t i = 0; i < names->count; i++) {
+		text_puts(&text, i ? NAME_SEPARATOR : "");
+		text_put_demangled(&text, names->list[i], false);
+	}
+	text_puts(&text, names->has_more ? NAME_SEPARATOR "..." : "");
 
-	const struct jit_code *code = &found->reading->history.codes.items[number - 1];
+	const char *joint = text_string(&text);
+	uint64_t hash = hash_string(joint);
 
-	found->offset = offset_to_runtime(&whole_space, place.offset).value - code->start.value;
-	found->code = found->offset < code->size ? code : NULL;
-	return NULL;
+	TRY(text_error(&text));
+
+	LOCK(&jit->lock);
+	table_for_each_match(*result, &jit->joint_names, hash)
+		if (streq(*result, joint))
+			return NULL;
+	*result = TRY_ALLOC(arena_strdup(&jit->arena, joint));
+	return table_add(&jit->joint_names, hash, *result);
 }
 
-static struct symbol symbol_of(const struct jit_code *code, uint64_t code_version)
+/* A perf map may list one function many times. Its first entry stands for them all. */
+static uint64_t version_of_first_alike(const struct candidates *own, const struct jit_code *code)
 {
-	return (struct symbol){
-		.name = code->name,
-		.offset = runtime_to_offset(&whole_space, code->start),
-		.size = code->size,
-		.version = code_version,
-	};
+	const struct code_history *history = &own->log->history;
+	size_t number = (size_t)(code - history->codes.items);
+	struct code_range earlier = { 0, own->log->is_timed ? number : 0 };
+
+	earlier = code_history_over(history, code->start, earlier);
+	for (size_t i = 0; i < MOST_CODES_COMPARED && !code_range_is_empty(earlier); i++) {
+		if (are_alike(&history->codes.items[earlier.first], code))
+			return jit_version_of_code(own->source, earlier.first);
+		earlier = without_first(history, code->start, earlier);
+	}
+	return jit_version_of_code(own->source, number);
 }
 
 static struct error *symbol_at(struct object *object, struct place place, struct symbol *symbol)
 {
-	struct found_code found;
+	struct runtime_addr address = offset_to_runtime(&whole_space, place.offset);
+	struct names names = { .end = UINT64_MAX };
+	struct jit_place found;
 
-	TRY(find_code(object, place, &found));
-	if (found.code)
-		*symbol = symbol_of(found.code, place.version);
+	TRY(jit_place_of(object, address, place.version, &found));
+	for (size_t i = 0; i < found.count; i++)
+		add_names(&names, &found.levels[i], address);
+	if (!names.count)
+		return NULL;
+	*symbol = (struct symbol){
+		.name = names.list[0],
+		.offset = runtime_to_offset(&whole_space, RUNTIME_ADDR(names.start)),
+		.size = names.end - names.start,
+		.version = place.version,
+	};
+	if (names.count > 1 || names.has_more)
+		return join_names(object->state, &names, &symbol->name);
+	if (names.are_alike && !found.is_inherited && found.levels[0].log->kind == LOG_PERF_MAP)
+		symbol->version = version_of_first_alike(&found.levels[0], names.first);
 	return NULL;
+}
+
+/* Visits a code of the object's own or of an ancestor's, if the object has a place for it. */
+static struct error *visit_code(struct object *object, const struct jit_code *code,
+				uint64_t version, symbol_visitor *visit, void *context)
+{
+	struct symbol symbol = { code->name, runtime_to_offset(&whole_space, code->start),
+				 code->size, version };
+
+	if (version == INHERITED_VERSION && code->name) {
+		symbol.name = NULL;
+		TRY(symbol_at(object, (struct place){ symbol.offset, version }, &symbol));
+	}
+	return symbol.name == code->name && symbol.name ? visit(context, &symbol) : NULL;
 }
 
 static struct error *each_symbol(struct object *object, symbol_visitor *visit, void *context)
 {
-	for (enum jit_log_kind kind = 0; kind < LOG_KIND_COUNT; kind++) {
-		const struct jit_reading *reading;
+	struct object *owner = object;
 
-		TRY(read_log(object, kind, &reading));
-		if (!reading)
-			continue;
-		vec_for_each(code, &reading->history.codes) {
-			struct symbol symbol = symbol_of(code, version_of(kind, reading, code));
+	for (size_t level = 0; owner && level <= MAX_ANCESTORS;
+	     level++, owner = owner->jit->parent) {
+		for (enum log_source source = 0; source < LOG_SOURCE_COUNT; source++) {
+			const struct jit_log *log;
 
-			if (symbol.name)
-				TRY(visit(context, &symbol));
+			TRY(jit_log_of(owner, source, &log));
+			for (size_t i = 0; log && i < log->history.codes.count; i++)
+				TRY(visit_code(object, &log->history.codes.items[i],
+					       level ? INHERITED_VERSION
+						     : jit_version_of_code(source, i),
+					       visit, context));
 		}
+	}
+	return NULL;
+}
+
+static struct error *find_code(struct object *object, struct place place, struct found_code *result)
+{
+	struct runtime_addr address = offset_to_runtime(&whole_space, place.offset);
+	struct jit_place found;
+
+	*result = (struct found_code){ 0 };
+	TRY(jit_place_of(object, address, place.version, &found));
+
+	const struct candidates *only = &found.levels[0];
+
+	if (found.count == 1 && only->codes.end - only->codes.first == 1) {
+		const struct jit_code *code = &only->log->history.codes.items[only->codes.first];
+
+		*result = (struct found_code){ only->log, code->details,
+					       address.value - code->start.value };
 	}
 	return NULL;
 }
@@ -126,10 +199,10 @@ static struct error *lines_at(struct object *object, struct place place, struct 
 	struct found_code found;
 
 	TRY(find_code(object, place, &found));
-	if (!found.code || !found.code->details)
+	if (!found.details)
 		return NULL;
 
-	struct source_line line = jitdump_line_at(found.code->details, found.offset);
+	struct source_line line = jitdump_line_at(found.details, found.offset);
 
 	return line.file ? vec_push(&lines->levels, line) : NULL;
 }
@@ -142,16 +215,16 @@ static struct error *read_code(struct object *object, const struct code_request 
 	if (request->source != CODE_BEST && request->source != CODE_FILE)
 		return NULL;
 	TRY(find_code(object, request->place, &found));
-	if (!found.code || !found.code->details || found.offset >= found.code->details->code.size)
+	if (!found.details || found.offset >= found.details->code.size)
 		return NULL;
 
-	struct bytes code = found.code->details->code;
+	struct bytes code = found.details->code;
 
 	*origin = (struct code_origin){
 		.size = MIN(request->size, code.size - found.offset),
 		.source = CODE_FILE,
-		.path = found.reading->path,
-		.arch = found.reading->arch,
+		.path = found.log->path,
+		.arch = found.log->arch ?: object->system->arch,
 	};
 	memcpy(request->buffer, code.data + found.offset, origin->size);
 	return NULL;
@@ -175,8 +248,9 @@ static void destroy(struct object *object)
 {
 	struct jit_object *jit = object->state;
 
-	for (size_t i = 0; i < LOG_KIND_COUNT; i++)
-		jit_log_free(&jit->logs[i]);
+	log_search_free(&jit->search);
+	table_free(&jit->joint_names);
+	arena_free(&jit->arena);
 }
 
 const struct object_ops jit_object_ops = {

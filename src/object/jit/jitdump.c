@@ -2,11 +2,8 @@
 
 #include <elf.h>
 
-#include "base/table.h"
-
 #define JITDUMP_MAGIC 0x4a695444
-#define HEADER_SIZE 40
-#define RECORD_HEADER_SIZE 16
+#define ENTRY_HEADER_SIZE 16
 #define FLAG_CYCLE_TIMES 1
 #define SAME_FILE_AS_BEFORE "\xff"
 #define MAX_LINES_OF_ONE_LOAD 65536
@@ -20,15 +17,7 @@ enum record_type {
 	JIT_CODE_DEBUG_INFO,
 };
 
-struct parser {
-	struct arena *arena;
-	struct code_history *history;
-	uint64_t line_bias;
-	struct table awaiting_load; /* details with only lines, by the code's address */
-	struct table loaded;	    /* details, by the code's index */
-};
-
-static void parser_free(struct parser *parser)
+void jitdump_parser_free(struct jitdump_parser *parser)
 {
 	table_free(&parser->awaiting_load);
 	table_free(&parser->loaded);
@@ -43,7 +32,7 @@ static struct jit_details *take_from(struct table *table, uint64_t key)
 	return details;
 }
 
-static struct error *read_debug_info(struct parser *parser, struct cursor body)
+static struct error *read_debug_info(struct jitdump_parser *parser, struct cursor body)
 {
 	uint64_t address = cursor_u64(&body);
 	uint64_t count = cursor_u64(&body);
@@ -64,7 +53,8 @@ static void skip_thread_and_mapping(struct cursor *body)
 	cursor_take(body, 2 * sizeof(uint32_t) + sizeof(uint64_t));
 }
 
-static struct error *read_load(struct parser *parser, uint64_t time, struct cursor body)
+static struct error *read_load(struct jitdump_parser *parser, struct time_window came,
+			       struct cursor body)
 {
 	skip_thread_and_mapping(&body);
 
@@ -85,14 +75,15 @@ static struct error *read_load(struct parser *parser, uint64_t time, struct curs
 	details->code = (struct bytes){ code, code ? size : 0 };
 	take_from(&parser->loaded, index);
 	TRY(table_add(&parser->loaded, index, details));
-	return code_history_add(parser->history, (struct jit_code){ .time = time,
+	return code_history_add(parser->history, (struct jit_code){ .came = came,
 								    .start = start,
 								    .size = size,
 								    .name = details->name,
 								    .details = details });
 }
 
-static struct error *read_move(struct parser *parser, uint64_t time, struct cursor body)
+static struct error *read_move(struct jitdump_parser *parser, struct time_window came,
+			       struct cursor body)
 {
 	skip_thread_and_mapping(&body);
 
@@ -103,60 +94,70 @@ static struct error *read_move(struct parser *parser, uint64_t time, struct curs
 
 	if (body.overrun)
 		return NULL;
-	TRY(code_history_add(parser->history, (struct jit_code){ time, from, size }));
+	TRY(code_history_add(parser->history, (struct jit_code){ came, from, size }));
 	return code_history_add(parser->history,
-				(struct jit_code){ .time = time,
+				(struct jit_code){ .came = came,
 						   .start = to,
 						   .size = size,
 						   .name = details ? details->name : NULL,
 						   .details = details });
 }
 
-static struct error *read_records(struct parser *parser, struct cursor log)
+static struct error *read_record(struct jitdump_parser *parser, struct cursor *log)
 {
-	while (log.left) {
-		uint32_t type = cursor_u32(&log);
-		uint64_t size = cursor_u32(&log);
-		uint64_t time = cursor_u64(&log);
-		struct cursor body = cursor_split(&log, size - RECORD_HEADER_SIZE);
+	uint32_t type = cursor_u32(log);
+	uint64_t size = cursor_u32(log);
+	uint64_t time = cursor_u64(log);
+	struct cursor body = cursor_split(log, size - ENTRY_HEADER_SIZE);
+	struct time_window came =
+		parser->is_timed ? (struct time_window){ time, time } : UNKNOWN_WINDOW;
 
-		if (log.overrun)
-			break;
-		if (type == JIT_CODE_LOAD)
-			TRY(read_load(parser, time, body));
-		else if (type == JIT_CODE_MOVE)
-			TRY(read_move(parser, time, body));
-		else if (type == JIT_CODE_DEBUG_INFO)
-			TRY(read_debug_info(parser, body));
-	}
-	return code_history_finish(parser->history);
+	if (log->overrun)
+		return NULL;
+	if (type == JIT_CODE_LOAD)
+		return read_load(parser, came, body);
+	if (type == JIT_CODE_MOVE)
+		return read_move(parser, came, body);
+	return type == JIT_CODE_DEBUG_INFO ? read_debug_info(parser, body) : NULL;
 }
 
-struct error *jitdump_parse(const char *name, struct bytes data, struct arena *arena,
-			    struct jitdump_header *header, struct code_history *history)
+bool is_jitdump(struct bytes start)
 {
-	AUTO(parser_free) struct parser parser = { .arena = arena, .history = history };
-	struct cursor log = cursor_over(data.data, data.size, false);
-	uint32_t magic = cursor_u32(&log);
+	uint32_t magic = start.size >= sizeof(magic) ? load_u32(start.data, 0) : 0;
 
-	log.swap = magic != JITDUMP_MAGIC;
-	if (log.swap && __builtin_bswap32(magic) != JITDUMP_MAGIC)
-		return error_new(ERROR_BAD_INPUT, "%s: not a jitdump", name);
-	cursor_u32(&log); /* the version: all so far read the same */
+	return magic == JITDUMP_MAGIC || __builtin_bswap32(magic) == JITDUMP_MAGIC;
+}
 
-	uint64_t header_size = cursor_u32(&log);
-	uint16_t machine = (uint16_t)cursor_u32(&log);
+static void read_header(struct jitdump_parser *parser, struct cursor *log)
+{
+	log->swap = false;
+	log->swap = parser->is_swapped = cursor_u32(log) != JITDUMP_MAGIC;
+	cursor_u32(log); /* the version: all so far read the same */
 
-	header->arch = arch_from_elf(machine, true);
-	if (cursor_u32(&log) == V8_MARK)
-		parser.line_bias =
-			arch_is_32_bit(header->arch) ? sizeof(Elf32_Ehdr) : sizeof(Elf64_Ehdr);
-	cursor_take(&log, sizeof(uint32_t) + sizeof(uint64_t)); /* the pid and the time */
-	header->has_cycle_times = cursor_u64(&log) & FLAG_CYCLE_TIMES;
-	cursor_take(&log, header_size - HEADER_SIZE);
-	if (log.overrun)
-		return error_new(ERROR_BAD_INPUT, "%s: its header is damaged or cut short", name);
-	return read_records(&parser, log);
+	uint64_t header_size = cursor_u32(log);
+
+	parser->arch = arch_from_elf((uint16_t)cursor_u32(log), true);
+	if (cursor_u32(log) == V8_MARK)
+		parser->line_bias =
+			arch_is_32_bit(parser->arch) ? sizeof(Elf32_Ehdr) : sizeof(Elf64_Ehdr);
+	cursor_take(log, sizeof(uint32_t) + sizeof(uint64_t)); /* the pid and the time */
+	if (cursor_u64(log) & FLAG_CYCLE_TIMES)
+		parser->is_timed = false;
+	cursor_take(log, header_size - JITDUMP_HEADER_SIZE);
+	parser->has_header = !log->overrun;
+}
+
+struct error *jitdump_parse(struct jitdump_parser *parser, struct bytes *data)
+{
+	struct cursor log = cursor_over(data->data, data->size, parser->is_swapped);
+
+	if (!parser->has_header && is_jitdump(*data))
+		read_header(parser, &log);
+	while (parser->has_header && !log.overrun) {
+		*data = (struct bytes){ log.next, log.left };
+		TRY(read_record(parser, &log));
+	}
+	return NULL;
 }
 
 struct source_line jitdump_line_at(const struct jit_details *details, uint64_t offset)

@@ -7,6 +7,7 @@
 #include "base/arch.h"
 #include "base/arena.h"
 #include "base/cursor.h"
+#include "base/table.h"
 #include "object/jit/code_history.h"
 #include "object/object.h"
 
@@ -19,17 +20,32 @@ struct jit_details {
 	uint64_t line_origin; /* the address that they give for the code's first byte */
 };
 
-struct jitdump_header {
-	enum arch arch;
-	bool has_cycle_times; /* its times count CPU cycles, and not CLOCK_MONOTONIC */
+enum {
+	JITDUMP_HEADER_SIZE = 40
 };
 
+/* Reads a dump piece by piece. Set the first three, which must outlive it, and zero the rest. */
+struct jitdump_parser {
+	struct arena *arena;
+	struct code_history *history;
+	bool is_timed; /* the recording's clock is CLOCK_MONOTONIC; cleared if the dump's is not */
+
+	bool has_header, is_swapped;
+	enum arch arch;
+	uint64_t line_bias;
+	struct table awaiting_load; /* details with only lines, by the code's address */
+	struct table loaded;	    /* details, by the code's index */
+};
+
+/* Whether the bytes begin with a jitdump's magic number. */
+bool is_jitdump(struct bytes start);
+
 /*
- * Fills and finishes the history. A cut or damaged log gives what comes before the damage.
- * `data` and `arena` must outlive the history; `name` is for errors.
+ * Adds the whole records that `data` begins with to the history, which borrows from them, and
+ * leaves the rest in `data`. Nothing after a damaged record is ever whole.
  */
-MUST_CHECK struct error *jitdump_parse(const char *name, struct bytes data, struct arena *arena,
-				       struct jitdump_header *header, struct code_history *history);
+MUST_CHECK struct error *jitdump_parse(struct jitdump_parser *parser, struct bytes *data);
+void jitdump_parser_free(struct jitdump_parser *parser);
 
 /* The line of the byte `offset` into the code. Its file is NULL if there is none. */
 struct source_line jitdump_line_at(const struct jit_details *details, uint64_t offset);

@@ -1,20 +1,32 @@
 #include "object/jit/perf_map.h"
 
-#include "base/limits.h"
-#include "base/scan.h"
+#include <stdio.h>
 
-struct error *perf_map_parse(const char *name, char *text, size_t size,
-			     struct code_history *history)
+#include "base/limits.h"
+
+struct perf_map_path perf_map_path(int32_t pid)
+{
+	struct perf_map_path path;
+
+	snprintf(path.text, sizeof(path.text), "/tmp/perf-%d.map", pid);
+	return path;
+}
+
+bool perf_map_scan_entry(struct slice *line, struct jit_code *code)
+{
+	return scan_hex(line, &code->start.value) && scan_hex(line, &code->size) && line->size;
+}
+
+struct error *perf_map_parse(char *text, size_t size, struct time_window written,
+			     struct code_history *history, size_t *malformed)
 {
 	struct line_scanner scanner = line_scanner_over(text, size);
-	size_t skipped = 0;
 
 	for (struct slice line; scan_line(&scanner, &line);) {
-		struct jit_code code = { 0 };
+		struct jit_code code = { written };
 
-		if (!scan_hex(&line, &code.start.value) || !scan_hex(&line, &code.size) ||
-		    !line.size) {
-			skipped++;
+		if (!perf_map_scan_entry(&line, &code)) {
+			++*malformed;
 			continue;
 		}
 
@@ -24,7 +36,5 @@ struct error *perf_map_parse(const char *name, char *text, size_t size,
 		code.name = symbol;
 		TRY(code_history_add(history, code));
 	}
-	if (skipped && !history->codes.count)
-		return error_new(ERROR_BAD_INPUT, "%s: no line has the form START SIZE NAME", name);
-	return code_history_finish(history);
+	return NULL;
 }

@@ -1,0 +1,162 @@
+#include "machine/jit_maps.h"
+
+#include <sys/mman.h>
+
+#include "object/jit/jit_program.h"
+#include "object/jit/perf_map.h"
+#include "object/names.h"
+
+bool mmap_is_of_jit_code(const struct mmap_record *mmap)
+{
+	return (mmap->protection & PROT_EXEC) && path_is_anonymous(mmap->path);
+}
+
+/* `program` describes the object if that is new. */
+static struct error *find_object(struct machine *machine, struct system *system, int32_t pid,
+				 uint64_t start, struct jit_program program, struct object **object)
+{
+	struct perf_map_path path = perf_map_path(pid);
+	struct identity identity = {
+		.kind = OBJECT_JIT, .path = path.text, .pid = pid, .program_start = start
+	};
+
+	TRY(catalog_object(system, &identity, object));
+	program.store = machine->jit_store;
+	if (!(*object)->jit)
+		(*object)->jit = TRY_ALLOC(arena_copy(&machine->arena, &program, sizeof(program)));
+	return NULL;
+}
+
+static struct error *find_own_object(struct machine *machine, struct process *process,
+				     struct jit_program program)
+{
+	uint64_t start = process->program->start ?: process->life->start;
+
+	/* A log is written for a process, but the program before this one may have left it. */
+	program.earliest_log = process->has_had_jit ? start : (process->life->start ?: start);
+	process->has_had_jit = true;
+	return find_object(machine, machine->host.system, process->pid, start, program,
+			   &process->space.jit);
+}
+
+static struct error *need_own_object(struct machine *machine, struct process *process)
+{
+	return process->space.jit ? NULL
+				  : find_own_object(machine, process, (struct jit_program){ 0 });
+}
+
+static uint64_t end_of(const struct mapping *mapping)
+{
+	return mapping->start.value + mapping->size;
+}
+
+static struct error *add_area(struct machine *machine, const struct space *space,
+			      struct mapping added)
+{
+	const struct map *old = maps_find(space->maps, added.start);
+	struct jit_program *program = space->jit->jit;
+	const struct jit_area *head = program->areas;
+	struct jit_area area = { added, head };
+
+	/* Each change of protection is another map of the same memory. */
+	if (old && old->object->jit && end_of(&added) <= end_of(&old->mapping))
+		return NULL;
+	if (head && added.start.value <= end_of(&head->mapping) &&
+	    head->mapping.start.value <= end_of(&added)) {
+		area.mapping.start.value = MIN(added.start.value, head->mapping.start.value);
+		area.mapping.size =
+			MAX(end_of(&added), end_of(&head->mapping)) - area.mapping.start.value;
+		area.next = head->next;
+	}
+	program->areas = TRY_ALLOC(arena_copy(&machine->arena, &area, sizeof(area)));
+	return NULL;
+}
+
+struct error *jit_maps_identify(struct machine *machine, struct system *system,
+				struct process *process, const struct mmap_record *mmap,
+				struct map *map)
+{
+	*map = (struct map){ .mapping = mmap->mapping, .is_code = true };
+	map->mapping.offset = FILE_OFFSET(map->mapping.start.value);
+	if (!process)
+		return find_object(machine, system, mmap->pid, 0, (struct jit_program){ 0 },
+				   &map->object);
+	TRY(need_own_object(machine, process));
+	map->object = process->space.jit;
+	return add_area(machine, &process->space, map->mapping);
+}
+
+struct error *jit_maps_note_dump(struct machine *machine, struct process *process,
+				 const struct mmap_record *mmap)
+{
+	TRY(need_own_object(machine, process));
+
+	struct jit_program *program = process->space.jit->jit;
+
+	program->dump_path = TRY_ALLOC(arena_strdup(&machine->arena, mmap->path));
+	program->dump_inode = mmap->inode;
+	return NULL;
+}
+
+struct error *jit_maps_fork(struct machine *machine, struct process *child)
+{
+	struct object *parent = child->space.jit;
+	struct jit_program program = { 0 };
+
+	if (!parent)
+		return NULL;
+	/* A fork with no time was made up, for a process that may have called execve() since. */
+	if (child->life->start) {
+		program.parent = parent;
+		program.areas = program.inherited = parent->jit->areas;
+	}
+	machine_edit(machine, &child->space);
+	return find_own_object(machine, child, program);
+}
+
+static struct error *copy_areas(struct machine *machine, const struct jit_area *old,
+				const struct jit_area **copy)
+{
+	for (*copy = NULL; old; old = old->next) {
+		struct jit_area area = { old->mapping, *copy };
+
+		*copy = TRY_ALLOC(arena_copy(&machine->arena, &area, sizeof(area)));
+	}
+	return NULL;
+}
+
+static struct error *adopt_program(struct machine *machine, const struct object *foreign,
+				   struct object *object)
+{
+	const struct jit_program *old = foreign->jit;
+	struct jit_program *program = TRY_ALLOC(arena_copy(&machine->arena, old, sizeof(*old)));
+	struct stored_program stored;
+
+	program->parent = NULL;
+	TRY(copy_areas(machine, old->areas, &program->areas));
+	TRY(copy_areas(machine, old->inherited, &program->inherited));
+	if (old->dump_path)
+		program->dump_path = TRY_ALLOC(arena_strdup(&machine->arena, old->dump_path));
+	object->jit = program;
+
+	TRY(jit_store_find(program->store, object->identity.pid, object->identity.program_start,
+			   &stored));
+	if (stored.kept)
+		stored.kept->is_wanted = true;
+	return NULL;
+}
+
+struct error *jit_maps_adopt(struct machine *machine, const struct object *foreign,
+			     struct object *object)
+{
+	for (size_t i = 0; i <= MAX_ANCESTORS;
+	     i++, foreign = foreign->jit->parent, object = object->jit->parent) {
+		if (!object->jit)
+			TRY(adopt_program(machine, foreign, object));
+		if (!foreign->jit->parent || i == MAX_ANCESTORS)
+			break;
+		TRY(catalog_object(object->system, &foreign->jit->parent->identity,
+				   &object->jit->parent));
+	}
+	return NULL;
+}

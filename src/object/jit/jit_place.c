@@ -1,0 +1,278 @@
+#include "object/jit/jit_place.h"
+
+#include "object/catalog.h"
+
+#define PARENT_EVIDENCE "parent"
+
+/* A version, from its lowest bit: INHERITED_VERSION, a source, the first code of a range, its size.
+ */
+enum {
+	SOURCE_SHIFT = 1,
+	FIRST_SHIFT = 3,
+	SIZE_SHIFT = 33,
+	MOST_AREAS_SEARCHED = 256,
+};
+
+/* What one program's own logs say about an address at one time. */
+struct finding {
+	struct candidates candidates;
+	bool is_decisive; /* whatever the parent had there was gone */
+};
+
+/* One program that is asked about an address. */
+struct question {
+	struct object *object;
+	struct stored_program stored;
+	struct runtime_addr address;
+	uint64_t time;
+	bool is_of_ancestor;
+};
+
+static uint64_t version_of(const struct candidates *candidates)
+{
+	struct code_range codes = candidates->codes;
+
+	if (code_range_is_empty(codes))
+		return 0;
+	return (uint64_t)(codes.end - codes.first) << SIZE_SHIFT |
+	       (uint64_t)codes.first << FIRST_SHIFT | (uint64_t)candidates->source << SOURCE_SHIFT;
+}
+
+uint64_t jit_version_of_code(enum log_source source, size_t number)
+{
+	return version_of(
+		&(struct candidates){ .source = source, .codes = { number, number + 1 } });
+}
+
+static struct error *look_up_program(struct object *object, struct stored_program *stored)
+{
+	*stored = (struct stored_program){ 0 };
+	if (object->system->guest_pid != HOST_PID)
+		return NULL;
+	return jit_store_find(object->jit->store, object->identity.pid,
+			      object->identity.program_start, stored);
+}
+
+/* A log that was followed to its program's end has nothing more to say on disk. */
+static bool is_kept_whole(const struct kept_program *kept, enum jit_log_kind kind)
+{
+	return kept && kept->logs[kind] && kept->has_ended && kept->lost_since[kind] == UINT64_MAX;
+}
+
+static struct error *get_log(struct object *object, const struct stored_program *stored,
+			     enum log_source source, const struct jit_log **log)
+{
+	struct jit_object *jit = object->state;
+
+	return log_search_get(&jit->search, object, stored, source, log);
+}
+
+static bool is_superseded(const struct kept_program *kept, enum log_source source)
+{
+	return (source == JITDUMP_ON_DISK && is_kept_whole(kept, LOG_JITDUMP)) ||
+	       (source == PERF_MAP_ON_DISK && is_kept_whole(kept, LOG_PERF_MAP));
+}
+
+struct error *jit_log_of(struct object *object, enum log_source source, const struct jit_log **log)
+{
+	struct stored_program stored;
+
+	*log = NULL;
+	TRY(look_up_program(object, &stored));
+	return is_superseded(stored.kept, source) ? NULL : get_log(object, &stored, source, log);
+}
+
+static struct error *open_log(const struct question *question, enum log_source source,
+			      struct candidates *candidates)
+{
+	*candidates = (struct candidates){ .source = source };
+	return get_log(question->object, &question->stored, source, &candidates->log);
+}
+
+static bool mentions(const struct jit_log *log, struct runtime_addr address)
+{
+	return log && !code_range_is_empty(code_history_over(&log->history, address,
+							     code_history_all(&log->history)));
+}
+
+/* Returns whether the log mentions the address, be it at another time. */
+static bool consult(const struct question *question, struct finding *finding)
+{
+	const struct jit_log *log = finding->candidates.log;
+	struct code_range *codes = &finding->candidates.codes;
+
+	if (!log)
+		return false;
+	if (question->time == ANY_TIME)
+		*codes = code_history_over(&log->history, question->address,
+					   code_history_all(&log->history));
+	else
+		*codes = code_history_at(&log->history, question->address, question->time,
+					 &finding->is_decisive);
+	if (code_range_is_empty(*codes))
+		return log->is_timed && mentions(log, question->address);
+	finding->is_decisive |= !log->is_timed;
+	return true;
+}
+
+static struct error *ask_jitdump(const struct question *question, struct finding *finding,
+				 bool *knows)
+{
+	struct candidates *chosen = &finding->candidates, on_disk = { 0 };
+
+	TRY(open_log(question, KEPT_JITDUMP, chosen));
+	if (!is_kept_whole(question->stored.kept, LOG_JITDUMP))
+		TRY(open_log(question, JITDUMP_ON_DISK, &on_disk));
+	if (on_disk.log && (!chosen->log || on_disk.log->size > chosen->log->size))
+		*chosen = on_disk;
+	else if (chosen->log && question->time > question->stored.kept->lost_since[LOG_JITDUMP])
+		chosen->log = NULL;
+	*knows = consult(question, finding);
+	return NULL;
+}
+
+static struct error *ask_perf_map(const struct question *question, struct finding *finding)
+{
+	const struct kept_program *kept = question->stored.kept;
+
+	if (kept && question->time <= kept->lost_since[LOG_PERF_MAP]) {
+		TRY(open_log(question, KEPT_PERF_MAP, &finding->candidates));
+		/* What only an ancestor's file has came too late to be inherited. */
+		if (consult(question, finding) || is_kept_whole(kept, LOG_PERF_MAP) ||
+		    (question->is_of_ancestor && finding->candidates.log))
+			return NULL;
+	}
+	TRY(open_log(question, PERF_MAP_ON_DISK, &finding->candidates));
+	consult(question, finding);
+	return NULL;
+}
+
+/* Where a jitdump has code at another time, a perf map would name that code. */
+static struct error *ask(struct question question, struct finding *finding)
+{
+	bool dump_knows = false;
+
+	*finding = (struct finding){ 0 };
+	TRY(look_up_program(question.object, &question.stored));
+	if (question.object->jit->dump_path)
+		TRY(ask_jitdump(&question, finding, &dump_knows));
+	return dump_knows ? NULL : ask_perf_map(&question, finding);
+}
+
+static bool has_inherited(const struct jit_program *program, struct runtime_addr address)
+{
+	const struct jit_area *area = program->inherited;
+
+	for (size_t i = 0; area && i < MOST_AREAS_SEARCHED; area = area->next, i++)
+		if (mapping_has_address(&area->mapping, address))
+			break;
+	return area;
+}
+
+/* Adds what each ancestor had at the address when it forked, as far back as that may matter. */
+static struct error *add_inherited(const struct object *object, struct runtime_addr address,
+				   struct jit_place *place)
+{
+	struct finding finding = { 0 };
+
+	for (size_t i = 0; i < MAX_ANCESTORS && !finding.is_decisive;
+	     i++, object = object->jit->parent) {
+		if (!object->jit->parent || !has_inherited(object->jit, address))
+			break;
+		TRY(ask((struct question){ .object = object->jit->parent,
+					   .address = address,
+					   .time = object->identity.program_start,
+					   .is_of_ancestor = true },
+			&finding));
+		if (!code_range_is_empty(finding.candidates.codes)) {
+			place->levels[place->count++] = finding.candidates;
+			place->is_inherited = true;
+		}
+	}
+	return NULL;
+}
+
+/* So that `why` lists it among the child's sources, and always in the same place. */
+static struct error *note_parent(void *context)
+{
+	struct object *object = context;
+	struct evidence evidence = {
+		.kind = PARENT_EVIDENCE,
+		.path = object->jit->parent->short_name,
+		.cannot_carry_id = true,
+	};
+	bool accepted;
+
+	return object_judge(object, &evidence, &accepted);
+}
+
+/* In a log with times, several codes at an address were never there at once. */
+static bool holds_at_any_time(const struct finding *finding, bool inherits)
+{
+	const struct candidates *own = &finding->candidates;
+
+	return code_range_is_empty(own->codes) || !own->log->is_timed ||
+	       (own->codes.end - own->codes.first == 1 && !inherits);
+}
+
+struct error *jit_version_at(struct object *object, struct runtime_addr address, uint64_t time,
+			     uint64_t *version)
+{
+	struct jit_object *jit = object->state;
+	struct finding finding;
+	struct jit_place inherited;
+
+	inherited.count = 0;
+	if (object->jit->parent)
+		TRY(once_run(&jit->parent_noted, note_parent, object));
+	TRY(ask((struct question){ .object = object, .address = address, .time = time }, &finding));
+	if (!finding.is_decisive)
+		TRY(add_inherited(object, address, &inherited));
+	if (time == ANY_TIME && !holds_at_any_time(&finding, inherited.count)) {
+		*version = 0;
+		return NULL;
+	}
+
+	struct candidates *own = &finding.candidates;
+
+	/* A runtime may write its map late: a JVM does so when it exits. */
+	if (code_range_is_empty(own->codes) && !inherited.count && own->log &&
+	    own->source == KEPT_PERF_MAP)
+		own->codes = code_history_first_over(&own->log->history, address);
+	*version = version_of(own) | (inherited.count ? INHERITED_VERSION : 0);
+	return NULL;
+}
+
+struct error *jit_place_of(struct object *object, struct runtime_addr address, uint64_t version,
+			   struct jit_place *place)
+{
+	size_t first = (version >> FIRST_SHIFT) % MAX_CODES,
+	       size = (version >> SIZE_SHIFT) % MAX_CODES;
+	struct candidates own = { .source = (version >> SOURCE_SHIFT) % LOG_SOURCE_COUNT };
+	struct stored_program stored;
+
+	place->count = 0;
+	place->is_inherited = false;
+	if (size) {
+		TRY(look_up_program(object, &stored));
+		TRY(get_log(object, &stored, own.source, &own.log));
+	}
+	if (own.log) {
+		const struct code_history *history = &own.log->history;
+
+		own.codes = (struct code_range){ first, first + size };
+		/* Most places have one code, which needs no search. */
+		if (size > 1 || first >= history->codes.count ||
+		    address.value - history->codes.items[first].start.value >=
+			    history->codes.items[first].size)
+			own.codes = code_history_over(history, address, own.codes);
+		if (!code_range_is_empty(own.codes))
+			place->levels[place->count++] = own;
+	}
+	if (version & INHERITED_VERSION)
+		TRY(add_inherited(object, address, place));
+	if (place->is_inherited)
+		object_note_use(object, PARENT_EVIDENCE, object->jit->parent->short_name,
+				NEED_SYMBOLS);
+	return NULL;
+}

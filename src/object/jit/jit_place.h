@@ -1,0 +1,46 @@
+/*
+ * Which entries of which logs may describe the code at an address. A place's version holds the
+ * answer for one time, so that the other queries need no time.
+ */
+#pragma once
+
+#include "object/jit/log_search.h"
+
+/* The state of a JIT object. */
+struct jit_object {
+	struct log_search search;
+	struct once parent_noted;
+
+	pthread_mutex_t lock; /* of the rest */
+	struct table joint_names;
+	struct arena arena;
+};
+
+/* Those codes in a range of one log that lie over an address. */
+struct candidates {
+	const struct jit_log *log;
+	enum log_source source;
+	struct code_range codes;
+};
+
+/* The program's own candidates, if it has any, and then those of its ancestors. */
+struct jit_place {
+	struct candidates levels[1 + MAX_ANCESTORS];
+	size_t count;
+	bool is_inherited; /* at least in part */
+};
+
+/* 0 if no log can name the address. */
+MUST_CHECK struct error *jit_version_at(struct object *object, struct runtime_addr address,
+					uint64_t time, uint64_t *version);
+/* The version of places that hold nothing but one code of the program's own. */
+uint64_t jit_version_of_code(enum log_source source, size_t number);
+/* The version of places that hold what the parent had there. */
+#define INHERITED_VERSION 1
+
+MUST_CHECK struct error *jit_place_of(struct object *object, struct runtime_addr address,
+				      uint64_t version, struct jit_place *place);
+
+/* Yields NULL if the object has no use for that log. */
+MUST_CHECK struct error *jit_log_of(struct object *object, enum log_source source,
+				    const struct jit_log **log);

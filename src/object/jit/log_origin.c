@@ -1,0 +1,188 @@
+#include "object/jit/log_origin.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "object/catalog.h"
+#include "object/user/process.h"
+
+/* perf's clock and the time of day run apart by less than one part in this many. */
+#define DRIFT_DIVISOR 1000
+/* How wrong another machine's time of day may be. */
+#define FOREIGN_CLOCK_ERROR (3600 * (uint64_t)NS_PER_SECOND)
+
+static const struct log_doubt too_old = {
+	"it is older than its process",
+	"have the runtime write a new one, and record again",
+};
+static const struct log_doubt too_new = {
+	"it was written after its process had ended",
+	"if it is a copy, make it with cp -p or put it under --symfs DIR; perfsym record keeps the log "
+	"in the recording",
+};
+static const struct log_doubt of_stranger = {
+	"it belongs neither to its process's user nor to root",
+	"if you trust its owner, chown it or put a copy under --symfs DIR; perfsym record keeps the log "
+	"in the recording",
+};
+
+static uint64_t minus(uint64_t a, uint64_t b)
+{
+	return a - MIN(a, b);
+}
+
+static bool was_recorded_here(const struct recording_info *info)
+{
+	struct utsname names;
+
+	return !info->hostname || (uname(&names) == 0 && streq(names.nodename, info->hostname));
+}
+
+/* A recording made with -k says what its clock read at one time of day. 0 if it does not. */
+static uint64_t exact_time_of_day(const struct recording_info *info, uint64_t time)
+{
+	struct bytes feature = info->features[FEATURE_CLOCK_DATA];
+	struct cursor fields = cursor_over(feature.data, feature.size, info->is_swapped);
+
+	cursor_take(&fields, 2 * sizeof(uint32_t)); /* the version and the clock */
+
+	uint64_t time_of_day = cursor_u64(&fields);
+	uint64_t reading = cursor_u64(&fields);
+
+	return fields.overrun ? 0 : minus(time_of_day + time, reading);
+}
+
+static uint64_t shortest(uint64_t span)
+{
+	return span - span / DRIFT_DIVISOR;
+}
+
+/* Its file was created before the first sample, unless it is a copy, which is written sooner. */
+static uint64_t earliest_time_of_day(const struct recording_info *info, uint64_t time)
+{
+	uint64_t created = timespec_to_ns(info->created), first = info->first_sample_time;
+	uint64_t duration = minus(info->last_sample_time, first);
+
+	if (!duration || minus(timespec_to_ns(info->written), created) < shortest(duration))
+		return 0;
+
+	uint64_t by_file =
+		time < first ? minus(created, first - time) : created + shortest(time - first);
+	/* A slow copy passes for the original, but perf's clock counts from about the boot. */
+	uint64_t by_boot = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_MONOTONIC) + time;
+
+	return MIN(by_file, by_boot);
+}
+
+/* Its file was written after the last record. */
+static uint64_t latest_time_of_day(const struct recording_info *info, uint64_t time)
+{
+	uint64_t written = timespec_to_ns(info->written);
+
+	return written ? minus(written, shortest(minus(info->last_sample_time, time))) : UINT64_MAX;
+}
+
+/* A log from another machine is a copy, which may be newer than the original but not older. */
+static struct time_window window_by_day(const struct recording_info *info,
+					struct time_window recorded)
+{
+	uint64_t start = recorded.since, end = recorded.by;
+	struct time_window window = UNKNOWN_WINDOW;
+
+	if (start)
+		window.since = exact_time_of_day(info, start);
+	if (!was_recorded_here(info)) {
+		window.since = minus(window.since, FOREIGN_CLOCK_ERROR);
+		return window;
+	}
+	if (start && !window.since)
+		window.since = earliest_time_of_day(info, start);
+	if (end != UINT64_MAX)
+		window.by = exact_time_of_day(info, end) ?: latest_time_of_day(info, end);
+	return window;
+}
+
+/* For a program whose end was not recorded. Whoever has its pid now is either it or a successor. */
+static struct error *ask_proc(const struct object *object, struct log_origin *origin)
+{
+	const struct recording_info *info = object->jit->store->info;
+	struct process_status *process = &origin->process;
+	uint64_t written = timespec_to_ns(info->written);
+
+	TRY(process_status_read(object->identity.pid, process));
+
+	uint64_t latest_start = process->exists ? process->began : boot_time();
+	bool is_successor = written && latest_start > written + FILE_TIME_LAG;
+
+	process->exists &= !is_successor;
+	if (!was_recorded_here(info))
+		return NULL;
+	if (is_successor)
+		origin->by_day.by = latest_start;
+	if (process->exists) {
+		origin->user = process->user;
+		origin->by_day.since = origin->by_day.since ?: process->began;
+	}
+	return NULL;
+}
+
+struct error *log_origin_find(const struct object *object, const struct stored_program *stored,
+			      struct log_origin *origin)
+{
+	const struct jit_program *program = object->jit;
+	const struct recording_info *info = program->store->info;
+	const struct kept_program *kept = stored->kept;
+
+	*origin = (struct log_origin){
+		.user = info->owner,
+		.by_recording = { .since = program->earliest_log, .by = stored->end ?: UINT64_MAX },
+		.dump_inode = program->dump_inode,
+	};
+	origin->by_day = window_by_day(info, origin->by_recording);
+	if (!stored->end && !(kept && kept->has_ended) && processes_are_at_hand(object->system))
+		TRY(ask_proc(object, origin));
+	if (kept && kept->user != NO_USER)
+		origin->user = kept->user;
+	if (kept && was_recorded_here(info))
+		origin->by_day.since = MAX(origin->by_day.since, kept->began);
+	return NULL;
+}
+
+static bool may_own(const struct log_origin *origin, uid_t owner)
+{
+	return owner == 0 || owner == origin->user || owner == geteuid();
+}
+
+static struct log_doubt check_entries(const struct log_origin *origin,
+				      const struct code_history *history)
+{
+	if (vec_last(&history->codes)->came.by < origin->by_recording.since)
+		return too_old;
+	return history->codes.items[0].came.since > origin->by_recording.by
+		       ? too_new
+		       : (struct log_doubt){ 0 };
+}
+
+static struct log_doubt check_file_time(const struct log_origin *origin, struct timespec modified)
+{
+	uint64_t time = modified.tv_sec > 0 ? timespec_to_ns(modified) : 0;
+
+	if (time < minus(origin->by_day.since, file_time_lag(time)))
+		return too_old;
+	return minus(time, NS_PER_MS) > origin->by_day.by ? too_new : (struct log_doubt){ 0 };
+}
+
+struct log_doubt log_origin_check(const struct log_origin *origin, const struct jit_log *log,
+				  struct log_file file)
+{
+	const struct stat *status = file.status;
+	bool was_mapped =
+		status && log->kind == LOG_JITDUMP && status->st_ino == origin->dump_inode;
+
+	if (status && !was_mapped &&
+	    !(may_own(origin, status->st_uid) && may_own(origin, file.link_owner)))
+		return of_stranger;
+	if (log->is_timed && log->history.codes.count)
+		return check_entries(origin, &log->history);
+	return status ? check_file_time(origin, status->st_mtim) : (struct log_doubt){ 0 };
+}

@@ -1,0 +1,188 @@
+#include "object/jit/log_search.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/confine.h"
+#include "object/catalog.h"
+#include "object/jit/log_origin.h"
+#include "object/jit/perf_map.h"
+#include "object/user/process.h"
+
+static const struct {
+	const char *name;
+	unsigned needs;
+	const char *if_missing;
+} kinds[] = {
+	[LOG_JITDUMP] = { "jitdump", NEED_SYMBOLS | NEED_LINES | NEED_CODE,
+			  "put the jitdump back at this path, or under --symfs DIR" },
+	[LOG_PERF_MAP] = { "perf map", NEED_SYMBOLS,
+			   "have the runtime write one: node --perf-basic-prof, java "
+			   "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, python -X perf, "
+			   "or DOTNET_PerfMapEnabled=1" },
+};
+
+/* The search for one log. */
+struct look {
+	struct object *object;
+	enum jit_log_kind kind;
+	const struct stored_program *stored;
+	struct jit_log *kept; /* NULL if the recording has none of it */
+	struct jit_log **found;
+	struct log_origin origin;
+};
+
+static struct error *judge(const struct look *look, const struct jit_log *log,
+			   struct log_doubt doubt, bool *accepted)
+{
+	struct evidence evidence = {
+		.kind = kinds[look->kind].name,
+		.path = log->path,
+		.cannot_carry_id = true,
+		.arch = log->arch,
+		.contradiction = doubt.reason,
+	};
+
+	TRY(object_judge(look->object, &evidence, accepted));
+	if (!*accepted && doubt.remedy)
+		return object_note_remedy(look->object, evidence.kind, log->path, "%s",
+					  doubt.remedy);
+	if (!*accepted)
+		return NULL;
+	object_note_use(look->object, evidence.kind, log->path, kinds[look->kind].needs);
+	if (look->kind == LOG_JITDUMP && !log->is_timed)
+		return object_note_remedy(
+			look->object, evidence.kind, log->path,
+			"its clock is not the recording's, so addresses that were "
+			"used twice show both names: record with -k mono");
+	return NULL;
+}
+
+static struct error *judge_kept(void *context)
+{
+	const struct look *look = context;
+	bool accepted;
+
+	TRY(judge(look, look->kept, (struct log_doubt){ 0 }, &accepted));
+	*look->found = accepted ? look->kept : NULL;
+	return NULL;
+}
+
+static struct log_file describe_file(const struct look *look, const char *root, const char *path,
+				     const struct file *file)
+{
+	struct stat link = file->status;
+
+	if (root && root == look->object->system->file_root)
+		return (struct log_file){ 0 };
+
+	int handle = open_confined(root, path, O_PATH | O_NOFOLLOW);
+
+	if (handle >= 0) {
+		fstat(handle, &link);
+		close(handle);
+	}
+	return (struct log_file){ &file->status, link.st_uid };
+}
+
+/* A runtime may flush its jitdump after the recorder's last look. */
+static bool goes_beyond(const struct file *file, const struct jit_log *kept)
+{
+	uint8_t header[JITDUMP_HEADER_SIZE];
+
+	return (uint64_t)file->status.st_size > kept->size &&
+	       pread(file->fd, header, sizeof(header), 0) == sizeof(header) &&
+	       (!kept->header.size || memcmp(header, kept->header.data, sizeof(header)) == 0);
+}
+
+static struct error *try_file(const struct look *look, const struct file *file,
+			      struct log_file facts)
+{
+	struct object *object = look->object;
+	AUTO(jit_log_destroyp) struct jit_log *log = NULL;
+	bool accepted;
+
+	if (look->kind == LOG_JITDUMP && look->kept && !goes_beyond(file, look->kept))
+		return NULL;
+	TRY(jit_log_create(look->kind, file->path,
+			   recording_has_monotonic_times(object->jit->store->info), &log));
+
+	struct error *error = jit_log_read(log, file, object->system->catalog->options.may_map);
+
+	if (error)
+		return object_note_failure(object, kinds[look->kind].name, file->path, error);
+	TRY(judge(look, log, log_origin_check(&look->origin, log, facts), &accepted));
+	*look->found = accepted ? TAKE(log) : NULL;
+	return NULL;
+}
+
+static struct error *try_path(const struct look *look, const char *root, const char *path)
+{
+	const char *kind = kinds[look->kind].name;
+	AUTO(file_close) struct file file = { 0 };
+	struct error *error = file_open(root, path, &file);
+
+	if (!error)
+		return try_file(look, &file, describe_file(look, root, path, &file));
+	if (look->kept)
+		return error_tolerate(error);
+
+	AUTO_FREE char *shown = path_under_root(root, path);
+	bool is_missing = error_is_missing_file(error);
+
+	if (!shown)
+		return error_first(error_no_memory(), error);
+	TRY(object_note_failure(look->object, kind, shown, error));
+	if (!is_missing || (look->kind == LOG_PERF_MAP && look->object->jit->dump_path))
+		return NULL;
+	return object_note_remedy(look->object, kind, shown, "%s", kinds[look->kind].if_missing);
+}
+
+static struct error *try_root(const struct look *look, const char *root, int32_t pid)
+{
+	return try_path(look, root,
+			look->kind == LOG_JITDUMP ? look->object->jit->dump_path
+						  : perf_map_path(pid).text);
+}
+
+static struct error *search_disk(void *context)
+{
+	struct look *look = context;
+	const struct system *system = look->object->system;
+	const struct process_status *status = &look->origin.process;
+	int32_t pid = look->object->identity.pid;
+	struct live_process process = { 0 };
+
+	TRY(log_origin_find(look->object, look->stored, &look->origin));
+	if (status->exists)
+		TRY(process_find(system, pid, &process));
+	if (process.is_alive && (process.is_contained || status->inner_pid != pid))
+		TRY(try_root(look, process.root, status->inner_pid));
+	return system->has_root && !*look->found ? try_root(look, system->file_root, pid) : NULL;
+}
+
+struct error *log_search_get(struct log_search *search, struct object *object,
+			     const struct stored_program *stored, enum log_source source,
+			     const struct jit_log **log)
+{
+	enum jit_log_kind kind = source < KEPT_PERF_MAP ? LOG_JITDUMP : LOG_PERF_MAP;
+	struct jit_log *kept = stored->kept ? stored->kept->logs[kind] : NULL;
+	bool is_kept = source == kept_source(kind);
+
+	*log = NULL;
+	if (is_kept ? !kept : kind == LOG_JITDUMP && !object->jit->dump_path)
+		return NULL;
+	if (kept)
+		TRY(jit_log_catch_up(kept));
+	if (unlikely(!once_is_done(&search->searched[source]) || search->searched[source].failed))
+		TRY(once_run(&search->searched[source], is_kept ? judge_kept : search_disk,
+			     &(struct look){ object, kind, stored, kept, &search->logs[source] }));
+	*log = search->logs[source];
+	return NULL;
+}
+
+void log_search_free(struct log_search *search)
+{
+	for (enum jit_log_kind kind = 0; kind < LOG_KIND_COUNT; kind++)
+		jit_log_destroyp(&search->logs[disk_source(kind)]);
+}

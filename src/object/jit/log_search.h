@@ -1,0 +1,35 @@
+/* The logs of one JIT object: those that the recording kept, and those on disk, found and judged.
+ */
+#pragma once
+
+#include "object/jit/jit_program.h"
+
+enum log_source {
+	KEPT_JITDUMP,
+	JITDUMP_ON_DISK,
+	KEPT_PERF_MAP,
+	PERF_MAP_ON_DISK,
+	LOG_SOURCE_COUNT
+};
+
+static inline enum log_source kept_source(enum jit_log_kind kind)
+{
+	return kind == LOG_JITDUMP ? KEPT_JITDUMP : KEPT_PERF_MAP;
+}
+
+static inline enum log_source disk_source(enum jit_log_kind kind)
+{
+	return kind == LOG_JITDUMP ? JITDUMP_ON_DISK : PERF_MAP_ON_DISK;
+}
+
+/* A zeroed one has found nothing yet. */
+struct log_search {
+	struct once searched[LOG_SOURCE_COUNT];
+	struct jit_log *logs[LOG_SOURCE_COUNT];
+};
+
+/* Yields NULL if there is no acceptable log, or none yet. Safe from any thread. */
+MUST_CHECK struct error *log_search_get(struct log_search *search, struct object *object,
+					const struct stored_program *stored, enum log_source source,
+					const struct jit_log **log);
+void log_search_free(struct log_search *search);

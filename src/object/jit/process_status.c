@@ -1,0 +1,72 @@
+#include "object/jit/process_status.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/scan.h"
+
+/* Of /proc/PID/stat, from 1. The name is the second, and may hold anything. */
+enum {
+	STATE_FIELD = 3,
+	THREAD_COUNT_FIELD = 20,
+	START_TIME_FIELD = 22,
+};
+
+uint64_t boot_time(void)
+{
+	return clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME);
+}
+
+static bool parse_stat(const char *line, struct process_status *status)
+{
+	const char *name_end = strrchr(line, ')');
+	struct slice rest = slice_of(name_end && name_end[1] ? name_end + 2 : "");
+	struct slice fields[START_TIME_FIELD];
+
+	for (size_t field = STATE_FIELD; field < START_TIME_FIELD; field++)
+		if (!scan_word(&rest, &fields[field]))
+			return false;
+	if (!scan_decimal(&rest, &status->start_in_ticks))
+		return false;
+	status->has_ended = slice_is_among(fields[STATE_FIELD], "Z X") &&
+			    slice_is_among(fields[THREAD_COUNT_FIELD], "0 1");
+	status->began = boot_time() +
+			status->start_in_ticks * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+	return true;
+}
+
+/* In both lines the last number counts: the innermost namespace's, and the file system user. */
+static bool parse_status(const struct contents *text, struct process_status *status)
+{
+	struct line_scanner scanner = line_scanner_over(text->data, text->size);
+	bool has_user = false;
+
+	for (struct slice line, key; scan_line(&scanner, &line) && scan_word(&line, &key);) {
+		for (uint64_t number; scan_decimal(&line, &number);) {
+			if (slice_is(key, "NSpid:"))
+				status->inner_pid = (int32_t)number;
+			if (slice_is(key, "Uid:")) {
+				status->user = (uint32_t)number;
+				has_user = true;
+			}
+		}
+	}
+	return has_user;
+}
+
+struct error *process_status_read(int32_t pid, struct process_status *status)
+{
+	AUTO(contents_free) struct contents lines = { 0 };
+	AUTO(contents_free) struct contents stat_line = { 0 };
+	char directory[sizeof("/proc/-2147483648")];
+
+	*status = (struct process_status){ .inner_pid = pid };
+	snprintf(directory, sizeof(directory), "/proc/%d", pid);
+	TRY(error_tolerate(path_read_all(directory, "/status", MIB, &lines)));
+	TRY(error_tolerate(path_read_all(directory, "/stat", 4 * KIB, &stat_line)));
+	status->exists = stat_line.data && parse_stat((const char *)stat_line.data, status) &&
+			 parse_status(&lines, status);
+	return NULL;
+}
