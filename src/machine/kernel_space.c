@@ -2,14 +2,71 @@
 
 #include "machine/identify_kernel.h"
 #include "machine/kernel_maps.h"
+#include "object/kernel/module/kept.h"
 #include "object/kernel/root.h"
+#include "object/names.h"
+
+static struct object *module_at(const struct space *space, struct runtime_addr start)
+{
+	const struct map *map = maps_find(space->maps, start);
+	struct object *object = map ? map->object : NULL;
+
+	return object && object->identity.kind == OBJECT_MODULE &&
+			       object->identity.mapping.start.value == start.value
+		       ? object
+		       : NULL;
+}
+
+/* `record` writes each map a second time, for readers that know no build-ids in maps. */
+static bool repeats_map(const struct space *space, const struct mmap_record *mmap)
+{
+	bool is_kernel = path_is_kernel(mmap->path);
+	const struct object *known =
+		is_kernel ? space->kernel : module_at(space, mmap->mapping.start);
+
+	return known && !mmap->build_id.size && known->identity.build_id.size &&
+	       !known->identity.build_id_is_listed &&
+	       known->identity.mapping.start.value == mmap->mapping.start.value &&
+	       known->identity.mapping.size == mmap->mapping.size &&
+	       (is_kernel || streq(known->identity.path, mmap->path));
+}
+
+static struct error *map_init_code(struct realm *realm, struct maps **maps,
+				   const struct mmap_record *mmap)
+{
+	const struct object *module =
+		module_at(&realm->kernel, RUNTIME_ADDR(mmap->mapping.offset.value));
+	const struct object *earlier = module_at(&realm->kernel, mmap->mapping.start);
+	struct map map = { .mapping = mmap->mapping, .is_code = true };
+
+	if (!module)
+		return NULL;
+	if (!map.mapping.size) {
+		/* Another module's may have taken its place already. */
+		bool is_own = earlier && module_is_init_code(&earlier->identity) &&
+			      streq(earlier->identity.path, module->identity.path);
+
+		return is_own ? kernel_maps_unload(maps, map.mapping.start) : NULL;
+	}
+
+	struct identity identity = module->identity;
+
+	map.mapping.offset = FILE_OFFSET(MODULE_INIT_OFFSET);
+	identity.mapping = map.mapping;
+	TRY(catalog_object(realm->system, &identity, &map.object));
+	return kernel_maps_load_module(maps, map, false);
+}
 
 struct error *kernel_space_map(struct machine *machine, struct realm *realm,
-			       const struct mmap_record *mmap, bool is_later_load)
+			       const struct mmap_record *mmap, uint64_t time)
 {
 	struct maps **maps = machine_edit(machine, &realm->kernel);
 	struct map map;
 
+	if (streq(mmap->path, MODULE_INIT_SECTION))
+		return map_init_code(realm, maps, mmap);
+	if (repeats_map(&realm->kernel, mmap))
+		return NULL;
 	TRY(identify_kernel_map(&machine->listed_ids, realm->system, mmap, &map));
 	if (!map.object)
 		return NULL;
@@ -18,8 +75,9 @@ struct error *kernel_space_map(struct machine *machine, struct realm *realm,
 		realm->kernel.kernel = map.object;
 		return NULL;
 	}
-	return kernel_maps_load_module(
-		maps, map, is_later_load && modules_are_contiguous(realm->system->release));
+	TRY(text_pokes_reload(map.object, time));
+	return kernel_maps_load_module(maps, map,
+				       time && modules_are_contiguous(realm->system->release));
 }
 
 struct error *kernel_space_ksymbol(struct machine *machine, const struct ksymbol_record *ksymbol)

@@ -3,9 +3,9 @@
 
 #include "machine/state.h"
 
-/* A later load is one that happened during the recording. */
+/* The time is 0 for what was there before the recording. */
 MUST_CHECK struct error *kernel_space_map(struct machine *machine, struct realm *realm,
-					  const struct mmap_record *mmap, bool is_later_load);
+					  const struct mmap_record *mmap, uint64_t time);
 MUST_CHECK struct error *kernel_space_ksymbol(struct machine *machine,
 					      const struct ksymbol_record *ksymbol);
 MUST_CHECK struct error *kernel_space_poke(struct machine *machine,

@@ -131,9 +131,13 @@ static unsigned needs_met_by(const struct elf_file *file)
 static struct error *judge_candidate(struct file_search *search, struct candidate *candidate)
 {
 	const struct elf_file *file = candidate->file;
+	bool is_tested = !recorded_build_id(search->object) && needs_met_by(file) & NEED_CODE;
+	AUTO(placed_file_free) struct placed_file placed = { file };
 	struct objection objection = { 0 };
 
 	TRY(search->ops->examine(search, candidate, &objection));
+	if (is_tested && !objection.reason[0])
+		TRY(search->ops->place(search, &placed));
 	if (!recorded_build_id(search->object) &&
 	    build_ids_differ(&search->presumed_id, &file->build_id))
 		object_to(&objection, NULL, "its build-id is not that of %s, %s",
@@ -148,8 +152,28 @@ static struct error *judge_candidate(struct file_search *search, struct candidat
 				   .build_id = file->build_id,
 				   .is_vouched_for = candidate->is_vouched_for,
 				   .arch = file->arch,
+				   .code = is_tested ? &placed : NULL,
+				   .scope = SAMPLES_ALL,
+				   .created = file->created,
 				   .status = candidate->is_recorded_path ? &file->status : NULL },
 		&objection, &candidate->standing);
+}
+
+/* A listing has no code to test, so it shares the fate of a file of its build. */
+static struct error *pass_on_refutation(struct file_search *search, const struct elf_file *file)
+{
+	const struct listing *listing;
+	bool is_same = false;
+
+	if (!search->ops->agrees_with || !object_build_is_refuted(search->object, &file->build_id))
+		return NULL;
+	TRY(listing_find(search->object, &search->listings, EFFORT_USUAL, &listing));
+	if (listing && listing->build_id.size)
+		is_same = build_id_matches(&listing->build_id, &file->build_id);
+	else if (listing && !listing->snapshot->is_vouched_for)
+		TRY(search->ops->agrees_with(search, file, listing, &is_same));
+	search->listing_is_refuted |= is_same;
+	return NULL;
 }
 
 static struct error *try_candidate(struct file_search *search, struct candidate *candidate)
@@ -168,8 +192,9 @@ static struct error *try_candidate(struct file_search *search, struct candidate 
 		return note_failure(search, candidate, text_string(&path), error);
 	TRY(judge_candidate(search, candidate));
 	if (candidate->standing == STANDING_REFUSED) {
-		elf_file_close(TAKE(candidate->file));
-		return NULL;
+		AUTO(elf_file_closep) struct elf_file *refused = TAKE(candidate->file);
+
+		return pass_on_refutation(search, refused);
 	}
 	candidate->meets = needs_met_by(candidate->file);
 	if (candidate->standing == STANDING_ACCEPTED && !search->presumed_id.size)
@@ -206,6 +231,25 @@ struct error *file_search_find(struct file_search *search, struct object *object
 	if (!search->ops)
 		TRY(start(search, object, ops));
 	return find(search, need, effort, found);
+}
+
+struct error *file_search_listing(struct file_search *search, enum effort effort,
+				  const struct listing **listing)
+{
+	struct objection objection = { 0 };
+	enum standing standing;
+
+	TRY(listing_find(search->object, &search->listings, effort, listing));
+
+	LOCK(&search->lock);
+	if (!*listing || !search->listing_is_refuted)
+		return NULL;
+	object_to(&objection, NULL, "it describes a file that does not fit the samples");
+	TRY(judge_source(search->object,
+			 listing_evidence(*listing, &(*listing)->snapshot->kallsyms_file),
+			 &objection, &standing));
+	*listing = NULL;
+	return NULL;
 }
 
 void file_search_free(struct file_search *search)

@@ -34,7 +34,12 @@ struct file_search_ops {
 	struct error *(*list)(struct file_search *search);
 	struct error *(*examine)(struct file_search *search, const struct candidate *candidate,
 				 struct objection *objection);
+	/* Says where the file's sections would lie, for the test by samples. */
+	struct error *(*place)(const struct file_search *search, struct placed_file *placed);
 	const char *flag; /* that names such a file */
+	/* Optional: whether the listing has the file's functions, in the same places. */
+	struct error *(*agrees_with)(const struct file_search *search, const struct elf_file *file,
+				     const struct listing *listing, bool *agrees);
 };
 
 struct file_search {
@@ -48,6 +53,7 @@ struct file_search {
 	struct build_id presumed_id;
 	VEC(struct candidate) candidates;
 	struct listing_search listings;
+	bool listing_is_refuted; /* it describes a file that the samples do not fit */
 	struct arena arena;
 };
 
@@ -55,6 +61,9 @@ struct file_search {
 MUST_CHECK struct error *file_search_find(struct file_search *search, struct object *object,
 					  const struct file_search_ops *ops, enum need need,
 					  enum effort effort, const struct candidate **found);
+/* After it has found no file with symbols: the listing to fall back on, or NULL. */
+MUST_CHECK struct error *file_search_listing(struct file_search *search, enum effort effort,
+					     const struct listing **listing);
 void file_search_free(struct file_search *search);
 
 /* For `list`. The path is printed from the format. */

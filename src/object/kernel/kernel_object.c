@@ -165,7 +165,7 @@ static struct error *symbol_at(struct object *object, struct place place, struct
 
 	TRY(need_symbols(object));
 	kernel_symbols_find(&kernel->functions, place.offset, false, symbol);
-	return NULL;
+	return symbol->name ? NULL : unrecorded_code_at(object, place.offset, symbol);
 }
 
 static struct error *has_one_symbol(struct object *object, struct file_offset first,
@@ -239,8 +239,11 @@ static struct error *covers(struct object *object, struct file_offset offset, bo
 	struct symbol symbol = { 0 };
 
 	/* Most strays are module or JIT code, far from the image, and need no symbols read. */
-	if (offset.value - object->identity.reference_address.value + GIB >= 2 * GIB)
+	if (offset.value - object->identity.reference_address.value + GIB >= 2 * GIB) {
+		TRY(unrecorded_code_at(object, offset, &symbol));
+		*is_covered = symbol.name;
 		return NULL;
+	}
 	TRY(data_symbol_at(object, (struct place){ offset }, &symbol));
 	*is_covered = symbol.name || image_section_at(&kernel->symbols_image, offset);
 	return NULL;
@@ -316,8 +319,12 @@ static struct error *read_live(struct object *object, const struct code_request 
 	if (kernel->marks.etext)
 		end = link_to_offset(&kernel->functions.origin, LINK_ADDR(kernel->marks.etext))
 			      .value;
-	if (at < map->start.value || at >= end)
-		return NULL;
+	if (at < map->start.value || at >= end) {
+		struct symbol generated = { 0 };
+
+		TRY(unrecorded_code_at(object, request->place.offset, &generated));
+		end = generated.name ? generated.offset.value + generated.size : at;
+	}
 	return live_code_read(object, &kernel->live, request, end - at, origin);
 }
 

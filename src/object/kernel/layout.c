@@ -1,6 +1,6 @@
 #include "object/kernel/layout.h"
 
-#include "object/kernel/kallsyms.h"
+#include "object/kernel/generated_code.h"
 #include "object/kernel/module/list.h"
 #include "object/kernel/module/tree.h"
 #include "object/kernel/root.h"
@@ -72,7 +72,7 @@ static struct error *add_modules_of_kallsyms(const struct kallsyms *kallsyms,
 						group->last_code + KERNEL_PAGE_SIZE - base,
 						group->name };
 
-		if (base && !streq(group->name, "bpf") && !starts_with(group->name, "__builtin__"))
+		if (base && !kallsyms_group_is_generated(group))
 			TRY(add_module(layout, &module));
 	}
 	return NULL;
@@ -106,14 +106,13 @@ struct error *kernel_layout_read(const struct kernel_layout_options *options,
 	AUTO(kallsyms_free) struct kallsyms kallsyms = { 0 };
 
 	*layout = (struct kernel_layout){ 0 };
-	if (!options->skip_kernel) {
+	if (!options->skip_kernel && !options->parsed)
 		TRY(read_kallsyms(options, &kallsyms));
-		place_kernel(&kallsyms, layout);
-	}
-	if (options->modules || !(options->kallsyms || options->has_no_root))
-		TRY(add_listed_modules(options, layout));
-	else
+	place_kernel(options->parsed ?: &kallsyms, layout);
+	if (!options->modules && (options->kallsyms || options->has_no_root))
 		TRY(add_modules_of_kallsyms(&kallsyms, layout));
+	else if (!options->skip_modules)
+		TRY(add_listed_modules(options, layout));
 	vec_sort(&layout->modules, compare_starts);
 	if (options->has_no_root)
 		return NULL;

@@ -9,12 +9,16 @@
 #include "base/build_id.h"
 #include "base/vec.h"
 
+struct kallsyms;
+
 struct kernel_layout_options {
 	const char *root; /* as for file_open() */
 	bool has_no_root; /* read only the files named below */
 	/* Outside any root, in place of its proc/kallsyms and proc/modules; or NULL. */
 	const char *kallsyms, *modules;
+	const struct kallsyms *parsed; /* the root's, if it has been read already */
 	bool skip_kernel; /* only the modules are wanted, which spares reading kallsyms */
+	bool skip_modules;
 };
 
 struct loaded_module {

@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 
-#include "object/kernel/module/reload.h"
+#include "object/kernel/module/kept.h"
+#include "object/kernel/module/same_load.h"
 #include "object/kernel/root.h"
 #include "object/names.h"
 
@@ -98,9 +99,12 @@ static struct error *locate_module(struct object *module, struct listing *listin
 
 	TRY(snapshot_kallsyms(snapshot, &kallsyms));
 	TRY(snapshot_modules(snapshot, &list));
-	if (snapshot->has_sysfs)
-		TRY(root_module_build_id(snapshot->root, name.text, &listing->build_id));
+	TRY(snapshot_module_id(snapshot, name.text, &listing->module_id));
 	check_restriction(kallsyms, objection);
+	if (listing->module_id)
+		listing->build_id = listing->module_id->build_id;
+	if (listing->module_id && !listing->build_id.size)
+		object_to(objection, NULL, "the module came or went while it was read");
 
 	const struct kallsyms_group *group = kallsyms ? kallsyms_module(kallsyms, name.text) : NULL;
 
@@ -124,6 +128,20 @@ static struct error *locate_module(struct object *module, struct listing *listin
 	return NULL;
 }
 
+static struct error *examine_kept_module(struct object *module, struct listing *listing)
+{
+	const struct kallsyms *kallsyms;
+
+	TRY(snapshot_kallsyms(listing->snapshot, &kallsyms));
+	if (kallsyms)
+		listing->group =
+			kallsyms_module(kallsyms, module_name_of(module->identity.path).text);
+	listing->origin =
+		(struct segment){ module->identity.mapping.offset, LINK_ADDR(KEPT_START) };
+	listing->build_id = listing->snapshot->build_id;
+	return NULL;
+}
+
 static struct error *examine_module(struct object *module, struct listing *listing,
 				    struct objection *objection)
 {
@@ -135,10 +153,7 @@ static struct error *examine_module(struct object *module, struct listing *listi
 		return NULL;
 	TRY(check_kernel_build(module, listing->snapshot, objection));
 	check_module_size(module, listed, listing, objection);
-	/* The cache keeps one kallsyms for each kernel build, whatever modules came later. */
-	if (listing->snapshot->is_cached && !listing->is_in_place)
-		object_to(objection, NULL, "it was saved during another load of the module");
-	return check_loaded_build(module, &listing->build_id, objection);
+	return check_same_load(module, listing, objection);
 }
 
 struct error *listing_examine(struct object *object, struct snapshot *snapshot,
@@ -147,6 +162,8 @@ struct error *listing_examine(struct object *object, struct snapshot *snapshot,
 	*listing = (struct listing){ .snapshot = snapshot };
 	if (object->identity.kind == OBJECT_KERNEL)
 		return examine_kernel(object, listing, objection);
+	if (snapshot_is_of_one_module(snapshot))
+		return examine_kept_module(object, listing);
 	return examine_module(object, listing, objection);
 }
 
@@ -233,21 +250,59 @@ static const enum snapshot_kind kernel_order[] = {
 	SNAPSHOT_CACHED_KCORE, SNAPSHOT_BOOT_MAP, SNAPSHOT_DEBUG_MAP, SNAPSHOT_COUNT,
 };
 static const enum snapshot_kind module_order[] = {
-	SNAPSHOT_NAMED,	       SNAPSHOT_STORED, SNAPSHOT_ROOT,
-	SNAPSHOT_CACHED_KCORE, SNAPSHOT_CACHED, SNAPSHOT_COUNT,
+	SNAPSHOT_NAMED,		SNAPSHOT_STORED,	SNAPSHOT_ROOT,	 SNAPSHOT_CACHED_KCORE,
+	SNAPSHOT_STORED_MODULE, SNAPSHOT_CACHED_MODULE, SNAPSHOT_CACHED, SNAPSHOT_COUNT,
 };
+static const enum snapshot_kind init_code_order[] = {
+	SNAPSHOT_STORED_MODULE,
+	SNAPSHOT_CACHED_MODULE,
+	SNAPSHOT_COUNT,
+};
+
+static const enum snapshot_kind *order_for(const struct object *object)
+{
+	if (object->identity.kind == OBJECT_KERNEL)
+		return kernel_order;
+	return module_is_init_code(&object->identity) ? init_code_order : module_order;
+}
+
+/* A module's search goes on past an unverified source, to those that may have the recorded id. */
+static struct error *may_improve(const struct object *object, const struct listing *accepted,
+				 struct snapshot *snapshot, bool *answer)
+{
+	const struct build_id *recorded = recorded_build_id(object);
+	struct module_name name = module_name_of(object->identity.path);
+	struct build_id id = snapshot->build_id;
+
+	*answer = !accepted->group;
+	if (*answer || accepted->build_id.size || !recorded ||
+	    object->identity.kind != OBJECT_MODULE)
+		return NULL;
+	if (snapshot->has_sysfs) {
+		TRY(root_module_build_id(snapshot->root, name.text, &id));
+	} else if (!snapshot_is_of_one_module(snapshot)) {
+		const struct module_id *stored;
+
+		TRY(snapshot_module_id(snapshot, name.text, &stored));
+		id = stored ? stored->build_id : (struct build_id){ 0 };
+	}
+	*answer = build_id_matches(recorded, &id);
+	return NULL;
+}
 
 static struct error *search_snapshots(void *context)
 {
 	const struct search_call *call = context;
-	const enum snapshot_kind *kind =
-		call->object->identity.kind == OBJECT_KERNEL ? kernel_order : module_order;
+	const struct listing *accepted = &call->search->accepted;
 
-	for (; *kind != SNAPSHOT_COUNT && !call->search->accepted.group; kind++) {
+	for (const enum snapshot_kind *kind = order_for(call->object);
+	     *kind != SNAPSHOT_COUNT && !accepted->build_id.size; kind++) {
 		struct snapshot *snapshot;
+		bool is_worth_trying;
 
 		TRY(sources_snapshot_for(call->object, *kind, &snapshot));
-		if (snapshot->kallsyms_file.path)
+		TRY(may_improve(call->object, accepted, snapshot, &is_worth_trying));
+		if (is_worth_trying && snapshot->kallsyms_file.path)
 			TRY(try_snapshot(call->object, call->search, snapshot));
 	}
 	return NULL;

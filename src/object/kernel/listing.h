@@ -9,7 +9,8 @@ struct listing {
 	const struct kallsyms_group *group; /* NULL if the kallsyms has nothing on it */
 	struct segment origin;		    /* from the object's offsets to the snapshot's */
 	struct build_id build_id;
-	bool is_in_place; /* it lies where the recording says */
+	const struct module_id *module_id; /* NULL if the snapshot does not say */
+	bool is_in_place;		   /* it lies where the recording says */
 };
 
 /* Compares the snapshot with the recording, whichever of its files can be read. */

@@ -45,7 +45,6 @@ static struct error *check_contents(struct object *object, const struct kcore *k
 	return NULL;
 }
 
-/* Such a name holds a hash of the program, so the name and the address identify it. */
 static bool lists_ksymbol(const struct kallsyms *kallsyms, const struct identity *identity)
 {
 	vec_for_each(group, &kallsyms->modules)
@@ -59,6 +58,7 @@ static struct error *examine_ksymbol(struct object *object, struct snapshot *sna
 				     struct objection *objection)
 {
 	const struct kallsyms *kallsyms;
+	bool was_removed;
 
 	/* What is loaded now may be newer than the kallsyms that we read. */
 	if (object->system->is_live)
@@ -66,6 +66,12 @@ static struct error *examine_ksymbol(struct object *object, struct snapshot *sna
 	TRY(snapshot_kallsyms(snapshot, &kallsyms));
 	if (!kallsyms || !lists_ksymbol(kallsyms, &object->identity))
 		object_to(objection, NULL, "this code is not at its recorded address there");
+	/* A program's name holds a hash of it, but one trampoline is named like the next. */
+	if (objection->reason[0] || starts_with(object->identity.path, "bpf_prog_"))
+		return NULL;
+	TRY(history_has_removal_at(object->system, start_of(object), &was_removed));
+	if (was_removed)
+		object_to(objection, NULL, "it may hold a later trampoline of this name");
 	return NULL;
 }
 
@@ -94,13 +100,13 @@ static struct error *examine(struct object *object, struct snapshot *snapshot,
 }
 
 static struct error *try_snapshot(struct object *object, struct snapshot *snapshot,
-				  enum standing *standing)
+				  struct live_code *live)
 {
 	struct listing listing = { .snapshot = snapshot };
 	struct objection objection = { 0 };
 	const struct kcore *kcore;
+	enum standing standing;
 
-	*standing = STANDING_REFUSED;
 	TRY(snapshot_kcore(snapshot, &kcore));
 	if (!kcore)
 		return snapshot_note_failure(object, &snapshot->kcore_file);
@@ -109,7 +115,12 @@ static struct error *try_snapshot(struct object *object, struct snapshot *snapsh
 	struct evidence evidence = listing_evidence(&listing, &snapshot->kcore_file);
 
 	evidence.arch = kcore->arch;
-	return judge_source(object, evidence, &objection, standing);
+	TRY(judge_source(object, evidence, &objection, &standing));
+	if (standing == STANDING_ACCEPTED) {
+		live->snapshot = snapshot;
+		live->module_id = listing.module_id;
+	}
+	return NULL;
 }
 
 struct choice_call {
@@ -124,14 +135,10 @@ static struct error *choose(void *context)
 
 	for (enum snapshot_kind kind = 0; kind < SNAPSHOT_COUNT && !call->live->snapshot; kind++) {
 		struct snapshot *snapshot;
-		enum standing standing;
 
 		TRY(sources_snapshot_for(call->object, kind, &snapshot));
-		if (!snapshot->kcore_file.path)
-			continue;
-		TRY(try_snapshot(call->object, snapshot, &standing));
-		if (standing == STANDING_ACCEPTED)
-			call->live->snapshot = snapshot;
+		if (snapshot->kcore_file.path)
+			TRY(try_snapshot(call->object, snapshot, call->live));
 	}
 	if (call->live->snapshot)
 		object_note_use(call->object, "kcore", call->live->snapshot->kcore_file.shown,
@@ -156,7 +163,8 @@ struct error *live_code_read(struct object *object, struct live_code *live,
 	TRY(kcore_read(&snapshot->kcore,
 		       offset_to_runtime(&object->identity.mapping, request->place.offset),
 		       request->buffer, (size_t)MIN((uint64_t)request->size, limit), &size));
-	if (size)
+	/* /proc/kcore changes, and by now may hold the next build. */
+	if (size && !(live->module_id && module_id_is_outdated(live->module_id)))
 		*origin =
 			(struct code_origin){ .size = size,
 					      .source = CODE_LIVE,

@@ -7,6 +7,7 @@
 struct live_code {
 	struct once once;
 	const struct snapshot *snapshot; /* NULL if no kcore may speak */
+	const struct module_id *module_id;
 };
 
 /* Reads at most `limit` bytes, and leaves `origin` alone if there are none. */

@@ -17,7 +17,23 @@ static struct error *load_kallsyms(void *context)
 	struct snapshot *snapshot = context;
 	struct snapshot_file *file = &snapshot->kallsyms_file;
 
-	return keep_failure(file, kallsyms_read(snapshot->root, file->path, &snapshot->kallsyms));
+	if (snapshot->has_sysfs)
+		TRY(module_ids_begin(snapshot->root, &snapshot->ids));
+	TRY(keep_failure(file, kallsyms_read(snapshot->root, file->path, &snapshot->kallsyms)));
+	return snapshot->has_sysfs ? module_ids_end(snapshot->root, &snapshot->ids) : NULL;
+}
+
+/* Older snapshots, and perf's, have no such file. */
+static struct error *load_ids(void *context)
+{
+	struct snapshot *snapshot = context;
+	struct snapshot_file *file = &snapshot->ids_file;
+	struct error *error = module_ids_read(snapshot->root, file->path, &snapshot->ids);
+
+	if (error)
+		module_ids_free(&snapshot->ids);
+	return error && error_is_missing_file(error) ? error_tolerate(error)
+						     : keep_failure(file, error);
 }
 
 static struct error *load_modules(void *context)
@@ -68,6 +84,15 @@ struct error *snapshot_kcore(struct snapshot *snapshot, const struct kcore **kco
 	return NULL;
 }
 
+struct error *snapshot_module_id(struct snapshot *snapshot, const char *name,
+				 const struct module_id **id)
+{
+	TRY(snapshot->has_sysfs ? load_file(snapshot, &snapshot->kallsyms_file, load_kallsyms)
+				: load_file(snapshot, &snapshot->ids_file, load_ids));
+	*id = module_ids_find(&snapshot->ids, name);
+	return NULL;
+}
+
 struct error *snapshot_note_failure(struct object *object, const struct snapshot_file *file)
 {
 	struct error *copy = error_new(file->failure->code, "%s", file->failure->message);
@@ -87,6 +112,8 @@ void snapshot_free(struct snapshot *snapshot)
 	error_free(snapshot->kallsyms_file.failure);
 	error_free(snapshot->modules_file.failure);
 	error_free(snapshot->kcore_file.failure);
+	error_free(snapshot->ids_file.failure);
+	module_ids_free(&snapshot->ids);
 	kallsyms_free(&snapshot->kallsyms);
 	module_list_free(&snapshot->modules);
 	kcore_close(&snapshot->kcore);

@@ -7,19 +7,22 @@
 #include "base/notifier.h"
 #include "object/kernel/kallsyms.h"
 #include "object/kernel/kcore.h"
+#include "object/kernel/module/ids.h"
 #include "object/kernel/module/list.h"
 #include "object/object.h"
 
 /* Those with a kcore are in order of preference. */
 enum snapshot_kind {
-	SNAPSHOT_NAMED,	       /* --kallsyms, and --guestmodules */
-	SNAPSHOT_NAMED_KCORE,  /* --kcore, and the files beside it */
-	SNAPSHOT_STORED,       /* a recording's kcore_dir */
-	SNAPSHOT_ROOT,	       /* the root's /proc */
-	SNAPSHOT_CACHED_KCORE, /* the build-id cache's copy of /proc from the recorded boot */
-	SNAPSHOT_CACHED,       /* the build-id cache's kallsyms, from any boot of this build */
-	SNAPSHOT_BOOT_MAP,     /* System.map in /boot */
-	SNAPSHOT_DEBUG_MAP,    /* System.map in /usr/lib/debug/boot */
+	SNAPSHOT_NAMED,		/* --kallsyms, and --guestmodules */
+	SNAPSHOT_NAMED_KCORE,	/* --kcore, and the files beside it */
+	SNAPSHOT_STORED,	/* a recording's kcore_dir */
+	SNAPSHOT_ROOT,		/* the root's /proc */
+	SNAPSHOT_CACHED_KCORE,	/* the build-id cache's copy of /proc from the recorded boot */
+	SNAPSHOT_CACHED,	/* the build-id cache's kallsyms of that boot, or else of any */
+	SNAPSHOT_STORED_MODULE, /* the functions of one build of a module, in a kcore_dir */
+	SNAPSHOT_CACHED_MODULE, /* the functions of one build of a module, in the cache */
+	SNAPSHOT_BOOT_MAP,	/* System.map in /boot */
+	SNAPSHOT_DEBUG_MAP,	/* System.map in /usr/lib/debug/boot */
 	SNAPSHOT_COUNT,
 };
 
@@ -36,17 +39,19 @@ struct snapshot {
 	enum snapshot_kind kind;
 	const char *root;
 	bool is_vouched_for;
-	bool is_cached; /* saved at some time that need not be the recording's */
-	bool has_sysfs; /* the root has the build-ids of the kernel and its modules */
-	struct build_id build_id;
+	bool is_cached;		  /* saved at some time that need not be the recording's */
+	bool has_sysfs;		  /* the root has the build-ids of the kernel and its modules */
+	struct timespec taken;	  /* if it is cached */
+	struct build_id build_id; /* the kernel's, or that of its one module */
 	const char *release;
 	enum arch arch;
 	size_t object_count; /* in the catalog, before anything was read */
 
-	struct snapshot_file kallsyms_file, modules_file, kcore_file;
+	struct snapshot_file kallsyms_file, modules_file, kcore_file, ids_file;
 	struct kallsyms kallsyms;
 	struct module_list modules;
 	struct kcore kcore;
+	struct module_ids ids;
 };
 
 /* These yield NULL for a file that is absent or unreadable; its `failure` says why. */
@@ -55,6 +60,15 @@ MUST_CHECK struct error *snapshot_kallsyms(struct snapshot *snapshot,
 MUST_CHECK struct error *snapshot_modules(struct snapshot *snapshot,
 					  const struct module_list **modules);
 MUST_CHECK struct error *snapshot_kcore(struct snapshot *snapshot, const struct kcore **kcore);
+
+/* NULL if the snapshot does not say which build of the module it has. */
+MUST_CHECK struct error *snapshot_module_id(struct snapshot *snapshot, const char *name,
+					    const struct module_id **id);
+
+static inline bool snapshot_is_of_one_module(const struct snapshot *snapshot)
+{
+	return snapshot->kind == SNAPSHOT_STORED_MODULE || snapshot->kind == SNAPSHOT_CACHED_MODULE;
+}
 
 /* Adds the file's failure to the object's verdicts. */
 MUST_CHECK struct error *snapshot_note_failure(struct object *object,

@@ -1,7 +1,13 @@
 #include "object/kernel/sources.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
 #include "base/scan.h"
 #include "object/build_id_cache.h"
+#include "object/kernel/module/kept.h"
 #include "object/kernel/root.h"
 
 static struct error *set_file(struct kernel_sources *sources, const struct snapshot *snapshot,
@@ -34,8 +40,12 @@ static struct error *set_directory(struct kernel_sources *sources, struct snapsh
 	struct arena *arena = &sources->arena;
 	const char *kallsyms = TRY_ALLOC(arena_printf(arena, "%.*skallsyms", SLICE_ARGS(prefix)));
 	const char *modules = TRY_ALLOC(arena_printf(arena, "%.*smodules", SLICE_ARGS(prefix)));
+	const char *ids =
+		TRY_ALLOC(arena_printf(arena, "%.*s" MODULE_IDS_FILE, SLICE_ARGS(prefix)));
 
 	TRY(set_kallsyms(sources, snapshot, kallsyms));
+	TRY(set_file(sources, snapshot, &snapshot->ids_file, "build-id list", ids));
+	snapshot->ids_file.notifier = sources->system->catalog->notifier;
 	TRY(set_file(sources, snapshot, &snapshot->modules_file, "module list", modules));
 	return set_file(sources, snapshot, &snapshot->kcore_file, "kcore", kcore);
 }
@@ -95,43 +105,90 @@ static struct error *add_stored(struct kernel_sources *sources, const char *dire
 	return set_directory(sources, snapshot, slice_of("/"), "/kcore");
 }
 
-static struct error *add_cached(struct kernel_sources *sources, const char *cache,
-				const struct build_id *id)
+/* With the lock held, or before the sources are shared. */
+static struct error *new_snapshot(struct kernel_sources *sources, enum snapshot_kind kind,
+				  struct snapshot **snapshot)
 {
-	struct snapshot *snapshot = &sources->snapshots[SNAPSHOT_CACHED];
+	*snapshot = TRY_ALLOC(arena_new(&sources->arena, struct snapshot));
+	(*snapshot)->kind = kind;
+	return vec_push(&sources->more_snapshots, *snapshot);
+}
+
+/* Zero if there is no such file. */
+static struct timespec time_written(const char *root, const char *path)
+{
+	struct stat status;
+	int fd = open_regular(root, path, &status);
+
+	if (fd < 0)
+		return (struct timespec){ 0 };
+	close(fd);
+	return status.st_mtim;
+}
+
+static struct error *set_cached_member(struct kernel_sources *sources, struct snapshot *snapshot,
+				       const char *member)
+{
 	AUTO(text_free) struct text path = { 0 };
 
-	build_id_cache_path(&path, cache, id, "kallsyms");
+	build_id_cache_path(&path, sources->system->catalog->cache, &snapshot->build_id, member);
 	TRY(text_error(&path));
-	snapshot->build_id = *id;
-	snapshot->is_cached = true;
+	snapshot->taken = time_written(NULL, text_string(&path));
 	return set_kallsyms(sources, snapshot,
 			    TRY_ALLOC(arena_strdup(&sources->arena, text_string(&path))));
 }
 
-/* The cache keeps a directory for each copy, named by its time. We want the recorded boot's. */
-static struct error *add_cached_kcore(struct kernel_sources *sources, const char *cache,
+struct boot_member cached_kallsyms_of_boot(struct runtime_addr start)
+{
+	struct boot_member member;
+
+	snprintf(member.name, sizeof(member.name), "kallsyms-%" PRIx64, start.value);
+	return member;
+}
+
+static struct error *add_cached(struct kernel_sources *sources, const struct identity *kernel)
+{
+	struct snapshot *snapshot = &sources->snapshots[SNAPSHOT_CACHED];
+
+	snapshot->build_id = kernel->build_id;
+	snapshot->is_cached = true;
+	TRY(set_cached_member(sources, snapshot,
+			      cached_kallsyms_of_boot(kernel->reference_address).name));
+	return snapshot->taken.tv_sec ? NULL : set_cached_member(sources, snapshot, "kallsyms");
+}
+
+static struct error *add_cached_kcore(struct kernel_sources *sources, const char *directory,
 				      const struct identity *kernel)
 {
-	struct snapshot *snapshot = &sources->snapshots[SNAPSHOT_CACHED_KCORE];
+	AUTO(kcore_close) struct kcore kcore = { 0 };
+	struct snapshot *snapshot;
+
+	TRY(error_tolerate(kcore_open(directory, "/kcore", &kcore)));
+	if (!kcore_has_kernel_at(&kcore, kernel->reference_address))
+		return NULL;
+	TRY(new_snapshot(sources, SNAPSHOT_CACHED_KCORE, &snapshot));
+	snapshot->root = directory;
+	snapshot->build_id = kernel->build_id;
+	snapshot->is_cached = true;
+	snapshot->taken = kcore.file.status.st_mtim;
+	TRY(vec_push(&sources->cached_kcores, snapshot));
+	return set_directory(sources, snapshot, slice_of("/"), "/kcore");
+}
+
+/* The cache keeps a directory for each copy, named by its time. */
+static struct error *add_cached_kcores(struct kernel_sources *sources, const char *cache,
+				       const struct identity *kernel)
+{
 	AUTO(directory_free) struct directory copies = { 0 };
 	const char *parent = TRY_ALLOC(arena_printf(&sources->arena, "%s/[kernel.kcore]/%s", cache,
 						    build_id_hex(&kernel->build_id).text));
 
 	TRY(error_tolerate(directory_list(NULL, parent, &copies)));
-	for (size_t i = copies.entries.count; i--;) {
-		AUTO(kcore_close) struct kcore kcore = { 0 };
-		const char *copy = TRY_ALLOC(arena_printf(&sources->arena, "%s/%s", parent,
-							  copies.entries.items[i].name));
-
-		TRY(error_tolerate(kcore_open(copy, "/kcore", &kcore)));
-		if (!kcore_has_kernel_at(&kcore, kernel->reference_address))
-			continue;
-		snapshot->root = copy;
-		snapshot->build_id = kernel->build_id;
-		snapshot->is_cached = true;
-		return set_directory(sources, snapshot, slice_of("/"), "/kcore");
-	}
+	vec_for_each(copy, &copies.entries)
+		TRY(add_cached_kcore(
+			sources,
+			TRY_ALLOC(arena_printf(&sources->arena, "%s/%s", parent, copy->name)),
+			kernel));
 	return NULL;
 }
 
@@ -162,8 +219,8 @@ static struct error *add_snapshots(struct kernel_sources *sources)
 		TRY(set_root(sources, root, system->root));
 	if (cache && sources->kernel && sources->kernel->identity.build_id.size) {
 		if (system->guest_pid == HOST_PID)
-			TRY(add_cached_kcore(sources, cache, &sources->kernel->identity));
-		TRY(add_cached(sources, cache, &sources->kernel->identity.build_id));
+			TRY(add_cached_kcores(sources, cache, &sources->kernel->identity));
+		TRY(add_cached(sources, &sources->kernel->identity));
 	}
 
 	sources->release = system->release ?: root->release;
@@ -202,17 +259,80 @@ static struct error *find_recent_root(struct kernel_sources *sources, const stru
 				      struct snapshot **snapshot)
 {
 	LOCK(&sources->lock);
-	if (sources->later_roots.count)
-		*snapshot = *vec_last(&sources->later_roots);
+	*snapshot = sources->recent_root ?: *snapshot;
 	if (module->index < (*snapshot)->object_count)
 		return NULL;
 
 	const char *root = (*snapshot)->root;
 
-	*snapshot = TRY_ALLOC(arena_new(&sources->arena, struct snapshot));
-	(*snapshot)->kind = SNAPSHOT_ROOT;
-	TRY(set_root(sources, *snapshot, root));
-	return vec_push(&sources->later_roots, *snapshot);
+	TRY(new_snapshot(sources, SNAPSHOT_ROOT, snapshot));
+	sources->recent_root = *snapshot;
+	return set_root(sources, *snapshot, root);
+}
+
+static struct error *has_recorded_load(struct snapshot *snapshot, const struct object *module,
+				       bool *has_it)
+{
+	struct module_name name = module_name_of(module->identity.path);
+	const struct module_list *list;
+	const struct module_id *id;
+
+	TRY(snapshot_module_id(snapshot, name.text, &id));
+	TRY(snapshot_modules(snapshot, &list));
+
+	const struct listed_module *listed = list ? module_list_find(list, name.text) : NULL;
+
+	*has_it = listed && listed->start.value == module->identity.mapping.start.value &&
+		  !(id && build_ids_differ(&id->build_id, identity_trusted_id(&module->identity)));
+	return NULL;
+}
+
+/* The first copy since the recording began, or else the last before it, that has the object. */
+static struct error *find_cached_kcore(struct kernel_sources *sources, const struct object *object,
+				       struct snapshot **snapshot)
+{
+	vec_for_each(copy, &sources->cached_kcores) {
+		bool has_it = true;
+
+		if (object->identity.kind == OBJECT_MODULE)
+			TRY(has_recorded_load(*copy, object, &has_it));
+		if (has_it || !(*snapshot)->root)
+			*snapshot = *copy;
+		if (has_it && !timespec_is_later(sources->system->recording_began, (*copy)->taken))
+			break;
+	}
+	return NULL;
+}
+
+/* Leaves `snapshot` alone if the module's functions were not kept there. */
+static struct error *find_kept_module(struct kernel_sources *sources, const struct object *module,
+				      struct snapshot **snapshot)
+{
+	const struct system *system = sources->system;
+	const char *member =
+		module_is_init_code(&module->identity) ? KEPT_INIT_SYMBOLS : KEPT_SYMBOLS;
+	const struct build_id *id = identity_trusted_id(&module->identity);
+	bool is_stored = (*snapshot)->kind == SNAPSHOT_STORED_MODULE;
+	struct snapshot *kept;
+
+	if (!id->size || !(is_stored ? system->kcore_directory : system->catalog->cache))
+		return NULL;
+
+	LOCK(&sources->lock);
+	TRY(new_snapshot(sources, (*snapshot)->kind, &kept));
+	kept->build_id = *id;
+	if (is_stored) {
+		const char *path = TRY_ALLOC(
+			arena_printf(&sources->arena, "/%s.%s", build_id_hex(id).text, member));
+
+		kept->root = system->kcore_directory;
+		TRY(set_kallsyms(sources, kept, path));
+	} else {
+		TRY(set_cached_member(sources, kept, member));
+	}
+	if (access(kept->kallsyms_file.shown, F_OK) == 0)
+		*snapshot = kept;
+	return NULL;
 }
 
 struct error *sources_snapshot_for(const struct object *object, enum snapshot_kind kind,
@@ -223,10 +343,15 @@ struct error *sources_snapshot_for(const struct object *object, enum snapshot_ki
 
 	TRY(kernel_sources_of(system, &sources));
 	*snapshot = &sources->snapshots[kind];
-	if (kind != SNAPSHOT_ROOT || object->identity.kind != OBJECT_MODULE || !system->is_live ||
-	    !system->has_root)
+	if (kind == SNAPSHOT_CACHED_KCORE)
+		return find_cached_kcore(sources, object, snapshot);
+	if (object->identity.kind != OBJECT_MODULE)
 		return NULL;
-	return find_recent_root(sources, object, snapshot);
+	if (snapshot_is_of_one_module(*snapshot))
+		return find_kept_module(sources, object, snapshot);
+	if (kind == SNAPSHOT_ROOT && system->is_live && system->has_root)
+		return find_recent_root(sources, object, snapshot);
+	return NULL;
 }
 
 void kernel_sources_destroy(struct kernel_sources *sources)
@@ -235,9 +360,12 @@ void kernel_sources_destroy(struct kernel_sources *sources)
 		return;
 	for (size_t i = 0; i < SNAPSHOT_COUNT; i++)
 		snapshot_free(&sources->snapshots[i]);
-	vec_for_each(snapshot, &sources->later_roots)
+	vec_for_each(snapshot, &sources->more_snapshots)
 		snapshot_free(*snapshot);
-	vec_free(&sources->later_roots);
+	vec_free(&sources->more_snapshots);
+	vec_free(&sources->cached_kcores);
+	kernel_history_free(&sources->history);
+	vec_free(&sources->unrecorded.listed);
 	module_tree_free(&sources->installed);
 	module_tree_free(&sources->built);
 	arena_free(&sources->arena);

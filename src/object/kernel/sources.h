@@ -5,8 +5,10 @@
 #pragma once
 
 #include "object/catalog.h"
+#include "object/kernel/history.h"
 #include "object/kernel/module/tree.h"
 #include "object/kernel/snapshot.h"
+#include "object/kernel/unrecorded_code.h"
 
 struct kernel_sources {
 	struct system *system;
@@ -15,9 +17,16 @@ struct kernel_sources {
 	const char *release;
 	struct snapshot snapshots[SNAPSHOT_COUNT];
 
-	/* Of a running system: later snapshots of its root, for modules loaded since the first. */
+	VEC(struct snapshot *) cached_kcores; /* of the recorded boot, by age */
+
 	pthread_mutex_t lock;
-	VEC(struct snapshot *) later_roots;
+	VEC(struct snapshot *) more_snapshots; /* all that are not in `snapshots` */
+	/* Of a running system: the latest snapshot of its root, for modules loaded since the first.
+	 */
+	struct snapshot *recent_root;
+
+	struct kernel_history history;
+	struct unrecorded_code unrecorded;
 
 	struct once installed_once, built_once;
 	struct module_tree installed, built;
@@ -27,9 +36,16 @@ struct kernel_sources {
 MUST_CHECK struct error *kernel_sources_of(struct system *system, struct kernel_sources **sources);
 void kernel_sources_destroy(struct kernel_sources *sources);
 
-/* The snapshot of this kind that is recent enough to know the object. */
+/* The snapshot of this kind that is likeliest to know the object. */
 MUST_CHECK struct error *sources_snapshot_for(const struct object *object, enum snapshot_kind kind,
 					      struct snapshot **snapshot);
+
+/* The member of the kernel's entry in the cache for the boot whose image began there. */
+struct boot_member {
+	char name[32];
+};
+
+struct boot_member cached_kallsyms_of_boot(struct runtime_addr start);
 
 /* A module's files in /lib/modules, and in --module-dir. */
 MUST_CHECK struct error *sources_installed_module(struct kernel_sources *sources, const char *name,

@@ -219,8 +219,10 @@ bool kernel_symbols_are_even(const struct kernel_symbols *symbols, struct file_o
 
 	if (from.value > to.value)
 		return false;
+	/* Where the file has no symbol, a trampoline may lie. */
 	if (!symbols->group)
-		return symbol_table_is_even(&symbols->table, from, to);
+		return symbol_table_find(&symbols->table, from) &&
+		       symbol_table_is_even(&symbols->table, from, to);
 
 	/* A listed symbol ends by the next, and its aliases can only end sooner. */
 	struct table_symbol found = find_in_group(symbols, from);

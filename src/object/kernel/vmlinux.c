@@ -126,6 +126,18 @@ static struct error *examine(struct file_search *search, const struct candidate 
 	return NULL;
 }
 
+static struct error *place(const struct file_search *search, struct placed_file *placed)
+{
+	struct segment origin = vmlinux_origin(search->object, placed->file);
+
+	vec_for_each(section, &placed->file->sections)
+		TRY(vec_push(&placed->sections,
+			     section_is_code(section)
+				     ? link_to_offset(&origin, LINK_ADDR(section->header.sh_addr))
+				     : UNPLACED));
+	return NULL;
+}
+
 static struct error *list_installed(struct file_search *search, const char *release)
 {
 	static const struct {
@@ -173,4 +185,4 @@ static struct error *list(struct file_search *search)
 	return file_search_add_by_id(search, "vmlinux", "vmlinux");
 }
 
-const struct file_search_ops vmlinux_search_ops = { list, examine, "--vmlinux" };
+const struct file_search_ops vmlinux_search_ops = { list, examine, place, "--vmlinux" };

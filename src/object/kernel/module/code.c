@@ -1,5 +1,6 @@
 #include "object/kernel/module/code.h"
 
+#include "object/kernel/module/kept.h"
 #include "object/kernel/module/relocate.h"
 #include "object/kernel/symbols.h"
 #include "object/names.h"
@@ -85,7 +86,8 @@ static struct object *find_module(struct system *system, const char *name)
 
 	LOCK(&system->catalog->lock);
 	vec_for_each(module, &system->modules) {
-		if (!streq(module_name_of((*module)->identity.path).text, name))
+		if (!streq(module_name_of((*module)->identity.path).text, name) ||
+		    module_is_init_code(&(*module)->identity))
 			continue;
 		if (found)
 			return NULL;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/scan.h"
+#include "object/kernel/module/kept.h"
 #include "object/kernel/module/layout.h"
 #include "object/kernel/module/reload.h"
 #include "object/kernel/root.h"
@@ -51,7 +52,7 @@ static struct error *check_layout(const struct file_search *search, const struct
 	const char *release = search->sources->release;
 	bool agrees = true;
 
-	TRY(module_layout_compute(file, modules_are_contiguous(release), &layout));
+	TRY(module_layout_for(search->object, file, release, &layout));
 	if ((size && size < layout.region_sizes[REGION_CODE]) ||
 	    (!module_layout_allows_size(&layout, file, release, size) &&
 	     module_size_is_exact(search->object)))
@@ -81,7 +82,31 @@ static struct error *examine(struct file_search *search, const struct candidate 
 	if (!candidate->is_vouched_for)
 		check_root(search->sources, objection);
 	TRY(check_file_build(search->object, candidate, objection));
-	return check_layout(search, file, objection);
+	return module_is_init_code(&search->object->identity)
+		       ? NULL
+		       : check_layout(search, file, objection);
+}
+
+static struct error *place(const struct file_search *search, struct placed_file *placed)
+{
+	AUTO(module_layout_free) struct module_layout layout = { 0 };
+	bool agrees;
+
+	TRY(module_layout_for(search->object, placed->file, search->sources->release, &layout));
+	if (search->witness)
+		TRY(module_layout_follow(&layout, placed->file, search->witness, &agrees));
+	vec_for_each(section, &layout.sections)
+		TRY(vec_push(&placed->sections, section->is_placed ? section->offset : UNPLACED));
+	return NULL;
+}
+
+static struct error *agrees_with(const struct file_search *search, const struct elf_file *file,
+				 const struct listing *listing, bool *agrees)
+{
+	AUTO(module_layout_free) struct module_layout layout = { 0 };
+
+	TRY(module_layout_for(search->object, file, search->sources->release, &layout));
+	return module_layout_follow(&layout, file, listing, agrees);
 }
 
 static struct error *add_all(struct file_search *search, struct candidate candidate,
@@ -167,6 +192,20 @@ static struct error *add_installed(struct file_search *search, const char *name)
 			       search->sources->release ?: "RELEASE", name);
 }
 
+static struct error *add_stored(struct file_search *search)
+{
+	struct candidate candidate = {
+		.kind = KIND,
+		.root = search->object->system->kcore_directory,
+		.is_long_shot = true,
+	};
+
+	if (!candidate.root || !search->presumed_id.size)
+		return NULL;
+	return file_search_add(search, candidate, "/%s." KEPT_FILE,
+			       build_id_hex(&search->presumed_id).text);
+}
+
 static struct error *list(struct file_search *search)
 {
 	struct module_name name = module_name_of(search->object->identity.path);
@@ -174,9 +213,11 @@ static struct error *list(struct file_search *search)
 
 	TRY(sources_built_module(search->sources, name.text, &built));
 	TRY(add_all(search, (struct candidate){ .kind = KIND, .is_vouched_for = true }, built));
+	TRY(add_stored(search));
 	if (search->object->system->has_root)
 		TRY(add_installed(search, name.text));
 	return file_search_add_by_id(search, KIND, DEBUG_KIND);
 }
 
-const struct file_search_ops module_search_ops = { list, examine, "--module-dir" };
+const struct file_search_ops module_search_ops = { list, examine, place, "--module-dir",
+						   agrees_with };

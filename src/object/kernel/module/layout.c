@@ -1,6 +1,7 @@
 #include "object/kernel/module/layout.h"
 
 #include "base/sort.h"
+#include "object/kernel/module/kept.h"
 #include "object/kernel/root.h"
 #include "object/kernel/symbols.h"
 
@@ -160,6 +161,28 @@ struct error *module_layout_compute(const struct elf_file *file, bool is_contigu
 		TRY(grow_arm64_tables(file, layout));
 	place_regions(layout, file->arch, is_contiguous);
 	layout->symbols_size = kept_symbols_size(file, layout);
+	return NULL;
+}
+
+static void place_init_code(const struct elf_file *file, struct module_layout *layout)
+{
+	const struct elf_section *init = elf_file_section(file, MODULE_INIT_SECTION);
+
+	for (size_t i = 0; i < layout->sections.count; i++) {
+		struct placed_section *placed = &layout->sections.items[i];
+
+		placed->is_placed = &file->sections.items[i] == init;
+		placed->region = placed->is_placed ? REGION_CODE : REGION_NONE;
+		placed->offset = FILE_OFFSET(MODULE_INIT_OFFSET);
+	}
+}
+
+struct error *module_layout_for(const struct object *module, const struct elf_file *file,
+				const char *release, struct module_layout *layout)
+{
+	TRY(module_layout_compute(file, modules_are_contiguous(release), layout));
+	if (module_is_init_code(&module->identity))
+		place_init_code(file, layout);
 	return NULL;
 }
 

@@ -4,6 +4,7 @@
  * It sorts them into four regions, keeping the file's order within each. Before Linux 6.4 the
  * regions follow each other page by page. Since then each is allocated apart, so only the code's
  * place follows from the module's address. Init sections are freed, and have no place.
+ * In the object that stands for the init code, it alone has one.
  */
 #pragma once
 
@@ -38,6 +39,9 @@ const char *module_info(const struct elf_file *file, const char *key);
 
 MUST_CHECK struct error *module_layout_compute(const struct elf_file *file, bool is_contiguous,
 					       struct module_layout *layout);
+/* The file's layout as this object: the module, or its init code. `release` may be NULL. */
+MUST_CHECK struct error *module_layout_for(const struct object *module, const struct elf_file *file,
+					   const char *release, struct module_layout *layout);
 /* Suits AUTO(). */
 void module_layout_free(struct module_layout *layout);
 

@@ -8,9 +8,13 @@ static bool parse_line(struct slice line, struct slice *name, struct listed_modu
 {
 	struct slice uses, users, state, taints;
 
-	return scan_word(&line, name) && scan_decimal(&line, &module->size) &&
-	       scan_word(&line, &uses) && scan_word(&line, &users) && scan_word(&line, &state) &&
-	       scan_hex(&line, &module->start.value) &&
+	if (!scan_word(&line, name) || !scan_decimal(&line, &module->size) ||
+	    !scan_word(&line, &uses) || !scan_word(&line, &users) || !scan_word(&line, &state))
+		return false;
+	module->state = slice_is(state, "Loading")     ? MODULE_STARTING
+			: slice_is(state, "Unloading") ? MODULE_LEAVING
+						       : MODULE_LIVE;
+	return scan_hex(&line, &module->start.value) &&
 	       (!line.size || (scan_word(&line, &taints) && !line.size));
 }
 

@@ -5,10 +5,17 @@
 #include "base/arena.h"
 #include "base/vec.h"
 
+enum module_state {
+	MODULE_LIVE,
+	MODULE_STARTING,
+	MODULE_LEAVING,
+};
+
 struct listed_module {
 	struct runtime_addr start; /* of its code; 0 if kptr_restrict hides it */
 	uint64_t size; /* of all its memory, which since Linux 6.4 is not in one piece */
 	const char *name;
+	enum module_state state;
 };
 
 /* A zeroed one is empty. */

@@ -6,6 +6,7 @@
 #include "object/kernel/live_code.h"
 #include "object/kernel/module/code.h"
 #include "object/kernel/module/file.h"
+#include "object/kernel/module/kept.h"
 #include "object/kernel/root.h"
 #include "object/kernel/symbols.h"
 
@@ -52,8 +53,9 @@ static struct error *find_image(struct object *object, enum need need, enum effo
 		return NULL;
 	candidate_note_use(object, found, need);
 	image->file = found->file;
-	TRY(module_layout_compute(image->file, modules_are_contiguous(search->sources->release),
-				  &image->layout));
+	TRY(module_layout_for(object, image->file, search->sources->release, &image->layout));
+	if (module_is_init_code(&object->identity))
+		return NULL;
 	TRY(listing_find(object, &search->listings, EFFORT_USUAL, &listing));
 	if (!listing || build_ids_differ(&listing->build_id, &image->file->build_id))
 		return NULL;
@@ -147,7 +149,7 @@ static struct error *load_symbols(void *context)
 			TRY(add_file_symbols(module, &module->symbols_image));
 			break;
 		}
-		TRY(listing_find(object, &module->search.listings, effort, &listing));
+		TRY(file_search_listing(&module->search, effort, &listing));
 		if (listing) {
 			use_listing(object, listing);
 			break;
@@ -210,12 +212,16 @@ static struct error *load_code(void *context)
 	return module_code_link(object, image->file, &image->layout, &module->code);
 }
 
+/* Past its code, a module's map may span memory that is not the module's. */
 static struct error *symbol_at(struct object *object, struct place place, struct symbol *symbol)
 {
+	const struct module *module = object->state;
+
 	TRY(need_symbols(object));
-	kernel_symbols_find(&((struct module *)object->state)->symbols, place.offset, false,
-			    symbol);
-	return NULL;
+	kernel_symbols_find(&module->symbols, place.offset, false, symbol);
+	if (symbol->name || !module->code_size || place.offset.value < module->code_size)
+		return NULL;
+	return unrecorded_code_at(object, place.offset, symbol);
 }
 
 static struct error *has_one_symbol(struct object *object, struct file_offset first,
@@ -243,8 +249,11 @@ static struct error *each_symbol(struct object *object, symbol_visitor *visit, v
 static struct error *segment_at(struct object *object, struct file_offset offset,
 				struct segment *segment)
 {
-	if (offset.value < object->identity.mapping.size)
-		segment->size = object->identity.mapping.size;
+	const struct mapping *mapping = &object->identity.mapping;
+
+	if (offset.value - mapping->offset.value < mapping->size)
+		*segment = (struct segment){ mapping->offset, LINK_ADDR(mapping->offset.value),
+					     mapping->size };
 	return NULL;
 }
 
@@ -265,7 +274,7 @@ static struct error *lines_at(struct object *object, struct place place, struct 
 	return debug_info_lines_at(module->debug_info, LINK_ADDR(place.offset.value), lines);
 }
 
-/* Past its code, a module's map may span memory that is not the module's. */
+/* Only as far as its code goes. Init code, whose offsets lie beyond, has been freed. */
 static struct error *read_live(struct object *object, const struct code_request *request,
 			       struct code_origin *origin)
 {

@@ -55,9 +55,10 @@ static struct error *consult_file(struct provenance *provenance, const char *pat
 	if (!file)
 		return NULL;
 
-	/* Packages keep the time of their build. */
-	bool is_new = is_since_recording(system, is_installed ? file->status.st_ctim
-							      : file->status.st_mtim);
+	/* Packages keep the time of their build, so only an installed file's birth shows its age.
+	 */
+	bool is_new = is_since_recording(system, file->status.st_mtim) ||
+		      (is_installed && is_since_recording(system, file->created));
 
 	if (!build_id_matches(&file->build_id, provenance->loaded))
 		provenance->has_old_rival |= is_installed && !is_new;

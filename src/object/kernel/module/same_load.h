@@ -1,0 +1,10 @@
+/*
+ * A snapshot speaks only for the load of a module that was there when it was taken. Where it or the
+ * recording has no build-id, the times of the two must show that this was the recorded load.
+ */
+#pragma once
+
+#include "object/kernel/listing.h"
+
+MUST_CHECK struct error *check_same_load(const struct object *module, const struct listing *listing,
+					 struct objection *objection);
