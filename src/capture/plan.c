@@ -62,6 +62,11 @@ static uint64_t registers_for_unwinding(void)
 	}
 }
 
+bool plan_can_copy_stacks(void)
+{
+	return registers_for_unwinding();
+}
+
 static void set_call_graph(const struct capture_options *options, struct perf_event_attr *attr)
 {
 	if (options->call_graph == CALL_GRAPH_NONE)
@@ -148,7 +153,6 @@ static void set_tracking(const struct capture_options *options, const struct pla
 	/* perf's unwinder reads .eh_frame through the maps. */
 	attr->mmap_data = options->data_addresses || options->call_graph == CALL_GRAPH_DWARF;
 	attr->context_switch = options->switch_events;
-	attr->ksymbol = kernel_knows((struct perf_event_attr){ .ksymbol = true });
 	/*
 	 * Once one event has had a map's build-id, older kernels tell the next event that its inode
 	 * is a build-id too. Asked for on whole CPUs, that would spoil every other recording.
@@ -333,6 +337,31 @@ static void sum_up(const struct capture_options *options, struct plan *plan)
 		       "sudo sysctl kernel.perf_event_paranoid=1");
 }
 
+/* An event of a thread hears only of the code that the thread itself made or changed. */
+static void plan_code_watcher(struct plan *plan)
+{
+	struct perf_event_attr *tracker = &plan->events.requests.items[plan->tracker].attr;
+	struct perf_event_attr *watcher = &plan->code_watcher;
+
+	*watcher = (struct perf_event_attr){
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.sample_type = PERF_SAMPLE_TIME,
+		.sample_id_all = true,
+		.use_clockid = true,
+		.clockid = plan->clock,
+		.ksymbol = kernel_knows((struct perf_event_attr){ .ksymbol = true }),
+		.text_poke = kernel_knows((struct perf_event_attr){ .text_poke = true }),
+	};
+	plan->can_watch_code_everywhere =
+		watcher->ksymbol &&
+		can_open(watcher, ANY_THREAD, plan->target.online_cpus.list.items[0]);
+	if (plan->can_watch_code_everywhere)
+		return;
+	tracker->ksymbol = watcher->ksymbol;
+	tracker->text_poke = watcher->text_poke;
+}
+
 struct error *plan_make(const struct capture_options *options, struct plan *plan)
 {
 	*plan = (struct plan){
@@ -346,6 +375,8 @@ struct error *plan_make(const struct capture_options *options, struct plan *plan
 	TRY(options->event_count ? settle_events(options, plan)
 				 : settle_default_event(options, plan));
 	sum_up(options, plan);
+	if (plan->samples_kernel)
+		plan_code_watcher(plan);
 	return NULL;
 }
 

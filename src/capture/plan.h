@@ -15,6 +15,10 @@ struct plan {
 	uint64_t max_frequency;
 	bool lowered_frequency;
 	bool samples_kernel;
+
+	/* For generated code and text pokes. If it may not be opened, the tracker reports them. */
+	struct perf_event_attr code_watcher;
+	bool can_watch_code_everywhere;
 };
 
 /* Free the plan either way. */
@@ -24,6 +28,9 @@ void plan_free(struct plan *plan);
 /* The CPUs that an event is to be opened on. */
 MUST_CHECK struct error *plan_cpus(const struct plan *plan, const struct event_request *request,
 				   struct numbers *cpus);
+
+/* Whether this architecture's samples can have a copy of the user stack. */
+bool plan_can_copy_stacks(void);
 
 /* The system call. The descriptor is closed on exec. */
 int perf_event_open(const struct perf_event_attr *attr, int32_t thread, int32_t cpu, int leader_fd);

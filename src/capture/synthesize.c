@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <sys/mman.h>
 
+#define CODE_PIECE_SIZE (32 * KIB) /* fits in a record */
+
 struct mmap2_build_id {
 	uint8_t size, reserved[3];
 	uint8_t bytes[BUILD_ID_RECORDED_MAX];
@@ -108,6 +110,19 @@ void synthesize_mmap(const struct synthesizer *to, enum cpu_mode mode,
 	end(to, start, mode == MODE_KERNEL ? 0 : mmap->pid, mmap->tid);
 }
 
+void synthesize_plain_mmap(const struct synthesizer *to, enum cpu_mode mode,
+			   const struct mmap_record *mmap)
+{
+	size_t start = begin(to, RECORD_MMAP, (uint16_t)mode);
+
+	put_pair(to->out, mmap->pid, mmap->tid);
+	put_word(to->out, mmap->mapping.start.value);
+	put_word(to->out, mmap->mapping.size);
+	put_word(to->out, mmap->mapping.offset.value);
+	put_string(to->out, mmap->path);
+	end(to, start, mode == MODE_KERNEL ? 0 : mmap->pid, mmap->tid);
+}
+
 void synthesize_comm(const struct synthesizer *to, const struct comm_record *comm)
 {
 	size_t start = begin(to, RECORD_COMM, 0);
@@ -140,6 +155,32 @@ void synthesize_ksymbol(const struct synthesizer *to, const struct ksymbol_recor
 	text_put(to->out, &fixed, sizeof(fixed));
 	put_string(to->out, ksymbol->name);
 	end(to, start, 0, 0);
+}
+
+void synthesize_text_poke(const struct synthesizer *to, const struct text_poke_record *poke)
+{
+	size_t start = begin(to, RECORD_TEXT_POKE, MODE_KERNEL);
+	uint16_t sizes[] = { (uint16_t)poke->old_bytes.size, (uint16_t)poke->new_bytes.size };
+	size_t size = sizeof(sizes) + sizes[0] + sizes[1];
+
+	put_word(to->out, poke->address.value);
+	text_put(to->out, sizes, sizeof(sizes));
+	text_put(to->out, poke->old_bytes.data, sizes[0]);
+	text_put(to->out, poke->new_bytes.data, sizes[1]);
+	text_repeat(to->out, '\0', (size_t)align_up(size, sizeof(uint64_t)) - size);
+	end(to, start, 0, 0);
+}
+
+void synthesize_code(const struct synthesizer *to, struct runtime_addr start, struct bytes code)
+{
+	for (size_t done = 0; done < code.size; done += CODE_PIECE_SIZE) {
+		struct text_poke_record piece = {
+			.address = RUNTIME_ADDR(start.value + done),
+			.new_bytes = { code.data + done, MIN(code.size - done, CODE_PIECE_SIZE) },
+		};
+
+		synthesize_text_poke(to, &piece);
+	}
 }
 
 void synthesize_lost_samples(const struct synthesizer *to, uint64_t count)

@@ -1,31 +1,63 @@
 #include "tasks/cache_kernel.h"
 
-#include "base/file.h"
-#include "base/limits.h"
-#include "base/scan.h"
+#include <stdio.h>
+#include <unistd.h>
+
+#include "object/build_id_cache.h"
+#include "object/kernel/module/kept.h"
+#include "object/kernel/sources.h"
 #include "object/names.h"
 #include "tasks/cache_store.h"
 
-/* Per-CPU variables may be listed first, at small addresses; hidden ones are all zero. */
-static bool shows_addresses(const struct contents *kallsyms)
+struct error *cache_store_module(const char *cache, const struct kept_member *member)
 {
-	struct line_scanner scanner = line_scanner_over(kallsyms->data, kallsyms->size);
-	uint64_t address = 0;
+	AUTO(text_free) struct text path = { 0 };
+	char name[sizeof(struct module_name) + 2];
 
-	for (struct slice line; !address && scan_line(&scanner, &line);)
-		scan_hex(&line, &address);
-	return address;
+	build_id_cache_path(&path, cache, &member->build_id, member->name);
+	TRY(text_error(&path));
+	if (streq(member->name, KEPT_FILE) ? cache_has_elf(cache, &member->build_id, KEPT_FILE)
+					   : access(text_string(&path), R_OK) == 0)
+		return NULL;
+	snprintf(name, sizeof(name), "[%s]", member->module);
+	return cache_store(cache, &(struct cache_entry){ member->build_id, name }, member->name,
+			   member->contents);
+}
+
+static struct error *store_member(void *cache, const struct kept_member *member)
+{
+	return cache_store_module(cache, member);
+}
+
+/* perf looks for `kallsyms`, so the latest boot's has both names. */
+static struct error *store_for_boot(const char *cache, const struct cache_entry *entry,
+				    const struct kernel_lists *lists)
+{
+	struct bytes text = { lists->kallsyms_text.data, lists->kallsyms_text.size };
+	struct boot_member member =
+		cached_kallsyms_of_boot(RUNTIME_ADDR(landmarks_start(&lists->kallsyms.landmarks)));
+	AUTO(text_free) struct text latest = { 0 };
+	AUTO(text_free) struct text own = { 0 };
+
+	TRY(cache_store(cache, entry, "kallsyms", text));
+	build_id_cache_path(&latest, cache, &entry->id, "kallsyms");
+	build_id_cache_path(&own, cache, &entry->id, member.name);
+	TRY(text_error(&latest) ?: text_error(&own));
+	unlink(text_string(&own));
+	if (link(text_string(&latest), text_string(&own)) == 0)
+		return NULL;
+	return cache_store(cache, entry, member.name, text);
 }
 
 struct error *cache_store_kallsyms(const char *cache, const char *root)
 {
-	AUTO(contents_free) struct contents kallsyms = { 0 };
+	AUTO(kernel_lists_free) struct kernel_lists lists = { 0 };
 	struct cache_entry entry = { .name = HOST_KERNEL_NAME };
 
-	TRY(path_read_all(root, "/proc/kallsyms", LIMIT_TEXT_FILE, &kallsyms));
-	if (!shows_addresses(&kallsyms))
+	TRY(kernel_lists_read(root, &lists));
+	if (lists.kallsyms.is_restricted)
 		return NULL;
+	TRY(kernel_lists_each_member(&lists, store_member, (void *)cache));
 	TRY(cache_identify_kernel(root, &entry));
-	return cache_store(cache, &entry, "kallsyms",
-			   (struct bytes){ kallsyms.data, kallsyms.size });
+	return store_for_boot(cache, &entry, &lists);
 }

@@ -4,16 +4,15 @@
 #include <link.h>
 #include <stdio.h>
 
-#include "base/limits.h"
 #include "base/output_file.h"
 #include "base/remove_tree.h"
-#include "base/scan.h"
 #include "base/sort.h"
-#include "object/kernel/kcore.h"
+#include "object/kernel/generated_code.h"
 #include "object/kernel/layout.h"
+#include "tasks/kernel_lists.h"
 
 #define PAGE (4 * KIB)
-#define GENERATED_CODE_SIZE (64 * KIB) /* kallsyms does not say where such code ends */
+#define GENERATED_CODE_SIZE (64 * KIB) /* at least, since its end is only measured */
 #define MAX_CODE_SIZE (1 * GIB)
 
 struct extent {
@@ -56,18 +55,15 @@ static struct error *add_extent(const struct kcore *kcore, struct runtime_addr s
 	return vec_push(&extents->list, (struct extent){ first, first + MIN(wanted, available) });
 }
 
-static struct error *add_generated_code(const struct kcore *kcore, const struct contents *kallsyms,
+static struct error *add_generated_code(const struct kcore *kcore, const struct kallsyms *kallsyms,
 					struct extents *extents)
 {
-	struct line_scanner scanner = line_scanner_over(kallsyms->data, kallsyms->size);
-	struct slice line, type, name;
-	struct runtime_addr start;
+	AUTO(vec_free) struct generated_code code = { 0 };
 
-	while (scan_line(&scanner, &line))
-		if (scan_hex(&line, &start.value) && scan_word(&line, &type) &&
-		    scan_word(&line, &name) &&
-		    slice_is_among(line, "[bpf] [__builtin__ftrace] [__builtin__kprobes]"))
-			TRY(add_extent(kcore, start, GENERATED_CODE_SIZE, extents));
+	TRY(generated_code_list(kallsyms, kcore, &code));
+	vec_for_each(function, &code.functions)
+		TRY(add_extent(kcore, function->start, MAX(function->size, GENERATED_CODE_SIZE),
+			       extents));
 	return NULL;
 }
 
@@ -87,12 +83,17 @@ static struct error *merge(struct extents *extents)
 	return NULL;
 }
 
-static struct error *find_code(const char *root, const struct kcore *kcore,
-			       const struct contents *kallsyms, struct extents *extents)
+static struct error *find_code(const struct kernel_lists *lists, const struct kcore *kcore,
+			       struct extents *extents)
 {
 	AUTO(kernel_layout_free) struct kernel_layout layout = { 0 };
+	struct kernel_layout_options where = {
+		.root = lists->root,
+		.parsed = &lists->kallsyms,
+		.skip_modules = true,
+	};
 
-	TRY(kernel_layout_read(&(struct kernel_layout_options){ .root = root }, &layout));
+	TRY(kernel_layout_read(&where, &layout));
 	if (layout.size)
 		TRY(add_extent(kcore, layout.start, layout.size, extents));
 	if (!extents->list.count)
@@ -100,9 +101,9 @@ static struct error *find_code(const char *root, const struct kcore *kcore,
 				 "kallsyms does not say where the code is in %s; "
 				 "check kernel.kptr_restrict",
 				 kcore->file.path);
-	vec_for_each(module, &layout.modules)
+	vec_for_each(module, &lists->modules.modules)
 		TRY(add_extent(kcore, module->start, module->size, extents));
-	TRY(add_generated_code(kcore, kallsyms, extents));
+	TRY(add_generated_code(kcore, &lists->kallsyms, extents));
 	return merge(extents);
 }
 
@@ -158,27 +159,42 @@ static struct error *put_code(const struct kcore *kcore, struct extent extent, s
 	return NULL;
 }
 
+static struct error *write_text(const char *directory, const char *name, const struct text *text)
+{
+	TRY(text_error(text));
+	return write_private_file(directory, name,
+				  (struct bytes){ (const uint8_t *)text->data, text->size });
+}
+
+static struct error *write_lists(const char *directory, const struct kernel_lists *lists)
+{
+	const struct contents *kallsyms = &lists->kallsyms_text, *modules = &lists->modules_text;
+	AUTO(text_free) struct text ids = { 0 };
+
+	TRY(write_private_file(directory, "kallsyms",
+			       (struct bytes){ kallsyms->data, kallsyms->size }));
+	TRY(write_private_file(directory, "modules",
+			       (struct bytes){ modules->data, modules->size }));
+	module_ids_print(&ids, &lists->ids);
+	return lists->ids.list.count ? write_text(directory, MODULE_IDS_FILE, &ids) : NULL;
+}
+
 static struct error *fill(const char *root, const char *directory)
 {
 	AUTO(kcore_close) struct kcore kcore = { 0 };
-	AUTO(contents_free) struct contents kallsyms = { 0 };
-	AUTO(contents_free) struct contents modules = { 0 };
+	AUTO(kernel_lists_free) struct kernel_lists lists = { 0 };
 	AUTO(vec_free) struct extents extents = { 0 };
 	AUTO(text_free) struct text image = { 0 };
 
 	TRY(open_kcore(root, &kcore));
-	TRY(path_read_all(root, "/proc/kallsyms", LIMIT_TEXT_FILE, &kallsyms));
-	TRY(error_tolerate(path_read_all(root, "/proc/modules", LIMIT_TEXT_FILE, &modules)));
-	TRY(find_code(root, &kcore, &kallsyms, &extents));
+	TRY(kernel_lists_read(root, &lists));
+	TRY(find_code(&lists, &kcore, &extents));
 	TRY(put_headers(&kcore, &extents, &image));
 	vec_for_each(extent, &extents.list)
 		TRY(put_code(&kcore, *extent, &image));
-
-	TRY(write_private_file(directory, "kallsyms",
-			       (struct bytes){ kallsyms.data, kallsyms.size }));
-	TRY(write_private_file(directory, "modules", (struct bytes){ modules.data, modules.size }));
-	return write_private_file(directory, "kcore",
-				  (struct bytes){ (const uint8_t *)image.data, image.size });
+	TRY(module_ids_end(root, &lists.ids));
+	TRY(write_lists(directory, &lists));
+	return write_text(directory, "kcore", &image);
 }
 
 struct error *kcore_copy(const char *root, const char *directory)

@@ -8,6 +8,7 @@ MUST_CHECK struct error *kcore_check(const char *root);
 
 /*
  * Creates `directory`, whole or not at all, as perf does: `kallsyms`, `modules`, and a `kcore` with
- * only the code of the kernel, its modules, BPF programs and trampolines.
+ * only the code of the kernel, its modules, BPF programs and trampolines. It adds the modules'
+ * `build-ids`.
  */
 MUST_CHECK struct error *kcore_copy(const char *root, const char *directory);

@@ -1,14 +1,13 @@
 #include "tasks/live/capture.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "capture/counters.h"
 #include "recording/sample.h"
-#include "tasks/live/module_watch.h"
+#include "tasks/live/kernel_watch.h"
 #include "tasks/live/snapshot.h"
 
 struct capture {
@@ -16,8 +15,9 @@ struct capture {
 	struct plan plan;
 	struct recording_info info;
 	struct counters counters;
-	struct module_watch modules;
-	VEC(struct pollfd) polled; /* the CPUs, then the module listeners, then the caller's */
+	struct kernel_watch kernel;
+	struct module_keeper *module_keeper;
+	struct poll_list polled; /* the CPUs, then the kernel's news, then the caller's */
 	uint64_t lost;
 
 	struct text synthesized; /* and not yet handed out */
@@ -52,6 +52,15 @@ static struct error *describe_tracepoints(const struct event_list *events,
 	return NULL;
 }
 
+/* The records of the plan's code watcher pass for the tracker's. */
+static void describe_code_watcher(struct capture *capture)
+{
+	struct perf_event_attr *tracker = &capture->info.events.items[capture->plan.tracker]->attr;
+
+	tracker->ksymbol = capture->plan.code_watcher.ksymbol;
+	tracker->text_poke = capture->plan.code_watcher.text_poke;
+}
+
 struct error *capture_open(const struct capture_options *options, struct capture **result)
 {
 	AUTO(capture_closep) struct capture *capture = TRY_ALLOC(calloc(1, sizeof(*capture)));
@@ -61,13 +70,14 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	TRY(describe_machine(&capture->info));
 	TRY(describe_tracepoints(&capture->plan.events, &capture->info));
 	TRY(counters_open(&capture->plan, options, &capture->info, &capture->counters));
+	describe_code_watcher(capture);
 	*result = TAKE(capture);
 	return NULL;
 }
 
 void capture_close(struct capture *capture)
 {
-	module_watch_close(&capture->modules);
+	kernel_watch_close(&capture->kernel);
 	counters_close(&capture->counters);
 	recording_info_free(&capture->info);
 	plan_free(&capture->plan);
@@ -89,6 +99,8 @@ static struct error *hand_out(struct capture *capture, const struct perf_event_h
 
 	if (!record_identify(&capture->info, (const uint8_t *)header, &record))
 		return NULL;
+	if (record.type == RECORD_SAMPLE)
+		code_watch_see_sample(&capture->kernel.code, &record);
 	if (unlikely(record.type == RECORD_LOST) && record_decode_lost(&record, &lost))
 		capture->lost += lost.count;
 	return handler->take(handler, &record);
@@ -113,15 +125,9 @@ static struct error *hand_out_synthesized(struct capture *capture, struct record
 	return NULL;
 }
 
-static struct error *watch_kernel(struct capture *capture, const struct synthesizer *to)
+void capture_keep_modules(struct capture *capture, struct module_keeper *keeper)
 {
-	capture->modules.clock = capture->plan.clock;
-	TRY(module_watch_start(&capture->modules, &capture->plan.target.online_cpus, to));
-	if (capture->modules.known.is_restricted)
-		notify(capture->options.notifier, NOTICE_WARNING,
-		       "the kernel hides its addresses from this user, so its samples will have no "
-		       "names; run as root, or run: sudo sysctl kernel.kptr_restrict=0");
-	return NULL;
+	capture->module_keeper = keeper;
 }
 
 struct error *capture_start(struct capture *capture, struct record_handler *handler)
@@ -129,11 +135,10 @@ struct error *capture_start(struct capture *capture, struct record_handler *hand
 	struct synthesizer to = synthesizer(capture);
 
 	if (capture->plan.samples_kernel)
-		TRY(watch_kernel(capture, &to));
+		TRY(kernel_watch_start(&capture->kernel, &capture->plan, capture->module_keeper,
+				       capture->options.notifier, &to));
 	TRY(snapshot_guests(&to, &capture->options));
 	TRY(counters_switch(&capture->counters, COUNTERS_TRACKING));
-	if (capture->plan.samples_kernel)
-		TRY(snapshot_bpf(&to));
 	TRY(snapshot_threads(&to, &capture->plan.target, capture->options.notifier));
 	TRY(hand_out_synthesized(capture, handler));
 	return counters_switch(&capture->counters, COUNTERS_ON);
@@ -141,30 +146,30 @@ struct error *capture_start(struct capture *capture, struct record_handler *hand
 
 static struct error *choose_descriptors(struct capture *capture, int fd)
 {
-	capture->polled.count = 0;
+	capture->polled.list.count = 0;
 	vec_for_each(cpu, &capture->counters.cpus) {
 		const struct counter *counter = cpu_counter_to_poll(cpu);
 
-		TRY(vec_push(&capture->polled,
+		TRY(vec_push(&capture->polled.list,
 			     (struct pollfd){ counter ? counter->fd : -1, POLLIN }));
 	}
-	vec_for_each(listener, &capture->modules.listeners)
-		TRY(vec_push(&capture->polled, (struct pollfd){ listener->fd, POLLIN }));
-	return vec_push(&capture->polled, (struct pollfd){ fd, POLLIN });
+	TRY(kernel_watch_add_descriptors(&capture->kernel, &capture->polled));
+	return vec_push(&capture->polled.list, (struct pollfd){ fd, POLLIN });
 }
 
 struct error *capture_wait(struct capture *capture, int fd, int timeout_ms, struct wakeup *wakeup)
 {
 	TRY(choose_descriptors(capture, fd));
-	if (poll(capture->polled.items, capture->polled.count, timeout_ms) < 0 && errno != EINTR)
+	if (poll(capture->polled.list.items, capture->polled.list.count, timeout_ms) < 0 &&
+	    errno != EINTR)
 		return error_system(errno, "cannot wait for samples");
 
-	*wakeup = (struct wakeup){ .fd_is_ready = vec_last(&capture->polled)->revents,
+	*wakeup = (struct wakeup){ .fd_is_ready = vec_last(&capture->polled.list)->revents,
 				   .target_ended = true };
 	for (size_t i = 0; i < capture->counters.cpus.count; i++) {
 		struct cpu_counters *cpu = &capture->counters.cpus.items[i];
 
-		if (capture->polled.items[i].revents & (POLLHUP | POLLERR))
+		if (capture->polled.list.items[i].revents & (POLLHUP | POLLERR))
 			cpu_counters_skip_ended(cpu);
 		if (cpu_counter_to_poll(cpu))
 			wakeup->target_ended = false;
@@ -188,11 +193,13 @@ struct error *capture_read(struct capture *capture, struct record_handler *handl
 	struct synthesizer to = synthesizer(capture);
 	const struct perf_event_header *header;
 
+	/* First what may soon be gone, and last what the samples may need. */
+	TRY(kernel_watch_hear(&capture->kernel, &to));
 	vec_for_each(cpu, &capture->counters.cpus)
 		for (ring_begin_pass(&cpu->ring);
 		     (header = ring_next(&cpu->ring, &capture->spare));)
 			TRY(hand_out(capture, without_stray_flag(capture, header), handler));
-	TRY(module_watch_update(&capture->modules, &to));
+	TRY(kernel_watch_update(&capture->kernel, &to));
 	return hand_out_synthesized(capture, handler);
 }
 
@@ -202,6 +209,7 @@ struct error *capture_stop(struct capture *capture, struct record_handler *handl
 
 	TRY(counters_switch(&capture->counters, COUNTERS_OFF));
 	TRY(capture_read(capture, handler));
+	kernel_watch_sum_up(&capture->kernel);
 
 	/* A LOST record comes with the next record that fits, so the last losses have none. */
 	vec_for_each(event, &capture->info.events) {

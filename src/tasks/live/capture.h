@@ -8,6 +8,7 @@
 #include "recording/info.h"
 
 struct capture;
+struct module_keeper;
 
 /* Embed one. A record is valid during the call. */
 struct record_handler {
@@ -25,6 +26,9 @@ DEFINE_AUTO(capture_close, struct capture)
 
 /* The events and the machine. The caller may add to it. */
 struct recording_info *capture_info(struct capture *capture);
+
+/* Before the start: who is to keep the modules. It must outlive the capture. */
+void capture_keep_modules(struct capture *capture, struct module_keeper *keeper);
 
 /* Hands out what was there before, with a time of 0, and then starts sampling. */
 MUST_CHECK struct error *capture_start(struct capture *capture, struct record_handler *handler);

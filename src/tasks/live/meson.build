@@ -1,10 +1,16 @@
 sources += files(
+  'bpf_programs.c',
   'capture.c',
+  'code_watch.c',
+  'kernel_watch.c',
+  'listeners.c',
   'live.c',
   'map_identity.c',
+  'module_file.c',
+  'module_keeper.c',
+  'module_load.c',
   'module_watch.c',
   'renewal.c',
-  'snapshot_bpf.c',
   'snapshot_kernel.c',
   'snapshot_threads.c',
 )

@@ -1,29 +1,29 @@
 #include "tasks/live/module_watch.h"
 
+#include <dirent.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/cursor.h"
-#include "base/file.h"
 #include "base/hash.h"
-#include "base/limits.h"
 #include "capture/plan.h"
-#include "capture/settings.h"
+#include "object/kernel/root.h"
+#include "object/names.h"
+#include "tasks/live/module_file.h"
 #include "tasks/live/snapshot.h"
 
 enum {
-	LISTENER_PAGES = 4,
+	LOADER_STACK_SIZE = 32 * KIB, /* reaches the arguments and environment of insmod */
+	LOADS_RING_SIZE = 8 * LOADER_STACK_SIZE,
+	FREES_RING_PAGES = 4,
 	MAX_LOOKS = 8, /* for a moment in which no module changes */
 };
 
 static void stop_listening(struct module_watch *watch)
 {
-	vec_for_each(listener, &watch->listeners) {
-		ring_unmap(&listener->ring);
-		close(listener->fd);
-	}
-	vec_free(&watch->listeners);
+	for (enum module_change_kind kind = 0; kind < MODULE_CHANGE_KINDS; kind++)
+		listeners_close(&watch->listeners[kind]);
 }
 
 static struct error *listen_to(struct module_watch *watch, const struct tracefs *tracefs,
@@ -32,131 +32,115 @@ static struct error *listen_to(struct module_watch *watch, const struct tracefs 
 	const char *name = kind == MODULE_LOADED ? "module_load" : "module_free";
 	AUTO(arena_free) struct arena arena = { 0 };
 	AUTO(vec_free) struct tracepoints found = { 0 };
+	size_t pages = FREES_RING_PAGES;
 
 	TRY(tracefs_find(tracefs, "module", name, &arena, &found));
 	if (!found.list.count)
 		return error_new(ERROR_NOT_FOUND, "no tracepoint module:%s", name);
 	TRY(tracefs_field_offset(tracefs, found.list.items, "name", &watch->name_offsets[kind]));
-	TRY(vec_reserve(&watch->listeners, cpus->list.count));
 
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_TRACEPOINT,
 		.config = found.list.items[0].id,
 		.sample_period = 1,
-		.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_RAW,
-		.wakeup_events = 1,
+		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_RAW,
 		.use_clockid = true,
 		.clockid = watch->clock,
 	};
 
-	vec_for_each(cpu, &cpus->list) {
-		int fd = perf_event_open(&attr, ANY_THREAD, *cpu, -1);
-
-		if (fd >= 0)
-			watch->listeners.items[watch->listeners.count++] =
-				(struct module_listener){ fd, kind };
-		if (fd < 0 || !ring_map(&vec_last(&watch->listeners)->ring, fd, LISTENER_PAGES))
-			return error_new(ERROR_UNSUPPORTED, "cannot listen to module:%s", name);
+	if (kind == MODULE_LOADED && plan_can_copy_stacks()) {
+		attr.sample_type |= PERF_SAMPLE_STACK_USER;
+		attr.sample_stack_user = LOADER_STACK_SIZE;
+		pages = LOADS_RING_SIZE / (size_t)getpagesize();
 	}
-	return NULL;
+	return listeners_open(&watch->listeners[kind], attr, cpus, pages);
 }
 
 static struct error *start_listening(struct module_watch *watch, const struct numbers *cpus)
 {
 	AUTO(tracefs_close) struct tracefs tracefs = { 0 };
 
-	TRY(tracefs_open(watch->root, &tracefs));
+	TRY(tracefs_open(NULL, &tracefs));
 	TRY(listen_to(watch, &tracefs, MODULE_LOADED, cpus));
 	return listen_to(watch, &tracefs, MODULE_FREED, cpus);
 }
 
-/* A string in a tracepoint is a word that holds its offset in its lower half. */
-static struct error *note_change(struct module_watch *watch, enum module_change_kind kind,
-				 const struct perf_event_header *header)
+struct error *module_watch_listen(struct module_watch *watch, const struct numbers *cpus)
 {
+	if (access("/proc/modules", R_OK) != 0)
+		return NULL;
+
+	struct error *refusal = start_listening(watch, cpus);
+
+	if (refusal)
+		stop_listening(watch);
+	watch->last_look = clock_now(watch->clock);
+	return error_tolerate(refusal);
+}
+
+struct hearing {
+	struct module_watch *watch;
+	enum module_change_kind kind;
+};
+
+/* A string in a tracepoint is a word that holds its offset in its lower half. */
+static struct error *note_change(void *context, const struct perf_event_header *header)
+{
+	const struct hearing *hearing = context;
+	struct module_watch *watch = hearing->watch;
 	struct cursor sample = cursor_over(header + 1, header->size - sizeof(*header), false);
-	struct module_change change = { .time = cursor_u64(&sample), .kind = kind };
+	struct module_loader loader = { .pid = (int32_t)cursor_u32(&sample) };
+	struct build_id id;
+
+	if (header->type != RECORD_SAMPLE)
+		return NULL;
+	cursor_u32(&sample);
+
+	struct module_change change = { .time = cursor_u64(&sample), .kind = hearing->kind };
 	struct cursor raw = cursor_split(&sample, cursor_u32(&sample)), field = raw;
 
-	cursor_take(&field, watch->name_offsets[kind]);
+	cursor_take(&field, watch->name_offsets[change.kind]);
 	cursor_take(&raw, cursor_u32(&field) & UINT16_MAX);
 	snprintf(change.name, sizeof(change.name), "%s", cursor_string(&raw));
-	return vec_push(&watch->changes, change);
+	TRY(vec_push(&watch->changes, change));
+	if (change.kind != MODULE_LOADED)
+		return NULL;
+
+	struct cursor stack = cursor_split(&sample, cursor_u64(&sample));
+	uint64_t used = cursor_u64(&sample);
+
+	loader.stack.size = (size_t)MIN(used, stack.left);
+	loader.stack.data = cursor_take(&stack, loader.stack.size);
+	TRY(root_module_build_id(NULL, change.name, &id));
+	return module_file_find(&loader, change.name, &id, &vec_last(&watch->changes)->file);
 }
 
 static struct error *hear_changes(struct module_watch *watch)
 {
-	union record_buffer spare;
-
-	vec_for_each(listener, &watch->listeners) {
-		ring_begin_pass(&listener->ring);
-		for (const struct perf_event_header *header;
-		     (header = ring_next(&listener->ring, &spare));)
-			if (header->type == RECORD_SAMPLE)
-				TRY(note_change(watch, listener->kind, header));
-	}
+	for (enum module_change_kind kind = 0; kind < MODULE_CHANGE_KINDS; kind++)
+		TRY(listeners_hear(&watch->listeners[kind], note_change,
+				   &(struct hearing){ watch, kind }));
 	return NULL;
 }
 
-/* Of "name size users holders state address", all but the two that change with every use. */
-static struct error *take_fingerprint(const struct module_watch *watch, uint64_t *fingerprint)
+/* Each load has an inode of its own, even with the name, size and address of the one before. */
+static uint64_t take_fingerprint(void)
 {
-	AUTO(contents_free) struct contents modules = { 0 };
+	DIR *modules = opendir("/sys/module");
+	uint64_t fingerprint = 0;
 
-	TRY(error_tolerate(path_read_all(watch->root, "/proc/modules", LIMIT_TEXT_FILE, &modules)));
-
-	struct line_scanner scanner = line_scanner_over(modules.data, modules.size);
-	struct slice line, word;
-
-	*fingerprint = 0;
-	while (scan_line(&scanner, &line))
-		for (unsigned column = 0; scan_word(&line, &word); column++)
-			if (column != 2 && column != 3)
-				*fingerprint =
-					hash_add(*fingerprint, hash_bytes(word.data, word.size));
-	return NULL;
-}
-
-static struct error *read_layout(const struct module_watch *watch, bool skip_kernel,
-				 struct kernel_layout *layout)
-{
-	struct kernel_layout_options options = { .root = watch->root, .skip_kernel = skip_kernel };
-	struct setting size;
-
-	kernel_layout_free(layout);
-	TRY(kernel_layout_read(&options, layout));
-	/* While a module starts, its listed size includes init code that lies elsewhere. */
-	vec_for_each(module, &layout->modules)
-		if (setting_read(&size, watch->root, "/sys/module/%s/coresize", module->name))
-			slice_to_number(slice_of(size.text), &module->size);
-	return NULL;
-}
-
-struct error *module_watch_start(struct module_watch *watch, const struct numbers *cpus,
-				 const struct synthesizer *to)
-{
-	struct setting modules;
-	bool has_modules = setting_read(&modules, watch->root, "/proc/modules");
-	struct error *refusal = has_modules ? start_listening(watch, cpus) : NULL;
-
-	if (refusal)
-		stop_listening(watch);
-	TRY(error_tolerate(refusal));
-	TRY(take_fingerprint(watch, &watch->fingerprint));
-
-	uint64_t now = clock_now(watch->clock);
-
-	TRY(read_layout(watch, false, &watch->known));
-	watch->last_look = has_modules && !watch->known.is_restricted ? now : 0;
-	if (!watch->last_look)
-		stop_listening(watch);
-	snapshot_kernel(to, &watch->known);
-	return NULL;
+	if (!modules)
+		return clock_now(CLOCK_MONOTONIC);
+	for (const struct dirent *entry; (entry = readdir(modules));)
+		fingerprint = hash_add(fingerprint, entry->d_ino);
+	closedir(modules);
+	return fingerprint;
 }
 
 /* What was heard about one module. A time is 0 if no such thing was. */
 struct history {
-	uint64_t first_free, last_free, last_load;
+	uint64_t first_free, last_free;
+	struct module_change *last_load;
 };
 
 static struct history history_of(const struct module_watch *watch, const char *name)
@@ -167,7 +151,8 @@ static struct history history_of(const struct module_watch *watch, const char *n
 		if (!streq(change->name, name))
 			continue;
 		if (change->kind == MODULE_LOADED) {
-			history.last_load = MAX(history.last_load, change->time);
+			if (!history.last_load || change->time > history.last_load->time)
+				history.last_load = change;
 			continue;
 		}
 		history.last_free = MAX(history.last_free, change->time);
@@ -177,75 +162,233 @@ static struct history history_of(const struct module_watch *watch, const char *n
 	return history;
 }
 
-static bool has_module(const struct kernel_layout *layout, const struct loaded_module *wanted)
+static struct module_load *find_load(const struct module_loads *loads, const char *name,
+				     struct runtime_addr start)
 {
-	vec_for_each(module, &layout->modules)
-		if (module->start.value == wanted->start.value && streq(module->name, wanted->name))
-			return memcmp(&module->build_id, &wanted->build_id,
-				      sizeof(module->build_id)) == 0;
-	return false;
+	vec_for_each(load, &loads->list)
+		if (load->core.start.value == start.value && streq(load->name, name))
+			return load;
+	return NULL;
 }
 
-/* The kernel announces an unload just before it takes the module off its list. */
-static void drop_dying_modules(const struct module_watch *watch, struct kernel_layout *layout)
+/* NULL unless it has been there since the last look. */
+static struct module_load *find_same_load(const struct module_watch *watch,
+					  const struct module_loads *loads,
+					  const struct module_load *wanted)
 {
-	size_t kept = 0;
+	struct module_load *load = find_load(loads, wanted->name, wanted->core.start);
+	struct history history = history_of(watch, wanted->name);
 
-	vec_for_each(module, &layout->modules) {
-		struct history history = history_of(watch, module->name);
-
-		if (history.last_free <= history.last_load)
-			layout->modules.items[kept++] = *module;
-	}
-	layout->modules.count = kept;
+	if (!load || history.first_free || history.last_load)
+		return NULL;
+	return memcmp(&load->build_id, &wanted->build_id, sizeof(load->build_id)) == 0 ? load
+										       : NULL;
 }
 
-static void put_withdrawal(const struct synthesizer *to, const struct loaded_module *module)
+static struct error *add_if_present(struct module_watch *watch, const struct listed_module *listed,
+				    struct module_loads *loads)
 {
-	struct ksymbol_record withdrawal = {
-		.start = module->start,
-		.size = (uint32_t)module->size,
-		.kind = PERF_RECORD_KSYMBOL_TYPE_OOL,
-		.is_unregister = true,
-		.name = module->name,
-	};
+	const struct module_load *known = find_load(&watch->known, listed->name, listed->start);
+	struct history history = history_of(watch, listed->name);
+	uint64_t last_load = history.last_load ? history.last_load->time : 0;
+	bool is_listening = module_watch_is_listening(watch);
+	struct module_load load;
 
-	synthesize_ksymbol(to, &withdrawal);
-}
-
-static void put_differences(const struct module_watch *watch, const struct kernel_layout *current,
-			    struct synthesizer to)
-{
-	uint64_t now = clock_now(watch->clock);
-
-	vec_for_each(module, &watch->known.modules) {
-		struct history history = history_of(watch, module->name);
-
-		to.time = history.first_free ?: watch->last_look;
-		if (history.first_free || !has_module(current, module))
-			put_withdrawal(&to, module);
-	}
-	vec_for_each(module, &current->modules) {
-		struct history history = history_of(watch, module->name);
-
-		to.time = history.last_load ? MAX(history.last_load, watch->last_look) : now;
-		if (history.first_free || !has_module(&watch->known, module))
-			snapshot_module(&to, module);
-	}
+	/* The kernel announces an unload just before it takes the module off its list. */
+	if (!listed->start.value ||
+	    (history.last_free > last_load && listed->state == MODULE_LEAVING))
+		return NULL;
+	if (known && is_listening && !history.last_free && !last_load)
+		return vec_push(&loads->list, *known);
+	TRY(module_load_read(listed, &load));
+	/* It is listed for longer than it is in sysfs. */
+	if (listed->state == MODULE_LIVE || load.build_id.size || last_load)
+		return vec_push(&loads->list, load);
+	watch->must_look_again = true;
+	return NULL;
 }
 
 /* Reads the list until no change was announced meanwhile, so that it and the changes agree. */
-static struct error *look(struct module_watch *watch, struct kernel_layout *current)
+static struct error *look(struct module_watch *watch, struct module_loads *current)
 {
 	size_t heard;
 	unsigned looks = 0;
 
 	do {
+		AUTO(module_list_free) struct module_list list = { 0 };
+
 		heard = watch->changes.count;
-		TRY(read_layout(watch, true, current));
+		current->list.count = 0;
+		watch->must_look_again = false;
+		TRY(error_tolerate(module_list_read(NULL, "/proc/modules", &list)));
+		vec_for_each(listed, &list.modules)
+			TRY(add_if_present(watch, listed, current));
 		TRY(hear_changes(watch));
 	} while (watch->changes.count > heard && ++looks < MAX_LOOKS);
-	drop_dying_modules(watch, current);
+	return NULL;
+}
+
+/* A map's path must spell the module's name. */
+static void put_map(const struct module_watch *watch, const struct synthesizer *to,
+		    const struct module_load *load, const char *loaded_from)
+{
+	const struct module_path *installed = module_tree_find(&watch->installed, load->name);
+	char bare[MODULE_NAME_SIZE + 2];
+	struct loaded_module module = {
+		load->name,	  installed ? installed->path : bare,
+		load->core.start, load->core.size,
+		load->build_id,
+	};
+
+	snprintf(bare, sizeof(bare), "[%s]", load->name);
+	if (loaded_from && path_is_module(loaded_from) &&
+	    streq(module_name_of(loaded_from).text, load->name))
+		module.path = loaded_from;
+	snapshot_module(to, &module);
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+	return COMPARE(((const struct module_load *)a)->core.start.value,
+		       ((const struct module_load *)b)->core.start.value);
+}
+
+struct error *module_watch_start(struct module_watch *watch, const char *release,
+				 const struct synthesizer *to)
+{
+	if (!watch->last_look)
+		return NULL;
+	watch->fingerprint = take_fingerprint();
+	TRY(look(watch, &watch->known));
+	TRY(module_tree_add_installed(&watch->installed, NULL, release));
+	vec_sort(&watch->known.list, compare_starts);
+	vec_for_each(load, &watch->known.list)
+		put_map(watch, to, load, NULL);
+	return NULL;
+}
+
+static struct error *put_code(const struct module_watch *watch, const struct synthesizer *to,
+			      const struct module_load *load)
+{
+	AUTO(text_free) struct text code = { 0 };
+
+	if (!watch->kcore)
+		return NULL;
+	TRY(module_load_copy_init_code(load, watch->kcore, &code));
+	synthesize_code(to, load->init.start, (struct bytes){ (uint8_t *)code.data, code.size });
+	TRY(module_load_copy_code(load, watch->kcore, &code));
+	synthesize_code(to, load->core.start, (struct bytes){ (uint8_t *)code.data, code.size });
+	return NULL;
+}
+
+static struct error *keep_load(const struct module_watch *watch, const struct module_load *load,
+			       struct file *file)
+{
+	const struct module_path *installed = module_tree_find(&watch->installed, load->name);
+
+	if (!watch->keeper)
+		return NULL;
+	if (!file->path && installed)
+		TRY(error_tolerate(file_open(NULL, installed->path, file)));
+	return module_keeper_add_load(watch->keeper, load, file);
+}
+
+static struct error *put_load(const struct module_watch *watch, struct synthesizer to,
+			      struct module_load *load)
+{
+	struct history history = history_of(watch, load->name);
+	struct module_change *change = history.last_load;
+	AUTO(file_close) struct file unknown = { 0 };
+
+	if (change && change->time < history.last_free)
+		change = NULL;
+	to.time = change ? MAX(change->time, watch->last_look) : clock_now(watch->clock);
+	TRY(module_load_find_code(load));
+	if (change)
+		change->was_mapped = true;
+	else if (!module_load_is_starting(load))
+		load->init.size = 0;
+	put_map(watch, &to, load, change ? change->file.path : NULL);
+	if (load->init.size)
+		snapshot_init_code(&to, load->core.start, load->init.start, load->init.size);
+	TRY(put_code(watch, &to, load));
+	return keep_load(watch, load, change ? &change->file : &unknown);
+}
+
+/* The next module may have been given the memory of init code that has ended. */
+static void end_init_code(const struct module_watch *watch, struct synthesizer to,
+			  struct module_load *load)
+{
+	const struct module_change *own = history_of(watch, load->name).last_load;
+
+	to.time = clock_now(watch->clock);
+	vec_for_each(change, &watch->changes)
+		if (!own || !own->was_mapped || change->time > own->time)
+			to.time = MIN(to.time, MAX(change->time, watch->last_look));
+	snapshot_init_code(&to, load->core.start, load->init.start, 0);
+	load->init.size = 0;
+}
+
+static void end_finished_init_code(struct module_watch *watch, const struct synthesizer *to)
+{
+	vec_for_each(load, &watch->known.list)
+		if (load->init.size &&
+		    (history_of(watch, load->name).first_free || !module_load_is_starting(load)))
+			end_init_code(watch, *to, load);
+}
+
+static struct error *put_differences(struct module_watch *watch, struct module_loads *current,
+				     struct synthesizer to)
+{
+	vec_for_each(load, &watch->known.list) {
+		struct module_load *same = find_same_load(watch, current, load);
+
+		to.time = history_of(watch, load->name).first_free ?: watch->last_look;
+		if (same) {
+			*same = *load;
+			continue;
+		}
+		if (load->init.size)
+			snapshot_init_code(&to, load->core.start, load->init.start, 0);
+		snapshot_module_gone(&to, load->name, load->core.start, load->core.size);
+	}
+	vec_for_each(load, &current->list)
+		if (!find_same_load(watch, &watch->known, load))
+			TRY(put_load(watch, to, load));
+	return NULL;
+}
+
+static void forget_changes(struct module_watch *watch)
+{
+	vec_for_each(change, &watch->changes)
+		file_close(&change->file);
+	watch->changes.count = 0;
+}
+
+static void warn_of_missed_loads(struct module_watch *watch)
+{
+	vec_for_each(change, &watch->changes) {
+		if (change->kind != MODULE_LOADED || change->was_mapped)
+			continue;
+		notify(watch->notifier, watch->has_warned ? NOTICE_DETAIL : NOTICE_WARNING,
+		       "module %s was gone before its address could be read, so its samples will "
+		       "have no names",
+		       change->name);
+		watch->has_warned = true;
+	}
+}
+
+static struct error *catch_up(struct module_watch *watch, const struct synthesizer *to)
+{
+	AUTO(vec_free) struct module_loads current = { 0 };
+
+	TRY(look(watch, &current));
+	end_finished_init_code(watch, to);
+	TRY(put_differences(watch, &current, *to));
+	vec_free(&watch->known);
+	watch->known = current;
+	current = (struct module_loads){ 0 };
+	warn_of_missed_loads(watch);
 	return NULL;
 }
 
@@ -255,17 +398,13 @@ struct error *module_watch_update(struct module_watch *watch, const struct synth
 
 	if (!watch->last_look)
 		return NULL;
-	TRY(watch->listeners.count ? hear_changes(watch) : take_fingerprint(watch, &fingerprint));
-	if (watch->changes.count || fingerprint != watch->fingerprint) {
-		AUTO(kernel_layout_free) struct kernel_layout current = { 0 };
-
-		TRY(look(watch, &current));
-		put_differences(watch, &current, *to);
-		kernel_layout_free(&watch->known);
-		watch->known = current;
-		current = (struct kernel_layout){ 0 };
-	}
-	watch->changes.count = 0;
+	if (!module_watch_is_listening(watch))
+		fingerprint = take_fingerprint();
+	TRY(hear_changes(watch));
+	if (watch->changes.count || watch->must_look_again || fingerprint != watch->fingerprint)
+		TRY(catch_up(watch, to));
+	end_finished_init_code(watch, to);
+	forget_changes(watch);
 	watch->fingerprint = fingerprint;
 	watch->last_look = now;
 	return NULL;
@@ -274,6 +413,8 @@ struct error *module_watch_update(struct module_watch *watch, const struct synth
 void module_watch_close(struct module_watch *watch)
 {
 	stop_listening(watch);
-	kernel_layout_free(&watch->known);
+	forget_changes(watch);
 	vec_free(&watch->changes);
+	vec_free(&watch->known);
+	module_tree_free(&watch->installed);
 }

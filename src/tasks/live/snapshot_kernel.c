@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "object/catalog.h"
+#include "object/kernel/module/kept.h"
 #include "object/names.h"
 #include "tasks/live/snapshot.h"
 
@@ -18,6 +19,9 @@ static void put_map(const struct synthesizer *to, int32_t pid, struct mapping ma
 	};
 
 	synthesize_mmap(to, pid == HOST_PID ? MODE_KERNEL : MODE_GUEST_KERNEL, &mmap);
+	/* Only MMAP2 has a build-id, but `perf sched timehist` and `perf lock` read only MMAP. */
+	if (pid == HOST_PID)
+		synthesize_plain_mmap(to, MODE_KERNEL, &mmap);
 }
 
 static void put_module(const struct synthesizer *to, int32_t pid,
@@ -50,6 +54,66 @@ void snapshot_kernel(const struct synthesizer *to, const struct kernel_layout *l
 void snapshot_module(const struct synthesizer *to, const struct loaded_module *module)
 {
 	put_module(to, HOST_PID, module);
+}
+
+void snapshot_module_gone(const struct synthesizer *to, const char *name, struct runtime_addr start,
+			  uint64_t size)
+{
+	struct ksymbol_record withdrawal = {
+		.start = start,
+		.size = (uint32_t)size,
+		.kind = PERF_RECORD_KSYMBOL_TYPE_OOL,
+		.is_unregister = true,
+		.name = name,
+	};
+
+	/* perf has made a map of each of the two records of put_map(). */
+	synthesize_ksymbol(to, &withdrawal);
+	synthesize_ksymbol(to, &withdrawal);
+}
+
+void snapshot_init_code(const struct synthesizer *to, struct runtime_addr module,
+			struct runtime_addr start, uint64_t size)
+{
+	struct mmap_record mmap = {
+		.pid = HOST_PID,
+		.mapping = { start, FILE_OFFSET(module.value), size },
+		.path = MODULE_INIT_SECTION,
+	};
+
+	synthesize_plain_mmap(to, MODE_KERNEL, &mmap);
+}
+
+uint32_t snapshot_generated_function(const struct synthesizer *to,
+				     const struct generated_function *function,
+				     const struct bpf_programs *programs)
+{
+	const struct bpf_function *fetched = bpf_programs_find(programs, function->start);
+	struct ksymbol_record ksymbol = {
+		.start = function->start,
+		.size = (uint32_t)(fetched ? fetched->size : function->size),
+		.kind = function->is_bpf ? PERF_RECORD_KSYMBOL_TYPE_BPF
+					 : PERF_RECORD_KSYMBOL_TYPE_OOL,
+		.name = function->name,
+	};
+
+	synthesize_ksymbol(to, &ksymbol);
+	return ksymbol.size;
+}
+
+struct error *snapshot_bpf(const struct synthesizer *to)
+{
+	AUTO(bpf_programs_free) struct bpf_programs programs = { 0 };
+	AUTO(kallsyms_free) struct kallsyms kallsyms = { 0 };
+	AUTO(vec_free) struct generated_code code = { 0 };
+
+	TRY(bpf_programs_fetch_new(&programs));
+	if (programs.functions.count)
+		TRY(error_tolerate(kallsyms_read(NULL, "/proc/kallsyms", &kallsyms)));
+	TRY(generated_code_list(&kallsyms, NULL, &code));
+	vec_for_each(function, &code.functions)
+		snapshot_generated_function(to, function, &programs);
+	return NULL;
 }
 
 static struct error *put_guest(const struct synthesizer *to, int32_t pid,

@@ -1,0 +1,29 @@
+/* The compiled code of BPF programs, from the bpf system call, which works without a kcore. */
+#pragma once
+
+#include "base/address.h"
+#include "base/table.h"
+
+struct bpf_function {
+	size_t size;
+	uint8_t code[];
+};
+
+/* A zeroed one has fetched none. */
+struct bpf_programs {
+	uint32_t last_id;
+	struct table functions; /* by address */
+};
+
+/* Adds the functions of the programs loaded since the last call, if this user may list them. */
+MUST_CHECK struct error *bpf_programs_fetch_new(struct bpf_programs *programs);
+void bpf_programs_free(struct bpf_programs *programs);
+
+/* The latest function that was fetched at this address, or NULL. */
+static inline const struct bpf_function *bpf_programs_find(const struct bpf_programs *programs,
+							   struct runtime_addr start)
+{
+	return table_get(&programs->functions, start.value);
+}
+
+void bpf_programs_forget(struct bpf_programs *programs, struct runtime_addr start);

@@ -1,0 +1,29 @@
+/*
+ * An event of our own on every CPU, which hears of the kernel's doings whatever is sampled. Its
+ * ring buffers are apart from those of the samples, so that a flood of news displaces none.
+ */
+#pragma once
+
+#include "capture/numbers.h"
+#include "capture/ring.h"
+
+struct listener {
+	int fd; /* readable as soon as a record comes */
+	struct ring ring;
+};
+
+/* A zeroed one is closed, and hears nothing. */
+struct listeners {
+	VEC(struct listener) list;
+};
+
+/* The rings have `pages` each, or fewer if less may be locked. On failure none is open. */
+MUST_CHECK struct error *listeners_open(struct listeners *listeners, struct perf_event_attr attr,
+					const struct numbers *cpus, size_t pages);
+void listeners_close(struct listeners *listeners);
+
+typedef struct error *listener_visitor(void *context, const struct perf_event_header *record);
+
+/* Visits the records that have come since the last call, one CPU after another. */
+MUST_CHECK struct error *listeners_hear(struct listeners *listeners, listener_visitor *visit,
+					void *context);
