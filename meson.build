@@ -47,6 +47,7 @@ dependencies = [
   dependency('liblzma'),
   dependency('zlib'),
   dependency('libdeflate'),
+  dependency('libmd'),
   dependency('libtraceevent', include_type: 'system'),
   cc.find_library('iberty', has_headers: ['libiberty/demangle.h']),
   cc.find_library('Zydis', has_headers: ['Zydis/Zydis.h']),

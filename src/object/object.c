@@ -82,11 +82,29 @@ struct error *object_each_symbol(struct object *object, symbol_visitor *visit, v
 	return ASK(object, each_symbol, visit, context);
 }
 
-struct error *object_lines_at(struct object *object, struct place place, struct source_lines *lines)
+struct error *object_lines_of(struct object *object, struct place place, const char *symbol,
+			      struct source_lines *lines)
 {
 	lines->levels.count = 0;
-	TRY(ASK(object, lines_at, place, lines));
+	lines->symbol = symbol;
+	return ASK(object, lines_at, place, lines);
+}
+
+struct error *object_lines_at(struct object *object, struct place place, struct source_lines *lines)
+{
+	struct symbol symbol = { 0 };
+
+	TRY(ASK(object, symbol_at, place, &symbol));
+	TRY(object_lines_of(object, place, symbol.name, lines));
 	return KEEP(object, journal_lines, place, lines);
+}
+
+struct error *object_folded_at(struct object *object, struct place place,
+			       struct source_lines *others)
+{
+	others->levels.count = 0;
+	TRY(ASK(object, folded_at, place, others));
+	return KEEP(object, journal_folded, place, others);
 }
 
 struct error *object_unwind_rule_at(struct object *object, struct place place,

@@ -68,11 +68,19 @@ struct source_line {
 	const char *function; /* the linkage name if there is one; NULL if unknown */
 	const char *file;     /* a full path as far as it is known; NULL if unknown */
 	uint32_t line, column;
+
+	/* Of the innermost level, to tell whether its file was edited since. Zero if not known. */
+	const uint8_t *md5; /* SOURCE_MD5_SIZE bytes */
+	uint64_t built_by;  /* the code existed by then, in nanoseconds since 1970 */
 };
+
+#define SOURCE_MD5_SIZE 16
 
 /* Innermost first. All but the last level were inlined into the next. */
 struct source_lines {
 	VEC(struct source_line) levels;
+	/* For the operation: whose lines are wanted, as folded functions share their code. */
+	const char *symbol;
 };
 
 enum code_source {
@@ -134,6 +142,8 @@ struct object_ops {
 	struct error *(*each_symbol)(struct object *object, symbol_visitor *visit, void *context);
 	struct error *(*lines_at)(struct object *object, struct place place,
 				  struct source_lines *lines);
+	struct error *(*folded_at)(struct object *object, struct place place,
+				   struct source_lines *others);
 	struct error *(*unwind_rule_at)(struct object *object, struct place place,
 					const struct unwind_rule **rule);
 	struct error *(*read_code)(struct object *object, const struct code_request *request,
@@ -177,6 +187,17 @@ MUST_CHECK struct error *object_each_symbol(struct object *object, symbol_visito
 /* Replaces the levels of `lines`, leaving none if the place has no line. */
 MUST_CHECK struct error *object_lines_at(struct object *object, struct place place,
 					 struct source_lines *lines);
+
+/* The same for another symbol that has the place. An archive knows only the usual one's. */
+MUST_CHECK struct error *object_lines_of(struct object *object, struct place place,
+					 const char *symbol, struct source_lines *lines);
+
+/*
+ * The functions that were folded into the one that starts at a place, since their code is the same.
+ * Replaces the levels of `others` with one for each, which has only the name.
+ */
+MUST_CHECK struct error *object_folded_at(struct object *object, struct place place,
+					  struct source_lines *others);
 
 /* The rule lives as long as the object. NULL if there is none. */
 MUST_CHECK struct error *object_unwind_rule_at(struct object *object, struct place place,
