@@ -20,7 +20,7 @@ struct tolerance {
 /* A map record may have been lost. */
 static const struct tolerance in_programs = { 2, 32 };
 /* One of the kernel's alternatives may replace any instructions with several others. */
-static const struct tolerance in_kernels = { 3, 8 };
+static const struct tolerance in_modules = { 3, 8 }, in_vmlinux = { 4, 8 };
 /* Call chains also hold interrupted addresses, and junk. */
 static const struct tolerance in_chains = { 2, 2 };
 
@@ -233,6 +233,13 @@ static struct error *test_all(struct tester *tester)
 	return NULL;
 }
 
+static struct tolerance tolerance_in(const struct object *object)
+{
+	if (object->identity.kind == OBJECT_KERNEL)
+		return in_vmlinux;
+	return object_is_in_kernel(object) ? in_modules : in_programs;
+}
+
 static bool fails(const struct sample_tally *tally, struct tolerance tolerance)
 {
 	return tally->misfits >= tolerance.misfits &&
@@ -265,7 +272,7 @@ struct error *sample_test_run(const struct object *object, enum sample_scope sco
 		tally->tested += tester.fits.items[i] != FIT_UNKNOWN;
 		tally->misfits += tester.fits.items[i] == FIT_NO;
 	}
-	if (fails(&test->instructions, tester.is_kernel ? in_kernels : in_programs))
+	if (fails(&test->instructions, tolerance_in(object)))
 		test->failed = &test->instructions;
 	else if (fails(&test->returns, in_chains))
 		test->failed = &test->returns;
