@@ -96,6 +96,8 @@ void annotation_put_json(struct json *json, const struct annotation *annotation,
 	json_begin_object(json, NULL);
 	json_string(json, "symbol", annotation->function->name);
 	json_string(json, "object", function_object_name(annotation->function));
+	if (*object_build_tag(annotation->function->object))
+		json_string(json, "build", object_build_tag(annotation->function->object) + 1);
 	put_counts(json, style, annotation->totals);
 	put_origin(json, &annotation->code);
 	put_if_known(json, "lines_from", annotation->lines_path);

@@ -1,6 +1,7 @@
 #include "output/why/findings.h"
 
 #include "object/catalog.h"
+#include "resolve/build.h"
 
 #define LARGEST_STACK_COPY 65528U
 
@@ -69,8 +70,12 @@ static bool is_any(const struct object_finding *finding UNUSED, const char *patt
 
 static bool is_called(const struct object_finding *finding, const char *name)
 {
+	struct object *object = finding->object;
+
 	return streq(finding_name(finding), name) ||
-	       (finding->object && streq(finding->object->short_name, name));
+	       is_name_in_build(name, finding_name(finding), object) ||
+	       (object && (streq(object->short_name, name) ||
+			   is_name_in_build(name, object->short_name, object)));
 }
 
 static bool has_in_name(const struct object_finding *finding, const char *part)

@@ -27,7 +27,8 @@ static void put_object(struct json *json, const struct object_finding *finding)
 
 	json_begin_object(json, NULL);
 	json_string(json, "name", finding_name(finding));
-	json_string(json, "short_name", object ? object->short_name : finding_name(finding));
+	json_string(json, "short_name",
+		    object ? object->tagged_name ?: object->short_name : finding_name(finding));
 	json_string(json, "build_id",
 		    has_id ? build_id_hex(&object->identity.build_id).text : NULL);
 	json_unsigned(json, "samples", finding->samples);

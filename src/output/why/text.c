@@ -126,6 +126,7 @@ static void put_object(const struct printer *printer, const struct object_findin
 	text_printf(printer->text, "\n%6.2f%%  ",
 		    percent_of(finding->samples, printer->findings->samples));
 	put_colored(printer, BOLD, finding_name(finding), 0);
+	text_puts(printer->text, object_build_tag(finding->object));
 	text_put_char(printer->text, '\n');
 	put_counts(printer, finding);
 	if (note)
@@ -165,7 +166,8 @@ static void put_stack_end(const struct printer *printer, enum stack_end end)
 		if (!(culprit = next_culprit(findings, end, culprit)))
 			break;
 		put_label(printer, NULL, "in");
-		text_printf(printer->text, "%s (%.2f%%)\n", finding_name(culprit),
+		text_printf(printer->text, "%s%s (%.2f%%)\n", finding_name(culprit),
+			    object_build_tag(culprit->object),
 			    percent_of(culprit->stack_ends[end], findings->unwound));
 	}
 	if (end != STACK_COMPLETE) {

@@ -1,6 +1,7 @@
 #include "profile/code/function_search.h"
 
 #include "object/demangle.h"
+#include "resolve/build.h"
 
 struct search {
 	struct session *session;
@@ -57,6 +58,7 @@ static bool is_called(const struct function *function, const char *name)
 	const struct symbol *symbol = &function->symbol;
 
 	return streq(function->name, name) ||
+	       is_name_in_build(name, function->name, function->object) ||
 	       (symbol->name && !symbol->is_plt && streq(symbol->name, name));
 }
 

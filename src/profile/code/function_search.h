@@ -8,8 +8,9 @@ struct function_list {
 };
 
 /*
- * Adds each sampled function with this name, demangled or not, hottest first. If there is none it
- * tries every symbol of the sampled objects, which finds aliases and functions without samples.
+ * Adds each sampled function with this name, demangled or not, hottest first. NAME@BUILD
+ * picks that of one build. If there is none it tries every symbol of the sampled objects, which
+ * finds aliases and functions without samples.
  */
 MUST_CHECK struct error *find_functions(struct session *session,
 					const struct function_samples *samples, const char *name,

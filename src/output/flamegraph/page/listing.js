@@ -54,8 +54,11 @@ class CodePane {
    * @param {HTMLElement} facts
    */
   list(listing, event, facts) {
-    const weights = listing.instructions.map(
-      (instruction) => instruction.weights?.find(([index]) => index === event) ?? [event, 0, 0],
+    // An event has a weight for each kind of core.
+    const weights = listing.instructions.map((instruction) =>
+      (instruction.weights ?? [])
+        .filter(([index]) => index === event)
+        .reduce((a, b) => [event, a[1] + b[1], a[2] + b[2]], [event, 0, 0]),
     );
     const samples = weights.reduce((sum, weight) => sum + weight[1], 0);
     const period = weights.reduce((sum, weight) => sum + weight[2], 0);
