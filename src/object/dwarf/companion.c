@@ -6,6 +6,8 @@
 #include "object/dwarf/die.h"
 #include "object/dwarf/package.h"
 
+#define DEBUG_ENDING ".debug"
+
 void companion_close(struct companion *companion)
 {
 	dwarf_file_free(&companion->dwarf);
@@ -20,31 +22,25 @@ static const char *own_path(const struct companion_search *search)
 	return path_inside_root(search->options->root, search->file->path) ?: search->file->path;
 }
 
-/* A relative name counts from the main file's directory. */
-static void put_path_beside(struct text *path, const struct companion_search *search,
-			    const char *name)
+/* A relative name counts from the directory of `other`. */
+static void put_path_beside(struct text *path, const char *other, const char *name)
 {
-	const char *own = own_path(search);
-
 	if (*name != '/')
-		text_put(path, own, (size_t)(path_base_name(own) - own));
+		text_put(path, other, (size_t)(path_base_name(other) - other));
 	text_puts(path, name);
 }
 
 /* Consumes the path, and leaves `elf` NULL if it is no ELF file. */
-static struct error *try_path(const struct companion_search *search, struct text *path,
-			      struct companion *companion)
+static struct error *try_path(const struct companion_search *search, const char *root,
+			      struct text *path, struct companion *companion)
 {
-	const struct debug_info_options *options = search->options;
 	const char *name = text_string(path);
 
 	path->size = 0;
 	TRY(text_error(path));
-
-	bool is_cached = options->cache_entry && starts_with(name, options->cache_entry);
-
-	return error_tolerate(elf_file_open(is_cached ? NULL : options->root, name,
-					    options->may_map, &companion->elf));
+	if (companion->elf)
+		return NULL;
+	return error_tolerate(elf_file_open(root, name, search->options->may_map, &companion->elf));
 }
 
 static struct error *load_sections(const struct companion_search *search, bool is_split,
@@ -98,10 +94,11 @@ static void close_unless_it_has_id(struct companion *supplement, const struct bu
 		companion_close(supplement);
 }
 
-static struct error *try_supplement(const struct companion_search *search, struct text *path,
-				    const struct build_id *id, struct companion *supplement)
+static struct error *try_supplement(const struct companion_search *search, const char *root,
+				    struct text *path, const struct build_id *id,
+				    struct companion *supplement)
 {
-	TRY(try_path(search, path, supplement));
+	TRY(try_path(search, root, path, supplement));
 	close_unless_it_has_id(supplement, id);
 	return NULL;
 }
@@ -126,16 +123,16 @@ struct error *companion_open_supplement(const struct companion_search *search,
 
 	if (!*link.name || !link.id.size)
 		return NULL;
-	put_path_beside(&path, search, link.name);
-	TRY(try_supplement(search, &path, &link.id, supplement));
+	put_path_beside(&path, own_path(search), link.name);
+	TRY(try_supplement(search, search->options->root, &path, &link.id, supplement));
 	if (!supplement->elf) {
 		build_id_put_path(&path, "/usr/lib/debug", &link.id);
 		text_puts(&path, ".debug");
-		TRY(try_supplement(search, &path, &link.id, supplement));
+		TRY(try_supplement(search, search->options->root, &path, &link.id, supplement));
 	}
 	if (!supplement->elf && search->options->cache_entry) {
 		text_printf(&path, "%s/" CACHED_SUPPLEMENT, search->options->cache_entry);
-		TRY(try_supplement(search, &path, &link.id, supplement));
+		TRY(try_supplement(search, NULL, &path, &link.id, supplement));
 	}
 	if (!supplement->elf && search->options->servers)
 		TRY(error_tolerate(fetch_supplement(search->options, &link.id, supplement)));
@@ -148,16 +145,28 @@ struct error *companion_open_supplement(const struct companion_search *search,
 struct error *companion_open_package(const struct companion_search *search,
 				     struct companion *package)
 {
+	const struct debug_info_options *options = search->options;
+	const char *own = own_path(search);
 	AUTO(text_free) struct text path = { 0 };
 
 	/* First, since the one beside the program may be of a later build. */
-	if (search->options->cache_entry) {
-		text_printf(&path, "%s/" CACHED_PACKAGE, search->options->cache_entry);
-		TRY(try_path(search, &path, package));
+	if (options->cache_entry) {
+		text_printf(&path, "%s/" CACHED_PACKAGE, options->cache_entry);
+		TRY(try_path(search, NULL, &path, package));
 	}
-	if (!package->elf) {
-		text_printf(&path, "%s.dwp", own_path(search));
-		TRY(try_path(search, &path, package));
+	if (options->program_path) {
+		text_printf(&path, "%s.dwp", options->program_path);
+		TRY(try_path(search, options->program_root, &path, package));
+	}
+	text_printf(&path, "%s.dwp", own);
+	TRY(try_path(search, options->root, &path, package));
+	if (ends_with(own, DEBUG_ENDING)) {
+		text_printf(&path, "%.*s.dwp", (int)(strlen(own) - strlen(DEBUG_ENDING)), own);
+		TRY(try_path(search, options->root, &path, package));
+	}
+	if (options->program_path) {
+		text_printf(&path, "/usr/lib/debug%s.dwp", options->program_path);
+		TRY(try_path(search, options->program_root, &path, package));
 	}
 	if (!package->elf)
 		return NULL;
@@ -182,11 +191,11 @@ static struct error *claim_unit(const struct unit *skeleton, struct companion *s
 	return NULL;
 }
 
-static struct error *try_split_file(const struct companion_search *search, struct text *path,
-				    const struct unit *skeleton, struct companion *split,
-				    const struct unit **unit)
+static struct error *try_split_file(const struct companion_search *search, const char *root,
+				    struct text *path, const struct unit *skeleton,
+				    struct companion *split, const struct unit **unit)
 {
-	TRY(try_path(search, path, split));
+	TRY(try_path(search, root, path, split));
 	if (!split->elf)
 		return NULL;
 	TRY(load_sections(search, true, split));
@@ -198,6 +207,7 @@ struct error *companion_open_split_unit(const struct companion_search *search,
 					const struct unit *skeleton, struct companion *split,
 					const struct unit **unit)
 {
+	const struct debug_info_options *options = search->options;
 	AUTO(text_free) struct text path = { 0 };
 	struct die root;
 
@@ -215,18 +225,21 @@ struct error *companion_open_split_unit(const struct companion_search *search,
 	if (*unit || !name)
 		return NULL;
 
-	/* Where it was compiled, or else beside the program. */
+	/* Where it was compiled, beside the DWARF, beside the program, or in the cache. */
 	if (*name != '/' && directory)
 		text_printf(&path, "%s/", directory);
 	text_puts(&path, name);
-	TRY(try_split_file(search, &path, skeleton, split, unit));
-	if (*unit)
+	TRY(try_split_file(search, options->root, &path, skeleton, split, unit));
+	if (!*unit) {
+		put_path_beside(&path, own_path(search), path_base_name(name));
+		TRY(try_split_file(search, options->root, &path, skeleton, split, unit));
+	}
+	if (!*unit && options->program_path) {
+		put_path_beside(&path, options->program_path, path_base_name(name));
+		TRY(try_split_file(search, options->program_root, &path, skeleton, split, unit));
+	}
+	if (*unit || !options->cache_entry)
 		return NULL;
-	put_path_beside(&path, search, path_base_name(name));
-	TRY(try_split_file(search, &path, skeleton, split, unit));
-	if (*unit || !search->options->cache_entry)
-		return NULL;
-	text_printf(&path, "%s/" CACHED_SPLIT_UNIT, search->options->cache_entry,
-		    skeleton->split_id);
-	return try_split_file(search, &path, skeleton, split, unit);
+	text_printf(&path, "%s/" CACHED_SPLIT_UNIT, options->cache_entry, skeleton->split_id);
+	return try_split_file(search, NULL, &path, skeleton, split, unit);
 }

@@ -1,34 +1,9 @@
 #include "object/dwarf/debug_info.h"
 
+#include "base/clock.h"
 #include "base/limits.h"
-#include "object/dwarf/companion.h"
+#include "object/dwarf/code_unit.h"
 #include "object/dwarf/die_ranges.h"
-#include "object/dwarf/line_table.h"
-#include "object/dwarf/scopes.h"
-
-/* A unit that has code. It is flattened when an address first falls in it. */
-struct code_unit {
-	struct debug_info *info;
-	const struct unit *unit;
-	struct once once;
-	struct line_table lines;
-	struct scopes scopes;
-	struct companion *split; /* if it is only a skeleton */
-};
-
-struct debug_info {
-	struct debug_info_options options;
-	struct companion_search search;
-	uint64_t lowest_code;
-
-	struct dwarf_file dwarf;
-	struct companion supplement;
-	struct once package_once;
-	struct companion package;
-
-	VEC(struct code_unit) units;
-	struct range_map unit_at;
-};
 
 DEFINE_AUTO(debug_info_close, struct debug_info)
 
@@ -70,7 +45,11 @@ static struct error *index_units(struct debug_info *info)
 			TRY(add_line_ranges(unit, info->units.count, &list));
 		if (list.ranges.count > ranges_before)
 			TRY(vec_push(&info->units, (struct code_unit){ info, unit }));
+		if (list.had_discarded)
+			TRY(vec_push(&info->folding.discarding, unit));
+		list.had_discarded = false;
 	}
+	TRY(folding_find_shared(&info->folding, &list));
 	return range_map_build(&list, &info->unit_at);
 }
 
@@ -82,6 +61,9 @@ struct error *debug_info_open(const struct elf_file *file, const struct debug_in
 	info->options = *options;
 	info->search = (struct companion_search){ file, &info->options };
 	info->lowest_code = lowest_code_address(file);
+	info->built_by = timespec_to_ns(file->status.st_mtim);
+	if (options->built_by && (!info->built_by || options->built_by < info->built_by))
+		info->built_by = options->built_by;
 	TRY(companion_open_supplement(&info->search, &info->supplement));
 	info->dwarf.supplement = &info->supplement.dwarf;
 	TRY(dwarf_file_load_sections(&info->dwarf, file, options->section_addresses,
@@ -104,6 +86,7 @@ void debug_info_close(struct debug_info *info)
 		free(unit->split);
 	}
 	vec_free(&info->units);
+	folding_free(&info->folding);
 	range_map_free(&info->unit_at);
 	companion_close(&info->package);
 	companion_close(&info->supplement);
@@ -134,20 +117,34 @@ static struct error *flatten_unit(void *context)
 	return scopes_read(full ?: code->unit, info->lowest_code, &code->scopes);
 }
 
+struct error *code_unit_get(struct debug_info *info, uint64_t number, struct code_unit **unit)
+{
+	*unit = number == NO_OWNER ? NULL : &info->units.items[number];
+	return *unit ? once_run(&(*unit)->once, flatten_unit, *unit) : NULL;
+}
+
+static struct error *set_innermost_file(struct code_unit *unit, uint64_t file,
+					struct source_line *level)
+{
+	level->md5 = line_table_md5(&unit->lines, file);
+	level->built_by = unit->info->built_by;
+	return line_table_path(&unit->lines, file, &level->file);
+}
+
 /* The innermost level's place is in the line table. Each other's is that of the call it made. */
-static struct error *add_levels(struct code_unit *unit, const struct line_row *row,
+static struct error *add_levels(const struct description *found, const struct line_row *row,
 				struct scope *scope, struct source_lines *lines)
 {
 	struct source_line level = { 0 };
 
 	if (row) {
 		level = (struct source_line){ .line = row->line, .column = row->column };
-		TRY(line_table_path(&unit->lines, row->file, &level.file));
+		TRY(set_innermost_file(found->unit, row->file, &level));
 	}
 	for (;;) {
-		struct scope *caller = scope ? scope_caller(&unit->scopes, scope) : NULL;
+		struct scope *caller = scope ? scope_caller(found->scopes, scope) : NULL;
 
-		level.function = scope ? scope_name(&unit->scopes, scope) : NULL;
+		level.function = scope ? scope_name(found->scopes, scope) : NULL;
 		/* An absurd chain loses its middle: its last level is the real function. */
 		if (!caller || lines->levels.count < LIMIT_INLINE_DEPTH)
 			TRY(vec_push(&lines->levels, level));
@@ -155,26 +152,46 @@ static struct error *add_levels(struct code_unit *unit, const struct line_row *r
 			return NULL;
 		level = (struct source_line){ .line = scope->call_line,
 					      .column = scope->call_column };
-		TRY(line_table_path(&unit->lines, scope->call_file, &level.file));
+		TRY(line_table_path(&found->unit->lines, scope->call_file, &level.file));
 		scope = caller;
 	}
+}
+
+/* The lines here are another function's. Only where this one begins is known. */
+static struct error *add_declaration(const struct description *found, struct link_addr address,
+				     struct source_lines *lines)
+{
+	const struct declaration *folded = found->folded;
+	struct source_line level = { .function = folded->name, .line = folded->line };
+
+	if (!folded->has_file || !scopes_function_starts_at(&found->unit->scopes, address))
+		return NULL;
+	TRY(set_innermost_file(found->unit, folded->file, &level));
+	return vec_push(&lines->levels, level);
 }
 
 struct error *debug_info_lines_at(struct debug_info *info, struct link_addr address,
 				  struct source_lines *lines)
 {
-	uint64_t number = range_map_owner(&info->unit_at, address);
+	struct code_unit *unit;
 
 	lines->levels.count = 0;
-	if (number == NO_OWNER)
+	TRY(code_unit_get(info, range_map_owner(&info->unit_at, address), &unit));
+	if (!unit)
 		return NULL;
 
-	struct code_unit *unit = &info->units.items[number];
+	struct description found = { unit, &unit->scopes,
+				     line_table_sequence_at(&unit->lines, address) };
+	struct scope *scope = scope_at(found.scopes, address);
 
-	TRY(once_run(&unit->once, flatten_unit, unit));
+	TRY(folding_choose(address, lines->symbol, scope, &found));
+	if (unlikely(found.folded))
+		return add_declaration(&found, address, lines);
+	if (unlikely(found.scopes != &unit->scopes))
+		scope = scope_at(found.scopes, address);
 
-	const struct line_row *row = line_table_row_at(&unit->lines, address);
-	struct scope *scope = scope_at(&unit->scopes, address);
+	const struct line_row *row =
+		line_sequence_row_at(&found.unit->lines, found.sequence, address);
 
-	return row || scope ? add_levels(unit, row, scope, lines) : NULL;
+	return row || scope ? add_levels(&found, row, scope, lines) : NULL;
 }

@@ -17,6 +17,10 @@ static enum attribute attribute_named(uint64_t name)
 		[DW_AT_call_file] = ATTRIBUTE_CALL_FILE,
 		[DW_AT_call_line] = ATTRIBUTE_CALL_LINE,
 		[DW_AT_call_column] = ATTRIBUTE_CALL_COLUMN,
+		[DW_AT_decl_file] = ATTRIBUTE_DECL_FILE,
+		[DW_AT_decl_line] = ATTRIBUTE_DECL_LINE,
+		[DW_AT_declaration] = ATTRIBUTE_IS_ABSTRACT,
+		[DW_AT_inline] = ATTRIBUTE_IS_ABSTRACT,
 		[DW_AT_language] = ATTRIBUTE_LANGUAGE,
 		[DW_AT_stmt_list] = ATTRIBUTE_LINE_TABLE,
 		[DW_AT_comp_dir] = ATTRIBUTE_DIRECTORY,
@@ -116,6 +120,25 @@ const char *die_function_name(const struct unit *unit, uint64_t offset)
 		unit = follow(unit, die_value(&die, ATTRIBUTE_ORIGIN), &offset);
 	}
 	return name;
+}
+
+struct declaration die_declaration(const struct unit *unit, uint64_t offset)
+{
+	struct declaration found = { die_function_name(unit, offset) };
+	const struct unit *own = unit;
+
+	for (unsigned steps = 0; unit && steps < LONGEST_ORIGIN_CHAIN; steps++) {
+		struct die die;
+
+		read_die_at(unit, offset, &die);
+		found.line = found.line ?: (uint32_t)die_constant(&die, ATTRIBUTE_DECL_LINE);
+		if (unit == own && !found.has_file && die_has(&die, ATTRIBUTE_DECL_FILE)) {
+			found.file = (uint32_t)die_constant(&die, ATTRIBUTE_DECL_FILE);
+			found.has_file = true;
+		}
+		unit = follow(unit, die_value(&die, ATTRIBUTE_ORIGIN), &offset);
+	}
+	return found;
 }
 
 bool dwarf_table_entry(const struct dwarf_file *file, enum dwarf_section section, uint64_t base,

@@ -16,6 +16,9 @@ enum attribute {
 	ATTRIBUTE_CALL_FILE,
 	ATTRIBUTE_CALL_LINE,
 	ATTRIBUTE_CALL_COLUMN,
+	ATTRIBUTE_DECL_FILE,
+	ATTRIBUTE_DECL_LINE,
+	ATTRIBUTE_IS_ABSTRACT, /* a declaration, or the model of inlined calls */
 	/* The rest are a root's. */
 	ATTRIBUTE_LANGUAGE,
 	ATTRIBUTE_LINE_TABLE,
@@ -49,6 +52,12 @@ static inline bool die_has(const struct die *die, enum attribute attribute)
 	return die_value(die, attribute).class != VALUE_NONE;
 }
 
+/* For a flag, whose value we do not read. */
+static inline bool die_is_marked(const struct die *die, enum attribute attribute)
+{
+	return die->present >> attribute & 1;
+}
+
 /* 0 if it has none. */
 static inline uint64_t die_constant(const struct die *die, enum attribute attribute)
 {
@@ -65,6 +74,15 @@ static inline uint64_t die_offset(const struct unit *unit, const struct cursor *
 
 /* The linkage name of the function at `offset`, or else its name, or NULL. */
 const char *die_function_name(const struct unit *unit, uint64_t offset);
+
+struct declaration {
+	const char *name; /* as from die_function_name() */
+	uint32_t line;
+	uint32_t file;
+	bool has_file; /* a file of another unit has another number */
+};
+
+struct declaration die_declaration(const struct unit *unit, uint64_t offset);
 
 /* NULL if the value is no string, or is out of bounds. */
 const char *unit_string(const struct unit *unit, struct value value);

@@ -12,43 +12,6 @@ struct section_loader {
 	const struct link_addr *section_addresses;
 };
 
-static struct error *load_section(void *context, size_t number)
-{
-	static const char *const names[DWARF_SECTION_COUNT] = {
-		[DEBUG_INFO] = "info",
-		[DEBUG_LINE] = "line",
-		[DEBUG_STR] = "str",
-		[DEBUG_ABBREV] = "abbrev",
-		[DEBUG_RNGLISTS] = "rnglists",
-		[DEBUG_RANGES] = "ranges",
-		[DEBUG_STR_OFFSETS] = "str_offsets",
-		[DEBUG_ADDR] = "addr",
-		[DEBUG_LINE_STR] = "line_str",
-	};
-	const struct section_loader *loader = context;
-	struct debug_section *section = &loader->file->sections[number];
-	char name[32];
-
-	snprintf(name, sizeof(name), ".debug_%s%s", names[number],
-		 loader->file->is_split ? ".dwo" : "");
-	TRY(debug_section_load(loader->elf, name, loader->section_addresses, section));
-
-	/* Cutting off an unterminated string makes every offset in the section safe. */
-	if (number == DEBUG_STR || number == DEBUG_LINE_STR)
-		while (section->bytes.size && section->bytes.data[section->bytes.size - 1])
-			section->bytes.size--;
-	return NULL;
-}
-
-struct error *dwarf_file_load_sections(struct dwarf_file *file, const struct elf_file *elf,
-				       const struct link_addr *section_addresses, struct pool *pool)
-{
-	struct section_loader loader = { file, elf, section_addresses };
-
-	file->is_swapped = elf->is_swapped;
-	return pool_for(pool, DWARF_SECTION_COUNT, load_section, &loader);
-}
-
 /* Returns false for a unit that we cannot read, or that only describes a type. */
 static bool read_unit_header(struct cursor *section, struct unit *unit)
 {
@@ -69,6 +32,69 @@ static bool read_unit_header(struct cursor *section, struct unit *unit)
 	return !cursor.overrun && version >= 2 && version <= 5 && unit->type != DW_UT_type &&
 	       unit->type != DW_UT_split_type &&
 	       (encoding->address_size == 4 || encoding->address_size == 8);
+}
+
+/*
+ * Under -fdebug-types-section, each type's unit has a section of its own until the linker joins
+ * them. No linker sees a .dwo file, so the section with the code's unit must be sought.
+ */
+static struct error *load_split_info(const struct section_loader *loader,
+				     struct debug_section *info)
+{
+	const struct elf_file *elf = loader->elf;
+
+	for (size_t i = elf->sections.count; i--;) {
+		const struct elf_section *section = &elf->sections.items[i];
+		struct unit unit = { 0 };
+
+		if (!ends_with(section->name, "debug_info.dwo"))
+			continue;
+		debug_section_free(info);
+		TRY(debug_section_read(elf, section, NULL, info));
+		for (struct cursor units = elf_cursor(elf, info->bytes); units.left;)
+			if (read_unit_header(&units, &unit))
+				return NULL;
+	}
+	return NULL;
+}
+
+static struct error *load_section(void *context, size_t number)
+{
+	static const char *const names[DWARF_SECTION_COUNT] = {
+		[DEBUG_INFO] = "info",
+		[DEBUG_LINE] = "line",
+		[DEBUG_STR] = "str",
+		[DEBUG_ABBREV] = "abbrev",
+		[DEBUG_RNGLISTS] = "rnglists",
+		[DEBUG_RANGES] = "ranges",
+		[DEBUG_STR_OFFSETS] = "str_offsets",
+		[DEBUG_ADDR] = "addr",
+		[DEBUG_LINE_STR] = "line_str",
+	};
+	const struct section_loader *loader = context;
+	struct debug_section *section = &loader->file->sections[number];
+	char name[32];
+
+	if (number == DEBUG_INFO && loader->file->is_split)
+		return load_split_info(loader, section);
+	snprintf(name, sizeof(name), ".debug_%s%s", names[number],
+		 loader->file->is_split ? ".dwo" : "");
+	TRY(debug_section_load(loader->elf, name, loader->section_addresses, section));
+
+	/* Cutting off an unterminated string makes every offset in the section safe. */
+	if (number == DEBUG_STR || number == DEBUG_LINE_STR)
+		while (section->bytes.size && section->bytes.data[section->bytes.size - 1])
+			section->bytes.size--;
+	return NULL;
+}
+
+struct error *dwarf_file_load_sections(struct dwarf_file *file, const struct elf_file *elf,
+				       const struct link_addr *section_addresses, struct pool *pool)
+{
+	struct section_loader loader = { file, elf, section_addresses };
+
+	file->is_swapped = elf->is_swapped;
+	return pool_for(pool, DWARF_SECTION_COUNT, load_section, &loader);
 }
 
 /* Tables do not overlap, so each ends where the next begins. */

@@ -28,19 +28,23 @@ static struct entry_list begin_entries(struct cursor *cursor)
 static bool next_entry(const struct unit *unit, struct encoding encoding, struct cursor *cursor,
 		       struct entry_list *list, struct source_file *entry)
 {
+	static const uint8_t no_md5[16]; /* what an assembler writes for a file that has none */
 	struct cursor fields = list->fields;
 
 	if (cursor->overrun || !list->left--)
 		return false;
 	*entry = (struct source_file){ 0 };
 	for (unsigned i = 0; i < list->field_count; i++) {
-		uint64_t kind = cursor_uleb128(&fields);
-		struct value value = form_read(cursor, encoding, cursor_uleb128(&fields));
+		uint64_t kind = cursor_uleb128(&fields), form = cursor_uleb128(&fields);
+		const uint8_t *start = cursor->next;
+		struct value value = form_read(cursor, encoding, form);
 
 		if (kind == DW_LNCT_path)
 			entry->name = unit_string(unit, value);
 		else if (kind == DW_LNCT_directory_index && value.class == VALUE_CONSTANT)
 			entry->directory = value.number;
+		else if (kind == DW_LNCT_MD5 && form == DW_FORM_data16 && !cursor->overrun)
+			entry->md5 = memcmp(start, no_md5, sizeof(no_md5)) ? start : NULL;
 	}
 	return true;
 }

@@ -147,18 +147,33 @@ void line_table_free(struct line_table *table)
 	arena_free(&table->paths);
 }
 
-const struct line_row *line_table_row_at(const struct line_table *table, struct link_addr address)
+const struct line_sequence *line_table_sequence_at(const struct line_table *table,
+						   struct link_addr address)
 {
 	size_t count = count_keys_up_to(table->sequences.items, table->sequences.count,
 					sizeof(struct line_sequence), address.value);
 
 	if (!count || address.value >= table->sequences.items[count - 1].end)
 		return NULL;
+	return &table->sequences.items[count - 1];
+}
 
-	const struct line_sequence *sequence = &table->sequences.items[count - 1];
+const struct line_row *line_sequence_row_at(const struct line_table *table,
+					    const struct line_sequence *sequence,
+					    struct link_addr address)
+{
+	if (!sequence || address.value < sequence->start)
+		return NULL;
+
 	const struct line_row *rows = &table->rows.items[sequence->first_row];
 
 	return &rows[count_keys_up_to(rows, sequence->row_count, sizeof(*rows), address.value) - 1];
+}
+
+const uint8_t *line_table_md5(const struct line_table *table, uint64_t file)
+{
+	return file < MIN(table->files.count, (size_t)NO_FILE) ? table->files.items[file].md5
+							       : NULL;
 }
 
 /* An absolute part replaces all before it. */

@@ -21,6 +21,7 @@ struct line_sequence {
 struct source_file {
 	const char *name; /* NULL if unknown */
 	uint64_t directory;
+	const uint8_t *md5;	    /* or NULL */
 	_Atomic(const char *) path; /* once it was asked for */
 };
 
@@ -41,7 +42,14 @@ MUST_CHECK struct error *line_table_read(const struct unit *unit, uint64_t lowes
 					 struct line_table *table);
 void line_table_free(struct line_table *table);
 
-/* Both yield NULL if there is none, and are safe from any thread. */
-const struct line_row *line_table_row_at(const struct line_table *table, struct link_addr address);
+/* These yield NULL if there is none, and are safe from any thread. */
+
+/* The last, if several start together. */
+const struct line_sequence *line_table_sequence_at(const struct line_table *table,
+						   struct link_addr address);
+const struct line_row *line_sequence_row_at(const struct line_table *table,
+					    const struct line_sequence *sequence,
+					    struct link_addr address);
+const uint8_t *line_table_md5(const struct line_table *table, uint64_t file);
 MUST_CHECK struct error *line_table_path(struct line_table *table, uint64_t file,
 					 const char **path);

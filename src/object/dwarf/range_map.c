@@ -33,9 +33,11 @@ static void heap_pop(struct heap *heap)
 
 struct error *range_list_add(struct range_list *list, struct owned_range range)
 {
-	if (range.start >= range.end || range.start < list->lowest_code)
-		return NULL;
-	return vec_push(&list->ranges, range);
+	if (range.start < range.end && range.start >= list->lowest_code)
+		return vec_push(&list->ranges, range);
+	list->had_discarded |=
+		range.start < list->lowest_code ? range.end != 0 : range.start > range.end;
+	return NULL;
 }
 
 /* A sweep upwards. The heap of open ranges reuses the part of the list already passed. */

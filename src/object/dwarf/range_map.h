@@ -14,6 +14,7 @@ struct owned_range {
 struct range_list {
 	VEC(struct owned_range) ranges;
 	uint64_t lowest_code; /* see lowest_code_address() */
+	bool had_discarded;   /* a range of discarded code was offered */
 };
 
 struct range_boundary {

@@ -1,6 +1,7 @@
 #include "object/dwarf/scopes.h"
 
 #include "base/limits.h"
+#include "base/sort.h"
 #include "object/dwarf/die_ranges.h"
 
 struct scope_reader {
@@ -82,7 +83,11 @@ static struct error *read_scope(struct scope_reader *reader, uint64_t offset,
 		return NULL;
 	TRY(die_add_ranges(scopes->unit, &die, scopes->list.count, &reader->ranges));
 	if (die.tag == DW_TAG_subprogram && reader->ranges.ranges.count == ranges_before)
-		return NULL;
+		return die_is_marked(&die, ATTRIBUTE_IS_ABSTRACT)
+			       ? NULL
+			       : vec_push(&scopes->codeless, offset);
+	for (size_t i = ranges_before; caller == NO_OWNER && i < reader->ranges.ranges.count; i++)
+		TRY(vec_push(&scopes->functions, reader->ranges.ranges.items[i]));
 	*current = scopes->list.count;
 	return vec_push(&scopes->list,
 			(struct scope){
@@ -101,7 +106,7 @@ static struct error *read_dies(struct scope_reader *reader)
 	uint64_t around[LIMIT_DWARF_NESTING] = { NO_OWNER };
 	size_t depth = 0;
 
-	while (reader->cursor.left) {
+	for (bool is_first = true; reader->cursor.left && (is_first || depth); is_first = false) {
 		uint64_t offset = die_offset(unit, &reader->cursor), current = around[depth];
 		uint64_t code = cursor_uleb128(&reader->cursor);
 
@@ -128,7 +133,18 @@ static struct error *read_dies(struct scope_reader *reader)
 	return NULL;
 }
 
-struct error *scopes_read(const struct unit *unit, uint64_t lowest_code, struct scopes *scopes)
+static struct error *read_scopes(struct scope_reader *reader)
+{
+	struct scopes *scopes = reader->scopes;
+
+	TRY(read_dies(reader));
+	TRY(sort_by_key(scopes->functions.items, scopes->functions.count,
+			sizeof(struct owned_range)));
+	return range_map_build(&reader->ranges, &scopes->innermost);
+}
+
+struct error *scopes_read_function(const struct unit *unit, uint64_t die, uint64_t lowest_code,
+				   struct scopes *scopes)
 {
 	struct scope_reader reader = {
 		.scopes = scopes,
@@ -138,17 +154,25 @@ struct error *scopes_read(const struct unit *unit, uint64_t lowest_code, struct 
 	};
 
 	scopes->unit = unit;
+	cursor_take(&reader.cursor, die - die_offset(unit, &reader.cursor));
 
-	struct error *error =
-		read_dies(&reader) ?: range_map_build(&reader.ranges, &scopes->innermost);
+	struct error *error = read_scopes(&reader);
 
 	range_list_free(&reader.ranges);
 	return error;
 }
 
+/* The root is read like a function: it ends with its children. */
+struct error *scopes_read(const struct unit *unit, uint64_t lowest_code, struct scopes *scopes)
+{
+	return scopes_read_function(unit, die_offset(unit, &unit->dies), lowest_code, scopes);
+}
+
 void scopes_free(struct scopes *scopes)
 {
 	vec_free(&scopes->list);
+	vec_free(&scopes->functions);
+	vec_free(&scopes->codeless);
 	range_map_free(&scopes->innermost);
 }
 
@@ -165,6 +189,22 @@ struct scope *scope_at(const struct scopes *scopes, struct link_addr address)
 struct scope *scope_caller(const struct scopes *scopes, const struct scope *scope)
 {
 	return scope_numbered(scopes, scope->caller);
+}
+
+struct scope *scope_function(const struct scopes *scopes, struct scope *scope)
+{
+	while (scope->caller != NO_OWNER)
+		scope = &scopes->list.items[scope->caller];
+	return scope;
+}
+
+bool scopes_function_starts_at(const struct scopes *scopes, struct link_addr address)
+{
+	const struct owned_range *ranges = scopes->functions.items;
+	size_t count =
+		count_keys_up_to(ranges, scopes->functions.count, sizeof(*ranges), address.value);
+
+	return count && ranges[count - 1].start == address.value;
 }
 
 /* Threads that race here store the same pointer into the same section. */

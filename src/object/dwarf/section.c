@@ -95,13 +95,20 @@ struct error *debug_section_load(const struct elf_file *file, const char *name,
 				 const struct link_addr *section_addresses,
 				 struct debug_section *result)
 {
-	const struct elf_section *section = debug_section_find(file, name);
+	return debug_section_read(file, debug_section_find(file, name), section_addresses, result);
+}
 
+struct error *debug_section_read(const struct elf_file *file, const struct elf_section *section,
+				 const struct link_addr *section_addresses,
+				 struct debug_section *result)
+{
 	*result = (struct debug_section){ 0 };
 	if (!section)
 		return NULL;
 
-	const struct elf_section *relocations = debug_relocations_of(file, section);
+	/* Split DWARF has no relocations, and may have thousands of sections to search for them. */
+	const struct elf_section *relocations =
+		ends_with(section->name, ".dwo") ? NULL : debug_relocations_of(file, section);
 	struct stored_section stored = read_storage(file, section);
 
 	if (stored.compression == COMPRESSION_NONE && !relocations) {

@@ -19,6 +19,11 @@ const struct elf_section *debug_section_find(const struct elf_file *file, const 
 MUST_CHECK struct error *debug_section_load(const struct elf_file *file, const char *name,
 					    const struct link_addr *section_addresses,
 					    struct debug_section *section);
+/* The same for one of several sections that share a name. */
+MUST_CHECK struct error *debug_section_read(const struct elf_file *file,
+					    const struct elf_section *stored,
+					    const struct link_addr *section_addresses,
+					    struct debug_section *section);
 void debug_section_free(struct debug_section *section);
 
 /* Linkers leave the DWARF of code that they discard, with addresses below this. */
