@@ -31,8 +31,7 @@ const char *decode_string(struct decoder *from)
 	return offset ? (const char *)from->strings.data + offset : NULL;
 }
 
-/* For strings that reach the terminal as they are. */
-static const char *decode_printable(struct decoder *from, const char *otherwise)
+const char *decode_printable(struct decoder *from, const char *otherwise)
 {
 	const char *string = decode_string(from);
 
@@ -112,6 +111,15 @@ struct error *decode_lines(struct decoder *from, struct source_lines *lines)
 		TRY(vec_push(&lines->levels, level));
 	}
 	return NULL;
+}
+
+void decode_source_stamp(struct decoder *from, struct source_line *line)
+{
+	line->built_by = decode_number(from);
+
+	struct bytes md5 = decode_bytes(from);
+
+	line->md5 = md5.size == SOURCE_MD5_SIZE ? md5.data : NULL;
 }
 
 static struct recovery decode_recovery(struct decoder *from)

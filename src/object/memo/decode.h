@@ -14,6 +14,8 @@ struct decoder {
 
 struct bytes decode_bytes(struct decoder *from);
 const char *decode_string(struct decoder *from);
+/* For strings that reach the terminal as they are. */
+const char *decode_printable(struct decoder *from, const char *otherwise);
 
 /* What these yield points into the pool or the input. */
 struct identity decode_identity(struct decoder *from);
@@ -21,6 +23,7 @@ struct trial decode_trial(struct decoder *from);
 struct segment decode_segment(struct decoder *from);
 struct symbol decode_symbol(struct decoder *from);
 MUST_CHECK struct error *decode_lines(struct decoder *from, struct source_lines *lines);
+void decode_source_stamp(struct decoder *from, struct source_line *line);
 
 /* NULL if it is no valid rule. */
 MUST_CHECK struct error *decode_unwind_rule(struct decoder *from, struct arena *arena,

@@ -116,6 +116,14 @@ void encode_lines(struct encoder to, const struct source_lines *lines)
 	}
 }
 
+void encode_source_stamp(struct encoder to, const struct source_line *line)
+{
+	if (!line || (!line->md5 && !line->built_by))
+		return;
+	encode_number(to, line->built_by);
+	encode_bytes(to, (struct bytes){ line->md5, line->md5 ? SOURCE_MD5_SIZE : 0 });
+}
+
 static void encode_recovery(struct encoder to, const struct recovery *recovery)
 {
 	encode_number(to, recovery->kind);

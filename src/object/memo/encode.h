@@ -31,6 +31,7 @@ void encode_trial(struct encoder to, const struct trial *trial);
 void encode_segment(struct encoder to, const struct segment *segment);
 void encode_symbol(struct encoder to, const struct symbol *symbol);
 void encode_lines(struct encoder to, const struct source_lines *lines);
+void encode_source_stamp(struct encoder to, const struct source_line *line);
 void encode_unwind_rule(struct encoder to, const struct unwind_rule *rule);
 void encode_code(struct encoder to, const struct code_request *request,
 		 const struct code_origin *origin);

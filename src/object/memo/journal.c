@@ -160,7 +160,9 @@ struct error *journal_lines(struct journal *journal, struct object *object, stru
 			    const struct source_lines *lines)
 {
 	encode_lines(new_answer(journal), lines);
-	return keep(journal, object, fact_at(FACT_LINES, place));
+	TRY(keep(journal, object, fact_at(FACT_LINES, place)));
+	encode_source_stamp(new_answer(journal), lines->levels.count ? lines->levels.items : NULL);
+	return keep(journal, object, fact_at(FACT_SOURCE_STAMP, place));
 }
 
 struct error *journal_folded(struct journal *journal, struct object *object, struct place place,
@@ -196,6 +198,15 @@ struct error *journal_source_line(struct journal *journal, struct object *object
 	return keep(journal, object,
 		    (struct fact){ FACT_SOURCE_LINE, string_pool_add(&journal->strings, path),
 				   number });
+}
+
+struct error *journal_source_withheld(struct journal *journal, struct object *object,
+				      const char *path, const char *reason)
+{
+	encode_string(new_answer(journal), reason);
+	return keep(
+		journal, object,
+		(struct fact){ FACT_SOURCE_WITHHELD, string_pool_add(&journal->strings, path) });
 }
 
 struct error *journal_catalog(struct journal *journal, const struct catalog *catalog)
@@ -261,8 +272,8 @@ static bool take_in(struct fact *fact, const struct fact *next)
 	if (fact_is_code(fact->kind))
 		return fact->kind == next->kind && fact->group == next->group &&
 		       next->last <= fact->last;
-	if (fact->kind > FACT_UNWIND_RULE || !same_answer(fact, next) ||
-	    next->first - fact->last > NEIGHBOURLY)
+	if ((fact->kind > FACT_UNWIND_RULE && fact->kind != FACT_SOURCE_STAMP) ||
+	    !same_answer(fact, next) || next->first - fact->last > NEIGHBOURLY)
 		return false;
 	fact->last = next->last;
 	return true;

@@ -38,6 +38,8 @@ MUST_CHECK struct error *journal_code(struct journal *journal, struct object *ob
 				      const struct code_origin *origin);
 MUST_CHECK struct error *journal_source_line(struct journal *journal, struct object *object,
 					     const char *path, uint32_t number, const char *text);
+MUST_CHECK struct error *journal_source_withheld(struct journal *journal, struct object *object,
+						 const char *path, const char *reason);
 
 /* Keeps the verdicts so far, and the maps of guests, which the recording may lack. */
 MUST_CHECK struct error *journal_catalog(struct journal *journal, const struct catalog *catalog);

@@ -300,7 +300,20 @@ static struct error *lines_at(struct object *object, struct place place, struct 
 	struct recollection recalled;
 
 	TRY(recall(object, FACT_LINES, place.version, place.offset.value, &recalled));
-	return decode_lines(&recalled.answer, lines);
+	TRY(decode_lines(&recalled.answer, lines));
+	TRY(recall(object, FACT_SOURCE_STAMP, place.version, place.offset.value, &recalled));
+	if (lines->levels.count)
+		decode_source_stamp(&recalled.answer, lines->levels.items);
+	return NULL;
+}
+
+static struct error *folded_at(struct object *object, struct place place,
+			       struct source_lines *others)
+{
+	struct recollection recalled;
+
+	TRY(recall(object, FACT_FOLDED, place.version, place.offset.value, &recalled));
+	return decode_lines(&recalled.answer, others);
 }
 
 static struct error *unwind_rule_at(struct object *object, struct place place,
@@ -325,21 +338,33 @@ static struct error *read_code(struct object *object, const struct code_request 
 	return NULL;
 }
 
-const char *memo_source_line(struct object *object, const char *path, uint32_t number)
+static struct decoder recall_about_file(struct object *object, enum fact_kind kind,
+					const char *path, uint32_t number)
 {
 	const struct memo *memo = memo_of(object);
 
 	if (!memo)
-		return NULL;
+		return (struct decoder){ 0 };
 
 	const struct memo_state *state = object->state;
-	struct fact question = { FACT_SOURCE_LINE, (uintptr_t)path - (uintptr_t)memo->strings.data,
-				 number };
+	struct fact question = { kind, (uintptr_t)path - (uintptr_t)memo->strings.data, number };
 	const struct stored_fact *found = find_fact(state->stored, question);
-	struct decoder answer =
-		decoder_over(memo, found ? found->fact.answer : (struct bytes){ 0 });
+
+	return decoder_over(memo, found ? found->fact.answer : (struct bytes){ 0 });
+}
+
+const char *memo_source_line(struct object *object, const char *path, uint32_t number)
+{
+	struct decoder answer = recall_about_file(object, FACT_SOURCE_LINE, path, number);
 
 	return decode_string(&answer);
+}
+
+const char *memo_source_withheld(struct object *object, const char *path)
+{
+	struct decoder answer = recall_about_file(object, FACT_SOURCE_WITHHELD, path, 0);
+
+	return decode_printable(&answer, NULL);
 }
 
 const struct object_ops memo_object_ops = {
@@ -353,6 +378,7 @@ const struct object_ops memo_object_ops = {
 	.per_cpu_symbol_at = per_cpu_symbol_at,
 	.each_symbol = each_symbol,
 	.lines_at = lines_at,
+	.folded_at = folded_at,
 	.unwind_rule_at = unwind_rule_at,
 	.read_code = read_code,
 };

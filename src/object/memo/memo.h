@@ -16,6 +16,8 @@ extern const struct object_ops memo_object_ops;
 
 /* `path` came from the object's lines. NULL if the line was not kept, or there is no memo. */
 const char *memo_source_line(struct object *object, const char *path, uint32_t number);
+/* Why that file was not shown at home, or NULL. */
+const char *memo_source_withheld(struct object *object, const char *path);
 
 bool memo_has_kernel(const struct memo *memo, int32_t guest_pid);
 /* The maps that a guest had at home. */

@@ -7,7 +7,8 @@
 #include "profile/code/versions.h"
 
 enum {
-	USUAL_INSTRUCTION_SIZE = 3 /* a little below the average, so that a listing seldom moves */
+	USUAL_INSTRUCTION_SIZE = 3, /* a little below the average, so that a listing seldom moves */
+	MOST_WITHHELD_FILES = 100,
 };
 
 struct annotator {
@@ -32,6 +33,7 @@ struct error *annotator_create_with(const struct profile *profile,
 		.event_count = profile->totals.count,
 		.samples = samples,
 		.finder.session = profile->session,
+		.source_files.recording = session_info(profile->session),
 	};
 	return NULL;
 }
@@ -210,16 +212,29 @@ static void link_jumps(struct annotation *annotation)
 	}
 }
 
+static struct error *note_withheld(struct annotation *annotation,
+				   const struct annotated_instruction *each)
+{
+	vec_for_each(known, &annotation->withheld_files)
+		if (streq(known->path, each->file))
+			return NULL;
+	if (annotation->withheld_files.count == MOST_WITHHELD_FILES)
+		return NULL;
+	return vec_push(&annotation->withheld_files,
+			(struct withheld_file){ each->file, each->withheld });
+}
+
 static struct error *add_source(struct annotator *annotator, struct annotation *annotation,
 				const struct source_line *line, struct annotated_instruction *each)
 {
-	const char *text = NULL;
+	struct source_text text = { 0 };
 
 	if (annotator->options.source)
-		TRY(source_files_line(&annotator->source_files, annotation->function->object,
-				      line->file, line->line, &text));
-	each->source = text ? TRY_ALLOC(arena_strdup(&annotation->arena, text)) : NULL;
-	return NULL;
+		TRY(source_files_line(&annotator->source_files, annotation->function->object, line,
+				      &text));
+	each->source = text.line ? TRY_ALLOC(arena_strdup(&annotation->arena, text.line)) : NULL;
+	each->withheld = text.withheld;
+	return each->withheld ? note_withheld(annotation, each) : NULL;
 }
 
 static const char *source_of_lines(struct object *object)
@@ -255,10 +270,12 @@ static struct error *add_lines(struct annotator *annotator, struct annotation *a
 		each->file = is_same_file
 				     ? previous->file
 				     : TRY_ALLOC(arena_strdup_safe(&annotation->arena, line->file));
-		if (is_same_file && previous->line == line->line)
+		if (is_same_file && previous->line == line->line) {
 			each->source = previous->source;
-		else
+			each->withheld = previous->withheld;
+		} else {
 			TRY(add_source(annotator, annotation, line, each));
+		}
 		previous = each;
 		previous_path = line->file;
 	}
@@ -335,6 +352,7 @@ void annotation_free(struct annotation *annotation)
 	if (!annotation)
 		return;
 	vec_free(&annotation->instructions);
+	vec_free(&annotation->withheld_files);
 	arena_free(&annotation->arena);
 	free(annotation);
 }

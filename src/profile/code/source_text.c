@@ -1,7 +1,10 @@
 #include "profile/code/source_text.h"
 
 #include <limits.h>
+#include <md5.h>
+#include <sys/utsname.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/scan.h"
@@ -17,8 +20,16 @@ enum {
 struct source_file {
 	const struct object *object;
 	const char *path;
+	const uint8_t *md5;
 	struct contents contents; /* empty if the file was not found */
+	const char *withheld;
 	VEC(uint32_t) line_starts;
+};
+
+struct source_search {
+	struct source_file *source;
+	uint64_t built_by; /* 0 if the times of this machine's files mean nothing */
+	bool is_done;
 };
 
 /* What follows the first `count` directories; at least the file's name. */
@@ -32,9 +43,50 @@ static const char *strip_directories(const char *path, unsigned count)
 	return path;
 }
 
-static struct error *try_open(const char *root, const char *path, struct file *file)
+/* GNU as stores the sum as a number, and so in the target's byte order. */
+static bool has_md5(const struct contents *contents, const uint8_t *expected)
 {
-	return file->path ? NULL : error_tolerate(file_open(root, path, file));
+	uint8_t sum[MD5_DIGEST_LENGTH];
+	bool is_reversed = true;
+	MD5_CTX context;
+
+	MD5Init(&context);
+	MD5Update(&context, contents->data, contents->size);
+	MD5Final(sum, &context);
+	for (size_t i = 0; i < sizeof(sum); i++)
+		is_reversed &= sum[i] == expected[sizeof(sum) - 1 - i];
+	return is_reversed || !memcmp(sum, expected, sizeof(sum));
+}
+
+/* Without a checksum, only a file where the compiler read it is judged, by its age. */
+static struct error *offer(struct source_search *search, const struct file *file, bool is_in_place)
+{
+	struct source_file *source = search->source;
+
+	if (!file->path || (uint64_t)file->status.st_size > LIMIT_TEXT_FILE)
+		return NULL;
+	if (!source->md5 && is_in_place && search->built_by &&
+	    timespec_to_ns(file->status.st_mtim) > search->built_by) {
+		source->withheld =
+			"it is newer than the code; if it is unchanged, name its folder with --source-dir";
+		return NULL;
+	}
+	TRY(error_tolerate(file_load(file, false, &source->contents)));
+	search->is_done = !source->md5 || has_md5(&source->contents, source->md5);
+	source->withheld =
+		search->is_done ? NULL : "its checksum is not that of the file that was compiled";
+	if (!search->is_done)
+		contents_free(&source->contents);
+	return NULL;
+}
+
+static struct error *try_path(struct source_search *search, const char *root, const char *path)
+{
+	AUTO(file_close) struct file file = { 0 };
+
+	if (!search->is_done)
+		TRY(error_tolerate(file_open(root, path, &file)));
+	return offer(search, &file, !root);
 }
 
 /*
@@ -64,20 +116,22 @@ static void put_without_dots(struct text *text, const char *path)
 }
 
 /* The longest end of the path that exists wins: it is the least likely to be a namesake. */
-static struct error *open_in_tree(const char *tree, const char *path, struct file *file)
+static struct error *try_tree(struct source_search *search, const char *tree, const char *path)
 {
 	for (const char *end = strip_directories(path, 0);; end = strip_directories(end, 1)) {
-		TRY(try_open(tree, end, file));
-		if (file->path || !strchr(end, '/'))
+		TRY(try_path(search, tree, end));
+		if (search->is_done || !strchr(end, '/'))
 			return NULL;
 	}
 }
 
-static struct error *open_source(struct object *object, const char *path, struct file *file)
+static struct error *seek(struct source_search *search, struct object *object)
 {
 	const struct system *system = object->system;
 	const struct search_options *options = &system->catalog->options;
+	const char *path = search->source->path;
 	AUTO(text_free) struct text plain_text = { 0 };
+	AUTO(file_close) struct file download = { 0 };
 
 	put_without_dots(&plain_text, path);
 
@@ -85,18 +139,21 @@ static struct error *open_source(struct object *object, const char *path, struct
 
 	TRY(text_error(&plain_text));
 	if (options->source_dir)
-		TRY(open_in_tree(options->source_dir, plain, file));
+		TRY(try_tree(search, options->source_dir, plain));
 	if (options->source_prefix) {
 		unsigned strip = options->source_prefix_strip;
 
-		TRY(try_open(options->source_prefix, strip_directories(path, strip), file));
-		TRY(try_open(options->source_prefix, strip_directories(plain, strip), file));
+		TRY(try_path(search, options->source_prefix, strip_directories(path, strip)));
+		TRY(try_path(search, options->source_prefix, strip_directories(plain, strip)));
 	}
 	if (system->has_root) {
-		TRY(try_open(system->file_root, path, file));
-		TRY(try_open(system->file_root, plain, file));
+		TRY(try_path(search, system->file_root, path));
+		if (!streq(plain, path))
+			TRY(try_path(search, system->file_root, plain));
 	}
-	return file->path ? NULL : error_tolerate(debuginfod_fetch_source(object, path, file));
+	if (!search->is_done)
+		TRY(error_tolerate(debuginfod_fetch_source(object, path, &download)));
+	return offer(search, &download, false);
 }
 
 static struct error *index_lines(struct source_file *source)
@@ -112,32 +169,54 @@ static struct error *index_lines(struct source_file *source)
 	return NULL;
 }
 
-static struct error *load(struct source_file *source, struct object *object)
+/* A container has a name of its own, but leaves its recording here as it runs. */
+static bool was_recorded_here(const struct recording_info *recording, const struct system *system)
 {
-	AUTO(file_close) struct file file = { 0 };
+	struct utsname names;
 
-	if (strlen(source->path) < PATH_MAX)
-		TRY(open_source(object, source->path, &file));
-	if (!file.path || (uint64_t)file.status.st_size > LIMIT_TEXT_FILE)
-		return NULL;
-	TRY(error_tolerate(file_load(&file, false, &source->contents)));
-	return index_lines(source);
+	return !recording->hostname || system->recording_is_original || uname(&names) != 0 ||
+	       string_is_safe_form_of(recording->hostname, names.nodename);
 }
 
-static struct error *find_file(struct source_files *files, struct object *object, const char *path,
-			       struct source_file **found)
+/* A copy of the program may be younger than the program, but nothing ran after the recording. */
+static uint64_t latest_build_time(const struct source_files *files, const struct system *system,
+				  const struct source_line *line)
 {
-	uint64_t key = hash_pointer(hash_string(path), object);
+	uint64_t recorded = timespec_to_ns(system->recording_written);
+
+	if (!was_recorded_here(files->recording, system))
+		return 0;
+	return recorded && (!line->built_by || recorded < line->built_by) ? recorded
+									  : line->built_by;
+}
+
+/* Units of one program may have been compiled with different versions of a header. */
+static bool is_file_of(const struct source_file *source, const struct object *object,
+		       const struct source_line *line)
+{
+	return source->object == object && streq(source->path, line->file) &&
+	       (source->md5 && line->md5 ? !memcmp(source->md5, line->md5, SOURCE_MD5_SIZE)
+					 : source->md5 == line->md5);
+}
+
+static struct error *find_file(struct source_files *files, struct object *object,
+			       const struct source_line *line, struct source_file **found)
+{
+	uint64_t key = hash_pointer(hash_string(line->file), object);
 	struct source_file *source;
 
 	table_for_each_match(*found, &files->by_path, key)
-		if ((*found)->object == object && streq((*found)->path, path))
+		if (is_file_of(*found, object, line))
 			return NULL;
 	TRY(table_reserve(&files->by_path, 1));
 	source = *found = TRY_ALLOC(calloc(1, sizeof(*source)));
-	*source = (struct source_file){ object, path };
+	*source = (struct source_file){ object, line->file, line->md5 };
 	TRY(table_add(&files->by_path, key, source));
-	return load(source, object);
+	if (strlen(source->path) < PATH_MAX)
+		TRY(seek(&(struct source_search){ source,
+						  latest_build_time(files, object->system, line) },
+			 object));
+	return index_lines(source);
 }
 
 static void put_line(struct text *text, const char *line, size_t length)
@@ -154,43 +233,54 @@ static void put_line(struct text *text, const char *line, size_t length)
 	}
 }
 
-static struct error *find_line(struct source_files *files, struct object *object, const char *path,
-			       uint32_t number, struct slice *line)
+static struct slice line_of(const struct source_file *source, uint32_t number)
 {
-	const char *archived = memo_source_line(object, path, number);
-	struct source_file *source;
-
-	if (archived) {
-		*line = slice_of(archived);
-		return NULL;
-	}
-	TRY(find_file(files, object, path, &source));
 	if (number == 0 || number > source->line_starts.count)
-		return NULL;
+		return (struct slice){ 0 };
 
 	size_t start = source->line_starts.items[number - 1];
 	size_t end = number < source->line_starts.count ? source->line_starts.items[number]
 							: source->contents.size;
 
-	*line = (struct slice){ (const char *)source->contents.data + start, end - start };
+	return (struct slice){ (const char *)source->contents.data + start, end - start };
+}
+
+static struct error *find_line(struct source_files *files, struct object *object,
+			       const struct source_line *line, struct slice *found,
+			       const char **withheld)
+{
+	const char *archived = memo_source_line(object, line->file, line->line);
+	struct source_file *source;
+
+	if (archived) {
+		*found = slice_of(archived);
+		return NULL;
+	}
+	TRY(find_file(files, object, line, &source));
+	*found = line_of(source, line->line);
+	if (!source->contents.size)
+		*withheld = source->withheld ?: memo_source_withheld(object, line->file);
 	return NULL;
 }
 
-struct error *source_files_line(struct source_files *files, struct object *object, const char *path,
-				uint32_t number, const char **text)
+struct error *source_files_line(struct source_files *files, struct object *object,
+				const struct source_line *line, struct source_text *text)
 {
 	struct journal *journal = object->system->catalog->options.journal;
-	struct slice line = { 0 };
+	struct slice found = { 0 };
 
-	*text = NULL;
-	TRY(find_line(files, object, path, number, &line));
-	if (!line.data)
+	*text = (struct source_text){ 0 };
+	TRY(find_line(files, object, line, &found, &text->withheld));
+	if (journal && text->withheld)
+		TRY(journal_source_withheld(journal, object, line->file, text->withheld));
+	if (!found.data)
 		return NULL;
 	files->scratch.size = 0;
-	put_line(&files->scratch, line.data, line.size);
-	*text = text_string(&files->scratch);
+	put_line(&files->scratch, found.data, found.size);
+	text->line = text_string(&files->scratch);
 	TRY(text_error(&files->scratch));
-	return journal ? journal_source_line(journal, object, path, number, *text) : NULL;
+	return journal ? journal_source_line(journal, object, line->file, line->line, text->line)
+		       : NULL;
 }
 
 void source_files_free(struct source_files *files)
