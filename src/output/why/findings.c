@@ -1,6 +1,7 @@
 #include "output/why/findings.h"
 
 #include "object/catalog.h"
+#include "object/demangle.h"
 #include "resolve/build.h"
 
 #define LARGEST_STACK_COPY 65528U
@@ -133,6 +134,70 @@ static struct error *try_every_need(const struct object_finding *finding)
 	return object_read_code(finding->object, &request, &origin);
 }
 
+/* A zeroed one has seen nothing. */
+struct folding_search {
+	VEC(struct object_finding *) by_object;
+	VEC(bool) is_seen; /* by function */
+	struct source_lines others;
+	struct text name;
+};
+
+static void folding_search_free(struct folding_search *search)
+{
+	vec_free(&search->by_object);
+	vec_free(&search->is_seen);
+	vec_free(&search->others.levels);
+	text_free(&search->name);
+}
+
+static struct error *add_folded(struct findings *findings, struct folding_search *search,
+				const struct function *function)
+{
+	struct object *object = function->object;
+	struct object_finding *finding = object ? search->by_object.items[object->index] : NULL;
+	struct place start = { function->symbol.offset, function->symbol.version };
+	struct folded_finding folded = { function };
+
+	if (!finding || !function->symbol.name || search->is_seen.items[function->id])
+		return NULL;
+	search->is_seen.items[function->id] = true;
+	TRY(object_folded_at(object, start, &search->others));
+	if (!search->others.levels.count)
+		return NULL;
+	folded.others = TRY_ALLOC(
+		arena_array(&findings->arena, search->others.levels.count, sizeof(char *)));
+	vec_for_each(other, &search->others.levels) {
+		search->name.size = 0;
+		text_put_demangled(&search->name, other->function ?: "[unknown]", false);
+		/* Overloads differ only in their parameters. */
+		if (other->function && streq(text_string(&search->name), function->name)) {
+			search->name.size = 0;
+			text_put_demangled(&search->name, other->function, true);
+		}
+		folded.others[folded.other_count++] =
+			TRY_ALLOC(arena_strdup(&findings->arena, text_string(&search->name)));
+	}
+	TRY(text_error(&search->name));
+	return vec_push(&finding->folded, folded);
+}
+
+static struct error *find_folded(const struct profile *profile, struct findings *findings)
+{
+	AUTO(folding_search_free) struct folding_search search = { 0 };
+
+	TRY(vec_resize(&search.by_object, session_catalog(profile->session)->objects.count));
+	TRY(vec_resize(&search.is_seen, session_function_count(profile->session)));
+	vec_for_each(finding, &findings->objects)
+		if (finding->object)
+			search.by_object.items[finding->object->index] = finding;
+	vec_for_each(row, &profile->rows) {
+		TRY(add_folded(findings, &search, row->stack->leaf->function));
+		for (size_t i = 0; i < row->stack->depth; i++)
+			TRY(add_folded(findings, &search, row->stack->frames[i]->function));
+	}
+	return NULL;
+}
+
 struct error *findings_gather(const struct profile *profile, const char *pattern,
 			      struct findings *findings)
 {
@@ -147,11 +212,14 @@ struct error *findings_gather(const struct profile *profile, const char *pattern
 	vec_sort(&findings->objects, compare_findings);
 	vec_for_each(finding, &findings->objects)
 		TRY(try_every_need(finding));
-	return NULL;
+	return find_folded(profile, findings);
 }
 
 void findings_free(struct findings *findings)
 {
+	vec_for_each(finding, &findings->objects)
+		vec_free(&finding->folded);
+	arena_free(&findings->arena);
 	vec_free(&findings->objects);
 }
 

@@ -7,12 +7,21 @@
 #include "base/text.h"
 #include "profile/profile.h"
 
+/* A sampled function, and those that were folded into it. The names are as they are shown. */
+struct folded_finding {
+	const struct function *function;
+	const char **others;
+	size_t other_count;
+};
+
 /* All counts are of samples. */
 struct object_finding {
 	struct object *object;		       /* NULL for addresses that no map held */
 	uint64_t samples, unnamed;	       /* by their own address */
 	uint64_t in_stacks, unnamed_in_stacks; /* by any frame of theirs */
 	uint64_t stack_ends[STACK_END_COUNT];  /* by their last frame */
+
+	VEC(struct folded_finding) folded; /* in the order of their first samples */
 
 	const struct frame *example;
 	bool kernel_had_no_map;
@@ -27,6 +36,7 @@ struct findings {
 	uint64_t stack_ends[STACK_END_COUNT];
 	uint32_t stack_copy_size;
 	VEC(struct object_finding) objects; /* heaviest first */
+	struct arena arena;
 };
 
 /*

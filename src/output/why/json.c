@@ -20,6 +20,21 @@ static void put_trial(struct json *json, const struct trial *trial)
 	json_end_object(json);
 }
 
+static void put_folded(struct json *json, const struct object_finding *finding)
+{
+	json_begin_array(json, "same_code");
+	vec_for_each(folded, &finding->folded) {
+		json_begin_object(json, NULL);
+		json_string(json, "symbol", folded->function->name);
+		json_begin_array(json, "others");
+		for (size_t i = 0; i < folded->other_count; i++)
+			json_string(json, NULL, folded->others[i]);
+		json_end_array(json);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
 static void put_object(struct json *json, const struct object_finding *finding)
 {
 	const struct object *object = finding->object;
@@ -40,6 +55,8 @@ static void put_object(struct json *json, const struct object_finding *finding)
 	for (size_t i = 0; object && i < object->trials.list.count; i++)
 		put_trial(json, &object->trials.list.items[i]);
 	json_end_array(json);
+	if (finding->folded.count)
+		put_folded(json, finding);
 	json_begin_object(json, "stack_ends");
 	for (enum stack_end end = STACK_COMPLETE; end < STACK_END_COUNT; end++) {
 		if (finding->stack_ends[end])

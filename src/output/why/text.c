@@ -119,6 +119,15 @@ static void put_sources(const struct printer *printer, const struct object *obje
 	}
 }
 
+static void put_folded(const struct printer *printer, const struct folded_finding *folded)
+{
+	put_label(printer, NULL, "same code");
+	text_printf(printer->text, "%s also stands for ", folded->function->name);
+	for (size_t i = 0; i < folded->other_count; i++)
+		text_printf(printer->text, "%s%s", i ? ", " : "", folded->others[i]);
+	text_put_char(printer->text, '\n');
+}
+
 static void put_object(const struct printer *printer, const struct object_finding *finding)
 {
 	const char *note = finding_note(finding);
@@ -133,6 +142,8 @@ static void put_object(const struct printer *printer, const struct object_findin
 		put_line(printer, "note", note);
 	if (finding->object && (!note || finding->object->trials.list.count))
 		put_sources(printer, finding->object);
+	vec_for_each(folded, &finding->folded)
+		put_folded(printer, folded);
 }
 
 /* The object with the most such ends after `previous`, which may be NULL. */
