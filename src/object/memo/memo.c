@@ -1,6 +1,7 @@
 #include "object/memo/memo.h"
 
 #include "object/catalog.h"
+#include "object/jit/jit_program.h"
 #include "object/memo/decode.h"
 #include "object/memo/facts.h"
 
@@ -142,18 +143,42 @@ static const struct memo *memo_of(const struct object *object)
 	return object->system->catalog->options.memo;
 }
 
+static const struct stored_object *find_stored(const struct object *object,
+					       const struct identity *identity)
+{
+	int32_t guest_pid = object->system->guest_pid;
+	const struct stored_object *stored;
+
+	table_for_each_match(stored, &memo_of(object)->by_identity,
+			     identity_hash(identity, guest_pid))
+		if (stored->guest_pid == guest_pid && identity_equal(&stored->identity, identity))
+			break;
+	return stored;
+}
+
+/* An archive may have one JIT object for all that had a pid, and for the children they forked. */
+static const struct stored_object *find_stored_by_pid(const struct object *object)
+{
+	const struct stored_object *stored = NULL;
+
+	for (size_t i = 0; object && !stored && i <= MAX_ANCESTORS;
+	     i++, object = object->jit->parent) {
+		struct identity identity = object->identity;
+
+		identity.program_start = 0;
+		stored = find_stored(object, &identity);
+	}
+	return stored;
+}
+
 static struct error *match(void *context)
 {
 	struct object *object = context;
 	struct memo_state *state = object->state;
-	int32_t guest_pid = object->system->guest_pid;
-	uint64_t hash = identity_hash(&object->identity, guest_pid);
-	const struct stored_object *stored;
+	const struct stored_object *stored = find_stored(object, &object->identity);
 
-	table_for_each_match(stored, &memo_of(object)->by_identity, hash)
-		if (stored->guest_pid == guest_pid &&
-		    identity_equal(&stored->identity, &object->identity))
-			break;
+	if (!stored && object->jit)
+		stored = find_stored_by_pid(object);
 	state->stored = stored;
 	if (!stored)
 		return NULL;

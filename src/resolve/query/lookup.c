@@ -139,9 +139,11 @@ struct error *lookup_objects(const struct lookup_scope *scope, enum cpu_mode mod
 	if (space->kernel)
 		TRY(vec_push(&objects->list, (struct loaded_object){ space->kernel }));
 	maps_for_each(map, space->maps) {
-		if (map->is_code && !table_get(&seen, map->object->index)) {
-			TRY(table_add(&seen, map->object->index, map));
-			TRY(vec_push(&objects->list, (struct loaded_object){ map->object, map }));
+		struct object *object = space_object(space, map);
+
+		if (map->is_code && !table_get(&seen, object->index)) {
+			TRY(table_add(&seen, object->index, map));
+			TRY(vec_push(&objects->list, (struct loaded_object){ object, map }));
 		}
 	}
 	return NULL;
