@@ -1,20 +1,18 @@
 #include "object/user/file_object.h"
 
 #include "object/dwarf/cfi/cfi.h"
-#include "object/dwarf/debug_info.h"
-#include "object/user/symbols.h"
+#include "object/user/folded_symbols.h"
 
 struct file_object {
 	struct sources sources;
-	struct once layout_once, symbols_once, lines_once, cfi_once, code_once;
+	struct once layout_once, symbols_once, cfi_once, code_once;
 	struct elf_layout layout; /* a source's, which frees it */
 	struct user_symbols symbols;
-	struct debug_info_options debug_info_options;
-	struct debug_info *debug_info;
+	struct user_lines lines;
+	struct folded_symbols folded;
 	struct cfi *cfi;
 	const struct source *code_source;
 	char *code_path;
-	struct text cache_entry;
 };
 
 static struct error *find(struct object *object, unsigned needs, const struct roles **roles)
@@ -59,35 +57,6 @@ static struct error *load_symbols(void *context)
 
 	TRY(find(object, NEED_SYMBOLS, &roles));
 	return user_symbols_open(&file->symbols, roles);
-}
-
-static struct error *load_lines(void *context)
-{
-	struct object *object = context;
-	struct file_object *file = object->state;
-	const struct catalog *catalog = object->system->catalog;
-	const struct roles *roles;
-
-	TRY(find(object, NEED_LINES, &roles));
-	if (!roles->dwarf)
-		return NULL;
-	sources_put_cache_entry(&file->cache_entry, object, &file->sources);
-
-	const char *cache_entry = file->cache_entry.size ? text_string(&file->cache_entry) : NULL;
-
-	TRY(text_error(&file->cache_entry));
-	file->debug_info_options = (struct debug_info_options){
-		.cache_entry = cache_entry,
-		.root = roles->dwarf->root ?: object->system->file_root,
-		.may_map = catalog->options.may_map,
-		.pool = catalog->pool,
-		.servers = object->system->catalog,
-	};
-	TRY(error_tolerate(
-		debug_info_open(roles->dwarf->elf, &file->debug_info_options, &file->debug_info)));
-	if (file->debug_info)
-		source_note_use(roles->dwarf, NEED_LINES);
-	return NULL;
 }
 
 static struct error *load_cfi(void *context)
@@ -184,6 +153,24 @@ static bool needs_cfi(const struct file_object *file, const struct table_symbol 
 	return !found || (!found->has_size && !file->symbols.is_complete);
 }
 
+static struct folding_evidence folding_evidence_of(struct object *object)
+{
+	struct file_object *file = object->state;
+
+	return (struct folding_evidence){ object, &file->sources, &file->symbols, &file->lines };
+}
+
+static struct error *find_function(struct object *object, struct link_addr address,
+				   const struct table_symbol **found)
+{
+	struct file_object *file = object->state;
+	struct folding_evidence evidence = folding_evidence_of(object);
+
+	TRY(once_run(&file->symbols_once, load_symbols, object));
+	TRY(user_symbols_find_code(&file->symbols, address, found));
+	return folded_symbols_choose(&file->folded, &evidence, found);
+}
+
 static struct error *symbol_at(struct object *object, struct place place, struct symbol *symbol)
 {
 	struct file_object *file = object->state;
@@ -196,8 +183,7 @@ static struct error *symbol_at(struct object *object, struct place place, struct
 
 	struct link_addr address = offset_to_link(&segment, place.offset);
 
-	TRY(once_run(&file->symbols_once, load_symbols, object));
-	TRY(user_symbols_find_code(&file->symbols, address, &found));
+	TRY(find_function(object, address, &found));
 	if (found)
 		*symbol = symbol_in(&segment, found);
 	return needs_cfi(file, found) ? bound_by_cfi(object, &segment, address, symbol) : NULL;
@@ -277,15 +263,29 @@ static struct error *each_symbol(struct object *object, symbol_visitor *visit, v
 static struct error *lines_at(struct object *object, struct place place, struct source_lines *lines)
 {
 	struct file_object *file = object->state;
+	struct debug_info *info;
 	struct segment segment;
 
 	TRY(segment_at(object, place.offset, &segment));
 	if (!segment.size)
 		return NULL;
-	TRY(once_run(&file->lines_once, load_lines, object));
-	if (!file->debug_info)
+	TRY(user_lines_get(&file->lines, object, &file->sources, &info));
+	return info ? debug_info_lines_at(info, offset_to_link(&segment, place.offset), lines)
+		    : NULL;
+}
+
+static struct error *folded_at(struct object *object, struct place place,
+			       struct source_lines *others)
+{
+	struct folding_evidence evidence = folding_evidence_of(object);
+	const struct table_symbol *found;
+	struct segment segment;
+
+	TRY(segment_at(object, place.offset, &segment));
+	if (!segment.size)
 		return NULL;
-	return debug_info_lines_at(file->debug_info, offset_to_link(&segment, place.offset), lines);
+	TRY(find_function(object, offset_to_link(&segment, place.offset), &found));
+	return folded_symbols_list(&evidence, found, others);
 }
 
 static struct error *unwind_rule_at(struct object *object, struct place place,
@@ -370,12 +370,11 @@ static void destroy(struct object *object)
 
 	if (file->cfi)
 		cfi_close(file->cfi);
-	if (file->debug_info)
-		debug_info_close(file->debug_info);
+	folded_symbols_free(&file->folded);
+	user_lines_free(&file->lines);
 	user_symbols_free(&file->symbols);
 	sources_free(&file->sources);
 	free(file->code_path);
-	text_free(&file->cache_entry);
 }
 
 const struct object_ops file_object_ops = {
@@ -388,6 +387,7 @@ const struct object_ops file_object_ops = {
 	.data_symbol_at = data_symbol_at,
 	.each_symbol = each_symbol,
 	.lines_at = lines_at,
+	.folded_at = folded_at,
 	.unwind_rule_at = unwind_rule_at,
 	.read_code = read_code,
 };
