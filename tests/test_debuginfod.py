@@ -1,5 +1,6 @@
 """Files from a debuginfod server that the test starts, and from servers that misbehave."""
 
+import contextlib
 import http.server
 import os
 import shutil
@@ -19,6 +20,7 @@ from support.tools import (
     run,
     started,
     wait_until,
+    write,
 )
 
 
@@ -34,6 +36,17 @@ def is_served(url):
     except OSError:
         return False
     return True
+
+
+@contextlib.contextmanager
+def serving(handler):
+    """Yields the flag that names the server."""
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield f"--debuginfod=http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 @pytest.fixture(scope="module")
@@ -97,19 +110,47 @@ def test_a_wrong_answer_is_rejected(tmp_path, data):
             self.end_headers()
             self.wfile.write(other)
 
-    with http.server.HTTPServer(("127.0.0.1", 0), Liar) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+    with serving(Liar) as flag:
+        assert names_in(data, flag) == [UNKNOWN]
+        assert "rejected" in {source["verdict"] for source in sources_in(data, flag).values()}
+
+
+PART = b"HTTP/1.1 200 OK\r\nContent-Length: 9999\r\n\r\n" + bytes(5000)
+
+
+@pytest.mark.parametrize(
+    ("answer", "place"),
+    [(b"", "DEBUGINFOD_CACHE_PATH"), (b"", "XDG_CACHE_HOME"), (PART, "HOME")],
+    ids=["silent", "silent_xdg", "halfway"],
+)
+def test_a_stalled_server_is_given_up_and_not_remembered(tmp_path, data, answer, place):
+    """With its retries the client would never give up by itself."""
+    done = threading.Event()
+
+    class Staller(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(answer)
+            done.wait()
+
+    (tmp_path / "cache").mkdir()
+    settings = {"DEBUGINFOD_TIMEOUT": 1, "DEBUGINFOD_RETRY_LIMIT": 1_000_000}
+    settings |= {"DEBUGINFOD_CACHE_PATH": "", place: tmp_path / "cache"}
+    with serving(Staller) as flag:
         try:
-            flag = f"--debuginfod=http://127.0.0.1:{server.server_port}"
-            assert names_in(data, flag) == [UNKNOWN]
-            assert "rejected" in {source["verdict"] for source in sources_in(data, flag).values()}
+            result = perfsym("why", "-i", data, flag, env=settings)
         finally:
-            server.shutdown()
-
-
-def test_a_silent_server_is_given_up(data):
-    with socket.create_server(("127.0.0.1", 0)) as silent:
-        flag = f"--debuginfod=http://127.0.0.1:{silent.getsockname()[1]}"
-        result = perfsym("why", "-i", data, flag, env={"DEBUGINFOD_TIMEOUT": 1})
+            done.set()
     assert result.stderr.count("debuginfod failed") == 1
     assert "not asked again" in result.stdout
+    assert list(tmp_path.glob("cache/**/cache_clean_interval_s"))
+    assert not list(tmp_path.glob("cache/**/executable*"))
+
+
+def test_a_stalled_source_is_not_remembered(tmp_path, served):
+    program = write(tmp_path / "root/demo", served[1])
+    data = record_at(tmp_path / "perf.data", program, ["local_worker"], path="/demo")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        flags = "--root", program.parent, f"--debuginfod=http://127.0.0.1:{silent.getsockname()[1]}"
+        result = perfsym("annotate", "-i", data, "--stdio", *flags, env={"DEBUGINFOD_TIMEOUT": 1})
+    assert "debuginfod failed" in result.stderr
+    assert not list(tmp_path.glob("downloads/*/source*"))

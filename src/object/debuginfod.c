@@ -25,8 +25,9 @@ struct library {
 struct download {
 	const struct notifier *notifier;
 	const char *activity;
-	long patience;
-	long received, last_movement;
+	long patience; /* in seconds */
+	long calls, received;
+	uint64_t last_movement_ms;
 	bool has_stalled;
 };
 
@@ -42,20 +43,16 @@ static bool load_library(struct library *library)
 {
 	/* It is never unloaded: curl's threads and handlers may outlive a client. */
 	void *handle = dlopen(DEBUGINFOD_SONAME, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-	bool is_whole =
-		handle && BIND(library, handle, begin) && BIND(library, handle, end) &&
-		BIND(library, handle, set_progressfn) && BIND(library, handle, set_user_data) &&
-		BIND(library, handle, get_user_data) && BIND(library, handle, find_executable) &&
-		BIND(library, handle, find_debuginfo) && BIND(library, handle, find_source);
+	bool is_whole = handle && BIND(library, handle, begin) && BIND(library, handle, end) &&
+			BIND(library, handle, set_progressfn) &&
+			BIND(library, handle, set_user_data) &&
+			BIND(library, handle, get_user_data) &&
+			BIND(library, handle, find_executable) &&
+			BIND(library, handle, find_debuginfo) && BIND(library, handle, find_source);
 
 	if (handle)
 		dlclose(handle);
 	return is_whole;
-}
-
-static long seconds_now(void)
-{
-	return (long)(clock_now(CLOCK_MONOTONIC) / NS_PER_SECOND);
 }
 
 /* The client calls this at least once a second. Returning 1 cancels the download. */
@@ -67,18 +64,78 @@ static int on_progress(debuginfod_client *client, long received, long total)
 		return 1;
 
 	struct download *download = library.get_user_data(client);
-	long now = seconds_now();
+	uint64_t now_ms = clock_now_ms(CLOCK_MONOTONIC);
 
-	if (received != download->received) {
+	/* Until data flows, in each of its attempts, `received` only counts these calls. */
+	if (received > ++download->calls && received != download->received) {
 		download->received = received;
-		download->last_movement = now;
+		download->last_movement_ms = now_ms;
+		if (received != total)
+			notify_progress(download->notifier, download->activity, (uint64_t)received,
+					(uint64_t)MAX(total, 0));
 	}
-	if (received > 0 && received != total)
-		notify_progress(download->notifier, download->activity, (uint64_t)received,
-				(uint64_t)MAX(total, 0));
 	download->has_stalled =
-		download->patience > 0 && now - download->last_movement > download->patience;
+		download->patience > 0 &&
+		(now_ms - download->last_movement_ms) / 1000 >= (uint64_t)download->patience;
 	return download->has_stalled;
+}
+
+/* The client does not tell where its cache is; debuginfod-client-config(7) does. */
+static void put_client_cache(struct text *path)
+{
+	const char *named = getenv(DEBUGINFOD_CACHE_PATH_ENV_VAR), *xdg = getenv("XDG_CACHE_HOME");
+	const char *home = getenv("HOME") ?: "/";
+
+	if (named && *named) {
+		text_puts(path, named);
+		return;
+	}
+	text_printf(path, "%s/.debuginfod_client_cache", home);
+	if (access(text_string(path), F_OK) == 0)
+		return;
+	path->size = 0;
+	if (xdg && *xdg)
+		text_printf(path, "%s/debuginfod_client", xdg);
+	else
+		text_printf(path, "%s/.cache/debuginfod_client", home);
+}
+
+/* A source's path follows "source", with its slashes and its '#' spelled as the version likes. */
+static bool is_cached_as(const struct debuginfod_query *query, const char *name)
+{
+	if (query->artifact != DEBUGINFOD_SOURCE)
+		return streq(name,
+			     query->artifact == DEBUGINFOD_PROGRAM ? "executable" : "debuginfo");
+
+	const char *base = path_base_name(query->source_path), *mark = strrchr(base, '#');
+
+	return starts_with(name, "source") && ends_with(name, mark ? mark + 1 : base);
+}
+
+/*
+ * Version 0.188 of the client takes a cancelled download for "not found", and leaves an empty file
+ * that says so to everyone who shares its cache, such as gdb.
+ */
+static struct error *remove_false_miss(const struct debuginfod_query *query)
+{
+	AUTO(directory_free) struct directory directory = { 0 };
+	AUTO(text_free) struct text path = { 0 };
+	struct stat status;
+
+	put_client_cache(&path);
+	text_printf(&path, "/%s/", build_id_hex(query->id).text);
+	TRY(error_tolerate(directory_list(NULL, text_string(&path), &directory)));
+
+	size_t length = path.size;
+
+	vec_for_each(entry, &directory.entries) {
+		path.size = length;
+		text_puts(&path, entry->name);
+		if (is_cached_as(query, entry->name) && lstat(text_string(&path), &status) == 0 &&
+		    !status.st_size)
+			unlink(text_string(&path));
+	}
+	return text_error(&path);
 }
 
 /* Returns a descriptor or a negative errno, as the client does. */
@@ -115,7 +172,7 @@ static struct error *download_file(struct catalog *catalog, const struct debugin
 		.notifier = catalog->notifier,
 		.activity = activities[query->artifact],
 		.patience = timeout ? strtol(timeout, NULL, 10) : PATIENCE_SECONDS,
-		.last_movement = seconds_now(),
+		.last_movement_ms = clock_now_ms(CLOCK_MONOTONIC),
 	};
 	struct library library;
 
@@ -127,6 +184,8 @@ static struct error *download_file(struct catalog *catalog, const struct debugin
 
 	int fd = ask(&library, query, &download, path);
 
+	if (download.has_stalled && fd < 0)
+		TRY(remove_false_miss(query));
 	if (fd < 0)
 		return error_system(-fd, "%s", urls);
 	close(fd);
