@@ -1,47 +1,94 @@
 #include "cli/stop_signals.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-struct error *stop_signals_catch(struct stop_signals *signals)
+enum {
+	MESSAGE_GRACE_MS = 1000
+};
+
+static bool ends_us(int number)
 {
-	struct sigaction hangup;
+	struct sigaction action;
+
+	switch (number) {
+	case SIGCONT:
+	case SIGTSTP:
+	case SIGTTIN:
+	case SIGTTOU:
+	case SIGURG:
+	case SIGWINCH:
+		return false;
+	case SIGINT:
+	case SIGQUIT:
+	case SIGTERM:
+		/* A shell's background jobs ignore the first two, and `kill` should still work. */
+		return true;
+	default:
+		return sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN;
+	}
+}
+
+static bool is_requested(struct stop_request *request)
+{
+	return stop_signals_arrived(container_of(request, struct stop_signals, request));
+}
+
+struct error *stop_signals_catch(struct stop_signals *signals, const struct workload *workload)
+{
+	*signals = (struct stop_signals){ { is_requested }, workload };
 
 	/* A full disk and a closed pipe are then errors like any other. */
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGPIPE, SIG_IGN);
 
+	/* A fault of our own is delivered though its signal is blocked. */
 	sigemptyset(&signals->set);
-	sigaddset(&signals->set, SIGINT);
-	sigaddset(&signals->set, SIGTERM);
-	sigaddset(&signals->set, SIGCHLD);
-	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-		sigaddset(&signals->set, SIGHUP);
+	for (int number = 1; number <= SIGRTMAX; number++)
+		if (number == SIGCHLD || ends_us(number))
+			sigaddset(&signals->set, number);
 	sigprocmask(SIG_BLOCK, &signals->set, NULL);
 	signals->fd = signalfd(-1, &signals->set, SFD_CLOEXEC | SFD_NONBLOCK);
 	return signals->fd < 0 ? error_system(errno, "cannot catch signals") : NULL;
 }
 
-bool stop_signals_arrived(const struct stop_signals *signals, const struct workload *workload)
+/* Our last words must not hold us up when they go to a pipe that nobody reads. */
+static void drop_messages_if_blocked(void)
+{
+	if (poll(&(struct pollfd){ STDERR_FILENO, POLLOUT }, 1, MESSAGE_GRACE_MS) != 0)
+		return;
+
+	int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+
+	if (nowhere >= 0) {
+		dup2(nowhere, STDERR_FILENO);
+		close(nowhere);
+	}
+}
+
+bool stop_signals_arrived(struct stop_signals *signals)
 {
 	struct signalfd_siginfo caught;
-	bool stop = false;
 
 	while (read(signals->fd, &caught, sizeof(caught)) == sizeof(caught)) {
 		if (caught.ssi_signo == SIGCHLD)
 			continue;
-		if (workload->pid && caught.ssi_code != SI_KERNEL)
-			kill(workload->pid, (int)caught.ssi_signo);
-		stop = true;
+		if (signals->workload && signals->workload->pid && caught.ssi_code != SI_KERNEL)
+			kill(signals->workload->pid, (int)caught.ssi_signo);
+		signals->has_arrived = true;
 	}
-	return stop;
+	return signals->has_arrived;
 }
 
 void stop_signals_release(struct stop_signals *signals)
 {
 	if (signals->fd > 0) {
-		stop_signals_arrived(signals, &(struct workload){ 0 });
+		signals->workload = NULL;
+		if (stop_signals_arrived(signals))
+			drop_messages_if_blocked();
 		close(signals->fd);
 		sigprocmask(SIG_UNBLOCK, &signals->set, NULL);
 	}

@@ -180,6 +180,6 @@ def test_kcore_keeps_only_code():
 )
 def test_errors(arguments, status, message):
     Path("text").write_text("no program")
-    run(need("objcopy"), "--remove-section=.note.gnu.build-id", "job", "bare")
+    run(need("objcopy"), "--only-keep-debug", "-R", ".note.gnu.build-id", "job", "bare")
     assert message in cache(*arguments.split(), status=status).stderr
     assert not Path(".debug").exists()

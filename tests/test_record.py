@@ -1,13 +1,16 @@
 """`perfsym record` on this machine, with perf and samply as independent readers."""
 
+import fcntl
 import gzip
 import json
 import os
 import pty
 import re
 import resource
+import select
 import shutil
 import signal
+import socket
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -297,7 +300,6 @@ def test_programs_that_were_rebuilt_or_deleted_keep_their_names(target, tmp_path
     listing = perfsym("buildid-cache", "--buildid-dir", "cache", "-l").stdout
     assert listing.count(f" {tmp_path}/job\n") == 2
     assert "[vdso]" in listing
-    assert target or "libc" not in listing
 
 
 def test_a_program_that_was_overwritten_unseen_lends_no_names(tmp_path):
@@ -399,10 +401,49 @@ def test_a_failed_start_changes_nothing(arguments, status, message):
     assert Path("perf.data").read_text() == "earlier"
 
 
-@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_leaves_a_valid_file_and_reaches_the_command(burn, sent):
+@pytest.mark.parametrize("name", ["perf.data", "perf.data.old"])
+@pytest.mark.parametrize("kind", ["read-only", "an ELF file"])
+def test_a_dear_file_is_not_replaced(burn, name, kind):
+    Path("perf.data").write_text("earlier")
+    dear = burn.read_bytes() if kind == "an ELF file" else b"dear"
+    Path(name).write_bytes(dear)
+    Path(name).chmod(0o444 if kind == "read-only" else 0o755)
+    assert f"{name} is {kind}" in record("touch", "ran", status=2).stderr
+    assert Path(name).read_bytes() == dear
+    assert {*os.listdir()} == {"perf.data", name}
+
+
+@pytest.mark.parametrize("second", ["perf.data", "link", "earlier"])
+def test_a_recording_in_progress_is_not_replaced(burn, second):
+    """Not by its name, through a link, or as the .old of another."""
+    name = "earlier.old" if second == "earlier" else "perf.data"
+    Path("earlier").write_text("earlier")
+    Path("link").symlink_to("perf.data")
+    with started(*RECORD, "-o", name, "cat", stdin=subprocess.PIPE) as first:
+        wait_until(Path(name).exists)
+        assert "another recorder" in record("-o", second, "touch", "ran", status=1).stderr
+        first.communicate(timeout=PATIENCE)
+    assert first.returncode == 0
+    assert {*os.listdir()} == {name, "earlier", "link"}
+    record("-o", second, "true")
+
+
+def test_a_directory_in_progress_is_not_replaced():
+    Path("perf.data").mkdir()
+    with open("perf.data/data", "w") as data:
+        fcntl.flock(data, fcntl.LOCK_EX)
+        assert "another recorder" in record("true", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "name", ["INT", "TERM", "HUP", "QUIT", "USR1", "ALRM", "XCPU", "ABRT", "BUS", "RTMAX"]
+)
+def test_a_signal_leaves_a_valid_file_and_reaches_the_command(burn, name):
+    sent = signal.Signals[f"SIG{name}"]
+
     def restore():
         signal.signal(sent, signal.SIG_DFL)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
     with started(*RECORD, burn, FOREVER, preexec_fn=restore) as recorder:
         wait_for_samples(100)
@@ -410,6 +451,43 @@ def test_a_signal_leaves_a_valid_file_and_reaches_the_command(burn, sent):
         _, stderr = recorder.communicate(timeout=PATIENCE)
     assert recorder.returncode == 128 + sent
     assert len(assert_perf_agrees()) == written(stderr)
+    assert os.listdir() == ["perf.data"]
+
+
+def blocks_signal(process, number):
+    mask = re.search(r"SigBlk:\s*(\w+)", Path(f"/proc/{process.pid}/status").read_text())[1]
+    return int(mask, 16) >> number - 1 & 1
+
+
+@pytest.mark.parametrize("output", ["pipe", "socket", "both in a pipe", "fifo"])
+def test_sigint_ends_it_when_nobody_reads(burn, output):
+    os.mkfifo("fifo")
+    ours, theirs = (
+        [end.detach() for end in socket.socketpair()] if output == "socket" else os.pipe()
+    )
+    command = "--call-graph", "dwarf", "-o", "fifo" if output == "fifo" else "-", burn, FOREVER
+    errors = theirs if output == "both in a pipe" else subprocess.PIPE
+    with started(*RECORD, *command, stdout=theirs, stderr=errors) as recorder:
+        wait_until(lambda: blocks_signal(recorder, signal.SIGINT))
+        wait_until(lambda: output == "fifo" or not select.select([], [theirs], [], 0)[1])
+        recorder.send_signal(signal.SIGINT)
+        _, stderr = recorder.communicate(timeout=PATIENCE)
+    os.close(ours)
+    os.close(theirs)
+    assert recorder.returncode == 1
+    assert errors == theirs or "reader" in stderr
+
+
+def test_a_pipe_that_is_read_after_sigint_is_complete(burn):
+    ours, theirs = os.pipe()
+    with started(*RECORD, "-g", "-o", "-", burn, FOREVER, stdout=theirs) as recorder:
+        os.close(theirs)
+        with open(ours, "rb") as pipe:
+            start = pipe.read(20_000)
+            recorder.send_signal(signal.SIGINT)
+            Path("perf.data").write_bytes(start + pipe.read())
+        _, stderr = recorder.communicate(timeout=PATIENCE)
+    assert len(samples_of("perf.data")) == written(stderr)
 
 
 def test_ctrl_c_on_a_terminal_reaches_the_command_once():

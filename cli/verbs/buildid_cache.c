@@ -4,9 +4,11 @@
 #include "cli/common.h"
 #include "cli/console.h"
 #include "object/build_id_cache.h"
+#include "object/checksum.h"
 #include "object/elf/elf_file.h"
 #include "tasks/cache_kernel.h"
 #include "tasks/cache_store.h"
+#include "tasks/live/map_identity.h"
 
 struct cache_flags {
 	struct strings add, update, remove, purge;
@@ -35,31 +37,49 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static struct error *open_identified(const char *path, struct elf_file **file)
+static bool is_debug_file(const struct elf_file *elf)
 {
-	TRY(elf_file_open(NULL, path, true, file));
-	return (*file)->build_id.size
-		       ? NULL
-		       : error_new(ERROR_BAD_INPUT, "%s: it has no build-id; link with --build-id",
-				   path);
+	const struct elf_section *text = elf_file_section(elf, ".text");
+
+	return text && text->header.sh_type == SHT_NOBITS;
+}
+
+static struct error *open_identified(const char *path, struct elf_file **elf, struct build_id *id)
+{
+	AUTO(file_close) struct file file = { 0 };
+	struct build build = { 0 };
+
+	TRY(file_open(NULL, path, &file));
+	TRY(elf_file_load(&file, true, elf));
+	build.id = (*elf)->build_id;
+	if (!build.id.size && !is_debug_file(*elf))
+		TRY(checksum_read(&file, &build.checksum));
+	*id = build_cache_id(&build);
+	return id->size ? NULL
+			: error_new(ERROR_BAD_INPUT, "%s: it has no build-id; link with --build-id",
+				    path);
 }
 
 static struct error *store(const char *cache, const char *path, bool replace)
 {
 	AUTO(elf_file_closep) struct elf_file *file = NULL;
+	struct build_id id;
 
-	TRY(open_identified(path, &file));
+	TRY(open_identified(path, &file, &id));
 
-	const struct elf_section *text = elf_file_section(file, ".text");
-	const char *member = text && text->header.sh_type == SHT_NOBITS ? "debug" : "elf";
+	const char *member = is_debug_file(file) ? "debug" : "elf";
 	AUTO_FREE char *name = realpath(path, NULL);
 
 	if (!name)
 		return error_system(errno, "%s", path);
-	if (!replace && cache_has_elf(cache, &file->build_id, member))
-		return NULL;
-	return cache_store(cache, &(struct cache_entry){ file->build_id, name }, member,
-			   (struct bytes){ file->image.data, file->image.size });
+
+	struct cache_entry entry = { id, name, file->status.st_mtim };
+
+	if (replace || !cache_has_elf(cache, &id, member))
+		return cache_store(cache, &entry, member,
+				   (struct bytes){ file->image.data, file->image.size });
+	cache_refresh(cache, &entry, member);
+	return NULL;
 }
 
 static struct error *add(const char *cache, const char *path)
@@ -94,12 +114,10 @@ static struct error *remove_matches(const char *cache, const struct build_id *id
 static struct error *remove_one(const char *cache, const char *word)
 {
 	AUTO(elf_file_closep) struct elf_file *file = NULL;
-	AUTO(error_freep) struct error *error = open_identified(word, &file);
 	struct build_id id;
+	AUTO(error_freep) struct error *error = open_identified(word, &file, &id);
 
-	if (!error)
-		id = file->build_id;
-	else if (!build_id_from_hex(word, &id))
+	if (error && !build_id_from_hex(word, &id))
 		return TAKE(error);
 	return remove_matches(cache, &id, NULL, word);
 }

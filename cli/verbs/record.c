@@ -84,24 +84,21 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static struct error *sample_to_the_end(struct recorder *recorder,
-				       const struct stop_signals *signals,
+static struct error *sample_to_the_end(struct recorder *recorder, struct stop_signals *signals,
 				       struct workload *workload)
 {
 	for (struct wakeup wakeup;;) {
 		TRY(recorder_step(recorder, signals->fd, &wakeup));
-		if (wakeup.fd_is_ready && stop_signals_arrived(signals, workload))
-			return NULL;
-		if (workload->name ? wakeup.fd_is_ready && workload_has_ended(workload)
-				   : wakeup.target_ended)
+		/* A wait for a pipe takes signals too, so the descriptor may not have shown them.
+		 */
+		if (stop_signals_arrived(signals) ||
+		    (workload->name ? workload_has_ended(workload) : wakeup.target_ended))
 			return NULL;
 	}
 }
 
-static void sum_up(const struct recorder *recorder, const char *output)
+static void sum_up(struct recorder_totals totals, const char *output)
 {
-	struct recorder_totals totals = recorder_totals(recorder);
-
 	if (totals.lost)
 		notify(console_notifier(), NOTICE_WARNING,
 		       "lost %" PRIu64 " samples (%.1f%%) in the kernel; raise -m or lower -F",
@@ -115,14 +112,16 @@ static void sum_up(const struct recorder *recorder, const char *output)
 	       streq(output, "-") ? "standard output" : output);
 }
 
-static struct error *record(const struct recorder_options *options, struct workload *workload)
+static struct error *record(struct recorder_options options, struct workload *workload,
+			    struct recorder_totals *totals)
 {
 	AUTO(stop_signals_release) struct stop_signals signals = { 0 };
 	AUTO(recorder_closep) struct recorder *recorder = NULL;
 
 	raise_descriptor_limit(); /* the command has been forked, and keeps the old one */
-	TRY(stop_signals_catch(&signals));
-	TRY(recorder_open(options, &recorder));
+	TRY(stop_signals_catch(&signals, workload));
+	options.stop = &signals.request;
+	TRY(recorder_open(&options, &recorder));
 	if (workload->name)
 		TRY(workload_release(workload));
 	else
@@ -130,9 +129,11 @@ static struct error *record(const struct recorder_options *options, struct workl
 
 	struct error *error = sample_to_the_end(recorder, &signals, workload);
 
-	TRY(error_first(error, recorder_finish(recorder)));
-	sum_up(recorder, options->output);
-	return NULL;
+	/* Messages wait until a signal can end the wait for their reader. */
+	console_hold_notices(true);
+	error = error_first(error, recorder_finish(recorder));
+	*totals = recorder_totals(recorder);
+	return error;
 }
 
 static struct error *run_record(struct invocation *invocation)
@@ -155,14 +156,23 @@ static struct error *run_record(struct invocation *invocation)
 	if (!given->no_cache)
 		TRY(cache_directory(given->cache ?: invocation->common->search.buildid_dir, &arena,
 				    &options.cache));
+	if (!given->no_cache && !options.cache)
+		notify(console_notifier(), NOTICE_WARNING,
+		       "$HOME is not set, so nothing is kept in a build-id cache, and what is rebuilt "
+		       "or removed will lose its names; name one with --buildid-dir");
 	if (invocation->argument_count)
 		TRY(workload_fork(invocation->arguments, streq(options.output, "-"), &workload));
 	options.capture.target.command_pid = workload.pid;
 
-	struct error *error = record(&options, &workload);
+	struct recorder_totals totals = { 0 };
+	struct error *error = record(options, &workload, &totals);
 
-	if (!error)
+	console_hold_notices(false);
+	console_finish();
+	if (!error) {
+		sum_up(totals, options.output);
 		workload_wait(&workload);
+	}
 	invocation->exit_status = workload.status;
 	return error;
 }
@@ -189,8 +199,8 @@ const struct verb record_verb = {
 		"lasts until COMMAND ends, or else until the sampled threads end or Ctrl-C. The exit "
 		"status is the command's. An earlier recording becomes FILE.old.\n"
 		"Every object gets its build-id, and modules that come and go get their maps. What "
-		"may not be found later goes to the build-id cache: kallsyms, the vdso, and sampled "
-		"programs that are deleted, in a container or not from the distribution.\n"
+		"may not be found later goes to the build-id cache: kallsyms, the vdso, sampled "
+		"programs with their debug files, and of the distribution's only the symbols.\n"
 		"An event is a name (cycles, cpu-clock, LLC-load-misses), a raw code (r01c2), a "
 		"tracepoint (sched:sched_switch, with * and ?) or PMU/TERMS/, then :MODIFIERS such "
 		"as u, k, G, H and p. Commas separate events, and braces group them.\n",

@@ -43,7 +43,7 @@ static struct error *write_text(struct writer *writer, struct text *text)
 {
 	size_t size = text->size;
 
-	TRY(text_flush(text, &writer->destination.sink));
+	TRY(text_flush(text, writer->options.sink ?: &writer->destination.sink));
 	writer->size += size;
 	return NULL;
 }

@@ -7,6 +7,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/held_signals.h"
 #include "base/output_file.h"
 #include "base/remove_tree.h"
 #include "object/build_id_cache.h"
@@ -95,27 +97,78 @@ static struct error *make_entry(struct change *change)
 		       : error_system(errno, "cannot create %s", change->link);
 }
 
+static void set_written(const struct file *member, struct timespec written)
+{
+	futimens(member->fd, (struct timespec[]){ { .tv_nsec = UTIME_OMIT }, written });
+}
+
 struct error *cache_store(const char *cache, const struct cache_entry *entry, const char *member,
 			  struct bytes contents)
 {
 	AUTO(change_end) struct change change = { 0 };
+	AUTO(file_close) struct file stored = { 0 };
 
 	TRY(change_begin(cache, entry, &change));
 	TRY(make_entry(&change));
-	return write_private_file(change.link, member, contents);
+	TRY(write_private_file(change.link, member, contents));
+	if (entry->written.tv_sec) {
+		TRY(cache_open(cache, &entry->id, member, &stored));
+		set_written(&stored, entry->written);
+	}
+	return NULL;
+}
+
+void cache_refresh(const char *cache, const struct cache_entry *entry, const char *member)
+{
+	AUTO(file_close) struct file stored = { 0 };
+
+	/* A hard link's times are those of the user's own file. */
+	error_free(cache_open(cache, &entry->id, member, &stored));
+	if (stored.status.st_nlink == 1 && timespec_is_later(entry->written, stored.status.st_mtim))
+		set_written(&stored, entry->written);
+}
+
+struct error *cache_open(const char *cache, const struct build_id *id, const char *member,
+			 struct file *file)
+{
+	AUTO(text_free) struct text path = { 0 };
+
+	build_id_cache_path(&path, cache, id, member);
+
+	const char *name = text_string(&path);
+
+	TRY(text_error(&path));
+	return file_open(NULL, name, file);
+}
+
+bool cache_has(const char *cache, const struct build_id *id, const char *member)
+{
+	AUTO(file_close) struct file file = { 0 };
+
+	error_free(cache_open(cache, id, member, &file));
+	return file.path;
 }
 
 bool cache_has_elf(const char *cache, const struct build_id *id, const char *member)
 {
-	AUTO(text_free) struct text path = { 0 };
 	AUTO(file_close) struct file file = { 0 };
 	struct build_id found = { 0 };
 
 	/* perf makes hard links, whose contents change when the original is overwritten. */
-	build_id_cache_path(&path, cache, id, member);
-	error_free(text_error(&path) ?: file_open(NULL, text_string(&path), &file)
-					?: elf_read_build_id(&file, &found));
+	error_free(cache_open(cache, id, member, &file) ?: elf_read_build_id(&file, &found));
 	return build_id_matches(&found, id);
+}
+
+void cache_discard(const char *cache, const struct build_id *id, const char *member)
+{
+	AUTO(text_free) struct text path = { 0 };
+
+	build_id_cache_path(&path, cache, id, member);
+
+	const char *name = text_string(&path);
+
+	if (!path.failed)
+		unlink(name);
 }
 
 struct error *cache_identify_kernel(const char *root, struct cache_entry *entry)
@@ -148,6 +201,7 @@ struct error *cache_store_kcore(const char *cache, const char *root, struct aren
 	TRY(kcore_check(root));
 	TRY(cache_identify_kernel(root, &entry));
 	TRY(change_begin(cache, &entry, &change));
+	HOLD_SIGNALS(); /* or half a copy would stay */
 	clock_gettime(CLOCK_REALTIME, &now);
 	strftime(stamp, sizeof(stamp), "%Y%m%d%H%M%S", gmtime_r(&now.tv_sec, &calendar));
 
@@ -175,7 +229,7 @@ static struct error *list_link(const char *folder, const char *rest, struct cach
 	const char *hex = TRY_ALLOC(arena_printf(arena, "%s%s", path_base_name(folder), rest));
 	const char *link = TRY_ALLOC(arena_printf(arena, "%s/%s", folder, rest));
 	char target[PATH_MAX] = "";
-	struct cache_entry entry;
+	struct cache_entry entry = { 0 };
 
 	if (!build_id_from_hex(hex, &entry.id) || readlink(link, target, sizeof(target) - 1) < 0 ||
 	    !starts_with(target, FROM_LINK_TO_CACHE "/") || !streq(path_base_name(target), hex))

@@ -6,7 +6,7 @@
 
 #include "base/arena.h"
 #include "base/build_id.h"
-#include "base/vec.h"
+#include "base/file.h"
 
 #define CACHED_KCORE "[kernel.kcore]"
 #define CACHED_VDSO "[vdso]"
@@ -14,6 +14,8 @@
 struct cache_entry {
 	struct build_id id;
 	const char *name; /* an absolute path, one of the above, or HOST_KERNEL_NAME; untrusted */
+	/* Optional: when the original was. Source that is newer than its program is not shown. */
+	struct timespec written;
 };
 
 /* The one that readers would use, unless `named`. NULL if there is none. */
@@ -24,8 +26,16 @@ MUST_CHECK struct error *cache_directory(const char *named, struct arena *arena,
 MUST_CHECK struct error *cache_store(const char *cache, const struct cache_entry *entry,
 				     const char *member, struct bytes contents);
 
+MUST_CHECK struct error *cache_open(const char *cache, const struct build_id *id,
+				    const char *member, struct file *file);
+bool cache_has(const char *cache, const struct build_id *id, const char *member);
 /* Whether `member` is there, and is an ELF file that still has this id. */
 bool cache_has_elf(const char *cache, const struct build_id *id, const char *member);
+
+/* For a member that is there already: the same build has been made again at `written`. */
+void cache_refresh(const char *cache, const struct cache_entry *entry, const char *member);
+/* Takes back a member that should not have been stored. */
+void cache_discard(const char *cache, const struct build_id *id, const char *member);
 
 /* Sets the entry's id to that of the kernel that runs under `root`, as for file_open(). */
 MUST_CHECK struct error *cache_identify_kernel(const char *root, struct cache_entry *entry);

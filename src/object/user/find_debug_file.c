@@ -1,4 +1,5 @@
-/* Where a separate debug file may be: under the build-id, or where the debug link points. */
+#include "object/user/find_debug_file.h"
+
 #include "object/build_id_cache.h"
 #include "object/user/sources.h"
 
@@ -9,15 +10,15 @@ struct debug_link {
 	uint32_t crc;
 };
 
-static struct debug_link debug_link_of(const struct source *program)
+static struct debug_link debug_link_of(const struct elf_file *program)
 {
 	const struct elf_section *section =
-		program ? elf_file_section(program->elf, ".gnu_debuglink") : NULL;
+		program ? elf_file_section(program, ".gnu_debuglink") : NULL;
 
 	if (!section)
 		return (struct debug_link){ 0 };
 
-	struct cursor cursor = elf_cursor(program->elf, section->data);
+	struct cursor cursor = elf_cursor(program, section->data);
 	struct debug_link link = { cursor_string(&cursor) };
 	size_t name_size = strlen(link.name) + 1;
 
@@ -26,73 +27,112 @@ static struct debug_link debug_link_of(const struct source *program)
 	return cursor.overrun || !*link.name ? (struct debug_link){ 0 } : link;
 }
 
-static struct error *try_by_id(struct search *search, const char *root)
+PRINTF_LIKE(3, 4)
+static struct error *add(struct debug_places *places, struct debug_place place, const char *format,
+			 ...)
+{
+	AUTO(text_free) struct text path = { 0 };
+	va_list arguments;
+
+	va_start(arguments, format);
+	text_vprintf(&path, format, arguments);
+	va_end(arguments);
+	TRY(text_error(&path));
+	place.path = TRY_ALLOC(arena_string(&places->arena, path.data, path.size));
+	return vec_push(&places->list, place);
+}
+
+static struct error *add_by_id(struct debug_places *places, const struct build_id *id)
 {
 	AUTO(text_free) struct text path = { 0 };
 
-	if (!search->sources->id.size)
-		return NULL;
-	build_id_put_path(&path, DEBUG_DIRECTORY, &search->sources->id);
+	build_id_put_path(&path, DEBUG_DIRECTORY, id);
 	TRY(text_error(&path));
-	return search_try(search, (struct candidate){ .kind = "debug file", .root = root },
-			  "%s.debug", text_string(&path));
+	return add(places, (struct debug_place){ 0 }, "%s.debug", text_string(&path));
 }
 
-static struct error *try_by_link(struct search *search, const char *root, const char *path)
+static struct error *add_by_link(struct debug_places *places, const char *path,
+				 struct debug_link link, bool has_id)
 {
-	struct debug_link link = debug_link_of(search->roles->code);
 	int directory = (int)(path_base_name(path) - path);
-	struct candidate file = { .kind = "debug file", .root = root, .crc = &link.crc };
-
-	if (!link.name)
-		return NULL;
 	/* Debian's links repeat the build-id, and lead nowhere else. */
-	file.is_long_shot = search->sources->id.size;
-	TRY(search_try(search, file, "%.*s%s", directory, path, link.name));
-	TRY(search_try(search, file, "%.*s.debug/%s", directory, path, link.name));
-	return search_try(search, file, DEBUG_DIRECTORY "%.*s%s", directory, path, link.name);
+	struct debug_place place = { .is_linked = true, .is_long_shot = has_id };
+
+	places->link_crc = link.crc;
+	TRY(add(places, place, "%.*s%s", directory, path, link.name));
+	TRY(add(places, place, "%.*s.debug/%s", directory, path, link.name));
+	return add(places, place, DEBUG_DIRECTORY "%.*s%s", directory, path, link.name);
 }
 
-/* Nothing but a build-id could tie these to the program. */
-static struct error *try_by_name(struct search *search, const char *root, const char *path)
+static struct error *add_by_name(struct debug_places *places, const char *path)
 {
-	struct candidate file = { .kind = "debug file", .root = root, .is_long_shot = true };
+	struct debug_place place = { .is_long_shot = true };
 	const char *name = path_base_name(path);
 
-	if (!search->sources->id.size)
-		return NULL;
-	TRY(search_try(search, file, "%s.debug", path));
-	TRY(search_try(search, file, "%.*s.debug/%s", (int)(name - path), path, name));
-	TRY(search_try(search, file, DEBUG_DIRECTORY "%s.debug", path));
-	TRY(search_try(search, file, DEBUG_DIRECTORY "%s", path));
+	TRY(add(places, place, "%s.debug", path));
+	TRY(add(places, place, "%.*s.debug/%s", (int)(name - path), path, name));
+	TRY(add(places, place, DEBUG_DIRECTORY "%s.debug", path));
+	TRY(add(places, place, DEBUG_DIRECTORY "%s", path));
 	/* Older packages keep the paths from before /lib moved into /usr. */
 	if (starts_with(path, "/usr/"))
-		TRY(search_try(search, file, DEBUG_DIRECTORY "%s", path + strlen("/usr")));
+		TRY(add(places, place, DEBUG_DIRECTORY "%s", path + strlen("/usr")));
 	return NULL;
 }
 
-static struct error *try_root(struct search *search, const char *root, const char *path)
+struct error *debug_places_list(const struct elf_file *program, const char *path,
+				const struct build_id *id, struct debug_places *places)
 {
-	TRY(try_by_id(search, root));
+	struct debug_link link = debug_link_of(program);
+
+	if (id->size)
+		TRY(add_by_id(places, id));
 	if (*path != '/')
 		return NULL;
-	TRY(try_by_link(search, root, path));
-	return try_by_name(search, root, path);
+	if (link.name)
+		TRY(add_by_link(places, path, link, id->size));
+	/* Nothing but a build-id could tie these to the program. */
+	return id->size ? add_by_name(places, path) : NULL;
+}
+
+void debug_places_free(struct debug_places *places)
+{
+	vec_free(&places->list);
+	arena_free(&places->arena);
+}
+
+static struct error *try_root(struct search *search, const char *root,
+			      const struct debug_places *places)
+{
+	vec_for_each(place, &places->list) {
+		struct candidate file = {
+			.kind = "debug file",
+			.root = root,
+			.is_long_shot = place->is_long_shot,
+			.crc = place->is_linked ? &places->link_crc : NULL,
+		};
+
+		TRY(search_try(search, file, "%s", place->path));
+	}
+	return NULL;
 }
 
 struct error *search_for_debug_file(struct search *search)
 {
 	const struct system *system = search->object->system;
 	const struct live_process *process = &search->sources->process;
-	AUTO_FREE char *path = program_path(search->object);
+	const struct source *program = search->roles->tables;
+	AUTO(debug_places_free) struct debug_places places = { 0 };
+	AUTO_FREE char *path = TRY_ALLOC(program_path(search->object));
 
-	if (!path)
-		return error_no_memory();
+	TRY(debug_places_list(program ? program->elf : NULL, path, &search->sources->id, &places));
 	if (process->is_contained)
-		TRY(try_root(search, process->root, path));
+		TRY(try_root(search, process->root, &places));
 	if (system->has_root)
-		TRY(try_root(search, system->file_root, path));
+		TRY(try_root(search, system->file_root, &places));
 	TRY(search_try_cache(search, "debug"));
 	/* The program may have been stripped since it was cached. */
-	return search_try_cache(search, "elf");
+	TRY(search_try_cache(search, "elf"));
+	if (!search->roles->symbols)
+		TRY(search_try_cache(search, CACHED_ABRIDGED_DEBUG));
+	return NULL;
 }

@@ -157,5 +157,6 @@ struct error *search_for_program(struct search *search)
 	if (!is_contained)
 		TRY(try_process(search, path));
 	TRY(try_build_id_link(search));
-	return try_other_processes(search, path);
+	TRY(try_other_processes(search, path));
+	return search_try_cache(search, CACHED_ABRIDGED_ELF);
 }

@@ -3,8 +3,10 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 #include "base/clock.h"
+#include "object/checksum.h"
 #include "object/elf/elf_file.h"
 #include "object/names.h"
 
@@ -13,51 +15,107 @@
 struct search {
 	struct mmap_record *mmap;
 	uint64_t mapped_at; /* as a time of day; 0 if not known */
-	bool was_overwritten;
+	bool is_found, was_overwritten;
 };
+
+struct error *build_read(const struct file *file, struct build *build)
+{
+	*build = (struct build){ 0 };
+	TRY(error_tolerate(elf_read_build_id(file, &build->id)));
+	return build->id.size ? NULL : checksum_read(file, &build->checksum);
+}
+
+bool build_is_in(const struct build *build, const struct file *file)
+{
+	struct build found = { 0 };
+
+	error_free(build->checksum ? checksum_read(file, &found.checksum)
+				   : elf_read_build_id(file, &found.id));
+	return build->checksum ? found.checksum == build->checksum
+			       : build_id_matches(&found.id, &build->id);
+}
+
+struct build_id build_cache_id(const struct build *build)
+{
+	return build->id.size ? build->id : checksum_cache_id(build->checksum);
+}
+
+struct build map_build(const struct mmap_record *mmap)
+{
+	return (struct build){ mmap->build_id,
+			       is_checksum(mmap->inode_generation) ? mmap->inode_generation : 0 };
+}
+
+void map_set_build(struct mmap_record *mmap, const struct build *build)
+{
+	mmap->build_id = build->id;
+	if (build->checksum)
+		mmap->inode_generation = build->checksum;
+}
 
 bool map_is_of_file(const struct mmap_record *mmap)
 {
 	return mmap->path[0] == '/' && !path_is_anonymous(mmap->path);
 }
 
-static bool changed_since(const struct stat *status, uint64_t moment)
+static bool changed_since(const struct file *file, uint64_t moment)
 {
+	struct stat status = file->status;
+
+	fstat(file->fd, &status);
+
 	/* Deleting a file counts as a change of its status. */
-	uint64_t changed = timespec_to_ns(status->st_nlink ? status->st_ctim : status->st_mtim);
+	uint64_t changed = timespec_to_ns(status.st_nlink ? status.st_ctim : status.st_mtim);
 
 	/* A time to come was set by another clock. */
 	return moment && changed > moment && changed <= clock_now(CLOCK_REALTIME);
 }
 
-static bool is_as_mapped(struct search *search, const struct stat *status)
+static struct error *identify_by_inode(struct search *search, const struct file *file)
 {
-	if (status->st_ino != search->mmap->inode)
-		return false;
-	search->was_overwritten = changed_since(status, search->mapped_at);
-	return !search->was_overwritten;
+	struct mmap_record *mmap = search->mmap;
+	/* As a linker maps its output. */
+	bool is_being_written = mmap->protection & PROT_WRITE && mmap->flags & MAP_SHARED;
+	struct build build = { 0 };
+
+	/* overlayfs may use the high bits to tell its layers apart. */
+	if ((uint32_t)file->status.st_ino != (uint32_t)mmap->inode)
+		return NULL;
+
+	struct error *error = is_being_written ? NULL : build_read(file, &build);
+
+	/* Last, so that it vouches for what was just read. */
+	search->was_overwritten = changed_since(file, search->mapped_at);
+	search->is_found = !search->was_overwritten;
+	if (search->is_found)
+		map_set_build(mmap, &build);
+	return search->is_found ? error : error_tolerate(error);
 }
 
-/* Leaves `file` closed and the map alone unless the file at `path` is the mapped one. */
+/* Leaves `file` closed and the map alone unless the file at `path` is the mapped program. */
 static struct error *try_path(struct search *search, const char *path, struct file *file)
 {
-	struct build_id *known = &search->mmap->build_id, id = { 0 };
+	AUTO(file_close) struct file opened = { 0 };
+	struct build build = map_build(search->mmap);
 
-	TRY(error_tolerate(file_open(NULL, path, file)));
-	if (file->path && (known->size || is_as_mapped(search, &file->status)))
-		TRY(error_tolerate(elf_read_build_id(file, &id)));
-	if (!known->size)
-		*known = id;
-	if (!build_id_matches(&id, known))
-		file_close(file);
+	TRY(file_open(NULL, path, &opened));
+	if (build.id.size)
+		search->is_found = build_is_in(&build, &opened);
+	else
+		TRY(identify_by_inode(search, &opened));
+	build = map_build(search->mmap);
+	if (search->is_found && build_cache_id(&build).size) {
+		*file = opened;
+		opened = (struct file){ 0 };
+	}
 	return NULL;
 }
 
-struct error *map_identify(struct mmap_record *mmap, clockid_t clock, uint64_t time,
-			   struct file *file)
+struct error *map_open(struct mmap_record *mmap, clockid_t clock, uint64_t time, struct file *file)
 {
 	struct search search = { mmap };
 	uint64_t start = mmap->mapping.start.value, age = clock_now(clock) - time;
+	AUTO(error_freep) struct error *at_own_path = NULL;
 	char ways[4][PATH_MAX + 32];
 
 	if (time)
@@ -67,9 +125,25 @@ struct error *map_identify(struct mmap_record *mmap, clockid_t clock, uint64_t t
 	snprintf(ways[2], sizeof(*ways), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mmap->pid,
 		 start, start + mmap->mapping.size);
 	snprintf(ways[3], sizeof(*ways), "/proc/%d/exe", mmap->pid);
-	for (size_t i = 0; i < ARRAY_SIZE(ways) && !file->path; i++)
-		TRY(try_path(&search, ways[i], file));
-	if (!file->path && search.was_overwritten)
+	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
+		struct error *error = try_path(&search, ways[i], file);
+
+		if (search.is_found || (error && error->code == ERROR_NO_MEMORY))
+			return error;
+		if (error && streq(ways[i], mmap->path) && !error_is_missing_file(error))
+			at_own_path = error_first(at_own_path, error);
+		else
+			error_free(error);
+	}
+	if (search.was_overwritten)
 		mmap->inode = NO_INODE;
-	return NULL;
+	return TAKE(at_own_path)
+		       ?: error_new(ERROR_NOT_FOUND,
+				    "it was gone or had changed before it could be read");
+}
+
+struct error *map_identify(struct mmap_record *mmap, clockid_t clock, uint64_t time,
+			   struct file *file)
+{
+	return error_tolerate(map_open(mmap, clock, time, file));
 }

@@ -9,13 +9,32 @@
 #include "base/file.h"
 #include "recording/record.h"
 
+/* What tells a file from other builds. A zeroed one is that of no program. */
+struct build {
+	struct build_id id;
+	uint64_t checksum; /* if it has no id; see object/checksum.h */
+};
+
+MUST_CHECK struct error *build_read(const struct file *file, struct build *build);
+/* Whether the file is that build now. */
+bool build_is_in(const struct build *build, const struct file *file);
+/* Its size is 0 for no program. */
+struct build_id build_cache_id(const struct build *build);
+
+struct build map_build(const struct mmap_record *mmap);
+void map_set_build(struct mmap_record *mmap, const struct build *build);
+
 /* Whether it is a user map of something that could be opened. */
 bool map_is_of_file(const struct mmap_record *mmap);
 
 /*
- * Gives the map its file's build-id, and opens that file. If it is gone or has no id, `file` stays
- * closed. If it has been overwritten since, the map gets an inode that no file has, so that the
- * new contents never name it. `time` is the map's by `clock`, or 0 if it was there before.
+ * Gives the map its file's build, and opens that file unless it is no program. It fails if the file
+ * is out of reach. If it has been overwritten since, the map gets an inode that no file has, so
+ * that the new contents never name it. `time` is the map's by `clock`, or 0 if it was there before.
  */
+MUST_CHECK struct error *map_open(struct mmap_record *mmap, clockid_t clock, uint64_t time,
+				  struct file *file);
+
+/* As map_open(), but a file that is out of reach only stays closed. */
 MUST_CHECK struct error *map_identify(struct mmap_record *mmap, clockid_t clock, uint64_t time,
 				      struct file *file);

@@ -3,56 +3,78 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/limits.h"
+#include "base/output_file.h"
 #include "base/remove_tree.h"
-#include "recording/read/reader.h"
+#include "recording/replaceable.h"
 
-static bool is_a_directory(const char *path)
+static struct error *in_use(const char *path)
+{
+	return error_new(ERROR_SYSTEM,
+			 "%s is being written by another recorder; name another file with -o",
+			 path);
+}
+
+/* Where locks do not work, nothing is refused. */
+static struct error *lock(int fd, const char *path)
+{
+	int result = flock(fd, LOCK_EX | LOCK_NB);
+
+	/* NFS gives a reader only a shared lock. */
+	if (result != 0 && errno == EBADF)
+		result = flock(fd, LOCK_SH | LOCK_NB);
+	return result != 0 && errno == EWOULDBLOCK ? in_use(path) : NULL;
+}
+
+/* The lock of a file that we may not open, such as that of `sudo perfsym record`, shows here. */
+static struct error *check_foreign_lock(const struct stat *status, const char *path)
+{
+	AUTO(contents_free) struct contents locks = { 0 };
+	char file[64];
+
+	snprintf(file, sizeof(file), " %02x:%02x:%ju ", major(status->st_dev),
+		 minor(status->st_dev), (uintmax_t)status->st_ino);
+	TRY(error_tolerate(path_read_all(NULL, "/proc/locks", LIMIT_TEXT_FILE, &locks)));
+	return locks.data && strstr((const char *)locks.data, file) ? in_use(path) : NULL;
+}
+
+/* Checks that what is at `path` may go, and locks its records if there are any. */
+static struct error *claim(const char *path, struct arena *arena, struct file *records)
 {
 	struct stat status;
 
-	return lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
-/* We rename and remove directories that hold a recording, and no others. */
-static struct error *check_replaceable(const char *path)
-{
-	AUTO(directory_free) struct directory directory = { 0 };
-	bool has_data = false, has_more = false;
-
-	if (!is_a_directory(path))
+	TRY(recording_check_replaceable(path));
+	if (lstat(path, &status) != 0)
 		return NULL;
-	TRY(directory_list(NULL, path, &directory));
-	vec_for_each(entry, &directory.entries) {
-		if (streq(entry->name, "data") && !entry->is_directory)
-			has_data = true;
-		else if (entry->is_directory ? !streq(entry->name, "kcore_dir")
-					     : !is_data_file_name(entry->name))
-			has_more = true;
-	}
-	return has_data && !has_more
-		       ? NULL
-		       : error_system(EISDIR, "%s is in the way, and is no recording", path);
+
+	const char *name =
+		S_ISDIR(status.st_mode) ? TRY_ALLOC(arena_printf(arena, "%s/data", path)) : path;
+
+	TRY(error_tolerate(file_open(NULL, name, records)));
+	if (!records->path)
+		return check_foreign_lock(&status, path);
+	TRY(lock(records->fd, path));
+	/* Another recorder may have taken the name just before we got the lock. */
+	return stat(name, &status) == 0 && is_same_file(&status, &records->status) ? NULL
+										   : in_use(path);
 }
 
-static struct error *open_stream(const char *path, struct destination *destination)
+static struct error *open_stream(const char *path, struct stop_request *stop,
+				 struct destination *destination)
 {
-	bool is_standard = streq(path, "-");
+	struct stat status;
 
-	if (is_standard && isatty(STDOUT_FILENO))
-		return error_new(ERROR_USAGE, "-o - would write binary data to a terminal");
-
-	int fd = is_standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-			     : open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
-
-	if (fd < 0)
-		return error_system(errno, "cannot write %s", path);
-	destination->name = is_standard ? "standard output" : path;
-	destination->fd = fd;
+	TRY(stream_sink_open(path, stop, &destination->stream));
+	destination->name = destination->stream.name;
+	destination->fd = destination->stream.fd;
 	destination->is_stream = true;
-	return NULL;
+	return fstat(destination->fd, &status) == 0 && S_ISFIFO(status.st_mode)
+		       ? lock(destination->fd, destination->name)
+		       : NULL;
 }
 
 static struct error *open_draft(bool is_directory, struct destination *destination)
@@ -66,19 +88,21 @@ static struct error *open_draft(bool is_directory, struct destination *destinati
 		destination->fd =
 			open(TRY_ALLOC(arena_printf(&destination->arena, "%s/data", draft)),
 			     O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	return destination->fd >= 0 ? NULL
+	return destination->fd >= 0 ? lock(destination->fd, destination->name)
 				    : error_system(errno, "cannot write %s", destination->name);
 }
 
-struct error *destination_open(const char *path, bool is_directory, struct destination *destination)
+struct error *destination_open(const char *path, bool is_directory, struct stop_request *stop,
+			       struct destination *destination)
 {
+	AUTO(file_close) struct file oldest = { 0 };
 	struct arena *arena = &destination->arena;
 	struct stat status;
 
 	if (streq(path, "-") ||
 	    (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)))
 		return is_directory ? error_new(ERROR_USAGE, "--kcore cannot go into a pipe")
-				    : open_stream(path, destination);
+				    : open_stream(path, stop, destination);
 	if (!*path)
 		return error_new(ERROR_USAGE, "-o needs a file name");
 
@@ -88,36 +112,32 @@ struct error *destination_open(const char *path, bool is_directory, struct desti
 	destination->name = path;
 	destination->fd = -1;
 	destination->path = TRY_ALLOC(arena_strdup(arena, resolved ?: path));
-	destination->old_path = TRY_ALLOC(arena_printf(arena, "%s.old", destination->path));
-	TRY(check_replaceable(destination->path));
-	if (resolved)
-		TRY(check_replaceable(destination->old_path));
+	destination->has_earlier = lstat(destination->path, &status) == 0;
+	TRY(claim(destination->path, arena, &destination->earlier));
+	if (destination->has_earlier)
+		TRY(claim(TRY_ALLOC(arena_printf(arena, "%s.old", destination->path)), arena,
+			  &oldest));
 	return open_draft(is_directory, destination);
 }
 
-static struct error *make_way(const struct destination *destination)
+/* Not every file system can refuse to replace. */
+static int rename_if_free(const char *from, const char *to)
 {
-	struct stat status;
+	int result = renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE);
 
-	if (lstat(destination->path, &status) != 0)
-		return NULL;
-	if (!S_ISDIR(status.st_mode) && !status.st_size)
-		return remove_tree(NULL, destination->path);
-	if (S_ISDIR(status.st_mode) || is_a_directory(destination->old_path))
-		TRY(remove_tree(NULL, destination->old_path));
-	return rename(destination->path, destination->old_path) == 0
-		       ? NULL
-		       : error_system(errno, "cannot rename %s to %s", destination->path,
-				      destination->old_path);
+	return result != 0 && errno != EEXIST ? rename(from, to) : result;
 }
 
 struct error *destination_publish(struct destination *destination)
 {
 	if (!destination->draft)
 		return NULL;
-	TRY(make_way(destination));
-	if (rename(destination->draft, destination->path) != 0)
-		return error_system(errno, "cannot write %s", destination->name);
+	if (destination->has_earlier)
+		TRY(output_keep_earlier(destination->path));
+	file_close(&destination->earlier);
+	if (rename_if_free(destination->draft, destination->path) != 0)
+		return errno == EEXIST ? in_use(destination->name)
+				       : error_system(errno, "cannot write %s", destination->name);
 	destination->draft = NULL;
 	return NULL;
 }
@@ -128,6 +148,7 @@ void destination_close(struct destination *destination)
 		close(destination->fd);
 	if (destination->draft)
 		error_free(remove_tree(NULL, destination->draft));
+	file_close(&destination->earlier);
 	arena_free(&destination->arena);
 	*destination = (struct destination){ 0 };
 }

@@ -1,55 +1,85 @@
 #include "tasks/record/keep.h"
 
-#include "base/proc_maps.h"
+#include "base/pool.h"
 #include "object/elf/elf_file.h"
 #include "object/names.h"
 #include "tasks/cache_kernel.h"
 #include "tasks/cache_store.h"
+#include "tasks/record/keep_program.h"
 
-#define MAX_PRECAUTION_SIZE (256 * MIB) /* of a file that is kept though it is still in place */
+/* The keeping of one program, once it has begun. */
+struct keep_job {
+	struct task task;
+	const char *cache;
+	const struct mapped_file *program;
+	struct error *error;
+};
 
-static bool has_id(const struct file *file, const struct build_id *id)
+static void run_job(struct task *task, unsigned worker UNUSED)
 {
-	struct build_id found = { 0 };
+	struct keep_job *job = container_of(task, struct keep_job, task);
 
-	error_free(elf_read_build_id(file, &found));
-	return build_id_matches(&found, id);
+	job->error = keep_program(job->cache, job->program);
 }
 
-static bool is_in_place(const struct mapped_file *mapped)
+static struct error *add_job(struct keeper *keeper, struct mapped_file *program)
 {
-	AUTO(file_close) struct file file = { 0 };
-
-	error_free(file_open(NULL, mapped->path, &file));
-	return file.path && has_id(&file, &mapped->id);
+	program->job = TRY_ALLOC(arena_new(&keeper->arena, struct keep_job));
+	*program->job = (struct keep_job){ { .run = run_job }, keeper->cache, program };
+	return NULL;
 }
 
-/* The distribution's files seldom change, and a debug server has them when they do. */
-static bool is_from_distribution(const char *path)
+struct error *keeper_step(struct keeper *keeper)
 {
-	return (starts_with(path, "/usr/") && !starts_with(path, "/usr/local/")) ||
-	       starts_with(path, "/lib") || starts_with(path, "/bin/") ||
-	       starts_with(path, "/sbin/");
+	TRY(mapped_files_settle(keeper->files));
+	while (keeper->cache && keeper->started < keeper->files->needed.count) {
+		struct mapped_file *mapped = keeper->files->needed.items[keeper->started++];
+
+		if (mapped->job || !mapped->file.path || !program_is_apt_to_change(mapped))
+			continue;
+		if (!keeper->pool)
+			TRY(pool_create(2, &keeper->pool));
+		TRY(add_job(keeper, mapped));
+		pool_submit(keeper->pool, &mapped->job->task);
+	}
+	return NULL;
 }
 
-static struct error *keep_file(const char *cache, const struct mapped_file *mapped)
+static struct error *run_now(struct keeper *keeper, struct mapped_file *program)
 {
-	bool is_apt_to_change = !is_from_distribution(mapped->path) &&
-				(size_t)mapped->file.status.st_size <= MAX_PRECAUTION_SIZE;
+	TRY(add_job(keeper, program));
+	run_job(&program->job->task, 0);
+	return NULL;
+}
 
-	if ((!is_apt_to_change && is_in_place(mapped)) || cache_has_elf(cache, &mapped->id, "elf"))
-		return NULL;
+struct error *keeper_keep_now(struct keeper *keeper, struct mapped_file *mapped)
+{
+	struct error *error =
+		keeper->cache && mapped->is_code && !mapped->job ? run_now(keeper, mapped) : NULL;
 
-	AUTO(contents_free) struct contents contents = { 0 };
-	size_t length = length_unmarked(slice_of(mapped->path));
-	AUTO_FREE char *name = TRY_ALLOC(strndup(mapped->path, length));
+	file_close(&mapped->file);
+	return error;
+}
 
-	if (!has_id(&mapped->file, &mapped->id))
-		return error_new(ERROR_BAD_INPUT, "it was overwritten while it was recorded");
-	/* Only write() touches the mapping, and that raises no SIGBUS. */
-	TRY(file_load(&mapped->file, true, &contents));
-	return cache_store(cache, &(struct cache_entry){ mapped->id, name }, "elf",
-			   (struct bytes){ contents.data, contents.size });
+/* The memory of a JIT compiler is no program, and the cache may have the build from before. */
+static bool is_lost(const struct keeper *keeper, const struct mapped_file *missed)
+{
+	const struct build_id *id = &missed->build.id;
+
+	if (id->size)
+		return !cache_has_elf(keeper->cache, id, "elf");
+	return !starts_with(missed->path, "/memfd:") && !path_is_jitdump(missed->path);
+}
+
+static struct error *finish_program(struct keeper *keeper, struct mapped_file *program)
+{
+	if (!program->job && !program->file.path)
+		return program->miss && is_lost(keeper, program) ? TAKE(program->miss) : NULL;
+	if (!program->job)
+		TRY(run_now(keeper, program));
+	else if (keeper->pool)
+		pool_wait(keeper->pool, &program->job->task, NULL);
+	return TAKE(program->job->error);
 }
 
 static struct error *keep_vdso(const char *cache, const struct elf_file *vdso)
@@ -60,34 +90,47 @@ static struct error *keep_vdso(const char *cache, const struct elf_file *vdso)
 			   (struct bytes){ vdso->image.data, vdso->image.size });
 }
 
-static struct error *keep(const char *cache, const struct mapped_files *files,
-			  const struct mapped_file *mapped)
+static struct error *keep(struct keeper *keeper, struct mapped_file *mapped)
 {
 	if (mapped->mode == MODE_KERNEL)
-		return path_is_kernel(mapped->path) ? cache_store_kallsyms(cache, NULL) : NULL;
-	if (!mapped->was_sampled)
+		return mapped->build.id.size && path_is_kernel(mapped->path)
+			       ? cache_store_kallsyms(keeper->cache, NULL)
+			       : NULL;
+	if (!mapped->is_needed)
 		return NULL;
 	if (streq(mapped->path, CACHED_VDSO))
-		return keep_vdso(cache, files->vdso);
-	return mapped->file.path ? keep_file(cache, mapped) : NULL;
+		return mapped->build.id.size ? keep_vdso(keeper->cache, keeper->files->vdso) : NULL;
+	return finish_program(keeper, mapped);
 }
 
-struct error *keep_in_cache(const char *cache, const struct mapped_files *files,
-			    const struct notifier *notifier)
+/* Consumes the error, if there is one. */
+static struct error *report(struct keeper *keeper, const char *name, struct error *error)
 {
-	size_t failures = 0;
+	if (error)
+		notify(keeper->notifier, keeper->failures++ ? NOTICE_DETAIL : NOTICE_WARNING,
+		       "%s is not kept in the build-id cache: %s", name, error->message);
+	return error_tolerate(error);
+}
 
-	vec_for_each(each, &files->list) {
-		struct error *error = (*each)->id.size ? keep(cache, files, *each) : NULL;
-
-		if (error)
-			notify(notifier, failures++ ? NOTICE_DETAIL : NOTICE_WARNING,
-			       "%s is not kept in the build-id cache: %s", (*each)->path,
-			       error->message);
-		TRY(error_tolerate(error));
-	}
-	if (failures > 1)
-		notify(notifier, NOTICE_WARNING, "nor are %zu more files; -v lists them",
-		       failures - 1);
+struct error *keeper_finish(struct keeper *keeper)
+{
+	if (!keeper->cache)
+		return NULL;
+	TRY(mapped_files_settle(keeper->files));
+	vec_for_each(each, &keeper->files->list)
+		TRY(report(keeper, (*each)->path, keep(keeper, *each)));
+	if (keeper->failures > 1)
+		notify(keeper->notifier, NOTICE_WARNING, "nor are %zu more files; -v lists them",
+		       keeper->failures - 1);
 	return NULL;
+}
+
+void keeper_close(struct keeper *keeper)
+{
+	pool_destroy(keeper->pool);
+	if (keeper->files)
+		vec_for_each(each, &keeper->files->list)
+			if ((*each)->job)
+				error_free((*each)->job->error);
+	arena_free(&keeper->arena);
 }

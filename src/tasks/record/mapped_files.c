@@ -1,5 +1,6 @@
 #include "tasks/record/mapped_files.h"
 
+#include <sys/mman.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -8,14 +9,12 @@
 #include "object/elf/own_vdso.h"
 #include "object/names.h"
 #include "recording/sample.h"
-#include "tasks/live/map_identity.h"
-
-#define SPARE_DESCRIPTORS 32
 
 /* All the processes that have had one pid. */
 struct process {
 	int32_t parent_pid;
-	bool has_called_exec, was_sampled, is_settled;
+	bool has_called_exec, was_sampled;
+	bool is_needed; /* it, or a child that still ran its code, was sampled */
 	struct file_use *uses;
 };
 
@@ -33,14 +32,22 @@ static struct error *find_process(struct mapped_files *files, int32_t pid, struc
 	return table_add(&files->processes, (uint64_t)pid, *process);
 }
 
-static bool is_same_inode(const struct mapped_file *known, const struct mmap_record *mmap)
+static bool is_same_inode(struct mapped_file *known, const struct mmap_record *mmap)
 {
 	const struct stat *then = &known->file.status;
 	struct stat now;
 
-	return then->st_ino == mmap->inode && known->device == makedev(mmap->major, mmap->minor) &&
-	       fstat(known->file.fd, &now) == 0 && now.st_ctim.tv_sec == then->st_ctim.tv_sec &&
-	       now.st_ctim.tv_nsec == then->st_ctim.tv_nsec;
+	if ((uint32_t)then->st_ino != (uint32_t)mmap->inode ||
+	    known->device != makedev(mmap->major, mmap->minor) ||
+	    fstat(known->file.fd, &now) != 0 || !is_same_version(then, &now))
+		return false;
+	if (timespec_to_ns(now.st_ctim) == timespec_to_ns(known->last_checked))
+		return true;
+	/* Only the contents tell `cp -p` from a chmod, a new link or a deletion. */
+	if (!build_is_in(&known->build, &known->file))
+		return false;
+	known->last_checked = now.st_ctim;
+	return true;
 }
 
 /* The usual case, which spares opening it again. */
@@ -51,53 +58,75 @@ static struct mapped_file *find_open(const struct mapped_files *files,
 
 	table_for_each_match(each, &files->by_path, hash_string(mmap->path))
 		if (each->file.path && streq(each->path, mmap->path) &&
-		    (mmap->build_id.size ? build_id_matches(&each->id, &mmap->build_id)
+		    (mmap->build_id.size ? build_id_matches(&each->build.id, &mmap->build_id)
 					 : is_same_inode(each, mmap)))
 			break;
 	return each;
 }
 
+static bool builds_are_equal(const struct build *a, const struct build *b)
+{
+	return a->id.size || b->id.size ? build_id_matches(&a->id, &b->id)
+					: a->checksum == b->checksum;
+}
+
 static struct error *intern(struct mapped_files *files, enum cpu_mode mode, const char *path,
-			    const struct build_id *id, struct mapped_file **result)
+			    struct build build, struct mapped_file **result)
 {
 	uint64_t hash = hash_string(path);
 
 	table_for_each_match(*result, &files->by_path, hash)
-		if (streq((*result)->path, path) &&
-		    (build_id_matches(&(*result)->id, id) || (!(*result)->id.size && !id->size)))
+		if (streq((*result)->path, path) && builds_are_equal(&(*result)->build, &build))
 			return NULL;
 
 	struct mapped_file *file = TRY_ALLOC(arena_new(&files->arena, struct mapped_file));
 
-	*file = (struct mapped_file){ TRY_ALLOC(arena_strdup(&files->arena, path)), mode, *id };
+	*file = (struct mapped_file){ TRY_ALLOC(arena_strdup(&files->arena, path)), mode, build };
 	*result = file;
 	TRY(vec_push(&files->list, file));
 	return table_add(&files->by_path, hash, file);
 }
 
-/* Takes over `file`, as long as descriptors are left for finishing the recording. */
+/* Some must be left for JIT logs, for modules and for writing the cache. */
+static bool can_be_spared(int fd)
+{
+	return fd < sysconf(_SC_OPEN_MAX) / 4 * 3 - 32;
+}
+
 static void hold_open(struct mapped_file *mapped, const struct mmap_record *mmap, struct file *file)
 {
-	if (!file->path || mapped->file.path ||
-	    file->fd >= sysconf(_SC_OPEN_MAX) - SPARE_DESCRIPTORS)
-		return;
 	mapped->file = *file;
+	mapped->pid = mmap->pid;
 	mapped->device = makedev(mmap->major, mmap->minor);
+	mapped->last_checked = file->status.st_ctim;
 	*file = (struct file){ 0 };
 }
 
 static struct error *identify_file(struct mapped_files *files, struct mmap_record *mmap,
-				   uint64_t time, struct mapped_file **result)
+				   uint64_t time, struct mapped_file **result,
+				   struct mapped_file **unheld)
 {
 	AUTO(file_close) struct file file = { 0 };
 
 	*result = find_open(files, mmap);
 	if (*result)
 		return NULL;
-	TRY(map_identify(mmap, files->clock, time, &file));
-	TRY(intern(files, MODE_USER, mmap->path, &mmap->build_id, result));
-	if (*result)
-		hold_open(*result, mmap, &file);
+
+	AUTO(error_freep) struct error *miss = map_open(mmap, files->clock, time, &file);
+
+	if (miss && miss->code == ERROR_NO_MEMORY)
+		return TAKE(miss);
+	TRY(intern(files, MODE_USER, mmap->path, map_build(mmap), result));
+
+	struct mapped_file *mapped = *result;
+
+	if (!mapped->miss && mmap->protection & PROT_EXEC)
+		mapped->miss = TAKE(miss);
+	if (!file.path || mapped->file.path)
+		return NULL;
+	hold_open(mapped, mmap, &file);
+	if (!can_be_spared(mapped->file.fd))
+		*unheld = mapped;
 	return NULL;
 }
 
@@ -116,11 +145,20 @@ static struct error *identify_vdso(struct mapped_files *files, const struct mmap
 {
 	/* A process of another word size has another vdso. */
 	bool is_like_ours = (mmap->mapping.start.value > UINT32_MAX) == (sizeof(long) == 8);
-	struct build_id none = { 0 };
+	struct build build = { 0 };
 
 	TRY(copy_own_vdso(files));
-	return intern(files, MODE_USER, mmap->path,
-		      is_like_ours && files->vdso ? &files->vdso->build_id : &none, result);
+	if (is_like_ours && files->vdso)
+		build.id = files->vdso->build_id;
+	return intern(files, MODE_USER, mmap->path, build, result);
+}
+
+static struct error *mark_as_needed(struct mapped_files *files, struct mapped_file *file)
+{
+	if (file->is_needed)
+		return NULL;
+	file->is_needed = true;
+	return vec_push(&files->needed, file);
 }
 
 static struct error *note_use(struct mapped_files *files, int32_t pid, struct mapped_file *file)
@@ -128,6 +166,8 @@ static struct error *note_use(struct mapped_files *files, int32_t pid, struct ma
 	struct process *process;
 
 	TRY(find_process(files, pid, &process));
+	if (process->is_needed)
+		return mark_as_needed(files, file);
 	if (file->last_user == process)
 		return NULL;
 
@@ -140,25 +180,30 @@ static struct error *note_use(struct mapped_files *files, int32_t pid, struct ma
 }
 
 struct error *mapped_files_identify(struct mapped_files *files, const struct record *record,
-				    struct mmap_record *mmap)
+				    struct mmap_record *mmap, struct mapped_file **unheld)
 {
 	enum cpu_mode mode = cpu_mode_of(record->misc);
 	struct mapped_file *file = NULL;
 
+	*unheld = NULL;
 	if (mode == MODE_GUEST_KERNEL)
 		return NULL;
 	if (mode == MODE_KERNEL)
 		return intern(files, mode,
 			      path_is_kernel(mmap->path) ? HOST_KERNEL_NAME : mmap->path,
-			      &mmap->build_id, &file);
+			      map_build(mmap), &file);
 
 	if (streq(mmap->path, "[vdso]"))
 		TRY(identify_vdso(files, mmap, &file));
 	else if (map_is_of_file(mmap))
-		TRY(identify_file(files, mmap, record->time, &file));
-	if (!file || !file->id.size)
+		TRY(identify_file(files, mmap, record->time, &file, unheld));
+	if (!file)
 		return NULL;
-	mmap->build_id = file->id;
+	if (build_cache_id(&file->build).size)
+		map_set_build(mmap, &file->build);
+	if (!(mmap->protection & PROT_EXEC))
+		return NULL;
+	file->is_code = true;
 	return note_use(files, mmap->pid, file);
 }
 
@@ -170,6 +215,8 @@ struct error *mapped_files_follow(struct mapped_files *files, const struct recor
 
 	if (likely(record->type == RECORD_SAMPLE)) {
 		TRY(find_process(files, record_origin(record).pid, &process));
+		if (unlikely(!process->was_sampled))
+			TRY(vec_push(&files->unsettled, process));
 		process->was_sampled = true;
 	} else if (record->type == RECORD_COMM && record_decode_comm(record, &comm) &&
 		   comm.is_exec) {
@@ -179,30 +226,33 @@ struct error *mapped_files_follow(struct mapped_files *files, const struct recor
 		   record_decode_task(record, &task) && task.pid != task.parent_pid) {
 		TRY(find_process(files, task.pid, &process));
 		process->parent_pid = task.parent_pid;
+		/* Its first sample may have been read first, from another CPU's buffer. */
+		if (process->is_needed)
+			TRY(vec_push(&files->unsettled, process));
 	}
 	return NULL;
 }
 
-static void mark_files_as_sampled(const struct mapped_files *files, struct process *process)
+static struct error *settle(struct mapped_files *files, struct process *process)
 {
-	while (process && !process->is_settled) {
-		process->is_settled = true;
-		for (struct file_use *use = process->uses; use; use = use->next)
-			use->file->was_sampled = true;
-		if (process->has_called_exec)
-			return;
+	do {
+		process->is_needed = true;
+		for (; process->uses; process->uses = process->uses->next)
+			TRY(mark_as_needed(files, process->uses->file));
 		/* Until its exec, a child runs what its parent mapped. */
-		process = table_get(&files->processes, (uint64_t)process->parent_pid);
-	}
+		process = process->has_called_exec
+				  ? NULL
+				  : table_get(&files->processes, (uint64_t)process->parent_pid);
+	} while (process && !process->is_needed);
+	return NULL;
 }
 
-void mapped_files_settle(struct mapped_files *files)
+struct error *mapped_files_settle(struct mapped_files *files)
 {
-	struct process *process;
-
-	table_for_each(process, &files->processes)
-		if (process->was_sampled)
-			mark_files_as_sampled(files, process);
+	vec_for_each(process, &files->unsettled)
+		TRY(settle(files, *process));
+	files->unsettled.count = 0;
+	return NULL;
 }
 
 static bool shares_its_path(const struct mapped_files *files, const struct mapped_file *file)
@@ -219,11 +269,12 @@ struct error *mapped_files_list(const struct mapped_files *files, struct recordi
 {
 	vec_for_each(each, &files->list) {
 		const struct mapped_file *file = *each;
-		struct recorded_build_id entry = {
-			.id = file->id, .pid = HOST_PID, .mode = file->mode, .path = file->path
-		};
+		struct recorded_build_id entry = { .id = file->build.id,
+						   .pid = HOST_PID,
+						   .mode = file->mode,
+						   .path = file->path };
 
-		if (file->id.size && !shares_its_path(files, file))
+		if (entry.id.size && !shares_its_path(files, file))
 			TRY(recording_add_build_id(info, &entry));
 	}
 	return NULL;
@@ -231,11 +282,15 @@ struct error *mapped_files_list(const struct mapped_files *files, struct recordi
 
 void mapped_files_free(struct mapped_files *files)
 {
-	vec_for_each(each, &files->list)
+	vec_for_each(each, &files->list) {
 		file_close(&(*each)->file);
+		error_free((*each)->miss);
+	}
 	if (files->vdso)
 		elf_file_close(files->vdso);
 	vec_free(&files->list);
+	vec_free(&files->needed);
+	vec_free(&files->unsettled);
 	table_free(&files->by_path);
 	table_free(&files->processes);
 	arena_free(&files->arena);

@@ -5,41 +5,60 @@
  */
 #pragma once
 
-#include "base/file.h"
+#include "base/clock.h"
 #include "recording/info.h"
+#include "tasks/live/map_identity.h"
 
 struct mapped_file {
 	const char *path;
 	enum cpu_mode mode;
-	struct build_id id; /* none: all the files at this path that were not identified */
+	struct build build; /* none: all the files at this path that were not identified */
 	struct file file;   /* closed if it was not found, or too many are open */
-	bool was_sampled;   /* after mapped_files_settle(): in a process that had a sample */
+	int32_t pid;	    /* of the process that led to `file` */
+	struct error *miss; /* why its code could not be opened, the first time that happened */
+	bool is_code;
+	bool is_needed; /* its code is in a process that has had a sample */
 
-	dev_t device; /* as its map gave it, which stat() may not */
+	dev_t device;		      /* as its map gave it, which stat() may not */
+	struct timespec last_checked; /* its ctime when it was last seen to be this build */
 	const struct process *last_user;
+	struct keep_job *job; /* the keeper's */
 };
+
+/* Whether, for all that its status says, a file was not written in between. */
+static inline bool is_same_version(const struct stat *then, const struct stat *now)
+{
+	return then->st_size == now->st_size &&
+	       timespec_to_ns(then->st_mtim) == timespec_to_ns(now->st_mtim);
+}
 
 /* Zero it, then set `clock`. */
 struct mapped_files {
 	clockid_t clock; /* of the records */
 	VEC(struct mapped_file *) list;
+	VEC(struct mapped_file *) needed; /* in the order in which they became so */
 	struct table by_path;
 
 	struct table processes;
+	VEC(struct process *) unsettled;
 	struct elf_file *vdso; /* this process's own, once one has been mapped */
 	struct arena arena;
 };
 
-/* Takes each MMAP2, and changes its decoded form as map_identify() does. */
+/*
+ * Takes each MMAP2, and changes its decoded form as map_open() does. If descriptors are too short
+ * to hold its file, that is left open in `unheld`, which the caller must close.
+ */
 MUST_CHECK struct error *mapped_files_identify(struct mapped_files *files,
 					       const struct record *record,
-					       struct mmap_record *mmap);
+					       struct mmap_record *mmap,
+					       struct mapped_file **unheld);
 /* Takes the other records, in any order, to learn which processes were sampled. */
 MUST_CHECK struct error *mapped_files_follow(struct mapped_files *files,
 					     const struct record *record);
 
-/* After the last record. */
-void mapped_files_settle(struct mapped_files *files);
+/* After each round of records: brings `needed` up to date. */
+MUST_CHECK struct error *mapped_files_settle(struct mapped_files *files);
 
 /* Adds the paths that had just one build-id, for readers that look only in the header. */
 MUST_CHECK struct error *mapped_files_list(const struct mapped_files *files,

@@ -6,7 +6,9 @@
 #include "capture/synthesize.h"
 #include "recording/writer.h"
 #include "tasks/kcore_copy.h"
+#include "tasks/live/module_keeper.h"
 #include "tasks/record/destination.h"
+#include "tasks/record/jit_follower.h"
 #include "tasks/record/keep.h"
 
 /* The first steps are short, to catch the files of a command that is soon over. */
@@ -21,6 +23,9 @@ struct recorder {
 	struct destination destination;
 	struct writer *writer;
 	struct mapped_files files;
+	struct keeper keeper;
+	struct jit_follower *jit;
+	struct module_keeper *modules; /* NULL if there is nowhere to keep them */
 	struct record_handler handler;
 	bool round_has_records;
 	struct recorder_totals totals;
@@ -39,11 +44,14 @@ static void count_sample(struct recorder *recorder, uint64_t time)
 static struct error *write_map(struct recorder *recorder, const struct record *record)
 {
 	uint8_t identified[RECORD_MAX_SIZE];
+	struct mapped_file *unheld;
 	struct mmap_record mmap;
 
 	memcpy(identified, record->data, record->size);
 	if (record_decode_mmap(record, &mmap)) {
-		TRY(mapped_files_identify(&recorder->files, record, &mmap));
+		TRY(mapped_files_identify(&recorder->files, record, &mmap, &unheld));
+		if (unheld)
+			TRY(keeper_keep_now(&recorder->keeper, unheld));
 		mmap2_set_identity(identified, &mmap);
 	}
 	return writer_put(recorder->writer, identified, record->size);
@@ -54,6 +62,8 @@ static struct error *write_record(struct record_handler *handler, const struct r
 	struct recorder *recorder = container_of(handler, struct recorder, handler);
 
 	recorder->round_has_records = true;
+	if (unlikely(record->type != RECORD_SAMPLE))
+		TRY(jit_follower_note(recorder->jit, record));
 	if (record->type == RECORD_MMAP2)
 		return write_map(recorder, record);
 	if (record->type == RECORD_SAMPLE)
@@ -63,12 +73,23 @@ static struct error *write_record(struct record_handler *handler, const struct r
 	return writer_put(recorder->writer, record->data, record->size);
 }
 
+static struct error *write_jit_logs(struct recorder *recorder, bool is_last)
+{
+	struct bytes records;
+
+	TRY(jit_follower_look(recorder->jit, is_last, &records));
+	recorder->round_has_records |= records.size != 0;
+	return records.size ? writer_put(recorder->writer, records.data, records.size) : NULL;
+}
+
 /* A round is one pass over all the ring buffers, which tells readers how far to sort. */
 static struct error *write_round(struct recorder *recorder,
 				 struct error *(*read)(struct capture *, struct record_handler *))
 {
 	recorder->round_has_records = false;
 	TRY(read(recorder->capture, &recorder->handler));
+	TRY(keeper_step(&recorder->keeper));
+	TRY(write_jit_logs(recorder, read == capture_stop));
 	return recorder->round_has_records ? writer_end_round(recorder->writer) : NULL;
 }
 
@@ -112,12 +133,25 @@ static struct error *open_writer(struct recorder *recorder)
 		.fd = recorder->destination.fd,
 		.name = recorder->destination.name,
 		.is_pipe = recorder->destination.is_stream,
+		.sink = recorder->destination.is_stream ? &recorder->destination.stream.sink : NULL,
 		.compression_level = recorder->options.compression_level,
 	};
 
 	TRY(describe_command_line(info));
 	TRY(describe_clock(info, capture_clock(recorder->capture)));
 	return writer_create(&options, info, &recorder->writer);
+}
+
+static struct error *keep_modules(struct recorder *recorder)
+{
+	const struct recorder_options *options = &recorder->options;
+	struct module_keeper_options where = { options->cache, options->keeps_kcore,
+					       options->capture.notifier };
+
+	if (where.cache || where.for_kcore_dir)
+		TRY(module_keeper_open(&where, &recorder->modules));
+	capture_keep_modules(recorder->capture, recorder->modules);
+	return NULL;
 }
 
 struct error *recorder_open(const struct recorder_options *options, struct recorder **result)
@@ -128,12 +162,18 @@ struct error *recorder_open(const struct recorder_options *options, struct recor
 	recorder->options.capture.wants_build_ids = true;
 	recorder->handler.take = write_record;
 	recorder->step_ms = FIRST_STEP_MS;
+	recorder->keeper =
+		(struct keeper){ options->cache, options->capture.notifier, &recorder->files };
 	TRY(capture_open(&recorder->options.capture, &recorder->capture));
 	recorder->files.clock = capture_clock(recorder->capture);
-	TRY(destination_open(options->output, options->keeps_kcore, &recorder->destination));
+	TRY(destination_open(options->output, options->keeps_kcore, options->stop,
+			     &recorder->destination));
 	if (options->keeps_kcore)
 		TRY(kcore_check(NULL));
+	TRY(jit_follower_create(capture_clock(recorder->capture), false, options->capture.notifier,
+				&recorder->jit));
 	TRY(open_writer(recorder));
+	TRY(keep_modules(recorder));
 	TRY(write_round(recorder, capture_start));
 	*result = TAKE(recorder);
 	return NULL;
@@ -145,7 +185,11 @@ void recorder_close(struct recorder *recorder)
 		writer_destroy(recorder->writer);
 	if (recorder->capture)
 		capture_close(recorder->capture);
+	if (recorder->modules)
+		module_keeper_close(recorder->modules);
 	destination_close(&recorder->destination);
+	keeper_close(&recorder->keeper);
+	jit_follower_destroy(recorder->jit);
 	mapped_files_free(&recorder->files);
 	free(recorder);
 }
@@ -153,7 +197,8 @@ void recorder_close(struct recorder *recorder)
 struct error *recorder_step(struct recorder *recorder, int fd, struct wakeup *wakeup)
 {
 	TRY(destination_publish(&recorder->destination));
-	TRY(capture_wait(recorder->capture, fd, recorder->step_ms, wakeup));
+	TRY(capture_wait(recorder->capture, fd,
+			 jit_follower_pause_ms(recorder->jit, recorder->step_ms), wakeup));
 	recorder->step_ms = MIN(2 * recorder->step_ms, LONGEST_STEP_MS);
 	/* The caller may want to stop, and the sooner the better. */
 	return wakeup->fd_is_ready ? NULL : write_round(recorder, capture_read);
@@ -171,9 +216,11 @@ static struct error *write_the_rest(struct recorder *recorder)
 static struct error *keep_kcore(struct recorder *recorder)
 {
 	struct destination *destination = &recorder->destination;
+	const char *directory =
+		TRY_ALLOC(arena_printf(&destination->arena, "%s/kcore_dir", destination->path));
 
-	return kcore_copy(NULL, TRY_ALLOC(arena_printf(&destination->arena, "%s/kcore_dir",
-						       destination->path)));
+	TRY(kcore_copy(NULL, directory));
+	return module_keeper_add_to_kcore_dir(recorder->modules, directory);
 }
 
 struct error *recorder_finish(struct recorder *recorder)
@@ -184,11 +231,7 @@ struct error *recorder_finish(struct recorder *recorder)
 	error = error_first(error, writer_finish(recorder->writer));
 	if (!error && options->keeps_kcore && !recorder->destination.draft)
 		error = keep_kcore(recorder);
-	mapped_files_settle(&recorder->files);
-	if (options->cache)
-		error = error_first(error, keep_in_cache(options->cache, &recorder->files,
-							 options->capture.notifier));
-	return error;
+	return error_first(error, keeper_finish(&recorder->keeper));
 }
 
 struct recorder_totals recorder_totals(const struct recorder *recorder)
