@@ -126,7 +126,7 @@ static struct error *add_map(struct machine *machine, enum cpu_mode mode,
 	if (mode_is_guest(mode))
 		TRY(machine_guest(machine, mmap->pid, &realm));
 	if (mode_is_kernel(mode))
-		return kernel_space_map(machine, realm, mmap, time != 0);
+		return kernel_space_map(machine, realm, mmap, time);
 
 	if (mode != MODE_GUEST_USER)
 		TRY(threads_get(&machine->threads, mmap->pid, mmap->tid, &thread));
@@ -240,11 +240,11 @@ static struct error *assume_guest_layout(struct machine *machine, struct realm *
 		.path = name,
 	};
 
-	TRY(kernel_space_map(machine, guest, &mmap, false));
+	TRY(kernel_space_map(machine, guest, &mmap, 0));
 	vec_for_each(module, &layout.modules) {
 		mmap.mapping = (struct mapping){ .start = module->start, .size = module->size };
 		mmap.path = module->path;
-		TRY(kernel_space_map(machine, guest, &mmap, false));
+		TRY(kernel_space_map(machine, guest, &mmap, 0));
 	}
 	return NULL;
 }
@@ -295,7 +295,7 @@ static struct error *expect_kernel(struct machine *machine, enum cpu_mode mode, 
 	if (mode == MODE_KERNEL && !machine->host.kernel.kernel &&
 	    host_kernel_is_vouched_for(machine))
 		return kernel_space_map(machine, &machine->host,
-					&(struct mmap_record){ .path = HOST_KERNEL_NAME }, false);
+					&(struct mmap_record){ .path = HOST_KERNEL_NAME }, 0);
 	return NULL;
 }
 
