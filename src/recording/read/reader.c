@@ -275,10 +275,8 @@ static void close_second(struct record_source *second)
 	reader_close(container_of(second, struct reader, source));
 }
 
-/* Hands the reader over once its events are known. */
-static struct error *start(struct reader **created, struct reader **opened)
+static struct error *learn_events(struct reader *reader)
 {
-	struct reader *reader = *created;
 	struct stream *stream = &reader->parts.all.items[0]->stream;
 
 	TRY(read_preamble(reader, stream));
@@ -295,6 +293,13 @@ static struct error *start(struct reader **created, struct reader **opened)
 		reader->source.reopen = reopen;
 		reader->source.close_second = close_second;
 	}
+	return NULL;
+}
+
+/* Hands the reader over once its events are known. */
+static struct error *start(struct reader **created, struct reader **opened)
+{
+	TRY(learn_events(*created));
 	*opened = TAKE(*created);
 	return NULL;
 }
@@ -303,13 +308,12 @@ static struct error *reopen(const struct record_source *source, struct record_so
 {
 	const struct reader *first = container_of(source, struct reader, source);
 	AUTO(reader_closep) struct reader *reader = TRY_ALLOC(calloc(1, sizeof(*reader)));
-	struct reader *opened;
 
 	TRY(prepare(reader, first->info.path, &(struct reader_options){ 0 }));
 	TRY(parts_open_again(&reader->parts, &first->parts));
-	TRY(start(&reader, &opened));
-	opened->source.next_side_band = next_side_band;
-	*second = &opened->source;
+	TRY(learn_events(reader));
+	reader->source.next_side_band = next_side_band;
+	*second = &TAKE(reader)->source;
 	return NULL;
 }
 
