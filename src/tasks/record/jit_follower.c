@@ -260,6 +260,18 @@ struct error *jit_follower_look(struct jit_follower *follower, bool is_last, str
 	return text_error(&tails->out);
 }
 
+bool jit_follower_expects_late_logs(const struct jit_follower *follower)
+{
+	vec_for_each(process, &follower->watched) {
+		const struct tail *tails = (*process)->watch->tails;
+
+		if (tails[LOG_JITDUMP].name || !tails[LOG_PERF_MAP].bytes_kept ||
+		    tails[LOG_PERF_MAP].is_unsettled)
+			return true;
+	}
+	return false;
+}
+
 int jit_follower_pause_ms(const struct jit_follower *follower, int longest_ms)
 {
 	const struct tail_context *tails = &follower->context.tails;

@@ -32,5 +32,9 @@ MUST_CHECK struct error *jit_follower_note(struct jit_follower *follower,
 MUST_CHECK struct error *jit_follower_look(struct jit_follower *follower, bool is_last,
 					   struct bytes *records);
 
+/* Whether a program runs that may name its code only later: it has not yet, or it buffers its log.
+ */
+bool jit_follower_expects_late_logs(const struct jit_follower *follower);
+
 /* How long to wait for the next pass, at most `longest_ms`: short pauses date entries closely. */
 int jit_follower_pause_ms(const struct jit_follower *follower, int longest_ms);
