@@ -144,6 +144,9 @@ def recording(stage):
         stage.seed(each.to_bytes(), each.to_bytes(pipe=True))
     stage.seed(machine.to_bytes(compressed=1), machine.to_bytes(pipe=True, compressed=2))
 
+    kept = jit.kept_logs()
+    stage.seed(kept.to_bytes(), kept.to_bytes(pipe=True))
+
     # Only perf writes all the features of a header, and only where it may sample.
     command = need("perf"), "record", "-N", "-e", "cpu-clock:u", "-k", "mono", "-o", "real.data"
     if run(*command, "true", cwd=stage.folder, status=None).returncode == 0:

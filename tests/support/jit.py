@@ -2,7 +2,7 @@
 
 import struct
 
-from support.perfdata import Recording
+from support.perfdata import Recording, padded
 
 PID = 77
 CODE = 0x10000
@@ -24,6 +24,20 @@ def record(root, samples, *, with_dump=False, monotonic=True, pid=PID):
         # JIT compilers change protections all the time, and each change is a new map.
         recording.mmap(pid, CODE, 0x10000, "//anon", CODE, time=moment)
     return recording.write(root / "perf.data")
+
+
+FOLLOWED, GREW, LOST, ENDED = range(4)
+
+
+def keep(recording, news, data=b"", *, pid=PID, moment=3, since=0, by=0, is_dump=False):
+    """Adds one of the records in which `perfsym record` keeps a log."""
+    fields = news, not is_dump, pid, 2**32 - 1, moment, since, by, 0, len(data)
+    body = b"perfsymJ" + recording.pack("IIiI4QI12x", *fields) + padded(data)
+    recording.raw(recording.frame(65, 0, body))
+
+
+def entry(offset, name):
+    return f"{CODE + offset:x} 10 {name}\n".encode()
 
 
 class Dump:
@@ -51,3 +65,21 @@ class Dump:
         for at, line, file in entries:
             body += self.pack("QII", CODE + offset + at, line, 0) + file + b"\0"
         return self.add(2, moment, body)
+
+
+def kept_logs():
+    """A recording with every kind of record that keeps a log, for a process and its child."""
+    recording = Recording()
+    recording.event(use_clockid=1)
+    recording.mmap(PID, 0x9000, 0x1000, DUMP, time=2)
+    recording.mmap(PID, CODE, 0x1000, "//anon", CODE, time=3)
+    keep(recording, FOLLOWED)
+    keep(recording, GREW, Dump().load(10, 32, "loaded").data, is_dump=True)
+    keep(recording, GREW, entry(0, "first") + entry(16, "other"), since=10, by=20)
+    keep(recording, GREW, entry(0, "second"), since=30, by=40)
+    keep(recording, LOST, since=50)
+    keep(recording, ENDED)
+    recording.fork(PID + 1, PID, time=35)
+    for moment in range(5, 60):
+        recording.sample(CODE + moment % 3 * 16, pid=PID + moment % 2, time=moment)
+    return recording
