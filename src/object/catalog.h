@@ -54,7 +54,6 @@ struct system {
 	const char *release, *kcore_directory;
 	struct timespec recording_began, recording_written;
 	bool recording_is_original; /* its file was written as it ran, so on this machine */
-	bool has_monotonic_times;   /* recorded with -k mono, the clock of jitdumps */
 	bool lists_build_ids;	    /* in a table, as perf does for the objects that it sampled */
 	bool is_live;		    /* it runs now, as for `top` and `resolve -p` */
 

@@ -35,9 +35,7 @@ struct object {
 	/* FILE: its first map of code, once there is one. Set by the sequential stage. */
 	_Atomic(const struct mapping *) code_mapping;
 
-	/* JIT: the jitdump file that the process mapped, if any. Set by the sequential stage. */
-	_Atomic(const char *) jitdump_path;
-	struct jit_program *jit; /* JIT, on the host: see jit/jit_program.h */
+	struct jit_program *jit; /* JIT: see jit/jit_program.h */
 };
 
 /*

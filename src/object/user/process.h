@@ -16,6 +16,3 @@ bool processes_are_at_hand(const struct system *system);
 /* A process that began after the recording was written has merely the same pid. */
 MUST_CHECK struct error *process_find(const struct system *system, int32_t pid,
 				      struct live_process *process);
-
-/* The pid that the process knows itself by. It is left alone if the kernel does not say. */
-MUST_CHECK struct error *process_inner_pid(const struct live_process *process, int32_t *pid);
