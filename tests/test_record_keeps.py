@@ -68,6 +68,11 @@ def build_packaged(name, *flags):
     Path("job.dwo").unlink()
 
 
+def build_packaged_and_linked(name, *flags):
+    build_packaged(name, *flags)
+    move_debug_info_out()
+
+
 def build_with_dwz(name, *flags):
     build_inlining(name, *flags)
     shutil.copy("job", "job.twin")
@@ -77,7 +82,15 @@ def build_with_dwz(name, *flags):
 
 @pytest.mark.parametrize("flags", [[], [NO_ID]], ids=["id", "no_id"])
 @pytest.mark.parametrize(
-    "build", [build_inlining, build_linked, build_split, build_packaged, build_with_dwz]
+    "build",
+    [
+        build_inlining,
+        build_linked,
+        build_split,
+        build_packaged,
+        build_packaged_and_linked,
+        build_with_dwz,
+    ],
 )
 def test_names_lines_and_stacks_outlive_a_rebuild_and_a_deletion(build, flags):
     build("old", *flags)
@@ -265,6 +278,20 @@ def test_a_program_that_was_gone_too_soon_is_mentioned(flags, tmp_path):
     build_burn(tmp_path / "job", *flags)
     script = "kill -STOP $PPID; ./job 30; rm job; kill -CONT $PPID"
     assert f"{tmp_path}/job is not kept" in run(*RECORD, "sh", "-c", script).stderr
+
+
+def test_root_does_not_shut_a_user_out_of_their_cache(tmp_path):
+    """As under `sudo -E`."""
+    home = tmp_path / "home"
+    home.mkdir()
+    try:
+        os.chown(home, 12345, 12345)
+    except OSError:
+        pytest.skip("needs root")
+    run(*RECORD, build_burn(tmp_path / "job"), 10, env={"HOME": home})
+    made = [path for path in home.rglob("*") if not path.is_symlink()]
+    owners = {(path.is_dir(), path.stat().st_uid, path.stat().st_mode & 0o777) for path in made}
+    assert owners == {(True, 12345, 0o700), (False, 0, 0o600)}
 
 
 def test_the_want_of_a_cache_is_mentioned(monkeypatch):

@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -19,6 +21,11 @@
 #include "tasks/kcore_copy.h"
 
 #define FROM_LINK_TO_CACHE "../.."
+
+enum {
+	LOCK_PATIENCE_MS = 3000,
+	LOCK_PAUSE_MS = 2,
+};
 
 struct error *cache_directory(const char *named, struct arena *arena, const char **cache)
 {
@@ -54,6 +61,53 @@ static bool is_safe_name(const char *name)
 	return (*name == '/' || *name == '[') && !strstr(name, "/../") && !ends_with(name, "/..");
 }
 
+/* `parent` is open. What root makes in a user's directory becomes that user's. */
+static int open_or_make(int parent, const char *name)
+{
+	bool is_new = mkdirat(parent, name, 0700) == 0;
+	int errnum = errno;
+	int fd = openat(parent, name, O_PATH | O_DIRECTORY | O_CLOEXEC | (is_new ? O_NOFOLLOW : 0));
+	struct stat above;
+
+	if (fd < 0 && !is_new && errnum != EEXIST)
+		errno = errnum;
+	if (fd >= 0 && is_new && geteuid() == 0 && fstat(parent, &above) == 0 && above.st_uid) {
+		/* Some file systems refuse, and it is then no worse than any directory of root's.
+		 */
+		UNUSED int result = fchownat(fd, "", above.st_uid, above.st_gid, AT_EMPTY_PATH);
+	}
+	return fd;
+}
+
+/* mkdir -p, such that `sudo -E` does not shut users out of their own cache. Files stay root's. */
+static struct error *make_directories(const char *path)
+{
+	AUTO_FREE char *names = TRY_ALLOC(strdup(path));
+	int fd = open(*path == '/' ? "/" : ".", O_PATH | O_CLOEXEC), errnum = errno;
+
+	for (char *rest = names, *name; fd >= 0 && (name = strtok_r(rest, "/", &rest));) {
+		int parent = fd;
+
+		fd = open_or_make(parent, name);
+		errnum = errno;
+		close(parent);
+	}
+	if (fd < 0)
+		return error_system(errnum, "cannot create %s", path);
+	close(fd);
+	return NULL;
+}
+
+/* Its holder may have been stopped. Without the lock, files still appear whole. */
+static void try_to_lock(int fd)
+{
+	for (int waited_ms = 0; waited_ms < LOCK_PATIENCE_MS; waited_ms += LOCK_PAUSE_MS) {
+		if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+			return;
+		poll(NULL, 0, LOCK_PAUSE_MS);
+	}
+}
+
 static struct error *change_begin(const char *cache, const struct cache_entry *entry,
 				  struct change *change)
 {
@@ -68,11 +122,11 @@ static struct error *change_begin(const char *cache, const struct cache_entry *e
 	TRY(text_error(&link));
 	change->link = TRY_ALLOC(arena_string(&change->arena, link.data, link.size));
 
-	TRY(make_private_directories(cache));
+	TRY(make_directories(cache));
 	change->lock = open(cache, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (change->lock < 0)
 		return error_system(errno, "%s", cache);
-	flock(change->lock, LOCK_EX); /* where locks do not work, files still appear whole */
+	try_to_lock(change->lock);
 	return NULL;
 }
 
@@ -89,12 +143,24 @@ static struct error *make_entry(struct change *change)
 		TRY_ALLOC(arena_string(&change->arena, change->link,
 				       (size_t)(path_base_name(change->link) - change->link)));
 
-	TRY(make_private_directories(change->directory));
-	TRY(make_private_directories(parent));
+	TRY(make_directories(change->directory));
+	TRY(make_directories(parent));
 	unlink(change->link);
 	return symlink(target, change->link) == 0
 		       ? NULL
 		       : error_system(errno, "cannot create %s", change->link);
+}
+
+/* A recording that is being written to the same disk needs the space more. */
+static struct error *check_room(const struct change *change, size_t size)
+{
+	struct statvfs disk;
+
+	if (fstatvfs(change->lock, &disk) == 0 && disk.f_blocks &&
+	    size > (uint64_t)disk.f_bavail * disk.f_frsize / 2)
+		return error_new(ERROR_LIMIT, "it would take over half of the space left for %s",
+				 change->cache);
+	return NULL;
 }
 
 static void set_written(const struct file *member, struct timespec written)
@@ -109,6 +175,7 @@ struct error *cache_store(const char *cache, const struct cache_entry *entry, co
 	AUTO(file_close) struct file stored = { 0 };
 
 	TRY(change_begin(cache, entry, &change));
+	TRY(check_room(&change, contents.size));
 	TRY(make_entry(&change));
 	TRY(write_private_file(change.link, member, contents));
 	if (entry->written.tv_sec) {
@@ -207,7 +274,7 @@ struct error *cache_store_kcore(const char *cache, const char *root, struct aren
 
 	char *path = TRY_ALLOC(
 		arena_printf(arena, "%s/%s%02ld", change.directory, stamp, now.tv_nsec / 10000000));
-	struct error *error = make_private_directories(change.directory) ?: kcore_copy(root, path);
+	struct error *error = make_directories(change.directory) ?: kcore_copy(root, path);
 
 	if (error)
 		prune(cache, path);

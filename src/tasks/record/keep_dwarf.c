@@ -81,7 +81,12 @@ static struct error *keep_split_units(struct gathering *gathering)
 struct error *keep_dwarf_companions(const struct kept_dwarf *dwarf)
 {
 	/* They are read and not mapped, since a build may be writing them. */
-	struct debug_info_options options = { .root = dwarf->root, .may_map = false };
+	struct debug_info_options options = {
+		.root = dwarf->root,
+		.program_root = dwarf->root,
+		.program_path = dwarf->entry->name,
+		.may_map = false,
+	};
 	AUTO_FREE char *path = TRY_ALLOC(path_under_root(dwarf->root, dwarf->path));
 	struct elf_file in_place = *dwarf->copy;
 	struct gathering gathering = { dwarf, { &in_place, &options }, MAX_COPIED_SIZE };

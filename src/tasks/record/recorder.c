@@ -15,6 +15,8 @@
 enum {
 	FIRST_STEP_MS = 2,
 	LONGEST_STEP_MS = 100,
+	/* A program can be kept only if it is seen before it is overwritten. */
+	LONGEST_KEEPING_STEP_MS = 20,
 };
 
 struct recorder {
@@ -199,7 +201,9 @@ struct error *recorder_step(struct recorder *recorder, int fd, struct wakeup *wa
 	TRY(destination_publish(&recorder->destination));
 	TRY(capture_wait(recorder->capture, fd,
 			 jit_follower_pause_ms(recorder->jit, recorder->step_ms), wakeup));
-	recorder->step_ms = MIN(2 * recorder->step_ms, LONGEST_STEP_MS);
+	recorder->step_ms =
+		MIN(2 * recorder->step_ms,
+		    recorder->options.cache ? LONGEST_KEEPING_STEP_MS : LONGEST_STEP_MS);
 	/* The caller may want to stop, and the sooner the better. */
 	return wakeup->fd_is_ready ? NULL : write_round(recorder, capture_read);
 }
