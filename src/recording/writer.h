@@ -15,8 +15,8 @@ struct writer_options {
 	int fd;		  /* stays the caller's; unless `is_pipe`, an empty file that can seek */
 	const char *name; /* for errors */
 	bool is_pipe;
-	struct sink *sink;     /* optional: takes a pipe's bytes in place of `fd` */
 	int compression_level; /* zstd's; 0 for none */
+	struct sink *sink;     /* optional: takes a pipe's bytes in place of `fd` */
 };
 
 /*

@@ -13,7 +13,8 @@
 /* All the processes that have had one pid. */
 struct process {
 	int32_t parent_pid;
-	bool has_called_exec, was_sampled;
+	uint64_t last_fork, last_exec;
+	bool was_sampled;
 	bool is_needed; /* it, or a child that still ran its code, was sampled */
 	struct file_use *uses;
 };
@@ -221,11 +222,12 @@ struct error *mapped_files_follow(struct mapped_files *files, const struct recor
 	} else if (record->type == RECORD_COMM && record_decode_comm(record, &comm) &&
 		   comm.is_exec) {
 		TRY(find_process(files, comm.pid, &process));
-		process->has_called_exec = true;
+		process->last_exec = MAX(process->last_exec, record->time);
 	} else if (record->type == RECORD_FORK && record->time &&
 		   record_decode_task(record, &task) && task.pid != task.parent_pid) {
 		TRY(find_process(files, task.pid, &process));
 		process->parent_pid = task.parent_pid;
+		process->last_fork = MAX(process->last_fork, record->time);
 		/* Its first sample may have been read first, from another CPU's buffer. */
 		if (process->is_needed)
 			TRY(vec_push(&files->unsettled, process));
@@ -240,7 +242,7 @@ static struct error *settle(struct mapped_files *files, struct process *process)
 		for (; process->uses; process->uses = process->uses->next)
 			TRY(mark_as_needed(files, process->uses->file));
 		/* Until its exec, a child runs what its parent mapped. */
-		process = process->has_called_exec
+		process = process->last_exec > process->last_fork
 				  ? NULL
 				  : table_get(&files->processes, (uint64_t)process->parent_pid);
 	} while (process && !process->is_needed);

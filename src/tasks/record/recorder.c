@@ -17,6 +17,7 @@ enum {
 	LONGEST_STEP_MS = 100,
 	/* A program can be kept only if it is seen before it is overwritten. */
 	LONGEST_KEEPING_STEP_MS = 20,
+	LONGEST_ROUND = 64 * MIB,
 };
 
 struct recorder {
@@ -30,6 +31,7 @@ struct recorder {
 	struct module_keeper *modules; /* NULL if there is nowhere to keep them */
 	struct record_handler handler;
 	bool round_has_records;
+	uint64_t size_at_round_end;
 	struct recorder_totals totals;
 	int step_ms;
 };
@@ -84,6 +86,20 @@ static struct error *write_jit_logs(struct recorder *recorder, bool is_last)
 	return records.size ? writer_put(recorder->writer, records.data, records.size) : NULL;
 }
 
+/*
+ * The reader of a pipe names samples when their round has ended, and cannot look further ahead. So
+ * a round goes on while the names of JIT code may be yet to come. Whole CPUs would always have
+ * some.
+ */
+static bool round_should_go_on(const struct recorder *recorder)
+{
+	const struct capture_target *target = &recorder->options.capture.target;
+
+	return recorder->destination.is_stream && !target->all_cpus && !target->cpus &&
+	       writer_size(recorder->writer) - recorder->size_at_round_end < LONGEST_ROUND &&
+	       jit_follower_expects_late_logs(recorder->jit);
+}
+
 /* A round is one pass over all the ring buffers, which tells readers how far to sort. */
 static struct error *write_round(struct recorder *recorder,
 				 struct error *(*read)(struct capture *, struct record_handler *))
@@ -92,7 +108,12 @@ static struct error *write_round(struct recorder *recorder,
 	TRY(read(recorder->capture, &recorder->handler));
 	TRY(keeper_step(&recorder->keeper));
 	TRY(write_jit_logs(recorder, read == capture_stop));
-	return recorder->round_has_records ? writer_end_round(recorder->writer) : NULL;
+	if (!recorder->round_has_records)
+		return NULL;
+	if (round_should_go_on(recorder))
+		return writer_flush(recorder->writer);
+	recorder->size_at_round_end = writer_size(recorder->writer);
+	return writer_end_round(recorder->writer);
 }
 
 /* With these, a reader can turn the records' times into the time of day. */
