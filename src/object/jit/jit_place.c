@@ -118,14 +118,15 @@ static bool consult(const struct question *question, struct finding *finding)
 static struct error *ask_jitdump(const struct question *question, struct finding *finding,
 				 bool *knows)
 {
+	const struct kept_program *kept = question->stored.kept;
 	struct candidates *chosen = &finding->candidates, on_disk = { 0 };
 
 	TRY(open_log(question, KEPT_JITDUMP, chosen));
-	if (!is_kept_whole(question->stored.kept, LOG_JITDUMP))
+	if (!is_kept_whole(kept, LOG_JITDUMP))
 		TRY(open_log(question, JITDUMP_ON_DISK, &on_disk));
 	if (on_disk.log && (!chosen->log || on_disk.log->size > chosen->log->size))
 		*chosen = on_disk;
-	else if (chosen->log && question->time > question->stored.kept->lost_since[LOG_JITDUMP])
+	else if (kept && question->time > kept->lost_since[LOG_JITDUMP])
 		chosen->log = NULL;
 	*knows = consult(question, finding);
 	return NULL;

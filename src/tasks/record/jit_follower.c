@@ -10,8 +10,9 @@
 #include "tasks/record/jit_watch.h"
 
 #define MOST_BYTES_KEPT (2 * (uint64_t)GIB)
-/* For this long after a log has grown or a program has come, looks are frequent. */
-#define EAGER_TIME (5 * (uint64_t)NS_PER_SECOND)
+/* Looks are frequent for a while after a log has grown, and briefly after a first map of code. */
+#define EAGER_AFTER_GROWTH (5 * (uint64_t)NS_PER_SECOND)
+#define EAGER_AFTER_MAP (100 * (uint64_t)NS_PER_MS)
 
 enum {
 	SHORTEST_PAUSE_MS = 10,
@@ -44,6 +45,7 @@ struct known_process {
 struct jit_follower {
 	struct watch_context context;
 	bool is_live;
+	uint64_t last_first_map;
 	VEC(struct process_event) events; /* of the current pass */
 	struct arena paths;		  /* of those */
 	struct table processes;		  /* by pid */
@@ -161,7 +163,6 @@ static struct error *begin_watch(struct jit_follower *follower, struct known_pro
 		TRY(vec_push(&follower->watched, process));
 	process->is_listed = true;
 	process->origin.moment = moment;
-	follower->context.tails.last_activity = clock_now(follower->context.tails.clock);
 	process->watch = TRY_ALLOC(malloc(sizeof(*process->watch)));
 	return jit_watch_begin(process->watch, &follower->context, process->origin);
 }
@@ -215,6 +216,8 @@ static struct error *apply(struct jit_follower *follower, const struct process_e
 	TRY(get_process(follower, event->pid, &process));
 	if (event->kind == EVENT_FORK || event->kind == EVENT_EXEC)
 		return begin_program(follower, process, event);
+	if (!process->watch && event->time)
+		follower->last_first_map = clock_now(follower->context.tails.clock);
 	TRY(begin_watch(follower, process, event->time));
 	process->watch->must_find_tmp = true;
 	return event->path ? jit_watch_add_dump(process->watch, &follower->context, event->path)
@@ -276,8 +279,11 @@ int jit_follower_pause_ms(const struct jit_follower *follower, int longest_ms)
 {
 	const struct tail_context *tails = &follower->context.tails;
 	size_t pause = MAX((size_t)SHORTEST_PAUSE_MS, follower->watched.count / LOOKS_PER_MS);
+	uint64_t now = clock_now(tails->clock);
+	bool is_eager = (tails->last_growth && now - tails->last_growth < EAGER_AFTER_GROWTH) ||
+			now - follower->last_first_map < EAGER_AFTER_MAP;
 
-	if (!follower->watched.count || clock_now(tails->clock) - tails->last_activity > EAGER_TIME)
+	if (!follower->watched.count || !is_eager)
 		return longest_ms;
 	return longest_ms < 0 || pause < (size_t)longest_ms ? (int)pause : longest_ms;
 }

@@ -214,7 +214,7 @@ static struct error *take_some(const struct look *look, int fd, uint64_t size, b
 	tail->is_unsettled = taken < fresh.size || !*is_done;
 	if (taken) {
 		tail->last_since = tail->since;
-		context->last_activity = look->time;
+		context->last_growth = look->time;
 	}
 	return text_error(&context->lines);
 }

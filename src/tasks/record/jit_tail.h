@@ -29,7 +29,7 @@ struct tail_context {
 
 	struct text out; /* records */
 	struct text read, lines;
-	uint64_t last_activity; /* when a log last grew, or a program began to be followed */
+	uint64_t last_growth; /* of any log */
 	size_t losses;
 
 	/* How the latest programs to end left their logs, which a successor may find. */
