@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from support.binaries import UNKNOWN, names_in, sources_in
-from support.jit import CODE, DUMP, MAP, Dump, record
+from support.jit import CODE, DUMP, MAP, Dump, hot_java, record
 from support.tools import PROGRAMS, need, perf_record, perfsym, run, write
 
 
@@ -162,14 +162,5 @@ def test_node_with_a_jitdump_needs_no_inject(tmp_path, record_runtime):
 
 
 def test_java_with_a_map(tmp_path, record_runtime):
-    run(
-        need("javac"),
-        "-J-Xshare:auto",
-        "-J-XX:TieredStopAtLevel=1",
-        "-d",
-        tmp_path,
-        PROGRAMS / "Hot.java",
-    )
-    options = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"]
-    data = record_runtime(need("java"), *options, "-cp", tmp_path, "Hot")
+    data = record_runtime(*hot_java(tmp_path))
     assert_agrees_with_perf(data, data)

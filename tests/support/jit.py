@@ -3,6 +3,7 @@
 import struct
 
 from support.perfdata import Recording, padded
+from support.tools import PROGRAMS, need, run
 
 PID = 77
 CODE = 0x10000
@@ -24,6 +25,14 @@ def record(root, samples, *, with_dump=False, monotonic=True, pid=PID):
         # JIT compilers change protections all the time, and each change is a new map.
         recording.mmap(pid, CODE, 0x10000, "//anon", CODE, time=moment)
     return recording.write(root / "perf.data")
+
+
+def hot_java(folder):
+    """Compiles Hot.java, and returns a command that runs it and leaves a perf map."""
+    quickly = "-J-Xshare:auto", "-J-XX:TieredStopAtLevel=1"
+    run(need("javac"), *quickly, "-d", folder, PROGRAMS / "Hot.java")
+    options = "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"
+    return need("java"), *options, "-cp", folder, "Hot"
 
 
 FOLLOWED, GREW, LOST, ENDED = range(4)
