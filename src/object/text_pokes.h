@@ -72,12 +72,3 @@ MUST_CHECK struct error *text_pokes_changes(const struct object *object, struct 
 /* These two leave the locking to their caller. */
 void text_pokes_move(struct text_pokes *to, struct text_pokes *from);
 void text_pokes_free(struct text_pokes *pokes);
-
-/* Until their callers have moved to the above. */
-#define text_pokes_add(...) ((void)poke, (void)time, (struct error *)NULL)
-static inline size_t text_pokes_apply(const struct text_pokes *pokes UNUSED, uint64_t time UNUSED,
-				      struct runtime_addr address UNUSED, uint8_t *code UNUSED,
-				      size_t size UNUSED)
-{
-	return 0;
-}

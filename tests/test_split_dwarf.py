@@ -1,0 +1,78 @@
+"""Split DWARF gives the lines and inlined calls of the same code compiled without it."""
+
+import json
+import shutil
+
+import pytest
+from support.binaries import symbols_of
+from support.tools import compile_program, need, perfsym, run, write
+
+SOURCE = """\
+#define INLINED inline __attribute__((always_inline))
+struct Counter {
+    volatile long count;
+    INLINED void add(long n) { count = count + n; }
+};
+struct Pair {
+    Counter first, second;
+    INLINED void add(long n) { first.add(n); second.add(2 * n); }
+};
+enum Kind { ONE, TWO } kind;
+Pair pair;
+extern "C" __attribute__((noinline)) void work(long n) { while (n--) pair.add(n + kind); }
+int main(int count, char **) { work(count); }
+"""
+
+
+def build(folder, compiler, *flags):
+    folder.mkdir(exist_ok=True)
+    source = write(folder.parent / "a.cc", SOURCE)
+    unit = compile_program(folder / "a.o", "-c", "-O1", "-g", *flags, source, compiler=compiler)
+    return compile_program(folder / "a", "-Wl,--build-id", unit, compiler=compiler)
+
+
+def lines_of(program, symbols_from):
+    work = symbols_of(symbols_from)["work"]
+    queries = [hex(work.address + offset) for offset in range(work.size)]
+    answers = json.loads(perfsym("resolve", "--json", "-e", program, *queries).stdout)
+    return [answer["lines"] for answer in answers]
+
+
+def pack(program):
+    run(need("llvm-dwp"), "-o", f"{program}.dwp", program.with_suffix(".dwo"))
+    program.with_suffix(".dwo").unlink()
+
+
+def expected_lines(folder, compiler, *flags):
+    plain = build(folder / "plain", compiler, *flags)
+    lines = lines_of(plain, plain)
+    assert ["Counter::add", "Pair::add", "work"] in [[e["function"] for e in at] for at in lines]
+    return lines
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+@pytest.mark.parametrize("flags", ["-gdwarf-4", "-gdwarf-5", "-gdwarf-5 -gz"])
+def test_type_units(tmp_path, compiler, flags):
+    expected = expected_lines(tmp_path, compiler, *flags.split())
+    split = *flags.split(), "-gsplit-dwarf", "-fdebug-types-section"
+    program = build(tmp_path / "split", compiler, *split)
+    assert lines_of(program, program) == expected
+    # llvm-dwp 14 does not read what gcc writes for DWARF 5.
+    if flags == "-gdwarf-4" or (compiler, flags) == ("clang++", "-gdwarf-5"):
+        pack(program)
+        assert lines_of(program, program) == expected
+
+
+@pytest.mark.parametrize("debug_file", ["a.debug", ".debug/a.debug"])
+@pytest.mark.parametrize("kind", ["dwp", "dwo"])
+def test_beside_a_stripped_program(tmp_path, kind, debug_file):
+    expected = expected_lines(tmp_path, "clang++")
+    built = build(tmp_path / "build", "clang++", "-gsplit-dwarf")
+    if kind == "dwp":
+        pack(built)
+    program, debug = tmp_path / "installed/a", tmp_path / "installed" / debug_file
+    debug.parent.mkdir(parents=True)
+    run(need("objcopy"), "--only-keep-debug", built, debug)
+    run(need("objcopy"), "--strip-all", f"--add-gnu-debuglink={debug}", built, program)
+    shutil.move(built.with_suffix(f".{kind}"), program.parent)
+    assert lines_of(program, built) == expected
