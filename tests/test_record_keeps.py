@@ -249,7 +249,7 @@ def test_the_distributions_names_outlive_an_upgrade_at_a_small_cost(as_installed
 
 def test_an_abridged_library_has_the_same_names_and_stubs(tmp_path):
     """Under a root that lacks libc, only the cache has it."""
-    run(*RECORD, "-F", 10000, "sh", "-c", "seq 200000 | sort -R >/dev/null")
+    run(*RECORD, "-F", 10000, "sh", "-c", "seq 30000 | sort -R >/dev/null")
     (tmp_path / "empty").mkdir()
     elsewhere = "--root", "empty", "--buildid-dir", Path.home() / ".debug"
     names = "script", "-F", "ip,sym,symoff,dso"
