@@ -3,6 +3,7 @@ sources += files(
   'cache_store.c',
   'inject.c',
   'kcore_copy.c',
+  'kernel_build.c',
   'kernel_lists.c',
   'last_scene.c',
   'resolve.c',
