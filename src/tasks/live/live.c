@@ -7,6 +7,7 @@
 #include "capture/synthesize.h"
 #include "recording/sample.h"
 #include "tasks/live/map_identity.h"
+#include "tasks/record/jit_follower.h"
 
 /* Nanoseconds in which a record that already has its time may not yet be in its ring. */
 #define SETTLING_TIME (5 * NS_PER_MS)
@@ -20,6 +21,7 @@ struct live {
 	struct record_source source;
 	struct record_handler handler;
 	struct capture *capture;
+	struct jit_follower *jit;
 	struct text records, spare;
 	VEC(struct queued) queue; /* in time order */
 	size_t next, ready;	  /* of the queue: those before `ready` may be yielded */
@@ -61,7 +63,24 @@ static struct error *enqueue(struct record_handler *handler, const struct record
 	TRY(text_error(&live->records));
 	if (record->type == RECORD_MMAP2)
 		TRY(identify_code(live, record, live->records.data + queued.offset));
+	if (unlikely(record->type != RECORD_SAMPLE))
+		TRY(jit_follower_note(live->jit, record));
 	return vec_push(&live->queue, queued);
+}
+
+/* They have no time, and so come before the samples that they name. */
+static struct error *enqueue_jit_logs(struct live *live)
+{
+	struct bytes logs;
+
+	TRY(jit_follower_look(live->jit, false, &logs));
+	for (size_t done = 0; done < logs.size;) {
+		struct record record = record_at(logs.data + done);
+
+		TRY(enqueue(&live->handler, &record));
+		done += record.size;
+	}
+	return NULL;
 }
 
 static struct error *forget_yielded(struct live *live)
@@ -90,6 +109,7 @@ static struct error *refill(struct live *live,
 {
 	TRY(forget_yielded(live));
 	TRY(read(live->capture, &live->handler));
+	TRY(enqueue_jit_logs(live));
 	TRY(sort_by_key(live->queue.items, live->queue.count, sizeof(struct queued)));
 	live->ready = count_keys_up_to(live->queue.items, live->queue.count, sizeof(struct queued),
 				       horizon);
@@ -103,6 +123,7 @@ struct error *live_open(const struct capture_options *options, struct live **res
 	TRY(capture_open(options, &live->capture));
 	live->source = (struct record_source){ next_record, capture_info(live->capture) };
 	live->handler.take = enqueue;
+	TRY(jit_follower_create(capture_clock(live->capture), true, options->notifier, &live->jit));
 	TRY(refill(live, capture_start, 0));
 	*result = TAKE(live);
 	return NULL;
@@ -112,6 +133,7 @@ void live_close(struct live *live)
 {
 	if (live->capture)
 		capture_close(live->capture);
+	jit_follower_destroy(live->jit);
 	text_free(&live->records);
 	text_free(&live->spare);
 	vec_free(&live->queue);
@@ -125,7 +147,7 @@ struct record_source *live_source(struct live *live)
 
 struct error *live_wait(struct live *live, int fd, int timeout_ms, struct wakeup *wakeup)
 {
-	TRY(capture_wait(live->capture, fd, timeout_ms, wakeup));
+	TRY(capture_wait(live->capture, fd, jit_follower_pause_ms(live->jit, timeout_ms), wakeup));
 	return refill(live, capture_read, clock_now(capture_clock(live->capture)) - SETTLING_TIME);
 }
 
