@@ -141,10 +141,11 @@ static struct default_comm {
 	return comm;
 }
 
-static struct error *join_process(struct threads *threads, struct thread *thread, int32_t pid)
+static struct error *join_process(struct threads *threads, struct thread *thread, int32_t pid,
+				  int32_t tid)
 {
 	struct process *process = table_get(&threads->processes, (uint32_t)pid);
-	const char *comm;
+	const char *comm = "";
 
 	if (process) {
 		thread->process = process;
@@ -153,7 +154,9 @@ static struct error *join_process(struct threads *threads, struct thread *thread
 	}
 	thread->process = process = TRY_ALLOC(malloc(sizeof(*process)));
 	*process = (struct process){ .pid = pid, .space = EMPTY_SPACE, .thread_count = 1 };
-	TRY(intern_comm(threads, default_comm(pid).text, &comm));
+	/* A main thread is about to give it its own name. */
+	if (tid != pid)
+		TRY(intern_comm(threads, default_comm(pid).text, &comm));
 	TRY(begin_life(threads, 0, comm, &process->life));
 	TRY(begin_life(threads, 0, comm, &process->program));
 	return table_add(&threads->processes, (uint32_t)pid, process);
@@ -163,7 +166,7 @@ static struct error *enter_thread(struct threads *threads, struct thread *thread
 				  int32_t tid, const char *comm)
 {
 	TRY(begin_life(threads, 0, NULL, &thread->life));
-	TRY(join_process(threads, thread, pid));
+	TRY(join_process(threads, thread, pid, tid));
 	TRY(name_thread(threads, thread, tid, comm ?: default_comm(tid).text));
 	thread->is_named = comm;
 	thread->process->running_threads++;
