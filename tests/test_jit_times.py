@@ -9,7 +9,7 @@ import pytest
 from support.binaries import UNKNOWN, names_in, sources_in
 from support.jit import CODE, DUMP, ENDED, GREW, LOST, MAP, PID, Dump, entry, keep
 from support.perfdata import Recording
-from support.tools import perfsym, write
+from support.tools import ROOT, perfsym, write
 
 CHILD, GRANDCHILD = PID + 1, PID + 2
 SECOND = 10**9
@@ -169,6 +169,10 @@ def test_without_times_a_childs_map_goes_before_its_parents(tmp_path, names):
     answers = perfsym("resolve", *flags, "child+1", "shared+1").stdout
     assert f"{CODE + 1:x}" in answers
     assert f"{CODE + 17:x}" in answers
+
+
+def test_an_archive_with_one_object_for_a_parent_and_its_child():
+    assert names_in(ROOT / "tests/stored/archive-1/jit_fork.psym") == ["shared", "shared"]
 
 
 def test_a_child_has_its_parents_dump_up_to_the_fork(tmp_path, names):
