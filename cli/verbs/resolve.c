@@ -22,6 +22,12 @@ struct options {
 	enum choice inlines;
 };
 
+/* Nothing then says where that kernel ran, and this machine's may be another. */
+static bool names_only_a_build(const struct search_options *search)
+{
+	return search->host.vmlinux && !search->host.kallsyms && !search->root;
+}
+
 static struct error *open_target(const struct invocation *invocation,
 				 struct session_options *session, struct input *input,
 				 struct target **target)
@@ -36,9 +42,12 @@ static struct error *open_target(const struct invocation *invocation,
 		return error_new(ERROR_USAGE, "-e goes with neither -p nor -i");
 	if (options->file)
 		return target_open_file(options->file, session, target);
+	if (!common->inputs.list.count && options->pid)
+		return target_open_process((int32_t)options->pid, session, target);
 	if (!common->inputs.list.count)
-		return options->pid ? target_open_process((int32_t)options->pid, session, target)
-				    : target_open_kernel(session, target);
+		return names_only_a_build(&session->search)
+			       ? target_open_kernel_build(session, target)
+			       : target_open_kernel(session, target);
 
 	TRY(common_input_path(common, &path));
 	if (streq(path, "-") && !invocation->argument_count)
@@ -69,18 +78,19 @@ static struct error *answer_arguments(struct inquiry *inquiry, char **arguments)
 }
 
 /* Answers the first `size` bytes, which are whole lines, and drops them. */
-static struct error *answer_lines_of(struct inquiry *inquiry, struct text *pending, size_t size)
+static struct error *answer_lines_of(struct inquiry *inquiry, struct queries *queries,
+				     struct text *pending, size_t size)
 {
 	struct line_scanner scanner = line_scanner_over(pending->data, size);
-	AUTO(vec_free) struct queries queries = { 0 };
 
 	if (memchr(pending->data, '\0', size))
 		return error_new(ERROR_BAD_INPUT, "standard input: has NUL bytes; if it is UTF-16, "
 						  "convert it to UTF-8");
 	for (struct slice line; scan_line(&scanner, &line);)
 		if (!query_line_is_prose(line))
-			TRY(queries_parse(&queries, line));
-	TRY(inquiry_answer(inquiry, &queries));
+			TRY(queries_parse(queries, line));
+	TRY(inquiry_answer(inquiry, queries));
+	queries->list.count = 0;
 	pending->size -= size;
 	memmove(pending->data, pending->data + size, pending->size);
 	return NULL;
@@ -107,6 +117,7 @@ static struct error *read_until_pause(struct text *pending, bool *has_ended)
 static struct error *answer_input(struct inquiry *inquiry)
 {
 	AUTO(text_free) struct text pending = { 0 };
+	AUTO(vec_free) struct queries queries = { 0 };
 	bool had_text = false;
 
 	for (bool has_ended = false; !has_ended;) {
@@ -121,7 +132,7 @@ static struct error *answer_input(struct inquiry *inquiry)
 			return error_new(ERROR_LIMIT,
 					 "standard input: a line is over %zu bytes long",
 					 LIMIT_NAME_LENGTH);
-		TRY(answer_lines_of(inquiry, &pending, has_ended ? pending.size : whole));
+		TRY(answer_lines_of(inquiry, &queries, &pending, has_ended ? pending.size : whole));
 	}
 	if (had_text && !inquiry->answer_count)
 		notify(console_notifier(), NOTICE_WARNING,
@@ -165,7 +176,7 @@ static const struct flag flags[] = {
 	{ 'p', "pid", FLAG_NUMBER, OPTION(pid), "PID",
 	  "look in this live process, or with -i in this recorded one" },
 	{ 0, "callers", FLAG_BOOL, OPTION(callers), NULL,
-	  "the addresses are return addresses: show the line of each call" },
+	  "show the line of the call before each address, except at an oops's RIP" },
 	{ 0, "inline", FLAG_CHOICE, OPTION(inlines), NULL, "show inlined calls (the default)" },
 	{ 0, "json", FLAG_BOOL, OPTION(json), NULL, "print JSON" },
 	{ 0 },
@@ -174,6 +185,8 @@ static const struct flag flags[] = {
 static const struct example examples[] = {
 	{ "perfsym resolve schedule", "find a function of the running kernel" },
 	{ "dmesg | perfsym resolve --callers", "give the lines of each function in an oops" },
+	{ "perfsym resolve --callers -k vmlinux --module-dir . < oops.txt",
+	  "the same for an oops of another machine" },
 	{ "perfsym resolve -e ./server 0x41a2c0", "name a link address, with its inlined calls" },
 	{ "perfsym resolve -p 1234 malloc", "find where a live process has a function" },
 	{ "perfsym resolve -i perf.data --json < addresses", "name addresses of a recording" },
@@ -187,7 +200,8 @@ const struct verb resolve_verb = {
 	.description =
 		"Gives the object, symbol and offset, the runtime, file and link address, and the "
 		"source lines with inlined calls. It looks in the running kernel, or in that of "
-		"--root, unless -e, -p or -i names another target. A recording is taken at its end, "
+		"--root, unless -e, -p or -i names another target. -k alone looks only in that "
+		"vmlinux, and in the modules that queries name. A recording is taken at its end, "
 		"with the process that has the most samples unless -p picks one.\n"
 		"A query is a hexadecimal address, NAME, NAME+OFFSET, or a line of an oops that holds "
 		"NAME+0xOFFSET/0xSIZE [MODULE]. Without arguments, queries are read from standard "

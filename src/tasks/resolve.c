@@ -100,6 +100,9 @@ struct error *inquiry_answer(struct inquiry *inquiry, const struct queries *quer
 	struct pool *pool = session_catalog(target_session(inquiry->target))->pool;
 	AUTO(batch_free) struct batch batch = { inquiry };
 
+	vec_for_each(query, &queries->list)
+		if (query->module.size)
+			TRY(target_add_module(inquiry->target, query->module));
 	TRY(answers_find(target_scope(inquiry->target), queries, &batch.answers));
 	TRY(plan(&batch));
 	TRY(pool_for(pool, batch.chunks.count, run_chunk, &batch));

@@ -2,10 +2,8 @@
 
 #include <errno.h>
 
-#include "base/scan.h"
-#include "object/elf/elf_file.h"
-#include "object/kernel/module/layout.h"
-#include "object/kernel/root.h"
+#include "object/names.h"
+#include "tasks/kernel_build.h"
 #include "tasks/last_scene.h"
 #include "tasks/live/snapshot.h"
 
@@ -20,6 +18,9 @@ struct target {
 	struct scene *process, *latest;
 	struct scene scene; /* borrows the user space of the one and the kernel's of the other */
 	struct lookup_scope scope;
+
+	bool is_kernel_build;
+	struct lone_modules modules;
 };
 
 static struct error *next_record(struct record_source *source, struct record *record)
@@ -53,6 +54,7 @@ void target_close(struct target *target)
 		return;
 	scene_release(target->process);
 	scene_release(target->latest);
+	lone_modules_free(&target->modules);
 	session_destroy(target->session);
 	recording_info_free(&target->info);
 	text_free(&target->records);
@@ -112,6 +114,8 @@ static struct error *snapshot_root(struct target *target, const struct synthesiz
 	*has_kernel = layout.start.value;
 	if (layout.release)
 		info->release = TRY_ALLOC(arena_strdup_safe(&info->arena, layout.release));
+	if (where.has_no_root)
+		TRY(named_kernel_release(search, &info->arena, &info->release));
 	info->is_live = !where.root && !where.has_no_root;
 	if (info->is_live) {
 		info->arch = arch_of_this_machine();
@@ -177,27 +181,12 @@ struct error *target_open_process(int32_t pid, const struct session_options *opt
 	return NULL;
 }
 
-/* As if the kernel that it was built for, which decides the layout, had loaded its code at 0. */
-static struct error *describe_module(const struct elf_file *file, struct recording_info *info,
-				     struct identity *identity)
-{
-	struct slice magic = slice_of(module_info(file, "vermagic")), release;
-	AUTO(module_layout_free) struct module_layout layout = { 0 };
-
-	if (scan_word(&magic, &release))
-		info->release = TRY_ALLOC(arena_string(&info->arena, release.data, release.size));
-	TRY(module_layout_compute(file, modules_are_contiguous(info->release), &layout));
-	identity->kind = OBJECT_MODULE;
-	identity->mapping.size = layout.region_sizes[REGION_CODE];
-	return NULL;
-}
-
-struct error *target_open_file(const char *path, const struct session_options *options,
-			       struct target **result)
+static struct error *open_file(struct target *target, const char *path,
+			       const struct session_options *options)
 {
 	const char *root = options->search.symfs ?: options->search.root;
-	AUTO(target_closep) struct target *target = TRY_ALLOC(target_new());
 	AUTO(elf_file_closep) struct elf_file *file = NULL;
+	struct recording_info *info = &target->info;
 	struct system *system;
 
 	TRY(elf_file_open(root, path, options->search.may_map, &file));
@@ -206,14 +195,54 @@ struct error *target_open_file(const char *path, const struct session_options *o
 	AUTO_FREE char *full_path = root ? NULL : realpath(path, NULL);
 	struct identity identity = { OBJECT_FILE, full_path ?: path, file->build_id };
 
-	target->info.arch = file->arch;
-	if (file->header.e_type == ET_REL)
-		TRY(describe_module(file, &target->info, &identity));
+	info->arch = file->arch;
+	if (file->header.e_type == ET_REL) {
+		TRY(module_release(file, &info->arena, &info->release));
+		TRY(describe_lone_module(file, info->release, &identity));
+	}
 	TRY(session_create(&target->source, options, &target->session));
 	TRY(catalog_system(session_catalog(target->session), HOST_PID, &system));
-	TRY(catalog_object(system, &identity, &target->scope.file));
+	return catalog_object(system, &identity, &target->scope.file);
+}
+
+struct error *target_open_file(const char *path, const struct session_options *options,
+			       struct target **result)
+{
+	AUTO(target_closep) struct target *target = TRY_ALLOC(target_new());
+
+	TRY(open_file(target, path, options));
 	*result = TAKE(target);
 	return NULL;
+}
+
+struct error *target_open_kernel_build(const struct session_options *options,
+				       struct target **result)
+{
+	AUTO(target_closep) struct target *target = TRY_ALLOC(target_new());
+	struct session_options outside = *options;
+
+	outside.search.symfs = NULL; /* --vmlinux and --module-dir are not under it */
+	target->is_kernel_build = true;
+	TRY(named_kernel_release(&options->search, &target->info.arena, &target->info.release));
+	TRY(open_file(target, options->search.host.vmlinux, &outside));
+	*result = TAKE(target);
+	return NULL;
+}
+
+struct error *target_add_module(struct target *target, struct slice name)
+{
+	struct module_name typed = { 0 };
+
+	if (!target->is_kernel_build || target->scope.file->identity.kind == OBJECT_MODULE)
+		return NULL;
+	memcpy(typed.text, name.data, MIN(name.size, sizeof(typed.text) - 1));
+
+	struct error *error = lone_modules_add(&target->modules, target->scope.file->system,
+					       module_name_of(typed.text).text);
+
+	target->scope.modules = target->modules.objects.items;
+	target->scope.module_count = target->modules.objects.count;
+	return error;
 }
 
 struct error *target_open_recording(struct record_source *source, int32_t pid,

@@ -256,8 +256,8 @@ static struct error *add_lines(struct annotator *annotator, struct annotation *a
 	vec_for_each(each, &annotation->instructions) {
 		uint64_t position = position_of(annotation, each->instruction.address);
 
-		TRY(object_lines_at(function->object, function_place(function, position),
-				    &annotator->lines));
+		TRY(object_lines_of(function->object, function_place(function, position),
+				    function->symbol.name, &annotator->lines));
 
 		const struct source_line *line = annotator->lines.levels.items;
 

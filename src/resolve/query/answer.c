@@ -159,10 +159,13 @@ static struct error *search_names(struct name_search *search)
 }
 
 /* An oops names the module of every function that is in one. */
-static bool is_in_named_object(const struct query *query, const struct object *object)
+static bool is_in_named_object(const struct lookup_scope *scope, const struct query *query,
+			       const struct object *object)
 {
 	struct module_name wanted = { 0 };
 
+	if (!query->module.size && scope->file && object != scope->file)
+		return false;
 	if (!query->module.size)
 		return !query->size || object->identity.kind != OBJECT_MODULE;
 	memcpy(wanted.text, query->module.data, MIN(query->module.size, sizeof(wanted.text) - 1));
@@ -228,7 +231,7 @@ static struct error *answer_query(const struct name_search *search, const struct
 	vec_for_each(match, &find_wanted(search, query->name)->matches) {
 		struct answer answer = { query };
 
-		if (!is_in_named_object(query, match->loaded->object))
+		if (!is_in_named_object(search->scope, query, match->loaded->object))
 			continue;
 		TRY(judge_match(query, match, &answer.status));
 		TRY(lookup_in_symbol(search->scope, match->loaded, &match->symbol,
@@ -269,6 +272,35 @@ struct error *answer_complete(const struct lookup_scope *scope, struct answer *a
 	return NULL;
 }
 
+static const char *outermost_function(const struct source_lines *lines)
+{
+	return lines->levels.count ? vec_last(&lines->levels)->function : NULL;
+}
+
+/* A name may be that of a function that was folded into another, whose lines are not its own. */
+static struct error *keep_own_lines(const struct found_place *found, struct place place,
+				    struct source_lines *lines)
+{
+	AUTO(vec_free) struct source_lines others = { 0 };
+	struct symbol usual;
+	bool is_folded = false;
+
+	TRY(object_symbol_at(found->object, place, &usual));
+	if (!usual.name || usual.offset.value != found->symbol.offset.value ||
+	    streq(usual.name, found->symbol.name))
+		return NULL;
+	TRY(object_folded_at(found->object, (struct place){ usual.offset, usual.version },
+			     &others));
+	vec_for_each(other, &others.levels)
+		is_folded |= other->function && streq(other->function, found->symbol.name);
+	if (!is_folded)
+		return NULL;
+	TRY(object_lines_at(found->object, place, &others));
+	if (outermost_function(lines) == outermost_function(&others))
+		lines->levels.count = 0;
+	return NULL;
+}
+
 struct error *answer_lines(const struct answer *answer, bool is_return_address,
 			   struct source_lines *lines)
 {
@@ -281,7 +313,9 @@ struct error *answer_lines(const struct answer *answer, bool is_return_address,
 		return NULL;
 	if (query->offset && query->offset == MAX(query->size, found->symbol.size))
 		is_return_address = true;
-	if (is_return_address && place.offset.value != found->symbol.offset.value)
+	if (is_return_address && !query->is_program_counter &&
+	    place.offset.value != found->symbol.offset.value)
 		place.offset.value--;
-	return object_lines_at(found->object, place, lines);
+	TRY(object_lines_of(found->object, place, found->symbol.name, lines));
+	return query->name.size && found->symbol.name ? keep_own_lines(found, place, lines) : NULL;
 }

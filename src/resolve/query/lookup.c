@@ -125,13 +125,19 @@ struct error *lookup_address(const struct lookup_scope *scope, uint64_t address,
 					: NULL;
 }
 
+static struct error *list_files(const struct lookup_scope *scope, struct loaded_objects *objects)
+{
+	TRY(vec_push(&objects->list, (struct loaded_object){ scope->file }));
+	for (size_t i = 0; i < scope->module_count; i++)
+		TRY(vec_push(&objects->list, (struct loaded_object){ scope->modules[i] }));
+	return NULL;
+}
+
 struct error *lookup_objects(const struct lookup_scope *scope, enum cpu_mode mode,
 			     struct loaded_objects *objects)
 {
 	if (scope->file)
-		return mode == MODE_USER
-			       ? vec_push(&objects->list, (struct loaded_object){ scope->file })
-			       : NULL;
+		return mode == MODE_USER ? list_files(scope, objects) : NULL;
 
 	const struct space *space = &scope->scene->spaces[mode];
 	AUTO(table_free) struct table seen = { 0 };

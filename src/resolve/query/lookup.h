@@ -6,7 +6,9 @@
 /* Where to look: in a scene's user and kernel spaces, or else in one file that is not loaded. */
 struct lookup_scope {
 	const struct scene *scene;
-	struct object *file; /* addresses are then link addresses */
+	struct object *file;	       /* addresses are then link addresses */
+	struct object *const *modules; /* that go with that file, for queries that name them */
+	size_t module_count;
 };
 
 /* A place, and all its addresses that are known. */

@@ -13,11 +13,17 @@ struct query {
 	struct slice name; /* empty if it is only an address */
 	struct slice module;
 	uint64_t offset;
-	uint64_t size; /* what an oops says of the function; else 0 */
+	uint64_t size;		 /* what an oops says of the function; else 0 */
+	bool is_program_counter; /* the oops says so; it is then no return address */
 };
 
+/* Empty the list and go on using it, if a log comes in pieces. */
 struct queries {
 	VEC(struct query) list;
+
+	/* What the lines of an oops so far say about those to come. */
+	uint64_t program_counter; /* a hash of the last one's name and offset */
+	bool follows_exception;
 };
 
 /* Adds what one trimmed line asks: several addresses, or one of the other forms. */

@@ -30,7 +30,7 @@ static void pass_close(struct pass *pass)
 		reader_close(pass->reader);
 }
 
-/* What `resolve` asks about an address. */
+/* What `resolve` asks about an address. A listing's own query for lines is not kept. */
 static struct error *ask_about(const struct function *function, uint64_t position)
 {
 	AUTO(vec_free) struct source_lines lines = { 0 };
