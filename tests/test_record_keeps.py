@@ -184,7 +184,6 @@ def test_a_hard_link_of_perf_is_not_taken_for_a_copy(tmp_path):
 
 
 def test_no_names_are_lost_when_descriptors_run_short(tmp_path):
-
     count = 150
     limit = 64 + 4 * os.cpu_count()
     source = write(tmp_path / "part.c", "static void part_000(void) {} void *entry = part_000;")
@@ -245,6 +244,18 @@ def test_the_distributions_names_outlive_an_upgrade_at_a_small_cost(as_installed
     assert stack in [sample.symbols[:4] for sample in parse_samples(before)]
     install("newer")
     assert as_installed(PERFSYM, *SCRIPT).stdout == before
+
+
+def test_a_file_that_no_descriptor_holds_outlives_its_deletion(as_installed):
+    """The distribution's files are kept only at the end, so this one has no name by then."""
+    build_burn(Path("bin/job").resolve())
+    script = """
+        until /usr/games/job 30; grep -q games/job /proc/$PPID/maps; do :; done
+        rm /usr/games/job
+    """
+    scarce = need("prlimit"), f"--nofile={40 + os.cpu_count()}"
+    assert "warning" not in as_installed(*scarce, *RECORD, "sh", "-c", script).stderr
+    assert "burn_leaf" in leaves()
 
 
 def test_an_abridged_library_has_the_same_names_and_stubs(tmp_path):

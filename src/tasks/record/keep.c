@@ -22,43 +22,21 @@ static void run_job(struct task *task, unsigned worker UNUSED)
 	job->error = keep_program(job->cache, job->program);
 }
 
-static struct error *add_job(struct keeper *keeper, struct mapped_file *program)
-{
-	program->job = TRY_ALLOC(arena_new(&keeper->arena, struct keep_job));
-	*program->job = (struct keep_job){ { .run = run_job }, keeper->cache, program };
-	return NULL;
-}
-
 struct error *keeper_step(struct keeper *keeper)
 {
 	TRY(mapped_files_settle(keeper->files));
 	while (keeper->cache && keeper->started < keeper->files->needed.count) {
 		struct mapped_file *mapped = keeper->files->needed.items[keeper->started++];
 
-		if (mapped->job || !mapped->file.path || !program_is_apt_to_change(mapped))
+		if (!mapped_file_is_held(mapped) || !program_is_apt_to_change(mapped))
 			continue;
 		if (!keeper->pool)
 			TRY(pool_create(2, &keeper->pool));
-		TRY(add_job(keeper, mapped));
+		mapped->job = TRY_ALLOC(arena_new(&keeper->arena, struct keep_job));
+		*mapped->job = (struct keep_job){ { .run = run_job }, keeper->cache, mapped };
 		pool_submit(keeper->pool, &mapped->job->task);
 	}
 	return NULL;
-}
-
-static struct error *run_now(struct keeper *keeper, struct mapped_file *program)
-{
-	TRY(add_job(keeper, program));
-	run_job(&program->job->task, 0);
-	return NULL;
-}
-
-struct error *keeper_keep_now(struct keeper *keeper, struct mapped_file *mapped)
-{
-	struct error *error =
-		keeper->cache && mapped->is_code && !mapped->job ? run_now(keeper, mapped) : NULL;
-
-	file_close(&mapped->file);
-	return error;
 }
 
 /* The memory of a JIT compiler is no program, and the cache may have the build from before. */
@@ -73,12 +51,11 @@ static bool is_lost(const struct keeper *keeper, const struct mapped_file *misse
 
 static struct error *finish_program(struct keeper *keeper, struct mapped_file *program)
 {
-	if (!program->job && !program->file.path)
+	if (!mapped_file_is_held(program))
 		return program->miss && is_lost(keeper, program) ? TAKE(program->miss) : NULL;
 	if (!program->job)
-		TRY(run_now(keeper, program));
-	else if (keeper->pool)
-		pool_wait(keeper->pool, &program->job->task, NULL);
+		return keep_program(keeper->cache, program);
+	pool_wait(keeper->pool, &program->job->task, NULL);
 	return TAKE(program->job->error);
 }
 

@@ -24,8 +24,6 @@ struct keeper {
 
 /* After each round of records. */
 MUST_CHECK struct error *keeper_step(struct keeper *keeper);
-/* For a file that cannot stay open until it is known to be needed. Closes it. */
-MUST_CHECK struct error *keeper_keep_now(struct keeper *keeper, struct mapped_file *mapped);
 /* Keeps kallsyms, and of each sampled process the vdso and the files; then tells of failures. */
 MUST_CHECK struct error *keeper_finish(struct keeper *keeper);
 /* Call it before the files are freed. */

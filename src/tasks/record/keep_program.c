@@ -200,12 +200,12 @@ static struct error *keep_debug_file(struct keeping *keeping, const struct file 
 }
 
 /* It has been open for a while, and a mere `touch` may have changed its status. */
-static struct error *check_again(const struct mapped_file *program, struct file *now)
+static struct error *check_again(const struct build *build, struct file *file)
 {
-	*now = program->file;
-	return fstat(now->fd, &now->status) == 0 &&
-			       now->status.st_size == program->file.status.st_size &&
-			       build_is_in(&program->build, now)
+	off_t size = file->status.st_size;
+
+	return fstat(file->fd, &file->status) == 0 && file->status.st_size == size &&
+			       build_is_in(build, file)
 		       ? NULL
 		       : overwritten();
 }
@@ -213,17 +213,18 @@ static struct error *check_again(const struct mapped_file *program, struct file 
 static struct error *keep_all(struct keeping *keeping, const struct mapped_file *program)
 {
 	AUTO(elf_file_closep) struct elf_file *elf = NULL;
+	AUTO(file_close) struct file file = { 0 };
 	bool is_copied = program_is_apt_to_change(program) || !is_in_place(program);
-	struct file now;
 
+	TRY(mapped_file_open(program, &file));
 	keeping->wants_whole = is_copied || !is_from_distribution(program->path);
 	if (!is_copied) {
-		TRY(check_again(program, &now));
-		TRY(abridge(keeping, CACHED_ABRIDGED_ELF, &now, &elf));
+		TRY(check_again(keeping->build, &file));
+		TRY(abridge(keeping, CACHED_ABRIDGED_ELF, &file, &elf));
 	} else {
-		if (!reuse_copy(keeping, "elf", &program->file)) {
-			TRY(check_again(program, &now));
-			TRY(store_copy(keeping, "elf", &now));
+		if (!reuse_copy(keeping, "elf", &file)) {
+			TRY(check_again(keeping->build, &file));
+			TRY(store_copy(keeping, "elf", &file));
 		}
 		TRY(open_copy(keeping, "elf", &elf));
 	}
@@ -231,7 +232,7 @@ static struct error *keep_all(struct keeping *keeping, const struct mapped_file 
 		keep_companions(keeping, elf, keeping->entry.name);
 	if (elf_file_has_dwarf(elf) && elf_file_section_of_type(elf, SHT_SYMTAB))
 		return NULL;
-	return keep_debug_file(keeping, &program->file, elf);
+	return keep_debug_file(keeping, &file, elf);
 }
 
 struct error *keep_program(const char *cache, const struct mapped_file *program)

@@ -9,6 +9,6 @@ bool program_is_apt_to_change(const struct mapped_file *program);
 /*
  * Copies what is apt to change, or is no longer at its path. Of the rest it keeps an abridged copy.
  * It keeps all that it can, and the error tells of the first thing that it could not. It reads
- * only `path`, `build`, `file` and `pid`, and any thread may call it.
+ * only `path`, `build`, `file`, `pin` and `pid`, and any thread may call it.
  */
 MUST_CHECK struct error *keep_program(const char *cache, const struct mapped_file *program);

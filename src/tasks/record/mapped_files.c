@@ -1,14 +1,21 @@
 #include "tasks/record/mapped_files.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "base/output_file.h"
 #include "object/catalog.h"
 #include "object/elf/elf_file.h"
 #include "object/elf/own_vdso.h"
 #include "object/names.h"
 #include "recording/sample.h"
+
+enum {
+	MAX_PINS = 48000 /* a process may have 65,530 mappings by default */
+};
 
 /* All the processes that have had one pid. */
 struct process {
@@ -94,18 +101,73 @@ static bool can_be_spared(int fd)
 	return fd < sysconf(_SC_OPEN_MAX) / 4 * 3 - 32;
 }
 
-static void hold_open(struct mapped_file *mapped, const struct mmap_record *mmap, struct file *file)
+/* The mapping is only ever given to write(), which raises no SIGBUS if the file has shrunk. */
+static struct error *pin(struct mapped_files *files, struct mapped_file *mapped,
+			 const struct file *file)
 {
-	mapped->file = *file;
+	size_t size = (size_t)file->status.st_size;
+	void *data = files->pin_count < MAX_PINS
+			     ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, file->fd, 0)
+			     : MAP_FAILED;
+
+	if (data == MAP_FAILED)
+		return error_new(ERROR_LIMIT, "too many files are open; raise `ulimit -Hn`");
+	files->pin_count++;
+	mapped->pin = (struct contents){ .data = data, .size = size, .is_mapped = true };
+	mapped->file.status = file->status;
+	return NULL;
+}
+
+static struct error *hold(struct mapped_files *files, struct mapped_file *mapped,
+			  const struct mmap_record *mmap, struct file *file)
+{
 	mapped->pid = mmap->pid;
 	mapped->device = makedev(mmap->major, mmap->minor);
 	mapped->last_checked = file->status.st_ctim;
+	if (!can_be_spared(file->fd))
+		return pin(files, mapped, file);
+	mapped->file = *file;
 	*file = (struct file){ 0 };
+	return NULL;
+}
+
+static struct error *open_pinned(const struct mapped_file *mapped, struct file *file)
+{
+	const struct stat *status = &mapped->file.status;
+
+	TRY(error_tolerate(file_open(NULL, mapped->path, file)));
+	if (file->path && is_same_file(&file->status, status))
+		return NULL;
+	file_close(file);
+	TRY(file_create_unnamed(file));
+
+	struct fd_sink copy = fd_sink_on(file->fd, file->path);
+
+	TRY(copy.sink.write(&copy.sink, mapped->pin.data, mapped->pin.size));
+	futimens(file->fd, (struct timespec[]){ status->st_atim, status->st_mtim });
+	return NULL;
+}
+
+static struct error *duplicate(const struct file *original, struct file *file)
+{
+	AUTO_FREE char *path = TRY_ALLOC(strdup(original->path));
+	int fd = fcntl(original->fd, F_DUPFD_CLOEXEC, 0);
+
+	if (fd < 0)
+		return error_system(errno, "%s", path);
+	*file = (struct file){ TAKE(path), fd };
+	return NULL;
+}
+
+struct error *mapped_file_open(const struct mapped_file *mapped, struct file *file)
+{
+	TRY(mapped->file.path ? duplicate(&mapped->file, file) : open_pinned(mapped, file));
+	file->status = mapped->file.status;
+	return NULL;
 }
 
 static struct error *identify_file(struct mapped_files *files, struct mmap_record *mmap,
-				   uint64_t time, struct mapped_file **result,
-				   struct mapped_file **unheld)
+				   uint64_t time, struct mapped_file **result)
 {
 	AUTO(file_close) struct file file = { 0 };
 
@@ -115,19 +177,16 @@ static struct error *identify_file(struct mapped_files *files, struct mmap_recor
 
 	AUTO(error_freep) struct error *miss = map_open(mmap, files->clock, time, &file);
 
-	if (miss && miss->code == ERROR_NO_MEMORY)
-		return TAKE(miss);
 	TRY(intern(files, MODE_USER, mmap->path, map_build(mmap), result));
 
 	struct mapped_file *mapped = *result;
 
+	if (file.path && !mapped_file_is_held(mapped))
+		miss = error_first(miss, hold(files, mapped, mmap, &file));
+	if (miss && miss->code == ERROR_NO_MEMORY)
+		return TAKE(miss);
 	if (!mapped->miss && mmap->protection & PROT_EXEC)
 		mapped->miss = TAKE(miss);
-	if (!file.path || mapped->file.path)
-		return NULL;
-	hold_open(mapped, mmap, &file);
-	if (!can_be_spared(mapped->file.fd))
-		*unheld = mapped;
 	return NULL;
 }
 
@@ -181,12 +240,11 @@ static struct error *note_use(struct mapped_files *files, int32_t pid, struct ma
 }
 
 struct error *mapped_files_identify(struct mapped_files *files, const struct record *record,
-				    struct mmap_record *mmap, struct mapped_file **unheld)
+				    struct mmap_record *mmap)
 {
 	enum cpu_mode mode = cpu_mode_of(record->misc);
 	struct mapped_file *file = NULL;
 
-	*unheld = NULL;
 	if (mode == MODE_GUEST_KERNEL)
 		return NULL;
 	if (mode == MODE_KERNEL)
@@ -197,14 +255,13 @@ struct error *mapped_files_identify(struct mapped_files *files, const struct rec
 	if (streq(mmap->path, "[vdso]"))
 		TRY(identify_vdso(files, mmap, &file));
 	else if (map_is_of_file(mmap))
-		TRY(identify_file(files, mmap, record->time, &file, unheld));
+		TRY(identify_file(files, mmap, record->time, &file));
 	if (!file)
 		return NULL;
 	if (build_cache_id(&file->build).size)
 		map_set_build(mmap, &file->build);
 	if (!(mmap->protection & PROT_EXEC))
 		return NULL;
-	file->is_code = true;
 	return note_use(files, mmap->pid, file);
 }
 
@@ -286,6 +343,7 @@ void mapped_files_free(struct mapped_files *files)
 {
 	vec_for_each(each, &files->list) {
 		file_close(&(*each)->file);
+		contents_free(&(*each)->pin);
 		error_free((*each)->miss);
 	}
 	if (files->vdso)

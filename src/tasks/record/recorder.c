@@ -48,14 +48,11 @@ static void count_sample(struct recorder *recorder, uint64_t time)
 static struct error *write_map(struct recorder *recorder, const struct record *record)
 {
 	uint8_t identified[RECORD_MAX_SIZE];
-	struct mapped_file *unheld;
 	struct mmap_record mmap;
 
 	memcpy(identified, record->data, record->size);
 	if (record_decode_mmap(record, &mmap)) {
-		TRY(mapped_files_identify(&recorder->files, record, &mmap, &unheld));
-		if (unheld)
-			TRY(keeper_keep_now(&recorder->keeper, unheld));
+		TRY(mapped_files_identify(&recorder->files, record, &mmap));
 		mmap2_set_identity(identified, &mmap);
 	}
 	return writer_put(recorder->writer, identified, record->size);
