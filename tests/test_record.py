@@ -422,6 +422,8 @@ def test_a_recording_in_progress_is_not_replaced(burn, second):
     with started(*RECORD, "-o", name, "cat", stdin=subprocess.PIPE) as first:
         wait_until(Path(name).exists)
         assert "another recorder" in record("-o", second, "touch", "ran", status=1).stderr
+        copy = "inject", "-i", name, "-o", second
+        assert "another recorder" in perfsym(*copy, status=1).stderr
         first.communicate(timeout=PATIENCE)
     assert first.returncode == 0
     assert {*os.listdir()} == {name, "earlier", "link"}

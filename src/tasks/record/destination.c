@@ -3,65 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/file.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "base/limits.h"
 #include "base/output_file.h"
 #include "base/remove_tree.h"
 #include "recording/replaceable.h"
-
-static struct error *in_use(const char *path)
-{
-	return error_new(ERROR_SYSTEM,
-			 "%s is being written by another recorder; name another file with -o",
-			 path);
-}
-
-/* Where locks do not work, nothing is refused. */
-static struct error *lock(int fd, const char *path)
-{
-	int result = flock(fd, LOCK_EX | LOCK_NB);
-
-	/* NFS gives a reader only a shared lock. */
-	if (result != 0 && errno == EBADF)
-		result = flock(fd, LOCK_SH | LOCK_NB);
-	return result != 0 && errno == EWOULDBLOCK ? in_use(path) : NULL;
-}
-
-/* The lock of a file that we may not open, such as that of `sudo perfsym record`, shows here. */
-static struct error *check_foreign_lock(const struct stat *status, const char *path)
-{
-	AUTO(contents_free) struct contents locks = { 0 };
-	char file[64];
-
-	snprintf(file, sizeof(file), " %02x:%02x:%ju ", major(status->st_dev),
-		 minor(status->st_dev), (uintmax_t)status->st_ino);
-	TRY(error_tolerate(path_read_all(NULL, "/proc/locks", LIMIT_TEXT_FILE, &locks)));
-	return locks.data && strstr((const char *)locks.data, file) ? in_use(path) : NULL;
-}
-
-/* Checks that what is at `path` may go, and locks its records if there are any. */
-static struct error *claim(const char *path, struct arena *arena, struct file *records)
-{
-	struct stat status;
-
-	TRY(recording_check_replaceable(path));
-	if (lstat(path, &status) != 0)
-		return NULL;
-
-	const char *name =
-		S_ISDIR(status.st_mode) ? TRY_ALLOC(arena_printf(arena, "%s/data", path)) : path;
-
-	TRY(error_tolerate(file_open(NULL, name, records)));
-	if (!records->path)
-		return check_foreign_lock(&status, path);
-	TRY(lock(records->fd, path));
-	/* Another recorder may have taken the name just before we got the lock. */
-	return stat(name, &status) == 0 && is_same_file(&status, &records->status) ? NULL
-										   : in_use(path);
-}
 
 static struct error *open_stream(const char *path, struct stop_request *stop,
 				 struct destination *destination)
@@ -73,7 +19,7 @@ static struct error *open_stream(const char *path, struct stop_request *stop,
 	destination->fd = destination->stream.fd;
 	destination->is_stream = true;
 	return fstat(destination->fd, &status) == 0 && S_ISFIFO(status.st_mode)
-		       ? lock(destination->fd, destination->name)
+		       ? recording_lock(destination->fd, destination->name)
 		       : NULL;
 }
 
@@ -88,14 +34,13 @@ static struct error *open_draft(bool is_directory, struct destination *destinati
 		destination->fd =
 			open(TRY_ALLOC(arena_printf(&destination->arena, "%s/data", draft)),
 			     O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	return destination->fd >= 0 ? lock(destination->fd, destination->name)
+	return destination->fd >= 0 ? recording_lock(destination->fd, destination->name)
 				    : error_system(errno, "cannot write %s", destination->name);
 }
 
 struct error *destination_open(const char *path, bool is_directory, struct stop_request *stop,
 			       struct destination *destination)
 {
-	AUTO(file_close) struct file oldest = { 0 };
 	struct arena *arena = &destination->arena;
 	struct stat status;
 
@@ -113,10 +58,10 @@ struct error *destination_open(const char *path, bool is_directory, struct stop_
 	destination->fd = -1;
 	destination->path = TRY_ALLOC(arena_strdup(arena, resolved ?: path));
 	destination->has_earlier = lstat(destination->path, &status) == 0;
-	TRY(claim(destination->path, arena, &destination->earlier));
+	TRY(recording_claim(destination->path, &destination->earlier));
 	if (destination->has_earlier)
-		TRY(claim(TRY_ALLOC(arena_printf(arena, "%s.old", destination->path)), arena,
-			  &oldest));
+		TRY(recording_check_replaceable(
+			TRY_ALLOC(arena_printf(arena, "%s.old", destination->path))));
 	return open_draft(is_directory, destination);
 }
 
@@ -136,7 +81,7 @@ struct error *destination_publish(struct destination *destination)
 		TRY(output_keep_earlier(destination->path));
 	file_close(&destination->earlier);
 	if (rename_if_free(destination->draft, destination->path) != 0)
-		return errno == EEXIST ? in_use(destination->name)
+		return errno == EEXIST ? recording_in_use(destination->name)
 				       : error_system(errno, "cannot write %s", destination->name);
 	destination->draft = NULL;
 	return NULL;
