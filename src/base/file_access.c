@@ -50,3 +50,15 @@ void file_access_grant(int fd, struct file_access access, mode_t umask)
 	if (access.mode)
 		fchmod(fd, (S_IRUSR | S_IWUSR | access.mode) & ~umask);
 }
+
+void file_access_limit(int fd, struct file_access access)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) != 0)
+		return;
+	if (is_for_group_alone(access) &&
+	    (status.st_gid != access.group || fgetxattr(fd, ACL_ATTRIBUTE, NULL, 0) > 0))
+		access.mode = 0;
+	fchmod(fd, status.st_mode & (S_IRWXU | access.mode));
+}

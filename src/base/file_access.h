@@ -24,3 +24,5 @@ struct file_access file_access_intersect(struct file_access a, struct file_acces
 
 /* Takes a private file as far as `access` as it can. It never grants more. */
 void file_access_grant(int fd, struct file_access access, mode_t umask);
+/* Takes from a file that exists whatever `access` does not grant, if we may. */
+void file_access_limit(int fd, struct file_access access);

@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
@@ -12,6 +13,7 @@
 #include "base/arena.h"
 #include "base/held_signals.h"
 #include "base/remove_tree.h"
+#include "base/scan.h"
 
 enum {
 	NAME_ATTEMPTS = 100
@@ -173,6 +175,21 @@ static struct error *check_absent(const char *path)
 	return lstat(path, &status) == 0 ? error_system(EEXIST, "%s", path) : NULL;
 }
 
+/* Which of our descriptors a path such as /dev/stdout or /dev/fd/3 stands for; or -1. */
+static int descriptor_named(const char *path)
+{
+	struct slice name = slice_of(path_base_name(path));
+	uint64_t fd;
+
+	if (streq(path, "/dev/stdout"))
+		return STDOUT_FILENO;
+	if (streq(path, "/dev/stderr"))
+		return STDERR_FILENO;
+	if (!starts_with(path, "/dev/fd/") && !starts_with(path, "/proc/self/fd/"))
+		return -1;
+	return scan_decimal(&name, &fd) && !name.size && fd <= INT_MAX ? (int)fd : -1;
+}
+
 struct error *output_file_create(const char *path, const struct output_options *options,
 				 struct output_file *file)
 {
@@ -190,6 +207,16 @@ struct error *output_file_create(const char *path, const struct output_options *
 	file->is_stream = !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 	if (file->is_stream)
 		return start_writing(open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC), path, file);
+
+	/* Whoever opened it may be appending, as `>>` does, or may write more to it. */
+	int fd = options->earlier == EARLIER_REPLACED ? descriptor_named(path) : -1;
+
+	if (fd >= 0) {
+		file->is_stream = true;
+		TRY(output_check_replaceable(path));
+		file_access_limit(fd, options->access);
+		return start_writing(fcntl(fd, F_DUPFD_CLOEXEC, 0), path, file);
+	}
 
 	/* Replace what a link points at, not the link. */
 	AUTO_FREE char *target = realpath(path, NULL);

@@ -40,7 +40,8 @@ struct output_options {
 	gid_t group;
 };
 
-/* A device or a FIFO, such as /dev/null, is written in place. A zeroed one is closed. */
+/* A device, a FIFO or a descriptor such as /dev/stdout is written in place. Zeroed, it is closed.
+ */
 struct output_file {
 	struct fd_sink out; /* unless `is_stream`, an empty regular file */
 	bool is_stream;

@@ -142,6 +142,15 @@ def test_read_only_files_and_programs_stay(program, data, tmp_path, verb):
     assert before == {path: (path.stat().st_ino, path.read_bytes()) for path in tmp_path.iterdir()}
 
 
+@pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/3"])
+def test_a_descriptor_is_written_where_it_stands(data, tmp_path, name):
+    log = write(tmp_path / "log", "before\n")
+    data.chmod(0o600)
+    run("sh", "-c", '{ "$@"; echo after; } >>log 3>&1', "sh", PERFSYM, *EXPORT, "-o", name)
+    assert log.read_text() == f"before\n{perfsym(*EXPORT).stdout}after\n"
+    assert mode_of(log) == 0o600
+
+
 @pytest.mark.parametrize("verb", ["archive", "inject"])
 def test_the_one_before_is_kept(scenario, data, tmp_path, verb):
     out, old = tmp_path / "out", tmp_path / "out.old"
