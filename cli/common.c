@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/console.h"
+#include "cli/signals.h"
 #include "output/dump/header.h"
 #include "recording/read/saved_pipe.h"
 
@@ -61,6 +62,8 @@ struct session_options common_session_options(const struct common_options *commo
 		options.search.debuginfod = getenv("DEBUGINFOD_URLS");
 	else /* the only way to tell libdebuginfod; if it fails, fetching says so */
 		setenv("DEBUGINFOD_URLS", options.search.debuginfod, true);
+	if (options.search.debuginfod && options.search.debuginfod[0])
+		signals_allow_holding_exit();
 
 	options.resolve.inlines &= common->inlines != CHOICE_NO;
 	options.resolve.no_demangle = common->demangle == CHOICE_NO;

@@ -8,6 +8,7 @@
 #include "base/output_file.h"
 #include "cli/common.h"
 #include "cli/pager.h"
+#include "cli/signals.h"
 
 enum {
 	PROGRESS_DELAY_MS = 400,
@@ -172,7 +173,10 @@ static void show_progress(const struct notifier *notifier UNUSED, const char *ac
 
 const struct notifier *console_notifier(void)
 {
-	static const struct notifier notifier = { show_notice, show_progress };
+	static const struct notifier notifier = {
+		show_notice,	      show_progress,	       signals_hold_exit,
+		signals_release_exit, signals_exit_is_waiting,
+	};
 
 	return &notifier;
 }

@@ -2,12 +2,15 @@
 
 #include <limits.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/proc_maps.h"
 #include "base/text.h"
 #include "cli/verb.h"
+
+static atomic_int exit_holders, waiting_signal;
 
 /* The write then fails with an errno. Unlike SIG_IGN, a handler is not handed down to commands. */
 static void carry_on(int number UNUSED)
@@ -50,4 +53,47 @@ void signals_install(void)
 	sigaction(SIGPIPE, &failed_write, NULL);
 	sigaction(SIGXFSZ, &failed_write, NULL);
 	sigaction(SIGBUS, &failed_read, NULL);
+}
+
+static void die_unless_held(void)
+{
+	int number = waiting_signal;
+
+	if (number && !exit_holders) {
+		signal(number, SIG_DFL);
+		kill(getpid(), number);
+	}
+}
+
+static void on_fatal_signal(int number)
+{
+	waiting_signal = number;
+	die_unless_held();
+}
+
+void signals_allow_holding_exit(void)
+{
+	static const int fatal[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,  SIGUSR1,
+				     SIGUSR2, SIGALRM, SIGXCPU, SIGVTALRM };
+	struct sigaction action = { .sa_handler = on_fatal_signal, .sa_flags = SA_RESTART }, before;
+
+	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++)
+		if (sigaction(fatal[i], NULL, &before) == 0 && before.sa_handler == SIG_DFL)
+			sigaction(fatal[i], &action, NULL);
+}
+
+void signals_hold_exit(void)
+{
+	exit_holders++;
+}
+
+void signals_release_exit(void)
+{
+	exit_holders--;
+	die_unless_held();
+}
+
+bool signals_exit_is_waiting(void)
+{
+	return waiting_signal;
 }

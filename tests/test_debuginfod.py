@@ -1,9 +1,11 @@
 """Files from a debuginfod server that the test starts, and from servers that misbehave."""
 
 import contextlib
+import functools
 import http.server
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import threading
@@ -13,6 +15,7 @@ import pytest
 from support.binaries import UNKNOWN, build_id_of, names_in, record_at, sources_in
 from support.tools import (
     PATIENCE,
+    PERFSYM,
     PROGRAMS,
     compile_program,
     need,
@@ -144,6 +147,24 @@ def test_a_stalled_server_is_given_up_and_not_remembered(tmp_path, data, answer,
     assert "not asked again" in result.stdout
     assert list(tmp_path.glob("cache/**/cache_clean_interval_s"))
     assert not list(tmp_path.glob("cache/**/executable*"))
+
+
+@pytest.mark.parametrize(("name", "jobs"), [("SIGINT", 1), ("SIGTERM", 4)])
+def test_a_signal_leaves_nothing_in_the_clients_cache(tmp_path, data, name, jobs):
+    number = signal.Signals[name]
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        flags = "--jobs", jobs, f"--debuginfod=http://127.0.0.1:{server.getsockname()[1]}"
+        restore = functools.partial(signal.signal, number, signal.SIG_DFL)
+        server.settimeout(PATIENCE)
+        with (
+            started(PERFSYM, "script", "-i", data, *flags, preexec_fn=restore) as process,
+            server.accept()[0] as connection,
+        ):
+            connection.sendall(PART)
+            assert list(tmp_path.glob("downloads/*/executable.*"))
+            process.send_signal(number)
+            assert process.wait(PATIENCE) == -number
+    assert not list(tmp_path.glob("downloads/*/executable*"))
 
 
 def test_a_stalled_source_is_not_remembered(tmp_path, served):

@@ -35,3 +35,20 @@ void notify_progress(const struct notifier *notifier, const char *activity, uint
 	if (notifier && notifier->progress)
 		notifier->progress(notifier, activity, done, total);
 }
+
+void notifier_hold_exit(const struct notifier *notifier)
+{
+	if (notifier && notifier->hold_exit)
+		notifier->hold_exit();
+}
+
+void notifier_release_exit(const struct notifier *notifier)
+{
+	if (notifier && notifier->release_exit)
+		notifier->release_exit();
+}
+
+bool notifier_exit_is_waiting(const struct notifier *notifier)
+{
+	return notifier && notifier->exit_is_waiting && notifier->exit_is_waiting();
+}

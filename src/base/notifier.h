@@ -9,15 +9,27 @@ enum notice {
 	NOTICE_DETAIL,	/* for -v */
 };
 
-/* Both may be called from any thread, at the same time. Messages are printable single lines. */
+/* All may be called from any thread, at the same time. Messages are printable single lines. */
 struct notifier {
 	void (*notice)(const struct notifier *notifier, enum notice level, const char *message);
 	/* `total` is 0 when unknown. A call with done == total ends the activity. */
 	void (*progress)(const struct notifier *notifier, const char *activity, uint64_t done,
 			 uint64_t total);
+
+	/*
+	 * These enclose work that would leave a file behind if the process ended in its midst. The
+	 * work asks `exit_is_waiting` about once a second, and if so it cleans up and ends early.
+	 */
+	void (*hold_exit)(void);
+	void (*release_exit)(void);
+	bool (*exit_is_waiting)(void);
 };
 
 void notify(const struct notifier *notifier, enum notice level, const char *format, ...)
 	PRINTF_LIKE(3, 4);
 void notify_progress(const struct notifier *notifier, const char *activity, uint64_t done,
 		     uint64_t total);
+
+void notifier_hold_exit(const struct notifier *notifier);
+void notifier_release_exit(const struct notifier *notifier);
+bool notifier_exit_is_waiting(const struct notifier *notifier);

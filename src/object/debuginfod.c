@@ -28,7 +28,7 @@ struct download {
 	long patience; /* in seconds */
 	long calls, received;
 	uint64_t last_movement_ms;
-	bool has_stalled;
+	bool is_cancelled;
 };
 
 static const char *const activities[] = {
@@ -43,12 +43,11 @@ static bool load_library(struct library *library)
 {
 	/* It is never unloaded: curl's threads and handlers may outlive a client. */
 	void *handle = dlopen(DEBUGINFOD_SONAME, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-	bool is_whole = handle && BIND(library, handle, begin) && BIND(library, handle, end) &&
-			BIND(library, handle, set_progressfn) &&
-			BIND(library, handle, set_user_data) &&
-			BIND(library, handle, get_user_data) &&
-			BIND(library, handle, find_executable) &&
-			BIND(library, handle, find_debuginfo) && BIND(library, handle, find_source);
+	bool is_whole =
+		handle && BIND(library, handle, begin) && BIND(library, handle, end) &&
+		BIND(library, handle, set_progressfn) && BIND(library, handle, set_user_data) &&
+		BIND(library, handle, get_user_data) && BIND(library, handle, find_executable) &&
+		BIND(library, handle, find_debuginfo) && BIND(library, handle, find_source);
 
 	if (handle)
 		dlclose(handle);
@@ -74,10 +73,12 @@ static int on_progress(debuginfod_client *client, long received, long total)
 			notify_progress(download->notifier, download->activity, (uint64_t)received,
 					(uint64_t)MAX(total, 0));
 	}
-	download->has_stalled =
-		download->patience > 0 &&
-		(now_ms - download->last_movement_ms) / 1000 >= (uint64_t)download->patience;
-	return download->has_stalled;
+
+	bool has_stalled = download->patience > 0 && (now_ms - download->last_movement_ms) / 1000 >=
+							     (uint64_t)download->patience;
+
+	download->is_cancelled = has_stalled || notifier_exit_is_waiting(download->notifier);
+	return download->is_cancelled;
 }
 
 /* The client does not tell where its cache is; debuginfod-client-config(7) does. */
@@ -160,7 +161,7 @@ static int ask(const struct library *library, const struct debuginfod_query *que
 	library->end(client);
 	if (download->received > 0)
 		notify_progress(download->notifier, download->activity, 1, 1);
-	return result < 0 && download->has_stalled ? -ETIME : result;
+	return result < 0 && download->is_cancelled ? -ETIME : result;
 }
 
 static struct error *download_file(struct catalog *catalog, const struct debuginfod_query *query,
@@ -182,10 +183,16 @@ static struct error *download_file(struct catalog *catalog, const struct debugin
 	if (!load_library(&library))
 		return error_new(ERROR_UNSUPPORTED, "%s is not installed", DEBUGINFOD_SONAME);
 
-	int fd = ask(&library, query, &download, path);
+	/* The client downloads into a temporary file, which only it can remove. */
+	notifier_hold_exit(catalog->notifier);
 
-	if (download.has_stalled && fd < 0)
-		TRY(remove_false_miss(query));
+	int fd = notifier_exit_is_waiting(catalog->notifier)
+			 ? -EINTR
+			 : ask(&library, query, &download, path);
+	struct error *error = download.is_cancelled && fd < 0 ? remove_false_miss(query) : NULL;
+
+	notifier_release_exit(catalog->notifier);
+	TRY(error);
 	if (fd < 0)
 		return error_system(-fd, "%s", urls);
 	close(fd);
