@@ -60,6 +60,7 @@ static struct error *make_annotator(struct code_browser *browser)
 	browser->annotator = NULL;
 	browser->admitted.session = profile->session;
 	browser->admitted.totals = profile->totals;
+	browser->admitted.builds = profile->builds;
 	browser->admitted.rows.count = 0;
 	vec_for_each(row, &profile->rows) {
 		if (histogram_admits(browser->scope->rows, row))

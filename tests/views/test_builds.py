@@ -84,6 +84,19 @@ def test_a_tag_picks_one_build_and_a_plain_name_both(both):
     assert re.findall(r"%  \S+demo(\S*)", perfsym("why", "-i", data, f"demo{new}").stdout) == [new]
 
 
+def test_the_loads_of_one_build_share_a_listing(both, tmp_path):
+    def listings(data, *flags):
+        text = perfsym("annotate", "--stdio", "-n", "-i", data, *flags, "parse").stdout
+        return [int(count) for count in re.findall(r"^ *([1-9]) .*\bnop\b", text, re.MULTILINE)]
+
+    perfsym("archive", "-i", both[0], "-o", tmp_path / "run.psym")
+    for data in both[0], tmp_path / "run.psym":
+        assert listings(data) == [6, 3]
+        assert (listings(data, "--pid", 1), listings(data, "--pid", 3)) == ([4], [2])
+    page = perfsym("flamegraph", "-o", "-", both[0]).stdout
+    assert sorted(re.findall(r'"weights":\[\[0,(\d+),', page)) == ["1", "3", "6"]
+
+
 def test_flame_graphs_and_exports(both):
     data, old, new = both
     leaves = {f"parse{old}": 6, f"parse{new}": 3, "render": 1}

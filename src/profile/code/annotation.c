@@ -327,6 +327,8 @@ struct error *annotate(struct annotator *annotator, const struct function *funct
 		.finder = &annotator->finder,
 	};
 
+	if (request.sampled)
+		function = request.sampled->function;
 	request.period = sampled_period(request.sampled);
 	TRY(read_code(function, request.period.end, &code));
 	TRY(disassembler_for(annotator, &code.origin, &request.disassembler));

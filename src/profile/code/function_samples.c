@@ -1,17 +1,61 @@
 #include "profile/code/function_samples.h"
 
+/* What the loads that share a function's samples have in common; NULL if it shares with none. */
+static const struct function *stand_in_for(const struct profile *profile,
+					   const struct function *function)
+{
+	const struct object *object = function->object;
+
+	if (!profile->builds.functions.count || !object)
+		return NULL;
+	if (object_is_in_kernel(object) &&
+	    text_pokes_quiet_span(object, &function->symbol, UINT64_MAX - 1).start)
+		return NULL;
+	return builds_stand_in(&profile->builds, function);
+}
+
+static struct error *add_function(struct function_samples *samples, const struct profile *profile,
+				  const struct function *function, struct sampled_function **result)
+{
+	const struct function *stand_in = stand_in_for(profile, function);
+
+	*result = stand_in ? table_get(&samples->by_stand_in, (uintptr_t)stand_in) : NULL;
+	if (!*result) {
+		struct sampled_function *sampled = *result =
+			TRY_ALLOC(arena_new(&samples->arena, struct sampled_function));
+
+		sampled->function = function;
+		sampled->number = samples->functions.count;
+		sampled->totals = TRY_ALLOC(
+			arena_array(&samples->arena, profile->totals.count, sizeof(struct weight)));
+		TRY(vec_push(&samples->functions, sampled));
+		if (stand_in)
+			TRY(table_add(&samples->by_stand_in, (uintptr_t)stand_in, sampled));
+	}
+	return table_add(&samples->by_function, (uintptr_t)function, *result);
+}
+
 struct error *function_samples_want(struct function_samples *samples, const struct profile *profile,
 				    const struct function *function)
 {
-	struct sampled_function *sampled =
-		TRY_ALLOC(arena_new(&samples->arena, struct sampled_function));
+	struct sampled_function *sampled;
 
-	sampled->function = function;
-	sampled->number = samples->functions.count;
-	sampled->totals = TRY_ALLOC(
-		arena_array(&samples->arena, profile->totals.count, sizeof(struct weight)));
-	TRY(vec_push(&samples->functions, sampled));
-	return table_add(&samples->by_function, (uintptr_t)function, sampled);
+	return add_function(samples, profile, function, &sampled);
+}
+
+/* Makes the functions that are known also known by their other loads. */
+static struct error *add_other_loads(struct function_samples *samples,
+				     const struct profile *profile)
+{
+	for (uint32_t id = 0; id < profile->builds.functions.count; id++) {
+		const struct function *function = session_function(profile->session, id);
+		const struct function *stand_in = stand_in_for(profile, function);
+
+		if (stand_in && table_get(&samples->by_stand_in, (uintptr_t)stand_in) &&
+		    !function_samples_of(samples, function))
+			TRY(function_samples_want(samples, profile, function));
+	}
+	return NULL;
 }
 
 static struct error *add_place(struct function_samples *samples, const struct profile *profile,
@@ -20,10 +64,12 @@ static struct error *add_place(struct function_samples *samples, const struct pr
 	struct sampled_function *sampled = table_get(&samples->by_function, (uintptr_t)function);
 	size_t event = place.event_index;
 
-	if (!sampled) {
-		TRY(function_samples_want(samples, profile, function));
-		sampled = *vec_last(&samples->functions);
-	}
+	if (!sampled)
+		TRY(add_function(samples, profile, function, &sampled));
+	/* A kcore has the code of a module's last load only. */
+	if (function != sampled->function &&
+	    (!sampled->places.count || function->object->index > sampled->function->object->index))
+		sampled->function = function;
 	weight_add(&sampled->totals[event], place.weight);
 
 	double percent =
@@ -61,7 +107,7 @@ struct error *function_samples_collect(const struct profile *profile,
 						      row->origin->event->index, row->weight }));
 	}
 	vec_sort(&samples->functions, hottest_first);
-	return NULL;
+	return add_other_loads(samples, profile);
 }
 
 struct error *function_samples_add_hits(struct function_samples *samples,
@@ -72,6 +118,13 @@ struct error *function_samples_add_hits(struct function_samples *samples,
 	TRY(vec_resize(&wanted, session_function_count(profile->session)));
 	vec_for_each(sampled, &samples->functions)
 		wanted.items[(*sampled)->function->id] = (*sampled)->function;
+	TRY(add_other_loads(samples, profile));
+	for (uint32_t id = 0; id < profile->builds.functions.count; id++) {
+		const struct function *function = session_function(profile->session, id);
+
+		if (function_samples_of(samples, function))
+			wanted.items[id] = function;
+	}
 	vec_for_each(hits, &profile->hits) {
 		vec_for_each(hit, &hits->tally.entries) {
 			const struct function *function = wanted.items[hit_function_id(hit->key)];
@@ -101,6 +154,7 @@ void function_samples_free(struct function_samples *samples)
 		vec_free(&(*sampled)->places);
 	vec_free(&samples->functions);
 	table_free(&samples->by_function);
+	table_free(&samples->by_stand_in);
 	arena_free(&samples->arena);
 }
 

@@ -1,4 +1,7 @@
-/* A profile's samples by the function and the place that they hit. Callers do not count. */
+/*
+ * A profile's samples by the function and the place that they hit. Callers do not count. All loads
+ * of one build share their samples, except where the kernel patched the function in one.
+ */
 #pragma once
 
 #include "profile/profile.h"
@@ -11,7 +14,7 @@ struct sampled_place {
 };
 
 struct sampled_function {
-	const struct function *function;
+	const struct function *function;  /* in the latest load that has samples */
 	struct weight *totals;		  /* by event index */
 	double percent;			  /* of the period of the event that it has most of */
 	VEC(struct sampled_place) places; /* in no order, and with repeats */
@@ -22,6 +25,7 @@ struct sampled_function {
 struct function_samples {
 	VEC(struct sampled_function *) functions; /* hottest first */
 	struct table by_function;
+	struct table by_stand_in; /* those that loads share */
 	struct arena arena;
 };
 
@@ -38,6 +42,6 @@ MUST_CHECK struct error *function_samples_add_hits(struct function_samples *samp
 
 void function_samples_free(struct function_samples *samples);
 
-/* NULL if it has none. */
+/* NULL if it has none in any load. */
 const struct sampled_function *function_samples_of(const struct function_samples *samples,
 						   const struct function *function);

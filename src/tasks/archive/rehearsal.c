@@ -97,6 +97,8 @@ static struct error *rehearse_why_and_annotate(const struct archive_options *arc
 	TRY(journal_catalog(options.search.journal, session_catalog(pass.session)));
 	session_warn(pass.session);
 
+	/* A filter may leave any load of a build to stand for it, so each is listed. */
+	builds_free(&profile->builds);
 	TRY(annotator_create(profile, &listing, &annotator));
 	vec_for_each(sampled, &annotator_functions(annotator)->functions)
 		TRY(rehearse_listing(annotator, (*sampled)->function));
