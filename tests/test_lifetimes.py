@@ -99,6 +99,21 @@ def test_a_name_after_the_exit_is_a_successors(tmp_path):
     assert processes_in_pprof("-i", recording.write(tmp_path / "perf.data")) == ["alpha", "beta"]
 
 
+def test_a_thread_whose_fork_was_lost_is_the_successors(tmp_path):
+    recording = Recording()
+    begin(recording, "alpha", 1)
+    recording.fork(10, 1)
+    recording.comm(10, "beta", exec=True)
+    recording.mmap(10, 0x1000, 0x1000, "/beta")
+    recording.sample(0x1010, pid=10, tid=11)
+    flags = "-i", recording.write(tmp_path / "perf.data"), "--root", tmp_path
+    assert processes_in_pprof(*flags) == ["alpha", "beta"]
+    assert re.findall(r"/\w+", perfsym("script", *flags, "-F", "ip,dso").stdout) == [
+        "/alpha",
+        "/beta",
+    ]
+
+
 def test_a_new_thread_counts_from_zero(tmp_path):
     recording = Recording()
     event = recording.event(read_format=ReadFormat.ID, inherit=1)

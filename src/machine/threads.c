@@ -190,7 +190,10 @@ static struct error *add_thread(struct threads *threads, int32_t pid, int32_t ti
 struct error *threads_get(struct threads *threads, int32_t pid, int32_t tid, struct thread **thread)
 {
 	*thread = table_get(&threads->by_id, thread_key(pid, tid));
-	return likely(*thread) ? NULL : add_thread(threads, pid, tid, NULL, thread);
+	if (likely(*thread && !(*thread)->process->is_succeeded))
+		return NULL;
+	remove_thread(threads, thread_key(pid, tid));
+	return add_thread(threads, pid, tid, NULL, thread);
 }
 
 static struct error *begin_program(struct threads *threads, struct thread *thread, uint64_t time)
@@ -250,6 +253,7 @@ static void free_ids(struct threads *threads, const struct task_record *fork, bo
 
 	if (process && is_process) {
 		end_process(process, fork->time);
+		process->is_succeeded = true;
 		table_remove(&threads->processes, (uint32_t)fork->pid, process);
 	}
 }

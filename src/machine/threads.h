@@ -9,6 +9,7 @@ struct process {
 	struct lifetime *life, *program;
 	size_t running_threads; /* of that program */
 	bool has_lost_leader, has_had_jit;
+	bool is_succeeded; /* another process has its pid, so none of its threads can be meant */
 	struct space space;
 	struct maps *before_exec;
 	size_t thread_count;
