@@ -1,5 +1,7 @@
 #include "profile/core_kinds.h"
 
+#include "base/text.h"
+
 /* "cpu_core/cycles/P", or from older perf "cpu_core/cycles:ppp/". The PMU may be empty. */
 struct event_name {
 	struct slice core_pmu, stem, modifiers;
@@ -62,14 +64,30 @@ static uint64_t kind_key(const struct event *event, struct event_name name)
 	return pmu_in_config(attr);
 }
 
+/* Each kind of core may be sampled at a rate of its own, and perf has two names for some events. */
+static void put_subject(struct text *subject, struct event_name name)
+{
+	for (struct slice rest = name.stem; rest.size;) {
+		struct slice term = slice_cut(&rest, ',');
+
+		if (slice_starts_with(term, "period=") || slice_starts_with(term, "freq="))
+			continue;
+		if (slices_equal(term, slice_of("cpu-cycles")))
+			term = slice_of("cycles");
+		if (slices_equal(term, slice_of("branch-instructions")))
+			term = slice_of("branches");
+		text_printf(subject, "%s%.*s", subject->size ? "," : "", SLICE_ARGS(term));
+	}
+}
+
 /* Precision is left out, since the kinds of core differ in what they offer. */
-static uint64_t subject_key(const struct event *event, struct event_name name)
+static uint64_t subject_key(const struct event *event, const char *subject)
 {
 	const struct perf_event_attr *attr = &event->attr;
 	uint64_t excluded = (uint64_t)(attr->exclude_user | attr->exclude_kernel << 1 |
-				       attr->exclude_host << 2);
+				       attr->exclude_host << 2 | attr->exclude_guest << 3);
 
-	return hash_add(hash_bytes(name.stem.data, name.stem.size), excluded);
+	return hash_add(hash_string(subject), excluded);
 }
 
 struct matcher {
@@ -96,31 +114,34 @@ static struct error *count_repeat(struct matcher *matcher, uint64_t key, uint64_
 	return NULL;
 }
 
-static struct error *name_sum(struct arena *arena, struct across_cores *sum)
-{
-	struct event_name name = take_name_apart(sum->first);
-
-	sum->name =
-		TRY_ALLOC(arena_printf(arena, "%.*s%s%.*s", SLICE_ARGS(name.stem),
-				       name.modifiers.size ? ":" : "", SLICE_ARGS(name.modifiers)));
-	return NULL;
-}
-
 static struct error *match_event(struct matcher *matcher, const struct event *event,
 				 struct across_cores **sum)
 {
+	AUTO(text_free) struct text text = { 0 };
 	struct event_name name = take_name_apart(event);
-	uint64_t kind = kind_key(event, name), subject = subject_key(event, name), repeat;
 
+	put_subject(&text, name);
+
+	uint64_t kind = kind_key(event, name), subject = subject_key(event, text_string(&text));
+	uint64_t repeat;
+
+	TRY(text_error(&text));
 	TRY(count_repeat(matcher, hash_add(hash_add(0, subject), kind), &repeat));
 
 	uint64_t key = hash_add(subject, repeat);
 
-	if (kind && (*sum = table_get(&matcher->sums, key)))
-		return (*sum)->name ? NULL : name_sum(matcher->arena, *sum);
+	if (kind && (*sum = table_get(&matcher->sums, key))) {
+		(*sum)->has_several = true;
+		return NULL;
+	}
 	*sum = TRY_ALLOC(arena_new(matcher->arena, struct across_cores));
 	(*sum)->first = event;
-	return kind ? table_add(&matcher->sums, key, *sum) : NULL;
+	if (!kind)
+		return NULL;
+	(*sum)->name =
+		TRY_ALLOC(arena_printf(matcher->arena, "%s%s%.*s", text_string(&text),
+				       name.modifiers.size ? ":" : "", SLICE_ARGS(name.modifiers)));
+	return table_add(&matcher->sums, key, *sum);
 }
 
 struct error *match_across_cores(const struct recording_info *info, struct arena *arena,

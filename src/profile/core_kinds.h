@@ -16,7 +16,8 @@ struct slice event_stem(const struct event *event);
 /* The events that count one thing, each on its kind of core. */
 struct across_cores {
 	const struct event *first;
-	const char *name; /* of their sum; NULL if the first is alone */
+	const char *name; /* without a PMU: "cycles:P". NULL if the first is tied to no PMU */
+	bool has_several;
 };
 
 /* Yields an array in the arena, by event index. The events of one sum share an entry. */

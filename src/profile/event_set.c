@@ -38,21 +38,39 @@ static struct merged_event *find_respelled(const struct event_set *set,
 											    : NULL;
 }
 
-static struct error *add_event(struct event_set *set, const struct recording_info *info,
-			       const struct event *event, const char *name)
+/* An event that only one kind of core counts here is still that event of other recordings. */
+static struct merged_event *find_by_plain_name(const struct event_set *set,
+					       const struct recording_info *info, const char *name)
 {
-	struct merged_event *merged = find_by_name(set, name) ?: find_respelled(set, info, event);
+	struct merged_event *merged;
+
+	table_for_each_match(merged, &set->by_name, hash_string(name))
+		if (merged->last_seen_in != info && streq(merged->plain_name, name))
+			break;
+	return merged;
+}
+
+static struct error *add_event(struct event_set *set, const struct recording_info *info,
+			       const struct event *event, const char *name, const char *plain_name)
+{
+	struct merged_event *merged = find_by_name(set, name)
+		?: find_by_plain_name(set, info, plain_name) ?: find_respelled(set, info, event);
 
 	if (merged && merged->last_seen_in == info) {
-		name = TRY_ALLOC(arena_printf(&set->arena, "%s #%zu", name, ++merged->namesakes));
+		name = plain_name =
+			TRY_ALLOC(arena_printf(&set->arena, "%s #%zu", name, ++merged->namesakes));
 		merged = find_by_name(set, name);
 	}
 	if (!merged) {
 		merged = TRY_ALLOC(arena_new(&set->arena, struct merged_event));
-		*merged = (struct merged_event){ name, event, set->list.count };
+		*merged = (struct merged_event){ name, plain_name, event, set->list.count };
 		TRY(vec_push(&set->list, merged));
 		TRY(table_add(&set->by_name, hash_string(name), merged));
+		if (!streq(name, plain_name))
+			TRY(table_add(&set->by_name, hash_string(plain_name), merged));
 	}
+	if (!streq(merged->name, name))
+		merged->name = merged->plain_name;
 	merged->last_seen_in = info;
 	merged->namesakes = 1;
 	return table_add(&set->by_event, (uintptr_t)event, merged);
@@ -65,7 +83,10 @@ static struct error *add_new_events(struct event_set *set, const struct recordin
 	TRY(match_across_cores(info, &set->arena, &sums));
 	for (size_t i = 0; i < info->events.count; i++) {
 		const struct event *event = info->events.items[i];
-		bool is_summed = sums[i]->name && !keeps_kinds_apart(set);
+		bool is_summed = sums[i]->has_several && !keeps_kinds_apart(set);
+		bool has_plain_name =
+			is_summed || (event_names_core_pmu(event) && !keeps_kinds_apart(set));
+		const char *plain_name = has_plain_name ? sums[i]->name : event->name;
 
 		if (event_set_match(set, event))
 			continue;
@@ -73,7 +94,8 @@ static struct error *add_new_events(struct event_set *set, const struct recordin
 			TRY(table_add(&set->by_event, (uintptr_t)event,
 				      event_set_match(set, sums[i]->first)));
 		else
-			TRY(add_event(set, info, event, is_summed ? sums[i]->name : event->name));
+			TRY(add_event(set, info, event, is_summed ? plain_name : event->name,
+				      plain_name));
 	}
 	return NULL;
 }
@@ -93,14 +115,14 @@ struct error *event_set_count(struct event_set *set, const struct recording_info
 }
 
 /* Modifiers follow a colon, or the slash that closes "cpu_core/cycles/". */
-static bool is_called(const struct merged_event *event, const char *name)
+static bool is_called(const char *full_name, const char *name)
 {
-	if (!starts_with(event->name, name))
+	if (!starts_with(full_name, name))
 		return false;
 
-	char next = event->name[strlen(name)];
+	char next = full_name[strlen(name)];
 
-	return next == ':' || ends_with(name, "/") || (next == '/' && strchr(name, '/'));
+	return !next || next == ':' || ends_with(name, "/") || (next == '/' && strchr(name, '/'));
 }
 
 struct error *event_set_choose(const struct event_set *set, const char *name,
@@ -115,7 +137,7 @@ struct error *event_set_choose(const struct event_set *set, const char *name,
 		*chosen = *each;
 		if (!(*each)->total.samples)
 			continue;
-		if (!name || is_called(*each, name))
+		if (!name || is_called((*each)->name, name) || is_called((*each)->plain_name, name))
 			return NULL;
 		text_printf(&sampled, "%s%s", sampled.size ? ", " : "", (*each)->name);
 	}

@@ -9,7 +9,8 @@
 #include "profile/profile.h"
 
 struct merged_event {
-	const char *name; /* a recording's second event of one name is "NAME #2" */
+	const char *name;	/* a recording's second event of one name is "NAME #2" */
+	const char *plain_name; /* "cycles" for cpu_core/cycles/ with no other kind; else `name` */
 	const struct event *first;
 	size_t index;
 	struct weight total;

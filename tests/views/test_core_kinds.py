@@ -16,6 +16,11 @@ SPELLINGS = {
     "perf 6.1": [(f"cpu_{k}/cycles:ppp/", 0, t << 32) for k, t in (("a", 7), ("b", 4), ("c", 8))],
     "arm": [(f"armv8_cortex_a{k}/cycles/", k, 0x11) for k in (55, 76, 78)],
     "arm before 6.6": [(f"armv8_cortex_a{k}/cycles/u", 0, 0) for k in (55, 76, 78)],
+    "rates and aliases": [
+        ("cpu_atom/cycles,period=1000/", 0, 10 << 32),
+        ("cpu_core/cpu-cycles,freq=99/", 0, 4 << 32),
+        ("cpu_lowpower/cycles/", 0, 11 << 32),
+    ],
     "no PMU in the name": [("cycles", 0, t << 32) for t in (10, 4, 11)],
 }
 STACKS = {"main;parse": 1}, {"main;parse": 2, "main;render": 4}, {"main;render": 1}
@@ -92,6 +97,23 @@ def test_diff_adds_up_and_matches_a_machine_of_one_kind(program, hybrid, tmp_pat
         "# Event 'cpu_atom/cycles/P'",
         "100.00,+0.00%,[.] parse",
     ]
+
+
+def test_a_kind_that_was_online_alone_matches_all_kinds(program, tmp_path):
+    def of_kinds(name, *kinds):
+        events = [
+            (f"cpu_{kind}/{event}/", 0, pmu << 32 | config)
+            for config, event in enumerate(["cycles", "instructions"])
+            for kind, pmu in kinds
+        ]
+        return record(program, tmp_path / name, events, [{"main": 1}] * len(events))
+
+    one, two = of_kinds("one", ("core", 4)), of_kinds("two", ("core", 4), ("atom", 10))
+    assert folded(one, "-e", "instructions") == {"demo;main": 1000}
+    for pair, pattern in {(one, two): "{}", (two, one): "{}", (one, one): "cpu_core/{}/"}.items():
+        names = re.findall(r"# Event '(.*)'", perfsym("diff", *pair).stdout)
+        assert names == [pattern.format("cycles"), pattern.format("instructions")]
+    assert folded(one, two, "-e", "instructions") == {"demo;main": 3000}
 
 
 def test_a_recording_of_alder_lake():

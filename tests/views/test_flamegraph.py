@@ -136,6 +136,17 @@ def test_search(show, usual):
     assert len(functions(page)) == 4
 
 
+def test_a_listing_adds_up_the_kinds_of_core(show, program):
+    scenario = Scenario(program)
+    for kind, pmu, count in ("atom", 10, 1), ("core", 4, 6):
+        event = scenario.event(f"cpu_{kind}/cycles/", type=0, config=pmu << 32)
+        scenario.add({"main;parse": count}, event=event)
+    page = show(scenario)
+    page.click("#functions tbody tr", "parse")
+    assert "7 samples" in page.texts("#code-heading p")[0]
+    assert [(row[0], row[2]) for row in page.rows("#listing .sampled")] == [("100.00%", "nop")]
+
+
 def test_click_through_to_the_disassembly(show, usual):
     page = show(usual)
     page.click_at(*point(page, 3, 0.3))
