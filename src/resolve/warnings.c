@@ -33,7 +33,7 @@ static void append(char *buffer, size_t size, const char *format, ...)
 	va_end(arguments);
 }
 
-/* A rebuilt module can pass every test but that of its build-id. */
+/* A rebuild that keeps a module's instructions passes every test but that of its build-id. */
 static void warn_of_unverified_modules(const struct catalog *catalog)
 {
 	enum {
@@ -56,7 +56,7 @@ static void warn_of_unverified_modules(const struct catalog *catalog)
 	if (count)
 		notify(catalog->notifier, NOTICE_WARNING,
 		       "the names in %s are unverified, for want of a build-id: a module rebuilt "
-		       "since the recording would go unnoticed",
+		       "with little change could go unnoticed",
 		       names);
 }
 
