@@ -34,8 +34,7 @@ bool checksum_is_stripped_from(uint64_t stripped, uint64_t other);
 /* What the build-id cache keeps the file under. Its size is 0 if the checksum is. */
 struct build_id checksum_cache_id(uint64_t checksum);
 
-/* It is 0 for what is no program or library. Nothing is mapped, so the file may shrink meanwhile.
- */
+/* Yields 0 for what is no program or library. It maps nothing, so the file may shrink. */
 MUST_CHECK struct error *checksum_read(const struct file *file, uint64_t *checksum);
 
 /* The CRC-32 of the whole file, as a debug link has it. */

@@ -72,8 +72,7 @@ static int open_or_make(int parent, const char *name)
 	if (fd < 0 && !is_new && errnum != EEXIST)
 		errno = errnum;
 	if (fd >= 0 && is_new && geteuid() == 0 && fstat(parent, &above) == 0 && above.st_uid) {
-		/* Some file systems refuse, and it is then no worse than any directory of root's.
-		 */
+		/* Where the file system refuses, it stays root's. */
 		UNUSED int result = fchownat(fd, "", above.st_uid, above.st_gid, AT_EMPTY_PATH);
 	}
 	return fd;

@@ -216,8 +216,12 @@ static struct error *keep_all(struct keeping *keeping, const struct mapped_file 
 	AUTO(file_close) struct file file = { 0 };
 	bool is_copied = program_is_apt_to_change(program) || !is_in_place(program);
 
-	TRY(mapped_file_open(program, &file));
 	keeping->wants_whole = is_copied || !is_from_distribution(program->path);
+	if (!keeping->wants_whole &&
+	    cache_has(keeping->cache, &keeping->entry.id, CACHED_ABRIDGED_DEBUG) &&
+	    cache_has(keeping->cache, &keeping->entry.id, CACHED_ABRIDGED_ELF))
+		return NULL;
+	TRY(mapped_file_open(program, &file));
 	if (!is_copied) {
 		TRY(check_again(keeping->build, &file));
 		TRY(abridge(keeping, CACHED_ABRIDGED_ELF, &file, &elf));

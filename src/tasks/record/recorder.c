@@ -11,12 +11,16 @@
 #include "tasks/record/jit_follower.h"
 #include "tasks/record/keep.h"
 
-/* The first steps are short, to catch the files of a command that is soon over. */
+/*
+ * A program can be kept only if it is seen before it is deleted or overwritten. So steps are short
+ * at the start, and for a while after each new file, since one seldom comes alone.
+ */
 enum {
 	FIRST_STEP_MS = 2,
+	LONGEST_ALERT_STEP_MS = 20,
+	ALERT_MS = 500,
 	LONGEST_STEP_MS = 100,
-	/* A program can be kept only if it is seen before it is overwritten. */
-	LONGEST_KEEPING_STEP_MS = 20,
+	SMALL_ROUND = 256 * KIB,
 	LONGEST_ROUND = 64 * MIB,
 };
 
@@ -30,10 +34,12 @@ struct recorder {
 	struct jit_follower *jit;
 	struct module_keeper *modules; /* NULL if there is nowhere to keep them */
 	struct record_handler handler;
-	bool round_has_records;
-	uint64_t size_at_round_end;
+	bool has_unflushed_records;
+	uint64_t size_at_round_end, round_end_ms;
 	struct recorder_totals totals;
 	int step_ms;
+	size_t files_seen;
+	uint64_t alert_until_ms;
 };
 
 static void count_sample(struct recorder *recorder, uint64_t time)
@@ -62,7 +68,7 @@ static struct error *write_record(struct record_handler *handler, const struct r
 {
 	struct recorder *recorder = container_of(handler, struct recorder, handler);
 
-	recorder->round_has_records = true;
+	recorder->has_unflushed_records = true;
 	if (unlikely(record->type != RECORD_SAMPLE))
 		TRY(jit_follower_note(recorder->jit, record));
 	if (record->type == RECORD_MMAP2)
@@ -79,7 +85,7 @@ static struct error *write_jit_logs(struct recorder *recorder, bool is_last)
 	struct bytes records;
 
 	TRY(jit_follower_look(recorder->jit, is_last, &records));
-	recorder->round_has_records |= records.size != 0;
+	recorder->has_unflushed_records |= records.size != 0;
 	return records.size ? writer_put(recorder->writer, records.data, records.size) : NULL;
 }
 
@@ -97,19 +103,44 @@ static bool round_should_go_on(const struct recorder *recorder)
 	       jit_follower_expects_late_logs(recorder->jit);
 }
 
-/* A round is one pass over all the ring buffers, which tells readers how far to sort. */
+/* To write a file at every short step would cost more than the step itself. */
+static bool round_can_wait(const struct recorder *recorder, uint64_t now_ms)
+{
+	return !recorder->destination.is_stream &&
+	       now_ms + (uint64_t)recorder->step_ms < recorder->round_end_ms + LONGEST_STEP_MS &&
+	       writer_size(recorder->writer) - recorder->size_at_round_end < SMALL_ROUND;
+}
+
+static void choose_next_step(struct recorder *recorder, uint64_t now_ms)
+{
+	if (recorder->options.cache && recorder->files.list.count != recorder->files_seen)
+		recorder->alert_until_ms = now_ms + ALERT_MS;
+	recorder->files_seen = recorder->files.list.count;
+
+	int longest = now_ms < recorder->alert_until_ms ? LONGEST_ALERT_STEP_MS : LONGEST_STEP_MS;
+
+	recorder->step_ms = MIN(MAX(2 * recorder->step_ms, FIRST_STEP_MS), longest);
+}
+
+/* A round is one or more passes over all the ring buffers, which tells readers how far to sort. */
 static struct error *write_round(struct recorder *recorder,
 				 struct error *(*read)(struct capture *, struct record_handler *))
 {
-	recorder->round_has_records = false;
 	TRY(read(recorder->capture, &recorder->handler));
 	TRY(keeper_step(&recorder->keeper));
 	TRY(write_jit_logs(recorder, read == capture_stop));
-	if (!recorder->round_has_records)
+
+	uint64_t now_ms = clock_now_ms(CLOCK_MONOTONIC);
+
+	choose_next_step(recorder, now_ms);
+	if (!recorder->has_unflushed_records ||
+	    (read == capture_read && round_can_wait(recorder, now_ms)))
 		return NULL;
+	recorder->has_unflushed_records = false;
 	if (round_should_go_on(recorder))
 		return writer_flush(recorder->writer);
 	recorder->size_at_round_end = writer_size(recorder->writer);
+	recorder->round_end_ms = now_ms;
 	return writer_end_round(recorder->writer);
 }
 
@@ -181,7 +212,6 @@ struct error *recorder_open(const struct recorder_options *options, struct recor
 	recorder->options = *options;
 	recorder->options.capture.wants_build_ids = true;
 	recorder->handler.take = write_record;
-	recorder->step_ms = FIRST_STEP_MS;
 	recorder->keeper =
 		(struct keeper){ options->cache, options->capture.notifier, &recorder->files };
 	TRY(capture_open(&recorder->options.capture, &recorder->capture));
@@ -219,9 +249,6 @@ struct error *recorder_step(struct recorder *recorder, int fd, struct wakeup *wa
 	TRY(destination_publish(&recorder->destination));
 	TRY(capture_wait(recorder->capture, fd,
 			 jit_follower_pause_ms(recorder->jit, recorder->step_ms), wakeup));
-	recorder->step_ms =
-		MIN(2 * recorder->step_ms,
-		    recorder->options.cache ? LONGEST_KEEPING_STEP_MS : LONGEST_STEP_MS);
 	/* The caller may want to stop, and the sooner the better. */
 	return wakeup->fd_is_ready ? NULL : write_round(recorder, capture_read);
 }
