@@ -86,6 +86,9 @@ bool stop_signals_arrived(struct stop_signals *signals)
 void stop_signals_release(struct stop_signals *signals)
 {
 	if (signals->fd > 0) {
+		for (int number = 1; signals->workload && number <= SIGRTMAX; number++)
+			if (number != SIGCHLD && sigismember(&signals->set, number))
+				workload_end_on_signal(signals->workload, number);
 		signals->workload = NULL;
 		if (stop_signals_arrived(signals))
 			drop_messages_if_blocked();

@@ -1,5 +1,4 @@
-/* The signals that would end us, as a descriptor to wait on, so that a recording is finished first.
- */
+/* The signals that would end us, as a descriptor, so that a recording is finished first. */
 #pragma once
 
 #include <signal.h>

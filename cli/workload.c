@@ -16,6 +16,8 @@ enum {
 	GRACE_STEP_MICROSECONDS = 10000,
 };
 
+static volatile sig_atomic_t running_pid; /* for end_with_us() */
+
 /* A successful exec closes the channel; a failed one sends its errno. */
 static _Noreturn void run_child(char **command, bool needs_stdout, int channel)
 {
@@ -61,7 +63,7 @@ static bool reap(struct workload *workload, int flags)
 	int status;
 
 	if (workload->pid && waitpid(workload->pid, &status, flags) == workload->pid) {
-		workload->pid = 0;
+		running_pid = workload->pid = 0;
 		workload->status = WIFSIGNALED(status) ? KILLED_BY_SIGNAL + WTERMSIG(status)
 						       : WEXITSTATUS(status);
 	}
@@ -92,6 +94,23 @@ struct error *workload_release(struct workload *workload)
 bool workload_has_ended(struct workload *workload)
 {
 	return reap(workload, WNOHANG);
+}
+
+static void end_with_us(int number)
+{
+	if (running_pid)
+		kill(running_pid, SIGTERM);
+	raise(number);
+}
+
+void workload_end_on_signal(const struct workload *workload, int number)
+{
+	struct sigaction action = { .sa_handler = end_with_us, .sa_flags = (int)SA_RESETHAND },
+			 before;
+
+	running_pid = workload->pid;
+	if (running_pid && sigaction(number, NULL, &before) == 0 && before.sa_handler == SIG_DFL)
+		sigaction(number, &action, NULL);
 }
 
 void workload_wait(struct workload *workload)

@@ -21,6 +21,8 @@ MUST_CHECK struct error *workload_release(struct workload *workload);
 
 /* Reaps it if so. */
 bool workload_has_ended(struct workload *workload);
+/* If this signal ends us from now on, the command gets SIGTERM first, so as not to outlive us. */
+void workload_end_on_signal(const struct workload *workload, int number);
 /* Gives it a moment to end by itself, then sends SIGTERM and waits. */
 void workload_wait(struct workload *workload);
 /* Ends it, released or not. Suits AUTO(). */

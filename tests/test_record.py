@@ -456,6 +456,16 @@ def test_a_signal_leaves_a_valid_file_and_reaches_the_command(burn, name):
     assert os.listdir() == ["perf.data"]
 
 
+def test_a_second_signal_leaves_no_command_behind():
+    script = "trap '' USR1; echo up; exec sleep 100000"
+    with started(*RECORD, "sh", "-c", script) as recorder:
+        assert recorder.stdout.readline() == "up\n"
+        recorder.send_signal(signal.SIGUSR1)
+        assert any("wrote" in line for line in recorder.stderr)
+        recorder.terminate()
+        recorder.communicate(timeout=PATIENCE)  # the command holds the pipes too
+
+
 def blocks_signal(process, number):
     mask = re.search(r"SigBlk:\s*(\w+)", Path(f"/proc/{process.pid}/status").read_text())[1]
     return int(mask, 16) >> number - 1 & 1

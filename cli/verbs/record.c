@@ -89,8 +89,7 @@ static struct error *sample_to_the_end(struct recorder *recorder, struct stop_si
 {
 	for (struct wakeup wakeup;;) {
 		TRY(recorder_step(recorder, signals->fd, &wakeup));
-		/* A wait for a pipe takes signals too, so the descriptor may not have shown them.
-		 */
+		/* A wait for a pipe may have taken a signal from the descriptor. */
 		if (stop_signals_arrived(signals) ||
 		    (workload->name ? workload_has_ended(workload) : wakeup.target_ended))
 			return NULL;
