@@ -291,6 +291,21 @@ def test_a_program_that_was_gone_too_soon_is_mentioned(flags, tmp_path):
     assert f"{tmp_path}/job is not kept" in run(*RECORD, "sh", "-c", script).stderr
 
 
+def test_a_running_program_that_was_renamed_is_not_taken_for_overwritten(tmp_path):
+    build_burn(tmp_path / "job", NO_ID)
+    script = """
+        mkfifo begun
+        kill -STOP $PPID
+        ./job 100000000 >begun & read line <begun
+        mv job moved
+        kill -CONT $PPID
+        until [ -e ~/.debug/$PWD/job/*/elf ]; do sleep 0.02; done
+        kill $!
+    """
+    assert "job is not kept" not in run(*RECORD, "sh", "-c", script).stderr
+    assert [path.read_bytes() for path in cached("elf")] == [Path("moved").read_bytes()]
+
+
 def test_root_does_not_shut_a_user_out_of_their_cache(tmp_path):
     """As under `sudo -E`."""
     home = tmp_path / "home"

@@ -58,17 +58,36 @@ bool map_is_of_file(const struct mmap_record *mmap)
 	return mmap->path[0] == '/' && !path_is_anonymous(mmap->path);
 }
 
-static bool changed_since(const struct file *file, uint64_t moment)
+static bool is_run_by(int32_t pid, const struct file *file)
+{
+	struct stat program;
+	char link[32];
+
+	snprintf(link, sizeof(link), "/proc/%d/exe", pid);
+	return stat(link, &program) == 0 && is_same_file(&program, &file->status);
+}
+
+/* A time to come was set by another clock. */
+static bool has_passed_since(struct timespec time, uint64_t moment)
+{
+	return timespec_to_ns(time) > moment && timespec_to_ns(time) <= clock_now(CLOCK_REALTIME);
+}
+
+static bool was_overwritten(const struct search *search, const struct file *file)
 {
 	struct stat status = file->status;
 
+	if (!search->mapped_at)
+		return false;
 	fstat(file->fd, &status);
-
-	/* Deleting a file counts as a change of its status. */
-	uint64_t changed = timespec_to_ns(status.st_nlink ? status.st_ctim : status.st_mtim);
-
-	/* A time to come was set by another clock. */
-	return moment && changed > moment && changed <= clock_now(CLOCK_REALTIME);
+	if (!has_passed_since(status.st_ctim, search->mapped_at))
+		return false;
+	/*
+	 * `cp -p` changes only the ctime, but so do a deletion, a rename and a chmod. The kernel
+	 * lets nobody write a program that is running.
+	 */
+	return has_passed_since(status.st_mtim, search->mapped_at) ||
+	       (status.st_nlink && !is_run_by(search->mmap->pid, file));
 }
 
 static struct error *identify_by_inode(struct search *search, const struct file *file)
@@ -85,7 +104,7 @@ static struct error *identify_by_inode(struct search *search, const struct file 
 	struct error *error = is_being_written ? NULL : build_read(file, &build);
 
 	/* Last, so that it vouches for what was just read. */
-	search->was_overwritten = changed_since(file, search->mapped_at);
+	search->was_overwritten = was_overwritten(search, file);
 	search->is_found = !search->was_overwritten;
 	if (search->is_found)
 		map_set_build(mmap, &build);
