@@ -1,5 +1,6 @@
 #include "object/jit/process_status.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -56,16 +57,33 @@ static bool parse_status(const struct contents *text, struct process_status *sta
 	return has_user;
 }
 
+/* Leaves it empty if the process has gone. `record` asks about many, so this makes few calls. */
+static struct error *read_proc_file(int32_t pid, const char *name, struct contents *contents)
+{
+	char path[sizeof("/proc/-2147483648/status")];
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return NULL;
+
+	struct error *error = fd_read_all(fd, path, MIB, contents);
+
+	close(fd);
+	return error_tolerate(error);
+}
+
 struct error *process_status_read(int32_t pid, struct process_status *status)
 {
 	AUTO(contents_free) struct contents lines = { 0 };
 	AUTO(contents_free) struct contents stat_line = { 0 };
-	char directory[sizeof("/proc/-2147483648")];
 
 	*status = (struct process_status){ .inner_pid = pid };
-	snprintf(directory, sizeof(directory), "/proc/%d", pid);
-	TRY(error_tolerate(path_read_all(directory, "/status", MIB, &lines)));
-	TRY(error_tolerate(path_read_all(directory, "/stat", 4 * KIB, &stat_line)));
+	TRY(read_proc_file(pid, "status", &lines));
+	if (lines.data)
+		TRY(read_proc_file(pid, "stat", &stat_line));
 	status->exists = stat_line.data && parse_stat((const char *)stat_line.data, status) &&
 			 parse_status(&lines, status);
 	return NULL;

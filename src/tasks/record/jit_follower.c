@@ -249,6 +249,7 @@ struct error *jit_follower_look(struct jit_follower *follower, bool is_last, str
 	struct tail_context *tails = &follower->context.tails;
 
 	tails->out.size = 0;
+	follower->context.known_parent_pid = 0;
 	TRY(sort_by_key(follower->events.items, follower->events.count,
 			sizeof(struct process_event)));
 	vec_for_each(event, &follower->events)

@@ -94,20 +94,25 @@ static void find_directory(struct jit_watch *watch, struct watch_context *contex
 		tail_give_up(&watch->tails[kind], &context->tails, &watch->writer, strerror(errno));
 }
 
-static struct error *identify(struct jit_watch *watch, const struct watch_context *context,
+static struct error *identify(struct jit_watch *watch, struct watch_context *context,
 			      struct watch_origin origin)
 {
-	struct process_status *process = &watch->process, parent = { 0 };
+	struct process_status *process = &watch->process, *parent = &context->known_parent;
 	struct log_writer *writer = &watch->writer;
 
 	TRY(process_status_read(origin.pid, process));
 	if (process->exists && origin.moment &&
 	    process->began > time_of_day(context, origin.moment) + FILE_TIME_LAG)
 		*process = (struct process_status){ .inner_pid = origin.pid };
-	if (!process->exists && origin.parent_pid)
-		TRY(process_status_read(origin.parent_pid, &parent));
-
-	writer->user = process->exists ? process->user : parent.exists ? parent.user : geteuid();
+	if (!process->exists && origin.parent_pid &&
+	    origin.parent_pid != context->known_parent_pid) {
+		TRY(process_status_read(origin.parent_pid, parent));
+		context->known_parent_pid = origin.parent_pid;
+	}
+	if (process->exists)
+		writer->user = process->user;
+	else
+		writer->user = origin.parent_pid && parent->exists ? parent->user : geteuid();
 	if (!origin.earliest_log && !process->exists)
 		origin.earliest_log = origin.first_seen;
 	writer->began =
@@ -178,10 +183,11 @@ struct error *jit_watch_end(struct jit_watch *watch, struct watch_context *conte
 /* It may have ended, or given up its privileges. */
 static struct error *check_process(struct jit_watch *watch, struct watch_context *context)
 {
-	struct process_status now;
+	struct process_status now = { 0 };
 
-	TRY(process_status_read(watch->writer.pid, &now));
-	now.exists &= watch->process.exists && now.start_in_ticks == watch->process.start_in_ticks;
+	if (watch->process.exists)
+		TRY(process_status_read(watch->writer.pid, &now));
+	now.exists &= now.start_in_ticks == watch->process.start_in_ticks;
 	watch->is_gone = !now.exists || now.has_ended;
 	watch->must_find_tmp |= !watch->is_gone;
 	if (now.exists && now.user != watch->writer.user && now.user != 0) {

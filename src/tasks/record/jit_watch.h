@@ -1,5 +1,4 @@
-/* One run of one program that generates code: who it is, where its logs are, and whether it has
- * ended. */
+/* One run of a program that generates code: who it is, where its logs are, and if it has ended. */
 #pragma once
 
 #include "object/jit/process_status.h"
@@ -10,6 +9,10 @@ struct watch_context {
 	struct tail_context tails;
 	int own_tmp; /* the directory that most of them use; -1 if there is none */
 	struct stat own_tmp_status;
+
+	/* A shell may have started many that have gone by now. Zero the pid before each pass. */
+	int32_t known_parent_pid;
+	struct process_status known_parent;
 };
 
 /* Times are by the recording's clock, and 0 if not known. */
