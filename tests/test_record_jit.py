@@ -164,6 +164,11 @@ def test_a_map_that_is_written_anew_leaves_the_time_between_in_doubt(runtime, re
     assert all("a" in name.split(" | ") for name in names["a"])
 
 
+def test_a_buffer_may_hold_more_when_a_block_ends_with_a_line(runtime, record):
+    words = "map block=a run=b run=b run=b list=b"
+    assert called(record(runtime, *words.split())) == {"b": {"a | b"}}
+
+
 def test_what_an_earlier_process_left_is_not_kept(runtime, record):
     leave = (
         'sh=echo 70000000 8 stale >"$MAP.new"; touch -d yesterday "$MAP.new"; mv "$MAP.new" "$MAP"'

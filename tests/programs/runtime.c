@@ -105,8 +105,7 @@ static void await(const char *text, size_t size)
 	close(fd);
 }
 
-/* Waits until the recorder has taken a whole look: the first to see a line may have begun earlier.
- */
+/* Waits for a whole look by the recorder: the first to see a line may have begun earlier. */
 static void sync_with_recorder(void)
 {
 	for (int i = 0; i < 2; i++) {
@@ -117,6 +116,19 @@ static void sync_with_recorder(void)
 		put(map, line, (size_t)size);
 		await(line, (size_t)size);
 	}
+}
+
+/* As stdio flushes a full buffer. The recorder has seen it on return. */
+static void list_in_block(const char *name)
+{
+	char block[4096], line[64];
+	size_t size = (size_t)snprintf(line, sizeof(line), "%p %zx %s\n", (void *)code,
+				       sizeof(countdown), name);
+
+	memset(block, '\n', sizeof(block));
+	memcpy(block, line, size);
+	put(map, block, sizeof(block));
+	await(line, size);
 }
 
 static void announce_map(void)
@@ -149,6 +161,8 @@ static void obey(const char *word)
 		getchar();
 	else if (!strncmp(word, "list=", 5))
 		dprintf(map, "%p %zx %s\n", (void *)code, sizeof(countdown), name);
+	else if (!strncmp(word, "block=", 6))
+		list_in_block(name);
 	else if (!strncmp(word, "load=", 5))
 		load(name);
 	else if (!strncmp(word, "run=", 4))

@@ -14,6 +14,7 @@ enum {
 	/* So that the ring buffers are not kept waiting. */
 	MOST_BYTES_AT_ONE_LOOK = 2 * MIB,
 	FINGERPRINT_SIZE = KIB,
+	STDIO_BUFFER_SIZE = 4 * KIB, /* or a multiple of it */
 };
 
 /* One look at one log. */
@@ -210,8 +211,10 @@ static struct error *take_some(const struct look *look, int fd, uint64_t size, b
 	tail->fingerprint = fingerprint_of(read, known + taken);
 	tail->bytes_kept += taken;
 	context->bytes_left -= taken;
-	/* A writer that stops within a line has a buffer, which may hold any number more. */
-	tail->is_unsettled = taken < fresh.size || !*is_done;
+	/* A writer that stops within a line or at a block's end has a buffer, which may hold more.
+	 */
+	tail->is_unsettled =
+		taken < fresh.size || !*is_done || tail->offset % STDIO_BUFFER_SIZE == 0;
 	if (taken) {
 		tail->last_since = tail->since;
 		context->last_growth = look->time;
@@ -259,8 +262,7 @@ static struct error *look_at_file(const struct look *look, int fd, const struct 
 	look->tail->is_refused = !is_trustworthy(look, status);
 	if (look->tail->is_refused || (marks_are_equal(&mark, &look->tail->seen) && !look->is_last))
 		return NULL;
-	/* What was written after the program's end is a successor's, and may have replaced its own.
-	 */
+	/* A later write is a successor's, which may have replaced what the program wrote. */
 	if (mark.modified > look->writer->ended) {
 		if (look->is_last)
 			put_loss(look->tail, look->context, look->writer);
