@@ -242,6 +242,28 @@ def test_a_map_speaks_for_the_process_that_lived_when_it_was_written(
     assert names_in(recording.write(tmp_path / "perf.data")) == expected
 
 
+@pytest.mark.parametrize("is_piped", [False, True])
+def test_a_recording_without_a_date_is_dated_by_the_boot(tmp_path, own_map, is_piped):
+    pid, path = own_map
+    uptime = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
+
+    def names_if_forked_at(moment):
+        recording = Recording(hostname=socket.gethostname())
+        recording.fork(pid, 1, time=moment)
+        recording.mmap(pid, CODE, 0x1000, "//anon")
+        take(recording, (0, None), pid=pid)
+        if not is_piped:
+            return names_in(recording.write(tmp_path / "copy"))
+        piped = perfsym("script", "-i", "-", "-F", "ip,sym", input=recording.to_bytes(pipe=True))
+        return piped.stdout.decode().split()[1:]
+
+    assert names_if_forked_at(uptime) == ["f"]
+    os.utime(path, ns=(0, time.time_ns() - uptime // 100 - 60 * SECOND))
+    assert names_if_forked_at(uptime) == [UNKNOWN]
+    # That one is of an earlier boot, which went on for longer.
+    assert names_if_forked_at(2 * uptime + 10**5 * SECOND) == ["f"]
+
+
 def test_a_copy_of_a_map_may_be_newer(tmp_path, own_map):
     (pid, path), began = own_map, time.time_ns() - 10**6 * SECOND
     local = life_on_the_clock(pid, began, socket.gethostname()).write(tmp_path / "local")

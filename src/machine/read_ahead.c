@@ -12,29 +12,29 @@ struct thread_event {
 	uint16_t misc;
 };
 
-struct survey {
+struct side_band {
 	struct jit_store *store;
 	struct record_source *source;
 	VEC(struct thread_event) events;
 	struct threads threads;
 };
 
-static void survey_free(struct survey *survey)
+static void side_band_free(struct side_band *ahead)
 {
-	if (survey->source)
-		survey->store->source->close_second(survey->source);
-	vec_free(&survey->events);
-	threads_free(&survey->threads);
+	if (ahead->source)
+		ahead->store->source->close_second(ahead->source);
+	vec_free(&ahead->events);
+	threads_free(&ahead->threads);
 }
 
-static struct error *note(struct survey *survey, const struct record *record)
+static struct error *note(struct side_band *ahead, const struct record *record)
 {
 	struct thread_event event = { .type = record->type, .misc = record->misc };
 	struct comm_record comm;
 	struct jit_record jit;
 
-	if (jit_record_decode(survey->source->info, record, &jit))
-		return jit_store_add(survey->store, &jit);
+	if (jit_record_decode(ahead->source->info, record, &jit))
+		return jit_store_add(ahead->store, &jit);
 	if (record->type == RECORD_COMM && record_decode_comm(record, &comm))
 		event.task = (struct task_record){ .pid = comm.pid,
 						   .tid = comm.tid,
@@ -43,20 +43,20 @@ static struct error *note(struct survey *survey, const struct record *record)
 		 !record_decode_task(record, &event.task))
 		return NULL;
 	event.time = event.task.time;
-	return vec_push(&survey->events, event);
+	return vec_push(&ahead->events, event);
 }
 
-static struct error *gather(struct survey *survey)
+static struct error *gather(struct side_band *ahead)
 {
-	const struct record_source *first = survey->store->source;
+	const struct record_source *first = ahead->store->source;
 	struct record record;
 
-	TRY(first->reopen(first, &survey->source));
+	TRY(first->reopen(first, &ahead->source));
 	for (;;) {
-		TRY(survey->source->next_side_band(survey->source, &record));
+		TRY(ahead->source->next_side_band(ahead->source, &record));
 		if (!record.data)
 			return NULL;
-		TRY(note(survey, &record));
+		TRY(note(ahead, &record));
 	}
 }
 
@@ -90,15 +90,15 @@ static struct error *apply(struct threads *threads, const struct thread_event *e
 
 struct error *read_ahead_for_jit(void *store)
 {
-	AUTO(survey_free) struct survey survey = { store };
+	AUTO(side_band_free) struct side_band ahead = { store };
 
 	/* The first source tells of any damage, when it gets there. */
-	TRY(error_tolerate(gather(&survey)));
-	TRY(sort_by_key(survey.events.items, survey.events.count, sizeof(struct thread_event)));
-	vec_for_each(event, &survey.events) {
+	TRY(error_tolerate(gather(&ahead)));
+	TRY(sort_by_key(ahead.events.items, ahead.events.count, sizeof(struct thread_event)));
+	vec_for_each(event, &ahead.events) {
 		bool is_ending;
 
-		TRY(apply(&survey.threads, event, &is_ending));
+		TRY(apply(&ahead.threads, event, &is_ending));
 		if (is_ending && event->time)
 			TRY(jit_store_add_ending(store, event->task.pid, event->time));
 	}

@@ -49,8 +49,7 @@ struct code_history {
 };
 
 MUST_CHECK struct error *code_history_add(struct code_history *history, struct jit_code code);
-/* Call it between adding and asking. It sorts the new codes by time; earlier ones keep their
- * numbers. */
+/* Call it between adding and asking. It sorts only the new codes by time. */
 MUST_CHECK struct error *code_history_index(struct code_history *history);
 void code_history_free(struct code_history *history);
 

@@ -1,5 +1,4 @@
-/* The code that one program generated. Where its logs cannot tell which code ran, all names show.
- */
+/* The code that one program generated. Where its logs cannot tell which ran, all names show. */
 #include "object/catalog.h"
 #include "object/demangle.h"
 #include "object/jit/jit_place.h"

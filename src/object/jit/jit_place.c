@@ -4,14 +4,15 @@
 
 #define PARENT_EVIDENCE "parent"
 
-/* A version, from its lowest bit: INHERITED_VERSION, a source, the first code of a range, its size.
- */
+/* A version, from its lowest bit: INHERITED_VERSION, a source, a range's first code and size. */
 enum {
 	SOURCE_SHIFT = 1,
 	FIRST_SHIFT = 3,
 	SIZE_SHIFT = 33,
-	MOST_AREAS_SEARCHED = 256,
 };
+
+/* An address is taken to be inherited if it is in none of this many areas, and there are more. */
+#define MOST_AREAS_SEARCHED 256
 
 /* What one program's own logs say about an address at one time. */
 struct finding {

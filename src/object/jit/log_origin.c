@@ -8,12 +8,15 @@
 
 /* perf's clock and the time of day run apart by less than one part in this many. */
 #define DRIFT_DIVISOR 1000
+/* How long before the kernel's timekeeping perf's clock may have started. */
+#define BOOT_CLOCK_LEAD (10 * (uint64_t)NS_PER_SECOND)
 /* How wrong another machine's time of day may be. */
 #define FOREIGN_CLOCK_ERROR (3600 * (uint64_t)NS_PER_SECOND)
 
 static const struct log_doubt too_old = {
 	"it is older than its process",
-	"have the runtime write a new one, and record again",
+	"have the runtime write a new one, and record again; if it is the right one, put a copy under "
+	"--symfs DIR",
 };
 static const struct log_doubt too_new = {
 	"it was written after its process had ended",
@@ -57,6 +60,18 @@ static uint64_t shortest(uint64_t span)
 	return span - span / DRIFT_DIVISOR;
 }
 
+/*
+ * perf's clock counts from about the boot. A recording that may be of this boot is taken to be,
+ * since /tmp can keep the logs of an earlier one.
+ */
+static uint64_t earliest_in_this_boot(const struct recording_info *info, uint64_t time)
+{
+	uint64_t written = timespec_to_ns(info->written), boot = boot_time();
+	uint64_t earliest = minus(boot + shortest(time), BOOT_CLOCK_LEAD);
+
+	return earliest < (written ?: clock_now(CLOCK_REALTIME)) ? earliest : 0;
+}
+
 /* Its file was created before the first sample, unless it is a copy, which is written sooner. */
 static uint64_t earliest_time_of_day(const struct recording_info *info, uint64_t time)
 {
@@ -64,7 +79,7 @@ static uint64_t earliest_time_of_day(const struct recording_info *info, uint64_t
 	uint64_t duration = minus(info->last_sample_time, first);
 
 	if (!duration || minus(timespec_to_ns(info->written), created) < shortest(duration))
-		return 0;
+		return earliest_in_this_boot(info, time);
 
 	uint64_t by_file =
 		time < first ? minus(created, first - time) : created + shortest(time - first);
