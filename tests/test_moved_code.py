@@ -10,6 +10,7 @@ from support.binaries import (
     loads_of,
     map_program,
     names_in,
+    record_at,
     sources_in,
     symbols_of,
 )
@@ -43,6 +44,17 @@ def copies(tmp_path_factory):
 def sample(recording, program, bias, pid=1):
     for name in NAMES:
         recording.sample(bias + symbols_of(program)[name].address, pid)
+
+
+def sample_every_instruction(recording, program, bias):
+    """Returns the right names."""
+    listing = run(need("objdump"), "-d", "--no-show-raw-insn", program).stdout
+    names = []
+    for name, body in re.findall(r"<(ran_\d)>:\n(.*?ret)", listing, re.DOTALL):
+        for address in re.findall(r"^ *(\w+):", body, re.MULTILINE):
+            recording.sample(bias + int(address, 16))
+            names.append(name)
+    return names
 
 
 def record(path, program, is_listed=False):
@@ -81,6 +93,36 @@ def test_the_originals_debug_file_alone_is_translated_too(tmp_path, copies, flag
     assert names_in(data, "--root", tmp_path) == NAMES
 
 
+@pytest.mark.parametrize(("ran", "found"), [("patched", "original"), ("original", "patched")])
+@pytest.mark.parametrize("has_recorded_inode", [False, True])
+def test_without_an_id_the_address_gives_the_offset(
+    tmp_path, copies, ran, found, has_recorded_inode
+):
+    """patchelf may rewrite a file in place, and a copy may be given a freed inode."""
+    inode = write(tmp_path / PATH[1:], copies[found]).stat().st_ino + (not has_recorded_inode)
+    data = record_at(
+        tmp_path / "perf.data", copies[ran], NAMES, path=PATH, with_id=False, inode=inode
+    )
+    assert names_in(data, "--symfs", tmp_path) == NAMES
+
+
+@pytest.mark.parametrize("linking", ["-fuse-ld=gold", "-Wl,-z,noseparate-code"])
+def test_a_map_that_spans_the_segments_that_patchelf_appends(tmp_path, linking):
+    original = build(tmp_path / "original", "-pie", linking)
+    other = build(tmp_path / "other", "-pie", linking, "-DOTHER")
+    patched = write(tmp_path / "patched", original)
+    run(need("patchelf"), "--set-rpath", "/opt/product/lib:" * 20, patched)
+    for ran, found in ((patched, original), (original, patched), (patched, other)):
+        end = max(load.address + load.memory_size for load in loads_of(ran))
+        recording, bias = Recording(), 0x56550000
+        recording.mmap(1, bias, -(-end // PAGE) * PAGE, PATH, inode=1, generation=7)
+        recording.build_id(PATH, build_id_of(found))
+        names = sample_every_instruction(recording, ran, bias)
+        write(tmp_path / PATH[1:], found)
+        shown = names_in(recording.write(tmp_path / "perf.data"), "--root", tmp_path)
+        assert shown == ([UNKNOWN] * len(names) if found == other else names)
+
+
 def test_both_copies_may_run_from_one_path(tmp_path, copies):
     recording = Recording()
     for pid, program in enumerate(copies.values(), 1):
@@ -98,12 +140,7 @@ def record_moved(folder, shift, size_change=0):
     # With --call-graph dwarf, the map of the headers comes first.
     recording.mmap(1, bias, PAGE, PATH, prot="r--", **identity)
     recording.mmap(1, bias + code.address, size, PATH, code.offset + shift, **identity)
-    listing = run(need("objdump"), "-d", "--no-show-raw-insn", program).stdout
-    names = []
-    for name, body in re.findall(r"<(ran_\d)>:\n(.*?ret)", listing, re.DOTALL):
-        for address in re.findall(r"^ *(\w+):", body, re.MULTILINE):
-            recording.sample(bias + int(address, 16))
-            names.append(name)
+    names = sample_every_instruction(recording, program, bias)
     return recording.write(folder / "perf.data"), names
 
 

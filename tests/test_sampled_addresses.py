@@ -12,6 +12,7 @@ from support.binaries import (
     loads_of,
     map_program,
     names_in,
+    record_at,
     sources_in,
     symbols_of,
 )
@@ -179,6 +180,31 @@ def test_data_in_text_does_not_count_against_the_right_file(tmp_path):
     assert "8 of 8" in source["reason"]
 
 
+def test_the_cases_of_a_jump_table_are_tested_too(tmp_path):
+    right, other = (
+        compile_program(tmp_path / name, "cases.c", "-O1", *more, compiler="gcc")
+        for name, more in (("right", []), ("other", ["-DOTHER"]))
+    )
+    code = instructions(right)
+    dispatch = next(address for _, address, text in code if re.search(r"jmp +\*", text))
+    cases = [address for _, address, _ in code if address > dispatch]
+    data = record_at(tmp_path / "perf.data", right, cases, path=PATH, with_id=False)
+    for program, name in ((right, "ran_1"), (other, UNKNOWN)):
+        assert set(names_in(data, *root_with(tmp_path / "roots", program))) == {name}
+    failed, *_ = sources_in(data, *root_with(tmp_path / "roots", other)).values()
+    assert "it is not what ran" in failed["reason"]
+
+
+def test_data_after_an_indirect_jump_does_not_count_against_the_right_file(tmp_path):
+    program = compile_program(tmp_path / "demo", "data_in_cases.s")
+    addresses = [symbol.address for name, symbol in symbols_of(program).items() if "at_" in name]
+    data = record_at(tmp_path / "perf.data", program, addresses, with_id=False)
+    source = sources_in(data)[str(program)]
+    assert source["verdict"] == "unverified"
+    # Only in main does nothing betray the data.
+    assert "0 of 4" in source["reason"]
+
+
 def test_junk_in_call_chains_does_not_count_against_the_right_file(tmp_path, pair):
     recording = Recording()
     bias = map_program(recording, pair[0], path=PATH, with_id=False)
@@ -250,6 +276,27 @@ def test_a_chmod_after_the_recording_costs_no_name(tmp_path, pair):
     clock.await_tick()
     program.chmod(0o700)
     assert names_in(data) == names
+
+
+@pytest.mark.parametrize(("second", "is_listed"), [(50, True), (50, False), (200, False)])
+@pytest.mark.parametrize("change", ["touch", "overwrite", "touch, with few samples"])
+def test_a_file_that_was_written_since_needs_the_samples_to_vouch(
+    tmp_path, pair, second, is_listed, change
+):
+    program = write(tmp_path / "demo", pair[0])
+    session = Session(tmp_path)
+    bias = map_program(session.recording, program, with_id=False, time=20 * SECOND)
+    sampled = instructions(program)[: 15 if "few" in change else None]
+    for _, address, _ in sampled:
+        session.recording.sample(bias + address)
+    if change == "overwrite":
+        shutil.copyfile(pair[1], program)
+    if is_listed:
+        session.recording.build_id(program, build_id_of(program))
+    session.set_written(program, second)
+    assert names_in(session.end()) == [
+        name if change == "touch" else UNKNOWN for name, _, _ in sampled
+    ]
 
 
 def test_what_perf_inject_writes_is_not_taken_for_a_replacement(tmp_path, pair):

@@ -1,7 +1,7 @@
 /*
- * Which bytes of an x86 function are certain to be instructions. Only what control can reach from
- * the entry is decoded, so data in text is never taken for code. The cases of a jump table are not
- * reached either, and stay unknown.
+ * Which bytes of an x86 function are instructions. Only what control can reach from the entry is
+ * certain, so data in text is never taken for code. The cases of a jump table are not reached
+ * either: they are inferred, if the function shows no sign of holding data.
  */
 #pragma once
 
@@ -14,12 +14,14 @@ enum code_mark {
 	CODE_INSIDE_INSTRUCTION = 1 << 1,
 	CODE_FOLLOWS_CALL = 1 << 2,
 	CODE_IN_PATCH_SITE = 1 << 3, /* in a call, jump or nop, which a kernel may rewrite */
+	CODE_IS_INFERRED = 1 << 4,   /* the other marks are likely, but not certain */
 };
 
 /* A zeroed one is empty. */
 struct code_map {
-	VEC(uint8_t) marks;    /* for each byte of the function and the one after it */
-	VEC(size_t) unvisited; /* targets of branches */
+	VEC(uint8_t) marks;  /* for each byte of the function and the one after it */
+	VEC(size_t) targets; /* of branches */
+	bool has_indirect_jump;
 };
 
 /* Replaces the marks with those of `function`, whose entry is its first byte. */

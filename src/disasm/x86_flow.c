@@ -32,6 +32,7 @@ bool x86_step_decode(enum arch arch, struct bytes code, struct x86_step *step)
 		return false;
 
 	bool is_call = decoded.mnemonic == ZYDIS_MNEMONIC_CALL;
+	bool is_branch = decoded.raw.imm[0].is_relative;
 
 	*step = (struct x86_step){
 		.size = decoded.length,
@@ -39,8 +40,9 @@ bool x86_step_decode(enum arch arch, struct bytes code, struct x86_step *step)
 		.is_call = is_call,
 		.is_jump = decoded.mnemonic == ZYDIS_MNEMONIC_JMP,
 		.is_nop = decoded.mnemonic == ZYDIS_MNEMONIC_NOP,
-		.has_target = decoded.raw.imm[0].is_relative && !is_call,
-		.target = decoded.raw.imm[0].value.s,
+		.has_target = is_branch && !is_call,
+		.has_operand_address = !is_branch && decoded.attributes & ZYDIS_ATTRIB_IS_RELATIVE,
+		.target = is_branch ? decoded.raw.imm[0].value.s : decoded.raw.disp.value,
 	};
 	return true;
 }

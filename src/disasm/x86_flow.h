@@ -7,8 +7,9 @@ struct x86_step {
 	uint8_t size;
 	bool falls_through; /* the next instruction can follow it; a call is taken to return */
 	bool is_call, is_jump, is_nop;
-	bool has_target; /* it is a direct jump */
-	int64_t target;	 /* counted from its end */
+	bool has_target;	  /* it is a direct jump */
+	bool has_operand_address; /* relative to the instruction pointer */
+	int64_t target;		  /* of either, counted from its end */
 };
 
 /* Returns false if `code` begins with no instruction. */

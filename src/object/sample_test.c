@@ -21,13 +21,20 @@ struct tolerance {
 static const struct tolerance in_programs = { 2, 32 };
 /* One of the kernel's alternatives may replace any instructions with several others. */
 static const struct tolerance in_modules = { 3, 8 }, in_vmlinux = { 4, 8 };
+/* Data may have been taken for the cases of a jump table, and a few instructions after it. */
+static const struct tolerance with_cases = { 6, 4 };
 /* Call chains also hold interrupted addresses, and junk. */
 static const struct tolerance in_chains = { 2, 2 };
+
+/* Another build's code fits this many addresses by chance less than once in a million times. */
+#define CONCLUSIVE_FITS 16
 
 enum fit {
 	FIT_UNKNOWN,
 	FIT_YES,
 	FIT_NO,
+	FIT_LIKELY,
+	FIT_UNLIKELY,
 };
 
 /* The function around a sampled address, as offsets in the object. `end` is 0 if there is none. */
@@ -152,6 +159,10 @@ static struct error *x86_marks_at(struct tester *tester, const struct segment *s
 
 static enum fit x86_fit(unsigned marks, bool is_return_address, bool is_kernel)
 {
+	if (marks & CODE_IS_INFERRED && !is_return_address && !is_kernel)
+		return marks & CODE_BEGINS_INSTRUCTION ? FIT_LIKELY : FIT_UNLIKELY;
+	if (marks & CODE_IS_INFERRED)
+		return FIT_UNKNOWN;
 	if (marks & (is_return_address ? CODE_FOLLOWS_CALL : CODE_BEGINS_INSTRUCTION))
 		return FIT_YES;
 	/* A chain may hold the address at which a function was interrupted. */
@@ -246,6 +257,12 @@ static bool fails(const struct sample_tally *tally, struct tolerance tolerance)
 	       tally->misfits * tolerance.one_in >= tally->tested;
 }
 
+static void count_fit(struct sample_tally *tally, enum fit fit)
+{
+	tally->tested += fit != FIT_UNKNOWN;
+	tally->misfits += fit == FIT_NO || fit == FIT_UNLIKELY;
+}
+
 struct error *sample_test_run(const struct object *object, enum sample_scope scope,
 			      const struct placed_file *placed, struct sample_test *test)
 {
@@ -265,16 +282,20 @@ struct error *sample_test_run(const struct object *object, enum sample_scope sco
 	if (tester.addresses.list.count)
 		TRY(test_all(&tester));
 	for (size_t i = 0; i < tester.fits.count; i++) {
-		struct sample_tally *tally = tester.addresses.list.items[i].is_return_address
-						     ? &test->returns
-						     : &test->instructions;
+		bool is_return_address = tester.addresses.list.items[i].is_return_address;
+		enum fit fit = tester.fits.items[i];
 
-		tally->tested += tester.fits.items[i] != FIT_UNKNOWN;
-		tally->misfits += tester.fits.items[i] == FIT_NO;
+		count_fit(is_return_address ? &test->returns : &test->instructions, fit);
+		if (!is_return_address && (fit == FIT_YES || fit == FIT_NO))
+			count_fit(&test->certain, fit);
 	}
-	if (fails(&test->instructions, tolerance_in(object)))
+	if (fails(&test->instructions, with_cases))
 		test->failed = &test->instructions;
+	else if (fails(&test->certain, tolerance_in(object)))
+		test->failed = &test->certain;
 	else if (fails(&test->returns, in_chains))
 		test->failed = &test->returns;
+	test->is_conclusive = !test->instructions.misfits && !test->returns.misfits &&
+			      test->instructions.tested + test->returns.tested >= CONCLUSIVE_FITS;
 	return NULL;
 }

@@ -44,14 +44,16 @@ static inline void placed_file_free(struct placed_file *placed)
 	vec_free(&placed->sections);
 }
 
-/* Of the addresses about which the file says something certain. */
+/* Of the addresses about which the file says something. */
 struct sample_tally {
 	size_t tested, misfits;
 };
 
 struct sample_test {
 	struct sample_tally instructions, returns;
-	const struct sample_tally *failed; /* one of the two, or NULL if the file passes */
+	struct sample_tally certain; /* the instructions, less those in the cases of a jump table */
+	const struct sample_tally *failed; /* one of the three, or NULL if the file passes */
+	bool is_conclusive; /* so many fit that a build with other code could not have passed */
 };
 
 MUST_CHECK struct error *sample_test_run(const struct object *object, enum sample_scope scope,

@@ -1,7 +1,5 @@
 #include "object/verdict.h"
 
-#include <inttypes.h>
-
 #include "base/clock.h"
 #include "base/file.h"
 #include "object/catalog.h"
@@ -33,13 +31,7 @@ static enum verdict judge_without_id(const struct object *object, const struct e
 	const struct system *system = object->system;
 	/* Files under a root are copies, with inodes and times of their own. */
 	const struct stat *status = system->file_root ? NULL : evidence->status;
-	uint64_t inode = object->identity.inode;
 
-	if (status && inode && !identity_has_inode(&object->identity, status->st_ino))
-		return because(VERDICT_REJECTED, reason,
-			       "it is another file: inode %" PRIu64 ", but %" PRIu64
-			       " was recorded",
-			       (uint64_t)status->st_ino, inode);
 	/* The samples cannot tell a rebuild that only renames a function, or moves its lines. */
 	if (status && system->recording_written.tv_sec &&
 	    (timespec_is_later(status->st_mtim, system->recording_written) ||
@@ -139,7 +131,8 @@ static struct error *test_by_samples(struct object *object, const struct evidenc
 				     struct trial *trial, struct text *reason)
 {
 	bool was_refuted = object_build_is_refuted(object, &evidence->build_id);
-	enum sample_scope scope = was_refuted ? SAMPLES_ALL : evidence->scope;
+	enum sample_scope scope =
+		was_refuted || evidence->suspicion ? SAMPLES_ALL : evidence->scope;
 	struct sample_test test = { 0 };
 
 	if (evidence->code && scope != SAMPLES_NONE)
@@ -149,6 +142,11 @@ static struct error *test_by_samples(struct object *object, const struct evidenc
 		trial->verdict = because(VERDICT_REJECTED, reason, "it is not what ran: only ");
 		trial->refutes_build = true;
 		put_tally(reason, &test, test.failed);
+	} else if (evidence->suspicion && !test.is_conclusive) {
+		reason->size = 0;
+		trial->verdict = because(VERDICT_REJECTED, reason,
+					 "%s, and the samples do not prove its code the same",
+					 evidence->suspicion);
 	} else if (was_refuted && !evidence->code) {
 		reason->size = 0;
 		trial->verdict = because(VERDICT_REJECTED, reason,
@@ -159,7 +157,7 @@ static struct error *test_by_samples(struct object *object, const struct evidenc
 		put_tally(reason, &test,
 			  test.instructions.tested ? &test.instructions : &test.returns);
 	}
-	trial->has_passed = evidence->code && !test.failed;
+	trial->has_passed = evidence->code && trial->verdict != VERDICT_REJECTED;
 	return NULL;
 }
 

@@ -38,7 +38,7 @@ struct evidence {
 	bool cannot_carry_id;
 	bool is_vouched_for; /* named by the user, or stored with the recording */
 	enum arch arch;
-	const struct stat *status; /* only of the file at the recorded path itself */
+	const struct stat *status; /* only of a kernel's file at the recorded path itself */
 	struct timespec created;   /* of that file, if known */
 	const char *contradiction; /* anything else that speaks against it, as a phrase */
 	bool refutes_build;	   /* the contradiction holds for all files of its build */
@@ -46,6 +46,7 @@ struct evidence {
 	/* If it holds code: how the samples are to test it, should nothing else reject it. */
 	const struct placed_file *code;
 	enum sample_scope scope;
+	const char *suspicion; /* a phrase that rejects it, unless that test is conclusive */
 };
 
 /* Strings are printable and live as long as the object. */

@@ -180,6 +180,22 @@ bool elf_layout_explains(const struct elf_layout *layout, const struct mapping *
 	return false;
 }
 
+bool elf_layout_explains_but_for_end(const struct elf_layout *layout, const struct mapping *code)
+{
+	const struct elf_load *first = layout->loads.items;
+
+	if (layout->is_fixed || !layout->loads.count || !first->is_code ||
+	    first->segment.offset.value || code->offset.value)
+		return false;
+	vec_for_each(last, &layout->loads) {
+		uint64_t end = last->segment.start.value + last->memory_size;
+
+		if (maps_pages_of(code, 0, end - first->segment.start.value))
+			return true;
+	}
+	return code->size > layout->memory_size;
+}
+
 /* How far the mapping's file has the load from where ours has it, if the mapping settles that. */
 static bool find_shift(const struct elf_layout *layout, const struct elf_load *load,
 		       const struct mapping *code, uint64_t *shift)

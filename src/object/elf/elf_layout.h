@@ -35,6 +35,11 @@ bool elf_layout_allows(const struct elf_layout *layout, const struct mapping *ma
 /* Whether it is exactly one that a loader would make. */
 bool elf_layout_explains(const struct elf_layout *layout, const struct mapping *mapping,
 			 bool is_code);
+/*
+ * Where the code is the first segment of a relocatable file, its map spans all segments, and
+ * patchelf appends some. Whether a loader would make the map of a copy with more or fewer of those.
+ */
+bool elf_layout_explains_but_for_end(const struct elf_layout *layout, const struct mapping *code);
 
 /*
  * patchelf and strip can move a build's code within its file. Given a map of the code of another

@@ -5,53 +5,53 @@
 
 #define MISFIT "its segments do not fit the recorded mapping"
 
-static bool is_recorded_inode(const struct identity *identity, const struct elf_file *elf)
-{
-	return identity->inode && identity_has_inode(identity, elf->status.st_ino);
-}
-
 /* A chmod or a new link changes the status just as `cp -p` does, so only the samples can tell. */
-static bool status_changed(const struct object *object, const struct elf_file *elf)
+static bool status_changed(const struct fitting *fit)
 {
-	return !timespec_is_later(object->system->recording_began, elf->status.st_ctim);
+	return !timespec_is_later(fit->object->system->recording_began, fit->elf->status.st_ctim);
 }
 
 /* perf lists the id of what is at a path when it stops, which may be a successor (replaced.h). */
-static bool id_may_be_successors(const struct object *object, const struct elf_file *elf)
+static bool id_may_be_successors(const struct fitting *fit)
 {
-	const struct identity *identity = &object->identity;
+	const struct identity *identity = &fit->object->identity;
 
 	return identity->build_id_is_listed && identity_has_generation(identity) &&
-	       !is_recorded_inode(identity, elf);
+	       !fit->is_recorded_file;
 }
 
-static enum sample_scope scope_for_id(const struct object *object, const struct elf_file *elf)
+static enum sample_scope scope_for_id(const struct fitting *fit)
 {
-	const struct identity *identity = &object->identity;
+	const struct identity *identity = &fit->object->identity;
 
-	if (id_may_be_successors(object, elf))
+	if (id_may_be_successors(fit))
 		return SAMPLES_FIRST;
 	if (!identity->build_id_is_listed || identity_is_injected(identity) ||
-	    !is_recorded_inode(identity, elf) || !status_changed(object, elf))
+	    !fit->is_recorded_file || !status_changed(fit))
 		return SAMPLES_NONE;
 	/* perf itself links each new build into its cache. */
-	return elf->status.st_nlink > 1 ? SAMPLES_FIRST : SAMPLES_ALL;
+	return fit->elf->status.st_nlink > 1 ? SAMPLES_FIRST : SAMPLES_ALL;
 }
 
 /* An equal build-id proves equal link addresses, but not equal file offsets. */
-static void fit_same_build(const struct object *object, const struct elf_file *elf,
-			   struct elf_layout *layout, struct evidence *evidence)
+static void fit_same_build(const struct fitting *fit)
 {
-	const struct mapping *code = object->code_mapping;
+	const struct mapping *code = fit->object->code_mapping;
+	struct elf_layout *layout = fit->layout;
+	struct evidence *evidence = fit->evidence;
 
-	evidence->scope = scope_for_id(object, elf);
+	evidence->scope = scope_for_id(fit);
 	if (!code || elf_layout_explains(layout, code, true))
 		return;
+	if (elf_layout_explains_but_for_end(layout, code)) {
+		evidence->scope = SAMPLES_ALL;
+		return;
+	}
 
 	bool is_placed = elf_layout_follow(layout, code);
 
 	/* A loader's map is whole. mprotect() may have split one that was read from /proc. */
-	if (id_may_be_successors(object, elf) && !elf_layout_explains(layout, code, true)) {
+	if (id_may_be_successors(fit) && !elf_layout_explains(layout, code, true)) {
 		evidence->contradiction =
 			MISFIT ", so perf listed the build-id of another file than "
 			       "the one that ran";
@@ -67,28 +67,36 @@ static void fit_same_build(const struct object *object, const struct elf_file *e
  * Of the objects that have an id, perf leaves out only those that no sample is in. The file that
  * ran, untouched since, then needs no test, and the recording is spared a second reading.
  */
-static bool is_unlisted_caller(const struct object *object, const struct elf_file *elf)
+static bool is_unlisted_caller(const struct fitting *fit)
 {
-	const struct system *system = object->system;
+	const struct system *system = fit->object->system;
 
-	return system->lists_build_ids && system->recording_is_original && elf->build_id.size &&
-	       identity_has_generation(&object->identity) &&
-	       is_recorded_inode(&object->identity, elf) && !status_changed(object, elf);
+	return system->lists_build_ids && system->recording_is_original &&
+	       fit->elf->build_id.size && identity_has_generation(&fit->object->identity) &&
+	       fit->is_recorded_file && !status_changed(fit);
 }
 
-static void fit_unknown_build(const struct object *object, const struct elf_file *elf,
-			      const struct elf_layout *layout, struct evidence *evidence)
+static void fit_unknown_build(const struct fitting *fit)
 {
-	const struct identity *identity = &object->identity;
+	const struct identity *identity = &fit->object->identity;
+	const struct mapping *code = fit->object->code_mapping, *mapping = &identity->mapping;
+	struct elf_layout *layout = fit->layout;
 	/* The very file that ran gets more credit: mprotect() may have split its mapping. */
-	bool is_copy = identity->inode && !is_recorded_inode(identity, elf);
+	bool is_copy = identity->inode && !fit->is_recorded_file;
+	bool is_code = identity->mapping_is_code;
 
-	evidence->scope = is_unlisted_caller(object, elf) ? SAMPLES_NONE : SAMPLES_ALL;
-	if (identity->kind != OBJECT_FILE || !identity->mapping.size)
+	fit->evidence->scope = is_unlisted_caller(fit) ? SAMPLES_NONE : SAMPLES_ALL;
+	if (identity->kind != OBJECT_FILE || !mapping->size)
 		return;
-	if (is_copy ? !elf_layout_explains(layout, &identity->mapping, identity->mapping_is_code)
-		    : !elf_layout_allows(layout, &identity->mapping))
-		evidence->contradiction = MISFIT;
+	/* A program that is not relocatable ran at its link addresses, whatever its offsets. */
+	if (code && layout->is_fixed && !elf_layout_explains(layout, code, true) &&
+	    elf_layout_follow(layout, code)) {
+		mapping = code;
+		is_code = true;
+	}
+	if (is_copy ? !elf_layout_explains(layout, mapping, is_code)
+		    : !elf_layout_allows(layout, mapping))
+		fit->evidence->contradiction = MISFIT;
 }
 
 /* A debug file's offsets are a guess, unless the map is of the start of the file. */
@@ -103,17 +111,16 @@ static void fit_debug_file(const struct object *object, struct elf_layout *layou
 		elf_layout_free(layout);
 }
 
-void fit_to_maps(const struct object *object, const struct elf_file *elf, struct elf_layout *layout,
-		 struct evidence *evidence)
+void fit_to_maps(const struct fitting *fit)
 {
-	bool is_debug_only = elf_file_is_debug_only(elf);
+	bool is_debug_only = elf_file_is_debug_only(fit->elf);
 
-	if (evidence->contradiction || evidence->has_recorded_checksum)
+	if (fit->evidence->contradiction || fit->evidence->has_recorded_checksum)
 		return;
-	if (!identity_trusted_id(&object->identity)->size)
-		fit_unknown_build(object, elf, layout, evidence);
+	if (!identity_trusted_id(&fit->object->identity)->size)
+		fit_unknown_build(fit);
 	else if (!is_debug_only)
-		fit_same_build(object, elf, layout, evidence);
+		fit_same_build(fit);
 	if (is_debug_only)
-		fit_debug_file(object, layout);
+		fit_debug_file(fit->object, fit->layout);
 }

@@ -4,9 +4,16 @@
 #include "object/elf/elf_layout.h"
 #include "object/object.h"
 
+struct fitting {
+	const struct object *object;
+	const struct elf_file *elf;
+	bool is_recorded_file; /* the very inode that was mapped */
+	struct elf_layout *layout;
+	struct evidence *evidence;
+};
+
 /*
- * Gives `layout` the offsets of the file that ran, or empties it if a debug file cannot tell them.
- * Sets the scope of the evidence, or adds a contradiction.
+ * Gives the layout the offsets of the file that ran, or empties it if a debug file cannot tell
+ * them. Sets the scope of the evidence, or adds a contradiction.
  */
-void fit_to_maps(const struct object *object, const struct elf_file *elf, struct elf_layout *layout,
-		 struct evidence *evidence);
+void fit_to_maps(const struct fitting *fit);

@@ -74,11 +74,24 @@ static bool was_overwritten(const struct object *object, const struct file *file
 	return is_in_recording_after(system, mapped, status->st_mtim);
 }
 
-const char *inode_contradiction(const struct object *object, const struct file *file)
+static bool is_after_recording(const struct system *system, struct timespec time)
 {
-	if (reuses_recorded_inode(&object->identity, file))
-		return "it is another file, which reuses the recorded inode";
-	return was_overwritten(object, file) ? "it was overwritten during the recording" : NULL;
+	return system->recording_written.tv_sec &&
+	       timespec_is_later(time, system->recording_written);
+}
+
+/* A map that was read from /proc has no generation, and not every file system tells one. */
+bool is_recorded_file(const struct object *object, const struct file *file)
+{
+	return object->identity.inode && !is_another_file(&object->identity, file) &&
+	       !is_after_recording(object->system, file_birth_time(file));
+}
+
+const char *describe_later_write(const struct object *object, const struct file *file)
+{
+	if (is_after_recording(object->system, file->status.st_mtim))
+		return "it changed after the recording";
+	return was_overwritten(object, file) ? "it changed during the recording" : NULL;
 }
 
 static bool arrived_during_recording(const struct object *object, const struct file *file)

@@ -10,8 +10,12 @@
 #include "base/file.h"
 #include "object/object.h"
 
-/* Why the file cannot be the recorded one although it has its inode number, or NULL. */
-const char *inode_contradiction(const struct object *object, const struct file *file);
+/* By its inode, and by whatever shows that the number was not reused. False if none was recorded.
+ */
+bool is_recorded_file(const struct object *object, const struct file *file);
+
+/* A phrase if the file may have been written since it ran, or NULL. `touch` looks the same. */
+const char *describe_later_write(const struct object *object, const struct file *file);
 
 /*
  * Marks the object's build-id, which came from that table, as doubtful if the file at its path

@@ -16,14 +16,15 @@ bool search_is_done(const struct search *search)
 	return search->wants_code ? roles->code != NULL : roles->symbols && roles->dwarf;
 }
 
+/* For a file that neither a build-id nor a checksum speaks for. */
 static const char *find_contradiction(const struct search *search,
 				      const struct candidate *candidate, const struct elf_file *elf)
 {
 	const struct identity *identity = &search->object->identity;
+	bool is_in_place = candidate->is_at_recorded_path && !search->object->system->file_root;
 
-	if (search->sources->id.size || candidate->has_recorded_checksum)
-		return NULL;
-	if (!candidate->is_through_process && build_id_matches(&identity->build_id, &elf->build_id))
+	if (!candidate->is_through_process && !(is_in_place && candidate->is_recorded_file) &&
+	    build_id_matches(&identity->build_id, &elf->build_id))
 		return "perf listed its build-id, but what ran at this path was replaced during the "
 		       "recording, or lay in a container";
 	if (candidate->contradiction)
@@ -31,9 +32,13 @@ static const char *find_contradiction(const struct search *search,
 	if (candidate->crc &&
 	    *candidate->crc != libdeflate_crc32(0, elf->image.data, elf->image.size))
 		return "its checksum is not the one in the program's debug link";
-	if (candidate->is_through_process && !identity_has_inode(identity, elf->status.st_ino))
-		return "its inode is not the recorded one";
-	return NULL;
+	if (candidate->is_recorded_file)
+		return NULL;
+	if (candidate->is_through_process || (is_in_place && identity->inode))
+		return identity_has_inode(identity, elf->status.st_ino)
+			       ? "it is another file, which reuses the recorded inode"
+			       : "it is another file: its inode is not the recorded one";
+	return candidate->later_write;
 }
 
 static struct error *place_sections(const struct elf_layout *layout, struct placed_file *placed)
@@ -65,16 +70,19 @@ static struct error *judge(const struct search *search, const struct candidate *
 				       : NULL,
 		.has_recorded_checksum = candidate->has_recorded_checksum,
 		.arch = elf->arch,
-		.status = candidate->is_at_recorded_path ? &elf->status : NULL,
-		.contradiction = find_contradiction(search, candidate, elf),
 	};
 
+	if (!id->size && !candidate->has_recorded_checksum) {
+		evidence.contradiction = find_contradiction(search, candidate, elf);
+		evidence.suspicion = candidate->later_write;
+	}
 	/* A program that has been accepted gives the layout, and vouches for its debug files. */
 	if (!search->roles->tables) {
 		TRY(elf_layout_read(elf, layout));
 		if (!elf_file_is_debug_only(elf) && !elf_file_is_abridged(elf))
 			evidence.code = &placed;
-		fit_to_maps(search->object, elf, layout, &evidence);
+		fit_to_maps(&(struct fitting){ search->object, elf, candidate->is_recorded_file,
+					       layout, &evidence });
 		TRY(place_sections(layout, &placed));
 	}
 	return object_judge(search->object, &evidence, accepted);
@@ -165,9 +173,10 @@ static struct error *try_file(struct search *search, const struct candidate *can
 		return NULL;
 	if (search->wants_code)
 		TRY(compare_checksum(search->object, file, &examined));
-	if (candidate->is_at_recorded_path && !examined.contradiction &&
-	    !search->object->system->file_root)
-		examined.contradiction = inode_contradiction(search->object, file);
+	examined.is_recorded_file = is_recorded_file(search->object, file);
+	/* Files under a root are copies, with times of their own. */
+	if (candidate->is_at_recorded_path && !search->object->system->file_root)
+		examined.later_write = describe_later_write(search->object, file);
 
 	struct error *error =
 		elf_file_load(file, search->object->system->catalog->options.may_map, &elf);

@@ -47,8 +47,12 @@ struct candidate {
 	bool is_long_shot;	  /* not worth a line in `why` unless something is there */
 	const uint32_t *crc;	  /* from the debug link that names it */
 	bool is_abridged; /* of the recorded build, by its place in the cache; it has no code */
-	bool has_recorded_checksum;
 	const char *contradiction;
+
+	/* Found out once it is open. */
+	bool has_recorded_checksum;
+	bool is_recorded_file;	 /* the very inode that was mapped */
+	const char *later_write; /* as describe_later_write() gives it */
 };
 
 /* A step in progress. */
