@@ -1,5 +1,6 @@
 #include "recording/info.h"
 
+#include "base/cursor.h"
 #include "base/limits.h"
 #include "recording/event_name.h"
 
@@ -100,6 +101,19 @@ struct error *recording_add_event_id(struct recording_info *info, struct event *
 		return NULL;
 	TRY(vec_push(&event->ids, id));
 	return table_add(&info->events_by_id, id, event);
+}
+
+uint64_t recording_time_of_day(const struct recording_info *info, uint64_t time)
+{
+	struct bytes feature = info->features[FEATURE_CLOCK_DATA];
+	struct cursor fields = cursor_over(feature.data, feature.size, info->is_swapped);
+
+	cursor_take(&fields, 2 * sizeof(uint32_t)); /* the version and the clock */
+
+	uint64_t later = cursor_u64(&fields) + time;
+	uint64_t reading = cursor_u64(&fields);
+
+	return fields.overrun || later < reading ? 0 : later - reading;
 }
 
 const struct event *recording_event_by_id(const struct recording_info *info, uint64_t id)

@@ -96,6 +96,10 @@ MUST_CHECK struct error *recording_add_build_id(struct recording_info *info,
 MUST_CHECK struct error *recording_set_feature(struct recording_info *info, unsigned feature,
 					       struct bytes contents);
 
+/* In nanoseconds since 1970; 0 unless the recording says what its clock read at some time of day.
+ */
+uint64_t recording_time_of_day(const struct recording_info *info, uint64_t time);
+
 /* The event that a sample id belongs to, or NULL. */
 const struct event *recording_event_by_id(const struct recording_info *info, uint64_t id);
 

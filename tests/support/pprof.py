@@ -36,6 +36,7 @@ class Pprof:
         self.mappings, self.locations, self.functions = (
             {entry[1][0]: entry for entry in map(message, profile[field])} for field in (3, 4, 5)
         )
+        self.time = sum(profile[9])
         self.samples = list(map(message, profile[2]))
 
     def text(self, values):

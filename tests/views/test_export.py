@@ -131,6 +131,14 @@ def test_pprof(program, usual):
     assert leaf[3][0] - mapping[2][0] + sum(mapping[4]) == program.offsets["parse"]
 
 
+def test_pprof_is_dated_by_the_recording_and_not_by_its_copy(program, tmp_path):
+    scenario = Scenario(program).add(USUAL_STACKS)
+    second = 1000 * MILLISECOND
+    scenario.features[21] = scenario.words(3 * second, 4 * second)  # the first and last sample
+    scenario.features[29] = scenario.pack("IIQQ", 1, 1, 1_500_000_000 * second, second)
+    assert Pprof(scenario.write(tmp_path / "perf.data")).time == 1_500_000_002 * second
+
+
 def test_pprof_lists_the_program_first(program, tmp_path):
     profile = Pprof(Scenario(program).add({"sys_read": 2, "main": 1}).save(tmp_path / "a"))
     files = [profile.text(mapping[5]) for mapping in profile.mappings.values()]

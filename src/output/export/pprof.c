@@ -114,16 +114,17 @@ static struct error *put_sample_types(struct writer *writer, const struct merged
 	return NULL;
 }
 
-/* Sample times count from boot, so the date is that of the file, written as they ended. */
+/* Sample times count from boot. Without a reference, they ended when the file was written. */
 static void put_times(struct writer *writer)
 {
 	uint64_t start = 0, duration = 0;
 
 	vec_for_each(profile, &writer->profiles) {
 		const struct recording_info *info = session_info((*profile)->session);
-		uint64_t end = (uint64_t)info->written.tv_sec * NS_PER_SECOND;
-		uint64_t length = info->last_sample_time -
-				  MIN(info->first_sample_time, info->last_sample_time);
+		uint64_t last = info->last_sample_time;
+		uint64_t end = (last ? recording_time_of_day(info, last) : 0)
+				       ?: (uint64_t)info->written.tv_sec * NS_PER_SECOND;
+		uint64_t length = last - MIN(info->first_sample_time, last);
 
 		if (end > length && (!start || end - length < start))
 			start = end - length;
