@@ -430,6 +430,14 @@ def test_a_recording_in_progress_is_not_replaced(burn, second):
     record("-o", second, "true")
 
 
+def test_a_file_system_without_unnamed_files(tmp_path_factory):
+    no_tmpfile = compile_program(tmp_path_factory.mktemp("filter") / "filter", "no_tmpfile.c")
+    for _ in range(2):
+        run(no_tmpfile, *RECORD, "true")
+    assert {*os.listdir()} == {"perf.data", "perf.data.old"}
+    perfsym("script")
+
+
 def test_a_directory_in_progress_is_not_replaced():
     Path("perf.data").mkdir()
     with open("perf.data/data", "w") as data:

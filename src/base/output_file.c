@@ -73,6 +73,9 @@ struct error *output_check_replaceable(const char *path)
 		return error_new(ERROR_USAGE, "%s is an ELF file; not overwriting it", path);
 	if (!(status.st_mode & S_IWUSR))
 		return error_new(ERROR_USAGE, "%s is read-only; not overwriting it", path);
+	if (S_ISREG(status.st_mode) && status.st_mode & S_IXUSR &&
+	    faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) != 0)
+		return error_new(ERROR_USAGE, "%s is a program; not overwriting it", path);
 	return NULL;
 }
 
@@ -113,8 +116,7 @@ static int open_scratch(void)
 	return fd >= 0 ? fd : memfd_create("perfsym", MFD_CLOEXEC);
 }
 
-/* An unnamed file for the directory that holds `neighbour`. */
-static int open_draft(const char *neighbour)
+int open_unnamed_beside(const char *neighbour)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	const char *directory = parent_of(&arena, neighbour);
@@ -126,10 +128,27 @@ static int open_draft(const char *neighbour)
 
 	int fd = open_unnamed(directory);
 
-	/* NFS and FAT have no unnamed files. The draft is then copied there in the end. */
-	if (fd >= 0 || (errno != EOPNOTSUPP && errno != EISDIR))
-		return fd;
-	return faccessat(AT_FDCWD, directory, W_OK, AT_EACCESS) == 0 ? open_scratch() : -1;
+	/* Old kernels take O_TMPFILE for O_DIRECTORY. */
+	if (fd < 0 && (errno == EOPNOTSUPP || errno == EISDIR) &&
+	    faccessat(AT_FDCWD, directory, W_OK, AT_EACCESS) == 0)
+		errno = EOPNOTSUPP;
+	return fd;
+}
+
+int link_unnamed(int fd, const char *name)
+{
+	char link[32];
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	return linkat(AT_FDCWD, link, AT_FDCWD, name, AT_SYMLINK_FOLLOW);
+}
+
+/* Where the directory can have no unnamed file, the draft is copied there in the end. */
+static int open_draft(const char *neighbour)
+{
+	int fd = open_unnamed_beside(neighbour);
+
+	return fd < 0 && errno == EOPNOTSUPP ? open_scratch() : fd;
 }
 
 /* Takes `fd`, which is what an attempt to open the file has just returned. */
@@ -243,10 +262,7 @@ static bool copy_draft(int draft, int copy)
 /* Links the draft to `name`, which is new, or else copies it there. `out` follows it. */
 static bool name_draft(struct output_file *file, const char *name)
 {
-	char link[32];
-
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", file->out.fd);
-	if (linkat(AT_FDCWD, link, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0)
+	if (link_unnamed(file->out.fd, name) == 0)
 		return true;
 
 	int copy = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);

@@ -68,10 +68,17 @@ MUST_CHECK struct error *output_directory_add(struct output_directory *directory
 MUST_CHECK struct error *output_directory_commit(struct output_directory *directory);
 void output_directory_close(struct output_directory *directory);
 
-/* Refuses an ELF file, and one that its owner made read-only, even to root. */
+/* Refuses an ELF file, a program that we may not read, and a read-only file, even to root. */
 MUST_CHECK struct error *output_check_replaceable(const char *path);
 /* Moves what is at `path`, unless it is an empty file, to PATH.old. Check both names first. */
 MUST_CHECK struct error *output_keep_earlier(const char *path);
+
+/*
+ * A private file without a name, in the directory that holds `neighbour`, and the call that names
+ * it. They fail as open(2) and link(2) do; EOPNOTSUPP is the answer of NFS and FAT.
+ */
+int open_unnamed_beside(const char *neighbour);
+int link_unnamed(int fd, const char *name);
 
 /* mkdir -p. New directories are private to the user. */
 MUST_CHECK struct error *make_private_directories(const char *path);

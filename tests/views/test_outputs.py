@@ -142,6 +142,12 @@ def test_read_only_files_and_programs_stay(program, data, tmp_path, verb):
     assert before == {path: (path.stat().st_ino, path.read_bytes()) for path in tmp_path.iterdir()}
 
 
+def test_a_program_that_may_not_be_read_stays(program, data, tmp_path):
+    write(tmp_path / "elf", program.path).chmod(0o311)
+    mortal = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
+    assert "is a program" in run(*mortal, PERFSYM, *EXPORT, "-o", "elf", status=2).stderr
+
+
 @pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/3"])
 def test_a_descriptor_is_written_where_it_stands(data, tmp_path, name):
     log = write(tmp_path / "log", "before\n")

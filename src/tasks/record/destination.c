@@ -23,7 +23,7 @@ static struct error *open_stream(const char *path, struct stop_request *stop,
 		       : NULL;
 }
 
-static struct error *open_draft(bool is_directory, struct destination *destination)
+static struct error *open_named_draft(bool is_directory, struct destination *destination)
 {
 	char *draft = TRY_ALLOC(arena_printf(&destination->arena, "%s.XXXXXX", destination->path));
 
@@ -36,6 +36,14 @@ static struct error *open_draft(bool is_directory, struct destination *destinati
 			     O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	return destination->fd >= 0 ? recording_lock(destination->fd, destination->name)
 				    : error_system(errno, "cannot write %s", destination->name);
+}
+
+static struct error *open_draft(bool is_directory, struct destination *destination)
+{
+	destination->is_unpublished = true;
+	destination->fd = is_directory ? -1 : open_unnamed_beside(destination->path);
+	return destination->fd >= 0 ? recording_lock(destination->fd, destination->name)
+				    : open_named_draft(is_directory, destination);
 }
 
 struct error *destination_open(const char *path, bool is_directory, struct stop_request *stop,
@@ -75,15 +83,17 @@ static int rename_if_free(const char *from, const char *to)
 
 struct error *destination_publish(struct destination *destination)
 {
-	if (!destination->draft)
+	if (!destination->is_unpublished)
 		return NULL;
 	if (destination->has_earlier)
 		TRY(output_keep_earlier(destination->path));
 	file_close(&destination->earlier);
-	if (rename_if_free(destination->draft, destination->path) != 0)
+	if ((destination->draft ? rename_if_free(destination->draft, destination->path)
+				: link_unnamed(destination->fd, destination->path)) != 0)
 		return errno == EEXIST ? recording_in_use(destination->name)
 				       : error_system(errno, "cannot write %s", destination->name);
 	destination->draft = NULL;
+	destination->is_unpublished = false;
 	return NULL;
 }
 

@@ -1,5 +1,5 @@
 /*
- * Where a recording goes. It begins under another name and takes its own once sampling is under
+ * Where a recording goes. It takes its name only once sampling is under
  * way, so that a command that cannot start displaces no earlier recording. It is locked while it is
  * written, so that no other recorder takes its name.
  */
@@ -17,8 +17,8 @@ struct destination {
 	struct stream_sink stream;
 
 	const char *path;
-	char *draft;
-	bool has_earlier;
+	char *draft; /* its name until it is published, if it cannot do without one */
+	bool is_unpublished, has_earlier;
 	struct file earlier; /* the records that have the name now, locked until they give it up */
 	struct arena arena;
 };

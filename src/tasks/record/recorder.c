@@ -278,7 +278,7 @@ struct error *recorder_finish(struct recorder *recorder)
 	struct error *error = write_the_rest(recorder);
 
 	error = error_first(error, writer_finish(recorder->writer));
-	if (!error && options->keeps_kcore && !recorder->destination.draft)
+	if (!error && options->keeps_kcore && !recorder->destination.is_unpublished)
 		error = keep_kcore(recorder);
 	return error_first(error, keeper_finish(&recorder->keeper));
 }
