@@ -42,7 +42,7 @@ def test_every_stack_has_its_caller_once(program):
             for link in (program.in_caller, program.at["record_2"]):
                 program.sample(label, [program.in_caller, program.in_main], link)
                 expected.append([address, program.in_caller, program.in_main])
-    assert len(expected) == 9 + 2 * 5
+    assert len(expected) == 11 + 2 * 6
     assert program.stacks() == expected
 
 

@@ -60,22 +60,32 @@ static bool arm64_may_write_frame_registers(uint32_t word)
 	       is_frame_register(word);
 }
 
-bool arm64_lacks_frame_record(struct bytes code)
+/* A signed count of instructions, in `width` bits from bit `low`. */
+static int64_t arm64_distance(uint32_t word, unsigned low, unsigned width)
 {
-	for (; code.size >= ARM64_INSTRUCTION_SIZE;
-	     code.data += ARM64_INSTRUCTION_SIZE, code.size -= ARM64_INSTRUCTION_SIZE) {
-		uint32_t word = first_word(code);
-		bool returns = word == 0xd65f03c0 || (word & 0xfffffbff) == 0xd65f0bff;
-		bool links_record = (word & 0xff8003ff) == 0x910003fd; /* add x29, sp, #N */
-		/* b, bl, a branch to a register, or brk and its like, but not svc */
-		bool leaves = (word & 0x7c000000) == 0x14000000 || word >> 25 == 0x6b ||
-			      (word >> 24 == 0xd4 && (word & 0xffe0001f) != 0xd4000001) ||
-			      word >> 16 == 0;
+	int64_t sign = 1LL << (width - 1), field = (word >> low) & ((1U << width) - 1);
 
-		if (returns || links_record)
-			return true;
-		if (leaves || arm64_may_write_frame_registers(word))
-			break;
-	}
-	return false;
+	return ((field ^ sign) - sign) * ARM64_INSTRUCTION_SIZE;
+}
+
+struct arm64_step arm64_step_of(uint32_t word)
+{
+	if (word == 0xd65f03c0 || (word & 0xfffffbff) == 0xd65f0bff)
+		return (struct arm64_step){ ARM64_RETURNS };
+	if ((word & 0xff8003ff) == 0x910003fd) /* add x29, sp, #N */
+		return (struct arm64_step){ ARM64_LINKS_RECORD };
+	if (word >> 26 == 0x05) /* b */
+		return (struct arm64_step){ ARM64_JUMPS, arm64_distance(word, 0, 26) };
+	if (word >> 24 == 0x54 || (word & 0x7e000000) == 0x34000000) /* b.cond, cbz and cbnz */
+		return (struct arm64_step){ ARM64_MAY_JUMP, arm64_distance(word, 5, 19) };
+	if ((word & 0x7e000000) == 0x36000000) /* tbz and tbnz */
+		return (struct arm64_step){ ARM64_MAY_JUMP, arm64_distance(word, 5, 14) };
+
+	/* bl, a branch to a register, or brk and its like, but not svc */
+	bool leaves = arm64_is_call(word) || word >> 25 == 0x6b || word >> 16 == 0 ||
+		      (word >> 24 == 0xd4 && (word & 0xffe0001f) != 0xd4000001);
+
+	return (struct arm64_step){ leaves || arm64_may_write_frame_registers(word)
+					    ? ARM64_MAY_CHANGE_FRAME
+					    : ARM64_GOES_ON };
 }

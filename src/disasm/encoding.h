@@ -25,8 +25,19 @@ bool may_end_in_call(enum arch arch, const uint8_t code[static CALL_MAX_SIZE]);
 /* bl, or blr with or without pointer authentication. */
 bool arm64_is_call(uint32_t word);
 
-/*
- * Whether the arm64 code that follows an address shows that its function has no frame record there:
- * it returns, or links one, before anything can have changed x29 or x30.
- */
-bool arm64_lacks_frame_record(struct bytes code);
+/* What an instruction means for control, and for x29 and x30. */
+enum arm64_effect {
+	ARM64_GOES_ON,
+	ARM64_JUMPS,
+	ARM64_MAY_JUMP,
+	ARM64_RETURNS,
+	ARM64_LINKS_RECORD,	/* it points x29 at the stack */
+	ARM64_MAY_CHANGE_FRAME, /* it writes either, calls, or goes where it does not say */
+};
+
+struct arm64_step {
+	enum arm64_effect effect;
+	int64_t distance; /* of a jump, from the instruction's start */
+};
+
+struct arm64_step arm64_step_of(uint32_t word);

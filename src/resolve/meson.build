@@ -23,6 +23,7 @@ sources += files(
   'query/query.c',
   'unwind/abi.c',
   'unwind/expression.c',
+  'unwind/frame_record.c',
   'unwind/step.c',
   'unwind/unwind.c',
 )

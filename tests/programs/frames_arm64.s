@@ -58,6 +58,35 @@ record_5:
 	ret
 	.size framed_without_cfi, . - framed_without_cfi
 
+// Its way out is a branch away, and further than one read of the code.
+	function loop_without_cfi
+1:	tbz x0, #0, 2f
+no_record_10:
+	sub x0, x0, #1
+	b 1b
+2:	.rept 40
+	nop
+	.endr
+	ret
+	.size loop_without_cfi, . - loop_without_cfi
+
+// As clang writes it, the CFI describes the prologue only at its end.
+	function described_late
+	.cfi_startproc
+	stp x29, x30, [sp, #-32]!
+no_record_11:
+	mov x29, sp
+	str x19, [sp, #16]
+record_6:
+	str x20, [sp, #24]
+	.cfi_def_cfa 29, 32
+	.cfi_offset 29, -32
+	.cfi_offset 30, -24
+	ldp x29, x30, [sp], #32
+	ret
+	.cfi_endproc
+	.size described_late, . - described_late
+
 	function caller
 	bl framed
 	ret

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/limits.h"
 #include "disasm/encoding.h"
+#include "resolve/unwind/frame_record.h"
 #include "resolve/unwind/step.h"
 
 #define CACHE_SETS 8192
@@ -87,38 +88,6 @@ static struct error *is_signal_return(const struct unwind_abi *abi, const struct
 	return NULL;
 }
 
-static bool keeps_link_register(const struct unwind_rule *rule)
-{
-	if (rule->is_outermost || rule->is_signal_frame ||
-	    rule->return_register != ARM64_LINK_REGISTER)
-		return false;
-	for (size_t i = 0; i < rule->saved_count; i++)
-		if (rule->saved[i].target == ARM64_LINK_REGISTER)
-			return false;
-	return true;
-}
-
-/* The CFI does not say when a saved x29 is replaced, and may leave out epilogues. The code does. */
-static struct error *find_frame_record(const struct location *location, struct site *site)
-{
-	uint8_t code[32 * ARM64_INSTRUCTION_SIZE];
-	struct code_request request = {
-		.place = { location->offset },
-		.time = UINT64_MAX,
-		.source = CODE_BEST,
-		.buffer = code,
-		.size = sizeof(code),
-	};
-	struct code_origin origin;
-
-	site->lacks_frame_record = site->rule && keeps_link_register(site->rule);
-	if (site->lacks_frame_record || (site->rule && site->rule->is_outermost))
-		return NULL;
-	TRY(object_read_code(location->object, &request, &origin));
-	site->lacks_frame_record = arm64_lacks_frame_record((struct bytes){ code, origin.size });
-	return NULL;
-}
-
 static struct error *describe_site(const struct walk *walk, struct site *site)
 {
 	const struct unwind_abi *abi = walk->state.abi;
@@ -141,7 +110,8 @@ static struct error *describe_site(const struct walk *walk, struct site *site)
 		    (site->keeps_frame_pointer || object_has_source_for(object, ~0U)))
 			site->end_without_rule = STACK_NO_UNWIND_DATA;
 		if (abi->arch == ARCH_ARM64 && !site->is_return_address)
-			TRY(find_frame_record(&location, site));
+			TRY(frame_record_is_missing(&location, site->rule,
+						    &site->lacks_frame_record));
 	}
 
 	/* arm64's CFI for signal frames, where there is any, skips the interrupted function. */
