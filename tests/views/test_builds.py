@@ -172,3 +172,23 @@ def test_modules(tmp_path, with_ids):
     assert re.fullmatch(
         rf"6 \[kt\]@{tags[0]} \[k\] \w+,3 \[kt\]@{tags[1]} \[k\] \w+", ",".join(shown)
     )
+
+
+@pytest.mark.parametrize(("is_patched", "expected"), [(False, [3]), (True, [2, 1])])
+def test_a_modules_loads_share_a_listing_unless_one_was_patched(tmp_path, is_patched, expected):
+    kernel, module = kernels.build_kernel(tmp_path), kernels.build_module(tmp_path, "demo")
+    recording = Recording(release=kernel.release)
+    kernels.Boot(kernel).add_maps(recording)
+    for count, start in enumerate((0xFFFF_FFFF_C000_0000, 0xFFFF_FFFF_C010_0000), 1):
+        boot = kernels.Boot(kernel).load(module, start)
+        boot.write_root(tmp_path / "root", proc=False, module_files=True)
+        (load,), address = boot.loads, boot.address("demo_work")
+        identity = {"build_id": module.build_id, "time": recording.now + 1}
+        recording.module_map(start, load.size, load.path, **identity)
+        if is_patched and count == 1:
+            recording.text_poke(address, boot.bytes_at("demo_work", 1), b"\xcc")
+        for _ in range(count):
+            recording.sample(address)
+    flags = "-i", recording.write(tmp_path / "perf.data"), "--root", tmp_path / "root"
+    listed = json.loads(perfsym("annotate", "--json", *flags, "demo_work").stdout)["functions"]
+    assert [function["instructions"][0]["samples"][0] for function in listed] == expected
