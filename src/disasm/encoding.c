@@ -63,7 +63,7 @@ static bool arm64_may_write_frame_registers(uint32_t word)
 /* A signed count of instructions, in `width` bits from bit `low`. */
 static int64_t arm64_distance(uint32_t word, unsigned low, unsigned width)
 {
-	int64_t sign = 1LL << (width - 1), field = (word >> low) & ((1U << width) - 1);
+	int64_t sign = (int64_t)1 << (width - 1), field = (word >> low) & ((1U << width) - 1);
 
 	return ((field ^ sign) - sign) * ARM64_INSTRUCTION_SIZE;
 }
