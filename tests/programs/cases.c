@@ -25,8 +25,8 @@ __attribute__((noinline)) void ran_1(int operation)
 	}
 }
 
-int main(int count, char **words)
+int main(void)
 {
-	ran_1(count);
+	ran_1((int)whole);
 	return 0;
 }

@@ -143,6 +143,12 @@ static void become(uid_t user)
 		exit(1);
 }
 
+static int run_shell(const char *script)
+{
+	/* NOLINTNEXTLINE(cert-env33-c): the test wrote the script */
+	return setenv("MAP", map_path, 1) == 0 && system(script) == 0;
+}
+
 static void obey(const char *word)
 {
 	const char *name = strchr(word, '=') ? strchr(word, '=') + 1 : "";
@@ -173,7 +179,7 @@ static void obey(const char *word)
 		fprintf(stderr, "%s\n", name);
 	else if (!strncmp(word, "user=", 5))
 		become((uid_t)atoi(name));
-	else if (strncmp(word, "sh=", 3) != 0 || setenv("MAP", map_path, 1) || system(name))
+	else if (strncmp(word, "sh=", 3) != 0 || !run_shell(name))
 		exit(1);
 }
 
