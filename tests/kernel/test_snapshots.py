@@ -141,6 +141,22 @@ def test_a_kallsyms_cached_for_a_later_build_names_no_module(
     assert names(data, *flags) == ["schedule+0x0", UNKNOWN]
 
 
+@pytest.mark.parametrize("has_files", [False, True])
+def test_a_kallsyms_cached_while_recording_outranks_todays(first, second, root, tmp_path, has_files):
+    """perf saves one, with no build-ids."""
+    data = first.record(tmp_path / "d", "demo_work")
+    build_id = first.kernel.build_id
+    write(tmp_path / "cache/.build-id" / build_id[:2] / build_id[2:] / "kallsyms", first.kallsyms())
+    flags = "--root", second.write_root(root, module_files=has_files)
+    assert names(data, *flags, "--buildid-dir", tmp_path / "cache") == ["demo_work+0x0"]
+
+
+def test_an_exit_function_has_its_own_name(first, root, tmp_path):
+    kallsyms = first.kallsyms() + f"{first.address('demo_exit'):x} T cleanup_module\t[demo]\n"
+    flags = "--root", root, "--kallsyms", write(tmp_path / "kallsyms", kallsyms)
+    assert names(first.record(tmp_path / "d", "demo_exit"), *flags) == ["demo_exit+0x0"]
+
+
 GENERATED_CODE = {
     "ftrace_trampoline": "__builtin__ftrace",
     "kprobe_insn_page": "__builtin__kprobes",

@@ -57,7 +57,7 @@ static struct error *start(struct file_search *search, struct object *object,
 	else
 		TRY(listing_find(object, &search->listings, EFFORT_USUAL, &listing));
 	/* One that has moved may have been rebuilt too, so it has no say about files. */
-	if (listing && listing->is_in_place && !listing->snapshot->is_cached) {
+	if (listing && listing->is_in_place) {
 		search->witness = listing;
 		search->presumed_id = listing->build_id;
 	}

@@ -41,13 +41,20 @@ static uint64_t reach_of(const char *name)
 	return UINT64_MAX;
 }
 
-/* Markers, padding and the aliases for early boot code yield to any function at their address. */
+/* The names that early boot code and the module loader know a function by. */
+static bool is_alias(const char *name)
+{
+	return starts_with(name, "__pi_") || streq(name, "init_module") ||
+	       streq(name, "cleanup_module");
+}
+
+/* Markers, padding and aliases yield to any function at their address. */
 static struct table_symbol judged_by_name(struct table_symbol symbol)
 {
 	uint64_t reach = reach_of(symbol.name);
 
 	symbol.size = MIN(symbol.size, reach);
-	if (reach != UINT64_MAX || is_marker(symbol.name) || starts_with(symbol.name, "__pi_"))
+	if (reach != UINT64_MAX || is_marker(symbol.name) || is_alias(symbol.name))
 		symbol.binding = BINDING_WEAK;
 	return symbol;
 }

@@ -37,7 +37,43 @@ static struct error *check_history(const struct object *module, const struct sna
 	return NULL;
 }
 
-struct error *check_same_load(const struct object *module, const struct listing *listing,
+static bool lists_function(const struct listing *listing, uint64_t offset, const char *name)
+{
+	uint64_t address = listing->origin.start.value + offset;
+	const struct kallsyms_entry *entries = listing->group->entries.items;
+
+	for (size_t i = kallsyms_count_up_to(listing->group, address);
+	     i-- && entries[i].address == address;)
+		if (streq(entries[i].name, name))
+			return true;
+	return false;
+}
+
+/* What was saved while recording outranks what is loaded now. */
+static struct error *check_against_cache(struct object *module, const struct listing *listing,
+					 struct objection *objection)
+{
+	struct objection doubt = { 0 };
+	struct listing saved = { 0 };
+	struct snapshot *cached;
+
+	TRY(sources_snapshot_for(module, SNAPSHOT_CACHED, &cached));
+	if (cached->kallsyms_file.path && listing->group)
+		TRY(listing_examine(module, cached, &saved, &doubt));
+	if (!saved.group || doubt.reason[0])
+		return NULL;
+	vec_for_each(entry, &saved.group->entries) {
+		uint64_t offset = entry->address - saved.origin.start.value;
+
+		if (kallsyms_is_code(entry) && offset < module->identity.mapping.size &&
+		    !lists_function(listing, offset, entry->name))
+			object_to(objection, NULL, "the module had other functions in %s",
+				  cached->kallsyms_file.shown);
+	}
+	return NULL;
+}
+
+struct error *check_same_load(struct object *module, const struct listing *listing,
 			      struct objection *objection)
 {
 	const struct snapshot *snapshot = listing->snapshot;
@@ -49,8 +85,10 @@ struct error *check_same_load(const struct object *module, const struct listing 
 			  "if the module was not loaded again in between, name the file with "
 			  "--kallsyms or --kcore",
 			  "it was saved at another time, perhaps for another build of the module");
-	if (snapshot->has_sysfs)
+	if (snapshot->has_sysfs) {
+		TRY(check_against_cache(module, listing, objection));
 		TRY(check_loaded_build(module, &listing->build_id, objection));
+	}
 	/* What the user does not vouch for is refused anyway, if it lacks the recorded id. */
 	if (objection->reason[0] || (recorded_build_id(module) && !snapshot->is_vouched_for))
 		return NULL;

@@ -6,5 +6,5 @@
 
 #include "object/kernel/listing.h"
 
-MUST_CHECK struct error *check_same_load(const struct object *module, const struct listing *listing,
+MUST_CHECK struct error *check_same_load(struct object *module, const struct listing *listing,
 					 struct objection *objection);
