@@ -29,7 +29,7 @@ build one; insmod driver.ko init_ms=200; work one; kept one elf; rmmod driver
 build quick; /bin/insmod driver.ko; work quick; kept quick elf; rmmod driver
 build failing; insmod /tmp/driver.ko init_ms=200 fails=1 || kept failing elf
 cat /builds/fileless.ko | kernel_loader module init_ms=1000000 &
-kept fileless kallsyms.init
+kept fileless symbols.init
 echo 200 >/sys/module/driver/parameters/init_ms
 wait; work fileless; rmmod driver
 build two; insmod driver.ko init_ms=200; work two; kept two elf

@@ -43,6 +43,14 @@ for build in first second; do
     names installed-$build -i second.data
 done
 
+# Nothing but what perf has cached tells these two loads apart.
+rm $KO
+sed -i /spinner/d ${KO%/*}/modules.dep
+perf record -F 499 -e cpu-clock -o cached.data cat /proc/spinner
+rmmod spinner && load /first/spinner.ko
+names cached -i cached.data
+rmmod spinner && load /second/spinner.ko
+
 # The first build again, under a live view that has read the second one's symbols.
 perfsym top --stdio -F 199 -d 1 >top &
 until grep -q second_build top; do cat /proc/spinner; done
@@ -96,3 +104,7 @@ def test_a_module_that_stays_loaded_keeps_its_names(out, build):
 
 def test_a_live_view_follows_a_reload(out):
     assert "first_build" in (out / "top").read_text()
+
+
+def test_perfs_cache_outranks_a_later_load(out):
+    assert names_in(out / "cached") == {"second_build"}

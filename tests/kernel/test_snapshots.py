@@ -141,14 +141,27 @@ def test_a_kallsyms_cached_for_a_later_build_names_no_module(
     assert names(data, *flags) == ["schedule+0x0", UNKNOWN]
 
 
+def cache_as_perf_does(cache, name, build_id, kallsyms):
+    link = cache / ".build-id" / build_id[:2] / build_id[2:]
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.symlink_to(write(cache / name / build_id / "kallsyms", kallsyms).parent)
+
+
 @pytest.mark.parametrize("has_files", [False, True])
-def test_a_kallsyms_cached_while_recording_outranks_todays(first, second, root, tmp_path, has_files):
-    """perf saves one, with no build-ids."""
-    data = first.record(tmp_path / "d", "demo_work")
-    build_id = first.kernel.build_id
-    write(tmp_path / "cache/.build-id" / build_id[:2] / build_id[2:] / "kallsyms", first.kallsyms())
-    flags = "--root", second.write_root(root, module_files=has_files)
-    assert names(data, *flags, "--buildid-dir", tmp_path / "cache") == ["demo_work+0x0"]
+@pytest.mark.parametrize("entry", ["[kernel.kallsyms]", "[demo]"])
+def test_what_perf_cached_then_outranks_today(first, second, root, tmp_path, has_files, entry):
+    data, cache = first.record(tmp_path / "d", "demo_work"), tmp_path / "cache"
+    owner = first.loads[0].module if entry == "[demo]" else first.kernel
+    cache_as_perf_does(cache, entry, owner.build_id, first.kallsyms())
+    flags = "--root", second.write_root(root, module_files=has_files), "--buildid-dir", cache
+    assert names(data, *flags) == ["demo_work+0x0"]
+
+
+def test_perfs_entry_for_a_module_is_not_taken_for_ours(first, root, tmp_path):
+    data, cache = first.record(tmp_path / "d", "demo_work", module_ids=True), tmp_path / "cache"
+    cache_as_perf_does(cache, "[demo]", first.loads[0].module.build_id, first.kallsyms())
+    flags = "--root", first.write_root(root, proc=False, module_files=True), "--buildid-dir", cache
+    assert names(data, *flags) == ["demo_work+0x0"]
 
 
 def test_an_exit_function_has_its_own_name(first, root, tmp_path):

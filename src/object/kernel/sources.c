@@ -8,6 +8,7 @@
 #include "base/scan.h"
 #include "object/build_id_cache.h"
 #include "object/kernel/module/kept.h"
+#include "object/kernel/module/same_load.h"
 #include "object/kernel/root.h"
 
 static struct error *set_file(struct kernel_sources *sources, const struct snapshot *snapshot,
@@ -335,6 +336,40 @@ static struct error *find_kept_module(struct kernel_sources *sources, const stru
 	return NULL;
 }
 
+/*
+ * perf records no build-id for a module that is not installed, but it caches a whole kallsyms for
+ * each new build of one. Leaves `snapshot` alone unless one of those is from the recording's time.
+ */
+static struct error *find_perfs_copy(struct kernel_sources *sources, const struct object *module,
+				     struct snapshot **snapshot)
+{
+	const struct system *system = sources->system;
+	AUTO(directory_free) struct directory builds = { 0 };
+
+	if (!system->catalog->cache || identity_trusted_id(&module->identity)->size)
+		return NULL;
+
+	LOCK(&sources->lock);
+	const char *folder =
+		TRY_ALLOC(arena_printf(&sources->arena, "%s/[%s]", system->catalog->cache,
+				       module_name_of(module->identity.path).text));
+
+	TRY(error_tolerate(directory_list(NULL, folder, &builds)));
+	vec_for_each(build, &builds.entries) {
+		const char *path = TRY_ALLOC(
+			arena_printf(&sources->arena, "%s/%s/kallsyms", folder, build->name));
+		struct timespec taken = time_written(NULL, path);
+
+		if (!is_while_recording(system, taken))
+			continue;
+		TRY(new_snapshot(sources, SNAPSHOT_CACHED, snapshot));
+		(*snapshot)->is_cached = true;
+		(*snapshot)->taken = taken;
+		return set_kallsyms(sources, *snapshot, path);
+	}
+	return NULL;
+}
+
 struct error *sources_snapshot_for(const struct object *object, enum snapshot_kind kind,
 				   struct snapshot **snapshot)
 {
@@ -349,6 +384,8 @@ struct error *sources_snapshot_for(const struct object *object, enum snapshot_ki
 		return NULL;
 	if (snapshot_is_of_one_module(*snapshot))
 		return find_kept_module(sources, object, snapshot);
+	if (kind == SNAPSHOT_CACHED)
+		return find_perfs_copy(sources, object, snapshot);
 	if (kind == SNAPSHOT_ROOT && system->is_live && system->has_root)
 		return find_recent_root(sources, object, snapshot);
 	return NULL;

@@ -14,8 +14,8 @@
 
 #define KEPT_FILE "elf"
 /* Lists like kallsyms of the functions alone, as if the code began at KEPT_START. */
-#define KEPT_SYMBOLS "kallsyms"
-#define KEPT_INIT_SYMBOLS "kallsyms.init"
+#define KEPT_SYMBOLS "symbols"
+#define KEPT_INIT_SYMBOLS "symbols.init"
 #define KEPT_START 0x10000
 
 #define MODULE_INIT_SECTION ".init.text"

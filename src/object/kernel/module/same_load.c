@@ -8,18 +8,28 @@
 /* Between a recording's last write and the snapshot that its recorder takes. */
 #define SNAPSHOT_LAG (2 * (uint64_t)NS_PER_SECOND)
 
+static bool is_before_recording(const struct system *system, struct timespec taken)
+{
+	/* The files of a copy were written in any order. */
+	return timespec_to_ns(taken) + (system->recording_is_original ? 0 : SNAPSHOT_LAG) <
+	       timespec_to_ns(system->recording_began);
+}
+
+bool is_while_recording(const struct system *system, struct timespec taken)
+{
+	return taken.tv_sec && !is_before_recording(system, taken) &&
+	       timespec_to_ns(taken) <= timespec_to_ns(system->recording_written) + SNAPSHOT_LAG;
+}
+
 /* The module is known to have been there from `loaded_by` until the snapshot was taken. */
 static bool was_there_while_recording(const struct system *system, const struct listing *listing)
 {
-	uint64_t taken = timespec_to_ns(listing->snapshot->taken);
-	uint64_t loaded_by = listing->module_id ? timespec_to_ns(listing->module_id->loaded_by) : 0;
-	uint64_t began = timespec_to_ns(system->recording_began);
-	uint64_t written = timespec_to_ns(system->recording_written);
+	const struct module_id *id = listing->module_id;
 
-	/* The files of a copy were written in any order. */
-	if (taken + (system->recording_is_original ? 0 : SNAPSHOT_LAG) < began)
-		return false;
-	return loaded_by ? loaded_by <= written : taken <= written + SNAPSHOT_LAG;
+	if (!id || !id->loaded_by.tv_sec)
+		return is_while_recording(system, listing->snapshot->taken);
+	return !is_before_recording(system, listing->snapshot->taken) &&
+	       !timespec_is_later(id->loaded_by, system->recording_written);
 }
 
 static struct error *check_history(const struct object *module, const struct snapshot *snapshot,

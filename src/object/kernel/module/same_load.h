@@ -8,3 +8,6 @@
 
 MUST_CHECK struct error *check_same_load(struct object *module, const struct listing *listing,
 					 struct objection *objection);
+
+/* Whether a snapshot with this time may be one that the recorder took. */
+bool is_while_recording(const struct system *system, struct timespec taken);
