@@ -77,12 +77,20 @@ static bool linker_can_fold(const struct elf_file *file)
 			       memmem(tools.data, tools.size, "mold", strlen("mold"))));
 }
 
+/* The compiler folds no C function that others may take the address of. */
+static bool compiler_can_fold(const struct table_symbol *symbol, struct aliases aliases)
+{
+	return (symbol->binding == BINDING_LOCAL || symbol_is_mangled(symbol->name)) &&
+	       !has_reserved_name(aliases);
+}
+
 /* Unpacking libc's DWARF to find only aliases would take longer than most reports do. */
-static bool is_worth_reading(const struct elf_file *dwarf, struct aliases aliases)
+static bool is_worth_reading(const struct elf_file *dwarf, const struct table_symbol *symbol,
+			     struct aliases aliases)
 {
 	const struct elf_section *info = debug_section_find(dwarf, ".debug_info");
 
-	return !(info->header.sh_flags & SHF_COMPRESSED) || !has_reserved_name(aliases) ||
+	return !(info->header.sh_flags & SHF_COMPRESSED) || compiler_can_fold(symbol, aliases) ||
 	       linker_can_fold(dwarf);
 }
 
@@ -146,7 +154,7 @@ static struct error *choose(const struct folding_evidence *evidence, struct alia
 
 	/* A name alone is no reason for a download. */
 	TRY(sources_find(evidence->object, evidence->sources, NEED_SYMBOLS, &roles));
-	if (!roles->dwarf || !is_worth_reading(roles->dwarf->elf, aliases))
+	if (!roles->dwarf || !is_worth_reading(roles->dwarf->elf, *symbol, aliases))
 		return NULL;
 	for (const struct table_symbol *alias = aliases.first; alias < aliases.end && !has_another;
 	     alias++)
