@@ -130,7 +130,7 @@ static struct error *adopt_program(struct machine *machine, const struct object 
 {
 	const struct jit_program *old = foreign->jit;
 	struct jit_program *program = TRY_ALLOC(arena_copy(&machine->arena, old, sizeof(*old)));
-	struct stored_program stored;
+	struct kept_program *kept;
 
 	program->parent = NULL;
 	TRY(copy_areas(machine, old->areas, &program->areas));
@@ -140,9 +140,9 @@ static struct error *adopt_program(struct machine *machine, const struct object 
 	object->jit = program;
 
 	TRY(jit_store_find(program->store, object->identity.pid, object->identity.program_start,
-			   &stored));
-	if (stored.kept)
-		stored.kept->is_wanted = true;
+			   &kept));
+	if (kept)
+		kept->is_wanted = true;
 	return NULL;
 }
 

@@ -50,13 +50,10 @@ struct error *machine_create(struct catalog *catalog, const struct recording_inf
 	machine->recent.epoch = 1;
 	describe_host(machine);
 	*result = machine;
-	return jit_store_create(info, &machine->jit_store);
-}
-
-void machine_look_ahead_in(struct machine *machine, const struct record_source *source)
-{
-	machine->jit_store->source = source->reopen ? source : NULL;
+	TRY(jit_store_create(info, &machine->jit_store));
+	machine->jit_store->source = catalog->recording;
 	machine->jit_store->read_ahead = read_ahead_for_jit;
+	return NULL;
 }
 
 void machine_destroy(struct machine *machine)

@@ -11,8 +11,7 @@ struct machine;
 MUST_CHECK struct error *machine_create(struct catalog *catalog, const struct recording_info *info,
 					struct machine **machine);
 void machine_destroy(struct machine *machine);
-/* Lets it read ahead, if the source can be reopened. That must outlive it. */
-void machine_look_ahead_in(struct machine *machine, const struct record_source *source);
+DEFINE_AUTO(machine_destroy, struct machine)
 
 /* Gives a new machine the threads and maps that another has now. It then owes the other nothing. */
 MUST_CHECK struct error *machine_take_over(struct machine *machine, const struct machine *old);

@@ -21,8 +21,7 @@ struct side_band {
 
 static void side_band_free(struct side_band *ahead)
 {
-	if (ahead->source)
-		ahead->store->source->close_second(ahead->source);
+	second_source_closep(&ahead->source);
 	vec_free(&ahead->events);
 	threads_free(&ahead->threads);
 }

@@ -53,7 +53,7 @@ static struct error *choose_cache(struct catalog *catalog)
 	if (catalog->cache || options->root)
 		return NULL;
 	catalog->cache = secure_getenv("PERF_BUILDID_DIR");
-	if (!catalog->cache && home)
+	if (!catalog->cache && home && home[0])
 		catalog->cache = TRY_ALLOC(arena_printf(&catalog->arena, "%s/.debug", home));
 	return NULL;
 }

@@ -77,6 +77,7 @@ struct catalog {
 	const char *cache; /* the build-id cache, or NULL if none may be used */
 	const struct notifier *notifier;
 	struct pool *pool;
+	const struct record_source *recording; /* NULL unless it can be reopened, to read ahead */
 	struct sample_supply *samples; /* NULL if there are none to test a source by */
 
 	struct {

@@ -260,7 +260,7 @@ static struct error *read_ahead(void *context)
 	struct text_pokes *pokes = &system->pokes;
 	AUTO(text_pokes_free) struct text_pokes all = { 0 };
 
-	TRY(pokes->read_ahead(pokes->source, &all));
+	TRY(pokes->read_ahead(system->catalog->recording, &all));
 
 	LOCK(&system->catalog->lock);
 	text_pokes_move(pokes, &all);

@@ -22,9 +22,8 @@ struct text_pokes {
 
 	/* Later pokes are undone only once all are known, so that no answer depends on timing. */
 	atomic_bool are_complete;
-	/* Optional: reads all the pokes of `source`, for a caller that cannot wait for its end. */
-	struct error *(*read_ahead)(const struct record_source *source, struct text_pokes *all);
-	const struct record_source *source;
+	/* Optional: reads all of a recording's pokes, for a caller that cannot wait for its end. */
+	struct error *(*read_ahead)(const struct record_source *recording, struct text_pokes *all);
 	struct once read_ahead_once;
 	bool were_read_ahead;
 };

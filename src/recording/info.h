@@ -96,8 +96,13 @@ MUST_CHECK struct error *recording_add_build_id(struct recording_info *info,
 MUST_CHECK struct error *recording_set_feature(struct recording_info *info, unsigned feature,
 					       struct bytes contents);
 
-/* In nanoseconds since 1970; 0 unless the recording says what its clock read at some time of day.
- */
+/* Whether perf wrote it, whose version is a bare number. It then has none of our own records. */
+static inline bool recording_is_perfs(const struct recording_info *info)
+{
+	return info->tool_version && info->tool_version[0] >= '0' && info->tool_version[0] <= '9';
+}
+
+/* In nanoseconds since 1970; 0 unless the recording ties its clock to the time of day. */
 uint64_t recording_time_of_day(const struct recording_info *info, uint64_t time);
 
 /* The event that a sample id belongs to, or NULL. */

@@ -172,10 +172,16 @@ struct record_source {
 	 * the beginning, and must be closed before the first. Safe from any thread.
 	 */
 	struct error *(*reopen)(const struct record_source *source, struct record_source **second);
-	void (*close_second)(struct record_source *second);
-	/* For a second source, in place of `next`: all but the samples, in the order stored. */
+	/* Only a second source has these. In place of `next`: all but the samples, as stored. */
 	struct error *(*next_side_band)(struct record_source *second, struct record *record);
+	void (*close)(struct record_source *second);
 };
+
+static inline void second_source_closep(struct record_source **second)
+{
+	if (*second)
+		(*second)->close(*second);
+}
 
 /*
  * Side-band records, decoded. Strings and bytes point into the record, and are untrusted.

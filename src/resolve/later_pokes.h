@@ -7,5 +7,5 @@
 #include "object/catalog.h"
 #include "recording/record.h"
 
-/* Does nothing for a source that can be read only once. */
-void later_pokes_offer(struct system *host, const struct record_source *source);
+MUST_CHECK struct error *later_pokes_read(const struct record_source *recording,
+					  struct text_pokes *all);

@@ -164,8 +164,7 @@ struct error *look_ahead_init(struct look_ahead *ahead, struct record_source *so
 void look_ahead_free(struct look_ahead *ahead)
 {
 	survey_destroy(ahead->survey);
-	if (ahead->second)
-		ahead->source->close_second(ahead->second);
+	second_source_closep(&ahead->second);
 	vec_for_each(held, &ahead->held)
 		free_held(held);
 	vec_free(&ahead->held);

@@ -30,10 +30,12 @@ struct error *session_create(struct record_source *source, const struct session_
 	TRY(filter_create(&options->filter, source->info, &session->filter));
 	TRY(pool_create(options->jobs, &session->pool));
 	TRY(catalog_create(&options->search, options->notifier, session->pool, &session->catalog));
-	later_pokes_offer(session->catalog->systems.items[0], source);
+	if (source->reopen) {
+		session->catalog->recording = source;
+		session->catalog->systems.items[0]->pokes.read_ahead = later_pokes_read;
+	}
 	TRY(look_ahead_init(&session->look_ahead, source, session->catalog, &source));
 	TRY(machine_create(session->catalog, source->info, &session->machine));
-	machine_look_ahead_in(session->machine, source);
 	TRY(crew_init(&session->crew, pool_jobs(session->pool), &session->frames,
 		      source->info->arch));
 	session->crew.filter = session->filter;

@@ -23,7 +23,7 @@ struct finding {
 /* One program that is asked about an address. */
 struct question {
 	struct object *object;
-	struct stored_program stored;
+	struct kept_program *kept;
 	struct runtime_addr address;
 	uint64_t time;
 	bool is_of_ancestor;
@@ -45,13 +45,13 @@ uint64_t jit_version_of_code(enum log_source source, size_t number)
 		&(struct candidates){ .source = source, .codes = { number, number + 1 } });
 }
 
-static struct error *look_up_program(struct object *object, struct stored_program *stored)
+static struct error *look_up_program(struct object *object, struct kept_program **kept)
 {
-	*stored = (struct stored_program){ 0 };
+	*kept = NULL;
 	if (object->system->guest_pid != HOST_PID)
 		return NULL;
 	return jit_store_find(object->jit->store, object->identity.pid,
-			      object->identity.program_start, stored);
+			      object->identity.program_start, kept);
 }
 
 /* A log that was followed to its program's end has nothing more to say on disk. */
@@ -60,12 +60,12 @@ static bool is_kept_whole(const struct kept_program *kept, enum jit_log_kind kin
 	return kept && kept->logs[kind] && kept->has_ended && kept->lost_since[kind] == UINT64_MAX;
 }
 
-static struct error *get_log(struct object *object, const struct stored_program *stored,
+static struct error *get_log(struct object *object, const struct kept_program *kept,
 			     enum log_source source, const struct jit_log **log)
 {
 	struct jit_object *jit = object->state;
 
-	return log_search_get(&jit->search, object, stored, source, log);
+	return log_search_get(&jit->search, object, kept, source, log);
 }
 
 static bool is_superseded(const struct kept_program *kept, enum log_source source)
@@ -76,18 +76,18 @@ static bool is_superseded(const struct kept_program *kept, enum log_source sourc
 
 struct error *jit_log_of(struct object *object, enum log_source source, const struct jit_log **log)
 {
-	struct stored_program stored;
+	struct kept_program *kept;
 
 	*log = NULL;
-	TRY(look_up_program(object, &stored));
-	return is_superseded(stored.kept, source) ? NULL : get_log(object, &stored, source, log);
+	TRY(look_up_program(object, &kept));
+	return is_superseded(kept, source) ? NULL : get_log(object, kept, source, log);
 }
 
 static struct error *open_log(const struct question *question, enum log_source source,
 			      struct candidates *candidates)
 {
 	*candidates = (struct candidates){ .source = source };
-	return get_log(question->object, &question->stored, source, &candidates->log);
+	return get_log(question->object, question->kept, source, &candidates->log);
 }
 
 static bool mentions(const struct jit_log *log, struct runtime_addr address)
@@ -119,7 +119,7 @@ static bool consult(const struct question *question, struct finding *finding)
 static struct error *ask_jitdump(const struct question *question, struct finding *finding,
 				 bool *knows)
 {
-	const struct kept_program *kept = question->stored.kept;
+	const struct kept_program *kept = question->kept;
 	struct candidates *chosen = &finding->candidates, on_disk = { 0 };
 
 	TRY(open_log(question, KEPT_JITDUMP, chosen));
@@ -135,7 +135,7 @@ static struct error *ask_jitdump(const struct question *question, struct finding
 
 static struct error *ask_perf_map(const struct question *question, struct finding *finding)
 {
-	const struct kept_program *kept = question->stored.kept;
+	const struct kept_program *kept = question->kept;
 
 	if (kept && question->time <= kept->lost_since[LOG_PERF_MAP]) {
 		TRY(open_log(question, KEPT_PERF_MAP, &finding->candidates));
@@ -155,7 +155,7 @@ static struct error *ask(struct question question, struct finding *finding)
 	bool dump_knows = false;
 
 	*finding = (struct finding){ 0 };
-	TRY(look_up_program(question.object, &question.stored));
+	TRY(look_up_program(question.object, &question.kept));
 	if (question.object->jit->dump_path)
 		TRY(ask_jitdump(&question, finding, &dump_knows));
 	return dump_knows ? NULL : ask_perf_map(&question, finding);
@@ -251,13 +251,13 @@ struct error *jit_place_of(struct object *object, struct runtime_addr address, u
 	size_t first = (version >> FIRST_SHIFT) % MAX_CODES,
 	       size = (version >> SIZE_SHIFT) % MAX_CODES;
 	struct candidates own = { .source = (version >> SOURCE_SHIFT) % LOG_SOURCE_COUNT };
-	struct stored_program stored;
+	struct kept_program *kept;
 
 	place->count = 0;
 	place->is_inherited = false;
 	if (size) {
-		TRY(look_up_program(object, &stored));
-		TRY(get_log(object, &stored, own.source, &own.log));
+		TRY(look_up_program(object, &kept));
+		TRY(get_log(object, kept, own.source, &own.log));
 	}
 	if (own.log) {
 		const struct code_history *history = &own.log->history;

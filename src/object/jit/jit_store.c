@@ -148,10 +148,10 @@ struct error *jit_store_add_ending(struct jit_store *store, int32_t pid, uint64_
 	return vec_push(&history->endings, time);
 }
 
-struct error *jit_store_find(struct jit_store *store, int32_t pid, uint64_t start,
-			     struct stored_program *program)
+struct error *jit_store_find_end(struct jit_store *store, int32_t pid, uint64_t start,
+				 uint64_t *end)
 {
-	*program = (struct stored_program){ 0 };
+	*end = 0;
 	if (store->source)
 		TRY(once_run(&store->once, store->read_ahead, store));
 
@@ -162,14 +162,33 @@ struct error *jit_store_find(struct jit_store *store, int32_t pid, uint64_t star
 
 	size_t ended = count_keys_up_to(history->endings.items, history->endings.count,
 					sizeof(uint64_t), start);
+
+	if (ended < history->endings.count)
+		*end = history->endings.items[ended];
+	return NULL;
+}
+
+struct error *jit_store_find(struct jit_store *store, int32_t pid, uint64_t start,
+			     struct kept_program **kept)
+{
+	uint64_t end;
+
+	*kept = NULL;
+	if (store->source && recording_is_perfs(store->info))
+		return NULL;
+	TRY(jit_store_find_end(store, pid, start, &end));
+
+	const struct pid_history *history = table_get(&store->by_pid, (uint32_t)pid);
+
+	if (!history)
+		return NULL;
+
 	size_t earlier = start ? count_keys_up_to(history->programs.items, history->programs.count,
 						  sizeof(struct dated_program), start - 1)
 			       : 0;
 
-	if (ended < history->endings.count)
-		program->end = history->endings.items[ended];
 	if (earlier < history->programs.count &&
-	    (!program->end || history->programs.items[earlier].moment < program->end))
-		program->kept = history->programs.items[earlier].kept;
+	    (!end || history->programs.items[earlier].moment < end))
+		*kept = history->programs.items[earlier].kept;
 	return NULL;
 }

@@ -37,13 +37,13 @@ void jit_store_release(struct jit_store *store);
 MUST_CHECK struct error *jit_store_add(struct jit_store *store, const struct jit_record *record);
 MUST_CHECK struct error *jit_store_add_ending(struct jit_store *store, int32_t pid, uint64_t time);
 
-struct stored_program {
-	struct kept_program *kept; /* NULL if it was not followed */
-	uint64_t end;		   /* by an exit or an exec; 0 if not known */
-};
-
-/* The program that a process began to run at `start`. Safe from any thread. */
+/*
+ * About the program that a process began to run at `start`, from any thread: what the recorder
+ * kept of it or NULL, and the time of its exit or exec or 0.
+ */
 MUST_CHECK struct error *jit_store_find(struct jit_store *store, int32_t pid, uint64_t start,
-					struct stored_program *program);
+					struct kept_program **kept);
+MUST_CHECK struct error *jit_store_find_end(struct jit_store *store, int32_t pid, uint64_t start,
+					    uint64_t *end);
 
 bool recording_has_monotonic_times(const struct recording_info *info);

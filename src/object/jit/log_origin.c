@@ -41,20 +41,6 @@ static bool was_recorded_here(const struct recording_info *info)
 	return !info->hostname || (uname(&names) == 0 && streq(names.nodename, info->hostname));
 }
 
-/* A recording made with -k says what its clock read at one time of day. 0 if it does not. */
-static uint64_t exact_time_of_day(const struct recording_info *info, uint64_t time)
-{
-	struct bytes feature = info->features[FEATURE_CLOCK_DATA];
-	struct cursor fields = cursor_over(feature.data, feature.size, info->is_swapped);
-
-	cursor_take(&fields, 2 * sizeof(uint32_t)); /* the version and the clock */
-
-	uint64_t time_of_day = cursor_u64(&fields);
-	uint64_t reading = cursor_u64(&fields);
-
-	return fields.overrun ? 0 : minus(time_of_day + time, reading);
-}
-
 static uint64_t shortest(uint64_t span)
 {
 	return span - span / DRIFT_DIVISOR;
@@ -105,7 +91,7 @@ static struct time_window window_by_day(const struct recording_info *info,
 	struct time_window window = UNKNOWN_WINDOW;
 
 	if (start)
-		window.since = exact_time_of_day(info, start);
+		window.since = recording_time_of_day(info, start);
 	if (!was_recorded_here(info)) {
 		window.since = minus(window.since, FOREIGN_CLOCK_ERROR);
 		return window;
@@ -113,7 +99,7 @@ static struct time_window window_by_day(const struct recording_info *info,
 	if (start && !window.since)
 		window.since = earliest_time_of_day(info, start);
 	if (end != UINT64_MAX)
-		window.by = exact_time_of_day(info, end) ?: latest_time_of_day(info, end);
+		window.by = recording_time_of_day(info, end) ?: latest_time_of_day(info, end);
 	return window;
 }
 
@@ -141,20 +127,23 @@ static struct error *ask_proc(const struct object *object, struct log_origin *or
 	return NULL;
 }
 
-struct error *log_origin_find(const struct object *object, const struct stored_program *stored,
+struct error *log_origin_find(const struct object *object, const struct kept_program *kept,
 			      struct log_origin *origin)
 {
 	const struct jit_program *program = object->jit;
 	const struct recording_info *info = program->store->info;
-	const struct kept_program *kept = stored->kept;
+	uint64_t end = 0;
 
+	if (object->system->guest_pid == HOST_PID)
+		TRY(jit_store_find_end(program->store, object->identity.pid,
+				       object->identity.program_start, &end));
 	*origin = (struct log_origin){
 		.user = info->owner,
-		.by_recording = { .since = program->earliest_log, .by = stored->end ?: UINT64_MAX },
+		.by_recording = { .since = program->earliest_log, .by = end ?: UINT64_MAX },
 		.dump_inode = program->dump_inode,
 	};
 	origin->by_day = window_by_day(info, origin->by_recording);
-	if (!stored->end && !(kept && kept->has_ended) && processes_are_at_hand(object->system))
+	if (!end && !(kept && kept->has_ended) && processes_are_at_hand(object->system))
 		TRY(ask_proc(object, origin));
 	if (kept && kept->user != NO_USER)
 		origin->user = kept->user;

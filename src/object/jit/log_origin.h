@@ -26,8 +26,9 @@ struct log_origin {
 	uint64_t dump_inode;
 };
 
+/* `kept` is NULL if the recorder did not follow the program. */
 MUST_CHECK struct error *log_origin_find(const struct object *object,
-					 const struct stored_program *stored,
+					 const struct kept_program *kept,
 					 struct log_origin *origin);
 
 /* A log's file, unless it is a copy, whose owner and times say nothing. */

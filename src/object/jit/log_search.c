@@ -26,10 +26,9 @@ static const struct {
 struct look {
 	struct object *object;
 	enum jit_log_kind kind;
-	const struct stored_program *stored;
+	const struct kept_program *program; /* NULL if the recorder did not follow it */
 	struct jit_log *kept; /* NULL if the recording has none of it */
 	struct jit_log **found;
-	struct log_origin origin;
 };
 
 static struct error *judge(const struct look *look, const struct jit_log *log,
@@ -95,14 +94,19 @@ static bool goes_beyond(const struct file *file, const struct jit_log *kept)
 	       (!kept->header.size || memcmp(header, kept->header.data, sizeof(header)) == 0);
 }
 
-static struct error *try_file(const struct look *look, const struct file *file,
-			      struct log_file facts)
+static struct error *try_file(const struct look *look, const char *root, const char *path,
+			      const struct file *file)
 {
 	struct object *object = look->object;
 	AUTO(jit_log_destroyp) struct jit_log *log = NULL;
+	struct log_origin origin;
 	bool accepted;
 
 	if (look->kind == LOG_JITDUMP && look->kept && !goes_beyond(file, look->kept))
+		return NULL;
+	/* Only now that there is a file to judge, since it reads through the recording. */
+	TRY(log_origin_find(object, look->program, &origin));
+	if (root != object->system->file_root && !origin.process.exists)
 		return NULL;
 	TRY(jit_log_create(look->kind, file->path,
 			   recording_has_monotonic_times(object->jit->store->info), &log));
@@ -111,7 +115,8 @@ static struct error *try_file(const struct look *look, const struct file *file,
 
 	if (error)
 		return object_note_failure(object, kinds[look->kind].name, file->path, error);
-	TRY(judge(look, log, log_origin_check(&look->origin, log, facts), &accepted));
+	TRY(judge(look, log, log_origin_check(&origin, log, describe_file(look, root, path, file)),
+		  &accepted));
 	*look->found = accepted ? TAKE(log) : NULL;
 	return NULL;
 }
@@ -123,7 +128,7 @@ static struct error *try_path(const struct look *look, const char *root, const c
 	struct error *error = file_open(root, path, &file);
 
 	if (!error)
-		return try_file(look, &file, describe_file(look, root, path, &file));
+		return try_file(look, root, path, &file);
 	if (look->kept)
 		return error_tolerate(error);
 
@@ -147,26 +152,26 @@ static struct error *try_root(const struct look *look, const char *root, int32_t
 
 static struct error *search_disk(void *context)
 {
-	struct look *look = context;
+	const struct look *look = context;
 	const struct system *system = look->object->system;
-	const struct process_status *status = &look->origin.process;
 	int32_t pid = look->object->identity.pid;
-	struct live_process process = { 0 };
+	struct process_status status = { 0 };
+	struct live_process process;
 
-	TRY(log_origin_find(look->object, look->stored, &look->origin));
-	if (status->exists)
-		TRY(process_find(system, pid, &process));
-	if (process.is_alive && (process.is_contained || status->inner_pid != pid))
-		TRY(try_root(look, process.root, status->inner_pid));
+	TRY(process_find(system, pid, &process));
+	if (process.is_alive)
+		TRY(process_status_read(pid, &status));
+	if (status.exists && (process.is_contained || status.inner_pid != pid))
+		TRY(try_root(look, process.root, status.inner_pid));
 	return system->has_root && !*look->found ? try_root(look, system->file_root, pid) : NULL;
 }
 
 struct error *log_search_get(struct log_search *search, struct object *object,
-			     const struct stored_program *stored, enum log_source source,
+			     const struct kept_program *program, enum log_source source,
 			     const struct jit_log **log)
 {
 	enum jit_log_kind kind = source < KEPT_PERF_MAP ? LOG_JITDUMP : LOG_PERF_MAP;
-	struct jit_log *kept = stored->kept ? stored->kept->logs[kind] : NULL;
+	struct jit_log *kept = program ? program->logs[kind] : NULL;
 	bool is_kept = source == kept_source(kind);
 
 	*log = NULL;
@@ -176,7 +181,7 @@ struct error *log_search_get(struct log_search *search, struct object *object,
 		TRY(jit_log_catch_up(kept));
 	if (unlikely(!once_is_done(&search->searched[source]) || search->searched[source].failed))
 		TRY(once_run(&search->searched[source], is_kept ? judge_kept : search_disk,
-			     &(struct look){ object, kind, stored, kept, &search->logs[source] }));
+			     &(struct look){ object, kind, program, kept, &search->logs[source] }));
 	*log = search->logs[source];
 	return NULL;
 }

@@ -1,5 +1,4 @@
-/* The logs of one JIT object: those that the recording kept, and those on disk, found and judged.
- */
+/* Finds and judges the logs of one JIT object: those in the recording, and those on disk. */
 #pragma once
 
 #include "object/jit/jit_program.h"
@@ -30,6 +29,6 @@ struct log_search {
 
 /* Yields NULL if there is no acceptable log, or none yet. Safe from any thread. */
 MUST_CHECK struct error *log_search_get(struct log_search *search, struct object *object,
-					const struct stored_program *stored, enum log_source source,
+					const struct kept_program *program, enum log_source source,
 					const struct jit_log **log);
 void log_search_free(struct log_search *search);

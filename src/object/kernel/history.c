@@ -57,29 +57,16 @@ static struct error *take_all(struct kernel_history *history, struct record_sour
 	}
 }
 
-static const struct record_source *recording_of(const struct system *system)
-{
-	const struct record_source *source = system->pokes.source;
-
-	return source && source->reopen ? source : NULL;
-}
-
 /* The session reports damage when it gets there. */
 static struct error *read_history(void *context)
 {
 	struct kernel_sources *sources = context;
-	const struct record_source *first = recording_of(sources->system);
-	struct record_source *second = NULL;
+	const struct record_source *first = sources->system->catalog->recording;
+	AUTO(second_source_closep) struct record_source *second = NULL;
 
-	if (first)
-		TRY(error_tolerate(first->reopen(first, &second)));
-	if (!second)
+	if (!first || sources->system->guest_pid != HOST_PID)
 		return NULL;
-
-	struct error *error = take_all(&sources->history, second);
-
-	first->close_second(second);
-	return error_tolerate(error);
+	return error_tolerate(first->reopen(first, &second) ?: take_all(&sources->history, second));
 }
 
 static struct error *get_history(struct system *system, const struct kernel_history **history)
@@ -97,25 +84,19 @@ void kernel_history_free(struct kernel_history *history)
 	arena_free(&history->arena);
 }
 
-/* perf, whose version is a number, records no later loads. That spares reading its recordings. */
-static bool follows_modules(const struct record_source *recording)
-{
-	const char *version = recording ? recording->info->tool_version : NULL;
-
-	return recording && !(version && version[0] >= '0' && version[0] <= '9');
-}
-
 struct error *history_of_module(const struct object *module, struct module_history *result)
 {
 	struct module_name name = module_name_of(module->identity.path);
 	const struct build_id *id = identity_trusted_id(&module->identity);
+	const struct record_source *recording = module->system->catalog->recording;
 	const struct kernel_history *history;
 	const struct kernel_change *last = NULL;
 	size_t loads = 0, of_its_build = 0, at_its_address = 0;
 	bool is_gone = false;
 
 	*result = (struct module_history){ true, true };
-	if (!follows_modules(recording_of(module->system)))
+	/* perf records no later loads. */
+	if (!recording || recording_is_perfs(recording->info))
 		return NULL;
 	TRY(get_history(module->system, &history));
 	vec_for_each(change, &history->changes) {

@@ -63,17 +63,15 @@ static void fit_same_build(const struct fitting *fit)
 	}
 }
 
-/*
- * Of the objects that have an id, perf leaves out only those that no sample is in. The file that
- * ran, untouched since, then needs no test, and the recording is spared a second reading.
- */
-static bool is_unlisted_caller(const struct fitting *fit)
+/* The very file that ran, untouched since, spares a long recording a second reading. */
+static enum sample_scope scope_without_id(const struct fitting *fit)
 {
 	const struct system *system = fit->object->system;
 
-	return system->lists_build_ids && system->recording_is_original &&
-	       fit->elf->build_id.size && identity_has_generation(&fit->object->identity) &&
-	       fit->is_recorded_file && !status_changed(fit);
+	if (!system->recording_is_original || !fit->is_recorded_file || status_changed(fit))
+		return SAMPLES_ALL;
+	/* Of the objects that have an id, perf leaves out only those that no sample is in. */
+	return system->lists_build_ids && fit->elf->build_id.size ? SAMPLES_NONE : SAMPLES_FIRST;
 }
 
 static void fit_unknown_build(const struct fitting *fit)
@@ -85,7 +83,7 @@ static void fit_unknown_build(const struct fitting *fit)
 	bool is_copy = identity->inode && !fit->is_recorded_file;
 	bool is_code = identity->mapping_is_code;
 
-	fit->evidence->scope = is_unlisted_caller(fit) ? SAMPLES_NONE : SAMPLES_ALL;
+	fit->evidence->scope = scope_without_id(fit);
 	if (identity->kind != OBJECT_FILE || !mapping->size)
 		return;
 	/* A program that is not relocatable ran at its link addresses, whatever its offsets. */

@@ -289,10 +289,8 @@ static struct error *learn_events(struct reader *reader)
 	reader->sorts = reader->info.events.items[0]->attr.sample_id_all;
 	if (recording_defers_chains(&reader->info))
 		reader->source = (struct record_source){ next_joined, &reader->info };
-	if (!stream->medium->is_sequential) {
+	if (!stream->medium->is_sequential)
 		reader->source.reopen = reopen;
-		reader->source.close_second = close_second;
-	}
 	return NULL;
 }
 
@@ -313,6 +311,7 @@ static struct error *reopen(const struct record_source *source, struct record_so
 	TRY(parts_open_again(&reader->parts, &first->parts));
 	TRY(learn_events(reader));
 	reader->source.next_side_band = next_side_band;
+	reader->source.close = close_second;
 	*second = &TAKE(reader)->source;
 	return NULL;
 }
