@@ -49,15 +49,21 @@ static struct error *store_for_boot(const char *cache, const struct cache_entry 
 	return cache_store(cache, entry, member.name, text);
 }
 
+struct error *cache_store_boot(const char *cache, const struct kernel_lists *lists)
+{
+	struct cache_entry entry = { .name = HOST_KERNEL_NAME };
+
+	if (lists->kallsyms.is_restricted)
+		return NULL;
+	TRY(cache_identify_kernel(lists->root, &entry));
+	return store_for_boot(cache, &entry, lists);
+}
+
 struct error *cache_store_kallsyms(const char *cache, const char *root)
 {
 	AUTO(kernel_lists_free) struct kernel_lists lists = { 0 };
-	struct cache_entry entry = { .name = HOST_KERNEL_NAME };
 
 	TRY(kernel_lists_read(root, &lists));
-	if (lists.kallsyms.is_restricted)
-		return NULL;
 	TRY(kernel_lists_each_member(&lists, store_member, (void *)cache));
-	TRY(cache_identify_kernel(root, &entry));
-	return store_for_boot(cache, &entry, &lists);
+	return cache_store_boot(cache, &lists);
 }

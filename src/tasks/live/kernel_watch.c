@@ -36,7 +36,9 @@ struct error *kernel_watch_start(struct kernel_watch *watch, const struct plan *
 	TRY(listen(watch, plan));
 	TRY(open_kcore(watch));
 
-	struct error *unreadable = kernel_lists_read(NULL, &lists);
+	/* Only a keeper needs the text, which costs more to hold than to parse. */
+	struct error *unreadable = keeper ? kernel_lists_read(NULL, &lists)
+					  : kallsyms_read(NULL, "/proc/kallsyms", &lists.kallsyms);
 
 	if (unreadable)
 		kernel_lists_free(&lists);

@@ -49,15 +49,13 @@ static bool has_kept(const struct module_keeper *keeper, const struct build_id *
 	return false;
 }
 
-static struct error *store(struct module_keeper *keeper, const struct kept_member *member)
+/* Consumes the error, if there is one. */
+static struct error *report(struct module_keeper *keeper, const char *name, struct error *error)
 {
-	struct error *error = cache_store_module(keeper->options.cache, member);
-
 	if (error)
 		notify(keeper->options.notifier,
 		       keeper->has_warned ? NOTICE_DETAIL : NOTICE_WARNING,
-		       "module %s is not kept in the build-id cache: %s", member->module,
-		       error->message);
+		       "[%s] is not kept in the build-id cache: %s", name, error->message);
 	keeper->has_warned |= error != NULL;
 	return error_tolerate(error);
 }
@@ -70,7 +68,8 @@ static struct error *keep(void *context, const struct kept_member *member)
 	if (has_kept(keeper, &member->build_id, member->name))
 		return NULL;
 	if (keeper->options.cache)
-		TRY(store(keeper, member));
+		TRY(report(keeper, member->module,
+			   cache_store_module(keeper->options.cache, member)));
 	copy.module = TRY_ALLOC(arena_strdup(&keeper->arena, member->module));
 	if (keeper->options.for_kcore_dir) {
 		copy.contents = member->contents;
@@ -83,7 +82,12 @@ static struct error *keep(void *context, const struct kept_member *member)
 struct error *module_keeper_add_lists(struct module_keeper *keeper,
 				      const struct kernel_lists *lists)
 {
-	return kernel_lists_each_member(lists, keep, keeper);
+	const char *cache = keeper->options.cache;
+
+	TRY(kernel_lists_each_member(lists, keep, keeper));
+	if (!cache || !lists->kallsyms_text.size)
+		return NULL;
+	return report(keeper, "kernel.kallsyms", cache_store_boot(cache, lists));
 }
 
 static struct error *keep_file(struct module_keeper *keeper, const struct job *job)

@@ -21,7 +21,7 @@ MUST_CHECK struct error *module_keeper_open(const struct module_keeper_options *
 /* Waits for the work to end. */
 void module_keeper_close(struct module_keeper *keeper);
 
-/* The functions of the modules that are loaded already. Call it before any other. */
+/* The kallsyms, and the functions of the modules that are loaded already. Call it first. */
 MUST_CHECK struct error *module_keeper_add_lists(struct module_keeper *keeper,
 						 const struct kernel_lists *lists);
 /* A module that has just loaded. It takes over `file`, which is closed if none was found. */

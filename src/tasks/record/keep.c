@@ -3,7 +3,6 @@
 #include "base/pool.h"
 #include "object/elf/elf_file.h"
 #include "object/names.h"
-#include "tasks/cache_kernel.h"
 #include "tasks/cache_store.h"
 #include "tasks/record/keep_program.h"
 
@@ -69,11 +68,7 @@ static struct error *keep_vdso(const char *cache, const struct elf_file *vdso)
 
 static struct error *keep(struct keeper *keeper, struct mapped_file *mapped)
 {
-	if (mapped->mode == MODE_KERNEL)
-		return mapped->build.id.size && path_is_kernel(mapped->path)
-			       ? cache_store_kallsyms(keeper->cache, NULL)
-			       : NULL;
-	if (!mapped->is_needed)
+	if (mapped->mode == MODE_KERNEL || !mapped->is_needed)
 		return NULL;
 	if (streq(mapped->path, CACHED_VDSO))
 		return mapped->build.id.size ? keep_vdso(keeper->cache, keeper->files->vdso) : NULL;
