@@ -66,8 +66,9 @@ bool build_id_matches(const struct build_id *a, const struct build_id *b)
 {
 	if (!a->size || !b->size)
 		return false;
-	if (a->size == b->size)
-		return memcmp(a->bytes, b->bytes, a->size) == 0;
+	/* perf takes the padding of a note for part of the id. */
+	if (align_up(a->size, 4) == align_up(b->size, 4))
+		return memcmp(a->bytes, b->bytes, align_up(a->size, 4)) == 0;
 	return (a->size == BUILD_ID_RECORDED_MAX || b->size == BUILD_ID_RECORDED_MAX) &&
 	       memcmp(a->bytes, b->bytes, BUILD_ID_RECORDED_MAX) == 0;
 }
