@@ -43,8 +43,9 @@ struct extent {
 };
 
 struct tester {
-	const struct placed_file *placed;
-	const struct elf_file *file;
+	const struct placed_code *placed;
+	const struct elf_file *file; /* or NULL */
+	enum arch arch;
 	bool is_kernel;
 	struct sampled_addresses addresses; /* sorted */
 	VEC(struct extent) functions;	    /* by symbol, for each address */
@@ -64,14 +65,14 @@ static void tester_free(struct tester *tester)
 	code_map_free(&tester->map);
 }
 
-static bool is_x86(const struct elf_file *file)
+static bool is_x86(enum arch arch)
 {
-	return file->arch == ARCH_X86_64 || file->arch == ARCH_I386;
+	return arch == ARCH_X86_64 || arch == ARCH_I386;
 }
 
 static bool place_section(const struct tester *tester, size_t number, struct file_offset *offset)
 {
-	const struct placed_file *placed = tester->placed;
+	const struct placed_code *placed = tester->placed;
 
 	*offset = number < placed->sections.count ? placed->sections.items[number] : UNPLACED;
 	return offset->value != UNPLACED.value;
@@ -84,11 +85,19 @@ static size_t count_addresses_before(const struct tester *tester, uint64_t offse
 		      : 0;
 }
 
-/* One pass over the symbols costs far less than sorting them would. */
-static void find_functions(struct tester *tester, uint32_t table)
+static void note_function(struct tester *tester, uint64_t start, uint64_t size)
+{
+	size_t next = count_addresses_before(tester, start);
+
+	if (size && next < tester->functions.count && start >= tester->functions.items[next].start)
+		tester->functions.items[next] = (struct extent){ start, start + size };
+}
+
+static void note_symbols(struct tester *tester)
 {
 	const struct elf_file *file = tester->file;
-	struct elf_symbols symbols = elf_file_symbols(file, table);
+	struct elf_symbols symbols = elf_file_symbols(
+		file, elf_file_section_of_type(file, SHT_SYMTAB) ? SHT_SYMTAB : SHT_DYNSYM);
 	struct file_offset base;
 
 	for (size_t i = 1; i < symbols.count; i++) {
@@ -98,15 +107,22 @@ static void find_functions(struct tester *tester, uint32_t table)
 			continue;
 		if (file->header.e_type != ET_REL)
 			symbol.value -= file->sections.items[symbol.section].header.sh_addr;
-
-		uint64_t start = base.value + symbol.value;
-		size_t next = count_addresses_before(tester, start);
-
-		if (symbol.size && next < tester->functions.count &&
-		    start >= tester->functions.items[next].start)
-			tester->functions.items[next] =
-				(struct extent){ start, start + symbol.size };
+		note_function(tester, base.value + symbol.value, symbol.size);
 	}
+}
+
+/* One pass over the symbols costs far less than sorting them would. */
+static void find_functions(struct tester *tester)
+{
+	const struct placed_code *placed = tester->placed;
+
+	if (tester->file)
+		note_symbols(tester);
+	vec_for_each(start, &placed->functions)
+		note_function(
+			tester, *start,
+			(start == vec_last(&placed->functions) ? placed->memory.count : start[1]) -
+				*start);
 	/* A function that begins before one address may reach the next ones too. */
 	for (size_t i = 1; i < tester->functions.count; i++)
 		if (!tester->functions.items[i].end)
@@ -150,7 +166,7 @@ static struct error *x86_marks_at(struct tester *tester, const struct segment *s
 		if (bytes.size > tester->budget)
 			return NULL;
 		tester->budget -= bytes.size;
-		TRY(code_map_trace(&tester->map, tester->file->arch, bytes));
+		TRY(code_map_trace(&tester->map, tester->arch, bytes));
 		tester->traced = function;
 	}
 	*marks = tester->map.marks.items[offset.value - function.start];
@@ -185,21 +201,35 @@ static enum fit arm64_fit(const uint8_t *code, uint64_t at, bool is_return_addre
 	return is_kernel && before == ARM64_NOP ? FIT_UNKNOWN : FIT_NO;
 }
 
-static struct error *test_address(struct tester *tester, const struct elf_section *section,
-				  const struct segment *place, size_t index, enum fit *fit)
+static struct error *test_address(struct tester *tester, const struct segment *place,
+				  const uint8_t *code, size_t index, enum fit *fit)
 {
 	const struct sampled_address *address = &tester->addresses.list.items[index];
 	unsigned marks;
 
-	*fit = FIT_UNKNOWN;
-	if (!(section->header.sh_flags & SHF_EXECINSTR) || section->data.size < place->size)
-		return NULL;
-	if (tester->file->arch == ARCH_ARM64) {
-		*fit = arm64_fit(section->data.data, address->offset.value - place->offset.value,
+	if (tester->arch == ARCH_ARM64) {
+		*fit = arm64_fit(code, address->offset.value - place->offset.value,
 				 address->is_return_address, tester->is_kernel);
-	} else if (is_x86(tester->file)) {
-		TRY(x86_marks_at(tester, place, section->data.data, index, &marks));
+	} else if (is_x86(tester->arch)) {
+		TRY(x86_marks_at(tester, place, code, index, &marks));
 		*fit = x86_fit(marks, address->is_return_address, tester->is_kernel);
+	}
+	return NULL;
+}
+
+/* `code` is NULL if what lies at that place is no code. */
+static struct error *test_place(struct tester *tester, const struct segment *place,
+				const uint8_t *code)
+{
+	for (size_t i = count_addresses_before(tester, place->offset.value);
+	     i < tester->fits.count &&
+	     segment_has_offset(place, tester->addresses.list.items[i].offset);
+	     i++) {
+		enum fit fit = FIT_UNKNOWN;
+
+		if (code)
+			TRY(test_address(tester, place, code, i, &fit));
+		tester->fits.items[i] = (uint8_t)fit;
 	}
 	return NULL;
 }
@@ -209,19 +239,11 @@ static struct error *test_section(struct tester *tester, size_t number)
 	const struct elf_section *section = &tester->file->sections.items[number];
 	struct segment place = { .start = LINK_ADDR(section->header.sh_addr),
 				 .size = section->header.sh_size };
+	bool is_code = section->header.sh_flags & SHF_EXECINSTR && section->data.size >= place.size;
 
 	if (!place_section(tester, number, &place.offset))
 		return NULL;
-	for (size_t i = count_addresses_before(tester, place.offset.value);
-	     i < tester->fits.count &&
-	     segment_has_offset(&place, tester->addresses.list.items[i].offset);
-	     i++) {
-		enum fit fit;
-
-		TRY(test_address(tester, section, &place, i, &fit));
-		tester->fits.items[i] = (uint8_t)fit;
-	}
-	return NULL;
+	return test_place(tester, &place, is_code ? section->data.data : NULL);
 }
 
 static struct error *test_all(struct tester *tester)
@@ -231,14 +253,15 @@ static struct error *test_all(struct tester *tester)
 	TRY(sort_by_key(tester->addresses.list.items, count, sizeof(struct sampled_address)));
 	TRY(vec_resize(&tester->functions, count));
 	TRY(vec_resize(&tester->fits, count));
-	if (is_x86(tester->file))
-		find_functions(tester, elf_file_section_of_type(tester->file, SHT_SYMTAB)
-					       ? SHT_SYMTAB
-					       : SHT_DYNSYM);
+	if (is_x86(tester->arch))
+		find_functions(tester);
 	/* Nothing runs outside a program's sections. A kernel's maps may span others' code. */
 	for (size_t i = 0; i < count; i++)
 		if (!tester->is_kernel && !tester->addresses.list.items[i].is_return_address)
 			tester->fits.items[i] = FIT_NO;
+	if (!tester->file)
+		return test_place(tester, &(struct segment){ .size = tester->placed->memory.count },
+				  tester->placed->memory.items);
 	for (size_t number = 0; number < tester->file->sections.count; number++)
 		TRY(test_section(tester, number));
 	return NULL;
@@ -264,19 +287,20 @@ static void count_fit(struct sample_tally *tally, enum fit fit)
 }
 
 struct error *sample_test_run(const struct object *object, enum sample_scope scope,
-			      const struct placed_file *placed, struct sample_test *test)
+			      const struct placed_code *placed, struct sample_test *test)
 {
 	struct sample_supply *supply = object->system->catalog->samples;
 	AUTO(tester_free)
 	struct tester tester = {
 		.placed = placed,
 		.file = placed->file,
+		.arch = placed->file ? placed->file->arch : placed->arch,
 		.is_kernel = object_is_in_kernel(object),
 		.budget = TRACE_BUDGET,
 	};
 
 	*test = (struct sample_test){ 0 };
-	if (!supply || !placed->file->sections.count)
+	if (!supply || (placed->file && !placed->file->sections.count))
 		return NULL;
 	TRY(supply->list(supply, object, scope, &tester.addresses));
 	if (tester.addresses.list.count)

@@ -31,17 +31,24 @@ struct sample_supply {
 			      enum sample_scope scope, struct sampled_addresses *addresses);
 };
 
-/* A file, and where its sections would lie in the object if it were the one that ran. */
-struct placed_file {
+/* A source's code, where it would lie in the object if it were what ran. */
+struct placed_code {
 	const struct elf_file *file;
 	VEC(struct file_offset) sections; /* by section number; UNPLACED for some */
+
+	/* Or, with no file, a copy of a kernel's memory from the object's start. */
+	enum arch arch;
+	VEC(uint8_t) memory;
+	VEC(uint64_t) functions; /* their offsets, in order */
 };
 
 #define UNPLACED FILE_OFFSET(UINT64_MAX)
 
-static inline void placed_file_free(struct placed_file *placed)
+static inline void placed_code_free(struct placed_code *placed)
 {
 	vec_free(&placed->sections);
+	vec_free(&placed->memory);
+	vec_free(&placed->functions);
 }
 
 /* Of the addresses about which the file says something. */
@@ -57,5 +64,5 @@ struct sample_test {
 };
 
 MUST_CHECK struct error *sample_test_run(const struct object *object, enum sample_scope scope,
-					 const struct placed_file *placed,
+					 const struct placed_code *placed,
 					 struct sample_test *test);

@@ -44,7 +44,7 @@ struct evidence {
 	bool refutes_build;	   /* the contradiction holds for all files of its build */
 
 	/* If it holds code: how the samples are to test it, should nothing else reject it. */
-	const struct placed_file *code;
+	const struct placed_code *code;
 	enum sample_scope scope;
 	const char *suspicion; /* a phrase that rejects it, unless that test is conclusive */
 };

@@ -216,17 +216,33 @@ def instructions(image, slide=0):
     return [int(at, 16) + slide for at in re.findall(r"^ *([0-9a-f]+):\t", listing, re.MULTILINE)]
 
 
-@pytest.mark.parametrize("kept", ["file", "file and kallsyms"])
+@pytest.mark.parametrize(
+    "kept",
+    [{"file"}, {"file", "kallsyms"}, {"kallsyms", "kcore"}],
+    ids=lambda k: "+".join(sorted(k)),
+)
 def test_the_samples_catch_a_module_rebuilt_to_the_same_size(first, second, root, tmp_path, kept):
     places = instructions(first.loads[0].linked)
     data = first.record(tmp_path / "d", *places)
-    first.write_root(root, proc=kept != "file", module_files=True)
-    assert UNKNOWN not in names(data, "--root", root)
 
-    second.write_root(root, proc=kept != "file", module_files=True)
-    assert names(data, "--root", root) == [UNKNOWN] * len(places)
-    file = source(data, "demo", f"{root}{first.loads[0].path}", "--root", root)
-    assert "it is not what ran" in file["reason"]
+    def names_with(boot):
+        boot.write_root(root, proc="kallsyms" in kept, module_files="file" in kept)
+        if "kcore" not in kept:
+            (root / "proc/kcore").unlink(missing_ok=True)
+        return names(data, "--root", root)
+
+    assert UNKNOWN not in names_with(first)
+    assert names_with(second) == [UNKNOWN] * len(places)
+    tested = f"{root}{first.loads[0].path}" if "file" in kept else "proc/kallsyms"
+    assert "it is not what ran" in source(data, "demo", tested, "--root", root)["reason"]
+
+
+def test_a_rebuilt_module_that_is_loaded_yields_to_the_right_file(first, second, root, tmp_path):
+    data = first.record(tmp_path / "d", *instructions(first.loads[0].linked))
+    flags = "--root", second.write_root(root), "--module-dir", first.loads[0].module.path.parent
+    assert {name.partition("+")[0] for name in names(data, *flags)} == {"demo_work", "demo_rest"}
+    output = perfsym("annotate", "--json", "-i", data, *flags).stdout
+    assert {each["code"]["kind"] for each in json.loads(output)["functions"]} == {"file"}
 
 
 def test_the_samples_catch_a_vmlinux_of_the_same_length(kernel, root, tmp_path):

@@ -132,7 +132,8 @@ static struct error *judge_candidate(struct file_search *search, struct candidat
 {
 	const struct elf_file *file = candidate->file;
 	bool is_tested = !recorded_build_id(search->object) && needs_met_by(file) & NEED_CODE;
-	AUTO(placed_file_free) struct placed_file placed = { file };
+	bool is_witnessed = search->witness && search->witness->is_recorded_build;
+	AUTO(placed_code_free) struct placed_code placed = { file };
 	struct objection objection = { 0 };
 
 	TRY(search->ops->examine(search, candidate, &objection));
@@ -153,7 +154,7 @@ static struct error *judge_candidate(struct file_search *search, struct candidat
 				   .is_vouched_for = candidate->is_vouched_for,
 				   .arch = file->arch,
 				   .code = is_tested ? &placed : NULL,
-				   .scope = SAMPLES_ALL,
+				   .scope = is_witnessed ? SAMPLES_FIRST : SAMPLES_ALL,
 				   .created = file->created,
 				   .status = candidate->is_recorded_path ? &file->status : NULL },
 		&objection, &candidate->standing);
@@ -245,9 +246,8 @@ struct error *file_search_listing(struct file_search *search, enum effort effort
 	if (!*listing || !search->listing_is_refuted)
 		return NULL;
 	object_to(&objection, NULL, "it describes a file that does not fit the samples");
-	TRY(judge_source(search->object,
-			 listing_evidence(*listing, &(*listing)->snapshot->kallsyms_file),
-			 &objection, &standing));
+	TRY(listing_judge(search->object, *listing, &(*listing)->snapshot->kallsyms_file,
+			  &objection, &standing));
 	*listing = NULL;
 	return NULL;
 }

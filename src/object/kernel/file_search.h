@@ -35,7 +35,7 @@ struct file_search_ops {
 	struct error *(*examine)(struct file_search *search, const struct candidate *candidate,
 				 struct objection *objection);
 	/* Says where the file's sections would lie, for the test by samples. */
-	struct error *(*place)(const struct file_search *search, struct placed_file *placed);
+	struct error *(*place)(const struct file_search *search, struct placed_code *placed);
 	const char *flag; /* that names such a file */
 	/* Optional: whether the listing has the file's functions, in the same places. */
 	struct error *(*agrees_with)(const struct file_search *search, const struct elf_file *file,

@@ -7,6 +7,7 @@
 #include "object/kernel/root.h"
 #include "object/names.h"
 
+#define MAX_TESTED_SIZE (16 * MIB)
 #define RESTRICTED_REMEDY \
 	"run as root, or: sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1"
 
@@ -139,6 +140,7 @@ static struct error *examine_kept_module(struct object *module, struct listing *
 	listing->origin =
 		(struct segment){ module->identity.mapping.offset, LINK_ADDR(KEPT_START) };
 	listing->build_id = listing->snapshot->build_id;
+	listing->is_recorded_build = true;
 	return NULL;
 }
 
@@ -149,7 +151,8 @@ static struct error *examine_module(struct object *module, struct listing *listi
 	const struct listed_module *listed;
 
 	TRY(locate_module(module, listing, &listed, objection));
-	if (id && listing->build_id.size)
+	listing->is_recorded_build = id && listing->build_id.size;
+	if (listing->is_recorded_build)
 		return NULL;
 	TRY(check_kernel_build(module, listing->snapshot, objection));
 	check_module_size(module, listed, listing, objection);
@@ -167,16 +170,47 @@ struct error *listing_examine(struct object *object, struct snapshot *snapshot,
 	return examine_module(object, listing, objection);
 }
 
-struct evidence listing_evidence(const struct listing *listing, const struct snapshot_file *file)
+/* Leaves `placed` empty if the snapshot has no kcore. */
+static struct error *copy_code(const struct listing *listing, struct placed_code *placed)
 {
-	return (struct evidence){
+	uint64_t start = listing->origin.start.value;
+	uint64_t size = align_up(listing->group->last_code - start + 1, KERNEL_PAGE_SIZE);
+	const struct kcore *kcore;
+
+	TRY(snapshot_kcore(listing->snapshot, &kcore));
+	if (!kcore)
+		return NULL;
+	placed->arch = kcore->arch;
+	TRY(vec_resize(&placed->memory, (size_t)MIN(size, MAX_TESTED_SIZE)));
+	TRY(kcore_read(kcore, RUNTIME_ADDR(start), placed->memory.items, placed->memory.count,
+		       &placed->memory.count));
+	vec_for_each(entry, &listing->group->entries)
+		if (kallsyms_is_code(entry) && entry->address - start < placed->memory.count)
+			TRY(vec_push(&placed->functions, entry->address - start));
+	return NULL;
+}
+
+struct error *listing_judge(struct object *object, const struct listing *listing,
+			    const struct snapshot_file *file, const struct objection *objection,
+			    enum standing *standing)
+{
+	const struct snapshot *snapshot = listing->snapshot;
+	AUTO(placed_code_free) struct placed_code placed = { 0 };
+	struct evidence evidence = {
 		.kind = file->kind,
 		.path = file->shown,
 		.build_id = listing->build_id,
 		.cannot_carry_id = !listing->build_id.size,
-		.is_vouched_for = listing->snapshot->is_vouched_for,
-		.arch = listing->snapshot->arch,
+		.is_vouched_for = snapshot->is_vouched_for,
+		.arch = file == &snapshot->kcore_file ? snapshot->kcore.arch : snapshot->arch,
+		.scope = SAMPLES_ALL,
 	};
+
+	if (object->identity.kind == OBJECT_MODULE && listing->group && !objection->reason[0] &&
+	    !listing->is_recorded_build && !object->system->catalog->options.no_kcore)
+		TRY(copy_code(listing, &placed));
+	evidence.code = placed.functions.count ? &placed : NULL;
+	return judge_source(object, evidence, objection, standing);
 }
 
 /* Reading /proc/kallsyms is slow, and pointless when its id or release already rules it out. */
@@ -229,7 +263,7 @@ static struct error *try_snapshot(struct object *object, struct listing_search *
 	} else if (object->identity.kind == OBJECT_KERNEL) {
 		listing.build_id = snapshot->build_id;
 	}
-	TRY(judge_source(object, listing_evidence(&listing, file), &objection, &standing));
+	TRY(listing_judge(object, &listing, file, &objection, &standing));
 	if (standing == STANDING_REFUSED && !objection.remedy)
 		TRY(suggest(object, snapshot));
 	if (standing == STANDING_ACCEPTED && listing.group)

@@ -111,11 +111,7 @@ static struct error *try_snapshot(struct object *object, struct snapshot *snapsh
 	if (!kcore)
 		return snapshot_note_failure(object, &snapshot->kcore_file);
 	TRY(examine(object, snapshot, &listing, &objection));
-
-	struct evidence evidence = listing_evidence(&listing, &snapshot->kcore_file);
-
-	evidence.arch = kcore->arch;
-	TRY(judge_source(object, evidence, &objection, &standing));
+	TRY(listing_judge(object, &listing, &snapshot->kcore_file, &objection, &standing));
 	if (standing == STANDING_ACCEPTED) {
 		live->snapshot = snapshot;
 		live->module_id = listing.module_id;

@@ -21,8 +21,7 @@ struct kernel_sources {
 
 	pthread_mutex_t lock;
 	VEC(struct snapshot *) more_snapshots; /* all that are not in `snapshots` */
-	/* Of a running system: the latest snapshot of its root, for modules loaded since the first.
-	 */
+	/* Of a running system: its root's latest snapshot, for modules loaded since the first. */
 	struct snapshot *recent_root;
 
 	struct kernel_history history;

@@ -16,7 +16,6 @@ struct unrecorded_code {
 /* Whether there is a kallsyms to ask. It reads nothing. */
 bool unrecorded_code_is_possible(const struct object *object);
 
-/* `object` is the kernel, or a module whose map runs over the code. Leaves `symbol` alone if none.
- */
+/* `object` is the kernel, or a module whose map runs over the code. Sets `symbol` if any. */
 MUST_CHECK struct error *unrecorded_code_at(struct object *object, struct file_offset offset,
 					    struct symbol *symbol);

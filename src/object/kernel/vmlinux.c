@@ -126,7 +126,7 @@ static struct error *examine(struct file_search *search, const struct candidate 
 	return NULL;
 }
 
-static struct error *place(const struct file_search *search, struct placed_file *placed)
+static struct error *place(const struct file_search *search, struct placed_code *placed)
 {
 	struct segment origin = vmlinux_origin(search->object, placed->file);
 

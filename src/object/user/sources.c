@@ -41,7 +41,7 @@ static const char *find_contradiction(const struct search *search,
 	return candidate->later_write;
 }
 
-static struct error *place_sections(const struct elf_layout *layout, struct placed_file *placed)
+static struct error *place_sections(const struct elf_layout *layout, struct placed_code *placed)
 {
 	vec_for_each(section, &placed->file->sections) {
 		struct link_addr address = LINK_ADDR(section->header.sh_addr);
@@ -60,7 +60,7 @@ static struct error *judge(const struct search *search, const struct candidate *
 			   const struct elf_file *elf, struct elf_layout *layout, bool *accepted)
 {
 	const struct build_id *id = &search->sources->id;
-	AUTO(placed_file_free) struct placed_file placed = { elf };
+	AUTO(placed_code_free) struct placed_code placed = { elf };
 	struct evidence evidence = {
 		.kind = candidate->kind,
 		.path = elf->path,

@@ -87,7 +87,7 @@ static struct error *examine(struct file_search *search, const struct candidate 
 		       : check_layout(search, file, objection);
 }
 
-static struct error *place(const struct file_search *search, struct placed_file *placed)
+static struct error *place(const struct file_search *search, struct placed_code *placed)
 {
 	AUTO(module_layout_free) struct module_layout layout = { 0 };
 	bool agrees;

@@ -55,8 +55,7 @@ static struct error *consult_file(struct provenance *provenance, const char *pat
 	if (!file)
 		return NULL;
 
-	/* Packages keep the time of their build, so only an installed file's birth shows its age.
-	 */
+	/* Packages keep the time of their build, so an installed file is dated by its birth. */
 	bool is_new = is_since_recording(system, file->status.st_mtim) ||
 		      (is_installed && is_since_recording(system, file->created));
 
@@ -79,20 +78,25 @@ static struct error *consult_files(struct provenance *provenance, const struct m
 	return NULL;
 }
 
-struct error *check_loaded_build(const struct object *module, const struct build_id *loaded,
+struct error *check_loaded_build(const struct object *module, struct listing *listing,
 				 struct objection *objection)
 {
+	const struct build_id *loaded = &listing->build_id;
 	struct module_name name = module_name_of(module->identity.path);
 	struct provenance provenance = { module->system, loaded };
 	const struct module_path *installed, *built;
 	struct kernel_sources *sources;
 
 	TRY(kernel_sources_of(module->system, &sources));
-	if (!loaded->size || !runs_recorded_kernel(sources) || is_recorded_load(module))
+	if (!loaded->size || !runs_recorded_kernel(sources))
+		return NULL;
+	listing->is_recorded_build = is_recorded_load(module);
+	if (listing->is_recorded_build)
 		return NULL;
 	TRY(sources_installed_module(sources, name.text, &installed));
 	TRY(sources_built_module(sources, name.text, &built));
 	TRY(consult_files(&provenance, installed, true));
+	listing->is_recorded_build = provenance.is_an_old_file;
 	TRY(consult_files(&provenance, built, false));
 	if (provenance.is_an_old_file)
 		return NULL;

@@ -83,7 +83,7 @@ static struct error *check_against_cache(struct object *module, const struct lis
 	return NULL;
 }
 
-struct error *check_same_load(struct object *module, const struct listing *listing,
+struct error *check_same_load(struct object *module, struct listing *listing,
 			      struct objection *objection)
 {
 	const struct snapshot *snapshot = listing->snapshot;
@@ -97,7 +97,7 @@ struct error *check_same_load(struct object *module, const struct listing *listi
 			  "it was saved at another time, perhaps for another build of the module");
 	if (snapshot->has_sysfs) {
 		TRY(check_against_cache(module, listing, objection));
-		TRY(check_loaded_build(module, &listing->build_id, objection));
+		TRY(check_loaded_build(module, listing, objection));
 	}
 	/* What the user does not vouch for is refused anyway, if it lacks the recorded id. */
 	if (objection->reason[0] || (recorded_build_id(module) && !snapshot->is_vouched_for))

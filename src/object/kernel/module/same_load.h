@@ -6,7 +6,7 @@
 
 #include "object/kernel/listing.h"
 
-MUST_CHECK struct error *check_same_load(struct object *module, const struct listing *listing,
+MUST_CHECK struct error *check_same_load(struct object *module, struct listing *listing,
 					 struct objection *objection);
 
 /* Whether a snapshot with this time may be one that the recorder took. */
