@@ -40,8 +40,7 @@ struct output_options {
 	gid_t group;
 };
 
-/* A device, a FIFO or a descriptor such as /dev/stdout is written in place. Zeroed, it is closed.
- */
+/* A zeroed one is closed. A device, a FIFO or /dev/stdout and the like are written in place. */
 struct output_file {
 	struct fd_sink out; /* unless `is_stream`, an empty regular file */
 	bool is_stream;

@@ -1,5 +1,4 @@
-/* From a user map record to the identity of what it maps, with the help of the recording's header.
- */
+/* From a user map's record, and the recording's header, to the identity of what it maps. */
 #pragma once
 
 #include "machine/listed_ids.h"

@@ -25,8 +25,7 @@ struct lone_modules {
 	VEC(struct object *) objects;
 };
 
-/* Adds each file of this name that is for the system's release, in --module-dir or else installed.
- */
+/* Adds the files of this name for the system's release, from --module-dir or else installed. */
 MUST_CHECK struct error *lone_modules_add(struct lone_modules *modules, struct system *system,
 					  const char *name);
 void lone_modules_free(struct lone_modules *modules);

@@ -10,8 +10,7 @@
 #include "base/file.h"
 #include "object/object.h"
 
-/* By its inode, and by whatever shows that the number was not reused. False if none was recorded.
- */
+/* By its inode, if one was recorded, and by whatever shows that the number was not reused. */
 bool is_recorded_file(const struct object *object, const struct file *file);
 
 /* A phrase if the file may have been written since it ran, or NULL. `touch` looks the same. */

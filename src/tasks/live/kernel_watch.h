@@ -1,5 +1,4 @@
-/* All that a capture learns of the kernel besides its samples: its map, its modules and its code.
- */
+/* What a capture learns of the kernel besides its samples: its map, modules and code. */
 #pragma once
 
 #include <poll.h>

@@ -96,8 +96,7 @@ static struct error *try_arguments(const struct search *search)
 			     word[0] == '/' ? "root" : "cwd", word));
 		if (directory && word[0] != '/')
 			TRY(try_path(search, "%s/%s", directory, word));
-		/* sudo clears PWD, but the recording may well have been started in the same place.
-		 */
+		/* sudo clears PWD, but we may well have been started in the same place. */
 		TRY(try_path(search, "%s", word));
 	}
 	return NULL;

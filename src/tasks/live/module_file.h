@@ -1,5 +1,4 @@
-/* The file that a module was loaded from. The kernel does not keep its name, so we ask the loader.
- */
+/* The file that a module was loaded from. Only its loader knows, and the kernel does not. */
 #pragma once
 
 #include "base/build_id.h"

@@ -32,8 +32,7 @@ MUST_CHECK struct error *jit_follower_note(struct jit_follower *follower,
 MUST_CHECK struct error *jit_follower_look(struct jit_follower *follower, bool is_last,
 					   struct bytes *records);
 
-/* Whether a program runs that may name its code only later: it has not yet, or it buffers its log.
- */
+/* Whether a running program may name its code late: it has no log yet, or buffers it. */
 bool jit_follower_expects_late_logs(const struct jit_follower *follower);
 
 /* How long to wait for the next pass, at most `longest_ms`: short pauses date entries closely. */

@@ -211,8 +211,7 @@ static struct error *take_some(const struct look *look, int fd, uint64_t size, b
 	tail->fingerprint = fingerprint_of(read, known + taken);
 	tail->bytes_kept += taken;
 	context->bytes_left -= taken;
-	/* A writer that stops within a line or at a block's end has a buffer, which may hold more.
-	 */
+	/* A writer that stops within a line or at a block's end may have more in a buffer. */
 	tail->is_unsettled =
 		taken < fresh.size || !*is_done || tail->offset % STDIO_BUFFER_SIZE == 0;
 	if (taken) {
