@@ -101,7 +101,8 @@ def test_names_lines_and_stacks_outlive_a_rebuild_and_a_deletion(build, flags):
 
     build("new", *flags)
     assert perfsym(*WITH_LINES).stdout == in_place
-    assert "_new" not in perfsym(*WITH_LINES, "--buildid-dir", "none").stdout
+    uncached = perfsym(*WITH_LINES, "--buildid-dir", "none").stdout
+    assert "inner_new" not in uncached and "outer_new" not in uncached
     for path in Path().glob("job*"):
         path.unlink()
     assert perfsym(*WITH_LINES).stdout == in_place

@@ -78,7 +78,7 @@ struct catalog {
 	const struct notifier *notifier;
 	struct pool *pool;
 	const struct record_source *recording; /* NULL unless it can be reopened, to read ahead */
-	struct sample_supply *samples; /* NULL if there are none to test a source by */
+	struct sample_supply *samples;	       /* NULL if there are none to test a source by */
 
 	struct {
 		pthread_mutex_t lock;

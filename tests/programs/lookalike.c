@@ -3,31 +3,31 @@ static volatile long whole;
 static volatile double real = 1;
 
 #ifdef OTHER
-#define NAME(number) never_ran_##number
+#define RAN(number) never_ran_##number
 #define WORK(count) (real = real * 1.5 + (double)(count), real /= 3, whole++)
 #else
-#define NAME(number) ran_##number
+#define RAN(number) ran_##number
 #define WORK(count) (whole += (count), whole ^= whole >> 3, whole *= 77, whole -= (count) / 5)
 #endif
 
-#define FUNCTION(number, callee)                                \
-	__attribute__((noinline)) void NAME(number)(long count) \
-	{                                                       \
-		while (count--)                                 \
-			WORK(count);                            \
-		callee;                                         \
-		whole++;                                        \
+#define FUNCTION(number, callee)                               \
+	__attribute__((noinline)) void RAN(number)(long count) \
+	{                                                      \
+		while (count--)                                \
+			WORK(count);                           \
+		callee;                                        \
+		whole++;                                       \
 	}
 
 FUNCTION(1, whole--)
-FUNCTION(2, NAME(1)(3))
-FUNCTION(3, NAME(2)(5))
-FUNCTION(4, NAME(3)(7))
-FUNCTION(5, NAME(4)(9))
-FUNCTION(6, NAME(5)(11))
+FUNCTION(2, RAN(1)(3))
+FUNCTION(3, RAN(2)(5))
+FUNCTION(4, RAN(3)(7))
+FUNCTION(5, RAN(4)(9))
+FUNCTION(6, RAN(5)(11))
 
 int main(void)
 {
-	NAME(6)(1);
+	RAN(6)(1);
 	return 0;
 }

@@ -27,7 +27,7 @@ struct look {
 	struct object *object;
 	enum jit_log_kind kind;
 	const struct kept_program *program; /* NULL if the recorder did not follow it */
-	struct jit_log *kept; /* NULL if the recording has none of it */
+	struct jit_log *kept;		    /* NULL if the recording has none of it */
 	struct jit_log **found;
 };
 
