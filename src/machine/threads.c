@@ -63,7 +63,8 @@ static struct error *intern_namesakes(struct threads *threads, const char *comm,
 static struct error *intern_name(struct threads *threads, struct thread_name name,
 				 const struct thread_name **result)
 {
-	uint64_t hash = hash_pointer(hash_add(name.life->number, name.program->number), name.comm);
+	uint64_t hash = hash_pointer(
+		hash_pair((uint32_t)name.life->number, (uint32_t)name.program->number), name.comm);
 
 	table_for_each_match(*result, &threads->names, hash)
 		if ((*result)->life == name.life && (*result)->program == name.program &&
