@@ -6,7 +6,9 @@
 enum {
 	/* Of each of the two kinds. Far fewer expose a build that differs throughout. */
 	ENOUGH_ADDRESSES = 512,
+	/* The start of a recording ends with whichever of these comes first. */
 	FIRST_SAMPLES = 32768,
+	FIRST_BYTES = 8 * MIB,
 	/* A call chain costs many times what its sample does, so later ones are only sampled. */
 	CHAIN_STRIDE = 32,
 	/* Deeper in a kernel's chain may lie an interrupt, whose address follows no call. */
@@ -30,7 +32,7 @@ struct survey {
 	struct machine *machine;
 	const struct survey_position *window;
 	struct survey_position position;
-	uint64_t last_time;
+	uint64_t last_time, sample_bytes;
 
 	VEC(struct subject *) subjects; /* by the index of the survey's own object; NULL for some */
 	struct table by_identity;
@@ -144,6 +146,11 @@ static const struct mapping *code_at(const struct space *space, struct runtime_a
 		       : NULL;
 }
 
+static bool is_at_start(const struct survey *survey)
+{
+	return survey->position.samples <= FIRST_SAMPLES && survey->sample_bytes <= FIRST_BYTES;
+}
+
 static struct error *note(struct survey *survey, const struct space *space,
 			  struct runtime_addr address, bool is_return_address)
 {
@@ -165,7 +172,7 @@ static struct error *note(struct survey *survey, const struct space *space,
 		     (struct sampled_address){ offset, is_return_address }));
 	subject->counts[is_return_address]++;
 	subject->is_complete = subject->counts[false] == ENOUGH_ADDRESSES;
-	subject->first_count += survey->position.samples <= FIRST_SAMPLES;
+	subject->first_count += is_at_start(survey);
 	return NULL;
 }
 
@@ -260,6 +267,7 @@ struct error *survey_add(struct survey *survey, const struct record *record)
 		survey->last_time = record->time;
 	}
 	if (record->type == RECORD_SAMPLE) {
+		survey->sample_bytes += record->size;
 		TRY(add_sample(survey, record));
 	} else {
 		TRY(machine_apply(survey->machine, record));
@@ -275,7 +283,7 @@ bool survey_is_complete(const struct survey *survey, const struct object *object
 	const struct subject *subject = find_subject(survey, object);
 
 	return (subject && subject->is_complete) ||
-	       (scope == SAMPLES_FIRST && survey->position.samples >= FIRST_SAMPLES);
+	       (scope == SAMPLES_FIRST && !is_at_start(survey));
 }
 
 struct error *survey_list(const struct survey *survey, const struct object *object,
