@@ -26,13 +26,12 @@ static enum sample_scope scope_for_id(const struct fitting *fit)
 
 	if (id_may_be_successors(fit))
 		return SAMPLES_FIRST;
+	/* What changed once perf had listed the id would show in the id. */
 	if (!identity->build_id_is_listed || identity_is_injected(identity) ||
-	    !fit->is_recorded_file || !status_changed(fit))
+	    !fit->is_recorded_file || !status_changed(fit) ||
+	    timespec_is_later(fit->elf->status.st_ctim, fit->object->system->recording_written))
 		return SAMPLES_NONE;
-	/* Only a change before perf listed the id matters, and its own link to its cache is none.
-	 */
-	if (timespec_is_later(fit->elf->status.st_ctim, fit->object->system->recording_written))
-		return SAMPLES_FIRST;
+	/* perf itself links each new build into its cache. */
 	return fit->elf->status.st_nlink > 1 ? SAMPLES_FIRST : SAMPLES_ALL;
 }
 
