@@ -77,6 +77,9 @@ def lines_of(tmp_path_factory):
         "[  228.363279] RIP: 0010:{}",
         "RIP: 0010:[<ffffffff81000104>]  [<ffffffff81000104>] {}",
         "RIP  [<ffffffff81000104>] {}",
+        "4,1234,228363279,-;RIP: 0010:{}",
+        "\x1b[32m[  228.363279] \x1b[0m\x1b[33mRIP: \x1b[0m0010:{}",
+        "\x1b[32m[  228.363279] \x1b[0m\x1b[33mRIP\x1b[0m: 0010:{}",
         "EIP: {}",
         "[   12.345678][  T123] pc : {}",
         "PC is at {}",
@@ -109,3 +112,12 @@ def test_a_return_address_has_the_line_of_its_call(lines_of, line):
 
 def test_the_trace_of_arm64_begins_with_the_program_counter(lines_of):
     assert lines_of("pc : {}\nsp : ffff800008003d10\nCall trace:\n {}\n") == [NEXT, NEXT]
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    ["", "2024-05-01T12:00:00,123456+00:00 ", "4,1234,228363279,-;", "\x1b[32m[ 1.5] \x1b[0m"],
+)
+def test_the_other_lines_of_a_log_ask_nothing(lines_of, prefix):
+    log = "PGD 141bc067 P4D 141bc067 PMD 0", "RIP: 0010:{}", "Call Trace:", " <TASK>"
+    assert lines_of("".join(f"{prefix}{line}\n" for line in log)) == [NEXT]

@@ -111,9 +111,11 @@ static bool labels_program_counter(struct slice before)
 	static const char *const labels[] = { "RIP", "EIP", "IP",  "pc",	"PC",	  "epc",
 					      "NIP", "ERA", "PSW", "interrupt", "WARNING" };
 
-	while ((before = trim(before, " \t:[]", "")).size) {
-		struct slice word = take_until(&before, " \t:[]"), after = trim(before, " ", "");
+	while ((before = trim(before, " \t:;[]", "")).size) {
+		struct slice word = take_until(&before, " \t:;[]"), after = trim(before, " ", "");
 
+		/* What is left of dmesg's colours, as in ESC[33mRIP ESC[0m. */
+		word = trim(word, "0123456789m", "\033");
 		/* A syslog line may begin with any word, as the name of its host. */
 		if (after.size && is_listed(word, labels, ARRAY_SIZE(labels)) &&
 		    (is_one_of(*after.data, ":[") || find(after, "is at") == after.data))
@@ -207,6 +209,16 @@ struct error *queries_parse(struct queries *queries, struct slice line)
 	return NULL;
 }
 
+/* "2024-05-01T12:00:00", or the "4,1234,228363279,-;" of /dev/kmsg and netconsole */
+static bool has_log_prefix(struct slice line)
+{
+	struct slice rest = trim(line, "0123456789", "");
+
+	if (rest.size == line.size || !rest.size)
+		return false;
+	return *rest.data == '-' || (*rest.data == ',' && find(rest, ",-"));
+}
+
 bool query_line_is_prose(struct slice line)
 {
 	struct query query;
@@ -215,7 +227,9 @@ bool query_line_is_prose(struct slice line)
 		return true;
 	if (is_only_addresses(line) || parse_oops(line, &query))
 		return false;
+	if (has_log_prefix(line) || slice_starts_with(line, "PGD "))
+		return true;
 	/* "[ 1.5] ...", "---[ end", "RAX: 0", "Call Trace:", and "<TASK>" but not "<T as U>::f" */
-	return is_one_of(*line.data, "[-") || find(line, ": ") || end_of(line)[-1] == ':' ||
+	return is_one_of(*line.data, "[-\033") || find(line, ": ") || end_of(line)[-1] == ':' ||
 	       (*line.data == '<' && !find(line, "::"));
 }
