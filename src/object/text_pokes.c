@@ -270,12 +270,13 @@ static struct error *read_ahead(void *context)
 }
 
 /* Returns the bytes that it wrote. A poke outranks what a later one found, and that a store. */
-static uint64_t patch_part(const struct state *state, bool undoes, struct part part,
-			   const struct code_request *request)
+static uint64_t patch_part(const struct state *state, bool undoes, bool uses_stores,
+			   struct part part, const struct code_request *request)
 {
 	const struct partial_code *original = undoes ? state->original : NULL;
 	uint64_t undone = original ? original->known & ~state->poked : 0;
-	uint64_t written = (state->current.known | undone) & mask_of(part);
+	uint64_t known = uses_stores ? state->current.known : state->poked;
+	uint64_t written = (known | undone) & mask_of(part);
 
 	for (uint64_t left = written; left; left &= left - 1) {
 		size_t at = (size_t)__builtin_ctzll(left), to = part.position + at - part.start;
@@ -288,7 +289,8 @@ static uint64_t patch_part(const struct state *state, bool undoes, struct part p
 }
 
 /* Returns how many bytes from the start it supplied without a gap. */
-static size_t patch(const struct object *object, const struct code_request *request, size_t size)
+static size_t patch(const struct object *object, const struct code_request *request, size_t size,
+		    bool uses_stores)
 {
 	struct runtime_addr start = address_in(object, request->place.offset);
 	bool undoes = object->system->pokes.are_complete;
@@ -299,9 +301,9 @@ static size_t patch(const struct object *object, const struct code_request *requ
 
 	for_each_part(part, start, owner ? size : 0) {
 		const struct block *block = table_get(&owner->blocks, part.number);
-		uint64_t written =
-			block ? patch_part(state_at(block, request->time), undoes, part, request)
-			      : 0;
+		uint64_t written = block ? patch_part(state_at(block, request->time), undoes,
+						      uses_stores, part, request)
+					 : 0;
 		uint64_t gaps = ~(written >> part.start);
 
 		if (supplied == part.position)
@@ -326,7 +328,10 @@ struct error *text_pokes_patch(const struct object *object, const struct code_re
 	if (!size && mapping_has_address(mapping, address))
 		size = MIN(request->size, mapping->start.value + mapping->size - address.value);
 
-	size_t supplied = patch(object, request, size);
+	/* A module's stored code is a copy of kcore, which the user may not want. */
+	bool wants_file = origin->size && object->identity.kind == OBJECT_MODULE &&
+			  system->catalog->options.no_kcore;
+	size_t supplied = patch(object, request, size, !wants_file);
 
 	if (supplied && supplied >= origin->size)
 		*origin = (struct code_origin){

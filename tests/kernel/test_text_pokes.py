@@ -175,6 +175,15 @@ def test_a_module_that_is_loaded_again_is_unpatched(boot, demo, root, tmp_path):
     assert [each[:1] for each in instructions_run(data, "--root", root)] == [INT3, code]
 
 
+def test_no_kcore_shows_a_modules_file_and_not_its_stored_code(boot, demo, root, tmp_path):
+    boot.load(demo, MODULE).write_root(root, proc=False, module_files=True)
+    story = Story(boot).poke("demo_work", b"", INT3).sample("demo_work")
+    data = story.recording.write(tmp_path / "perf.data")
+    assert instructions_run(data, "--root", root) == [INT3]
+    (ran,) = instructions_run(data, "--root", root, "--no-kcore")
+    assert ran[:1] == boot.bytes_at("demo_work", 1)
+
+
 def test_a_trampoline_has_only_the_recordings_code(boot, tmp_path):
     code = b"\x90" * 62 + NOP + b"\xc3"
     story = Story(boot)
