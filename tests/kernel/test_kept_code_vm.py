@@ -170,6 +170,12 @@ def test_a_later_recording_takes_no_name_from_an_earlier_one(out):
         assert found & {"two_work", "driver_show"}
 
 
+def test_a_module_that_was_loaded_before_has_its_bytes(x86):
+    function = listing(x86 / "earlier.data", "two_work", "--buildid-dir", x86 / "cache")
+    assert function["code"]["kind"] == "recording"
+    assert any(f"${BUILDS['two']:#x},%e" in each["text"] for each in function["instructions"])
+
+
 def test_perf_sched_and_perf_lock_name_kernel_frames(x86):
     flags = "-i", x86 / "later.data", "--kallsyms", x86 / "later.kallsyms"
     assert "do_exit <- do_group_exit" in run(need("perf"), "sched", "timehist", *flags).stdout

@@ -91,6 +91,14 @@ bool module_load_is_starting(const struct module_load *load)
 	return has_state(load, "coming");
 }
 
+bool module_load_is_out_of_tree(const struct module_load *load)
+{
+	struct setting taint;
+
+	return setting_read(&taint, NULL, "/sys/module/%s/taint", load->name) &&
+	       strchr(taint.text, 'O');
+}
+
 /* It ends at the page of zeros that guards an allocation. */
 static struct error *copy_pages(const struct kcore *kcore, struct runtime_addr start, uint64_t size,
 				struct text *code)

@@ -26,6 +26,7 @@ MUST_CHECK struct error *module_load_find_code(struct module_load *load);
 
 /* Whether it is still loaded, and its init code still runs. */
 bool module_load_is_starting(const struct module_load *load);
+bool module_load_is_out_of_tree(const struct module_load *load);
 
 /* Each replaces `code` with the live bytes, or with nothing if they are gone or too many. */
 MUST_CHECK struct error *module_load_copy_code(const struct module_load *load,

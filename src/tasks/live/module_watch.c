@@ -17,7 +17,8 @@ enum {
 	LOADER_STACK_SIZE = 32 * KIB, /* reaches the arguments and environment of insmod */
 	LOADS_RING_SIZE = 8 * LOADER_STACK_SIZE,
 	FREES_RING_PAGES = 4,
-	MAX_LOOKS = 8, /* for a moment in which no module changes */
+	MAX_LOOKS = 8,		    /* for a moment in which no module changes */
+	MAX_EARLIER_CODE = 1 * MIB, /* of one module; every recording pays for it */
 };
 
 static void stop_listening(struct module_watch *watch)
@@ -253,20 +254,6 @@ static int compare_starts(const void *a, const void *b)
 		       ((const struct module_load *)b)->core.start.value);
 }
 
-struct error *module_watch_start(struct module_watch *watch, const char *release,
-				 const struct synthesizer *to)
-{
-	if (!watch->last_look)
-		return NULL;
-	watch->fingerprint = take_fingerprint();
-	TRY(look(watch, &watch->known));
-	TRY(module_tree_add_installed(&watch->installed, NULL, release));
-	vec_sort(&watch->known.list, compare_starts);
-	vec_for_each(load, &watch->known.list)
-		put_map(watch, to, load, NULL);
-	return NULL;
-}
-
 static struct error *put_code(const struct module_watch *watch, const struct synthesizer *to,
 			      const struct module_load *load)
 {
@@ -278,6 +265,33 @@ static struct error *put_code(const struct module_watch *watch, const struct syn
 	synthesize_code(to, load->init.start, (struct bytes){ (uint8_t *)code.data, code.size });
 	TRY(module_load_copy_code(load, watch->kcore, &code));
 	synthesize_code(to, load->core.start, (struct bytes){ (uint8_t *)code.data, code.size });
+	return NULL;
+}
+
+/* A module from outside the kernel's tree is the kind that is rebuilt, and no package has it. */
+static struct error *put_earlier_code(const struct module_watch *watch,
+				      const struct synthesizer *to, struct module_load load)
+{
+	if (!watch->kcore || !module_load_is_out_of_tree(&load))
+		return NULL;
+	TRY(module_load_find_code(&load));
+	load.init.size = 0;
+	return load.code_size <= MAX_EARLIER_CODE ? put_code(watch, to, &load) : NULL;
+}
+
+struct error *module_watch_start(struct module_watch *watch, const char *release,
+				 const struct synthesizer *to)
+{
+	if (!watch->last_look)
+		return NULL;
+	watch->fingerprint = take_fingerprint();
+	TRY(look(watch, &watch->known));
+	TRY(module_tree_add_installed(&watch->installed, NULL, release));
+	vec_sort(&watch->known.list, compare_starts);
+	vec_for_each(load, &watch->known.list)
+		put_map(watch, to, load, NULL);
+	vec_for_each(load, &watch->known.list)
+		TRY(put_earlier_code(watch, to, *load));
 	return NULL;
 }
 
