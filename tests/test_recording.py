@@ -507,3 +507,14 @@ def test_trace_data_inside_samples_gets_a_note(tmp_path):
     result = perfsym("script", "-F", "ip", "-i", recording.write(tmp_path / "perf.data"))
     assert result.stdout.split() == ["1000", "1000"]
     assert result.stderr.count("skipping its hardware trace data") == 1
+
+
+@pytest.mark.parametrize("has_payload", [True, False])
+def test_waits_that_are_only_in_a_payload_are_not_given_to_another_thread(tmp_path, has_payload):
+    recording = Recording()
+    clock, waits = recording.event(), recording.event("offcpu-time", config=10)
+    recording.sample(0x1000, event=clock)
+    recording.sample(0x2000, event=waits, **({"raw": bytes(12)} if has_payload else {}))
+    result = perfsym("script", "-F", "ip", "-i", recording.write(tmp_path / "perf.data"))
+    assert result.stdout.split() == (["1000"] if has_payload else ["1000", "2000"])
+    assert ("skipped 1 samples of offcpu-time" in result.stderr) == has_payload

@@ -50,10 +50,21 @@ static bool reads_counters(const struct event *event)
 	       (event->attr.read_format & PERF_FORMAT_ID);
 }
 
+/* Since perf 6.16 the thread, length and stack of such a wait are only in its raw payload. */
+static bool is_off_cpu_payload(const struct event *event)
+{
+	return event->attr.config == PERF_COUNT_SW_BPF_OUTPUT &&
+	       event->attr.sample_type & PERF_SAMPLE_RAW && streq(event->name, "offcpu-time");
+}
+
 static struct error *take_sample(struct intake *intake, const struct record *record)
 {
 	struct scene *scene = recent_scene_of(intake->recent_scenes, record);
 
+	if (unlikely(is_off_cpu_payload(record->event))) {
+		intake->off_cpu_samples++;
+		return NULL;
+	}
 	if (unlikely(!scene))
 		TRY(machine_scene_of_sample(intake->machine, record, &scene));
 	if (unlikely(preloader_wants_next(&intake->preloader))) {

@@ -16,7 +16,7 @@ struct intake {
 	struct counters counters;
 	struct pipeline pipeline;
 	struct preloader preloader; /* off until it is given a pool */
-	uint64_t lost_samples, lost_records;
+	uint64_t lost_samples, lost_records, off_cpu_samples;
 };
 
 /* In a zeroed one. */

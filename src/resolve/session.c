@@ -128,6 +128,7 @@ struct session_totals session_totals(const struct session *session)
 
 	sum.lost_samples = session->intake.lost_samples;
 	sum.lost_records = session->intake.lost_records;
+	sum.off_cpu_samples = session->intake.off_cpu_samples;
 	return sum;
 }
 
