@@ -255,24 +255,36 @@ static void prune(const char *cache, char *path)
 	}
 }
 
+/* Named by the time in hundredths of a second, as perf does, or by the next that is free. */
+static struct error *name_copy(const char *parent, struct arena *arena, char **path)
+{
+	uint64_t hundredths = clock_now(CLOCK_REALTIME) / (10 * NS_PER_MS);
+
+	do {
+		time_t seconds = (time_t)(hundredths / 100);
+		struct tm calendar;
+		char stamp[32];
+
+		strftime(stamp, sizeof(stamp), "%Y%m%d%H%M%S", gmtime_r(&seconds, &calendar));
+		*path = TRY_ALLOC(
+			arena_printf(arena, "%s/%s%02d", parent, stamp, (int)(hundredths++ % 100)));
+	} while (access(*path, F_OK) == 0);
+	return NULL;
+}
+
 struct error *cache_store_kcore(const char *cache, const char *root, struct arena *arena,
 				const char **directory)
 {
 	AUTO(change_end) struct change change = { 0 };
 	struct cache_entry entry = { .name = CACHED_KCORE };
-	struct timespec now;
-	struct tm calendar;
-	char stamp[32];
+	char *path;
 
 	TRY(kcore_check(root));
 	TRY(cache_identify_kernel(root, &entry));
 	TRY(change_begin(cache, &entry, &change));
+	TRY(name_copy(change.directory, arena, &path));
 	HOLD_SIGNALS(); /* or half a copy would stay */
-	clock_gettime(CLOCK_REALTIME, &now);
-	strftime(stamp, sizeof(stamp), "%Y%m%d%H%M%S", gmtime_r(&now.tv_sec, &calendar));
 
-	char *path = TRY_ALLOC(
-		arena_printf(arena, "%s/%s%02ld", change.directory, stamp, now.tv_nsec / 10000000));
 	struct error *error = make_directories(change.directory) ?: kcore_copy(root, path);
 
 	if (error)
