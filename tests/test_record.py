@@ -42,7 +42,7 @@ def in_own_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def burn(tmp_path_factory):
-    return build_burn(tmp_path_factory.mktemp("programs") / "burn")
+    return build_burn(tmp_path_factory.mktemp("recorded") / "burn")
 
 
 def record(*arguments, **options):
@@ -69,7 +69,8 @@ def assert_perf_agrees():
 
     def essentials(sample):
         names = [sample.comm, *(symbol for symbol in sample.symbols if symbol in STACK)]
-        return sample.time, sample.pid, sample.tid, sample.event, names if in_leaf([sample]) else []
+        is_burn = in_leaf([sample]) and "/recorded" in sample.frames[0][1]
+        return sample.time, sample.pid, sample.tid, sample.event, names if is_burn else []
 
     ours, theirs = samples_of("perf.data"), samples_of("perf.data", tool=need("perf"))
     assert sorted(map(essentials, ours)) == sorted(map(essentials, theirs))
