@@ -14,11 +14,24 @@ static void warn_of_forced_sources(const struct catalog *catalog)
 				       (*object)->short_name, trial->path, trial->reason);
 }
 
-static bool uses_unverified_source(const struct object *object)
+static bool is_unverified_module(const struct object *object)
 {
+	if (object->identity.kind != OBJECT_MODULE)
+		return false;
 	vec_for_each(trial, &object->trials.list)
 		if (trial->verdict == VERDICT_UNVERIFIED && trial->used_for)
 			return true;
+	return false;
+}
+
+static bool has_unverified_earlier_load(const struct object *module)
+{
+	vec_for_each(other, &module->system->modules) {
+		if (*other == module)
+			break;
+		if (streq((*other)->short_name, module->short_name) && is_unverified_module(*other))
+			return true;
+	}
 	return false;
 }
 
@@ -45,7 +58,7 @@ static void warn_of_unverified_modules(const struct catalog *catalog)
 	vec_for_each(entry, &catalog->objects) {
 		const struct object *object = *entry;
 
-		if (object->identity.kind != OBJECT_MODULE || !uses_unverified_source(object))
+		if (!is_unverified_module(object) || has_unverified_earlier_load(object))
 			continue;
 		if (count++ < MAX_NAMED)
 			append(names, sizeof(names), "%s%s", count > 1 ? ", " : "",
@@ -80,6 +93,11 @@ void session_warn(struct session *session)
 		notify(notifier, NOTICE_WARNING,
 		       "%s: skipped %" PRIu64 " samples that are shorter than their fields",
 		       session_info(session)->path, totals.malformed_samples);
+	if (totals.off_cpu_samples)
+		notify(notifier, NOTICE_WARNING,
+		       "%s: skipped %" PRIu64
+		       " samples of offcpu-time, whose payload is not decoded",
+		       session_info(session)->path, totals.off_cpu_samples);
 	warn_of_forced_sources(catalog);
 	warn_of_unverified_modules(catalog);
 	if (percent_of(cut, totals.samples) > 10)

@@ -89,6 +89,18 @@ def test_one_build_that_is_loaded_again_keeps_its_names(first, root, tmp_path):
     assert names(data, "--root", root) == ["demo_work+0x0"] * 2
 
 
+def test_a_module_is_called_unverified_once(kernel, demo, root, tmp_path):
+    boots = [Boot(kernel, SLIDE).load(demo, MODULE + offset) for offset in (0, 0x8000)]
+    recording = Recording()
+    for boot in boots:
+        boot.add_maps(recording)
+        recording.sample(boot.address("demo_work"))
+    flags = "--root", boots[0].write_root(root, proc=False, module_files=True)
+    result = perfsym("script", "-i", recording.write(tmp_path / "d"), *flags)
+    assert result.stdout.count("demo_work") == 2
+    assert "the names in [demo] are unverified" in result.stderr
+
+
 def test_a_list_of_build_ids_as_an_editor_saves_it(first, second, root, tmp_path):
     data = save(tmp_path / "data", record_loads(first), second)
     listed = f"\ufeffdemo\t{second.loads[0].module.build_id.upper()} 0\r\n\r\n"
