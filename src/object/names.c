@@ -43,8 +43,9 @@ bool path_is_anonymous(const char *path)
 		"//anon", "/dev/zero", "/anon_hugepage", "/SYSV", "[heap]", "[stack", "[anon",
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (starts_with(path, prefixes[i]))
+	/* Every map record comes here, and the second letter rules out most. */
+	for (size_t i = 0; path[0] && i < ARRAY_SIZE(prefixes); i++)
+		if (path[1] == prefixes[i][1] && starts_with(path, prefixes[i]))
 			return true;
 	return !path[0];
 }
