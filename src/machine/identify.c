@@ -2,9 +2,9 @@
 
 #include <sys/mman.h>
 
-#include "machine/wall_clock.h"
 #include "object/names.h"
 #include "object/user/replaced.h"
+#include "recording/wall_clock.h"
 
 static void describe_file(struct identity *identity, const struct recording_info *info,
 			  const struct mmap_record *mmap, uint64_t time)

@@ -7,12 +7,12 @@
 #include "machine/kernel_space.h"
 #include "machine/read_ahead.h"
 #include "machine/state.h"
-#include "machine/wall_clock.h"
 #include "object/kernel/layout.h"
 #include "object/kernel/root.h"
 #include "object/memo/memo.h"
 #include "object/names.h"
 #include "recording/origin.h"
+#include "recording/wall_clock.h"
 
 static struct realm realm_of(struct system *system)
 {

@@ -11,5 +11,4 @@ sources += files(
   'scene.c',
   'take_over.c',
   'threads.c',
-  'wall_clock.c',
 )

@@ -1,5 +1,7 @@
 #include "recording/info.h"
 
+#include <sys/utsname.h>
+
 #include "base/cursor.h"
 #include "base/limits.h"
 #include "recording/event_name.h"
@@ -103,17 +105,12 @@ struct error *recording_add_event_id(struct recording_info *info, struct event *
 	return table_add(&info->events_by_id, id, event);
 }
 
-uint64_t recording_time_of_day(const struct recording_info *info, uint64_t time)
+bool recording_is_of_this_host(const struct recording_info *info)
 {
-	struct bytes feature = info->features[FEATURE_CLOCK_DATA];
-	struct cursor fields = cursor_over(feature.data, feature.size, info->is_swapped);
+	struct utsname names;
 
-	cursor_take(&fields, 2 * sizeof(uint32_t)); /* the version and the clock */
-
-	uint64_t later = cursor_u64(&fields) + time;
-	uint64_t reading = cursor_u64(&fields);
-
-	return fields.overrun || later < reading ? 0 : later - reading;
+	return !info->hostname ||
+	       (uname(&names) == 0 && string_is_safe_form_of(info->hostname, names.nodename));
 }
 
 const struct event *recording_event_by_id(const struct recording_info *info, uint64_t id)

@@ -102,8 +102,8 @@ static inline bool recording_is_perfs(const struct recording_info *info)
 	return info->tool_version && info->tool_version[0] >= '0' && info->tool_version[0] <= '9';
 }
 
-/* In nanoseconds since 1970; 0 unless the recording ties its clock to the time of day. */
-uint64_t recording_time_of_day(const struct recording_info *info, uint64_t time);
+/* By its host's name. One that has none is taken to be. */
+bool recording_is_of_this_host(const struct recording_info *info);
 
 /* The event that a sample id belongs to, or NULL. */
 const struct event *recording_event_by_id(const struct recording_info *info, uint64_t id);

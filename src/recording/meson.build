@@ -10,6 +10,7 @@ sources += files(
   'sample.c',
   'tool_records.c',
   'tracing_data.c',
+  'wall_clock.c',
   'writer.c',
   'read/block.c',
   'read/deferred.c',

@@ -1,13 +1,11 @@
 #include "object/jit/log_origin.h"
 
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "object/catalog.h"
 #include "object/user/process.h"
+#include "recording/wall_clock.h"
 
-/* perf's clock and the time of day run apart by less than one part in this many. */
-#define DRIFT_DIVISOR 1000
 /* How long before the kernel's timekeeping perf's clock may have started. */
 #define BOOT_CLOCK_LEAD (10 * (uint64_t)NS_PER_SECOND)
 /* How wrong another machine's time of day may be. */
@@ -34,18 +32,6 @@ static uint64_t minus(uint64_t a, uint64_t b)
 	return a - MIN(a, b);
 }
 
-static bool was_recorded_here(const struct recording_info *info)
-{
-	struct utsname names;
-
-	return !info->hostname || (uname(&names) == 0 && streq(names.nodename, info->hostname));
-}
-
-static uint64_t shortest(uint64_t span)
-{
-	return span - span / DRIFT_DIVISOR;
-}
-
 /*
  * perf's clock counts from about the boot. A recording that may be of this boot is taken to be,
  * since /tmp can keep the logs of an earlier one.
@@ -53,7 +39,7 @@ static uint64_t shortest(uint64_t span)
 static uint64_t earliest_in_this_boot(const struct recording_info *info, uint64_t time)
 {
 	uint64_t written = timespec_to_ns(info->written), boot = boot_time();
-	uint64_t earliest = minus(boot + shortest(time), BOOT_CLOCK_LEAD);
+	uint64_t earliest = minus(boot + span_less_drift(time), BOOT_CLOCK_LEAD);
 
 	return earliest < (written ?: clock_now(CLOCK_REALTIME)) ? earliest : 0;
 }
@@ -62,25 +48,24 @@ static uint64_t earliest_in_this_boot(const struct recording_info *info, uint64_
 static uint64_t earliest_time_of_day(const struct recording_info *info, uint64_t time)
 {
 	uint64_t created = timespec_to_ns(info->created), first = info->first_sample_time;
-	uint64_t duration = minus(info->last_sample_time, first);
 
-	if (!duration || minus(timespec_to_ns(info->written), created) < shortest(duration))
+	if (!recording_is_original(info))
 		return earliest_in_this_boot(info, time);
 
-	uint64_t by_file =
-		time < first ? minus(created, first - time) : created + shortest(time - first);
+	uint64_t by_file = time < first ? minus(created, first - time)
+					: created + span_less_drift(time - first);
 	/* A slow copy passes for the original, but perf's clock counts from about the boot. */
 	uint64_t by_boot = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_MONOTONIC) + time;
 
 	return MIN(by_file, by_boot);
 }
 
-/* Its file was written after the last record. */
 static uint64_t latest_time_of_day(const struct recording_info *info, uint64_t time)
 {
-	uint64_t written = timespec_to_ns(info->written);
-
-	return written ? minus(written, shortest(minus(info->last_sample_time, time))) : UINT64_MAX;
+	if (!timespec_to_ns(info->written))
+		return UINT64_MAX;
+	return timespec_to_ns(info->last_sample_time ? recording_latest_moment(info, time)
+						     : info->written);
 }
 
 /* A log from another machine is a copy, which may be newer than the original but not older. */
@@ -92,7 +77,7 @@ static struct time_window window_by_day(const struct recording_info *info,
 
 	if (start)
 		window.since = recording_time_of_day(info, start);
-	if (!was_recorded_here(info)) {
+	if (!recording_is_of_this_host(info)) {
 		window.since = minus(window.since, FOREIGN_CLOCK_ERROR);
 		return window;
 	}
@@ -116,7 +101,7 @@ static struct error *ask_proc(const struct object *object, struct log_origin *or
 	bool is_successor = written && latest_start > written + FILE_TIME_LAG;
 
 	process->exists &= !is_successor;
-	if (!was_recorded_here(info))
+	if (!recording_is_of_this_host(info))
 		return NULL;
 	if (is_successor)
 		origin->by_day.by = latest_start;
@@ -147,7 +132,7 @@ struct error *log_origin_find(const struct object *object, const struct kept_pro
 		TRY(ask_proc(object, origin));
 	if (kept && kept->user != NO_USER)
 		origin->user = kept->user;
-	if (kept && was_recorded_here(info))
+	if (kept && recording_is_of_this_host(info))
 		origin->by_day.since = MAX(origin->by_day.since, kept->began);
 	return NULL;
 }

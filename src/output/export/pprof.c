@@ -4,6 +4,7 @@
 #include "output/export/pprof_tables.h"
 #include "output/export/protobuf.h"
 #include "profile/drawn_stack.h"
+#include "recording/wall_clock.h"
 
 enum {
 	MAX_EVENTS = 256, /* since the size of the file is that of samples times events */

@@ -2,7 +2,6 @@
 
 #include <limits.h>
 #include <md5.h>
-#include <sys/utsname.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -169,22 +168,14 @@ static struct error *index_lines(struct source_file *source)
 	return NULL;
 }
 
-/* A container has a name of its own, but leaves its recording here as it runs. */
-static bool was_recorded_here(const struct recording_info *recording, const struct system *system)
-{
-	struct utsname names;
-
-	return !recording->hostname || system->recording_is_original || uname(&names) != 0 ||
-	       string_is_safe_form_of(recording->hostname, names.nodename);
-}
-
 /* A copy of the program may be younger than the program, but nothing ran after the recording. */
 static uint64_t latest_build_time(const struct source_files *files, const struct system *system,
 				  const struct source_line *line)
 {
 	uint64_t recorded = timespec_to_ns(system->recording_written);
 
-	if (!was_recorded_here(files->recording, system))
+	/* A container has a name of its own, but leaves its recording here as it runs. */
+	if (!system->recording_is_original && !recording_is_of_this_host(files->recording))
 		return 0;
 	return recorded && (!line->built_by || recorded < line->built_by) ? recorded
 									  : line->built_by;

@@ -1,9 +1,28 @@
-#include "machine/wall_clock.h"
+#include "recording/wall_clock.h"
 
 #include "base/clock.h"
+#include "base/cursor.h"
 
 /* The two clocks run apart by less than one part in this many. */
 #define DRIFT_DIVISOR 1000
+
+uint64_t span_less_drift(uint64_t span)
+{
+	return span - span / DRIFT_DIVISOR;
+}
+
+uint64_t recording_time_of_day(const struct recording_info *info, uint64_t time)
+{
+	struct bytes feature = info->features[FEATURE_CLOCK_DATA];
+	struct cursor fields = cursor_over(feature.data, feature.size, info->is_swapped);
+
+	cursor_take(&fields, 2 * sizeof(uint32_t)); /* the version and the clock */
+
+	uint64_t later = cursor_u64(&fields) + time;
+	uint64_t reading = cursor_u64(&fields);
+
+	return fields.overrun || later < reading ? 0 : later - reading;
+}
 
 static uint64_t time_to_last_sample(const struct recording_info *info, uint64_t time)
 {
@@ -38,5 +57,5 @@ struct timespec recording_latest_moment(const struct recording_info *info, uint6
 
 	if (!info->last_sample_time)
 		return (struct timespec){ 0 };
-	return before_written(info, span - span / DRIFT_DIVISOR);
+	return before_written(info, span_less_drift(span));
 }
