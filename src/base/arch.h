@@ -23,6 +23,11 @@ enum arch arch_from_name(const char *name);
 enum arch arch_from_elf(uint16_t machine, bool is_64_bit);
 enum arch arch_of_this_machine(void);
 const char *arch_name(enum arch arch);
+static inline bool arch_is_x86(enum arch arch)
+{
+	return arch == ARCH_X86_64 || arch == ARCH_I386;
+}
+
 /* False for those that come in both widths. */
 bool arch_is_32_bit(enum arch arch);
 

@@ -99,15 +99,24 @@ char *arena_strdup_safe(struct arena *arena, const char *string)
 	return text.failed ? NULL : arena_string(arena, text.data, text.size);
 }
 
-char *arena_printf(struct arena *arena, const char *format, ...)
+char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
 {
 	AUTO(text_free) struct text text = { 0 };
+
+	text_vprintf(&text, format, arguments);
+	return text.failed ? NULL : arena_string(arena, text.data, text.size);
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
 	va_list arguments;
 
 	va_start(arguments, format);
-	text_vprintf(&text, format, arguments);
+
+	char *string = arena_vprintf(arena, format, arguments);
+
 	va_end(arguments);
-	return text.failed ? NULL : arena_string(arena, text.data, text.size);
+	return string;
 }
 
 void arena_free(struct arena *arena)

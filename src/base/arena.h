@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdarg.h>
+
 #include "base/macros.h"
 
 struct arena {
@@ -24,5 +26,6 @@ char *arena_strdup(struct arena *arena, const char *string);
 /* A copy made printable, as by text_put_safe(). */
 char *arena_strdup_safe(struct arena *arena, const char *string);
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
+char *arena_vprintf(struct arena *arena, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 
 void arena_free(struct arena *arena);

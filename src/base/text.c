@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/digits.h"
 
 #define FIRST_CAPACITY ((size_t)128)
@@ -180,6 +181,14 @@ void text_put_unsigned_digits(struct text *text, uint64_t value, unsigned digits
 void text_put_hex_digits(struct text *text, uint64_t value, unsigned digits)
 {
 	put_number(text, value, false, 16, (int)digits, '0');
+}
+
+void text_put_seconds(struct text *text, uint64_t time, bool shows_nanoseconds)
+{
+	text_put_unsigned(text, time / NS_PER_SECOND, 0);
+	text_put_char(text, '.');
+	text_put_unsigned_digits(text, time % NS_PER_SECOND / (shows_nanoseconds ? 1 : NS_PER_US),
+				 shows_nanoseconds ? 9 : 6);
 }
 
 void text_put_uleb128(struct text *text, uint64_t value)

@@ -68,6 +68,9 @@ void text_put_hex(struct text *text, uint64_t value, int width);
 void text_put_unsigned_digits(struct text *text, uint64_t value, unsigned digits);
 void text_put_hex_digits(struct text *text, uint64_t value, unsigned digits);
 
+/* Nanoseconds as seconds, to six places or to all nine. */
+void text_put_seconds(struct text *text, uint64_t time, bool shows_nanoseconds);
+
 /* Seven bits a byte, as in DWARF and in protocol buffers. */
 void text_put_uleb128(struct text *text, uint64_t value);
 

@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "capture/generic_events.h"
+#include "recording/info.h"
 
 enum {
 	MAX_PRECISION = 3
@@ -372,12 +373,9 @@ static struct error *add_group(struct event_list *list, struct slice text)
 
 bool event_request_unbind(struct event_request *request)
 {
-	struct perf_event_attr *attr = &request->attr;
-
-	if ((attr->type != PERF_TYPE_HARDWARE && attr->type != PERF_TYPE_HW_CACHE) ||
-	    !(attr->config >> PERF_PMU_TYPE_SHIFT))
+	if (!attr_pmu_in_config(&request->attr))
 		return false;
-	attr->config &= PERF_HW_EVENT_MASK;
+	request->attr.config &= PERF_HW_EVENT_MASK;
 	return true;
 }
 

@@ -7,7 +7,7 @@ struct error *disassembler_create(const struct disasm_options *options,
 {
 	AUTO(disassembler_destroyp) struct disassembler *created = NULL;
 
-	if (options->arch == ARCH_X86_64 || options->arch == ARCH_I386)
+	if (arch_is_x86(options->arch))
 		TRY(x86_disassembler_create(options, &created));
 	else
 		TRY(llvm_disassembler_create(options, &created));

@@ -39,7 +39,7 @@ bool may_end_in_call(enum arch arch, const uint8_t code[static CALL_MAX_SIZE])
 {
 	const uint8_t *end = code + CALL_MAX_SIZE;
 
-	if (arch == ARCH_X86_64 || arch == ARCH_I386)
+	if (arch_is_x86(arch))
 		return x86_may_end_in_call(end);
 	return arch != ARCH_ARM64 || arm64_is_call(first_word((struct bytes){ end - 4, 4 }));
 }
@@ -63,9 +63,9 @@ static bool arm64_may_write_frame_registers(uint32_t word)
 /* A signed count of instructions, in `width` bits from bit `low`. */
 static int64_t arm64_distance(uint32_t word, unsigned low, unsigned width)
 {
-	int64_t sign = (int64_t)1 << (width - 1), field = (word >> low) & ((1U << width) - 1);
+	uint32_t field = (word >> low) & ((1U << width) - 1);
 
-	return ((field ^ sign) - sign) * ARM64_INSTRUCTION_SIZE;
+	return (int64_t)sign_extend(field, width) * ARM64_INSTRUCTION_SIZE;
 }
 
 struct arm64_step arm64_step_of(uint32_t word)

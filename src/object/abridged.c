@@ -64,8 +64,7 @@ static size_t put_aligned(struct text *copy, struct bytes bytes)
 	size_t start = (size_t)align_up(copy->size, ALIGNMENT);
 
 	text_repeat(copy, '\0', start - copy->size);
-	if (bytes.size)
-		text_put(copy, bytes.data, bytes.size);
+	text_put(copy, bytes.data, bytes.size);
 	return start;
 }
 

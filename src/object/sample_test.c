@@ -65,11 +65,6 @@ static void tester_free(struct tester *tester)
 	code_map_free(&tester->map);
 }
 
-static bool is_x86(enum arch arch)
-{
-	return arch == ARCH_X86_64 || arch == ARCH_I386;
-}
-
 static bool place_section(const struct tester *tester, size_t number, struct file_offset *offset)
 {
 	const struct placed_code *placed = tester->placed;
@@ -210,7 +205,7 @@ static struct error *test_address(struct tester *tester, const struct segment *p
 	if (tester->arch == ARCH_ARM64) {
 		*fit = arm64_fit(code, address->offset.value - place->offset.value,
 				 address->is_return_address, tester->is_kernel);
-	} else if (is_x86(tester->arch)) {
+	} else if (arch_is_x86(tester->arch)) {
 		TRY(x86_marks_at(tester, place, code, index, &marks));
 		*fit = x86_fit(marks, address->is_return_address, tester->is_kernel);
 	}
@@ -253,7 +248,7 @@ static struct error *test_all(struct tester *tester)
 	TRY(sort_by_key(tester->addresses.list.items, count, sizeof(struct sampled_address)));
 	TRY(vec_resize(&tester->functions, count));
 	TRY(vec_resize(&tester->fits, count));
-	if (is_x86(tester->arch))
+	if (arch_is_x86(tester->arch))
 		find_functions(tester);
 	/* Nothing runs outside a program's sections. A kernel's maps may span others' code. */
 	for (size_t i = 0; i < count; i++)

@@ -1,6 +1,5 @@
 #include "output/annotation.h"
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "output/color.h"
 
@@ -41,9 +40,7 @@ void annotation_put_version(struct text *text, const struct annotated_instructio
 	if (!each->since)
 		return;
 	text_puts(text, ", from ");
-	text_put_unsigned(text, each->since / NS_PER_SECOND, 0);
-	text_put_char(text, '.');
-	text_put_unsigned_digits(text, each->since % NS_PER_SECOND / NS_PER_US, 6);
+	text_put_seconds(text, each->since, false);
 }
 
 static double highest_percent(const struct listing *listing, const struct weight *weights)

@@ -12,18 +12,11 @@ struct repeats {
 	uint64_t count;
 };
 
-static uint32_t pmu_in_config(const struct perf_event_attr *attr)
-{
-	bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
-
-	return is_generic ? (uint32_t)(attr->config >> PERF_PMU_TYPE_SHIFT) : 0;
-}
-
 /* A recording does not say which PMUs are those of cores, but their drivers name them alike. */
 bool event_names_core_pmu(const struct event *event)
 {
 	static const char *const prefixes[] = { "cpu_", "armv", "apple_" };
-	bool is_core = pmu_in_config(&event->attr);
+	bool is_core = attr_pmu_in_config(&event->attr);
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		is_core |= starts_with(event->name, prefixes[i]);
@@ -61,7 +54,7 @@ static uint64_t kind_key(const struct event *event, struct event_name name)
 	/* The name that we make up for another PMU's event does not say what it counts. */
 	if (event->is_named && (attr->type == PERF_TYPE_RAW || attr->type >= PERF_TYPE_MAX))
 		return attr->type;
-	return pmu_in_config(attr);
+	return attr_pmu_in_config(attr);
 }
 
 /* Each kind of core may be sampled at a rate of its own, and perf has two names for some events. */
@@ -72,9 +65,9 @@ static void put_subject(struct text *subject, struct event_name name)
 
 		if (slice_starts_with(term, "period=") || slice_starts_with(term, "freq="))
 			continue;
-		if (slices_equal(term, slice_of("cpu-cycles")))
+		if (slice_is(term, "cpu-cycles"))
 			term = slice_of("cycles");
-		if (slices_equal(term, slice_of("branch-instructions")))
+		if (slice_is(term, "branch-instructions"))
 			term = slice_of("branches");
 		text_printf(subject, "%s%.*s", subject->size ? "," : "", SLICE_ARGS(term));
 	}

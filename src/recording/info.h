@@ -79,6 +79,14 @@ struct recording_info {
 /* One of the attributes' one-bit members, by its position. */
 bool event_has_flag(const struct event *event, unsigned position);
 
+/* The type of the PMU that a generic hardware event is tied to, or 0. */
+static inline uint32_t attr_pmu_in_config(const struct perf_event_attr *attr)
+{
+	bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+
+	return is_generic ? (uint32_t)(attr->config >> PERF_PMU_TYPE_SHIFT) : 0;
+}
+
 /* How many events, itself included, an event leads. Members follow their leader. */
 size_t event_group_size(const struct recording_info *info, const struct event *event);
 

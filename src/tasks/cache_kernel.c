@@ -11,13 +11,10 @@
 
 struct error *cache_store_module(const char *cache, const struct kept_member *member)
 {
-	AUTO(text_free) struct text path = { 0 };
 	char name[sizeof(struct module_name) + 2];
 
-	build_id_cache_path(&path, cache, &member->build_id, member->name);
-	TRY(text_error(&path));
 	if (streq(member->name, KEPT_FILE) ? cache_has_elf(cache, &member->build_id, KEPT_FILE)
-					   : access(text_string(&path), R_OK) == 0)
+					   : cache_has(cache, &member->build_id, member->name))
 		return NULL;
 	snprintf(name, sizeof(name), "[%s]", member->module);
 	return cache_store(cache, &(struct cache_entry){ member->build_id, name }, member->name,

@@ -60,6 +60,12 @@ struct debug_info {
 MUST_CHECK struct error *code_unit_get(struct debug_info *info, uint64_t number,
 				       struct code_unit **unit);
 
+MUST_CHECK static inline struct error *
+code_unit_at(struct debug_info *info, struct link_addr address, struct code_unit **unit)
+{
+	return code_unit_get(info, range_map_owner(&info->unit_at, address), unit);
+}
+
 /* Notes which of the units' ranges coincide. It sorts the list. */
 MUST_CHECK struct error *folding_find_shared(struct folding *folding, struct range_list *ranges);
 /* Replaces the usual description of an address if that is of another function than `symbol`. */

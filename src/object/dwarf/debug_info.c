@@ -176,7 +176,7 @@ struct error *debug_info_lines_at(struct debug_info *info, struct link_addr addr
 	struct code_unit *unit;
 
 	lines->levels.count = 0;
-	TRY(code_unit_get(info, range_map_owner(&info->unit_at, address), &unit));
+	TRY(code_unit_at(info, address, &unit));
 	if (!unit)
 		return NULL;
 

@@ -389,18 +389,12 @@ static struct error *has_lines_in_other_unit(const struct code_unit *unit, struc
 	return NULL;
 }
 
-static struct error *unit_at(struct debug_info *info, struct link_addr address,
-			     struct code_unit **unit)
-{
-	return code_unit_get(info, range_map_owner(&info->unit_at, address), unit);
-}
-
 struct error *debug_info_shows_folding(struct debug_info *info, struct link_addr start,
 				       const char *symbol, bool *answer)
 {
 	struct code_unit *unit;
 
-	TRY(unit_at(info, start, &unit));
+	TRY(code_unit_at(info, start, &unit));
 	*answer = unit &&
 		  (units_sharing(info, start).count ||
 		   sequences_at(&unit->lines, start).count > 1 || find_codeless(unit, symbol).name);
@@ -413,7 +407,7 @@ struct error *debug_info_functions_at(struct debug_info *info, struct link_addr 
 	AUTO(vec_free) struct function_dies functions = { 0 };
 	struct code_unit *unit;
 
-	TRY(unit_at(info, address, &unit));
+	TRY(code_unit_at(info, address, &unit));
 	if (unit)
 		TRY(find_functions(unit, address, wanted, &functions));
 	vec_for_each(function, &functions.list)

@@ -179,9 +179,8 @@ struct error *log_search_get(struct log_search *search, struct object *object,
 		return NULL;
 	if (kept)
 		TRY(jit_log_catch_up(kept));
-	if (unlikely(!once_is_done(&search->searched[source]) || search->searched[source].failed))
-		TRY(once_run(&search->searched[source], is_kept ? judge_kept : search_disk,
-			     &(struct look){ object, kind, program, kept, &search->logs[source] }));
+	TRY(once_run(&search->searched[source], is_kept ? judge_kept : search_disk,
+		     &(struct look){ object, kind, program, kept, &search->logs[source] }));
 	*log = search->logs[source];
 	return NULL;
 }

@@ -31,15 +31,12 @@ PRINTF_LIKE(3, 4)
 static struct error *add(struct debug_places *places, struct debug_place place, const char *format,
 			 ...)
 {
-	AUTO(text_free) struct text path = { 0 };
 	va_list arguments;
 
 	va_start(arguments, format);
-	text_vprintf(&path, format, arguments);
+	place.path = arena_vprintf(&places->arena, format, arguments);
 	va_end(arguments);
-	TRY(text_error(&path));
-	place.path = TRY_ALLOC(arena_string(&places->arena, path.data, path.size));
-	return vec_push(&places->list, place);
+	return place.path ? vec_push(&places->list, place) : error_no_memory();
 }
 
 static struct error *add_by_id(struct debug_places *places, const struct build_id *id)

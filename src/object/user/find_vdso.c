@@ -88,7 +88,7 @@ static const char *installed_name(const struct object *vdso)
 
 	if (vdso->identity.is_32_bit)
 		return "vdso32.so";
-	return arch == ARCH_X86_64 || arch == ARCH_I386 ? "vdso64.so" : "vdso.so";
+	return arch_is_x86(arch) ? "vdso64.so" : "vdso.so";
 }
 
 /* `make vdso_install` and debug packages leave copies that still have their symbols. */

@@ -72,7 +72,7 @@ static void put_register_name(struct text *text, enum arch arch, unsigned number
 	static const char *const x86[] = { "AX", "BX",	  "CX", "DX", "SI", "DI", "BP", "SP",
 					   "IP", "FLAGS", "CS", "SS", "DS", "ES", "FS", "GS" };
 	static const char *const arm64[] = { [30] = "lr", "sp", "pc", [46] = "vg" };
-	bool is_x86 = arch == ARCH_X86_64 || arch == ARCH_I386;
+	bool is_x86 = arch_is_x86(arch);
 	const char *name = is_x86		? NAME_IN(x86, number, "")
 			   : arch == ARCH_ARM64 ? NAME_IN(arm64, number, "")
 						: "";

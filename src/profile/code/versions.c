@@ -91,7 +91,7 @@ static bool is_breakpoint(const struct function_code *code, const struct instruc
 	const uint8_t int3 = 0xcc;
 
 	return instruction->size == 1 && instruction->bytes[0] == int3 &&
-	       (code->origin.arch == ARCH_X86_64 || code->origin.arch == ARCH_I386);
+	       arch_is_x86(code->origin.arch);
 }
 
 /* A probe's int3 or jump leaves the rest of an instruction behind it, which is no code. */

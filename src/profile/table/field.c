@@ -2,7 +2,6 @@
 
 #include <strings.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/scan.h"
 
@@ -181,11 +180,7 @@ static struct key_value cpu_value(uint32_t cpu, struct text *scratch)
 
 static struct key_value time_value(uint64_t time, struct key_style style, struct text *scratch)
 {
-	text_put_unsigned(scratch, time / NS_PER_SECOND, 0);
-	text_put_char(scratch, '.');
-	text_put_unsigned_digits(scratch,
-				 time % NS_PER_SECOND / (style.nanoseconds ? 1 : NS_PER_US),
-				 style.nanoseconds ? 9 : 6);
+	text_put_seconds(scratch, time, style.nanoseconds);
 	return (struct key_value){ .text = text_string(scratch),
 				   .rank = (int64_t)(time & INT64_MAX) };
 }

@@ -97,19 +97,10 @@ static bool parse_oops(struct slice line, struct query *query)
 	return start < plus && is_hex(offset, &query->offset) && is_hex(size, &query->size);
 }
 
-static bool is_listed(struct slice word, const char *const *words, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (slice_is(word, words[i]))
-			return true;
-	return false;
-}
-
 /* "RIP: 0010:", "pc : ", "PC is at ", "NIP [c0001234] ", "WARNING: CPU: 0 PID: 1 at a.c:36 " */
 static bool labels_program_counter(struct slice before)
 {
-	static const char *const labels[] = { "RIP", "EIP", "IP",  "pc",	"PC",	  "epc",
-					      "NIP", "ERA", "PSW", "interrupt", "WARNING" };
+	static const char labels[] = "RIP EIP IP pc PC epc NIP ERA PSW interrupt WARNING";
 
 	while ((before = trim(before, " \t:;[]", "")).size) {
 		struct slice word = take_until(&before, " \t:;[]"), after = trim(before, " ", "");
@@ -117,7 +108,7 @@ static bool labels_program_counter(struct slice before)
 		/* What is left of dmesg's colours, as in ESC[33mRIP ESC[0m. */
 		word = trim(word, "0123456789m", "\033");
 		/* A syslog line may begin with any word, as the name of its host. */
-		if (after.size && is_listed(word, labels, ARRAY_SIZE(labels)) &&
+		if (after.size && slice_is_among(word, labels) &&
 		    (is_one_of(*after.data, ":[") || find(after, "is at") == after.data))
 			return true;
 	}
@@ -130,9 +121,8 @@ static bool labels_program_counter(struct slice before)
  */
 static void place_in_oops(struct queries *queries, struct slice line, struct query *query)
 {
-	static const char *const entries[] = { "el1h_64_sync",	"el1h_64_irq", "el1h_64_fiq",
-					       "el1h_64_error", "el1_sync",    "el1_irq",
-					       "el1_error" };
+	static const char entries[] = "el1h_64_sync el1h_64_irq el1h_64_fiq el1h_64_error "
+				      "el1_sync el1_irq el1_error";
 	uint64_t hash = hash_add(hash_bytes(query->name.data, query->name.size), query->offset);
 
 	if (labels_program_counter(between(line.data, query->name.data)))
@@ -140,7 +130,7 @@ static void place_in_oops(struct queries *queries, struct slice line, struct que
 	query->is_program_counter = hash == queries->program_counter ||
 				    queries->follows_exception ||
 				    find(between(end_of(query->text), end_of(line)), "(P)");
-	queries->follows_exception = is_listed(query->name, entries, ARRAY_SIZE(entries));
+	queries->follows_exception = slice_is_among(query->name, entries);
 }
 
 /* NAME, then perhaps +OFFSET, then perhaps [MODULE]. A C++ name may hold any of these marks. */

@@ -164,7 +164,7 @@ const struct unwind_abi *unwind_abi_for(enum arch machine, const struct sample_r
 {
 	bool is_32_bit = registers->abi == PERF_SAMPLE_REGS_ABI_32;
 
-	if (machine == ARCH_X86_64 || machine == ARCH_I386)
+	if (arch_is_x86(machine))
 		return is_32_bit ? &i386_abi : &x86_64_abi;
 	return machine == ARCH_ARM64 && !is_32_bit ? &arm64_abi : NULL;
 }

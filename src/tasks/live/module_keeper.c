@@ -1,7 +1,6 @@
 #include "tasks/live/module_keeper.h"
 
-#include <signal.h>
-
+#include "base/held_signals.h"
 #include "base/lock.h"
 #include "base/output_file.h"
 #include "object/elf/elf_file.h"
@@ -164,13 +163,12 @@ static void wait_for_thread(struct module_keeper *keeper)
 /* Signals are for the caller's threads. */
 static void start_thread(struct module_keeper *keeper)
 {
-	sigset_t all, before;
-
 	wait_for_thread(keeper);
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
+
+	sigset_t before = signals_hold();
+
 	keeper->has_thread = pthread_create(&keeper->thread, NULL, work, keeper) == 0;
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	signals_restore(&before);
 	if (!keeper->has_thread)
 		work(keeper);
 }

@@ -116,7 +116,7 @@ static uint64_t kept_symbols_size(const struct elf_file *file, const struct modu
 
 static bool is_loader_known(enum arch arch)
 {
-	return arch == ARCH_X86_64 || arch == ARCH_I386 || arch == ARCH_ARM64;
+	return arch_is_x86(arch) || arch == ARCH_ARM64;
 }
 
 /* Other loaders add tables of their own, so there only the first section's place is sure. */
