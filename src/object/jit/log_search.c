@@ -155,14 +155,11 @@ static struct error *search_disk(void *context)
 	const struct look *look = context;
 	const struct system *system = look->object->system;
 	int32_t pid = look->object->identity.pid;
-	struct process_status status = { 0 };
 	struct live_process process;
 
 	TRY(process_find(system, pid, &process));
-	if (process.is_alive)
-		TRY(process_status_read(pid, &status));
-	if (status.exists && (process.is_contained || status.inner_pid != pid))
-		TRY(try_root(look, process.root, status.inner_pid));
+	if (process.is_alive && (process.is_contained || process.inner_pid != pid))
+		TRY(try_root(look, process.root, process.inner_pid));
 	return system->has_root && !*look->found ? try_root(look, system->file_root, pid) : NULL;
 }
 

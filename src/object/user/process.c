@@ -35,6 +35,7 @@ struct error *process_find(const struct system *system, int32_t pid, struct live
 	if (access(process->root, F_OK) != 0)
 		return NULL;
 	TRY(process_status_read(pid, &status));
+	process->inner_pid = status.inner_pid;
 	process->is_alive = status.exists && (system->is_live || !written ||
 					      status.began <= written + NS_PER_SECOND);
 	process->is_contained =

@@ -8,6 +8,7 @@ struct live_process {
 	char root[sizeof("/proc/2147483647/root")]; /* its "/", for file_open() */
 	bool is_alive;				    /* and ours to look at */
 	bool is_contained;			    /* it has a "/" or mounts of its own */
+	int32_t inner_pid; /* the one that it knows itself by, if it is alive */
 };
 
 /* Whether this machine's /proc may show them. */
