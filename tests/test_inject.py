@@ -93,7 +93,7 @@ def test_recorded_ids_stay_as_they_are(recording, folder):
 
 
 @pytest.mark.parametrize("flags", [[], ["--trust-symbols"]])
-def test_a_replaced_code_gives_no_id(recording, folder, flags):
+def test_a_replaced_file_gives_no_id(recording, folder, flags):
     os.replace(folder / "idle", folder / "leaf")
     assert injected(recording, folder, "-b", *flags) == only("caller")
 

@@ -109,7 +109,7 @@ def test_the_group_that_may_read_is_the_recordings(scenario, data, tmp_path):
     assert exported_mode(data, other) == 0o600
 
 
-def test_a_replaced_code_keeps_a_stricter_mode(data, tmp_path):
+def test_a_replaced_file_keeps_a_stricter_mode(data, tmp_path):
     page = write(tmp_path / "page", "earlier")
     for recording, earlier, expected in (
         (0o644, 0o600, 0o600),

@@ -1,7 +1,7 @@
 /*
- * Where a recording goes. It takes its name only once sampling is under
- * way, so that a command that cannot start displaces no earlier recording. It is locked while it is
- * written, so that no other recorder takes its name.
+ * Where a recording goes. It takes its name only once sampling is under way, so that a command that
+ * cannot start displaces no earlier recording. It is locked while it is written, so that no other
+ * recorder takes its name.
  */
 #pragma once
 

@@ -24,7 +24,7 @@ struct keeper {
 
 /* After each round of records. */
 MUST_CHECK struct error *keeper_step(struct keeper *keeper);
-/* Keeps kallsyms, and of each sampled process the vdso and the files; then tells of failures. */
+/* Keeps the vdso and the files of each sampled process, and then tells of failures. */
 MUST_CHECK struct error *keeper_finish(struct keeper *keeper);
 /* Call it before the files are freed. */
 void keeper_close(struct keeper *keeper);
