@@ -1,6 +1,5 @@
 #include "object/user/folded_symbols.h"
 
-#include "base/scan.h"
 #include "object/demangle.h"
 #include "object/dwarf/function_name.h"
 #include "object/dwarf/section.h"
@@ -59,12 +58,11 @@ static struct error *names_another(const struct table_symbol *alias,
 	return text_error(&a) ?: text_error(&b);
 }
 
-/* A C library has aliases on purpose: most begin with an underscore, and its loader has three. */
+/* A C library gives most of its functions an alias of this kind, on purpose. */
 static bool has_reserved_name(struct aliases aliases)
 {
 	for (const struct table_symbol *alias = aliases.first; alias < aliases.end; alias++)
-		if ((*alias->name == '_' && !symbol_is_mangled(alias->name)) ||
-		    slice_is_among(slice_of(alias->name), "memcmp memcpy strchr"))
+		if (*alias->name == '_' && !symbol_is_mangled(alias->name))
 			return true;
 	return false;
 }
