@@ -1,11 +1,13 @@
-"""What all end-to-end tests share: a clean environment, and the flags for the heavy ones."""
+"""What all end-to-end tests share: a clean environment, common inputs, flags for heavy tests."""
 
 import os
 import re
 import tempfile
 
 import pytest
+from support.demo import Demo
 from support.tools import need, run, shared
+from support.views import Program
 
 OPTIONAL = {
     "vm": "boots real kernels under QEMU",
@@ -71,6 +73,21 @@ def kernel_cases(tmp_path_factory):
     folder = tmp_path_factory.mktemp("kernel")
     run("tar", "-xf", archive, "-C", folder)
     return folder
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    return Demo(tmp_path_factory.mktemp("demo"))
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    return Program(tmp_path_factory.mktemp("program"))
+
+
+@pytest.fixture(scope="module")
+def usual(demo):
+    return demo.usual_recording(demo.path.parent / "usual.data")
 
 
 def pytest_unconfigure(config):

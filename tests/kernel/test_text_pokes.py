@@ -31,8 +31,8 @@ class Story:
             self.recording.sample(self.boot.address(place))
         return self
 
-    def poke(self, place, old, new, **origin):
-        self.recording.text_poke(self.boot.address(place), old, new, **origin)
+    def poke(self, place, old, new, **sample_id):
+        self.recording.text_poke(self.boot.address(place), old, new, **sample_id)
         return self
 
     def save(self, folder, kcore=None):

@@ -88,6 +88,6 @@ def why(recording, *flags, **options):
 
 
 def sources_in(recording, *flags, **options):
-    """The trials of the heaviest object, by path."""
+    """The verdicts on the sources of the heaviest object, by path."""
     heaviest = why(recording, *flags, **options)["objects"][0]
     return {source["path"]: source for source in heaviest["sources"]}

@@ -62,7 +62,7 @@ SAMPLE_KEYWORDS = {
     "code_page_size": Field.CODE_PAGE_SIZE,
     "aux": Field.AUX,
 }
-ORIGIN_KEYWORDS = {"time", "cpu", "event", "id"}
+SAMPLE_ID_KEYWORDS = {"time", "cpu", "event", "id"}
 USUAL_FIELDS = Field.IP | Field.TID | Field.TIME | Field.CPU | Field.PERIOD | Field.IDENTIFIER
 
 
@@ -166,8 +166,10 @@ class Recording:
         list; `branches` holds (from, to[, mispredicted[, cycles]]); `regs` maps perf's register
         numbers to values; `stack`, `raw` and `aux` are bytes; `read` is a list of (event, value);
         under WEIGHT_STRUCT `weight` is a triple."""
-        origin = self._origin(pid, tid, **{k: fields.pop(k) for k in ORIGIN_KEYWORDS & set(fields)})
-        event = origin["event"]
+        sample_id = self._sample_id(
+            pid, tid, **{k: fields.pop(k) for k in SAMPLE_ID_KEYWORDS & set(fields)}
+        )
+        event = sample_id["event"]
         for keyword in fields:
             needed = SAMPLE_KEYWORDS[keyword]
             event.sample_type |= needed if event.grows else 0
@@ -179,7 +181,7 @@ class Recording:
         if mode is None:
             mode = KERNEL if ip >> 63 else USER
         values = {
-            **origin,
+            **sample_id,
             **fields,
             "ip": ip,
             "period": event.period if period is None else period,
@@ -215,45 +217,45 @@ class Recording:
         usual = {"mode": KERNEL, "tid": 0, "time": 0, "version": version}
         self.mmap(pid, start, size, path, **{**usual, **more})
 
-    def comm(self, pid, name, tid=None, *, exec=False, **origin):
+    def comm(self, pid, name, tid=None, *, exec=False, **sample_id):
         tid = pid if tid is None else tid
         body = self.pack("ii", pid, tid) + c_string(name)
-        self.record(3, body, 1 << 13 if exec else 0, pid, tid, **origin)
+        self.record(3, body, 1 << 13 if exec else 0, pid, tid, **sample_id)
 
-    def fork(self, pid, parent_pid, tid=None, parent_tid=None, **origin):
+    def fork(self, pid, parent_pid, tid=None, parent_tid=None, **sample_id):
         """A new process, or with pid == parent_pid and a `tid`, a new thread."""
-        self._task(7, pid, parent_pid, tid, parent_tid, **origin)
+        self._task(7, pid, parent_pid, tid, parent_tid, **sample_id)
 
-    def exit(self, pid, parent_pid=1, tid=None, parent_tid=None, **origin):
-        self._task(4, pid, parent_pid, tid, parent_tid, **origin)
+    def exit(self, pid, parent_pid=1, tid=None, parent_tid=None, **sample_id):
+        self._task(4, pid, parent_pid, tid, parent_tid, **sample_id)
 
-    def ksymbol(self, start, size, name, *, kind=1, unregister=False, **origin):
+    def ksymbol(self, start, size, name, *, kind=1, unregister=False, **sample_id):
         """`kind` is 1 for BPF, 2 for out-of-line code."""
         body = self.pack("QIHH", start, size, kind, unregister) + c_string(name)
-        self.record(17, body, **origin)
+        self.record(17, body, **sample_id)
 
-    def text_poke(self, address, old, new, **origin):
+    def text_poke(self, address, old, new, **sample_id):
         body = self.pack("QHH", address, len(old), len(new)) + old + new
-        self.record(20, padded(body), KERNEL, **origin)
+        self.record(20, padded(body), KERNEL, **sample_id)
 
-    def lost(self, count, **origin):
-        self.record(2, self.words(self._event(origin.get("event")).ids[0], count), **origin)
+    def lost(self, count, **sample_id):
+        self.record(2, self.words(self._event(sample_id.get("event")).ids[0], count), **sample_id)
 
-    def lost_samples(self, count, **origin):
-        self.record(13, self.words(count), **origin)
+    def lost_samples(self, count, **sample_id):
+        self.record(13, self.words(count), **sample_id)
 
-    def switch(self, pid, tid=None, *, out=False, preempted=False, other=None, **origin):
+    def switch(self, pid, tid=None, *, out=False, preempted=False, other=None, **sample_id):
         """With `other`, the (pid, tid) that runs next or ran before, it is CPU-wide."""
         body = self.pack("ii", *other) if other else b""
-        self.record(15 if other else 14, body, out << 13 | preempted << 14, pid, tid, **origin)
+        self.record(15 if other else 14, body, out << 13 | preempted << 14, pid, tid, **sample_id)
 
-    def deferred_chain(self, cookie, chain, pid=1, tid=None, **origin):
+    def deferred_chain(self, cookie, chain, pid=1, tid=None, **sample_id):
         """The user part of the chains that end in CONTEXT_USER_DEFERRED, `cookie`."""
-        self.record(22, self.words(cookie, len(chain), *chain), USER, pid, tid, **origin)
+        self.record(22, self.words(cookie, len(chain), *chain), USER, pid, tid, **sample_id)
 
-    def record(self, type, body, misc=0, pid=0, tid=None, **origin):
+    def record(self, type, body, misc=0, pid=0, tid=None, **sample_id):
         """Any record from the kernel. Its trailer is added."""
-        values = self._origin(pid, tid, **origin)
+        values = self._sample_id(pid, tid, **sample_id)
         self.records.append(lambda: self.frame(type, misc, body + self._trailer(values)))
 
     # Records from the tool
@@ -304,7 +306,7 @@ class Recording:
     def _event(self, event):
         return event or (self.events[0] if self.events else self.event())
 
-    def _origin(self, pid, tid, time=None, cpu=0, event=None, id=None):
+    def _sample_id(self, pid, tid, time=None, cpu=0, event=None, id=None):
         event = self._event(event)
         time = self.now + 1000 if time is None else time
         self.now = max(self.now, time)
@@ -312,11 +314,11 @@ class Recording:
         id = event.ids[0] if id is None else id
         return {"event": event, "thread": thread, "time": time, "cpu": cpu, "id": id}
 
-    def _task(self, type, pid, parent_pid, tid, parent_tid, misc=0, **origin):
+    def _task(self, type, pid, parent_pid, tid, parent_tid, misc=0, **sample_id):
         tid, parent_tid = tid or pid, parent_tid or parent_pid
-        time = origin.setdefault("time", self.now + 1000)
+        time = sample_id.setdefault("time", self.now + 1000)
         body = self.pack("iiiiQ", pid, parent_pid, tid, parent_tid, time)
-        self.record(type, body, misc, pid, tid, **origin)
+        self.record(type, body, misc, pid, tid, **sample_id)
 
     def _fields(self, event, values, names):
         encoders = {

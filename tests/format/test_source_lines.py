@@ -9,7 +9,7 @@ import shutil
 import pytest
 from support.binaries import build_id_of, record_at
 from support.source_lines import compare_sampled, llvm_lines, without_outermost_name
-from support.tools import compile_program, need, need_32_bit_libc, perfsym, run
+from support.tools import PROGRAMS, compile_program, need, need_32_bit_libc, perfsym, run
 
 C_SOURCES = "inlined_main.c", "inlined_churn.c"
 
@@ -90,9 +90,7 @@ def test_other_languages(tmp_path, compiler, arguments):
 
 
 def test_go(tmp_path):
-    source = shutil.copy(
-        os.path.join(os.path.dirname(__file__), "programs", "inlined.go"), tmp_path
-    )
+    source = shutil.copy(PROGRAMS / "inlined.go", tmp_path)
     run(need("go"), "build", "-o", tmp_path / "inlined", source, cwd=tmp_path)
     assert_agreement(tmp_path / "inlined", share=0.995)
 

@@ -14,7 +14,7 @@ SECOND = 10**9
 SAMPLE_TIMES = 21  # the header's feature
 
 
-class Session:
+class TimedRecording:
     """A recording that begins now and takes 100 seconds, with samples from 10 to 90. Its times are
     perf's for an original: its file is created at the beginning and written at the end."""
 
@@ -40,12 +40,12 @@ class Session:
     def set_written(self, path, second):
         os.utime(path, ns=(0, self.began + round(second * SECOND)))
 
-    def run(self, program, path, second, *, listed=None, pid=1, inode_shift=0, **origin):
+    def run(self, program, path, second, *, listed=None, pid=1, inode_shift=0, **mapping):
         """`program` runs, from a file like that at `path`, whose id is that of `listed`."""
         status = os.stat(path)
-        origin.setdefault("device", (os.major(status.st_dev), os.minor(status.st_dev)))
-        origin |= {"inode": status.st_ino + inode_shift, "time": second * SECOND}
-        bias = map_program(self.recording, program, path=path, pid=pid, with_id=False, **origin)
+        mapping.setdefault("device", (os.major(status.st_dev), os.minor(status.st_dev)))
+        mapping |= {"inode": status.st_ino + inode_shift, "time": second * SECOND}
+        bias = map_program(self.recording, program, path=path, pid=pid, with_id=False, **mapping)
         self.recording.sample(bias + symbols_of(program)["local_worker"].address, pid)
         if listed:
             self.recording.build_id(path, build_id_of(listed))

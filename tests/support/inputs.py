@@ -15,7 +15,7 @@ C_SOURCES = "inlined_main.c", "inlined_churn.c"
 GUEST = 100
 
 
-class Scenes:
+class Inputs:
     """Writes root/, guests/ and NAME.data into `folder`. Each sample comes `repeat` times."""
 
     def __init__(self, folder, repeat=1):

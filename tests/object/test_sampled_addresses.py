@@ -17,7 +17,7 @@ from support.binaries import (
     symbols_of,
 )
 from support.perfdata import CONTEXT_USER, Recording
-from support.sessions import SECOND, Session
+from support.timed_recording import SECOND, TimedRecording
 from support.tools import (
     PERFSYM,
     compile_program,
@@ -253,10 +253,10 @@ def test_when_only_the_status_changed_the_samples_decide(tmp_path, pair, is_list
     right, other = pair
     program = write(tmp_path / "demo", right)
     os.link(program, tmp_path / "link")
-    session = Session(tmp_path)
-    recording = session.recording
+    timed = TimedRecording(tmp_path)
+    recording = timed.recording
     names = sample_all(recording, right, map_program(recording, program, with_id=False, time=0))
-    session.await_tick()
+    timed.await_tick()
     (tmp_path / "link").unlink()
     if change == "chmod":
         program.chmod(0o700)
@@ -264,12 +264,12 @@ def test_when_only_the_status_changed_the_samples_decide(tmp_path, pair, is_list
         shutil.copy2(other, program)
     if is_listed:
         recording.build_id(program, build_id_of(program))
-    assert names_in(session.end()) == ([UNKNOWN] * len(names) if change == "cp -p" else names)
+    assert names_in(timed.end()) == ([UNKNOWN] * len(names) if change == "cp -p" else names)
 
 
 def test_a_chmod_after_the_recording_costs_no_name(tmp_path, pair):
     program = write(tmp_path / "demo", pair[0])
-    clock = Session(tmp_path)
+    clock = TimedRecording(tmp_path)
     recording = Recording()
     names = sample_all(recording, program, map_program(recording, program, with_id=False))
     data = recording.write(tmp_path / "perf.data")
@@ -284,29 +284,29 @@ def test_a_file_that_was_written_since_needs_the_samples_to_vouch(
     tmp_path, pair, second, is_listed, change
 ):
     program = write(tmp_path / "demo", pair[0])
-    session = Session(tmp_path)
-    bias = map_program(session.recording, program, with_id=False, time=20 * SECOND)
+    timed = TimedRecording(tmp_path)
+    bias = map_program(timed.recording, program, with_id=False, time=20 * SECOND)
     sampled = instructions(program)[: 15 if "few" in change else None]
     for _, address, _ in sampled:
-        session.recording.sample(bias + address)
+        timed.recording.sample(bias + address)
     if change == "overwrite":
         shutil.copyfile(pair[1], program)
     if is_listed:
-        session.recording.build_id(program, build_id_of(program))
-    session.set_written(program, second)
-    assert names_in(session.end()) == [
+        timed.recording.build_id(program, build_id_of(program))
+    timed.set_written(program, second)
+    assert names_in(timed.end()) == [
         name if change == "touch" else UNKNOWN for name, _, _ in sampled
     ]
 
 
 def test_what_perf_inject_writes_is_not_taken_for_a_replacement(tmp_path, pair):
     """A slow `perf inject --jit` looks like a recording during which its files were written."""
-    session = Session(tmp_path)
-    session.await_tick()
+    timed = TimedRecording(tmp_path)
+    timed.await_tick()
     program = write(tmp_path / "jitted-1-1.so", pair[0])
-    recording = session.recording
+    recording = timed.recording
     bias = map_program(recording, program, with_id=False, generation=1, time=20 * SECOND)
     names = sample_all(recording, program, bias)
     recording.build_id(program, build_id_of(program))
-    session.set_written(program, 50)
-    assert names_in(session.end()) == names
+    timed.set_written(program, 50)
+    assert names_in(timed.end()) == names

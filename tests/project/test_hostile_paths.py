@@ -9,8 +9,8 @@ from contextlib import contextmanager
 
 import pytest
 from support import binaries
+from support.inputs import GUEST, Inputs
 from support.kernels import RELEASE
-from support.scenes import GUEST, Scenes
 from support.tools import PATIENCE, PERFSYM, perfsym, run, started, write
 
 IN_OPEN = 0x20
@@ -40,8 +40,8 @@ USES = [
 
 
 @pytest.fixture(scope="module")
-def scenes(tmp_path_factory):
-    return Scenes(tmp_path_factory.mktemp("scenes")).folder
+def inputs(tmp_path_factory):
+    return Inputs(tmp_path_factory.mktemp("inputs")).folder
 
 
 @contextmanager
@@ -65,14 +65,14 @@ def moved(path, destination):
 
 
 @pytest.mark.parametrize(("name", "command"), USES)
-def test_only_a_regular_file_under_the_root_is_read(scenes, name, command):
+def test_only_a_regular_file_under_the_root_is_read(inputs, name, command):
     def output():
-        return perfsym(*command.split(), cwd=scenes).stdout
+        return perfsym(*command.split(), cwd=inputs).stdout
 
-    path = scenes / name
-    root = scenes / (f"guests/{GUEST}" if name.startswith("guests") else "root")
+    path = inputs / name
+    root = inputs / (f"guests/{GUEST}" if name.startswith("guests") else "root")
     with_it = output()
-    with moved(path, scenes / "outside") as outside:
+    with moved(path, inputs / "outside") as outside:
         without_it = output()
         assert without_it != with_it
 
@@ -85,7 +85,7 @@ def test_only_a_regular_file_under_the_root_is_read(scenes, name, command):
         os.mkfifo(path)
         assert output() == without_it
 
-    with moved(path.parent, scenes / "outside") as outside:
+    with moved(path.parent, inputs / "outside") as outside:
         path.parent.symlink_to(outside)
         with never_opened(outside / path.name):
             assert output() != with_it
@@ -98,19 +98,19 @@ def test_only_a_regular_file_under_the_root_is_read(scenes, name, command):
 
 @pytest.mark.parametrize("flag", ["--root", "--symfs"])
 @pytest.mark.parametrize("path", ["/../outside", "../outside", "/opt/../../outside", "/{}/outside"])
-def test_a_recorded_path_stays_under_the_root(scenes, tmp_path, flag, path):
+def test_a_recorded_path_stays_under_the_root(inputs, tmp_path, flag, path):
     (tmp_path / "root/opt").mkdir(parents=True)
-    program = shutil.copy(scenes / "root/opt/plain", tmp_path / "outside")
+    program = shutil.copy(inputs / "root/opt/plain", tmp_path / "outside")
     data = binaries.record_at(tmp_path / "d", program, ["churn"], path=path.format(tmp_path))
     with never_opened(program):
         assert binaries.names_in(data, flag, tmp_path / "root") == [binaries.UNKNOWN]
 
 
-def test_a_debug_link_stays_under_the_root(scenes, tmp_path):
+def test_a_debug_link_stays_under_the_root(inputs, tmp_path):
     (tmp_path / "root/opt").mkdir(parents=True)
     program, link = tmp_path / "root/opt/linked", tmp_path / "link"
-    outside = shutil.copy(scenes / "root/opt/linked.debug", tmp_path / "debug")
-    run("objcopy", f"--dump-section=.gnu_debuglink={link}", scenes / "root/opt/linked", program)
+    outside = shutil.copy(inputs / "root/opt/linked.debug", tmp_path / "debug")
+    run("objcopy", f"--dump-section=.gnu_debuglink={link}", inputs / "root/opt/linked", program)
     link.write_bytes(b"../../debug\0" + link.read_bytes()[-4:])
     run("objcopy", f"--update-section=.gnu_debuglink={link}", program)
     churn = binaries.symbols_of(outside)["churn"].address
@@ -119,18 +119,18 @@ def test_a_debug_link_stays_under_the_root(scenes, tmp_path):
         assert binaries.names_in(data, "--root", tmp_path / "root") == [binaries.UNKNOWN]
 
 
-def test_a_recorded_device_or_socket_is_not_opened(scenes, tmp_path, monkeypatch):
+def test_a_recorded_device_or_socket_is_not_opened(inputs, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     keyboard, terminal = os.openpty()
     with open(keyboard), open(terminal), socket.socket(socket.AF_UNIX) as listener:
         listener.bind("socket")
         for path in os.ttyname(terminal), str(tmp_path / "socket"):
-            data = binaries.record_at(tmp_path / "d", scenes / "root/opt/plain", [0], path=path)
+            data = binaries.record_at(tmp_path / "d", inputs / "root/opt/plain", [0], path=path)
             assert binaries.sources_in(data)[path]["reason"] == "not a regular file"
 
 
-def test_a_hostile_cache_is_passed_over(scenes, tmp_path):
-    program, cache = scenes / "root/opt/plain", tmp_path / "cache"
+def test_a_hostile_cache_is_passed_over(inputs, tmp_path):
+    program, cache = inputs / "root/opt/plain", tmp_path / "cache"
     data = binaries.record_at(tmp_path / "d", program, ["churn"], path="/gone")
     perfsym("buildid-cache", "--buildid-dir", cache, "-a", program)
     assert binaries.names_in(data, "--buildid-dir", cache) == ["churn"]
@@ -146,8 +146,8 @@ def test_a_hostile_cache_is_passed_over(scenes, tmp_path):
     assert victim.read_text() == "precious"
 
 
-def test_a_program_that_shrinks_is_an_error(scenes, tmp_path):
-    program = shutil.copy(scenes / "root/opt/templates", tmp_path / "program")
+def test_a_program_that_shrinks_is_an_error(inputs, tmp_path):
+    program = shutil.copy(inputs / "root/opt/templates", tmp_path / "program")
     with started(PERFSYM, "resolve", "-e", program, stdin=subprocess.PIPE) as process:
         print("_start", file=process.stdin, flush=True)
         assert "_start" in process.stdout.readline()

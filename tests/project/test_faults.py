@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from support.inputs import Inputs
 from support.library import sanitizers
 from support.recording import need_sampling
-from support.scenes import Scenes
 from support.tools import PATIENCE, PERFSYM, compile_program, run
 
 SAMPLE_SIZE = 40
@@ -24,7 +24,7 @@ FEW = 500  # of more allocations, only the first and last from each chain of cal
 FOREVER = 2**62
 NO_MEMORY = re.compile(rb"[Oo]ut of memory|Cannot allocate memory")
 
-# Each runs in an empty folder among the scenes. @NAME stands for the flags that read NAME.data.
+# Each runs in an empty folder among the inputs. @NAME stands for the flags that read NAME.data.
 PRINTING = [
     "script @user -F +srcline,+symoff",
     "script @user -v -c plain,templates -S churn --time 0,9 --pid 1,6 -C 0-3",
@@ -82,15 +82,15 @@ SAMPLING = [
 
 
 @pytest.fixture(scope="module")
-def scenes(tmp_path_factory):
-    return Scenes(tmp_path_factory.mktemp("scenes")).folder
+def inputs(tmp_path_factory):
+    return Inputs(tmp_path_factory.mktemp("inputs")).folder
 
 
 @pytest.fixture(scope="module")
-def shim(scenes):
+def shim(inputs):
     if sanitizers():
         pytest.skip("a sanitizer brings its own allocator")
-    return compile_program(scenes / "shim.so", "-O1", "-shared", "-fPIC", "failing_malloc.c")
+    return compile_program(inputs / "shim.so", "-O1", "-shared", "-fPIC", "failing_malloc.c")
 
 
 @functools.cache
@@ -107,12 +107,12 @@ class Outcome:
     files: dict
 
 
-def execute(scenes, command, env=None, stdout=subprocess.PIPE, **options):
+def execute(inputs, command, env=None, stdout=subprocess.PIPE, **options):
     command, _, piped = command.format(pid=idle_process().pid).partition(" < ")
     words = shlex.split(re.sub(r"@(\w+)", r"--root ../root --jobs 1 -i ../\1.data", command))
     if "stdin" not in options:
-        options["input"] = (scenes / piped).read_bytes() if piped else b""
-    with tempfile.TemporaryDirectory(dir=scenes) as folder:
+        options["input"] = (inputs / piped).read_bytes() if piped else b""
+    with tempfile.TemporaryDirectory(dir=inputs) as folder:
         result = subprocess.run(
             [PERFSYM, *words],
             stdout=stdout,
@@ -143,11 +143,11 @@ def fault_in(outcome, right, is_repeatable):
     return None
 
 
-def starve(scenes, shim, command, first=0, last=0, **options):
+def starve(inputs, shim, command, first=0, last=0, **options):
     """Returns the outcome, the blocks left allocated, and the log; see failing_malloc.c."""
-    log = scenes / "allocations"
+    log = inputs / "allocations"
     env = {"LD_PRELOAD": shim, "FAIL_LOG": log, "FAIL_FROM": str(first), "FAIL_TO": str(last)}
-    outcome = execute(scenes, command, env, **options)
+    outcome = execute(inputs, command, env, **options)
     text = log.read_text()
     return outcome, int((re.findall(r"live (\S+)", text) or [0])[0]), text
 
@@ -205,22 +205,22 @@ def try_faults(request, record_property):
 
 
 @pytest.mark.parametrize("command", PRINTING + WRITING + SAMPLING)
-def test_failed_allocations(scenes, shim, command, try_faults):
+def test_failed_allocations(inputs, shim, command, try_faults):
     if command in SAMPLING:
         need_sampling()
-    right, usual_live, log = starve(scenes, shim, command)
+    right, usual_live, log = starve(inputs, shim, command)
     assert right.status in (0, 3) and (right.stdout or right.files), right.stderr
-    assert usual_live == starve(scenes, shim, "--version")[1], "more is left than the loader's"
+    assert usual_live == starve(inputs, shim, "--version")[1], "more is left than the loader's"
 
     def attempt(first, last):
-        outcome, live, log = starve(scenes, shim, command, first, last)
+        outcome, live, log = starve(inputs, shim, command, first, last)
         fault = fault_in(outcome, right, command not in SAMPLING)
         return outcome, fault or (live > usual_live and "a leak"), log
 
     try_faults(log, attempt)
 
 
-def test_failed_allocations_in_the_browser(scenes, shim, try_faults, monkeypatch):
+def test_failed_allocations_in_the_browser(inputs, shim, try_faults, monkeypatch):
     """Leaks are not counted, since ncurses keeps memory."""
 
     def browse(*failing):
@@ -228,7 +228,7 @@ def test_failed_allocations_in_the_browser(scenes, shim, try_faults, monkeypatch
         with open(keyboard, "wb", buffering=0) as keys, open(terminal, "wb") as screen:
             keys.write(b"+aqqqq")
             options = {"stdin": screen, "stdout": screen}
-            outcome, _, log = starve(scenes, shim, "report @kernel --tui", *failing, **options)
+            outcome, _, log = starve(inputs, shim, "report @kernel --tui", *failing, **options)
             is_restored = termios.tcgetattr(screen)[3] & termios.ICANON
         return outcome, is_restored, log
 
@@ -248,9 +248,9 @@ def file_size_limit(size):
 
 
 @pytest.mark.parametrize("command", PRINTING)
-def test_a_full_standard_output_is_an_error(scenes, command):
+def test_a_full_standard_output_is_an_error(inputs, command):
     with open("/dev/full", "wb") as full:
-        outcome = execute(scenes, command, stdout=full)
+        outcome = execute(inputs, command, stdout=full)
     assert outcome.status == 1
     assert outcome.stderr.endswith(b"cannot write standard output: No space left on device\n")
 
@@ -258,18 +258,18 @@ def test_a_full_standard_output_is_an_error(scenes, command):
 @pytest.mark.parametrize(
     "command", [c for c in WRITING if not re.search("extract|cache", c)] + SAMPLING[:1]
 )
-def test_a_full_device_is_an_error(scenes, command):
+def test_a_full_device_is_an_error(inputs, command):
     if command in SAMPLING:
         need_sampling()
-    outcome = execute(scenes, re.sub(r"-o \S+", "-o /dev/full", command))
+    outcome = execute(inputs, re.sub(r"-o \S+", "-o /dev/full", command))
     assert (outcome.status, outcome.files) == (1, {})
     assert re.search(rb"/dev/full.*: No space left on device\n$", outcome.stderr)
 
 
 @pytest.mark.parametrize("command", WRITING)
-def test_a_file_size_limit_leaves_no_file(scenes, command):
-    size = max(map(len, execute(scenes, command).files.values()))
+def test_a_file_size_limit_leaves_no_file(inputs, command):
+    size = max(map(len, execute(inputs, command).files.values()))
     for limit in 0, size // 2, size - 1:
-        outcome = execute(scenes, command, preexec_fn=file_size_limit(limit))
+        outcome = execute(inputs, command, preexec_fn=file_size_limit(limit))
         assert (outcome.status, outcome.files) == (1, {})
         assert outcome.stderr.endswith(b"File too large\n")

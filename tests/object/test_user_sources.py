@@ -17,7 +17,7 @@ from support.binaries import (
     symbols_of,
 )
 from support.perfdata import Recording
-from support.sessions import Session
+from support.timed_recording import TimedRecording
 from support.tools import compile_program, need, need_32_bit_libc, perf_record, perfsym, run, write
 
 WORKER = ["local_worker"]
@@ -175,23 +175,23 @@ def test_a_program_overwritten_in_place_counts_only_from_then_on(
     tmp_path, builds, has_id, mapped, written, expected
 ):
     program = install(builds / "whole", tmp_path / "demo")
-    session = Session(tmp_path)
-    session.run(program, program, mapped, listed=has_id and program)
-    session.set_written(program, written)
-    data = session.end()
+    timed = TimedRecording(tmp_path)
+    timed.run(program, program, mapped, listed=has_id and program)
+    timed.set_written(program, written)
+    data = timed.end()
     assert names_in(data) == expected
     assert ("during the recording" in perfsym("why", "-i", data).stdout) == (expected != WORKER)
 
 
 def test_without_sample_times_only_a_new_file_may_be_written_while_recording(tmp_path, builds):
     old = install(builds / "whole", tmp_path / "old")
-    session = Session(tmp_path, has_sample_times=False)
-    session.await_tick()
+    timed = TimedRecording(tmp_path, has_sample_times=False)
+    timed.await_tick()
     new = install(builds / "whole", tmp_path / "new")
     for pid, program in enumerate((old, new), 1):
-        session.run(program, program, 60, pid=pid)
-        session.set_written(program, 50)
-    assert names_in(session.end()) == [UNKNOWN, *WORKER]
+        timed.run(program, program, 60, pid=pid)
+        timed.set_written(program, 50)
+    assert names_in(timed.end()) == [UNKNOWN, *WORKER]
 
 
 @pytest.mark.parametrize(("written", "name_of_new"), [(99.008, *WORKER), (99.015, UNKNOWN)])
@@ -200,20 +200,20 @@ def test_only_a_new_file_may_be_written_within_a_jiffy_of_its_map(
 ):
     """A map one second before the last sample was made by 99, if the recording's time is exact."""
     old = install(builds / "whole", tmp_path / "old")
-    session = Session(tmp_path)
-    session.await_tick()
+    timed = TimedRecording(tmp_path)
+    timed.await_tick()
     new = install(builds / "whole", tmp_path / "new")
     for pid, program in enumerate((old, new), 1):
-        session.run(program, program, 89, pid=pid, listed=program)
-        session.set_written(program, written)
-    assert names_in(session.end()) == [UNKNOWN, name_of_new]
+        timed.run(program, program, 89, pid=pid, listed=program)
+        timed.set_written(program, written)
+    assert names_in(timed.end()) == [UNKNOWN, name_of_new]
 
 
 def test_symfs_supplies_a_program_that_was_replaced_while_recording(tmp_path, builds):
-    session = Session(tmp_path)
+    timed = TimedRecording(tmp_path)
     program = install(builds / "other", tmp_path / "demo")
-    session.run(builds / "whole", program, 20, listed=program, inode_shift=1)
-    data, copy = session.end(), tmp_path / "tree" / program.relative_to("/")
+    timed.run(builds / "whole", program, 20, listed=program, inode_shift=1)
+    data, copy = timed.end(), tmp_path / "tree" / program.relative_to("/")
     for build, expected in (("other", [UNKNOWN]), ("whole", WORKER)):
         install(builds / build, copy)
         assert names_in(data, "--symfs", tmp_path / "tree") == expected
@@ -223,21 +223,21 @@ def test_symfs_supplies_a_program_that_was_replaced_while_recording(tmp_path, bu
 def test_the_hosts_file_is_not_that_of_a_container_that_has_gone(tmp_path, builds, began_before):
     """perf lists the host's file for such a container, and finds one that lives on."""
     program = install(builds / "whole", tmp_path / "demo")
-    session = Session(tmp_path)
+    timed = TimedRecording(tmp_path)
     when = {"second": 0} if began_before else {"second": 20, "generation": 7}
     for pid in (1, 2):
-        session.run(program, program, listed=program, pid=pid, inode_shift=pid, **when)
-    assert names_in(session.end()) == 2 * (WORKER if began_before else [UNKNOWN])
+        timed.run(program, program, listed=program, pid=pid, inode_shift=pid, **when)
+    assert names_in(timed.end()) == 2 * (WORKER if began_before else [UNKNOWN])
 
 
 @pytest.mark.parametrize("flag", ["--root", "--symfs"])
 def test_a_containers_own_file_outweighs_the_id_of_the_hosts(tmp_path, builds, flag):
     path = install(builds / "other", tmp_path / "demo")
     program = install(builds / "whole", tmp_path / "tree" / path.relative_to("/"))
-    session = Session(tmp_path)
+    timed = TimedRecording(tmp_path)
     shift = program.stat().st_ino - path.stat().st_ino
-    session.run(program, path, 20, listed=path, inode_shift=shift)
-    data = session.end()
+    timed.run(program, path, 20, listed=path, inode_shift=shift)
+    data = timed.end()
     assert names_in(data, flag, tmp_path / "tree") == WORKER
     program.write_bytes(program.read_bytes())
     assert names_in(data, flag, tmp_path / "tree") == [UNKNOWN]
@@ -245,13 +245,13 @@ def test_a_containers_own_file_outweighs_the_id_of_the_hosts(tmp_path, builds, f
 
 @pytest.mark.parametrize("is_contained", [True, False])
 def test_one_listed_id_serves_two_inodes_only_in_containers(tmp_path, builds, is_contained):
-    session = Session(tmp_path)
+    timed = TimedRecording(tmp_path)
     path = install(builds / "other", tmp_path / "demo")
     whole = install(builds / "whole", by_id(builds / "whole", tmp_path / "cache", "/elf"))
     device = {"device": (0, 999)} if is_contained else {}
     for pid in (1, 2):
-        session.run(whole, path, 20, listed=whole, pid=pid, inode_shift=pid, **device)
-    found = names_in(session.end(), "--buildid-dir", tmp_path / "cache")
+        timed.run(whole, path, 20, listed=whole, pid=pid, inode_shift=pid, **device)
+    found = names_in(timed.end(), "--buildid-dir", tmp_path / "cache")
     assert found == 2 * (WORKER if is_contained else [UNKNOWN])
 
 

@@ -1,8 +1,8 @@
 """Output does not depend on the number of threads. These are the tests that run under TSan."""
 
 import pytest
+from support.inputs import Inputs
 from support.recording import need_sampling
-from support.scenes import Scenes
 from support.tools import PATIENCE, PERFSYM, perfsym, started
 
 pytestmark = pytest.mark.threads
@@ -12,13 +12,13 @@ REPEAT = 1000  # enough samples for every thread to get a batch
 
 
 @pytest.fixture(scope="module")
-def scenes(tmp_path_factory):
-    return Scenes(tmp_path_factory.mktemp("scenes"), REPEAT).folder
+def inputs(tmp_path_factory):
+    return Inputs(tmp_path_factory.mktemp("inputs"), REPEAT).folder
 
 
-def assert_same_for_any_jobs(scenes, command, *flags, input=b""):
+def assert_same_for_any_jobs(inputs, command, *flags, input=b""):
     one, four = (
-        perfsym(*command.split(), *flags, "--jobs", jobs, cwd=scenes, input=input).stdout
+        perfsym(*command.split(), *flags, "--jobs", jobs, cwd=inputs, input=input).stdout
         for jobs in (1, 4)
     )
     assert one
@@ -37,8 +37,8 @@ def assert_same_for_any_jobs(scenes, command, *flags, input=b""):
         "why --json",
     ],
 )
-def test_readers(scenes, command, name):
-    assert_same_for_any_jobs(scenes, command, "-i", f"{name}.data", *SOURCES)
+def test_readers(inputs, command, name):
+    assert_same_for_any_jobs(inputs, command, "-i", f"{name}.data", *SOURCES)
 
 
 @pytest.mark.parametrize(
@@ -53,20 +53,20 @@ def test_readers(scenes, command, name):
         "inject -b -i user.data",
     ],
 )
-def test_other_inputs_and_outputs(scenes, command):
-    assert_same_for_any_jobs(scenes, command, *SOURCES)
+def test_other_inputs_and_outputs(inputs, command):
+    assert_same_for_any_jobs(inputs, command, *SOURCES)
 
 
-def test_an_archive(scenes):
-    assert_same_for_any_jobs(scenes, "script -F +srcline -i user.psym")
+def test_an_archive(inputs):
+    assert_same_for_any_jobs(inputs, "script -F +srcline -i user.psym")
 
 
-def test_a_pipe(scenes):
-    piped = (scenes / "piped.data").read_bytes()
-    assert_same_for_any_jobs(scenes, "script -i -", *SOURCES, input=piped)
+def test_a_pipe(inputs):
+    piped = (inputs / "piped.data").read_bytes()
+    assert_same_for_any_jobs(inputs, "script -i -", *SOURCES, input=piped)
 
 
-def test_resolve(scenes):
+def test_resolve(inputs):
     addresses = "".join(f"{address:#x}\n" for address in range(0x1000, 0x3000)).encode()
     one, four = (
         perfsym(
@@ -75,7 +75,7 @@ def test_resolve(scenes):
             "root/opt/templates",
             "--jobs",
             jobs,
-            cwd=scenes,
+            cwd=inputs,
             input=addresses,
             status=3,
         )
@@ -85,11 +85,11 @@ def test_resolve(scenes):
     assert hash(one.stdout) == hash(four.stdout)
 
 
-def test_top(scenes):
+def test_top(inputs):
     need_sampling()
     flags = "-g", "--stdio", "-d", 0.1, "-e", "cpu-clock:u"
     with (
-        started(scenes / "root/opt/templates", 10**7) as busy,
+        started(inputs / "root/opt/templates", 10**7) as busy,
         started(PERFSYM, "top", *flags, "-p", busy.pid) as top,
     ):
         for _ in range(3):
