@@ -1,8 +1,8 @@
 /* The flags that verbs share, and the session that they describe. */
 #pragma once
 
+#include "archive/archive.h"
 #include "cli/verb.h"
-#include "tasks/archive/archive.h"
 
 struct common_options {
 	struct strings inputs;

@@ -7,7 +7,7 @@
 #include "base/scan.h"
 #include "capture/settings.h"
 #include "profile/rewrite.h"
-#include "tasks/live/renewal.h"
+#include "record/live/renewal.h"
 
 enum {
 	LONGEST_WAIT_MS = 100,

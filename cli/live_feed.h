@@ -8,7 +8,7 @@
 
 #include "cli/flags/table.h"
 #include "cli/tui/feed.h"
-#include "tasks/live/live.h"
+#include "record/live/live.h"
 
 /* A zeroed one is closed. */
 struct live_feed {

@@ -1,7 +1,7 @@
 /* Runs GNU objdump for the checks. */
 #pragma once
 
-#include "tasks/check/objdump.h"
+#include "check/objdump.h"
 
 struct objdump_process {
 	struct objdump objdump;

@@ -4,7 +4,7 @@
 #include <signal.h>
 
 #include "cli/workload.h"
-#include "tasks/record/stream_sink.h"
+#include "record/stream_sink.h"
 
 /* A zeroed one is closed. */
 struct stop_signals {

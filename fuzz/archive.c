@@ -2,7 +2,7 @@
  * The input is an archive at any of its layers, since mutations seldom survive the outer ones: the
  * whole file, the tar inside it, or only the member `objects`, which then goes with ./perf.data.
  */
-#include "tasks/archive/archive.h"
+#include "archive/archive.h"
 
 #include <zstd.h>
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "recording/read/reader.h"
-#include "resolve/session.h"
+#include "session/session.h"
 
 /* libFuzzer's interface. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

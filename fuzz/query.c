@@ -1,6 +1,6 @@
 /* The input is what `perfsym resolve -i perf.data --root root` is asked. */
 #include "fuzz/harness.h"
-#include "tasks/resolve.h"
+#include "lookup/resolve.h"
 
 static struct error *open_target(struct target **target)
 {

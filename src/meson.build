@@ -2,13 +2,18 @@ sources = []
 subdir('base')
 subdir('recording')
 subdir('capture')
-subdir('object')
 subdir('disasm')
+subdir('format')
+subdir('object')
 subdir('machine')
 subdir('resolve')
+subdir('session')
 subdir('profile')
 subdir('output')
-subdir('tasks')
+subdir('record')
+subdir('archive')
+subdir('lookup')
+subdir('check')
 
 api_sources = files(
   'api/code.c',

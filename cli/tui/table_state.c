@@ -141,12 +141,12 @@ struct error *table_state_zoom_thread(struct table_state *state)
 		const struct subject *first = &line->entry->first;
 
 		state->thread = (struct thread_name){
-			first->row->origin->thread->pid, first->row->origin->thread->tid,
-			keep(&state->comm, first->row->origin->thread->life->comm)
+			first->row->context->thread->pid, first->row->context->thread->tid,
+			keep(&state->comm, first->row->context->thread->life->comm)
 		};
 		zoom->thread = &state->thread;
 	} else if (line && sorts_by(state, FIELD_COMM)) {
-		zoom->comm = keep(&state->comm, line->entry->first.row->origin->thread->comm);
+		zoom->comm = keep(&state->comm, line->entry->first.row->context->thread->comm);
 	} else {
 		state->view.message = "Sort by comm or pid to zoom to a thread.";
 	}

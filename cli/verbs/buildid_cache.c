@@ -3,12 +3,12 @@
 #include "base/scan.h"
 #include "cli/common.h"
 #include "cli/console.h"
+#include "format/elf/elf_file.h"
 #include "object/build_id_cache.h"
 #include "object/checksum.h"
-#include "object/elf/elf_file.h"
-#include "tasks/cache_kernel.h"
-#include "tasks/cache_store.h"
-#include "tasks/live/map_identity.h"
+#include "record/cache/cache_kernel.h"
+#include "record/cache/cache_store.h"
+#include "record/live/map_identity.h"
 
 struct cache_flags {
 	struct strings add, update, remove, purge;

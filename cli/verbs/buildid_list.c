@@ -3,10 +3,10 @@
 
 #include "cli/common.h"
 #include "cli/console.h"
-#include "object/elf/elf_file.h"
+#include "format/elf/elf_file.h"
 #include "object/kernel/layout.h"
 #include "object/names.h"
-#include "tasks/sampled_objects.h"
+#include "record/sampled_objects.h"
 
 struct buildid_list_options {
 	bool with_hits, kernel, kernel_maps;

@@ -1,10 +1,10 @@
 #include "base/file.h"
 #include "base/json.h"
+#include "check/code_reading.h"
+#include "check/own_work.h"
 #include "cli/common.h"
 #include "cli/console.h"
 #include "cli/objdump_process.h"
-#include "tasks/check/code_reading.h"
-#include "tasks/check/own_work.h"
 
 struct options {
 	const char *objdump;

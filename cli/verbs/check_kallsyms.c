@@ -1,4 +1,4 @@
-#include "tasks/check/kallsyms.h"
+#include "check/kallsyms.h"
 
 #include <inttypes.h>
 

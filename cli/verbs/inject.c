@@ -1,4 +1,4 @@
-#include "tasks/inject.h"
+#include "record/inject.h"
 
 #include <errno.h>
 #include <unistd.h>

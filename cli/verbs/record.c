@@ -5,8 +5,8 @@
 #include "cli/flags/capture.h"
 #include "cli/stop_signals.h"
 #include "cli/workload.h"
-#include "tasks/cache_store.h"
-#include "tasks/record/recorder.h"
+#include "record/cache/cache_store.h"
+#include "record/recorder.h"
 
 enum {
 	MAX_COMPRESSION_LEVEL = 22

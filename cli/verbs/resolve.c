@@ -1,5 +1,5 @@
 /* perfsym resolve */
-#include "tasks/resolve.h"
+#include "lookup/resolve.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -28,7 +28,7 @@ static struct error *check_address(const struct psym_frame *frame, uint64_t addr
 }
 
 static struct error *read_code(const struct api_frame *frame, uint64_t address, void *buffer,
-			       size_t size, struct code_origin *origin)
+			       size_t size, struct code_read *read)
 {
 	struct mapping around = { RUNTIME_ADDR(frame->shown.address), frame->place.offset };
 	struct code_request request = {
@@ -39,20 +39,20 @@ static struct error *read_code(const struct api_frame *frame, uint64_t address, 
 		.size = size,
 	};
 
-	*origin = (struct code_origin){ 0 };
-	return frame->object && size ? object_read_code(frame->object, &request, origin) : NULL;
+	*read = (struct code_read){ 0 };
+	return frame->object && size ? object_read_code(frame->object, &request, read) : NULL;
 }
 
 struct psym_error *psym_frame_read_code(const struct psym_frame *frame, uint64_t address,
 					void *buffer, size_t size, size_t *count)
 {
-	struct code_origin origin;
+	struct code_read read;
 	struct error *error =
 		check_address(frame, address)
-			?: read_code(api_frame_of(frame), address, buffer, size, &origin);
+			?: read_code(api_frame_of(frame), address, buffer, size, &read);
 
 	if (!error)
-		*count = origin.size;
+		*count = read.size;
 	return public_error(error);
 }
 
@@ -87,26 +87,26 @@ static struct error *list_code(const struct api_frame *frame, struct listing *li
 {
 	AUTO(disassembler_destroyp) struct disassembler *disassembler = NULL;
 	uint8_t chunk[CHUNK_SIZE];
-	struct code_origin origin;
+	struct code_read read;
 
 	TRY(check_address(&frame->shown, listing->address));
-	TRY(read_code(frame, listing->address, chunk, sizeof(chunk), &origin));
-	if (!origin.size)
+	TRY(read_code(frame, listing->address, chunk, sizeof(chunk), &read));
+	if (!read.size)
 		return error_new(ERROR_NOT_FOUND,
 				 "%s: no trusted source has the code at 0x%" PRIx64,
 				 frame->shown.object ?: "[unknown]", listing->address);
-	TRY(disassembler_create(&(struct disasm_options){ origin.arch, origin.is_thumb },
+	TRY(disassembler_create(&(struct disasm_options){ read.arch, read.is_thumb },
 				&disassembler));
 	listing->disassembler = disassembler;
 
 	/* A full chunk may end inside an instruction, so its tail is read again with the next. */
-	while (origin.size == sizeof(chunk)) {
-		list_chunk(listing, (struct bytes){ chunk, origin.size }, INSTRUCTION_MAX_SIZE);
+	while (read.size == sizeof(chunk)) {
+		list_chunk(listing, (struct bytes){ chunk, read.size }, INSTRUCTION_MAX_SIZE);
 		if (!listing->left)
 			return NULL;
-		TRY(read_code(frame, listing->address, chunk, sizeof(chunk), &origin));
+		TRY(read_code(frame, listing->address, chunk, sizeof(chunk), &read));
 	}
-	list_chunk(listing, (struct bytes){ chunk, origin.size }, 0);
+	list_chunk(listing, (struct bytes){ chunk, read.size }, 0);
 	return NULL;
 }
 

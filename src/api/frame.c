@@ -11,8 +11,8 @@ SAME_VALUE(PSYM_USE_LINES, NEED_LINES);
 SAME_VALUE(PSYM_USE_UNWINDING, NEED_UNWIND);
 SAME_VALUE(PSYM_USE_CODE, NEED_CODE);
 
-struct trial_copies {
-	VEC(struct trial) list;
+struct verdict_copies {
+	VEC(struct source_verdict) list;
 };
 
 void api_frame_locate(struct api_frame *frame, struct object *object, struct place place,
@@ -41,12 +41,12 @@ struct psym_frame *api_frames_link(struct api_frame *frames, size_t count)
 	return count ? &frames->shown : NULL;
 }
 
-/* The callback may ask for code, and so for another trial: it must run without the lock. */
-static struct error *copy_trials(struct trials *trials, struct trial_copies *copies)
+/* The callback may ask for code, and so for another verdict: it must run without the lock. */
+static struct error *copy_verdicts(struct source_verdicts *verdicts, struct verdict_copies *copies)
 {
-	LOCK(&trials->lock);
-	vec_for_each(trial, &trials->list)
-		TRY(vec_push(&copies->list, *trial));
+	LOCK(&verdicts->lock);
+	vec_for_each(judged, &verdicts->list)
+		TRY(vec_push(&copies->list, *judged));
 	return NULL;
 }
 
@@ -55,20 +55,20 @@ struct psym_error *psym_frame_each_source(const struct psym_frame *frame,
 					  void *context)
 {
 	struct object *object = api_frame_of(frame)->object;
-	AUTO(vec_free) struct trial_copies trials = { 0 };
-	struct error *error = object ? copy_trials(&object->trials, &trials) : NULL;
+	AUTO(vec_free) struct verdict_copies verdicts = { 0 };
+	struct error *error = object ? copy_verdicts(&object->verdicts, &verdicts) : NULL;
 
 	if (error)
 		return public_error(error);
-	vec_for_each(trial, &trials.list) {
+	vec_for_each(judged, &verdicts.list) {
 		const struct psym_source source = {
 			.size = sizeof(source),
-			.kind = trial->kind,
-			.path = trial->path,
-			.verdict = (enum psym_verdict)trial->verdict,
-			.used_for = trial->used_for,
-			.reason = trial->reason,
-			.remedy = trial->remedy,
+			.kind = judged->kind,
+			.path = judged->path,
+			.verdict = (enum psym_verdict)judged->verdict,
+			.used_for = judged->used_for,
+			.reason = judged->reason,
+			.remedy = judged->remedy,
 		};
 
 		if (!visit(context, &source))

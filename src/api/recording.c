@@ -2,7 +2,7 @@
 #include "api/error.h"
 #include "api/frame.h"
 #include "api/settings.h"
-#include "tasks/archive/archive.h"
+#include "archive/archive.h"
 
 SAME_VALUE(PSYM_MODE_UNKNOWN, MODE_UNKNOWN);
 SAME_VALUE(PSYM_MODE_KERNEL, MODE_KERNEL);

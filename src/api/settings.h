@@ -3,7 +3,7 @@
 
 #include <perfsym/perfsym.h>
 
-#include "resolve/session.h"
+#include "session/session.h"
 
 /* It points into itself, so it must not move. A zeroed one is free. */
 struct settings {

@@ -1,11 +1,11 @@
 /* Addresses and names in a process, a kernel or a file. */
-#include "tasks/target.h"
+#include "lookup/target.h"
 
 #include "api/error.h"
 #include "api/frame.h"
 #include "api/settings.h"
-#include "object/demangle.h"
-#include "resolve/query/answer.h"
+#include "format/demangle.h"
+#include "lookup/answer.h"
 
 struct psym_target {
 	struct settings settings;

@@ -2,8 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "format/jit/perf_map.h"
 #include "object/jit/jit_program.h"
-#include "object/jit/perf_map.h"
 #include "object/names.h"
 
 bool mmap_is_of_jit_code(const struct mmap_record *mmap)

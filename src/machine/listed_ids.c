@@ -157,7 +157,7 @@ static struct error *end_waiting(struct listed_ids *ids, const struct listed_id 
 	if (each)
 		table_remove(&ids->waiting, listing_hash(listed), each);
 	for (; each; each = each->next)
-		if (!each->object->trials.list.count)
+		if (!each->object->verdicts.list.count)
 			TRY(listed_ids_look_up(ids, each->object->system, &each->object->identity));
 	return NULL;
 }

@@ -11,7 +11,7 @@
 #include "object/kernel/root.h"
 #include "object/memo/memo.h"
 #include "object/names.h"
-#include "recording/origin.h"
+#include "recording/sample_id.h"
 #include "recording/wall_clock.h"
 
 static struct realm realm_of(struct system *system)
@@ -296,15 +296,15 @@ static struct error *expect_kernel(struct machine *machine, enum cpu_mode mode, 
 	return NULL;
 }
 
-static struct error *make_scene(struct machine *machine, struct thread *thread,
-				const struct realm *guest)
+static struct error *make_context(struct machine *machine, struct thread *thread,
+				  const struct realm *guest)
 {
 	if (guest->system)
 		TRY(threads_name_guest(&machine->threads, thread));
 
-	struct scene *scene = TRY_ALLOC(malloc(sizeof(*scene)));
+	struct thread_context *context = TRY_ALLOC(malloc(sizeof(*context)));
 
-	*scene = (struct scene){
+	*context = (struct thread_context){
 		.thread = thread->name,
 		.guest_thread = guest->system ? thread->guest_name : thread->name,
 		.spaces = {
@@ -318,15 +318,15 @@ static struct error *make_scene(struct machine *machine, struct thread *thread,
 		.before_exec = maps_retain(thread->process->before_exec),
 		.references = 1,
 	};
-	for (size_t mode = 0; mode < ARRAY_SIZE(scene->spaces); mode++)
-		maps_retain(scene->spaces[mode].maps);
-	scene_release(thread->scene);
-	thread->scene = scene;
+	for (size_t mode = 0; mode < ARRAY_SIZE(context->spaces); mode++)
+		maps_retain(context->spaces[mode].maps);
+	thread_context_release(thread->context);
+	thread->context = context;
 	return NULL;
 }
 
-struct error *machine_scene(struct machine *machine, int32_t pid, int32_t tid,
-			    struct scene **result)
+struct error *machine_context(struct machine *machine, int32_t pid, int32_t tid,
+			      struct thread_context **result)
 {
 	const struct realm no_guest = realm_of(NULL);
 	const struct realm *guest = table_get(&machine->guests, (uint32_t)pid) ?: &no_guest;
@@ -334,33 +334,33 @@ struct error *machine_scene(struct machine *machine, int32_t pid, int32_t tid,
 
 	TRY(threads_get(&machine->threads, pid, tid, &thread));
 
-	const struct scene *scene = thread->scene;
+	const struct thread_context *context = thread->context;
 
-	if (!scene || scene->spaces[MODE_USER].id != thread->process->space.id ||
-	    scene->spaces[MODE_KERNEL].id != machine->host.kernel.id ||
-	    scene->spaces[MODE_GUEST_KERNEL].id != guest->kernel.id ||
-	    scene->spaces[MODE_GUEST_USER].id != guest->user.id)
-		TRY(make_scene(machine, thread, guest));
-	*result = thread->scene;
+	if (!context || context->spaces[MODE_USER].id != thread->process->space.id ||
+	    context->spaces[MODE_KERNEL].id != machine->host.kernel.id ||
+	    context->spaces[MODE_GUEST_KERNEL].id != guest->kernel.id ||
+	    context->spaces[MODE_GUEST_USER].id != guest->user.id)
+		TRY(make_context(machine, thread, guest));
+	*result = thread->context;
 	return NULL;
 }
 
-struct error *machine_scene_of_sample(struct machine *machine, const struct record *sample,
-				      struct scene **scene)
+struct error *machine_context_of_sample(struct machine *machine, const struct record *sample,
+					struct thread_context **context)
 {
-	struct record_origin origin = record_origin(sample);
+	struct sample_id ids = record_sample_id(sample);
 
-	TRY(expect_kernel(machine, cpu_mode_of(sample->misc), origin.pid));
-	TRY(machine_scene(machine, origin.pid, origin.tid, scene));
+	TRY(expect_kernel(machine, cpu_mode_of(sample->misc), ids.pid));
+	TRY(machine_context(machine, ids.pid, ids.tid, context));
 
-	struct recent_scene recent = recent_scene_key(&machine->recent, sample);
+	struct recent_context recent = recent_context_key(&machine->recent, sample);
 
-	recent.scene = *scene;
-	machine->recent.slots[recent_scene_slot(recent)] = recent;
+	recent.context = *context;
+	machine->recent.slots[recent_context_slot(recent)] = recent;
 	return NULL;
 }
 
-const struct recent_scenes *machine_recent_scenes(const struct machine *machine)
+const struct recent_contexts *machine_recent_contexts(const struct machine *machine)
 {
 	return &machine->recent;
 }

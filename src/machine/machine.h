@@ -1,7 +1,7 @@
 /* The host and its guests over time: processes, threads, names and maps. One thread at a time. */
 #pragma once
 
-#include "machine/recent_scenes.h"
+#include "machine/recent_contexts.h"
 #include "object/catalog.h"
 #include "recording/info.h"
 
@@ -28,11 +28,12 @@ MUST_CHECK struct error *machine_apply(struct machine *machine, const struct rec
 /* Whether applying the record changes an object, so that no other thread may be using one. */
 bool record_changes_objects(const struct record *record);
 
-/* The thread's scene now. Retain it to keep it past the next call on the machine. */
-MUST_CHECK struct error *machine_scene(struct machine *machine, int32_t pid, int32_t tid,
-				       struct scene **scene);
+/* The thread's thread context now. Retain it to keep it past the next call on the machine. */
+MUST_CHECK struct error *machine_context(struct machine *machine, int32_t pid, int32_t tid,
+					 struct thread_context **context);
 /* The same for the thread of a sample. It also makes up for a kernel whose map was not recorded. */
-MUST_CHECK struct error *machine_scene_of_sample(struct machine *machine,
-						 const struct record *sample, struct scene **scene);
+MUST_CHECK struct error *machine_context_of_sample(struct machine *machine,
+						   const struct record *sample,
+						   struct thread_context **context);
 /* Where that is quicker to find, as a rule. */
-const struct recent_scenes *machine_recent_scenes(const struct machine *machine);
+const struct recent_contexts *machine_recent_contexts(const struct machine *machine);

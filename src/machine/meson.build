@@ -8,7 +8,7 @@ sources += files(
   'machine.c',
   'maps.c',
   'read_ahead.c',
-  'scene.c',
   'take_over.c',
+  'thread_context.c',
   'threads.c',
 )

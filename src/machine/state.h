@@ -3,7 +3,7 @@
 
 #include "machine/listed_ids.h"
 #include "machine/machine.h"
-#include "machine/recent_scenes.h"
+#include "machine/recent_contexts.h"
 #include "machine/threads.h"
 #include "object/jit/jit_store.h"
 
@@ -25,7 +25,7 @@ struct machine {
 	struct arena arena;
 	uint64_t last_space_id;
 
-	struct recent_scenes recent;
+	struct recent_contexts recent;
 };
 
 /* Finds the guest that this process runs, or adds it. */

@@ -84,7 +84,7 @@ static struct error *name_thread(struct threads *threads, struct thread *thread,
 	thread->life->comm = comm;
 	if (tid == process->pid)
 		process->life->comm = process->program->comm = comm;
-	scene_release(TAKE(thread->scene));
+	thread_context_release(TAKE(thread->context));
 	return intern_name(threads,
 			   (struct thread_name){ process->pid, tid, comm, NULL, thread->life,
 						 process->life, process->program },
@@ -116,7 +116,7 @@ static void free_thread(struct threads *threads, struct thread *thread)
 		maps_release(process->before_exec);
 		free(process);
 	}
-	scene_release(thread->scene);
+	thread_context_release(thread->context);
 	free(thread);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "machine/scene.h"
+#include "machine/thread_context.h"
 
 struct process {
 	int32_t pid;
@@ -21,7 +21,7 @@ struct thread {
 	struct lifetime *life;
 	struct process *process;
 	bool is_named, has_exited;
-	struct scene *scene; /* the last one made for it, or NULL */
+	struct thread_context *context; /* the last one made for it, or NULL */
 };
 
 enum {

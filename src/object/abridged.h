@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "object/elf/elf_file.h"
+#include "format/elf/elf_file.h"
 
 /* The type that the copy gives to a loaded section that it leaves out. */
 #define SHT_OMITTED (SHT_LOUSER + 0x70736d)

@@ -84,7 +84,7 @@ void catalog_destroy(struct catalog *catalog)
 
 		if (object->ops->destroy)
 			object->ops->destroy(object);
-		trials_free(&object->trials);
+		source_verdicts_free(&object->verdicts);
 	}
 	vec_for_each(entry, &catalog->systems) {
 		struct system *system = *entry;

@@ -116,10 +116,10 @@ struct error *object_unwind_rule_at(struct object *object, struct place place,
 }
 
 struct error *object_read_code(struct object *object, const struct code_request *request,
-			       struct code_origin *origin)
+			       struct code_read *read)
 {
-	*origin = (struct code_origin){ 0 };
-	TRY(ASK(object, read_code, request, origin));
-	TRY(KEEP(object, journal_code, request, origin));
-	return object_is_in_kernel(object) ? text_pokes_patch(object, request, origin) : NULL;
+	*read = (struct code_read){ 0 };
+	TRY(ASK(object, read_code, request, read));
+	TRY(KEEP(object, journal_code, request, read));
+	return object_is_in_kernel(object) ? text_pokes_patch(object, request, read) : NULL;
 }

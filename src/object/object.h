@@ -13,6 +13,7 @@
 #include "base/address.h"
 #include "base/arch.h"
 #include "base/lock.h"
+#include "format/source_line.h"
 #include "object/identity.h"
 #include "object/verdict.h"
 
@@ -30,7 +31,7 @@ struct object {
 
 	const struct object_ops *ops;
 	void *state; /* ops->state_size zeroed bytes */
-	struct trials trials;
+	struct source_verdicts verdicts;
 
 	/* FILE: its first map of code, once there is one. Set by the sequential stage. */
 	_Atomic(const struct mapping *) code_mapping;
@@ -61,26 +62,6 @@ struct symbol {
 
 typedef struct error *symbol_visitor(void *context, const struct symbol *symbol);
 
-/* One level of what the source says about an address. Strings as in `struct symbol`. */
-struct source_line {
-	const char *function; /* the linkage name if there is one; NULL if unknown */
-	const char *file;     /* a full path as far as it is known; NULL if unknown */
-	uint32_t line, column;
-
-	/* Of the innermost level, to tell whether its file was edited since. Zero if not known. */
-	const uint8_t *md5; /* SOURCE_MD5_SIZE bytes */
-	uint64_t built_by;  /* the code existed by then, in nanoseconds since 1970 */
-};
-
-#define SOURCE_MD5_SIZE 16
-
-/* Innermost first. All but the last level were inlined into the next. */
-struct source_lines {
-	VEC(struct source_line) levels;
-	/* For the operation: whose lines are wanted, as folded functions share their code. */
-	const char *symbol;
-};
-
 enum code_source {
 	CODE_BEST,     /* only to ask: live bytes where they are trusted, else the file */
 	CODE_FILE,     /* a program, library, vdso image, vmlinux, module or jitdump */
@@ -102,7 +83,7 @@ struct code_request {
 	uint8_t *relocated;
 };
 
-struct code_origin {
+struct code_read {
 	size_t size; /* how many bytes were read; 0 if no source has them */
 	enum code_source source;
 	const char *path; /* printable, and lives as long as the object */
@@ -145,7 +126,7 @@ struct object_ops {
 	struct error *(*unwind_rule_at)(struct object *object, struct place place,
 					const struct unwind_rule **rule);
 	struct error *(*read_code)(struct object *object, const struct code_request *request,
-				   struct code_origin *origin);
+				   struct code_read *read);
 };
 
 extern const struct object_ops file_object_ops, jit_object_ops;
@@ -203,7 +184,7 @@ MUST_CHECK struct error *object_unwind_rule_at(struct object *object, struct pla
 
 /* Stops at the end of the section, segment or kernel map that holds the place. */
 MUST_CHECK struct error *object_read_code(struct object *object, const struct code_request *request,
-					  struct code_origin *origin);
+					  struct code_read *read);
 
 /* "@1a2b3c4d", or "" if it needs none or `object` is NULL. */
 static inline const char *object_build_tag(const struct object *object)

@@ -3,8 +3,8 @@
 #include "base/sort.h"
 #include "disasm/code_map.h"
 #include "disasm/encoding.h"
+#include "format/dwarf/cfi/cfi.h"
 #include "object/catalog.h"
-#include "object/dwarf/cfi/cfi.h"
 
 /* Of code that is decoded for one file. Addresses in further functions go untested. */
 #define TRACE_BUDGET (2 * MIB)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "object/elf/elf_file.h"
+#include "format/elf/elf_file.h"
 
 struct object;
 

@@ -313,13 +313,13 @@ static size_t patch(const struct object *object, const struct code_request *requ
 }
 
 struct error *text_pokes_patch(const struct object *object, const struct code_request *request,
-			       struct code_origin *origin)
+			       struct code_read *read)
 {
 	struct system *system = object->system;
 	struct text_pokes *pokes = &system->pokes;
 	const struct mapping *mapping = &object->identity.mapping;
 	struct runtime_addr address = address_in(object, request->place.offset);
-	size_t size = origin->size;
+	size_t size = read->size;
 
 	if (request->source == CODE_FILE || request->source == CODE_LIVE)
 		return NULL;
@@ -329,16 +329,16 @@ struct error *text_pokes_patch(const struct object *object, const struct code_re
 		size = MIN(request->size, mapping->start.value + mapping->size - address.value);
 
 	/* A module's stored code is a copy of kcore, which the user may not want. */
-	bool wants_file = origin->size && object->identity.kind == OBJECT_MODULE &&
+	bool wants_file = read->size && object->identity.kind == OBJECT_MODULE &&
 			  system->catalog->options.no_kcore;
 	size_t supplied = patch(object, request, size, !wants_file);
 
-	if (supplied && supplied >= origin->size)
-		*origin = (struct code_origin){
+	if (supplied && supplied >= read->size)
+		*read = (struct code_read){
 			.size = supplied,
 			.source = CODE_RECORDED,
 			.path = "the recording",
-			.arch = origin->arch ?: system->arch,
+			.arch = read->arch ?: system->arch,
 		};
 	return NULL;
 }

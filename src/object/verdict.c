@@ -78,28 +78,29 @@ static enum verdict judge(const struct object *object, const struct evidence *ev
 }
 
 /* With the lock held. */
-static struct trial *find_trial(struct trials *trials, const char *kind, const char *path)
+static struct source_verdict *find_verdict(struct source_verdicts *verdicts, const char *kind,
+					   const char *path)
 {
-	vec_for_each(trial, &trials->list)
-		if (streq(trial->kind, kind) && string_is_safe_form_of(trial->path, path))
-			return trial;
+	vec_for_each(judged, &verdicts->list)
+		if (streq(judged->kind, kind) && string_is_safe_form_of(judged->path, path))
+			return judged;
 	return NULL;
 }
 
-static struct error *keep_trial(struct trials *trials, struct trial trial)
+static struct error *keep_verdict(struct source_verdicts *verdicts, struct source_verdict judged)
 {
-	LOCK(&trials->lock);
-	struct trial *earlier = find_trial(trials, trial.kind, trial.path);
+	LOCK(&verdicts->lock);
+	struct source_verdict *earlier = find_verdict(verdicts, judged.kind, judged.path);
 
 	/* A source that is in use keeps the verdict that let it in. */
 	if (earlier && earlier->used_for)
 		return NULL;
-	trial.path = TRY_ALLOC(arena_strdup_safe(&trials->arena, trial.path));
-	trial.reason = TRY_ALLOC(arena_strdup_safe(&trials->arena, trial.reason));
+	judged.path = TRY_ALLOC(arena_strdup_safe(&verdicts->arena, judged.path));
+	judged.reason = TRY_ALLOC(arena_strdup_safe(&verdicts->arena, judged.reason));
 	if (!earlier)
-		return vec_push(&trials->list, trial);
-	trial.remedy = earlier->verdict == trial.verdict ? earlier->remedy : NULL;
-	*earlier = trial;
+		return vec_push(&verdicts->list, judged);
+	judged.remedy = earlier->verdict == judged.verdict ? earlier->remedy : NULL;
+	*earlier = judged;
 	return NULL;
 }
 
@@ -107,13 +108,13 @@ bool object_build_is_refuted(struct object *object, const struct build_id *id)
 {
 	bool is_refuted = false;
 
-	LOCK(&object->trials.lock);
-	vec_for_each(trial, &object->trials.list) {
-		if (!build_id_matches(&trial->build_id, id))
+	LOCK(&object->verdicts.lock);
+	vec_for_each(judged, &object->verdicts.list) {
+		if (!build_id_matches(&judged->build_id, id))
 			continue;
-		if (trial->has_passed)
+		if (judged->has_passed)
 			return false;
-		is_refuted |= trial->refutes_build;
+		is_refuted |= judged->refutes_build;
 	}
 	return is_refuted;
 }
@@ -128,7 +129,7 @@ static void put_tally(struct text *reason, const struct sample_test *test,
 
 /* For a source that nothing else rejects. One without code shares the fate of its build. */
 static struct error *test_by_samples(struct object *object, const struct evidence *evidence,
-				     struct trial *trial, struct text *reason)
+				     struct source_verdict *judged, struct text *reason)
 {
 	bool was_refuted = object_build_is_refuted(object, &evidence->build_id);
 	enum sample_scope scope =
@@ -139,25 +140,25 @@ static struct error *test_by_samples(struct object *object, const struct evidenc
 		TRY(sample_test_run(object, scope, evidence->code, &test));
 	if (test.failed) {
 		reason->size = 0;
-		trial->verdict = because(VERDICT_REJECTED, reason, "it is not what ran: only ");
-		trial->refutes_build = true;
+		judged->verdict = because(VERDICT_REJECTED, reason, "it is not what ran: only ");
+		judged->refutes_build = true;
 		put_tally(reason, &test, test.failed);
 	} else if (evidence->suspicion && !test.is_conclusive) {
 		reason->size = 0;
-		trial->verdict = because(VERDICT_REJECTED, reason,
-					 "%s, and the samples do not prove its code the same",
-					 evidence->suspicion);
+		judged->verdict = because(VERDICT_REJECTED, reason,
+					  "%s, and the samples do not prove its code the same",
+					  evidence->suspicion);
 	} else if (was_refuted && !evidence->code) {
 		reason->size = 0;
-		trial->verdict = because(VERDICT_REJECTED, reason,
-					 "another file of its build does not fit the recording");
-	} else if (trial->verdict == VERDICT_UNVERIFIED &&
+		judged->verdict = because(VERDICT_REJECTED, reason,
+					  "another file of its build does not fit the recording");
+	} else if (judged->verdict == VERDICT_UNVERIFIED &&
 		   test.instructions.tested + test.returns.tested) {
 		text_puts(reason, "; ");
 		put_tally(reason, &test,
 			  test.instructions.tested ? &test.instructions : &test.returns);
 	}
-	trial->has_passed = evidence->code && trial->verdict != VERDICT_REJECTED;
+	judged->has_passed = evidence->code && judged->verdict != VERDICT_REJECTED;
 	return NULL;
 }
 
@@ -165,20 +166,21 @@ struct error *object_judge(struct object *object, const struct evidence *evidenc
 {
 	const struct catalog *catalog = object->system->catalog;
 	AUTO(text_free) struct text reason = { 0 };
-	struct trial trial = { evidence->kind, evidence->path, judge(object, evidence, &reason) };
+	struct source_verdict judged = { evidence->kind, evidence->path,
+					 judge(object, evidence, &reason) };
 
-	if (trial.verdict == VERDICT_REJECTED)
-		trial.refutes_build = evidence->refutes_build;
+	if (judged.verdict == VERDICT_REJECTED)
+		judged.refutes_build = evidence->refutes_build;
 	else
-		TRY(test_by_samples(object, evidence, &trial, &reason));
-	trial.reason = text_string(&reason);
-	trial.build_id = evidence->build_id;
-	trial.is_forced = trial.verdict == VERDICT_REJECTED && catalog->options.trust_symbols;
-	*accepted = trial.verdict != VERDICT_REJECTED || trial.is_forced;
+		TRY(test_by_samples(object, evidence, &judged, &reason));
+	judged.reason = text_string(&reason);
+	judged.build_id = evidence->build_id;
+	judged.is_forced = judged.verdict == VERDICT_REJECTED && catalog->options.trust_symbols;
+	*accepted = judged.verdict != VERDICT_REJECTED || judged.is_forced;
 	TRY(text_error(&reason));
 	notify(catalog->notifier, NOTICE_DETAIL, "%s: %s %s is %s: %s", object->short_name,
-	       trial.kind, trial.path, verdict_name(trial.verdict), trial.reason);
-	return keep_trial(&object->trials, trial);
+	       judged.kind, judged.path, verdict_name(judged.verdict), judged.reason);
+	return keep_verdict(&object->verdicts, judged);
 }
 
 struct error *object_note_failure(struct object *object, const char *kind, const char *path,
@@ -188,26 +190,26 @@ struct error *object_note_failure(struct object *object, const char *kind, const
 		return cause;
 
 	AUTO(error_freep) struct error *owned = cause;
-	struct trial trial = {
+	struct source_verdict judged = {
 		.kind = kind, .path = path, .verdict = VERDICT_REJECTED, .reason = owned->message
 	};
 	size_t length = strlen(path);
 
 	if (error_is_missing_file(owned) || owned->code == ERROR_NOT_FOUND)
-		trial.verdict = VERDICT_NOT_FOUND;
-	/* A trial already shows its path. */
-	if (starts_with(trial.reason, path) && starts_with(trial.reason + length, ": "))
-		trial.reason += length + 2;
-	return keep_trial(&object->trials, trial);
+		judged.verdict = VERDICT_NOT_FOUND;
+	/* A verdict already shows its path. */
+	if (starts_with(judged.reason, path) && starts_with(judged.reason + length, ": "))
+		judged.reason += length + 2;
+	return keep_verdict(&object->verdicts, judged);
 }
 
 void object_note_use(struct object *object, const char *kind, const char *path, unsigned needs)
 {
-	LOCK(&object->trials.lock);
-	struct trial *trial = find_trial(&object->trials, kind, path);
+	LOCK(&object->verdicts.lock);
+	struct source_verdict *judged = find_verdict(&object->verdicts, kind, path);
 
-	if (trial)
-		trial->used_for |= needs;
+	if (judged)
+		judged->used_for |= needs;
 }
 
 struct error *object_note_remedy(struct object *object, const char *kind, const char *path,
@@ -224,27 +226,27 @@ struct error *object_note_remedy(struct object *object, const char *kind, const 
 
 	TRY(text_error(&remedy));
 
-	LOCK(&object->trials.lock);
-	struct trial *trial = find_trial(&object->trials, kind, path);
+	LOCK(&object->verdicts.lock);
+	struct source_verdict *judged = find_verdict(&object->verdicts, kind, path);
 
-	if (trial)
-		trial->remedy = TRY_ALLOC(arena_strdup_safe(&object->trials.arena, string));
+	if (judged)
+		judged->remedy = TRY_ALLOC(arena_strdup_safe(&object->verdicts.arena, string));
 	return NULL;
 }
 
 bool object_source_is_forced(struct object *object, const char *kind, const char *path)
 {
-	LOCK(&object->trials.lock);
-	const struct trial *trial = find_trial(&object->trials, kind, path);
+	LOCK(&object->verdicts.lock);
+	const struct source_verdict *judged = find_verdict(&object->verdicts, kind, path);
 
-	return trial && trial->is_forced;
+	return judged && judged->is_forced;
 }
 
 bool object_has_source_for(struct object *object, unsigned needs)
 {
-	LOCK(&object->trials.lock);
-	vec_for_each(trial, &object->trials.list)
-		if (trial->used_for & needs)
+	LOCK(&object->verdicts.lock);
+	vec_for_each(judged, &object->verdicts.list)
+		if (judged->used_for & needs)
 			return true;
 	return false;
 }
@@ -261,8 +263,8 @@ const char *verdict_name(enum verdict verdict)
 	return names[verdict];
 }
 
-void trials_free(struct trials *trials)
+void source_verdicts_free(struct source_verdicts *verdicts)
 {
-	vec_free(&trials->list);
-	arena_free(&trials->arena);
+	vec_free(&verdicts->list);
+	arena_free(&verdicts->arena);
 }

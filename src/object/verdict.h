@@ -50,7 +50,7 @@ struct evidence {
 };
 
 /* Strings are printable and live as long as the object. */
-struct trial {
+struct source_verdict {
 	const char *kind, *path;
 	enum verdict verdict;
 	const char *reason;
@@ -62,9 +62,9 @@ struct trial {
 	struct build_id build_id; /* the source's own */
 };
 
-struct trials {
+struct source_verdicts {
 	pthread_mutex_t lock;
-	VEC(struct trial) list; /* one for each kind and path, in the order tried */
+	VEC(struct source_verdict) list; /* one for each kind and path, in the order tried */
 	struct arena arena;
 };
 
@@ -79,7 +79,7 @@ bool object_build_is_refuted(struct object *object, const struct build_id *id);
 MUST_CHECK struct error *object_note_failure(struct object *object, const char *kind,
 					     const char *path, struct error *cause);
 
-/* These two add to an earlier trial of the same kind and path. */
+/* These two add to an earlier verdict of the same kind and path. */
 void object_note_use(struct object *object, const char *kind, const char *path, unsigned needs);
 MUST_CHECK struct error *object_note_remedy(struct object *object, const char *kind,
 					    const char *path, const char *format, ...)
@@ -94,4 +94,4 @@ bool object_has_source_for(struct object *object, unsigned needs);
 /* "verified", "not found", ... */
 const char *verdict_name(enum verdict verdict);
 
-void trials_free(struct trials *trials);
+void source_verdicts_free(struct source_verdicts *verdicts);

@@ -227,7 +227,7 @@ static void put_title(const struct listing *listing)
 static void put_sources(const struct listing *listing)
 {
 	const struct annotation *annotation = listing->annotation;
-	const struct code_origin *code = &annotation->code;
+	const struct code_read *code = &annotation->code;
 	struct text *text = listing->text;
 
 	put_margin(listing);

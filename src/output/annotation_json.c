@@ -64,7 +64,7 @@ static void put_instruction(struct json *json, const struct annotation *annotati
 	json_end_object(json);
 }
 
-static void put_origin(struct json *json, const struct code_origin *code)
+static void put_origin(struct json *json, const struct code_read *code)
 {
 	json_begin_object(json, "code");
 	json_string(json, "kind",

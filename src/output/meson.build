@@ -1,7 +1,6 @@
 sources += files(
   'annotation.c',
   'annotation_json.c',
-  'answer_format.c',
   'dump/attributes.c',
   'dump/describe.c',
   'dump/dump.c',

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "resolve/session.h"
+#include "session/session.h"
 
 struct function_among_builds {
 	const struct function *stand_in; /* one for all the loads of its build */

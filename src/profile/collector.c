@@ -1,17 +1,17 @@
 #include "profile/collector.h"
 
 enum {
-	RECENT_ORIGINS = 64,
+	RECENT_ROW_CONTEXTS = 64,
 	BRANCH_BITS = 12, /* enough to number the branches of any record */
 };
 
 /* What one worker has counted. */
 struct counter {
-	struct tally rows;	/* by the ids of an origin and a stack */
+	struct tally rows;	/* by the ids of an context and a stack */
 	VEC(struct tally) hits; /* by event index */
 	VEC(struct timed_hit) timed_hits;
 	struct code_times code_times;
-	struct row_origin recent_origins[RECENT_ORIGINS];
+	struct row_context recent_row_contexts[RECENT_ROW_CONTEXTS];
 };
 
 struct collector {
@@ -23,40 +23,40 @@ struct collector {
 	VEC(struct counter) counters; /* by worker */
 };
 
-static ALWAYS_INLINE struct error *find_origin(struct collector *collector,
-					       const struct worker *worker,
-					       const struct resolved_sample *sample,
-					       const struct frame *leaf,
-					       const struct row_origin **found)
+static ALWAYS_INLINE struct error *find_row_context(struct collector *collector,
+						    const struct worker *worker,
+						    const struct resolved_sample *sample,
+						    const struct frame *leaf,
+						    const struct row_context **found)
 {
 	const struct profile_options *options = &collector->options;
 	struct counter *counter = &collector->counters.items[worker->number];
-	struct row_origin wanted = {
+	struct row_context wanted = {
 		.event = sample->event,
 		.thread = options->merges_threads ? sample->thread->namesakes : sample->thread,
 		.cpu = options->by_cpu ? sample->sample->cpu : NO_CPU,
 	};
 	size_t slot = hash_spread((uintptr_t)wanted.thread + (uintptr_t)wanted.event + wanted.cpu);
-	struct row_origin *recent = &counter->recent_origins[slot % RECENT_ORIGINS];
+	struct row_context *recent = &counter->recent_row_contexts[slot % RECENT_ROW_CONTEXTS];
 
 	if (unlikely(options->labeler))
 		TRY(options->labeler->label(options->labeler, worker, sample, &wanted.label));
 	if (unlikely(collector->pokes->count) && sample->mode == MODE_KERNEL)
 		TRY(code_time_find(&counter->code_times, leaf->function, sample->record->time,
 				   &wanted.code_time));
-	if (unlikely(!same_origin(recent, &wanted))) {
-		const struct row_origin *origin;
+	if (unlikely(!same_row_context(recent, &wanted))) {
+		const struct row_context *context;
 
-		TRY(row_store_origin(collector->store, &wanted, &origin));
-		*recent = *origin;
+		TRY(row_store_context(collector->store, &wanted, &context));
+		*recent = *context;
 	}
 	*found = recent;
 	return NULL;
 }
 
-static uint64_t row_key(uint32_t origin_id, const struct row_stack *stack)
+static uint64_t row_key(uint32_t context_id, const struct row_stack *stack)
 {
-	return (uint64_t)origin_id << 32 | stack->id;
+	return (uint64_t)context_id << 32 | stack->id;
 }
 
 /* Each step starts fetching what the next one reads, so that the samples' waits overlap. */
@@ -112,15 +112,15 @@ static struct error *count_samples(struct consumer *consumer, const struct worke
 	struct collector *collector = container_of(consumer, struct collector, consumer);
 	struct counter *counter = &collector->counters.items[worker->number];
 	const struct row_stack *stacks[WINDOW_SAMPLES];
-	const struct row_origin *origin;
+	const struct row_context *context;
 
 	TRY(find_stacks(collector->store, samples, count, stacks));
 	for (size_t i = 0; i < count; i++) {
-		TRY(find_origin(collector, worker, &samples[i], samples[i].leaf, &origin));
-		TRY(tally_add(&counter->rows, row_key(origin->id, stacks[i]), samples[i].period,
+		TRY(find_row_context(collector, worker, &samples[i], samples[i].leaf, &context));
+		TRY(tally_add(&counter->rows, row_key(context->id, stacks[i]), samples[i].period,
 			      samples[i].sequence));
 		if (collector->options.counts_hits)
-			TRY(count_hit(counter, &samples[i], stacks[i], origin->code_time));
+			TRY(count_hit(counter, &samples[i], stacks[i], context->code_time));
 	}
 	return NULL;
 }
@@ -138,7 +138,7 @@ static struct error *count_branches(struct consumer *consumer, const struct work
 	struct collector *collector = container_of(consumer, struct collector, consumer);
 	struct tally *rows = &collector->counters.items[worker->number].rows;
 	const struct row_stack *stack;
-	const struct row_origin *origin;
+	const struct row_context *context;
 
 	for (size_t i = 0; i < sample->branch_count; i++) {
 		struct resolved_branch branch = resolved_branch(sample, i);
@@ -149,9 +149,9 @@ static struct error *count_branches(struct consumer *consumer, const struct work
 		head.branch_target = branch.to;
 		head.branch_prediction = (uint8_t)prediction_of(&branch.recorded);
 		head.branch_cycles = branch.recorded.cycles;
-		TRY(find_origin(collector, worker, sample, branch.from, &origin));
+		TRY(find_row_context(collector, worker, sample, branch.from, &context));
 		TRY(row_store_stack(collector->store, &head, sample->stack, &stack));
-		TRY(tally_add(rows, row_key(origin->id, stack), 1,
+		TRY(tally_add(rows, row_key(context->id, stack), 1,
 			      (sample->sequence << BRANCH_BITS) + i));
 	}
 	return NULL;
@@ -233,7 +233,7 @@ struct error *collector_take_rows(struct collector *collector, struct profile *p
 	vec_for_each(entry, &all.entries)
 		profile->rows.items[profile->rows.count++] = (struct profile_row){
 			.weight = entry->weight,
-			.origin = store->origins.items[entry->key >> 32],
+			.context = store->contexts.items[entry->key >> 32],
 			.stack = store->stacks.items[(uint32_t)entry->key],
 		};
 	return NULL;

@@ -5,7 +5,7 @@
 
 struct collector;
 
-/* The origins and stacks go in `store`. */
+/* The contexts and stacks go in `store`. */
 MUST_CHECK struct error *collector_create(struct session *session,
 					  const struct profile_options *options,
 					  struct row_store *store, struct collector **collector);

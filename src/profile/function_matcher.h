@@ -3,7 +3,7 @@
 
 #include <regex.h>
 
-#include "resolve/session.h"
+#include "session/session.h"
 
 struct function_matcher {
 	const regex_t *pattern;

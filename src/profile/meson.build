@@ -1,5 +1,14 @@
 sources += files(
   'builds.c',
+  'code/annotation.c',
+  'code/code_times.c',
+  'code/function_code.c',
+  'code/function_samples.c',
+  'code/function_search.c',
+  'code/patches.c',
+  'code/source_text.c',
+  'code/targets.c',
+  'code/versions.c',
   'collector.c',
   'core_kinds.c',
   'event_set.c',
@@ -11,7 +20,6 @@ sources += files(
   'row_store.c',
   'stack_tree.c',
   'stack_trim.c',
-  'tally.c',
   'table/call_tree.c',
   'table/comparison.c',
   'table/entry_order.c',
@@ -19,5 +27,5 @@ sources += files(
   'table/hierarchy.c',
   'table/histogram.c',
   'table/key_set.c',
+  'tally.c',
 )
-subdir('code')

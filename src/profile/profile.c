@@ -43,7 +43,7 @@ struct error *profile_add_up(struct profile *profile)
 	profile->totals.count = 0;
 	TRY(vec_resize(&profile->totals, session_info(profile->session)->events.count));
 	vec_for_each(row, &profile->rows)
-		weight_add(&profile->totals.items[row->origin->event->index], row->weight);
+		weight_add(&profile->totals.items[row->context->event->index], row->weight);
 	return builds_compare(&profile->builds, profile->session);
 }
 

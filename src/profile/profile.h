@@ -11,7 +11,7 @@
 #include "profile/code/code_times.h"
 #include "profile/row_store.h"
 #include "profile/tally.h"
-#include "resolve/session.h"
+#include "session/session.h"
 
 /* Embed one. It is called on every worker. */
 struct labeler {

@@ -93,7 +93,7 @@ struct error *profile_add_faded(struct profile *profile, const struct profile *e
 		if (!*copy)
 			TRY(row_store_copy_stack(&profile->store, row->stack, copy));
 		faded.stack = *copy;
-		TRY(row_store_origin(&profile->store, row->origin, &faded.origin));
+		TRY(row_store_context(&profile->store, row->context, &faded.context));
 		TRY(vec_push(&profile->rows, faded));
 	}
 	vec_for_each(row, &later)

@@ -15,7 +15,7 @@ struct row_label {
 	const char *trace;
 };
 
-struct row_origin {
+struct row_context {
 	const struct event *event;
 	const struct thread_name *thread;
 	const struct row_label *label; /* NULL without a labeler */
@@ -50,6 +50,6 @@ struct row_stack {
 
 struct profile_row {
 	struct weight weight;
-	const struct row_origin *origin;
+	const struct row_context *context;
 	const struct row_stack *stack;
 };

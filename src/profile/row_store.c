@@ -2,9 +2,9 @@
 
 void row_store_free(struct row_store *store)
 {
-	shared_table_free(&store->origin_table);
+	shared_table_free(&store->context_table);
 	shared_table_free(&store->stack_table);
-	vec_free(&store->origins);
+	vec_free(&store->contexts);
 	vec_free(&store->stacks);
 	arena_free(&store->arena);
 }
@@ -14,37 +14,37 @@ static struct error *check_id(size_t id)
 	return id < UINT32_MAX ? NULL : error_new(ERROR_LIMIT, "too many distinct samples");
 }
 
-static const struct row_origin *find_origin(const struct row_store *store, uint64_t hash,
-					    const struct row_origin *wanted)
+static const struct row_context *find_row_context(const struct row_store *store, uint64_t hash,
+						  const struct row_context *wanted)
 {
-	const struct row_origin *origin;
+	const struct row_context *context;
 
-	shared_table_for_each_match(origin, &store->origin_table, hash)
-		if (same_origin(origin, wanted))
+	shared_table_for_each_match(context, &store->context_table, hash)
+		if (same_row_context(context, wanted))
 			break;
-	return origin;
+	return context;
 }
 
-struct error *row_store_origin(struct row_store *store, const struct row_origin *wanted,
-			       const struct row_origin **origin)
+struct error *row_store_context(struct row_store *store, const struct row_context *wanted,
+				const struct row_context **context)
 {
 	uint64_t hash = hash_pointer(hash_pointer(wanted->cpu, wanted->event), wanted->thread);
 
 	hash = hash_add(hash_pointer(hash, wanted->label), wanted->code_time);
-	if ((*origin = find_origin(store, hash, wanted)))
+	if ((*context = find_row_context(store, hash, wanted)))
 		return NULL;
 
 	LOCK(&store->lock);
-	if ((*origin = find_origin(store, hash, wanted)))
+	if ((*context = find_row_context(store, hash, wanted)))
 		return NULL;
-	TRY(check_id(store->origins.count));
+	TRY(check_id(store->contexts.count));
 
-	struct row_origin *added = TRY_ALLOC(arena_copy(&store->arena, wanted, sizeof(*wanted)));
+	struct row_context *added = TRY_ALLOC(arena_copy(&store->arena, wanted, sizeof(*wanted)));
 
-	added->id = (uint32_t)store->origins.count;
-	*origin = added;
-	TRY(vec_push(&store->origins, added));
-	return shared_table_add(&store->origin_table, hash, added);
+	added->id = (uint32_t)store->contexts.count;
+	*context = added;
+	TRY(vec_push(&store->contexts, added));
+	return shared_table_add(&store->context_table, hash, added);
 }
 
 static const struct row_stack *find_stack(const struct row_store *store, uint64_t hash,

@@ -8,10 +8,10 @@
 
 /* A zeroed one is empty. */
 struct row_store {
-	struct shared_table origin_table, stack_table;
+	struct shared_table context_table, stack_table;
 
-	pthread_mutex_t lock;		  /* for adding */
-	VEC(struct row_origin *) origins; /* by id, as are the stacks */
+	pthread_mutex_t lock;		    /* for adding */
+	VEC(struct row_context *) contexts; /* by id, as are the stacks */
 	VEC(struct row_stack *) stacks;
 	struct arena arena;
 };
@@ -19,8 +19,9 @@ struct row_store {
 void row_store_free(struct row_store *store);
 
 /* Finds or adds. The id of `wanted` is ignored. */
-MUST_CHECK struct error *row_store_origin(struct row_store *store, const struct row_origin *wanted,
-					  const struct row_origin **origin);
+MUST_CHECK struct error *row_store_context(struct row_store *store,
+					   const struct row_context *wanted,
+					   const struct row_context **context);
 /* The same for the stack that has the leaf, branch and details of `head`, and these frames. */
 MUST_CHECK struct error *row_store_stack(struct row_store *store, const struct row_stack *head,
 					 const struct stack_entry *entries,
@@ -30,7 +31,7 @@ MUST_CHECK struct error *row_store_copy_stack(struct row_store *store,
 					      const struct row_stack *stack,
 					      struct row_stack **copy);
 
-static inline bool same_origin(const struct row_origin *a, const struct row_origin *b)
+static inline bool same_row_context(const struct row_context *a, const struct row_context *b)
 {
 	return a->thread == b->thread && a->event == b->event && a->label == b->label &&
 	       a->cpu == b->cpu && a->code_time == b->code_time;

@@ -101,7 +101,7 @@ static struct error *find_track(struct stack_tree *tree, const struct thread_nam
 /* The kernel does not say that it stopped at its limit, but a stack of just that depth shows it. */
 static bool fills_kernel_limit(const struct profile_row *row)
 {
-	size_t limit = row->origin->event->attr.sample_max_stack ?: PERF_MAX_STACK_DEPTH,
+	size_t limit = row->context->event->attr.sample_max_stack ?: PERF_MAX_STACK_DEPTH,
 	       physical = 0;
 
 	if (row->stack->depth < limit)
@@ -134,8 +134,8 @@ static struct error *begin_row(struct stack_tree *tree, const struct profile_row
 	const char *mark = tree->options.cut_marks ? cut_mark(row) : NULL;
 	const struct merged_event *event;
 
-	TRY(event_set_count(&tree->events, info, row->origin->event, row->weight, &event));
-	TRY(find_track(tree, row->origin->thread, event, track));
+	TRY(event_set_count(&tree->events, info, row->context->event, row->weight, &event));
+	TRY(find_track(tree, row->context->thread, event, track));
 	weight_add(&(*track)->total, row->weight);
 	*node = (*track)->base;
 	return mark ? descend_by_name(tree, mark, LABEL_CUT, node) : NULL;
@@ -264,8 +264,8 @@ static struct error *add_timed_sample(struct consumer *consumer, UNUSED const st
 	TRY(vec_reserve(&self->stack, sizeof(struct row_stack) + sample->depth * sizeof(void *)));
 
 	struct row_stack *stack = (void *)self->stack.items;
-	struct row_origin origin = { sample->event, sample->thread };
-	struct profile_row row = { { .samples = 1, .period = sample->period }, &origin, stack };
+	struct row_context context = { sample->event, sample->thread };
+	struct profile_row row = { { .samples = 1, .period = sample->period }, &context, stack };
 
 	row_stack_set_head(stack, sample);
 	for (size_t i = 0; i < stack->depth; i++)

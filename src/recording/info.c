@@ -7,9 +7,9 @@
 #include "recording/event_name.h"
 
 /* Gives each field that `has` includes a word, in the order listed, from the offset 8 on. */
-static struct origin_layout lay_out(uint64_t has, const uint64_t *fields, size_t count)
+static struct sample_id_layout lay_out(uint64_t has, const uint64_t *fields, size_t count)
 {
-	struct origin_layout layout = { .size = RECORD_HEADER_SIZE };
+	struct sample_id_layout layout = { .size = RECORD_HEADER_SIZE };
 
 	for (size_t i = 0; i < count; i++) {
 		uint64_t field = has & fields[i];
@@ -28,7 +28,7 @@ static struct origin_layout lay_out(uint64_t has, const uint64_t *fields, size_t
 	return layout;
 }
 
-static void lay_out_origins(struct event *event)
+static void lay_out_sample_ids(struct event *event)
 {
 	static const uint64_t sample[] = {
 		PERF_SAMPLE_IDENTIFIER, PERF_SAMPLE_IP, PERF_SAMPLE_TID,       PERF_SAMPLE_TIME,
@@ -82,7 +82,7 @@ struct error *recording_add_event(struct recording_info *info, const struct perf
 	event->index = info->events.count;
 	event->leader = event;
 	event->has_branch_counters = attr->branch_sample_type & BRANCH_TYPE_COUNTERS;
-	lay_out_origins(event);
+	lay_out_sample_ids(event);
 	TRY(vec_push(&info->events, event));
 	*added = event;
 	return NULL;

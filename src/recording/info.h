@@ -13,7 +13,7 @@
 #include "recording/record.h"
 
 /* Where an event's records keep their origin, in bytes. 0: they do not. */
-struct origin_layout {
+struct sample_id_layout {
 	uint8_t thread, time, id, cpu;
 	uint8_t size; /* a record shorter than this has none of them */
 };
@@ -26,12 +26,12 @@ struct event {
 	const struct event *leader;  /* of its group; itself if it has none */
 	VEC(uint64_t) ids;
 
-	struct bytes recorded_attr;	 /* all of it, if it came from a file in this byte order */
-	const char *group_name;		 /* of a leader whose group has one */
-	bool is_named;			 /* by the recording; else `name` is made up from `attr` */
-	bool has_branch_counters;	 /* it or another of its group asks for them */
-	struct origin_layout in_sample;	 /* counted from the record's start */
-	struct origin_layout in_trailer; /* counted back from its end */
+	struct bytes recorded_attr; /* all of it, if it came from a file in this byte order */
+	const char *group_name;	    /* of a leader whose group has one */
+	bool is_named;		    /* by the recording; else `name` is made up from `attr` */
+	bool has_branch_counters;   /* it or another of its group asks for them */
+	struct sample_id_layout in_sample;  /* counted from the record's start */
+	struct sample_id_layout in_trailer; /* counted back from its end */
 };
 
 struct recorded_build_id {

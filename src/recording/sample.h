@@ -1,7 +1,7 @@
 /* Samples, decoded in place. Arrays stay in the record and may be misaligned: use load_u64(). */
 #pragma once
 
-#include "recording/origin.h"
+#include "recording/sample_id.h"
 
 struct sample_branch {
 	struct runtime_addr from, to;

@@ -1,7 +1,7 @@
 #include "resolve/address_facts.h"
 
 #include "disasm/encoding.h"
-#include "object/demangle.h"
+#include "format/demangle.h"
 
 static struct place place_before(struct place place)
 {
@@ -13,11 +13,11 @@ static struct error *may_follow_call(struct object *object, struct place place, 
 {
 	uint8_t code[CALL_MAX_SIZE];
 	struct code_request request = { place, UINT64_MAX, CODE_BEST, code, sizeof(code) };
-	struct code_origin origin;
+	struct code_read read;
 
 	request.place.offset.value -= sizeof(code);
-	TRY(object_read_code(object, &request, &origin));
-	*answer = origin.size < sizeof(code) || may_end_in_call(origin.arch, code);
+	TRY(object_read_code(object, &request, &read));
+	*answer = read.size < sizeof(code) || may_end_in_call(read.arch, code);
 	return NULL;
 }
 

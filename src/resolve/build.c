@@ -7,7 +7,8 @@
 
 /*
  * The table of build-ids has one for each path, and a path may have held two builds. If a file with
- * that id was rejected, this object is the other one. Trials are asked because archives keep them.
+ * that id was rejected, this object is the other one. Verdicts are asked because archives keep
+ * them.
  */
 static struct build_id known_id(struct object *object)
 {
@@ -18,15 +19,15 @@ static struct build_id known_id(struct object *object)
 	if (id.size && !identity->build_id_is_listed)
 		return id;
 
-	LOCK(&object->trials.lock);
-	vec_for_each(trial, &object->trials.list) {
+	LOCK(&object->verdicts.lock);
+	vec_for_each(judged, &object->verdicts.list) {
 		/* A module's sources include some that bear the kernel's id. */
-		if (is_file && trial->verdict >= VERDICT_UNVERIFIED && trial->build_id.size)
-			return trial->build_id;
-		if (trial->verdict >= VERDICT_UNVERIFIED &&
-		    build_id_matches(&trial->build_id, &identity->build_id))
+		if (is_file && judged->verdict >= VERDICT_UNVERIFIED && judged->build_id.size)
+			return judged->build_id;
+		if (judged->verdict >= VERDICT_UNVERIFIED &&
+		    build_id_matches(&judged->build_id, &identity->build_id))
 			return identity->build_id;
-		if (trial->verdict == VERDICT_REJECTED && build_id_matches(&trial->build_id, &id))
+		if (judged->verdict == VERDICT_REJECTED && build_id_matches(&judged->build_id, &id))
 			id.size = 0;
 	}
 	return id;

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "machine/scene.h"
+#include "machine/thread_context.h"
 
 struct function {
 	/* Never NULL. Without a symbol it is the offset, as in 0x00000000000abcde. */

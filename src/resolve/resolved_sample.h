@@ -28,7 +28,7 @@ struct resolved_sample {
 	uint64_t period;
 	uint64_t sequence; /* rises in time order */
 
-	const struct scene *scene;
+	const struct thread_context *context;
 	const struct thread_name *thread;
 	enum cpu_mode mode;
 	const struct frame *leaf;	/* the physical frame at the sample's ip */

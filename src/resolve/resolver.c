@@ -46,7 +46,7 @@ static struct error *ask_for_data(struct resolver *resolver, struct resolved_sam
 	struct runtime_addr address = resolved->sample->addr;
 	enum cpu_mode mode = resolved->mode;
 
-	if (mode == MODE_KERNEL && maps_find(resolved->scene->spaces[MODE_USER].maps, address))
+	if (mode == MODE_KERNEL && maps_find(resolved->context->spaces[MODE_USER].maps, address))
 		mode = MODE_USER;
 	resolved->data = resolver->next;
 	return walker_locate(&resolver->walker, resolved, mode, ADDRESS_DATA, address,

@@ -37,10 +37,10 @@ void walker_free(struct walker *walker)
 		unwinder_destroy(walker->unwinder);
 }
 
-static ALWAYS_INLINE uint64_t context_of(const struct scene *scene, enum cpu_mode mode,
+static ALWAYS_INLINE uint64_t context_of(const struct thread_context *context, enum cpu_mode mode,
 					 enum address_role role)
 {
-	return scene->spaces[mode].id << SPACE_SHIFT | mode << MODE_SHIFT | role;
+	return context->spaces[mode].id << SPACE_SHIFT | mode << MODE_SHIFT | role;
 }
 
 static ALWAYS_INLINE struct recent_map *recent_map_for(struct walker *walker, uint64_t context,
@@ -51,7 +51,7 @@ static ALWAYS_INLINE struct recent_map *recent_map_for(struct walker *walker, ui
 	return &walker->recent_maps[slot % RECENT_MAPS];
 }
 
-static struct error *remember_map(struct walker *walker, const struct scene *scene,
+static struct error *remember_map(struct walker *walker, const struct thread_context *context,
 				  enum cpu_mode mode, enum address_role role,
 				  struct runtime_addr address, struct recent_map *recent)
 {
@@ -60,15 +60,15 @@ static struct error *remember_map(struct walker *walker, const struct scene *sce
 
 	recent->context = 0;
 	if (mode != MODE_UNKNOWN) {
-		TRY(space_map_at(&scene->spaces[mode], address, &map));
+		TRY(space_map_at(&context->spaces[mode], address, &map));
 		TRY(frame_store_set(walker->store, map.object, mode, role, &recent->set));
 		recent->mapping = map.mapping;
-		recent->context = context_of(scene, mode, role) |
+		recent->context = context_of(context, mode, role) |
 				  (recent->set->has_versions ? HAS_VERSIONS : 0);
 		return NULL;
 	}
 	/* With no mode every space has a say, so the answer is not kept. */
-	TRY(scene_locate(scene, mode, address, &location));
+	TRY(thread_context_locate(context, mode, address, &location));
 	recent->mapping = (struct mapping){ address, location.offset };
 	return frame_store_set(walker->store, location.object, location.mode, role, &recent->set);
 }
@@ -77,12 +77,12 @@ struct error *walker_locate(struct walker *walker, const struct resolved_sample 
 			    enum cpu_mode mode, enum address_role role, struct runtime_addr address,
 			    struct stack_entry *entry)
 {
-	uint64_t context = context_of(resolved->scene, mode, role);
+	uint64_t context = context_of(resolved->context, mode, role);
 	struct recent_map *recent = recent_map_for(walker, context, address);
 
 	if ((recent->context & ~(uint64_t)HAS_VERSIONS) != context ||
 	    !mapping_has_address(&recent->mapping, address))
-		TRY(remember_map(walker, resolved->scene, mode, role, address, recent));
+		TRY(remember_map(walker, resolved->context, mode, role, address, recent));
 	entry->set = recent->set;
 	entry->address = address;
 	return frame_set_place(recent->set, runtime_to_offset(&recent->mapping, address),
@@ -121,7 +121,7 @@ struct walk {
 static ALWAYS_INLINE void enter(struct walk *walk, enum cpu_mode mode)
 {
 	walk->mode = mode;
-	walk->context = context_of(walk->resolved->scene, mode, ADDRESS_EXACT);
+	walk->context = context_of(walk->resolved->context, mode, ADDRESS_EXACT);
 	if (mode == MODE_USER && !walk->first_of_user)
 		walk->first_of_user = walk->next;
 }
@@ -212,7 +212,7 @@ static struct error *walk_copied_stack(struct walk *walk)
 	struct resolved_sample *resolved = walk->resolved;
 	struct unwound_stack unwound;
 
-	TRY(unwinder_run(walk->walker->unwinder, resolved->scene, resolved->sample,
+	TRY(unwinder_run(walk->walker->unwinder, resolved->context, resolved->sample,
 			 (size_t)(walk->limit - walk->next), &unwound));
 	for (size_t i = 0; i < unwound.count; i++) {
 		enter(walk, MODE_USER);
@@ -235,7 +235,7 @@ static struct error *add_skipped_caller(struct walk *walk)
 	struct stack_entry *place = walk->first_of_user + 1;
 	struct runtime_addr caller;
 
-	TRY(unwinder_skipped_caller(walk->walker->unwinder, resolved->scene, resolved->sample,
+	TRY(unwinder_skipped_caller(walk->walker->unwinder, resolved->context, resolved->sample,
 				    walk->first_of_user->address, &caller));
 	if (!caller.value)
 		return NULL;
@@ -276,7 +276,7 @@ static struct error *recall_before_exec(struct walker *walker,
 					const struct resolved_sample *resolved,
 					struct stack_entry *entry)
 {
-	const struct map *map = maps_find(resolved->scene->before_exec, entry->address);
+	const struct map *map = maps_find(resolved->context->before_exec, entry->address);
 
 	if (!map || resolved->mode != MODE_KERNEL)
 		return NULL;
@@ -310,7 +310,7 @@ add_stack(struct walker *walker, struct resolved_sample *resolved, struct stack_
 static ALWAYS_INLINE struct error *add_ip(struct walker *walker, struct resolved_sample *resolved,
 					  struct stack_entry **next)
 {
-	uint64_t context = context_of(resolved->scene, resolved->mode, ADDRESS_EXACT);
+	uint64_t context = context_of(resolved->context, resolved->mode, ADDRESS_EXACT);
 	struct runtime_addr ip = resolved->sample->ip;
 	struct stack_entry *entry = (*next)++;
 

@@ -1,4 +1,4 @@
-#include "object/jit/code_history.h"
+#include "format/jit/code_history.h"
 
 #include "unit.h"
 

@@ -1,4 +1,4 @@
-#include "object/demangle.h"
+#include "format/demangle.h"
 
 #include "unit.h"
 

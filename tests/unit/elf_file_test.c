@@ -1,12 +1,12 @@
-#include "object/elf/elf_file.h"
+#include "format/elf/elf_file.h"
 
 #include <libdeflate.h>
 #include <lzma.h>
 #include <zstd.h>
 
-#include "object/elf/decompress.h"
-#include "object/elf/elf_layout.h"
-#include "object/elf/plt.h"
+#include "format/elf/decompress.h"
+#include "format/elf/elf_layout.h"
+#include "format/elf/plt.h"
 #include "unit.h"
 
 #define PLAIN_SIZE MIB

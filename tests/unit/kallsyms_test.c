@@ -1,12 +1,12 @@
-#include "object/kernel/kallsyms.h"
+#include "format/kernel/kallsyms.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "object/kernel/kallsyms_line.h"
-#include "object/kernel/module/list.h"
+#include "format/kernel/kallsyms_line.h"
+#include "format/kernel/module_list.h"
 #include "object/kernel/root.h"
 #include "unit.h"
 

@@ -1,5 +1,5 @@
 /* The live source, sampling this process. */
-#include "tasks/live/live.h"
+#include "record/live/live.h"
 
 #include <pthread.h>
 #include <sys/mman.h>

@@ -1,4 +1,4 @@
-#include "object/dwarf/range_map.h"
+#include "format/dwarf/range_map.h"
 
 #include "unit.h"
 

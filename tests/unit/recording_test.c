@@ -28,7 +28,7 @@ struct expected_sample {
 };
 
 /* A recording in the making, and what went into it. */
-struct trial {
+struct round_trip {
 	uint64_t seed;
 	int fd;
 	struct recording_info info;
@@ -39,15 +39,15 @@ struct trial {
 	unsigned warnings;
 };
 
-static uint64_t below(struct trial *trial, uint64_t limit)
+static uint64_t below(struct round_trip *trip, uint64_t limit)
 {
-	return next_random(&trial->seed) % limit;
+	return next_random(&trip->seed) % limit;
 }
 
 static void count_warning(const struct notifier *notifier, enum notice level,
 			  const char *message UNUSED)
 {
-	container_of(notifier, struct trial, notifier)->warnings += level == NOTICE_WARNING;
+	container_of(notifier, struct round_trip, notifier)->warnings += level == NOTICE_WARNING;
 }
 
 static void describe(struct recording_info *info)
@@ -63,7 +63,7 @@ static void describe(struct recording_info *info)
 					   "/bin/x" };
 	struct event *event;
 
-	*info = (struct recording_info){ .path = "trial", .hostname = "host", .arch = ARCH_ARM64 };
+	*info = (struct recording_info){ .path = "trip", .hostname = "host", .arch = ARCH_ARM64 };
 	info->tracing_data = (struct bytes){ (const uint8_t *)"formats", 8 };
 	for (unsigned i = 0; i < EVENTS; i++) {
 		assert_ok(recording_add_event(info, &attr, names[i], &event));
@@ -86,29 +86,29 @@ static void check_description(const struct recording_info *info)
 	assert_string_equal(info->build_ids.items[0].path, "/bin/x");
 }
 
-static void trial_start(struct trial *trial, uint64_t seed, bool is_pipe, int level)
+static void round_trip_start(struct round_trip *trip, uint64_t seed, bool is_pipe, int level)
 {
-	*trial = (struct trial){ .seed = seed, .fd = memfd_create("trial", 0) };
-	trial->notifier.notice = count_warning;
-	describe(&trial->info);
-	assert_ok(writer_create(&(struct writer_options){ trial->fd, "trial", is_pipe, level },
-				&trial->info, &trial->writer));
+	*trip = (struct round_trip){ .seed = seed, .fd = memfd_create("trip", 0) };
+	trip->notifier.notice = count_warning;
+	describe(&trip->info);
+	assert_ok(writer_create(&(struct writer_options){ trip->fd, "trip", is_pipe, level },
+				&trip->info, &trip->writer));
 }
 
-static void trial_end(struct trial *trial)
+static void round_trip_end(struct round_trip *trip)
 {
-	writer_destroy(trial->writer);
-	recording_info_free(&trial->info);
-	vec_free(&trial->samples);
-	close(trial->fd);
+	writer_destroy(trip->writer);
+	recording_info_free(&trip->info);
+	vec_free(&trip->samples);
+	close(trip->fd);
 }
 
-static struct error *put_sample(struct trial *trial, uint64_t time)
+static struct error *put_sample(struct round_trip *trip, uint64_t time)
 {
 	AUTO(text_free) struct text record = { 0 };
-	struct expected_sample sample = { time, trial->samples.count, below(trial, EVENTS) };
+	struct expected_sample sample = { time, trip->samples.count, below(trip, EVENTS) };
 
-	sample.chain_length = below(trial, 400) ? below(trial, 30) : LONGEST_CHAIN;
+	sample.chain_length = below(trip, 400) ? below(trip, 30) : LONGEST_CHAIN;
 	put_record_header(&record, RECORD_SAMPLE, MODE_USER,
 			  (size_t)(4 + sample.chain_length) * sizeof(uint64_t));
 	put_u64(&record, FIRST_ID + sample.event);
@@ -119,39 +119,39 @@ static struct error *put_sample(struct trial *trial, uint64_t time)
 	size_t chain = record.size;
 
 	for (uint64_t i = 0; i < sample.chain_length; i++)
-		put_u64(&record, next_random(&trial->seed));
+		put_u64(&record, next_random(&trip->seed));
 	sample.chain_hash = hash_bytes(record.data + chain, record.size - chain);
-	assert_ok(vec_push(&trial->samples, sample));
-	return writer_put(trial->writer, record.data, record.size);
+	assert_ok(vec_push(&trip->samples, sample));
+	return writer_put(trip->writer, record.data, record.size);
 }
 
 /* Like perf's: each round has a run of rising times from each CPU, and may overlap the last one. */
-static struct error *put_rounds(struct trial *trial, unsigned rounds, bool mark_them)
+static struct error *put_rounds(struct round_trip *trip, unsigned rounds, bool mark_them)
 {
 	for (uint64_t round = 0; round < rounds; round++) {
 		for (unsigned cpu = 0; cpu < CPUS; cpu++)
-			for (uint64_t time = 1 + below(trial, 50); time < ROUND_TIME * 3 / 2;
-			     time += below(trial, 80))
-				TRY(put_sample(trial, round * ROUND_TIME + time));
+			for (uint64_t time = 1 + below(trip, 50); time < ROUND_TIME * 3 / 2;
+			     time += below(trip, 80))
+				TRY(put_sample(trip, round * ROUND_TIME + time));
 		if (mark_them)
-			TRY(writer_end_round(trial->writer));
+			TRY(writer_end_round(trip->writer));
 	}
 	return NULL;
 }
 
-static struct reader *open_trial(struct trial *trial, bool may_map)
+static struct reader *open_verdict(struct round_trip *trip, bool may_map)
 {
 	struct reader *reader = NULL;
 
-	lseek(trial->fd, 0, SEEK_SET);
-	trial->warnings = 0;
-	assert_ok(reader_open_fd(trial->fd, "trial",
-				 &(struct reader_options){ &trial->notifier, may_map }, &reader));
+	lseek(trip->fd, 0, SEEK_SET);
+	trip->warnings = 0;
+	assert_ok(reader_open_fd(trip->fd, "trip",
+				 &(struct reader_options){ &trip->notifier, may_map }, &reader));
 	return reader;
 }
 
 /* Checks that the samples are the first ones expected, and returns how many there are. */
-static size_t read_samples(const struct trial *trial, struct reader *reader)
+static size_t read_samples(const struct round_trip *trip, struct reader *reader)
 {
 	struct record_source *source = reader_source(reader);
 	struct record record;
@@ -164,7 +164,7 @@ static size_t read_samples(const struct trial *trial, struct reader *reader)
 		if (record.type != RECORD_SAMPLE)
 			continue;
 		assert_true(sample_decode(&record, &sample));
-		assert_true(count < trial->samples.count);
+		assert_true(count < trip->samples.count);
 
 		struct expected_sample found = {
 			record.time,
@@ -174,7 +174,7 @@ static size_t read_samples(const struct trial *trial, struct reader *reader)
 			hash_bytes(sample.chain, sample.chain_length * sizeof(uint64_t)),
 		};
 
-		assert_memory_equal(&found, &trial->samples.items[count++], sizeof(found));
+		assert_memory_equal(&found, &trip->samples.items[count++], sizeof(found));
 	}
 }
 
@@ -182,39 +182,39 @@ TEST(what_is_written_is_read_in_stable_time_order)
 {
 	for (unsigned variant = 0; variant < 16; variant++) {
 		bool is_pipe = variant & 1, is_compressed = variant & 2, has_rounds = variant & 4;
-		struct trial trial;
+		struct round_trip trip;
 
-		trial_start(&trial, variant, is_pipe, is_compressed);
-		assert_ok(put_rounds(&trial, 60, has_rounds));
-		assert_ok(writer_finish(trial.writer));
-		assert_ok(sort_by_key(trial.samples.items, trial.samples.count,
+		round_trip_start(&trip, variant, is_pipe, is_compressed);
+		assert_ok(put_rounds(&trip, 60, has_rounds));
+		assert_ok(writer_finish(trip.writer));
+		assert_ok(sort_by_key(trip.samples.items, trip.samples.count,
 				      sizeof(struct expected_sample)));
 
-		struct reader *reader = open_trial(&trial, variant & 8);
+		struct reader *reader = open_verdict(&trip, variant & 8);
 
 		check_description(reader_source(reader)->info);
-		assert_int_equal(read_samples(&trial, reader), trial.samples.count);
-		assert_int_equal(trial.warnings, 0);
+		assert_int_equal(read_samples(&trip, reader), trip.samples.count);
+		assert_int_equal(trip.warnings, 0);
 		reader_close(reader);
-		trial_end(&trial);
+		round_trip_end(&trip);
 	}
 }
 
 TEST(a_writer_that_never_finishes_leaves_all_that_it_flushed)
 {
 	for (int level = 0; level < 2; level++) {
-		struct trial trial;
+		struct round_trip trip;
 
-		trial_start(&trial, 1, false, level);
-		assert_ok(put_rounds(&trial, 5, true));
+		round_trip_start(&trip, 1, false, level);
+		assert_ok(put_rounds(&trip, 5, true));
 
-		struct reader *reader = open_trial(&trial, true);
+		struct reader *reader = open_verdict(&trip, true);
 
 		reader_keep_file_order(reader);
-		assert_int_equal(read_samples(&trial, reader), trial.samples.count);
-		assert_int_equal(trial.warnings, 1);
+		assert_int_equal(read_samples(&trip, reader), trip.samples.count);
+		assert_int_equal(trip.warnings, 1);
 		reader_close(reader);
-		trial_end(&trial);
+		round_trip_end(&trip);
 	}
 }
 
@@ -225,26 +225,26 @@ TEST(a_full_disk_leaves_a_valid_file)
 	getrlimit(RLIMIT_FSIZE, &usual);
 	signal(SIGXFSZ, SIG_IGN);
 	for (int level = 0; level < 2; level++) {
-		struct trial trial;
+		struct round_trip trip;
 
-		trial_start(&trial, 2, false, level);
+		round_trip_start(&trip, 2, false, level);
 		setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 200 * KIB, usual.rlim_max });
 
-		struct error *full = put_rounds(&trial, 60, false);
-		struct error *finishing = writer_finish(trial.writer);
+		struct error *full = put_rounds(&trip, 60, false);
+		struct error *finishing = writer_finish(trip.writer);
 
 		setrlimit(RLIMIT_FSIZE, &usual);
-		assert_fails(full, "cannot write trial");
+		assert_fails(full, "cannot write trip");
 		assert_ok(finishing);
 
-		struct reader *reader = open_trial(&trial, true);
+		struct reader *reader = open_verdict(&trip, true);
 
 		check_description(reader_source(reader)->info);
 		reader_keep_file_order(reader);
-		assert_in_range(read_samples(&trial, reader), 100, trial.samples.count - 1);
-		assert_int_equal(trial.warnings, 0);
+		assert_in_range(read_samples(&trip, reader), 100, trip.samples.count - 1);
+		assert_int_equal(trip.warnings, 0);
 		reader_close(reader);
-		trial_end(&trial);
+		round_trip_end(&trip);
 	}
 }
 
@@ -290,27 +290,27 @@ TEST(damage_is_refused_at_once_or_read_around)
 
 	for (unsigned variant = 0; variant < 4; variant++) {
 		AUTO(contents_free) struct contents whole = { 0 };
-		struct trial trial;
+		struct round_trip trip;
 		unsigned opened = 0;
 
-		trial_start(&trial, variant, variant & 1, variant >= 2);
+		round_trip_start(&trip, variant, variant & 1, variant >= 2);
 		for (uint64_t time = 12; time; time--)
-			assert_ok(put_sample(&trial, time));
-		assert_ok(writer_finish(trial.writer));
-		lseek(trial.fd, 0, SEEK_SET);
-		assert_ok(fd_read_all(trial.fd, "trial", MIB, &whole));
+			assert_ok(put_sample(&trip, time));
+		assert_ok(writer_finish(trip.writer));
+		lseek(trip.fd, 0, SEEK_SET);
+		assert_ok(fd_read_all(trip.fd, "trip", MIB, &whole));
 
 		for (unsigned i = 0; i < MUTANTS; i++) {
-			size_t size = i % 4 ? whole.size : 1 + (size_t)below(&trial, whole.size);
+			size_t size = i % 4 ? whole.size : 1 + (size_t)below(&trip, whole.size);
 			AUTO_FREE uint8_t *mutant = malloc(size);
 
 			memcpy(mutant, whole.data, size);
-			for (uint64_t changes = below(&trial, 12); changes; changes--)
-				mutant[below(&trial, size)] = (uint8_t)below(&trial, 256);
+			for (uint64_t changes = below(&trip, 12); changes; changes--)
+				mutant[below(&trip, size)] = (uint8_t)below(&trip, 256);
 			opened += read_whatever((struct bytes){ mutant, size }, i % 3 == 0);
 		}
 		assert_in_range(opened, MUTANTS / 2, MUTANTS - 1);
-		trial_end(&trial);
+		round_trip_end(&trip);
 	}
 }
 

@@ -1,4 +1,4 @@
-#include "object/symbol_table.h"
+#include "format/symbol_table.h"
 
 #include "unit.h"
 

@@ -1,6 +1,6 @@
 /* The code that one program generated. Where its logs cannot tell which ran, all names show. */
+#include "format/demangle.h"
 #include "object/catalog.h"
-#include "object/demangle.h"
 #include "object/jit/jit_place.h"
 
 enum {
@@ -207,7 +207,7 @@ static struct error *lines_at(struct object *object, struct place place, struct 
 }
 
 static struct error *read_code(struct object *object, const struct code_request *request,
-			       struct code_origin *origin)
+			       struct code_read *read)
 {
 	struct found_code found;
 
@@ -219,13 +219,13 @@ static struct error *read_code(struct object *object, const struct code_request 
 
 	struct bytes code = found.details->code;
 
-	*origin = (struct code_origin){
+	*read = (struct code_read){
 		.size = MIN(request->size, code.size - found.offset),
 		.source = CODE_FILE,
 		.path = found.log->path,
 		.arch = found.log->arch ?: object->system->arch,
 	};
-	memcpy(request->buffer, code.data + found.offset, origin->size);
+	memcpy(request->buffer, code.data + found.offset, read->size);
 	return NULL;
 }
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "object/jit/jit_log.h"
+#include "format/jit/jit_log.h"
 
 /* One run of one program, as the recorder followed it. */
 struct kept_program {

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "base/confine.h"
+#include "format/jit/perf_map.h"
 #include "object/catalog.h"
 #include "object/jit/log_origin.h"
-#include "object/jit/perf_map.h"
 #include "object/user/process.h"
 
 static const struct {

@@ -1,8 +1,8 @@
 #include "object/kernel/file_search.h"
 
+#include "format/dwarf/debug_info.h"
 #include "object/build_id_cache.h"
 #include "object/debuginfod.h"
-#include "object/dwarf/debug_info.h"
 #include "object/kernel/symbols.h"
 
 struct error *file_search_add(struct file_search *search, struct candidate candidate,

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "object/elf/elf_file.h"
+#include "format/elf/elf_file.h"
 #include "object/kernel/listing.h"
 
 struct file_search;

@@ -1,8 +1,8 @@
 /* The BPF programs, trampolines and pages of kprobes that a kallsyms lists. */
 #pragma once
 
-#include "object/kernel/kallsyms.h"
-#include "object/kernel/kcore.h"
+#include "format/kernel/kallsyms.h"
+#include "format/kernel/kcore.h"
 
 struct generated_function {
 	struct runtime_addr start;

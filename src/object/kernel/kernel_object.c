@@ -1,16 +1,16 @@
 /* The core kernel: names from vmlinux or kallsyms, lines from vmlinux, code from it or kcore. */
 #include <endian.h>
 
-#include "object/dwarf/debug_info.h"
+#include "format/dwarf/debug_info.h"
+#include "format/kernel/per_cpu.h"
 #include "object/kernel/live_code.h"
-#include "object/kernel/per_cpu.h"
 #include "object/kernel/symbols.h"
 #include "object/kernel/vmlinux.h"
 
 /* A vmlinux chosen for one need. */
 struct image {
 	const struct elf_file *file; /* NULL if there is none */
-	struct segment origin;
+	struct segment placement;
 	const char *shown;
 };
 
@@ -48,7 +48,7 @@ static struct error *find_image(struct object *object, enum need need, enum effo
 
 	TRY(file_search_find(&kernel->search, object, &vmlinux_search_ops, need, effort, &found));
 	if (found) {
-		*image = (struct image){ found->file, vmlinux_origin(object, found->file) };
+		*image = (struct image){ found->file, vmlinux_placement(object, found->file) };
 		candidate_note_use(object, found, need);
 	}
 	return NULL;
@@ -83,7 +83,7 @@ static struct error *fill_symbols(const struct kernel *kernel, struct kernel_sym
 				  bool with_data)
 {
 	if (kernel->listing) {
-		symbols->origin = kernel->listing->origin;
+		symbols->placement = kernel->listing->placement;
 		symbols->group = kernel->listing->group;
 		symbols->bounds = (struct group_bounds){
 			.start = landmarks_start(&kernel->marks),
@@ -92,7 +92,7 @@ static struct error *fill_symbols(const struct kernel *kernel, struct kernel_sym
 			.code_ends_at_data = true,
 		};
 	} else if (kernel->symbols_image.file) {
-		symbols->origin = kernel->symbols_image.origin;
+		symbols->placement = kernel->symbols_image.placement;
 		TRY(kernel_symbols_add_vmlinux(symbols, kernel->symbols_image.file, with_data));
 	}
 	return symbol_table_finish(&symbols->table);
@@ -230,7 +230,7 @@ static const struct elf_section *image_section_at(const struct image *image,
 {
 	if (!image->file)
 		return NULL;
-	return vmlinux_section_at(image->file, offset_to_link(&image->origin, offset));
+	return vmlinux_section_at(image->file, offset_to_link(&image->placement, offset));
 }
 
 static struct error *covers(struct object *object, struct file_offset offset, bool *is_covered)
@@ -270,7 +270,7 @@ static struct segment segment_of_section(const struct image *image,
 
 	struct link_addr start = LINK_ADDR(section->header.sh_addr);
 
-	return (struct segment){ link_to_offset(&image->origin, start), start,
+	return (struct segment){ link_to_offset(&image->placement, start), start,
 				 section->header.sh_size };
 }
 
@@ -303,13 +303,13 @@ static struct error *lines_at(struct object *object, struct place place, struct 
 	TRY(once_run(&kernel->lines_once, load_lines, object));
 	if (!kernel->debug_info || !image_section_at(image, place.offset))
 		return NULL;
-	return debug_info_lines_at(kernel->debug_info, offset_to_link(&image->origin, place.offset),
-				   lines);
+	return debug_info_lines_at(kernel->debug_info,
+				   offset_to_link(&image->placement, place.offset), lines);
 }
 
 /* Code after _etext was freed after boot, and kcore has whatever took its place. */
 static struct error *read_live(struct object *object, const struct code_request *request,
-			       struct code_origin *origin)
+			       struct code_read *read)
 {
 	struct kernel *kernel = object->state;
 	const struct mapping *map = &object->identity.mapping;
@@ -317,7 +317,7 @@ static struct error *read_live(struct object *object, const struct code_request 
 
 	TRY(need_symbols(object));
 	if (kernel->marks.etext)
-		end = link_to_offset(&kernel->functions.origin, LINK_ADDR(kernel->marks.etext))
+		end = link_to_offset(&kernel->functions.placement, LINK_ADDR(kernel->marks.etext))
 			      .value;
 	if (at < map->start.value || at >= end) {
 		struct symbol generated = { 0 };
@@ -325,7 +325,7 @@ static struct error *read_live(struct object *object, const struct code_request 
 		TRY(unrecorded_code_at(object, request->place.offset, &generated));
 		end = generated.name ? generated.offset.value + generated.size : at;
 	}
-	return live_code_read(object, &kernel->live, request, end - at, origin);
+	return live_code_read(object, &kernel->live, request, end - at, read);
 }
 
 /*
@@ -341,10 +341,10 @@ static struct error *mark_slid_words(struct object *object, const struct code_re
 		.buffer = live,
 		.size = size,
 	};
-	struct code_origin origin = { 0 };
+	struct code_read read = { 0 };
 
-	TRY(read_live(object, &live_request, &origin));
-	for (size_t i = 0; i + sizeof(uint32_t) <= origin.size; i++) {
+	TRY(read_live(object, &live_request, &read));
+	for (size_t i = 0; i + sizeof(uint32_t) <= read.size; i++) {
 		uint32_t now, stored;
 
 		memcpy(&now, live + i, sizeof(now));
@@ -357,7 +357,7 @@ static struct error *mark_slid_words(struct object *object, const struct code_re
 }
 
 static struct error *read_file(struct object *object, const struct code_request *request,
-			       struct code_origin *origin)
+			       struct code_read *read)
 {
 	struct kernel *kernel = object->state;
 	const struct image *image = &kernel->code_image;
@@ -369,31 +369,31 @@ static struct error *read_file(struct object *object, const struct code_request 
 	if (!section || !section_is_code(section))
 		return NULL;
 
-	struct link_addr address = offset_to_link(&image->origin, request->place.offset);
+	struct link_addr address = offset_to_link(&image->placement, request->place.offset);
 	uint64_t at = address.value - section->header.sh_addr;
 	uint32_t slide = (uint32_t)(request->place.offset.value - address.value);
 
 	if (at >= section->data.size || !request->size)
 		return NULL;
-	*origin = (struct code_origin){
+	*read = (struct code_read){
 		.size = MIN(request->size, section->data.size - (size_t)at),
 		.source = CODE_FILE,
 		.path = image->shown,
 		.arch = image->file->arch,
 	};
-	memcpy(request->buffer, section->data.data + at, origin->size);
+	memcpy(request->buffer, section->data.data + at, read->size);
 	if (!request->relocated)
 		return NULL;
-	memset(request->relocated, 0, origin->size);
-	if (!slide || (origin->arch != ARCH_X86_64 && origin->arch != ARCH_I386))
+	memset(request->relocated, 0, read->size);
+	if (!slide || (read->arch != ARCH_X86_64 && read->arch != ARCH_I386))
 		return NULL;
-	return mark_slid_words(object, request, origin->size, slide);
+	return mark_slid_words(object, request, read->size, slide);
 }
 
 static struct error *read_code(struct object *object, const struct code_request *request,
-			       struct code_origin *origin)
+			       struct code_read *read)
 {
-	return read_live_or_file(object, request, read_live, read_file, origin);
+	return read_live_or_file(object, request, read_live, read_file, read);
 }
 
 static void destroy(struct object *object)

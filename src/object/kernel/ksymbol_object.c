@@ -47,7 +47,7 @@ static struct error *each_symbol(struct object *object, symbol_visitor *visit, v
 }
 
 static struct error *read_code(struct object *object, const struct code_request *request,
-			       struct code_origin *origin)
+			       struct code_read *read)
 {
 	struct ksymbol *ksymbol = object->state;
 	struct bytes code = object->identity.recorded_code;
@@ -58,18 +58,18 @@ static struct error *read_code(struct object *object, const struct code_request 
 	if (request->source != CODE_LIVE && at < code.size) {
 		uint64_t left = MIN((uint64_t)code.size, size) - at;
 
-		*origin = (struct code_origin){
+		*read = (struct code_read){
 			.size = (size_t)MIN((uint64_t)request->size, left),
 			.source = CODE_RECORDED,
 			.path = "the recording",
 			.arch = object->system->arch,
 		};
-		memcpy(request->buffer, code.data + at, origin->size);
+		memcpy(request->buffer, code.data + at, read->size);
 		return NULL;
 	}
 	if (request->source == CODE_RECORDED)
 		return NULL;
-	return live_code_read(object, &ksymbol->live, request, size - at, origin);
+	return live_code_read(object, &ksymbol->live, request, size - at, read);
 }
 
 const struct object_ops ksymbol_object_ops = {

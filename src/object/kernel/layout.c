@@ -1,7 +1,7 @@
 #include "object/kernel/layout.h"
 
+#include "format/kernel/module_list.h"
 #include "object/kernel/generated_code.h"
-#include "object/kernel/module/list.h"
 #include "object/kernel/module/tree.h"
 #include "object/kernel/root.h"
 

@@ -45,7 +45,7 @@ static struct error *examine_kernel(struct object *kernel, struct listing *listi
 		is_of_that_boot ? 0 : check_reference(kernel, &kallsyms->landmarks, objection);
 
 	listing->group = &kallsyms->core;
-	listing->origin = (struct segment){ FILE_OFFSET(recorded), LINK_ADDR(reference) };
+	listing->placement = (struct segment){ FILE_OFFSET(recorded), LINK_ADDR(reference) };
 	listing->is_in_place = reference == recorded;
 	if (is_verified || check_text_length(kernel, &kallsyms->landmarks, reference, objection))
 		return NULL;
@@ -85,7 +85,7 @@ static void check_module_size(const struct object *module, const struct listed_m
 	if (listed && listed->size != size && module_size_is_exact(module))
 		object_to(objection, NULL, "the module is %" PRIu64 " bytes there, not %" PRIu64,
 			  listed->size, size);
-	if (group && size && group->last_code - listing->origin.start.value >= size)
+	if (group && size && group->last_code - listing->placement.start.value >= size)
 		object_to(objection, NULL, "the module's code there exceeds its recorded size");
 }
 
@@ -124,7 +124,7 @@ static struct error *locate_module(struct object *module, struct listing *listin
 	}
 	if (!start && (kallsyms || list))
 		object_to(objection, NULL, "the module is not loaded there");
-	listing->origin.start = LINK_ADDR(start);
+	listing->placement.start = LINK_ADDR(start);
 	listing->is_in_place = start == module->identity.mapping.start.value;
 	return NULL;
 }
@@ -137,7 +137,7 @@ static struct error *examine_kept_module(struct object *module, struct listing *
 	if (kallsyms)
 		listing->group =
 			kallsyms_module(kallsyms, module_name_of(module->identity.path).text);
-	listing->origin =
+	listing->placement =
 		(struct segment){ module->identity.mapping.offset, LINK_ADDR(KEPT_START) };
 	listing->build_id = listing->snapshot->build_id;
 	listing->is_recorded_build = true;
@@ -173,7 +173,7 @@ struct error *listing_examine(struct object *object, struct snapshot *snapshot,
 /* Leaves `placed` empty if the snapshot has no kcore. */
 static struct error *copy_code(const struct listing *listing, struct placed_code *placed)
 {
-	uint64_t start = listing->origin.start.value;
+	uint64_t start = listing->placement.start.value;
 	uint64_t size = align_up(listing->group->last_code - start + 1, KERNEL_PAGE_SIZE);
 	const struct kcore *kcore;
 

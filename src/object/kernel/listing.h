@@ -7,7 +7,7 @@
 struct listing {
 	struct snapshot *snapshot;
 	const struct kallsyms_group *group; /* NULL if the kallsyms has nothing on it */
-	struct segment origin;		    /* from the object's offsets to the snapshot's */
+	struct segment placement;	    /* from the object's offsets to the snapshot's */
 	struct build_id build_id;
 	const struct module_id *module_id; /* NULL if the snapshot does not say */
 	bool is_in_place;		   /* it lies where the recording says */

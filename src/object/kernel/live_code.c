@@ -32,16 +32,16 @@ static struct error *check_contents(struct object *object, const struct kcore *k
 {
 	uint8_t stored[PROBE_SIZE], live[PROBE_SIZE];
 	struct code_request request = { .source = CODE_FILE, .buffer = stored, .size = PROBE_SIZE };
-	struct code_origin origin = { 0 };
+	struct code_read read = { 0 };
 	size_t size, same = 0;
 
 	request.place.offset = runtime_to_offset(&object->identity.mapping, start_of(object));
-	TRY(object->ops->read_code(object, &request, &origin));
-	TRY(kcore_read(kcore, start_of(object), live, origin.size, &size));
+	TRY(object->ops->read_code(object, &request, &read));
+	TRY(kcore_read(kcore, start_of(object), live, read.size, &size));
 	for (size_t i = 0; i < size; i++)
 		same += stored[i] == live[i];
 	if (same < size / 3)
-		object_to(objection, NULL, "its bytes are not those of %s", origin.path);
+		object_to(objection, NULL, "its bytes are not those of %s", read.path);
 	return NULL;
 }
 
@@ -91,7 +91,7 @@ static struct error *examine(struct object *object, struct snapshot *snapshot,
 		object_to(objection, NULL, "it has nothing at the recorded address");
 	if (object->identity.kind == OBJECT_KSYMBOL || listing->is_in_place)
 		return NULL;
-	if (listing->origin.start.value)
+	if (listing->placement.start.value)
 		object_to(objection, "record with --kcore",
 			  "the module has moved, and other code may be at its recorded address");
 	else if (object->identity.kind == OBJECT_MODULE && !snapshot->is_vouched_for)
@@ -144,7 +144,7 @@ static struct error *choose(void *context)
 
 struct error *live_code_read(struct object *object, struct live_code *live,
 			     const struct code_request *request, uint64_t limit,
-			     struct code_origin *origin)
+			     struct code_read *read)
 {
 	size_t size;
 
@@ -161,22 +161,21 @@ struct error *live_code_read(struct object *object, struct live_code *live,
 		       request->buffer, (size_t)MIN((uint64_t)request->size, limit), &size));
 	/* /proc/kcore changes, and by now may hold the next build. */
 	if (size && !(live->module_id && module_id_is_outdated(live->module_id)))
-		*origin =
-			(struct code_origin){ .size = size,
-					      .source = CODE_LIVE,
-					      .path = snapshot->kcore_file.shown,
-					      .arch = snapshot->kcore.arch ?: object->system->arch,
-					      .is_current = snapshot->has_sysfs };
+		*read = (struct code_read){ .size = size,
+					    .source = CODE_LIVE,
+					    .path = snapshot->kcore_file.shown,
+					    .arch = snapshot->kcore.arch ?: object->system->arch,
+					    .is_current = snapshot->has_sysfs };
 	return NULL;
 }
 
 struct error *read_live_or_file(struct object *object, const struct code_request *request,
 				code_reader *read_live, code_reader *read_file,
-				struct code_origin *origin)
+				struct code_read *read)
 {
 	if (request->source == CODE_BEST || request->source == CODE_LIVE)
-		TRY(read_live(object, request, origin));
-	if (request->source == CODE_FILE || (request->source == CODE_BEST && !origin->size))
-		TRY(read_file(object, request, origin));
+		TRY(read_live(object, request, read));
+	if (request->source == CODE_FILE || (request->source == CODE_BEST && !read->size))
+		TRY(read_file(object, request, read));
 	return NULL;
 }

@@ -5,10 +5,10 @@
 #pragma once
 
 #include "base/notifier.h"
-#include "object/kernel/kallsyms.h"
-#include "object/kernel/kcore.h"
+#include "format/kernel/kallsyms.h"
+#include "format/kernel/kcore.h"
+#include "format/kernel/module_list.h"
 #include "object/kernel/module/ids.h"
-#include "object/kernel/module/list.h"
 #include "object/object.h"
 
 /* Those with a kcore are in order of preference. */

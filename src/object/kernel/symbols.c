@@ -195,7 +195,7 @@ static struct symbol to_symbol(const struct kernel_symbols *symbols,
 {
 	return (struct symbol){
 		.name = found->name,
-		.offset = link_to_offset(&symbols->origin, found->start),
+		.offset = link_to_offset(&symbols->placement, found->start),
 		.size = found->size,
 	};
 }
@@ -210,7 +210,7 @@ static struct table_symbol find_in_table(const struct symbol_table *table, struc
 void kernel_symbols_find(const struct kernel_symbols *symbols, struct file_offset offset,
 			 bool with_data, struct symbol *symbol)
 {
-	struct link_addr address = offset_to_link(&symbols->origin, offset);
+	struct link_addr address = offset_to_link(&symbols->placement, offset);
 	struct table_symbol found = symbols->group ? find_in_group(symbols, address)
 						   : find_in_table(&symbols->table, address);
 
@@ -221,8 +221,8 @@ void kernel_symbols_find(const struct kernel_symbols *symbols, struct file_offse
 bool kernel_symbols_are_even(const struct kernel_symbols *symbols, struct file_offset first,
 			     struct file_offset last)
 {
-	struct link_addr from = offset_to_link(&symbols->origin, first);
-	struct link_addr to = offset_to_link(&symbols->origin, last);
+	struct link_addr from = offset_to_link(&symbols->placement, first);
+	struct link_addr to = offset_to_link(&symbols->placement, last);
 
 	if (from.value > to.value)
 		return false;

@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "object/elf/elf_file.h"
-#include "object/kernel/kallsyms.h"
+#include "format/elf/elf_file.h"
+#include "format/kernel/kallsyms.h"
+#include "format/symbol_table.h"
 #include "object/object.h"
-#include "object/symbol_table.h"
 
 /* Which of a group's symbols to take, and where they must end. */
 struct group_bounds {
@@ -18,7 +18,7 @@ struct group_bounds {
 
 /* A zeroed one is empty. */
 struct kernel_symbols {
-	struct segment origin; /* from the object's offsets to the source's addresses */
+	struct segment placement; /* from the object's offsets to the source's addresses */
 
 	/* A kallsyms is searched where it is: a table would cost more than parsing it did. */
 	const struct kallsyms_group *group;

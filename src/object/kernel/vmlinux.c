@@ -49,7 +49,7 @@ struct landmarks vmlinux_landmarks(const struct elf_file *vmlinux)
 	return marks;
 }
 
-struct segment vmlinux_origin(const struct object *kernel, const struct elf_file *vmlinux)
+struct segment vmlinux_placement(const struct object *kernel, const struct elf_file *vmlinux)
 {
 	struct landmarks marks = vmlinux_landmarks(vmlinux);
 	struct objection already_judged = { 0 };
@@ -88,7 +88,7 @@ static void check_witness(const struct listing *witness, const struct landmarks 
 			  uint64_t reference, struct objection *objection)
 {
 	const struct landmarks *listed = &witness->snapshot->kallsyms.landmarks;
-	uint64_t slide = witness->origin.start.value - reference;
+	uint64_t slide = witness->placement.start.value - reference;
 
 	if (marks_differ(marks->etext, listed->etext, slide) ||
 	    marks_differ(marks->edata, listed->edata, slide) ||
@@ -128,13 +128,14 @@ static struct error *examine(struct file_search *search, const struct candidate 
 
 static struct error *place(const struct file_search *search, struct placed_code *placed)
 {
-	struct segment origin = vmlinux_origin(search->object, placed->file);
+	struct segment placement = vmlinux_placement(search->object, placed->file);
 
 	vec_for_each(section, &placed->file->sections)
-		TRY(vec_push(&placed->sections,
-			     section_is_code(section)
-				     ? link_to_offset(&origin, LINK_ADDR(section->header.sh_addr))
-				     : UNPLACED));
+		TRY(vec_push(
+			&placed->sections,
+			section_is_code(section)
+				? link_to_offset(&placement, LINK_ADDR(section->header.sh_addr))
+				: UNPLACED));
 	return NULL;
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "object/dwarf/cfi/unwind_rule.h"
+#include "format/dwarf/cfi/unwind_rule.h"
 
 static uint64_t decode_number(struct decoder *from)
 {
@@ -65,18 +65,18 @@ struct identity decode_identity(struct decoder *from)
 	return identity;
 }
 
-struct trial decode_trial(struct decoder *from)
+struct source_verdict decode_verdict(struct decoder *from)
 {
-	struct trial trial = { .kind = decode_printable(from, "source") };
+	struct source_verdict judged = { .kind = decode_printable(from, "source") };
 
-	trial.path = decode_printable(from, "");
-	trial.verdict = decode_up_to(from, VERDICT_VERIFIED);
-	trial.reason = decode_printable(from, "");
-	trial.remedy = decode_printable(from, NULL);
-	trial.is_forced = decode_number(from);
-	trial.used_for = decode_up_to(from, NEED_SYMBOLS | NEED_LINES | NEED_UNWIND | NEED_CODE);
-	trial.build_id = decode_build_id(from);
-	return trial;
+	judged.path = decode_printable(from, "");
+	judged.verdict = decode_up_to(from, VERDICT_VERIFIED);
+	judged.reason = decode_printable(from, "");
+	judged.remedy = decode_printable(from, NULL);
+	judged.is_forced = decode_number(from);
+	judged.used_for = decode_up_to(from, NEED_SYMBOLS | NEED_LINES | NEED_UNWIND | NEED_CODE);
+	judged.build_id = decode_build_id(from);
+	return judged;
 }
 
 struct segment decode_segment(struct decoder *from)
@@ -156,25 +156,25 @@ struct error *decode_unwind_rule(struct decoder *from, struct arena *arena,
 }
 
 void decode_code(struct decoder *from, uint64_t skipped, const struct code_request *request,
-		 struct code_origin *result)
+		 struct code_read *result)
 {
-	struct code_origin origin = { .source = decode_up_to(from, CODE_RECORDED) };
+	struct code_read read = { .source = decode_up_to(from, CODE_RECORDED) };
 
-	origin.path = decode_printable(from, "");
-	origin.arch = decode_up_to(from, ARCH_LOONGARCH);
-	origin.is_thumb = decode_number(from);
-	origin.is_current = decode_number(from);
-	origin.section = decode_printable(from, NULL);
-	origin.section_offset = decode_number(from) + (origin.section ? skipped : 0);
+	read.path = decode_printable(from, "");
+	read.arch = decode_up_to(from, ARCH_LOONGARCH);
+	read.is_thumb = decode_number(from);
+	read.is_current = decode_number(from);
+	read.section = decode_printable(from, NULL);
+	read.section_offset = decode_number(from) + (read.section ? skipped : 0);
 
 	struct bytes code = decode_bytes(from);
 	struct bytes relocated = decode_bytes(from);
 
 	if (from->cursor.overrun || skipped >= code.size)
 		return;
-	origin.size = MIN(request->size, code.size - (size_t)skipped);
-	memcpy(request->buffer, code.data + skipped, origin.size);
+	read.size = MIN(request->size, code.size - (size_t)skipped);
+	memcpy(request->buffer, code.data + skipped, read.size);
 	if (request->relocated && relocated.size == code.size)
-		memcpy(request->relocated, relocated.data + skipped, origin.size);
-	*result = origin;
+		memcpy(request->relocated, relocated.data + skipped, read.size);
+	*result = read;
 }

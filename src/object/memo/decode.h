@@ -19,7 +19,7 @@ const char *decode_printable(struct decoder *from, const char *otherwise);
 
 /* What these yield points into the pool or the input. */
 struct identity decode_identity(struct decoder *from);
-struct trial decode_trial(struct decoder *from);
+struct source_verdict decode_verdict(struct decoder *from);
 struct segment decode_segment(struct decoder *from);
 struct symbol decode_symbol(struct decoder *from);
 MUST_CHECK struct error *decode_lines(struct decoder *from, struct source_lines *lines);
@@ -31,4 +31,4 @@ MUST_CHECK struct error *decode_unwind_rule(struct decoder *from, struct arena *
 
 /* Meets a request that begins `skipped` bytes into the stored code. */
 void decode_code(struct decoder *from, uint64_t skipped, const struct code_request *request,
-		 struct code_origin *origin);
+		 struct code_read *read);

@@ -1,6 +1,6 @@
 #include "object/memo/encode.h"
 
-#include "object/dwarf/cfi/unwind_rule.h"
+#include "format/dwarf/cfi/unwind_rule.h"
 
 uint64_t string_pool_add(struct string_pool *strings, const char *string)
 {
@@ -73,16 +73,16 @@ void encode_identity(struct encoder to, const struct identity *identity)
 	encode_number(to, identity->reference_address.value);
 }
 
-void encode_trial(struct encoder to, const struct trial *trial)
+void encode_verdict(struct encoder to, const struct source_verdict *judged)
 {
-	encode_string(to, trial->kind);
-	encode_string(to, trial->path);
-	encode_number(to, trial->verdict);
-	encode_string(to, trial->reason);
-	encode_string(to, trial->remedy);
-	encode_number(to, trial->is_forced);
-	encode_number(to, trial->used_for);
-	encode_build_id(to, &trial->build_id);
+	encode_string(to, judged->kind);
+	encode_string(to, judged->path);
+	encode_number(to, judged->verdict);
+	encode_string(to, judged->reason);
+	encode_string(to, judged->remedy);
+	encode_number(to, judged->is_forced);
+	encode_number(to, judged->used_for);
+	encode_build_id(to, &judged->build_id);
 }
 
 void encode_segment(struct encoder to, const struct segment *segment)
@@ -147,19 +147,19 @@ void encode_unwind_rule(struct encoder to, const struct unwind_rule *rule)
 }
 
 void encode_code(struct encoder to, const struct code_request *request,
-		 const struct code_origin *origin)
+		 const struct code_read *read)
 {
-	bool is_relocated = request->relocated && memchr(request->relocated, 1, origin->size);
+	bool is_relocated = request->relocated && memchr(request->relocated, 1, read->size);
 
-	if (!origin->size)
+	if (!read->size)
 		return;
-	encode_number(to, origin->source);
-	encode_string(to, origin->path);
-	encode_number(to, origin->arch);
-	encode_number(to, origin->is_thumb);
-	encode_number(to, origin->is_current);
-	encode_string(to, origin->section);
-	encode_number(to, origin->section_offset);
-	encode_bytes(to, (struct bytes){ request->buffer, origin->size });
-	encode_bytes(to, (struct bytes){ request->relocated, is_relocated ? origin->size : 0 });
+	encode_number(to, read->source);
+	encode_string(to, read->path);
+	encode_number(to, read->arch);
+	encode_number(to, read->is_thumb);
+	encode_number(to, read->is_current);
+	encode_string(to, read->section);
+	encode_number(to, read->section_offset);
+	encode_bytes(to, (struct bytes){ request->buffer, read->size });
+	encode_bytes(to, (struct bytes){ request->relocated, is_relocated ? read->size : 0 });
 }

@@ -25,7 +25,7 @@ void encode_bytes(struct encoder to, struct bytes bytes);
 void encode_string(struct encoder to, const char *string);
 
 void encode_identity(struct encoder to, const struct identity *identity);
-void encode_trial(struct encoder to, const struct trial *trial);
+void encode_verdict(struct encoder to, const struct source_verdict *judged);
 
 /* These write nothing for "not known". */
 void encode_segment(struct encoder to, const struct segment *segment);
@@ -34,4 +34,4 @@ void encode_lines(struct encoder to, const struct source_lines *lines);
 void encode_source_stamp(struct encoder to, const struct source_line *line);
 void encode_unwind_rule(struct encoder to, const struct unwind_rule *rule);
 void encode_code(struct encoder to, const struct code_request *request,
-		 const struct code_origin *origin);
+		 const struct code_read *read);

@@ -11,8 +11,8 @@ enum {
 struct dossier {
 	int32_t guest_pid;
 	struct identity identity;
-	struct text trials;
-	size_t trial_count;
+	struct text verdicts;
+	size_t verdict_count;
 	struct table facts;
 	struct table symbol_starts;
 };
@@ -34,7 +34,7 @@ struct error *journal_create(struct journal **journal)
 void journal_destroy(struct journal *journal)
 {
 	vec_for_each(dossier, &journal->dossiers) {
-		text_free(&(*dossier)->trials);
+		text_free(&(*dossier)->verdicts);
 		table_free(&(*dossier)->facts);
 		table_free(&(*dossier)->symbol_starts);
 	}
@@ -182,12 +182,12 @@ struct error *journal_unwind_rule(struct journal *journal, struct object *object
 }
 
 struct error *journal_code(struct journal *journal, struct object *object,
-			   const struct code_request *request, const struct code_origin *origin)
+			   const struct code_request *request, const struct code_read *read)
 {
 	struct fact fact = fact_at(FACT_CODE + request->source, request->place);
 
-	fact.last = fact.first + origin->size - 1;
-	encode_code(new_answer(journal), request, origin);
+	fact.last = fact.first + read->size - 1;
+	encode_code(new_answer(journal), request, read);
 	return keep(journal, object, fact);
 }
 
@@ -215,16 +215,16 @@ struct error *journal_catalog(struct journal *journal, const struct catalog *cat
 		const struct object *object = *entry;
 		struct dossier *dossier;
 
-		if (!object->trials.list.count && object->system->guest_pid == HOST_PID)
+		if (!object->verdicts.list.count && object->system->guest_pid == HOST_PID)
 			continue;
 		TRY(dossier_of(journal, object, &dossier));
-		if (dossier->trial_count)
+		if (dossier->verdict_count)
 			continue;
-		dossier->trial_count = object->trials.list.count;
-		vec_for_each(trial, &object->trials.list)
-			encode_trial((struct encoder){ &dossier->trials, &journal->strings },
-				     trial);
-		TRY(text_error(&dossier->trials));
+		dossier->verdict_count = object->verdicts.list.count;
+		vec_for_each(judged, &object->verdicts.list)
+			encode_verdict((struct encoder){ &dossier->verdicts, &journal->strings },
+				       judged);
+		TRY(text_error(&dossier->verdicts));
 	}
 	return NULL;
 }
@@ -320,12 +320,12 @@ struct error *journal_write(struct journal *journal, struct text *memo)
 	vec_for_each(entry, &journal->dossiers) {
 		const struct dossier *dossier = *entry;
 
-		if (!dossier->facts.count && !dossier->trial_count &&
+		if (!dossier->facts.count && !dossier->verdict_count &&
 		    dossier->guest_pid == HOST_PID)
 			continue;
 		encode_number(to, (uint32_t)dossier->guest_pid);
 		encode_identity(to, &dossier->identity);
-		encode_bytes(to, bytes_of(&dossier->trials));
+		encode_bytes(to, bytes_of(&dossier->verdicts));
 		TRY(write_facts(new_answer(journal), &dossier->facts));
 		encode_bytes(to, bytes_of(&journal->answer));
 	}

@@ -35,7 +35,7 @@ MUST_CHECK struct error *journal_unwind_rule(struct journal *journal, struct obj
 					     struct place place, const struct unwind_rule *rule);
 MUST_CHECK struct error *journal_code(struct journal *journal, struct object *object,
 				      const struct code_request *request,
-				      const struct code_origin *origin);
+				      const struct code_read *read);
 MUST_CHECK struct error *journal_source_line(struct journal *journal, struct object *object,
 					     const char *path, uint32_t number, const char *text);
 MUST_CHECK struct error *journal_source_withheld(struct journal *journal, struct object *object,

@@ -13,7 +13,7 @@ struct stored_fact {
 struct stored_object {
 	int32_t guest_pid;
 	struct identity identity;
-	struct bytes trials;
+	struct bytes verdicts;
 	VEC(struct stored_fact) facts; /* sorted */
 };
 
@@ -62,7 +62,7 @@ static struct error *read_object(struct memo *memo, struct decoder *from)
 
 	object->guest_pid = (int32_t)cursor_uleb128(&from->cursor);
 	object->identity = decode_identity(from);
-	object->trials = decode_bytes(from);
+	object->verdicts = decode_bytes(from);
 
 	struct decoder facts = decoder_over(memo, decode_bytes(from));
 
@@ -183,10 +183,10 @@ static struct error *match(void *context)
 	if (!stored)
 		return NULL;
 
-	LOCK(&object->trials.lock);
-	for (struct decoder from = decoder_over(memo_of(object), stored->trials);
+	LOCK(&object->verdicts.lock);
+	for (struct decoder from = decoder_over(memo_of(object), stored->verdicts);
 	     from.cursor.left && !from.cursor.overrun;)
-		TRY(vec_push(&object->trials.list, decode_trial(&from)));
+		TRY(vec_push(&object->verdicts.list, decode_verdict(&from)));
 	return NULL;
 }
 
@@ -352,14 +352,14 @@ static struct error *unwind_rule_at(struct object *object, struct place place,
 }
 
 static struct error *read_code(struct object *object, const struct code_request *request,
-			       struct code_origin *origin)
+			       struct code_read *read)
 {
 	uint64_t offset = request->place.offset.value;
 	struct recollection recalled;
 
 	TRY(recall(object, FACT_CODE + request->source, request->place.version, offset, &recalled));
 	if (recalled.found)
-		decode_code(&recalled.answer, offset - recalled.found->fact.first, request, origin);
+		decode_code(&recalled.answer, offset - recalled.found->fact.first, request, read);
 	return NULL;
 }
 

@@ -1,6 +1,6 @@
 #include "object/user/file_object.h"
 
-#include "object/dwarf/cfi/cfi.h"
+#include "format/dwarf/cfi/cfi.h"
 #include "object/user/folded_symbols.h"
 
 struct file_object {
@@ -338,7 +338,7 @@ static struct error *is_thumb_at(struct object *object, struct file_offset offse
 }
 
 static struct error *read_code(struct object *object, const struct code_request *request,
-			       struct code_origin *origin)
+			       struct code_read *read)
 {
 	struct file_object *file = object->state;
 
@@ -352,15 +352,15 @@ static struct error *read_code(struct object *object, const struct code_request 
 	const struct elf_file *elf = file->code_source->elf;
 	struct bytes code = code_from(elf, &file->layout, request->place.offset);
 
-	*origin = (struct code_origin){
+	*read = (struct code_read){
 		.size = MIN(code.size, request->size),
 		.source = CODE_FILE,
 		.path = file->code_path,
 		.arch = elf->arch,
 	};
-	if (origin->size)
-		memcpy(request->buffer, code.data, origin->size);
-	return elf->arch == ARCH_ARM ? is_thumb_at(object, request->place.offset, &origin->is_thumb)
+	if (read->size)
+		memcpy(request->buffer, code.data, read->size);
+	return elf->arch == ARCH_ARM ? is_thumb_at(object, request->place.offset, &read->is_thumb)
 				     : NULL;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "object/elf/elf_file.h"
+#include "format/elf/elf_file.h"
 
 struct debug_place {
 	const char *path;

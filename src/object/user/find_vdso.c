@@ -1,7 +1,7 @@
 /* Where the vdso may be. It is no file: the kernel maps the same image into every process. */
 #include <sys/utsname.h>
 
-#include "object/elf/own_vdso.h"
+#include "format/elf/own_vdso.h"
 #include "object/kernel/root.h"
 #include "object/user/sources.h"
 

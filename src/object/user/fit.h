@@ -1,7 +1,7 @@
 /* How a program's file fits the recorded maps, and how much of that is left to the samples. */
 #pragma once
 
-#include "object/elf/elf_layout.h"
+#include "format/elf/elf_layout.h"
 #include "object/object.h"
 
 struct fitting {

@@ -1,8 +1,8 @@
 #include "object/user/folded_symbols.h"
 
-#include "object/demangle.h"
-#include "object/dwarf/function_name.h"
-#include "object/dwarf/section.h"
+#include "format/demangle.h"
+#include "format/dwarf/function_name.h"
+#include "format/dwarf/section.h"
 
 /* Every symbol is compared with every function, so a larger crowd is left as it is. */
 enum {

@@ -1,7 +1,7 @@
 /* The DWARF of a program or library, opened when first asked for. */
 #pragma once
 
-#include "object/dwarf/debug_info.h"
+#include "format/dwarf/debug_info.h"
 #include "object/user/sources.h"
 
 /* A zeroed one has loaded nothing yet. */

@@ -26,18 +26,18 @@ static const char *remedy_for_program(const struct object *object, enum verdict 
 	return "pass a tree that holds the file that ran with --symfs DIR";
 }
 
-/* It goes on the first trial, which is of the likeliest place. */
+/* It goes on the first verdict, which is of the likeliest place. */
 struct error *suggest_program(struct object *object)
 {
-	struct trial first = { 0 };
+	struct source_verdict first = { 0 };
 
 	{
-		LOCK(&object->trials.lock);
-		if (object->trials.list.count)
-			first = object->trials.list.items[0];
+		LOCK(&object->verdicts.lock);
+		if (object->verdicts.list.count)
+			first = object->verdicts.list.items[0];
 	}
 	if (!first.kind) {
-		first = (struct trial){ .kind = "file", .path = object->name };
+		first = (struct source_verdict){ .kind = "file", .path = object->name };
 		TRY(object_note_failure(object, first.kind, first.path,
 					error_new(ERROR_NOT_FOUND, "there is nowhere to look")));
 	}

@@ -1,4 +1,4 @@
-/* What the user could do about a program that is missing or stripped. Both note it on a trial. */
+/* What the user could do about a program that is missing or stripped. Both note it on a verdict. */
 #pragma once
 
 #include "object/user/sources.h"

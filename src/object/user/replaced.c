@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "format/elf/elf_file.h"
 #include "object/catalog.h"
-#include "object/elf/elf_file.h"
 
 /* File times advance once in a jiffy, so the recording's may be this much too early. */
 #define LONGEST_JIFFY_NS (NS_PER_SECOND / 100)

@@ -2,9 +2,9 @@
 
 #include <libdeflate.h>
 
+#include "format/dwarf/debug_info.h"
 #include "object/abridged.h"
 #include "object/debuginfod.h"
-#include "object/dwarf/debug_info.h"
 #include "object/user/fit.h"
 #include "object/user/remedy.h"
 #include "object/user/replaced.h"

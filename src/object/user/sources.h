@@ -7,15 +7,15 @@
  */
 #pragma once
 
+#include "format/elf/elf_layout.h"
 #include "object/catalog.h"
-#include "object/elf/elf_layout.h"
 #include "object/user/process.h"
 
 /* An accepted file. */
 struct source {
 	struct object *object;
 	struct elf_file *elf;
-	const char *kind;	  /* of its trial */
+	const char *kind;	  /* of its verdict */
 	const char *root;	  /* where it was found, as for file_open() */
 	struct elf_layout layout; /* with the offsets of the file that ran; empty if not known */
 	struct source *older;

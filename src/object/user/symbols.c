@@ -1,6 +1,6 @@
 #include "object/user/symbols.h"
 
-#include "object/elf/decompress.h"
+#include "format/elf/decompress.h"
 #include "object/user/remedy.h"
 
 /* .gnu_debugdata is a small compressed ELF file with the functions that .dynsym lacks. */

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "object/elf/plt.h"
-#include "object/symbol_table.h"
+#include "format/elf/plt.h"
+#include "format/symbol_table.h"
 #include "object/user/sources.h"
 
 enum symbol_class {

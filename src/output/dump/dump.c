@@ -139,11 +139,11 @@ static void dump_sample(struct text *text, const struct record *record)
 
 static void dump_record(struct text *text, const struct record *record)
 {
-	struct record_origin origin = record_origin(record);
+	struct sample_id ids = record_sample_id(record);
 	struct deferred_record deferred;
 
-	if (origin.cpu != NO_CPU)
-		text_printf(text, "%u ", origin.cpu);
+	if (ids.cpu != NO_CPU)
+		text_printf(text, "%u ", ids.cpu);
 	if (record->event && record->event->attr.sample_type & PERF_SAMPLE_TIME)
 		text_printf(text, "%" PRIu64 " ", record->time);
 	text_printf(text, "%#" PRIx64 " [%#x]: ", record->offset, record->size);

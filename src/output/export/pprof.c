@@ -55,7 +55,7 @@ static struct error *collect(struct writer *writer, struct session *session)
 	TRY(vec_push(&writer->profiles, NULL));
 	TRY(profile_collect(session, &(struct profile_options){ 0 }, vec_last(&writer->profiles)));
 	vec_for_each(row, &(*vec_last(&writer->profiles))->rows)
-		TRY(event_set_count(&writer->events, session_info(session), row->origin->event,
+		TRY(event_set_count(&writer->events, session_info(session), row->context->event,
 				    row->weight, &event));
 	return NULL;
 }
@@ -185,7 +185,7 @@ static struct error *put_sample(struct writer *writer, struct session *session,
 	struct drawn_stack stack = drawn_stack_of(row->stack);
 	struct bytes *labels;
 
-	TRY(find_labels(writer, session, row->origin->thread, &labels));
+	TRY(find_labels(writer, session, row->context->thread, &labels));
 	sample->size = 0;
 
 	size_t begun = protobuf_begin(sample, SAMPLE_LOCATIONS);
@@ -220,7 +220,7 @@ static struct error *write_samples(struct writer *writer, const struct profile *
 {
 	vec_for_each(row, &profile->rows) {
 		const struct merged_event *event =
-			event_set_match(&writer->events, row->origin->event);
+			event_set_match(&writer->events, row->context->event);
 
 		if (writer->columns.count > 1 || event == writer->columns.items[0])
 			TRY(put_sample(writer, profile->session, row, event));

@@ -17,18 +17,18 @@ static struct error *decode(struct code_printer *printer, const struct resolved_
 	};
 	struct disassembler *disassembler;
 	struct location location;
-	struct code_origin origin;
+	struct code_read read;
 
-	TRY(scene_locate(sample->scene, sample->mode, sample->sample->ip, &location));
+	TRY(thread_context_locate(sample->context, sample->mode, sample->sample->ip, &location));
 	if (!location.object)
 		return NULL;
 	request.size = MIN(sizeof(code), location.left);
-	TRY(object_read_code(location.object, &request, &origin));
-	if (!origin.size)
+	TRY(object_read_code(location.object, &request, &read));
+	if (!read.size)
 		return NULL;
 
-	struct bytes found = { code, origin.size };
-	uint8_t size = encoded_size(origin.arch, origin.is_thumb, found);
+	struct bytes found = { code, read.size };
+	uint8_t size = encoded_size(read.arch, read.is_thumb, found);
 
 	if (size && !wants_text) {
 		instruction->size = (uint8_t)MIN(size, found.size);
@@ -36,7 +36,7 @@ static struct error *decode(struct code_printer *printer, const struct resolved_
 		return NULL;
 	}
 	TRY(disassembler_set_get(&printer->disassemblers,
-				 &(struct disasm_options){ origin.arch, origin.is_thumb },
+				 &(struct disasm_options){ read.arch, read.is_thumb },
 				 &disassembler));
 	disassemble(disassembler, found, sample->sample->ip.value, instruction);
 	return NULL;
@@ -47,7 +47,7 @@ static struct error *put_target(struct text *text, struct code_printer *printer,
 {
 	const struct frame *target;
 
-	TRY(session_frame_at(printer->session, sample->scene, sample->mode, address,
+	TRY(session_frame_at(printer->session, sample->context, sample->mode, address,
 			     sample->sample->time, &target));
 	if (target->function->is_named) {
 		text_puts(text, " <");

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "disasm/disassembler_set.h"
-#include "resolve/session.h"
+#include "session/session.h"
 
 /* Set `session`, and zero the rest. One thread at a time. */
 struct code_printer {

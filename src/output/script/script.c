@@ -186,9 +186,9 @@ static ALWAYS_INLINE void put_mode_and_time(struct text *text, const struct scri
 }
 
 /* Who, where and when: what begins the line of a sample. */
-static ALWAYS_INLINE void put_origin(struct text *text, const struct script *script,
-				     struct event_printer *printer, const struct record *record,
-				     const struct thread_name *thread, uint32_t cpu)
+static ALWAYS_INLINE void put_sample_id(struct text *text, const struct script *script,
+					struct event_printer *printer, const struct record *record,
+					const struct thread_name *thread, uint32_t cpu)
 {
 	struct snippet *recent =
 		&printer->threads[(cpu == NO_CPU ? (uint32_t)thread->tid : cpu) % RECENT_THREADS];
@@ -303,8 +303,8 @@ static ALWAYS_INLINE struct error *print_sample(const struct script *script,
 
 	if (!fields)
 		return NULL;
-	put_origin(text, script, printer, resolved->record, resolved->thread,
-		   resolved->sample->cpu);
+	put_sample_id(text, script, printer, resolved->record, resolved->thread,
+		      resolved->sample->cpu);
 	put_event(text, script, printer, resolved->period);
 	if (unlikely(fields & FIELDS_BEFORE_IP))
 		TRY(put_before_ip(script, worker, printer, resolved));
@@ -337,7 +337,7 @@ static struct error *print_samples(struct consumer *consumer, const struct worke
 }
 
 static struct error *print_record(struct consumer *consumer, const struct worker *worker,
-				  const struct record *record, const struct scene *scene)
+				  const struct record *record, const struct thread_context *context)
 {
 	const struct script *script = container_of(consumer, struct script, consumer);
 	const struct event *event = record->event ?: script->first_event;
@@ -346,12 +346,12 @@ static struct error *print_record(struct consumer *consumer, const struct worker
 	if (record->type >= 32 || !(script->options->shown_records & 1U << record->type))
 		return NULL;
 	if (event) {
-		struct record_origin origin = record_origin(record);
+		struct sample_id ids = record_sample_id(record);
 		/* As in perf, the ids are the recorded ones even where those are 0. */
-		struct thread_name thread = { origin.pid, origin.tid, scene->thread->comm };
+		struct thread_name thread = { ids.pid, ids.tid, context->thread->comm };
 
 		TRY(printer_for(script, worker, event, &printer));
-		put_thread(worker->output, printer, &thread, origin.cpu);
+		put_thread(worker->output, printer, &thread, ids.cpu);
 		put_mode_and_time(worker->output, script, printer, record);
 	}
 	record_describe(worker->output, record);

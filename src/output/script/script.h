@@ -2,7 +2,7 @@
 #pragma once
 
 #include "output/script/fields.h"
-#include "resolve/session.h"
+#include "session/session.h"
 
 struct script_options {
 	struct field_choice fields;

@@ -34,7 +34,7 @@ static char *name_pointer(void *context, unsigned long long *address, char **mod
 
 	if (formatter->error)
 		return NULL;
-	formatter->error = session_frame_at(formatter->session, sample->scene, MODE_KERNEL,
+	formatter->error = session_frame_at(formatter->session, sample->context, MODE_KERNEL,
 					    RUNTIME_ADDR(*address), sample->sample->time, &frame);
 	if (formatter->error || !frame->function->is_named)
 		return NULL;

@@ -1,7 +1,7 @@
 /* Tracepoint payloads as the kernel would print them, with its pointers named as recorded. */
 #pragma once
 
-#include "resolve/session.h"
+#include "session/session.h"
 
 struct tracepoints;
 

@@ -1,7 +1,7 @@
 #include "output/why/findings.h"
 
+#include "format/demangle.h"
 #include "object/catalog.h"
-#include "object/demangle.h"
 #include "resolve/build.h"
 
 #define LARGEST_STACK_COPY 65528U
@@ -56,7 +56,7 @@ static void count_row(struct findings *findings, const struct profile_row *row)
 	findings->stack_ends[row->stack->end] += samples;
 	findings->unwound += samples;
 	findings->stack_copy_size =
-		MAX(findings->stack_copy_size, row->origin->event->attr.sample_stack_user);
+		MAX(findings->stack_copy_size, row->context->event->attr.sample_stack_user);
 }
 
 const char *finding_name(const struct object_finding *finding)
@@ -126,12 +126,12 @@ static struct error *try_every_need(const struct object_finding *finding)
 	struct code_request request = {
 		.place = finding->example->place, .time = UINT64_MAX, .buffer = &byte, .size = 1
 	};
-	struct code_origin origin;
+	struct code_read read;
 
 	if (!finding->object)
 		return NULL;
 	TRY(object_lines_at(finding->object, request.place, &lines));
-	return object_read_code(finding->object, &request, &origin);
+	return object_read_code(finding->object, &request, &read);
 }
 
 /* A zeroed one has seen nothing. */

@@ -2,21 +2,21 @@
 
 #include "output/why/why.h"
 
-static void put_trial(struct json *json, const struct trial *trial)
+static void put_verdict(struct json *json, const struct source_verdict *judged)
 {
 	json_begin_object(json, NULL);
-	json_string(json, "kind", trial->kind);
-	json_string(json, "path", trial->path);
-	json_string(json, "verdict", verdict_name(trial->verdict));
-	json_string(json, "reason", trial->reason);
-	json_bool(json, "forced", trial->is_forced);
+	json_string(json, "kind", judged->kind);
+	json_string(json, "path", judged->path);
+	json_string(json, "verdict", verdict_name(judged->verdict));
+	json_string(json, "reason", judged->reason);
+	json_bool(json, "forced", judged->is_forced);
 	json_begin_array(json, "used_for");
 	for (unsigned need = 1; need_name(need); need <<= 1) {
-		if (trial->used_for & need)
+		if (judged->used_for & need)
 			json_string(json, NULL, need_name(need));
 	}
 	json_end_array(json);
-	json_string(json, "fix", trial->remedy);
+	json_string(json, "fix", judged->remedy);
 	json_end_object(json);
 }
 
@@ -52,8 +52,8 @@ static void put_object(struct json *json, const struct object_finding *finding)
 	json_unsigned(json, "unnamed_in_stacks", finding->unnamed_in_stacks);
 	json_string(json, "note", finding_note(finding));
 	json_begin_array(json, "sources");
-	for (size_t i = 0; object && i < object->trials.list.count; i++)
-		put_trial(json, &object->trials.list.items[i]);
+	for (size_t i = 0; object && i < object->verdicts.list.count; i++)
+		put_verdict(json, &object->verdicts.list.items[i]);
 	json_end_array(json);
 	if (finding->folded.count)
 		put_folded(json, finding);

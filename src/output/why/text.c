@@ -41,39 +41,39 @@ static void put_line(const struct printer *printer, const char *label, const cha
 	text_printf(printer->text, "%s\n", value);
 }
 
-static void put_uses(const struct printer *printer, const struct trial *trial)
+static void put_uses(const struct printer *printer, const struct source_verdict *judged)
 {
 	const char *separator = "used for ";
 
-	if (!trial->used_for)
+	if (!judged->used_for)
 		return;
 	put_label(printer, NULL, "");
 	for (unsigned need = 1; need_name(need); need <<= 1) {
-		if (trial->used_for & need) {
+		if (judged->used_for & need) {
 			text_printf(printer->text, "%s%s", separator, need_name(need));
 			separator = ", ";
 		}
 	}
-	text_puts(printer->text, trial->is_forced ? ", because of --trust-symbols\n" : "\n");
+	text_puts(printer->text, judged->is_forced ? ", because of --trust-symbols\n" : "\n");
 }
 
-static bool goes_without_saying(const struct trial *trial)
+static bool goes_without_saying(const struct source_verdict *judged)
 {
-	return trial->verdict == VERDICT_VERIFIED ||
-	       (trial->verdict == VERDICT_NOT_FOUND && streq(trial->reason, strerror(ENOENT)));
+	return judged->verdict == VERDICT_VERIFIED ||
+	       (judged->verdict == VERDICT_NOT_FOUND && streq(judged->reason, strerror(ENOENT)));
 }
 
-static void put_trial(const struct printer *printer, const struct trial *trial)
+static void put_verdict(const struct printer *printer, const struct source_verdict *judged)
 {
 	static const char *const colors[] = {
 		[VERDICT_REJECTED] = RED, [VERDICT_UNVERIFIED] = YELLOW, [VERDICT_VERIFIED] = GREEN
 	};
 
-	put_label(printer, colors[trial->verdict], verdict_name(trial->verdict));
-	text_printf(printer->text, "%s %s\n", trial->kind, trial->path);
-	if (*trial->reason && !goes_without_saying(trial))
-		put_line(printer, "", trial->reason);
-	put_uses(printer, trial);
+	put_label(printer, colors[judged->verdict], verdict_name(judged->verdict));
+	text_printf(printer->text, "%s %s\n", judged->kind, judged->path);
+	if (*judged->reason && !goes_without_saying(judged))
+		put_line(printer, "", judged->reason);
+	put_uses(printer, judged);
 }
 
 static void put_counts(const struct printer *printer, const struct object_finding *finding)
@@ -93,14 +93,15 @@ static void put_counts(const struct printer *printer, const struct object_findin
 	text_put_char(text, '\n');
 }
 
-static bool has_new_remedy(const struct trials *trials, const struct trial *trial)
+static bool has_new_remedy(const struct source_verdicts *verdicts,
+			   const struct source_verdict *judged)
 {
-	for (const struct trial *earlier = trials->list.items; trial->remedy && earlier < trial;
-	     earlier++) {
-		if (earlier->remedy && streq(earlier->remedy, trial->remedy))
+	for (const struct source_verdict *earlier = verdicts->list.items;
+	     judged->remedy && earlier < judged; earlier++) {
+		if (earlier->remedy && streq(earlier->remedy, judged->remedy))
 			return false;
 	}
-	return trial->remedy;
+	return judged->remedy;
 }
 
 static void put_sources(const struct printer *printer, const struct object *object)
@@ -109,12 +110,12 @@ static void put_sources(const struct printer *printer, const struct object *obje
 
 	if (object->identity.kind != OBJECT_JIT)
 		put_line(printer, "build-id", id->size ? build_id_hex(id).text : "none recorded");
-	vec_for_each(trial, &object->trials.list)
-		put_trial(printer, trial);
-	vec_for_each(trial, &object->trials.list) {
-		if (has_new_remedy(&object->trials, trial)) {
+	vec_for_each(judged, &object->verdicts.list)
+		put_verdict(printer, judged);
+	vec_for_each(judged, &object->verdicts.list) {
+		if (has_new_remedy(&object->verdicts, judged)) {
 			put_label(printer, BOLD, "fix");
-			text_printf(printer->text, "%s\n", trial->remedy);
+			text_printf(printer->text, "%s\n", judged->remedy);
 		}
 	}
 }
@@ -140,7 +141,7 @@ static void put_object(const struct printer *printer, const struct object_findin
 	put_counts(printer, finding);
 	if (note)
 		put_line(printer, "note", note);
-	if (finding->object && (!note || finding->object->trials.list.count))
+	if (finding->object && (!note || finding->object->verdicts.list.count))
 		put_sources(printer, finding->object);
 	vec_for_each(folded, &finding->folded)
 		put_folded(printer, folded);

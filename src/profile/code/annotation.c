@@ -68,10 +68,10 @@ const struct function_samples *annotator_functions(const struct annotator *annot
 	return annotator->samples;
 }
 
-static struct error *disassembler_for(struct annotator *annotator, const struct code_origin *origin,
+static struct error *disassembler_for(struct annotator *annotator, const struct code_read *read,
 				      struct disassembler **disassembler)
 {
-	struct disasm_options options = { origin->arch, origin->is_thumb,
+	struct disasm_options options = { read->arch, read->is_thumb,
 					  annotator->options.intel_syntax };
 
 	return disassembler_set_get(&annotator->disassemblers, &options, disassembler);
@@ -84,8 +84,7 @@ static bool has_too_many_instructions(const struct function_code *code,
 	struct instruction instruction;
 
 	for (size_t position = 0, count = 0;
-	     position < code->origin.size &&
-	     count + code->origin.size - position > LIMIT_INSTRUCTIONS;
+	     position < code->read.size && count + code->read.size - position > LIMIT_INSTRUCTIONS;
 	     position += instruction.size) {
 		if (count++ == LIMIT_INSTRUCTIONS)
 			return true;
@@ -160,8 +159,8 @@ static struct error *list_unchanged(struct annotation *annotation,
 	struct annotated_instruction row;
 
 	TRY(vec_reserve(&annotation->instructions,
-			MIN(code->origin.size / USUAL_INSTRUCTION_SIZE, LIMIT_INSTRUCTIONS)));
-	for (size_t position = 0; position < code->origin.size; position += instruction.size) {
+			MIN(code->read.size / USUAL_INSTRUCTION_SIZE, LIMIT_INSTRUCTIONS)));
+	for (size_t position = 0; position < code->read.size; position += instruction.size) {
 		function_code_decode(code, request->disassembler, position, &instruction);
 		TRY(annotation_make_row(annotation, request->finder, code, &instruction, &row));
 		TRY(vec_push(&annotation->instructions, row));
@@ -239,10 +238,10 @@ static struct error *add_source(struct annotator *annotator, struct annotation *
 
 static const char *source_of_lines(struct object *object)
 {
-	LOCK(&object->trials.lock);
-	vec_for_each(trial, &object->trials.list)
-		if (trial->used_for & NEED_LINES)
-			return trial->path;
+	LOCK(&object->verdicts.lock);
+	vec_for_each(judged, &object->verdicts.list)
+		if (judged->used_for & NEED_LINES)
+			return judged->path;
 	return NULL;
 }
 
@@ -307,7 +306,7 @@ static struct error *read_code(const struct function *function, uint64_t time,
 		return error_new(ERROR_NOT_FOUND,
 				 "no symbol tells where the function starts and ends");
 	TRY(function_code_read(function, CODE_BEST, time, code));
-	if (code->origin.size)
+	if (code->read.size)
 		return NULL;
 	if (function->object->identity.kind == OBJECT_KERNEL)
 		return error_new(ERROR_NOT_FOUND,
@@ -331,19 +330,19 @@ struct error *annotate(struct annotator *annotator, const struct function *funct
 		function = request.sampled->function;
 	request.period = sampled_period(request.sampled);
 	TRY(read_code(function, request.period.end, &code));
-	TRY(disassembler_for(annotator, &code.origin, &request.disassembler));
+	TRY(disassembler_for(annotator, &code.read, &request.disassembler));
 
 	AUTO(annotation_freep)
 	struct annotation *annotation = TRY_ALLOC(calloc(1, sizeof(*annotation)));
 
 	annotation->function = function;
 	annotation->event_count = annotator->event_count;
-	annotation->code = code.origin;
+	annotation->code = code.read;
 	TRY(add_instructions(annotation, request));
 	link_jumps(annotation);
 	if (options->lines || options->source)
 		TRY(add_lines(annotator, annotation));
-	if (options->patched && code.origin.source != CODE_FILE)
+	if (options->patched && code.read.source != CODE_FILE)
 		TRY(mark_patches(annotation, request.disassembler, &annotator->finder));
 	*result = TAKE(annotation);
 	return NULL;

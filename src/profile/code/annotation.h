@@ -48,7 +48,7 @@ struct annotation {
 	const struct weight *no_weights; /* shared by the instructions without samples */
 	size_t event_count;
 	VEC(struct annotated_instruction) instructions; /* by address, and then by version */
-	struct code_origin code;
+	struct code_read code;
 	const char *lines_path;			  /* the source of the lines, or NULL */
 	VEC(struct withheld_file) withheld_files; /* each once */
 	const char *original_path; /* the file that live code was compared with, or NULL */

@@ -8,11 +8,11 @@ static struct error *find_address(struct function_code *code)
 	struct file_offset offset = function->symbol.offset;
 	struct segment segment;
 
-	if (object_is_in_kernel(function->object) && code->origin.source != CODE_FILE) {
+	if (object_is_in_kernel(function->object) && code->read.source != CODE_FILE) {
 		code->address = function_runtime_address(function).value;
-	} else if (code->origin.section && code->origin.arch != ARCH_ARM64) {
+	} else if (code->read.section && code->read.arch != ARCH_ARM64) {
 		/* As in objdump. Not on arm64, where adrp depends on the place within a page. */
-		code->address = code->origin.section_offset;
+		code->address = code->read.section_offset;
 	} else {
 		TRY(object_segment_at(function->object, offset, &segment));
 		code->address =
@@ -50,9 +50,9 @@ struct error *function_code_read(const struct function *function, enum code_sour
 		.relocated = code->relocated,
 	};
 
-	TRY(object_read_code(function->object, &request, &code->origin));
-	code->readable = code->origin.size;
-	code->origin.size = MIN(code->readable, (size_t)function->symbol.size);
+	TRY(object_read_code(function->object, &request, &code->read));
+	code->readable = code->read.size;
+	code->read.size = MIN(code->readable, (size_t)function->symbol.size);
 	return find_address(code);
 }
 
@@ -66,9 +66,9 @@ struct error *function_code_update(struct function_code *code, size_t position, 
 		.size = size,
 		.relocated = code->relocated + position,
 	};
-	struct code_origin origin;
+	struct code_read read;
 
-	return object_read_code(code->function->object, &request, &origin);
+	return object_read_code(code->function->object, &request, &read);
 }
 
 void function_code_free(struct function_code *code)

@@ -7,7 +7,7 @@
 /* A zeroed one is empty. */
 struct function_code {
 	const struct function *function;
-	struct code_origin origin;  /* its size is 0 if the source lacks the code */
+	struct code_read read;	    /* its size is 0 if the source lacks the code */
 	uint8_t *bytes, *relocated; /* as in `struct code_request` */
 	size_t readable; /* how many there are: the last instruction may need a few more */
 	/* Of the first byte: a link address for a file, else a runtime address. */

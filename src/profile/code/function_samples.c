@@ -102,9 +102,9 @@ struct error *function_samples_collect(const struct profile *profile,
 			prefetch(row[AHEAD].stack->leaf);
 		}
 		TRY(add_place(samples, profile, row->stack->leaf->function,
-			      (struct sampled_place){ row->origin->code_time,
+			      (struct sampled_place){ row->context->code_time,
 						      row->stack->leaf->function_offset,
-						      row->origin->event->index, row->weight }));
+						      row->context->event->index, row->weight }));
 	}
 	vec_sort(&samples->functions, hottest_first);
 	return add_other_loads(samples, profile);

@@ -1,6 +1,6 @@
 #include "profile/code/function_search.h"
 
-#include "object/demangle.h"
+#include "format/demangle.h"
 #include "resolve/build.h"
 
 struct search {

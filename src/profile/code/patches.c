@@ -16,7 +16,7 @@ static bool is_patched(const struct comparison *comparison, const struct instruc
 	const struct function_code *file = &comparison->file;
 	size_t position = live->address - file->address;
 
-	if (position + live->size > file->origin.size)
+	if (position + live->size > file->read.size)
 		return false;
 	for (size_t i = 0; i < live->size; i++)
 		if (live->bytes[i] != file->bytes[position + i] && !file->relocated[position + i])
@@ -81,11 +81,11 @@ struct error *mark_patches(struct annotation *annotation, struct disassembler *d
 	};
 
 	TRY(function_code_read(function, CODE_FILE, 0, &comparison.file));
-	if (!comparison.file.origin.size)
+	if (!comparison.file.read.size)
 		return NULL;
 	comparison.file.address = live_address;
 
-	annotation->original_path = comparison.file.origin.path;
+	annotation->original_path = comparison.file.read.path;
 	vec_for_each(live, &annotation->instructions)
 		if (is_patched(&comparison, &live->instruction))
 			TRY(describe_original(&comparison, live));

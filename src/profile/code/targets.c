@@ -1,6 +1,6 @@
 #include "profile/code/targets.h"
 
-#include "object/demangle.h"
+#include "format/demangle.h"
 
 /* With no object, the target is nowhere that we know. */
 struct target_place {
@@ -102,7 +102,7 @@ static bool is_unrelocated(const struct function_code *code, const struct instru
 {
 	const uint8_t *flags = code->relocated + (instruction->address - code->address);
 
-	return code->origin.section && memchr(flags, 1, instruction->size);
+	return code->read.section && memchr(flags, 1, instruction->size);
 }
 
 static struct runtime_addr runtime_target(const struct function_code *code,
@@ -118,7 +118,7 @@ static struct error *look_up_per_cpu(const struct function_code *code,
 				     struct target_place *found)
 {
 	struct object *kernel = code->function->object->system->kernel;
-	bool is_vmlinux = code->origin.source == CODE_FILE && !code->origin.section;
+	bool is_vmlinux = code->read.source == CODE_FILE && !code->read.section;
 	uint64_t offset =
 		is_vmlinux ? instruction->target : runtime_target(code, instruction).value;
 
@@ -212,7 +212,7 @@ static void put_instruction(struct text *text, const struct function_code *code,
 	bool is_inside = instruction->target - code->address < code->function->symbol.size;
 	bool is_linked = !is_unrelocated(code, instruction);
 
-	if (!code->origin.section || !instruction->has_target || (is_inside && is_linked) ||
+	if (!code->read.section || !instruction->has_target || (is_inside && is_linked) ||
 	    !last_word) {
 		text_puts(text, instruction->text);
 		return;

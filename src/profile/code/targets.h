@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "profile/code/function_code.h"
-#include "resolve/session.h"
+#include "session/session.h"
 
 /* A zeroed one needs only its session. */
 struct target_finder {

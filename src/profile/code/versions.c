@@ -91,7 +91,7 @@ static bool is_breakpoint(const struct function_code *code, const struct instruc
 	const uint8_t int3 = 0xcc;
 
 	return instruction->size == 1 && instruction->bytes[0] == int3 &&
-	       arch_is_x86(code->origin.arch);
+	       arch_is_x86(code->read.arch);
 }
 
 /* A probe's int3 or jump leaves the rest of an instruction behind it, which is no code. */
@@ -104,7 +104,7 @@ static size_t next_position(const struct replay *replay, const struct variant *v
 	if (replay->time == BEFORE_ALL_POKES ||
 	    (instruction->flow != FLOW_JUMP && !is_breakpoint(code, instruction)))
 		return end;
-	for (; next < code->origin.size && !replay->was_start[next]; next++)
+	for (; next < code->read.size && !replay->was_start[next]; next++)
 		if (code->bytes[next] != replay->first_bytes[next])
 			return end;
 	return next;
@@ -114,7 +114,7 @@ static size_t next_position(const struct replay *replay, const struct variant *v
 static struct error *decode_from(struct replay *replay, size_t start, size_t end)
 {
 	const struct function_code *code = replay->request->code;
-	size_t size = code->origin.size;
+	size_t size = code->read.size;
 	struct instruction instruction;
 	struct variant *variant;
 
@@ -147,7 +147,7 @@ static struct error *count_samples_before(struct replay *replay, uint64_t time)
 
 		if (place->code_time >= time && time != UINT64_MAX)
 			break;
-		if (place->position < replay->request->code->origin.size)
+		if (place->position < replay->request->code->read.size)
 			TRY(annotation_add_samples(replay->annotation,
 						   &standing_at(replay, place->position)->row,
 						   place));
@@ -160,7 +160,7 @@ static struct error *begin(struct replay *replay)
 	struct function_code *code = replay->request->code;
 	const struct sampled_function *sampled = replay->request->sampled;
 	struct arena *arena = &replay->arena;
-	size_t size = code->origin.size;
+	size_t size = code->read.size;
 
 	for (size_t i = 0; sampled && i < sampled->places.count; i++)
 		TRY(vec_push(&replay->places, sampled->places.items[i]));
@@ -220,7 +220,7 @@ static struct error *number_versions(struct variant **group, size_t count)
 static struct error *finish(struct replay *replay)
 {
 	TRY(count_samples_before(replay, UINT64_MAX));
-	for (size_t i = 0; i < replay->request->code->origin.size; i++)
+	for (size_t i = 0; i < replay->request->code->read.size; i++)
 		TRY(retire(replay, i, UINT64_MAX));
 	vec_sort(&replay->listed, by_position_and_age);
 

@@ -258,24 +258,24 @@ struct key_value key_value_of(enum field field, const struct subject *subject,
 	scratch->size = 0;
 	switch (field) {
 	case FIELD_PID:
-		return thread_value(row->origin->thread->tid, row->origin->thread->life->comm,
+		return thread_value(row->context->thread->tid, row->context->thread->life->comm,
 				    scratch);
 	case FIELD_TGID:
-		return thread_value(row->origin->thread->pid, row->origin->thread->process->comm,
+		return thread_value(row->context->thread->pid, row->context->thread->process->comm,
 				    scratch);
 	case FIELD_COMM:
-		return (struct key_value){ .text = row->origin->thread->comm };
+		return (struct key_value){ .text = row->context->thread->comm };
 	case FIELD_PARENT:
 		return (struct key_value){
 			.text = subject->parent ? subject->parent->name : "[other]",
 			.rank = !subject->parent,
 		};
 	case FIELD_CPU:
-		return cpu_value(row->origin->cpu, scratch);
+		return cpu_value(row->context->cpu, scratch);
 	case FIELD_TRACE:
-		return (struct key_value){ .text = row->origin->label->trace };
+		return (struct key_value){ .text = row->context->label->trace };
 	case FIELD_TIME:
-		return time_value(row->origin->label->time, style, scratch);
+		return time_value(row->context->label->time, style, scratch);
 	case FIELD_DSO:
 		return object_value(frame, style, scratch);
 	case FIELD_SYMBOL:

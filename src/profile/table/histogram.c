@@ -140,10 +140,11 @@ static bool shows_function(const struct histogram_options *options, const struct
 
 bool histogram_admits(const struct histogram_options *options, const struct profile_row *row)
 {
-	const struct thread_name *thread = row->origin->thread;
+	const struct thread_name *thread = row->context->thread;
 	const struct zoom *zoom = &options->zoom;
 
-	if (options->filter && !filter_accepts_origin(options->filter, thread, row->origin->cpu, 0))
+	if (options->filter &&
+	    !filter_accepts_thread(options->filter, thread, row->context->cpu, 0))
 		return false;
 	return (!zoom->thread || (zoom->thread->tid == thread->tid &&
 				  streq(zoom->thread->comm, thread->life->comm))) &&
@@ -269,7 +270,7 @@ static struct error *count_row(struct builder *builder, const struct profile_row
 static struct error *add_row(struct builder *builder, const struct profile_row *row)
 {
 	const struct histogram_options *options = builder->options;
-	struct event_place place = builder->places.items[row->origin->event->index];
+	struct event_place place = builder->places.items[row->context->event->index];
 	struct event_table *table = &builder->histogram->tables.items[place.table];
 	const struct function *parent = options->parent ? find_parent(builder, row) : NULL;
 	struct weight *total = &table->events.items[place.member].total;

@@ -112,7 +112,7 @@ static struct error *advance(struct deferred_joiner *joiner)
 	if (!record->data)
 		TRY(release_all(joiner));
 	else if (record->type == RECORD_CALLCHAIN_DEFERRED)
-		release_thread(joiner, record_origin(record).tid);
+		release_thread(joiner, record_sample_id(record).tid);
 	else if (record->type == RECORD_EXIT && record_decode_task(record, &task))
 		release_thread(joiner, task.tid);
 	else if (record->type == RECORD_SAMPLE && joiner->waiting_size < MAX_WAITING_SIZE &&

@@ -8,8 +8,8 @@
  */
 #pragma once
 
-#include "recording/origin.h"
 #include "recording/read/stream.h"
+#include "recording/sample_id.h"
 
 struct run {
 	struct record head; /* the first that has not been taken */

@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "recording/origin.h"
 #include "recording/read/reader.h"
 #include "recording/read/stream.h"
+#include "recording/sample_id.h"
 
 struct part {
 	struct medium medium;

@@ -25,10 +25,10 @@ static struct error *read_code(struct object *object, uint64_t offset, uint8_t *
 		.buffer = buffer,
 		.size = *size,
 	};
-	struct code_origin origin;
+	struct code_read read;
 
-	TRY(object_read_code(object, &request, &origin));
-	*size = origin.size;
+	TRY(object_read_code(object, &request, &read));
+	*size = read.size;
 	return NULL;
 }
 

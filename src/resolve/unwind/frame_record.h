@@ -1,7 +1,7 @@
 /* Whether an arm64 function has linked a frame record of its own, which the kernel's walk needs. */
 #pragma once
 
-#include "machine/scene.h"
+#include "machine/thread_context.h"
 #include "object/object.h"
 
 /* Yields true only if it is certain that x30 is the return address, and x29 the caller's record. */

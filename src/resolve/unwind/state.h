@@ -4,7 +4,7 @@
 #include <endian.h>
 
 #include "base/arch.h"
-#include "object/dwarf/cfi/unwind_rule.h"
+#include "format/dwarf/cfi/unwind_rule.h"
 #include "recording/sample.h"
 
 struct unwind_state;

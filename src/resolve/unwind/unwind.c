@@ -37,7 +37,7 @@ struct unwinder {
 /* One run. */
 struct walk {
 	struct unwinder *unwinder;
-	const struct scene *scene;
+	const struct thread_context *context;
 	struct unwind_state state;
 	struct site site; /* of the current frame */
 	bool followed_frame_pointer;
@@ -78,13 +78,13 @@ static struct error *is_signal_return(const struct unwind_abi *abi, const struct
 		.buffer = code,
 		.size = expected.size,
 	};
-	struct code_origin origin;
+	struct code_read read;
 
 	*result = false;
 	if (!expected.size || !location->object || !location->is_code)
 		return NULL;
-	TRY(object_read_code(location->object, &request, &origin));
-	*result = origin.size == expected.size && !memcmp(code, expected.data, origin.size);
+	TRY(object_read_code(location->object, &request, &read));
+	*result = read.size == expected.size && !memcmp(code, expected.data, read.size);
 	return NULL;
 }
 
@@ -96,7 +96,7 @@ static struct error *describe_site(const struct walk *walk, struct site *site)
 	struct location location;
 	bool is_signal;
 
-	TRY(scene_locate(walk->scene, MODE_USER, inside, &location));
+	TRY(thread_context_locate(walk->context, MODE_USER, inside, &location));
 
 	struct object *object = location.object;
 
@@ -117,7 +117,7 @@ static struct error *describe_site(const struct walk *walk, struct site *site)
 	/* arm64's CFI for signal frames, where there is any, skips the interrupted function. */
 	if (site->rule && abi->arch != ARCH_ARM64)
 		return NULL;
-	TRY(scene_locate(walk->scene, MODE_USER, site->pointer, &location));
+	TRY(thread_context_locate(walk->context, MODE_USER, site->pointer, &location));
 	TRY(is_signal_return(abi, &location, &is_signal));
 	if (is_signal) {
 		site->rule = abi->signal_return_rule;
@@ -129,7 +129,7 @@ static struct error *describe_site(const struct walk *walk, struct site *site)
 static ALWAYS_INLINE struct error *move_to(struct walk *walk, uint64_t pointer,
 					   bool is_return_address)
 {
-	uint64_t code_id = walk->scene->spaces[MODE_USER].code_id;
+	uint64_t code_id = walk->context->spaces[MODE_USER].code_id;
 	uint64_t hash = hash_add(code_id << 48, pointer);
 	struct site_set *set = &walk->unwinder->cache[hash % CACHE_SETS];
 	const struct site *site = set->newer.pointer.value == pointer ? &set->newer : &set->older;
@@ -258,23 +258,24 @@ static struct runtime_addr shown_address(const struct site *site)
 }
 
 /* Without registers that we understand, the sample's own address is all there is. */
-static struct error *take_sampled_address(struct unwinder *unwinder, const struct scene *scene,
+static struct error *take_sampled_address(struct unwinder *unwinder,
+					  const struct thread_context *context,
 					  const struct sample *sample, struct unwound_stack *stack)
 {
 	struct location location;
 
-	TRY(scene_locate(scene, MODE_USER, sample->ip, &location));
+	TRY(thread_context_locate(context, MODE_USER, sample->ip, &location));
 	unwinder->addresses[0] = sample->ip;
 	stack->count = location.object ? 1 : 0;
 	stack->end = STACK_NO_UNWIND_DATA;
 	return NULL;
 }
 
-struct error *unwinder_run(struct unwinder *unwinder, const struct scene *scene,
+struct error *unwinder_run(struct unwinder *unwinder, const struct thread_context *context,
 			   const struct sample *sample, size_t max_depth,
 			   struct unwound_stack *stack)
 {
-	struct walk walk = { unwinder, scene };
+	struct walk walk = { unwinder, context };
 
 	*stack = (struct unwound_stack){
 		.addresses = unwinder->addresses,
@@ -285,7 +286,7 @@ struct error *unwinder_run(struct unwinder *unwinder, const struct scene *scene,
 		return NULL;
 	walk.state.abi = unwind_abi_for(unwinder->arch, &sample->user_registers);
 	if (!walk.state.abi || !load_state(sample, &walk.state))
-		return take_sampled_address(unwinder, scene, sample, stack);
+		return take_sampled_address(unwinder, context, sample, stack);
 
 	if (unlikely(!unwinder->cache))
 		TRY(create_cache(unwinder));
@@ -305,11 +306,12 @@ struct error *unwinder_run(struct unwinder *unwinder, const struct scene *scene,
 	return NULL;
 }
 
-struct error *unwinder_skipped_caller(struct unwinder *unwinder, const struct scene *scene,
+struct error *unwinder_skipped_caller(struct unwinder *unwinder,
+				      const struct thread_context *context,
 				      const struct sample *sample, struct runtime_addr pointer,
 				      struct runtime_addr *caller)
 {
-	struct walk walk = { unwinder, scene };
+	struct walk walk = { unwinder, context };
 	uint64_t link;
 
 	*caller = RUNTIME_ADDR(0);

@@ -20,7 +20,8 @@ struct unwound_stack {
 MUST_CHECK struct error *unwinder_create(enum arch arch, struct unwinder **unwinder);
 void unwinder_destroy(struct unwinder *unwinder);
 
-MUST_CHECK struct error *unwinder_run(struct unwinder *unwinder, const struct scene *scene,
+MUST_CHECK struct error *unwinder_run(struct unwinder *unwinder,
+				      const struct thread_context *context,
 				      const struct sample *sample, size_t max_depth,
 				      struct unwound_stack *stack);
 
@@ -30,7 +31,7 @@ MUST_CHECK struct error *unwinder_run(struct unwinder *unwinder, const struct sc
  * not in the chain. Yields that return address, or 0.
  */
 MUST_CHECK struct error *unwinder_skipped_caller(struct unwinder *unwinder,
-						 const struct scene *scene,
+						 const struct thread_context *context,
 						 const struct sample *sample,
 						 struct runtime_addr pointer,
 						 struct runtime_addr *caller);

@@ -1,7 +1,7 @@
 #include "object/kernel/module/code.h"
 
+#include "format/kernel/module_relocate.h"
 #include "object/kernel/module/kept.h"
-#include "object/kernel/module/relocate.h"
 #include "object/kernel/symbols.h"
 #include "object/names.h"
 

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "object/elf/elf_file.h"
+#include "format/elf/elf_file.h"
 #include "object/kernel/listing.h"
 
 enum region {

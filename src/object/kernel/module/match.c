@@ -135,7 +135,7 @@ static void move_region(struct module_layout *layout, const struct match *match,
 
 		if (section->region != region || !(moves_whole || is_sighted(&match->sightings[i])))
 			continue;
-		section->offset = link_to_offset(&listing->origin, LINK_ADDR(address));
+		section->offset = link_to_offset(&listing->placement, LINK_ADDR(address));
 		section->is_placed = true;
 	}
 }

@@ -2,7 +2,7 @@
  * One load of a module. It is where the recording says it was: whatever gives its symbols gives
  * them from its start. Its link addresses are its offsets, which for .text are also objdump's.
  */
-#include "object/dwarf/debug_info.h"
+#include "format/dwarf/debug_info.h"
 #include "object/kernel/live_code.h"
 #include "object/kernel/module/code.h"
 #include "object/kernel/module/file.h"
@@ -109,7 +109,7 @@ static bool is_in_one_piece(const struct object *object, const struct listing *l
 	const struct module *module = object->state;
 
 	return modules_are_contiguous(module->search.sources->release) &&
-	       vec_last(&listing->group->entries)->address - listing->origin.start.value <=
+	       vec_last(&listing->group->entries)->address - listing->placement.start.value <=
 		       object->identity.mapping.size;
 }
 
@@ -118,7 +118,7 @@ static void use_listing(struct object *object, const struct listing *listing)
 	struct module *module = object->state;
 	const struct kallsyms_group *group = listing->group;
 	struct file_offset last_code =
-		link_to_offset(&listing->origin, LINK_ADDR(group->last_code));
+		link_to_offset(&listing->placement, LINK_ADDR(group->last_code));
 	struct symbol last = { 0 };
 	bool is_whole = is_in_one_piece(object, listing);
 	struct group_bounds bounds = {
@@ -131,7 +131,7 @@ static void use_listing(struct object *object, const struct listing *listing)
 		if ((*other)->first_code > group->last_code)
 			bounds.end = MIN(bounds.end, (*other)->first_code);
 	listing_note_use(object, listing);
-	module->symbols = (struct kernel_symbols){ listing->origin, group, bounds };
+	module->symbols = (struct kernel_symbols){ listing->placement, group, bounds };
 	kernel_symbols_find(&module->symbols, last_code, false, &last);
 	module->code_size = last_code.value + last.size;
 }
@@ -276,7 +276,7 @@ static struct error *lines_at(struct object *object, struct place place, struct 
 
 /* Only as far as its code goes. Init code, whose offsets lie beyond, has been freed. */
 static struct error *read_live(struct object *object, const struct code_request *request,
-			       struct code_origin *origin)
+			       struct code_read *read)
 {
 	struct module *module = object->state;
 	uint64_t at = request->place.offset.value, end = object->identity.mapping.size;
@@ -284,11 +284,11 @@ static struct error *read_live(struct object *object, const struct code_request 
 	TRY(need_symbols(object));
 	if (module->code_size)
 		end = MIN(end, module->code_size);
-	return at < end ? live_code_read(object, &module->live, request, end - at, origin) : NULL;
+	return at < end ? live_code_read(object, &module->live, request, end - at, read) : NULL;
 }
 
 static struct error *read_file(struct object *object, const struct code_request *request,
-			       struct code_origin *origin)
+			       struct code_read *read)
 {
 	struct module *module = object->state;
 	const struct image *image = &module->code_image;
@@ -304,7 +304,7 @@ static struct error *read_file(struct object *object, const struct code_request 
 	size_t at = (size_t)(request->place.offset.value -
 			     image->layout.sections.items[number].offset.value);
 
-	*origin = (struct code_origin){
+	*read = (struct code_read){
 		.size = MIN(request->size, section->size - at),
 		.source = CODE_FILE,
 		.path = module->code_path,
@@ -312,16 +312,16 @@ static struct error *read_file(struct object *object, const struct code_request 
 		.section = image->file->sections.items[number].name,
 		.section_offset = at,
 	};
-	memcpy(request->buffer, section->code + at, origin->size);
+	memcpy(request->buffer, section->code + at, read->size);
 	if (request->relocated)
-		memcpy(request->relocated, section->unlinked + at, origin->size);
+		memcpy(request->relocated, section->unlinked + at, read->size);
 	return NULL;
 }
 
 static struct error *read_code(struct object *object, const struct code_request *request,
-			       struct code_origin *origin)
+			       struct code_read *read)
 {
-	return read_live_or_file(object, request, read_live, read_file, origin);
+	return read_live_or_file(object, request, read_live, read_file, read);
 }
 
 static void destroy(struct object *object)

@@ -49,7 +49,7 @@ static struct error *check_history(const struct object *module, const struct sna
 
 static bool lists_function(const struct listing *listing, uint64_t offset, const char *name)
 {
-	uint64_t address = listing->origin.start.value + offset;
+	uint64_t address = listing->placement.start.value + offset;
 	const struct kallsyms_entry *entries = listing->group->entries.items;
 
 	for (size_t i = kallsyms_count_up_to(listing->group, address);
@@ -73,7 +73,7 @@ static struct error *check_against_cache(struct object *module, const struct lis
 	if (!saved.group || doubt.reason[0])
 		return NULL;
 	vec_for_each(entry, &saved.group->entries) {
-		uint64_t offset = entry->address - saved.origin.start.value;
+		uint64_t offset = entry->address - saved.placement.start.value;
 
 		if (kallsyms_is_code(entry) && offset < module->identity.mapping.size &&
 		    !lists_function(listing, offset, entry->name))

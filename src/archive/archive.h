@@ -1,0 +1,41 @@
+/* One file with a recording and all that it needs to be read anywhere; see docs/archive.md. */
+#pragma once
+
+#include "base/file.h"
+#include "recording/read/reader.h"
+#include "session/session.h"
+
+#define ARCHIVE_MAGIC "perfsym-archive"
+#define ARCHIVE_VERSION 1
+
+/* The names of its members. The last may be a folder. */
+#define ARCHIVE_MANIFEST "manifest"
+#define ARCHIVE_OBJECTS "objects"
+#define ARCHIVE_RECORDING "perf.data"
+
+struct archive_options {
+	const char *recording;	 /* its path */
+	const struct file *copy; /* in its place if it was a pipe; else NULL */
+	struct session_options session;
+	bool with_source;
+};
+
+MUST_CHECK struct error *archive_create(const struct archive_options *options, struct sink *sink);
+
+/* Creates `destination`, which must not exist, as a copy of the recording. */
+MUST_CHECK struct error *archive_extract(const char *path, const char *destination);
+
+/* Judged by the name of its first member, so one of a later version counts. */
+MUST_CHECK struct error *path_is_archive(const char *path, bool *is_archive);
+
+/* A recording or an archive, whichever a path turns out to be. A zeroed one is closed. */
+struct stored_recording {
+	struct reader *reader;
+	struct memo *memo; /* for the session's search options; NULL unless it is an archive */
+	struct text objects;
+};
+
+MUST_CHECK struct error *stored_recording_open(const char *path,
+					       const struct reader_options *options,
+					       struct stored_recording *stored);
+void stored_recording_close(struct stored_recording *stored);

@@ -1,0 +1,159 @@
+#include "archive/rehearsal.h"
+
+#include "object/memo/journal.h"
+#include "output/script/script.h"
+#include "output/why/findings.h"
+#include "profile/code/annotation.h"
+#include "profile/code/function_code.h"
+
+/* One reading of the recording. A zeroed one is closed. */
+struct pass {
+	struct reader *reader;
+	struct session *session;
+};
+
+static struct error *pass_open(struct pass *pass, const struct archive_options *archive,
+			       struct session_options options)
+{
+	struct reader_options reading = { options.notifier, options.search.may_map };
+
+	TRY(archive->copy
+		    ? reader_open_fd(archive->copy->fd, archive->recording, &reading, &pass->reader)
+		    : reader_open(archive->recording, &reading, &pass->reader));
+	return session_create(reader_source(pass->reader), &options, &pass->session);
+}
+
+static void pass_close(struct pass *pass)
+{
+	session_destroy(pass->session);
+	if (pass->reader)
+		reader_close(pass->reader);
+}
+
+/* What `resolve` asks about an address. A listing's own query for lines is not kept. */
+static struct error *ask_about(const struct function *function, uint64_t position)
+{
+	AUTO(vec_free) struct source_lines lines = { 0 };
+	struct place place = function_place(function, position);
+	struct symbol symbol;
+	struct segment segment;
+
+	TRY(object_symbol_at(function->object, place, &symbol));
+	TRY(object_segment_at(function->object, place.offset, &segment));
+	if (segment.size)
+		TRY(object_segment_of(function->object, offset_to_link(&segment, place.offset),
+				      &segment));
+	return object_lines_at(function->object, place, &lines);
+}
+
+/* With no code, or no disassembler, an instruction may begin at any byte. */
+static struct error *ask_about_every_byte(const struct function *function)
+{
+	enum {
+		MOST_BYTES = 1 << 16
+	};
+
+	for (uint64_t position = 0; position < MIN(function->symbol.size, MOST_BYTES); position++)
+		TRY(ask_about(function, position));
+	return NULL;
+}
+
+static struct error *rehearse_listing(struct annotator *annotator, const struct function *function)
+{
+	AUTO(annotation_freep) struct annotation *annotation = NULL;
+	struct error *error = annotate(annotator, function, &annotation);
+
+	if (error) {
+		bool has_code = error->code == ERROR_UNSUPPORTED;
+
+		TRY(error_tolerate(error));
+		return has_code ? ask_about_every_byte(function) : NULL;
+	}
+	vec_for_each(each, &annotation->instructions)
+		TRY(ask_about(function,
+			      each->instruction.address -
+				      annotation->instructions.items[0].instruction.address));
+	return NULL;
+}
+
+static struct error *rehearse_why_and_annotate(const struct archive_options *archive,
+					       struct session_options options)
+{
+	struct annotation_options listing = {
+		.lines = true,
+		.source = archive->with_source,
+		.patched = true,
+	};
+	AUTO(pass_close) struct pass pass = { 0 };
+	AUTO(profile_destroyp) struct profile *profile = NULL;
+	AUTO(findings_free) struct findings findings = { 0 };
+	AUTO(annotator_destroyp) struct annotator *annotator = NULL;
+
+	options.resolve = (struct resolve_options){ .stacks = true };
+	options.search.name_packages = true;
+	TRY(pass_open(&pass, archive, options));
+	TRY(profile_collect(pass.session, &(struct profile_options){ 0 }, &profile));
+	TRY(findings_gather(profile, NULL, &findings));
+	TRY(journal_catalog(options.search.journal, session_catalog(pass.session)));
+	session_warn(pass.session);
+
+	/* A filter may leave any load of a build to stand for it, so each is listed. */
+	builds_free(&profile->builds);
+	TRY(annotator_create(profile, &listing, &annotator));
+	vec_for_each(sampled, &annotator_functions(annotator)->functions)
+		TRY(rehearse_listing(annotator, (*sampled)->function));
+	return journal_names(options.search.journal, session_catalog(pass.session));
+}
+
+static struct error *discard(struct sink *sink UNUSED, const void *data UNUSED, size_t size UNUSED)
+{
+	return NULL;
+}
+
+static struct error *can_disassemble(enum arch arch, const struct notifier *notifier, bool *can)
+{
+	AUTO(disassembler_destroyp) struct disassembler *disassembler = NULL;
+	struct error *error = disassembler_create(&(struct disasm_options){ arch }, &disassembler);
+
+	*can = !error;
+	if (error && error->code == ERROR_UNSUPPORTED)
+		notify(notifier, NOTICE_WARNING,
+		       "the archive will not name the targets of calls: %s", error->message);
+	return error ? error_tolerate(error) : NULL;
+}
+
+/* Every other verb asks for a part of what this does. */
+static struct error *rehearse_script(const struct archive_options *archive,
+				     struct session_options options)
+{
+	const struct notifier *notifier = TAKE(options.notifier); /* the first pass has warned */
+	struct script_options script = { .fields.hides_stacks = true };
+	AUTO(pass_close) struct pass pass = { 0 };
+	bool with_code;
+
+	options.resolve = (struct resolve_options){
+		.stacks = true,
+		.inlines = true,
+		.lines = true,
+		.branches = true,
+		.data_address = true,
+	};
+	TRY(pass_open(&pass, archive, options));
+	TRY(can_disassemble(session_info(pass.session)->arch, notifier, &with_code));
+	TRY(field_choice_parse(&script.fields, with_code ? "trace,disasm" : "trace"));
+	TRY(script_print(pass.session, &script, &(struct sink){ discard }));
+	return journal_catalog(options.search.journal, session_catalog(pass.session));
+}
+
+struct error *rehearse(const struct archive_options *archive, struct text *memo)
+{
+	AUTO(journal_destroyp) struct journal *journal = NULL;
+	struct session_options options = archive->session;
+
+	TRY(journal_create(&journal));
+	options.search.journal = journal;
+	options.jobs = 1;
+	TRY(rehearse_why_and_annotate(archive, options));
+	TRY(rehearse_script(archive, options));
+	return journal_write(journal, memo);
+}

@@ -1,0 +1,167 @@
+#include "format/dwarf/cfi/cfi.h"
+
+#include "base/arena.h"
+#include "base/lock.h"
+#include "base/shared_table.h"
+#include "base/table.h"
+#include "format/dwarf/cfi/frame_program.h"
+#include "format/dwarf/cfi/frame_table.h"
+#include "format/dwarf/cfi/stub_rules.h"
+
+/* Each is opened when those before it first fail. */
+struct lazy_table {
+	const struct elf_file *file;
+	struct error *(*open)(const struct elf_file *file, struct frame_table *table);
+	struct once once;
+	struct frame_table table;
+};
+
+#define TABLE_COUNT 3
+
+struct cfi {
+	const struct elf_file *program;
+	struct lazy_table tables[TABLE_COUNT];
+
+	pthread_mutex_t lock; /* guards changes to the rest */
+	struct shared_table by_address;
+	struct table by_contents; /* a large program has only a few hundred different rules */
+	struct arena arena;
+};
+
+/* What `by_address` holds for an address that has none. */
+static const struct unwind_rule no_rule;
+
+struct error *cfi_open(const struct elf_file *program, const struct elf_file *debug_file,
+		       struct cfi **result)
+{
+	struct cfi *cfi = TRY_ALLOC(calloc(1, sizeof(*cfi)));
+
+	cfi->program = program;
+	cfi->tables[0] = (struct lazy_table){ program, frame_table_open_eh_frame };
+	cfi->tables[1] = (struct lazy_table){ program, frame_table_open_debug_frame };
+	cfi->tables[2] = (struct lazy_table){ debug_file, frame_table_open_debug_frame };
+	*result = cfi;
+	return NULL;
+}
+
+void cfi_close(struct cfi *cfi)
+{
+	if (!cfi)
+		return;
+	for (size_t i = 0; i < TABLE_COUNT; i++)
+		frame_table_close(&cfi->tables[i].table);
+	shared_table_free(&cfi->by_address);
+	table_free(&cfi->by_contents);
+	arena_free(&cfi->arena);
+	free(cfi);
+}
+
+static struct error *open_table(void *context)
+{
+	struct lazy_table *lazy = context;
+
+	return lazy->file ? lazy->open(lazy->file, &lazy->table) : NULL;
+}
+
+/* `section` is NULL if no table has the address. */
+static struct error *find_entry(struct cfi *cfi, struct link_addr address,
+				const struct frame_section **section, struct frame_entry *entry)
+{
+	*section = NULL;
+	for (size_t i = 0; i < TABLE_COUNT && !*section; i++) {
+		struct lazy_table *lazy = &cfi->tables[i];
+
+		TRY(once_run(&lazy->once, open_table, lazy));
+		if (frame_table_find(&lazy->table, address, entry))
+			*section = &lazy->table.section;
+	}
+	return NULL;
+}
+
+static bool rules_are_equal(const struct unwind_rule *a, const struct unwind_rule *b)
+{
+	return a->return_register == b->return_register && a->is_outermost == b->is_outermost &&
+	       a->is_signal_frame == b->is_signal_frame && a->saved_count == b->saved_count &&
+	       memcmp(&a->cfa, &b->cfa, sizeof(a->cfa)) == 0 &&
+	       memcmp(a->saved, b->saved, a->saved_count * sizeof(*a->saved)) == 0;
+}
+
+static struct error *intern_rule(struct cfi *cfi, const struct unwind_rule *rule,
+				 const struct unwind_rule **result)
+{
+	size_t saved_size = rule->saved_count * sizeof(*rule->saved);
+	uint64_t hash = hash_add(hash_bytes(&rule->cfa, sizeof(rule->cfa)),
+				 hash_bytes(rule->saved, saved_size));
+
+	table_for_each_match(*result, &cfi->by_contents, hash)
+		if (rules_are_equal(*result, rule))
+			return NULL;
+
+	struct unwind_rule *copy = TRY_ALLOC(arena_copy(&cfi->arena, rule, sizeof(*rule)));
+
+	copy->saved = TRY_ALLOC(arena_copy(&cfi->arena, rule->saved, saved_size));
+	*result = copy;
+	return table_add(&cfi->by_contents, hash, copy);
+}
+
+/* Threads that compile one address at once add the same rule twice, which does no harm. */
+static struct error *compile_rule_at(struct cfi *cfi, struct link_addr address,
+				     const struct unwind_rule **result)
+{
+	const struct frame_section *section;
+	struct recovery saved[UNWIND_REGISTERS];
+	struct frame_entry entry;
+	struct unwind_rule rule;
+
+	TRY(find_entry(cfi, address, &section, &entry));
+
+	bool is_described = section && frame_program_run(section, &entry, address, &rule, saved);
+
+	LOCK(&cfi->lock);
+	if (is_described)
+		TRY(intern_rule(cfi, &rule, result));
+	else
+		*result = cfi->program ? stub_rule_at(cfi->program, address) : NULL;
+	return shared_table_add(&cfi->by_address, address.value, *result ?: &no_rule);
+}
+
+struct error *cfi_rule_at(struct cfi *cfi, struct link_addr address,
+			  const struct unwind_rule **result)
+{
+	const struct unwind_rule *known = shared_table_get(&cfi->by_address, address.value);
+
+	if (!known)
+		return compile_rule_at(cfi, address, result);
+	*result = known == &no_rule ? NULL : known;
+	return NULL;
+}
+
+/*
+ * The entry of x86's signal trampoline takes in the last byte of the padding before it, for
+ * unwinders that step back from a return address. No instruction starts there.
+ */
+static bool starts_a_byte_early(const struct frame_entry *entry)
+{
+	return entry->is_signal_frame && entry->start.value % 4 == 3;
+}
+
+struct error *cfi_function_at(struct cfi *cfi, struct link_addr address, struct link_addr *start,
+			      uint64_t *size)
+{
+	const struct frame_section *section;
+	struct frame_entry entry;
+
+	TRY(find_entry(cfi, address, &section, &entry));
+	*start = address;
+	*size = 0;
+	if (!section)
+		return NULL;
+
+	uint64_t padding = starts_a_byte_early(&entry);
+
+	if (address.value - entry.start.value >= padding) {
+		*start = LINK_ADDR(entry.start.value + padding);
+		*size = entry.size - padding;
+	}
+	return NULL;
+}

@@ -1,0 +1,10 @@
+/* Runs a function's call frame instructions up to one address, which gives the rule there. */
+#pragma once
+
+#include "format/dwarf/cfi/frame_entry.h"
+#include "format/dwarf/cfi/unwind_rule.h"
+
+/* The rule points at `saved`. Returns false if the instructions are damaged, or beyond us. */
+bool frame_program_run(const struct frame_section *section, const struct frame_entry *entry,
+		       struct link_addr address, struct unwind_rule *rule,
+		       struct recovery saved[UNWIND_REGISTERS]);

@@ -1,0 +1,8 @@
+/* Unwind rules for the code that linkers and start-up files leave without any. */
+#pragma once
+
+#include "format/dwarf/cfi/unwind_rule.h"
+#include "format/elf/elf_file.h"
+
+/* A constant rule if the address is in a PLT stub, a thunk or the entry point's code; else NULL. */
+const struct unwind_rule *stub_rule_at(const struct elf_file *program, struct link_addr address);

@@ -1,0 +1,74 @@
+/* What debug_info.c and folded.c share. */
+#pragma once
+
+#include "base/table.h"
+#include "format/dwarf/companion.h"
+#include "format/dwarf/line_table.h"
+#include "format/dwarf/scopes.h"
+
+/* A unit that has code. It is flattened when an address first falls in it. */
+struct code_unit {
+	struct debug_info *info;
+	const struct unit *unit;
+	struct once once;
+	struct line_table lines;
+	struct scopes scopes;
+	struct companion *split; /* if it is only a skeleton */
+};
+
+/* The DWARF of one function at one place. Any part but the unit may be NULL. */
+struct description {
+	struct code_unit *unit;
+	struct scopes *scopes;
+	const struct line_sequence *sequence;
+	const struct declaration *folded; /* in place of those two: all that is left of it */
+};
+
+struct sequence_start {
+	uint64_t address;
+	const struct unit *unit;
+};
+
+/* A zeroed one is empty. */
+struct folding {
+	VEC(struct owned_range) shared;	     /* units' ranges that start where another does */
+	VEC(const struct unit *) discarding; /* the units that also describe discarded code */
+	struct once starts_once;
+	VEC(struct sequence_start) starts; /* in their line tables, by address */
+
+	pthread_mutex_t lock; /* guards the choices */
+	struct table choices;
+};
+
+struct debug_info {
+	struct debug_info_options options;
+	struct companion_search search;
+	uint64_t lowest_code;
+	uint64_t built_by;
+
+	struct dwarf_file dwarf;
+	struct companion supplement;
+	struct once package_once;
+	struct companion package;
+
+	VEC(struct code_unit) units;
+	struct range_map unit_at;
+	struct folding folding;
+};
+
+/* Flattens it if need be. NULL for NO_OWNER. */
+MUST_CHECK struct error *code_unit_get(struct debug_info *info, uint64_t number,
+				       struct code_unit **unit);
+
+MUST_CHECK static inline struct error *
+code_unit_at(struct debug_info *info, struct link_addr address, struct code_unit **unit)
+{
+	return code_unit_get(info, range_map_owner(&info->unit_at, address), unit);
+}
+
+/* Notes which of the units' ranges coincide. It sorts the list. */
+MUST_CHECK struct error *folding_find_shared(struct folding *folding, struct range_list *ranges);
+/* Replaces the usual description of an address if that is of another function than `symbol`. */
+MUST_CHECK struct error *folding_choose(struct link_addr address, const char *symbol,
+					struct scope *innermost, struct description *description);
+void folding_free(struct folding *folding);

@@ -1,0 +1,197 @@
+#include "format/dwarf/dwarf_file.h"
+
+#include <stdio.h>
+
+#include "format/dwarf/die.h"
+
+#define WORK_PER_BYTE 16
+
+struct section_loader {
+	struct dwarf_file *file;
+	const struct elf_file *elf;
+	const struct link_addr *section_addresses;
+};
+
+/* Returns false for a unit that we cannot read, or that only describes a type. */
+static bool read_unit_header(struct cursor *section, struct unit *unit)
+{
+	struct encoding *encoding = &unit->encoding;
+	struct cursor cursor = read_unit_body(section, &encoding->offset_size);
+	uint16_t version = cursor_u16(&cursor);
+
+	encoding->version = (uint8_t)version;
+	unit->type = version >= 5 ? cursor_u8(&cursor) : DW_UT_compile;
+	if (version >= 5)
+		encoding->address_size = cursor_u8(&cursor);
+	unit->abbreviations_offset = read_sized(&cursor, encoding->offset_size);
+	if (version < 5)
+		encoding->address_size = cursor_u8(&cursor);
+	if (unit->type == DW_UT_skeleton || unit->type == DW_UT_split_compile)
+		unit->split_id = cursor_u64(&cursor);
+	unit->dies = cursor;
+	return !cursor.overrun && version >= 2 && version <= 5 && unit->type != DW_UT_type &&
+	       unit->type != DW_UT_split_type &&
+	       (encoding->address_size == 4 || encoding->address_size == 8);
+}
+
+/*
+ * Under -fdebug-types-section, each type's unit has a section of its own until the linker joins
+ * them. No linker sees a .dwo file, so the section with the code's unit must be sought.
+ */
+static struct error *load_split_info(const struct section_loader *loader,
+				     struct debug_section *info)
+{
+	const struct elf_file *elf = loader->elf;
+
+	for (size_t i = elf->sections.count; i--;) {
+		const struct elf_section *section = &elf->sections.items[i];
+		struct unit unit = { 0 };
+
+		if (!ends_with(section->name, "debug_info.dwo"))
+			continue;
+		debug_section_free(info);
+		TRY(debug_section_read(elf, section, NULL, info));
+		for (struct cursor units = elf_cursor(elf, info->bytes); units.left;)
+			if (read_unit_header(&units, &unit))
+				return NULL;
+	}
+	return NULL;
+}
+
+static struct error *load_section(void *context, size_t number)
+{
+	static const char *const names[DWARF_SECTION_COUNT] = {
+		[DEBUG_INFO] = "info",
+		[DEBUG_LINE] = "line",
+		[DEBUG_STR] = "str",
+		[DEBUG_ABBREV] = "abbrev",
+		[DEBUG_RNGLISTS] = "rnglists",
+		[DEBUG_RANGES] = "ranges",
+		[DEBUG_STR_OFFSETS] = "str_offsets",
+		[DEBUG_ADDR] = "addr",
+		[DEBUG_LINE_STR] = "line_str",
+	};
+	const struct section_loader *loader = context;
+	struct debug_section *section = &loader->file->sections[number];
+	char name[32];
+
+	if (number == DEBUG_INFO && loader->file->is_split)
+		return load_split_info(loader, section);
+	snprintf(name, sizeof(name), ".debug_%s%s", names[number],
+		 loader->file->is_split ? ".dwo" : "");
+	TRY(debug_section_load(loader->elf, name, loader->section_addresses, section));
+
+	/* Cutting off an unterminated string makes every offset in the section safe. */
+	if (number == DEBUG_STR || number == DEBUG_LINE_STR)
+		while (section->bytes.size && section->bytes.data[section->bytes.size - 1])
+			section->bytes.size--;
+	return NULL;
+}
+
+struct error *dwarf_file_load_sections(struct dwarf_file *file, const struct elf_file *elf,
+				       const struct link_addr *section_addresses, struct pool *pool)
+{
+	struct section_loader loader = { file, elf, section_addresses };
+
+	file->is_swapped = elf->is_swapped;
+	return pool_for(pool, DWARF_SECTION_COUNT, load_section, &loader);
+}
+
+/* Tables do not overlap, so each ends where the next begins. */
+static struct error *read_abbreviation_table(void *context, size_t index)
+{
+	struct dwarf_file *file = context;
+	struct abbreviation_table *table = &file->abbreviations.items[index];
+	struct cursor cursor = dwarf_cursor(file, DEBUG_ABBREV, table->offset);
+
+	if (index + 1 < file->abbreviations.count)
+		cursor.left = MIN(cursor.left, table[1].offset - table->offset);
+	return abbreviations_read(cursor, table);
+}
+
+static struct error *read_abbreviation_tables(struct dwarf_file *file, struct pool *pool)
+{
+	AUTO(vec_free) VEC(uint64_t) offsets = { 0 };
+
+	vec_for_each(unit, &file->units)
+		TRY(vec_push(&offsets, unit->abbreviations_offset));
+	TRY(sort_by_key(offsets.items, offsets.count, sizeof(uint64_t)));
+	vec_for_each(offset, &offsets)
+		if (offset == offsets.items || *offset != offset[-1])
+			TRY(vec_push(&file->abbreviations, (struct abbreviation_table){ *offset }));
+
+	vec_for_each(unit, &file->units) {
+		size_t count = count_keys_up_to(
+			file->abbreviations.items, file->abbreviations.count,
+			sizeof(struct abbreviation_table), unit->abbreviations_offset);
+
+		unit->abbreviations = &file->abbreviations.items[count - 1];
+	}
+	return pool_for(pool, file->abbreviations.count, read_abbreviation_table, file);
+}
+
+static void read_bases(struct unit *unit)
+{
+	struct die root;
+
+	die_read_root(unit, &root);
+	unit->addresses_base = die_constant(&root, ATTRIBUTE_ADDRESSES_BASE);
+	unit->strings_base = die_constant(&root, ATTRIBUTE_STRINGS_BASE);
+	unit->ranges_base = die_constant(&root, ATTRIBUTE_RANGES_BASE);
+	if (unit->encoding.version < 5) {
+		unit->split_id = die_constant(&root, ATTRIBUTE_SPLIT_ID);
+	} else if (unit->file->is_split) {
+		/* Each section holds one table, after a header that begins with its length. */
+		unsigned length_size = unit->encoding.offset_size == 8 ? 12 : 4;
+
+		unit->strings_base = length_size + 4;
+		unit->ranges_base = length_size + 8;
+	}
+	unit_address(unit, die_value(&root, ATTRIBUTE_LOW_PC), &unit->base_address);
+}
+
+struct error *dwarf_file_find_units(struct dwarf_file *file, struct pool *pool)
+{
+	struct cursor cursor = dwarf_cursor(file, DEBUG_INFO, 0);
+
+	for (size_t i = 0; i < DWARF_SECTION_COUNT; i++)
+		file->work_left += WORK_PER_BYTE * file->sections[i].bytes.size;
+	while (cursor.left) {
+		struct unit unit = { .offset = file->sections[DEBUG_INFO].bytes.size - cursor.left,
+				     .file = file };
+
+		if (read_unit_header(&cursor, &unit))
+			TRY(vec_push(&file->units, unit));
+	}
+	TRY(read_abbreviation_tables(file, pool));
+	vec_for_each(unit, &file->units)
+		read_bases(unit);
+	return NULL;
+}
+
+void dwarf_file_free(struct dwarf_file *file)
+{
+	for (size_t i = 0; i < DWARF_SECTION_COUNT; i++)
+		debug_section_free(&file->sections[i]);
+	vec_for_each(table, &file->abbreviations)
+		vec_free(&table->list);
+	vec_free(&file->abbreviations);
+	vec_free(&file->units);
+}
+
+const struct unit *dwarf_file_unit_at(const struct dwarf_file *file, uint64_t offset)
+{
+	size_t count =
+		count_keys_up_to(file->units.items, file->units.count, sizeof(struct unit), offset);
+
+	return count ? &file->units.items[count - 1] : NULL;
+}
+
+bool dwarf_file_spend(struct dwarf_file *file, size_t bytes)
+{
+	size_t left = atomic_load_explicit(&file->work_left, memory_order_relaxed);
+
+	while (!atomic_compare_exchange_weak(&file->work_left, &left, left - MIN(left, bytes)))
+		continue;
+	return left > bytes;
+}

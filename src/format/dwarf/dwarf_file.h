@@ -1,0 +1,81 @@
+/*
+ * The DWARF of one file, split into units. Once open it is immutable, so any number of threads may
+ * read units at once. Damage hides what follows it and is no error.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/pool.h"
+#include "format/dwarf/abbreviations.h"
+#include "format/dwarf/section.h"
+
+/* Only those that lines and inlined calls need; the largest first. */
+enum dwarf_section {
+	DEBUG_INFO,
+	DEBUG_LINE,
+	DEBUG_STR,
+	DEBUG_ABBREV,
+	DEBUG_RNGLISTS,
+	DEBUG_RANGES,
+	DEBUG_STR_OFFSETS,
+	DEBUG_ADDR,
+	DEBUG_LINE_STR,
+	DWARF_SECTION_COUNT,
+};
+
+struct unit {
+	uint64_t offset;    /* of its header, in .debug_info */
+	struct cursor dies; /* from the root on */
+	struct dwarf_file *file;
+	struct encoding encoding;
+	uint8_t type; /* DW_UT_* */
+	uint64_t abbreviations_offset;
+	const struct abbreviation_table *abbreviations;
+
+	/* From its header or its root DIE. */
+	uint64_t base_address;
+	uint64_t addresses_base, strings_base, ranges_base;
+	uint64_t split_id;
+	const struct unit *skeleton; /* of a split unit, whose addresses are kept there */
+};
+
+/* A zeroed one is empty. It must not move once it has units. */
+struct dwarf_file {
+	struct debug_section sections[DWARF_SECTION_COUNT];
+	bool is_swapped;
+	bool is_split;			     /* a .dwo file, or a part of a .dwp */
+	const struct dwarf_file *supplement; /* what dwz moved out of it, or NULL */
+
+	VEC(struct unit) units; /* by offset */
+	VEC(struct abbreviation_table) abbreviations;
+	atomic_size_t work_left;
+};
+
+/* Decompresses the sections side by side. `section_addresses` is as for debug_section_load(). */
+MUST_CHECK struct error *dwarf_file_load_sections(struct dwarf_file *file,
+						  const struct elf_file *elf,
+						  const struct link_addr *section_addresses,
+						  struct pool *pool);
+MUST_CHECK struct error *dwarf_file_find_units(struct dwarf_file *file, struct pool *pool);
+void dwarf_file_free(struct dwarf_file *file);
+
+/* The unit that an offset in .debug_info falls in or follows, or NULL. */
+const struct unit *dwarf_file_unit_at(const struct dwarf_file *file, uint64_t offset);
+
+/*
+ * Many DIEs can name one long list, so reading such lists draws on an allowance in proportion to
+ * the file's size, which no compiler's output comes near. Returns false once it is used up.
+ */
+bool dwarf_file_spend(struct dwarf_file *file, size_t bytes);
+
+/* From `offset` to the end of the section. */
+static inline struct cursor dwarf_cursor(const struct dwarf_file *file, enum dwarf_section section,
+					 uint64_t offset)
+{
+	struct bytes bytes = file->sections[section].bytes;
+	struct cursor cursor = cursor_over(bytes.data, bytes.size, file->is_swapped);
+
+	cursor_take(&cursor, offset);
+	return cursor;
+}

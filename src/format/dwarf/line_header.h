@@ -1,0 +1,16 @@
+/* The header of a line table: its files, and how to read the program that follows. */
+#pragma once
+
+#include "format/dwarf/line_table.h"
+
+struct line_header {
+	struct cursor program; /* empty if the header is damaged */
+	uint8_t instruction_size;
+	int8_t line_base;
+	uint8_t line_range, opcode_base;
+	const uint8_t *operand_counts; /* of the standard opcodes, from 1 */
+};
+
+/* Fills in the table's directories and files. */
+MUST_CHECK struct error *line_header_read(const struct unit *unit, struct line_header *header,
+					  struct line_table *table);

@@ -1,0 +1,220 @@
+#include "format/dwarf/scopes.h"
+
+#include "base/limits.h"
+#include "base/sort.h"
+#include "format/dwarf/die_ranges.h"
+
+struct scope_reader {
+	struct scopes *scopes;
+	struct range_list ranges;
+	struct cursor cursor;
+	bool types_hold_code;
+};
+
+/* In C, types are most of the DWARF, and none has a function inside. */
+static bool types_hold_code(const struct unit *unit)
+{
+	struct die root;
+
+	die_read_root(unit, &root);
+
+	uint64_t language = die_constant(&root, ATTRIBUTE_LANGUAGE);
+
+	return language != DW_LANG_C && language != DW_LANG_C89 && language != DW_LANG_C99 &&
+	       language != DW_LANG_C11;
+}
+
+static bool is_barren(const struct scope_reader *reader, uint16_t tag)
+{
+	switch (tag) {
+	case DW_TAG_structure_type:
+	case DW_TAG_union_type:
+	case DW_TAG_enumeration_type:
+		return !reader->types_hold_code;
+	default:
+		return false;
+	}
+}
+
+/* Returns false if it stopped at the DIE's children, because nothing says where they end. */
+static bool skip_with_children(struct scope_reader *reader, const struct abbreviation *abbreviation)
+{
+	const struct unit *unit = reader->scopes->unit;
+	struct die die;
+
+	die_read(unit, abbreviation, &reader->cursor, &die);
+
+	struct value sibling = die_value(&die, ATTRIBUTE_SIBLING);
+
+	if (sibling.class != VALUE_UNIT_REFERENCE)
+		return false;
+	/* A jump backwards wraps around, and so ends the unit. */
+	cursor_take(&reader->cursor,
+		    unit->offset + sibling.number - die_offset(unit, &reader->cursor));
+	return true;
+}
+
+static void skip(struct scope_reader *reader, const struct abbreviation *abbreviation)
+{
+	const struct unit *unit = reader->scopes->unit;
+	unsigned addresses = abbreviation->address_count, offsets = abbreviation->offset_count;
+	struct die die;
+
+	if (abbreviation->has_fixed_size)
+		cursor_take(&reader->cursor, abbreviation->other_bytes +
+						     addresses * unit->encoding.address_size +
+						     offsets * unit->encoding.offset_size);
+	else
+		die_read(unit, abbreviation, &reader->cursor, &die);
+}
+
+/* `current` is the scope around the DIE, and becomes the one around its children. */
+static struct error *read_scope(struct scope_reader *reader, uint64_t offset,
+				const struct abbreviation *abbreviation, uint64_t *current)
+{
+	struct scopes *scopes = reader->scopes;
+	uint64_t caller = abbreviation->tag == DW_TAG_inlined_subroutine ? *current : NO_OWNER;
+	size_t ranges_before = reader->ranges.ranges.count;
+	struct die die;
+
+	die_read(scopes->unit, abbreviation, &reader->cursor, &die);
+	*current = NO_OWNER;
+	if (die.tag == DW_TAG_inlined_subroutine && caller == NO_OWNER) /* in discarded code */
+		return NULL;
+	TRY(die_add_ranges(scopes->unit, &die, scopes->list.count, &reader->ranges));
+	if (die.tag == DW_TAG_subprogram && reader->ranges.ranges.count == ranges_before)
+		return die_is_marked(&die, ATTRIBUTE_IS_ABSTRACT)
+			       ? NULL
+			       : vec_push(&scopes->codeless, offset);
+	for (size_t i = ranges_before; caller == NO_OWNER && i < reader->ranges.ranges.count; i++)
+		TRY(vec_push(&scopes->functions, reader->ranges.ranges.items[i]));
+	*current = scopes->list.count;
+	return vec_push(&scopes->list,
+			(struct scope){
+				.die = offset,
+				.caller = caller,
+				.call_file = (uint32_t)die_constant(&die, ATTRIBUTE_CALL_FILE),
+				.call_line = (uint32_t)die_constant(&die, ATTRIBUTE_CALL_LINE),
+				.call_column = (uint32_t)die_constant(&die, ATTRIBUTE_CALL_COLUMN),
+			});
+}
+
+/* Scopes are numbered as they come, so an inner one outranks those around it. */
+static struct error *read_dies(struct scope_reader *reader)
+{
+	const struct unit *unit = reader->scopes->unit;
+	uint64_t around[LIMIT_DWARF_NESTING] = { NO_OWNER };
+	size_t depth = 0;
+
+	for (bool is_first = true; reader->cursor.left && (is_first || depth); is_first = false) {
+		uint64_t offset = die_offset(unit, &reader->cursor), current = around[depth];
+		uint64_t code = cursor_uleb128(&reader->cursor);
+
+		if (!code) {
+			depth -= depth > 0;
+			continue;
+		}
+
+		const struct abbreviation *abbreviation =
+			abbreviation_find(unit->abbreviations, code);
+
+		if (!abbreviation || depth + 1 == ARRAY_SIZE(around))
+			break;
+		if (abbreviation->tag == DW_TAG_subprogram ||
+		    abbreviation->tag == DW_TAG_inlined_subroutine)
+			TRY(read_scope(reader, offset, abbreviation, &current));
+		else if (!abbreviation->has_children || !is_barren(reader, abbreviation->tag))
+			skip(reader, abbreviation);
+		else if (skip_with_children(reader, abbreviation))
+			continue;
+		if (abbreviation->has_children)
+			around[++depth] = current;
+	}
+	return NULL;
+}
+
+static struct error *read_scopes(struct scope_reader *reader)
+{
+	struct scopes *scopes = reader->scopes;
+
+	TRY(read_dies(reader));
+	TRY(sort_by_key(scopes->functions.items, scopes->functions.count,
+			sizeof(struct owned_range)));
+	return range_map_build(&reader->ranges, &scopes->innermost);
+}
+
+struct error *scopes_read_function(const struct unit *unit, uint64_t die, uint64_t lowest_code,
+				   struct scopes *scopes)
+{
+	struct scope_reader reader = {
+		.scopes = scopes,
+		.ranges = { .lowest_code = lowest_code },
+		.cursor = unit->dies,
+		.types_hold_code = types_hold_code(unit),
+	};
+
+	scopes->unit = unit;
+	cursor_take(&reader.cursor, die - die_offset(unit, &reader.cursor));
+
+	struct error *error = read_scopes(&reader);
+
+	range_list_free(&reader.ranges);
+	return error;
+}
+
+/* The root is read like a function: it ends with its children. */
+struct error *scopes_read(const struct unit *unit, uint64_t lowest_code, struct scopes *scopes)
+{
+	return scopes_read_function(unit, die_offset(unit, &unit->dies), lowest_code, scopes);
+}
+
+void scopes_free(struct scopes *scopes)
+{
+	vec_free(&scopes->list);
+	vec_free(&scopes->functions);
+	vec_free(&scopes->codeless);
+	range_map_free(&scopes->innermost);
+}
+
+static struct scope *scope_numbered(const struct scopes *scopes, uint64_t number)
+{
+	return number == NO_OWNER ? NULL : &scopes->list.items[number];
+}
+
+struct scope *scope_at(const struct scopes *scopes, struct link_addr address)
+{
+	return scope_numbered(scopes, range_map_owner(&scopes->innermost, address));
+}
+
+struct scope *scope_caller(const struct scopes *scopes, const struct scope *scope)
+{
+	return scope_numbered(scopes, scope->caller);
+}
+
+struct scope *scope_function(const struct scopes *scopes, struct scope *scope)
+{
+	while (scope->caller != NO_OWNER)
+		scope = &scopes->list.items[scope->caller];
+	return scope;
+}
+
+bool scopes_function_starts_at(const struct scopes *scopes, struct link_addr address)
+{
+	const struct owned_range *ranges = scopes->functions.items;
+	size_t count =
+		count_keys_up_to(ranges, scopes->functions.count, sizeof(*ranges), address.value);
+
+	return count && ranges[count - 1].start == address.value;
+}
+
+/* Threads that race here store the same pointer into the same section. */
+const char *scope_name(const struct scopes *scopes, struct scope *scope)
+{
+	const char *name = atomic_load_explicit(&scope->name, memory_order_relaxed);
+
+	if (!name) {
+		name = die_function_name(scopes->unit, scope->die);
+		atomic_store_explicit(&scope->name, name, memory_order_relaxed);
+	}
+	return name;
+}

@@ -1,0 +1,51 @@
+/*
+ * jit-PID.dump: a log of the code that a JIT compiler loaded and moved, with its bytes and lines.
+ * The format is in Linux's tools/perf/Documentation/jitdump-specification.txt.
+ */
+#pragma once
+
+#include "base/arch.h"
+#include "base/arena.h"
+#include "base/cursor.h"
+#include "base/table.h"
+#include "format/jit/code_history.h"
+#include "format/source_line.h"
+
+/* What a load leaves behind, wherever the code is moved later. */
+struct jit_details {
+	const char *name;
+	struct bytes code;
+	struct cursor lines; /* `line_count` entries, still encoded */
+	uint64_t line_count;
+	uint64_t line_origin; /* the address that they give for the code's first byte */
+};
+
+enum {
+	JITDUMP_HEADER_SIZE = 40
+};
+
+/* Reads a dump piece by piece. Set the first three, which must outlive it, and zero the rest. */
+struct jitdump_parser {
+	struct arena *arena;
+	struct code_history *history;
+	bool is_timed; /* the recording's clock is CLOCK_MONOTONIC; cleared if the dump's is not */
+
+	bool has_header, is_swapped;
+	enum arch arch;
+	uint64_t line_bias;
+	struct table awaiting_load; /* details with only lines, by the code's address */
+	struct table loaded;	    /* details, by the code's index */
+};
+
+/* Whether the bytes begin with a jitdump's magic number. */
+bool is_jitdump(struct bytes start);
+
+/*
+ * Adds the whole records that `data` begins with to the history, which borrows from them, and
+ * leaves the rest in `data`. Nothing after a damaged record is ever whole.
+ */
+MUST_CHECK struct error *jitdump_parse(struct jitdump_parser *parser, struct bytes *data);
+void jitdump_parser_free(struct jitdump_parser *parser);
+
+/* The line of the byte `offset` into the code. Its file is NULL if there is none. */
+struct source_line jitdump_line_at(const struct jit_details *details, uint64_t offset);

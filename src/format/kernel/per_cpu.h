@@ -1,0 +1,15 @@
+/*
+ * Until Linux 6.15, x86-64 links its per-CPU variables from 0, and KASLR does not move them. Their
+ * values are offsets from %gs and not addresses, so they have a table of their own.
+ */
+#pragma once
+
+#include "format/elf/elf_file.h"
+#include "format/kernel/kallsyms.h"
+#include "format/symbol_table.h"
+
+/* Both add nothing for a kernel whose per-CPU variables are ordinary data. */
+MUST_CHECK struct error *per_cpu_add_listed(struct symbol_table *table,
+					    const struct kallsyms_group *core);
+MUST_CHECK struct error *per_cpu_add_vmlinux(struct symbol_table *table,
+					     const struct elf_file *vmlinux);

@@ -1,0 +1,47 @@
+/* From an address to the symbol there, and from a symbol back to its address. */
+#pragma once
+
+#include "machine/thread_context.h"
+
+/* Where to look: in a thread context's user and kernel spaces, or else in one file that is not
+ * loaded. */
+struct lookup_scope {
+	const struct thread_context *context;
+	struct object *file;	       /* addresses are then link addresses */
+	struct object *const *modules; /* that go with that file, for queries that name them */
+	size_t module_count;
+};
+
+/* A place, and all its addresses that are known. */
+struct found_place {
+	struct object *object; /* NULL if nothing is mapped there */
+	struct place place;
+	struct symbol symbol;
+	struct runtime_addr runtime;
+	struct link_addr link;
+	bool has_runtime, has_link;
+};
+
+/* Finds variables too. Safe from any thread. */
+MUST_CHECK struct error *lookup_address(const struct lookup_scope *scope, uint64_t address,
+					struct found_place *found);
+
+/* One load of an object. */
+struct loaded_object {
+	struct object *object;
+	const struct map *code; /* a map of its code; NULL for the kernel itself and a lone file */
+};
+
+struct loaded_objects {
+	VEC(struct loaded_object) list;
+};
+
+/* Adds those of one space, MODE_USER or MODE_KERNEL, by address. A lone file counts as a user's. */
+MUST_CHECK struct error *lookup_objects(const struct lookup_scope *scope, enum cpu_mode mode,
+					struct loaded_objects *objects);
+
+/* The place `offset` bytes into a symbol of that object. */
+MUST_CHECK struct error *lookup_in_symbol(const struct lookup_scope *scope,
+					  const struct loaded_object *loaded,
+					  const struct symbol *symbol, uint64_t offset,
+					  struct found_place *found);

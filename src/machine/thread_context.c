@@ -1,0 +1,95 @@
+#include "machine/thread_context.h"
+
+struct location map_locate(const struct map *map, enum cpu_mode mode, struct runtime_addr address)
+{
+	const struct mapping *mapping = &map->mapping;
+	/* The kernel's sections may lie outside its map, and it knows where they end. */
+	bool is_kernel = map->object && map->object->identity.kind == OBJECT_KERNEL;
+
+	return (struct location){
+		.object = map->object,
+		.offset = runtime_to_offset(mapping, address),
+		.mode = mode,
+		.left = (is_kernel ? 0 : mapping->start.value + mapping->size) - address.value,
+		.is_code = map->is_code,
+	};
+}
+
+/* Offsets are addresses in a gap, as they are in the kernel. */
+static struct mapping overlap(struct mapping a, struct mapping b)
+{
+	uint64_t start = MAX(a.start.value, b.start.value);
+
+	return (struct mapping){ RUNTIME_ADDR(start), FILE_OFFSET(start),
+				 MIN(a.size - (start - a.start.value),
+				     b.size - (start - b.start.value)) };
+}
+
+struct error *space_map_at(const struct space *space, struct runtime_addr address, struct map *map)
+{
+	const struct map *found = maps_find(space->maps, address);
+	struct object *kernel = space->kernel;
+
+	*map = found ? *found : (struct map){ maps_gap_at(space->maps, address) };
+	if (found)
+		map->object = space_object(space, found);
+	if (found || !kernel)
+		return NULL;
+	if (mapping_has_address(&kernel->identity.mapping, address)) {
+		*map = (struct map){
+			.mapping = overlap(map->mapping, kernel->identity.mapping),
+			.object = kernel,
+			.is_code = true,
+		};
+		return NULL;
+	}
+
+	map->mapping = (struct mapping){ address, FILE_OFFSET(address.value), 1 };
+	TRY(object_covers(kernel, map->mapping.offset, &map->is_code));
+	map->object = map->is_code ? kernel : NULL;
+	return NULL;
+}
+
+static struct error *locate_in_space(const struct space *space, enum cpu_mode mode,
+				     struct runtime_addr address, struct location *location)
+{
+	struct map map;
+
+	TRY(space_map_at(space, address, &map));
+	*location = map_locate(&map, mode, address);
+	return NULL;
+}
+
+struct error *thread_context_locate(const struct thread_context *context, enum cpu_mode mode,
+				    struct runtime_addr address, struct location *location)
+{
+	static const enum cpu_mode guesses[] = { MODE_USER, MODE_KERNEL, MODE_GUEST_USER,
+						 MODE_GUEST_KERNEL };
+
+	if (mode != MODE_UNKNOWN)
+		return locate_in_space(&context->spaces[mode], mode, address, location);
+
+	for (size_t i = 0; i < ARRAY_SIZE(guesses); i++) {
+		TRY(locate_in_space(&context->spaces[guesses[i]], guesses[i], address, location));
+		if (location->object)
+			return NULL;
+	}
+	location->mode = MODE_UNKNOWN;
+	return NULL;
+}
+
+struct thread_context *thread_context_retain(struct thread_context *context)
+{
+	context->references++;
+	return context;
+}
+
+void thread_context_release(struct thread_context *context)
+{
+	if (!context || --context->references)
+		return;
+	for (size_t mode = 0; mode < ARRAY_SIZE(context->spaces); mode++)
+		maps_release(context->spaces[mode].maps);
+	maps_release(context->before_exec);
+	free(context);
+}

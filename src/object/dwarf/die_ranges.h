@@ -1,9 +1,0 @@
-/* The addresses of the code that a DIE describes. */
-#pragma once
-
-#include "object/dwarf/die.h"
-#include "object/dwarf/range_map.h"
-
-/* Adds them to `list` in the name of `owner`. */
-MUST_CHECK struct error *die_add_ranges(const struct unit *unit, const struct die *die,
-					uint64_t owner, struct range_list *list);

@@ -1,8 +1,0 @@
-/* A .dwp file: the sections of many split units, joined, and an index of whose each part is. */
-#pragma once
-
-#include "object/dwarf/dwarf_file.h"
-
-/* Points the sections of `part` at those of the unit with this id, if the package has it. */
-void package_lend_unit(const struct dwarf_file *package, struct bytes unit_index, uint64_t id,
-		       struct dwarf_file *part);

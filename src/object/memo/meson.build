@@ -1,6 +1,0 @@
-sources += files(
-  'decode.c',
-  'encode.c',
-  'journal.c',
-  'memo.c',
-)

@@ -1,0 +1,108 @@
+#include "record/cache/keep.h"
+
+#include "base/pool.h"
+#include "format/elf/elf_file.h"
+#include "object/names.h"
+#include "record/cache/cache_store.h"
+#include "record/cache/keep_program.h"
+
+/* The keeping of one program, once it has begun. */
+struct keep_job {
+	struct task task;
+	const char *cache;
+	const struct mapped_file *program;
+	struct error *error;
+};
+
+static void run_job(struct task *task, unsigned worker UNUSED)
+{
+	struct keep_job *job = container_of(task, struct keep_job, task);
+
+	job->error = keep_program(job->cache, job->program);
+}
+
+struct error *keeper_step(struct keeper *keeper)
+{
+	TRY(mapped_files_settle(keeper->files));
+	while (keeper->cache && keeper->started < keeper->files->needed.count) {
+		struct mapped_file *mapped = keeper->files->needed.items[keeper->started++];
+
+		if (!mapped_file_is_held(mapped) || !program_is_apt_to_change(mapped))
+			continue;
+		if (!keeper->pool)
+			TRY(pool_create(2, &keeper->pool));
+		mapped->job = TRY_ALLOC(arena_new(&keeper->arena, struct keep_job));
+		*mapped->job = (struct keep_job){ { .run = run_job }, keeper->cache, mapped };
+		pool_submit(keeper->pool, &mapped->job->task);
+	}
+	return NULL;
+}
+
+/* The memory of a JIT compiler is no program, and the cache may have the build from before. */
+static bool is_lost(const struct keeper *keeper, const struct mapped_file *missed)
+{
+	const struct build_id *id = &missed->build.id;
+
+	if (id->size)
+		return !cache_has_elf(keeper->cache, id, "elf");
+	return !starts_with(missed->path, "/memfd:") && !path_is_jitdump(missed->path);
+}
+
+static struct error *finish_program(struct keeper *keeper, struct mapped_file *program)
+{
+	if (!mapped_file_is_held(program))
+		return program->miss && is_lost(keeper, program) ? TAKE(program->miss) : NULL;
+	if (!program->job)
+		return keep_program(keeper->cache, program);
+	pool_wait(keeper->pool, &program->job->task, NULL);
+	return TAKE(program->job->error);
+}
+
+static struct error *keep_vdso(const char *cache, const struct elf_file *vdso)
+{
+	if (cache_has_elf(cache, &vdso->build_id, "vdso"))
+		return NULL;
+	return cache_store(cache, &(struct cache_entry){ vdso->build_id, CACHED_VDSO }, "vdso",
+			   (struct bytes){ vdso->image.data, vdso->image.size });
+}
+
+static struct error *keep(struct keeper *keeper, struct mapped_file *mapped)
+{
+	if (mapped->mode == MODE_KERNEL || !mapped->is_needed)
+		return NULL;
+	if (streq(mapped->path, CACHED_VDSO))
+		return mapped->build.id.size ? keep_vdso(keeper->cache, keeper->files->vdso) : NULL;
+	return finish_program(keeper, mapped);
+}
+
+/* Consumes the error, if there is one. */
+static struct error *report(struct keeper *keeper, const char *name, struct error *error)
+{
+	if (error)
+		notify(keeper->notifier, keeper->failures++ ? NOTICE_DETAIL : NOTICE_WARNING,
+		       "%s is not kept in the build-id cache: %s", name, error->message);
+	return error_tolerate(error);
+}
+
+struct error *keeper_finish(struct keeper *keeper)
+{
+	if (!keeper->cache)
+		return NULL;
+	TRY(mapped_files_settle(keeper->files));
+	vec_for_each(each, &keeper->files->list)
+		TRY(report(keeper, (*each)->path, keep(keeper, *each)));
+	if (keeper->failures > 1)
+		notify(keeper->notifier, NOTICE_WARNING, "nor are %zu more files; -v lists them",
+		       keeper->failures - 1);
+	return NULL;
+}
+
+void keeper_close(struct keeper *keeper)
+{
+	pool_destroy(keeper->pool);
+	if (keeper->files)
+		vec_for_each(each, &keeper->files->list)
+			if ((*each)->job)
+				error_free((*each)->job->error);
+	arena_free(&keeper->arena);
+}

@@ -1,0 +1,99 @@
+#include "record/cache/keep_dwarf.h"
+
+#include <stdio.h>
+
+#include "format/dwarf/companion.h"
+#include "object/build_id_cache.h"
+
+struct gathering {
+	const struct kept_dwarf *dwarf;
+	struct companion_search search;
+	uint64_t room; /* in bytes */
+};
+
+static bool is_kept(const struct gathering *gathering, const char *member)
+{
+	return cache_has(gathering->dwarf->cache, &gathering->dwarf->entry->id, member);
+}
+
+static struct error *store(struct gathering *gathering, const char *member,
+			   const struct elf_file *elf)
+{
+	if (elf->image.size > gathering->room)
+		return error_new(ERROR_LIMIT, "its other DWARF files, such as %s, are over %d MiB",
+				 path_base_name(elf->path), (int)(MAX_COPIED_SIZE / MIB));
+	gathering->room -= elf->image.size;
+	return cache_store(gathering->dwarf->cache, gathering->dwarf->entry, member,
+			   (struct bytes){ elf->image.data, elf->image.size });
+}
+
+static struct error *keep_supplement(struct gathering *gathering)
+{
+	AUTO(companion_close) struct companion supplement = { 0 };
+
+	if (!is_kept(gathering, CACHED_SUPPLEMENT))
+		TRY(companion_open_supplement(&gathering->search, &supplement));
+	return supplement.elf ? store(gathering, CACHED_SUPPLEMENT, supplement.elf) : NULL;
+}
+
+/* A package is kept only once it proves to be of this build, by holding one of its units. */
+static struct error *keep_unit(struct gathering *gathering, const struct companion *package,
+			       const struct unit *skeleton)
+{
+	AUTO(companion_close) struct companion split = { 0 };
+	const struct unit *unit;
+	char member[32];
+
+	snprintf(member, sizeof(member), CACHED_SPLIT_UNIT, skeleton->split_id);
+	if (is_kept(gathering, member))
+		return NULL;
+	TRY(companion_open_split_unit(&gathering->search, package, skeleton, &split, &unit));
+	if (split.elf)
+		return store(gathering, member, split.elf);
+	return unit && !is_kept(gathering, CACHED_PACKAGE)
+		       ? store(gathering, CACHED_PACKAGE, package->elf)
+		       : NULL;
+}
+
+static struct error *keep_split_units(struct gathering *gathering)
+{
+	AUTO(dwarf_file_free) struct dwarf_file main = { 0 };
+	AUTO(companion_close) struct companion package = { 0 };
+	bool has_sought_package = false;
+
+	/* Skeletons hold their units' addresses. */
+	if (!debug_section_find(gathering->search.file, ".debug_addr") ||
+	    is_kept(gathering, CACHED_PACKAGE))
+		return NULL;
+	TRY(dwarf_file_load_sections(&main, gathering->search.file, NULL, NULL));
+	TRY(dwarf_file_find_units(&main, NULL));
+	vec_for_each(unit, &main.units) {
+		if (!unit->split_id)
+			continue;
+		if (!has_sought_package)
+			TRY(companion_open_package(&gathering->search, &package));
+		has_sought_package = true;
+		TRY(keep_unit(gathering, &package, unit));
+	}
+	return NULL;
+}
+
+struct error *keep_dwarf_companions(const struct kept_dwarf *dwarf)
+{
+	/* They are read and not mapped, since a build may be writing them. */
+	struct debug_info_options options = {
+		.root = dwarf->root,
+		.program_root = dwarf->root,
+		.program_path = dwarf->entry->name,
+		.may_map = false,
+	};
+	AUTO_FREE char *path = TRY_ALLOC(path_under_root(dwarf->root, dwarf->path));
+	struct elf_file in_place = *dwarf->copy;
+	struct gathering gathering = { dwarf, { &in_place, &options }, MAX_COPIED_SIZE };
+
+	in_place.path = path;
+
+	struct error *error = keep_supplement(&gathering);
+
+	return error_first(error, keep_split_units(&gathering));
+}

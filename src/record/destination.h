@@ -1,0 +1,33 @@
+/*
+ * Where a recording goes. It takes its name only once sampling is under way, so that a command that
+ * cannot start displaces no earlier recording. It is locked while it is written, so that no other
+ * recorder takes its name.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/file.h"
+#include "record/stream_sink.h"
+
+/* A zeroed one is closed. */
+struct destination {
+	const char *name; /* for messages */
+	int fd;
+	bool is_stream; /* standard output, a FIFO or a device; write to it through `stream` */
+	struct stream_sink stream;
+
+	const char *path;
+	char *draft; /* its name until it is published, if it cannot do without one */
+	bool is_unpublished, has_earlier;
+	struct file earlier; /* the records that have the name now, locked until they give it up */
+	struct arena arena;
+};
+
+/* "-" is standard output. A directory gets the records in its file `data`. */
+MUST_CHECK struct error *destination_open(const char *path, bool is_directory,
+					  struct stop_request *stop,
+					  struct destination *destination);
+/* Gives it its name. An earlier recording of that name becomes NAME.old. */
+MUST_CHECK struct error *destination_publish(struct destination *destination);
+/* Discards it unless it was published. */
+void destination_close(struct destination *destination);

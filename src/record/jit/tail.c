@@ -1,0 +1,345 @@
+#include "record/jit/tail.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/limits.h"
+#include "format/jit/jitdump.h"
+#include "format/jit/perf_map.h"
+#include "object/jit/log_origin.h"
+
+enum {
+	/* So that the ring buffers are not kept waiting. */
+	MOST_BYTES_AT_ONE_LOOK = 2 * MIB,
+	FINGERPRINT_SIZE = KIB,
+	STDIO_BUFFER_SIZE = 4 * KIB, /* or a multiple of it */
+};
+
+/* One look at one log. */
+struct look {
+	struct tail *tail;
+	struct tail_context *context;
+	const struct log_writer *writer;
+	bool is_last;
+	uint64_t time; /* when it began */
+};
+
+static struct file_mark mark_of(const struct stat *status)
+{
+	return (struct file_mark){ status->st_dev, status->st_ino, (uint64_t)status->st_size,
+				   status->st_mtim.tv_sec > 0 ? timespec_to_ns(status->st_mtim)
+							      : 0 };
+}
+
+static bool marks_same_file(const struct file_mark *a, const struct file_mark *b)
+{
+	return a->device == b->device && a->inode == b->inode;
+}
+
+static bool marks_are_equal(const struct file_mark *a, const struct file_mark *b)
+{
+	return marks_same_file(a, b) && a->size == b->size && a->modified == b->modified;
+}
+
+static struct jit_record record_about(const struct tail *tail, const struct log_writer *writer,
+				      enum jit_news news)
+{
+	return (struct jit_record){ news, tail->kind, writer->pid, writer->moment, tail->since };
+}
+
+static void close_file(struct tail *tail, struct tail_context *context)
+{
+	if (tail->is_open) {
+		close(tail->fd);
+		context->descriptors_left++;
+	}
+	tail->is_open = false;
+}
+
+static void put_loss(struct tail *tail, struct tail_context *context,
+		     const struct log_writer *writer)
+{
+	struct jit_record lost = record_about(tail, writer, JIT_LOST);
+
+	jit_record_put(&context->out, &lost);
+	tail->is_lost = true;
+	close_file(tail, context);
+}
+
+void tail_give_up(struct tail *tail, struct tail_context *context, const struct log_writer *writer,
+		  const char *reason)
+{
+	notify(context->notifier, context->losses++ ? NOTICE_DETAIL : NOTICE_WARNING,
+	       "the %s of process %d is not kept in the recording: %s",
+	       tail->kind == LOG_JITDUMP ? "jitdump" : "perf map", writer->pid, reason);
+	put_loss(tail, context, writer);
+}
+
+static struct error *give_up(const struct look *look, const char *reason)
+{
+	tail_give_up(look->tail, look->context, look->writer, reason);
+	return NULL;
+}
+
+static bool is_trustworthy(const struct look *look, const struct stat *status)
+{
+	return S_ISREG(status->st_mode) && status->st_nlink <= 1 &&
+	       (status->st_uid == 0 || status->st_uid == look->writer->user);
+}
+
+static bool is_left_over(const struct look *look, const struct file_mark *mark)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(look->context->abandoned); i++)
+		if (marks_are_equal(mark, &look->context->abandoned[i]))
+			return true;
+	return mark->modified + file_time_lag(mark->modified) < look->writer->began;
+}
+
+/* Fewer than `size` if the file has shrunk. */
+static struct bytes read_at(const struct look *look, int fd, uint64_t offset, size_t size)
+{
+	struct text *buffer = &look->context->read;
+	ssize_t got =
+		text_reserve(buffer, size + 1) ? pread(fd, buffer->data, size, (off_t)offset) : 0;
+
+	return (struct bytes){ (uint8_t *)buffer->data, got > 0 ? (size_t)got : 0 };
+}
+
+static uint64_t fingerprint_of(struct bytes bytes, size_t end)
+{
+	size_t size = MIN(end, FINGERPRINT_SIZE);
+
+	return size ? hash_bytes(bytes.data + end - size, size) : 0;
+}
+
+static void put_data(const struct look *look, const void *data, size_t size, uint64_t by)
+{
+	struct jit_record grew = record_about(look->tail, look->writer, JIT_GREW);
+
+	grew.by = by;
+	grew.data = (struct bytes){ data, size };
+	if (size)
+		jit_record_put(&look->context->out, &grew);
+}
+
+static void put_lines(const struct look *look, struct bytes data, uint64_t by)
+{
+	struct line_scanner scanner = line_scanner_over(data.data, data.size);
+	struct text *lines = &look->context->lines;
+
+	lines->size = 0;
+	for (struct slice line; scan_line(&scanner, &line);) {
+		line.size = MIN(line.size, (size_t)JIT_RECORD_MAX_DATA - 1);
+		if (!perf_map_scan_entry(&(struct slice){ line.data, line.size },
+					 &(struct jit_code){ 0 }))
+			continue;
+		if (lines->size + line.size >= JIT_RECORD_MAX_DATA) {
+			put_data(look, lines->data, lines->size, by);
+			lines->size = 0;
+		}
+		text_put(lines, line.data, line.size);
+		text_put_char(lines, '\n');
+	}
+	put_data(look, lines->data, lines->size, by);
+}
+
+/* Returns how many of the bytes it has taken. */
+static size_t put_new(const struct look *look, struct bytes data, bool takes_all)
+{
+	uint64_t by = clock_now(look->context->clock);
+
+	if (look->tail->kind == LOG_JITDUMP) {
+		for (size_t done = 0; done < data.size; done += JIT_RECORD_MAX_DATA)
+			put_data(look, data.data + done,
+				 MIN(data.size - done, (size_t)JIT_RECORD_MAX_DATA), by);
+		return data.size;
+	}
+
+	const uint8_t *newline = memrchr(data.data, '\n', data.size);
+
+	if (!takes_all && (newline || data.size < MOST_BYTES_AT_ONE_LOOK))
+		data.size = newline ? (size_t)(newline + 1 - data.data) : 0;
+	put_lines(look, data, by);
+	return data.size;
+}
+
+/* A JVM writes its whole map anew. What is new in that came at any time since the one before. */
+static void start_again(struct tail *tail)
+{
+	tail->offset = tail->fingerprint = 0;
+	if (tail->bytes_kept) {
+		tail->since = tail->last_since;
+		tail->is_unsettled = true;
+	}
+}
+
+/* Takes one look's worth of a file of `size` bytes, and sets whether that left none of them. */
+static struct error *take_some(const struct look *look, int fd, uint64_t size, bool *is_done)
+{
+	struct tail *tail = look->tail;
+	struct tail_context *context = look->context;
+	size_t known = (size_t)MIN(tail->offset, (uint64_t)FINGERPRINT_SIZE);
+	size_t wanted =
+		(size_t)MIN(size - MIN(size, tail->offset), (uint64_t)MOST_BYTES_AT_ONE_LOOK);
+	struct bytes read = read_at(look, fd, tail->offset - known, known + wanted);
+
+	TRY(text_error(&context->read));
+	if (read.size < known || fingerprint_of(read, known) != tail->fingerprint) {
+		if (tail->kind == LOG_JITDUMP && tail->bytes_kept)
+			return give_up(look, "it was overwritten");
+		start_again(tail);
+		return take_some(look, fd, size, is_done);
+	}
+
+	struct bytes fresh = { read.data + known, read.size - known };
+
+	*is_done = fresh.size < wanted || tail->offset + wanted >= size;
+	if (tail->kind == LOG_JITDUMP && !tail->bytes_kept && !is_jitdump(fresh)) {
+		*is_done = true;
+		return NULL;
+	}
+	if (fresh.size > context->bytes_left || tail->bytes_kept + fresh.size > LIMIT_TEXT_FILE)
+		return give_up(look, "it exceeds the limit on the size of logs");
+	if (!fresh.size)
+		return NULL;
+
+	size_t taken = put_new(look, fresh, look->is_last && *is_done);
+
+	tail->offset += taken;
+	tail->fingerprint = fingerprint_of(read, known + taken);
+	tail->bytes_kept += taken;
+	context->bytes_left -= taken;
+	/* A writer that stops within a line or at a block's end may have more in a buffer. */
+	tail->is_unsettled =
+		taken < fresh.size || !*is_done || tail->offset % STDIO_BUFFER_SIZE == 0;
+	if (taken) {
+		tail->last_since = tail->since;
+		context->last_growth = look->time;
+	}
+	return text_error(&context->lines);
+}
+
+/* The process may add to what an earlier one left, or overwrite it. */
+static void skip_left_over(const struct look *look, int fd, uint64_t size)
+{
+	size_t known = (size_t)MIN(size, (uint64_t)FINGERPRINT_SIZE);
+	struct bytes read = read_at(look, fd, size - known, known);
+
+	look->tail->offset = size;
+	look->tail->fingerprint = fingerprint_of(read, read.size);
+}
+
+static struct error *take_changes(const struct look *look, int fd, const struct stat *status)
+{
+	struct tail *tail = look->tail;
+	struct file_mark mark = mark_of(status);
+	bool is_done = false;
+
+	if (!marks_same_file(&mark, &tail->current)) {
+		if (tail->kind == LOG_JITDUMP && tail->bytes_kept)
+			return give_up(look, "it was replaced");
+		start_again(tail);
+		if (is_left_over(look, &mark))
+			skip_left_over(look, fd, mark.size);
+	}
+	tail->current = mark;
+	do
+		TRY(take_some(look, fd, mark.size, &is_done));
+	while (look->is_last && !is_done && !tail->is_lost);
+	/* Until the clock that stamps files has moved on, a change may leave the same mark. */
+	if (is_done && mark.modified + file_time_lag(mark.modified) < clock_now(CLOCK_REALTIME))
+		tail->seen = mark;
+	return NULL;
+}
+
+static struct error *look_at_file(const struct look *look, int fd, const struct stat *status)
+{
+	struct file_mark mark = mark_of(status);
+
+	look->tail->is_refused = !is_trustworthy(look, status);
+	if (look->tail->is_refused || (marks_are_equal(&mark, &look->tail->seen) && !look->is_last))
+		return NULL;
+	/* A later write is a successor's, which may have replaced what the program wrote. */
+	if (mark.modified > look->writer->ended) {
+		if (look->is_last)
+			put_loss(look->tail, look->context, look->writer);
+		return NULL;
+	}
+	return take_changes(look, fd, status);
+}
+
+static struct error *look_at_name(const struct look *look)
+{
+	struct tail *tail = look->tail;
+	int directory = look->writer->directories[tail->kind];
+	struct stat status;
+
+	if (fstatat(directory, tail->name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+		return NULL;
+
+	struct file_mark mark = mark_of(&status);
+
+	tail->is_refused = !is_trustworthy(look, &status);
+	if (tail->is_refused || (marks_are_equal(&mark, &tail->seen) && !look->is_last))
+		return NULL;
+
+	/* It may have been exchanged since, so the descriptor is checked again. */
+	int fd = openat(directory, tail->name,
+			O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+
+	if (fd < 0)
+		return errno == ENOENT ? NULL : give_up(look, strerror(errno));
+
+	struct error *error = fstat(fd, &status) == 0 ? look_at_file(look, fd, &status) : NULL;
+
+	/* Held open, it can be read to its end even if it is deleted. */
+	tail->is_open = !tail->is_refused && !tail->is_lost && look->context->descriptors_left;
+	tail->fd = fd;
+	if (tail->is_open)
+		look->context->descriptors_left--;
+	else
+		close(fd);
+	return error;
+}
+
+struct error *tail_look(struct tail *tail, struct tail_context *context,
+			const struct log_writer *writer, bool is_last)
+{
+	struct look look = { tail, context, writer, is_last, clock_now(context->clock) };
+	struct stat status;
+
+	if (!tail->name || tail->is_lost)
+		return NULL;
+	if (tail->is_open && fstat(tail->fd, &status) == 0) {
+		TRY(look_at_file(&look, tail->fd, &status));
+		if (!status.st_nlink &&
+		    (tail->offset >= (uint64_t)status.st_size || is_last ||
+		     marks_are_equal(&tail->seen, &tail->current) || tail->is_refused))
+			close_file(tail, context);
+	}
+	if (!tail->is_open && !tail->is_lost)
+		TRY(look_at_name(&look));
+	if (tail->is_refused && is_last && !tail->is_lost)
+		return give_up(&look, "it is not a plain file of that process's user, or of root");
+	if (!tail->is_unsettled && !tail->is_refused && writer->ended == UINT64_MAX)
+		tail->since = look.time;
+	return NULL;
+}
+
+void tail_close(struct tail *tail, struct tail_context *context)
+{
+	if (tail->bytes_kept)
+		context->abandoned[context->abandoned_count++ % ARRAY_SIZE(context->abandoned)] =
+			tail->current;
+	close_file(tail, context);
+	free(TAKE(tail->name));
+}
+
+void tail_context_free(struct tail_context *context)
+{
+	text_free(&context->out);
+	text_free(&context->read);
+	text_free(&context->lines);
+}

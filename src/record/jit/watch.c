@@ -1,0 +1,240 @@
+#include "record/jit/watch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/confine.h"
+#include "base/file.h"
+#include "format/jit/perf_map.h"
+#include "object/jit/log_origin.h"
+
+/* An exit need not be recorded: on another CPU than those of -C, or if records are lost. */
+#define CHECK_INTERVAL (5 * (uint64_t)NS_PER_SECOND)
+#define NO_DIRECTORY (-1)
+
+static uint64_t time_of_day(const struct watch_context *context, uint64_t time)
+{
+	uint64_t now = clock_now(context->tails.clock);
+
+	return clock_now(CLOCK_REALTIME) - (now - time);
+}
+
+static void put_news(const struct jit_watch *watch, struct watch_context *context,
+		     enum jit_news news)
+{
+	const struct log_writer *writer = &watch->writer;
+
+	jit_record_put(&context->tails.out, &(struct jit_record){ .news = news,
+								  .pid = writer->pid,
+								  .moment = writer->moment,
+								  .user = writer->user,
+								  .began = writer->began });
+}
+
+static void close_directory(struct jit_watch *watch, struct watch_context *context,
+			    enum jit_log_kind kind)
+{
+	int *directory = &watch->writer.directories[kind];
+
+	if (*directory != NO_DIRECTORY && *directory != context->own_tmp) {
+		close(*directory);
+		context->tails.descriptors_left++;
+	}
+	*directory = NO_DIRECTORY;
+}
+
+/* Takes over `fd`. Held open, a directory stays readable when its container has gone. */
+static void hold_directory(struct jit_watch *watch, struct watch_context *context,
+			   enum jit_log_kind kind, int fd)
+{
+	struct stat status;
+	bool is_own_tmp =
+		fstat(fd, &status) == 0 && is_same_file(&status, &context->own_tmp_status);
+
+	close_directory(watch, context, kind);
+	if (!is_own_tmp && context->tails.descriptors_left) {
+		context->tails.descriptors_left--;
+		watch->writer.directories[kind] = fd;
+		return;
+	}
+	close(fd);
+	if (is_own_tmp)
+		watch->writer.directories[kind] = context->own_tmp;
+	else
+		tail_give_up(&watch->tails[kind], &context->tails, &watch->writer,
+			     strerror(EMFILE));
+}
+
+static int open_as_seen_by(int32_t pid, const char *directory)
+{
+	char root[sizeof("/proc/-2147483648/root")];
+
+	snprintf(root, sizeof(root), "/proc/%d/root", pid);
+	return open_confined(root, directory, O_PATH | O_DIRECTORY);
+}
+
+/* A process that has gone, or hides its root, is taken to see what its parent sees, or else we. */
+static void find_directory(struct jit_watch *watch, struct watch_context *context,
+			   enum jit_log_kind kind, const char *directory)
+{
+	int fd = watch->process.exists ? open_as_seen_by(watch->writer.pid, directory) : -1;
+
+	if (fd < 0 && watch->writer.directories[kind] != NO_DIRECTORY)
+		return;
+	if (fd < 0 && watch->parent_pid)
+		fd = open_as_seen_by(watch->parent_pid, directory);
+	if (fd < 0)
+		fd = open_confined(NULL, directory, O_PATH | O_DIRECTORY);
+	if (fd >= 0)
+		hold_directory(watch, context, kind, fd);
+	else if (errno != ENOENT || kind == LOG_JITDUMP)
+		tail_give_up(&watch->tails[kind], &context->tails, &watch->writer, strerror(errno));
+}
+
+static struct error *identify(struct jit_watch *watch, struct watch_context *context,
+			      struct watch_origin origin)
+{
+	struct process_status *process = &watch->process, *parent = &context->known_parent;
+	struct log_writer *writer = &watch->writer;
+
+	TRY(process_status_read(origin.pid, process));
+	if (process->exists && origin.moment &&
+	    process->began > time_of_day(context, origin.moment) + FILE_TIME_LAG)
+		*process = (struct process_status){ .inner_pid = origin.pid };
+	if (!process->exists && origin.parent_pid &&
+	    origin.parent_pid != context->known_parent_pid) {
+		TRY(process_status_read(origin.parent_pid, parent));
+		context->known_parent_pid = origin.parent_pid;
+	}
+	if (process->exists)
+		writer->user = process->user;
+	else
+		writer->user = origin.parent_pid && parent->exists ? parent->user : geteuid();
+	if (!origin.earliest_log && !process->exists)
+		origin.earliest_log = origin.first_seen;
+	writer->began =
+		origin.earliest_log ? time_of_day(context, origin.earliest_log) : process->began;
+	return NULL;
+}
+
+struct error *jit_watch_begin(struct jit_watch *watch, struct watch_context *context,
+			      struct watch_origin origin)
+{
+	*watch = (struct jit_watch){
+		.writer = { .pid = origin.pid,
+			    .moment = origin.moment,
+			    .ended = UINT64_MAX,
+			    .directories = { NO_DIRECTORY, NO_DIRECTORY } },
+		.tails = { { LOG_JITDUMP }, { LOG_PERF_MAP } },
+		.parent_pid = origin.parent_pid,
+		.must_find_tmp = true,
+	};
+	TRY(identify(watch, context, origin));
+	if (watch->process.exists)
+		watch->next_check = clock_now(context->tails.clock) + CHECK_INTERVAL;
+	put_news(watch, context, JIT_FOLLOWED);
+	watch->tails[LOG_PERF_MAP].name =
+		TRY_ALLOC(strdup(path_base_name(perf_map_path(watch->process.inner_pid).text)));
+	return NULL;
+}
+
+struct error *jit_watch_add_dump(struct jit_watch *watch, struct watch_context *context,
+				 const char *path)
+{
+	struct tail *tail = &watch->tails[LOG_JITDUMP];
+	const char *name = path_base_name(path);
+
+	if (tail->name && !streq(tail->name, name) && !tail->is_lost)
+		tail_give_up(tail, &context->tails, &watch->writer, "it has begun another");
+	if (tail->name)
+		return NULL;
+
+	AUTO_FREE char *directory = TRY_ALLOC(strndup(path, (size_t)(name - path)));
+
+	tail->name = TRY_ALLOC(strdup(name));
+	find_directory(watch, context, LOG_JITDUMP, directory);
+	return NULL;
+}
+
+static struct error *look_at_logs(struct jit_watch *watch, struct watch_context *context,
+				  bool is_last)
+{
+	const struct tail *map = &watch->tails[LOG_PERF_MAP];
+
+	if (watch->must_find_tmp && !map->bytes_kept && !map->is_open && !map->is_lost)
+		find_directory(watch, context, LOG_PERF_MAP, "/tmp");
+	watch->must_find_tmp = false;
+	for (size_t kind = 0; kind < LOG_KIND_COUNT; kind++)
+		TRY(tail_look(&watch->tails[kind], &context->tails, &watch->writer, is_last));
+	return NULL;
+}
+
+struct error *jit_watch_end(struct jit_watch *watch, struct watch_context *context, uint64_t time)
+{
+	watch->writer.ended = time_of_day(context, time);
+	TRY(look_at_logs(watch, context, true));
+	put_news(watch, context, JIT_ENDED);
+	return NULL;
+}
+
+/* It may have ended, or given up its privileges. */
+static struct error *check_process(struct jit_watch *watch, struct watch_context *context)
+{
+	struct process_status now = { 0 };
+
+	if (watch->process.exists)
+		TRY(process_status_read(watch->writer.pid, &now));
+	now.exists &= now.start_in_ticks == watch->process.start_in_ticks;
+	watch->is_gone = !now.exists || now.has_ended;
+	watch->must_find_tmp |= !watch->is_gone;
+	if (now.exists && now.user != watch->writer.user && now.user != 0) {
+		watch->writer.user = now.user;
+		put_news(watch, context, JIT_FOLLOWED);
+	}
+	return NULL;
+}
+
+static int count_refused(const struct jit_watch *watch)
+{
+	return watch->tails[LOG_JITDUMP].is_refused + watch->tails[LOG_PERF_MAP].is_refused;
+}
+
+struct error *jit_watch_look(struct jit_watch *watch, struct watch_context *context, bool is_last,
+			     bool *is_over)
+{
+	uint64_t now = clock_now(context->tails.clock);
+	/* The exits of its last threads are in the pass that follows the check. */
+	bool was_gone = watch->is_gone;
+
+	if (!was_gone && (is_last || watch->has_lost_leader || now >= watch->next_check)) {
+		TRY(check_process(watch, context));
+		watch->next_check = now + CHECK_INTERVAL;
+	}
+	*is_over = was_gone || is_last;
+
+	uint64_t end = watch->has_lost_leader ? watch->last_exit : clock_now(context->tails.clock);
+
+	if (watch->is_gone && *is_over)
+		return jit_watch_end(watch, context, end);
+	if (watch->is_gone)
+		watch->writer.ended = time_of_day(context, end);
+
+	int refused = count_refused(watch);
+
+	TRY(look_at_logs(watch, context, is_last));
+	if (watch->is_gone || count_refused(watch) <= refused)
+		return NULL;
+	TRY(check_process(watch, context));
+	return is_last ? NULL : look_at_logs(watch, context, false);
+}
+
+void jit_watch_free(struct jit_watch *watch, struct watch_context *context)
+{
+	for (enum jit_log_kind kind = 0; kind < LOG_KIND_COUNT; kind++) {
+		tail_close(&watch->tails[kind], &context->tails);
+		close_directory(watch, context, kind);
+	}
+}

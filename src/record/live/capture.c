@@ -1,0 +1,236 @@
+#include "record/live/capture.h"
+
+#include <errno.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "capture/counters.h"
+#include "record/live/kernel_watch.h"
+#include "record/live/snapshot.h"
+#include "recording/sample.h"
+
+struct capture {
+	struct capture_options options;
+	struct plan plan;
+	struct recording_info info;
+	struct counters counters;
+	struct kernel_watch kernel;
+	struct module_keeper *module_keeper;
+	struct poll_list polled; /* the CPUs, then the kernel's news, then the caller's */
+	uint64_t lost;
+
+	struct text synthesized; /* and not yet handed out */
+	union record_buffer spare;
+};
+
+static struct error *describe_machine(struct recording_info *info)
+{
+	struct utsname names;
+
+	uname(&names);
+	info->path = "the running machine";
+	info->is_live = true;
+	info->hostname = TRY_ALLOC(arena_strdup_safe(&info->arena, names.nodename));
+	info->release = TRY_ALLOC(arena_strdup_safe(&info->arena, names.release));
+	info->arch = arch_from_name(names.machine);
+	info->tool_version = "perfsym " PERFSYM_VERSION;
+	info->cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_CONF);
+	return NULL;
+}
+
+static struct error *describe_tracepoints(const struct event_list *events,
+					  struct recording_info *info)
+{
+	AUTO(text_free) struct text data = { 0 };
+
+	if (!events->tracepoints.list.count)
+		return NULL;
+	TRY(tracefs_describe(&events->tracefs, &events->tracepoints, &data));
+	info->tracing_data.data = TRY_ALLOC(arena_copy(&info->arena, data.data, data.size));
+	info->tracing_data.size = data.size;
+	return NULL;
+}
+
+/* The records of the plan's code watcher pass for the tracker's. */
+static void describe_code_watcher(struct capture *capture)
+{
+	struct perf_event_attr *tracker = &capture->info.events.items[capture->plan.tracker]->attr;
+
+	tracker->ksymbol = capture->plan.code_watcher.ksymbol;
+	tracker->text_poke = capture->plan.code_watcher.text_poke;
+}
+
+struct error *capture_open(const struct capture_options *options, struct capture **result)
+{
+	AUTO(capture_closep) struct capture *capture = TRY_ALLOC(calloc(1, sizeof(*capture)));
+
+	capture->options = *options;
+	TRY(plan_make(options, &capture->plan));
+	TRY(describe_machine(&capture->info));
+	TRY(describe_tracepoints(&capture->plan.events, &capture->info));
+	TRY(counters_open(&capture->plan, options, &capture->info, &capture->counters));
+	describe_code_watcher(capture);
+	*result = TAKE(capture);
+	return NULL;
+}
+
+void capture_close(struct capture *capture)
+{
+	kernel_watch_close(&capture->kernel);
+	counters_close(&capture->counters);
+	recording_info_free(&capture->info);
+	plan_free(&capture->plan);
+	vec_free(&capture->polled);
+	text_free(&capture->synthesized);
+	free(capture);
+}
+
+struct recording_info *capture_info(struct capture *capture)
+{
+	return &capture->info;
+}
+
+static struct error *hand_out(struct capture *capture, const struct perf_event_header *header,
+			      struct record_handler *handler)
+{
+	struct record record = { 0 };
+	struct lost_record lost;
+
+	if (!record_identify(&capture->info, (const uint8_t *)header, &record))
+		return NULL;
+	if (record.type == RECORD_SAMPLE)
+		code_watch_see_sample(&capture->kernel.code, &record);
+	if (unlikely(record.type == RECORD_LOST) && record_decode_lost(&record, &lost))
+		capture->lost += lost.count;
+	return handler->take(handler, &record);
+}
+
+static struct synthesizer synthesizer(struct capture *capture)
+{
+	return (struct synthesizer){ &capture->synthesized, capture->counters.tracker };
+}
+
+static struct error *hand_out_synthesized(struct capture *capture, struct record_handler *handler)
+{
+	struct text *records = &capture->synthesized;
+	const struct perf_event_header *header;
+
+	TRY(text_error(records));
+	for (size_t offset = 0; offset < records->size; offset += header->size) {
+		header = (const void *)(records->data + offset);
+		TRY(hand_out(capture, header, handler));
+	}
+	records->size = 0;
+	return NULL;
+}
+
+void capture_keep_modules(struct capture *capture, struct module_keeper *keeper)
+{
+	capture->module_keeper = keeper;
+}
+
+struct error *capture_start(struct capture *capture, struct record_handler *handler)
+{
+	struct synthesizer to = synthesizer(capture);
+
+	if (capture->plan.samples_kernel)
+		TRY(kernel_watch_start(&capture->kernel, &capture->plan, capture->module_keeper,
+				       capture->options.notifier, &to));
+	TRY(snapshot_guests(&to, &capture->options));
+	TRY(counters_switch(&capture->counters, COUNTERS_TRACKING));
+	TRY(snapshot_threads(&to, &capture->plan.target, capture->options.notifier));
+	TRY(hand_out_synthesized(capture, handler));
+	return counters_switch(&capture->counters, COUNTERS_ON);
+}
+
+static struct error *choose_descriptors(struct capture *capture, int fd)
+{
+	capture->polled.list.count = 0;
+	vec_for_each(cpu, &capture->counters.cpus) {
+		const struct counter *counter = cpu_counter_to_poll(cpu);
+
+		TRY(vec_push(&capture->polled.list,
+			     (struct pollfd){ counter ? counter->fd : -1, POLLIN }));
+	}
+	TRY(kernel_watch_add_descriptors(&capture->kernel, &capture->polled));
+	return vec_push(&capture->polled.list, (struct pollfd){ fd, POLLIN });
+}
+
+struct error *capture_wait(struct capture *capture, int fd, int timeout_ms, struct wakeup *wakeup)
+{
+	TRY(choose_descriptors(capture, fd));
+	if (poll(capture->polled.list.items, capture->polled.list.count, timeout_ms) < 0 &&
+	    errno != EINTR)
+		return error_system(errno, "cannot wait for samples");
+
+	*wakeup = (struct wakeup){ .fd_is_ready = vec_last(&capture->polled.list)->revents,
+				   .target_ended = true };
+	for (size_t i = 0; i < capture->counters.cpus.count; i++) {
+		struct cpu_counters *cpu = &capture->counters.cpus.items[i];
+
+		if (capture->polled.list.items[i].revents & (POLLHUP | POLLERR))
+			cpu_counters_skip_ended(cpu);
+		if (cpu_counter_to_poll(cpu))
+			wakeup->target_ended = false;
+	}
+	return NULL;
+}
+
+/* The flag may be meant for another recorder's event: see set_tracking() in capture/plan.c. */
+static const struct perf_event_header *without_stray_flag(struct capture *capture,
+							  const struct perf_event_header *header)
+{
+	if (likely(header->type != RECORD_MMAP2) || capture->counters.tracker->attr.build_id)
+		return header;
+	memmove(capture->spare.bytes, header, header->size);
+	capture->spare.header.misc &= (uint16_t)~PERF_RECORD_MISC_MMAP_BUILD_ID;
+	return &capture->spare.header;
+}
+
+struct error *capture_read(struct capture *capture, struct record_handler *handler)
+{
+	struct synthesizer to = synthesizer(capture);
+	const struct perf_event_header *header;
+
+	/* First what may soon be gone, and last what the samples may need. */
+	TRY(kernel_watch_hear(&capture->kernel, &to));
+	vec_for_each(cpu, &capture->counters.cpus)
+		for (ring_begin_pass(&cpu->ring);
+		     (header = ring_next(&cpu->ring, &capture->spare));)
+			TRY(hand_out(capture, without_stray_flag(capture, header), handler));
+	TRY(kernel_watch_update(&capture->kernel, &to));
+	return hand_out_synthesized(capture, handler);
+}
+
+struct error *capture_stop(struct capture *capture, struct record_handler *handler)
+{
+	uint64_t total = 0;
+
+	TRY(counters_switch(&capture->counters, COUNTERS_OFF));
+	TRY(capture_read(capture, handler));
+	kernel_watch_sum_up(&capture->kernel);
+
+	/* A LOST record comes with the next record that fits, so the last losses have none. */
+	vec_for_each(event, &capture->info.events) {
+		struct synthesizer to = { &capture->synthesized, *event,
+					  clock_now(capture->plan.clock) };
+		uint64_t lost = counters_lost(&capture->counters, *event);
+
+		if (lost)
+			synthesize_lost_samples(&to, lost);
+		total += lost;
+	}
+	capture->lost = MAX(capture->lost, total);
+	return hand_out_synthesized(capture, handler);
+}
+
+uint64_t capture_lost(const struct capture *capture)
+{
+	return capture->lost;
+}
+
+clockid_t capture_clock(const struct capture *capture)
+{
+	return capture->plan.clock;
+}

@@ -1,0 +1,357 @@
+#include "record/mapped_files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "base/output_file.h"
+#include "format/elf/elf_file.h"
+#include "format/elf/own_vdso.h"
+#include "object/catalog.h"
+#include "object/names.h"
+#include "recording/sample.h"
+
+enum {
+	MAX_PINS = 48000 /* a process may have 65,530 mappings by default */
+};
+
+/* All the processes that have had one pid. */
+struct process {
+	int32_t parent_pid;
+	uint64_t last_fork, last_exec;
+	bool was_sampled;
+	bool is_needed; /* it, or a child that still ran its code, was sampled */
+	struct file_use *uses;
+};
+
+struct file_use {
+	struct mapped_file *file;
+	struct file_use *next;
+};
+
+static struct error *find_process(struct mapped_files *files, int32_t pid, struct process **process)
+{
+	*process = table_get(&files->processes, (uint64_t)pid);
+	if (*process)
+		return NULL;
+	*process = TRY_ALLOC(arena_new(&files->arena, struct process));
+	return table_add(&files->processes, (uint64_t)pid, *process);
+}
+
+static bool is_same_inode(struct mapped_file *known, const struct mmap_record *mmap)
+{
+	const struct stat *then = &known->file.status;
+	struct stat now;
+
+	if ((uint32_t)then->st_ino != (uint32_t)mmap->inode ||
+	    known->device != makedev(mmap->major, mmap->minor) ||
+	    fstat(known->file.fd, &now) != 0 || !is_same_version(then, &now))
+		return false;
+	if (timespec_to_ns(now.st_ctim) == timespec_to_ns(known->last_checked))
+		return true;
+	/* Only the contents tell `cp -p` from a chmod, a new link or a deletion. */
+	if (!build_is_in(&known->build, &known->file))
+		return false;
+	known->last_checked = now.st_ctim;
+	return true;
+}
+
+/* The usual case, which spares opening it again. */
+static struct mapped_file *find_open(const struct mapped_files *files,
+				     const struct mmap_record *mmap)
+{
+	struct mapped_file *each;
+
+	table_for_each_match(each, &files->by_path, hash_string(mmap->path))
+		if (each->file.path && streq(each->path, mmap->path) &&
+		    (mmap->build_id.size ? build_id_matches(&each->build.id, &mmap->build_id)
+					 : is_same_inode(each, mmap)))
+			break;
+	return each;
+}
+
+static bool builds_are_equal(const struct build *a, const struct build *b)
+{
+	return a->id.size || b->id.size ? build_id_matches(&a->id, &b->id)
+					: a->checksum == b->checksum;
+}
+
+static struct error *intern(struct mapped_files *files, enum cpu_mode mode, const char *path,
+			    struct build build, struct mapped_file **result)
+{
+	uint64_t hash = hash_string(path);
+
+	table_for_each_match(*result, &files->by_path, hash)
+		if (streq((*result)->path, path) && builds_are_equal(&(*result)->build, &build))
+			return NULL;
+
+	struct mapped_file *file = TRY_ALLOC(arena_new(&files->arena, struct mapped_file));
+
+	*file = (struct mapped_file){ TRY_ALLOC(arena_strdup(&files->arena, path)), mode, build };
+	*result = file;
+	TRY(vec_push(&files->list, file));
+	return table_add(&files->by_path, hash, file);
+}
+
+/* Some must be left for JIT logs, for modules and for writing the cache. */
+static bool can_be_spared(int fd)
+{
+	return fd < sysconf(_SC_OPEN_MAX) / 4 * 3 - 32;
+}
+
+/* The mapping is only ever given to write(), which raises no SIGBUS if the file has shrunk. */
+static struct error *pin(struct mapped_files *files, struct mapped_file *mapped,
+			 const struct file *file)
+{
+	size_t size = (size_t)file->status.st_size;
+	void *data = files->pin_count < MAX_PINS
+			     ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, file->fd, 0)
+			     : MAP_FAILED;
+
+	if (data == MAP_FAILED)
+		return error_new(ERROR_LIMIT, "too many files are open; raise `ulimit -Hn`");
+	files->pin_count++;
+	mapped->pin = (struct contents){ .data = data, .size = size, .is_mapped = true };
+	mapped->file.status = file->status;
+	return NULL;
+}
+
+static struct error *hold(struct mapped_files *files, struct mapped_file *mapped,
+			  const struct mmap_record *mmap, struct file *file)
+{
+	mapped->pid = mmap->pid;
+	mapped->device = makedev(mmap->major, mmap->minor);
+	mapped->last_checked = file->status.st_ctim;
+	if (!can_be_spared(file->fd))
+		return pin(files, mapped, file);
+	mapped->file = *file;
+	*file = (struct file){ 0 };
+	return NULL;
+}
+
+static struct error *open_pinned(const struct mapped_file *mapped, struct file *file)
+{
+	const struct stat *status = &mapped->file.status;
+
+	TRY(error_tolerate(file_open(NULL, mapped->path, file)));
+	if (file->path && is_same_file(&file->status, status))
+		return NULL;
+	file_close(file);
+	TRY(file_create_unnamed(file));
+
+	struct fd_sink copy = fd_sink_on(file->fd, file->path);
+
+	TRY(copy.sink.write(&copy.sink, mapped->pin.data, mapped->pin.size));
+	futimens(file->fd, (struct timespec[]){ status->st_atim, status->st_mtim });
+	return NULL;
+}
+
+static struct error *duplicate(const struct file *original, struct file *file)
+{
+	AUTO_FREE char *path = TRY_ALLOC(strdup(original->path));
+	int fd = fcntl(original->fd, F_DUPFD_CLOEXEC, 0);
+
+	if (fd < 0)
+		return error_system(errno, "%s", path);
+	*file = (struct file){ TAKE(path), fd };
+	return NULL;
+}
+
+struct error *mapped_file_open(const struct mapped_file *mapped, struct file *file)
+{
+	TRY(mapped->file.path ? duplicate(&mapped->file, file) : open_pinned(mapped, file));
+	file->status = mapped->file.status;
+	return NULL;
+}
+
+static struct error *identify_file(struct mapped_files *files, struct mmap_record *mmap,
+				   uint64_t time, struct mapped_file **result)
+{
+	AUTO(file_close) struct file file = { 0 };
+
+	*result = find_open(files, mmap);
+	if (*result)
+		return NULL;
+
+	AUTO(error_freep) struct error *miss = map_open(mmap, files->clock, time, &file);
+
+	TRY(intern(files, MODE_USER, mmap->path, map_build(mmap), result));
+
+	struct mapped_file *mapped = *result;
+
+	if (file.path && !mapped_file_is_held(mapped))
+		miss = error_first(miss, hold(files, mapped, mmap, &file));
+	if (miss && miss->code == ERROR_NO_MEMORY)
+		return TAKE(miss);
+	if (!mapped->miss && mmap->protection & PROT_EXEC)
+		mapped->miss = TAKE(miss);
+	return NULL;
+}
+
+static struct error *copy_own_vdso(struct mapped_files *files)
+{
+	struct contents image;
+
+	if (files->vdso)
+		return NULL;
+	TRY(own_vdso_copy(&image));
+	return error_tolerate(elf_file_from_memory("[vdso]", &image, &files->vdso));
+}
+
+static struct error *identify_vdso(struct mapped_files *files, const struct mmap_record *mmap,
+				   struct mapped_file **result)
+{
+	/* A process of another word size has another vdso. */
+	bool is_like_ours = (mmap->mapping.start.value > UINT32_MAX) == (sizeof(long) == 8);
+	struct build build = { 0 };
+
+	TRY(copy_own_vdso(files));
+	if (is_like_ours && files->vdso)
+		build.id = files->vdso->build_id;
+	return intern(files, MODE_USER, mmap->path, build, result);
+}
+
+static struct error *mark_as_needed(struct mapped_files *files, struct mapped_file *file)
+{
+	if (file->is_needed)
+		return NULL;
+	file->is_needed = true;
+	return vec_push(&files->needed, file);
+}
+
+static struct error *note_use(struct mapped_files *files, int32_t pid, struct mapped_file *file)
+{
+	struct process *process;
+
+	TRY(find_process(files, pid, &process));
+	if (process->is_needed)
+		return mark_as_needed(files, file);
+	if (file->last_user == process)
+		return NULL;
+
+	struct file_use *use = TRY_ALLOC(arena_new(&files->arena, struct file_use));
+
+	*use = (struct file_use){ file, process->uses };
+	process->uses = use;
+	file->last_user = process;
+	return NULL;
+}
+
+struct error *mapped_files_identify(struct mapped_files *files, const struct record *record,
+				    struct mmap_record *mmap)
+{
+	enum cpu_mode mode = cpu_mode_of(record->misc);
+	struct mapped_file *file = NULL;
+
+	if (mode == MODE_GUEST_KERNEL)
+		return NULL;
+	if (mode == MODE_KERNEL)
+		return intern(files, mode,
+			      path_is_kernel(mmap->path) ? HOST_KERNEL_NAME : mmap->path,
+			      map_build(mmap), &file);
+
+	if (streq(mmap->path, "[vdso]"))
+		TRY(identify_vdso(files, mmap, &file));
+	else if (map_is_of_file(mmap))
+		TRY(identify_file(files, mmap, record->time, &file));
+	if (!file)
+		return NULL;
+	if (build_cache_id(&file->build).size)
+		map_set_build(mmap, &file->build);
+	if (!(mmap->protection & PROT_EXEC))
+		return NULL;
+	return note_use(files, mmap->pid, file);
+}
+
+struct error *mapped_files_follow(struct mapped_files *files, const struct record *record)
+{
+	struct process *process;
+	struct comm_record comm;
+	struct task_record task;
+
+	if (likely(record->type == RECORD_SAMPLE)) {
+		TRY(find_process(files, record_sample_id(record).pid, &process));
+		if (unlikely(!process->was_sampled))
+			TRY(vec_push(&files->unsettled, process));
+		process->was_sampled = true;
+	} else if (record->type == RECORD_COMM && record_decode_comm(record, &comm) &&
+		   comm.is_exec) {
+		TRY(find_process(files, comm.pid, &process));
+		process->last_exec = MAX(process->last_exec, record->time);
+	} else if (record->type == RECORD_FORK && record->time &&
+		   record_decode_task(record, &task) && task.pid != task.parent_pid) {
+		TRY(find_process(files, task.pid, &process));
+		process->parent_pid = task.parent_pid;
+		process->last_fork = MAX(process->last_fork, record->time);
+		/* Its first sample may have been read first, from another CPU's buffer. */
+		if (process->is_needed)
+			TRY(vec_push(&files->unsettled, process));
+	}
+	return NULL;
+}
+
+static struct error *settle(struct mapped_files *files, struct process *process)
+{
+	do {
+		process->is_needed = true;
+		for (; process->uses; process->uses = process->uses->next)
+			TRY(mark_as_needed(files, process->uses->file));
+		/* Until its exec, a child runs what its parent mapped. */
+		process = process->last_exec > process->last_fork
+				  ? NULL
+				  : table_get(&files->processes, (uint64_t)process->parent_pid);
+	} while (process && !process->is_needed);
+	return NULL;
+}
+
+struct error *mapped_files_settle(struct mapped_files *files)
+{
+	vec_for_each(process, &files->unsettled)
+		TRY(settle(files, *process));
+	files->unsettled.count = 0;
+	return NULL;
+}
+
+static bool shares_its_path(const struct mapped_files *files, const struct mapped_file *file)
+{
+	const struct mapped_file *other;
+
+	table_for_each_match(other, &files->by_path, hash_string(file->path))
+		if (other != file && streq(other->path, file->path))
+			return true;
+	return false;
+}
+
+struct error *mapped_files_list(const struct mapped_files *files, struct recording_info *info)
+{
+	vec_for_each(each, &files->list) {
+		const struct mapped_file *file = *each;
+		struct recorded_build_id entry = { .id = file->build.id,
+						   .pid = HOST_PID,
+						   .mode = file->mode,
+						   .path = file->path };
+
+		if (entry.id.size && !shares_its_path(files, file))
+			TRY(recording_add_build_id(info, &entry));
+	}
+	return NULL;
+}
+
+void mapped_files_free(struct mapped_files *files)
+{
+	vec_for_each(each, &files->list) {
+		file_close(&(*each)->file);
+		contents_free(&(*each)->pin);
+		error_free((*each)->miss);
+	}
+	if (files->vdso)
+		elf_file_close(files->vdso);
+	vec_free(&files->list);
+	vec_free(&files->needed);
+	vec_free(&files->unsettled);
+	table_free(&files->by_path);
+	table_free(&files->processes);
+	arena_free(&files->arena);
+}

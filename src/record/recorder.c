@@ -1,0 +1,293 @@
+#include "record/recorder.h"
+
+#include "base/clock.h"
+#include "base/cursor.h"
+#include "base/limits.h"
+#include "capture/synthesize.h"
+#include "record/cache/kcore_copy.h"
+#include "record/cache/keep.h"
+#include "record/destination.h"
+#include "record/jit/follower.h"
+#include "record/live/module_keeper.h"
+#include "recording/writer.h"
+
+/*
+ * A program can be kept only if it is seen before it is deleted or overwritten. So steps are short
+ * at the start, and for a while after each new file, since one seldom comes alone.
+ */
+enum {
+	FIRST_STEP_MS = 2,
+	LONGEST_ALERT_STEP_MS = 20,
+	ALERT_MS = 500,
+	LONGEST_STEP_MS = 100,
+	SMALL_ROUND = 256 * KIB,
+	LONGEST_ROUND = 64 * MIB,
+};
+
+struct recorder {
+	struct recorder_options options;
+	struct capture *capture;
+	struct destination destination;
+	struct writer *writer;
+	struct mapped_files files;
+	struct keeper keeper;
+	struct jit_follower *jit;
+	struct module_keeper *modules; /* NULL if there is nowhere to keep them */
+	struct record_handler handler;
+	bool has_unflushed_records;
+	uint64_t size_at_round_end, round_end_ms;
+	struct recorder_totals totals;
+	int step_ms;
+	size_t files_seen;
+	uint64_t alert_until_ms;
+};
+
+static void count_sample(struct recorder *recorder, uint64_t time)
+{
+	struct recording_info *info = capture_info(recorder->capture);
+
+	if (!recorder->totals.samples++ || time < info->first_sample_time)
+		info->first_sample_time = time;
+	info->last_sample_time = MAX(info->last_sample_time, time);
+}
+
+static struct error *write_map(struct recorder *recorder, const struct record *record)
+{
+	uint8_t identified[RECORD_MAX_SIZE];
+	struct mmap_record mmap;
+
+	memcpy(identified, record->data, record->size);
+	if (record_decode_mmap(record, &mmap)) {
+		TRY(mapped_files_identify(&recorder->files, record, &mmap));
+		mmap2_set_identity(identified, &mmap);
+	}
+	return writer_put(recorder->writer, identified, record->size);
+}
+
+static struct error *write_record(struct record_handler *handler, const struct record *record)
+{
+	struct recorder *recorder = container_of(handler, struct recorder, handler);
+
+	recorder->has_unflushed_records = true;
+	if (unlikely(record->type != RECORD_SAMPLE))
+		TRY(jit_follower_note(recorder->jit, record));
+	if (record->type == RECORD_MMAP2)
+		return write_map(recorder, record);
+	if (record->type == RECORD_SAMPLE)
+		count_sample(recorder, record->time);
+	recorder->totals.throttles += record->type == RECORD_THROTTLE;
+	TRY(mapped_files_follow(&recorder->files, record));
+	return writer_put(recorder->writer, record->data, record->size);
+}
+
+static struct error *write_jit_logs(struct recorder *recorder, bool is_last)
+{
+	struct bytes records;
+
+	TRY(jit_follower_look(recorder->jit, is_last, &records));
+	recorder->has_unflushed_records |= records.size != 0;
+	return records.size ? writer_put(recorder->writer, records.data, records.size) : NULL;
+}
+
+/*
+ * The reader of a pipe names samples when their round has ended, and cannot look further ahead. So
+ * a round goes on while the names of JIT code may be yet to come. Whole CPUs would always have
+ * some.
+ */
+static bool round_should_go_on(const struct recorder *recorder)
+{
+	const struct capture_target *target = &recorder->options.capture.target;
+
+	return recorder->destination.is_stream && !target->all_cpus && !target->cpus &&
+	       writer_size(recorder->writer) - recorder->size_at_round_end < LONGEST_ROUND &&
+	       jit_follower_expects_late_logs(recorder->jit);
+}
+
+/* To write a file at every short step would cost more than the step itself. */
+static bool round_can_wait(const struct recorder *recorder, uint64_t now_ms)
+{
+	return !recorder->destination.is_stream &&
+	       now_ms + (uint64_t)recorder->step_ms < recorder->round_end_ms + LONGEST_STEP_MS &&
+	       writer_size(recorder->writer) - recorder->size_at_round_end < SMALL_ROUND;
+}
+
+static void choose_next_step(struct recorder *recorder, uint64_t now_ms)
+{
+	if (recorder->options.cache && recorder->files.list.count != recorder->files_seen)
+		recorder->alert_until_ms = now_ms + ALERT_MS;
+	recorder->files_seen = recorder->files.list.count;
+
+	int longest = now_ms < recorder->alert_until_ms ? LONGEST_ALERT_STEP_MS : LONGEST_STEP_MS;
+
+	recorder->step_ms = MIN(MAX(2 * recorder->step_ms, FIRST_STEP_MS), longest);
+}
+
+/* A round is one or more passes over all the ring buffers, which tells readers how far to sort. */
+static struct error *write_round(struct recorder *recorder,
+				 struct error *(*read)(struct capture *, struct record_handler *))
+{
+	TRY(read(recorder->capture, &recorder->handler));
+	TRY(keeper_step(&recorder->keeper));
+	TRY(write_jit_logs(recorder, read == capture_stop));
+
+	uint64_t now_ms = clock_now_ms(CLOCK_MONOTONIC);
+
+	choose_next_step(recorder, now_ms);
+	if (!recorder->has_unflushed_records ||
+	    (read == capture_read && round_can_wait(recorder, now_ms)))
+		return NULL;
+	recorder->has_unflushed_records = false;
+	if (round_should_go_on(recorder))
+		return writer_flush(recorder->writer);
+	recorder->size_at_round_end = writer_size(recorder->writer);
+	recorder->round_end_ms = now_ms;
+	return writer_end_round(recorder->writer);
+}
+
+/* With these, a reader can turn the records' times into the time of day. */
+static struct error *describe_clock(struct recording_info *info, clockid_t clock)
+{
+	struct timespec resolution = { 0 };
+	struct {
+		uint32_t version, clock;
+		uint64_t time_of_day, time;
+	} data = { 1, (uint32_t)clock, clock_now(CLOCK_REALTIME), clock_now(clock) };
+
+	clock_getres(clock, &resolution);
+
+	uint64_t nanoseconds = (uint64_t)resolution.tv_nsec;
+
+	TRY(recording_set_feature(info, FEATURE_CLOCKID,
+				  (struct bytes){ (uint8_t *)&nanoseconds, sizeof(nanoseconds) }));
+	return recording_set_feature(info, FEATURE_CLOCK_DATA,
+				     (struct bytes){ (uint8_t *)&data, sizeof(data) });
+}
+
+static struct error *describe_command_line(struct recording_info *info)
+{
+	AUTO(contents_free) struct contents file = { 0 };
+
+	TRY(error_tolerate(path_read_all(NULL, "/proc/self/cmdline", LIMIT_TEXT_FILE, &file)));
+	for (struct cursor words = cursor_over(file.data, file.size, false); words.left;) {
+		const char *word =
+			TRY_ALLOC(arena_strdup_safe(&info->arena, cursor_string(&words)));
+
+		TRY(vec_push(&info->command_line, word));
+	}
+	return NULL;
+}
+
+static struct error *open_writer(struct recorder *recorder)
+{
+	struct recording_info *info = capture_info(recorder->capture);
+	struct writer_options options = {
+		.fd = recorder->destination.fd,
+		.name = recorder->destination.name,
+		.is_pipe = recorder->destination.is_stream,
+		.sink = recorder->destination.is_stream ? &recorder->destination.stream.sink : NULL,
+		.compression_level = recorder->options.compression_level,
+	};
+
+	TRY(describe_command_line(info));
+	TRY(describe_clock(info, capture_clock(recorder->capture)));
+	return writer_create(&options, info, &recorder->writer);
+}
+
+static struct error *keep_modules(struct recorder *recorder)
+{
+	const struct recorder_options *options = &recorder->options;
+	struct module_keeper_options where = { options->cache, options->keeps_kcore,
+					       options->capture.notifier };
+
+	if (where.cache || where.for_kcore_dir)
+		TRY(module_keeper_open(&where, &recorder->modules));
+	capture_keep_modules(recorder->capture, recorder->modules);
+	return NULL;
+}
+
+struct error *recorder_open(const struct recorder_options *options, struct recorder **result)
+{
+	AUTO(recorder_closep) struct recorder *recorder = TRY_ALLOC(calloc(1, sizeof(*recorder)));
+
+	recorder->options = *options;
+	recorder->options.capture.wants_build_ids = true;
+	recorder->handler.take = write_record;
+	recorder->keeper =
+		(struct keeper){ options->cache, options->capture.notifier, &recorder->files };
+	TRY(capture_open(&recorder->options.capture, &recorder->capture));
+	recorder->files.clock = capture_clock(recorder->capture);
+	TRY(destination_open(options->output, options->keeps_kcore, options->stop,
+			     &recorder->destination));
+	if (options->keeps_kcore)
+		TRY(kcore_check(NULL));
+	TRY(jit_follower_create(capture_clock(recorder->capture), false, options->capture.notifier,
+				&recorder->jit));
+	TRY(open_writer(recorder));
+	TRY(keep_modules(recorder));
+	TRY(write_round(recorder, capture_start));
+	*result = TAKE(recorder);
+	return NULL;
+}
+
+void recorder_close(struct recorder *recorder)
+{
+	if (recorder->writer)
+		writer_destroy(recorder->writer);
+	if (recorder->capture)
+		capture_close(recorder->capture);
+	if (recorder->modules)
+		module_keeper_close(recorder->modules);
+	destination_close(&recorder->destination);
+	keeper_close(&recorder->keeper);
+	jit_follower_destroy(recorder->jit);
+	mapped_files_free(&recorder->files);
+	free(recorder);
+}
+
+struct error *recorder_step(struct recorder *recorder, int fd, struct wakeup *wakeup)
+{
+	TRY(destination_publish(&recorder->destination));
+	TRY(capture_wait(recorder->capture, fd,
+			 jit_follower_pause_ms(recorder->jit, recorder->step_ms), wakeup));
+	/* The caller may want to stop, and the sooner the better. */
+	return wakeup->fd_is_ready ? NULL : write_round(recorder, capture_read);
+}
+
+static struct error *write_the_rest(struct recorder *recorder)
+{
+	TRY(write_round(recorder, capture_stop));
+	/* A pipe's reader has had the ids in the maps, and would get these too late. */
+	return recorder->destination.is_stream
+		       ? NULL
+		       : mapped_files_list(&recorder->files, capture_info(recorder->capture));
+}
+
+static struct error *keep_kcore(struct recorder *recorder)
+{
+	struct destination *destination = &recorder->destination;
+	const char *directory =
+		TRY_ALLOC(arena_printf(&destination->arena, "%s/kcore_dir", destination->path));
+
+	TRY(kcore_copy(NULL, directory));
+	return module_keeper_add_to_kcore_dir(recorder->modules, directory);
+}
+
+struct error *recorder_finish(struct recorder *recorder)
+{
+	const struct recorder_options *options = &recorder->options;
+	struct error *error = write_the_rest(recorder);
+
+	error = error_first(error, writer_finish(recorder->writer));
+	if (!error && options->keeps_kcore && !recorder->destination.is_unpublished)
+		error = keep_kcore(recorder);
+	return error_first(error, keeper_finish(&recorder->keeper));
+}
+
+struct recorder_totals recorder_totals(const struct recorder *recorder)
+{
+	struct recorder_totals totals = recorder->totals;
+
+	totals.lost = capture_lost(recorder->capture);
+	totals.size = writer_size(recorder->writer);
+	return totals;
+}

@@ -1,0 +1,15 @@
+sources += files(
+  'batch.c',
+  'counters.c',
+  'filter.c',
+  'later_pokes.c',
+  'look_ahead.c',
+  'pipeline.c',
+  'preloader.c',
+  'sequencer.c',
+  'session.c',
+  'survey.c',
+  'time_ranges.c',
+  'warnings.c',
+  'workers.c',
+)

@@ -1,0 +1,63 @@
+/*
+ * Runs batches on the pool, and passes their output on in order. For the pool's owner alone.
+ *
+ * The kernel takes some 50 ms to write /proc/kallsyms, and nearly every batch has a sample that
+ * needs it. So meanwhile, if the consumer takes samples in any order, the kernel's are set aside
+ * and the others go on. If it does not, batches pile up, and their user frames are made ahead.
+ */
+#pragma once
+
+#include "base/limits.h"
+#include "session/workers.h"
+
+enum {
+	PIPELINE_CAPACITY = 4 * LIMIT_JOBS
+};
+
+struct pipeline {
+	struct pool *pool;
+	const struct workers *workers;
+	size_t width; /* how many batches the pool is given at a time */
+	uint64_t sequence, batches_begun;
+	struct batch *filling;
+
+	/* A ring. From `retired` on they are with the pool; from `launched` on they wait for it. */
+	struct batch *queue[PIPELINE_CAPACITY];
+	uint64_t retired, launched, queued;
+
+	const struct task *kernel_load; /* set it when the kernel's symbols begin to load */
+	size_t bytes_ahead;		/* read since then */
+	VEC(struct batch *) set_aside;
+
+	VEC(struct batch *) spares;
+	size_t batch_count;
+	struct text spare_output;
+};
+
+/* In a zeroed one. */
+MUST_CHECK struct error *pipeline_init(struct pipeline *pipeline, struct pool *pool,
+				       const struct workers *workers);
+void pipeline_free(struct pipeline *pipeline);
+
+MUST_CHECK struct error *pipeline_add(struct pipeline *pipeline, const struct batch_item *item);
+
+/* The rarer halves of pipeline_add_sample(). */
+MUST_CHECK struct error *pipeline_submit(struct pipeline *pipeline);
+MUST_CHECK struct error *pipeline_set_aside(struct pipeline *pipeline, const struct record *record,
+					    struct thread_context *context);
+
+MUST_CHECK static ALWAYS_INLINE struct error *pipeline_add_sample(struct pipeline *pipeline,
+								  const struct record *record,
+								  struct thread_context *context)
+{
+	if (unlikely(pipeline->kernel_load) && pipeline->workers->consumer->order == IN_ANY_ORDER &&
+	    mode_is_kernel(cpu_mode_of(record->misc)))
+		return pipeline_set_aside(pipeline, record, context);
+	TRY(batch_add_sample(pipeline->filling, record, context, pipeline->sequence++));
+	return unlikely(batch_is_full(pipeline->filling)) ? pipeline_submit(pipeline) : NULL;
+}
+
+/* Returns when everything added so far has been consumed and written. */
+MUST_CHECK struct error *pipeline_drain(struct pipeline *pipeline);
+/* Drops what has not been consumed. */
+void pipeline_abandon(struct pipeline *pipeline);

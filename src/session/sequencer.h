@@ -1,0 +1,29 @@
+/*
+ * A session's sequential stage. It takes the records in time order, applies the side-band ones to
+ * the machine, and hands each sample to the pipeline with the thread context of its moment.
+ */
+#pragma once
+
+#include "machine/machine.h"
+#include "session/counters.h"
+#include "session/pipeline.h"
+#include "session/preloader.h"
+
+struct sequencer {
+	struct record_source *source;
+	struct machine *machine;
+	const struct recent_contexts *recent_contexts; /* the machine's */
+	struct counters counters;
+	struct pipeline pipeline;
+	struct preloader preloader; /* off until it is given a pool */
+	uint64_t lost_samples, lost_records, off_cpu_samples;
+};
+
+/* In a zeroed one. */
+MUST_CHECK struct error *sequencer_init(struct sequencer *sequencer, struct record_source *source,
+					struct machine *machine, struct pool *pool,
+					const struct workers *workers);
+void sequencer_free(struct sequencer *sequencer);
+
+/* Takes all that the source has. Even after a failure, it leaves no task with the pool. */
+MUST_CHECK struct error *sequencer_run(struct sequencer *sequencer);

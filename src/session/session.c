@@ -1,0 +1,152 @@
+#include "session/session.h"
+
+#include "session/later_pokes.h"
+#include "session/look_ahead.h"
+#include "session/sequencer.h"
+
+struct session {
+	struct session_options options;
+	struct record_source *source;
+	struct pool *pool;
+	struct catalog *catalog;
+	struct look_ahead look_ahead;
+	struct machine *machine;
+	struct filter *filter;
+	struct frame_store frames;
+	struct workers workers;
+	struct sequencer sequencer;
+};
+
+struct error *session_create(struct record_source *source, const struct session_options *options,
+			     struct session **result)
+{
+	AUTO(session_destroyp) struct session *session = TRY_ALLOC(calloc(1, sizeof(*session)));
+
+	session->options = *options;
+	/* A symbol filter may name an unknown address. */
+	session->options.resolve.merges_unknown &= !options->filter.symbols;
+	session->source = source;
+	session->frames.options = &session->options.resolve;
+	TRY(filter_create(&options->filter, source->info, &session->filter));
+	TRY(pool_create(options->jobs, &session->pool));
+	TRY(catalog_create(&options->search, options->notifier, session->pool, &session->catalog));
+	if (source->reopen) {
+		session->catalog->recording = source;
+		session->catalog->systems.items[0]->pokes.read_ahead = later_pokes_read;
+	}
+	TRY(look_ahead_init(&session->look_ahead, source, session->catalog, &source));
+	TRY(machine_create(session->catalog, source->info, &session->machine));
+	TRY(workers_init(&session->workers, pool_jobs(session->pool), &session->frames,
+			 source->info->arch));
+	session->workers.filter = session->filter;
+	TRY(sequencer_init(&session->sequencer, source, session->machine, session->pool,
+			   &session->workers));
+	/* It cannot tell which samples a filter will let through. */
+	if (!session->filter && pool_jobs(session->pool) > 1)
+		session->sequencer.preloader =
+			(struct preloader){ session->pool, &session->options.resolve };
+	*result = TAKE(session);
+	return NULL;
+}
+
+void session_destroy(struct session *session)
+{
+	if (!session)
+		return;
+	sequencer_free(&session->sequencer);
+	workers_free(&session->workers);
+	frame_store_free(&session->frames);
+	filter_destroy(session->filter);
+	machine_destroy(session->machine);
+	look_ahead_free(&session->look_ahead);
+	catalog_destroy(session->catalog);
+	pool_destroy(session->pool);
+	free(session);
+}
+
+struct error *session_run(struct session *session, struct consumer *consumer)
+{
+	session->workers.consumer = consumer;
+	TRY(sequencer_run(&session->sequencer));
+	session->catalog->systems.items[0]->pokes.are_complete = true;
+	return NULL;
+}
+
+struct error *session_frame_at(struct session *session, const struct thread_context *context,
+			       enum cpu_mode mode, struct runtime_addr address, uint64_t time,
+			       const struct frame **frame)
+{
+	struct location location;
+	struct frame_set *set;
+	struct place place;
+
+	TRY(thread_context_locate(context, mode, address, &location));
+	TRY(frame_store_set(&session->frames, location.object, location.mode, ADDRESS_ASKED, &set));
+	TRY(frame_set_place(set, location.offset, time, &place));
+	return frame_store_get(&session->frames, set, place, frame);
+}
+
+struct error *session_frame_in(struct session *session, struct object *object, struct place place,
+			       const struct frame **frame)
+{
+	enum cpu_mode mode = object_is_in_kernel(object) ? MODE_KERNEL : MODE_USER;
+	struct frame_set *set;
+
+	if (object->system->guest_pid != HOST_PID)
+		mode = mode == MODE_KERNEL ? MODE_GUEST_KERNEL : MODE_GUEST_USER;
+	TRY(frame_store_set(&session->frames, object, mode, ADDRESS_ASKED, &set));
+	return frame_store_get(&session->frames, set, place, frame);
+}
+
+const struct session_options *session_options(const struct session *session)
+{
+	return &session->options;
+}
+
+const struct recording_info *session_info(const struct session *session)
+{
+	return session->source->info;
+}
+
+struct catalog *session_catalog(const struct session *session)
+{
+	return session->catalog;
+}
+
+struct machine *session_machine(const struct session *session)
+{
+	return session->machine;
+}
+
+unsigned session_jobs(const struct session *session)
+{
+	return pool_jobs(session->pool);
+}
+
+struct session_totals session_totals(const struct session *session)
+{
+	struct session_totals sum = workers_totals(&session->workers);
+
+	sum.lost_samples = session->sequencer.lost_samples;
+	sum.lost_records = session->sequencer.lost_records;
+	sum.off_cpu_samples = session->sequencer.off_cpu_samples;
+	return sum;
+}
+
+size_t session_frame_count(struct session *session)
+{
+	LOCK(&session->frames.lock);
+	return session->frames.frame_count;
+}
+
+size_t session_function_count(struct session *session)
+{
+	LOCK(&session->frames.lock);
+	return session->frames.functions_by_id.count;
+}
+
+const struct function *session_function(struct session *session, uint32_t id)
+{
+	LOCK(&session->frames.lock);
+	return session->frames.functions_by_id.items[id];
+}

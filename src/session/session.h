@@ -1,0 +1,60 @@
+/*
+ * A session turns one source's records into resolved samples.
+ *
+ * One thread puts the records in order, applies the side-band ones and cuts the rest into batches.
+ * The pool decodes, unwinds, resolves and consumes the batches, and the first thread then takes
+ * their output in order. So results are the same for any number of jobs.
+ */
+#pragma once
+
+#include "machine/machine.h"
+#include "resolve/options.h"
+#include "session/consumer.h"
+#include "session/filter.h"
+
+struct session_options {
+	struct search_options search;
+	struct resolve_options resolve;
+	struct filter_options filter;
+	const struct notifier *notifier;
+	unsigned jobs; /* 0: one for each CPU */
+};
+
+struct session;
+
+/* `source`, and what `options` points at, must outlive the session. */
+MUST_CHECK struct error *session_create(struct record_source *source,
+					const struct session_options *options,
+					struct session **session);
+void session_destroy(struct session *session);
+DEFINE_AUTO(session_destroy, struct session)
+
+/* Consumes all that the source has. On a live source, call it again for what came since. */
+MUST_CHECK struct error *session_run(struct session *session, struct consumer *consumer);
+
+/*
+ * Warns about what may have spoiled the results: lost, unresolved or cut-short samples, and
+ * sources that are unverified or forced.
+ */
+void session_warn(struct session *session);
+
+/* One address in a thread context, as a sample's ip would be resolved. Safe from any thread. */
+MUST_CHECK struct error *session_frame_at(struct session *session,
+					  const struct thread_context *context, enum cpu_mode mode,
+					  struct runtime_addr address, uint64_t time,
+					  const struct frame **frame);
+/* The same for a place in an object. */
+MUST_CHECK struct error *session_frame_in(struct session *session, struct object *object,
+					  struct place place, const struct frame **frame);
+
+const struct session_options *session_options(const struct session *session);
+const struct recording_info *session_info(const struct session *session);
+struct catalog *session_catalog(const struct session *session);
+struct machine *session_machine(const struct session *session);
+unsigned session_jobs(const struct session *session);
+struct session_totals session_totals(const struct session *session);
+
+/* One more than the highest id so far. */
+size_t session_frame_count(struct session *session);
+size_t session_function_count(struct session *session);
+const struct function *session_function(struct session *session, uint32_t id);

@@ -1,0 +1,314 @@
+#include "session/survey.h"
+
+#include "disasm/encoding.h"
+#include "recording/sample.h"
+
+enum {
+	/* Of each of the two kinds. Far fewer expose a build that differs throughout. */
+	ENOUGH_ADDRESSES = 512,
+	/* The start of a recording ends with whichever of these comes first. */
+	FIRST_SAMPLES = 32768,
+	FIRST_BYTES = 8 * MIB,
+	/* A call chain costs many times what its sample does, so later ones are only sampled. */
+	CHAIN_STRIDE = 32,
+	/* Deeper in a kernel's chain may lie an interrupt, whose address follows no call. */
+	KERNEL_CALLERS = 3,
+};
+
+/* What is gathered for one object. */
+struct subject {
+	struct identity identity; /* see comparable() */
+	int32_t guest_pid;
+	struct sampled_addresses addresses; /* in the order found */
+	size_t first_count;		    /* of those in the first samples */
+	size_t counts[2];		    /* by `is_return_address` */
+	struct table seen;
+	struct survey_position began;
+	bool is_complete;
+};
+
+struct survey {
+	struct catalog *catalog;
+	struct machine *machine;
+	const struct survey_position *window;
+	struct survey_position position;
+	uint64_t last_time, sample_bytes;
+
+	VEC(struct subject *) subjects; /* by the index of the survey's own object; NULL for some */
+	struct table by_identity;
+	VEC(struct subject *) windows;
+	size_t windows_closed;
+	struct arena arena;
+};
+
+struct error *survey_create(const struct search_options *options, const struct recording_info *info,
+			    const struct survey_position *window, struct survey **result)
+{
+	struct survey *survey = *result = TRY_ALLOC(calloc(1, sizeof(*survey)));
+
+	survey->window = window;
+	TRY(catalog_create(options, NULL, NULL, &survey->catalog));
+	survey->catalog->systems.items[0]->has_root = false;
+	return machine_create(survey->catalog, info, &survey->machine);
+}
+
+void survey_destroy(struct survey *survey)
+{
+	if (!survey)
+		return;
+	vec_for_each(subject, &survey->subjects) {
+		if (*subject) {
+			vec_free(&(*subject)->addresses.list);
+			table_free(&(*subject)->seen);
+		}
+	}
+	vec_free(&survey->subjects);
+	vec_free(&survey->windows);
+	table_free(&survey->by_identity);
+	arena_free(&survey->arena);
+	machine_destroy(survey->machine);
+	catalog_destroy(survey->catalog);
+	free(survey);
+}
+
+/* A pipe may list a build-id after the survey has seen its map, and before the session has. */
+static struct identity comparable(const struct object *object)
+{
+	struct identity identity = object->identity;
+
+	if (identity.build_id_is_listed)
+		identity.build_id = (struct build_id){ 0 };
+	return identity;
+}
+
+static struct subject *find_subject(const struct survey *survey, const struct object *object)
+{
+	struct identity identity = comparable(object);
+	int32_t guest_pid = object->system->guest_pid;
+	uint64_t hash = identity_hash(&identity, guest_pid);
+	struct subject *subject;
+
+	table_for_each_match(subject, &survey->by_identity, hash)
+		if (subject->guest_pid == guest_pid &&
+		    identity_equal(&subject->identity, &identity))
+			break;
+	return subject;
+}
+
+static bool is_surveyed(const struct survey *survey, const struct object *object)
+{
+	const struct identity *identity = &object->identity;
+	bool has_file = identity->kind == OBJECT_FILE || identity->kind == OBJECT_VDSO ||
+			identity->kind == OBJECT_KERNEL || identity->kind == OBJECT_MODULE;
+
+	return has_file && !(survey->window && identity->build_id.size);
+}
+
+static struct error *add_subject(struct survey *survey, const struct object *object,
+				 struct subject **result)
+{
+	struct subject *subject = *result = TRY_ALLOC(arena_new(&survey->arena, struct subject));
+
+	subject->identity = comparable(object);
+	subject->guest_pid = object->system->guest_pid;
+	subject->began = survey->position;
+	if (survey->window)
+		TRY(vec_push(&survey->windows, subject));
+	return table_add(&survey->by_identity,
+			 identity_hash(&subject->identity, subject->guest_pid), subject);
+}
+
+static struct error *take_new_objects(struct survey *survey)
+{
+	while (unlikely(survey->subjects.count < survey->catalog->objects.count)) {
+		const struct object *object =
+			survey->catalog->objects.items[survey->subjects.count];
+		struct subject *subject = NULL;
+
+		if (is_surveyed(survey, object) && !(subject = find_subject(survey, object)))
+			TRY(add_subject(survey, object, &subject));
+		TRY(vec_push(&survey->subjects, subject));
+	}
+	return NULL;
+}
+
+/* NULL unless the address is in code. `object` is then set too. */
+static const struct mapping *code_at(const struct space *space, struct runtime_addr address,
+				     const struct object **object)
+{
+	const struct map *map = maps_find(space->maps, address);
+
+	*object = map ? map->object : space->kernel;
+	if (map)
+		return map->is_code ? &map->mapping : NULL;
+	return *object && mapping_has_address(&(*object)->identity.mapping, address)
+		       ? &(*object)->identity.mapping
+		       : NULL;
+}
+
+static bool is_at_start(const struct survey *survey)
+{
+	return survey->position.samples <= FIRST_SAMPLES && survey->sample_bytes <= FIRST_BYTES;
+}
+
+static struct error *note(struct survey *survey, const struct space *space,
+			  struct runtime_addr address, bool is_return_address)
+{
+	const struct object *object;
+	const struct mapping *mapping = code_at(space, address, &object);
+	struct subject *subject = mapping ? survey->subjects.items[object->index] : NULL;
+
+	if (!subject || subject->is_complete ||
+	    subject->counts[is_return_address] == ENOUGH_ADDRESSES)
+		return NULL;
+
+	struct file_offset offset = runtime_to_offset(mapping, address);
+	uint64_t key = offset.value << 1 | is_return_address;
+
+	if (table_get(&subject->seen, key))
+		return NULL;
+	TRY(table_add(&subject->seen, key, subject));
+	TRY(vec_push(&subject->addresses.list,
+		     (struct sampled_address){ offset, is_return_address }));
+	subject->counts[is_return_address]++;
+	subject->is_complete = subject->counts[false] == ENOUGH_ADDRESSES;
+	subject->first_count += is_at_start(survey);
+	return NULL;
+}
+
+/*
+ * One mode's part of a chain, which begins with an address that is no caller's. Where code keeps no
+ * frame pointer the kernel follows junk, so a caller counts only if it leads on to more code. arm64
+ * programs keep theirs, and there the last one counts too.
+ */
+static struct error *note_callers(struct survey *survey, const struct thread_context *context,
+				  enum cpu_mode mode, const void *chain, size_t length)
+{
+	const struct space *space = &context->spaces[mode];
+	const struct object *object;
+	size_t in_code = 0;
+
+	if (mode == MODE_KERNEL)
+		length = MIN(length, (size_t)KERNEL_CALLERS + 1);
+	while (in_code < length && code_at(space, RUNTIME_ADDR(load_u64(chain, in_code)), &object))
+		in_code++;
+	if (in_code && mode == MODE_USER && survey->catalog->systems.items[0]->arch != ARCH_ARM64)
+		in_code--;
+	for (size_t i = 1; i < in_code; i++)
+		TRY(note(survey, space, RUNTIME_ADDR(load_u64(chain, i)), true));
+	return NULL;
+}
+
+static struct error *note_stack(struct survey *survey, const struct thread_context *context,
+				const struct sample *sample)
+{
+	uint64_t link;
+
+	for (size_t i = 0; i < sample->chain_length; i++) {
+		uint64_t marker = load_u64(sample->chain, i);
+
+		if (marker == PERF_CONTEXT_KERNEL || marker == PERF_CONTEXT_USER)
+			TRY(note_callers(survey, context,
+					 marker == PERF_CONTEXT_USER ? MODE_USER : MODE_KERNEL,
+					 (const uint8_t *)sample->chain + (i + 1) * sizeof(marker),
+					 sample->chain_length - i - 1));
+	}
+	TRY(note_callers(survey, context, MODE_USER, sample->deferred_chain,
+			 sample->deferred_chain_length));
+	/* With --call-graph dwarf it is the only return address that needs no file. */
+	if (survey->catalog->systems.items[0]->arch == ARCH_ARM64 &&
+	    sample_register(&sample->user_registers, ARM64_LINK_REGISTER, &link))
+		return note(survey, &context->spaces[MODE_USER], RUNTIME_ADDR(link), true);
+	return NULL;
+}
+
+static struct error *add_sample(struct survey *survey, const struct record *record)
+{
+	struct thread_context *context =
+		recent_context_of(machine_recent_contexts(survey->machine), record);
+	enum cpu_mode mode = cpu_mode_of(record->misc);
+	uint64_t number = ++survey->position.samples;
+	struct sample sample;
+
+	if (!context) {
+		TRY(machine_context_of_sample(survey->machine, record, &context));
+		TRY(take_new_objects(survey));
+	}
+	if ((survey->window && survey->windows_closed == survey->windows.count) ||
+	    !sample_decode(record, &sample))
+		return NULL;
+	/* A kprobe gives the address after its breakpoint's one byte. */
+	if (record->event->attr.type != PERF_TYPE_TRACEPOINT || !mode_is_kernel(mode))
+		TRY(note(survey, &context->spaces[mode], sample.ip, false));
+	if (survey->window || number <= FIRST_SAMPLES / 4 || number % CHAIN_STRIDE == 0)
+		return note_stack(survey, context, &sample);
+	return NULL;
+}
+
+static void close_windows(struct survey *survey)
+{
+	const struct survey_position *now = &survey->position, *window = survey->window;
+
+	for (; survey->windows_closed < survey->windows.count; survey->windows_closed++) {
+		struct subject *subject = survey->windows.items[survey->windows_closed];
+
+		if (now->samples - subject->began.samples < window->samples &&
+		    now->bytes - subject->began.bytes < window->bytes &&
+		    now->time - subject->began.time < window->time)
+			break;
+		subject->is_complete = true;
+	}
+}
+
+struct error *survey_add(struct survey *survey, const struct record *record)
+{
+	survey->position.bytes += record->size;
+	if (record->time > survey->last_time) {
+		survey->position.time += survey->last_time ? record->time - survey->last_time : 0;
+		survey->last_time = record->time;
+	}
+	if (record->type == RECORD_SAMPLE) {
+		survey->sample_bytes += record->size;
+		TRY(add_sample(survey, record));
+	} else {
+		TRY(machine_apply(survey->machine, record));
+		TRY(take_new_objects(survey));
+	}
+	close_windows(survey);
+	return NULL;
+}
+
+bool survey_is_complete(const struct survey *survey, const struct object *object,
+			enum sample_scope scope)
+{
+	const struct subject *subject = find_subject(survey, object);
+
+	return (subject && subject->is_complete) ||
+	       (scope == SAMPLES_FIRST && !is_at_start(survey));
+}
+
+struct error *survey_list(const struct survey *survey, const struct object *object,
+			  enum sample_scope scope, struct sampled_addresses *addresses)
+{
+	const struct subject *subject = find_subject(survey, object);
+
+	if (!subject)
+		return NULL;
+
+	size_t count =
+		scope == SAMPLES_FIRST ? subject->first_count : subject->addresses.list.count;
+
+	for (size_t i = 0; i < count; i++)
+		TRY(vec_push(&addresses->list, subject->addresses.list.items[i]));
+	return NULL;
+}
+
+size_t survey_windows_opened(const struct survey *survey)
+{
+	return survey->windows.count;
+}
+
+size_t survey_windows_closed(const struct survey *survey)
+{
+	return survey->windows_closed;
+}

@@ -1,0 +1,111 @@
+/* What may have spoiled a session's results. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "session/session.h"
+
+static void warn_of_forced_sources(const struct catalog *catalog)
+{
+	vec_for_each(object, &catalog->objects)
+		vec_for_each(judged, &(*object)->verdicts.list)
+			if (judged->is_forced && judged->used_for)
+				notify(catalog->notifier, NOTICE_WARNING,
+				       "%s: using %s because of --trust-symbols, although %s",
+				       (*object)->short_name, judged->path, judged->reason);
+}
+
+static bool is_unverified_module(const struct object *object)
+{
+	if (object->identity.kind != OBJECT_MODULE)
+		return false;
+	vec_for_each(judged, &object->verdicts.list)
+		if (judged->verdict == VERDICT_UNVERIFIED && judged->used_for)
+			return true;
+	return false;
+}
+
+static bool has_unverified_earlier_load(const struct object *module)
+{
+	vec_for_each(other, &module->system->modules) {
+		if (*other == module)
+			break;
+		if (streq((*other)->short_name, module->short_name) && is_unverified_module(*other))
+			return true;
+	}
+	return false;
+}
+
+PRINTF_LIKE(3, 4)
+static void append(char *buffer, size_t size, const char *format, ...)
+{
+	size_t length = strlen(buffer);
+	va_list arguments;
+
+	va_start(arguments, format);
+	(void)vsnprintf(buffer + length, size - length, format, arguments);
+	va_end(arguments);
+}
+
+/* A rebuild that keeps a module's instructions passes every test but that of its build-id. */
+static void warn_of_unverified_modules(const struct catalog *catalog)
+{
+	enum {
+		MAX_NAMED = 4
+	};
+	char names[KIB] = ""; /* a warning must not depend on an allocation */
+	size_t count = 0;
+
+	vec_for_each(entry, &catalog->objects) {
+		const struct object *object = *entry;
+
+		if (!is_unverified_module(object) || has_unverified_earlier_load(object))
+			continue;
+		if (count++ < MAX_NAMED)
+			append(names, sizeof(names), "%s%s", count > 1 ? ", " : "",
+			       object->short_name);
+	}
+	if (count > MAX_NAMED)
+		append(names, sizeof(names), " and %zu more", count - MAX_NAMED);
+	if (count)
+		notify(catalog->notifier, NOTICE_WARNING,
+		       "the names in %s are unverified, for want of a build-id: a module rebuilt "
+		       "with little change could go unnoticed",
+		       names);
+}
+
+void session_warn(struct session *session)
+{
+	const struct catalog *catalog = session_catalog(session);
+	const struct notifier *notifier = catalog->notifier;
+	struct session_totals totals = session_totals(session);
+	/* Newer perf reports the same losses in both kinds of record. */
+	uint64_t lost = MAX(totals.lost_samples, totals.lost_records), cut = 0;
+
+	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
+		cut += stack_was_cut(end) ? totals.stack_ends[end] : 0;
+
+	if (lost)
+		notify(notifier, NOTICE_WARNING,
+		       "%" PRIu64
+		       " samples were lost while recording; try a lower -F or a larger -m",
+		       lost);
+	if (totals.malformed_samples)
+		notify(notifier, NOTICE_WARNING,
+		       "%s: skipped %" PRIu64 " samples that are shorter than their fields",
+		       session_info(session)->path, totals.malformed_samples);
+	if (totals.off_cpu_samples)
+		notify(notifier, NOTICE_WARNING,
+		       "%s: skipped %" PRIu64
+		       " samples of offcpu-time, whose payload is not decoded",
+		       session_info(session)->path, totals.off_cpu_samples);
+	warn_of_forced_sources(catalog);
+	warn_of_unverified_modules(catalog);
+	if (percent_of(cut, totals.samples) > 10)
+		notify(notifier, NOTICE_WARNING,
+		       "%.1f%% of the stacks are cut short; `perfsym why` gives the reasons",
+		       percent_of(cut, totals.samples));
+	if (percent_of(totals.unresolved, totals.samples) > 1)
+		notify(notifier, NOTICE_WARNING,
+		       "%.1f%% of the samples have no symbol; `perfsym why` gives the reasons",
+		       percent_of(totals.unresolved, totals.samples));
+}

@@ -1,0 +1,30 @@
+/* The workers of a session: each takes a batch, and decodes, resolves and consumes its records. */
+#pragma once
+
+#include "resolve/frame_store.h"
+#include "session/batch.h"
+#include "session/consumer.h"
+#include "session/filter.h"
+
+struct workers {
+	struct consumer *consumer;
+	const struct filter *filter;	    /* or NULL */
+	VEC(struct worker_state *) members; /* by worker number */
+};
+
+/* In a zeroed one. `arch` is the recording's. */
+MUST_CHECK struct error *workers_init(struct workers *workers, unsigned size,
+				      struct frame_store *store, enum arch arch);
+void workers_free(struct workers *workers);
+
+/* A batch's task. */
+void workers_run_batch(struct task *task, unsigned worker);
+
+/*
+ * Resolves the samples of user code and consumes nothing, so that their frames exist when the batch
+ * is run. That is work for a thread that would otherwise wait for the kernel's symbols.
+ */
+MUST_CHECK struct error *workers_make_user_frames(const struct batch *batch, unsigned worker);
+
+/* All but the losses, which no worker sees. */
+struct session_totals workers_totals(const struct workers *workers);
