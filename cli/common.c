@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cli/console.h"
-#include "cli/signals.h"
+#include "cli/process/signals.h"
 #include "output/dump/header.h"
 #include "recording/read/saved_pipe.h"
 

@@ -7,8 +7,8 @@
 #include "base/lock.h"
 #include "base/output_file.h"
 #include "cli/common.h"
-#include "cli/pager.h"
-#include "cli/signals.h"
+#include "cli/process/pager.h"
+#include "cli/process/signals.h"
 
 enum {
 	PROGRESS_DELAY_MS = 400,

@@ -3,8 +3,8 @@
 
 #include "cli/console.h"
 #include "cli/flags/help.h"
+#include "cli/process/signals.h"
 #include "cli/run.h"
-#include "cli/signals.h"
 
 static bool is_any(const char *word, const char *verb, const char *letter)
 {

@@ -4,7 +4,7 @@
 #include "check/own_work.h"
 #include "cli/common.h"
 #include "cli/console.h"
-#include "cli/objdump_process.h"
+#include "cli/process/objdump.h"
 
 struct options {
 	const char *objdump;

@@ -3,8 +3,8 @@
 #include "cli/common.h"
 #include "cli/console.h"
 #include "cli/flags/capture.h"
-#include "cli/stop_signals.h"
-#include "cli/workload.h"
+#include "cli/process/stop_signals.h"
+#include "cli/process/workload.h"
 #include "record/cache/cache_store.h"
 #include "record/recorder.h"
 

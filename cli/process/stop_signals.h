@@ -3,7 +3,7 @@
 
 #include <signal.h>
 
-#include "cli/workload.h"
+#include "cli/process/workload.h"
 #include "record/stream_sink.h"
 
 /* A zeroed one is closed. */

@@ -1,4 +1,4 @@
-#include "cli/workload.h"
+#include "cli/process/workload.h"
 
 #include <errno.h>
 #include <signal.h>

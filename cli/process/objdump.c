@@ -1,4 +1,4 @@
-#include "cli/objdump_process.h"
+#include "cli/process/objdump.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "cli/pager.h"
+#include "cli/process/pager.h"
 
 #include <errno.h>
 #include <fcntl.h>
