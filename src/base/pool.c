@@ -1,5 +1,6 @@
 #include "base/pool.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -18,11 +19,12 @@ struct pool_thread {
 
 struct pool {
 	pthread_mutex_t lock;
-	pthread_cond_t submitted, finished;
+	pthread_cond_t submitted; /* wakes idle threads */
+	pthread_cond_t changed;	  /* wakes those that wait for a task */
 	struct task *first, *last;
 	bool stopping;
 	unsigned jobs;
-	struct pool_thread threads[]; /* by worker number; 0 is the owner and unused */
+	struct pool_thread threads[]; /* by worker number; 0 is unused */
 };
 
 static void unqueue(struct pool *pool, const struct task *task)
@@ -45,7 +47,7 @@ static void run_task(struct pool *pool, struct task *task, unsigned worker)
 	task->run(task, worker);
 	pthread_mutex_lock(&pool->lock);
 	task->state = TASK_IDLE;
-	pthread_cond_broadcast(&pool->finished);
+	pthread_cond_broadcast(&pool->changed);
 }
 
 static void *work(void *argument)
@@ -108,7 +110,7 @@ struct error *pool_create(unsigned jobs, struct pool **result)
 
 	pthread_mutex_init(&pool->lock, NULL);
 	pthread_cond_init(&pool->submitted, NULL);
-	pthread_cond_init(&pool->finished, NULL);
+	pthread_cond_init(&pool->changed, NULL);
 	start_threads(pool, jobs);
 	*result = pool;
 	return NULL;
@@ -132,25 +134,39 @@ unsigned pool_jobs(const struct pool *pool)
 	return pool ? pool->jobs : 1;
 }
 
+unsigned pool_worker(const struct pool *pool)
+{
+	for (unsigned worker = 1; worker < pool->jobs; worker++)
+		if (pthread_equal(pool->threads[worker].id, pthread_self()))
+			return worker;
+	return 0;
+}
+
+static void announce(struct pool *pool, struct task *task)
+{
+	assert(task->state == TASK_IDLE);
+	task->state = TASK_QUEUED;
+	pthread_cond_signal(&pool->submitted);
+	pthread_cond_broadcast(&pool->changed);
+}
+
 void pool_submit(struct pool *pool, struct task *task)
 {
 	LOCK(&pool->lock);
-	task->state = TASK_QUEUED;
+	announce(pool, task);
 	task->next = NULL;
 	*(pool->first ? &pool->last->next : &pool->first) = task;
 	pool->last = task;
-	pthread_cond_signal(&pool->submitted);
 }
 
 void pool_submit_first(struct pool *pool, struct task *task)
 {
 	LOCK(&pool->lock);
-	task->state = TASK_QUEUED;
+	announce(pool, task);
 	task->next = pool->first;
 	if (!pool->first)
 		pool->last = task;
 	pool->first = task;
-	pthread_cond_signal(&pool->submitted);
 }
 
 bool pool_is_done(struct pool *pool, const struct task *task)
@@ -161,14 +177,19 @@ bool pool_is_done(struct pool *pool, const struct task *task)
 
 void pool_wait(struct pool *pool, struct task *task, const struct task *spared)
 {
+	unsigned worker = pool_worker(pool);
+
+	assert(!task->is_parent || worker == 0);
 	LOCK(&pool->lock);
 	while (task->state != TASK_IDLE) {
-		struct task *next = spared && pool->first == spared ? spared->next : pool->first;
+		struct task *next = pool->first;
 
+		while (next && (next == spared || (next->is_parent && !task->is_parent)))
+			next = next->next;
 		if (next)
-			run_task(pool, next, 0);
+			run_task(pool, next, worker);
 		else
-			pthread_cond_wait(&pool->finished, &pool->lock);
+			pthread_cond_wait(&pool->changed, &pool->lock);
 	}
 }
 
@@ -180,7 +201,7 @@ void pool_cancel(struct pool *pool, struct task *task)
 		task->state = TASK_IDLE;
 	}
 	while (task->state != TASK_IDLE)
-		pthread_cond_wait(&pool->finished, &pool->lock);
+		pthread_cond_wait(&pool->changed, &pool->lock);
 }
 
 struct loop {

@@ -1,6 +1,11 @@
 /*
- * The thread pool. A pool of N jobs has N - 1 threads: its owner is worker 0, and lends a hand
- * whenever it would otherwise wait. With one job nothing runs concurrently.
+ * The thread pool. A pool of N jobs has N - 1 threads, which are workers 1 to N - 1. The one
+ * outside thread that waits for tasks is worker 0: a thread that waits runs queued tasks meanwhile.
+ * With one job nothing runs concurrently.
+ *
+ * A worker runs one task at a time, so its number can index state that needs no lock. The exception
+ * is a parent task, such as the reading of a whole recording, which submits tasks and waits for
+ * them. A thread never starts a parent while it waits for a child, so parents do not nest.
  */
 #pragma once
 
@@ -8,9 +13,10 @@
 
 struct pool;
 
-/* Embed one in the work it stands for. It must stay put until it has run or been cancelled. */
+/* Embed a task in the work that it stands for. It must not move while it is queued or running. */
 struct task {
 	void (*run)(struct task *task, unsigned worker);
+	bool is_parent; /* it may call pool_wait() */
 	enum {
 		TASK_IDLE,
 		TASK_QUEUED,
@@ -19,7 +25,7 @@ struct task {
 	struct task *next;
 };
 
-/* 0 jobs: one for each CPU this process may use. */
+/* The size of a pool that is asked for this many jobs. 0 asks for one for each usable CPU. */
 unsigned pool_size_for(unsigned jobs);
 
 MUST_CHECK struct error *pool_create(unsigned jobs, struct pool **pool);
@@ -28,13 +34,18 @@ void pool_destroy(struct pool *pool);
 DEFINE_AUTO(pool_destroy, struct pool)
 
 unsigned pool_jobs(const struct pool *pool);
+/* The worker number of the calling thread. */
+unsigned pool_worker(const struct pool *pool);
 
 /* Tasks start in the order of submission. */
 void pool_submit(struct pool *pool, struct task *task);
-/* Ahead of those that are queued. */
+/* Submits a task ahead of those that are already queued. */
 void pool_submit_first(struct pool *pool, struct task *task);
 bool pool_is_done(struct pool *pool, const struct task *task);
-/* For the owner only: runs queued tasks until this one is done, but not `spared`, if not NULL. */
+/*
+ * Runs queued tasks until `task` is done, but leaves `spared` (which may be NULL) to other threads.
+ * Only worker 0 and parent tasks may wait, and they must hold no lock.
+ */
 void pool_wait(struct pool *pool, struct task *task, const struct task *spared);
 /* Unqueues the task, or waits for it if it has begun. */
 void pool_cancel(struct pool *pool, struct task *task);

@@ -70,7 +70,7 @@ static void launch_waiting(struct pipeline *pipeline)
 		batch->output = pipeline->spare_output;
 		pipeline->spare_output = (struct text){ 0 };
 		if (pipeline->workers->consumer->order == IN_SERIES)
-			workers_run_batch(&batch->task, 0);
+			workers_run_batch(&batch->task, pool_worker(pipeline->pool));
 		else
 			pool_submit(pipeline->pool, &batch->task);
 	}
@@ -132,7 +132,7 @@ struct error *pipeline_submit(struct pipeline *pipeline)
 	if (pipeline->kernel_load && !may_work_ahead(pipeline))
 		TRY(stop_working_ahead(pipeline));
 	if (pipeline->kernel_load && order == IN_BATCHES)
-		return workers_make_user_frames(batch, 0);
+		return workers_make_user_frames(batch, pool_worker(pipeline->pool));
 	return retire_down_to(pipeline, order == IN_SERIES ? 0 : pipeline->width - 1);
 }
 

@@ -28,7 +28,9 @@ struct error *session_create(struct record_source *source, const struct session_
 	session->source = source;
 	session->frames.options = &session->options.resolve;
 	TRY(filter_create(&options->filter, source->info, &session->filter));
-	TRY(pool_create(options->jobs, &session->pool));
+	session->pool = options->pool;
+	if (!session->pool)
+		TRY(pool_create(options->jobs, &session->pool));
 	TRY(catalog_create(&options->search, options->notifier, session->pool, &session->catalog));
 	if (source->reopen) {
 		session->catalog->recording = source;
@@ -60,7 +62,8 @@ void session_destroy(struct session *session)
 	machine_destroy(session->machine);
 	look_ahead_free(&session->look_ahead);
 	catalog_destroy(session->catalog);
-	pool_destroy(session->pool);
+	if (!session->options.pool)
+		pool_destroy(session->pool);
 	free(session);
 }
 

@@ -17,7 +17,8 @@ struct session_options {
 	struct resolve_options resolve;
 	struct filter_options filter;
 	const struct notifier *notifier;
-	unsigned jobs; /* 0: one for each CPU */
+	struct pool *pool; /* shared with other sessions; NULL: the session makes its own */
+	unsigned jobs;	   /* of its own pool; 0: one for each CPU */
 };
 
 struct session;

@@ -143,6 +143,43 @@ TEST(a_waiting_owner_runs_every_task_but_the_spared_one)
 	assert_true(spared.has_run);
 }
 
+struct parent_task {
+	struct task task;
+	struct pool *pool;
+	atomic_int *parents_on_worker;
+	bool was_alone, knew_its_worker;
+};
+
+static void wait_for_child(struct task *task, unsigned worker)
+{
+	struct parent_task *parent = container_of(task, struct parent_task, task);
+	struct noted_task child = { { note_run } };
+
+	parent->was_alone = atomic_fetch_add(&parent->parents_on_worker[worker], 1) == 0;
+	parent->knew_its_worker = pool_worker(parent->pool) == worker;
+	pool_submit(parent->pool, &child.task);
+	pool_wait(parent->pool, &child.task, NULL);
+	atomic_fetch_sub(&parent->parents_on_worker[worker], 1);
+}
+
+TEST(a_parent_task_starts_no_other_while_it_waits)
+{
+	AUTO(pool_destroyp) struct pool *pool = NULL;
+	atomic_int parents_on_worker[3] = { 0 };
+	struct parent_task parents[50];
+
+	assert_ok(pool_create(ARRAY_SIZE(parents_on_worker), &pool));
+	for (size_t i = 0; i < ARRAY_SIZE(parents); i++) {
+		parents[i] =
+			(struct parent_task){ { wait_for_child, true }, pool, parents_on_worker };
+		pool_submit(pool, &parents[i].task);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(parents); i++) {
+		pool_wait(pool, &parents[i].task, NULL);
+		assert_true(parents[i].was_alone && parents[i].knew_its_worker);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -152,6 +189,7 @@ int main(void)
 		cmocka_unit_test(numbers_are_written_as_printf_writes_them),
 		cmocka_unit_test(untrusted_text_cannot_drive_a_terminal),
 		cmocka_unit_test(a_parallel_loop_reports_its_first_failure),
+		cmocka_unit_test(a_parent_task_starts_no_other_while_it_waits),
 		cmocka_unit_test(a_waiting_owner_runs_every_task_but_the_spared_one),
 	};
 
