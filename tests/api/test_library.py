@@ -7,6 +7,7 @@ import pytest
 from support.binaries import build_id_of, loads_of, map_program, record_at, symbols_of, why
 from support.kernels import Boot, build_kernel, build_module
 from support.library import link
+from support.objdump import disassemble
 from support.perfdata import CONTEXT_USER, Recording
 from support.tools import PROGRAMS, ROOT, compile_program, need, perfsym, run
 
@@ -181,8 +182,9 @@ def test_disassemble_agrees_with_objdump_on_a_long_function(tmp_path):
 
     example = link(tmp_path / "disassemble", EXAMPLES / "disassemble.c")
     printed = run(example, "main", program).stdout
-    listing = run(need("objdump"), "--disassemble=main", "--no-show-raw-insn", program).stdout
-    instruction = re.compile(r"^ *(\w+):\t(.*?) *(?:<.*>)?$", re.MULTILINE)
-    assert instruction.findall(printed) == instruction.findall(listing)
+    listing = disassemble(program, "--disassemble=main")
+    assert re.findall(r"^ *(\w+):\t(.*?) *(?:<.*>)?$", printed, re.MULTILINE) == [
+        (f"{each.address:x}", each.text.partition("<")[0].rstrip()) for each in listing
+    ]
     assert f"# used {program}: " in printed
     assert "no such symbol" in run(example, "absent", program, status=1).stderr

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 from support.binaries import record_at, symbols_of
-from support.disassembly import OUR_ROW, compare, rows_in
+from support.disassembly import compare, rows_in
+from support.objdump import disassemble
 from support.tools import compile_program, need, perfsym, run
 
 
@@ -68,7 +69,7 @@ def test_a_stripped_signal_trampoline_starts_at_its_code(tmp_path):
     run(need("x86_64-linux-gnu-strip"), program)
     recording = record_at(tmp_path / "perf.data", program, [start])
     listing = perfsym("annotate", "-i", recording, "--asm-raw").stdout
-    assert list(rows_in(OUR_ROW, listing)) == [
+    assert list(rows_in(listing)) == [
         (start, 7, "mov    $0xf,%rax"),
         (start + 7, 2, "syscall"),
     ]
@@ -100,6 +101,5 @@ def test_without_llvm_the_message_names_the_package(tmp_path):
     assert "install the package llvm" in result.stderr
 
     shown = perfsym("script", "-i", recording, "-F", "ip,insn", env=absent).stdout
-    listing = run(need("aarch64-linux-gnu-objdump"), "--disassemble=work", program).stdout
-    word = listing.split("<work>:")[1].split()[1]
-    assert bytes.fromhex(shown.split("insn:")[1]) == bytes.fromhex(word)[::-1]
+    first, *_ = disassemble(program, "--disassemble=work", arch="aarch64")
+    assert bytes.fromhex(shown.split("insn:")[1]) == first.code

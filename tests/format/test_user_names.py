@@ -13,6 +13,7 @@ from support.binaries import (
     record_at,
     symbols_of,
 )
+from support.objdump import disassemble
 from support.perfdata import CONTEXT_USER, Recording
 from support.tools import compile_program, need, perf_record, perfsym, run
 
@@ -89,20 +90,16 @@ def test_the_other_byte_order_is_read(tmp_path):
     assert names_at(library, ["call_first"], arch="aarch64", with_id=False) == ["call_first"]
 
 
-# Compiler and flags, objdump, and the flags that add landing pads to the stubs.
+# Compiler and flags, and the flags that add landing pads to the stubs.
 TARGETS = {
-    "x86_64": (["gcc"], "objdump", ["-fcf-protection", "-Wl,-z,ibtplt"]),
-    "i686": (["gcc", "-m32"], "objdump", ["-fcf-protection", "-Wl,-z,ibtplt"]),
-    "aarch64": (
-        ["aarch64-linux-gnu-gcc"],
-        "aarch64-linux-gnu-objdump",
-        ["-mbranch-protection=standard", "-Wl,-z,pac-plt"],
-    ),
+    "x86_64": (["gcc"], ["-fcf-protection", "-Wl,-z,ibtplt"]),
+    "i686": (["gcc", "-m32"], ["-fcf-protection", "-Wl,-z,ibtplt"]),
+    "aarch64": (["aarch64-linux-gnu-gcc"], ["-mbranch-protection=standard", "-Wl,-z,pac-plt"]),
 }
 
 
 def link_stubs(tmp_path, arch, linker, *more):
-    (compiler, *flags), _, _ = TARGETS[arch]
+    (compiler, *flags), _ = TARGETS[arch]
     if linker in ("lld", "mold"):
         (tmp_path / f"ld.{linker}").symlink_to(need(f"ld.{linker}"))
     flags += [f"-B{tmp_path}", link_with(linker), "-nostdlib", "-Wl,--build-id", *more]
@@ -111,10 +108,11 @@ def link_stubs(tmp_path, arch, linker, *more):
 
 def stubs_called_in(program, arch):
     """Where each call_NAME() goes, as objdump reads it."""
-    listing = run(need(TARGETS[arch][1]), "-d", "--no-show-raw-insn", program).stdout
     return {
-        name: int(re.findall(r"\t(?:call|bl)\s+(\w+) <", body)[-1], 16)
-        for name, body in re.findall(r"<call_(\w+)>:\n(.*?)\n\n", listing, re.DOTALL)
+        each.function.removeprefix("call_"): int(call[1], 16)
+        for each in disassemble(program, arch=arch)
+        if each.function.startswith("call_")
+        and (call := re.match(r"(?:call|bl)\s+(\w+) <", each.text))
     }
 
 
@@ -122,7 +120,7 @@ def stubs_called_in(program, arch):
 @pytest.mark.parametrize("linker", LINKERS)
 @pytest.mark.parametrize("arch", TARGETS)
 def test_stubs_are_named_after_what_they_call(tmp_path, arch, linker, style):
-    more = {"lazy": [], "now": ["-Wl,-z,now"], "landing pads": TARGETS[arch][2]}[style]
+    more = {"lazy": [], "now": ["-Wl,-z,now"], "landing pads": TARGETS[arch][1]}[style]
     if style == "landing pads" and linker != "bfd":
         more = more[:1]
     library = link_stubs(tmp_path, arch, linker, "-shared", "-fPIC", *more)
@@ -136,7 +134,7 @@ def test_stubs_are_named_after_what_they_call(tmp_path, arch, linker, style):
 
 @pytest.mark.parametrize("arch", ["x86_64", "i686"])
 def test_the_lazy_half_of_a_split_stub_is_named(tmp_path, arch):
-    library = link_stubs(tmp_path, arch, "bfd", "-shared", "-fPIC", *TARGETS[arch][2])
+    library = link_stubs(tmp_path, arch, "bfd", "-shared", "-fPIC", *TARGETS[arch][1])
     lazy, called = (
         int(re.search(rf" {re.escape(name)} +PROGBITS +(\w+)", readelf("-S", library))[1], 16)
         for name in (".plt", ".plt.sec")

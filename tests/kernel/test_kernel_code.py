@@ -4,8 +4,9 @@ import re
 
 import pytest
 from support.kernels import Boot, build_kernel, build_module, frames, source
+from support.objdump import disassemble
 from support.perfdata import Recording
-from support.tools import need, perfsym, run, write
+from support.tools import perfsym, write
 
 SLIDE = 0x1E00000
 FIRST, SECOND = 0xFFFFFFFF80100000, 0xFFFFFFFF80200000
@@ -33,16 +34,14 @@ def are_live(data, *flags):
     return [each == PATCH for each in instructions(data, *flags)]
 
 
-def disassemble(image, slide=0):
+def code_of(image, slide=0):
     """{address: bytes}, by objdump."""
-    out = run(need(f"{image.arch}-linux-gnu-objdump"), "-dw", image.path).stdout
-    rows = re.findall(r"^ *([0-9a-f]+):\t([0-9a-f ]+)\t(?!\.)", out, re.MULTILINE)
-    order = -1 if image.arch == "aarch64" else 1
-    return {int(at, 16) + slide: bytes.fromhex(code)[::order] for at, code in rows}
+    listing = disassemble(image.path, arch=image.arch)
+    return {each.address + slide: each.code for each in listing if not each.text.startswith(".")}
 
 
 def test_vmlinux_under_kaslr(boot, kernel, root, tmp_path):
-    expected = disassemble(kernel, SLIDE)
+    expected = code_of(kernel, SLIDE)
     data = boot.record(tmp_path / "d", *expected)
     assert instructions(data, "--root", root, "-k", kernel.path) == list(expected.values())
 
@@ -52,7 +51,7 @@ def test_module_is_linked_as_ld_links_it(root, tmp_path, arch):
     boot = Boot(build_kernel(tmp_path, arch=arch), SLIDE)
     boot.load(build_module(tmp_path, "library", arch=arch), FIRST)
     user = build_module(tmp_path, "user", "-DCALLS=library_rest", arch=arch, depends="library")
-    expected = disassemble(boot.load(user, SECOND).loads[1].linked)
+    expected = code_of(boot.load(user, SECOND).loads[1].linked)
     # Without symbols in it, the place of arm64's read-only data depends on the page size.
     if arch == "aarch64":
         del expected[boot.address("user_complain+8")], expected[boot.address("user_complain+12")]

@@ -8,8 +8,9 @@ from collections import Counter
 
 import pytest
 from support.kernels import Boot, build_kernel, build_module, names, source
+from support.objdump import disassemble
 from support.perfdata import Recording
-from support.tools import need, perfsym, run, shared, write
+from support.tools import perfsym, run, shared, write
 
 SLIDE = 0x1E00000
 MODULE, GENERATED = 0xFFFFFFFF80100000, 0xFFFFFFFF80400000
@@ -224,8 +225,7 @@ def test_another_boots_code_lends_it_no_name(first, kernel, root, tmp_path):
 
 def instructions(image, slide=0):
     """Its addresses as objdump has them."""
-    listing = run(need("objdump"), "-dw", "-j", ".text", image.path).stdout
-    return [int(at, 16) + slide for at in re.findall(r"^ *([0-9a-f]+):\t", listing, re.MULTILINE)]
+    return [each.address + slide for each in disassemble(image.path, "-j", ".text")]
 
 
 @pytest.mark.parametrize(
@@ -270,8 +270,8 @@ def test_the_samples_catch_a_vmlinux_of_the_same_length(kernel, root, tmp_path):
 
 def test_what_the_kernel_patches_does_not_count_against_a_module(first, root, tmp_path):
     """A call may have become several short instructions, as a paravirt site does."""
-    listing = run(need("objdump"), "-dw", first.loads[0].linked.path).stdout
-    calls = [int(at, 16) for at in re.findall(r"^ *(\w+):\te8 ", listing, re.MULTILINE)]
+    listing = disassemble(first.loads[0].linked.path)
+    calls = [each.address for each in listing if each.code[0] == 0xE8]
     places = [call + offset for call in calls for offset in range(5)]
     data = first.record(tmp_path / "d", *places)
     assert len(places) >= 15

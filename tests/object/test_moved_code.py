@@ -14,6 +14,7 @@ from support.binaries import (
     sources_in,
     symbols_of,
 )
+from support.objdump import disassemble
 from support.perfdata import Recording
 from support.tools import compile_program, need, perfsym, run, write
 
@@ -48,11 +49,10 @@ def sample(recording, program, bias, pid=1):
 
 def sample_every_instruction(recording, program, bias):
     """Returns the right names."""
-    listing = run(need("objdump"), "-d", "--no-show-raw-insn", program).stdout
     names = []
-    for name, body in re.findall(r"<(ran_\d)>:\n(.*?ret)", listing, re.DOTALL):
-        for address in re.findall(r"^ *(\w+):", body, re.MULTILINE):
-            recording.sample(bias + int(address, 16))
+    for name in NAMES:
+        for each in disassemble(program, f"--disassemble={name}"):
+            recording.sample(bias + each.address)
             names.append(name)
     return names
 

@@ -16,6 +16,7 @@ from support.binaries import (
     sources_in,
     symbols_of,
 )
+from support.objdump import disassemble
 from support.perfdata import CONTEXT_USER, Recording
 from support.timed_recording import SECOND, TimedRecording
 from support.tools import (
@@ -51,21 +52,17 @@ def pair(tmp_path_factory):
     return build_pair(tmp_path_factory.mktemp("pair"), "-g")
 
 
-def instructions(program, tools=""):
-    """(function, address, text) in the functions that ran."""
-    listing = run(need(f"{tools}objdump"), "-d", "--no-show-raw-insn", program).stdout
-    return [
-        (function, int(address, 16), text)
-        for function, body in re.findall(r"<(ran_\d)>:\n(.*?)\n\n", listing, re.DOTALL)
-        for address, text in re.findall(r"^ *(\w+):\t(.*)", body, re.MULTILINE)
-    ]
+def instructions(program, arch="x86_64"):
+    """The instructions of the functions that ran."""
+    return [each for each in disassemble(program, arch=arch) if each.function.startswith("ran_")]
 
 
 def sample_all(recording, program, bias, pid=1):
     """Returns the right names."""
-    for _, address, _ in instructions(program):
-        recording.sample(bias + address, pid)
-    return [function for function, _, _ in instructions(program)]
+    code = instructions(program)
+    for each in code:
+        recording.sample(bias + each.address, pid)
+    return [each.function for each in code]
 
 
 def record_all(program, arch="x86_64", **more):
@@ -186,8 +183,8 @@ def test_the_cases_of_a_jump_table_are_tested_too(tmp_path):
         for name, more in (("right", []), ("other", ["-DOTHER"]))
     )
     code = instructions(right)
-    dispatch = next(address for _, address, text in code if re.search(r"jmp +\*", text))
-    cases = [address for _, address, _ in code if address > dispatch]
+    dispatch = next(each.address for each in code if re.search(r"jmp +\*", each.text))
+    cases = [each.address for each in code if each.address > dispatch]
     data = record_at(tmp_path / "perf.data", right, cases, path=PATH, with_id=False)
     for program, name in ((right, "ran_1"), (other, UNKNOWN)):
         assert set(names_in(data, *root_with(tmp_path / "roots", program))) == {name}
@@ -220,14 +217,14 @@ def test_junk_in_call_chains_does_not_count_against_the_right_file(tmp_path, pai
 def test_return_addresses_catch_a_build_whose_sampled_addresses_fit(tmp_path, arch):
     tools = ARM64 * (arch == "aarch64")
     right, other = build_pair(tmp_path, compiler=f"{tools}gcc")
-    code = instructions(right, tools)
+    code = instructions(right, arch)
     returns = [
-        b[1] for a, b in zip(code, code[1:], strict=False) if a[2].startswith(("call", "bl"))
+        b.address for a, b in zip(code, code[1:], strict=False) if a.text.startswith(("call", "bl"))
     ]
     assert len(returns) == 5
     recording = Recording(arch=arch)
     bias = map_program(recording, right, path=PATH, with_id=False)
-    chain = [bias + address for address in (code[0][1], *returns)]
+    chain = [bias + address for address in (code[0].address, *returns)]
     recording.sample(chain[0], chain=[CONTEXT_USER, *chain])
     data = recording.write(tmp_path / "perf.data")
     assert names_in(data, "-G", *root_with(tmp_path / "roots", right)) == ["ran_1"]
@@ -287,15 +284,15 @@ def test_a_file_that_was_written_since_needs_the_samples_to_vouch(
     timed = TimedRecording(tmp_path)
     bias = map_program(timed.recording, program, with_id=False, time=20 * SECOND)
     sampled = instructions(program)[: 15 if "few" in change else None]
-    for _, address, _ in sampled:
-        timed.recording.sample(bias + address)
+    for each in sampled:
+        timed.recording.sample(bias + each.address)
     if change == "overwrite":
         shutil.copyfile(pair[1], program)
     if is_listed:
         timed.recording.build_id(program, build_id_of(program))
     timed.set_written(program, second)
     assert names_in(timed.end()) == [
-        name if change == "touch" else UNKNOWN for name, _, _ in sampled
+        each.function if change == "touch" else UNKNOWN for each in sampled
     ]
 
 

@@ -1,11 +1,11 @@
 """The text of `script`, and the filters that all verbs share."""
 
 import random
-import re
 
 import pytest
 from support import perfdata
 from support.binaries import map_program, symbols_of
+from support.objdump import disassemble
 from support.perfdata import CONTEXT_USER, Recording
 from support.tools import compile_program, need, perf_record, perfsym, run
 
@@ -168,10 +168,10 @@ def test_branches_weights_and_registers(program, at, tmp_path):
 
 
 def test_source_lines_and_instructions(ten_samples, program, at):
-    listing = run(need("objdump"), "-d", "--disassemble=neighbour", program).stdout
-    code, text = re.search(rf"{at['neighbour']:x}:\t(.*?) *\t(.*)", listing).groups()
+    listing = disassemble(program, "--disassemble=neighbour")
+    [(code, text)] = [(each.code, each.text) for each in listing if each.address == at["neighbour"]]
     output = script(ten_samples, "-G", "-F", "ip,srcline,insn,disasm", "--time", "3,3")
-    assert output.split()[1:] == ["demo.c:7", "insn:", *code.split(), *text.split()]
+    assert output.split()[1:] == ["demo.c:7", "insn:", *code.hex(" ").split(), *text.split()]
 
 
 def test_names_stay_text(tmp_path):

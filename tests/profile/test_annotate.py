@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 from support.binaries import map_program, record_at, symbols_of
+from support.objdump import disassemble
 from support.perfdata import Recording
 from support.tools import PROGRAMS, compile_program, need, perfsym, run
 
@@ -44,8 +45,8 @@ def demo(tmp_path_factory):
     """Of 5 samples, 3 are at the call in work's loop, 1 at its start and 1 in helper."""
     folder = tmp_path_factory.mktemp("annotate")
     program = compile_program(folder / "demo", "-O1", "-g", "annotated.c")
-    code = run(need("objdump"), "-d", "--disassemble=work", program).stdout
-    call = int(re.search(r"(\w+):.*<helper", code)[1], 16)
+    code = disassemble(program, "--disassemble=work")
+    call = next(each.address for each in code if "<helper" in each.text)
     symbols = symbols_of(program)
     start, helper = symbols["work"].address, symbols["helper"].address
     recording = record_at(folder / "perf.data", program, [helper, call, start, call, call])

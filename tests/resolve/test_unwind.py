@@ -7,6 +7,7 @@ import re
 import struct
 
 import pytest
+from support.objdump import disassemble
 from support.perfdata import Recording
 from support.stepper import ARM64_PC, Run, step
 from support.tools import (
@@ -188,9 +189,9 @@ def test_arm64_signal_frame_in_a_vdso_that_cannot_be_read(tmp_path):
 def test_arm64_plt_stub(tmp_path):
     program = build_arm64(tmp_path, "-no-pie")
     stepped = step(program, "plain", "aarch64")
-    listing = run("aarch64-linux-gnu-objdump", "-dj.plt", program).stdout
+    stubs = disassemble(program, "-j.plt", arch="aarch64")
     registers, stack = stepped.samples[1]  # in leaf(), which like a stub has no frame
-    registers[ARM64_PC] = int(re.search(r"(\w+) <raise@plt>", listing)[1], 16) + 4
+    registers[ARM64_PC] = next(each.address for each in stubs if each.function == "raise@plt") + 4
     stepped.samples = [(registers, stack)]
     [stack] = stacks_of(stepped.write(tmp_path / "perf.data"))
     assert [name for _, name, _ in stack[:6]] == ["raise@plt", *CHAIN]

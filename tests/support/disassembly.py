@@ -11,16 +11,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from support.binaries import readelf, record_at, symbols_of
+from support.objdump import disassemble
 from support.perfdata import Recording
-from support.tools import need, perfsym, run
+from support.tools import perfsym
 
-OBJDUMPS = {
-    "aarch64": "aarch64-linux-gnu-objdump",
-    "armv7l": "arm-linux-gnueabihf-objdump",
-    "riscv64": "riscv64-linux-gnu-objdump",
-}
 OUR_ROW = re.compile(r"^ +[\d.]+ :   ([0-9a-f]+):  ((?:[0-9a-f]{2} )+) *(.*)$", re.MULTILINE)
-THEIR_ROW = re.compile(r"^ *([0-9a-f]+):\t([0-9a-f ]+)\t(.*)$", re.MULTILINE)
 
 
 @dataclass
@@ -33,9 +28,9 @@ class Agreement:
     targets: list = field(default_factory=list)
 
 
-def rows_in(pattern, listing):
-    """(address, size, text) of each instruction."""
-    for row in pattern.finditer(listing):
+def rows_in(listing):
+    """(address, size, text) of each instruction that `annotate` lists."""
+    for row in OUR_ROW.finditer(listing):
         yield int(row[1], 16), len(row[2].replace(" ", "")) // 2, row[3]
 
 
@@ -80,14 +75,14 @@ def compare(path, syntax="att", arch="x86_64", limit=None):
             record_at(recording, path, starts, arch=arch)
         ours = perfsym("annotate", "-i", recording, *flags, timeout=900).stdout
 
-    command = [need(OBJDUMPS.get(arch, "objdump")), "-dwz", f"--start-address={starts[0]}"]
-    command += [f"--stop-address={max(row[0] for row in rows_in(OUR_ROW, ours)) + 16}"]
-    command += ["-Mintel"] if syntax == "intel" else []
-    listing = run(*command, path, timeout=900).stdout
-    theirs = {address: (size, text) for address, size, text in rows_in(THEIR_ROW, listing)}
+    end = max(address for address, _, _ in rows_in(ours)) + 16
+    flags = ["-z", f"--start-address={starts[0]}", f"--stop-address={end}"]
+    flags += ["-Mintel"] if syntax == "intel" else []
+    listing = disassemble(path, *flags, arch=arch, timeout=900)
+    theirs = {each.address: (len(each.code), each.text) for each in listing}
 
     agreement = Agreement()
-    for address, size, text in rows_in(OUR_ROW, ours):
+    for address, size, text in rows_in(ours):
         their_size, their_text = theirs.get(address, (0, "(no instruction starts here)"))
         pair = address, text, their_text
         agreement.instructions += 1
