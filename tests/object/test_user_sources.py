@@ -476,5 +476,7 @@ def test_a_32_bit_vdso_comes_from_its_process_and_never_from_ours(tmp_path):
 
 def test_perf_pads_a_build_id_of_odd_length(tmp_path):
     program = compile_program(tmp_path / "demo", "names.c", "-O1", "-Wl,--build-id=0x0102030405")
-    data = perf_record(tmp_path / "perf.data", "-N", "-e", "cpu-clock:u", program, "50")
+    # Under --no-bpf-event, perf 6.1 pads the id with stray bytes instead of zeros.
+    flags = "--bpf-event", "-N", "-e", "cpu-clock:u"
+    data = perf_record(tmp_path / "perf.data", *flags, program, "50")
     assert sources_in(data)[str(program)]["verdict"] == "verified"

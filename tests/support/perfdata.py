@@ -10,6 +10,7 @@ Records keep the order of the calls. Each takes `time`, `cpu` and `event`; witho
 one microsecond after the latest so far. Without a call to event() there is one cpu-clock event.
 """
 
+import functools
 import struct
 import subprocess
 from dataclasses import dataclass, field
@@ -95,6 +96,12 @@ def c_string(text, alignment=8):
 
 def id_bytes(build_id):
     return bytes.fromhex(build_id) if isinstance(build_id, str) else build_id
+
+
+@functools.cache
+def selected_fields(sample_type, names):
+    """The names that a sample type has. Testing an IntFlag for each record would be slow."""
+    return [name for name in names.split() if sample_type & Field[name]]
 
 
 class Recording:
@@ -338,8 +345,7 @@ class Recording:
         }
         return b"".join(
             encoders[name]() if name in encoders else self.words(values.get(name.lower(), 0))
-            for name in names.split()
-            if event.sample_type & Field[name]
+            for name in selected_fields(event.sample_type, names)
         )
 
     def _trailer(self, values):

@@ -118,8 +118,8 @@ def shell_script(path, text):
 
 @functools.cache
 def _may_sample(perf):
-    probe = run(perf, "record", "-q", "-N", "-e", "cpu-clock", "-o", "-", "true", status=None)
-    return probe.returncode == 0
+    flags = "-q", "-N", "--no-bpf-event", "-e", "cpu-clock", "-o", "-"
+    return run(perf, "record", *flags, "true", status=None).returncode == 0
 
 
 def perf_record(output, *arguments, **options):
@@ -127,5 +127,7 @@ def perf_record(output, *arguments, **options):
     perf = need("perf")
     if not _may_sample(perf):
         pytest.skip("sampling is not permitted here")
-    run(perf, "record", "-q", "-o", output, *arguments, **options)
+    # perf's watcher of BPF programs delays its exit by a second, and user mode never runs them.
+    flags = ["--no-bpf-event"] if "cpu-clock:u" in arguments else []
+    run(perf, "record", "-q", *flags, "-o", output, *arguments, **options)
     return output
