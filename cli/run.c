@@ -32,7 +32,7 @@ static struct error *refuse_verb(char **words)
 		return error_new(ERROR_USAGE,
 				 "perf's `%s` is not supported; `perfsym --help` lists the verbs",
 				 words[0]);
-	for (const struct verb *const *verb = verbs; *verb; verb++) {
+	for_each_verb(verb) {
 		const char *name = (*verb)->name;
 
 		suggestion_consider(&nearest, name);
@@ -102,7 +102,7 @@ static struct error *run(const struct verb *verb, char **words, struct invocatio
 
 struct error *run_verb(char **words, struct invocation *parent)
 {
-	for (const struct verb *const *verb = verbs; *verb; verb++) {
+	for_each_verb(verb) {
 		size_t count = match_name((*verb)->name, words);
 
 		if (count)

@@ -50,6 +50,14 @@ enum common_flags {
 	FLAGS_DUMP = 1 << 6,	    /* -D, which replaces the verb's own work */
 };
 
+/* A verb's own help for a shared flag whose default or effect differs in that verb. */
+struct flag_help {
+	const char *name, *help;
+};
+
+/* Takes a struct flag_help for each flag, and adds the zeroed entry that ends the list. */
+#define FLAG_HELP(...) ((const struct flag_help[]){ __VA_ARGS__, { 0 } })
+
 struct example {
 	const char *command, *purpose;
 };
@@ -81,6 +89,7 @@ struct verb {
 	size_t options_size;
 	const void *default_options; /* NULL for all zero */
 	unsigned common_flags;
+	const struct flag_help *common_help; /* optional; see FLAG_HELP() */
 	/* perf's flags for this verb that we lack, "-x --foo ...", so the error can say so. */
 	const char *unsupported;
 	bool takes_command; /* flags end at the first argument */
@@ -88,5 +97,16 @@ struct verb {
 	struct error *(*run)(struct invocation *invocation);
 };
 
-/* Ends with NULL. */
-extern const struct verb *const verbs[];
+/* The verbs that serve one task. --help and the manual page list them under the title. */
+struct verb_group {
+	const char *title;
+	const struct verb *const *verbs; /* ends with NULL */
+};
+
+/* Every verb is in exactly one group. The array ends with a zeroed entry. */
+extern const struct verb_group verb_groups[];
+
+/* Points `each` at every verb's entry in turn. `break` does not leave this loop. */
+#define for_each_verb(each)                                                          \
+	for (const struct verb_group *group_ = verb_groups; group_->title; group_++) \
+		for (const struct verb *const *each = group_->verbs; *each; each++)

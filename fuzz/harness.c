@@ -121,7 +121,7 @@ struct error *print_script(struct record_source *source, struct session_options 
 static struct error *list_function(const struct profile *profile, struct annotator *annotator,
 				   const struct function *function)
 {
-	const struct event *event = profile->rows.items[0].read->event;
+	const struct event *event = profile->rows.items[0].context->event;
 	struct annotation_style style = {
 		.events = &event,
 		.event_count = 1,

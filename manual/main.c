@@ -32,7 +32,9 @@ static struct error *save(struct text *text, const char *path)
 	return output_file_commit(&file);
 }
 
-static struct error *fill_template(const char *template, verb_writer *write, const char *output)
+/* `write_heading` may be NULL. */
+static struct error *fill_template(const char *template, verb_group_writer *write_heading,
+				   verb_writer *write, const char *output)
 {
 	AUTO(contents_free) struct contents contents = { 0 };
 	AUTO(text_free) struct text text = { 0 };
@@ -49,8 +51,12 @@ static struct error *fill_template(const char *template, verb_writer *write, con
 	const char *after = mark + strlen(MARK "\n");
 
 	text_put(&text, start, before ? (size_t)(before + 1 - start) : 0);
-	for (const struct verb *const *verb = verbs; *verb; verb++)
-		TRY(put_verb(&text, write, *verb));
+	for (const struct verb_group *group = verb_groups; group->title; group++) {
+		if (write_heading)
+			write_heading(&text, group);
+		for (const struct verb *const *verb = group->verbs; *verb; verb++)
+			TRY(put_verb(&text, write, *verb));
+	}
 	text_put(&text, after, (size_t)(end - after));
 	return save(&text, output);
 }
@@ -74,11 +80,12 @@ static struct error *write_pages(const char *template, const char *folder)
 
 	if (mkdir(folder, 0755) != 0 && errno != EEXIST)
 		return error_system(errno, "%s", folder);
-	for (const struct verb *const *verb = verbs; *verb; verb++)
+	for_each_verb(verb)
 		TRY(write_page(folder, *verb));
 	text_printf(&path, "%s/perfsym.1", folder);
 	TRY(text_error(&path));
-	return fill_template(template, roff_put_list_entry, text_string(&path));
+	return fill_template(template, roff_put_list_heading, roff_put_list_entry,
+			     text_string(&path));
 }
 
 static struct error *run(int count, char **words)
@@ -86,9 +93,9 @@ static struct error *run(int count, char **words)
 	if (count == 4 && streq(words[1], "man"))
 		return write_pages(words[2], words[3]);
 	if (count == 4 && streq(words[1], "bash"))
-		return fill_template(words[2], bash_put_case, words[3]);
+		return fill_template(words[2], NULL, bash_put_case, words[3]);
 	if (count == 4 && streq(words[1], "zsh"))
-		return fill_template(words[2], zsh_put_case, words[3]);
+		return fill_template(words[2], NULL, zsh_put_case, words[3]);
 	return error_new(ERROR_USAGE, "expected man|bash|zsh TEMPLATE OUTPUT");
 }
 

@@ -9,6 +9,11 @@ typedef void verb_writer(struct text *text, const struct verb *verb,
 
 verb_writer roff_put_page, roff_put_list_entry, bash_put_case, zsh_put_case;
 
+/* Writes the heading that stands above the verbs of one group. */
+typedef void verb_group_writer(struct text *text, const struct verb_group *group);
+
+verb_group_writer roff_put_list_heading;
+
 /* "perfsym-check-kallsyms" */
 void put_page_name(struct text *text, const struct verb *verb);
 

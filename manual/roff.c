@@ -116,6 +116,12 @@ void roff_put_page(struct text *text, const struct verb *verb, const struct verb
 			"for exit statuses, the environment and the other verbs.\n");
 }
 
+void roff_put_list_heading(struct text *text, const struct verb_group *group)
+{
+	text_puts(text, ".SS\n");
+	put_line(text, slice_of(group->title));
+}
+
 void roff_put_list_entry(struct text *text, const struct verb *verb,
 			 const struct verb_flags *flags UNUSED)
 {

@@ -5,10 +5,12 @@
 
 static const struct flag input_flags[] = {
 	{ 'i', "input", FLAG_LIST, OPTION(inputs), "FILE",
-	  "the recording or archive; - is standard input (default: perf.data)" },
+	  "the recording or archive; - is standard input "
+	  "(default: standard input if it is a pipe, or else perf.data)" },
 	{ 'f', "force", FLAG_BOOL, OPTION(force), NULL,
 	  "do not remark on a recording that belongs to another user" },
-	{ 0, "jobs", FLAG_NUMBER, OPTION(jobs), "N", "threads to use (default: one for each CPU)" },
+	{ 0, "jobs", FLAG_NUMBER, OPTION(jobs), "N",
+	  "threads to use (default: one for each usable CPU)" },
 	{ 0 },
 };
 
@@ -56,7 +58,7 @@ static const struct flag source_flags[] = {
 	{ 0, "symfs", FLAG_STRING, OPTION(search.symfs), "DIR",
 	  "look for programs and debug files under DIR" },
 	{ 0, "buildid-dir", FLAG_STRING, OPTION(search.buildid_dir), "DIR",
-	  "the build-id cache (default: ~/.debug)" },
+	  "the build-id cache (default: $PERF_BUILDID_DIR, or else ~/.debug; none with --root)" },
 	{ 0, "debuginfod", FLAG_OPTIONAL_STRING, OPTION(search.debuginfod), "URLS",
 	  "ask these debug servers (default: $DEBUGINFOD_URLS)" },
 	{ 'k', "vmlinux", FLAG_STRING, OPTION(search.host.vmlinux), "FILE",

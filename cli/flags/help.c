@@ -4,7 +4,8 @@
 
 enum {
 	PAGE_WIDTH = 80,
-	HELP_COLUMN = 28
+	SUMMARY_COLUMN = 22,
+	HELP_COLUMN = 28,
 };
 
 /* Fills lines from `column` on, and begins later ones at `indent`. */
@@ -40,18 +41,25 @@ static void put_explanation(struct text *text, size_t line_start, size_t column,
 	put_wrapped(text, slice_of(help), column, column);
 }
 
+static void put_verb_group(struct text *text, const struct verb_group *group)
+{
+	text_printf(text, "\n%s:\n", group->title);
+	for (const struct verb *const *verb = group->verbs; *verb; verb++) {
+		size_t line_start = text->size;
+
+		text_printf(text, "  %s", (*verb)->name);
+		put_explanation(text, line_start, SUMMARY_COLUMN, (*verb)->summary);
+	}
+}
+
 void help_put_overview(struct text *text)
 {
 	text_puts(text,
 		  "usage: perfsym VERB [FLAGS]\n\n"
 		  "Reads Linux perf recordings: names, source lines and code, for user programs,\n"
-		  "the kernel and guests.\n\n");
-	for (const struct verb *const *verb = verbs; *verb; verb++) {
-		size_t line_start = text->size;
-
-		text_printf(text, "  %s", (*verb)->name);
-		put_explanation(text, line_start, 22, (*verb)->summary);
-	}
+		  "the kernel and guests.\n");
+	for (const struct verb_group *group = verb_groups; group->title; group++)
+		put_verb_group(text, group);
 	text_puts(
 		text,
 		"\n`perfsym VERB --help` gives a verb's flags and examples, and `man perfsym` the\n"

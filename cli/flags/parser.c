@@ -1,5 +1,6 @@
 #include "cli/flags/parser.h"
 
+#include <assert.h>
 #include <limits.h>
 #include <math.h>
 
@@ -25,12 +26,25 @@ static struct error *add_flags(struct verb_flags *flags, const struct flag *tabl
 	return NULL;
 }
 
+static void replace_help(struct verb_flags *flags, const struct flag_help *own)
+{
+	struct flag *shared = NULL;
+
+	vec_for_each(each, &flags->list)
+		if (each->group && each->flag.name && streq(each->flag.name, own->name))
+			shared = &each->flag;
+	assert(shared);
+	shared->help = own->help;
+}
+
 struct error *verb_flags_gather(const struct verb *verb, struct verb_flags *flags)
 {
 	TRY(add_flags(flags, verb->flags, NULL));
 	for (const struct flag_group *group = common_flag_groups; group->flags; group++)
 		if (!group->bit || (verb->common_flags & group->bit))
 			TRY(add_flags(flags, group->flags, group));
+	for (const struct flag_help *own = verb->common_help; own && own->name; own++)
+		replace_help(flags, own);
 	return NULL;
 }
 

@@ -33,7 +33,7 @@ static const struct flag flags[] = {
 	{ 'M', "missing", FLAG_STRING, OPTION(missing), "FILE",
 	  "list the build-ids in a recording's header that have no entry" },
 	{ 0, "buildid-dir", FLAG_STRING, OPTION(directory), "DIR",
-	  "the cache (default: ~/.debug)" },
+	  "the cache (default: $PERF_BUILDID_DIR, or else ~/.debug)" },
 	{ 0 },
 };
 

@@ -145,5 +145,7 @@ const struct verb check_code_reading_verb = {
 	.flags = flags,
 	.options_size = sizeof(struct options),
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS,
+	.common_help = FLAG_HELP({ "input", "check this recording or archive; - is standard input "
+					    "(default: sample some work now)" }),
 	.run = run,
 };

@@ -113,5 +113,7 @@ const struct verb check_kallsyms_verb = {
 		"are listed but allowed, as are init, exit and head code that the kernel leaves out.\n",
 	.examples = examples,
 	.common_flags = FLAGS_SOURCES,
+	.common_help =
+		FLAG_HELP({ "verbose", "list every difference, and say which files are tried" }),
 	.run = run,
 };

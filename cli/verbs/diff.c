@@ -181,6 +181,9 @@ const struct verb diff_verb = {
 	.flags = flags,
 	.options_size = sizeof(struct diff_options),
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES,
+	.common_help = FLAG_HELP(
+		{ "input", "a recording or archive, the baseline first; - is standard input "
+			   "(default: perf.data.old and perf.data)" }),
 	.unsupported = "-D --dump-raw-trace -m --modules --cycles-hist --stream",
 	.run = run_diff,
 };

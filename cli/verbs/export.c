@@ -88,5 +88,8 @@ const struct verb export_verb = {
 	.flags = flags,
 	.options_size = sizeof(struct export_options),
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_STACKS,
+	.common_help = FLAG_HELP(
+		{ "inline", "show inlined functions in stacks (default: only for pprof, or if a "
+			    "recording was made with --call-graph dwarf)" }),
 	.run = run_export,
 };

@@ -198,5 +198,9 @@ const struct verb flamegraph_verb = {
 	.default_options = &defaults,
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_STACKS |
 			FLAGS_SOURCE_TEXT,
+	.common_help = FLAG_HELP(
+		{ "inline",
+		  "show inlined functions in stacks (default: only if a recording was made "
+		  "with --call-graph dwarf)" }),
 	.run = run_flamegraph,
 };

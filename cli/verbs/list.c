@@ -5,25 +5,15 @@ extern const struct verb annotate_verb, archive_verb, buildid_cache_verb, buildi
 	flamegraph_verb, inject_verb, kvm_verb, record_verb, report_verb, resolve_verb, script_verb,
 	top_verb, why_verb;
 
-/* In the order of --help: the daily ones first. */
-const struct verb *const verbs[] = {
-	&record_verb,
-	&report_verb,
-	&script_verb,
-	&annotate_verb,
-	&flamegraph_verb,
-	&top_verb,
-	&why_verb,
-	&resolve_verb,
-	&diff_verb,
-	&export_verb,
-	&archive_verb,
-	&inject_verb,
-	&buildid_list_verb,
-	&buildid_cache_verb,
-	&evlist_verb,
-	&kvm_verb,
-	&check_kallsyms_verb,
-	&check_code_reading_verb,
-	NULL,
+#define VERBS(...) ((const struct verb *const[]){ __VA_ARGS__, NULL })
+
+const struct verb_group verb_groups[] = {
+	{ "Record and watch", VERBS(&record_verb, &top_verb, &kvm_verb) },
+	{ "Read a recording",
+	  VERBS(&report_verb, &annotate_verb, &script_verb, &flamegraph_verb, &evlist_verb) },
+	{ "Compare and share", VERBS(&diff_verb, &export_verb, &archive_verb) },
+	{ "Look up and explain", VERBS(&resolve_verb, &why_verb) },
+	{ "Manage build-ids", VERBS(&buildid_list_verb, &buildid_cache_verb, &inject_verb) },
+	{ "Check symbols and code", VERBS(&check_kallsyms_verb, &check_code_reading_verb) },
+	{ 0 },
 };

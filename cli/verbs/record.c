@@ -78,7 +78,7 @@ static const struct flag flags[] = {
 	{ 0, "kcore", FLAG_BOOL, OPTION(kcore), NULL,
 	  "keep the live kernel code; the output becomes a directory" },
 	{ 0, "buildid-dir", FLAG_STRING, OPTION(cache), "DIR",
-	  "the build-id cache (default: ~/.debug)" },
+	  "the build-id cache (default: $PERF_BUILDID_DIR, or else ~/.debug)" },
 	{ 'N', "no-buildid-cache", FLAG_BOOL, OPTION(no_cache), NULL,
 	  "keep nothing in the build-id cache" },
 	{ 0 },

@@ -211,5 +211,8 @@ const struct verb resolve_verb = {
 	.flags = flags,
 	.options_size = sizeof(struct options),
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_NAMES,
+	.common_help =
+		FLAG_HELP({ "input", "look in this recording or archive; - is standard input "
+				     "(default: the running kernel)" }),
 	.run = run,
 };

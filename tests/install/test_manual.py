@@ -36,6 +36,24 @@ def test_each_verb_has_a_page_with_all_of_its_help(helps):
             assert is_heading or squeezed(line) in page, verb
 
 
+def test_help_and_the_overview_group_the_verbs_alike():
+    groups = re.findall(r"^(\w[^:\n]*):\n((?:  .*\n)+)", perfsym("--help").stdout, re.MULTILINE)
+    listed = {
+        title: re.findall(r"^  (\S+(?: \S+)?)  ", lines, re.MULTILINE) for title, lines in groups
+    }
+    assert listed["Compare and share"] == ["diff", "export", "archive"]
+    defined = "".join(path.read_text() for path in (ROOT / "cli/verbs").glob("*.c"))
+    names = re.findall(r'struct verb \w+ = \{\s+\.name = "(.*)"', defined)
+    assert sorted(verb for group in listed.values() for verb in group) == sorted(names)
+
+    section = rendered(MANUAL / "man1/perfsym.1").split("VERBS")[1].split("EXIT STATUS")[0]
+    assert re.findall(r"^(?: {3}| {7}(?=perfsym-))(\S.*)", section, re.MULTILINE) == [
+        line
+        for title, group in listed.items()
+        for line in (title, *(f"perfsym-{verb.replace(' ', '-')}(1)" for verb in group))
+    ]
+
+
 def test_the_overview_has_every_exit_status_and_variable():
     page = rendered(MANUAL / "man1/perfsym.1")
     statuses = re.findall(r"EXIT_\w+ = (\d+)", (ROOT / "cli/verb.h").read_text())
