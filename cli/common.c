@@ -41,7 +41,7 @@ struct error *common_input_path(const struct common_options *common, const char 
 }
 
 /* --host alone leaves the guests out, and --guest alone the host. */
-static bool is_left_out(enum choice side, enum choice other)
+static bool is_left_out(enum flag_choice side, enum flag_choice other)
 {
 	return side == CHOICE_NO || (side == CHOICE_DEFAULT && other == CHOICE_YES);
 }

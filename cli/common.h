@@ -9,7 +9,7 @@ struct common_options {
 	const char *default_input, *default_baseline; /* if not perf.data and perf.data.old */
 	bool force, quiet, dump, no_pager, help;
 	unsigned verbose, jobs, max_stack;
-	enum choice demangle, inlines, host, guest;
+	enum flag_choice demangle, inlines, host, guest;
 	const char *color;
 	struct search_options search;
 	struct filter_options filter;

@@ -17,7 +17,7 @@ enum {
 };
 
 static struct {
-	enum choice color;
+	enum flag_choice color;
 	bool is_quiet, is_verbose, wants_no_pager;
 
 	/* Notices come from any thread. */

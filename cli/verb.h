@@ -8,7 +8,7 @@
 
 enum flag_type {
 	FLAG_BOOL,   /* bool; --no-NAME clears it */
-	FLAG_CHOICE, /* enum choice: like FLAG_BOOL, where "not given" matters */
+	FLAG_CHOICE, /* enum flag_choice: like FLAG_BOOL, where "not given" matters */
 	FLAG_COUNT,  /* unsigned; each use adds one */
 	FLAG_NUMBER, /* unsigned */
 	FLAG_REAL,   /* double, not negative */
@@ -19,7 +19,7 @@ enum flag_type {
 	FLAG_OPTIONAL_NUMBER, /* unsigned; 1 without a value, which is read in the same way */
 };
 
-enum choice {
+enum flag_choice {
 	CHOICE_DEFAULT,
 	CHOICE_NO,
 	CHOICE_YES

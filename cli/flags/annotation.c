@@ -1,6 +1,6 @@
 #include "cli/flags/annotation.h"
 
-struct error *annotation_flags_parse(enum choice source, const char *syntax,
+struct error *annotation_flags_parse(enum flag_choice source, const char *syntax,
 				     struct annotation_options *options)
 {
 	options->lines = options->source = source != CHOICE_NO;

@@ -4,5 +4,5 @@
 #include "cli/verb.h"
 #include "profile/code/annotation.h"
 
-MUST_CHECK struct error *annotation_flags_parse(enum choice source, const char *syntax,
+MUST_CHECK struct error *annotation_flags_parse(enum flag_choice source, const char *syntax,
 						struct annotation_options *options);

@@ -39,7 +39,7 @@ static bool parse_limit(const char *text, unsigned *limit)
 }
 
 struct error *graph_flag_parse(const char *text, struct graph_options *options,
-			       enum choice *callers_first)
+			       enum flag_choice *callers_first)
 {
 	AUTO_FREE char *copy = TRY_ALLOC(strdup(text));
 	bool has_threshold = false;

@@ -6,7 +6,7 @@
 
 /* Changes only what `text` gives. Words may be abbreviated. */
 MUST_CHECK struct error *graph_flag_parse(const char *text, struct graph_options *options,
-					  enum choice *callers_first);
+					  enum flag_choice *callers_first);
 
 /* A number from 0 to 100, and nothing else. */
 bool parse_percent(const char *text, double *percent);

@@ -127,7 +127,7 @@ static struct error *store(struct parser *parser, struct use use)
 		*(bool *)member = !use.is_negated;
 		break;
 	case FLAG_CHOICE:
-		*(enum choice *)member = use.is_negated ? CHOICE_NO : CHOICE_YES;
+		*(enum flag_choice *)member = use.is_negated ? CHOICE_NO : CHOICE_YES;
 		break;
 	case FLAG_COUNT:
 		*(unsigned *)member = use.is_negated ? 0 : *(unsigned *)member + 1;

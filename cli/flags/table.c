@@ -36,12 +36,12 @@ static struct offer offer_of(const struct recording_info *info)
 	return offer;
 }
 
-static bool chosen(enum choice choice, bool otherwise)
+static bool chosen(enum flag_choice choice, bool otherwise)
 {
 	return choice == CHOICE_DEFAULT ? otherwise : choice == CHOICE_YES;
 }
 
-static enum event_grouping grouping_of(enum choice group, struct offer offer)
+static enum event_grouping grouping_of(enum flag_choice group, struct offer offer)
 {
 	if (group == CHOICE_NO)
 		return GROUP_NONE;
@@ -63,7 +63,7 @@ static struct error *plan_graph(struct table_plan *plan, const struct table_flag
 				struct offer offer)
 {
 	struct graph_options *graph = &plan->report.graph;
-	enum choice callers_first = flags->inverted ? CHOICE_YES : CHOICE_DEFAULT;
+	enum flag_choice callers_first = flags->inverted ? CHOICE_YES : CHOICE_DEFAULT;
 
 	if (flags->percent_limit &&
 	    !parse_percent(flags->percent_limit, &plan->report.percent_limit))

@@ -11,7 +11,7 @@ struct table_flags {
 	const char *parent, *ignore_callees;
 	const char *time_quantum;
 	const char *percent_limit, *percentage, *symbol_filter;
-	enum choice children, group, branches, skip_empty;
+	enum flag_choice children, group, branches, skip_empty;
 	bool hierarchy, inverted, exclude_other, hide_unresolved, full_source_paths;
 	bool nanoseconds, show_samples, show_period, show_modes;
 };

@@ -8,7 +8,7 @@
 struct options {
 	const char *symbol, *syntax, *percent_type;
 	double percent_limit;
-	enum choice source, group;
+	enum flag_choice source, group;
 	bool stdio, json, samples, period, line_summary, full_paths, raw_bytes, patched;
 	bool tui, skip_missing;
 };

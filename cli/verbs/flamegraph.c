@@ -8,7 +8,7 @@
 struct flamegraph_options {
 	const char *output, *format, *event, *title;
 	bool diff, by_name;
-	enum choice annotate;
+	enum flag_choice annotate;
 	unsigned max_listings, max_boxes;
 };
 

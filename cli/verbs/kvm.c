@@ -5,7 +5,7 @@
 struct kvm_options {
 	const char *file, *guestmount;
 	struct kernel_files guest_files;
-	enum choice host, guest;
+	enum flag_choice host, guest;
 };
 
 struct words {

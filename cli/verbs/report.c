@@ -7,7 +7,7 @@
 struct options {
 	struct table_flags table;
 	bool stdio, tui, header, header_only, full_header, stats;
-	enum choice source;
+	enum flag_choice source;
 	const char *syntax;
 };
 

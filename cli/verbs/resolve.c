@@ -19,7 +19,7 @@ struct options {
 	const char *file;
 	unsigned pid;
 	bool json, callers;
-	enum choice inlines;
+	enum flag_choice inlines;
 };
 
 /* Nothing then says where that kernel ran, and this machine's may be another. */

@@ -21,7 +21,7 @@ struct options {
 	const char *delay, *syntax;
 	unsigned entries, intervals;
 	bool stdio, tui, zero, no_kernel, no_user;
-	enum choice source;
+	enum flag_choice source;
 };
 
 #define OPTION(member) offsetof(struct options, member)
