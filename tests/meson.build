@@ -19,6 +19,7 @@ foreach name : [
   'recording',
   'symbol_table',
   'tally',
+  'tracepoint',
   'unwind_expression',
 ]
   unit_tests += executable(

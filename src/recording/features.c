@@ -163,13 +163,13 @@ static struct error *name_tracepoints(struct recording_info *info)
 	AUTO(table_free) struct table formats = { 0 };
 
 	TRY(tracing_data_parse(info->tracing_data, &tracing));
-	vec_for_each(format, &tracing.formats)
+	vec_for_each(format, &tracing.files)
 		if (format->name.size && !table_get(&formats, format->id))
 			TRY(table_add(&formats, format->id, format));
 
 	vec_for_each(each, &info->events) {
 		struct event *event = *each;
-		const struct tracepoint_format *format = table_get(&formats, event->attr.config);
+		const struct format_file *format = table_get(&formats, event->attr.config);
 		char name[2 * NAME_MAX];
 
 		if (event->is_named || event->attr.type != PERF_TYPE_TRACEPOINT || !format)

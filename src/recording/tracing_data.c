@@ -11,35 +11,35 @@ static struct slice take_slice(struct cursor *cursor, uint64_t size)
 	return (struct slice){ data, data ? (size_t)size : 0 };
 }
 
-static struct slice take_named_file(struct cursor *cursor)
+static void skip_named_file(struct cursor *cursor)
 {
 	cursor_string(cursor);
-	return take_slice(cursor, cursor_u64(cursor));
+	cursor_take(cursor, cursor_u64(cursor));
 }
 
-/* A format begins "name: sched_switch", "ID: 316". */
-static bool scan_identity(struct tracepoint_format *format)
+/* A format file begins with the lines "name: sched_switch" and "ID: 316". */
+static struct format_file split_format_file(const char *system, struct slice text)
 {
-	struct line_scanner lines = line_scanner_over(format->text.data, format->text.size);
+	struct line_scanner lines = line_scanner_over(text.data, text.size);
+	struct format_file file = { system, text.size };
 	struct slice line, label;
 
-	return scan_line(&lines, &line) && scan_word(&line, &label) &&
-	       scan_word(&line, &format->name) && scan_line(&lines, &line) &&
-	       scan_word(&line, &label) && scan_decimal(&line, &format->id);
+	if (!scan_line(&lines, &line) || !scan_word(&line, &label) ||
+	    !scan_word(&line, &file.name) || !scan_line(&lines, &line) ||
+	    !scan_word(&line, &label) || !scan_decimal(&line, &file.id))
+		file.name.size = 0;
+	file.body = lines.rest;
+	return file;
 }
 
 static struct error *take_formats(struct cursor *cursor, const char *system,
 				  struct tracing_data *tracing)
 {
 	for (uint32_t count = cursor_u32(cursor); count && !cursor->overrun; count--) {
-		struct tracepoint_format format = { system,
-						    take_slice(cursor, cursor_u64(cursor)) };
+		struct slice text = take_slice(cursor, cursor_u64(cursor));
 
-		if (!format.text.size)
-			continue;
-		if (!scan_identity(&format))
-			format.name.size = 0;
-		TRY(vec_push(&tracing->formats, format));
+		if (text.size)
+			TRY(vec_push(&tracing->files, split_format_file(system, text)));
 	}
 	return NULL;
 }
@@ -54,10 +54,10 @@ struct error *tracing_data_parse(struct bytes data, struct tracing_data *tracing
 	cursor_string(&cursor); /* the version */
 	tracing->is_big_endian = cursor_u8(&cursor);
 	cursor.swap = tracing->is_big_endian != HOST_IS_BIG_ENDIAN;
-	tracing->long_size = cursor_u8(&cursor);
-	tracing->page_size = cursor_u32(&cursor);
-	tracing->header_page = take_named_file(&cursor);
-	take_named_file(&cursor); /* header_event */
+	tracing->long_size = cursor_u8(&cursor) == 4 ? 4 : 8;
+	cursor_u32(&cursor);	  /* the page size */
+	skip_named_file(&cursor); /* header_page */
+	skip_named_file(&cursor); /* header_event */
 
 	TRY(take_formats(&cursor, "ftrace", tracing));
 	for (uint32_t systems = cursor_u32(&cursor); systems && !cursor.overrun; systems--) {
@@ -72,5 +72,5 @@ struct error *tracing_data_parse(struct bytes data, struct tracing_data *tracing
 
 void tracing_data_free(struct tracing_data *tracing)
 {
-	vec_free(&tracing->formats);
+	vec_free(&tracing->files);
 }

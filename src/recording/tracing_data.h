@@ -4,22 +4,23 @@
 #include "base/scan.h"
 #include "base/vec.h"
 
-struct tracepoint_format {
+/* One tracepoint's `format` file, which recording/tracepoint.h parses. */
+struct format_file {
 	const char *system; /* untrusted */
-	struct slice text;  /* its `format` file */
-	struct slice name;  /* empty if the text does not begin as it should */
+	size_t size;
+	struct slice name;  /* empty if the file does not begin with a name and an id */
 	uint64_t id;	    /* the `config` of its events */
+	struct slice body;  /* what follows the id */
 };
 
-/* It points into the data that it was parsed from. A zeroed one is empty. */
+/* Points into the bytes that it was parsed from. A zeroed one is empty. */
 struct tracing_data {
 	bool is_big_endian;
-	uint8_t long_size;
-	uint32_t page_size;
-	struct slice header_page, printk_formats;
-	VEC(struct tracepoint_format) formats;
+	uint8_t long_size; /* 4 or 8 */
+	struct slice printk_formats;
+	VEC(struct format_file) files;
 };
 
-/* Of damaged data it keeps what comes before the damage. */
+/* Keeps what comes before any damage. The caller frees `tracing` even after a failure. */
 MUST_CHECK struct error *tracing_data_parse(struct bytes data, struct tracing_data *tracing);
 void tracing_data_free(struct tracing_data *tracing);

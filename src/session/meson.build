@@ -10,6 +10,7 @@ sources += files(
   'session.c',
   'survey.c',
   'time_ranges.c',
+  'trace_text.c',
   'warnings.c',
   'workers.c',
 )

@@ -117,7 +117,7 @@ def test_the_kernels_strings_may_be_short(trace, string):
     assert printed == "<{}>\n".format(string.removesuffix("\\n"))
 
 
-# Mutation seldom keeps the syntax, so this reaches what the screen lets through.
+# Mutation seldom keeps the syntax, so this reaches what the sanitizer lets through.
 GRAMMAR = {
     "E": ["O", "O", "O B E", "O B O B O", "E ? E : O", "O / 3", "O % sizeof(long) + O"],
     "B": "+ - * << >> < > <= >= == != & | ^ && ||".split(),  # noqa: SIM905

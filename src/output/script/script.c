@@ -8,7 +8,7 @@
 #include "output/script/hardware.h"
 #include "output/script/snippet.h"
 #include "output/script/stacks.h"
-#include "output/tracepoint/tracepoints.h"
+#include "session/trace_text.h"
 
 enum {
 	RECENT_THREADS = 64,
@@ -37,7 +37,7 @@ struct script {
 	enum arch arch;
 	int event_width;
 	const struct event *first_event;
-	struct tracepoints *tracepoints;
+	struct trace_text *tracepoints;
 	VEC(struct worker_printers) workers;
 };
 
@@ -53,7 +53,7 @@ static void script_free(struct script *script)
 		code_printer_free(&worker->code);
 	}
 	vec_free(&script->workers);
-	tracepoints_destroy(script->tracepoints);
+	trace_text_destroy(script->tracepoints);
 }
 
 /* As in perf, `sym` and `dso` describe the address of a fault too. Without `ip` they always do. */
@@ -274,7 +274,7 @@ static NEVER_INLINE struct error *put_before_ip(const struct script *script,
 						const struct resolved_sample *resolved)
 {
 	if (printer->fields & FIELD_TRACE)
-		TRY(tracepoints_format(script->tracepoints, worker, resolved, worker->output));
+		TRY(trace_text_put(script->tracepoints, worker, resolved, worker->output));
 	put_memory_access(worker->output, printer, resolved);
 	return NULL;
 }
@@ -394,7 +394,7 @@ struct error *script_print(struct session *session, const struct script_options 
 
 	vec_for_each(event, &info->events)
 		script.event_width = MAX(script.event_width, (int)strlen((*event)->name));
-	TRY(tracepoints_create(session, &script.tracepoints));
+	TRY(trace_text_create(session, &script.tracepoints));
 	TRY(vec_resize(&script.workers, session_jobs(session)));
 	vec_for_each(worker, &script.workers)
 		worker->code.session = session;

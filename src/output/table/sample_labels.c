@@ -27,7 +27,7 @@ static struct error *label_sample(struct labeler *labeler, const struct worker *
 		wanted.time = sample->sample->time / labels->time_quantum * labels->time_quantum;
 	if (labels->tracepoints && sample->event->attr.type == PERF_TYPE_TRACEPOINT) {
 		trace->size = 0;
-		TRY(tracepoints_format(labels->tracepoints, worker, sample, trace));
+		TRY(trace_text_put(labels->tracepoints, worker, sample, trace));
 		wanted.trace = text_string(trace);
 		TRY(text_error(trace));
 	}
@@ -39,12 +39,12 @@ struct error *sample_labels_init(struct sample_labels *labels, struct session *s
 {
 	*labels = (struct sample_labels){ { label_sample }, options.time_quantum };
 	TRY(vec_resize(&labels->traces, session_jobs(session)));
-	return options.by_trace ? tracepoints_create(session, &labels->tracepoints) : NULL;
+	return options.by_trace ? trace_text_create(session, &labels->tracepoints) : NULL;
 }
 
 void sample_labels_free(struct sample_labels *labels)
 {
-	tracepoints_destroyp(&labels->tracepoints);
+	trace_text_destroyp(&labels->tracepoints);
 	vec_for_each(trace, &labels->traces)
 		text_free(trace);
 	vec_free(&labels->traces);

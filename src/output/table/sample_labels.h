@@ -1,8 +1,8 @@
 /* Labels for keys that a profile's rows lack: a tracepoint's text, and a slice of time. */
 #pragma once
 
-#include "output/tracepoint/tracepoints.h"
 #include "profile/profile.h"
+#include "session/trace_text.h"
 
 struct label_options {
 	bool by_trace;
@@ -13,8 +13,8 @@ struct label_options {
 struct sample_labels {
 	struct labeler labeler;
 	uint64_t time_quantum;
-	struct tracepoints *tracepoints; /* or NULL */
-	VEC(struct text) traces;	 /* by worker */
+	struct trace_text *tracepoints; /* or NULL */
+	VEC(struct text) traces;	/* by worker */
 
 	pthread_mutex_t lock;
 	struct table interned;

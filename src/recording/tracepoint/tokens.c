@@ -1,4 +1,4 @@
-#include "output/tracepoint/tokens.h"
+#include "recording/tracepoint/tokens.h"
 
 static bool is_among(char character, const char *characters)
 {
@@ -17,7 +17,7 @@ static bool is_graphic(char character)
 	return character >= ' ' && character <= '~';
 }
 
-/* Each of these gives the length of the token that `rest` begins with, or 0 if it is bad. */
+/* The *_length() functions measure the token that begins `rest`, and give 0 for a bad one. */
 
 static size_t word_length(struct slice rest)
 {
@@ -34,7 +34,7 @@ static size_t quoted_length(struct slice rest)
 	for (size_t i = 1; i < rest.size; i++) {
 		if (rest.data[i] == rest.data[0])
 			return i + 1;
-		/* It takes the second of two backslashes to escape what follows. */
+		/* libtraceevent lets the second of two backslashes escape what follows. */
 		if (rest.data[i] == '\\' && (++i == rest.size || !is_among(rest.data[i], "0nrt\"")))
 			return 0;
 		if (!is_graphic(rest.data[i]) && !is_among(rest.data[i], "\n\t"))

@@ -6,14 +6,14 @@
 
 enum token_kind {
 	TOKEN_END,
-	TOKEN_BAD,  /* which nothing follows */
+	TOKEN_BAD,  /* no token can be read past a bad one */
 	TOKEN_WORD, /* a name or a number */
 	TOKEN_STRING,
 	TOKEN_CHARACTER,
 	TOKEN_PUNCTUATION,
 };
 
-/* A copy of one remembers its place. */
+/* A position in the source. Copy it to look ahead. */
 struct tokens {
 	enum token_kind kind;
 	struct slice current, rest;
@@ -22,7 +22,7 @@ struct tokens {
 struct tokens tokens_over(struct slice source);
 /* Returns the current token, and moves on. */
 struct slice tokens_take(struct tokens *tokens);
-/* The same, and appends it and a space to `copy`. */
+/* Appends the current token and a space to `copy`, returns the token, and moves on. */
 struct slice tokens_copy(struct tokens *tokens, struct text *copy);
 /* Moves on if the current token is `expected`. */
 bool tokens_accept(struct tokens *tokens, const char *expected);

@@ -1,0 +1,167 @@
+#include "recording/tracepoint_printer.h"
+
+#include <errno.h>
+#include <event-parse.h>
+#include <trace-seq.h>
+
+#include "base/lock.h"
+#include "recording/tracepoint/sanitize.h"
+
+struct tracepoint_printer {
+	const struct tracepoint_formats *formats;
+	struct tep_handle *handle;
+	struct trace_seq line;
+	uint8_t *payload; /* TRACEPOINT_REACH bytes: the payload being printed, and then zeros */
+
+	struct tracepoint_symbolizer *symbolizer; /* of the current call */
+	struct error *symbolizer_error;
+};
+
+/* libtraceevent's parser keeps its state in globals, which all printers of the process share. */
+static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static char *name_pointer(void *context, unsigned long long *address, char **module)
+{
+	struct tracepoint_printer *printer = context;
+	struct tracepoint_symbol symbol = { 0 };
+
+	if (!printer->symbolizer_error)
+		printer->symbolizer_error = printer->symbolizer->find(
+			printer->symbolizer, RUNTIME_ADDR(*address), &symbol);
+	*address -= symbol.offset;
+	*module = (char *)symbol.module;
+	return (char *)symbol.name;
+}
+
+/* Each line is `0xADDRESS : "STRING"`. libtraceevent's own parser reads outside short ones. */
+static struct error *load_strings(struct tep_handle *handle, struct slice strings)
+{
+	struct line_scanner lines = line_scanner_over(strings.data, strings.size);
+	AUTO(text_free) struct text string = { 0 };
+	uint64_t address;
+
+	for (struct slice line, colon; scan_line(&lines, &line);) {
+		if (!scan_hex(&line, &address) || !scan_word(&line, &colon) || line.size < 2)
+			continue;
+		/* libtraceevent strips the quotes and a last \n, which it seeks in any string. */
+		string.size = 0;
+		text_printf(&string, "\"%.*s", (int)(line.size - 2), line.data + 1);
+		text_puts(&string, ends_with(text_string(&string), "\\n") ? "\"" : "\\n\"");
+
+		const char *quoted = text_string(&string);
+
+		if (string.failed || tep_register_print_string(handle, quoted, address) != 0)
+			return error_no_memory();
+	}
+	return NULL;
+}
+
+static struct error *load_format(struct tep_handle *handle, const struct tracepoint_format *format)
+{
+	AUTO(text_free) struct text copy = { 0 };
+	bool has_print_format = tracepoint_sanitize(format, &copy);
+	struct tep_event *event = NULL;
+
+	TRY(text_error(&copy));
+
+	LOCK(&parser_lock);
+	errno = 0;
+	/* With no system, ftrace's bprint cannot bring in formats from among the strings. */
+	tep_parse_format(handle, &event, copy.data, copy.size, "");
+	/* A failed event is printed field by field, as perf prints one that it cannot parse. */
+	if (event && !has_print_format)
+		event->flags |= (int)TEP_EVENT_FL_FAILED;
+	return error_if_starved();
+}
+
+static struct error *load_formats(struct tep_handle *handle,
+				  const struct tracepoint_formats *formats)
+{
+	const struct tracing_data *tracing = &formats->tracing;
+
+	tep_set_file_bigendian(handle, tracing->is_big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
+	tep_set_long_size(handle, tracing->long_size);
+	tep_set_flag(handle, TEP_NSEC_OUTPUT);
+	vec_for_each(format, &formats->list)
+		TRY(load_format(handle, *format));
+	return load_strings(handle, tracing->printk_formats);
+}
+
+struct error *tracepoint_printer_create(const struct tracepoint_formats *formats,
+					struct tracepoint_printer **result)
+{
+	AUTO(tracepoint_printer_destroyp)
+	struct tracepoint_printer *printer = TRY_ALLOC(calloc(1, sizeof(*printer)));
+
+	printer->formats = formats;
+	printer->payload = TRY_ALLOC(calloc(1, TRACEPOINT_REACH));
+	printer->handle = TRY_ALLOC(tep_alloc());
+	trace_seq_init(&printer->line);
+	if (tep_set_function_resolver(printer->handle, name_pointer, printer) != 0)
+		return error_no_memory();
+	TRY(load_formats(printer->handle, formats));
+	*result = TAKE(printer);
+	return NULL;
+}
+
+void tracepoint_printer_destroy(struct tracepoint_printer *printer)
+{
+	if (!printer)
+		return;
+	if (printer->handle) {
+		trace_seq_destroy(&printer->line);
+		tep_free(printer->handle);
+	}
+	free(printer->payload);
+	free(printer);
+}
+
+static bool fields_fit(const struct tracepoint_format *format, struct bytes payload)
+{
+	for (size_t i = 0; i < format->field_count; i++) {
+		const struct tracepoint_field *field = &format->fields[i];
+		struct bytes mask;
+
+		if ((size_t)field->offset + field->size > payload.size ||
+		    (tracepoint_is_cpu_mask(field) &&
+		     (!tracepoint_read_bytes(field, payload, &mask) || !mask.size)))
+			return false;
+	}
+	return true;
+}
+
+struct error *tracepoint_print(struct tracepoint_printer *printer, const struct event *event,
+			       const struct sample *sample,
+			       struct tracepoint_symbolizer *symbolizer, struct text *text)
+{
+	const struct tracepoint_format *format = tracepoint_format_of(printer->formats, event);
+	struct tep_event *loaded = format ? tep_find_event(printer->handle, format->id) : NULL;
+	struct bytes raw = sample->raw;
+	struct tep_record record = {
+		.data = printer->payload,
+		.size = (int)raw.size,
+		.cpu = (int)sample->cpu,
+	};
+	struct trace_seq *line = &printer->line;
+
+	printer->symbolizer = symbolizer;
+	if (raw.size)
+		memcpy(printer->payload, raw.data, raw.size);
+	trace_seq_reset(line);
+	errno = 0;
+	/* libtraceevent prints by the format that the payload names, so that must be the event's.
+	 */
+	if (loaded && loaded == tep_find_event_by_record(printer->handle, &record) &&
+	    fields_fit(format, raw))
+		tep_print_event(printer->handle, line, &record, "%s", TEP_PRINT_INFO);
+	else
+		trace_seq_puts(line, "[the payload does not fit any recorded format]");
+	memset(printer->payload, 0, raw.size);
+	TRY(TAKE(printer->symbolizer_error));
+	TRY(line->state == TRACE_SEQ__GOOD ? error_if_starved() : error_no_memory());
+
+	while (line->len && line->buffer[line->len - 1] == '\n')
+		line->len--;
+	text_put_safe_bytes(text, line->buffer, line->len);
+	return NULL;
+}

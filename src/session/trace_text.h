@@ -1,0 +1,17 @@
+/* The text of a session's tracepoint samples, with kernel addresses named as they were recorded. */
+#pragma once
+
+#include "session/session.h"
+
+struct trace_text;
+
+MUST_CHECK struct error *trace_text_create(struct session *session, struct trace_text **trace);
+void trace_text_destroy(struct trace_text *trace);
+DEFINE_AUTO(trace_text_destroy, struct trace_text)
+
+/*
+ * Appends one printable line with no newline, or nothing if the sample has no tracepoint payload.
+ * Consumers may call it from all workers at once.
+ */
+MUST_CHECK struct error *trace_text_put(struct trace_text *trace, const struct worker *worker,
+					const struct resolved_sample *sample, struct text *text);
