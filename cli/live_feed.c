@@ -87,7 +87,7 @@ static struct error *wait_a_moment(struct feed *base, int fd)
 {
 	struct live_feed *feed = container_of(base, struct live_feed, feed);
 	uint64_t now = clock_now_ms(CLOCK_MONOTONIC), left = feed->due_ms - MIN(now, feed->due_ms);
-	struct wakeup wakeup;
+	struct capture_wakeup wakeup;
 
 	TRY(live_wait(feed->live, fd, (int)MIN(left, LONGEST_WAIT_MS), &wakeup));
 	if (wakeup.target_ended) {

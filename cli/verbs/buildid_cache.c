@@ -47,7 +47,7 @@ static bool is_debug_file(const struct elf_file *elf)
 static struct error *open_identified(const char *path, struct elf_file **elf, struct build_id *id)
 {
 	AUTO(file_close) struct file file = { 0 };
-	struct build build = { 0 };
+	struct build_identity build = { 0 };
 
 	TRY(file_open(NULL, path, &file));
 	TRY(elf_file_load(&file, true, elf));

@@ -34,7 +34,7 @@ static struct error *open_twice(const struct common_options *common, struct inpu
 }
 
 /* A program that changed after the recording is known by the recording's time, so that is kept. */
-static struct error *keep_time(const struct writer_options *out, struct timespec written)
+static struct error *keep_time(const struct recording_writer_options *out, struct timespec written)
 {
 	struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, written };
 
@@ -45,19 +45,20 @@ static struct error *keep_time(const struct writer_options *out, struct timespec
 
 /* Leaves `file` closed for standard output. */
 static struct error *open_output(const char *path, struct output_file *file,
-				 struct writer_options *out)
+				 struct recording_writer_options *out)
 {
 	static const struct output_options keeping = { EARLIER_KEPT, recording_check_replaceable };
 
 	if (streq(path, "-")) {
-		*out = (struct writer_options){ STDOUT_FILENO, "standard output", .is_pipe = true };
+		*out = (struct recording_writer_options){ STDOUT_FILENO, "standard output",
+							  .is_pipe = true };
 		return console_is_terminal()
 			       ? error_new(ERROR_USAGE,
 					   "-o - would write binary data to a terminal")
 			       : NULL;
 	}
 	TRY(output_file_create(path, &keeping, file));
-	*out = (struct writer_options){ file->out.fd, path, file->is_stream };
+	*out = (struct recording_writer_options){ file->out.fd, path, file->is_stream };
 	return NULL;
 }
 
@@ -71,7 +72,7 @@ static struct error *run(struct invocation *invocation)
 	AUTO(output_file_close) struct output_file file = { 0 };
 	AUTO(input_close) struct input input = { 0 };
 	AUTO(stored_recording_close) struct stored_recording again = { 0 };
-	struct writer_options out;
+	struct recording_writer_options out;
 
 	TRY(open_output(options->output ?: "-", &file, &out));
 	TRY(open_twice(invocation->common, &input, &again));

@@ -87,7 +87,7 @@ static const struct flag flags[] = {
 static struct error *sample_to_the_end(struct recorder *recorder, struct stop_signals *signals,
 				       struct workload *workload)
 {
-	for (struct wakeup wakeup;;) {
+	for (struct capture_wakeup wakeup;;) {
 		TRY(recorder_step(recorder, signals->fd, &wakeup));
 		/* A wait for a pipe may have taken a signal from the descriptor. */
 		if (stop_signals_arrived(signals) ||

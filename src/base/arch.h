@@ -18,6 +18,12 @@ enum arch {
 	ARCH_LOONGARCH,
 };
 
+/* These arm64 registers have the same numbers in instructions, in DWARF and in perf. */
+enum {
+	ARM64_FRAME_POINTER = 29,
+	ARM64_LINK_REGISTER = 30,
+};
+
 /* From what `uname -m` prints. */
 enum arch arch_from_name(const char *name);
 enum arch arch_from_elf(uint16_t machine, bool is_64_bit);

@@ -3,7 +3,7 @@
 #include "base/pages.h"
 
 enum {
-	FIRST_CAPACITY = 16,
+	SHARED_TABLE_FIRST_CAPACITY = 16,
 	/* Growing stalls every writer, so a table smaller than this grows in larger steps. */
 	SMALL_CAPACITY = 16384,
 };
@@ -22,8 +22,8 @@ static void place(const struct shared_table *table, struct shared_slots *slots,
 static struct error *grow(struct shared_table *table)
 {
 	struct shared_slots *old = table->slots;
-	size_t capacity =
-		old ? (old->mask + 1) * (old->mask + 1 < SMALL_CAPACITY ? 4 : 2) : FIRST_CAPACITY;
+	size_t capacity = old ? (old->mask + 1) * (old->mask + 1 < SMALL_CAPACITY ? 4 : 2)
+			      : SHARED_TABLE_FIRST_CAPACITY;
 	struct shared_slots *grown =
 		TRY_ALLOC(calloc_resident(1, sizeof(*grown) + capacity * sizeof(*grown->slot)));
 

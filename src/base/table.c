@@ -3,7 +3,7 @@
 #include "base/pages.h"
 
 enum {
-	FIRST_CAPACITY = 16
+	TABLE_FIRST_CAPACITY = 16
 };
 
 static void place(struct table *table, struct table_slot entry)
@@ -27,7 +27,7 @@ struct error *table_reserve(struct table *table, size_t extra)
 	if (likely(needed <= table->capacity))
 		return NULL;
 
-	struct table grown = { .capacity = FIRST_CAPACITY };
+	struct table grown = { .capacity = TABLE_FIRST_CAPACITY };
 
 	while (grown.capacity < needed)
 		grown.capacity *= 2;

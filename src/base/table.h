@@ -38,13 +38,6 @@ static inline void *table_probe(const struct table *table, uint64_t key, size_t 
 	}
 }
 
-/* For a table too large for the cache, some time before the key is looked up. */
-static ALWAYS_INLINE void table_prefetch(const struct table *table, uint64_t key)
-{
-	if (table->count)
-		prefetch(&table->slots[table_home(table, key)]);
-}
-
 static inline void *table_get(const struct table *table, uint64_t key)
 {
 	size_t slot = table_home(table, key);

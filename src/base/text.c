@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/digits.h"
 
-#define FIRST_CAPACITY ((size_t)128)
+#define TEXT_FIRST_CAPACITY ((size_t)128)
 #define FLUSH_SIZE (256 * KIB)
 
 enum {
@@ -15,7 +15,7 @@ enum {
 
 bool text_grow(struct text *text, size_t extra)
 {
-	size_t capacity = MAX(text->size + extra + 1, MAX(text->capacity * 2, FIRST_CAPACITY));
+	size_t capacity = MAX(text->size + extra + 1, MAX(text->capacity * 2, TEXT_FIRST_CAPACITY));
 	char *data = text->failed || extra > SIZE_MAX / 4 ? NULL : realloc(text->data, capacity);
 
 	if (!data) {

@@ -1,7 +1,7 @@
 #include "base/vec.h"
 
 enum {
-	FIRST_CAPACITY = 8
+	VEC_FIRST_CAPACITY = 8
 };
 
 /* `items` points at a pointer of unknown type, which only memcpy() may read and write. */
@@ -13,7 +13,7 @@ struct error *vec_grow(void *items, size_t *capacity, size_t count, size_t extra
 	if (__builtin_add_overflow(count, extra, &needed))
 		return error_no_memory();
 
-	size_t grown = MAX(needed, MAX(*capacity * 2, (size_t)FIRST_CAPACITY));
+	size_t grown = MAX(needed, MAX(*capacity * 2, (size_t)VEC_FIRST_CAPACITY));
 
 	memcpy(&memory, items, sizeof(memory));
 	memory = TRY_ALLOC(reallocarray(memory, grown, item_size));

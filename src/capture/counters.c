@@ -5,13 +5,13 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "capture/refusal.h"
+#include "capture/open_failure.h"
 
 #define RING_SIZE (1 * MIB)
 #define RING_SIZE_WITH_STACKS (8 * MIB)
 #define ALL_RINGS_SIZE (256 * MIB)
 
-static struct error *add_events(const struct plan *plan, struct recording_info *info)
+static struct error *add_events(const struct capture_plan *plan, struct recording_info *info)
 {
 	const struct event *leader = NULL;
 
@@ -35,7 +35,7 @@ static int leader_fd(const struct cpu_counters *cpu, size_t first, const struct 
 }
 
 /* Opens the events that belong on this CPU. A thread that has just ended is left out. */
-static struct error *open_thread(struct recording_info *info, const struct numbers *event_cpus,
+static struct error *open_thread(struct recording_info *info, const struct number_set *event_cpus,
 				 int32_t thread, int32_t cpu_number, struct cpu_counters *cpu)
 {
 	size_t first = cpu->counters.count;
@@ -45,8 +45,8 @@ static struct error *open_thread(struct recording_info *info, const struct numbe
 		struct event *event = info->events.items[i];
 		uint64_t id;
 
-		if (!numbers_contain(&event_cpus[i], cpu_number) ||
-		    !numbers_contain(&event_cpus[event->leader->index], cpu_number))
+		if (!number_set_contains(&event_cpus[i], cpu_number) ||
+		    !number_set_contains(&event_cpus[event->leader->index], cpu_number))
 			continue;
 
 		int fd = perf_event_open(&event->attr, thread, cpu_number,
@@ -55,17 +55,17 @@ static struct error *open_thread(struct recording_info *info, const struct numbe
 		if (fd < 0 && errno == ESRCH)
 			return NULL;
 		if (fd < 0) {
-			struct refusal refusal = {
+			struct open_failure failure = {
 				.errnum = errno,
 				.name = event->name,
 				.attr = &event->attr,
 				.thread = thread,
 			};
-			struct permissions permissions = permissions_of_this_process();
+			struct perf_permissions permissions = perf_permissions_read();
 
-			return refusal_explain(&refusal, &permissions);
+			return open_failure_explain(&failure, &permissions);
 		}
-		cpu->counters.items[cpu->counters.count++] = (struct counter){ fd, event };
+		cpu->counters.items[cpu->counters.count++] = (struct counter_fd){ fd, event };
 		if (ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
 			return error_system(errno, "cannot identify %s", event->name);
 		TRY(recording_add_event_id(info, event, id));
@@ -74,7 +74,7 @@ static struct error *open_thread(struct recording_info *info, const struct numbe
 }
 
 struct cpus_by_event {
-	VEC(struct numbers) list;
+	VEC(struct number_set) list;
 };
 
 static void cpus_by_event_free(struct cpus_by_event *cpus)
@@ -84,28 +84,28 @@ static void cpus_by_event_free(struct cpus_by_event *cpus)
 	vec_free(cpus);
 }
 
-static struct error *open_all(const struct plan *plan, struct recording_info *info,
-			      struct counters *counters)
+static struct error *open_all(const struct capture_plan *plan, struct recording_info *info,
+			      struct counter_set *counters)
 {
 	AUTO(cpus_by_event_free) struct cpus_by_event cpus = { 0 };
-	const struct numbers *online = &plan->target.online_cpus;
+	const struct number_set *online = &plan->target.online_cpus;
 
 	TRY(vec_resize(&cpus.list, plan->events.requests.count));
 	for (size_t i = 0; i < cpus.list.count; i++)
-		TRY(plan_cpus(plan, &plan->events.requests.items[i], &cpus.list.items[i]));
+		TRY(capture_plan_cpus(plan, &plan->events.requests.items[i], &cpus.list.items[i]));
 
 	TRY(vec_resize(&counters->cpus, online->list.count));
 	vec_for_each(thread, &plan->target.threads.list)
 		for (size_t i = 0; i < online->list.count; i++)
 			TRY(open_thread(info, cpus.list.items, *thread, online->list.items[i],
 					&counters->cpus.items[i]));
-	return counters->tracker->ids.count
+	return counters->tracking_event->ids.count
 		       ? NULL
 		       : error_new(ERROR_NOT_FOUND, "the threads to sample have already ended");
 }
 
 /* Returns 0, or the reason why none is mapped. */
-static int map_rings(struct counters *counters, size_t pages)
+static int map_rings(struct counter_set *counters, size_t pages)
 {
 	vec_for_each(cpu, &counters->cpus) {
 		if (!cpu->counters.count || ring_map(&cpu->ring, cpu->counters.items[0].fd, pages))
@@ -121,7 +121,7 @@ static int map_rings(struct counters *counters, size_t pages)
 }
 
 /* Unless the user chose a size, takes a generous one or the most that may be locked. */
-static struct error *make_rings(const struct capture_options *options, struct counters *counters)
+static struct error *make_rings(const struct capture_options *options, struct counter_set *counters)
 {
 	size_t size = options->call_graph == CALL_GRAPH_DWARF ? RING_SIZE_WITH_STACKS : RING_SIZE;
 	size_t share = MIN(size, ALL_RINGS_SIZE / counters->cpus.count) / (size_t)getpagesize();
@@ -133,7 +133,7 @@ static struct error *make_rings(const struct capture_options *options, struct co
 	while ((errnum = map_rings(counters, pages)) && !options->ring_pages && pages > 1)
 		pages /= 2;
 	if (errnum)
-		return refusal_explain_ring(errnum, pages, counters->cpus.count);
+		return ring_failure_explain(errnum, pages, counters->cpus.count);
 	notify(options->notifier, NOTICE_DETAIL, "ring buffers have %zu pages each", pages);
 
 	vec_for_each(cpu, &counters->cpus)
@@ -145,16 +145,17 @@ static struct error *make_rings(const struct capture_options *options, struct co
 	return NULL;
 }
 
-struct error *counters_open(const struct plan *plan, const struct capture_options *options,
-			    struct recording_info *info, struct counters *counters)
+struct error *counter_set_open(const struct capture_plan *plan,
+			       const struct capture_options *options, struct recording_info *info,
+			       struct counter_set *counters)
 {
 	TRY(add_events(plan, info));
-	counters->tracker = info->events.items[plan->tracker];
+	counters->tracking_event = info->events.items[plan->tracking_event];
 	TRY(open_all(plan, info, counters));
 	return make_rings(options, counters);
 }
 
-void counters_close(struct counters *counters)
+void counter_set_close(struct counter_set *counters)
 {
 	vec_for_each(cpu, &counters->cpus) {
 		ring_unmap(&cpu->ring);
@@ -165,7 +166,7 @@ void counters_close(struct counters *counters)
 	vec_free(&counters->cpus);
 }
 
-struct error *counters_switch(const struct counters *counters, enum counters_state state)
+struct error *counter_set_switch(const struct counter_set *counters, enum counter_set_state state)
 {
 	unsigned long request =
 		state == COUNTERS_OFF ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE;
@@ -176,7 +177,7 @@ struct error *counters_switch(const struct counters *counters, enum counters_sta
 
 			if (event != event->leader ||
 			    (state != COUNTERS_OFF && event->attr.enable_on_exec) ||
-			    (state == COUNTERS_TRACKING && event != counters->tracker))
+			    (state == COUNTERS_TRACKING && event != counters->tracking_event))
 				continue;
 			if (ioctl(counter->fd, request, 0) != 0)
 				return error_system(errno, "cannot start or stop %s", event->name);
@@ -185,14 +186,14 @@ struct error *counters_switch(const struct counters *counters, enum counters_sta
 	return NULL;
 }
 
-const struct counter *cpu_counter_to_poll(const struct cpu_counters *cpu)
+const struct counter_fd *cpu_counter_to_poll(const struct cpu_counters *cpu)
 {
 	return cpu->ended < cpu->counters.count ? &cpu->counters.items[cpu->ended] : NULL;
 }
 
 void cpu_counters_skip_ended(struct cpu_counters *cpu)
 {
-	for (const struct counter *counter; (counter = cpu_counter_to_poll(cpu)); cpu->ended++) {
+	for (const struct counter_fd *counter; (counter = cpu_counter_to_poll(cpu)); cpu->ended++) {
 		struct pollfd polled = { counter->fd };
 
 		if (poll(&polled, 1, 0) != 1)
@@ -200,7 +201,7 @@ void cpu_counters_skip_ended(struct cpu_counters *cpu)
 	}
 }
 
-uint64_t counters_lost(const struct counters *counters, const struct event *event)
+uint64_t counter_set_lost(const struct counter_set *counters, const struct event *event)
 {
 	struct {
 		uint64_t value, id, lost;

@@ -5,46 +5,47 @@
 #include "capture/ring.h"
 #include "recording/info.h"
 
-struct counter {
+struct counter_fd {
 	int fd;
 	const struct event *event;
 };
 
 struct cpu_counters {
-	VEC(struct counter) counters; /* all write to the ring of the first */
-	size_t ended;		      /* the first so many have hung up */
+	VEC(struct counter_fd) counters; /* all write to the ring of the first */
+	size_t ended;			 /* the first so many have hung up */
 	struct ring ring;
 };
 
 /* A zeroed one is closed. */
-struct counters {
+struct counter_set {
 	VEC(struct cpu_counters) cpus; /* one for each online CPU; some may have no counters */
-	const struct event *tracker;
+	const struct event *tracking_event;
 };
 
 /* Opens them disabled, and adds the events and their ids to `info`. Close them either way. */
-MUST_CHECK struct error *counters_open(const struct plan *plan,
-				       const struct capture_options *options,
-				       struct recording_info *info, struct counters *counters);
-void counters_close(struct counters *counters);
+MUST_CHECK struct error *counter_set_open(const struct capture_plan *plan,
+					  const struct capture_options *options,
+					  struct recording_info *info,
+					  struct counter_set *counters);
+void counter_set_close(struct counter_set *counters);
 
-enum counters_state {
+enum counter_set_state {
 	COUNTERS_OFF,
-	COUNTERS_TRACKING, /* only the tracker runs */
+	COUNTERS_TRACKING, /* only the tracking_event runs */
 	COUNTERS_ON,
 };
 
 /* Counters that start with a command's exec are left to it. */
-MUST_CHECK struct error *counters_switch(const struct counters *counters,
-					 enum counters_state state);
+MUST_CHECK struct error *counter_set_switch(const struct counter_set *counters,
+					    enum counter_set_state state);
 
 /*
  * Any counter of a CPU tells when its ring is filling, but hangs up when its thread and that
  * thread's heirs have ended. This is the first that has not, or NULL.
  */
-const struct counter *cpu_counter_to_poll(const struct cpu_counters *cpu);
+const struct counter_fd *cpu_counter_to_poll(const struct cpu_counters *cpu);
 /* After that one has hung up. */
 void cpu_counters_skip_ended(struct cpu_counters *cpu);
 
 /* The records of this event that the kernel has dropped, if it is new enough to say. */
-uint64_t counters_lost(const struct counters *counters, const struct event *event);
+uint64_t counter_set_lost(const struct counter_set *counters, const struct event *event);

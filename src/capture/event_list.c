@@ -70,7 +70,7 @@ static struct error *apply_modifiers(struct slice modifiers, struct event_reques
 	if (has(modifiers, 'G') || has(modifiers, 'H')) {
 		attr->exclude_guest = !has(modifiers, 'G');
 		attr->exclude_host = !has(modifiers, 'H');
-		request->chose_side = true;
+		request->chose_guest_or_host = true;
 	}
 	request->wants_most_precision |= has(modifiers, 'P');
 	attr->precise_ip = (request->wants_most_precision ? MAX_PRECISION : precision) & 3;
@@ -231,7 +231,7 @@ static struct error *add_tracepoints(struct event_list *list, const struct event
 		return error_new(ERROR_USAGE, "no such tracepoint in /sys/kernel/tracing/events");
 
 	for (size_t i = first; i < list->tracepoints.list.count; i++) {
-		const struct tracepoint *found = &list->tracepoints.list.items[i];
+		const struct tracefs_event *found = &list->tracepoints.list.items[i];
 		struct event_request request = {
 			.attr = { .type = PERF_TYPE_TRACEPOINT, .config = found->id },
 			.name = arena_printf(&list->arena, "%s:%s", found->system, found->name),

@@ -15,10 +15,10 @@ struct event_request {
 	/* What names the event, its modifiers, and a period or frequency if it has its own. */
 	struct perf_event_attr attr;
 	const char *name;
-	const char *cpus; /* the only ones that its PMU serves, or NULL */
-	bool is_member;	  /* of the group of the request before it */
-	bool chose_modes; /* by :u, :k or :h */
-	bool chose_side;  /* by :G or :H */
+	const char *cpus;	  /* the only ones that its PMU serves, or NULL */
+	bool is_member;		  /* of the group of the request before it */
+	bool chose_modes;	  /* by :u, :k or :h */
+	bool chose_guest_or_host; /* by :G or :H */
 	bool wants_most_precision;
 };
 
@@ -32,9 +32,9 @@ bool event_request_unbind(struct event_request *request);
 struct event_list {
 	const char *root; /* of sysfs and tracefs, as for file_open() */
 	VEC(struct event_request) requests;
-	struct pmus pmus;		/* once an event has needed them */
-	struct tracepoints tracepoints; /* among the requests */
-	struct tracefs tracefs;		/* open if there are any */
+	struct pmus pmus;		   /* once an event has needed them */
+	struct tracefs_events tracepoints; /* among the requests */
+	struct tracefs tracefs;		   /* open if there are any */
 	struct arena arena;
 };
 

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "capture/numbers.h"
+#include "capture/number_set.h"
 #include "capture/settings.h"
 
 enum {

@@ -6,13 +6,12 @@
 #include <unistd.h>
 
 #include "base/arch.h"
-#include "capture/refusal.h"
+#include "capture/open_failure.h"
 #include "capture/settings.h"
 
 enum {
 	DEFAULT_FREQUENCY = 4000,
 	DEFAULT_STACK_SIZE = 8192,
-	ARM64_LINK_REGISTER = 30,
 };
 
 int perf_event_open(const struct perf_event_attr *attr, int32_t thread, int32_t cpu, int leader_fd)
@@ -62,7 +61,7 @@ static uint64_t registers_for_unwinding(void)
 	}
 }
 
-bool plan_can_copy_stacks(void)
+bool capture_plan_can_copy_stacks(void)
 {
 	return registers_for_unwinding();
 }
@@ -106,7 +105,7 @@ static void set_rate(const struct capture_options *options, struct perf_event_at
 
 /* What all events must agree on, since their records share the ring buffers. */
 static struct perf_event_attr common_settings(const struct capture_options *options,
-					      const struct plan *plan)
+					      const struct capture_plan *plan)
 {
 	struct perf_event_attr common = {
 		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
@@ -123,7 +122,7 @@ static struct perf_event_attr common_settings(const struct capture_options *opti
 	return common;
 }
 
-static void set_scope(const struct capture_options *options, const struct plan *plan,
+static void set_scope(const struct capture_options *options, const struct capture_plan *plan,
 		      struct event_request *request)
 {
 	struct perf_event_attr *attr = &request->attr;
@@ -138,7 +137,7 @@ static void set_scope(const struct capture_options *options, const struct plan *
 		attr->exclude_kernel = options->all_user;
 		attr->exclude_user = options->all_kernel;
 	}
-	if (!request->chose_side) {
+	if (!request->chose_guest_or_host) {
 		attr->exclude_host = options->no_host;
 		attr->exclude_guest = !options->no_host && !options->guest &&
 				      !options->guestmount && !options->guest_kallsyms &&
@@ -146,7 +145,7 @@ static void set_scope(const struct capture_options *options, const struct plan *
 	}
 }
 
-static void set_tracking(const struct capture_options *options, const struct plan *plan,
+static void set_tracking(const struct capture_options *options, const struct capture_plan *plan,
 			 struct perf_event_attr *attr)
 {
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = true;
@@ -161,25 +160,26 @@ static void set_tracking(const struct capture_options *options, const struct pla
 			 kernel_knows((struct perf_event_attr){ .build_id = true });
 }
 
-struct error *plan_cpus(const struct plan *plan, const struct event_request *request,
-			struct numbers *cpus)
+struct error *capture_plan_cpus(const struct capture_plan *plan,
+				const struct event_request *request, struct number_set *cpus)
 {
 	/* A process may map its code on one CPU and run it on another. */
 	bool is_everywhere = request->attr.type == PERF_TYPE_SOFTWARE &&
 			     request->attr.config == PERF_COUNT_SW_DUMMY;
-	const struct numbers *wanted =
+	const struct number_set *wanted =
 		is_everywhere ? &plan->target.online_cpus : &plan->target.cpus;
-	AUTO(vec_free) struct numbers served = { 0 };
+	AUTO(vec_free) struct number_set served = { 0 };
 
 	if (request->cpus)
-		TRY(numbers_parse(request->cpus, "CPUs", &served));
+		TRY(number_set_parse(request->cpus, "CPUs", &served));
 	vec_for_each(cpu, &wanted->list)
-		if (!request->cpus || numbers_contain(&served, *cpu))
+		if (!request->cpus || number_set_contains(&served, *cpu))
 			TRY(vec_push(&cpus->list, *cpu));
 	return NULL;
 }
 
-static struct error *fall_back_to_user_mode(struct plan *plan, struct event_request *request)
+static struct error *fall_back_to_user_mode(struct capture_plan *plan,
+					    struct event_request *request)
 {
 	const char *name = request->name;
 	bool ends_in_modifiers = strchr(name, '/') ||
@@ -192,20 +192,20 @@ static struct error *fall_back_to_user_mode(struct plan *plan, struct event_requ
 	return NULL;
 }
 
-/* Sets `refusal->errnum` if even the last fallback is refused. */
-static struct error *negotiate(struct plan *plan, struct event_request *request,
-			       struct refusal *refusal)
+/* Sets `failure->errnum` if even the last fallback is refused. */
+static struct error *negotiate(struct capture_plan *plan, struct event_request *request,
+			       struct open_failure *failure)
 {
-	AUTO(vec_free) struct numbers cpus = { 0 };
+	AUTO(vec_free) struct number_set cpus = { 0 };
 	struct perf_event_attr *attr = &request->attr;
 	/* Threads come and go, but this one's answer will do. */
 	int32_t thread = plan->target.kind == TARGET_CPUS ? ANY_THREAD : gettid();
 
-	*refusal = (struct refusal){ .name = request->name, .attr = attr, .thread = thread };
-	TRY(plan_cpus(plan, request, &cpus));
+	*failure = (struct open_failure){ .name = request->name, .attr = attr, .thread = thread };
+	TRY(capture_plan_cpus(plan, request, &cpus));
 	/* Closing a tracepoint waits for every CPU, so the privileged do not try one first. */
 	if (!cpus.list.count ||
-	    (attr->type == PERF_TYPE_TRACEPOINT && permissions_of_this_process().is_privileged))
+	    (attr->type == PERF_TYPE_TRACEPOINT && perf_permissions_read().is_privileged))
 		return NULL;
 
 	while (!can_open(attr, thread, cpus.list.items[0])) {
@@ -216,10 +216,11 @@ static struct error *negotiate(struct plan *plan, struct event_request *request,
 			TRY(fall_back_to_user_mode(plan, request));
 		} else if (request->wants_most_precision && attr->precise_ip) {
 			attr->precise_ip--;
-		} else if (errnum == EINVAL && !request->chose_side && attr->exclude_guest) {
+		} else if (errnum == EINVAL && !request->chose_guest_or_host &&
+			   attr->exclude_guest) {
 			attr->exclude_guest = false;
 		} else if (errnum != ENOENT || !event_request_unbind(request)) {
-			refusal->errnum = errnum;
+			failure->errnum = errnum;
 			break;
 		}
 	}
@@ -230,7 +231,7 @@ static struct error *negotiate(struct plan *plan, struct event_request *request,
  * An event that only tracks can start before the snapshot of /proc is taken, and the others after
  * it, so that no sample precedes the maps that describe it. It can also cover CPUs that they don't.
  */
-static struct error *choose_tracker(struct plan *plan)
+static struct error *choose_tracking_event(struct capture_plan *plan)
 {
 	const struct event_request *first = &plan->events.requests.items[0];
 	struct event_request dummy = {
@@ -241,25 +242,25 @@ static struct error *choose_tracker(struct plan *plan)
 			  .exclude_hv = true },
 		.name = "dummy:u",
 		.chose_modes = true,
-		.chose_side = true,
+		.chose_guest_or_host = true,
 	};
 
-	plan->tracker = 0;
+	plan->tracking_event = 0;
 	if (plan->target.kind == TARGET_COMMAND && !first->cpus)
 		return NULL;
-	plan->tracker = plan->events.requests.count;
+	plan->tracking_event = plan->events.requests.count;
 	return vec_push(&plan->events.requests, dummy);
 }
 
-static struct error *settle_events(const struct capture_options *options, struct plan *plan)
+static struct error *settle_events(const struct capture_options *options, struct capture_plan *plan)
 {
-	TRY(choose_tracker(plan));
+	TRY(choose_tracking_event(plan));
 
 	struct perf_event_attr common = common_settings(options, plan);
 
 	vec_for_each(request, &plan->events.requests) {
 		struct perf_event_attr *attr = &request->attr;
-		struct refusal refusal;
+		struct open_failure failure;
 
 		attr->sample_type = common.sample_type;
 		attr->read_format = common.read_format;
@@ -275,18 +276,19 @@ static struct error *settle_events(const struct capture_options *options, struct
 			plan->lowered_frequency = true;
 		}
 
-		TRY(negotiate(plan, request, &refusal));
-		if (refusal.errnum) {
-			struct permissions permissions = permissions_of_this_process();
+		TRY(negotiate(plan, request, &failure));
+		if (failure.errnum) {
+			struct perf_permissions permissions = perf_permissions_read();
 
-			return refusal_explain(&refusal, &permissions);
+			return open_failure_explain(&failure, &permissions);
 		}
 	}
-	set_tracking(options, plan, &plan->events.requests.items[plan->tracker].attr);
+	set_tracking(options, plan, &plan->events.requests.items[plan->tracking_event].attr);
 	return NULL;
 }
 
-static struct error *settle_default_event(const struct capture_options *options, struct plan *plan)
+static struct error *settle_default_event(const struct capture_options *options,
+					  struct capture_plan *plan)
 {
 	TRY(event_list_parse(&plan->events, "cycles"));
 
@@ -316,7 +318,7 @@ static struct error *check_options(const struct capture_options *options)
 	return NULL;
 }
 
-static void sum_up(const struct capture_options *options, struct plan *plan)
+static void sum_up(const struct capture_options *options, struct capture_plan *plan)
 {
 	bool lost_kernel = false;
 
@@ -338,9 +340,10 @@ static void sum_up(const struct capture_options *options, struct plan *plan)
 }
 
 /* An event of a thread hears only of the code that the thread itself made or changed. */
-static void plan_code_watcher(struct plan *plan)
+static void plan_code_watcher(struct capture_plan *plan)
 {
-	struct perf_event_attr *tracker = &plan->events.requests.items[plan->tracker].attr;
+	struct perf_event_attr *tracking_event =
+		&plan->events.requests.items[plan->tracking_event].attr;
 	struct perf_event_attr *watcher = &plan->code_watcher;
 
 	*watcher = (struct perf_event_attr){
@@ -358,13 +361,13 @@ static void plan_code_watcher(struct plan *plan)
 		can_open(watcher, ANY_THREAD, plan->target.online_cpus.list.items[0]);
 	if (plan->can_watch_code_everywhere)
 		return;
-	tracker->ksymbol = watcher->ksymbol;
-	tracker->text_poke = watcher->text_poke;
+	tracking_event->ksymbol = watcher->ksymbol;
+	tracking_event->text_poke = watcher->text_poke;
 }
 
-struct error *plan_make(const struct capture_options *options, struct plan *plan)
+struct error *capture_plan_make(const struct capture_options *options, struct capture_plan *plan)
 {
-	*plan = (struct plan){
+	*plan = (struct capture_plan){
 		.clock = options->has_clock ? options->clock : CLOCK_MONOTONIC,
 		.max_frequency = (uint64_t)setting_number(MAX_RATE_SETTING, INT32_MAX),
 	};
@@ -380,7 +383,7 @@ struct error *plan_make(const struct capture_options *options, struct plan *plan
 	return NULL;
 }
 
-void plan_free(struct plan *plan)
+void capture_plan_free(struct capture_plan *plan)
 {
 	resolved_target_free(&plan->target);
 	event_list_free(&plan->events);

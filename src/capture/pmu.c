@@ -64,7 +64,7 @@ static __u64 *config_word(struct perf_event_attr *attr, struct slice name)
 struct error *pmu_set_term(const struct pmu *pmu, struct slice term, uint64_t value,
 			   struct perf_event_attr *attr)
 {
-	AUTO(vec_free) struct numbers bits = { 0 };
+	AUTO(vec_free) struct number_set bits = { 0 };
 	__u64 *word = config_word(attr, term);
 	struct setting format;
 
@@ -83,7 +83,7 @@ struct error *pmu_set_term(const struct pmu *pmu, struct slice term, uint64_t va
 	uint64_t rest = value;
 
 	word = config_word(attr, slice_cut(&ranges, ':'));
-	TRY(numbers_parse(ranges.data, "bits", &bits));
+	TRY(number_set_parse(ranges.data, "bits", &bits));
 	if (!word || *vec_last(&bits.list) >= 64)
 		return error_new(ERROR_UNSUPPORTED, "the term '%.*s' sets %s, which we cannot",
 				 SLICE_ARGS(term), format.text);

@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "base/arena.h"
-#include "capture/numbers.h"
+#include "capture/number_set.h"
 #include "capture/settings.h"
 
 #define PMU_DIRECTORY "/sys/bus/event_source/devices"

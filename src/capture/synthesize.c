@@ -42,7 +42,7 @@ static void put_string(struct text *out, const char *string)
 	text_repeat(out, '\0', align_up(length + 1, sizeof(uint64_t)) - length);
 }
 
-static size_t begin(const struct synthesizer *to, enum record_type type, uint16_t misc)
+static size_t begin(const struct synthesizer *to, enum perf_record_type type, uint16_t misc)
 {
 	struct perf_event_header header = { .type = type, .misc = misc };
 	size_t start = to->out->size;
@@ -55,14 +55,14 @@ static size_t begin(const struct synthesizer *to, enum record_type type, uint16_
 static void end(const struct synthesizer *to, size_t start, int32_t pid, int32_t tid)
 {
 	struct text *out = to->out;
-	uint64_t fields = to->tracker->attr.sample_type;
+	uint64_t fields = to->tracking_event->attr.sample_type;
 
 	put_pair(out, pid, tid);
 	put_word(out, to->time);
 	if (fields & PERF_SAMPLE_CPU)
 		put_pair(out, 0, 0);
 	if (fields & PERF_SAMPLE_IDENTIFIER)
-		put_word(out, to->tracker->ids.items[0]);
+		put_word(out, to->tracking_event->ids.items[0]);
 	if (!out->failed)
 		memcpy(out->data + start + offsetof(struct perf_event_header, size),
 		       &(uint16_t){ (uint16_t)(out->size - start) }, sizeof(uint16_t));

@@ -5,9 +5,9 @@
 #include "recording/info.h"
 
 struct synthesizer {
-	struct text *out;	     /* remembers if memory runs out */
-	const struct event *tracker; /* the records pass for this event's */
-	uint64_t time;		     /* 0 for what precedes the recording */
+	struct text *out;		    /* remembers if memory runs out */
+	const struct event *tracking_event; /* the records pass for this event's */
+	uint64_t time;			    /* 0 for what precedes the recording */
 };
 
 void synthesize_mmap(const struct synthesizer *to, enum cpu_mode mode,

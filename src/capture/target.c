@@ -6,12 +6,12 @@
 #include "base/file.h"
 #include "capture/settings.h"
 
-struct error *process_threads(int32_t pid, struct numbers *threads)
+struct error *process_threads(int32_t pid, struct number_set *threads)
 {
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	return numbers_in_directory(path, threads);
+	return number_set_add_directory(path, threads);
 }
 
 static struct error *find_cpus(const char *wanted, struct resolved_target *target)
@@ -21,16 +21,16 @@ static struct error *find_cpus(const char *wanted, struct resolved_target *targe
 	if (!setting_read(&online, NULL, "/sys/devices/system/cpu/online"))
 		snprintf(online.text, sizeof(online.text), "0-%ld",
 			 sysconf(_SC_NPROCESSORS_ONLN) - 1);
-	TRY(numbers_parse(online.text, "CPUs", &target->online_cpus));
-	TRY(numbers_parse(wanted ?: online.text, "CPUs", &target->cpus));
+	TRY(number_set_parse(online.text, "CPUs", &target->online_cpus));
+	TRY(number_set_parse(wanted ?: online.text, "CPUs", &target->cpus));
 	vec_for_each(cpu, &target->cpus.list)
-		if (!numbers_contain(&target->online_cpus, *cpu))
+		if (!number_set_contains(&target->online_cpus, *cpu))
 			return error_new(ERROR_USAGE, "CPU %d is not online; these are: %s", *cpu,
 					 online.text);
 	return NULL;
 }
 
-static struct error *check_running(const struct numbers *ids, const char *what)
+static struct error *check_running(const struct number_set *ids, const char *what)
 {
 	struct setting name;
 
@@ -40,14 +40,14 @@ static struct error *check_running(const struct numbers *ids, const char *what)
 	return NULL;
 }
 
-static struct error *find_threads(const struct capture_target *wanted, struct numbers *threads)
+static struct error *find_threads(const struct capture_target *wanted, struct number_set *threads)
 {
-	AUTO(vec_free) struct numbers pids = { 0 };
+	AUTO(vec_free) struct number_set pids = { 0 };
 
 	if (wanted->tids)
-		TRY(numbers_parse(wanted->tids, "threads", threads));
+		TRY(number_set_parse(wanted->tids, "threads", threads));
 	if (wanted->pids)
-		TRY(numbers_parse(wanted->pids, "processes", &pids));
+		TRY(number_set_parse(wanted->pids, "processes", &pids));
 	TRY(check_running(threads, "thread"));
 	TRY(check_running(&pids, "process"));
 	vec_for_each(pid, &pids.list)

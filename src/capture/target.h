@@ -1,7 +1,7 @@
 /* The threads and CPUs that a `struct capture_target` stands for at this moment. */
 #pragma once
 
-#include "capture/numbers.h"
+#include "capture/number_set.h"
 #include "capture/options.h"
 
 enum {
@@ -16,8 +16,8 @@ enum target_kind {
 
 struct resolved_target {
 	enum target_kind kind;
-	struct numbers threads; /* for TARGET_CPUS, ANY_THREAD alone */
-	struct numbers cpus, online_cpus;
+	struct number_set threads; /* for TARGET_CPUS, ANY_THREAD alone */
+	struct number_set cpus, online_cpus;
 };
 
 /* Free the result either way. */
@@ -26,4 +26,4 @@ MUST_CHECK struct error *target_resolve(const struct capture_target *wanted,
 void resolved_target_free(struct resolved_target *target);
 
 /* Adds the threads of a process. */
-MUST_CHECK struct error *process_threads(int32_t pid, struct numbers *threads);
+MUST_CHECK struct error *process_threads(int32_t pid, struct number_set *threads);

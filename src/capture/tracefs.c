@@ -10,7 +10,7 @@
 
 #include "base/file.h"
 #include "base/limits.h"
-#include "capture/numbers.h"
+#include "capture/number_set.h"
 #include "capture/settings.h"
 
 static struct error *mount_privately(struct tracefs *tracefs)
@@ -69,14 +69,14 @@ void tracefs_close(struct tracefs *tracefs)
 
 static struct error *find_in_system(const struct tracefs *tracefs, const char *system,
 				    const char *pattern, struct arena *arena,
-				    struct tracepoints *found)
+				    struct tracefs_events *found)
 {
 	AUTO(directory_free) struct directory directory = { 0 };
 	const char *path = TRY_ALLOC(arena_printf(arena, "events/%s", system));
 
 	TRY(directory_list(tracefs->root, path, &directory));
 	vec_for_each(entry, &directory.entries) {
-		struct tracepoint tracepoint = { .system = path_base_name(path) };
+		struct tracefs_event tracepoint = { .system = path_base_name(path) };
 		struct setting id;
 
 		if (fnmatch(pattern, entry->name, 0) != 0 ||
@@ -90,7 +90,8 @@ static struct error *find_in_system(const struct tracefs *tracefs, const char *s
 }
 
 struct error *tracefs_find(const struct tracefs *tracefs, const char *system_pattern,
-			   const char *name_pattern, struct arena *arena, struct tracepoints *found)
+			   const char *name_pattern, struct arena *arena,
+			   struct tracefs_events *found)
 {
 	AUTO(directory_free) struct directory systems = { 0 };
 
@@ -101,8 +102,8 @@ struct error *tracefs_find(const struct tracefs *tracefs, const char *system_pat
 	return NULL;
 }
 
-static struct error *read_format(const struct tracefs *tracefs, const struct tracepoint *tracepoint,
-				 struct contents *format)
+static struct error *read_format(const struct tracefs *tracefs,
+				 const struct tracefs_event *tracepoint, struct contents *format)
 {
 	char path[PATH_MAX];
 
@@ -111,7 +112,7 @@ static struct error *read_format(const struct tracefs *tracefs, const struct tra
 }
 
 struct error *tracefs_field_offset(const struct tracefs *tracefs,
-				   const struct tracepoint *tracepoint, const char *field,
+				   const struct tracefs_event *tracepoint, const char *field,
 				   size_t *offset)
 {
 	AUTO(contents_free) struct contents format = { 0 };
@@ -166,8 +167,8 @@ static struct error *put_printk_formats(const struct tracefs *tracefs, struct te
 	return NULL;
 }
 
-struct error *tracefs_describe(const struct tracefs *tracefs, const struct tracepoints *tracepoints,
-			       struct text *data)
+struct error *tracefs_describe(const struct tracefs *tracefs,
+			       const struct tracefs_events *tracepoints, struct text *data)
 {
 	text_puts(data, "\027\010\104tracing");
 	put_name(data, "0.6");

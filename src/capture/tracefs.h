@@ -18,25 +18,26 @@ struct tracefs {
 MUST_CHECK struct error *tracefs_open(const char *root, struct tracefs *tracefs);
 void tracefs_close(struct tracefs *tracefs);
 
-struct tracepoint {
+struct tracefs_event {
 	const char *system, *name;
 	uint64_t id;
 };
 
-struct tracepoints {
-	VEC(struct tracepoint) list;
+struct tracefs_events {
+	VEC(struct tracefs_event) list;
 };
 
 /* Appends those that match both shell patterns, with their strings in `arena`. */
 MUST_CHECK struct error *tracefs_find(const struct tracefs *tracefs, const char *system_pattern,
 				      const char *name_pattern, struct arena *arena,
-				      struct tracepoints *found);
+				      struct tracefs_events *found);
 
 /* Where a field lies in the tracepoint's raw data. */
 MUST_CHECK struct error *tracefs_field_offset(const struct tracefs *tracefs,
-					      const struct tracepoint *tracepoint,
+					      const struct tracefs_event *tracepoint,
 					      const char *field, size_t *offset);
 
 /* Appends what recording/tracing_data.h reads. */
 MUST_CHECK struct error *tracefs_describe(const struct tracefs *tracefs,
-					  const struct tracepoints *tracepoints, struct text *data);
+					  const struct tracefs_events *tracepoints,
+					  struct text *data);

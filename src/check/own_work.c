@@ -57,7 +57,7 @@ struct error *sample_own_work(struct live *live)
 	AUTO_FREE uint64_t *numbers = TRY_ALLOC(calloc(NUMBERS, sizeof(*numbers)));
 	/* CPU time, so that a busy machine yields as many samples. */
 	uint64_t end = clock_now_ms(CLOCK_THREAD_CPUTIME_ID) + WORK_MS;
-	struct wakeup wakeup;
+	struct capture_wakeup wakeup;
 
 	do {
 		sort_numbers(numbers);

@@ -1,14 +1,14 @@
 /* Arm and Thumb have many encodings of each branch, so these are told apart by their text. */
 #include "disasm/llvm.h"
 
-enum match {
+enum stem_match {
 	MATCH_NONE,
 	MATCH_PLAIN,
 	MATCH_CONDITIONAL
 };
 
 /* Whether the mnemonic is `stem`, then perhaps a condition, then perhaps a width such as ".w". */
-static enum match match_stem(const char *mnemonic, const char *stem)
+static enum stem_match match_stem(const char *mnemonic, const char *stem)
 {
 	static const char conditions[][3] = { "eq", "ne", "hs", "lo", "mi", "pl", "vs",
 					      "vc", "hi", "ls", "ge", "lt", "gt", "le" };
@@ -27,7 +27,7 @@ static enum match match_stem(const char *mnemonic, const char *stem)
 
 static enum instruction_flow flow_of(const char *mnemonic, const char *operands)
 {
-	enum match jump = match_stem(mnemonic, "b");
+	enum stem_match jump = match_stem(mnemonic, "b");
 
 	if (jump == MATCH_CONDITIONAL || streq(mnemonic, "cbz") || streq(mnemonic, "cbnz"))
 		return FLOW_BRANCH;

@@ -7,8 +7,6 @@
 enum {
 	CALL_MAX_SIZE = 7, /* prefixes aside */
 	ARM64_INSTRUCTION_SIZE = 4,
-	ARM64_FRAME_POINTER = 29,
-	ARM64_LINK_REGISTER = 30,
 };
 
 #define ARM64_NOP 0xd503201fU

@@ -3,7 +3,7 @@
 #include "disasm/encoding.h"
 #include "disasm/llvm_library.h"
 
-struct target {
+struct llvm_target {
 	const char *name, *triple;
 	const char *features; /* LLVM complains on stderr about any that it does not know */
 	const char *comment_marker;
@@ -13,7 +13,7 @@ struct target {
 struct llvm_disassembler {
 	struct disassembler base;
 	struct disasm_options options;
-	struct target target;
+	struct llvm_target target;
 	struct llvm_library library;
 	void *context;
 	struct known_registers known;
@@ -40,11 +40,11 @@ static const char *riscv_features(unsigned version)
 }
 
 /* Its name is NULL for an architecture that we cannot follow. */
-static struct target target_for(const struct disasm_options *options, unsigned version)
+static struct llvm_target target_for(const struct disasm_options *options, unsigned version)
 {
 	switch (options->arch) {
 	case ARCH_ARM64:
-		return (struct target){
+		return (struct llvm_target){
 			.name = "AArch64",
 			.triple = "aarch64-linux-gnu",
 			.features = arm64_features(version),
@@ -52,7 +52,7 @@ static struct target target_for(const struct disasm_options *options, unsigned v
 			.follow = arm64_follow,
 		};
 	case ARCH_ARM:
-		return (struct target){
+		return (struct llvm_target){
 			.name = "ARM",
 			.triple = options->is_thumb ? "thumbv8a-linux-gnueabihf"
 						    : "armv8a-linux-gnueabihf",
@@ -62,7 +62,7 @@ static struct target target_for(const struct disasm_options *options, unsigned v
 		};
 	case ARCH_RISCV64:
 	case ARCH_RISCV32:
-		return (struct target){
+		return (struct llvm_target){
 			.name = "RISCV",
 			.triple = options->arch == ARCH_RISCV64 ? "riscv64-linux-gnu"
 								: "riscv32-linux-gnu",
@@ -71,7 +71,7 @@ static struct target target_for(const struct disasm_options *options, unsigned v
 			.follow = riscv_follow,
 		};
 	default:
-		return (struct target){ 0 };
+		return (struct llvm_target){ 0 };
 	}
 }
 

@@ -63,13 +63,13 @@ static unsigned version_of(void *handle)
 	return major;
 }
 
-struct registration {
+struct llvm_registration {
 	void (*steps[3])(void);
 };
 
 static int run_registration(struct dl_phdr_info *info UNUSED, size_t size UNUSED, void *context)
 {
-	const struct registration *registration = context;
+	const struct llvm_registration *registration = context;
 
 	for (size_t i = 0; i < ARRAY_SIZE(registration->steps); i++)
 		registration->steps[i]();
@@ -79,7 +79,7 @@ static int run_registration(struct dl_phdr_info *info UNUSED, size_t size UNUSED
 static bool register_target(void *handle, const char *target)
 {
 	static const char parts[][13] = { "TargetInfo", "TargetMC", "Disassembler" };
-	struct registration registration;
+	struct llvm_registration registration;
 	char name[64];
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {

@@ -1,7 +1,7 @@
 /* LLVM spells a compressed instruction as its full form, so the text serves for both. */
 #include "disasm/llvm.h"
 
-enum opcode {
+enum riscv_opcode {
 	OPCODE_LOAD = 0x03,
 	OPCODE_LOAD_FLOAT = 0x07,
 	OPCODE_IMMEDIATE = 0x13,

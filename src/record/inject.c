@@ -131,7 +131,7 @@ static bool writer_makes_anew(uint32_t type)
 	       type == RECORD_COMPRESSED || type == RECORD_COMPRESSED2;
 }
 
-static struct error *copy_records(struct reader *reader, struct writer *writer)
+static struct error *copy_records(struct reader *reader, struct recording_writer *writer)
 {
 	struct record_source *source = reader_source(reader);
 	struct record record;
@@ -142,19 +142,19 @@ static struct error *copy_records(struct reader *reader, struct writer *writer)
 		if (!record.data)
 			return NULL;
 		if (!writer_makes_anew(record.type))
-			TRY(writer_put(writer, record.data, record.size));
+			TRY(recording_writer_put(writer, record.data, record.size));
 		if (record.type == RECORD_AUXTRACE)
-			TRY(reader_copy_trace(reader, writer_trace_sink(writer)));
+			TRY(reader_copy_trace(reader, recording_writer_trace_sink(writer)));
 	}
 }
 
 struct error *inject_build_ids(struct session *session, enum inject_scope scope,
-			       struct reader *reader, struct writer_options output)
+			       struct reader *reader, struct recording_writer_options output)
 {
 	const struct recording_info *info = session_info(session);
 	AUTO(object_list_free) struct object_list list = { 0 };
 	AUTO(stamped_info_free) struct stamped_info stamped = { 0 };
-	AUTO(writer_destroyp) struct writer *writer = NULL;
+	AUTO(recording_writer_destroyp) struct recording_writer *writer = NULL;
 
 	/* Its features and the tool's records would have to be turned too. */
 	if (info->is_swapped)
@@ -174,7 +174,7 @@ struct error *inject_build_ids(struct session *session, enum inject_scope scope,
 	/* Some of perf's verbs cannot read a compressed pipe. */
 	output.compression_level =
 		info->features[FEATURE_COMPRESSED].data && !output.is_pipe ? 1 : 0;
-	TRY(writer_create(&output, &stamped.info, &writer));
+	TRY(recording_writer_create(&output, &stamped.info, &writer));
 	TRY(copy_records(reader, writer));
-	return writer_finish(writer);
+	return recording_writer_finish(writer);
 }

@@ -21,4 +21,5 @@ enum inject_scope {
  * accepted source of every object at that path has it, since it will count as proof from then on.
  */
 MUST_CHECK struct error *inject_build_ids(struct session *session, enum inject_scope scope,
-					  struct reader *reader, struct writer_options output);
+					  struct reader *reader,
+					  struct recording_writer_options output);

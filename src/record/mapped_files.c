@@ -18,7 +18,7 @@ enum {
 };
 
 /* All the processes that have had one pid. */
-struct process {
+struct mapping_process {
 	int32_t parent_pid;
 	uint64_t last_fork, last_exec;
 	bool was_sampled;
@@ -31,12 +31,13 @@ struct file_use {
 	struct file_use *next;
 };
 
-static struct error *find_process(struct mapped_files *files, int32_t pid, struct process **process)
+static struct error *find_process(struct mapped_files *files, int32_t pid,
+				  struct mapping_process **process)
 {
 	*process = table_get(&files->processes, (uint64_t)pid);
 	if (*process)
 		return NULL;
-	*process = TRY_ALLOC(arena_new(&files->arena, struct process));
+	*process = TRY_ALLOC(arena_new(&files->arena, struct mapping_process));
 	return table_add(&files->processes, (uint64_t)pid, *process);
 }
 
@@ -72,14 +73,14 @@ static struct mapped_file *find_open(const struct mapped_files *files,
 	return each;
 }
 
-static bool builds_are_equal(const struct build *a, const struct build *b)
+static bool builds_are_equal(const struct build_identity *a, const struct build_identity *b)
 {
 	return a->id.size || b->id.size ? build_id_matches(&a->id, &b->id)
 					: a->checksum == b->checksum;
 }
 
 static struct error *intern(struct mapped_files *files, enum cpu_mode mode, const char *path,
-			    struct build build, struct mapped_file **result)
+			    struct build_identity build, struct mapped_file **result)
 {
 	uint64_t hash = hash_string(path);
 
@@ -175,18 +176,18 @@ static struct error *identify_file(struct mapped_files *files, struct mmap_recor
 	if (*result)
 		return NULL;
 
-	AUTO(error_freep) struct error *miss = map_open(mmap, files->clock, time, &file);
+	AUTO(error_freep) struct error *open_error = map_open(mmap, files->clock, time, &file);
 
 	TRY(intern(files, MODE_USER, mmap->path, map_build(mmap), result));
 
 	struct mapped_file *mapped = *result;
 
 	if (file.path && !mapped_file_is_held(mapped))
-		miss = error_first(miss, hold(files, mapped, mmap, &file));
-	if (miss && miss->code == ERROR_NO_MEMORY)
-		return TAKE(miss);
-	if (!mapped->miss && mmap->protection & PROT_EXEC)
-		mapped->miss = TAKE(miss);
+		open_error = error_first(open_error, hold(files, mapped, mmap, &file));
+	if (open_error && open_error->code == ERROR_NO_MEMORY)
+		return TAKE(open_error);
+	if (!mapped->open_error && mmap->protection & PROT_EXEC)
+		mapped->open_error = TAKE(open_error);
 	return NULL;
 }
 
@@ -205,7 +206,7 @@ static struct error *identify_vdso(struct mapped_files *files, const struct mmap
 {
 	/* A process of another word size has another vdso. */
 	bool is_like_ours = (mmap->mapping.start.value > UINT32_MAX) == (sizeof(long) == 8);
-	struct build build = { 0 };
+	struct build_identity build = { 0 };
 
 	TRY(copy_own_vdso(files));
 	if (is_like_ours && files->vdso)
@@ -223,7 +224,7 @@ static struct error *mark_as_needed(struct mapped_files *files, struct mapped_fi
 
 static struct error *note_use(struct mapped_files *files, int32_t pid, struct mapped_file *file)
 {
-	struct process *process;
+	struct mapping_process *process;
 
 	TRY(find_process(files, pid, &process));
 	if (process->is_needed)
@@ -267,14 +268,14 @@ struct error *mapped_files_identify(struct mapped_files *files, const struct rec
 
 struct error *mapped_files_follow(struct mapped_files *files, const struct record *record)
 {
-	struct process *process;
+	struct mapping_process *process;
 	struct comm_record comm;
 	struct task_record task;
 
 	if (likely(record->type == RECORD_SAMPLE)) {
 		TRY(find_process(files, record_sample_id(record).pid, &process));
 		if (unlikely(!process->was_sampled))
-			TRY(vec_push(&files->unsettled, process));
+			TRY(vec_push(&files->newly_needed, process));
 		process->was_sampled = true;
 	} else if (record->type == RECORD_COMM && record_decode_comm(record, &comm) &&
 		   comm.is_exec) {
@@ -287,12 +288,13 @@ struct error *mapped_files_follow(struct mapped_files *files, const struct recor
 		process->last_fork = MAX(process->last_fork, record->time);
 		/* Its first sample may have been read first, from another CPU's buffer. */
 		if (process->is_needed)
-			TRY(vec_push(&files->unsettled, process));
+			TRY(vec_push(&files->newly_needed, process));
 	}
 	return NULL;
 }
 
-static struct error *settle(struct mapped_files *files, struct process *process)
+static struct error *mark_process_as_needed(struct mapped_files *files,
+					    struct mapping_process *process)
 {
 	do {
 		process->is_needed = true;
@@ -306,11 +308,11 @@ static struct error *settle(struct mapped_files *files, struct process *process)
 	return NULL;
 }
 
-struct error *mapped_files_settle(struct mapped_files *files)
+struct error *mapped_files_update_needed(struct mapped_files *files)
 {
-	vec_for_each(process, &files->unsettled)
-		TRY(settle(files, *process));
-	files->unsettled.count = 0;
+	vec_for_each(process, &files->newly_needed)
+		TRY(mark_process_as_needed(files, *process));
+	files->newly_needed.count = 0;
 	return NULL;
 }
 
@@ -344,13 +346,13 @@ void mapped_files_free(struct mapped_files *files)
 	vec_for_each(each, &files->list) {
 		file_close(&(*each)->file);
 		contents_free(&(*each)->pin);
-		error_free((*each)->miss);
+		error_free((*each)->open_error);
 	}
 	if (files->vdso)
 		elf_file_close(files->vdso);
 	vec_free(&files->list);
 	vec_free(&files->needed);
-	vec_free(&files->unsettled);
+	vec_free(&files->newly_needed);
 	table_free(&files->by_path);
 	table_free(&files->processes);
 	arena_free(&files->arena);

@@ -13,16 +13,17 @@
 struct mapped_file {
 	const char *path;
 	enum cpu_mode mode;
-	struct build build;  /* none: all the files at this path that were not identified */
-	struct file file;    /* closed if it was not found, or too many are open */
+	struct build_identity build; /* none: all the files at this path that were not identified */
+	struct file file;	     /* closed if it was not found, or too many are open */
 	struct contents pin; /* in the second case its mapping; `file.status` is then set too */
 	int32_t pid;	     /* of the process that led to `file` */
-	struct error *miss;  /* why its code could not be opened, the first time that happened */
+	struct error
+		*open_error; /* why its code could not be opened, the first time that happened */
 	bool is_needed;	     /* its code is in a process that has had a sample */
 
 	dev_t device;		      /* as its map gave it, which stat() may not */
 	struct timespec last_checked; /* its ctime when it was last seen to be this build */
-	const struct process *last_user;
+	const struct mapping_process *last_user;
 	struct keep_job *job; /* the keeper's */
 };
 
@@ -53,7 +54,7 @@ struct mapped_files {
 	size_t pin_count;
 
 	struct table processes;
-	VEC(struct process *) unsettled;
+	VEC(struct mapping_process *) newly_needed;
 	struct elf_file *vdso; /* this process's own, once one has been mapped */
 	struct arena arena;
 };
@@ -67,7 +68,7 @@ MUST_CHECK struct error *mapped_files_follow(struct mapped_files *files,
 					     const struct record *record);
 
 /* After each round of records: brings `needed` up to date. */
-MUST_CHECK struct error *mapped_files_settle(struct mapped_files *files);
+MUST_CHECK struct error *mapped_files_update_needed(struct mapped_files *files);
 
 /* Adds the paths that had just one build-id, for readers that look only in the header. */
 MUST_CHECK struct error *mapped_files_list(const struct mapped_files *files,

@@ -28,9 +28,9 @@ struct recorder {
 	struct recorder_options options;
 	struct capture *capture;
 	struct destination destination;
-	struct writer *writer;
+	struct recording_writer *writer;
 	struct mapped_files files;
-	struct keeper keeper;
+	struct cache_keeper keeper;
 	struct jit_follower *jit;
 	struct module_keeper *modules; /* NULL if there is nowhere to keep them */
 	struct record_handler handler;
@@ -61,7 +61,7 @@ static struct error *write_map(struct recorder *recorder, const struct record *r
 		TRY(mapped_files_identify(&recorder->files, record, &mmap));
 		mmap2_set_identity(identified, &mmap);
 	}
-	return writer_put(recorder->writer, identified, record->size);
+	return recording_writer_put(recorder->writer, identified, record->size);
 }
 
 static struct error *write_record(struct record_handler *handler, const struct record *record)
@@ -77,16 +77,17 @@ static struct error *write_record(struct record_handler *handler, const struct r
 		count_sample(recorder, record->time);
 	recorder->totals.throttles += record->type == RECORD_THROTTLE;
 	TRY(mapped_files_follow(&recorder->files, record));
-	return writer_put(recorder->writer, record->data, record->size);
+	return recording_writer_put(recorder->writer, record->data, record->size);
 }
 
 static struct error *write_jit_logs(struct recorder *recorder, bool is_last)
 {
 	struct bytes records;
 
-	TRY(jit_follower_look(recorder->jit, is_last, &records));
+	TRY(jit_follower_poll(recorder->jit, is_last, &records));
 	recorder->has_unflushed_records |= records.size != 0;
-	return records.size ? writer_put(recorder->writer, records.data, records.size) : NULL;
+	return records.size ? recording_writer_put(recorder->writer, records.data, records.size)
+			    : NULL;
 }
 
 /*
@@ -99,7 +100,8 @@ static bool round_should_go_on(const struct recorder *recorder)
 	const struct capture_target *target = &recorder->options.capture.target;
 
 	return recorder->destination.is_stream && !target->all_cpus && !target->cpus &&
-	       writer_size(recorder->writer) - recorder->size_at_round_end < LONGEST_ROUND &&
+	       recording_writer_size(recorder->writer) - recorder->size_at_round_end <
+		       LONGEST_ROUND &&
 	       jit_follower_expects_late_logs(recorder->jit);
 }
 
@@ -108,7 +110,7 @@ static bool round_can_wait(const struct recorder *recorder, uint64_t now_ms)
 {
 	return !recorder->destination.is_stream &&
 	       now_ms + (uint64_t)recorder->step_ms < recorder->round_end_ms + LONGEST_STEP_MS &&
-	       writer_size(recorder->writer) - recorder->size_at_round_end < SMALL_ROUND;
+	       recording_writer_size(recorder->writer) - recorder->size_at_round_end < SMALL_ROUND;
 }
 
 static void choose_next_step(struct recorder *recorder, uint64_t now_ms)
@@ -127,7 +129,7 @@ static struct error *write_round(struct recorder *recorder,
 				 struct error *(*read)(struct capture *, struct record_handler *))
 {
 	TRY(read(recorder->capture, &recorder->handler));
-	TRY(keeper_step(&recorder->keeper));
+	TRY(cache_keeper_step(&recorder->keeper));
 	TRY(write_jit_logs(recorder, read == capture_stop));
 
 	uint64_t now_ms = clock_now_ms(CLOCK_MONOTONIC);
@@ -138,10 +140,10 @@ static struct error *write_round(struct recorder *recorder,
 		return NULL;
 	recorder->has_unflushed_records = false;
 	if (round_should_go_on(recorder))
-		return writer_flush(recorder->writer);
-	recorder->size_at_round_end = writer_size(recorder->writer);
+		return recording_writer_flush(recorder->writer);
+	recorder->size_at_round_end = recording_writer_size(recorder->writer);
 	recorder->round_end_ms = now_ms;
-	return writer_end_round(recorder->writer);
+	return recording_writer_end_round(recorder->writer);
 }
 
 /* With these, a reader can turn the records' times into the time of day. */
@@ -180,7 +182,7 @@ static struct error *describe_command_line(struct recording_info *info)
 static struct error *open_writer(struct recorder *recorder)
 {
 	struct recording_info *info = capture_info(recorder->capture);
-	struct writer_options options = {
+	struct recording_writer_options options = {
 		.fd = recorder->destination.fd,
 		.name = recorder->destination.name,
 		.is_pipe = recorder->destination.is_stream,
@@ -190,7 +192,7 @@ static struct error *open_writer(struct recorder *recorder)
 
 	TRY(describe_command_line(info));
 	TRY(describe_clock(info, capture_clock(recorder->capture)));
-	return writer_create(&options, info, &recorder->writer);
+	return recording_writer_create(&options, info, &recorder->writer);
 }
 
 static struct error *keep_modules(struct recorder *recorder)
@@ -212,8 +214,8 @@ struct error *recorder_open(const struct recorder_options *options, struct recor
 	recorder->options = *options;
 	recorder->options.capture.wants_build_ids = true;
 	recorder->handler.take = write_record;
-	recorder->keeper =
-		(struct keeper){ options->cache, options->capture.notifier, &recorder->files };
+	recorder->keeper = (struct cache_keeper){ options->cache, options->capture.notifier,
+						  &recorder->files };
 	TRY(capture_open(&recorder->options.capture, &recorder->capture));
 	recorder->files.clock = capture_clock(recorder->capture);
 	TRY(destination_open(options->output, options->keeps_kcore, options->stop,
@@ -232,19 +234,19 @@ struct error *recorder_open(const struct recorder_options *options, struct recor
 void recorder_close(struct recorder *recorder)
 {
 	if (recorder->writer)
-		writer_destroy(recorder->writer);
+		recording_writer_destroy(recorder->writer);
 	if (recorder->capture)
 		capture_close(recorder->capture);
 	if (recorder->modules)
 		module_keeper_close(recorder->modules);
 	destination_close(&recorder->destination);
-	keeper_close(&recorder->keeper);
+	cache_keeper_close(&recorder->keeper);
 	jit_follower_destroy(recorder->jit);
 	mapped_files_free(&recorder->files);
 	free(recorder);
 }
 
-struct error *recorder_step(struct recorder *recorder, int fd, struct wakeup *wakeup)
+struct error *recorder_step(struct recorder *recorder, int fd, struct capture_wakeup *wakeup)
 {
 	TRY(destination_publish(&recorder->destination));
 	TRY(capture_wait(recorder->capture, fd,
@@ -277,10 +279,10 @@ struct error *recorder_finish(struct recorder *recorder)
 	const struct recorder_options *options = &recorder->options;
 	struct error *error = write_the_rest(recorder);
 
-	error = error_first(error, writer_finish(recorder->writer));
+	error = error_first(error, recording_writer_finish(recorder->writer));
 	if (!error && options->keeps_kcore && !recorder->destination.is_unpublished)
 		error = keep_kcore(recorder);
-	return error_first(error, keeper_finish(&recorder->keeper));
+	return error_first(error, cache_keeper_finish(&recorder->keeper));
 }
 
 struct recorder_totals recorder_totals(const struct recorder *recorder)
@@ -288,6 +290,6 @@ struct recorder_totals recorder_totals(const struct recorder *recorder)
 	struct recorder_totals totals = recorder->totals;
 
 	totals.lost = capture_lost(recorder->capture);
-	totals.size = writer_size(recorder->writer);
+	totals.size = recording_writer_size(recorder->writer);
 	return totals;
 }

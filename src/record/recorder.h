@@ -38,7 +38,8 @@ DEFINE_AUTO(recorder_close, struct recorder)
  * Waits as capture_wait() does, for a tenth of a second at most. Unless `fd` is ready, it then
  * writes what has come.
  */
-MUST_CHECK struct error *recorder_step(struct recorder *recorder, int fd, struct wakeup *wakeup);
+MUST_CHECK struct error *recorder_step(struct recorder *recorder, int fd,
+				       struct capture_wakeup *wakeup);
 
 /* Stops sampling and completes the recording. Call it after a failed step too. */
 MUST_CHECK struct error *recorder_finish(struct recorder *recorder);

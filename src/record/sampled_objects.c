@@ -2,16 +2,16 @@
 
 #include "base/limits.h"
 
-struct marks {
+struct object_marks {
 	VEC(bool) by_index;
 };
 
-struct marker {
+struct object_marker {
 	struct consumer consumer;
-	struct marks of_worker[LIMIT_JOBS];
+	struct object_marks of_worker[LIMIT_JOBS];
 };
 
-static struct error *mark(struct marks *marks, const struct frame *frame)
+static struct error *mark(struct object_marks *marks, const struct frame *frame)
 {
 	const struct object *object = frame_object(frame);
 
@@ -26,8 +26,8 @@ static struct error *mark(struct marks *marks, const struct frame *frame)
 static struct error *mark_sample(struct consumer *consumer, const struct worker *worker,
 				 const struct resolved_sample *sample)
 {
-	struct marks *marks =
-		&container_of(consumer, struct marker, consumer)->of_worker[worker->number];
+	struct object_marks *marks =
+		&container_of(consumer, struct object_marker, consumer)->of_worker[worker->number];
 
 	for (size_t i = 0; i < sample->depth; i++)
 		TRY(mark(marks, sample->stack[i].frame));
@@ -36,15 +36,15 @@ static struct error *mark_sample(struct consumer *consumer, const struct worker 
 	return mark(marks, sample->leaf);
 }
 
-static bool is_marked(const struct marker *marker, unsigned workers, size_t index)
+static bool is_marked(const struct object_marker *marker, unsigned workers, size_t index)
 {
-	for (const struct marks *marks = marker->of_worker; workers--; marks++)
+	for (const struct object_marks *marks = marker->of_worker; workers--; marks++)
 		if (index < marks->by_index.count && marks->by_index.items[index])
 			return true;
 	return false;
 }
 
-static void marker_free(struct marker *marker)
+static void marker_free(struct object_marker *marker)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(marker->of_worker); i++)
 		vec_free(&marker->of_worker[i].by_index);
@@ -52,7 +52,7 @@ static void marker_free(struct marker *marker)
 
 struct error *find_sampled_objects(struct session *session, struct object_list *list)
 {
-	AUTO(marker_free) struct marker marker = { .consumer.sample = mark_sample };
+	AUTO(marker_free) struct object_marker marker = { .consumer.sample = mark_sample };
 
 	TRY(session_run(session, &marker.consumer));
 	vec_for_each(object, &session_catalog(session)->objects)

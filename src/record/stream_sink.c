@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 enum {
-	LOOK_MS = 50,	 /* between two looks at the stop request */
+	POLL_MS = 50,	 /* between two looks at the stop request */
 	GRACE_MS = 2000, /* for which a reader may then stand still */
 	OPEN_FLAGS = O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
 };
@@ -22,8 +22,8 @@ static struct error *wait_for_room(const struct stream_sink *stream)
 {
 	struct pollfd output = { stream->fd, POLLOUT };
 
-	for (int waited_ms = 0; poll(&output, 1, LOOK_MS) == 0;) {
-		waited_ms += must_stop(stream) ? LOOK_MS : 0;
+	for (int waited_ms = 0; poll(&output, 1, POLL_MS) == 0;) {
+		waited_ms += must_stop(stream) ? POLL_MS : 0;
 		if (waited_ms >= GRACE_MS)
 			return error_new(ERROR_SYSTEM,
 					 "cannot finish %s: its reader has stopped reading",
@@ -90,7 +90,7 @@ struct error *stream_sink_open(const char *path, struct stop_request *stop,
 			return error_system(errnum, "cannot write %s", path);
 		if (must_stop(stream))
 			return error_new(ERROR_SYSTEM, "cannot write %s: it has no reader", path);
-		poll(NULL, 0, LOOK_MS);
+		poll(NULL, 0, POLL_MS);
 	}
 	return NULL;
 }

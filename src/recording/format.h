@@ -28,7 +28,7 @@ enum {
 	ATTR_FLAGS_OFFSET = 40, /* of the bit fields of perf_event_attr */
 	BRANCH_WORDS = 3,	/* from, to, flags */
 	EVENT_UPDATE_NAME = 2,
-	COMPRESSION_ZSTD = 1,
+	RECORDING_COMPRESSION_ZSTD = 1,
 	MISC_BUILD_ID_SIZE = 1 << 15, /* a build-id entry states the size of its id */
 	STRING_ALIGNMENT = 64,	      /* in features */
 };
@@ -75,7 +75,7 @@ struct record_header {
 	uint16_t misc, size;
 };
 
-struct section {
+struct file_section {
 	uint64_t offset, size;
 };
 
@@ -83,6 +83,6 @@ struct file_header {
 	uint64_t magic;
 	uint64_t size;	    /* of this header; the oldest files lack `features` */
 	uint64_t attr_size; /* of one entry of `attrs`: an attribute, then the section of its ids */
-	struct section attrs, data, event_types;
+	struct file_section attrs, data, event_types;
 	uint64_t features[FEATURE_COUNT / 64];
 };

@@ -71,7 +71,7 @@ struct recording_info {
 
 	/* As stored, so in the recording's byte order. `data` is NULL for those it lacks. */
 	struct bytes features[FEATURE_COUNT];
-	struct section data; /* where a file keeps its records */
+	struct file_section data; /* where a file keeps its records */
 
 	struct arena arena;
 };

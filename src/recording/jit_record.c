@@ -15,7 +15,7 @@ void jit_record_put(struct text *out, const struct jit_record *jit)
 	put_record_header(out, RECORD_HEADER_EVENT_TYPE, 0,
 			  FIXED_SIZE + (size_t)align_up(jit->data.size, sizeof(uint64_t)));
 	text_put(out, mark, sizeof(mark));
-	put_u32(out, jit->news);
+	put_u32(out, jit->kind);
 	put_u32(out, jit->log);
 	put_u32(out, (uint32_t)jit->pid);
 	put_u32(out, jit->user);
@@ -38,12 +38,12 @@ bool jit_record_decode(const struct recording_info *info, const struct record *r
 		return false;
 	body.swap = info->is_swapped;
 
-	uint32_t news = cursor_u32(&body);
+	uint32_t kind = cursor_u32(&body);
 	uint32_t log = cursor_u32(&body);
 
-	if (news > JIT_ENDED || log >= LOG_KIND_COUNT)
+	if (kind > JIT_ENDED || log >= LOG_KIND_COUNT)
 		return false;
-	*jit = (struct jit_record){ (enum jit_news)news, (enum jit_log_kind)log };
+	*jit = (struct jit_record){ (enum jit_record_kind)kind, (enum jit_log_kind)log };
 	jit->pid = (int32_t)cursor_u32(&body);
 	jit->user = cursor_u32(&body);
 	jit->moment = cursor_u64(&body);

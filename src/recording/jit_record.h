@@ -14,7 +14,7 @@ enum jit_log_kind {
 	LOG_KIND_COUNT
 };
 
-enum jit_news {
+enum jit_record_kind {
 	JIT_FOLLOWED, /* `user` and `began` describe the process */
 	JIT_GREW,     /* `data` was added to `log` between `since` and `by` */
 	JIT_LOST,     /* what was added to `log` after `since` is not kept */
@@ -28,7 +28,7 @@ enum {
 };
 
 struct jit_record {
-	enum jit_news news;
+	enum jit_record_kind kind;
 	enum jit_log_kind log;
 	/* With the time of any of its records, a pid stands for one run of one program. */
 	int32_t pid;

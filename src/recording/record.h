@@ -15,7 +15,7 @@
 
 struct recording_info;
 
-enum record_type {
+enum perf_record_type {
 	RECORD_MMAP = 1,
 	RECORD_LOST,
 	RECORD_COMM,

@@ -105,10 +105,11 @@ static struct error *join_pieces(struct tool_records *state, struct recording_in
 }
 
 static struct error *add_trailing_tracing_data(struct tool_records *state,
-					       struct recording_info *info, struct stream *stream)
+					       struct recording_info *info,
+					       struct record_stream *stream)
 {
 	state->sink.write = gather;
-	TRY(stream_copy_trailing(stream, &state->sink));
+	TRY(record_stream_copy_trailing(stream, &state->sink));
 	return add_feature(info, FEATURE_TRACING_DATA, rest_of(take_gathered(state, info)));
 }
 
@@ -119,7 +120,7 @@ bool record_appends_to_info(const struct record *record)
 }
 
 struct error *tool_records_apply(struct tool_records *state, struct recording_info *info,
-				 struct stream *stream, const struct record *record)
+				 struct record_stream *stream, const struct record *record)
 {
 	struct cursor body = record_body(record);
 	uint64_t feature;

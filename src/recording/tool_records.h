@@ -14,5 +14,6 @@ bool record_appends_to_info(const struct record *record);
 
 /* `record` is the last one from `stream`, of any type. Of each feature, the first one counts. */
 MUST_CHECK struct error *tool_records_apply(struct tool_records *state, struct recording_info *info,
-					    struct stream *stream, const struct record *record);
+					    struct record_stream *stream,
+					    const struct record *record);
 void tool_records_free(struct tool_records *state);

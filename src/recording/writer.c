@@ -17,8 +17,8 @@
 /* On a full disk, the last records give way to the features. */
 #define ROOM_FOR_FEATURES (16 * KIB)
 
-struct writer {
-	struct writer_options options;
+struct recording_writer {
+	struct recording_writer_options options;
 	const struct recording_info *info;
 	struct fd_sink destination;
 	struct sink trace_sink;
@@ -34,12 +34,12 @@ struct writer {
 	uint64_t plain_total, compressed_total;
 };
 
-static struct error *write_failure(const struct writer *writer)
+static struct error *write_failure(const struct recording_writer *writer)
 {
 	return error_system(errno, "cannot write %s", writer->options.name);
 }
 
-static struct error *write_text(struct writer *writer, struct text *text)
+static struct error *write_text(struct recording_writer *writer, struct text *text)
 {
 	size_t size = text->size;
 
@@ -48,7 +48,7 @@ static struct error *write_text(struct writer *writer, struct text *text)
 	return NULL;
 }
 
-static struct error *rewrite_header(struct writer *writer)
+static struct error *rewrite_header(struct recording_writer *writer)
 {
 	ssize_t size = sizeof(writer->header);
 
@@ -57,27 +57,28 @@ static struct error *rewrite_header(struct writer *writer)
 		       : write_failure(writer);
 }
 
-static bool put_any_feature(struct writer *writer, struct text *out, unsigned feature)
+static bool put_any_feature(struct recording_writer *writer, struct text *out, unsigned feature)
 {
 	if (feature != FEATURE_COMPRESSED || !writer->zstd)
 		return put_feature(out, writer->info, feature);
 	put_u32(out, 0); /* the version */
-	put_u32(out, COMPRESSION_ZSTD);
+	put_u32(out, RECORDING_COMPRESSION_ZSTD);
 	put_u32(out, (uint32_t)writer->options.compression_level);
 	put_u32(out, (uint32_t)(writer->plain_total / MAX(writer->compressed_total, 1)));
 	put_u32(out, 2 * (RECORD_MAX_SIZE + 1)); /* the room that perf needs to expand a record */
 	return true;
 }
 
-static struct error *start_file(struct writer *writer)
+static struct error *start_file(struct recording_writer *writer)
 {
 	const struct recording_info *info = writer->info;
 	struct file_header *header = &writer->header;
 	size_t attr_size = stored_attr_size(info);
-	struct section ids = { .offset = sizeof(*header), .size = 0 };
+	struct file_section ids = { .offset = sizeof(*header), .size = 0 };
 
 	*header = (struct file_header){ PERF_MAGIC, sizeof(*header), attr_size + sizeof(ids) };
-	header->attrs = (struct section){ sizeof(*header), info->events.count * header->attr_size };
+	header->attrs =
+		(struct file_section){ sizeof(*header), info->events.count * header->attr_size };
 	vec_for_each(event, &info->events)
 		header->attrs.offset += (*event)->ids.count * WORD;
 	header->data.offset = header->attrs.offset + header->attrs.size;
@@ -87,14 +88,14 @@ static struct error *start_file(struct writer *writer)
 	vec_for_each(event, &info->events)
 		put_event_ids(&writer->out, *event);
 	vec_for_each(event, &info->events) {
-		ids = (struct section){ ids.offset + ids.size, (*event)->ids.count * WORD };
+		ids = (struct file_section){ ids.offset + ids.size, (*event)->ids.count * WORD };
 		put_attr(&writer->out, *event, attr_size);
 		text_put(&writer->out, &ids, sizeof(ids));
 	}
 	return write_text(writer, &writer->out);
 }
 
-static struct error *put_event_records(struct writer *writer)
+static struct error *put_event_records(struct recording_writer *writer)
 {
 	size_t attr_size = stored_attr_size(writer->info);
 
@@ -114,7 +115,7 @@ static struct error *put_event_records(struct writer *writer)
 }
 
 /* A feature that does not fit in a record is left out. */
-static struct error *put_feature_record(struct writer *writer, unsigned feature)
+static struct error *put_feature_record(struct recording_writer *writer, unsigned feature)
 {
 	AUTO(text_free) struct text body = { 0 };
 
@@ -141,7 +142,7 @@ static void put_name_record(struct text *out, const struct event *event)
 	text_repeat(out, '\0', room - length);
 }
 
-static struct error *start_pipe(struct writer *writer)
+static struct error *start_pipe(struct recording_writer *writer)
 {
 	struct bytes tracing = writer->info->tracing_data;
 
@@ -162,7 +163,7 @@ static struct error *start_pipe(struct writer *writer)
 	return write_text(writer, &writer->out);
 }
 
-static struct error *compress_batch(struct writer *writer)
+static struct error *compress_batch(struct recording_writer *writer)
 {
 	ZSTD_inBuffer in = { writer->batch.data, writer->batch.size, 0 };
 	struct text *out = &writer->out;
@@ -191,7 +192,8 @@ static struct error *compress_batch(struct writer *writer)
 }
 
 /* As in perf, the tool's records stay uncompressed. */
-static struct error *put_compressed(struct writer *writer, const uint8_t *records, size_t size)
+static struct error *put_compressed(struct recording_writer *writer, const uint8_t *records,
+				    size_t size)
 {
 	for (size_t done = 0; done < size;) {
 		struct record record = record_at(records + done);
@@ -205,7 +207,7 @@ static struct error *put_compressed(struct writer *writer, const uint8_t *record
 	return NULL;
 }
 
-static struct error *put_new_build_ids(struct writer *writer)
+static struct error *put_new_build_ids(struct recording_writer *writer)
 {
 	const struct recording_info *info = writer->info;
 
@@ -217,7 +219,7 @@ static struct error *put_new_build_ids(struct writer *writer)
 }
 
 /* Of the `size` bytes of `out` that could not all be written, keeps the whole records that were. */
-static void salvage(struct writer *writer, size_t size)
+static void salvage(struct recording_writer *writer, size_t size)
 {
 	off_t reached = lseek(writer->options.fd, 0, SEEK_CUR);
 	size_t kept = 0;
@@ -232,7 +234,7 @@ static void salvage(struct writer *writer, size_t size)
 	writer->size += kept;
 }
 
-static struct error *write_records(struct writer *writer)
+static struct error *write_records(struct recording_writer *writer)
 {
 	size_t size = writer->out.size;
 
@@ -252,12 +254,13 @@ static struct error *write_records(struct writer *writer)
 	return error_first(error, rewrite_header(writer));
 }
 
-static struct error *write_records_if_many(struct writer *writer)
+static struct error *write_records_if_many(struct recording_writer *writer)
 {
 	return writer->out.size < FLUSH_SIZE ? text_error(&writer->out) : write_records(writer);
 }
 
-struct error *writer_put(struct writer *writer, const void *records, size_t size)
+struct error *recording_writer_put(struct recording_writer *writer, const void *records,
+				   size_t size)
 {
 	TRY(put_new_build_ids(writer));
 	if (writer->zstd)
@@ -267,36 +270,36 @@ struct error *writer_put(struct writer *writer, const void *records, size_t size
 	return write_records_if_many(writer);
 }
 
-struct error *writer_flush(struct writer *writer)
+struct error *recording_writer_flush(struct recording_writer *writer)
 {
 	TRY(compress_batch(writer));
 	TRY(put_new_build_ids(writer));
 	return write_records(writer);
 }
 
-struct error *writer_end_round(struct writer *writer)
+struct error *recording_writer_end_round(struct recording_writer *writer)
 {
 	struct record_header round = { .type = RECORD_FINISHED_ROUND, .size = sizeof(round) };
 
-	TRY(writer_put(writer, &round, sizeof(round)));
-	return writer_flush(writer);
+	TRY(recording_writer_put(writer, &round, sizeof(round)));
+	return recording_writer_flush(writer);
 }
 
 static struct error *put_trace(struct sink *sink, const void *data, size_t size)
 {
-	struct writer *writer = container_of(sink, struct writer, trace_sink);
+	struct recording_writer *writer = container_of(sink, struct recording_writer, trace_sink);
 
 	text_put(&writer->out, data, size);
 	return write_records_if_many(writer);
 }
 
-struct sink *writer_trace_sink(struct writer *writer)
+struct sink *recording_writer_trace_sink(struct recording_writer *writer)
 {
 	return &writer->trace_sink;
 }
 
 /* Drops whatever a failed write left behind the records. */
-static struct error *rewind_to_end_of_records(struct writer *writer)
+static struct error *rewind_to_end_of_records(struct recording_writer *writer)
 {
 	uint64_t end = writer->header.data.offset + writer->header.data.size;
 
@@ -307,19 +310,19 @@ static struct error *rewind_to_end_of_records(struct writer *writer)
 	return NULL;
 }
 
-static struct error *write_features(struct writer *writer)
+static struct error *write_features(struct recording_writer *writer)
 {
 	AUTO(text_free) struct text table = { 0 };
 	AUTO(text_free) struct text contents = { 0 };
 	struct file_header header = writer->header;
-	struct section sections[FEATURE_COUNT];
+	struct file_section sections[FEATURE_COUNT];
 	size_t count = 0;
 
 	for (unsigned feature = 0; feature < FEATURE_COUNT; feature++) {
 		size_t start = contents.size;
 
 		if (put_any_feature(writer, &contents, feature)) {
-			sections[count++] = (struct section){ start, contents.size - start };
+			sections[count++] = (struct file_section){ start, contents.size - start };
 			header.features[feature / 64] |= 1ULL << feature % 64;
 		}
 	}
@@ -332,9 +335,9 @@ static struct error *write_features(struct writer *writer)
 	return NULL;
 }
 
-struct error *writer_finish(struct writer *writer)
+struct error *recording_writer_finish(struct recording_writer *writer)
 {
-	struct error *error = writer->has_failed ? NULL : writer_flush(writer);
+	struct error *error = writer->has_failed ? NULL : recording_writer_flush(writer);
 
 	if (writer->options.is_pipe)
 		return error;
@@ -349,10 +352,12 @@ struct error *writer_finish(struct writer *writer)
 	return error_first(error, error_first(later, rewrite_header(writer)));
 }
 
-struct error *writer_create(const struct writer_options *options, const struct recording_info *info,
-			    struct writer **created)
+struct error *recording_writer_create(const struct recording_writer_options *options,
+				      const struct recording_info *info,
+				      struct recording_writer **created)
 {
-	AUTO(writer_destroyp) struct writer *writer = TRY_ALLOC(calloc(1, sizeof(*writer)));
+	AUTO(recording_writer_destroyp)
+	struct recording_writer *writer = TRY_ALLOC(calloc(1, sizeof(*writer)));
 
 	writer->options = *options;
 	writer->info = info;
@@ -368,7 +373,7 @@ struct error *writer_create(const struct writer_options *options, const struct r
 	return NULL;
 }
 
-void writer_destroy(struct writer *writer)
+void recording_writer_destroy(struct recording_writer *writer)
 {
 	ZSTD_freeCCtx(writer->zstd);
 	text_free(&writer->batch);
@@ -376,7 +381,7 @@ void writer_destroy(struct writer *writer)
 	free(writer);
 }
 
-uint64_t writer_size(const struct writer *writer)
+uint64_t recording_writer_size(const struct recording_writer *writer)
 {
 	return writer->size;
 }

@@ -60,7 +60,7 @@ TEST(every_event_arrives_once_and_in_order)
 	size_t page_size = (size_t)getpagesize();
 	struct tally tally = { 0 };
 	pthread_t threads[THREADS];
-	struct wakeup wakeup;
+	struct capture_wakeup wakeup;
 
 	if (refusal && strstr(refusal->message, "cannot sample")) {
 		error_free(refusal);

@@ -32,7 +32,7 @@ struct round_trip {
 	uint64_t seed;
 	int fd;
 	struct recording_info info;
-	struct writer *writer;
+	struct recording_writer *writer;
 	VEC(struct expected_sample) samples;
 
 	struct notifier notifier;
@@ -91,13 +91,14 @@ static void round_trip_start(struct round_trip *trip, uint64_t seed, bool is_pip
 	*trip = (struct round_trip){ .seed = seed, .fd = memfd_create("trip", 0) };
 	trip->notifier.notice = count_warning;
 	describe(&trip->info);
-	assert_ok(writer_create(&(struct writer_options){ trip->fd, "trip", is_pipe, level },
-				&trip->info, &trip->writer));
+	assert_ok(recording_writer_create(
+		&(struct recording_writer_options){ trip->fd, "trip", is_pipe, level }, &trip->info,
+		&trip->writer));
 }
 
 static void round_trip_end(struct round_trip *trip)
 {
-	writer_destroy(trip->writer);
+	recording_writer_destroy(trip->writer);
 	recording_info_free(&trip->info);
 	vec_free(&trip->samples);
 	close(trip->fd);
@@ -122,7 +123,7 @@ static struct error *put_sample(struct round_trip *trip, uint64_t time)
 		put_u64(&record, next_random(&trip->seed));
 	sample.chain_hash = hash_bytes(record.data + chain, record.size - chain);
 	assert_ok(vec_push(&trip->samples, sample));
-	return writer_put(trip->writer, record.data, record.size);
+	return recording_writer_put(trip->writer, record.data, record.size);
 }
 
 /* Like perf's: each round has a run of rising times from each CPU, and may overlap the last one. */
@@ -134,7 +135,7 @@ static struct error *put_rounds(struct round_trip *trip, unsigned rounds, bool m
 			     time += below(trip, 80))
 				TRY(put_sample(trip, round * ROUND_TIME + time));
 		if (mark_them)
-			TRY(writer_end_round(trip->writer));
+			TRY(recording_writer_end_round(trip->writer));
 	}
 	return NULL;
 }
@@ -186,7 +187,7 @@ TEST(what_is_written_is_read_in_stable_time_order)
 
 		round_trip_start(&trip, variant, is_pipe, is_compressed);
 		assert_ok(put_rounds(&trip, 60, has_rounds));
-		assert_ok(writer_finish(trip.writer));
+		assert_ok(recording_writer_finish(trip.writer));
 		assert_ok(sort_by_key(trip.samples.items, trip.samples.count,
 				      sizeof(struct expected_sample)));
 
@@ -231,7 +232,7 @@ TEST(a_full_disk_leaves_a_valid_file)
 		setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 200 * KIB, usual.rlim_max });
 
 		struct error *full = put_rounds(&trip, 60, false);
-		struct error *finishing = writer_finish(trip.writer);
+		struct error *finishing = recording_writer_finish(trip.writer);
 
 		setrlimit(RLIMIT_FSIZE, &usual);
 		assert_fails(full, "cannot write trip");
@@ -296,7 +297,7 @@ TEST(damage_is_refused_at_once_or_read_around)
 		round_trip_start(&trip, variant, variant & 1, variant >= 2);
 		for (uint64_t time = 12; time; time--)
 			assert_ok(put_sample(&trip, time));
-		assert_ok(writer_finish(trip.writer));
+		assert_ok(recording_writer_finish(trip.writer));
 		lseek(trip.fd, 0, SEEK_SET);
 		assert_ok(fd_read_all(trip.fd, "trip", MIB, &whole));
 

@@ -123,7 +123,7 @@ struct error *jit_store_add(struct jit_store *store, const struct jit_record *re
 	/* The recorder is done with one program before it turns to the next with that pid. */
 	if (vec_last(&history->programs)->moment != record->moment || kept->has_ended)
 		return NULL;
-	switch (record->news) {
+	switch (record->kind) {
 	case JIT_FOLLOWED:
 		kept->user = record->user;
 		kept->began = record->began;

@@ -203,7 +203,8 @@ static void print_compression(struct page *page)
 {
 	cursor_u32(&page->cursor); /* the version */
 
-	const char *method = cursor_u32(&page->cursor) == COMPRESSION_ZSTD ? "Zstd" : "Unknown";
+	const char *method =
+		cursor_u32(&page->cursor) == RECORDING_COMPRESSION_ZSTD ? "Zstd" : "Unknown";
 	uint32_t level = cursor_u32(&page->cursor);
 
 	text_printf(page->text, "# compressed : %s, level = %u, ratio = %u\n", method, level,

@@ -40,7 +40,7 @@ struct error *cache_directory(const char *named, struct arena *arena, const char
 }
 
 /* One change to the cache. */
-struct change {
+struct cache_change {
 	int lock;
 	const char *cache;
 	struct arena arena;
@@ -49,7 +49,7 @@ struct change {
 	char *link;
 };
 
-static void change_end(struct change *change)
+static void change_end(struct cache_change *change)
 {
 	if (change->lock > 0)
 		close(change->lock);
@@ -108,7 +108,7 @@ static void try_to_lock(int fd)
 }
 
 static struct error *change_begin(const char *cache, const struct cache_entry *entry,
-				  struct change *change)
+				  struct cache_change *change)
 {
 	AUTO(text_free) struct text link = { 0 };
 	const char *name = is_safe_name(entry->name) ? entry->name : "[unnamed]";
@@ -129,7 +129,7 @@ static struct error *change_begin(const char *cache, const struct cache_entry *e
 	return NULL;
 }
 
-static struct error *make_entry(struct change *change)
+static struct error *make_entry(struct cache_change *change)
 {
 	struct stat status;
 
@@ -151,7 +151,7 @@ static struct error *make_entry(struct change *change)
 }
 
 /* A recording that is being written to the same disk needs the space more. */
-static struct error *check_room(const struct change *change, size_t size)
+static struct error *check_room(const struct cache_change *change, size_t size)
 {
 	struct statvfs disk;
 
@@ -170,7 +170,7 @@ static void set_written(const struct file *member, struct timespec written)
 struct error *cache_store(const char *cache, const struct cache_entry *entry, const char *member,
 			  struct bytes contents)
 {
-	AUTO(change_end) struct change change = { 0 };
+	AUTO(change_end) struct cache_change change = { 0 };
 	AUTO(file_close) struct file stored = { 0 };
 
 	TRY(change_begin(cache, entry, &change));
@@ -275,7 +275,7 @@ static struct error *name_copy(const char *parent, struct arena *arena, char **p
 struct error *cache_store_kcore(const char *cache, const char *root, struct arena *arena,
 				const char **directory)
 {
-	AUTO(change_end) struct change change = { 0 };
+	AUTO(change_end) struct cache_change change = { 0 };
 	struct cache_entry entry = { .name = CACHED_KCORE };
 	char *path;
 
@@ -354,7 +354,8 @@ void cache_listing_free(struct cache_listing *listing)
 }
 
 /* Since the entry was listed, another run may have stored the same build under another name. */
-static struct error *remove_link_if_own(struct change *change, const struct cache_entry *entry)
+static struct error *remove_link_if_own(struct cache_change *change,
+					const struct cache_entry *entry)
 {
 	AUTO(cache_listing_free) struct cache_listing now = { 0 };
 	const char *rest = path_base_name(change->link);
@@ -371,7 +372,7 @@ static struct error *remove_link_if_own(struct change *change, const struct cach
 
 struct error *cache_remove(const char *cache, const struct cache_entry *entry)
 {
-	AUTO(change_end) struct change change = { 0 };
+	AUTO(change_end) struct cache_change change = { 0 };
 
 	TRY(change_begin(cache, entry, &change));
 	if (!streq(entry->name, CACHED_KCORE))

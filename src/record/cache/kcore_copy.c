@@ -15,12 +15,12 @@
 #define GENERATED_CODE_SIZE (64 * KIB) /* at least, since its end is only measured */
 #define MAX_CODE_SIZE (1 * GIB)
 
-struct extent {
+struct kcore_extent {
 	uint64_t start, end;
 };
 
-struct extents {
-	VEC(struct extent) list;
+struct kcore_extents {
+	VEC(struct kcore_extent) list;
 };
 
 static struct error *open_kcore(const char *root, struct kcore *kcore)
@@ -41,7 +41,7 @@ struct error *kcore_check(const char *root)
 
 /* In whole pages, as far as the kcore has them. */
 static struct error *add_extent(const struct kcore *kcore, struct runtime_addr start, uint64_t size,
-				struct extents *extents)
+				struct kcore_extents *extents)
 {
 	const struct mapping *range = kcore_range_at(kcore, start);
 
@@ -52,11 +52,12 @@ static struct error *add_extent(const struct kcore *kcore, struct runtime_addr s
 	uint64_t wanted = align_up(start.value - first + size, PAGE);
 	uint64_t available = range->size - (first - range->start.value);
 
-	return vec_push(&extents->list, (struct extent){ first, first + MIN(wanted, available) });
+	return vec_push(&extents->list,
+			(struct kcore_extent){ first, first + MIN(wanted, available) });
 }
 
 static struct error *add_generated_code(const struct kcore *kcore, const struct kallsyms *kallsyms,
-					struct extents *extents)
+					struct kcore_extents *extents)
 {
 	AUTO(vec_free) struct generated_code code = { 0 };
 
@@ -67,9 +68,9 @@ static struct error *add_generated_code(const struct kcore *kcore, const struct 
 	return NULL;
 }
 
-static struct error *merge(struct extents *extents)
+static struct error *merge(struct kcore_extents *extents)
 {
-	struct extent *all = extents->list.items;
+	struct kcore_extent *all = extents->list.items;
 	size_t kept = 0;
 
 	TRY(sort_by_key(all, extents->list.count, sizeof(*all)));
@@ -84,7 +85,7 @@ static struct error *merge(struct extents *extents)
 }
 
 static struct error *find_code(const struct kernel_lists *lists, const struct kcore *kcore,
-			       struct extents *extents)
+			       struct kcore_extents *extents)
 {
 	AUTO(kernel_layout_free) struct kernel_layout layout = { 0 };
 	struct kernel_layout_options where = {
@@ -107,7 +108,7 @@ static struct error *find_code(const struct kernel_lists *lists, const struct kc
 	return merge(extents);
 }
 
-static struct error *put_headers(const struct kcore *kcore, const struct extents *extents,
+static struct error *put_headers(const struct kcore *kcore, const struct kcore_extents *extents,
 				 struct text *image)
 {
 	ElfW(Ehdr) header;
@@ -143,7 +144,8 @@ static struct error *put_headers(const struct kcore *kcore, const struct extents
 	return text_error(image);
 }
 
-static struct error *put_code(const struct kcore *kcore, struct extent extent, struct text *image)
+static struct error *put_code(const struct kcore *kcore, struct kcore_extent extent,
+			      struct text *image)
 {
 	for (size_t done; extent.start < extent.end; extent.start += done, image->size += done) {
 		size_t left = extent.end - extent.start;
@@ -183,7 +185,7 @@ static struct error *fill(const char *root, const char *directory)
 {
 	AUTO(kcore_close) struct kcore kcore = { 0 };
 	AUTO(kernel_lists_free) struct kernel_lists lists = { 0 };
-	AUTO(vec_free) struct extents extents = { 0 };
+	AUTO(vec_free) struct kcore_extents extents = { 0 };
 	AUTO(text_free) struct text image = { 0 };
 
 	TRY(open_kcore(root, &kcore));

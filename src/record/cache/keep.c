@@ -21,9 +21,9 @@ static void run_job(struct task *task, unsigned worker UNUSED)
 	job->error = keep_program(job->cache, job->program);
 }
 
-struct error *keeper_step(struct keeper *keeper)
+struct error *cache_keeper_step(struct cache_keeper *keeper)
 {
-	TRY(mapped_files_settle(keeper->files));
+	TRY(mapped_files_update_needed(keeper->files));
 	while (keeper->cache && keeper->started < keeper->files->needed.count) {
 		struct mapped_file *mapped = keeper->files->needed.items[keeper->started++];
 
@@ -39,7 +39,7 @@ struct error *keeper_step(struct keeper *keeper)
 }
 
 /* The memory of a JIT compiler is no program, and the cache may have the build from before. */
-static bool is_lost(const struct keeper *keeper, const struct mapped_file *missed)
+static bool is_lost(const struct cache_keeper *keeper, const struct mapped_file *missed)
 {
 	const struct build_id *id = &missed->build.id;
 
@@ -48,10 +48,11 @@ static bool is_lost(const struct keeper *keeper, const struct mapped_file *misse
 	return !starts_with(missed->path, "/memfd:") && !path_is_jitdump(missed->path);
 }
 
-static struct error *finish_program(struct keeper *keeper, struct mapped_file *program)
+static struct error *finish_program(struct cache_keeper *keeper, struct mapped_file *program)
 {
 	if (!mapped_file_is_held(program))
-		return program->miss && is_lost(keeper, program) ? TAKE(program->miss) : NULL;
+		return program->open_error && is_lost(keeper, program) ? TAKE(program->open_error)
+								       : NULL;
 	if (!program->job)
 		return keep_program(keeper->cache, program);
 	pool_wait(keeper->pool, &program->job->task, NULL);
@@ -66,7 +67,7 @@ static struct error *keep_vdso(const char *cache, const struct elf_file *vdso)
 			   (struct bytes){ vdso->image.data, vdso->image.size });
 }
 
-static struct error *keep(struct keeper *keeper, struct mapped_file *mapped)
+static struct error *keep(struct cache_keeper *keeper, struct mapped_file *mapped)
 {
 	if (mapped->mode == MODE_KERNEL || !mapped->is_needed)
 		return NULL;
@@ -76,7 +77,7 @@ static struct error *keep(struct keeper *keeper, struct mapped_file *mapped)
 }
 
 /* Consumes the error, if there is one. */
-static struct error *report(struct keeper *keeper, const char *name, struct error *error)
+static struct error *report(struct cache_keeper *keeper, const char *name, struct error *error)
 {
 	if (error)
 		notify(keeper->notifier, keeper->failures++ ? NOTICE_DETAIL : NOTICE_WARNING,
@@ -84,11 +85,11 @@ static struct error *report(struct keeper *keeper, const char *name, struct erro
 	return error_tolerate(error);
 }
 
-struct error *keeper_finish(struct keeper *keeper)
+struct error *cache_keeper_finish(struct cache_keeper *keeper)
 {
 	if (!keeper->cache)
 		return NULL;
-	TRY(mapped_files_settle(keeper->files));
+	TRY(mapped_files_update_needed(keeper->files));
 	vec_for_each(each, &keeper->files->list)
 		TRY(report(keeper, (*each)->path, keep(keeper, *each)));
 	if (keeper->failures > 1)
@@ -97,7 +98,7 @@ struct error *keeper_finish(struct keeper *keeper)
 	return NULL;
 }
 
-void keeper_close(struct keeper *keeper)
+void cache_keeper_close(struct cache_keeper *keeper)
 {
 	pool_destroy(keeper->pool);
 	if (keeper->files)

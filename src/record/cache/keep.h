@@ -11,7 +11,7 @@
 #include "record/mapped_files.h"
 
 /* Set the first three, and zero the rest. */
-struct keeper {
+struct cache_keeper {
 	const char *cache; /* NULL: it keeps nothing */
 	const struct notifier *notifier;
 	struct mapped_files *files;
@@ -23,8 +23,8 @@ struct keeper {
 };
 
 /* After each round of records. */
-MUST_CHECK struct error *keeper_step(struct keeper *keeper);
+MUST_CHECK struct error *cache_keeper_step(struct cache_keeper *keeper);
 /* Keeps the vdso and the files of each sampled process, and then tells of failures. */
-MUST_CHECK struct error *keeper_finish(struct keeper *keeper);
+MUST_CHECK struct error *cache_keeper_finish(struct cache_keeper *keeper);
 /* Call it before the files are freed. */
-void keeper_close(struct keeper *keeper);
+void cache_keeper_close(struct cache_keeper *keeper);

@@ -5,39 +5,39 @@
 #include "format/dwarf/companion.h"
 #include "object/build_id_cache.h"
 
-struct gathering {
+struct dwarf_keeper {
 	const struct kept_dwarf *dwarf;
 	struct companion_search search;
 	uint64_t room; /* in bytes */
 };
 
-static bool is_kept(const struct gathering *gathering, const char *member)
+static bool is_kept(const struct dwarf_keeper *keeper, const char *member)
 {
-	return cache_has(gathering->dwarf->cache, &gathering->dwarf->entry->id, member);
+	return cache_has(keeper->dwarf->cache, &keeper->dwarf->entry->id, member);
 }
 
-static struct error *store(struct gathering *gathering, const char *member,
+static struct error *store(struct dwarf_keeper *keeper, const char *member,
 			   const struct elf_file *elf)
 {
-	if (elf->image.size > gathering->room)
+	if (elf->image.size > keeper->room)
 		return error_new(ERROR_LIMIT, "its other DWARF files, such as %s, are over %d MiB",
 				 path_base_name(elf->path), (int)(MAX_COPIED_SIZE / MIB));
-	gathering->room -= elf->image.size;
-	return cache_store(gathering->dwarf->cache, gathering->dwarf->entry, member,
+	keeper->room -= elf->image.size;
+	return cache_store(keeper->dwarf->cache, keeper->dwarf->entry, member,
 			   (struct bytes){ elf->image.data, elf->image.size });
 }
 
-static struct error *keep_supplement(struct gathering *gathering)
+static struct error *keep_supplement(struct dwarf_keeper *keeper)
 {
 	AUTO(companion_close) struct companion supplement = { 0 };
 
-	if (!is_kept(gathering, CACHED_SUPPLEMENT))
-		TRY(companion_open_supplement(&gathering->search, &supplement));
-	return supplement.elf ? store(gathering, CACHED_SUPPLEMENT, supplement.elf) : NULL;
+	if (!is_kept(keeper, CACHED_SUPPLEMENT))
+		TRY(companion_open_supplement(&keeper->search, &supplement));
+	return supplement.elf ? store(keeper, CACHED_SUPPLEMENT, supplement.elf) : NULL;
 }
 
 /* A package is kept only once it proves to be of this build, by holding one of its units. */
-static struct error *keep_unit(struct gathering *gathering, const struct companion *package,
+static struct error *keep_unit(struct dwarf_keeper *keeper, const struct companion *package,
 			       const struct unit *skeleton)
 {
 	AUTO(companion_close) struct companion split = { 0 };
@@ -45,35 +45,35 @@ static struct error *keep_unit(struct gathering *gathering, const struct compani
 	char member[32];
 
 	snprintf(member, sizeof(member), CACHED_SPLIT_UNIT, skeleton->split_id);
-	if (is_kept(gathering, member))
+	if (is_kept(keeper, member))
 		return NULL;
-	TRY(companion_open_split_unit(&gathering->search, package, skeleton, &split, &unit));
+	TRY(companion_open_split_unit(&keeper->search, package, skeleton, &split, &unit));
 	if (split.elf)
-		return store(gathering, member, split.elf);
-	return unit && !is_kept(gathering, CACHED_PACKAGE)
-		       ? store(gathering, CACHED_PACKAGE, package->elf)
+		return store(keeper, member, split.elf);
+	return unit && !is_kept(keeper, CACHED_PACKAGE)
+		       ? store(keeper, CACHED_PACKAGE, package->elf)
 		       : NULL;
 }
 
-static struct error *keep_split_units(struct gathering *gathering)
+static struct error *keep_split_units(struct dwarf_keeper *keeper)
 {
 	AUTO(dwarf_file_free) struct dwarf_file main = { 0 };
 	AUTO(companion_close) struct companion package = { 0 };
 	bool has_sought_package = false;
 
 	/* Skeletons hold their units' addresses. */
-	if (!debug_section_find(gathering->search.file, ".debug_addr") ||
-	    is_kept(gathering, CACHED_PACKAGE))
+	if (!debug_section_find(keeper->search.file, ".debug_addr") ||
+	    is_kept(keeper, CACHED_PACKAGE))
 		return NULL;
-	TRY(dwarf_file_load_sections(&main, gathering->search.file, NULL, NULL));
+	TRY(dwarf_file_load_sections(&main, keeper->search.file, NULL, NULL));
 	TRY(dwarf_file_find_units(&main, NULL));
 	vec_for_each(unit, &main.units) {
 		if (!unit->split_id)
 			continue;
 		if (!has_sought_package)
-			TRY(companion_open_package(&gathering->search, &package));
+			TRY(companion_open_package(&keeper->search, &package));
 		has_sought_package = true;
-		TRY(keep_unit(gathering, &package, unit));
+		TRY(keep_unit(keeper, &package, unit));
 	}
 	return NULL;
 }
@@ -89,11 +89,11 @@ struct error *keep_dwarf_companions(const struct kept_dwarf *dwarf)
 	};
 	AUTO_FREE char *path = TRY_ALLOC(path_under_root(dwarf->root, dwarf->path));
 	struct elf_file in_place = *dwarf->copy;
-	struct gathering gathering = { dwarf, { &in_place, &options }, MAX_COPIED_SIZE };
+	struct dwarf_keeper keeper = { dwarf, { &in_place, &options }, MAX_COPIED_SIZE };
 
 	in_place.path = path;
 
-	struct error *error = keep_supplement(&gathering);
+	struct error *error = keep_supplement(&keeper);
 
-	return error_first(error, keep_split_units(&gathering));
+	return error_first(error, keep_split_units(&keeper));
 }

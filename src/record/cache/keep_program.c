@@ -12,10 +12,10 @@
 #include "record/cache/keep_dwarf.h"
 
 /* One program's turn. */
-struct keeping {
+struct program_keeper {
 	const char *cache;
 	struct cache_entry entry;
-	const struct build *build;
+	const struct build_identity *build;
 	bool wants_whole;
 	const char *roots[2]; /* where its other files may be: ours, and its container's */
 	size_t root_count;
@@ -60,96 +60,99 @@ static struct error *overwritten(void)
 	return error_new(ERROR_BAD_INPUT, "it was overwritten before it could be copied");
 }
 
-static struct cache_entry entry_for(const struct keeping *keeping, const struct stat *original)
+static struct cache_entry entry_for(const struct program_keeper *keeper,
+				    const struct stat *original)
 {
-	return (struct cache_entry){ keeping->entry.id, keeping->entry.name, original->st_mtim };
+	return (struct cache_entry){ keeper->entry.id, keeper->entry.name, original->st_mtim };
 }
 
 /* A smaller file of the same build has been stripped. A hard link of perf's is no copy. */
-static bool reuse_copy(const struct keeping *keeping, const char *member, const struct file *file)
+static bool reuse_copy(const struct program_keeper *keeper, const char *member,
+		       const struct file *file)
 {
 	AUTO(file_close) struct file copy = { 0 };
-	struct cache_entry entry = entry_for(keeping, &file->status);
+	struct cache_entry entry = entry_for(keeper, &file->status);
 
-	error_free(cache_open(keeping->cache, &entry.id, member, &copy));
+	error_free(cache_open(keeper->cache, &entry.id, member, &copy));
 	if (!copy.path || is_same_file(&copy.status, &file->status) ||
 	    copy.status.st_size < file->status.st_size ||
-	    (keeping->build->id.size && !build_is_in(keeping->build, &copy)))
+	    (keeper->build->id.size && !build_is_in(keeper->build, &copy)))
 		return false;
-	cache_refresh(keeping->cache, &entry, member);
+	cache_refresh(keeper->cache, &entry, member);
 	return true;
 }
 
 /* The file was the right one at some time since it had its `status`. */
-static struct error *store_copy(const struct keeping *keeping, const char *member,
+static struct error *store_copy(const struct program_keeper *keeper, const char *member,
 				const struct file *file)
 {
 	AUTO(contents_free) struct contents contents = { 0 };
-	struct cache_entry entry = entry_for(keeping, &file->status);
+	struct cache_entry entry = entry_for(keeper, &file->status);
 	struct stat after;
 
 	/* Only write() touches the mapping, and that raises no SIGBUS. */
 	TRY(file_load(file, true, &contents));
 
-	struct error *error = cache_store(keeping->cache, &entry, member,
+	struct error *error = cache_store(keeper->cache, &entry, member,
 					  (struct bytes){ contents.data, contents.size });
 
 	if (fstat(file->fd, &after) == 0 && is_same_version(&file->status, &after))
 		return error;
 	if (!error)
-		cache_discard(keeping->cache, &keeping->entry.id, member);
+		cache_discard(keeper->cache, &keeper->entry.id, member);
 	return error_first(overwritten(), error);
 }
 
-static struct error *store_abridged(const struct keeping *keeping, const char *member,
+static struct error *store_abridged(const struct program_keeper *keeper, const char *member,
 				    const struct elf_file *elf)
 {
 	AUTO(text_free) struct text copy = { 0 };
-	struct cache_entry entry = entry_for(keeping, &elf->status);
+	struct cache_entry entry = entry_for(keeper, &elf->status);
 
 	/* Without sections it has no symbols to lose. */
-	if (!elf->sections.count || cache_has(keeping->cache, &keeping->entry.id, member))
+	if (!elf->sections.count || cache_has(keeper->cache, &keeper->entry.id, member))
 		return NULL;
 	TRY(elf_file_abridge(elf, &copy));
-	return cache_store(keeping->cache, &entry, member,
+	return cache_store(keeper->cache, &entry, member,
 			   (struct bytes){ (uint8_t *)copy.data, copy.size });
 }
 
 /* What is read in place of a file that may shrink under its mapping at any moment. */
-static struct error *open_copy(const struct keeping *keeping, const char *member,
+static struct error *open_copy(const struct program_keeper *keeper, const char *member,
 			       struct elf_file **elf)
 {
 	AUTO(file_close) struct file copy = { 0 };
 
-	TRY(cache_open(keeping->cache, &keeping->entry.id, member, &copy));
+	TRY(cache_open(keeper->cache, &keeper->entry.id, member, &copy));
 	return elf_file_load(&copy, true, elf);
 }
 
-static struct error *abridge(struct keeping *keeping, const char *member, const struct file *file,
-			     struct elf_file **elf)
+static struct error *abridge(struct program_keeper *keeper, const char *member,
+			     const struct file *file, struct elf_file **elf)
 {
 	TRY(elf_file_load(file, true, elf));
-	if (keeping->wants_whole)
-		keeping->shortfall = error_first(
-			keeping->shortfall,
+	if (keeper->wants_whole)
+		keeper->shortfall = error_first(
+			keeper->shortfall,
 			error_new(ERROR_LIMIT, "%s is over %d MiB, so only its symbols are",
 				  path_base_name(file->path), (int)(MAX_COPIED_SIZE / MIB)));
-	return store_abridged(keeping, member, *elf);
+	return store_abridged(keeper, member, *elf);
 }
 
-static void keep_companions(struct keeping *keeping, const struct elf_file *elf, const char *path)
+static void keep_companions(struct program_keeper *keeper, const struct elf_file *elf,
+			    const char *path)
 {
-	if (!keeping->wants_whole || !elf_file_has_dwarf(elf))
+	if (!keeper->wants_whole || !elf_file_has_dwarf(elf))
 		return;
-	for (size_t i = 0; i < keeping->root_count; i++) {
-		struct kept_dwarf dwarf = { keeping->cache, &keeping->entry, elf, path,
-					    keeping->roots[i] };
+	for (size_t i = 0; i < keeper->root_count; i++) {
+		struct kept_dwarf dwarf = { keeper->cache, &keeper->entry, elf, path,
+					    keeper->roots[i] };
 
-		keeping->shortfall = error_first(keeping->shortfall, keep_dwarf_companions(&dwarf));
+		keeper->shortfall = error_first(keeper->shortfall, keep_dwarf_companions(&dwarf));
 	}
 }
 
-static bool is_debug_file_of(const struct build *build, const struct debug_places *places,
+static bool is_debug_file_of(const struct build_identity *build, const struct debug_places *places,
 			     const struct file *file)
 {
 	uint32_t crc = ~places->link_crc;
@@ -161,16 +164,16 @@ static bool is_debug_file_of(const struct build *build, const struct debug_place
 }
 
 /* Leaves `file` closed if there is none. */
-static struct error *open_debug_file(const struct keeping *keeping,
+static struct error *open_debug_file(const struct program_keeper *keeper,
 				     const struct debug_places *places, const struct file *program,
 				     struct file *file, const char **path)
 {
-	for (size_t i = 0; i < keeping->root_count; i++) {
+	for (size_t i = 0; i < keeper->root_count; i++) {
 		vec_for_each(place, &places->list) {
-			TRY(error_tolerate(file_open(keeping->roots[i], place->path, file)));
+			TRY(error_tolerate(file_open(keeper->roots[i], place->path, file)));
 			*path = place->path;
 			if (file->path && !is_same_file(&file->status, &program->status) &&
-			    is_debug_file_of(keeping->build, places, file))
+			    is_debug_file_of(keeper->build, places, file))
 				return NULL;
 			file_close(file);
 		}
@@ -178,7 +181,7 @@ static struct error *open_debug_file(const struct keeping *keeping,
 	return NULL;
 }
 
-static struct error *keep_debug_file(struct keeping *keeping, const struct file *program,
+static struct error *keep_debug_file(struct program_keeper *keeper, const struct file *program,
 				     const struct elf_file *program_elf)
 {
 	AUTO(debug_places_free) struct debug_places places = { 0 };
@@ -186,21 +189,21 @@ static struct error *keep_debug_file(struct keeping *keeping, const struct file 
 	AUTO(file_close) struct file file = { 0 };
 	const char *path = NULL;
 
-	TRY(debug_places_list(program_elf, keeping->entry.name, &keeping->build->id, &places));
-	TRY(open_debug_file(keeping, &places, program, &file, &path));
+	TRY(debug_places_list(program_elf, keeper->entry.name, &keeper->build->id, &places));
+	TRY(open_debug_file(keeper, &places, program, &file, &path));
 	if (!file.path)
 		return NULL;
-	if (!keeping->wants_whole || !is_small(&file))
-		return abridge(keeping, CACHED_ABRIDGED_DEBUG, &file, &elf);
-	if (!reuse_copy(keeping, "debug", &file))
-		TRY(store_copy(keeping, "debug", &file));
-	TRY(open_copy(keeping, "debug", &elf));
-	keep_companions(keeping, elf, path);
+	if (!keeper->wants_whole || !is_small(&file))
+		return abridge(keeper, CACHED_ABRIDGED_DEBUG, &file, &elf);
+	if (!reuse_copy(keeper, "debug", &file))
+		TRY(store_copy(keeper, "debug", &file));
+	TRY(open_copy(keeper, "debug", &elf));
+	keep_companions(keeper, elf, path);
 	return NULL;
 }
 
 /* It has been open for a while, and a mere `touch` may have changed its status. */
-static struct error *check_again(const struct build *build, struct file *file)
+static struct error *check_again(const struct build_identity *build, struct file *file)
 {
 	off_t size = file->status.st_size;
 
@@ -210,33 +213,33 @@ static struct error *check_again(const struct build *build, struct file *file)
 		       : overwritten();
 }
 
-static struct error *keep_all(struct keeping *keeping, const struct mapped_file *program)
+static struct error *keep_all(struct program_keeper *keeper, const struct mapped_file *program)
 {
 	AUTO(elf_file_closep) struct elf_file *elf = NULL;
 	AUTO(file_close) struct file file = { 0 };
 	bool is_copied = program_is_apt_to_change(program) || !is_in_place(program);
 
-	keeping->wants_whole = is_copied || !is_from_distribution(program->path);
-	if (!keeping->wants_whole &&
-	    cache_has(keeping->cache, &keeping->entry.id, CACHED_ABRIDGED_DEBUG) &&
-	    cache_has(keeping->cache, &keeping->entry.id, CACHED_ABRIDGED_ELF))
+	keeper->wants_whole = is_copied || !is_from_distribution(program->path);
+	if (!keeper->wants_whole &&
+	    cache_has(keeper->cache, &keeper->entry.id, CACHED_ABRIDGED_DEBUG) &&
+	    cache_has(keeper->cache, &keeper->entry.id, CACHED_ABRIDGED_ELF))
 		return NULL;
 	TRY(mapped_file_open(program, &file));
 	if (!is_copied) {
-		TRY(check_again(keeping->build, &file));
-		TRY(abridge(keeping, CACHED_ABRIDGED_ELF, &file, &elf));
+		TRY(check_again(keeper->build, &file));
+		TRY(abridge(keeper, CACHED_ABRIDGED_ELF, &file, &elf));
 	} else {
-		if (!reuse_copy(keeping, "elf", &file)) {
-			TRY(check_again(keeping->build, &file));
-			TRY(store_copy(keeping, "elf", &file));
+		if (!reuse_copy(keeper, "elf", &file)) {
+			TRY(check_again(keeper->build, &file));
+			TRY(store_copy(keeper, "elf", &file));
 		}
-		TRY(open_copy(keeping, "elf", &elf));
+		TRY(open_copy(keeper, "elf", &elf));
 	}
 	if (is_copied)
-		keep_companions(keeping, elf, keeping->entry.name);
+		keep_companions(keeper, elf, keeper->entry.name);
 	if (elf_file_has_dwarf(elf) && elf_file_section_of_type(elf, SHT_SYMTAB))
 		return NULL;
-	return keep_debug_file(keeping, &file, elf);
+	return keep_debug_file(keeper, &file, elf);
 }
 
 struct error *keep_program(const char *cache, const struct mapped_file *program)
@@ -248,14 +251,14 @@ struct error *keep_program(const char *cache, const struct mapped_file *program)
 	TRY(process_find(&(struct system){ .guest_pid = HOST_PID, .is_live = true }, program->pid,
 			 &process));
 
-	struct keeping keeping = {
+	struct program_keeper keeper = {
 		.cache = cache,
 		.entry = { build_cache_id(&program->build), name },
 		.build = &program->build,
 		.roots = { NULL, process.root },
 		.root_count = process.is_contained ? 2 : 1,
 	};
-	struct error *error = keep_all(&keeping, program);
+	struct error *error = keep_all(&keeper, program);
 
-	return error_first(error, keeping.shortfall);
+	return error_first(error, keeper.shortfall);
 }

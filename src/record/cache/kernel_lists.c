@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/limits.h"
-#include "capture/numbers.h"
+#include "capture/number_set.h"
 #include "capture/settings.h"
 #include "object/kernel/module/kept.h"
 

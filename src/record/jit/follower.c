@@ -16,34 +16,34 @@
 
 enum {
 	SHORTEST_PAUSE_MS = 10,
-	LOOKS_PER_MS = 10,    /* which keeps them to about a hundredth of a CPU */
+	POLLS_PER_MS = 10,    /* which keeps them to about a hundredth of a CPU */
 	DESCRIPTOR_SHARE = 8, /* the rest is for counters and mapped files */
 };
 
-enum event_kind {
-	EVENT_FORK,
-	EVENT_EXEC,
-	EVENT_EXIT,
-	EVENT_CODE,
-	EVENT_JITDUMP,
+enum process_event_kind {
+	PROCESS_FORK,
+	PROCESS_EXEC,
+	PROCESS_EXIT,
+	PROCESS_CODE,
+	PROCESS_JITDUMP,
 };
 
 struct process_event {
 	uint64_t time;
-	enum event_kind kind;
+	enum process_event_kind kind;
 	int32_t pid, other; /* the parent of a fork, or the thread that exits */
 	const char *path;
 };
 
 /* One that has been seen to begin or to generate code, and not to end. */
 struct known_process {
-	struct watch_origin origin;
+	struct jit_process_start start;
 	struct jit_watch *watch; /* NULL unless its program generates code */
 	bool is_listed;
 };
 
 struct jit_follower {
-	struct watch_context context;
+	struct jit_watch_context context;
 	bool is_live;
 	uint64_t last_first_map;
 	VEC(struct process_event) events; /* of the current pass */
@@ -56,11 +56,12 @@ struct error *jit_follower_create(clockid_t clock, bool is_live, const struct no
 				  struct jit_follower **result)
 {
 	struct jit_follower *follower = TRY_ALLOC(calloc(1, sizeof(*follower)));
-	struct watch_context *context = &follower->context;
+	struct jit_watch_context *context = &follower->context;
 
 	follower->is_live = is_live;
-	context->tails = (struct tail_context){ clock, notifier, MOST_BYTES_KEPT,
-						(size_t)sysconf(_SC_OPEN_MAX) / DESCRIPTOR_SHARE };
+	context->tails =
+		(struct log_tail_context){ clock, notifier, MOST_BYTES_KEPT,
+					   (size_t)sysconf(_SC_OPEN_MAX) / DESCRIPTOR_SHARE };
 	context->own_tmp = open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (context->own_tmp >= 0)
 		fstat(context->own_tmp, &context->own_tmp_status);
@@ -90,7 +91,7 @@ void jit_follower_destroy(struct jit_follower *follower)
 	}
 	if (follower->context.own_tmp >= 0)
 		close(follower->context.own_tmp);
-	tail_context_free(&follower->context.tails);
+	log_tail_context_free(&follower->context.tails);
 	vec_free(&follower->events);
 	vec_free(&follower->watched);
 	table_free(&follower->processes);
@@ -101,10 +102,10 @@ void jit_follower_destroy(struct jit_follower *follower)
 static struct error *note_map(struct jit_follower *follower, const struct mmap_record *mmap,
 			      uint64_t time)
 {
-	struct process_event event = { time, EVENT_CODE, mmap->pid };
+	struct process_event event = { time, PROCESS_CODE, mmap->pid };
 
 	if (path_is_jitdump(mmap->path)) {
-		event.kind = EVENT_JITDUMP;
+		event.kind = PROCESS_JITDUMP;
 		event.path = TRY_ALLOC(arena_strdup(&follower->paths, mmap->path));
 	} else if (!mmap_is_of_jit_code(mmap)) {
 		return NULL;
@@ -123,14 +124,14 @@ struct error *jit_follower_note(struct jit_follower *follower, const struct reco
 		return note_map(follower, &mmap, record->time);
 	if (record->type == RECORD_COMM && record_decode_comm(record, &comm) && comm.is_exec)
 		return vec_push(&follower->events,
-				(struct process_event){ record->time, EVENT_EXEC, comm.pid });
+				(struct process_event){ record->time, PROCESS_EXEC, comm.pid });
 	if (record->type == RECORD_FORK && record->time && record_decode_task(record, &task) &&
 	    fork_makes_process(&task))
-		return vec_push(
-			&follower->events,
-			(struct process_event){ task.time, EVENT_FORK, task.pid, task.parent_pid });
+		return vec_push(&follower->events,
+				(struct process_event){ task.time, PROCESS_FORK, task.pid,
+							task.parent_pid });
 	if (record->type == RECORD_EXIT && record_decode_task(record, &task))
-		return vec_push(&follower->events, (struct process_event){ task.time, EVENT_EXIT,
+		return vec_push(&follower->events, (struct process_event){ task.time, PROCESS_EXIT,
 									   task.pid, task.tid });
 	return NULL;
 }
@@ -143,14 +144,14 @@ static struct error *get_process(struct jit_follower *follower, int32_t pid,
 		return NULL;
 	TRY(table_reserve(&follower->processes, 1));
 	*process = TRY_ALLOC(calloc(1, sizeof(**process)));
-	(*process)->origin.pid = pid;
+	(*process)->start.pid = pid;
 	return table_add(&follower->processes, (uint32_t)pid, *process);
 }
 
 static void forget_process(struct jit_follower *follower, struct known_process *process)
 {
 	drop_watch(follower, process);
-	table_remove(&follower->processes, (uint32_t)process->origin.pid, process);
+	table_remove(&follower->processes, (uint32_t)process->start.pid, process);
 	free(process);
 }
 
@@ -162,9 +163,9 @@ static struct error *begin_watch(struct jit_follower *follower, struct known_pro
 	if (!process->is_listed)
 		TRY(vec_push(&follower->watched, process));
 	process->is_listed = true;
-	process->origin.moment = moment;
+	process->start.moment = moment;
 	process->watch = TRY_ALLOC(malloc(sizeof(*process->watch)));
-	return jit_watch_begin(process->watch, &follower->context, process->origin);
+	return jit_watch_begin(process->watch, &follower->context, process->start);
 }
 
 /* A fork or an exec: another program has the pid from now on. */
@@ -178,17 +179,17 @@ static struct error *begin_program(struct jit_follower *follower, struct known_p
 		return NULL;
 	if (watch)
 		TRY(jit_watch_end(watch, &follower->context, event->time));
-	if (watch || event->kind == EVENT_FORK)
-		process->origin.earliest_log = event->time;
-	process->origin.first_seen = process->origin.first_seen ?: event->time;
+	if (watch || event->kind == PROCESS_FORK)
+		process->start.earliest_log = event->time;
+	process->start.first_seen = process->start.first_seen ?: event->time;
 	drop_watch(follower, process);
-	if (event->kind == EVENT_EXEC)
+	if (event->kind == PROCESS_EXEC)
 		return NULL;
 
 	const struct known_process *parent =
 		table_get(&follower->processes, (uint32_t)event->other);
 
-	process->origin.parent_pid = event->other;
+	process->start.parent_pid = event->other;
 	return parent && parent->watch ? begin_watch(follower, process, event->time) : NULL;
 }
 
@@ -209,12 +210,12 @@ static struct error *apply(struct jit_follower *follower, const struct process_e
 {
 	struct known_process *process;
 
-	if (event->kind == EVENT_EXIT) {
+	if (event->kind == PROCESS_EXIT) {
 		note_exit(follower, event);
 		return NULL;
 	}
 	TRY(get_process(follower, event->pid, &process));
-	if (event->kind == EVENT_FORK || event->kind == EVENT_EXEC)
+	if (event->kind == PROCESS_FORK || event->kind == PROCESS_EXEC)
 		return begin_program(follower, process, event);
 	if (!process->watch && event->time)
 		follower->last_first_map = clock_now(follower->context.tails.clock);
@@ -224,14 +225,14 @@ static struct error *apply(struct jit_follower *follower, const struct process_e
 			   : NULL;
 }
 
-static struct error *look_at_all(struct jit_follower *follower, bool is_last)
+static struct error *poll_all(struct jit_follower *follower, bool is_last)
 {
 	for (size_t i = 0; i < follower->watched.count;) {
 		struct known_process *process = follower->watched.items[i];
 		bool is_over = false;
 
 		if (process->watch)
-			TRY(jit_watch_look(process->watch, &follower->context, is_last, &is_over));
+			TRY(jit_watch_poll(process->watch, &follower->context, is_last, &is_over));
 		if (process->watch && !is_over) {
 			i++;
 			continue;
@@ -244,9 +245,9 @@ static struct error *look_at_all(struct jit_follower *follower, bool is_last)
 	return NULL;
 }
 
-struct error *jit_follower_look(struct jit_follower *follower, bool is_last, struct bytes *records)
+struct error *jit_follower_poll(struct jit_follower *follower, bool is_last, struct bytes *records)
 {
-	struct tail_context *tails = &follower->context.tails;
+	struct log_tail_context *tails = &follower->context.tails;
 
 	tails->out.size = 0;
 	follower->context.known_parent_pid = 0;
@@ -256,7 +257,7 @@ struct error *jit_follower_look(struct jit_follower *follower, bool is_last, str
 		TRY(apply(follower, event));
 	follower->events.count = 0;
 	arena_free(&follower->paths);
-	TRY(look_at_all(follower, is_last));
+	TRY(poll_all(follower, is_last));
 	if (is_last && tails->losses > 1)
 		notify(tails->notifier, NOTICE_WARNING,
 		       "nor are %zu more logs of JIT code; -v lists them", tails->losses - 1);
@@ -267,7 +268,7 @@ struct error *jit_follower_look(struct jit_follower *follower, bool is_last, str
 bool jit_follower_expects_late_logs(const struct jit_follower *follower)
 {
 	vec_for_each(process, &follower->watched) {
-		const struct tail *tails = (*process)->watch->tails;
+		const struct log_tail *tails = (*process)->watch->tails;
 
 		if (tails[LOG_JITDUMP].name || !tails[LOG_PERF_MAP].bytes_kept ||
 		    tails[LOG_PERF_MAP].is_unsettled)
@@ -278,8 +279,8 @@ bool jit_follower_expects_late_logs(const struct jit_follower *follower)
 
 int jit_follower_pause_ms(const struct jit_follower *follower, int longest_ms)
 {
-	const struct tail_context *tails = &follower->context.tails;
-	size_t pause = MAX((size_t)SHORTEST_PAUSE_MS, follower->watched.count / LOOKS_PER_MS);
+	const struct log_tail_context *tails = &follower->context.tails;
+	size_t pause = MAX((size_t)SHORTEST_PAUSE_MS, follower->watched.count / POLLS_PER_MS);
 	uint64_t now = clock_now(tails->clock);
 	bool is_eager = (tails->last_growth && now - tails->last_growth < EAGER_AFTER_GROWTH) ||
 			now - follower->last_first_map < EAGER_AFTER_MAP;

@@ -29,7 +29,7 @@ MUST_CHECK struct error *jit_follower_note(struct jit_follower *follower,
  * Call it after each pass, and hand its records on before the samples of the next. They are valid
  * until the next call.
  */
-MUST_CHECK struct error *jit_follower_look(struct jit_follower *follower, bool is_last,
+MUST_CHECK struct error *jit_follower_poll(struct jit_follower *follower, bool is_last,
 					   struct bytes *records);
 
 /* Whether a running program may name its code late: it has no log yet, or buffers it. */

@@ -12,44 +12,44 @@
 
 enum {
 	/* So that the ring buffers are not kept waiting. */
-	MOST_BYTES_AT_ONE_LOOK = 2 * MIB,
+	MAX_BYTES_PER_POLL = 2 * MIB,
 	FINGERPRINT_SIZE = KIB,
 	STDIO_BUFFER_SIZE = 4 * KIB, /* or a multiple of it */
 };
 
 /* One look at one log. */
-struct look {
-	struct tail *tail;
-	struct tail_context *context;
+struct log_poll {
+	struct log_tail *tail;
+	struct log_tail_context *context;
 	const struct log_writer *writer;
 	bool is_last;
 	uint64_t time; /* when it began */
 };
 
-static struct file_mark mark_of(const struct stat *status)
+static struct file_state state_of(const struct stat *status)
 {
-	return (struct file_mark){ status->st_dev, status->st_ino, (uint64_t)status->st_size,
-				   status->st_mtim.tv_sec > 0 ? timespec_to_ns(status->st_mtim)
-							      : 0 };
+	return (struct file_state){ status->st_dev, status->st_ino, (uint64_t)status->st_size,
+				    status->st_mtim.tv_sec > 0 ? timespec_to_ns(status->st_mtim)
+							       : 0 };
 }
 
-static bool marks_same_file(const struct file_mark *a, const struct file_mark *b)
+static bool is_same_inode(const struct file_state *a, const struct file_state *b)
 {
 	return a->device == b->device && a->inode == b->inode;
 }
 
-static bool marks_are_equal(const struct file_mark *a, const struct file_mark *b)
+static bool states_are_equal(const struct file_state *a, const struct file_state *b)
 {
-	return marks_same_file(a, b) && a->size == b->size && a->modified == b->modified;
+	return is_same_inode(a, b) && a->size == b->size && a->modified == b->modified;
 }
 
-static struct jit_record record_about(const struct tail *tail, const struct log_writer *writer,
-				      enum jit_news news)
+static struct jit_record record_about(const struct log_tail *tail, const struct log_writer *writer,
+				      enum jit_record_kind kind)
 {
-	return (struct jit_record){ news, tail->kind, writer->pid, writer->moment, tail->since };
+	return (struct jit_record){ kind, tail->kind, writer->pid, writer->moment, tail->since };
 }
 
-static void close_file(struct tail *tail, struct tail_context *context)
+static void close_file(struct log_tail *tail, struct log_tail_context *context)
 {
 	if (tail->is_open) {
 		close(tail->fd);
@@ -58,7 +58,7 @@ static void close_file(struct tail *tail, struct tail_context *context)
 	tail->is_open = false;
 }
 
-static void put_loss(struct tail *tail, struct tail_context *context,
+static void put_loss(struct log_tail *tail, struct log_tail_context *context,
 		     const struct log_writer *writer)
 {
 	struct jit_record lost = record_about(tail, writer, JIT_LOST);
@@ -68,8 +68,8 @@ static void put_loss(struct tail *tail, struct tail_context *context,
 	close_file(tail, context);
 }
 
-void tail_give_up(struct tail *tail, struct tail_context *context, const struct log_writer *writer,
-		  const char *reason)
+void log_tail_give_up(struct log_tail *tail, struct log_tail_context *context,
+		      const struct log_writer *writer, const char *reason)
 {
 	notify(context->notifier, context->losses++ ? NOTICE_DETAIL : NOTICE_WARNING,
 	       "the %s of process %d is not kept in the recording: %s",
@@ -77,30 +77,30 @@ void tail_give_up(struct tail *tail, struct tail_context *context, const struct 
 	put_loss(tail, context, writer);
 }
 
-static struct error *give_up(const struct look *look, const char *reason)
+static struct error *give_up(const struct log_poll *poll, const char *reason)
 {
-	tail_give_up(look->tail, look->context, look->writer, reason);
+	log_tail_give_up(poll->tail, poll->context, poll->writer, reason);
 	return NULL;
 }
 
-static bool is_trustworthy(const struct look *look, const struct stat *status)
+static bool is_trustworthy(const struct log_poll *poll, const struct stat *status)
 {
 	return S_ISREG(status->st_mode) && status->st_nlink <= 1 &&
-	       (status->st_uid == 0 || status->st_uid == look->writer->user);
+	       (status->st_uid == 0 || status->st_uid == poll->writer->user);
 }
 
-static bool is_left_over(const struct look *look, const struct file_mark *mark)
+static bool is_left_over(const struct log_poll *poll, const struct file_state *state)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(look->context->abandoned); i++)
-		if (marks_are_equal(mark, &look->context->abandoned[i]))
+	for (size_t i = 0; i < ARRAY_SIZE(poll->context->abandoned); i++)
+		if (states_are_equal(state, &poll->context->abandoned[i]))
 			return true;
-	return mark->modified + file_time_lag(mark->modified) < look->writer->began;
+	return state->modified + file_time_lag(state->modified) < poll->writer->began;
 }
 
 /* Fewer than `size` if the file has shrunk. */
-static struct bytes read_at(const struct look *look, int fd, uint64_t offset, size_t size)
+static struct bytes read_at(const struct log_poll *poll, int fd, uint64_t offset, size_t size)
 {
-	struct text *buffer = &look->context->read;
+	struct text *buffer = &poll->context->read;
 	ssize_t got =
 		text_reserve(buffer, size + 1) ? pread(fd, buffer->data, size, (off_t)offset) : 0;
 
@@ -114,20 +114,20 @@ static uint64_t fingerprint_of(struct bytes bytes, size_t end)
 	return size ? hash_bytes(bytes.data + end - size, size) : 0;
 }
 
-static void put_data(const struct look *look, const void *data, size_t size, uint64_t by)
+static void put_data(const struct log_poll *poll, const void *data, size_t size, uint64_t by)
 {
-	struct jit_record grew = record_about(look->tail, look->writer, JIT_GREW);
+	struct jit_record grew = record_about(poll->tail, poll->writer, JIT_GREW);
 
 	grew.by = by;
 	grew.data = (struct bytes){ data, size };
 	if (size)
-		jit_record_put(&look->context->out, &grew);
+		jit_record_put(&poll->context->out, &grew);
 }
 
-static void put_lines(const struct look *look, struct bytes data, uint64_t by)
+static void put_lines(const struct log_poll *poll, struct bytes data, uint64_t by)
 {
 	struct line_scanner scanner = line_scanner_over(data.data, data.size);
-	struct text *lines = &look->context->lines;
+	struct text *lines = &poll->context->lines;
 
 	lines->size = 0;
 	for (struct slice line; scan_line(&scanner, &line);) {
@@ -136,37 +136,37 @@ static void put_lines(const struct look *look, struct bytes data, uint64_t by)
 					 &(struct jit_code){ 0 }))
 			continue;
 		if (lines->size + line.size >= JIT_RECORD_MAX_DATA) {
-			put_data(look, lines->data, lines->size, by);
+			put_data(poll, lines->data, lines->size, by);
 			lines->size = 0;
 		}
 		text_put(lines, line.data, line.size);
 		text_put_char(lines, '\n');
 	}
-	put_data(look, lines->data, lines->size, by);
+	put_data(poll, lines->data, lines->size, by);
 }
 
 /* Returns how many of the bytes it has taken. */
-static size_t put_new(const struct look *look, struct bytes data, bool takes_all)
+static size_t put_new(const struct log_poll *poll, struct bytes data, bool takes_all)
 {
-	uint64_t by = clock_now(look->context->clock);
+	uint64_t by = clock_now(poll->context->clock);
 
-	if (look->tail->kind == LOG_JITDUMP) {
+	if (poll->tail->kind == LOG_JITDUMP) {
 		for (size_t done = 0; done < data.size; done += JIT_RECORD_MAX_DATA)
-			put_data(look, data.data + done,
+			put_data(poll, data.data + done,
 				 MIN(data.size - done, (size_t)JIT_RECORD_MAX_DATA), by);
 		return data.size;
 	}
 
 	const uint8_t *newline = memrchr(data.data, '\n', data.size);
 
-	if (!takes_all && (newline || data.size < MOST_BYTES_AT_ONE_LOOK))
+	if (!takes_all && (newline || data.size < MAX_BYTES_PER_POLL))
 		data.size = newline ? (size_t)(newline + 1 - data.data) : 0;
-	put_lines(look, data, by);
+	put_lines(poll, data, by);
 	return data.size;
 }
 
 /* A JVM writes its whole map anew. What is new in that came at any time since the one before. */
-static void start_again(struct tail *tail)
+static void start_again(struct log_tail *tail)
 {
 	tail->offset = tail->fingerprint = 0;
 	if (tail->bytes_kept) {
@@ -176,21 +176,20 @@ static void start_again(struct tail *tail)
 }
 
 /* Takes one look's worth of a file of `size` bytes, and sets whether that left none of them. */
-static struct error *take_some(const struct look *look, int fd, uint64_t size, bool *is_done)
+static struct error *take_some(const struct log_poll *poll, int fd, uint64_t size, bool *is_done)
 {
-	struct tail *tail = look->tail;
-	struct tail_context *context = look->context;
+	struct log_tail *tail = poll->tail;
+	struct log_tail_context *context = poll->context;
 	size_t known = (size_t)MIN(tail->offset, (uint64_t)FINGERPRINT_SIZE);
-	size_t wanted =
-		(size_t)MIN(size - MIN(size, tail->offset), (uint64_t)MOST_BYTES_AT_ONE_LOOK);
-	struct bytes read = read_at(look, fd, tail->offset - known, known + wanted);
+	size_t wanted = (size_t)MIN(size - MIN(size, tail->offset), (uint64_t)MAX_BYTES_PER_POLL);
+	struct bytes read = read_at(poll, fd, tail->offset - known, known + wanted);
 
 	TRY(text_error(&context->read));
 	if (read.size < known || fingerprint_of(read, known) != tail->fingerprint) {
 		if (tail->kind == LOG_JITDUMP && tail->bytes_kept)
-			return give_up(look, "it was overwritten");
+			return give_up(poll, "it was overwritten");
 		start_again(tail);
-		return take_some(look, fd, size, is_done);
+		return take_some(poll, fd, size, is_done);
 	}
 
 	struct bytes fresh = { read.data + known, read.size - known };
@@ -201,11 +200,11 @@ static struct error *take_some(const struct look *look, int fd, uint64_t size, b
 		return NULL;
 	}
 	if (fresh.size > context->bytes_left || tail->bytes_kept + fresh.size > LIMIT_TEXT_FILE)
-		return give_up(look, "it exceeds the limit on the size of logs");
+		return give_up(poll, "it exceeds the limit on the size of logs");
 	if (!fresh.size)
 		return NULL;
 
-	size_t taken = put_new(look, fresh, look->is_last && *is_done);
+	size_t taken = put_new(poll, fresh, poll->is_last && *is_done);
 
 	tail->offset += taken;
 	tail->fingerprint = fingerprint_of(read, known + taken);
@@ -216,73 +215,74 @@ static struct error *take_some(const struct look *look, int fd, uint64_t size, b
 		taken < fresh.size || !*is_done || tail->offset % STDIO_BUFFER_SIZE == 0;
 	if (taken) {
 		tail->last_since = tail->since;
-		context->last_growth = look->time;
+		context->last_growth = poll->time;
 	}
 	return text_error(&context->lines);
 }
 
 /* The process may add to what an earlier one left, or overwrite it. */
-static void skip_left_over(const struct look *look, int fd, uint64_t size)
+static void skip_left_over(const struct log_poll *poll, int fd, uint64_t size)
 {
 	size_t known = (size_t)MIN(size, (uint64_t)FINGERPRINT_SIZE);
-	struct bytes read = read_at(look, fd, size - known, known);
+	struct bytes read = read_at(poll, fd, size - known, known);
 
-	look->tail->offset = size;
-	look->tail->fingerprint = fingerprint_of(read, read.size);
+	poll->tail->offset = size;
+	poll->tail->fingerprint = fingerprint_of(read, read.size);
 }
 
-static struct error *take_changes(const struct look *look, int fd, const struct stat *status)
+static struct error *take_changes(const struct log_poll *poll, int fd, const struct stat *status)
 {
-	struct tail *tail = look->tail;
-	struct file_mark mark = mark_of(status);
+	struct log_tail *tail = poll->tail;
+	struct file_state state = state_of(status);
 	bool is_done = false;
 
-	if (!marks_same_file(&mark, &tail->current)) {
+	if (!is_same_inode(&state, &tail->current)) {
 		if (tail->kind == LOG_JITDUMP && tail->bytes_kept)
-			return give_up(look, "it was replaced");
+			return give_up(poll, "it was replaced");
 		start_again(tail);
-		if (is_left_over(look, &mark))
-			skip_left_over(look, fd, mark.size);
+		if (is_left_over(poll, &state))
+			skip_left_over(poll, fd, state.size);
 	}
-	tail->current = mark;
+	tail->current = state;
 	do
-		TRY(take_some(look, fd, mark.size, &is_done));
-	while (look->is_last && !is_done && !tail->is_lost);
-	/* Until the clock that stamps files has moved on, a change may leave the same mark. */
-	if (is_done && mark.modified + file_time_lag(mark.modified) < clock_now(CLOCK_REALTIME))
-		tail->seen = mark;
+		TRY(take_some(poll, fd, state.size, &is_done));
+	while (poll->is_last && !is_done && !tail->is_lost);
+	/* Until the clock that stamps files has moved on, a change may leave the same state. */
+	if (is_done && state.modified + file_time_lag(state.modified) < clock_now(CLOCK_REALTIME))
+		tail->seen = state;
 	return NULL;
 }
 
-static struct error *look_at_file(const struct look *look, int fd, const struct stat *status)
+static struct error *poll_file(const struct log_poll *poll, int fd, const struct stat *status)
 {
-	struct file_mark mark = mark_of(status);
+	struct file_state state = state_of(status);
 
-	look->tail->is_refused = !is_trustworthy(look, status);
-	if (look->tail->is_refused || (marks_are_equal(&mark, &look->tail->seen) && !look->is_last))
+	poll->tail->is_refused = !is_trustworthy(poll, status);
+	if (poll->tail->is_refused ||
+	    (states_are_equal(&state, &poll->tail->seen) && !poll->is_last))
 		return NULL;
 	/* A later write is a successor's, which may have replaced what the program wrote. */
-	if (mark.modified > look->writer->ended) {
-		if (look->is_last)
-			put_loss(look->tail, look->context, look->writer);
+	if (state.modified > poll->writer->ended) {
+		if (poll->is_last)
+			put_loss(poll->tail, poll->context, poll->writer);
 		return NULL;
 	}
-	return take_changes(look, fd, status);
+	return take_changes(poll, fd, status);
 }
 
-static struct error *look_at_name(const struct look *look)
+static struct error *poll_name(const struct log_poll *poll)
 {
-	struct tail *tail = look->tail;
-	int directory = look->writer->directories[tail->kind];
+	struct log_tail *tail = poll->tail;
+	int directory = poll->writer->directories[tail->kind];
 	struct stat status;
 
 	if (fstatat(directory, tail->name, &status, AT_SYMLINK_NOFOLLOW) != 0)
 		return NULL;
 
-	struct file_mark mark = mark_of(&status);
+	struct file_state state = state_of(&status);
 
-	tail->is_refused = !is_trustworthy(look, &status);
-	if (tail->is_refused || (marks_are_equal(&mark, &tail->seen) && !look->is_last))
+	tail->is_refused = !is_trustworthy(poll, &status);
+	if (tail->is_refused || (states_are_equal(&state, &tail->seen) && !poll->is_last))
 		return NULL;
 
 	/* It may have been exchanged since, so the descriptor is checked again. */
@@ -290,45 +290,45 @@ static struct error *look_at_name(const struct look *look)
 			O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 
 	if (fd < 0)
-		return errno == ENOENT ? NULL : give_up(look, strerror(errno));
+		return errno == ENOENT ? NULL : give_up(poll, strerror(errno));
 
-	struct error *error = fstat(fd, &status) == 0 ? look_at_file(look, fd, &status) : NULL;
+	struct error *error = fstat(fd, &status) == 0 ? poll_file(poll, fd, &status) : NULL;
 
 	/* Held open, it can be read to its end even if it is deleted. */
-	tail->is_open = !tail->is_refused && !tail->is_lost && look->context->descriptors_left;
+	tail->is_open = !tail->is_refused && !tail->is_lost && poll->context->descriptors_left;
 	tail->fd = fd;
 	if (tail->is_open)
-		look->context->descriptors_left--;
+		poll->context->descriptors_left--;
 	else
 		close(fd);
 	return error;
 }
 
-struct error *tail_look(struct tail *tail, struct tail_context *context,
-			const struct log_writer *writer, bool is_last)
+struct error *log_tail_poll(struct log_tail *tail, struct log_tail_context *context,
+			    const struct log_writer *writer, bool is_last)
 {
-	struct look look = { tail, context, writer, is_last, clock_now(context->clock) };
+	struct log_poll poll = { tail, context, writer, is_last, clock_now(context->clock) };
 	struct stat status;
 
 	if (!tail->name || tail->is_lost)
 		return NULL;
 	if (tail->is_open && fstat(tail->fd, &status) == 0) {
-		TRY(look_at_file(&look, tail->fd, &status));
+		TRY(poll_file(&poll, tail->fd, &status));
 		if (!status.st_nlink &&
 		    (tail->offset >= (uint64_t)status.st_size || is_last ||
-		     marks_are_equal(&tail->seen, &tail->current) || tail->is_refused))
+		     states_are_equal(&tail->seen, &tail->current) || tail->is_refused))
 			close_file(tail, context);
 	}
 	if (!tail->is_open && !tail->is_lost)
-		TRY(look_at_name(&look));
+		TRY(poll_name(&poll));
 	if (tail->is_refused && is_last && !tail->is_lost)
-		return give_up(&look, "it is not a plain file of that process's user, or of root");
+		return give_up(&poll, "it is not a plain file of that process's user, or of root");
 	if (!tail->is_unsettled && !tail->is_refused && writer->ended == UINT64_MAX)
-		tail->since = look.time;
+		tail->since = poll.time;
 	return NULL;
 }
 
-void tail_close(struct tail *tail, struct tail_context *context)
+void log_tail_close(struct log_tail *tail, struct log_tail_context *context)
 {
 	if (tail->bytes_kept)
 		context->abandoned[context->abandoned_count++ % ARRAY_SIZE(context->abandoned)] =
@@ -337,7 +337,7 @@ void tail_close(struct tail *tail, struct tail_context *context)
 	free(TAKE(tail->name));
 }
 
-void tail_context_free(struct tail_context *context)
+void log_tail_context_free(struct log_tail_context *context)
 {
 	text_free(&context->out);
 	text_free(&context->read);

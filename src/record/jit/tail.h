@@ -14,14 +14,14 @@
 #include "recording/jit_record.h"
 
 /* One state of one file. */
-struct file_mark {
+struct file_state {
 	dev_t device;
 	ino_t inode;
 	uint64_t size, modified;
 };
 
 /* What the tails of one recorder share. Set the first four, and zero the rest. */
-struct tail_context {
+struct log_tail_context {
 	clockid_t clock;
 	const struct notifier *notifier;
 	uint64_t bytes_left;
@@ -33,7 +33,7 @@ struct tail_context {
 	size_t losses;
 
 	/* How the latest programs to end left their logs, which a successor may find. */
-	struct file_mark abandoned[32];
+	struct file_state abandoned[32];
 	size_t abandoned_count;
 };
 
@@ -47,15 +47,15 @@ struct log_writer {
 };
 
 /* Set `kind` and `name`, and zero the rest. */
-struct tail {
+struct log_tail {
 	enum jit_log_kind kind;
 	char *name; /* in its directory; NULL if there is no log to follow */
 
 	bool is_open, is_lost;
 	bool is_refused; /* for its owner, at the last look */
 	int fd;
-	struct file_mark seen; /* all of which was dealt with */
-	struct file_mark current;
+	struct file_state seen; /* all of which was dealt with */
+	struct file_state current;
 
 	uint64_t offset;      /* of the first byte that has not been taken */
 	uint64_t fingerprint; /* of the bytes before it, which shows whether they were rewritten */
@@ -66,10 +66,10 @@ struct tail {
 };
 
 /* `is_last`: it takes all that is there, with an unfinished line. */
-MUST_CHECK struct error *tail_look(struct tail *tail, struct tail_context *context,
-				   const struct log_writer *writer, bool is_last);
+MUST_CHECK struct error *log_tail_poll(struct log_tail *tail, struct log_tail_context *context,
+				       const struct log_writer *writer, bool is_last);
 /* Stops following it, and says why in the recording and to the user. */
-void tail_give_up(struct tail *tail, struct tail_context *context, const struct log_writer *writer,
-		  const char *reason);
-void tail_close(struct tail *tail, struct tail_context *context);
-void tail_context_free(struct tail_context *context);
+void log_tail_give_up(struct log_tail *tail, struct log_tail_context *context,
+		      const struct log_writer *writer, const char *reason);
+void log_tail_close(struct log_tail *tail, struct log_tail_context *context);
+void log_tail_context_free(struct log_tail_context *context);

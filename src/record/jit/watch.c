@@ -15,26 +15,26 @@
 #define CHECK_INTERVAL (5 * (uint64_t)NS_PER_SECOND)
 #define NO_DIRECTORY (-1)
 
-static uint64_t time_of_day(const struct watch_context *context, uint64_t time)
+static uint64_t time_of_day(const struct jit_watch_context *context, uint64_t time)
 {
 	uint64_t now = clock_now(context->tails.clock);
 
 	return clock_now(CLOCK_REALTIME) - (now - time);
 }
 
-static void put_news(const struct jit_watch *watch, struct watch_context *context,
-		     enum jit_news news)
+static void put_record(const struct jit_watch *watch, struct jit_watch_context *context,
+		       enum jit_record_kind kind)
 {
 	const struct log_writer *writer = &watch->writer;
 
-	jit_record_put(&context->tails.out, &(struct jit_record){ .news = news,
+	jit_record_put(&context->tails.out, &(struct jit_record){ .kind = kind,
 								  .pid = writer->pid,
 								  .moment = writer->moment,
 								  .user = writer->user,
 								  .began = writer->began });
 }
 
-static void close_directory(struct jit_watch *watch, struct watch_context *context,
+static void close_directory(struct jit_watch *watch, struct jit_watch_context *context,
 			    enum jit_log_kind kind)
 {
 	int *directory = &watch->writer.directories[kind];
@@ -47,7 +47,7 @@ static void close_directory(struct jit_watch *watch, struct watch_context *conte
 }
 
 /* Takes over `fd`. Held open, a directory stays readable when its container has gone. */
-static void hold_directory(struct jit_watch *watch, struct watch_context *context,
+static void hold_directory(struct jit_watch *watch, struct jit_watch_context *context,
 			   enum jit_log_kind kind, int fd)
 {
 	struct stat status;
@@ -64,8 +64,8 @@ static void hold_directory(struct jit_watch *watch, struct watch_context *contex
 	if (is_own_tmp)
 		watch->writer.directories[kind] = context->own_tmp;
 	else
-		tail_give_up(&watch->tails[kind], &context->tails, &watch->writer,
-			     strerror(EMFILE));
+		log_tail_give_up(&watch->tails[kind], &context->tails, &watch->writer,
+				 strerror(EMFILE));
 }
 
 static int open_as_seen_by(int32_t pid, const char *directory)
@@ -77,7 +77,7 @@ static int open_as_seen_by(int32_t pid, const char *directory)
 }
 
 /* A process that has gone, or hides its root, is taken to see what its parent sees, or else we. */
-static void find_directory(struct jit_watch *watch, struct watch_context *context,
+static void find_directory(struct jit_watch *watch, struct jit_watch_context *context,
 			   enum jit_log_kind kind, const char *directory)
 {
 	int fd = watch->process.exists ? open_as_seen_by(watch->writer.pid, directory) : -1;
@@ -91,64 +91,64 @@ static void find_directory(struct jit_watch *watch, struct watch_context *contex
 	if (fd >= 0)
 		hold_directory(watch, context, kind, fd);
 	else if (errno != ENOENT || kind == LOG_JITDUMP)
-		tail_give_up(&watch->tails[kind], &context->tails, &watch->writer, strerror(errno));
+		log_tail_give_up(&watch->tails[kind], &context->tails, &watch->writer,
+				 strerror(errno));
 }
 
-static struct error *identify(struct jit_watch *watch, struct watch_context *context,
-			      struct watch_origin origin)
+static struct error *identify(struct jit_watch *watch, struct jit_watch_context *context,
+			      struct jit_process_start start)
 {
 	struct process_status *process = &watch->process, *parent = &context->known_parent;
 	struct log_writer *writer = &watch->writer;
 
-	TRY(process_status_read(origin.pid, process));
-	if (process->exists && origin.moment &&
-	    process->began > time_of_day(context, origin.moment) + FILE_TIME_LAG)
-		*process = (struct process_status){ .inner_pid = origin.pid };
-	if (!process->exists && origin.parent_pid &&
-	    origin.parent_pid != context->known_parent_pid) {
-		TRY(process_status_read(origin.parent_pid, parent));
-		context->known_parent_pid = origin.parent_pid;
+	TRY(process_status_read(start.pid, process));
+	if (process->exists && start.moment &&
+	    process->began > time_of_day(context, start.moment) + FILE_TIME_LAG)
+		*process = (struct process_status){ .inner_pid = start.pid };
+	if (!process->exists && start.parent_pid && start.parent_pid != context->known_parent_pid) {
+		TRY(process_status_read(start.parent_pid, parent));
+		context->known_parent_pid = start.parent_pid;
 	}
 	if (process->exists)
 		writer->user = process->user;
 	else
-		writer->user = origin.parent_pid && parent->exists ? parent->user : geteuid();
-	if (!origin.earliest_log && !process->exists)
-		origin.earliest_log = origin.first_seen;
+		writer->user = start.parent_pid && parent->exists ? parent->user : geteuid();
+	if (!start.earliest_log && !process->exists)
+		start.earliest_log = start.first_seen;
 	writer->began =
-		origin.earliest_log ? time_of_day(context, origin.earliest_log) : process->began;
+		start.earliest_log ? time_of_day(context, start.earliest_log) : process->began;
 	return NULL;
 }
 
-struct error *jit_watch_begin(struct jit_watch *watch, struct watch_context *context,
-			      struct watch_origin origin)
+struct error *jit_watch_begin(struct jit_watch *watch, struct jit_watch_context *context,
+			      struct jit_process_start start)
 {
 	*watch = (struct jit_watch){
-		.writer = { .pid = origin.pid,
-			    .moment = origin.moment,
+		.writer = { .pid = start.pid,
+			    .moment = start.moment,
 			    .ended = UINT64_MAX,
 			    .directories = { NO_DIRECTORY, NO_DIRECTORY } },
 		.tails = { { LOG_JITDUMP }, { LOG_PERF_MAP } },
-		.parent_pid = origin.parent_pid,
+		.parent_pid = start.parent_pid,
 		.must_find_tmp = true,
 	};
-	TRY(identify(watch, context, origin));
+	TRY(identify(watch, context, start));
 	if (watch->process.exists)
 		watch->next_check = clock_now(context->tails.clock) + CHECK_INTERVAL;
-	put_news(watch, context, JIT_FOLLOWED);
+	put_record(watch, context, JIT_FOLLOWED);
 	watch->tails[LOG_PERF_MAP].name =
 		TRY_ALLOC(strdup(path_base_name(perf_map_path(watch->process.inner_pid).text)));
 	return NULL;
 }
 
-struct error *jit_watch_add_dump(struct jit_watch *watch, struct watch_context *context,
+struct error *jit_watch_add_dump(struct jit_watch *watch, struct jit_watch_context *context,
 				 const char *path)
 {
-	struct tail *tail = &watch->tails[LOG_JITDUMP];
+	struct log_tail *tail = &watch->tails[LOG_JITDUMP];
 	const char *name = path_base_name(path);
 
 	if (tail->name && !streq(tail->name, name) && !tail->is_lost)
-		tail_give_up(tail, &context->tails, &watch->writer, "it has begun another");
+		log_tail_give_up(tail, &context->tails, &watch->writer, "it has begun another");
 	if (tail->name)
 		return NULL;
 
@@ -159,29 +159,30 @@ struct error *jit_watch_add_dump(struct jit_watch *watch, struct watch_context *
 	return NULL;
 }
 
-static struct error *look_at_logs(struct jit_watch *watch, struct watch_context *context,
-				  bool is_last)
+static struct error *poll_logs(struct jit_watch *watch, struct jit_watch_context *context,
+			       bool is_last)
 {
-	const struct tail *map = &watch->tails[LOG_PERF_MAP];
+	const struct log_tail *map = &watch->tails[LOG_PERF_MAP];
 
 	if (watch->must_find_tmp && !map->bytes_kept && !map->is_open && !map->is_lost)
 		find_directory(watch, context, LOG_PERF_MAP, "/tmp");
 	watch->must_find_tmp = false;
 	for (size_t kind = 0; kind < LOG_KIND_COUNT; kind++)
-		TRY(tail_look(&watch->tails[kind], &context->tails, &watch->writer, is_last));
+		TRY(log_tail_poll(&watch->tails[kind], &context->tails, &watch->writer, is_last));
 	return NULL;
 }
 
-struct error *jit_watch_end(struct jit_watch *watch, struct watch_context *context, uint64_t time)
+struct error *jit_watch_end(struct jit_watch *watch, struct jit_watch_context *context,
+			    uint64_t time)
 {
 	watch->writer.ended = time_of_day(context, time);
-	TRY(look_at_logs(watch, context, true));
-	put_news(watch, context, JIT_ENDED);
+	TRY(poll_logs(watch, context, true));
+	put_record(watch, context, JIT_ENDED);
 	return NULL;
 }
 
 /* It may have ended, or given up its privileges. */
-static struct error *check_process(struct jit_watch *watch, struct watch_context *context)
+static struct error *check_process(struct jit_watch *watch, struct jit_watch_context *context)
 {
 	struct process_status now = { 0 };
 
@@ -192,7 +193,7 @@ static struct error *check_process(struct jit_watch *watch, struct watch_context
 	watch->must_find_tmp |= !watch->is_gone;
 	if (now.exists && now.user != watch->writer.user && now.user != 0) {
 		watch->writer.user = now.user;
-		put_news(watch, context, JIT_FOLLOWED);
+		put_record(watch, context, JIT_FOLLOWED);
 	}
 	return NULL;
 }
@@ -202,8 +203,8 @@ static int count_refused(const struct jit_watch *watch)
 	return watch->tails[LOG_JITDUMP].is_refused + watch->tails[LOG_PERF_MAP].is_refused;
 }
 
-struct error *jit_watch_look(struct jit_watch *watch, struct watch_context *context, bool is_last,
-			     bool *is_over)
+struct error *jit_watch_poll(struct jit_watch *watch, struct jit_watch_context *context,
+			     bool is_last, bool *is_over)
 {
 	uint64_t now = clock_now(context->tails.clock);
 	/* The exits of its last threads are in the pass that follows the check. */
@@ -224,17 +225,17 @@ struct error *jit_watch_look(struct jit_watch *watch, struct watch_context *cont
 
 	int refused = count_refused(watch);
 
-	TRY(look_at_logs(watch, context, is_last));
+	TRY(poll_logs(watch, context, is_last));
 	if (watch->is_gone || count_refused(watch) <= refused)
 		return NULL;
 	TRY(check_process(watch, context));
-	return is_last ? NULL : look_at_logs(watch, context, false);
+	return is_last ? NULL : poll_logs(watch, context, false);
 }
 
-void jit_watch_free(struct jit_watch *watch, struct watch_context *context)
+void jit_watch_free(struct jit_watch *watch, struct jit_watch_context *context)
 {
 	for (enum jit_log_kind kind = 0; kind < LOG_KIND_COUNT; kind++) {
-		tail_close(&watch->tails[kind], &context->tails);
+		log_tail_close(&watch->tails[kind], &context->tails);
 		close_directory(watch, context, kind);
 	}
 }

@@ -5,8 +5,8 @@
 #include "record/jit/tail.h"
 
 /* What the watches of one recorder share. */
-struct watch_context {
-	struct tail_context tails;
+struct jit_watch_context {
+	struct log_tail_context tails;
 	int own_tmp; /* the directory that most of them use; -1 if there is none */
 	struct stat own_tmp_status;
 
@@ -16,7 +16,7 @@ struct watch_context {
 };
 
 /* Times are by the recording's clock, and 0 if not known. */
-struct watch_origin {
+struct jit_process_start {
 	int32_t pid, parent_pid;
 	uint64_t moment;       /* of the record that showed it to have generated code */
 	uint64_t earliest_log; /* its fork, or the exec that ended an earlier such program */
@@ -25,7 +25,7 @@ struct watch_origin {
 
 struct jit_watch {
 	struct log_writer writer;
-	struct tail tails[LOG_KIND_COUNT];
+	struct log_tail tails[LOG_KIND_COUNT];
 	struct process_status process;
 	int32_t parent_pid;
 
@@ -36,16 +36,16 @@ struct jit_watch {
 	uint64_t next_check; /* of whether it still runs */
 };
 
-MUST_CHECK struct error *jit_watch_begin(struct jit_watch *watch, struct watch_context *context,
-					 struct watch_origin origin);
+MUST_CHECK struct error *jit_watch_begin(struct jit_watch *watch, struct jit_watch_context *context,
+					 struct jit_process_start start);
 /* `path` is as the process sees it. */
-MUST_CHECK struct error *jit_watch_add_dump(struct jit_watch *watch, struct watch_context *context,
-					    const char *path);
+MUST_CHECK struct error *jit_watch_add_dump(struct jit_watch *watch,
+					    struct jit_watch_context *context, const char *path);
 
 /* Sets `is_over` once the program has ended, and its logs have had their last look. */
-MUST_CHECK struct error *jit_watch_look(struct jit_watch *watch, struct watch_context *context,
+MUST_CHECK struct error *jit_watch_poll(struct jit_watch *watch, struct jit_watch_context *context,
 					bool is_last, bool *is_over);
 /* The last look, for a program that is known to have ended by `time`. */
-MUST_CHECK struct error *jit_watch_end(struct jit_watch *watch, struct watch_context *context,
+MUST_CHECK struct error *jit_watch_end(struct jit_watch *watch, struct jit_watch_context *context,
 				       uint64_t time);
-void jit_watch_free(struct jit_watch *watch, struct watch_context *context);
+void jit_watch_free(struct jit_watch *watch, struct jit_watch_context *context);

@@ -12,9 +12,9 @@
 
 struct capture {
 	struct capture_options options;
-	struct plan plan;
+	struct capture_plan plan;
 	struct recording_info info;
-	struct counters counters;
+	struct counter_set counters;
 	struct kernel_watch kernel;
 	struct module_keeper *module_keeper;
 	struct poll_list polled; /* the CPUs, then the kernel's news, then the caller's */
@@ -52,13 +52,14 @@ static struct error *describe_tracepoints(const struct event_list *events,
 	return NULL;
 }
 
-/* The records of the plan's code watcher pass for the tracker's. */
+/* The records of the plan's code watcher pass for the tracking_event's. */
 static void describe_code_watcher(struct capture *capture)
 {
-	struct perf_event_attr *tracker = &capture->info.events.items[capture->plan.tracker]->attr;
+	struct perf_event_attr *tracking_event =
+		&capture->info.events.items[capture->plan.tracking_event]->attr;
 
-	tracker->ksymbol = capture->plan.code_watcher.ksymbol;
-	tracker->text_poke = capture->plan.code_watcher.text_poke;
+	tracking_event->ksymbol = capture->plan.code_watcher.ksymbol;
+	tracking_event->text_poke = capture->plan.code_watcher.text_poke;
 }
 
 struct error *capture_open(const struct capture_options *options, struct capture **result)
@@ -66,10 +67,10 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	AUTO(capture_closep) struct capture *capture = TRY_ALLOC(calloc(1, sizeof(*capture)));
 
 	capture->options = *options;
-	TRY(plan_make(options, &capture->plan));
+	TRY(capture_plan_make(options, &capture->plan));
 	TRY(describe_machine(&capture->info));
 	TRY(describe_tracepoints(&capture->plan.events, &capture->info));
-	TRY(counters_open(&capture->plan, options, &capture->info, &capture->counters));
+	TRY(counter_set_open(&capture->plan, options, &capture->info, &capture->counters));
 	describe_code_watcher(capture);
 	*result = TAKE(capture);
 	return NULL;
@@ -78,9 +79,9 @@ struct error *capture_open(const struct capture_options *options, struct capture
 void capture_close(struct capture *capture)
 {
 	kernel_watch_close(&capture->kernel);
-	counters_close(&capture->counters);
+	counter_set_close(&capture->counters);
 	recording_info_free(&capture->info);
-	plan_free(&capture->plan);
+	capture_plan_free(&capture->plan);
 	vec_free(&capture->polled);
 	text_free(&capture->synthesized);
 	free(capture);
@@ -108,7 +109,7 @@ static struct error *hand_out(struct capture *capture, const struct perf_event_h
 
 static struct synthesizer synthesizer(struct capture *capture)
 {
-	return (struct synthesizer){ &capture->synthesized, capture->counters.tracker };
+	return (struct synthesizer){ &capture->synthesized, capture->counters.tracking_event };
 }
 
 static struct error *hand_out_synthesized(struct capture *capture, struct record_handler *handler)
@@ -138,17 +139,17 @@ struct error *capture_start(struct capture *capture, struct record_handler *hand
 		TRY(kernel_watch_start(&capture->kernel, &capture->plan, capture->module_keeper,
 				       capture->options.notifier, &to));
 	TRY(snapshot_guests(&to, &capture->options));
-	TRY(counters_switch(&capture->counters, COUNTERS_TRACKING));
+	TRY(counter_set_switch(&capture->counters, COUNTERS_TRACKING));
 	TRY(snapshot_threads(&to, &capture->plan.target, capture->options.notifier));
 	TRY(hand_out_synthesized(capture, handler));
-	return counters_switch(&capture->counters, COUNTERS_ON);
+	return counter_set_switch(&capture->counters, COUNTERS_ON);
 }
 
 static struct error *choose_descriptors(struct capture *capture, int fd)
 {
 	capture->polled.list.count = 0;
 	vec_for_each(cpu, &capture->counters.cpus) {
-		const struct counter *counter = cpu_counter_to_poll(cpu);
+		const struct counter_fd *counter = cpu_counter_to_poll(cpu);
 
 		TRY(vec_push(&capture->polled.list,
 			     (struct pollfd){ counter ? counter->fd : -1, POLLIN }));
@@ -157,15 +158,16 @@ static struct error *choose_descriptors(struct capture *capture, int fd)
 	return vec_push(&capture->polled.list, (struct pollfd){ fd, POLLIN });
 }
 
-struct error *capture_wait(struct capture *capture, int fd, int timeout_ms, struct wakeup *wakeup)
+struct error *capture_wait(struct capture *capture, int fd, int timeout_ms,
+			   struct capture_wakeup *wakeup)
 {
 	TRY(choose_descriptors(capture, fd));
 	if (poll(capture->polled.list.items, capture->polled.list.count, timeout_ms) < 0 &&
 	    errno != EINTR)
 		return error_system(errno, "cannot wait for samples");
 
-	*wakeup = (struct wakeup){ .fd_is_ready = vec_last(&capture->polled.list)->revents,
-				   .target_ended = true };
+	*wakeup = (struct capture_wakeup){ .fd_is_ready = vec_last(&capture->polled.list)->revents,
+					   .target_ended = true };
 	for (size_t i = 0; i < capture->counters.cpus.count; i++) {
 		struct cpu_counters *cpu = &capture->counters.cpus.items[i];
 
@@ -181,7 +183,7 @@ struct error *capture_wait(struct capture *capture, int fd, int timeout_ms, stru
 static const struct perf_event_header *without_stray_flag(struct capture *capture,
 							  const struct perf_event_header *header)
 {
-	if (likely(header->type != RECORD_MMAP2) || capture->counters.tracker->attr.build_id)
+	if (likely(header->type != RECORD_MMAP2) || capture->counters.tracking_event->attr.build_id)
 		return header;
 	memmove(capture->spare.bytes, header, header->size);
 	capture->spare.header.misc &= (uint16_t)~PERF_RECORD_MISC_MMAP_BUILD_ID;
@@ -194,7 +196,7 @@ struct error *capture_read(struct capture *capture, struct record_handler *handl
 	const struct perf_event_header *header;
 
 	/* First what may soon be gone, and last what the samples may need. */
-	TRY(kernel_watch_hear(&capture->kernel, &to));
+	TRY(kernel_watch_read_events(&capture->kernel, &to));
 	vec_for_each(cpu, &capture->counters.cpus)
 		for (ring_begin_pass(&cpu->ring);
 		     (header = ring_next(&cpu->ring, &capture->spare));)
@@ -207,7 +209,7 @@ struct error *capture_stop(struct capture *capture, struct record_handler *handl
 {
 	uint64_t total = 0;
 
-	TRY(counters_switch(&capture->counters, COUNTERS_OFF));
+	TRY(counter_set_switch(&capture->counters, COUNTERS_OFF));
 	TRY(capture_read(capture, handler));
 	kernel_watch_sum_up(&capture->kernel);
 
@@ -215,7 +217,7 @@ struct error *capture_stop(struct capture *capture, struct record_handler *handl
 	vec_for_each(event, &capture->info.events) {
 		struct synthesizer to = { &capture->synthesized, *event,
 					  clock_now(capture->plan.clock) };
-		uint64_t lost = counters_lost(&capture->counters, *event);
+		uint64_t lost = counter_set_lost(&capture->counters, *event);
 
 		if (lost)
 			synthesize_lost_samples(&to, lost);

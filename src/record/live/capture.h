@@ -33,14 +33,14 @@ void capture_keep_modules(struct capture *capture, struct module_keeper *keeper)
 /* Hands out what was there before, with a time of 0, and then starts sampling. */
 MUST_CHECK struct error *capture_start(struct capture *capture, struct record_handler *handler);
 
-struct wakeup {
+struct capture_wakeup {
 	bool fd_is_ready;
 	bool target_ended; /* every sampled thread has exited; never so for CPUs */
 };
 
 /* Until a ring buffer is filling, `fd` (unless -1) is readable, a signal arrives or time is up. */
 MUST_CHECK struct error *capture_wait(struct capture *capture, int fd, int timeout_ms,
-				      struct wakeup *wakeup);
+				      struct capture_wakeup *wakeup);
 
 /* Hands out all that has come since the last call. */
 MUST_CHECK struct error *capture_read(struct capture *capture, struct record_handler *handler);

@@ -10,9 +10,9 @@
 #define ALL_RINGS_SIZE (32 * MIB)
 #define CHUNK_SIZE 64 /* no two functions share one */
 
-struct error *code_watch_listen(struct code_watch *watch, const struct plan *plan)
+struct error *code_watch_listen(struct code_watch *watch, const struct capture_plan *plan)
 {
-	const struct numbers *cpus = &plan->target.online_cpus;
+	const struct number_set *cpus = &plan->target.online_cpus;
 	size_t size = RING_SIZE;
 
 	if (!plan->can_watch_code_everywhere)
@@ -100,38 +100,39 @@ struct error *code_watch_start(struct code_watch *watch, const struct kallsyms *
 	return NULL;
 }
 
-struct hearing {
+struct code_event_reader {
 	struct code_watch *watch;
 	struct synthesizer to;
 };
 
 static struct error *pass_on(void *context, const struct perf_event_header *header)
 {
-	struct hearing *hearing = context;
+	struct code_event_reader *reader = context;
 	struct record record = record_at((const uint8_t *)header);
 	struct text_poke_record poke;
 	struct ksymbol_record ksymbol;
 	struct lost_record lost;
 
 	/* The trailer is the time alone. */
-	hearing->to.time = load_u64(record.data + record.size - sizeof(uint64_t), 0);
+	reader->to.time = load_u64(record.data + record.size - sizeof(uint64_t), 0);
 	if (record.type == RECORD_LOST && record_decode_lost(&record, &lost))
-		hearing->watch->lost_records += lost.count;
+		reader->watch->lost_records += lost.count;
 	if (record.type == RECORD_TEXT_POKE && record_decode_text_poke(&record, &poke))
-		synthesize_text_poke(&hearing->to, &poke);
+		synthesize_text_poke(&reader->to, &poke);
 	if (record.type != RECORD_KSYMBOL || !record_decode_ksymbol(&record, &ksymbol))
 		return NULL;
-	synthesize_ksymbol(&hearing->to, &ksymbol);
+	synthesize_ksymbol(&reader->to, &ksymbol);
 	if (ksymbol.kind != PERF_RECORD_KSYMBOL_TYPE_BPF)
 		return NULL;
-	return vec_push(&hearing->watch->changes,
-			(struct ksymbol_change){ hearing->to.time, ksymbol.start, ksymbol.size,
+	return vec_push(&reader->watch->changes,
+			(struct ksymbol_change){ reader->to.time, ksymbol.start, ksymbol.size,
 						 ksymbol.is_unregister });
 }
 
-static struct error *hear(struct code_watch *watch, const struct synthesizer *to)
+static struct error *read_events(struct code_watch *watch, const struct synthesizer *to)
 {
-	return listeners_hear(&watch->listeners, pass_on, &(struct hearing){ watch, *to });
+	return listeners_read(&watch->listeners, pass_on,
+			      &(struct code_event_reader){ watch, *to });
 }
 
 /* A kcore has the code only until it is unregistered. A fetched program is its own proof. */
@@ -154,7 +155,7 @@ static struct error *put_new_code(struct code_watch *watch, struct synthesizer t
 	vec_for_each(change, &watch->changes)
 		if (!change->is_unregister)
 			TRY(copy_code(watch, change));
-	TRY(hear(watch, &to));
+	TRY(read_events(watch, &to));
 	for (struct ksymbol_change *change = watch->changes.items;
 	     change < watch->changes.items + count; change++) {
 		to.time = change->time;
@@ -176,7 +177,7 @@ struct error *code_watch_update(struct code_watch *watch, const struct synthesiz
 		MAX_PASSES = 4 /* so that a storm of programs cannot keep us from the samples */
 	};
 
-	TRY(hear(watch, to));
+	TRY(read_events(watch, to));
 	for (unsigned pass = 0; watch->changes.count && pass < MAX_PASSES; pass++)
 		TRY(put_new_code(watch, *to));
 	return NULL;

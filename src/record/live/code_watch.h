@@ -38,7 +38,8 @@ struct code_watch {
 };
 
 /* Close the watch either way. */
-MUST_CHECK struct error *code_watch_listen(struct code_watch *watch, const struct plan *plan);
+MUST_CHECK struct error *code_watch_listen(struct code_watch *watch,
+					   const struct capture_plan *plan);
 /* Puts what is there already, from a kallsyms that was read after listening began. */
 MUST_CHECK struct error *code_watch_start(struct code_watch *watch, const struct kallsyms *kallsyms,
 					  const struct synthesizer *to);

@@ -4,27 +4,27 @@
 
 #include "record/live/snapshot.h"
 
-static struct error *listen(struct kernel_watch *watch, const struct plan *plan)
+static struct error *listen(struct kernel_watch *watch, const struct capture_plan *plan)
 {
-	struct error *refusal = code_watch_listen(&watch->code, plan);
+	struct error *error = code_watch_listen(&watch->code, plan);
 
-	if (refusal)
+	if (error)
 		notify(watch->notifier, NOTICE_WARNING,
 		       "new BPF programs and changes to the kernel's code are not recorded: %s",
-		       refusal->message);
-	TRY(error_tolerate(refusal));
+		       error->message);
+	TRY(error_tolerate(error));
 	return module_watch_listen(&watch->modules, &plan->target.online_cpus);
 }
 
 static struct error *open_kcore(struct kernel_watch *watch)
 {
-	struct error *refusal = kcore_open(NULL, "/proc/kcore", &watch->kcore);
+	struct error *error = kcore_open(NULL, "/proc/kcore", &watch->kcore);
 
-	watch->modules.kcore = watch->code.kcore = refusal ? NULL : &watch->kcore;
-	return error_tolerate(refusal);
+	watch->modules.kcore = watch->code.kcore = error ? NULL : &watch->kcore;
+	return error_tolerate(error);
 }
 
-struct error *kernel_watch_start(struct kernel_watch *watch, const struct plan *plan,
+struct error *kernel_watch_start(struct kernel_watch *watch, const struct capture_plan *plan,
 				 struct module_keeper *keeper, const struct notifier *notifier,
 				 const struct synthesizer *to)
 {
@@ -76,7 +76,7 @@ struct error *kernel_watch_add_descriptors(const struct kernel_watch *watch,
 	return add_listeners(&watch->code.listeners, polled);
 }
 
-struct error *kernel_watch_hear(struct kernel_watch *watch, const struct synthesizer *to)
+struct error *kernel_watch_read_events(struct kernel_watch *watch, const struct synthesizer *to)
 {
 	if (module_watch_is_listening(&watch->modules))
 		TRY(module_watch_update(&watch->modules, to));

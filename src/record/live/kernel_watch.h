@@ -19,7 +19,8 @@ struct poll_list {
 };
 
 /* Puts what is there now. `keeper` may be NULL. Close the watch either way. */
-MUST_CHECK struct error *kernel_watch_start(struct kernel_watch *watch, const struct plan *plan,
+MUST_CHECK struct error *kernel_watch_start(struct kernel_watch *watch,
+					    const struct capture_plan *plan,
 					    struct module_keeper *keeper,
 					    const struct notifier *notifier,
 					    const struct synthesizer *to);
@@ -30,8 +31,8 @@ MUST_CHECK struct error *kernel_watch_add_descriptors(const struct kernel_watch 
 MUST_CHECK struct error *kernel_watch_update(struct kernel_watch *watch,
 					     const struct synthesizer *to);
 /* The part of an update that the kernel has announced, which costs little if there is none. */
-MUST_CHECK struct error *kernel_watch_hear(struct kernel_watch *watch,
-					   const struct synthesizer *to);
+MUST_CHECK struct error *kernel_watch_read_events(struct kernel_watch *watch,
+						  const struct synthesizer *to);
 /* Tells the user what could not be had. */
 void kernel_watch_sum_up(const struct kernel_watch *watch);
 void kernel_watch_close(struct kernel_watch *watch);

@@ -6,7 +6,7 @@
 #include "capture/plan.h"
 
 static struct error *open_all(struct listeners *listeners, const struct perf_event_attr *attr,
-			      const struct numbers *cpus, size_t pages)
+			      const struct number_set *cpus, size_t pages)
 {
 	TRY(vec_reserve(&listeners->list, cpus->list.count));
 	vec_for_each(cpu, &cpus->list) {
@@ -22,7 +22,7 @@ static struct error *open_all(struct listeners *listeners, const struct perf_eve
 }
 
 struct error *listeners_open(struct listeners *listeners, struct perf_event_attr attr,
-			     const struct numbers *cpus, size_t pages)
+			     const struct number_set *cpus, size_t pages)
 {
 	attr.watermark = true;
 	attr.wakeup_watermark = 1;
@@ -46,7 +46,7 @@ void listeners_close(struct listeners *listeners)
 	vec_free(&listeners->list);
 }
 
-struct error *listeners_hear(struct listeners *listeners, listener_visitor *visit, void *context)
+struct error *listeners_read(struct listeners *listeners, listener_visitor *visit, void *context)
 {
 	union record_buffer spare;
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "capture/numbers.h"
+#include "capture/number_set.h"
 #include "capture/ring.h"
 
 struct listener {
@@ -19,11 +19,11 @@ struct listeners {
 
 /* The rings have `pages` each, or fewer if less may be locked. On failure none is open. */
 MUST_CHECK struct error *listeners_open(struct listeners *listeners, struct perf_event_attr attr,
-					const struct numbers *cpus, size_t pages);
+					const struct number_set *cpus, size_t pages);
 void listeners_close(struct listeners *listeners);
 
 typedef struct error *listener_visitor(void *context, const struct perf_event_header *record);
 
 /* Visits the records that have come since the last call, one CPU after another. */
-MUST_CHECK struct error *listeners_hear(struct listeners *listeners, listener_visitor *visit,
+MUST_CHECK struct error *listeners_read(struct listeners *listeners, listener_visitor *visit,
 					void *context);

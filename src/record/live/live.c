@@ -12,7 +12,7 @@
 /* Nanoseconds in which a record that already has its time may not yet be in its ring. */
 #define SETTLING_TIME (5 * NS_PER_MS)
 
-struct queued {
+struct queued_record {
 	uint64_t time;
 	uint64_t offset, size; /* in `records` */
 };
@@ -23,8 +23,8 @@ struct live {
 	struct capture *capture;
 	struct jit_follower *jit;
 	struct text records, spare;
-	VEC(struct queued) queue; /* in time order */
-	size_t next, ready;	  /* of the queue: those before `ready` may be yielded */
+	VEC(struct queued_record) queue; /* in time order */
+	size_t next, ready;		 /* of the queue: those before `ready` may be yielded */
 };
 
 static struct error *next_record(struct record_source *source, struct record *record)
@@ -57,7 +57,7 @@ static struct error *identify_code(const struct live *live, const struct record 
 static struct error *enqueue(struct record_handler *handler, const struct record *record)
 {
 	struct live *live = container_of(handler, struct live, handler);
-	struct queued queued = { record->time, live->records.size, record->size };
+	struct queued_record queued = { record->time, live->records.size, record->size };
 
 	text_put(&live->records, record->data, record->size);
 	TRY(text_error(&live->records));
@@ -73,7 +73,7 @@ static struct error *enqueue_jit_logs(struct live *live)
 {
 	struct bytes logs;
 
-	TRY(jit_follower_look(live->jit, false, &logs));
+	TRY(jit_follower_poll(live->jit, false, &logs));
 	for (size_t done = 0; done < logs.size;) {
 		struct record record = record_at(logs.data + done);
 
@@ -90,9 +90,10 @@ static struct error *forget_yielded(struct live *live)
 
 	kept.size = 0;
 	for (size_t i = live->next; i < live->queue.count; i++) {
-		struct queued queued = live->queue.items[i];
+		struct queued_record queued = live->queue.items[i];
 
-		live->queue.items[count++] = (struct queued){ queued.time, kept.size, queued.size };
+		live->queue.items[count++] =
+			(struct queued_record){ queued.time, kept.size, queued.size };
 		text_put(&kept, live->records.data + queued.offset, queued.size);
 	}
 	live->spare = live->records;
@@ -110,9 +111,9 @@ static struct error *refill(struct live *live,
 	TRY(forget_yielded(live));
 	TRY(read(live->capture, &live->handler));
 	TRY(enqueue_jit_logs(live));
-	TRY(sort_by_key(live->queue.items, live->queue.count, sizeof(struct queued)));
-	live->ready = count_keys_up_to(live->queue.items, live->queue.count, sizeof(struct queued),
-				       horizon);
+	TRY(sort_by_key(live->queue.items, live->queue.count, sizeof(struct queued_record)));
+	live->ready = count_keys_up_to(live->queue.items, live->queue.count,
+				       sizeof(struct queued_record), horizon);
 	return NULL;
 }
 
@@ -145,7 +146,7 @@ struct record_source *live_source(struct live *live)
 	return &live->source;
 }
 
-struct error *live_wait(struct live *live, int fd, int timeout_ms, struct wakeup *wakeup)
+struct error *live_wait(struct live *live, int fd, int timeout_ms, struct capture_wakeup *wakeup)
 {
 	TRY(capture_wait(live->capture, fd, jit_follower_pause_ms(live->jit, timeout_ms), wakeup));
 	return refill(live, capture_read, clock_now(capture_clock(live->capture)) - SETTLING_TIME);

@@ -34,7 +34,7 @@ struct record_source *live_source(struct live *live);
  * The last few milliseconds are held back, since another CPU may yet write an earlier record.
  */
 MUST_CHECK struct error *live_wait(struct live *live, int fd, int timeout_ms,
-				   struct wakeup *wakeup);
+				   struct capture_wakeup *wakeup);
 
 /* Stops sampling. The source then yields all that is left. */
 MUST_CHECK struct error *live_stop(struct live *live);

@@ -12,22 +12,22 @@
 
 #define NO_INODE UINT64_MAX
 
-struct search {
+struct mapped_file_search {
 	struct mmap_record *mmap;
 	uint64_t mapped_at; /* as a time of day; 0 if not known */
 	bool is_found, was_overwritten;
 };
 
-struct error *build_read(const struct file *file, struct build *build)
+static struct error *read_build(const struct file *file, struct build_identity *build)
 {
-	*build = (struct build){ 0 };
+	*build = (struct build_identity){ 0 };
 	TRY(error_tolerate(elf_read_build_id(file, &build->id)));
 	return build->id.size ? NULL : checksum_read(file, &build->checksum);
 }
 
-bool build_is_in(const struct build *build, const struct file *file)
+bool build_is_in(const struct build_identity *build, const struct file *file)
 {
-	struct build found = { 0 };
+	struct build_identity found = { 0 };
 
 	error_free(build->checksum ? checksum_read(file, &found.checksum)
 				   : elf_read_build_id(file, &found.id));
@@ -35,18 +35,19 @@ bool build_is_in(const struct build *build, const struct file *file)
 			       : build_id_matches(&found.id, &build->id);
 }
 
-struct build_id build_cache_id(const struct build *build)
+struct build_id build_cache_id(const struct build_identity *build)
 {
 	return build->id.size ? build->id : checksum_cache_id(build->checksum);
 }
 
-struct build map_build(const struct mmap_record *mmap)
+struct build_identity map_build(const struct mmap_record *mmap)
 {
-	return (struct build){ mmap->build_id,
-			       is_checksum(mmap->inode_generation) ? mmap->inode_generation : 0 };
+	return (struct build_identity){ mmap->build_id, is_checksum(mmap->inode_generation)
+								? mmap->inode_generation
+								: 0 };
 }
 
-void map_set_build(struct mmap_record *mmap, const struct build *build)
+void map_set_build(struct mmap_record *mmap, const struct build_identity *build)
 {
 	mmap->build_id = build->id;
 	if (build->checksum)
@@ -73,7 +74,7 @@ static bool has_passed_since(struct timespec time, uint64_t moment)
 	return timespec_to_ns(time) > moment && timespec_to_ns(time) <= clock_now(CLOCK_REALTIME);
 }
 
-static bool was_overwritten(const struct search *search, const struct file *file)
+static bool was_overwritten(const struct mapped_file_search *search, const struct file *file)
 {
 	struct stat status = file->status;
 
@@ -90,18 +91,18 @@ static bool was_overwritten(const struct search *search, const struct file *file
 	       (status.st_nlink && !is_run_by(search->mmap->pid, file));
 }
 
-static struct error *identify_by_inode(struct search *search, const struct file *file)
+static struct error *identify_by_inode(struct mapped_file_search *search, const struct file *file)
 {
 	struct mmap_record *mmap = search->mmap;
 	/* As a linker maps its output. */
 	bool is_being_written = mmap->protection & PROT_WRITE && mmap->flags & MAP_SHARED;
-	struct build build = { 0 };
+	struct build_identity build = { 0 };
 
 	/* overlayfs may use the high bits to tell its layers apart. */
 	if ((uint32_t)file->status.st_ino != (uint32_t)mmap->inode)
 		return NULL;
 
-	struct error *error = is_being_written ? NULL : build_read(file, &build);
+	struct error *error = is_being_written ? NULL : read_build(file, &build);
 
 	/* Last, so that it vouches for what was just read. */
 	search->was_overwritten = was_overwritten(search, file);
@@ -112,10 +113,11 @@ static struct error *identify_by_inode(struct search *search, const struct file 
 }
 
 /* Leaves `file` closed and the map alone unless the file at `path` is the mapped program. */
-static struct error *try_path(struct search *search, const char *path, struct file *file)
+static struct error *try_path(struct mapped_file_search *search, const char *path,
+			      struct file *file)
 {
 	AUTO(file_close) struct file opened = { 0 };
-	struct build build = map_build(search->mmap);
+	struct build_identity build = map_build(search->mmap);
 
 	TRY(file_open(NULL, path, &opened));
 	if (build.id.size)
@@ -132,24 +134,24 @@ static struct error *try_path(struct search *search, const char *path, struct fi
 
 struct error *map_open(struct mmap_record *mmap, clockid_t clock, uint64_t time, struct file *file)
 {
-	struct search search = { mmap };
+	struct mapped_file_search search = { mmap };
 	uint64_t start = mmap->mapping.start.value, age = clock_now(clock) - time;
 	AUTO(error_freep) struct error *at_own_path = NULL;
-	char ways[4][PATH_MAX + 32];
+	char paths[4][PATH_MAX + 32];
 
 	if (time)
 		search.mapped_at = clock_now(CLOCK_REALTIME) - age;
-	snprintf(ways[0], sizeof(*ways), "/proc/%d/root%s", mmap->pid, mmap->path);
-	snprintf(ways[1], sizeof(*ways), "%s", mmap->path);
-	snprintf(ways[2], sizeof(*ways), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mmap->pid,
+	snprintf(paths[0], sizeof(*paths), "/proc/%d/root%s", mmap->pid, mmap->path);
+	snprintf(paths[1], sizeof(*paths), "%s", mmap->path);
+	snprintf(paths[2], sizeof(*paths), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mmap->pid,
 		 start, start + mmap->mapping.size);
-	snprintf(ways[3], sizeof(*ways), "/proc/%d/exe", mmap->pid);
-	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
-		struct error *error = try_path(&search, ways[i], file);
+	snprintf(paths[3], sizeof(*paths), "/proc/%d/exe", mmap->pid);
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+		struct error *error = try_path(&search, paths[i], file);
 
 		if (search.is_found || (error && error->code == ERROR_NO_MEMORY))
 			return error;
-		if (error && streq(ways[i], mmap->path) && !error_is_missing_file(error))
+		if (error && streq(paths[i], mmap->path) && !error_is_missing_file(error))
 			at_own_path = error_first(at_own_path, error);
 		else
 			error_free(error);

@@ -10,19 +10,18 @@
 #include "recording/record.h"
 
 /* What tells a file from other builds. A zeroed one is that of no program. */
-struct build {
+struct build_identity {
 	struct build_id id;
 	uint64_t checksum; /* if it has no id; see object/checksum.h */
 };
 
-MUST_CHECK struct error *build_read(const struct file *file, struct build *build);
 /* Whether the file is that build now. */
-bool build_is_in(const struct build *build, const struct file *file);
+bool build_is_in(const struct build_identity *build, const struct file *file);
 /* Its size is 0 for no program. */
-struct build_id build_cache_id(const struct build *build);
+struct build_id build_cache_id(const struct build_identity *build);
 
-struct build map_build(const struct mmap_record *mmap);
-void map_set_build(struct mmap_record *mmap, const struct build *build);
+struct build_identity map_build(const struct mmap_record *mmap);
+void map_set_build(struct mmap_record *mmap, const struct build_identity *build);
 
 /* Whether it is a user map of something that could be opened. */
 bool map_is_of_file(const struct mmap_record *mmap);

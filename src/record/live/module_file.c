@@ -12,7 +12,7 @@ enum {
 	MAX_DESCRIPTORS = 64, /* of the loader, that are looked at */
 };
 
-struct search {
+struct module_file_search {
 	const struct module_loader *loader;
 	const char *name;
 	const struct build_id *id;
@@ -28,7 +28,7 @@ static bool read_link(const char *path, char target[PATH_MAX])
 }
 
 PRINTF_LIKE(2, 3)
-static struct error *try_path(const struct search *search, const char *format, ...)
+static struct error *try_path(const struct module_file_search *search, const char *format, ...)
 {
 	AUTO(file_close) struct file file = { 0 };
 	char path[PATH_MAX], real[PATH_MAX];
@@ -58,7 +58,7 @@ static struct error *try_path(const struct search *search, const char *format, .
 }
 
 /* finit_module() takes a descriptor, which stays open while the module starts. */
-static struct error *try_descriptors(const struct search *search)
+static struct error *try_descriptors(const struct module_file_search *search)
 {
 	char link[64], target[PATH_MAX];
 
@@ -78,7 +78,7 @@ static const char *find_working_directory(struct bytes stack)
 	return found ? found + sizeof(variable) - 2 : NULL;
 }
 
-static struct error *try_arguments(const struct search *search)
+static struct error *try_arguments(const struct module_file_search *search)
 {
 	struct bytes stack = search->loader->stack;
 	const uint8_t *last = memrchr(stack.data, '\0', stack.size);
@@ -105,7 +105,7 @@ static struct error *try_arguments(const struct search *search)
 struct error *module_file_find(const struct module_loader *loader, const char *name,
 			       const struct build_id *id, struct file *file)
 {
-	struct search search = { loader, name, id, file };
+	struct module_file_search search = { loader, name, id, file };
 
 	TRY(try_descriptors(&search));
 	return file->path || !loader->stack.size ? NULL : try_arguments(&search);

@@ -9,7 +9,7 @@
 
 #define MAX_FILE_SIZE (256 * MIB)
 
-struct job {
+struct module_job {
 	struct module_load load;
 	struct file file;
 };
@@ -18,7 +18,7 @@ struct module_keeper {
 	struct module_keeper_options options;
 
 	pthread_mutex_t lock;
-	VEC(struct job) jobs;
+	VEC(struct module_job) jobs;
 	size_t next_job;
 	bool is_working; /* the thread ends when it runs out of jobs */
 
@@ -89,7 +89,7 @@ struct error *module_keeper_add_lists(struct module_keeper *keeper,
 	return report(keeper, "kernel.kallsyms", cache_store_boot(cache, lists));
 }
 
-static struct error *keep_file(struct module_keeper *keeper, const struct job *job)
+static struct error *keep_file(struct module_keeper *keeper, const struct module_job *job)
 {
 	AUTO(elf_file_closep) struct elf_file *file = NULL;
 	struct kept_member member = { job->load.name, job->load.build_id, KEPT_FILE };
@@ -104,7 +104,7 @@ static struct error *keep_file(struct module_keeper *keeper, const struct job *j
 	return keep(keeper, &member);
 }
 
-static struct error *do_job(struct module_keeper *keeper, const struct job *job)
+static struct error *do_job(struct module_keeper *keeper, const struct module_job *job)
 {
 	AUTO(kernel_lists_free) struct kernel_lists lists = { 0 };
 	const struct module_load *load = &job->load;
@@ -128,7 +128,7 @@ static struct error *do_job(struct module_keeper *keeper, const struct job *job)
 	return NULL;
 }
 
-static bool take_job(struct module_keeper *keeper, struct job *job)
+static bool take_job(struct module_keeper *keeper, struct module_job *job)
 {
 	LOCK(&keeper->lock);
 	keeper->is_working = keeper->next_job < keeper->jobs.count;
@@ -143,7 +143,7 @@ static void *work(void *context)
 {
 	struct module_keeper *keeper = context;
 
-	for (struct job job; take_job(keeper, &job); file_close(&job.file)) {
+	for (struct module_job job; take_job(keeper, &job); file_close(&job.file)) {
 		AUTO(error_freep) struct error *error = do_job(keeper, &job);
 
 		if (error)
@@ -173,7 +173,7 @@ static void start_thread(struct module_keeper *keeper)
 		work(keeper);
 }
 
-static struct error *queue_job(struct module_keeper *keeper, struct job job, bool *was_idle)
+static struct error *queue_job(struct module_keeper *keeper, struct module_job job, bool *was_idle)
 {
 	LOCK(&keeper->lock);
 	TRY(vec_push(&keeper->jobs, job));
@@ -187,7 +187,7 @@ struct error *module_keeper_add_load(struct module_keeper *keeper, const struct 
 {
 	bool was_idle;
 
-	TRY(queue_job(keeper, (struct job){ *load, *file }, &was_idle));
+	TRY(queue_job(keeper, (struct module_job){ *load, *file }, &was_idle));
 	*file = (struct file){ 0 };
 	if (was_idle)
 		start_thread(keeper);

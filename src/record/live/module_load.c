@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "capture/numbers.h"
+#include "capture/number_set.h"
 #include "capture/settings.h"
 #include "format/kernel/landmarks.h"
 #include "object/kernel/module/kept.h"

@@ -17,7 +17,7 @@ enum {
 	LOADER_STACK_SIZE = 32 * KIB, /* reaches the arguments and environment of insmod */
 	LOADS_RING_SIZE = 8 * LOADER_STACK_SIZE,
 	FREES_RING_PAGES = 4,
-	MAX_LOOKS = 8,		    /* for a moment in which no module changes */
+	MAX_LIST_READS = 8,	    /* for a moment in which no module changes */
 	MAX_EARLIER_CODE = 1 * MIB, /* of one module; every recording pays for it */
 };
 
@@ -28,11 +28,11 @@ static void stop_listening(struct module_watch *watch)
 }
 
 static struct error *listen_to(struct module_watch *watch, const struct tracefs *tracefs,
-			       enum module_change_kind kind, const struct numbers *cpus)
+			       enum module_change_kind kind, const struct number_set *cpus)
 {
 	const char *name = kind == MODULE_LOADED ? "module_load" : "module_free";
 	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO(vec_free) struct tracepoints found = { 0 };
+	AUTO(vec_free) struct tracefs_events found = { 0 };
 	size_t pages = FREES_RING_PAGES;
 
 	TRY(tracefs_find(tracefs, "module", name, &arena, &found));
@@ -49,7 +49,7 @@ static struct error *listen_to(struct module_watch *watch, const struct tracefs 
 		.clockid = watch->clock,
 	};
 
-	if (kind == MODULE_LOADED && plan_can_copy_stacks()) {
+	if (kind == MODULE_LOADED && capture_plan_can_copy_stacks()) {
 		attr.sample_type |= PERF_SAMPLE_STACK_USER;
 		attr.sample_stack_user = LOADER_STACK_SIZE;
 		pages = LOADS_RING_SIZE / (size_t)getpagesize();
@@ -57,7 +57,7 @@ static struct error *listen_to(struct module_watch *watch, const struct tracefs 
 	return listeners_open(&watch->listeners[kind], attr, cpus, pages);
 }
 
-static struct error *start_listening(struct module_watch *watch, const struct numbers *cpus)
+static struct error *start_listening(struct module_watch *watch, const struct number_set *cpus)
 {
 	AUTO(tracefs_close) struct tracefs tracefs = { 0 };
 
@@ -66,20 +66,20 @@ static struct error *start_listening(struct module_watch *watch, const struct nu
 	return listen_to(watch, &tracefs, MODULE_FREED, cpus);
 }
 
-struct error *module_watch_listen(struct module_watch *watch, const struct numbers *cpus)
+struct error *module_watch_listen(struct module_watch *watch, const struct number_set *cpus)
 {
 	if (access("/proc/modules", R_OK) != 0)
 		return NULL;
 
-	struct error *refusal = start_listening(watch, cpus);
+	struct error *error = start_listening(watch, cpus);
 
-	if (refusal)
+	if (error)
 		stop_listening(watch);
-	watch->last_look = clock_now(watch->clock);
-	return error_tolerate(refusal);
+	watch->last_poll = clock_now(watch->clock);
+	return error_tolerate(error);
 }
 
-struct hearing {
+struct module_event_reader {
 	struct module_watch *watch;
 	enum module_change_kind kind;
 };
@@ -87,8 +87,8 @@ struct hearing {
 /* A string in a tracepoint is a word that holds its offset in its lower half. */
 static struct error *note_change(void *context, const struct perf_event_header *header)
 {
-	const struct hearing *hearing = context;
-	struct module_watch *watch = hearing->watch;
+	const struct module_event_reader *reader = context;
+	struct module_watch *watch = reader->watch;
 	struct cursor sample = cursor_over(header + 1, header->size - sizeof(*header), false);
 	struct module_loader loader = { .pid = (int32_t)cursor_u32(&sample) };
 	struct build_id id;
@@ -97,7 +97,7 @@ static struct error *note_change(void *context, const struct perf_event_header *
 		return NULL;
 	cursor_u32(&sample);
 
-	struct module_change change = { .time = cursor_u64(&sample), .kind = hearing->kind };
+	struct module_change change = { .time = cursor_u64(&sample), .kind = reader->kind };
 	struct cursor raw = cursor_split(&sample, cursor_u32(&sample)), field = raw;
 
 	cursor_take(&field, watch->name_offsets[change.kind]);
@@ -116,11 +116,11 @@ static struct error *note_change(void *context, const struct perf_event_header *
 	return module_file_find(&loader, change.name, &id, &vec_last(&watch->changes)->file);
 }
 
-static struct error *hear_changes(struct module_watch *watch)
+static struct error *read_changes(struct module_watch *watch)
 {
 	for (enum module_change_kind kind = 0; kind < MODULE_CHANGE_KINDS; kind++)
-		TRY(listeners_hear(&watch->listeners[kind], note_change,
-				   &(struct hearing){ watch, kind }));
+		TRY(listeners_read(&watch->listeners[kind], note_change,
+				   &(struct module_event_reader){ watch, kind }));
 	return NULL;
 }
 
@@ -139,14 +139,14 @@ static uint64_t take_fingerprint(void)
 }
 
 /* What was heard about one module. A time is 0 if no such thing was. */
-struct history {
+struct module_history {
 	uint64_t first_free, last_free;
 	struct module_change *last_load;
 };
 
-static struct history history_of(const struct module_watch *watch, const char *name)
+static struct module_history history_of(const struct module_watch *watch, const char *name)
 {
-	struct history history = { 0 };
+	struct module_history history = { 0 };
 
 	vec_for_each(change, &watch->changes) {
 		if (!streq(change->name, name))
@@ -178,7 +178,7 @@ static struct module_load *find_same_load(const struct module_watch *watch,
 					  const struct module_load *wanted)
 {
 	struct module_load *load = find_load(loads, wanted->name, wanted->core.start);
-	struct history history = history_of(watch, wanted->name);
+	struct module_history history = history_of(watch, wanted->name);
 
 	if (!load || history.first_free || history.last_load)
 		return NULL;
@@ -190,7 +190,7 @@ static struct error *add_if_present(struct module_watch *watch, const struct lis
 				    struct module_loads *loads)
 {
 	const struct module_load *known = find_load(&watch->known, listed->name, listed->start);
-	struct history history = history_of(watch, listed->name);
+	struct module_history history = history_of(watch, listed->name);
 	uint64_t last_load = history.last_load ? history.last_load->time : 0;
 	bool is_listening = module_watch_is_listening(watch);
 	struct module_load load;
@@ -205,27 +205,27 @@ static struct error *add_if_present(struct module_watch *watch, const struct lis
 	/* It is listed for longer than it is in sysfs. */
 	if (listed->state == MODULE_LIVE || load.build_id.size || last_load)
 		return vec_push(&loads->list, load);
-	watch->must_look_again = true;
+	watch->must_read_again = true;
 	return NULL;
 }
 
 /* Reads the list until no change was announced meanwhile, so that it and the changes agree. */
-static struct error *look(struct module_watch *watch, struct module_loads *current)
+static struct error *read_module_list(struct module_watch *watch, struct module_loads *current)
 {
-	size_t heard;
-	unsigned looks = 0;
+	size_t change_count;
+	unsigned reads = 0;
 
 	do {
 		AUTO(module_list_free) struct module_list list = { 0 };
 
-		heard = watch->changes.count;
+		change_count = watch->changes.count;
 		current->list.count = 0;
-		watch->must_look_again = false;
+		watch->must_read_again = false;
 		TRY(error_tolerate(module_list_read(NULL, "/proc/modules", &list)));
 		vec_for_each(listed, &list.modules)
 			TRY(add_if_present(watch, listed, current));
-		TRY(hear_changes(watch));
-	} while (watch->changes.count > heard && ++looks < MAX_LOOKS);
+		TRY(read_changes(watch));
+	} while (watch->changes.count > change_count && ++reads < MAX_LIST_READS);
 	return NULL;
 }
 
@@ -282,10 +282,10 @@ static struct error *put_earlier_code(const struct module_watch *watch,
 struct error *module_watch_start(struct module_watch *watch, const char *release,
 				 const struct synthesizer *to)
 {
-	if (!watch->last_look)
+	if (!watch->last_poll)
 		return NULL;
 	watch->fingerprint = take_fingerprint();
-	TRY(look(watch, &watch->known));
+	TRY(read_module_list(watch, &watch->known));
 	TRY(module_tree_add_installed(&watch->installed, NULL, release));
 	vec_sort(&watch->known.list, compare_starts);
 	vec_for_each(load, &watch->known.list)
@@ -310,13 +310,13 @@ static struct error *keep_load(const struct module_watch *watch, const struct mo
 static struct error *put_load(const struct module_watch *watch, struct synthesizer to,
 			      struct module_load *load)
 {
-	struct history history = history_of(watch, load->name);
+	struct module_history history = history_of(watch, load->name);
 	struct module_change *change = history.last_load;
 	AUTO(file_close) struct file unknown = { 0 };
 
 	if (change && change->time < history.last_free)
 		change = NULL;
-	to.time = change ? MAX(change->time, watch->last_look) : clock_now(watch->clock);
+	to.time = change ? MAX(change->time, watch->last_poll) : clock_now(watch->clock);
 	TRY(module_load_find_code(load));
 	if (change)
 		change->was_mapped = true;
@@ -338,7 +338,7 @@ static void end_init_code(const struct module_watch *watch, struct synthesizer t
 	to.time = clock_now(watch->clock);
 	vec_for_each(change, &watch->changes)
 		if (!own || !own->was_mapped || change->time > own->time)
-			to.time = MIN(to.time, MAX(change->time, watch->last_look));
+			to.time = MIN(to.time, MAX(change->time, watch->last_poll));
 	snapshot_init_code(&to, load->core.start, load->init.start, 0);
 	load->init.size = 0;
 }
@@ -357,7 +357,7 @@ static struct error *put_differences(struct module_watch *watch, struct module_l
 	vec_for_each(load, &watch->known.list) {
 		struct module_load *same = find_same_load(watch, current, load);
 
-		to.time = history_of(watch, load->name).first_free ?: watch->last_look;
+		to.time = history_of(watch, load->name).first_free ?: watch->last_poll;
 		if (same) {
 			*same = *load;
 			continue;
@@ -396,7 +396,7 @@ static struct error *catch_up(struct module_watch *watch, const struct synthesiz
 {
 	AUTO(vec_free) struct module_loads current = { 0 };
 
-	TRY(look(watch, &current));
+	TRY(read_module_list(watch, &current));
 	end_finished_init_code(watch, to);
 	TRY(put_differences(watch, &current, *to));
 	vec_free(&watch->known);
@@ -410,17 +410,17 @@ struct error *module_watch_update(struct module_watch *watch, const struct synth
 {
 	uint64_t fingerprint = watch->fingerprint, now = clock_now(watch->clock);
 
-	if (!watch->last_look)
+	if (!watch->last_poll)
 		return NULL;
 	if (!module_watch_is_listening(watch))
 		fingerprint = take_fingerprint();
-	TRY(hear_changes(watch));
-	if (watch->changes.count || watch->must_look_again || fingerprint != watch->fingerprint)
+	TRY(read_changes(watch));
+	if (watch->changes.count || watch->must_read_again || fingerprint != watch->fingerprint)
 		TRY(catch_up(watch, to));
 	end_finished_init_code(watch, to);
 	forget_changes(watch);
 	watch->fingerprint = fingerprint;
-	watch->last_look = now;
+	watch->last_poll = now;
 	return NULL;
 }
 

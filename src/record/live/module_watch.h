@@ -40,9 +40,9 @@ struct module_watch {
 
 	struct module_loads known;
 	struct module_tree installed;
-	uint64_t last_look;   /* 0 if there is nothing to watch */
+	uint64_t last_poll;   /* 0 if there is nothing to watch */
 	uint64_t fingerprint; /* of the loaded modules, if there are no listeners */
-	bool must_look_again; /* a module was half loaded or half gone */
+	bool must_read_again; /* a module was half loaded or half gone */
 
 	struct listeners listeners[MODULE_CHANGE_KINDS]; /* poll them; none if we may not */
 	size_t name_offsets[MODULE_CHANGE_KINDS];
@@ -52,7 +52,7 @@ struct module_watch {
 
 /* Set the first four members before. Close the watch either way. */
 MUST_CHECK struct error *module_watch_listen(struct module_watch *watch,
-					     const struct numbers *cpus);
+					     const struct number_set *cpus);
 /* Puts the maps of the modules as they are now. */
 MUST_CHECK struct error *module_watch_start(struct module_watch *watch, const char *release,
 					    const struct synthesizer *to);

@@ -135,10 +135,10 @@ static struct error *put_guest(const struct synthesizer *to, int32_t pid,
 
 struct error *snapshot_guests(const struct synthesizer *to, const struct capture_options *options)
 {
-	AUTO(vec_free) struct numbers pids = { 0 };
+	AUTO(vec_free) struct number_set pids = { 0 };
 
 	if (options->guestmount)
-		TRY(numbers_in_directory(options->guestmount, &pids));
+		TRY(number_set_add_directory(options->guestmount, &pids));
 	vec_for_each(pid, &pids.list) {
 		char root[PATH_MAX];
 

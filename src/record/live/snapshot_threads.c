@@ -9,14 +9,15 @@
 #include "capture/settings.h"
 #include "record/live/snapshot.h"
 
-struct snapshot {
+struct thread_snapshot {
 	const struct synthesizer *to;
-	struct numbers described; /* threads whose process is done */
-	size_t forbidden;	  /* those whose maps may not be read */
+	struct number_set described; /* threads whose process is done */
+	size_t forbidden;	     /* those whose maps may not be read */
 };
 
 /* Through a thread, since a process whose first thread has ended shows no maps of its own. */
-static struct error *put_maps(struct snapshot *snapshot, int32_t pid, int32_t tid, bool *found)
+static struct error *put_maps(struct thread_snapshot *snapshot, int32_t pid, int32_t tid,
+			      bool *found)
 {
 	AUTO(contents_free) struct contents maps = { 0 };
 	AUTO(text_free) struct text name = { 0 };
@@ -35,7 +36,7 @@ static struct error *put_maps(struct snapshot *snapshot, int32_t pid, int32_t ti
 		struct proc_map map;
 
 		if (!proc_map_parse(line, &map) ||
-		    !((map.protection & PROT_EXEC) || snapshot->to->tracker->attr.mmap_data))
+		    !((map.protection & PROT_EXEC) || snapshot->to->tracking_event->attr.mmap_data))
 			continue;
 		name.size = 0;
 		text_put(&name, map.path.data, map.path.size);
@@ -69,7 +70,7 @@ static int32_t status_field(const struct setting *status, const char *label)
 	return found ? (int32_t)strtol(found + strlen(label), NULL, 10) : 0;
 }
 
-static void put_thread(const struct snapshot *snapshot, const struct task_record *task)
+static void put_thread(const struct thread_snapshot *snapshot, const struct task_record *task)
 {
 	struct setting name;
 
@@ -82,9 +83,9 @@ static void put_thread(const struct snapshot *snapshot, const struct task_record
 }
 
 /* The whole process that a thread belongs to, unless it has ended. */
-static struct error *put_process(struct snapshot *snapshot, int32_t member)
+static struct error *put_process(struct thread_snapshot *snapshot, int32_t member)
 {
-	AUTO(vec_free) struct numbers threads = { 0 };
+	AUTO(vec_free) struct number_set threads = { 0 };
 	struct setting status;
 	bool has_maps = false;
 
@@ -109,19 +110,20 @@ static struct error *put_process(struct snapshot *snapshot, int32_t member)
 	return error_tolerate(process_threads(pid, &snapshot->described));
 }
 
-static struct error *put_processes(struct snapshot *snapshot, const struct resolved_target *target)
+static struct error *put_processes(struct thread_snapshot *snapshot,
+				   const struct resolved_target *target)
 {
-	AUTO(vec_free) struct numbers all = { 0 };
+	AUTO(vec_free) struct number_set all = { 0 };
 
 	if (target->kind == TARGET_CPUS)
-		TRY(numbers_in_directory("/proc", &all));
+		TRY(number_set_add_directory("/proc", &all));
 	vec_for_each(pid, &all.list) {
 		snapshot->described.list.count = 0;
 		TRY(put_process(snapshot, *pid));
 	}
 	if (target->kind == TARGET_THREADS)
 		vec_for_each(tid, &target->threads.list)
-			if (!numbers_contain(&snapshot->described, *tid))
+			if (!number_set_contains(&snapshot->described, *tid))
 				TRY(put_process(snapshot, *tid));
 	return NULL;
 }
@@ -129,7 +131,7 @@ static struct error *put_processes(struct snapshot *snapshot, const struct resol
 struct error *snapshot_threads(const struct synthesizer *to, const struct resolved_target *target,
 			       const struct notifier *notifier)
 {
-	struct snapshot snapshot = { to };
+	struct thread_snapshot snapshot = { to };
 	struct error *error = put_processes(&snapshot, target);
 
 	/* Sampling starts a moment before the exec gives a command its name. */

@@ -82,17 +82,17 @@ static void release_thread(struct deferred_joiner *joiner, int32_t tid)
 
 static struct error *release_all(struct deferred_joiner *joiner)
 {
-	struct numbered {
+	struct numbered_sample {
 		uint64_t sequence;
 		_Alignas(uint64_t) struct waiting_sample *sample;
 	};
-	AUTO(vec_free) VEC(struct numbered) all = { 0 };
+	AUTO(vec_free) VEC(struct numbered_sample) all = { 0 };
 	struct sample_queue *queue;
 
 	table_for_each(queue, &joiner->threads)
 		for (struct waiting_sample *each = queue->first; each; each = each->next)
-			TRY(vec_push(&all, (struct numbered){ each->sequence, each }));
-	TRY(sort_by_key(all.items, all.count, sizeof(struct numbered)));
+			TRY(vec_push(&all, (struct numbered_sample){ each->sequence, each }));
+	TRY(sort_by_key(all.items, all.count, sizeof(struct numbered_sample)));
 	vec_for_each(each, &all)
 		enqueue(&joiner->ready, each->sample);
 	table_for_each(queue, &joiner->threads)

@@ -3,14 +3,15 @@
 
 #include "base/notifier.h"
 #include "recording/info.h"
-#include "recording/read/medium.h"
+#include "recording/read/byte_source.h"
 
 struct record_extent {
-	struct section section; /* within the medium */
-	bool is_cut;		/* its end is missing, and the user has been warned */
+	struct file_section section; /* within the input */
+	bool is_truncated;	     /* its end is missing, and the user has been warned */
 };
 
 /* Fills in `info`. It fails only if there can be no records to read. */
-MUST_CHECK struct error *file_header_read(struct medium *medium, const struct notifier *notifier,
+MUST_CHECK struct error *file_header_read(struct byte_source *input,
+					  const struct notifier *notifier,
 					  struct recording_info *info,
 					  struct record_extent *records);

@@ -4,27 +4,27 @@
 
 #define FETCH_DISTANCE (2 * KIB)
 
-static inline bool comes_before(const struct run *a, const struct run *b)
+static inline bool comes_before(const struct sorted_run *a, const struct sorted_run *b)
 {
 	return unlikely(a->head.time == b->head.time) ? a->sequence < b->sequence
 						      : a->head.time < b->head.time;
 }
 
-static inline void exchange(struct run **a, struct run **b)
+static inline void exchange(struct sorted_run **a, struct sorted_run **b)
 {
-	struct run *kept = *a;
+	struct sorted_run *kept = *a;
 
 	*a = *b;
 	*b = kept;
 }
 
-static void sift_up(struct run **heap, size_t at)
+static void sift_up(struct sorted_run **heap, size_t at)
 {
 	for (; at && comes_before(heap[at], heap[(at - 1) / 2]); at = (at - 1) / 2)
 		exchange(&heap[at], &heap[(at - 1) / 2]);
 }
 
-static inline void sift_down(struct run **heap, size_t count)
+static inline void sift_down(struct sorted_run **heap, size_t count)
 {
 	for (size_t at = 0, child; (child = 2 * at + 1) < count; at = child) {
 		child += child + 1 < count && comes_before(heap[child + 1], heap[child]);
@@ -34,48 +34,48 @@ static inline void sift_down(struct run **heap, size_t count)
 	}
 }
 
-static void free_run(struct run *run)
+static void free_run(struct sorted_run *run)
 {
 	if (run)
-		block_release(run->block);
+		record_block_release(run->block);
 	free(run);
 }
 
-static struct error *end_run(struct order *order)
+static struct error *end_run(struct time_order *order)
 {
 	if (!order->growing.block)
 		return NULL;
 
-	AUTO_FREE struct run *run = TRY_ALLOC(malloc(sizeof(*run)));
+	AUTO_FREE struct sorted_run *run = TRY_ALLOC(malloc(sizeof(*run)));
 
 	*run = order->growing;
 	order->newest = order->heap.count ? MAX(order->newest, run->last_time) : run->last_time;
 	TRY(vec_push(&order->heap, TAKE(run)));
 	sift_up(order->heap.items, order->heap.count - 1);
-	order->growing = (struct run){ 0 };
+	order->growing = (struct sorted_run){ 0 };
 	return NULL;
 }
 
-static struct error *start_run(struct order *order, const struct cut_record *cut,
+static struct error *start_run(struct time_order *order, const struct raw_record *raw,
 			       const struct record *record)
 {
 	/* All that was released has been taken, and a straggler must wait for the next release. */
 	order->released_until = 0;
 	TRY(end_run(order));
-	order->growing = (struct run){
+	order->growing = (struct sorted_run){
 		.head = *record,
 		.sequence = order->sequence++,
-		.end = cut->data,
-		.block = block_retain(cut->block),
-		.was_compressed = cut->was_compressed,
+		.end = raw->data,
+		.block = record_block_retain(raw->block),
+		.was_compressed = raw->was_compressed,
 	};
-	order->growing.head.offset = cut->offset;
-	order->growing.head.is_stable = block_is_stable(cut->block);
+	order->growing.head.offset = raw->offset;
+	order->growing.head.is_stable = record_block_is_stable(raw->block);
 	return NULL;
 }
 
 /* Returns how many of the bytes it added to the run. */
-static size_t extend_run(struct run *run, struct sample_pattern pattern, struct bytes rest)
+static size_t extend_run(struct sorted_run *run, struct sample_pattern pattern, struct bytes rest)
 {
 	uint64_t last_time = run->last_time, time;
 	size_t size = rest.size;
@@ -92,25 +92,25 @@ static size_t extend_run(struct run *run, struct sample_pattern pattern, struct 
 	return size - rest.size;
 }
 
-struct error *order_add(struct order *order, struct stream *stream, const struct cut_record *cut,
-			const struct record *record)
+struct error *time_order_add(struct time_order *order, struct record_stream *stream,
+			     const struct raw_record *raw, const struct record *record)
 {
-	struct run *run = &order->growing;
+	struct sorted_run *run = &order->growing;
 
-	if (cut->data != run->end || cut->block != run->block || record->time < run->last_time)
-		TRY(start_run(order, cut, record));
+	if (raw->data != run->end || raw->block != run->block || record->time < run->last_time)
+		TRY(start_run(order, raw, record));
 	run->end += record->size;
 	run->last_time = record->time;
 	if (record->time < order->forced_until)
 		order->misplaced_records++;
 	else
-		stream_skip(stream, cut,
-			    extend_run(run, sample_pattern_of(stream->info, record),
-				       stream_peek(stream, cut)));
+		record_stream_skip(stream, raw,
+				   extend_run(run, sample_pattern_of(stream->info, record),
+					      record_stream_peek(stream, raw)));
 	return NULL;
 }
 
-struct error *order_end_round(struct order *order)
+struct error *time_order_end_round(struct time_order *order)
 {
 	TRY(end_run(order));
 	if (order->heap.count) {
@@ -120,13 +120,13 @@ struct error *order_end_round(struct order *order)
 	return NULL;
 }
 
-struct error *order_release_all(struct order *order)
+struct error *time_order_release_all(struct time_order *order)
 {
 	order->released_until = UINT64_MAX;
 	return end_run(order);
 }
 
-struct error *order_release_half(struct order *order)
+struct error *time_order_release_half(struct time_order *order)
 {
 	AUTO(vec_free) VEC(uint64_t) ends = { 0 };
 
@@ -140,7 +140,8 @@ struct error *order_release_half(struct order *order)
 }
 
 /* The run was checked when it was added, but a mapped file can change under us. */
-static bool identify_head(struct run *run, const struct recording_info *info, struct bytes rest)
+static bool identify_head(struct sorted_run *run, const struct recording_info *info,
+			  struct bytes rest)
 {
 	struct record head;
 
@@ -156,7 +157,7 @@ static bool identify_head(struct run *run, const struct recording_info *info, st
 }
 
 /* Returns false at the end of the run. */
-static inline bool advance(struct run *run, const struct recording_info *info)
+static inline bool advance(struct sorted_run *run, const struct recording_info *info)
 {
 	struct record *head = &run->head;
 	struct bytes rest = { head->data + head->size,
@@ -173,10 +174,10 @@ static inline bool advance(struct run *run, const struct recording_info *info)
 	return true;
 }
 
-size_t order_take(struct order *order, const struct recording_info *info, struct record *records,
-		  size_t most)
+size_t time_order_take(struct time_order *order, const struct recording_info *info,
+		       struct record *records, size_t most)
 {
-	struct run **heap = order->heap.items;
+	struct sorted_run **heap = order->heap.items;
 	size_t runs = order->heap.count, count = 0;
 	uint64_t until = order->released_until;
 
@@ -195,18 +196,18 @@ size_t order_take(struct order *order, const struct recording_info *info, struct
 	return count;
 }
 
-void order_forget_taken(struct order *order)
+void time_order_forget_taken(struct time_order *order)
 {
 	if (order->spent)
 		free_run(TAKE(order->spent));
 }
 
-void order_free(struct order *order)
+void time_order_free(struct time_order *order)
 {
 	vec_for_each(run, &order->heap)
 		free_run(*run);
-	block_release(order->growing.block);
+	record_block_release(order->growing.block);
 	free_run(order->spent);
 	vec_free(&order->heap);
-	*order = (struct order){ 0 };
+	*order = (struct time_order){ 0 };
 }

@@ -10,7 +10,7 @@
 #include "recording/jit_record.h"
 #include "recording/read/deferred.h"
 #include "recording/read/order.h"
-#include "recording/read/parts.h"
+#include "recording/read/recording_files.h"
 #include "recording/tool_records.h"
 
 /* What ordering may hold. Rounds bound it by themselves, but are large on a large machine. */
@@ -22,13 +22,13 @@
 struct reader {
 	struct record_source source, sorted;
 	struct recording_info info;
-	struct parts parts;
+	struct recording_files files;
 	struct tool_records tool_records;
 
 	VEC(struct record) preamble; /* copies of the records that were read ahead */
 	size_t preamble_yielded;
 
-	struct order order;
+	struct time_order order;
 	struct deferred_joiner joiner;
 	bool sorts, has_rounds, has_noted_trace;
 };
@@ -36,15 +36,15 @@ struct reader {
 static struct error *apply(struct reader *reader, const struct record *record)
 {
 	return tool_records_apply(&reader->tool_records, &reader->info,
-				  &reader->parts.current->stream, record);
+				  &reader->files.current->stream, record);
 }
 
 /* For a record that is yielded as soon as it is read. Other threads may be using the info. */
-static struct error *pass_on(struct reader *reader, const struct cut_record *cut,
+static struct error *pass_on(struct reader *reader, const struct raw_record *raw,
 			     struct record *record)
 {
-	record->offset = cut->offset;
-	record->is_stable = block_is_stable(cut->block);
+	record->offset = raw->offset;
+	record->is_stable = record_block_is_stable(raw->block);
 	return record_appends_to_info(record) ? apply(reader, record) : NULL;
 }
 
@@ -59,12 +59,12 @@ static bool take_from_preamble(struct reader *reader, struct record *record)
 static struct error *next_in_file_order(struct record_source *source, struct record *record)
 {
 	struct reader *reader = container_of(source, struct reader, source);
-	struct cut_record cut;
+	struct raw_record raw;
 
 	if (take_from_preamble(reader, record))
 		return NULL;
-	TRY(parts_next(&reader->parts, &cut, record));
-	return cut.data ? pass_on(reader, &cut, record) : NULL;
+	TRY(recording_files_next(&reader->files, &raw, record));
+	return raw.data ? pass_on(reader, &raw, record) : NULL;
 }
 
 static size_t size_of_leading_samples(struct bytes bytes)
@@ -86,42 +86,44 @@ static size_t size_of_leading_samples(struct bytes bytes)
 static struct error *next_side_band(struct record_source *source, struct record *record)
 {
 	struct reader *reader = container_of(source, struct reader, source);
-	struct cut_record cut;
+	struct raw_record raw;
 
 	if (take_from_preamble(reader, record))
 		return NULL;
 	for (;;) {
-		TRY(parts_next(&reader->parts, &cut, record));
+		TRY(recording_files_next(&reader->files, &raw, record));
 		if (record->type != RECORD_SAMPLE)
-			return cut.data ? pass_on(reader, &cut, record) : NULL;
+			return raw.data ? pass_on(reader, &raw, record) : NULL;
 
-		struct stream *stream = &reader->parts.current->stream;
+		struct record_stream *stream = &reader->files.current->stream;
 
-		stream_skip(stream, &cut, size_of_leading_samples(stream_peek(stream, &cut)));
+		record_stream_skip(stream, &raw,
+				   size_of_leading_samples(record_stream_peek(stream, &raw)));
 	}
 }
 
-static struct error *on_new_block(struct reader *reader, const struct block *block, uint64_t time)
+static struct error *on_new_block(struct reader *reader, const struct record_block *block,
+				  uint64_t time)
 {
-	struct parts *parts = &reader->parts;
+	struct recording_files *files = &reader->files;
 	size_t allowed = reader->has_rounds ? MAX_BUFFERED_WITH_ROUNDS : MAX_BUFFERED;
 	/* Each part keeps a buffer or two whatever is released. */
-	size_t unavoidable = parts->all.count * MIB;
+	size_t unavoidable = files->all.count * MIB;
 
-	parts->current->latest_block = block;
-	parts->current->latest_time = time;
-	parts_choose(parts);
-	if (parts->buffered <= allowed + unavoidable && reader->order.heap.count <= MAX_RUNS)
+	files->current->latest_block = block;
+	files->current->latest_time = time;
+	recording_files_choose_next(files);
+	if (files->buffered <= allowed + unavoidable && reader->order.heap.count <= MAX_RUNS)
 		return NULL;
-	return order_release_half(&reader->order);
+	return time_order_release_half(&reader->order);
 }
 
 static void note_trace(struct reader *reader)
 {
 	if (!reader->has_noted_trace)
-		notify(reader->parts.options.notifier, NOTICE_NOTE,
+		notify(reader->files.options.notifier, NOTICE_NOTE,
 		       "%s: skipping its hardware trace data, which perfsym does not decode",
-		       parts_name(&reader->parts));
+		       recording_files_name(&reader->files));
 	reader->has_noted_trace = true;
 }
 
@@ -132,12 +134,12 @@ static struct error *on_end(struct reader *reader)
 		if ((*event)->attr.sample_type & PERF_SAMPLE_AUX)
 			note_trace(reader);
 	if (reader->order.misplaced_records)
-		notify(reader->parts.options.notifier, NOTICE_WARNING,
+		notify(reader->files.options.notifier, NOTICE_WARNING,
 		       "%s: %" PRIu64
 		       " records are too far out of time order to be sorted in bounded memory",
-		       parts_name(&reader->parts), reader->order.misplaced_records);
+		       recording_files_name(&reader->files), reader->order.misplaced_records);
 	reader->order.misplaced_records = 0;
-	return order_release_all(&reader->order);
+	return time_order_release_all(&reader->order);
 }
 
 /* The tool's records that are of no concern to the reader's user. */
@@ -146,10 +148,10 @@ static struct error *absorb(struct reader *reader, const struct record *record)
 	if (record->type == RECORD_AUXTRACE)
 		note_trace(reader);
 	/* A round in one file promises nothing about the others. */
-	if (record->type != RECORD_FINISHED_ROUND || reader->parts.all.count > 1)
+	if (record->type != RECORD_FINISHED_ROUND || reader->files.all.count > 1)
 		return NULL;
 	reader->has_rounds = true;
-	return order_end_round(&reader->order);
+	return time_order_end_round(&reader->order);
 }
 
 /* The logs of JIT compilers are read ahead by a second source, wherever there can be one. */
@@ -164,39 +166,39 @@ static bool is_for_user(const struct reader *reader, const struct record *record
 /* Reads until records are released, or until one comes that does not wait for its time. */
 static struct error *read_on(struct reader *reader, struct record *record)
 {
-	struct cut_record cut;
+	struct raw_record raw;
 
 	while (take_from_preamble(reader, record))
 		if (is_for_user(reader, record))
 			return NULL;
 	do {
-		TRY(parts_next(&reader->parts, &cut, record));
-		if (unlikely(!cut.data))
+		TRY(recording_files_next(&reader->files, &raw, record));
+		if (unlikely(!raw.data))
 			return on_end(reader);
 		if (likely(record->time && reader->sorts)) {
-			TRY(order_add(&reader->order, &reader->parts.current->stream, &cut,
-				      record));
-			if (unlikely(cut.block != reader->parts.current->latest_block))
-				TRY(on_new_block(reader, cut.block, record->time));
+			TRY(time_order_add(&reader->order, &reader->files.current->stream, &raw,
+					   record));
+			if (unlikely(raw.block != reader->files.current->latest_block))
+				TRY(on_new_block(reader, raw.block, record->time));
 		} else if (is_for_user(reader, record) || record_appends_to_info(record)) {
-			return pass_on(reader, &cut, record);
+			return pass_on(reader, &raw, record);
 		} else {
 			TRY(absorb(reader, record));
 		}
-	} while (!order_has_released(&reader->order));
+	} while (!time_order_has_released(&reader->order));
 	record->data = NULL;
 	return NULL;
 }
 
 static inline struct error *next_sorted(struct reader *reader, struct record *record)
 {
-	order_forget_taken(&reader->order);
-	if (!order_has_released(&reader->order)) {
+	time_order_forget_taken(&reader->order);
+	if (!time_order_has_released(&reader->order)) {
 		TRY(read_on(reader, record));
-		if (record->data || !order_has_released(&reader->order))
+		if (record->data || !time_order_has_released(&reader->order))
 			return NULL;
 	}
-	order_take(&reader->order, &reader->info, record, 1);
+	time_order_take(&reader->order, &reader->info, record, 1);
 	return NULL;
 }
 
@@ -209,7 +211,7 @@ static size_t more_in_time_order(struct record_source *source, struct record *re
 {
 	struct reader *reader = container_of(source, struct reader, source);
 
-	return order_take(&reader->order, &reader->info, records, most);
+	return time_order_take(&reader->order, &reader->info, records, most);
 }
 
 static struct error *next_to_join(struct record_source *source, struct record *record)
@@ -232,23 +234,23 @@ static bool belongs_to_preamble(const struct recording_info *info, const struct 
 }
 
 /* Reads what describes the recording now, since the reader's users begin with its info. */
-static struct error *read_preamble(struct reader *reader, struct stream *stream)
+static struct error *read_preamble(struct reader *reader, struct record_stream *stream)
 {
 	for (size_t size = 0; size < MAX_PREAMBLE;) {
-		struct cut_record cut;
+		struct raw_record raw;
 		struct record record;
 
-		TRY(stream_next(stream, &cut));
-		if (!cut.data)
+		TRY(record_stream_next(stream, &raw));
+		if (!raw.data)
 			break;
-		if (!record_identify(&reader->info, cut.data, &record) ||
+		if (!record_identify(&reader->info, raw.data, &record) ||
 		    !belongs_to_preamble(&reader->info, &record)) {
-			stream_put_back(stream, &cut);
+			record_stream_put_back(stream, &raw);
 			break;
 		}
 		TRY(apply(reader, &record));
 		record.data = TRY_ALLOC(arena_copy(&reader->info.arena, record.data, record.size));
-		record.offset = cut.offset;
+		record.offset = raw.offset;
 		record.is_stable = true;
 		TRY(vec_push(&reader->preamble, record));
 		size += sizeof(record) + record.size;
@@ -263,7 +265,7 @@ static struct error *prepare(struct reader *reader, const char *path,
 		(struct record_source){ next_in_time_order, &reader->info, more_in_time_order };
 	reader->sorted = (struct record_source){ next_to_join, &reader->info };
 	reader->joiner.inner = &reader->sorted;
-	reader->parts = (struct parts){ &reader->info, *options };
+	reader->files = (struct recording_files){ &reader->info, *options };
 	reader->info.path = TRY_ALLOC(arena_strdup_safe(&reader->info.arena, path));
 	return NULL;
 }
@@ -277,19 +279,19 @@ static void close_second(struct record_source *second)
 
 static struct error *learn_events(struct reader *reader)
 {
-	struct stream *stream = &reader->parts.all.items[0]->stream;
+	struct record_stream *stream = &reader->files.all.items[0]->stream;
 
 	TRY(read_preamble(reader, stream));
 	if (!reader->info.events.count)
 		return error_new(
 			ERROR_BAD_INPUT,
 			"%s: cut short or damaged: no event is described before offset %#" PRIx64,
-			parts_name(&reader->parts), stream->offset);
+			recording_files_name(&reader->files), stream->offset);
 	/* Maps without times would overtake the samples that came before them. */
 	reader->sorts = reader->info.events.items[0]->attr.sample_id_all;
 	if (recording_defers_chains(&reader->info))
 		reader->source = (struct record_source){ next_joined, &reader->info };
-	if (!stream->medium->is_sequential)
+	if (!stream->input->is_sequential)
 		reader->source.reopen = reopen;
 	return NULL;
 }
@@ -308,7 +310,7 @@ static struct error *reopen(const struct record_source *source, struct record_so
 	AUTO(reader_closep) struct reader *reader = TRY_ALLOC(calloc(1, sizeof(*reader)));
 
 	TRY(prepare(reader, first->info.path, &(struct reader_options){ 0 }));
-	TRY(parts_open_again(&reader->parts, &first->parts));
+	TRY(recording_files_open_again(&reader->files, &first->files));
 	TRY(learn_events(reader));
 	reader->source.next_side_band = next_side_band;
 	reader->source.close = close_second;
@@ -322,7 +324,8 @@ struct error *reader_open_fds(const int *fds, size_t count, const char *name,
 	AUTO(reader_closep) struct reader *reader = TRY_ALLOC(calloc(1, sizeof(*reader)));
 
 	TRY(prepare(reader, name, options));
-	TRY(parts_open_fds(&reader->parts, fds, count, streq(name, "-") ? "standard input" : name));
+	TRY(recording_files_open_fds(&reader->files, fds, count,
+				     streq(name, "-") ? "standard input" : name));
 	return start(&reader, opened);
 }
 
@@ -338,7 +341,7 @@ struct error *reader_open_bytes(struct bytes bytes, const char *name,
 	AUTO(reader_closep) struct reader *reader = TRY_ALLOC(calloc(1, sizeof(*reader)));
 
 	TRY(prepare(reader, name, options));
-	TRY(parts_open_bytes(&reader->parts, bytes, name));
+	TRY(recording_files_open_bytes(&reader->files, bytes, name));
 	return start(&reader, opened);
 }
 
@@ -351,15 +354,15 @@ struct error *reader_open(const char *path, const struct reader_options *options
 	AUTO(reader_closep) struct reader *reader = TRY_ALLOC(calloc(1, sizeof(*reader)));
 
 	TRY(prepare(reader, path, options));
-	TRY(parts_open(&reader->parts, path));
+	TRY(recording_files_open(&reader->files, path));
 	return start(&reader, opened);
 }
 
 void reader_close(struct reader *reader)
 {
 	deferred_joiner_free(&reader->joiner);
-	order_free(&reader->order);
-	parts_close(&reader->parts);
+	time_order_free(&reader->order);
+	recording_files_close(&reader->files);
 	vec_free(&reader->preamble);
 	tool_records_free(&reader->tool_records);
 	recording_info_free(&reader->info);
@@ -378,7 +381,7 @@ void reader_keep_file_order(struct reader *reader)
 
 struct error *reader_copy_trace(struct reader *reader, struct sink *sink)
 {
-	struct part *part = reader->parts.current;
+	struct recording_file *file = reader->files.current;
 
-	return part ? stream_copy_trailing(&part->stream, sink) : NULL;
+	return file ? record_stream_copy_trailing(&file->stream, sink) : NULL;
 }

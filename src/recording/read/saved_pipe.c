@@ -4,20 +4,20 @@
 #include <unistd.h>
 
 #include "base/output_file.h"
-#include "recording/read/medium.h"
+#include "recording/read/byte_source.h"
 
 struct error *save_if_pipe(const char *path, struct file *copy)
 {
 	/* When a pipe's records were written is not known. */
 	static const struct timespec never[2];
-	AUTO(medium_close) struct medium pipe = { 0 };
+	AUTO(byte_source_close) struct byte_source pipe = { 0 };
 	uint8_t buffer[64 * KIB];
 	struct stat status;
 
 	if (streq(path, "-"))
-		TRY(medium_open_fd(STDIN_FILENO, "standard input", false, &pipe));
+		TRY(byte_source_open_fd(STDIN_FILENO, "standard input", false, &pipe));
 	else if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
-		TRY(medium_open(NULL, path, false, &pipe));
+		TRY(byte_source_open(NULL, path, false, &pipe));
 	if (!pipe.is_sequential)
 		return NULL;
 
@@ -26,7 +26,7 @@ struct error *save_if_pipe(const char *path, struct file *copy)
 	struct fd_sink out = fd_sink_on(copy->fd, copy->path);
 
 	for (size_t size = 1; size;) {
-		TRY(medium_read(&pipe, 0, buffer, 1, sizeof(buffer), &size));
+		TRY(byte_source_read(&pipe, 0, buffer, 1, sizeof(buffer), &size));
 		TRY(out.sink.write(&out.sink, buffer, size));
 	}
 	if (futimens(copy->fd, never) != 0 || lseek(copy->fd, 0, SEEK_SET) != 0 ||

@@ -13,76 +13,79 @@ enum {
 	PLAUSIBLE_TYPES = 1024
 };
 
-static void stop(struct stream *stream, enum damage damage)
+static void stop(struct record_stream *stream, enum stream_damage damage)
 {
 	stream->has_ended = true;
 	stream->damage = damage;
 }
 
-static void consume(struct uncut *uncut, size_t size)
+static void consume(struct unparsed_bytes *unparsed, size_t size)
 {
-	uncut->next += size;
-	uncut->left -= size;
+	unparsed->next += size;
+	unparsed->left -= size;
 }
 
-static void consume_stored(struct stream *stream, size_t size)
+static void consume_stored(struct record_stream *stream, size_t size)
 {
 	consume(&stream->stored, size);
 	stream->unread.offset += size;
 	stream->unread.size -= size;
 }
 
-/* Yields the free part of a buffer, in which the record that `uncut` begins can become whole. */
-static struct error *find_room(struct stream *stream, struct uncut *uncut, ZSTD_outBuffer *room)
+/* Yields the free part of a buffer, in which the record that `unparsed` begins can become whole. */
+static struct error *find_room(struct record_stream *stream, struct unparsed_bytes *unparsed,
+			       ZSTD_outBuffer *room)
 {
-	struct block *block = uncut->block;
+	struct record_block *block = unparsed->block;
 
-	if (!block || (size_t)(uncut->next - block->buffer) > block->capacity - RECORD_MAX_SIZE) {
-		block = TRY_ALLOC(block_new_buffer(BUFFER_SIZE, stream->buffered));
-		if (uncut->left)
-			memcpy(block->buffer, uncut->next, uncut->left);
-		block_release(uncut->block);
-		*uncut = (struct uncut){ block, block->buffer, uncut->left };
+	if (!block ||
+	    (size_t)(unparsed->next - block->buffer) > block->capacity - RECORD_MAX_SIZE) {
+		block = TRY_ALLOC(record_block_new_buffer(BUFFER_SIZE, stream->buffered));
+		if (unparsed->left)
+			memcpy(block->buffer, unparsed->next, unparsed->left);
+		record_block_release(unparsed->block);
+		*unparsed = (struct unparsed_bytes){ block, block->buffer, unparsed->left };
 	}
 
-	size_t used = (size_t)(uncut->next - block->buffer) + uncut->left;
+	size_t used = (size_t)(unparsed->next - block->buffer) + unparsed->left;
 
 	*room = (ZSTD_outBuffer){ block->buffer + used, block->capacity - used, 0 };
 	return NULL;
 }
 
-static struct error *move_window(struct stream *stream)
+static struct error *move_window(struct record_stream *stream)
 {
-	struct section window = { stream->unread.offset, MIN(stream->unread.size, WINDOW_SIZE) };
-	struct block *block = TRY_ALLOC(block_new_window(stream->medium, window));
+	struct file_section window = { stream->unread.offset,
+				       MIN(stream->unread.size, WINDOW_SIZE) };
+	struct record_block *block = TRY_ALLOC(record_block_new_window(stream->input, window));
 
-	block_release(stream->stored.block);
-	stream->stored = (struct uncut){ block, stream->medium->memory.data + window.offset,
-					 (size_t)window.size };
+	record_block_release(stream->stored.block);
+	stream->stored = (struct unparsed_bytes){ block, stream->input->memory.data + window.offset,
+						  (size_t)window.size };
 	return NULL;
 }
 
 /* Makes `size` stored bytes available, or as many as there are. */
-static struct error *fetch_stored(struct stream *stream, size_t size)
+static struct error *fetch_stored(struct record_stream *stream, size_t size)
 {
-	struct uncut *stored = &stream->stored;
+	struct unparsed_bytes *stored = &stream->stored;
 	uint64_t more = stream->unread.size - stored->left;
 	ZSTD_outBuffer room = { 0 };
 
 	if (stored->left >= size || !more)
 		return NULL;
-	if (stream->medium->memory.data && !stream->info->is_swapped)
+	if (stream->input->memory.data && !stream->info->is_swapped)
 		return move_window(stream);
 
 	TRY(find_room(stream, stored, &room));
-	TRY(medium_read(stream->medium, stream->unread.offset + stored->left, room.dst,
-			size - stored->left, (size_t)MIN(room.size, more), &room.pos));
+	TRY(byte_source_read(stream->input, stream->unread.offset + stored->left, room.dst,
+			     size - stored->left, (size_t)MIN(room.size, more), &room.pos));
 	stored->left += room.pos;
 	return NULL;
 }
 
 /* The same for what the current COMPRESSED record yields. Records straddle those. */
-static struct error *fetch_inflated(struct stream *stream, size_t size)
+static struct error *fetch_inflated(struct record_stream *stream, size_t size)
 {
 	while (stream->inflated.left < size && !stream->has_ended) {
 		size_t consumed = stream->deflated.pos;
@@ -107,7 +110,8 @@ static struct error *fetch_inflated(struct stream *stream, size_t size)
 	return NULL;
 }
 
-static inline struct record_header header_at(const struct stream *stream, const uint8_t *data)
+static inline struct record_header header_at(const struct record_stream *stream,
+					     const uint8_t *data)
 {
 	struct cursor cursor = cursor_over(data, RECORD_HEADER_SIZE, stream->info->is_swapped);
 	uint32_t type = cursor_u32(&cursor);
@@ -130,32 +134,34 @@ static bool looks_like_text(const uint8_t *header)
 	return true;
 }
 
-/* Leaves `header` zeroed unless a whole record now starts at uncut->next. */
-static struct error *fetch_record(struct stream *stream, struct uncut *uncut,
-				  struct error *(*fetch)(struct stream *, size_t),
+/* Leaves `header` zeroed unless a whole record now starts at unparsed->next. */
+static struct error *fetch_record(struct record_stream *stream, struct unparsed_bytes *unparsed,
+				  struct error *(*fetch)(struct record_stream *, size_t),
 				  struct record_header *header)
 {
 	*header = (struct record_header){ 0 };
 	TRY(fetch(stream, RECORD_HEADER_SIZE));
-	if (uncut->left < RECORD_HEADER_SIZE)
+	if (unparsed->left < RECORD_HEADER_SIZE)
 		return NULL;
 
-	struct record_header found = header_at(stream, uncut->next);
+	struct record_header found = header_at(stream, unparsed->next);
 
 	if (!is_plausible(found)) {
-		stop(stream, looks_like_text(uncut->next) ? DAMAGE_TEXT : DAMAGE_NO_RECORD);
+		stop(stream, looks_like_text(unparsed->next) ? DAMAGE_TEXT : DAMAGE_NO_RECORD);
 		return NULL;
 	}
 	TRY(fetch(stream, found.size));
-	if (uncut->left < found.size)
+	if (unparsed->left < found.size)
 		return NULL;
 	if (stream->info->is_swapped)
-		swap_record_body(stream->info, memcpy((void *)uncut->next, &found, sizeof(found)));
+		swap_record_body(stream->info,
+				 memcpy((void *)unparsed->next, &found, sizeof(found)));
 	*header = found;
 	return NULL;
 }
 
-static struct error *start_inflating(struct stream *stream, uint32_t type, struct cursor body)
+static struct error *start_inflating(struct record_stream *stream, uint32_t type,
+				     struct cursor body)
 {
 	uint64_t size = type == RECORD_COMPRESSED2 ? cursor_u64(&body) : body.left;
 	const void *data = cursor_take(&body, size);
@@ -173,7 +179,7 @@ static struct error *start_inflating(struct stream *stream, uint32_t type, struc
 }
 
 /* Some of the tool's records change how the stream goes on. */
-static struct error *follow(struct stream *stream, const uint8_t *data)
+static struct error *follow(struct record_stream *stream, const uint8_t *data)
 {
 	struct record record = record_at(data);
 	struct cursor body = record_body(&record);
@@ -187,39 +193,39 @@ static struct error *follow(struct stream *stream, const uint8_t *data)
 	if (record.type == RECORD_HEADER_TRACING_DATA && body.left <= sizeof(uint64_t))
 		stream->trailing = cursor_u32(&body);
 	if (stream->trailing) {
-		block_release(stream->announcer);
-		stream->announcer = block_retain(stream->stored.block);
+		record_block_release(stream->trailing_owner);
+		stream->trailing_owner = record_block_retain(stream->stored.block);
 	}
 	return NULL;
 }
 
-static struct error *next_stored(struct stream *stream, struct cut_record *record)
+static struct error *next_stored(struct record_stream *stream, struct raw_record *record)
 {
 	struct record_header header;
 
-	TRY(stream_copy_trailing(stream, NULL));
+	TRY(record_stream_copy_trailing(stream, NULL));
 	if (stream->has_ended)
 		return NULL;
 	stream->offset = stream->unread.offset;
 	TRY(fetch_record(stream, &stream->stored, fetch_stored, &header));
 	if (!header.size) {
 		if (!stream->has_ended)
-			stop(stream, stream->stored.left || stream->inflated.left ? DAMAGE_CUT
+			stop(stream, stream->stored.left || stream->inflated.left ? DAMAGE_TRUNCATED
 										  : DAMAGE_NONE);
 		return NULL;
 	}
-	*record = (struct cut_record){ stream->stored.next, stream->stored.block, stream->offset };
+	*record = (struct raw_record){ stream->stored.next, stream->stored.block, stream->offset };
 	consume_stored(stream, header.size);
 	return follow(stream, record->data);
 }
 
-struct error *stream_next(struct stream *stream, struct cut_record *record)
+struct error *record_stream_next(struct record_stream *stream, struct raw_record *record)
 {
-	struct uncut *inflated = &stream->inflated;
+	struct unparsed_bytes *inflated = &stream->inflated;
 	struct record_header header = { 0 };
 
 	*record = stream->put_back;
-	stream->put_back = (struct cut_record){ 0 };
+	stream->put_back = (struct raw_record){ 0 };
 	if (record->data)
 		return NULL;
 	if (stream->is_inflating)
@@ -228,7 +234,7 @@ struct error *stream_next(struct stream *stream, struct cut_record *record)
 		stream->is_inflating = false;
 		return next_stored(stream, record);
 	}
-	*record = (struct cut_record){
+	*record = (struct raw_record){
 		.data = inflated->next,
 		.block = inflated->block,
 		.offset = stream->offset,
@@ -238,15 +244,16 @@ struct error *stream_next(struct stream *stream, struct cut_record *record)
 	return NULL;
 }
 
-struct bytes stream_peek(const struct stream *stream, const struct cut_record *last)
+struct bytes record_stream_peek(const struct record_stream *stream, const struct raw_record *last)
 {
-	const struct uncut *uncut = last->was_compressed ? &stream->inflated : &stream->stored;
+	const struct unparsed_bytes *unparsed =
+		last->was_compressed ? &stream->inflated : &stream->stored;
 
 	/* Records in the other byte order are swapped as they are cut. */
-	return (struct bytes){ uncut->next, stream->info->is_swapped ? 0 : uncut->left };
+	return (struct bytes){ unparsed->next, stream->info->is_swapped ? 0 : unparsed->left };
 }
 
-void stream_skip(struct stream *stream, const struct cut_record *last, size_t size)
+void record_stream_skip(struct record_stream *stream, const struct raw_record *last, size_t size)
 {
 	if (last->was_compressed)
 		consume(&stream->inflated, size);
@@ -254,12 +261,12 @@ void stream_skip(struct stream *stream, const struct cut_record *last, size_t si
 		consume_stored(stream, size);
 }
 
-void stream_put_back(struct stream *stream, const struct cut_record *record)
+void record_stream_put_back(struct record_stream *stream, const struct raw_record *record)
 {
 	stream->put_back = *record;
 }
 
-struct error *stream_copy_trailing(struct stream *stream, struct sink *sink)
+struct error *record_stream_copy_trailing(struct record_stream *stream, struct sink *sink)
 {
 	while (stream->trailing) {
 		TRY(fetch_stored(stream, 1));
@@ -268,7 +275,7 @@ struct error *stream_copy_trailing(struct stream *stream, struct sink *sink)
 
 		if (!size) {
 			stream->trailing = 0;
-			stop(stream, DAMAGE_CUT);
+			stop(stream, DAMAGE_TRUNCATED);
 			break;
 		}
 		if (sink)
@@ -279,11 +286,11 @@ struct error *stream_copy_trailing(struct stream *stream, struct sink *sink)
 	return NULL;
 }
 
-void stream_free(struct stream *stream)
+void record_stream_free(struct record_stream *stream)
 {
-	block_release(stream->stored.block);
-	block_release(stream->inflated.block);
-	block_release(stream->announcer);
+	record_block_release(stream->stored.block);
+	record_block_release(stream->inflated.block);
+	record_block_release(stream->trailing_owner);
 	ZSTD_freeDCtx(stream->zstd);
-	*stream = (struct stream){ 0 };
+	*stream = (struct record_stream){ 0 };
 }

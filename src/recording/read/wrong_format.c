@@ -1,10 +1,10 @@
-#include "recording/read/refusal.h"
+#include "recording/read/wrong_format.h"
 
 #include <fnmatch.h>
 
 static const struct {
 	size_t offset;
-	const char *magic, *verdict;
+	const char *magic, *description;
 } binary_kinds[] = {
 	{ 0, "\177ELF", "this is an ELF file" },
 	{ 0, "\x1f\x8b", "this is compressed with gzip; unpack it first" },
@@ -20,7 +20,7 @@ static const struct {
 };
 
 static const struct {
-	const char *pattern, *verdict;
+	const char *pattern, *description;
 } text_kinds[] = {
 	{ "*# Overhead*", "this is perf report text" },
 	{ "*# Samples: *", "this is perf report text" },
@@ -42,14 +42,14 @@ static bool is_text(struct bytes head)
 
 static const char *describe_text(struct bytes head)
 {
-	char text[REFUSAL_HEAD_SIZE + 1] = "";
+	char text[FORMAT_HEAD_SIZE + 1] = "";
 	size_t kind = 0;
 
-	for (size_t i = 0; i < MIN(head.size, REFUSAL_HEAD_SIZE); i++)
+	for (size_t i = 0; i < MIN(head.size, FORMAT_HEAD_SIZE); i++)
 		text[i] = (char)(head.data[i] < 0x80 ? head.data[i] : '?');
 	while (kind + 1 < ARRAY_SIZE(text_kinds) && fnmatch(text_kinds[kind].pattern, text, 0) != 0)
 		kind++;
-	return text_kinds[kind].verdict;
+	return text_kinds[kind].description;
 }
 
 static const char *describe(struct bytes head)
@@ -61,12 +61,12 @@ static const char *describe(struct bytes head)
 
 		if (head.size >= offset + size &&
 		    memcmp(head.data + offset, binary_kinds[i].magic, size) == 0)
-			return binary_kinds[i].verdict;
+			return binary_kinds[i].description;
 	}
 	return is_text(head) ? describe_text(head) : "it does not begin with PERFILE2";
 }
 
-struct error *refuse_as_recording(const char *name, struct bytes head)
+struct error *error_wrong_format(const char *name, struct bytes head)
 {
 	return error_new(ERROR_BAD_INPUT, "%s: not a perf recording: %s", name, describe(head));
 }

@@ -1,4 +1,4 @@
-#include "capture/numbers.h"
+#include "capture/number_set.h"
 
 #include "base/file.h"
 #include "base/limits.h"
@@ -15,7 +15,7 @@ static int compare_numbers(const void *a, const void *b)
 	return COMPARE(*(const int32_t *)a, *(const int32_t *)b);
 }
 
-static void sort_and_drop_repeats(struct numbers *numbers)
+static void sort_and_drop_repeats(struct number_set *numbers)
 {
 	size_t kept = 0;
 
@@ -35,7 +35,7 @@ static bool parse_range(struct slice range, uint64_t *first, uint64_t *last)
 	       *last <= INT32_MAX;
 }
 
-struct error *numbers_parse(const char *text, const char *what, struct numbers *numbers)
+struct error *number_set_parse(const char *text, const char *what, struct number_set *numbers)
 {
 	struct slice rest = slice_of(text);
 	uint64_t first, last;
@@ -52,7 +52,7 @@ struct error *numbers_parse(const char *text, const char *what, struct numbers *
 	return NULL;
 }
 
-struct error *numbers_in_directory(const char *path, struct numbers *numbers)
+struct error *number_set_add_directory(const char *path, struct number_set *numbers)
 {
 	AUTO(directory_free) struct directory directory = { 0 };
 	uint64_t number;
@@ -65,7 +65,7 @@ struct error *numbers_in_directory(const char *path, struct numbers *numbers)
 	return NULL;
 }
 
-bool numbers_contain(const struct numbers *numbers, int32_t number)
+bool number_set_contains(const struct number_set *numbers, int32_t number)
 {
 	return numbers->list.count && bsearch(&number, numbers->list.items, numbers->list.count,
 					      sizeof(number), compare_numbers);

@@ -8,12 +8,13 @@
 bool slice_to_number(struct slice text, uint64_t *value);
 
 /* Ascending, without repeats. A zeroed one is empty. */
-struct numbers {
+struct number_set {
 	VEC(int32_t) list;
 };
 
 /* Adds those of a list like "0,2-3". `what` names them in errors. */
-MUST_CHECK struct error *numbers_parse(const char *text, const char *what, struct numbers *numbers);
+MUST_CHECK struct error *number_set_parse(const char *text, const char *what,
+					  struct number_set *numbers);
 /* Adds the names in a directory that are numbers. */
-MUST_CHECK struct error *numbers_in_directory(const char *path, struct numbers *numbers);
-bool numbers_contain(const struct numbers *numbers, int32_t number);
+MUST_CHECK struct error *number_set_add_directory(const char *path, struct number_set *numbers);
+bool number_set_contains(const struct number_set *numbers, int32_t number);

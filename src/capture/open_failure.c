@@ -1,4 +1,4 @@
-#include "capture/refusal.h"
+#include "capture/open_failure.h"
 
 #include <errno.h>
 #include <linux/capability.h>
@@ -36,14 +36,14 @@ static bool is_in_first_user_namespace(void)
 	return !setting_read(&map, NULL, "/proc/self/uid_map") || strstr(map.text, " 4294967295");
 }
 
-struct permissions permissions_of_this_process(void)
+struct perf_permissions perf_permissions_read(void)
 {
 	/* The kernel answers unknown flags with EINVAL before it looks at anything else. */
 	struct perf_event_attr unused = { .size = sizeof(unused) };
 	bool reaches_kernel =
 		syscall(SYS_perf_event_open, &unused, 0, -1, -1, ~0UL) < 0 && errno == EINVAL;
 
-	return (struct permissions){
+	return (struct perf_permissions){
 		.paranoid = (int)setting_number(PARANOID_SETTING, ALLOWS_USER),
 		.is_privileged = (has_capability(CAP_PERFMON) || has_capability(CAP_SYS_ADMIN)) &&
 				 is_in_first_user_namespace(),
@@ -51,19 +51,19 @@ struct permissions permissions_of_this_process(void)
 	};
 }
 
-static void explain_permission(const struct refusal *refusal, const struct permissions *permissions,
-			       struct text *why)
+static void explain_permission(const struct open_failure *failure,
+			       const struct perf_permissions *permissions, struct text *why)
 {
 	const char *wish = "sampling at all";
 	int needed = ALLOWS_USER;
 
-	if (refusal->attr->type == PERF_TYPE_TRACEPOINT) {
+	if (failure->attr->type == PERF_TYPE_TRACEPOINT) {
 		wish = "reading tracepoints";
 		needed = ALLOWS_RAW_TRACEPOINTS;
-	} else if (refusal->thread < 0) {
+	} else if (failure->thread < 0) {
 		wish = "sampling whole CPUs";
 		needed = ALLOWS_CPUS;
-	} else if (!refusal->attr->exclude_kernel) {
+	} else if (!failure->attr->exclude_kernel) {
 		wish = "sampling the kernel";
 		needed = ALLOWS_KERNEL;
 	}
@@ -80,14 +80,14 @@ static void explain_permission(const struct refusal *refusal, const struct permi
 		text_printf(why,
 			    "thread %d is not yours to trace, or a security module forbids it; "
 			    "run as its user, as root or with CAP_PERFMON",
-			    refusal->thread);
+			    failure->thread);
 }
 
-static const char *explain_event(const struct refusal *refusal)
+static const char *explain_event(const struct open_failure *failure)
 {
-	const struct perf_event_attr *attr = refusal->attr;
+	const struct perf_event_attr *attr = failure->attr;
 
-	switch (refusal->errnum) {
+	switch (failure->errnum) {
 	case ENOENT:
 	case ENODEV:
 	case ENXIO:
@@ -115,26 +115,27 @@ static const char *explain_event(const struct refusal *refusal)
 	}
 }
 
-struct error *refusal_explain(const struct refusal *refusal, const struct permissions *permissions)
+struct error *open_failure_explain(const struct open_failure *failure,
+				   const struct perf_permissions *permissions)
 {
 	AUTO(text_free) struct text why = { 0 };
-	const char *reason = explain_event(refusal);
+	const char *reason = explain_event(failure);
 
 	if (permissions->is_filtered)
 		text_puts(&why, "a seccomp filter, such as a container's, blocks perf_event_open; "
 				"start the container with --cap-add PERFMON (or SYS_ADMIN), "
 				"or record from the host");
-	else if (refusal->errnum == EACCES || refusal->errnum == EPERM)
-		explain_permission(refusal, permissions, &why);
+	else if (failure->errnum == EACCES || failure->errnum == EPERM)
+		explain_permission(failure, permissions, &why);
 	else if (reason)
 		text_puts(&why, reason);
 	else
-		return error_system(refusal->errnum, "cannot sample %s", refusal->name);
+		return error_system(failure->errnum, "cannot sample %s", failure->name);
 	TRY(text_error(&why));
-	return error_new(ERROR_SYSTEM, "cannot sample %s: %s", refusal->name, text_string(&why));
+	return error_new(ERROR_SYSTEM, "cannot sample %s: %s", failure->name, text_string(&why));
 }
 
-struct error *refusal_explain_ring(int errnum, size_t pages, size_t rings)
+struct error *ring_failure_explain(int errnum, size_t pages, size_t rings)
 {
 	size_t size = pages * (size_t)getpagesize() / KIB;
 	struct rlimit locked = { 0 };

@@ -6,16 +6,16 @@
 #include "base/error.h"
 
 /* What decides whether this process may sample. */
-struct permissions {
+struct perf_permissions {
 	int paranoid;	    /* kernel.perf_event_paranoid */
 	bool is_privileged; /* by CAP_PERFMON or CAP_SYS_ADMIN */
 	bool is_filtered;   /* by seccomp, so that even a harmless event is refused */
 };
 
-struct permissions permissions_of_this_process(void);
+struct perf_permissions perf_permissions_read(void);
 
 /* One failed call of perf_event_open(). */
-struct refusal {
+struct open_failure {
 	int errnum;
 	const char *name;
 	const struct perf_event_attr *attr;
@@ -23,8 +23,8 @@ struct refusal {
 };
 
 /* Always an ERROR_SYSTEM. */
-MUST_CHECK struct error *refusal_explain(const struct refusal *refusal,
-					 const struct permissions *permissions);
+MUST_CHECK struct error *open_failure_explain(const struct open_failure *failure,
+					      const struct perf_permissions *permissions);
 
 /* For a failed mmap() of a ring buffer. */
-MUST_CHECK struct error *refusal_explain_ring(int errnum, size_t pages, size_t rings);
+MUST_CHECK struct error *ring_failure_explain(int errnum, size_t pages, size_t rings);
