@@ -58,7 +58,7 @@ struct flag_help {
 /* Takes a struct flag_help for each flag, and adds the zeroed entry that ends the list. */
 #define FLAG_HELP(...) ((const struct flag_help[]){ __VA_ARGS__, { 0 } })
 
-struct example {
+struct verb_example {
 	const char *command, *purpose;
 };
 
@@ -79,11 +79,11 @@ enum exit_status {
 };
 
 struct verb {
-	const char *name;		/* "report", or two words: "check kallsyms" */
-	const char *summary;		/* one line */
-	const char *synopsis;		/* its arguments, "[SYMBOL]"; NULL if it takes none */
-	const char *description;	/* paragraphs, each one line ending in \n */
-	const struct example *examples; /* ends with a zeroed entry */
+	const char *name;		     /* "report", or two words: "check kallsyms" */
+	const char *summary;		     /* one line */
+	const char *synopsis;		     /* its arguments, "[SYMBOL]"; NULL if it takes none */
+	const char *description;	     /* paragraphs, each one line ending in \n */
+	const struct verb_example *examples; /* ends with a zeroed entry */
 
 	const struct flag *flags;
 	size_t options_size;

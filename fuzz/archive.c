@@ -17,7 +17,7 @@ static struct error *use_objects(struct bytes objects, typeof(&print_script) vie
 	struct session_options options = options_under("root");
 
 	TRY(memo_open(objects, "input", &stored.memo));
-	TRY(reader_open("perf.data", &reading, &stored.reader));
+	TRY(reader_open("perf.data", &fuzz_reader_options, &stored.reader));
 	options.search.memo = stored.memo;
 	return view(reader_source(stored.reader), options);
 }
@@ -30,7 +30,7 @@ static struct error *use_archive(struct bytes archive)
 	replace_file("input", archive);
 	accept_error(archive_extract("input", "extracted"));
 	TRY(remove_tree(NULL, "extracted"));
-	TRY(stored_recording_open("input", &reading, &stored));
+	TRY(stored_recording_open("input", &fuzz_reader_options, &stored));
 	options.search.memo = stored.memo;
 	return print_script(reader_source(stored.reader), options);
 }

@@ -49,7 +49,7 @@ static void ignore_progress(const struct notifier *notifier UNUSED, const char *
 static const struct notifier notice_checker = { check_notice, ignore_progress };
 
 /* A read past a copy's end is caught, unlike one past a mapping's. */
-const struct reader_options reading = { .notifier = &notice_checker, .may_map = false };
+const struct reader_options fuzz_reader_options = { .notifier = &notice_checker, .may_map = false };
 
 static struct error *check_text(struct sink *sink, const void *data, size_t size)
 {
@@ -108,9 +108,9 @@ struct error *print_script(struct record_source *source, struct session_options 
 	struct text_checker out = text_checker();
 	AUTO(session_destroyp) struct session *session = NULL;
 
-	for (size_t i = 0; i < CLASS_COUNT; i++)
+	for (size_t i = 0; i < SCRIPT_CLASS_COUNT; i++)
 		script.fields.by_class[i].added =
-			has_own_disassembler(info) ? ~0U : ~0U ^ FIELDS_OF_CODE;
+			has_own_disassembler(info) ? ~0U : ~0U ^ SCRIPT_CODE_FIELDS;
 	options.resolve = script_needs(&script, info);
 	TRY(session_create(source, &options, &session));
 	TRY(script_print(session, &script, &out.sink));
@@ -172,12 +172,12 @@ struct error *explain_and_annotate(struct record_source *source, struct session_
 	struct text_checker out = text_checker();
 	AUTO(session_destroyp) struct session *session = NULL;
 	AUTO(profile_destroyp) struct profile *profile = NULL;
-	AUTO(findings_free) struct findings findings = { 0 };
+	AUTO(why_findings_free) struct why_findings findings = { 0 };
 
 	options.resolve = (struct resolve_options){ .stacks = true, .inlines = true };
 	TRY(session_create(source, &options, &session));
 	TRY(profile_collect(session, &(struct profile_options){ 0 }, &profile));
-	TRY(findings_gather(profile, NULL, &findings));
+	TRY(why_findings_gather(profile, NULL, &findings));
 	TRY(why_print_text(&findings, false, &out.sink));
 	vec_for_each(finding, &findings.objects)
 		if (finding->object)

@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
 
-extern const struct reader_options reading;
+extern const struct reader_options fuzz_reader_options;
 
 /* Takes text, and stops whoever writes a lot of it. */
 struct text_checker {

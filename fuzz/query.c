@@ -8,7 +8,7 @@ static struct error *open_target(struct target **target)
 	static struct session_options options;
 
 	options = options_under("root");
-	TRY(reader_open("perf.data", &reading, &reader));
+	TRY(reader_open("perf.data", &fuzz_reader_options, &reader));
 	return target_open_recording(reader_source(reader), 0, &options, target);
 }
 

@@ -10,7 +10,7 @@ static struct error *dump(struct bytes input)
 	AUTO(reader_closep) struct reader *reader = NULL;
 	AUTO(text_free) struct text header = { 0 };
 
-	TRY(reader_open_bytes(input, "input", &reading, &reader));
+	TRY(reader_open_bytes(input, "input", &fuzz_reader_options, &reader));
 	header_print(&header, reader_source(reader)->info, true);
 	TRY(text_flush(&header, &out.sink));
 	return dump_records(reader, &out.sink);
@@ -46,7 +46,7 @@ static struct error *show(struct bytes input, typeof(&print_script) view)
 {
 	AUTO(reader_closep) struct reader *reader = NULL;
 
-	TRY(reader_open_bytes(input, "input", &reading, &reader));
+	TRY(reader_open_bytes(input, "input", &fuzz_reader_options, &reader));
 	return view(reader_source(reader), options_under("root"));
 }
 

@@ -10,7 +10,7 @@
 #include "fuzz/harness.h"
 #include "object/kernel/layout.h"
 
-struct paths {
+struct fuzz_case_paths {
 	char input[16], root[16], recording[16];
 };
 
@@ -21,17 +21,17 @@ static struct error *read_layout(const char *root)
 	return kernel_layout_read(&(struct kernel_layout_options){ root }, &layout);
 }
 
-static struct error *use_sources(const struct paths *paths)
+static struct error *use_sources(const struct fuzz_case_paths *paths)
 {
 	AUTO(reader_closep) struct reader *reader = NULL;
 
-	TRY(reader_open(paths->recording, &reading, &reader));
+	TRY(reader_open(paths->recording, &fuzz_reader_options, &reader));
 	return explain_and_annotate(reader_source(reader), options_under(paths->root));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct paths paths;
+	struct fuzz_case_paths paths;
 
 	if (!size)
 		return 0;

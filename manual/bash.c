@@ -1,7 +1,7 @@
 /* The table of completion.bash. */
 #include "manual/manual.h"
 
-static void put_offer(struct text *text, enum offer offer, const char *name)
+static void put_offer(struct text *text, enum completion_offer offer, const char *name)
 {
 	static const char *const words[] = {
 		[OFFER_NOTHING] = "@nothing",

@@ -18,7 +18,7 @@ verb_group_writer roff_put_list_heading;
 void put_page_name(struct text *text, const struct verb *verb);
 
 /* What a shell can offer as a flag's value or a verb's argument. */
-enum offer {
+enum completion_offer {
 	OFFER_NOTHING,
 	OFFER_FILES,
 	OFFER_FOLDERS,
@@ -26,8 +26,8 @@ enum offer {
 	OFFER_CHOICES, /* it is called "a|b|c" */
 };
 
-enum offer offer_for_value(const struct flag *flag);
-enum offer offer_for_arguments(const struct verb *verb);
+enum completion_offer offer_for_value(const struct flag *flag);
+enum completion_offer offer_for_arguments(const struct verb *verb);
 
 /* The choices of "a|b|c ...", with spaces between them. */
 void put_choices(struct text *text, const char *choices);

@@ -8,7 +8,7 @@ static bool is_choices(const char *name)
 	return memchr(name, '|', length) && strspn(name, "abcdefghijklmnopqrstuvwxyz-|") == length;
 }
 
-enum offer offer_for_value(const struct flag *flag)
+enum completion_offer offer_for_value(const struct flag *flag)
 {
 	const char *value = flag->value ?: "";
 
@@ -19,7 +19,7 @@ enum offer offer_for_value(const struct flag *flag)
 	return is_choices(value) ? OFFER_CHOICES : OFFER_NOTHING;
 }
 
-enum offer offer_for_arguments(const struct verb *verb)
+enum completion_offer offer_for_arguments(const struct verb *verb)
 {
 	const char *synopsis = verb->synopsis ?: "";
 

@@ -110,7 +110,7 @@ void roff_put_page(struct text *text, const struct verb *verb, const struct verb
 	}
 
 	text_puts(text, ".SH EXAMPLES\n");
-	for (const struct example *example = verb->examples; example->command; example++)
+	for (const struct verb_example *example = verb->examples; example->command; example++)
 		put_item(text, example->command, example->purpose);
 	text_puts(text, ".SH SEE ALSO\n.BR perfsym (1),\n"
 			"for exit statuses, the environment and the other verbs.\n");

@@ -13,7 +13,7 @@ static void put_escaped(struct text *text, const char *string, const char *speci
 	}
 }
 
-static void put_action(struct text *text, enum offer offer, const char *name)
+static void put_action(struct text *text, enum completion_offer offer, const char *name)
 {
 	static const char *const actions[] = {
 		[OFFER_NOTHING] = "()",
@@ -53,7 +53,7 @@ static void put_spelling(struct text *text, const char *prefix, const char *name
 
 static void put_arguments(struct text *text, const struct verb *verb)
 {
-	enum offer offer = offer_for_arguments(verb);
+	enum completion_offer offer = offer_for_arguments(verb);
 
 	if (offer == OFFER_CHOICES) {
 		text_puts(text, "\t\t\t'(-)*:::verb:{_perfsym_verb ");

@@ -122,7 +122,7 @@ void help_put_verb(struct text *text, const struct verb *verb, const struct verb
 		put_wrapped(text, paragraph, 0, 0);
 	}
 	text_puts(text, "\nExamples:\n");
-	for (const struct example *example = verb->examples; example->command; example++) {
+	for (const struct verb_example *example = verb->examples; example->command; example++) {
 		text_printf(text, "  %s\n      ", example->command);
 		put_wrapped(text, slice_of(example->purpose), 6, 6);
 	}

@@ -53,7 +53,7 @@ void verb_flags_free(struct verb_flags *flags)
 	vec_free(&flags->list);
 }
 
-struct parser {
+struct flag_parser {
 	const struct verb_flags *flags;
 	const struct verb *verb;
 	void *options;
@@ -62,7 +62,7 @@ struct parser {
 };
 
 /* One use of a flag. */
-struct use {
+struct flag_use {
 	const struct verb_flag *flag;
 	struct slice spelling;
 	bool is_negated;
@@ -74,7 +74,7 @@ static void *member_of(const struct verb_flag *flag, void *options, struct commo
 	return (char *)(flag->group ? common : options) + flag->flag.offset;
 }
 
-static struct error *store_number(const struct use *use, void *member)
+static struct error *store_number(const struct flag_use *use, void *member)
 {
 	bool is_real = use->flag->flag.type == FLAG_REAL;
 	char *end;
@@ -96,7 +96,7 @@ static bool is_digits(const char *word)
 	return *word && !word[strspn(word, "0123456789")];
 }
 
-static struct error *take_value(struct parser *parser, struct use *use)
+static struct error *take_value(struct flag_parser *parser, struct flag_use *use)
 {
 	const struct flag *flag = &use->flag->flag;
 	const char *next = *parser->next;
@@ -117,7 +117,7 @@ static struct error *take_value(struct parser *parser, struct use *use)
 	return NULL;
 }
 
-static struct error *store(struct parser *parser, struct use use)
+static struct error *store(struct flag_parser *parser, struct flag_use use)
 {
 	void *member = member_of(use.flag, parser->options, parser->common);
 
@@ -155,7 +155,7 @@ static struct slice without_prefix(struct slice name, const char *prefix)
 	return (struct slice){ name.data + length, name.size - length };
 }
 
-static bool is_perfs_alone(const struct verb *verb, struct slice spelling)
+static bool is_unsupported_perf_flag(const struct verb *verb, struct slice spelling)
 {
 	struct slice list = slice_of(verb->unsupported ?: ""), word;
 	struct slice name = without_prefix(without_prefix(spelling, "--"), "no-");
@@ -166,11 +166,11 @@ static bool is_perfs_alone(const struct verb *verb, struct slice spelling)
 	return false;
 }
 
-static struct error *refuse(const struct parser *parser, struct slice spelling)
+static struct error *refuse(const struct flag_parser *parser, struct slice spelling)
 {
 	struct suggestion nearest = suggestion_for(without_prefix(spelling, "--"));
 
-	if (is_perfs_alone(parser->verb, spelling))
+	if (is_unsupported_perf_flag(parser->verb, spelling))
 		return error_new(ERROR_USAGE, "perf's %.*s is not supported", SLICE_ARGS(spelling));
 
 	vec_for_each(each, &parser->flags->list)
@@ -183,11 +183,11 @@ static struct error *refuse(const struct parser *parser, struct slice spelling)
 			 SLICE_ARGS(spelling), parser->verb->name);
 }
 
-static struct error *parse_letters(struct parser *parser, const char *word)
+static struct error *parse_letters(struct flag_parser *parser, const char *word)
 {
 	for (const char *letter = word + 1; *letter; letter++) {
 		char spelling[] = { '-', *letter };
-		struct use use = { .spelling = { spelling, sizeof(spelling) } };
+		struct flag_use use = { .spelling = { spelling, sizeof(spelling) } };
 
 		vec_for_each(each, &parser->flags->list)
 			if (each->flag.letter == *letter)
@@ -215,7 +215,8 @@ static bool spells(const struct flag *flag, struct slice typed, bool may_abbrevi
 	return bare.size && slices_equal(bare_name, bare) && !(*negates && flag_takes_value(flag));
 }
 
-static struct error *find_name(const struct parser *parser, bool may_abbreviate, struct use *use)
+static struct error *find_name(const struct flag_parser *parser, bool may_abbreviate,
+			       struct flag_use *use)
 {
 	struct slice typed = without_prefix(use->spelling, "--");
 	bool negates;
@@ -237,14 +238,14 @@ static struct error *find_name(const struct parser *parser, bool may_abbreviate,
 	return NULL;
 }
 
-static struct error *parse_name(struct parser *parser, const char *word)
+static struct error *parse_name(struct flag_parser *parser, const char *word)
 {
 	size_t length = strcspn(word, "=");
-	struct use use = { .spelling = { word, length },
-			   .value = word[length] ? word + length + 1 : NULL };
+	struct flag_use use = { .spelling = { word, length },
+				.value = word[length] ? word + length + 1 : NULL };
 
 	TRY(find_name(parser, false, &use));
-	if (!use.flag && !is_perfs_alone(parser->verb, use.spelling))
+	if (!use.flag && !is_unsupported_perf_flag(parser->verb, use.spelling))
 		TRY(find_name(parser, true, &use));
 	return use.flag ? store(parser, use) : refuse(parser, use.spelling);
 }
@@ -252,7 +253,7 @@ static struct error *parse_name(struct parser *parser, const char *word)
 struct error *flags_parse(const struct verb_flags *flags, char **words, void *options,
 			  struct invocation *invocation)
 {
-	struct parser parser = {
+	struct flag_parser parser = {
 		.flags = flags,
 		.verb = invocation->verb,
 		.options = options,

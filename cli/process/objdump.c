@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-struct child {
+struct objdump_child {
 	pid_t pid;
 	int output[2]; /* a pipe */
 	int errors;    /* a file in memory, which never blocks the child */
@@ -20,7 +20,7 @@ static void close_if_open(int *fd)
 	*fd = -1;
 }
 
-static void child_close(struct child *child)
+static void child_close(struct objdump_child *child)
 {
 	close_if_open(&child->output[0]);
 	close_if_open(&child->output[1]);
@@ -45,8 +45,8 @@ static const char **environment_in_english(struct arena *arena)
 	return copy;
 }
 
-static struct error *start(struct child *child, const char *program, const char *const *arguments,
-			   int fd)
+static struct error *start(struct objdump_child *child, const char *program,
+			   const char *const *arguments, int fd)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	const char **environment = TRY_ALLOC(environment_in_english(&arena));
@@ -90,7 +90,7 @@ static struct error *copy_output(int fd, struct sink *output)
 	return size < 0 ? error_system(errno, "cannot read objdump's output") : NULL;
 }
 
-static struct error *finish(struct child *child)
+static struct error *finish(struct objdump_child *child)
 {
 	char message[256] = "";
 	int status = 0;
@@ -110,7 +110,7 @@ static struct error *run(struct objdump *objdump, const char *const *arguments, 
 			 struct sink *output)
 {
 	const struct objdump_process *self = container_of(objdump, struct objdump_process, objdump);
-	AUTO(child_close) struct child child = { .output = { -1, -1 } };
+	AUTO(child_close) struct objdump_child child = { .output = { -1, -1 } };
 
 	child.errors = memfd_create("objdump", MFD_CLOEXEC);
 	if (child.errors < 0 || pipe2(child.output, O_CLOEXEC) != 0)

@@ -13,7 +13,7 @@
 static atomic_int exit_holders, waiting_signal;
 
 /* The write then fails with an errno. Unlike SIG_IGN, a handler is not handed down to commands. */
-static void carry_on(int number UNUSED)
+static void ignore_signal(int number UNUSED)
 {
 }
 
@@ -46,7 +46,7 @@ static void report_shrunken_file(int number UNUSED, siginfo_t *fault, void *cont
 
 void signals_install(void)
 {
-	struct sigaction failed_write = { .sa_handler = carry_on, .sa_flags = SA_RESTART };
+	struct sigaction failed_write = { .sa_handler = ignore_signal, .sa_flags = SA_RESTART };
 	struct sigaction failed_read = { .sa_sigaction = report_shrunken_file,
 					 .sa_flags = SA_SIGINFO };
 

@@ -10,7 +10,7 @@ enum {
 	MESSAGE_GRACE_MS = 1000
 };
 
-static bool ends_us(int number)
+static bool should_stop_recording(int number)
 {
 	struct sigaction action;
 
@@ -48,7 +48,7 @@ struct error *stop_signals_catch(struct stop_signals *signals, const struct work
 	/* A fault of our own is delivered though its signal is blocked. */
 	sigemptyset(&signals->set);
 	for (int number = 1; number <= SIGRTMAX; number++)
-		if (number == SIGCHLD || ends_us(number))
+		if (number == SIGCHLD || should_stop_recording(number))
 			sigaddset(&signals->set, number);
 	sigprocmask(SIG_BLOCK, &signals->set, NULL);
 	signals->fd = signalfd(-1, &signals->set, SFD_CLOEXEC | SFD_NONBLOCK);

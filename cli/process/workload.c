@@ -16,7 +16,7 @@ enum {
 	GRACE_STEP_MICROSECONDS = 10000,
 };
 
-static volatile sig_atomic_t running_pid; /* for end_with_us() */
+static volatile sig_atomic_t running_pid; /* for end_workload_and_die() */
 
 /* A successful exec closes the channel; a failed one sends its errno. */
 static _Noreturn void run_child(char **command, bool needs_stdout, int channel)
@@ -96,7 +96,7 @@ bool workload_has_ended(struct workload *workload)
 	return reap(workload, WNOHANG);
 }
 
-static void end_with_us(int number)
+static void end_workload_and_die(int number)
 {
 	if (running_pid)
 		kill(running_pid, SIGTERM);
@@ -105,7 +105,8 @@ static void end_with_us(int number)
 
 void workload_end_on_signal(const struct workload *workload, int number)
 {
-	struct sigaction action = { .sa_handler = end_with_us, .sa_flags = (int)SA_RESETHAND },
+	struct sigaction action = { .sa_handler = end_workload_and_die,
+				    .sa_flags = (int)SA_RESETHAND },
 			 before;
 
 	running_pid = workload->pid;

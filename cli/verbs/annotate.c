@@ -5,7 +5,7 @@
 #include "output/annotation.h"
 #include "profile/code/function_search.h"
 
-struct options {
+struct annotate_flags {
 	const char *symbol, *syntax, *percent_type;
 	double percent_limit;
 	enum flag_choice source, group;
@@ -14,8 +14,8 @@ struct options {
 };
 
 /* One run of the verb. */
-struct job {
-	const struct options *options;
+struct annotate_job {
+	const struct annotate_flags *options;
 	bool browses;
 	struct annotation_options wanted;
 	struct annotation_style style;
@@ -29,7 +29,7 @@ struct job {
 	struct table failed_objects; /* each is warned about once */
 };
 
-static void job_free(struct job *job)
+static void job_free(struct annotate_job *job)
 {
 	annotator_destroy(job->annotator);
 	vec_free(&job->chosen.functions);
@@ -53,7 +53,8 @@ static struct error *parse_percent_type(const char *type, struct annotation_styl
 		type);
 }
 
-static struct error *parse_style(const struct options *options, struct annotation_style *style)
+static struct error *parse_style(const struct annotate_flags *options,
+				 struct annotation_style *style)
 {
 	if (options->samples && options->period)
 		return error_new(ERROR_USAGE, "-n and --show-total-period exclude each other");
@@ -71,14 +72,14 @@ static struct error *parse_style(const struct options *options, struct annotatio
 }
 
 /* The browser has keys in place of the flags that shape a listing, and would ignore them. */
-static bool wants_text(const struct options *options)
+static bool wants_text(const struct annotate_flags *options)
 {
 	return options->stdio || options->json || options->samples || options->period ||
 	       options->percent_type || options->percent_limit > 0 || options->line_summary ||
 	       options->full_paths || options->raw_bytes || options->group == CHOICE_NO;
 }
 
-static struct error *choose_events(struct job *job, const struct profile *profile)
+static struct error *choose_events(struct annotate_job *job, const struct profile *profile)
 {
 	const struct recording_info *info = session_info(profile->session);
 
@@ -93,7 +94,8 @@ static struct error *choose_events(struct job *job, const struct profile *profil
 	return NULL;
 }
 
-static struct error *choose_functions(struct job *job, struct session *session, const char *symbol)
+static struct error *choose_functions(struct annotate_job *job, struct session *session,
+				      const char *symbol)
 {
 	const struct function_samples *samples = annotator_functions(job->annotator);
 
@@ -114,7 +116,7 @@ static struct error *choose_functions(struct job *job, struct session *session, 
 }
 
 /* One function that cannot be shown does not stop the others. */
-static struct error *note_failure(struct job *job, const struct function *function,
+static struct error *note_failure(struct annotate_job *job, const struct function *function,
 				  struct error *cause)
 {
 	uintptr_t key = (uintptr_t)function->object;
@@ -132,7 +134,8 @@ static struct error *note_failure(struct job *job, const struct function *functi
 	return table_add(&job->failed_objects, key, function);
 }
 
-static struct error *put_for_each_event(struct job *job, const struct annotation *annotation)
+static struct error *put_for_each_event(struct annotate_job *job,
+					const struct annotation *annotation)
 {
 	struct annotation_style style = job->style;
 
@@ -144,7 +147,7 @@ static struct error *put_for_each_event(struct job *job, const struct annotation
 	return NULL;
 }
 
-static struct error *put_function(struct job *job, const struct function *function)
+static struct error *put_function(struct annotate_job *job, const struct function *function)
 {
 	AUTO(annotation_freep) struct annotation *annotation = NULL;
 	struct error *failure = annotate(job->annotator, function, &annotation);
@@ -162,7 +165,7 @@ static struct error *put_function(struct job *job, const struct function *functi
 	return text_flush_if_full(&job->text, console_paged_output());
 }
 
-static void begin_json(struct job *job)
+static void begin_json(struct annotate_job *job)
 {
 	job->json.text = &job->text;
 	json_begin_object(&job->json, NULL);
@@ -173,14 +176,14 @@ static void begin_json(struct job *job)
 	json_begin_array(&job->json, "functions");
 }
 
-static void end_json(struct job *job)
+static void end_json(struct annotate_job *job)
 {
 	json_end_array(&job->json);
 	json_end_object(&job->json);
 	text_put_char(&job->text, '\n');
 }
 
-static struct error *print_functions(struct job *job)
+static struct error *print_functions(struct annotate_job *job)
 {
 	size_t count = job->chosen.functions.count;
 
@@ -206,7 +209,8 @@ static struct error *print_functions(struct job *job)
 	return NULL;
 }
 
-static struct error *show(struct job *job, const struct profile *profile, const char *symbol)
+static struct error *show(struct annotate_job *job, const struct profile *profile,
+			  const char *symbol)
 {
 	TRY(choose_events(job, profile));
 	TRY(annotator_create(profile, &job->wanted, &job->annotator));
@@ -219,10 +223,10 @@ static struct error *show(struct job *job, const struct profile *profile, const 
 
 static struct error *run(struct invocation *invocation)
 {
-	const struct options *options = invocation->options;
+	const struct annotate_flags *options = invocation->options;
 	AUTO(input_close) struct input input = { 0 };
 	AUTO(profile_destroyp) struct profile *profile = NULL;
-	AUTO(job_free) struct job job = { options };
+	AUTO(job_free) struct annotate_job job = { options };
 
 	if (invocation->argument_count + (options->symbol != NULL) > 1)
 		return error_new(ERROR_USAGE, "it takes one symbol at most");
@@ -242,7 +246,7 @@ static struct error *run(struct invocation *invocation)
 	return error;
 }
 
-#define OPTION(member) offsetof(struct options, member)
+#define OPTION(member) offsetof(struct annotate_flags, member)
 
 static const struct flag flags[] = {
 	{ 's', "symbol", FLAG_STRING, OPTION(symbol), "SYMBOL", "the function to annotate" },
@@ -276,7 +280,7 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static const struct example examples[] = {
+static const struct verb_example examples[] = {
 	{ "perfsym annotate --stdio main", "one function, with its source" },
 	{ "perfsym annotate --stdio -l --percent-limit 5",
 	  "each function with 5% of the samples, and its hottest lines" },
@@ -299,7 +303,7 @@ const struct verb annotate_verb = {
 		"arm64, arm and riscv need LLVM's shared library.\n",
 	.examples = examples,
 	.flags = flags,
-	.options_size = sizeof(struct options),
+	.options_size = sizeof(struct annotate_flags),
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES |
 			FLAGS_SOURCE_TEXT | FLAGS_DUMP,
 	.unsupported =

@@ -127,7 +127,7 @@ static struct error *run_archive(struct invocation *invocation)
 	return create(&options, given->output ?: text_string(&default_name));
 }
 
-static const struct example examples[] = {
+static const struct verb_example examples[] = {
 	{ "perfsym archive -i perf.data -o run.psym", "pack a recording with all that it needs" },
 	{ "perfsym archive --source -k vmlinux -o run.psym",
 	  "with source text, and with the kernel's lines from its vmlinux" },

@@ -224,7 +224,7 @@ static struct error *run_buildid_cache(struct invocation *invocation)
 	return given->list ? list(cache) : NULL;
 }
 
-static const struct example examples[] = {
+static const struct verb_example examples[] = {
 	{ "perfsym buildid-cache -a ./server,./server.debug",
 	  "keep this build and its debug file" },
 	{ "sudo perfsym buildid-cache -k /proc/kcore", "keep the live kernel code" },

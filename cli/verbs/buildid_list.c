@@ -171,7 +171,7 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static const struct example examples[] = {
+static const struct verb_example examples[] = {
 	{ "perfsym buildid-list", "list the build-ids in perf.data" },
 	{ "perfsym buildid-list --with-hits -i server.data", "see which files its names need" },
 	{ "perfsym buildid-list /usr/bin/ls", "print the build-id of a program" },

@@ -6,7 +6,7 @@
 #include "cli/console.h"
 #include "cli/process/objdump.h"
 
-struct options {
+struct code_reading_flags {
 	const char *objdump;
 	bool json;
 };
@@ -69,7 +69,7 @@ static void put_json(struct text *text, const struct code_reading *result)
 
 static struct error *check_session(struct invocation *invocation, struct session *session)
 {
-	const struct options *options = invocation->options;
+	const struct code_reading_flags *options = invocation->options;
 	struct objdump_process process = objdump_process_of(options->objdump ?: "objdump");
 	AUTO(profile_destroyp) struct profile *profile = NULL;
 	AUTO(code_reading_free) struct code_reading result = { 0 };
@@ -116,7 +116,7 @@ static struct error *run(struct invocation *invocation)
 	return check_session(invocation, input.session);
 }
 
-#define OPTION(member) offsetof(struct options, member)
+#define OPTION(member) offsetof(struct code_reading_flags, member)
 
 static const struct flag flags[] = {
 	{ 0, "objdump", FLAG_STRING, OPTION(objdump), "FILE", "the GNU objdump to compare with" },
@@ -124,7 +124,7 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static const struct example examples[] = {
+static const struct verb_example examples[] = {
 	{ "perfsym check code-reading", "sample some work here and now, and check that" },
 	{ "perfsym check code-reading -i perf.data --vmlinux vmlinux",
 	  "check a recording, kernel included" },
@@ -143,7 +143,7 @@ const struct verb check_code_reading_verb = {
 		"exit status is 3 if any byte differs, and 1 if nothing could be compared.\n",
 	.examples = examples,
 	.flags = flags,
-	.options_size = sizeof(struct options),
+	.options_size = sizeof(struct code_reading_flags),
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS,
 	.common_help = FLAG_HELP({ "input", "check this recording or archive; - is standard input "
 					    "(default: sample some work now)" }),

@@ -94,7 +94,7 @@ static struct error *run(struct invocation *invocation)
 	return text_flush(&out, console_output());
 }
 
-static const struct example examples[] = {
+static const struct verb_example examples[] = {
 	{ "sudo perfsym check kallsyms", "the running kernel against its installed vmlinux" },
 	{ "sudo perfsym check kallsyms -k vmlinux", "against the one just built" },
 	{ "perfsym check kallsyms -v --root /mnt/server",

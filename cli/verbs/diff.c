@@ -160,7 +160,7 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static const struct example examples[] = {
+static const struct verb_example examples[] = {
 	{ "perfsym diff", "compare perf.data.old with perf.data" },
 	{ "perfsym diff -s symbol v1.data v2.data", "compare programs whose file names differ" },
 	{ "perfsym diff -c ratio -p before.data after.data", "compare periods instead of shares" },

@@ -52,7 +52,7 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static const struct example examples[] = {
+static const struct verb_example examples[] = {
 	{ "perfsym evlist", "list the events of perf.data" },
 	{ "perfsym evlist -v -i old.data",
 	  "see how they were set up, and what their samples hold" },

@@ -64,7 +64,7 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static const struct example examples[] = {
+static const struct verb_example examples[] = {
 	{ "perfsym export --format folded | flamegraph.pl > perf.svg",
 	  "feed the FlameGraph scripts" },
 	{ "perfsym export --format pprof -i a.data -i b.data -o fleet.pb.gz",

@@ -174,7 +174,7 @@ static const struct flag flags[] = {
 
 static const struct flamegraph_options defaults = { .max_listings = 100, .max_boxes = 400000 };
 
-static const struct example examples[] = {
+static const struct verb_example examples[] = {
 	{ "perfsym flamegraph -o profile.html", "explore perf.data in a browser" },
 	{ "perfsym flamegraph --comms postgres -o postgres.svg", "draw one program" },
 	{ "perfsym flamegraph --diff before.data after.data", "see what a change did" },

@@ -96,7 +96,7 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static const struct example examples[] = {
+static const struct verb_example examples[] = {
 	{ "perfsym inject -b -i perf.data -o stamped.data",
 	  "add build-ids before the programs change" },
 	{ "perf record -o - make | perfsym inject -b -o perf.data",

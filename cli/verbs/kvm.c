@@ -8,10 +8,6 @@ struct kvm_options {
 	enum flag_choice host, guest;
 };
 
-struct words {
-	VEC(const char *) list;
-};
-
 /* perf takes any three letters or more of these. */
 static const char *full_verb_name(const char *word)
 {
@@ -31,7 +27,7 @@ static const char *default_file(const struct common_options *common)
 	return common->guest == CHOICE_NO ? "perf.data.host" : "perf.data.kvm";
 }
 
-static struct error *add_flag(struct words *words, const char *flag, const char *value)
+static struct error *add_flag(struct strings *words, const char *flag, const char *value)
 {
 	if (!value)
 		return NULL;
@@ -40,7 +36,7 @@ static struct error *add_flag(struct words *words, const char *flag, const char 
 }
 
 /* `record` has flags of its own for what the readers take from the common options. */
-static struct error *add_record_flags(struct words *words, const struct kvm_options *options,
+static struct error *add_record_flags(struct strings *words, const struct kvm_options *options,
 				      const struct common_options *common)
 {
 	TRY(add_flag(words, "--output", common->default_input));
@@ -59,7 +55,7 @@ static struct error *run(struct invocation *invocation)
 	const struct kvm_options *options = invocation->options;
 	struct common_options *common = invocation->common;
 	const char *name = full_verb_name(invocation->arguments[0] ?: "");
-	AUTO(vec_free) struct words words = { 0 };
+	AUTO(vec_free) struct strings words = { 0 };
 
 	if (!name)
 		return error_new(ERROR_USAGE,
@@ -104,7 +100,7 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static const struct example examples[] = {
+static const struct verb_example examples[] = {
 	{ "sudo perfsym kvm --host --guest --guestmount /mnt/guests record -a sleep 5",
 	  "sample the host and every guest" },
 	{ "perfsym kvm --host --guest --guestmount /mnt/guests report", "and show them together" },

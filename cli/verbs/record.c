@@ -178,7 +178,7 @@ static struct error *run_record(struct invocation *invocation)
 
 static const struct record_flags defaults = { .times = true, .ids_in_maps = true, .all_ids = true };
 
-static const struct example examples[] = {
+static const struct verb_example examples[] = {
 	{ "perfsym record -g ./server --bench", "profile a command, with call graphs" },
 	{ "perfsym record --call-graph dwarf -p 1234 sleep 10",
 	  "ten seconds of a running program that has no frame pointers" },

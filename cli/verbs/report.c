@@ -186,7 +186,7 @@ const struct verb report_verb = {
 		"and the numbers overhead, overhead_children, overhead_sys, overhead_us, "
 		"overhead_guest_sys, overhead_guest_us, samples and period.\n",
 	.examples =
-		(const struct example[]){
+		(const struct verb_example[]){
 			{ "perfsym report", "browse perf.data" },
 			{ "perfsym report --stdio --no-children -g none -n",
 			  "a flat profile with sample counts" },

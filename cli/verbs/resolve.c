@@ -15,7 +15,7 @@
 #define BULK_READ_SIZE (4 * KIB)
 #define BULK_PATIENCE_MS 50
 
-struct options {
+struct resolve_flags {
 	const char *file;
 	unsigned pid;
 	bool json, callers;
@@ -32,7 +32,7 @@ static struct error *open_target(const struct invocation *invocation,
 				 struct session_options *session, struct input *input,
 				 struct target **target)
 {
-	const struct options *options = invocation->options;
+	const struct resolve_flags *options = invocation->options;
 	const struct common_options *common = invocation->common;
 	const char *path;
 
@@ -142,7 +142,7 @@ static struct error *answer_input(struct inquiry *inquiry)
 
 static struct error *run(struct invocation *invocation)
 {
-	const struct options *options = invocation->options;
+	const struct resolve_flags *options = invocation->options;
 	struct session_options session =
 		common_session_options(invocation->common, (struct resolve_options){ 0 });
 	AUTO(input_close) struct input input = { 0 };
@@ -168,7 +168,7 @@ static struct error *run(struct invocation *invocation)
 	return NULL;
 }
 
-#define OPTION(member) offsetof(struct options, member)
+#define OPTION(member) offsetof(struct resolve_flags, member)
 
 static const struct flag flags[] = {
 	{ 'e', "exe", FLAG_STRING, OPTION(file), "FILE",
@@ -182,7 +182,7 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static const struct example examples[] = {
+static const struct verb_example examples[] = {
 	{ "perfsym resolve schedule", "find a function of the running kernel" },
 	{ "dmesg | perfsym resolve --callers", "give the lines of each function in an oops" },
 	{ "perfsym resolve --callers -k vmlinux --module-dir . < oops.txt",
@@ -209,7 +209,7 @@ const struct verb resolve_verb = {
 		"The exit status is 3 if any query is not found.\n",
 	.examples = examples,
 	.flags = flags,
-	.options_size = sizeof(struct options),
+	.options_size = sizeof(struct resolve_flags),
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_NAMES,
 	.common_help =
 		FLAG_HELP({ "input", "look in this recording or archive; - is standard input "

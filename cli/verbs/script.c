@@ -66,21 +66,21 @@ static struct error *run_script(struct invocation *invocation)
 	AUTO(input_close) struct input input = { 0 };
 
 	vec_for_each(list, &given->fields.list)
-		TRY(field_choice_parse(&options.fields, *list));
+		TRY(script_fields_parse(&options.fields, *list));
 	TRY(input_open(invocation->common, NULL, &input));
 	if (given->header || given->header_only || given->full_header)
 		TRY(input_print_header(&input, given->full_header));
 	if (given->header_only)
 		return NULL;
 
-	TRY(field_choice_check(&options.fields, input.info));
+	TRY(script_fields_check(&options.fields, input.info));
 	TRY(input_start(invocation->common, script_needs(&options, input.info), &input));
 	TRY(script_print(input.session, &options, console_paged_output()));
 	session_warn(input.session);
 	return NULL;
 }
 
-static const struct example examples[] = {
+static const struct verb_example examples[] = {
 	{ "perfsym script", "print every sample of perf.data, with its stack" },
 	{ "perfsym script -G -F +srcline,+disasm",
 	  "one line for each sample, with its source line and instruction" },

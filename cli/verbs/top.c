@@ -222,7 +222,7 @@ const struct verb top_verb = {
 		"live and ? lists the keys. Kernel code is read from /proc/kcore, so no vmlinux is "
 		"needed. Elsewhere, or with --stdio, it prints a table at each update.\n",
 	.examples =
-		(const struct example[]){
+		(const struct verb_example[]){
 			{ "perfsym top", "the whole machine" },
 			{ "perfsym top -g -p 1234", "one process, with call graphs" },
 			{ "perfsym top --sort comm,dso --intervals 1", "one table, for a script" },

@@ -12,7 +12,7 @@ static struct error *run(struct invocation *invocation)
 	const struct why_options *options = invocation->options;
 	AUTO(input_close) struct input input = { 0 };
 	AUTO(profile_destroyp) struct profile *profile = NULL;
-	AUTO(findings_free) struct findings findings = { 0 };
+	AUTO(why_findings_free) struct why_findings findings = { 0 };
 
 	if (invocation->argument_count > 1)
 		return error_new(ERROR_USAGE, "it takes one object at most");
@@ -21,7 +21,7 @@ static struct error *run(struct invocation *invocation)
 	TRY(input_start(invocation->common, (struct resolve_options){ .stacks = true }, &input));
 	TRY(profile_collect(input.session, &(struct profile_options){ .merges_threads = true },
 			    &profile));
-	TRY(findings_gather(profile, invocation->arguments[0], &findings));
+	TRY(why_findings_gather(profile, invocation->arguments[0], &findings));
 	if (options->json)
 		return why_print_json(&findings, console_output());
 	return why_print_text(&findings, console_wants_color(), console_paged_output());
@@ -34,7 +34,7 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static const struct example examples[] = {
+static const struct verb_example examples[] = {
 	{ "perfsym why", "explain every sampled object of perf.data" },
 	{ "perfsym why libc", "only the objects with libc in their name" },
 	{ "perfsym why --root /mnt/server -i server.data",

@@ -86,14 +86,14 @@ static struct error *rehearse_why_and_annotate(const struct archive_options *arc
 	};
 	AUTO(pass_close) struct pass pass = { 0 };
 	AUTO(profile_destroyp) struct profile *profile = NULL;
-	AUTO(findings_free) struct findings findings = { 0 };
+	AUTO(why_findings_free) struct why_findings findings = { 0 };
 	AUTO(annotator_destroyp) struct annotator *annotator = NULL;
 
 	options.resolve = (struct resolve_options){ .stacks = true };
 	options.search.name_packages = true;
 	TRY(pass_open(&pass, archive, options));
 	TRY(profile_collect(pass.session, &(struct profile_options){ 0 }, &profile));
-	TRY(findings_gather(profile, NULL, &findings));
+	TRY(why_findings_gather(profile, NULL, &findings));
 	TRY(journal_catalog(options.search.journal, session_catalog(pass.session)));
 	session_warn(pass.session);
 
@@ -140,7 +140,7 @@ static struct error *rehearse_script(const struct archive_options *archive,
 	};
 	TRY(pass_open(&pass, archive, options));
 	TRY(can_disassemble(session_info(pass.session)->arch, notifier, &with_code));
-	TRY(field_choice_parse(&script.fields, with_code ? "trace,disasm" : "trace"));
+	TRY(script_fields_parse(&script.fields, with_code ? "trace,disasm" : "trace"));
 	TRY(script_print(pass.session, &script, &(struct sink){ discard }));
 	return journal_catalog(options.search.journal, session_catalog(pass.session));
 }

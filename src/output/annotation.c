@@ -4,10 +4,10 @@
 #include "output/color.h"
 
 enum {
-	USUAL_INSTRUCTION_SIZE = 7 /* longer ones push their text to the right */
+	MAX_RAW_COLUMN_BYTES = 7 /* longer ones push their text to the right */
 };
 
-struct listing {
+struct annotation_printer {
 	struct text *text;
 	const struct annotation *annotation;
 	const struct annotation_style *style;
@@ -43,78 +43,81 @@ void annotation_put_version(struct text *text, const struct annotated_instructio
 	text_put_seconds(text, each->since, false);
 }
 
-static double highest_percent(const struct listing *listing, const struct weight *weights)
+static double highest_percent(const struct annotation_printer *printer,
+			      const struct weight *weights)
 {
 	double highest = 0;
 
-	for (size_t i = 0; i < listing->style->event_count; i++) {
+	for (size_t i = 0; i < printer->style->event_count; i++) {
 		double percent =
-			annotation_percent(listing->annotation, listing->style, weights, i);
+			annotation_percent(printer->annotation, printer->style, weights, i);
 
 		highest = MAX(highest, percent);
 	}
 	return highest;
 }
 
-static void begin_color(const struct listing *listing, const char *color)
+static void begin_color(const struct annotation_printer *printer, const char *color)
 {
-	if (color && listing->style->color)
-		text_puts(listing->text, color);
+	if (color && printer->style->color)
+		text_puts(printer->text, color);
 }
 
-static void end_color(const struct listing *listing, const char *color)
+static void end_color(const struct annotation_printer *printer, const char *color)
 {
-	begin_color(listing, color ? PLAIN : NULL);
+	begin_color(printer, color ? PLAIN : NULL);
 }
 
-static void put_colored(const struct listing *listing, const char *color, const char *string)
+static void put_colored(const struct annotation_printer *printer, const char *color,
+			const char *string)
 {
-	begin_color(listing, color);
-	text_puts(listing->text, string);
-	end_color(listing, color);
+	begin_color(printer, color);
+	text_puts(printer->text, string);
+	end_color(printer, color);
 }
 
-static void put_columns(const struct listing *listing, const struct weight *weights,
+static void put_columns(const struct annotation_printer *printer, const struct weight *weights,
 			enum annotation_measure measure)
 {
-	const struct annotation_style *style = listing->style;
-	int width = listing->column_width;
+	const struct annotation_style *style = printer->style;
+	int width = printer->column_width;
 
 	for (size_t i = 0; i < style->event_count; i++) {
 		struct weight weight = weights[style->events[i]->index];
-		double percent = annotation_percent(listing->annotation, style, weights, i);
+		double percent = annotation_percent(printer->annotation, style, weights, i);
 
-		begin_color(listing, heat_color(percent));
+		begin_color(printer, heat_color(percent));
 		if (measure == MEASURE_SAMPLES)
-			text_put_unsigned(listing->text, weight.samples, width);
+			text_put_unsigned(printer->text, weight.samples, width);
 		else if (measure == MEASURE_PERIOD)
-			text_put_unsigned(listing->text, weight.period, width);
+			text_put_unsigned(printer->text, weight.period, width);
 		else if (weight.samples)
-			text_printf(listing->text, "%*.2f", width, percent);
+			text_printf(printer->text, "%*.2f", width, percent);
 		else
-			text_put_padded(listing->text, "0.00", width);
-		end_color(listing, heat_color(percent));
+			text_put_padded(printer->text, "0.00", width);
+		end_color(printer, heat_color(percent));
 	}
 }
 
-static size_t margin_width(const struct listing *listing)
+static size_t margin_width(const struct annotation_printer *printer)
 {
-	return (size_t)listing->column_width * listing->style->event_count;
+	return (size_t)printer->column_width * printer->style->event_count;
 }
 
 /* Starts a row that holds no instruction. */
-static void put_margin(const struct listing *listing)
+static void put_margin(const struct annotation_printer *printer)
 {
-	text_repeat(listing->text, ' ', margin_width(listing));
-	text_puts(listing->text, " : ");
+	text_repeat(printer->text, ' ', margin_width(printer));
+	text_puts(printer->text, " : ");
 }
 
-static void put_location(const struct listing *listing, const struct annotated_instruction *each)
+static void put_location(const struct annotation_printer *printer,
+			 const struct annotated_instruction *each)
 {
-	text_puts(listing->text,
-		  listing->style->full_paths ? each->file : path_base_name(each->file));
-	text_put_char(listing->text, ':');
-	text_put_unsigned(listing->text, each->line, 0);
+	text_puts(printer->text,
+		  printer->style->full_paths ? each->file : path_base_name(each->file));
+	text_put_char(printer->text, ':');
+	text_put_unsigned(printer->text, each->line, 0);
 }
 
 /* The summary */
@@ -150,13 +153,13 @@ static void line_totals_free(struct line_totals *totals)
 	arena_free(&totals->arena);
 }
 
-static struct error *sum_lines(const struct listing *listing, struct line_totals *totals)
+static struct error *sum_lines(const struct annotation_printer *printer, struct line_totals *totals)
 {
-	const struct annotation *annotation = listing->annotation;
+	const struct annotation *annotation = printer->annotation;
 	struct line_total *sum = NULL;
 
 	vec_for_each(each, &annotation->instructions)
-		if (each->file && highest_percent(listing, each->weights) > 0)
+		if (each->file && highest_percent(printer, each->weights) > 0)
 			TRY(vec_push(&totals->list, (struct line_total){ each }));
 	vec_sort(&totals->list, by_line);
 
@@ -169,27 +172,27 @@ static struct error *sum_lines(const struct listing *listing, struct line_totals
 		}
 		for (size_t i = 0; i < annotation->event_count; i++)
 			weight_add(&sum->weights[i], total->first->weights[i]);
-		sum->percent = highest_percent(listing, sum->weights);
+		sum->percent = highest_percent(printer, sum->weights);
 	}
 	vec_sort(&totals->list, hottest_first);
 	return NULL;
 }
 
-static struct error *put_summary(const struct listing *listing)
+static struct error *put_summary(const struct annotation_printer *printer)
 {
 	AUTO(line_totals_free) struct line_totals totals = { 0 };
-	struct text *text = listing->text;
+	struct text *text = printer->text;
 
-	TRY(sum_lines(listing, &totals));
+	TRY(sum_lines(printer, &totals));
 	text_printf(text, "Sorted summary for file %s\n",
-		    function_object_name(listing->annotation->function));
+		    function_object_name(printer->annotation->function));
 	text_puts(text, "----------------------------------------------\n\n");
 	vec_for_each(total, &totals.list) {
 		if (heat_of(total->percent) == HEAT_COLD)
 			break;
-		put_columns(listing, total->weights, MEASURE_PERCENT);
+		put_columns(printer, total->weights, MEASURE_PERCENT);
 		text_put_char(text, ' ');
-		put_location(listing, total->first);
+		put_location(printer, total->first);
 		text_put_char(text, '\n');
 	}
 	if (!totals.list.count)
@@ -200,21 +203,21 @@ static struct error *put_summary(const struct listing *listing)
 
 /* The heading */
 
-static void put_title(const struct listing *listing)
+static void put_title(const struct annotation_printer *printer)
 {
 	static const char measures[][8] = { "Percent", "Samples", "Period" };
-	const struct annotation_style *style = listing->style;
-	struct text *text = listing->text;
+	const struct annotation_style *style = printer->style;
+	struct text *text = printer->text;
 	size_t start = text->size;
 	uint64_t samples = 0;
 
 	text_put_char(text, ' ');
-	text_put_padded(text, measures[style->measure], -(int)margin_width(listing));
+	text_put_padded(text, measures[style->measure], -(int)margin_width(printer));
 	text_printf(text, "|\tSource code & Disassembly of %s for ",
-		    function_object_short_name(listing->annotation->function));
+		    function_object_short_name(printer->annotation->function));
 	for (size_t i = 0; i < style->event_count; i++) {
 		text_printf(text, "%s%s", i ? ", " : "", style->events[i]->name);
-		samples += listing->annotation->totals[style->events[i]->index].samples;
+		samples += printer->annotation->totals[style->events[i]->index].samples;
 	}
 	text_puts(text, " (");
 	text_put_unsigned(text, samples, 0);
@@ -224,13 +227,13 @@ static void put_title(const struct listing *listing)
 	text_put_char(text, '\n');
 }
 
-static void put_sources(const struct listing *listing)
+static void put_sources(const struct annotation_printer *printer)
 {
-	const struct annotation *annotation = listing->annotation;
+	const struct annotation *annotation = printer->annotation;
 	const struct code_read *code = &annotation->code;
-	struct text *text = listing->text;
+	struct text *text = printer->text;
 
-	put_margin(listing);
+	put_margin(printer);
 	text_printf(text, "Bytes from %s", code->path ?: "the recording");
 	if (code->section) {
 		text_puts(text, ", section ");
@@ -239,107 +242,110 @@ static void put_sources(const struct listing *listing)
 	text_puts(text,
 		  code->is_current ? " (the code as it is now, not as it was recorded)\n" : "\n");
 	if (annotation->lines_path) {
-		put_margin(listing);
+		put_margin(printer);
 		text_printf(text, "Lines from %s\n", annotation->lines_path);
 	}
 	vec_for_each(withheld, &annotation->withheld_files) {
-		put_margin(listing);
+		put_margin(printer);
 		text_printf(text, "The text of %s is not shown: %s\n", withheld->path,
 			    withheld->reason);
 	}
 	if (annotation->original_path) {
-		put_margin(listing);
+		put_margin(printer);
 		text_printf(text, "Compared with %s\n", annotation->original_path);
 	}
 }
 
-static void put_heading(const struct listing *listing)
+static void put_heading(const struct annotation_printer *printer)
 {
-	const struct annotation *annotation = listing->annotation;
-	struct text *text = listing->text;
+	const struct annotation *annotation = printer->annotation;
+	struct text *text = printer->text;
 
-	put_title(listing);
-	put_sources(listing);
-	text_repeat(text, ' ', margin_width(listing));
+	put_title(printer);
+	put_sources(printer);
+	text_repeat(text, ' ', margin_width(printer));
 	text_puts(text, " :\n");
-	put_margin(listing);
+	put_margin(printer);
 	text_put_hex_digits(text, annotation->instructions.items[0].instruction.address, 16);
 	text_puts(text, " <");
-	put_colored(listing, BOLD, annotation->function->name);
+	put_colored(printer, BOLD, annotation->function->name);
 	text_puts(text, ">:\n");
 }
 
 /* The rows */
 
-static void put_source_row(const struct listing *listing, const struct annotated_instruction *each)
+static void put_source_row(const struct annotation_printer *printer,
+			   const struct annotated_instruction *each)
 {
-	put_margin(listing);
-	begin_color(listing, BLUE);
-	put_location(listing, each);
-	end_color(listing, BLUE);
+	put_margin(printer);
+	begin_color(printer, BLUE);
+	put_location(printer, each);
+	end_color(printer, BLUE);
 	if (each->source && *each->source) {
-		text_puts(listing->text, "  ");
-		text_puts(listing->text, each->source);
+		text_puts(printer->text, "  ");
+		text_puts(printer->text, each->source);
 	}
-	text_put_char(listing->text, '\n');
+	text_put_char(printer->text, '\n');
 }
 
 /* As jumps to it are written: "jne 401136 <main+0x1c>" leads to "+0x1c:". */
-static void put_label_row(const struct listing *listing, const struct annotated_instruction *each)
+static void put_label_row(const struct annotation_printer *printer,
+			  const struct annotated_instruction *each)
 {
-	uint64_t start = listing->annotation->instructions.items[0].instruction.address;
+	uint64_t start = printer->annotation->instructions.items[0].instruction.address;
 
-	put_margin(listing);
-	begin_color(listing, BOLD);
-	text_puts(listing->text, "+0x");
-	text_put_hex(listing->text, each->instruction.address - start, 0);
-	text_put_char(listing->text, ':');
-	end_color(listing, BOLD);
-	text_put_char(listing->text, '\n');
+	put_margin(printer);
+	begin_color(printer, BOLD);
+	text_puts(printer->text, "+0x");
+	text_put_hex(printer->text, each->instruction.address - start, 0);
+	text_put_char(printer->text, ':');
+	end_color(printer, BOLD);
+	text_put_char(printer->text, '\n');
 }
 
-static void put_raw_bytes(const struct listing *listing, const struct instruction *instruction)
+static void put_raw_bytes(const struct annotation_printer *printer,
+			  const struct instruction *instruction)
 {
 	for (size_t i = 0; i < instruction->size; i++) {
-		text_put_hex_digits(listing->text, instruction->bytes[i], 2);
-		text_put_char(listing->text, ' ');
+		text_put_hex_digits(printer->text, instruction->bytes[i], 2);
+		text_put_char(printer->text, ' ');
 	}
-	if (instruction->size < listing->raw_width)
-		text_repeat(listing->text, ' ', 3 * (listing->raw_width - instruction->size));
-	text_put_char(listing->text, ' ');
+	if (instruction->size < printer->raw_width)
+		text_repeat(printer->text, ' ', 3 * (printer->raw_width - instruction->size));
+	text_put_char(printer->text, ' ');
 }
 
-static void put_instruction_row(const struct listing *listing,
+static void put_instruction_row(const struct annotation_printer *printer,
 				const struct annotated_instruction *each)
 {
-	const struct annotation_style *style = listing->style;
-	const char *heat = heat_color(highest_percent(listing, each->weights));
-	struct text *text = listing->text;
+	const struct annotation_style *style = printer->style;
+	const char *heat = heat_color(highest_percent(printer, each->weights));
+	struct text *text = printer->text;
 
-	put_columns(listing, each->weights, style->measure);
+	put_columns(printer, each->weights, style->measure);
 	text_puts(text, " :   ");
-	begin_color(listing, MAGENTA);
+	begin_color(printer, MAGENTA);
 	text_put_hex(text, each->instruction.address, 0);
-	end_color(listing, MAGENTA);
+	end_color(printer, MAGENTA);
 	text_puts(text, ":  ");
 	if (style->raw_bytes)
-		put_raw_bytes(listing, &each->instruction);
-	put_colored(listing, heat, each->text);
+		put_raw_bytes(printer, &each->instruction);
+	put_colored(printer, heat, each->text);
 	if (style->line_summary && heat && each->file) {
 		text_puts(text, " // ");
-		put_location(listing, each);
+		put_location(printer, each);
 	}
 	if (each->version) {
-		begin_color(listing, YELLOW);
+		begin_color(printer, YELLOW);
 		text_puts(text, "  [");
 		annotation_put_version(text, each);
 		text_put_char(text, ']');
-		end_color(listing, YELLOW);
+		end_color(printer, YELLOW);
 	}
 	if (each->original) {
-		begin_color(listing, YELLOW);
+		begin_color(printer, YELLOW);
 		text_printf(text, "  [patched; the file has: %s]", each->original);
-		end_color(listing, YELLOW);
+		end_color(printer, YELLOW);
 	}
 	text_put_char(text, '\n');
 }
@@ -347,7 +353,7 @@ static void put_instruction_row(const struct listing *listing,
 struct error *annotation_put_text(struct text *text, const struct annotation *annotation,
 				  const struct annotation_style *style)
 {
-	struct listing listing = {
+	struct annotation_printer printer = {
 		.text = text,
 		.annotation = annotation,
 		.style = style,
@@ -356,20 +362,20 @@ struct error *annotation_put_text(struct text *text, const struct annotation *an
 	const struct annotated_instruction *last_with_line = NULL;
 
 	vec_for_each(each, &annotation->instructions)
-		if (each->instruction.size <= USUAL_INSTRUCTION_SIZE)
-			listing.raw_width = MAX(listing.raw_width, each->instruction.size);
+		if (each->instruction.size <= MAX_RAW_COLUMN_BYTES)
+			printer.raw_width = MAX(printer.raw_width, each->instruction.size);
 	if (style->line_summary)
-		TRY(put_summary(&listing));
-	put_heading(&listing);
+		TRY(put_summary(&printer));
+	put_heading(&printer);
 	vec_for_each(each, &annotation->instructions) {
 		if (each->is_jump_target)
-			put_label_row(&listing, each);
+			put_label_row(&printer, each);
 		if (style->source_rows && each->file) {
 			if (!last_with_line || compare_lines(last_with_line, each) != 0)
-				put_source_row(&listing, each);
+				put_source_row(&printer, each);
 			last_with_line = each;
 		}
-		put_instruction_row(&listing, each);
+		put_instruction_row(&printer, each);
 	}
 	text_put_char(text, '\n');
 	return text_error(text);

@@ -64,7 +64,7 @@ static void put_instruction(struct json *json, const struct annotation *annotati
 	json_end_object(json);
 }
 
-static void put_origin(struct json *json, const struct code_read *code)
+static void put_code_source(struct json *json, const struct code_read *code)
 {
 	json_begin_object(json, "code");
 	json_string(json, "kind",
@@ -99,7 +99,7 @@ void annotation_put_json(struct json *json, const struct annotation *annotation,
 	if (*object_build_tag(annotation->function->object))
 		json_string(json, "build", object_build_tag(annotation->function->object) + 1);
 	put_counts(json, style, annotation->totals);
-	put_origin(json, &annotation->code);
+	put_code_source(json, &annotation->code);
 	put_if_known(json, "lines_from", annotation->lines_path);
 	if (annotation->withheld_files.count)
 		put_withheld_files(json, annotation);

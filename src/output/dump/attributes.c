@@ -29,7 +29,7 @@ static const char flags[] =
 	"aux_output cgroup text_poke build_id inherit_thread remove_on_exec sigtrap "
 	"defer_callchain defer_output";
 
-struct listing {
+struct attribute_printer {
 	struct text *text;
 	const char *equals;
 };
@@ -50,37 +50,37 @@ static void print_meaning(struct text *text, const char *prefix, const char *nam
 		text_printf(text, " (%s%.*s)", prefix, SLICE_ARGS(name));
 }
 
-static void print_decimal(const struct listing *listing, const char *name, uint64_t value)
+static void print_decimal(const struct attribute_printer *printer, const char *name, uint64_t value)
 {
 	if (value)
-		text_printf(listing->text, ", %s%s%" PRIu64, name, listing->equals, value);
+		text_printf(printer->text, ", %s%s%" PRIu64, name, printer->equals, value);
 }
 
-static void print_hex(const struct listing *listing, const char *name, uint64_t value)
+static void print_hex(const struct attribute_printer *printer, const char *name, uint64_t value)
 {
 	if (value)
-		text_printf(listing->text, ", %s%s%#" PRIx64, name, listing->equals, value);
+		text_printf(printer->text, ", %s%s%#" PRIx64, name, printer->equals, value);
 }
 
-static void print_bits(const struct listing *listing, const char *name, const char *names,
+static void print_bits(const struct attribute_printer *printer, const char *name, const char *names,
 		       uint64_t bits)
 {
 	if (bits)
-		text_printf(listing->text, ", %s%s", name, listing->equals);
+		text_printf(printer->text, ", %s%s", name, printer->equals);
 	while (bits) {
 		unsigned lowest = (unsigned)__builtin_ctzll(bits);
 		struct slice bit_name;
 
 		if (find_name(names, lowest, &bit_name))
-			text_put(listing->text, bit_name.data, bit_name.size);
+			text_put(printer->text, bit_name.data, bit_name.size);
 		else
-			text_printf(listing->text, "%#llx", 1ULL << lowest);
+			text_printf(printer->text, "%#llx", 1ULL << lowest);
 		bits &= bits - 1;
-		text_puts(listing->text, bits ? "|" : "");
+		text_puts(printer->text, bits ? "|" : "");
 	}
 }
 
-static void print_flags(const struct listing *listing, const struct event *event)
+static void print_flags(const struct attribute_printer *printer, const struct event *event)
 {
 	struct slice rest = slice_of(flags), name;
 
@@ -90,7 +90,7 @@ static void print_flags(const struct listing *listing, const struct event *event
 			is_two_bits ? event->attr.precise_ip : event_has_flag(event, position);
 
 		if (value)
-			text_printf(listing->text, ", %.*s%s%u", SLICE_ARGS(name), listing->equals,
+			text_printf(printer->text, ", %.*s%s%u", SLICE_ARGS(name), printer->equals,
 				    value);
 		position += is_two_bits;
 	}
@@ -99,33 +99,33 @@ static void print_flags(const struct listing *listing, const struct event *event
 void attributes_print(struct text *text, const struct event *event, const char *equals)
 {
 	const struct perf_event_attr *attr = &event->attr;
-	const struct listing listing = { text, equals };
+	const struct attribute_printer printer = { text, equals };
 
 	text_printf(text, "type%s%" PRIu32, equals, attr->type);
 	print_meaning(text, "", types, attr->type);
-	print_decimal(&listing, "size", attr->size);
+	print_decimal(&printer, "size", attr->size);
 	text_printf(text, ", config%s%#" PRIx64, equals, (uint64_t)attr->config);
 	if (attr->type == PERF_TYPE_HARDWARE)
 		print_meaning(text, "PERF_COUNT_HW_", hardware_events, attr->config);
 	if (attr->type == PERF_TYPE_SOFTWARE)
 		print_meaning(text, "PERF_COUNT_SW_", software_events, attr->config);
-	print_decimal(&listing, "{ sample_period, sample_freq }", attr->sample_period);
-	print_bits(&listing, "sample_type", sample_fields, attr->sample_type);
-	print_bits(&listing, "read_format", read_fields, attr->read_format);
-	print_flags(&listing, event);
-	print_decimal(&listing, "{ wakeup_events, wakeup_watermark }", attr->wakeup_events);
-	print_decimal(&listing, "bp_type", attr->bp_type);
-	print_hex(&listing, "{ bp_addr, config1 }", attr->config1);
-	print_hex(&listing, "{ bp_len, config2 }", attr->config2);
-	print_bits(&listing, "branch_sample_type", branch_kinds, attr->branch_sample_type);
-	print_hex(&listing, "sample_regs_user", attr->sample_regs_user);
-	print_decimal(&listing, "sample_stack_user", attr->sample_stack_user);
-	print_decimal(&listing, "clockid", (uint32_t)attr->clockid);
-	print_hex(&listing, "sample_regs_intr", attr->sample_regs_intr);
-	print_decimal(&listing, "aux_watermark", attr->aux_watermark);
-	print_decimal(&listing, "sample_max_stack", attr->sample_max_stack);
-	print_decimal(&listing, "aux_sample_size", attr->aux_sample_size);
-	print_decimal(&listing, "sig_data", attr->sig_data);
+	print_decimal(&printer, "{ sample_period, sample_freq }", attr->sample_period);
+	print_bits(&printer, "sample_type", sample_fields, attr->sample_type);
+	print_bits(&printer, "read_format", read_fields, attr->read_format);
+	print_flags(&printer, event);
+	print_decimal(&printer, "{ wakeup_events, wakeup_watermark }", attr->wakeup_events);
+	print_decimal(&printer, "bp_type", attr->bp_type);
+	print_hex(&printer, "{ bp_addr, config1 }", attr->config1);
+	print_hex(&printer, "{ bp_len, config2 }", attr->config2);
+	print_bits(&printer, "branch_sample_type", branch_kinds, attr->branch_sample_type);
+	print_hex(&printer, "sample_regs_user", attr->sample_regs_user);
+	print_decimal(&printer, "sample_stack_user", attr->sample_stack_user);
+	print_decimal(&printer, "clockid", (uint32_t)attr->clockid);
+	print_hex(&printer, "sample_regs_intr", attr->sample_regs_intr);
+	print_decimal(&printer, "aux_watermark", attr->aux_watermark);
+	print_decimal(&printer, "sample_max_stack", attr->sample_max_stack);
+	print_decimal(&printer, "aux_sample_size", attr->aux_sample_size);
+	print_decimal(&printer, "sig_data", attr->sig_data);
 }
 
 void group_print(struct text *text, const struct recording_info *info, const struct event *leader)

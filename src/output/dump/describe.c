@@ -87,7 +87,7 @@ static bool describe_ksymbol(struct text *text, const struct record *record)
 	return is_whole;
 }
 
-static void put_code(struct text *text, const char *label, struct bytes code)
+static void put_poked_bytes(struct text *text, const char *label, struct bytes code)
 {
 	text_printf(text, " %s len %zu:", label, code.size);
 	for (size_t i = 0; i < code.size; i++)
@@ -101,8 +101,8 @@ static bool describe_text_poke(struct text *text, const struct record *record)
 	if (!record_decode_text_poke(record, &poke))
 		return false;
 	text_printf(text, " %" PRIx64, poke.address.value);
-	put_code(text, "old", poke.old_bytes);
-	put_code(text, "new", poke.new_bytes);
+	put_poked_bytes(text, "old", poke.old_bytes);
+	put_poked_bytes(text, "new", poke.new_bytes);
 	return true;
 }
 

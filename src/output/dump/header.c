@@ -7,7 +7,7 @@
 #include "recording/features.h"
 
 /* One feature being printed. */
-struct page {
+struct feature_printer {
 	struct text *text;
 	const struct recording_info *info;
 	struct cursor cursor;
@@ -15,25 +15,26 @@ struct page {
 };
 
 /* Counts down a list of the feature's, which ends early if its bytes do. */
-#define for_each_entry(page) \
-	for (uint32_t left_ = cursor_u32(&(page)->cursor); left_ && (page)->cursor.left; left_--)
+#define for_each_entry(printer)                                                                \
+	for (uint32_t left_ = cursor_u32(&(printer)->cursor); left_ && (printer)->cursor.left; \
+	     left_--)
 
-static void copy_string(struct page *page, const char *after)
+static void copy_string(struct feature_printer *printer, const char *after)
 {
-	text_put_safe(page->text, cursor_feature_string(&page->cursor));
-	text_puts(page->text, after);
+	text_put_safe(printer->text, cursor_feature_string(&printer->cursor));
+	text_puts(printer->text, after);
 }
 
 /* `width` is as for text_put_padded(). */
-static void copy_column(struct page *page, int width)
+static void copy_column(struct feature_printer *printer, int width)
 {
-	const char *string = cursor_feature_string(&page->cursor);
+	const char *string = cursor_feature_string(&printer->cursor);
 
 	if (string_is_safe(string))
-		text_put_padded(page->text, string, width);
+		text_put_padded(printer->text, string, width);
 	else
-		text_put_safe(page->text, string);
-	text_put_char(page->text, ' ');
+		text_put_safe(printer->text, string);
+	text_put_char(printer->text, ' ');
 }
 
 static void print_date(struct text *text, const char *label, time_t time, bool is_numeric)
@@ -46,208 +47,210 @@ static void print_date(struct text *text, const char *label, time_t time, bool i
 	text_printf(text, "# %s: %s", label, date);
 }
 
-static void print_label(struct page *page)
+static void print_label(struct feature_printer *printer)
 {
-	text_printf(page->text, "# %s\n", page->label);
+	text_printf(printer->text, "# %s\n", printer->label);
 }
 
-static void print_string(struct page *page)
+static void print_string(struct feature_printer *printer)
 {
-	text_printf(page->text, "# %s : ", page->label);
-	copy_string(page, "\n");
+	text_printf(printer->text, "# %s : ", printer->label);
+	copy_string(printer, "\n");
 }
 
-static void print_cpu_counts(struct page *page)
+static void print_cpu_counts(struct feature_printer *printer)
 {
-	uint32_t available = cursor_u32(&page->cursor);
+	uint32_t available = cursor_u32(&printer->cursor);
 
-	text_printf(page->text, "# nrcpus online : %u\n# nrcpus avail : %u\n",
-		    cursor_u32(&page->cursor), available);
+	text_printf(printer->text, "# nrcpus online : %u\n# nrcpus avail : %u\n",
+		    cursor_u32(&printer->cursor), available);
 }
 
-static void print_memory(struct page *page)
+static void print_memory(struct feature_printer *printer)
 {
-	text_printf(page->text, "# total memory : %" PRIu64 " kB\n", cursor_u64(&page->cursor));
+	text_printf(printer->text, "# total memory : %" PRIu64 " kB\n",
+		    cursor_u64(&printer->cursor));
 }
 
-static void print_command_line(struct page *page)
+static void print_command_line(struct feature_printer *printer)
 {
-	text_puts(page->text, "# cmdline : ");
-	for_each_entry(page)
-		copy_string(page, " ");
-	text_put_char(page->text, '\n');
+	text_puts(printer->text, "# cmdline : ");
+	for_each_entry(printer)
+		copy_string(printer, " ");
+	text_put_char(printer->text, '\n');
 }
 
-static void print_events(struct page *page)
+static void print_events(struct feature_printer *printer)
 {
-	vec_for_each(each, &page->info->events) {
+	vec_for_each(each, &printer->info->events) {
 		const struct event *event = *each;
 
-		text_printf(page->text, "# event : name = %s, , ", event->name);
+		text_printf(printer->text, "# event : name = %s, , ", event->name);
 		for (size_t i = 0; i < event->ids.count; i++)
-			text_printf(page->text, "%s%" PRIu64, i ? ", " : "id = { ",
+			text_printf(printer->text, "%s%" PRIu64, i ? ", " : "id = { ",
 				    event->ids.items[i]);
-		text_puts(page->text, event->ids.count ? " }, " : "");
-		attributes_print(page->text, event, " = ");
-		text_put_char(page->text, '\n');
+		text_puts(printer->text, event->ids.count ? " }, " : "");
+		attributes_print(printer->text, event, " = ");
+		text_put_char(printer->text, '\n');
 	}
 }
 
-static void print_cpu_topology(struct page *page)
+static void print_cpu_topology(struct feature_printer *printer)
 {
 	static const char *const levels[] = { "sockets", "threads" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(levels); i++) {
-		for_each_entry(page) {
-			text_printf(page->text, "# sibling %s : ", levels[i]);
-			copy_string(page, "\n");
+		for_each_entry(printer) {
+			text_printf(printer->text, "# sibling %s : ", levels[i]);
+			copy_string(printer, "\n");
 		}
 	}
-	for (uint32_t cpu = 0; cpu < page->info->cpu_count && page->cursor.left >= 8; cpu++) {
-		int32_t core = (int32_t)cursor_u32(&page->cursor);
+	for (uint32_t cpu = 0; cpu < printer->info->cpu_count && printer->cursor.left >= 8; cpu++) {
+		int32_t core = (int32_t)cursor_u32(&printer->cursor);
 
-		text_printf(page->text, "# CPU %u: Core ID %d, Socket ID %d\n", cpu, core,
-			    (int32_t)cursor_u32(&page->cursor));
+		text_printf(printer->text, "# CPU %u: Core ID %d, Socket ID %d\n", cpu, core,
+			    (int32_t)cursor_u32(&printer->cursor));
 	}
 }
 
-static void print_numa_topology(struct page *page)
+static void print_numa_topology(struct feature_printer *printer)
 {
-	for_each_entry(page) {
-		uint32_t node = cursor_u32(&page->cursor);
-		uint64_t total = cursor_u64(&page->cursor);
+	for_each_entry(printer) {
+		uint32_t node = cursor_u32(&printer->cursor);
+		uint64_t total = cursor_u64(&printer->cursor);
 
-		text_printf(page->text,
+		text_printf(printer->text,
 			    "# node%u meminfo  : total = %" PRIu64 " kB, free = %" PRIu64 " kB\n",
-			    node, total, cursor_u64(&page->cursor));
-		text_printf(page->text, "# node%u cpu list : ", node);
-		copy_string(page, "\n");
+			    node, total, cursor_u64(&printer->cursor));
+		text_printf(printer->text, "# node%u cpu list : ", node);
+		copy_string(printer, "\n");
 	}
 }
 
-static void print_pmus(struct page *page)
+static void print_pmus(struct feature_printer *printer)
 {
 	const char *separator = "";
 
-	text_puts(page->text, "# pmu mappings: ");
-	for_each_entry(page) {
-		uint32_t type = cursor_u32(&page->cursor);
+	text_puts(printer->text, "# pmu mappings: ");
+	for_each_entry(printer) {
+		uint32_t type = cursor_u32(&printer->cursor);
 
-		text_puts(page->text, separator);
-		copy_string(page, " = ");
-		text_put_unsigned(page->text, type, 0);
+		text_puts(printer->text, separator);
+		copy_string(printer, " = ");
+		text_put_unsigned(printer->text, type, 0);
 		separator = ", ";
 	}
-	text_put_char(page->text, '\n');
+	text_put_char(printer->text, '\n');
 }
 
-static void print_groups(struct page *page)
+static void print_groups(struct feature_printer *printer)
 {
-	vec_for_each(event, &page->info->events) {
-		if (event_group_size(page->info, *event) > 1) {
-			text_puts(page->text, "# group: ");
-			group_print(page->text, page->info, *event);
-			text_put_char(page->text, '\n');
+	vec_for_each(event, &printer->info->events) {
+		if (event_group_size(printer->info, *event) > 1) {
+			text_puts(printer->text, "# group: ");
+			group_print(printer->text, printer->info, *event);
+			text_put_char(printer->text, '\n');
 		}
 	}
 }
 
-static void print_caches(struct page *page)
+static void print_caches(struct feature_printer *printer)
 {
-	text_puts(page->text, "# CPU cache info:\n");
-	cursor_u32(&page->cursor); /* the version */
-	for_each_entry(page) {
-		text_printf(page->text, "#  L%u ", cursor_u32(&page->cursor));
-		cursor_take_array(&page->cursor, 3, sizeof(uint32_t)); /* line size, sets, ways */
-		copy_column(page, -15);				       /* the kind */
-		copy_column(page, 8);				       /* the size */
-		text_put_char(page->text, '[');
-		copy_string(page, "]\n");
+	text_puts(printer->text, "# CPU cache info:\n");
+	cursor_u32(&printer->cursor); /* the version */
+	for_each_entry(printer) {
+		text_printf(printer->text, "#  L%u ", cursor_u32(&printer->cursor));
+		cursor_take_array(&printer->cursor, 3,
+				  sizeof(uint32_t)); /* line size, sets, ways */
+		copy_column(printer, -15);	     /* the kind */
+		copy_column(printer, 8);	     /* the size */
+		text_put_char(printer->text, '[');
+		copy_string(printer, "]\n");
 	}
 }
 
-static void print_sample_times(struct page *page)
+static void print_sample_times(struct feature_printer *printer)
 {
-	uint64_t first = page->info->first_sample_time, last = page->info->last_sample_time;
+	uint64_t first = printer->info->first_sample_time, last = printer->info->last_sample_time;
 
-	text_printf(page->text, "# time of first sample : %" PRIu64 ".%06" PRIu64 "\n",
+	text_printf(printer->text, "# time of first sample : %" PRIu64 ".%06" PRIu64 "\n",
 		    first / NS_PER_SECOND, first % NS_PER_SECOND / NS_PER_US);
-	text_printf(page->text, "# time of last sample : %" PRIu64 ".%06" PRIu64 "\n",
+	text_printf(printer->text, "# time of last sample : %" PRIu64 ".%06" PRIu64 "\n",
 		    last / NS_PER_SECOND, last % NS_PER_SECOND / NS_PER_US);
-	text_printf(page->text, "# sample duration : %10.3f ms\n",
+	text_printf(printer->text, "# sample duration : %10.3f ms\n",
 		    (double)(last - first) / NS_PER_MS);
 }
 
-static void print_clock_resolution(struct page *page)
+static void print_clock_resolution(struct feature_printer *printer)
 {
-	uint64_t nanoseconds = cursor_u64(&page->cursor);
+	uint64_t nanoseconds = cursor_u64(&printer->cursor);
 
-	text_printf(page->text, "# clockid frequency: %" PRIu64 " MHz\n",
+	text_printf(printer->text, "# clockid frequency: %" PRIu64 " MHz\n",
 		    nanoseconds ? 1000 / nanoseconds : 0);
 }
 
-static void print_directory_version(struct page *page)
+static void print_directory_version(struct feature_printer *printer)
 {
-	text_printf(page->text, "# directory data version : %" PRIu64 "\n",
-		    cursor_u64(&page->cursor));
+	text_printf(printer->text, "# directory data version : %" PRIu64 "\n",
+		    cursor_u64(&printer->cursor));
 }
 
-static void print_bpf_code(struct page *page)
+static void print_bpf_code(struct feature_printer *printer)
 {
-	vec_for_each(function, &page->info->bpf_code)
-		text_printf(page->text, "# bpf_prog_info %u: addr %#" PRIx64 " size %zu\n",
+	vec_for_each(function, &printer->info->bpf_code)
+		text_printf(printer->text, "# bpf_prog_info %u: addr %#" PRIx64 " size %zu\n",
 			    function->program_id, function->start.value, function->code.size);
 }
 
-static void print_compression(struct page *page)
+static void print_compression(struct feature_printer *printer)
 {
-	cursor_u32(&page->cursor); /* the version */
+	cursor_u32(&printer->cursor); /* the version */
 
 	const char *method =
-		cursor_u32(&page->cursor) == RECORDING_COMPRESSION_ZSTD ? "Zstd" : "Unknown";
-	uint32_t level = cursor_u32(&page->cursor);
+		cursor_u32(&printer->cursor) == RECORDING_COMPRESSION_ZSTD ? "Zstd" : "Unknown";
+	uint32_t level = cursor_u32(&printer->cursor);
 
-	text_printf(page->text, "# compressed : %s, level = %u, ratio = %u\n", method, level,
-		    cursor_u32(&page->cursor));
+	text_printf(printer->text, "# compressed : %s, level = %u, ratio = %u\n", method, level,
+		    cursor_u32(&printer->cursor));
 }
 
-static void print_capabilities(struct page *page, struct cursor pmu)
+static void print_capabilities(struct feature_printer *printer, struct cursor pmu)
 {
 	const char *separator = "";
 
-	text_puts(page->text, "# ");
-	text_put_safe(page->text, pmu.next ? cursor_feature_string(&pmu) : "cpu");
-	text_puts(page->text, " pmu capabilities: ");
-	for_each_entry(page) {
-		text_puts(page->text, separator);
-		copy_string(page, "=");
-		copy_string(page, "");
+	text_puts(printer->text, "# ");
+	text_put_safe(printer->text, pmu.next ? cursor_feature_string(&pmu) : "cpu");
+	text_puts(printer->text, " pmu capabilities: ");
+	for_each_entry(printer) {
+		text_puts(printer->text, separator);
+		copy_string(printer, "=");
+		copy_string(printer, "");
 		separator = ", ";
 	}
-	text_puts(page->text, *separator ? "\n" : "not available\n");
+	text_puts(printer->text, *separator ? "\n" : "not available\n");
 }
 
-static void print_cpu_capabilities(struct page *page)
+static void print_cpu_capabilities(struct feature_printer *printer)
 {
-	print_capabilities(page, (struct cursor){ 0 });
+	print_capabilities(printer, (struct cursor){ 0 });
 }
 
 /* Each PMU's name comes after its capabilities. */
-static void print_pmu_capabilities(struct page *page)
+static void print_pmu_capabilities(struct feature_printer *printer)
 {
-	for (uint32_t pmus = cursor_u32(&page->cursor); pmus && page->cursor.left; pmus--) {
-		struct page start = *page;
+	for (uint32_t pmus = cursor_u32(&printer->cursor); pmus && printer->cursor.left; pmus--) {
+		struct feature_printer start = *printer;
 
-		for_each_entry(page) {
-			cursor_feature_string(&page->cursor);
-			cursor_feature_string(&page->cursor);
+		for_each_entry(printer) {
+			cursor_feature_string(&printer->cursor);
+			cursor_feature_string(&printer->cursor);
 		}
-		print_capabilities(&start, page->cursor);
-		cursor_feature_string(&page->cursor);
+		print_capabilities(&start, printer->cursor);
+		cursor_feature_string(&printer->cursor);
 	}
 }
 
-static void print_clock(struct page *page)
+static void print_clock(struct feature_printer *printer)
 {
 	static const char *const names[] = {
 		[CLOCK_REALTIME] = "realtime",
@@ -257,30 +260,30 @@ static void print_clock(struct page *page)
 		[CLOCK_TAI] = "tai",
 	};
 
-	cursor_u32(&page->cursor); /* the version */
+	cursor_u32(&printer->cursor); /* the version */
 
-	uint32_t clock = cursor_u32(&page->cursor);
-	uint64_t wall = cursor_u64(&page->cursor);
-	uint64_t reading = cursor_u64(&page->cursor);
+	uint32_t clock = cursor_u32(&printer->cursor);
+	uint64_t wall = cursor_u64(&printer->cursor);
+	uint64_t reading = cursor_u64(&printer->cursor);
 	uint64_t microseconds = wall % NS_PER_SECOND / NS_PER_US;
 	const char *name = NAME_IN(names, clock, "unknown");
 
-	text_printf(page->text, "# clockid: %s (%u)\n", name, clock);
-	print_date(page->text, "reference time", (time_t)(wall / NS_PER_SECOND), true);
-	text_printf(page->text,
+	text_printf(printer->text, "# clockid: %s (%u)\n", name, clock);
+	print_date(printer->text, "reference time", (time_t)(wall / NS_PER_SECOND), true);
+	text_printf(printer->text,
 		    ".%06" PRIu64 " = %" PRIu64 ".%06" PRIu64 " (TOD) = %" PRIu64 ".%09" PRIu64
 		    " (%s)\n",
 		    microseconds, wall / NS_PER_SECOND, microseconds, reading / NS_PER_SECOND,
 		    reading % NS_PER_SECOND, name);
 }
 
-static void print_hybrid_topology(struct page *page)
+static void print_hybrid_topology(struct feature_printer *printer)
 {
-	text_puts(page->text, "# hybrid cpu system:\n");
-	for_each_entry(page) {
-		text_puts(page->text, "# ");
-		copy_string(page, " cpu list : ");
-		copy_string(page, "\n");
+	text_puts(printer->text, "# hybrid cpu system:\n");
+	for_each_entry(printer) {
+		text_puts(printer->text, "# ");
+		copy_string(printer, " cpu list : ");
+		copy_string(printer, "\n");
 	}
 }
 
@@ -288,7 +291,7 @@ static void print_hybrid_topology(struct page *page)
 
 static const struct {
 	const char *name;
-	void (*print)(struct page *page);
+	void (*print)(struct feature_printer *printer);
 	const char *label;
 	bool is_lengthy;
 } features[FEATURE_KNOWN_END] = {
@@ -358,10 +361,11 @@ void header_print(struct text *text, const struct recording_info *info, bool in_
 			text_printf(text, "# %s info available, use -I to display\n",
 				    features[i].name);
 		else
-			features[i].print(&(struct page){ .text = text,
-							  .info = info,
-							  .cursor = feature_cursor(info, i),
-							  .label = features[i].label });
+			features[i].print(
+				&(struct feature_printer){ .text = text,
+							   .info = info,
+							   .cursor = feature_cursor(info, i),
+							   .label = features[i].label });
 	}
 	if (!info->is_pipe)
 		print_missing_features(text, info);

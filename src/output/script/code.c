@@ -51,33 +51,33 @@ static struct error *put_target(struct text *text, struct code_printer *printer,
 			     sample->sample->time, &target));
 	if (target->function->is_named) {
 		text_puts(text, " <");
-		put_frame_symbol(
-			text, target, target->place,
-			(struct frame_style){ FIELD_SYM |
-					      (target->function_offset ? FIELD_SYMOFF : 0) });
+		script_put_symbol(text, target, target->place,
+				  (struct frame_style){
+					  SCRIPT_FIELD_SYM |
+					  (target->function_offset ? SCRIPT_FIELD_SYMOFF : 0) });
 		text_put_char(text, '>');
 	}
 	return NULL;
 }
 
-struct error *put_code(struct text *text, struct code_printer *printer,
-		       const struct resolved_sample *sample, unsigned fields)
+struct error *script_put_code(struct text *text, struct code_printer *printer,
+			      const struct resolved_sample *sample, unsigned fields)
 {
 	struct instruction instruction = { 0 };
 
-	TRY(decode(printer, sample, fields & FIELD_DISASM, &instruction));
-	if (fields & FIELD_INSNLEN) {
+	TRY(decode(printer, sample, fields & SCRIPT_FIELD_DISASM, &instruction));
+	if (fields & SCRIPT_FIELD_INSNLEN) {
 		text_puts(text, " ilen: ");
 		text_put_unsigned(text, instruction.size, 0);
 	}
-	if ((fields & FIELD_INSN) && instruction.size) {
+	if ((fields & SCRIPT_FIELD_INSN) && instruction.size) {
 		text_puts(text, " insn:");
 		for (size_t i = 0; i < instruction.size; i++) {
 			text_put_char(text, ' ');
 			text_put_hex_digits(text, instruction.bytes[i], 2);
 		}
 	}
-	if (!(fields & FIELD_DISASM) || !instruction.size)
+	if (!(fields & SCRIPT_FIELD_DISASM) || !instruction.size)
 		return NULL;
 	text_puts(text, "\t\t");
 	text_puts(text, instruction.text);

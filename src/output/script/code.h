@@ -11,6 +11,6 @@ struct code_printer {
 };
 
 /* Appends nothing if no accepted source has the code. */
-MUST_CHECK struct error *put_code(struct text *text, struct code_printer *printer,
-				  const struct resolved_sample *sample, unsigned fields);
+MUST_CHECK struct error *script_put_code(struct text *text, struct code_printer *printer,
+					 const struct resolved_sample *sample, unsigned fields);
 void code_printer_free(struct code_printer *printer);

@@ -5,46 +5,48 @@
 
 #define ANY_WEIGHT (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT)
 
-static const struct field_info {
+static const struct script_field_info {
 	const char *name;
 	enum script_field field;
 	uint64_t recorded_by; /* any of these bits of sample_type; 0 if it is always there */
 	const char *remedy;   /* the flag of `record` that sets them */
 } known_fields[] = {
-	{ "comm", FIELD_COMM },
-	{ "pid", FIELD_PID, PERF_SAMPLE_TID },
-	{ "tid", FIELD_TID, PERF_SAMPLE_TID },
-	{ "cpu", FIELD_CPU, PERF_SAMPLE_CPU, "--sample-cpu" },
-	{ "misc", FIELD_MISC },
-	{ "time", FIELD_TIME, PERF_SAMPLE_TIME, "-T" },
-	{ "period", FIELD_PERIOD },
-	{ "event", FIELD_EVENT },
-	{ "trace", FIELD_TRACE },
-	{ "addr", FIELD_ADDR, PERF_SAMPLE_ADDR, "-d" },
-	{ "data_src", FIELD_DATA_SRC, PERF_SAMPLE_DATA_SRC, "-d" },
-	{ "weight", FIELD_WEIGHT, ANY_WEIGHT, "-W" },
-	{ "ins_lat", FIELD_INS_LAT, PERF_SAMPLE_WEIGHT_STRUCT, "-W" },
-	{ "ip", FIELD_IP, PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN },
-	{ "sym", FIELD_SYM },
-	{ "symoff", FIELD_SYMOFF },
-	{ "dso", FIELD_DSO },
-	{ "dsoff", FIELD_DSOFF },
-	{ "srcline", FIELD_SRCLINE },
-	{ "iregs", FIELD_IREGS, PERF_SAMPLE_REGS_INTR, "-I" },
-	{ "uregs", FIELD_UREGS, PERF_SAMPLE_REGS_USER, "--user-regs" },
-	{ "brstack", FIELD_BRSTACK, PERF_SAMPLE_BRANCH_STACK, "-b" },
-	{ "brstacksym", FIELD_BRSTACKSYM, PERF_SAMPLE_BRANCH_STACK, "-b" },
-	{ "brstackoff", FIELD_BRSTACKOFF, PERF_SAMPLE_BRANCH_STACK, "-b" },
-	{ "insnlen", FIELD_INSNLEN, PERF_SAMPLE_IP },
-	{ "insn", FIELD_INSN, PERF_SAMPLE_IP },
-	{ "disasm", FIELD_DISASM, PERF_SAMPLE_IP },
-	{ "phys_addr", FIELD_PHYS_ADDR, PERF_SAMPLE_PHYS_ADDR, "--phys-data" },
-	{ "data_page_size", FIELD_DATA_PAGE_SIZE, PERF_SAMPLE_DATA_PAGE_SIZE, "--data-page-size" },
-	{ "code_page_size", FIELD_CODE_PAGE_SIZE, PERF_SAMPLE_CODE_PAGE_SIZE, "--code-page-size" },
+	{ "comm", SCRIPT_FIELD_COMM },
+	{ "pid", SCRIPT_FIELD_PID, PERF_SAMPLE_TID },
+	{ "tid", SCRIPT_FIELD_TID, PERF_SAMPLE_TID },
+	{ "cpu", SCRIPT_FIELD_CPU, PERF_SAMPLE_CPU, "--sample-cpu" },
+	{ "misc", SCRIPT_FIELD_MISC },
+	{ "time", SCRIPT_FIELD_TIME, PERF_SAMPLE_TIME, "-T" },
+	{ "period", SCRIPT_FIELD_PERIOD },
+	{ "event", SCRIPT_FIELD_EVENT },
+	{ "trace", SCRIPT_FIELD_TRACE },
+	{ "addr", SCRIPT_FIELD_ADDR, PERF_SAMPLE_ADDR, "-d" },
+	{ "data_src", SCRIPT_FIELD_DATA_SRC, PERF_SAMPLE_DATA_SRC, "-d" },
+	{ "weight", SCRIPT_FIELD_WEIGHT, ANY_WEIGHT, "-W" },
+	{ "ins_lat", SCRIPT_FIELD_INS_LAT, PERF_SAMPLE_WEIGHT_STRUCT, "-W" },
+	{ "ip", SCRIPT_FIELD_IP, PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN },
+	{ "sym", SCRIPT_FIELD_SYM },
+	{ "symoff", SCRIPT_FIELD_SYMOFF },
+	{ "dso", SCRIPT_FIELD_DSO },
+	{ "dsoff", SCRIPT_FIELD_DSOFF },
+	{ "srcline", SCRIPT_FIELD_SRCLINE },
+	{ "iregs", SCRIPT_FIELD_IREGS, PERF_SAMPLE_REGS_INTR, "-I" },
+	{ "uregs", SCRIPT_FIELD_UREGS, PERF_SAMPLE_REGS_USER, "--user-regs" },
+	{ "brstack", SCRIPT_FIELD_BRSTACK, PERF_SAMPLE_BRANCH_STACK, "-b" },
+	{ "brstacksym", SCRIPT_FIELD_BRSTACKSYM, PERF_SAMPLE_BRANCH_STACK, "-b" },
+	{ "brstackoff", SCRIPT_FIELD_BRSTACKOFF, PERF_SAMPLE_BRANCH_STACK, "-b" },
+	{ "insnlen", SCRIPT_FIELD_INSNLEN, PERF_SAMPLE_IP },
+	{ "insn", SCRIPT_FIELD_INSN, PERF_SAMPLE_IP },
+	{ "disasm", SCRIPT_FIELD_DISASM, PERF_SAMPLE_IP },
+	{ "phys_addr", SCRIPT_FIELD_PHYS_ADDR, PERF_SAMPLE_PHYS_ADDR, "--phys-data" },
+	{ "data_page_size", SCRIPT_FIELD_DATA_PAGE_SIZE, PERF_SAMPLE_DATA_PAGE_SIZE,
+	  "--data-page-size" },
+	{ "code_page_size", SCRIPT_FIELD_CODE_PAGE_SIZE, PERF_SAMPLE_CODE_PAGE_SIZE,
+	  "--code-page-size" },
 };
 
-#define for_each_field(each)                               \
-	for (const struct field_info *each = known_fields; \
+#define for_each_field(each)                                      \
+	for (const struct script_field_info *each = known_fields; \
 	     each < known_fields + ARRAY_SIZE(known_fields); each++)
 
 static struct error *find_field(struct slice name, unsigned *field)
@@ -61,27 +63,27 @@ static struct error *find_field(struct slice name, unsigned *field)
 			 SLICE_ARGS(name), text_string(&names));
 }
 
-/* Takes "CLASS:" off the text. Without one, the class is CLASS_COUNT. */
-static struct error *take_class(const char **text, enum event_class *class)
+/* Takes "CLASS:" off the text. Without one, the class is SCRIPT_CLASS_COUNT. */
+static struct error *take_class(const char **text, enum script_event_class *class)
 {
 	static const char *const names[] = { "hw", "sw", "trace", "break", "raw" };
 	struct slice name = { *text, strcspn(*text, ":") };
 
-	*class = CLASS_COUNT;
+	*class = SCRIPT_CLASS_COUNT;
 	if (!name.data[name.size])
 		return NULL;
 	*text += name.size + 1;
-	for (*class = 0; *class < CLASS_COUNT; ++*class)
+	for (*class = 0; *class < SCRIPT_CLASS_COUNT; ++*class)
 		if (slice_is(name, names[*class]))
 			return NULL;
 	return error_new(ERROR_USAGE, "-F: '%.*s' is none of hw, sw, trace, break and raw",
 			 SLICE_ARGS(name));
 }
 
-struct error *field_choice_parse(struct field_choice *choice, const char *text)
+struct error *script_fields_parse(struct script_field_choice *choice, const char *text)
 {
 	unsigned listed = 0, added = 0, removed = 0, field;
-	enum event_class only;
+	enum script_event_class only;
 
 	TRY(take_class(&text, &only));
 	for (size_t length; *text; text += length + (text[length] == ',')) {
@@ -95,13 +97,13 @@ struct error *field_choice_parse(struct field_choice *choice, const char *text)
 	if (listed && (added || removed))
 		return error_new(ERROR_USAGE,
 				 "-F: either list the fields, or edit them with + and -");
-	if (only == CLASS_COUNT && !(listed | added | removed))
+	if (only == SCRIPT_CLASS_COUNT && !(listed | added | removed))
 		return error_new(ERROR_USAGE, "-F: no field is named");
 
-	for (enum event_class class = 0; class < CLASS_COUNT; class ++) {
+	for (enum script_event_class class = 0; class < SCRIPT_CLASS_COUNT; class ++) {
 		typeof(*choice->by_class) *edits = &choice->by_class[class];
 
-		if (only != CLASS_COUNT && only != class)
+		if (only != SCRIPT_CLASS_COUNT && only != class)
 			continue;
 		if (!added && !removed)
 			*edits = (typeof(*edits)){ .added = listed, .replaces_defaults = true };
@@ -111,20 +113,20 @@ struct error *field_choice_parse(struct field_choice *choice, const char *text)
 	return NULL;
 }
 
-static enum event_class class_of(const struct event *event)
+static enum script_event_class class_of(const struct event *event)
 {
 	switch (event->attr.type) {
 	case PERF_TYPE_HARDWARE:
 	case PERF_TYPE_HW_CACHE:
-		return CLASS_HARDWARE;
+		return SCRIPT_CLASS_HARDWARE;
 	case PERF_TYPE_SOFTWARE:
-		return CLASS_SOFTWARE;
+		return SCRIPT_CLASS_SOFTWARE;
 	case PERF_TYPE_TRACEPOINT:
-		return CLASS_TRACEPOINT;
+		return SCRIPT_CLASS_TRACEPOINT;
 	case PERF_TYPE_BREAKPOINT:
-		return CLASS_BREAKPOINT;
+		return SCRIPT_CLASS_BREAKPOINT;
 	default:
-		return CLASS_RAW;
+		return SCRIPT_CLASS_RAW;
 	}
 }
 
@@ -136,25 +138,29 @@ static uint64_t sample_type_of(const struct event *event)
 	return leaders & PERF_SAMPLE_READ ? leaders : event->attr.sample_type;
 }
 
-bool shows_stack_of(const struct field_choice *choice, const struct event *event)
+bool script_shows_stack(const struct script_field_choice *choice, const struct event *event)
 {
 	return !choice->hides_stacks &&
 	       (sample_type_of(event) & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER));
 }
 
-static unsigned default_fields(const struct field_choice *choice, const struct event *event)
+static unsigned default_fields(const struct script_field_choice *choice, const struct event *event)
 {
-	unsigned origin = FIELD_COMM | FIELD_TID | FIELD_CPU | FIELD_TIME | FIELD_EVENT;
-	unsigned code = FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO;
-	unsigned memory = FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT | FIELD_INS_LAT |
-			  FIELD_PHYS_ADDR | FIELD_DATA_PAGE_SIZE | FIELD_CODE_PAGE_SIZE;
+	unsigned heading = SCRIPT_FIELD_COMM | SCRIPT_FIELD_TID | SCRIPT_FIELD_CPU |
+			   SCRIPT_FIELD_TIME | SCRIPT_FIELD_EVENT;
+	unsigned code = SCRIPT_FIELD_IP | SCRIPT_FIELD_SYM | SCRIPT_FIELD_SYMOFF | SCRIPT_FIELD_DSO;
+	unsigned memory = SCRIPT_FIELD_ADDR | SCRIPT_FIELD_DATA_SRC | SCRIPT_FIELD_WEIGHT |
+			  SCRIPT_FIELD_INS_LAT | SCRIPT_FIELD_PHYS_ADDR |
+			  SCRIPT_FIELD_DATA_PAGE_SIZE | SCRIPT_FIELD_CODE_PAGE_SIZE;
 
-	if (class_of(event) == CLASS_TRACEPOINT)
-		return origin | FIELD_TRACE | (shows_stack_of(choice, event) ? code : 0);
-	return origin | FIELD_PERIOD | code | (class_of(event) == CLASS_RAW ? memory : 0);
+	if (class_of(event) == SCRIPT_CLASS_TRACEPOINT)
+		return heading | SCRIPT_FIELD_TRACE |
+		       (script_shows_stack(choice, event) ? code : 0);
+	return heading | SCRIPT_FIELD_PERIOD | code |
+	       (class_of(event) == SCRIPT_CLASS_RAW ? memory : 0);
 }
 
-unsigned fields_of_event(const struct field_choice *choice, const struct event *event)
+unsigned script_fields_of_event(const struct script_field_choice *choice, const struct event *event)
 {
 	const typeof(*choice->by_class) *edits = &choice->by_class[class_of(event)];
 	unsigned fields = edits->replaces_defaults ? 0 : default_fields(choice, event);
@@ -164,33 +170,33 @@ unsigned fields_of_event(const struct field_choice *choice, const struct event *
 		if (each->recorded_by && !(sample_type_of(event) & each->recorded_by))
 			fields &= ~(unsigned)each->field;
 
-	if (fields & FIELD_DSOFF)
-		fields |= FIELD_DSO;
-	if (!(fields & FIELD_SYM))
-		fields &= ~(unsigned)FIELD_SYMOFF;
-	if (!(fields & FIELD_IP))
-		fields &= ~(unsigned)FIELD_SRCLINE;
-	if (!(fields & (FIELD_IP | FIELD_ADDR | FIELDS_OF_BRANCHES)))
-		fields &= ~(unsigned)FIELDS_OF_FRAME;
+	if (fields & SCRIPT_FIELD_DSOFF)
+		fields |= SCRIPT_FIELD_DSO;
+	if (!(fields & SCRIPT_FIELD_SYM))
+		fields &= ~(unsigned)SCRIPT_FIELD_SYMOFF;
+	if (!(fields & SCRIPT_FIELD_IP))
+		fields &= ~(unsigned)SCRIPT_FIELD_SRCLINE;
+	if (!(fields & (SCRIPT_FIELD_IP | SCRIPT_FIELD_ADDR | SCRIPT_BRANCH_FIELDS)))
+		fields &= ~(unsigned)SCRIPT_FRAME_FIELDS;
 	return fields;
 }
 
-struct error *field_choice_check(const struct field_choice *choice,
-				 const struct recording_info *info)
+struct error *script_fields_check(const struct script_field_choice *choice,
+				  const struct recording_info *info)
 {
 	unsigned wanted = 0, printed = 0;
 
 	vec_for_each(event, &info->events) {
 		wanted |= choice->by_class[class_of(*event)].added;
-		printed |= fields_of_event(choice, *event);
+		printed |= script_fields_of_event(choice, *event);
 	}
 	for_each_field(each) {
 		if (!(wanted & ~printed & each->field))
 			continue;
 		if (!each->recorded_by)
-			return error_new(ERROR_USAGE,
-					 "-F: '%s' describes '%s', which is not printed",
-					 each->name, each->field == FIELD_SYMOFF ? "sym" : "ip");
+			return error_new(
+				ERROR_USAGE, "-F: '%s' describes '%s', which is not printed",
+				each->name, each->field == SCRIPT_FIELD_SYMOFF ? "sym" : "ip");
 		return error_new(ERROR_BAD_INPUT, "%s: its samples have no '%s'%s%s", info->path,
 				 each->name, each->remedy ? "; perf records it with " : "",
 				 each->remedy ?: "");

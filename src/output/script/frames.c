@@ -4,21 +4,21 @@
 #include "base/file.h"
 #include "output/script/fields.h"
 
-bool put_frame_name(struct text *text, const struct frame *frame, struct frame_style style)
+bool script_put_symbol_name(struct text *text, const struct frame *frame, struct frame_style style)
 {
-	if (!(style.fields & FIELD_SYM))
+	if (!(style.fields & SCRIPT_FIELD_SYM))
 		return false;
 	text_puts(text, frame->is_named ? frame->function->name : "[unknown]");
-	if (!(style.fields & FIELD_SYMOFF) || !frame->is_named || !frame->physical->is_named)
+	if (!(style.fields & SCRIPT_FIELD_SYMOFF) || !frame->is_named || !frame->physical->is_named)
 		return false;
 	text_puts(text, "+0x");
 	return true;
 }
 
-void put_frame_symbol(struct text *text, const struct frame *frame, struct place place,
-		      struct frame_style style)
+void script_put_symbol(struct text *text, const struct frame *frame, struct place place,
+		       struct frame_style style)
 {
-	if (put_frame_name(text, frame, style))
+	if (script_put_symbol_name(text, frame, style))
 		text_put_hex(text, offset_in_function(frame, place), 0);
 }
 
@@ -30,22 +30,22 @@ static bool has_file_offsets(const struct object *object)
 		object->identity.kind == OBJECT_MODULE);
 }
 
-void put_frame_object(struct text *text, const struct frame *frame, struct frame_style style)
+void script_put_dso(struct text *text, const struct frame *frame, struct frame_style style)
 {
-	if (!(style.fields & FIELD_DSO))
+	if (!(style.fields & SCRIPT_FIELD_DSO))
 		return;
 	text_puts(text, " (");
 	text_puts(text, function_object_name(frame->function));
-	if ((style.fields & FIELD_DSOFF) && has_file_offsets(frame_object(frame))) {
+	if ((style.fields & SCRIPT_FIELD_DSOFF) && has_file_offsets(frame_object(frame))) {
 		text_puts(text, "+0x");
 		text_put_hex(text, frame->place.offset.value, 0);
 	}
 	text_put_char(text, ')');
 }
 
-void put_frame_line(struct text *text, const struct frame *frame, struct frame_style style)
+void script_put_srcline(struct text *text, const struct frame *frame, struct frame_style style)
 {
-	if (!(style.fields & FIELD_SRCLINE))
+	if (!(style.fields & SCRIPT_FIELD_SRCLINE))
 		return;
 	if (frame->file) {
 		text_puts(text, "\n  ");
@@ -62,12 +62,12 @@ void put_frame_line(struct text *text, const struct frame *frame, struct frame_s
 	}
 }
 
-void put_frame(struct text *text, const struct stack_entry *entry, struct frame_style style)
+void script_put_frame(struct text *text, const struct stack_entry *entry, struct frame_style style)
 {
 	text_put_hex(text, entry->address.value, HEX_DIGITS);
-	if (style.fields & FIELD_SYM)
+	if (style.fields & SCRIPT_FIELD_SYM)
 		text_put_char(text, ' ');
-	put_frame_symbol(text, entry->frame, entry->place, style);
-	put_frame_object(text, entry->frame, style);
-	put_frame_line(text, frame_innermost(entry->frame), style);
+	script_put_symbol(text, entry->frame, entry->place, style);
+	script_put_dso(text, entry->frame, style);
+	script_put_srcline(text, frame_innermost(entry->frame), style);
 }

@@ -6,17 +6,17 @@
 static void put_branch_end(struct text *text, const struct frame *frame,
 			   struct runtime_addr address, unsigned form, struct frame_style style)
 {
-	if (form == FIELD_BRSTACKSYM) {
-		put_frame_symbol(text, frame, frame->place,
-				 (struct frame_style){ FIELD_SYM | FIELD_SYMOFF });
+	if (form == SCRIPT_FIELD_BRSTACKSYM) {
+		script_put_symbol(text, frame, frame->place,
+				  (struct frame_style){ SCRIPT_FIELD_SYM | SCRIPT_FIELD_SYMOFF });
 	} else {
-		bool is_relative = form == FIELD_BRSTACKOFF && frame_object(frame) &&
+		bool is_relative = form == SCRIPT_FIELD_BRSTACKOFF && frame_object(frame) &&
 				   !object_is_in_kernel(frame_object(frame));
 
 		text_puts(text, "0x");
 		text_put_hex(text, is_relative ? frame->place.offset.value : address.value, 0);
 	}
-	put_frame_object(text, frame, style);
+	script_put_dso(text, frame, style);
 }
 
 static void put_branch_flags(struct text *text, const struct sample_branch *branch)
@@ -52,13 +52,13 @@ static void put_branch_flags(struct text *text, const struct sample_branch *bran
 	text_put_char(text, ' ');
 }
 
-void put_branches(struct text *text, const struct resolved_sample *sample, unsigned form,
-		  struct frame_style style)
+void script_put_branches(struct text *text, const struct resolved_sample *sample, unsigned form,
+			 struct frame_style style)
 {
 	for (size_t i = 0; i < sample->branch_count; i++) {
 		struct resolved_branch branch = resolved_branch(sample, i);
 
-		if (form != FIELD_BRSTACKSYM)
+		if (form != SCRIPT_FIELD_BRSTACKSYM)
 			text_put_char(text, ' ');
 		put_branch_end(text, branch.from, branch.recorded.from, form, style);
 		text_put_char(text, '/');
@@ -88,7 +88,8 @@ static void put_register_name(struct text *text, enum arch arch, unsigned number
 	text_put_unsigned(text, number, 0);
 }
 
-void put_registers(struct text *text, const struct sample_registers *registers, enum arch arch)
+void script_put_registers(struct text *text, const struct sample_registers *registers,
+			  enum arch arch)
 {
 	size_t index = 0;
 
@@ -158,7 +159,7 @@ static void put_level(struct text *text, union perf_mem_data_src source)
 	text_puts(text, name[0] || source.mem_lvl >> 3 ? outcome(source.mem_lvl) : "");
 }
 
-void put_data_source(struct text *text, uint64_t value)
+void script_put_data_source(struct text *text, uint64_t value)
 {
 	static const char *const operations[] = { "LOAD", "STORE", "PFETCH", "EXEC", NULL };
 	static const char *const snoops[] = { "N/A",  "None", "Hit",  "Miss",
@@ -184,7 +185,7 @@ void put_data_source(struct text *text, uint64_t value)
 	put_bits(text, source.mem_blk >> 1, blocks, "N/A");
 }
 
-void put_page_size(struct text *text, uint64_t size)
+void script_put_page_size(struct text *text, uint64_t size)
 {
 	const char *unit = "BKMG";
 

@@ -12,7 +12,7 @@
 
 enum {
 	RECENT_THREADS = 64,
-	FETCH_DISTANCE = 3,
+	PATTERN_PREFETCH_DISTANCE = 3,
 };
 
 /* How one worker prints one event. */
@@ -22,7 +22,7 @@ struct event_printer {
 	bool shows_stack, names_addr;
 	struct frame_style style;
 	struct stack_printer *stacks;
-	struct snippet threads[RECENT_THREADS], seconds, period_and_name;
+	struct text_snippet threads[RECENT_THREADS], seconds, period_and_name;
 };
 
 struct worker_printers {
@@ -31,7 +31,7 @@ struct worker_printers {
 	struct code_printer code;
 };
 
-struct script {
+struct script_printer {
 	struct consumer consumer;
 	const struct script_options *options;
 	enum arch arch;
@@ -41,7 +41,7 @@ struct script {
 	VEC(struct worker_printers) workers;
 };
 
-static void script_free(struct script *script)
+static void script_free(struct script_printer *script)
 {
 	struct stack_printer *stacks;
 
@@ -65,15 +65,16 @@ static bool names_addr(const struct event *event, unsigned fields)
 		(config == PERF_COUNT_SW_PAGE_FAULTS || config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
 		 config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
 
-	return (fields & FIELD_ADDR) && (fields & FIELDS_OF_FRAME) &&
-	       (is_fault || !(fields & FIELD_IP));
+	return (fields & SCRIPT_FIELD_ADDR) && (fields & SCRIPT_FRAME_FIELDS) &&
+	       (is_fault || !(fields & SCRIPT_FIELD_IP));
 }
 
-static struct error *prepare_printer(const struct script *script, struct worker_printers *worker,
-				     const struct event *event)
+static struct error *prepare_printer(const struct script_printer *script,
+				     struct worker_printers *worker, const struct event *event)
 {
-	unsigned fields = fields_of_event(&script->options->fields, event);
-	struct frame_style style = { fields & FIELDS_OF_FRAME, script->options->full_source_paths };
+	unsigned fields = script_fields_of_event(&script->options->fields, event);
+	struct frame_style style = { fields & SCRIPT_FRAME_FIELDS,
+				     script->options->full_source_paths };
 	struct stack_printer *stacks = table_get(&worker->stacks, style.fields);
 
 	if (!stacks) {
@@ -87,8 +88,8 @@ static struct error *prepare_printer(const struct script *script, struct worker_
 	worker->by_event.items[event->index] = (struct event_printer){
 		.event = event,
 		.fields = fields,
-		.shows_stack =
-			(fields & FIELD_IP) && shows_stack_of(&script->options->fields, event),
+		.shows_stack = (fields & SCRIPT_FIELD_IP) &&
+			       script_shows_stack(&script->options->fields, event),
 		.names_addr = names_addr(event, fields),
 		.style = style,
 		.stacks = stacks,
@@ -96,7 +97,7 @@ static struct error *prepare_printer(const struct script *script, struct worker_
 	return NULL;
 }
 
-static struct error *printer_for(const struct script *script, const struct worker *worker,
+static struct error *printer_for(const struct script_printer *script, const struct worker *worker,
 				 const struct event *event, struct event_printer **printer)
 {
 	struct worker_printers *own = &script->workers.items[worker->number];
@@ -126,16 +127,16 @@ static void put_misc(struct text *text, const struct record *record)
 	text_repeat(text, ' ', 6 - (text->size - start));
 }
 
-static ALWAYS_INLINE void put_time(struct text *text, struct snippet *recent, uint64_t time,
+static ALWAYS_INLINE void put_time(struct text *text, struct text_snippet *recent, uint64_t time,
 				   bool nanoseconds)
 {
 	uint64_t seconds = time / NS_PER_SECOND, fraction = time % NS_PER_SECOND;
 	size_t start = text->size;
 
-	if (unlikely(!put_snippet(text, recent, seconds, 0))) {
+	if (unlikely(!snippet_put(text, recent, seconds, 0))) {
 		text_put_unsigned(text, seconds, 5);
 		text_puts(text, nanoseconds ? ".123456789: " : ".123456: ");
-		keep_snippet(recent, text, start, seconds, 0);
+		snippet_keep(recent, text, start, seconds, 0);
 	}
 	if (unlikely(text->failed))
 		return;
@@ -153,19 +154,19 @@ static NEVER_INLINE void put_thread(struct text *text, const struct event_printe
 {
 	unsigned fields = printer->fields;
 
-	if (fields & FIELD_COMM) {
+	if (fields & SCRIPT_FIELD_COMM) {
 		text_put_padded(text, thread->comm, printer->shows_stack ? 0 : 16);
 		text_put_char(text, ' ');
 	}
-	if (fields & FIELD_PID) {
+	if (fields & SCRIPT_FIELD_PID) {
 		text_put_signed(text, thread->pid, 7);
-		text_put_char(text, fields & FIELD_TID ? '/' : ' ');
+		text_put_char(text, fields & SCRIPT_FIELD_TID ? '/' : ' ');
 	}
-	if (fields & FIELD_TID) {
-		text_put_signed(text, thread->tid, fields & FIELD_PID ? -7 : 7);
+	if (fields & SCRIPT_FIELD_TID) {
+		text_put_signed(text, thread->tid, fields & SCRIPT_FIELD_PID ? -7 : 7);
 		text_put_char(text, ' ');
 	}
-	if (fields & FIELD_CPU) {
+	if (fields & SCRIPT_FIELD_CPU) {
 		text_put_char(text, '[');
 		if (cpu == NO_CPU)
 			text_puts(text, "-01");
@@ -175,111 +176,113 @@ static NEVER_INLINE void put_thread(struct text *text, const struct event_printe
 	}
 }
 
-static ALWAYS_INLINE void put_mode_and_time(struct text *text, const struct script *script,
+static ALWAYS_INLINE void put_mode_and_time(struct text *text, const struct script_printer *script,
 					    struct event_printer *printer,
 					    const struct record *record)
 {
-	if (printer->fields & FIELD_MISC)
+	if (printer->fields & SCRIPT_FIELD_MISC)
 		put_misc(text, record);
-	if (printer->fields & FIELD_TIME)
+	if (printer->fields & SCRIPT_FIELD_TIME)
 		put_time(text, &printer->seconds, record->time, script->options->nanoseconds);
 }
 
 /* Who, where and when: what begins the line of a sample. */
-static ALWAYS_INLINE void put_sample_id(struct text *text, const struct script *script,
+static ALWAYS_INLINE void put_sample_id(struct text *text, const struct script_printer *script,
 					struct event_printer *printer, const struct record *record,
 					const struct thread_name *thread, uint32_t cpu)
 {
-	struct snippet *recent =
+	struct text_snippet *recent =
 		&printer->threads[(cpu == NO_CPU ? (uint32_t)thread->tid : cpu) % RECENT_THREADS];
 	size_t start = text->size;
 
-	if (!put_snippet(text, recent, (uintptr_t)thread, cpu)) {
+	if (!snippet_put(text, recent, (uintptr_t)thread, cpu)) {
 		put_thread(text, printer, thread, cpu);
-		keep_snippet(recent, text, start, (uintptr_t)thread, cpu);
+		snippet_keep(recent, text, start, (uintptr_t)thread, cpu);
 	}
 	put_mode_and_time(text, script, printer, record);
 }
 
-static void put_event(struct text *text, const struct script *script, struct event_printer *printer,
-		      uint64_t period)
+static void put_event(struct text *text, const struct script_printer *script,
+		      struct event_printer *printer, uint64_t period)
 {
 	size_t start = text->size;
 
-	if (put_snippet(text, &printer->period_and_name, period, 0))
+	if (snippet_put(text, &printer->period_and_name, period, 0))
 		return;
-	if (printer->fields & FIELD_PERIOD) {
+	if (printer->fields & SCRIPT_FIELD_PERIOD) {
 		text_put_unsigned(text, period, 10);
 		text_put_char(text, ' ');
 	}
-	if (printer->fields & FIELD_EVENT) {
+	if (printer->fields & SCRIPT_FIELD_EVENT) {
 		text_put_padded(text, printer->event->name, script->event_width);
 		text_puts(text, ": ");
 	}
-	keep_snippet(&printer->period_and_name, text, start, period, 0);
+	snippet_keep(&printer->period_and_name, text, start, period, 0);
 }
 
 static void put_memory_access(struct text *text, const struct event_printer *printer,
 			      const struct resolved_sample *resolved)
 {
 	const struct sample *sample = resolved->sample;
-	struct frame_style style = { printer->style.fields & ~(unsigned)FIELD_SRCLINE };
+	struct frame_style style = { printer->style.fields & ~(unsigned)SCRIPT_FIELD_SRCLINE };
 
 	if (printer->names_addr && resolved->data)
-		put_frame(text, resolved->data, style);
-	else if (printer->fields & FIELD_ADDR)
+		script_put_frame(text, resolved->data, style);
+	else if (printer->fields & SCRIPT_FIELD_ADDR)
 		text_put_hex(text, sample->addr.value, 16);
-	if (printer->fields & FIELD_DATA_SRC)
-		put_data_source(text, sample->data_source);
-	if (printer->fields & FIELD_WEIGHT)
+	if (printer->fields & SCRIPT_FIELD_DATA_SRC)
+		script_put_data_source(text, sample->data_source);
+	if (printer->fields & SCRIPT_FIELD_WEIGHT)
 		text_put_unsigned(text, sample->weight, 16);
-	if (printer->fields & FIELD_INS_LAT)
+	if (printer->fields & SCRIPT_FIELD_INS_LAT)
 		text_put_unsigned(text, sample->instruction_latency, 16);
 }
 
-static void put_cpu_state(struct text *text, const struct script *script,
+static void put_cpu_state(struct text *text, const struct script_printer *script,
 			  const struct event_printer *printer,
 			  const struct resolved_sample *resolved)
 {
-	unsigned forms = printer->fields & FIELDS_OF_BRANCHES;
+	unsigned forms = printer->fields & SCRIPT_BRANCH_FIELDS;
 
-	if (printer->fields & FIELD_IREGS)
-		put_registers(text, &resolved->sample->interrupt_registers, script->arch);
-	if (printer->fields & FIELD_UREGS)
-		put_registers(text, &resolved->sample->user_registers, script->arch);
+	if (printer->fields & SCRIPT_FIELD_IREGS)
+		script_put_registers(text, &resolved->sample->interrupt_registers, script->arch);
+	if (printer->fields & SCRIPT_FIELD_UREGS)
+		script_put_registers(text, &resolved->sample->user_registers, script->arch);
 	if (forms)
-		put_branches(text, resolved, forms & -forms, printer->style);
+		script_put_branches(text, resolved, forms & -forms, printer->style);
 }
 
 static void put_pages(struct text *text, unsigned fields, const struct sample *sample)
 {
-	if (fields & FIELD_PHYS_ADDR)
+	if (fields & SCRIPT_FIELD_PHYS_ADDR)
 		text_put_hex(text, sample->physical_address, 16);
-	if (fields & FIELD_DATA_PAGE_SIZE)
-		put_page_size(text, sample->data_page_size);
-	if (fields & FIELD_CODE_PAGE_SIZE)
-		put_page_size(text, sample->code_page_size);
+	if (fields & SCRIPT_FIELD_DATA_PAGE_SIZE)
+		script_put_page_size(text, sample->data_page_size);
+	if (fields & SCRIPT_FIELD_CODE_PAGE_SIZE)
+		script_put_page_size(text, sample->code_page_size);
 }
 
 /* What stands between the event and the ip, and what follows the ip or the stack. */
 enum {
-	FIELDS_BEFORE_IP = FIELD_TRACE | FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT | FIELD_INS_LAT,
-	FIELDS_AFTER_IP = FIELD_IREGS | FIELD_UREGS | FIELDS_OF_BRANCHES | FIELDS_OF_CODE |
-			  FIELD_PHYS_ADDR | FIELD_DATA_PAGE_SIZE | FIELD_CODE_PAGE_SIZE,
+	SCRIPT_FIELDS_BEFORE_IP = SCRIPT_FIELD_TRACE | SCRIPT_FIELD_ADDR | SCRIPT_FIELD_DATA_SRC |
+				  SCRIPT_FIELD_WEIGHT | SCRIPT_FIELD_INS_LAT,
+	SCRIPT_FIELDS_AFTER_IP = SCRIPT_FIELD_IREGS | SCRIPT_FIELD_UREGS | SCRIPT_BRANCH_FIELDS |
+				 SCRIPT_CODE_FIELDS | SCRIPT_FIELD_PHYS_ADDR |
+				 SCRIPT_FIELD_DATA_PAGE_SIZE | SCRIPT_FIELD_CODE_PAGE_SIZE,
 };
 
-static NEVER_INLINE struct error *put_before_ip(const struct script *script,
+static NEVER_INLINE struct error *put_before_ip(const struct script_printer *script,
 						const struct worker *worker,
 						const struct event_printer *printer,
 						const struct resolved_sample *resolved)
 {
-	if (printer->fields & FIELD_TRACE)
+	if (printer->fields & SCRIPT_FIELD_TRACE)
 		TRY(trace_text_put(script->tracepoints, worker, resolved, worker->output));
 	put_memory_access(worker->output, printer, resolved);
 	return NULL;
 }
 
-static NEVER_INLINE struct error *put_after_ip(const struct script *script,
+static NEVER_INLINE struct error *put_after_ip(const struct script_printer *script,
 					       const struct worker *worker,
 					       const struct event_printer *printer,
 					       const struct resolved_sample *resolved)
@@ -287,13 +290,13 @@ static NEVER_INLINE struct error *put_after_ip(const struct script *script,
 	struct code_printer *code = &script->workers.items[worker->number].code;
 
 	put_cpu_state(worker->output, script, printer, resolved);
-	if (printer->fields & FIELDS_OF_CODE)
-		TRY(put_code(worker->output, code, resolved, printer->fields));
+	if (printer->fields & SCRIPT_CODE_FIELDS)
+		TRY(script_put_code(worker->output, code, resolved, printer->fields));
 	put_pages(worker->output, printer->fields, resolved->sample);
 	return NULL;
 }
 
-static ALWAYS_INLINE struct error *print_sample(const struct script *script,
+static ALWAYS_INLINE struct error *print_sample(const struct script_printer *script,
 						const struct worker *worker,
 						struct event_printer *printer,
 						const struct resolved_sample *resolved)
@@ -306,15 +309,15 @@ static ALWAYS_INLINE struct error *print_sample(const struct script *script,
 	put_sample_id(text, script, printer, resolved->record, resolved->thread,
 		      resolved->sample->cpu);
 	put_event(text, script, printer, resolved->period);
-	if (unlikely(fields & FIELDS_BEFORE_IP))
+	if (unlikely(fields & SCRIPT_FIELDS_BEFORE_IP))
 		TRY(put_before_ip(script, worker, printer, resolved));
 	if (printer->shows_stack) {
-		put_stack(text, printer->stacks, resolved);
-	} else if (fields & FIELD_IP) {
+		script_put_stack(text, printer->stacks, resolved);
+	} else if (fields & SCRIPT_FIELD_IP) {
 		text_put_char(text, ' ');
-		put_frame(text, resolved->ip, printer->style);
+		script_put_frame(text, resolved->ip, printer->style);
 	}
-	if (unlikely(fields & FIELDS_AFTER_IP))
+	if (unlikely(fields & SCRIPT_FIELDS_AFTER_IP))
 		TRY(put_after_ip(script, worker, printer, resolved));
 	text_put_char(text, '\n');
 	return NULL;
@@ -323,14 +326,16 @@ static ALWAYS_INLINE struct error *print_sample(const struct script *script,
 static struct error *print_samples(struct consumer *consumer, const struct worker *worker,
 				   const struct resolved_sample *samples, size_t count)
 {
-	const struct script *script = container_of(consumer, struct script, consumer);
+	const struct script_printer *script =
+		container_of(consumer, struct script_printer, consumer);
 	struct event_printer *printer = NULL;
 
 	for (size_t i = 0; i < count; i++) {
 		if (unlikely(!printer || printer->event != samples[i].event))
 			TRY(printer_for(script, worker, samples[i].event, &printer));
-		if (printer->shows_stack && i + FETCH_DISTANCE < count)
-			prefetch_line(printer->stacks, samples[i + FETCH_DISTANCE].leaf);
+		if (printer->shows_stack && i + PATTERN_PREFETCH_DISTANCE < count)
+			line_pattern_prefetch(printer->stacks,
+					      samples[i + PATTERN_PREFETCH_DISTANCE].leaf);
 		TRY(print_sample(script, worker, printer, &samples[i]));
 	}
 	return NULL;
@@ -339,7 +344,8 @@ static struct error *print_samples(struct consumer *consumer, const struct worke
 static struct error *print_record(struct consumer *consumer, const struct worker *worker,
 				  const struct record *record, const struct thread_context *context)
 {
-	const struct script *script = container_of(consumer, struct script, consumer);
+	const struct script_printer *script =
+		container_of(consumer, struct script_printer, consumer);
 	const struct event *event = record->event ?: script->first_event;
 	struct event_printer *printer;
 
@@ -362,15 +368,17 @@ static struct error *print_record(struct consumer *consumer, const struct worker
 struct resolve_options script_needs(const struct script_options *options,
 				    const struct recording_info *info)
 {
-	const unsigned about_addresses = FIELD_DSOFF | FIELDS_OF_BRANCHES | FIELDS_OF_CODE;
+	const unsigned about_addresses =
+		SCRIPT_FIELD_DSOFF | SCRIPT_BRANCH_FIELDS | SCRIPT_CODE_FIELDS;
 	struct resolve_options needs = { .merges_addresses = true, .merges_unknown = true };
 
 	vec_for_each(event, &info->events) {
-		unsigned fields = fields_of_event(&options->fields, *event);
+		unsigned fields = script_fields_of_event(&options->fields, *event);
 
-		needs.stacks |= (fields & FIELD_IP) && shows_stack_of(&options->fields, *event);
-		needs.lines |= (fields & FIELD_SRCLINE) != 0;
-		needs.branches |= (fields & FIELDS_OF_BRANCHES) != 0;
+		needs.stacks |=
+			(fields & SCRIPT_FIELD_IP) && script_shows_stack(&options->fields, *event);
+		needs.lines |= (fields & SCRIPT_FIELD_SRCLINE) != 0;
+		needs.branches |= (fields & SCRIPT_BRANCH_FIELDS) != 0;
 		needs.data_address |= names_addr(*event, fields);
 		needs.merges_addresses &= !(fields & about_addresses);
 	}
@@ -383,7 +391,7 @@ struct error *script_print(struct session *session, const struct script_options 
 {
 	const struct recording_info *info = session_info(session);
 	AUTO(script_free)
-	struct script script = {
+	struct script_printer script = {
 		.consumer.samples = print_samples,
 		.consumer.record = options->shown_records ? print_record : NULL,
 		.consumer.sink = sink,

@@ -5,7 +5,7 @@
 #include "session/session.h"
 
 struct script_options {
-	struct field_choice fields;
+	struct script_field_choice fields;
 	bool nanoseconds, full_source_paths;
 	uint32_t shown_records; /* a bit for each type of side-band record to print */
 };

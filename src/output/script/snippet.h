@@ -3,14 +3,14 @@
 
 #include "base/text.h"
 
-struct snippet {
+struct text_snippet {
 	uint64_t key[2];
 	size_t size; /* 0 if it holds nothing */
 	char text[56];
 };
 
 /* Returns false unless it holds the text for this key. */
-static inline bool put_snippet(struct text *text, const struct snippet *snippet, uint64_t key,
+static inline bool snippet_put(struct text *text, const struct text_snippet *snippet, uint64_t key,
 			       uint64_t more_key)
 {
 	if (snippet->key[0] != key || snippet->key[1] != more_key || !snippet->size ||
@@ -22,12 +22,13 @@ static inline bool put_snippet(struct text *text, const struct snippet *snippet,
 }
 
 /* Keeps what was appended since `start`, if it fits. */
-static inline void keep_snippet(struct snippet *snippet, const struct text *text, size_t start,
+static inline void snippet_keep(struct text_snippet *snippet, const struct text *text, size_t start,
 				uint64_t key, uint64_t more_key)
 {
 	size_t size = text->size - start;
 
-	*snippet = (struct snippet){ { key, more_key }, size <= sizeof(snippet->text) ? size : 0 };
+	*snippet = (struct text_snippet){ { key, more_key },
+					  size <= sizeof(snippet->text) ? size : 0 };
 	if (snippet->size)
 		memcpy(snippet->text, text->data + start, size);
 }

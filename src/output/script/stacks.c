@@ -5,8 +5,8 @@
 
 enum {
 	/* Copying a fixed size is much quicker than a call to memcpy(), and this usually does. */
-	CHUNK = 48,
-	LONGEST_PATTERN = sizeof(((struct line_pattern *)0)->text) - CHUNK,
+	COPY_CHUNK_SIZE = 48,
+	LONGEST_PATTERN = sizeof(((struct line_pattern *)0)->text) - COPY_CHUNK_SIZE,
 	LINE_ROOM = LINE_PATTERN_SIZE + 3 * HEX_DIGITS,
 };
 
@@ -21,9 +21,9 @@ static void put_new_line(struct text *text, const struct stack_entry *entry,
 
 	size_t head = text->size;
 
-	text_puts(text, style.fields & FIELD_SYM ? " " : "");
+	text_puts(text, style.fields & SCRIPT_FIELD_SYM ? " " : "");
 
-	bool shows_offset = put_frame_name(text, frame, style);
+	bool shows_offset = script_put_symbol_name(text, frame, style);
 	size_t head_size = text->size - head;
 
 	if (shows_offset)
@@ -32,8 +32,8 @@ static void put_new_line(struct text *text, const struct stack_entry *entry,
 	size_t tail = text->size;
 
 	if (!frame->function->is_inlined)
-		put_frame_object(text, frame, style);
-	put_frame_line(text, frame, style);
+		script_put_dso(text, frame, style);
+	script_put_srcline(text, frame, style);
 	text_puts(text, frame->function->is_inlined ? " (inlined)\n" : "\n");
 
 	size_t tail_size = text->size - tail;
@@ -50,9 +50,9 @@ static void put_new_line(struct text *text, const struct stack_entry *entry,
 
 static ALWAYS_INLINE char *copy_chunks(char *to, const char *from, size_t size)
 {
-	memcpy(to, from, CHUNK);
-	for (size_t done = CHUNK; unlikely(done < size); done += CHUNK)
-		memcpy(to + done, from + done, CHUNK);
+	memcpy(to, from, COPY_CHUNK_SIZE);
+	for (size_t done = COPY_CHUNK_SIZE; unlikely(done < size); done += COPY_CHUNK_SIZE)
+		memcpy(to + done, from + done, COPY_CHUNK_SIZE);
 	return to + size;
 }
 
@@ -74,8 +74,8 @@ static ALWAYS_INLINE char *fill_in(char *to, const struct line_pattern *pattern,
 	return copy_chunks(to + kept_digits, pattern->text + head_size, tail_size);
 }
 
-void put_stack(struct text *text, struct stack_printer *printer,
-	       const struct resolved_sample *sample)
+void script_put_stack(struct text *text, struct stack_printer *printer,
+		      const struct resolved_sample *sample)
 {
 	const struct stack_entry *entry = sample->stack, *end = entry + sample->depth;
 
@@ -85,7 +85,7 @@ void put_stack(struct text *text, struct stack_printer *printer,
 		struct line_pattern *pattern;
 
 		do {
-			pattern = pattern_for(printer, entry->frame);
+			pattern = line_pattern_for(printer, entry->frame);
 			if (unlikely(pattern->frame != entry->frame))
 				break;
 			to = fill_in(to, pattern, entry);

@@ -24,19 +24,20 @@ struct stack_printer {
 	struct frame_style style;
 };
 
-static inline struct line_pattern *pattern_for(struct stack_printer *printer,
-					       const struct frame *frame)
+static inline struct line_pattern *line_pattern_for(struct stack_printer *printer,
+						    const struct frame *frame)
 {
 	return &printer->recent[hash_spread((uintptr_t)frame) % LINE_PATTERNS];
 }
 
 /* For a frame that will soon be printed. */
-static ALWAYS_INLINE void prefetch_line(struct stack_printer *printer, const struct frame *frame)
+static ALWAYS_INLINE void line_pattern_prefetch(struct stack_printer *printer,
+						const struct frame *frame)
 {
-	prefetch(pattern_for(printer, frame));
-	prefetch(pattern_for(printer, frame)->text + CACHE_LINE);
+	prefetch(line_pattern_for(printer, frame));
+	prefetch(line_pattern_for(printer, frame)->text + CACHE_LINE);
 }
 
 /* Ends the current line first. */
-void put_stack(struct text *text, struct stack_printer *printer,
-	       const struct resolved_sample *sample);
+void script_put_stack(struct text *text, struct stack_printer *printer,
+		      const struct resolved_sample *sample);

@@ -7,7 +7,7 @@
 #define LARGEST_STACK_COPY 65528U
 
 /* Until they are sorted, the unmapped addresses come first and each object follows by index. */
-static struct object_finding *finding_for(struct findings *findings, const struct frame *frame)
+static struct object_finding *finding_for(struct why_findings *findings, const struct frame *frame)
 {
 	struct object *object = frame_object(frame);
 	struct object_finding *finding = &findings->objects.items[object ? object->index + 1 : 0];
@@ -19,7 +19,7 @@ static struct object_finding *finding_for(struct findings *findings, const struc
 	return finding;
 }
 
-static void count_in_stack(struct findings *findings, const struct profile_row *row,
+static void count_in_stack(struct why_findings *findings, const struct profile_row *row,
 			   const struct frame *frame)
 {
 	struct object_finding *finding = finding_for(findings, frame);
@@ -33,7 +33,7 @@ static void count_in_stack(struct findings *findings, const struct profile_row *
 	finding->last_unnamed_row = row;
 }
 
-static void count_row(struct findings *findings, const struct profile_row *row)
+static void count_row(struct why_findings *findings, const struct profile_row *row)
 {
 	struct object_finding *leaf = finding_for(findings, row->stack->leaf);
 	uint64_t samples = row->weight.samples;
@@ -85,7 +85,7 @@ static bool has_in_name(const struct object_finding *finding, const char *part)
 	       (finding->object && strstr(finding->object->short_name, part));
 }
 
-static struct error *select_objects(struct findings *findings, const char *pattern)
+static struct error *select_objects(struct why_findings *findings, const char *pattern)
 {
 	bool (*matches)(const struct object_finding *, const char *) =
 		pattern ? has_in_name : is_any;
@@ -150,7 +150,7 @@ static void folding_search_free(struct folding_search *search)
 	text_free(&search->name);
 }
 
-static struct error *add_folded(struct findings *findings, struct folding_search *search,
+static struct error *add_folded(struct why_findings *findings, struct folding_search *search,
 				const struct function *function)
 {
 	struct object *object = function->object;
@@ -181,7 +181,7 @@ static struct error *add_folded(struct findings *findings, struct folding_search
 	return vec_push(&finding->folded, folded);
 }
 
-static struct error *find_folded(const struct profile *profile, struct findings *findings)
+static struct error *find_folded(const struct profile *profile, struct why_findings *findings)
 {
 	AUTO(folding_search_free) struct folding_search search = { 0 };
 
@@ -198,13 +198,13 @@ static struct error *find_folded(const struct profile *profile, struct findings 
 	return NULL;
 }
 
-struct error *findings_gather(const struct profile *profile, const char *pattern,
-			      struct findings *findings)
+struct error *why_findings_gather(const struct profile *profile, const char *pattern,
+				  struct why_findings *findings)
 {
 	const struct catalog *catalog = session_catalog(profile->session);
 
-	*findings = (struct findings){ .recording = session_info(profile->session)->path,
-				       .has_kernel_map = catalog->systems.items[0]->kernel };
+	*findings = (struct why_findings){ .recording = session_info(profile->session)->path,
+					   .has_kernel_map = catalog->systems.items[0]->kernel };
 	TRY(vec_resize(&findings->objects, catalog->objects.count + 1));
 	vec_for_each(row, &profile->rows)
 		count_row(findings, row);
@@ -215,7 +215,7 @@ struct error *findings_gather(const struct profile *profile, const char *pattern
 	return find_folded(profile, findings);
 }
 
-void findings_free(struct findings *findings)
+void why_findings_free(struct why_findings *findings)
 {
 	vec_for_each(finding, &findings->objects)
 		vec_free(&finding->folded);
@@ -254,7 +254,7 @@ struct stack_end_words stack_end_words(enum stack_end end)
 	return words[end];
 }
 
-void put_stack_end_fix(struct text *text, const struct findings *findings, enum stack_end end)
+void put_stack_end_fix(struct text *text, const struct why_findings *findings, enum stack_end end)
 {
 	static const char *const fixes[STACK_END_COUNT] = {
 		[STACK_MAX_DEPTH] = "nothing: no more frames are ever shown",
@@ -274,7 +274,7 @@ void put_stack_end_fix(struct text *text, const struct findings *findings, enum 
 		text_puts(text, fixes[end]);
 }
 
-const char *need_name(unsigned need)
+const char *need_name(enum need need)
 {
 	switch (need) {
 	case NEED_SYMBOLS:
@@ -285,7 +285,6 @@ const char *need_name(unsigned need)
 		return "unwinding";
 	case NEED_CODE:
 		return "code";
-	default:
-		return NULL;
 	}
+	return NULL;
 }

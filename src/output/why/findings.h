@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "object/verdict.h"
 #include "profile/profile.h"
 
 /* A sampled function, and those that were folded into it. The names are as they are shown. */
@@ -28,7 +29,7 @@ struct object_finding {
 	const struct profile_row *last_row, *last_unnamed_row; /* so that a row counts once */
 };
 
-struct findings {
+struct why_findings {
 	const char *recording;
 	bool has_kernel_map;
 	uint64_t samples, unnamed;
@@ -43,9 +44,9 @@ struct findings {
  * With a `pattern`, keeps the objects of that name, or else those whose name holds it. Each is
  * asked for lines and code too, so that every source has been tried. Free the findings either way.
  */
-MUST_CHECK struct error *findings_gather(const struct profile *profile, const char *pattern,
-					 struct findings *findings);
-void findings_free(struct findings *findings);
+MUST_CHECK struct error *why_findings_gather(const struct profile *profile, const char *pattern,
+					     struct why_findings *findings);
+void why_findings_free(struct why_findings *findings);
 
 const char *finding_name(const struct object_finding *finding);
 /* What explains an object that has no sources to try, or NULL. */
@@ -57,7 +58,7 @@ struct stack_end_words {
 
 struct stack_end_words stack_end_words(enum stack_end end);
 /* Appends nothing if there is nothing to fix. */
-void put_stack_end_fix(struct text *text, const struct findings *findings, enum stack_end end);
+void put_stack_end_fix(struct text *text, const struct why_findings *findings, enum stack_end end);
 
 /* For one bit of enum need; NULL past the last. */
-const char *need_name(unsigned need);
+const char *need_name(enum need need);

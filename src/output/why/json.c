@@ -2,21 +2,21 @@
 
 #include "output/why/why.h"
 
-static void put_verdict(struct json *json, const struct source_verdict *judged)
+static void put_verdict(struct json *json, const struct source_verdict *source)
 {
 	json_begin_object(json, NULL);
-	json_string(json, "kind", judged->kind);
-	json_string(json, "path", judged->path);
-	json_string(json, "verdict", verdict_name(judged->verdict));
-	json_string(json, "reason", judged->reason);
-	json_bool(json, "forced", judged->is_forced);
+	json_string(json, "kind", source->kind);
+	json_string(json, "path", source->path);
+	json_string(json, "verdict", verdict_name(source->verdict));
+	json_string(json, "reason", source->reason);
+	json_bool(json, "forced", source->is_forced);
 	json_begin_array(json, "used_for");
 	for (unsigned need = 1; need_name(need); need <<= 1) {
-		if (judged->used_for & need)
+		if (source->used_for & need)
 			json_string(json, NULL, need_name(need));
 	}
 	json_end_array(json);
-	json_string(json, "fix", judged->remedy);
+	json_string(json, "fix", source->remedy);
 	json_end_object(json);
 }
 
@@ -66,7 +66,7 @@ static void put_object(struct json *json, const struct object_finding *finding)
 	json_end_object(json);
 }
 
-static struct error *put_stack_end(struct json *json, const struct findings *findings,
+static struct error *put_stack_end(struct json *json, const struct why_findings *findings,
 				   enum stack_end end)
 {
 	AUTO(text_free) struct text fix = { 0 };
@@ -80,7 +80,7 @@ static struct error *put_stack_end(struct json *json, const struct findings *fin
 	return text_error(&fix);
 }
 
-struct error *why_print_json(const struct findings *findings, struct sink *sink)
+struct error *why_print_json(const struct why_findings *findings, struct sink *sink)
 {
 	AUTO(text_free) struct text text = { 0 };
 	struct json json = { &text };

@@ -8,9 +8,9 @@
 #define LABEL_WIDTH 12
 #define OBJECTS_PER_STACK_END 3
 
-struct printer {
+struct why_printer {
 	struct text *text;
-	const struct findings *findings;
+	const struct why_findings *findings;
 	bool in_color;
 };
 
@@ -19,7 +19,7 @@ static const char *plural(uint64_t count)
 	return count == 1 ? "" : "s";
 }
 
-static void put_colored(const struct printer *printer, const char *color, const char *string,
+static void put_colored(const struct why_printer *printer, const char *color, const char *string,
 			int width)
 {
 	bool is_colored = printer->in_color && color;
@@ -29,54 +29,54 @@ static void put_colored(const struct printer *printer, const char *color, const 
 	text_puts(printer->text, is_colored ? PLAIN : "");
 }
 
-static void put_label(const struct printer *printer, const char *color, const char *label)
+static void put_label(const struct why_printer *printer, const char *color, const char *label)
 {
 	text_puts(printer->text, INDENT);
 	put_colored(printer, color, label, -LABEL_WIDTH);
 }
 
-static void put_line(const struct printer *printer, const char *label, const char *value)
+static void put_line(const struct why_printer *printer, const char *label, const char *value)
 {
 	put_label(printer, NULL, label);
 	text_printf(printer->text, "%s\n", value);
 }
 
-static void put_uses(const struct printer *printer, const struct source_verdict *judged)
+static void put_uses(const struct why_printer *printer, const struct source_verdict *source)
 {
 	const char *separator = "used for ";
 
-	if (!judged->used_for)
+	if (!source->used_for)
 		return;
 	put_label(printer, NULL, "");
 	for (unsigned need = 1; need_name(need); need <<= 1) {
-		if (judged->used_for & need) {
+		if (source->used_for & need) {
 			text_printf(printer->text, "%s%s", separator, need_name(need));
 			separator = ", ";
 		}
 	}
-	text_puts(printer->text, judged->is_forced ? ", because of --trust-symbols\n" : "\n");
+	text_puts(printer->text, source->is_forced ? ", because of --trust-symbols\n" : "\n");
 }
 
-static bool goes_without_saying(const struct source_verdict *judged)
+static bool reason_is_obvious(const struct source_verdict *source)
 {
-	return judged->verdict == VERDICT_VERIFIED ||
-	       (judged->verdict == VERDICT_NOT_FOUND && streq(judged->reason, strerror(ENOENT)));
+	return source->verdict == VERDICT_VERIFIED ||
+	       (source->verdict == VERDICT_NOT_FOUND && streq(source->reason, strerror(ENOENT)));
 }
 
-static void put_verdict(const struct printer *printer, const struct source_verdict *judged)
+static void put_verdict(const struct why_printer *printer, const struct source_verdict *source)
 {
 	static const char *const colors[] = {
 		[VERDICT_REJECTED] = RED, [VERDICT_UNVERIFIED] = YELLOW, [VERDICT_VERIFIED] = GREEN
 	};
 
-	put_label(printer, colors[judged->verdict], verdict_name(judged->verdict));
-	text_printf(printer->text, "%s %s\n", judged->kind, judged->path);
-	if (*judged->reason && !goes_without_saying(judged))
-		put_line(printer, "", judged->reason);
-	put_uses(printer, judged);
+	put_label(printer, colors[source->verdict], verdict_name(source->verdict));
+	text_printf(printer->text, "%s %s\n", source->kind, source->path);
+	if (*source->reason && !reason_is_obvious(source))
+		put_line(printer, "", source->reason);
+	put_uses(printer, source);
 }
 
-static void put_counts(const struct printer *printer, const struct object_finding *finding)
+static void put_counts(const struct why_printer *printer, const struct object_finding *finding)
 {
 	struct text *text = printer->text;
 
@@ -94,33 +94,33 @@ static void put_counts(const struct printer *printer, const struct object_findin
 }
 
 static bool has_new_remedy(const struct source_verdicts *verdicts,
-			   const struct source_verdict *judged)
+			   const struct source_verdict *source)
 {
 	for (const struct source_verdict *earlier = verdicts->list.items;
-	     judged->remedy && earlier < judged; earlier++) {
-		if (earlier->remedy && streq(earlier->remedy, judged->remedy))
+	     source->remedy && earlier < source; earlier++) {
+		if (earlier->remedy && streq(earlier->remedy, source->remedy))
 			return false;
 	}
-	return judged->remedy;
+	return source->remedy;
 }
 
-static void put_sources(const struct printer *printer, const struct object *object)
+static void put_sources(const struct why_printer *printer, const struct object *object)
 {
 	const struct build_id *id = &object->identity.build_id;
 
 	if (object->identity.kind != OBJECT_JIT)
 		put_line(printer, "build-id", id->size ? build_id_hex(id).text : "none recorded");
-	vec_for_each(judged, &object->verdicts.list)
-		put_verdict(printer, judged);
-	vec_for_each(judged, &object->verdicts.list) {
-		if (has_new_remedy(&object->verdicts, judged)) {
+	vec_for_each(source, &object->verdicts.list)
+		put_verdict(printer, source);
+	vec_for_each(source, &object->verdicts.list) {
+		if (has_new_remedy(&object->verdicts, source)) {
 			put_label(printer, BOLD, "fix");
-			text_printf(printer->text, "%s\n", judged->remedy);
+			text_printf(printer->text, "%s\n", source->remedy);
 		}
 	}
 }
 
-static void put_folded(const struct printer *printer, const struct folded_finding *folded)
+static void put_folded(const struct why_printer *printer, const struct folded_finding *folded)
 {
 	put_label(printer, NULL, "same code");
 	text_printf(printer->text, "%s also stands for ", folded->function->name);
@@ -129,7 +129,7 @@ static void put_folded(const struct printer *printer, const struct folded_findin
 	text_put_char(printer->text, '\n');
 }
 
-static void put_object(const struct printer *printer, const struct object_finding *finding)
+static void put_object(const struct why_printer *printer, const struct object_finding *finding)
 {
 	const char *note = finding_note(finding);
 
@@ -148,7 +148,7 @@ static void put_object(const struct printer *printer, const struct object_findin
 }
 
 /* The object with the most such ends after `previous`, which may be NULL. */
-static const struct object_finding *next_culprit(const struct findings *findings,
+static const struct object_finding *next_culprit(const struct why_findings *findings,
 						 enum stack_end end,
 						 const struct object_finding *previous)
 {
@@ -165,9 +165,9 @@ static const struct object_finding *next_culprit(const struct findings *findings
 	return next;
 }
 
-static void put_stack_end(const struct printer *printer, enum stack_end end)
+static void put_stack_end(const struct why_printer *printer, enum stack_end end)
 {
-	const struct findings *findings = printer->findings;
+	const struct why_findings *findings = printer->findings;
 	const struct object_finding *culprit = NULL;
 	bool is_an_objects_fault = stack_was_cut(end) && end != STACK_COPY_RAN_OUT;
 
@@ -189,10 +189,10 @@ static void put_stack_end(const struct printer *printer, enum stack_end end)
 	}
 }
 
-struct error *why_print_text(const struct findings *findings, bool in_color, struct sink *sink)
+struct error *why_print_text(const struct why_findings *findings, bool in_color, struct sink *sink)
 {
 	AUTO(text_free) struct text text = { 0 };
-	struct printer printer = { &text, findings, in_color };
+	struct why_printer printer = { &text, findings, in_color };
 
 	text_put_safe(&text, findings->recording);
 	text_printf(&text, ": %" PRIu64 " sample%s, %" PRIu64 " without a name (%.2f%%)\n",

@@ -3,6 +3,6 @@
 
 #include "output/why/findings.h"
 
-MUST_CHECK struct error *why_print_text(const struct findings *findings, bool in_color,
+MUST_CHECK struct error *why_print_text(const struct why_findings *findings, bool in_color,
 					struct sink *sink);
-MUST_CHECK struct error *why_print_json(const struct findings *findings, struct sink *sink);
+MUST_CHECK struct error *why_print_json(const struct why_findings *findings, struct sink *sink);
