@@ -102,21 +102,6 @@ struct error *input_save_pipe(const char *path, struct file *copy)
 	return error;
 }
 
-/* An archive has already settled what these flags would choose. */
-static void warn_of_needless_sources(const struct search_options *search, const char *path)
-{
-	static const struct kernel_files none;
-
-	if (memcmp(&search->host, &none, sizeof(none)) != 0 ||
-	    memcmp(&search->guest, &none, sizeof(none)) != 0 || search->module_dir ||
-	    search->guestmount || search->ignore_vmlinux || search->no_kcore ||
-	    search->trust_symbols)
-		notify(console_notifier(), NOTICE_WARNING,
-		       "%s is an archive, and its names and code come from itself; to use other "
-		       "files, take the recording out with `perfsym archive --extract`",
-		       path);
-}
-
 struct error *input_open(const struct common_options *common, const char *path, struct input *input)
 {
 	struct reader_options options = { .notifier = console_notifier(), .may_map = true };
@@ -125,8 +110,7 @@ struct error *input_open(const struct common_options *common, const char *path, 
 		TRY(common_input_path(common, &path));
 	input->path = path;
 	TRY(stored_recording_open(path, &options, &input->stored));
-	if (input->stored.memo)
-		warn_of_needless_sources(&common->search, path);
+	stored_recording_warn_of_unused(&input->stored, path, &common->search, options.notifier);
 	input->info = reader_source(input->stored.reader)->info;
 	if (!common->force)
 		remark_on_owner(path);
@@ -138,7 +122,7 @@ struct error *input_start(const struct common_options *common, struct resolve_op
 {
 	struct session_options options = common_session_options(common, wanted);
 
-	options.search.memo = input->stored.memo;
+	options.search.interposer = archive_reader_interposer(input->stored.answers);
 	return session_create(reader_source(input->stored.reader), &options, &input->session);
 }
 

@@ -9,16 +9,15 @@
 #include "base/cursor.h"
 #include "base/remove_tree.h"
 #include "fuzz/harness.h"
-#include "object/memo/memo.h"
 
 static struct error *use_objects(struct bytes objects, typeof(&print_script) view)
 {
 	AUTO(stored_recording_close) struct stored_recording stored = { 0 };
 	struct session_options options = options_under("root");
 
-	TRY(memo_open(objects, "input", &stored.memo));
+	TRY(archive_reader_open(objects, "input", &stored.answers));
 	TRY(reader_open("perf.data", &fuzz_reader_options, &stored.reader));
-	options.search.memo = stored.memo;
+	options.search.interposer = archive_reader_interposer(stored.answers);
 	return view(reader_source(stored.reader), options);
 }
 
@@ -31,7 +30,7 @@ static struct error *use_archive(struct bytes archive)
 	accept_error(archive_extract("input", "extracted"));
 	TRY(remove_tree(NULL, "extracted"));
 	TRY(stored_recording_open("input", &fuzz_reader_options, &stored));
-	options.search.memo = stored.memo;
+	options.search.interposer = archive_reader_interposer(stored.answers);
 	return print_script(reader_source(stored.reader), options);
 }
 

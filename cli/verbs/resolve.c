@@ -54,7 +54,7 @@ static struct error *open_target(const struct invocation *invocation,
 		return error_new(ERROR_USAGE,
 				 "standard input cannot hold both the recording and the queries");
 	TRY(input_open(common, path, input));
-	session->search.memo = input->stored.memo;
+	session->search.interposer = archive_reader_interposer(input->stored.answers);
 	return target_open_recording(reader_source(input->stored.reader), (int32_t)options->pid,
 				     session, target);
 }

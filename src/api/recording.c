@@ -92,7 +92,7 @@ static struct error *open_recording(const char *path, const struct psym_options 
 	TRY(stored_recording_open(
 		path, &(struct reader_options){ session->notifier, session->search.may_map },
 		&recording->stored));
-	session->search.memo = recording->stored.memo;
+	session->search.interposer = archive_reader_interposer(recording->stored.answers);
 	TRY(session_create(reader_source(recording->stored.reader), session, &recording->session));
 	recording->consumer = (struct consumer){ .sample = take_sample, .order = IN_SERIES };
 	*result = TAKE(recording);

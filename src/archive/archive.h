@@ -1,6 +1,7 @@
 /* One file with a recording and all that it needs to be read anywhere; see docs/archive.md. */
 #pragma once
 
+#include "archive/reader.h"
 #include "base/file.h"
 #include "recording/read/reader.h"
 #include "session/session.h"
@@ -31,11 +32,16 @@ MUST_CHECK struct error *path_is_archive(const char *path, bool *is_archive);
 /* A recording or an archive, whichever a path turns out to be. A zeroed one is closed. */
 struct stored_recording {
 	struct reader *reader;
-	struct memo *memo; /* for the session's search options; NULL unless it is an archive */
-	struct text objects;
+	struct archive_reader *answers; /* NULL unless it is an archive */
+	struct text objects;		/* the member that `answers` points into */
 };
 
 MUST_CHECK struct error *stored_recording_open(const char *path,
 					       const struct reader_options *options,
 					       struct stored_recording *stored);
 void stored_recording_close(struct stored_recording *stored);
+
+/* Warns if `stored` is an archive and `search` chooses sources, which an archive has settled. */
+void stored_recording_warn_of_unused(const struct stored_recording *stored, const char *path,
+				     const struct search_options *search,
+				     const struct notifier *notifier);

@@ -1,5 +1,5 @@
 /* Writes an archive. */
-#include "archive/rehearsal.h"
+#include "archive/collect.h"
 #include "archive/tar.h"
 
 static struct error *add_file(struct tar_writer *tar, const char *root, const char *path,
@@ -41,7 +41,7 @@ struct error *archive_create(const struct archive_options *options, struct sink 
 	bool is_folder =
 		!options->copy && stat(options->recording, &status) == 0 && S_ISDIR(status.st_mode);
 
-	TRY(rehearse(options, &objects));
+	TRY(archive_collect_answers(options, &objects));
 	text_printf(&manifest, ARCHIVE_MAGIC " %d\nwriter perfsym %s\nsource %s\n", ARCHIVE_VERSION,
 		    PERFSYM_VERSION, options->with_source ? "yes" : "no");
 

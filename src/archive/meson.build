@@ -1,6 +1,10 @@
 sources += files(
+  'collect.c',
   'create.c',
+  'decode.c',
+  'encode.c',
   'open.c',
-  'rehearsal.c',
+  'reader.c',
   'tar.c',
+  'writer.c',
 )

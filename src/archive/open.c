@@ -8,7 +8,6 @@
 #include "base/limits.h"
 #include "base/output_file.h"
 #include "base/scan.h"
-#include "object/memo/memo.h"
 
 #define LONGEST_MANIFEST (64 * KIB)
 
@@ -149,8 +148,9 @@ static struct error *unpack(struct archive *archive, const struct reader_options
 	if (!parts.list.count || !stored->objects.size)
 		return error_new(ERROR_BAD_INPUT, "%s: this archive has no member named %s", path,
 				 parts.list.count ? ARCHIVE_OBJECTS : ARCHIVE_RECORDING);
-	TRY(memo_open((struct bytes){ (uint8_t *)stored->objects.data, stored->objects.size }, path,
-		      &stored->memo));
+	TRY(archive_reader_open(
+		(struct bytes){ (uint8_t *)stored->objects.data, stored->objects.size }, path,
+		&stored->answers));
 	return reader_open_fds(parts.list.items, parts.list.count, path, options, &stored->reader);
 }
 
@@ -165,12 +165,30 @@ struct error *stored_recording_open(const char *path, const struct reader_option
 			  : reader_open(path, options, &stored->reader);
 }
 
+void stored_recording_warn_of_unused(const struct stored_recording *stored, const char *path,
+				     const struct search_options *search,
+				     const struct notifier *notifier)
+{
+	static const struct kernel_files none;
+
+	if (!stored->answers)
+		return;
+	if (memcmp(&search->host, &none, sizeof(none)) != 0 ||
+	    memcmp(&search->guest, &none, sizeof(none)) != 0 || search->module_dir ||
+	    search->guestmount || search->ignore_vmlinux || search->no_kcore ||
+	    search->trust_symbols)
+		notify(notifier, NOTICE_WARNING,
+		       "%s is an archive, and its names and code come from itself; to use other "
+		       "files, take the recording out with `perfsym archive --extract`",
+		       path);
+}
+
 void stored_recording_close(struct stored_recording *stored)
 {
 	if (stored->reader)
 		reader_close(stored->reader);
-	if (stored->memo)
-		memo_close(stored->memo);
+	if (stored->answers)
+		archive_reader_close(stored->answers);
 	text_free(&stored->objects);
 	*stored = (struct stored_recording){ 0 };
 }

@@ -9,7 +9,6 @@
 #include "machine/state.h"
 #include "object/kernel/layout.h"
 #include "object/kernel/root.h"
-#include "object/memo/memo.h"
 #include "object/names.h"
 #include "recording/sample_id.h"
 #include "recording/wall_clock.h"
@@ -218,7 +217,7 @@ bool record_changes_objects(const struct record *record)
 static struct error *assume_guest_layout(struct machine *machine, struct realm *guest)
 {
 	const struct system *system = guest->system;
-	const struct memo *memo = machine->catalog->options.memo;
+	const struct interposer *substitute = catalog_substitute(machine->catalog);
 	struct kernel_layout_options options = {
 		.root = system->root,
 		.has_no_root = !system->has_root,
@@ -228,8 +227,8 @@ static struct error *assume_guest_layout(struct machine *machine, struct realm *
 	AUTO(kernel_layout_free) struct kernel_layout layout = { 0 };
 	char name[64];
 
-	TRY(memo ? memo_read_layout(memo, system->guest_pid, &layout)
-		 : kernel_layout_read(&options, &layout));
+	TRY(substitute ? substitute->read_layout(substitute, system->guest_pid, &layout)
+		       : kernel_layout_read(&options, &layout));
 	snprintf(name, sizeof(name), "%s%s", HOST_KERNEL_NAME, layout.reference_symbol ?: "");
 
 	struct mmap_record mmap = {
@@ -277,10 +276,10 @@ static struct error *expect_guest(struct machine *machine, int32_t pid)
 static bool host_kernel_is_vouched_for(const struct machine *machine)
 {
 	const struct system *host = machine->host.system;
-	const struct memo *memo = machine->catalog->options.memo;
+	const struct interposer *substitute = catalog_substitute(machine->catalog);
 
-	if (memo)
-		return memo_has_kernel(memo, HOST_PID);
+	if (substitute)
+		return substitute->has_kernel(substitute, HOST_PID);
 	return host->named.kallsyms || host->named.vmlinux || host->kcore_directory ||
 	       machine->catalog->options.trust_symbols;
 }

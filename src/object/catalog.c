@@ -7,7 +7,6 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "object/kernel/sources.h"
-#include "object/memo/memo.h"
 #include "object/names.h"
 
 static struct error *check_directory(const char *flag, const char *path)
@@ -82,8 +81,8 @@ void catalog_destroy(struct catalog *catalog)
 	vec_for_each(entry, &catalog->objects) {
 		struct object *object = *entry;
 
-		if (object->ops->destroy)
-			object->ops->destroy(object);
+		if (object->own_ops->destroy)
+			object->own_ops->destroy(object);
 		source_verdicts_free(&object->verdicts);
 	}
 	vec_for_each(entry, &catalog->systems) {
@@ -104,12 +103,13 @@ void catalog_destroy(struct catalog *catalog)
 
 bool catalog_has_guest_root(const struct catalog *catalog, int32_t guest_pid)
 {
+	const struct interposer *substitute = catalog_substitute(catalog);
 	const char *mount = catalog->options.guestmount;
 	char path[PATH_MAX];
 	struct stat status;
 
-	if (catalog->options.memo)
-		return memo_has_kernel(catalog->options.memo, guest_pid);
+	if (substitute)
+		return substitute->has_kernel(substitute, guest_pid);
 	return mount && snprintf(path, sizeof(path), "%s/%d", mount, guest_pid) < PATH_MAX &&
 	       stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
@@ -131,7 +131,7 @@ static struct error *place_guest(struct system *guest, struct catalog *catalog)
 	guest->is_live = host->is_live;
 	guest->named = catalog->options.guest;
 	guest->has_root =
-		!catalog->options.memo && catalog_has_guest_root(catalog, guest->guest_pid);
+		!catalog_substitute(catalog) && catalog_has_guest_root(catalog, guest->guest_pid);
 	if (!guest->has_root)
 		return NULL;
 
@@ -204,15 +204,18 @@ static struct error *add_object(struct system *system, const struct identity *id
 				uint64_t hash, struct object **result)
 {
 	struct catalog *catalog = system->catalog;
+	const struct interposer *interposer = catalog->options.interposer;
 
 	LOCK(&catalog->lock);
 	struct object *object = TRY_ALLOC(arena_new(&catalog->arena, struct object));
 
 	object->system = system;
 	object->index = catalog->objects.count;
-	object->ops = catalog->options.memo ? &memo_object_ops : ops_of(identity->kind);
-	if (object->ops->state_size)
-		object->state = TRY_ALLOC(arena_alloc(&catalog->arena, object->ops->state_size));
+	object->ops = interposer ? interposer->ops : ops_of(identity->kind);
+	object->own_ops = catalog_substitute(catalog) ? object->ops : ops_of(identity->kind);
+	if (object->own_ops->state_size)
+		object->state =
+			TRY_ALLOC(arena_alloc(&catalog->arena, object->own_ops->state_size));
 	TRY(identity_copy(&object->identity, identity, &catalog->arena));
 	TRY(name_object(object, &catalog->arena));
 	TRY(vec_push(&catalog->objects, object));

@@ -13,7 +13,7 @@
 #include "base/pool.h"
 #include "base/table.h"
 #include "base/vec.h"
-#include "object/object.h"
+#include "object/interposer.h"
 #include "object/text_pokes.h"
 #include "object/user/holders.h"
 
@@ -33,8 +33,7 @@ struct search_options {
 	struct kernel_files host, guest;
 	const char *source_dir, *source_prefix; /* --source-dir, --prefix */
 	unsigned source_prefix_strip;
-	const struct memo *memo; /* an archive's answers, which replace every search */
-	struct journal *journal; /* keeps every answer, to make an archive */
+	struct interposer *interposer; /* optional */
 	bool ignore_vmlinux, no_kcore, trust_symbols;
 	bool may_map;	    /* see file_load() */
 	bool name_packages; /* in remedies, which takes a search of the package database */
@@ -105,6 +104,14 @@ MUST_CHECK struct error *catalog_system(struct catalog *catalog, int32_t guest_p
 					struct system **system);
 MUST_CHECK struct error *catalog_object(struct system *system, const struct identity *identity,
 					struct object **object);
+
+/* The interposer if it answers in place of every search, and otherwise NULL. */
+static inline const struct interposer *catalog_substitute(const struct catalog *catalog)
+{
+	const struct interposer *interposer = catalog->options.interposer;
+
+	return interposer && interposer->is_substitute ? interposer : NULL;
+}
 
 /* Whether --guestmount holds a root for this guest. */
 bool catalog_has_guest_root(const struct catalog *catalog, int32_t guest_pid);

@@ -240,7 +240,7 @@ struct error *debuginfod_fetch_source(struct object *object, const char *path, s
 	*file = (struct file){ 0 };
 	if (*path != '/')
 		return error_system(ENOENT, "%s", path);
-	if (object->ops == &file_object_ops)
+	if (object->own_ops == &file_object_ops)
 		TRY(file_object_build_id(object, &query.id));
 	return debuginfod_fetch(object->system->catalog, &query, file);
 }

@@ -29,8 +29,9 @@ struct object {
 	 */
 	const char *tagged_name;
 
-	const struct object_ops *ops;
-	void *state; /* ops->state_size zeroed bytes */
+	/* Queries go to `ops`, which differ from `own_ops` only under a wrapper (interposer.h). */
+	const struct object_ops *ops, *own_ops;
+	void *state; /* own_ops->state_size bytes, zeroed at first */
 	struct source_verdicts verdicts;
 
 	/* FILE: its first map of code, once there is one. Set by the sequential stage. */
@@ -129,6 +130,10 @@ struct object_ops {
 				   struct code_read *read);
 };
 
+/* Calls an operation of the object's `ops` or `own_ops`, if it has that operation. */
+#define OBJECT_ASK(which, object, operation, ...) \
+	((object)->which->operation ? (object)->which->operation(object, __VA_ARGS__) : NULL)
+
 extern const struct object_ops file_object_ops, jit_object_ops;
 extern const struct object_ops kernel_object_ops, module_object_ops, ksymbol_object_ops;
 
@@ -147,10 +152,7 @@ MUST_CHECK struct error *object_segment_of(struct object *object, struct link_ad
 
 MUST_CHECK struct error *object_symbol_at(struct object *object, struct place place,
 					  struct symbol *symbol);
-/*
- * Whether object_symbol_at() is sure to give one answer from `first` to `last`. That only spares
- * questions, so an archive does not keep it.
- */
+/* Whether object_symbol_at() is sure to give one answer from `first` to `last`. */
 MUST_CHECK struct error *object_has_one_symbol(struct object *object, struct file_offset first,
 					       struct file_offset last, bool *answer);
 /* Variables too, and places in .bss, which lie past the file's part of their segment. */
@@ -167,7 +169,10 @@ MUST_CHECK struct error *object_each_symbol(struct object *object, symbol_visito
 MUST_CHECK struct error *object_lines_at(struct object *object, struct place place,
 					 struct source_lines *lines);
 
-/* The same for another symbol that has the place. An archive knows only the usual one's. */
+/*
+ * Like object_lines_at(), for the function named `symbol` among those that were folded together at
+ * the place. A wrapper does not see this query, since the answer depends on more than the place.
+ */
 MUST_CHECK struct error *object_lines_of(struct object *object, struct place place,
 					 const char *symbol, struct source_lines *lines);
 

@@ -147,11 +147,11 @@ struct error *look_ahead_init(struct look_ahead *ahead, struct record_source *so
 			      struct catalog *catalog, struct record_source **to_read)
 {
 	*to_read = ahead->source = source;
-	/* An archive has its verdicts already. */
-	if (catalog->options.memo || !(source->reopen || source->info->is_pipe))
+	/* A substitute judges no source, so it needs no samples. */
+	if (catalog_substitute(catalog) || !(source->reopen || source->info->is_pipe))
 		return NULL;
 	ahead->options = catalog->options;
-	ahead->options.journal = NULL;
+	ahead->options.interposer = NULL;
 	ahead->supply.list = list_samples;
 	catalog->samples = &ahead->supply;
 	if (source->reopen)

@@ -36,7 +36,7 @@ static struct error *check_contents(struct object *object, const struct kcore *k
 	size_t size, same = 0;
 
 	request.place.offset = runtime_to_offset(&object->identity.mapping, start_of(object));
-	TRY(object->ops->read_code(object, &request, &read));
+	TRY(object->own_ops->read_code(object, &request, &read));
 	TRY(kcore_read(kcore, start_of(object), live, read.size, &size));
 	for (size_t i = 0; i < size; i++)
 		same += stored[i] == live[i];

@@ -174,7 +174,7 @@ struct error *doubt_listed_id(struct object *object, bool is_listed_again)
 {
 	const struct system *system = object->system;
 
-	if (!object->identity.inode || !system->has_root || system->catalog->options.memo)
+	if (!object->identity.inode || !system->has_root || catalog_substitute(system->catalog))
 		return NULL;
 	if (!system->root)
 		TRY(doubt_by_own_file(object, is_listed_again));

@@ -8,15 +8,13 @@
 #include "base/limits.h"
 #include "base/scan.h"
 #include "object/debuginfod.h"
-#include "object/memo/journal.h"
-#include "object/memo/memo.h"
 
 enum {
 	TAB_WIDTH = 8,
 	LONGEST_LINE = 1000, /* generated code can be one huge line */
 };
 
-struct source_file {
+struct source_text_file {
 	const struct object *object;
 	const char *path;
 	const uint8_t *md5;
@@ -26,7 +24,7 @@ struct source_file {
 };
 
 struct source_search {
-	struct source_file *source;
+	struct source_text_file *source;
 	uint64_t built_by; /* 0 if the times of this machine's files mean nothing */
 	bool is_done;
 };
@@ -60,7 +58,7 @@ static bool has_md5(const struct contents *contents, const uint8_t *expected)
 /* Without a checksum, only a file where the compiler read it is judged, by its age. */
 static struct error *offer(struct source_search *search, const struct file *file, bool is_in_place)
 {
-	struct source_file *source = search->source;
+	struct source_text_file *source = search->source;
 
 	if (!file->path || (uint64_t)file->status.st_size > LIMIT_TEXT_FILE)
 		return NULL;
@@ -155,7 +153,7 @@ static struct error *seek(struct source_search *search, struct object *object)
 	return offer(search, &download, false);
 }
 
-static struct error *index_lines(struct source_file *source)
+static struct error *index_lines(struct source_text_file *source)
 {
 	const uint8_t *data = source->contents.data;
 
@@ -182,7 +180,7 @@ static uint64_t latest_build_time(const struct source_files *files, const struct
 }
 
 /* Units of one program may have been compiled with different versions of a header. */
-static bool is_file_of(const struct source_file *source, const struct object *object,
+static bool is_file_of(const struct source_text_file *source, const struct object *object,
 		       const struct source_line *line)
 {
 	return source->object == object && streq(source->path, line->file) &&
@@ -191,17 +189,17 @@ static bool is_file_of(const struct source_file *source, const struct object *ob
 }
 
 static struct error *find_file(struct source_files *files, struct object *object,
-			       const struct source_line *line, struct source_file **found)
+			       const struct source_line *line, struct source_text_file **found)
 {
 	uint64_t key = hash_pointer(hash_string(line->file), object);
-	struct source_file *source;
+	struct source_text_file *source;
 
 	table_for_each_match(*found, &files->by_path, key)
 		if (is_file_of(*found, object, line))
 			return NULL;
 	TRY(table_reserve(&files->by_path, 1));
 	source = *found = TRY_ALLOC(calloc(1, sizeof(*source)));
-	*source = (struct source_file){ object, line->file, line->md5 };
+	*source = (struct source_text_file){ object, line->file, line->md5 };
 	TRY(table_add(&files->by_path, key, source));
 	if (strlen(source->path) < PATH_MAX)
 		TRY(seek(&(struct source_search){ source,
@@ -224,7 +222,7 @@ static void put_line(struct text *text, const char *line, size_t length)
 	}
 }
 
-static struct slice line_of(const struct source_file *source, uint32_t number)
+static struct slice line_of(const struct source_text_file *source, uint32_t number)
 {
 	if (number == 0 || number > source->line_starts.count)
 		return (struct slice){ 0 };
@@ -240,43 +238,44 @@ static struct error *find_line(struct source_files *files, struct object *object
 			       const struct source_line *line, struct slice *found,
 			       const char **withheld)
 {
-	const char *archived = memo_source_line(object, line->file, line->line);
-	struct source_file *source;
+	const struct interposer *substitute = catalog_substitute(object->system->catalog);
+	struct source_text given =
+		substitute ? substitute->source_text(object, line) : (struct source_text){ 0 };
+	struct source_text_file *source;
 
-	if (archived) {
-		*found = slice_of(archived);
+	if (given.line) {
+		*found = slice_of(given.line);
 		return NULL;
 	}
 	TRY(find_file(files, object, line, &source));
 	*found = line_of(source, line->line);
 	if (!source->contents.size)
-		*withheld = source->withheld ?: memo_source_withheld(object, line->file);
+		*withheld = source->withheld ?: given.withheld;
 	return NULL;
 }
 
 struct error *source_files_line(struct source_files *files, struct object *object,
 				const struct source_line *line, struct source_text *text)
 {
-	struct journal *journal = object->system->catalog->options.journal;
+	const struct interposer *interposer = object->system->catalog->options.interposer;
 	struct slice found = { 0 };
 
 	*text = (struct source_text){ 0 };
 	TRY(find_line(files, object, line, &found, &text->withheld));
-	if (journal && text->withheld)
-		TRY(journal_source_withheld(journal, object, line->file, text->withheld));
-	if (!found.data)
-		return NULL;
-	files->scratch.size = 0;
-	put_line(&files->scratch, found.data, found.size);
-	text->line = text_string(&files->scratch);
-	TRY(text_error(&files->scratch));
-	return journal ? journal_source_line(journal, object, line->file, line->line, text->line)
-		       : NULL;
+	if (found.data) {
+		files->scratch.size = 0;
+		put_line(&files->scratch, found.data, found.size);
+		text->line = text_string(&files->scratch);
+		TRY(text_error(&files->scratch));
+	}
+	if (interposer && !interposer->is_substitute)
+		TRY(interposer->note_source_text(object, line, text));
+	return NULL;
 }
 
 void source_files_free(struct source_files *files)
 {
-	struct source_file *source;
+	struct source_text_file *source;
 
 	table_for_each(source, &files->by_path) {
 		contents_free(&source->contents);

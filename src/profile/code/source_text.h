@@ -7,7 +7,7 @@
 
 #include "base/table.h"
 #include "base/text.h"
-#include "object/object.h"
+#include "object/interposer.h"
 #include "recording/info.h"
 
 /* The files read so far. Set `recording`, and zero the rest. */
@@ -17,14 +17,11 @@ struct source_files {
 	struct text scratch;
 };
 
-struct source_text {
-	/* Printable, without tabs, and valid until the next call. NULL if the line is missing. */
-	const char *line;
-	/* Why a file that was found is not shown, or NULL. It lives as long as the object. */
-	const char *withheld;
-};
-
-/* `line` is the innermost level of the object's lines, and its file must outlive `files`. */
+/*
+ * Finds the text of `line`, which is the innermost level of the object's lines, and whose path
+ * must outlive `files`. The text is printable, has no tabs, and is valid until the next call. A
+ * reason for withholding it lives as long as the object.
+ */
 MUST_CHECK struct error *source_files_line(struct source_files *files, struct object *object,
 					   const struct source_line *line,
 					   struct source_text *text);

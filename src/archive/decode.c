@@ -1,4 +1,4 @@
-#include "object/memo/decode.h"
+#include "archive/decode.h"
 
 #include "base/limits.h"
 #include "base/text.h"

@@ -1,4 +1,4 @@
-#include "object/memo/encode.h"
+#include "archive/encode.h"
 
 #include "format/dwarf/cfi/unwind_rule.h"
 

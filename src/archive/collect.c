@@ -1,18 +1,18 @@
-#include "archive/rehearsal.h"
+#include "archive/collect.h"
 
-#include "object/memo/journal.h"
+#include "archive/writer.h"
 #include "output/script/script.h"
 #include "output/why/findings.h"
 #include "profile/code/annotation.h"
 #include "profile/code/function_code.h"
 
 /* One reading of the recording. A zeroed one is closed. */
-struct pass {
+struct archive_pass {
 	struct reader *reader;
 	struct session *session;
 };
 
-static struct error *pass_open(struct pass *pass, const struct archive_options *archive,
+static struct error *pass_open(struct archive_pass *pass, const struct archive_options *archive,
 			       struct session_options options)
 {
 	struct reader_options reading = { options.notifier, options.search.may_map };
@@ -23,14 +23,14 @@ static struct error *pass_open(struct pass *pass, const struct archive_options *
 	return session_create(reader_source(pass->reader), &options, &pass->session);
 }
 
-static void pass_close(struct pass *pass)
+static void pass_close(struct archive_pass *pass)
 {
 	session_destroy(pass->session);
 	if (pass->reader)
 		reader_close(pass->reader);
 }
 
-/* What `resolve` asks about an address. A listing's own query for lines is not kept. */
+/* Asks what `resolve` would. A listing calls object_lines_of(), which the writer does not see. */
 static struct error *ask_about(const struct function *function, uint64_t position)
 {
 	AUTO(vec_free) struct source_lines lines = { 0 };
@@ -58,7 +58,7 @@ static struct error *ask_about_every_byte(const struct function *function)
 	return NULL;
 }
 
-static struct error *rehearse_listing(struct annotator *annotator, const struct function *function)
+static struct error *ask_as_annotate(struct annotator *annotator, const struct function *function)
 {
 	AUTO(annotation_freep) struct annotation *annotation = NULL;
 	struct error *error = annotate(annotator, function, &annotation);
@@ -76,15 +76,16 @@ static struct error *rehearse_listing(struct annotator *annotator, const struct 
 	return NULL;
 }
 
-static struct error *rehearse_why_and_annotate(const struct archive_options *archive,
-					       struct session_options options)
+static struct error *ask_as_why_and_annotate(const struct archive_options *archive,
+					     struct session_options options,
+					     struct archive_writer *writer)
 {
 	struct annotation_options listing = {
 		.lines = true,
 		.source = archive->with_source,
 		.patched = true,
 	};
-	AUTO(pass_close) struct pass pass = { 0 };
+	AUTO(pass_close) struct archive_pass pass = { 0 };
 	AUTO(profile_destroyp) struct profile *profile = NULL;
 	AUTO(why_findings_free) struct why_findings findings = { 0 };
 	AUTO(annotator_destroyp) struct annotator *annotator = NULL;
@@ -94,15 +95,15 @@ static struct error *rehearse_why_and_annotate(const struct archive_options *arc
 	TRY(pass_open(&pass, archive, options));
 	TRY(profile_collect(pass.session, &(struct profile_options){ 0 }, &profile));
 	TRY(why_findings_gather(profile, NULL, &findings));
-	TRY(journal_catalog(options.search.journal, session_catalog(pass.session)));
+	TRY(archive_writer_add_verdicts(writer, session_catalog(pass.session)));
 	session_warn(pass.session);
 
 	/* A filter may leave any load of a build to stand for it, so each is listed. */
 	builds_free(&profile->builds);
 	TRY(annotator_create(profile, &listing, &annotator));
 	vec_for_each(sampled, &annotator_functions(annotator)->functions)
-		TRY(rehearse_listing(annotator, (*sampled)->function));
-	return journal_names(options.search.journal, session_catalog(pass.session));
+		TRY(ask_as_annotate(annotator, (*sampled)->function));
+	return archive_writer_add_names(writer, session_catalog(pass.session));
 }
 
 static struct error *discard(struct sink *sink UNUSED, const void *data UNUSED, size_t size UNUSED)
@@ -122,13 +123,13 @@ static struct error *can_disassemble(enum arch arch, const struct notifier *noti
 	return error ? error_tolerate(error) : NULL;
 }
 
-/* Every other verb asks for a part of what this does. */
-static struct error *rehearse_script(const struct archive_options *archive,
-				     struct session_options options)
+/* `script` with all its fields asks for everything that report, export and diff do. */
+static struct error *ask_as_script(const struct archive_options *archive,
+				   struct session_options options, struct archive_writer *writer)
 {
 	const struct notifier *notifier = TAKE(options.notifier); /* the first pass has warned */
 	struct script_options script = { .fields.hides_stacks = true };
-	AUTO(pass_close) struct pass pass = { 0 };
+	AUTO(pass_close) struct archive_pass pass = { 0 };
 	bool with_code;
 
 	options.resolve = (struct resolve_options){
@@ -142,18 +143,18 @@ static struct error *rehearse_script(const struct archive_options *archive,
 	TRY(can_disassemble(session_info(pass.session)->arch, notifier, &with_code));
 	TRY(script_fields_parse(&script.fields, with_code ? "trace,disasm" : "trace"));
 	TRY(script_print(pass.session, &script, &(struct sink){ discard }));
-	return journal_catalog(options.search.journal, session_catalog(pass.session));
+	return archive_writer_add_verdicts(writer, session_catalog(pass.session));
 }
 
-struct error *rehearse(const struct archive_options *archive, struct text *memo)
+struct error *archive_collect_answers(const struct archive_options *archive, struct text *member)
 {
-	AUTO(journal_destroyp) struct journal *journal = NULL;
+	AUTO(archive_writer_destroyp) struct archive_writer *writer = NULL;
 	struct session_options options = archive->session;
 
-	TRY(journal_create(&journal));
-	options.search.journal = journal;
+	TRY(archive_writer_create(&writer));
+	options.search.interposer = archive_writer_interposer(writer);
 	options.jobs = 1;
-	TRY(rehearse_why_and_annotate(archive, options));
-	TRY(rehearse_script(archive, options));
-	return journal_write(journal, memo);
+	TRY(ask_as_why_and_annotate(archive, options, writer));
+	TRY(ask_as_script(archive, options, writer));
+	return archive_writer_encode(writer, member);
 }
