@@ -20,7 +20,7 @@ static struct {
 	enum flag_choice color;
 	bool is_quiet, is_verbose, wants_no_pager;
 
-	/* Notices come from any thread. */
+	/* Notices come from any thread, so the members below change only under this lock. */
 	pthread_mutex_t lock;
 	struct pager pager;
 	bool pager_was_tried, holds_notices;
@@ -136,7 +136,7 @@ static void show_notice(const struct notifier *notifier UNUSED, enum notice leve
 	fprintf(stderr, "perfsym: %s%s\n", label, message);
 }
 
-/* Quick work shows no bar at all. */
+/* Limits how often the bar is drawn. The first delay spares quick work any bar. */
 static bool progress_is_due(void)
 {
 	uint64_t now = clock_now_ms(CLOCK_MONOTONIC);

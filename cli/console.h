@@ -1,4 +1,7 @@
-/* Standard output and standard error: the pager, colour, warnings and the progress bar. */
+/*
+ * The console owns standard output and standard error: the pager, colour, warnings and the progress
+ * bar. The notifier may be called from any thread. One thread at a time writes the output.
+ */
 #pragma once
 
 #include "base/notifier.h"
@@ -6,24 +9,31 @@
 
 struct common_options;
 
+/* Applies -q, -v, --color and --no-pager. Call it before any other thread starts. */
 MUST_CHECK struct error *console_configure(const struct common_options *common);
 
-/* Standard output as it is. A closed pipe ends the program quietly. */
+/* Writes straight to standard output. A closed pipe gives EPIPE, on which main() exits quietly. */
 struct sink *console_output(void);
-/* The same, through a pager if it is a terminal. The pager starts with the first write. */
+/*
+ * Writes to standard output, through a pager if that is a terminal. The first write to either of
+ * the two sinks decides whether a pager starts.
+ */
 struct sink *console_paged_output(void);
 
 bool console_is_terminal(void);
-/* Follows the terminal, NO_COLOR and --color. */
+/* Obeys --color, or else colours only a capable terminal, and only without NO_COLOR. */
 bool console_wants_color(void);
 
-/* Writes to standard error, following -q and -v. */
+/* Returns a notifier that writes to standard error, and obeys -q and -v. */
 const struct notifier *console_notifier(void);
 
-/* While a full-screen view is up, notices wait and there is no progress bar. */
+/*
+ * While `hold` is set, as for a full-screen view, notices are kept back and no progress bar is
+ * drawn. console_finish() prints them.
+ */
 void console_hold_notices(bool hold);
 
-/* Waits for the pager, and prints the notices that were waiting. */
+/* Waits for the user to quit the pager, then prints the notices that were kept back. */
 void console_finish(void);
 
 void console_print_error(const struct error *error);

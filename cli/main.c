@@ -12,7 +12,7 @@ static bool is_any(const char *word, const char *verb, const char *letter)
 	       (starts_with(word, "--") && streq(word + 2, verb));
 }
 
-/* The two that perf takes before the verb. */
+/* Takes --no-pager and --buildid-dir, which perf accepts before the verb, and returns the rest. */
 static char **take_leading_flags(char **words, struct common_options *common)
 {
 	for (; *words; words++) {
@@ -45,7 +45,10 @@ static struct error *run_command(char **words, struct invocation *invocation)
 	return text_flush(&text, console_output());
 }
 
-/* A fresh page costs far more than one that is used again, and large tables come and go. */
+/*
+ * Makes malloc keep freed memory: large tables come and go, and faulting in a fresh page costs far
+ * more than reusing one.
+ */
 static void keep_freed_memory(void)
 {
 #ifdef M_MMAP_THRESHOLD
@@ -66,7 +69,7 @@ int main(int count, char **words)
 	AUTO(error_freep) struct error *error = run_command(words + (count > 0), &invocation);
 
 	console_finish();
-	/* Whoever closed the pipe has seen enough. */
+	/* EPIPE is no failure: the reader, such as `head`, has all the output that it wants. */
 	if (!error || error->errnum == EPIPE)
 		return invocation.exit_status;
 	console_print_error(error);

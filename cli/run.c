@@ -5,12 +5,12 @@
 #include "cli/flags/suggest.h"
 #include "output/dump/dump.h"
 
-/* perf's verbs that we lack. */
+/* These verbs of perf are reported as unsupported rather than as unknown. */
 static const char missing_verbs[] =
 	"bench c2c config daemon data ftrace iostat kallsyms kmem kwork "
 	"list lock mem probe sched stat test timechart trace";
 
-/* How many of the words spell the verb's name: 0 if they do not. */
+/* Returns how many of the leading words spell `name`, or 0 if they do not spell it. */
 static size_t match_name(const char *name, char **words)
 {
 	struct slice rest = slice_of(name), part;
@@ -94,7 +94,7 @@ static struct error *run(const struct verb *verb, char **words, struct invocatio
 
 	flags_release(&flags, options, parent->common);
 	parent->exit_status = invocation.exit_status;
-	/* An error in what was typed says whose flags were meant. */
+	/* A usage error is prefixed with the verb's name. Under `kvm`, the outer call does that. */
 	if (error && error->code == ERROR_USAGE && !parent->verb)
 		return error_wrap(error, "%s", verb->name);
 	return error;

@@ -6,17 +6,18 @@
 
 #include "base/vec.h"
 
+/* Each comment gives the type of the member that the flag sets. parser.h relies on this order. */
 enum flag_type {
 	FLAG_BOOL,   /* bool; --no-NAME clears it */
-	FLAG_CHOICE, /* enum flag_choice: like FLAG_BOOL, where "not given" matters */
+	FLAG_CHOICE, /* enum flag_choice; a switch that can be "not given" */
 	FLAG_COUNT,  /* unsigned; each use adds one */
 	FLAG_NUMBER, /* unsigned */
 	FLAG_REAL,   /* double, not negative */
 	FLAG_STRING, /* const char * */
 	FLAG_LIST,   /* struct strings; each use adds one */
-	/* const char *; "" without a value. The value may be attached, or the next word. */
+	/* const char *; "" if no value is given. The value may be attached or be the next word. */
 	FLAG_OPTIONAL_STRING,
-	FLAG_OPTIONAL_NUMBER, /* unsigned; 1 without a value, which is read in the same way */
+	FLAG_OPTIONAL_NUMBER, /* unsigned; 1 if no number is attached or follows */
 };
 
 enum flag_choice {
@@ -29,17 +30,20 @@ struct strings {
 	VEC(const char *) list;
 };
 
-/* A table ends with a zeroed entry. */
+/* One row of a table of flags. A table ends with a zeroed row. */
 struct flag {
-	char letter;	  /* or 0 */
-	const char *name; /* or NULL */
+	char letter;	  /* 0 if it has no short form */
+	const char *name; /* NULL if it has no long form */
 	enum flag_type type;
-	size_t offset;	   /* of the member that it sets */
-	const char *value; /* what help calls its value: "FILE" and "DIR" complete as paths */
-	const char *help;  /* NULL for another spelling of the flag before it */
+	size_t offset;	   /* of the member of the options struct that it sets */
+	const char *value; /* its value's name in help; FILE and DIR complete as paths */
+	const char *help;  /* NULL if this row is another spelling of the row above */
 };
 
-/* Sets of flags that verbs share; see common.h. A verb's own flag hides one of theirs. */
+/*
+ * The sets of shared flags that a verb can take; flags/common.c has their tables. A verb's own flag
+ * hides a shared flag with the same letter or name.
+ */
 enum common_flags {
 	FLAGS_INPUT = 1 << 0,	    /* -i -f --jobs */
 	FLAGS_SOURCES = 1 << 1,	    /* --root --symfs --vmlinux --kallsyms --guestmount ... */
@@ -62,19 +66,19 @@ struct verb_example {
 	const char *command, *purpose;
 };
 
-/* One run of a verb. */
+/* What a verb is given for one run, and the exit status that it leaves. */
 struct invocation {
 	const struct verb *verb;
 	struct common_options *common;
 	const void *options; /* the verb's own struct, as its flags have set it */
-	char **arguments;    /* what is not a flag; ends with NULL */
+	char **arguments;    /* the words that are not flags; ends with NULL */
 	size_t argument_count;
-	int exit_status; /* for a verb that succeeds and still has one; see EXIT_MISMATCH */
+	int exit_status; /* used if the verb returns no error; see EXIT_MISMATCH */
 };
 
 enum exit_status {
 	EXIT_ERROR = 1,	   /* the work could not be done */
-	EXIT_USAGE = 2,	   /* ERROR_USAGE */
+	EXIT_USAGE = 2,	   /* the command line is wrong: ERROR_USAGE */
 	EXIT_MISMATCH = 3, /* a check or a look-up ran, and the answer is no */
 };
 
@@ -87,10 +91,13 @@ struct verb {
 
 	const struct flag *flags;
 	size_t options_size;
-	const void *default_options; /* NULL for all zero */
-	unsigned common_flags;
+	const void *default_options;	     /* NULL for all zero */
+	unsigned common_flags;		     /* enum common_flags */
 	const struct flag_help *common_help; /* optional; see FLAG_HELP() */
-	/* perf's flags for this verb that we lack, "-x --foo ...", so the error can say so. */
+	/*
+	 * The flags of perf's verb that this one lacks, as "-x --foo", so that the error can say
+	 * so.
+	 */
 	const char *unsupported;
 	bool takes_command; /* flags end at the first argument */
 

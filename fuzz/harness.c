@@ -48,7 +48,7 @@ static void ignore_progress(const struct notifier *notifier UNUSED, const char *
 
 static const struct notifier notice_checker = { check_notice, ignore_progress };
 
-/* A read past a copy's end is caught, unlike one past a mapping's. */
+/* Inputs are copied, not mapped, because ASan catches a read past the end only of a copy. */
 const struct reader_options fuzz_reader_options = { .notifier = &notice_checker, .may_map = false };
 
 static struct error *check_text(struct sink *sink, const void *data, size_t size)
@@ -76,7 +76,7 @@ void accept_error(struct error *error)
 	error_free(error);
 }
 
-/* Without O_TRUNC, which makes some file systems write to the disk at once. */
+/* This avoids O_TRUNC, which makes some file systems write the file to disk at once. */
 void replace_file(const char *path, struct bytes contents)
 {
 	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
@@ -95,7 +95,10 @@ struct session_options options_under(const char *root)
 	};
 }
 
-/* LLVM, which reads all other code, is not ours and takes longer to load than a run. */
+/*
+ * Only x86 code is disassembled. Other code needs LLVM, which is not under test and takes longer to
+ * load than a whole run.
+ */
 static bool has_own_disassembler(const struct recording_info *info)
 {
 	return info->arch == ARCH_X86_64 || info->arch == ARCH_I386;

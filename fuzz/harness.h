@@ -1,7 +1,7 @@
 /*
- * What the fuzzers share. Each runs in a folder that fuzz/stages.py has filled, and looks for files
- * only under a root there. Errors are expected; an error, notice or output that is not printable
- * is a finding.
+ * The code that the fuzzers share. Each fuzzer runs in a folder that fuzz/stages.py has filled, and
+ * looks for files only under a root there. Errors are expected. An error, notice or output that is
+ * not printable is a finding, and aborts the run.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
 
 extern const struct reader_options fuzz_reader_options;
 
-/* Takes text, and stops whoever writes a lot of it. */
+/* A sink that aborts on a control character, and stops the writer with an error after 1 MiB. */
 struct text_checker {
 	struct sink sink;
 	size_t size;
@@ -23,14 +23,17 @@ struct text_checker {
 
 struct text_checker text_checker(void);
 
-/* Frees the error, if there is one. */
+/* Frees `error`, which may be NULL. Aborts if it is unprintable, or if memory ran out. */
 void accept_error(struct error *error);
 
 void replace_file(const char *path, struct bytes contents);
 
 struct session_options options_under(const char *root);
 
-/* Each of these runs a session to its end, as some verbs would. */
+/*
+ * print_script() runs a session to its end as `script` would, with every field.
+ * explain_and_annotate() does so as `why` and `annotate` would.
+ */
 MUST_CHECK struct error *print_script(struct record_source *source, struct session_options options);
 MUST_CHECK struct error *explain_and_annotate(struct record_source *source,
 					      struct session_options options);

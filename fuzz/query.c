@@ -1,4 +1,4 @@
-/* The input is what `perfsym resolve -i perf.data --root root` is asked. */
+/* The input is the text of the queries for `perfsym resolve -i perf.data --root root`. */
 #include "fuzz/harness.h"
 #include "lookup/resolve.h"
 

@@ -21,7 +21,7 @@ static struct error *discard(struct sink *sink UNUSED, const void *data UNUSED, 
 	return NULL;
 }
 
-/* One format for each input, chosen by something that mutations change. */
+/* Exports in one format, chosen by the CPU count so that mutations reach every format. */
 static struct error *export(struct record_source *source, struct session_options options)
 {
 	static const struct export_format *const formats[] = {

@@ -1,4 +1,7 @@
-/* A tiny library with much to get wrong: inlines, cold parts, stubs and every kind of CFI rule. */
+/*
+ * The fuzzers' seed library. It is tiny, but has inlines, cold parts, PLT stubs and every kind of
+ * CFI rule.
+ */
 int imported(int value);
 int branch(int value);
 int leaf(int value);

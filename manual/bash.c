@@ -1,4 +1,4 @@
-/* The table of completion.bash. */
+/* Writes each verb's flags and arguments into the template completion.bash. */
 #include "manual/manual.h"
 
 static void put_offer(struct text *text, enum completion_offer offer, const char *name)

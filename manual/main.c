@@ -32,7 +32,7 @@ static struct error *save(struct text *text, const char *path)
 	return output_file_commit(&file);
 }
 
-/* `write_heading` may be NULL. */
+/* Copies the template, with the verbs in place of the marked line. `write_heading` may be NULL. */
 static struct error *fill_template(const char *template, verb_group_writer *write_heading,
 				   verb_writer *write, const char *output)
 {

@@ -1,4 +1,7 @@
-/* Manual pages and shell completion, written from the verbs' tables when perfsym is built. */
+/*
+ * The build runs this program to write the manual pages and shell completion from the verbs'
+ * tables.
+ */
 #pragma once
 
 #include "cli/flags/parser.h"
@@ -14,7 +17,7 @@ typedef void verb_group_writer(struct text *text, const struct verb_group *group
 
 verb_group_writer roff_put_list_heading;
 
-/* "perfsym-check-kallsyms" */
+/* Appends the name of a verb's page, such as "perfsym-check-kallsyms". */
 void put_page_name(struct text *text, const struct verb *verb);
 
 /* What a shell can offer as a flag's value or a verb's argument. */
@@ -23,18 +26,21 @@ enum completion_offer {
 	OFFER_FILES,
 	OFFER_FOLDERS,
 	OFFER_COMMANDS,
-	OFFER_CHOICES, /* it is called "a|b|c" */
+	OFFER_CHOICES, /* the help names the value "a|b|c" */
 };
 
 enum completion_offer offer_for_value(const struct flag *flag);
 enum completion_offer offer_for_arguments(const struct verb *verb);
 
-/* The choices of "a|b|c ...", with spaces between them. */
+/* Appends "a b c" for the `choices` "a|b|c". Whatever follows a space in `choices` is ignored. */
 void put_choices(struct text *text, const char *choices);
 
 /* Writes one way to type a flag: its `prefix` is "-", "--" or "--no-". */
 typedef void spelling_writer(struct text *text, const char *prefix, const char *name,
 			     const struct flag *flag);
 
-/* Another spelling of a flag gets that flag's help and value. */
+/*
+ * Calls `write` for every spelling of every flag. A row that only spells the flag above it
+ * differently is passed with that flag's help and value.
+ */
 void flags_put_spellings(struct text *text, const struct verb_flags *flags, spelling_writer *write);

@@ -1,4 +1,4 @@
-/* What a shell can offer, judged by what the help calls a value or an argument. */
+/* Decides what a shell can complete, from the name that the help gives a value or an argument. */
 #include "manual/manual.h"
 
 static bool is_choices(const char *name)
@@ -53,7 +53,9 @@ void flags_put_spellings(struct text *text, const struct verb_flags *flags, spel
 	vec_for_each(each, &flags->list) {
 		struct flag flag = each->flag;
 
-		/* Its number is seldom given, so what follows it is completed as after a switch. */
+		/*
+		 * An optional number is seldom given, so the next word completes as after a switch.
+		 */
 		if (flag.type == FLAG_OPTIONAL_NUMBER)
 			flag.type = FLAG_BOOL;
 		if (flag.help) {

@@ -1,4 +1,4 @@
-/* Manual pages, in the man macros of roff. */
+/* Writes the manual pages, in the man macros of roff. */
 #include "base/scan.h"
 #include "cli/flags/help.h"
 #include "manual/manual.h"
@@ -10,7 +10,10 @@ void put_page_name(struct text *text, const struct verb *verb)
 		text_put_char(text, (char)(*next == ' ' ? '-' : *next));
 }
 
-/* Unescaped, these would be requests, or typeset as what a shell does not take. */
+/*
+ * Returns the escape for a character that roff would interpret, or would typeset as a glyph that a
+ * shell does not accept. Returns NULL for any other character.
+ */
 static const char *escape_of(char character)
 {
 	switch (character) {
@@ -31,7 +34,7 @@ static const char *escape_of(char character)
 	}
 }
 
-/* One line of text. What is between backquotes becomes bold. */
+/* Appends one line of escaped text. Text between backquotes becomes bold. */
 static void put_line(struct text *text, struct slice line)
 {
 	bool is_quoted = false;
@@ -50,7 +53,7 @@ static void put_line(struct text *text, struct slice line)
 	text_put_char(text, '\n');
 }
 
-/* `tag` is a bold line above its indented explanation. */
+/* Appends `tag` as a bold line, with its explanation indented below. */
 static void put_item(struct text *text, const char *tag, const char *explanation)
 {
 	text_puts(text, ".TP\n.B\n");

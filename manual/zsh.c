@@ -1,7 +1,10 @@
-/* The table of completion.zsh. */
+/* Writes each verb's flags and arguments into the template completion.zsh. */
 #include "manual/manual.h"
 
-/* Inside single quotes, and inside the brackets of an _arguments specification. */
+/*
+ * Escapes `string` for use inside single quotes. The `special` characters, which mean something to
+ * _arguments, also get a backslash.
+ */
 static void put_escaped(struct text *text, const char *string, const char *special)
 {
 	for (; *string; string++) {

@@ -1,4 +1,4 @@
-/* --source and -M, which `annotate` shares with the browsers of `report` and `top`. */
+/* Parses --source and -M, which `annotate` shares with the browsers of `report` and `top`. */
 #pragma once
 
 #include "cli/verb.h"

@@ -8,7 +8,7 @@ static const struct flag input_flags[] = {
 	  "the recording or archive; - is standard input "
 	  "(default: standard input if it is a pipe, or else perf.data)" },
 	{ 'f', "force", FLAG_BOOL, OPTION(force), NULL,
-	  "do not remark on a recording that belongs to another user" },
+	  "do not mention that the recording belongs to another user" },
 	{ 0, "jobs", FLAG_NUMBER, OPTION(jobs), "N",
 	  "threads to use (default: one for each usable CPU)" },
 	{ 0 },
@@ -32,9 +32,9 @@ static const struct flag filter_flags[] = {
 	{ 0, "time", FLAG_STRING, OPTION(filter.times), "RANGE",
 	  "only START,END in seconds, or a part such as 10%/2 or 20%-50%" },
 	{ 0, "host", FLAG_CHOICE, OPTION(host), NULL,
-	  "only the host's samples, unless with --guest" },
+	  "only the host's samples, unless --guest is given too" },
 	{ 0, "guest", FLAG_CHOICE, OPTION(guest), NULL,
-	  "only guests' samples, unless with --host" },
+	  "only guests' samples, unless --host is given too" },
 	{ 0 },
 };
 

@@ -8,7 +8,7 @@ enum {
 	HELP_COLUMN = 28,
 };
 
-/* Fills lines from `column` on, and begins later ones at `indent`. */
+/* Wraps `words` to the page. The first line continues at `column`, later ones start at `indent`. */
 static void put_wrapped(struct text *text, struct slice words, size_t column, size_t indent)
 {
 	struct slice word;

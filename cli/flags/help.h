@@ -1,4 +1,4 @@
-/* The text of --help. */
+/* Formats `perfsym --help` and each verb's --help from the verbs' tables. */
 #pragma once
 
 #include "base/text.h"
@@ -7,6 +7,9 @@
 void help_put_overview(struct text *text);
 void help_put_verb(struct text *text, const struct verb *verb, const struct verb_flags *flags);
 
-/* "-i, --input FILE", with the other spellings that follow `flag`. */
+/*
+ * Appends a flag's spellings, such as "-i, --input FILE". `flag` is an item of `flags`, and the
+ * rows after it that have no help are its other spellings.
+ */
 void help_put_spellings(struct text *text, const struct verb_flags *flags,
 			const struct verb_flag *flag);

@@ -61,12 +61,12 @@ struct flag_parser {
 	char **next; /* the first word not yet read */
 };
 
-/* One use of a flag. */
+/* One occurrence of a flag on the command line. */
 struct flag_use {
 	const struct verb_flag *flag;
 	struct slice spelling;
 	bool is_negated;
-	const char *value; /* NULL unless it was attached */
+	const char *value; /* the attached value or NULL, until take_value() */
 };
 
 static void *member_of(const struct verb_flag *flag, void *options, struct common_options *common)
@@ -203,7 +203,9 @@ static struct error *parse_letters(struct flag_parser *parser, const char *word)
 	return NULL;
 }
 
-/* --no-X negates the switch X, and --X the switch no-X. */
+/*
+ * Returns whether `typed` names `flag`. --no-X negates a switch X, and --X negates a switch no-X.
+ */
 static bool spells(const struct flag *flag, struct slice typed, bool may_abbreviate, bool *negates)
 {
 	struct slice name = slice_of(flag->name ?: "");

@@ -1,18 +1,22 @@
-/* All the flags of a verb, its own and the shared ones, and the parser that reads them. */
+/* Gathers a verb's own flags and the shared ones into one list, and parses a command line by it. */
 #pragma once
 
 #include "cli/common.h"
 
-/* A flag as this verb has it: a letter or a name that an earlier flag has taken is left out. */
+/*
+ * A flag as one verb offers it. A shared flag loses its letter if an earlier flag has that letter,
+ * and is left out if an earlier flag has its name.
+ */
 struct verb_flag {
 	struct flag flag;
-	const struct flag_group *group; /* NULL for the verb's own */
+	const struct flag_group *group; /* NULL for one of the verb's own flags */
 };
 
 struct verb_flags {
 	VEC(struct verb_flag) list;
 };
 
+/* `flags` starts zeroed, and the caller frees it even after a failure. */
 MUST_CHECK struct error *verb_flags_gather(const struct verb *verb, struct verb_flags *flags);
 void verb_flags_free(struct verb_flags *flags);
 
@@ -27,9 +31,9 @@ static inline bool flag_value_is_optional(const struct flag *flag)
 }
 
 /*
- * Sets `options` and the invocation's common options, as perf reads its flags: letters may be
- * bunched, names abbreviated and switches negated. What is no flag is moved to the front of
- * `words`, and becomes the invocation's arguments.
+ * Sets `options` and the invocation's common options. As in perf, letters may be bunched, names
+ * abbreviated and switches negated. The words that are not flags are moved to the front of `words`,
+ * and become the invocation's arguments. Call flags_release() even after a failure.
  */
 MUST_CHECK struct error *flags_parse(const struct verb_flags *flags, char **words, void *options,
 				     struct invocation *invocation);

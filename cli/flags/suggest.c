@@ -4,7 +4,7 @@ enum {
 	LONGEST_WORD = 40
 };
 
-/* Insertions, deletions, changes and swaps of neighbours. */
+/* Counts the insertions, deletions, changes and swaps of neighbours that turn `a` into `b`. */
 static size_t edit_distance(struct slice a, struct slice b)
 {
 	size_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1];

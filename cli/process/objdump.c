@@ -9,8 +9,8 @@
 
 struct objdump_child {
 	pid_t pid;
-	int output[2]; /* a pipe */
-	int errors;    /* a file in memory, which never blocks the child */
+	int output[2]; /* the pipe from its standard output */
+	int errors;    /* its standard error: a memfd, so it never blocks */
 };
 
 static void close_if_open(int *fd)
@@ -27,7 +27,7 @@ static void child_close(struct objdump_child *child)
 	close_if_open(&child->errors);
 }
 
-/* Its output is parsed, so it must be in English. */
+/* Copies the environment with LC_ALL=C, because objdump's output is parsed as English. */
 static const char **environment_in_english(struct arena *arena)
 {
 	size_t count = 0;

@@ -1,4 +1,7 @@
-/* Runs GNU objdump for the checks. */
+/*
+ * Runs GNU objdump as a child process for `check code-reading`. The library starts no process
+ * itself, so the command supplies this implementation of struct objdump.
+ */
 #pragma once
 
 #include "check/objdump.h"

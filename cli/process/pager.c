@@ -1,5 +1,6 @@
 #include "cli/process/pager.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -9,7 +10,10 @@
 
 #include "base/macros.h"
 
-/* As in perf: quit if it fits, pass colours on, cut long lines, and leave the text on screen. */
+/*
+ * LESS defaults to perf's options: quit if the text fits, pass colours on, cut long lines, and
+ * leave the text on screen.
+ */
 #define RUN_PAGER "export LESS=\"${LESS-FRSX}\"; eval \"$0\""
 
 static const char *pager_command(void)
@@ -30,13 +34,16 @@ void pager_start(struct pager *pager)
 	posix_spawn_file_actions_t actions;
 	int ends[2];
 
+	assert(!pager->pid);
 	if (!command || pipe2(ends, O_CLOEXEC) != 0)
 		return;
 	posix_spawn_file_actions_init(&actions);
 	if (posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO) == 0 &&
 	    posix_spawn(&pager->pid, "/bin/sh", &actions, NULL, (char **)words, environ) == 0) {
 		pager->fd = ends[1];
-		/* Ctrl-C is the pager's: if we died of it, the shell would draw over its screen. */
+		/*
+		 * The pager handles Ctrl-C. If we died of it, the shell would draw over the pager.
+		 */
 		signal(SIGINT, SIG_IGN);
 	} else {
 		pager->pid = 0;

@@ -1,5 +1,6 @@
 #include "cli/process/signals.h"
 
+#include <assert.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -10,14 +11,20 @@
 #include "base/text.h"
 #include "cli/verb.h"
 
+static_assert(ATOMIC_INT_LOCK_FREE == 2, "a signal handler may use only lock-free atomics");
 static atomic_int exit_holders, waiting_signal;
 
-/* The write then fails with an errno. Unlike SIG_IGN, a handler is not handed down to commands. */
+/*
+ * With this handler, the write that raised the signal fails with an errno. SIG_IGN would do the
+ * same, but child processes would inherit it.
+ */
 static void ignore_signal(int number UNUSED)
 {
 }
 
-/* The file that is mapped at an address, within `line`; or NULL. */
+/*
+ * Returns the path of the file that is mapped at `address`, or NULL. The path points into `line`.
+ */
 static const char *file_mapped_at(uintptr_t address, char *line, int size)
 {
 	FILE *maps = fopen("/proc/self/maps", "re");
@@ -33,7 +40,10 @@ static const char *file_mapped_at(uintptr_t address, char *line, int size)
 	return path && string_is_safe(path) ? path : NULL;
 }
 
-/* The fault comes from reading a mapped file, so never from inside malloc() or stdio. */
+/*
+ * This SIGBUS handler may use stdio and malloc(), because the fault comes from our own read of a
+ * mapped file and never from inside them.
+ */
 static void report_shrunken_file(int number UNUSED, siginfo_t *fault, void *context UNUSED)
 {
 	char line[PATH_MAX + 128];
@@ -89,6 +99,7 @@ void signals_hold_exit(void)
 
 void signals_release_exit(void)
 {
+	assert(exit_holders > 0);
 	exit_holders--;
 	die_unless_held();
 }

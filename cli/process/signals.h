@@ -1,14 +1,26 @@
-/* The signal handlers that all verbs share. */
+/*
+ * The signal handlers that all verbs share. They turn signals from failed I/O into errors, and can
+ * delay a fatal signal until work that would leave a temporary file behind has cleaned up.
+ */
 #pragma once
 
 #include "base/macros.h"
 
-/* Turns the signals that input and output can raise into errors. */
+/*
+ * Makes SIGPIPE and SIGXFSZ fail the write that raised them. SIGBUS, from a mapped file that
+ * shrank, then ends the process with a message that names the file.
+ */
 void signals_install(void);
 
-/* From now on, a signal that would end us waits while any thread holds the exit. */
+/*
+ * From now on, a fatal signal such as SIGINT is delayed while any thread holds the exit. A signal
+ * that is already ignored or handled is left alone.
+ */
 void signals_allow_holding_exit(void);
-/* For a struct notifier. The last release lets a waiting signal end the process. */
+/*
+ * The exit callbacks of struct notifier, for any thread. Each hold needs one release, and the last
+ * release lets a delayed signal end the process.
+ */
 void signals_hold_exit(void);
 void signals_release_exit(void);
 bool signals_exit_is_waiting(void);

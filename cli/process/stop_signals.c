@@ -25,7 +25,10 @@ static bool should_stop_recording(int number)
 	case SIGINT:
 	case SIGQUIT:
 	case SIGTERM:
-		/* A shell's background jobs ignore the first two, and `kill` should still work. */
+		/*
+		 * These stop a recording even if they were ignored: a shell starts background jobs
+		 * with SIGINT and SIGQUIT ignored, and `kill` should still work on them.
+		 */
 		return true;
 	default:
 		return sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN;
@@ -41,11 +44,13 @@ struct error *stop_signals_catch(struct stop_signals *signals, const struct work
 {
 	*signals = (struct stop_signals){ { is_requested }, workload };
 
-	/* A full disk and a closed pipe are then errors like any other. */
+	/*
+	 * Ignoring these signals makes a file size limit and a closed pipe ordinary write errors.
+	 */
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGPIPE, SIG_IGN);
 
-	/* A fault of our own is delivered though its signal is blocked. */
+	/* Blocking SIGSEGV and its like is safe: the kernel still delivers a real fault. */
 	sigemptyset(&signals->set);
 	for (int number = 1; number <= SIGRTMAX; number++)
 		if (number == SIGCHLD || should_stop_recording(number))
@@ -55,7 +60,10 @@ struct error *stop_signals_catch(struct stop_signals *signals, const struct work
 	return signals->fd < 0 ? error_system(errno, "cannot catch signals") : NULL;
 }
 
-/* Our last words must not hold us up when they go to a pipe that nobody reads. */
+/*
+ * Sends standard error to /dev/null if it is a full pipe that nobody reads, so that the final
+ * messages cannot block the exit.
+ */
 static void drop_messages_if_blocked(void)
 {
 	if (poll(&(struct pollfd){ STDERR_FILENO, POLLOUT }, 1, MESSAGE_GRACE_MS) != 0)

@@ -1,4 +1,7 @@
-/* The signals that would end us, as a descriptor, so that a recording is finished first. */
+/*
+ * While `record` runs, the signals that would end the process are blocked and read from a signalfd,
+ * so that the recording can be finished first. Only the main thread uses these functions.
+ */
 #pragma once
 
 #include <signal.h>
@@ -6,21 +9,25 @@
 #include "cli/process/workload.h"
 #include "record/stream_sink.h"
 
-/* A zeroed one is closed. */
+/* A zeroed stop_signals catches nothing, and may be released. */
 struct stop_signals {
 	struct stop_request request;
 	const struct workload *workload;
 	sigset_t set;
-	int fd; /* also readable when a child has ended */
+	int fd; /* the signalfd; a child that ends also makes it readable */
 	bool has_arrived;
 };
 
+/* Blocks the signals and opens the signalfd. `workload` must outlive `signals`. */
 MUST_CHECK struct error *stop_signals_catch(struct stop_signals *signals,
 					    const struct workload *workload);
 /*
- * Whether one has ever come. Passes new ones on to the command, unless it has had them from the
- * terminal too.
+ * Returns whether a stop signal has arrived, now or earlier. Each new one is forwarded to the
+ * workload, unless the terminal sent it, in which case the workload has it already.
  */
 bool stop_signals_arrived(struct stop_signals *signals);
-/* Once the recording is safe, another Ctrl-C need not wait for the command. */
+/*
+ * Unblocks the signals once the recording is safe, so that another Ctrl-C ends the process at once
+ * instead of waiting for the workload. The workload then gets SIGTERM.
+ */
 void stop_signals_release(struct stop_signals *signals);

@@ -1,5 +1,6 @@
 #include "cli/process/workload.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <signal.h>
 #include <sys/socket.h>
@@ -7,7 +8,7 @@
 #include <unistd.h>
 
 enum {
-	/* A shell's exit statuses. */
+	/* These are the exit statuses that a shell would give. */
 	CANNOT_EXECUTE = 126,
 	NOT_FOUND = 127,
 	KILLED_BY_SIGNAL = 128,
@@ -16,7 +17,7 @@ enum {
 	GRACE_STEP_MICROSECONDS = 10000,
 };
 
-static volatile sig_atomic_t running_pid; /* for end_workload_and_die() */
+static volatile sig_atomic_t running_pid; /* read by the signal handler */
 
 /* A successful exec closes the channel; a failed one sends its errno. */
 static _Noreturn void run_child(char **command, bool needs_stdout, int channel)
@@ -39,7 +40,7 @@ struct error *workload_fork(char **command, bool needs_stdout, struct workload *
 {
 	int ends[2];
 
-	/* If it were ignored, the command's exit status would be lost. */
+	/* If SIGCHLD were ignored, the command's exit status would be lost. */
 	signal(SIGCHLD, SIG_DFL);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
 		return error_system(errno, "cannot run %s", command[0]);
@@ -81,6 +82,7 @@ struct error *workload_release(struct workload *workload)
 {
 	int errnum = 0;
 
+	assert(workload->channel); /* the child was forked, and has not been released */
 	if (send(workload->channel, "", 1, MSG_NOSIGNAL) != 1 ||
 	    read(workload->channel, &errnum, sizeof(errnum)) < 0)
 		errnum = errno;

@@ -1,29 +1,35 @@
-/* The command that is recorded: a child that waits to call exec until its events are open. */
+/*
+ * The workload is the command that `record` runs. It is forked early, and waits on a socket before
+ * it calls exec, so that its events can be opened first.
+ */
 #pragma once
 
 #include <sys/types.h>
 
 #include "base/error.h"
 
-/* A zeroed one is no command. */
+/* A zeroed workload stands for a recording without a command. */
 struct workload {
 	const char *name;
-	pid_t pid;   /* 0 once it has been reaped */
-	int channel; /* 0 once it has been released */
-	int status;  /* as a shell gives it, once it has been reaped */
+	pid_t pid;   /* 0 once the child has been reaped */
+	int channel; /* the socket to the child; 0 once it has been released */
+	int status;  /* the exit status as a shell gives it, once reaped */
 };
 
-/* `needs_stdout`: we do, so the command's standard output goes to standard error. */
+/*
+ * Forks the child, which waits for workload_release(). Set `needs_stdout` if the recording goes to
+ * standard output; the command's own output then goes to standard error.
+ */
 MUST_CHECK struct error *workload_fork(char **command, bool needs_stdout,
 				       struct workload *workload);
-/* Lets it call exec, and tells whether that worked. */
+/* Lets the child call exec. If exec fails, reaps the child and returns the cause. */
 MUST_CHECK struct error *workload_release(struct workload *workload);
 
-/* Reaps it if so. */
+/* Returns whether the child has ended, and reaps it if so. Never blocks. */
 bool workload_has_ended(struct workload *workload);
-/* If this signal ends us from now on, the command gets SIGTERM first, so as not to outlive us. */
+/* If signal `number` ends perfsym from now on, the child gets SIGTERM first. */
 void workload_end_on_signal(const struct workload *workload, int number);
-/* Gives it a moment to end by itself, then sends SIGTERM and waits. */
+/* Gives the child two seconds to end by itself, then calls workload_end(). */
 void workload_wait(struct workload *workload);
-/* Ends it, released or not. Suits AUTO(). */
+/* Sends the child SIGTERM and reaps it, whether or not it was released. Suits AUTO(). */
 void workload_end(struct workload *workload);

@@ -13,7 +13,7 @@ struct annotate_flags {
 	bool tui, skip_missing;
 };
 
-/* One run of the verb. */
+/* The state of one run of `annotate`. */
 struct annotate_job {
 	const struct annotate_flags *options;
 	bool browses;
@@ -26,7 +26,7 @@ struct annotate_job {
 	struct json json;
 
 	size_t shown, compared;
-	struct table failed_objects; /* each is warned about once */
+	struct table failed_objects; /* the objects that have been warned about */
 };
 
 static void job_free(struct annotate_job *job)
@@ -71,7 +71,7 @@ static struct error *parse_style(const struct annotate_flags *options,
 	return parse_percent_type(options->percent_type, style);
 }
 
-/* The browser has keys in place of the flags that shape a listing, and would ignore them. */
+/* A flag that shapes the listing implies text output, because the browser would ignore it. */
 static bool wants_text(const struct annotate_flags *options)
 {
 	return options->stdio || options->json || options->samples || options->period ||
@@ -115,7 +115,10 @@ static struct error *choose_functions(struct annotate_job *job, struct session *
 	return NULL;
 }
 
-/* One function that cannot be shown does not stop the others. */
+/*
+ * Reports a function that cannot be annotated, and consumes `cause`. That is an error only if no
+ * other function was chosen or memory ran out. Otherwise it warns once for each object.
+ */
 static struct error *note_failure(struct annotate_job *job, const struct function *function,
 				  struct error *cause)
 {
@@ -204,8 +207,8 @@ static struct error *print_functions(struct annotate_job *job)
 		       count);
 	if (job->options->patched && !job->compared)
 		notify(console_notifier(), NOTICE_WARNING,
-		       "--patched compared nothing: it needs kernel code from a kcore, and the vmlinux "
-		       "or the module's file");
+		       "--patched compared nothing: it needs kernel code from a kcore, and the "
+		       "vmlinux or the module's file");
 	return NULL;
 }
 
@@ -281,11 +284,11 @@ static const struct flag flags[] = {
 };
 
 static const struct verb_example examples[] = {
-	{ "perfsym annotate --stdio main", "one function, with its source" },
+	{ "perfsym annotate --stdio main", "show one function with its source" },
 	{ "perfsym annotate --stdio -l --percent-limit 5",
-	  "each function with 5% of the samples, and its hottest lines" },
+	  "show each function that has 5% of the samples, with its hottest lines" },
 	{ "perfsym annotate --stdio --patched schedule",
-	  "live kernel code, and where it differs from vmlinux" },
+	  "show live kernel code, and where it differs from vmlinux" },
 	{ 0 },
 };
 
@@ -294,20 +297,20 @@ const struct verb annotate_verb = {
 	.summary = "show the instructions and source lines that were sampled",
 	.synopsis = "[SYMBOL]",
 	.description =
-		"Disassembles a function and shows each instruction's share of its samples, with the "
-		"source lines and the names of what it calls and refers to. Without a symbol it shows "
-		"every sampled function, hottest first. On a terminal it opens a browser, "
-		"unless a flag asks for what only the text has, such as -n, -l or --asm-raw.\n"
-		"Kernel code comes from a kcore where there is one, since a running kernel patches "
-		"itself, and its lines from vmlinux or the module's debug file. x86 is built in; "
-		"arm64, arm and riscv need LLVM's shared library.\n",
+		"Disassembles a function and shows each instruction's share of its samples, with "
+		"the source lines and the names of what it calls and refers to. Without a symbol "
+		"it shows every sampled function, hottest first. On a terminal it opens a "
+		"browser, unless you give a flag that applies only to text, such as -n, -l or "
+		"--asm-raw.\n"
+		"Kernel code comes from a kcore where there is one, since a running kernel "
+		"patches itself. Its lines come from vmlinux or the module's debug file. The x86 "
+		"disassembler is built in; arm64, arm and riscv need LLVM's shared library.\n",
 	.examples = examples,
 	.flags = flags,
 	.options_size = sizeof(struct annotate_flags),
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES |
 			FLAGS_SOURCE_TEXT | FLAGS_DUMP,
-	.unsupported =
-		"-m --modules --stdio2 --gtk --objdump --addr2line --itrace --data-type --type-stat "
-		"--insn-stat --skip-empty --demangle-kernel",
+	.unsupported = "-m --modules --stdio2 --gtk --objdump --addr2line --itrace --data-type "
+		       "--type-stat --insn-stat --skip-empty --demangle-kernel",
 	.run = run,
 };

@@ -11,12 +11,13 @@ struct archive_flags {
 
 static const struct flag flags[] = {
 	{ 'o', "output", FLAG_STRING, OPTION(output), "FILE",
-	  "the archive, or - for standard output; an earlier one is kept as FILE.old (default: the "
-	  "recording's name with .psym). With --extract, the recording or a folder for it "
-	  "(default: perf.data)" },
+	  "where to write the archive, or - for standard output; an earlier one is kept as "
+	  "FILE.old (default: the recording's name with .psym). With --extract, the file or "
+	  "folder to write the recording to (default: perf.data)" },
 	{ 0, "source", FLAG_BOOL, OPTION(source), NULL,
 	  "include the source lines of the sampled functions" },
-	{ 'x', "extract", FLAG_BOOL, OPTION(extract), NULL, "give back an archive's recording" },
+	{ 'x', "extract", FLAG_BOOL, OPTION(extract), NULL,
+	  "take the recording out of an archive" },
 	{ 0, "unpack", FLAG_BOOL, OPTION(extract) },
 	{ 0 },
 };
@@ -45,7 +46,10 @@ static struct error *extract(const char *path, const struct archive_flags *given
 	return archive_extract(path, text_string(&destination));
 }
 
-/* Only an earlier archive is replaced, so that no slip of the hand costs a recording. */
+/*
+ * Refuses to replace anything but an archive or an empty file, so that a mistyped -o cannot destroy
+ * a recording.
+ */
 static struct error *check_replaceable(const char *path)
 {
 	struct stat status;
@@ -60,7 +64,7 @@ static struct error *check_replaceable(const char *path)
 
 static struct error *create_file(const struct archive_options *options, const char *path)
 {
-	/* The earlier one may be the only copy of its names. */
+	/* An earlier archive is kept as FILE.old: it may hold the only copy of its symbols. */
 	static const struct output_options keeping = { EARLIER_KEPT, check_replaceable };
 	AUTO(output_file_close) struct output_file file = { 0 };
 
@@ -130,7 +134,7 @@ static struct error *run_archive(struct invocation *invocation)
 static const struct verb_example examples[] = {
 	{ "perfsym archive -i perf.data -o run.psym", "pack a recording with all that it needs" },
 	{ "perfsym archive --source -k vmlinux -o run.psym",
-	  "with source text, and with the kernel's lines from its vmlinux" },
+	  "include source text, and the kernel's lines from its vmlinux" },
 	{ "perfsym archive --extract -i run.psym", "get perf.data back" },
 	{ 0 },
 };
@@ -144,8 +148,8 @@ const struct verb archive_verb = {
 		"symbols, lines and inlined calls at its addresses, the code of the sampled "
 		"functions as it ran, unwind rules and JIT names. Every verb takes that file "
 		"with -i, on any machine, and prints what it printed here.\n"
-		"Make it soon after recording, while the programs and the kernel are still "
-		"there. `perfsym why` shows beforehand what would be missing.\n",
+		"Make the archive soon after recording, while the programs and the kernel are "
+		"still there. `perfsym why` shows beforehand what would be missing.\n",
 	.examples = examples,
 	.flags = flags,
 	.options_size = sizeof(struct archive_flags),

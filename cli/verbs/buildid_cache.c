@@ -21,11 +21,11 @@ struct cache_flags {
 static const struct flag flags[] = {
 	{ 'a', "add", FLAG_LIST, OPTION(add), "FILE", "add programs, modules or debug files" },
 	{ 'u', "update", FLAG_LIST, OPTION(update), "FILE",
-	  "add them, replacing a copy that is there, such as a stripped one" },
+	  "add files, and replace any cached copy, such as a stripped one" },
 	{ 'k', "kcore", FLAG_STRING, OPTION(kcore), "FILE",
 	  "add the live kernel code and kallsyms, from /proc/kcore or ROOT/proc/kcore" },
 	{ 'r', "remove", FLAG_LIST, OPTION(remove), "FILE",
-	  "remove the entry of a file as it is now, or of a build-id" },
+	  "remove the entry for a file's current build, or for a build-id" },
 	{ 'p', "purge", FLAG_LIST, OPTION(purge), "FILE",
 	  "remove every entry with this path or name" },
 	{ 'P', "purge-all", FLAG_BOOL, OPTION(purge_all), NULL, "remove every entry" },
@@ -237,10 +237,10 @@ const struct verb buildid_cache_verb = {
 	.name = "buildid-cache",
 	.summary = "add to, list and remove from the build-id cache",
 	.description =
-		"The cache keeps files by build-id, so that a recording still has names after they "
-		"were rebuilt or removed. It is laid out like perf's, and the two can share it. It is "
-		"$PERF_BUILDID_DIR, or else ~/.debug.\n"
-		"A FILE may be a list, with commas. Removals come first, then additions, then "
+		"The cache keeps files by build-id, so that a recording still has names after "
+		"its programs were rebuilt or removed. It is laid out like perf's, and the two "
+		"can share it. Its folder is $PERF_BUILDID_DIR, or else ~/.debug.\n"
+		"A FILE may be a comma-separated list. Removals come first, then additions, then "
 		"listings.\n",
 	.examples = examples,
 	.flags = flags,

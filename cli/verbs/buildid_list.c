@@ -46,7 +46,10 @@ static struct error *list_kernel(struct text *text, const char *root, bool with_
 	return NULL;
 }
 
-/* Anything that cannot be read as one is left to the reader of recordings, and to its errors. */
+/*
+ * Leaves `file` open only if it is an ELF file. Any other path goes to the reader of recordings,
+ * which reports what is wrong with it.
+ */
 static struct error *open_if_elf(const char *path, struct file *file)
 {
 	char magic[SELFMAG] = "";
@@ -79,7 +82,7 @@ static bool is_same_entry(const struct object *a, const struct object *b)
 	       (build_id_matches(first, second) || (!first->size && !second->size));
 }
 
-/* As in perf, one that has no id is listed with blanks in its place. */
+/* As in perf, an object without a build-id is listed with blanks in place of the id. */
 static void list_objects(struct text *text, struct object_list *list)
 {
 	const struct object *last = NULL;
@@ -93,7 +96,7 @@ static void list_objects(struct text *text, struct object_list *list)
 	}
 }
 
-/* An old perf lists the vdso once for each process. */
+/* Prints the header's build-id table without repeats: old perf lists the vdso for each process. */
 static struct error *list_table(struct text *text, const struct recording_info *info)
 {
 	AUTO(table_free) struct table listed = { 0 };
@@ -117,7 +120,10 @@ static struct error *list_recording(struct text *text, const struct common_optio
 	AUTO(object_list_free) struct object_list sampled = { 0 };
 
 	TRY(input_open(common, path, &input));
-	/* A pipe may list an id anywhere, and a newer perf keeps them in the map records alone. */
+	/*
+	 * The records must be read for a pipe, which may give a build-id at any point, and for a
+	 * recording from a newer perf, which keeps the ids only in its mmap records.
+	 */
 	if (with_hits || input.info->is_pipe || !input.info->build_ids.count) {
 		TRY(input_start(common,
 				(struct resolve_options){ .stacks = true, .no_demangle = true },
@@ -164,18 +170,20 @@ static struct error *run(struct invocation *invocation)
 
 static const struct flag flags[] = {
 	{ 'H', "with-hits", FLAG_BOOL, OPTION(with_hits), NULL,
-	  "only objects that hold a sample or one of its callers" },
-	{ 'k', "kernel", FLAG_BOOL, OPTION(kernel), NULL, "the build-id of the running kernel" },
+	  "list only the objects that hold a sample or one of its callers" },
+	{ 'k', "kernel", FLAG_BOOL, OPTION(kernel), NULL,
+	  "print the build-id of the running kernel" },
 	{ 'm', "kernel-maps", FLAG_BOOL, OPTION(kernel_maps), NULL,
-	  "the build-ids and addresses of the running kernel and its modules" },
+	  "print the build-ids and addresses of the running kernel and its modules" },
 	{ 0 },
 };
 
 static const struct verb_example examples[] = {
 	{ "perfsym buildid-list", "list the build-ids in perf.data" },
-	{ "perfsym buildid-list --with-hits -i server.data", "see which files its names need" },
+	{ "perfsym buildid-list --with-hits -i server.data",
+	  "see which files are needed to name its samples" },
 	{ "perfsym buildid-list /usr/bin/ls", "print the build-id of a program" },
-	{ "perfsym buildid-list -k", "print that of the running kernel" },
+	{ "perfsym buildid-list -k", "print the build-id of the running kernel" },
 	{ 0 },
 };
 
@@ -185,8 +193,8 @@ const struct verb buildid_list_verb = {
 	.synopsis = "[FILE]",
 	.description =
 		"For a recording, prints its table of build-ids, each with the object's path. If "
-		"it has no table, prints the sampled objects, with the ids that its map records give. "
-		"Only recorded ids are shown, never those of the files that are here now: "
+		"it has no table, prints the sampled objects, with the ids that its map records "
+		"give. Only recorded ids are shown, never those of the files that are here now: "
 		"`perfsym inject -b` adds those.\n"
 		"FILE is the same as -i FILE, and may be an ELF file.\n",
 	.examples = examples,

@@ -125,7 +125,7 @@ static const struct flag flags[] = {
 };
 
 static const struct verb_example examples[] = {
-	{ "perfsym check code-reading", "sample some work here and now, and check that" },
+	{ "perfsym check code-reading", "sample a built-in workload, and check its code" },
 	{ "perfsym check code-reading -i perf.data --vmlinux vmlinux",
 	  "check a recording, kernel included" },
 	{ 0 },
@@ -135,17 +135,17 @@ const struct verb check_code_reading_verb = {
 	.name = "check code-reading",
 	.summary = "compare the code read at each sampled address with objdump's",
 	.description =
-		"Reads 128 bytes at every distinct sampled address, as annotate would, and compares "
-		"them with what objdump finds there. Kernel code gets one pass with vmlinux or the "
-		"module's file, and one with kcore. Without -i it samples its own file I/O, sorting "
-		"and system calls.\n"
-		"What cannot be compared is listed with the reason, and never counts as passed. The "
-		"exit status is 3 if any byte differs, and 1 if nothing could be compared.\n",
+		"Reads 128 bytes at every distinct sampled address, as annotate would, and "
+		"compares them with what objdump finds there. Kernel code gets one pass with "
+		"vmlinux or the module's file, and one with kcore. Without -i it samples its own "
+		"file I/O, sorting and system calls.\n"
+		"What cannot be compared is listed with the reason, and never counts as passed. "
+		"The exit status is 3 if any byte differs, and 1 if nothing could be compared.\n",
 	.examples = examples,
 	.flags = flags,
 	.options_size = sizeof(struct code_reading_flags),
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS,
 	.common_help = FLAG_HELP({ "input", "check this recording or archive; - is standard input "
-					    "(default: sample some work now)" }),
+					    "(default: sample a built-in workload)" }),
 	.run = run,
 };

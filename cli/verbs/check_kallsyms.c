@@ -5,7 +5,7 @@
 #include "cli/common.h"
 #include "cli/console.h"
 
-/* How many of each kind are listed without -v. */
+/* Without -v, at most this many differences of each kind are listed. */
 enum {
 	MISMATCHES_SHOWN = 50,
 	HARMLESS_SHOWN = 5
@@ -95,10 +95,11 @@ static struct error *run(struct invocation *invocation)
 }
 
 static const struct verb_example examples[] = {
-	{ "sudo perfsym check kallsyms", "the running kernel against its installed vmlinux" },
-	{ "sudo perfsym check kallsyms -k vmlinux", "against the one just built" },
+	{ "sudo perfsym check kallsyms", "check the running kernel against its installed vmlinux" },
+	{ "sudo perfsym check kallsyms -k vmlinux",
+	  "check it against a vmlinux that you just built" },
 	{ "perfsym check kallsyms -v --root /mnt/server",
-	  "another machine's, with every difference" },
+	  "check another machine's kernel, and list every difference" },
 	{ 0 },
 };
 
@@ -106,11 +107,12 @@ const struct verb check_kallsyms_verb = {
 	.name = "check kallsyms",
 	.summary = "compare a vmlinux with the kernel's kallsyms",
 	.description =
-		"Compares the symbols and code sections of a vmlinux with /proc/kallsyms, the one "
-		"under --root, or the one named by --kallsyms, allowing for KASLR.\n"
-		"A symbol at two addresses, a function on one side only and build-ids that differ "
-		"are mismatches, and make the exit status 3. Aliases and variables on one side only "
-		"are listed but allowed, as are init, exit and head code that the kernel leaves out.\n",
+		"Compares the symbols and code sections of a vmlinux with /proc/kallsyms, the "
+		"one under --root, or the one named by --kallsyms, allowing for KASLR.\n"
+		"A symbol at two addresses, a function on one side only and build-ids that "
+		"differ are mismatches, and make the exit status 3. Aliases and variables on one "
+		"side only are listed but allowed, as are init, exit and head code that the "
+		"kernel leaves out.\n",
 	.examples = examples,
 	.common_flags = FLAGS_SOURCES,
 	.common_help =

@@ -55,7 +55,7 @@ static const struct flag flags[] = {
 static const struct verb_example examples[] = {
 	{ "perfsym evlist", "list the events of perf.data" },
 	{ "perfsym evlist -v -i old.data",
-	  "see how they were set up, and what their samples hold" },
+	  "see how the events were set up, and what their samples hold" },
 	{ 0 },
 };
 

@@ -13,7 +13,10 @@ struct inject_options {
 	const char *output;
 };
 
-/* The first reader has the warnings. */
+/*
+ * Opens the recording twice: `input` to find the sampled objects, and `again` to copy the records.
+ * Only `input` gives warnings, so that none appears twice. A pipe is saved first.
+ */
 static struct error *open_twice(const struct common_options *common, struct input *input,
 				struct stored_recording *again)
 {
@@ -33,7 +36,10 @@ static struct error *open_twice(const struct common_options *common, struct inpu
 	return reader_open_fd(copy.fd, path, &quiet, &again->reader);
 }
 
-/* A program that changed after the recording is known by the recording's time, so that is kept. */
+/*
+ * Gives the copy the original's modification time, because readers compare that with a program's to
+ * tell whether it changed after the recording.
+ */
 static struct error *keep_time(const struct recording_writer_options *out, struct timespec written)
 {
 	struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, written };
@@ -43,7 +49,7 @@ static struct error *keep_time(const struct recording_writer_options *out, struc
 	return error_system(errno, "cannot write %s", out->name);
 }
 
-/* Leaves `file` closed for standard output. */
+/* For the path "-", `out` is standard output and `file` stays closed. */
 static struct error *open_output(const char *path, struct output_file *file,
 				 struct recording_writer_options *out)
 {
@@ -90,7 +96,8 @@ static struct error *run(struct invocation *invocation)
 static const struct flag flags[] = {
 	{ 'b', "build-ids", FLAG_BOOL, OPTION(sampled), NULL,
 	  "add the build-ids of sampled objects, call chains included" },
-	{ 0, "buildid-all", FLAG_BOOL, OPTION(mapped), NULL, "add those of all mapped objects" },
+	{ 0, "buildid-all", FLAG_BOOL, OPTION(mapped), NULL,
+	  "add the build-ids of all mapped objects" },
 	{ 'o', "output", FLAG_STRING, OPTION(output), "FILE",
 	  "write this file, and keep an earlier one as FILE.old (default: standard output)" },
 	{ 0 },
@@ -100,7 +107,7 @@ static const struct verb_example examples[] = {
 	{ "perfsym inject -b -i perf.data -o stamped.data",
 	  "add build-ids before the programs change" },
 	{ "perf record -o - make | perfsym inject -b -o perf.data",
-	  "turn a pipe into a file that has them" },
+	  "turn a pipe into a file with build-ids" },
 	{ 0 },
 };
 
@@ -108,13 +115,14 @@ const struct verb inject_verb = {
 	.name = "inject",
 	.summary = "copy a recording and add the build-ids of its objects",
 	.description =
-		"Copies every record unchanged. With -b, the copy also lists the build-id of each "
-		"object that holds a sample, a caller or a branch, so that only the very same build "
-		"can name it later, on any machine.\n"
-		"The ids come from the files that are here now. A file that would be rejected as a "
-		"source of names, such as a program that was rebuilt since, gives no id.\n"
-		"A file is written in file format and anything else in pipe format. Input from a "
-		"pipe is first saved in $TMPDIR, so the output begins when the input has ended.\n",
+		"Copies every record unchanged. With -b, the copy also lists the build-id of "
+		"each object that holds a sample, a caller or a branch, so that only the very "
+		"same build can name it later, on any machine.\n"
+		"The ids come from the files that are here now. A file that would be rejected as "
+		"a source of names, such as a program that was rebuilt since, gives no id.\n"
+		"A regular file gets perf's file format, and any other output its pipe format. "
+		"Input from a pipe is first saved in $TMPDIR, so the output begins when the "
+		"input has ended.\n",
 	.examples = examples,
 	.flags = flags,
 	.options_size = sizeof(struct inject_options),

@@ -1,4 +1,4 @@
-/* `perf kvm`: another verb, with the defaults turned towards guests. */
+/* Like `perf kvm`, this verb runs another verb with defaults that select the guests' samples. */
 #include "cli/common.h"
 #include "cli/run.h"
 
@@ -8,7 +8,7 @@ struct kvm_options {
 	enum flag_choice host, guest;
 };
 
-/* perf takes any three letters or more of these. */
+/* Expands a verb's name. As in `perf kvm`, its first three letters or more are enough. */
 static const char *full_verb_name(const char *word)
 {
 	static const char *const names[] = { "record", "report", "script",
@@ -35,7 +35,9 @@ static struct error *add_flag(struct strings *words, const char *flag, const cha
 	return vec_push(&words->list, value);
 }
 
-/* `record` has flags of its own for what the readers take from the common options. */
+/*
+ * `record` does not read the guest settings from the common options, so they are passed as flags.
+ */
 static struct error *add_record_flags(struct strings *words, const struct kvm_options *options,
 				      const struct common_options *common)
 {
@@ -90,7 +92,7 @@ static const struct flag flags[] = {
 	{ 0, "host", FLAG_CHOICE, OPTION(host), NULL, "take the host's samples too" },
 	{ 0, "guest", FLAG_CHOICE, OPTION(guest), NULL, "take the guests' samples (the default)" },
 	{ 0, "guestmount", FLAG_STRING, OPTION(guestmount), "DIR",
-	  "each guest's root is DIR/PID, by the process that runs it" },
+	  "find each guest's root in DIR/PID, where PID is the process that runs it" },
 	{ 0, "guestvmlinux", FLAG_STRING, OPTION(guest_files.vmlinux), "FILE",
 	  "the guest's vmlinux" },
 	{ 0, "guestkallsyms", FLAG_STRING, OPTION(guest_files.kallsyms), "FILE",
@@ -103,7 +105,8 @@ static const struct flag flags[] = {
 static const struct verb_example examples[] = {
 	{ "sudo perfsym kvm --host --guest --guestmount /mnt/guests record -a sleep 5",
 	  "sample the host and every guest" },
-	{ "perfsym kvm --host --guest --guestmount /mnt/guests report", "and show them together" },
+	{ "perfsym kvm --host --guest --guestmount /mnt/guests report",
+	  "report on the host and the guests together" },
 	{ "sudo perfsym kvm --guestkallsyms kallsyms --guestmodules modules top",
 	  "watch one guest's kernel" },
 	{ 0 },
@@ -114,12 +117,13 @@ const struct verb kvm_verb = {
 	.summary = "record and read KVM guests from their host",
 	.synopsis = "record|report|script|top|diff|buildid-list [ARGUMENT...]",
 	.description =
-		"Runs another verb on the samples of guests, and with --host on the host's too. The "
-		"verb's own flags follow its name.\n"
-		"The recording is perf.data.guest, or perf.data.kvm with --host, or perf.data.host "
-		"with --host --no-guest. diff compares perf.data.host with perf.data.guest.\n"
-		"A guest's kernel is named from its root under --guestmount, or from the files that "
-		"you name, and never from the host's.\n",
+		"Runs another verb on the samples of guests, and with --host on the host's too. "
+		"The verb's own flags follow its name.\n"
+		"The recording is perf.data.guest, or perf.data.kvm with --host, or "
+		"perf.data.host with --host --no-guest. diff compares perf.data.host with "
+		"perf.data.guest.\n"
+		"A guest's kernel is named from its root under --guestmount, or from the files "
+		"that you name, and never from the host's.\n",
 	.examples = examples,
 	.flags = flags,
 	.options_size = sizeof(struct kvm_options),

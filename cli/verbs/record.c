@@ -17,7 +17,7 @@ struct record_flags {
 	const char *output, *cache;
 	bool kcore, no_cache;
 	unsigned compression_level;
-	bool times, ids_in_maps, all_ids; /* perf's switches for what is always so here */
+	bool times, ids_in_maps, all_ids; /* perf's switches for what perfsym always records */
 };
 
 #define OPTION(member) offsetof(struct record_flags, member)
@@ -63,11 +63,11 @@ static const struct flag flags[] = {
 	{ 0, "no-host", FLAG_BOOL, CAPTURE(options.no_host), NULL,
 	  "sample guests only, where the event can tell them apart" },
 	{ 0, "guestmount", FLAG_STRING, CAPTURE(options.guestmount), "DIR",
-	  "--guest, with each guest's root in DIR/PID" },
+	  "sample guests too, and find each one's root in DIR/PID" },
 	{ 0, "guestkallsyms", FLAG_STRING, CAPTURE(options.guest_kallsyms), "FILE",
-	  "--guest, with a copy of its /proc/kallsyms" },
+	  "sample guests too, given a copy of the guest's /proc/kallsyms" },
 	{ 0, "guestmodules", FLAG_STRING, CAPTURE(options.guest_modules), "FILE",
-	  "--guest, with a copy of its /proc/modules" },
+	  "sample guests too, given a copy of the guest's /proc/modules" },
 
 	{ 'o', "output", FLAG_STRING, OPTION(output), "FILE",
 	  "where to write, or - for standard output (default: perf.data)" },
@@ -89,7 +89,10 @@ static struct error *sample_to_the_end(struct recorder *recorder, struct stop_si
 {
 	for (struct capture_wakeup wakeup;;) {
 		TRY(recorder_step(recorder, signals->fd, &wakeup));
-		/* A wait for a pipe may have taken a signal from the descriptor. */
+		/*
+		 * Signals are checked after every step, not only when the signalfd woke us, because
+		 * a blocked write to a pipe may have read the signal already.
+		 */
 		if (stop_signals_arrived(signals) ||
 		    (workload->name ? workload_has_ended(workload) : wakeup.target_ended))
 			return NULL;
@@ -117,7 +120,7 @@ static struct error *record(struct recorder_options options, struct workload *wo
 	AUTO(stop_signals_release) struct stop_signals signals = { 0 };
 	AUTO(recorder_closep) struct recorder *recorder = NULL;
 
-	raise_descriptor_limit(); /* the command has been forked, and keeps the old one */
+	raise_descriptor_limit(); /* after the fork, so the command keeps its limit */
 	TRY(stop_signals_catch(&signals, workload));
 	options.stop = &signals.request;
 	TRY(recorder_open(&options, &recorder));
@@ -128,7 +131,10 @@ static struct error *record(struct recorder_options options, struct workload *wo
 
 	struct error *error = sample_to_the_end(recorder, &signals, workload);
 
-	/* Messages wait until a signal can end the wait for their reader. */
+	/*
+	 * Notices are held until the signals are unblocked. A write to a stalled standard error
+	 * could not be interrupted before then.
+	 */
 	console_hold_notices(true);
 	error = error_first(error, recorder_finish(recorder));
 	*totals = recorder_totals(recorder);
@@ -157,8 +163,8 @@ static struct error *run_record(struct invocation *invocation)
 				    &options.cache));
 	if (!given->no_cache && !options.cache)
 		notify(console_notifier(), NOTICE_WARNING,
-		       "$HOME is not set, so nothing is kept in a build-id cache, and what is rebuilt "
-		       "or removed will lose its names; name one with --buildid-dir");
+		       "$HOME is not set, so nothing is kept in a build-id cache, and what is "
+		       "rebuilt or removed will lose its names; name one with --buildid-dir");
 	if (invocation->argument_count)
 		TRY(workload_fork(invocation->arguments, streq(options.output, "-"), &workload));
 	options.capture.target.command_pid = workload.pid;
@@ -181,11 +187,12 @@ static const struct record_flags defaults = { .times = true, .ids_in_maps = true
 static const struct verb_example examples[] = {
 	{ "perfsym record -g ./server --bench", "profile a command, with call graphs" },
 	{ "perfsym record --call-graph dwarf -p 1234 sleep 10",
-	  "ten seconds of a running program that has no frame pointers" },
+	  "sample ten seconds of a running program that has no frame pointers" },
 	{ "sudo perfsym record -a --kcore",
-	  "the whole system and its live kernel code, until Ctrl-C" },
-	{ "sudo perfsym record -e 'sched:sched_wak*' -a sleep 1", "tracepoints" },
-	{ "perfsym record -o - ./demo | perfsym script", "without a file" },
+	  "sample the whole system until Ctrl-C, and keep its live kernel code" },
+	{ "sudo perfsym record -e 'sched:sched_wak*' -a sleep 1", "record tracepoints" },
+	{ "perfsym record -o - ./demo | perfsym script",
+	  "print the samples without writing a file" },
 	{ 0 },
 };
 
@@ -195,30 +202,31 @@ const struct verb record_verb = {
 	.synopsis = "[COMMAND [ARGUMENT...]]",
 	.description =
 		"Samples through perf_event_open and writes a perf.data that perf reads too. It "
-		"lasts until COMMAND ends, or else until the sampled threads end or Ctrl-C. The exit "
-		"status is the command's. An earlier recording becomes FILE.old.\n"
-		"Every object gets its build-id, and modules that come and go get their maps. What "
-		"may not be found later goes to the build-id cache: kallsyms, the vdso, sampled "
-		"programs with their debug files, and of the distribution's only the symbols.\n"
+		"lasts until COMMAND ends, or else until the sampled threads end or Ctrl-C. The "
+		"exit status is the command's. An earlier recording becomes FILE.old.\n"
+		"Every object gets its build-id, and modules that come and go get their maps. "
+		"Whatever might be gone later goes to the build-id cache: kallsyms, the vdso, and "
+		"sampled programs with their debug files. Of the distribution's programs, only "
+		"the symbols are kept.\n"
 		"An event is a name (cycles, cpu-clock, LLC-load-misses), a raw code (r01c2), a "
-		"tracepoint (sched:sched_switch, with * and ?) or PMU/TERMS/, then :MODIFIERS such "
-		"as u, k, G, H and p. Commas separate events, and braces group them.\n",
+		"tracepoint (sched:sched_switch, with * and ?) or PMU/TERMS/, then :MODIFIERS "
+		"such as u, k, G, H and p. Commas separate events, and braces group them.\n",
 	.examples = examples,
 	.flags = flags,
 	.options_size = sizeof(defaults),
 	.default_options = &defaults,
 	.unsupported =
-		"-b --branch-any -j --branch-filter -B --no-buildid -D --delay -G --cgroup "
-		"-I --intr-regs --user-regs -n --no-samples -P --period -R --raw-samples "
-		"-r --realtime -S --snapshot -s --stat -u --uid -W --weight --affinity --aio "
+		"-b --branch-any -j --branch-filter -B --no-buildid -D --delay -G --cgroup -I "
+		"--intr-regs --user-regs -n --no-samples -P --period -R --raw-samples -r "
+		"--realtime -S --snapshot -s --stat -u --uid -W --weight --affinity --aio "
 		"--all-cgroups --aux-sample --code-page-size --control --data-page-size "
 		"--dry-run --exclude-perf --filter --kernel-callchains --user-callchains "
 		"--max-size --mmap-flush --namespaces --no-buffering --off-cpu --overwrite "
-		"--per-thread --phys-data --running-time --strict-freq --switch-output "
-		"--synth --tail-synthesize --threads --timestamp-filename --transaction "
-		"--clang-opt --clang-path --debuginfod --group --no-bpf-event "
-		"--num-thread-synthesize --switch-output-event --switch-max-files "
-		"--sample-identifier --timestamp-boundary --vmlinux --setup-filter --proc-map-timeout",
+		"--per-thread --phys-data --running-time --strict-freq --switch-output --synth "
+		"--tail-synthesize --threads --timestamp-filename --transaction --clang-opt "
+		"--clang-path --debuginfod --group --no-bpf-event --num-thread-synthesize "
+		"--switch-output-event --switch-max-files --sample-identifier "
+		"--timestamp-boundary --vmlinux --setup-filter --proc-map-timeout",
 	.takes_command = true,
 	.run = run_record,
 };

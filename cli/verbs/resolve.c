@@ -1,4 +1,3 @@
-/* perfsym resolve */
 #include "lookup/resolve.h"
 
 #include <errno.h>
@@ -22,7 +21,10 @@ struct resolve_flags {
 	enum flag_choice inlines;
 };
 
-/* Nothing then says where that kernel ran, and this machine's may be another. */
+/*
+ * With -k alone, nothing says where that kernel was loaded, and this machine may run another. The
+ * vmlinux is then searched by itself.
+ */
 static bool names_only_a_build(const struct search_options *search)
 {
 	return search->host.vmlinux && !search->host.kallsyms && !search->root;
@@ -186,7 +188,7 @@ static const struct verb_example examples[] = {
 	{ "perfsym resolve schedule", "find a function of the running kernel" },
 	{ "dmesg | perfsym resolve --callers", "give the lines of each function in an oops" },
 	{ "perfsym resolve --callers -k vmlinux --module-dir . < oops.txt",
-	  "the same for an oops of another machine" },
+	  "give the lines in an oops from another machine" },
 	{ "perfsym resolve -e ./server 0x41a2c0", "name a link address, with its inlined calls" },
 	{ "perfsym resolve -p 1234 malloc", "find where a live process has a function" },
 	{ "perfsym resolve -i perf.data --json < addresses", "name addresses of a recording" },
@@ -198,14 +200,15 @@ const struct verb resolve_verb = {
 	.summary = "look up addresses, symbol names and oops lines",
 	.synopsis = "[QUERY...]",
 	.description =
-		"Gives the object, symbol and offset, the runtime, file and link address, and the "
-		"source lines with inlined calls. It looks in the running kernel, or in that of "
-		"--root, unless -e, -p or -i names another target. -k alone looks only in that "
-		"vmlinux, and in the modules that queries name. A recording is taken at its end, "
-		"with the process that has the most samples unless -p picks one.\n"
-		"A query is a hexadecimal address, NAME, NAME+OFFSET, or a line of an oops that holds "
-		"NAME+0xOFFSET/0xSIZE [MODULE]. Without arguments, queries are read from standard "
-		"input, where the other lines of a kernel log are skipped.\n"
+		"For each query, gives the object, symbol and offset, the runtime, file and link "
+		"address, and the source lines with inlined calls. It looks in the running "
+		"kernel, or in that of --root, unless -e, -p or -i names another target. -k "
+		"alone looks only in that vmlinux, and in the modules that queries name. In a "
+		"recording, it uses the final maps of the process with the most samples, unless "
+		"-p picks another.\n"
+		"A query is a hexadecimal address, NAME, NAME+OFFSET, or a line of an oops that "
+		"holds NAME+0xOFFSET/0xSIZE [MODULE]. Without arguments, queries are read from "
+		"standard input, where the other lines of a kernel log are skipped.\n"
 		"The exit status is 3 if any query is not found.\n",
 	.examples = examples,
 	.flags = flags,

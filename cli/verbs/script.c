@@ -16,9 +16,9 @@ static const struct flag flags[] = {
 	{ 'F', "fields", FLAG_LIST, OPTION(fields), "LIST",
 	  "the fields to print, or +FIELD and -FIELD to edit the default; hw:, sw:, trace:, raw: "
 	  "or break: before the list limits it to those events. The fields: comm, pid, tid, cpu, "
-	  "misc, time, period, event, trace, addr, data_src, weight, ins_lat, ip, sym, symoff, dso, "
-	  "dsoff, srcline, iregs, uregs, brstack, brstacksym, brstackoff, insnlen, insn, disasm, "
-	  "phys_addr, data_page_size, code_page_size" },
+	  "misc, time, period, event, trace, addr, data_src, weight, ins_lat, ip, sym, symoff, "
+	  "dso, dsoff, srcline, iregs, uregs, brstack, brstacksym, brstackoff, insnlen, insn, "
+	  "disasm, phys_addr, data_page_size, code_page_size" },
 	{ 'G', "hide-call-graph", FLAG_BOOL, OPTION(hide_stacks), NULL,
 	  "print each sample's own address and not its stack" },
 	{ 0, "ns", FLAG_BOOL, OPTION(nanoseconds), NULL, "print times in nanoseconds" },
@@ -83,9 +83,9 @@ static struct error *run_script(struct invocation *invocation)
 static const struct verb_example examples[] = {
 	{ "perfsym script", "print every sample of perf.data, with its stack" },
 	{ "perfsym script -G -F +srcline,+disasm",
-	  "one line for each sample, with its source line and instruction" },
+	  "print one line for each sample, with its source line and instruction" },
 	{ "perfsym script -F comm,tid,time,ip,sym --time 10%/3",
-	  "chosen fields, for the third tenth of the recording" },
+	  "print chosen fields for the third tenth of the recording" },
 	{ "perf record -o - -g ./app | perfsym script", "read a recording as it is made" },
 	{ 0 },
 };

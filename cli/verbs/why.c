@@ -36,10 +36,10 @@ static const struct flag flags[] = {
 
 static const struct verb_example examples[] = {
 	{ "perfsym why", "explain every sampled object of perf.data" },
-	{ "perfsym why libc", "only the objects with libc in their name" },
+	{ "perfsym why libc", "explain only the objects with libc in their name" },
 	{ "perfsym why --root /mnt/server -i server.data",
-	  "see whether a copy of the machine will do" },
-	{ "perfsym why --json", "the same for a program to read" },
+	  "see whether a copy of the recorded machine has the right files" },
+	{ "perfsym why --json", "print the findings for a program to read" },
 	{ 0 },
 };
 
@@ -47,14 +47,14 @@ const struct verb why_verb = {
 	.name = "why",
 	.summary = "explain missing names and short stacks, and what would fix them",
 	.synopsis = "[OBJECT]",
-	.description =
-		"For each sampled object, heaviest first, shows the recorded build-id, each source "
-		"that was tried for its symbols, lines and code, the verdict on that source, and what "
-		"would supply a missing one. For stacks that were unwound, shows why they ended.\n"
-		"A verified source has the recorded build-id. An unverified one cannot be checked, "
-		"and nothing contradicts it. A rejected one names nothing, unless --trust-symbols is "
-		"given.\n"
-		"OBJECT is a name as report or script shows it, or any part of one.\n",
+	.description = "For each sampled object, heaviest first, shows the recorded build-id, each "
+		       "source that was tried for its symbols, lines and code, the verdict on that "
+		       "source, and what would supply a missing one. For stacks that were unwound, "
+		       "shows why they ended.\n"
+		       "A verified source has the recorded build-id. An unverified one cannot be "
+		       "checked, and nothing contradicts it. A rejected one names nothing, unless "
+		       "--trust-symbols is given.\n"
+		       "OBJECT is a name as report or script shows it, or any part of one.\n",
 	.examples = examples,
 	.flags = flags,
 	.options_size = sizeof(struct why_options),

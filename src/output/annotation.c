@@ -4,7 +4,7 @@
 #include "output/color.h"
 
 enum {
-	MAX_RAW_COLUMN_BYTES = 7 /* longer ones push their text to the right */
+	MAX_RAW_COLUMN_BYTES = 7 /* a longer instruction pushes its text to the right */
 };
 
 struct annotation_printer {
@@ -12,7 +12,7 @@ struct annotation_printer {
 	const struct annotation *annotation;
 	const struct annotation_style *style;
 	int column_width;
-	size_t raw_width; /* in bytes */
+	size_t raw_width; /* the width of the --asm-raw column, in instruction bytes */
 };
 
 /* The samples of one source line. */
@@ -120,7 +120,7 @@ static void put_location(const struct annotation_printer *printer,
 	text_put_unsigned(printer->text, each->line, 0);
 }
 
-/* The summary */
+/* The summary of the hottest source lines */
 
 static int compare_lines(const struct annotated_instruction *a,
 			 const struct annotated_instruction *b)
@@ -163,7 +163,7 @@ static struct error *sum_lines(const struct annotation_printer *printer, struct 
 			TRY(vec_push(&totals->list, (struct line_total){ each }));
 	vec_sort(&totals->list, by_line);
 
-	/* The first of each line gathers the others, which stay at 0%. */
+	/* The first entry of each line collects the weights of the rest, which stay at 0%. */
 	vec_for_each(total, &totals->list) {
 		if (!sum || by_line(sum, total) != 0) {
 			sum = total;
@@ -201,7 +201,7 @@ static struct error *put_summary(const struct annotation_printer *printer)
 	return NULL;
 }
 
-/* The heading */
+/* The heading of a listing */
 
 static void put_title(const struct annotation_printer *printer)
 {
@@ -272,7 +272,7 @@ static void put_heading(const struct annotation_printer *printer)
 	text_puts(text, ">:\n");
 }
 
-/* The rows */
+/* The rows of a listing */
 
 static void put_source_row(const struct annotation_printer *printer,
 			   const struct annotated_instruction *each)
@@ -288,7 +288,7 @@ static void put_source_row(const struct annotation_printer *printer,
 	text_put_char(printer->text, '\n');
 }
 
-/* As jumps to it are written: "jne 401136 <main+0x1c>" leads to "+0x1c:". */
+/* Labels a jump target as the jumps name it: "jne 401136 <main+0x1c>" leads to "+0x1c:". */
 static void put_label_row(const struct annotation_printer *printer,
 			  const struct annotated_instruction *each)
 {

@@ -1,4 +1,4 @@
-/* Annotated functions as perf-like text, or as JSON. */
+/* Prints an annotated function as text like that of `perf annotate --stdio`, or as JSON. */
 #pragma once
 
 #include "base/json.h"
@@ -12,28 +12,32 @@ enum annotation_measure {
 };
 
 struct annotation_style {
-	const struct event *const *events; /* one column each */
+	const struct event *const *events; /* each event gets one column */
 	size_t event_count;
 	const struct profile *profile;
 
 	enum annotation_measure measure;
-	bool percent_of_all;  /* of the whole profile, not of the function */
-	bool percent_by_hits; /* of the samples, not of their period */
-	bool line_summary; /* the hottest lines first, and the line beside each hot instruction */
-	bool source_rows;  /* file:line, and its text if that was found */
+	bool percent_of_all;  /* percentages are of the profile, not the function */
+	bool percent_by_hits; /* percentages count samples, not their period */
+	/* List the hottest source lines first, and put file:line beside each hot instruction. */
+	bool line_summary;
+	bool source_rows; /* add rows of file:line, with the source text if found */
 	bool full_paths, raw_bytes, color;
 };
 
 MUST_CHECK struct error *annotation_put_text(struct text *text, const struct annotation *annotation,
 					     const struct annotation_style *style);
 
-/* One element of an array. Only the style's choice of events and of percentages counts. */
+/*
+ * Appends the function as an element of an open JSON array. Of the style, only the events, the
+ * profile and the kind of percentage apply.
+ */
 void annotation_put_json(struct json *json, const struct annotation *annotation,
 			 const struct annotation_style *style);
 
-/* "version 2, from 31.752730", for an instruction that has versions. */
+/* Appends text such as "version 2, from 31.752730" for an instruction that was patched. */
 void annotation_put_version(struct text *text, const struct annotated_instruction *each);
 
-/* The share that `weights`, by event index, have in one column. */
+/* Returns the percentage that `weights`, which is indexed by event, has in the given column. */
 double annotation_percent(const struct annotation *annotation, const struct annotation_style *style,
 			  const struct weight *weights, size_t column);

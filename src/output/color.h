@@ -17,13 +17,13 @@ enum heat {
 	HEAT_HOT,
 };
 
-/* By perf's thresholds. */
+/* Classifies a percentage by the thresholds that perf uses. */
 static inline enum heat heat_of(double percent)
 {
 	return percent >= 5 ? HEAT_HOT : percent > 0.5 ? HEAT_WARM : HEAT_COLD;
 }
 
-/* NULL for a share that stays plain. */
+/* Returns the colour for a percentage, or NULL if it stays plain. */
 static inline const char *heat_color(double percent)
 {
 	enum heat heat = heat_of(percent);

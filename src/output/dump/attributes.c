@@ -4,7 +4,7 @@
 
 #include "base/scan.h"
 
-/* Lists of names, in the order of their numbers or bits. */
+/* Each string lists names in the order of their numbers or bits in linux/perf_event.h. */
 static const char types[] =
 	"PERF_TYPE_HARDWARE software tracepoint PERF_TYPE_HW_CACHE PERF_TYPE_RAW breakpoint";
 static const char hardware_events[] =

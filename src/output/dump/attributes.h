@@ -1,14 +1,14 @@
-/* Events as perf lists them, for `evlist` and --header. */
+/* Prints events and their perf_event_attr as perf does, for `evlist` and --header. */
 #pragma once
 
 #include "base/text.h"
 #include "recording/info.h"
 
 /*
- * "type = 1 (software), size = 128, ...", with `equals` between names and values. Zeros are left
- * out.
+ * Appends "type = 1 (software), size = 128, ...", with `equals` between each name and its value.
+ * Fields that are zero are left out, except for type and config.
  */
 void attributes_print(struct text *text, const struct event *event, const char *equals);
 
-/* "{cycles,instructions}" for the leader of a group, or the name of an event that is in none. */
+/* Appends "{cycles,instructions}" for a group's leader, or just the name of an ungrouped event. */
 void group_print(struct text *text, const struct recording_info *info, const struct event *leader);

@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 #include <sys/mman.h>
 
-/* Each of these returns false if the record is malformed. */
+/* Every describe_*() function returns false if the record is malformed. */
 
 static bool describe_mmap(struct text *text, const struct record *record)
 {
@@ -107,8 +107,9 @@ static bool describe_text_poke(struct text *text, const struct record *record)
 }
 
 /*
- * The records that nothing else needs decoded, as the text to print with a mark for each field:
- * %2, %4 and %8 are decimal numbers of that many bytes, %x is a word in hex, and %s a string.
+ * These record types have no decoder elsewhere, so a template gives their text and their layout.
+ * %2, %4 and %8 read a number of that many bytes and print it in decimal, %x prints 8 bytes in hex,
+ * and %s a string.
  */
 static const char *const templates[] = {
 	[RECORD_THROTTLE] = " time: %8 id: %8 stream_id: %8",

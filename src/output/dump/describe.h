@@ -1,4 +1,4 @@
-/* A side-band record in perf's words, for `script --show-mmap-events` and its like, and for -D. */
+/* Prints a side-band record as perf does, for -D and the --show-*-events flags of `script`. */
 #pragma once
 
 #include "base/text.h"

@@ -1,7 +1,10 @@
-/* Every record of a recording, decoded, in the order of the file: -D. */
+/* Implements -D, which prints every record of a recording, decoded, in the order of the file. */
 #pragma once
 
 #include "recording/read/reader.h"
 
-/* Consumes a reader from which nothing has been taken. It ends with the counts of --stats. */
+/*
+ * Reads `reader` to its end; no record may have been read from it yet. The output ends with the
+ * counts that --stats prints. The caller still closes the reader.
+ */
 MUST_CHECK struct error *dump_records(struct reader *reader, struct sink *sink);

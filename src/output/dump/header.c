@@ -6,7 +6,7 @@
 #include "output/dump/attributes.h"
 #include "recording/features.h"
 
-/* One feature being printed. */
+/* The state of printing one feature section. `cursor` holds its unread bytes. */
 struct feature_printer {
 	struct text *text;
 	const struct recording_info *info;
@@ -14,7 +14,7 @@ struct feature_printer {
 	const char *label;
 };
 
-/* Counts down a list of the feature's, which ends early if its bytes do. */
+/* Reads a 32-bit count and loops that many times, or until the section's bytes run out. */
 #define for_each_entry(printer)                                                                \
 	for (uint32_t left_ = cursor_u32(&(printer)->cursor); left_ && (printer)->cursor.left; \
 	     left_--)
@@ -25,7 +25,7 @@ static void copy_string(struct feature_printer *printer, const char *after)
 	text_puts(printer->text, after);
 }
 
-/* `width` is as for text_put_padded(). */
+/* Copies the section's next string, padded to `width` as by text_put_padded(). */
 static void copy_column(struct feature_printer *printer, int width)
 {
 	const char *string = cursor_feature_string(&printer->cursor);
@@ -354,7 +354,9 @@ void header_print(struct text *text, const struct recording_info *info, bool in_
 	text_puts(text, "# ========\n");
 	print_file_layout(text, info);
 	for (unsigned i = 0; i < FEATURE_KNOWN_END; i++) {
-		/* The events are known even when nothing names them. */
+		/*
+		 * The events are listed even without EVENT_DESC, since their attributes are known.
+		 */
 		if (!features[i].print || (!info->features[i].data && i != FEATURE_EVENT_DESC))
 			continue;
 		if (features[i].is_lengthy && !in_full)

@@ -1,8 +1,11 @@
-/* What a recording says about itself, as the comment lines of --header. */
+/* Prints a recording's header and feature sections as the comment lines of --header. */
 #pragma once
 
 #include "base/text.h"
 #include "recording/info.h"
 
-/* From "# ========" to "# ========" and "#". `in_full` adds topology and caches, like perf's -I. */
+/*
+ * Appends the whole header, with its "# ========" rules. `in_full` adds the topology and the
+ * caches, like perf's -I.
+ */
 void header_print(struct text *text, const struct recording_info *info, bool in_full);

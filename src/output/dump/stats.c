@@ -6,7 +6,6 @@ struct event_counts {
 	uint64_t samples, lost_samples;
 };
 
-/* A zeroed one is empty. */
 struct record_counts {
 	uint64_t total;
 	uint64_t by_type[RECORD_SCHEDSTAT_DOMAIN + 1];
@@ -33,7 +32,7 @@ static struct error *record_counts_add(struct record_counts *counts, const struc
 	return NULL;
 }
 
-/* With a `total`, the share of it follows. */
+/* Prints a count unless it is 0, and its percentage of `total` unless that is 0. */
 static void print_count(struct text *text, const char *name, uint64_t count, uint64_t total)
 {
 	if (!count)

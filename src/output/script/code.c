@@ -4,7 +4,7 @@
 #include "output/script/fields.h"
 #include "output/script/frames.h"
 
-/* Leaves its size 0 if the code cannot be read. */
+/* Decodes the sampled instruction. `instruction->size` stays 0 if the code cannot be read. */
 static struct error *decode(struct code_printer *printer, const struct resolved_sample *sample,
 			    bool wants_text, struct instruction *instruction)
 {

@@ -9,7 +9,7 @@ static const struct script_field_info {
 	const char *name;
 	enum script_field field;
 	uint64_t recorded_by; /* any of these bits of sample_type; 0 if it is always there */
-	const char *remedy;   /* the flag of `record` that sets them */
+	const char *remedy;   /* the flag of `perf record` that sets those bits */
 } known_fields[] = {
 	{ "comm", SCRIPT_FIELD_COMM },
 	{ "pid", SCRIPT_FIELD_PID, PERF_SAMPLE_TID },
@@ -63,7 +63,7 @@ static struct error *find_field(struct slice name, unsigned *field)
 			 SLICE_ARGS(name), text_string(&names));
 }
 
-/* Takes "CLASS:" off the text. Without one, the class is SCRIPT_CLASS_COUNT. */
+/* Takes a leading "CLASS:" off the text. Without one, `class` is SCRIPT_CLASS_COUNT. */
 static struct error *take_class(const char **text, enum script_event_class *class)
 {
 	static const char *const names[] = { "hw", "sw", "trace", "break", "raw" };

@@ -1,4 +1,7 @@
-/* Which fields `script` prints for each event: perf's defaults, and the edits of -F. */
+/*
+ * Decides which fields `script` prints for each event: perf's defaults, as changed by -F. A set of
+ * fields is an unsigned that holds bits of enum script_field.
+ */
 #pragma once
 
 #include "recording/info.h"
@@ -42,16 +45,17 @@ enum script_field {
 	SCRIPT_CODE_FIELDS = SCRIPT_FIELD_INSNLEN | SCRIPT_FIELD_INSN | SCRIPT_FIELD_DISASM,
 };
 
+/* The classes of event that -F can name: hw, sw, trace, break and raw. */
 enum script_event_class {
 	SCRIPT_CLASS_HARDWARE,
 	SCRIPT_CLASS_SOFTWARE,
 	SCRIPT_CLASS_TRACEPOINT,
 	SCRIPT_CLASS_BREAKPOINT,
-	SCRIPT_CLASS_RAW, /* and the events of any other PMU */
+	SCRIPT_CLASS_RAW, /* raw events, and those of any other PMU */
 	SCRIPT_CLASS_COUNT,
 };
 
-/* Zeroed, it asks for the defaults. */
+/* What the -F and -G flags ask for. A zeroed choice asks for the default fields. */
 struct script_field_choice {
 	struct {
 		unsigned added, removed;
@@ -60,14 +64,14 @@ struct script_field_choice {
 	bool hides_stacks;
 };
 
-/* One -F: "[CLASS:]FIELD,..." or "[CLASS:]+FIELD,-FIELD,...". */
+/* Applies the value of one -F flag: "[CLASS:]FIELD,..." or "[CLASS:]+FIELD,-FIELD,...". */
 MUST_CHECK struct error *script_fields_parse(struct script_field_choice *choice, const char *text);
 
 /* Fails if a field that was asked for by name would never be printed. */
 MUST_CHECK struct error *script_fields_check(const struct script_field_choice *choice,
 					     const struct recording_info *info);
 
-/* The chosen fields that this event's samples have. */
+/* Returns the chosen fields that this event's samples can supply. */
 unsigned script_fields_of_event(const struct script_field_choice *choice,
 				const struct event *event);
 bool script_shows_stack(const struct script_field_choice *choice, const struct event *event);

@@ -22,7 +22,10 @@ void script_put_symbol(struct text *text, const struct frame *frame, struct plac
 		text_put_hex(text, offset_in_function(frame, place), 0);
 }
 
-/* The offsets of the rest are addresses, or count from nothing that a user could look up. */
+/*
+ * dsoff is printed only for these kinds of object. The offsets in other kinds are addresses, or
+ * count from nothing that a user could look up.
+ */
 static bool has_file_offsets(const struct object *object)
 {
 	return object &&

@@ -106,7 +106,7 @@ void script_put_registers(struct text *text, const struct sample_registers *regi
 	}
 }
 
-/* The names of the bits that are set, or `none`. Each list ends with NULL. */
+/* Appends the names of the bits that are set, or else `none`. `names` ends with NULL. */
 static void put_bits(struct text *text, uint64_t bits, const char *const *names, const char *none)
 {
 	const char *separator = "";
@@ -121,7 +121,7 @@ static void put_bits(struct text *text, uint64_t bits, const char *const *names,
 	text_puts(text, separator[0] ? "" : none);
 }
 
-/* Levels and TLBs begin with the same three bits: not available, hit and miss. */
+/* mem_lvl and mem_dtlb begin with the same three bits: not available, hit and miss. */
 static const char *outcome(uint64_t bits)
 {
 	return bits & PERF_MEM_LVL_HIT ? " hit" : bits & PERF_MEM_LVL_MISS ? " miss" : "";

@@ -15,7 +15,7 @@ enum {
 	PATTERN_PREFETCH_DISTANCE = 3,
 };
 
-/* How one worker prints one event. */
+/* One worker's settings and cached text for one event. No other thread touches it. */
 struct event_printer {
 	const struct event *event; /* NULL until its first use */
 	unsigned fields;
@@ -27,7 +27,7 @@ struct event_printer {
 
 struct worker_printers {
 	VEC(struct event_printer) by_event;
-	struct table stacks; /* by style: events that share one share their lines */
+	struct table stacks; /* stack_printers by frame fields, shared between events */
 	struct code_printer code;
 };
 
@@ -56,7 +56,10 @@ static void script_free(struct script_printer *script)
 	trace_text_destroy(script->tracepoints);
 }
 
-/* As in perf, `sym` and `dso` describe the address of a fault too. Without `ip` they always do. */
+/*
+ * Returns whether `sym` and `dso` also describe the `addr` field. As in perf, they do for a page
+ * fault, and for any event if `ip` is not printed.
+ */
 static bool names_addr(const struct event *event, unsigned fields)
 {
 	uint64_t config = event->attr.config;
@@ -116,7 +119,7 @@ static void put_misc(struct text *text, const struct record *record)
 	size_t start = text->size;
 
 	text_puts(text, modes[cpu_mode_of(record->misc)]);
-	/* One bit says that a map is data, a rename an exec, and a switch outward. */
+	/* The same bit of `misc` marks a data mmap, a comm from exec, and a switch out. */
 	if (record->misc & PERF_RECORD_MISC_MMAP_DATA)
 		text_puts(text, record->type == RECORD_MMAP || record->type == RECORD_MMAP2 ? "M"
 				: record->type == RECORD_COMM				    ? "E"
@@ -127,6 +130,7 @@ static void put_misc(struct text *text, const struct record *record)
 	text_repeat(text, ' ', 6 - (text->size - start));
 }
 
+/* The seconds are cached with placeholder digits after them, which the fraction overwrites. */
 static ALWAYS_INLINE void put_time(struct text *text, struct text_snippet *recent, uint64_t time,
 				   bool nanoseconds)
 {
@@ -186,7 +190,7 @@ static ALWAYS_INLINE void put_mode_and_time(struct text *text, const struct scri
 		put_time(text, &printer->seconds, record->time, script->options->nanoseconds);
 }
 
-/* Who, where and when: what begins the line of a sample. */
+/* Appends the start of a sample's line: its thread, CPU, mode and time. */
 static ALWAYS_INLINE void put_sample_id(struct text *text, const struct script_printer *script,
 					struct event_printer *printer, const struct record *record,
 					const struct thread_name *thread, uint32_t cpu)
@@ -262,7 +266,7 @@ static void put_pages(struct text *text, unsigned fields, const struct sample *s
 		script_put_page_size(text, sample->code_page_size);
 }
 
-/* What stands between the event and the ip, and what follows the ip or the stack. */
+/* These rarer fields come between the event and the ip, or after the ip or the stack. */
 enum {
 	SCRIPT_FIELDS_BEFORE_IP = SCRIPT_FIELD_TRACE | SCRIPT_FIELD_ADDR | SCRIPT_FIELD_DATA_SRC |
 				  SCRIPT_FIELD_WEIGHT | SCRIPT_FIELD_INS_LAT,
@@ -353,7 +357,7 @@ static struct error *print_record(struct consumer *consumer, const struct worker
 		return NULL;
 	if (event) {
 		struct sample_id ids = record_sample_id(record);
-		/* As in perf, the ids are the recorded ones even where those are 0. */
+		/* As in perf, the recorded pid and tid are printed even if they are 0. */
 		struct thread_name thread = { ids.pid, ids.tid, context->thread->comm };
 
 		TRY(printer_for(script, worker, event, &printer));

@@ -1,15 +1,18 @@
-/* Text that many lines share, and that is short enough to copy in one move. */
+/*
+ * A one-entry cache for a short piece of text that many of `script`'s lines repeat, such as a
+ * thread's name and id. The text is short enough to copy with one fixed-size memcpy().
+ */
 #pragma once
 
 #include "base/text.h"
 
 struct text_snippet {
 	uint64_t key[2];
-	size_t size; /* 0 if it holds nothing */
+	size_t size; /* 0 if the snippet is empty */
 	char text[56];
 };
 
-/* Returns false unless it holds the text for this key. */
+/* Appends the cached text if it was kept under this key. Returns whether it did. */
 static inline bool snippet_put(struct text *text, const struct text_snippet *snippet, uint64_t key,
 			       uint64_t more_key)
 {
@@ -21,7 +24,7 @@ static inline bool snippet_put(struct text *text, const struct text_snippet *sni
 	return true;
 }
 
-/* Keeps what was appended since `start`, if it fits. */
+/* Caches what was appended to `text` since `start`. Text that does not fit empties the snippet. */
 static inline void snippet_keep(struct text_snippet *snippet, const struct text *text, size_t start,
 				uint64_t key, uint64_t more_key)
 {

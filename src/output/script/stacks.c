@@ -4,7 +4,7 @@
 #include "output/script/fields.h"
 
 enum {
-	/* Copying a fixed size is much quicker than a call to memcpy(), and this usually does. */
+	/* A fixed-size copy is much quicker than a call to memcpy(), and one is usually enough. */
 	COPY_CHUNK_SIZE = 48,
 	LONGEST_PATTERN = sizeof(((struct line_pattern *)0)->text) - COPY_CHUNK_SIZE,
 	LINE_ROOM = LINE_PATTERN_SIZE + 3 * HEX_DIGITS,
@@ -56,7 +56,10 @@ static ALWAYS_INLINE char *copy_chunks(char *to, const char *from, size_t size)
 	return to + size;
 }
 
-/* Which frames have an offset cannot be foreseen, so it is always spelled, and sometimes kept. */
+/*
+ * Writes a line from its pattern, and returns the end. The offset is always written, and is
+ * overwritten if it is not shown, because a branch on that would be mispredicted.
+ */
 static ALWAYS_INLINE char *fill_in(char *to, const struct line_pattern *pattern,
 				   const struct stack_entry *entry)
 {

@@ -1,5 +1,10 @@
-/* The lines of a stack, which are most of what `script` prints. */
+/*
+ * Prints call chains, which are most of `script`'s output. The text of each recent frame's line is
+ * cached as a pattern, so that printing the frame again only fills in two numbers.
+ */
 #pragma once
+
+#include <assert.h>
 
 #include "base/hash.h"
 #include "output/script/frames.h"
@@ -9,16 +14,21 @@ enum {
 	LINE_PATTERN_SIZE = 256,
 };
 
-/* What the lines of one frame share: all but the address, and the offset in its function. */
+/*
+ * A frame's line without its address and its offset in the function. The head is the text between
+ * those two numbers, and the tail is the text after the offset.
+ */
 struct line_pattern {
 	const struct frame *frame;
-	struct file_offset start; /* of the function */
+	struct file_offset start; /* where the function starts */
 	uint8_t head_size, tail_size;
 	bool shows_offset;
 	char text[LINE_PATTERN_SIZE - 19]; /* the head, and then the tail */
 };
 
-/* Set `style`, and zero the rest. One thread at a time. */
+static_assert(sizeof(struct line_pattern) <= LINE_PATTERN_SIZE, "`text` takes only what is left");
+
+/* Set `style` and zero the rest. Each worker has its own printers, so they need no lock. */
 struct stack_printer {
 	struct line_pattern recent[LINE_PATTERNS];
 	struct frame_style style;
@@ -30,7 +40,7 @@ static inline struct line_pattern *line_pattern_for(struct stack_printer *printe
 	return &printer->recent[hash_spread((uintptr_t)frame) % LINE_PATTERNS];
 }
 
-/* For a frame that will soon be printed. */
+/* Prefetches the pattern of a frame that will soon be printed. */
 static ALWAYS_INLINE void line_pattern_prefetch(struct stack_printer *printer,
 						const struct frame *frame)
 {
@@ -38,6 +48,6 @@ static ALWAYS_INLINE void line_pattern_prefetch(struct stack_printer *printer,
 	prefetch(line_pattern_for(printer, frame)->text + CACHE_LINE);
 }
 
-/* Ends the current line first. */
+/* Ends the current line, then appends a line for each frame of the sample's stack. */
 void script_put_stack(struct text *text, struct stack_printer *printer,
 		      const struct resolved_sample *sample);

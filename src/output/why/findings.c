@@ -6,7 +6,7 @@
 
 #define LARGEST_STACK_COPY 65528U
 
-/* Until they are sorted, the unmapped addresses come first and each object follows by index. */
+/* Until the findings are sorted, item 0 is for unmapped addresses and item N + 1 for object N. */
 static struct object_finding *finding_for(struct why_findings *findings, const struct frame *frame)
 {
 	struct object *object = frame_object(frame);
@@ -134,10 +134,10 @@ static struct error *try_every_need(const struct object_finding *finding)
 	return object_read_code(finding->object, &request, &read);
 }
 
-/* A zeroed one has seen nothing. */
+/* The state of the search for sampled functions whose code other functions share. */
 struct folding_search {
 	VEC(struct object_finding *) by_object;
-	VEC(bool) is_seen; /* by function */
+	VEC(bool) is_seen; /* indexed by function id */
 	struct source_lines others;
 	struct text name;
 };

@@ -147,7 +147,10 @@ static void put_object(const struct why_printer *printer, const struct object_fi
 		put_folded(printer, folded);
 }
 
-/* The object with the most such ends after `previous`, which may be NULL. */
+/*
+ * Steps through the objects in descending order of how many stacks ended in them for this cause.
+ * Pass NULL as `previous` for the first. Returns NULL after the last.
+ */
 static const struct object_finding *next_culprit(const struct why_findings *findings,
 						 enum stack_end end,
 						 const struct object_finding *previous)

@@ -1,4 +1,7 @@
-/* The findings of `perfsym why`, for people and for programs. No session may be running. */
+/*
+ * Prints the findings of `perfsym why` as text or as JSON. The session must not be running, because
+ * the verdicts of its objects are read without their locks.
+ */
 #pragma once
 
 #include "output/why/findings.h"
