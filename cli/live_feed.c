@@ -161,10 +161,11 @@ struct error *live_feed_open(struct live_feed *feed, const struct capture_option
 	return live_open(capture, &feed->live);
 }
 
-struct error *live_feed_start(struct live_feed *feed, const struct table_plan *plan,
-			      uint64_t interval_ms)
+struct error *live_feed_start(struct live_feed *feed, const struct common_options *common,
+			      const struct table_plan *plan, uint64_t interval_ms)
 {
-	struct session_options options = common_session_options(&plan->common, plan->resolve);
+	struct common_options flags = table_session_flags(common, plan);
+	struct session_options options = common_session_options(&flags, plan->resolve);
 
 	TRY(session_create(live_source(feed->live), &options, &feed->session));
 	feed->plan = plan;
@@ -172,5 +173,5 @@ struct error *live_feed_start(struct live_feed *feed, const struct table_plan *p
 	feed->started_ms = clock_now_ms(CLOCK_MONOTONIC);
 	feed->due_ms = feed->started_ms + MIN(interval_ms, 1000);
 	/* The first profile is empty, but takes in the threads and maps that exist. */
-	return table_plan_collect(plan, feed->session, NULL, &feed->newest);
+	return table_plan_collect(plan, feed->session, &feed->newest);
 }

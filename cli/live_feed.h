@@ -30,7 +30,8 @@ struct live_feed {
 /* Two steps, since the plan depends on the events: `live` has them after the first. */
 MUST_CHECK struct error *live_feed_open(struct live_feed *feed,
 					const struct capture_options *capture);
-MUST_CHECK struct error *live_feed_start(struct live_feed *feed, const struct table_plan *plan,
-					 uint64_t interval_ms);
+MUST_CHECK struct error *live_feed_start(struct live_feed *feed,
+					 const struct common_options *common,
+					 const struct table_plan *plan, uint64_t interval_ms);
 /* Suits AUTO(). */
 void live_feed_close(struct live_feed *feed);

@@ -244,16 +244,18 @@ struct error *tui_browse(const struct profile *profile, const struct browser_opt
 struct error *tui_annotate(const struct profile *profile, const struct annotation_options *options,
 			   const struct function *function)
 {
-	struct field_list fields = { { FIELD_OVERHEAD, FIELD_DSO, FIELD_SYMBOL }, 3 };
 	struct browser_options chooser = {
-		.histogram = { .order = fields, .grouping = GROUP_ALL },
-		.report = { .columns = { fields }, .graph = { GRAPH_NONE } },
+		.histogram = { .grouping = GROUP_ALL },
+		.report = { .graph = { GRAPH_NONE } },
 		.annotation = *options,
 		.enter_annotates = true,
 	};
 	AUTO(histogram_destroyp) struct histogram *histogram = NULL;
 	AUTO(screen_close) struct screen screen = { 0 };
 
+	TRY(key_list_parse(&chooser.histogram.order, "overhead,dso,symbol",
+			   &(struct key_names){ "--sort" }));
+	chooser.report.columns.keys = chooser.histogram.order;
 	if (!function)
 		return tui_browse(profile, &chooser);
 	TRY(histogram_build(profile, &chooser.histogram, &histogram));

@@ -2,14 +2,15 @@
 
 static uint64_t entry_id(const struct histogram *histogram, const struct entry *entry)
 {
-	const struct field_list *order = &histogram->options.order;
+	const struct key_list *order = &histogram->options.order;
 	uint64_t id = 0;
 
 	for (size_t i = 0; i < order->count; i++) {
-		if (field_is_metric(order->items[i]))
+		if (key_is_metric(order->items[i]))
 			continue;
 
-		const struct key_value *value = entry_value(histogram, entry, order->items[i]);
+		const struct key_value *value =
+			entry_value(entry, histogram_slot(histogram, order->items[i]));
 
 		id = hash_add(id, hash_string(value->text));
 		if (value->function)

@@ -104,21 +104,26 @@ struct error *table_state_set_limit(struct table_state *state, double percent)
 	return show_table(state, selected_id(state));
 }
 
-static bool sorts_by(const struct table_state *state, enum field key)
+static bool sorts_by(const struct table_state *state, enum key_shows shows, enum key_source source)
 {
-	return field_list_has(&state->options.order, key);
+	return key_list_shows(&state->options.order, shows, source);
+}
+
+/* Whether all the samples of an entry, or the sources of all its branches, are in one function. */
+static bool sorts_by_function(const struct table_state *state)
+{
+	return sorts_by(state, KEY_SHOWS_SYMBOL, KEY_OF_FUNCTION) ||
+	       sorts_by(state, KEY_SHOWS_PLACE, KEY_OF_FRAME) ||
+	       sorts_by(state, KEY_SHOWS_SYMBOL, KEY_OF_BRANCH_SOURCE) ||
+	       sorts_by(state, KEY_SHOWS_PLACE, KEY_OF_BRANCH_SOURCE);
 }
 
 const struct function *table_state_function(const struct table_state *state)
 {
-	static const enum field keys[] = { FIELD_SYMBOL,      FIELD_SYMOFF,    FIELD_SRCLINE,
-					   FIELD_SYMBOL_FROM, FIELD_ADDR_FROM, FIELD_SRCLINE_FROM };
 	const struct outline_line *line = table_state_line(state);
 
-	for (size_t i = 0; line && i < ARRAY_SIZE(keys); i++) {
-		if (line->node || sorts_by(state, keys[i]))
-			return line->frame->physical->function;
-	}
+	if (line && (line->node || sorts_by_function(state)))
+		return line->frame->physical->function;
 	return NULL;
 }
 
@@ -137,15 +142,15 @@ struct error *table_state_zoom_thread(struct table_state *state)
 	if (zoom->thread || zoom->comm) {
 		zoom->thread = NULL;
 		zoom->comm = NULL;
-	} else if (line && sorts_by(state, FIELD_PID)) {
-		const struct subject *first = &line->entry->first;
+	} else if (line && sorts_by(state, KEY_SHOWS_THREAD, KEY_OF_ROW)) {
+		const struct key_subject *first = &line->entry->first;
 
 		state->thread = (struct thread_name){
 			first->row->context->thread->pid, first->row->context->thread->tid,
 			keep(&state->comm, first->row->context->thread->life->comm)
 		};
 		zoom->thread = &state->thread;
-	} else if (line && sorts_by(state, FIELD_COMM)) {
+	} else if (line && sorts_by(state, KEY_SHOWS_COMM, KEY_OF_ROW)) {
 		zoom->comm = keep(&state->comm, line->entry->first.row->context->thread->comm);
 	} else {
 		state->view.message = "Sort by comm or pid to zoom to a thread.";
@@ -160,7 +165,8 @@ struct error *table_state_zoom_object(struct table_state *state)
 
 	if (zoom->object)
 		zoom->object = NULL;
-	else if (line && (sorts_by(state, FIELD_DSO) || table_state_function(state)))
+	else if (line && (sorts_by(state, KEY_SHOWS_OBJECT, KEY_OF_FUNCTION) ||
+			  table_state_function(state)))
 		zoom->object =
 			keep(&state->object, function_object_short_name(line->frame->function));
 	else

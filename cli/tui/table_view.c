@@ -17,21 +17,23 @@ static struct text *scratch(struct table_view *view)
 	return &view->scratch;
 }
 
-static bool may_shrink(const struct table_view *view, enum field field)
+static bool may_shrink(const struct table_column *column)
 {
-	return !field_is_metric(field) && !view->columns.options->widths[field];
+	return !key_is_metric(column->slot.key) && !column->given_width;
 }
 
-static void fit_widths(const struct table_view *view, int widths[FIELD_COUNT])
+static void fit_widths(const struct table_view *view, int widths[KEY_LIST_CAPACITY])
 {
-	const struct column_options *options = view->columns.options;
-	size_t last = options->fields.count - 1;
+	const struct table_column *columns = view->columns.items;
+	size_t last = view->columns.count - 1;
 	int excess = -COLS;
 
-	for (size_t i = 0; i <= last; i++) {
-		widths[i] = (int)view->columns.widths[options->fields.items[i]];
-		if (i < last && options->fields.items[i] == FIELD_DSO &&
-		    may_shrink(view, FIELD_DSO) &&
+	for (size_t i = 0; i < view->columns.count; i++) {
+		const struct sort_key *key = columns[i].slot.key;
+
+		widths[i] = (int)columns[i].width;
+		if (i < last && key->shows == KEY_SHOWS_OBJECT && key_is_of_frame(key) &&
+		    may_shrink(&columns[i]) &&
 		    !view->columns.histogram->options.style.full_object_paths)
 			widths[i] = MIN(widths[i], WIDEST_OBJECT);
 		excess += GAP + (i == last ? MIN(widths[i], MAX(ROOM_FOR_LAST_KEY, COLS / 2))
@@ -41,7 +43,7 @@ static void fit_widths(const struct table_view *view, int widths[FIELD_COUNT])
 		int *widest = NULL;
 
 		for (size_t i = 0; i < last; i++) {
-			if (may_shrink(view, options->fields.items[i]) &&
+			if (may_shrink(&columns[i]) &&
 			    widths[i] > (widest ? *widest : NARROWEST_KEY))
 				widest = &widths[i];
 		}
@@ -101,13 +103,14 @@ static void draw_heading(struct table_view *view)
 
 static void draw_titles(struct table_view *view, const int *widths)
 {
-	const struct field_list *fields = &view->columns.options->fields;
 	struct pen pen = pen_for_row(1, STYLE_TITLE, false);
 
 	pen.column = -view->scroller.shift;
-	for (size_t i = 0; i < fields->count; i++) {
-		const char *title = column_title(&view->columns, fields->items[i]);
-		int indent = field_is_metric(fields->items[i]) ? widths[i] - text_width(title) : 0;
+	for (size_t i = 0; i < view->columns.count; i++) {
+		const char *title = view->columns.items[i].title;
+		int indent = key_is_metric(view->columns.items[i].slot.key)
+				     ? widths[i] - text_width(title)
+				     : 0;
 
 		pen.column += GAP + indent;
 		pen_put_fitted(&pen, title, widths[i] - indent);
@@ -122,25 +125,25 @@ static void put_fold_mark(struct pen *pen, const struct outline_line *line)
 static void draw_entry(struct table_view *view, struct pen *pen, const struct outline_line *line,
 		       const int *widths)
 {
-	const struct field_list *fields = &view->columns.options->fields;
 	uint64_t whole = view->outline.table->events.items[0].total.period;
 
 	put_fold_mark(pen, line);
-	for (size_t i = 0; i < fields->count; i++, pen->column += GAP) {
-		enum field field = fields->items[i];
+	for (size_t i = 0; i < view->columns.count; i++, pen->column += GAP) {
+		const struct table_column *column = &view->columns.items[i];
 		struct text *cell = scratch(view);
 
 		pen->style = STYLE_PLAIN;
-		if (!field_is_metric(field)) {
-			put_key_value(cell,
-				      entry_value(view->columns.histogram, line->entry, field));
+		if (!key_is_metric(column->slot.key)) {
+			put_key_value(cell, entry_value(line->entry, column->slot));
 		} else {
-			column_put_metric(&view->columns, line->entry, field, cell);
-			if (field_is_percentage(field))
-				pen->style = style_of_percent(percent_of(
-					entry_metric(line->entry->counts, field), whole));
+			column_put_metric(&view->columns, column, line->entry, cell);
+			if (column->slot.key->format == METRIC_PERCENT)
+				pen->style = style_of_percent(
+					percent_of(entry_metric(view->outline.table, line->entry, 0,
+								column->slot),
+						   whole));
 		}
-		if (i + 1 == fields->count && !view->columns.options->widths[field])
+		if (i + 1 == view->columns.count && !column->given_width)
 			pen_put(pen, text_string(cell));
 		else
 			pen_put_fitted(pen, text_string(cell), widths[i]);
@@ -202,7 +205,7 @@ void table_view_draw(struct view *base)
 {
 	struct table_view *view = container_of(base, struct table_view, view);
 	struct scroller *scroller = &view->scroller;
-	int widths[FIELD_COUNT] = { 0 };
+	int widths[KEY_LIST_CAPACITY] = { 0 };
 
 	erase();
 	scroller_fit(scroller, LINES - TABLE_OTHER_ROWS);

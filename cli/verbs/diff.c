@@ -67,18 +67,6 @@ static struct error *make_style(const struct invocation *invocation, size_t reco
 	return parse_method(options->compute ?: "delta-abs", style);
 }
 
-static struct error *parse_keys(const char *names, struct field_list *keys)
-{
-	TRY(field_list_parse(keys, names, "--sort"));
-	if (!keys->count)
-		return error_new(ERROR_USAGE, "--sort needs a key");
-	for (size_t i = 0; i < keys->count; i++)
-		if (!field_is_comparable(keys->items[i]))
-			return error_new(ERROR_USAGE, "--sort: cannot compare by '%s'",
-					 field_infos[keys->items[i]].name);
-	return NULL;
-}
-
 /* --time may hold a range for each recording, between colons. Yields NULL for no range. */
 static struct error *time_range_for(const char *times, size_t recording, char **range)
 {
@@ -90,22 +78,21 @@ static struct error *time_range_for(const char *times, size_t recording, char **
 	return NULL;
 }
 
-static struct error *add_recording(struct comparison *comparison, struct common_options common,
-				   bool is_relative, struct input *input)
+static struct error *add_recording(struct comparison *comparison,
+				   const struct common_options *common,
+				   const struct table_request *request, struct input *input)
 {
-	struct profile_options options = { .by_cpu = field_list_has(&comparison->keys, FIELD_CPU) };
-	struct resolve_options wanted = { 0 };
+	AUTO(table_plan_free) struct table_plan plan = { 0 };
 	AUTO(profile_destroyp) struct profile *profile = NULL;
-	AUTO(filter_destroyp) struct filter *filter = NULL;
 
-	for (size_t i = 0; i < comparison->keys.count; i++)
-		wanted.lines |= field_infos[comparison->keys.items[i]].needs_lines;
-	wanted.inlines = wanted.lines;
+	TRY(table_plan_init(&plan, request, input->info));
+	table_plan_for_text(&plan);
 
-	TRY(take_hiding_filter(&common.filter, input->info, &filter));
-	TRY(input_start(&common, wanted, input));
-	TRY(profile_collect(input->session, &options, &profile));
-	return comparison_add(comparison, profile, filter, is_relative);
+	struct common_options session_flags = table_session_flags(common, &plan);
+
+	TRY(input_start(&session_flags, plan.resolve, input));
+	TRY(table_plan_collect(&plan, input->session, &profile));
+	return comparison_add(comparison, profile, &plan.histogram);
 }
 
 static struct error *run_diff(struct invocation *invocation)
@@ -115,24 +102,24 @@ static struct error *run_diff(struct invocation *invocation)
 	AUTO(inputs_close) struct inputs inputs = { 0 };
 	AUTO(comparison_free) struct comparison comparison = { 0 };
 	struct diff_style style;
-	bool is_relative;
+	struct table_request request = { TABLE_COMPARED, options->sort,
+					 .filter = invocation->common->filter };
 
-	TRY(percentage_flag_parse(options->percentage, &is_relative));
+	TRY(percentage_flag_parse(options->percentage, &request.is_relative));
 	TRY(compared_paths(invocation, &paths));
 	TRY(make_style(invocation, paths.list.count, &style));
-	TRY(parse_keys(options->sort ?: "dso,symbol", &comparison.keys));
 	TRY(inputs_open(invocation->common, &paths, &inputs));
 
+	request.filter.comms = options->comms;
 	comparison.events.wanted = options->event;
 	comparison.recording_count = inputs.list.count;
 	for (size_t i = 0; i < inputs.list.count; i++) {
-		struct common_options common = *invocation->common;
 		AUTO_FREE char *range = NULL;
 
-		TRY(time_range_for(common.filter.times, i, &range));
-		common.filter.times = range;
-		common.filter.comms = options->comms;
-		TRY(add_recording(&comparison, common, is_relative, &inputs.list.items[i]));
+		TRY(time_range_for(invocation->common->filter.times, i, &range));
+		request.filter.times = range;
+		TRY(add_recording(&comparison, invocation->common, &request,
+				  &inputs.list.items[i]));
 	}
 	inputs_warn(&inputs);
 	return diff_table_print(&comparison, &style, console_notifier(), console_paged_output());

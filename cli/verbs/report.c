@@ -4,23 +4,24 @@
 #include "cli/tui/browser.h"
 #include "output/dump/stats.h"
 
-struct options {
+struct report_verb_options {
 	struct table_flags table;
 	bool stdio, tui, header, header_only, full_header, stats;
 	enum flag_choice source;
 	const char *syntax;
 };
 
-#define OPTION(member) offsetof(struct options, member)
+#define OPTION(member) offsetof(struct report_verb_options, member)
+#define REQUEST(member) OPTION(table.request.member)
 
 static const struct flag flags[] = {
 	{ 0, "stdio", FLAG_BOOL, OPTION(stdio), NULL, "print text, even on a terminal" },
 	{ 0, "tui", FLAG_BOOL, OPTION(tui), NULL, "open the browser, or fail" },
-	{ 's', "sort", FLAG_STRING, OPTION(table.sort), "KEYS",
+	{ 's', "sort", FLAG_STRING, REQUEST(sort), "KEYS",
 	  "what makes a row (default: comm,dso,sym); +KEYS adds to the default" },
-	{ 'F', "fields", FLAG_STRING, OPTION(table.fields), "KEYS",
+	{ 'F', "fields", FLAG_STRING, REQUEST(fields), "KEYS",
 	  "the columns, in order; +KEYS adds to the default" },
-	{ 'H', "hierarchy", FLAG_BOOL, OPTION(table.hierarchy), NULL,
+	{ 'H', "hierarchy", FLAG_BOOL, REQUEST(hierarchy), NULL,
 	  "print an outline, with a level for each key" },
 	{ 0, "children", FLAG_CHOICE, OPTION(table.children), NULL,
 	  "count a sample for its callers too (the default)" },
@@ -28,11 +29,11 @@ static const struct flag flags[] = {
 	  "graph|fractal|flat|folded|none,THRESHOLD,LIMIT,caller|callee,function|address|srcline,"
 	  "percent|period|count" },
 	{ 'G', "inverted", FLAG_BOOL, OPTION(table.inverted), NULL, "the same as -g caller" },
-	{ 'n', "show-nr-samples", FLAG_BOOL, OPTION(table.show_samples), NULL,
+	{ 'n', "show-nr-samples", FLAG_BOOL, REQUEST(show_samples), NULL,
 	  "add a column of sample counts" },
-	{ 0, "show-total-period", FLAG_BOOL, OPTION(table.show_period), NULL,
+	{ 0, "show-total-period", FLAG_BOOL, REQUEST(show_period), NULL,
 	  "add a column of periods" },
-	{ 0, "show-cpu-utilization", FLAG_BOOL, OPTION(table.show_modes), NULL,
+	{ 0, "show-cpu-utilization", FLAG_BOOL, REQUEST(show_modes), NULL,
 	  "add columns for kernel and user mode" },
 	{ 0, "percent-limit", FLAG_STRING, OPTION(table.percent_limit), "PERCENT",
 	  "leave out rows and branches under this share" },
@@ -42,26 +43,26 @@ static const struct flag flags[] = {
 	  "put this between columns" },
 	{ 'w', "column-widths", FLAG_STRING, OPTION(table.widths), "WIDTHS",
 	  "a width for each column; 0 fits its contents" },
-	{ 'p', "parent", FLAG_STRING, OPTION(table.parent), "REGEX",
+	{ 'p', "parent", FLAG_STRING, REQUEST(parent), "REGEX",
 	  "add a column for the caller that matches" },
-	{ 'x', "exclude-other", FLAG_BOOL, OPTION(table.exclude_other), NULL,
+	{ 'x', "exclude-other", FLAG_BOOL, REQUEST(exclude_other), NULL,
 	  "show only samples that have such a caller" },
-	{ 0, "ignore-callees", FLAG_STRING, OPTION(table.ignore_callees), "REGEX",
+	{ 0, "ignore-callees", FLAG_STRING, REQUEST(ignore_callees), "REGEX",
 	  "charge what matching functions call to them" },
-	{ 0, "symbol-filter", FLAG_STRING, OPTION(table.symbol_filter), "TEXT",
+	{ 0, "symbol-filter", FLAG_STRING, REQUEST(zoom.symbol), "TEXT",
 	  "show only symbols that contain this" },
-	{ 'U', "hide-unresolved", FLAG_BOOL, OPTION(table.hide_unresolved), NULL,
+	{ 'U', "hide-unresolved", FLAG_BOOL, REQUEST(hide_unresolved), NULL,
 	  "drop samples and frames that have no name" },
 	{ 'b', "branch-stack", FLAG_CHOICE, OPTION(table.branches), NULL,
 	  "count recorded branches in place of samples (the default if there are any)" },
 	{ 0, "group", FLAG_CHOICE, OPTION(table.group), NULL, "show the events side by side" },
 	{ 0, "skip-empty", FLAG_CHOICE, OPTION(table.skip_empty), NULL,
 	  "leave out events without samples (the default)" },
-	{ 0, "full-source-path", FLAG_BOOL, OPTION(table.full_source_paths), NULL,
+	{ 0, "full-source-path", FLAG_BOOL, REQUEST(style.full_source_paths), NULL,
 	  "show source files with their folders" },
-	{ 0, "time-quantum", FLAG_STRING, OPTION(table.time_quantum), "TIME",
+	{ 0, "time-quantum", FLAG_STRING, REQUEST(time_quantum), "TIME",
 	  "the slices of --sort time (default: 100ms)" },
-	{ 0, "ns", FLAG_BOOL, OPTION(table.nanoseconds), NULL, "show their times in nanoseconds" },
+	{ 0, "ns", FLAG_BOOL, REQUEST(style.nanoseconds), NULL, "show their times in nanoseconds" },
 	{ 0, "source", FLAG_CHOICE, OPTION(source), NULL,
 	  "in the browser, annotate with source (the default)" },
 	{ 'M', "disassembler-style", FLAG_STRING, OPTION(syntax), "att|intel",
@@ -74,37 +75,9 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-/* A column that a filter has left one value is named once, above the tables. */
-static void elide_columns(struct table_plan *plan, const struct filter_options *filter,
-			  const struct builds *builds, struct text *out)
-{
-	struct field_list *columns = &plan->report.columns.fields, kept = { 0 };
-	/* A row needs its name where it may have no samples of its own, or be one build of two. */
-	const char *only[FIELD_COUNT] = {
-		[FIELD_COMM] = filter->comms,
-		[FIELD_DSO] = plan->histogram.children || builds->has_tags ? NULL : filter->objects,
-		[FIELD_SYMBOL] =
-			plan->histogram.children || builds->has_tags ? NULL : filter->symbols,
-	};
-
-	for (size_t i = 0; i < columns->count; i++) {
-		enum field field = columns->items[i];
-
-		if (only[field] && !strchr(only[field], ',') &&
-		    !starts_with(only[field], "file://")) {
-			text_printf(out, "# %s: ", field_infos[field].name);
-			text_put_safe(out, only[field]);
-			text_put_char(out, '\n');
-		} else {
-			field_list_add(&kept, field);
-		}
-	}
-	if (field_list_has_key(&kept) && !plan->report.is_hierarchy)
-		*columns = kept;
-}
-
-static struct error *print_report(const struct invocation *invocation, struct table_plan *plan,
-				  const struct profile *profile, bool has_header)
+static struct error *print_report(const struct common_options *common,
+				  const struct table_plan *plan, struct report_options report,
+				  const struct profile *profile, struct pool *pool, bool has_header)
 {
 	AUTO(histogram_destroyp) struct histogram *histogram = NULL;
 	AUTO(text_free) struct text out = { 0 };
@@ -114,33 +87,21 @@ static struct error *print_report(const struct invocation *invocation, struct ta
 	if (!has_header)
 		text_puts(&out, "# To display the perf.data header info, please use "
 				"--header/--header-only options.\n#\n");
-	elide_columns(plan, &invocation->common->filter, &profile->builds, &out);
-	text_puts(&out, "#\n# Total Lost Samples: ");
-	text_put_unsigned(&out, session_totals(profile->session).lost_samples, 0);
-	text_puts(&out, "\n#\n");
-	if (!invocation->common->quiet)
+	report_put_preamble(histogram, &common->filter, &report, &out);
+	if (!common->quiet)
 		TRY(text_flush(&out, sink));
-	return report_print(histogram, &plan->report, sink);
-}
-
-static const char *default_sort(const struct recording_info *info)
-{
-	vec_for_each(event, &info->events) {
-		if ((*event)->attr.type != PERF_TYPE_TRACEPOINT)
-			return "comm,dso,symbol";
-	}
-	return "trace";
+	return report_print(histogram, &report, pool, sink);
 }
 
 static struct error *run(struct invocation *invocation)
 {
-	const struct options *options = invocation->options;
+	const struct report_verb_options *options = invocation->options;
 	bool has_header = options->header || options->header_only || options->full_header;
 	struct browser_options browser = { 0 };
 	AUTO(table_plan_free) struct table_plan plan = { 0 };
 	AUTO(input_close) struct input input = { 0 };
-	AUTO(sample_labels_free) struct sample_labels labels = { 0 };
 	AUTO(profile_destroyp) struct profile *profile = NULL;
+	struct report_options report;
 	bool browses;
 
 	TRY(annotation_flags_parse(options->source, options->syntax, &browser.annotation));
@@ -151,24 +112,25 @@ static struct error *run(struct invocation *invocation)
 		return NULL;
 	if (options->stats)
 		return stats_print(input.stored.reader, NULL, console_paged_output());
-	TRY(table_plan_init(&plan, &options->table, default_sort(input.info), invocation->common,
-			    input.info));
-	TRY(tui_choose(options->stdio || has_header || table_plan_needs_text(&plan), options->tui,
+	TRY(table_flags_plan(&options->table, invocation->common, input.info, &plan, &report));
+	TRY(tui_choose(options->stdio || has_header || report_needs_text(&report), options->tui,
 		       &browses));
 	if (!browses)
 		table_plan_for_text(&plan);
-	TRY(input_start(&plan.common, plan.resolve, &input));
-	TRY(sample_labels_init(&labels, input.session, plan.labels));
-	TRY(table_plan_collect(&plan, input.session,
-			       table_plan_needs_labels(&plan) ? &labels.labeler : NULL, &profile));
+
+	struct common_options session_flags = table_session_flags(invocation->common, &plan);
+
+	TRY(input_start(&session_flags, plan.resolve, &input));
+	TRY(table_plan_collect(&plan, input.session, &profile));
 	session_warn(input.session);
 	if (!profile->rows.count)
 		notify(console_notifier(), NOTICE_WARNING, "%s: no samples to report",
 		       input.info->path);
 	if (!browses || !profile->rows.count)
-		return print_report(invocation, &plan, profile, has_header);
+		return print_report(invocation->common, &plan, report, profile,
+				    session_catalog(input.session)->pool, has_header);
 	browser.histogram = plan.histogram;
-	browser.report = plan.report;
+	browser.report = report;
 	return tui_browse(profile, &browser);
 }
 
@@ -197,7 +159,7 @@ const struct verb report_verb = {
 			{ 0 },
 		},
 	.flags = flags,
-	.options_size = sizeof(struct options),
+	.options_size = sizeof(struct report_verb_options),
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_STACKS |
 			FLAGS_SOURCE_TEXT | FLAGS_DUMP,
 	.unsupported =

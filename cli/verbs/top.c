@@ -15,16 +15,17 @@ enum {
 	LONGEST_DELAY = 3600,
 };
 
-struct options {
+struct top_verb_options {
 	struct table_flags table;
 	struct capture_flags capture;
 	const char *delay, *syntax;
 	unsigned entries, intervals;
-	bool stdio, tui, zero, no_kernel, no_user;
+	bool stdio, tui, zero;
 	enum flag_choice source;
 };
 
-#define OPTION(member) offsetof(struct options, member)
+#define OPTION(member) offsetof(struct top_verb_options, member)
+#define REQUEST(member) OPTION(table.request.member)
 #define CAPTURE(member) OPTION(capture.member)
 
 static const struct flag flags[] = {
@@ -53,14 +54,14 @@ static const struct flag flags[] = {
 	{ 0, "tui", FLAG_BOOL, OPTION(tui), NULL, "open the browser, or fail" },
 	{ 0, "intervals", FLAG_NUMBER, OPTION(intervals), "N",
 	  "print this many tables as text, and exit" },
-	{ 's', "sort", FLAG_STRING, OPTION(table.sort), "KEYS",
+	{ 's', "sort", FLAG_STRING, REQUEST(sort), "KEYS",
 	  "what makes a row (default: dso,sym), as for report" },
-	{ 'H', "hierarchy", FLAG_BOOL, OPTION(table.hierarchy), NULL,
+	{ 'H', "hierarchy", FLAG_BOOL, REQUEST(hierarchy), NULL,
 	  "print an outline, with a level for each key" },
-	{ 0, "fields", FLAG_STRING, OPTION(table.fields), "KEYS", "the columns, as for report" },
-	{ 'n', "show-nr-samples", FLAG_BOOL, OPTION(table.show_samples), NULL,
+	{ 0, "fields", FLAG_STRING, REQUEST(fields), "KEYS", "the columns, as for report" },
+	{ 'n', "show-nr-samples", FLAG_BOOL, REQUEST(show_samples), NULL,
 	  "add a column of sample counts" },
-	{ 0, "show-total-period", FLAG_BOOL, OPTION(table.show_period), NULL,
+	{ 0, "show-total-period", FLAG_BOOL, REQUEST(show_period), NULL,
 	  "add a column of periods" },
 	{ 'w', "column-widths", FLAG_STRING, OPTION(table.widths), "WIDTHS",
 	  "a width for each column; 0 fits its contents" },
@@ -68,11 +69,12 @@ static const struct flag flags[] = {
 	  "leave out rows and branches under this share" },
 	{ 0, "percentage", FLAG_STRING, OPTION(table.percentage), "relative|absolute",
 	  "whether 100% is what the filters pass, or all samples (the default)" },
-	{ 0, "ignore-callees", FLAG_STRING, OPTION(table.ignore_callees), "REGEX",
+	{ 0, "ignore-callees", FLAG_STRING, REQUEST(ignore_callees), "REGEX",
 	  "charge what matching functions call to them" },
 	{ 0, "group", FLAG_CHOICE, OPTION(table.group), NULL, "show the events side by side" },
-	{ 'K', "hide_kernel_symbols", FLAG_BOOL, OPTION(no_kernel), NULL, "hide kernel code" },
-	{ 'U', "hide_user_symbols", FLAG_BOOL, OPTION(no_user), NULL, "hide user code" },
+	{ 'K', "hide_kernel_symbols", FLAG_BOOL, REQUEST(zoom.no_kernel), NULL,
+	  "hide kernel code" },
+	{ 'U', "hide_user_symbols", FLAG_BOOL, REQUEST(zoom.no_user), NULL, "hide user code" },
 	{ 0, "source", FLAG_CHOICE, OPTION(source), NULL, "annotate with source (the default)" },
 	{ 'M', "disassembler-style", FLAG_STRING, OPTION(syntax), "att|intel",
 	  "the syntax of x86 code" },
@@ -141,11 +143,11 @@ static void keep_first_entries(struct histogram *histogram, size_t count)
 		table->entries.count = MIN(table->entries.count, count);
 }
 
-static struct error *print_interval(struct feed *feed, const struct table_plan *plan)
+static struct error *print_interval(struct feed *feed, const struct table_plan *plan,
+				    struct report_options report)
 {
 	AUTO(histogram_destroyp) struct histogram *histogram = NULL;
 	AUTO(text_free) struct text out = { 0 };
-	struct report_options report = plan->report;
 	const struct profile *profile;
 
 	while (!feed->has_news)
@@ -161,25 +163,27 @@ static struct error *print_interval(struct feed *feed, const struct table_plan *
 		text_puts(&out, "\n#\n");
 	}
 	TRY(text_flush(&out, console_output()));
-	return report_print(histogram, &report, console_output());
+	return report_print(histogram, &report, session_catalog(profile->session)->pool,
+			    console_output());
 }
 
 static struct error *print_intervals(struct feed *feed, const struct table_plan *plan,
-				     uint64_t count)
+				     const struct report_options *report, uint64_t count)
 {
 	while (count-- && !feed->has_ended)
-		TRY(print_interval(feed, plan));
+		TRY(print_interval(feed, plan, *report));
 	return NULL;
 }
 
 static struct error *run(struct invocation *invocation)
 {
-	const struct options *options = invocation->options;
+	const struct top_verb_options *options = invocation->options;
 	struct table_flags table = options->table;
 	struct browser_options browser = { .enter_annotates = true };
 	AUTO(table_plan_free) struct table_plan plan = { 0 };
 	AUTO(live_feed_close) struct live_feed live = { 0 };
 	struct capture_options capture;
+	struct report_options report;
 	const struct profile *profile;
 	uint64_t interval_ms = 0;
 	bool browses;
@@ -189,24 +193,21 @@ static struct error *run(struct invocation *invocation)
 	TRY(plan_capture(options->capture, invocation->common, &capture, &table));
 	raise_descriptor_limit();
 	TRY(live_feed_open(&live, &capture));
-	TRY(table_plan_init(&plan, &table, "dso,symbol", invocation->common,
-			    live_source(live.live)->info));
-	if (table_plan_needs_labels(&plan))
-		return error_new(ERROR_USAGE,
-				 "cannot sort by trace or time; record, and use report");
-	plan.histogram.zoom.no_kernel = options->no_kernel;
-	plan.histogram.zoom.no_user = options->no_user;
-	plan.report.max_entries = options->entries;
+	table.request.purpose = TABLE_LIVE;
+	TRY(table_flags_plan(&table, invocation->common, live_source(live.live)->info, &plan,
+			     &report));
+	report.max_entries = options->entries;
 	live.feed.forgets = options->zero;
-	TRY(tui_choose(options->stdio || options->intervals || table_plan_needs_text(&plan),
+	TRY(tui_choose(options->stdio || options->intervals || report_needs_text(&report),
 		       options->tui, &browses));
 	if (!browses)
 		table_plan_for_text(&plan);
-	TRY(live_feed_start(&live, &plan, interval_ms));
+	TRY(live_feed_start(&live, invocation->common, &plan, interval_ms));
 	if (!browses)
-		return print_intervals(&live.feed, &plan, options->intervals ?: UINT64_MAX);
+		return print_intervals(&live.feed, &plan, &report,
+				       options->intervals ?: UINT64_MAX);
 	browser.histogram = plan.histogram;
-	browser.report = plan.report;
+	browser.report = report;
 	browser.feed = &live.feed;
 	TRY(live.feed.take(&live.feed, false, &profile));
 	return tui_browse(profile, &browser);
@@ -229,7 +230,7 @@ const struct verb top_verb = {
 			{ 0 },
 		},
 	.flags = flags,
-	.options_size = sizeof(struct options),
+	.options_size = sizeof(struct top_verb_options),
 	.common_flags =
 		FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_STACKS | FLAGS_SOURCE_TEXT,
 	.unsupported =

@@ -29,7 +29,6 @@ sources += files(
   'table/columns.c',
   'table/diff_table.c',
   'table/report.c',
-  'table/sample_labels.c',
   'why/findings.c',
   'why/json.c',
   'why/text.c',

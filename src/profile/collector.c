@@ -1,5 +1,7 @@
 #include "profile/collector.h"
 
+#include "profile/table/sample_reader.h"
+
 enum {
 	RECENT_ROW_CONTEXTS = 64,
 	BRANCH_BITS = 12, /* enough to number the branches of any record */
@@ -7,7 +9,9 @@ enum {
 
 /* What one worker has counted. */
 struct counter {
-	struct tally rows;	/* by the ids of an context and a stack */
+	struct tally rows;     /* by the ids of an context and a stack */
+	struct table measures; /* arrays of sums in `arena`, under the keys of `rows` */
+	struct arena arena;
 	VEC(struct tally) hits; /* by event index */
 	VEC(struct timed_hit) timed_hits;
 	struct code_times code_times;
@@ -19,6 +23,8 @@ struct collector {
 	struct session *session;
 	struct profile_options options;
 	struct row_store *store;
+	struct sample_reader *reader; /* NULL unless there are labels or measures */
+	size_t measure_count;
 	const struct text_pokes *pokes;
 	VEC(struct counter) counters; /* by worker */
 };
@@ -39,8 +45,9 @@ static ALWAYS_INLINE struct error *find_row_context(struct collector *collector,
 	size_t slot = hash_spread((uintptr_t)wanted.thread + (uintptr_t)wanted.event + wanted.cpu);
 	struct row_context *recent = &counter->recent_row_contexts[slot % RECENT_ROW_CONTEXTS];
 
-	if (unlikely(options->labeler))
-		TRY(options->labeler->label(options->labeler, worker, sample, &wanted.label));
+	if (unlikely(collector->reader))
+		TRY(sample_reader_label(collector->reader, worker, sample, collector->store,
+					&wanted.labels));
 	if (unlikely(collector->pokes->count) && sample->mode == MODE_KERNEL)
 		TRY(code_time_find(&counter->code_times, leaf->function, sample->record->time,
 				   &wanted.code_time));
@@ -106,6 +113,20 @@ static struct error *count_hit(struct counter *counter, const struct resolved_sa
 	return tally_add(&counter->hits.items[event], key, sample->period, 0);
 }
 
+static struct error *count_measures(const struct collector *collector, struct counter *counter,
+				    const struct resolved_sample *sample, uint64_t key)
+{
+	uint64_t *sums = table_get(&counter->measures, key);
+
+	if (!sums) {
+		sums = TRY_ALLOC(
+			arena_array(&counter->arena, collector->measure_count, sizeof(*sums)));
+		TRY(table_add(&counter->measures, key, sums));
+	}
+	sample_reader_measure(collector->reader, sample, sums);
+	return NULL;
+}
+
 static struct error *count_samples(struct consumer *consumer, const struct worker *worker,
 				   const struct resolved_sample *samples, size_t count)
 {
@@ -119,6 +140,9 @@ static struct error *count_samples(struct consumer *consumer, const struct worke
 		TRY(find_row_context(collector, worker, &samples[i], samples[i].leaf, &context));
 		TRY(tally_add(&counter->rows, row_key(context->id, stacks[i]), samples[i].period,
 			      samples[i].sequence));
+		if (unlikely(collector->measure_count))
+			TRY(count_measures(collector, counter, &samples[i],
+					   row_key(context->id, stacks[i])));
 		if (collector->options.counts_hits)
 			TRY(count_hit(counter, &samples[i], stacks[i], context->code_time));
 	}
@@ -170,6 +194,10 @@ struct error *collector_create(struct session *session, const struct profile_opt
 		.store = store,
 		.pokes = &session_catalog(session)->systems.items[0]->pokes,
 	};
+	if (options->sample_keys) {
+		(*collector)->measure_count = options->sample_keys->measures.count;
+		TRY(sample_reader_create(session, options->sample_keys, &(*collector)->reader));
+	}
 	return vec_resize(&(*collector)->counters, session_jobs(session));
 }
 
@@ -179,6 +207,8 @@ void collector_destroy(struct collector *collector)
 		return;
 	vec_for_each(counter, &collector->counters) {
 		tally_free(&counter->rows);
+		table_free(&counter->measures);
+		arena_free(&counter->arena);
 		vec_for_each(hits, &counter->hits)
 			tally_free(hits);
 		vec_free(&counter->hits);
@@ -186,6 +216,7 @@ void collector_destroy(struct collector *collector)
 		code_times_free(&counter->code_times);
 	}
 	vec_free(&collector->counters);
+	sample_reader_destroy(collector->reader);
 	free(collector);
 }
 
@@ -221,6 +252,25 @@ struct error *collector_take_hits(struct collector *collector, struct profile *p
 	return NULL;
 }
 
+static struct error *take_measures(const struct collector *collector, struct profile *profile)
+{
+	size_t count = profile->measure_count = collector->measure_count;
+
+	TRY(vec_resize(&profile->measures, profile->rows.count * count));
+	for (size_t i = 0; count && i < profile->rows.count; i++) {
+		const struct profile_row *row = &profile->rows.items[i];
+
+		vec_for_each(counter, &collector->counters) {
+			const uint64_t *sums = table_get(&counter->measures,
+							 row_key(row->context->id, row->stack));
+
+			if (sums)
+				measures_add(&profile->measures.items[i * count], sums, count);
+		}
+	}
+	return NULL;
+}
+
 struct error *collector_take_rows(struct collector *collector, struct profile *profile)
 {
 	const struct row_store *store = collector->store;
@@ -236,5 +286,5 @@ struct error *collector_take_rows(struct collector *collector, struct profile *p
 			.context = store->contexts.items[entry->key >> 32],
 			.stack = store->stacks.items[(uint32_t)entry->key],
 		};
-	return NULL;
+	return take_measures(collector, profile);
 }

@@ -40,11 +40,41 @@ struct error *profile_collect(struct session *session, const struct profile_opti
 
 struct error *profile_add_up(struct profile *profile)
 {
-	profile->totals.count = 0;
-	TRY(vec_resize(&profile->totals, session_info(profile->session)->events.count));
+	profile->events.count = profile->totals.count = 0;
+	vec_for_each(event, &session_info(profile->session)->events)
+		TRY(vec_push(&profile->events, *event));
+	profile->frame_count = session_frame_count(profile->session);
+	profile->function_count = session_function_count(profile->session);
+	profile->lost_samples = session_totals(profile->session).lost_samples;
+	TRY(vec_resize(&profile->totals, profile->events.count));
 	vec_for_each(row, &profile->rows)
 		weight_add(&profile->totals.items[row->context->event->index], row->weight);
 	return builds_compare(&profile->builds, profile->session);
+}
+
+struct error *profile_add_row(struct profile *profile, struct profile_row row,
+			      const uint64_t *measures)
+{
+	for (size_t i = 0; i < profile->measure_count; i++)
+		TRY(vec_push(&profile->measures, measures[i]));
+	return vec_push(&profile->rows, row);
+}
+
+void profile_keep_rows(struct profile *profile, bool (*is_kept)(const struct profile_row *row))
+{
+	size_t kept = 0;
+
+	profile->measures.count = 0;
+	vec_for_each(row, &profile->rows) {
+		const uint64_t *measures = profile_row_measures(profile, row);
+
+		if (!is_kept(row))
+			continue;
+		for (size_t i = 0; i < profile->measure_count; i++)
+			profile->measures.items[profile->measures.count++] = measures[i];
+		profile->rows.items[kept++] = *row;
+	}
+	profile->rows.count = kept;
 }
 
 void profile_destroy(struct profile *profile)
@@ -57,6 +87,8 @@ void profile_destroy(struct profile *profile)
 	vec_free(&profile->hits);
 	vec_free(&profile->timed_hits);
 	vec_free(&profile->rows);
+	vec_free(&profile->measures);
+	vec_free(&profile->events);
 	vec_free(&profile->totals);
 	builds_free(&profile->builds);
 	row_store_free(&profile->store);

@@ -13,16 +13,9 @@
 #include "profile/tally.h"
 #include "session/session.h"
 
-/* Embed one. It is called on every worker. */
-struct labeler {
-	struct error *(*label)(struct labeler *labeler, const struct worker *worker,
-			       const struct resolved_sample *sample,
-			       const struct row_label **label);
-};
-
 /* Stacks, inlines and lines are there if the session resolves them. */
 struct profile_options {
-	struct labeler *labeler; /* optional */
+	const struct sample_keys *sample_keys; /* labels and measures to read; or NULL */
 	bool by_cpu;
 	bool merges_threads; /* of one name: a row then has the ids -1 */
 	bool counts_hits;    /* to annotate, although the session merges addresses */
@@ -54,10 +47,18 @@ static inline uint32_t hit_position(uint64_t key)
 struct profile {
 	struct session *session;
 	VEC(struct profile_row) rows;
-	VEC(struct weight) totals;	  /* by event index */
+	size_t measure_count;
+	VEC(uint64_t) measures; /* `measure_count` sums for each row; see profile_row_measures() */
+
+	/* Set by profile_add_up(). A table is made from these and the rows, without the session. */
+	VEC(const struct event *) events;   /* by event index */
+	VEC(struct weight) totals;	    /* by event index */
+	size_t frame_count, function_count; /* above every id in the rows */
+	uint64_t lost_samples;
+	struct builds builds;
+
 	VEC(struct event_hits) hits;	  /* if they were counted; an event may have several */
 	VEC(struct timed_hit) timed_hits; /* those in patched code, which `hits` lacks */
-	struct builds builds;
 	struct row_store store;
 	struct collector *collector; /* until it is finished */
 };
@@ -81,3 +82,18 @@ MUST_CHECK struct error *profile_finish(struct profile *profile);
 
 /* Works the totals and the builds out anew, after a change to the rows or of the session. */
 MUST_CHECK struct error *profile_add_up(struct profile *profile);
+
+/* Returns the sums of the measures of one of the profile's rows, or NULL if it has none. */
+static inline const uint64_t *profile_row_measures(const struct profile *profile,
+						   const struct profile_row *row)
+{
+	size_t first = (size_t)(row - profile->rows.items) * profile->measure_count;
+
+	return profile->measure_count ? &profile->measures.items[first] : NULL;
+}
+
+/* Appends a row, with the profile's `measure_count` sums. */
+MUST_CHECK struct error *profile_add_row(struct profile *profile, struct profile_row row,
+					 const uint64_t *measures);
+/* Drops the rows for which `is_kept` is false. The totals are left to profile_add_up(). */
+void profile_keep_rows(struct profile *profile, bool (*is_kept)(const struct profile_row *row));

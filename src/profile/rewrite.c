@@ -1,5 +1,8 @@
 #include "profile/rewrite.h"
 
+#include <assert.h>
+#include <math.h>
+
 #include "profile/function_matcher.h"
 
 static bool is_resolved(const struct frame *frame)
@@ -7,8 +10,10 @@ static bool is_resolved(const struct frame *frame)
 	return frame->physical->function->is_named;
 }
 
-static bool has_resolved_code(const struct row_stack *stack)
+static bool has_resolved_code(const struct profile_row *row)
 {
+	const struct row_stack *stack = row->stack;
+
 	return is_resolved(stack->leaf) &&
 	       (!stack->branch_target || is_resolved(stack->branch_target));
 }
@@ -25,14 +30,9 @@ static void drop_unresolved_frames(struct row_stack *stack)
 
 struct error *profile_hide_unresolved(struct profile *profile)
 {
-	size_t kept = 0;
-
 	vec_for_each(stack, &profile->store.stacks)
 		drop_unresolved_frames(*stack);
-	vec_for_each(row, &profile->rows)
-		if (has_resolved_code(row->stack))
-			profile->rows.items[kept++] = *row;
-	profile->rows.count = kept;
+	profile_keep_rows(profile, has_resolved_code);
 	return profile_add_up(profile);
 }
 
@@ -76,12 +76,25 @@ static struct weight fade(struct weight weight, uint64_t *carry)
 	return faded;
 }
 
+/* The samples that go take their share of each sum along, so that the means stay. */
+static struct error *fade_measures(struct profile *profile, const uint64_t *sums, double share_gone)
+{
+	for (size_t i = 0; i < profile->measure_count; i++)
+		TRY(vec_push(&profile->measures,
+			     sums[i] - (uint64_t)round((double)sums[i] * share_gone)));
+	return NULL;
+}
+
 struct error *profile_add_faded(struct profile *profile, const struct profile *earlier)
 {
 	AUTO(vec_free) VEC(struct row_stack *) copies = { 0 }; /* by the earlier id */
 	AUTO(vec_free) typeof(profile->rows) later = profile->rows;
+	AUTO(vec_free) typeof(profile->measures) later_measures = profile->measures;
 	uint64_t carry = 0;
 
+	assert(profile->session == earlier->session);
+	assert(profile->measure_count == earlier->measure_count);
+	profile->measures = (typeof(profile->measures)){ 0 };
 	profile->rows = (typeof(profile->rows)){ 0 };
 	TRY(vec_resize(&copies, earlier->store.stacks.count));
 	vec_for_each(row, &earlier->rows) {
@@ -93,10 +106,14 @@ struct error *profile_add_faded(struct profile *profile, const struct profile *e
 		if (!*copy)
 			TRY(row_store_copy_stack(&profile->store, row->stack, copy));
 		faded.stack = *copy;
-		TRY(row_store_context(&profile->store, row->context, &faded.context));
+		TRY(row_store_copy_context(&profile->store, row->context, &faded.context));
 		TRY(vec_push(&profile->rows, faded));
+		TRY(fade_measures(profile, profile_row_measures(earlier, row),
+				  1 - (double)faded.weight.samples / (double)row->weight.samples));
 	}
 	vec_for_each(row, &later)
 		TRY(vec_push(&profile->rows, *row));
+	vec_for_each(sum, &later_measures)
+		TRY(vec_push(&profile->measures, *sum));
 	return profile_add_up(profile);
 }

@@ -9,16 +9,22 @@
 #include "profile/weight.h"
 #include "resolve/frame.h"
 
-/* What tells samples apart when a view sorts by it. Equal labels are the same pointer. */
+/* The value of a sort key that is read from the sample itself, such as its slice of time. */
 struct row_label {
-	uint64_t time;
-	const char *trace;
+	const char *text;
+	int64_t rank;
+};
+
+/* A label for each such key of the table, in the order of the keys. */
+struct row_labels {
+	size_t count;
+	struct row_label items[];
 };
 
 struct row_context {
 	const struct event *event;
 	const struct thread_name *thread;
-	const struct row_label *label; /* NULL without a labeler */
+	const struct row_labels *labels; /* interned; NULL if there are none */
 	uint64_t code_time; /* which version of patched kernel code ran; see code/code_times.h */
 	uint32_t cpu;	    /* NO_CPU unless by CPU */
 	uint32_t id;

@@ -8,7 +8,7 @@
 
 /* A zeroed one is empty. */
 struct row_store {
-	struct shared_table context_table, stack_table;
+	struct shared_table label_table, context_table, stack_table;
 
 	pthread_mutex_t lock;		    /* for adding */
 	VEC(struct row_context *) contexts; /* by id, as are the stacks */
@@ -18,11 +18,18 @@ struct row_store {
 
 void row_store_free(struct row_store *store);
 
-/* Finds or adds. The id of `wanted` is ignored. */
+/* Finds or adds a set of labels, whose texts are copied. Yields NULL for an empty set. */
+MUST_CHECK struct error *row_store_labels(struct row_store *store, const struct row_label *items,
+					  size_t count, const struct row_labels **labels);
+/* Finds or adds a context. The id of `wanted` is ignored, and its labels must be this store's. */
 MUST_CHECK struct error *row_store_context(struct row_store *store,
 					   const struct row_context *wanted,
 					   const struct row_context **context);
-/* The same for the stack that has the leaf, branch and details of `head`, and these frames. */
+/* Finds or adds a context like one of any other store, with a copy of its labels. */
+MUST_CHECK struct error *row_store_copy_context(struct row_store *store,
+						const struct row_context *context,
+						const struct row_context **copy);
+/* Finds or adds the stack that has the leaf, branch and details of `head`, and these frames. */
 MUST_CHECK struct error *row_store_stack(struct row_store *store, const struct row_stack *head,
 					 const struct stack_entry *entries,
 					 const struct row_stack **stack);
@@ -33,7 +40,7 @@ MUST_CHECK struct error *row_store_copy_stack(struct row_store *store,
 
 static inline bool same_row_context(const struct row_context *a, const struct row_context *b)
 {
-	return a->thread == b->thread && a->event == b->event && a->label == b->label &&
+	return a->thread == b->thread && a->event == b->event && a->labels == b->labels &&
 	       a->cpu == b->cpu && a->code_time == b->code_time;
 }
 

@@ -5,60 +5,37 @@
 enum {
 	MODE_PREFIX_WIDTH = sizeof("[k] ") - 1,
 	ADDRESS_DIGITS = 16,
-	TIME_WIDTH = 12,
 	TIER_INDENT = 3,
 };
-
-static unsigned natural_width(enum field metric)
-{
-	if (metric == FIELD_OVERHEAD_GUEST_SYS || metric == FIELD_OVERHEAD_GUEST_US)
-		return 9;
-	return field_is_percentage(metric) ? 8 : 12;
-}
 
 static bool shows_event(const struct columns *columns, const struct table_event *member)
 {
 	return member->total.samples || columns->options->keeps_empty_events;
 }
 
-const char *column_title(const struct columns *columns, enum field field)
+static unsigned measure_metric(const struct columns *columns, const struct table_column *column)
 {
-	if (field == FIELD_OVERHEAD && columns->options->calls_overhead_self)
-		return "Self";
-	return field_infos[field].title;
-}
-
-static unsigned measure_metric(const struct columns *columns, enum field metric)
-{
-	unsigned each = columns->options->widths[metric] ?: natural_width(metric), width = 0;
+	unsigned each = column->slot.key->width, width = 0;
 
 	vec_for_each(member, &columns->table->events)
-		width += shows_event(columns, member) ? natural_width(metric) : 0;
-	return MAX(MAX(width, each), (unsigned)strlen(column_title(columns, metric)));
+		width += shows_event(columns, member) ? each : 0;
+	return MAX(MAX(width, column->given_width ?: each), (unsigned)strlen(column->title));
 }
 
-/* The frame whose object a key shows, or NULL. */
-static const struct frame *object_frame(const struct entry *entry, enum field key)
+static unsigned measure_values(const struct columns *columns, const struct table_column *column)
 {
-	return key == FIELD_DSO	       ? entry->first.frame
-	       : key == FIELD_DSO_FROM ? entry->first.row->stack->leaf
-	       : key == FIELD_DSO_TO   ? entry->first.row->stack->branch_target
-				       : NULL;
-}
-
-static unsigned measure_key(const struct columns *columns, enum field key)
-{
-	size_t width = key == FIELD_TIME ? TIME_WIDTH : strlen(column_title(columns, key));
+	const struct sort_key *key = column->slot.key;
+	size_t width = MAX(key->width, strlen(column->title));
+	/* perf leaves room for an address beside a symbol that it does not know. */
+	bool leaves_room = key->shows == KEY_SHOWS_OBJECT && !columns->options->separator;
 
 	vec_for_each(entry, &columns->table->entries) {
-		const struct key_value *value = entry_value(columns->histogram, *entry, key);
-		const struct frame *frame = object_frame(*entry, key);
+		const struct key_value *value = entry_value(*entry, column->slot);
 		size_t length = strlen(value->text) + (value->function ? MODE_PREFIX_WIDTH : 0);
 
 		width = MAX(width, length);
-		/* perf leaves room for an address beside a symbol that it does not know. */
-		if (frame && width < ADDRESS_DIGITS && !columns->options->separator &&
-		    !frame->function->is_named)
+		if (leaves_room && width < ADDRESS_DIGITS &&
+		    !key_subject_for(key, (*entry)->first).frame->function->is_named)
 			width = ADDRESS_DIGITS;
 	}
 	return (unsigned)width;
@@ -69,37 +46,45 @@ struct columns columns_measure(const struct histogram *histogram, const struct e
 {
 	struct columns columns = { options, histogram, table };
 
-	for (size_t i = 0; i < options->fields.count; i++) {
-		enum field field = options->fields.items[i];
+	for (size_t i = 0; i < options->keys.count; i++) {
+		const struct sort_key *key = options->keys.items[i];
 
-		if (field_is_metric(field))
-			columns.widths[field] = measure_metric(&columns, field);
+		if (!event_table_has_key(table, key))
+			continue;
+
+		struct table_column *column = &columns.items[columns.count++];
+
+		*column = (struct table_column){ histogram_slot(histogram, key), key->title,
+						 .given_width = options->widths[i] };
+		if (options->is_beside_children && key->title_beside_children)
+			column->title = key->title_beside_children;
+		if (key_is_metric(key))
+			column->width = measure_metric(&columns, column);
 		else
-			columns.widths[field] =
-				options->widths[field] ?: measure_key(&columns, field);
+			column->width = column->given_width ?: measure_values(&columns, column);
 	}
 	return columns;
 }
 
 void columns_put_titles(const struct columns *columns, struct text *out)
 {
-	const struct field_list *fields = &columns->options->fields;
 	const char *separator = columns->options->separator;
 
-	for (size_t i = 0; i < fields->count; i++) {
-		enum field field = fields->items[i];
-		int width = (int)columns->widths[field];
+	for (size_t i = 0; i < columns->count; i++) {
+		const struct table_column *column = &columns->items[i];
+		const struct sort_key *key = column->slot.key;
+		bool aligns_right = key_is_metric(key) || key->layout & KEY_TITLE_ALIGNS_RIGHT;
+		int width = (int)column->width;
 
 		text_printf(out, "%s%*.*s", i ? separator ?: "  " : "# ",
-			    field_is_metric(field) ? width : -width, width,
-			    column_title(columns, field));
+			    aligns_right ? width : -width, width, column->title);
 	}
 	text_put_char(out, '\n');
 	if (separator)
 		return;
-	for (size_t i = 0; i < fields->count; i++) {
+	for (size_t i = 0; i < columns->count; i++) {
 		text_puts(out, i ? "  " : "# ");
-		text_repeat(out, '.', columns->widths[fields->items[i]]);
+		text_repeat(out, '.', columns->items[i].width);
 	}
 	text_puts(out, "\n#\n");
 }
@@ -130,27 +115,42 @@ void put_percent(struct text *out, double percent, int width, bool color)
 		text_puts(out, PLAIN);
 }
 
-void column_put_metric(const struct columns *columns, const struct entry *entry, enum field metric,
-		       struct text *out)
+/* Appends a metric's number for one event of the table. */
+static void put_number(const struct columns *columns, struct key_slot metric,
+		       const struct entry *entry, size_t member, int width, struct text *out)
 {
-	const struct column_options *options = columns->options;
-	int width =
-		options->separator ? 0 : (int)(options->widths[metric] ?: natural_width(metric));
+	uint64_t value = entry_metric(columns->table, entry, member, metric);
+	uint64_t whole = columns->table->events.items[member].total.period;
+	uint64_t samples = entry->counts[member].self.samples;
+
+	switch (metric.key->format) {
+	case METRIC_PERCENT:
+		put_percent(out, percent_of(value, whole), MAX(width - 1, 0),
+			    columns->options->color);
+		break;
+	case METRIC_COUNT:
+		text_put_unsigned(out, value, width);
+		break;
+	case METRIC_MEAN:
+		text_printf(out, "%*.1f", width, samples ? (double)value / (double)samples : 0);
+		break;
+	}
+}
+
+void column_put_metric(const struct columns *columns, const struct table_column *column,
+		       const struct entry *entry, struct text *out)
+{
+	const struct sort_key *key = column->slot.key;
+	int width = columns->options->separator ? 0 : (int)(column->given_width ?: key->width) - 1;
 
 	for (size_t i = 0; i < columns->table->events.count; i++) {
-		const struct table_event *member = &columns->table->events.items[i];
-		uint64_t value = entry_metric(&entry->counts[i], metric);
-
-		if (!shows_event(columns, member))
+		if (!shows_event(columns, &columns->table->events.items[i]))
 			continue;
 		text_put_char(out, ' ');
-		if (metric == FIELD_CHILDREN && !columns->histogram->options.children)
-			text_put_padded(out, "N/A", MAX(width - 1, 0));
-		else if (field_is_percentage(metric))
-			put_percent(out, percent_of(value, member->total.period), MAX(width - 2, 0),
-				    options->color);
+		if (key->includes_callees && !columns->histogram->options.children)
+			text_put_padded(out, "N/A", width);
 		else
-			text_put_unsigned(out, value, MAX(width - 1, 0));
+			put_number(columns, column->slot, entry, i, width, out);
 	}
 }
 
@@ -180,17 +180,17 @@ void put_key_value(struct text *out, const struct key_value *value)
 	put_key_cut(out, value, SIZE_MAX);
 }
 
-static void put_key(const struct columns *columns, const struct entry *entry, enum field key,
-		    struct text *out)
+static void put_value(const struct columns *columns, const struct table_column *column,
+		      const struct entry *entry, struct text *out)
 {
-	const struct key_value *value = entry_value(columns->histogram, entry, key);
+	const struct key_value *value = entry_value(entry, column->slot);
 	const char *separator = columns->options->separator;
+	unsigned layout = column->slot.key->layout;
 	size_t start = out->size;
 
-	if (key == FIELD_SYMBOL_SIZE)
-		text_put_padded(out, value->text, (int)columns->widths[key]);
-	else
-		put_key_cut(out, value, key == FIELD_CPU ? SIZE_MAX : columns->widths[key]);
+	if (layout & KEY_ALIGNS_RIGHT)
+		text_repeat(out, ' ', column->width - MIN(strlen(value->text), column->width));
+	put_key_cut(out, value, layout & KEY_IS_NEVER_CUT ? SIZE_MAX : column->width);
 	for (size_t i = start; separator && i < out->size; i++) {
 		if (out->data[i] == *separator)
 			out->data[i] = '.';
@@ -198,62 +198,70 @@ static void put_key(const struct columns *columns, const struct entry *entry, en
 }
 
 /* perf pads most columns even at the end of a line. */
-static bool is_padded_at_end(const struct columns *columns, const struct entry *entry,
-			     enum field field)
+static bool is_padded_at_end(const struct table_column *column, const struct entry *entry)
 {
-	return !field_is_metric(field) && field != FIELD_SRCLINE && field != FIELD_SRCFILE &&
-	       field != FIELD_TRACE && field != FIELD_TIME &&
-	       !entry_value(columns->histogram, entry, field)->function;
+	const struct sort_key *key = column->slot.key;
+
+	return !key_is_metric(key) && !(key->layout & KEY_IS_RAGGED) &&
+	       !entry_value(entry, column->slot)->function;
 }
 
 void columns_put_entry(const struct columns *columns, const struct entry *entry, struct text *out)
 {
-	const struct field_list *fields = &columns->options->fields;
 	const char *separator = columns->options->separator;
 
-	for (size_t i = 0; i < fields->count; i++) {
-		enum field field = fields->items[i];
+	for (size_t i = 0; i < columns->count; i++) {
+		const struct table_column *column = &columns->items[i];
 
 		text_puts(out, !separator ? "  " : i ? separator : "");
 
-		size_t end = out->size + columns->widths[field];
+		size_t end = out->size + column->width;
 
-		if (field_is_metric(field))
-			column_put_metric(columns, entry, field, out);
+		if (key_is_metric(column->slot.key))
+			column_put_metric(columns, column, entry, out);
 		else
-			put_key(columns, entry, field, out);
-		if (out->size < end &&
-		    (i + 1 < fields->count || is_padded_at_end(columns, entry, field)))
+			put_value(columns, column, entry, out);
+		if (out->size < end && (i + 1 < columns->count || is_padded_at_end(column, entry)))
 			text_repeat(out, ' ', end - out->size);
 	}
 	text_put_char(out, '\n');
 }
 
-void columns_put_tier_titles(const struct columns *columns, const struct field_list *keys,
+/* Every key of a hierarchy has a column. */
+static const struct table_column *column_of(const struct columns *columns,
+					    const struct sort_key *key)
+{
+	const struct table_column *column = columns->items;
+
+	while (column->slot.key != key)
+		column++;
+	return column;
+}
+
+void columns_put_tier_titles(const struct columns *columns, const struct key_list *keys,
 			     struct text *out)
 {
-	const struct field_list *fields = &columns->options->fields;
 	size_t metrics_width = TIER_INDENT * (keys->count - 1), keys_width = 0;
 
 	text_puts(out, "# ");
 	text_repeat(out, ' ', metrics_width);
-	for (size_t i = 0; i < fields->count; i++) {
-		enum field field = fields->items[i];
+	for (size_t i = 0; i < columns->count; i++) {
+		const struct table_column *column = &columns->items[i];
 
-		if (field_is_metric(field)) {
-			text_printf(out, "%*s  ", (int)columns->widths[field],
-				    column_title(columns, field));
-			metrics_width += columns->widths[field] + 2;
+		if (key_is_metric(column->slot.key)) {
+			text_printf(out, "%*s  ", (int)column->width, column->title);
+			metrics_width += column->width + 2;
 		}
 	}
 
 	size_t start = out->size;
 
 	for (size_t i = 0; i < keys->count; i++) {
-		const char *title = column_title(columns, keys->items[i]);
+		const struct table_column *column = column_of(columns, keys->items[i]);
 
-		text_printf(out, "%s%s", i ? " / " : "", title + strspn(title, " "));
-		keys_width = MAX(keys_width, i * TIER_INDENT + columns->widths[keys->items[i]]);
+		text_printf(out, "%s%s", i ? " / " : "",
+			    column->title + strspn(column->title, " "));
+		keys_width = MAX(keys_width, i * TIER_INDENT + column->width);
 	}
 	keys_width = MAX(keys_width, out->size - start);
 	text_puts(out, "\n# ");
@@ -263,23 +271,22 @@ void columns_put_tier_titles(const struct columns *columns, const struct field_l
 	text_puts(out, "\n#\n");
 }
 
-void columns_put_tier(const struct columns *columns, const struct field_list *keys,
-		      struct tier tier, struct text *out)
+void columns_put_tier(const struct columns *columns, const struct key_list *keys, struct tier tier,
+		      struct text *out)
 {
-	const struct field_list *fields = &columns->options->fields;
-	struct key_value value =
-		*entry_value(columns->histogram, tier.entry, keys->items[tier.depth]);
+	const struct table_column *last = column_of(columns, keys->items[tier.depth]);
+	struct key_value value = *entry_value(tier.entry, last->slot);
 
 	text_repeat(out, ' ', TIER_INDENT * tier.depth);
-	for (size_t i = 0; i < fields->count; i++) {
-		if (field_is_metric(fields->items[i])) {
+	for (size_t i = 0; i < columns->count; i++) {
+		if (key_is_metric(columns->items[i].slot.key)) {
 			text_puts(out, "  ");
-			column_put_metric(columns, tier.entry, fields->items[i], out);
+			column_put_metric(columns, &columns->items[i], tier.entry, out);
 		}
 	}
 	text_repeat(out, ' ', TIER_INDENT * (keys->count - 1) + 2);
 	value.text += strspn(value.text, " ");
-	put_key_cut(out, &value, columns->widths[keys->items[tier.depth]]);
+	put_key_cut(out, &value, last->width);
 	text_put_char(out, '\n');
 }
 

@@ -5,39 +5,46 @@
 #include "profile/table/hierarchy.h"
 
 struct column_options {
-	struct field_list fields;
-	unsigned widths[FIELD_COUNT]; /* by field; 0 to fit the contents */
-	const char *separator;	      /* NULL for two spaces */
-	bool calls_overhead_self;
-	bool keeps_empty_events; /* of a group */
+	struct key_list keys;
+	unsigned widths[KEY_LIST_CAPACITY]; /* of each of `keys`; 0 to fit the contents */
+	const char *separator;		    /* NULL for two spaces */
+	bool is_beside_children;	    /* see sort_key.title_beside_children */
+	bool keeps_empty_events;	    /* of a group */
 	bool color;
 };
 
-/* One table, measured. */
+struct table_column {
+	struct key_slot slot;
+	const char *title;
+	unsigned width;
+	unsigned given_width; /* 0 unless the user chose one */
+};
+
+/* The columns of one table, measured. They borrow the options and the histogram. */
 struct columns {
 	const struct column_options *options;
 	const struct histogram *histogram;
 	const struct event_table *table;
-	unsigned widths[FIELD_COUNT]; /* by field */
+	struct table_column items[KEY_LIST_CAPACITY];
+	size_t count;
 };
 
 struct columns columns_measure(const struct histogram *histogram, const struct event_table *table,
 			       const struct column_options *options);
 
-/* Whole lines. */
+/* The lines of a plain table. */
 void columns_put_titles(const struct columns *columns, struct text *out);
 void columns_put_entry(const struct columns *columns, const struct entry *entry, struct text *out);
 
-/* The same for a hierarchy, in which the last column shows one key or another. */
-void columns_put_tier_titles(const struct columns *columns, const struct field_list *keys,
+/* The lines of a hierarchy, whose last column shows whichever of `keys` a tier stands for. */
+void columns_put_tier_titles(const struct columns *columns, const struct key_list *keys,
 			     struct text *out);
-void columns_put_tier(const struct columns *columns, const struct field_list *keys,
-		      struct tier tier, struct text *out);
+void columns_put_tier(const struct columns *columns, const struct key_list *keys, struct tier tier,
+		      struct text *out);
 
-/* Their parts, for those who lay out a line themselves. A key is neither padded nor cut. */
-const char *column_title(const struct columns *columns, enum field field);
-void column_put_metric(const struct columns *columns, const struct entry *entry, enum field metric,
-		       struct text *out);
+/* Single cells, for a caller that lays out a line itself. A value is neither padded nor cut. */
+void column_put_metric(const struct columns *columns, const struct table_column *column,
+		       const struct entry *entry, struct text *out);
 void put_key_value(struct text *out, const struct key_value *value);
 
 /* The share that --percent-limit is compared with. */

@@ -68,9 +68,11 @@ static double result_in(const struct printer *printer, const struct compared_ent
 		return before > 0 ? after / before : NAN;
 	case DIFF_WEIGHTED:
 		return after * (double)weights[1] - before * (double)weights[0];
-	default:
-		return percent_in(printer, entry, recording) - percent_in(printer, entry, 0);
+	case DIFF_DELTA_ABS:
+	case DIFF_DELTA:
+		break;
 	}
+	return percent_in(printer, entry, recording) - percent_in(printer, entry, 0);
 }
 
 static bool is_delta(const struct diff_style *style)
@@ -272,8 +274,7 @@ static struct error *choose_columns(struct printer *printer, const struct compar
 			TRY(add_column(printer, COLUMN_PERIOD, i, "Period"));
 	}
 	for (size_t i = 0; i < comparison->keys.count; i++)
-		TRY(add_column(printer, COLUMN_KEY, i,
-			       field_infos[comparison->keys.items[i]].title));
+		TRY(add_column(printer, COLUMN_KEY, i, comparison->keys.items[i]->title));
 	return NULL;
 }
 

@@ -35,6 +35,54 @@ bool report_shows(const struct report_options *options, const struct event_table
 	return entry_percent(table, entry) >= options->percent_limit;
 }
 
+bool report_needs_text(const struct report_options *options)
+{
+	return options->columns.separator || options->is_hierarchy ||
+	       options->graph.mode == GRAPH_FLAT || options->graph.mode == GRAPH_FOLDED;
+}
+
+/* Returns the only value that the filter lets a key have, or NULL. */
+static const char *only_value(const struct histogram *histogram,
+			      const struct filter_options *filter, const struct sort_key *key)
+{
+	/* An entry needs its name where it may have no samples of its own, or be one build of two.
+	 */
+	bool may_hide_code = key_is_of_frame(key) && !histogram->options.children &&
+			     !histogram->profile->builds.has_tags;
+	const char *list = key->shows == KEY_SHOWS_COMM			     ? filter->comms
+			   : key->shows == KEY_SHOWS_OBJECT && may_hide_code ? filter->objects
+			   : key->shows == KEY_SHOWS_SYMBOL && may_hide_code ? filter->symbols
+									     : NULL;
+
+	return list && !strchr(list, ',') && !starts_with(list, "file://") ? list : NULL;
+}
+
+void report_put_preamble(const struct histogram *histogram, const struct filter_options *filter,
+			 struct report_options *options, struct text *out)
+{
+	struct column_options kept = options->columns;
+
+	kept.keys.count = 0;
+	for (size_t i = 0; i < options->columns.keys.count; i++) {
+		const struct sort_key *key = options->columns.keys.items[i];
+		const char *value = only_value(histogram, filter, key);
+
+		if (value) {
+			text_printf(out, "# %s: ", key->name);
+			text_put_safe(out, value);
+			text_put_char(out, '\n');
+		} else {
+			kept.widths[kept.keys.count] = options->columns.widths[i];
+			kept.keys.items[kept.keys.count++] = key;
+		}
+	}
+	if (key_list_without_metrics(&kept.keys).count && !options->is_hierarchy)
+		options->columns = kept;
+	text_puts(out, "#\n# Total Lost Samples: ");
+	text_put_unsigned(out, histogram->profile->lost_samples, 0);
+	text_puts(out, "\n#\n");
+}
+
 /* An entry leads to its values, and those to their text. Sorting has scattered them. */
 static void prefetch_entries(const struct table_printer *printer, const struct tier *tiers)
 {
@@ -45,7 +93,7 @@ static void prefetch_entries(const struct table_printer *printer, const struct t
 	prefetch(&far->counts[0].total_period);
 	prefetch(tiers[2 * FETCH_DISTANCE].entry->frame_values);
 	prefetch(tiers[2 * FETCH_DISTANCE].entry->frame_values + 2);
-	for (size_t i = 0; i < printer->columns.histogram->frame_key_count; i++) {
+	for (size_t i = 0; i < printer->columns.histogram->frame_keys.count; i++) {
 		prefetch(near->frame_values[i].text);
 		prefetch(near->frame_values[i].function);
 	}
@@ -65,7 +113,7 @@ static struct error *format_slice(void *context, size_t slice)
 
 		if (i + 3 * FETCH_DISTANCE < end)
 			prefetch_entries(printer, &printer->entries.items[i]);
-		if (printer->options->is_hierarchy)
+		if (printer->hierarchy.keys.count)
 			columns_put_tier(&printer->columns, &printer->hierarchy.keys, tier, &out);
 		else
 			columns_put_entry(&printer->columns, tier.entry, &out);
@@ -76,10 +124,9 @@ static struct error *format_slice(void *context, size_t slice)
 	return error;
 }
 
-static struct error *print_entries(struct table_printer *printer, struct sink *sink)
+static struct error *print_entries(struct table_printer *printer, struct pool *pool,
+				   struct sink *sink)
 {
-	struct pool *pool = session_catalog(printer->graph.histogram->profile->session)->pool;
-
 	for (printer->slice_length = 1; printer->round_start < printer->entries.count;) {
 		TRY(pool_for(pool, SLICES_PER_ROUND, format_slice, printer));
 		for (size_t i = 0; i < SLICES_PER_ROUND; i++)
@@ -108,7 +155,7 @@ static void put_heading(const struct table_printer *printer, struct text *out)
 	text_puts(out, "\n# Event count (approx.): ");
 	text_put_unsigned(out, total.period, 0);
 	text_puts(out, "\n#\n");
-	if (printer->options->is_hierarchy)
+	if (printer->hierarchy.keys.count)
 		columns_put_tier_titles(&printer->columns, &printer->hierarchy.keys, out);
 	else
 		columns_put_titles(&printer->columns, out);
@@ -128,8 +175,9 @@ static struct error *choose_entries(struct table_printer *printer)
 {
 	const struct event_table *table = printer->columns.table;
 
-	if (printer->options->is_hierarchy) {
+	if (printer->options->is_hierarchy)
 		TRY(hierarchy_build(printer->columns.histogram, table, &printer->hierarchy));
+	if (printer->hierarchy.keys.count) {
 		vec_for_each(tier, &printer->hierarchy.tiers)
 			TRY(offer(printer, *tier));
 	} else {
@@ -140,7 +188,8 @@ static struct error *choose_entries(struct table_printer *printer)
 }
 
 static struct error *print_table(const struct histogram *histogram, const struct event_table *table,
-				 const struct report_options *options, struct sink *sink)
+				 const struct report_options *options, struct pool *pool,
+				 struct sink *sink)
 {
 	AUTO(text_free) struct text out = { 0 };
 	AUTO(table_printer_free)
@@ -155,20 +204,22 @@ static struct error *print_table(const struct histogram *histogram, const struct
 			   .color = options->columns.color },
 	};
 
+	if (!printer.columns.count)
+		return NULL;
 	TRY(choose_entries(&printer));
 	if (!options->quiet)
 		put_heading(&printer, &out);
 	TRY(text_flush(&out, sink));
-	TRY(print_entries(&printer, sink));
+	TRY(print_entries(&printer, pool, sink));
 	return sink->write(sink, "\n\n", 2);
 }
 
 struct error *report_print(const struct histogram *histogram, const struct report_options *options,
-			   struct sink *sink)
+			   struct pool *pool, struct sink *sink)
 {
 	vec_for_each(table, &histogram->tables) {
 		if (table_total(table).samples || options->columns.keeps_empty_events)
-			TRY(print_table(histogram, table, options, sink));
+			TRY(print_table(histogram, table, options, pool, sink));
 	}
 	return NULL;
 }

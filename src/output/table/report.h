@@ -15,9 +15,20 @@ struct report_options {
 	bool quiet;		 /* entries only */
 };
 
-/* Every table that has samples, each under its heading. */
+/*
+ * Appends the comments that precede the tables. A column that `filter` has left with one value is
+ * named there, and is taken out of `options`.
+ */
+void report_put_preamble(const struct histogram *histogram, const struct filter_options *filter,
+			 struct report_options *options, struct text *out);
+
+/* Prints every table that has samples, each under its heading. The pool formats the entries. */
 MUST_CHECK struct error *report_print(const struct histogram *histogram,
-				      const struct report_options *options, struct sink *sink);
+				      const struct report_options *options, struct pool *pool,
+				      struct sink *sink);
+
+/* Whether the options ask for something that the browser cannot show. */
+bool report_needs_text(const struct report_options *options);
 
 /* Whether an entry reaches the percent limit. */
 bool report_shows(const struct report_options *options, const struct event_table *table,

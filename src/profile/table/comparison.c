@@ -1,22 +1,17 @@
 #include "profile/table/comparison.h"
 
-bool field_is_comparable(enum field field)
-{
-	return !field_is_metric(field) && field_infos[field].kind != KIND_BRANCH &&
-	       field != FIELD_PARENT && field != FIELD_TIME && field != FIELD_TRACE;
-}
-
 static struct error *put_key(struct comparison *comparison, const struct histogram *histogram,
-			     const struct entry *entry, enum field key, struct text *text)
+			     const struct entry *entry, const struct sort_key *key,
+			     struct text *text)
 {
-	const struct key_value *value = entry_value(histogram, entry, key);
+	const struct key_value *value = entry_value(entry, histogram_slot(histogram, key));
 	const char *name = value->text;
 
-	if (key == FIELD_SYMBOL || key == FIELD_DSO) {
+	if (key->shows == KEY_SHOWS_SYMBOL || key->shows == KEY_SHOWS_OBJECT) {
 		const struct label *label;
 
 		TRY(label_for_function(&comparison->labels, entry->first.frame->function, &label));
-		name = key == FIELD_SYMBOL ? label->name : label->object;
+		name = key->shows == KEY_SHOWS_SYMBOL ? label->name : label->object;
 	}
 	if (value->function)
 		text_printf(text, "[%c] ", mode_letter(value->function->mode));
@@ -80,19 +75,13 @@ static struct error *add_table(struct comparison *comparison, const struct histo
 }
 
 struct error *comparison_add(struct comparison *comparison, const struct profile *profile,
-			     const struct filter *filter, bool is_relative)
+			     const struct histogram_options *options)
 {
-	struct histogram_options options = {
-		.order = comparison->keys,
-		.style.plain_symbols = true,
-		.grouping = GROUP_NONE,
-		.filter = filter,
-		.is_relative = is_relative,
-	};
 	AUTO(histogram_destroyp) struct histogram *histogram = NULL;
 
+	comparison->keys = options->order;
 	comparison->labels.match = MATCH_SYMBOL;
-	TRY(histogram_build(profile, &options, &histogram));
+	TRY(histogram_build(profile, options, &histogram));
 	vec_for_each(table, &histogram->tables)
 		if (table->events.items[0].total.samples)
 			TRY(add_table(comparison, histogram, table));

@@ -21,12 +21,14 @@ struct compared_event {
 	struct weight totals[]; /* by recording */
 };
 
-/* Set the first two members of a zeroed one, and `events.wanted` for one event alone. It borrows
- * from the sessions. */
+/*
+ * Zero a comparison and set `recording_count`, and `events.wanted` to compare one event alone. It
+ * borrows from the sessions of its profiles.
+ */
 struct comparison {
-	struct field_list keys;
 	size_t recording_count;
 
+	struct key_list keys;
 	size_t added;
 	VEC(struct compared_event *) tables; /* by merged event; NULL for one without samples */
 	struct event_set events;
@@ -34,11 +36,9 @@ struct comparison {
 	struct arena arena;
 };
 
-/* Adds the next recording. `filter` and `is_relative` are as for a histogram. */
+/* Adds the next recording. The options come from a TABLE_COMPARED plan, with the same keys each
+ * time. */
 MUST_CHECK struct error *comparison_add(struct comparison *comparison,
-					const struct profile *profile, const struct filter *filter,
-					bool is_relative);
+					const struct profile *profile,
+					const struct histogram_options *options);
 void comparison_free(struct comparison *comparison);
-
-/* Whether it is a key that needs neither call chains, branches nor labels. */
-bool field_is_comparable(enum field field);

@@ -21,13 +21,13 @@ struct ranked {
 
 struct ordering {
 	const struct histogram *histogram;
-	const struct field_list *fields;
-	size_t event_count;
+	const struct event_table *table;
+	const struct key_list *keys;
 };
 
-/* Word number `part` of field number `field`. */
+/* Word number `part` of key number `key`. */
 struct position {
-	size_t field, part;
+	size_t key, part;
 };
 
 /* The rank, and then the text. */
@@ -46,10 +46,10 @@ static uint64_t key_word(const struct key_value *value, size_t part)
 
 /* The value in each event. Of two with the same samples as children, the caller comes first. */
 static uint64_t metric_word(const struct ordering *ordering, const struct entry *entry,
-			    enum field metric, size_t part)
+			    struct key_slot metric, size_t part)
 {
-	if (part < ordering->event_count)
-		return ~entry_metric(&entry->counts[part], metric);
+	if (part < ordering->table->events.count)
+		return ~entry_metric(ordering->table, entry, part, metric);
 
 	uint32_t length = entry->occurrences.longest;
 
@@ -60,29 +60,27 @@ static uint64_t metric_word(const struct ordering *ordering, const struct entry 
 static struct position next_position(const struct ordering *ordering, struct position at,
 				     uint64_t word)
 {
-	enum field field = ordering->fields->items[at.field];
-	bool is_last = field_is_metric(field)
-			       ? at.part + 1 == ordering->event_count + (field == FIELD_CHILDREN)
-			       : at.part > 0 && (uint8_t)word == '\0';
+	const struct sort_key *key = ordering->keys->items[at.key];
+	bool is_last = key_is_metric(key) ? at.part + 1 == ordering->table->events.count +
+								   key->includes_callees
+					  : at.part > 0 && (uint8_t)word == '\0';
 
-	return is_last ? (struct position){ at.field + 1 }
-		       : (struct position){ at.field, at.part + 1 };
+	return is_last ? (struct position){ at.key + 1 } : (struct position){ at.key, at.part + 1 };
 }
 
 static void read_words(const struct ordering *ordering, struct position at, struct ranked *items,
 		       size_t count)
 {
-	enum field field = ordering->fields->items[at.field];
+	struct key_slot slot = histogram_slot(ordering->histogram, ordering->keys->items[at.key]);
 
 	for (size_t i = 0; i < count; i++) {
 		const struct entry *entry = items[i].entry;
 
 		if (i + PREFETCH_DISTANCE < count)
 			prefetch(items[i + PREFETCH_DISTANCE].entry->counts);
-		items[i].word =
-			field_is_metric(field)
-				? metric_word(ordering, entry, field, at.part)
-				: key_word(entry_value(ordering->histogram, entry, field), at.part);
+		items[i].word = key_is_metric(slot.key)
+					? metric_word(ordering, entry, slot, at.part)
+					: key_word(entry_value(entry, slot), at.part);
 	}
 }
 
@@ -105,7 +103,7 @@ static struct error *sort_from(const struct ordering *ordering, struct position 
 			       struct ranked *items, size_t count)
 {
 	for (;; at = next_position(ordering, at, items->word)) {
-		if (count < 2 || at.field == ordering->fields->count)
+		if (count < 2 || at.key == ordering->keys->count)
 			return NULL;
 		read_words(ordering, at, items, count);
 		TRY(sort_words(items, count));
@@ -123,15 +121,15 @@ static struct error *sort_from(const struct ordering *ordering, struct position 
 	return NULL;
 }
 
-struct error *sort_entries(const struct histogram *histogram, size_t event_count,
-			   const struct field_list *order, struct entry **entries, size_t count)
+struct error *sort_entries(const struct histogram *histogram, const struct event_table *table,
+			   const struct key_list *order, struct entry **entries, size_t count)
 {
 	AUTO(vec_free) VEC(struct ranked) ranked = { 0 };
 
 	TRY(vec_resize(&ranked, count));
 	for (size_t i = 0; i < count; i++)
 		ranked.items[i].entry = entries[i];
-	TRY(sort_from(&(struct ordering){ histogram, order, event_count }, (struct position){ 0 },
+	TRY(sort_from(&(struct ordering){ histogram, table, order }, (struct position){ 0 },
 		      ranked.items, count));
 	for (size_t i = 0; i < count; i++)
 		entries[i] = ranked.items[i].entry;

@@ -1,9 +1,9 @@
-/* The order of a table's entries: by each field in turn, metrics falling and keys rising. */
+/* The order of a table's entries: by each key in turn, metrics falling and others rising. */
 #pragma once
 
 #include "profile/table/histogram.h"
 
 /* Entries that tie keep their order. */
-MUST_CHECK struct error *sort_entries(const struct histogram *histogram, size_t event_count,
-				      const struct field_list *order, struct entry **entries,
-				      size_t count);
+MUST_CHECK struct error *sort_entries(const struct histogram *histogram,
+				      const struct event_table *table, const struct key_list *order,
+				      struct entry **entries, size_t count);

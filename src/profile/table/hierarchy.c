@@ -4,7 +4,7 @@
 
 struct nester {
 	const struct histogram *histogram;
-	size_t event_count;
+	const struct event_table *table;
 	struct hierarchy *hierarchy;
 };
 
@@ -16,22 +16,19 @@ static void add_counts(struct entry_counts *sum, const struct entry_counts *more
 		sum->self_period_by_mode[mode] += more->self_period_by_mode[mode];
 }
 
-static bool same_value(const struct histogram *histogram, const struct entry *a,
-		       const struct entry *b, enum field key)
+static bool same_value(const struct entry *a, const struct entry *b, struct key_slot key)
 {
-	const struct key_value *of_a = entry_value(histogram, a, key),
-			       *of_b = entry_value(histogram, b, key);
+	const struct key_value *of_a = entry_value(a, key), *of_b = entry_value(b, key);
 
 	return of_a->rank == of_b->rank && streq(of_a->text, of_b->text);
 }
 
 /* How many of the entries, which are sorted by `key`, have the value of the first. */
-static size_t run_length(const struct nester *nester, struct entry *const *entries, size_t count,
-			 enum field key)
+static size_t run_length(struct entry *const *entries, size_t count, struct key_slot key)
 {
 	size_t length = 1;
 
-	while (length < count && same_value(nester->histogram, entries[0], entries[length], key))
+	while (length < count && same_value(entries[0], entries[length], key))
 		length++;
 	return length;
 }
@@ -40,14 +37,18 @@ static size_t run_length(const struct nester *nester, struct entry *const *entri
 static struct error *sum_entries(struct nester *nester, struct entry *const *entries, size_t start,
 				 size_t count, struct entry **sum)
 {
-	size_t size = sizeof(**entries) + nester->event_count * sizeof(struct entry_counts);
+	const struct event_table *table = nester->table;
 
-	*sum = TRY_ALLOC(arena_copy(&nester->hierarchy->arena, entries[start], size));
+	*sum = TRY_ALLOC(arena_copy(&nester->hierarchy->arena, entries[start], entry_size(table)));
 	(*sum)->occurrences = (struct occurrences){ 0 };
 	(*sum)->number = (uint32_t)start;
 	for (size_t i = start + 1; i < start + count; i++) {
-		for (size_t event = 0; event < nester->event_count; event++)
+		for (size_t event = 0; event < table->events.count; event++) {
 			add_counts(&(*sum)->counts[event], &entries[i]->counts[event]);
+			measures_add(entry_measures(table, *sum, event),
+				     entry_measures(table, entries[i], event),
+				     table->measure_count);
+		}
 	}
 	return NULL;
 }
@@ -57,7 +58,7 @@ static struct error *nest(struct nester *nester, struct entry **entries, size_t 
 {
 	const struct histogram *histogram = nester->histogram;
 	struct hierarchy *hierarchy = nester->hierarchy;
-	enum field key = hierarchy->keys.items[depth];
+	struct key_slot key = histogram_slot(histogram, hierarchy->keys.items[depth]);
 	AUTO(vec_free) VEC(struct entry *) sums = { 0 };
 
 	if (depth + 1 == hierarchy->keys.count) {
@@ -65,21 +66,20 @@ static struct error *nest(struct nester *nester, struct entry **entries, size_t 
 			TRY(vec_push(&hierarchy->tiers, (struct tier){ entries[i], depth }));
 		return NULL;
 	}
-	TRY(sort_entries(histogram, nester->event_count, &(struct field_list){ { key }, 1 },
-			 entries, count));
+	TRY(sort_entries(histogram, nester->table, &(struct key_list){ { key.key }, 1 }, entries,
+			 count));
 	for (size_t start = 0, length; start < count; start += length) {
-		length = run_length(nester, entries + start, count - start, key);
+		length = run_length(entries + start, count - start, key);
 		TRY(vec_resize(&sums, sums.count + 1));
 		TRY(sum_entries(nester, entries, start, length, vec_last(&sums)));
 	}
-	TRY(sort_entries(histogram, nester->event_count, &histogram->options.order, sums.items,
+	TRY(sort_entries(histogram, nester->table, &histogram->options.order, sums.items,
 			 sums.count));
 	vec_for_each(sum, &sums) {
 		struct entry **parts = entries + (*sum)->number;
 
 		TRY(vec_push(&hierarchy->tiers, (struct tier){ *sum, depth }));
-		TRY(nest(nester, parts, run_length(nester, parts, count - (*sum)->number, key),
-			 depth + 1));
+		TRY(nest(nester, parts, run_length(parts, count - (*sum)->number, key), depth + 1));
 	}
 	return NULL;
 }
@@ -87,15 +87,15 @@ static struct error *nest(struct nester *nester, struct entry **entries, size_t 
 struct error *hierarchy_build(const struct histogram *histogram, const struct event_table *table,
 			      struct hierarchy *hierarchy)
 {
-	const struct field_list *order = &histogram->options.order;
-	struct nester nester = { histogram, table->events.count, hierarchy };
+	const struct key_list *order = &histogram->options.order;
+	struct nester nester = { histogram, table, hierarchy };
 	size_t count = table->entries.count;
 
 	for (size_t i = 0; i < order->count; i++) {
-		if (!field_is_metric(order->items[i]))
-			field_list_add(&hierarchy->keys, order->items[i]);
+		if (!key_is_metric(order->items[i]) && event_table_has_key(table, order->items[i]))
+			TRY(key_list_add(&hierarchy->keys, order->items[i]));
 	}
-	if (!count)
+	if (!count || !hierarchy->keys.count)
 		return NULL;
 
 	struct entry **entries = TRY_ALLOC(

@@ -11,11 +11,12 @@ struct tier {
 
 /* A zeroed one is empty. */
 struct hierarchy {
-	struct field_list keys;
+	struct key_list keys;
 	VEC(struct tier) tiers; /* each before those under it */
 	struct arena arena;
 };
 
+/* The hierarchy borrows from the histogram. It stays empty if the table has nothing but metrics. */
 MUST_CHECK struct error *hierarchy_build(const struct histogram *histogram,
 					 const struct event_table *table,
 					 struct hierarchy *hierarchy);

@@ -5,6 +5,8 @@
  */
 #include "profile/table/histogram.h"
 
+#include <assert.h>
+
 #include "profile/function_matcher.h"
 #include "profile/table/entry_order.h"
 #include "profile/table/key_set.h"
@@ -46,7 +48,7 @@ struct builder {
 	struct arena scratch;
 
 	/* The row being added. */
-	struct subject subject;
+	struct key_subject subject;
 	const struct context *context;
 	size_t member;
 	uint32_t row_number; /* from 1 */
@@ -65,31 +67,23 @@ static void builder_free(struct builder *builder)
 	arena_free(&builder->scratch);
 }
 
-static void split_keys(struct builder *builder)
+static bool is_of_row(const struct sort_key *key)
 {
-	const struct field_list *order = &builder->options->order;
-
-	for (size_t i = 0; i < order->count; i++) {
-		enum field field = order->items[i];
-		struct key_sets *sets =
-			field_is_of_frame(field) ? &builder->frame_keys : &builder->row_keys;
-
-		if (field_is_metric(field))
-			continue;
-		builder->histogram->slots[field] = (uint8_t)sets->keys.count;
-		builder->sites_are_frames |= field_infos[field].kind == KIND_FRAME;
-		field_list_add(&sets->keys, field);
-	}
-	builder->histogram->frame_key_count = builder->frame_keys.keys.count;
+	return !key_is_metric(key) && !key_is_of_frame(key);
 }
 
-static struct error *make_tables(struct builder *builder, const struct recording_info *info)
+static bool differs_within_function(const struct sort_key *key)
+{
+	return key->source == KEY_OF_FRAME;
+}
+
+static struct error *make_tables(struct builder *builder)
 {
 	struct histogram *histogram = builder->histogram;
 	enum event_grouping grouping = builder->options->grouping;
 
-	for (size_t i = 0; i < info->events.count; i++) {
-		const struct event *event = info->events.items[i];
+	for (size_t i = 0; i < histogram->profile->events.count; i++) {
+		const struct event *event = histogram->profile->events.items[i];
 		size_t leader = grouping == GROUP_ALL	 ? 0
 				: grouping == GROUP_NONE ? i
 							 : event->leader->index;
@@ -102,6 +96,7 @@ static struct error *make_tables(struct builder *builder, const struct recording
 
 		struct event_table *table = &histogram->tables.items[place.table];
 
+		table->measure_count = histogram->measures.count;
 		place.member = table->events.count;
 		TRY(vec_push(&table->events, (struct table_event){ event }));
 		TRY(vec_push(&builder->places, place));
@@ -178,8 +173,8 @@ static struct error *find_entry(struct builder *builder, const struct key_set *f
 	if ((*found = table_get(&builder->entries, key)))
 		return NULL;
 
-	size_t size = sizeof(**found) + context->table->events.count * sizeof(struct entry_counts);
-	struct entry *entry = TRY_ALLOC(arena_alloc(&builder->histogram->arena, size));
+	struct entry *entry =
+		TRY_ALLOC(arena_alloc(&builder->histogram->arena, entry_size(context->table)));
 
 	entry->first = builder->subject;
 	entry->row_values = context->keys->values;
@@ -252,10 +247,15 @@ static struct error *count_row(struct builder *builder, const struct profile_row
 
 	TRY(entry_of(builder, row->stack->leaf, true, &entry));
 	if (entry) {
+		const struct event_table *table = builder->context->table;
 		struct entry_counts *counts = &entry->counts[builder->member];
 
 		weight_add(&counts->self, row->weight);
 		counts->self_period_by_mode[row->stack->leaf->function->mode] += row->weight.period;
+		if (unlikely(table->measure_count))
+			measures_add(entry_measures(table, entry, builder->member),
+				     profile_row_measures(builder->histogram->profile, row),
+				     table->measure_count);
 		TRY(count_once(builder, entry, 0));
 	}
 	for (size_t step = 0; builder->options->children && step < row->stack->depth; step++) {
@@ -281,7 +281,7 @@ static struct error *add_row(struct builder *builder, const struct profile_row *
 		return NULL;
 	builder->has_counted = false;
 	builder->member = place.member;
-	builder->subject = (struct subject){
+	builder->subject = (struct key_subject){
 		.row = row,
 		.frame = row->stack->leaf,
 		.parent = parent,
@@ -349,17 +349,16 @@ static struct error *fill(struct histogram *histogram)
 	struct builder builder = {
 		.histogram = histogram,
 		.options = options,
-		.row_keys = { .style = options->style, .arena = &histogram->arena },
-		.frame_keys = { .style = options->style, .arena = &histogram->arena },
+		.row_keys = { histogram->row_keys, options->style, &histogram->arena },
+		.frame_keys = { histogram->frame_keys, options->style, &histogram->arena },
+		.sites_are_frames = key_list_select(&options->order, differs_within_function).count,
 	};
 
 	if (profile->rows.count >= UINT32_MAX)
 		return error_new(ERROR_LIMIT, "too many distinct samples");
-	split_keys(&builder);
-	TRY(make_tables(&builder, session_info(profile->session)));
-	TRY(vec_resize(&builder.sites, builder.sites_are_frames
-					       ? 2 * session_frame_count(profile->session)
-					       : session_function_count(profile->session)));
+	TRY(make_tables(&builder));
+	TRY(vec_resize(&builder.sites, builder.sites_are_frames ? 2 * profile->frame_count
+								: profile->function_count));
 	if (options->parent)
 		TRY(function_matcher_init(&builder.parents, profile->session, options->parent));
 	vec_for_each(row, &profile->rows) {
@@ -370,10 +369,11 @@ static struct error *fill(struct histogram *histogram)
 	return NULL;
 }
 
-static bool shows_objects(const struct field_list *keys)
+static bool shows_objects(const struct key_list *keys)
 {
-	return field_list_has(keys, FIELD_DSO) ||
-	       (field_list_has(keys, FIELD_DSO_FROM) && field_list_has(keys, FIELD_DSO_TO));
+	return key_list_shows(keys, KEY_SHOWS_OBJECT, KEY_OF_FUNCTION) ||
+	       (key_list_shows(keys, KEY_SHOWS_OBJECT, KEY_OF_BRANCH_SOURCE) &&
+		key_list_shows(keys, KEY_SHOWS_OBJECT, KEY_OF_BRANCH_TARGET));
 }
 
 struct error *histogram_build(const struct profile *profile,
@@ -386,10 +386,14 @@ struct error *histogram_build(const struct profile *profile,
 	histogram->options = *options;
 	histogram->options.style.builds = &profile->builds;
 	histogram->options.style.plain_symbols |= shows_objects(&options->order);
+	histogram->row_keys = key_list_select(&options->order, is_of_row);
+	histogram->frame_keys = key_list_select(&options->order, key_is_of_frame);
+	histogram->measures = key_list_measures(&options->order);
+	assert(!profile->rows.count || histogram->measures.count == profile->measure_count);
 	TRY(fill(histogram));
 	vec_for_each(table, &histogram->tables)
-		TRY(sort_entries(histogram, table->events.count, &options->order,
-				 table->entries.items, table->entries.count));
+		TRY(sort_entries(histogram, table, &options->order, table->entries.items,
+				 table->entries.count));
 	*built = TAKE(histogram);
 	return NULL;
 }
@@ -405,24 +409,22 @@ void histogram_destroy(struct histogram *histogram)
 	free(histogram);
 }
 
-uint64_t entry_metric(const struct entry_counts *counts, enum field metric)
+struct key_slot histogram_slot(const struct histogram *histogram, const struct sort_key *key)
 {
-	switch (metric) {
-	case FIELD_CHILDREN:
-		return counts->total_period;
-	case FIELD_SAMPLES:
-		return counts->self.samples;
-	case FIELD_OVERHEAD_SYS:
-		return counts->self_period_by_mode[MODE_KERNEL];
-	case FIELD_OVERHEAD_US:
-		return counts->self_period_by_mode[MODE_USER];
-	case FIELD_OVERHEAD_GUEST_SYS:
-		return counts->self_period_by_mode[MODE_GUEST_KERNEL];
-	case FIELD_OVERHEAD_GUEST_US:
-		return counts->self_period_by_mode[MODE_GUEST_USER];
-	default:
-		return counts->self.period;
+	const struct key_list *kept = key_is_metric(key)     ? &histogram->measures
+				      : key_is_of_frame(key) ? &histogram->frame_keys
+							     : &histogram->row_keys;
+
+	return (struct key_slot){ key, key_list_find(kept, key) };
+}
+
+bool event_table_has_key(const struct event_table *table, const struct sort_key *key)
+{
+	vec_for_each(member, &table->events) {
+		if (!key->event_name || streq(key->event_name, member->event->name))
+			return true;
 	}
+	return false;
 }
 
 struct weight table_total(const struct event_table *table)

@@ -8,7 +8,8 @@
 
 #include <regex.h>
 
-#include "profile/table/field.h"
+#include "profile/profile.h"
+#include "profile/table/key_list.h"
 
 enum event_grouping {
 	GROUP_AS_RECORDED,
@@ -27,14 +28,19 @@ struct zoom {
 
 /* What it points at must outlive the histogram. */
 struct histogram_options {
-	struct field_list order; /* its keys make the entries, and all of it sorts them */
+	/*
+	 * All of these keys sort the entries, and those that are no metrics make them. The labels
+	 * and the measures among them must be those that the profile was counted with, in that
+	 * order.
+	 */
+	struct key_list order;
 	struct key_style style;
 	enum event_grouping grouping;
 	bool children; /* a sample also counts for its callers */
 	bool chains;   /* keep what call trees need */
 	bool callers_first;
 
-	const regex_t *parent; /* for FIELD_PARENT */
+	const regex_t *parent; /* for KEY_NEEDS_PARENT */
 	bool needs_parent;     /* drop rows without one */
 
 	/*
@@ -44,13 +50,6 @@ struct histogram_options {
 	const struct filter *filter;
 	bool is_relative;
 	struct zoom zoom;
-};
-
-/* An entry's share of one event. */
-struct entry_counts {
-	struct weight self;
-	uint64_t total_period; /* with its callees */
-	uint64_t self_period_by_mode[MODE_GUEST_USER + 1];
 };
 
 /* One call chain of an entry: a row's stack, but for the frames that come first in its order. */
@@ -66,12 +65,12 @@ struct occurrences {
 };
 
 struct entry {
-	struct subject first; /* the first that it counted */
+	struct key_subject first; /* the first that it counted */
 	const struct key_value *row_values, *frame_values;
 	struct occurrences occurrences;
 	uint32_t last_row;	      /* that counted for it, from 1 */
 	uint32_t number;	      /* in order of appearance */
-	struct entry_counts counts[]; /* for each event of its table */
+	struct entry_counts counts[]; /* for each event of its table; entry_measures() follow */
 };
 
 struct table_event {
@@ -83,14 +82,15 @@ struct table_event {
 struct event_table {
 	VEC(struct table_event) events;
 	VEC(struct entry *) entries; /* sorted */
+	size_t measure_count;
 };
 
 struct histogram {
 	const struct profile *profile;
 	struct histogram_options options;
-	VEC(struct event_table) tables; /* in the order of the events, empty ones included */
-	uint8_t slots[FIELD_COUNT];	/* where each key is among an entry's values */
-	size_t frame_key_count;
+	VEC(struct event_table) tables;	      /* in the order of the events, empty ones included */
+	struct key_list row_keys, frame_keys; /* in the order of an entry's values */
+	struct key_list measures;
 	struct arena arena;
 };
 
@@ -104,15 +104,44 @@ DEFINE_AUTO(histogram_destroy, struct histogram)
 /* Whether a row's thread passes the filter and the zoom. */
 bool histogram_admits(const struct histogram_options *options, const struct profile_row *row);
 
-static inline const struct key_value *entry_value(const struct histogram *histogram,
-						  const struct entry *entry, enum field key)
+/* Where an entry keeps the value of a key, or the sum of a measure. */
+struct key_slot {
+	const struct sort_key *key;
+	size_t index;
+};
+
+/* The key must be one of the histogram's. */
+struct key_slot histogram_slot(const struct histogram *histogram, const struct sort_key *key);
+
+static inline const struct key_value *entry_value(const struct entry *entry, struct key_slot slot)
 {
-	return &(field_is_of_frame(key) ? entry->frame_values
-					: entry->row_values)[histogram->slots[key]];
+	return &(key_is_of_frame(slot.key) ? entry->frame_values : entry->row_values)[slot.index];
 }
 
-/* A count of samples, or a period. */
-uint64_t entry_metric(const struct entry_counts *counts, enum field metric);
+static inline size_t entry_size(const struct event_table *table)
+{
+	return sizeof(struct entry) +
+	       table->events.count *
+		       (sizeof(struct entry_counts) + table->measure_count * sizeof(uint64_t));
+}
+
+/* Returns the sums of the measures of an entry's own samples, for one event of its table. */
+static inline uint64_t *entry_measures(const struct event_table *table, const struct entry *entry,
+				       size_t member)
+{
+	return (uint64_t *)&entry->counts[table->events.count] + member * table->measure_count;
+}
+
+/* Returns the count or the sum that a metric sorts by, for one event of the entry's table. */
+static inline uint64_t entry_metric(const struct event_table *table, const struct entry *entry,
+				    size_t member, struct key_slot metric)
+{
+	return metric.key->count ? metric.key->count(&entry->counts[member])
+				 : entry_measures(table, entry, member)[metric.index];
+}
+
+/* Whether a table has a column for the key, which may belong to another table's event. */
+bool event_table_has_key(const struct event_table *table, const struct sort_key *key);
 
 /* Over all the events of a group. */
 struct weight table_total(const struct event_table *table);

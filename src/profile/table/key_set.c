@@ -1,11 +1,12 @@
 #include "profile/table/key_set.h"
 
-static uint64_t hash_value(uint64_t hash, const struct key_value *value, enum field key)
+static uint64_t hash_value(uint64_t hash, const struct key_value *value, const struct sort_key *key)
 {
 	/* A function has one name, which may be long. */
-	if (key == FIELD_SYMBOL || key == FIELD_SYMBOL_FROM || key == FIELD_SYMBOL_TO)
+	if (key->shows == KEY_SHOWS_SYMBOL)
 		return hash_pointer(hash, value->function);
-	return hash_add(hash_pointer(hash, value->function), hash_string(value->text));
+	return hash_add(hash_pointer(hash, value->function),
+			hash_string(value->text) + (uint64_t)value->rank);
 }
 
 static bool values_equal(const struct key_value *a, const struct key_value *b, size_t count)
@@ -35,19 +36,30 @@ static struct error *add_set(struct key_sets *sets, uint64_t hash, const struct 
 	return table_add(&sets->by_values, hash, set);
 }
 
-struct error *key_sets_intern(struct key_sets *sets, const struct subject *subject,
+struct error *key_sets_intern(struct key_sets *sets, const struct key_subject *subject,
 			      const struct key_set **set)
 {
-	struct key_value values[FIELD_COUNT];
-	size_t count = sets->keys.count;
+	struct key_value values[KEY_LIST_CAPACITY];
+	struct key_query query = { .style = &sets->style };
+	size_t count = sets->keys.count, next_label = 0;
 	uint64_t hash = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		enum field key = sets->keys.items[i];
+		const struct sort_key *key = sets->keys.items[i];
 
-		values[i] = key_value_of(key, subject, sets->style, &sets->scratch[i]);
-		if (sets->scratch[i].failed)
-			return error_no_memory();
+		if (key->source == KEY_OF_SAMPLE) {
+			struct row_label label = subject->row->context->labels->items[next_label++];
+
+			values[i] = (struct key_value){ .text = label.text, .rank = label.rank };
+		} else {
+			query.key = key;
+			query.subject = key_subject_for(key, *subject);
+			query.scratch = &sets->scratch[i];
+			query.scratch->size = 0;
+			values[i] = key->value(&query);
+			if (query.scratch->failed)
+				return error_no_memory();
+		}
 		hash = hash_value(hash, &values[i], key);
 	}
 	table_for_each_match(*set, &sets->by_values, hash) {
@@ -60,6 +72,6 @@ struct error *key_sets_intern(struct key_sets *sets, const struct subject *subje
 void key_sets_free(struct key_sets *sets)
 {
 	table_free(&sets->by_values);
-	for (size_t i = 0; i < FIELD_COUNT; i++)
+	for (size_t i = 0; i < sets->keys.count; i++)
 		text_free(&sets->scratch[i]);
 }

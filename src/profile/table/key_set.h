@@ -1,7 +1,7 @@
 /* Interned combinations of key values, so that a histogram compares numbers and not text. */
 #pragma once
 
-#include "profile/table/field.h"
+#include "profile/table/key_list.h"
 
 struct key_set {
 	uint32_t id; /* dense */
@@ -10,14 +10,14 @@ struct key_set {
 
 /* Set `keys`, `style` and `arena`, and zero the rest. */
 struct key_sets {
-	struct field_list keys;
+	struct key_list keys;
 	struct key_style style;
 	struct arena *arena; /* where the sets live */
 
 	struct table by_values;
-	struct text scratch[FIELD_COUNT];
+	struct text scratch[KEY_LIST_CAPACITY];
 };
 
-MUST_CHECK struct error *key_sets_intern(struct key_sets *sets, const struct subject *subject,
+MUST_CHECK struct error *key_sets_intern(struct key_sets *sets, const struct key_subject *subject,
 					 const struct key_set **set);
 void key_sets_free(struct key_sets *sets);

@@ -114,9 +114,14 @@ static struct error *restore_stack(struct session *session, struct bookmark **bo
 	return NULL;
 }
 
+static bool was_restored(const struct profile_row *row)
+{
+	return row->stack->leaf;
+}
+
 static struct error *restore_all(const struct renewal *renewal, struct profile *profile)
 {
-	size_t next = 0, kept = 0;
+	size_t next = 0;
 
 	vec_for_each(stack, &profile->store.stacks) {
 		if (!(*stack)->leaf)
@@ -124,10 +129,7 @@ static struct error *restore_all(const struct renewal *renewal, struct profile *
 		TRY(restore_stack(renewal->session, &renewal->in_use.items[next], *stack));
 		next += 1 + (size_t)(*stack)->depth;
 	}
-	vec_for_each(row, &profile->rows)
-		if (row->stack->leaf)
-			profile->rows.items[kept++] = *row;
-	profile->rows.count = kept;
+	profile_keep_rows(profile, was_restored);
 	return profile_add_up(profile);
 }
 

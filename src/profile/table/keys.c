@@ -1,0 +1,318 @@
+/* The table of sort keys, after the functions that find their values. */
+#include "base/file.h"
+#include "profile/table/key.h"
+
+static struct key_value scratch_value(const struct key_query *query, int64_t rank)
+{
+	return (struct key_value){ .text = text_string(query->scratch), .rank = rank };
+}
+
+static const struct thread_name *thread_of(const struct key_query *query)
+{
+	return query->subject.row->context->thread;
+}
+
+/* `comm` is the last name of whoever had the id at the time. */
+static struct key_value task_value(const struct key_query *query, int32_t id, const char *comm)
+{
+	text_put_signed(query->scratch, id, 7);
+	text_put_char(query->scratch, ':');
+	text_puts(query->scratch, comm);
+	return scratch_value(query, id);
+}
+
+static struct key_value thread_value(const struct key_query *query)
+{
+	return task_value(query, thread_of(query)->tid, thread_of(query)->life->comm);
+}
+
+static struct key_value process_value(const struct key_query *query)
+{
+	return task_value(query, thread_of(query)->pid, thread_of(query)->process->comm);
+}
+
+static struct key_value comm_value(const struct key_query *query)
+{
+	return (struct key_value){ .text = thread_of(query)->comm };
+}
+
+static struct key_value cpu_value(const struct key_query *query)
+{
+	uint32_t cpu = query->subject.row->context->cpu;
+
+	if (cpu == NO_CPU)
+		return (struct key_value){ .text = "-001", .rank = -1 };
+	text_put_unsigned_digits(query->scratch, cpu, 3);
+	return scratch_value(query, cpu);
+}
+
+static struct key_value parent_value(const struct key_query *query)
+{
+	const struct function *parent = query->subject.parent;
+
+	return (struct key_value){ .text = parent ? parent->name : "[other]", .rank = !parent };
+}
+
+/* An unknown object sorts last. */
+static struct key_value object_value(const struct key_query *query)
+{
+	const struct function *function = query->subject.frame->function;
+
+	if (!query->style->full_object_paths)
+		return (struct key_value){ function_object_short_name(function),
+					   .rank = !function->object };
+	text_puts(query->scratch, function_object_name(function));
+	text_puts(query->scratch, object_build_tag(function->object));
+	return scratch_value(query, !function->object);
+}
+
+/* A function without a name sorts last. */
+static struct key_value function_value(const struct frame *frame, const struct key_style *style)
+{
+	const struct function *function = builds_stand_in(style->builds, frame->function);
+
+	return (struct key_value){
+		style->plain_symbols ? function->name
+				     : builds_function_name(style->builds, function),
+		function,
+		!function->is_named,
+	};
+}
+
+static struct key_value symbol_value(const struct key_query *query)
+{
+	return function_value(query->subject.frame, query->style);
+}
+
+static struct key_value symbol_offset_value(const struct key_query *query)
+{
+	const struct frame *frame = query->subject.frame;
+	struct key_value value = function_value(frame->physical, query->style);
+
+	if (value.function->is_named) {
+		text_puts(query->scratch, value.text);
+		text_puts(query->scratch, "+0x");
+		text_put_hex(query->scratch, frame->function_offset, 0);
+	} else {
+		text_puts(query->scratch, "0x");
+		text_put_hex_digits(query->scratch, frame->link.value, 16);
+	}
+	value.text = text_string(query->scratch);
+	return value;
+}
+
+/* The largest number sorts first. `absent` is printed for zero. */
+static struct key_value number_value(const struct key_query *query, uint64_t number,
+				     const char *absent)
+{
+	if (!number)
+		return (struct key_value){ .text = absent };
+	text_put_unsigned(query->scratch, number, 0);
+	return scratch_value(query, -(int64_t)(number & INT64_MAX));
+}
+
+static struct key_value symbol_size_value(const struct key_query *query)
+{
+	return number_value(query, query->subject.frame->function->symbol.size, "unknown");
+}
+
+static const char *source_path(const struct frame *frame, bool full_path)
+{
+	return full_path ? frame->file : path_base_name(frame->file);
+}
+
+void put_source_line(struct text *out, const struct frame *frame, bool full_path)
+{
+	const struct function *function = frame->physical->function;
+
+	if (frame->file) {
+		text_puts(out, source_path(frame, full_path));
+		text_put_char(out, ':');
+		text_put_unsigned(out, frame->line, 0);
+	} else if (function->is_named) {
+		text_puts(out, function->name);
+		text_put_char(out, '+');
+		text_put_unsigned(out, frame->function_offset, 0);
+	} else if (function->object) {
+		text_puts(out, function->object->short_name);
+		text_put_char(out, '[');
+		text_put_hex(out, frame->link.value, 0);
+		text_put_char(out, ']');
+	} else {
+		text_puts(out, "??:0");
+	}
+}
+
+static const struct frame *source_frame(const struct key_subject *subject)
+{
+	return subject->is_leaf ? frame_innermost(subject->frame) : subject->frame;
+}
+
+static struct key_value line_value(const struct key_query *query)
+{
+	put_source_line(query->scratch, source_frame(&query->subject),
+			query->style->full_source_paths);
+	return scratch_value(query, 0);
+}
+
+static struct key_value file_value(const struct key_query *query)
+{
+	const struct frame *frame = source_frame(&query->subject);
+
+	return (struct key_value){
+		.text = frame->file ? source_path(frame, query->style->full_source_paths) : ""
+	};
+}
+
+static struct key_value trace_value(const struct key_query *query)
+{
+	return (struct key_value){ .text = query->trace ?: "N/A" };
+}
+
+static struct key_value time_value(const struct key_query *query)
+{
+	uint64_t time = query->sample->sample->time;
+
+	time -= time % query->style->time_quantum;
+	text_put_seconds(query->scratch, time, query->style->nanoseconds);
+	return scratch_value(query, (int64_t)(time & INT64_MAX));
+}
+
+static struct key_value mispredict_value(const struct key_query *query)
+{
+	static const char *const answers[] = {
+		[PREDICTION_UNKNOWN] = "N/A",
+		[PREDICTION_RIGHT] = "N",
+		[PREDICTION_WRONG] = "Y",
+	};
+
+	return (struct key_value){ .text = answers[query->subject.row->stack->branch_prediction] };
+}
+
+static struct key_value cycles_value(const struct key_query *query)
+{
+	return number_value(query, query->subject.row->stack->branch_cycles, "-");
+}
+
+static uint64_t self_period(const struct entry_counts *counts)
+{
+	return counts->self.period;
+}
+
+static uint64_t self_samples(const struct entry_counts *counts)
+{
+	return counts->self.samples;
+}
+
+static uint64_t total_period(const struct entry_counts *counts)
+{
+	return counts->total_period;
+}
+
+static uint64_t kernel_period(const struct entry_counts *counts)
+{
+	return counts->self_period_by_mode[MODE_KERNEL];
+}
+
+static uint64_t user_period(const struct entry_counts *counts)
+{
+	return counts->self_period_by_mode[MODE_USER];
+}
+
+static uint64_t guest_kernel_period(const struct entry_counts *counts)
+{
+	return counts->self_period_by_mode[MODE_GUEST_KERNEL];
+}
+
+static uint64_t guest_user_period(const struct entry_counts *counts)
+{
+	return counts->self_period_by_mode[MODE_GUEST_USER];
+}
+
+static uint64_t sample_weight(const struct key_query *query)
+{
+	return query->sample->sample->weight;
+}
+
+static uint64_t instruction_latency(const struct key_query *query)
+{
+	return query->sample->sample->instruction_latency;
+}
+
+static uint64_t pipeline_cycles(const struct key_query *query)
+{
+	return query->sample->sample->pipeline_cycles;
+}
+
+/*
+ * An abbreviation means the first key that it fits. So the order is perf's, and a new key must come
+ * after the keys whose names begin like its own.
+ */
+const struct sort_key sort_keys[] = {
+	{ "pid", "    Pid:Command", KEY_OF_ROW, KEY_NEEDS_THREADS, .value = thread_value,
+	  .shows = KEY_SHOWS_THREAD, .is_comparable = true },
+	{ "tgid", "   Tgid:Command", KEY_OF_ROW, KEY_NEEDS_THREADS, .value = process_value,
+	  .is_comparable = true },
+	{ "comm", "Command", KEY_OF_ROW, .value = comm_value, .shows = KEY_SHOWS_COMM,
+	  .is_comparable = true },
+	{ "dso", "Shared Object", KEY_OF_FUNCTION, .value = object_value, .shows = KEY_SHOWS_OBJECT,
+	  .is_comparable = true },
+	{ "symbol", "Symbol", KEY_OF_FUNCTION, .value = symbol_value, .shows = KEY_SHOWS_SYMBOL,
+	  .is_comparable = true },
+	{ "parent", "Parent symbol", KEY_OF_ROW, KEY_NEEDS_PARENT, .value = parent_value },
+	{ "cpu", "CPU", KEY_OF_ROW, KEY_NEEDS_CPU, .value = cpu_value, .layout = KEY_IS_NEVER_CUT,
+	  .is_comparable = true },
+	{ "srcline", "Source:Line", KEY_OF_FRAME, KEY_NEEDS_LINES | KEY_NEEDS_ADDRESSES,
+	  .value = line_value, .shows = KEY_SHOWS_PLACE, .layout = KEY_IS_RAGGED,
+	  .is_comparable = true },
+	{ "srcfile", "Source File", KEY_OF_FRAME, KEY_NEEDS_LINES | KEY_NEEDS_ADDRESSES,
+	  .value = file_value, .layout = KEY_IS_RAGGED, .is_comparable = true },
+	{ "trace", "Trace output", KEY_OF_SAMPLE, KEY_NEEDS_TRACE, .value = trace_value,
+	  .layout = KEY_IS_RAGGED },
+	{ "symbol_size", "Symbol size", KEY_OF_FUNCTION, .value = symbol_size_value,
+	  .layout = KEY_ALIGNS_RIGHT | KEY_IS_NEVER_CUT, .is_comparable = true },
+	{ "time", "Time", KEY_OF_SAMPLE, KEY_NEEDS_TIME, .width = 12, .value = time_value,
+	  .layout = KEY_IS_RAGGED },
+	{ "symoff", "Symbol Offset", KEY_OF_FRAME, KEY_NEEDS_ADDRESSES,
+	  .value = symbol_offset_value, .shows = KEY_SHOWS_PLACE, .is_comparable = true },
+
+	{ "overhead", "Overhead", KEY_METRIC, .width = 8, .count = self_period,
+	  .title_beside_children = "Self" },
+	{ "overhead_sys", "sys", KEY_METRIC, .width = 8, .count = kernel_period },
+	{ "overhead_us", "usr", KEY_METRIC, .width = 8, .count = user_period },
+	{ "overhead_guest_sys", "guest sys", KEY_METRIC, .width = 9, .count = guest_kernel_period },
+	{ "overhead_guest_us", "guest usr", KEY_METRIC, .width = 9, .count = guest_user_period },
+	{ "overhead_children", "Children", KEY_METRIC, .width = 8, .count = total_period,
+	  .includes_callees = true },
+	{ "samples", "Samples", KEY_METRIC, .width = 12, .count = self_samples,
+	  .format = METRIC_COUNT },
+	{ "period", "Period", KEY_METRIC, .width = 12, .count = self_period,
+	  .format = METRIC_COUNT },
+	{ "weight1", "Weight1", KEY_METRIC, .width = 8, .measure = sample_weight,
+	  .format = METRIC_MEAN },
+	{ "weight2", "Weight2", KEY_METRIC, .width = 8, .measure = instruction_latency,
+	  .format = METRIC_MEAN, .aliases = "ins_lat" },
+	{ "weight3", "Weight3", KEY_METRIC, .width = 8, .measure = pipeline_cycles,
+	  .format = METRIC_MEAN, .aliases = "p_stage_cyc retire_lat" },
+
+	{ "dso_from", "Source Shared Object", KEY_OF_BRANCH_SOURCE, KEY_NEEDS_BRANCHES,
+	  .value = object_value, .shows = KEY_SHOWS_OBJECT },
+	{ "dso_to", "Target Shared Object", KEY_OF_BRANCH_TARGET, KEY_NEEDS_BRANCHES,
+	  .value = object_value, .shows = KEY_SHOWS_OBJECT },
+	{ "symbol_from", "Source Symbol", KEY_OF_BRANCH_SOURCE, KEY_NEEDS_BRANCHES,
+	  .value = symbol_value, .shows = KEY_SHOWS_SYMBOL },
+	{ "symbol_to", "Target Symbol", KEY_OF_BRANCH_TARGET, KEY_NEEDS_BRANCHES,
+	  .value = symbol_value, .shows = KEY_SHOWS_SYMBOL },
+	{ "mispredict", "Branch Mispredicted", KEY_OF_ROW, KEY_NEEDS_BRANCHES,
+	  .value = mispredict_value },
+	{ "cycles", "Basic Block Cycles", KEY_OF_ROW, KEY_NEEDS_BRANCHES, .value = cycles_value },
+	{ "srcline_from", "From Source:Line", KEY_OF_BRANCH_SOURCE,
+	  KEY_NEEDS_BRANCHES | KEY_NEEDS_LINES, .value = line_value, .shows = KEY_SHOWS_PLACE },
+	{ "srcline_to", "To Source:Line", KEY_OF_BRANCH_TARGET,
+	  KEY_NEEDS_BRANCHES | KEY_NEEDS_LINES, .value = line_value, .shows = KEY_SHOWS_PLACE },
+	{ "addr_from", "Source Address", KEY_OF_BRANCH_SOURCE, KEY_NEEDS_BRANCHES,
+	  .value = symbol_offset_value, .shows = KEY_SHOWS_PLACE },
+	{ "addr_to", "Target Address", KEY_OF_BRANCH_TARGET, KEY_NEEDS_BRANCHES,
+	  .value = symbol_offset_value, .shows = KEY_SHOWS_PLACE },
+	{ 0 },
+};

@@ -1,0 +1,332 @@
+#include "profile/table/plan.h"
+
+#include "profile/rewrite.h"
+
+#define DEFAULT_PARENT "^sys_|^do_page_fault"
+
+/* What the events of a recording were asked to record. */
+struct recorded_features {
+	bool stacks, groups, branches, branches_by_default, only_tracepoints;
+};
+
+static struct recorded_features features_of(const struct recording_info *info)
+{
+	struct recorded_features recorded = { .only_tracepoints = true };
+
+	vec_for_each(event, &info->events) {
+		const struct perf_event_attr *attr = &(*event)->attr;
+		bool has_branches = attr->sample_type & PERF_SAMPLE_BRANCH_STACK;
+
+		recorded.stacks |=
+			attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+		recorded.only_tracepoints &= attr->type == PERF_TYPE_TRACEPOINT;
+		recorded.groups |= (*event)->leader != *event;
+		recorded.branches |= has_branches;
+		recorded.branches_by_default |=
+			has_branches && !(attr->sample_type & PERF_SAMPLE_STACK_USER) &&
+			!(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
+	}
+	return recorded;
+}
+
+static const char *default_sort(const struct table_plan *plan, const struct table_request *request,
+				struct recorded_features recorded)
+{
+	if (plan->profile.by_branch)
+		return "comm,dso_from,symbol_from,symbol_to,cycles";
+	if (request->purpose != TABLE_OF_RECORDING)
+		return "dso,symbol";
+	return recorded.only_tracepoints ? "trace" : "comm,dso,symbol";
+}
+
+static bool replaces_default(const char *list)
+{
+	return list && *list != '+';
+}
+
+static struct error *parse_given(struct key_list *list, const char *text,
+				 const struct key_names *names)
+{
+	return text ? key_list_parse(list, text + (*text == '+'), names) : NULL;
+}
+
+/* Adds the keys that a flag stands for, if the flag was given. */
+static struct error *add_implied(struct key_list *list, const char *text, bool is_wanted)
+{
+	return is_wanted ? key_list_parse(list, text, &(struct key_names){ "--sort" }) : NULL;
+}
+
+/* Unless --fields replaces them, the shares come first, and sort unless --sort places them. */
+static struct error *add_default_metrics(struct table_plan *plan,
+					 const struct table_request *request,
+					 const struct key_list *keys)
+{
+	struct key_list *columns = &plan->columns;
+
+	TRY(add_implied(columns, "overhead_children", plan->histogram.children));
+	TRY(add_implied(columns, "overhead", true));
+	for (size_t i = 0; i < columns->count; i++) {
+		if (key_list_find(keys, columns->items[i]) == keys->count)
+			TRY(key_list_add(&plan->histogram.order, columns->items[i]));
+	}
+	TRY(add_implied(columns, "overhead_sys,overhead_us", request->show_modes));
+	TRY(add_implied(columns, "overhead_guest_sys,overhead_guest_us",
+			request->show_modes && request->show_guest_modes));
+	TRY(add_implied(columns, "samples", request->show_samples));
+	return add_implied(columns, "period", request->show_period);
+}
+
+/* As in perf, whatever sorts is shown, and whatever is shown sorts. */
+static struct error *plan_keys(struct table_plan *plan, const struct table_request *request,
+			       struct recorded_features recorded)
+{
+	struct key_list *order = &plan->histogram.order, *columns = &plan->columns, keys = { 0 };
+	bool has_own_fields = replaces_default(request->fields);
+
+	TRY(add_implied(&keys, default_sort(plan, request, recorded),
+			request->sort ? !replaces_default(request->sort) : !has_own_fields));
+	TRY(parse_given(&keys, request->sort, &(struct key_names){ "--sort", &plan->field_keys }));
+	TRY(add_implied(&keys, "parent", request->parent));
+	if (!has_own_fields && request->purpose != TABLE_COMPARED)
+		TRY(add_default_metrics(plan, request, &keys));
+	TRY(key_list_add_all(order, &keys));
+	TRY(parse_given(
+		columns, request->fields,
+		&(struct key_names){ "--fields", &plan->field_keys, .takes_aliases = true }));
+	TRY(key_list_add_all(columns, order));
+	return key_list_add_all(order, columns);
+}
+
+static struct error *check_key(const struct table_plan *plan, enum table_purpose purpose,
+			       const struct sort_key *key)
+{
+	if (purpose == TABLE_COMPARED && !key->is_comparable)
+		return error_new(ERROR_USAGE, "--sort: cannot compare by '%s'", key->name);
+	if (purpose == TABLE_LIVE &&
+	    (key->event_name || key->needs & (KEY_NEEDS_TRACE | KEY_NEEDS_TIME)))
+		return error_new(ERROR_USAGE,
+				 "cannot sort by trace or time; record, and use report");
+	if (key->needs & KEY_NEEDS_BRANCHES && !plan->profile.by_branch)
+		return error_new(ERROR_USAGE, "the key %s needs branch records and -b", key->name);
+	if (key->measure && plan->profile.by_branch)
+		return error_new(ERROR_USAGE,
+				 "the key %s is about samples, not branches; use --no-branch-stack",
+				 key->name);
+	return NULL;
+}
+
+static struct error *check_keys(const struct table_plan *plan, const struct table_request *request)
+{
+	const struct key_list *order = &plan->histogram.order;
+
+	if (!order->count && !request->hierarchy)
+		return error_new(ERROR_USAGE, request->purpose == TABLE_COMPARED
+						      ? "--sort needs a key"
+						      : "--fields names no column");
+	for (size_t i = 0; i < order->count; i++)
+		TRY(check_key(plan, request->purpose, order->items[i]));
+	return NULL;
+}
+
+static struct error *compile(regex_t *regex, const char *pattern, const char *flag)
+{
+	int failure = regcomp(regex, pattern, REG_EXTENDED | REG_NOSUB);
+	char reason[128];
+
+	if (!failure)
+		return NULL;
+	regerror(failure, regex, reason, sizeof(reason));
+	return error_new(ERROR_USAGE, "%s '%s': %s", flag, pattern, reason);
+}
+
+static struct error *plan_stacks(struct table_plan *plan, const struct table_request *request,
+				 unsigned needs, struct recorded_features recorded)
+{
+	bool shows_stacks = plan->histogram.children || plan->histogram.chains;
+
+	if (needs & KEY_NEEDS_PARENT || request->exclude_other) {
+		if (!recorded.stacks)
+			return error_new(ERROR_USAGE, "a parent needs call chains, and none were "
+						      "recorded; record with -g");
+		TRY(compile(&plan->parent, request->parent ?: DEFAULT_PARENT, "--parent"));
+		plan->histogram.parent = &plan->parent;
+	}
+	if (request->ignore_callees) {
+		TRY(compile(&plan->ignore_callees, request->ignore_callees, "--ignore-callees"));
+		plan->ignores_callees = true;
+	}
+	plan->resolve = (struct resolve_options){
+		.stacks = shows_stacks || plan->histogram.parent || plan->ignores_callees,
+		.inlines = shows_stacks ||
+			   (request->purpose == TABLE_COMPARED && needs & KEY_NEEDS_LINES),
+		.lines = needs & KEY_NEEDS_LINES ||
+			 (plan->histogram.chains && plan->graph.key != GRAPH_BY_FUNCTION),
+		.branches = plan->profile.by_branch,
+	};
+	return NULL;
+}
+
+static struct error *parse_quantum(const char *text, uint64_t *nanoseconds)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	char *unit;
+	double number = strtod(text, &unit);
+
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		if (streq(*unit ? unit : "ns", units[i]) && number >= 1 && number < 0x1p63) {
+			*nanoseconds = (uint64_t)number;
+			return NULL;
+		}
+		number *= 1000;
+	}
+	return error_new(ERROR_USAGE, "--time-quantum: '%s' is not a time such as 10ms", text);
+}
+
+static bool is_label(const struct sort_key *key)
+{
+	return key->source == KEY_OF_SAMPLE;
+}
+
+static struct error *plan_rows(struct table_plan *plan, const struct table_request *request,
+			       unsigned needs)
+{
+	struct sample_keys *keys = &plan->sample_keys;
+
+	*keys = (struct sample_keys){
+		.labels = key_list_select(&plan->histogram.order, is_label),
+		.measures = key_list_measures(&plan->histogram.order),
+		.style = request->style,
+	};
+	if (needs & KEY_NEEDS_TIME)
+		TRY(parse_quantum(request->time_quantum ?: "100ms", &keys->style.time_quantum));
+	plan->profile.by_cpu = needs & KEY_NEEDS_CPU;
+	plan->profile.sample_keys = keys->labels.count || keys->measures.count ? keys : NULL;
+	return NULL;
+}
+
+/* Samples outside --time and --cpu do not count at all, while those of other programs are hidden.
+ */
+static struct error *plan_filters(struct table_plan *plan, const struct recording_info *info)
+{
+	struct filter_options *given = &plan->session_filter;
+	struct filter_options hiding = {
+		.comms = TAKE(given->comms),
+		.objects = TAKE(given->objects),
+		.symbols = TAKE(given->symbols),
+		.pids = TAKE(given->pids),
+		.tids = TAKE(given->tids),
+	};
+
+	plan->filters_threads = hiding.pids || hiding.tids;
+	TRY(filter_create(&hiding, info, &plan->filter));
+	plan->histogram.filter = plan->filter;
+	return NULL;
+}
+
+/* Settles what is counted, for which the recording has the last word. */
+static struct error *plan_counting(struct table_plan *plan, const struct table_request *request,
+				   struct recorded_features recorded)
+{
+	bool by_branch = request->unit == TABLE_UNIT_AS_RECORDED
+				 ? recorded.branches_by_default
+				 : request->unit == TABLE_UNIT_BRANCHES;
+	bool has_stacks = recorded.stacks && !by_branch;
+
+	if (by_branch && !recorded.branches)
+		return error_new(ERROR_USAGE,
+				 "-b needs branch records, and none were recorded; record with -b");
+	if (request->insists_on_graph && !recorded.stacks)
+		return error_new(ERROR_USAGE, "-g needs call chains, and none were recorded; "
+					      "record with -g or --call-graph dwarf");
+	if (!has_stacks)
+		plan->graph.mode = GRAPH_NONE;
+	plan->profile.by_branch = by_branch;
+	plan->histogram = (struct histogram_options){
+		.style = request->style,
+		.grouping = request->grouping == GROUP_ALL && recorded.groups ? GROUP_AS_RECORDED
+									      : request->grouping,
+		.children = request->children && has_stacks && !request->hierarchy,
+		.chains = plan->graph.mode != GRAPH_NONE,
+		.callers_first = request->callers_first,
+		.needs_parent = request->exclude_other,
+		.is_relative = request->is_relative,
+		.zoom = request->zoom,
+	};
+	return NULL;
+}
+
+/* A comparison is of the samples' own code, by plain names and one event at a time. */
+static void restrict_to_comparison(struct table_request *request)
+{
+	request->unit = TABLE_UNIT_SAMPLES;
+	request->grouping = GROUP_NONE;
+	request->graph.mode = GRAPH_NONE;
+	request->children = false;
+	request->style.plain_symbols = true;
+}
+
+struct error *table_plan_init(struct table_plan *plan, const struct table_request *given,
+			      const struct recording_info *info)
+{
+	struct table_request request = *given;
+	struct recorded_features recorded = features_of(info);
+
+	if (request.purpose == TABLE_COMPARED)
+		restrict_to_comparison(&request);
+	*plan = (struct table_plan){
+		.session_filter = request.filter,
+		.graph = request.graph,
+		.field_keys.info = info,
+		.hides_unresolved = request.hide_unresolved,
+	};
+	TRY(plan_counting(plan, &request, recorded));
+	TRY(plan_keys(plan, &request, recorded));
+	TRY(check_keys(plan, &request));
+
+	unsigned needs = key_list_needs(&plan->histogram.order);
+
+	TRY(plan_stacks(plan, &request, needs, recorded));
+	TRY(plan_rows(plan, &request, needs));
+	return plan_filters(plan, info);
+}
+
+void table_plan_free(struct table_plan *plan)
+{
+	if (plan->histogram.parent)
+		regfree(&plan->parent);
+	if (plan->ignores_callees)
+		regfree(&plan->ignore_callees);
+	if (plan->filter)
+		filter_destroy(plan->filter);
+	field_keys_free(&plan->field_keys);
+	*plan = (struct table_plan){ 0 };
+}
+
+void table_plan_for_text(struct table_plan *plan)
+{
+	unsigned needs = key_list_needs(&plan->histogram.order);
+
+	plan->resolve.merges_addresses = !plan->profile.by_branch && !(needs & KEY_NEEDS_ADDRESSES);
+	plan->profile.merges_threads = !plan->filters_threads && !(needs & KEY_NEEDS_THREADS);
+}
+
+struct error *table_plan_finish(const struct table_plan *plan, struct profile *profile)
+{
+	TRY(profile_finish(profile));
+	if (plan->hides_unresolved)
+		TRY(profile_hide_unresolved(profile));
+	return plan->ignores_callees ? profile_ignore_callees(profile, &plan->ignore_callees)
+				     : NULL;
+}
+
+struct error *table_plan_collect(const struct table_plan *plan, struct session *session,
+				 struct profile **collected)
+{
+	AUTO(profile_destroyp) struct profile *profile = NULL;
+
+	TRY(profile_create(session, &plan->profile, &profile));
+	TRY(profile_count(profile));
+	TRY(table_plan_finish(plan, profile));
+	*collected = TAKE(profile);
+	return NULL;
+}

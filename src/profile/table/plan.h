@@ -1,0 +1,78 @@
+/*
+ * The one planner of report, top and diff. From the keys and the options that a user asks for, and
+ * from what a recording holds, it derives the least that a session must resolve and a profile must
+ * count, and how the histogram is built and filtered.
+ */
+#pragma once
+
+#include "profile/table/call_tree.h"
+#include "profile/table/field_keys.h"
+#include "profile/table/sample_reader.h"
+
+enum table_purpose {
+	TABLE_OF_RECORDING,
+	TABLE_LIVE,
+	TABLE_COMPARED, /* with the tables of other recordings; see comparison.h */
+};
+
+/* What a table counts. */
+enum table_unit {
+	TABLE_UNIT_AS_RECORDED, /* branches if they were recorded for their own sake */
+	TABLE_UNIT_SAMPLES,
+	TABLE_UNIT_BRANCHES,
+};
+
+/* A string is the value of the flag of its name, or NULL. The strings must outlive the plan. */
+struct table_request {
+	enum table_purpose purpose;
+	const char *sort, *fields; /* a list that begins with + adds to the default one */
+	const char *parent, *ignore_callees;
+	const char *time_quantum;
+	struct filter_options filter;
+	struct zoom zoom;
+	struct key_style style;
+
+	enum table_unit unit;
+	enum event_grouping grouping; /* GROUP_ALL gives way to the groups that were recorded */
+	struct graph_options graph;
+	bool insists_on_graph; /* a recording without call chains is then an error */
+	bool children, callers_first, hierarchy;
+	bool is_relative, exclude_other, hide_unresolved;
+	bool show_samples, show_period, show_modes, show_guest_modes;
+};
+
+/* A zeroed plan is empty. A plan points into itself, so it must not move. */
+struct table_plan {
+	struct resolve_options resolve;
+	/* The filters that change the totals. Those that only hide entries are the histogram's. */
+	struct filter_options session_filter;
+	struct profile_options profile;
+	struct histogram_options histogram;
+	struct graph_options graph;
+	struct key_list columns;
+
+	struct field_keys field_keys;
+	struct sample_keys sample_keys;
+	regex_t parent, ignore_callees;
+	bool ignores_callees, hides_unresolved, filters_threads;
+	struct filter *filter;
+};
+
+/* The plan borrows from `info`. The caller frees the plan even if this fails. */
+MUST_CHECK struct error *table_plan_init(struct table_plan *plan,
+					 const struct table_request *request,
+					 const struct recording_info *info);
+/* Suits AUTO(). */
+void table_plan_free(struct table_plan *plan);
+
+/*
+ * Gives up the detail that only the browser could ask for later, to annotate or to zoom. The tables
+ * stay the same, and are much quicker to count.
+ */
+void table_plan_for_text(struct table_plan *plan);
+
+/* Calls profile_finish(), and then rewrites the rows as the request asked. */
+MUST_CHECK struct error *table_plan_finish(const struct table_plan *plan, struct profile *profile);
+/* Runs a session that was made with the plan's options, and yields the finished profile. */
+MUST_CHECK struct error *table_plan_collect(const struct table_plan *plan, struct session *session,
+					    struct profile **profile);
