@@ -1,5 +1,6 @@
 #include "cli/process/stop_signals.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -42,7 +43,7 @@ static bool is_requested(struct stop_request *request)
 
 struct error *stop_signals_catch(struct stop_signals *signals, const struct workload *workload)
 {
-	*signals = (struct stop_signals){ { is_requested }, workload };
+	*signals = (struct stop_signals){ { is_requested }, workload, pthread_self() };
 
 	/*
 	 * Ignoring these signals makes a file size limit and a closed pipe ordinary write errors.
@@ -81,6 +82,7 @@ bool stop_signals_arrived(struct stop_signals *signals)
 {
 	struct signalfd_siginfo caught;
 
+	assert(pthread_equal(signals->thread, pthread_self()));
 	while (read(signals->fd, &caught, sizeof(caught)) == sizeof(caught)) {
 		if (caught.ssi_signo == SIGCHLD)
 			continue;

@@ -1,9 +1,11 @@
 /*
  * While `record` runs, the signals that would end the process are blocked and read from a signalfd,
- * so that the recording can be finished first. Only the main thread uses these functions.
+ * so that the recording can be finished first. Only the thread that caught them may ask for them or
+ * release them.
  */
 #pragma once
 
+#include <pthread.h>
 #include <signal.h>
 
 #include "cli/process/workload.h"
@@ -13,6 +15,7 @@
 struct stop_signals {
 	struct stop_request request;
 	const struct workload *workload;
+	pthread_t thread; /* the thread whose signal mask was changed */
 	sigset_t set;
 	int fd; /* the signalfd; a child that ends also makes it readable */
 	bool has_arrived;

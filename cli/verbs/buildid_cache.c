@@ -1,14 +1,10 @@
-#include <errno.h>
-
 #include "base/scan.h"
 #include "cli/common.h"
 #include "cli/console.h"
-#include "format/elf/elf_file.h"
 #include "object/build_id_cache.h"
-#include "object/checksum.h"
+#include "record/cache/cache_edit.h"
 #include "record/cache/cache_kernel.h"
 #include "record/cache/cache_store.h"
-#include "record/live/map_identity.h"
 
 struct cache_flags {
 	struct strings add, update, remove, purge;
@@ -37,99 +33,7 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static bool is_debug_file(const struct elf_file *elf)
-{
-	const struct elf_section *text = elf_file_section(elf, ".text");
-
-	return text && text->header.sh_type == SHT_NOBITS;
-}
-
-static struct error *open_identified(const char *path, struct elf_file **elf, struct build_id *id)
-{
-	AUTO(file_close) struct file file = { 0 };
-	struct build_identity build = { 0 };
-
-	TRY(file_open(NULL, path, &file));
-	TRY(elf_file_load(&file, true, elf));
-	build.id = (*elf)->build_id;
-	if (!build.id.size && !is_debug_file(*elf))
-		TRY(checksum_read(&file, &build.checksum));
-	*id = build_cache_id(&build);
-	return id->size ? NULL
-			: error_new(ERROR_BAD_INPUT, "%s: it has no build-id; link with --build-id",
-				    path);
-}
-
-static struct error *store(const char *cache, const char *path, bool replace)
-{
-	AUTO(elf_file_closep) struct elf_file *file = NULL;
-	struct build_id id;
-
-	TRY(open_identified(path, &file, &id));
-
-	const char *member = is_debug_file(file) ? "debug" : "elf";
-	AUTO_FREE char *name = realpath(path, NULL);
-
-	if (!name)
-		return error_system(errno, "%s", path);
-
-	struct cache_entry entry = { id, name, file->status.st_mtim };
-
-	if (replace || !cache_has_elf(cache, &id, member))
-		return cache_store(cache, &entry, member,
-				   (struct bytes){ file->image.data, file->image.size });
-	cache_refresh(cache, &entry, member);
-	return NULL;
-}
-
-static struct error *add(const char *cache, const char *path)
-{
-	return store(cache, path, false);
-}
-
-static struct error *update(const char *cache, const char *path)
-{
-	return store(cache, path, true);
-}
-
-/* The entries with this id or name. With neither, all. `wanted` is what the user typed. */
-static struct error *remove_matches(const char *cache, const struct build_id *id, const char *name,
-				    const char *wanted)
-{
-	AUTO(cache_listing_free) struct cache_listing listing = { 0 };
-	bool found = false;
-
-	TRY(cache_list(cache, &listing));
-	vec_for_each(entry, &listing.entries) {
-		if ((id && !build_id_matches(&entry->id, id)) ||
-		    (name && !streq(entry->name, name)))
-			continue;
-		TRY(cache_remove(cache, entry));
-		found = true;
-	}
-	return found || !wanted ? NULL
-				: error_new(ERROR_NOT_FOUND, "%s is not in %s", wanted, cache);
-}
-
-static struct error *remove_one(const char *cache, const char *word)
-{
-	AUTO(elf_file_closep) struct elf_file *file = NULL;
-	struct build_id id;
-	AUTO(error_freep) struct error *error = open_identified(word, &file, &id);
-
-	if (error && !build_id_from_hex(word, &id))
-		return TAKE(error);
-	return remove_matches(cache, &id, NULL, word);
-}
-
-static struct error *purge(const char *cache, const char *name)
-{
-	AUTO_FREE char *resolved = realpath(name, NULL);
-
-	return remove_matches(cache, NULL, resolved ?: name, name);
-}
-
-/* Each use of a flag is a list, with commas. */
+/* Calls `act` for every word of every use of a flag. Each use is a comma-separated list. */
 static struct error *for_each_word(const struct strings *uses, const char *cache,
 				   struct error *(*act)(const char *cache, const char *word))
 {
@@ -212,11 +116,11 @@ static struct error *run_buildid_cache(struct invocation *invocation)
 				 "$HOME is not set, so name a cache with --buildid-dir");
 
 	if (given->purge_all)
-		TRY(remove_matches(cache, NULL, NULL, NULL));
-	TRY(for_each_word(&given->purge, cache, purge));
-	TRY(for_each_word(&given->remove, cache, remove_one));
-	TRY(for_each_word(&given->add, cache, add));
-	TRY(for_each_word(&given->update, cache, update));
+		TRY(cache_purge_all(cache));
+	TRY(for_each_word(&given->purge, cache, cache_purge_name));
+	TRY(for_each_word(&given->remove, cache, cache_remove_build));
+	TRY(for_each_word(&given->add, cache, cache_add_file));
+	TRY(for_each_word(&given->update, cache, cache_update_file));
 	if (given->kcore)
 		TRY(add_kcore(cache, given->kcore, &arena));
 	if (given->missing)

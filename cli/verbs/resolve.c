@@ -1,18 +1,10 @@
 #include "lookup/resolve.h"
 
-#include <errno.h>
-#include <poll.h>
 #include <unistd.h>
 
-#include "base/limits.h"
 #include "cli/common.h"
 #include "cli/console.h"
-
-/* Input is answered whenever it pauses, so that another program can converse with us. */
-#define READ_SIZE (256 * KIB)
-#define LARGEST_BATCH (8 * MIB)
-#define BULK_READ_SIZE (4 * KIB)
-#define BULK_PATIENCE_MS 50
+#include "lookup/query_stream.h"
 
 struct resolve_flags {
 	const char *file;
@@ -79,64 +71,15 @@ static struct error *answer_arguments(struct inquiry *inquiry, char **arguments)
 	return inquiry_answer(inquiry, &queries);
 }
 
-/* Answers the first `size` bytes, which are whole lines, and drops them. */
-static struct error *answer_lines_of(struct inquiry *inquiry, struct queries *queries,
-				     struct text *pending, size_t size)
-{
-	struct line_scanner scanner = line_scanner_over(pending->data, size);
-
-	if (memchr(pending->data, '\0', size))
-		return error_new(ERROR_BAD_INPUT, "standard input: has NUL bytes; if it is UTF-16, "
-						  "convert it to UTF-8");
-	for (struct slice line; scan_line(&scanner, &line);)
-		if (!query_line_is_prose(line))
-			TRY(queries_parse(queries, line));
-	TRY(inquiry_answer(inquiry, queries));
-	queries->list.count = 0;
-	pending->size -= size;
-	memmove(pending->data, pending->data + size, pending->size);
-	return NULL;
-}
-
-static struct error *read_until_pause(struct text *pending, bool *has_ended)
-{
-	struct pollfd input = { STDIN_FILENO, POLLIN };
-	ssize_t size;
-
-	do {
-		if (!text_reserve(pending, READ_SIZE))
-			return error_no_memory();
-		size = TEMP_FAILURE_RETRY(read(input.fd, pending->data + pending->size, READ_SIZE));
-		if (size < 0)
-			return error_system(errno, "standard input");
-		pending->size += (size_t)size;
-	} while (size && pending->size < LARGEST_BATCH &&
-		 poll(&input, 1, (size_t)size >= BULK_READ_SIZE ? BULK_PATIENCE_MS : 0) > 0);
-	*has_ended = !size;
-	return NULL;
-}
-
 static struct error *answer_input(struct inquiry *inquiry)
 {
-	AUTO(text_free) struct text pending = { 0 };
-	AUTO(vec_free) struct queries queries = { 0 };
-	bool had_text = false;
+	AUTO(query_stream_free) struct query_stream stream = { STDIN_FILENO, "standard input" };
 
-	for (bool has_ended = false; !has_ended;) {
-		TRY(read_until_pause(&pending, &has_ended));
-		had_text |= pending.size > 0;
-
-		const char *last = memrchr(pending.data, line_end_in(pending.data, pending.size),
-					   pending.size);
-		size_t whole = last ? (size_t)(last - pending.data) + 1 : 0;
-
-		if (pending.size - whole > LIMIT_NAME_LENGTH)
-			return error_new(ERROR_LIMIT,
-					 "standard input: a line is over %zu bytes long",
-					 LIMIT_NAME_LENGTH);
-		TRY(answer_lines_of(inquiry, &queries, &pending, has_ended ? pending.size : whole));
+	while (!stream.has_ended) {
+		TRY(query_stream_read(&stream));
+		TRY(inquiry_answer(inquiry, &stream.queries));
 	}
-	if (had_text && !inquiry->answer_count)
+	if (stream.had_text && !inquiry->answer_count)
 		notify(console_notifier(), NOTICE_WARNING,
 		       "standard input has no address, name or oops line");
 	return NULL;

@@ -5,6 +5,7 @@ sources += files(
   'last_context.c',
   'lookup.c',
   'query.c',
+  'query_stream.c',
   'resolve.c',
   'target.c',
 )

@@ -1,4 +1,5 @@
 sources += files(
+  'cache/cache_edit.c',
   'cache/cache_kernel.c',
   'cache/cache_store.c',
   'cache/kcore_copy.c',
