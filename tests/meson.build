@@ -17,6 +17,7 @@ foreach name : [
   'maps',
   'range_map',
   'recording',
+  'store',
   'symbol_table',
   'tally',
   'tracepoint',

@@ -119,6 +119,15 @@ char *arena_printf(struct arena *arena, const char *format, ...)
 	return string;
 }
 
+size_t arena_bytes(const struct arena *arena)
+{
+	size_t bytes = 0;
+
+	for (const struct arena_block *block = arena->blocks; block; block = block->older)
+		bytes += block->size;
+	return bytes;
+}
+
 void arena_free(struct arena *arena)
 {
 	while (arena->blocks) {

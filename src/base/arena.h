@@ -28,4 +28,6 @@ char *arena_strdup_safe(struct arena *arena, const char *string);
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 char *arena_vprintf(struct arena *arena, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 
+/* The memory that the arena has taken, used or not. */
+size_t arena_bytes(const struct arena *arena);
 void arena_free(struct arena *arena);

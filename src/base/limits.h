@@ -28,3 +28,8 @@
 #define LIMIT_TRACEPOINT_NESTING 128	    /* parentheses, casts and calls within each other */
 #define LIMIT_TRACEPOINT_OPERATORS 4096	    /* in all its expressions */
 #define LIMIT_JOBS 256			    /* threads */
+
+/* What the store keeps of files that no session is using; see object/store.h. */
+#define LIMIT_STORE_BYTES (128 * MIB)
+#define LIMIT_STORE_VALUES 4096
+#define LIMIT_STORE_LARGE_VALUES 4

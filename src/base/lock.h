@@ -63,3 +63,21 @@ MUST_CHECK static inline struct error *once_run(struct once *once,
 	}
 	return unlikely(once->failed) ? error_no_memory() : NULL;
 }
+
+/*
+ * As once_run(), for what outlives the caller's session: after a failure the next thread to ask
+ * runs `load` again, so a failed `load` must leave nothing half made.
+ */
+MUST_CHECK static inline struct error *
+once_retry(struct once *once, struct error *(*load)(void *context), void *context)
+{
+	if (likely(once_is_done(once)))
+		return NULL;
+
+	LOCK(&once->lock);
+	if (!once_is_done(once)) {
+		TRY(load(context));
+		atomic_store_explicit(&once->done, true, memory_order_release);
+	}
+	return NULL;
+}

@@ -52,6 +52,11 @@ static inline void *table_get(const struct table *table, uint64_t key)
 /* In no useful order: sort before printing. */
 #define table_for_each(each, table) for (size_t slot_ = 0; ((each) = table_next(table, &slot_));)
 
+static inline size_t table_bytes(const struct table *table)
+{
+	return table->capacity * sizeof(*table->slots);
+}
+
 void *table_next(const struct table *table, size_t *slot);
 
 /* Adds an item, beside any others with its key. */

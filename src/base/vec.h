@@ -32,6 +32,8 @@
 #define vec_resize(vec, new_count) \
 	vec_set_count(&(vec)->items, &(vec)->capacity, &(vec)->count, new_count, vec_item_size(vec))
 
+#define vec_bytes(vec) ((vec)->capacity * vec_item_size(vec))
+
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])
 
 #define vec_sort(vec, compare)                                                             \

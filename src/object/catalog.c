@@ -68,6 +68,7 @@ struct error *catalog_create(const struct search_options *options, const struct 
 	catalog->options = *options;
 	catalog->notifier = notifier;
 	catalog->pool = pool;
+	TRY(store_lease_begin(&catalog->lease, options->store, pool));
 	TRY(choose_cache(catalog));
 	TRY(catalog_system(catalog, HOST_PID, &host));
 	*result = TAKE(catalog);
@@ -94,6 +95,7 @@ void catalog_destroy(struct catalog *catalog)
 		text_pokes_free(&system->pokes);
 	}
 	holders_free(&catalog->holders);
+	store_lease_end(&catalog->lease);
 	vec_free(&catalog->objects);
 	vec_free(&catalog->systems);
 	table_free(&catalog->by_identity);

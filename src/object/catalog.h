@@ -14,6 +14,7 @@
 #include "base/table.h"
 #include "base/vec.h"
 #include "object/interposer.h"
+#include "object/store.h"
 #include "object/text_pokes.h"
 #include "object/user/holders.h"
 
@@ -34,6 +35,7 @@ struct search_options {
 	const char *source_dir, *source_prefix; /* --source-dir, --prefix */
 	unsigned source_prefix_strip;
 	struct interposer *interposer; /* optional */
+	struct store *store; /* shared by the sessions of a run; NULL: the catalog makes its own */
 	bool ignore_vmlinux, no_kcore, trust_symbols;
 	bool may_map;	    /* see file_load() */
 	bool name_packages; /* in remedies, which takes a search of the package database */
@@ -76,6 +78,7 @@ struct catalog {
 	const char *cache; /* the build-id cache, or NULL if none may be used */
 	const struct notifier *notifier;
 	struct pool *pool;
+	struct store_lease lease; /* holds all that the objects have taken from the store */
 	const struct record_source *recording; /* NULL unless it can be reopened, to read ahead */
 	struct sample_supply *samples;	       /* NULL if there are none to test a source by */
 

@@ -39,6 +39,7 @@ sources += files(
   'names.c',
   'object.c',
   'sample_test.c',
+  'store.c',
   'text_pokes.c',
   'user/file_object.c',
   'user/find_cached.c',
