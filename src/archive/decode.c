@@ -4,6 +4,13 @@
 #include "base/text.h"
 #include "format/dwarf/cfi/unwind_rule.h"
 
+#define LAST_OBJECT_KIND ENUM_LAST(enum object_kind, OBJECT_FILE, OBJECT_KSYMBOL)
+#define LAST_VERDICT ENUM_LAST(enum verdict, VERDICT_NOT_FOUND, VERDICT_VERIFIED)
+#define LAST_RECOVERY_KIND ENUM_LAST(enum recovery_kind, RECOVER_UNCHANGED, RECOVER_FROM_EXPRESSION)
+#define LAST_CODE_SOURCE ENUM_LAST(enum code_source, CODE_BEST, CODE_RECORDED)
+#define LAST_ARCH ENUM_LAST(enum arch, ARCH_UNKNOWN, ARCH_LOONGARCH)
+#define ALL_NEEDS (2 * ENUM_LAST(enum need, NEED_SYMBOLS, NEED_CODE) - 1)
+
 static uint64_t decode_number(struct decoder *from)
 {
 	return cursor_uleb128(&from->cursor);
@@ -47,7 +54,7 @@ static struct build_id decode_build_id(struct decoder *from)
 
 struct identity decode_identity(struct decoder *from)
 {
-	struct identity identity = { .kind = decode_up_to(from, OBJECT_KSYMBOL) };
+	struct identity identity = { .kind = decode_up_to(from, LAST_OBJECT_KIND) };
 
 	identity.path = decode_string(from) ?: "";
 	identity.build_id = decode_build_id(from);
@@ -70,11 +77,11 @@ struct source_verdict decode_verdict(struct decoder *from)
 	struct source_verdict judged = { .kind = decode_printable(from, "source") };
 
 	judged.path = decode_printable(from, "");
-	judged.verdict = decode_up_to(from, VERDICT_VERIFIED);
+	judged.verdict = decode_up_to(from, LAST_VERDICT);
 	judged.reason = decode_printable(from, "");
 	judged.remedy = decode_printable(from, NULL);
 	judged.is_forced = decode_number(from);
-	judged.used_for = decode_up_to(from, NEED_SYMBOLS | NEED_LINES | NEED_UNWIND | NEED_CODE);
+	judged.used_for = decode_up_to(from, ALL_NEEDS);
 	judged.build_id = decode_build_id(from);
 	return judged;
 }
@@ -124,7 +131,7 @@ void decode_source_stamp(struct decoder *from, struct source_line *line)
 
 static struct recovery decode_recovery(struct decoder *from)
 {
-	struct recovery recovery = { .kind = (uint8_t)decode_up_to(from, RECOVER_FROM_EXPRESSION) };
+	struct recovery recovery = { .kind = (uint8_t)decode_up_to(from, LAST_RECOVERY_KIND) };
 
 	recovery.target = (uint8_t)decode_up_to(from, UNWIND_REGISTERS - 1);
 	recovery.source = (uint8_t)decode_up_to(from, UINT8_MAX);
@@ -158,10 +165,10 @@ struct error *decode_unwind_rule(struct decoder *from, struct arena *arena,
 void decode_code(struct decoder *from, uint64_t skipped, const struct code_request *request,
 		 struct code_read *result)
 {
-	struct code_read read = { .source = decode_up_to(from, CODE_RECORDED) };
+	struct code_read read = { .source = decode_up_to(from, LAST_CODE_SOURCE) };
 
 	read.path = decode_printable(from, "");
-	read.arch = decode_up_to(from, ARCH_LOONGARCH);
+	read.arch = decode_up_to(from, LAST_ARCH);
 	read.is_thumb = decode_number(from);
 	read.is_current = decode_number(from);
 	read.section = decode_printable(from, NULL);

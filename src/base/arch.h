@@ -3,19 +3,20 @@
 
 #include "base/macros.h"
 
+/* Archives store these values, so none may change. */
 enum arch {
-	ARCH_UNKNOWN,
-	ARCH_X86_64,
-	ARCH_I386,
-	ARCH_ARM64,
-	ARCH_ARM,
-	ARCH_RISCV64,
-	ARCH_RISCV32,
-	ARCH_POWERPC64,
-	ARCH_POWERPC,
-	ARCH_S390,
-	ARCH_MIPS,
-	ARCH_LOONGARCH,
+	ARCH_UNKNOWN = 0,
+	ARCH_X86_64 = 1,
+	ARCH_I386 = 2,
+	ARCH_ARM64 = 3,
+	ARCH_ARM = 4,
+	ARCH_RISCV64 = 5,
+	ARCH_RISCV32 = 6,
+	ARCH_POWERPC64 = 7,
+	ARCH_POWERPC = 8,
+	ARCH_S390 = 9,
+	ARCH_MIPS = 10,
+	ARCH_LOONGARCH = 11,
 };
 
 /* These arm64 registers have the same numbers in instructions, in DWARF and in perf. */

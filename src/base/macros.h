@@ -28,6 +28,19 @@
 #define CACHE_LINE 64
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+/*
+ * Yields `last`, for a range check of a stored enum. The empty switch makes the compiler object
+ * (-Wswitch) once the enum has a constant outside `first` to `last`.
+ */
+#define ENUM_LAST(type, first, last) \
+	({                           \
+		type any_ = (first); \
+		switch (any_) {      \
+		case first ... last: \
+			break;       \
+		}                    \
+		(type)(last);        \
+	})
 /* From an array of strings that may have gaps. */
 #define NAME_IN(names, index, otherwise) \
 	((index) < ARRAY_SIZE(names) && (names)[index] ? (names)[index] : (otherwise))

@@ -14,7 +14,7 @@ uint64_t identity_hash(const struct identity *identity, int32_t guest_pid)
 	uint64_t hash = hash_add(hash_string(identity->path), (uint32_t)guest_pid);
 
 	hash = hash_add(hash, hash_bytes(&identity->build_id, sizeof(identity->build_id)));
-	if (identity->kind >= OBJECT_KERNEL)
+	if (object_kind_is_in_kernel(identity->kind))
 		return hash_add(hash_add(hash, identity->reference_address.value),
 				hash_bytes(&identity->mapping, sizeof(identity->mapping)));
 	if (identity_checksum(identity))

@@ -9,15 +9,32 @@
 #include "base/error.h"
 #include "object/checksum.h"
 
+/* Archives store these values, so none may change. */
 enum object_kind {
-	OBJECT_FILE,	/* a user program or library */
-	OBJECT_VDSO,	/* [vdso] */
-	OBJECT_JIT,	/* a process's anonymous executable memory; offsets are runtime addresses */
-	OBJECT_DATA,	/* [heap], [stack] and other memory that has no symbols */
-	OBJECT_KERNEL,	/* offsets are runtime addresses */
-	OBJECT_MODULE,	/* one load of a module; offsets count from its recorded start */
-	OBJECT_KSYMBOL, /* one life of a BPF program or trampoline; offsets as for a module */
+	OBJECT_FILE = 0,    /* a user program or library */
+	OBJECT_VDSO = 1,    /* [vdso] */
+	OBJECT_JIT = 2,	    /* anonymous executable memory; offsets are runtime addresses */
+	OBJECT_DATA = 3,    /* [heap], [stack] and other memory that has no symbols */
+	OBJECT_KERNEL = 4,  /* offsets are runtime addresses */
+	OBJECT_MODULE = 5,  /* one load of a module; offsets count from its recorded start */
+	OBJECT_KSYMBOL = 6, /* one life of a BPF program or trampoline; offsets as for a module */
 };
+
+static inline bool object_kind_is_in_kernel(enum object_kind kind)
+{
+	switch (kind) {
+	case OBJECT_KERNEL:
+	case OBJECT_MODULE:
+	case OBJECT_KSYMBOL:
+		return true;
+	case OBJECT_FILE:
+	case OBJECT_VDSO:
+	case OBJECT_JIT:
+	case OBJECT_DATA:
+		break;
+	}
+	return false;
+}
 
 /* What was not recorded is zero. */
 struct identity {

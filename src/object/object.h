@@ -63,11 +63,12 @@ struct symbol {
 
 typedef struct error *symbol_visitor(void *context, const struct symbol *symbol);
 
+/* Archives store these values, so none may change. */
 enum code_source {
-	CODE_BEST,     /* only to ask: live bytes where they are trusted, else the file */
-	CODE_FILE,     /* a program, library, vdso image, vmlinux, module or jitdump */
-	CODE_LIVE,     /* kcore */
-	CODE_RECORDED, /* stored in the recording: BPF programs, text pokes */
+	CODE_BEST = 0,	   /* only to ask: live bytes where they are trusted, else the file */
+	CODE_FILE = 1,	   /* a program, library, vdso image, vmlinux, module or jitdump */
+	CODE_LIVE = 2,	   /* kcore */
+	CODE_RECORDED = 3, /* stored in the recording: BPF programs, text pokes */
 };
 
 struct code_request {
@@ -200,5 +201,5 @@ static inline const char *object_build_tag(const struct object *object)
 
 static inline bool object_is_in_kernel(const struct object *object)
 {
-	return object->identity.kind >= OBJECT_KERNEL;
+	return object_kind_is_in_kernel(object->identity.kind);
 }

@@ -13,13 +13,28 @@
 #include "base/vec.h"
 #include "object/sample_test.h"
 
+/* Archives store these values, so none may change. */
 enum verdict {
-	VERDICT_NOT_FOUND,
-	VERDICT_REJECTED,
-	VERDICT_UNVERIFIED,
-	VERDICT_VERIFIED,
+	VERDICT_NOT_FOUND = 0,
+	VERDICT_REJECTED = 1,
+	VERDICT_UNVERIFIED = 2,
+	VERDICT_VERIFIED = 3,
 };
 
+static inline bool verdict_accepts(enum verdict verdict)
+{
+	switch (verdict) {
+	case VERDICT_UNVERIFIED:
+	case VERDICT_VERIFIED:
+		return true;
+	case VERDICT_NOT_FOUND:
+	case VERDICT_REJECTED:
+		break;
+	}
+	return false;
+}
+
+/* Archives store these values, so none may change. */
 enum need {
 	NEED_SYMBOLS = 1 << 0,
 	NEED_LINES = 1 << 1,

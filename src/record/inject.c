@@ -19,7 +19,7 @@ static struct build_id id_of_accepted_sources(struct object *object)
 	const struct build_id *first = NULL;
 
 	vec_for_each(judged, &object->verdicts.list) {
-		if (judged->verdict < VERDICT_UNVERIFIED)
+		if (!verdict_accepts(judged->verdict))
 			continue;
 		if (!first)
 			first = &judged->build_id;

@@ -41,7 +41,8 @@ bool jit_record_decode(const struct recording_info *info, const struct record *r
 	uint32_t kind = cursor_u32(&body);
 	uint32_t log = cursor_u32(&body);
 
-	if (kind > JIT_ENDED || log >= LOG_KIND_COUNT)
+	if (kind > ENUM_LAST(enum jit_record_kind, JIT_FOLLOWED, JIT_ENDED) ||
+	    log >= LOG_KIND_COUNT)
 		return false;
 	*jit = (struct jit_record){ (enum jit_record_kind)kind, (enum jit_log_kind)log };
 	jit->pid = (int32_t)cursor_u32(&body);

@@ -8,17 +8,19 @@
 #include "base/text.h"
 #include "recording/info.h"
 
+/* Recordings store these values, so none may change. */
 enum jit_log_kind {
-	LOG_JITDUMP,
-	LOG_PERF_MAP,
+	LOG_JITDUMP = 0,
+	LOG_PERF_MAP = 1,
 	LOG_KIND_COUNT
 };
 
+/* Recordings store these values, so none may change. */
 enum jit_record_kind {
-	JIT_FOLLOWED, /* `user` and `began` describe the process */
-	JIT_GREW,     /* `data` was added to `log` between `since` and `by` */
-	JIT_LOST,     /* what was added to `log` after `since` is not kept */
-	JIT_ENDED,    /* the program has ended, and adds nothing more */
+	JIT_FOLLOWED = 0, /* `user` and `began` describe the process */
+	JIT_GREW = 1,	  /* `data` was added to `log` between `since` and `by` */
+	JIT_LOST = 2,	  /* what was added to `log` after `since` is not kept */
+	JIT_ENDED = 3,	  /* the program has ended, and adds nothing more */
 };
 
 #define NO_USER UINT32_MAX

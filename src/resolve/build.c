@@ -22,9 +22,9 @@ static struct build_id known_id(struct object *object)
 	LOCK(&object->verdicts.lock);
 	vec_for_each(judged, &object->verdicts.list) {
 		/* A module's sources include some that bear the kernel's id. */
-		if (is_file && judged->verdict >= VERDICT_UNVERIFIED && judged->build_id.size)
+		if (is_file && verdict_accepts(judged->verdict) && judged->build_id.size)
 			return judged->build_id;
-		if (judged->verdict >= VERDICT_UNVERIFIED &&
+		if (verdict_accepts(judged->verdict) &&
 		    build_id_matches(&judged->build_id, &identity->build_id))
 			return identity->build_id;
 		if (judged->verdict == VERDICT_REJECTED && build_id_matches(&judged->build_id, &id))

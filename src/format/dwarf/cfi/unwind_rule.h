@@ -6,14 +6,15 @@
 /* arm64's x0 to x30 and sp, then a place for its pc. x86 has fewer. */
 #define UNWIND_REGISTERS 33
 
+/* Archives store these values, so none may change. */
 enum recovery_kind {
-	RECOVER_UNCHANGED,
-	RECOVER_UNDEFINED,
-	RECOVER_AT_CFA,		 /* it is stored at the CFA plus `offset` */
-	RECOVER_FROM_CFA,	 /* it is the CFA plus `offset` */
-	RECOVER_FROM_REGISTER,	 /* it is the register `source` plus `offset` */
-	RECOVER_AT_EXPRESSION,	 /* it is stored where the expression says */
-	RECOVER_FROM_EXPRESSION, /* it is what the expression says */
+	RECOVER_UNCHANGED = 0,
+	RECOVER_UNDEFINED = 1,
+	RECOVER_AT_CFA = 2,	     /* it is stored at the CFA plus `offset` */
+	RECOVER_FROM_CFA = 3,	     /* it is the CFA plus `offset` */
+	RECOVER_FROM_REGISTER = 4,   /* it is the register `source` plus `offset` */
+	RECOVER_AT_EXPRESSION = 5,   /* it is stored where the expression says */
+	RECOVER_FROM_EXPRESSION = 6, /* it is what the expression says */
 };
 
 /* It has no padding, so that equal rules have equal bytes. */
