@@ -21,6 +21,7 @@ foreach name : [
   'symbol_table',
   'tally',
   'tracepoint',
+  'tracker',
   'unwind_expression',
 ]
   unit_tests += executable(

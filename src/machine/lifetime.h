@@ -15,6 +15,7 @@ struct lifetime {
 	uint64_t start;	  /* by the recording's clock; 0 if it was not recorded */
 	uint64_t end;	  /* 0 until it is recorded */
 	const char *comm; /* its latest name; that of the main thread for a process or a program */
+	const struct lifetime *next_forgotten; /* see machine_take_forgotten() */
 };
 
 /* A thread at one moment. Interned: a rename or an exec makes another, and equal ones are one. */

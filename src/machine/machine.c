@@ -159,6 +159,7 @@ struct error *machine_apply(struct machine *machine, const struct record *record
 	struct text_poke_record poke;
 	struct jit_record jit;
 
+	assert(owner_allows_caller(&machine->owner));
 	machine->recent.epoch++;
 	switch (record->type) {
 	case RECORD_MMAP:
@@ -198,6 +199,20 @@ struct error *machine_apply(struct machine *machine, const struct record *record
 		break;
 	}
 	return NULL;
+}
+
+const struct lifetime *machine_take_forgotten(struct machine *machine)
+{
+	const struct lifetime *life = machine->threads.forgotten;
+
+	if (life)
+		machine->threads.forgotten = life->next_forgotten;
+	return life;
+}
+
+struct owner *machine_owner(struct machine *machine)
+{
+	return &machine->owner;
 }
 
 bool record_changes_objects(const struct record *record)
@@ -331,6 +346,7 @@ struct error *machine_context(struct machine *machine, int32_t pid, int32_t tid,
 	const struct realm *guest = table_get(&machine->guests, (uint32_t)pid) ?: &no_guest;
 	struct thread *thread;
 
+	assert(owner_allows_caller(&machine->owner));
 	TRY(threads_get(&machine->threads, pid, tid, &thread));
 
 	const struct thread_context *context = thread->context;

@@ -1,6 +1,7 @@
 /* The host and its guests over time: processes, threads, names and maps. One thread at a time. */
 #pragma once
 
+#include "base/owner.h"
 #include "machine/recent_contexts.h"
 #include "object/catalog.h"
 #include "recording/info.h"
@@ -24,6 +25,15 @@ MUST_CHECK struct error *machine_adopt_name(struct machine *machine,
 
 /* Lets a side-band record take effect. Other records, and malformed ones, change nothing. */
 MUST_CHECK struct error *machine_apply(struct machine *machine, const struct record *record);
+
+/*
+ * Returns the lifetime of a thread that no later record can belong to, or NULL. Each is returned
+ * once. A thread is forgotten when its ids are reused, or RECENT_EXITS exits after its own.
+ */
+const struct lifetime *machine_take_forgotten(struct machine *machine);
+
+/* While a thread has claimed this, no other may apply records or ask for thread contexts. */
+struct owner *machine_owner(struct machine *machine);
 
 /* Whether applying the record changes an object, so that no other thread may be using one. */
 bool record_changes_objects(const struct record *record);

@@ -3,6 +3,7 @@
 #include "base/sort.h"
 #include "machine/threads.h"
 #include "object/jit/jit_store.h"
+#include "recording/reading.h"
 
 /* A FORK, an EXIT or a COMM. Records are not stored in time order, so these are sorted. */
 struct thread_event {
@@ -26,8 +27,9 @@ static void side_band_free(struct side_band *ahead)
 	threads_free(&ahead->threads);
 }
 
-static struct error *note(struct side_band *ahead, const struct record *record)
+static struct error *note(void *context, const struct record *record)
 {
+	struct side_band *ahead = context;
 	struct thread_event event = { .type = record->type, .misc = record->misc };
 	struct comm_record comm;
 	struct jit_record jit;
@@ -43,20 +45,6 @@ static struct error *note(struct side_band *ahead, const struct record *record)
 		return NULL;
 	event.time = event.task.time;
 	return vec_push(&ahead->events, event);
-}
-
-static struct error *gather(struct side_band *ahead)
-{
-	const struct record_source *first = ahead->store->source;
-	struct record record;
-
-	TRY(first->reopen(first, &ahead->source));
-	for (;;) {
-		TRY(ahead->source->next_side_band(ahead->source, &record));
-		if (!record.data)
-			return NULL;
-		TRY(note(ahead, &record));
-	}
 }
 
 /* Sets whether whatever ran under the event's pid until then is gone. */
@@ -91,8 +79,8 @@ struct error *read_ahead_for_jit(void *store)
 {
 	AUTO(side_band_free) struct side_band ahead = { store };
 
-	/* The first source tells of any damage, when it gets there. */
-	TRY(error_tolerate(gather(&ahead)));
+	TRY(reread_side_band(ahead.store->source, &ahead.source, SIDE_BAND_AS_STORED, note,
+			     &ahead));
 	TRY(sort_by_key(ahead.events.items, ahead.events.count, sizeof(struct thread_event)));
 	vec_for_each(event, &ahead.events) {
 		bool is_ending;

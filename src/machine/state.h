@@ -26,6 +26,7 @@ struct machine {
 	uint64_t last_space_id;
 
 	struct recent_contexts recent;
+	struct owner owner;
 };
 
 /* Finds the guest that this process runs, or adds it. */

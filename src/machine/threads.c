@@ -120,12 +120,19 @@ static void free_thread(struct threads *threads, struct thread *thread)
 	free(thread);
 }
 
+static void forget_life(struct threads *threads, struct lifetime *life)
+{
+	life->next_forgotten = threads->forgotten;
+	threads->forgotten = life;
+}
+
 static void remove_thread(struct threads *threads, uint64_t key)
 {
 	struct thread *thread = table_get(&threads->by_id, key);
 
 	if (thread) {
 		table_remove(&threads->by_id, key, thread);
+		forget_life(threads, thread->life);
 		free_thread(threads, thread);
 	}
 }
@@ -205,8 +212,12 @@ static struct error *begin_program(struct threads *threads, struct thread *threa
 	if (!process->life->start && streq(thread->name->comm, "perf-exec"))
 		process->life->start = thread->life->start = time;
 	/* A thread that calls execve() takes the id of its leader, which has exited. */
-	if (thread->has_exited)
-		TRY(begin_life(threads, time, thread->life->comm, &thread->life));
+	if (thread->has_exited) {
+		struct lifetime *leader = thread->life;
+
+		TRY(begin_life(threads, time, leader->comm, &thread->life));
+		forget_life(threads, leader);
+	}
 	thread->has_exited = false;
 	process->running_threads = 1;
 	process->has_lost_leader = false;

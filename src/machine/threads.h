@@ -33,6 +33,7 @@ struct threads {
 	/* The kernel goes on sampling a thread for a moment after its EXIT record. */
 	uint64_t recent_exits[RECENT_EXITS];
 	size_t exit_count;
+	const struct lifetime *forgotten; /* a list; see machine_take_forgotten() */
 
 	uint64_t lifetime_count;
 	struct table adopted_lifetimes; /* by number */

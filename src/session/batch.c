@@ -11,6 +11,7 @@ struct batch *batch_create(void)
 
 void batch_clear(struct batch *batch)
 {
+	assert(!batch->is_launched);
 	vec_for_each(context, &batch->contexts)
 		thread_context_release(*context);
 	batch->contexts.count = 0;

@@ -1,6 +1,8 @@
 /* A run of records that the sequential stage gathers for one worker. */
 #pragma once
 
+#include <assert.h>
+
 #include "base/arena.h"
 #include "base/pool.h"
 #include "base/text.h"
@@ -9,9 +11,9 @@
 struct batch_item {
 	struct record record;
 	struct thread_context *context;
-	/* Set for a counter that a sample read: what it counts, and by how much it rose. */
-	const struct event *counted_event;
-	uint64_t increase;
+	/* Set for a sample that a tracker derived; they replace the record's event and period. */
+	const struct event *derived_event;
+	uint64_t derived_period;
 };
 
 /* Items pass from core to core, so a plain sample, which nearly all are, is kept small. */
@@ -38,7 +40,8 @@ enum {
 struct batch {
 	struct task task;
 	const struct workers *workers;
-	uint64_t number; /* of this use of it, from 1 */
+	uint64_t number;  /* of this use of it, from 1 */
+	bool is_launched; /* the pool has it, so its items are frozen and its results are unread */
 	uint64_t first_sequence;
 	size_t count;
 	size_t cost, record_bytes;
@@ -67,6 +70,7 @@ batch_append(struct batch *batch, const struct record *record, struct thread_con
 	/* Once for each batch: every write to a thread context takes it out of the workers' caches.
 	 */
 	if (unlikely(context->last_batch != batch->number)) {
+		assert(!batch->is_launched);
 		TRY(vec_push(&batch->contexts, context));
 		thread_context_retain(context)->last_batch = batch->number;
 		if (!batch->count)

@@ -39,5 +39,5 @@ struct consumer {
 struct session_totals {
 	uint64_t samples, unresolved; /* the second: those whose ip has no name */
 	uint64_t stack_ends[STACK_END_COUNT];
-	uint64_t lost_samples, lost_records, malformed_samples, off_cpu_samples;
+	uint64_t lost_samples, lost_records, malformed_samples;
 };

@@ -1,32 +1,42 @@
 #include "session/later_pokes.h"
 
 #include "machine/machine.h"
+#include "recording/reading.h"
 
-static struct error *replay(struct record_source *source, struct machine *machine)
+/* A second reading of the side band, onto a machine that opens no file. */
+struct poke_replay {
+	struct record_source *source;
+	struct catalog *catalog;
+	struct machine *machine; /* made at the first record, when `source` is open */
+};
+
+static void poke_replay_free(struct poke_replay *replay)
 {
-	for (struct record record;;) {
-		TRY(source->next(source, &record));
-		if (!record.data)
-			return NULL;
-		if (record.type != RECORD_SAMPLE)
-			TRY(machine_apply(machine, &record));
-	}
+	machine_destroy(replay->machine);
+	catalog_destroy(replay->catalog);
+	second_source_closep(&replay->source);
+}
+
+static struct error *replay_record(void *context, const struct record *record)
+{
+	struct poke_replay *replay = context;
+
+	if (!replay->machine)
+		TRY(machine_create(replay->catalog, replay->source->info, &replay->machine));
+	return machine_apply(replay->machine, record);
 }
 
 struct error *later_pokes_read(const struct record_source *recording, struct text_pokes *all)
 {
-	AUTO(second_source_closep) struct record_source *second = NULL;
-	AUTO(catalog_destroyp) struct catalog *catalog = NULL;
-	AUTO(machine_destroyp) struct machine *machine = NULL;
+	AUTO(poke_replay_free) struct poke_replay replay = { 0 };
 
-	/* The first reading will come to the same fault in the file, and report it. */
-	TRY(error_tolerate(recording->reopen(recording, &second)));
-	if (!second)
-		return NULL;
-	TRY(catalog_create(&(struct search_options){ 0 }, NULL, NULL, &catalog));
-	catalog->systems.items[0]->has_root = false;
-	TRY(machine_create(catalog, second->info, &machine));
-	TRY(error_tolerate(replay(second, machine)));
-	text_pokes_move(all, &catalog->systems.items[0]->pokes);
+	TRY(catalog_create(&(struct search_options){ 0 }, NULL, NULL, &replay.catalog));
+
+	struct system *host = replay.catalog->systems.items[0];
+
+	host->has_root = false;
+	TRY(reread_side_band(recording, &replay.source, SIDE_BAND_BY_TIME, replay_record, &replay));
+	if (replay.machine)
+		text_pokes_move(all, &host->pokes);
 	return NULL;
 }

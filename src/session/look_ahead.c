@@ -1,10 +1,8 @@
 #include "session/look_ahead.h"
 
 #include "base/clock.h"
-
-enum {
-	RECORDS_AT_ONCE = 64
-};
+#include "recording/kept_record.h"
+#include "recording/reading.h"
 
 /* Whichever comes first. The time bounds the delay of a pipe from a running recorder. */
 static const struct survey_position pipe_window = {
@@ -15,24 +13,16 @@ static const struct survey_position pipe_window = {
 
 static struct error *read_on(struct look_ahead *ahead)
 {
-	struct record records[RECORDS_AT_ONCE];
+	struct record_run run;
 
 	if (!ahead->second) {
 		TRY(ahead->source->reopen(ahead->source, &ahead->second));
 		TRY(survey_create(&ahead->options, ahead->second->info, NULL, &ahead->survey));
 	}
-
-	struct record_source *second = ahead->second;
-
-	TRY(second->next(second, records));
-	ahead->has_ended = !records->data;
-
-	size_t count = !ahead->has_ended;
-
-	if (count && second->more)
-		count += second->more(second, records + 1, ARRAY_SIZE(records) - 1);
-	for (size_t i = 0; i < count; i++)
-		TRY(survey_add(ahead->survey, &records[i]));
+	TRY(record_run_read(ahead->second, &run));
+	ahead->has_ended = !run.count;
+	for (size_t i = 0; i < run.count; i++)
+		TRY(survey_add(ahead->survey, &run.records[i]));
 	return NULL;
 }
 
@@ -56,35 +46,13 @@ static struct error *list_samples(struct sample_supply *supply, const struct obj
 	return ahead->survey ? survey_list(ahead->survey, object, scope, addresses) : NULL;
 }
 
-static struct error *copy_record(const uint8_t **data)
-{
-	size_t size = record_at(*data).size;
-
-	*data = memcpy(TRY_ALLOC(malloc(size)), *data, size);
-	return NULL;
-}
-
-static void free_held(struct held_record *held)
-{
-	free((void *)TAKE(held->record.data));
-	free((void *)TAKE(held->record.deferred));
-}
-
 static struct error *hold(struct look_ahead *ahead, const struct record *record)
 {
-	struct held_record held = { *record, survey_windows_opened(ahead->survey) };
+	struct held_record held = { .windows = survey_windows_opened(ahead->survey) };
 
-	held.record.is_stable = false;
 	TRY(vec_reserve(&ahead->held, 1));
-	TRY(copy_record(&held.record.data));
-
-	struct error *error = record->deferred ? copy_record(&held.record.deferred) : NULL;
-
-	if (error)
-		free((void *)held.record.data);
-	else
-		ahead->held.items[ahead->held.count++] = held;
-	return error;
+	TRY(record_keep(&held.record, record));
+	return vec_push(&ahead->held, held);
 }
 
 /* Takes one record from the pipe, and holds it unless it may pass at once. */
@@ -108,7 +76,7 @@ static void forget_released(struct look_ahead *ahead)
 {
 	if (!ahead->released)
 		return;
-	free_held(&ahead->held.items[ahead->released - 1]);
+	record_free_kept(&ahead->held.items[ahead->released - 1].record);
 	if (ahead->released < ahead->held.count / 2)
 		return;
 	ahead->held.count -= ahead->released;
@@ -166,7 +134,7 @@ void look_ahead_free(struct look_ahead *ahead)
 	survey_destroy(ahead->survey);
 	second_source_closep(&ahead->second);
 	vec_for_each(held, &ahead->held)
-		free_held(held);
+		record_free_kept(&held->record);
 	vec_free(&ahead->held);
 	error_free(ahead->failure);
 }

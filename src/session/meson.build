@@ -1,6 +1,5 @@
 sources += files(
   'batch.c',
-  'counters.c',
   'filter.c',
   'later_pokes.c',
   'look_ahead.c',
@@ -11,6 +10,10 @@ sources += files(
   'survey.c',
   'time_ranges.c',
   'trace_text.c',
+  'trackers/counters.c',
+  'trackers/off_cpu_payload.c',
+  'trackers/table.c',
+  'tracking.c',
   'warnings.c',
   'workers.c',
 )

@@ -67,6 +67,7 @@ static void launch_waiting(struct pipeline *pipeline)
 	       pipeline->launched - pipeline->retired < pipeline->width) {
 		struct batch *batch = *slot_of(pipeline, pipeline->launched++);
 
+		batch->is_launched = true;
 		batch->output = pipeline->spare_output;
 		pipeline->spare_output = (struct text){ 0 };
 		if (pipeline->workers->consumer->order == IN_SERIES)
@@ -93,6 +94,7 @@ static struct error *retire_down_to(struct pipeline *pipeline, size_t count)
 
 		/* If the owner took the kernel's load, nobody would read on meanwhile. */
 		pool_wait(pipeline->pool, &batch->task, pipeline->kernel_load);
+		batch->is_launched = false;
 
 		struct error *error = sink ? text_flush(&batch->output, sink) : NULL;
 
@@ -126,6 +128,7 @@ struct error *pipeline_submit(struct pipeline *pipeline)
 	enum consumer_order order = pipeline->workers->consumer->order;
 	struct batch *batch = pipeline->filling;
 
+	assert(owner_is_caller(&pipeline->owner));
 	TRY(begin_batch(pipeline, &pipeline->filling));
 	pipeline->bytes_ahead += pipeline->kernel_load ? batch->record_bytes : 0;
 	enqueue(pipeline, batch);
@@ -156,12 +159,14 @@ struct error *pipeline_set_aside(struct pipeline *pipeline, const struct record 
 
 struct error *pipeline_add(struct pipeline *pipeline, const struct batch_item *item)
 {
+	assert(owner_is_caller(&pipeline->owner));
 	TRY(batch_add(pipeline->filling, item, pipeline->sequence++));
 	return batch_is_full(pipeline->filling) ? pipeline_submit(pipeline) : NULL;
 }
 
 struct error *pipeline_drain(struct pipeline *pipeline)
 {
+	assert(owner_is_caller(&pipeline->owner));
 	if (pipeline->filling->count)
 		TRY(pipeline_submit(pipeline));
 	TRY(stop_working_ahead(pipeline));
@@ -170,10 +175,12 @@ struct error *pipeline_drain(struct pipeline *pipeline)
 
 void pipeline_abandon(struct pipeline *pipeline)
 {
+	assert(owner_is_caller(&pipeline->owner));
 	for (; pipeline->retired < pipeline->queued; pipeline->retired++) {
 		struct batch *batch = *slot_of(pipeline, pipeline->retired);
 
 		pool_cancel(pipeline->pool, &batch->task);
+		batch->is_launched = false;
 		put_back(pipeline, batch);
 	}
 	pipeline->launched = pipeline->queued;

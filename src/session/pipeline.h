@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/limits.h"
+#include "base/owner.h"
 #include "session/workers.h"
 
 enum {
@@ -17,7 +18,8 @@ enum {
 struct pipeline {
 	struct pool *pool;
 	const struct workers *workers;
-	size_t width; /* how many batches the pool is given at a time */
+	struct owner owner; /* the sequencer's thread, during a run */
+	size_t width;	    /* how many batches the pool is given at a time */
 	uint64_t sequence, batches_begun;
 	struct batch *filling;
 

@@ -25,7 +25,7 @@ struct error *preloader_consider(struct preloader *preloader, const struct recor
 	const struct space *space = &context->spaces[cpu_mode_of(record->misc)];
 	struct sample sample;
 
-	if (!sample_decode(record, &sample) || sample.counter_count)
+	if (!sample_decode(record, &sample))
 		return NULL;
 
 	const struct map *map = maps_find(space->maps, sample.ip);

@@ -1,80 +1,48 @@
 #include "session/sequencer.h"
 
-enum {
-	RECORDS_AT_ONCE = 64
-};
+#include "recording/reading.h"
 
 /* In LOST_SAMPLES: a BPF filter dropped them on purpose. */
 #define MISC_DROPPED_BY_FILTER (1 << 15)
 
 struct error *sequencer_init(struct sequencer *sequencer, struct record_source *source,
 			     struct machine *machine, struct pool *pool,
-			     const struct workers *workers)
+			     const struct workers *workers, const struct session_options *options)
 {
 	sequencer->source = source;
 	sequencer->machine = machine;
 	sequencer->recent_contexts = machine_recent_contexts(machine);
-	return pipeline_init(&sequencer->pipeline, pool, workers);
+	TRY(pipeline_init(&sequencer->pipeline, pool, workers));
+	return tracking_init(&sequencer->tracking, source->info, options, &sequencer->pipeline);
 }
 
 void sequencer_free(struct sequencer *sequencer)
 {
 	pipeline_free(&sequencer->pipeline);
 	preloader_free(&sequencer->preloader);
-	counters_free(&sequencer->counters);
-}
-
-static struct error *take_readings(struct sequencer *sequencer, struct batch_item item)
-{
-	const struct event *event = item.record.event;
-	struct sample sample;
-
-	/* The worker counts it as malformed. */
-	if (!sample_decode(&item.record, &sample))
-		return pipeline_add(&sequencer->pipeline, &item);
-
-	for (size_t i = 0; i < sample.counter_count; i++) {
-		struct sample_counter reading = sample_counter(event, &sample, i);
-
-		item.counted_event = recording_event_by_id(sequencer->source->info, reading.id);
-		TRY(counters_advance(&sequencer->counters, event, item.context->thread->life,
-				     reading, &item.increase));
-		if (item.counted_event && item.increase)
-			TRY(pipeline_add(&sequencer->pipeline, &item));
-	}
-	return NULL;
-}
-
-static bool reads_counters(const struct event *event)
-{
-	return (event->attr.sample_type & PERF_SAMPLE_READ) &&
-	       (event->attr.read_format & PERF_FORMAT_ID);
-}
-
-/* Since perf 6.16 the thread, length and stack of such a wait are only in its raw payload. */
-static bool is_off_cpu_payload(const struct event *event)
-{
-	return event->attr.config == PERF_COUNT_SW_BPF_OUTPUT &&
-	       event->attr.sample_type & PERF_SAMPLE_RAW && streq(event->name, "offcpu-time");
+	tracking_free(&sequencer->tracking);
 }
 
 static struct error *take_sample(struct sequencer *sequencer, const struct record *record)
 {
 	struct thread_context *context = recent_context_of(sequencer->recent_contexts, record);
 
-	if (unlikely(is_off_cpu_payload(record->event))) {
-		sequencer->off_cpu_samples++;
-		return NULL;
-	}
 	if (unlikely(!context))
 		TRY(machine_context_of_sample(sequencer->machine, record, &context));
+	if (unlikely(tracking_may_want_event(&sequencer->tracking, record->event))) {
+		bool is_replaced;
+
+		TRY(tracking_take_sample(&sequencer->tracking,
+					 &(struct tracked_record){ *record, context },
+					 &is_replaced));
+		if (is_replaced)
+			return NULL;
+	}
 	if (unlikely(preloader_wants_next(&sequencer->preloader))) {
 		TRY(preloader_consider(&sequencer->preloader, record, context));
 		if (sequencer->preloader.kernel_load)
 			sequencer->pipeline.kernel_load = TAKE(sequencer->preloader.kernel_load);
 	}
-	if (unlikely(reads_counters(record->event)))
-		return take_readings(sequencer, (struct batch_item){ *record, context });
 	return pipeline_add_sample(&sequencer->pipeline, record, context);
 }
 
@@ -109,9 +77,18 @@ static struct sample_id thread_of(const struct record *record)
 	return ids;
 }
 
-static struct error *take_side_band(struct sequencer *sequencer, struct batch_item item)
+static struct error *end_forgotten_threads(struct sequencer *sequencer)
 {
-	const struct record *record = &item.record;
+	for (const struct lifetime *thread; (thread = machine_take_forgotten(sequencer->machine));)
+		TRY(tracking_end_thread(&sequencer->tracking, thread, sequencer->latest_time));
+	return NULL;
+}
+
+static struct error *take_side_band(struct sequencer *sequencer, const struct record *record)
+{
+	bool is_tracked = tracking_wants_side_band(&sequencer->tracking, record);
+	bool is_consumed =
+		sequencer->pipeline.workers->consumer->record && !record_is_from_tool(record);
 
 	if (record_changes_objects(record)) {
 		TRY(pipeline_drain(&sequencer->pipeline));
@@ -119,46 +96,60 @@ static struct error *take_side_band(struct sequencer *sequencer, struct batch_it
 	}
 	TRY(machine_apply(sequencer->machine, record));
 	count_losses(sequencer, record);
-	if (!sequencer->pipeline.workers->consumer->record || record_is_from_tool(record))
+	sequencer->latest_time = MAX(sequencer->latest_time, record->time);
+	TRY(end_forgotten_threads(sequencer));
+	if (!is_tracked && !is_consumed)
 		return NULL;
 
 	struct sample_id ids = thread_of(record);
+	struct thread_context *context;
 
-	TRY(machine_context(sequencer->machine, ids.pid, ids.tid, &item.context));
-	return pipeline_add(&sequencer->pipeline, &item);
+	TRY(machine_context(sequencer->machine, ids.pid, ids.tid, &context));
+	if (is_tracked)
+		TRY(tracking_take_side_band(&sequencer->tracking,
+					    &(struct tracked_record){ *record, context }));
+	return is_consumed ? pipeline_add(&sequencer->pipeline,
+					  &(struct batch_item){ *record, context })
+			   : NULL;
 }
 
 static struct error *take_all(struct sequencer *sequencer)
 {
-	struct record_source *source = sequencer->source;
-	struct record records[RECORDS_AT_ONCE];
-
-	for (;;) {
-		struct error *error = source->next(source, records);
+	for (struct record_run run;;) {
+		struct error *error = record_run_read(sequencer->source, &run);
 
 		/* What was read before a failure is still shown. */
-		if (error || !records->data)
+		if (error)
 			return error_first(error, pipeline_drain(&sequencer->pipeline));
+		if (!run.count)
+			break;
 
-		size_t more = source->more
-				      ? source->more(source, records + 1, ARRAY_SIZE(records) - 1)
-				      : 0;
+		const struct record *last = &run.records[run.count - 1];
 
-		for (const struct record *record = records; record <= records + more; record++) {
+		for (const struct record *record = run.records; record <= last; record++) {
 			if (likely(record->type == RECORD_SAMPLE))
 				TRY(take_sample(sequencer, record));
 			else
-				TRY(take_side_band(sequencer, (struct batch_item){ *record }));
+				TRY(take_side_band(sequencer, record));
 		}
+		sequencer->latest_time = MAX(sequencer->latest_time, last->time);
 	}
+	if (!sequencer->source->info->is_live)
+		TRY(tracking_end_recording(&sequencer->tracking, sequencer->latest_time));
+	return pipeline_drain(&sequencer->pipeline);
 }
 
 struct error *sequencer_run(struct sequencer *sequencer)
 {
+	owner_claim(machine_owner(sequencer->machine));
+	owner_claim(&sequencer->pipeline.owner);
+
 	struct error *error = take_all(sequencer);
 
 	if (error)
 		pipeline_abandon(&sequencer->pipeline);
 	preloader_stop(&sequencer->preloader);
+	owner_release(&sequencer->pipeline.owner);
+	owner_release(machine_owner(sequencer->machine));
 	return error;
 }

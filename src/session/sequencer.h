@@ -5,24 +5,26 @@
 #pragma once
 
 #include "machine/machine.h"
-#include "session/counters.h"
 #include "session/pipeline.h"
 #include "session/preloader.h"
+#include "session/tracking.h"
 
 struct sequencer {
 	struct record_source *source;
 	struct machine *machine;
 	const struct recent_contexts *recent_contexts; /* the machine's */
-	struct counters counters;
+	struct tracking tracking;
 	struct pipeline pipeline;
 	struct preloader preloader; /* off until it is given a pool */
-	uint64_t lost_samples, lost_records, off_cpu_samples;
+	uint64_t lost_samples, lost_records;
+	uint64_t latest_time; /* of the records so far; for samples, updated once for each run */
 };
 
 /* In a zeroed one. */
 MUST_CHECK struct error *sequencer_init(struct sequencer *sequencer, struct record_source *source,
 					struct machine *machine, struct pool *pool,
-					const struct workers *workers);
+					const struct workers *workers,
+					const struct session_options *options);
 void sequencer_free(struct sequencer *sequencer);
 
 /* Takes all that the source has. Even after a failure, it leaves no task with the pool. */

@@ -3,6 +3,7 @@
 #include "session/later_pokes.h"
 #include "session/look_ahead.h"
 #include "session/sequencer.h"
+#include "session/warnings.h"
 
 struct session {
 	struct session_options options;
@@ -42,7 +43,7 @@ struct error *session_create(struct record_source *source, const struct session_
 			 source->info->arch));
 	session->workers.filter = session->filter;
 	TRY(sequencer_init(&session->sequencer, source, session->machine, session->pool,
-			   &session->workers));
+			   &session->workers, &session->options));
 	/* It cannot tell which samples a filter will let through. */
 	if (!session->filter && pool_jobs(session->pool) > 1)
 		session->sequencer.preloader =
@@ -73,6 +74,17 @@ struct error *session_run(struct session *session, struct consumer *consumer)
 	TRY(sequencer_run(&session->sequencer));
 	session->catalog->systems.items[0]->pokes.are_complete = true;
 	return NULL;
+}
+
+void session_warn(struct session *session)
+{
+	const struct notifier *notifier = session->catalog->notifier;
+	struct session_totals totals = session_totals(session);
+
+	warn_of_missing_samples(notifier, &totals, session_info(session)->path);
+	tracking_warn(&session->sequencer.tracking, notifier);
+	warn_of_doubtful_sources(session->catalog);
+	warn_of_poor_samples(notifier, &totals);
 }
 
 struct error *session_frame_at(struct session *session, const struct thread_context *context,
@@ -132,7 +144,6 @@ struct session_totals session_totals(const struct session *session)
 
 	sum.lost_samples = session->sequencer.lost_samples;
 	sum.lost_records = session->sequencer.lost_records;
-	sum.off_cpu_samples = session->sequencer.off_cpu_samples;
 	return sum;
 }
 

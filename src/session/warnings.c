@@ -1,8 +1,7 @@
-/* What may have spoiled a session's results. */
+#include "session/warnings.h"
+
 #include <inttypes.h>
 #include <stdio.h>
-
-#include "session/session.h"
 
 static void warn_of_forced_sources(const struct catalog *catalog)
 {
@@ -73,39 +72,41 @@ static void warn_of_unverified_modules(const struct catalog *catalog)
 		       names);
 }
 
-void session_warn(struct session *session)
+void warn_of_doubtful_sources(const struct catalog *catalog)
 {
-	const struct catalog *catalog = session_catalog(session);
-	const struct notifier *notifier = catalog->notifier;
-	struct session_totals totals = session_totals(session);
-	/* Newer perf reports the same losses in both kinds of record. */
-	uint64_t lost = MAX(totals.lost_samples, totals.lost_records), cut = 0;
+	warn_of_forced_sources(catalog);
+	warn_of_unverified_modules(catalog);
+}
 
-	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
-		cut += stack_was_cut(end) ? totals.stack_ends[end] : 0;
+void warn_of_missing_samples(const struct notifier *notifier, const struct session_totals *totals,
+			     const char *path)
+{
+	/* Newer perf reports the same losses in both kinds of record. */
+	uint64_t lost = MAX(totals->lost_samples, totals->lost_records);
 
 	if (lost)
 		notify(notifier, NOTICE_WARNING,
 		       "%" PRIu64
 		       " samples were lost while recording; try a lower -F or a larger -m",
 		       lost);
-	if (totals.malformed_samples)
+	if (totals->malformed_samples)
 		notify(notifier, NOTICE_WARNING,
-		       "%s: skipped %" PRIu64 " samples that are shorter than their fields",
-		       session_info(session)->path, totals.malformed_samples);
-	if (totals.off_cpu_samples)
-		notify(notifier, NOTICE_WARNING,
-		       "%s: skipped %" PRIu64
-		       " samples of offcpu-time, whose payload is not decoded",
-		       session_info(session)->path, totals.off_cpu_samples);
-	warn_of_forced_sources(catalog);
-	warn_of_unverified_modules(catalog);
-	if (percent_of(cut, totals.samples) > 10)
+		       "%s: skipped %" PRIu64 " samples that are shorter than their fields", path,
+		       totals->malformed_samples);
+}
+
+void warn_of_poor_samples(const struct notifier *notifier, const struct session_totals *totals)
+{
+	uint64_t cut = 0;
+
+	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
+		cut += stack_was_cut(end) ? totals->stack_ends[end] : 0;
+	if (percent_of(cut, totals->samples) > 10)
 		notify(notifier, NOTICE_WARNING,
 		       "%.1f%% of the stacks are cut short; `perfsym why` gives the reasons",
-		       percent_of(cut, totals.samples));
-	if (percent_of(totals.unresolved, totals.samples) > 1)
+		       percent_of(cut, totals->samples));
+	if (percent_of(totals->unresolved, totals->samples) > 1)
 		notify(notifier, NOTICE_WARNING,
 		       "%.1f%% of the samples have no symbol; `perfsym why` gives the reasons",
-		       percent_of(totals.unresolved, totals.samples));
+		       percent_of(totals->unresolved, totals->samples));
 }

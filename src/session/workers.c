@@ -70,10 +70,10 @@ static ALWAYS_INLINE bool unpack(const struct batch *batch, const struct packed_
 		return false;
 	record->time = valid_time(decoded->sample.time);
 
-	bool is_reading = whole && whole->counted_event;
+	bool is_derived = whole && whole->derived_event;
 
-	resolved->event = is_reading ? whole->counted_event : event;
-	resolved->period = is_reading ? whole->increase : decoded->sample.period;
+	resolved->event = is_derived ? whole->derived_event : event;
+	resolved->period = is_derived ? whole->derived_period : decoded->sample.period;
 	resolved->sequence = batch->first_sequence + item->sequence;
 	resolved->context = item->context;
 	resolved->mode = cpu_mode_of(item->misc);
@@ -203,6 +203,7 @@ void workers_run_batch(struct task *task, unsigned worker)
 	/* A copy, so that appending writes to no cache line that the sequential stage uses. */
 	struct text output = batch->output;
 
+	assert(batch->is_launched);
 	batch->error = consume(batch, &(struct worker){ worker, &output });
 	batch->output = output;
 }

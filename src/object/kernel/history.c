@@ -2,6 +2,7 @@
 
 #include "object/kernel/evidence.h"
 #include "recording/info.h"
+#include "recording/reading.h"
 
 static struct error *add_change(struct kernel_history *history, struct kernel_change change)
 {
@@ -20,8 +21,9 @@ static bool is_repeat(const struct kernel_history *history, const struct kernel_
 	       streq(last->name, load->name) && !build_ids_differ(&last->build_id, &load->build_id);
 }
 
-static struct error *take_record(struct kernel_history *history, const struct record *record)
+static struct error *take_record(void *context, const struct record *record)
 {
+	struct kernel_history *history = context;
 	struct kernel_change change = { .time = record->time };
 	struct ksymbol_record ksymbol;
 	struct mmap_record mmap;
@@ -46,18 +48,6 @@ static struct error *take_record(struct kernel_history *history, const struct re
 	return is_repeat(history, &change) ? NULL : add_change(history, change);
 }
 
-static struct error *take_all(struct kernel_history *history, struct record_source *source)
-{
-	for (struct record record;;) {
-		TRY(source->next(source, &record));
-		if (!record.data)
-			return NULL;
-		if (record.type != RECORD_SAMPLE)
-			TRY(take_record(history, &record));
-	}
-}
-
-/* The session reports damage when it gets there. */
 static struct error *read_history(void *context)
 {
 	struct kernel_sources *sources = context;
@@ -66,7 +56,7 @@ static struct error *read_history(void *context)
 
 	if (!first || sources->system->guest_pid != HOST_PID)
 		return NULL;
-	return error_tolerate(first->reopen(first, &second) ?: take_all(&sources->history, second));
+	return reread_side_band(first, &second, SIDE_BAND_BY_TIME, take_record, &sources->history);
 }
 
 static struct error *get_history(struct system *system, const struct kernel_history **history)

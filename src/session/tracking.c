@@ -1,0 +1,210 @@
+#include "session/tracking.h"
+
+#include <assert.h>
+#include <limits.h>
+
+#include "base/sort.h"
+#include "recording/kept_record.h"
+#include "session/pipeline.h"
+
+struct tracked_thread {
+	const struct lifetime *life;
+	max_align_t state[];
+};
+
+/* What trackers call. */
+
+struct error *tracker_thread(struct tracker *tracker, const struct tracked_record *record,
+			     void **state)
+{
+	const struct lifetime *life = record->context->thread->life;
+	struct tracked_thread *thread = table_get(&tracker->threads, life->number);
+
+	if (unlikely(!thread)) {
+		TRY(table_reserve(&tracker->threads, 1));
+		thread = TRY_ALLOC(calloc(1, sizeof(*thread) + tracker->type->thread_size));
+		thread->life = life;
+		TRY(table_add(&tracker->threads, life->number, thread));
+	}
+	*state = thread->state;
+	return NULL;
+}
+
+struct error *tracker_emit(struct tracker *tracker, const struct tracked_record *sample,
+			   const struct event *event, uint64_t period)
+{
+	assert(sample->record.type == RECORD_SAMPLE);
+	return pipeline_add(tracker->pipeline,
+			    &(struct batch_item){ sample->record, sample->context, event, period });
+}
+
+struct error *tracked_record_hold(struct tracked_record *held, const struct tracked_record *record)
+{
+	tracked_record_release(held);
+	TRY(record_keep(&held->record, &record->record));
+	held->context = thread_context_retain(record->context);
+	return NULL;
+}
+
+void tracked_record_release(struct tracked_record *held)
+{
+	record_free_kept(&held->record);
+	thread_context_release(TAKE(held->context));
+}
+
+/* What the sequencer calls. */
+
+static void free_tracked_thread(const struct tracker *tracker, struct tracked_thread *thread)
+{
+	if (tracker->type->free_thread)
+		tracker->type->free_thread(thread->state);
+	free(thread);
+}
+
+static void tracker_destroy(struct tracker *tracker)
+{
+	struct tracked_thread *thread;
+
+	table_for_each(thread, &tracker->threads)
+		free_tracked_thread(tracker, thread);
+	table_free(&tracker->threads);
+	if (tracker->type->free)
+		tracker->type->free(tracker);
+	free(tracker);
+}
+
+DEFINE_AUTO(tracker_destroy, struct tracker)
+
+struct error *tracking_init(struct tracking *tracking, const struct recording_info *info,
+			    const struct session_options *options, struct pipeline *pipeline)
+{
+	tracking->info = info;
+	for (const struct tracker_type *const *type = tracker_types; *type; type++) {
+		AUTO(tracker_destroyp)
+		struct tracker *tracker = TRY_ALLOC(calloc(1, (*type)->size));
+		bool applies = true;
+
+		*tracker = (struct tracker){ *type, info, pipeline };
+		if ((*type)->start)
+			TRY((*type)->start(tracker, options, &applies));
+		if (!applies)
+			continue;
+		TRY(vec_push(&tracking->trackers, TAKE(tracker)));
+		tracking->record_types |= (*type)->record_types;
+	}
+	assert(tracking->trackers.count <= CHAR_BIT * vec_item_size(&tracking->by_event));
+	return NULL;
+}
+
+void tracking_free(struct tracking *tracking)
+{
+	vec_for_each(tracker, &tracking->trackers)
+		tracker_destroy(*tracker);
+	vec_free(&tracking->trackers);
+	vec_free(&tracking->by_event);
+}
+
+static struct error *offer_new_events(struct tracking *tracking)
+{
+	while (tracking->by_event.count < tracking->info->events.count) {
+		const struct event *event = tracking->info->events.items[tracking->by_event.count];
+		uint32_t wanted_by = 0;
+
+		for (size_t i = 0; i < tracking->trackers.count; i++) {
+			const struct tracker *tracker = tracking->trackers.items[i];
+
+			if (tracker->type->wants_event &&
+			    tracker->type->wants_event(tracker, event))
+				wanted_by |= 1U << i;
+		}
+		TRY(vec_push(&tracking->by_event, wanted_by));
+	}
+	return NULL;
+}
+
+struct error *tracking_take_sample(struct tracking *tracking, const struct tracked_record *record,
+				   bool *is_replaced)
+{
+	struct sample sample;
+
+	*is_replaced = false;
+	TRY(offer_new_events(tracking));
+
+	uint32_t wanted_by = tracking->by_event.items[record->record.event->index];
+
+	/* A malformed sample goes on to a worker, which counts it. */
+	if (!wanted_by || !sample_decode(&record->record, &sample))
+		return NULL;
+	for (; wanted_by; wanted_by &= wanted_by - 1) {
+		struct tracker *tracker = tracking->trackers.items[__builtin_ctz(wanted_by)];
+		bool replaces = false;
+
+		TRY(tracker->type->take_sample(tracker, record, &sample, &replaces));
+		*is_replaced |= replaces;
+	}
+	return NULL;
+}
+
+struct error *tracking_take_side_band(struct tracking *tracking,
+				      const struct tracked_record *record)
+{
+	vec_for_each(tracker, &tracking->trackers)
+		if ((*tracker)->type->record_types & TRACKED_TYPE(record->record.type))
+			TRY((*tracker)->type->take_side_band(*tracker, record));
+	return NULL;
+}
+
+static struct error *end_tracked_thread(struct tracker *tracker, uint64_t number, uint64_t now)
+{
+	struct tracked_thread *thread = table_get(&tracker->threads, number);
+
+	if (!thread)
+		return NULL;
+	if (tracker->type->end_thread)
+		TRY(tracker->type->end_thread(tracker, thread->state, thread->life->end ?: now));
+	table_remove(&tracker->threads, number, thread);
+	free_tracked_thread(tracker, thread);
+	return NULL;
+}
+
+struct error *tracking_end_thread(struct tracking *tracking, const struct lifetime *thread,
+				  uint64_t now)
+{
+	vec_for_each(tracker, &tracking->trackers)
+		TRY(end_tracked_thread(*tracker, thread->number, now));
+	return NULL;
+}
+
+/* The oldest thread ends first, so that the order of what is emitted depends on no hash. */
+static struct error *end_all_threads(struct tracker *tracker, uint64_t now)
+{
+	AUTO(vec_free) VEC(uint64_t) numbers = { 0 };
+	const struct tracked_thread *thread;
+
+	table_for_each(thread, &tracker->threads)
+		TRY(vec_push(&numbers, thread->life->number));
+	TRY(sort_by_key(numbers.items, numbers.count, sizeof(uint64_t)));
+	vec_for_each(number, &numbers)
+		TRY(end_tracked_thread(tracker, *number, now));
+	return NULL;
+}
+
+struct error *tracking_end_recording(struct tracking *tracking, uint64_t now)
+{
+	if (tracking->has_ended)
+		return NULL;
+	tracking->has_ended = true;
+	vec_for_each(tracker, &tracking->trackers) {
+		TRY(end_all_threads(*tracker, now));
+		if ((*tracker)->type->end_recording)
+			TRY((*tracker)->type->end_recording(*tracker, now));
+	}
+	return NULL;
+}
+
+void tracking_warn(const struct tracking *tracking, const struct notifier *notifier)
+{
+	vec_for_each(tracker, &tracking->trackers)
+		if ((*tracker)->type->warn)
+			(*tracker)->type->warn(*tracker, notifier);
+}
