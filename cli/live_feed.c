@@ -1,5 +1,6 @@
 #include "cli/live_feed.h"
 
+#include <assert.h>
 #include <malloc.h>
 #include <unistd.h>
 
@@ -10,7 +11,7 @@
 #include "record/live/renewal.h"
 
 enum {
-	LONGEST_WAIT_MS = 100,
+	FEED_LONGEST_WAIT_MS = 100,
 	RENEWAL_REST = 20, /* the pause after a renewal, as a multiple of its CPU time */
 };
 
@@ -83,13 +84,14 @@ static struct error *end_interval(struct live_feed *feed)
 	return NULL;
 }
 
-static struct error *wait_a_moment(struct feed *base, int fd)
+static struct error *wait_a_moment(struct profile_feed *base, int fd)
 {
 	struct live_feed *feed = container_of(base, struct live_feed, feed);
 	uint64_t now = clock_now_ms(CLOCK_MONOTONIC), left = feed->due_ms - MIN(now, feed->due_ms);
 	struct capture_wakeup wakeup;
 
-	TRY(live_wait(feed->live, fd, (int)MIN(left, LONGEST_WAIT_MS), &wakeup));
+	assert(pthread_equal(feed->owner, pthread_self()));
+	TRY(live_wait(feed->live, fd, (int)MIN(left, FEED_LONGEST_WAIT_MS), &wakeup));
 	if (wakeup.target_ended) {
 		base->has_ended = true;
 		TRY(live_stop(feed->live));
@@ -115,6 +117,8 @@ static struct error *renew(struct live_feed *feed)
 {
 	uint64_t began = clock_now_ms(CLOCK_PROCESS_CPUTIME_ID);
 
+	/* The old session ends here, so no profile but the newest may still point into it. */
+	assert(!feed->taken && !feed->interval);
 	notify(session_options(feed->session)->notifier, NOTICE_DETAIL,
 	       "forgetting the processes that have gone");
 	TRY(session_renew(&feed->session, live_source(feed->live), feed->newest));
@@ -125,10 +129,11 @@ static struct error *renew(struct live_feed *feed)
 	return NULL;
 }
 
-static struct error *take(struct feed *base, bool may_renew, const struct profile **profile)
+static struct error *take(struct profile_feed *base, bool may_renew, const struct profile **profile)
 {
 	struct live_feed *feed = container_of(base, struct live_feed, feed);
 
+	assert(pthread_equal(feed->owner, pthread_self()));
 	drop_taken(feed);
 	if (may_renew && renewal_is_due(feed))
 		TRY(renew(feed));
@@ -137,7 +142,7 @@ static struct error *take(struct feed *base, bool may_renew, const struct profil
 	return NULL;
 }
 
-static void describe(const struct feed *base, struct text *out)
+static void describe(const struct profile_feed *base, struct text *out)
 {
 	const struct live_feed *feed = container_of(base, const struct live_feed, feed);
 
@@ -157,7 +162,7 @@ struct error *live_feed_open(struct live_feed *feed, const struct capture_option
 {
 	/* Left to adjust this, malloc would keep the large blocks of every earlier session. */
 	mallopt(M_MMAP_THRESHOLD, 128 * KIB);
-	*feed = (struct live_feed){ { wait_a_moment, take, describe } };
+	*feed = (struct live_feed){ { wait_a_moment, take, describe }, .owner = pthread_self() };
 	return live_open(capture, &feed->live);
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/scan.h"
 
-/* Each is in the order of its enum. */
+/* The words of -g. Each list is in the order of its enum. */
 static const char *const modes[] = { "graph", "flat", "fractal", "folded", "none", NULL };
 static const char *const orders[] = { "caller", "callee", NULL };
 static const char *const keys[] = { "function", "address", "srcline", NULL };

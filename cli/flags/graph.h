@@ -4,9 +4,9 @@
 #include "cli/verb.h"
 #include "profile/table/call_tree.h"
 
-/* Changes only what `text` gives. Words may be abbreviated. */
+/* Parses the value of -g, and changes only the options that it gives. Words may be abbreviated. */
 MUST_CHECK struct error *graph_flag_parse(const char *text, struct graph_options *options,
 					  enum flag_choice *callers_first);
 
-/* A number from 0 to 100, and nothing else. */
+/* Returns false unless `text` is a number from 0 to 100 and nothing else. */
 bool parse_percent(const char *text, double *percent);

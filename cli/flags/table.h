@@ -5,7 +5,7 @@
 #include "output/table/report.h"
 #include "profile/table/plan.h"
 
-/* A flag that was not given is NULL. */
+/* The flags of a table as they were typed. A string that was not given is NULL. */
 struct table_flags {
 	struct table_request request; /* set directly by the flags that need no parsing here */
 	const char *widths, *separator;
@@ -25,6 +25,6 @@ MUST_CHECK struct error *table_flags_plan(const struct table_flags *flags,
 struct common_options table_session_flags(const struct common_options *common,
 					  const struct table_plan *plan);
 
-/* Each of these functions takes NULL for a flag that was not given. */
+/* percentage_flag_parse() and separator_flag_check() take NULL for a flag that was not given. */
 MUST_CHECK struct error *percentage_flag_parse(const char *text, bool *is_relative);
 MUST_CHECK struct error *separator_flag_check(const char *separator);

@@ -26,26 +26,26 @@ static const char *const help[] = {
 	"q          Quit",
 };
 
-struct browser {
-	struct screen screen;
+struct table_browser {
+	struct tui_screen screen;
 	struct table_state table;
 	struct annotation_options annotation;
 	bool enter_annotates;
 };
 
-static void browser_free(struct browser *browser)
+static void browser_free(struct table_browser *browser)
 {
 	screen_close(&browser->screen);
 	table_state_free(&browser->table);
 }
 
 /* For a dialog to draw itself over. */
-static struct view *background(struct browser *browser)
+static struct tui_view *background(struct table_browser *browser)
 {
 	return &browser->table.view.view;
 }
 
-static struct error *annotate_selected(struct browser *browser)
+static struct error *annotate_selected(struct table_browser *browser)
 {
 	struct table_state *table = &browser->table;
 	const struct function *function = table_state_function(table);
@@ -71,7 +71,7 @@ static struct error *annotate_selected(struct browser *browser)
 	return TAKE(error);
 }
 
-static struct error *ask_for_symbol(struct browser *browser)
+static struct error *ask_for_symbol(struct table_browser *browser)
 {
 	AUTO(text_free) struct text answer = { 0 };
 	bool was_answered;
@@ -81,7 +81,7 @@ static struct error *ask_for_symbol(struct browser *browser)
 	return was_answered ? table_state_zoom_symbol(&browser->table, text_string(&answer)) : NULL;
 }
 
-static struct error *ask_for_limit(struct browser *browser)
+static struct error *ask_for_limit(struct table_browser *browser)
 {
 	AUTO(text_free) struct text answer = { 0 };
 	bool was_answered;
@@ -95,12 +95,12 @@ static struct error *ask_for_limit(struct browser *browser)
 	return NULL;
 }
 
-static struct error *handle(struct browser *browser, int key);
+static struct error *handle(struct table_browser *browser, int key);
 
 /* Each item begins with its key. */
-static struct error *open_menu(struct browser *browser)
+static struct error *open_menu(struct table_browser *browser)
 {
-	const struct zoom *zoom = &browser->table.options.zoom;
+	const struct histogram_zoom *zoom = &browser->table.options.zoom;
 	const struct function *function = table_state_function(&browser->table);
 	const char *items[] = {
 		"a  Annotate",
@@ -117,7 +117,7 @@ static struct error *open_menu(struct browser *browser)
 	return chosen < ARRAY_SIZE(items) ? handle(browser, items[chosen][0]) : NULL;
 }
 
-static struct error *enter(struct browser *browser)
+static struct error *enter(struct table_browser *browser)
 {
 	const struct outline_line *line = table_state_line(&browser->table);
 
@@ -127,10 +127,10 @@ static struct error *enter(struct browser *browser)
 }
 
 /* The switch that a key flips, or NULL. */
-static bool *switch_of(struct browser *browser, int key)
+static bool *switch_of(struct table_browser *browser, int key)
 {
 	struct histogram_options *options = &browser->table.options;
-	struct feed *feed = browser->screen.feed;
+	struct profile_feed *feed = browser->screen.feed;
 
 	switch (key) {
 	case 'r':
@@ -152,7 +152,7 @@ static bool *switch_of(struct browser *browser, int key)
 	}
 }
 
-static struct error *move_or_switch(struct browser *browser, int key)
+static struct error *move_or_switch(struct table_browser *browser, int key)
 {
 	struct table_view *view = &browser->table.view;
 	const struct outline_line *line = table_state_line(&browser->table);
@@ -170,10 +170,10 @@ static struct error *move_or_switch(struct browser *browser, int key)
 	return NULL;
 }
 
-static struct error *handle(struct browser *browser, int key)
+static struct error *handle(struct table_browser *browser, int key)
 {
 	struct table_state *table = &browser->table;
-	struct screen *screen = &browser->screen;
+	struct tui_screen *screen = &browser->screen;
 
 	switch (key) {
 	case KEY_NEWS:
@@ -221,7 +221,7 @@ static struct error *handle(struct browser *browser, int key)
 struct error *tui_browse(const struct profile *profile, const struct browser_options *options)
 {
 	AUTO(browser_free)
-	struct browser browser = {
+	struct table_browser browser = {
 		.table = { profile, options->histogram, options->report },
 		.annotation = options->annotation,
 		.enter_annotates = options->enter_annotates,
@@ -251,7 +251,7 @@ struct error *tui_annotate(const struct profile *profile, const struct annotatio
 		.enter_annotates = true,
 	};
 	AUTO(histogram_destroyp) struct histogram *histogram = NULL;
-	AUTO(screen_close) struct screen screen = { 0 };
+	AUTO(screen_close) struct tui_screen screen = { 0 };
 
 	TRY(key_list_parse(&chooser.histogram.order, "overhead,dso,symbol",
 			   &(struct key_names){ "--sort" }));

@@ -6,8 +6,8 @@
 #include "profile/code/annotation.h"
 
 /*
- * They are used if a terminal can show them, unless a flag asks for text. It is an error if they
- * are not, and the user `insists` with --tui.
+ * Decides whether to open a full-screen view: yes if a terminal can show one and no flag asks for
+ * text. If the answer is no and the user `insists` with --tui, that is an error.
  */
 MUST_CHECK struct error *tui_choose(bool wants_text, bool insists, bool *browses);
 
@@ -15,11 +15,12 @@ struct browser_options {
 	struct histogram_options histogram;
 	struct report_options report;
 	struct annotation_options annotation; /* its `source` only sets how a listing starts */
-	struct feed *feed;		      /* NULL for a recording */
-	bool enter_annotates; /* where it has nothing to unfold; else it opens a menu */
+	struct profile_feed *feed;	      /* NULL for a recording */
+	bool enter_annotates; /* Enter annotates a line that cannot unfold, instead of opening a
+				 menu */
 };
 
-/* The tables of a profile. With a feed, that is only the first profile. */
+/* Browses the tables of a profile. With a feed, newer profiles replace this one as they come. */
 MUST_CHECK struct error *tui_browse(const struct profile *profile,
 				    const struct browser_options *options);
 

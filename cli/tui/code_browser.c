@@ -25,11 +25,11 @@ struct return_point {
 };
 
 struct code_browser {
-	struct screen *screen;
+	struct tui_screen *screen;
 	const struct code_scope *scope;
 	struct profile admitted; /* borrows all but its list of rows */
 	struct annotator *annotator;
-	struct listing listing;
+	struct tui_listing listing;
 	VEC(struct return_point) callers;
 	struct text search;
 	bool is_done;
@@ -69,19 +69,19 @@ static struct error *make_annotator(struct code_browser *browser)
 	return annotator_create(&browser->admitted, browser->scope->options, &browser->annotator);
 }
 
-static size_t selected_instruction(const struct listing *listing)
+static size_t selected_instruction(const struct tui_listing *listing)
 {
 	return listing_instruction_at(listing, listing->scroller.cursor);
 }
 
-static void go_to(struct listing *listing, size_t instruction)
+static void go_to(struct tui_listing *listing, size_t instruction)
 {
 	if (instruction < listing->line_of.count)
 		scroller_jump(&listing->scroller, listing->line_of.items[instruction]);
 }
 
 /* Hotter first, and of equals the earlier. */
-static bool ranks_before(const struct listing *listing, size_t a, size_t b)
+static bool ranks_before(const struct tui_listing *listing, size_t a, size_t b)
 {
 	double a_heat = listing_heat(listing, a), b_heat = listing_heat(listing, b);
 
@@ -89,7 +89,7 @@ static bool ranks_before(const struct listing *listing, size_t a, size_t b)
 }
 
 /* The sampled instruction that ranks next to `from`, or at that end if `from` is SIZE_MAX. */
-static size_t next_hot(const struct listing *listing, size_t from, bool colder)
+static size_t next_hot(const struct tui_listing *listing, size_t from, bool colder)
 {
 	size_t best = SIZE_MAX;
 
@@ -102,7 +102,7 @@ static size_t next_hot(const struct listing *listing, size_t from, bool colder)
 	return best == SIZE_MAX && from != SIZE_MAX ? next_hot(listing, SIZE_MAX, colder) : best;
 }
 
-static void go_to_hot(struct listing *listing, size_t from, bool colder)
+static void go_to_hot(struct tui_listing *listing, size_t from, bool colder)
 {
 	size_t instruction = next_hot(listing, from, colder);
 
@@ -133,9 +133,9 @@ static struct error *enter(struct code_browser *browser, const struct function *
 /* After a change of profile or options. The selected instruction stays where it is. */
 static struct error *reload(struct code_browser *browser)
 {
-	struct listing *listing = &browser->listing;
+	struct tui_listing *listing = &browser->listing;
 	const struct function *function = listing->annotation->function;
-	struct scroller before = listing->scroller;
+	struct tui_scroller before = listing->scroller;
 	size_t instruction = selected_instruction(listing);
 
 	TRY(make_annotator(browser));
@@ -164,7 +164,7 @@ static struct error *go_back(struct code_browser *browser)
 
 static struct error *call(struct code_browser *browser, const struct function *callee)
 {
-	struct listing *listing = &browser->listing;
+	struct tui_listing *listing = &browser->listing;
 	struct return_point here = { listing->annotation->function, selected_instruction(listing) };
 	AUTO(error_freep) struct error *error = enter(browser, callee);
 
@@ -176,7 +176,7 @@ static struct error *call(struct code_browser *browser, const struct function *c
 
 static struct error *follow(struct code_browser *browser)
 {
-	struct listing *listing = &browser->listing;
+	struct tui_listing *listing = &browser->listing;
 	const struct annotated_instruction *code =
 		listing->lines.items[listing->scroller.cursor].code;
 
@@ -193,14 +193,14 @@ static struct error *follow(struct code_browser *browser)
 
 static void find(struct code_browser *browser, bool forwards)
 {
-	struct listing *listing = &browser->listing;
+	struct tui_listing *listing = &browser->listing;
 	const char *wanted = text_string(&browser->search);
 	size_t count = listing->lines.count;
 
 	for (size_t step = 1; step <= count; step++) {
 		size_t index =
 			(listing->scroller.cursor + (forwards ? step : count - step)) % count;
-		const struct listing_line *line = &listing->lines.items[index];
+		const struct tui_listing_line *line = &listing->lines.items[index];
 		const char *text = line->is_source ? line->code->source : line->code->text;
 
 		if (text && strstr(text, wanted)) {
@@ -224,8 +224,8 @@ static struct error *search(struct code_browser *browser)
 
 static struct error *handle(struct code_browser *browser, int key)
 {
-	struct listing *listing = &browser->listing;
-	struct screen *screen = browser->screen;
+	struct tui_listing *listing = &browser->listing;
+	struct tui_screen *screen = browser->screen;
 	struct annotation_options *options = browser->scope->options;
 
 	switch (key) {
@@ -276,7 +276,7 @@ static struct error *handle(struct code_browser *browser, int key)
 	}
 }
 
-struct error *browse_code(struct screen *screen, const struct code_scope *scope,
+struct error *browse_code(struct tui_screen *screen, const struct code_scope *scope,
 			  const struct function *function)
 {
 	AUTO(code_browser_free)
@@ -285,7 +285,7 @@ struct error *browse_code(struct screen *screen, const struct code_scope *scope,
 		.scope = scope,
 		.listing = { .view = { listing_draw } },
 	};
-	struct listing *listing = &browser.listing;
+	struct tui_listing *listing = &browser.listing;
 
 	vec_for_each(member, &scope->table->events) {
 		if (member->total.samples)

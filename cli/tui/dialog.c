@@ -10,14 +10,14 @@ enum {
 	KEY_ERASE_LINE = 'U' & 0x1f,
 };
 
-struct box {
+struct dialog_box {
 	const char *title;
 	const char *const *items;
-	struct scroller scroller;
+	struct tui_scroller scroller;
 	bool is_menu;
 };
 
-static void draw_edge(struct pen pen, int width, chtype left, const char *label, chtype right)
+static void draw_edge(struct tui_pen pen, int width, chtype left, const char *label, chtype right)
 {
 	int end = pen.column + width + BORDER_WIDTH - 1;
 
@@ -34,9 +34,9 @@ static void draw_edge(struct pen pen, int width, chtype left, const char *label,
 	pen_put_symbol(&pen, right);
 }
 
-static void draw_box(struct box *box)
+static void draw_box(struct dialog_box *box)
 {
-	struct scroller *scroller = &box->scroller;
+	struct tui_scroller *scroller = &box->scroller;
 	int width = text_width(box->title), height = MIN((int)scroller->count, LINES - 2);
 
 	for (size_t i = 0; i < scroller->count; i++)
@@ -44,11 +44,11 @@ static void draw_box(struct box *box)
 	width = MAX(MIN(width, COLS - BORDER_WIDTH), 1);
 	scroller_fit(scroller, height);
 
-	struct pen corner = { (LINES - height - 2) / 2, (COLS - width - BORDER_WIDTH) / 2 };
+	struct tui_pen corner = { (LINES - height - 2) / 2, (COLS - width - BORDER_WIDTH) / 2 };
 
 	draw_edge(corner, width, ACS_ULCORNER, box->title, ACS_URCORNER);
 	for (size_t i = scroller->top; i < scroller->top + scroller->height; i++) {
-		struct pen pen = { ++corner.row, corner.column };
+		struct tui_pen pen = { ++corner.row, corner.column };
 
 		pen_put_symbol(&pen, ACS_VLINE);
 		pen.is_selected = box->is_menu && i == scroller->cursor;
@@ -64,9 +64,10 @@ static void draw_box(struct box *box)
 		  ACS_LRCORNER);
 }
 
-static struct error *run_box(struct screen *screen, struct view *view, struct box *box, int *key)
+static struct error *run_box(struct tui_screen *screen, struct tui_view *view,
+			     struct dialog_box *box, int *key)
 {
-	struct scroller *scroller = &box->scroller;
+	struct tui_scroller *scroller = &box->scroller;
 
 	do {
 		view->draw(view);
@@ -81,10 +82,10 @@ static struct error *run_box(struct screen *screen, struct view *view, struct bo
 	return NULL;
 }
 
-struct error *dialog_choose(struct screen *screen, struct view *view, const char *title,
+struct error *dialog_choose(struct tui_screen *screen, struct tui_view *view, const char *title,
 			    const char *const *items, size_t count, size_t *chosen)
 {
-	struct box box = {
+	struct dialog_box box = {
 		.title = title, .items = items, .scroller = { .count = count }, .is_menu = true
 	};
 	int key;
@@ -94,16 +95,16 @@ struct error *dialog_choose(struct screen *screen, struct view *view, const char
 	return NULL;
 }
 
-struct error *dialog_show(struct screen *screen, struct view *view, const char *title,
+struct error *dialog_show(struct tui_screen *screen, struct tui_view *view, const char *title,
 			  const char *const *items, size_t count)
 {
-	struct box box = { title, items, { .count = count } };
+	struct dialog_box box = { title, items, { .count = count } };
 	int key;
 
 	return run_box(screen, view, &box, &key);
 }
 
-struct error *dialog_tell(struct screen *screen, struct view *view, const char *title,
+struct error *dialog_tell(struct tui_screen *screen, struct tui_view *view, const char *title,
 			  const char *message)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
@@ -139,7 +140,7 @@ static void edit(struct text *typed, int key)
 	}
 }
 
-struct error *dialog_ask(struct screen *screen, struct view *view, const char *question,
+struct error *dialog_ask(struct tui_screen *screen, struct tui_view *view, const char *question,
 			 struct text *answer, bool *was_answered)
 {
 	AUTO(text_free) struct text typed = { 0 };
@@ -148,7 +149,7 @@ struct error *dialog_ask(struct screen *screen, struct view *view, const char *q
 	do {
 		view->draw(view);
 
-		struct pen pen = pen_for_row(LINES - 1, STYLE_TITLE, false);
+		struct tui_pen pen = pen_for_row(LINES - 1, STYLE_TITLE, false);
 
 		pen.column =
 			MIN(0, COLS - 1 - text_width(question) - text_width(text_string(&typed)));

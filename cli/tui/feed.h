@@ -4,16 +4,17 @@
 #include "base/text.h"
 #include "profile/profile.h"
 
-struct feed {
+struct profile_feed {
 	/* Samples for a moment, or until `fd` (unless -1) is readable. */
-	struct error *(*wait)(struct feed *feed, int fd);
+	struct error *(*wait)(struct profile_feed *feed, int fd);
 	/*
-	 * Yields the newest profile, and frees the one taken before. With `may_renew` it may
-	 * belong to a new session, and the old session is then gone as well.
+	 * Yields the newest profile, and frees the one that was taken before. With `may_renew` the
+	 * profile may belong to a new session, and the old session is then freed too.
 	 */
-	struct error *(*take)(struct feed *feed, bool may_renew, const struct profile **profile);
-	/* One line on the last interval. */
-	void (*describe)(const struct feed *feed, struct text *out);
+	struct error *(*take)(struct profile_feed *feed, bool may_renew,
+			      const struct profile **profile);
+	/* Appends a one-line summary of the last interval. */
+	void (*describe)(const struct profile_feed *feed, struct text *out);
 
 	bool has_news; /* there is a profile to take */
 	bool has_ended;

@@ -19,7 +19,7 @@ static bool starts_source_line(const struct annotated_instruction *code,
 			      !streq(previous->file, code->file));
 }
 
-struct error *listing_show(struct listing *listing, struct annotation *annotation)
+struct error *listing_show(struct tui_listing *listing, struct annotation *annotation)
 {
 	const struct annotated_instruction *previous = NULL;
 
@@ -29,9 +29,9 @@ struct error *listing_show(struct listing *listing, struct annotation *annotatio
 	vec_for_each(code, &annotation->instructions) {
 		if (starts_source_line(code, previous))
 			TRY(vec_push(&listing->lines,
-				     (struct listing_line){ .code = code, .is_source = true }));
+				     (struct tui_listing_line){ .code = code, .is_source = true }));
 		TRY(vec_push(&listing->line_of, listing->lines.count));
-		TRY(vec_push(&listing->lines, (struct listing_line){ code }));
+		TRY(vec_push(&listing->lines, (struct tui_listing_line){ code }));
 		previous = code;
 	}
 	listing->scroller.count = listing->lines.count;
@@ -39,7 +39,7 @@ struct error *listing_show(struct listing *listing, struct annotation *annotatio
 	return NULL;
 }
 
-void listing_free(struct listing *listing)
+void listing_free(struct tui_listing *listing)
 {
 	annotation_freep(&listing->annotation);
 	vec_free(&listing->events);
@@ -48,14 +48,14 @@ void listing_free(struct listing *listing)
 	text_free(&listing->scratch);
 }
 
-static double share(const struct listing *listing, const struct annotated_instruction *code,
+static double share(const struct tui_listing *listing, const struct annotated_instruction *code,
 		    const struct event *event)
 {
 	return percent_of(code->weights[event->index].period,
 			  listing->annotation->totals[event->index].period);
 }
 
-double listing_heat(const struct listing *listing, size_t instruction)
+double listing_heat(const struct tui_listing *listing, size_t instruction)
 {
 	double heat = 0;
 
@@ -68,19 +68,19 @@ double listing_heat(const struct listing *listing, size_t instruction)
 	return heat;
 }
 
-static struct text *scratch(struct listing *listing)
+static struct text *scratch(struct tui_listing *listing)
 {
 	listing->scratch.size = 0;
 	return &listing->scratch;
 }
 
-static int value_width(const struct listing *listing)
+static int value_width(const struct tui_listing *listing)
 {
 	return listing->value == GRAPH_PERIOD || listing->events.count > 1 ? NUMBER_WIDTH
 									   : PERCENT_WIDTH;
 }
 
-static void draw_heading(struct listing *listing)
+static void draw_heading(struct tui_listing *listing)
 {
 	const struct function *function = listing->annotation->function;
 	struct text *out = scratch(listing);
@@ -94,11 +94,11 @@ static void draw_heading(struct listing *listing)
 	draw_bar(0, text_string(out), "");
 }
 
-static void draw_titles(struct listing *listing)
+static void draw_titles(struct tui_listing *listing)
 {
 	static const char *const titles[] = { "Percent", "Period", "Samples" };
 	const struct annotation *annotation = listing->annotation;
-	struct pen pen = pen_for_row(1, STYLE_TITLE, false);
+	struct tui_pen pen = pen_for_row(1, STYLE_TITLE, false);
 
 	pen.column = -listing->scroller.shift;
 	vec_for_each(event, &listing->events) {
@@ -119,7 +119,8 @@ static void draw_titles(struct listing *listing)
 	pen_put(&pen, text_string(&listing->scratch));
 }
 
-static void draw_values(struct listing *listing, struct pen *pen, const struct listing_line *line)
+static void draw_values(struct tui_listing *listing, struct tui_pen *pen,
+			const struct tui_listing_line *line)
 {
 	int width = value_width(listing);
 
@@ -144,7 +145,7 @@ static void draw_values(struct listing *listing, struct pen *pen, const struct l
 	pen_put_symbol(pen, ACS_VLINE);
 }
 
-static uint64_t shown_address(const struct listing *listing,
+static uint64_t shown_address(const struct tui_listing *listing,
 			      const struct annotated_instruction *code)
 {
 	const struct annotated_instruction *first = listing->annotation->instructions.items;
@@ -153,7 +154,8 @@ static uint64_t shown_address(const struct listing *listing,
 	       (listing->shows_addresses ? 0 : first->instruction.address);
 }
 
-static void draw_address(struct listing *listing, struct pen *pen, const struct listing_line *line)
+static void draw_address(struct tui_listing *listing, struct tui_pen *pen,
+			 const struct tui_listing_line *line)
 {
 	uint64_t highest = shown_address(listing, vec_last(&listing->annotation->instructions));
 	int digits = (64 - __builtin_clzll(highest | 1) + 3) / 4;
@@ -168,10 +170,10 @@ static void draw_address(struct listing *listing, struct pen *pen, const struct 
 }
 
 /* The arrow joins the selected jump to its target. */
-static void draw_arrow(const struct listing *listing, struct pen *pen, size_t line)
+static void draw_arrow(const struct tui_listing *listing, struct tui_pen *pen, size_t line)
 {
 	size_t from = listing->scroller.cursor;
-	const struct listing_line *selected = &listing->lines.items[from];
+	const struct tui_listing_line *selected = &listing->lines.items[from];
 	int end = pen->column + ARROW_WIDTH;
 
 	if (!listing->hides_arrows && !selected->is_source &&
@@ -191,7 +193,7 @@ static void draw_arrow(const struct listing *listing, struct pen *pen, size_t li
 	pen->column = end;
 }
 
-static chtype flow_symbol(const struct listing *listing, size_t line)
+static chtype flow_symbol(const struct tui_listing *listing, size_t line)
 {
 	const struct annotated_instruction *code = listing->lines.items[line].code;
 
@@ -202,7 +204,7 @@ static chtype flow_symbol(const struct listing *listing, size_t line)
 	return code->instruction.flow == FLOW_NEXT ? ' ' : ACS_RARROW;
 }
 
-static void draw_source(struct listing *listing, struct pen *pen,
+static void draw_source(struct tui_listing *listing, struct tui_pen *pen,
 			const struct annotated_instruction *code)
 {
 	if (code->source) {
@@ -217,9 +219,9 @@ static void draw_source(struct listing *listing, struct pen *pen,
 	pen_put(pen, text_string(&listing->scratch));
 }
 
-static void draw_line(struct listing *listing, struct pen *pen, size_t index)
+static void draw_line(struct tui_listing *listing, struct tui_pen *pen, size_t index)
 {
-	const struct listing_line *line = &listing->lines.items[index];
+	const struct tui_listing_line *line = &listing->lines.items[index];
 
 	draw_values(listing, pen, line);
 	draw_address(listing, pen, line);
@@ -247,10 +249,10 @@ static void draw_line(struct listing *listing, struct pen *pen, size_t index)
 	}
 }
 
-void listing_draw(struct view *view)
+void listing_draw(struct tui_view *view)
 {
-	struct listing *listing = container_of(view, struct listing, view);
-	struct scroller *scroller = &listing->scroller;
+	struct tui_listing *listing = container_of(view, struct tui_listing, view);
+	struct tui_scroller *scroller = &listing->scroller;
 
 	erase();
 	scroller_fit(scroller, LINES - LISTING_OTHER_ROWS);
@@ -258,8 +260,8 @@ void listing_draw(struct view *view)
 	draw_titles(listing);
 	for (size_t i = scroller->top; i < MIN(scroller->top + scroller->height, scroller->count);
 	     i++) {
-		struct pen pen = pen_for_row(LISTING_FIRST_ROW + (int)(i - scroller->top),
-					     STYLE_PLAIN, i == scroller->cursor);
+		struct tui_pen pen = pen_for_row(LISTING_FIRST_ROW + (int)(i - scroller->top),
+						 STYLE_PLAIN, i == scroller->cursor);
 
 		pen.column = -scroller->shift;
 		draw_line(listing, &pen, i);

@@ -11,19 +11,19 @@ enum {
 	LISTING_OTHER_ROWS = LISTING_FIRST_ROW + 1,
 };
 
-/* An instruction, or the source line that it begins. */
-struct listing_line {
+/* A line of a listing shows an instruction, or the source line that the instruction begins. */
+struct tui_listing_line {
 	const struct annotated_instruction *code;
 	bool is_source;
 };
 
-struct listing {
-	struct view view;
+struct tui_listing {
+	struct tui_view view;
 	struct annotation *annotation;
-	VEC(const struct event *) events; /* one column each */
-	VEC(struct listing_line) lines;
+	VEC(const struct event *) events; /* each event has a column */
+	VEC(struct tui_listing_line) lines;
 	VEC(size_t) line_of; /* by instruction */
-	struct scroller scroller;
+	struct tui_scroller scroller;
 
 	enum graph_value value;
 	bool shows_addresses, hides_arrows;
@@ -31,15 +31,15 @@ struct listing {
 	struct text scratch;
 };
 
-/* Takes the annotation over, even if it fails. */
-MUST_CHECK struct error *listing_show(struct listing *listing, struct annotation *annotation);
-void listing_draw(struct view *view);
-void listing_free(struct listing *listing);
+/* Shows an annotation. The listing owns the annotation from now on, even if this fails. */
+MUST_CHECK struct error *listing_show(struct tui_listing *listing, struct annotation *annotation);
+void listing_draw(struct tui_view *view);
+void listing_free(struct tui_listing *listing);
 
-/* An instruction's share of its function, in the event where that is highest. */
-double listing_heat(const struct listing *listing, size_t instruction);
+/* Returns an instruction's share of its function, in the event where that share is highest. */
+double listing_heat(const struct tui_listing *listing, size_t instruction);
 
-static inline size_t listing_instruction_at(const struct listing *listing, size_t line)
+static inline size_t listing_instruction_at(const struct tui_listing *listing, size_t line)
 {
 	return (size_t)(listing->lines.items[line].code - listing->annotation->instructions.items);
 }

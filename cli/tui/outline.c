@@ -1,6 +1,6 @@
 #include "cli/tui/outline.h"
 
-static uint64_t entry_id(const struct histogram *histogram, const struct entry *entry)
+static uint64_t entry_id(const struct histogram *histogram, const struct histogram_entry *entry)
 {
 	const struct key_list *order = &histogram->options.order;
 	uint64_t id = 0;
@@ -19,7 +19,7 @@ static uint64_t entry_id(const struct histogram *histogram, const struct entry *
 	return id;
 }
 
-static uint64_t node_id(const struct outline *outline, uint64_t parent,
+static uint64_t node_id(const struct table_outline *outline, uint64_t parent,
 			const struct call_node *node)
 {
 	const struct frame *frame = node->frames[0];
@@ -29,12 +29,12 @@ static uint64_t node_id(const struct outline *outline, uint64_t parent,
 			(by_function ? frame->function->symbol.offset : frame->place.offset).value);
 }
 
-static bool is_unfolded(const struct outline *outline, uint64_t id)
+static bool is_unfolded(const struct table_outline *outline, uint64_t id)
 {
 	return outline->unfolds_all != (table_get(&outline->flipped_ids, id) != NULL);
 }
 
-static struct error *set_unfolded(struct outline *outline, uint64_t id, bool unfold)
+static struct error *set_unfolded(struct table_outline *outline, uint64_t id, bool unfold)
 {
 	if (is_unfolded(outline, id) == unfold)
 		return NULL;
@@ -44,7 +44,7 @@ static struct error *set_unfolded(struct outline *outline, uint64_t id, bool unf
 	return NULL;
 }
 
-static struct error *tree_of(struct outline *outline, const struct entry *entry,
+static struct error *tree_of(struct table_outline *outline, const struct histogram_entry *entry,
 			     const struct call_node **tree)
 {
 	struct call_node *root = table_get(&outline->trees, entry->number);
@@ -59,11 +59,11 @@ static struct error *tree_of(struct outline *outline, const struct entry *entry,
 	return NULL;
 }
 
-static struct error *add_children(struct outline *outline, struct outline_line parent,
+static struct error *add_children(struct table_outline *outline, struct outline_line parent,
 				  const struct call_node *node);
 
 /* The frames of a run stand in one column, under the first. */
-static struct error *add_node(struct outline *outline, struct outline_line line)
+static struct error *add_node(struct table_outline *outline, struct outline_line line)
 {
 	const struct call_node *node = line.node;
 
@@ -80,7 +80,7 @@ static struct error *add_node(struct outline *outline, struct outline_line line)
 	return add_children(outline, line, node);
 }
 
-static struct error *add_children(struct outline *outline, struct outline_line parent,
+static struct error *add_children(struct table_outline *outline, struct outline_line parent,
 				  const struct call_node *node)
 {
 	const struct graph_options *graph = &outline->options->graph;
@@ -107,7 +107,7 @@ static struct error *add_children(struct outline *outline, struct outline_line p
 	return NULL;
 }
 
-static struct error *add_entry(struct outline *outline, const struct entry *entry)
+static struct error *add_entry(struct table_outline *outline, const struct histogram_entry *entry)
 {
 	struct outline_line line = {
 		.entry = entry,
@@ -125,7 +125,7 @@ static struct error *add_entry(struct outline *outline, const struct entry *entr
 	return add_children(outline, line, root);
 }
 
-static struct error *make_lines(struct outline *outline)
+static struct error *make_lines(struct table_outline *outline)
 {
 	size_t room = outline->options->max_entries ?: SIZE_MAX;
 
@@ -139,7 +139,7 @@ static struct error *make_lines(struct outline *outline)
 	return NULL;
 }
 
-struct error *outline_show(struct outline *outline, const struct histogram *histogram,
+struct error *outline_show(struct table_outline *outline, const struct histogram *histogram,
 			   const struct event_table *table)
 {
 	outline->histogram = histogram;
@@ -149,7 +149,7 @@ struct error *outline_show(struct outline *outline, const struct histogram *hist
 	return make_lines(outline);
 }
 
-struct error *outline_toggle(struct outline *outline, size_t index)
+struct error *outline_toggle(struct table_outline *outline, size_t index)
 {
 	const struct outline_line *line = &outline->lines.items[index];
 	const struct call_node *root;
@@ -165,7 +165,7 @@ struct error *outline_toggle(struct outline *outline, size_t index)
 	return make_lines(outline);
 }
 
-static struct error *set_tree_unfolded(struct outline *outline, uint64_t id,
+static struct error *set_tree_unfolded(struct table_outline *outline, uint64_t id,
 				       const struct call_node *node, bool unfold)
 {
 	for (const struct call_node *child = node->children;
@@ -174,7 +174,7 @@ static struct error *set_tree_unfolded(struct outline *outline, uint64_t id,
 	return set_unfolded(outline, id, unfold);
 }
 
-struct error *outline_unfold_below(struct outline *outline, size_t index, bool unfold)
+struct error *outline_unfold_below(struct table_outline *outline, size_t index, bool unfold)
 {
 	const struct outline_line *line = &outline->lines.items[index];
 	const struct call_node *node = line->node;
@@ -187,14 +187,14 @@ struct error *outline_unfold_below(struct outline *outline, size_t index, bool u
 	return make_lines(outline);
 }
 
-struct error *outline_unfold_all(struct outline *outline, bool unfold)
+struct error *outline_unfold_all(struct table_outline *outline, bool unfold)
 {
 	table_free(&outline->flipped_ids);
 	outline->unfolds_all = unfold;
 	return make_lines(outline);
 }
 
-size_t outline_find(const struct outline *outline, uint64_t id)
+size_t outline_find(const struct table_outline *outline, uint64_t id)
 {
 	for (size_t i = 0; i < outline->lines.count; i++) {
 		if (outline->lines.items[i].id == id)
@@ -203,7 +203,7 @@ size_t outline_find(const struct outline *outline, uint64_t id)
 	return SIZE_MAX;
 }
 
-size_t outline_parent(const struct outline *outline, size_t line)
+size_t outline_parent(const struct table_outline *outline, size_t line)
 {
 	unsigned depth = outline->lines.items[line].depth;
 
@@ -212,7 +212,7 @@ size_t outline_parent(const struct outline *outline, size_t line)
 	return line;
 }
 
-void outline_free(struct outline *outline)
+void outline_free(struct table_outline *outline)
 {
 	vec_free(&outline->lines);
 	table_free(&outline->trees);

@@ -4,17 +4,17 @@
 #include "output/table/report.h"
 
 struct outline_line {
-	const struct entry *entry;
+	const struct histogram_entry *entry;
 	const struct call_node *node; /* NULL on the entry's own line */
 	const struct frame *frame;
-	uint64_t id;	/* made of names, so it outlasts the histogram */
+	uint64_t id;	/* a hash of names, so it stays the same in a rebuilt histogram */
 	uint64_t whole; /* the period that the node's share is of; 0 to show none */
 	unsigned depth;
 	bool can_unfold, is_unfolded;
 };
 
-/* Set `options`, and zero the rest. */
-struct outline {
+/* To make an outline, set `options` and zero the rest. */
+struct table_outline {
 	const struct report_options *options;
 	VEC(struct outline_line) lines;
 
@@ -27,17 +27,19 @@ struct outline {
 	bool unfolds_all;
 };
 
-/* Each of these makes the lines anew. */
-MUST_CHECK struct error *outline_show(struct outline *outline, const struct histogram *histogram,
+/* Showing a table and changing its folds both rebuild `lines`, so pointers into it go stale. */
+MUST_CHECK struct error *outline_show(struct table_outline *outline,
+				      const struct histogram *histogram,
 				      const struct event_table *table);
-MUST_CHECK struct error *outline_toggle(struct outline *outline, size_t line);
-/* A line and all that is under it. */
-MUST_CHECK struct error *outline_unfold_below(struct outline *outline, size_t line, bool unfold);
-MUST_CHECK struct error *outline_unfold_all(struct outline *outline, bool unfold);
+MUST_CHECK struct error *outline_toggle(struct table_outline *outline, size_t line);
+/* Folds or unfolds a line and everything under it. */
+MUST_CHECK struct error *outline_unfold_below(struct table_outline *outline, size_t line,
+					      bool unfold);
+MUST_CHECK struct error *outline_unfold_all(struct table_outline *outline, bool unfold);
 
-/* The first line with this id, or SIZE_MAX. */
-size_t outline_find(const struct outline *outline, uint64_t id);
-/* The line that this one is under, or itself. */
-size_t outline_parent(const struct outline *outline, size_t line);
+/* Returns the index of the first line with this id, or SIZE_MAX. */
+size_t outline_find(const struct table_outline *outline, uint64_t id);
+/* Returns the index of the line that `line` is under, or `line` itself at the top level. */
+size_t outline_parent(const struct table_outline *outline, size_t line);
 
-void outline_free(struct outline *outline);
+void outline_free(struct table_outline *outline);

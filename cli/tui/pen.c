@@ -30,14 +30,14 @@ void pen_choose_styles(bool color)
 	}
 }
 
-static attr_t pen_attributes(const struct pen *pen)
+static attr_t pen_attributes(const struct tui_pen *pen)
 {
 	return attributes[pen->is_selected ? STYLE_SELECTED : pen->style];
 }
 
-struct pen pen_for_row(int row, enum style style, bool is_selected)
+struct tui_pen pen_for_row(int row, enum tui_style style, bool is_selected)
 {
-	struct pen pen = { .row = row, .style = style, .is_selected = is_selected };
+	struct tui_pen pen = { .row = row, .style = style, .is_selected = is_selected };
 
 	mvhline(row, 0, ' ' | pen_attributes(&pen), COLS);
 	return pen;
@@ -68,7 +68,7 @@ int text_width(const char *text)
 	return total;
 }
 
-static void put_up_to(struct pen *pen, const char *text, int end)
+static void put_up_to(struct tui_pen *pen, const char *text, int end)
 {
 	attrset((int)pen_attributes(pen));
 	for (int width; *text; pen->column += width) {
@@ -84,12 +84,12 @@ static void put_up_to(struct pen *pen, const char *text, int end)
 	attrset(A_NORMAL);
 }
 
-void pen_put(struct pen *pen, const char *text)
+void pen_put(struct tui_pen *pen, const char *text)
 {
 	put_up_to(pen, text, COLS);
 }
 
-void pen_put_fitted(struct pen *pen, const char *text, int width)
+void pen_put_fitted(struct tui_pen *pen, const char *text, int width)
 {
 	int end = pen->column + width;
 	bool is_cut = text_width(text) > width;
@@ -103,7 +103,7 @@ void pen_put_fitted(struct pen *pen, const char *text, int width)
 		pen_put_symbol(pen, ' ');
 }
 
-void pen_put_symbol(struct pen *pen, chtype symbol)
+void pen_put_symbol(struct tui_pen *pen, chtype symbol)
 {
 	if (pen->column >= 0 && pen->column < COLS)
 		mvaddch(pen->row, pen->column, symbol | pen_attributes(pen));
@@ -112,7 +112,7 @@ void pen_put_symbol(struct pen *pen, chtype symbol)
 
 void draw_bar(int row, const char *left, const char *right)
 {
-	struct pen pen = pen_for_row(row, STYLE_BAR, false);
+	struct tui_pen pen = pen_for_row(row, STYLE_BAR, false);
 	int room = COLS - text_width(right) - 2;
 
 	if (text_width(left) > room) {

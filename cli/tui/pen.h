@@ -4,7 +4,7 @@
 #include "cli/tui/screen.h"
 #include "output/table/columns.h"
 
-enum style {
+enum tui_style {
 	STYLE_PLAIN = HEAT_COLD,
 	STYLE_WARM = HEAT_WARM,
 	STYLE_HOT = HEAT_HOT,
@@ -17,29 +17,29 @@ enum style {
 	STYLE_COUNT,
 };
 
-static inline enum style style_of_percent(double percent)
+static inline enum tui_style style_of_percent(double percent)
 {
-	return (enum style)heat_of(percent);
+	return (enum tui_style)heat_of(percent);
 }
 
 void pen_choose_styles(bool color);
 
-struct pen {
+struct tui_pen {
 	int row, column; /* the column is negative in a view that is scrolled sideways */
-	enum style style;
+	enum tui_style style;
 	bool is_selected; /* overrides the style */
 };
 
-/* A pen at the start of a row that it has filled with its style. */
-struct pen pen_for_row(int row, enum style style, bool is_selected);
+/* Fills a row with a style, and returns a pen at the start of that row. */
+struct tui_pen pen_for_row(int row, enum tui_style style, bool is_selected);
 
-/* Text is printable UTF-8, and widths are in cells. */
+/* Returns the width of printable UTF-8 in screen cells, the unit of all widths of a pen. */
 int text_width(const char *text);
-void pen_put(struct pen *pen, const char *text);
+void pen_put(struct tui_pen *pen, const char *text);
 /* Pads the text to `width`, or cuts it and marks the cut. */
-void pen_put_fitted(struct pen *pen, const char *text, int width);
-/* One of curses' ACS_ characters, or ASCII. */
-void pen_put_symbol(struct pen *pen, chtype symbol);
+void pen_put_fitted(struct tui_pen *pen, const char *text, int width);
+/* Draws one of curses' ACS_ characters, or an ASCII character. */
+void pen_put_symbol(struct tui_pen *pen, chtype symbol);
 
-/* A bar across the screen: `left`, and `right` if there is room for both. */
+/* Draws a bar across the screen with `left`, and with `right` if there is room for both. */
 void draw_bar(int row, const char *left, const char *right);

@@ -17,7 +17,7 @@
 enum {
 	ESCAPE_DELAY_MS = 50,
 	/* Another thread may take the signal of a resize, so waits are short. */
-	LONGEST_WAIT_MS = 200,
+	SCREEN_LONGEST_WAIT_MS = 200,
 };
 
 static const int fatal_signals[] = {
@@ -105,7 +105,7 @@ struct error *tui_choose(bool wants_text, bool insists, bool *browses)
 	return NULL;
 }
 
-struct error *screen_open(struct screen *screen, struct feed *feed)
+struct error *screen_open(struct tui_screen *screen, struct profile_feed *feed)
 {
 	if (tcgetattr(STDIN_FILENO, &before.modes) < 0)
 		return error_system(errno, "standard input");
@@ -118,7 +118,7 @@ struct error *screen_open(struct screen *screen, struct feed *feed)
 	before.is_held = true;
 	setlocale(LC_CTYPE, "");
 	errno = 0;
-	*screen = (struct screen){ newterm(NULL, stdout, stdin), feed };
+	*screen = (struct tui_screen){ newterm(NULL, stdout, stdin), feed };
 	if (!screen->terminal)
 		return error_if_starved()
 			       ?: error_new(ERROR_UNSUPPORTED,
@@ -135,7 +135,7 @@ struct error *screen_open(struct screen *screen, struct feed *feed)
 	return NULL;
 }
 
-void screen_close(struct screen *screen)
+void screen_close(struct tui_screen *screen)
 {
 	if (!screen->terminal)
 		return;
@@ -154,9 +154,9 @@ static bool terminal_is_gone(int timeout_ms)
 	return poll(&input, 1, timeout_ms) > 0 && (input.revents & (POLLHUP | POLLERR | POLLNVAL));
 }
 
-struct error *screen_next_key(struct screen *screen, bool takes_news, int *key)
+struct error *screen_next_key(struct tui_screen *screen, bool takes_news, int *key)
 {
-	struct feed *feed = screen->feed;
+	struct profile_feed *feed = screen->feed;
 
 	while ((*key = getch()) == ERR) {
 		bool is_sampling = feed && !feed->has_ended;
@@ -165,7 +165,7 @@ struct error *screen_next_key(struct screen *screen, bool takes_news, int *key)
 			*key = KEY_NEWS;
 			break;
 		}
-		if (terminal_is_gone(is_sampling ? 0 : LONGEST_WAIT_MS)) {
+		if (terminal_is_gone(is_sampling ? 0 : SCREEN_LONGEST_WAIT_MS)) {
 			screen->is_quitting = true;
 			*key = KEY_ESCAPE;
 			break;

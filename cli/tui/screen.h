@@ -11,25 +11,25 @@ enum {
 	KEY_NEWS = KEY_MAX + 1, /* the feed has a new profile */
 };
 
-/* Embed one. A dialog draws itself over the view that opened it. */
-struct view {
-	void (*draw)(struct view *view);
+/* Anything that fills the screen embeds a view, so that a dialog can redraw what is under it. */
+struct tui_view {
+	void (*draw)(struct tui_view *view);
 };
 
-/* A zeroed one is closed. */
-struct screen {
+/* A zeroed screen is closed. */
+struct tui_screen {
 	SCREEN *terminal;
-	struct feed *feed; /* or NULL */
-	bool is_frozen;	   /* keep news back */
-	bool is_quitting;  /* every view should return */
+	struct profile_feed *feed; /* or NULL */
+	bool is_frozen;		   /* do not report the feed's new profiles */
+	bool is_quitting;	   /* every view should return */
 };
 
-MUST_CHECK struct error *screen_open(struct screen *screen, struct feed *feed);
+MUST_CHECK struct error *screen_open(struct tui_screen *screen, struct profile_feed *feed);
 /* Suits AUTO(). */
-void screen_close(struct screen *screen);
+void screen_close(struct tui_screen *screen);
 
 /*
  * Shows what was drawn and waits. Enter is always '\n'. Only a caller that `takes_news` gets
  * KEY_NEWS. A terminal that has gone away yields KEY_ESCAPE and sets `is_quitting`.
  */
-MUST_CHECK struct error *screen_next_key(struct screen *screen, bool takes_news, int *key);
+MUST_CHECK struct error *screen_next_key(struct tui_screen *screen, bool takes_news, int *key);

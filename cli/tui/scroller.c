@@ -12,7 +12,7 @@ static size_t minus(size_t number, size_t less)
 	return number - MIN(number, less);
 }
 
-bool scroller_handle(struct scroller *scroller, int key)
+bool scroller_handle(struct tui_scroller *scroller, int key)
 {
 	switch (key) {
 	case KEY_UP:
@@ -53,14 +53,14 @@ bool scroller_handle(struct scroller *scroller, int key)
 	return true;
 }
 
-void scroller_jump(struct scroller *scroller, size_t line)
+void scroller_jump(struct tui_scroller *scroller, size_t line)
 {
 	scroller->cursor = line;
 	if (line < scroller->top || line >= scroller->top + scroller->height)
 		scroller->top = minus(line, scroller->height / 2);
 }
 
-void scroller_fit(struct scroller *scroller, int height)
+void scroller_fit(struct tui_scroller *scroller, int height)
 {
 	scroller->height = (size_t)MAX(height, 1);
 	scroller->cursor = MIN(scroller->cursor, minus(scroller->count, 1));

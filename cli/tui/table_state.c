@@ -17,7 +17,7 @@ static uint64_t selected_id(const struct table_state *state)
 /* After the lines have changed: selects the one with this id, if it is still there. */
 static void select_again(struct table_state *state, uint64_t id)
 {
-	struct scroller *scroller = &state->view.scroller;
+	struct tui_scroller *scroller = &state->view.scroller;
 	size_t line = outline_find(&state->view.outline, id);
 
 	scroller->count = state->view.outline.lines.count;
@@ -57,7 +57,7 @@ struct error *table_state_refresh(struct table_state *state)
 	return rebuild_selecting(state, state->view.scroller.cursor ? selected_id(state) : 0);
 }
 
-struct error *table_state_open(struct table_state *state, const struct screen *screen)
+struct error *table_state_open(struct table_state *state, const struct tui_screen *screen)
 {
 	state->report.columns.color = false;
 	state->view = (struct table_view){
@@ -136,7 +136,7 @@ static const char *keep(struct text *copy, const char *string)
 
 struct error *table_state_zoom_thread(struct table_state *state)
 {
-	struct zoom *zoom = &state->options.zoom;
+	struct histogram_zoom *zoom = &state->options.zoom;
 	const struct outline_line *line = table_state_line(state);
 
 	if (zoom->thread || zoom->comm) {
@@ -160,7 +160,7 @@ struct error *table_state_zoom_thread(struct table_state *state)
 
 struct error *table_state_zoom_object(struct table_state *state)
 {
-	struct zoom *zoom = &state->options.zoom;
+	struct histogram_zoom *zoom = &state->options.zoom;
 	const struct outline_line *line = table_state_line(state);
 
 	if (zoom->object)
@@ -182,7 +182,7 @@ struct error *table_state_zoom_symbol(struct table_state *state, const char *par
 
 struct error *table_state_zoom_out(struct table_state *state)
 {
-	struct zoom *zoom = &state->options.zoom;
+	struct histogram_zoom *zoom = &state->options.zoom;
 
 	if (TAKE(zoom->symbol) || TAKE(zoom->object) || TAKE(zoom->thread) || TAKE(zoom->comm))
 		return table_state_rebuild(state);
@@ -219,7 +219,7 @@ struct error *table_state_unfold_below(struct table_state *state, bool unfold)
 
 struct error *table_state_unfold_all(struct table_state *state, bool unfold)
 {
-	struct outline *outline = &state->view.outline;
+	struct table_outline *outline = &state->view.outline;
 	size_t *cursor = &state->view.scroller.cursor;
 
 	while (!unfold && table_state_line(state) && table_state_line(state)->depth)

@@ -54,7 +54,7 @@ static void fit_widths(const struct table_view *view, int widths[KEY_LIST_CAPACI
 	}
 }
 
-static void put_zoom(const struct zoom *zoom, struct text *out)
+static void put_zoom(const struct histogram_zoom *zoom, struct text *out)
 {
 	if (zoom->thread)
 		text_printf(out, ", Thread: %s(%d)", zoom->thread->comm, zoom->thread->tid);
@@ -103,7 +103,7 @@ static void draw_heading(struct table_view *view)
 
 static void draw_titles(struct table_view *view, const int *widths)
 {
-	struct pen pen = pen_for_row(1, STYLE_TITLE, false);
+	struct tui_pen pen = pen_for_row(1, STYLE_TITLE, false);
 
 	pen.column = -view->scroller.shift;
 	for (size_t i = 0; i < view->columns.count; i++) {
@@ -117,13 +117,13 @@ static void draw_titles(struct table_view *view, const int *widths)
 	}
 }
 
-static void put_fold_mark(struct pen *pen, const struct outline_line *line)
+static void put_fold_mark(struct tui_pen *pen, const struct outline_line *line)
 {
 	pen_put(pen, !line->can_unfold ? "  " : line->is_unfolded ? "- " : "+ ");
 }
 
-static void draw_entry(struct table_view *view, struct pen *pen, const struct outline_line *line,
-		       const int *widths)
+static void draw_entry(struct table_view *view, struct tui_pen *pen,
+		       const struct outline_line *line, const int *widths)
 {
 	uint64_t whole = view->outline.table->events.items[0].total.period;
 
@@ -150,7 +150,7 @@ static void draw_entry(struct table_view *view, struct pen *pen, const struct ou
 	}
 }
 
-/* From the frame that this one follows in its chain. */
+/* Whether a frame is in another object than the frame before it in its call chain. */
 static bool changes_object(const struct outline_line *line)
 {
 	const struct call_node *parent = line->node->parent;
@@ -161,9 +161,10 @@ static bool changes_object(const struct outline_line *line)
 	return frame_object(before) != frame_object(line->frame);
 }
 
-static void draw_frame(struct table_view *view, struct pen *pen, const struct outline_line *line)
+static void draw_frame(struct table_view *view, struct tui_pen *pen,
+		       const struct outline_line *line)
 {
-	const struct outline *outline = &view->outline;
+	const struct table_outline *outline = &view->outline;
 	struct graph_context graph = { outline->histogram, outline->table,
 				       &outline->options->graph };
 
@@ -201,10 +202,10 @@ static void draw_hints(struct table_view *view)
 	draw_bar(LINES - 1, view->message ?: text_string(out), "");
 }
 
-void table_view_draw(struct view *base)
+void table_view_draw(struct tui_view *base)
 {
 	struct table_view *view = container_of(base, struct table_view, view);
-	struct scroller *scroller = &view->scroller;
+	struct tui_scroller *scroller = &view->scroller;
 	int widths[KEY_LIST_CAPACITY] = { 0 };
 
 	erase();
@@ -215,8 +216,8 @@ void table_view_draw(struct view *base)
 	for (size_t i = scroller->top; i < MIN(scroller->top + scroller->height, scroller->count);
 	     i++) {
 		const struct outline_line *line = &view->outline.lines.items[i];
-		struct pen pen = pen_for_row(TABLE_FIRST_ROW + (int)(i - scroller->top),
-					     STYLE_PLAIN, i == scroller->cursor);
+		struct tui_pen pen = pen_for_row(TABLE_FIRST_ROW + (int)(i - scroller->top),
+						 STYLE_PLAIN, i == scroller->cursor);
 
 		pen.column = -scroller->shift;
 		if (line->node)
@@ -225,7 +226,7 @@ void table_view_draw(struct view *base)
 			draw_entry(view, &pen, line, widths);
 	}
 	if (!scroller->count)
-		pen_put(&(struct pen){ TABLE_FIRST_ROW, GAP, STYLE_FAINT },
+		pen_put(&(struct tui_pen){ TABLE_FIRST_ROW, GAP, STYLE_FAINT },
 			view->screen->feed ? "No samples yet." : "No samples to show.");
 	draw_hints(view);
 }

@@ -11,13 +11,13 @@ enum {
 };
 
 struct table_view {
-	struct view view;
-	const struct screen *screen;
-	struct outline outline;
-	struct columns columns;
-	struct scroller scroller;
+	struct tui_view view;
+	const struct tui_screen *screen;
+	struct table_outline outline;
+	struct table_columns columns;
+	struct tui_scroller scroller;
 	const char *message; /* in place of the hints; or NULL */
 	struct text scratch;
 };
 
-void table_view_draw(struct view *view);
+void table_view_draw(struct tui_view *view);

@@ -6,7 +6,7 @@
 #include "cli/inputs.h"
 #include "output/table/diff_table.h"
 
-struct diff_options {
+struct diff_verb_options {
 	const char *compute, *order, *sort, *separator, *percentage, *comms, *event;
 	bool baseline_only, periods, formulas;
 };
@@ -48,7 +48,7 @@ static struct error *parse_method(const char *name, struct diff_style *style)
 static struct error *make_style(const struct invocation *invocation, size_t recording_count,
 				struct diff_style *style)
 {
-	const struct diff_options *options = invocation->options;
+	const struct diff_verb_options *options = invocation->options;
 	const char *order = options->order ?: "1";
 	int64_t column;
 
@@ -78,7 +78,7 @@ static struct error *time_range_for(const char *times, size_t recording, char **
 	return NULL;
 }
 
-static struct error *add_recording(struct comparison *comparison,
+static struct error *add_recording(struct histogram_comparison *comparison,
 				   const struct common_options *common,
 				   const struct table_request *request, struct input *input)
 {
@@ -97,10 +97,10 @@ static struct error *add_recording(struct comparison *comparison,
 
 static struct error *run_diff(struct invocation *invocation)
 {
-	const struct diff_options *options = invocation->options;
+	const struct diff_verb_options *options = invocation->options;
 	AUTO(vec_free) struct strings paths = { 0 };
 	AUTO(inputs_close) struct inputs inputs = { 0 };
-	AUTO(comparison_free) struct comparison comparison = { 0 };
+	AUTO(comparison_free) struct histogram_comparison comparison = { 0 };
 	struct diff_style style;
 	struct table_request request = { TABLE_COMPARED, options->sort,
 					 .filter = invocation->common->filter };
@@ -125,7 +125,7 @@ static struct error *run_diff(struct invocation *invocation)
 	return diff_table_print(&comparison, &style, console_notifier(), console_paged_output());
 }
 
-#define OPTION(member) offsetof(struct diff_options, member)
+#define OPTION(member) offsetof(struct diff_verb_options, member)
 
 static const struct flag flags[] = {
 	{ 'c', "compute", FLAG_STRING, OPTION(compute), "METHOD",
@@ -166,7 +166,7 @@ const struct verb diff_verb = {
 		"use flamegraph --diff.\n",
 	.examples = examples,
 	.flags = flags,
-	.options_size = sizeof(struct diff_options),
+	.options_size = sizeof(struct diff_verb_options),
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES,
 	.common_help = FLAG_HELP(
 		{ "input", "a recording or archive, the baseline first; - is standard input "

@@ -143,7 +143,7 @@ static void keep_first_entries(struct histogram *histogram, size_t count)
 		table->entries.count = MIN(table->entries.count, count);
 }
 
-static struct error *print_interval(struct feed *feed, const struct table_plan *plan,
+static struct error *print_interval(struct profile_feed *feed, const struct table_plan *plan,
 				    struct report_options report)
 {
 	AUTO(histogram_destroyp) struct histogram *histogram = NULL;
@@ -167,7 +167,7 @@ static struct error *print_interval(struct feed *feed, const struct table_plan *
 			    console_output());
 }
 
-static struct error *print_intervals(struct feed *feed, const struct table_plan *plan,
+static struct error *print_intervals(struct profile_feed *feed, const struct table_plan *plan,
 				     const struct report_options *report, uint64_t count)
 {
 	while (count-- && !feed->has_ended)

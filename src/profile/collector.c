@@ -1,5 +1,7 @@
 #include "profile/collector.h"
 
+#include <assert.h>
+
 #include "profile/table/sample_reader.h"
 
 enum {
@@ -8,8 +10,8 @@ enum {
 };
 
 /* What one worker has counted. */
-struct counter {
-	struct tally rows;     /* by the ids of an context and a stack */
+struct worker_counts {
+	struct tally rows;     /* by the ids of a context and a stack */
 	struct table measures; /* arrays of sums in `arena`, under the keys of `rows` */
 	struct arena arena;
 	VEC(struct tally) hits; /* by event index */
@@ -26,8 +28,15 @@ struct collector {
 	struct sample_reader *reader; /* NULL unless there are labels or measures */
 	size_t measure_count;
 	const struct text_pokes *pokes;
-	VEC(struct counter) counters; /* by worker */
+	VEC(struct worker_counts) by_worker;
+	bool is_running; /* the workers own their counts */
 };
+
+static struct worker_counts *counts_of(struct collector *collector, const struct worker *worker)
+{
+	assert(collector->is_running && worker->number < collector->by_worker.count);
+	return &collector->by_worker.items[worker->number];
+}
 
 static ALWAYS_INLINE struct error *find_row_context(struct collector *collector,
 						    const struct worker *worker,
@@ -36,20 +45,20 @@ static ALWAYS_INLINE struct error *find_row_context(struct collector *collector,
 						    const struct row_context **found)
 {
 	const struct profile_options *options = &collector->options;
-	struct counter *counter = &collector->counters.items[worker->number];
+	struct worker_counts *counts = &collector->by_worker.items[worker->number];
 	struct row_context wanted = {
 		.event = sample->event,
 		.thread = options->merges_threads ? sample->thread->namesakes : sample->thread,
 		.cpu = options->by_cpu ? sample->sample->cpu : NO_CPU,
 	};
 	size_t slot = hash_spread((uintptr_t)wanted.thread + (uintptr_t)wanted.event + wanted.cpu);
-	struct row_context *recent = &counter->recent_row_contexts[slot % RECENT_ROW_CONTEXTS];
+	struct row_context *recent = &counts->recent_row_contexts[slot % RECENT_ROW_CONTEXTS];
 
 	if (unlikely(collector->reader))
 		TRY(sample_reader_label(collector->reader, worker, sample, collector->store,
 					&wanted.labels));
 	if (unlikely(collector->pokes->count) && sample->mode == MODE_KERNEL)
-		TRY(code_time_find(&counter->code_times, leaf->function, sample->record->time,
+		TRY(code_time_find(&counts->code_times, leaf->function, sample->record->time,
 				   &wanted.code_time));
 	if (unlikely(!same_row_context(recent, &wanted))) {
 		const struct row_context *context;
@@ -98,7 +107,7 @@ static struct error *find_stacks(struct row_store *store, const struct resolved_
 	return NULL;
 }
 
-static struct error *count_hit(struct counter *counter, const struct resolved_sample *sample,
+static struct error *count_hit(struct worker_counts *counts, const struct resolved_sample *sample,
 			       const struct row_stack *stack, uint64_t code_time)
 {
 	uint64_t position = sample->ip->place.offset.value - stack->function_start.value;
@@ -106,22 +115,22 @@ static struct error *count_hit(struct counter *counter, const struct resolved_sa
 	size_t event = sample->event->index;
 
 	if (unlikely(code_time))
-		return vec_push(&counter->timed_hits,
+		return vec_push(&counts->timed_hits,
 				(struct timed_hit){ key, sample->period, code_time, event });
-	if (unlikely(event >= counter->hits.count))
-		TRY(vec_resize(&counter->hits, event + 1));
-	return tally_add(&counter->hits.items[event], key, sample->period, 0);
+	if (unlikely(event >= counts->hits.count))
+		TRY(vec_resize(&counts->hits, event + 1));
+	return tally_add(&counts->hits.items[event], key, sample->period, 0);
 }
 
-static struct error *count_measures(const struct collector *collector, struct counter *counter,
+static struct error *count_measures(const struct collector *collector, struct worker_counts *counts,
 				    const struct resolved_sample *sample, uint64_t key)
 {
-	uint64_t *sums = table_get(&counter->measures, key);
+	uint64_t *sums = table_get(&counts->measures, key);
 
 	if (!sums) {
 		sums = TRY_ALLOC(
-			arena_array(&counter->arena, collector->measure_count, sizeof(*sums)));
-		TRY(table_add(&counter->measures, key, sums));
+			arena_array(&counts->arena, collector->measure_count, sizeof(*sums)));
+		TRY(table_add(&counts->measures, key, sums));
 	}
 	sample_reader_measure(collector->reader, sample, sums);
 	return NULL;
@@ -131,20 +140,20 @@ static struct error *count_samples(struct consumer *consumer, const struct worke
 				   const struct resolved_sample *samples, size_t count)
 {
 	struct collector *collector = container_of(consumer, struct collector, consumer);
-	struct counter *counter = &collector->counters.items[worker->number];
+	struct worker_counts *counts = counts_of(collector, worker);
 	const struct row_stack *stacks[WINDOW_SAMPLES];
 	const struct row_context *context;
 
 	TRY(find_stacks(collector->store, samples, count, stacks));
 	for (size_t i = 0; i < count; i++) {
 		TRY(find_row_context(collector, worker, &samples[i], samples[i].leaf, &context));
-		TRY(tally_add(&counter->rows, row_key(context->id, stacks[i]), samples[i].period,
+		TRY(tally_add(&counts->rows, row_key(context->id, stacks[i]), samples[i].period,
 			      samples[i].sequence));
 		if (unlikely(collector->measure_count))
-			TRY(count_measures(collector, counter, &samples[i],
+			TRY(count_measures(collector, counts, &samples[i],
 					   row_key(context->id, stacks[i])));
 		if (collector->options.counts_hits)
-			TRY(count_hit(counter, &samples[i], stacks[i], context->code_time));
+			TRY(count_hit(counts, &samples[i], stacks[i], context->code_time));
 	}
 	return NULL;
 }
@@ -160,7 +169,7 @@ static struct error *count_branches(struct consumer *consumer, const struct work
 				    const struct resolved_sample *sample)
 {
 	struct collector *collector = container_of(consumer, struct collector, consumer);
-	struct tally *rows = &collector->counters.items[worker->number].rows;
+	struct tally *rows = &counts_of(collector, worker)->rows;
 	const struct row_stack *stack;
 	const struct row_context *context;
 
@@ -198,56 +207,65 @@ struct error *collector_create(struct session *session, const struct profile_opt
 		(*collector)->measure_count = options->sample_keys->measures.count;
 		TRY(sample_reader_create(session, options->sample_keys, &(*collector)->reader));
 	}
-	return vec_resize(&(*collector)->counters, session_jobs(session));
+	return vec_resize(&(*collector)->by_worker, session_jobs(session));
 }
 
 void collector_destroy(struct collector *collector)
 {
 	if (!collector)
 		return;
-	vec_for_each(counter, &collector->counters) {
-		tally_free(&counter->rows);
-		table_free(&counter->measures);
-		arena_free(&counter->arena);
-		vec_for_each(hits, &counter->hits)
+	assert(!collector->is_running);
+	vec_for_each(counts, &collector->by_worker) {
+		tally_free(&counts->rows);
+		table_free(&counts->measures);
+		arena_free(&counts->arena);
+		vec_for_each(hits, &counts->hits)
 			tally_free(hits);
-		vec_free(&counter->hits);
-		vec_free(&counter->timed_hits);
-		code_times_free(&counter->code_times);
+		vec_free(&counts->hits);
+		vec_free(&counts->timed_hits);
+		code_times_free(&counts->code_times);
 	}
-	vec_free(&collector->counters);
+	vec_free(&collector->by_worker);
 	sample_reader_destroy(collector->reader);
 	free(collector);
 }
 
-static struct error *settle_counter(void *context, size_t worker)
+static struct error *settle_counts(void *context, size_t worker)
 {
-	struct counter *counter = &((struct collector *)context)->counters.items[worker];
+	struct worker_counts *counts = &((struct collector *)context)->by_worker.items[worker];
 
-	vec_for_each(hits, &counter->hits)
+	vec_for_each(hits, &counts->hits)
 		TRY(tally_settle(hits));
-	return tally_settle(&counter->rows);
+	return tally_settle(&counts->rows);
 }
 
 struct error *collector_run(struct collector *collector)
 {
-	TRY(session_run(collector->session, &collector->consumer));
-	return pool_for(session_catalog(collector->session)->pool, collector->counters.count,
-			settle_counter, collector);
+	assert(!collector->is_running);
+	collector->is_running = true;
+
+	struct error *error = session_run(collector->session, &collector->consumer);
+
+	collector->is_running = false;
+	if (error)
+		return error;
+	return pool_for(session_catalog(collector->session)->pool, collector->by_worker.count,
+			settle_counts, collector);
 }
 
 struct error *collector_take_hits(struct collector *collector, struct profile *profile)
 {
-	vec_for_each(counter, &collector->counters) {
-		for (size_t event = 0; event < counter->hits.count; event++) {
-			struct tally *hits = &counter->hits.items[event];
+	assert(!collector->is_running);
+	vec_for_each(counts, &collector->by_worker) {
+		for (size_t event = 0; event < counts->hits.count; event++) {
+			struct tally *hits = &counts->hits.items[event];
 
 			TRY(vec_push(&profile->hits, (struct event_hits){ event, *hits }));
 			*hits = (struct tally){ 0 };
 		}
-		vec_for_each(hit, &counter->timed_hits)
+		vec_for_each(hit, &counts->timed_hits)
 			TRY(vec_push(&profile->timed_hits, *hit));
-		vec_free(&counter->timed_hits);
+		vec_free(&counts->timed_hits);
 	}
 	return NULL;
 }
@@ -260,9 +278,9 @@ static struct error *take_measures(const struct collector *collector, struct pro
 	for (size_t i = 0; count && i < profile->rows.count; i++) {
 		const struct profile_row *row = &profile->rows.items[i];
 
-		vec_for_each(counter, &collector->counters) {
-			const uint64_t *sums = table_get(&counter->measures,
-							 row_key(row->context->id, row->stack));
+		vec_for_each(counts, &collector->by_worker) {
+			const uint64_t *sums =
+				table_get(&counts->measures, row_key(row->context->id, row->stack));
 
 			if (sums)
 				measures_add(&profile->measures.items[i * count], sums, count);
@@ -276,8 +294,9 @@ struct error *collector_take_rows(struct collector *collector, struct profile *p
 	const struct row_store *store = collector->store;
 	AUTO(tally_free) struct tally all = { 0 };
 
-	vec_for_each(counter, &collector->counters)
-		TRY(tally_absorb(&all, &counter->rows));
+	assert(!collector->is_running);
+	vec_for_each(counts, &collector->by_worker)
+		TRY(tally_absorb(&all, &counts->rows));
 	TRY(tally_sort(&all));
 	TRY(vec_reserve(&profile->rows, all.entries.count));
 	vec_for_each(entry, &all.entries)

@@ -13,22 +13,22 @@
 #include "profile/tally.h"
 #include "session/session.h"
 
-/* Stacks, inlines and lines are there if the session resolves them. */
+/* What tells rows apart. Stacks, inlines and lines do so whenever the session resolves them. */
 struct profile_options {
 	const struct sample_keys *sample_keys; /* labels and measures to read; or NULL */
 	bool by_cpu;
-	bool merges_threads; /* of one name: a row then has the ids -1 */
-	bool counts_hits;    /* to annotate, although the session merges addresses */
+	bool merges_threads; /* threads of one comm share rows, whose pid and tid are -1 */
+	bool counts_hits;    /* fill `hits`, to annotate although the session merges addresses */
 	bool by_branch;	     /* each recorded branch counts once, in place of its sample */
 };
 
-/* The weight of each sampled instruction. It takes far less than a row for each would. */
+/* The hits of an event: the weight of each sampled instruction, in less memory than rows take. */
 struct event_hits {
 	size_t event_index;
 	struct tally tally; /* by hit_key() */
 };
 
-/* No function is listed that is too large for this. */
+/* `position` is an offset in the function. A function too large for 32 bits is never annotated. */
 static inline uint64_t hit_key(uint32_t function_id, uint64_t position)
 {
 	return (uint64_t)function_id << 32 | MIN(position, UINT32_MAX);
@@ -58,12 +58,12 @@ struct profile {
 	struct builds builds;
 
 	VEC(struct event_hits) hits;	  /* if they were counted; an event may have several */
-	VEC(struct timed_hit) timed_hits; /* those in patched code, which `hits` lacks */
+	VEC(struct timed_hit) timed_hits; /* the hits in patched code, which `hits` lacks */
 	struct row_store store;
 	struct collector *collector; /* until it is finished */
 };
 
-/* Runs the session, and gathers what it yields this time. */
+/* Runs the session, and makes a finished profile of the samples of this run. */
 MUST_CHECK struct error *profile_collect(struct session *session,
 					 const struct profile_options *options,
 					 struct profile **profile);
@@ -71,8 +71,8 @@ void profile_destroy(struct profile *profile);
 DEFINE_AUTO(profile_destroy, struct profile)
 
 /*
- * The same in steps. Counting runs the session, and may be repeated on a live one. Finishing makes
- * the rows and the totals; another thread may read the hits meanwhile.
+ * profile_collect() in three steps. Counting runs the session, and may be repeated on a live one.
+ * Finishing makes the rows and the totals, and another thread may read the hits meanwhile.
  */
 MUST_CHECK struct error *profile_create(struct session *session,
 					const struct profile_options *options,
@@ -80,7 +80,7 @@ MUST_CHECK struct error *profile_create(struct session *session,
 MUST_CHECK struct error *profile_count(struct profile *profile);
 MUST_CHECK struct error *profile_finish(struct profile *profile);
 
-/* Works the totals and the builds out anew, after a change to the rows or of the session. */
+/* Computes the events, totals and builds anew, after a change of the rows or of the session. */
 MUST_CHECK struct error *profile_add_up(struct profile *profile);
 
 /* Returns the sums of the measures of one of the profile's rows, or NULL if it has none. */

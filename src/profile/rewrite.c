@@ -36,7 +36,7 @@ struct error *profile_hide_unresolved(struct profile *profile)
 	return profile_add_up(profile);
 }
 
-/* At the outermost match. */
+/* Cuts a stack at the outermost function that matches. */
 static void cut_off_callees(struct function_matcher *matcher, struct row_stack *stack)
 {
 	for (uint32_t step = stack->depth; step-- > 0;) {
@@ -77,12 +77,10 @@ static struct weight fade(struct weight weight, uint64_t *carry)
 }
 
 /* The samples that go take their share of each sum along, so that the means stay. */
-static struct error *fade_measures(struct profile *profile, const uint64_t *sums, double share_gone)
+static void fade_measures(const uint64_t *sums, size_t count, double share_gone, uint64_t *faded)
 {
-	for (size_t i = 0; i < profile->measure_count; i++)
-		TRY(vec_push(&profile->measures,
-			     sums[i] - (uint64_t)round((double)sums[i] * share_gone)));
-	return NULL;
+	for (size_t i = 0; i < count; i++)
+		faded[i] = sums[i] - (uint64_t)round((double)sums[i] * share_gone);
 }
 
 struct error *profile_add_faded(struct profile *profile, const struct profile *earlier)
@@ -90,12 +88,14 @@ struct error *profile_add_faded(struct profile *profile, const struct profile *e
 	AUTO(vec_free) VEC(struct row_stack *) copies = { 0 }; /* by the earlier id */
 	AUTO(vec_free) typeof(profile->rows) later = profile->rows;
 	AUTO(vec_free) typeof(profile->measures) later_measures = profile->measures;
+	AUTO(vec_free) VEC(uint64_t) sums = { 0 };
 	uint64_t carry = 0;
 
 	assert(profile->session == earlier->session);
 	assert(profile->measure_count == earlier->measure_count);
 	profile->measures = (typeof(profile->measures)){ 0 };
 	profile->rows = (typeof(profile->rows)){ 0 };
+	TRY(vec_resize(&sums, profile->measure_count));
 	TRY(vec_resize(&copies, earlier->store.stacks.count));
 	vec_for_each(row, &earlier->rows) {
 		struct profile_row faded = { fade(row->weight, &carry) };
@@ -107,9 +107,10 @@ struct error *profile_add_faded(struct profile *profile, const struct profile *e
 			TRY(row_store_copy_stack(&profile->store, row->stack, copy));
 		faded.stack = *copy;
 		TRY(row_store_copy_context(&profile->store, row->context, &faded.context));
-		TRY(vec_push(&profile->rows, faded));
-		TRY(fade_measures(profile, profile_row_measures(earlier, row),
-				  1 - (double)faded.weight.samples / (double)row->weight.samples));
+		fade_measures(profile_row_measures(earlier, row), sums.count,
+			      1 - (double)faded.weight.samples / (double)row->weight.samples,
+			      sums.items);
+		TRY(profile_add_row(profile, faded, sums.items));
 	}
 	vec_for_each(row, &later)
 		TRY(vec_push(&profile->rows, *row));

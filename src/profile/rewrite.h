@@ -12,7 +12,8 @@ MUST_CHECK struct error *profile_hide_unresolved(struct profile *profile);
 MUST_CHECK struct error *profile_ignore_callees(struct profile *profile, const regex_t *functions);
 
 /*
- * One step of a live view: `profile` takes in seven eighths of `earlier`, of the same session, and
- * owes it nothing afterwards. Rows that fade to nothing go, so the size stays bounded.
+ * Makes one step of a live view: adds seven eighths of `earlier` to `profile`. Both must be of the
+ * same session. The rows are copied, so `earlier` may be destroyed afterwards. Rows that fade to
+ * nothing are dropped, which keeps the size bounded.
  */
 MUST_CHECK struct error *profile_add_faded(struct profile *profile, const struct profile *earlier);

@@ -1,8 +1,10 @@
 /*
- * A row of a profile: where some samples came from, what they were running, and their weight.
+ * A row of a profile: the context that some samples came from, the stack that they were running,
+ * and their weight.
  *
- * Threads by the thousand run the same few stacks, so both halves are shared between rows. Their
- * `id`s are dense within a profile. They depend on the threads' timing, as those of frames do.
+ * Thousands of threads may run the same few stacks, so contexts and stacks are interned and shared
+ * between rows. Their ids are dense within a profile. Ids depend on the timing of the workers, so
+ * they must never decide an order.
  */
 #pragma once
 
@@ -26,7 +28,7 @@ struct row_context {
 	const struct thread_name *thread;
 	const struct row_labels *labels; /* interned; NULL if there are none */
 	uint64_t code_time; /* which version of patched kernel code ran; see code/code_times.h */
-	uint32_t cpu;	    /* NO_CPU unless by CPU */
+	uint32_t cpu;	    /* NO_CPU unless profile_options.by_cpu */
 	uint32_t id;
 };
 
@@ -37,8 +39,8 @@ enum branch_prediction {
 };
 
 struct row_stack {
-	const struct frame *leaf; /* the physical frame of the ip; by branch, of its source */
-	/* By branch only, as are the prediction and the cycles. */
+	const struct frame *leaf; /* the physical frame of the ip, or of a branch's source */
+	/* The target, the prediction and the cycles are set only with profile_options.by_branch. */
 	const struct frame *branch_target;
 	uint32_t depth;
 	uint8_t end;		   /* enum stack_end */
@@ -46,11 +48,11 @@ struct row_stack {
 	uint16_t branch_cycles;
 	uint32_t id;
 
-	/* Of the leaf, so that counting a hit need not read it. */
+	/* These are copied from the leaf, so that counting a hit need not read the frame. */
 	uint32_t function_id;
 	struct file_offset function_start;
 
-	/* Innermost first, inlined frames included. As recorded: usually from `leaf` on. */
+	/* The call chain, innermost first and with inlined frames. It usually begins at `leaf`. */
 	const struct frame *frames[];
 };
 

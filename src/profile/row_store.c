@@ -122,7 +122,7 @@ static const struct row_stack *find_stack(const struct row_store *store, uint64_
 	return stack;
 }
 
-/* Under the lock. It has no frames yet. */
+/* The caller holds the lock, and fills in the frames. */
 static struct error *add_stack(struct row_store *store, const struct row_stack *head,
 			       struct row_stack **result)
 {

@@ -1,4 +1,10 @@
-/* Interns the halves of a profile's rows. Safe from any thread; only adding takes a lock. */
+/*
+ * Interns the labels, contexts and stacks of a profile's rows, and owns them.
+ *
+ * The functions are safe from any thread. A look-up takes no lock, and adding takes `lock`. What
+ * has been published does not change while workers count; a finished profile may rewrite its
+ * stacks.
+ */
 #pragma once
 
 #include "base/arena.h"
@@ -6,7 +12,7 @@
 #include "profile/row.h"
 #include "resolve/resolved_sample.h"
 
-/* A zeroed one is empty. */
+/* A zeroed store is empty. */
 struct row_store {
 	struct shared_table label_table, context_table, stack_table;
 
@@ -33,7 +39,7 @@ MUST_CHECK struct error *row_store_copy_context(struct row_store *store,
 MUST_CHECK struct error *row_store_stack(struct row_store *store, const struct row_stack *head,
 					 const struct stack_entry *entries,
 					 const struct row_stack **stack);
-/* A copy of any profile's stack. It has an id, but is not interned. */
+/* Copies a stack of any store. The copy gets an id of this store, but is not interned. */
 MUST_CHECK struct error *row_store_copy_stack(struct row_store *store,
 					      const struct row_stack *stack,
 					      struct row_stack **copy);
@@ -44,7 +50,7 @@ static inline bool same_row_context(const struct row_context *a, const struct ro
 	       a->cpu == b->cpu && a->code_time == b->code_time;
 }
 
-/* All of a sample's stack but its frames. */
+/* Fills in everything of a sample's stack except its frames. */
 static ALWAYS_INLINE void row_stack_set_head(struct row_stack *head,
 					     const struct resolved_sample *sample)
 {
@@ -55,14 +61,14 @@ static ALWAYS_INLINE void row_stack_set_head(struct row_stack *head,
 	};
 }
 
-/* The small fields in one word, which is quicker to hash and to compare. */
+/* Packs a stack's small fields into one word, which is quicker to hash and to compare. */
 static ALWAYS_INLINE uint64_t stack_details(const struct row_stack *stack)
 {
 	return stack->depth | (uint64_t)stack->end << 32 |
 	       (uint64_t)stack->branch_prediction << 40 | (uint64_t)stack->branch_cycles << 48;
 }
 
-/* For a caller that looks many stacks up at once. */
+/* The hash under which `stack_table` keeps a stack, for a caller that prefetches many at once. */
 static ALWAYS_INLINE uint64_t hash_stack(const struct row_stack *head,
 					 const struct stack_entry *entries)
 {

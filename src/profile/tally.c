@@ -7,7 +7,7 @@
 enum {
 	FIRST_INDEX_BITS = 8,
 	MOST_WAITING = 16384,
-	FETCH_DISTANCE = 12,
+	TALLY_FETCH_DISTANCE = 12,
 };
 
 static inline size_t home_of(const struct tally *tally, uint64_t key)
@@ -26,7 +26,7 @@ static inline uint32_t *slot_of(const struct tally *tally, uint64_t key)
 	return &tally->index[slot];
 }
 
-/* Not by realloc(), which would read the unused end, and so map it to the zero page. */
+/* Avoids realloc(), which would read the unused end and so map it to the zero page. */
 static struct error *move_entries(struct tally *tally, size_t capacity)
 {
 	struct tally_entry *entries = TRY_ALLOC(reallocarray(NULL, capacity, sizeof(*entries)));
@@ -63,7 +63,7 @@ static struct error *reserve(struct tally *tally, size_t extra)
 	return NULL;
 }
 
-/* There is room. */
+/* The caller has reserved room for the entry. */
 static inline void put(struct tally *tally, struct tally_entry more)
 {
 	uint32_t *slot = slot_of(tally, more.key);
@@ -80,7 +80,7 @@ static inline void put(struct tally *tally, struct tally_entry more)
 	weight_add(&entry->weight, more.weight);
 }
 
-/* For two keys that are coming up: the slot of the later, and the entry of the sooner. */
+/* Prefetches the index slot of the key `later`, and the entry of the key `sooner`. */
 static inline void fetch_ahead(const struct tally *tally, uint64_t sooner, uint64_t later)
 {
 	uint32_t number = tally->index[home_of(tally, sooner)];
@@ -91,15 +91,15 @@ static inline void fetch_ahead(const struct tally *tally, uint64_t sooner, uint6
 
 struct error *tally_settle(struct tally *tally)
 {
-	const struct addition *waiting = tally->waiting.items;
+	const struct tally_addition *waiting = tally->waiting.items;
 	size_t count = tally->waiting.count;
 
 	tally->waiting.count = 0;
 	TRY(reserve(tally, count));
 	for (size_t i = 0; i < count; i++) {
-		if (i + 2 * FETCH_DISTANCE < count)
-			fetch_ahead(tally, waiting[i + FETCH_DISTANCE].key,
-				    waiting[i + 2 * FETCH_DISTANCE].key);
+		if (i + 2 * TALLY_FETCH_DISTANCE < count)
+			fetch_ahead(tally, waiting[i + TALLY_FETCH_DISTANCE].key,
+				    waiting[i + 2 * TALLY_FETCH_DISTANCE].key);
 		put(tally, (struct tally_entry){ waiting[i].sequence,
 						 waiting[i].key,
 						 { .samples = 1, .period = waiting[i].period } });
@@ -126,9 +126,9 @@ struct error *tally_absorb(struct tally *tally, struct tally *other)
 	}
 	TRY(reserve(tally, count));
 	for (size_t i = 0; i < count; i++) {
-		if (i + 2 * FETCH_DISTANCE < count)
-			fetch_ahead(tally, entries[i + FETCH_DISTANCE].key,
-				    entries[i + 2 * FETCH_DISTANCE].key);
+		if (i + 2 * TALLY_FETCH_DISTANCE < count)
+			fetch_ahead(tally, entries[i + TALLY_FETCH_DISTANCE].key,
+				    entries[i + 2 * TALLY_FETCH_DISTANCE].key);
 		put(tally, entries[i]);
 	}
 	tally_free(other);

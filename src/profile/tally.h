@@ -1,9 +1,10 @@
 /*
- * Weights under 64-bit keys. One thread at a time. A zeroed tally is empty.
+ * A tally adds up weights under 64-bit keys. Only one thread may use it at a time, and a zeroed
+ * tally is empty.
  *
  * The entries lie side by side and are found through a small index, since a sparse table of them
- * would cost more in fresh pages than in look-ups. Additions wait, and go in by the thousand: the
- * tally's pages then stay in the TLB while they are used, and keep out of it the rest of the time.
+ * would cost more in fresh pages than in look-ups. Additions are buffered and applied by the
+ * thousand, so the tally's pages stay in the TLB while they are used, and out of it otherwise.
  */
 #pragma once
 
@@ -11,12 +12,12 @@
 #include "profile/weight.h"
 
 struct tally_entry {
-	uint64_t first_sequence; /* the lowest that was counted */
+	uint64_t first_sequence; /* the lowest sequence number among its samples */
 	uint64_t key;
 	struct weight weight;
 };
 
-struct addition {
+struct tally_addition {
 	uint64_t key, period, sequence;
 };
 
@@ -24,19 +25,19 @@ struct tally {
 	VEC(struct tally_entry) entries;
 	uint32_t *index; /* a hash table of entries' numbers, from 1 */
 	unsigned index_bits;
-	VEC(struct addition) waiting;
+	VEC(struct tally_addition) waiting;
 };
 
-/* Puts the waiting additions in the entries. The next two need that done. */
+/* Applies the buffered additions. Call it before reading, absorbing or sorting a tally. */
 MUST_CHECK struct error *tally_settle(struct tally *tally);
-/* Leaves `other` empty. */
+/* Adds all of `other` to `tally`, and leaves `other` empty. */
 MUST_CHECK struct error *tally_absorb(struct tally *tally, struct tally *other);
-/* By `first_sequence`. Nothing can be added afterwards. */
+/* Sorts the entries by `first_sequence`. Nothing can be added afterwards. */
 MUST_CHECK struct error *tally_sort(struct tally *tally);
 
 void tally_free(struct tally *tally);
 
-/* The rarer half of tally_add(). */
+/* The slow path of tally_add(): it empties the buffer of additions, and may enlarge it. */
 MUST_CHECK struct error *tally_make_room(struct tally *tally);
 
 /* Counts one sample. */
@@ -45,6 +46,7 @@ MUST_CHECK static inline struct error *tally_add(struct tally *tally, uint64_t k
 {
 	if (unlikely(tally->waiting.count == tally->waiting.capacity))
 		TRY(tally_make_room(tally));
-	tally->waiting.items[tally->waiting.count++] = (struct addition){ key, period, sequence };
+	tally->waiting.items[tally->waiting.count++] =
+		(struct tally_addition){ key, period, sequence };
 	return NULL;
 }

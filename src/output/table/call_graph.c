@@ -9,13 +9,13 @@ enum {
 	FLAT_FRAME_MARGIN = 16,
 };
 
-struct printer {
+struct call_graph_printer {
 	const struct graph_context *graph;
 	struct text *out;
 	struct text margin; /* what begins each line at this depth */
 };
 
-static void printer_free(struct printer *printer)
+static void printer_free(struct call_graph_printer *printer)
 {
 	text_free(&printer->margin);
 }
@@ -65,19 +65,19 @@ void call_graph_put_value(const struct graph_context *graph, struct weight weigh
 			0);
 }
 
-static void begin_line(struct printer *printer, const char *start)
+static void begin_line(struct call_graph_printer *printer, const char *start)
 {
 	text_put(printer->out, printer->margin.data, printer->margin.size);
 	text_puts(printer->out, start);
 }
 
-static void end_line_with(struct printer *printer, const struct frame *frame)
+static void end_line_with(struct call_graph_printer *printer, const struct frame *frame)
 {
 	call_graph_put_frame(printer->graph, frame, printer->out);
 	text_put_char(printer->out, '\n');
 }
 
-static void begin_branch(struct printer *printer, bool is_last, struct weight weight,
+static void begin_branch(struct call_graph_printer *printer, bool is_last, struct weight weight,
 			 uint64_t whole)
 {
 	begin_line(printer, is_last ? " --" : "|--");
@@ -91,7 +91,7 @@ static struct weight weight_minus(struct weight whole, struct weight part)
 }
 
 /* In a fractal graph the children are shares of `whole`, and "[...]" stands for what they lack. */
-static void print_children(struct printer *printer, const struct call_node *node,
+static void print_children(struct call_graph_printer *printer, const struct call_node *node,
 			   struct weight whole)
 {
 	bool is_fractal = printer->graph->options->mode == GRAPH_FRACTAL;
@@ -125,7 +125,7 @@ static void print_children(struct printer *printer, const struct call_node *node
 }
 
 /* The run that all of an entry's chains begin with needs no percentage. */
-static void print_trunk(struct printer *printer, const struct call_node *trunk)
+static void print_trunk(struct call_graph_printer *printer, const struct call_node *trunk)
 {
 	size_t first = printer->graph->skips_own_name ? 1 : 0;
 	size_t count = graph_shown_count(printer->graph->options, trunk->frame_count - first);
@@ -140,10 +140,11 @@ static void print_trunk(struct printer *printer, const struct call_node *trunk)
 	}
 }
 
-static struct error *print_tree(const struct graph_context *graph, const struct entry *entry,
-				const struct call_node *root, struct text *out)
+static struct error *print_tree(const struct graph_context *graph,
+				const struct histogram_entry *entry, const struct call_node *root,
+				struct text *out)
 {
-	AUTO(printer_free) struct printer printer = { graph, out };
+	AUTO(printer_free) struct call_graph_printer printer = { graph, out };
 	struct weight whole = { root->total.samples, entry->counts[0].total_period };
 	size_t start = out->size;
 
@@ -197,8 +198,8 @@ static struct error *print_chains(const struct graph_context *graph, const struc
 	return NULL;
 }
 
-struct error *call_graph_print(const struct graph_context *graph, const struct entry *entry,
-			       struct text *out)
+struct error *call_graph_print(const struct graph_context *graph,
+			       const struct histogram_entry *entry, struct text *out)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	struct call_node root;

@@ -13,11 +13,11 @@ struct graph_context {
 };
 
 MUST_CHECK struct error *call_graph_print(const struct graph_context *graph,
-					  const struct entry *entry, struct text *out);
+					  const struct histogram_entry *entry, struct text *out);
 
-/* A frame as the graph names it. */
+/* Appends the name of a frame, with its line or offset if the graph tells those apart. */
 void call_graph_put_frame(const struct graph_context *graph, const struct frame *frame,
 			  struct text *out);
-/* `whole` is the period that makes 100%. */
+/* Appends a percentage, a period or a count. `whole` is the period that makes 100%. */
 void call_graph_put_value(const struct graph_context *graph, struct weight weight, uint64_t whole,
 			  struct text *out);

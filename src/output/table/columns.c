@@ -8,12 +8,13 @@ enum {
 	TIER_INDENT = 3,
 };
 
-static bool shows_event(const struct columns *columns, const struct table_event *member)
+static bool shows_event(const struct table_columns *columns, const struct table_event *member)
 {
 	return member->total.samples || columns->options->keeps_empty_events;
 }
 
-static unsigned measure_metric(const struct columns *columns, const struct table_column *column)
+static unsigned measure_metric(const struct table_columns *columns,
+			       const struct table_column *column)
 {
 	unsigned each = column->slot.key->width, width = 0;
 
@@ -22,7 +23,8 @@ static unsigned measure_metric(const struct columns *columns, const struct table
 	return MAX(MAX(width, column->given_width ?: each), (unsigned)strlen(column->title));
 }
 
-static unsigned measure_values(const struct columns *columns, const struct table_column *column)
+static unsigned measure_values(const struct table_columns *columns,
+			       const struct table_column *column)
 {
 	const struct sort_key *key = column->slot.key;
 	size_t width = MAX(key->width, strlen(column->title));
@@ -41,10 +43,11 @@ static unsigned measure_values(const struct columns *columns, const struct table
 	return (unsigned)width;
 }
 
-struct columns columns_measure(const struct histogram *histogram, const struct event_table *table,
-			       const struct column_options *options)
+struct table_columns columns_measure(const struct histogram *histogram,
+				     const struct event_table *table,
+				     const struct column_options *options)
 {
-	struct columns columns = { options, histogram, table };
+	struct table_columns columns = { options, histogram, table };
 
 	for (size_t i = 0; i < options->keys.count; i++) {
 		const struct sort_key *key = options->keys.items[i];
@@ -66,7 +69,7 @@ struct columns columns_measure(const struct histogram *histogram, const struct e
 	return columns;
 }
 
-void columns_put_titles(const struct columns *columns, struct text *out)
+void columns_put_titles(const struct table_columns *columns, struct text *out)
 {
 	const char *separator = columns->options->separator;
 
@@ -116,8 +119,9 @@ void put_percent(struct text *out, double percent, int width, bool color)
 }
 
 /* Appends a metric's number for one event of the table. */
-static void put_number(const struct columns *columns, struct key_slot metric,
-		       const struct entry *entry, size_t member, int width, struct text *out)
+static void put_number(const struct table_columns *columns, struct key_slot metric,
+		       const struct histogram_entry *entry, size_t member, int width,
+		       struct text *out)
 {
 	uint64_t value = entry_metric(columns->table, entry, member, metric);
 	uint64_t whole = columns->table->events.items[member].total.period;
@@ -137,8 +141,8 @@ static void put_number(const struct columns *columns, struct key_slot metric,
 	}
 }
 
-void column_put_metric(const struct columns *columns, const struct table_column *column,
-		       const struct entry *entry, struct text *out)
+void column_put_metric(const struct table_columns *columns, const struct table_column *column,
+		       const struct histogram_entry *entry, struct text *out)
 {
 	const struct sort_key *key = column->slot.key;
 	int width = columns->options->separator ? 0 : (int)(column->given_width ?: key->width) - 1;
@@ -180,8 +184,8 @@ void put_key_value(struct text *out, const struct key_value *value)
 	put_key_cut(out, value, SIZE_MAX);
 }
 
-static void put_value(const struct columns *columns, const struct table_column *column,
-		      const struct entry *entry, struct text *out)
+static void put_value(const struct table_columns *columns, const struct table_column *column,
+		      const struct histogram_entry *entry, struct text *out)
 {
 	const struct key_value *value = entry_value(entry, column->slot);
 	const char *separator = columns->options->separator;
@@ -198,7 +202,7 @@ static void put_value(const struct columns *columns, const struct table_column *
 }
 
 /* perf pads most columns even at the end of a line. */
-static bool is_padded_at_end(const struct table_column *column, const struct entry *entry)
+static bool is_padded_at_end(const struct table_column *column, const struct histogram_entry *entry)
 {
 	const struct sort_key *key = column->slot.key;
 
@@ -206,7 +210,8 @@ static bool is_padded_at_end(const struct table_column *column, const struct ent
 	       !entry_value(entry, column->slot)->function;
 }
 
-void columns_put_entry(const struct columns *columns, const struct entry *entry, struct text *out)
+void columns_put_entry(const struct table_columns *columns, const struct histogram_entry *entry,
+		       struct text *out)
 {
 	const char *separator = columns->options->separator;
 
@@ -228,7 +233,7 @@ void columns_put_entry(const struct columns *columns, const struct entry *entry,
 }
 
 /* Every key of a hierarchy has a column. */
-static const struct table_column *column_of(const struct columns *columns,
+static const struct table_column *column_of(const struct table_columns *columns,
 					    const struct sort_key *key)
 {
 	const struct table_column *column = columns->items;
@@ -238,7 +243,7 @@ static const struct table_column *column_of(const struct columns *columns,
 	return column;
 }
 
-void columns_put_tier_titles(const struct columns *columns, const struct key_list *keys,
+void columns_put_tier_titles(const struct table_columns *columns, const struct key_list *keys,
 			     struct text *out)
 {
 	size_t metrics_width = TIER_INDENT * (keys->count - 1), keys_width = 0;
@@ -271,8 +276,8 @@ void columns_put_tier_titles(const struct columns *columns, const struct key_lis
 	text_puts(out, "\n#\n");
 }
 
-void columns_put_tier(const struct columns *columns, const struct key_list *keys, struct tier tier,
-		      struct text *out)
+void columns_put_tier(const struct table_columns *columns, const struct key_list *keys,
+		      struct hierarchy_tier tier, struct text *out)
 {
 	const struct table_column *last = column_of(columns, keys->items[tier.depth]);
 	struct key_value value = *entry_value(tier.entry, last->slot);
@@ -290,7 +295,7 @@ void columns_put_tier(const struct columns *columns, const struct key_list *keys
 	text_put_char(out, '\n');
 }
 
-double entry_percent(const struct event_table *table, const struct entry *entry)
+double entry_percent(const struct event_table *table, const struct histogram_entry *entry)
 {
 	return percent_of(entry->counts[0].total_period, table->events.items[0].total.period);
 }

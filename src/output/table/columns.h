@@ -9,7 +9,7 @@ struct column_options {
 	unsigned widths[KEY_LIST_CAPACITY]; /* of each of `keys`; 0 to fit the contents */
 	const char *separator;		    /* NULL for two spaces */
 	bool is_beside_children;	    /* see sort_key.title_beside_children */
-	bool keeps_empty_events;	    /* of a group */
+	bool keeps_empty_events;	    /* show the events of a group that have no samples */
 	bool color;
 };
 
@@ -21,7 +21,7 @@ struct table_column {
 };
 
 /* The columns of one table, measured. They borrow the options and the histogram. */
-struct columns {
+struct table_columns {
 	const struct column_options *options;
 	const struct histogram *histogram;
 	const struct event_table *table;
@@ -29,31 +29,33 @@ struct columns {
 	size_t count;
 };
 
-struct columns columns_measure(const struct histogram *histogram, const struct event_table *table,
-			       const struct column_options *options);
+struct table_columns columns_measure(const struct histogram *histogram,
+				     const struct event_table *table,
+				     const struct column_options *options);
 
 /* The lines of a plain table. */
-void columns_put_titles(const struct columns *columns, struct text *out);
-void columns_put_entry(const struct columns *columns, const struct entry *entry, struct text *out);
+void columns_put_titles(const struct table_columns *columns, struct text *out);
+void columns_put_entry(const struct table_columns *columns, const struct histogram_entry *entry,
+		       struct text *out);
 
 /* The lines of a hierarchy, whose last column shows whichever of `keys` a tier stands for. */
-void columns_put_tier_titles(const struct columns *columns, const struct key_list *keys,
+void columns_put_tier_titles(const struct table_columns *columns, const struct key_list *keys,
 			     struct text *out);
-void columns_put_tier(const struct columns *columns, const struct key_list *keys, struct tier tier,
-		      struct text *out);
+void columns_put_tier(const struct table_columns *columns, const struct key_list *keys,
+		      struct hierarchy_tier tier, struct text *out);
 
 /* Single cells, for a caller that lays out a line itself. A value is neither padded nor cut. */
-void column_put_metric(const struct columns *columns, const struct table_column *column,
-		       const struct entry *entry, struct text *out);
+void column_put_metric(const struct table_columns *columns, const struct table_column *column,
+		       const struct histogram_entry *entry, struct text *out);
 void put_key_value(struct text *out, const struct key_value *value);
 
-/* The share that --percent-limit is compared with. */
-double entry_percent(const struct event_table *table, const struct entry *entry);
+/* Returns the share of an entry that --percent-limit is compared with. */
+double entry_percent(const struct event_table *table, const struct histogram_entry *entry);
 
-/* As "%*.2f%%" would, and in the colour of its heat if asked. */
+/* Appends a percentage as "%*.2f%%" would, and with `color` in the colour of its heat. */
 void put_percent(struct text *out, double percent, int width, bool color);
 
-/* "cycles", or "anon group { cycles, instructions }". */
+/* Appends the events of a table: "cycles", or "anon group { cycles, instructions }". */
 void put_table_name(struct text *out, const struct event_table *table);
-/* "743 " or "20K". */
+/* Appends a rounded count and its unit: "743 " or "20K". */
 void put_short_count(struct text *out, uint64_t count);

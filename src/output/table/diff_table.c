@@ -6,10 +6,10 @@
 #include "output/color.h"
 
 enum {
-	MAX_PADDING = 60 /* so that one long name does not widen every row */
+	DIFF_MAX_PADDING = 60 /* so that one long name does not widen every row */
 };
 
-enum column_kind {
+enum diff_column_kind {
 	COLUMN_BASELINE,
 	COLUMN_RESULT,
 	COLUMN_FORMULA,
@@ -17,27 +17,27 @@ enum column_kind {
 	COLUMN_KEY,
 };
 
-struct column {
-	enum column_kind kind;
+struct diff_column {
+	enum diff_column_kind kind;
 	size_t index; /* of its recording or its key */
 	const char *title;
 	size_t width;
 };
 
-struct row {
+struct diff_row {
 	const struct compared_entry *entry;
 	double rank;
 };
 
-struct printer {
+struct diff_printer {
 	const struct diff_style *style;
 	const struct compared_event *table;
-	VEC(struct column) columns;
-	VEC(struct row) rows;
+	VEC(struct diff_column) columns;
+	VEC(struct diff_row) rows;
 	struct text text, cell;
 };
 
-static void printer_free(struct printer *printer)
+static void printer_free(struct diff_printer *printer)
 {
 	vec_free(&printer->columns);
 	vec_free(&printer->rows);
@@ -45,7 +45,7 @@ static void printer_free(struct printer *printer)
 	text_free(&printer->cell);
 }
 
-static double percent_in(const struct printer *printer, const struct compared_entry *entry,
+static double percent_in(const struct diff_printer *printer, const struct compared_entry *entry,
 			 size_t recording)
 {
 	return percent_of(entry->weights[recording].period,
@@ -53,7 +53,7 @@ static double percent_in(const struct printer *printer, const struct compared_en
 }
 
 /* NAN if there is none. */
-static double result_in(const struct printer *printer, const struct compared_entry *entry,
+static double result_in(const struct diff_printer *printer, const struct compared_entry *entry,
 			size_t recording)
 {
 	const int64_t *weights = printer->style->weights;
@@ -80,7 +80,7 @@ static bool is_delta(const struct diff_style *style)
 	return style->method == DIFF_DELTA || style->method == DIFF_DELTA_ABS;
 }
 
-static void put_formula(struct printer *printer, const struct compared_entry *entry,
+static void put_formula(struct diff_printer *printer, const struct compared_entry *entry,
 			size_t recording)
 {
 	uint64_t before = entry->weights[0].period, after = entry->weights[recording].period;
@@ -99,7 +99,7 @@ static void put_formula(struct printer *printer, const struct compared_entry *en
 			    style->weights[1], before, style->weights[0]);
 }
 
-static const char *cell_of(struct printer *printer, const struct column *column,
+static const char *cell_of(struct diff_printer *printer, const struct diff_column *column,
 			   const struct compared_entry *entry)
 {
 	const struct diff_style *style = printer->style;
@@ -140,7 +140,7 @@ static const char *cell_of(struct printer *printer, const struct column *column,
 }
 
 /* Half a point more is red, and half a point less is green. */
-static const char *color_of(const struct printer *printer, const struct column *column,
+static const char *color_of(const struct diff_printer *printer, const struct diff_column *column,
 			    const struct compared_entry *entry)
 {
 	if (!printer->style->color || column->kind != COLUMN_RESULT || !is_delta(printer->style))
@@ -161,8 +161,8 @@ static void put_separated(struct text *text, const char *cell, const char *separ
 	text_puts(text, cell);
 }
 
-static void put_cell(struct printer *printer, const struct column *column, const char *cell,
-		     const char *color)
+static void put_cell(struct diff_printer *printer, const struct diff_column *column,
+		     const char *cell, const char *color)
 {
 	const char *separator = printer->style->separator;
 	bool is_last = column == vec_last(&printer->columns);
@@ -180,7 +180,7 @@ static void put_cell(struct printer *printer, const struct column *column, const
 	text_puts(text, is_last ? "\n" : separator ?: "  ");
 }
 
-static void put_header(struct printer *printer)
+static void put_header(struct diff_printer *printer)
 {
 	struct text *text = &printer->text;
 
@@ -198,14 +198,14 @@ static void put_header(struct printer *printer)
 
 static int compare_rows(const void *left, const void *right)
 {
-	const struct row *a = left, *b = right;
+	const struct diff_row *a = left, *b = right;
 
 	return COMPARE(b->rank, a->rank)
 		       ?: memcmp(a->entry->keys, b->entry->keys,
 				 MIN(a->entry->keys_size, b->entry->keys_size));
 }
 
-static struct error *sort_rows(struct printer *printer)
+static struct error *sort_rows(struct diff_printer *printer)
 {
 	const struct diff_style *style = printer->style;
 
@@ -218,13 +218,13 @@ static struct error *sort_rows(struct printer *printer)
 			rank = fabs(rank);
 		if (!style->baseline_only || (*entry)->weights[0].samples)
 			TRY(vec_push(&printer->rows,
-				     (struct row){ *entry, isnan(rank) ? -INFINITY : rank }));
+				     (struct diff_row){ *entry, isnan(rank) ? -INFINITY : rank }));
 	}
 	vec_sort(&printer->rows, compare_rows);
 	return NULL;
 }
 
-static struct error *print_table(struct printer *printer, struct sink *sink)
+static struct error *print_table(struct diff_printer *printer, struct sink *sink)
 {
 	TRY(sort_rows(printer));
 	vec_for_each(column, &printer->columns) {
@@ -232,7 +232,7 @@ static struct error *print_table(struct printer *printer, struct sink *sink)
 		vec_for_each(row, &printer->rows) {
 			size_t length = strlen(cell_of(printer, column, row->entry));
 
-			column->width = MAX(column->width, MIN(length, MAX_PADDING));
+			column->width = MAX(column->width, MIN(length, DIFF_MAX_PADDING));
 		}
 	}
 	if (!printer->style->no_headers)
@@ -247,13 +247,14 @@ static struct error *print_table(struct printer *printer, struct sink *sink)
 	return text_error(&printer->cell);
 }
 
-static struct error *add_column(struct printer *printer, enum column_kind kind, size_t index,
-				const char *title)
+static struct error *add_column(struct diff_printer *printer, enum diff_column_kind kind,
+				size_t index, const char *title)
 {
-	return vec_push(&printer->columns, (struct column){ kind, index, title });
+	return vec_push(&printer->columns, (struct diff_column){ kind, index, title });
 }
 
-static struct error *choose_columns(struct printer *printer, const struct comparison *comparison)
+static struct error *choose_columns(struct diff_printer *printer,
+				    const struct histogram_comparison *comparison)
 {
 	static const char *const titles[] = {
 		[DIFF_DELTA_ABS] = "Delta Abs",
@@ -283,10 +284,11 @@ static bool has_both_sides(const struct compared_event *table)
 	return table->totals[0].samples && table->totals[0].samples < table->event->total.samples;
 }
 
-struct error *diff_table_print(const struct comparison *comparison, const struct diff_style *style,
-			       const struct notifier *notifier, struct sink *sink)
+struct error *diff_table_print(const struct histogram_comparison *comparison,
+			       const struct diff_style *style, const struct notifier *notifier,
+			       struct sink *sink)
 {
-	AUTO(printer_free) struct printer printer = { .style = style };
+	AUTO(printer_free) struct diff_printer printer = { .style = style };
 	const struct merged_event *chosen = NULL;
 
 	if (comparison->events.wanted)

@@ -18,7 +18,7 @@ struct diff_style {
 	const char *separator; /* NULL for aligned columns */
 };
 
-/* One table for each event that the baseline and another recording both sampled. */
-MUST_CHECK struct error *diff_table_print(const struct comparison *comparison,
+/* Prints a table for each event that the baseline and another recording both sampled. */
+MUST_CHECK struct error *diff_table_print(const struct histogram_comparison *comparison,
 					  const struct diff_style *style,
 					  const struct notifier *notifier, struct sink *sink);

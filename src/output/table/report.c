@@ -7,15 +7,15 @@
 enum {
 	SLICES_PER_ROUND = 64,
 	LONGEST_SLICE = 256,
-	FETCH_DISTANCE = 3,
+	ENTRY_FETCH_DISTANCE = 3,
 };
 
 struct table_printer {
 	const struct report_options *options;
-	struct columns columns;
+	struct table_columns columns;
 	struct graph_context graph;
 	struct hierarchy hierarchy;
-	VEC(struct tier) entries; /* those that are shown */
+	VEC(struct hierarchy_tier) entries; /* those that are shown */
 
 	size_t round_start, slice_length;
 	struct text slices[SLICES_PER_ROUND];
@@ -30,7 +30,7 @@ static void table_printer_free(struct table_printer *printer)
 }
 
 bool report_shows(const struct report_options *options, const struct event_table *table,
-		  const struct entry *entry)
+		  const struct histogram_entry *entry)
 {
 	return entry_percent(table, entry) >= options->percent_limit;
 }
@@ -84,15 +84,16 @@ void report_put_preamble(const struct histogram *histogram, const struct filter_
 }
 
 /* An entry leads to its values, and those to their text. Sorting has scattered them. */
-static void prefetch_entries(const struct table_printer *printer, const struct tier *tiers)
+static void prefetch_entries(const struct table_printer *printer,
+			     const struct hierarchy_tier *tiers)
 {
-	const struct entry *far = tiers[3 * FETCH_DISTANCE].entry;
-	const struct entry *near = tiers[FETCH_DISTANCE].entry;
+	const struct histogram_entry *far = tiers[3 * ENTRY_FETCH_DISTANCE].entry;
+	const struct histogram_entry *near = tiers[ENTRY_FETCH_DISTANCE].entry;
 
 	prefetch(&far->frame_values);
 	prefetch(&far->counts[0].total_period);
-	prefetch(tiers[2 * FETCH_DISTANCE].entry->frame_values);
-	prefetch(tiers[2 * FETCH_DISTANCE].entry->frame_values + 2);
+	prefetch(tiers[2 * ENTRY_FETCH_DISTANCE].entry->frame_values);
+	prefetch(tiers[2 * ENTRY_FETCH_DISTANCE].entry->frame_values + 2);
 	for (size_t i = 0; i < printer->columns.histogram->frame_keys.count; i++) {
 		prefetch(near->frame_values[i].text);
 		prefetch(near->frame_values[i].function);
@@ -109,9 +110,9 @@ static struct error *format_slice(void *context, size_t slice)
 	struct error *error = NULL;
 
 	for (size_t i = start; i < end && !error; i++) {
-		struct tier tier = printer->entries.items[i];
+		struct hierarchy_tier tier = printer->entries.items[i];
 
-		if (i + 3 * FETCH_DISTANCE < end)
+		if (i + 3 * ENTRY_FETCH_DISTANCE < end)
 			prefetch_entries(printer, &printer->entries.items[i]);
 		if (printer->hierarchy.keys.count)
 			columns_put_tier(&printer->columns, &printer->hierarchy.keys, tier, &out);
@@ -161,7 +162,7 @@ static void put_heading(const struct table_printer *printer, struct text *out)
 		columns_put_titles(&printer->columns, out);
 }
 
-static struct error *offer(struct table_printer *printer, struct tier tier)
+static struct error *offer(struct table_printer *printer, struct hierarchy_tier tier)
 {
 	const struct report_options *options = printer->options;
 	bool is_full = options->max_entries && printer->entries.count == options->max_entries;
@@ -182,7 +183,7 @@ static struct error *choose_entries(struct table_printer *printer)
 			TRY(offer(printer, *tier));
 	} else {
 		vec_for_each(entry, &table->entries)
-			TRY(offer(printer, (struct tier){ *entry }));
+			TRY(offer(printer, (struct hierarchy_tier){ *entry }));
 	}
 	return NULL;
 }

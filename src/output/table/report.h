@@ -8,11 +8,11 @@ struct report_options {
 	struct column_options columns;
 	struct graph_options graph;
 	bool graph_skips_own_name;
-	bool is_hierarchy; /* needs a key, and no children */
+	bool is_hierarchy; /* the histogram must have been built without children */
 	double percent_limit;
 	size_t max_entries;	 /* of each table; 0 for all */
 	const char *time_slices; /* for the heading; or NULL */
-	bool quiet;		 /* entries only */
+	bool quiet;		 /* print the entries without headings */
 };
 
 /*
@@ -32,4 +32,4 @@ bool report_needs_text(const struct report_options *options);
 
 /* Whether an entry reaches the percent limit. */
 bool report_shows(const struct report_options *options, const struct event_table *table,
-		  const struct entry *entry);
+		  const struct histogram_entry *entry);

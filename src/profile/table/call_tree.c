@@ -9,18 +9,18 @@
 #include "base/sort.h"
 
 enum {
-	PREFETCH_STEP = 8
+	CHAIN_PREFETCH_STEP = 8
 };
 
 /* What is left of one chain. */
-struct chain {
+struct chain_rest {
 	const struct frame *const *next;
 	struct weight weight;
 	uint32_t left;
 	uint32_t group; /* while its node is split */
 };
 
-struct group {
+struct chain_group {
 	const struct frame *frame;
 	struct weight weight;
 	size_t count, start;
@@ -32,11 +32,11 @@ struct tree_builder {
 	struct arena *arena;
 	uint64_t least_period;
 	ptrdiff_t direction; /* from a frame to the next */
-	VEC(struct chain) chains, moved;
+	VEC(struct chain_rest) chains, moved;
 };
 
-struct groups {
-	VEC(struct group) list;
+struct chain_groups {
+	VEC(struct chain_group) list;
 	struct table by_frame; /* to an index, plus one */
 };
 
@@ -46,7 +46,7 @@ static void tree_builder_free(struct tree_builder *builder)
 	vec_free(&builder->moved);
 }
 
-static void groups_free(struct groups *groups)
+static void groups_free(struct chain_groups *groups)
 {
 	vec_free(&groups->list);
 	table_free(&groups->by_frame);
@@ -79,8 +79,8 @@ static uint64_t hash_step(const struct tree_builder *builder, const struct frame
 	return hash_add(hash_pointer(0, builds_stand_in(builder->builds, frame->function)), detail);
 }
 
-static struct error *join_group(const struct tree_builder *builder, struct groups *groups,
-				struct chain *chain)
+static struct error *join_group(const struct tree_builder *builder, struct chain_groups *groups,
+				struct chain_rest *chain)
 {
 	const struct frame *frame = *chain->next;
 	uint64_t hash = hash_step(builder, frame);
@@ -98,35 +98,35 @@ static struct error *join_group(const struct tree_builder *builder, struct group
 		}
 	}
 	chain->group = (uint32_t)groups->list.count;
-	TRY(vec_push(&groups->list, (struct group){ frame, chain->weight, 1 }));
+	TRY(vec_push(&groups->list, (struct chain_group){ frame, chain->weight, 1 }));
 	return table_add(&groups->by_frame, hash, (void *)(uintptr_t)groups->list.count);
 }
 
 /* Later objects and higher addresses first, which is how perf breaks ties. */
 static int compare_places(const void *left, const void *right)
 {
-	const struct frame *a = ((const struct group *)left)->frame;
-	const struct frame *b = ((const struct group *)right)->frame;
+	const struct frame *a = ((const struct chain_group *)left)->frame;
+	const struct frame *b = ((const struct chain_group *)right)->frame;
 	size_t a_object = frame_object(a) ? frame_object(a)->index + 1 : 0;
 	size_t b_object = frame_object(b) ? frame_object(b)->index + 1 : 0;
 
 	return COMPARE(b_object, a_object)
 		       ?: COMPARE(b->place.offset.value, a->place.offset.value)
 		       ?: strcmp(b->function->name, a->function->name)
-		       ?: COMPARE(((const struct group *)left)->start,
-				  ((const struct group *)right)->start);
+		       ?: COMPARE(((const struct chain_group *)left)->start,
+				  ((const struct chain_group *)right)->start);
 }
 
 static int compare_weights(const void *left, const void *right)
 {
-	const struct group *a = left, *b = right;
+	const struct chain_group *a = left, *b = right;
 
 	return COMPARE(b->weight.period, a->weight.period) ?: compare_places(a, b);
 }
 
 /* Moves the chains of each heavy group together, and forgets the other groups. */
-static void gather_heavy_groups(struct tree_builder *builder, struct groups *groups,
-				uint64_t least_period, struct chain *chains, size_t count)
+static void gather_heavy_groups(struct tree_builder *builder, struct chain_groups *groups,
+				uint64_t least_period, struct chain_rest *chains, size_t count)
 {
 	size_t end = 0, kept = 0;
 
@@ -134,8 +134,8 @@ static void gather_heavy_groups(struct tree_builder *builder, struct groups *gro
 		end += group->weight.period >= least_period ? group->count : 0;
 		group->start = end;
 	}
-	for (struct chain *chain = chains + count; chain-- > chains;) {
-		struct group *group = chain->left ? &groups->list.items[chain->group] : NULL;
+	for (struct chain_rest *chain = chains + count; chain-- > chains;) {
+		struct chain_group *group = chain->left ? &groups->list.items[chain->group] : NULL;
 
 		if (group && group->weight.period >= least_period)
 			builder->moved.items[--group->start] = *chain;
@@ -150,11 +150,11 @@ static void gather_heavy_groups(struct tree_builder *builder, struct groups *gro
 
 /* Takes the frames that all the chains begin with off them, and gives them to the node. */
 static struct error *take_common_run(struct tree_builder *builder, struct call_node *node,
-				     struct chain *chains, size_t count)
+				     struct chain_rest *chains, size_t count)
 {
 	ptrdiff_t direction = builder->direction, length = chains->left;
 
-	for (const struct chain *chain = chains + 1; chain < chains + count && length > 1;
+	for (const struct chain_rest *chain = chains + 1; chain < chains + count && length > 1;
 	     chain++) {
 		ptrdiff_t same = 1, most = MIN(length, (ptrdiff_t)chain->left);
 
@@ -168,7 +168,7 @@ static struct error *take_common_run(struct tree_builder *builder, struct call_n
 		TRY_ALLOC(arena_array(builder->arena, (size_t)length, sizeof(*node->frames)));
 	for (ptrdiff_t i = 0; i < length; i++)
 		node->frames[i] = chains->next[i * direction];
-	for (struct chain *chain = chains; chain < chains + count; chain++) {
+	for (struct chain_rest *chain = chains; chain < chains + count; chain++) {
 		chain->left -= (uint32_t)length;
 		if (chain->left)
 			chain->next += length * direction;
@@ -188,16 +188,16 @@ static uint64_t least_child_period(const struct tree_builder *builder, const str
 }
 
 static struct error *split(struct tree_builder *builder, struct call_node *node,
-			   struct chain *chains, size_t count)
+			   struct chain_rest *chains, size_t count)
 {
 	const struct graph_options *options = builder->options;
 	bool is_flat = options->mode == GRAPH_FLAT || options->mode == GRAPH_FOLDED;
-	AUTO(groups_free) struct groups groups = { 0 };
+	AUTO(groups_free) struct chain_groups groups = { 0 };
 
-	for (struct chain *chain = chains; chain < chains + count; chain++) {
-		if (chains + count - chain > 2 * PREFETCH_STEP) {
-			prefetch(chain[2 * PREFETCH_STEP].next);
-			prefetch(*chain[PREFETCH_STEP].next);
+	for (struct chain_rest *chain = chains; chain < chains + count; chain++) {
+		if (chains + count - chain > 2 * CHAIN_PREFETCH_STEP) {
+			prefetch(chain[2 * CHAIN_PREFETCH_STEP].next);
+			prefetch(*chain[CHAIN_PREFETCH_STEP].next);
 		}
 		if (chain->left)
 			TRY(join_group(builder, &groups, chain));
@@ -228,10 +228,10 @@ uint64_t graph_least_period(const struct event_table *table, const struct graph_
 }
 
 static struct error *gather_chains(struct tree_builder *builder, const struct histogram *histogram,
-				   const struct entry *entry, struct weight *total)
+				   const struct histogram_entry *entry, struct weight *total)
 {
 	const struct profile_row *rows = histogram->profile->rows.items;
-	const struct occurrence *occurrences = entry->occurrences.items;
+	const struct chain_occurrence *occurrences = entry->occurrences.items;
 	size_t count = entry->occurrences.count;
 
 	TRY(vec_reserve(&builder->chains, count));
@@ -241,20 +241,22 @@ static struct error *gather_chains(struct tree_builder *builder, const struct hi
 		size_t left = row->stack->depth - occurrences[i].skipped;
 		size_t first = builder->direction < 0 ? left - 1 : occurrences[i].skipped;
 
-		if (i + 2 * PREFETCH_STEP < count) {
-			prefetch(&rows[occurrences[i + 2 * PREFETCH_STEP].row]);
-			prefetch(&rows[occurrences[i + PREFETCH_STEP].row].stack->depth);
+		if (i + 2 * CHAIN_PREFETCH_STEP < count) {
+			prefetch(&rows[occurrences[i + 2 * CHAIN_PREFETCH_STEP].row]);
+			prefetch(&rows[occurrences[i + CHAIN_PREFETCH_STEP].row].stack->depth);
 		}
 		builder->chains.items[builder->chains.count++] =
-			(struct chain){ &row->stack->frames[first], row->weight, (uint32_t)left };
+			(struct chain_rest){ &row->stack->frames[first], row->weight,
+					     (uint32_t)left };
 		weight_add(total, row->weight);
 	}
 	return NULL;
 }
 
 struct error *call_tree_build(const struct histogram *histogram, const struct event_table *table,
-			      const struct entry *entry, const struct graph_options *options,
-			      struct arena *arena, struct call_node *root)
+			      const struct histogram_entry *entry,
+			      const struct graph_options *options, struct arena *arena,
+			      struct call_node *root)
 {
 	AUTO(tree_builder_free)
 	struct tree_builder builder = {
@@ -273,7 +275,7 @@ struct error *call_tree_build(const struct histogram *histogram, const struct ev
 	return split(&builder, root, builder.chains.items, builder.chains.count);
 }
 
-bool entry_has_tree(const struct event_table *table, const struct entry *entry,
+bool entry_has_tree(const struct event_table *table, const struct histogram_entry *entry,
 		    const struct graph_options *options)
 {
 	return entry->occurrences.count &&

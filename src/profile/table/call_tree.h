@@ -14,7 +14,7 @@ enum graph_mode {
 	GRAPH_NONE,
 };
 
-/* What makes two frames the same. */
+/* What makes two frames the same node of a call tree. */
 enum graph_key {
 	GRAPH_BY_FUNCTION,
 	GRAPH_BY_ADDRESS,
@@ -46,18 +46,22 @@ struct call_node {
 	const struct frame **frames;
 	size_t frame_count;
 	struct weight total;	    /* of the chains through it */
-	struct weight self;	    /* of those that end with it */
+	struct weight self;	    /* of the chains that end with it */
 	struct call_node *children; /* heaviest first, except in the flat modes */
 	size_t child_count;
 };
 
+/* The nodes are allocated in `arena`. An entry without a tree gets an empty root. */
 MUST_CHECK struct error *call_tree_build(const struct histogram *histogram,
-					 const struct event_table *table, const struct entry *entry,
+					 const struct event_table *table,
+					 const struct histogram_entry *entry,
 					 const struct graph_options *options, struct arena *arena,
 					 struct call_node *root);
 
-/* Whether it has chains, and weight enough that one of them might reach the threshold. */
-bool entry_has_tree(const struct event_table *table, const struct entry *entry,
+/*
+ * Whether an entry has call chains, and enough weight that one of them might reach the threshold.
+ */
+bool entry_has_tree(const struct event_table *table, const struct histogram_entry *entry,
 		    const struct graph_options *options);
 
 /* The lightest period that an absolute threshold lets through. */
@@ -67,6 +71,8 @@ struct call_nodes {
 	VEC(const struct call_node *) list;
 };
 
-/* For the flat modes: the nodes at which chains of at least `least_period` end, heaviest first. */
+/*
+ * Lists the nodes at which chains of at least `least_period` end, heaviest first, for flat graphs.
+ */
 MUST_CHECK struct error *call_tree_ends(const struct call_node *root, uint64_t least_period,
 					struct call_nodes *ends);

@@ -1,8 +1,8 @@
 #include "profile/table/comparison.h"
 
-static struct error *put_key(struct comparison *comparison, const struct histogram *histogram,
-			     const struct entry *entry, const struct sort_key *key,
-			     struct text *text)
+static struct error *put_key(struct histogram_comparison *comparison,
+			     const struct histogram *histogram, const struct histogram_entry *entry,
+			     const struct sort_key *key, struct text *text)
 {
 	const struct key_value *value = entry_value(entry, histogram_slot(histogram, key));
 	const char *name = value->text;
@@ -19,8 +19,9 @@ static struct error *put_key(struct comparison *comparison, const struct histogr
 	return text_error(text);
 }
 
-static struct error *find_entry(struct comparison *comparison, struct compared_event *table,
-				struct text *keys, struct compared_entry **entry)
+static struct error *find_entry(struct histogram_comparison *comparison,
+				struct compared_event *table, struct text *keys,
+				struct compared_entry **entry)
 {
 	size_t size = sizeof(**entry) + comparison->recording_count * sizeof(struct weight);
 	uint64_t hash = hash_bytes(keys->data, keys->size);
@@ -37,7 +38,7 @@ static struct error *find_entry(struct comparison *comparison, struct compared_e
 }
 
 /* NULL if memory runs out. */
-static struct compared_event *find_table(struct comparison *comparison,
+static struct compared_event *find_table(struct histogram_comparison *comparison,
 					 const struct merged_event *event)
 {
 	struct compared_event **table = &comparison->tables.items[event->index];
@@ -48,8 +49,8 @@ static struct compared_event *find_table(struct comparison *comparison,
 	return *table;
 }
 
-static struct error *add_table(struct comparison *comparison, const struct histogram *histogram,
-			       const struct event_table *source)
+static struct error *add_table(struct histogram_comparison *comparison,
+			       const struct histogram *histogram, const struct event_table *source)
 {
 	const struct recording_info *info = session_info(histogram->profile->session);
 	const struct table_event *counted = source->events.items;
@@ -74,7 +75,7 @@ static struct error *add_table(struct comparison *comparison, const struct histo
 	return NULL;
 }
 
-struct error *comparison_add(struct comparison *comparison, const struct profile *profile,
+struct error *comparison_add(struct histogram_comparison *comparison, const struct profile *profile,
 			     const struct histogram_options *options)
 {
 	AUTO(histogram_destroyp) struct histogram *histogram = NULL;
@@ -89,7 +90,7 @@ struct error *comparison_add(struct comparison *comparison, const struct profile
 	return NULL;
 }
 
-void comparison_free(struct comparison *comparison)
+void comparison_free(struct histogram_comparison *comparison)
 {
 	vec_for_each(table, &comparison->tables) {
 		if (*table) {

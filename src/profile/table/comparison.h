@@ -9,7 +9,7 @@
 #include "profile/table/histogram.h"
 
 struct compared_entry {
-	const char *keys; /* their texts one after another, each terminated */
+	const char *keys; /* the texts of its keys, one after another, each terminated */
 	size_t keys_size;
 	struct weight weights[]; /* by recording; the first is the baseline */
 };
@@ -25,7 +25,7 @@ struct compared_event {
  * Zero a comparison and set `recording_count`, and `events.wanted` to compare one event alone. It
  * borrows from the sessions of its profiles.
  */
-struct comparison {
+struct histogram_comparison {
 	size_t recording_count;
 
 	struct key_list keys;
@@ -36,9 +36,11 @@ struct comparison {
 	struct arena arena;
 };
 
-/* Adds the next recording. The options come from a TABLE_COMPARED plan, with the same keys each
- * time. */
-MUST_CHECK struct error *comparison_add(struct comparison *comparison,
+/*
+ * Adds the next recording. `options` are those of a TABLE_COMPARED plan, and have the same keys for
+ * every recording.
+ */
+MUST_CHECK struct error *comparison_add(struct histogram_comparison *comparison,
 					const struct profile *profile,
 					const struct histogram_options *options);
-void comparison_free(struct comparison *comparison);
+void comparison_free(struct histogram_comparison *comparison);

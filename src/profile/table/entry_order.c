@@ -14,19 +14,19 @@ enum {
 	PREFETCH_DISTANCE = 8,
 };
 
-struct ranked {
+struct ranked_entry {
 	uint64_t word;
-	struct entry *entry;
+	struct histogram_entry *entry;
 };
 
-struct ordering {
+struct entry_ordering {
 	const struct histogram *histogram;
 	const struct event_table *table;
 	const struct key_list *keys;
 };
 
 /* Word number `part` of key number `key`. */
-struct position {
+struct word_position {
 	size_t key, part;
 };
 
@@ -45,8 +45,9 @@ static uint64_t key_word(const struct key_value *value, size_t part)
 }
 
 /* The value in each event. Of two with the same samples as children, the caller comes first. */
-static uint64_t metric_word(const struct ordering *ordering, const struct entry *entry,
-			    struct key_slot metric, size_t part)
+static uint64_t metric_word(const struct entry_ordering *ordering,
+			    const struct histogram_entry *entry, struct key_slot metric,
+			    size_t part)
 {
 	if (part < ordering->table->events.count)
 		return ~entry_metric(ordering->table, entry, part, metric);
@@ -57,24 +58,25 @@ static uint64_t metric_word(const struct ordering *ordering, const struct entry 
 }
 
 /* For entries that all have `word` at this position. */
-static struct position next_position(const struct ordering *ordering, struct position at,
-				     uint64_t word)
+static struct word_position next_position(const struct entry_ordering *ordering,
+					  struct word_position at, uint64_t word)
 {
 	const struct sort_key *key = ordering->keys->items[at.key];
 	bool is_last = key_is_metric(key) ? at.part + 1 == ordering->table->events.count +
 								   key->includes_callees
 					  : at.part > 0 && (uint8_t)word == '\0';
 
-	return is_last ? (struct position){ at.key + 1 } : (struct position){ at.key, at.part + 1 };
+	return is_last ? (struct word_position){ at.key + 1 }
+		       : (struct word_position){ at.key, at.part + 1 };
 }
 
-static void read_words(const struct ordering *ordering, struct position at, struct ranked *items,
-		       size_t count)
+static void read_words(const struct entry_ordering *ordering, struct word_position at,
+		       struct ranked_entry *items, size_t count)
 {
 	struct key_slot slot = histogram_slot(ordering->histogram, ordering->keys->items[at.key]);
 
 	for (size_t i = 0; i < count; i++) {
-		const struct entry *entry = items[i].entry;
+		const struct histogram_entry *entry = items[i].entry;
 
 		if (i + PREFETCH_DISTANCE < count)
 			prefetch(items[i + PREFETCH_DISTANCE].entry->counts);
@@ -84,12 +86,12 @@ static void read_words(const struct ordering *ordering, struct position at, stru
 	}
 }
 
-static struct error *sort_words(struct ranked *items, size_t count)
+static struct error *sort_words(struct ranked_entry *items, size_t count)
 {
 	if (count > FEW)
 		return sort_by_key(items, count, sizeof(*items));
 	for (size_t i = 1; i < count; i++) {
-		struct ranked item = items[i];
+		struct ranked_entry item = items[i];
 		size_t place = i;
 
 		for (; place && items[place - 1].word > item.word; place--)
@@ -99,8 +101,8 @@ static struct error *sort_words(struct ranked *items, size_t count)
 	return NULL;
 }
 
-static struct error *sort_from(const struct ordering *ordering, struct position at,
-			       struct ranked *items, size_t count)
+static struct error *sort_from(const struct entry_ordering *ordering, struct word_position at,
+			       struct ranked_entry *items, size_t count)
 {
 	for (;; at = next_position(ordering, at, items->word)) {
 		if (count < 2 || at.key == ordering->keys->count)
@@ -122,15 +124,16 @@ static struct error *sort_from(const struct ordering *ordering, struct position 
 }
 
 struct error *sort_entries(const struct histogram *histogram, const struct event_table *table,
-			   const struct key_list *order, struct entry **entries, size_t count)
+			   const struct key_list *order, struct histogram_entry **entries,
+			   size_t count)
 {
-	AUTO(vec_free) VEC(struct ranked) ranked = { 0 };
+	AUTO(vec_free) VEC(struct ranked_entry) ranked = { 0 };
 
 	TRY(vec_resize(&ranked, count));
 	for (size_t i = 0; i < count; i++)
 		ranked.items[i].entry = entries[i];
-	TRY(sort_from(&(struct ordering){ histogram, table, order }, (struct position){ 0 },
-		      ranked.items, count));
+	TRY(sort_from(&(struct entry_ordering){ histogram, table, order },
+		      (struct word_position){ 0 }, ranked.items, count));
 	for (size_t i = 0; i < count; i++)
 		entries[i] = ranked.items[i].entry;
 	return NULL;

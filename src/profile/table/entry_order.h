@@ -3,7 +3,7 @@
 
 #include "profile/table/histogram.h"
 
-/* Entries that tie keep their order. */
+/* Sorts entries of `table` in place. Entries that tie keep their order. */
 MUST_CHECK struct error *sort_entries(const struct histogram *histogram,
 				      const struct event_table *table, const struct key_list *order,
-				      struct entry **entries, size_t count);
+				      struct histogram_entry **entries, size_t count);

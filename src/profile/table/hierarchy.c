@@ -2,7 +2,7 @@
 
 #include "profile/table/entry_order.h"
 
-struct nester {
+struct hierarchy_builder {
 	const struct histogram *histogram;
 	const struct event_table *table;
 	struct hierarchy *hierarchy;
@@ -16,7 +16,8 @@ static void add_counts(struct entry_counts *sum, const struct entry_counts *more
 		sum->self_period_by_mode[mode] += more->self_period_by_mode[mode];
 }
 
-static bool same_value(const struct entry *a, const struct entry *b, struct key_slot key)
+static bool same_value(const struct histogram_entry *a, const struct histogram_entry *b,
+		       struct key_slot key)
 {
 	const struct key_value *of_a = entry_value(a, key), *of_b = entry_value(b, key);
 
@@ -24,7 +25,7 @@ static bool same_value(const struct entry *a, const struct entry *b, struct key_
 }
 
 /* How many of the entries, which are sorted by `key`, have the value of the first. */
-static size_t run_length(struct entry *const *entries, size_t count, struct key_slot key)
+static size_t run_length(struct histogram_entry *const *entries, size_t count, struct key_slot key)
 {
 	size_t length = 1;
 
@@ -33,14 +34,15 @@ static size_t run_length(struct entry *const *entries, size_t count, struct key_
 	return length;
 }
 
-/* Its number is where its parts begin. */
-static struct error *sum_entries(struct nester *nester, struct entry *const *entries, size_t start,
-				 size_t count, struct entry **sum)
+/* Yields the sum of some entries. The sum's `number` is the index at which its parts begin. */
+static struct error *sum_entries(struct hierarchy_builder *nester,
+				 struct histogram_entry *const *entries, size_t start, size_t count,
+				 struct histogram_entry **sum)
 {
 	const struct event_table *table = nester->table;
 
 	*sum = TRY_ALLOC(arena_copy(&nester->hierarchy->arena, entries[start], entry_size(table)));
-	(*sum)->occurrences = (struct occurrences){ 0 };
+	(*sum)->occurrences = (struct chain_occurrences){ 0 };
 	(*sum)->number = (uint32_t)start;
 	for (size_t i = start + 1; i < start + count; i++) {
 		for (size_t event = 0; event < table->events.count; event++) {
@@ -53,17 +55,18 @@ static struct error *sum_entries(struct nester *nester, struct entry *const *ent
 	return NULL;
 }
 
-static struct error *nest(struct nester *nester, struct entry **entries, size_t count,
-			  unsigned depth)
+static struct error *nest(struct hierarchy_builder *nester, struct histogram_entry **entries,
+			  size_t count, unsigned depth)
 {
 	const struct histogram *histogram = nester->histogram;
 	struct hierarchy *hierarchy = nester->hierarchy;
 	struct key_slot key = histogram_slot(histogram, hierarchy->keys.items[depth]);
-	AUTO(vec_free) VEC(struct entry *) sums = { 0 };
+	AUTO(vec_free) VEC(struct histogram_entry *) sums = { 0 };
 
 	if (depth + 1 == hierarchy->keys.count) {
 		for (size_t i = 0; i < count; i++)
-			TRY(vec_push(&hierarchy->tiers, (struct tier){ entries[i], depth }));
+			TRY(vec_push(&hierarchy->tiers,
+				     (struct hierarchy_tier){ entries[i], depth }));
 		return NULL;
 	}
 	TRY(sort_entries(histogram, nester->table, &(struct key_list){ { key.key }, 1 }, entries,
@@ -76,9 +79,9 @@ static struct error *nest(struct nester *nester, struct entry **entries, size_t 
 	TRY(sort_entries(histogram, nester->table, &histogram->options.order, sums.items,
 			 sums.count));
 	vec_for_each(sum, &sums) {
-		struct entry **parts = entries + (*sum)->number;
+		struct histogram_entry **parts = entries + (*sum)->number;
 
-		TRY(vec_push(&hierarchy->tiers, (struct tier){ *sum, depth }));
+		TRY(vec_push(&hierarchy->tiers, (struct hierarchy_tier){ *sum, depth }));
 		TRY(nest(nester, parts, run_length(parts, count - (*sum)->number, key), depth + 1));
 	}
 	return NULL;
@@ -88,7 +91,7 @@ struct error *hierarchy_build(const struct histogram *histogram, const struct ev
 			      struct hierarchy *hierarchy)
 {
 	const struct key_list *order = &histogram->options.order;
-	struct nester nester = { histogram, table, hierarchy };
+	struct hierarchy_builder nester = { histogram, table, hierarchy };
 	size_t count = table->entries.count;
 
 	for (size_t i = 0; i < order->count; i++) {
@@ -98,7 +101,7 @@ struct error *hierarchy_build(const struct histogram *histogram, const struct ev
 	if (!count || !hierarchy->keys.count)
 		return NULL;
 
-	struct entry **entries = TRY_ALLOC(
+	struct histogram_entry **entries = TRY_ALLOC(
 		arena_copy(&hierarchy->arena, table->entries.items, count * sizeof(*entries)));
 
 	return nest(&nester, entries, count, 0);

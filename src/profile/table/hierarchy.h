@@ -1,18 +1,23 @@
-/* A table without children as an outline, with one level for each of its keys. */
+/*
+ * A table as an outline with one level for each key, for --hierarchy. It cannot show --children.
+ */
 #pragma once
 
 #include "profile/table/histogram.h"
 
-/* Above the last level, an entry is the sum of those under it, and only its first keys hold. */
-struct tier {
-	const struct entry *entry;
+/*
+ * One line of a hierarchy. Above the last level its entry is the sum of those under it, and only
+ * the values of the keys down to `depth` are meaningful.
+ */
+struct hierarchy_tier {
+	const struct histogram_entry *entry;
 	unsigned depth;
 };
 
-/* A zeroed one is empty. */
+/* A zeroed hierarchy is empty. */
 struct hierarchy {
 	struct key_list keys;
-	VEC(struct tier) tiers; /* each before those under it */
+	VEC(struct hierarchy_tier) tiers; /* each tier comes before those under it */
 	struct arena arena;
 };
 

@@ -12,20 +12,20 @@
 #include "profile/table/key_set.h"
 
 enum {
-	PREFETCH_STEP = 3,
-	PREFETCH_AHEAD = 5 * PREFETCH_STEP,
+	ROW_PREFETCH_STEP = 3,
+	ROW_PREFETCH_AHEAD = 5 * ROW_PREFETCH_STEP,
 };
 
 /* What is remembered about a function, or a frame if the keys tell a function's frames apart. */
-struct site {
+struct histogram_site {
 	const struct key_set *keys; /* NULL until it is first seen */
-	struct entry *last_entry;
+	struct histogram_entry *last_entry;
 	uint32_t last_context;
 	bool is_hidden;
 };
 
 /* The row's half of an entry's identity. */
-struct context {
+struct histogram_context {
 	uint32_t id; /* dense, from 1 */
 	const struct key_set *keys;
 	struct event_table *table;
@@ -35,27 +35,27 @@ struct event_place {
 	size_t table, member;
 };
 
-struct builder {
+struct histogram_builder {
 	struct histogram *histogram;
 	const struct histogram_options *options;
 	struct key_sets row_keys, frame_keys;
 	bool sites_are_frames;
 
 	VEC(struct event_place) places; /* by event index */
-	VEC(struct site) sites;
+	VEC(struct histogram_site) sites;
 	struct function_matcher parents;
 	struct table contexts, entries;
 	struct arena scratch;
 
 	/* The row being added. */
 	struct key_subject subject;
-	const struct context *context;
+	const struct histogram_context *context;
 	size_t member;
 	uint32_t row_number; /* from 1 */
 	bool has_counted;    /* for any entry */
 };
 
-static void builder_free(struct builder *builder)
+static void builder_free(struct histogram_builder *builder)
 {
 	key_sets_free(&builder->row_keys);
 	key_sets_free(&builder->frame_keys);
@@ -77,7 +77,7 @@ static bool differs_within_function(const struct sort_key *key)
 	return key->source == KEY_OF_FRAME;
 }
 
-static struct error *make_tables(struct builder *builder)
+static struct error *make_tables(struct histogram_builder *builder)
 {
 	struct histogram *histogram = builder->histogram;
 	enum event_grouping grouping = builder->options->grouping;
@@ -104,7 +104,8 @@ static struct error *make_tables(struct builder *builder)
 	return NULL;
 }
 
-static const struct function *find_parent(struct builder *builder, const struct profile_row *row)
+static const struct function *find_parent(struct histogram_builder *builder,
+					  const struct profile_row *row)
 {
 	for (size_t step = 0; step < row->stack->depth; step++) {
 		const struct function *function =
@@ -125,7 +126,7 @@ static bool is_in_object(const struct function *function, const char *name)
 
 static bool shows_function(const struct histogram_options *options, const struct function *function)
 {
-	const struct zoom *zoom = &options->zoom;
+	const struct histogram_zoom *zoom = &options->zoom;
 
 	return (!options->filter || filter_accepts_function(options->filter, function)) &&
 	       !(mode_is_kernel(function->mode) ? zoom->no_kernel : zoom->no_user) &&
@@ -136,7 +137,7 @@ static bool shows_function(const struct histogram_options *options, const struct
 bool histogram_admits(const struct histogram_options *options, const struct profile_row *row)
 {
 	const struct thread_name *thread = row->context->thread;
-	const struct zoom *zoom = &options->zoom;
+	const struct histogram_zoom *zoom = &options->zoom;
 
 	if (options->filter &&
 	    !filter_accepts_thread(options->filter, thread, row->context->cpu, 0))
@@ -146,34 +147,35 @@ bool histogram_admits(const struct histogram_options *options, const struct prof
 	       (!zoom->comm || streq(zoom->comm, thread->comm));
 }
 
-static struct error *enter_context(struct builder *builder, struct event_table *table)
+static struct error *enter_context(struct histogram_builder *builder, struct event_table *table)
 {
 	const struct key_set *keys;
-	struct context *context;
+	struct histogram_context *context;
 
 	TRY(key_sets_intern(&builder->row_keys, &builder->subject, &keys));
 
 	uint64_t key = (uint64_t)(table - builder->histogram->tables.items) << 32 | keys->id;
 
 	if (!(context = table_get(&builder->contexts, key))) {
-		context = TRY_ALLOC(arena_new(&builder->scratch, struct context));
-		*context = (struct context){ (uint32_t)builder->contexts.count + 1, keys, table };
+		context = TRY_ALLOC(arena_new(&builder->scratch, struct histogram_context));
+		*context = (struct histogram_context){ (uint32_t)builder->contexts.count + 1, keys,
+						       table };
 		TRY(table_add(&builder->contexts, key, context));
 	}
 	builder->context = context;
 	return NULL;
 }
 
-static struct error *find_entry(struct builder *builder, const struct key_set *frame_keys,
-				struct entry **found)
+static struct error *find_entry(struct histogram_builder *builder, const struct key_set *frame_keys,
+				struct histogram_entry **found)
 {
-	const struct context *context = builder->context;
+	const struct histogram_context *context = builder->context;
 	uint64_t key = (uint64_t)context->id << 32 | frame_keys->id;
 
 	if ((*found = table_get(&builder->entries, key)))
 		return NULL;
 
-	struct entry *entry =
+	struct histogram_entry *entry =
 		TRY_ALLOC(arena_alloc(&builder->histogram->arena, entry_size(context->table)));
 
 	entry->first = builder->subject;
@@ -186,12 +188,12 @@ static struct error *find_entry(struct builder *builder, const struct key_set *f
 }
 
 /* Yields NULL for a frame that is filtered or zoomed away. */
-static struct error *entry_of(struct builder *builder, const struct frame *frame, bool is_leaf,
-			      struct entry **entry)
+static struct error *entry_of(struct histogram_builder *builder, const struct frame *frame,
+			      bool is_leaf, struct histogram_entry **entry)
 {
 	size_t index =
 		builder->sites_are_frames ? 2 * (size_t)frame->id + is_leaf : frame->function->id;
-	struct site *site = &builder->sites.items[index];
+	struct histogram_site *site = &builder->sites.items[index];
 
 	if (site->last_context != builder->context->id) {
 		builder->subject.frame = frame;
@@ -208,12 +210,13 @@ static struct error *entry_of(struct builder *builder, const struct frame *frame
 	return NULL;
 }
 
-static struct error *add_occurrence(struct builder *builder, struct occurrences *list, size_t step)
+static struct error *add_occurrence(struct histogram_builder *builder,
+				    struct chain_occurrences *list, size_t step)
 {
 	bool is_full = (list->count & (list->count - 1)) == 0;
 
 	if (is_full) {
-		struct occurrence *items =
+		struct chain_occurrence *items =
 			TRY_ALLOC(arena_array(&builder->histogram->arena,
 					      MAX(2 * (size_t)list->count, 1), sizeof(*items)));
 
@@ -221,13 +224,15 @@ static struct error *add_occurrence(struct builder *builder, struct occurrences 
 			memcpy(items, list->items, list->count * sizeof(*items));
 		list->items = items;
 	}
-	list->items[list->count++] = (struct occurrence){ builder->row_number - 1, (uint32_t)step };
+	list->items[list->count++] =
+		(struct chain_occurrence){ builder->row_number - 1, (uint32_t)step };
 	list->longest = MAX(list->longest, (uint32_t)(builder->subject.row->stack->depth - step));
 	return NULL;
 }
 
 /* A row counts once for an entry, however often it recurses through it. */
-static struct error *count_once(struct builder *builder, struct entry *entry, size_t step)
+static struct error *count_once(struct histogram_builder *builder, struct histogram_entry *entry,
+				size_t step)
 {
 	const struct profile_row *row = builder->subject.row;
 
@@ -241,9 +246,9 @@ static struct error *count_once(struct builder *builder, struct entry *entry, si
 	return add_occurrence(builder, &entry->occurrences, step);
 }
 
-static struct error *count_row(struct builder *builder, const struct profile_row *row)
+static struct error *count_row(struct histogram_builder *builder, const struct profile_row *row)
 {
-	struct entry *entry;
+	struct histogram_entry *entry;
 
 	TRY(entry_of(builder, row->stack->leaf, true, &entry));
 	if (entry) {
@@ -267,7 +272,7 @@ static struct error *count_row(struct builder *builder, const struct profile_row
 	return NULL;
 }
 
-static struct error *add_row(struct builder *builder, const struct profile_row *row)
+static struct error *add_row(struct histogram_builder *builder, const struct profile_row *row)
 {
 	const struct histogram_options *options = builder->options;
 	struct event_place place = builder->places.items[row->context->event->index];
@@ -310,29 +315,30 @@ static ALWAYS_INLINE struct frame_span counted_frames(const struct row_stack *st
  * entry. These are scattered in memory, so each link is fetched a few rows before the next is
  * needed.
  */
-static void prefetch_rows(const struct builder *builder, const struct profile_row *rows)
+static void prefetch_rows(const struct histogram_builder *builder, const struct profile_row *rows)
 {
-	const struct row_stack *farthest = rows[PREFETCH_AHEAD].stack;
-	const struct site *sites = builder->sites.items;
+	const struct row_stack *farthest = rows[ROW_PREFETCH_AHEAD].stack;
+	const struct histogram_site *sites = builder->sites.items;
 	bool children = builder->options->children;
 	struct frame_span span;
 
 	prefetch(farthest);
 	prefetch((const char *)farthest + CACHE_LINE);
-	span = counted_frames(rows[4 * PREFETCH_STEP].stack, children);
+	span = counted_frames(rows[4 * ROW_PREFETCH_STEP].stack, children);
 	while (span.begin < span.end)
 		prefetch(*span.begin++);
-	span = counted_frames(rows[3 * PREFETCH_STEP].stack, children);
+	span = counted_frames(rows[3 * ROW_PREFETCH_STEP].stack, children);
 	while (span.begin < span.end)
 		prefetch(&(*span.begin++)->function->id);
 	if (builder->sites_are_frames)
 		return;
-	span = counted_frames(rows[2 * PREFETCH_STEP].stack, children);
+	span = counted_frames(rows[2 * ROW_PREFETCH_STEP].stack, children);
 	while (span.begin < span.end)
 		prefetch(&sites[(*span.begin++)->function->id]);
-	span = counted_frames(rows[PREFETCH_STEP].stack, children);
+	span = counted_frames(rows[ROW_PREFETCH_STEP].stack, children);
 	while (span.begin < span.end) {
-		const struct entry *entry = sites[(*span.begin++)->function->id].last_entry;
+		const struct histogram_entry *entry =
+			sites[(*span.begin++)->function->id].last_entry;
 
 		if (entry) {
 			prefetch(&entry->occurrences);
@@ -346,7 +352,7 @@ static struct error *fill(struct histogram *histogram)
 	const struct histogram_options *options = &histogram->options;
 	const struct profile *profile = histogram->profile;
 	AUTO(builder_free)
-	struct builder builder = {
+	struct histogram_builder builder = {
 		.histogram = histogram,
 		.options = options,
 		.row_keys = { histogram->row_keys, options->style, &histogram->arena },
@@ -362,7 +368,7 @@ static struct error *fill(struct histogram *histogram)
 	if (options->parent)
 		TRY(function_matcher_init(&builder.parents, profile->session, options->parent));
 	vec_for_each(row, &profile->rows) {
-		if (++builder.row_number + PREFETCH_AHEAD < profile->rows.count)
+		if (++builder.row_number + ROW_PREFETCH_AHEAD < profile->rows.count)
 			prefetch_rows(&builder, row);
 		TRY(add_row(&builder, row));
 	}

@@ -11,14 +11,15 @@
 #include "profile/profile.h"
 #include "profile/table/key_list.h"
 
+/* Which events share a table. */
 enum event_grouping {
 	GROUP_AS_RECORDED,
 	GROUP_NONE,
 	GROUP_ALL,
 };
 
-/* Hides entries, and leaves the numbers of the others alone. Zero hides nothing. */
-struct zoom {
+/* A zoom hides entries, and leaves the numbers of the others alone. A zeroed one hides nothing. */
+struct histogram_zoom {
 	const char *comm;
 	const struct thread_name *thread; /* by its tid and its last name */
 	const char *object;		  /* a short name */
@@ -26,7 +27,7 @@ struct zoom {
 	bool no_kernel, no_user;
 };
 
-/* What it points at must outlive the histogram. */
+/* Everything that the options point at must outlive the histogram. */
 struct histogram_options {
 	/*
 	 * All of these keys sort the entries, and those that are no metrics make them. The labels
@@ -41,34 +42,40 @@ struct histogram_options {
 	bool callers_first;
 
 	const regex_t *parent; /* for KEY_NEEDS_PARENT */
-	bool needs_parent;     /* drop rows without one */
+	bool needs_parent;     /* drop the rows in which no caller matches `parent` */
 
 	/*
-	 * Its threads choose samples. Its objects and symbols choose entries, which keep their
-	 * callees. Samples that count for no entry are still in the totals, unless `is_relative`.
+	 * The filter's threads choose samples. Its objects and symbols choose entries, which keep
+	 * their callees. Samples that count for no entry are still in the totals, unless
+	 * `is_relative`.
 	 */
 	const struct filter *filter;
 	bool is_relative;
-	struct zoom zoom;
+	struct histogram_zoom zoom;
 };
 
-/* One call chain of an entry: a row's stack, but for the frames that come first in its order. */
-struct occurrence {
+/*
+ * One call chain of an entry: the stack of a row, less its first `skipped` frames by chain_frame().
+ */
+struct chain_occurrence {
 	uint32_t row, skipped;
 };
 
-/* In the histogram's arena. There is room up to the next power of two. */
-struct occurrences {
-	struct occurrence *items;
+/*
+ * An entry's call chains. The array is in the histogram's arena, with room up to a power of two.
+ */
+struct chain_occurrences {
+	struct chain_occurrence *items;
 	uint32_t count;
 	uint32_t longest; /* in frames */
 };
 
-struct entry {
-	struct key_subject first; /* the first that it counted */
+/* One line of a table: the samples that agree on all its keys. */
+struct histogram_entry {
+	struct key_subject first; /* the first row and frame that it counted */
 	const struct key_value *row_values, *frame_values;
-	struct occurrences occurrences;
-	uint32_t last_row;	      /* that counted for it, from 1 */
+	struct chain_occurrences occurrences;
+	uint32_t last_row;	      /* the last row that counted for it, from 1 */
 	uint32_t number;	      /* in order of appearance */
 	struct entry_counts counts[]; /* for each event of its table; entry_measures() follow */
 };
@@ -78,10 +85,10 @@ struct table_event {
 	struct weight total;
 };
 
-/* One event, or a group whose first event has the call chains. */
+/* The table of one event, or of a group whose first event supplies the call chains. */
 struct event_table {
 	VEC(struct table_event) events;
-	VEC(struct entry *) entries; /* sorted */
+	VEC(struct histogram_entry *) entries; /* sorted */
 	size_t measure_count;
 };
 
@@ -113,28 +120,30 @@ struct key_slot {
 /* The key must be one of the histogram's. */
 struct key_slot histogram_slot(const struct histogram *histogram, const struct sort_key *key);
 
-static inline const struct key_value *entry_value(const struct entry *entry, struct key_slot slot)
+static inline const struct key_value *entry_value(const struct histogram_entry *entry,
+						  struct key_slot slot)
 {
 	return &(key_is_of_frame(slot.key) ? entry->frame_values : entry->row_values)[slot.index];
 }
 
 static inline size_t entry_size(const struct event_table *table)
 {
-	return sizeof(struct entry) +
+	return sizeof(struct histogram_entry) +
 	       table->events.count *
 		       (sizeof(struct entry_counts) + table->measure_count * sizeof(uint64_t));
 }
 
 /* Returns the sums of the measures of an entry's own samples, for one event of its table. */
-static inline uint64_t *entry_measures(const struct event_table *table, const struct entry *entry,
-				       size_t member)
+static inline uint64_t *entry_measures(const struct event_table *table,
+				       const struct histogram_entry *entry, size_t member)
 {
 	return (uint64_t *)&entry->counts[table->events.count] + member * table->measure_count;
 }
 
 /* Returns the count or the sum that a metric sorts by, for one event of the entry's table. */
-static inline uint64_t entry_metric(const struct event_table *table, const struct entry *entry,
-				    size_t member, struct key_slot metric)
+static inline uint64_t entry_metric(const struct event_table *table,
+				    const struct histogram_entry *entry, size_t member,
+				    struct key_slot metric)
 {
 	return metric.key->count ? metric.key->count(&entry->counts[member])
 				 : entry_measures(table, entry, member)[metric.index];
@@ -143,10 +152,10 @@ static inline uint64_t entry_metric(const struct event_table *table, const struc
 /* Whether a table has a column for the key, which may belong to another table's event. */
 bool event_table_has_key(const struct event_table *table, const struct sort_key *key);
 
-/* Over all the events of a group. */
+/* Returns the sum of the totals of all the events of a table. */
 struct weight table_total(const struct event_table *table);
 
-/* Frame number `step` of a row's stack, counted from either end. */
+/* Returns frame number `step` of a row's stack, counted from either end. */
 static inline const struct frame *chain_frame(const struct profile_row *row, size_t step,
 					      bool callers_first)
 {

@@ -22,7 +22,7 @@ enum key_source {
 	KEY_OF_ROW,
 	KEY_OF_BRANCH_SOURCE,
 	KEY_OF_BRANCH_TARGET,
-	/* With --children, the last two are asked about a row's callers as well as its leaf. */
+	/* With --children, keys of a function or a frame are asked about a row's callers too. */
 	KEY_OF_FUNCTION,
 	KEY_OF_FRAME, /* differs between the addresses of one function */
 };

@@ -8,7 +8,7 @@ struct key_set {
 	struct key_value values[];
 };
 
-/* Set `keys`, `style` and `arena`, and zero the rest. */
+/* The sets of one list of keys. Set `keys`, `style` and `arena`, and zero the rest. */
 struct key_sets {
 	struct key_list keys;
 	struct key_style style;
@@ -18,6 +18,8 @@ struct key_sets {
 	struct text scratch[KEY_LIST_CAPACITY];
 };
 
+/* Finds or adds the values that the keys have for a subject. `keys` must hold all labels or none.
+ */
 MUST_CHECK struct error *key_sets_intern(struct key_sets *sets, const struct key_subject *subject,
 					 const struct key_set **set);
 void key_sets_free(struct key_sets *sets);

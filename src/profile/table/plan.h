@@ -29,7 +29,7 @@ struct table_request {
 	const char *parent, *ignore_callees;
 	const char *time_quantum;
 	struct filter_options filter;
-	struct zoom zoom;
+	struct histogram_zoom zoom;
 	struct key_style style;
 
 	enum table_unit unit;
