@@ -11,17 +11,17 @@
 
 #include "base/macros.h"
 
-/* Where the CPU saw it. */
+/* A virtual address as the CPU saw it, in a process or in the kernel. */
 struct runtime_addr {
 	uint64_t value;
 };
 
-/* Where it lies in its object, wherever that was loaded. */
+/* An offset in an object's file, which does not depend on where the object was loaded. */
 struct file_offset {
 	uint64_t value;
 };
 
-/* Where nm, objdump and DWARF say it is. */
+/* The address that the linker assigned, as nm, objdump and DWARF show it. */
 struct link_addr {
 	uint64_t value;
 };
@@ -30,12 +30,14 @@ struct link_addr {
 #define FILE_OFFSET(number) ((struct file_offset){ number })
 #define LINK_ADDR(number) ((struct link_addr){ number })
 
+/* A range of a file that was mapped at a runtime address, as in an MMAP record. */
 struct mapping {
 	struct runtime_addr start;
 	struct file_offset offset;
 	uint64_t size;
 };
 
+/* A range of a file that was linked at an address, as in a PT_LOAD program header. */
 struct segment {
 	struct file_offset offset;
 	struct link_addr start;

@@ -1,4 +1,4 @@
-/* The instruction sets we tell apart. */
+/* CPU architectures: their names, their ELF machine numbers, and which can run which. */
 #pragma once
 
 #include "base/macros.h"
@@ -25,7 +25,7 @@ enum {
 	ARM64_LINK_REGISTER = 30,
 };
 
-/* From what `uname -m` prints. */
+/* Parses a machine name as `uname -m` prints it. */
 enum arch arch_from_name(const char *name);
 enum arch arch_from_elf(uint16_t machine, bool is_64_bit);
 enum arch arch_of_this_machine(void);
@@ -35,8 +35,8 @@ static inline bool arch_is_x86(enum arch arch)
 	return arch == ARCH_X86_64 || arch == ARCH_I386;
 }
 
-/* False for those that come in both widths. */
+/* Returns false for s390, MIPS and LoongArch, whose one value covers both word sizes. */
 bool arch_is_32_bit(enum arch arch);
 
-/* Whether a `kernel` machine can run `program` code. An unknown side contradicts nothing. */
+/* Whether a `kernel` machine can run `program` code. Returns true if either is unknown. */
 bool arch_can_run(enum arch kernel, enum arch program);

@@ -1,6 +1,8 @@
 /*
- * Memory for many small things that die together. A zeroed arena is empty. Allocations never
- * move, and are NULL when memory runs out. One thread at a time.
+ * An arena allocates many small objects that are freed together. A zeroed arena is empty.
+ *
+ * Allocations never move, and every allocating function returns NULL when memory runs out. An arena
+ * has no lock, so only one thread may use it at a time.
  */
 #pragma once
 
@@ -14,16 +16,16 @@ struct arena {
 	size_t left;
 };
 
-/* Zeroed, and aligned for pointers and 64-bit integers. */
+/* Returns zeroed memory that is aligned for pointers and 64-bit integers. */
 void *arena_alloc(struct arena *arena, size_t size);
 void *arena_array(struct arena *arena, size_t count, size_t item_size);
 #define arena_new(arena, type) ((type *)arena_alloc(arena, sizeof(type)))
 
 void *arena_copy(struct arena *arena, const void *data, size_t size);
-/* A terminated copy of exactly `length` characters. */
+/* Copies exactly `length` characters, and appends a NUL. */
 char *arena_string(struct arena *arena, const char *string, size_t length);
 char *arena_strdup(struct arena *arena, const char *string);
-/* A copy made printable, as by text_put_safe(). */
+/* Copies an untrusted string, with unprintable bytes escaped as by text_put_safe(). */
 char *arena_strdup_safe(struct arena *arena, const char *string);
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 char *arena_vprintf(struct arena *arena, const char *format, va_list arguments) PRINTF_LIKE(2, 0);

@@ -1,4 +1,4 @@
-/* The identity of a build, as GNU notes and recordings carry it. */
+/* Build-ids, as GNU ELF notes and recordings carry them: parsing, printing and comparing. */
 #pragma once
 
 #include "base/macros.h"
@@ -9,7 +9,7 @@ enum {
 };
 
 struct build_id {
-	uint8_t size; /* 0: there is none */
+	uint8_t size; /* 0 means no build-id */
 	uint8_t bytes[BUILD_ID_MAX];
 };
 
@@ -18,18 +18,21 @@ struct build_id_hex {
 	char text[2 * BUILD_ID_MAX + 1];
 };
 
-/* Keeps the first BUILD_ID_MAX bytes. */
+/* A longer id is truncated to BUILD_ID_MAX bytes. */
 struct build_id build_id_from_bytes(const void *bytes, size_t size);
 bool build_id_from_hex(const char *hex, struct build_id *id);
-/* From a run of ELF notes, such as /sys/kernel/notes. Either byte order serves. */
+/* Finds the build-id in ELF notes of either byte order, such as /sys/kernel/notes. */
 struct build_id build_id_from_notes(struct bytes notes);
 
 struct build_id_hex build_id_hex(const struct build_id *id);
 
-/* Whether both exist and agree. Recordings pad short ids with zeros and cut long ones. */
+/*
+ * Whether both ids exist and agree. It allows for recordings, which pad a short id with zeros and
+ * truncate a long one.
+ */
 bool build_id_matches(const struct build_id *a, const struct build_id *b);
 
-/* Whether both exist and disagree. Either may be NULL. */
+/* Whether both ids exist and disagree. Either pointer may be NULL. */
 static inline bool build_ids_differ(const struct build_id *a, const struct build_id *b)
 {
 	return a && b && a->size && b->size && !build_id_matches(a, b);

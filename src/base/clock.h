@@ -1,4 +1,4 @@
-/* Clocks, and times in nanoseconds as recordings have them. */
+/* Reads clocks, and converts between timespecs and the nanoseconds that recordings use. */
 #pragma once
 
 #include <time.h>

@@ -20,7 +20,10 @@ static int fail(int errnum)
 	return -1;
 }
 
-/* Follows links and `..` itself, keeping in `resolved` a path under the root that has neither. */
+/*
+ * The fallback for openat2(): follows links and `..` one component at a time. `resolved` is always
+ * a path under the root that contains neither.
+ */
 static int open_confined_by_walking(int root_fd, const char *path, int flags)
 {
 	char resolved[PATH_MAX] = ".", pending[PATH_MAX], target[PATH_MAX];

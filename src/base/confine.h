@@ -1,4 +1,4 @@
-/* Path resolution that cannot leave a directory. */
+/* Opens paths under a root directory, such as a container's, without ever leaving it. */
 #pragma once
 
 /*
@@ -7,5 +7,5 @@
  */
 int open_confined(const char *root, const char *path, int flags);
 
-/* What follows `root` in a path that begins with it: the path as seen from there. Else NULL. */
+/* Returns the part of `path` after `root`, or NULL if `path` does not lie under `root`. */
 const char *path_inside_root(const char *root, const char *path);

@@ -1,6 +1,7 @@
 /*
- * The one way to parse binary input. A read past the end yields zero, empties the cursor and sets
- * `overrun`, so a parser reads a whole structure and checks once.
+ * A cursor reads binary input with bounds checks, and every binary parser uses one. A read past the
+ * end yields zero, empties the cursor and sets `overrun`, so a parser can read a whole structure
+ * and check once.
  */
 #pragma once
 
@@ -20,14 +21,14 @@ static inline struct cursor cursor_over(const void *data, size_t size, bool swap
 	return (struct cursor){ .next = data, .left = size, .swap = swap };
 }
 
-/* For input that cannot be followed any further: as if a read had gone past the end. */
+/* Marks the input as malformed, as if a read had gone past the end. */
 static inline void cursor_fail(struct cursor *cursor)
 {
 	cursor->left = 0;
 	cursor->overrun = true;
 }
 
-/* The next `size` bytes in place, or NULL. */
+/* Consumes `size` bytes and returns a pointer to them, or NULL if fewer are left. */
 static inline const void *cursor_take(struct cursor *cursor, uint64_t size)
 {
 	const uint8_t *taken = cursor->next;
@@ -42,7 +43,7 @@ static inline const void *cursor_take(struct cursor *cursor, uint64_t size)
 	return taken;
 }
 
-/* Safe with any `count` from a file. */
+/* Consumes an array. An untrusted `count` is safe, since an overflow counts as an overrun. */
 static inline const void *cursor_take_array(struct cursor *cursor, uint64_t count, size_t item_size)
 {
 	uint64_t size;
@@ -51,7 +52,7 @@ static inline const void *cursor_take_array(struct cursor *cursor, uint64_t coun
 			   __builtin_mul_overflow(count, item_size, &size) ? UINT64_MAX : size);
 }
 
-/* A cursor over the next `size` bytes, which this one skips. */
+/* Consumes `size` bytes and returns a new cursor over them. */
 static inline struct cursor cursor_split(struct cursor *cursor, uint64_t size)
 {
 	const void *data = cursor_take(cursor, size);
@@ -78,7 +79,7 @@ DEFINE_CURSOR_READ(16, __builtin_bswap16(value))
 DEFINE_CURSOR_READ(32, __builtin_bswap32(value))
 DEFINE_CURSOR_READ(64, __builtin_bswap64(value))
 
-/* A terminated string in place, or "". */
+/* Consumes a NUL-terminated string and returns it in place. Returns "" on an overrun. */
 static inline const char *cursor_string(struct cursor *cursor)
 {
 	const uint8_t *end = cursor->left ? memchr(cursor->next, '\0', cursor->left) : NULL;
@@ -114,7 +115,7 @@ static inline int64_t cursor_sleb128(struct cursor *cursor)
 	return (int64_t)cursor_leb128(cursor, true);
 }
 
-/* Item `index` of an array of host-order words that was bounds-checked but may be misaligned. */
+/* Loads an item from a host-order array that may be misaligned. The caller checks the bounds. */
 static inline uint64_t load_u64(const void *array, size_t index)
 {
 	uint64_t value;

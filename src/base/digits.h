@@ -1,4 +1,4 @@
-/* Numbers spelled straight into memory that has room for them, for the loops that print most. */
+/* Formats numbers straight into memory, for hot output loops. The caller provides the room. */
 #pragma once
 
 #include <endian.h>
@@ -14,7 +14,10 @@ static inline size_t count_hex_digits(uint64_t value)
 	return (size_t)(67 - __builtin_clzll(value | 1)) / 4;
 }
 
-/* The last `count` digits, from 1 to HEX_DIGITS. It always overwrites HEX_DIGITS characters. */
+/*
+ * Writes the lowest `count` hex digits of `value`, where `count` is from 1 to HEX_DIGITS. It always
+ * overwrites HEX_DIGITS characters at `to`.
+ */
 static ALWAYS_INLINE void spell_hex(char *to, uint64_t value, size_t count)
 {
 	typedef uint64_t words __attribute__((vector_size(HEX_DIGITS)));
@@ -23,7 +26,7 @@ static ALWAYS_INLINE void spell_hex(char *to, uint64_t value, size_t count)
 	uint64_t bytes = htobe64(value << 4 * (HEX_DIGITS - count));
 	words high = { bytes >> 4 }, low = { bytes };
 
-	/* Each byte's high half, and then its low half. */
+	/* The shuffle puts each byte's high nibble before its low nibble. */
 #define INTERLEAVED 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23
 #ifdef __clang__
 	characters digits = __builtin_shufflevector((characters)high, (characters)low, INTERLEAVED);
@@ -38,7 +41,7 @@ static ALWAYS_INLINE void spell_hex(char *to, uint64_t value, size_t count)
 	memcpy(to, &digits, sizeof(digits));
 }
 
-/* The last `count` digits. */
+/* Writes the lowest `count` decimal digits of `value`. */
 static ALWAYS_INLINE void spell_decimal(char *to, uint64_t value, size_t count)
 {
 	static const char pairs[] = "00010203040506070809101112131415161718192021222324"

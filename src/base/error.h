@@ -26,7 +26,7 @@ struct error {
 
 extern const struct error out_of_memory;
 
-/* Inline, so that static analyzers see that it is not NULL. */
+/* Returns a static error. It is inline so that static analyzers see that it is not NULL. */
 MUST_CHECK static inline struct error *error_no_memory(void)
 {
 	return (struct error *)&out_of_memory;
@@ -37,25 +37,31 @@ MUST_CHECK static inline struct error *error_no_memory(void)
 
 ERROR_CONSTRUCTOR struct error *error_new(enum error_code code, const char *format, ...)
 	PRINTF_LIKE(2, 3);
-/* "FORMAT: strerror(errnum)" */
+/* Makes an error with the message "FORMAT: strerror(errnum)". */
 ERROR_CONSTRUCTOR struct error *error_system(int errnum, const char *format, ...) PRINTF_LIKE(2, 3);
-/* "FORMAT: CAUSE", with the code of `cause`, which it consumes. */
+/* Makes an error with the message "FORMAT: CAUSE" and the code of `cause`. Frees `cause`. */
 ERROR_CONSTRUCTOR struct error *error_wrap(struct error *cause, const char *format, ...)
 	PRINTF_LIKE(2, 3);
 
 void error_free(struct error *error);
 DEFINE_AUTO(error_free, struct error)
 
-/* For an optional step: frees `error` and returns NULL, unless memory ran out. */
+/*
+ * Ignores the failure of an optional step: frees `error` and returns NULL. An out-of-memory error
+ * is returned instead, since it must not be ignored.
+ */
 MUST_CHECK struct error *error_tolerate(struct error *error);
 
 /*
- * For libraries that fail alike on bad input and for want of memory. Clear errno before the call:
- * this is then error_no_memory() if an allocation failed, and otherwise NULL.
+ * Returns error_no_memory() if errno is ENOMEM, and otherwise NULL. Use it after a library call
+ * that reports bad input and a failed allocation alike, and clear errno before that call.
  */
 MUST_CHECK struct error *error_if_starved(void);
 
-/* For a step that runs even after a failure: returns the earlier error and frees the other. */
+/*
+ * Returns `first` if it is an error and frees `second`; otherwise returns `second`. Use it for a
+ * step that runs even after a failure.
+ */
 MUST_CHECK struct error *error_first(struct error *first, struct error *second);
 
 /* Returns from the calling function if `call` fails. */

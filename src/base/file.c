@@ -22,7 +22,7 @@ char *path_under_root(const char *root, const char *path)
 	return joined;
 }
 
-/* Passes `fd` on if it is that of a regular file, and otherwise closes it. */
+/* Returns `fd` if it refers to a regular file. Otherwise closes it and fails with EBADFD. */
 static int only_if_regular(int fd, struct stat *status)
 {
 	if (fd < 0 || (fstat(fd, status) == 0 && S_ISREG(status->st_mode)))
@@ -188,7 +188,7 @@ static int compare_entries(const void *a, const void *b)
 		      ((const struct directory_entry *)b)->name);
 }
 
-/* Only errno tells the end from a failure. */
+/* readdir() returns NULL both at the end and on failure, and only errno tells them apart. */
 static const struct dirent *next_entry(DIR *stream)
 {
 	errno = 0;

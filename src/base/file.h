@@ -1,7 +1,7 @@
 /*
- * Reading files whose paths may come from a stranger. Only regular files are opened: a FIFO or a
- * device is refused before it can block or be touched. A path under a root stays under it,
- * whatever `..` and symbolic links it passes through.
+ * Reads files and directories whose paths are untrusted. Only regular files are opened: a FIFO or a
+ * device is refused before it can block or be touched. A path under a root stays under it, whatever
+ * `..` and symbolic links it passes through.
  */
 #pragma once
 
@@ -11,27 +11,33 @@
 #include "base/text.h"
 #include "base/vec.h"
 
-/* A zeroed one is closed. */
+/* An open file. A zeroed struct is a closed file, and `path` is NULL exactly then. */
 struct file {
 	char *path; /* as the user would type it: the root, then the path under it */
 	int fd;
 	struct stat status;
 };
 
-/* A whole file in memory. A zeroed one is empty. */
+/* A whole file in memory, either mapped or copied. A zeroed struct is empty. */
 struct contents {
 	const uint8_t *data;
 	size_t size;
 	bool is_mapped;
 };
 
-/* `root` is a directory that stands for "/", or NULL for this machine's own view. */
+/*
+ * Opens a regular file for reading, and leaves `file` closed on failure. `root` is a directory that
+ * stands for "/", or NULL for this process's own root.
+ */
 MUST_CHECK struct error *file_open(const char *root, const char *path, struct file *file);
 void file_close(struct file *file);
-/* The same with no allocation. Like open(2); EBADFD means that it is no regular file. */
+/*
+ * Opens a regular file as file_open() does, but allocates nothing. Returns a descriptor, or -1 with
+ * errno set; EBADFD means that the path is not a regular file.
+ */
 int open_regular(const char *root, const char *path, struct stat *status);
 
-/* When it was created, or else, on a file system that does not say, last written. */
+/* Returns the file's creation time, or its modification time if the file system has none. */
 struct timespec file_birth_time(const struct file *file);
 
 static inline bool is_same_file(const struct stat *a, const struct stat *b)
@@ -39,17 +45,20 @@ static inline bool is_same_file(const struct stat *a, const struct stat *b)
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-/* Whether opening failed only because nothing is there. */
+/* Whether an error from opening a path means only that the path does not exist. */
 bool error_is_missing_file(const struct error *error);
 
 /* Reads exactly `size` bytes; a file that ends sooner is an error. */
 MUST_CHECK struct error *file_read_at(const struct file *file, uint64_t offset, void *buffer,
 				      size_t size);
 
-/* Reads to the end, as /proc files and pipes need. A NUL follows the data. */
+/*
+ * Reads until end of file, as /proc files and pipes need, and appends a NUL. More than `limit`
+ * bytes are an error. `name` is for error messages.
+ */
 MUST_CHECK struct error *fd_read_all(int fd, const char *name, size_t limit,
 				     struct contents *contents);
-/* file_open(), then fd_read_all(). */
+/* Opens a file as file_open() does, and reads it as fd_read_all() does. */
 MUST_CHECK struct error *path_read_all(const char *root, const char *path, size_t limit,
 				       struct contents *contents);
 
@@ -63,7 +72,7 @@ void contents_free(struct contents *contents);
 
 struct directory_entry {
 	char *name;
-	bool is_directory; /* itself, not through a link */
+	bool is_directory; /* false for a symbolic link to a directory */
 };
 
 struct directory {
@@ -74,8 +83,8 @@ MUST_CHECK struct error *directory_list(const char *root, const char *path,
 					struct directory *directory);
 void directory_free(struct directory *directory);
 
-/* The `path` of a struct file, even if it cannot be opened. Free it. */
+/* Joins a root and a path as file_open() does for `path`. The caller frees the result. */
 char *path_under_root(const char *root, const char *path);
 
-/* What follows the last slash. */
+/* Returns the part of `path` after its last slash. */
 const char *path_base_name(const char *path);

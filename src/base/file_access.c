@@ -43,7 +43,7 @@ struct file_access file_access_intersect(struct file_access a, struct file_acces
 
 void file_access_grant(int fd, struct file_access access, mode_t umask)
 {
-	/* With a list that it inherited from its directory, the group's bits let others in too. */
+	/* If the file inherited an ACL, the group's bits would admit the ACL's users too. */
 	if (is_for_group_alone(access) &&
 	    (fgetxattr(fd, ACL_ATTRIBUTE, NULL, 0) > 0 || fchown(fd, (uid_t)-1, access.group) != 0))
 		return;

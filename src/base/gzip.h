@@ -1,11 +1,11 @@
-/* A sink that compresses what it is given into another. */
+/* A sink that compresses its input with gzip and writes it to another sink. */
 #pragma once
 
 #include <zlib.h>
 
 #include "base/text.h"
 
-/* A zeroed one is closed. An open one must not move. */
+/* A zeroed struct is closed. An open gzip_sink must not be moved, since zlib points into it. */
 struct gzip_sink {
 	struct sink sink;
 	struct sink *destination;

@@ -6,7 +6,7 @@
 /* 2^64 divided by the golden ratio: multiplying by it moves every bit into the high ones. */
 #define HASH_FACTOR 0x9e3779b97f4a7c15ULL
 
-/* 32 bits of which any will do as an index, even if the keys differ only in a few. */
+/* Returns 32 well-mixed bits to index a table with, even for keys that differ in few bits. */
 static inline size_t hash_spread(uint64_t key)
 {
 	return (size_t)((key * HASH_FACTOR) >> 32);
@@ -20,13 +20,13 @@ static inline uint64_t hash_add(uint64_t hash, uint64_t value)
 	return mixed ^ (mixed >> 29);
 }
 
-/* The same in half the time, for a long key that a table will spread. */
+/* Twice as fast as hash_add(), but mixes less. It suits a long key that hash_spread() mixes. */
 static inline uint64_t hash_add_quickly(uint64_t hash, uint64_t value)
 {
 	return ((hash << 23 | hash >> 41) + value) * HASH_FACTOR;
 }
 
-/* No two pairs have the same, so it may be a table's whole key. */
+/* Distinct pairs have distinct hashes, so the result can be a table's whole key. */
 static inline uint64_t hash_pair(uint32_t first, uint32_t second)
 {
 	return hash_add(0, (uint64_t)first << 32 | second);

@@ -1,11 +1,11 @@
-/* Making signals wait, in the calling thread and in those that it starts meanwhile. */
+/* Blocks signals for a while in the calling thread, and in any thread that it starts meanwhile. */
 #pragma once
 
 #include <signal.h>
 
 #include "base/macros.h"
 
-/* Blocks all but those that faults raise. Returns the mask to go back to. */
+/* Blocks every signal except SIGBUS and SIGSEGV. Returns the mask for signals_restore(). */
 static inline sigset_t signals_hold(void)
 {
 	sigset_t blocked, before;
@@ -22,5 +22,5 @@ static inline void signals_restore(const sigset_t *before)
 	pthread_sigmask(SIG_SETMASK, before, NULL);
 }
 
-/* Holds them until the end of the scope. */
+/* Blocks signals as signals_hold() does, until the end of the scope. */
 #define HOLD_SIGNALS() AUTO(signals_restore) UNUSED sigset_t unheld_ = signals_hold()

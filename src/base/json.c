@@ -95,7 +95,7 @@ void json_hex(struct json *json, const char *key, uint64_t value)
 	text_put_char(text, '"');
 }
 
-/* By hand, because printf's decimal point follows the locale. */
+/* The digits are formatted here because printf's decimal point follows the locale. */
 void json_decimal(struct json *json, const char *key, double value, unsigned decimals)
 {
 	uint64_t scale = 1;

@@ -1,4 +1,4 @@
-/* Writes compact JSON. Any string is safe in it, also inside an HTML <script>. */
+/* Writes compact JSON. Strings are escaped so that it is also safe inside an HTML <script>. */
 #pragma once
 
 #include "base/text.h"
@@ -18,16 +18,16 @@ void json_end_array(struct json *json);
 void json_string(struct json *json, const char *key, const char *value);
 void json_unsigned(struct json *json, const char *key, uint64_t value);
 void json_signed(struct json *json, const char *key, int64_t value);
-/* A string such as "0x1f": JSON numbers lose the low bits of an address. */
+/* Writes a string such as "0x1f", since a JSON number would lose an address's low bits. */
 void json_hex(struct json *json, const char *key, uint64_t value);
 void json_decimal(struct json *json, const char *key, double value, unsigned decimals);
 void json_bool(struct json *json, const char *key, bool value);
 void json_null(struct json *json, const char *key);
 /*
- * For an element of an array that was written apart, as on another thread. To spare a copy, it is
- * flushed to the sink after all that came before it.
+ * Adds an array element that was formatted into its own buffer, perhaps by another thread. To avoid
+ * a copy, it flushes the JSON so far to `sink`, and then flushes `element`.
  */
 MUST_CHECK struct error *json_write_apart(struct json *json, struct text *element,
 					  struct sink *sink);
-/* Elements of an array, for one that has hundreds of thousands. */
+/* Adds numbers to the open array. For long arrays it is faster than json_unsigned(). */
 void json_numbers(struct json *json, const uint64_t *values, size_t count);

@@ -1,6 +1,10 @@
-/* Scope-bound locking, and loading on first use. Zeroed mutexes and onces are ready. */
+/*
+ * Scope-bound mutex locking, and thread-safe loading on first use. A zeroed mutex and a zeroed
+ * struct once need no initialisation.
+ */
 #pragma once
 
+#include <assert.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -15,7 +19,7 @@ static inline void spin_pause(void)
 
 static inline pthread_mutex_t *lock_acquire(pthread_mutex_t *mutex)
 {
-	/* Most are held for less time than it takes to fall asleep and be woken. */
+	/* Spin first: most locks are held for less time than it takes to sleep and be woken. */
 	for (int tries = 0; tries < 400; tries++) {
 		if (pthread_mutex_trylock(mutex) == 0)
 			return mutex;
@@ -36,6 +40,7 @@ static inline void lock_release(pthread_mutex_t **mutex)
 struct once {
 	atomic_bool done;
 	bool failed;
+	_Atomic(pthread_t) loader; /* the thread that runs the load */
 	pthread_mutex_t lock;
 };
 
@@ -45,15 +50,20 @@ static inline bool once_is_done(const struct once *once)
 }
 
 /*
- * Runs `load` in the first thread to ask; the others wait, then see all that it wrote. A loader
- * turns bad input into a verdict and fails only when memory runs out, so it is never run again.
+ * Runs `load` in the first thread that calls; the other threads wait, and then see all that it
+ * wrote. `load` never runs twice. It must record bad input in its own results and fail only when
+ * memory runs out, since later callers get error_no_memory() for any failure.
  */
 MUST_CHECK static inline struct error *once_run(struct once *once,
 						struct error *(*load)(void *context), void *context)
 {
 	if (unlikely(!once_is_done(once))) {
+		/* A load that needs its own result would deadlock. */
+		assert(!pthread_equal(once->loader, pthread_self()));
 		LOCK(&once->lock);
 		if (!once_is_done(once)) {
+			once->loader = pthread_self();
+
 			struct error *error = load(context);
 
 			once->failed = error;

@@ -17,8 +17,8 @@
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
 /*
- * Starts fetching memory that is needed soon. Any address will do. Without the empty statement gcc
- * sees no effect in a function that only prefetches, and drops the calls to it.
+ * Starts fetching memory that is needed soon; an invalid address is harmless. Without the empty asm
+ * statement, gcc sees no effect in a function that only prefetches, and drops the calls to it.
  */
 #define prefetch(address)                    \
 	({                                   \
@@ -41,13 +41,13 @@
 		}                    \
 		(type)(last);        \
 	})
-/* From an array of strings that may have gaps. */
+/* Yields names[index], or `otherwise` if the index is out of range or that entry is NULL. */
 #define NAME_IN(names, index, otherwise) \
 	((index) < ARRAY_SIZE(names) && (names)[index] ? (names)[index] : (otherwise))
 #define container_of(pointer, type, member) \
 	((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
-/* These evaluate their arguments twice. */
+/* MIN, MAX and COMPARE evaluate their arguments twice. */
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
@@ -59,7 +59,8 @@
 /*
  * Scope-bound ownership. `AUTO(file_close) struct file file` calls file_close(&file) on every way
  * out of the scope. For a pointer, DEFINE_AUTO(reader_close, struct reader) makes the
- * `AUTO(reader_closep)` that goes with it. TAKE() hands a pointer on instead.
+ * `AUTO(reader_closep)` that goes with it. TAKE() yields a pointer and sets its variable to NULL,
+ * which moves ownership out of the scope.
  */
 #define AUTO(function) __attribute__((cleanup(function)))
 #define AUTO_FREE AUTO(free_indirect)
@@ -89,7 +90,7 @@ static inline uint64_t align_up(uint64_t value, uint64_t alignment)
 	return (value + alignment - 1) & ~(alignment - 1);
 }
 
-/* `value` has no bit set above its lowest `bits`. */
+/* Sign-extends a number of `bits` bits. The higher bits of `value` must be zero. */
 static inline uint64_t sign_extend(uint64_t value, unsigned bits)
 {
 	uint64_t sign = UINT64_C(1) << (bits - 1);

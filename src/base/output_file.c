@@ -143,7 +143,10 @@ int link_unnamed(int fd, const char *name)
 	return linkat(AT_FDCWD, link, AT_FDCWD, name, AT_SYMLINK_FOLLOW);
 }
 
-/* Where the directory can have no unnamed file, the draft is copied there in the end. */
+/*
+ * Opens the unnamed file that is written first. If the file system has no O_TMPFILE, this is a
+ * scratch file, which name_draft() later copies into place.
+ */
 static int open_draft(const char *neighbour)
 {
 	int fd = open_unnamed_beside(neighbour);
@@ -151,7 +154,7 @@ static int open_draft(const char *neighbour)
 	return fd < 0 && errno == EOPNOTSUPP ? open_scratch() : fd;
 }
 
-/* Takes `fd`, which is what an attempt to open the file has just returned. */
+/* Takes ownership of `fd`, the result of an open() that may have failed and set errno. */
 static struct error *start_writing(int fd, const char *path, struct output_file *file)
 {
 	if (fd < 0)
@@ -194,7 +197,7 @@ static struct error *check_absent(const char *path)
 	return lstat(path, &status) == 0 ? error_system(EEXIST, "%s", path) : NULL;
 }
 
-/* Which of our descriptors a path such as /dev/stdout or /dev/fd/3 stands for; or -1. */
+/* Returns the descriptor that a path such as /dev/stdout or /dev/fd/3 stands for, or -1. */
 static int descriptor_named(const char *path)
 {
 	struct slice name = slice_of(path_base_name(path));
@@ -227,7 +230,7 @@ struct error *output_file_create(const char *path, const struct output_options *
 	if (file->is_stream)
 		return start_writing(open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC), path, file);
 
-	/* Whoever opened it may be appending, as `>>` does, or may write more to it. */
+	/* Write through an inherited descriptor: the shell may be appending, as with `>>`. */
 	int fd = options->earlier == EARLIER_REPLACED ? descriptor_named(path) : -1;
 
 	if (fd >= 0) {
@@ -259,7 +262,7 @@ static bool copy_draft(int draft, int copy)
 	return true;
 }
 
-/* Links the draft to `name`, which is new, or else copies it there. `out` follows it. */
+/* Links the draft to the new `name`, or else copies it there and points `out` at the copy. */
 static bool name_draft(struct output_file *file, const char *name)
 {
 	if (link_unnamed(file->out.fd, name) == 0)
@@ -281,7 +284,7 @@ static bool name_draft(struct output_file *file, const char *name)
 	return is_copied;
 }
 
-/* Some file systems report a failed write only now. */
+/* Some file systems report a failed write only at close(). */
 static struct error *end_writing(struct output_file *file)
 {
 	int fd = file->out.fd;
@@ -290,7 +293,7 @@ static struct error *end_writing(struct output_file *file)
 	return close(fd) == 0 ? NULL : cannot_write(file->path);
 }
 
-/* Where owners cannot be changed, the file stays ours. */
+/* Sets the owner and permissions. If the owner cannot be changed, the file stays ours. */
 static bool give_away(int fd, const struct output_options *options)
 {
 	bool is_given = options->owner && fchown(fd, (uid_t)-1, options->group) == 0;

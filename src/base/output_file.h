@@ -1,9 +1,9 @@
 /*
- * Writing files so that a failure, a signal or a concurrent run never leaves half of one, and so
- * that none takes the place of a file that is dear.
+ * Writes output files atomically: a failure, a signal or a concurrent run never leaves half a file,
+ * and a valuable file such as a program is never overwritten.
  *
- * A file has no name while it is written, so it vanishes with the process, and no signal needs a
- * handler. Signals only wait while the calling thread gives it its name.
+ * A file has no name while it is written, so it vanishes with the process and needs no signal
+ * handler. Signals are blocked only while the calling thread gives the file its name.
  */
 #pragma once
 
@@ -12,7 +12,7 @@
 #include "base/file.h"
 #include "base/file_access.h"
 
-/* A sink on a descriptor that it does not own. */
+/* A sink that writes to a descriptor. The descriptor and the name stay the caller's. */
 struct fd_sink {
 	struct sink sink;
 	int fd;
@@ -21,26 +21,32 @@ struct fd_sink {
 
 struct fd_sink fd_sink_on(int fd, const char *name);
 
-/* What becomes of a file that has the name already. */
+/* What happens if a file with the output's name exists already. */
 enum earlier_file {
-	EARLIER_REPLACED, /* and the new one grants no more than it did */
-	EARLIER_KEPT,	  /* as NAME.old, in place of the one before it */
-	EARLIER_REFUSES,  /* the new one is not written */
+	EARLIER_REPLACED, /* it is replaced; the new file gets no wider permissions */
+	EARLIER_KEPT,	  /* it becomes NAME.old, replacing any NAME.old */
+	EARLIER_REFUSES,  /* it stays, and writing the new file fails */
 };
 
-/* A zeroed one asks for a private file of our own. */
+/* Zeroed options ask for a private file that this user owns. */
 struct output_options {
 	enum earlier_file earlier;
-	/* May refuse more than output_check_replaceable(). Without it, directories are refused. */
+	/*
+	 * An optional check on top of output_check_replaceable(). If it is NULL, a directory is
+	 * never replaced.
+	 */
 	struct error *(*check_replaceable)(const char *path);
 
 	struct file_access access;
 	mode_t umask;
-	uid_t owner; /* with `group`, whom root gives it to; 0 for nobody */
+	uid_t owner; /* if not 0, root gives the file to this user and to `group` */
 	gid_t group;
 };
 
-/* A zeroed one is closed. A device, a FIFO or /dev/stdout and the like are written in place. */
+/*
+ * A file that is being written. A zeroed struct is closed. A device, a FIFO or a path such as
+ * /dev/stdout is written in place, and has `is_stream` set.
+ */
 struct output_file {
 	struct fd_sink out; /* unless `is_stream`, an empty regular file */
 	bool is_stream;
@@ -50,36 +56,42 @@ struct output_file {
 
 MUST_CHECK struct error *output_file_create(const char *path, const struct output_options *options,
 					    struct output_file *file);
-/* Gives it its name. It keeps its modification time. */
+/* Gives the finished file its name, without changing its modification time. */
 MUST_CHECK struct error *output_file_commit(struct output_file *file);
-/* Discards what was not committed. Suits AUTO(). */
+/* Closes the file, and discards it unless it was committed. */
 void output_file_close(struct output_file *file);
 
-/* A new private directory that appears with all its files. Set `path`, and zero the rest. */
+/*
+ * A new private directory that appears only once all its files are written. Set `path`, and zero
+ * the other members.
+ */
 struct output_directory {
 	const char *path;
 	VEC(struct output_file) files;
 };
 
-/* `name` may lead through subdirectories. The sink lasts until the directory is closed. */
+/* Adds a file, whose `name` may contain slashes. `out` is valid until the directory closes. */
 MUST_CHECK struct error *output_directory_add(struct output_directory *directory, const char *name,
 					      struct fd_sink *out);
 MUST_CHECK struct error *output_directory_commit(struct output_directory *directory);
 void output_directory_close(struct output_directory *directory);
 
-/* Refuses an ELF file, a program that we may not read, and a read-only file, even to root. */
+/* Fails if `path` is an ELF file, an unreadable executable or read-only, even for root. */
 MUST_CHECK struct error *output_check_replaceable(const char *path);
-/* Moves what is at `path`, unless it is an empty file, to PATH.old. Check both names first. */
+/*
+ * Renames `path` to PATH.old, or removes it if it is an empty file. The caller must have checked
+ * that both names may be replaced.
+ */
 MUST_CHECK struct error *output_keep_earlier(const char *path);
 
 /*
- * A private file without a name, in the directory that holds `neighbour`, and the call that names
- * it. They fail as open(2) and link(2) do; EOPNOTSUPP is the answer of NFS and FAT.
+ * open_unnamed_beside() creates a private, unnamed file in the directory of `neighbour`, and
+ * link_unnamed() names it. They fail as open(2) and link(2) do. NFS and FAT give EOPNOTSUPP.
  */
 int open_unnamed_beside(const char *neighbour);
 int link_unnamed(int fd, const char *name);
 
-/* mkdir -p. New directories are private to the user. */
+/* Works like `mkdir -p`. New directories are private to the user. */
 MUST_CHECK struct error *make_private_directories(const char *path);
 
 /*
@@ -89,5 +101,5 @@ MUST_CHECK struct error *make_private_directories(const char *path);
 MUST_CHECK struct error *write_private_file(const char *directory, const char *name,
 					    struct bytes contents);
 
-/* A file for scratch data that vanishes when it is closed: in $TMPDIR, or else in memory. */
+/* Creates a scratch file that vanishes when it is closed, in $TMPDIR or else in memory. */
 MUST_CHECK struct error *file_create_unnamed(struct file *file);

@@ -6,7 +6,7 @@
 #define MADV_POPULATE_WRITE 23
 #endif
 
-/* A multiple of every page size. */
+/* madvise() needs aligned addresses, and this is a multiple of every page size. */
 #define GRAIN (64 * KIB)
 
 void *calloc_resident(size_t count, size_t item_size)

@@ -1,4 +1,4 @@
-/* The lines of /proc/PID/maps. */
+/* Parses the lines of /proc/PID/maps. */
 #pragma once
 
 #include "base/address.h"
@@ -12,8 +12,8 @@ struct proc_map {
 	struct slice path; /* may be empty */
 };
 
-/* "55d0a000-55d0c000 r-xp 00002000 fe:01 1234   /usr/bin/cat" */
+/* Parses a line such as "55d0a000-55d0c000 r-xp 00002000 fe:01 1234 /usr/bin/cat". */
 bool proc_map_parse(struct slice line, struct proc_map *map);
 
-/* The length of a mapped file's path, without the mark that the kernel adds to a deleted one. */
+/* Returns the length of a mapped file's path without the kernel's " (deleted)" suffix. */
 size_t length_unmarked(struct slice path);

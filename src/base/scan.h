@@ -1,6 +1,6 @@
 /*
- * Line-based text as people save and type it: a BOM, CRLF or CR alone, blank lines, tabs,
- * upper-case hex and 0x all read the same. Nothing here needs its input to be terminated.
+ * Scans text by lines, words and numbers. It accepts what editors and people produce: a BOM, CRLF
+ * or a lone CR, blank lines, tabs, upper-case hex and 0x. The input need not end in a NUL.
  */
 #pragma once
 
@@ -27,15 +27,21 @@ static inline char line_end_in(const void *data, size_t size)
 }
 
 struct line_scanner line_scanner_over(const void *data, size_t size);
-/* The next line that is not blank, trimmed at both ends. */
+/* Yields the next line that is not blank, trimmed at both ends. Returns false at the end. */
 bool scan_line(struct line_scanner *scanner, struct slice *line);
 
-/* These take a word and the blanks after it off `line`, or fail and leave it alone. */
+/*
+ * scan_word(), scan_hex() and scan_decimal() consume one word of `line` and the blanks after it. On
+ * failure they return false and leave `line` unchanged.
+ */
 bool scan_word(struct slice *line, struct slice *word);
 bool scan_hex(struct slice *line, uint64_t *value);
 bool scan_decimal(struct slice *line, uint64_t *value);
 
-/* Takes what precedes the first `separator`, or all, off `text`. The separator is dropped. */
+/*
+ * Returns the part of `text` before the first `separator`, or all of it, and advances `text` past
+ * the separator.
+ */
 struct slice slice_cut(struct slice *text, char separator);
 
 static inline struct slice slice_of(const char *string)
@@ -58,10 +64,10 @@ static inline bool slice_starts_with(struct slice slice, const char *prefix)
 	return slice.size >= strlen(prefix) && memcmp(slice.data, prefix, strlen(prefix)) == 0;
 }
 
-/* Whether it is one of `words`, which spaces separate. */
+/* Whether `slice` equals one of the space-separated `words`. */
 bool slice_is_among(struct slice slice, const char *words);
 
-/* 0 to 15, or -1. */
+/* Returns the value of a hex digit, or -1 for any other character. */
 static inline int hex_digit(char character)
 {
 	if (character >= '0' && character <= '9')

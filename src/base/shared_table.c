@@ -1,5 +1,7 @@
 #include "base/shared_table.h"
 
+#include <assert.h>
+
 #include "base/pages.h"
 
 enum {
@@ -36,14 +38,25 @@ static struct error *grow(struct shared_table *table)
 	return NULL;
 }
 
-struct error *shared_table_add_range(struct shared_table *table, struct key_range keys,
-				     const void *item)
+static struct error *add(struct shared_table *table, struct key_range keys, const void *item)
 {
 	if (!table->slots || table->count >= table->slots->mask / 2)
 		TRY(grow(table));
 	place(table, table->slots, keys, item);
 	table->count++;
 	return NULL;
+}
+
+struct error *shared_table_add_range(struct shared_table *table, struct key_range keys,
+				     const void *item)
+{
+	assert(!atomic_load_explicit(&table->is_adding, memory_order_relaxed));
+	atomic_store_explicit(&table->is_adding, true, memory_order_relaxed);
+
+	struct error *error = add(table, keys, item);
+
+	atomic_store_explicit(&table->is_adding, false, memory_order_relaxed);
+	return error;
 }
 
 void shared_table_free(struct shared_table *table)

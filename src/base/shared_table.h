@@ -1,8 +1,10 @@
 /*
- * A hash table that any thread may read without a lock while one adds to it. Nothing is ever
- * removed, and a reader may miss an item that is being added. A zeroed one is empty.
+ * A hash table that any thread may read without a lock while one thread adds to it. Writers must
+ * exclude each other with a lock of their own. Nothing is ever removed, and a reader may miss an
+ * item that is being added. A zeroed table is empty.
  *
- * Keys are as in table.h, but an item may hold a whole range of them, within one grain.
+ * Keys are as in table.h, except that one item may cover a range of keys. A range must lie within
+ * one grain: an aligned block of 2^grain_bits keys, which all hash to the same slot.
  */
 #pragma once
 
@@ -13,7 +15,7 @@
 
 struct key_range {
 	uint64_t first;
-	uint64_t reach; /* from the first to the last */
+	uint64_t reach; /* the last key minus the first */
 };
 
 struct shared_slot {
@@ -22,20 +24,21 @@ struct shared_slot {
 };
 
 struct shared_slots {
-	struct shared_slots *outgrown; /* kept, since a reader may still be in them */
+	struct shared_slots *outgrown; /* the previous array, which a reader may still be using */
 	size_t mask;
 	struct shared_slot slot[];
 };
 
 struct shared_table {
 	_Atomic(struct shared_slots *) slots;
-	unsigned grain_bits; /* the keys of one grain differ only in this many low bits; below 64 */
-	/* Writing the count must not take the line above from the readers' caches. */
+	unsigned grain_bits; /* less than 64; set it before the first item is added */
+	/* The padding keeps the writer's members out of the cache line that readers use. */
 	char padding[CACHE_LINE];
 	size_t count;
+	atomic_bool is_adding; /* lets an assertion catch a second writer */
 };
 
-/* A search in progress. */
+/* The state of a lookup, which yields each item that covers the key in turn. */
 struct shared_probe {
 	const struct shared_slots *slots;
 	uint64_t key;
@@ -48,7 +51,7 @@ static inline struct shared_probe shared_table_probe(const struct shared_table *
 				      key, hash_spread(key >> table->grain_bits) };
 }
 
-/* The next item with the key, or NULL. */
+/* Returns the next item that covers the probe's key, or NULL. */
 static inline const void *shared_probe_next(struct shared_probe *probe)
 {
 	while (likely(probe->slots)) {
@@ -69,12 +72,12 @@ static inline const void *shared_table_get(const struct shared_table *table, uin
 	return shared_probe_next(&probe);
 }
 
-/* As table_for_each_match(). */
+/* Assigns each item that covers `key` to `each`, as table_for_each_match() does. */
 #define shared_table_for_each_match(each, table, key)                     \
 	for (struct shared_probe probe_ = shared_table_probe(table, key); \
 	     ((each) = shared_probe_next(&probe_));)
 
-/* For a table too large for the cache, some time before the key is looked up. False if empty. */
+/* Prefetches the slot of a key that is looked up soon. Returns false if the table is empty. */
 static ALWAYS_INLINE bool shared_table_prefetch(const struct shared_table *table, uint64_t key)
 {
 	struct shared_probe probe = shared_table_probe(table, key);
@@ -84,7 +87,7 @@ static ALWAYS_INLINE bool shared_table_prefetch(const struct shared_table *table
 	return probe.slots;
 }
 
-/* The keys of the grain that holds `key`. */
+/* Returns the range of keys of the grain that holds `key`. */
 static inline struct key_range shared_table_grain(const struct shared_table *table, uint64_t key)
 {
 	uint64_t reach = (UINT64_C(1) << table->grain_bits) - 1;
@@ -92,7 +95,7 @@ static inline struct key_range shared_table_grain(const struct shared_table *tab
 	return (struct key_range){ key & ~reach, reach };
 }
 
-/* One thread at a time. The item must be complete. */
+/* Publishes an item, which must be fully initialised. Only one thread may add at a time. */
 MUST_CHECK struct error *shared_table_add_range(struct shared_table *table, struct key_range keys,
 						const void *item);
 

@@ -1,13 +1,16 @@
-/* Sorting and searching arrays of structs that begin with a 64-bit key, such as an address. */
+/* Sorts and searches arrays of structs that begin with a 64-bit key, such as an address. */
 #pragma once
 
 #include "base/cursor.h"
 #include "base/vec.h"
 
-/* Stable, and linear in `count`. `item_size` is a multiple of 8. */
+/* A stable sort in linear time. `item_size` must be a multiple of 8. */
 MUST_CHECK struct error *sort_by_key(void *items, size_t count, size_t item_size);
 
-/* How many of the sorted items have a key of at most `key`: the last of them may contain it. */
+/*
+ * Returns how many of the sorted items have a key of at most `key`. If the items are address
+ * ranges, the last one counted is the one that may contain `key`.
+ */
 static inline size_t count_keys_up_to(const void *items, size_t count, size_t item_size,
 				      uint64_t key)
 {
@@ -16,7 +19,7 @@ static inline size_t count_keys_up_to(const void *items, size_t count, size_t it
 	while (count > 1) {
 		size_t half = count / 2;
 
-		/* Either half may be next. */
+		/* Prefetch the middle of both halves, since either may be searched next. */
 		prefetch((const uint8_t *)items + (low + half / 2) * item_size);
 		prefetch((const uint8_t *)items + (low + half + half / 2) * item_size);
 		low += load_u64(items, (low + half) * words) <= key ? half : 0;
@@ -26,8 +29,9 @@ static inline size_t count_keys_up_to(const void *items, size_t count, size_t it
 }
 
 /*
- * For a sorted array that is too large for the cache: every few items' key. A search of these
- * leaves only a few neighbouring items to be fetched. A zeroed one suits an empty array.
+ * An index for a sorted array that does not fit the CPU's cache. It holds the key of every
+ * KEY_GUIDE_STEP-th item, so that a search touches only a few adjacent items of the array. A zeroed
+ * guide is valid for an empty array.
  */
 struct key_guide {
 	VEC(uint64_t) keys;
@@ -43,7 +47,7 @@ static inline void key_guide_free(struct key_guide *guide)
 	vec_free(&guide->keys);
 }
 
-/* As count_keys_up_to(), for the items that the guide was built from. */
+/* Works like count_keys_up_to(). `items` must be the array that the guide was built from. */
 static inline size_t key_guide_count_up_to(const struct key_guide *guide, const void *items,
 					   size_t count, size_t item_size, uint64_t key)
 {

@@ -1,8 +1,8 @@
 /*
- * A hash table from 64-bit keys to non-NULL pointers that it does not own. A zeroed one is empty.
+ * A hash table from 64-bit keys to non-NULL pointers that it does not own. A zeroed table is empty.
  *
- * A key is either the whole identity (a pid, an address), found with table_get(), or a hash of
- * it, in which case several items may share the key and table_for_each_match() offers each.
+ * A key is either the whole identity (a pid, an address), found with table_get(), or a hash of it,
+ * in which case several items may share the key and table_for_each_match() offers each.
  */
 #pragma once
 
@@ -25,7 +25,7 @@ static inline size_t table_home(const struct table *table, uint64_t key)
 	return hash_spread(key) & (table->capacity - 1);
 }
 
-/* The next item with this key, probing from *slot onwards. */
+/* Returns the next item with this key, probing from *slot onwards, or NULL. */
 static inline void *table_probe(const struct table *table, uint64_t key, size_t *slot)
 {
 	if (!table->count)
@@ -45,11 +45,14 @@ static inline void *table_get(const struct table *table, uint64_t key)
 	return table_probe(table, key, &slot);
 }
 
-/* Both loops assign to the caller's pointer `each`, and leave it NULL unless left early. */
+/*
+ * Assigns each item with this key to the caller's pointer `each`. It is NULL after the loop unless
+ * the loop was left early.
+ */
 #define table_for_each_match(each, table, key) \
 	for (size_t slot_ = table_home(table, key); ((each) = table_probe(table, key, &slot_));)
 
-/* In no useful order: sort before printing. */
+/* Assigns every item to `each` in hash order, so sort before printing. `each` ends as NULL. */
 #define table_for_each(each, table) for (size_t slot_ = 0; ((each) = table_next(table, &slot_));)
 
 static inline size_t table_bytes(const struct table *table)
@@ -59,7 +62,7 @@ static inline size_t table_bytes(const struct table *table)
 
 void *table_next(const struct table *table, size_t *slot);
 
-/* Adds an item, beside any others with its key. */
+/* Adds an item. Other items with the same key stay in the table. */
 MUST_CHECK struct error *table_add(struct table *table, uint64_t key, const void *item);
 /* Makes room for `extra` more items, so that adding them cannot fail. */
 MUST_CHECK struct error *table_reserve(struct table *table, size_t extra);

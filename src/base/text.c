@@ -130,7 +130,7 @@ void text_put_padded(struct text *text, const char *string, int width)
 	text_repeat(text, ' ', width < 0 ? padding : 0);
 }
 
-/* It is inlined for each base, and writes in place. */
+/* Inlining makes `base` a constant, and the digits are written straight into the buffer. */
 static ALWAYS_INLINE void put_number(struct text *text, uint64_t magnitude, bool negative,
 				     unsigned base, int width, char filler)
 {

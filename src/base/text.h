@@ -1,8 +1,8 @@
 /*
- * A growing buffer of output, text or binary. A zeroed one is empty.
+ * A growing buffer of output, text or binary. A zeroed struct is empty.
  *
- * Appending never returns an error: when memory runs out the buffer remembers it, and
- * text_error() or text_flush() reports it once. Only text_printf() goes through stdio.
+ * Appending never returns an error: when memory runs out the buffer remembers it, and text_error()
+ * or text_flush() reports it once. Only text_printf() goes through stdio.
  */
 #pragma once
 
@@ -17,14 +17,14 @@ struct text {
 	bool failed;
 };
 
-/* Where output goes. */
+/* A destination for bytes. An implementation embeds this struct and uses container_of(). */
 struct sink {
 	struct error *(*write)(struct sink *sink, const void *data, size_t size);
 };
 
 bool text_grow(struct text *text, size_t extra);
 
-/* Whether `extra` more bytes may be stored at data + size. */
+/* Makes room for `extra` more bytes at data + size. Returns false if memory runs out. */
 static ALWAYS_INLINE bool text_reserve(struct text *text, size_t extra)
 {
 	return likely(extra < text->capacity - text->size) || text_grow(text, extra);
@@ -44,13 +44,13 @@ static ALWAYS_INLINE void text_put_char(struct text *text, char character)
 		text->data[text->size++] = character;
 }
 
-/* For our own strings, and those already made safe. */
+/* Appends a string unescaped, so it must be a literal or already be safe to print. */
 static ALWAYS_INLINE void text_puts(struct text *text, const char *string)
 {
 	text_put(text, string, strlen(string));
 }
 
-/* For untrusted strings: controls, direction overrides and invalid UTF-8 become \xNN. */
+/* Appends an untrusted string. Controls, direction overrides and bad UTF-8 become \xNN. */
 void text_put_safe(struct text *text, const char *string);
 void text_put_safe_bytes(struct text *text, const char *data, size_t size);
 bool string_is_safe(const char *string);
@@ -64,26 +64,26 @@ void text_put_padded(struct text *text, const char *string, int width);
 void text_put_unsigned(struct text *text, uint64_t value, int width);
 void text_put_signed(struct text *text, int64_t value, int width);
 void text_put_hex(struct text *text, uint64_t value, int width);
-/* Padded with zeros to at least `digits`. */
+/* The _digits functions pad a number with leading zeros to at least `digits` digits. */
 void text_put_unsigned_digits(struct text *text, uint64_t value, unsigned digits);
 void text_put_hex_digits(struct text *text, uint64_t value, unsigned digits);
 
-/* Nanoseconds as seconds, to six places or to all nine. */
+/* Appends a time in nanoseconds as seconds, with six or nine decimal places. */
 void text_put_seconds(struct text *text, uint64_t time, bool shows_nanoseconds);
 
-/* Seven bits a byte, as in DWARF and in protocol buffers. */
+/* Appends a varint of seven bits a byte, as DWARF and protocol buffers use. */
 void text_put_uleb128(struct text *text, uint64_t value);
 
 void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 void text_vprintf(struct text *text, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 
-/* The contents, terminated, until the next append. */
+/* Returns the contents as a C string, which is valid until the next append. */
 const char *text_string(struct text *text);
 
 MUST_CHECK struct error *text_error(const struct text *text);
 /* Writes the contents and empties the buffer. */
 MUST_CHECK struct error *text_flush(struct text *text, struct sink *sink);
-/* The same once enough has gathered: for the loop of a long listing. */
+/* Flushes only if the buffer has grown large. Call it in the loop of a long listing. */
 MUST_CHECK struct error *text_flush_if_full(struct text *text, struct sink *sink);
 
 /* A sink that appends to a text. */

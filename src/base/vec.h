@@ -1,4 +1,4 @@
-/* Growable arrays of any type. A zeroed one is empty. Growing moves the items. */
+/* Growable arrays of any type. A zeroed VEC is empty. Growing may move the items. */
 #pragma once
 
 #include "base/error.h"
@@ -19,7 +19,7 @@
 		 : vec_grow(&(vec)->items, &(vec)->capacity, (vec)->count, (extra), \
 			    vec_item_size(vec)))
 
-/* Variadic so that the item can be a compound literal. */
+/* Appends an item. The macro is variadic so that the item can be a compound literal. */
 #define vec_push(vec, ...)                                            \
 	({                                                            \
 		struct error *growth_ = vec_reserve(vec, 1);          \
@@ -50,7 +50,7 @@ MUST_CHECK struct error *vec_grow(void *items, size_t *capacity, size_t count, s
 MUST_CHECK struct error *vec_set_count(void *items, size_t *capacity, size_t *count,
 				       size_t new_count, size_t item_size);
 
-/* Frees the items of any VEC and leaves it empty. Suits AUTO(). */
+/* Frees the items of any VEC and leaves it empty. It can be named in AUTO(). */
 static inline void vec_free(void *vec)
 {
 	VEC(void) any;

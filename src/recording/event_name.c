@@ -39,7 +39,7 @@ static void put_cache_name(struct text *text, uint64_t config)
 static void put_modifiers(struct text *text, const struct perf_event_attr *attr)
 {
 	bool limits_modes = attr->exclude_kernel || attr->exclude_user || attr->exclude_hv;
-	/* The other modifiers change what perf takes for granted about guests. */
+	/* As in perf, whether exclude_guest is the default depends on the other modifiers. */
 	bool limits_machines =
 		attr->exclude_host || attr->exclude_guest == (limits_modes || attr->precise_ip);
 	const struct {

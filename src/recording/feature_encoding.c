@@ -62,7 +62,7 @@ void put_build_id(struct text *out, const struct recorded_build_id *entry)
 		uint8_t id[BUILD_ID_RECORDED_MAX], size, reserved[3];
 	} body = { .pid = entry->pid, .size = MIN(entry->id.size, BUILD_ID_RECORDED_MAX) };
 	size_t length = strnlen(entry->path, PATH_MAX - STRING_ALIGNMENT);
-	/* With the extra half word, the record keeps those after it aligned. */
+	/* The extra four bytes make the record's size a multiple of 8. */
 	size_t room = (size_t)align_up(length + 1, STRING_ALIGNMENT) + sizeof(uint32_t);
 
 	memcpy(body.id, entry->id.bytes, body.size);
@@ -125,7 +125,7 @@ static bool put_groups(struct text *out, const struct recording_info *info)
 	return count;
 }
 
-/* It may leave bytes behind when it returns false. */
+/* Encodes a feature from the info's members. It may have appended bytes even if it fails. */
 static bool put_member(struct text *out, const struct recording_info *info, unsigned feature)
 {
 	switch (feature) {
@@ -168,7 +168,7 @@ bool put_feature(struct text *out, const struct recording_info *info, unsigned f
 	struct bytes stored = info->features[feature];
 	size_t start = out->size;
 
-	/* These tell how and where the records of another file were stored. */
+	/* These features describe how another file stored its records, so they are not copied. */
 	if (feature == FEATURE_COMPRESSED || feature == FEATURE_DIR_FORMAT ||
 	    feature == FEATURE_AUXTRACE)
 		return false;

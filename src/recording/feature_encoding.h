@@ -1,4 +1,7 @@
-/* A recording's info as the bytes that describe it in a file or pipe. The reverse of features.h. */
+/*
+ * Encodes a recording_info as the attributes and feature sections of a perf.data file or pipe.
+ * features.h decodes them.
+ */
 #pragma once
 
 #include "base/text.h"
@@ -14,18 +17,24 @@ static inline void put_u64(struct text *out, uint64_t value)
 	text_put(out, &value, sizeof(value));
 }
 
-/* For a record whose body will have `size` bytes. */
+/* Appends the header of a record whose body will have `size` bytes. */
 void put_record_header(struct text *out, uint32_t type, uint16_t misc, size_t size);
-/* Then zeros, up to a multiple of `alignment`. */
+/* Appends `data`, and pads it with zeros to a multiple of `alignment`. */
 void put_padded(struct text *out, const void *data, size_t size, size_t alignment);
 
-/* The smallest size that holds every event's attributes: an old perf refuses larger ones. */
+/*
+ * Returns the smallest perf_event_attr size that fits every event, but at least that of perf 6.1.
+ * An old perf refuses a size larger than it knows.
+ */
 size_t stored_attr_size(const struct recording_info *info);
 void put_attr(struct text *out, const struct event *event, size_t size);
 void put_event_ids(struct text *out, const struct event *event);
 
-/* As a BUILD_ID record, which is also the form of an entry of that feature. */
+/* Appends a BUILD_ID record. An entry of the BUILD_ID feature has the same layout. */
 void put_build_id(struct text *out, const struct recorded_build_id *entry);
 
-/* Returns whether the recording has the feature. Those about storage are left to the writer. */
+/*
+ * Appends a feature's contents, and returns false if the recording lacks it. The features that
+ * describe storage (COMPRESSED, DIR_FORMAT and AUXTRACE) are left to the writer.
+ */
 bool put_feature(struct text *out, const struct recording_info *info, unsigned feature);

@@ -122,7 +122,7 @@ static struct error *decode_event_names(struct recording_info *info, struct curs
 	return NULL;
 }
 
-/* The kernel writes them for every event of a group if any of them asks. */
+/* The kernel writes branch counters for every event of a group if any member asks. */
 static void share_branch_counters(struct event *const *group, size_t size)
 {
 	bool any_asks = false;
@@ -215,7 +215,7 @@ static struct error *decode_bpf_program(struct recording_info *info,
 
 static struct error *decode_bpf_programs(struct recording_info *info, struct cursor cursor)
 {
-	/* The bits of the arrays of code, addresses and sizes. */
+	/* In perf's mask of stored arrays, these bits mean code, addresses and sizes. */
 	const uint64_t needed = 1 << 0 | 1 << 3 | 1 << 4;
 
 	for (uint32_t count = cursor_u32(&cursor); count && !info->is_swapped; count--) {

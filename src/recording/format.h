@@ -11,10 +11,10 @@
 #define PERF_MAGIC 0x32454c4946524550ULL /* "PERFILE2" on a little-endian machine */
 #define PERF_OLD_MAGIC "PERFFILE"	 /* the same in either byte order */
 #define ANONYMOUS_GROUP "{anon_group}"
-/* Our writer keeps this in the obsolete `event_types.offset` until the file is complete. */
+/* perfsym stores this mark in the obsolete `event_types.offset` until a file is complete. */
 #define UNFINISHED_MARK UINT64_MAX
 
-/* Numbers that are newer than some systems' <linux/perf_event.h>. */
+/* Some systems' <linux/perf_event.h> is too old to define these constants. */
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 #define BRANCH_TYPE_COUNTERS (1ULL << 19)
 #define READ_FORMAT_LOST (1ULL << 4)
@@ -30,10 +30,10 @@ enum {
 	EVENT_UPDATE_NAME = 2,
 	RECORDING_COMPRESSION_ZSTD = 1,
 	MISC_BUILD_ID_SIZE = 1 << 15, /* a build-id entry states the size of its id */
-	STRING_ALIGNMENT = 64,	      /* in features */
+	STRING_ALIGNMENT = 64,	      /* of the strings in feature sections */
 };
 
-/* Recordings store these values, which are perf's. */
+/* The optional sections of the header. Recordings store these values, perf's HEADER_* bits. */
 enum feature {
 	FEATURE_TRACING_DATA = 1,
 	FEATURE_BUILD_ID = 2,
@@ -76,6 +76,7 @@ struct record_header {
 	uint16_t misc, size;
 };
 
+/* A range of bytes in a perf.data file. */
 struct file_section {
 	uint64_t offset, size;
 };

@@ -6,7 +6,7 @@
 #include "base/limits.h"
 #include "recording/event_name.h"
 
-/* Gives each field that `has` includes a word, in the order listed, from the offset 8 on. */
+/* Assigns a word to each of `fields` that the sample type `has`, starting at offset 8. */
 static struct sample_id_layout lay_out(uint64_t has, const uint64_t *fields, size_t count)
 {
 	struct sample_id_layout layout = { .size = RECORD_HEADER_SIZE };

@@ -12,13 +12,13 @@
 #include "recording/format.h"
 #include "recording/record.h"
 
-/* Where an event's records keep their origin, in bytes. 0: they do not. */
+/* The byte offsets of the sample id fields in an event's records. 0 means an absent field. */
 struct sample_id_layout {
 	uint8_t thread, time, id, cpu;
 	uint8_t size; /* a record shorter than this has none of them */
 };
 
-/* It never moves, and lives as long as its recording. */
+/* One event of a recording. It never moves in memory, and lives as long as the recording. */
 struct event {
 	struct perf_event_attr attr; /* in this machine's byte order, cut or zero-padded to fit */
 	const char *name;	     /* as perf shows it; printable */
@@ -26,12 +26,12 @@ struct event {
 	const struct event *leader;  /* of its group; itself if it has none */
 	VEC(uint64_t) ids;
 
-	struct bytes recorded_attr; /* all of it, if it came from a file in this byte order */
-	const char *group_name;	    /* of a leader whose group has one */
-	bool is_named;		    /* by the recording; else `name` is made up from `attr` */
-	bool has_branch_counters;   /* it or another of its group asks for them */
-	struct sample_id_layout in_sample;  /* counted from the record's start */
-	struct sample_id_layout in_trailer; /* counted back from its end */
+	struct bytes recorded_attr; /* the whole stored attr, if the file has this byte order */
+	const char *group_name;	    /* set only on the leader of a named group */
+	bool is_named;		    /* false if `name` was made up from `attr` */
+	bool has_branch_counters;   /* it or another member of its group asks for them */
+	struct sample_id_layout in_sample;  /* offsets from the start of a sample */
+	struct sample_id_layout in_trailer; /* offsets back from the end of any other record */
 };
 
 struct recorded_build_id {
@@ -49,7 +49,7 @@ struct recorded_bpf_code {
 	uint8_t tag[8];
 };
 
-/* What was not recorded is NULL or zero. Strings are printable. */
+/* A member that was not recorded is NULL or zero. All strings are safe to print. */
 struct recording_info {
 	const char *path;		  /* as given; "-" for standard input */
 	const char *kcore_directory;	  /* the recording's kcore_dir */
@@ -69,17 +69,17 @@ struct recording_info {
 	VEC(struct recorded_bpf_code) bpf_code;
 	struct bytes tracing_data; /* tracepoint formats */
 
-	/* As stored, so in the recording's byte order. `data` is NULL for those it lacks. */
+	/* The raw feature sections, in the recording's byte order. `data` is NULL if absent. */
 	struct bytes features[FEATURE_COUNT];
 	struct file_section data; /* where a file keeps its records */
 
 	struct arena arena;
 };
 
-/* One of the attributes' one-bit members, by its position. */
+/* Reads a perf_event_attr flag by its bit position, for flags that the system's header lacks. */
 bool event_has_flag(const struct event *event, unsigned position);
 
-/* The type of the PMU that a generic hardware event is tied to, or 0. */
+/* Returns the PMU type in the upper half of a generic hardware event's config, or 0. */
 static inline uint32_t attr_pmu_in_config(const struct perf_event_attr *attr)
 {
 	bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
@@ -87,7 +87,10 @@ static inline uint32_t attr_pmu_in_config(const struct perf_event_attr *attr)
 	return is_generic ? (uint32_t)(attr->config >> PERF_PMU_TYPE_SHIFT) : 0;
 }
 
-/* How many events, itself included, an event leads. Members follow their leader. */
+/*
+ * Returns the size of the group that `event` leads: 1 if it is alone, and 0 if it is only a member.
+ * Members directly follow their leader in `events`.
+ */
 size_t event_group_size(const struct recording_info *info, const struct event *event);
 
 /* Appends an event. With a NULL `name` it gets perf's name for its attributes. */
@@ -98,22 +101,26 @@ MUST_CHECK struct error *recording_name_event(struct recording_info *info, struc
 					      const char *name);
 MUST_CHECK struct error *recording_add_event_id(struct recording_info *info, struct event *event,
 						uint64_t id);
-/* These two copy what they are given. */
+/* Copies the entry and its path into the info. */
 MUST_CHECK struct error *recording_add_build_id(struct recording_info *info,
 						const struct recorded_build_id *entry);
+/* Copies `contents` into info->features, without decoding it. */
 MUST_CHECK struct error *recording_set_feature(struct recording_info *info, unsigned feature,
 					       struct bytes contents);
 
-/* Whether perf wrote it, whose version is a bare number. It then has none of our own records. */
+/*
+ * Whether perf rather than perfsym wrote the recording; perf's version begins with a digit. Such a
+ * recording has none of perfsym's own records.
+ */
 static inline bool recording_is_perfs(const struct recording_info *info)
 {
 	return info->tool_version && info->tool_version[0] >= '0' && info->tool_version[0] <= '9';
 }
 
-/* By its host's name. One that has none is taken to be. */
+/* Compares host names. A recording without a host name counts as made on this host. */
 bool recording_is_of_this_host(const struct recording_info *info);
 
-/* The event that a sample id belongs to, or NULL. */
+/* Returns the event that a PERF_SAMPLE_ID value belongs to, or NULL. */
 const struct event *recording_event_by_id(const struct recording_info *info, uint64_t id);
 
 void recording_info_free(struct recording_info *info);

@@ -1,7 +1,9 @@
 /*
- * The records in which `perfsym record` keeps the logs of JIT compilers. perf fails on a type that
- * it does not know, so they borrow one that it has skipped since 2013, and begin with a mark of
- * their own. They have no time to be sorted by, and precede the samples that they may concern.
+ * The records in which `perfsym record` stores the perf maps and jitdumps of JIT compilers.
+ *
+ * perf fails on a record type that it does not know, so these records reuse HEADER_EVENT_TYPE,
+ * which perf has skipped since 2013, and begin with a magic string. They have no timestamp to sort
+ * by, and precede the samples that they may concern.
  */
 #pragma once
 
@@ -32,17 +34,20 @@ enum {
 struct jit_record {
 	enum jit_record_kind kind;
 	enum jit_log_kind log;
-	/* With the time of any of its records, a pid stands for one run of one program. */
+	/*
+	 * A pid can be reused. Together, `pid` and `moment` identify one run of one program;
+	 * `moment` is the time of one of that run's records.
+	 */
 	int32_t pid;
 	uint64_t moment;
 
 	uint64_t since, by; /* by the recording's clock */
 	struct bytes data;  /* whole lines of a perf map, or the next bytes of a jitdump */
 	uint32_t user;	    /* or NO_USER */
-	uint64_t began;	    /* as a time of day; 0 if not known */
+	uint64_t began;	    /* the process's start, as a time of day; 0 if not known */
 };
 
 void jit_record_put(struct text *out, const struct jit_record *jit);
-/* False for any other record. `data` points into the record. */
+/* Returns false unless `record` is a valid JIT record. `jit->data` points into the record. */
 bool jit_record_decode(const struct recording_info *info, const struct record *record,
 		       struct jit_record *jit);

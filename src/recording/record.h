@@ -1,9 +1,11 @@
 /*
- * Records: what a file, a pipe and a live ring buffer all yield.
+ * The records of a recording, the record_source interface through which a file, a pipe and a live
+ * ring buffer yield them, and decoders for the side-band records.
  *
  * A source hands out records in time order and in this machine's byte order, and has checked that
- * each has at least its header. The decoders here check the rest. What has no fixed layout keeps
- * the recording's byte order: raw data, stack copies, and the bodies of the tool's records.
+ * each has at least its header. The decoders here check the rest. Data without a fixed layout keeps
+ * the recording's byte order: raw data, stack copies, and the bodies of tool records (those that
+ * the recording tool writes, not the kernel).
  */
 #pragma once
 
@@ -65,7 +67,7 @@ enum perf_record_type {
 	RECORD_SCHEDSTAT_CPU = 85,
 	RECORD_SCHEDSTAT_DOMAIN = 86,
 
-	/* Those of Android's simpleperf that we read. */
+	/* These are the records of Android's simpleperf that perfsym reads. */
 	RECORD_SIMPLEPERF_FIRST = 32768,
 	RECORD_SIMPLEPERF_SPLIT = 32772,
 	RECORD_SIMPLEPERF_SPLIT_END = 32773,
@@ -73,7 +75,7 @@ enum perf_record_type {
 	RECORD_SIMPLEPERF_TRACING_DATA = 32777,
 };
 
-/* Numbered as in the low bits of a record's `misc`. */
+/* The CPU mode of a record, numbered as in the low bits of its `misc`. */
 enum cpu_mode {
 	MODE_UNKNOWN = 0,
 	MODE_KERNEL = 1,
@@ -101,7 +103,7 @@ static inline bool mode_is_kernel(enum cpu_mode mode)
 struct record {
 	const uint8_t *data;	   /* from the header on; NULL when the source has no more */
 	const struct event *event; /* never NULL for a sample */
-	/* For a sample whose user call chain came later: that CALLCHAIN_DEFERRED record. */
+	/* If a sample's user call chain was deferred, this is its CALLCHAIN_DEFERRED record. */
 	const uint8_t *deferred;
 	uint64_t time;	 /* 0 if it has none */
 	uint64_t offset; /* in the file, for messages */
@@ -127,7 +129,7 @@ static inline void record_set(struct record *record, const uint8_t *data)
 {
 	struct record_header header;
 
-	/* Member by member: copying a freshly built struct stalls the CPU. */
+	/* Members are set one by one, since copying a freshly built struct stalls the CPU. */
 	memcpy(&header, data, sizeof(header));
 	memset(record, 0, sizeof(*record));
 	record->data = data;
@@ -136,7 +138,7 @@ static inline void record_set(struct record *record, const uint8_t *data)
 	record->size = header.size;
 }
 
-/* For the same reason. */
+/* Copies member by member, since a wide load of freshly stored members stalls the CPU. */
 static inline void record_copy(struct record *to, const struct record *from)
 {
 	to->data = from->data;
@@ -159,21 +161,32 @@ static inline struct record record_at(const uint8_t *data)
 }
 
 struct record_source {
-	/* A live source that has run dry may have more on a later call. */
+	/*
+	 * Yields the next record, or one with NULL `data` if there is none. A live source may have
+	 * more on a later call.
+	 */
 	struct error *(*next)(struct record_source *source, struct record *record);
-	/* Only its events, their ids and its build-ids grow, in calls that yield a tool record. */
+	/*
+	 * The info is constant, except that a call that yields a tool record may add events, event
+	 * ids or build-ids.
+	 */
 	const struct recording_info *info;
 	/*
-	 * Optional, to spare a call for each: the records that `next` would yield now, as many as
-	 * are at hand. They, and the one before them, are valid until the next call of `next`.
+	 * Optional: yields up to `most` further records in one call, as many as `next` could yield
+	 * without reading on. They and the last record from `next` are valid until `next` is called
+	 * again.
 	 */
 	size_t (*more)(struct record_source *source, struct record *records, size_t most);
 	/*
-	 * NULL if the records can be read only once. Opens a silent second source that starts from
-	 * the beginning, and must be closed before the first. Safe from any thread.
+	 * Opens a second source on the same recording, which starts at the beginning and gives no
+	 * warnings. It must be closed before the first. Any thread may call this. The member is
+	 * NULL if the records can be read only once.
 	 */
 	struct error *(*reopen)(const struct record_source *source, struct record_source **second);
-	/* Only a second source has these. In place of `next`: all but the samples, as stored. */
+	/*
+	 * Only a source from `reopen` has `next_side_band` and `close`. Use `next_side_band`
+	 * instead of `next` to get every record except the samples, in file order.
+	 */
 	struct error *(*next_side_band)(struct record_source *second, struct record *record);
 	void (*close)(struct record_source *second);
 };
@@ -185,8 +198,8 @@ static inline void second_source_closep(struct record_source **second)
 }
 
 /*
- * Side-band records, decoded. Strings and bytes point into the record, and are untrusted.
- * Each decoder returns false if the record is too short or a string in it has no end.
+ * Decoded side-band records. Their strings and bytes point into the record, and are untrusted. Each
+ * record_decode_*() function returns false if the record is too short or a string lacks its NUL.
  */
 
 struct mmap_record { /* MMAP and MMAP2 */
@@ -247,5 +260,5 @@ bool record_decode_ksymbol(const struct record *record, struct ksymbol_record *k
 bool record_decode_text_poke(const struct record *record, struct text_poke_record *poke);
 bool record_decode_deferred(const struct record *record, struct deferred_record *deferred);
 
-/* "MMAP2", "SAMPLE", ... or "UNKNOWN". */
+/* Returns a name such as "MMAP2" or "SAMPLE", or else "UNKNOWN". */
 const char *record_type_name(uint32_t type);

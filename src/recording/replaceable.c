@@ -54,7 +54,7 @@ struct error *recording_lock(int fd, const char *path)
 	return result != 0 && errno == EWOULDBLOCK ? recording_in_use(path) : NULL;
 }
 
-/* The lock of a file that we may not open, such as that of `sudo perfsym record`, shows here. */
+/* /proc/locks shows the lock of a file that we may not open, as from `sudo perfsym record`. */
 static struct error *check_foreign_lock(const struct stat *status, const char *path)
 {
 	AUTO(contents_free) struct contents locks = { 0 };

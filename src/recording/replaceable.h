@@ -1,16 +1,25 @@
-/* What a new recording may take the place of. A recorder locks its file while it writes. */
+/*
+ * Checks whether a new recording may replace what is at its path. A recorder holds an flock() on
+ * its file while it writes, so that no other recorder replaces it.
+ */
 #pragma once
 
 #include "base/file.h"
 
 /*
- * Refuses what output_check_replaceable() does, a recording that is being written, and a directory
- * that holds anything but a recording.
+ * Fails for whatever output_check_replaceable() refuses, for a recording that is being written, and
+ * for a directory that is not a recording.
  */
 MUST_CHECK struct error *recording_check_replaceable(const char *path);
-/* Checks as recording_check_replaceable(), and leaves the file of records open and locked. */
+/*
+ * Checks `path` as recording_check_replaceable() does. If a recording is there and can be opened,
+ * its data file is left open and locked in `records`, which the caller closes.
+ */
 MUST_CHECK struct error *recording_claim(const char *path, struct file *records);
 
-/* Fails with recording_in_use() if another has the lock. Where locks do not work, it succeeds. */
+/*
+ * Locks a recording, or fails with recording_in_use() if another process holds the lock. It
+ * succeeds on a file system without locks.
+ */
 MUST_CHECK struct error *recording_lock(int fd, const char *path);
 struct error *recording_in_use(const char *path);

@@ -176,7 +176,7 @@ void sample_prepare(struct sample *sample, const struct event *event)
 	};
 }
 
-/* The fields up to the period, which are a word each. Their size has been checked. */
+/* Decodes the one-word fields up to the period. The caller has checked the record's size. */
 static inline const uint8_t *decode_words(const uint8_t *next, uint64_t has, struct sample *sample)
 {
 	if (has & PERF_SAMPLE_IDENTIFIER)

@@ -1,4 +1,7 @@
-/* Samples, decoded in place. Arrays stay in the record and may be misaligned: use load_u64(). */
+/*
+ * Decodes PERF_RECORD_SAMPLE. Arrays are not copied: they point into the record and may be
+ * misaligned, so read them with load_u64().
+ */
 #pragma once
 
 #include "recording/sample_id.h"
@@ -23,10 +26,10 @@ struct sample_counter {
 /* Fields that were not recorded are zero, except as noted. */
 struct sample {
 	struct runtime_addr ip, addr;
-	int32_t pid, tid; /* else -1 */
-	uint32_t cpu;	  /* else NO_CPU */
+	int32_t pid, tid; /* -1 if not recorded */
+	uint32_t cpu;	  /* NO_CPU if not recorded */
 	uint64_t time, id, stream_id;
-	uint64_t period; /* else the event's fixed period, or 1 */
+	uint64_t period; /* if not recorded, the event's fixed period or 1 */
 	uint64_t weight, data_source, transaction, physical_address, cgroup;
 	uint64_t data_page_size, code_page_size;
 	uint16_t instruction_latency, pipeline_cycles;
@@ -51,14 +54,18 @@ struct sample {
 /* Returns false if the record is shorter than its fields. Safe from any thread. */
 bool sample_decode(const struct record *record, struct sample *sample);
 
-/* The same in two steps. The first need not be repeated for further samples of the event. */
+/*
+ * sample_decode() in two steps: sample_prepare() sets an event's defaults once, and
+ * sample_decode_prepared() can then decode any number of that event's samples into the same struct.
+ */
 void sample_prepare(struct sample *sample, const struct event *event);
 bool sample_decode_prepared(const struct record *record, struct sample *sample);
 
 /*
- * How many words of counters begin `rest`, which is all that follows a sample's branches: one for
- * each if any event of the group asks for them. The sample's size has the last word, since a killed
- * recording has lost its groups, and not every PMU driver writes what was asked.
+ * Returns how many words of branch counters begin `rest`, the part of a sample after its branch
+ * stack. There is one for each branch if any event of the group asks for them. If the sample's size
+ * contradicts that, the size wins: a killed recording has lost its group descriptions, and not
+ * every PMU driver writes what was asked.
  */
 uint64_t sample_branch_counters(const struct event *event, uint64_t branch_count,
 				struct cursor rest);

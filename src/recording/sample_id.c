@@ -14,7 +14,7 @@ static const struct event *event_of(const struct recording_info *info, const str
 	const uint8_t *field = record_id_field(info, record);
 	uint64_t id = field ? load_u64(field, 0) : 0;
 
-	/* Records that the tool made up have the id 0. */
+	/* Records that the recording tool synthesized have the id 0. */
 	if (!id)
 		return first;
 

@@ -1,6 +1,7 @@
 /*
- * A record's event, thread, time and CPU, from a sample or from the trailer of any other record.
- * This is what the sequential stage pays for each sample, so it takes a few loads.
+ * Reads a record's event, thread, time and CPU: from the leading fields of a sample, or from the
+ * sample_id trailer of any other record. The sequential stage does this for every sample, so it
+ * must take only a few loads.
  */
 #pragma once
 
@@ -9,15 +10,15 @@
 #define NO_CPU UINT32_MAX
 
 /*
- * For sources: fills in all of `record` but `offset` and `is_stable` from the whole record at
- * `data`. Returns false for a sample that belongs to none of the events.
+ * Fills in `record`, except `offset` and `is_stable`, from the whole record at `data`. Returns
+ * false for a sample that belongs to none of the events.
  */
 bool record_identify(const struct recording_info *info, const uint8_t *data, struct record *record);
 
-/* Where a record keeps the id that tells several events apart, or NULL. */
+/* Returns the record's PERF_SAMPLE_ID field, or NULL if it has none or there is one event. */
 const uint8_t *record_id_field(const struct recording_info *info, const struct record *record);
 
-/* 0 stands for none. */
+/* Returns 0, which means no time, for a timestamp of all ones. */
 static inline uint64_t valid_time(uint64_t recorded)
 {
 	return recorded == UINT64_MAX ? 0 : recorded;
@@ -33,7 +34,7 @@ static inline const struct sample_id_layout *sample_id_layout_of(const struct re
 	return likely(record->size >= layout->size) ? layout : &none;
 }
 
-/* The field at one of a layout's places, or NULL. */
+/* Returns the field at `place`, an offset from a sample_id_layout, or NULL if that is 0. */
 static inline const uint8_t *sample_id_field(const struct record *record, uint8_t place)
 {
 	if (!place)
@@ -42,8 +43,8 @@ static inline const uint8_t *sample_id_field(const struct record *record, uint8_
 }
 
 struct sample_id {
-	int32_t pid, tid; /* else -1 */
-	uint32_t cpu;	  /* else NO_CPU */
+	int32_t pid, tid; /* -1 if not recorded */
+	uint32_t cpu;	  /* NO_CPU if not recorded */
 	uint64_t id;
 };
 
@@ -68,19 +69,19 @@ static ALWAYS_INLINE struct sample_id record_sample_id(const struct record *reco
 }
 
 /*
- * A ring buffer mostly holds one sample after another of the same event. A pattern, taken from one
- * of them, knows the others without looking their id up. A zeroed one matches nothing.
+ * A ring buffer mostly holds consecutive samples of one event. A pattern taken from one sample
+ * recognises the others without a lookup of their id. A zeroed pattern matches nothing.
  */
 struct sample_pattern {
 	uint64_t id;
 	uint8_t id_place, time_place, least_size;
 };
 
-/* From a record that has been identified. */
+/* `record` must come from record_identify(). Only a sample gives a pattern that can match. */
 struct sample_pattern sample_pattern_of(const struct recording_info *info,
 					const struct record *record);
 
-/* The time of the sample that `bytes` begins with, if it is whole and matches. Else 0. */
+/* If `bytes` begins with a whole sample that matches, returns its time; otherwise 0. */
 static inline uint64_t sample_pattern_time(const struct sample_pattern *pattern, struct bytes bytes,
 					   struct record_header *header)
 {

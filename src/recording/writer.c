@@ -14,7 +14,7 @@
 #define FLUSH_SIZE (256 * KIB)
 /* This much fits in one COMPRESSED record even if it does not shrink. */
 #define BATCH_SIZE (60 * KIB)
-/* On a full disk, the last records give way to the features. */
+/* On a full disk, the last records are dropped to leave this much room for the features. */
 #define ROOM_FOR_FEATURES (16 * KIB)
 
 struct recording_writer {
@@ -128,7 +128,7 @@ static struct error *put_feature_record(struct recording_writer *writer, unsigne
 	return text_error(&body);
 }
 
-/* These stand in for an EVENT_DESC feature that is too large. */
+/* An EVENT_UPDATE record names an event even if EVENT_DESC is too large for a pipe's record. */
 static void put_name_record(struct text *out, const struct event *event)
 {
 	size_t length = strnlen(event->name, PATH_MAX), room = (size_t)align_up(length + 1, WORD);
@@ -149,7 +149,7 @@ static struct error *start_pipe(struct recording_writer *writer)
 	put_u64(&writer->out, PERF_MAGIC);
 	put_u64(&writer->out, PIPE_HEADER_SIZE);
 	TRY(put_event_records(writer));
-	/* perf's mark after the last is left out: its number depends on the reader's version. */
+	/* perf ends the features with a marker, which is omitted: its number varies by version. */
 	for (unsigned feature = FEATURE_BUILD_ID + 1; feature < FEATURE_KNOWN_END; feature++)
 		TRY(put_feature_record(writer, feature));
 	vec_for_each(event, &writer->info->events)
@@ -218,7 +218,7 @@ static struct error *put_new_build_ids(struct recording_writer *writer)
 	return NULL;
 }
 
-/* Of the `size` bytes of `out` that could not all be written, keeps the whole records that were. */
+/* After a partial write of `size` bytes of `out`, keeps the whole records that reached the file. */
 static void salvage(struct recording_writer *writer, size_t size)
 {
 	off_t reached = lseek(writer->options.fd, 0, SEEK_CUR);

@@ -21,31 +21,31 @@ struct recording_writer_options {
 };
 
 /*
- * `info` must outlive the writer, and have all its events and ids. The features are made from its
- * members (strings, CPU count, command line, events, groups, sample times, build-ids, tracing
- * data) and from any that recording_set_feature() added. A pipe gets them now, and a file from
- * recording_writer_finish(). Build-ids that are added meanwhile reach a pipe before the next
- * record.
+ * `info` must outlive the writer, and already have all its events and ids. The features are made
+ * from its members (strings, CPU count, command line, events, groups, sample times, build-ids,
+ * tracing data) and from any that recording_set_feature() added. A pipe gets the features now, and
+ * a file gets them from recording_writer_finish(). Build-ids that are added later reach a pipe
+ * before the next record.
  */
 MUST_CHECK struct error *recording_writer_create(const struct recording_writer_options *options,
 						 const struct recording_info *info,
 						 struct recording_writer **writer);
-/* Frees it without writing anything more. */
+/* Frees the writer without writing anything more. */
 void recording_writer_destroy(struct recording_writer *writer);
 DEFINE_AUTO(recording_writer_destroy, struct recording_writer)
 
-/* Takes one or more whole records, headers included. They are buffered. */
+/* Buffers one or more whole records, headers included. */
 MUST_CHECK struct error *recording_writer_put(struct recording_writer *writer, const void *records,
 					      size_t size);
-/* Puts a FINISHED_ROUND record, and flushes. */
+/* Writes a FINISHED_ROUND record, and flushes. */
 MUST_CHECK struct error *recording_writer_end_round(struct recording_writer *writer);
 MUST_CHECK struct error *recording_writer_flush(struct recording_writer *writer);
 
-/* Takes the trace data that follows an AUXTRACE record. */
+/* Returns the sink for the trace data that follows an AUXTRACE record. */
 struct sink *recording_writer_trace_sink(struct recording_writer *writer);
 
 /* Flushes, and completes a file's header. Call it after a failure too. */
 MUST_CHECK struct error *recording_writer_finish(struct recording_writer *writer);
 
-/* The bytes written so far. */
+/* Returns the number of bytes written so far, which excludes those still buffered. */
 uint64_t recording_writer_size(const struct recording_writer *writer);

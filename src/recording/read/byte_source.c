@@ -57,7 +57,7 @@ struct error *byte_source_open_fd(int fd, const char *name, bool may_map, struct
 	return NULL;
 }
 
-/* For `-i <(zcat perf.data.gz)`. A FIFO that gets no writer reads as empty, and does not hang. */
+/* Opens a FIFO, as from `-i <(zcat perf.data.gz)`. Without a writer it reads as empty. */
 static struct error *open_fifo(const char *path, struct byte_source *input)
 {
 	struct pollfd fifo = { open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC), POLLIN };

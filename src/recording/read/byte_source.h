@@ -1,19 +1,22 @@
-/* Where the bytes of a recording are: in memory, in a file that may be mapped, or in a pipe. */
+/*
+ * A byte_source holds the bytes of one file of a recording. They may be in memory, in a regular
+ * file that is mapped or read, or in a pipe.
+ */
 #pragma once
 
 #include "base/arena.h"
 #include "base/file.h"
 #include "recording/format.h"
 
-/* A zeroed one is closed. */
+/* A zeroed struct is closed. Close a source even after opening it has failed. */
 struct byte_source {
 	struct file file; /* its path is the name for messages; the descriptor may be -1 */
 	uint64_t size;	  /* UINT64_MAX for a pipe */
 	struct timespec created;
 	bool is_sequential;
-	struct contents memory; /* all of it, if it is in memory */
+	struct contents memory; /* the whole contents, if they are mapped or loaded */
 	bool owns_memory;
-	size_t siblings; /* other files that are mapped and read along with it */
+	size_t siblings; /* how many other files of the recording are mapped alongside it */
 };
 
 /* `root` and `path` are as for file_open(), but with a NULL root the path may be a FIFO. */
@@ -23,18 +26,19 @@ MUST_CHECK struct error *byte_source_open_fd(int fd, const char *name, bool may_
 					     struct byte_source *input);
 MUST_CHECK struct error *byte_source_open_bytes(struct bytes bytes, const char *name,
 						struct byte_source *input);
-/* A second view of one that is not sequential, and that must outlive it. */
+/* Opens a second view of `owner`, which must not be sequential and must outlive the view. */
 MUST_CHECK struct error *byte_source_share(const struct byte_source *owner,
 					   struct byte_source *input);
 void byte_source_close(struct byte_source *input);
 
-/* Reads at least `least` bytes unless it ends first, and at most `most`. A pipe has no offsets. */
+/* Reads from `least` to `most` bytes, or fewer at the end. A pipe ignores `offset`. */
 MUST_CHECK struct error *byte_source_read(const struct byte_source *input, uint64_t offset,
 					  void *buffer, size_t least, size_t most, size_t *size);
 
 /*
- * Moves what is left of a pipe into memory, behind the `head` that was read from it. `least_size`
- * is what the head says of the whole, so that one too large is refused at once.
+ * Reads the rest of a pipe into memory, after the `head` that was already read from it.
+ * `least_size` is the size that the header claims, so that too large a recording is refused at
+ * once.
  */
 MUST_CHECK struct error *byte_source_load_pipe(struct byte_source *input, struct bytes head,
 					       uint64_t least_size);
@@ -44,10 +48,13 @@ static inline bool byte_source_holds(const struct byte_source *input, struct fil
 	return section.offset <= input->size && section.size <= input->size - section.offset;
 }
 
-/* A section that the input holds: in place, or else copied into the arena. */
+/*
+ * Yields a section in place if the source is in memory, and otherwise a copy in `arena`. The caller
+ * has checked it with byte_source_holds().
+ */
 MUST_CHECK struct error *byte_source_view(const struct byte_source *input,
 					  struct file_section section, struct arena *arena,
 					  struct bytes *bytes);
 
-/* For a mapped file. Pages given back are still readable, at the cost of a fault. */
+/* Drops the resident pages of a mapped section. Reading them again costs a page fault. */
 void byte_source_give_back_pages(const struct byte_source *input, struct file_section section);

@@ -3,7 +3,7 @@
 #include "base/sort.h"
 #include "recording/sample.h"
 
-/* Beyond this, samples no longer wait. */
+/* Once the waiting samples take this much memory, further samples are yielded at once. */
 #define MAX_WAITING_SIZE (256 * MIB)
 
 struct waiting_sample {
@@ -101,7 +101,7 @@ static struct error *release_all(struct deferred_joiner *joiner)
 	return NULL;
 }
 
-/* Reads one record, which either waits or becomes the trigger. */
+/* Reads one record. A sample with a deferred chain waits; any other becomes the trigger. */
 static struct error *advance(struct deferred_joiner *joiner)
 {
 	struct record *record = &joiner->trigger;

@@ -3,7 +3,7 @@
  *
  * Since Linux 6.19 the user part of a chain may be unwound when the thread returns to user space,
  * and then follows in a CALLCHAIN_DEFERRED record. As in perf, a sample that waits for one is
- * yielded when it comes. One that waits in vain is yielded with its kernel frames alone.
+ * yielded when it comes. A sample whose chain never comes is yielded with its kernel frames alone.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ struct sample_queue {
 	struct waiting_sample *first, *last;
 };
 
-/* Set `inner`, and zero the rest. */
+/* Set `inner` to the source of sorted records, and zero the other members. */
 struct deferred_joiner {
 	struct record_source *inner;
 
@@ -25,7 +25,7 @@ struct deferred_joiner {
 
 	struct sample_queue ready;
 	struct waiting_sample *yielded;
-	struct record trigger; /* made the samples ready, and follows them */
+	struct record trigger; /* the record that released `ready`; it is yielded after them */
 	bool has_trigger;
 };
 

@@ -14,7 +14,7 @@ struct header_parser {
 	const struct notifier *notifier;
 	struct recording_info *info;
 	struct file_header header;
-	/* Sections do not overlap, so their sizes add up to no more than the file's. */
+	/* The bytes that no section has claimed yet. Valid sections never overlap. */
 	uint64_t unclaimed;
 };
 
@@ -66,7 +66,7 @@ static struct error *load_piped_file(struct header_parser *parser, struct bytes 
 		parser->info->is_swapped ? __builtin_bswap64(header.data.size) : header.data.size);
 }
 
-/* The part that files and pipes share: the magic, and the size of the header. */
+/* Reads what files and pipes have in common: the magic and the size of the header. */
 static struct error *read_start(struct header_parser *parser)
 {
 	uint8_t start[PIPE_HEADER_SIZE] = { 0 };
@@ -204,7 +204,7 @@ static struct error *read_features(struct header_parser *parser)
 			TRY(view(parser, section, &info->features[feature]));
 		is_whole &= info->features[feature].data != NULL;
 	}
-	/* Backwards, so that tracing data names only the events that EVENT_DESC does not. */
+	/* Decode backwards, so that tracing data names only the events that EVENT_DESC does not. */
 	for (unsigned feature = FEATURE_COUNT; feature--;)
 		if (info->features[feature].data)
 			TRY(features_decode(info, feature));

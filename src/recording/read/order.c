@@ -74,7 +74,7 @@ static struct error *start_run(struct time_order *order, const struct raw_record
 	return NULL;
 }
 
-/* Returns how many of the bytes it added to the run. */
+/* Extends the run by the matching samples that begin `rest`, and returns their size. */
 static size_t extend_run(struct sorted_run *run, struct sample_pattern pattern, struct bytes rest)
 {
 	uint64_t last_time = run->last_time, time;

@@ -11,8 +11,9 @@
 #include "recording/read/stream.h"
 #include "recording/sample_id.h"
 
+/* Adjacent records of one block whose times never decrease. */
 struct sorted_run {
-	struct record head; /* the first that has not been taken */
+	struct record head; /* the first record that has not been taken */
 	uint64_t sequence;
 	struct sample_pattern pattern; /* of the head */
 	const uint8_t *end;
@@ -21,28 +22,29 @@ struct sorted_run {
 	bool was_compressed;
 };
 
-/* A zeroed one is empty. */
+/* A zeroed struct is empty. */
 struct time_order {
 	VEC(struct sorted_run *) heap;
-	struct sorted_run growing; /* not in the heap yet; it has no block if there is none */
+	/* The run being built, not yet in the heap; none if `block` is NULL. */
+	struct sorted_run growing;
 	uint64_t sequence;
 	uint64_t newest, newest_of_last_round;
 	uint64_t released_until;
-	uint64_t forced_until;	    /* what was released for want of memory */
-	uint64_t misplaced_records; /* came with a time before that */
-	struct sorted_run *spent;   /* holds the record that was taken last */
+	uint64_t forced_until;	    /* the latest time that was released early to save memory */
+	uint64_t misplaced_records; /* records that came with a time before `forced_until` */
+	struct sorted_run *spent;   /* a finished run that holds the last record taken */
 };
 
 /*
- * Adds the record that `stream` has just cut, which must have a time. If it is a sample, those like
- * it that follow are taken from the stream too.
+ * Adds the record that `stream` has just yielded, which must have a time. After a sample, it also
+ * consumes the samples of the same event that follow in the stream.
  */
 MUST_CHECK struct error *time_order_add(struct time_order *order, struct record_stream *stream,
 					const struct raw_record *raw, const struct record *record);
 
 MUST_CHECK struct error *time_order_end_round(struct time_order *order);
 MUST_CHECK struct error *time_order_release_all(struct time_order *order);
-/* For want of memory: releases the older half of the runs, whatever may still come. */
+/* Saves memory by releasing the older half of the runs, even if older records may follow. */
 MUST_CHECK struct error *time_order_release_half(struct time_order *order);
 
 static inline bool time_order_has_released(const struct time_order *order)
@@ -53,7 +55,10 @@ static inline bool time_order_has_released(const struct time_order *order)
 /* Takes released records, the oldest first, and returns how many. */
 size_t time_order_take(struct time_order *order, const struct recording_info *info,
 		       struct record *records, size_t most);
-/* Until this is called, the records that were taken are valid, and perhaps no more can be taken. */
+/*
+ * Invalidates the records that were taken. Call it before taking more, since time_order_take()
+ * yields nothing while it holds a finished run.
+ */
 void time_order_forget_taken(struct time_order *order);
 
 void time_order_free(struct time_order *order);

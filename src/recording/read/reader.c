@@ -1,6 +1,6 @@
 /*
- * The parts yield records as they are stored. Those that have a time go through the order, and
- * then, if the events ask for it, through the joiner of deferred call chains.
+ * recording_files yields records as they are stored. Those that have a time are sorted by
+ * time_order and then, if the events defer call chains, pass through deferred_joiner.
  */
 #include "recording/read/reader.h"
 
@@ -13,7 +13,7 @@
 #include "recording/read/recording_files.h"
 #include "recording/tool_records.h"
 
-/* What ordering may hold. Rounds bound it by themselves, but are large on a large machine. */
+/* Limits on the memory for sorting. Rounds bound it too, but are large on a large machine. */
 #define MAX_BUFFERED (128 * MIB)
 #define MAX_BUFFERED_WITH_ROUNDS GIB
 #define MAX_RUNS MIB
@@ -39,7 +39,10 @@ static struct error *apply(struct reader *reader, const struct record *record)
 				  &reader->files.current->stream, record);
 }
 
-/* For a record that is yielded as soon as it is read. Other threads may be using the info. */
+/*
+ * Completes a record that is yielded unsorted. Other threads may be reading the info, so only the
+ * records that append to it are applied.
+ */
 static struct error *pass_on(struct reader *reader, const struct raw_record *raw,
 			     struct record *record)
 {
@@ -107,7 +110,7 @@ static struct error *on_new_block(struct reader *reader, const struct record_blo
 {
 	struct recording_files *files = &reader->files;
 	size_t allowed = reader->has_rounds ? MAX_BUFFERED_WITH_ROUNDS : MAX_BUFFERED;
-	/* Each part keeps a buffer or two whatever is released. */
+	/* Each file keeps a buffer or two, however much is released. */
 	size_t unavoidable = files->all.count * MIB;
 
 	files->current->latest_block = block;
@@ -142,7 +145,7 @@ static struct error *on_end(struct reader *reader)
 	return time_order_release_all(&reader->order);
 }
 
-/* The tool's records that are of no concern to the reader's user. */
+/* Handles a tool record that is not passed on to the caller. */
 static struct error *absorb(struct reader *reader, const struct record *record)
 {
 	if (record->type == RECORD_AUXTRACE)
@@ -154,7 +157,7 @@ static struct error *absorb(struct reader *reader, const struct record *record)
 	return time_order_end_round(&reader->order);
 }
 
-/* The logs of JIT compilers are read ahead by a second source, wherever there can be one. */
+/* Whether to yield a record. JIT records are yielded only if no second source can read them. */
 static bool is_for_user(const struct reader *reader, const struct record *record)
 {
 	struct jit_record jit;
@@ -228,12 +231,12 @@ static bool belongs_to_preamble(const struct recording_info *info, const struct 
 {
 	if (record_is_from_tool(record))
 		return record->type != RECORD_AUXTRACE;
-	/* In a pipe, the names of events may follow the maps that the tool made up. */
+	/* In a pipe, the names of events may follow the maps that the tool synthesized. */
 	return info->is_pipe && !info->features[FEATURE_EVENT_DESC].data && !record->time &&
 	       record->type != RECORD_SAMPLE;
 }
 
-/* Reads what describes the recording now, since the reader's users begin with its info. */
+/* Reads ahead through the leading tool records, so that the info is complete on opening. */
 static struct error *read_preamble(struct reader *reader, struct record_stream *stream)
 {
 	for (size_t size = 0; size < MAX_PREAMBLE;) {
@@ -287,7 +290,9 @@ static struct error *learn_events(struct reader *reader)
 			ERROR_BAD_INPUT,
 			"%s: cut short or damaged: no event is described before offset %#" PRIx64,
 			recording_files_name(&reader->files), stream->offset);
-	/* Maps without times would overtake the samples that came before them. */
+	/*
+	 * Without sample_id_all, maps have no time, and sorting would move them ahead of samples.
+	 */
 	reader->sorts = reader->info.events.items[0]->attr.sample_id_all;
 	if (recording_defers_chains(&reader->info))
 		reader->source = (struct record_source){ next_joined, &reader->info };

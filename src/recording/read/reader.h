@@ -20,14 +20,15 @@ struct reader_options {
 /* "-" is standard input. On a pipe, this reads ahead until the events are known. */
 MUST_CHECK struct error *reader_open(const char *path, const struct reader_options *options,
 				     struct reader **reader);
-/* The descriptor and the bytes stay the caller's, and must outlive the reader. */
+/* Descriptors and bytes that are given to a reader stay the caller's, and must outlive it. */
 MUST_CHECK struct error *reader_open_fd(int fd, const char *name,
 					const struct reader_options *options,
 					struct reader **reader);
-/* The files of a directory, the one with the header first. */
+/* Opens a directory recording from the descriptors of its files. The first has the header. */
 MUST_CHECK struct error *reader_open_fds(const int *fds, size_t count, const char *name,
 					 const struct reader_options *options,
 					 struct reader **reader);
+/* Reads a recording from memory, where a fuzzer's sanitizer sees every overrun. */
 MUST_CHECK struct error *reader_open_bytes(struct bytes bytes, const char *name,
 					   const struct reader_options *options,
 					   struct reader **reader);
@@ -37,13 +38,13 @@ DEFINE_AUTO(reader_close, struct reader)
 struct record_source *reader_source(struct reader *reader);
 
 /*
- * For dumps and rewriting, before the first record is taken: the source then yields every record
- * as it is stored, FINISHED_ROUND and COMPRESSED included, and joins no deferred call chains.
+ * Makes the source yield every record as stored, FINISHED_ROUND and COMPRESSED included, without
+ * joining deferred call chains. Call it before the first record is taken.
  */
 void reader_keep_file_order(struct reader *reader);
 
-/* In file order, just after an AUXTRACE record: passes on the trace data that follows it. */
+/* Copies the trace data of the AUXTRACE record that was just yielded in file order. */
 MUST_CHECK struct error *reader_copy_trace(struct reader *reader, struct sink *sink);
 
-/* "data.N": in a directory, the records of one of `perf record --threads`. */
+/* Whether `name` is "data.N", the file of one thread of `perf record --threads`. */
 bool is_data_file_name(const char *name);

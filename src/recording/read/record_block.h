@@ -1,6 +1,7 @@
 /*
- * A stretch of records that lives while any of them waits for its turn. It is either a window on
- * a input that is in memory, or a buffer for what had to be read, decompressed or byte-swapped.
+ * A block is a reference-counted range of records, which stays alive while any of them waits to be
+ * sorted. It is either a window on a byte_source that is in memory, or a buffer for records that
+ * had to be read, decompressed or byte-swapped. Only the reader's thread may count references.
  */
 #pragma once
 
@@ -19,7 +20,7 @@ struct record_block {
 	uint8_t buffer[];
 };
 
-/* These start with one reference, and are NULL when memory runs out. */
+/* A new block has one reference. Both constructors return NULL when memory runs out. */
 struct record_block *record_block_new_window(const struct byte_source *input,
 					     struct file_section window);
 struct record_block *record_block_new_buffer(size_t capacity, size_t *buffered);
@@ -30,11 +31,11 @@ static inline struct record_block *record_block_retain(struct record_block *bloc
 	return block;
 }
 
-/* Whether its records stay where they are even after it is released. */
+/* Whether the block's records stay valid after it is released, as those of a window do. */
 static inline bool record_block_is_stable(const struct record_block *block)
 {
 	return block->input;
 }
 
-/* NULL is allowed. */
+/* Drops a reference, and frees the block with the last one. `block` may be NULL. */
 void record_block_release(struct record_block *block);

@@ -10,7 +10,7 @@ const char *recording_files_name(const struct recording_files *files)
 	return files->all.items[0]->input.file.path;
 }
 
-/* It becomes the current one. */
+/* Adds a file, and makes it the current one. */
 static struct error *add_file(struct recording_files *files)
 {
 	files->current = TRY_ALLOC(arena_new(&files->info->arena, struct recording_file));

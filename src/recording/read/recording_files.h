@@ -1,7 +1,7 @@
 /*
- * The files of a recording, read as one series of records in the order stored. A file or a pipe is
- * one part. A directory has one with the header, and one for each thread of `perf record
- * --threads`.
+ * Reads the files of a recording as one series of records, each file in its stored order. A plain
+ * perf.data or a pipe is one file. A directory has the file `data` with the header, and a file
+ * `data.N` for each thread of `perf record --threads`.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ struct recording_file {
 	bool is_known_truncated, is_done;
 };
 
-/* Set `info` and `options`, and zero the rest. */
+/* Set `info` and `options`, and zero the other members. */
 struct recording_files {
 	struct recording_info *info;
 	struct reader_options options;
@@ -25,29 +25,30 @@ struct recording_files {
 	VEC(struct recording_file *) all;
 	struct recording_file *current; /* NULL at the end */
 	uint64_t total_size;		/* 0 for a pipe */
-	size_t buffered;		/* see block.h */
+	size_t buffered;		/* bytes in the buffers of all files; see record_block.h */
 	uint64_t stray_samples;
 };
 
-/* Each of these reads the header into the info. */
+/* Each recording_files_open*() function also reads the header into `info`. */
 MUST_CHECK struct error *recording_files_open(struct recording_files *files, const char *path);
 MUST_CHECK struct error *recording_files_open_fds(struct recording_files *files, const int *fds,
 						  size_t count, const char *name);
 MUST_CHECK struct error *recording_files_open_bytes(struct recording_files *files,
 						    struct bytes bytes, const char *name);
+/* Opens a second view of the files of `first`, which must outlive it. */
 MUST_CHECK struct error *recording_files_open_again(struct recording_files *files,
 						    const struct recording_files *first);
 void recording_files_close(struct recording_files *files);
 
-/* For messages. */
+/* Returns the recording's name for messages. */
 const char *recording_files_name(const struct recording_files *files);
 
-/* Moves on to the part that is furthest behind in time, so that few records have to wait. */
+/* Makes the file that is furthest behind in time current, so that few records have to wait. */
 void recording_files_choose_next(struct recording_files *files);
-/* Warns if the current part ended early, and moves on. */
+/* Warns if the current file ended early, and moves on to another. */
 void recording_files_end_current(struct recording_files *files);
 
-/* Yields a record of which `offset` and `is_stable` are not filled in yet. */
+/* Yields the next record, with NULL `data` at the end. `offset` and `is_stable` are not set. */
 MUST_CHECK static inline struct error *
 recording_files_next(struct recording_files *files, struct raw_record *raw, struct record *record)
 {

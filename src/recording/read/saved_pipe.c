@@ -8,7 +8,7 @@
 
 struct error *save_if_pipe(const char *path, struct file *copy)
 {
-	/* When a pipe's records were written is not known. */
+	/* The copy gets zero file times, since it is not known when the records were made. */
 	static const struct timespec never[2];
 	AUTO(byte_source_close) struct byte_source pipe = { 0 };
 	uint8_t buffer[64 * KIB];

@@ -1,4 +1,4 @@
-/* For the jobs that read a recording twice. */
+/* Saves a piped recording in a temporary file, for the verbs that must read it twice. */
 #pragma once
 
 #include "base/file.h"

@@ -8,7 +8,7 @@
 
 #define BUFFER_SIZE (256 * KIB)
 
-/* Far more types than perf and simpleperf have, and few enough to tell records from garbage. */
+/* This is far more types than perf and simpleperf have, yet tells records from garbage. */
 enum {
 	PLAUSIBLE_TYPES = 1024
 };
@@ -32,7 +32,7 @@ static void consume_stored(struct record_stream *stream, size_t size)
 	stream->unread.size -= size;
 }
 
-/* Yields the free part of a buffer, in which the record that `unparsed` begins can become whole. */
+/* Yields free buffer space in which the record that `unparsed` begins can be completed. */
 static struct error *find_room(struct record_stream *stream, struct unparsed_bytes *unparsed,
 			       ZSTD_outBuffer *room)
 {
@@ -84,7 +84,10 @@ static struct error *fetch_stored(struct record_stream *stream, size_t size)
 	return NULL;
 }
 
-/* The same for what the current COMPRESSED record yields. Records straddle those. */
+/*
+ * Makes `size` decompressed bytes available, or as many as the current COMPRESSED record yields. A
+ * record may straddle two COMPRESSED records.
+ */
 static struct error *fetch_inflated(struct record_stream *stream, size_t size)
 {
 	while (stream->inflated.left < size && !stream->has_ended) {
@@ -178,7 +181,7 @@ static struct error *start_inflating(struct record_stream *stream, uint32_t type
 	return NULL;
 }
 
-/* Some of the tool's records change how the stream goes on. */
+/* Handles the tool records that carry compressed records or are followed by trailing data. */
 static struct error *follow(struct record_stream *stream, const uint8_t *data)
 {
 	struct record record = record_at(data);
@@ -249,7 +252,7 @@ struct bytes record_stream_peek(const struct record_stream *stream, const struct
 	const struct unparsed_bytes *unparsed =
 		last->was_compressed ? &stream->inflated : &stream->stored;
 
-	/* Records in the other byte order are swapped as they are cut. */
+	/* Records in the other byte order are swapped one by one, so none can be peeked at. */
 	return (struct bytes){ unparsed->next, stream->info->is_swapped ? 0 : unparsed->left };
 }
 

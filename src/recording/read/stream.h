@@ -1,6 +1,6 @@
 /*
- * Cuts the data of one file or pipe into whole records, in the order stored. It turns them into
- * our byte order, and follows each COMPRESSED record with the records inside it.
+ * Splits the data of one file or pipe into whole records, in stored order. It converts them to this
+ * machine's byte order, and follows each COMPRESSED record with the records inside it.
  */
 #pragma once
 
@@ -10,14 +10,14 @@
 #include "recording/info.h"
 #include "recording/read/record_block.h"
 
-/* The part of a block that has not been cut yet. */
+/* The part of a block that has not been split into records yet. */
 struct unparsed_bytes {
 	struct record_block *block;
 	const uint8_t *next;
 	size_t left;
 };
 
-/* Valid until the next record is cut, or for as long as `block` is retained. */
+/* A whole record. It is valid until the stream's next one, or while `block` is retained. */
 struct raw_record {
 	const uint8_t *data; /* NULL at the end */
 	struct record_block *block;
@@ -28,22 +28,22 @@ struct raw_record {
 enum stream_damage {
 	DAMAGE_NONE,
 	DAMAGE_TRUNCATED,   /* the data ends inside a record */
-	DAMAGE_NO_RECORD,   /* what should be a record's header is none */
-	DAMAGE_TEXT,	    /* the same, and it is text */
-	DAMAGE_COMPRESSION, /* zstd cannot decode it */
-	DAMAGE_RATIO,	    /* LIMIT_COMPRESSION_RATIO */
+	DAMAGE_NO_RECORD,   /* the bytes are not a record header */
+	DAMAGE_TEXT,	    /* the bytes are text instead of a record header */
+	DAMAGE_COMPRESSION, /* zstd cannot decode a COMPRESSED record */
+	DAMAGE_RATIO,	    /* the data expands beyond LIMIT_COMPRESSION_RATIO */
 };
 
 struct record_stream {
-	/* Set these four, and zero the rest. */
+	/* Set `info`, `input`, `unread` and `buffered`, and zero the other members. */
 	const struct recording_info *info;
 	const struct byte_source *input;
-	struct file_section unread; /* what has not been cut yet */
-	size_t *buffered;	    /* see block.h */
+	struct file_section unread; /* the part of the input that has not been yielded */
+	size_t *buffered;	    /* see record_block.h */
 
 	struct unparsed_bytes stored;
 	uint64_t trailing; /* bytes of data that follow the last record, outside its size */
-	struct record_block *trailing_owner; /* holds that record while the data is read */
+	struct record_block *trailing_owner; /* keeps that record alive while the data is read */
 	struct raw_record put_back;
 
 	struct unparsed_bytes inflated;
@@ -61,16 +61,16 @@ MUST_CHECK struct error *record_stream_next(struct record_stream *stream,
 					    struct raw_record *record);
 
 /*
- * For a user that can walk samples quicker than they are cut: the bytes at hand that follow the
- * record that was cut last, and the skipping of some whole samples among them.
+ * A fast path for scanning samples: record_stream_peek() returns the bytes at hand after `last`,
+ * the latest record, and record_stream_skip() consumes `size` bytes of whole samples from them.
  */
 struct bytes record_stream_peek(const struct record_stream *stream, const struct raw_record *last);
 void record_stream_skip(struct record_stream *stream, const struct raw_record *last, size_t size);
 
-/* The record that was cut last will come once more. */
+/* Makes the stream yield its latest record once more. */
 void record_stream_put_back(struct record_stream *stream, const struct raw_record *record);
 
-/* Passes on the data that follows an AUXTRACE or TRACING_DATA record. It is skipped otherwise. */
+/* Copies the data that follows an AUXTRACE or TRACING_DATA record, which is otherwise skipped. */
 MUST_CHECK struct error *record_stream_copy_trailing(struct record_stream *stream,
 						     struct sink *sink);
 

@@ -37,7 +37,7 @@ static const char *const body_layouts[] = {
 static const char mmap2_with_build_id_layout[] = "44888...44";
 static const char attr_layout[] = "4488888448888448422448888";
 
-/* The cursors here are all over memory that is ours to change. */
+/* Every cursor in this file is over writable memory, so casting const away is safe. */
 static void swap_field(struct cursor *cursor, size_t size)
 {
 	uint8_t *field = (uint8_t *)cursor_take(cursor, size);
@@ -228,7 +228,7 @@ void swap_record_body(const struct recording_info *info, uint8_t *data)
 	if (record_is_from_tool(&record))
 		return;
 
-	/* The layout depends on the event, so the id is turned for a moment to find that. */
+	/* The layout depends on the event, so the id is swapped for a moment to find that. */
 	swap_id(info, &record);
 	bool is_known = record_identify(info, data, &record);
 	swap_id(info, &record);

@@ -1,4 +1,4 @@
-/* Telling the user what a file is, when it is not a recording. */
+/* Tells the user what kind of file was given in place of a recording. */
 #pragma once
 
 #include "base/error.h"
@@ -7,5 +7,5 @@ enum {
 	FORMAT_HEAD_SIZE = 4096
 };
 
-/* `head` is the start of the file: FORMAT_HEAD_SIZE bytes, or all that there is. */
+/* `head` is the first FORMAT_HEAD_SIZE bytes of the file, or all of a shorter file. */
 ERROR_CONSTRUCTOR struct error *error_wrong_format(const char *name, struct bytes head);
