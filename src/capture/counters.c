@@ -104,7 +104,7 @@ static struct error *open_all(const struct capture_plan *plan, struct recording_
 		       : error_new(ERROR_NOT_FOUND, "the threads to sample have already ended");
 }
 
-/* Returns 0, or the reason why none is mapped. */
+/* Maps every ring or none. Returns 0 or an errno. */
 static int map_rings(struct counter_set *counters, size_t pages)
 {
 	vec_for_each(cpu, &counters->cpus) {

@@ -1,10 +1,14 @@
-/* A plan's events, open on each of its threads and CPUs, with one ring buffer for each CPU. */
+/*
+ * Opens the events of a capture_plan on each of its threads and CPUs, with one ring buffer for each
+ * CPU, and starts and stops them.
+ */
 #pragma once
 
 #include "capture/plan.h"
 #include "capture/ring.h"
 #include "recording/info.h"
 
+/* One descriptor from perf_event_open(): one event on one thread and one CPU. */
 struct counter_fd {
 	int fd;
 	const struct event *event;
@@ -12,17 +16,20 @@ struct counter_fd {
 
 struct cpu_counters {
 	VEC(struct counter_fd) counters; /* all write to the ring of the first */
-	size_t ended;			 /* the first so many have hung up */
+	size_t ended;			 /* how many leading counters have hung up */
 	struct ring ring;
 };
 
-/* A zeroed one is closed. */
+/* A zeroed struct is closed. */
 struct counter_set {
 	VEC(struct cpu_counters) cpus; /* one for each online CPU; some may have no counters */
 	const struct event *tracking_event;
 };
 
-/* Opens them disabled, and adds the events and their ids to `info`. Close them either way. */
+/*
+ * Opens the counters disabled, and adds the events and their ids to `info`. Close the set even
+ * after a failure.
+ */
 MUST_CHECK struct error *counter_set_open(const struct capture_plan *plan,
 					  const struct capture_options *options,
 					  struct recording_info *info,
@@ -31,21 +38,22 @@ void counter_set_close(struct counter_set *counters);
 
 enum counter_set_state {
 	COUNTERS_OFF,
-	COUNTERS_TRACKING, /* only the tracking_event runs */
+	COUNTERS_TRACKING, /* only the tracking event runs */
 	COUNTERS_ON,
 };
 
-/* Counters that start with a command's exec are left to it. */
+/* Starts or stops the counters. One with enable_on_exec is left for the exec to start. */
 MUST_CHECK struct error *counter_set_switch(const struct counter_set *counters,
 					    enum counter_set_state state);
 
 /*
- * Any counter of a CPU tells when its ring is filling, but hangs up when its thread and that
- * thread's heirs have ended. This is the first that has not, or NULL.
+ * Returns the CPU's first counter that has not hung up, or NULL. Polling any counter tells when the
+ * CPU's ring is filling, but a counter hangs up once its thread and all that inherited it have
+ * ended.
  */
 const struct counter_fd *cpu_counter_to_poll(const struct cpu_counters *cpu);
-/* After that one has hung up. */
+/* Moves past the counters that have hung up. Call it when poll() reports a hang-up. */
 void cpu_counters_skip_ended(struct cpu_counters *cpu);
 
-/* The records of this event that the kernel has dropped, if it is new enough to say. */
+/* Returns how many of the event's records the kernel dropped; 0 without PERF_FORMAT_LOST. */
 uint64_t counter_set_lost(const struct counter_set *counters, const struct event *event);

@@ -10,7 +10,7 @@ enum {
 	MAX_PRECISION = 3
 };
 
-/* One event, cut up: NAME[:TRACEPOINT][/TERMS/][:MODIFIERS] */
+/* The parts of one event's text: NAME[:TRACEPOINT][/TERMS/][:MODIFIERS] */
 struct event_text {
 	struct slice whole, name, tracepoint, terms, modifiers;
 	bool has_terms;
@@ -182,7 +182,10 @@ static bool has_kinds_of_core(const struct event_list *list)
 	return kinds > 1;
 }
 
-/* One of the events that a name without a PMU stands for. Readers add them up by this name. */
+/*
+ * Adds one PMU's event for a name that was given without a PMU. On a hybrid CPU it is named
+ * PMU/NAME/, by which readers add up the kinds of core.
+ */
 static struct error *add_for_pmu(struct event_list *list, const struct event_text *text,
 				 const struct pmu *pmu, struct event_request request)
 {

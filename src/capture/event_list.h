@@ -1,5 +1,5 @@
 /*
- * What -e asks for, in perf's syntax:
+ * Parses the argument of -e, in perf's syntax, into event attributes:
  *
  *   cycles  L1-dcache-load-misses  r01c2  sched:sched_*  cpu/event=0x3c,inv/  msr/tsc/
  *   cycles:upp  cpu-clock/period=100000,name=slow/u  {cycles,instructions}:k
@@ -12,29 +12,29 @@
 #include "capture/tracefs.h"
 
 struct event_request {
-	/* What names the event, its modifiers, and a period or frequency if it has its own. */
+	/* Only the type, the config, the modifiers and the event's own rate are set. */
 	struct perf_event_attr attr;
 	const char *name;
-	const char *cpus;	  /* the only ones that its PMU serves, or NULL */
-	bool is_member;		  /* of the group of the request before it */
-	bool chose_modes;	  /* by :u, :k or :h */
-	bool chose_guest_or_host; /* by :G or :H */
+	const char *cpus;	  /* the CPUs that its PMU serves, or NULL for all */
+	bool is_member;		  /* it belongs to the group of the previous request */
+	bool chose_modes;	  /* the user gave :u, :k or :h */
+	bool chose_guest_or_host; /* the user gave :G or :H */
 	bool wants_most_precision;
 };
 
 /*
- * Before Linux 6.6, Arm's PMUs refuse a generic event that names its PMU. This leaves the choice to
- * the CPU that the event is opened on. False if it named none.
+ * Removes the PMU from a generic event's config, so that the CPU it is opened on decides. Before
+ * Linux 6.6, Arm's PMUs refuse a generic event that names its PMU. Returns false if it named none.
  */
 bool event_request_unbind(struct event_request *request);
 
-/* A zeroed one is empty. */
+/* A zeroed struct is empty. */
 struct event_list {
 	const char *root; /* of sysfs and tracefs, as for file_open() */
 	VEC(struct event_request) requests;
-	struct pmus pmus;		   /* once an event has needed them */
-	struct tracefs_events tracepoints; /* among the requests */
-	struct tracefs tracefs;		   /* open if there are any */
+	struct pmus pmus;		   /* read when an event first needs them */
+	struct tracefs_events tracepoints; /* the requests that are tracepoints */
+	struct tracefs tracefs;		   /* open if there are tracepoints */
 	struct arena arena;
 };
 

@@ -20,7 +20,7 @@ static struct slice usual_spelling(struct slice name)
 	return name;
 }
 
-/* The names are those that recordings are shown with, so there is one table for both ways. */
+/* Compares `name` with what event_put_generic_name() prints, so one table serves both ways. */
 static bool take_if_named(struct text *scratch, struct slice name, uint32_t type, uint64_t config,
 			  struct perf_event_attr *attr)
 {

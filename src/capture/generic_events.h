@@ -1,4 +1,4 @@
-/* The events that the kernel names the same on every machine, and raw ones. */
+/* Looks up the generic events, which have the same name on every machine, and raw events. */
 #pragma once
 
 #include <linux/perf_event.h>

@@ -1,15 +1,15 @@
-/* Why the kernel refused an event, and what the user can do about it. */
+/* Explains why the kernel refused to open an event, and what the user can do about it. */
 #pragma once
 
 #include <linux/perf_event.h>
 
 #include "base/error.h"
 
-/* What decides whether this process may sample. */
+/* The settings that decide whether this process may sample. */
 struct perf_permissions {
 	int paranoid;	    /* kernel.perf_event_paranoid */
-	bool is_privileged; /* by CAP_PERFMON or CAP_SYS_ADMIN */
-	bool is_filtered;   /* by seccomp, so that even a harmless event is refused */
+	bool is_privileged; /* it has CAP_PERFMON or CAP_SYS_ADMIN */
+	bool is_filtered;   /* seccomp blocks perf_event_open, even for a harmless event */
 };
 
 struct perf_permissions perf_permissions_read(void);
@@ -22,9 +22,9 @@ struct open_failure {
 	int32_t thread; /* -1 for all that runs on a CPU */
 };
 
-/* Always an ERROR_SYSTEM. */
+/* Returns an ERROR_SYSTEM whose message gives the likely cause and the remedy. */
 MUST_CHECK struct error *open_failure_explain(const struct open_failure *failure,
 					      const struct perf_permissions *permissions);
 
-/* For a failed mmap() of a ring buffer. */
+/* Returns an error that explains a failed mmap() of `rings` buffers of `pages` each. */
 MUST_CHECK struct error *ring_failure_explain(int errnum, size_t pages, size_t rings);

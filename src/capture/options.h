@@ -1,4 +1,7 @@
-/* What to sample, where, and how. All zero means the default event on this process. */
+/*
+ * The options of a capture: what to sample, where and how. Zeroed options sample the default event
+ * on this process.
+ */
 #pragma once
 
 #include <time.h>
@@ -6,14 +9,14 @@
 #include "base/error.h"
 #include "base/notifier.h"
 
-/* Lists are as the user types them: "12,34" and "0,2-3". NULL: not given. */
+/* The lists are as the user types them, such as "12,34" and "0,2-3", or NULL if not given. */
 struct capture_target {
 	const char *pids; /* with all their threads */
 	const char *tids;
-	const char *cpus; /* alone, it means all that runs on them */
+	const char *cpus; /* without pids or tids, all that runs on these CPUs */
 	bool all_cpus;
 	/*
-	 * A child that has yet to call exec. Unless something above is given, it is the target,
+	 * A child that has yet to call exec. If no other target is given, this child is the target,
 	 * and sampling starts with its exec.
 	 */
 	int32_t command_pid;
@@ -37,15 +40,15 @@ struct capture_options {
 	uint32_t ring_pages; /* for each CPU; rounded up to a power of two */
 
 	bool all_user, all_kernel;
-	bool data_addresses; /* and the maps of data, to look them up in */
+	bool data_addresses; /* also records data maps, to resolve the addresses */
 	bool sample_cpu;     /* implied by a CPU target */
 	bool switch_events;
 	bool no_inherit;      /* leave out the target's new threads and children */
 	bool wants_build_ids; /* in map records, where the kernel can safely give them */
-	bool has_clock;	      /* else CLOCK_MONOTONIC */
+	bool has_clock;	      /* if false, the clock is CLOCK_MONOTONIC */
 	clockid_t clock;
 
-	/* Each of the last three implies the first. */
+	/* Setting `guestmount`, `guest_kallsyms` or `guest_modules` implies `guest`. */
 	bool guest;
 	const char *guestmount, *guest_kallsyms, *guest_modules;
 	bool no_host;
@@ -53,13 +56,13 @@ struct capture_options {
 	const struct notifier *notifier;
 };
 
-/* "fp", "fp,DEPTH", "dwarf" or "dwarf,SIZE". */
+/* Parses --call-graph: "fp", "fp,DEPTH", "dwarf" or "dwarf,SIZE". */
 MUST_CHECK struct error *capture_parse_call_graph(const char *text,
 						  struct capture_options *options);
-/* Pages, or bytes with a suffix: "128", "512K", "4M". */
+/* Parses -m: a number of pages such as "128", or a size such as "512K" or "4M". */
 MUST_CHECK struct error *capture_parse_ring_size(const char *text, struct capture_options *options);
-/* "mono", "monotonic_raw", "boottime", ... or a number. */
+/* Parses -k: a clock's name, such as "mono", "monotonic_raw" or "boottime", or its number. */
 MUST_CHECK struct error *capture_parse_clock(const char *text, struct capture_options *options);
-/* A number, or "max". */
+/* Parses -F: a number, or "max". */
 MUST_CHECK struct error *capture_parse_frequency(const char *text, struct capture_options *options);
 MUST_CHECK struct error *capture_parse_period(const char *text, struct capture_options *options);

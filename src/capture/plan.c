@@ -41,7 +41,7 @@ static bool kernel_knows(struct perf_event_attr attr)
 	return can_open(&attr, 0, -1);
 }
 
-/* By perf's numbers. x86 cannot sample four of its segment registers. */
+/* Returns a mask of perf's register numbers. x86 cannot sample four of its segment registers. */
 static uint64_t registers_for_unwinding(void)
 {
 	switch (arch_of_this_machine()) {
@@ -56,9 +56,15 @@ static uint64_t registers_for_unwinding(void)
 	case ARCH_RISCV64:
 	case ARCH_RISCV32:
 		return (1ULL << 32) - 1;
-	default:
-		return 0;
+	case ARCH_UNKNOWN:
+	case ARCH_POWERPC64:
+	case ARCH_POWERPC:
+	case ARCH_S390:
+	case ARCH_MIPS:
+	case ARCH_LOONGARCH:
+		break;
 	}
+	return 0;
 }
 
 bool capture_plan_can_copy_stacks(void)
@@ -72,7 +78,7 @@ static void set_call_graph(const struct capture_options *options, struct perf_ev
 		return;
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	attr->sample_max_stack = options->max_stack;
-	/* Newer kernels take a chain that may hold kernel frames for sampling the kernel. */
+	/* Newer kernels treat a chain that may hold kernel frames as sampling the kernel. */
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	if (options->call_graph == CALL_GRAPH_DWARF) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
@@ -80,7 +86,7 @@ static void set_call_graph(const struct capture_options *options, struct perf_ev
 		attr->sample_stack_user = options->stack_size ?: DEFAULT_STACK_SIZE;
 		attr->exclude_callchain_user = true;
 	} else if (arch_of_this_machine() == ARCH_ARM64) {
-		/* The caller of a function that has no frame is only there. */
+		/* Only the link register names the caller of a function that has no frame. */
 		attr->sample_type |= PERF_SAMPLE_REGS_USER;
 		attr->sample_regs_user = 1ULL << ARM64_LINK_REGISTER;
 	}
@@ -103,7 +109,7 @@ static void set_rate(const struct capture_options *options, struct perf_event_at
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
 }
 
-/* What all events must agree on, since their records share the ring buffers. */
+/* Returns the settings that all events must share, since they share the ring buffers. */
 static struct perf_event_attr common_settings(const struct capture_options *options,
 					      const struct capture_plan *plan)
 {
@@ -198,7 +204,7 @@ static struct error *negotiate(struct capture_plan *plan, struct event_request *
 {
 	AUTO(vec_free) struct number_set cpus = { 0 };
 	struct perf_event_attr *attr = &request->attr;
-	/* Threads come and go, but this one's answer will do. */
+	/* A target thread may exit at any moment, so the test uses the calling thread. */
 	int32_t thread = plan->target.kind == TARGET_CPUS ? ANY_THREAD : gettid();
 
 	*failure = (struct open_failure){ .name = request->name, .attr = attr, .thread = thread };
@@ -228,8 +234,8 @@ static struct error *negotiate(struct capture_plan *plan, struct event_request *
 }
 
 /*
- * An event that only tracks can start before the snapshot of /proc is taken, and the others after
- * it, so that no sample precedes the maps that describe it. It can also cover CPUs that they don't.
+ * Adds a dummy tracking event where one is needed. It can start before /proc is read and the other
+ * events after that, so that no sample precedes its maps. It also covers the CPUs that they omit.
  */
 static struct error *choose_tracking_event(struct capture_plan *plan)
 {
@@ -339,7 +345,7 @@ static void sum_up(const struct capture_options *options, struct capture_plan *p
 		       "sudo sysctl kernel.perf_event_paranoid=1");
 }
 
-/* An event of a thread hears only of the code that the thread itself made or changed. */
+/* A per-thread event reports only the kernel code that this thread itself made or changed. */
 static void plan_code_watcher(struct capture_plan *plan)
 {
 	struct perf_event_attr *tracking_event =

@@ -1,4 +1,4 @@
-/* The PMUs that sysfs describes: their named events, and the bits that each term sets. */
+/* Reads the PMUs that sysfs describes: their named events, and the bits that each term sets. */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -15,20 +15,20 @@ struct pmu {
 	uint32_t type;
 	struct setting cpus;  /* the CPUs that its events are opened on; empty for all */
 	bool is_kind_of_core; /* it serves the cores of one design, which may be all there are */
-	bool is_offline;      /* as are all its CPUs */
+	bool is_offline;      /* all its CPUs are offline */
 };
 
 struct pmus {
 	VEC(struct pmu) list;
 };
 
-/* False if there is none. Both strings must outlive `pmu`. */
+/* Returns false if there is no such PMU. `root` and `name` must outlive `pmu`. */
 bool pmu_find(const char *root, const char *name, struct pmu *pmu);
 
-/* Every PMU, in the order of their types. Their names are put in the arena. */
+/* Lists every PMU, sorted by type. Their names are allocated in `arena`. */
 MUST_CHECK struct error *pmu_find_all(const char *root, struct arena *arena, struct pmus *pmus);
 
-/* The terms that a named event stands for. False if the PMU has no such event. */
+/* Reads the terms that a named event stands for. Returns false if the PMU lacks the event. */
 bool pmu_event_terms(const struct pmu *pmu, struct slice event, struct setting *terms);
 
 /* Sets the bits of config, config1 or config2 that the term stands for. */

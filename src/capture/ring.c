@@ -1,5 +1,6 @@
 #include "capture/ring.h"
 
+#include <assert.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -27,8 +28,10 @@ void ring_unmap(struct ring *ring)
 
 void ring_begin_pass(struct ring *ring)
 {
-	if (ring->control)
-		ring->end = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+	if (!ring->control)
+		return;
+	assert(ring->control->data_tail == ring->released); /* nobody else reads this ring */
+	ring->end = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 }
 
 const struct perf_event_header *ring_next(struct ring *ring, union record_buffer *spare)

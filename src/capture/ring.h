@@ -1,4 +1,7 @@
-/* One of the kernel's ring buffers, read in place. A zeroed one is not mapped, and is empty. */
+/*
+ * Reads one of the kernel's perf ring buffers in place. The kernel writes data_head, and a single
+ * reader writes data_tail. A zeroed ring is not mapped, and yields no records.
+ */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -7,9 +10,9 @@
 
 struct ring {
 	struct perf_event_mmap_page *control;
-	const uint8_t *area; /* of the records */
+	const uint8_t *area; /* the data pages */
 	size_t size;
-	uint64_t released, next, end; /* positions in the stream of records */
+	uint64_t released, next, end; /* byte positions that never wrap; `released` is data_tail */
 };
 
 /* Room for any record. */
@@ -25,7 +28,7 @@ void ring_unmap(struct ring *ring);
 /* Begins a pass over the records that are there now. */
 void ring_begin_pass(struct ring *ring);
 /*
- * The next record of the pass, or NULL. It is valid until the next call, and is in `spare` if it
- * wraps around. The kernel gets its room back as the pass goes on.
+ * Returns the next record of the pass, or NULL. It is valid until the next call, and is copied into
+ * `spare` if it wraps around. Space is returned to the kernel as the pass goes on.
  */
 const struct perf_event_header *ring_next(struct ring *ring, union record_buffer *spare);

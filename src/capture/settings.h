@@ -1,4 +1,4 @@
-/* The one-line files of /proc and /sys. */
+/* Reads the small text files of /proc and /sys. */
 #pragma once
 
 #include "base/macros.h"
@@ -11,7 +11,10 @@ struct setting {
 	char text[1024];
 };
 
-/* A one-line file, without its newline. `root` is as for file_open(). False if unreadable. */
+/*
+ * Reads the start of a file, without a final newline, and returns false if it is unreadable. `root`
+ * is as for file_open().
+ */
 bool setting_read(struct setting *setting, const char *root, const char *path_format, ...)
 	PRINTF_LIKE(3, 4);
 int64_t setting_number(const char *path, int64_t fallback);

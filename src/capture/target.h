@@ -1,4 +1,4 @@
-/* The threads and CPUs that a `struct capture_target` stands for at this moment. */
+/* Resolves a capture_target to the threads and CPUs that it stands for at this moment. */
 #pragma once
 
 #include "capture/number_set.h"
@@ -9,7 +9,7 @@ enum {
 };
 
 enum target_kind {
-	TARGET_COMMAND, /* it has not begun, so the kernel will tell all about it */
+	TARGET_COMMAND, /* not yet started, so the kernel will report all its maps */
 	TARGET_THREADS,
 	TARGET_CPUS,
 };
@@ -20,7 +20,7 @@ struct resolved_target {
 	struct number_set cpus, online_cpus;
 };
 
-/* Free the result either way. */
+/* Free `target` even after a failure. */
 MUST_CHECK struct error *target_resolve(const struct capture_target *wanted,
 					struct resolved_target *target);
 void resolved_target_free(struct resolved_target *target);

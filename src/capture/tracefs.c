@@ -156,7 +156,7 @@ static struct error *put_header(const struct tracefs *tracefs, const char *path,
 	return NULL;
 }
 
-/* The strings that tracepoints point at. Only root may read them. */
+/* printk_formats lists the strings that tracepoints point at. Only root may read it. */
 static struct error *put_printk_formats(const struct tracefs *tracefs, struct text *data)
 {
 	AUTO(contents_free) struct contents file = { 0 };
@@ -177,7 +177,7 @@ struct error *tracefs_describe(const struct tracefs *tracefs,
 	put_count(data, (size_t)getpagesize());
 	TRY(put_header(tracefs, "events/header_page", data));
 	TRY(put_header(tracefs, "events/header_event", data));
-	put_count(data, 0); /* ftrace's own events, which serve as well among the systems */
+	put_count(data, 0); /* ftrace's own events are listed with the other systems */
 
 	/* A system may be listed any number of times, so each tracepoint gets its own entry. */
 	put_count(data, tracepoints->list.count);

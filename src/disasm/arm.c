@@ -1,4 +1,4 @@
-/* Arm and Thumb have many encodings of each branch, so these are told apart by their text. */
+/* Arm and Thumb have many encodings of each branch, so branches are recognised by their text. */
 #include "disasm/llvm.h"
 
 enum stem_match {

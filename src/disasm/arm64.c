@@ -40,7 +40,7 @@ static bool follow_direct_branch(uint32_t word, struct instruction *instruction)
 	return true;
 }
 
-/* br, blr, ret and eret, with or without pointer authentication. */
+/* Classifies br, blr, ret and eret, with or without pointer authentication. */
 static enum instruction_flow indirect_flow(uint32_t word)
 {
 	if (!matches(word, 0xfe000000, 0xd6000000))
@@ -55,7 +55,7 @@ static enum instruction_flow indirect_flow(uint32_t word)
 	}
 }
 
-/* What an add, load or store adds to the page in its base register. */
+/* Finds the offset that an add, load or store adds to the adrp page in its base register. */
 static bool page_offset(uint32_t word, uint64_t *offset)
 {
 	bool is_quad = matches(word, 0x04800000, 0x04800000);
@@ -67,7 +67,7 @@ static bool page_offset(uint32_t word, uint64_t *offset)
 	return matches(word, 0x3b000000, 0x39000000);
 }
 
-/* Errs on the safe side: a memory access may write any register that it names. */
+/* Forgets the registers that may be written. A memory access may write any that it names. */
 static void forget_written(struct known_registers *known, uint32_t word)
 {
 	forget_register(known, bit_field(word, 0, 5));

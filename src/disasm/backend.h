@@ -1,4 +1,4 @@
-/* What disasm.c asks of a decoder. Each one embeds a `struct disassembler`. */
+/* The interface between disasm.c and its decoders, each of which embeds a struct disassembler. */
 #pragma once
 
 #include "base/text.h"
@@ -6,13 +6,13 @@
 
 struct disassembler {
 	/*
-	 * Sets the size, flow and target of a zeroed instruction that has its address, and spells
-	 * it into `text`. If the bytes mean nothing it returns false, and the size says how many to
-	 * skip.
+	 * Decodes one instruction, which is zeroed except for its address: sets its size, flow and
+	 * target, and writes its text to `text`. For invalid bytes it returns false, and the size
+	 * says how many to skip.
 	 */
 	bool (*decode)(struct disassembler *disassembler, struct bytes code,
 		       struct instruction *instruction);
-	/* Optional: drops what earlier instructions left behind. */
+	/* Optional: drops the state from earlier instructions, such as known registers. */
 	void (*forget)(struct disassembler *disassembler);
 	void (*destroy)(struct disassembler *disassembler);
 
@@ -36,7 +36,7 @@ static inline void set_target(struct instruction *instruction, uint64_t target)
 	instruction->target = target;
 }
 
-/* For a target that no operand shows. `marker` starts a comment in this assembly language. */
+/* Appends a target that no operand shows. `marker` starts a comment in this assembly syntax. */
 static inline void put_target_comment(struct text *text, const char *marker, uint64_t target)
 {
 	text_repeat(text, ' ', 8);

@@ -1,14 +1,14 @@
 /*
- * Which bytes of an x86 function are instructions. Only what control can reach from the entry is
- * certain, so data in text is never taken for code. The cases of a jump table are not reached
- * either: they are inferred, if the function shows no sign of holding data.
+ * Finds which bytes of an x86 function are instructions. Only what control flow reaches from the
+ * entry is certain, so data in .text is never taken for code. The cases of a jump table cannot be
+ * reached that way; they are inferred if the function shows no sign of holding data.
  */
 #pragma once
 
 #include "base/arch.h"
 #include "base/vec.h"
 
-/* A byte may have several, as where a branch skips a lock prefix. */
+/* One byte may have several marks, as where a branch skips a lock prefix. */
 enum code_mark {
 	CODE_BEGINS_INSTRUCTION = 1 << 0,
 	CODE_INSIDE_INSTRUCTION = 1 << 1,
@@ -17,10 +17,10 @@ enum code_mark {
 	CODE_IS_INFERRED = 1 << 4,   /* the other marks are likely, but not certain */
 };
 
-/* A zeroed one is empty. */
+/* A zeroed struct is empty. */
 struct code_map {
 	VEC(uint8_t) marks;  /* for each byte of the function and the one after it */
-	VEC(size_t) targets; /* of branches */
+	VEC(size_t) targets; /* offsets of branch targets */
 	bool has_indirect_jump;
 };
 

@@ -1,15 +1,15 @@
-/* A disassembler for each instruction set that is met. One thread at a time. */
+/* Caches one disassembler for each instruction set. Only one thread may use a set at a time. */
 #pragma once
 
 #include "base/table.h"
 #include "disasm/disasm.h"
 
-/* A zeroed one is empty. */
+/* A zeroed struct is empty. */
 struct disassembler_set {
 	struct table by_options;
 };
 
-/* The disassembler stays the set's. */
+/* Yields the disassembler for these options, and creates it on first use. The set owns it. */
 MUST_CHECK struct error *disassembler_set_get(struct disassembler_set *set,
 					      const struct disasm_options *options,
 					      struct disassembler **disassembler);

@@ -49,7 +49,7 @@ static bool is_frame_register(uint32_t number)
 	return number % 32 == ARM64_FRAME_POINTER || number % 32 == ARM64_LINK_REGISTER;
 }
 
-/* Errs on the safe side: only a store is trusted not to write the registers that it names. */
+/* To be safe, only a store is trusted not to write the registers that it names. */
 static bool arm64_may_write_frame_registers(uint32_t word)
 {
 	bool is_pair = (word & 0x3a000000) == 0x28000000, is_load = word >> 22 & 1;
@@ -60,7 +60,7 @@ static bool arm64_may_write_frame_registers(uint32_t word)
 	       is_frame_register(word);
 }
 
-/* A signed count of instructions, in `width` bits from bit `low`. */
+/* Returns in bytes the signed instruction count that is in `width` bits from bit `low`. */
 static int64_t arm64_distance(uint32_t word, unsigned low, unsigned width)
 {
 	uint32_t field = (word >> low) & ((1U << width) - 1);

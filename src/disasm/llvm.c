@@ -39,7 +39,7 @@ static const char *riscv_features(unsigned version)
 	return "+m,+a,+f,+d,+c";
 }
 
-/* Its name is NULL for an architecture that we cannot follow. */
+/* The result has a NULL name for an architecture that is not supported. */
 static struct llvm_target target_for(const struct disasm_options *options, unsigned version)
 {
 	switch (options->arch) {
@@ -70,9 +70,17 @@ static struct llvm_target target_for(const struct disasm_options *options, unsig
 			.comment_marker = "#",
 			.follow = riscv_follow,
 		};
-	default:
-		return (struct llvm_target){ 0 };
+	case ARCH_UNKNOWN:
+	case ARCH_X86_64:
+	case ARCH_I386:
+	case ARCH_POWERPC64:
+	case ARCH_POWERPC:
+	case ARCH_S390:
+	case ARCH_MIPS:
+	case ARCH_LOONGARCH:
+		break;
 	}
+	return (struct llvm_target){ 0 };
 }
 
 /* LLVM writes "\tMNEMONIC\tOPERANDS". */

@@ -1,6 +1,7 @@
 /*
- * LLVM's C interface yields only a size and a line of text. One file for each architecture works
- * out the flow and the target.
+ * What llvm.c shares with arm.c, arm64.c and riscv.c. LLVM's C interface yields only a size and a
+ * line of text, so each of those files works out the control flow and the target for its
+ * architecture.
  */
 #pragma once
 
@@ -26,7 +27,10 @@ enum target_form {
 	TARGET_COMMENT,
 };
 
-/* Each sets `flow`, `target` and the flags about it. The caller spells the target. */
+/*
+ * Each *_follow() sets the instruction's `flow`, `target`, `has_target` and `is_target_data`, and
+ * returns how the caller is to print the target.
+ */
 enum target_form arm64_follow(const struct llvm_instruction *llvm, struct instruction *instruction);
 enum target_form arm_follow(const struct llvm_instruction *llvm, struct instruction *instruction);
 enum target_form riscv_follow(const struct llvm_instruction *llvm, struct instruction *instruction);
@@ -38,7 +42,7 @@ static inline const char *last_operand(const char *operands)
 	return space ? space + 1 : operands;
 }
 
-/* The value of a last operand such as "#-12" or "24". It wraps around when added. */
+/* Parses a last operand such as "#-12" or "24". A negative one is in two's complement. */
 static inline uint64_t last_number(const char *operands)
 {
 	const char *last = last_operand(operands);

@@ -48,7 +48,7 @@ static void *load_any(void)
 	return handle ?: load("libLLVM.so");
 }
 
-/* Before 16 it cannot be asked, but each version brought new functions. */
+/* LLVMGetVersion() came in 16. Older versions are told apart by the functions they added. */
 static unsigned version_of(void *handle)
 {
 	void (*get_version)(unsigned *, unsigned *, unsigned *) = dlsym(handle, "LLVMGetVersion");

@@ -1,12 +1,12 @@
 /*
- * The C disassembler of whichever LLVM is installed, loaded at run time: it is large, and x86
- * needs none of it. $PERFSYM_LLVM names a library to use instead of searching.
+ * Loads the C disassembler of any installed LLVM at run time, since LLVM is large and x86 does not
+ * need it. $PERFSYM_LLVM names a library to use instead of searching.
  */
 #pragma once
 
 #include "base/error.h"
 
-/* A zeroed one is closed. */
+/* A zeroed struct is closed. */
 struct llvm_library {
 	void *handle;
 	unsigned version; /* at least this major version */

@@ -28,7 +28,7 @@ static enum instruction_flow flow_of(const struct llvm_instruction *llvm)
 	return FLOW_NEXT;
 }
 
-/* What a full-size instruction adds to the result of an auipc in its base register. */
+/* Finds the offset that a 32-bit instruction adds to the auipc result in its base register. */
 static bool low_offset(const struct llvm_instruction *llvm, uint64_t *offset)
 {
 	uint32_t word = llvm->word, immediate = bit_field(word, 20, 12);
@@ -45,7 +45,7 @@ static bool low_offset(const struct llvm_instruction *llvm, uint64_t *offset)
 	       opcode == OPCODE_JALR;
 }
 
-/* Errs on the safe side: compressed instructions keep their destination in one of three places. */
+/* A compressed instruction has its destination in one of three fields, so all are forgotten. */
 static void forget_written(struct known_registers *known, uint32_t word, bool is_compressed)
 {
 	forget_register(known, bit_field(word, 7, 5));

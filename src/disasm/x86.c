@@ -55,7 +55,7 @@ static bool is_shown(const struct x86_instruction *x86, const ZydisDecodedOperan
 	return true;
 }
 
-/* The two-byte nop is known by what it once was. */
+/* objdump prints the two-byte nop as "xchg %ax,%ax". */
 static void restore_exchange(struct x86_instruction *x86)
 {
 	x86->decoded.mnemonic = ZYDIS_MNEMONIC_XCHG;

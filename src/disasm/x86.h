@@ -11,7 +11,7 @@
 struct x86_instruction {
 	ZydisDecodedInstruction decoded;
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-	/* Those that objdump shows, in Intel's order. */
+	/* The operands that objdump shows, in Intel's order. */
 	const ZydisDecodedOperand *shown[ZYDIS_MAX_OPERAND_COUNT];
 	size_t shown_count;
 
@@ -20,7 +20,10 @@ struct x86_instruction {
 	bool waits; /* an x87 instruction and the fwait before it, taken as one */
 };
 
-/* With its prefixes. An immediate that becomes part of the name is no longer shown. */
+/*
+ * Appends the prefixes and the mnemonic. An immediate that becomes part of the mnemonic, as in
+ * cmpltsd, is removed from `shown`.
+ */
 void x86_put_mnemonic(struct text *text, struct x86_instruction *x86);
 void x86_put_operands(struct text *text, const struct x86_instruction *x86);
 

@@ -1,4 +1,4 @@
-/* The length of an x86 instruction and where control goes from it, without spelling it out. */
+/* Decodes only the length and the control flow of an x86 instruction, and makes no text. */
 #pragma once
 
 #include "base/arch.h"
@@ -8,8 +8,8 @@ struct x86_step {
 	bool falls_through; /* the next instruction can follow it; a call is taken to return */
 	bool is_call, is_jump, is_nop;
 	bool has_target;	  /* it is a direct jump */
-	bool has_operand_address; /* relative to the instruction pointer */
-	int64_t target;		  /* of either, counted from its end */
+	bool has_operand_address; /* it has a rip-relative operand */
+	int64_t target;		  /* of the jump or the operand, from the instruction's end */
 };
 
 /* Returns false if `code` begins with no instruction. */

@@ -28,7 +28,7 @@ static const ZydisDecodedOperand *memory_operand(const struct x86_instruction *x
 	return NULL;
 }
 
-/* NULL for a prefix whose effect shows elsewhere in the text. */
+/* Returns NULL for a prefix whose effect shows elsewhere in the text. */
 static const char *prefix_name(const struct x86_instruction *x86, size_t index)
 {
 	uint8_t prefix = x86->decoded.raw.prefixes[index].value;
@@ -256,7 +256,7 @@ static void put_x87(struct text *text, const struct x86_instruction *x86, const 
 		text_put_char(text, 'f');
 		text_puts(text, name + 2);
 	} else if (is_ordered && !x86->is_intel && !memory && x86->decoded.opcode != 0xd8) {
-		/* AT&T's assembler had these the wrong way round, and all others follow it. */
+		/* AT&T syntax swaps fsub with fsubr and fdiv with fdivr in these forms. */
 		text_put(text, name, 4);
 		text_puts(text, name[4] == 'r' ? "" : "r");
 		text_puts(text, ends_with(name, "p") ? "p" : "");

@@ -69,7 +69,7 @@ static void put_immediate(struct text *text, const struct x86_instruction *x86,
 	} else if (!x86->decoded.raw.imm[0].size) {
 		text_put_unsigned(text, operand->imm.value.u, 0);
 	} else {
-		/* It is extended to the size of its destination, or of the stack. */
+		/* An immediate is extended to the size of its destination, or of the stack. */
 		unsigned bits = first == operand ? x86->decoded.operand_width : first->size;
 
 		if (!x86->is_intel)
@@ -78,7 +78,7 @@ static void put_immediate(struct text *text, const struct x86_instruction *x86,
 	}
 }
 
-/* The index that a needless SIB byte stands for, or NULL. Assemblers pad with those. */
+/* Returns riz or eiz for a redundant SIB byte, which assemblers pad with, or else NULL. */
 static const char *zero_index(const struct x86_instruction *x86, const ZydisDecodedOperandMem *mem)
 {
 	const ZydisDecodedInstructionRaw *raw = &x86->decoded.raw;
@@ -230,7 +230,7 @@ static void put_mask(struct text *text, const struct x86_instruction *x86)
 	text_puts(text, x86->decoded.raw.evex.z ? "}{z}" : "}");
 }
 
-/* What the last vector register carries, or NULL. */
+/* Returns the AVX-512 rounding mode to print with this operand, or NULL. */
 static const char *rounding_at(const struct x86_instruction *x86, size_t index)
 {
 	static const char names[][9] = { "{sae}", "{rn-sae}", "{rd-sae}", "{ru-sae}", "{rz-sae}" };

@@ -73,7 +73,7 @@ struct error *destination_open(const char *path, bool is_directory, struct stop_
 	return open_draft(is_directory, destination);
 }
 
-/* Not every file system can refuse to replace. */
+/* Falls back to rename() on a file system without RENAME_NOREPLACE. */
 static int rename_if_free(const char *from, const char *to)
 {
 	int result = renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE);

@@ -1,7 +1,7 @@
 /*
- * Where a recording goes. It takes its name only once sampling is under way, so that a command that
- * cannot start displaces no earlier recording. It is locked while it is written, so that no other
- * recorder takes its name.
+ * The file, directory or pipe that a recording is written to. A file gets its name only once
+ * sampling is under way, so that a command that cannot start displaces no earlier recording. It is
+ * locked while it is written, so that no other recorder takes its name.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "record/stream_sink.h"
 
-/* A zeroed one is closed. */
+/* A zeroed struct is closed. */
 struct destination {
 	const char *name; /* for messages */
 	int fd;
@@ -17,9 +17,9 @@ struct destination {
 	struct stream_sink stream;
 
 	const char *path;
-	char *draft; /* its name until it is published, if it cannot do without one */
+	char *draft; /* a temporary name, if it cannot be an unnamed file */
 	bool is_unpublished, has_earlier;
-	struct file earlier; /* the records that have the name now, locked until they give it up */
+	struct file earlier; /* the recording now at `path`, locked until it is renamed */
 	struct arena arena;
 };
 
@@ -27,7 +27,7 @@ struct destination {
 MUST_CHECK struct error *destination_open(const char *path, bool is_directory,
 					  struct stop_request *stop,
 					  struct destination *destination);
-/* Gives it its name. An earlier recording of that name becomes NAME.old. */
+/* Gives the recording its name. An earlier recording of that name becomes NAME.old. */
 MUST_CHECK struct error *destination_publish(struct destination *destination);
-/* Discards it unless it was published. */
+/* Closes the recording, and removes it unless it was published. */
 void destination_close(struct destination *destination);

@@ -1,6 +1,6 @@
 #include "record/inject.h"
 
-/* The recording's info with a table of build-ids of its own. The rest is borrowed. */
+/* A shallow copy of the recording's info that owns only its list of build-ids. */
 struct stamped_info {
 	struct recording_info info;
 	struct table listed_paths;
@@ -12,7 +12,7 @@ static void stamped_info_free(struct stamped_info *stamped)
 	table_free(&stamped->listed_paths);
 }
 
-/* That of the first accepted source, the object's own file, unless another contradicts it. */
+/* Returns the id of the first accepted source, the object's own file, if no other disagrees. */
 static struct build_id id_of_accepted_sources(struct object *object)
 {
 	LOCK(&object->verdicts.lock);
@@ -43,7 +43,7 @@ static struct error *find_id(struct object *object, struct build_id *id)
 	return NULL;
 }
 
-/* An entry speaks for all objects at its path: a program that was replaced is two of them. */
+/* A build-id entry applies to every object at its path, and a replaced program is two objects. */
 static struct error *find_common_id(struct object *const *objects, size_t count,
 				    struct build_id *id)
 {
@@ -156,7 +156,7 @@ struct error *inject_build_ids(struct session *session, enum inject_scope scope,
 	AUTO(stamped_info_free) struct stamped_info stamped = { 0 };
 	AUTO(recording_writer_destroyp) struct recording_writer *writer = NULL;
 
-	/* Its features and the tool's records would have to be turned too. */
+	/* The features and the tool records would have to be byte-swapped too. */
 	if (info->is_swapped)
 		return error_new(ERROR_UNSUPPORTED,
 				 "%s: has the other byte order, and can be read but not rewritten",

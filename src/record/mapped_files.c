@@ -1,5 +1,6 @@
 #include "record/mapped_files.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -17,7 +18,7 @@ enum {
 	MAX_PINS = 48000 /* a process may have 65,530 mappings by default */
 };
 
-/* All the processes that have had one pid. */
+/* One entry stands for all the processes that have had its pid. */
 struct mapping_process {
 	int32_t parent_pid;
 	uint64_t last_fork, last_exec;
@@ -59,7 +60,7 @@ static bool is_same_inode(struct mapped_file *known, const struct mmap_record *m
 	return true;
 }
 
-/* The usual case, which spares opening it again. */
+/* Finds the map's file among those that are open already, which is the usual case. */
 static struct mapped_file *find_open(const struct mapped_files *files,
 				     const struct mmap_record *mmap)
 {
@@ -96,7 +97,7 @@ static struct error *intern(struct mapped_files *files, enum cpu_mode mode, cons
 	return table_add(&files->by_path, hash, file);
 }
 
-/* Some must be left for JIT logs, for modules and for writing the cache. */
+/* Some descriptors must be left for JIT logs, for modules and for writing the cache. */
 static bool can_be_spared(int fd)
 {
 	return fd < sysconf(_SC_OPEN_MAX) / 4 * 3 - 32;
@@ -122,6 +123,7 @@ static struct error *pin(struct mapped_files *files, struct mapped_file *mapped,
 static struct error *hold(struct mapped_files *files, struct mapped_file *mapped,
 			  const struct mmap_record *mmap, struct file *file)
 {
+	assert(!mapped->job); /* the cache keeper's thread would be reading these members */
 	mapped->pid = mmap->pid;
 	mapped->device = makedev(mmap->major, mmap->minor);
 	mapped->last_checked = file->status.st_ctim;

@@ -1,8 +1,13 @@
 /*
- * The files that a recording's processes map. Each is opened as soon as its map is seen, while
- * its process can still lead to it, and stays open until the end: by then it may have been
- * deleted or rebuilt, and its container may be gone. When descriptors run short, a mapping holds
- * the file in their place.
+ * Identifies and holds the files that the recorded processes map, and notes which of them a sampled
+ * process uses.
+ *
+ * Each file is opened as soon as its map is seen, while /proc/PID still leads to it. It stays open
+ * until the end, since by then it may have been deleted or rebuilt, and its container may be gone.
+ * When descriptors run short, an mmap() of the file holds it instead.
+ *
+ * Only the recorder's thread changes these structs. Once a file has a `job`, the cache keeper's
+ * thread reads its `path`, `build`, `file`, `pin` and `pid`, so those must no longer change.
  */
 #pragma once
 
@@ -13,18 +18,18 @@
 struct mapped_file {
 	const char *path;
 	enum cpu_mode mode;
-	struct build_identity build; /* none: all the files at this path that were not identified */
-	struct file file;	     /* closed if it was not found, or too many are open */
-	struct contents pin; /* in the second case its mapping; `file.status` is then set too */
+	/* Zeroed for the one entry of all unidentified files at `path`. */
+	struct build_identity build;
+	struct file file;    /* closed if it was not found, or too many are open */
+	struct contents pin; /* holds the file if too many are open; `file.status` is set too */
 	int32_t pid;	     /* of the process that led to `file` */
-	struct error
-		*open_error; /* why its code could not be opened, the first time that happened */
-	bool is_needed;	     /* its code is in a process that has had a sample */
+	struct error *open_error; /* the first error in opening it for an executable map */
+	bool is_needed;		  /* its code is in a process that has had a sample */
 
-	dev_t device;		      /* as its map gave it, which stat() may not */
+	dev_t device;		      /* from the MMAP2 record; stat() may report another */
 	struct timespec last_checked; /* its ctime when it was last seen to be this build */
 	const struct mapping_process *last_user;
-	struct keep_job *job; /* the keeper's */
+	struct keep_job *job; /* set and owned by the cache keeper */
 };
 
 static inline bool mapped_file_is_held(const struct mapped_file *mapped)
@@ -33,44 +38,44 @@ static inline bool mapped_file_is_held(const struct mapped_file *mapped)
 }
 
 /*
- * Opens a file that is held, or a copy of it if it has no name any more. The status is that from
- * when it was found. Any thread may call it.
+ * Opens a held file again, or a copy of it if it has no name any more. `file->status` is as it was
+ * when the file was found. Any thread may call this.
  */
 MUST_CHECK struct error *mapped_file_open(const struct mapped_file *mapped, struct file *file);
 
-/* Whether, for all that its status says, a file was not written in between. */
+/* Whether a file's size and modification time are unchanged. */
 static inline bool is_same_version(const struct stat *then, const struct stat *now)
 {
 	return then->st_size == now->st_size &&
 	       timespec_to_ns(then->st_mtim) == timespec_to_ns(now->st_mtim);
 }
 
-/* Zero it, then set `clock`. */
+/* Zero the struct, and then set `clock`. */
 struct mapped_files {
 	clockid_t clock; /* of the records */
 	VEC(struct mapped_file *) list;
-	VEC(struct mapped_file *) needed; /* in the order in which they became so */
+	VEC(struct mapped_file *) needed; /* in the order in which they became needed */
 	struct table by_path;
 	size_t pin_count;
 
 	struct table processes;
 	VEC(struct mapping_process *) newly_needed;
-	struct elf_file *vdso; /* this process's own, once one has been mapped */
+	struct elf_file *vdso; /* a copy of our own vdso, made when the first is mapped */
 	struct arena arena;
 };
 
-/* Takes each MMAP2, and changes its decoded form as map_open() does. */
+/* Call this for each MMAP2 record. It adds the file's identity to `mmap`, as map_open() does. */
 MUST_CHECK struct error *mapped_files_identify(struct mapped_files *files,
 					       const struct record *record,
 					       struct mmap_record *mmap);
-/* Takes the other records, in any order, to learn which processes were sampled. */
+/* Call this for every other record, in any order, to learn which processes were sampled. */
 MUST_CHECK struct error *mapped_files_follow(struct mapped_files *files,
 					     const struct record *record);
 
-/* After each round of records: brings `needed` up to date. */
+/* Brings `needed` up to date. Call it after each round of records. */
 MUST_CHECK struct error *mapped_files_update_needed(struct mapped_files *files);
 
-/* Adds the paths that had just one build-id, for readers that look only in the header. */
+/* Adds to `info` each path that had only one build-id, for readers that use only the header. */
 MUST_CHECK struct error *mapped_files_list(const struct mapped_files *files,
 					   struct recording_info *info);
 

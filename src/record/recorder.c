@@ -91,9 +91,9 @@ static struct error *write_jit_logs(struct recorder *recorder, bool is_last)
 }
 
 /*
- * The reader of a pipe names samples when their round has ended, and cannot look further ahead. So
- * a round goes on while the names of JIT code may be yet to come. Whole CPUs would always have
- * some.
+ * A pipe's reader resolves samples when their round ends, and cannot look further ahead. So a round
+ * is extended while names of JIT code may still come. That is not done for whole CPUs, where such
+ * names would always be pending.
  */
 static bool round_should_go_on(const struct recorder *recorder)
 {
@@ -146,7 +146,7 @@ static struct error *write_round(struct recorder *recorder,
 	return recording_writer_end_round(recorder->writer);
 }
 
-/* With these, a reader can turn the records' times into the time of day. */
+/* The CLOCKID and CLOCK_DATA features let a reader turn timestamps into the time of day. */
 static struct error *describe_clock(struct recording_info *info, clockid_t clock)
 {
 	struct timespec resolution = { 0 };

@@ -1,5 +1,6 @@
 /*
- * Making a recording:
+ * The recorder writes a capture to a perf.data file or pipe, and keeps its programs in the build-id
+ * cache. One thread drives it:
  *
  *	recorder_open();
  *	(let the command run)
@@ -35,8 +36,8 @@ void recorder_close(struct recorder *recorder);
 DEFINE_AUTO(recorder_close, struct recorder)
 
 /*
- * Waits as capture_wait() does, for a tenth of a second at most. Unless `fd` is ready, it then
- * writes what has come.
+ * Waits as capture_wait() does, for at most a tenth of a second. Unless `fd` became ready, it then
+ * writes the records that have arrived.
  */
 MUST_CHECK struct error *recorder_step(struct recorder *recorder, int fd,
 				       struct capture_wakeup *wakeup);

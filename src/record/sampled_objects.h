@@ -1,9 +1,9 @@
-/* Which objects a recording's samples touch. */
+/* Lists the objects (dsos) that a recording's samples touch. */
 #pragma once
 
 #include "session/session.h"
 
-/* A zeroed one is empty. */
+/* A zeroed struct is empty. */
 struct object_list {
 	VEC(struct object *) objects;
 };
@@ -14,7 +14,7 @@ struct object_list {
  */
 MUST_CHECK struct error *find_sampled_objects(struct session *session, struct object_list *list);
 
-/* By system, then by recorded path. */
+/* Sorts by system (the host or a guest), then by word size, then by recorded path. */
 void object_list_sort(struct object_list *list);
 bool object_can_have_build_id(const struct object *object);
 /* Whether a table of build-ids would have one entry for both. */

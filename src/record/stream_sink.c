@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 enum {
-	POLL_MS = 50,	 /* between two looks at the stop request */
-	GRACE_MS = 2000, /* for which a reader may then stand still */
+	POLL_MS = 50,	 /* between two checks of the stop request */
+	GRACE_MS = 2000, /* how long a reader may stall after a stop request */
 	OPEN_FLAGS = O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
 };
 
@@ -57,7 +57,7 @@ static bool is_fifo(const char *path)
 	return stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
 }
 
-/* O_NONBLOCK on the descriptor that we were given would reach whoever shares it. */
+/* A pipe is reopened, since O_NONBLOCK on the inherited descriptor would affect its sharers. */
 static struct error *open_standard_output(struct stream_sink *stream)
 {
 	static const char link[] = "/proc/self/fd/1";

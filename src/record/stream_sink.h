@@ -1,14 +1,17 @@
-/* Writing to a pipe, a socket or a device, whose reader may stall, without ignoring the user. */
+/* A sink for a pipe, socket or device, which still heeds Ctrl-C when its reader stalls. */
 #pragma once
 
 #include "base/text.h"
 
-/* Embed one in whatever knows that the user wants the recording to end. */
+/* Tells whether the user wants the recording to end. The caller embeds and implements it. */
 struct stop_request {
-	bool (*is_made)(struct stop_request *request); /* once it is, it stays so */
+	bool (*is_made)(struct stop_request *request); /* once true, it stays true */
 };
 
-/* It waits for the reader for ever, but once a stop is requested only while that keeps reading. */
+/*
+ * A write waits for the reader indefinitely. After a stop request, it fails if the reader makes no
+ * progress for two seconds.
+ */
 struct stream_sink {
 	struct sink sink;
 	const char *name;

@@ -26,7 +26,7 @@ static struct error *store_member(void *cache, const struct kept_member *member)
 	return cache_store_module(cache, member);
 }
 
-/* perf looks for `kallsyms`, so the latest boot's has both names. */
+/* perf opens the member `kallsyms`, so the latest boot's copy is stored under both names. */
 static struct error *store_for_boot(const char *cache, const struct cache_entry *entry,
 				    const struct kernel_lists *lists)
 {

@@ -45,7 +45,7 @@ struct cache_change {
 	const char *cache;
 	struct arena arena;
 	const char *place; /* of the entry within the cache: /NAME/ID */
-	char *directory;   /* the same from outside */
+	char *directory;   /* `place` with the cache's path before it */
 	char *link;
 };
 
@@ -61,7 +61,10 @@ static bool is_safe_name(const char *name)
 	return (*name == '/' || *name == '[') && !strstr(name, "/../") && !ends_with(name, "/..");
 }
 
-/* `parent` is open. What root makes in a user's directory becomes that user's. */
+/*
+ * Opens a subdirectory, and creates it if needed. If root creates one in a user's directory, it is
+ * given to that user.
+ */
 static int open_or_make(int parent, const char *name)
 {
 	bool is_new = mkdirat(parent, name, 0700) == 0;
@@ -78,7 +81,7 @@ static int open_or_make(int parent, const char *name)
 	return fd;
 }
 
-/* mkdir -p, such that `sudo -E` does not shut users out of their own cache. Files stay root's. */
+/* Like `mkdir -p`, but `sudo -E` does not lock users out of their cache. Files stay root's. */
 static struct error *make_directories(const char *path)
 {
 	AUTO_FREE char *names = TRY_ALLOC(strdup(path));
@@ -97,7 +100,7 @@ static struct error *make_directories(const char *path)
 	return NULL;
 }
 
-/* Its holder may have been stopped. Without the lock, files still appear whole. */
+/* Gives up in time, since the holder may be stopped. Even unlocked, files appear atomically. */
 static void try_to_lock(int fd)
 {
 	for (int waited_ms = 0; waited_ms < LOCK_PATIENCE_MS; waited_ms += LOCK_PAUSE_MS) {
@@ -255,7 +258,7 @@ static void prune(const char *cache, char *path)
 	}
 }
 
-/* Named by the time in hundredths of a second, as perf does, or by the next that is free. */
+/* Names a kcore copy by the time in hundredths of a second, as perf does, or the next free one. */
 static struct error *name_copy(const char *parent, struct arena *arena, char **path)
 {
 	uint64_t hundredths = clock_now(CLOCK_REALTIME) / (10 * NS_PER_MS);

@@ -1,6 +1,9 @@
 /*
- * Changing the build-id cache; see object/build_id_cache.h for its layout. Changes take a lock on
- * its directory, and files appear whole, so readers need none. All that is created is private.
+ * Adds to, lists and prunes the build-id cache; see build_id_cache.h for its layout. An entry is
+ * the directory of one build-id, and a member is a file in it, such as "elf" or "debug".
+ *
+ * Writers lock the cache's directory. Files appear atomically, so readers need no lock. Everything
+ * that is created is private to the user.
  */
 #pragma once
 
@@ -13,12 +16,15 @@
 
 struct cache_entry {
 	struct build_id id;
-	const char *name; /* an absolute path, one of the above, or HOST_KERNEL_NAME; untrusted */
-	/* Optional: when the original was. Source that is newer than its program is not shown. */
+	/* An absolute path, CACHED_KCORE, CACHED_VDSO or HOST_KERNEL_NAME; untrusted. */
+	const char *name;
+	/*
+	 * Optional: the original's mtime. Source code that is newer than its program is not shown.
+	 */
 	struct timespec written;
 };
 
-/* The one that readers would use, unless `named`. NULL if there is none. */
+/* Yields `named`, or else the cache that readers would use, or NULL if there is none. */
 MUST_CHECK struct error *cache_directory(const char *named, struct arena *arena,
 					 const char **cache);
 
@@ -32,9 +38,9 @@ bool cache_has(const char *cache, const struct build_id *id, const char *member)
 /* Whether `member` is there, and is an ELF file that still has this id. */
 bool cache_has_elf(const char *cache, const struct build_id *id, const char *member);
 
-/* For a member that is there already: the same build has been made again at `written`. */
+/* Advances a stored member's mtime to `entry->written`, after the same build was made again. */
 void cache_refresh(const char *cache, const struct cache_entry *entry, const char *member);
-/* Takes back a member that should not have been stored. */
+/* Removes a member that should not have been stored. */
 void cache_discard(const char *cache, const struct build_id *id, const char *member);
 
 /* Sets the entry's id to that of the kernel that runs under `root`, as for file_open(). */
@@ -43,14 +49,14 @@ MUST_CHECK struct error *cache_identify_kernel(const char *root, struct cache_en
 MUST_CHECK struct error *cache_store_kcore(const char *cache, const char *root, struct arena *arena,
 					   const char **directory);
 
-/* A zeroed one is empty. */
+/* A zeroed struct is empty. */
 struct cache_listing {
-	VEC(struct cache_entry) entries; /* by id; then the kcores */
+	VEC(struct cache_entry) entries; /* sorted by id, with the kcore copies last */
 	struct arena arena;
 };
 
 MUST_CHECK struct error *cache_list(const char *cache, struct cache_listing *listing);
 void cache_listing_free(struct cache_listing *listing);
 
-/* Takes an entry of a listing. It follows no link, so nothing outside the cache is touched. */
+/* Removes an entry from cache_list(). It follows no link, so it stays inside the cache. */
 MUST_CHECK struct error *cache_remove(const char *cache, const struct cache_entry *entry);

@@ -39,7 +39,7 @@ struct error *kcore_check(const char *root)
 	return open_kcore(root, &kcore);
 }
 
-/* In whole pages, as far as the kcore has them. */
+/* Adds a range, rounded out to whole pages and clipped to what the kcore has. */
 static struct error *add_extent(const struct kcore *kcore, struct runtime_addr start, uint64_t size,
 				struct kcore_extents *extents)
 {
@@ -203,7 +203,7 @@ struct error *kcore_copy(const char *root, const char *directory)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	const char *name = path_base_name(directory);
-	/* Hidden, so that no reader takes it for a finished one. */
+	/* The draft has a hidden name, so that no reader takes it for a finished copy. */
 	char *draft = TRY_ALLOC(
 		arena_printf(&arena, "%.*s.%s.XXXXXX", (int)(name - directory), directory, name));
 

@@ -1,9 +1,9 @@
-/* Keeping a running kernel's code, which is not the code in its files. */
+/* Copies a running kernel's code, which differs from the code in its files, from /proc/kcore. */
 #pragma once
 
 #include "base/error.h"
 
-/* Whether this user can read the kcore of `root`, which is as for file_open(). */
+/* Fails with an explanation unless this user can read kcore. `root` is as for file_open(). */
 MUST_CHECK struct error *kcore_check(const char *root);
 
 /*

@@ -6,7 +6,7 @@
 #include "record/cache/cache_store.h"
 #include "record/cache/keep_program.h"
 
-/* The keeping of one program, once it has begun. */
+/* A task that copies one program on the pool's thread. Read `error` only after pool_wait(). */
 struct keep_job {
 	struct task task;
 	const char *cache;
@@ -38,7 +38,10 @@ struct error *cache_keeper_step(struct cache_keeper *keeper)
 	return NULL;
 }
 
-/* The memory of a JIT compiler is no program, and the cache may have the build from before. */
+/*
+ * Whether a file that could not be opened deserves a warning. A JIT compiler's memory is not a
+ * program, and the cache may have the build already.
+ */
 static bool is_lost(const struct cache_keeper *keeper, const struct mapped_file *missed)
 {
 	const struct build_id *id = &missed->build.id;
@@ -76,7 +79,7 @@ static struct error *keep(struct cache_keeper *keeper, struct mapped_file *mappe
 	return finish_program(keeper, mapped);
 }
 
-/* Consumes the error, if there is one. */
+/* Turns `error`, if there is one, into a warning. Only running out of memory is returned. */
 static struct error *report(struct cache_keeper *keeper, const char *name, struct error *error)
 {
 	if (error)

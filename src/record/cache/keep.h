@@ -1,18 +1,18 @@
 /*
- * Keeping what a recording will need and may not find later, in the build-id cache.
+ * Copies into the build-id cache the programs that a recording needs and may not find later.
  *
  * A program that may be overwritten is copied as soon as its process has a sample, by another
- * thread, so that the ring buffers do not fill meanwhile. The rest waits for the end, so as not to
- * disturb what is measured. Short of running out of memory, a failure is a warning.
+ * thread, so that the ring buffers do not fill meanwhile. The others wait for the end, so as not to
+ * disturb what is measured. Any failure but running out of memory is only a warning.
  */
 #pragma once
 
 #include "base/notifier.h"
 #include "record/mapped_files.h"
 
-/* Set the first three, and zero the rest. */
+/* Set `cache`, `notifier` and `files`, and zero the other members. */
 struct cache_keeper {
-	const char *cache; /* NULL: it keeps nothing */
+	const char *cache; /* if NULL, nothing is kept */
 	const struct notifier *notifier;
 	struct mapped_files *files;
 
@@ -22,9 +22,9 @@ struct cache_keeper {
 	struct arena arena;
 };
 
-/* After each round of records. */
+/* Starts copying the programs that cannot wait. Call it after each round of records. */
 MUST_CHECK struct error *cache_keeper_step(struct cache_keeper *keeper);
-/* Keeps the vdso and the files of each sampled process, and then tells of failures. */
+/* Keeps the vdso and the files of each sampled process, and warns of any failures. */
 MUST_CHECK struct error *cache_keeper_finish(struct cache_keeper *keeper);
-/* Call it before the files are freed. */
+/* Stops the copying thread. Call it before mapped_files_free(). */
 void cache_keeper_close(struct cache_keeper *keeper);

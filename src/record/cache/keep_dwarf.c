@@ -8,7 +8,7 @@
 struct dwarf_keeper {
 	const struct kept_dwarf *dwarf;
 	struct companion_search search;
-	uint64_t room; /* in bytes */
+	uint64_t room; /* how many more bytes may be copied */
 };
 
 static bool is_kept(const struct dwarf_keeper *keeper, const char *member)
@@ -61,7 +61,7 @@ static struct error *keep_split_units(struct dwarf_keeper *keeper)
 	AUTO(companion_close) struct companion package = { 0 };
 	bool has_sought_package = false;
 
-	/* Skeletons hold their units' addresses. */
+	/* A file with skeleton units always has their addresses in .debug_addr. */
 	if (!debug_section_find(keeper->search.file, ".debug_addr") ||
 	    is_kept(keeper, CACHED_PACKAGE))
 		return NULL;
@@ -80,7 +80,7 @@ static struct error *keep_split_units(struct dwarf_keeper *keeper)
 
 struct error *keep_dwarf_companions(const struct kept_dwarf *dwarf)
 {
-	/* They are read and not mapped, since a build may be writing them. */
+	/* The files are read and not mapped, since a build may be writing them. */
 	struct debug_info_options options = {
 		.root = dwarf->root,
 		.program_root = dwarf->root,

@@ -11,7 +11,7 @@
 #include "record/cache/cache_store.h"
 #include "record/cache/keep_dwarf.h"
 
-/* One program's turn. */
+/* The state of one call of keep_program(). */
 struct program_keeper {
 	const char *cache;
 	struct cache_entry entry;
@@ -22,7 +22,7 @@ struct program_keeper {
 	struct error *shortfall; /* what was left out, which does not stop the rest */
 };
 
-/* A package manager replaces these whole, and only now and then. */
+/* A package manager replaces a distribution's files atomically, and only now and then. */
 static bool is_from_distribution(const char *path)
 {
 	static const char *const prefixes[] = { "/usr/",   "/bin/",   "/sbin/",	 "/lib/",
@@ -66,7 +66,10 @@ static struct cache_entry entry_for(const struct program_keeper *keeper,
 	return (struct cache_entry){ keeper->entry.id, keeper->entry.name, original->st_mtim };
 }
 
-/* A smaller file of the same build has been stripped. A hard link of perf's is no copy. */
+/*
+ * Whether the cached member is a good copy already. A smaller file of the same build has been
+ * stripped, and a hard link that perf made is not a copy.
+ */
 static bool reuse_copy(const struct program_keeper *keeper, const char *member,
 		       const struct file *file)
 {
@@ -82,7 +85,7 @@ static bool reuse_copy(const struct program_keeper *keeper, const char *member,
 	return true;
 }
 
-/* The file was the right one at some time since it had its `status`. */
+/* Copies the file, and discards the copy if the file has changed since `file->status`. */
 static struct error *store_copy(const struct program_keeper *keeper, const char *member,
 				const struct file *file)
 {
@@ -117,7 +120,7 @@ static struct error *store_abridged(const struct program_keeper *keeper, const c
 			   (struct bytes){ (uint8_t *)copy.data, copy.size });
 }
 
-/* What is read in place of a file that may shrink under its mapping at any moment. */
+/* Opens the cached copy, which is safe to map; the original may shrink at any moment. */
 static struct error *open_copy(const struct program_keeper *keeper, const char *member,
 			       struct elf_file **elf)
 {
@@ -202,7 +205,7 @@ static struct error *keep_debug_file(struct program_keeper *keeper, const struct
 	return NULL;
 }
 
-/* It has been open for a while, and a mere `touch` may have changed its status. */
+/* Checks the contents again and refreshes the status, which a mere `touch` may have changed. */
 static struct error *check_again(const struct build_identity *build, struct file *file)
 {
 	off_t size = file->status.st_size;

@@ -39,7 +39,10 @@ void kernel_lists_free(struct kernel_lists *lists)
 	*lists = (struct kernel_lists){ 0 };
 }
 
-/* The functions from `start` up to `other`, where the module's other part begins, if above. */
+/*
+ * Lists the functions in `size` bytes from `start`. A module's core and init code lie apart, and
+ * the list stops at `other`, the start of the other part.
+ */
 static void list_functions(struct text *text, const struct kallsyms_group *group, uint64_t start,
 			   uint64_t other, uint64_t size)
 {
@@ -82,7 +85,9 @@ static struct error *visit_module(const struct kernel_lists *lists, const struct
 	if (setting_read(&section, lists->root, "/sys/module/%s/sections/" MODULE_INIT_SECTION,
 			 module->name))
 		slice_to_number(slice_of(section.text), &init);
-	/* Only root may know where init code is, whose functions would pass for the others. */
+	/*
+	 * Only root can learn where init code is, and its functions would be taken for core ones.
+	 */
 	if (!init && listed->state == MODULE_STARTING && geteuid() != 0)
 		return NULL;
 

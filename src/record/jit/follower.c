@@ -10,14 +10,14 @@
 #include "record/jit/watch.h"
 
 #define MOST_BYTES_KEPT (2 * (uint64_t)GIB)
-/* Looks are frequent for a while after a log has grown, and briefly after a first map of code. */
+/* Logs are polled often for a while after one has grown, and briefly after a first code map. */
 #define EAGER_AFTER_GROWTH (5 * (uint64_t)NS_PER_SECOND)
 #define EAGER_AFTER_MAP (100 * (uint64_t)NS_PER_MS)
 
 enum {
 	SHORTEST_PAUSE_MS = 10,
-	POLLS_PER_MS = 10,    /* which keeps them to about a hundredth of a CPU */
-	DESCRIPTOR_SHARE = 8, /* the rest is for counters and mapped files */
+	POLLS_PER_MS = 10,    /* keeps polling to about a hundredth of a CPU */
+	DESCRIPTOR_SHARE = 8, /* logs get this fraction of the descriptor limit */
 };
 
 enum process_event_kind {
@@ -35,7 +35,7 @@ struct process_event {
 	const char *path;
 };
 
-/* One that has been seen to begin or to generate code, and not to end. */
+/* A process that was seen to start or to generate code, and has not been seen to exit. */
 struct known_process {
 	struct jit_process_start start;
 	struct jit_watch *watch; /* NULL unless its program generates code */
@@ -47,7 +47,7 @@ struct jit_follower {
 	bool is_live;
 	uint64_t last_first_map;
 	VEC(struct process_event) events; /* of the current pass */
-	struct arena paths;		  /* of those */
+	struct arena paths;		  /* holds the paths of `events` */
 	struct table processes;		  /* by pid */
 	VEC(struct known_process *) watched;
 };
@@ -168,13 +168,13 @@ static struct error *begin_watch(struct jit_follower *follower, struct known_pro
 	return jit_watch_begin(process->watch, &follower->context, process->start);
 }
 
-/* A fork or an exec: another program has the pid from now on. */
+/* Handles a fork or an exec, after which another program has the pid. */
 static struct error *begin_program(struct jit_follower *follower, struct known_process *process,
 				   const struct process_event *event)
 {
 	struct jit_watch *watch = process->watch;
 
-	/* It was in a ring that had been read when the later record was written. */
+	/* The event is older than the watch: its ring was read before the record arrived. */
 	if (watch && event->time < watch->writer.moment)
 		return NULL;
 	if (watch)

@@ -1,7 +1,7 @@
 /*
  * Follows the perf map and the jitdump of every process that has anonymous executable memory, from
- * its first such map or its fork until it ends or calls execve(). What they gain becomes records,
- * so that names have times, and outlive the files and the container.
+ * its first such map or its fork until it exits or calls execve(). New log entries become records
+ * (see recording/jit_record.h), so that names have times, and outlive the files and the container.
  */
 #pragma once
 
@@ -13,21 +13,23 @@
 
 struct jit_follower;
 
-/* `clock` is that of the records. If `is_live` they are not stored, so the limit on size is on
- * those in use. */
+/*
+ * `clock` is that of the records. With `is_live` the records are not stored, so the size limit
+ * counts only the logs of processes that still run.
+ */
 MUST_CHECK struct error *jit_follower_create(clockid_t clock, bool is_live,
 					     const struct notifier *notifier,
 					     struct jit_follower **follower);
-/* Takes NULL too. */
+/* `follower` may be NULL. */
 void jit_follower_destroy(struct jit_follower *follower);
 
-/* Takes the records of a pass over the ring buffers, in any order. Samples need not be given. */
+/* Call this for each side-band record of a pass over the ring buffers, in any order. */
 MUST_CHECK struct error *jit_follower_note(struct jit_follower *follower,
 					   const struct record *record);
 
 /*
- * Call it after each pass, and hand its records on before the samples of the next. They are valid
- * until the next call.
+ * Polls the logs, and yields JIT records that are valid until the next call. Call it after each
+ * pass over the ring buffers, and write its records before the samples of the next pass.
  */
 MUST_CHECK struct error *jit_follower_poll(struct jit_follower *follower, bool is_last,
 					   struct bytes *records);
@@ -35,5 +37,8 @@ MUST_CHECK struct error *jit_follower_poll(struct jit_follower *follower, bool i
 /* Whether a running program may name its code late: it has no log yet, or buffers it. */
 bool jit_follower_expects_late_logs(const struct jit_follower *follower);
 
-/* How long to wait for the next pass, at most `longest_ms`: short pauses date entries closely. */
+/*
+ * Returns how long to wait for the next pass, at most `longest_ms` unless that is negative. Shorter
+ * pauses date log entries more exactly.
+ */
 int jit_follower_pause_ms(const struct jit_follower *follower, int longest_ms);

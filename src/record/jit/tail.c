@@ -11,13 +11,13 @@
 #include "object/jit/log_origin.h"
 
 enum {
-	/* So that the ring buffers are not kept waiting. */
+	/* One poll reads no more than this, so that the ring buffers are not kept waiting. */
 	MAX_BYTES_PER_POLL = 2 * MIB,
 	FINGERPRINT_SIZE = KIB,
 	STDIO_BUFFER_SIZE = 4 * KIB, /* or a multiple of it */
 };
 
-/* One look at one log. */
+/* The arguments of one poll of one log. */
 struct log_poll {
 	struct log_tail *tail;
 	struct log_tail_context *context;
@@ -97,7 +97,7 @@ static bool is_left_over(const struct log_poll *poll, const struct file_state *s
 	return state->modified + file_time_lag(state->modified) < poll->writer->began;
 }
 
-/* Fewer than `size` if the file has shrunk. */
+/* Returns fewer than `size` bytes if the file has shrunk. */
 static struct bytes read_at(const struct log_poll *poll, int fd, uint64_t offset, size_t size)
 {
 	struct text *buffer = &poll->context->read;
@@ -165,7 +165,10 @@ static size_t put_new(const struct log_poll *poll, struct bytes data, bool takes
 	return data.size;
 }
 
-/* A JVM writes its whole map anew. What is new in that came at any time since the one before. */
+/*
+ * Rereads a log from its start, since a JVM rewrites its whole map. An entry that is new in it may
+ * date from any time since the previous version.
+ */
 static void start_again(struct log_tail *tail)
 {
 	tail->offset = tail->fingerprint = 0;
@@ -175,7 +178,7 @@ static void start_again(struct log_tail *tail)
 	}
 }
 
-/* Takes one look's worth of a file of `size` bytes, and sets whether that left none of them. */
+/* Takes one poll's share of a file of `size` bytes, and sets `is_done` if nothing is left. */
 static struct error *take_some(const struct log_poll *poll, int fd, uint64_t size, bool *is_done)
 {
 	struct log_tail *tail = poll->tail;
@@ -220,7 +223,7 @@ static struct error *take_some(const struct log_poll *poll, int fd, uint64_t siz
 	return text_error(&context->lines);
 }
 
-/* The process may add to what an earlier one left, or overwrite it. */
+/* Skips what an earlier process left in the log. This one may append to it or overwrite it. */
 static void skip_left_over(const struct log_poll *poll, int fd, uint64_t size)
 {
 	size_t known = (size_t)MIN(size, (uint64_t)FINGERPRINT_SIZE);
@@ -247,7 +250,7 @@ static struct error *take_changes(const struct log_poll *poll, int fd, const str
 	do
 		TRY(take_some(poll, fd, state.size, &is_done));
 	while (poll->is_last && !is_done && !tail->is_lost);
-	/* Until the clock that stamps files has moved on, a change may leave the same state. */
+	/* Until the clock that stamps files has moved on, a write may leave the state unchanged. */
 	if (is_done && state.modified + file_time_lag(state.modified) < clock_now(CLOCK_REALTIME))
 		tail->seen = state;
 	return NULL;
@@ -261,7 +264,7 @@ static struct error *poll_file(const struct log_poll *poll, int fd, const struct
 	if (poll->tail->is_refused ||
 	    (states_are_equal(&state, &poll->tail->seen) && !poll->is_last))
 		return NULL;
-	/* A later write is a successor's, which may have replaced what the program wrote. */
+	/* A write after the exit is another process's, and may have replaced this one's log. */
 	if (state.modified > poll->writer->ended) {
 		if (poll->is_last)
 			put_loss(poll->tail, poll->context, poll->writer);
@@ -285,7 +288,7 @@ static struct error *poll_name(const struct log_poll *poll)
 	if (tail->is_refused || (states_are_equal(&state, &tail->seen) && !poll->is_last))
 		return NULL;
 
-	/* It may have been exchanged since, so the descriptor is checked again. */
+	/* The file may have been replaced since fstatat(), so the descriptor is checked again. */
 	int fd = openat(directory, tail->name,
 			O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 
@@ -294,7 +297,7 @@ static struct error *poll_name(const struct log_poll *poll)
 
 	struct error *error = fstat(fd, &status) == 0 ? poll_file(poll, fd, &status) : NULL;
 
-	/* Held open, it can be read to its end even if it is deleted. */
+	/* A log that is held open can be read to its end even if it is deleted. */
 	tail->is_open = !tail->is_refused && !tail->is_lost && poll->context->descriptors_left;
 	tail->fd = fd;
 	if (tail->is_open)

@@ -11,7 +11,7 @@
 #include "format/jit/perf_map.h"
 #include "object/jit/log_origin.h"
 
-/* An exit need not be recorded: on another CPU than those of -C, or if records are lost. */
+/* Processes are checked this often, since an exit outside -C or in lost records goes unseen. */
 #define CHECK_INTERVAL (5 * (uint64_t)NS_PER_SECOND)
 #define NO_DIRECTORY (-1)
 
@@ -76,7 +76,7 @@ static int open_as_seen_by(int32_t pid, const char *directory)
 	return open_confined(root, directory, O_PATH | O_DIRECTORY);
 }
 
-/* A process that has gone, or hides its root, is taken to see what its parent sees, or else we. */
+/* If the process is gone or hides its root, its parent's root is tried, and then our own. */
 static void find_directory(struct jit_watch *watch, struct jit_watch_context *context,
 			   enum jit_log_kind kind, const char *directory)
 {
@@ -181,7 +181,7 @@ struct error *jit_watch_end(struct jit_watch *watch, struct jit_watch_context *c
 	return NULL;
 }
 
-/* It may have ended, or given up its privileges. */
+/* Rereads the process's status, since it may have ended or dropped its privileges. */
 static struct error *check_process(struct jit_watch *watch, struct jit_watch_context *context)
 {
 	struct process_status now = { 0 };

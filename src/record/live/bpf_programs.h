@@ -1,4 +1,4 @@
-/* The compiled code of BPF programs, from the bpf system call, which works without a kcore. */
+/* Fetches the JIT-compiled code of BPF programs with bpf(2), which works without /proc/kcore. */
 #pragma once
 
 #include "base/address.h"
@@ -9,7 +9,7 @@ struct bpf_function {
 	uint8_t code[];
 };
 
-/* A zeroed one has fetched none. */
+/* A zeroed struct is empty. */
 struct bpf_programs {
 	uint32_t last_id;
 	struct table functions; /* by address */
@@ -19,7 +19,7 @@ struct bpf_programs {
 MUST_CHECK struct error *bpf_programs_fetch_new(struct bpf_programs *programs);
 void bpf_programs_free(struct bpf_programs *programs);
 
-/* The latest function that was fetched at this address, or NULL. */
+/* Returns the function that was last fetched at this address, or NULL. */
 static inline const struct bpf_function *bpf_programs_find(const struct bpf_programs *programs,
 							   struct runtime_addr start)
 {

@@ -17,10 +17,10 @@ struct capture {
 	struct counter_set counters;
 	struct kernel_watch kernel;
 	struct module_keeper *module_keeper;
-	struct poll_list polled; /* the CPUs, then the kernel's news, then the caller's */
+	struct poll_list polled; /* the CPUs' counters, the kernel watch, the caller's fd */
 	uint64_t lost;
 
-	struct text synthesized; /* and not yet handed out */
+	struct text synthesized; /* records that the handler has yet to get */
 	union record_buffer spare;
 };
 
@@ -52,7 +52,7 @@ static struct error *describe_tracepoints(const struct event_list *events,
 	return NULL;
 }
 
-/* The records of the plan's code watcher pass for the tracking_event's. */
+/* The code watcher's records are written as the tracking event's, so it needs their flags. */
 static void describe_code_watcher(struct capture *capture)
 {
 	struct perf_event_attr *tracking_event =
@@ -179,7 +179,10 @@ struct error *capture_wait(struct capture *capture, int fd, int timeout_ms,
 	return NULL;
 }
 
-/* The flag may be meant for another recorder's event: see set_tracking() in capture/plan.c. */
+/*
+ * Clears a build-id flag that was meant for another recorder's event: see set_tracking() in
+ * capture/plan.c.
+ */
 static const struct perf_event_header *without_stray_flag(struct capture *capture,
 							  const struct perf_event_header *header)
 {
@@ -195,7 +198,10 @@ struct error *capture_read(struct capture *capture, struct record_handler *handl
 	struct synthesizer to = synthesizer(capture);
 	const struct perf_event_header *header;
 
-	/* First what may soon be gone, and last what the samples may need. */
+	/*
+	 * Kernel events are read before the samples, since their code may soon be gone, and again
+	 * afterwards, since the samples may need them.
+	 */
 	TRY(kernel_watch_read_events(&capture->kernel, &to));
 	vec_for_each(cpu, &capture->counters.cpus)
 		for (ring_begin_pass(&cpu->ring);

@@ -1,6 +1,7 @@
 /*
- * Sampling the running machine. A capture hands out records straight from the ring buffers, so
- * they are in order for each CPU only. For records in time order, see live.h.
+ * Samples the running machine. A capture passes records on straight from the ring buffers, so they
+ * are in order for each CPU only; live.h sorts them by time. Only one thread may use a capture at a
+ * time.
  */
 #pragma once
 
@@ -10,7 +11,7 @@
 struct capture;
 struct module_keeper;
 
-/* Embed one. A record is valid during the call. */
+/* Receives a capture's records. The caller embeds it. A record is valid only during the call. */
 struct record_handler {
 	struct error *(*take)(struct record_handler *handler, const struct record *record);
 };
@@ -24,13 +25,13 @@ MUST_CHECK struct error *capture_open(const struct capture_options *options,
 void capture_close(struct capture *capture);
 DEFINE_AUTO(capture_close, struct capture)
 
-/* The events and the machine. The caller may add to it. */
+/* Returns the description of the events and the machine. The caller may add to it. */
 struct recording_info *capture_info(struct capture *capture);
 
-/* Before the start: who is to keep the modules. It must outlive the capture. */
+/* Sets the keeper of modules, which must outlive the capture. Call it before capture_start(). */
 void capture_keep_modules(struct capture *capture, struct module_keeper *keeper);
 
-/* Hands out what was there before, with a time of 0, and then starts sampling. */
+/* Synthesizes records with time 0 for what exists already, and then starts sampling. */
 MUST_CHECK struct error *capture_start(struct capture *capture, struct record_handler *handler);
 
 struct capture_wakeup {
@@ -38,18 +39,18 @@ struct capture_wakeup {
 	bool target_ended; /* every sampled thread has exited; never so for CPUs */
 };
 
-/* Until a ring buffer is filling, `fd` (unless -1) is readable, a signal arrives or time is up. */
+/* Waits until a ring is filling, `fd` (unless -1) is readable, a signal comes or time is up. */
 MUST_CHECK struct error *capture_wait(struct capture *capture, int fd, int timeout_ms,
 				      struct capture_wakeup *wakeup);
 
-/* Hands out all that has come since the last call. */
+/* Passes to `handler` every record that has arrived since the last call. */
 MUST_CHECK struct error *capture_read(struct capture *capture, struct record_handler *handler);
 
-/* Stops sampling, and hands out the rest. */
+/* Stops sampling, and passes the remaining records to `handler`. */
 MUST_CHECK struct error *capture_stop(struct capture *capture, struct record_handler *handler);
 
-/* The records that the kernel dropped for want of room. The count is final after a stop. */
+/* Returns how many records the kernel dropped. The count is final after capture_stop(). */
 uint64_t capture_lost(const struct capture *capture);
 
-/* The clock of the records' times. */
+/* Returns the clock of the records' timestamps. */
 clockid_t capture_clock(const struct capture *capture);

@@ -135,7 +135,10 @@ static struct error *read_events(struct code_watch *watch, const struct synthesi
 			      &(struct code_event_reader){ watch, *to });
 }
 
-/* A kcore has the code only until it is unregistered. A fetched program is its own proof. */
+/*
+ * Whether a copy may show other code. kcore has a function only until it is unregistered, whereas a
+ * program fetched with bpf(2) stays right unless its address is registered again.
+ */
 static bool is_copy_in_doubt(const struct code_watch *watch, const struct ksymbol_change *change)
 {
 	vec_for_each(other, &watch->changes)

@@ -1,10 +1,11 @@
 /*
- * The code that a kernel generates or changes as it runs: BPF programs, trampolines and text pokes.
+ * Records the code that the kernel generates or changes as it runs: BPF programs, trampolines and
+ * text pokes.
  *
- * The kernel reports these only to events of the thread or the CPU that caused them, so we listen
- * on every CPU where we may. It reports neither what is older than the recording nor the bytes of
- * BPF code. Those are put as it would put a new ftrace trampoline: a KSYMBOL record, and text
- * pokes with no old bytes.
+ * The kernel reports these only to events of the thread or the CPU that caused them, so the watch
+ * listens on every CPU if it may. The kernel reports neither code that is older than the recording
+ * nor the bytes of BPF code. Those are synthesized as the kernel would report a new ftrace
+ * trampoline: a KSYMBOL record, and text pokes with no old bytes.
  */
 #pragma once
 
@@ -15,16 +16,16 @@
 #include "record/live/bpf_programs.h"
 #include "record/live/listeners.h"
 
-/* Generated code that came or went, and whose bytes we have yet to put. */
+/* A BPF function that was registered or unregistered, and whose bytes are not recorded yet. */
 struct ksymbol_change {
 	uint64_t time;
 	struct runtime_addr start;
 	uint32_t size;
 	bool is_unregister;
-	size_t copy, copy_size; /* in `copies` */
+	size_t copy, copy_size; /* the offset and size of its bytes in `copies` */
 };
 
-/* A zeroed one is closed, and sees no change. */
+/* A zeroed struct is closed, and reports no changes. */
 struct code_watch {
 	const struct kcore *kcore; /* NULL if this user cannot read it */
 	struct listeners listeners;
@@ -33,18 +34,18 @@ struct code_watch {
 	struct text copies;
 
 	uint64_t lost_records;
-	struct table missing; /* the chunks of code that were named, but could not be had */
+	struct table missing; /* chunks of code that have a name, but whose bytes are missing */
 	uint64_t samples_in_missing_code;
 };
 
-/* Close the watch either way. */
+/* Starts listening, if the plan allows it. Close the watch even after a failure. */
 MUST_CHECK struct error *code_watch_listen(struct code_watch *watch,
 					   const struct capture_plan *plan);
-/* Puts what is there already, from a kallsyms that was read after listening began. */
+/* Synthesizes records for the existing code. Read `kallsyms` after listening has begun. */
 MUST_CHECK struct error *code_watch_start(struct code_watch *watch, const struct kallsyms *kallsyms,
 					  const struct synthesizer *to);
-/* Puts records for what has changed since, with their own times. */
+/* Synthesizes records, each with its own time, for the changes since the last call. */
 MUST_CHECK struct error *code_watch_update(struct code_watch *watch, const struct synthesizer *to);
-/* Counts it, if its code is missing. */
+/* Counts the sample if it is in code whose bytes are missing. */
 void code_watch_see_sample(struct code_watch *watch, const struct record *sample);
 void code_watch_close(struct code_watch *watch);

@@ -1,6 +1,6 @@
 /*
- * An event of our own on every CPU, which hears of the kernel's doings whatever is sampled. Its
- * ring buffers are apart from those of the samples, so that a flood of news displaces none.
+ * Opens one auxiliary event on every CPU, to learn of changes in the kernel whatever is being
+ * sampled. It has ring buffers of its own, so that a flood of its records displaces no samples.
  */
 #pragma once
 
@@ -12,7 +12,7 @@ struct listener {
 	struct ring ring;
 };
 
-/* A zeroed one is closed, and hears nothing. */
+/* A zeroed struct is closed, and yields no records. */
 struct listeners {
 	VEC(struct listener) list;
 };

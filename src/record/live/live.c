@@ -40,7 +40,7 @@ static struct error *next_record(struct record_source *source, struct record *re
 	return NULL;
 }
 
-/* By its inode alone, a program that was overwritten would keep the names of the one before. */
+/* Adds a build-id to a map. By its inode alone, an overwritten program would keep its old names. */
 static struct error *identify_code(const struct live *live, const struct record *record, void *copy)
 {
 	AUTO(file_close) struct file file = { 0 };
@@ -68,7 +68,7 @@ static struct error *enqueue(struct record_handler *handler, const struct record
 	return vec_push(&live->queue, queued);
 }
 
-/* They have no time, and so come before the samples that they name. */
+/* JIT records have no time, and so they sort before the samples that they name. */
 static struct error *enqueue_jit_logs(struct live *live)
 {
 	struct bytes logs;

@@ -1,5 +1,5 @@
 /*
- * The running machine as a record source.
+ * Presents the running machine as a record source.
  *
  * It first yields what was there before: the kernel, its modules, and the target's threads and
  * maps. The kernel's own records follow in time order. The source runs dry after each batch:
@@ -9,7 +9,7 @@
  *		TRY(session_run(session, consumer));
  *	}
  *
- * Its records are not stable. One thread at a time.
+ * A record is not stable (see `is_stable`). Only one thread may use the source at a time.
  */
 #pragma once
 

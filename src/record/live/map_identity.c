@@ -68,7 +68,7 @@ static bool is_run_by(int32_t pid, const struct file *file)
 	return stat(link, &program) == 0 && is_same_file(&program, &file->status);
 }
 
-/* A time to come was set by another clock. */
+/* Whether `time` is between `moment` and now. A time in the future came from another clock. */
 static bool has_passed_since(struct timespec time, uint64_t moment)
 {
 	return timespec_to_ns(time) > moment && timespec_to_ns(time) <= clock_now(CLOCK_REALTIME);
@@ -94,7 +94,7 @@ static bool was_overwritten(const struct mapped_file_search *search, const struc
 static struct error *identify_by_inode(struct mapped_file_search *search, const struct file *file)
 {
 	struct mmap_record *mmap = search->mmap;
-	/* As a linker maps its output. */
+	/* A linker maps its output in this way. */
 	bool is_being_written = mmap->protection & PROT_WRITE && mmap->flags & MAP_SHARED;
 	struct build_identity build = { 0 };
 
@@ -104,7 +104,7 @@ static struct error *identify_by_inode(struct mapped_file_search *search, const 
 
 	struct error *error = is_being_written ? NULL : read_build(file, &build);
 
-	/* Last, so that it vouches for what was just read. */
+	/* Check this last, so that it also covers what was just read. */
 	search->was_overwritten = was_overwritten(search, file);
 	search->is_found = !search->was_overwritten;
 	if (search->is_found)

@@ -9,7 +9,7 @@
 #include "object/names.h"
 
 enum {
-	MAX_DESCRIPTORS = 64, /* of the loader, that are looked at */
+	MAX_DESCRIPTORS = 64, /* how many of the loader's descriptors are tried */
 };
 
 struct module_file_search {

@@ -1,4 +1,7 @@
-/* The file that a module was loaded from. Only its loader knows, and the kernel does not. */
+/*
+ * Finds the file that a module was loaded from. The kernel does not know it, so the search uses the
+ * open descriptors and the arguments of the loading process, such as insmod.
+ */
 #pragma once
 
 #include "base/build_id.h"
@@ -6,13 +9,16 @@
 
 struct module_loader {
 	int32_t pid;
-	/* A copy from the moment of the load. It holds the arguments of a loader that has ended. */
+	/*
+	 * The stack at the moment of the load, which has the arguments even if the loader has
+	 * exited.
+	 */
 	struct bytes stack;
 };
 
 /*
- * Opens the file, under its absolute path, or leaves `file` closed. A compressed one is taken by
- * its name, since its build-id is slow to read.
+ * Opens the file under its absolute path, or leaves `file` closed if none is found. A compressed
+ * file is matched by its name, since its build-id is slow to read.
  */
 MUST_CHECK struct error *module_file_find(const struct module_loader *loader, const char *name,
 					  const struct build_id *id, struct file *file);

@@ -1,5 +1,7 @@
 #include "record/live/module_keeper.h"
 
+#include <assert.h>
+
 #include "base/held_signals.h"
 #include "base/lock.h"
 #include "base/output_file.h"
@@ -17,6 +19,7 @@ struct module_job {
 struct module_keeper {
 	struct module_keeper_options options;
 
+	/* The lock guards `jobs`, `next_job` and `is_working`. */
 	pthread_mutex_t lock;
 	VEC(struct module_job) jobs;
 	size_t next_job;
@@ -25,7 +28,7 @@ struct module_keeper {
 	pthread_t thread;
 	bool has_thread;
 
-	/* These are the thread's while it works. */
+	/* The members below belong to the keeper's thread while `is_working` is set. */
 	VEC(struct kept_member) kept; /* with their contents only for a kcore_dir */
 	struct arena arena;
 	bool has_warned;
@@ -48,7 +51,7 @@ static bool has_kept(const struct module_keeper *keeper, const struct build_id *
 	return false;
 }
 
-/* Consumes the error, if there is one. */
+/* Turns `error`, if there is one, into a warning. Only running out of memory is returned. */
 static struct error *report(struct module_keeper *keeper, const char *name, struct error *error)
 {
 	if (error)
@@ -78,8 +81,7 @@ static struct error *keep(void *context, const struct kept_member *member)
 	return vec_push(&keeper->kept, copy);
 }
 
-struct error *module_keeper_add_lists(struct module_keeper *keeper,
-				      const struct kernel_lists *lists)
+static struct error *keep_lists(struct module_keeper *keeper, const struct kernel_lists *lists)
 {
 	const char *cache = keeper->options.cache;
 
@@ -87,6 +89,13 @@ struct error *module_keeper_add_lists(struct module_keeper *keeper,
 	if (!cache || !lists->kallsyms_text.size)
 		return NULL;
 	return report(keeper, "kernel.kallsyms", cache_store_boot(cache, lists));
+}
+
+struct error *module_keeper_add_lists(struct module_keeper *keeper,
+				      const struct kernel_lists *lists)
+{
+	assert(!keeper->has_thread);
+	return keep_lists(keeper, lists);
 }
 
 static struct error *keep_file(struct module_keeper *keeper, const struct module_job *job)
@@ -117,7 +126,7 @@ static struct error *do_job(struct module_keeper *keeper, const struct module_jo
 		return NULL;
 	if (!has_kept(keeper, id, KEPT_SYMBOLS) || module_load_is_starting(load)) {
 		TRY(kernel_lists_read(NULL, &lists));
-		TRY(module_keeper_add_lists(keeper, &lists));
+		TRY(keep_lists(keeper, &lists));
 	}
 	if (!has_kept(keeper, id, KEPT_SYMBOLS))
 		return error_new(ERROR_NOT_FOUND, "its file was not found, and it was soon gone");
@@ -131,6 +140,7 @@ static struct error *do_job(struct module_keeper *keeper, const struct module_jo
 static bool take_job(struct module_keeper *keeper, struct module_job *job)
 {
 	LOCK(&keeper->lock);
+	assert(keeper->is_working);
 	keeper->is_working = keeper->next_job < keeper->jobs.count;
 	if (keeper->is_working)
 		*job = keeper->jobs.items[keeper->next_job++];
@@ -160,7 +170,14 @@ static void wait_for_thread(struct module_keeper *keeper)
 	keeper->has_thread = false;
 }
 
-/* Signals are for the caller's threads. */
+/* Afterwards every member belongs to the caller. */
+static void wait_until_idle(struct module_keeper *keeper)
+{
+	wait_for_thread(keeper);
+	assert(!keeper->is_working);
+}
+
+/* The thread starts with signals blocked, so that they go to the caller's threads. */
 static void start_thread(struct module_keeper *keeper)
 {
 	wait_for_thread(keeper);
@@ -198,7 +215,7 @@ struct error *module_keeper_add_to_kcore_dir(struct module_keeper *keeper, const
 {
 	AUTO(module_ids_free) struct module_ids shown = { 0 };
 
-	wait_for_thread(keeper);
+	wait_until_idle(keeper);
 	TRY(error_tolerate(module_ids_read(kcore_dir, "/" MODULE_IDS_FILE, &shown)));
 	vec_for_each(kept, &keeper->kept) {
 		const struct module_id *last = module_ids_find(&shown, kept->module);
@@ -217,7 +234,7 @@ struct error *module_keeper_add_to_kcore_dir(struct module_keeper *keeper, const
 
 void module_keeper_close(struct module_keeper *keeper)
 {
-	wait_for_thread(keeper);
+	wait_until_idle(keeper);
 	vec_free(&keeper->jobs);
 	vec_free(&keeper->kept);
 	arena_free(&keeper->arena);

@@ -8,7 +8,7 @@
 #include "object/kernel/module/kept.h"
 #include "object/kernel/root.h"
 
-/* The samples wait while it is copied. The code of a larger module comes from its file. */
+/* Samples wait while code is copied, so the code of a larger module comes from its file. */
 #define MAX_COPY_SIZE (4 * MIB)
 /* sysfs remembers where init code was, but not how large. */
 #define USUAL_INIT_LIMIT (64 * KIB)
@@ -99,7 +99,7 @@ bool module_load_is_out_of_tree(const struct module_load *load)
 	       strchr(taint.text, 'O');
 }
 
-/* It ends at the page of zeros that guards an allocation. */
+/* The copy ends early at a page of zeros, which is how kcore shows an allocation's guard page. */
 static struct error *copy_pages(const struct kcore *kcore, struct runtime_addr start, uint64_t size,
 				struct text *code)
 {

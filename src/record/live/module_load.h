@@ -1,4 +1,4 @@
-/* One load of a module, as the running kernel's sysfs describes it. */
+/* Reads what the running kernel's sysfs and kcore tell of one load of a module. */
 #pragma once
 
 #include "base/address.h"
@@ -15,7 +15,7 @@ struct module_load {
 	char name[MODULE_NAME_SIZE];
 	struct build_id build_id;
 	struct mapping core;
-	/* After module_load_find_code(), and only for root. These are upper bounds. */
+	/* module_load_find_code() sets these, but only for root. The sizes are upper bounds. */
 	uint64_t code_size;
 	struct mapping init;
 };
@@ -24,11 +24,14 @@ MUST_CHECK struct error *module_load_read(const struct listed_module *listed,
 					  struct module_load *load);
 MUST_CHECK struct error *module_load_find_code(struct module_load *load);
 
-/* Whether it is still loaded, and its init code still runs. */
+/* Whether the module is still loaded and its init code is still running. */
 bool module_load_is_starting(const struct module_load *load);
 bool module_load_is_out_of_tree(const struct module_load *load);
 
-/* Each replaces `code` with the live bytes, or with nothing if they are gone or too many. */
+/*
+ * module_load_copy_code() and module_load_copy_init_code() replace `code` with the bytes in kcore.
+ * They leave it empty if the code is gone or too large.
+ */
 MUST_CHECK struct error *module_load_copy_code(const struct module_load *load,
 					       const struct kcore *kcore, struct text *code);
 MUST_CHECK struct error *module_load_copy_init_code(const struct module_load *load,

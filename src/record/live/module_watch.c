@@ -17,7 +17,7 @@ enum {
 	LOADER_STACK_SIZE = 32 * KIB, /* reaches the arguments and environment of insmod */
 	LOADS_RING_SIZE = 8 * LOADER_STACK_SIZE,
 	FREES_RING_PAGES = 4,
-	MAX_LIST_READS = 8,	    /* for a moment in which no module changes */
+	MAX_LIST_READS = 8,	    /* tries for a read during which no module changes */
 	MAX_EARLIER_CODE = 1 * MIB, /* of one module; every recording pays for it */
 };
 
@@ -124,7 +124,7 @@ static struct error *read_changes(struct module_watch *watch)
 	return NULL;
 }
 
-/* Each load has an inode of its own, even with the name, size and address of the one before. */
+/* Hashes the inodes in /sys/module. Each load has a new one, even at the same name and address. */
 static uint64_t take_fingerprint(void)
 {
 	DIR *modules = opendir("/sys/module");
@@ -138,7 +138,7 @@ static uint64_t take_fingerprint(void)
 	return fingerprint;
 }
 
-/* What was heard about one module. A time is 0 if no such thing was. */
+/* What the tracepoints announced of one module. A time is 0 if there was no such event. */
 struct module_history {
 	uint64_t first_free, last_free;
 	struct module_change *last_load;
@@ -172,7 +172,7 @@ static struct module_load *find_load(const struct module_loads *loads, const cha
 	return NULL;
 }
 
-/* NULL unless it has been there since the last look. */
+/* Finds `wanted` in `loads`. Returns NULL unless it has stayed loaded since the last poll. */
 static struct module_load *find_same_load(const struct module_watch *watch,
 					  const struct module_loads *loads,
 					  const struct module_load *wanted)
@@ -202,7 +202,7 @@ static struct error *add_if_present(struct module_watch *watch, const struct lis
 	if (known && is_listening && !history.last_free && !last_load)
 		return vec_push(&loads->list, *known);
 	TRY(module_load_read(listed, &load));
-	/* It is listed for longer than it is in sysfs. */
+	/* A module is in /proc/modules for longer than it is in sysfs. */
 	if (listed->state == MODULE_LIVE || load.build_id.size || last_load)
 		return vec_push(&loads->list, load);
 	watch->must_read_again = true;
@@ -268,7 +268,10 @@ static struct error *put_code(const struct module_watch *watch, const struct syn
 	return NULL;
 }
 
-/* A module from outside the kernel's tree is the kind that is rebuilt, and no package has it. */
+/*
+ * Records the code of an out-of-tree module that is already loaded. Such a module is often rebuilt,
+ * and no package has its file.
+ */
 static struct error *put_earlier_code(const struct module_watch *watch,
 				      const struct synthesizer *to, struct module_load load)
 {

@@ -1,10 +1,11 @@
 /*
- * The kernel writes no record when a module comes or goes, so we compare its list of modules with
- * the last one. A load becomes a map and text pokes with its code, and an unload a KSYMBOL record
- * that withdraws the range. For init code, see object/kernel/module/kept.h.
+ * Records the loads and unloads of modules. The kernel writes no record for them, so the watch
+ * compares /proc/modules with its previous contents. A load becomes a map and text pokes with its
+ * code, and an unload becomes a KSYMBOL record that withdraws the range. For init code, see
+ * object/kernel/module/kept.h.
  *
- * The tracepoints module_load and module_free say when to look, and date each change. Without
- * them we look every time, and a changed range belongs to no module between the two looks.
+ * The tracepoints module_load and module_free say when to compare, and date each change. Without
+ * them the watch polls at every update, and a changed range belongs to no module between two polls.
  */
 #pragma once
 
@@ -31,7 +32,7 @@ struct module_loads {
 	VEC(struct module_load) list;
 };
 
-/* A zeroed one is closed, and sees no change. */
+/* A zeroed struct is closed, and reports no changes. */
 struct module_watch {
 	clockid_t clock;
 	const struct notifier *notifier;
@@ -44,19 +45,22 @@ struct module_watch {
 	uint64_t fingerprint; /* of the loaded modules, if there are no listeners */
 	bool must_read_again; /* a module was half loaded or half gone */
 
-	struct listeners listeners[MODULE_CHANGE_KINDS]; /* poll them; none if we may not */
+	struct listeners listeners[MODULE_CHANGE_KINDS]; /* empty if tracepoints are forbidden */
 	size_t name_offsets[MODULE_CHANGE_KINDS];
-	VEC(struct module_change) changes; /* heard of since the last look */
+	VEC(struct module_change) changes; /* announced since the last poll */
 	bool has_warned;
 };
 
-/* Set the first four members before. Close the watch either way. */
+/*
+ * Starts listening to the tracepoints, if this user may. Set `clock`, `notifier` and `keeper`
+ * first. Close the watch even after a failure.
+ */
 MUST_CHECK struct error *module_watch_listen(struct module_watch *watch,
 					     const struct number_set *cpus);
-/* Puts the maps of the modules as they are now. */
+/* Synthesizes the maps of the modules that are loaded now. */
 MUST_CHECK struct error *module_watch_start(struct module_watch *watch, const char *release,
 					    const struct synthesizer *to);
-/* Puts records for what has changed since, with their own times. */
+/* Synthesizes records, each with its own time, for the changes since the last call. */
 MUST_CHECK struct error *module_watch_update(struct module_watch *watch,
 					     const struct synthesizer *to);
 void module_watch_close(struct module_watch *watch);

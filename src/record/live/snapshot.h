@@ -1,4 +1,7 @@
-/* What was there before sampling began, as records. */
+/*
+ * Synthesizes the side-band records for threads, kernels, modules and BPF code: chiefly for what
+ * existed before sampling began.
+ */
 #pragma once
 
 #include "capture/synthesize.h"
@@ -7,27 +10,33 @@
 #include "object/kernel/layout.h"
 #include "record/live/bpf_programs.h"
 
-/* The names of the target's threads, and the maps of their processes. */
+/* Synthesizes the comms of the target's threads, and the maps of their processes. */
 MUST_CHECK struct error *snapshot_threads(const struct synthesizer *to,
 					  const struct resolved_target *target,
 					  const struct notifier *notifier);
 
-/* The maps of the host's kernel and modules. */
+/* Synthesizes the maps of the host's kernel and of the modules in `layout`. */
 void snapshot_kernel(const struct synthesizer *to, const struct kernel_layout *layout);
 void snapshot_module(const struct synthesizer *to, const struct loaded_module *module);
 void snapshot_module_gone(const struct synthesizer *to, const char *name, struct runtime_addr start,
 			  uint64_t size);
-/* The init code of the module at `module`. A size of 0 ends it. */
+/* Synthesizes the map of the init code of the module at `module`. A size of 0 unmaps it. */
 void snapshot_init_code(const struct synthesizer *to, struct runtime_addr module,
 			struct runtime_addr start, uint64_t size);
 
-/* The maps of the kernels and modules of the guests that the options describe. */
+/* Synthesizes the kernel and module maps of the guests that the options describe. */
 MUST_CHECK struct error *snapshot_guests(const struct synthesizer *to,
 					 const struct capture_options *options);
 
-/* Names a BPF function or trampoline, and yields its size, which `programs` may know better. */
+/*
+ * Synthesizes the KSYMBOL record of a BPF function or trampoline. Returns its size, which is taken
+ * from `programs` if that has the function.
+ */
 uint32_t snapshot_generated_function(const struct synthesizer *to,
 				     const struct generated_function *function,
 				     const struct bpf_programs *programs);
-/* Names them all, if this user may list BPF programs and any is loaded. */
+/*
+ * Synthesizes KSYMBOL records for all BPF functions and trampolines, if this user may list BPF
+ * programs and any is loaded.
+ */
 MUST_CHECK struct error *snapshot_bpf(const struct synthesizer *to);

@@ -34,7 +34,9 @@ static void put_module(const struct synthesizer *to, int32_t pid,
 static void put_system(const struct synthesizer *to, int32_t pid, const char *name,
 		       const struct kernel_layout *layout)
 {
-	/* The offset says where the symbol that ends the name was. */
+	/*
+	 * As in perf, the offset is the address of the reference symbol that ends the map's name.
+	 */
 	struct mapping text = { layout->start, FILE_OFFSET(layout->start.value), layout->size };
 	char path[64];
 
@@ -67,7 +69,7 @@ void snapshot_module_gone(const struct synthesizer *to, const char *name, struct
 		.name = name,
 	};
 
-	/* perf has made a map of each of the two records of put_map(). */
+	/* Withdraw it twice, since perf makes a map of each of the two records of put_map(). */
 	synthesize_ksymbol(to, &withdrawal);
 	synthesize_ksymbol(to, &withdrawal);
 }

@@ -12,10 +12,10 @@
 struct thread_snapshot {
 	const struct synthesizer *to;
 	struct number_set described; /* threads whose process is done */
-	size_t forbidden;	     /* those whose maps may not be read */
+	size_t forbidden;	     /* how many processes' maps may not be read */
 };
 
-/* Through a thread, since a process whose first thread has ended shows no maps of its own. */
+/* Reads maps through a thread, since a process whose first thread has ended shows none. */
 static struct error *put_maps(struct thread_snapshot *snapshot, int32_t pid, int32_t tid,
 			      bool *found)
 {
@@ -53,7 +53,7 @@ static struct error *put_maps(struct thread_snapshot *snapshot, int32_t pid, int
 			.path = text_string(&name),
 		};
 
-		/* As in the kernel's own records. */
+		/* Name anonymous memory as the kernel's own records do. */
 		if (!line.size || starts_with(mmap.path, "[anon:")) {
 			mmap.path = "//anon";
 			mmap.mapping.offset = FILE_OFFSET(mmap.mapping.start.value);
@@ -82,7 +82,7 @@ static void put_thread(const struct thread_snapshot *snapshot, const struct task
 		&(struct comm_record){ .pid = task->pid, .tid = task->tid, .name = name.text });
 }
 
-/* The whole process that a thread belongs to, unless it has ended. */
+/* Describes the whole process that the thread `member` belongs to, unless it has ended. */
 static struct error *put_process(struct thread_snapshot *snapshot, int32_t member)
 {
 	AUTO(vec_free) struct number_set threads = { 0 };
