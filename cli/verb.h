@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/text.h"
 #include "base/vec.h"
 
 /* Each comment gives the type of the member that the flag sets. parser.h relies on this order. */
@@ -83,10 +84,12 @@ enum exit_status {
 };
 
 struct verb {
-	const char *name;		     /* "report", or two words: "check kallsyms" */
-	const char *summary;		     /* one line */
-	const char *synopsis;		     /* its arguments, "[SYMBOL]"; NULL if it takes none */
-	const char *description;	     /* paragraphs, each one line ending in \n */
+	const char *name;	 /* "report", or two words: "check kallsyms" */
+	const char *summary;	 /* one line */
+	const char *synopsis;	 /* its arguments, "[SYMBOL]"; NULL if it takes none */
+	const char *description; /* paragraphs, each one line ending in \n */
+	void (*describe_more)(
+		struct text *text);	     /* optional: appends paragraphs made at run time */
 	const struct verb_example *examples; /* ends with a zeroed entry */
 
 	const struct flag *flags;

@@ -26,13 +26,16 @@ enum completion_offer {
 	OFFER_FILES,
 	OFFER_FOLDERS,
 	OFFER_COMMANDS,
-	OFFER_CHOICES, /* the help names the value "a|b|c" */
+	OFFER_CHOICES, /* the help names the value "a|b|c", or KEYS */
 };
 
 enum completion_offer offer_for_value(const struct flag *flag);
 enum completion_offer offer_for_arguments(const struct verb *verb);
 
-/* Appends "a b c" for the `choices` "a|b|c". Whatever follows a space in `choices` is ignored. */
+/*
+ * Appends "a b c" for the `choices` "a|b|c", and the names of the sort keys for "KEYS". Whatever
+ * follows a space in `choices` is ignored.
+ */
 void put_choices(struct text *text, const char *choices);
 
 /* Writes one way to type a flag: its `prefix` is "-", "--" or "--no-". */

@@ -1,5 +1,6 @@
 /* Decides what a shell can complete, from the name that the help gives a value or an argument. */
 #include "manual/manual.h"
+#include "profile/table/key.h"
 
 static bool is_choices(const char *name)
 {
@@ -16,7 +17,7 @@ enum completion_offer offer_for_value(const struct flag *flag)
 		return OFFER_FILES;
 	if (streq(value, "DIR"))
 		return OFFER_FOLDERS;
-	return is_choices(value) ? OFFER_CHOICES : OFFER_NOTHING;
+	return is_choices(value) || streq(value, "KEYS") ? OFFER_CHOICES : OFFER_NOTHING;
 }
 
 enum completion_offer offer_for_arguments(const struct verb *verb)
@@ -32,6 +33,11 @@ enum completion_offer offer_for_arguments(const struct verb *verb)
 
 void put_choices(struct text *text, const char *choices)
 {
+	if (streq(choices, "KEYS")) {
+		for (const struct sort_key *key = sort_keys; key->name; key++)
+			text_printf(text, "%s%s", key == sort_keys ? "" : " ", key->name);
+		return;
+	}
 	for (; *choices && *choices != ' '; choices++)
 		text_put_char(text, (char)(*choices == '|' ? ' ' : *choices));
 }

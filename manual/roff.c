@@ -63,8 +63,12 @@ static void put_item(struct text *text, const char *tag, const char *explanation
 
 static void put_description(struct text *text, const struct verb *verb)
 {
-	struct line_scanner paragraphs =
-		line_scanner_over(verb->description, strlen(verb->description));
+	AUTO(text_free) struct text description = { 0 };
+
+	help_put_description(&description, verb);
+	text->failed |= description.failed;
+
+	struct line_scanner paragraphs = line_scanner_over(description.data, description.size);
 	const char *opening = ".SH DESCRIPTION\n";
 
 	for (struct slice paragraph; scan_line(&paragraphs, &paragraph); opening = ".PP\n") {

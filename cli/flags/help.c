@@ -109,10 +109,21 @@ static void put_flags(struct text *text, const struct verb_flags *flags)
 	}
 }
 
+void help_put_description(struct text *text, const struct verb *verb)
+{
+	text_puts(text, verb->description);
+	if (verb->describe_more)
+		verb->describe_more(text);
+}
+
 void help_put_verb(struct text *text, const struct verb *verb, const struct verb_flags *flags)
 {
-	struct line_scanner paragraphs =
-		line_scanner_over(verb->description, strlen(verb->description));
+	AUTO(text_free) struct text description = { 0 };
+
+	help_put_description(&description, verb);
+	text->failed |= description.failed;
+
+	struct line_scanner paragraphs = line_scanner_over(description.data, description.size);
 	struct slice paragraph;
 
 	text_printf(text, "usage: perfsym %s [FLAGS]%s%s\n", verb->name, verb->synopsis ? " " : "",

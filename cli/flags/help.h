@@ -4,6 +4,9 @@
 #include "base/text.h"
 #include "cli/flags/parser.h"
 
+/* Appends all the paragraphs that describe a verb, each as one line. */
+void help_put_description(struct text *text, const struct verb *verb);
+
 void help_put_overview(struct text *text);
 void help_put_verb(struct text *text, const struct verb *verb, const struct verb_flags *flags);
 

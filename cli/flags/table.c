@@ -121,3 +121,48 @@ struct common_options table_session_flags(const struct common_options *common,
 	flags.filter = plan->session_filter;
 	return flags;
 }
+
+static void put_keys(struct text *text, const char *opening,
+		     bool (*is_listed)(const struct sort_key *key))
+{
+	const char *separator = opening;
+
+	for (const struct sort_key *key = sort_keys; key->name; key++) {
+		if (!is_listed(key))
+			continue;
+		text_printf(text, "%s%s", separator, key->name);
+		if (key->aliases)
+			text_printf(text, " (%s)", key->aliases);
+		separator = ", ";
+	}
+}
+
+static bool is_of_branches(const struct sort_key *key)
+{
+	return key->needs & KEY_NEEDS_BRANCHES;
+}
+
+static bool is_of_samples(const struct sort_key *key)
+{
+	return !key_is_metric(key) && !is_of_branches(key);
+}
+
+void help_put_report_keys(struct text *text)
+{
+	put_keys(text, "The keys are ", is_of_samples);
+	put_keys(text, "; for branches ", is_of_branches);
+	put_keys(text, "; and the numbers ", key_is_metric);
+	text_puts(text, ". A key may be abbreviated. Any field of a tracepoint is a key too, as "
+			"FIELD or EVENT.FIELD, and EVENT.* means all its fields.\n");
+}
+
+static bool is_comparable(const struct sort_key *key)
+{
+	return key->is_comparable;
+}
+
+void help_put_diff_keys(struct text *text)
+{
+	put_keys(text, "The keys of --sort are ", is_comparable);
+	text_puts(text, ".\n");
+}

@@ -28,3 +28,7 @@ struct common_options table_session_flags(const struct common_options *common,
 /* percentage_flag_parse() and separator_flag_check() take NULL for a flag that was not given. */
 MUST_CHECK struct error *percentage_flag_parse(const char *text, bool *is_relative);
 MUST_CHECK struct error *separator_flag_check(const char *separator);
+
+/* Paragraphs for verb.describe_more, which list the keys that report and diff can sort by. */
+void help_put_report_keys(struct text *text);
+void help_put_diff_keys(struct text *text);

@@ -130,8 +130,7 @@ static struct error *run_diff(struct invocation *invocation)
 static const struct flag flags[] = {
 	{ 'c', "compute", FLAG_STRING, OPTION(compute), "METHOD",
 	  "delta-abs (the default), delta, ratio or wdiff:W1,W2" },
-	{ 's', "sort", FLAG_STRING, OPTION(sort), "KEYS",
-	  "what to match by: dso,symbol (the default), comm, pid, cpu, srcline, srcfile" },
+	{ 's', "sort", FLAG_STRING, OPTION(sort), "KEYS", "what to match by (default: dso,sym)" },
 	{ 'e', "event", FLAG_STRING, OPTION(event), "NAME", "only this event (default: all)" },
 	{ 'o', "order", FLAG_STRING, OPTION(order), "N",
 	  "sort by this recording's column; 0 is the baseline (default: 1)" },
@@ -164,6 +163,7 @@ const struct verb diff_verb = {
 		"addresses may differ. The recordings default to perf.data.old and perf.data.\n"
 		"--time takes one range for all, or one for each between colons. For a picture, "
 		"use flamegraph --diff.\n",
+	.describe_more = help_put_diff_keys,
 	.examples = examples,
 	.flags = flags,
 	.options_size = sizeof(struct diff_verb_options),

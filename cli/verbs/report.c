@@ -141,12 +141,8 @@ const struct verb report_verb = {
 		"Groups the samples of a recording by command, object and symbol, or by the keys of "
 		"--sort, and shows the busiest first, with their call graphs. Each event has a table.\n"
 		"On a terminal it opens a browser, in which ? lists the keys. Elsewhere, or with "
-		"--stdio, it prints the text that perf prints.\n"
-		"The keys are pid, tgid, comm, dso, sym, symoff, symbol_size, parent, cpu, time, "
-		"trace, srcline and srcfile; for branches dso_from, dso_to, symbol_from, "
-		"symbol_to, addr_from, addr_to, srcline_from, srcline_to, mispredict and cycles; "
-		"and the numbers overhead, overhead_children, overhead_sys, overhead_us, "
-		"overhead_guest_sys, overhead_guest_us, samples and period.\n",
+		"--stdio, it prints the text that perf prints.\n",
+	.describe_more = help_put_report_keys,
 	.examples =
 		(const struct verb_example[]){
 			{ "perfsym report", "browse perf.data" },

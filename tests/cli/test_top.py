@@ -64,6 +64,14 @@ def test_tui_needs_a_terminal(demo):
     assert "needs a terminal" in result.stderr
 
 
+def test_measures_fade_with_their_rows(demo):
+    """top records no weights, so every mean is zero."""
+    flags = "--fields", "weight1,comm", "--intervals", 4, "-q"
+    with demo.running() as process:
+        text = perfsym("top", *QUICK, "-p", process.pid, *flags).stdout
+    assert set(text.split()) == {"0.0", "demo"}
+
+
 def test_tables_for_a_pipe(demo):
     with demo.running() as process, watching(process, "-E", 2) as tables:
         table = first_with_samples(100, tables)

@@ -75,6 +75,7 @@ def shell(request, tmp_path_factory):
         ("check ka", "kallsyms"),
         ("check kallsyms --vml", "--vmlinux"),
         ("report --hier", "--hierarchy"),
+        ("report --sort misp", "mispredict"),
         ("report --no-chi", "--no-children"),
         ("report -g --hier", "--hierarchy"),
         ("script --hier", "--hier"),
