@@ -2,7 +2,7 @@
 #include "fuzz/harness.h"
 #include "lookup/resolve.h"
 
-static struct error *open_target(struct target **target)
+static struct error *open_target(struct lookup_target **target)
 {
 	static struct reader *reader;
 	static struct session_options options;
@@ -12,10 +12,10 @@ static struct error *open_target(struct target **target)
 	return target_open_recording(reader_source(reader), 0, &options, target);
 }
 
-static struct error *answer(struct target *target, const uint8_t *data, size_t size)
+static struct error *answer(struct lookup_target *target, const uint8_t *data, size_t size)
 {
 	struct text_checker out = text_checker();
-	struct inquiry inquiry = {
+	struct lookup_run run = {
 		.target = target,
 		.style = { .json = size & 1 },
 		.are_return_addresses = size & 2,
@@ -27,13 +27,13 @@ static struct error *answer(struct target *target, const uint8_t *data, size_t s
 	for (struct slice line; scan_line(&scanner, &line);)
 		if (!query_line_is_prose(line))
 			TRY(queries_parse(&queries, line));
-	TRY(inquiry_answer(&inquiry, &queries));
-	return inquiry_finish(&inquiry);
+	TRY(lookup_run_answer(&run, &queries));
+	return lookup_run_finish(&run);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static struct target *target;
+	static struct lookup_target *target;
 
 	if (!target && open_target(&target))
 		abort();

@@ -24,7 +24,7 @@ static bool names_only_a_build(const struct search_options *search)
 
 static struct error *open_target(const struct invocation *invocation,
 				 struct session_options *session, struct input *input,
-				 struct target **target)
+				 struct lookup_target **target)
 {
 	const struct resolve_flags *options = invocation->options;
 	const struct common_options *common = invocation->common;
@@ -53,7 +53,7 @@ static struct error *open_target(const struct invocation *invocation,
 				     session, target);
 }
 
-static struct error *answer_arguments(struct inquiry *inquiry, char **arguments)
+static struct error *answer_arguments(struct lookup_run *run, char **arguments)
 {
 	AUTO(vec_free) struct queries queries = { 0 };
 
@@ -68,18 +68,18 @@ static struct error *answer_arguments(struct inquiry *inquiry, char **arguments)
 			return error_new(ERROR_USAGE, "\"%s\" is neither an address nor a name",
 					 *arguments);
 	}
-	return inquiry_answer(inquiry, &queries);
+	return lookup_run_answer(run, &queries);
 }
 
-static struct error *answer_input(struct inquiry *inquiry)
+static struct error *answer_input(struct lookup_run *run)
 {
 	AUTO(query_stream_free) struct query_stream stream = { STDIN_FILENO, "standard input" };
 
 	while (!stream.has_ended) {
 		TRY(query_stream_read(&stream));
-		TRY(inquiry_answer(inquiry, &stream.queries));
+		TRY(lookup_run_answer(run, &stream.queries));
 	}
-	if (stream.had_text && !inquiry->answer_count)
+	if (stream.had_text && !run->answer_count)
 		notify(console_notifier(), NOTICE_WARNING,
 		       "standard input has no address, name or oops line");
 	return NULL;
@@ -91,11 +91,11 @@ static struct error *run(struct invocation *invocation)
 	struct session_options session =
 		common_session_options(invocation->common, (struct resolve_options){ 0 });
 	AUTO(input_close) struct input input = { 0 };
-	AUTO(target_closep) struct target *target = NULL;
+	AUTO(target_closep) struct lookup_target *target = NULL;
 
 	TRY(open_target(invocation, &session, &input, &target));
 
-	struct inquiry inquiry = {
+	struct lookup_run run = {
 		.target = target,
 		.style = { .json = options->json,
 			   .no_demangle = session.resolve.no_demangle,
@@ -105,10 +105,10 @@ static struct error *run(struct invocation *invocation)
 		.sink = console_output(),
 	};
 
-	TRY(invocation->argument_count ? answer_arguments(&inquiry, invocation->arguments)
-				       : answer_input(&inquiry));
-	TRY(inquiry_finish(&inquiry));
-	if (inquiry.failure_count)
+	TRY(invocation->argument_count ? answer_arguments(&run, invocation->arguments)
+				       : answer_input(&run));
+	TRY(lookup_run_finish(&run));
+	if (run.failure_count)
 		invocation->exit_status = EXIT_MISMATCH;
 	return NULL;
 }

@@ -36,7 +36,7 @@ extern "C" {
 
 /* ---- Version ---- */
 
-/* That of the library in use, as "MAJOR.MINOR.PATCH". */
+/* The version of the library in use, as "MAJOR.MINOR.PATCH". */
 PSYM_API const char *psym_version(void);
 
 /* ---- Errors ---- */
@@ -49,7 +49,7 @@ enum psym_error_kind {
 	PSYM_ERROR_SYSTEM = 2,	    /* a system call failed */
 	PSYM_ERROR_BAD_INPUT = 3,   /* a file is not what it should be */
 	PSYM_ERROR_LIMIT = 4,	    /* an input is beyond all real use */
-	PSYM_ERROR_NOT_FOUND = 5,   /* such as the kernel's addresses */
+	PSYM_ERROR_NOT_FOUND = 5,   /* something is missing or hidden */
 	PSYM_ERROR_UNSUPPORTED = 6, /* beyond this library or this machine */
 	PSYM_ERROR_USAGE = 7,	    /* the request itself is wrong */
 };
@@ -87,7 +87,7 @@ struct psym_options {
 	uint32_t flags;	  /* enum psym_flag */
 	uint32_t threads; /* how many it may start, to load large tables */
 
-	/* Hears of damage, lost samples and doubts, on any thread in use. */
+	/* Is told of damage, lost samples and doubts, on any thread in use. */
 	void (*warn)(void *context, const char *message);
 	void *warn_context;
 
@@ -97,7 +97,7 @@ struct psym_options {
 	const char *guestmount, *guestvmlinux, *guestkallsyms, *guestmodules;
 };
 
-/* Start from this, and set what you need. */
+/* Returns the default options. Start from them, and set what you need. */
 static inline struct psym_options psym_default_options(void)
 {
 	struct psym_options options;
@@ -138,7 +138,7 @@ struct psym_frame {
 	const uint8_t *build_id; /* the recorded one; NULL if there is none */
 	size_t build_id_size;
 
-	const char *function;	/* or variable; NULL if not known */
+	const char *function;	/* or a variable's name; NULL if not known */
 	uint64_t symbol_offset; /* from the symbol that holds the address */
 	uint64_t symbol_size;	/* 0 if not known */
 
@@ -191,19 +191,25 @@ PSYM_API void psym_recording_close(struct psym_recording *recording);
 /* Something to look addresses up in. Its maps are read when it is opened, and files as needed. */
 struct psym_target;
 
-/* A process of this machine, and the kernel as far as you may see it. Takes runtime addresses. */
+/*
+ * Opens a process of this machine, and the kernel as far as you may see it. The target takes
+ * runtime addresses.
+ */
 PSYM_API PSYM_MUST_CHECK struct psym_error *
 psym_target_open_process(int32_t pid, const struct psym_options *options,
 			 struct psym_target **target);
 
 /*
- * The running kernel, or that of the options' `root` or `kallsyms`, with its modules. Takes runtime
- * addresses. Fails with PSYM_ERROR_NOT_FOUND if kernel.kptr_restrict hides them.
+ * Opens the running kernel, or that of the options' `root` or `kallsyms`, with its modules. The
+ * target takes runtime addresses. Fails with PSYM_ERROR_NOT_FOUND if kernel.kptr_restrict hides
+ * them.
  */
 PSYM_API PSYM_MUST_CHECK struct psym_error *
 psym_target_open_kernel(const struct psym_options *options, struct psym_target **target);
 
-/* A program, library, vmlinux or module that is not loaded. Takes link addresses. */
+/*
+ * Opens a program, library, vmlinux or module that is not loaded. The target takes link addresses.
+ */
 PSYM_API PSYM_MUST_CHECK struct psym_error *
 psym_target_open_file(const char *path, const struct psym_options *options,
 		      struct psym_target **target);
@@ -266,7 +272,7 @@ psym_frame_disassemble(const struct psym_frame *frame, uint64_t address, uint64_
 
 enum psym_verdict {
 	PSYM_VERDICT_NOT_FOUND = 0,
-	PSYM_VERDICT_REJECTED = 1,   /* something shows that it is another's */
+	PSYM_VERDICT_REJECTED = 1,   /* evidence shows that it is another build */
 	PSYM_VERDICT_UNVERIFIED = 2, /* nothing speaks for or against it */
 	PSYM_VERDICT_VERIFIED = 3,   /* its build-id is the recorded one */
 };

@@ -8,14 +8,16 @@
 #define CHUNK_SIZE (4 * KIB)
 
 /* One call of psym_frame_disassemble(). */
-struct listing {
+struct api_listing {
 	uint64_t address, left;
 	bool (*visit)(void *context, const struct psym_instruction *instruction);
 	void *context;
 	struct disassembler *disassembler;
 };
 
-/* Only within its symbol is an address sure to lie as far from the frame's in the file. */
+/*
+ * Only within the frame's symbol is a distance between addresses sure to be the same in the file.
+ */
 static struct error *check_address(const struct psym_frame *frame, uint64_t address)
 {
 	uint64_t symbol_start = frame->address - frame->symbol_offset;
@@ -57,7 +59,7 @@ struct psym_error *psym_frame_read_code(const struct psym_frame *frame, uint64_t
 }
 
 /* Visits the instructions that begin before the last `reserve` bytes of `code`. */
-static void list_chunk(struct listing *listing, struct bytes code, size_t reserve)
+static void list_chunk(struct api_listing *listing, struct bytes code, size_t reserve)
 {
 	struct instruction decoded;
 
@@ -83,7 +85,7 @@ static void list_chunk(struct listing *listing, struct bytes code, size_t reserv
 	}
 }
 
-static struct error *list_code(const struct api_frame *frame, struct listing *listing)
+static struct error *list_code(const struct api_frame *frame, struct api_listing *listing)
 {
 	AUTO(disassembler_destroyp) struct disassembler *disassembler = NULL;
 	uint8_t chunk[CHUNK_SIZE];
@@ -115,7 +117,7 @@ struct psym_error *psym_frame_disassemble(const struct psym_frame *frame, uint64
 					  bool (*visit)(void *, const struct psym_instruction *),
 					  void *context)
 {
-	struct listing listing = {
+	struct api_listing listing = {
 		.address = address, .left = size, .visit = visit, .context = context
 	};
 

@@ -5,7 +5,9 @@
 
 #include "base/error.h"
 
-/* For the enums that cross the boundary by a cast. */
+/*
+ * Asserts that a public constant equals the internal one, since such enums are converted by a cast.
+ */
 #define SAME_VALUE(public, internal) \
 	_Static_assert((int)(public) == (int)(internal), #public " is promised to keep its value")
 

@@ -41,12 +41,12 @@ struct psym_frame *api_frames_link(struct api_frame *frames, size_t count)
 	return count ? &frames->shown : NULL;
 }
 
-/* The callback may ask for code, and so for another verdict: it must run without the lock. */
+/* The callback may ask for code and so add a verdict, so it runs on copies, without the lock. */
 static struct error *copy_verdicts(struct source_verdicts *verdicts, struct verdict_copies *copies)
 {
 	LOCK(&verdicts->lock);
-	vec_for_each(judged, &verdicts->list)
-		TRY(vec_push(&copies->list, *judged));
+	vec_for_each(tried, &verdicts->list)
+		TRY(vec_push(&copies->list, *tried));
 	return NULL;
 }
 
@@ -60,15 +60,15 @@ struct psym_error *psym_frame_each_source(const struct psym_frame *frame,
 
 	if (error)
 		return public_error(error);
-	vec_for_each(judged, &verdicts.list) {
+	vec_for_each(tried, &verdicts.list) {
 		const struct psym_source source = {
 			.size = sizeof(source),
-			.kind = judged->kind,
-			.path = judged->path,
-			.verdict = (enum psym_verdict)judged->verdict,
-			.used_for = judged->used_for,
-			.reason = judged->reason,
-			.remedy = judged->remedy,
+			.kind = tried->kind,
+			.path = tried->path,
+			.verdict = (enum psym_verdict)tried->verdict,
+			.used_for = tried->used_for,
+			.reason = tried->reason,
+			.remedy = tried->remedy,
 		};
 
 		if (!visit(context, &source))

@@ -17,9 +17,9 @@ static inline const struct api_frame *api_frame_of(const struct psym_frame *fram
 	return container_of(frame, struct api_frame, shown);
 }
 
-/* Sets all that follows from the object and the place. `object` may be NULL. */
+/* Sets the members of `frame` that follow from the object and the place. `object` may be NULL. */
 void api_frame_locate(struct api_frame *frame, struct object *object, struct place place,
 		      const struct symbol *symbol);
 
-/* Makes a list of an array. NULL if it is empty. */
+/* Links an array of frames through `caller`, and returns the first, or NULL if `count` is 0. */
 struct psym_frame *api_frames_link(struct api_frame *frames, size_t count);

@@ -12,14 +12,14 @@ SAME_VALUE(PSYM_MODE_GUEST_KERNEL, MODE_GUEST_KERNEL);
 SAME_VALUE(PSYM_MODE_GUEST_USER, MODE_GUEST_USER);
 
 struct psym_recording {
-	struct settings settings;
+	struct api_settings settings;
 	struct stored_recording stored;
 	struct session *session;
 
 	struct consumer consumer;
 	bool (*visit)(void *context, const struct psym_sample *sample); /* NULL until it is read */
 	void *context;
-	VEC(struct api_frame) frames; /* the current sample's: its leaf's, then its stack's */
+	VEC(struct api_frame) frames; /* the current sample's leaf, then its stack */
 };
 
 DEFINE_AUTO(psym_recording_close, struct psym_recording)
@@ -84,7 +84,7 @@ static struct error *open_recording(const char *path, const struct psym_options 
 {
 	AUTO(psym_recording_closep)
 	struct psym_recording *recording = TRY_ALLOC(calloc(1, sizeof(*recording)));
-	struct settings *settings = &recording->settings;
+	struct api_settings *settings = &recording->settings;
 	struct session_options *session = &settings->session;
 
 	TRY(settings_init(settings, options));

@@ -2,7 +2,7 @@
 
 #define KNOWN_FLAGS ((uint32_t)(PSYM_LINES | PSYM_MANGLED | PSYM_DEBUGINFOD | PSYM_MAP_FILES))
 
-/* Far more than the options will ever take: a size beyond it was never set. */
+/* The options will never grow this large, so a larger `size` was left uninitialised. */
 #define LARGEST_OPTIONS (4 * KIB)
 
 /* Padding at the end would reach a later library as a member that is not zero. */
@@ -31,7 +31,7 @@ static struct error *copy_options(struct psym_options *ours, const struct psym_o
 
 static void pass_warning(const struct notifier *notifier, enum notice level, const char *message)
 {
-	const struct settings *settings = container_of(notifier, struct settings, notifier);
+	const struct api_settings *settings = container_of(notifier, struct api_settings, notifier);
 
 	if (level == NOTICE_WARNING && settings->given.warn)
 		settings->given.warn(settings->given.warn_context, message);
@@ -42,7 +42,7 @@ static void ignore_progress(const struct notifier *notifier UNUSED, const char *
 {
 }
 
-static struct error *copy_strings(struct settings *settings)
+static struct error *copy_strings(struct api_settings *settings)
 {
 	const struct psym_options *given = &settings->given;
 	struct search_options *search = &settings->session.search;
@@ -71,9 +71,9 @@ static struct error *copy_strings(struct settings *settings)
 	return NULL;
 }
 
-struct error *settings_init(struct settings *settings, const struct psym_options *options)
+struct error *settings_init(struct api_settings *settings, const struct psym_options *options)
 {
-	*settings = (struct settings){ .notifier = { pass_warning, ignore_progress } };
+	*settings = (struct api_settings){ .notifier = { pass_warning, ignore_progress } };
 	if (options)
 		TRY(copy_options(&settings->given, options));
 
@@ -91,7 +91,7 @@ struct error *settings_init(struct settings *settings, const struct psym_options
 	return copy_strings(settings);
 }
 
-void settings_free(struct settings *settings)
+void settings_free(struct api_settings *settings)
 {
 	arena_free(&settings->strings);
 }

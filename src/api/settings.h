@@ -5,15 +5,15 @@
 
 #include "session/session.h"
 
-/* It points into itself, so it must not move. A zeroed one is free. */
-struct settings {
+/* Settings point into themselves, so they must not move. Zeroed settings may be freed. */
+struct api_settings {
 	struct session_options session;
 	struct psym_options given;
 	struct notifier notifier;
 	struct arena strings;
 };
 
-/* `options` may be NULL. Free the settings either way. */
-MUST_CHECK struct error *settings_init(struct settings *settings,
+/* `options` may be NULL. Free the settings even after a failure. */
+MUST_CHECK struct error *settings_init(struct api_settings *settings,
 				       const struct psym_options *options);
-void settings_free(struct settings *settings);
+void settings_free(struct api_settings *settings);

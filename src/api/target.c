@@ -8,13 +8,13 @@
 #include "lookup/answer.h"
 
 struct psym_target {
-	struct settings settings;
-	struct target *inner;
+	struct api_settings settings;
+	struct lookup_target *inner;
 };
 
 DEFINE_AUTO(psym_target_close, struct psym_target)
 
-/* A file, or else a process, or else the kernel. */
+/* Opens the file at `path`, or else the process `pid`, or else the kernel. */
 static struct error *open_target(const char *path, int32_t pid, const struct psym_options *options,
 				 struct psym_target **result)
 {
@@ -61,7 +61,7 @@ void psym_target_close(struct psym_target *target)
 	free(target);
 }
 
-/* For each level in turn: its function and its file, terminated, and empty if not known. */
+/* Appends each level's function and file, NUL-terminated, and empty if not known. */
 static void put_strings(struct text *strings, const struct source_lines *lines,
 			const struct symbol *symbol, bool demangle)
 {

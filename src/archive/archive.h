@@ -1,4 +1,7 @@
-/* One file with a recording and all that it needs to be read anywhere; see docs/archive.md. */
+/*
+ * An archive is one file with a recording and all that it needs to be read on any machine. Its
+ * format is in docs/archive.md. Open archives share no state, and any thread may open or close one.
+ */
 #pragma once
 
 #include "archive/reader.h"
@@ -9,14 +12,14 @@
 #define ARCHIVE_MAGIC "perfsym-archive"
 #define ARCHIVE_VERSION 1
 
-/* The names of its members. The last may be a folder. */
+/* The names of an archive's members. ARCHIVE_RECORDING may be a folder. */
 #define ARCHIVE_MANIFEST "manifest"
 #define ARCHIVE_OBJECTS "objects"
 #define ARCHIVE_RECORDING "perf.data"
 
 struct archive_options {
-	const char *recording;	 /* its path */
-	const struct file *copy; /* in its place if it was a pipe; else NULL */
+	const char *recording;	 /* the path of the recording */
+	const struct file *copy; /* read in place of that path if it is a pipe; else NULL */
 	struct session_options session;
 	bool with_source;
 };
@@ -26,10 +29,13 @@ MUST_CHECK struct error *archive_create(const struct archive_options *options, s
 /* Creates `destination`, which must not exist, as a copy of the recording. */
 MUST_CHECK struct error *archive_extract(const char *path, const char *destination);
 
-/* Judged by the name of its first member, so one of a later version counts. */
+/* Looks at the name of the file's first member, so an archive of a later version counts too. */
 MUST_CHECK struct error *path_is_archive(const char *path, bool *is_archive);
 
-/* A recording or an archive, whichever a path turns out to be. A zeroed one is closed. */
+/*
+ * An open recording or archive, whichever a path turned out to be. It is closed when zeroed, and
+ * must be closed even if opening failed.
+ */
 struct stored_recording {
 	struct reader *reader;
 	struct archive_reader *answers; /* NULL unless it is an archive */

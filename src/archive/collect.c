@@ -6,7 +6,7 @@
 #include "profile/code/annotation.h"
 #include "profile/code/function_code.h"
 
-/* One reading of the recording. A zeroed one is closed. */
+/* One reading of the recording, which is closed when zeroed. */
 struct archive_pass {
 	struct reader *reader;
 	struct session *session;
@@ -98,7 +98,7 @@ static struct error *ask_as_why_and_annotate(const struct archive_options *archi
 	TRY(archive_writer_add_verdicts(writer, session_catalog(pass.session)));
 	session_warn(pass.session);
 
-	/* A filter may leave any load of a build to stand for it, so each is listed. */
+	/* Under a filter, any load of a build may stand for the build, so each load is listed. */
 	builds_free(&profile->builds);
 	TRY(annotator_create(profile, &listing, &annotator));
 	vec_for_each(sampled, &annotator_functions(annotator)->functions)

@@ -11,7 +11,7 @@ static struct error *add_file(struct tar_writer *tar, const char *root, const ch
 	return tar_add_file(tar, name, &file);
 }
 
-/* The files of the recording's `folder`, which is "" or ends in a slash. */
+/* Adds the files in the recording's `folder`, which is "" or ends in a slash. */
 static struct error *add_folder(struct tar_writer *tar, const char *recording, const char *folder)
 {
 	AUTO(directory_free) struct directory directory = { 0 };

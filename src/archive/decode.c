@@ -74,16 +74,16 @@ struct identity decode_identity(struct decoder *from)
 
 struct source_verdict decode_verdict(struct decoder *from)
 {
-	struct source_verdict judged = { .kind = decode_printable(from, "source") };
+	struct source_verdict source = { .kind = decode_printable(from, "source") };
 
-	judged.path = decode_printable(from, "");
-	judged.verdict = decode_up_to(from, LAST_VERDICT);
-	judged.reason = decode_printable(from, "");
-	judged.remedy = decode_printable(from, NULL);
-	judged.is_forced = decode_number(from);
-	judged.used_for = decode_up_to(from, ALL_NEEDS);
-	judged.build_id = decode_build_id(from);
-	return judged;
+	source.path = decode_printable(from, "");
+	source.verdict = decode_up_to(from, LAST_VERDICT);
+	source.reason = decode_printable(from, "");
+	source.remedy = decode_printable(from, NULL);
+	source.is_forced = decode_number(from);
+	source.used_for = decode_up_to(from, ALL_NEEDS);
+	source.build_id = decode_build_id(from);
+	return source;
 }
 
 struct segment decode_segment(struct decoder *from)

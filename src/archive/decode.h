@@ -1,6 +1,7 @@
 /*
- * Reads what encode.h wrote, or whatever a stranger put in its place. A value that is out of range
- * sets the cursor's `overrun`, and yields one that is harmless.
+ * Reads the answers in an archive, which is untrusted. A value that is out of range sets the
+ * cursor's `overrun`, and a harmless value is yielded in its place. Results point into the string
+ * pool or the input, and so live as long as those.
  */
 #pragma once
 
@@ -14,10 +15,9 @@ struct decoder {
 
 struct bytes decode_bytes(struct decoder *from);
 const char *decode_string(struct decoder *from);
-/* For strings that reach the terminal as they are. */
+/* Yields `otherwise` unless the string is safe to send to a terminal as it is. */
 const char *decode_printable(struct decoder *from, const char *otherwise);
 
-/* What these yield points into the pool or the input. */
 struct identity decode_identity(struct decoder *from);
 struct source_verdict decode_verdict(struct decoder *from);
 struct segment decode_segment(struct decoder *from);
@@ -25,7 +25,7 @@ struct symbol decode_symbol(struct decoder *from);
 MUST_CHECK struct error *decode_lines(struct decoder *from, struct source_lines *lines);
 void decode_source_stamp(struct decoder *from, struct source_line *line);
 
-/* NULL if it is no valid rule. */
+/* Allocates the rule in `arena`. Yields NULL if the bytes are no valid rule. */
 MUST_CHECK struct error *decode_unwind_rule(struct decoder *from, struct arena *arena,
 					    const struct unwind_rule **rule);
 

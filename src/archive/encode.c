@@ -73,16 +73,16 @@ void encode_identity(struct encoder to, const struct identity *identity)
 	encode_number(to, identity->reference_address.value);
 }
 
-void encode_verdict(struct encoder to, const struct source_verdict *judged)
+void encode_verdict(struct encoder to, const struct source_verdict *source)
 {
-	encode_string(to, judged->kind);
-	encode_string(to, judged->path);
-	encode_number(to, judged->verdict);
-	encode_string(to, judged->reason);
-	encode_string(to, judged->remedy);
-	encode_number(to, judged->is_forced);
-	encode_number(to, judged->used_for);
-	encode_build_id(to, &judged->build_id);
+	encode_string(to, source->kind);
+	encode_string(to, source->path);
+	encode_number(to, source->verdict);
+	encode_string(to, source->reason);
+	encode_string(to, source->remedy);
+	encode_number(to, source->is_forced);
+	encode_number(to, source->used_for);
+	encode_build_id(to, &source->build_id);
 }
 
 void encode_segment(struct encoder to, const struct segment *segment)

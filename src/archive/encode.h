@@ -5,13 +5,16 @@
 #include "base/text.h"
 #include "object/object.h"
 
-/* A zeroed one is empty. A failure to allocate shows in text_error() of `pool`. */
+/*
+ * Holds each distinct string once, and is empty when zeroed. A failure to allocate shows in
+ * text_error() of `pool`.
+ */
 struct string_pool {
 	struct text pool;
 	struct table offsets;
 };
 
-/* 0 for NULL. */
+/* Returns the string's offset in the pool, or 0 for NULL. */
 uint64_t string_pool_add(struct string_pool *strings, const char *string);
 void string_pool_free(struct string_pool *strings);
 
@@ -25,9 +28,9 @@ void encode_bytes(struct encoder to, struct bytes bytes);
 void encode_string(struct encoder to, const char *string);
 
 void encode_identity(struct encoder to, const struct identity *identity);
-void encode_verdict(struct encoder to, const struct source_verdict *judged);
+void encode_verdict(struct encoder to, const struct source_verdict *source);
 
-/* These write nothing for "not known". */
+/* The encoders of answers write nothing for "not known". */
 void encode_segment(struct encoder to, const struct segment *segment);
 void encode_symbol(struct encoder to, const struct symbol *symbol);
 void encode_lines(struct encoder to, const struct source_lines *lines);

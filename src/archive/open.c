@@ -11,7 +11,7 @@
 
 #define LONGEST_MANIFEST (64 * KIB)
 
-/* A zeroed one is closed. */
+/* An archive that is being read, member by member. It is closed when zeroed. */
 struct archive {
 	struct file file;
 	struct tar_reader tar;
@@ -56,7 +56,9 @@ static struct error *check_manifest(struct archive *archive)
 	return NULL;
 }
 
-/* Anything else, unreadable files included, is left for the reader of recordings to explain. */
+/*
+ * A file that is no archive, or unreadable, is no error here: the reader of recordings explains it.
+ */
 static struct error *archive_open(const char *path, struct archive *archive, bool *is_archive)
 {
 	*is_archive = false;
@@ -69,7 +71,7 @@ static struct error *archive_open(const char *path, struct archive *archive, boo
 
 	struct error *error = tar_next(&archive->tar, &archive->member);
 
-	/* It may be a recording that someone compressed. */
+	/* A zstd stream that is no tar may be a recording that someone compressed. */
 	if (error && archive->tar.position >= TAR_BLOCK)
 		return error_tolerate(error);
 	TRY(error);
@@ -101,22 +103,22 @@ static struct error *copy_member(struct archive *archive, int fd, const char *na
 	struct fd_sink out = fd_sink_on(fd, name);
 
 	TRY(tar_copy(&archive->tar, &out.sink));
-	/* That is how a recording says when it was made. */
+	/* A recording's modification time says when it was made, so it is restored. */
 	return futimens(fd, times) == 0 ? NULL : error_system(errno, "%s", name);
 }
 
-struct descriptors {
+struct archive_parts {
 	VEC(int) list;
 };
 
-static void descriptors_close(struct descriptors *descriptors)
+static void archive_parts_close(struct archive_parts *descriptors)
 {
 	vec_for_each(fd, &descriptors->list)
 		close(*fd);
 	vec_free(&descriptors->list);
 }
 
-static struct error *unpack_part(struct archive *archive, struct descriptors *parts)
+static struct error *unpack_part(struct archive *archive, struct archive_parts *parts)
 {
 	AUTO(file_close) struct file copy = { 0 };
 
@@ -131,7 +133,7 @@ static struct error *unpack_part(struct archive *archive, struct descriptors *pa
 static struct error *unpack(struct archive *archive, const struct reader_options *options,
 			    struct stored_recording *stored)
 {
-	AUTO(descriptors_close) struct descriptors parts = { 0 };
+	AUTO(archive_parts_close) struct archive_parts parts = { 0 };
 	const char *path = archive->file.path;
 
 	do {
@@ -193,7 +195,7 @@ void stored_recording_close(struct stored_recording *stored)
 	*stored = (struct stored_recording){ 0 };
 }
 
-/* Only the names that a recording has. No link is ever made, so these cannot lead elsewhere. */
+/* Allows only the names that a recording has. No link is ever made, so none can lead elsewhere. */
 static bool is_plain_part(const char *part)
 {
 	if (starts_with(part, "/kcore_dir/"))
@@ -201,20 +203,20 @@ static bool is_plain_part(const char *part)
 	return !part[0] || (part[1] && part[1] != '.' && !strchr(part + 1, '/'));
 }
 
-/* A recording is one file or a directory of them. A zeroed one is closed. */
-struct extraction {
+/* The output of an extraction: one file, or a directory of them. It is closed when zeroed. */
+struct archive_extraction {
 	struct output_file file;
 	struct output_directory directory;
 };
 
-static void extraction_close(struct extraction *extraction)
+static void extraction_close(struct archive_extraction *extraction)
 {
 	output_file_close(&extraction->file);
 	output_directory_close(&extraction->directory);
 }
 
 static struct error *extract_part(struct archive *archive, const char *part,
-				  struct extraction *extraction)
+				  struct archive_extraction *extraction)
 {
 	static const struct output_options only_new = { .earlier = EARLIER_REFUSES };
 	struct output_directory *directory = &extraction->directory;
@@ -234,7 +236,8 @@ static struct error *extract_part(struct archive *archive, const char *part,
 
 static struct error *extract_parts(struct archive *archive, const char *destination)
 {
-	AUTO(extraction_close) struct extraction extraction = { .directory.path = destination };
+	AUTO(extraction_close)
+	struct archive_extraction extraction = { .directory.path = destination };
 
 	do {
 		TRY(tar_next(&archive->tar, &archive->member));

@@ -25,7 +25,9 @@ static uint64_t checksum_of(struct tar_header header)
 	return sum;
 }
 
-/* Octal; or for a number too large, big-endian binary behind a marker, as in GNU tar. */
+/*
+ * Writes octal, or big-endian binary behind a marker if the number is too large, as GNU tar does.
+ */
 static void put_number(char *field, size_t size, uint64_t number)
 {
 	size_t digits = size - 1; /* a NUL follows them */
@@ -59,7 +61,7 @@ struct error *tar_writer_open(struct tar_writer *tar, struct sink *out, unsigned
 	*tar = (struct tar_writer){ out, TRY_ALLOC(ZSTD_createCCtx()) };
 	ZSTD_CCtx_setParameter(tar->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
 	ZSTD_CCtx_setParameter(tar->compressor, ZSTD_c_checksumFlag, 1);
-	/* A libzstd without threads refuses this, and works alone. */
+	/* A libzstd built without threads refuses the parameter, and compresses on this thread. */
 	ZSTD_CCtx_setParameter(tar->compressor, ZSTD_c_nbWorkers, (int)jobs);
 	return NULL;
 }

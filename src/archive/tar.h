@@ -1,6 +1,8 @@
 /*
- * A zstd stream of ustar members, as `tar --zstd` reads and writes it. Only regular files matter
+ * Reads and writes a zstd stream of ustar members, as `tar --zstd` does. Only regular files matter
  * to us. libarchive would do too, but it loads a dozen libraries at every start.
+ *
+ * A zeroed tar_writer or tar_reader counts as closed.
  */
 #pragma once
 
@@ -21,14 +23,13 @@ struct tar_member {
 	bool is_regular;
 };
 
-/* A zeroed one is closed. */
 struct tar_writer {
 	struct sink *out;
 	ZSTD_CCtx *compressor;
 	uint64_t position;
 };
 
-/* The bytes are the same for any number of jobs. */
+/* Compresses on `jobs` threads. The output is the same for any number of them. */
 MUST_CHECK struct error *tar_writer_open(struct tar_writer *tar, struct sink *out, unsigned jobs);
 MUST_CHECK struct error *tar_add_bytes(struct tar_writer *tar, const char *name, time_t modified,
 				       const struct text *contents);
@@ -37,12 +38,11 @@ MUST_CHECK struct error *tar_add_file(struct tar_writer *tar, const char *name,
 MUST_CHECK struct error *tar_writer_finish(struct tar_writer *tar);
 void tar_writer_close(struct tar_writer *tar);
 
-/* A zeroed one is closed. */
 struct tar_reader {
 	const struct file *file;
 	ZSTD_DCtx *decompressor;
 	ZSTD_inBuffer input;
-	uint64_t file_position, position, unread; /* the last: of the current member */
+	uint64_t file_position, position, unread; /* `unread` is of the current member */
 	bool frame_is_complete;
 };
 
@@ -50,8 +50,8 @@ struct tar_reader {
 bool file_is_zstd(const struct file *file);
 
 MUST_CHECK struct error *tar_reader_open(struct tar_reader *tar, const struct file *file);
-/* Skips what is left of the current member. At the end, it has checked the stream's checksum. */
+/* Moves on to the next member. On reaching the end, it checks the stream's checksum. */
 MUST_CHECK struct error *tar_next(struct tar_reader *tar, struct tar_member *member);
-/* The current member's contents. A NULL sink skips them. */
+/* Writes the current member's contents to `sink`, or skips them if `sink` is NULL. */
 MUST_CHECK struct error *tar_copy(struct tar_reader *tar, struct sink *sink);
 void tar_reader_close(struct tar_reader *tar);

@@ -1,9 +1,8 @@
 #include "archive/writer.h"
 
-#include <assert.h>
-
 #include "archive/encode.h"
 #include "archive/queries.h"
+#include "base/owner.h"
 
 /* Two queries at most this many bytes apart are taken to be about neighbouring instructions. */
 enum {
@@ -22,7 +21,7 @@ struct gathered_object {
 
 struct archive_writer {
 	struct interposer interposer;
-	pthread_t owner;
+	struct owner owner;
 	VEC(struct gathered_object *) objects;
 	struct table by_identity;
 	struct string_pool strings;
@@ -73,7 +72,7 @@ static struct archive_writer *writer_of(const struct object *object)
 	struct archive_writer *writer = container_of(object->system->catalog->options.interposer,
 						     struct archive_writer, interposer);
 
-	assert(pthread_equal(writer->owner, pthread_self()));
+	assert(owner_is_caller(&writer->owner));
 	return writer;
 }
 
@@ -290,7 +289,7 @@ struct error *archive_writer_create(struct archive_writer **writer)
 	*writer = TRY_ALLOC(calloc(1, sizeof(**writer)));
 	(*writer)->interposer =
 		(struct interposer){ .ops = &storing_ops, .note_source_text = note_source_text };
-	(*writer)->owner = pthread_self();
+	owner_claim(&(*writer)->owner);
 	return NULL;
 }
 
@@ -327,9 +326,9 @@ struct error *archive_writer_add_verdicts(struct archive_writer *writer,
 		if (gathered->verdict_count)
 			continue;
 		gathered->verdict_count = object->verdicts.list.count;
-		vec_for_each(verdict, &object->verdicts.list)
+		vec_for_each(source, &object->verdicts.list)
 			encode_verdict((struct encoder){ &gathered->verdicts, &writer->strings },
-				       verdict);
+				       source);
 		TRY(text_error(&gathered->verdicts));
 	}
 	return NULL;

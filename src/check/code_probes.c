@@ -14,13 +14,13 @@
 
 enum {
 	MOST_DUMPS = 4,
-	SECTION_SHIFT = 40, /* a key is a section's number, and below it the offset in there */
+	SECTION_SHIFT = 40, /* a key has a section's number above this bit, and an offset below */
 };
 
-/* Dumping less than this costs less than starting objdump again. */
+/* Dumping a gap smaller than this costs less than starting objdump again. */
 #define SMALLEST_GAP (256 * KIB)
 
-struct inquiry {
+struct probed_file {
 	struct code_probes *probes;
 	struct file file;
 	struct objdump_input input;
@@ -29,11 +29,11 @@ struct inquiry {
 	VEC(const struct objdump_section *) wanted;
 };
 
-static void inquiry_free(struct inquiry *inquiry)
+static void probed_file_free(struct probed_file *probed)
 {
-	file_close(&inquiry->file);
-	objdump_sections_free(&inquiry->sections);
-	vec_free(&inquiry->wanted);
+	file_close(&probed->file);
+	objdump_sections_free(&probed->sections);
+	vec_free(&probed->wanted);
 }
 
 /* Opening the file */
@@ -79,10 +79,10 @@ static struct error *open_elf(const struct object *object, const char *path, str
 }
 
 /* objdump gets the path only where that leads to the same file without the root's confinement. */
-static struct error *open_input(struct inquiry *inquiry, const struct object *object,
+static struct error *open_input(struct probed_file *probed, const struct object *object,
 				const char *path)
 {
-	struct file *file = &inquiry->file;
+	struct file *file = &probed->file;
 	struct stat named, opened;
 
 	TRY(open_elf(object, path, file));
@@ -90,18 +90,18 @@ static struct error *open_input(struct inquiry *inquiry, const struct object *ob
 	bool is_same = stat(path, &named) == 0 && fstat(file->fd, &opened) == 0 &&
 		       is_same_file(&named, &opened);
 
-	snprintf(inquiry->fd_path, sizeof(inquiry->fd_path), "/proc/self/fd/%d", file->fd);
-	inquiry->input.fd = file->fd;
-	inquiry->input.path = is_same ? path : inquiry->fd_path;
+	snprintf(probed->fd_path, sizeof(probed->fd_path), "/proc/self/fd/%d", file->fd);
+	probed->input.fd = file->fd;
+	probed->input.path = is_same ? path : probed->fd_path;
 	return NULL;
 }
 
 /* Placing the probes */
 
-static uint64_t key_of(const struct inquiry *inquiry, const struct objdump_section *section,
+static uint64_t key_of(const struct probed_file *probed, const struct objdump_section *section,
 		       uint64_t address)
 {
-	uint64_t number = (uint64_t)(section - inquiry->sections.list.items);
+	uint64_t number = (uint64_t)(section - probed->sections.list.items);
 
 	return (number << SECTION_SHIFT) + (address - section->address);
 }
@@ -113,14 +113,14 @@ static bool holds(const struct objdump_section *section, const struct code_probe
 	return probe->address - section->address < section->size;
 }
 
-/* Those that lie in no section come last. */
-static struct error *place_probes(struct inquiry *inquiry)
+/* Sorts the probes by section and address. Probes that lie in no section come last. */
+static struct error *place_probes(struct probed_file *probed)
 {
-	struct code_probes *probes = inquiry->probes;
+	struct code_probes *probes = probed->probes;
 
 	vec_for_each(probe, &probes->list) {
 		probe->key = UINT64_MAX;
-		vec_for_each(section, &inquiry->sections.list) {
+		vec_for_each(section, &probed->sections.list) {
 			if (!holds(section, probe))
 				continue;
 
@@ -128,7 +128,7 @@ static struct error *place_probes(struct inquiry *inquiry)
 				probe->address + (probe->section_name ? section->address : 0);
 
 			probe->section = section;
-			probe->key = key_of(inquiry, section, address);
+			probe->key = key_of(probed, section, address);
 			break;
 		}
 	}
@@ -137,13 +137,13 @@ static struct error *place_probes(struct inquiry *inquiry)
 
 /* Taking objdump's answers. `bytes` is NULL for a relocated field. */
 
-static void note_range(struct inquiry *inquiry, uint64_t key, const uint8_t *bytes, size_t size)
+static void note_range(struct probed_file *probed, uint64_t key, const uint8_t *bytes, size_t size)
 {
-	struct code_probe *probes = inquiry->probes->list.items;
-	size_t count = count_keys_up_to(probes, inquiry->probes->list.count, sizeof(*probes),
+	struct code_probe *probes = probed->probes->list.items;
+	size_t count = count_keys_up_to(probes, probed->probes->list.count, sizeof(*probes),
 					key + size - 1);
 
-	for (; size && count && probes[count - 1].key + PROBE_SIZE > key; count--) {
+	for (; size && count && probes[count - 1].key + CODE_PROBE_SIZE > key; count--) {
 		struct code_probe *probe = &probes[count - 1];
 
 		for (size_t i = 0; i < size; i++) {
@@ -157,43 +157,43 @@ static void note_range(struct inquiry *inquiry, uint64_t key, const uint8_t *byt
 	}
 }
 
-static void note_contents(void *inquiry, const struct objdump_section *section, uint64_t address,
+static void note_contents(void *probed, const struct objdump_section *section, uint64_t address,
 			  struct bytes bytes)
 {
-	note_range(inquiry, key_of(inquiry, section, address), bytes.data, bytes.size);
+	note_range(probed, key_of(probed, section, address), bytes.data, bytes.size);
 }
 
-static void note_relocation(void *inquiry, const struct objdump_section *section, uint64_t address,
+static void note_relocation(void *probed, const struct objdump_section *section, uint64_t address,
 			    size_t size)
 {
-	note_range(inquiry, key_of(inquiry, section, address), NULL, size);
+	note_range(probed, key_of(probed, section, address), NULL, size);
 }
 
-/* Asking */
+/* Running objdump */
 
-static struct error *dump(struct inquiry *inquiry, const struct code_probe *probes, size_t count)
+static struct error *dump(struct probed_file *probed, const struct code_probe *probes, size_t count)
 {
-	struct objdump_request request = { .contents = note_contents, .context = inquiry };
+	struct objdump_request request = { .contents = note_contents, .context = probed };
 
-	inquiry->wanted.count = 0;
+	probed->wanted.count = 0;
 	request.start = UINT64_MAX;
 	for (size_t i = 0; i < count; i++) {
 		if (i == 0 || probes[i].section != probes[i - 1].section)
-			TRY(vec_push(&inquiry->wanted, probes[i].section));
+			TRY(vec_push(&probed->wanted, probes[i].section));
 		request.start = MIN(request.start, probes[i].address);
 		request.stop = MAX(request.stop, probes[i].address + probes[i].size);
 	}
-	request.sections = inquiry->wanted.items;
-	request.section_count = inquiry->wanted.count;
+	request.sections = probed->wanted.items;
+	request.section_count = probed->wanted.count;
 	if (probes->section_name) {
 		request.start = request.stop = 0;
 		request.relocation = note_relocation;
 	}
-	return objdump_dump(&inquiry->input, &request);
+	return objdump_dump(&probed->input, &request);
 }
 
-/* Splits the probes at their widest gap, and again, until there are `runs` parts at most. */
-static struct error *dump_in_parts(struct inquiry *inquiry, const struct code_probe *probes,
+/* Splits the probes at their widest gaps into at most `runs` parts, and dumps each part. */
+static struct error *dump_in_parts(struct probed_file *probed, const struct code_probe *probes,
 				   size_t count, unsigned runs)
 {
 	uint64_t widest = SMALLEST_GAP;
@@ -206,24 +206,24 @@ static struct error *dump_in_parts(struct inquiry *inquiry, const struct code_pr
 		}
 	}
 	if (!split)
-		return dump(inquiry, probes, count);
-	TRY(dump_in_parts(inquiry, probes, split, runs / 2));
-	return dump_in_parts(inquiry, probes + split, count - split, runs / 2);
+		return dump(probed, probes, count);
+	TRY(dump_in_parts(probed, probes, split, runs / 2));
+	return dump_in_parts(probed, probes + split, count - split, runs / 2);
 }
 
 /*
  * objdump loads a whole section to dump any of it, and those of /proc/kcore span gigabytes. So it
  * only says where in the file an address is, and a plain read does the rest.
  */
-static struct error *read_where_told(struct inquiry *inquiry, struct code_probe *probes,
+static struct error *read_where_told(struct probed_file *probed, struct code_probe *probes,
 				     size_t count)
 {
 	for (struct code_probe *probe = probes; probe < probes + count; probe++) {
 		uint64_t offset = probe->address - probe->section->address;
 		size_t size = (size_t)MIN(probe->size, probe->section->size - offset);
 
-		TRY(file_read_at(&inquiry->file, probe->section->file_offset + offset,
-				 probe->theirs, size));
+		TRY(file_read_at(&probed->file, probe->section->file_offset + offset, probe->theirs,
+				 size));
 		memset(probe->states, BYTE_SEEN, size);
 	}
 	return NULL;
@@ -232,11 +232,12 @@ static struct error *read_where_told(struct inquiry *inquiry, struct code_probe 
 struct error *code_probes_ask(struct code_probes *probes, const struct object *object,
 			      const struct code_read *read, struct objdump *objdump)
 {
-	AUTO(inquiry_free) struct inquiry inquiry = { .probes = probes, .input.objdump = objdump };
+	AUTO(probed_file_free)
+	struct probed_file probed = { .probes = probes, .input.objdump = objdump };
 
-	TRY(open_input(&inquiry, object, read->path));
-	TRY(objdump_list_sections(&inquiry.input, &inquiry.sections));
-	TRY(place_probes(&inquiry));
+	TRY(open_input(&probed, object, read->path));
+	TRY(objdump_list_sections(&probed.input, &probed.sections));
+	TRY(place_probes(&probed));
 
 	struct code_probe *placed = probes->list.items;
 	size_t count =
@@ -245,8 +246,8 @@ struct error *code_probes_ask(struct code_probes *probes, const struct object *o
 	if (!count)
 		return NULL;
 	if (read->is_current)
-		return read_where_told(&inquiry, placed, count);
-	return dump_in_parts(&inquiry, placed, count, read->section ? 1 : MOST_DUMPS);
+		return read_where_told(&probed, placed, count);
+	return dump_in_parts(&probed, placed, count, read->section ? 1 : MOST_DUMPS);
 }
 
 bool code_probe_differs(const struct code_probe *probe, size_t *position)

@@ -12,7 +12,7 @@ struct sampled_frames {
 	VEC(const struct frame *) list;
 };
 
-struct check {
+struct code_reading_check {
 	struct objdump *objdump;
 	struct code_reading *result;
 	const struct frame *const *frames; /* of one object */
@@ -51,19 +51,19 @@ static struct error *list_distinct_frames(const struct profile *profile,
 	return NULL;
 }
 
-/* Adds no probe if the source lacks the place. `read` is that of the first probe. */
+/* Adds no probe if the source lacks the place. `read` says where the first probe came from. */
 static struct error *add_probe(const struct frame *frame, enum code_source source,
 			       struct code_probes *probes, struct code_read *read)
 {
 	struct object *object = frame_object(frame);
 	struct code_probe probe = { .address = frame->link.value };
 	struct code_read found;
-	/* At time 0, since no file has what text pokes wrote. */
+	/* The time is left at 0, since no file has what text pokes wrote. */
 	struct code_request request = {
 		.place = frame->place,
 		.source = source,
 		.buffer = probe.ours,
-		.size = PROBE_SIZE,
+		.size = CODE_PROBE_SIZE,
 	};
 
 	TRY(object_read_code(object, &request, &found));
@@ -117,26 +117,26 @@ static struct error *count_differences(const struct code_probes *probes, struct 
 	return NULL;
 }
 
-/* "no kcore", with the verdict on one that exists but was refused. */
+/* Says why a source gave no code: "no kcore", or the verdict on one that exists but was refused. */
 static const char *why_missing(struct object *object, const char *source, struct arena *arena)
 {
 	LOCK(&object->verdicts.lock);
-	vec_for_each(judged, &object->verdicts.list) {
-		if (!streq(judged->kind, source))
+	vec_for_each(tried, &object->verdicts.list) {
+		if (!streq(tried->kind, source))
 			continue;
-		if (strstr(judged->reason, strerror(EACCES)) ||
-		    strstr(judged->reason, strerror(EPERM)))
-			return arena_printf(arena, "no access to %s", judged->path);
-		if (judged->verdict == VERDICT_REJECTED)
+		if (strstr(tried->reason, strerror(EACCES)) ||
+		    strstr(tried->reason, strerror(EPERM)))
+			return arena_printf(arena, "no access to %s", tried->path);
+		if (tried->verdict == VERDICT_REJECTED)
 			return arena_printf(arena, "no %s: %s was rejected: %s", source,
-					    judged->path, judged->reason);
-		if (judged->verdict != VERDICT_NOT_FOUND)
-			return arena_printf(arena, "%s has no code there", judged->path);
+					    tried->path, tried->reason);
+		if (tried->verdict != VERDICT_NOT_FOUND)
+			return arena_printf(arena, "%s has no code there", tried->path);
 	}
 	return arena_printf(arena, "no %s", source);
 }
 
-static struct error *add_pass(struct check *check, struct code_reading_pass pass)
+static struct error *add_pass(struct code_reading_check *check, struct code_reading_pass pass)
 {
 	struct code_reading *result = check->result;
 
@@ -147,7 +147,7 @@ static struct error *add_pass(struct check *check, struct code_reading_pass pass
 	return vec_push(&result->passes, pass);
 }
 
-static struct error *compare(struct check *check, enum code_source source,
+static struct error *compare(struct code_reading_check *check, enum code_source source,
 			     struct code_reading_pass *pass)
 {
 	struct object *object = frame_object(check->frames[0]);
@@ -174,7 +174,8 @@ static struct error *compare(struct check *check, enum code_source source,
 	return NULL;
 }
 
-static struct error *run_pass(struct check *check, enum code_source source, const char *source_name)
+static struct error *run_pass(struct code_reading_check *check, enum code_source source,
+			      const char *source_name)
 {
 	unsigned tries = source == CODE_LIVE ? LIVE_TRIES : 1;
 	struct code_reading_pass pass;
@@ -187,7 +188,7 @@ static struct error *run_pass(struct check *check, enum code_source source, cons
 	return add_pass(check, pass);
 }
 
-static struct error *skip(struct check *check, const char *why)
+static struct error *skip(struct code_reading_check *check, const char *why)
 {
 	const char *name = function_object_name(check->frames[0]->function);
 
@@ -195,7 +196,7 @@ static struct error *skip(struct check *check, const char *why)
 				       .object = name, .source = "file", .why_skipped = why });
 }
 
-static struct error *check_object(struct check *check)
+static struct error *check_object(struct code_reading_check *check)
 {
 	const struct function *function = check->frames[0]->function;
 
@@ -211,16 +212,19 @@ static struct error *check_object(struct check *check)
 	case OBJECT_MODULE:
 		TRY(run_pass(check, CODE_FILE, "module"));
 		return run_pass(check, CODE_LIVE, "kcore");
-	default:
-		return skip(check, "code made at run time is in no file that objdump reads");
+	case OBJECT_JIT:
+	case OBJECT_DATA:
+	case OBJECT_KSYMBOL:
+		break;
 	}
+	return skip(check, "code made at run time is in no file that objdump reads");
 }
 
 struct error *check_code_reading(const struct profile *profile, struct objdump *objdump,
 				 struct code_reading *result)
 {
 	AUTO(vec_free) struct sampled_frames frames = { 0 };
-	struct check check = { objdump, result };
+	struct code_reading_check check = { objdump, result };
 
 	TRY(list_distinct_frames(profile, &frames));
 	for (size_t first = 0; first < frames.list.count; first += check.frame_count) {

@@ -11,24 +11,26 @@ enum {
 	DIFFERENCES_KEPT = 5
 };
 
-/* Strings are printable. Each of an object's addresses is either compared or skipped. */
+/*
+ * One object checked against one source. Each sampled address is either compared or skipped, and
+ * the strings are printable.
+ */
 struct code_reading_pass {
 	const char *object;
 	const char *source; /* "file", "vmlinux", "module" or "kcore" */
 	const char *path;   /* NULL if there is none */
 	size_t compared, differing, skipped;
 	const char *why_skipped;
-	const char *differences[DIFFERENCES_KEPT]; /* the first ones; then NULL */
+	const char *differences[DIFFERENCES_KEPT]; /* the first few, followed by NULL */
 };
 
-/* A zeroed one is empty. */
 struct code_reading {
 	VEC(struct code_reading_pass) passes;
 	size_t compared, differing, skipped;
 	struct arena arena;
 };
 
-/* Free the result even after a failure. */
+/* `result` must be zeroed. Free it even after a failure. */
 MUST_CHECK struct error *check_code_reading(const struct profile *profile, struct objdump *objdump,
 					    struct code_reading *result);
 void code_reading_free(struct code_reading *result);

@@ -6,29 +6,29 @@
 #include "object/kernel/vmlinux.h"
 #include "object/names.h"
 
-/* One side's symbol, at its address in the kallsyms. */
-struct item {
+/* A symbol of the vmlinux or of the kallsyms, at its address in the running kernel. */
+struct compared_symbol {
 	uint64_t address, size;
 	const char *name;
 	bool is_code, may_be_absent;
 	bool is_paired, has_paired_alias;
 };
 
-struct side {
-	VEC(struct item) items; /* by address, then by name */
+struct compared_symbols {
+	VEC(struct compared_symbol) items; /* by address, then by name */
 };
 
-struct comparison {
+struct kallsyms_comparison {
 	struct kallsyms_check *check;
 	struct kallsyms kallsyms;
 	struct elf_file *named_vmlinux;
 	struct catalog *catalog;
 	struct file_search search;
 	const struct elf_file *vmlinux;
-	struct side linked, listed;
+	struct compared_symbols linked, listed;
 };
 
-static void comparison_free(struct comparison *comparison)
+static void comparison_free(struct kallsyms_comparison *comparison)
 {
 	vec_free(&comparison->linked.items);
 	vec_free(&comparison->listed.items);
@@ -40,7 +40,7 @@ static void comparison_free(struct comparison *comparison)
 	kallsyms_free(&comparison->kallsyms);
 }
 
-static struct error *read_kallsyms(struct comparison *comparison,
+static struct error *read_kallsyms(struct kallsyms_comparison *comparison,
 				   const struct search_options *options)
 {
 	struct kallsyms_check *check = comparison->check;
@@ -59,8 +59,8 @@ static struct error *read_kallsyms(struct comparison *comparison,
 	return options->host.kallsyms ? NULL : root_kernel_build_id(root, &check->kallsyms_id);
 }
 
-/* Searches as for a recording of this kernel. A named file is compared whatever it is. */
-static struct error *find_vmlinux(struct comparison *comparison,
+/* Finds vmlinux as for a recording of this kernel. A named file is taken without being judged. */
+static struct error *find_vmlinux(struct kallsyms_comparison *comparison,
 				  const struct search_options *options,
 				  const struct notifier *notifier)
 {
@@ -96,7 +96,7 @@ static struct error *find_vmlinux(struct comparison *comparison,
 	return NULL;
 }
 
-static struct error *identify_vmlinux(struct comparison *comparison)
+static struct error *identify_vmlinux(struct kallsyms_comparison *comparison)
 {
 	struct kallsyms_check *check = comparison->check;
 	const struct landmarks *listed = &comparison->kallsyms.landmarks;
@@ -112,7 +112,7 @@ static struct error *identify_vmlinux(struct comparison *comparison)
 	return NULL;
 }
 
-/* The kernel's build filters these out of its kallsyms, in one release or another. */
+/* Whether the kernel's build leaves this name out of kallsyms, in one release or another. */
 static bool is_filtered_name(const char *name)
 {
 	static const char *const prefixes[] = {
@@ -128,14 +128,17 @@ static bool is_filtered_name(const char *name)
 	       ends_with(name, "_from_thumb");
 }
 
-/* Without KALLSYMS_ALL it lists .text and .init.text only; arm64 has .head.text before _stext. */
+/*
+ * Without KALLSYMS_ALL, kallsyms lists only .text and .init.text. arm64 has .head.text before
+ * _stext.
+ */
 static bool is_always_listed(const struct landmarks *marks, uint64_t address)
 {
 	return address >= (marks->stext ?: marks->text) &&
 	       (!marks->etext || address < marks->etext);
 }
 
-static struct error *gather_linked(struct comparison *comparison)
+static struct error *gather_linked(struct kallsyms_comparison *comparison)
 {
 	const struct elf_file *vmlinux = comparison->vmlinux;
 	struct elf_symbols symbols = elf_file_symbols(vmlinux, SHT_SYMTAB);
@@ -149,7 +152,7 @@ static struct error *gather_linked(struct comparison *comparison)
 			continue;
 
 		bool is_code = section_is_code(&vmlinux->sections.items[symbol.section]);
-		struct item item = {
+		struct compared_symbol item = {
 			.address = symbol.value + comparison->check->slide,
 			.size = symbol.size,
 			.name = symbol.name,
@@ -163,30 +166,31 @@ static struct error *gather_linked(struct comparison *comparison)
 	return NULL;
 }
 
-static struct error *gather_listed(struct comparison *comparison)
+static struct error *gather_listed(struct kallsyms_comparison *comparison)
 {
 	uint64_t start = landmarks_start(&comparison->kallsyms.landmarks);
 
 	vec_for_each(entry, &comparison->kallsyms.core.entries)
 		if (entry->address >= start)
 			TRY(vec_push(&comparison->listed.items,
-				     (struct item){ .address = entry->address,
-						    .name = entry->name,
-						    .is_code = kallsyms_is_code(entry),
-						    .may_be_absent = !kallsyms_is_code(entry) }));
+				     (struct compared_symbol){ .address = entry->address,
+							       .name = entry->name,
+							       .is_code = kallsyms_is_code(entry),
+							       .may_be_absent =
+								       !kallsyms_is_code(entry) }));
 	return NULL;
 }
 
 static int compare_items(const void *first, const void *second)
 {
-	const struct item *a = first, *b = second;
+	const struct compared_symbol *a = first, *b = second;
 
 	return COMPARE(a->address, b->address) ?: strcmp(a->name, b->name);
 }
 
-static void mark_aliases(struct side *side)
+static void mark_aliases(struct compared_symbols *side)
 {
-	struct item *items = side->items.items;
+	struct compared_symbol *items = side->items.items;
 
 	for (size_t first = 0, next = 0; first < side->items.count; first = next) {
 		bool is_paired = false;
@@ -199,9 +203,9 @@ static void mark_aliases(struct side *side)
 	}
 }
 
-static void pair_equals(struct comparison *comparison)
+static void pair_equals(struct kallsyms_comparison *comparison)
 {
-	struct side *linked = &comparison->linked, *listed = &comparison->listed;
+	struct compared_symbols *linked = &comparison->linked, *listed = &comparison->listed;
 
 	vec_sort(&linked->items, compare_items);
 	vec_sort(&listed->items, compare_items);
@@ -228,9 +232,9 @@ static struct error *note(struct kallsyms_check *check, enum difference_kind kin
 			(struct difference){ safe, in_vmlinux, in_kallsyms });
 }
 
-static struct item *find_name(const struct table *table, const char *name)
+static struct compared_symbol *find_name(const struct table *table, const char *name)
 {
-	struct item *item;
+	struct compared_symbol *item;
 
 	table_for_each_match(item, table, hash_string(name))
 		if (streq(item->name, name))
@@ -239,7 +243,7 @@ static struct item *find_name(const struct table *table, const char *name)
 }
 
 /* A name that is left over on both sides has moved. */
-static struct error *note_leftovers(struct comparison *comparison)
+static struct error *note_leftovers(struct kallsyms_comparison *comparison)
 {
 	struct kallsyms_check *check = comparison->check;
 	AUTO(table_free) struct table strays = { 0 };
@@ -248,7 +252,8 @@ static struct error *note_leftovers(struct comparison *comparison)
 		if (!item->is_paired && !find_name(&strays, item->name))
 			TRY(table_add(&strays, hash_string(item->name), item));
 	vec_for_each(item, &comparison->linked.items) {
-		struct item *stray = item->is_paired ? NULL : find_name(&strays, item->name);
+		struct compared_symbol *stray =
+			item->is_paired ? NULL : find_name(&strays, item->name);
 		bool is_harmless = item->may_be_absent || item->has_paired_alias;
 
 		if (stray && !stray->is_paired) {
@@ -272,15 +277,15 @@ static struct error *note_leftovers(struct comparison *comparison)
 	return NULL;
 }
 
-static size_t count_before(const struct side *side, uint64_t address)
+static size_t count_before(const struct compared_symbols *side, uint64_t address)
 {
-	return count_keys_up_to(side->items.items, side->items.count, sizeof(struct item),
-				address - 1);
+	return count_keys_up_to(side->items.items, side->items.count,
+				sizeof(struct compared_symbol), address - 1);
 }
 
-static struct error *note_ends(struct comparison *comparison)
+static struct error *note_ends(struct kallsyms_comparison *comparison)
 {
-	const struct side *listed = &comparison->listed;
+	const struct compared_symbols *listed = &comparison->listed;
 
 	vec_for_each(item, &comparison->linked.items) {
 		uint64_t end = item->address + item->size;
@@ -300,9 +305,9 @@ static struct error *add_map(struct kallsyms_check *check, struct compared_map m
 	return vec_push(&check->maps, map);
 }
 
-static struct error *note_maps(struct comparison *comparison)
+static struct error *note_maps(struct kallsyms_comparison *comparison)
 {
-	const struct side *linked = &comparison->linked, *listed = &comparison->listed;
+	const struct compared_symbols *linked = &comparison->linked, *listed = &comparison->listed;
 	struct kallsyms_check *check = comparison->check;
 
 	vec_for_each(section, &comparison->vmlinux->sections) {
@@ -331,7 +336,7 @@ static struct error *note_maps(struct comparison *comparison)
 struct error *check_kallsyms(const struct search_options *options, const struct notifier *notifier,
 			     struct kallsyms_check *check)
 {
-	AUTO(comparison_free) struct comparison comparison = { check };
+	AUTO(comparison_free) struct kallsyms_comparison comparison = { check };
 
 	*check = (struct kallsyms_check){ 0 };
 	TRY(read_kallsyms(&comparison, options));

@@ -9,7 +9,7 @@ enum {
 	BYTES_PER_ROW = 16
 };
 
-/* Cuts a stream into lines: the dump of a kernel is too large to keep. */
+/* Cuts objdump's output into lines as it comes, since the dump of a kernel is too large to keep. */
 struct line_sink {
 	struct sink sink;
 	struct error *(*line)(void *context, struct slice line);
@@ -89,14 +89,15 @@ void objdump_sections_free(struct objdump_sections *sections)
 	arena_free(&sections->arena);
 }
 
-struct dump {
+struct objdump_parser {
 	const struct objdump_request *request;
-	const struct objdump_section *section; /* that the rows belong to, or NULL */
+	const struct objdump_section *section; /* the section that is being dumped, or NULL */
 	bool is_in_relocations;
 };
 
 /* Whether the line is `before`, a section's name and `after`. If so, that section begins. */
-static bool read_title(struct dump *dump, struct slice line, const char *before, const char *after)
+static bool read_title(struct objdump_parser *dump, struct slice line, const char *before,
+		       const char *after)
 {
 	size_t skipped = strlen(before), frame = skipped + strlen(after);
 
@@ -141,7 +142,7 @@ static size_t relocation_size(struct slice type)
 
 static struct error *read_dump_row(void *context, struct slice line)
 {
-	struct dump *dump = context;
+	struct objdump_parser *dump = context;
 	const struct objdump_request *request = dump->request;
 	uint8_t bytes[BYTES_PER_ROW];
 	struct slice type;
@@ -168,7 +169,7 @@ struct error *objdump_dump(const struct objdump_input *input, const struct objdu
 	const char **arguments =
 		TRY_ALLOC(arena_array(&arena, request->section_count + 7, sizeof(*arguments)));
 	const char **next = arguments;
-	struct dump dump = { request };
+	struct objdump_parser dump = { request };
 
 	*next++ = "-s";
 	if (request->relocation)

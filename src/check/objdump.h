@@ -1,14 +1,16 @@
-/* What GNU objdump says about a file. The library starts no process, so its user runs objdump. */
+/*
+ * Parses what GNU objdump says about a file. The library starts no process, so the caller runs it.
+ */
 #pragma once
 
 #include "base/arena.h"
 #include "base/text.h"
 #include "base/vec.h"
 
-/* Embed one. */
+/* The means to run objdump, which the caller embeds in a struct of its own. */
 struct objdump {
 	/*
-	 * `arguments` end with NULL and leave out the program. It must inherit `fd`, and its
+	 * `arguments` end with NULL and leave out the program. objdump must inherit `fd`, and its
 	 * standard output goes to `output`. ERROR_UNSUPPORTED means that it cannot be started.
 	 */
 	struct error *(*run)(struct objdump *objdump, const char *const *arguments, int fd,
@@ -26,7 +28,7 @@ struct objdump_section {
 	uint64_t address, size, file_offset;
 };
 
-/* Those that are loaded and have contents. A zeroed one is empty. */
+/* The sections of a file that are loaded and have contents. The list starts zeroed. */
 struct objdump_sections {
 	VEC(struct objdump_section) list;
 	struct arena arena;
@@ -41,7 +43,9 @@ struct objdump_request {
 	size_t section_count;
 	uint64_t start, stop; /* addresses; both 0 for all */
 
-	/* Gets the bytes of each row. If `relocation` is set it gets each relocated field first. */
+	/*
+	 * `contents` gets each row's bytes. `relocation`, if set, gets each relocated field first.
+	 */
 	void (*contents)(void *context, const struct objdump_section *section, uint64_t address,
 			 struct bytes bytes);
 	void (*relocation)(void *context, const struct objdump_section *section, uint64_t address,

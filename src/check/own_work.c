@@ -12,7 +12,7 @@ enum {
 	WORK_MS = 300,
 	NUMBERS = 16384,
 	FILE_ROUNDS = 200,
-	BLOCK_SIZE = 4096,
+	WORK_BLOCK_SIZE = 4096,
 	SYSTEM_CALLS = 2000,
 };
 
@@ -34,8 +34,8 @@ static struct error *use_file(uint64_t *block)
 	bool works = fd >= 0;
 
 	for (off_t i = 0; works && i < FILE_ROUNDS; i++)
-		works = pwrite(fd, block, BLOCK_SIZE, i * BLOCK_SIZE) >= 0 &&
-			pread(fd, block, BLOCK_SIZE, i * BLOCK_SIZE) >= 0;
+		works = pwrite(fd, block, WORK_BLOCK_SIZE, i * WORK_BLOCK_SIZE) >= 0 &&
+			pread(fd, block, WORK_BLOCK_SIZE, i * WORK_BLOCK_SIZE) >= 0;
 
 	struct error *error = works ? NULL : error_system(errno, "cannot use a scratch file");
 
@@ -55,7 +55,7 @@ static void make_system_calls(void)
 struct error *sample_own_work(struct live *live)
 {
 	AUTO_FREE uint64_t *numbers = TRY_ALLOC(calloc(NUMBERS, sizeof(*numbers)));
-	/* CPU time, so that a busy machine yields as many samples. */
+	/* The work lasts for a fixed CPU time, so that a busy machine yields as many samples. */
 	uint64_t end = clock_now_ms(CLOCK_THREAD_CPUTIME_ID) + WORK_MS;
 	struct capture_wakeup wakeup;
 

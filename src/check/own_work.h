@@ -1,4 +1,4 @@
-/* Something to sample, for a check that was given no recording. */
+/* A workload to sample, for a check that was given no recording. */
 #pragma once
 
 #include "record/live/live.h"

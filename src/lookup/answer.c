@@ -6,7 +6,7 @@
 #include "format/demangle.h"
 #include "object/names.h"
 
-struct match {
+struct name_match {
 	struct file_offset offset;
 	struct symbol symbol;
 	const struct loaded_object *loaded;
@@ -15,12 +15,12 @@ struct match {
 /* A name that one or more queries ask for. */
 struct wanted_name {
 	struct slice name;
-	VEC(struct match) matches; /* by object, then by offset */
-	size_t settled;		   /* how many of them earlier objects gave */
-	bool is_closed;		   /* a process's symbols had it */
+	VEC(struct name_match) matches; /* by object, then by offset */
+	size_t settled;			/* how many of them earlier objects gave */
+	bool is_closed;			/* an earlier pass found the name, so later ones skip it */
 };
 
-struct name_search {
+struct wanted_names {
 	const struct lookup_scope *scope;
 	struct loaded_objects objects[2]; /* the user's, then the kernel's */
 	VEC(struct wanted_name) names;
@@ -32,7 +32,7 @@ struct name_search {
 	struct text spelling;
 };
 
-static void name_search_free(struct name_search *search)
+static void name_search_free(struct wanted_names *search)
 {
 	vec_for_each(wanted, &search->names)
 		vec_free(&wanted->matches);
@@ -43,7 +43,7 @@ static void name_search_free(struct name_search *search)
 	text_free(&search->spelling);
 }
 
-static struct wanted_name *find_wanted(const struct name_search *search, struct slice name)
+static struct wanted_name *find_wanted(const struct wanted_names *search, struct slice name)
 {
 	uint64_t hash = hash_bytes(name.data, name.size);
 	struct wanted_name *wanted;
@@ -54,7 +54,7 @@ static struct wanted_name *find_wanted(const struct name_search *search, struct 
 	return wanted;
 }
 
-static struct error *list_names(struct name_search *search, const struct queries *queries)
+static struct error *list_names(struct wanted_names *search, const struct queries *queries)
 {
 	TRY(vec_reserve(&search->names, queries->list.count)); /* so that none moves */
 	vec_for_each(query, &queries->list) {
@@ -69,7 +69,7 @@ static struct error *list_names(struct name_search *search, const struct queries
 	return NULL;
 }
 
-static struct error *try_spelling(struct name_search *search, const struct symbol *symbol,
+static struct error *try_spelling(struct wanted_names *search, const struct symbol *symbol,
 				  struct slice spelling)
 {
 	struct wanted_name *wanted = find_wanted(search, spelling);
@@ -77,10 +77,10 @@ static struct error *try_spelling(struct name_search *search, const struct symbo
 	if (!wanted || wanted->is_closed)
 		return NULL;
 	return vec_push(&wanted->matches,
-			(struct match){ symbol->offset, *symbol, search->current });
+			(struct name_match){ symbol->offset, *symbol, search->current });
 }
 
-static struct error *try_shown_name(struct name_search *search, const struct symbol *symbol,
+static struct error *try_shown_name(struct wanted_names *search, const struct symbol *symbol,
 				    bool with_parameters)
 {
 	struct text *spelling = &search->spelling;
@@ -97,7 +97,7 @@ static struct error *try_shown_name(struct name_search *search, const struct sym
 
 static struct error *visit_symbol(void *context, const struct symbol *symbol)
 {
-	struct name_search *search = context;
+	struct wanted_names *search = context;
 	const char *version = strchr(symbol->name, '@');
 
 	TRY(try_shown_name(search, symbol, false));
@@ -113,7 +113,7 @@ static struct error *visit_symbol(void *context, const struct symbol *symbol)
 static struct error *settle_matches(struct wanted_name *wanted)
 {
 	size_t first = wanted->settled, count = wanted->matches.count;
-	struct match *matches = wanted->matches.items;
+	struct name_match *matches = wanted->matches.items;
 
 	if (count == first)
 		return NULL;
@@ -126,7 +126,7 @@ static struct error *settle_matches(struct wanted_name *wanted)
 	return NULL;
 }
 
-static struct error *search_objects(struct name_search *search,
+static struct error *search_objects(struct wanted_names *search,
 				    const struct loaded_objects *objects, bool demangle)
 {
 	if (!search->open_count)
@@ -145,8 +145,8 @@ static struct error *search_objects(struct name_search *search,
 	return NULL;
 }
 
-/* Demangling is slow, so it waits until a name has not been found without it. */
-static struct error *search_names(struct name_search *search)
+/* Demangling is slow, so symbols are demangled only if a name was not found as it is. */
+static struct error *search_names(struct wanted_names *search)
 {
 	static const enum cpu_mode modes[] = { MODE_USER, MODE_KERNEL };
 
@@ -176,10 +176,10 @@ static bool is_in_named_object(const struct lookup_scope *scope, const struct qu
 }
 
 /*
- * The kernel's size runs to the next symbol. So it includes padding, stops at a label inside the
+ * The size in an oops runs to the next symbol. So it includes padding, stops at a label inside the
  * function, and for a module's last function runs to the end of the page.
  */
-static struct error *size_agrees(const struct match *match, uint64_t size, bool *agrees)
+static struct error *size_agrees(const struct name_match *match, uint64_t size, bool *agrees)
 {
 	const uint64_t most_padding = 64, page_size = 4096, step = 4;
 	const struct symbol *symbol = &match->symbol;
@@ -204,7 +204,7 @@ static struct error *size_agrees(const struct match *match, uint64_t size, bool 
 	return NULL;
 }
 
-static struct error *judge_match(const struct query *query, const struct match *match,
+static struct error *judge_match(const struct query *query, const struct name_match *match,
 				 enum answer_status *status)
 {
 	/* After a call that never returns, the return address is the function's end. */
@@ -220,7 +220,7 @@ static struct error *judge_match(const struct query *query, const struct match *
 	return NULL;
 }
 
-static struct error *answer_query(const struct name_search *search, const struct query *query,
+static struct error *answer_query(const struct wanted_names *search, const struct query *query,
 				  struct answers *answers)
 {
 	struct answer failure = { query, query->is_address ? ANSWER_PENDING : ANSWER_NO_NAME };
@@ -248,7 +248,7 @@ static struct error *answer_query(const struct name_search *search, const struct
 struct error *answers_find(const struct lookup_scope *scope, const struct queries *queries,
 			   struct answers *answers)
 {
-	AUTO(name_search_free) struct name_search search = { scope };
+	AUTO(name_search_free) struct wanted_names search = { scope };
 
 	TRY(list_names(&search, queries));
 	TRY(search_names(&search));

@@ -1,4 +1,6 @@
-/* Answers to queries, many at a time: all the names among them cost one pass over the symbols. */
+/*
+ * Answers many queries at a time, so that all the names among them cost one pass over the symbols.
+ */
 #pragma once
 
 #include "lookup/lookup.h"
@@ -8,10 +10,10 @@ enum answer_status {
 	ANSWER_FOUND,
 	ANSWER_PENDING,	   /* an address, which answer_complete() has yet to look up */
 	ANSWER_NO_OBJECT,  /* nothing is mapped at the address */
-	ANSWER_NO_SYMBOL,  /* its object has no name for it */
+	ANSWER_NO_SYMBOL,  /* the object at the address has no symbol there */
 	ANSWER_NO_NAME,	   /* no symbol has the name */
-	ANSWER_OTHER_SIZE, /* one has, but the oops is of another build */
-	ANSWER_PAST_END,   /* one has, but the offset leaves it */
+	ANSWER_OTHER_SIZE, /* a symbol has the name, but not the size that the oops gives */
+	ANSWER_PAST_END,   /* a symbol has the name, but the offset lies past its end */
 };
 
 struct answer {
@@ -31,9 +33,11 @@ struct answers {
 MUST_CHECK struct error *answers_find(const struct lookup_scope *scope,
 				      const struct queries *queries, struct answers *answers);
 
-/* Safe from any thread. */
+/* Looks up an answer that is ANSWER_PENDING. Threads may complete different answers at once. */
 MUST_CHECK struct error *answer_complete(const struct lookup_scope *scope, struct answer *answer);
 
-/* The lines of a complete answer. For a return address, those of the call before it. */
+/*
+ * Finds the source lines of a complete answer. A return address gets those of the call before it.
+ */
 MUST_CHECK struct error *answer_lines(const struct answer *answer, bool is_return_address,
 				      struct source_lines *lines);

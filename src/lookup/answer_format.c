@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "format/demangle.h"
 
-struct view {
+struct answer_view {
 	const struct answer_style *style;
 	const struct answer *answer;
 	const struct source_line *levels;
@@ -17,7 +17,7 @@ static bool has_place(const struct answer *answer)
 	return answer->status == ANSWER_FOUND || answer->status == ANSWER_NO_SYMBOL;
 }
 
-/* The others' offsets are only their runtime addresses again. */
+/* Other kinds of object have offsets that only repeat their runtime addresses. */
 static bool has_file_offset(const struct object *object)
 {
 	enum object_kind kind = object->identity.kind;
@@ -38,7 +38,7 @@ static void put_name(struct text *out, const struct answer_style *style, const c
 		text_put_demangled(out, name, style->parameters);
 }
 
-static void put_symbol_name(struct text *out, const struct view *view)
+static void put_symbol_name(struct text *out, const struct answer_view *view)
 {
 	const struct symbol *symbol = &view->answer->found.symbol;
 
@@ -71,7 +71,7 @@ static void put_number(struct text *out, const char *label, uint64_t value)
 	text_put_hex(out, value, 0);
 }
 
-static void put_level(struct text *out, const struct view *view, size_t index)
+static void put_level(struct text *out, const struct answer_view *view, size_t index)
 {
 	const struct source_line *level = &view->levels[index];
 
@@ -91,7 +91,7 @@ static void put_level(struct text *out, const struct view *view, size_t index)
 	text_puts(out, index + 1 < view->level_count ? " (inlined)\n" : "\n");
 }
 
-static void put_lines_of_text(struct text *out, const struct view *view)
+static void put_lines_of_text(struct text *out, const struct answer_view *view)
 {
 	const struct answer *answer = view->answer;
 	const struct found_place *found = &answer->found;
@@ -131,7 +131,7 @@ static void json_hex_or_null(struct json *json, const char *key, bool is_known, 
 		json_null(json, key);
 }
 
-/* Empties `scratch`. */
+/* Writes `scratch` as the value of `key`, and empties it. */
 static void json_scratch(struct json *json, const char *key, struct text *scratch)
 {
 	json_string(json, key, scratch->size ? text_string(scratch) : NULL);
@@ -139,7 +139,7 @@ static void json_scratch(struct json *json, const char *key, struct text *scratc
 	scratch->size = 0;
 }
 
-static void json_levels(struct json *json, const struct view *view, struct text *scratch)
+static void json_levels(struct json *json, const struct answer_view *view, struct text *scratch)
 {
 	json_begin_array(json, "lines");
 	for (size_t i = 0; i < view->level_count; i++) {
@@ -158,7 +158,7 @@ static void json_levels(struct json *json, const struct view *view, struct text 
 	json_end_array(json);
 }
 
-static void put_json(struct text *out, const struct view *view, struct text *scratch)
+static void put_json(struct text *out, const struct answer_view *view, struct text *scratch)
 {
 	const struct answer *answer = view->answer;
 	const struct found_place *found = &answer->found;
@@ -199,7 +199,7 @@ static void name_outermost(const struct answer *answer, struct source_lines *lin
 void answer_format(struct text *out, const struct answer_style *style, const struct answer *answer,
 		   struct source_lines *lines, struct text *scratch)
 {
-	struct view view = {
+	struct answer_view view = {
 		.style = style,
 		.answer = answer,
 		.levels = lines->levels.items,

@@ -17,7 +17,7 @@ struct error *module_release(const struct elf_file *module, struct arena *arena,
 	return NULL;
 }
 
-/* By its text, since an image that was unpacked from vmlinuz has no symbols. */
+/* Searches for the banner's text, since an image that was unpacked from vmlinuz has no symbols. */
 static struct error *vmlinux_release(const struct elf_file *vmlinux, struct arena *arena,
 				     const char **release)
 {

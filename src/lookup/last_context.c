@@ -2,22 +2,22 @@
 
 #include "recording/sample.h"
 
-struct process {
+struct census_process {
 	const struct lifetime *life;
 	int32_t pid;
 	uint64_t samples;
 	struct thread_context *context;
 };
 
-struct census {
+struct process_census {
 	struct machine *machine;
 	int32_t wanted_pid;
 	struct table by_life;
-	VEC(struct process *) processes;
+	VEC(struct census_process *) processes;
 	struct arena arena;
 };
 
-static void census_free(struct census *census)
+static void census_free(struct process_census *census)
 {
 	vec_for_each(process, &census->processes)
 		thread_context_release((*process)->context);
@@ -26,9 +26,9 @@ static void census_free(struct census *census)
 	arena_free(&census->arena);
 }
 
-/* NULL for one that is not wanted. */
-static struct error *get_process(struct census *census, int32_t pid, int32_t tid,
-				 struct process **process)
+/* Yields NULL for a process other than the wanted one. */
+static struct error *get_process(struct process_census *census, int32_t pid, int32_t tid,
+				 struct census_process **process)
 {
 	struct thread_context *context;
 
@@ -41,15 +41,16 @@ static struct error *get_process(struct census *census, int32_t pid, int32_t tid
 
 	*process = table_get(&census->by_life, life->number);
 	if (!*process) {
-		*process = TRY_ALLOC(arena_new(&census->arena, struct process));
-		**process = (struct process){ life, pid };
+		*process = TRY_ALLOC(arena_new(&census->arena, struct census_process));
+		**process = (struct census_process){ life, pid };
 		TRY(vec_push(&census->processes, *process));
 		TRY(table_add(&census->by_life, life->number, *process));
 	}
 	return NULL;
 }
 
-static struct error *keep_context(struct machine *machine, struct process *process, int32_t tid)
+static struct error *keep_context(struct machine *machine, struct census_process *process,
+				  int32_t tid)
 {
 	struct thread_context *context;
 
@@ -62,9 +63,9 @@ static struct error *keep_context(struct machine *machine, struct process *proce
 	return NULL;
 }
 
-static struct error *observe(struct census *census, const struct record *record)
+static struct error *observe(struct process_census *census, const struct record *record)
 {
-	struct process *process = NULL;
+	struct census_process *process = NULL;
 	struct mmap_record mmap;
 	struct task_record task;
 
@@ -76,7 +77,7 @@ static struct error *observe(struct census *census, const struct record *record)
 			process->samples++;
 	} else if ((record->type == RECORD_EXIT || record->type == RECORD_FORK) &&
 		   record_decode_task(record, &task)) {
-		/* A fork ends whatever had its ids, if that exit was not recorded. */
+		/* A fork ends any earlier thread with its ids, whose exit was not recorded. */
 		TRY(get_process(census, task.pid, task.tid, &process));
 		if (process)
 			TRY(keep_context(census->machine, process, task.tid));
@@ -90,8 +91,8 @@ static struct error *observe(struct census *census, const struct record *record)
 struct error *last_context_of_process(struct machine *machine, struct record_source *source,
 				      int32_t pid, struct thread_context **context)
 {
-	AUTO(census_free) struct census census = { machine, pid };
-	const struct process *best = NULL;
+	AUTO(census_free) struct process_census census = { machine, pid };
+	const struct census_process *best = NULL;
 	struct record record;
 
 	for (;;) {
@@ -102,7 +103,7 @@ struct error *last_context_of_process(struct machine *machine, struct record_sou
 		TRY(machine_apply(machine, &record));
 	}
 	vec_for_each(entry, &census.processes) {
-		struct process *process = *entry;
+		struct census_process *process = *entry;
 
 		if (best && best->samples >= process->samples)
 			continue;

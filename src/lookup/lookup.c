@@ -52,7 +52,7 @@ static struct error *look_past_map(struct object *object, const struct mapping *
 }
 
 /*
- * A file is loaded as a whole, so one segment's place gives every other's. A map's first page can
+ * A file is loaded as a whole, so one segment's address gives every other's. A map's first page can
  * hold parts of several segments: the right one has a function in it, or goes on past that page.
  */
 static struct error *find_load_bias(const struct map *code, bool *found, uint64_t *bias)

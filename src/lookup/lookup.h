@@ -3,16 +3,17 @@
 
 #include "machine/thread_context.h"
 
-/* Where to look: in a thread context's user and kernel spaces, or else in one file that is not
- * loaded. */
+/*
+ * Where to look: in the address spaces of a thread context, or else in one file that is not loaded.
+ */
 struct lookup_scope {
 	const struct thread_context *context;
-	struct object *file;	       /* addresses are then link addresses */
-	struct object *const *modules; /* that go with that file, for queries that name them */
+	struct object *file;	       /* if set, addresses are link addresses */
+	struct object *const *modules; /* those of a kernel `file`, for queries that name them */
 	size_t module_count;
 };
 
-/* A place, and all its addresses that are known. */
+/* A place in an object, with its runtime and link addresses as far as they are known. */
 struct found_place {
 	struct object *object; /* NULL if nothing is mapped there */
 	struct place place;
@@ -22,7 +23,7 @@ struct found_place {
 	bool has_runtime, has_link;
 };
 
-/* Finds variables too. Safe from any thread. */
+/* Finds the function or variable at an address. It is safe from any thread. */
 MUST_CHECK struct error *lookup_address(const struct lookup_scope *scope, uint64_t address,
 					struct found_place *found);
 
@@ -36,11 +37,14 @@ struct loaded_objects {
 	VEC(struct loaded_object) list;
 };
 
-/* Adds those of one space, MODE_USER or MODE_KERNEL, by address. A lone file counts as a user's. */
+/*
+ * Adds the objects of one address space, MODE_USER or MODE_KERNEL, in address order. A lone file
+ * counts as MODE_USER.
+ */
 MUST_CHECK struct error *lookup_objects(const struct lookup_scope *scope, enum cpu_mode mode,
 					struct loaded_objects *objects);
 
-/* The place `offset` bytes into a symbol of that object. */
+/* Finds the place `offset` bytes into a symbol of the loaded object. */
 MUST_CHECK struct error *lookup_in_symbol(const struct lookup_scope *scope,
 					  const struct loaded_object *loaded,
 					  const struct symbol *symbol, uint64_t offset,

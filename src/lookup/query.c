@@ -34,7 +34,7 @@ static struct slice trim(struct slice slice, const char *before, const char *aft
 	return slice;
 }
 
-/* Takes all up to the first of `separators` off the front of `rest`. */
+/* Takes everything before the first of `separators` off the front of `rest`. */
 static struct slice take_until(struct slice *rest, const char *separators)
 {
 	struct slice taken = { rest->data, 0 };
@@ -58,7 +58,7 @@ static bool is_offset(struct slice word, uint64_t *value)
 	return scan_decimal(&word, value) && !word.size;
 }
 
-/* " [ext4]", or " [ext4 BUILD-ID]". It becomes a part of the query's text. */
+/* Takes " [ext4]" or " [ext4 BUILD-ID]", which becomes a part of the query's text. */
 static void take_module(struct query *query, struct slice rest)
 {
 	rest = trim(rest, " \t", "");
@@ -69,14 +69,15 @@ static void take_module(struct query *query, struct slice rest)
 		rest = between(rest.data + 1, close);
 
 		struct slice name = take_until(&rest, " ");
-		const size_t build_id_length = 40; /* the core kernel's stands there alone */
+		const size_t build_id_length =
+			40; /* the core kernel's id stands in the brackets alone */
 
 		query->module = name.size == build_id_length ? (struct slice){ 0 } : name;
 		query->text = between(query->text.data, close + 1);
 	}
 }
 
-/* NAME+0xOFFSET/0xSIZE anywhere in the line, as the kernel's %pS prints it. */
+/* Finds NAME+0xOFFSET/0xSIZE anywhere in the line, as the kernel's %pS prints it. */
 static bool parse_oops(struct slice line, struct query *query)
 {
 	const char *plus = find(line, "+0x") ?: find(line, "+0X"), *start = plus;
@@ -105,7 +106,7 @@ static bool labels_program_counter(struct slice before)
 	while ((before = trim(before, " \t:;[]", "")).size) {
 		struct slice word = take_until(&before, " \t:;[]"), after = trim(before, " ", "");
 
-		/* What is left of dmesg's colours, as in ESC[33mRIP ESC[0m. */
+		/* Strip what is left of dmesg's colours, as in ESC[33mRIP ESC[0m. */
 		word = trim(word, "0123456789m", "\033");
 		/* A syslog line may begin with any word, as the name of its host. */
 		if (after.size && slice_is_among(word, labels) &&
@@ -133,7 +134,7 @@ static void place_in_oops(struct queries *queries, struct slice line, struct que
 	queries->follows_exception = slice_is_among(query->name, entries);
 }
 
-/* NAME, then perhaps +OFFSET, then perhaps [MODULE]. A C++ name may hold any of these marks. */
+/* Parses NAME[+OFFSET] with an optional [MODULE]. A C++ name may itself hold + and brackets. */
 static struct query parse_name(struct slice line)
 {
 	struct query query = { .text = line, .name = line };

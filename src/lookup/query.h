@@ -4,7 +4,7 @@
 #include "base/scan.h"
 #include "base/vec.h"
 
-/* Its slices borrow from the text it was parsed from. */
+/* A query's slices borrow from the text that it was parsed from. */
 struct query {
 	struct slice text; /* the part that was understood */
 	/* A word like "face" is both: an address unless a symbol has that name. */
@@ -14,15 +14,15 @@ struct query {
 	struct slice module;
 	uint64_t offset;
 	uint64_t size;		 /* what an oops says of the function; else 0 */
-	bool is_program_counter; /* the oops says so; it is then no return address */
+	bool is_program_counter; /* the oops marks it as one, so it is no return address */
 };
 
-/* Empty the list and go on using it, if a log comes in pieces. */
+/* If a log comes in pieces, empty `list` after each piece and keep the other members. */
 struct queries {
 	VEC(struct query) list;
 
 	/* What the lines of an oops so far say about those to come. */
-	uint64_t program_counter; /* a hash of the last one's name and offset */
+	uint64_t program_counter; /* a hash of the name and offset of the last one seen */
 	bool follows_exception;
 };
 

@@ -4,9 +4,9 @@
 #include "lookup/answer_format.h"
 #include "lookup/target.h"
 
-/* Set the first four members, and zero the rest. */
-struct inquiry {
-	struct target *target;
+/* One run of `resolve`. Set the first four members, and zero the counts. */
+struct lookup_run {
+	struct lookup_target *target;
 	struct answer_style style;
 	bool are_return_addresses;
 	struct sink *sink;
@@ -14,7 +14,7 @@ struct inquiry {
 	uint64_t answer_count, failure_count;
 };
 
-/* May be called again and again, as input comes. */
-MUST_CHECK struct error *inquiry_answer(struct inquiry *inquiry, const struct queries *queries);
+/* Answers the queries and writes the answers to the sink. Call it for each piece of the input. */
+MUST_CHECK struct error *lookup_run_answer(struct lookup_run *run, const struct queries *queries);
 /* Ends the JSON array, and warns of what may have spoiled the answers. */
-MUST_CHECK struct error *inquiry_finish(struct inquiry *inquiry);
+MUST_CHECK struct error *lookup_run_finish(struct lookup_run *run);

@@ -7,8 +7,8 @@
 #include "object/names.h"
 #include "record/live/snapshot.h"
 
-struct target {
-	/* Where there is no recording, these stand in for one that has no samples. */
+struct lookup_target {
+	/* A target without a recording makes up one that has maps and no samples. */
 	struct recording_info info;
 	struct record_source source;
 	struct text records;
@@ -16,8 +16,8 @@ struct target {
 
 	struct session *session;
 	struct thread_context *process, *latest;
-	struct thread_context
-		context; /* borrows the user space of the one and the kernel's of the other */
+	/* Borrows the user space of `process` and the kernel's space of `latest`. */
+	struct thread_context context;
 	struct lookup_scope scope;
 
 	bool is_kernel_build;
@@ -26,7 +26,7 @@ struct target {
 
 static struct error *next_record(struct record_source *source, struct record *record)
 {
-	struct target *target = container_of(source, struct target, source);
+	struct lookup_target *target = container_of(source, struct lookup_target, source);
 
 	*record = (struct record){ .is_stable = true };
 	if (target->records_read < target->records.size) {
@@ -38,9 +38,9 @@ static struct error *next_record(struct record_source *source, struct record *re
 	return NULL;
 }
 
-static struct target *target_new(void)
+static struct lookup_target *target_new(void)
 {
-	struct target *target = calloc(1, sizeof(*target));
+	struct lookup_target *target = calloc(1, sizeof(*target));
 
 	if (target) {
 		target->info.path = "the target";
@@ -49,7 +49,7 @@ static struct target *target_new(void)
 	return target;
 }
 
-void target_close(struct target *target)
+void target_close(struct lookup_target *target)
 {
 	if (!target)
 		return;
@@ -62,7 +62,7 @@ void target_close(struct target *target)
 	free(target);
 }
 
-static struct error *replay(struct target *target, struct record_source *source, int32_t pid,
+static struct error *replay(struct lookup_target *target, struct record_source *source, int32_t pid,
 			    const struct session_options *options)
 {
 	struct thread_context *latest;
@@ -83,7 +83,7 @@ static struct error *replay(struct target *target, struct record_source *source,
 	return NULL;
 }
 
-static struct error *begin_snapshot(struct target *target, struct synthesizer *to)
+static struct error *begin_snapshot(struct lookup_target *target, struct synthesizer *to)
 {
 	const struct perf_event_attr attr = {
 		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
@@ -97,8 +97,8 @@ static struct error *begin_snapshot(struct target *target, struct synthesizer *t
 	return NULL;
 }
 
-/* A kallsyms named without a root may be any machine's, so nothing of this one's goes with it. */
-static struct error *snapshot_root(struct target *target, const struct synthesizer *to,
+/* A kallsyms named without a root may be any machine's, so no file of this machine goes with it. */
+static struct error *snapshot_root(struct lookup_target *target, const struct synthesizer *to,
 				   const struct search_options *search, bool *has_kernel)
 {
 	struct kernel_layout_options where = {
@@ -125,10 +125,11 @@ static struct error *snapshot_root(struct target *target, const struct synthesiz
 	return text_error(&target->records);
 }
 
-struct error *target_open_kernel(const struct session_options *options, struct target **result)
+struct error *target_open_kernel(const struct session_options *options,
+				 struct lookup_target **result)
 {
 	const struct search_options *search = &options->search;
-	AUTO(target_closep) struct target *target = TRY_ALLOC(target_new());
+	AUTO(target_closep) struct lookup_target *target = TRY_ALLOC(target_new());
 	struct synthesizer to;
 	bool has_kernel;
 
@@ -145,7 +146,7 @@ struct error *target_open_kernel(const struct session_options *options, struct t
 	return NULL;
 }
 
-/* A snapshot passes over what it cannot read, but here that is the whole request. */
+/* A snapshot skips a process that it cannot read, but a target must fail and say why. */
 static struct error *check_process(int32_t pid)
 {
 	AUTO(text_free) struct text path = { 0 };
@@ -163,10 +164,10 @@ static struct error *check_process(int32_t pid)
 }
 
 struct error *target_open_process(int32_t pid, const struct session_options *options,
-				  struct target **result)
+				  struct lookup_target **result)
 {
 	struct resolved_target threads = { TARGET_THREADS, { { &pid, 1, 1 } } };
-	AUTO(target_closep) struct target *target = TRY_ALLOC(target_new());
+	AUTO(target_closep) struct lookup_target *target = TRY_ALLOC(target_new());
 	struct synthesizer to;
 	bool has_kernel;
 
@@ -182,7 +183,7 @@ struct error *target_open_process(int32_t pid, const struct session_options *opt
 	return NULL;
 }
 
-static struct error *open_file(struct target *target, const char *path,
+static struct error *open_file(struct lookup_target *target, const char *path,
 			       const struct session_options *options)
 {
 	const char *root = options->search.symfs ?: options->search.root;
@@ -207,9 +208,9 @@ static struct error *open_file(struct target *target, const char *path,
 }
 
 struct error *target_open_file(const char *path, const struct session_options *options,
-			       struct target **result)
+			       struct lookup_target **result)
 {
-	AUTO(target_closep) struct target *target = TRY_ALLOC(target_new());
+	AUTO(target_closep) struct lookup_target *target = TRY_ALLOC(target_new());
 
 	TRY(open_file(target, path, options));
 	*result = TAKE(target);
@@ -217,9 +218,9 @@ struct error *target_open_file(const char *path, const struct session_options *o
 }
 
 struct error *target_open_kernel_build(const struct session_options *options,
-				       struct target **result)
+				       struct lookup_target **result)
 {
-	AUTO(target_closep) struct target *target = TRY_ALLOC(target_new());
+	AUTO(target_closep) struct lookup_target *target = TRY_ALLOC(target_new());
 	struct session_options outside = *options;
 
 	outside.search.symfs = NULL; /* --vmlinux and --module-dir are not under it */
@@ -230,7 +231,7 @@ struct error *target_open_kernel_build(const struct session_options *options,
 	return NULL;
 }
 
-struct error *target_add_module(struct target *target, struct slice name)
+struct error *target_add_module(struct lookup_target *target, struct slice name)
 {
 	struct module_name typed = { 0 };
 
@@ -247,9 +248,10 @@ struct error *target_add_module(struct target *target, struct slice name)
 }
 
 struct error *target_open_recording(struct record_source *source, int32_t pid,
-				    const struct session_options *options, struct target **result)
+				    const struct session_options *options,
+				    struct lookup_target **result)
 {
-	AUTO(target_closep) struct target *target = TRY_ALLOC(target_new());
+	AUTO(target_closep) struct lookup_target *target = TRY_ALLOC(target_new());
 
 	TRY(replay(target, source, pid, options));
 	if (pid && !target->process)
@@ -259,12 +261,12 @@ struct error *target_open_recording(struct record_source *source, int32_t pid,
 	return NULL;
 }
 
-struct session *target_session(const struct target *target)
+struct session *target_session(const struct lookup_target *target)
 {
 	return target->session;
 }
 
-const struct lookup_scope *target_scope(const struct target *target)
+const struct lookup_scope *target_scope(const struct lookup_target *target)
 {
 	return &target->scope;
 }

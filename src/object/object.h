@@ -1,10 +1,11 @@
 /*
- * An object is one thing that was mapped: a program, a library, the kernel, a module, JIT code.
+ * An object is one thing that was mapped, which perf calls a dso: a program, a library, the kernel,
+ * a module or JIT code.
  *
- * Its identity is what the recording says, and never changes. Symbols, lines, unwind rules and
- * code are separate needs; each is met on first use by the best source that passes judgement
- * (verdict.h), and is immutable afterwards. Every query is safe from any thread. "Not known" is
- * an answer, not an error: queries fail only when memory runs out.
+ * Its identity is what the recording says, and never changes. Symbols, lines, unwind rules and code
+ * are separate needs. Each is met on first use by the best source that is accepted (verdict.h), and
+ * is immutable afterwards. Every query is safe from any thread. "Not known" is an answer and no
+ * error: queries fail only when memory runs out.
  *
  * Each kind of object answers through its own `object_ops`.
  */
@@ -21,11 +22,11 @@ struct object {
 	struct identity identity;
 	struct system *system;
 	size_t index; /* in the catalog */
-	/* Printable. `script` shows the first and `report` the second. */
+	/* Both names are printable. `script` shows `name`, and `report` shows `short_name`. */
 	const char *name, *short_name;
 	/*
-	 * The short name and a tag, as in "demo@1a2b3c4d", if another build of that name was
-	 * sampled too; else NULL. Set between a session's runs, by profile/builds.h.
+	 * The short name with a tag, as in "demo@1a2b3c4d", if another build of that name was
+	 * sampled too, and otherwise NULL. profile/builds.h sets it while no worker runs.
 	 */
 	const char *tagged_name;
 
@@ -34,10 +35,10 @@ struct object {
 	void *state; /* own_ops->state_size bytes, zeroed at first */
 	struct source_verdicts verdicts;
 
-	/* FILE: its first map of code, once there is one. Set by the sequential stage. */
+	/* For an OBJECT_FILE, its first map of code, once there is one. The sequencer sets it. */
 	_Atomic(const struct mapping *) code_mapping;
 
-	struct jit_program *jit; /* JIT: see jit/jit_program.h */
+	struct jit_program *jit; /* for an OBJECT_JIT; see jit/jit_program.h */
 };
 
 /*
@@ -49,13 +50,13 @@ struct place {
 	uint64_t version;
 };
 
-/* For object_version(): only what holds whatever the time. */
+/* Given this time, object_version() finds only code that was in place at all times. */
 #define ANY_TIME 0
 
 struct symbol {
 	const char *name; /* mangled and untrusted, and lives as long as the object; NULL: none */
 	struct file_offset offset;
-	uint64_t size;	  /* with no name, but a size: the extent of a stripped function */
+	uint64_t size;	  /* a size without a name is the extent of a stripped function */
 	uint64_t version; /* of the places inside it */
 	bool is_plt;	  /* shown as NAME@plt */
 	bool is_label;	  /* its size is only the distance to the next */
@@ -65,7 +66,7 @@ typedef struct error *symbol_visitor(void *context, const struct symbol *symbol)
 
 /* Archives store these values, so none may change. */
 enum code_source {
-	CODE_BEST = 0,	   /* only to ask: live bytes where they are trusted, else the file */
+	CODE_BEST = 0,	   /* only in a request: live bytes if they are trusted, else the file */
 	CODE_FILE = 1,	   /* a program, library, vdso image, vmlinux, module or jitdump */
 	CODE_LIVE = 2,	   /* kcore */
 	CODE_RECORDED = 3, /* stored in the recording: BPF programs, text pokes */
@@ -78,9 +79,9 @@ struct code_request {
 	uint8_t *buffer;
 	size_t size;
 	/*
-	 * Optional, `size` bytes, for the kernel's files: set to 1 where the loader or KASLR
-	 * rewrites a byte in a way we cannot repeat, so that a difference from live code means
-	 * nothing.
+	 * An optional array of `size` bytes. A read from a kernel's file sets to 1 each byte that
+	 * the loader or KASLR rewrites in a way that we cannot repeat. A difference from live code
+	 * means nothing at those bytes.
 	 */
 	uint8_t *relocated;
 };
@@ -91,15 +92,18 @@ struct code_read {
 	const char *path; /* printable, and lives as long as the object */
 	enum arch arch;
 	bool is_thumb;
-	bool is_current; /* /proc/kcore: the code as it is now, not as it was */
-	/* For a module's file: the section that holds the place, and where in it. Else NULL. */
+	bool is_current; /* read from /proc/kcore, which may have changed since the recording */
+	/* For a module's file, the section that holds the place and the offset in it; else NULL. */
 	const char *section;
 	uint64_t section_offset;
 };
 
 struct unwind_rule;
 
-/* Results start zeroed, and a NULL operation means "not known". */
+/*
+ * The operations behind the object_*() queries. Each is given a zeroed result, and a NULL operation
+ * means "not known". A new operation also needs a row in archive/queries.h.
+ */
 struct object_ops {
 	size_t state_size;
 	void (*destroy)(struct object *object);
@@ -145,7 +149,10 @@ MUST_CHECK struct error *object_version(struct object *object, struct file_offse
 MUST_CHECK struct error *object_covers(struct object *object, struct file_offset offset,
 				       bool *covers);
 
-/* For base/address.h's conversions. The segment's size is 0 if there is none. */
+/*
+ * Finds the segment that holds a file offset or a link address, for the conversions of
+ * base/address.h. The segment's size is 0 if there is none.
+ */
 MUST_CHECK struct error *object_segment_at(struct object *object, struct file_offset offset,
 					   struct segment *segment);
 MUST_CHECK struct error *object_segment_of(struct object *object, struct link_addr address,
@@ -156,13 +163,15 @@ MUST_CHECK struct error *object_symbol_at(struct object *object, struct place pl
 /* Whether object_symbol_at() is sure to give one answer from `first` to `last`. */
 MUST_CHECK struct error *object_has_one_symbol(struct object *object, struct file_offset first,
 					       struct file_offset last, bool *answer);
-/* Variables too, and places in .bss, which lie past the file's part of their segment. */
+/*
+ * Like object_symbol_at(), but also finds variables, even in .bss, past the end of the file's data.
+ */
 MUST_CHECK struct error *object_data_symbol_at(struct object *object, struct place place,
 					       struct symbol *symbol);
-/* A kernel's variable at this offset from %gs. The symbol's offset counts the same way. */
+/* Finds the kernel's per-CPU variable at `offset` from %gs. The symbol's offset is from %gs too. */
 MUST_CHECK struct error *object_per_cpu_symbol_at(struct object *object, uint64_t offset,
 						  struct symbol *symbol);
-/* Every named symbol, aliases and variables included. */
+/* Visits every named symbol, aliases and variables included. */
 MUST_CHECK struct error *object_each_symbol(struct object *object, symbol_visitor *visit,
 					    void *context);
 
@@ -178,21 +187,22 @@ MUST_CHECK struct error *object_lines_of(struct object *object, struct place pla
 					 const char *symbol, struct source_lines *lines);
 
 /*
- * The functions that were folded into the one that starts at a place, since their code is the same.
- * Replaces the levels of `others` with one for each, which has only the name.
+ * Finds the functions that the compiler or linker folded into the one that starts at `place`, since
+ * their code is the same. Replaces the levels of `others` with one for each, which has only the
+ * name.
  */
 MUST_CHECK struct error *object_folded_at(struct object *object, struct place place,
 					  struct source_lines *others);
 
-/* The rule lives as long as the object. NULL if there is none. */
+/* Yields NULL if the place has no unwind rule. A rule lives as long as the object. */
 MUST_CHECK struct error *object_unwind_rule_at(struct object *object, struct place place,
 					       const struct unwind_rule **rule);
 
-/* Stops at the end of the section, segment or kernel map that holds the place. */
+/* Reads code up to the end of the section, segment or kernel map that holds the place, at most. */
 MUST_CHECK struct error *object_read_code(struct object *object, const struct code_request *request,
 					  struct code_read *read);
 
-/* "@1a2b3c4d", or "" if it needs none or `object` is NULL. */
+/* The tag that tells builds of one name apart, as in "@1a2b3c4d", or "". `object` may be NULL. */
 static inline const char *object_build_tag(const struct object *object)
 {
 	return object && object->tagged_name ? object->tagged_name + strlen(object->short_name)

@@ -1,17 +1,20 @@
 #include "profile/code/annotation.h"
 
 #include "base/limits.h"
+#include "base/owner.h"
 #include "disasm/disassembler_set.h"
 #include "profile/code/patches.h"
 #include "profile/code/source_text.h"
 #include "profile/code/versions.h"
 
 enum {
-	USUAL_INSTRUCTION_SIZE = 3, /* a little below the average, so that a listing seldom moves */
+	ANNOTATION_BYTES_PER_ROW =
+		3, /* a little below the average, so that the rows seldom regrow */
 	MOST_WITHHELD_FILES = 100,
 };
 
 struct annotator {
+	struct owner owner; /* the thread that is in annotate() */
 	struct annotation_options options;
 	size_t event_count;
 	const struct function_samples *samples;
@@ -77,7 +80,9 @@ static struct error *disassembler_for(struct annotator *annotator, const struct 
 	return disassembler_set_get(&annotator->disassemblers, &options, disassembler);
 }
 
-/* Counting takes no memory, unlike listing. It ends once the bytes left cannot reach the limit. */
+/*
+ * Counts instructions without storing them, and stops once the bytes left cannot reach the limit.
+ */
 static bool has_too_many_instructions(const struct function_code *code,
 				      struct disassembler *disassembler)
 {
@@ -129,7 +134,7 @@ static uint64_t position_of(const struct annotation *annotation, uint64_t addres
 	return address - annotation->instructions.items[0].instruction.address;
 }
 
-/* The instruction, in its first version, that holds a byte of the function; or SIZE_MAX. */
+/* The index of the first version of the instruction that holds byte `position`, or SIZE_MAX. */
 static size_t index_at(const struct annotation *annotation, uint64_t position)
 {
 	const struct annotated_instruction *items = annotation->instructions.items;
@@ -159,7 +164,7 @@ static struct error *list_unchanged(struct annotation *annotation,
 	struct annotated_instruction row;
 
 	TRY(vec_reserve(&annotation->instructions,
-			MIN(code->read.size / USUAL_INSTRUCTION_SIZE, LIMIT_INSTRUCTIONS)));
+			MIN(code->read.size / ANNOTATION_BYTES_PER_ROW, LIMIT_INSTRUCTIONS)));
 	for (size_t position = 0; position < code->read.size; position += instruction.size) {
 		function_code_decode(code, request->disassembler, position, &instruction);
 		TRY(annotation_make_row(annotation, request->finder, code, &instruction, &row));
@@ -239,9 +244,9 @@ static struct error *add_source(struct annotator *annotator, struct annotation *
 static const char *source_of_lines(struct object *object)
 {
 	LOCK(&object->verdicts.lock);
-	vec_for_each(judged, &object->verdicts.list)
-		if (judged->used_for & NEED_LINES)
-			return judged->path;
+	vec_for_each(source, &object->verdicts.list)
+		if (source->used_for & NEED_LINES)
+			return source->path;
 	return NULL;
 }
 
@@ -283,7 +288,7 @@ static struct error *add_lines(struct annotator *annotator, struct annotation *a
 	return NULL;
 }
 
-/* A function without samples is shown as it was in the end. */
+/* A function without samples is shown as it was at the end of the recording. */
 static struct time_span sampled_period(const struct sampled_function *sampled)
 {
 	const uint64_t latest = UINT64_MAX - 1;
@@ -315,8 +320,8 @@ static struct error *read_code(const struct function *function, uint64_t time,
 	return error_new(ERROR_NOT_FOUND, "no file has the code; `perfsym why` lists those tried");
 }
 
-struct error *annotate(struct annotator *annotator, const struct function *function,
-		       struct annotation **result)
+static struct error *make_annotation(struct annotator *annotator, const struct function *function,
+				     struct annotation **result)
 {
 	const struct annotation_options *options = &annotator->options;
 	AUTO(function_code_free) struct function_code code = { 0 };
@@ -346,6 +351,17 @@ struct error *annotate(struct annotator *annotator, const struct function *funct
 		TRY(mark_patches(annotation, request.disassembler, &annotator->finder));
 	*result = TAKE(annotation);
 	return NULL;
+}
+
+struct error *annotate(struct annotator *annotator, const struct function *function,
+		       struct annotation **annotation)
+{
+	owner_claim(&annotator->owner);
+
+	struct error *error = make_annotation(annotator, function, annotation);
+
+	owner_release(&annotator->owner);
+	return error;
 }
 
 void annotation_free(struct annotation *annotation)

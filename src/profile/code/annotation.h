@@ -15,10 +15,10 @@ struct annotation_options {
 	bool intel_syntax;
 };
 
-/* Strings are printable. */
+/* One row of a listing. Its strings are printable. */
 struct annotated_instruction {
 	struct instruction instruction; /* at its link address, or in live code its runtime one */
-	const char *text;		/* complete: with the name of its target */
+	const char *text;		/* with the name of its target */
 	const struct weight *weights;	/* by event index */
 
 	const char *target_name;		/* "func+0x1c", or NULL */
@@ -26,14 +26,14 @@ struct annotated_instruction {
 	size_t target_index;			/* of a jump within the function; else SIZE_MAX */
 	bool is_jump_target;
 
-	/* If the kernel changed these bytes between two samples: from 1, by age. Else 0. */
+	/* Numbered from 1 by age if the kernel patched these bytes between two samples; else 0. */
 	uint32_t version;
-	uint64_t since; /* when it first came, if after the function's first sample; else 0 */
+	uint64_t since; /* when it was patched in, if after the function's first sample; else 0 */
 
 	const char *file; /* NULL if unknown */
 	uint32_t line;
 	const char *source;   /* the text of that line; NULL if it was not found */
-	const char *withheld; /* in that case, why a file that was found is not shown; or NULL */
+	const char *withheld; /* why `source` is NULL though a file was found; else NULL */
 
 	const char *original; /* what the file has here, if the live code differs; else NULL */
 };
@@ -50,18 +50,21 @@ struct annotation {
 	VEC(struct annotated_instruction) instructions; /* by address, and then by version */
 	struct code_read code;
 	const char *lines_path;			  /* the source of the lines, or NULL */
-	VEC(struct withheld_file) withheld_files; /* each once */
+	VEC(struct withheld_file) withheld_files; /* without repeats */
 	const char *original_path; /* the file that live code was compared with, or NULL */
 	struct arena arena;
 };
 
-/* Keeps the disassemblers, the source files and a profile's samples by function. One thread. */
+/*
+ * An annotator makes annotations of one profile, which must outlive it. It keeps the disassemblers,
+ * the source files and the samples by function, and serves one thread at a time.
+ */
 struct annotator;
 
 MUST_CHECK struct error *annotator_create(const struct profile *profile,
 					  const struct annotation_options *options,
 					  struct annotator **annotator);
-/* It borrows the samples, so that annotators on several threads can share them. */
+/* Makes an annotator that borrows `samples`, so that those of several threads can share them. */
 MUST_CHECK struct error *annotator_create_with(const struct profile *profile,
 					       const struct function_samples *samples,
 					       const struct annotation_options *options,
@@ -72,15 +75,16 @@ DEFINE_AUTO(annotator_destroy, struct annotator)
 const struct function_samples *annotator_functions(const struct annotator *annotator);
 
 /*
- * `function` is not inlined, and need not have been sampled. ERROR_NOT_FOUND, ERROR_LIMIT and
- * ERROR_UNSUPPORTED say why its code cannot be shown.
+ * Makes the annotation of `function`, which the caller frees. The function must not be an inlined
+ * one, and need not have been sampled. ERROR_NOT_FOUND, ERROR_LIMIT and ERROR_UNSUPPORTED say why
+ * its code cannot be shown.
  */
 MUST_CHECK struct error *annotate(struct annotator *annotator, const struct function *function,
 				  struct annotation **annotation);
 void annotation_free(struct annotation *annotation);
 DEFINE_AUTO(annotation_free, struct annotation)
 
-/* For the files beside this one, which make the rows of an annotation. */
+/* The rest is private to src/profile/code, where several files make the rows of an annotation. */
 
 struct function_code;
 struct target_finder;

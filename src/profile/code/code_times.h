@@ -1,7 +1,7 @@
 /*
- * Which version of a kernel function a sample ran. It is told by a code time: a moment at which the
- * function had the same bytes. That is 0 until the first text poke near it, and then the time of
- * the latest, so samples share a code time and can be counted together.
+ * The kernel patches its own code, so a sample's code time says which version of a function it ran.
+ * The code time is that of the latest text poke near the function before the sample, or 0 if there
+ * was none. Samples of one version so share a code time, and can be counted together.
  */
 #pragma once
 
@@ -10,10 +10,10 @@
 
 struct known_span {
 	struct time_span span;
-	size_t poke_count; /* when it was found */
+	size_t poke_count; /* how many text pokes were known when the span was found */
 };
 
-/* The last answer for each function. A zeroed one is empty. One thread at a time. */
+/* Caches each function's latest span without pokes. It starts zeroed, and is not thread-safe. */
 struct code_times {
 	VEC(struct known_span) by_function;
 };

@@ -11,7 +11,10 @@ static struct error *find_address(struct function_code *code)
 	if (object_is_in_kernel(function->object) && code->read.source != CODE_FILE) {
 		code->address = function_runtime_address(function).value;
 	} else if (code->read.section && code->read.arch != ARCH_ARM64) {
-		/* As in objdump. Not on arm64, where adrp depends on the place within a page. */
+		/*
+		 * A module is listed by section offsets as in objdump, except on arm64, where adrp
+		 * depends on the place within a page.
+		 */
 		code->address = code->read.section_offset;
 	} else {
 		TRY(object_segment_at(function->object, offset, &segment));

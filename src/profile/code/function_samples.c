@@ -1,6 +1,9 @@
 #include "profile/code/function_samples.h"
 
-/* What the loads that share a function's samples have in common; NULL if it shares with none. */
+/*
+ * The function that stands for `function` in all loads of its build, or NULL if it shares no
+ * samples.
+ */
 static const struct function *stand_in_for(const struct profile *profile,
 					   const struct function *function)
 {
@@ -43,7 +46,7 @@ struct error *function_samples_want(struct function_samples *samples, const stru
 	return add_function(samples, profile, function, &sampled);
 }
 
-/* Makes the functions that are known also known by their other loads. */
+/* Lets each gathered function be found by its copies in the other loads of its build too. */
 static struct error *add_other_loads(struct function_samples *samples,
 				     const struct profile *profile)
 {

@@ -1,6 +1,6 @@
 /*
- * A profile's samples by the function and the place that they hit. Callers do not count. All loads
- * of one build share their samples, except where the kernel patched the function in one.
+ * Groups a profile's samples by the function and the place that they hit. Callers do not count. All
+ * loads of one build share their samples, except where the kernel patched the function in one.
  */
 #pragma once
 
@@ -16,24 +16,27 @@ struct sampled_place {
 struct sampled_function {
 	const struct function *function;  /* in the latest load that has samples */
 	struct weight *totals;		  /* by event index */
-	double percent;			  /* of the period of the event that it has most of */
+	double percent;			  /* its largest share of any event's period */
 	VEC(struct sampled_place) places; /* in no order, and with repeats */
 	size_t number;			  /* in the order of first samples */
 };
 
-/* A zeroed one is empty. */
+/* The sampled functions of a profile. It starts zeroed. */
 struct function_samples {
 	VEC(struct sampled_function *) functions; /* hottest first */
 	struct table by_function;
-	struct table by_stand_in; /* those that loads share */
+	struct table by_stand_in; /* the functions that several loads share */
 	struct arena arena;
 };
 
-/* Free the result even after a failure. */
+/* Gathers every sampled function from the profile's rows. Free `samples` even after a failure. */
 MUST_CHECK struct error *function_samples_collect(const struct profile *profile,
 						  struct function_samples *samples);
 
-/* Or for a few functions, from a profile that counted hits: want each, and then add the hits. */
+/*
+ * To gather only a few functions from a profile that counted hits, call function_samples_want() for
+ * each of them, and then function_samples_add_hits() once.
+ */
 MUST_CHECK struct error *function_samples_want(struct function_samples *samples,
 					       const struct profile *profile,
 					       const struct function *function);
@@ -42,6 +45,6 @@ MUST_CHECK struct error *function_samples_add_hits(struct function_samples *samp
 
 void function_samples_free(struct function_samples *samples);
 
-/* NULL if it has none in any load. */
+/* Returns NULL if the function has no samples in any load. */
 const struct sampled_function *function_samples_of(const struct function_samples *samples,
 						   const struct function *function);

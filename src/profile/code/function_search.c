@@ -3,7 +3,7 @@
 #include "format/demangle.h"
 #include "resolve/build.h"
 
-struct search {
+struct function_search {
 	struct session *session;
 	const char *name;
 	struct function_list *found;
@@ -12,7 +12,7 @@ struct search {
 	VEC(struct place) places; /* of the matching symbols in one object */
 };
 
-static void search_free(struct search *search)
+static void search_free(struct function_search *search)
 {
 	table_free(&search->seen);
 	text_free(&search->demangled);
@@ -21,7 +21,7 @@ static void search_free(struct search *search)
 
 static struct error *match_symbol(void *context, const struct symbol *symbol)
 {
-	struct search *search = context;
+	struct function_search *search = context;
 
 	if (symbol->is_plt)
 		return NULL;
@@ -33,7 +33,7 @@ static struct error *match_symbol(void *context, const struct symbol *symbol)
 	return text_error(&search->demangled);
 }
 
-static struct error *search_object(struct search *search, struct object *object)
+static struct error *search_object(struct function_search *search, struct object *object)
 {
 	const struct frame *frame;
 
@@ -65,7 +65,7 @@ static bool is_called(const struct function *function, const char *name)
 struct error *find_functions(struct session *session, const struct function_samples *samples,
 			     const char *name, struct function_list *found)
 {
-	AUTO(search_free) struct search search = { session, name, found };
+	AUTO(search_free) struct function_search search = { session, name, found };
 
 	vec_for_each(sampled, &samples->functions)
 		if (is_called((*sampled)->function, name))

@@ -1,4 +1,4 @@
-/* The functions that a user means by a name. */
+/* Finds the functions that a user means by a name. */
 #pragma once
 
 #include "profile/code/function_samples.h"
@@ -8,9 +8,9 @@ struct function_list {
 };
 
 /*
- * Adds each sampled function with this name, demangled or not, hottest first. NAME@BUILD
- * picks that of one build. If there is none it tries every symbol of the sampled objects, which
- * finds aliases and functions without samples.
+ * Adds each sampled function with this name, demangled or not, hottest first. NAME@BUILD picks the
+ * function of one build. If no sampled function has the name, every symbol of the sampled objects
+ * is tried, which finds aliases and functions without samples.
  */
 MUST_CHECK struct error *find_functions(struct session *session,
 					const struct function_samples *samples, const char *name,

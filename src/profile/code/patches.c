@@ -1,17 +1,17 @@
 #include "profile/code/patches.h"
 
-struct comparison {
+struct patch_comparison {
 	struct function_code file; /* at the addresses of the live code */
 	struct disassembler *disassembler;
 	struct target_finder *finder;
 	struct arena *arena;
 
-	struct instruction current; /* the file's, at or just before the live one */
+	struct instruction current; /* the file's instruction at or just before the live one */
 	size_t next_position;
 	struct text original;
 };
 
-static bool is_patched(const struct comparison *comparison, const struct instruction *live)
+static bool is_patched(const struct patch_comparison *comparison, const struct instruction *live)
 {
 	const struct function_code *file = &comparison->file;
 	size_t position = live->address - file->address;
@@ -24,15 +24,15 @@ static bool is_patched(const struct comparison *comparison, const struct instruc
 	return false;
 }
 
-static void advance(struct comparison *comparison)
+static void advance(struct patch_comparison *comparison)
 {
 	function_code_decode(&comparison->file, comparison->disassembler, comparison->next_position,
 			     &comparison->current);
 	comparison->next_position += comparison->current.size;
 }
 
-/* A patch need not keep the boundaries, so this gives every instruction that shares a byte. */
-static struct error *describe_original(struct comparison *comparison,
+/* A patch need not keep instruction boundaries, so this gives all that share a byte with `live`. */
+static struct error *describe_original(struct patch_comparison *comparison,
 				       struct annotated_instruction *live)
 {
 	size_t start = live->instruction.address - comparison->file.address;
@@ -62,7 +62,7 @@ static struct error *describe_original(struct comparison *comparison,
 	return NULL;
 }
 
-static void comparison_free(struct comparison *comparison)
+static void comparison_free(struct patch_comparison *comparison)
 {
 	function_code_free(&comparison->file);
 	text_free(&comparison->original);
@@ -74,7 +74,7 @@ struct error *mark_patches(struct annotation *annotation, struct disassembler *d
 	const struct function *function = annotation->function;
 	uint64_t live_address = annotation->instructions.items[0].instruction.address;
 	AUTO(comparison_free)
-	struct comparison comparison = {
+	struct patch_comparison comparison = {
 		.disassembler = disassembler,
 		.finder = finder,
 		.arena = &annotation->arena,

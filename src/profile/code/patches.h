@@ -1,4 +1,4 @@
-/* Where a running kernel's code is not what its file says, and what the file has there. */
+/* Finds where a running kernel's code differs from its file, and what the file has there. */
 #pragma once
 
 #include "profile/code/annotation.h"

@@ -29,7 +29,7 @@ struct source_search {
 	bool is_done;
 };
 
-/* What follows the first `count` directories; at least the file's name. */
+/* Returns what follows the first `count` directories, which is at least the file's name. */
 static const char *strip_directories(const char *path, unsigned count)
 {
 	const char *slash;
@@ -55,7 +55,7 @@ static bool has_md5(const struct contents *contents, const uint8_t *expected)
 	return is_reversed || !memcmp(sum, expected, sizeof(sum));
 }
 
-/* Without a checksum, only a file where the compiler read it is judged, by its age. */
+/* Without a checksum, a file is judged by its age, and only if it is where the compiler read it. */
 static struct error *offer(struct source_search *search, const struct file *file, bool is_in_place)
 {
 	struct source_text_file *source = search->source;
@@ -166,13 +166,13 @@ static struct error *index_lines(struct source_text_file *source)
 	return NULL;
 }
 
-/* A copy of the program may be younger than the program, but nothing ran after the recording. */
+/* A copied program's file is younger than its build, but the build preceded the recording. */
 static uint64_t latest_build_time(const struct source_files *files, const struct system *system,
 				  const struct source_line *line)
 {
 	uint64_t recorded = timespec_to_ns(system->recording_written);
 
-	/* A container has a name of its own, but leaves its recording here as it runs. */
+	/* A container has another host name, but its recording is written on this machine. */
 	if (!system->recording_is_original && !recording_is_of_this_host(files->recording))
 		return 0;
 	return recorded && (!line->built_by || recorded < line->built_by) ? recorded

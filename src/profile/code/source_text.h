@@ -1,7 +1,7 @@
 /*
- * The text of source lines. A file is looked for under --source-dir, then under --prefix, then in
- * its object's root, and last on the debuginfod servers. One that is not what was compiled is
- * passed over. One thread at a time.
+ * Finds the text of source lines. A file is looked for under --source-dir, then under --prefix,
+ * then in its object's root, and last on the debuginfod servers. A file that is not what was
+ * compiled is passed over.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 #include "object/interposer.h"
 #include "recording/info.h"
 
-/* The files read so far. Set `recording`, and zero the rest. */
+/* The files read so far, for one thread at a time. Set `recording`, and zero the rest. */
 struct source_files {
 	const struct recording_info *recording;
 	struct table by_path;

@@ -2,11 +2,11 @@
 
 #include "format/demangle.h"
 
-/* With no object, the target is nowhere that we know. */
+/* Where a target lies. `object` is NULL if it lies in no known object. */
 struct target_place {
 	struct object *object;
 	struct place place;
-	struct symbol symbol; /* without a name if none holds it */
+	struct symbol symbol; /* has no name if no symbol holds the target */
 	bool is_code;
 };
 
@@ -112,7 +112,7 @@ static struct runtime_addr runtime_target(const struct function_code *code,
 			    code->address);
 }
 
-/* KASLR moves the code and not the variable, so in vmlinux the target needs no slide. */
+/* KASLR moves code but no per-CPU variable, so a target in vmlinux needs no slide. */
 static struct error *look_up_per_cpu(const struct function_code *code,
 				     const struct instruction *instruction,
 				     struct target_place *found)
@@ -151,7 +151,9 @@ static void put_offset(struct text *text, uint64_t offset)
 	}
 }
 
-/* Where no symbol is, the object stands in: the symbol before it would be a wrong name. */
+/*
+ * A target in no symbol is named by its object, since the symbol before it would be a wrong name.
+ */
 static void put_name(struct target_finder *finder, const struct target_place *found,
 		     const struct instruction *instruction)
 {

@@ -1,11 +1,11 @@
-/* Names for what instructions jump to, call and refer to, in their own object or in another. */
+/* Names what instructions jump to, call and refer to, in their own object or in another. */
 #pragma once
 
 #include "base/text.h"
 #include "profile/code/function_code.h"
 #include "session/session.h"
 
-/* A zeroed one needs only its session. */
+/* Set `session`, and zero the rest. A finder serves one thread at a time. */
 struct target_finder {
 	struct session *session;
 	VEC(struct object *) loaded; /* the modules and BPF programs of every system */
@@ -15,10 +15,12 @@ struct target_finder {
 
 struct code_target {
 	const char *name;		 /* "func+0x1c"; NULL if nothing is known */
-	const struct function *function; /* NULL for data, and within the instruction's own */
+	const struct function *function; /* NULL for data, and for a jump within one function */
 };
 
-/* The strings are put in `arena`. `text` is the instruction's, followed by the name. */
+/*
+ * Yields the target, and as `text` the instruction with its target's name. Strings go in `arena`.
+ */
 MUST_CHECK struct error *find_code_target(struct target_finder *finder,
 					  const struct function_code *code,
 					  const struct instruction *instruction,

@@ -1,40 +1,40 @@
 /*
- * The pokes are replayed from before the first. After each, the instructions that it touched are
- * decoded anew, and the samples taken before the next go to what stands there then.
+ * Text pokes are replayed on the function's original bytes. After each poke, the instructions that
+ * it touched are decoded anew, and they get the samples that were taken before the next poke.
  */
 #include "profile/code/versions.h"
 
 #include "base/limits.h"
 #include "base/sort.h"
 
-/* One instruction at one position. It may come and go many times. */
-struct variant {
+/* One instruction at one position, which pokes may put in and take out many times. */
+struct instruction_variant {
 	struct annotated_instruction row;
 	size_t position;
-	uint64_t came;	 /* most recently */
-	bool is_listed;	 /* it stood there at some time in the period */
-	bool is_passing; /* but not throughout */
+	uint64_t came;	 /* when it was last put in */
+	bool is_listed;	 /* it was in place at some time in the period */
+	bool is_passing; /* it was in place for only a part of the period */
 };
 
-struct replay {
+struct version_replay {
 	const struct version_request *request;
 	struct annotation *annotation;
 	uint64_t time;
 	size_t decodes_left;
 
-	/* By position. */
-	struct variant **standing; /* that which starts there now, or NULL */
+	/* These arrays are indexed by position in the function. */
+	struct instruction_variant **standing; /* the instruction that starts there now, or NULL */
 	uint8_t *first_bytes;
-	bool *was_start; /* of an instruction in those bytes */
+	bool *was_start; /* whether an instruction started there in `first_bytes` */
 
 	struct table variants;
-	VEC(struct variant *) listed;
+	VEC(struct instruction_variant *) listed;
 	VEC(struct sampled_place) places; /* by code time */
 	size_t places_done;
 	struct arena arena;
 };
 
-static void replay_free(struct replay *replay)
+static void replay_free(struct version_replay *replay)
 {
 	table_free(&replay->variants);
 	vec_free(&replay->listed);
@@ -42,8 +42,9 @@ static void replay_free(struct replay *replay)
 	arena_free(&replay->arena);
 }
 
-static struct error *find_variant(struct replay *replay, size_t position,
-				  const struct instruction *instruction, struct variant **found)
+static struct error *find_variant(struct version_replay *replay, size_t position,
+				  const struct instruction *instruction,
+				  struct instruction_variant **found)
 {
 	uint64_t hash = hash_add(hash_bytes(instruction->bytes, instruction->size), position);
 	const struct version_request *request = replay->request;
@@ -55,18 +56,20 @@ static struct error *find_variant(struct replay *replay, size_t position,
 		    !memcmp(known->bytes, instruction->bytes, known->size))
 			return NULL;
 	}
-	*found = TRY_ALLOC(arena_new(&replay->arena, struct variant));
+	*found = TRY_ALLOC(arena_new(&replay->arena, struct instruction_variant));
 	(*found)->position = position;
 	TRY(annotation_make_row(replay->annotation, request->finder, request->code, instruction,
 				&(*found)->row));
 	return table_add(&replay->variants, hash, *found);
 }
 
-/* Ends the stay of whatever starts at the position, just before `end`. */
-static struct error *retire(struct replay *replay, size_t position, uint64_t end)
+/*
+ * Takes out the instruction that starts at `position`, which was in place until just before `end`.
+ */
+static struct error *retire(struct version_replay *replay, size_t position, uint64_t end)
 {
 	struct time_span period = replay->request->period;
-	struct variant *variant = TAKE(replay->standing[position]);
+	struct instruction_variant *variant = TAKE(replay->standing[position]);
 
 	if (!variant || end <= MAX(variant->came, period.start))
 		return NULL;
@@ -79,7 +82,7 @@ static struct error *retire(struct replay *replay, size_t position, uint64_t end
 }
 
 /* The instruction that starts at the position, or the nearest before it. */
-static struct variant *standing_at(const struct replay *replay, size_t position)
+static struct instruction_variant *standing_at(const struct version_replay *replay, size_t position)
 {
 	while (position && !replay->standing[position])
 		position--;
@@ -95,7 +98,8 @@ static bool is_breakpoint(const struct function_code *code, const struct instruc
 }
 
 /* A probe's int3 or jump leaves the rest of an instruction behind it, which is no code. */
-static size_t next_position(const struct replay *replay, const struct variant *variant)
+static size_t next_position(const struct version_replay *replay,
+			    const struct instruction_variant *variant)
 {
 	const struct function_code *code = replay->request->code;
 	const struct instruction *instruction = &variant->row.instruction;
@@ -110,13 +114,16 @@ static size_t next_position(const struct replay *replay, const struct variant *v
 	return next;
 }
 
-/* Goes on past `end` until it is in step with what stands there. */
-static struct error *decode_from(struct replay *replay, size_t start, size_t end)
+/*
+ * Decodes from `start` to `end`, and on until it meets the start of an instruction that is in
+ * place.
+ */
+static struct error *decode_from(struct version_replay *replay, size_t start, size_t end)
 {
 	const struct function_code *code = replay->request->code;
 	size_t size = code->read.size;
 	struct instruction instruction;
-	struct variant *variant;
+	struct instruction_variant *variant;
 
 	for (size_t at = start, next; at < size && (at < end || !replay->standing[at]); at = next) {
 		struct bytes rest = { code->bytes + at, code->readable - at };
@@ -140,7 +147,7 @@ static struct error *decode_from(struct replay *replay, size_t start, size_t end
 	return NULL;
 }
 
-static struct error *count_samples_before(struct replay *replay, uint64_t time)
+static struct error *count_samples_before(struct version_replay *replay, uint64_t time)
 {
 	for (; replay->places_done < replay->places.count; replay->places_done++) {
 		const struct sampled_place *place = &replay->places.items[replay->places_done];
@@ -155,7 +162,7 @@ static struct error *count_samples_before(struct replay *replay, uint64_t time)
 	return NULL;
 }
 
-static struct error *begin(struct replay *replay)
+static struct error *begin(struct version_replay *replay)
 {
 	struct function_code *code = replay->request->code;
 	const struct sampled_function *sampled = replay->request->sampled;
@@ -166,7 +173,8 @@ static struct error *begin(struct replay *replay)
 		TRY(vec_push(&replay->places, sampled->places.items[i]));
 	TRY(sort_by_key(replay->places.items, replay->places.count, sizeof(struct sampled_place)));
 	TRY(function_code_update(code, 0, size, replay->time));
-	replay->standing = TRY_ALLOC(arena_array(arena, size, sizeof(struct variant *)));
+	replay->standing =
+		TRY_ALLOC(arena_array(arena, size, sizeof(struct instruction_variant *)));
 	replay->first_bytes = TRY_ALLOC(arena_copy(arena, code->bytes, size));
 	replay->was_start = TRY_ALLOC(arena_array(arena, size, sizeof(bool)));
 	TRY(decode_from(replay, 0, size));
@@ -176,7 +184,7 @@ static struct error *begin(struct replay *replay)
 }
 
 /* The changes from `first` to `end` have one time. Together they may make one instruction. */
-static struct error *apply(struct replay *replay, const struct code_change *first,
+static struct error *apply(struct version_replay *replay, const struct code_change *first,
 			   const struct code_change *end)
 {
 	TRY(count_samples_before(replay, first->time));
@@ -192,14 +200,14 @@ static struct error *apply(struct replay *replay, const struct code_change *firs
 
 static int by_position_and_age(const void *left, const void *right)
 {
-	const struct variant *a = *(struct variant *const *)left;
-	const struct variant *b = *(struct variant *const *)right;
+	const struct instruction_variant *a = *(struct instruction_variant *const *)left;
+	const struct instruction_variant *b = *(struct instruction_variant *const *)right;
 
 	return COMPARE(a->position, b->position) ?: COMPARE(a->row.since, b->row.since);
 }
 
 /* Of instructions that share bytes, those that came together are one version. */
-static struct error *number_versions(struct variant **group, size_t count)
+static struct error *number_versions(struct instruction_variant **group, size_t count)
 {
 	AUTO(vec_free) VEC(uint64_t) times = { 0 };
 	size_t distinct = 0;
@@ -217,14 +225,14 @@ static struct error *number_versions(struct variant **group, size_t count)
 	return NULL;
 }
 
-static struct error *finish(struct replay *replay)
+static struct error *finish(struct version_replay *replay)
 {
 	TRY(count_samples_before(replay, UINT64_MAX));
 	for (size_t i = 0; i < replay->request->code->read.size; i++)
 		TRY(retire(replay, i, UINT64_MAX));
 	vec_sort(&replay->listed, by_position_and_age);
 
-	struct variant **listed = replay->listed.items;
+	struct instruction_variant **listed = replay->listed.items;
 
 	for (size_t first = 0, next = 0, count = replay->listed.count; first < count;
 	     first = next) {
@@ -245,7 +253,7 @@ struct error *list_versions(struct annotation *annotation, const struct version_
 	const struct code_change *change = request->changes->list.items;
 	const struct code_change *end = change + request->changes->list.count;
 	AUTO(replay_free)
-	struct replay replay = {
+	struct version_replay replay = {
 		.request = request,
 		.annotation = annotation,
 		.time = BEFORE_ALL_POKES,
