@@ -63,6 +63,15 @@ struct error *error_wrap(struct error *cause, const char *format, ...)
 	return error;
 }
 
+struct error *error_copy(const struct error *error)
+{
+	struct error *copy = error_new(error->code, "%s", error->message);
+
+	if (copy != &out_of_memory)
+		copy->errnum = error->errnum;
+	return copy;
+}
+
 void error_free(struct error *error)
 {
 	if (error != &out_of_memory)

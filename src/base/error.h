@@ -42,6 +42,7 @@ ERROR_CONSTRUCTOR struct error *error_system(int errnum, const char *format, ...
 /* Makes an error with the message "FORMAT: CAUSE" and the code of `cause`. Frees `cause`. */
 ERROR_CONSTRUCTOR struct error *error_wrap(struct error *cause, const char *format, ...)
 	PRINTF_LIKE(2, 3);
+ERROR_CONSTRUCTOR struct error *error_copy(const struct error *error);
 
 void error_free(struct error *error);
 DEFINE_AUTO(error_free, struct error)

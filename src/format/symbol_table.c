@@ -208,6 +208,12 @@ bool symbol_table_is_even(const struct symbol_table *table, struct link_addr fir
 	return end <= first.value || end > last.value;
 }
 
+size_t symbol_table_memory(const struct symbol_table *table)
+{
+	return vec_bytes(&table->symbols) + vec_bytes(&table->spans) +
+	       vec_bytes(&table->guide.keys);
+}
+
 void symbol_table_free(struct symbol_table *table)
 {
 	vec_free(&table->symbols);

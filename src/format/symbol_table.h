@@ -47,6 +47,7 @@ const struct table_symbol *symbol_table_find(const struct symbol_table *table,
 bool symbol_table_is_even(const struct symbol_table *table, struct link_addr first,
 			  struct link_addr last);
 
+size_t symbol_table_memory(const struct symbol_table *table);
 void symbol_table_free(struct symbol_table *table);
 
 /* Whether `symbol` is preferred to an alias that was added before it. */

@@ -94,7 +94,6 @@ void catalog_destroy(struct catalog *catalog)
 		vec_free(&system->modules);
 		text_pokes_free(&system->pokes);
 	}
-	holders_free(&catalog->holders);
 	store_lease_end(&catalog->lease);
 	vec_free(&catalog->objects);
 	vec_free(&catalog->systems);

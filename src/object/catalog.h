@@ -16,7 +16,6 @@
 #include "object/interposer.h"
 #include "object/store.h"
 #include "object/text_pokes.h"
-#include "object/user/holders.h"
 
 /* Files that the user named for one kernel. NULL: search. */
 struct kernel_files {
@@ -86,7 +85,6 @@ struct catalog {
 		pthread_mutex_t lock;
 		bool has_warned, is_given_up;
 	} debuginfod;
-	struct holders holders;
 
 	/* Only the sequential stage adds to these, under `lock`; it alone may read without. */
 	pthread_mutex_t lock;
@@ -114,6 +112,11 @@ static inline const struct interposer *catalog_substitute(const struct catalog *
 	const struct interposer *interposer = catalog->options.interposer;
 
 	return interposer && interposer->is_substitute ? interposer : NULL;
+}
+
+static inline struct store_lease *object_lease(const struct object *object)
+{
+	return &object->system->catalog->lease;
 }
 
 /* Whether --guestmount holds a root for this guest. */

@@ -199,6 +199,72 @@ static struct error *download_file(struct catalog *catalog, const struct debugin
 	return NULL;
 }
 
+/* What a run has learnt of the servers in one list of URLs. */
+struct debuginfod_servers {
+	/* One download at a time: there is one progress bar, and one time-out to wait for. */
+	pthread_mutex_t lock;
+	bool are_silent;
+};
+
+/* The outcome of one query: the file's path in the client's cache, or the failure. */
+struct debuginfod_answer {
+	char *path;
+	struct error *failure;
+};
+
+struct answer_request {
+	struct catalog *catalog;
+	const struct debuginfod_query *query;
+	struct debuginfod_servers *servers;
+};
+
+/* Silent servers fail for every later recording as they did for the first, but at once. */
+static struct error *load_answer(void *value, const void *context)
+{
+	const struct answer_request *request = context;
+	struct debuginfod_servers *servers = request->servers;
+	struct debuginfod_answer *answer = value;
+
+	LOCK(&servers->lock);
+	struct error *error =
+		servers->are_silent
+			? error_system(ETIME, "%s", request->catalog->options.debuginfod)
+			: download_file(request->catalog, request->query, &answer->path);
+
+	if (!error || error->code == ERROR_NO_MEMORY)
+		return error;
+	servers->are_silent = servers->are_silent || error->errnum == ETIME;
+	answer->failure = error;
+	return NULL;
+}
+
+static void free_answer(void *value)
+{
+	struct debuginfod_answer *answer = value;
+
+	free(answer->path);
+	error_free(answer->failure);
+}
+
+static struct error *get_answer(struct catalog *catalog, const struct debuginfod_query *query,
+				const struct debuginfod_answer **answer)
+{
+	static const struct store_kind servers_kind = { sizeof(struct debuginfod_servers),
+							.is_never_dropped = true };
+	static const struct store_kind answer_kind = { sizeof(**answer), load_answer, free_answer };
+	struct answer_request request = { catalog, query };
+	struct store_key key = { &servers_kind };
+
+	store_key_add_string(&key, catalog->options.debuginfod);
+	TRY(store_get(&catalog->lease, &key, NULL, &request.servers));
+
+	key = (struct store_key){ &answer_kind, { request.servers } };
+	store_key_add_number(&key, query->artifact);
+	store_key_add(&key, query->id->bytes, query->id->size);
+	store_key_add_string(&key, query->source_path);
+	return store_get(&catalog->lease, &key, &request, answer);
+}
+
 bool debuginfod_is_enabled(const struct catalog *catalog)
 {
 	return catalog->options.debuginfod && *catalog->options.debuginfod;
@@ -207,21 +273,21 @@ bool debuginfod_is_enabled(const struct catalog *catalog)
 struct error *debuginfod_fetch(struct catalog *catalog, const struct debuginfod_query *query,
 			       struct file *file)
 {
-	AUTO_FREE char *path = NULL;
+	const struct debuginfod_answer *answer;
 
 	*file = (struct file){ 0 };
 	if (!debuginfod_is_enabled(catalog) || !query->id->size)
 		return error_system(ENOENT, "debuginfod");
 
-	/* One at a time: there is one progress bar, and one time-out is enough to wait for. */
 	LOCK(&catalog->debuginfod.lock);
 	if (catalog->debuginfod.is_given_up)
 		return error_new(ERROR_UNSUPPORTED, "not asked again after its failure");
+	TRY(get_answer(catalog, query, &answer));
 
-	struct error *error = download_file(catalog, query, &path);
+	const struct error *error = answer->failure;
 
 	if (!error)
-		return file_open(NULL, path, file);
+		return file_open(NULL, answer->path, file);
 	catalog->debuginfod.is_given_up =
 		error->errnum == ETIME || error->code == ERROR_UNSUPPORTED;
 	if (!error_is_missing_file(error) &&
@@ -229,7 +295,7 @@ struct error *debuginfod_fetch(struct catalog *catalog, const struct debuginfod_
 		catalog->debuginfod.has_warned = true;
 		notify(catalog->notifier, NOTICE_WARNING, "debuginfod failed: %s", error->message);
 	}
-	return error;
+	return error_copy(error);
 }
 
 struct error *debuginfod_fetch_source(struct object *object, const char *path, struct file *file)

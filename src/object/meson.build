@@ -39,6 +39,8 @@ sources += files(
   'names.c',
   'object.c',
   'sample_test.c',
+  'shared_dwarf.c',
+  'shared_files.c',
   'store.c',
   'text_pokes.c',
   'user/file_object.c',

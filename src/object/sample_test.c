@@ -5,6 +5,7 @@
 #include "disasm/encoding.h"
 #include "format/dwarf/cfi/cfi.h"
 #include "object/catalog.h"
+#include "object/shared_files.h"
 
 /* Of code that is decoded for one file. Addresses in further functions go untested. */
 #define TRACE_BUDGET (2 * MIB)
@@ -50,6 +51,7 @@ struct tester {
 	struct sampled_addresses addresses; /* sorted */
 	VEC(struct extent) functions;	    /* by symbol, for each address */
 	VEC(uint8_t) fits;		    /* enum fit, for each address */
+	struct store_lease *lease;
 	struct cfi *cfi;
 	struct code_map map;
 	struct extent traced; /* the function in `map` */
@@ -61,7 +63,6 @@ static void tester_free(struct tester *tester)
 	vec_free(&tester->addresses.list);
 	vec_free(&tester->functions);
 	vec_free(&tester->fits);
-	cfi_close(tester->cfi);
 	code_map_free(&tester->map);
 }
 
@@ -132,7 +133,7 @@ static struct error *find_stripped_function(struct tester *tester, const struct 
 	uint64_t size = 0;
 
 	if (!tester->is_kernel && !tester->cfi)
-		TRY(cfi_open(tester->file, NULL, &tester->cfi));
+		TRY(shared_cfi(tester->lease, tester->file, NULL, &tester->cfi));
 	if (tester->cfi)
 		TRY(cfi_function_at(tester->cfi, offset_to_link(section, offset), &start, &size));
 	function->start = size ? link_to_offset(section, start).value : 0;
@@ -288,6 +289,7 @@ struct error *sample_test_run(const struct object *object, enum sample_scope sco
 	AUTO(tester_free)
 	struct tester tester = {
 		.placed = placed,
+		.lease = object_lease(object),
 		.file = placed->file,
 		.arch = placed->file ? placed->file->arch : placed->arch,
 		.is_kernel = object_is_in_kernel(object),

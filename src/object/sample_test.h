@@ -33,7 +33,7 @@ struct sample_supply {
 
 /* A source's code, where it would lie in the object if it were what ran. */
 struct placed_code {
-	const struct elf_file *file;
+	const struct elf_file *file;	  /* from the store */
 	VEC(struct file_offset) sections; /* by section number; UNPLACED for some */
 
 	/* Or, with no file, a copy of a kernel's memory from the object's start. */

@@ -1,8 +1,11 @@
 #include "object/store.h"
 
 #include <assert.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/confine.h"
 #include "base/limits.h"
 #include "base/lock.h"
 #include "base/table.h"
@@ -76,6 +79,20 @@ void store_key_add_file(struct store_key *key, const struct file *file)
 {
 	store_key_add_status(key, &file->status);
 	store_key_add_string(key, file->path);
+}
+
+void store_key_add_path(struct store_key *key, const char *root, const char *path)
+{
+	int fd = open_confined(root, path, O_PATH);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) != 0)
+		status = (struct stat){ 0 };
+	if (fd >= 0)
+		close(fd);
+	store_key_add_string(key, root);
+	store_key_add_string(key, path);
+	store_key_add_status(key, &status);
 }
 
 static uint64_t hash_key(const struct store_key *key)
@@ -309,7 +326,7 @@ static struct error *load_entry(void *context)
 {
 	const struct store_load *load = context;
 	const struct store_kind *kind = load->entry->key.kind;
-	struct error *error = kind->load(load->entry->value, load->context);
+	struct error *error = kind->load ? kind->load(load->entry->value, load->context) : NULL;
 
 	if (error && kind->free)
 		kind->free(load->entry->value);
@@ -355,4 +372,16 @@ void store_release(struct store_lease *lease, const void *value)
 {
 	if (value)
 		destroy_list(let_go_of_one(lease, entry_of(value)));
+}
+
+struct error *store_get_copy(struct store_lease *lease, struct store_key *key, const void *context,
+			     void *copy)
+{
+	const void *value;
+
+	assert(!key->kind->free);
+	TRY(store_get(lease, key, context, &value));
+	memcpy(copy, value, key->kind->size);
+	store_release(lease, value);
+	return NULL;
 }

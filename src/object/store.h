@@ -54,7 +54,7 @@ void store_lease_end(struct store_lease *lease);
 /* How to make one type of value. The store tells kinds apart by their address. */
 struct store_kind {
 	size_t size;
-	/* Fills `size` zeroed bytes, which never move. `context` lasts only for the call. */
+	/* Optional: fills `size` zeroed bytes, which never move. `context` lasts for the call. */
 	struct error *(*load)(void *value, const void *context);
 	/* Optional. Also called after a failed load. It must not read the value's inputs. */
 	void (*free)(void *value);
@@ -82,6 +82,8 @@ void store_key_add_string(struct store_key *key, const char *string);
 void store_key_add_status(struct store_key *key, const struct stat *status);
 /* Adds the status, and the path too, since values and their errors name their file. */
 void store_key_add_file(struct store_key *key, const struct file *file);
+/* Adds a root and a path, as for file_open(), and the status of whatever is there. */
+void store_key_add_path(struct store_key *key, const char *root, const char *path);
 
 /*
  * Sets the pointer at `value` to the key's value, or to NULL on failure. The first thread to ask
@@ -90,5 +92,8 @@ void store_key_add_file(struct store_key *key, const struct file *file);
  */
 MUST_CHECK struct error *store_get(struct store_lease *lease, struct store_key *key,
 				   const void *context, void *value);
+/* As store_get(), for a plain value that is copied to `copy` and not held. */
+MUST_CHECK struct error *store_get_copy(struct store_lease *lease, struct store_key *key,
+					const void *context, void *copy);
 /* Undoes one store_get() before the lease ends. NULL is ignored. */
 void store_release(struct store_lease *lease, const void *value);

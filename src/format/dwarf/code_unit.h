@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "format/dwarf/companion.h"
+#include "format/dwarf/debug_info.h"
 #include "format/dwarf/line_table.h"
 #include "format/dwarf/scopes.h"
 
@@ -13,7 +13,7 @@ struct code_unit {
 	struct once once;
 	struct line_table lines;
 	struct scopes scopes;
-	struct companion *split; /* if it is only a skeleton */
+	const struct code_unit *flattened_before;
 };
 
 /* The DWARF of one function at one place. Any part but the unit may be NULL. */
@@ -41,17 +41,12 @@ struct folding {
 };
 
 struct debug_info {
-	struct debug_info_options options;
-	struct companion_search search;
+	struct dwarf_file *dwarf;
+	struct split_unit_finder *finder;
 	uint64_t lowest_code;
-	uint64_t built_by;
-
-	struct dwarf_file dwarf;
-	struct companion supplement;
-	struct once package_once;
-	struct companion package;
 
 	VEC(struct code_unit) units;
+	_Atomic(struct code_unit *) last_flattened;
 	struct range_map unit_at;
 	struct folding folding;
 };
@@ -72,3 +67,4 @@ MUST_CHECK struct error *folding_find_shared(struct folding *folding, struct ran
 MUST_CHECK struct error *folding_choose(struct link_addr address, const char *symbol,
 					struct scope *innermost, struct description *description);
 void folding_free(struct folding *folding);
+size_t folding_memory(const struct folding *folding);

@@ -1,6 +1,5 @@
 #include "format/dwarf/debug_info.h"
 
-#include "base/clock.h"
 #include "base/limits.h"
 #include "format/dwarf/code_unit.h"
 #include "format/dwarf/die_ranges.h"
@@ -33,8 +32,8 @@ static struct error *index_units(struct debug_info *info)
 {
 	AUTO(range_list_free) struct range_list list = { .lowest_code = info->lowest_code };
 
-	for (size_t i = info->dwarf.units.count; i--;) {
-		const struct unit *unit = &info->dwarf.units.items[i];
+	for (size_t i = info->dwarf->units.count; i--;) {
+		const struct unit *unit = &info->dwarf->units.items[i];
 		size_t ranges_before = list.ranges.count;
 		struct die root;
 
@@ -53,92 +52,95 @@ static struct error *index_units(struct debug_info *info)
 	return range_map_build(&list, &info->unit_at);
 }
 
-struct error *debug_info_open(const struct elf_file *file, const struct debug_info_options *options,
-			      struct debug_info **result)
+struct error *debug_info_open(const struct elf_file *elf, struct dwarf_file *dwarf,
+			      struct split_unit_finder *finder, struct debug_info **result)
 {
 	AUTO(debug_info_closep) struct debug_info *info = TRY_ALLOC(calloc(1, sizeof(*info)));
 
-	info->options = *options;
-	info->search = (struct companion_search){ file, &info->options };
-	info->lowest_code = lowest_code_address(file);
-	info->built_by = timespec_to_ns(file->status.st_mtim);
-	if (options->built_by && (!info->built_by || options->built_by < info->built_by))
-		info->built_by = options->built_by;
-	TRY(companion_open_supplement(&info->search, &info->supplement));
-	info->dwarf.supplement = &info->supplement.dwarf;
-	TRY(dwarf_file_load_sections(&info->dwarf, file, options->section_addresses,
-				     options->pool));
-	TRY(dwarf_file_find_units(&info->dwarf, options->pool));
+	info->dwarf = dwarf;
+	info->finder = finder;
+	info->lowest_code = lowest_code_address(elf);
+	dwarf_file_allow_work(dwarf);
 	TRY(index_units(info));
 	*result = TAKE(info);
 	return NULL;
+}
+
+static void empty_unit(struct code_unit *code)
+{
+	line_table_free(&code->lines);
+	scopes_free(&code->scopes);
 }
 
 void debug_info_close(struct debug_info *info)
 {
 	if (!info)
 		return;
-	vec_for_each(unit, &info->units) {
-		line_table_free(&unit->lines);
-		scopes_free(&unit->scopes);
-		if (unit->split)
-			companion_close(unit->split);
-		free(unit->split);
-	}
+	vec_for_each(unit, &info->units)
+		empty_unit(unit);
 	vec_free(&info->units);
 	folding_free(&info->folding);
 	range_map_free(&info->unit_at);
-	companion_close(&info->package);
-	companion_close(&info->supplement);
-	dwarf_file_free(&info->dwarf);
 	free(info);
 }
 
-static struct error *open_package(void *context)
+size_t debug_info_memory(const struct debug_info *info)
 {
-	struct debug_info *info = context;
+	size_t bytes = sizeof(*info) + vec_bytes(&info->units) +
+		       vec_bytes(&info->unit_at.boundaries) + folding_memory(&info->folding);
 
-	return companion_open_package(&info->search, &info->package);
+	for (const struct code_unit *unit = info->last_flattened; unit;
+	     unit = unit->flattened_before)
+		bytes += line_table_memory(&unit->lines) + scopes_memory(&unit->scopes);
+	return bytes;
+}
+
+static struct error *read_unit(struct code_unit *code)
+{
+	struct debug_info *info = code->info;
+	const struct unit *full = NULL;
+
+	if (code->unit->split_id)
+		TRY(info->finder->find(info->finder, code->unit, &full));
+	TRY(line_table_read(code->unit, info->lowest_code, &code->lines));
+	return scopes_read(full ?: code->unit, info->lowest_code, &code->scopes);
 }
 
 static struct error *flatten_unit(void *context)
 {
 	struct code_unit *code = context;
-	struct debug_info *info = code->info;
-	const struct unit *full = NULL;
+	struct error *error = read_unit(code);
 
-	if (code->unit->split_id) {
-		code->split = TRY_ALLOC(calloc(1, sizeof(*code->split)));
-		TRY(once_run(&info->package_once, open_package, info));
-		TRY(companion_open_split_unit(&info->search, &info->package, code->unit,
-					      code->split, &full));
-	}
-	TRY(line_table_read(code->unit, info->lowest_code, &code->lines));
-	return scopes_read(full ?: code->unit, info->lowest_code, &code->scopes);
+	if (error)
+		empty_unit(code);
+	else
+		code->flattened_before = atomic_exchange(&code->info->last_flattened, code);
+	return error;
 }
 
 struct error *code_unit_get(struct debug_info *info, uint64_t number, struct code_unit **unit)
 {
 	*unit = number == NO_OWNER ? NULL : &info->units.items[number];
-	return *unit ? once_run(&(*unit)->once, flatten_unit, *unit) : NULL;
+	return *unit ? once_retry(&(*unit)->once, flatten_unit, *unit) : NULL;
 }
 
 static struct error *set_innermost_file(struct code_unit *unit, uint64_t file,
 					struct source_line *level)
 {
 	level->md5 = line_table_md5(&unit->lines, file);
-	level->built_by = unit->info->built_by;
 	return line_table_path(&unit->lines, file, &level->file);
 }
 
 /* The innermost level's place is in the line table. Each other's is that of the call it made. */
 static struct error *add_levels(const struct description *found, const struct line_row *row,
-				struct scope *scope, struct source_lines *lines)
+				struct scope *scope, uint64_t built_by, struct source_lines *lines)
 {
 	struct source_line level = { 0 };
 
 	if (row) {
-		level = (struct source_line){ .line = row->line, .column = row->column };
+		level = (struct source_line){ .line = row->line,
+					      .column = row->column,
+					      .built_by = built_by };
 		TRY(set_innermost_file(found->unit, row->file, &level));
 	}
 	for (;;) {
@@ -159,10 +161,12 @@ static struct error *add_levels(const struct description *found, const struct li
 
 /* The lines here are another function's. Only where this one begins is known. */
 static struct error *add_declaration(const struct description *found, struct link_addr address,
-				     struct source_lines *lines)
+				     uint64_t built_by, struct source_lines *lines)
 {
 	const struct declaration *folded = found->folded;
-	struct source_line level = { .function = folded->name, .line = folded->line };
+	struct source_line level = { .function = folded->name,
+				     .line = folded->line,
+				     .built_by = built_by };
 
 	if (!folded->has_file || !scopes_function_starts_at(&found->unit->scopes, address))
 		return NULL;
@@ -171,7 +175,7 @@ static struct error *add_declaration(const struct description *found, struct lin
 }
 
 struct error *debug_info_lines_at(struct debug_info *info, struct link_addr address,
-				  struct source_lines *lines)
+				  uint64_t built_by, struct source_lines *lines)
 {
 	struct code_unit *unit;
 
@@ -186,12 +190,12 @@ struct error *debug_info_lines_at(struct debug_info *info, struct link_addr addr
 
 	TRY(folding_choose(address, lines->symbol, scope, &found));
 	if (unlikely(found.folded))
-		return add_declaration(&found, address, lines);
+		return add_declaration(&found, address, built_by, lines);
 	if (unlikely(found.scopes != &unit->scopes))
 		scope = scope_at(found.scopes, address);
 
 	const struct line_row *row =
 		line_sequence_row_at(&found.unit->lines, found.sequence, address);
 
-	return row || scope ? add_levels(&found, row, scope, lines) : NULL;
+	return row || scope ? add_levels(&found, row, scope, built_by, lines) : NULL;
 }

@@ -1,37 +1,39 @@
-/* Source lines and inlined calls from one file's DWARF. Queries are safe from any thread. */
+/*
+ * Source lines and inlined calls from one file's DWARF. Queries are safe from any thread, and keep
+ * no pointer to their arguments. A query that ran out of memory leaves no trace.
+ */
 #pragma once
 
-#include "base/pool.h"
 #include "format/elf/elf_file.h"
 #include "format/source_line.h"
 
-struct catalog;
 struct debug_info;
+struct dwarf_file;
+struct unit;
 
-struct debug_info_options {
-	const char *root;	 /* for dwz and split DWARF files, as for file_open() */
-	const char *cache_entry; /* optional: where `record` kept those files; outside the root */
-	/* Optional, if the DWARF is in a separate file: split DWARF may lie beside the program. */
-	const char *program_root, *program_path;
-	uint64_t built_by; /* optional: an earlier time than the file's own, as in source_line */
-	bool may_map;
-	struct pool *pool;
-	struct catalog *servers; /* optional: asks its debuginfod servers for a dwz file */
-	/* For a relocatable file (a module): where each section lies, by section number. */
-	const struct link_addr *section_addresses;
+/* Embed one, to give the reader the split DWARF that lies in other files. */
+struct split_unit_finder {
+	/* Called from any thread. `full` is NULL if not found, and else outlives the reader. */
+	struct error *(*find)(struct split_unit_finder *finder, const struct unit *skeleton,
+			      const struct unit **full);
 };
 
 bool elf_file_has_dwarf(const struct elf_file *file);
 
-/* `file` and what `options` points at must outlive it. */
-MUST_CHECK struct error *debug_info_open(const struct elf_file *file,
-					 const struct debug_info_options *options,
+/* `dwarf` was loaded from `elf`, and has its units. All three must outlive the result. */
+MUST_CHECK struct error *debug_info_open(const struct elf_file *elf, struct dwarf_file *dwarf,
+					 struct split_unit_finder *finder,
 					 struct debug_info **info);
 void debug_info_close(struct debug_info *info);
+/* The bytes taken so far, without those of the files. No query may be running. */
+size_t debug_info_memory(const struct debug_info *info);
 
-/* As the operation lines_at. Damaged DWARF gives no lines, not an error. */
+/*
+ * Replaces the levels of `lines`, as object_lines_at() does. `built_by` is copied to the innermost
+ * level. Damaged DWARF gives no lines, not an error.
+ */
 MUST_CHECK struct error *debug_info_lines_at(struct debug_info *info, struct link_addr address,
-					     struct source_lines *lines);
+					     uint64_t built_by, struct source_lines *lines);
 
 struct function_names {
 	VEC(const char *) list;

@@ -154,8 +154,6 @@ struct error *dwarf_file_find_units(struct dwarf_file *file, struct pool *pool)
 {
 	struct cursor cursor = dwarf_cursor(file, DEBUG_INFO, 0);
 
-	for (size_t i = 0; i < DWARF_SECTION_COUNT; i++)
-		file->work_left += WORK_PER_BYTE * file->sections[i].bytes.size;
 	while (cursor.left) {
 		struct unit unit = { .offset = file->sections[DEBUG_INFO].bytes.size - cursor.left,
 				     .file = file };
@@ -164,8 +162,10 @@ struct error *dwarf_file_find_units(struct dwarf_file *file, struct pool *pool)
 			TRY(vec_push(&file->units, unit));
 	}
 	TRY(read_abbreviation_tables(file, pool));
-	vec_for_each(unit, &file->units)
+	vec_for_each(unit, &file->units) {
 		read_bases(unit);
+		file->has_skeletons |= unit->split_id && !file->is_split;
+	}
 	return NULL;
 }
 
@@ -179,12 +179,34 @@ void dwarf_file_free(struct dwarf_file *file)
 	vec_free(&file->units);
 }
 
+size_t dwarf_file_memory(const struct dwarf_file *file)
+{
+	size_t bytes = vec_bytes(&file->units) + vec_bytes(&file->abbreviations);
+
+	for (size_t i = 0; i < DWARF_SECTION_COUNT; i++)
+		bytes += debug_section_memory(&file->sections[i]);
+	vec_for_each(table, &file->abbreviations)
+		bytes += vec_bytes(&table->list);
+	return bytes;
+}
+
 const struct unit *dwarf_file_unit_at(const struct dwarf_file *file, uint64_t offset)
 {
 	size_t count =
 		count_keys_up_to(file->units.items, file->units.count, sizeof(struct unit), offset);
 
 	return count ? &file->units.items[count - 1] : NULL;
+}
+
+void dwarf_file_allow_work(struct dwarf_file *file)
+{
+	size_t allowance = 0, left = file->work_left;
+
+	for (size_t i = 0; i < DWARF_SECTION_COUNT; i++)
+		allowance += WORK_PER_BYTE * file->sections[i].bytes.size;
+	while (!atomic_compare_exchange_weak(&file->work_left, &left,
+					     left + MIN(allowance, SIZE_MAX - left)))
+		continue;
 }
 
 bool dwarf_file_spend(struct dwarf_file *file, size_t bytes)

@@ -48,6 +48,7 @@ struct dwarf_file {
 	const struct dwarf_file *supplement; /* what dwz moved out of it, or NULL */
 
 	VEC(struct unit) units; /* by offset */
+	bool has_skeletons;	/* units whose entries are in a .dwo or a .dwp file */
 	VEC(struct abbreviation_table) abbreviations;
 	atomic_size_t work_left;
 };
@@ -59,6 +60,7 @@ MUST_CHECK struct error *dwarf_file_load_sections(struct dwarf_file *file,
 						  struct pool *pool);
 MUST_CHECK struct error *dwarf_file_find_units(struct dwarf_file *file, struct pool *pool);
 void dwarf_file_free(struct dwarf_file *file);
+size_t dwarf_file_memory(const struct dwarf_file *file);
 
 /* The unit that an offset in .debug_info falls in or follows, or NULL. */
 const struct unit *dwarf_file_unit_at(const struct dwarf_file *file, uint64_t offset);
@@ -68,6 +70,8 @@ const struct unit *dwarf_file_unit_at(const struct dwarf_file *file, uint64_t of
  * the file's size, which no compiler's output comes near. Returns false once it is used up.
  */
 bool dwarf_file_spend(struct dwarf_file *file, size_t bytes);
+/* Adds the allowance for one reader of the file's units. */
+void dwarf_file_allow_work(struct dwarf_file *file);
 
 /* From `offset` to the end of the section. */
 static inline struct cursor dwarf_cursor(const struct dwarf_file *file, enum dwarf_section section,

@@ -35,6 +35,7 @@ struct choice {
 	struct description description;
 	struct scopes scopes;
 	struct declaration declaration;
+	char symbol_copy[]; /* the caller's string may not live as long as the DWARF */
 };
 
 static void choice_destroy(struct choice *choice)
@@ -56,6 +57,18 @@ void folding_free(struct folding *folding)
 	vec_free(&folding->shared);
 	vec_free(&folding->discarding);
 	vec_free(&folding->starts);
+}
+
+size_t folding_memory(const struct folding *folding)
+{
+	size_t bytes = vec_bytes(&folding->shared) + vec_bytes(&folding->discarding) +
+		       vec_bytes(&folding->starts) + table_bytes(&folding->choices);
+	const struct choice *choice;
+
+	table_for_each(choice, &folding->choices)
+		bytes += sizeof(*choice) + strlen(choice->symbol_copy) +
+			 scopes_memory(&choice->scopes);
+	return bytes;
 }
 
 struct error *folding_find_shared(struct folding *folding, struct range_list *list)
@@ -294,7 +307,7 @@ static struct error *describe(struct choice *choice, struct code_unit *usual,
 
 static uint64_t hash_choice(const struct choice *choice)
 {
-	return hash_pointer(hash_pointer((uintptr_t)choice->symbol, choice->usual_function),
+	return hash_pointer(hash_pointer(hash_string(choice->symbol ?: ""), choice->usual_function),
 			    choice->usual_sequence);
 }
 
@@ -304,7 +317,8 @@ static bool recall(struct folding *folding, const struct choice *wanted,
 	const struct choice *known;
 
 	table_for_each_match(known, &folding->choices, hash_choice(wanted))
-		if (known->symbol == wanted->symbol &&
+		if (!known->symbol == !wanted->symbol &&
+		    streq(known->symbol_copy, wanted->symbol ?: "") &&
 		    known->usual_function == wanted->usual_function &&
 		    known->usual_sequence == wanted->usual_sequence)
 			break;
@@ -339,9 +353,13 @@ struct error *folding_choose(struct link_addr address, const char *symbol, struc
 	if (recall_locked(folding, &wanted, description))
 		return NULL;
 
-	AUTO(choice_destroyp) struct choice *choice = TRY_ALLOC(malloc(sizeof(*choice)));
+	size_t symbol_size = strlen(symbol ?: "") + 1;
+	AUTO(choice_destroyp)
+	struct choice *choice = TRY_ALLOC(malloc(sizeof(*choice) + symbol_size));
 
 	*choice = wanted;
+	memcpy(choice->symbol_copy, symbol ?: "", symbol_size);
+	choice->symbol = symbol ? choice->symbol_copy : NULL;
 	TRY(describe(choice, unit, address));
 
 	/* Another thread may have been making the same. */
@@ -360,6 +378,7 @@ static struct error *list_starts(void *context)
 	struct debug_info *info = context;
 	struct folding *folding = &info->folding;
 
+	folding->starts.count = 0;
 	vec_for_each(unit, &folding->discarding) {
 		AUTO(line_table_free) struct line_table lines = { 0 };
 
@@ -378,7 +397,7 @@ static struct error *has_lines_in_other_unit(const struct code_unit *unit, struc
 {
 	struct folding *folding = &unit->info->folding;
 
-	TRY(once_run(&folding->starts_once, list_starts, unit->info));
+	TRY(once_retry(&folding->starts_once, list_starts, unit->info));
 
 	const struct sequence_start *starts = folding->starts.items;
 

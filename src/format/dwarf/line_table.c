@@ -147,6 +147,12 @@ void line_table_free(struct line_table *table)
 	arena_free(&table->paths);
 }
 
+size_t line_table_memory(const struct line_table *table)
+{
+	return vec_bytes(&table->directories) + vec_bytes(&table->files) + vec_bytes(&table->rows) +
+	       vec_bytes(&table->sequences) + arena_bytes(&table->paths);
+}
+
 const struct line_sequence *line_table_sequence_at(const struct line_table *table,
 						   struct link_addr address)
 {

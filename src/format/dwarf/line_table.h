@@ -41,6 +41,7 @@ struct line_table {
 MUST_CHECK struct error *line_table_read(const struct unit *unit, uint64_t lowest_code,
 					 struct line_table *table);
 void line_table_free(struct line_table *table);
+size_t line_table_memory(const struct line_table *table);
 
 /* These yield NULL if there is none, and are safe from any thread. */
 

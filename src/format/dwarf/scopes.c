@@ -176,6 +176,12 @@ void scopes_free(struct scopes *scopes)
 	range_map_free(&scopes->innermost);
 }
 
+size_t scopes_memory(const struct scopes *scopes)
+{
+	return vec_bytes(&scopes->list) + vec_bytes(&scopes->functions) +
+	       vec_bytes(&scopes->codeless) + vec_bytes(&scopes->innermost.boundaries);
+}
+
 static struct scope *scope_numbered(const struct scopes *scopes, uint64_t number)
 {
 	return number == NO_OWNER ? NULL : &scopes->list.items[number];

@@ -26,6 +26,7 @@ MUST_CHECK struct error *scopes_read(const struct unit *unit, uint64_t lowest_co
 MUST_CHECK struct error *scopes_read_function(const struct unit *unit, uint64_t die,
 					      uint64_t lowest_code, struct scopes *scopes);
 void scopes_free(struct scopes *scopes);
+size_t scopes_memory(const struct scopes *scopes);
 
 /* These three yield NULL if there is none, and are safe from any thread. */
 struct scope *scope_at(const struct scopes *scopes, struct link_addr address);

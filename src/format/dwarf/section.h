@@ -26,5 +26,10 @@ MUST_CHECK struct error *debug_section_read(const struct elf_file *file,
 					    struct debug_section *section);
 void debug_section_free(struct debug_section *section);
 
+static inline size_t debug_section_memory(const struct debug_section *section)
+{
+	return section->copy ? section->bytes.size : 0;
+}
+
 /* Linkers leave the DWARF of code that they discard, with addresses below this. */
 uint64_t lowest_code_address(const struct elf_file *file);

@@ -130,32 +130,23 @@ static struct error *read_headers(struct elf_file *file)
 	return NULL;
 }
 
-struct error *elf_file_from_memory(const char *name, struct contents *image,
-				   struct elf_file **result)
+struct error *elf_file_init_from_memory(struct elf_file *file, const char *name,
+					struct contents *image)
 {
-	AUTO(elf_file_closep) struct elf_file *file = calloc(1, sizeof(*file));
-
-	*result = NULL;
-	if (!file) {
-		contents_free(image);
-		return error_no_memory();
-	}
-	file->image = *image;
+	*file = (struct elf_file){ .image = *image };
 	*image = (struct contents){ 0 };
 	file->path = TRY_ALLOC(strdup(name));
 	TRY(expand_image(file));
-	TRY(read_headers(file));
-	*result = TAKE(file);
-	return NULL;
+	return read_headers(file);
 }
 
-struct error *elf_file_load(const struct file *source, bool may_map, struct elf_file **file)
+struct error *elf_file_init(struct elf_file *file, const struct file *source, bool may_map)
 {
 	uint8_t magic[EI_NIDENT];
 	struct contents image;
 
 	/* A recording may name any file, so look before copying all of it. */
-	*file = NULL;
+	*file = (struct elf_file){ 0 };
 	if (source->status.st_size < (off_t)sizeof(magic))
 		return not_elf(source->path);
 	TRY(file_read_at(source, 0, magic, sizeof(magic)));
@@ -163,14 +154,49 @@ struct error *elf_file_load(const struct file *source, bool may_map, struct elf_
 	    !is_compressed((struct bytes){ magic, sizeof(magic) }))
 		return not_elf(source->path);
 	TRY(file_load(source, may_map, &image));
+	TRY(elf_file_init_from_memory(file, source->path, &image));
+	file->status = source->status;
+	file->created = file_birth_time(source);
+	return NULL;
+}
 
-	struct error *error = elf_file_from_memory(source->path, &image, file);
+void elf_file_free(struct elf_file *file)
+{
+	vec_free(&file->sections);
+	vec_free(&file->segments);
+	contents_free(&file->image);
+	free(file->path);
+}
 
-	if (*file) {
-		(*file)->status = source->status;
-		(*file)->created = file_birth_time(source);
+size_t elf_file_memory(const struct elf_file *file)
+{
+	return file->image.size + vec_bytes(&file->sections) + vec_bytes(&file->segments);
+}
+
+struct error *elf_file_from_memory(const char *name, struct contents *image,
+				   struct elf_file **result)
+{
+	AUTO(elf_file_closep) struct elf_file *file = malloc(sizeof(*file));
+
+	*result = NULL;
+	if (!file) {
+		contents_free(image);
+		return error_no_memory();
 	}
-	return error;
+	TRY(elf_file_init_from_memory(file, name, image));
+	*result = TAKE(file);
+	return NULL;
+}
+
+struct error *elf_file_load(const struct file *source, bool may_map, struct elf_file **result)
+{
+	*result = NULL;
+
+	AUTO(elf_file_closep) struct elf_file *file = TRY_ALLOC(malloc(sizeof(*file)));
+
+	TRY(elf_file_init(file, source, may_map));
+	*result = TAKE(file);
+	return NULL;
 }
 
 struct error *elf_file_open(const char *root, const char *path, bool may_map,
@@ -185,12 +211,8 @@ struct error *elf_file_open(const char *root, const char *path, bool may_map,
 
 void elf_file_close(struct elf_file *file)
 {
-	if (!file)
-		return;
-	vec_free(&file->sections);
-	vec_free(&file->segments);
-	contents_free(&file->image);
-	free(file->path);
+	if (file)
+		elf_file_free(file);
 	free(file);
 }
 

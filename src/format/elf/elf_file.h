@@ -44,6 +44,15 @@ MUST_CHECK struct error *elf_file_from_memory(const char *name, struct contents 
 void elf_file_close(struct elf_file *file);
 DEFINE_AUTO(elf_file_close, struct elf_file)
 
+/* As elf_file_load() and elf_file_from_memory(), in the caller's struct. Free it either way. */
+MUST_CHECK struct error *elf_file_init(struct elf_file *file, const struct file *source,
+				       bool may_map);
+MUST_CHECK struct error *elf_file_init_from_memory(struct elf_file *file, const char *name,
+						   struct contents *image);
+void elf_file_free(struct elf_file *file);
+/* The bytes that the file takes up, with all of its image. */
+size_t elf_file_memory(const struct elf_file *file);
+
 /* The build-id alone, by a few small reads. Its size is 0 if the ELF file has none. */
 MUST_CHECK struct error *elf_read_build_id(const struct file *file, struct build_id *id);
 

@@ -188,17 +188,37 @@ static struct error *parse_file(struct parser *parser, const struct file *file)
 			 LIMIT_TEXT_FILE);
 }
 
+struct error *kallsyms_load(const struct file *file, struct kallsyms *kallsyms)
+{
+	struct parser parser = { kallsyms, file->path };
+
+	*kallsyms = (struct kallsyms){ 0 };
+	TRY(parse_file(&parser, file));
+	return finish(&parser);
+}
+
 struct error *kallsyms_read(const char *root, const char *path, struct kallsyms *kallsyms)
 {
 	AUTO(file_close) struct file file = { 0 };
 
 	*kallsyms = (struct kallsyms){ 0 };
 	TRY(file_open(root, path, &file));
+	return kallsyms_load(&file, kallsyms);
+}
 
-	struct parser parser = { kallsyms, file.path };
+static size_t group_memory(const struct kallsyms_group *group)
+{
+	return vec_bytes(&group->entries) + vec_bytes(&group->guide.keys);
+}
 
-	TRY(parse_file(&parser, &file));
-	return finish(&parser);
+size_t kallsyms_memory(const struct kallsyms *kallsyms)
+{
+	size_t bytes = group_memory(&kallsyms->core) + table_bytes(&kallsyms->modules_by_name) +
+		       arena_bytes(&kallsyms->arena);
+
+	vec_for_each(group, &kallsyms->modules)
+		bytes += group_memory(*group);
+	return bytes;
 }
 
 static void group_free(struct kallsyms_group *group)

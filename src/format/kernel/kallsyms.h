@@ -38,10 +38,12 @@ struct kallsyms {
 /* `root` and `path` are as for file_open(). Free the result either way. */
 MUST_CHECK struct error *kallsyms_read(const char *root, const char *path,
 				       struct kallsyms *kallsyms);
-/* The same for a text in memory. `name` is for errors. */
+MUST_CHECK struct error *kallsyms_load(const struct file *file, struct kallsyms *kallsyms);
+/* Parses a text that is in memory. `name` is for errors. Free the result either way. */
 MUST_CHECK struct error *kallsyms_parse(struct bytes text, const char *name,
 					struct kallsyms *kallsyms);
 void kallsyms_free(struct kallsyms *kallsyms);
+size_t kallsyms_memory(const struct kallsyms *kallsyms);
 
 const struct kallsyms_group *kallsyms_module(const struct kallsyms *kallsyms, const char *name);
 

@@ -4,6 +4,7 @@
 #include "object/build_id_cache.h"
 #include "object/debuginfod.h"
 #include "object/kernel/symbols.h"
+#include "object/shared_files.h"
 
 struct error *file_search_add(struct file_search *search, struct candidate candidate,
 			      const char *format, ...)
@@ -91,7 +92,7 @@ static struct error *open_candidate(const struct file_search *search, struct can
 		TRY(debuginfod_fetch(catalog, &query, &file));
 	else
 		TRY(file_open(candidate->root, path, &file));
-	return elf_file_load(&file, catalog->options.may_map, &candidate->file);
+	return shared_elf(&catalog->lease, &file, catalog->options.may_map, &candidate->file);
 }
 
 static struct error *note_failure(const struct file_search *search,
@@ -193,9 +194,9 @@ static struct error *try_candidate(struct file_search *search, struct candidate 
 		return note_failure(search, candidate, text_string(&path), error);
 	TRY(judge_candidate(search, candidate));
 	if (candidate->standing == STANDING_REFUSED) {
-		AUTO(elf_file_closep) struct elf_file *refused = TAKE(candidate->file);
-
-		return pass_on_refutation(search, refused);
+		TRY(pass_on_refutation(search, candidate->file));
+		store_release(object_lease(search->object), TAKE(candidate->file));
+		return NULL;
 	}
 	candidate->meets = needs_met_by(candidate->file);
 	if (candidate->standing == STANDING_ACCEPTED && !search->presumed_id.size)
@@ -254,9 +255,6 @@ struct error *file_search_listing(struct file_search *search, enum effort effort
 
 void file_search_free(struct file_search *search)
 {
-	vec_for_each(candidate, &search->candidates)
-		if (candidate->file)
-			elf_file_close(candidate->file);
 	vec_free(&search->candidates);
 	arena_free(&search->arena);
 }

@@ -25,8 +25,8 @@ struct candidate {
 
 	bool was_tried;
 	enum standing standing;
-	unsigned meets; /* enum need */
-	struct elf_file *file;
+	unsigned meets;		     /* enum need */
+	const struct elf_file *file; /* from the store */
 };
 
 struct file_search_ops {

@@ -1,11 +1,12 @@
 /* The core kernel: names from vmlinux or kallsyms, lines from vmlinux, code from it or kcore. */
 #include <endian.h>
 
-#include "format/dwarf/debug_info.h"
 #include "format/kernel/per_cpu.h"
 #include "object/kernel/live_code.h"
 #include "object/kernel/symbols.h"
 #include "object/kernel/vmlinux.h"
+#include "object/shared_dwarf.h"
+#include "object/shared_files.h"
 
 /* A vmlinux chosen for one need. */
 struct image {
@@ -28,11 +29,11 @@ struct kernel {
 	struct kernel_symbols all_symbols;
 
 	struct once per_cpu_once;
-	struct symbol_table per_cpu;
+	const struct shared_symbols *per_cpu;
 
 	struct once lines_once;
 	struct image lines_image;
-	struct debug_info *debug_info;
+	struct shared_dwarf dwarf;
 
 	struct once code_once;
 	struct image code_image;
@@ -47,11 +48,11 @@ static struct error *find_image(struct object *object, enum need need, enum effo
 	const struct candidate *found;
 
 	TRY(file_search_find(&kernel->search, object, &vmlinux_search_ops, need, effort, &found));
-	if (found) {
-		*image = (struct image){ found->file, vmlinux_placement(object, found->file) };
-		candidate_note_use(object, found, need);
-	}
-	return NULL;
+	if (!found)
+		return NULL;
+	image->file = found->file;
+	candidate_note_use(object, found, need);
+	return vmlinux_placement(object, image->file, &image->placement);
 }
 
 /* Otherwise vmlinux goes first, since mapping it costs less than making the kernel list. */
@@ -79,9 +80,39 @@ static struct error *choose_symbols(struct object *object, enum effort effort)
 		       : listing_find(object, listings, effort, &kernel->listing);
 }
 
-static struct error *fill_symbols(const struct kernel *kernel, struct kernel_symbols *symbols,
+struct vmlinux_table_request {
+	const struct elf_file *vmlinux;
+	bool with_data;
+};
+
+static struct error *load_vmlinux_table(void *value, const void *context)
+{
+	const struct vmlinux_table_request *request = context;
+	struct symbol_table *table = &((struct shared_symbols *)value)->table;
+
+	TRY(kernel_symbols_add_vmlinux(table, request->vmlinux, request->with_data));
+	return symbol_table_finish(table);
+}
+
+static struct error *get_vmlinux_table(struct object *object, struct vmlinux_table_request request,
+				       const struct symbol_table **table)
+{
+	static const struct store_kind kind = SHARED_SYMBOLS_KIND(load_vmlinux_table);
+	struct store_key key = { &kind, { request.vmlinux } };
+	const struct shared_symbols *shared;
+
+	store_key_add_number(&key, request.with_data);
+	TRY(store_get(object_lease(object), &key, &request, &shared));
+	*table = &shared->table;
+	return NULL;
+}
+
+static struct error *fill_symbols(struct object *object, struct kernel_symbols *symbols,
 				  bool with_data)
 {
+	const struct kernel *kernel = object->state;
+	const struct elf_file *vmlinux = kernel->symbols_image.file;
+
 	if (kernel->listing) {
 		symbols->placement = kernel->listing->placement;
 		symbols->group = kernel->listing->group;
@@ -91,11 +122,12 @@ static struct error *fill_symbols(const struct kernel *kernel, struct kernel_sym
 			.with_data = with_data,
 			.code_ends_at_data = true,
 		};
-	} else if (kernel->symbols_image.file) {
+	} else if (vmlinux) {
 		symbols->placement = kernel->symbols_image.placement;
-		TRY(kernel_symbols_add_vmlinux(symbols, kernel->symbols_image.file, with_data));
+		TRY(get_vmlinux_table(object, (struct vmlinux_table_request){ vmlinux, with_data },
+				      &symbols->table));
 	}
-	return symbol_table_finish(&symbols->table);
+	return NULL;
 }
 
 static struct error *load_symbols(void *context)
@@ -108,11 +140,12 @@ static struct error *load_symbols(void *context)
 		TRY(choose_symbols(object, EFFORT_LAST_RESORT));
 	if (kernel->listing) {
 		listing_note_use(object, kernel->listing);
-		kernel->marks = kernel->listing->snapshot->kallsyms.landmarks;
+		kernel->marks = kernel->listing->snapshot->kallsyms->parsed.landmarks;
 	} else if (kernel->symbols_image.file) {
-		kernel->marks = vmlinux_landmarks(kernel->symbols_image.file);
+		TRY(shared_landmarks(object_lease(object), kernel->symbols_image.file,
+				     &kernel->marks));
 	}
-	return fill_symbols(kernel, &kernel->functions, false);
+	return fill_symbols(object, &kernel->functions, false);
 }
 
 static struct error *need_symbols(struct object *object)
@@ -126,25 +159,22 @@ static struct error *load_all_symbols(void *context)
 	struct kernel *kernel = object->state;
 
 	TRY(need_symbols(object));
-	return fill_symbols(kernel, &kernel->all_symbols, true);
+	return fill_symbols(object, &kernel->all_symbols, true);
 }
 
 static struct error *load_lines(void *context)
 {
 	struct object *object = context;
 	struct kernel *kernel = object->state;
-	const struct catalog *catalog = object->system->catalog;
-	struct debug_info_options options = {
-		.root = object->system->file_root,
-		.may_map = catalog->options.may_map,
-		.pool = catalog->pool,
-	};
 
 	TRY(find_image(object, NEED_LINES, EFFORT_LAST_RESORT, &kernel->lines_image));
 	if (!kernel->lines_image.file)
 		return NULL;
-	return error_tolerate(
-		debug_info_open(kernel->lines_image.file, &options, &kernel->debug_info));
+
+	struct dwarf_request request = { kernel->lines_image.file,
+					 .root = object->system->file_root };
+
+	return error_tolerate(shared_dwarf_get(object->system->catalog, &request, &kernel->dwarf));
 }
 
 static struct error *load_code(void *context)
@@ -190,15 +220,30 @@ static struct error *data_symbol_at(struct object *object, struct place place,
 	return NULL;
 }
 
-static struct error *load_per_cpu(void *context)
+static struct error *load_per_cpu(void *value, const void *context)
 {
-	struct kernel *kernel = context;
+	const struct store_key *key = context;
+	const struct shared_kallsyms *kallsyms = key->inputs[0];
+	const struct elf_file *vmlinux = key->inputs[1];
+	struct symbol_table *table = &((struct shared_symbols *)value)->table;
 
-	if (kernel->listing)
-		TRY(per_cpu_add_listed(&kernel->per_cpu, kernel->listing->group));
-	else if (kernel->symbols_image.file)
-		TRY(per_cpu_add_vmlinux(&kernel->per_cpu, kernel->symbols_image.file));
-	return symbol_table_finish(&kernel->per_cpu);
+	if (kallsyms)
+		TRY(per_cpu_add_listed(table, &kallsyms->parsed.core));
+	else if (vmlinux)
+		TRY(per_cpu_add_vmlinux(table, vmlinux));
+	return symbol_table_finish(table);
+}
+
+static struct error *get_per_cpu(void *context)
+{
+	static const struct store_kind kind = SHARED_SYMBOLS_KIND(load_per_cpu);
+	struct object *object = context;
+	struct kernel *kernel = object->state;
+	struct store_key key = { &kind,
+				 { kernel->listing ? kernel->listing->snapshot->kallsyms : NULL,
+				   kernel->symbols_image.file } };
+
+	return store_get(object_lease(object), &key, &key, &kernel->per_cpu);
 }
 
 static struct error *per_cpu_symbol_at(struct object *object, uint64_t offset,
@@ -207,9 +252,10 @@ static struct error *per_cpu_symbol_at(struct object *object, uint64_t offset,
 	struct kernel *kernel = object->state;
 
 	TRY(need_symbols(object));
-	TRY(once_run(&kernel->per_cpu_once, load_per_cpu, kernel));
+	TRY(once_run(&kernel->per_cpu_once, get_per_cpu, object));
 
-	const struct table_symbol *found = symbol_table_find(&kernel->per_cpu, LINK_ADDR(offset));
+	const struct table_symbol *found =
+		symbol_table_find(&kernel->per_cpu->table, LINK_ADDR(offset));
 
 	if (found)
 		*symbol = (struct symbol){ found->name, FILE_OFFSET(found->start.value),
@@ -301,10 +347,10 @@ static struct error *lines_at(struct object *object, struct place place, struct 
 	const struct image *image = &kernel->lines_image;
 
 	TRY(once_run(&kernel->lines_once, load_lines, object));
-	if (!kernel->debug_info || !image_section_at(image, place.offset))
+	if (!image_section_at(image, place.offset))
 		return NULL;
-	return debug_info_lines_at(kernel->debug_info,
-				   offset_to_link(&image->placement, place.offset), lines);
+	return shared_dwarf_lines_at(&kernel->dwarf,
+				     offset_to_link(&image->placement, place.offset), lines);
 }
 
 /* Code after _etext was freed after boot, and kcore has whatever took its place. */
@@ -400,11 +446,6 @@ static void destroy(struct object *object)
 {
 	struct kernel *kernel = object->state;
 
-	if (kernel->debug_info)
-		debug_info_close(kernel->debug_info);
-	symbol_table_free(&kernel->functions.table);
-	symbol_table_free(&kernel->all_symbols.table);
-	symbol_table_free(&kernel->per_cpu);
 	arena_free(&kernel->code_arena);
 	file_search_free(&kernel->search);
 }

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "object/catalog.h"
+
 static struct error *keep_failure(struct snapshot_file *file, struct error *error)
 {
 	if (error && error->code == ERROR_NO_MEMORY)
@@ -12,15 +14,86 @@ static struct error *keep_failure(struct snapshot_file *file, struct error *erro
 	return NULL;
 }
 
-static struct error *load_kallsyms(void *context)
+struct kallsyms_request {
+	const struct snapshot *snapshot;
+	const struct file *file; /* closed if it could not be opened */
+};
+
+static struct error *read_kallsyms(void *value, const void *context)
 {
-	struct snapshot *snapshot = context;
-	struct snapshot_file *file = &snapshot->kallsyms_file;
+	const struct kallsyms_request *request = context;
+	const struct snapshot *snapshot = request->snapshot;
+	struct shared_kallsyms *shared = value;
 
 	if (snapshot->has_sysfs)
-		TRY(module_ids_begin(snapshot->root, &snapshot->ids));
-	TRY(keep_failure(file, kallsyms_read(snapshot->root, file->path, &snapshot->kallsyms)));
-	return snapshot->has_sysfs ? module_ids_end(snapshot->root, &snapshot->ids) : NULL;
+		TRY(module_ids_begin(snapshot->root, &shared->ids));
+	if (request->file->path)
+		shared->failure = kallsyms_load(request->file, &shared->parsed);
+	if (shared->failure && shared->failure->code == ERROR_NO_MEMORY)
+		return TAKE(shared->failure);
+	return snapshot->has_sysfs ? module_ids_end(snapshot->root, &shared->ids) : NULL;
+}
+
+static void free_kallsyms(void *value)
+{
+	struct shared_kallsyms *shared = value;
+
+	kallsyms_free(&shared->parsed);
+	error_free(shared->failure);
+	module_ids_free(&shared->ids);
+}
+
+static size_t kallsyms_bytes(const void *value)
+{
+	const struct shared_kallsyms *shared = value;
+
+	return kallsyms_memory(&shared->parsed) + vec_bytes(&shared->ids.list) +
+	       arena_bytes(&shared->ids.arena);
+}
+
+/* The times of a file in procfs mean nothing, but its text changes when the modules do. */
+static struct error *add_procfs_file(struct store_key *key, const struct snapshot *snapshot,
+				     const struct file *file)
+{
+	AUTO(module_list_free) struct module_list loaded = { 0 };
+
+	if (snapshot->has_sysfs)
+		TRY(error_tolerate(
+			module_list_read(snapshot->root, snapshot->modules_file.path, &loaded)));
+	store_key_add_string(key, file->path);
+	store_key_add_number(key, file->status.st_dev);
+	vec_for_each(module, &loaded.modules) {
+		store_key_add_string(key, module->name);
+		store_key_add_number(key, module->start.value);
+		store_key_add_number(key, module->size);
+	}
+	return NULL;
+}
+
+static struct error *load_kallsyms(void *context)
+{
+	static const struct store_kind kind = { sizeof(struct shared_kallsyms), read_kallsyms,
+						free_kallsyms, kallsyms_bytes };
+	struct snapshot *snapshot = context;
+	struct snapshot_file *wanted = &snapshot->kallsyms_file;
+	AUTO(file_close) struct file file = { 0 };
+	struct store_key key = { &kind };
+
+	TRY(keep_failure(wanted, file_open(snapshot->root, wanted->path, &file)));
+	if (file.status.st_size)
+		store_key_add_file(&key, &file);
+	else
+		TRY(add_procfs_file(&key, snapshot, &file));
+	/* A live session reads its root again, for the modules that were loaded since. */
+	key.is_unique |= snapshot->has_sysfs && snapshot->system->is_live;
+	store_key_add_number(&key, snapshot->has_sysfs);
+	store_key_add_string(&key, snapshot->root);
+	TRY(store_get(&snapshot->system->catalog->lease, &key,
+		      &(struct kallsyms_request){ snapshot, &file }, &snapshot->kallsyms));
+
+	const struct error *failure = snapshot->kallsyms->failure;
+
+	return failure ? keep_failure(wanted, error_copy(failure)) : NULL;
 }
 
 /* Older snapshots, and perf's, have no such file. */
@@ -66,7 +139,7 @@ static bool is_loaded(const struct snapshot_file *file)
 struct error *snapshot_kallsyms(struct snapshot *snapshot, const struct kallsyms **kallsyms)
 {
 	TRY(load_file(snapshot, &snapshot->kallsyms_file, load_kallsyms));
-	*kallsyms = is_loaded(&snapshot->kallsyms_file) ? &snapshot->kallsyms : NULL;
+	*kallsyms = is_loaded(&snapshot->kallsyms_file) ? &snapshot->kallsyms->parsed : NULL;
 	return NULL;
 }
 
@@ -89,18 +162,14 @@ struct error *snapshot_module_id(struct snapshot *snapshot, const char *name,
 {
 	TRY(snapshot->has_sysfs ? load_file(snapshot, &snapshot->kallsyms_file, load_kallsyms)
 				: load_file(snapshot, &snapshot->ids_file, load_ids));
-	*id = module_ids_find(&snapshot->ids, name);
+	*id = module_ids_find(snapshot->has_sysfs ? &snapshot->kallsyms->ids : &snapshot->ids,
+			      name);
 	return NULL;
 }
 
 struct error *snapshot_note_failure(struct object *object, const struct snapshot_file *file)
 {
-	struct error *copy = error_new(file->failure->code, "%s", file->failure->message);
-
-	if (copy->code == ERROR_NO_MEMORY)
-		return copy;
-	copy->errnum = file->failure->errnum;
-	TRY(object_note_failure(object, file->kind, file->shown, copy));
+	TRY(object_note_failure(object, file->kind, file->shown, error_copy(file->failure)));
 	if (file->failure->errnum != EACCES && file->failure->errnum != EPERM)
 		return NULL;
 	return object_note_remedy(object, file->kind, file->shown,
@@ -114,7 +183,6 @@ void snapshot_free(struct snapshot *snapshot)
 	error_free(snapshot->kcore_file.failure);
 	error_free(snapshot->ids_file.failure);
 	module_ids_free(&snapshot->ids);
-	kallsyms_free(&snapshot->kallsyms);
 	module_list_free(&snapshot->modules);
 	kcore_close(&snapshot->kcore);
 }

@@ -35,7 +35,16 @@ struct snapshot_file {
 	struct error *failure;
 };
 
+/* A value in the store. The ids are those that sysfs had throughout the reading, if there is one.
+ */
+struct shared_kallsyms {
+	struct kallsyms parsed;
+	struct error *failure; /* why `parsed` is of no use, or NULL */
+	struct module_ids ids;
+};
+
 struct snapshot {
+	struct system *system;
 	enum snapshot_kind kind;
 	const char *root;
 	bool is_vouched_for;
@@ -48,10 +57,10 @@ struct snapshot {
 	size_t object_count; /* in the catalog, before anything was read */
 
 	struct snapshot_file kallsyms_file, modules_file, kcore_file, ids_file;
-	struct kallsyms kallsyms;
+	const struct shared_kallsyms *kallsyms;
 	struct module_list modules;
 	struct kcore kcore;
-	struct module_ids ids;
+	struct module_ids ids; /* from `ids_file` */
 };
 
 /* These yield NULL for a file that is absent or unreadable; its `failure` says why. */

@@ -111,6 +111,7 @@ static struct error *new_snapshot(struct kernel_sources *sources, enum snapshot_
 				  struct snapshot **snapshot)
 {
 	*snapshot = TRY_ALLOC(arena_new(&sources->arena, struct snapshot));
+	(*snapshot)->system = sources->system;
 	(*snapshot)->kind = kind;
 	return vec_push(&sources->more_snapshots, *snapshot);
 }
@@ -212,7 +213,7 @@ static struct error *add_snapshots(struct kernel_sources *sources)
 	struct snapshot *root = &sources->snapshots[SNAPSHOT_ROOT];
 
 	for (enum snapshot_kind kind = 0; kind < SNAPSHOT_COUNT; kind++)
-		sources->snapshots[kind].kind = kind;
+		sources->snapshots[kind] = (struct snapshot){ sources->system, kind };
 	TRY(add_named(sources, &system->named));
 	if (system->kcore_directory)
 		TRY(add_stored(sources, system->kcore_directory));
@@ -403,8 +404,6 @@ void kernel_sources_destroy(struct kernel_sources *sources)
 	vec_free(&sources->cached_kcores);
 	kernel_history_free(&sources->history);
 	vec_free(&sources->unrecorded.listed);
-	module_tree_free(&sources->installed);
-	module_tree_free(&sources->built);
 	arena_free(&sources->arena);
 	free(sources);
 }
@@ -415,8 +414,9 @@ static struct error *index_installed(void *context)
 
 	if (!sources->system->has_root || !sources->release)
 		return NULL;
-	return module_tree_add_installed(&sources->installed, sources->system->file_root,
-					 sources->release);
+	return shared_installed_modules(&sources->system->catalog->lease,
+					sources->system->file_root, sources->release,
+					&sources->installed);
 }
 
 static struct error *index_built(void *context)
@@ -424,14 +424,16 @@ static struct error *index_built(void *context)
 	struct kernel_sources *sources = context;
 	const char *directory = sources->system->catalog->options.module_dir;
 
-	return directory ? module_tree_walk(&sources->built, NULL, directory) : NULL;
+	return directory ? shared_built_modules(&sources->system->catalog->lease, directory,
+						&sources->built)
+			 : NULL;
 }
 
 struct error *sources_installed_module(struct kernel_sources *sources, const char *name,
 				       const struct module_path **files)
 {
 	TRY(once_run(&sources->installed_once, index_installed, sources));
-	*files = module_tree_find(&sources->installed, name);
+	*files = sources->installed ? module_tree_find(sources->installed, name) : NULL;
 	return NULL;
 }
 
@@ -439,6 +441,6 @@ struct error *sources_built_module(struct kernel_sources *sources, const char *n
 				   const struct module_path **files)
 {
 	TRY(once_run(&sources->built_once, index_built, sources));
-	*files = module_tree_find(&sources->built, name);
+	*files = sources->built ? module_tree_find(sources->built, name) : NULL;
 	return NULL;
 }

@@ -28,7 +28,7 @@ struct kernel_sources {
 	struct unrecorded_code unrecorded;
 
 	struct once installed_once, built_once;
-	struct module_tree installed, built;
+	const struct module_tree *installed, *built; /* from the store; NULL if there is none */
 	struct arena arena;
 };
 

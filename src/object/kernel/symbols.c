@@ -131,17 +131,7 @@ static struct table_symbol find_in_group(const struct kernel_symbols *symbols,
 	return best;
 }
 
-bool elf_symbol_is_loaded(const struct elf_file *file, const struct elf_symbol *symbol)
-{
-	return (symbol->type == STT_FUNC || symbol->type == STT_OBJECT ||
-		symbol->type == STT_NOTYPE) &&
-	       symbol->section != SHN_UNDEF && symbol->section < file->sections.count &&
-	       file->sections.items[symbol->section].header.sh_flags & SHF_ALLOC &&
-	       is_kernel_name(symbol->name) && !is_assembler_label(symbol->name);
-}
-
-struct error *kernel_symbols_add_elf(struct kernel_symbols *symbols,
-				     const struct elf_symbol *symbol,
+struct error *kernel_symbols_add_elf(struct symbol_table *table, const struct elf_symbol *symbol,
 				     const struct elf_section *section,
 				     struct link_addr section_start, uint64_t offset)
 {
@@ -159,15 +149,15 @@ struct error *kernel_symbols_add_elf(struct kernel_symbols *symbols,
 	/* The end of one section may be the start of the next. */
 	if (!left)
 		entry.binding = BINDING_WEAK;
-	return symbol_table_add(&symbols->table, judged_by_name(entry));
+	return symbol_table_add(table, judged_by_name(entry));
 }
 
-struct error *kernel_symbols_add_vmlinux(struct kernel_symbols *symbols,
-					 const struct elf_file *vmlinux, bool with_data)
+struct error *kernel_symbols_add_vmlinux(struct symbol_table *table, const struct elf_file *vmlinux,
+					 bool with_data)
 {
 	struct elf_symbols all = elf_file_symbols(vmlinux, SHT_SYMTAB);
 
-	TRY(vec_reserve(&symbols->table.symbols, all.count));
+	TRY(vec_reserve(&table->symbols, all.count));
 	for (size_t i = 0; i < all.count; i++) {
 		struct elf_symbol symbol = elf_symbol_at(&all, i);
 
@@ -184,7 +174,7 @@ struct error *kernel_symbols_add_vmlinux(struct kernel_symbols *symbols,
 			symbol.value &= ~(uint64_t)1;
 		/* A section at 0 holds per-CPU variables, whose values are no addresses. */
 		if (start && symbol.value >= start)
-			TRY(kernel_symbols_add_elf(symbols, &symbol, section, LINK_ADDR(start),
+			TRY(kernel_symbols_add_elf(table, &symbol, section, LINK_ADDR(start),
 						   symbol.value - start));
 	}
 	return NULL;
@@ -202,7 +192,7 @@ static struct symbol to_symbol(const struct kernel_symbols *symbols,
 
 static struct table_symbol find_in_table(const struct symbol_table *table, struct link_addr address)
 {
-	const struct table_symbol *found = symbol_table_find(table, address);
+	const struct table_symbol *found = table ? symbol_table_find(table, address) : NULL;
 
 	return found ? *found : (struct table_symbol){ 0 };
 }
@@ -212,7 +202,7 @@ void kernel_symbols_find(const struct kernel_symbols *symbols, struct file_offse
 {
 	struct link_addr address = offset_to_link(&symbols->placement, offset);
 	struct table_symbol found = symbols->group ? find_in_group(symbols, address)
-						   : find_in_table(&symbols->table, address);
+						   : find_in_table(symbols->table, address);
 
 	if (found.name && (with_data || !found.is_data))
 		*symbol = to_symbol(symbols, &found);
@@ -228,8 +218,8 @@ bool kernel_symbols_are_even(const struct kernel_symbols *symbols, struct file_o
 		return false;
 	/* Where the file has no symbol, a trampoline may lie. */
 	if (!symbols->group)
-		return symbol_table_find(&symbols->table, from) &&
-		       symbol_table_is_even(&symbols->table, from, to);
+		return symbols->table && symbol_table_find(symbols->table, from) &&
+		       symbol_table_is_even(symbols->table, from, to);
 
 	/* A listed symbol ends by the next, and its aliases can only end sooner. */
 	struct table_symbol found = find_in_group(symbols, from);
@@ -258,7 +248,9 @@ struct error *kernel_symbols_each(const struct kernel_symbols *symbols, symbol_v
 {
 	if (symbols->group)
 		return each_in_group(symbols, visit, context);
-	vec_for_each(each, &symbols->table.symbols) {
+	if (!symbols->table)
+		return NULL;
+	vec_for_each(each, &symbols->table->symbols) {
 		struct symbol symbol = to_symbol(symbols, each);
 
 		TRY(visit(context, &symbol));

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "format/elf/elf_file.h"
 #include "format/kernel/kallsyms.h"
+#include "format/kernel/kernel_elf.h"
 #include "format/symbol_table.h"
 #include "object/object.h"
 
@@ -24,15 +24,15 @@ struct kernel_symbols {
 	const struct kallsyms_group *group;
 	struct group_bounds bounds;
 
-	struct symbol_table table; /* of an ELF file, if there is no group */
+	const struct symbol_table *table; /* of an ELF file, if there is no group; or NULL */
 };
 
 /* `symbol` lies `offset` bytes into `section`, which begins at `section_start`. */
-MUST_CHECK struct error *kernel_symbols_add_elf(struct kernel_symbols *symbols,
+MUST_CHECK struct error *kernel_symbols_add_elf(struct symbol_table *table,
 						const struct elf_symbol *symbol,
 						const struct elf_section *section,
 						struct link_addr section_start, uint64_t offset);
-MUST_CHECK struct error *kernel_symbols_add_vmlinux(struct kernel_symbols *symbols,
+MUST_CHECK struct error *kernel_symbols_add_vmlinux(struct symbol_table *table,
 						    const struct elf_file *vmlinux, bool with_data);
 
 /* Leaves `symbol` alone if there is none. */
@@ -43,18 +43,3 @@ bool kernel_symbols_are_even(const struct kernel_symbols *symbols, struct file_o
 			     struct file_offset last);
 MUST_CHECK struct error *kernel_symbols_each(const struct kernel_symbols *symbols,
 					     symbol_visitor *visit, void *context);
-
-/* Whether an ELF symbol names code or data that is loaded. */
-bool elf_symbol_is_loaded(const struct elf_file *file, const struct elf_symbol *symbol);
-
-/* The kernel allows 512 characters. Longer names, which a file can share, would only slow us. */
-static inline bool is_kernel_name(const char *name)
-{
-	return name[0] && strnlen(name, 4 * KIB) < 4 * KIB;
-}
-
-static inline bool section_is_code(const struct elf_section *section)
-{
-	return (section->header.sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) ==
-	       (SHF_ALLOC | SHF_EXECINSTR);
-}

@@ -19,7 +19,7 @@ static struct error *list_code(void *context)
 	if (!listing || !listing->is_in_place || !listing->snapshot->is_vouched_for)
 		return NULL;
 	TRY(snapshot_kcore(listing->snapshot, &kcore));
-	return generated_code_list(&listing->snapshot->kallsyms, kcore,
+	return generated_code_list(&listing->snapshot->kallsyms->parsed, kcore,
 				   &sources->unrecorded.listed);
 }
 

@@ -1,82 +1,46 @@
 #include "object/kernel/vmlinux.h"
 
 #include "object/kernel/root.h"
-#include "object/kernel/symbols.h"
 
-enum {
-	MAX_BANNER_SIZE = 512
-};
-
-const struct elf_section *vmlinux_section_at(const struct elf_file *vmlinux,
-					     struct link_addr address)
+static struct error *load_landmarks(void *marks, const void *vmlinux)
 {
-	vec_for_each(section, &vmlinux->sections)
-		if (section->header.sh_flags & SHF_ALLOC && section->header.sh_addr &&
-		    address.value - section->header.sh_addr < section->header.sh_size)
-			return section;
+	*(struct landmarks *)marks = vmlinux_landmarks(vmlinux);
 	return NULL;
 }
 
-/* What we look for is global, and globals follow the locals. */
-static size_t first_global(const struct elf_file *vmlinux)
+struct error *shared_landmarks(struct store_lease *lease, const struct elf_file *vmlinux,
+			       struct landmarks *marks)
 {
-	const struct elf_section *table = elf_file_section_of_type(vmlinux, SHT_SYMTAB);
+	static const struct store_kind kind = { sizeof(*marks), load_landmarks };
 
-	return table ? table->header.sh_info : 0;
+	return store_get_copy(lease, &(struct store_key){ &kind, { vmlinux } }, vmlinux, marks);
 }
 
-struct landmarks vmlinux_landmarks(const struct elf_file *vmlinux)
+static struct error *load_banner(void *banner, const void *vmlinux)
 {
-	struct elf_symbols symbols = elf_file_symbols(vmlinux, SHT_SYMTAB);
-	const struct elf_section *head = elf_file_section(vmlinux, ".head.text");
-	const struct elf_section *text = elf_file_section(vmlinux, ".text");
-	struct landmarks marks = { 0 };
-
-	for (size_t i = first_global(vmlinux); i < symbols.count; i++) {
-		struct elf_symbol symbol = elf_symbol_at(&symbols, i);
-		/* Not touching the other names spares a cache miss each. */
-		uint64_t *mark = symbol.size ? NULL : landmark_named(&marks, symbol.name);
-
-		if (mark)
-			*mark = symbol.value;
-	}
-	if (symbols.count || !text)
-		return marks;
-	/* An image unpacked from vmlinuz has no symbols, but still has code. */
-	marks.text = MIN(text->header.sh_addr, head ? head->header.sh_addr : UINT64_MAX);
-	if (head)
-		marks.stext = text->header.sh_addr;
-	return marks;
+	*(struct bytes *)banner = vmlinux_banner(vmlinux);
+	return NULL;
 }
 
-struct segment vmlinux_placement(const struct object *kernel, const struct elf_file *vmlinux)
+static struct error *shared_banner(struct store_lease *lease, const struct elf_file *vmlinux,
+				   struct bytes *banner)
 {
-	struct landmarks marks = vmlinux_landmarks(vmlinux);
+	static const struct store_kind kind = { sizeof(*banner), load_banner };
+
+	return store_get_copy(lease, &(struct store_key){ &kind, { vmlinux } }, vmlinux, banner);
+}
+
+struct error *vmlinux_placement(const struct object *kernel, const struct elf_file *vmlinux,
+				struct segment *placement)
+{
 	struct objection already_judged = { 0 };
+	struct landmarks marks;
 
-	return (struct segment){ FILE_OFFSET(kernel->identity.reference_address.value),
-				 LINK_ADDR(check_reference(kernel, &marks, &already_judged)) };
-}
-
-static struct bytes banner_of(const struct elf_file *vmlinux)
-{
-	struct elf_symbols symbols = elf_file_symbols(vmlinux, SHT_SYMTAB);
-
-	for (size_t i = first_global(vmlinux); i < symbols.count; i++) {
-		struct elf_symbol symbol = elf_symbol_at(&symbols, i);
-
-		if (!streq(symbol.name, "linux_banner") || !elf_symbol_is_loaded(vmlinux, &symbol))
-			continue;
-
-		const struct elf_section *section = &vmlinux->sections.items[symbol.section];
-		uint64_t at = symbol.value - section->header.sh_addr;
-
-		if (at < section->data.size)
-			return (struct bytes){ section->data.data + at,
-					       (size_t)MIN(section->data.size - at,
-							   (uint64_t)MAX_BANNER_SIZE) };
-	}
-	return (struct bytes){ 0 };
+	TRY(shared_landmarks(object_lease(kernel), vmlinux, &marks));
+	*placement =
+		(struct segment){ FILE_OFFSET(kernel->identity.reference_address.value),
+				  LINK_ADDR(check_reference(kernel, &marks, &already_judged)) };
+	return NULL;
 }
 
 static bool marks_differ(uint64_t ours, uint64_t theirs, uint64_t slide)
@@ -87,7 +51,7 @@ static bool marks_differ(uint64_t ours, uint64_t theirs, uint64_t slide)
 static void check_witness(const struct listing *witness, const struct landmarks *marks,
 			  uint64_t reference, struct objection *objection)
 {
-	const struct landmarks *listed = &witness->snapshot->kallsyms.landmarks;
+	const struct landmarks *listed = &witness->snapshot->kallsyms->parsed.landmarks;
 	uint64_t slide = witness->placement.start.value - reference;
 
 	if (marks_differ(marks->etext, listed->etext, slide) ||
@@ -103,19 +67,22 @@ static struct error *examine(struct file_search *search, const struct candidate 
 	const struct object *kernel = search->object;
 	const struct elf_file *vmlinux = candidate->file;
 	const struct build_id *id = recorded_build_id(kernel);
+	struct landmarks marks;
+	struct bytes banner;
 	const char *release;
 
 	if (build_ids_differ(id, &vmlinux->build_id))
 		return NULL;
 	if (vmlinux->header.e_type != ET_EXEC && vmlinux->header.e_type != ET_DYN)
 		object_to(objection, NULL, "it is not a linked kernel");
+	TRY(shared_landmarks(object_lease(kernel), vmlinux, &marks));
 
-	struct landmarks marks = vmlinux_landmarks(vmlinux);
 	uint64_t reference = check_reference(kernel, &marks, objection);
 
 	if (id && vmlinux->build_id.size)
 		return NULL;
-	TRY(banner_release(banner_of(vmlinux), &search->arena, &release));
+	TRY(shared_banner(object_lease(kernel), vmlinux, &banner));
+	TRY(banner_release(banner, &search->arena, &release));
 	check_release(kernel->system->release, release, objection);
 	if (search->witness)
 		check_witness(search->witness, &marks, reference, objection);
@@ -128,8 +95,9 @@ static struct error *examine(struct file_search *search, const struct candidate 
 
 static struct error *place(const struct file_search *search, struct placed_code *placed)
 {
-	struct segment placement = vmlinux_placement(search->object, placed->file);
+	struct segment placement;
 
+	TRY(vmlinux_placement(search->object, placed->file, &placement));
 	vec_for_each(section, &placed->file->sections)
 		TRY(vec_push(
 			&placed->sections,

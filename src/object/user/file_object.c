@@ -56,7 +56,7 @@ static struct error *load_symbols(void *context)
 	const struct roles *roles;
 
 	TRY(find(object, NEED_SYMBOLS, &roles));
-	return user_symbols_open(&file->symbols, roles);
+	return user_symbols_open(&file->symbols, object_lease(object), roles);
 }
 
 static struct error *load_cfi(void *context)
@@ -71,9 +71,9 @@ static struct error *load_cfi(void *context)
 
 	if (!roles->tables && !debug)
 		return NULL;
-	TRY(error_tolerate(cfi_open(roles->tables ? roles->tables->elf : NULL,
-				    debug && debug != roles->tables ? debug->elf : NULL,
-				    &file->cfi)));
+	TRY(error_tolerate(
+		shared_cfi(object_lease(object), roles->tables ? roles->tables->elf : NULL,
+			   debug && debug != roles->tables ? debug->elf : NULL, &file->cfi)));
 	if (roles->tables)
 		source_note_use(roles->tables, NEED_UNWIND);
 	return NULL;
@@ -270,8 +270,8 @@ static struct error *lines_at(struct object *object, struct place place, struct 
 	if (!segment.size)
 		return NULL;
 	TRY(user_lines_get(&file->lines, object, &file->sources, &info));
-	return info ? debug_info_lines_at(info, offset_to_link(&segment, place.offset), lines)
-		    : NULL;
+	return shared_dwarf_lines_at(&file->lines.dwarf, offset_to_link(&segment, place.offset),
+				     lines);
 }
 
 static struct error *folded_at(struct object *object, struct place place,
@@ -368,11 +368,7 @@ static void destroy(struct object *object)
 {
 	struct file_object *file = object->state;
 
-	if (file->cfi)
-		cfi_close(file->cfi);
 	folded_symbols_free(&file->folded);
-	user_lines_free(&file->lines);
-	user_symbols_free(&file->symbols);
 	sources_free(&file->sources);
 	free(file->code_path);
 }

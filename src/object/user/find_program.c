@@ -1,6 +1,7 @@
 /* Where a program or library may be: at its path, in its process, or under its build-id. */
 #include "base/proc_maps.h"
 #include "object/build_id_cache.h"
+#include "object/user/holders.h"
 #include "object/user/sources.h"
 
 char *program_path(const struct object *object)
@@ -113,7 +114,7 @@ static struct error *try_other_processes(struct search *search, const char *path
 
 	if (search_is_done(search) || !processes_are_at_hand(object->system))
 		return NULL;
-	TRY(holders_find(&object->system->catalog->holders, path, &holder));
+	TRY(holders_find(object_lease(object), path, &holder));
 	for (; holder && !search_is_done(search); holder = holder->next) {
 		if (!may_hold(holder, &object->identity))
 			continue;

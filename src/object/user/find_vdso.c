@@ -3,6 +3,7 @@
 
 #include "format/elf/own_vdso.h"
 #include "object/kernel/root.h"
+#include "object/shared_files.h"
 #include "object/user/sources.h"
 
 #define MAX_VDSO_SIZE MIB
@@ -34,24 +35,27 @@ static const char *contradiction_of(const struct object *object, const struct el
 	return NULL;
 }
 
-static struct error *offer_image(struct search *search, const char *name, struct contents *image)
+static struct error *offer_image(struct search *search, const char *name,
+				 const struct contents *image)
 {
 	struct candidate candidate = { .kind = "vdso" };
-	AUTO(elf_file_closep) struct elf_file *elf = NULL;
-	struct error *error = elf_file_from_memory(name, image, &elf);
+	const struct elf_file *elf;
+	struct error *error =
+		shared_elf_from_memory(object_lease(search->object), name,
+				       (struct bytes){ image->data, image->size }, &elf);
 	struct build_id running;
 
 	if (error)
 		return object_note_failure(search->object, candidate.kind, name, error);
 	TRY(root_kernel_build_id(NULL, &running));
 	candidate.contradiction = contradiction_of(search->object, elf, &running);
-	return search_offer(search, &candidate, TAKE(elf));
+	return search_offer(search, &candidate, elf);
 }
 
 static struct error *try_our_own(struct search *search)
 {
 	const struct system *system = search->object->system;
-	struct contents image;
+	AUTO(contents_free) struct contents image = { 0 };
 
 	if (search_is_done(search) || system->root || system->guest_pid != HOST_PID)
 		return NULL;

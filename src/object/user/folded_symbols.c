@@ -177,10 +177,12 @@ struct error *folded_symbols_choose(struct folded_symbols *folded,
 				    const struct table_symbol **symbol)
 {
 	const struct table_symbol *preferred = *symbol;
-	const struct symbol_table *table = &evidence->symbols->classes[SYMBOLS_CODE].table;
+	const struct symbol_table *table;
 
-	if (!preferred || preferred->is_plt || !preferred->has_size ||
-	    likely(!has_alias(table, preferred)))
+	if (!preferred || preferred->is_plt || !preferred->has_size)
+		return NULL;
+	TRY(user_symbols_table(evidence->symbols, SYMBOLS_CODE, &table));
+	if (likely(!has_alias(table, preferred)))
 		return NULL;
 	if ((*symbol = chosen_for(folded, preferred)))
 		return NULL;
@@ -222,11 +224,12 @@ static struct error *list_without_symbols(struct debug_info *info, struct aliase
 struct error *folded_symbols_list(const struct folding_evidence *evidence,
 				  const struct table_symbol *chosen, struct source_lines *others)
 {
-	const struct symbol_table *table = &evidence->symbols->classes[SYMBOLS_CODE].table;
+	const struct symbol_table *table;
 	struct debug_info *info;
 
 	if (!chosen || chosen->is_plt || !chosen->has_size)
 		return NULL;
+	TRY(user_symbols_table(evidence->symbols, SYMBOLS_CODE, &table));
 	TRY(user_lines_get(evidence->lines, evidence->object, evidence->sources, &info));
 
 	struct aliases aliases = aliases_of(table, chosen);

@@ -2,9 +2,15 @@
 
 #include <sys/mman.h>
 
-#include "base/file.h"
+#include "base/arena.h"
 #include "base/limits.h"
 #include "base/proc_maps.h"
+#include "base/table.h"
+
+struct holders {
+	struct table by_name;
+	struct arena arena;
+};
 
 /* Whoever follows a holder checks the file, so two names may share a key. */
 static uint64_t name_key(struct slice path)
@@ -57,25 +63,38 @@ static struct error *add_process(struct holders *holders, const char *name)
 	return NULL;
 }
 
-static struct error *read_processes(void *context)
+static struct error *read_processes(void *holders, const void *context UNUSED)
 {
 	AUTO(directory_free) struct directory processes = { 0 };
 
 	TRY(error_tolerate(directory_list(NULL, "/proc", &processes)));
 	vec_for_each(process, &processes.entries)
-		TRY(add_process(context, process->name));
+		TRY(add_process(holders, process->name));
 	return NULL;
 }
 
-struct error *holders_find(struct holders *holders, const char *path, const struct holder **first)
+static void free_holders(void *value)
 {
-	TRY(once_run(&holders->once, read_processes, holders));
-	*first = table_get(&holders->by_name, name_key(slice_of(path)));
-	return NULL;
-}
+	struct holders *holders = value;
 
-void holders_free(struct holders *holders)
-{
 	table_free(&holders->by_name);
 	arena_free(&holders->arena);
+}
+
+static size_t holders_bytes(const void *value)
+{
+	const struct holders *holders = value;
+
+	return table_bytes(&holders->by_name) + arena_bytes(&holders->arena);
+}
+
+struct error *holders_find(struct store_lease *lease, const char *path, const struct holder **first)
+{
+	static const struct store_kind kind = { sizeof(struct holders), read_processes,
+						free_holders, holders_bytes };
+	const struct holders *holders;
+
+	TRY(store_get(lease, &(struct store_key){ &kind }, NULL, &holders));
+	*first = table_get(&holders->by_name, name_key(slice_of(path)));
+	return NULL;
 }

@@ -4,9 +4,7 @@
  */
 #pragma once
 
-#include "base/arena.h"
-#include "base/lock.h"
-#include "base/table.h"
+#include "object/store.h"
 
 /* One of the processes that have a certain file mapped as code. */
 struct holder {
@@ -17,14 +15,9 @@ struct holder {
 	const struct holder *next; /* of another file with the same name */
 };
 
-/* A zeroed one has not read /proc yet. It does so once, when first asked. */
-struct holders {
-	struct once once;
-	struct table by_name;
-	struct arena arena;
-};
-
-/* Only the last part of `path` counts, since the rest depends on the root that it is seen from. */
-MUST_CHECK struct error *holders_find(struct holders *holders, const char *path,
+/*
+ * Only the last part of `path` counts, since the rest depends on the root that it is seen from.
+ * /proc is read once for each store, so the caller must check that a holder still has the file.
+ */
+MUST_CHECK struct error *holders_find(struct store_lease *lease, const char *path,
 				      const struct holder **first);
-void holders_free(struct holders *holders);

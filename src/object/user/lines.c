@@ -1,7 +1,5 @@
 #include "object/user/lines.h"
 
-#include "base/clock.h"
-
 struct load_call {
 	struct user_lines *lines;
 	struct object *object;
@@ -11,33 +9,32 @@ struct load_call {
 static struct error *load(void *context)
 {
 	const struct load_call *call = context;
-	struct user_lines *lines = call->lines;
 	const struct system *system = call->object->system;
 	const struct roles *roles;
 
 	TRY(sources_find(call->object, call->sources, NEED_LINES, &roles));
 	if (!roles->dwarf)
 		return NULL;
-	lines->program_path = TRY_ALLOC(program_path(call->object));
-	sources_put_cache_entry(&lines->cache_entry, call->object, call->sources);
+
+	AUTO_FREE char *path = TRY_ALLOC(program_path(call->object));
+	AUTO(text_free) struct text cache_entry = { 0 };
+
+	sources_put_cache_entry(&cache_entry, call->object, call->sources);
 
 	const struct source *program = roles->tables ?: roles->dwarf;
-	struct debug_info_options options = {
+	struct dwarf_request request = {
+		.file = roles->dwarf->elf,
 		.root = roles->dwarf->root ?: system->file_root,
-		.cache_entry = lines->cache_entry.size ? text_string(&lines->cache_entry) : NULL,
+		.cache_entry = cache_entry.size ? text_string(&cache_entry) : NULL,
+		.program = program->elf,
 		.program_root = program->root ?: system->file_root,
-		.program_path = system->has_root && *lines->program_path == '/'
-					? lines->program_path
-					: NULL,
-		.built_by = timespec_to_ns(program->elf->status.st_mtim),
-		.may_map = system->catalog->options.may_map,
-		.pool = system->catalog->pool,
-		.servers = system->catalog,
+		.program_path = system->has_root && *path == '/' ? path : NULL,
+		.asks_servers = true,
 	};
 
-	TRY(text_error(&lines->cache_entry));
-	TRY(error_tolerate(debug_info_open(roles->dwarf->elf, &options, &lines->debug_info)));
-	if (lines->debug_info)
+	TRY(text_error(&cache_entry));
+	TRY(error_tolerate(shared_dwarf_get(system->catalog, &request, &call->lines->dwarf)));
+	if (call->lines->dwarf.info)
 		source_note_use(roles->dwarf, NEED_LINES);
 	return NULL;
 }
@@ -46,13 +43,6 @@ struct error *user_lines_get(struct user_lines *lines, struct object *object,
 			     struct sources *sources, struct debug_info **debug_info)
 {
 	TRY(once_run(&lines->once, load, &(struct load_call){ lines, object, sources }));
-	*debug_info = lines->debug_info;
+	*debug_info = lines->dwarf.info;
 	return NULL;
-}
-
-void user_lines_free(struct user_lines *lines)
-{
-	debug_info_close(lines->debug_info);
-	text_free(&lines->cache_entry);
-	free(lines->program_path);
 }

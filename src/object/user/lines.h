@@ -1,18 +1,15 @@
 /* The DWARF of a program or library, opened when first asked for. */
 #pragma once
 
-#include "format/dwarf/debug_info.h"
+#include "object/shared_dwarf.h"
 #include "object/user/sources.h"
 
 /* A zeroed one has loaded nothing yet. */
 struct user_lines {
 	struct once once;
-	struct debug_info *debug_info;
-	struct text cache_entry;
-	char *program_path;
+	struct shared_dwarf dwarf;
 };
 
 /* `debug_info` is NULL if no accepted source has any. */
 MUST_CHECK struct error *user_lines_get(struct user_lines *lines, struct object *object,
 					struct sources *sources, struct debug_info **debug_info);
-void user_lines_free(struct user_lines *lines);

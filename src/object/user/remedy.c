@@ -1,5 +1,7 @@
 #include "object/user/remedy.h"
 
+#include <limits.h>
+
 #include "base/limits.h"
 #include "object/debuginfod.h"
 
@@ -57,9 +59,20 @@ static bool has_line(const struct contents *text, const char *line)
 	return false;
 }
 
-/* Appends the name of the Debian package that installed the file, if one did. */
-static struct error *put_package(struct text *package, const char *root, const char *path)
+struct package_name {
+	char text[NAME_MAX + 1];
+};
+
+struct package_request {
+	const char *root, *path;
+};
+
+/* Writes the name of the Debian package that installed the file, if one did. */
+static struct error *find_package(void *value, const void *context)
 {
+	const struct package_request *request = context;
+	const char *root = request->root, *path = request->path;
+	struct package_name *package = value;
 	AUTO(directory_free) struct directory directory = { 0 };
 	AUTO(text_free) struct text list_path = { 0 };
 	const char *before_merge = starts_with(path, "/usr/") ? path + strlen("/usr") : path;
@@ -75,31 +88,40 @@ static struct error *put_package(struct text *package, const char *root, const c
 		TRY(error_tolerate(
 			path_read_all(root, text_string(&list_path), LIMIT_TEXT_FILE, &list)));
 		if (has_line(&list, path) || has_line(&list, before_merge)) {
-			text_put(package, entry->name,
-				 MIN(strcspn(entry->name, ":"),
-				     strlen(entry->name) - strlen(".list")));
+			memcpy(package->text, entry->name,
+			       MIN(strcspn(entry->name, ":"),
+				   strlen(entry->name) - strlen(".list")));
 			break;
 		}
 	}
-	return text_error(&list_path) ?: text_error(package);
+	return text_error(&list_path);
+}
+
+static struct error *package_of(const struct object *object, struct package_name *package)
+{
+	static const struct store_kind kind = { sizeof(*package), find_package };
+	struct package_request request = { object->system->file_root, object->identity.path };
+	struct store_key key = { &kind };
+
+	store_key_add_path(&key, request.root, DPKG_DIRECTORY);
+	store_key_add_string(&key, request.path);
+	return store_get_copy(object_lease(object), &key, &request, package);
 }
 
 struct error *suggest_debug_file(const struct source *program)
 {
 	struct object *object = program->object;
 	const struct system *system = object->system;
-	AUTO(text_free) struct text package = { 0 };
+	struct package_name package = { "" };
 	AUTO(text_free) struct text remedy = { 0 };
 
 	if (object->identity.kind == OBJECT_VDSO)
 		text_puts(&remedy, "install the kernel's debug package");
 	else if (system->catalog->options.name_packages && system->has_root)
-		TRY(put_package(&package, system->file_root, object->identity.path));
-	if (package.size) {
-		const char *name = text_string(&package);
-
-		text_printf(&remedy, "install %s-%s", name,
-			    starts_with(name, "libc6") ? "dbg" : "dbgsym");
+		TRY(package_of(object, &package));
+	if (package.text[0]) {
+		text_printf(&remedy, "install %s-%s", package.text,
+			    starts_with(package.text, "libc6") ? "dbg" : "dbgsym");
 	} else if (!remedy.size) {
 		text_puts(&remedy, "install its debug package or keep an unstripped build");
 	}

@@ -1,10 +1,9 @@
 #include "object/user/sources.h"
 
-#include <libdeflate.h>
-
 #include "format/dwarf/debug_info.h"
 #include "object/abridged.h"
 #include "object/debuginfod.h"
+#include "object/shared_files.h"
 #include "object/user/fit.h"
 #include "object/user/remedy.h"
 #include "object/user/replaced.h"
@@ -18,7 +17,8 @@ bool search_is_done(const struct search *search)
 
 /* For a file that neither a build-id nor a checksum speaks for. */
 static const char *find_contradiction(const struct search *search,
-				      const struct candidate *candidate, const struct elf_file *elf)
+				      const struct candidate *candidate, const struct elf_file *elf,
+				      uint32_t crc)
 {
 	const struct identity *identity = &search->object->identity;
 	bool is_in_place = candidate->is_at_recorded_path && !search->object->system->file_root;
@@ -29,8 +29,7 @@ static const char *find_contradiction(const struct search *search,
 		       "recording, or lay in a container";
 	if (candidate->contradiction)
 		return candidate->contradiction;
-	if (candidate->crc &&
-	    *candidate->crc != libdeflate_crc32(0, elf->image.data, elf->image.size))
+	if (candidate->crc && *candidate->crc != crc)
 		return "its checksum is not the one in the program's debug link";
 	if (candidate->is_recorded_file)
 		return NULL;
@@ -73,7 +72,11 @@ static struct error *judge(const struct search *search, const struct candidate *
 	};
 
 	if (!id->size && !candidate->has_recorded_checksum) {
-		evidence.contradiction = find_contradiction(search, candidate, elf);
+		uint32_t crc = 0;
+
+		if (candidate->crc)
+			TRY(shared_crc32(object_lease(search->object), elf, &crc));
+		evidence.contradiction = find_contradiction(search, candidate, elf, crc);
 		evidence.suspicion = candidate->later_write;
 	}
 	/* A program that has been accepted gives the layout, and vouches for its debug files. */
@@ -108,22 +111,23 @@ static void fill_roles(struct search *search, const struct source *source)
 }
 
 struct error *search_offer(struct search *search, const struct candidate *candidate,
-			   struct elf_file *offered)
+			   const struct elf_file *elf)
 {
-	AUTO(elf_file_closep) struct elf_file *elf = offered;
 	struct sources *sources = search->sources;
 	AUTO(elf_layout_free) struct elf_layout layout = { 0 };
 	bool accepted = false;
 
 	TRY(judge(search, candidate, elf, &layout, &accepted));
-	if (!accepted)
+	if (!accepted) {
+		store_release(object_lease(search->object), elf);
 		return NULL;
+	}
 
 	struct source *source = TRY_ALLOC(malloc(sizeof(*source)));
 
 	*source = (struct source){
 		.object = search->object,
-		.elf = TAKE(elf),
+		.elf = elf,
 		.kind = candidate->kind,
 		.root = candidate->root,
 		.layout = layout,
@@ -153,7 +157,7 @@ static struct error *compare_checksum(const struct object *object, const struct 
 	uint64_t recorded = identity_checksum(&object->identity), found = 0;
 
 	if (recorded && !candidate->is_abridged)
-		TRY(error_tolerate(checksum_read(file, &found)));
+		TRY(error_tolerate(shared_checksum(object_lease(object), file, &found)));
 	/* A tree that the user names may hold the build as it was before it was stripped. */
 	if (found && found == recorded)
 		candidate->has_recorded_checksum = true;
@@ -167,7 +171,7 @@ static struct error *try_file(struct search *search, const struct candidate *can
 			      const struct file *file)
 {
 	struct candidate examined = *candidate;
-	struct elf_file *elf;
+	const struct elf_file *elf;
 
 	if (is_accepted_already(search->sources, &file->status))
 		return NULL;
@@ -178,8 +182,8 @@ static struct error *try_file(struct search *search, const struct candidate *can
 	if (candidate->is_at_recorded_path && !search->object->system->file_root)
 		examined.later_write = describe_later_write(search->object, file);
 
-	struct error *error =
-		elf_file_load(file, search->object->system->catalog->options.may_map, &elf);
+	struct error *error = shared_elf(object_lease(search->object), file,
+					 search->object->system->catalog->options.may_map, &elf);
 
 	if (error)
 		return object_note_failure(search->object, candidate->kind, file->path, error);
@@ -318,7 +322,6 @@ void sources_free(struct sources *sources)
 
 		sources->newest = source->older;
 		elf_layout_free(&source->layout);
-		elf_file_close(source->elf);
 		free(source);
 	}
 }

@@ -14,10 +14,10 @@
 /* An accepted file. */
 struct source {
 	struct object *object;
-	struct elf_file *elf;
-	const char *kind;	  /* of its verdict */
-	const char *root;	  /* where it was found, as for file_open() */
-	struct elf_layout layout; /* with the offsets of the file that ran; empty if not known */
+	const struct elf_file *elf; /* from the store */
+	const char *kind;	    /* of its verdict */
+	const char *root;	    /* where it was found, as for file_open() */
+	struct elf_layout layout;   /* with the offsets of the file that ran; empty if not known */
 	struct source *older;
 };
 
@@ -81,9 +81,9 @@ bool search_is_done(const struct search *search);
 /* Opens and judges the candidate, whose path is given by `format`. */
 MUST_CHECK struct error *search_try(struct search *search, struct candidate candidate,
 				    const char *format, ...) PRINTF_LIKE(3, 4);
-/* Judges a file that is already open, and takes it over. */
+/* Judges a file that was got from the store, and releases it unless it is accepted. */
 MUST_CHECK struct error *search_offer(struct search *search, const struct candidate *candidate,
-				      struct elf_file *elf);
+				      const struct elf_file *elf);
 /* `member` is as for build_id_cache_path(). */
 MUST_CHECK struct error *search_try_cache(struct search *search, const char *member);
 

@@ -1,6 +1,5 @@
 #include "object/user/symbols.h"
 
-#include "format/elf/decompress.h"
 #include "object/user/remedy.h"
 
 /* .gnu_debugdata is a small compressed ELF file with the functions that .dynsym lacks. */
@@ -13,23 +12,20 @@ static struct error *open_mini_debug_info(struct user_symbols *symbols,
 		.path = program->elf->path,
 		.build_id = program->elf->build_id,
 	};
-	struct contents image;
+	const struct elf_file *mini;
 	bool accepted = false;
 
 	if (!section)
 		return NULL;
 
-	struct error *error =
-		decompress(evidence.path, section->data, expansion_limit(section->data.size),
-			   &image)
-			?: elf_file_from_memory(evidence.path, &image, &symbols->mini_debug_info);
+	struct error *error = shared_mini_debug_info(symbols->lease, program->elf, section, &mini);
 
 	if (error)
 		return object_note_failure(program->object, evidence.kind, evidence.path, error);
-	evidence.arch = symbols->mini_debug_info->arch;
+	evidence.arch = mini->arch;
 	TRY(object_judge(program->object, &evidence, &accepted));
 	if (accepted) {
-		symbols->full = elf_file_symbols(symbols->mini_debug_info, SHT_SYMTAB);
+		symbols->full = elf_file_symbols(mini, SHT_SYMTAB);
 		object_note_use(program->object, evidence.kind, evidence.path, NEED_SYMBOLS);
 	}
 	return NULL;
@@ -53,8 +49,10 @@ static struct error *open_program(struct user_symbols *symbols, const struct sou
 	return symbols->full.count ? NULL : suggest_debug_file(program);
 }
 
-struct error *user_symbols_open(struct user_symbols *symbols, const struct roles *roles)
+struct error *user_symbols_open(struct user_symbols *symbols, struct store_lease *lease,
+				const struct roles *roles)
 {
+	symbols->lease = lease;
 	if (roles->symbols) {
 		symbols->full = elf_file_symbols(roles->symbols->elf, SHT_SYMTAB);
 		symbols->is_complete = true;
@@ -115,53 +113,72 @@ static struct error *add_symbols(struct symbol_table *table, const struct elf_sy
 	return NULL;
 }
 
-static struct error *load_table(struct user_symbols *symbols, enum symbol_class class)
+static struct error *fill_table(struct symbol_table *table, const struct user_symbols *symbols,
+				bool wants_data)
 {
-	struct symbol_table *table = &symbols->classes[class].table;
-
-	TRY(add_symbols(table, &symbols->full, class == SYMBOLS_DATA));
-	TRY(add_symbols(table, &symbols->exported, class == SYMBOLS_DATA));
+	TRY(add_symbols(table, &symbols->full, wants_data));
+	TRY(add_symbols(table, &symbols->exported, wants_data));
 	return symbol_table_finish(table);
 }
 
-static struct error *load_code(void *symbols)
+static struct error *load_code(void *value, const void *symbols)
 {
-	return load_table(symbols, SYMBOLS_CODE);
+	return fill_table(&((struct shared_symbols *)value)->table, symbols, false);
 }
 
-static struct error *load_data(void *context)
+static struct error *load_data(void *value, const void *context)
 {
-	struct user_symbols *symbols = context;
-	struct lazy_symbols *data = &symbols->classes[SYMBOLS_DATA];
+	const struct user_symbols *symbols = context;
+	struct shared_symbols *data = value;
 
 	if (symbols->program)
 		TRY(got_add_symbols(symbols->program, &data->names, &data->table));
-	return load_table(symbols, SYMBOLS_DATA);
+	return fill_table(&data->table, symbols, true);
 }
 
-static struct error *load_plt(void *context)
+static struct error *load_plt(void *value, const void *context)
 {
-	struct user_symbols *symbols = context;
-	struct lazy_symbols *stubs = &symbols->classes[SYMBOLS_PLT];
-	const struct symbol_table *functions;
+	const struct user_symbols *symbols = context;
+	struct shared_symbols *stubs = value;
 
 	if (!symbols->program)
 		return NULL;
-	TRY(user_symbols_table(symbols, SYMBOLS_CODE, &functions));
-	return plt_read(symbols->program, functions, &stubs->names, &stubs->table);
+	return plt_read(symbols->program, &symbols->classes[SYMBOLS_CODE].shared->table,
+			&stubs->names, &stubs->table);
+}
+
+struct table_request {
+	struct user_symbols *symbols;
+	enum symbol_class class;
+};
+
+static struct error *get_table(void *context)
+{
+	static const struct store_kind kinds[] = {
+		[SYMBOLS_CODE] = SHARED_SYMBOLS_KIND(load_code),
+		[SYMBOLS_DATA] = SHARED_SYMBOLS_KIND(load_data),
+		[SYMBOLS_PLT] = SHARED_SYMBOLS_KIND(load_plt),
+	};
+	const struct table_request *request = context;
+	struct user_symbols *symbols = request->symbols;
+	struct store_key key = { &kinds[request->class],
+				 { symbols->program, symbols->full.file, symbols->exported.file } };
+	const struct symbol_table *functions;
+
+	/* The functions name the resolvers of IFUNC stubs. */
+	if (request->class == SYMBOLS_PLT && symbols->program)
+		TRY(user_symbols_table(symbols, SYMBOLS_CODE, &functions));
+	return store_get(symbols->lease, &key, symbols, &symbols->classes[request->class].shared);
 }
 
 struct error *user_symbols_table(struct user_symbols *symbols, enum symbol_class class,
 				 const struct symbol_table **table)
 {
-	static struct error *(*const loaders[])(void *) = {
-		[SYMBOLS_CODE] = load_code,
-		[SYMBOLS_DATA] = load_data,
-		[SYMBOLS_PLT] = load_plt,
-	};
+	struct lazy_symbols *lazy = &symbols->classes[class];
 
-	*table = &symbols->classes[class].table;
-	return once_run(&symbols->classes[class].once, loaders[class], symbols);
+	TRY(once_run(&lazy->once, get_table, &(struct table_request){ symbols, class }));
+	*table = &lazy->shared->table;
+	return NULL;
 }
 
 struct error *user_symbols_find_code(struct user_symbols *symbols, struct link_addr address,
@@ -173,13 +190,4 @@ struct error *user_symbols_find_code(struct user_symbols *symbols, struct link_a
 	TRY(user_symbols_table(symbols, is_stub ? SYMBOLS_PLT : SYMBOLS_CODE, &table));
 	*symbol = symbol_table_find(table, address);
 	return NULL;
-}
-
-void user_symbols_free(struct user_symbols *symbols)
-{
-	for (size_t i = 0; i < SYMBOL_CLASS_COUNT; i++) {
-		symbol_table_free(&symbols->classes[i].table);
-		arena_free(&symbols->classes[i].names);
-	}
-	elf_file_close(symbols->mini_debug_info);
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "format/elf/plt.h"
-#include "format/symbol_table.h"
+#include "object/shared_files.h"
 #include "object/user/sources.h"
 
 enum symbol_class {
@@ -17,22 +17,21 @@ enum symbol_class {
 
 /* A zeroed one has loaded nothing yet. */
 struct user_symbols {
+	struct store_lease *lease;
 	const struct elf_file *program;
-	struct elf_file *mini_debug_info;
 	struct elf_symbols full, exported; /* either may be empty */
 	bool is_complete;		   /* every function has its symbol */
 	struct plt_sections plt_sections;
 
 	struct lazy_symbols {
 		struct once once;
-		struct symbol_table table;
-		struct arena names; /* those that are not in the file */
+		const struct shared_symbols *shared;
 	} classes[SYMBOL_CLASS_COUNT];
 };
 
 /* Chooses what to read them from. Call it before the others. */
-MUST_CHECK struct error *user_symbols_open(struct user_symbols *symbols, const struct roles *roles);
-void user_symbols_free(struct user_symbols *symbols);
+MUST_CHECK struct error *user_symbols_open(struct user_symbols *symbols, struct store_lease *lease,
+					   const struct roles *roles);
 
 MUST_CHECK struct error *user_symbols_table(struct user_symbols *symbols, enum symbol_class class,
 					    const struct symbol_table **table);

@@ -2,13 +2,13 @@
 
 #include <stdio.h>
 
-#include "format/dwarf/companion.h"
 #include "object/build_id_cache.h"
+#include "object/dwarf_companions.h"
 
 struct dwarf_keeper {
 	const struct kept_dwarf *dwarf;
-	struct companion_search search;
-	uint64_t room; /* how many more bytes may be copied */
+	struct companion_places places;
+	uint64_t room; /* in bytes */
 };
 
 static bool is_kept(const struct dwarf_keeper *keeper, const char *member)
@@ -29,28 +29,31 @@ static struct error *store(struct dwarf_keeper *keeper, const char *member,
 
 static struct error *keep_supplement(struct dwarf_keeper *keeper)
 {
-	AUTO(companion_close) struct companion supplement = { 0 };
+	AUTO(store_lease_end) struct store_lease lease = { 0 };
+	const struct elf_file *supplement;
 
-	if (!is_kept(keeper, CACHED_SUPPLEMENT))
-		TRY(companion_open_supplement(&keeper->search, &supplement));
-	return supplement.elf ? store(keeper, CACHED_SUPPLEMENT, supplement.elf) : NULL;
+	if (is_kept(keeper, CACHED_SUPPLEMENT))
+		return NULL;
+	TRY(store_lease_begin(&lease, NULL, NULL));
+	TRY(companion_find_supplement(&keeper->places, keeper->dwarf->copy, &lease, NULL,
+				      &supplement));
+	return supplement ? store(keeper, CACHED_SUPPLEMENT, supplement) : NULL;
 }
 
 /* A package is kept only once it proves to be of this build, by holding one of its units. */
-static struct error *keep_unit(struct dwarf_keeper *keeper, const struct companion *package,
+static struct error *keep_unit(struct dwarf_keeper *keeper, const struct split_dwarf *package,
 			       const struct unit *skeleton)
 {
-	AUTO(companion_close) struct companion split = { 0 };
-	const struct unit *unit;
+	AUTO(split_dwarf_close) struct split_dwarf split = { 0 };
 	char member[32];
 
 	snprintf(member, sizeof(member), CACHED_SPLIT_UNIT, skeleton->split_id);
 	if (is_kept(keeper, member))
 		return NULL;
-	TRY(companion_open_split_unit(&keeper->search, package, skeleton, &split, &unit));
+	TRY(companion_open_split_unit(&keeper->places, NULL, package, skeleton, &split));
 	if (split.elf)
 		return store(keeper, member, split.elf);
-	return unit && !is_kept(keeper, CACHED_PACKAGE)
+	return split.unit && !is_kept(keeper, CACHED_PACKAGE)
 		       ? store(keeper, CACHED_PACKAGE, package->elf)
 		       : NULL;
 }
@@ -58,20 +61,20 @@ static struct error *keep_unit(struct dwarf_keeper *keeper, const struct compani
 static struct error *keep_split_units(struct dwarf_keeper *keeper)
 {
 	AUTO(dwarf_file_free) struct dwarf_file main = { 0 };
-	AUTO(companion_close) struct companion package = { 0 };
+	AUTO(split_dwarf_close) struct split_dwarf package = { 0 };
 	bool has_sought_package = false;
 
-	/* A file with skeleton units always has their addresses in .debug_addr. */
-	if (!debug_section_find(keeper->search.file, ".debug_addr") ||
+	/* Skeletons hold their units' addresses. */
+	if (!debug_section_find(keeper->dwarf->copy, ".debug_addr") ||
 	    is_kept(keeper, CACHED_PACKAGE))
 		return NULL;
-	TRY(dwarf_file_load_sections(&main, keeper->search.file, NULL, NULL));
+	TRY(dwarf_file_load_sections(&main, keeper->dwarf->copy, NULL, NULL));
 	TRY(dwarf_file_find_units(&main, NULL));
 	vec_for_each(unit, &main.units) {
 		if (!unit->split_id)
 			continue;
 		if (!has_sought_package)
-			TRY(companion_open_package(&keeper->search, &package));
+			TRY(companion_open_package(&keeper->places, NULL, &package));
 		has_sought_package = true;
 		TRY(keep_unit(keeper, &package, unit));
 	}
@@ -80,19 +83,16 @@ static struct error *keep_split_units(struct dwarf_keeper *keeper)
 
 struct error *keep_dwarf_companions(const struct kept_dwarf *dwarf)
 {
+	AUTO_FREE char *path = TRY_ALLOC(path_under_root(dwarf->root, dwarf->path));
 	/* The files are read and not mapped, since a build may be writing them. */
-	struct debug_info_options options = {
+	struct companion_places places = {
 		.root = dwarf->root,
+		.path = path,
 		.program_root = dwarf->root,
 		.program_path = dwarf->entry->name,
 		.may_map = false,
 	};
-	AUTO_FREE char *path = TRY_ALLOC(path_under_root(dwarf->root, dwarf->path));
-	struct elf_file in_place = *dwarf->copy;
-	struct dwarf_keeper keeper = { dwarf, { &in_place, &options }, MAX_COPIED_SIZE };
-
-	in_place.path = path;
-
+	struct dwarf_keeper keeper = { dwarf, places, MAX_COPIED_SIZE };
 	struct error *error = keep_supplement(&keeper);
 
 	return error_first(error, keep_split_units(&keeper));

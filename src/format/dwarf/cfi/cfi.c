@@ -56,11 +56,29 @@ void cfi_close(struct cfi *cfi)
 	free(cfi);
 }
 
+size_t cfi_memory(const struct cfi *cfi)
+{
+	size_t bytes = sizeof(*cfi) + table_bytes(&cfi->by_contents) + arena_bytes(&cfi->arena);
+
+	for (size_t i = 0; i < TABLE_COUNT; i++)
+		bytes += debug_section_memory(&cfi->tables[i].table.storage) +
+			 vec_bytes(&cfi->tables[i].table.index);
+	for (const struct shared_slots *slots = cfi->by_address.slots; slots;
+	     slots = slots->outgrown)
+		bytes += (slots->mask + 1) * sizeof(*slots->slot);
+	return bytes;
+}
+
 static struct error *open_table(void *context)
 {
 	struct lazy_table *lazy = context;
+	struct error *error = lazy->file ? lazy->open(lazy->file, &lazy->table) : NULL;
 
-	return lazy->file ? lazy->open(lazy->file, &lazy->table) : NULL;
+	if (error) {
+		frame_table_close(&lazy->table);
+		lazy->table = (struct frame_table){ 0 };
+	}
+	return error;
 }
 
 /* `section` is NULL if no table has the address. */
@@ -71,7 +89,7 @@ static struct error *find_entry(struct cfi *cfi, struct link_addr address,
 	for (size_t i = 0; i < TABLE_COUNT && !*section; i++) {
 		struct lazy_table *lazy = &cfi->tables[i];
 
-		TRY(once_run(&lazy->once, open_table, lazy));
+		TRY(once_retry(&lazy->once, open_table, lazy));
 		if (frame_table_find(&lazy->table, address, entry))
 			*section = &lazy->table.section;
 	}

@@ -10,6 +10,8 @@ struct unwind_rule;
 MUST_CHECK struct error *cfi_open(const struct elf_file *program, const struct elf_file *debug_file,
 				  struct cfi **cfi);
 void cfi_close(struct cfi *cfi);
+/* The bytes taken so far. No query may be running. */
+size_t cfi_memory(const struct cfi *cfi);
 
 /* Compiled once for each address, and valid until cfi_close(). NULL if there is none. */
 MUST_CHECK struct error *cfi_rule_at(struct cfi *cfi, struct link_addr address,

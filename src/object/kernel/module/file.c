@@ -47,20 +47,17 @@ static void check_root(const struct kernel_sources *sources, struct objection *o
 static struct error *check_layout(const struct file_search *search, const struct elf_file *file,
 				  struct objection *objection)
 {
-	AUTO(module_layout_free) struct module_layout layout = { 0 };
+	const struct module_layout *layout;
 	uint64_t size = search->object->identity.mapping.size;
 	const char *release = search->sources->release;
-	bool agrees = true;
 
-	TRY(module_layout_for(search->object, file, release, &layout));
-	if ((size && size < layout.region_sizes[REGION_CODE]) ||
-	    (!module_layout_allows_size(&layout, file, release, size) &&
+	TRY(module_layout_for(search->object, file, release, search->witness, &layout));
+	if ((size && size < layout->region_sizes[REGION_CODE]) ||
+	    (!module_layout_allows_size(layout, file, release, size) &&
 	     module_size_is_exact(search->object)))
 		object_to(objection, NULL, "it would not load as the %" PRIu64 " bytes recorded",
 			  size);
-	if (search->witness)
-		TRY(module_layout_follow(&layout, file, search->witness, &agrees));
-	if (!agrees)
+	if (search->witness && layout->disagrees)
 		object_to(objection, NULL, "its functions are not where %s has them",
 			  search->witness->snapshot->kallsyms_file.shown);
 	return NULL;
@@ -89,13 +86,11 @@ static struct error *examine(struct file_search *search, const struct candidate 
 
 static struct error *place(const struct file_search *search, struct placed_code *placed)
 {
-	AUTO(module_layout_free) struct module_layout layout = { 0 };
-	bool agrees;
+	const struct module_layout *layout;
 
-	TRY(module_layout_for(search->object, placed->file, search->sources->release, &layout));
-	if (search->witness)
-		TRY(module_layout_follow(&layout, placed->file, search->witness, &agrees));
-	vec_for_each(section, &layout.sections)
+	TRY(module_layout_for(search->object, placed->file, search->sources->release,
+			      search->witness, &layout));
+	vec_for_each(section, &layout->sections)
 		TRY(vec_push(&placed->sections, section->is_placed ? section->offset : UNPLACED));
 	return NULL;
 }
@@ -103,10 +98,11 @@ static struct error *place(const struct file_search *search, struct placed_code 
 static struct error *agrees_with(const struct file_search *search, const struct elf_file *file,
 				 const struct listing *listing, bool *agrees)
 {
-	AUTO(module_layout_free) struct module_layout layout = { 0 };
+	const struct module_layout *layout;
 
-	TRY(module_layout_for(search->object, file, search->sources->release, &layout));
-	return module_layout_follow(&layout, file, listing, agrees);
+	TRY(module_layout_for(search->object, file, search->sources->release, listing, &layout));
+	*agrees = !layout->disagrees;
+	return NULL;
 }
 
 static struct error *add_all(struct file_search *search, struct candidate candidate,

@@ -13,21 +13,6 @@ enum {
 /* Far more than the kernel would load, and small enough that sums cannot overflow. */
 #define MAX_SECTION_SIZE ((uint64_t)1 << 32)
 
-const char *module_info(const struct elf_file *file, const char *key)
-{
-	const struct elf_section *section = elf_file_section(file, ".modinfo");
-	struct cursor cursor = elf_cursor(file, section ? section->data : (struct bytes){ 0 });
-	size_t length = strlen(key);
-
-	while (cursor.left) {
-		const char *entry = cursor_string(&cursor);
-
-		if (starts_with(entry, key) && entry[length] == '=')
-			return entry + length + 1;
-	}
-	return "";
-}
-
 static enum region region_of(const struct elf_section *section, bool keeps_exit_code)
 {
 	uint64_t flags = section->header.sh_flags;
@@ -177,18 +162,57 @@ static void place_init_code(const struct elf_file *file, struct module_layout *l
 	}
 }
 
-struct error *module_layout_for(const struct object *module, const struct elf_file *file,
-				const char *release, struct module_layout *layout)
+struct layout_request {
+	const struct elf_file *file;
+	const struct listing *listing;
+	bool is_contiguous, is_init_code;
+};
+
+static struct error *load_layout(void *layout, const void *context)
 {
-	TRY(module_layout_compute(file, modules_are_contiguous(release), layout));
-	if (module_is_init_code(&module->identity))
-		place_init_code(file, layout);
-	return NULL;
+	const struct layout_request *request = context;
+
+	TRY(module_layout_compute(request->file, request->is_contiguous, layout));
+	if (request->is_init_code)
+		place_init_code(request->file, layout);
+	return request->listing ? module_layout_follow(layout, request->file, request->listing)
+				: NULL;
 }
 
 void module_layout_free(struct module_layout *layout)
 {
 	vec_free(&layout->sections);
+}
+
+static void free_layout(void *layout)
+{
+	module_layout_free(layout);
+}
+
+static size_t layout_bytes(const void *layout)
+{
+	return vec_bytes(&((const struct module_layout *)layout)->sections);
+}
+
+struct error *module_layout_for(const struct object *module, const struct elf_file *file,
+				const char *release, const struct listing *listing,
+				const struct module_layout **layout)
+{
+	static const struct store_kind kind = { sizeof(**layout), load_layout, free_layout,
+						layout_bytes };
+	struct layout_request request = { file, listing, modules_are_contiguous(release),
+					  module_is_init_code(&module->identity) };
+	struct store_key key = { &kind, { file, listing ? listing->snapshot->kallsyms : NULL } };
+
+	store_key_add_number(&key, request.is_contiguous);
+	store_key_add_number(&key, request.is_init_code);
+	if (listing) {
+		store_key_add_string(&key, listing->group->name);
+		store_key_add_number(&key, listing->placement.offset.value);
+		store_key_add_number(&key, listing->placement.start.value);
+		store_key_add_number(&key, listing->is_in_place);
+	}
+	return store_get(object_lease(module), &key, &request, layout);
 }
 
 /*

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "format/elf/elf_file.h"
+#include "format/kernel/kernel_elf.h"
 #include "object/kernel/listing.h"
 
 enum region {
@@ -32,27 +32,30 @@ struct module_layout {
 	VEC(struct placed_section) sections; /* by section number */
 	uint64_t region_sizes[REGION_COUNT];
 	uint64_t symbols_size; /* of the copy that the loader keeps for kallsyms, at most */
+	bool disagrees; /* with the kallsyms that it was to follow, which is of another build */
 };
 
-/* A value from .modinfo, or "". */
-const char *module_info(const struct elf_file *file, const char *key);
-
+/* Free the layout either way. */
 MUST_CHECK struct error *module_layout_compute(const struct elf_file *file, bool is_contiguous,
 					       struct module_layout *layout);
-/* The file's layout as this object: the module, or its init code. `release` may be NULL. */
-MUST_CHECK struct error *module_layout_for(const struct object *module, const struct elf_file *file,
-					   const char *release, struct module_layout *layout);
-/* Suits AUTO(). */
 void module_layout_free(struct module_layout *layout);
+
+/*
+ * The layout of a file from the store, as this object: the module, or its init code. It follows
+ * `listing` unless that is NULL. `release` may be NULL too. The catalog holds the result.
+ */
+MUST_CHECK struct error *module_layout_for(const struct object *module, const struct elf_file *file,
+					   const char *release, const struct listing *listing,
+					   const struct module_layout **layout);
 
 /*
  * Moves sections to where a kallsyms shows their symbols, which settles what the file cannot:
  * separate regions, CPU errata and other architectures' tables. If the two are not of one build,
- * `agrees` is false and nothing moves.
+ * it sets `disagrees` and nothing moves.
  */
 MUST_CHECK struct error *module_layout_follow(struct module_layout *layout,
 					      const struct elf_file *file,
-					      const struct listing *listing, bool *agrees);
+					      const struct listing *listing);
 
 /* Whether the kernel could report this size for the module, under any configuration. */
 bool module_layout_allows_size(const struct module_layout *layout, const struct elf_file *file,

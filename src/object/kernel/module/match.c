@@ -141,7 +141,7 @@ static void move_region(struct module_layout *layout, const struct match *match,
 }
 
 struct error *module_layout_follow(struct module_layout *layout, const struct elf_file *file,
-				   const struct listing *listing, bool *agrees)
+				   const struct listing *listing)
 {
 	struct elf_symbols symbols = elf_file_symbols(file, SHT_SYMTAB);
 	AUTO(match_free) struct match match = { 0 };
@@ -156,8 +156,9 @@ struct error *module_layout_follow(struct module_layout *layout, const struct el
 			sight(&match, &symbol, layout->sections.items[symbol.section].region);
 	}
 	/* One side may have been stripped, but not both of different functions. */
-	*agrees = !match.code_is_inconsistent && !(match.file_has_more && listing_has_more(&match));
-	if (!*agrees)
+	layout->disagrees =
+		match.code_is_inconsistent || (match.file_has_more && listing_has_more(&match));
+	if (layout->disagrees)
 		return NULL;
 	/* In another load, only the code keeps its distance from the start. */
 	for (enum region region = 0; region < REGION_COUNT; region++)

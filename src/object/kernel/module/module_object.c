@@ -2,13 +2,14 @@
  * One load of a module. It is where the recording says it was: whatever gives its symbols gives
  * them from its start. Its link addresses are its offsets, which for .text are also objdump's.
  */
-#include "format/dwarf/debug_info.h"
 #include "object/kernel/live_code.h"
 #include "object/kernel/module/code.h"
 #include "object/kernel/module/file.h"
 #include "object/kernel/module/kept.h"
 #include "object/kernel/root.h"
 #include "object/kernel/symbols.h"
+#include "object/shared_dwarf.h"
+#include "object/shared_files.h"
 
 /* DWARF also describes sections that have no place. They get addresses from here on. */
 #define UNPLACED_START (1 * GIB)
@@ -16,7 +17,7 @@
 /* A file chosen for one need. */
 struct image {
 	const struct elf_file *file; /* NULL if there is none */
-	struct module_layout layout;
+	const struct module_layout *layout;
 };
 
 struct module {
@@ -29,8 +30,7 @@ struct module {
 
 	struct once lines_once;
 	struct image lines_image;
-	VEC(struct link_addr) section_addresses;
-	struct debug_info *debug_info;
+	struct shared_dwarf dwarf;
 
 	struct once code_once;
 	struct image code_image;
@@ -45,36 +45,36 @@ static struct error *find_image(struct object *object, enum need need, enum effo
 	struct module *module = object->state;
 	struct file_search *search = &module->search;
 	const struct candidate *found;
-	const struct listing *listing;
-	bool agrees;
+	const struct listing *listing = NULL;
 
 	TRY(file_search_find(search, object, &module_search_ops, need, effort, &found));
 	if (!found)
 		return NULL;
 	candidate_note_use(object, found, need);
 	image->file = found->file;
-	TRY(module_layout_for(object, image->file, search->sources->release, &image->layout));
-	if (module_is_init_code(&object->identity))
-		return NULL;
-	TRY(listing_find(object, &search->listings, EFFORT_USUAL, &listing));
-	if (!listing || build_ids_differ(&listing->build_id, &image->file->build_id))
-		return NULL;
-	return module_layout_follow(&image->layout, image->file, listing, &agrees);
+	if (!module_is_init_code(&object->identity))
+		TRY(listing_find(object, &search->listings, EFFORT_USUAL, &listing));
+	if (listing && build_ids_differ(&listing->build_id, &image->file->build_id))
+		listing = NULL;
+	return module_layout_for(object, image->file, search->sources->release, listing,
+				 &image->layout);
 }
 
 /* The loader's tables have no symbols, and go by their section's name. */
-static struct error *add_loader_table(struct module *module, const struct elf_section *section,
+static struct error *add_loader_table(struct symbol_table *table, const struct elf_section *section,
 				      const struct placed_section *placed)
 {
-	return symbol_table_add(&module->symbols.table,
+	return symbol_table_add(table,
 				(struct table_symbol){ .start = LINK_ADDR(placed->offset.value),
 						       .size = placed->size,
 						       .name = section->name,
 						       .binding = BINDING_WEAK });
 }
 
-static struct error *add_file_symbols(struct module *module, const struct image *image)
+static struct error *load_file_symbols(void *value, const void *context)
 {
+	struct symbol_table *table = &((struct shared_symbols *)value)->table;
+	const struct image *image = context;
 	const struct elf_file *file = image->file;
 	struct elf_symbols symbols = elf_file_symbols(file, SHT_SYMTAB);
 
@@ -84,22 +84,37 @@ static struct error *add_file_symbols(struct module *module, const struct image 
 		if (!elf_symbol_is_loaded(file, &symbol))
 			continue;
 
-		const struct placed_section *placed = &image->layout.sections.items[symbol.section];
+		const struct placed_section *placed =
+			&image->layout->sections.items[symbol.section];
 
 		if (placed->is_placed)
-			TRY(kernel_symbols_add_elf(&module->symbols, &symbol,
+			TRY(kernel_symbols_add_elf(table, &symbol,
 						   &file->sections.items[symbol.section],
 						   LINK_ADDR(placed->offset.value), symbol.value));
 	}
 	for (size_t i = 0; i < file->sections.count; i++) {
-		const struct placed_section *placed = &image->layout.sections.items[i];
+		const struct placed_section *placed = &image->layout->sections.items[i];
 
-		if (placed->region != REGION_CODE || !placed->is_placed)
-			continue;
-		module->code_size = MAX(module->code_size, placed->offset.value + placed->size);
-		if (placed->size > file->sections.items[i].header.sh_size)
-			TRY(add_loader_table(module, &file->sections.items[i], placed));
+		if (placed->region == REGION_CODE && placed->is_placed &&
+		    placed->size > file->sections.items[i].header.sh_size)
+			TRY(add_loader_table(table, &file->sections.items[i], placed));
 	}
+	return symbol_table_finish(table);
+}
+
+static struct error *use_file(struct object *object, const struct image *image)
+{
+	static const struct store_kind kind = SHARED_SYMBOLS_KIND(load_file_symbols);
+	struct store_key key = { &kind, { image->file, image->layout } };
+	struct module *module = object->state;
+	const struct shared_symbols *shared;
+
+	TRY(store_get(object_lease(object), &key, image, &shared));
+	module->symbols.table = &shared->table;
+	vec_for_each(placed, &image->layout->sections)
+		if (placed->region == REGION_CODE && placed->is_placed)
+			module->code_size =
+				MAX(module->code_size, placed->offset.value + placed->size);
 	return NULL;
 }
 
@@ -127,7 +142,7 @@ static void use_listing(struct object *object, const struct listing *listing)
 		.code_ends_at_data = is_whole,
 	};
 
-	vec_for_each(other, &listing->snapshot->kallsyms.modules)
+	vec_for_each(other, &listing->snapshot->kallsyms->parsed.modules)
 		if ((*other)->first_code > group->last_code)
 			bounds.end = MIN(bounds.end, (*other)->first_code);
 	listing_note_use(object, listing);
@@ -145,17 +160,15 @@ static struct error *load_symbols(void *context)
 
 	for (enum effort effort = EFFORT_USUAL; effort <= EFFORT_LAST_RESORT; effort++) {
 		TRY(find_image(object, NEED_SYMBOLS, effort, &module->symbols_image));
-		if (module->symbols_image.file) {
-			TRY(add_file_symbols(module, &module->symbols_image));
-			break;
-		}
+		if (module->symbols_image.file)
+			return use_file(object, &module->symbols_image);
 		TRY(file_search_listing(&module->search, effort, &listing));
 		if (listing) {
 			use_listing(object, listing);
 			break;
 		}
 	}
-	return symbol_table_finish(&module->symbols.table);
+	return NULL;
 }
 
 static struct error *need_symbols(struct object *object)
@@ -163,40 +176,27 @@ static struct error *need_symbols(struct object *object)
 	return once_run(&((struct module *)object->state)->symbols_once, load_symbols, object);
 }
 
-static struct error *assign_link_addresses(struct module *module)
-{
-	uint64_t spare = UNPLACED_START;
-
-	vec_for_each(section, &module->lines_image.layout.sections) {
-		bool is_code = section->is_placed && section->region == REGION_CODE;
-
-		TRY(vec_push(&module->section_addresses,
-			     LINK_ADDR(is_code ? section->offset.value : spare)));
-		spare += is_code ? 0 : section->size + 1;
-	}
-	return NULL;
-}
-
 static struct error *load_lines(void *context)
 {
 	struct object *object = context;
 	struct module *module = object->state;
-	const struct catalog *catalog = object->system->catalog;
+	struct image *image = &module->lines_image;
+	AUTO(vec_free) VEC(struct link_addr) addresses = { 0 };
+	uint64_t spare = UNPLACED_START;
 
-	TRY(find_image(object, NEED_LINES, EFFORT_LAST_RESORT, &module->lines_image));
-	if (!module->lines_image.file)
+	TRY(find_image(object, NEED_LINES, EFFORT_LAST_RESORT, image));
+	if (!image->file)
 		return NULL;
-	TRY(assign_link_addresses(module));
+	vec_for_each(section, &image->layout->sections) {
+		bool is_code = section->is_placed && section->region == REGION_CODE;
 
-	struct debug_info_options options = {
-		.root = object->system->file_root,
-		.may_map = catalog->options.may_map,
-		.pool = catalog->pool,
-		.section_addresses = module->section_addresses.items,
-	};
+		TRY(vec_push(&addresses, LINK_ADDR(is_code ? section->offset.value : spare)));
+		spare += is_code ? 0 : section->size + 1;
+	}
 
-	return error_tolerate(
-		debug_info_open(module->lines_image.file, &options, &module->debug_info));
+	struct dwarf_request request = { image->file, addresses.items, object->system->file_root };
+
+	return error_tolerate(shared_dwarf_get(object->system->catalog, &request, &module->dwarf));
 }
 
 static struct error *load_code(void *context)
@@ -209,7 +209,7 @@ static struct error *load_code(void *context)
 	if (!image->file)
 		return NULL;
 	module->code_path = TRY_ALLOC(arena_strdup_safe(&module->code.arena, image->file->path));
-	return module_code_link(object, image->file, &image->layout, &module->code);
+	return module_code_link(object, image->file, image->layout, &module->code);
 }
 
 /* Past its code, a module's map may span memory that is not the module's. */
@@ -268,10 +268,9 @@ static struct error *lines_at(struct object *object, struct place place, struct 
 	struct module *module = object->state;
 
 	TRY(once_run(&module->lines_once, load_lines, object));
-	if (!module->debug_info ||
-	    !module_layout_code_at(&module->lines_image.layout, place.offset))
+	if (!module->dwarf.info || !module_layout_code_at(module->lines_image.layout, place.offset))
 		return NULL;
-	return debug_info_lines_at(module->debug_info, LINK_ADDR(place.offset.value), lines);
+	return shared_dwarf_lines_at(&module->dwarf, LINK_ADDR(place.offset.value), lines);
 }
 
 /* Only as far as its code goes. Init code, whose offsets lie beyond, has been freed. */
@@ -295,14 +294,15 @@ static struct error *read_file(struct object *object, const struct code_request 
 
 	TRY(once_run(&module->code_once, load_code, object));
 
-	size_t number = module_layout_code_at(&image->layout, request->place.offset);
+	size_t number =
+		image->file ? module_layout_code_at(image->layout, request->place.offset) : 0;
 
 	if (!number || !module->code.sections[number].code)
 		return NULL;
 
 	const struct linked_section *section = &module->code.sections[number];
 	size_t at = (size_t)(request->place.offset.value -
-			     image->layout.sections.items[number].offset.value);
+			     image->layout->sections.items[number].offset.value);
 
 	*read = (struct code_read){
 		.size = MIN(request->size, section->size - at),
@@ -328,13 +328,6 @@ static void destroy(struct object *object)
 {
 	struct module *module = object->state;
 
-	if (module->debug_info)
-		debug_info_close(module->debug_info);
-	vec_free(&module->section_addresses);
-	symbol_table_free(&module->symbols.table);
-	module_layout_free(&module->symbols_image.layout);
-	module_layout_free(&module->lines_image.layout);
-	module_layout_free(&module->code_image.layout);
 	arena_free(&module->code.arena);
 	file_search_free(&module->search);
 }

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "object/kernel/root.h"
 #include "object/names.h"
+#include "object/shared_files.h"
 
 #define REMEDY "pass the build that ran with --module-dir, as a file older than the recording"
 
@@ -49,9 +50,13 @@ static struct error *consult_file(struct provenance *provenance, const char *pat
 				  bool is_installed)
 {
 	const struct system *system = provenance->system;
-	AUTO(elf_file_closep) struct elf_file *file = NULL;
+	struct catalog *catalog = system->catalog;
+	AUTO(file_close) struct file opened = { 0 };
+	const struct elf_file *file = NULL;
 
-	TRY(error_tolerate(elf_file_open(NULL, path, system->catalog->options.may_map, &file)));
+	TRY(error_tolerate(
+		file_open(NULL, path, &opened)
+			?: shared_elf(&catalog->lease, &opened, catalog->options.may_map, &file)));
 	if (!file)
 		return NULL;
 
@@ -65,6 +70,7 @@ static struct error *consult_file(struct provenance *provenance, const char *pat
 		provenance->is_a_new_file = true;
 	else
 		provenance->is_an_old_file = true;
+	store_release(&catalog->lease, file);
 	return NULL;
 }
 

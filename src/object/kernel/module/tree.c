@@ -9,6 +9,9 @@ enum {
 	MAX_DEPTH = 32
 };
 
+/* An unpacked package lacks the link from /lib. */
+static const char *const install_places[] = { "/lib/modules", "/usr/lib/modules" };
+
 const struct module_path *module_tree_find(const struct module_tree *tree, const char *name)
 {
 	const struct module_path *file;
@@ -87,13 +90,69 @@ static struct error *add_release(struct module_tree *tree, const char *root, con
 struct error *module_tree_add_installed(struct module_tree *tree, const char *root,
 					const char *release)
 {
-	TRY(add_release(tree, root, "/lib/modules", release));
-	/* An unpacked package lacks the link from /lib. */
-	return tree->by_name.count ? NULL : add_release(tree, root, "/usr/lib/modules", release);
+	TRY(add_release(tree, root, install_places[0], release));
+	return tree->by_name.count ? NULL : add_release(tree, root, install_places[1], release);
 }
 
 void module_tree_free(struct module_tree *tree)
 {
 	table_free(&tree->by_name);
 	arena_free(&tree->arena);
+}
+
+static void free_tree(void *tree)
+{
+	module_tree_free(tree);
+}
+
+static size_t tree_bytes(const void *value)
+{
+	const struct module_tree *tree = value;
+
+	return table_bytes(&tree->by_name) + arena_bytes(&tree->arena);
+}
+
+struct installed_request {
+	const char *root, *release;
+};
+
+static struct error *load_installed(void *tree, const void *context)
+{
+	const struct installed_request *request = context;
+
+	return module_tree_add_installed(tree, request->root, request->release);
+}
+
+struct error *shared_installed_modules(struct store_lease *lease, const char *root,
+				       const char *release, const struct module_tree **tree)
+{
+	static const struct store_kind kind = { sizeof(**tree), load_installed, free_tree,
+						tree_bytes };
+	AUTO(text_free) struct text path = { 0 };
+	struct store_key key = { &kind };
+
+	for (size_t i = 0; i < ARRAY_SIZE(install_places); i++) {
+		path.size = 0;
+		text_printf(&path, "%s/%s", install_places[i], release);
+		store_key_add_path(&key, root, text_string(&path));
+		text_puts(&path, "/modules.dep");
+		store_key_add_path(&key, root, text_string(&path));
+	}
+	key.details.failed |= path.failed;
+	return store_get(lease, &key, &(struct installed_request){ root, release }, tree);
+}
+
+static struct error *load_built(void *tree, const void *directory)
+{
+	return module_tree_walk(tree, NULL, directory);
+}
+
+struct error *shared_built_modules(struct store_lease *lease, const char *directory,
+				   const struct module_tree **tree)
+{
+	static const struct store_kind kind = { sizeof(**tree), load_built, free_tree, tree_bytes };
+	struct store_key key = { &kind };
+
+	store_key_add_path(&key, NULL, directory);
+	return store_get(lease, &key, directory, tree);
 }

@@ -1,0 +1,32 @@
+/* What a vmlinux and a module's file say about themselves. */
+#pragma once
+
+#include "format/elf/elf_file.h"
+#include "format/kernel/landmarks.h"
+
+/* Whether an ELF symbol names code or data that is loaded. */
+bool elf_symbol_is_loaded(const struct elf_file *file, const struct elf_symbol *symbol);
+
+/* The kernel allows 512 characters. Longer names, which a file can share, would only slow us. */
+static inline bool is_kernel_name(const char *name)
+{
+	return name[0] && strnlen(name, 4 * KIB) < 4 * KIB;
+}
+
+static inline bool section_is_code(const struct elf_section *section)
+{
+	return (section->header.sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) ==
+	       (SHF_ALLOC | SHF_EXECINSTR);
+}
+
+/* A value from a module's .modinfo, or "". */
+const char *module_info(const struct elf_file *file, const char *key);
+
+struct landmarks vmlinux_landmarks(const struct elf_file *vmlinux);
+
+/* The text of linux_banner and what follows it; empty if the file does not have it. */
+struct bytes vmlinux_banner(const struct elf_file *vmlinux);
+
+/* The loaded section that holds the address, or NULL. */
+const struct elf_section *vmlinux_section_at(const struct elf_file *vmlinux,
+					     struct link_addr address);

@@ -1,0 +1,39 @@
+/*
+ * A file's DWARF, from the store. Each session seeks dwz's supplement itself, and what it finds is
+ * part of the key. Split units are sought only when first hit, so for a file that has any, the
+ * places to look in are part of the key.
+ */
+#pragma once
+
+#include "format/dwarf/debug_info.h"
+#include "object/catalog.h"
+
+/* The files must have come from the store. */
+struct dwarf_request {
+	const struct elf_file *file;
+	/* For a relocatable file (a module): where each section lies, by section number. */
+	const struct link_addr *section_addresses;
+
+	const char *root, *cache_entry; /* as in struct companion_places */
+	const struct elf_file *program; /* optional: the program that `file` describes */
+	const char *program_root, *program_path;
+	bool asks_servers; /* for the supplement */
+};
+
+/* A zeroed one has no lines. */
+struct shared_dwarf {
+	struct debug_info *info; /* held by the catalog */
+	uint64_t built_by;	 /* as in struct source_line */
+};
+
+MUST_CHECK struct error *shared_dwarf_get(struct catalog *catalog,
+					  const struct dwarf_request *request,
+					  struct shared_dwarf *dwarf);
+
+MUST_CHECK static inline struct error *shared_dwarf_lines_at(const struct shared_dwarf *dwarf,
+							     struct link_addr address,
+							     struct source_lines *lines)
+{
+	return dwarf->info ? debug_info_lines_at(dwarf->info, address, dwarf->built_by, lines)
+			   : NULL;
+}
