@@ -139,28 +139,29 @@ static uint64_t take_fingerprint(void)
 }
 
 /* What the tracepoints announced of one module. A time is 0 if there was no such event. */
-struct module_history {
+struct module_announcements {
 	uint64_t first_free, last_free;
 	struct module_change *last_load;
 };
 
-static struct module_history history_of(const struct module_watch *watch, const char *name)
+static struct module_announcements announcements_of(const struct module_watch *watch,
+						    const char *name)
 {
-	struct module_history history = { 0 };
+	struct module_announcements announced = { 0 };
 
 	vec_for_each(change, &watch->changes) {
 		if (!streq(change->name, name))
 			continue;
 		if (change->kind == MODULE_LOADED) {
-			if (!history.last_load || change->time > history.last_load->time)
-				history.last_load = change;
+			if (!announced.last_load || change->time > announced.last_load->time)
+				announced.last_load = change;
 			continue;
 		}
-		history.last_free = MAX(history.last_free, change->time);
-		if (!history.first_free || change->time < history.first_free)
-			history.first_free = change->time;
+		announced.last_free = MAX(announced.last_free, change->time);
+		if (!announced.first_free || change->time < announced.first_free)
+			announced.first_free = change->time;
 	}
-	return history;
+	return announced;
 }
 
 static struct module_load *find_load(const struct module_loads *loads, const char *name,
@@ -178,9 +179,9 @@ static struct module_load *find_same_load(const struct module_watch *watch,
 					  const struct module_load *wanted)
 {
 	struct module_load *load = find_load(loads, wanted->name, wanted->core.start);
-	struct module_history history = history_of(watch, wanted->name);
+	struct module_announcements announced = announcements_of(watch, wanted->name);
 
-	if (!load || history.first_free || history.last_load)
+	if (!load || announced.first_free || announced.last_load)
 		return NULL;
 	return memcmp(&load->build_id, &wanted->build_id, sizeof(load->build_id)) == 0 ? load
 										       : NULL;
@@ -190,16 +191,16 @@ static struct error *add_if_present(struct module_watch *watch, const struct lis
 				    struct module_loads *loads)
 {
 	const struct module_load *known = find_load(&watch->known, listed->name, listed->start);
-	struct module_history history = history_of(watch, listed->name);
-	uint64_t last_load = history.last_load ? history.last_load->time : 0;
+	struct module_announcements announced = announcements_of(watch, listed->name);
+	uint64_t last_load = announced.last_load ? announced.last_load->time : 0;
 	bool is_listening = module_watch_is_listening(watch);
 	struct module_load load;
 
 	/* The kernel announces an unload just before it takes the module off its list. */
 	if (!listed->start.value ||
-	    (history.last_free > last_load && listed->state == MODULE_LEAVING))
+	    (announced.last_free > last_load && listed->state == MODULE_LEAVING))
 		return NULL;
-	if (known && is_listening && !history.last_free && !last_load)
+	if (known && is_listening && !announced.last_free && !last_load)
 		return vec_push(&loads->list, *known);
 	TRY(module_load_read(listed, &load));
 	/* A module is in /proc/modules for longer than it is in sysfs. */
@@ -313,11 +314,11 @@ static struct error *keep_load(const struct module_watch *watch, const struct mo
 static struct error *put_load(const struct module_watch *watch, struct synthesizer to,
 			      struct module_load *load)
 {
-	struct module_history history = history_of(watch, load->name);
-	struct module_change *change = history.last_load;
+	struct module_announcements announced = announcements_of(watch, load->name);
+	struct module_change *change = announced.last_load;
 	AUTO(file_close) struct file unknown = { 0 };
 
-	if (change && change->time < history.last_free)
+	if (change && change->time < announced.last_free)
 		change = NULL;
 	to.time = change ? MAX(change->time, watch->last_poll) : clock_now(watch->clock);
 	TRY(module_load_find_code(load));
@@ -336,7 +337,7 @@ static struct error *put_load(const struct module_watch *watch, struct synthesiz
 static void end_init_code(const struct module_watch *watch, struct synthesizer to,
 			  struct module_load *load)
 {
-	const struct module_change *own = history_of(watch, load->name).last_load;
+	const struct module_change *own = announcements_of(watch, load->name).last_load;
 
 	to.time = clock_now(watch->clock);
 	vec_for_each(change, &watch->changes)
@@ -349,8 +350,8 @@ static void end_init_code(const struct module_watch *watch, struct synthesizer t
 static void end_finished_init_code(struct module_watch *watch, const struct synthesizer *to)
 {
 	vec_for_each(load, &watch->known.list)
-		if (load->init.size &&
-		    (history_of(watch, load->name).first_free || !module_load_is_starting(load)))
+		if (load->init.size && (announcements_of(watch, load->name).first_free ||
+					!module_load_is_starting(load)))
 			end_init_code(watch, *to, load);
 }
 
@@ -360,7 +361,7 @@ static struct error *put_differences(struct module_watch *watch, struct module_l
 	vec_for_each(load, &watch->known.list) {
 		struct module_load *same = find_same_load(watch, current, load);
 
-		to.time = history_of(watch, load->name).first_free ?: watch->last_poll;
+		to.time = announcements_of(watch, load->name).first_free ?: watch->last_poll;
 		if (same) {
 			*same = *load;
 			continue;
