@@ -16,6 +16,7 @@ void batch_clear(struct batch *batch)
 		thread_context_release(*context);
 	batch->contexts.count = 0;
 	batch->count = batch->cost = batch->record_bytes = batch->output.size = 0;
+	batch->windows = NULL;
 	arena_free(&batch->copies);
 	error_free(TAKE(batch->error));
 }

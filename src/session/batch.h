@@ -48,6 +48,7 @@ struct batch {
 	VEC(struct thread_context *) contexts; /* retained for the items */
 	struct arena copies; /* of whole items, and of records that their source drops */
 
+	const struct sample_window *windows; /* in `copies`, if workers_resolve_batch() ran */
 	struct text output;
 	struct error *error;
 	struct packed_item items[]; /* room for BATCH_ITEMS */

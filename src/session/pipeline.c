@@ -24,7 +24,6 @@ static struct error *begin_batch(struct pipeline *pipeline, struct batch **resul
 
 	struct batch *batch = pipeline->spares.items[--pipeline->spares.count];
 
-	batch->task.run = workers_run_batch;
 	batch->workers = pipeline->workers;
 	batch->number = ++pipeline->batches_begun;
 	*result = batch;
@@ -61,6 +60,17 @@ void pipeline_free(struct pipeline *pipeline)
 	text_free(&pipeline->spare_output);
 }
 
+static bool is_in_series(const struct pipeline *pipeline)
+{
+	return pipeline->workers->consumer->order == IN_SERIES;
+}
+
+/* Keeping resolved samples for another thread costs more than walking a call chain does. */
+static bool uses_pool(const struct pipeline *pipeline)
+{
+	return !is_in_series(pipeline) || (pipeline->unwinds && pipeline->width > 1);
+}
+
 static void launch_waiting(struct pipeline *pipeline)
 {
 	while (pipeline->launched < pipeline->queued &&
@@ -70,9 +80,9 @@ static void launch_waiting(struct pipeline *pipeline)
 		batch->is_launched = true;
 		batch->output = pipeline->spare_output;
 		pipeline->spare_output = (struct text){ 0 };
-		if (pipeline->workers->consumer->order == IN_SERIES)
-			workers_run_batch(&batch->task, pool_worker(pipeline->pool));
-		else
+		batch->task.run =
+			is_in_series(pipeline) ? workers_resolve_batch : workers_run_batch;
+		if (uses_pool(pipeline))
 			pool_submit(pipeline->pool, &batch->task);
 	}
 }
@@ -94,6 +104,8 @@ static struct error *retire_down_to(struct pipeline *pipeline, size_t count)
 
 		/* If the owner took the kernel's load, nobody would read on meanwhile. */
 		pool_wait(pipeline->pool, &batch->task, pipeline->kernel_load);
+		if (is_in_series(pipeline) && !batch->error)
+			workers_run_batch(&batch->task, pool_worker(pipeline->pool));
 		batch->is_launched = false;
 
 		struct error *error = sink ? text_flush(&batch->output, sink) : NULL;
@@ -136,7 +148,7 @@ struct error *pipeline_submit(struct pipeline *pipeline)
 		TRY(stop_working_ahead(pipeline));
 	if (pipeline->kernel_load && order == IN_BATCHES)
 		return workers_make_user_frames(batch, pool_worker(pipeline->pool));
-	return retire_down_to(pipeline, order == IN_SERIES ? 0 : pipeline->width - 1);
+	return retire_down_to(pipeline, uses_pool(pipeline) ? pipeline->width - 1 : 0);
 }
 
 struct error *pipeline_set_aside(struct pipeline *pipeline, const struct record *record,

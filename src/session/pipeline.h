@@ -20,6 +20,7 @@ struct pipeline {
 	const struct workers *workers;
 	struct owner owner; /* the sequencer's thread, during a run */
 	size_t width;	    /* how many batches the pool is given at a time */
+	bool unwinds;	    /* set it if samples carry copies of the stack that will be unwound */
 	uint64_t sequence, batches_begun;
 	struct batch *filling;
 

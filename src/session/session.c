@@ -18,6 +18,14 @@ struct session {
 	struct sequencer sequencer;
 };
 
+static bool copies_stacks(const struct recording_info *info)
+{
+	vec_for_each(event, &info->events)
+		if ((*event)->attr.sample_type & PERF_SAMPLE_STACK_USER)
+			return true;
+	return false;
+}
+
 struct error *session_create(struct record_source *source, const struct session_options *options,
 			     struct session **result)
 {
@@ -44,7 +52,9 @@ struct error *session_create(struct record_source *source, const struct session_
 	session->workers.filter = session->filter;
 	TRY(sequencer_init(&session->sequencer, source, session->machine, session->pool,
 			   &session->workers, &session->options));
-	/* It cannot tell which samples a filter will let through. */
+	session->sequencer.pipeline.unwinds =
+		options->resolve.stacks && copies_stacks(source->info);
+	/* The preloader cannot tell which samples a filter will let through. */
 	if (!session->filter && pool_jobs(session->pool) > 1)
 		session->sequencer.preloader =
 			(struct preloader){ session->pool, &session->options.resolve };

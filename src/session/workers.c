@@ -3,7 +3,7 @@
 #include "resolve/resolver.h"
 
 enum {
-	FETCH_DISTANCE = 12
+	ITEM_FETCH_DISTANCE = 12
 };
 
 /* What one worker keeps from batch to batch. */
@@ -13,47 +13,47 @@ struct worker_state {
 
 	/* The window. Only what varies is written for each sample. */
 	struct resolved_sample resolved[WINDOW_SAMPLES];
-	struct decoded {
+	struct decoded_sample {
 		struct record record;
 		struct sample sample;
 	} decoded[WINDOW_SAMPLES];
 };
 
-static struct error *init_member(struct worker_state *member, struct frame_store *store,
-				 enum arch arch)
+static struct error *worker_state_init(struct worker_state *state, struct frame_store *store,
+				       enum arch arch)
 {
 	for (size_t i = 0; i < WINDOW_SAMPLES; i++) {
-		member->decoded[i].record.type = RECORD_SAMPLE;
-		member->resolved[i].record = &member->decoded[i].record;
-		member->resolved[i].sample = &member->decoded[i].sample;
+		state->decoded[i].record.type = RECORD_SAMPLE;
+		state->resolved[i].record = &state->decoded[i].record;
+		state->resolved[i].sample = &state->decoded[i].sample;
 	}
-	return resolver_init(&member->resolver, store, arch);
+	return resolver_init(&state->resolver, store, arch);
 }
 
-struct error *workers_init(struct workers *workers, unsigned size, struct frame_store *store,
+struct error *workers_init(struct workers *workers, unsigned count, struct frame_store *store,
 			   enum arch arch)
 {
-	TRY(vec_resize(&workers->members, size));
-	vec_for_each(member, &workers->members) {
-		*member = TRY_ALLOC(calloc(1, sizeof(**member)));
-		TRY(init_member(*member, store, arch));
+	TRY(vec_resize(&workers->states, count));
+	vec_for_each(state, &workers->states) {
+		*state = TRY_ALLOC(calloc(1, sizeof(**state)));
+		TRY(worker_state_init(*state, store, arch));
 	}
 	return NULL;
 }
 
 void workers_free(struct workers *workers)
 {
-	vec_for_each(member, &workers->members) {
-		if (*member)
-			resolver_free(&(*member)->resolver);
-		free(*member);
+	vec_for_each(state, &workers->states) {
+		if (*state)
+			resolver_free(&(*state)->resolver);
+		free(*state);
 	}
-	vec_free(&workers->members);
+	vec_free(&workers->states);
 }
 
 /* Returns false if the sample is malformed. */
 static ALWAYS_INLINE bool unpack(const struct batch *batch, const struct packed_item *item,
-				 struct decoded *decoded, struct resolved_sample *resolved)
+				 struct decoded_sample *decoded, struct resolved_sample *resolved)
 {
 	struct record *record = &decoded->record;
 	const struct batch_item *whole = unlikely(!item->event) ? item->whole : NULL;
@@ -98,50 +98,58 @@ static struct error *apply_filter(const struct filter *filter, struct resolver *
 /* Another core read these last. */
 static ALWAYS_INLINE void fetch_ahead(const struct packed_item *item, const struct packed_item *end)
 {
-	if (unlikely(end - item <= 2 * FETCH_DISTANCE))
+	if (unlikely(end - item <= 2 * ITEM_FETCH_DISTANCE))
 		return;
-	prefetch(item + 2 * FETCH_DISTANCE);
-	prefetch(item[FETCH_DISTANCE].data);
-	prefetch(item[FETCH_DISTANCE].data + CACHE_LINE);
+	prefetch(item + 2 * ITEM_FETCH_DISTANCE);
+	prefetch(item[ITEM_FETCH_DISTANCE].data);
+	prefetch(item[ITEM_FETCH_DISTANCE].data + CACHE_LINE);
 }
 
-/* A worker's way through a batch. */
-struct pass {
-	struct worker_state *member;
-	const struct batch *batch;
-	const struct packed_item *next, *end;
-	size_t window_size;
+/* Consecutive samples of a batch that were resolved together. */
+struct sample_window {
+	const struct resolved_sample *samples;
+	size_t count, malformed_count;
+	const struct packed_item *end;	  /* the first item after the window */
+	const struct sample_window *next; /* in a batch's `windows` */
 };
 
-static struct pass pass_over(const struct batch *batch, unsigned worker)
+/* One worker's progress through a batch. */
+struct batch_pass {
+	struct worker_state *state;
+	const struct batch *batch;
+	const struct packed_item *next, *end;
+	struct sample_window window; /* the latest */
+};
+
+static struct batch_pass pass_over(const struct batch *batch, unsigned worker)
 {
-	return (struct pass){ batch->workers->members.items[worker], batch, batch->items,
-			      batch->items + batch->count };
+	return (struct batch_pass){ batch->workers->states.items[worker], batch, batch->items,
+				    batch->items + batch->count };
 }
 
 /*
- * Takes samples up to the next record of another type, but not those malformed or filtered out.
- * Working ahead, it takes only those of user code, and counts nothing.
+ * Resolves the next samples, up to a record of another type, and leaves out those that are
+ * malformed or filtered out. With `user_only` it also leaves out all that are not of user code.
  */
-static ALWAYS_INLINE struct error *resolve_window(struct pass *pass, bool is_ahead)
+static ALWAYS_INLINE struct error *resolve_window(struct batch_pass *pass, bool user_only)
 {
 	const struct filter *filter = pass->batch->workers->filter;
-	struct worker_state *member = pass->member;
-	struct resolver *resolver = &member->resolver;
+	struct worker_state *state = pass->state;
+	struct resolver *resolver = &state->resolver;
 	const struct packed_item *item = pass->next, *end = pass->end;
-	size_t count = 0;
+	size_t count = 0, malformed_count = 0;
 
 	resolver_begin_window(resolver);
 	for (; item < end && packed_item_is_sample(item) && count < WINDOW_SAMPLES &&
 	       !resolver_window_is_full(resolver);
 	     item++) {
-		struct resolved_sample *resolved = &member->resolved[count];
-		bool passes = !is_ahead || cpu_mode_of(item->misc) == MODE_USER;
+		struct resolved_sample *resolved = &state->resolved[count];
+		bool passes = !user_only || cpu_mode_of(item->misc) == MODE_USER;
 
 		fetch_ahead(item, end);
 		if (passes &&
-		    unlikely(!unpack(pass->batch, item, &member->decoded[count], resolved))) {
-			member->totals.malformed_samples += !is_ahead;
+		    unlikely(!unpack(pass->batch, item, &state->decoded[count], resolved))) {
+			malformed_count++;
 			continue;
 		}
 		if (passes && unlikely(filter))
@@ -151,8 +159,8 @@ static ALWAYS_INLINE struct error *resolve_window(struct pass *pass, bool is_ahe
 		count += passes;
 	}
 	pass->next = item;
-	pass->window_size = count;
-	return resolver_answer(resolver, member->resolved, count);
+	pass->window = (struct sample_window){ state->resolved, count, malformed_count, item };
+	return resolver_answer(resolver, state->resolved, count);
 }
 
 static void add_to_totals(struct session_totals *totals, const struct resolved_sample *resolved)
@@ -164,29 +172,44 @@ static void add_to_totals(struct session_totals *totals, const struct resolved_s
 	totals->stack_ends[resolved->stack_end]++;
 }
 
-static struct error *consume_window(const struct pass *pass, const struct worker *worker)
+static struct error *consume_window(const struct batch_pass *pass, const struct worker *worker)
 {
 	struct consumer *consumer = pass->batch->workers->consumer;
-	const struct resolved_sample *window = pass->member->resolved;
+	const struct resolved_sample *window = pass->window.samples;
 
+	pass->state->totals.malformed_samples += pass->window.malformed_count;
 	if (consumer->samples)
-		TRY(consumer->samples(consumer, worker, window, pass->window_size));
-	for (const struct resolved_sample *each = window; each < window + pass->window_size;
+		TRY(consumer->samples(consumer, worker, window, pass->window.count));
+	for (const struct resolved_sample *each = window; each < window + pass->window.count;
 	     each++) {
-		add_to_totals(&pass->member->totals, each);
+		add_to_totals(&pass->state->totals, each);
 		if (consumer->sample)
 			TRY(consumer->sample(consumer, worker, each));
 	}
 	return NULL;
 }
 
+/* Takes the next of the windows that were resolved ahead, if there are any, or else resolves one.
+ */
+static ALWAYS_INLINE struct error *next_window(struct batch_pass *pass,
+					       const struct sample_window **resolved)
+{
+	if (likely(!*resolved))
+		return resolve_window(pass, false);
+	pass->window = **resolved;
+	pass->next = pass->window.end;
+	*resolved = pass->window.next;
+	return NULL;
+}
+
 static struct error *consume(const struct batch *batch, const struct worker *worker)
 {
 	struct consumer *consumer = batch->workers->consumer;
+	const struct sample_window *resolved = batch->windows;
 
-	for (struct pass pass = pass_over(batch, worker->number); pass.next < pass.end;) {
+	for (struct batch_pass pass = pass_over(batch, worker->number); pass.next < pass.end;) {
 		if (packed_item_is_sample(pass.next)) {
-			TRY(resolve_window(&pass, false));
+			TRY(next_window(&pass, &resolved));
 			TRY(consume_window(&pass, worker));
 		} else {
 			TRY(consumer->record(consumer, worker, &pass.next->whole->record,
@@ -208,14 +231,67 @@ void workers_run_batch(struct task *task, unsigned worker)
 	batch->output = output;
 }
 
+/* Returns false if the batch has no further sample. */
+static bool skip_to_sample(struct batch_pass *pass)
+{
+	while (pass->next < pass->end && !packed_item_is_sample(pass->next))
+		pass->next++;
+	return pass->next < pass->end;
+}
+
+static struct error *keep_entries(struct arena *arena, const struct stack_entry **entries,
+				  size_t count)
+{
+	if (count)
+		*entries = TRY_ALLOC(arena_copy(arena, *entries, count * sizeof(**entries)));
+	return NULL;
+}
+
+/* Copies all that the sample points at in its worker's window, which the next one overwrites. */
+static struct error *keep_sample(struct arena *arena, struct resolved_sample *kept)
+{
+	kept->record = TRY_ALLOC(arena_copy(arena, kept->record, sizeof(*kept->record)));
+	kept->sample = TRY_ALLOC(arena_copy(arena, kept->sample, sizeof(*kept->sample)));
+	TRY(keep_entries(arena, &kept->ip, 1));
+	TRY(keep_entries(arena, &kept->data, kept->data ? 1 : 0));
+	TRY(keep_entries(arena, &kept->stack, kept->depth));
+	return keep_entries(arena, &kept->branch_ends, 2 * kept->branch_count);
+}
+
+static struct error *resolve_and_keep(struct batch *batch, unsigned worker)
+{
+	const struct sample_window **link = &batch->windows;
+	struct arena *arena = &batch->copies;
+
+	for (struct batch_pass pass = pass_over(batch, worker); skip_to_sample(&pass);) {
+		TRY(resolve_window(&pass, false));
+
+		struct sample_window *window =
+			TRY_ALLOC(arena_copy(arena, &pass.window, sizeof(*window)));
+		struct resolved_sample *samples = TRY_ALLOC(
+			arena_copy(arena, window->samples, window->count * sizeof(*samples)));
+
+		for (size_t i = 0; i < window->count; i++)
+			TRY(keep_sample(arena, &samples[i]));
+		window->samples = samples;
+		*link = window;
+		link = &window->next;
+	}
+	return NULL;
+}
+
+void workers_resolve_batch(struct task *task, unsigned worker)
+{
+	struct batch *batch = container_of(task, struct batch, task);
+
+	assert(batch->is_launched);
+	batch->error = resolve_and_keep(batch, worker);
+}
+
 struct error *workers_make_user_frames(const struct batch *batch, unsigned worker)
 {
-	for (struct pass pass = pass_over(batch, worker); pass.next < pass.end;) {
-		if (packed_item_is_sample(pass.next))
-			TRY(resolve_window(&pass, true));
-		else
-			pass.next++;
-	}
+	for (struct batch_pass pass = pass_over(batch, worker); skip_to_sample(&pass);)
+		TRY(resolve_window(&pass, true));
 	return NULL;
 }
 
@@ -223,8 +299,8 @@ struct session_totals workers_totals(const struct workers *workers)
 {
 	struct session_totals sum = { 0 };
 
-	vec_for_each(member, &workers->members) {
-		const struct session_totals *own = &(*member)->totals;
+	vec_for_each(state, &workers->states) {
+		const struct session_totals *own = &(*state)->totals;
 
 		sum.samples += own->samples;
 		sum.unresolved += own->unresolved;

@@ -8,17 +8,19 @@
 
 struct workers {
 	struct consumer *consumer;
-	const struct filter *filter;	    /* or NULL */
-	VEC(struct worker_state *) members; /* by worker number */
+	const struct filter *filter;	   /* or NULL */
+	VEC(struct worker_state *) states; /* by worker number */
 };
 
 /* In a zeroed one. `arch` is the recording's. */
-MUST_CHECK struct error *workers_init(struct workers *workers, unsigned size,
+MUST_CHECK struct error *workers_init(struct workers *workers, unsigned count,
 				      struct frame_store *store, enum arch arch);
 void workers_free(struct workers *workers);
 
-/* A batch's task. */
+/* A batch's task: resolves its samples, unless that has been done, and calls the consumer. */
 void workers_run_batch(struct task *task, unsigned worker);
+/* A batch's task for a consumer IN_SERIES: resolves its samples, and keeps them in the batch. */
+void workers_resolve_batch(struct task *task, unsigned worker);
 
 /*
  * Resolves the samples of user code and consumes nothing, so that their frames exist when the batch
