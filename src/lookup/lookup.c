@@ -99,9 +99,9 @@ struct error *lookup_address(const struct lookup_scope *scope, uint64_t address,
 	if (scope->file)
 		return look_in_file(scope->file, LINK_ADDR(address), found);
 
-	const struct space *spaces = scope->context->spaces;
+	const struct address_space *spaces = scope->context->spaces;
 	struct object *kernel = spaces[MODE_KERNEL].kernel;
-	struct location location;
+	struct mapped_address location;
 
 	found->runtime = RUNTIME_ADDR(address);
 	found->has_runtime = true;
@@ -139,7 +139,7 @@ struct error *lookup_objects(const struct lookup_scope *scope, enum cpu_mode mod
 	if (scope->file)
 		return mode == MODE_USER ? list_files(scope, objects) : NULL;
 
-	const struct space *space = &scope->context->spaces[mode];
+	const struct address_space *space = &scope->context->spaces[mode];
 	AUTO(table_free) struct table seen = { 0 };
 
 	if (space->kernel)

@@ -27,7 +27,7 @@ static struct error *find_object(struct machine *machine, struct system *system,
 	return NULL;
 }
 
-static struct error *find_own_object(struct machine *machine, struct process *process,
+static struct error *find_own_object(struct machine *machine, struct machine_process *process,
 				     struct jit_program program)
 {
 	uint64_t start = process->program->start ?: process->life->start;
@@ -39,7 +39,7 @@ static struct error *find_own_object(struct machine *machine, struct process *pr
 			   &process->space.jit);
 }
 
-static struct error *need_own_object(struct machine *machine, struct process *process)
+static struct error *need_own_object(struct machine *machine, struct machine_process *process)
 {
 	return process->space.jit ? NULL
 				  : find_own_object(machine, process, (struct jit_program){ 0 });
@@ -50,7 +50,7 @@ static uint64_t end_of(const struct mapping *mapping)
 	return mapping->start.value + mapping->size;
 }
 
-static struct error *add_area(struct machine *machine, const struct space *space,
+static struct error *add_area(struct machine *machine, const struct address_space *space,
 			      struct mapping added)
 {
 	const struct map *old = maps_find(space->maps, added.start);
@@ -73,7 +73,7 @@ static struct error *add_area(struct machine *machine, const struct space *space
 }
 
 struct error *jit_maps_identify(struct machine *machine, struct system *system,
-				struct process *process, const struct mmap_record *mmap,
+				struct machine_process *process, const struct mmap_record *mmap,
 				struct map *map)
 {
 	*map = (struct map){ .mapping = mmap->mapping, .is_code = true };
@@ -86,7 +86,7 @@ struct error *jit_maps_identify(struct machine *machine, struct system *system,
 	return add_area(machine, &process->space, map->mapping);
 }
 
-struct error *jit_maps_note_dump(struct machine *machine, struct process *process,
+struct error *jit_maps_note_dump(struct machine *machine, struct machine_process *process,
 				 const struct mmap_record *mmap)
 {
 	TRY(need_own_object(machine, process));
@@ -98,7 +98,7 @@ struct error *jit_maps_note_dump(struct machine *machine, struct process *proces
 	return NULL;
 }
 
-struct error *jit_maps_fork(struct machine *machine, struct process *child)
+struct error *jit_maps_fork(struct machine *machine, struct machine_process *child)
 {
 	struct object *parent = child->space.jit;
 	struct jit_program program = { 0 };

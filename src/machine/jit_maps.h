@@ -10,12 +10,13 @@ bool mmap_is_of_jit_code(const struct mmap_record *mmap);
 
 /* `process` is NULL in a guest, whose processes are not known. */
 MUST_CHECK struct error *jit_maps_identify(struct machine *machine, struct system *system,
-					   struct process *process, const struct mmap_record *mmap,
-					   struct map *map);
-MUST_CHECK struct error *jit_maps_note_dump(struct machine *machine, struct process *process,
+					   struct machine_process *process,
+					   const struct mmap_record *mmap, struct map *map);
+MUST_CHECK struct error *jit_maps_note_dump(struct machine *machine,
+					    struct machine_process *process,
 					    const struct mmap_record *mmap);
 /* For a new process that has just been given its parent's maps. */
-MUST_CHECK struct error *jit_maps_fork(struct machine *machine, struct process *child);
+MUST_CHECK struct error *jit_maps_fork(struct machine *machine, struct machine_process *child);
 
 /* Gives an object that was adopted from an older machine what that knew of its program. */
 MUST_CHECK struct error *jit_maps_adopt(struct machine *machine, const struct object *foreign,

@@ -6,7 +6,7 @@
 #include "object/kernel/root.h"
 #include "object/names.h"
 
-static struct object *module_at(const struct space *space, struct runtime_addr start)
+static struct object *module_at(const struct address_space *space, struct runtime_addr start)
 {
 	const struct map *map = maps_find(space->maps, start);
 	struct object *object = map ? map->object : NULL;
@@ -18,7 +18,7 @@ static struct object *module_at(const struct space *space, struct runtime_addr s
 }
 
 /* `record` writes each map a second time, for readers that know no build-ids in maps. */
-static bool repeats_map(const struct space *space, const struct mmap_record *mmap)
+static bool repeats_map(const struct address_space *space, const struct mmap_record *mmap)
 {
 	bool is_kernel = path_is_kernel(mmap->path);
 	const struct object *known =
@@ -31,12 +31,12 @@ static bool repeats_map(const struct space *space, const struct mmap_record *mma
 	       (is_kernel || streq(known->identity.path, mmap->path));
 }
 
-static struct error *map_init_code(struct realm *realm, struct maps **maps,
+static struct error *map_init_code(struct shared_spaces *shared, struct maps **maps,
 				   const struct mmap_record *mmap)
 {
 	const struct object *module =
-		module_at(&realm->kernel, RUNTIME_ADDR(mmap->mapping.offset.value));
-	const struct object *earlier = module_at(&realm->kernel, mmap->mapping.start);
+		module_at(&shared->kernel, RUNTIME_ADDR(mmap->mapping.offset.value));
+	const struct object *earlier = module_at(&shared->kernel, mmap->mapping.start);
 	struct map map = { .mapping = mmap->mapping, .is_code = true };
 
 	if (!module)
@@ -53,31 +53,31 @@ static struct error *map_init_code(struct realm *realm, struct maps **maps,
 
 	map.mapping.offset = FILE_OFFSET(MODULE_INIT_OFFSET);
 	identity.mapping = map.mapping;
-	TRY(catalog_object(realm->system, &identity, &map.object));
+	TRY(catalog_object(shared->system, &identity, &map.object));
 	return kernel_maps_load_module(maps, map, false);
 }
 
-struct error *kernel_space_map(struct machine *machine, struct realm *realm,
+struct error *kernel_space_map(struct machine *machine, struct shared_spaces *shared,
 			       const struct mmap_record *mmap, uint64_t time)
 {
-	struct maps **maps = machine_edit(machine, &realm->kernel);
+	struct maps **maps = machine_edit(machine, &shared->kernel);
 	struct map map;
 
 	if (streq(mmap->path, MODULE_INIT_SECTION))
-		return map_init_code(realm, maps, mmap);
-	if (repeats_map(&realm->kernel, mmap))
+		return map_init_code(shared, maps, mmap);
+	if (repeats_map(&shared->kernel, mmap))
 		return NULL;
-	TRY(identify_kernel_map(&machine->listed_ids, realm->system, mmap, &map));
+	TRY(identify_kernel_map(&machine->listed_ids, shared->system, mmap, &map));
 	if (!map.object)
 		return NULL;
 	/* The kernel's own map may span its modules, so it lies beneath the others. */
 	if (map.object->identity.kind == OBJECT_KERNEL) {
-		realm->kernel.kernel = map.object;
+		shared->kernel.kernel = map.object;
 		return NULL;
 	}
 	TRY(text_pokes_reload(map.object, time));
 	return kernel_maps_load_module(maps, map,
-				       time && modules_are_contiguous(realm->system->release));
+				       time && modules_are_contiguous(shared->system->release));
 }
 
 struct error *kernel_space_ksymbol(struct machine *machine, const struct ksymbol_record *ksymbol)

@@ -4,7 +4,7 @@
 #include "machine/state.h"
 
 /* The time is 0 for what was there before the recording. */
-MUST_CHECK struct error *kernel_space_map(struct machine *machine, struct realm *realm,
+MUST_CHECK struct error *kernel_space_map(struct machine *machine, struct shared_spaces *shared,
 					  const struct mmap_record *mmap, uint64_t time);
 MUST_CHECK struct error *kernel_space_ksymbol(struct machine *machine,
 					      const struct ksymbol_record *ksymbol);

@@ -89,7 +89,9 @@ static struct listed_id key_of(const struct system *system, const struct identit
 		key.kind = OBJECT_MODULE;
 		key.name = module->text;
 		break;
-	default:
+	case OBJECT_JIT:
+	case OBJECT_DATA:
+	case OBJECT_KSYMBOL:
 		break;
 	}
 	return key;

@@ -13,9 +13,9 @@
 #include "recording/sample_id.h"
 #include "recording/wall_clock.h"
 
-static struct realm realm_of(struct system *system)
+static struct shared_spaces empty_spaces_of(struct system *system)
 {
-	return (struct realm){ system, EMPTY_SPACE, EMPTY_SPACE };
+	return (struct shared_spaces){ system, EMPTY_SPACE, EMPTY_SPACE };
 }
 
 static void describe_host(struct machine *machine)
@@ -44,7 +44,7 @@ struct error *machine_create(struct catalog *catalog, const struct recording_inf
 
 	machine->catalog = catalog;
 	machine->listed_ids.info = info;
-	machine->host = realm_of(host);
+	machine->host = empty_spaces_of(host);
 	machine->last_space_id = EMPTY_SPACE_ID;
 	machine->recent.epoch = 1;
 	describe_host(machine);
@@ -57,7 +57,7 @@ struct error *machine_create(struct catalog *catalog, const struct recording_inf
 
 void machine_destroy(struct machine *machine)
 {
-	struct realm *guest;
+	struct shared_spaces *guest;
 
 	if (!machine)
 		return;
@@ -87,7 +87,7 @@ static bool overlaps_code(const struct maps *maps, const struct mapping *mapping
 	return false;
 }
 
-static struct error *add_user_map(struct machine *machine, struct space *space,
+static struct error *add_user_map(struct machine *machine, struct address_space *space,
 				  const struct map *map)
 {
 	uint64_t code_id = space->code_id;
@@ -98,7 +98,7 @@ static struct error *add_user_map(struct machine *machine, struct space *space,
 	return maps_insert(maps, map);
 }
 
-struct error *machine_guest(struct machine *machine, int32_t pid, struct realm **guest)
+struct error *machine_guest(struct machine *machine, int32_t pid, struct shared_spaces **guest)
 {
 	struct system *system;
 
@@ -107,41 +107,41 @@ struct error *machine_guest(struct machine *machine, int32_t pid, struct realm *
 	if (*guest)
 		return NULL;
 	TRY(catalog_system(machine->catalog, pid, &system));
-	*guest = TRY_ALLOC(arena_new(&machine->arena, struct realm));
-	**guest = realm_of(system);
+	*guest = TRY_ALLOC(arena_new(&machine->arena, struct shared_spaces));
+	**guest = empty_spaces_of(system);
 	return table_add(&machine->guests, (uint32_t)pid, *guest);
 }
 
 static struct error *add_map(struct machine *machine, enum cpu_mode mode,
 			     const struct mmap_record *mmap, uint64_t time)
 {
-	struct realm *realm = &machine->host;
-	struct thread *thread = NULL;
+	struct shared_spaces *shared = &machine->host;
+	struct machine_thread *thread = NULL;
 	struct map map;
 
 	if (mode_is_guest(mode))
-		TRY(machine_guest(machine, mmap->pid, &realm));
+		TRY(machine_guest(machine, mmap->pid, &shared));
 	if (mode_is_kernel(mode))
-		return kernel_space_map(machine, realm, mmap, time);
+		return kernel_space_map(machine, shared, mmap, time);
 
 	if (mode != MODE_GUEST_USER)
 		TRY(threads_get(&machine->threads, mmap->pid, mmap->tid, &thread));
 
-	struct process *process = thread ? thread->process : NULL;
+	struct machine_process *process = thread ? thread->process : NULL;
 
 	if (mmap_is_of_jit_code(mmap))
-		TRY(jit_maps_identify(machine, realm->system, process, mmap, &map));
+		TRY(jit_maps_identify(machine, shared->system, process, mmap, &map));
 	else
-		TRY(identify_user_map(&machine->listed_ids, realm->system, mmap, time, &map));
+		TRY(identify_user_map(&machine->listed_ids, shared->system, mmap, time, &map));
 	if (process && path_is_jitdump(mmap->path))
 		TRY(jit_maps_note_dump(machine, process, mmap));
-	return add_user_map(machine, process ? &process->space : &realm->user, &map);
+	return add_user_map(machine, process ? &process->space : &shared->user, &map);
 }
 
 static struct error *add_task(struct machine *machine, const struct task_record *fork,
 			      bool inherits_maps)
 {
-	struct thread *child;
+	struct machine_thread *child;
 
 	TRY(threads_fork(&machine->threads, fork, inherits_maps));
 	if (!fork_makes_process(fork))
@@ -229,7 +229,7 @@ bool record_changes_objects(const struct record *record)
  * The user has said that these files describe the guest, so they stand in for its maps. Their
  * build-ids stay out: they were not recorded, and would only verify themselves.
  */
-static struct error *assume_guest_layout(struct machine *machine, struct realm *guest)
+static struct error *assume_guest_layout(struct machine *machine, struct shared_spaces *guest)
 {
 	const struct system *system = guest->system;
 	const struct interposer *substitute = catalog_substitute(machine->catalog);
@@ -261,7 +261,8 @@ static struct error *assume_guest_layout(struct machine *machine, struct realm *
 }
 
 /* A guest that has neither recorded maps nor a root is taken for the one that the user named. */
-static struct error *share_default_guest(struct machine *machine, int32_t pid, struct realm **guest)
+static struct error *share_default_guest(struct machine *machine, int32_t pid,
+					 struct shared_spaces **guest)
 {
 	TRY(machine_guest(machine, DEFAULT_GUEST_PID, guest));
 
@@ -277,7 +278,7 @@ static struct error *share_default_guest(struct machine *machine, int32_t pid, s
 
 static struct error *expect_guest(struct machine *machine, int32_t pid)
 {
-	struct realm *guest = table_get(&machine->guests, (uint32_t)pid);
+	struct shared_spaces *guest = table_get(&machine->guests, (uint32_t)pid);
 
 	machine->recent.epoch += !guest;
 	if (!guest && (pid == DEFAULT_GUEST_PID || catalog_has_guest_root(machine->catalog, pid)))
@@ -310,8 +311,8 @@ static struct error *expect_kernel(struct machine *machine, enum cpu_mode mode, 
 	return NULL;
 }
 
-static struct error *make_context(struct machine *machine, struct thread *thread,
-				  const struct realm *guest)
+static struct error *make_context(struct machine *machine, struct machine_thread *thread,
+				  const struct shared_spaces *guest)
 {
 	if (guest->system)
 		TRY(threads_name_guest(&machine->threads, thread));
@@ -342,9 +343,9 @@ static struct error *make_context(struct machine *machine, struct thread *thread
 struct error *machine_context(struct machine *machine, int32_t pid, int32_t tid,
 			      struct thread_context **result)
 {
-	const struct realm no_guest = realm_of(NULL);
-	const struct realm *guest = table_get(&machine->guests, (uint32_t)pid) ?: &no_guest;
-	struct thread *thread;
+	const struct shared_spaces no_guest = empty_spaces_of(NULL);
+	const struct shared_spaces *guest = table_get(&machine->guests, (uint32_t)pid) ?: &no_guest;
+	struct machine_thread *thread;
 
 	assert(owner_allows_caller(&machine->owner));
 	TRY(threads_get(&machine->threads, pid, tid, &thread));

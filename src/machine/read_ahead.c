@@ -13,14 +13,14 @@ struct thread_event {
 	uint16_t misc;
 };
 
-struct side_band {
+struct jit_read_ahead {
 	struct jit_store *store;
 	struct record_source *source;
 	VEC(struct thread_event) events;
 	struct threads threads;
 };
 
-static void side_band_free(struct side_band *ahead)
+static void jit_read_ahead_free(struct jit_read_ahead *ahead)
 {
 	second_source_closep(&ahead->source);
 	vec_free(&ahead->events);
@@ -29,7 +29,7 @@ static void side_band_free(struct side_band *ahead)
 
 static struct error *note(void *context, const struct record *record)
 {
-	struct side_band *ahead = context;
+	struct jit_read_ahead *ahead = context;
 	struct thread_event event = { .type = record->type, .misc = record->misc };
 	struct comm_record comm;
 	struct jit_record jit;
@@ -52,7 +52,7 @@ static struct error *apply(struct threads *threads, const struct thread_event *e
 			   bool *is_ending)
 {
 	const struct task_record *task = &event->task;
-	struct thread *thread;
+	struct machine_thread *thread;
 
 	if (event->type == RECORD_FORK) {
 		bool is_real = !(event->misc & PERF_RECORD_MISC_FORK_EXEC);
@@ -77,7 +77,7 @@ static struct error *apply(struct threads *threads, const struct thread_event *e
 
 struct error *read_ahead_for_jit(void *store)
 {
-	AUTO(side_band_free) struct side_band ahead = { store };
+	AUTO(jit_read_ahead_free) struct jit_read_ahead ahead = { store };
 
 	TRY(reread_side_band(ahead.store->source, &ahead.source, SIDE_BAND_AS_STORED, note,
 			     &ahead));

@@ -8,10 +8,10 @@
 #include "object/jit/jit_store.h"
 
 /* The address spaces that all threads of the host, or of one guest, share. */
-struct realm {
+struct shared_spaces {
 	struct system *system;
-	struct space kernel;
-	struct space user; /* a guest's: the recording knows nothing of its processes */
+	struct address_space kernel;
+	struct address_space user; /* a guest's: the recording knows nothing of its processes */
 };
 
 struct machine {
@@ -19,7 +19,7 @@ struct machine {
 	struct jit_store *jit_store; /* shared with the machine that takes over */
 	struct listed_ids listed_ids;
 	struct threads threads;
-	struct realm host;
+	struct shared_spaces host;
 	struct table guests; /* by the pid of the process that runs it; several may share one */
 	size_t default_guest_users;
 	struct arena arena;
@@ -30,10 +30,11 @@ struct machine {
 };
 
 /* Finds the guest that this process runs, or adds it. */
-MUST_CHECK struct error *machine_guest(struct machine *machine, int32_t pid, struct realm **guest);
+MUST_CHECK struct error *machine_guest(struct machine *machine, int32_t pid,
+				       struct shared_spaces **guest);
 
 /* The space's maps, for a change that makes it another space. */
-static inline struct maps **machine_edit(struct machine *machine, struct space *space)
+static inline struct maps **machine_edit(struct machine *machine, struct address_space *space)
 {
 	space->id = space->code_id = ++machine->last_space_id;
 	machine->recent.epoch++;

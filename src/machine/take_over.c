@@ -1,8 +1,8 @@
 /* Copies the present state of one machine into another, whose objects are its own. */
 #include "machine/jit_maps.h"
 
-static struct error *copy_space(struct machine *machine, const struct space *old,
-				struct space *space)
+static struct error *copy_space(struct machine *machine, const struct address_space *old,
+				struct address_space *space)
 {
 	if (old->kernel)
 		TRY(machine_adopt_object(machine, old->kernel, &space->kernel));
@@ -18,23 +18,24 @@ static struct error *copy_space(struct machine *machine, const struct space *old
 	return NULL;
 }
 
-static struct error *copy_realm(struct machine *machine, const struct realm *old,
-				struct realm *realm)
+static struct error *copy_shared_spaces(struct machine *machine, const struct shared_spaces *old,
+					struct shared_spaces *shared)
 {
 	struct object *module;
 
 	/* Each load is judged against the others, so those that have ended count too. */
 	vec_for_each(load, &old->system->modules)
 		TRY(machine_adopt_object(machine, *load, &module));
-	TRY(copy_space(machine, &old->kernel, &realm->kernel));
-	return copy_space(machine, &old->user, &realm->user);
+	TRY(copy_space(machine, &old->kernel, &shared->kernel));
+	return copy_space(machine, &old->user, &shared->user);
 }
 
 static struct error *copy_thread(struct machine *machine, const struct threads *threads,
-				 const struct thread *old)
+				 const struct machine_thread *old)
 {
-	const struct process *process = table_get(&threads->processes, (uint32_t)old->name->pid);
-	struct thread *thread;
+	const struct machine_process *process =
+		table_get(&threads->processes, (uint32_t)old->name->pid);
+	struct machine_thread *thread;
 
 	/* Its pid is another process's by now. */
 	if (!process || process != old->process)
@@ -47,18 +48,18 @@ static struct error *copy_thread(struct machine *machine, const struct threads *
 
 struct error *machine_take_over(struct machine *machine, const struct machine *old)
 {
-	const struct realm *guest;
-	const struct thread *thread;
+	const struct shared_spaces *guest;
+	const struct machine_thread *thread;
 
 	jit_store_release(machine->jit_store);
 	machine->jit_store = jit_store_retain(old->jit_store);
 	machine->threads.lifetime_count = old->threads.lifetime_count;
-	TRY(copy_realm(machine, &old->host, &machine->host));
+	TRY(copy_shared_spaces(machine, &old->host, &machine->host));
 	table_for_each(guest, &old->guests) {
-		struct realm *realm;
+		struct shared_spaces *shared;
 
-		TRY(machine_guest(machine, guest->system->guest_pid, &realm));
-		TRY(copy_realm(machine, guest, realm));
+		TRY(machine_guest(machine, guest->system->guest_pid, &shared));
+		TRY(copy_shared_spaces(machine, guest, shared));
 	}
 	table_for_each(thread, &old->threads.by_id)
 		TRY(copy_thread(machine, &old->threads, thread));

@@ -1,12 +1,13 @@
 #include "machine/thread_context.h"
 
-struct location map_locate(const struct map *map, enum cpu_mode mode, struct runtime_addr address)
+struct mapped_address map_locate(const struct map *map, enum cpu_mode mode,
+				 struct runtime_addr address)
 {
 	const struct mapping *mapping = &map->mapping;
 	/* The kernel's sections may lie outside its map, and it knows where they end. */
 	bool is_kernel = map->object && map->object->identity.kind == OBJECT_KERNEL;
 
-	return (struct location){
+	return (struct mapped_address){
 		.object = map->object,
 		.offset = runtime_to_offset(mapping, address),
 		.mode = mode,
@@ -25,7 +26,8 @@ static struct mapping overlap(struct mapping a, struct mapping b)
 				     b.size - (start - b.start.value)) };
 }
 
-struct error *space_map_at(const struct space *space, struct runtime_addr address, struct map *map)
+struct error *space_map_at(const struct address_space *space, struct runtime_addr address,
+			   struct map *map)
 {
 	const struct map *found = maps_find(space->maps, address);
 	struct object *kernel = space->kernel;
@@ -50,8 +52,8 @@ struct error *space_map_at(const struct space *space, struct runtime_addr addres
 	return NULL;
 }
 
-static struct error *locate_in_space(const struct space *space, enum cpu_mode mode,
-				     struct runtime_addr address, struct location *location)
+static struct error *locate_in_space(const struct address_space *space, enum cpu_mode mode,
+				     struct runtime_addr address, struct mapped_address *location)
 {
 	struct map map;
 
@@ -61,7 +63,7 @@ static struct error *locate_in_space(const struct space *space, enum cpu_mode mo
 }
 
 struct error *thread_context_locate(const struct thread_context *context, enum cpu_mode mode,
-				    struct runtime_addr address, struct location *location)
+				    struct runtime_addr address, struct mapped_address *location)
 {
 	static const enum cpu_mode guesses[] = { MODE_USER, MODE_KERNEL, MODE_GUEST_USER,
 						 MODE_GUEST_KERNEL };

@@ -6,7 +6,7 @@
 #include "machine/maps.h"
 #include "recording/record.h"
 
-struct space {
+struct address_space {
 	struct maps *maps;
 	struct object *kernel; /* in a kernel's space: tried where no map is */
 	struct object *jit;    /* in a process's: its generated code, whoever mapped the memory */
@@ -15,13 +15,13 @@ struct space {
 };
 
 #define EMPTY_SPACE_ID 1
-#define EMPTY_SPACE ((struct space){ .id = EMPTY_SPACE_ID, .code_id = EMPTY_SPACE_ID })
+#define EMPTY_SPACE ((struct address_space){ .id = EMPTY_SPACE_ID, .code_id = EMPTY_SPACE_ID })
 
 struct thread_context {
 	const struct thread_name *thread;
 	/* In a process that runs a guest: perf's name for the guest's side of this thread. */
 	const struct thread_name *guest_thread;
-	struct space spaces[MODE_GUEST_USER + 1]; /* by enum cpu_mode */
+	struct address_space spaces[MODE_GUEST_USER + 1]; /* by enum cpu_mode */
 	/* While a thread is inside execve(), its user ip is still that of the program before. */
 	struct maps *before_exec;
 
@@ -31,7 +31,7 @@ struct thread_context {
 };
 
 /* An address, and the object it lies in; NULL if none. */
-struct location {
+struct mapped_address {
 	struct object *object;
 	struct file_offset offset;
 	enum cpu_mode mode;
@@ -42,23 +42,24 @@ struct location {
 /* Looks in the space of `mode` only. MODE_UNKNOWN tries each, and yields the mode it found. */
 MUST_CHECK struct error *thread_context_locate(const struct thread_context *context,
 					       enum cpu_mode mode, struct runtime_addr address,
-					       struct location *location);
+					       struct mapped_address *location);
 
 /*
  * What holds an address in one space, and how far around it the same is true. A map with no object
  * is a gap. The address may be the only one in it.
  */
-MUST_CHECK struct error *space_map_at(const struct space *space, struct runtime_addr address,
-				      struct map *map);
+MUST_CHECK struct error *space_map_at(const struct address_space *space,
+				      struct runtime_addr address, struct map *map);
 
 /* The object of one of the space's maps. */
-static inline struct object *space_object(const struct space *space, const struct map *map)
+static inline struct object *space_object(const struct address_space *space, const struct map *map)
 {
 	return space->jit && map->object->jit ? space->jit : map->object;
 }
 
 /* What a map says about an address in it. */
-struct location map_locate(const struct map *map, enum cpu_mode mode, struct runtime_addr address);
+struct mapped_address map_locate(const struct map *map, enum cpu_mode mode,
+				 struct runtime_addr address);
 
 struct thread_context *thread_context_retain(struct thread_context *context);
 void thread_context_release(struct thread_context *context);

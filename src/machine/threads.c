@@ -75,10 +75,10 @@ static struct error *intern_name(struct threads *threads, struct thread_name nam
 	return table_add(&threads->names, hash, *result);
 }
 
-static struct error *name_thread(struct threads *threads, struct thread *thread, int32_t tid,
-				 const char *comm)
+static struct error *name_thread(struct threads *threads, struct machine_thread *thread,
+				 int32_t tid, const char *comm)
 {
-	struct process *process = thread->process;
+	struct machine_process *process = thread->process;
 
 	TRY(intern_comm(threads, comm, &comm));
 	thread->life->comm = comm;
@@ -91,7 +91,7 @@ static struct error *name_thread(struct threads *threads, struct thread *thread,
 			   &thread->name);
 }
 
-struct error *threads_name_guest(struct threads *threads, struct thread *thread)
+struct error *threads_name_guest(struct threads *threads, struct machine_thread *thread)
 {
 	struct thread_name name = *thread->name;
 	struct lifetime *life;
@@ -106,9 +106,9 @@ struct error *threads_name_guest(struct threads *threads, struct thread *thread)
 	return intern_name(threads, name, &thread->guest_name);
 }
 
-static void free_thread(struct threads *threads, struct thread *thread)
+static void free_thread(struct threads *threads, struct machine_thread *thread)
 {
-	struct process *process = thread->process;
+	struct machine_process *process = thread->process;
 
 	if (process && --process->thread_count == 0) {
 		table_remove(&threads->processes, (uint32_t)process->pid, process);
@@ -128,7 +128,7 @@ static void forget_life(struct threads *threads, struct lifetime *life)
 
 static void remove_thread(struct threads *threads, uint64_t key)
 {
-	struct thread *thread = table_get(&threads->by_id, key);
+	struct machine_thread *thread = table_get(&threads->by_id, key);
 
 	if (thread) {
 		table_remove(&threads->by_id, key, thread);
@@ -149,10 +149,10 @@ static struct default_comm {
 	return comm;
 }
 
-static struct error *join_process(struct threads *threads, struct thread *thread, int32_t pid,
-				  int32_t tid)
+static struct error *join_process(struct threads *threads, struct machine_thread *thread,
+				  int32_t pid, int32_t tid)
 {
-	struct process *process = table_get(&threads->processes, (uint32_t)pid);
+	struct machine_process *process = table_get(&threads->processes, (uint32_t)pid);
 	const char *comm = "";
 
 	if (process) {
@@ -161,7 +161,7 @@ static struct error *join_process(struct threads *threads, struct thread *thread
 		return NULL;
 	}
 	thread->process = process = TRY_ALLOC(malloc(sizeof(*process)));
-	*process = (struct process){ .pid = pid, .space = EMPTY_SPACE, .thread_count = 1 };
+	*process = (struct machine_process){ .pid = pid, .space = EMPTY_SPACE, .thread_count = 1 };
 	/* A main thread is about to give it its own name. */
 	if (tid != pid)
 		TRY(intern_comm(threads, default_comm(pid).text, &comm));
@@ -170,8 +170,8 @@ static struct error *join_process(struct threads *threads, struct thread *thread
 	return table_add(&threads->processes, (uint32_t)pid, process);
 }
 
-static struct error *enter_thread(struct threads *threads, struct thread *thread, int32_t pid,
-				  int32_t tid, const char *comm)
+static struct error *enter_thread(struct threads *threads, struct machine_thread *thread,
+				  int32_t pid, int32_t tid, const char *comm)
 {
 	TRY(begin_life(threads, 0, NULL, &thread->life));
 	TRY(join_process(threads, thread, pid, tid));
@@ -183,9 +183,9 @@ static struct error *enter_thread(struct threads *threads, struct thread *thread
 
 /* `comm` may be NULL. */
 static struct error *add_thread(struct threads *threads, int32_t pid, int32_t tid, const char *comm,
-				struct thread **result)
+				struct machine_thread **result)
 {
-	struct thread *thread = TRY_ALLOC(calloc(1, sizeof(*thread)));
+	struct machine_thread *thread = TRY_ALLOC(calloc(1, sizeof(*thread)));
 	struct error *error = enter_thread(threads, thread, pid, tid, comm);
 
 	if (error)
@@ -195,7 +195,8 @@ static struct error *add_thread(struct threads *threads, int32_t pid, int32_t ti
 	return error;
 }
 
-struct error *threads_get(struct threads *threads, int32_t pid, int32_t tid, struct thread **thread)
+struct error *threads_get(struct threads *threads, int32_t pid, int32_t tid,
+			  struct machine_thread **thread)
 {
 	*thread = table_get(&threads->by_id, thread_key(pid, tid));
 	if (likely(*thread && !(*thread)->process->is_succeeded))
@@ -204,9 +205,10 @@ struct error *threads_get(struct threads *threads, int32_t pid, int32_t tid, str
 	return add_thread(threads, pid, tid, NULL, thread);
 }
 
-static struct error *begin_program(struct threads *threads, struct thread *thread, uint64_t time)
+static struct error *begin_program(struct threads *threads, struct machine_thread *thread,
+				   uint64_t time)
 {
-	struct process *process = thread->process;
+	struct machine_process *process = thread->process;
 
 	/* A recorded command is forked unseen, and does nothing but wait for its exec. */
 	if (!process->life->start && streq(thread->name->comm, "perf-exec"))
@@ -229,15 +231,15 @@ static struct error *begin_program(struct threads *threads, struct thread *threa
 	return begin_life(threads, time, process->life->comm, &process->program);
 }
 
-static void end_process(struct process *process, uint64_t time)
+static void end_process(struct machine_process *process, uint64_t time)
 {
 	end_life(process->life, time);
 	end_life(process->program, time);
 }
 
-static void end_thread(struct thread *thread, uint64_t time)
+static void end_thread(struct machine_thread *thread, uint64_t time)
 {
-	struct process *process = thread->process;
+	struct machine_process *process = thread->process;
 
 	if (thread->has_exited)
 		return;
@@ -255,13 +257,13 @@ static void end_thread(struct thread *thread, uint64_t time)
 static void free_ids(struct threads *threads, const struct task_record *fork, bool is_process)
 {
 	uint64_t key = thread_key(fork->pid, fork->tid);
-	struct thread *thread = table_get(&threads->by_id, key);
+	struct machine_thread *thread = table_get(&threads->by_id, key);
 
 	if (thread)
 		end_thread(thread, fork->time);
 	remove_thread(threads, key);
 
-	struct process *process = table_get(&threads->processes, (uint32_t)fork->pid);
+	struct machine_process *process = table_get(&threads->processes, (uint32_t)fork->pid);
 
 	if (process && is_process) {
 		end_process(process, fork->time);
@@ -272,7 +274,7 @@ static void free_ids(struct threads *threads, const struct task_record *fork, bo
 
 struct error *threads_rename(struct threads *threads, const struct comm_record *comm, uint64_t time)
 {
-	struct thread *thread;
+	struct machine_thread *thread;
 
 	TRY(threads_get(threads, comm->pid, comm->tid, &thread));
 	/* The dead take no new name, so the fork that reused these ids was lost. */
@@ -292,7 +294,7 @@ struct error *threads_fork(struct threads *threads, const struct task_record *fo
 			   bool inherits_maps)
 {
 	bool is_process = fork_makes_process(fork);
-	struct thread *parent, *child;
+	struct machine_thread *parent, *child;
 
 	if (fork->pid == fork->parent_pid && fork->tid == fork->parent_tid)
 		return NULL;
@@ -314,13 +316,13 @@ struct error *threads_fork(struct threads *threads, const struct task_record *fo
 void threads_exit(struct threads *threads, const struct task_record *exit)
 {
 	uint64_t key = thread_key(exit->pid, exit->tid);
-	struct thread *thread = table_get(&threads->by_id, key);
+	struct machine_thread *thread = table_get(&threads->by_id, key);
 
 	if (!thread || thread->has_exited)
 		return;
 
 	uint64_t *slot = &threads->recent_exits[threads->exit_count++ % RECENT_EXITS];
-	const struct thread *oldest = table_get(&threads->by_id, *slot);
+	const struct machine_thread *oldest = table_get(&threads->by_id, *slot);
 
 	if (threads->exit_count > RECENT_EXITS && oldest && oldest->has_exited)
 		remove_thread(threads, *slot);
@@ -357,15 +359,15 @@ struct error *threads_adopt_name(struct threads *threads, const struct thread_na
 			   name);
 }
 
-struct error *threads_adopt(struct threads *threads, const struct thread *foreign,
-			    struct thread **result)
+struct error *threads_adopt(struct threads *threads, const struct machine_thread *foreign,
+			    struct machine_thread **result)
 {
 	struct task_record ids = { .pid = foreign->name->pid, .tid = foreign->name->tid };
 
 	TRY(threads_get(threads, ids.pid, ids.tid, result));
 
-	struct thread *thread = *result;
-	struct process *process = thread->process;
+	struct machine_thread *thread = *result;
+	struct machine_process *process = thread->process;
 
 	if (foreign->has_exited)
 		threads_exit(threads, &ids);
@@ -383,7 +385,7 @@ struct error *threads_adopt(struct threads *threads, const struct thread *foreig
 
 void threads_free(struct threads *threads)
 {
-	struct thread *thread;
+	struct machine_thread *thread;
 
 	table_for_each(thread, &threads->by_id)
 		free_thread(threads, thread);

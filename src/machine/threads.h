@@ -4,22 +4,22 @@
 #include "base/table.h"
 #include "machine/thread_context.h"
 
-struct process {
+struct machine_process {
 	int32_t pid;
 	struct lifetime *life, *program;
 	size_t running_threads; /* of that program */
 	bool has_lost_leader, has_had_jit;
 	bool is_succeeded; /* another process has its pid, so none of its threads can be meant */
-	struct space space;
+	struct address_space space;
 	struct maps *before_exec;
 	size_t thread_count;
 };
 
-struct thread {
+struct machine_thread {
 	const struct thread_name *name;
 	const struct thread_name *guest_name; /* NULL until it runs a guest */
 	struct lifetime *life;
-	struct process *process;
+	struct machine_process *process;
 	bool is_named, has_exited;
 	struct thread_context *context; /* the last one made for it, or NULL */
 };
@@ -48,7 +48,7 @@ static inline bool fork_makes_process(const struct task_record *fork)
 
 /* Finds the thread, or adds one that no record has announced. */
 MUST_CHECK struct error *threads_get(struct threads *threads, int32_t pid, int32_t tid,
-				     struct thread **thread);
+				     struct machine_thread **thread);
 
 MUST_CHECK struct error *threads_rename(struct threads *threads, const struct comm_record *comm,
 					uint64_t time);
@@ -58,11 +58,12 @@ MUST_CHECK struct error *threads_fork(struct threads *threads, const struct task
 void threads_exit(struct threads *threads, const struct task_record *exit);
 
 /* Sets the thread's `guest_name`. */
-MUST_CHECK struct error *threads_name_guest(struct threads *threads, struct thread *thread);
+MUST_CHECK struct error *threads_name_guest(struct threads *threads, struct machine_thread *thread);
 
 /* These copy from the threads of an older machine, whose `lifetime_count` these must have taken. */
-MUST_CHECK struct error *threads_adopt(struct threads *threads, const struct thread *foreign,
-				       struct thread **thread);
+MUST_CHECK struct error *threads_adopt(struct threads *threads,
+				       const struct machine_thread *foreign,
+				       struct machine_thread **thread);
 MUST_CHECK struct error *threads_adopt_name(struct threads *threads,
 					    const struct thread_name *foreign,
 					    const struct thread_name **name);

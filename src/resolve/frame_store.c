@@ -7,7 +7,7 @@ struct stored_function {
 };
 
 /* A frame in the making. All that is slow to get is gathered here before the lock is taken. */
-struct draft {
+struct frame_draft {
 	const struct frame_set *set;
 	struct place place;
 	struct address_facts facts;
@@ -18,14 +18,14 @@ struct draft {
 	struct text inlined_names, function_name;
 };
 
-static void draft_free(struct draft *draft)
+static void draft_free(struct frame_draft *draft)
 {
 	address_facts_free(&draft->facts);
 	text_free(&draft->inlined_names);
 	text_free(&draft->function_name);
 }
 
-static uint64_t function_key(const struct draft *draft)
+static uint64_t function_key(const struct frame_draft *draft)
 {
 	return hash_add(hash_pointer(draft->facts.symbol.version, draft->set->object),
 			address_facts_start(&draft->facts, draft->place).value);
@@ -39,14 +39,14 @@ static bool same_symbol(const struct symbol *a, const struct symbol *b)
 }
 
 /* An address in no map is a function by itself. */
-static bool may_share_function(const struct frame_store *store, const struct draft *draft)
+static bool may_share_function(const struct frame_store *store, const struct frame_draft *draft)
 {
 	return draft->set->object || store->options->merges_unknown;
 }
 
 /* By its symbol, so that a name is demangled once. */
 static const struct stored_function *find_function(const struct frame_store *store,
-						   const struct draft *draft)
+						   const struct frame_draft *draft)
 {
 	const struct stored_function *stored;
 
@@ -61,7 +61,7 @@ static const struct stored_function *find_function(const struct frame_store *sto
 	return stored;
 }
 
-static struct error *prepare(struct draft *draft, const struct frame_store *store)
+static struct error *prepare(struct frame_draft *draft, const struct frame_store *store)
 {
 	const struct resolve_options *options = store->options;
 	struct object *object = draft->set->object;
@@ -109,7 +109,7 @@ static struct error *number_function(struct frame_store *store, struct function 
 	return vec_push(&store->functions_by_id, function);
 }
 
-static struct error *add_function(struct frame_store *store, struct draft *draft)
+static struct error *add_function(struct frame_store *store, struct frame_draft *draft)
 {
 	struct stored_function *stored =
 		TRY_ALLOC(arena_new(&store->arena, struct stored_function));
@@ -163,7 +163,7 @@ static struct error *set_line(struct frame_store *store, struct frame *frame,
 	return NULL;
 }
 
-static struct error *add_inlined_frames(struct frame_store *store, const struct draft *draft,
+static struct error *add_inlined_frames(struct frame_store *store, const struct frame_draft *draft,
 					struct frame *physical)
 {
 	size_t count = draft->facts.inlined_count;
@@ -191,7 +191,7 @@ static struct error *add_inlined_frames(struct frame_store *store, const struct 
 	return NULL;
 }
 
-static struct error *add_exact_frame(struct frame_store *store, const struct draft *draft,
+static struct error *add_exact_frame(struct frame_store *store, const struct frame_draft *draft,
 				     const struct frame **result)
 {
 	const struct address_facts *facts = &draft->facts;
@@ -214,7 +214,7 @@ struct error *frame_store_get(struct frame_store *store, struct frame_set *set, 
 	if ((*frame = frame_set_get(set, place)))
 		return NULL;
 
-	AUTO(draft_free) struct draft draft = { set, place };
+	AUTO(draft_free) struct frame_draft draft = { set, place };
 
 	if (!set->object && store->options->merges_unknown) {
 		draft.stretch = shared_table_grain(&set->stretches, place.offset.value);

@@ -37,16 +37,16 @@ void walker_free(struct walker *walker)
 		unwinder_destroy(walker->unwinder);
 }
 
-static ALWAYS_INLINE uint64_t context_of(const struct thread_context *context, enum cpu_mode mode,
-					 enum address_role role)
+static ALWAYS_INLINE uint64_t key_of(const struct thread_context *context, enum cpu_mode mode,
+				     enum address_role role)
 {
 	return context->spaces[mode].id << SPACE_SHIFT | mode << MODE_SHIFT | role;
 }
 
-static ALWAYS_INLINE struct recent_map *recent_map_for(struct walker *walker, uint64_t context,
+static ALWAYS_INLINE struct recent_map *recent_map_for(struct walker *walker, uint64_t key,
 						       struct runtime_addr address)
 {
-	size_t slot = hash_spread((context << 16) + (address.value >> NEIGHBOURHOOD_BITS));
+	size_t slot = hash_spread((key << 16) + (address.value >> NEIGHBOURHOOD_BITS));
 
 	return &walker->recent_maps[slot % RECENT_MAPS];
 }
@@ -55,16 +55,16 @@ static struct error *remember_map(struct walker *walker, const struct thread_con
 				  enum cpu_mode mode, enum address_role role,
 				  struct runtime_addr address, struct recent_map *recent)
 {
-	struct location location;
+	struct mapped_address location;
 	struct map map;
 
-	recent->context = 0;
+	recent->key = 0;
 	if (mode != MODE_UNKNOWN) {
 		TRY(space_map_at(&context->spaces[mode], address, &map));
 		TRY(frame_store_set(walker->store, map.object, mode, role, &recent->set));
 		recent->mapping = map.mapping;
-		recent->context = context_of(context, mode, role) |
-				  (recent->set->has_versions ? HAS_VERSIONS : 0);
+		recent->key = map_key_of(context, mode, role) |
+			      (recent->set->has_versions ? HAS_VERSIONS : 0);
 		return NULL;
 	}
 	/* With no mode every space has a say, so the answer is not kept. */
@@ -77,10 +77,10 @@ struct error *walker_locate(struct walker *walker, const struct resolved_sample 
 			    enum cpu_mode mode, enum address_role role, struct runtime_addr address,
 			    struct stack_entry *entry)
 {
-	uint64_t context = context_of(resolved->context, mode, role);
-	struct recent_map *recent = recent_map_for(walker, context, address);
+	uint64_t key = map_key_of(resolved->context, mode, role);
+	struct recent_map *recent = recent_map_for(walker, key, address);
 
-	if ((recent->context & ~(uint64_t)HAS_VERSIONS) != context ||
+	if ((recent->key & ~(uint64_t)HAS_VERSIONS) != key ||
 	    !mapping_has_address(&recent->mapping, address))
 		TRY(remember_map(walker, resolved->context, mode, role, address, recent));
 	entry->set = recent->set;
@@ -90,12 +90,12 @@ struct error *walker_locate(struct walker *walker, const struct resolved_sample 
 }
 
 /* The usual case of the same, which is the work of every frame of every sample. */
-static ALWAYS_INLINE bool locate_quickly(struct walker *walker, uint64_t context,
+static ALWAYS_INLINE bool locate_quickly(struct walker *walker, uint64_t key,
 					 struct runtime_addr address, struct stack_entry *entry)
 {
-	const struct recent_map *recent = recent_map_for(walker, context, address);
+	const struct recent_map *recent = recent_map_for(walker, key, address);
 
-	if (unlikely(recent->context != context || !mapping_has_address(&recent->mapping, address)))
+	if (unlikely(recent->key != key || !mapping_has_address(&recent->mapping, address)))
 		return false;
 
 	struct frame_set *set = recent->set;
@@ -109,42 +109,42 @@ static ALWAYS_INLINE bool locate_quickly(struct walker *walker, uint64_t context
 }
 
 /* A walk along a stack, from the inside out. */
-struct walk {
+struct stack_walk {
 	struct walker *walker;
 	struct resolved_sample *resolved;
 	struct stack_entry *next, *limit;
 	struct stack_entry *first_of_user; /* NULL until the walk comes to user space */
 	enum cpu_mode mode;
-	uint64_t context; /* of the next address */
+	uint64_t key; /* of the next address */
 };
 
-static ALWAYS_INLINE void enter(struct walk *walk, enum cpu_mode mode)
+static ALWAYS_INLINE void enter(struct stack_walk *walk, enum cpu_mode mode)
 {
 	walk->mode = mode;
-	walk->context = context_of(walk->resolved->context, mode, ADDRESS_EXACT);
+	walk->key = map_key_of(walk->resolved->context, mode, ADDRESS_EXACT);
 	if (mode == MODE_USER && !walk->first_of_user)
 		walk->first_of_user = walk->next;
 }
 
-static ALWAYS_INLINE struct error *step(struct walk *walk, struct runtime_addr address)
+static ALWAYS_INLINE struct error *step(struct stack_walk *walk, struct runtime_addr address)
 {
 	if (unlikely(walk->next == walk->limit)) {
 		walk->resolved->stack_end = STACK_MAX_DEPTH;
 		return NULL;
 	}
-	if (!locate_quickly(walk->walker, walk->context, address, walk->next)) {
+	if (!locate_quickly(walk->walker, walk->key, address, walk->next)) {
 		TRY(walker_locate(walk->walker, walk->resolved, walk->mode,
-				  walk->context & ADDRESS_RETURN, address, walk->next));
+				  walk->key & ADDRESS_RETURN, address, walk->next));
 		if (walk->mode == MODE_UNKNOWN)
 			enter(walk, walk->next->set->mode);
 	}
 	/* In each mode, all addresses after the first are those of callers. */
-	walk->context |= ADDRESS_RETURN;
+	walk->key |= ADDRESS_RETURN;
 	walk->next++;
 	return NULL;
 }
 
-static ALWAYS_INLINE bool has_user_frames(const struct walk *walk)
+static ALWAYS_INLINE bool has_user_frames(const struct stack_walk *walk)
 {
 	return walk->first_of_user && walk->first_of_user < walk->next &&
 	       walk->first_of_user->set->mode == MODE_USER;
@@ -172,8 +172,8 @@ static inline enum cpu_mode mode_after(uint64_t marker, enum cpu_mode sample_mod
 	}
 }
 
-static ALWAYS_INLINE struct error *walk_chain(struct walk *walk, const void *chain, size_t length,
-					      bool skips_user)
+static ALWAYS_INLINE struct error *walk_chain(struct stack_walk *walk, const void *chain,
+					      size_t length, bool skips_user)
 {
 	for (size_t i = 0; i < length; i++) {
 		uint64_t entry = load_u64(chain, i);
@@ -195,7 +195,7 @@ static ALWAYS_INLINE struct error *walk_chain(struct walk *walk, const void *cha
 }
 
 /* The CPU kept the calls that have not returned. As in perf, the last one's target comes first. */
-static struct error *walk_branch_stack(struct walk *walk)
+static struct error *walk_branch_stack(struct stack_walk *walk)
 {
 	const struct sample *sample = walk->resolved->sample;
 
@@ -207,7 +207,7 @@ static struct error *walk_branch_stack(struct walk *walk)
 	return NULL;
 }
 
-static struct error *walk_copied_stack(struct walk *walk)
+static struct error *walk_copied_stack(struct stack_walk *walk)
 {
 	struct resolved_sample *resolved = walk->resolved;
 	struct unwound_stack unwound;
@@ -229,7 +229,7 @@ static bool has_branch_stack(const struct resolved_sample *resolved)
 }
 
 /* Inserts it after the first user frame. At the limit of depth, the outermost frame gives way. */
-static struct error *add_skipped_caller(struct walk *walk)
+static struct error *add_skipped_caller(struct stack_walk *walk)
 {
 	struct resolved_sample *resolved = walk->resolved;
 	struct stack_entry *place = walk->first_of_user + 1;
@@ -250,7 +250,7 @@ static struct error *add_skipped_caller(struct walk *walk)
 }
 
 /* The user frames that are not in the call chain. */
-static struct error *walk_beyond_chain(struct walk *walk)
+static struct error *walk_beyond_chain(struct stack_walk *walk)
 {
 	const struct resolved_sample *resolved = walk->resolved;
 	const struct sample *sample = resolved->sample;
@@ -289,14 +289,14 @@ static ALWAYS_INLINE struct error *
 add_stack(struct walker *walker, struct resolved_sample *resolved, struct stack_entry **next)
 {
 	const struct sample *sample = resolved->sample;
-	struct walk walk = { walker, resolved, *next, *next + walker->max_stack };
+	struct stack_walk walk = { walker, resolved, *next, *next + walker->max_stack };
 
 	enter(&walk, MODE_UNKNOWN);
 	TRY(walk_chain(&walk, sample->chain, sample->chain_length, has_branch_stack(resolved)));
 	if (unlikely(sample->deferred_chain_length | sample->branch_count |
 		     sample->user_registers.abi)) {
 		/* A copy, so that the first can live in registers. */
-		struct walk rest = walk;
+		struct stack_walk rest = walk;
 
 		TRY(walk_beyond_chain(&rest));
 		walk = rest;
@@ -310,12 +310,12 @@ add_stack(struct walker *walker, struct resolved_sample *resolved, struct stack_
 static ALWAYS_INLINE struct error *add_ip(struct walker *walker, struct resolved_sample *resolved,
 					  struct stack_entry **next)
 {
-	uint64_t context = context_of(resolved->context, resolved->mode, ADDRESS_EXACT);
+	uint64_t key = map_key_of(resolved->context, resolved->mode, ADDRESS_EXACT);
 	struct runtime_addr ip = resolved->sample->ip;
 	struct stack_entry *entry = (*next)++;
 
 	resolved->ip = entry;
-	if (locate_quickly(walker, context, ip, entry))
+	if (locate_quickly(walker, key, ip, entry))
 		return NULL;
 	return walker_locate(walker, resolved, resolved->mode, ADDRESS_EXACT, ip, entry);
 }

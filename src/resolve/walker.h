@@ -10,7 +10,7 @@ enum {
 };
 
 struct recent_map {
-	uint64_t context; /* see context_of(); 0 in an empty one */
+	uint64_t key; /* see map_key_of(); 0 in an unused slot */
 	struct mapping mapping;
 	struct frame_set *set;
 };

@@ -14,14 +14,14 @@ struct number_range {
 	uint64_t first, last;
 };
 
-struct numbers {
+struct number_ranges {
 	VEC(struct number_range) ranges;
 };
 
 /* An empty member excludes nothing. */
 struct filter {
 	struct table comms, objects, symbols;
-	struct numbers pids, tids, cpus;
+	struct number_ranges pids, tids, cpus;
 	struct time_ranges times;
 	bool no_host, no_guest;
 	struct arena arena;
@@ -90,7 +90,8 @@ static bool take_number(const char **text, uint64_t *number)
 	return *number <= INT32_MAX;
 }
 
-static struct error *parse_numbers(const char *flag, const char *list, struct numbers *numbers)
+static struct error *parse_numbers(const char *flag, const char *list,
+				   struct number_ranges *numbers)
 {
 	for (const char *rest = list; rest && *rest; rest += *rest == ',') {
 		struct number_range range = { 0 };
@@ -180,7 +181,7 @@ static bool accepts_name(const struct table *names, const char *name, struct obj
 	return false;
 }
 
-static bool accepts_number(const struct numbers *numbers, uint32_t number)
+static bool accepts_number(const struct number_ranges *numbers, uint32_t number)
 {
 	vec_for_each(range, &numbers->ranges)
 		if (number >= range->first && number <= range->last)

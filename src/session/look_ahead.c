@@ -48,7 +48,7 @@ static struct error *list_samples(struct sample_supply *supply, const struct obj
 
 static struct error *hold(struct look_ahead *ahead, const struct record *record)
 {
-	struct held_record held = { .windows = survey_windows_opened(ahead->survey) };
+	struct delayed_record held = { .windows = survey_windows_opened(ahead->survey) };
 
 	TRY(vec_reserve(&ahead->held, 1));
 	TRY(record_keep(&held.record, record));

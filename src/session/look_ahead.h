@@ -10,7 +10,7 @@
 
 #include "session/survey.h"
 
-struct held_record {
+struct delayed_record {
 	struct record record;
 	size_t windows; /* that had opened by then; it waits until they close */
 };
@@ -28,7 +28,7 @@ struct look_ahead {
 
 	/* For a pipe, and the sequential stage's alone. */
 	struct record_source delayed;
-	VEC(struct held_record) held; /* their bytes are copies */
+	VEC(struct delayed_record) held; /* their bytes are copies */
 	size_t released;
 	struct error *failure; /* of the pipe, reported after what came before it */
 };

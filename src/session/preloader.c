@@ -1,6 +1,6 @@
 #include "session/preloader.h"
 
-struct load {
+struct preload_task {
 	struct task task;
 	struct object *object;
 	struct place place;
@@ -10,7 +10,7 @@ struct load {
 /* A failure is remembered by the object, and reported when the sample gets there. */
 static void run_load(struct task *task, unsigned worker UNUSED)
 {
-	const struct load *load = container_of(task, struct load, task);
+	const struct preload_task *load = container_of(task, struct preload_task, task);
 	AUTO(vec_free) struct source_lines lines = { 0 };
 	struct symbol symbol;
 
@@ -22,7 +22,7 @@ static void run_load(struct task *task, unsigned worker UNUSED)
 struct error *preloader_consider(struct preloader *preloader, const struct record *record,
 				 const struct thread_context *context)
 {
-	const struct space *space = &context->spaces[cpu_mode_of(record->misc)];
+	const struct address_space *space = &context->spaces[cpu_mode_of(record->misc)];
 	struct sample sample;
 
 	if (!sample_decode(record, &sample))
@@ -35,9 +35,9 @@ struct error *preloader_consider(struct preloader *preloader, const struct recor
 		return NULL;
 
 	const struct mapping *mapping = map ? &map->mapping : &object->identity.mapping;
-	struct load *load = TRY_ALLOC(arena_new(&preloader->arena, struct load));
+	struct preload_task *load = TRY_ALLOC(arena_new(&preloader->arena, struct preload_task));
 
-	*load = (struct load){
+	*load = (struct preload_task){
 		.task.run = run_load,
 		.object = object,
 		.place = { runtime_to_offset(mapping, sample.ip) },
@@ -57,7 +57,7 @@ struct error *preloader_consider(struct preloader *preloader, const struct recor
 
 void preloader_stop(struct preloader *preloader)
 {
-	struct load *load;
+	struct preload_task *load;
 
 	table_for_each(load, &preloader->loads)
 		pool_cancel(preloader->pool, &load->task);

@@ -101,7 +101,7 @@ struct error *session_frame_at(struct session *session, const struct thread_cont
 			       enum cpu_mode mode, struct runtime_addr address, uint64_t time,
 			       const struct frame **frame)
 {
-	struct location location;
+	struct mapped_address location;
 	struct frame_set *set;
 	struct place place;
 

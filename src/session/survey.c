@@ -16,7 +16,7 @@ enum {
 };
 
 /* What is gathered for one object. */
-struct subject {
+struct surveyed_object {
 	struct identity identity; /* see comparable() */
 	int32_t guest_pid;
 	struct sampled_addresses addresses; /* in the order found */
@@ -34,9 +34,10 @@ struct survey {
 	struct survey_position position;
 	uint64_t last_time, sample_bytes;
 
-	VEC(struct subject *) subjects; /* by the index of the survey's own object; NULL for some */
+	VEC(struct surveyed_object *)
+		objects; /* by the index of the survey's own object; NULL for some */
 	struct table by_identity;
-	VEC(struct subject *) windows;
+	VEC(struct surveyed_object *) windows;
 	size_t windows_closed;
 	struct arena arena;
 };
@@ -56,13 +57,13 @@ void survey_destroy(struct survey *survey)
 {
 	if (!survey)
 		return;
-	vec_for_each(subject, &survey->subjects) {
-		if (*subject) {
-			vec_free(&(*subject)->addresses.list);
-			table_free(&(*subject)->seen);
+	vec_for_each(surveyed, &survey->objects) {
+		if (*surveyed) {
+			vec_free(&(*surveyed)->addresses.list);
+			table_free(&(*surveyed)->seen);
 		}
 	}
-	vec_free(&survey->subjects);
+	vec_free(&survey->objects);
 	vec_free(&survey->windows);
 	table_free(&survey->by_identity);
 	arena_free(&survey->arena);
@@ -81,18 +82,19 @@ static struct identity comparable(const struct object *object)
 	return identity;
 }
 
-static struct subject *find_subject(const struct survey *survey, const struct object *object)
+static struct surveyed_object *find_surveyed(const struct survey *survey,
+					     const struct object *object)
 {
 	struct identity identity = comparable(object);
 	int32_t guest_pid = object->system->guest_pid;
 	uint64_t hash = identity_hash(&identity, guest_pid);
-	struct subject *subject;
+	struct surveyed_object *surveyed;
 
-	table_for_each_match(subject, &survey->by_identity, hash)
-		if (subject->guest_pid == guest_pid &&
-		    identity_equal(&subject->identity, &identity))
+	table_for_each_match(surveyed, &survey->by_identity, hash)
+		if (surveyed->guest_pid == guest_pid &&
+		    identity_equal(&surveyed->identity, &identity))
 			break;
-	return subject;
+	return surveyed;
 }
 
 static bool is_surveyed(const struct survey *survey, const struct object *object)
@@ -104,36 +106,36 @@ static bool is_surveyed(const struct survey *survey, const struct object *object
 	return has_file && !(survey->window && identity->build_id.size);
 }
 
-static struct error *add_subject(struct survey *survey, const struct object *object,
-				 struct subject **result)
+static struct error *add_surveyed(struct survey *survey, const struct object *object,
+				  struct surveyed_object **result)
 {
-	struct subject *subject = *result = TRY_ALLOC(arena_new(&survey->arena, struct subject));
+	struct surveyed_object *surveyed = *result =
+		TRY_ALLOC(arena_new(&survey->arena, struct surveyed_object));
 
-	subject->identity = comparable(object);
-	subject->guest_pid = object->system->guest_pid;
-	subject->began = survey->position;
+	surveyed->identity = comparable(object);
+	surveyed->guest_pid = object->system->guest_pid;
+	surveyed->began = survey->position;
 	if (survey->window)
-		TRY(vec_push(&survey->windows, subject));
+		TRY(vec_push(&survey->windows, surveyed));
 	return table_add(&survey->by_identity,
-			 identity_hash(&subject->identity, subject->guest_pid), subject);
+			 identity_hash(&surveyed->identity, surveyed->guest_pid), surveyed);
 }
 
 static struct error *take_new_objects(struct survey *survey)
 {
-	while (unlikely(survey->subjects.count < survey->catalog->objects.count)) {
-		const struct object *object =
-			survey->catalog->objects.items[survey->subjects.count];
-		struct subject *subject = NULL;
+	while (unlikely(survey->objects.count < survey->catalog->objects.count)) {
+		const struct object *object = survey->catalog->objects.items[survey->objects.count];
+		struct surveyed_object *surveyed = NULL;
 
-		if (is_surveyed(survey, object) && !(subject = find_subject(survey, object)))
-			TRY(add_subject(survey, object, &subject));
-		TRY(vec_push(&survey->subjects, subject));
+		if (is_surveyed(survey, object) && !(surveyed = find_surveyed(survey, object)))
+			TRY(add_surveyed(survey, object, &surveyed));
+		TRY(vec_push(&survey->objects, surveyed));
 	}
 	return NULL;
 }
 
 /* NULL unless the address is in code. `object` is then set too. */
-static const struct mapping *code_at(const struct space *space, struct runtime_addr address,
+static const struct mapping *code_at(const struct address_space *space, struct runtime_addr address,
 				     const struct object **object)
 {
 	const struct map *map = maps_find(space->maps, address);
@@ -151,28 +153,28 @@ static bool is_at_start(const struct survey *survey)
 	return survey->position.samples <= FIRST_SAMPLES && survey->sample_bytes <= FIRST_BYTES;
 }
 
-static struct error *note(struct survey *survey, const struct space *space,
+static struct error *note(struct survey *survey, const struct address_space *space,
 			  struct runtime_addr address, bool is_return_address)
 {
 	const struct object *object;
 	const struct mapping *mapping = code_at(space, address, &object);
-	struct subject *subject = mapping ? survey->subjects.items[object->index] : NULL;
+	struct surveyed_object *surveyed = mapping ? survey->objects.items[object->index] : NULL;
 
-	if (!subject || subject->is_complete ||
-	    subject->counts[is_return_address] == ENOUGH_ADDRESSES)
+	if (!surveyed || surveyed->is_complete ||
+	    surveyed->counts[is_return_address] == ENOUGH_ADDRESSES)
 		return NULL;
 
 	struct file_offset offset = runtime_to_offset(mapping, address);
 	uint64_t key = offset.value << 1 | is_return_address;
 
-	if (table_get(&subject->seen, key))
+	if (table_get(&surveyed->seen, key))
 		return NULL;
-	TRY(table_add(&subject->seen, key, subject));
-	TRY(vec_push(&subject->addresses.list,
+	TRY(table_add(&surveyed->seen, key, surveyed));
+	TRY(vec_push(&surveyed->addresses.list,
 		     (struct sampled_address){ offset, is_return_address }));
-	subject->counts[is_return_address]++;
-	subject->is_complete = subject->counts[false] == ENOUGH_ADDRESSES;
-	subject->first_count += is_at_start(survey);
+	surveyed->counts[is_return_address]++;
+	surveyed->is_complete = surveyed->counts[false] == ENOUGH_ADDRESSES;
+	surveyed->first_count += is_at_start(survey);
 	return NULL;
 }
 
@@ -184,7 +186,7 @@ static struct error *note(struct survey *survey, const struct space *space,
 static struct error *note_callers(struct survey *survey, const struct thread_context *context,
 				  enum cpu_mode mode, const void *chain, size_t length)
 {
-	const struct space *space = &context->spaces[mode];
+	const struct address_space *space = &context->spaces[mode];
 	const struct object *object;
 	size_t in_code = 0;
 
@@ -250,13 +252,13 @@ static void close_windows(struct survey *survey)
 	const struct survey_position *now = &survey->position, *window = survey->window;
 
 	for (; survey->windows_closed < survey->windows.count; survey->windows_closed++) {
-		struct subject *subject = survey->windows.items[survey->windows_closed];
+		struct surveyed_object *surveyed = survey->windows.items[survey->windows_closed];
 
-		if (now->samples - subject->began.samples < window->samples &&
-		    now->bytes - subject->began.bytes < window->bytes &&
-		    now->time - subject->began.time < window->time)
+		if (now->samples - surveyed->began.samples < window->samples &&
+		    now->bytes - surveyed->began.bytes < window->bytes &&
+		    now->time - surveyed->began.time < window->time)
 			break;
-		subject->is_complete = true;
+		surveyed->is_complete = true;
 	}
 }
 
@@ -281,25 +283,25 @@ struct error *survey_add(struct survey *survey, const struct record *record)
 bool survey_is_complete(const struct survey *survey, const struct object *object,
 			enum sample_scope scope)
 {
-	const struct subject *subject = find_subject(survey, object);
+	const struct surveyed_object *surveyed = find_surveyed(survey, object);
 
-	return (subject && subject->is_complete) ||
+	return (surveyed && surveyed->is_complete) ||
 	       (scope == SAMPLES_FIRST && !is_at_start(survey));
 }
 
 struct error *survey_list(const struct survey *survey, const struct object *object,
 			  enum sample_scope scope, struct sampled_addresses *addresses)
 {
-	const struct subject *subject = find_subject(survey, object);
+	const struct surveyed_object *surveyed = find_surveyed(survey, object);
 
-	if (!subject)
+	if (!surveyed)
 		return NULL;
 
 	size_t count =
-		scope == SAMPLES_FIRST ? subject->first_count : subject->addresses.list.count;
+		scope == SAMPLES_FIRST ? surveyed->first_count : surveyed->addresses.list.count;
 
 	for (size_t i = 0; i < count; i++)
-		TRY(vec_push(&addresses->list, subject->addresses.list.items[i]));
+		TRY(vec_push(&addresses->list, surveyed->addresses.list.items[i]));
 	return NULL;
 }
 

@@ -16,7 +16,7 @@ static struct error *decode(struct code_printer *printer, const struct resolved_
 		.buffer = code,
 	};
 	struct disassembler *disassembler;
-	struct location location;
+	struct mapped_address location;
 	struct code_read read;
 
 	TRY(thread_context_locate(sample->context, sample->mode, sample->sample->ip, &location));

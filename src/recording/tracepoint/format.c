@@ -5,7 +5,7 @@
 #include "recording/tracepoint/tokens.h"
 
 struct format_parser {
-	struct tokens tokens;
+	struct format_tokens tokens;
 	const struct tracing_data *tracing;
 	struct arena *arena;
 	VEC(struct tracepoint_field) fields;
@@ -35,12 +35,12 @@ uint8_t tracepoint_type_size(struct slice type)
 	return 0;
 }
 
-static bool accept_label(struct tokens *tokens, const char *label)
+static bool accept_label(struct format_tokens *tokens, const char *label)
 {
 	return tokens_accept(tokens, label) && tokens_accept(tokens, ":");
 }
 
-static bool take_number(struct tokens *tokens, const char *label, uint16_t *number)
+static bool take_number(struct format_tokens *tokens, const char *label, uint16_t *number)
 {
 	uint64_t value;
 
@@ -56,7 +56,7 @@ static bool take_number(struct tokens *tokens, const char *label, uint16_t *numb
 	return true;
 }
 
-static void skip_attribute(struct tokens *tokens)
+static void skip_attribute(struct format_tokens *tokens)
 {
 	size_t depth = 0;
 
@@ -71,7 +71,7 @@ static void skip_attribute(struct tokens *tokens)
 /* Older kernels leave a macro or an expression between the brackets. */
 static bool parse_brackets(struct format_parser *parser, struct field_declaration *declared)
 {
-	struct tokens *tokens = &parser->tokens;
+	struct format_tokens *tokens = &parser->tokens;
 
 	tokens_copy(tokens, &parser->declaration);
 
@@ -97,7 +97,7 @@ static void take_name(struct format_parser *parser, struct field_declaration *de
 /* "TYPE NAME", "TYPE NAME[SIZE]" or "TYPE[] NAME". */
 static bool parse_declaration(struct format_parser *parser, struct field_declaration *declared)
 {
-	struct tokens *tokens = &parser->tokens;
+	struct format_tokens *tokens = &parser->tokens;
 
 	parser->declaration.size = 0;
 	while (tokens->kind == TOKEN_WORD ||
@@ -159,7 +159,7 @@ static enum tracepoint_placement placement_of(struct slice first_word)
 
 static struct error *parse_field(struct format_parser *parser, bool is_common)
 {
-	struct tokens *tokens = &parser->tokens;
+	struct format_tokens *tokens = &parser->tokens;
 	struct field_declaration declared = { 0 };
 	struct tracepoint_field field = {
 		.is_common = is_common,
@@ -192,7 +192,7 @@ static struct error *parse_field(struct format_parser *parser, bool is_common)
 /* A blank line ends the common fields, and another the event's own. */
 static struct error *parse_fields(struct format_parser *parser, bool are_common)
 {
-	struct tokens *tokens = &parser->tokens;
+	struct format_tokens *tokens = &parser->tokens;
 
 	while (!parser->is_damaged && accept_label(tokens, "field")) {
 		const char *start = tokens->current.data;
@@ -216,7 +216,7 @@ struct error *tracepoint_format_parse(const struct tracing_data *tracing,
 {
 	AUTO(format_parser_free)
 	struct format_parser parser = { tokens_over(file->body), tracing, arena };
-	struct tokens *tokens = &parser.tokens;
+	struct format_tokens *tokens = &parser.tokens;
 
 	*result = NULL;
 	parser.is_damaged = !file->name.size || file->id > UINT16_MAX ||

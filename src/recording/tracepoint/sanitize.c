@@ -18,7 +18,7 @@
 #define LONGEST_WIDTH 3 /* in digits */
 
 struct sanitizer {
-	struct tokens tokens;
+	struct format_tokens tokens;
 	struct text *copy;
 	const struct tracepoint_format *format;
 	unsigned depth, operator_count;
@@ -73,9 +73,9 @@ static const struct tracepoint_field *copy_field_name(struct sanitizer *sanitize
 				     tokens_copy(&sanitizer->tokens, sanitizer->copy));
 }
 
-static bool accept_record(struct tokens *tokens)
+static bool accept_record(struct format_tokens *tokens)
 {
-	struct tokens ahead = *tokens;
+	struct format_tokens ahead = *tokens;
 	bool is_enclosed = tokens_accept(&ahead, "(");
 
 	if (!tokens_accept(&ahead, "REC") || (is_enclosed && !tokens_accept(&ahead, ")")) ||
@@ -160,7 +160,7 @@ static bool copy_printer(struct sanitizer *sanitizer)
 /* Writes the number, because the types that libtraceevent knows differ between releases. */
 static bool copy_size(struct sanitizer *sanitizer)
 {
-	struct tokens *tokens = &sanitizer->tokens;
+	struct format_tokens *tokens = &sanitizer->tokens;
 
 	if (!tokens_accept(tokens, "("))
 		return false;
@@ -178,7 +178,7 @@ static bool copy_size(struct sanitizer *sanitizer)
 
 static bool copy_expectation(struct sanitizer *sanitizer)
 {
-	struct tokens *tokens = &sanitizer->tokens;
+	struct format_tokens *tokens = &sanitizer->tokens;
 
 	return copy_if(sanitizer, "(") && copy_expression(sanitizer) &&
 	       tokens_accept(tokens, ",") &&
@@ -186,12 +186,12 @@ static bool copy_expectation(struct sanitizer *sanitizer)
 	       copy_if(sanitizer, ")");
 }
 
-static bool is_plain_word(const struct tokens *tokens)
+static bool is_plain_word(const struct format_tokens *tokens)
 {
 	return tokens->kind == TOKEN_WORD && !slice_is(tokens->current, "REC");
 }
 
-static bool begins_cast(struct tokens ahead)
+static bool begins_cast(struct format_tokens ahead)
 {
 	if (!tokens_accept(&ahead, "(") || !is_plain_word(&ahead))
 		return false;
@@ -229,7 +229,7 @@ static bool copy_any_index(struct sanitizer *sanitizer, size_t start)
 
 static bool copy_word(struct sanitizer *sanitizer)
 {
-	struct tokens *tokens = &sanitizer->tokens;
+	struct format_tokens *tokens = &sanitizer->tokens;
 
 	if (token_is_among(tokens, "__get_str __get_rel_str __get_bitmask __get_rel_bitmask "
 				   "__get_cpumask __get_rel_cpumask __get_sockaddr "
@@ -253,7 +253,7 @@ static bool copy_word(struct sanitizer *sanitizer)
 
 static bool copy_nested_operand(struct sanitizer *sanitizer)
 {
-	struct tokens *tokens = &sanitizer->tokens;
+	struct format_tokens *tokens = &sanitizer->tokens;
 	size_t start = sanitizer->copy->size;
 
 	if (accept_record(tokens))
@@ -286,7 +286,7 @@ static bool copy_operand(struct sanitizer *sanitizer)
 /* A divisor must be a non-zero number. libtraceevent reads `a / 2 * 0` as `a / (2 * 0)`. */
 static bool copy_divisor(struct sanitizer *sanitizer)
 {
-	struct tokens *tokens = &sanitizer->tokens;
+	struct format_tokens *tokens = &sanitizer->tokens;
 
 	if (tokens_accept(tokens, "sizeof")) {
 		if (!copy_size(sanitizer))

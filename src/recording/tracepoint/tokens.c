@@ -53,27 +53,27 @@ static size_t punctuation_length(struct slice rest)
 	return is_graphic(rest.data[0]) ? 1 : 0;
 }
 
-struct tokens tokens_over(struct slice source)
+struct format_tokens tokens_over(struct slice source)
 {
 	while (source.size && is_among(*source.data, " \t\n"))
 		source = (struct slice){ source.data + 1, source.size - 1 };
 	if (!source.size)
-		return (struct tokens){ TOKEN_END, source, source };
+		return (struct format_tokens){ TOKEN_END, source, source };
 
-	enum token_kind kind = is_word_character(*source.data) ? TOKEN_WORD
-			       : *source.data == '"'	       ? TOKEN_STRING
-			       : *source.data == '\''	       ? TOKEN_CHARACTER
-							       : TOKEN_PUNCTUATION;
+	enum format_token_kind kind = is_word_character(*source.data) ? TOKEN_WORD
+				      : *source.data == '"'	      ? TOKEN_STRING
+				      : *source.data == '\''	      ? TOKEN_CHARACTER
+								      : TOKEN_PUNCTUATION;
 	size_t length = kind == TOKEN_WORD	    ? word_length(source)
 			: kind == TOKEN_PUNCTUATION ? punctuation_length(source)
 						    : quoted_length(source);
 
-	return (struct tokens){ length ? kind : TOKEN_BAD,
-				{ source.data, length },
-				{ source.data + length, source.size - length } };
+	return (struct format_tokens){ length ? kind : TOKEN_BAD,
+				       { source.data, length },
+				       { source.data + length, source.size - length } };
 }
 
-struct slice tokens_take(struct tokens *tokens)
+struct slice tokens_take(struct format_tokens *tokens)
 {
 	struct slice taken = tokens->current;
 
@@ -81,7 +81,7 @@ struct slice tokens_take(struct tokens *tokens)
 	return taken;
 }
 
-struct slice tokens_copy(struct tokens *tokens, struct text *copy)
+struct slice tokens_copy(struct format_tokens *tokens, struct text *copy)
 {
 	struct slice token = tokens_take(tokens);
 
@@ -90,7 +90,7 @@ struct slice tokens_copy(struct tokens *tokens, struct text *copy)
 	return token;
 }
 
-bool tokens_accept(struct tokens *tokens, const char *expected)
+bool tokens_accept(struct format_tokens *tokens, const char *expected)
 {
 	if (!slice_is(tokens->current, expected))
 		return false;
@@ -98,7 +98,7 @@ bool tokens_accept(struct tokens *tokens, const char *expected)
 	return true;
 }
 
-bool token_is_among(const struct tokens *tokens, const char *words)
+bool token_is_among(const struct format_tokens *tokens, const char *words)
 {
 	return slice_is_among(tokens->current, words);
 }

@@ -4,7 +4,7 @@
 #include "base/scan.h"
 #include "base/text.h"
 
-enum token_kind {
+enum format_token_kind {
 	TOKEN_END,
 	TOKEN_BAD,  /* no token can be read past a bad one */
 	TOKEN_WORD, /* a name or a number */
@@ -14,17 +14,17 @@ enum token_kind {
 };
 
 /* A position in the source. Copy it to look ahead. */
-struct tokens {
-	enum token_kind kind;
+struct format_tokens {
+	enum format_token_kind kind;
 	struct slice current, rest;
 };
 
-struct tokens tokens_over(struct slice source);
+struct format_tokens tokens_over(struct slice source);
 /* Returns the current token, and moves on. */
-struct slice tokens_take(struct tokens *tokens);
+struct slice tokens_take(struct format_tokens *tokens);
 /* Appends the current token and a space to `copy`, returns the token, and moves on. */
-struct slice tokens_copy(struct tokens *tokens, struct text *copy);
+struct slice tokens_copy(struct format_tokens *tokens, struct text *copy);
 /* Moves on if the current token is `expected`. */
-bool tokens_accept(struct tokens *tokens, const char *expected);
+bool tokens_accept(struct format_tokens *tokens, const char *expected);
 /* Whether the current token is one of `words`, which spaces separate. */
-bool token_is_among(const struct tokens *tokens, const char *words);
+bool token_is_among(const struct format_tokens *tokens, const char *words);

@@ -10,7 +10,7 @@ enum {
 };
 
 /* Like a cursor, it notes a failure and carries on, so that each operation is one line. */
-struct evaluation {
+struct cfi_evaluation {
 	struct unwind_state *state;
 	struct cursor whole, rest;
 	uint64_t stack[STACK_SIZE];
@@ -18,7 +18,7 @@ struct evaluation {
 	bool failed;
 };
 
-static void push(struct evaluation *evaluation, uint64_t value)
+static void push(struct cfi_evaluation *evaluation, uint64_t value)
 {
 	if (evaluation->depth == STACK_SIZE)
 		evaluation->failed = true;
@@ -26,13 +26,13 @@ static void push(struct evaluation *evaluation, uint64_t value)
 		evaluation->stack[evaluation->depth++] = unwind_word(evaluation->state, value);
 }
 
-static uint64_t peek(struct evaluation *evaluation, uint64_t below)
+static uint64_t peek(struct cfi_evaluation *evaluation, uint64_t below)
 {
 	evaluation->failed |= below >= evaluation->depth;
 	return evaluation->failed ? 0 : evaluation->stack[evaluation->depth - 1 - below];
 }
 
-static uint64_t pop(struct evaluation *evaluation)
+static uint64_t pop(struct cfi_evaluation *evaluation)
 {
 	uint64_t value = peek(evaluation, 0);
 
@@ -40,12 +40,12 @@ static uint64_t pop(struct evaluation *evaluation)
 	return value;
 }
 
-static int64_t as_signed(const struct evaluation *evaluation, uint64_t value)
+static int64_t as_signed(const struct cfi_evaluation *evaluation, uint64_t value)
 {
 	return evaluation->state->abi->word_size == 4 ? (int32_t)value : (int64_t)value;
 }
 
-static void push_register(struct evaluation *evaluation, uint64_t number)
+static void push_register(struct cfi_evaluation *evaluation, uint64_t number)
 {
 	uint64_t value = 0;
 
@@ -53,7 +53,7 @@ static void push_register(struct evaluation *evaluation, uint64_t number)
 	push(evaluation, value + (uint64_t)cursor_sleb128(&evaluation->rest));
 }
 
-static void dereference(struct evaluation *evaluation, uint64_t size)
+static void dereference(struct cfi_evaluation *evaluation, uint64_t size)
 {
 	uint64_t value = 0, address = pop(evaluation);
 
@@ -62,7 +62,7 @@ static void dereference(struct evaluation *evaluation, uint64_t size)
 }
 
 /* Moves the top entry below the `count` under it. */
-static void sink_top(struct evaluation *evaluation, size_t count)
+static void sink_top(struct cfi_evaluation *evaluation, size_t count)
 {
 	uint64_t top = peek(evaluation, 0);
 
@@ -75,7 +75,7 @@ static void sink_top(struct evaluation *evaluation, size_t count)
 	}
 }
 
-static uint64_t combine(struct evaluation *evaluation, uint8_t atom, uint64_t a, uint64_t b)
+static uint64_t combine(struct cfi_evaluation *evaluation, uint8_t atom, uint64_t a, uint64_t b)
 {
 	int64_t signed_a = as_signed(evaluation, a), signed_b = as_signed(evaluation, b);
 
@@ -122,14 +122,14 @@ static uint64_t read_constant(struct cursor *operands, uint8_t atom)
 	/* clang-format on */
 }
 
-static uint64_t transform(const struct evaluation *evaluation, uint8_t atom, uint64_t value)
+static uint64_t transform(const struct cfi_evaluation *evaluation, uint8_t atom, uint64_t value)
 {
 	if (atom == DW_OP_not)
 		return ~value;
 	return atom == DW_OP_neg || as_signed(evaluation, value) < 0 ? -value : value;
 }
 
-static void jump(struct evaluation *evaluation, bool is_taken)
+static void jump(struct cfi_evaluation *evaluation, bool is_taken)
 {
 	int16_t distance = (int16_t)cursor_u16(&evaluation->rest);
 	uint64_t here = evaluation->whole.left - evaluation->rest.left;
@@ -140,7 +140,7 @@ static void jump(struct evaluation *evaluation, bool is_taken)
 	}
 }
 
-static void apply(struct evaluation *evaluation, uint8_t atom)
+static void apply(struct cfi_evaluation *evaluation, uint8_t atom)
 {
 	struct cursor *operands = &evaluation->rest;
 
@@ -202,7 +202,7 @@ bool unwind_evaluate(struct unwind_state *state, const struct recovery *recovery
 {
 	struct cursor expression =
 		cursor_over(recovery->expression, recovery->expression_size, HOST_IS_BIG_ENDIAN);
-	struct evaluation evaluation = { state, expression, expression };
+	struct cfi_evaluation evaluation = { state, expression, expression };
 
 	if (cfa)
 		push(&evaluation, *cfa);

@@ -4,13 +4,13 @@
 #include "resolve/unwind/state.h"
 
 enum {
-	BLOCK_SIZE = 32 * ARM64_INSTRUCTION_SIZE,
+	SCANNED_BLOCK_SIZE = 32 * ARM64_INSTRUCTION_SIZE,
 	MOST_BLOCKS = 32,
 	LONGEST_PROLOGUE = 16, /* in instructions */
 };
 
 /* Places that control can reach before anything changes x29 or x30. */
-struct reach {
+struct reachable_code {
 	uint64_t starts[MOST_BLOCKS];
 	size_t count;
 };
@@ -37,7 +37,7 @@ static struct arm64_step step_at(const uint8_t *code)
 	return arm64_step_of(first_word((struct bytes){ code, ARM64_INSTRUCTION_SIZE }));
 }
 
-static void add_start(struct reach *reach, uint64_t start)
+static void add_start(struct reachable_code *reach, uint64_t start)
 {
 	for (size_t i = 0; i < reach->count; i++)
 		if (reach->starts[i] == start)
@@ -46,7 +46,7 @@ static void add_start(struct reach *reach, uint64_t start)
 		reach->starts[reach->count++] = start;
 }
 
-static bool block_returns_or_links(struct reach *reach, uint64_t start, struct bytes code)
+static bool block_returns_or_links(struct reachable_code *reach, uint64_t start, struct bytes code)
 {
 	for (size_t at = 0; at + ARM64_INSTRUCTION_SIZE <= code.size;
 	     at += ARM64_INSTRUCTION_SIZE) {
@@ -59,19 +59,19 @@ static bool block_returns_or_links(struct reach *reach, uint64_t start, struct b
 		if (step.effect == ARM64_JUMPS || step.effect == ARM64_MAY_CHANGE_FRAME)
 			return false;
 	}
-	if (code.size == BLOCK_SIZE)
-		add_start(reach, start + BLOCK_SIZE);
+	if (code.size == SCANNED_BLOCK_SIZE)
+		add_start(reach, start + SCANNED_BLOCK_SIZE);
 	return false;
 }
 
 /* One path is proof, since all paths through an instruction agree about the frame. */
-static struct error *returns_or_links_next(const struct location *location, bool *answer)
+static struct error *returns_or_links_next(const struct mapped_address *location, bool *answer)
 {
-	struct reach reach = { { location->offset.value }, 1 };
+	struct reachable_code reach = { { location->offset.value }, 1 };
 
 	*answer = false;
 	for (size_t i = 0; i < reach.count && !*answer; i++) {
-		uint8_t code[BLOCK_SIZE];
+		uint8_t code[SCANNED_BLOCK_SIZE];
 		size_t size = sizeof(code);
 
 		TRY(read_code(location->object, reach.starts[i], code, &size));
@@ -81,7 +81,7 @@ static struct error *returns_or_links_next(const struct location *location, bool
 	return NULL;
 }
 
-static struct error *has_just_linked(const struct location *location, bool *answer)
+static struct error *has_just_linked(const struct mapped_address *location, bool *answer)
 {
 	struct arm64_step step = { ARM64_GOES_ON };
 
@@ -112,7 +112,7 @@ static bool keeps_link_register(const struct unwind_rule *rule)
  * The CFI does not say when a saved x29 is replaced. It may also leave out epilogues, and describe
  * a prologue only at its end. The code settles those.
  */
-struct error *frame_record_is_missing(const struct location *location,
+struct error *frame_record_is_missing(const struct mapped_address *location,
 				      const struct unwind_rule *rule, bool *is_missing)
 {
 	bool has_record;

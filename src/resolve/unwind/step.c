@@ -45,7 +45,7 @@ static bool recover(struct unwind_state *state, const struct recovery *recovery,
 {
 	uint64_t address = cfa + (uint64_t)recovery->offset;
 
-	switch (recovery->kind) {
+	switch ((enum recovery_kind)recovery->kind) {
 	case RECOVER_AT_CFA:
 		return read_saved(state, recovery->target, address, value);
 	case RECOVER_FROM_CFA:
@@ -58,9 +58,11 @@ static bool recover(struct unwind_state *state, const struct recovery *recovery,
 		       read_saved(state, recovery->target, address, value);
 	case RECOVER_FROM_EXPRESSION:
 		return unwind_evaluate(state, recovery, &cfa, value);
-	default:
-		return false;
+	case RECOVER_UNCHANGED:
+	case RECOVER_UNDEFINED:
+		break;
 	}
+	return false;
 }
 
 /* Every rule speaks of the callee's registers, so none changes until all are found. */

@@ -6,11 +6,11 @@
 #include "resolve/unwind/frame_record.h"
 #include "resolve/unwind/step.h"
 
-#define CACHE_SETS 8192
+#define CACHED_PAIRS 8192
 #define FETCH_DISTANCE (2 * KIB)
 
 /* What is known about the code at one address. Maps of data have no bearing on it. */
-struct site {
+struct unwind_site {
 	uint64_t code_id;
 	struct runtime_addr pointer;	/* the instruction pointer, as unwinding found it */
 	const struct unwind_rule *rule; /* NULL: follow the frame pointer */
@@ -22,24 +22,24 @@ struct site {
 };
 
 /* The last two sites that had one hash. They are fetched from memory together. */
-struct site_set {
-	_Alignas(CACHE_LINE) struct site newer;
-	struct site older;
+struct unwind_site_pair {
+	_Alignas(CACHE_LINE) struct unwind_site newer;
+	struct unwind_site older;
 };
 
 struct unwinder {
 	enum arch arch;
 	/* This thread's own, so that a hit takes no lock. NULL until a stack is unwound. */
-	struct site_set *cache;
+	struct unwind_site_pair *cache;
 	struct runtime_addr addresses[LIMIT_STACK_DEPTH];
 };
 
 /* One run. */
-struct walk {
+struct unwind_walk {
 	struct unwinder *unwinder;
 	const struct thread_context *context;
 	struct unwind_state state;
-	struct site site; /* of the current frame */
+	struct unwind_site site; /* of the current frame */
 	bool followed_frame_pointer;
 	size_t fetched; /* bytes of the copied stack */
 };
@@ -60,14 +60,14 @@ void unwinder_destroy(struct unwinder *unwinder)
 
 static struct error *create_cache(struct unwinder *unwinder)
 {
-	size_t size = CACHE_SETS * sizeof(struct site_set);
+	size_t size = CACHED_PAIRS * sizeof(struct unwind_site_pair);
 
 	unwinder->cache = memset(TRY_ALLOC(aligned_alloc(CACHE_LINE, size)), 0, size);
 	return NULL;
 }
 
-static struct error *is_signal_return(const struct unwind_abi *abi, const struct location *location,
-				      bool *result)
+static struct error *is_signal_return(const struct unwind_abi *abi,
+				      const struct mapped_address *location, bool *result)
 {
 	struct bytes expected = abi->signal_return_code;
 	uint8_t code[16];
@@ -88,12 +88,12 @@ static struct error *is_signal_return(const struct unwind_abi *abi, const struct
 	return NULL;
 }
 
-static struct error *describe_site(const struct walk *walk, struct site *site)
+static struct error *describe_site(const struct unwind_walk *walk, struct unwind_site *site)
 {
 	const struct unwind_abi *abi = walk->state.abi;
 	/* A call may be the last instruction of its function. */
 	struct runtime_addr inside = RUNTIME_ADDR(site->pointer.value - site->is_return_address);
-	struct location location;
+	struct mapped_address location;
 	bool is_signal;
 
 	TRY(thread_context_locate(walk->context, MODE_USER, inside, &location));
@@ -126,25 +126,26 @@ static struct error *describe_site(const struct walk *walk, struct site *site)
 	return NULL;
 }
 
-static ALWAYS_INLINE struct error *move_to(struct walk *walk, uint64_t pointer,
+static ALWAYS_INLINE struct error *move_to(struct unwind_walk *walk, uint64_t pointer,
 					   bool is_return_address)
 {
 	uint64_t code_id = walk->context->spaces[MODE_USER].code_id;
 	uint64_t hash = hash_add(code_id << 48, pointer);
-	struct site_set *set = &walk->unwinder->cache[hash % CACHE_SETS];
-	const struct site *site = set->newer.pointer.value == pointer ? &set->newer : &set->older;
+	struct unwind_site_pair *pair = &walk->unwinder->cache[hash % CACHED_PAIRS];
+	const struct unwind_site *site =
+		pair->newer.pointer.value == pointer ? &pair->newer : &pair->older;
 
 	if (unlikely(site->pointer.value != pointer || site->code_id != code_id ||
 		     site->is_return_address != is_return_address)) {
-		struct site found = {
+		struct unwind_site found = {
 			.code_id = code_id,
 			.pointer = { pointer },
 			.is_return_address = is_return_address,
 		};
 
 		TRY(describe_site(walk, &found));
-		*set = (struct site_set){ .newer = found, .older = set->newer };
-		site = &set->newer;
+		*pair = (struct unwind_site_pair){ .newer = found, .older = pair->newer };
+		site = &pair->newer;
 	}
 	walk->site = *site;
 	if (unlikely(site->is_vdso) && !site->rule && walk->state.abi->infer_vdso_rule)
@@ -157,7 +158,7 @@ static ALWAYS_INLINE struct error *move_to(struct walk *walk, uint64_t pointer,
  * Recordings do not say how many those are, so try each size that Linux offers. If none leads to
  * code, the usual one stands.
  */
-static struct error *move_to_signed(struct walk *walk, uint64_t pointer)
+static struct error *move_to_signed(struct unwind_walk *walk, uint64_t pointer)
 {
 	static const uint8_t address_bits[] = { 48, 52, 47, 42, 39, 36, 48 };
 
@@ -170,7 +171,8 @@ static struct error *move_to_signed(struct walk *walk, uint64_t pointer)
 }
 
 /* In code that may use its frame pointer for anything, one that leads nowhere says nothing. */
-static enum stack_end end_of_failed_step(const struct walk *walk, const struct site *site)
+static enum stack_end end_of_failed_step(const struct unwind_walk *walk,
+					 const struct unwind_site *site)
 {
 	if (site->rule)
 		return walk->state.missed_stack ? STACK_COPY_RAN_OUT : STACK_BAD_FRAME;
@@ -187,7 +189,7 @@ static enum stack_end end_of_failed_step(const struct walk *walk, const struct s
 }
 
 /* The copy is not in the cache, and each step would wait for it. */
-static void fetch_stack_ahead(struct walk *walk)
+static void fetch_stack_ahead(struct unwind_walk *walk)
 {
 	const struct unwind_state *state = &walk->state;
 	uint64_t wanted = state->lowest_frame - state->stack_address + FETCH_DISTANCE;
@@ -199,10 +201,10 @@ static void fetch_stack_ahead(struct walk *walk)
 }
 
 /* Moves to the caller, or sets `end`. */
-static struct error *step(struct walk *walk, enum stack_end *end)
+static struct error *step(struct unwind_walk *walk, enum stack_end *end)
 {
 	struct unwind_state *state = &walk->state;
-	const struct site callee = walk->site;
+	const struct unwind_site callee = walk->site;
 	const struct unwind_rule *rule = callee.rule;
 
 	if (rule && rule->is_outermost) {
@@ -250,7 +252,7 @@ static bool load_state(const struct sample *sample, struct unwind_state *state)
 }
 
 /* The kernel makes a handler return to the first byte of its trampoline, which made no call. */
-static struct runtime_addr shown_address(const struct site *site)
+static struct runtime_addr shown_address(const struct unwind_site *site)
 {
 	bool follows_call = site->is_return_address && !(site->rule && site->rule->is_signal_frame);
 
@@ -262,7 +264,7 @@ static struct error *take_sampled_address(struct unwinder *unwinder,
 					  const struct thread_context *context,
 					  const struct sample *sample, struct unwound_stack *stack)
 {
-	struct location location;
+	struct mapped_address location;
 
 	TRY(thread_context_locate(context, MODE_USER, sample->ip, &location));
 	unwinder->addresses[0] = sample->ip;
@@ -275,7 +277,7 @@ struct error *unwinder_run(struct unwinder *unwinder, const struct thread_contex
 			   const struct sample *sample, size_t max_depth,
 			   struct unwound_stack *stack)
 {
-	struct walk walk = { unwinder, context };
+	struct unwind_walk walk = { unwinder, context };
 
 	*stack = (struct unwound_stack){
 		.addresses = unwinder->addresses,
@@ -311,7 +313,7 @@ struct error *unwinder_skipped_caller(struct unwinder *unwinder,
 				      const struct sample *sample, struct runtime_addr pointer,
 				      struct runtime_addr *caller)
 {
-	struct walk walk = { unwinder, context };
+	struct unwind_walk walk = { unwinder, context };
 	uint64_t link;
 
 	*caller = RUNTIME_ADDR(0);
