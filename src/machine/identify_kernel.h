@@ -1,10 +1,13 @@
-/* From the kernel's map and KSYMBOL records to the identity of what they describe. */
+/* Works out which kernel, module or generated code a kernel MMAP or KSYMBOL record describes. */
 #pragma once
 
 #include "machine/listed_ids.h"
 #include "machine/maps.h"
 
-/* Each yields the object and its map. It yields no object for a map that means nothing to us. */
+/*
+ * Fills in `map`, and finds or adds its object. The object is NULL if the map is neither a kernel
+ * nor a module.
+ */
 MUST_CHECK struct error *identify_kernel_map(struct listed_ids *ids, struct system *system,
 					     const struct mmap_record *mmap, struct map *map);
 MUST_CHECK struct error *identify_ksymbol(const struct recording_info *info, struct system *system,

@@ -11,7 +11,7 @@ bool mmap_is_of_jit_code(const struct mmap_record *mmap)
 	return (mmap->protection & PROT_EXEC) && path_is_anonymous(mmap->path);
 }
 
-/* `program` describes the object if that is new. */
+/* Finds or adds a JIT object. `program` is used only if the object is new. */
 static struct error *find_object(struct machine *machine, struct system *system, int32_t pid,
 				 uint64_t start, struct jit_program program, struct object **object)
 {

@@ -15,9 +15,9 @@ MUST_CHECK struct error *jit_maps_identify(struct machine *machine, struct syste
 MUST_CHECK struct error *jit_maps_note_dump(struct machine *machine,
 					    struct machine_process *process,
 					    const struct mmap_record *mmap);
-/* For a new process that has just been given its parent's maps. */
+/* Call it for a new process that has just been given its parent's maps. */
 MUST_CHECK struct error *jit_maps_fork(struct machine *machine, struct machine_process *child);
 
-/* Gives an object that was adopted from an older machine what that knew of its program. */
+/* Copies what an older machine knew of a JIT program from `foreign` to this machine's `object`. */
 MUST_CHECK struct error *jit_maps_adopt(struct machine *machine, const struct object *foreign,
 					struct object *object);

@@ -42,7 +42,7 @@ static struct error *map_init_code(struct shared_spaces *shared, struct maps **m
 	if (!module)
 		return NULL;
 	if (!map.mapping.size) {
-		/* Another module's may have taken its place already. */
+		/* Another module's init code may have taken this one's place already. */
 		bool is_own = earlier && module_is_init_code(&earlier->identity) &&
 			      streq(earlier->identity.path, module->identity.path);
 

@@ -3,7 +3,7 @@
 
 #include "machine/state.h"
 
-/* The time is 0 for what was there before the recording. */
+/* `time` is 0 for a map that was there before the recording began. */
 MUST_CHECK struct error *kernel_space_map(struct machine *machine, struct shared_spaces *shared,
 					  const struct mmap_record *mmap, uint64_t time);
 MUST_CHECK struct error *kernel_space_ksymbol(struct machine *machine,

@@ -8,17 +8,23 @@
 #include "base/macros.h"
 
 struct lifetime {
-	/* Unique in a session, and kept when that is renewed. It may depend on the verb. */
+	/*
+	 * The number is unique in a session, and survives session_renew(). It may differ between
+	 * verbs, so it must not be shown.
+	 */
 	uint64_t number;
 
-	/* The sequential stage changes the rest, so workers must not read it. */
+	/* The sequencer changes the members below, so workers must not read them. */
 	uint64_t start;	  /* by the recording's clock; 0 if it was not recorded */
 	uint64_t end;	  /* 0 until it is recorded */
 	const char *comm; /* its latest name; that of the main thread for a process or a program */
 	const struct lifetime *next_forgotten; /* see machine_take_forgotten() */
 };
 
-/* A thread at one moment. Interned: a rename or an exec makes another, and equal ones are one. */
+/*
+ * A thread's ids and comm at one moment. Names are interned, so equal ones are the same pointer; a
+ * rename or an exec makes a new one.
+ */
 struct thread_name {
 	int32_t pid, tid;
 	const char *comm;		     /* printable; interned too */

@@ -66,7 +66,10 @@ static struct error *index_id(struct listed_ids *ids, const struct recorded_buil
 	return table_add(&ids->by_name, listing_hash(listed), listed);
 }
 
-/* Its name is NULL if the table has no such objects. A module's is put in `module`. */
+/*
+ * The key's name is NULL for a kind of object that is never listed. A module's name is stored in
+ * `module`.
+ */
 static struct listed_id key_of(const struct system *system, const struct identity *identity,
 			       struct module_name *module)
 {
@@ -127,7 +130,7 @@ struct error *listed_ids_look_up(struct listed_ids *ids, const struct system *sy
 	return NULL;
 }
 
-/* Objects of one name form a chain, so that a crowd of them is one entry of the table. */
+/* Objects of one name form a chain, so that any number of them take one entry of the table. */
 struct waiting_object {
 	struct object *object;
 	struct waiting_object *next;

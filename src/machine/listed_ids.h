@@ -21,10 +21,13 @@ struct listed_ids {
 MUST_CHECK struct error *listed_ids_look_up(struct listed_ids *ids, const struct system *system,
 					    struct identity *identity);
 
-/* In a pipe a build-id may follow its map: gives it to the objects that nothing has used yet. */
+/*
+ * In a pipe a build-id may follow its map. This gives new ids to the objects that nothing has used
+ * yet.
+ */
 MUST_CHECK struct error *listed_ids_catch_up(struct listed_ids *ids, struct catalog *catalog);
 
-/* Whether the file's path is listed more than once. */
+/* Whether the recording lists a build-id for the file's path more than once. */
 bool listed_ids_repeat(const struct listed_ids *ids, const struct object *file);
 
 void listed_ids_free(struct listed_ids *ids);

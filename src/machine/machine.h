@@ -1,4 +1,10 @@
-/* The host and its guests over time: processes, threads, names and maps. One thread at a time. */
+/*
+ * A machine follows the host and its guests through a recording: processes, threads, comms and
+ * maps. Side-band records change it, and a thread context is an immutable snapshot of it for one
+ * thread.
+ *
+ * One thread at a time may use a machine. During a session's run that is the sequencer's.
+ */
 #pragma once
 
 #include "base/owner.h"
@@ -8,17 +14,18 @@
 
 struct machine;
 
-/* Both arguments must outlive it. */
+/* `catalog` and `info` must outlive the machine. */
 MUST_CHECK struct error *machine_create(struct catalog *catalog, const struct recording_info *info,
 					struct machine **machine);
 void machine_destroy(struct machine *machine);
 DEFINE_AUTO(machine_destroy, struct machine)
 
-/* Gives a new machine the threads and maps that another has now. It then owes the other nothing. */
+/* Copies the present threads and maps of `old` into a new machine. `old` may then be destroyed. */
 MUST_CHECK struct error *machine_take_over(struct machine *machine, const struct machine *old);
-/* This machine's own for an object or a thread of another. Neither touches a file. */
+/* Finds or adds this machine's counterpart of another machine's object. It opens no file. */
 MUST_CHECK struct error *machine_adopt_object(struct machine *machine, const struct object *foreign,
 					      struct object **object);
+/* Finds or adds this machine's counterpart of another machine's thread name. */
 MUST_CHECK struct error *machine_adopt_name(struct machine *machine,
 					    const struct thread_name *foreign,
 					    const struct thread_name **name);
@@ -32,18 +39,21 @@ MUST_CHECK struct error *machine_apply(struct machine *machine, const struct rec
  */
 const struct lifetime *machine_take_forgotten(struct machine *machine);
 
-/* While a thread has claimed this, no other may apply records or ask for thread contexts. */
+/* While a thread has claimed the machine, no other may apply records or ask for thread contexts. */
 struct owner *machine_owner(struct machine *machine);
 
 /* Whether applying the record changes an object, so that no other thread may be using one. */
 bool record_changes_objects(const struct record *record);
 
-/* The thread's thread context now. Retain it to keep it past the next call on the machine. */
+/* Gets the thread's present context. Retain it to keep it past the next call on the machine. */
 MUST_CHECK struct error *machine_context(struct machine *machine, int32_t pid, int32_t tid,
 					 struct thread_context **context);
-/* The same for the thread of a sample. It also makes up for a kernel whose map was not recorded. */
+/*
+ * Gets the present context of a sample's thread, and notes it among the recent contexts. If the map
+ * of the sample's kernel was not recorded, this makes one up where the user has named that kernel.
+ */
 MUST_CHECK struct error *machine_context_of_sample(struct machine *machine,
 						   const struct record *sample,
 						   struct thread_context **context);
-/* Where that is quicker to find, as a rule. */
+/* The cache that machine_context_of_sample() fills. Try recent_context_of() on it first. */
 const struct recent_contexts *machine_recent_contexts(const struct machine *machine);

@@ -82,7 +82,10 @@ void maps_release(struct maps *maps)
 	free(maps);
 }
 
-/* Makes the node ours to change. Its parent already is. */
+/*
+ * Copies the node if another tree shares it, so that it may be changed. Its parent must be private
+ * already.
+ */
 static struct error *make_private(struct maps **link)
 {
 	struct maps *shared = *link;

@@ -22,7 +22,7 @@ struct maps;
 const struct map *maps_find(const struct maps *maps, struct runtime_addr address);
 /* The lowest map that holds the address or lies above it, or NULL. */
 const struct map *maps_find_from(const struct maps *maps, struct runtime_addr address);
-/* In the order of addresses. NULL after the last. */
+/* The next map in the order of addresses, or NULL after the last. */
 const struct map *maps_next(const struct maps *maps, const struct map *map);
 
 #define maps_for_each(each, maps)                                                  \
@@ -32,7 +32,10 @@ const struct map *maps_next(const struct maps *maps, const struct map *map);
 /* The stretch between two maps that holds an unmapped address. */
 struct mapping maps_gap_at(const struct maps *maps, struct runtime_addr address);
 
-/* Cuts what it overlaps. After a failure the space is still valid, but may lack maps. */
+/*
+ * The new map replaces whatever it overlaps. After a failure the space is still valid, but may lack
+ * maps.
+ */
 MUST_CHECK struct error *maps_insert(struct maps **maps, const struct map *map);
 MUST_CHECK struct error *maps_remove(struct maps **maps, struct runtime_addr start, uint64_t size);
 

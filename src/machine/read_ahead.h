@@ -1,4 +1,7 @@
-/* A pass over a recording's side band, for what JIT objects must know before its time comes. */
+/*
+ * Reads a recording's side band ahead of the session, for the JIT logs that were written late and
+ * for the times at which JIT programs end.
+ */
 #pragma once
 
 #include "base/error.h"

@@ -1,4 +1,6 @@
-/* The thread contexts of the threads that were sampled lately, so that most samples need no call.
+/*
+ * A cache of the contexts of recently sampled threads, so that most samples need no call on the
+ * machine. Like the machine, it is for one thread at a time.
  */
 #pragma once
 
@@ -15,11 +17,11 @@ struct recent_context {
 };
 
 struct recent_contexts {
-	uint64_t epoch; /* rises with whatever may give a thread another thread context; never 0 */
+	uint64_t epoch; /* rises whenever a thread's context may have changed; never 0 */
 	struct recent_context slots[RECENT_CONTEXTS];
 };
 
-/* What the sample's slot holds, but for the thread context, if it is the sample's. */
+/* The key that a slot holds if it is for this sample. Its `context` is left NULL. */
 static ALWAYS_INLINE struct recent_context recent_context_key(const struct recent_contexts *recent,
 							      const struct record *sample)
 {
@@ -35,7 +37,7 @@ static ALWAYS_INLINE size_t recent_context_slot(struct recent_context key)
 	return (hash_spread(key.ids) + key.epoch_and_mode % 8) % RECENT_CONTEXTS;
 }
 
-/* NULL unless it is a recent one. */
+/* Returns the context of the sample's thread, or NULL if it is not in the cache. */
 static ALWAYS_INLINE struct thread_context *recent_context_of(const struct recent_contexts *recent,
 							      const struct record *sample)
 {

@@ -11,7 +11,7 @@
 struct shared_spaces {
 	struct system *system;
 	struct address_space kernel;
-	struct address_space user; /* a guest's: the recording knows nothing of its processes */
+	struct address_space user; /* only for a guest, whose processes are not recorded */
 };
 
 struct machine {
@@ -20,7 +20,8 @@ struct machine {
 	struct listed_ids listed_ids;
 	struct threads threads;
 	struct shared_spaces host;
-	struct table guests; /* by the pid of the process that runs it; several may share one */
+	/* Guests by the pid of the process that runs them. Several pids may share a guest. */
+	struct table guests;
 	size_t default_guest_users;
 	struct arena arena;
 	uint64_t last_space_id;
@@ -33,7 +34,10 @@ struct machine {
 MUST_CHECK struct error *machine_guest(struct machine *machine, int32_t pid,
 				       struct shared_spaces **guest);
 
-/* The space's maps, for a change that makes it another space. */
+/*
+ * Returns the space's maps for editing, and gives the space new ids so that no cache takes it for
+ * the old one.
+ */
 static inline struct maps **machine_edit(struct machine *machine, struct address_space *space)
 {
 	space->id = space->code_id = ++machine->last_space_id;

@@ -37,7 +37,7 @@ static struct error *copy_thread(struct machine *machine, const struct threads *
 		table_get(&threads->processes, (uint32_t)old->name->pid);
 	struct machine_thread *thread;
 
-	/* Its pid is another process's by now. */
+	/* Skip a thread whose pid belongs to another process by now. */
 	if (!process || process != old->process)
 		return NULL;
 	TRY(threads_adopt(&machine->threads, old, &thread));

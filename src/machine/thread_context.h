@@ -1,5 +1,8 @@
-/* What a thread could see at one moment. A thread context never changes: a later record makes a new
- * one. */
+/*
+ * A thread context is a thread's name and address spaces at one moment. It never changes: a later
+ * record makes a new one. So workers read it without a lock, while only the sequencer makes,
+ * retains and releases it.
+ */
 #pragma once
 
 #include "machine/lifetime.h"
@@ -8,10 +11,12 @@
 
 struct address_space {
 	struct maps *maps;
-	struct object *kernel; /* in a kernel's space: tried where no map is */
-	struct object *jit;    /* in a process's: its generated code, whoever mapped the memory */
-	uint64_t id;	       /* spaces with equal ids are equal; never 0 */
-	uint64_t code_id;      /* the same for their maps of code: a growing heap leaves it alone */
+	struct object *kernel; /* in a kernel's space: tried for addresses in no map */
+	/* In a process's space: the object for its JIT code, even in inherited maps. */
+	struct object *jit;
+	uint64_t id; /* spaces with equal ids have equal maps; never 0 */
+	/* Equal code ids mean equal maps of code, so a growing heap keeps the code id. */
+	uint64_t code_id;
 };
 
 #define EMPTY_SPACE_ID 1
@@ -25,12 +30,12 @@ struct thread_context {
 	/* While a thread is inside execve(), its user ip is still that of the program before. */
 	struct maps *before_exec;
 
-	/* The sequential stage's alone. */
+	/* Only the sequencer uses these. */
 	size_t references;
-	uint64_t last_batch; /* that retained it */
+	uint64_t last_batch; /* the number of the last batch that retained it */
 };
 
-/* An address, and the object it lies in; NULL if none. */
+/* Where a runtime address lies. `object` is NULL if it is in no map. */
 struct mapped_address {
 	struct object *object;
 	struct file_offset offset;
@@ -39,25 +44,31 @@ struct mapped_address {
 	bool is_code;
 };
 
-/* Looks in the space of `mode` only. MODE_UNKNOWN tries each, and yields the mode it found. */
+/*
+ * Looks only in the address space of `mode`. MODE_UNKNOWN tries each, and reports the mode that it
+ * found.
+ */
 MUST_CHECK struct error *thread_context_locate(const struct thread_context *context,
 					       enum cpu_mode mode, struct runtime_addr address,
 					       struct mapped_address *location);
 
 /*
- * What holds an address in one space, and how far around it the same is true. A map with no object
- * is a gap. The address may be the only one in it.
+ * Finds the map that holds an address. Outside all maps it gives a range with no object, which may
+ * cover just that address.
  */
 MUST_CHECK struct error *space_map_at(const struct address_space *space,
 				      struct runtime_addr address, struct map *map);
 
-/* The object of one of the space's maps. */
+/*
+ * The object of one of the space's maps. Inherited JIT memory belongs to the space's own JIT
+ * object.
+ */
 static inline struct object *space_object(const struct address_space *space, const struct map *map)
 {
 	return space->jit && map->object->jit ? space->jit : map->object;
 }
 
-/* What a map says about an address in it. */
+/* Converts an address that lies in `map` to a place in the map's object. */
 struct mapped_address map_locate(const struct map *map, enum cpu_mode mode,
 				 struct runtime_addr address);
 

@@ -162,7 +162,7 @@ static struct error *join_process(struct threads *threads, struct machine_thread
 	}
 	thread->process = process = TRY_ALLOC(malloc(sizeof(*process)));
 	*process = (struct machine_process){ .pid = pid, .space = EMPTY_SPACE, .thread_count = 1 };
-	/* A main thread is about to give it its own name. */
+	/* A main thread is about to give the process its own name. */
 	if (tid != pid)
 		TRY(intern_comm(threads, default_comm(pid).text, &comm));
 	TRY(begin_life(threads, 0, comm, &process->life));
@@ -277,7 +277,7 @@ struct error *threads_rename(struct threads *threads, const struct comm_record *
 	struct machine_thread *thread;
 
 	TRY(threads_get(threads, comm->pid, comm->tid, &thread));
-	/* The dead take no new name, so the fork that reused these ids was lost. */
+	/* A dead thread takes no new name, so the fork that reused these ids was lost. */
 	if (thread->has_exited && (thread->process->life->end || !comm->is_exec)) {
 		free_ids(threads,
 			 &(struct task_record){ .pid = comm->pid, .tid = comm->tid, .time = time },

@@ -1,4 +1,4 @@
-/* The processes and threads that exist at one moment. Zeroed, there are none. */
+/* The processes and threads that exist at one moment. A zeroed `struct threads` has none. */
 #pragma once
 
 #include "base/table.h"
@@ -7,9 +7,10 @@
 struct machine_process {
 	int32_t pid;
 	struct lifetime *life, *program;
-	size_t running_threads; /* of that program */
+	size_t running_threads; /* of the present program */
 	bool has_lost_leader, has_had_jit;
-	bool is_succeeded; /* another process has its pid, so none of its threads can be meant */
+	/* Another process has taken its pid, so no later record is about its threads. */
+	bool is_succeeded;
 	struct address_space space;
 	struct maps *before_exec;
 	size_t thread_count;
@@ -60,7 +61,10 @@ void threads_exit(struct threads *threads, const struct task_record *exit);
 /* Sets the thread's `guest_name`. */
 MUST_CHECK struct error *threads_name_guest(struct threads *threads, struct machine_thread *thread);
 
-/* These copy from the threads of an older machine, whose `lifetime_count` these must have taken. */
+/*
+ * The threads_adopt*() functions copy from an older machine, whose `lifetime_count` must have been
+ * copied to `threads` first.
+ */
 MUST_CHECK struct error *threads_adopt(struct threads *threads,
 				       const struct machine_thread *foreign,
 				       struct machine_thread **thread);

@@ -6,9 +6,9 @@
 #include "base/hash.h"
 
 /*
- * The table of build-ids has one for each path, and a path may have held two builds. If a file with
- * that id was rejected, this object is the other one. Verdicts are asked because archives keep
- * them.
+ * A recording's header lists one build-id for each path, but a path may have held two builds. If a
+ * file with the listed id was rejected, this object is the other build. The verdicts are consulted
+ * because archives keep them.
  */
 static struct build_id known_id(struct object *object)
 {
@@ -60,7 +60,7 @@ struct build_name object_build_name(struct object *object)
 			 hash_of_file(&object->identity));
 		return name;
 	}
-	/* Padded or cut, as a recording may have it. */
+	/* The id is padded or cut to the length that a recording can hold. */
 	memset(name.text, '0', sizeof(name.text) - 1);
 	memcpy(name.text, build_id_hex(&id).text, MIN(2 * (size_t)id.size, sizeof(name.text) - 1));
 	return name;

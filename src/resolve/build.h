@@ -1,4 +1,4 @@
-/* Which build of its program or module an object is. */
+/* Names the build of a program or module, to tell apart dsos that share a path. */
 #pragma once
 
 #include "object/object.h"
@@ -16,7 +16,7 @@ static inline bool object_has_builds(const struct object *object)
 	return object->identity.kind == OBJECT_FILE || object->identity.kind == OBJECT_MODULE;
 }
 
-/* For an object that has been asked for a symbol, so that its sources have been judged. */
+/* The object must have been asked for a symbol, so that its sources have been judged. */
 struct build_name object_build_name(struct object *object);
 
 /* Whether `given` is `name`, an @ and the start of the name of the object's build. */

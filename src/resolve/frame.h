@@ -25,15 +25,15 @@ struct frame {
 	const struct function *function; /* never NULL; an inlined one for an inlined frame */
 	uint32_t id;
 	uint16_t inlined_count;
-	bool is_named;		/* as its function, which is further away */
+	bool is_named;		/* a copy of its function's, to save a cache miss */
 	bool is_return_address; /* its line is that of the call before it */
 
 	/* If asked for: the calls inlined in this physical frame, innermost first. */
 	const struct frame *inlined;
-	/* The frame of the code that holds this one: itself, unless it is inlined. */
+	/* The frame of the real function that holds this one: itself, unless it is inlined. */
 	const struct frame *physical;
 	struct place place;	  /* with no object, the offset is the runtime address */
-	struct link_addr link;	  /* the offset where the object has no segment for it */
+	struct link_addr link;	  /* the file offset if no segment holds the place */
 	uint64_t function_offset; /* from the physical frame's symbol */
 	const char *file;	  /* NULL unless lines were asked for and found */
 	uint32_t line;
@@ -45,7 +45,7 @@ static inline struct object *frame_object(const struct frame *frame)
 	return frame->function->object;
 }
 
-/* For a place that the frame stands for. */
+/* How far into its function `place` lies, which must be a place that the frame stands for. */
 static inline uint64_t offset_in_function(const struct frame *frame, struct place place)
 {
 	return frame->function_offset + (place.offset.value - frame->place.offset.value);
@@ -62,7 +62,7 @@ static inline const char *function_object_name(const struct function *function)
 	return function->object ? function->object->name : "[unknown]";
 }
 
-/* With the tag of its build, if it needs one. */
+/* The dso's short name, with the tag of its build if it needs one. */
 static inline const char *function_object_short_name(const struct function *function)
 {
 	const struct object *object = function->object;

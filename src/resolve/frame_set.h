@@ -1,9 +1,10 @@
 /*
- * The frames of one object, in one mode and one role. Any thread may look one up, without a lock.
+ * A frame set holds the frames of one dso, in one CPU mode and one address role. Any thread may
+ * look a frame up without a lock; frames are added under the frame store's lock.
  *
- * An offset is the whole key, so a frame is found with one access to memory, and is not read. Where
- * a function is one frame, a slot holds a stretch of its offsets, and only the first of those to be
- * sampled is resolved.
+ * An offset is the whole key, so a frame is found with one access to memory, without reading the
+ * frame itself. Where one frame stands for a whole function, a slot holds a stretch of its offsets,
+ * and only the first of those to be sampled is resolved.
  */
 #pragma once
 
@@ -15,9 +16,10 @@ struct frame_set {
 	struct object *object; /* NULL for the addresses in no map */
 	enum cpu_mode mode;
 	enum address_role role;
-	bool has_versions;	       /* JIT code is replaced without a change to the maps */
-	struct shared_table stretches; /* of offsets with one frame; no grain if none can be */
-	struct shared_table singles;   /* by key_of_place() */
+	bool has_versions; /* JIT code is replaced without a change to the maps */
+	/* Ranges of offsets that share a frame. Its grain is 0 if the set can have none. */
+	struct shared_table stretches;
+	struct shared_table singles; /* by key_of_place() */
 	struct frame_set *older;
 };
 
@@ -38,20 +40,23 @@ MUST_CHECK static inline struct error *frame_set_place(const struct frame_set *s
 			      &place->version);
 }
 
-/* Among the places of one version, each has its own. */
+/* A hash key that differs for any two places of one version. */
 static inline uint64_t key_of_place(struct place place)
 {
 	return place.offset.value + (place.version << 32);
 }
 
-/* Some time before frame_set_get(). Where an object has stretches, few frames are outside them. */
+/*
+ * Call it some time before frame_set_get(). Only one table is prefetched, since a set that has
+ * stretches keeps few frames outside them.
+ */
 static ALWAYS_INLINE void frame_set_prefetch(const struct frame_set *set, struct place place)
 {
 	if (!shared_table_prefetch(&set->stretches, place.offset.value))
 		shared_table_prefetch(&set->singles, key_of_place(place));
 }
 
-/* NULL if it has not been made yet. */
+/* Returns NULL if the frame has not been made yet. */
 static inline const struct frame *frame_set_get(const struct frame_set *set, struct place place)
 {
 	const struct frame *frame = shared_table_get(&set->stretches, place.offset.value);
@@ -65,14 +70,17 @@ static inline const struct frame *frame_set_get(const struct frame_set *set, str
 }
 
 /*
- * The offsets around this one that are sure to have its `symbol` too. Leaves `stretch` alone if the
- * set keeps no stretches, or the object does not vouch for one.
+ * Finds the offsets near `around` that are sure to have its `symbol` too. Leaves `stretch` alone if
+ * the set keeps no stretches, or if the object does not vouch for one.
  */
 MUST_CHECK struct error *frame_set_find_stretch(const struct frame_set *set,
 						struct file_offset around,
 						const struct symbol *symbol,
 						struct key_range *stretch);
 
-/* For all of `stretch`, or for `place` if that has no reach. One thread at a time. */
+/*
+ * Publishes a frame for all of `stretch`, or for `place` alone if the stretch has no reach. The
+ * caller holds the frame store's lock.
+ */
 MUST_CHECK struct error *frame_set_add(struct frame_set *set, struct place place,
 				       struct key_range stretch, const struct frame *frame);

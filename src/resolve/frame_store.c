@@ -1,5 +1,7 @@
 #include "resolve/frame_store.h"
 
+#include <assert.h>
+
 struct stored_function {
 	const struct frame *whole; /* under `merges_addresses`: the frame for all of it */
 	struct file_offset start;
@@ -44,7 +46,7 @@ static bool may_share_function(const struct frame_store *store, const struct fra
 	return draft->set->object || store->options->merges_unknown;
 }
 
-/* By its symbol, so that a name is demangled once. */
+/* Finds a function by its symbol and not by its name, so that a name is demangled once. */
 static const struct stored_function *find_function(const struct frame_store *store,
 						   const struct frame_draft *draft)
 {
@@ -77,7 +79,7 @@ static struct error *prepare(struct frame_draft *draft, const struct frame_store
 	if (object && draft->is_whole_function)
 		TRY(frame_set_find_stretch(draft->set, draft->place.offset, &facts->symbol,
 					   &draft->stretch));
-	/* An object's addresses in no function all pass for its first. */
+	/* All of an object's addresses that lie in no function share the frame of offset 0. */
 	if (options->merges_unknown && draft->is_whole_function && !facts->symbol.name &&
 	    !facts->symbol.size)
 		draft->place.offset = FILE_OFFSET(0);
@@ -156,6 +158,7 @@ static struct error *intern_inlined(struct frame_store *store, struct function w
 static struct error *set_line(struct frame_store *store, struct frame *frame,
 			      const struct source_line *line)
 {
+	assert(frame->id >= store->published_count);
 	frame->file = line->file;
 	frame->line = line->line;
 	if (line->file && !string_is_safe(line->file))
@@ -186,6 +189,7 @@ static struct error *add_inlined_frames(struct frame_store *store, const struct 
 		TRY(set_line(store, &frames[i], level));
 		function.name += strlen(function.name) + 1;
 	}
+	assert(physical->id >= store->published_count);
 	physical->inlined = frames;
 	physical->inlined_count = (uint16_t)count;
 	return NULL;
@@ -222,7 +226,7 @@ struct error *frame_store_get(struct frame_store *store, struct frame_set *set, 
 	}
 	TRY(prepare(&draft, store));
 
-	/* Another thread may have been making the same. */
+	/* Another thread may have made the same frame meanwhile. */
 	LOCK(&store->lock);
 	if ((*frame = frame_set_get(set, place)))
 		return NULL;
@@ -232,6 +236,7 @@ struct error *frame_store_get(struct frame_store *store, struct frame_set *set, 
 		*frame = draft.function->whole;
 	else
 		TRY(add_exact_frame(store, &draft, frame));
+	store->published_count = store->frame_count;
 	return frame_set_add(set, place, draft.stretch, *frame);
 }
 

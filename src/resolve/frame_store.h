@@ -1,6 +1,7 @@
 /*
- * Where frames and functions are made and interned. Safe from any thread, and finding what exists
- * takes no lock.
+ * The frame store makes and interns a session's frames and functions. It is safe from any thread,
+ * and finding what exists takes no lock. A frame is completed under the lock, and never changes
+ * once it is in a frame set.
  */
 #pragma once
 
@@ -13,11 +14,12 @@ struct frame_store {
 	const struct resolve_options *options;
 	struct shared_table sets, functions;
 
-	pthread_mutex_t lock; /* for adding */
+	pthread_mutex_t lock; /* held to add anything, and guards what follows */
 	struct frame_set *newest_set;
 	struct table inlined_functions;
 	VEC(const struct function *) functions_by_id;
 	uint32_t frame_count;
+	uint32_t published_count; /* frames with lower ids may be in use by other threads */
 	struct arena arena;
 };
 

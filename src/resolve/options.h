@@ -1,4 +1,4 @@
-/* How much to find out about a sample. Each costs time. */
+/* How much to find out about each sample. Every kind of detail costs time. */
 #pragma once
 
 #include <stdbool.h>
@@ -13,8 +13,15 @@ struct resolve_options {
 	bool parameters;    /* C++ names with their parameters */
 	unsigned max_stack; /* physical frames; 0 for no limit */
 
-	/* Fewer frames are quicker to find and to count. These are for views that lose nothing. */
-	bool merges_addresses; /* a function is one frame, but where lines or inlines differ */
-	/* So are all addresses in no map, and with the above, an object's in no function. */
+	/*
+	 * Fewer frames are quicker to find and to count, so a view that cannot tell them apart
+	 * merges them. With `merges_addresses` a function is one frame, except where lines or
+	 * inlined calls differ.
+	 */
+	bool merges_addresses;
+	/*
+	 * With `merges_unknown` all addresses in no map are one frame. With both options, so are a
+	 * dso's addresses that lie in no function.
+	 */
 	bool merges_unknown;
 };

@@ -1,4 +1,4 @@
-/* A sample with its thread, frames and stack. */
+/* What a consumer receives: a sample with its thread, frames and stack. */
 #pragma once
 
 #include "recording/sample.h"
@@ -19,21 +19,24 @@ struct resolved_branch {
 	const struct frame *from, *to;
 };
 
-/* Valid during the call that it is passed to; what is interned lives on. */
+/*
+ * A resolved sample is valid only during the call that it is passed to. Its event, thread name and
+ * frames live as long as the session.
+ */
 struct resolved_sample {
 	const struct record *record;
 	const struct sample *sample;
-	/* These two differ from the record's for a member of a group that its leader read. */
+	/* The event and the period differ from the record's in a sample that a tracker derived. */
 	const struct event *event;
 	uint64_t period;
-	uint64_t sequence; /* rises in time order */
+	uint64_t sequence; /* rises with each sample that the sequencer passes on */
 
 	const struct thread_context *context;
 	const struct thread_name *thread;
 	enum cpu_mode mode;
 	const struct frame *leaf;	/* the physical frame at the sample's ip */
-	const struct stack_entry *ip;	/* whose frame is the leaf */
-	const struct stack_entry *data; /* its `addr`, if asked for */
+	const struct stack_entry *ip;	/* its frame is `leaf` */
+	const struct stack_entry *data; /* for the sample's `addr`, if asked for */
 
 	/* Innermost first, inlined frames included. Empty if none was recorded or asked for. */
 	const struct stack_entry *stack;

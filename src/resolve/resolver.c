@@ -3,7 +3,7 @@
 #include "recording/format.h"
 
 enum {
-	/* What their look-ups fetch must still be in the first-level cache when it is used. */
+	/* A window is small, so that what is prefetched for it stays in the L1 cache. */
 	WINDOW_ENTRIES = 256,
 	MOST_BRANCHES = RECORD_MAX_SIZE / (BRANCH_WORDS * sizeof(uint64_t)),
 };

@@ -9,12 +9,12 @@
 
 #include "resolve/walker.h"
 
-/* A zeroed one is closed. */
+/* A zeroed resolver may be freed. */
 struct resolver {
 	struct frame_store *store;
 	struct resolve_options options;
-	struct stack_entry *entries, *next, *full; /* the window's */
-	VEC(struct stack_entry) with_inlined;	   /* the same stacks, if that adds to any */
+	struct stack_entry *entries, *next, *full; /* the addresses of the current window */
+	VEC(struct stack_entry) with_inlined;	   /* the window's stacks with inlined frames */
 	struct walker walker;
 };
 
@@ -23,7 +23,7 @@ MUST_CHECK struct error *resolver_init(struct resolver *resolver, struct frame_s
 				       enum arch arch);
 void resolver_free(struct resolver *resolver);
 
-/* The frame of the sample's ip at once, for a filter. */
+/* Sets the sample's `leaf` at once, outside any window, for a filter. */
 MUST_CHECK struct error *resolver_find_leaf(struct resolver *resolver,
 					    struct resolved_sample *resolved);
 
@@ -37,11 +37,14 @@ static inline bool resolver_window_is_full(const struct resolver *resolver)
 	return resolver->next >= resolver->full;
 }
 
-/* The rarer half of resolver_ask(). */
+/* The slow path of resolver_ask(): adds the data address and the ends of branches. */
 MUST_CHECK struct error *resolver_ask_for_more(struct resolver *resolver,
 					       struct resolved_sample *resolved);
 
-/* Adds a sample, of which all is set up to its mode, to a window that is not full. */
+/*
+ * Adds a sample to a window that is not full. The sample's members from `record` to `mode` must be
+ * set.
+ */
 MUST_CHECK static inline struct error *resolver_ask(struct resolver *resolver,
 						    struct resolved_sample *resolved)
 {
@@ -51,6 +54,6 @@ MUST_CHECK static inline struct error *resolver_ask(struct resolver *resolver,
 	return NULL;
 }
 
-/* Completes the window's samples, until the next window begins. */
+/* Looks up the frames of the window's samples. They are valid until the next window begins. */
 MUST_CHECK struct error *resolver_answer(struct resolver *resolver, struct resolved_sample *samples,
 					 size_t count);

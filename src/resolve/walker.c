@@ -5,16 +5,16 @@
 #include "recording/format.h"
 
 enum {
-	/* Addresses this near each other share a place among the recent maps. */
+	/* Addresses that differ only in these low bits share a slot among the recent maps. */
 	NEIGHBOURHOOD_BITS = 18,
 };
 
 /*
- * A context is all that decides an address's map and frame set, in one word. From the top it holds
- * the id of a space, a mode, the flag below and a role. It is never 0.
+ * A map key is all that decides an address's map and frame set, in one word. From the top it holds
+ * the id of an address space, a CPU mode, HAS_VERSIONS and an address role. It is never 0.
  */
 enum {
-	/* Only in a recent map's, so that the quick way misses code that needs a version. */
+	/* Set only in a recent map's key, so that locate_quickly() misses versioned code. */
 	HAS_VERSIONS = 1 << 2,
 	MODE_SHIFT = 3,
 	SPACE_SHIFT = 6,
@@ -37,8 +37,8 @@ void walker_free(struct walker *walker)
 		unwinder_destroy(walker->unwinder);
 }
 
-static ALWAYS_INLINE uint64_t key_of(const struct thread_context *context, enum cpu_mode mode,
-				     enum address_role role)
+static ALWAYS_INLINE uint64_t map_key_of(const struct thread_context *context, enum cpu_mode mode,
+					 enum address_role role)
 {
 	return context->spaces[mode].id << SPACE_SHIFT | mode << MODE_SHIFT | role;
 }
@@ -67,7 +67,7 @@ static struct error *remember_map(struct walker *walker, const struct thread_con
 			      (recent->set->has_versions ? HAS_VERSIONS : 0);
 		return NULL;
 	}
-	/* With no mode every space has a say, so the answer is not kept. */
+	/* An address with no mode is tried in every space, so the answer is not cached. */
 	TRY(thread_context_locate(context, mode, address, &location));
 	recent->mapping = (struct mapping){ address, location.offset };
 	return frame_store_set(walker->store, location.object, location.mode, role, &recent->set);
@@ -89,7 +89,7 @@ struct error *walker_locate(struct walker *walker, const struct resolved_sample 
 			       resolved->sample->time, &entry->place);
 }
 
-/* The usual case of the same, which is the work of every frame of every sample. */
+/* The fast path of walker_locate(), which runs for every frame of every sample. */
 static ALWAYS_INLINE bool locate_quickly(struct walker *walker, uint64_t key,
 					 struct runtime_addr address, struct stack_entry *entry)
 {
@@ -150,7 +150,7 @@ static ALWAYS_INLINE bool has_user_frames(const struct stack_walk *walk)
 	       walk->first_of_user->set->mode == MODE_USER;
 }
 
-/* MODE_UNKNOWN if it is no marker that we know. */
+/* The mode that a call chain's marker switches to, or MODE_UNKNOWN if the marker is unknown. */
 static inline enum cpu_mode mode_after(uint64_t marker, enum cpu_mode sample_mode)
 {
 	switch (marker) {
@@ -194,7 +194,10 @@ static ALWAYS_INLINE struct error *walk_chain(struct stack_walk *walk, const voi
 	return NULL;
 }
 
-/* The CPU kept the calls that have not returned. As in perf, the last one's target comes first. */
+/*
+ * An LBR call stack holds the calls that have not returned. As in perf, the last call's target
+ * comes first.
+ */
 static struct error *walk_branch_stack(struct stack_walk *walk)
 {
 	const struct sample *sample = walk->resolved->sample;
@@ -228,7 +231,10 @@ static bool has_branch_stack(const struct resolved_sample *resolved)
 	       (resolved->record->event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
 }
 
-/* Inserts it after the first user frame. At the limit of depth, the outermost frame gives way. */
+/*
+ * Inserts the caller that arm64 keeps in its link register after the first user frame. At the limit
+ * of depth, the outermost frame gives way.
+ */
 static struct error *add_skipped_caller(struct stack_walk *walk)
 {
 	struct resolved_sample *resolved = walk->resolved;
@@ -249,7 +255,7 @@ static struct error *add_skipped_caller(struct stack_walk *walk)
 	return walker_locate(walk->walker, resolved, MODE_USER, ADDRESS_RETURN, caller, place);
 }
 
-/* The user frames that are not in the call chain. */
+/* Adds the user frames that are not in the call chain. */
 static struct error *walk_beyond_chain(struct stack_walk *walk)
 {
 	const struct resolved_sample *resolved = walk->resolved;
@@ -271,7 +277,10 @@ static struct error *walk_beyond_chain(struct stack_walk *walk)
 	return has_copy && walk->next < walk->limit ? walk_copied_stack(walk) : NULL;
 }
 
-/* Where the thread entered the kernel from is in no map only if execve() has since removed it. */
+/*
+ * The user address from which a thread entered the kernel is in no map only if execve() has since
+ * removed that map.
+ */
 static struct error *recall_before_exec(struct walker *walker,
 					const struct resolved_sample *resolved,
 					struct stack_entry *entry)
@@ -295,7 +304,7 @@ add_stack(struct walker *walker, struct resolved_sample *resolved, struct stack_
 	TRY(walk_chain(&walk, sample->chain, sample->chain_length, has_branch_stack(resolved)));
 	if (unlikely(sample->deferred_chain_length | sample->branch_count |
 		     sample->user_registers.abi)) {
-		/* A copy, so that the first can live in registers. */
+		/* Pass a copy, so that `walk` itself can live in registers. */
 		struct stack_walk rest = walk;
 
 		TRY(walk_beyond_chain(&rest));

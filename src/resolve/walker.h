@@ -1,4 +1,7 @@
-/* Lists a sample's addresses, each with its place and with the table that has its frame. */
+/*
+ * The walker lists a sample's addresses from its call chain, branch stack or stack copy, and finds
+ * for each its place in a dso and the frame set that has its frame.
+ */
 #pragma once
 
 #include "resolve/frame_store.h"
@@ -15,7 +18,7 @@ struct recent_map {
 	struct frame_set *set;
 };
 
-/* A zeroed one is closed. One thread at a time. */
+/* Each worker has its own walker. A zeroed one may be freed. */
 struct walker {
 	struct frame_store *store;
 	struct unwinder *unwinder;
@@ -34,8 +37,8 @@ MUST_CHECK struct error *walker_locate(struct walker *walker,
 				       struct stack_entry *entry);
 
 /*
- * Sets the sample's ip and stack. Their entries, at most `max_stack` and one, are written from
- * `*next` on, which it advances.
+ * Sets the sample's ip and stack. Their entries, at most `max_stack` + 1, are written from `*next`
+ * on, which is advanced past them.
  */
 MUST_CHECK struct error *walker_add_sample(struct walker *walker, struct resolved_sample *resolved,
 					   struct stack_entry **next);

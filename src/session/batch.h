@@ -1,4 +1,10 @@
-/* A run of records that the sequential stage gathers for one worker. */
+/*
+ * A batch is a run of records that the sequencer gathers for one worker.
+ *
+ * It belongs to one side at a time. The sequencer fills it and launches it; its items are then
+ * frozen, and only the worker writes its `copies` and its results. Once the worker is done, the
+ * sequencer takes the results and clears the batch for another use.
+ */
 #pragma once
 
 #include <assert.h>
@@ -16,7 +22,10 @@ struct batch_item {
 	uint64_t derived_period;
 };
 
-/* Items pass from core to core, so a plain sample, which nearly all are, is kept small. */
+/*
+ * The form in which a batch stores an item. Items pass from core to core, so a plain sample, which
+ * nearly all are, is kept small. Any other points at a whole `struct batch_item`.
+ */
 struct packed_item {
 	const struct event *event; /* NULL unless it is a plain sample */
 	union {
@@ -24,7 +33,7 @@ struct packed_item {
 		const struct batch_item *whole;
 	};
 	struct thread_context *context;
-	uint32_t sequence; /* counted from the batch's first */
+	uint32_t sequence; /* counted from the batch's `first_sequence` */
 	uint16_t misc, size;
 };
 
@@ -32,15 +41,15 @@ enum {
 	BATCH_ITEMS = 1024
 };
 
-/* Small enough for a batch's text to stay in the CPU's cache, large enough to be worth a task. */
+/* A full batch's text still fits the CPU's cache, yet the batch is worth a task. */
 #define FULL_BATCH_COST (96 * KIB)
-/* Most of a large record is a copy of the stack, of which unwinding reads little. */
+/* A record's cost is capped: most of a large one is a stack copy that unwinding barely reads. */
 #define MAX_RECORD_COST KIB
 
 struct batch {
 	struct task task;
 	const struct workers *workers;
-	uint64_t number;  /* of this use of it, from 1 */
+	uint64_t number;  /* differs for each use of any batch; never 0 */
 	bool is_launched; /* the pool has it, so its items are frozen and its results are unread */
 	uint64_t first_sequence;
 	size_t count;
@@ -54,22 +63,24 @@ struct batch {
 	struct packed_item items[]; /* room for BATCH_ITEMS */
 };
 
-/* NULL when memory runs out. */
+/* Returns NULL when memory runs out. */
 struct batch *batch_create(void);
-/* Empties it for another use. */
+/* Empties the batch for another use, and releases its thread contexts. */
 void batch_clear(struct batch *batch);
 void batch_destroy(struct batch *batch);
 
 MUST_CHECK struct error *batch_add(struct batch *batch, const struct batch_item *item,
 				   uint64_t sequence);
 
-/* The common part of adding either kind. The caller fills in `event`, and `data` or `whole`. */
+/*
+ * Begins an item, for batch_add() and batch_add_sample(). The caller fills in `event`, and `data`
+ * or `whole`.
+ */
 MUST_CHECK static ALWAYS_INLINE struct error *
 batch_append(struct batch *batch, const struct record *record, struct thread_context *context,
 	     uint64_t sequence, struct packed_item **result)
 {
-	/* Once for each batch: every write to a thread context takes it out of the workers' caches.
-	 */
+	/* Retain a context once for each batch: every write evicts it from the workers' caches. */
 	if (unlikely(context->last_batch != batch->number)) {
 		assert(!batch->is_launched);
 		TRY(vec_push(&batch->contexts, context));

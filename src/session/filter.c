@@ -165,7 +165,7 @@ void filter_destroy(struct filter *filter)
 	free(filter);
 }
 
-/* `object` is the one that the name belongs to, or NULL. */
+/* `object` is the dso that the name belongs to, or NULL. */
 static bool accepts_name(const struct table *names, const char *name, struct object *object)
 {
 	const char *listed;

@@ -1,6 +1,7 @@
 /*
- * The code at a sample's time may be known only from the old bytes of a poke that comes later. A
- * verb that prints as it reads gets those from a second reading, which starts when first needed.
+ * The kernel's code at a sample's time may be known only from the old bytes of a text poke that
+ * comes later. A verb that prints as it reads gets those from a second reading of the recording,
+ * which starts when first needed.
  */
 #pragma once
 

@@ -4,7 +4,10 @@
 #include "recording/kept_record.h"
 #include "recording/reading.h"
 
-/* Whichever comes first. The time bounds the delay of a pipe from a running recorder. */
+/*
+ * A window ends at the first of these limits. The time bounds the delay of a running recorder's
+ * pipe.
+ */
 static const struct survey_position pipe_window = {
 	.samples = 16384,
 	.bytes = 32 * MIB,
@@ -71,7 +74,7 @@ static struct error *take_from_pipe(struct look_ahead *ahead, struct record *rec
 	return hold(ahead, record);
 }
 
-/* The last record that was released is done with by now. */
+/* Frees the record that was released last, which its reader is done with by now. */
 static void forget_released(struct look_ahead *ahead)
 {
 	if (!ahead->released)

@@ -1,7 +1,7 @@
 #include "session/pipeline.h"
 
 enum {
-	/* Enough that no worker idles while the owner is busy with a batch of its own. */
+	/* With this many, no worker idles while the sequencer's thread runs a batch itself. */
 	BATCHES_PER_JOB = 4
 };
 
@@ -15,7 +15,7 @@ static struct batch **slot_of(struct pipeline *pipeline, uint64_t position)
 static struct error *begin_batch(struct pipeline *pipeline, struct batch **result)
 {
 	if (!pipeline->spares.count) {
-		/* So that putting a batch back cannot fail. */
+		/* Reserve room for every batch, so that putting one back cannot fail. */
 		TRY(vec_reserve(&pipeline->spares, pipeline->batch_count + 1));
 		pipeline->spares.items[0] = TRY_ALLOC(batch_create());
 		pipeline->spares.count = 1;
@@ -102,7 +102,7 @@ static struct error *retire_down_to(struct pipeline *pipeline, size_t count)
 
 		struct batch *batch = *slot_of(pipeline, pipeline->retired++);
 
-		/* If the owner took the kernel's load, nobody would read on meanwhile. */
+		/* If this thread took on the load of the kernel, nobody would read on meanwhile. */
 		pool_wait(pipeline->pool, &batch->task, pipeline->kernel_load);
 		if (is_in_series(pipeline) && !batch->error)
 			workers_run_batch(&batch->task, pool_worker(pipeline->pool));

@@ -1,9 +1,10 @@
 /*
- * Runs batches on the pool, and passes their output on in order. For the pool's owner alone.
+ * The pipeline runs batches on the pool, and passes their output on in order. Only the sequencer's
+ * thread may call it.
  *
  * The kernel takes some 50 ms to write /proc/kallsyms, and nearly every batch has a sample that
- * needs it. So meanwhile, if the consumer takes samples in any order, the kernel's are set aside
- * and the others go on. If it does not, batches pile up, and their user frames are made ahead.
+ * needs it. If the consumer takes samples in any order, kernel samples are set aside meanwhile and
+ * the others go on. Otherwise batches pile up, and the frames of their user code are made ahead.
  */
 #pragma once
 
@@ -24,12 +25,15 @@ struct pipeline {
 	uint64_t sequence, batches_begun;
 	struct batch *filling;
 
-	/* A ring. From `retired` on they are with the pool; from `launched` on they wait for it. */
+	/*
+	 * A ring of batches. The pool has those from `retired` to `launched`, and those from
+	 * `launched` to `queued` wait for their turn.
+	 */
 	struct batch *queue[PIPELINE_CAPACITY];
 	uint64_t retired, launched, queued;
 
-	const struct task *kernel_load; /* set it when the kernel's symbols begin to load */
-	size_t bytes_ahead;		/* read since then */
+	const struct task *kernel_load; /* set by the sequencer while kernel symbols load */
+	size_t bytes_ahead;		/* of records read during that load */
 	VEC(struct batch *) set_aside;
 
 	VEC(struct batch *) spares;
@@ -37,14 +41,14 @@ struct pipeline {
 	struct text spare_output;
 };
 
-/* In a zeroed one. */
+/* `pipeline` must be zeroed. Call pipeline_free() even after a failure. */
 MUST_CHECK struct error *pipeline_init(struct pipeline *pipeline, struct pool *pool,
 				       const struct workers *workers);
 void pipeline_free(struct pipeline *pipeline);
 
 MUST_CHECK struct error *pipeline_add(struct pipeline *pipeline, const struct batch_item *item);
 
-/* The rarer halves of pipeline_add_sample(). */
+/* pipeline_submit() and pipeline_set_aside() are the slow paths of pipeline_add_sample(). */
 MUST_CHECK struct error *pipeline_submit(struct pipeline *pipeline);
 MUST_CHECK struct error *pipeline_set_aside(struct pipeline *pipeline, const struct record *record,
 					    struct thread_context *context);

@@ -1,6 +1,7 @@
 /*
- * Loads the tables of objects side by side, ahead of the batches that need them. Left to those
- * batches, every worker would wait for the same table at the same time. For the sequencer alone.
+ * The preloader loads the symbol and line tables of dsos side by side, ahead of the batches that
+ * need them. Without it, every worker would wait for the same table at the same time. Only the
+ * sequencer calls it.
  */
 #pragma once
 
@@ -9,22 +10,28 @@
 #include "recording/sample.h"
 #include "resolve/options.h"
 
-/* Set `pool` and `options`, and zero the rest; without a pool it is off. */
+/* Set `pool` and `options`, and zero the rest. A preloader without a pool is off. */
 struct preloader {
 	struct pool *pool;
 	const struct resolve_options *options;
 	struct table loads; /* by object */
 	struct arena arena;
 	uint64_t samples;
-	const struct task *kernel_load; /* the latest that was started, or NULL */
+	const struct task *kernel_load; /* the latest load of a kernel, or NULL */
 };
 
-/* Loads only what the sample will need in any case, so that no result depends on it. */
+/*
+ * Starts loading the sample's dso, if that is new. It loads only what the sample will need in any
+ * case, so no result depends on it.
+ */
 MUST_CHECK struct error *preloader_consider(struct preloader *preloader,
 					    const struct record *sample,
 					    const struct thread_context *context);
 
-/* Looking at every sample would cost more than it saves. New objects come most often at first. */
+/*
+ * Whether to consider the next sample. Looking at every one would cost more than it saves, and new
+ * dsos turn up most often at the start.
+ */
 static inline bool preloader_wants_next(struct preloader *preloader)
 {
 	enum {

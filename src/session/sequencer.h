@@ -1,6 +1,10 @@
 /*
- * A session's sequential stage. It takes the records in time order, applies the side-band ones to
- * the machine, and hands each sample to the pipeline with the thread context of its moment.
+ * The sequencer is a session's sequential stage. It takes the records in time order, applies the
+ * side-band ones to the machine, runs the trackers, and hands each sample to the pipeline with the
+ * context that its thread had at that moment.
+ *
+ * A run stays on one thread, and meanwhile no other may use the machine or the pipeline. Successive
+ * runs may be on different threads.
  */
 #pragma once
 
@@ -17,10 +21,10 @@ struct sequencer {
 	struct pipeline pipeline;
 	struct preloader preloader; /* off until it is given a pool */
 	uint64_t lost_samples, lost_records;
-	uint64_t latest_time; /* of the records so far; for samples, updated once for each run */
+	uint64_t latest_time; /* updated after each side-band record and each record_run */
 };
 
-/* In a zeroed one. */
+/* `sequencer` must be zeroed. Call sequencer_free() even after a failure. */
 MUST_CHECK struct error *sequencer_init(struct sequencer *sequencer, struct record_source *source,
 					struct machine *machine, struct pool *pool,
 					const struct workers *workers,

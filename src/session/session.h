@@ -1,9 +1,12 @@
 /*
  * A session turns one source's records into resolved samples.
  *
- * One thread puts the records in order, applies the side-band ones and cuts the rest into batches.
- * The pool decodes, unwinds, resolves and consumes the batches, and the first thread then takes
- * their output in order. So results are the same for any number of jobs.
+ * The thread that calls session_run() takes the records in time order, applies the side-band ones,
+ * runs the trackers and cuts the samples into batches. The pool decodes, unwinds, resolves and
+ * consumes the batches, and the calling thread then takes their output in order. So results are the
+ * same for any number of jobs.
+ *
+ * Different threads may create, run, read and destroy a session, one after another.
  */
 #pragma once
 
@@ -39,12 +42,12 @@ MUST_CHECK struct error *session_run(struct session *session, struct consumer *c
  */
 void session_warn(struct session *session);
 
-/* One address in a thread context, as a sample's ip would be resolved. Safe from any thread. */
+/* Finds the frame of an address, as if a sample had it as its ip. Safe from any thread. */
 MUST_CHECK struct error *session_frame_at(struct session *session,
 					  const struct thread_context *context, enum cpu_mode mode,
 					  struct runtime_addr address, uint64_t time,
 					  const struct frame **frame);
-/* The same for a place in an object. */
+/* Finds the frame of a place in a dso. Safe from any thread. */
 MUST_CHECK struct error *session_frame_in(struct session *session, struct object *object,
 					  struct place place, const struct frame **frame);
 
@@ -55,7 +58,7 @@ struct machine *session_machine(const struct session *session);
 unsigned session_jobs(const struct session *session);
 struct session_totals session_totals(const struct session *session);
 
-/* One more than the highest id so far. */
+/* A count of frames or functions is one more than the highest id so far. */
 size_t session_frame_count(struct session *session);
 size_t session_function_count(struct session *session);
 const struct function *session_function(struct session *session, uint32_t id);

@@ -4,7 +4,10 @@
 #include "recording/sample.h"
 
 enum {
-	/* Of each of the two kinds. Far fewer expose a build that differs throughout. */
+	/*
+	 * Enough ips, and enough return addresses. Far fewer expose a build that differs
+	 * throughout.
+	 */
 	ENOUGH_ADDRESSES = 512,
 	/* The start of a recording ends with whichever of these comes first. */
 	FIRST_SAMPLES = 32768,
@@ -35,7 +38,7 @@ struct survey {
 	uint64_t last_time, sample_bytes;
 
 	VEC(struct surveyed_object *)
-		objects; /* by the index of the survey's own object; NULL for some */
+	objects; /* by index in the survey's catalog; NULL if not surveyed */
 	struct table by_identity;
 	VEC(struct surveyed_object *) windows;
 	size_t windows_closed;
@@ -134,7 +137,10 @@ static struct error *take_new_objects(struct survey *survey)
 	return NULL;
 }
 
-/* NULL unless the address is in code. `object` is then set too. */
+/*
+ * Returns the mapping of the code at `address` and sets `object`, or returns NULL if no code is
+ * there.
+ */
 static const struct mapping *code_at(const struct address_space *space, struct runtime_addr address,
 				     const struct object **object)
 {
@@ -179,9 +185,9 @@ static struct error *note(struct survey *survey, const struct address_space *spa
 }
 
 /*
- * One mode's part of a chain, which begins with an address that is no caller's. Where code keeps no
- * frame pointer the kernel follows junk, so a caller counts only if it leads on to more code. arm64
- * programs keep theirs, and there the last one counts too.
+ * Notes the callers in one mode's part of a call chain, whose first address is no caller's. Where
+ * code keeps no frame pointer the kernel follows junk, so a caller counts only if it leads on to
+ * more code. arm64 programs keep their frame pointers, so there the last caller counts too.
  */
 static struct error *note_callers(struct survey *survey, const struct thread_context *context,
 				  enum cpu_mode mode, const void *chain, size_t length)
@@ -217,7 +223,7 @@ static struct error *note_stack(struct survey *survey, const struct thread_conte
 	}
 	TRY(note_callers(survey, context, MODE_USER, sample->deferred_chain,
 			 sample->deferred_chain_length));
-	/* With --call-graph dwarf it is the only return address that needs no file. */
+	/* With --call-graph dwarf, only the link register gives a caller without a file. */
 	if (survey->catalog->systems.items[0]->arch == ARCH_ARM64 &&
 	    sample_register(&sample->user_registers, ARM64_LINK_REGISTER, &link))
 		return note(survey, &context->spaces[MODE_USER], RUNTIME_ADDR(link), true);

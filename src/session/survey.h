@@ -1,7 +1,7 @@
 /*
- * A survey gathers each object's distinct sampled addresses, by which its sources are tested
- * (object/sample_test.h). It follows the records on a machine of its own, ahead of the session's,
- * and opens no file. One thread at a time.
+ * A survey gathers each dso's distinct sampled addresses, against which its candidate files are
+ * tested (object/sample_test.h). It follows the records on a machine of its own, ahead of the
+ * session's, and opens no file. One thread at a time may use it.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 
 struct survey;
 
-/* How far the records have got, or how far they may go. */
+/* An amount of recording: how much has been read, or the length of a window. */
 struct survey_position {
 	uint64_t samples, bytes, time;
 };
@@ -24,16 +24,22 @@ MUST_CHECK struct error *survey_create(const struct search_options *options,
 				       struct survey **survey);
 void survey_destroy(struct survey *survey);
 
-/* In time order. */
+/* Records must be added in time order. */
 MUST_CHECK struct error *survey_add(struct survey *survey, const struct record *record);
 
 /* Whether further records could add nothing to what survey_list() gives. */
 bool survey_is_complete(const struct survey *survey, const struct object *object,
 			enum sample_scope scope);
-/* `object` is of another catalog. */
+/*
+ * Appends the addresses sampled in `object`, which belongs to the session's catalog and is matched
+ * by its identity.
+ */
 MUST_CHECK struct error *survey_list(const struct survey *survey, const struct object *object,
 				     enum sample_scope scope, struct sampled_addresses *addresses);
 
-/* Windows close in the order in which they opened. These count each from the start. */
+/*
+ * Count the windows that have opened or closed so far. They close in the order in which they
+ * opened.
+ */
 size_t survey_windows_opened(const struct survey *survey);
 size_t survey_windows_closed(const struct survey *survey);

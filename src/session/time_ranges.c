@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 
-/* Exact, which a double is not. Leaves `time` alone if no number is there. */
+/* Parses seconds exactly, which a double could not. Leaves `time` alone if no number is there. */
 static bool take_seconds(const char **text, uint64_t *time)
 {
 	char *end;

@@ -1,4 +1,4 @@
-/* The argument of --time. Zeroed, it holds no range. */
+/* Parses and tests the argument of --time. A zeroed `struct time_ranges` holds no range. */
 #pragma once
 
 #include "recording/info.h"
@@ -12,8 +12,8 @@ struct time_ranges {
 };
 
 /*
- * Either pairs of seconds, "START,END START,END", where an end may be left out; or parts of the
- * recording, "10%/2,30%-40%", where 10%/2 is the second tenth.
+ * `text` is either pairs of seconds, "START,END START,END", where an end may be left out; or parts
+ * of the recording, "10%/2,30%-40%", where 10%/2 is the second tenth.
  */
 MUST_CHECK struct error *time_ranges_parse(const char *text, const struct recording_info *info,
 					   struct time_ranges *ranges);

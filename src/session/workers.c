@@ -11,7 +11,7 @@ struct worker_state {
 	struct resolver resolver;
 	struct session_totals totals;
 
-	/* The window. Only what varies is written for each sample. */
+	/* The current window of samples. Only what varies is written for each sample. */
 	struct resolved_sample resolved[WINDOW_SAMPLES];
 	struct decoded_sample {
 		struct record record;
@@ -95,7 +95,7 @@ static struct error *apply_filter(const struct filter *filter, struct resolver *
 	return NULL;
 }
 
-/* Another core read these last. */
+/* Prefetches later items and their records, which are in the cache of the sequencer's core. */
 static ALWAYS_INLINE void fetch_ahead(const struct packed_item *item, const struct packed_item *end)
 {
 	if (unlikely(end - item <= 2 * ITEM_FETCH_DISTANCE))
@@ -223,7 +223,7 @@ static struct error *consume(const struct batch *batch, const struct worker *wor
 void workers_run_batch(struct task *task, unsigned worker)
 {
 	struct batch *batch = container_of(task, struct batch, task);
-	/* A copy, so that appending writes to no cache line that the sequential stage uses. */
+	/* Append to a copy, so as to write to no cache line that the sequencer uses. */
 	struct text output = batch->output;
 
 	assert(batch->is_launched);

@@ -1,4 +1,7 @@
-/* The workers of a session: each takes a batch, and decodes, resolves and consumes its records. */
+/*
+ * The workers of a session: each takes a batch, and decodes, resolves and consumes its records.
+ * Each has state of its own, which only the thread with that worker number touches.
+ */
 #pragma once
 
 #include "resolve/frame_store.h"
@@ -12,7 +15,10 @@ struct workers {
 	VEC(struct worker_state *) states; /* by worker number */
 };
 
-/* In a zeroed one. `arch` is the recording's. */
+/*
+ * `workers` must be zeroed, and `arch` is the recording's. Call workers_free() even after a
+ * failure.
+ */
 MUST_CHECK struct error *workers_init(struct workers *workers, unsigned count,
 				      struct frame_store *store, enum arch arch);
 void workers_free(struct workers *workers);
@@ -28,5 +34,5 @@ void workers_resolve_batch(struct task *task, unsigned worker);
  */
 MUST_CHECK struct error *workers_make_user_frames(const struct batch *batch, unsigned worker);
 
-/* All but the losses, which no worker sees. */
+/* Adds up the workers' totals. Lost samples and records stay zero, since no worker sees them. */
 struct session_totals workers_totals(const struct workers *workers);

@@ -59,7 +59,8 @@ static const struct recovery i386_context[] = {
 	SAVED(2, 36), SAVED(1, 40), SAVED(0, 44), SAVED(8, 56),
 };
 /*
- * After the signal's number; with SA_SIGINFO, in a ucontext_t after two pointers and a siginfo_t.
+ * The saved registers follow the signal's number. With SA_SIGINFO they are in a ucontext_t, after
+ * two pointers and a siginfo_t.
  */
 static const struct unwind_rule i386_signal_rules[] = {
 	SIGNAL_RULE(4, 4, 8, i386_context),

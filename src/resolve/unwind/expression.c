@@ -9,7 +9,10 @@ enum {
 	STEP_LIMIT = 1024, /* an expression can loop */
 };
 
-/* Like a cursor, it notes a failure and carries on, so that each operation is one line. */
+/*
+ * An evaluation notes a failure and carries on, as a cursor does, so that each operation is one
+ * line.
+ */
 struct cfi_evaluation {
 	struct unwind_state *state;
 	struct cursor whole, rest;

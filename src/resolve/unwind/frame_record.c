@@ -64,7 +64,7 @@ static bool block_returns_or_links(struct reachable_code *reach, uint64_t start,
 	return false;
 }
 
-/* One path is proof, since all paths through an instruction agree about the frame. */
+/* Finding one path is enough, since all paths through an instruction agree about the frame. */
 static struct error *returns_or_links_next(const struct mapped_address *location, bool *answer)
 {
 	struct reachable_code reach = { { location->offset.value }, 1 };

@@ -9,27 +9,33 @@
 
 struct unwind_state;
 
-/* How one instruction set's programs use their registers, which have their DWARF numbers. */
+/* How one instruction set's programs use their registers. Registers go by their DWARF numbers. */
 struct unwind_abi {
 	enum arch arch;
 	uint8_t word_size;
 	uint8_t stack_pointer, frame_pointer;
-	uint8_t instruction_pointer;   /* the last that we track */
+	uint8_t instruction_pointer;   /* also the highest register that is tracked */
 	const uint8_t *perf_registers; /* perf's number for each; NULL if they are the same */
 
 	/* Where a signal handler returns to, for systems that give that code no usable CFI. */
 	struct bytes signal_return_code;
 	const struct unwind_rule *signal_return_rule;
-	/* Optional. For a vdso with no image: a rule that the stack bears out, or NULL. */
+	/*
+	 * Optional. For a vdso whose image is missing: returns a rule that the stack bears out, or
+	 * NULL.
+	 */
 	const struct unwind_rule *(*infer_vdso_rule)(struct unwind_state *state, bool in_call);
 };
 
-/* NULL if such a process cannot be unwound. `machine` is the recording's. */
+/*
+ * Returns NULL if a process with these registers cannot be unwound. `machine` is the recording's
+ * architecture.
+ */
 const struct unwind_abi *unwind_abi_for(enum arch machine,
 					const struct sample_registers *registers);
 
 struct register_file {
-	uint64_t known; /* a bit for each */
+	uint64_t known; /* a bit for each register whose value is known */
 	uint64_t values[UNWIND_REGISTERS];
 };
 
@@ -37,8 +43,8 @@ struct unwind_state {
 	const struct unwind_abi *abi;
 	struct register_file registers;
 	struct bytes stack;
-	uint64_t stack_address; /* of its first byte */
-	uint64_t lowest_frame;	/* this frame and its callers lie at or above this */
+	uint64_t stack_address; /* of the copy's first byte */
+	uint64_t lowest_frame;	/* this frame and its callers lie at or above it */
 	bool missed_stack;	/* a read fell outside the copy */
 };
 

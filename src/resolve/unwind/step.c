@@ -84,8 +84,9 @@ static void recover_all(struct unwind_state *state, const struct unwind_rule *ru
 }
 
 /*
- * The same for nearly every step, only quicker. If it gives up part way, recover_all() can still
- * take over, since a rule that only loads has no use for the values that were overwritten.
+ * The fast path of recover_all(), which serves nearly every step. If it gives up part way,
+ * recover_all() can still take over, since a rule that only loads has no use for the values that
+ * were overwritten.
  */
 static bool load_all(struct unwind_state *state, const struct unwind_rule *rule, uint64_t cfa)
 {
@@ -132,7 +133,7 @@ bool unwind_step_by_rule(struct unwind_state *state, const struct unwind_rule *r
 	return true;
 }
 
-/* Everywhere, a frame pointer points at the caller's, and the return address follows that. */
+/* In every ABI a frame pointer points at the caller's, and the return address follows that. */
 bool unwind_step_by_frame_pointer(struct unwind_state *state)
 {
 	const struct unwind_abi *abi = state->abi;

@@ -4,8 +4,9 @@
 #include "resolve/unwind/state.h"
 
 /*
- * Both leave the return address, as it was stored, in the instruction pointer, and refuse a frame
- * that does not rise. Only a function that is not `in_call` can have an empty one.
+ * A step leaves the return address, as it was stored, in the instruction pointer. It fails unless
+ * the caller's frame lies higher on the stack; only a function that is not `in_call` may have an
+ * empty frame.
  */
 bool unwind_step_by_rule(struct unwind_state *state, const struct unwind_rule *rule, bool in_call);
 bool unwind_step_by_frame_pointer(struct unwind_state *state);

@@ -29,12 +29,12 @@ struct unwind_site_pair {
 
 struct unwinder {
 	enum arch arch;
-	/* This thread's own, so that a hit takes no lock. NULL until a stack is unwound. */
+	/* The cache is this thread's own, so a hit takes no lock. NULL until a stack is unwound. */
 	struct unwind_site_pair *cache;
 	struct runtime_addr addresses[LIMIT_STACK_DEPTH];
 };
 
-/* One run. */
+/* The state of unwinding one stack. */
 struct unwind_walk {
 	struct unwinder *unwinder;
 	const struct thread_context *context;
@@ -188,7 +188,7 @@ static enum stack_end end_of_failed_step(const struct unwind_walk *walk,
 	return site->end_without_rule;
 }
 
-/* The copy is not in the cache, and each step would wait for it. */
+/* The stack copy is not in the CPU's cache, and without a prefetch each step would wait for it. */
 static void fetch_stack_ahead(struct unwind_walk *walk)
 {
 	const struct unwind_state *state = &walk->state;

@@ -1,4 +1,7 @@
-/* Unwinds the user stack that a `--call-graph dwarf` sample copied. One for each worker. */
+/*
+ * Unwinds the user stack that a `--call-graph dwarf` sample copied. An unwinder caches rules
+ * without a lock, so each worker has its own.
+ */
 #pragma once
 
 #include "recording/sample.h"
@@ -7,11 +10,11 @@
 struct unwinder;
 
 /*
- * Innermost first. A caller's address is its return address minus one, as perf prints it, so each
- * lies inside the instruction that was running.
+ * An unwound stack, innermost first. A caller's address is its return address minus one, as perf
+ * prints it, so each address lies inside the instruction that was running.
  */
 struct unwound_stack {
-	const struct runtime_addr *addresses; /* until the unwinder's next run */
+	const struct runtime_addr *addresses; /* valid until the unwinder's next run */
 	size_t count;
 	enum stack_end end;
 };
@@ -26,9 +29,9 @@ MUST_CHECK struct error *unwinder_run(struct unwinder *unwinder,
 				      struct unwound_stack *stack);
 
 /*
- * For a call chain that the kernel walked by frame pointers, and whose first user address is
- * `pointer`. On arm64 a function without a frame record has its caller in the link register, and so
- * not in the chain. Yields that return address, or 0.
+ * Finds the caller that is missing from a call chain which the kernel walked by frame pointers, and
+ * whose first user address is `pointer`. On arm64 a function without a frame record has its caller
+ * only in the link register. Sets `caller` to that return address, or to 0.
  */
 MUST_CHECK struct error *unwinder_skipped_caller(struct unwinder *unwinder,
 						 const struct thread_context *context,
