@@ -33,7 +33,7 @@ static struct one_format parse_for(const char *text, bool is_big_endian, uint8_t
 	struct one_format one = { 0 };
 
 	text_put(&one.data, "\x17\x08\x44tracing0.6", 14);
-	text_put_char(&one.data, is_big_endian);
+	text_put_char(&one.data, (char)is_big_endian);
 	text_put_char(&one.data, (char)long_size);
 	put_number(&one.data, 4096, 4, is_big_endian);
 	for (int headers = 0; headers < 2; headers++) {

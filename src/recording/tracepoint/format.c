@@ -29,9 +29,9 @@ uint8_t tracepoint_type_size(struct slice type)
 						     [4] = "int u32 s32 __u32",
 						     [8] = "u64 s64 __u64" };
 
-	for (uint8_t size = 1; size < ARRAY_SIZE(types_by_size); size *= 2)
+	for (size_t size = 1; size < ARRAY_SIZE(types_by_size); size *= 2)
 		if (slice_is_among(type, types_by_size[size]))
-			return size;
+			return (uint8_t)size;
 	return 0;
 }
 
