@@ -146,35 +146,29 @@ static struct error *add_key(struct field_keys *keys, const struct event *event,
 	return key_list_add(list, &key->key);
 }
 
-/* An event whose whole name is `part` wins over those that only contain it. */
-static struct error *find_event(const struct recording_info *info, struct slice part,
-				const char *flag, const struct event **found)
+/*
+ * Returns the event called `part`, or else the first whose name contains it, or NULL. `rival` is
+ * set if the name of another event contains it too.
+ */
+static const struct event *find_event(const struct recording_info *info, struct slice part,
+				      const struct event **rival)
 {
-	const struct event *other = NULL;
+	const struct event *found = NULL, *other = NULL;
 
-	*found = NULL;
 	vec_for_each(event, &info->events) {
 		const char *name = (*event)->name;
 
-		if (slice_is(part, name)) {
-			*found = *event;
-			return NULL;
-		}
+		if (slice_is(part, name))
+			return *event;
 		if (!memmem(name, strlen(name), part.data, part.size))
 			continue;
-		if (!*found)
-			*found = *event;
-		else if (!streq(name, (*found)->name))
+		if (!found)
+			found = *event;
+		else if (!streq(name, found->name))
 			other = *event;
 	}
-	if (!*found)
-		return error_new(ERROR_USAGE, "%s: %s has no event '%.*s'", flag, info->path,
-				 SLICE_ARGS(part));
-	if (other)
-		return error_new(ERROR_USAGE,
-				 "%s: the event '%.*s' is ambiguous: it fits %s and %s", flag,
-				 SLICE_ARGS(part), (*found)->name, other->name);
-	return NULL;
+	*rival = other;
+	return found;
 }
 
 static struct error *unknown_field(const struct event *event,
@@ -192,9 +186,15 @@ static struct error *unknown_field(const struct event *event,
 static struct error *add_of_event(struct field_keys *keys, struct slice event_name,
 				  struct slice name, const char *flag, struct key_list *list)
 {
-	const struct event *event;
+	const struct event *rival = NULL, *event = find_event(keys->info, event_name, &rival);
 
-	TRY(find_event(keys->info, event_name, flag, &event));
+	if (!event)
+		return error_new(ERROR_USAGE, "%s: %s has no event '%.*s'", flag, keys->info->path,
+				 SLICE_ARGS(event_name));
+	if (rival)
+		return error_new(ERROR_USAGE,
+				 "%s: the event '%.*s' is ambiguous: it fits %s and %s", flag,
+				 SLICE_ARGS(event_name), event->name, rival->name);
 
 	const struct tracepoint_format *format = tracepoint_format_of(&keys->formats, event);
 

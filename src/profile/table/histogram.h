@@ -77,7 +77,7 @@ struct histogram_entry {
 	struct chain_occurrences occurrences;
 	uint32_t last_row;	      /* the last row that counted for it, from 1 */
 	uint32_t number;	      /* in order of appearance */
-	struct entry_counts counts[]; /* for each event of its table; entry_measures() follow */
+	struct entry_counts counts[]; /* by event of its table; the measures follow */
 };
 
 struct table_event {

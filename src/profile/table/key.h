@@ -112,8 +112,8 @@ struct sort_key {
 	enum key_source source;
 	unsigned needs;		/* enum key_needs */
 	unsigned width;		/* the least; of a metric, that of each event's number */
-	const char *aliases;	/* other names that --fields takes, with spaces between; or NULL */
-	const char *event_name; /* of the only event whose table has the key; NULL for all */
+	const char *aliases;	/* other names for --fields, with spaces between; or NULL */
+	const char *event_name; /* the only event that has the key; NULL for all */
 
 	/* For the keys that tell entries apart. */
 	struct key_value (*value)(const struct key_query *query);
