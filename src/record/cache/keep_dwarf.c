@@ -8,7 +8,7 @@
 struct dwarf_keeper {
 	const struct kept_dwarf *dwarf;
 	struct companion_places places;
-	uint64_t room; /* in bytes */
+	uint64_t room; /* how many more bytes may be copied */
 };
 
 static bool is_kept(const struct dwarf_keeper *keeper, const char *member)
@@ -64,7 +64,7 @@ static struct error *keep_split_units(struct dwarf_keeper *keeper)
 	AUTO(split_dwarf_close) struct split_dwarf package = { 0 };
 	bool has_sought_package = false;
 
-	/* Skeletons hold their units' addresses. */
+	/* A file with skeleton units always has their addresses in .debug_addr. */
 	if (!debug_section_find(keeper->dwarf->copy, ".debug_addr") ||
 	    is_kept(keeper, CACHED_PACKAGE))
 		return NULL;
