@@ -43,6 +43,18 @@ struct extent {
 	uint64_t start, end;
 };
 
+/* A value in the store: the marks of code_map.h for those functions of a file that were traced. */
+struct shared_traces {
+	pthread_mutex_t lock;
+	struct table by_code;
+	struct arena arena;
+};
+
+struct function_trace {
+	struct bytes code; /* in the file's image */
+	const uint8_t *marks;
+};
+
 struct tester {
 	const struct placed_code *placed;
 	const struct elf_file *file; /* or NULL */
@@ -53,8 +65,10 @@ struct tester {
 	VEC(uint8_t) fits;		    /* enum fit, for each address */
 	struct store_lease *lease;
 	struct cfi *cfi;
+	struct shared_traces *traces; /* the file's, once a function has been traced */
 	struct code_map map;
-	struct extent traced; /* the function in `map` */
+	struct extent traced;
+	const uint8_t *marks; /* of the function that was `traced` */
 	size_t budget;
 };
 
@@ -64,6 +78,7 @@ static void tester_free(struct tester *tester)
 	vec_free(&tester->functions);
 	vec_free(&tester->fits);
 	code_map_free(&tester->map);
+	store_release(tester->lease, tester->traces);
 }
 
 static bool place_section(const struct tester *tester, size_t number, struct file_offset *offset)
@@ -141,6 +156,61 @@ static struct error *find_stripped_function(struct tester *tester, const struct 
 	return NULL;
 }
 
+static void free_traces(void *value)
+{
+	struct shared_traces *traces = value;
+
+	table_free(&traces->by_code);
+	arena_free(&traces->arena);
+}
+
+static size_t traces_bytes(const void *value)
+{
+	const struct shared_traces *traces = value;
+
+	return table_bytes(&traces->by_code) + arena_bytes(&traces->arena);
+}
+
+static const uint8_t *recall_marks(struct shared_traces *traces, struct bytes code)
+{
+	const struct function_trace *trace;
+
+	LOCK(&traces->lock);
+	table_for_each_match(trace, &traces->by_code, (uintptr_t)code.data)
+		if (trace->code.size == code.size)
+			return trace->marks;
+	return NULL;
+}
+
+/* Threads that trace one function at once add the same marks twice, which does no harm. */
+static struct error *keep_marks(struct shared_traces *traces, struct bytes code,
+				const struct code_map *map)
+{
+	LOCK(&traces->lock);
+	struct function_trace *trace = TRY_ALLOC(arena_new(&traces->arena, struct function_trace));
+
+	trace->code = code;
+	trace->marks = TRY_ALLOC(arena_copy(&traces->arena, map->marks.items, map->marks.count));
+	return table_add(&traces->by_code, (uintptr_t)code.data, trace);
+}
+
+/* Decoding is most of the test's cost, and recordings of one file sample the same functions. */
+static struct error *trace_function(struct tester *tester, struct bytes code)
+{
+	static const struct store_kind kind = { sizeof(struct shared_traces), NULL, free_traces,
+						traces_bytes };
+
+	if (tester->file && !tester->traces)
+		TRY(store_get(tester->lease, &(struct store_key){ &kind, { tester->file } }, NULL,
+			      &tester->traces));
+	tester->marks = tester->traces ? recall_marks(tester->traces, code) : NULL;
+	if (tester->marks)
+		return NULL;
+	TRY(code_map_trace(&tester->map, tester->arch, code));
+	tester->marks = tester->map.marks.items;
+	return tester->traces ? keep_marks(tester->traces, code, &tester->map) : NULL;
+}
+
 /* The marks of code_map.h at one of the addresses; none if its function is not known. */
 static struct error *x86_marks_at(struct tester *tester, const struct segment *section,
 				  const uint8_t *code, size_t index, unsigned *marks)
@@ -162,10 +232,10 @@ static struct error *x86_marks_at(struct tester *tester, const struct segment *s
 		if (bytes.size > tester->budget)
 			return NULL;
 		tester->budget -= bytes.size;
-		TRY(code_map_trace(&tester->map, tester->arch, bytes));
+		TRY(trace_function(tester, bytes));
 		tester->traced = function;
 	}
-	*marks = tester->map.marks.items[offset.value - function.start];
+	*marks = tester->marks[offset.value - function.start];
 	return NULL;
 }
 
