@@ -9,8 +9,8 @@
 #include "base/output_file.h"
 #include "base/sort.h"
 #include "format/elf/elf_file.h"
-#include "format/elf/own_vdso.h"
 #include "object/catalog.h"
+#include "object/user/own_vdso.h"
 
 enum {
 	MOST_DUMPS = 4,

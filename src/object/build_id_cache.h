@@ -10,7 +10,7 @@
 #include "base/build_id.h"
 #include "base/text.h"
 
-/* Abridged copies of "elf" and "debug"; see object/abridged.h. */
+/* Abridged copies of "elf" and "debug"; see format/elf/abridged.h. */
 #define CACHED_ABRIDGED_ELF "elf.abridged"
 #define CACHED_ABRIDGED_DEBUG "debug.abridged"
 /* The other files of the entry's DWARF. A .dwo is named after the id of its unit. */

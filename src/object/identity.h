@@ -7,7 +7,7 @@
 #include "base/arena.h"
 #include "base/build_id.h"
 #include "base/error.h"
-#include "object/checksum.h"
+#include "format/elf/checksum.h"
 
 /* Archives store these values, so none may change. */
 enum object_kind {

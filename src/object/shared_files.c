@@ -3,8 +3,8 @@
 #include <libdeflate.h>
 
 #include "format/dwarf/cfi/cfi.h"
+#include "format/elf/checksum.h"
 #include "format/elf/decompress.h"
-#include "object/checksum.h"
 
 static void free_elf(void *elf)
 {

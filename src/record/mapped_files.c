@@ -9,9 +9,9 @@
 
 #include "base/output_file.h"
 #include "format/elf/elf_file.h"
-#include "format/elf/own_vdso.h"
 #include "object/catalog.h"
 #include "object/names.h"
+#include "object/user/own_vdso.h"
 #include "recording/sample.h"
 
 enum {

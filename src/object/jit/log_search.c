@@ -6,7 +6,7 @@
 #include "base/confine.h"
 #include "format/jit/perf_map.h"
 #include "object/catalog.h"
-#include "object/jit/log_origin.h"
+#include "object/jit/log_writer.h"
 #include "object/user/process.h"
 
 static const struct {

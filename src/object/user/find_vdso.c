@@ -1,9 +1,9 @@
 /* Where the vdso may be. It is no file: the kernel maps the same image into every process. */
 #include <sys/utsname.h>
 
-#include "format/elf/own_vdso.h"
 #include "object/kernel/root.h"
 #include "object/shared_files.h"
+#include "object/user/own_vdso.h"
 #include "object/user/sources.h"
 
 #define MAX_VDSO_SIZE MIB

@@ -1,7 +1,7 @@
 #include "object/user/sources.h"
 
 #include "format/dwarf/debug_info.h"
-#include "object/abridged.h"
+#include "format/elf/abridged.h"
 #include "object/debuginfod.h"
 #include "object/shared_files.h"
 #include "object/user/fit.h"

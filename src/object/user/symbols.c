@@ -1,5 +1,6 @@
 #include "object/user/symbols.h"
 
+#include "format/elf/program_symbols.h"
 #include "object/user/remedy.h"
 
 /* .gnu_debugdata is a small compressed ELF file with the functions that .dynsym lacks. */
@@ -61,63 +62,11 @@ struct error *user_symbols_open(struct user_symbols *symbols, struct store_lease
 	return roles->tables ? open_program(symbols, roles->tables) : NULL;
 }
 
-static bool names_something(const struct elf_symbol *symbol)
-{
-	if (symbol->type == STT_NOTYPE)
-		return *symbol->name && symbol->visibility != STV_HIDDEN &&
-		       symbol->visibility != STV_INTERNAL && !is_assembler_label(symbol->name);
-	return symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC ||
-	       symbol->type == STT_OBJECT;
-}
-
-static enum symbol_binding binding_of(const struct elf_symbol *symbol)
-{
-	return symbol->binding == STB_GLOBAL ? BINDING_GLOBAL
-	       : symbol->binding == STB_WEAK ? BINDING_WEAK
-					     : BINDING_LOCAL;
-}
-
-static struct error *add_symbols(struct symbol_table *table, const struct elf_symbols *symbols,
-				 bool wants_data)
-{
-	const struct elf_file *file = symbols->file;
-
-	TRY(vec_reserve(&table->symbols, symbols->count));
-	/* Reading a name would miss the cache, so that is left until one is shown. */
-	for (size_t i = 1; i < symbols->count; i++) {
-		struct elf_symbol symbol = elf_symbol_at(symbols, i);
-
-		if (symbol.section >= file->sections.count || !names_something(&symbol))
-			continue;
-
-		const GElf_Shdr *section = &file->sections.items[symbol.section].header;
-		bool is_data = !(section->sh_flags & SHF_EXECINSTR);
-		bool is_thumb =
-			file->arch == ARCH_ARM && symbol.type == STT_FUNC && symbol.value & 1;
-		uint64_t start = symbol.value - is_thumb, into_section = start - section->sh_addr;
-
-		if (is_data != wants_data || !(section->sh_flags & SHF_ALLOC) ||
-		    into_section >= section->sh_size)
-			continue;
-		TRY(symbol_table_add(table,
-				     (struct table_symbol){
-					     .start = LINK_ADDR(start),
-					     .size = symbol.size ?: section->sh_size - into_section,
-					     .name = symbol.name,
-					     .binding = (uint8_t)binding_of(&symbol),
-					     .has_size = symbol.size,
-					     .is_data = is_data,
-					     .is_thumb = is_thumb,
-				     }));
-	}
-	return NULL;
-}
-
 static struct error *fill_table(struct symbol_table *table, const struct user_symbols *symbols,
 				bool wants_data)
 {
-	TRY(add_symbols(table, &symbols->full, wants_data));
-	TRY(add_symbols(table, &symbols->exported, wants_data));
+	TRY(program_symbols_add(table, &symbols->full, wants_data));
+	TRY(program_symbols_add(table, &symbols->exported, wants_data));
 	return symbol_table_finish(table);
 }
 

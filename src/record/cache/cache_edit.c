@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
+#include "format/elf/checksum.h"
 #include "format/elf/elf_file.h"
-#include "object/checksum.h"
 #include "record/cache/cache_store.h"
 #include "record/live/map_identity.h"
 

@@ -2,10 +2,10 @@
 
 #include "base/proc_maps.h"
 #include "format/dwarf/debug_info.h"
-#include "object/abridged.h"
+#include "format/elf/abridged.h"
+#include "format/elf/checksum.h"
 #include "object/build_id_cache.h"
 #include "object/catalog.h"
-#include "object/checksum.h"
 #include "object/user/find_debug_file.h"
 #include "object/user/process.h"
 #include "record/cache/cache_store.h"

@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 
 #include "base/clock.h"
+#include "format/elf/checksum.h"
 #include "format/elf/elf_file.h"
-#include "object/checksum.h"
 #include "object/names.h"
 
 #define NO_INODE UINT64_MAX

@@ -1,32 +1,7 @@
-/*
- * Which build of each module a snapshot of /proc describes. The kernel says so only in sysfs, so a
- * stored snapshot has a file `build-ids`, with lines of `NAME BUILD-ID LOADED-BY`. The last
- * is in nanoseconds since 1970.
- */
+/* The build-ids that a root's /sys/module gives for the modules that are loaded. */
 #pragma once
 
-#include <sys/types.h>
-#include <time.h>
-
-#include "base/arena.h"
-#include "base/build_id.h"
-#include "base/text.h"
-#include "base/vec.h"
-
-#define MODULE_IDS_FILE "build-ids"
-
-struct module_id {
-	const char *name;
-	struct build_id build_id;  /* none, or "-": it came or went while the snapshot was taken */
-	struct timespec loaded_by; /* the latest that it can have been loaded; 0 if unknown */
-	ino_t inode; /* of this machine's /sys/module/NAME, which each load makes anew */
-};
-
-/* A zeroed one is empty. Modules that have no build-id are left out. */
-struct module_ids {
-	VEC(struct module_id) list; /* by name */
-	struct arena arena;
-};
+#include "format/kernel/module_ids.h"
 
 /*
  * Call the first before reading a root's /proc, and the second after, so that an id vouches only
@@ -35,12 +10,5 @@ struct module_ids {
 MUST_CHECK struct error *module_ids_begin(const char *root, struct module_ids *ids);
 MUST_CHECK struct error *module_ids_end(const char *root, struct module_ids *ids);
 
-MUST_CHECK struct error *module_ids_read(const char *root, const char *path,
-					 struct module_ids *ids);
-void module_ids_print(struct text *text, const struct module_ids *ids);
-void module_ids_free(struct module_ids *ids);
-
-const struct module_id *module_ids_find(const struct module_ids *ids, const char *name);
-
-/* Whether it was this machine's, and has been unloaded since. */
+/* Whether the module was loaded on this machine, and has been unloaded since. */
 bool module_id_is_outdated(const struct module_id *module);

@@ -1,4 +1,4 @@
-#include "object/checksum.h"
+#include "format/elf/checksum.h"
 
 #include <endian.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "format/elf/own_vdso.h"
+#include "object/user/own_vdso.h"
 
 #include <link.h>
 #include <sys/auxv.h>

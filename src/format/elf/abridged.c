@@ -1,4 +1,4 @@
-#include "object/abridged.h"
+#include "format/elf/abridged.h"
 
 #define ALIGNMENT 8
 /* Beyond the end of any copy, so that an omitted section has no bytes. */

@@ -1,4 +1,4 @@
-#include "object/jit/log_origin.h"
+#include "object/jit/log_writer.h"
 
 #include <unistd.h>
 
