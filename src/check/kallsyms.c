@@ -72,7 +72,7 @@ static struct error *find_vmlinux(struct kallsyms_comparison *comparison,
 		.reference_symbol = marks->text ? "_text" : "_stext",
 		.reference_address = RUNTIME_ADDR(landmarks_start(marks)),
 	};
-	const struct candidate *found;
+	const struct kernel_candidate *found;
 	struct system *system;
 	struct object *kernel;
 

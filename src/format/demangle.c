@@ -9,7 +9,7 @@
 
 typedef int demangler(const char *name, int options, demangle_callbackref emit, void *context);
 
-struct output {
+struct demangler_output {
 	struct text *text;
 	size_t start;
 	jmp_buf too_long;
@@ -18,7 +18,7 @@ struct output {
 /* Back-references let a short name expand without bound, and a jump is the only way to stop it. */
 static void emit(const char *piece, size_t size, void *context)
 {
-	struct output *output = context;
+	struct demangler_output *output = context;
 
 	if (output->text->failed || output->text->size - output->start + size > LIMIT_NAME_LENGTH)
 		longjmp(output->too_long, 1);
@@ -27,7 +27,7 @@ static void emit(const char *piece, size_t size, void *context)
 
 static bool try_demangler(demangler *demangle, const char *name, int options, struct text *text)
 {
-	struct output output = { .text = text, .start = text->size };
+	struct demangler_output output = { .text = text, .start = text->size };
 
 	errno = 0;
 	if (setjmp(output.too_long) == 0) {

@@ -6,7 +6,7 @@
 #include "format/demangle.h"
 
 /* The symbols that hold the address a sweep has reached, innermost last. */
-struct nest {
+struct symbol_nest {
 	VEC(const struct table_symbol *) open;
 };
 
@@ -82,7 +82,7 @@ static struct error *add_span(struct symbol_table *table, uint64_t start,
 }
 
 /* Ends the symbols that stop by `address`, and lets those around them resume. */
-static struct error *advance(struct symbol_table *table, struct nest *nest, uint64_t address)
+static struct error *advance(struct symbol_table *table, struct symbol_nest *nest, uint64_t address)
 {
 	while (nest->open.count && end_of(*vec_last(&nest->open)) <= address) {
 		uint64_t end = end_of(*vec_last(&nest->open));
@@ -96,7 +96,7 @@ static struct error *advance(struct symbol_table *table, struct nest *nest, uint
 }
 
 /* Takes in the `count` symbols at one address. Those without a size stop by `limit`. */
-static struct error *open_aliases(struct symbol_table *table, struct nest *nest,
+static struct error *open_aliases(struct symbol_table *table, struct symbol_nest *nest,
 				  struct table_symbol *aliases, size_t count, uint64_t limit)
 {
 	const struct table_symbol *best = best_of(aliases, count), *longest = aliases;
@@ -123,7 +123,7 @@ struct error *symbol_table_finish(struct symbol_table *table)
 {
 	struct table_symbol *symbols = table->symbols.items;
 	size_t count = table->symbols.count;
-	AUTO(vec_free) struct nest nest = { 0 };
+	AUTO(vec_free) struct symbol_nest nest = { 0 };
 
 	TRY(sort_by_key(symbols, count, sizeof(*symbols)));
 	table->spans.count = 0;

@@ -159,7 +159,7 @@ struct error *machine_apply(struct machine *machine, const struct record *record
 	struct text_poke_record poke;
 	struct jit_record jit;
 
-	assert(owner_allows_caller(&machine->owner));
+	assert(owner_allows_caller(&machine->catalog->owner));
 	machine->recent.epoch++;
 	switch (record->type) {
 	case RECORD_MMAP:
@@ -212,7 +212,7 @@ const struct lifetime *machine_take_forgotten(struct machine *machine)
 
 struct owner *machine_owner(struct machine *machine)
 {
-	return &machine->owner;
+	return &machine->catalog->owner;
 }
 
 bool record_changes_objects(const struct record *record)
@@ -347,7 +347,7 @@ struct error *machine_context(struct machine *machine, int32_t pid, int32_t tid,
 	const struct shared_spaces *guest = table_get(&machine->guests, (uint32_t)pid) ?: &no_guest;
 	struct machine_thread *thread;
 
-	assert(owner_allows_caller(&machine->owner));
+	assert(owner_allows_caller(&machine->catalog->owner));
 	TRY(threads_get(&machine->threads, pid, tid, &thread));
 
 	const struct thread_context *context = thread->context;

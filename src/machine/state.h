@@ -27,7 +27,6 @@ struct machine {
 	uint64_t last_space_id;
 
 	struct recent_contexts recent;
-	struct owner owner;
 };
 
 /* Finds the guest that this process runs, or adds it. */

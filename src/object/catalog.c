@@ -79,6 +79,7 @@ void catalog_destroy(struct catalog *catalog)
 {
 	if (!catalog)
 		return;
+	assert(!catalog->owner.is_claimed);
 	vec_for_each(entry, &catalog->objects) {
 		struct object *object = *entry;
 
@@ -145,6 +146,7 @@ static struct error *place_guest(struct system *guest, struct catalog *catalog)
 
 struct error *catalog_system(struct catalog *catalog, int32_t guest_pid, struct system **result)
 {
+	assert(owner_allows_caller(&catalog->owner));
 	vec_for_each(known, &catalog->systems) {
 		*result = *known;
 		if ((*known)->guest_pid == guest_pid)
@@ -259,6 +261,7 @@ struct error *catalog_object(struct system *system, const struct identity *ident
 {
 	struct catalog *catalog = system->catalog;
 
+	assert(owner_allows_caller(&catalog->owner));
 	TRY(find_or_add_object(system, identity, result));
 	if (!identity->mapping_is_code || (*result)->code_mapping)
 		return NULL;

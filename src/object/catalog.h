@@ -10,6 +10,7 @@
 #include "base/arena.h"
 #include "base/lock.h"
 #include "base/notifier.h"
+#include "base/owner.h"
 #include "base/pool.h"
 #include "base/table.h"
 #include "base/vec.h"
@@ -86,7 +87,11 @@ struct catalog {
 		bool has_warned, is_given_up;
 	} debuginfod;
 
-	/* Only the sequential stage adds to these, under `lock`; it alone may read without. */
+	/*
+	 * One thread adds to the rest, under `lock`, and it alone may read without. While a session
+	 * runs, that is the sequential stage, which claims `owner`.
+	 */
+	struct owner owner;
 	pthread_mutex_t lock;
 	VEC(struct system *) systems; /* the host first */
 	VEC(struct object *) objects; /* by index */
@@ -94,6 +99,7 @@ struct catalog {
 	struct arena arena;
 };
 
+/* `pool` may be NULL, and must outlive the catalog. */
 MUST_CHECK struct error *catalog_create(const struct search_options *options,
 					const struct notifier *notifier, struct pool *pool,
 					struct catalog **catalog);

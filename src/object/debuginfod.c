@@ -11,7 +11,7 @@
 /* How long a download may stand still, unless $DEBUGINFOD_TIMEOUT says otherwise. */
 #define PATIENCE_SECONDS 20
 
-struct library {
+struct debuginfod_library {
 	typeof(debuginfod_begin) *begin;
 	typeof(debuginfod_end) *end;
 	typeof(debuginfod_set_progressfn) *set_progressfn;
@@ -22,7 +22,7 @@ struct library {
 	typeof(debuginfod_find_source) *find_source;
 };
 
-struct download {
+struct debuginfod_download {
 	const struct notifier *notifier;
 	const char *activity;
 	long patience; /* in seconds */
@@ -39,7 +39,7 @@ static const char *const activities[] = {
 
 #define BIND(library, handle, name) ((library)->name = dlsym(handle, "debuginfod_" #name))
 
-static bool load_library(struct library *library)
+static bool load_library(struct debuginfod_library *library)
 {
 	/* It is never unloaded: curl's threads and handlers may outlive a client. */
 	void *handle = dlopen(DEBUGINFOD_SONAME, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
@@ -57,12 +57,13 @@ static bool load_library(struct library *library)
 /* The client calls this at least once a second. Returning 1 cancels the download. */
 static int on_progress(debuginfod_client *client, long received, long total)
 {
-	struct library library; /* even the way to our own data is one of its functions */
+	struct debuginfod_library
+		library; /* even the way to our own data is one of its functions */
 
 	if (!load_library(&library))
 		return 1;
 
-	struct download *download = library.get_user_data(client);
+	struct debuginfod_download *download = library.get_user_data(client);
 	uint64_t now_ms = clock_now_ms(CLOCK_MONOTONIC);
 
 	/* Until data flows, in each of its attempts, `received` only counts these calls. */
@@ -140,8 +141,8 @@ static struct error *remove_false_miss(const struct debuginfod_query *query)
 }
 
 /* Returns a descriptor or a negative errno, as the client does. */
-static int ask(const struct library *library, const struct debuginfod_query *query,
-	       struct download *download, char **path)
+static int ask(const struct debuginfod_library *library, const struct debuginfod_query *query,
+	       struct debuginfod_download *download, char **path)
 {
 	const struct build_id *id = query->id;
 	debuginfod_client *client = library->begin();
@@ -169,13 +170,13 @@ static struct error *download_file(struct catalog *catalog, const struct debugin
 {
 	const char *urls = catalog->options.debuginfod,
 		   *timeout = getenv(DEBUGINFOD_TIMEOUT_ENV_VAR);
-	struct download download = {
+	struct debuginfod_download download = {
 		.notifier = catalog->notifier,
 		.activity = activities[query->artifact],
 		.patience = timeout ? strtol(timeout, NULL, 10) : PATIENCE_SECONDS,
 		.last_movement_ms = clock_now_ms(CLOCK_MONOTONIC),
 	};
-	struct library library;
+	struct debuginfod_library library;
 
 	if (!streq(getenv(DEBUGINFOD_URLS_ENV_VAR) ?: "", urls))
 		return error_new(ERROR_UNSUPPORTED, "%s: the client asks only the servers in $%s",
@@ -212,7 +213,7 @@ struct debuginfod_answer {
 	struct error *failure;
 };
 
-struct answer_request {
+struct debuginfod_request {
 	struct catalog *catalog;
 	const struct debuginfod_query *query;
 	struct debuginfod_servers *servers;
@@ -221,7 +222,7 @@ struct answer_request {
 /* Silent servers fail for every later recording as they did for the first, but at once. */
 static struct error *load_answer(void *value, const void *context)
 {
-	const struct answer_request *request = context;
+	const struct debuginfod_request *request = context;
 	struct debuginfod_servers *servers = request->servers;
 	struct debuginfod_answer *answer = value;
 
@@ -252,7 +253,7 @@ static struct error *get_answer(struct catalog *catalog, const struct debuginfod
 	static const struct store_kind servers_kind = { sizeof(struct debuginfod_servers),
 							.is_never_dropped = true };
 	static const struct store_kind answer_kind = { sizeof(**answer), load_answer, free_answer };
-	struct answer_request request = { catalog, query };
+	struct debuginfod_request request = { catalog, query };
 	struct store_key key = { &servers_kind };
 
 	store_key_add_string(&key, catalog->options.debuginfod);

@@ -148,7 +148,7 @@ struct error *companion_open_package(const struct companion_places *places, stru
 struct unit_search {
 	const struct companion_places *places;
 	struct pool *pool;
-	const struct unit *skeleton;
+	const struct dwarf_unit *skeleton;
 	struct split_dwarf *split;
 };
 
@@ -163,7 +163,8 @@ static struct error *try_split_file(const struct unit_search *search, const char
 
 struct error *companion_open_split_unit(const struct companion_places *places, struct pool *pool,
 					const struct split_dwarf *package,
-					const struct unit *skeleton, struct split_dwarf *split)
+					const struct dwarf_unit *skeleton,
+					struct split_dwarf *split)
 {
 	struct unit_search search = { places, pool, skeleton, split };
 	struct split_name dwo = split_name_of(skeleton);

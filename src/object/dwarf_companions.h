@@ -37,5 +37,5 @@ MUST_CHECK struct error *companion_open_package(const struct companion_places *p
 MUST_CHECK struct error *companion_open_split_unit(const struct companion_places *places,
 						   struct pool *pool,
 						   const struct split_dwarf *package,
-						   const struct unit *skeleton,
+						   const struct dwarf_unit *skeleton,
 						   struct split_dwarf *split);

@@ -47,10 +47,13 @@ bool identity_equal(const struct identity *a, const struct identity *b)
 		return a->pid == b->pid && a->program_start == b->program_start;
 	case OBJECT_DATA:
 		return true;
-	default:
+	case OBJECT_KERNEL:
+	case OBJECT_MODULE:
+	case OBJECT_KSYMBOL:
 		return memcmp(&a->mapping, &b->mapping, sizeof(a->mapping)) == 0 &&
 		       a->reference_address.value == b->reference_address.value;
 	}
+	return false;
 }
 
 struct error *identity_copy(struct identity *copy, const struct identity *identity,

@@ -97,9 +97,9 @@ struct error *object_unwind_rule_at(struct object *object, struct place place,
 }
 
 struct error *object_read_code(struct object *object, const struct code_request *request,
-			       struct code_read *read)
+			       struct code_read *result)
 {
-	*read = (struct code_read){ 0 };
-	TRY(OBJECT_ASK(ops, object, read_code, request, read));
-	return object_is_in_kernel(object) ? text_pokes_patch(object, request, read) : NULL;
+	*result = (struct code_read){ 0 };
+	TRY(OBJECT_ASK(ops, object, read_code, request, result));
+	return object_is_in_kernel(object) ? text_pokes_patch(object, request, result) : NULL;
 }

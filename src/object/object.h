@@ -132,7 +132,7 @@ struct object_ops {
 	struct error *(*unwind_rule_at)(struct object *object, struct place place,
 					const struct unwind_rule **rule);
 	struct error *(*read_code)(struct object *object, const struct code_request *request,
-				   struct code_read *read);
+				   struct code_read *result);
 };
 
 /* Calls an operation of the object's `ops` or `own_ops`, if it has that operation. */
@@ -200,7 +200,7 @@ MUST_CHECK struct error *object_unwind_rule_at(struct object *object, struct pla
 
 /* Reads code up to the end of the section, segment or kernel map that holds the place, at most. */
 MUST_CHECK struct error *object_read_code(struct object *object, const struct code_request *request,
-					  struct code_read *read);
+					  struct code_read *result);
 
 /* The tag that tells builds of one name apart, as in "@1a2b3c4d", or "". `object` may be NULL. */
 static inline const char *object_build_tag(const struct object *object)

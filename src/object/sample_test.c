@@ -14,23 +14,23 @@
  * A file fails when at least `misfits` addresses, and one in `one_in`, do not fit. Where another
  * build's code differs, three of four do not. In the right build a few may not either.
  */
-struct tolerance {
+struct misfit_tolerance {
 	size_t misfits, one_in;
 };
 
 /* A map record may have been lost. */
-static const struct tolerance in_programs = { 2, 32 };
+static const struct misfit_tolerance in_programs = { 2, 32 };
 /* One of the kernel's alternatives may replace any instructions with several others. */
-static const struct tolerance in_modules = { 3, 8 }, in_vmlinux = { 4, 8 };
+static const struct misfit_tolerance in_modules = { 3, 8 }, in_vmlinux = { 4, 8 };
 /* Data may have been taken for the cases of a jump table, and a few instructions after it. */
-static const struct tolerance with_cases = { 6, 4 };
+static const struct misfit_tolerance with_cases = { 6, 4 };
 /* Call chains also hold interrupted addresses, and junk. */
-static const struct tolerance in_chains = { 2, 2 };
+static const struct misfit_tolerance in_chains = { 2, 2 };
 
 /* Another build's code fits this many addresses by chance less than once in a million times. */
 #define CONCLUSIVE_FITS 16
 
-enum fit {
+enum sample_fit {
 	FIT_UNKNOWN,
 	FIT_YES,
 	FIT_NO,
@@ -39,7 +39,7 @@ enum fit {
 };
 
 /* The function around a sampled address, as offsets in the object. `end` is 0 if there is none. */
-struct extent {
+struct function_extent {
 	uint64_t start, end;
 };
 
@@ -55,24 +55,24 @@ struct function_trace {
 	const uint8_t *marks;
 };
 
-struct tester {
+struct sample_tester {
 	const struct placed_code *placed;
 	const struct elf_file *file; /* or NULL */
 	enum arch arch;
 	bool is_kernel;
-	struct sampled_addresses addresses; /* sorted */
-	VEC(struct extent) functions;	    /* by symbol, for each address */
-	VEC(uint8_t) fits;		    /* enum fit, for each address */
+	struct sampled_addresses addresses;    /* sorted */
+	VEC(struct function_extent) functions; /* by symbol, for each address */
+	VEC(uint8_t) fits;		       /* enum sample_fit, for each address */
 	struct store_lease *lease;
 	struct cfi *cfi;
 	struct shared_traces *traces; /* the file's, once a function has been traced */
 	struct code_map map;
-	struct extent traced;
+	struct function_extent traced;
 	const uint8_t *marks; /* of the function that was `traced` */
 	size_t budget;
 };
 
-static void tester_free(struct tester *tester)
+static void tester_free(struct sample_tester *tester)
 {
 	vec_free(&tester->addresses.list);
 	vec_free(&tester->functions);
@@ -81,7 +81,8 @@ static void tester_free(struct tester *tester)
 	store_release(tester->lease, tester->traces);
 }
 
-static bool place_section(const struct tester *tester, size_t number, struct file_offset *offset)
+static bool place_section(const struct sample_tester *tester, size_t number,
+			  struct file_offset *offset)
 {
 	const struct placed_code *placed = tester->placed;
 
@@ -89,22 +90,22 @@ static bool place_section(const struct tester *tester, size_t number, struct fil
 	return offset->value != UNPLACED.value;
 }
 
-static size_t count_addresses_before(const struct tester *tester, uint64_t offset)
+static size_t count_addresses_before(const struct sample_tester *tester, uint64_t offset)
 {
 	return offset ? count_keys_up_to(tester->addresses.list.items, tester->addresses.list.count,
 					 sizeof(struct sampled_address), offset - 1)
 		      : 0;
 }
 
-static void note_function(struct tester *tester, uint64_t start, uint64_t size)
+static void note_function(struct sample_tester *tester, uint64_t start, uint64_t size)
 {
 	size_t next = count_addresses_before(tester, start);
 
 	if (size && next < tester->functions.count && start >= tester->functions.items[next].start)
-		tester->functions.items[next] = (struct extent){ start, start + size };
+		tester->functions.items[next] = (struct function_extent){ start, start + size };
 }
 
-static void note_symbols(struct tester *tester)
+static void note_symbols(struct sample_tester *tester)
 {
 	const struct elf_file *file = tester->file;
 	struct elf_symbols symbols = elf_file_symbols(
@@ -123,7 +124,7 @@ static void note_symbols(struct tester *tester)
 }
 
 /* One pass over the symbols costs far less than sorting them would. */
-static void find_functions(struct tester *tester)
+static void find_functions(struct sample_tester *tester)
 {
 	const struct placed_code *placed = tester->placed;
 
@@ -141,8 +142,10 @@ static void find_functions(struct tester *tester)
 }
 
 /* Where symbols are missing, the unwind tables still say where a function is. */
-static struct error *find_stripped_function(struct tester *tester, const struct segment *section,
-					    struct file_offset offset, struct extent *function)
+static struct error *find_stripped_function(struct sample_tester *tester,
+					    const struct segment *section,
+					    struct file_offset offset,
+					    struct function_extent *function)
 {
 	struct link_addr start;
 	uint64_t size = 0;
@@ -195,7 +198,7 @@ static struct error *keep_marks(struct shared_traces *traces, struct bytes code,
 }
 
 /* Decoding is most of the test's cost, and recordings of one file sample the same functions. */
-static struct error *trace_function(struct tester *tester, struct bytes code)
+static struct error *trace_function(struct sample_tester *tester, struct bytes code)
 {
 	static const struct store_kind kind = { sizeof(struct shared_traces), NULL, free_traces,
 						traces_bytes };
@@ -212,11 +215,11 @@ static struct error *trace_function(struct tester *tester, struct bytes code)
 }
 
 /* The marks of code_map.h at one of the addresses; none if its function is not known. */
-static struct error *x86_marks_at(struct tester *tester, const struct segment *section,
+static struct error *x86_marks_at(struct sample_tester *tester, const struct segment *section,
 				  const uint8_t *code, size_t index, unsigned *marks)
 {
 	struct file_offset offset = tester->addresses.list.items[index].offset;
-	struct extent function = tester->functions.items[index];
+	struct function_extent function = tester->functions.items[index];
 
 	*marks = 0;
 	if (offset.value >= function.end)
@@ -239,7 +242,7 @@ static struct error *x86_marks_at(struct tester *tester, const struct segment *s
 	return NULL;
 }
 
-static enum fit x86_fit(unsigned marks, bool is_return_address, bool is_kernel)
+static enum sample_fit x86_fit(unsigned marks, bool is_return_address, bool is_kernel)
 {
 	if (marks & CODE_IS_INFERRED && !is_return_address && !is_kernel)
 		return marks & CODE_BEGINS_INSTRUCTION ? FIT_LIKELY : FIT_UNLIKELY;
@@ -254,7 +257,8 @@ static enum fit x86_fit(unsigned marks, bool is_return_address, bool is_kernel)
 }
 
 /* Every fourth byte begins an instruction, so only a return address can tell. */
-static enum fit arm64_fit(const uint8_t *code, uint64_t at, bool is_return_address, bool is_kernel)
+static enum sample_fit arm64_fit(const uint8_t *code, uint64_t at, bool is_return_address,
+				 bool is_kernel)
 {
 	if (!is_return_address || at < ARM64_INSTRUCTION_SIZE)
 		return FIT_UNKNOWN;
@@ -267,8 +271,8 @@ static enum fit arm64_fit(const uint8_t *code, uint64_t at, bool is_return_addre
 	return is_kernel && before == ARM64_NOP ? FIT_UNKNOWN : FIT_NO;
 }
 
-static struct error *test_address(struct tester *tester, const struct segment *place,
-				  const uint8_t *code, size_t index, enum fit *fit)
+static struct error *test_address(struct sample_tester *tester, const struct segment *place,
+				  const uint8_t *code, size_t index, enum sample_fit *fit)
 {
 	const struct sampled_address *address = &tester->addresses.list.items[index];
 	unsigned marks;
@@ -284,14 +288,14 @@ static struct error *test_address(struct tester *tester, const struct segment *p
 }
 
 /* `code` is NULL if what lies at that place is no code. */
-static struct error *test_place(struct tester *tester, const struct segment *place,
+static struct error *test_place(struct sample_tester *tester, const struct segment *place,
 				const uint8_t *code)
 {
 	for (size_t i = count_addresses_before(tester, place->offset.value);
 	     i < tester->fits.count &&
 	     segment_has_offset(place, tester->addresses.list.items[i].offset);
 	     i++) {
-		enum fit fit = FIT_UNKNOWN;
+		enum sample_fit fit = FIT_UNKNOWN;
 
 		if (code)
 			TRY(test_address(tester, place, code, i, &fit));
@@ -300,7 +304,7 @@ static struct error *test_place(struct tester *tester, const struct segment *pla
 	return NULL;
 }
 
-static struct error *test_section(struct tester *tester, size_t number)
+static struct error *test_section(struct sample_tester *tester, size_t number)
 {
 	const struct elf_section *section = &tester->file->sections.items[number];
 	struct segment place = { .start = LINK_ADDR(section->header.sh_addr),
@@ -312,7 +316,7 @@ static struct error *test_section(struct tester *tester, size_t number)
 	return test_place(tester, &place, is_code ? section->data.data : NULL);
 }
 
-static struct error *test_all(struct tester *tester)
+static struct error *test_all(struct sample_tester *tester)
 {
 	size_t count = tester->addresses.list.count;
 
@@ -333,20 +337,20 @@ static struct error *test_all(struct tester *tester)
 	return NULL;
 }
 
-static struct tolerance tolerance_in(const struct object *object)
+static struct misfit_tolerance tolerance_in(const struct object *object)
 {
 	if (object->identity.kind == OBJECT_KERNEL)
 		return in_vmlinux;
 	return object_is_in_kernel(object) ? in_modules : in_programs;
 }
 
-static bool fails(const struct sample_tally *tally, struct tolerance tolerance)
+static bool fails(const struct sample_tally *tally, struct misfit_tolerance tolerance)
 {
 	return tally->misfits >= tolerance.misfits &&
 	       tally->misfits * tolerance.one_in >= tally->tested;
 }
 
-static void count_fit(struct sample_tally *tally, enum fit fit)
+static void count_fit(struct sample_tally *tally, enum sample_fit fit)
 {
 	tally->tested += fit != FIT_UNKNOWN;
 	tally->misfits += fit == FIT_NO || fit == FIT_UNLIKELY;
@@ -357,7 +361,7 @@ struct error *sample_test_run(const struct object *object, enum sample_scope sco
 {
 	struct sample_supply *supply = object->system->catalog->samples;
 	AUTO(tester_free)
-	struct tester tester = {
+	struct sample_tester tester = {
 		.placed = placed,
 		.lease = object_lease(object),
 		.file = placed->file,
@@ -374,7 +378,7 @@ struct error *sample_test_run(const struct object *object, enum sample_scope sco
 		TRY(test_all(&tester));
 	for (size_t i = 0; i < tester.fits.count; i++) {
 		bool is_return_address = tester.addresses.list.items[i].is_return_address;
-		enum fit fit = tester.fits.items[i];
+		enum sample_fit fit = tester.fits.items[i];
 
 		count_fit(is_return_address ? &test->returns : &test->instructions, fit);
 		if (!is_return_address && (fit == FIT_YES || fit == FIT_NO))

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "object/dwarf_companions.h"
 
-struct units_request {
+struct dwarf_units_request {
 	const struct elf_file *file;
 	const struct dwarf_file *supplement;
 	const struct link_addr *section_addresses;
@@ -12,7 +12,7 @@ struct units_request {
 
 static struct error *load_units(void *value, const void *context)
 {
-	const struct units_request *request = context;
+	const struct dwarf_units_request *request = context;
 	struct dwarf_file *dwarf = value;
 
 	dwarf->supplement = request->supplement;
@@ -31,7 +31,7 @@ static size_t units_bytes(const void *dwarf)
 	return dwarf_file_memory(dwarf);
 }
 
-static struct error *get_units(struct store_lease *lease, const struct units_request *request,
+static struct error *get_units(struct store_lease *lease, const struct dwarf_units_request *request,
 			       struct dwarf_file **dwarf)
 {
 	static const struct store_kind kind = { sizeof(**dwarf), load_units, free_units,
@@ -78,8 +78,9 @@ static struct error *open_package(void *context)
 	return error;
 }
 
-static struct error *find_split_unit(struct split_unit_finder *finder, const struct unit *skeleton,
-				     const struct unit **full)
+static struct error *find_split_unit(struct split_unit_finder *finder,
+				     const struct dwarf_unit *skeleton,
+				     const struct dwarf_unit **full)
 {
 	struct dwarf_reader *reader = container_of(finder, struct dwarf_reader, finder);
 	AUTO(split_unit_destroyp) struct split_dwarf *split = TRY_ALLOC(calloc(1, sizeof(*split)));
@@ -94,7 +95,7 @@ static struct error *find_split_unit(struct split_unit_finder *finder, const str
 	return NULL;
 }
 
-struct reader_request {
+struct dwarf_reader_request {
 	const struct elf_file *file;
 	struct dwarf_file *dwarf;
 	struct companion_places places;
@@ -109,7 +110,7 @@ struct reader_request {
 
 static struct error *load_reader(void *value, const void *context)
 {
-	const struct reader_request *request = context;
+	const struct dwarf_reader_request *request = context;
 	struct dwarf_reader *reader = value;
 	const char **strings[] = PLACE_STRINGS(reader->places);
 
@@ -145,7 +146,7 @@ static size_t reader_bytes(const void *value)
 	return bytes;
 }
 
-static struct error *get_reader(struct store_lease *lease, struct reader_request request,
+static struct error *get_reader(struct store_lease *lease, struct dwarf_reader_request request,
 				struct debug_info **info)
 {
 	static const struct store_kind kind = { sizeof(struct dwarf_reader), load_reader,
@@ -192,13 +193,14 @@ struct error *shared_dwarf_get(struct catalog *catalog, const struct dwarf_reque
 	TRY(companion_find_supplement(&places, request->file, lease,
 				      request->asks_servers ? catalog : NULL, &supplement_file));
 	if (supplement_file)
-		TRY(get_units(lease, &(struct units_request){ supplement_file, .pool = pool },
+		TRY(get_units(lease, &(struct dwarf_units_request){ supplement_file, .pool = pool },
 			      &supplement));
 	TRY(get_units(lease,
-		      &(struct units_request){ request->file, supplement,
-					       request->section_addresses, pool },
+		      &(struct dwarf_units_request){ request->file, supplement,
+						     request->section_addresses, pool },
 		      &dwarf));
 	result->built_by = built_by(request);
-	return get_reader(lease, (struct reader_request){ request->file, dwarf, places, pool },
+	return get_reader(lease,
+			  (struct dwarf_reader_request){ request->file, dwarf, places, pool },
 			  &result->info);
 }

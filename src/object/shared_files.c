@@ -21,14 +21,14 @@ static size_t elf_bytes(const void *elf)
 		sizeof(struct elf_file), (load), free_elf, elf_bytes \
 	}
 
-struct file_request {
+struct elf_request {
 	const struct file *file;
 	bool may_map;
 };
 
 static struct error *load_file(void *elf, const void *context)
 {
-	const struct file_request *request = context;
+	const struct elf_request *request = context;
 
 	return elf_file_init(elf, request->file, request->may_map);
 }
@@ -41,17 +41,17 @@ struct error *shared_elf(struct store_lease *lease, const struct file *file, boo
 
 	store_key_add_file(&key, file);
 	store_key_add_number(&key, may_map);
-	return store_get(lease, &key, &(struct file_request){ file, may_map }, elf);
+	return store_get(lease, &key, &(struct elf_request){ file, may_map }, elf);
 }
 
-struct image_request {
+struct elf_image_request {
 	const char *name;
 	struct bytes image;
 };
 
 static struct error *load_copy(void *elf, const void *context)
 {
-	const struct image_request *request = context;
+	const struct elf_image_request *request = context;
 	size_t size = request->image.size;
 	struct contents copy = { memcpy(TRY_ALLOC(malloc(size)), request->image.data, size), size };
 
@@ -66,12 +66,12 @@ struct error *shared_elf_from_memory(struct store_lease *lease, const char *name
 
 	store_key_add_string(&key, name);
 	store_key_add(&key, image.data, image.size);
-	return store_get(lease, &key, &(struct image_request){ name, image }, elf);
+	return store_get(lease, &key, &(struct elf_image_request){ name, image }, elf);
 }
 
 static struct error *load_compressed(void *elf, const void *context)
 {
-	const struct image_request *request = context;
+	const struct elf_image_request *request = context;
 	struct contents expanded;
 
 	TRY(decompress(request->name, request->image, expansion_limit(request->image.size),
@@ -86,7 +86,8 @@ struct error *shared_mini_debug_info(struct store_lease *lease, const struct elf
 	struct store_key key = { &kind, { program } };
 
 	store_key_add_number(&key, (uint64_t)(section - program->sections.items));
-	return store_get(lease, &key, &(struct image_request){ program->path, section->data }, elf);
+	return store_get(lease, &key, &(struct elf_image_request){ program->path, section->data },
+			 elf);
 }
 
 static struct error *load_cfi(void *cfi, const void *context)

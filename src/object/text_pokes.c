@@ -5,18 +5,18 @@
 
 enum {
 	/* Turning ftrace on pokes every function, so pokes are filed by the block they fall in. */
-	BLOCK_SIZE = 64,
+	POKE_BLOCK_SIZE = 64,
 	MOST_BLOCKS_SEARCHED = 1024,
 };
 
 /* Some of a block's bytes. Masks here have a bit for each byte of a block. */
 struct partial_code {
 	uint64_t known;
-	uint8_t code[BLOCK_SIZE];
+	uint8_t code[POKE_BLOCK_SIZE];
 };
 
 /* A block from one moment until its next state. */
-struct state {
+struct poke_state {
 	uint64_t time;
 	uint64_t changed; /* by the step to this state */
 	uint64_t poked;	  /* the other known bytes were only stored */
@@ -24,41 +24,41 @@ struct state {
 	struct partial_code *original; /* what pokes found in this load of the code; or NULL */
 };
 
-struct block {
-	struct state *states; /* the first holds from the beginning */
+struct poke_block {
+	struct poke_state *states; /* the first holds from the beginning */
 	size_t count;
-	struct block *next_poked;
+	struct poke_block *next_poked;
 	bool is_listed;
 };
 
-struct owner {
+struct poked_object {
 	struct table blocks;
-	struct block *poked_blocks; /* since it was last loaded */
+	struct poke_block *poked_blocks; /* since it was last loaded */
 };
 
 /* What of a range of addresses lies in one block. */
-struct part {
+struct poke_part {
 	uint64_t number;
 	size_t start, size; /* in the block */
 	size_t position;    /* in the range */
 };
 
-static struct part part_at(struct runtime_addr start, size_t size, size_t position)
+static struct poke_part part_at(struct runtime_addr start, size_t size, size_t position)
 {
 	uint64_t at = start.value + position;
-	size_t into = at % BLOCK_SIZE;
+	size_t into = at % POKE_BLOCK_SIZE;
 
-	return (struct part){ at / BLOCK_SIZE, into, MIN(size - position, BLOCK_SIZE - into),
-			      position };
+	return (struct poke_part){ at / POKE_BLOCK_SIZE, into,
+				   MIN(size - position, POKE_BLOCK_SIZE - into), position };
 }
 
-#define for_each_part(part, start, total)                            \
-	for (struct part part = part_at(start, total, 0); part.size; \
+#define for_each_part(part, start, total)                                 \
+	for (struct poke_part part = part_at(start, total, 0); part.size; \
 	     part = part_at(start, total, part.position + part.size))
 
-static uint64_t mask_of(struct part part)
+static uint64_t mask_of(struct poke_part part)
 {
-	return UINT64_MAX >> (BLOCK_SIZE - part.size) << part.start;
+	return UINT64_MAX >> (POKE_BLOCK_SIZE - part.size) << part.start;
 }
 
 /* By identity and not by pointer, since pokes that were read ahead come from another catalog. */
@@ -69,7 +69,7 @@ static uint64_t key_of(const struct object *object)
 	return is_core ? 0 : identity_hash(&object->identity, HOST_PID);
 }
 
-static struct owner *owner_of(const struct object *object)
+static struct poked_object *owner_of(const struct object *object)
 {
 	return table_get(&object->system->pokes.owners, key_of(object));
 }
@@ -81,42 +81,42 @@ static struct runtime_addr address_in(const struct object *object, struct file_o
 
 /* Recording */
 
-static struct error *get_owner(struct text_pokes *pokes, uint64_t key, struct owner **owner)
+static struct error *get_owner(struct text_pokes *pokes, uint64_t key, struct poked_object **owner)
 {
 	if ((*owner = table_get(&pokes->owners, key)))
 		return NULL;
-	*owner = TRY_ALLOC(arena_new(&pokes->arena, struct owner));
+	*owner = TRY_ALLOC(arena_new(&pokes->arena, struct poked_object));
 	return table_add(&pokes->owners, key, *owner);
 }
 
-static struct error *get_block(struct arena *arena, struct owner *owner, uint64_t number,
-			       struct block **block)
+static struct error *get_block(struct arena *arena, struct poked_object *owner, uint64_t number,
+			       struct poke_block **block)
 {
 	if ((*block = table_get(&owner->blocks, number)))
 		return NULL;
-	*block = TRY_ALLOC(arena_new(arena, struct block));
-	(*block)->states = TRY_ALLOC(arena_new(arena, struct state));
+	*block = TRY_ALLOC(arena_new(arena, struct poke_block));
+	(*block)->states = TRY_ALLOC(arena_new(arena, struct poke_state));
 	(*block)->count = 1;
 	return table_add(&owner->blocks, number, *block);
 }
 
-static struct state *last_state(const struct block *block)
+static struct poke_state *last_state(const struct poke_block *block)
 {
 	return &block->states[block->count - 1];
 }
 
 /* The new state begins as a copy of the last. */
-static struct error *add_state(struct arena *arena, struct block *block, uint64_t time,
+static struct error *add_state(struct arena *arena, struct poke_block *block, uint64_t time,
 			       uint64_t changed)
 {
 	size_t count = block->count;
 
 	if (!(count & (count - 1)))
 		block->states =
-			memcpy(TRY_ALLOC(arena_array(arena, 2 * count, sizeof(struct state))),
-			       block->states, count * sizeof(struct state));
+			memcpy(TRY_ALLOC(arena_array(arena, 2 * count, sizeof(struct poke_state))),
+			       block->states, count * sizeof(struct poke_state));
 
-	struct state *added = &block->states[block->count++];
+	struct poke_state *added = &block->states[block->count++];
 
 	*added = added[-1];
 	added->time = MAX(time, added->time);
@@ -124,10 +124,10 @@ static struct error *add_state(struct arena *arena, struct block *block, uint64_
 	return NULL;
 }
 
-static struct error *keep_old(struct arena *arena, struct block *block, struct part part,
+static struct error *keep_old(struct arena *arena, struct poke_block *block, struct poke_part part,
 			      const uint8_t *code)
 {
-	struct state *state = last_state(block);
+	struct poke_state *state = last_state(block);
 
 	if (!state->original)
 		state->original = TRY_ALLOC(arena_new(arena, struct partial_code));
@@ -141,15 +141,15 @@ static struct error *keep_old(struct arena *arena, struct block *block, struct p
 	return NULL;
 }
 
-static void put_code(struct state *state, struct part part, const uint8_t *code)
+static void put_code(struct poke_state *state, struct poke_part part, const uint8_t *code)
 {
 	memcpy(state->current.code + part.start, code, part.size);
 	state->current.known |= mask_of(part);
 }
 
 /* Code that is stored where nothing was known is no change, and holds from the beginning. */
-static struct error *store(struct arena *arena, struct block *block, uint64_t time,
-			   struct part part, const uint8_t *code)
+static struct error *store(struct arena *arena, struct poke_block *block, uint64_t time,
+			   struct poke_part part, const uint8_t *code)
 {
 	if (block->count > 1 || block->states->current.known & mask_of(part)) {
 		TRY(add_state(arena, block, time, mask_of(part)));
@@ -160,8 +160,9 @@ static struct error *store(struct arena *arena, struct block *block, uint64_t ti
 	return NULL;
 }
 
-static struct error *change(struct arena *arena, struct owner *owner, struct block *block,
-			    uint64_t time, struct part part, const uint8_t *code)
+static struct error *change(struct arena *arena, struct poked_object *owner,
+			    struct poke_block *block, uint64_t time, struct poke_part part,
+			    const uint8_t *code)
 {
 	TRY(add_state(arena, block, time, mask_of(part)));
 	last_state(block)->poked |= mask_of(part);
@@ -179,9 +180,10 @@ struct error *text_pokes_record(struct system *system, const struct object *hold
 {
 	struct text_pokes *pokes = &system->pokes;
 	struct arena *arena = &pokes->arena;
-	struct owner *owner;
-	struct block *block;
+	struct poked_object *owner;
+	struct poke_block *block;
 
+	assert(owner_allows_caller(&system->catalog->owner));
 	LOCK(&system->catalog->lock);
 	if (pokes->were_read_ahead)
 		return NULL;
@@ -205,13 +207,14 @@ struct error *text_pokes_reload(const struct object *object, uint64_t time)
 {
 	struct text_pokes *pokes = &object->system->pokes;
 
+	assert(owner_allows_caller(&object->system->catalog->owner));
 	LOCK(&object->system->catalog->lock);
-	struct owner *owner = pokes->were_read_ahead ? NULL : owner_of(object);
+	struct poked_object *owner = pokes->were_read_ahead ? NULL : owner_of(object);
 
-	for (struct block *block; owner && (block = owner->poked_blocks);) {
+	for (struct poke_block *block; owner && (block = owner->poked_blocks);) {
 		TRY(add_state(&pokes->arena, block, time, last_state(block)->poked));
 
-		struct state *fresh = last_state(block);
+		struct poke_state *fresh = last_state(block);
 
 		fresh->current.known &= ~fresh->poked;
 		fresh->poked = 0;
@@ -237,7 +240,7 @@ void text_pokes_move(struct text_pokes *to, struct text_pokes *from)
 
 void text_pokes_free(struct text_pokes *pokes)
 {
-	struct owner *owner;
+	struct poked_object *owner;
 
 	table_for_each(owner, &pokes->owners)
 		table_free(&owner->blocks);
@@ -247,10 +250,10 @@ void text_pokes_free(struct text_pokes *pokes)
 
 /* Reading */
 
-static const struct state *state_at(const struct block *block, uint64_t time)
+static const struct poke_state *state_at(const struct poke_block *block, uint64_t time)
 {
-	return &block->states[count_keys_up_to(block->states, block->count, sizeof(struct state),
-					       time) -
+	return &block->states[count_keys_up_to(block->states, block->count,
+					       sizeof(struct poke_state), time) -
 			      1];
 }
 
@@ -270,8 +273,8 @@ static struct error *read_ahead(void *context)
 }
 
 /* Returns the bytes that it wrote. A poke outranks what a later one found, and that a store. */
-static uint64_t patch_part(const struct state *state, bool undoes, bool uses_stores,
-			   struct part part, const struct code_request *request)
+static uint64_t patch_part(const struct poke_state *state, bool undoes, bool uses_stores,
+			   struct poke_part part, const struct code_request *request)
 {
 	const struct partial_code *original = undoes ? state->original : NULL;
 	uint64_t undone = original ? original->known & ~state->poked : 0;
@@ -297,29 +300,29 @@ static size_t patch(const struct object *object, const struct code_request *requ
 	size_t supplied = 0;
 
 	LOCK(&object->system->catalog->lock);
-	const struct owner *owner = owner_of(object);
+	const struct poked_object *owner = owner_of(object);
 
 	for_each_part(part, start, owner ? size : 0) {
-		const struct block *block = table_get(&owner->blocks, part.number);
+		const struct poke_block *block = table_get(&owner->blocks, part.number);
 		uint64_t written = block ? patch_part(state_at(block, request->time), undoes,
 						      uses_stores, part, request)
 					 : 0;
 		uint64_t gaps = ~(written >> part.start);
 
 		if (supplied == part.position)
-			supplied += gaps ? (size_t)__builtin_ctzll(gaps) : BLOCK_SIZE;
+			supplied += gaps ? (size_t)__builtin_ctzll(gaps) : POKE_BLOCK_SIZE;
 	}
 	return supplied;
 }
 
 struct error *text_pokes_patch(const struct object *object, const struct code_request *request,
-			       struct code_read *read)
+			       struct code_read *result)
 {
 	struct system *system = object->system;
 	struct text_pokes *pokes = &system->pokes;
 	const struct mapping *mapping = &object->identity.mapping;
 	struct runtime_addr address = address_in(object, request->place.offset);
-	size_t size = read->size;
+	size_t size = result->size;
 
 	if (request->source == CODE_FILE || request->source == CODE_LIVE)
 		return NULL;
@@ -329,16 +332,16 @@ struct error *text_pokes_patch(const struct object *object, const struct code_re
 		size = MIN(request->size, mapping->start.value + mapping->size - address.value);
 
 	/* A module's stored code is a copy of kcore, which the user may not want. */
-	bool wants_file = read->size && object->identity.kind == OBJECT_MODULE &&
+	bool wants_file = result->size && object->identity.kind == OBJECT_MODULE &&
 			  system->catalog->options.no_kcore;
 	size_t supplied = patch(object, request, size, !wants_file);
 
-	if (supplied && supplied >= read->size)
-		*read = (struct code_read){
+	if (supplied && supplied >= result->size)
+		*result = (struct code_read){
 			.size = supplied,
 			.source = CODE_RECORDED,
 			.path = "the recording",
-			.arch = read->arch ?: system->arch,
+			.arch = result->arch ?: system->arch,
 		};
 	return NULL;
 }
@@ -350,13 +353,13 @@ struct time_span text_pokes_quiet_span(const struct object *object, const struct
 	struct time_span span = { 0, UINT64_MAX };
 
 	LOCK(&object->system->catalog->lock);
-	const struct owner *owner = owner_of(object);
+	const struct poked_object *owner = owner_of(object);
 
-	if (owner && symbol->size > MOST_BLOCKS_SEARCHED * BLOCK_SIZE)
+	if (owner && symbol->size > MOST_BLOCKS_SEARCHED * POKE_BLOCK_SIZE)
 		return (struct time_span){ time, time + 1 };
 	for_each_part(part, start, owner ? (size_t)symbol->size : 0) {
-		const struct block *block = table_get(&owner->blocks, part.number);
-		const struct state *state = block ? state_at(block, time) : NULL;
+		const struct poke_block *block = table_get(&owner->blocks, part.number);
+		const struct poke_state *state = block ? state_at(block, time) : NULL;
 
 		if (state)
 			span.start = MAX(span.start, state->time);
@@ -366,7 +369,7 @@ struct time_span text_pokes_quiet_span(const struct object *object, const struct
 	return span;
 }
 
-static struct error *list_changes(const struct block *block, struct part part,
+static struct error *list_changes(const struct poke_block *block, struct poke_part part,
 				  struct code_changes *changes)
 {
 	for (size_t i = 1; block && i < block->count; i++) {
@@ -376,7 +379,7 @@ static struct error *list_changes(const struct block *block, struct part part,
 			continue;
 
 		size_t first = (size_t)__builtin_ctzll(changed);
-		size_t end = BLOCK_SIZE - (size_t)__builtin_clzll(changed);
+		size_t end = POKE_BLOCK_SIZE - (size_t)__builtin_clzll(changed);
 
 		TRY(vec_push(&changes->list,
 			     (struct code_change){ block->states[i].time, part.position + first,
@@ -391,7 +394,7 @@ struct error *text_pokes_changes(const struct object *object, struct file_offset
 	struct runtime_addr address = address_in(object, start);
 
 	LOCK(&object->system->catalog->lock);
-	const struct owner *owner = object_is_in_kernel(object) ? owner_of(object) : NULL;
+	const struct poked_object *owner = object_is_in_kernel(object) ? owner_of(object) : NULL;
 
 	for_each_part(part, address, owner ? size : 0)
 		TRY(list_changes(table_get(&owner->blocks, part.number), part, changes));

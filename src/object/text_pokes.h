@@ -43,7 +43,7 @@ MUST_CHECK struct error *text_pokes_reload(const struct object *object, uint64_t
 /* Brings the code that an object has just read to the request's time, and may supply all of it. */
 MUST_CHECK struct error *text_pokes_patch(const struct object *object,
 					  const struct code_request *request,
-					  struct code_read *read);
+					  struct code_read *result);
 
 /* A time before every change. */
 #define BEFORE_ALL_POKES 1

@@ -25,8 +25,8 @@ static bool arch_contradicts(const struct object *object, enum arch arch)
 	return !arch_can_run(recorded, arch);
 }
 
-static enum verdict judge_without_id(const struct object *object, const struct evidence *evidence,
-				     struct text *reason)
+static enum verdict judge_without_id(const struct object *object,
+				     const struct source_evidence *evidence, struct text *reason)
 {
 	const struct system *system = object->system;
 	/* Files under a root are copies, with inodes and times of their own. */
@@ -45,7 +45,7 @@ static enum verdict judge_without_id(const struct object *object, const struct e
 	return because(VERDICT_UNVERIFIED, reason, "no build-id was recorded");
 }
 
-static enum verdict judge(const struct object *object, const struct evidence *evidence,
+static enum verdict judge(const struct object *object, const struct source_evidence *evidence,
 			  struct text *reason)
 {
 	const struct identity *identity = &object->identity;
@@ -81,26 +81,26 @@ static enum verdict judge(const struct object *object, const struct evidence *ev
 static struct source_verdict *find_verdict(struct source_verdicts *verdicts, const char *kind,
 					   const char *path)
 {
-	vec_for_each(judged, &verdicts->list)
-		if (streq(judged->kind, kind) && string_is_safe_form_of(judged->path, path))
-			return judged;
+	vec_for_each(entry, &verdicts->list)
+		if (streq(entry->kind, kind) && string_is_safe_form_of(entry->path, path))
+			return entry;
 	return NULL;
 }
 
-static struct error *keep_verdict(struct source_verdicts *verdicts, struct source_verdict judged)
+static struct error *keep_verdict(struct source_verdicts *verdicts, struct source_verdict entry)
 {
 	LOCK(&verdicts->lock);
-	struct source_verdict *earlier = find_verdict(verdicts, judged.kind, judged.path);
+	struct source_verdict *earlier = find_verdict(verdicts, entry.kind, entry.path);
 
 	/* A source that is in use keeps the verdict that let it in. */
 	if (earlier && earlier->used_for)
 		return NULL;
-	judged.path = TRY_ALLOC(arena_strdup_safe(&verdicts->arena, judged.path));
-	judged.reason = TRY_ALLOC(arena_strdup_safe(&verdicts->arena, judged.reason));
+	entry.path = TRY_ALLOC(arena_strdup_safe(&verdicts->arena, entry.path));
+	entry.reason = TRY_ALLOC(arena_strdup_safe(&verdicts->arena, entry.reason));
 	if (!earlier)
-		return vec_push(&verdicts->list, judged);
-	judged.remedy = earlier->verdict == judged.verdict ? earlier->remedy : NULL;
-	*earlier = judged;
+		return vec_push(&verdicts->list, entry);
+	entry.remedy = earlier->verdict == entry.verdict ? earlier->remedy : NULL;
+	*earlier = entry;
 	return NULL;
 }
 
@@ -109,12 +109,12 @@ bool object_build_is_refuted(struct object *object, const struct build_id *id)
 	bool is_refuted = false;
 
 	LOCK(&object->verdicts.lock);
-	vec_for_each(judged, &object->verdicts.list) {
-		if (!build_id_matches(&judged->build_id, id))
+	vec_for_each(entry, &object->verdicts.list) {
+		if (!build_id_matches(&entry->build_id, id))
 			continue;
-		if (judged->has_passed)
+		if (entry->has_passed)
 			return false;
-		is_refuted |= judged->refutes_build;
+		is_refuted |= entry->refutes_build;
 	}
 	return is_refuted;
 }
@@ -128,8 +128,8 @@ static void put_tally(struct text *reason, const struct sample_test *test,
 }
 
 /* For a source that nothing else rejects. One without code shares the fate of its build. */
-static struct error *test_by_samples(struct object *object, const struct evidence *evidence,
-				     struct source_verdict *judged, struct text *reason)
+static struct error *test_by_samples(struct object *object, const struct source_evidence *evidence,
+				     struct source_verdict *entry, struct text *reason)
 {
 	bool was_refuted = object_build_is_refuted(object, &evidence->build_id);
 	enum sample_scope scope =
@@ -140,47 +140,48 @@ static struct error *test_by_samples(struct object *object, const struct evidenc
 		TRY(sample_test_run(object, scope, evidence->code, &test));
 	if (test.failed) {
 		reason->size = 0;
-		judged->verdict = because(VERDICT_REJECTED, reason, "it is not what ran: only ");
-		judged->refutes_build = true;
+		entry->verdict = because(VERDICT_REJECTED, reason, "it is not what ran: only ");
+		entry->refutes_build = true;
 		put_tally(reason, &test, test.failed);
 	} else if (evidence->suspicion && !test.is_conclusive) {
 		reason->size = 0;
-		judged->verdict = because(VERDICT_REJECTED, reason,
-					  "%s, and the samples do not prove its code the same",
-					  evidence->suspicion);
+		entry->verdict = because(VERDICT_REJECTED, reason,
+					 "%s, and the samples do not prove its code the same",
+					 evidence->suspicion);
 	} else if (was_refuted && !evidence->code) {
 		reason->size = 0;
-		judged->verdict = because(VERDICT_REJECTED, reason,
-					  "another file of its build does not fit the recording");
-	} else if (judged->verdict == VERDICT_UNVERIFIED &&
+		entry->verdict = because(VERDICT_REJECTED, reason,
+					 "another file of its build does not fit the recording");
+	} else if (entry->verdict == VERDICT_UNVERIFIED &&
 		   test.instructions.tested + test.returns.tested) {
 		text_puts(reason, "; ");
 		put_tally(reason, &test,
 			  test.instructions.tested ? &test.instructions : &test.returns);
 	}
-	judged->has_passed = evidence->code && judged->verdict != VERDICT_REJECTED;
+	entry->has_passed = evidence->code && entry->verdict != VERDICT_REJECTED;
 	return NULL;
 }
 
-struct error *object_judge(struct object *object, const struct evidence *evidence, bool *accepted)
+struct error *object_judge(struct object *object, const struct source_evidence *evidence,
+			   bool *accepted)
 {
 	const struct catalog *catalog = object->system->catalog;
 	AUTO(text_free) struct text reason = { 0 };
-	struct source_verdict judged = { evidence->kind, evidence->path,
-					 judge(object, evidence, &reason) };
+	struct source_verdict entry = { evidence->kind, evidence->path,
+					judge(object, evidence, &reason) };
 
-	if (judged.verdict == VERDICT_REJECTED)
-		judged.refutes_build = evidence->refutes_build;
+	if (entry.verdict == VERDICT_REJECTED)
+		entry.refutes_build = evidence->refutes_build;
 	else
-		TRY(test_by_samples(object, evidence, &judged, &reason));
-	judged.reason = text_string(&reason);
-	judged.build_id = evidence->build_id;
-	judged.is_forced = judged.verdict == VERDICT_REJECTED && catalog->options.trust_symbols;
-	*accepted = judged.verdict != VERDICT_REJECTED || judged.is_forced;
+		TRY(test_by_samples(object, evidence, &entry, &reason));
+	entry.reason = text_string(&reason);
+	entry.build_id = evidence->build_id;
+	entry.is_forced = entry.verdict == VERDICT_REJECTED && catalog->options.trust_symbols;
+	*accepted = entry.verdict != VERDICT_REJECTED || entry.is_forced;
 	TRY(text_error(&reason));
 	notify(catalog->notifier, NOTICE_DETAIL, "%s: %s %s is %s: %s", object->short_name,
-	       judged.kind, judged.path, verdict_name(judged.verdict), judged.reason);
-	return keep_verdict(&object->verdicts, judged);
+	       entry.kind, entry.path, verdict_name(entry.verdict), entry.reason);
+	return keep_verdict(&object->verdicts, entry);
 }
 
 struct error *object_note_failure(struct object *object, const char *kind, const char *path,
@@ -190,26 +191,26 @@ struct error *object_note_failure(struct object *object, const char *kind, const
 		return cause;
 
 	AUTO(error_freep) struct error *owned = cause;
-	struct source_verdict judged = {
+	struct source_verdict entry = {
 		.kind = kind, .path = path, .verdict = VERDICT_REJECTED, .reason = owned->message
 	};
 	size_t length = strlen(path);
 
 	if (error_is_missing_file(owned) || owned->code == ERROR_NOT_FOUND)
-		judged.verdict = VERDICT_NOT_FOUND;
+		entry.verdict = VERDICT_NOT_FOUND;
 	/* A verdict already shows its path. */
-	if (starts_with(judged.reason, path) && starts_with(judged.reason + length, ": "))
-		judged.reason += length + 2;
-	return keep_verdict(&object->verdicts, judged);
+	if (starts_with(entry.reason, path) && starts_with(entry.reason + length, ": "))
+		entry.reason += length + 2;
+	return keep_verdict(&object->verdicts, entry);
 }
 
 void object_note_use(struct object *object, const char *kind, const char *path, unsigned needs)
 {
 	LOCK(&object->verdicts.lock);
-	struct source_verdict *judged = find_verdict(&object->verdicts, kind, path);
+	struct source_verdict *entry = find_verdict(&object->verdicts, kind, path);
 
-	if (judged)
-		judged->used_for |= needs;
+	if (entry)
+		entry->used_for |= needs;
 }
 
 struct error *object_note_remedy(struct object *object, const char *kind, const char *path,
@@ -227,26 +228,26 @@ struct error *object_note_remedy(struct object *object, const char *kind, const 
 	TRY(text_error(&remedy));
 
 	LOCK(&object->verdicts.lock);
-	struct source_verdict *judged = find_verdict(&object->verdicts, kind, path);
+	struct source_verdict *entry = find_verdict(&object->verdicts, kind, path);
 
-	if (judged)
-		judged->remedy = TRY_ALLOC(arena_strdup_safe(&object->verdicts.arena, string));
+	if (entry)
+		entry->remedy = TRY_ALLOC(arena_strdup_safe(&object->verdicts.arena, string));
 	return NULL;
 }
 
 bool object_source_is_forced(struct object *object, const char *kind, const char *path)
 {
 	LOCK(&object->verdicts.lock);
-	const struct source_verdict *judged = find_verdict(&object->verdicts, kind, path);
+	const struct source_verdict *entry = find_verdict(&object->verdicts, kind, path);
 
-	return judged && judged->is_forced;
+	return entry && entry->is_forced;
 }
 
 bool object_has_source_for(struct object *object, unsigned needs)
 {
 	LOCK(&object->verdicts.lock);
-	vec_for_each(judged, &object->verdicts.list)
-		if (judged->used_for & needs)
+	vec_for_each(entry, &object->verdicts.list)
+		if (entry->used_for & needs)
 			return true;
 	return false;
 }

@@ -43,7 +43,7 @@ enum need {
 };
 
 /* What is known about a source that was found. What is not known is zero. */
-struct evidence {
+struct source_evidence {
 	const char *kind; /* a literal: "file", "debug file", "vmlinux", "kallsyms", "kcore", ... */
 	const char *path;
 	struct build_id build_id; /* its own, or that of the root it describes */
@@ -84,7 +84,7 @@ struct source_verdicts {
 };
 
 /* Sets `accepted` to whether the source may be used. */
-MUST_CHECK struct error *object_judge(struct object *object, const struct evidence *evidence,
+MUST_CHECK struct error *object_judge(struct object *object, const struct source_evidence *evidence,
 				      bool *accepted);
 
 /* Whether a file with this build-id showed that its build did not run, and none showed it did. */

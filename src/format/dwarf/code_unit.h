@@ -9,30 +9,30 @@
 /* A unit that has code. It is flattened when an address first falls in it. */
 struct code_unit {
 	struct debug_info *info;
-	const struct unit *unit;
+	const struct dwarf_unit *unit;
 	struct once once;
 	struct line_table lines;
-	struct scopes scopes;
+	struct dwarf_scopes scopes;
 	const struct code_unit *flattened_before;
 };
 
 /* The DWARF of one function at one place. Any part but the unit may be NULL. */
-struct description {
+struct dwarf_description {
 	struct code_unit *unit;
-	struct scopes *scopes;
+	struct dwarf_scopes *scopes;
 	const struct line_sequence *sequence;
-	const struct declaration *folded; /* in place of those two: all that is left of it */
+	const struct dwarf_declaration *folded; /* in place of those two: all that is left of it */
 };
 
 struct sequence_start {
 	uint64_t address;
-	const struct unit *unit;
+	const struct dwarf_unit *unit;
 };
 
 /* A zeroed one is empty. */
-struct folding {
-	VEC(struct owned_range) shared;	     /* units' ranges that start where another does */
-	VEC(const struct unit *) discarding; /* the units that also describe discarded code */
+struct dwarf_folding {
+	VEC(struct owned_range) shared;		   /* units' ranges that start where another does */
+	VEC(const struct dwarf_unit *) discarding; /* the units that also describe discarded code */
 	struct once starts_once;
 	VEC(struct sequence_start) starts; /* in their line tables, by address */
 
@@ -48,7 +48,7 @@ struct debug_info {
 	VEC(struct code_unit) units;
 	_Atomic(struct code_unit *) last_flattened;
 	struct range_map unit_at;
-	struct folding folding;
+	struct dwarf_folding folding;
 };
 
 /* Flattens it if need be. NULL for NO_OWNER. */
@@ -62,9 +62,11 @@ code_unit_at(struct debug_info *info, struct link_addr address, struct code_unit
 }
 
 /* Notes which of the units' ranges coincide. It sorts the list. */
-MUST_CHECK struct error *folding_find_shared(struct folding *folding, struct range_list *ranges);
+MUST_CHECK struct error *folding_find_shared(struct dwarf_folding *folding,
+					     struct range_list *ranges);
 /* Replaces the usual description of an address if that is of another function than `symbol`. */
 MUST_CHECK struct error *folding_choose(struct link_addr address, const char *symbol,
-					struct scope *innermost, struct description *description);
-void folding_free(struct folding *folding);
-size_t folding_memory(const struct folding *folding);
+					struct dwarf_scope *innermost,
+					struct dwarf_description *description);
+void folding_free(struct dwarf_folding *folding);
+size_t folding_memory(const struct dwarf_folding *folding);

@@ -12,7 +12,7 @@ bool elf_file_has_dwarf(const struct elf_file *file)
 }
 
 /* In DWARF 2, a unit whose code is in several sections cannot say where that is. */
-static struct error *add_line_ranges(const struct unit *unit, uint64_t owner,
+static struct error *add_line_ranges(const struct dwarf_unit *unit, uint64_t owner,
 				     struct range_list *list)
 {
 	AUTO(line_table_free) struct line_table lines = { 0 };
@@ -33,7 +33,7 @@ static struct error *index_units(struct debug_info *info)
 	AUTO(range_list_free) struct range_list list = { .lowest_code = info->lowest_code };
 
 	for (size_t i = info->dwarf->units.count; i--;) {
-		const struct unit *unit = &info->dwarf->units.items[i];
+		const struct dwarf_unit *unit = &info->dwarf->units.items[i];
 		size_t ranges_before = list.ranges.count;
 		struct die root;
 
@@ -98,7 +98,7 @@ size_t debug_info_memory(const struct debug_info *info)
 static struct error *read_unit(struct code_unit *code)
 {
 	struct debug_info *info = code->info;
-	const struct unit *full = NULL;
+	const struct dwarf_unit *full = NULL;
 
 	if (code->unit->split_id)
 		TRY(info->finder->find(info->finder, code->unit, &full));
@@ -132,8 +132,9 @@ static struct error *set_innermost_file(struct code_unit *unit, uint64_t file,
 }
 
 /* The innermost level's place is in the line table. Each other's is that of the call it made. */
-static struct error *add_levels(const struct description *found, const struct line_row *row,
-				struct scope *scope, uint64_t built_by, struct source_lines *lines)
+static struct error *add_levels(const struct dwarf_description *found, const struct line_row *row,
+				struct dwarf_scope *scope, uint64_t built_by,
+				struct source_lines *lines)
 {
 	struct source_line level = { 0 };
 
@@ -144,7 +145,7 @@ static struct error *add_levels(const struct description *found, const struct li
 		TRY(set_innermost_file(found->unit, row->file, &level));
 	}
 	for (;;) {
-		struct scope *caller = scope ? scope_caller(found->scopes, scope) : NULL;
+		struct dwarf_scope *caller = scope ? scope_caller(found->scopes, scope) : NULL;
 
 		level.function = scope ? scope_name(found->scopes, scope) : NULL;
 		/* An absurd chain loses its middle: its last level is the real function. */
@@ -160,10 +161,11 @@ static struct error *add_levels(const struct description *found, const struct li
 }
 
 /* The lines here are another function's. Only where this one begins is known. */
-static struct error *add_declaration(const struct description *found, struct link_addr address,
-				     uint64_t built_by, struct source_lines *lines)
+static struct error *add_declaration(const struct dwarf_description *found,
+				     struct link_addr address, uint64_t built_by,
+				     struct source_lines *lines)
 {
-	const struct declaration *folded = found->folded;
+	const struct dwarf_declaration *folded = found->folded;
 	struct source_line level = { .function = folded->name,
 				     .line = folded->line,
 				     .built_by = built_by };
@@ -184,9 +186,9 @@ struct error *debug_info_lines_at(struct debug_info *info, struct link_addr addr
 	if (!unit)
 		return NULL;
 
-	struct description found = { unit, &unit->scopes,
-				     line_table_sequence_at(&unit->lines, address) };
-	struct scope *scope = scope_at(found.scopes, address);
+	struct dwarf_description found = { unit, &unit->scopes,
+					   line_table_sequence_at(&unit->lines, address) };
+	struct dwarf_scope *scope = scope_at(found.scopes, address);
 
 	TRY(folding_choose(address, lines->symbol, scope, &found));
 	if (unlikely(found.folded))

@@ -9,13 +9,13 @@
 
 struct debug_info;
 struct dwarf_file;
-struct unit;
+struct dwarf_unit;
 
 /* Embed one, to give the reader the split DWARF that lies in other files. */
 struct split_unit_finder {
 	/* Called from any thread. `full` is NULL if not found, and else outlives the reader. */
-	struct error *(*find)(struct split_unit_finder *finder, const struct unit *skeleton,
-			      const struct unit **full);
+	struct error *(*find)(struct split_unit_finder *finder, const struct dwarf_unit *skeleton,
+			      const struct dwarf_unit **full);
 };
 
 bool elf_file_has_dwarf(const struct elf_file *file);

@@ -3,14 +3,14 @@
 /* An inlined call, its abstract function and that one's declaration, with room for LTO's copies. */
 #define LONGEST_ORIGIN_CHAIN 8
 
-static enum attribute attribute_named(uint64_t name)
+static enum dwarf_attribute attribute_named(uint64_t name)
 {
 	static const uint8_t standard[] = {
 		[DW_AT_sibling] = ATTRIBUTE_SIBLING,
 		[DW_AT_name] = ATTRIBUTE_NAME,
 		[DW_AT_linkage_name] = ATTRIBUTE_LINKAGE_NAME,
-		[DW_AT_abstract_origin] = ATTRIBUTE_ORIGIN,
-		[DW_AT_specification] = ATTRIBUTE_ORIGIN,
+		[DW_AT_abstract_origin] = ATTRIBUTE_ABSTRACT_ORIGIN,
+		[DW_AT_specification] = ATTRIBUTE_ABSTRACT_ORIGIN,
 		[DW_AT_low_pc] = ATTRIBUTE_LOW_PC,
 		[DW_AT_high_pc] = ATTRIBUTE_HIGH_PC,
 		[DW_AT_ranges] = ATTRIBUTE_RANGES,
@@ -48,7 +48,7 @@ static enum attribute attribute_named(uint64_t name)
 	}
 }
 
-void die_read(const struct unit *unit, const struct abbreviation *abbreviation,
+void die_read(const struct dwarf_unit *unit, const struct abbreviation *abbreviation,
 	      struct cursor *cursor, struct die *die)
 {
 	struct cursor forms =
@@ -57,7 +57,7 @@ void die_read(const struct unit *unit, const struct abbreviation *abbreviation,
 
 	while (forms.left) {
 		struct attribute_form form = read_attribute_form(&forms);
-		enum attribute attribute = attribute_named(form.name);
+		enum dwarf_attribute attribute = attribute_named(form.name);
 
 		die->values[attribute] = form_read(cursor, unit->encoding, form.form);
 		if (form.form == DW_FORM_implicit_const)
@@ -68,7 +68,7 @@ void die_read(const struct unit *unit, const struct abbreviation *abbreviation,
 	die->present = cursor->overrun ? 0 : present;
 }
 
-static void read_die_at(const struct unit *unit, uint64_t offset, struct die *die)
+static void read_die_at(const struct dwarf_unit *unit, uint64_t offset, struct die *die)
 {
 	struct cursor cursor = unit->dies;
 
@@ -83,13 +83,14 @@ static void read_die_at(const struct unit *unit, uint64_t offset, struct die *di
 		die_read(unit, abbreviation, &cursor, die);
 }
 
-void die_read_root(const struct unit *unit, struct die *die)
+void die_read_root(const struct dwarf_unit *unit, struct die *die)
 {
 	read_die_at(unit, die_offset(unit, &unit->dies), die);
 }
 
 /* The unit that a reference leads to, or NULL; and the offset in that unit's file. */
-static const struct unit *follow(const struct unit *unit, struct value reference, uint64_t *offset)
+static const struct dwarf_unit *follow(const struct dwarf_unit *unit, struct dwarf_value reference,
+				       uint64_t *offset)
 {
 	*offset = reference.number;
 	if (reference.class == VALUE_UNIT_REFERENCE) {
@@ -103,7 +104,7 @@ static const struct unit *follow(const struct unit *unit, struct value reference
 	return NULL;
 }
 
-const char *die_function_name(const struct unit *unit, uint64_t offset)
+const char *die_function_name(const struct dwarf_unit *unit, uint64_t offset)
 {
 	const char *name = NULL;
 
@@ -117,15 +118,15 @@ const char *die_function_name(const struct unit *unit, uint64_t offset)
 		if (linkage)
 			return linkage;
 		name = name ?: unit_string(unit, die_value(&die, ATTRIBUTE_NAME));
-		unit = follow(unit, die_value(&die, ATTRIBUTE_ORIGIN), &offset);
+		unit = follow(unit, die_value(&die, ATTRIBUTE_ABSTRACT_ORIGIN), &offset);
 	}
 	return name;
 }
 
-struct declaration die_declaration(const struct unit *unit, uint64_t offset)
+struct dwarf_declaration die_declaration(const struct dwarf_unit *unit, uint64_t offset)
 {
-	struct declaration found = { die_function_name(unit, offset) };
-	const struct unit *own = unit;
+	struct dwarf_declaration found = { die_function_name(unit, offset) };
+	const struct dwarf_unit *own = unit;
 
 	for (unsigned steps = 0; unit && steps < LONGEST_ORIGIN_CHAIN; steps++) {
 		struct die die;
@@ -136,7 +137,7 @@ struct declaration die_declaration(const struct unit *unit, uint64_t offset)
 			found.file = (uint32_t)die_constant(&die, ATTRIBUTE_DECL_FILE);
 			found.has_file = true;
 		}
-		unit = follow(unit, die_value(&die, ATTRIBUTE_ORIGIN), &offset);
+		unit = follow(unit, die_value(&die, ATTRIBUTE_ABSTRACT_ORIGIN), &offset);
 	}
 	return found;
 }
@@ -159,7 +160,7 @@ static const char *string_at(const struct dwarf_file *file, enum dwarf_section s
 	return (const char *)file->sections[section].bytes.data + offset;
 }
 
-const char *unit_string(const struct unit *unit, struct value value)
+const char *unit_string(const struct dwarf_unit *unit, struct dwarf_value value)
 {
 	uint64_t offset;
 
@@ -177,14 +178,22 @@ const char *unit_string(const struct unit *unit, struct value value)
 				       value.number, unit->encoding.offset_size, &offset))
 			return NULL;
 		return string_at(unit->file, DEBUG_STR, offset);
-	default:
-		return NULL;
+	case VALUE_NONE:
+	case VALUE_CONSTANT:
+	case VALUE_ADDRESS:
+	case VALUE_ADDRESS_INDEX:
+	case VALUE_RANGES_INDEX:
+	case VALUE_UNIT_REFERENCE:
+	case VALUE_FILE_REFERENCE:
+	case VALUE_SUPPLEMENT_REFERENCE:
+		break;
 	}
+	return NULL;
 }
 
-bool unit_address(const struct unit *unit, struct value value, uint64_t *address)
+bool unit_address(const struct dwarf_unit *unit, struct dwarf_value value, uint64_t *address)
 {
-	const struct unit *keeper = unit->skeleton ?: unit;
+	const struct dwarf_unit *keeper = unit->skeleton ?: unit;
 
 	if (value.class == VALUE_ADDRESS_INDEX)
 		return dwarf_table_entry(keeper->file, DEBUG_ADDR, keeper->addresses_base,

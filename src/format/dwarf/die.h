@@ -4,12 +4,12 @@
 #include "format/dwarf/dwarf_file.h"
 
 /* Each stands for the standard attribute and for any GNU extension that came before it. */
-enum attribute {
+enum dwarf_attribute {
 	ATTRIBUTE_OTHER,
 	ATTRIBUTE_SIBLING,
 	ATTRIBUTE_NAME,
 	ATTRIBUTE_LINKAGE_NAME,
-	ATTRIBUTE_ORIGIN, /* an abstract origin or a specification */
+	ATTRIBUTE_ABSTRACT_ORIGIN, /* an abstract origin or a specification */
 	ATTRIBUTE_LOW_PC,
 	ATTRIBUTE_HIGH_PC,
 	ATTRIBUTE_RANGES,
@@ -34,59 +34,59 @@ enum attribute {
 struct die {
 	uint16_t tag;
 	uint32_t present; /* a bit for each of the values that is set */
-	struct value values[ATTRIBUTE_COUNT];
+	struct dwarf_value values[ATTRIBUTE_COUNT];
 };
 
 /* `cursor` is past the abbreviation's code. A DIE that is damaged has no attributes. */
-void die_read(const struct unit *unit, const struct abbreviation *abbreviation,
+void die_read(const struct dwarf_unit *unit, const struct abbreviation *abbreviation,
 	      struct cursor *cursor, struct die *die);
-void die_read_root(const struct unit *unit, struct die *die);
+void die_read_root(const struct dwarf_unit *unit, struct die *die);
 
-static inline struct value die_value(const struct die *die, enum attribute attribute)
+static inline struct dwarf_value die_value(const struct die *die, enum dwarf_attribute attribute)
 {
-	return die->present >> attribute & 1 ? die->values[attribute] : (struct value){ 0 };
+	return die->present >> attribute & 1 ? die->values[attribute] : (struct dwarf_value){ 0 };
 }
 
-static inline bool die_has(const struct die *die, enum attribute attribute)
+static inline bool die_has(const struct die *die, enum dwarf_attribute attribute)
 {
 	return die_value(die, attribute).class != VALUE_NONE;
 }
 
 /* For a flag, whose value we do not read. */
-static inline bool die_is_marked(const struct die *die, enum attribute attribute)
+static inline bool die_is_marked(const struct die *die, enum dwarf_attribute attribute)
 {
 	return die->present >> attribute & 1;
 }
 
 /* 0 if it has none. */
-static inline uint64_t die_constant(const struct die *die, enum attribute attribute)
+static inline uint64_t die_constant(const struct die *die, enum dwarf_attribute attribute)
 {
-	struct value value = die_value(die, attribute);
+	struct dwarf_value value = die_value(die, attribute);
 
 	return value.class == VALUE_CONSTANT ? value.number : 0;
 }
 
 /* Where the unit's DIEs have got to, as an offset in .debug_info. */
-static inline uint64_t die_offset(const struct unit *unit, const struct cursor *cursor)
+static inline uint64_t die_offset(const struct dwarf_unit *unit, const struct cursor *cursor)
 {
 	return (uint64_t)(cursor->next - unit->file->sections[DEBUG_INFO].bytes.data);
 }
 
 /* The linkage name of the function at `offset`, or else its name, or NULL. */
-const char *die_function_name(const struct unit *unit, uint64_t offset);
+const char *die_function_name(const struct dwarf_unit *unit, uint64_t offset);
 
-struct declaration {
+struct dwarf_declaration {
 	const char *name; /* as from die_function_name() */
 	uint32_t line;
 	uint32_t file;
 	bool has_file; /* a file of another unit has another number */
 };
 
-struct declaration die_declaration(const struct unit *unit, uint64_t offset);
+struct dwarf_declaration die_declaration(const struct dwarf_unit *unit, uint64_t offset);
 
 /* NULL if the value is no string, or is out of bounds. */
-const char *unit_string(const struct unit *unit, struct value value);
-bool unit_address(const struct unit *unit, struct value value, uint64_t *address);
+const char *unit_string(const struct dwarf_unit *unit, struct dwarf_value value);
+bool unit_address(const struct dwarf_unit *unit, struct dwarf_value value, uint64_t *address);
 
 /* Entry `index` of a table of `size`-byte numbers that begins at `base`. */
 bool dwarf_table_entry(const struct dwarf_file *file, enum dwarf_section section, uint64_t base,

@@ -1,19 +1,19 @@
 #include "format/dwarf/die_ranges.h"
 
-struct list_reader {
-	const struct unit *unit;
+struct range_list_reader {
+	const struct dwarf_unit *unit;
 	struct cursor cursor;
 	uint64_t base;
 };
 
-static uint64_t read_address(struct list_reader *reader)
+static uint64_t read_address(struct range_list_reader *reader)
 {
 	return read_sized(&reader->cursor, reader->unit->encoding.address_size);
 }
 
-static uint64_t read_indexed_address(struct list_reader *reader)
+static uint64_t read_indexed_address(struct range_list_reader *reader)
 {
-	struct value index = { VALUE_ADDRESS_INDEX, { cursor_uleb128(&reader->cursor) } };
+	struct dwarf_value index = { VALUE_ADDRESS_INDEX, { cursor_uleb128(&reader->cursor) } };
 	uint64_t address;
 
 	if (!unit_address(reader->unit, index, &address))
@@ -22,7 +22,7 @@ static uint64_t read_indexed_address(struct list_reader *reader)
 }
 
 /* A base that a linker set to zero or to all ones marks what follows as discarded. */
-static void add_base(const struct list_reader *reader, struct owned_range *range)
+static void add_base(const struct range_list_reader *reader, struct owned_range *range)
 {
 	if (__builtin_add_overflow(range->start, reader->base, &range->start))
 		range->end = 0;
@@ -32,7 +32,7 @@ static void add_base(const struct list_reader *reader, struct owned_range *range
 
 /* Both readers return false at the end of the list, and leave `range` empty for a new base. */
 
-static bool read_old_entry(struct list_reader *reader, struct owned_range *range)
+static bool read_old_entry(struct range_list_reader *reader, struct owned_range *range)
 {
 	uint64_t all_ones = UINT64_MAX >> (64 - 8 * reader->unit->encoding.address_size);
 	uint64_t start = read_address(reader), end = read_address(reader);
@@ -47,7 +47,7 @@ static bool read_old_entry(struct list_reader *reader, struct owned_range *range
 	return start || end;
 }
 
-static bool read_entry(struct list_reader *reader, struct owned_range *range)
+static bool read_entry(struct range_list_reader *reader, struct owned_range *range)
 {
 	struct cursor *cursor = &reader->cursor;
 
@@ -84,7 +84,7 @@ static bool read_entry(struct list_reader *reader, struct owned_range *range)
 	}
 }
 
-static struct cursor find_list(const struct unit *unit, struct value value)
+static struct cursor find_list(const struct dwarf_unit *unit, struct dwarf_value value)
 {
 	uint64_t offset = value.number;
 
@@ -103,27 +103,27 @@ static struct cursor find_list(const struct unit *unit, struct value value)
 	return dwarf_cursor(unit->file, DEBUG_RNGLISTS, offset);
 }
 
-static struct error *add_list(const struct unit *unit, struct value value, uint64_t owner,
-			      struct range_list *list)
+static struct error *add_list(const struct dwarf_unit *unit, struct dwarf_value value,
+			      uint64_t owner, struct range_list *list)
 {
-	struct list_reader reader = { unit, find_list(unit, value), unit->base_address };
-	bool (*read)(struct list_reader *, struct owned_range *) =
+	struct range_list_reader reader = { unit, find_list(unit, value), unit->base_address };
+	bool (*read_next)(struct range_list_reader *, struct owned_range *) =
 		unit->encoding.version < 5 ? read_old_entry : read_entry;
 	size_t size_before = reader.cursor.left;
 
 	if (!unit->file->work_left)
 		return NULL;
 	for (struct owned_range range = { .owner = owner };
-	     read(&reader, &range) && !reader.cursor.overrun; range.start = range.end = 0)
+	     read_next(&reader, &range) && !reader.cursor.overrun; range.start = range.end = 0)
 		TRY(range_list_add(list, range));
 	dwarf_file_spend(unit->file, size_before - reader.cursor.left);
 	return NULL;
 }
 
-struct error *die_add_ranges(const struct unit *unit, const struct die *die, uint64_t owner,
+struct error *die_add_ranges(const struct dwarf_unit *unit, const struct die *die, uint64_t owner,
 			     struct range_list *list)
 {
-	struct value high = die_value(die, ATTRIBUTE_HIGH_PC);
+	struct dwarf_value high = die_value(die, ATTRIBUTE_HIGH_PC);
 	struct owned_range range = { .owner = owner };
 
 	if (die_has(die, ATTRIBUTE_RANGES))

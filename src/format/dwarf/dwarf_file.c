@@ -13,9 +13,9 @@ struct section_loader {
 };
 
 /* Returns false for a unit that we cannot read, or that only describes a type. */
-static bool read_unit_header(struct cursor *section, struct unit *unit)
+static bool read_unit_header(struct cursor *section, struct dwarf_unit *unit)
 {
-	struct encoding *encoding = &unit->encoding;
+	struct dwarf_encoding *encoding = &unit->encoding;
 	struct cursor cursor = read_unit_body(section, &encoding->offset_size);
 	uint16_t version = cursor_u16(&cursor);
 
@@ -45,7 +45,7 @@ static struct error *load_split_info(const struct section_loader *loader,
 
 	for (size_t i = elf->sections.count; i--;) {
 		const struct elf_section *section = &elf->sections.items[i];
-		struct unit unit = { 0 };
+		struct dwarf_unit unit = { 0 };
 
 		if (!ends_with(section->name, "debug_info.dwo"))
 			continue;
@@ -130,7 +130,7 @@ static struct error *read_abbreviation_tables(struct dwarf_file *file, struct po
 	return pool_for(pool, file->abbreviations.count, read_abbreviation_table, file);
 }
 
-static void read_bases(struct unit *unit)
+static void read_bases(struct dwarf_unit *unit)
 {
 	struct die root;
 
@@ -155,8 +155,9 @@ struct error *dwarf_file_find_units(struct dwarf_file *file, struct pool *pool)
 	struct cursor cursor = dwarf_cursor(file, DEBUG_INFO, 0);
 
 	while (cursor.left) {
-		struct unit unit = { .offset = file->sections[DEBUG_INFO].bytes.size - cursor.left,
-				     .file = file };
+		struct dwarf_unit unit = {
+			.offset = file->sections[DEBUG_INFO].bytes.size - cursor.left, .file = file
+		};
 
 		if (read_unit_header(&cursor, &unit))
 			TRY(vec_push(&file->units, unit));
@@ -190,10 +191,10 @@ size_t dwarf_file_memory(const struct dwarf_file *file)
 	return bytes;
 }
 
-const struct unit *dwarf_file_unit_at(const struct dwarf_file *file, uint64_t offset)
+const struct dwarf_unit *dwarf_file_unit_at(const struct dwarf_file *file, uint64_t offset)
 {
-	size_t count =
-		count_keys_up_to(file->units.items, file->units.count, sizeof(struct unit), offset);
+	size_t count = count_keys_up_to(file->units.items, file->units.count,
+					sizeof(struct dwarf_unit), offset);
 
 	return count ? &file->units.items[count - 1] : NULL;
 }

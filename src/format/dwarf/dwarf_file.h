@@ -24,11 +24,11 @@ enum dwarf_section {
 	DWARF_SECTION_COUNT,
 };
 
-struct unit {
+struct dwarf_unit {
 	uint64_t offset;    /* of its header, in .debug_info */
 	struct cursor dies; /* from the root on */
 	struct dwarf_file *file;
-	struct encoding encoding;
+	struct dwarf_encoding encoding;
 	uint8_t type; /* DW_UT_* */
 	uint64_t abbreviations_offset;
 	const struct abbreviation_table *abbreviations;
@@ -37,7 +37,7 @@ struct unit {
 	uint64_t base_address;
 	uint64_t addresses_base, strings_base, ranges_base;
 	uint64_t split_id;
-	const struct unit *skeleton; /* of a split unit, whose addresses are kept there */
+	const struct dwarf_unit *skeleton; /* of a split unit, whose addresses are kept there */
 };
 
 /* A zeroed one is empty. It must not move once it has units. */
@@ -47,8 +47,8 @@ struct dwarf_file {
 	bool is_split;			     /* a .dwo file, or a part of a .dwp */
 	const struct dwarf_file *supplement; /* what dwz moved out of it, or NULL */
 
-	VEC(struct unit) units; /* by offset */
-	bool has_skeletons;	/* units whose entries are in a .dwo or a .dwp file */
+	VEC(struct dwarf_unit) units; /* by offset */
+	bool has_skeletons;	      /* units whose entries are in a .dwo or a .dwp file */
 	VEC(struct abbreviation_table) abbreviations;
 	atomic_size_t work_left;
 };
@@ -63,7 +63,7 @@ void dwarf_file_free(struct dwarf_file *file);
 size_t dwarf_file_memory(const struct dwarf_file *file);
 
 /* The unit that an offset in .debug_info falls in or follows, or NULL. */
-const struct unit *dwarf_file_unit_at(const struct dwarf_file *file, uint64_t offset);
+const struct dwarf_unit *dwarf_file_unit_at(const struct dwarf_file *file, uint64_t offset);
 
 /*
  * Many DIEs can name one long list, so reading such lists draws on an allowance in proportion to

@@ -19,7 +19,7 @@ enum {
 
 struct function_die {
 	struct code_unit *unit;
-	struct scope *scope;
+	struct dwarf_scope *scope;
 };
 
 struct function_dies {
@@ -27,29 +27,29 @@ struct function_dies {
 };
 
 /* The description for one symbol, wherever the usual function and sequence are these. */
-struct choice {
+struct folding_choice {
 	const char *symbol;
-	const struct scope *usual_function;
+	const struct dwarf_scope *usual_function;
 	const struct line_sequence *usual_sequence;
 
-	struct description description;
-	struct scopes scopes;
-	struct declaration declaration;
+	struct dwarf_description description;
+	struct dwarf_scopes scopes;
+	struct dwarf_declaration declaration;
 	char symbol_copy[]; /* the caller's string may not live as long as the DWARF */
 };
 
-static void choice_destroy(struct choice *choice)
+static void choice_destroy(struct folding_choice *choice)
 {
 	if (choice)
 		scopes_free(&choice->scopes);
 	free(choice);
 }
 
-DEFINE_AUTO(choice_destroy, struct choice)
+DEFINE_AUTO(choice_destroy, struct folding_choice)
 
-void folding_free(struct folding *folding)
+void folding_free(struct dwarf_folding *folding)
 {
-	struct choice *choice;
+	struct folding_choice *choice;
 
 	table_for_each(choice, &folding->choices)
 		choice_destroy(choice);
@@ -59,11 +59,11 @@ void folding_free(struct folding *folding)
 	vec_free(&folding->starts);
 }
 
-size_t folding_memory(const struct folding *folding)
+size_t folding_memory(const struct dwarf_folding *folding)
 {
 	size_t bytes = vec_bytes(&folding->shared) + vec_bytes(&folding->discarding) +
 		       vec_bytes(&folding->starts) + table_bytes(&folding->choices);
-	const struct choice *choice;
+	const struct folding_choice *choice;
 
 	table_for_each(choice, &folding->choices)
 		bytes += sizeof(*choice) + strlen(choice->symbol_copy) +
@@ -71,7 +71,7 @@ size_t folding_memory(const struct folding *folding)
 	return bytes;
 }
 
-struct error *folding_find_shared(struct folding *folding, struct range_list *list)
+struct error *folding_find_shared(struct dwarf_folding *folding, struct range_list *list)
 {
 	const struct owned_range *ranges = list->ranges.items;
 	size_t count = list->ranges.count;
@@ -113,7 +113,7 @@ static struct range_run units_sharing(const struct debug_info *info, struct link
 static struct error *add_functions_of(struct code_unit *unit, struct link_addr address,
 				      struct function_dies *functions)
 {
-	struct scopes *scopes = &unit->scopes;
+	struct dwarf_scopes *scopes = &unit->scopes;
 	struct range_run run = ranges_at(scopes->functions.items, scopes->functions.count, address);
 
 	for (size_t i = 0; i < run.count && functions->list.count < MOST_FOLDED; i++)
@@ -162,19 +162,19 @@ static struct error *find_functions(struct code_unit *usual, struct link_addr ad
 	return NULL;
 }
 
-static struct declaration declaration_of(const struct function_die *function)
+static struct dwarf_declaration declaration_of(const struct function_die *function)
 {
 	return die_declaration(function->unit->scopes.unit, function->scope->die);
 }
 
 /* Of equals, the first in the source: its code is the one that a linker keeps. */
 static struct error *find_likest(const struct function_dies *functions, const char *symbol,
-				 const struct function_die **likest, enum likeness *best)
+				 const struct function_die **likest, enum name_likeness *best)
 {
 	*likest = NULL;
 	*best = LIKENESS_NONE;
 	vec_for_each(function, &functions->list) {
-		enum likeness likeness;
+		enum name_likeness likeness;
 
 		TRY(function_likeness(symbol, name_of(function), &likeness));
 		if (*likest && (likeness < *best ||
@@ -189,17 +189,17 @@ static struct error *find_likest(const struct function_dies *functions, const ch
 }
 
 /* The function of this name that the unit defines without code. Its name is NULL if none. */
-static struct declaration find_codeless(const struct code_unit *unit, const char *symbol)
+static struct dwarf_declaration find_codeless(const struct code_unit *unit, const char *symbol)
 {
-	const struct scopes *scopes = &unit->scopes;
+	const struct dwarf_scopes *scopes = &unit->scopes;
 
 	vec_for_each(die, &scopes->codeless) {
-		struct declaration declaration = die_declaration(scopes->unit, *die);
+		struct dwarf_declaration declaration = die_declaration(scopes->unit, *die);
 
 		if (declaration.name && symbol_spells(symbol, declaration.name))
 			return declaration;
 	}
-	return (struct declaration){ 0 };
+	return (struct dwarf_declaration){ 0 };
 }
 
 /* Finding their lines */
@@ -221,7 +221,7 @@ static struct sequence_run sequences_at(const struct line_table *lines, struct l
 }
 
 /* A function's lines follow its declaration closely. */
-static uint32_t distance(struct declaration declaration, const struct line_row *row)
+static uint32_t distance(struct dwarf_declaration declaration, const struct line_row *row)
 {
 	if (row->line < declaration.line || (declaration.has_file && row->file != declaration.file))
 		return UINT32_MAX;
@@ -230,15 +230,15 @@ static uint32_t distance(struct declaration declaration, const struct line_row *
 
 /* Gives a vote to each sequence that comes nearest to the function that runs at the address. */
 static void vote(const struct line_table *lines, struct sequence_run run,
-		 const struct scopes *scopes, struct link_addr address, unsigned *votes)
+		 const struct dwarf_scopes *scopes, struct link_addr address, unsigned *votes)
 {
-	const struct scope *scope = scope_at(scopes, address);
+	const struct dwarf_scope *scope = scope_at(scopes, address);
 	uint32_t least = UINT32_MAX;
 
 	if (!scope)
 		return;
 
-	struct declaration declaration = die_declaration(scopes->unit, scope->die);
+	struct dwarf_declaration declaration = die_declaration(scopes->unit, scope->die);
 
 	for (size_t i = 0; i < run.count; i++)
 		least = MIN(least, distance(declaration,
@@ -253,7 +253,7 @@ static void vote(const struct line_table *lines, struct sequence_run run,
  * count too, since the instances of a template differ in nothing else.
  */
 static const struct line_sequence *choose_sequence(const struct line_table *lines,
-						   const struct scopes *scopes,
+						   const struct dwarf_scopes *scopes,
 						   struct link_addr address)
 {
 	struct sequence_run run = sequences_at(lines, address);
@@ -273,26 +273,27 @@ static const struct line_sequence *choose_sequence(const struct line_table *line
 	return &run.first[best];
 }
 
-static struct error *describe(struct choice *choice, struct code_unit *usual,
+static struct error *describe(struct folding_choice *choice, struct code_unit *usual,
 			      struct link_addr address)
 {
 	AUTO(vec_free) struct function_dies functions = { 0 };
 	const struct function_die *function;
-	enum likeness likeness;
+	enum name_likeness likeness;
 
 	TRY(find_functions(usual, address, choice->symbol, &functions));
 	TRY(find_likest(&functions, choice->symbol, &function, &likeness));
 	if (choice->symbol && likeness == LIKENESS_NONE)
 		choice->declaration = find_codeless(usual, choice->symbol);
 	if (choice->declaration.name) {
-		choice->description = (struct description){ usual, .folded = &choice->declaration };
+		choice->description =
+			(struct dwarf_description){ usual, .folded = &choice->declaration };
 		return NULL;
 	}
 
 	struct code_unit *unit = function ? function->unit : usual;
 	bool is_shared = sequences_at(&unit->lines, address).count > 1;
 
-	choice->description = (struct description){ unit, &unit->scopes };
+	choice->description = (struct dwarf_description){ unit, &unit->scopes };
 	if (function && functions.list.count > 1) {
 		TRY(scopes_read_function(unit->scopes.unit, function->scope->die,
 					 unit->info->lowest_code, &choice->scopes));
@@ -305,16 +306,16 @@ static struct error *describe(struct choice *choice, struct code_unit *usual,
 	return NULL;
 }
 
-static uint64_t hash_choice(const struct choice *choice)
+static uint64_t hash_choice(const struct folding_choice *choice)
 {
 	return hash_pointer(hash_pointer(hash_string(choice->symbol ?: ""), choice->usual_function),
 			    choice->usual_sequence);
 }
 
-static bool recall(struct folding *folding, const struct choice *wanted,
-		   struct description *description)
+static bool recall(struct dwarf_folding *folding, const struct folding_choice *wanted,
+		   struct dwarf_description *description)
 {
-	const struct choice *known;
+	const struct folding_choice *known;
 
 	table_for_each_match(known, &folding->choices, hash_choice(wanted))
 		if (!known->symbol == !wanted->symbol &&
@@ -327,19 +328,19 @@ static bool recall(struct folding *folding, const struct choice *wanted,
 	return known;
 }
 
-static bool recall_locked(struct folding *folding, const struct choice *wanted,
-			  struct description *description)
+static bool recall_locked(struct dwarf_folding *folding, const struct folding_choice *wanted,
+			  struct dwarf_description *description)
 {
 	LOCK(&folding->lock);
 	return recall(folding, wanted, description);
 }
 
-struct error *folding_choose(struct link_addr address, const char *symbol, struct scope *innermost,
-			     struct description *description)
+struct error *folding_choose(struct link_addr address, const char *symbol,
+			     struct dwarf_scope *innermost, struct dwarf_description *description)
 {
 	struct code_unit *unit = description->unit;
-	struct folding *folding = &unit->info->folding;
-	struct scope *function = innermost ? scope_function(&unit->scopes, innermost) : NULL;
+	struct dwarf_folding *folding = &unit->info->folding;
+	struct dwarf_scope *function = innermost ? scope_function(&unit->scopes, innermost) : NULL;
 	const char *name = function ? scope_name(&unit->scopes, function) : NULL;
 	const struct line_sequence *sequence = description->sequence;
 	bool is_alone = !sequence || sequence == unit->lines.sequences.items ||
@@ -348,14 +349,14 @@ struct error *folding_choose(struct link_addr address, const char *symbol, struc
 	if (likely(is_alone && (!symbol || !name || symbol_spells(symbol, name))))
 		return NULL;
 
-	struct choice wanted = { symbol, function, sequence };
+	struct folding_choice wanted = { symbol, function, sequence };
 
 	if (recall_locked(folding, &wanted, description))
 		return NULL;
 
 	size_t symbol_size = strlen(symbol ?: "") + 1;
 	AUTO(choice_destroyp)
-	struct choice *choice = TRY_ALLOC(malloc(sizeof(*choice) + symbol_size));
+	struct folding_choice *choice = TRY_ALLOC(malloc(sizeof(*choice) + symbol_size));
 
 	*choice = wanted;
 	memcpy(choice->symbol_copy, symbol ?: "", symbol_size);
@@ -376,7 +377,7 @@ struct error *folding_choose(struct link_addr address, const char *symbol, struc
 static struct error *list_starts(void *context)
 {
 	struct debug_info *info = context;
-	struct folding *folding = &info->folding;
+	struct dwarf_folding *folding = &info->folding;
 
 	folding->starts.count = 0;
 	vec_for_each(unit, &folding->discarding) {
@@ -395,7 +396,7 @@ static struct error *list_starts(void *context)
 static struct error *has_lines_in_other_unit(const struct code_unit *unit, struct link_addr start,
 					     bool *answer)
 {
-	struct folding *folding = &unit->info->folding;
+	struct dwarf_folding *folding = &unit->info->folding;
 
 	TRY(once_retry(&folding->starts_once, list_starts, unit->info));
 

@@ -11,13 +11,13 @@ enum {
 	SIZE_UNKNOWN,
 };
 
-struct form {
+struct form_layout {
 	uint8_t size;
-	uint8_t class; /* enum value_class */
+	uint8_t class; /* enum dwarf_value_class */
 	bool is_block; /* the number counts bytes that follow */
 };
 
-static const struct form standard_forms[] = {
+static const struct form_layout standard_forms[] = {
 	[0] = { SIZE_UNKNOWN },
 	[2] = { SIZE_UNKNOWN },
 	[DW_FORM_indirect] = { SIZE_UNKNOWN },
@@ -70,7 +70,7 @@ static const struct form standard_forms[] = {
 	[DW_FORM_ref_sup8] = { 8, VALUE_SUPPLEMENT_REFERENCE },
 };
 
-static inline struct form describe(uint64_t form)
+static inline struct form_layout describe(uint64_t form)
 {
 	if (likely(form < ARRAY_SIZE(standard_forms)))
 		return standard_forms[form];
@@ -82,15 +82,15 @@ static inline struct form describe(uint64_t form)
 	case DW_FORM_GNU_strp_alt:
 		return standard_forms[DW_FORM_strp_sup];
 	case DW_FORM_GNU_ref_alt:
-		return (struct form){ SIZE_OF_OFFSET, VALUE_SUPPLEMENT_REFERENCE };
+		return (struct form_layout){ SIZE_OF_OFFSET, VALUE_SUPPLEMENT_REFERENCE };
 	default:
-		return (struct form){ SIZE_UNKNOWN };
+		return (struct form_layout){ SIZE_UNKNOWN };
 	}
 }
 
 unsigned form_size(uint64_t number)
 {
-	struct form form = describe(number);
+	struct form_layout form = describe(number);
 
 	return form.is_block || form.size > SIZE_VARIES ? SIZE_VARIES : form.size;
 }
@@ -119,10 +119,11 @@ uint64_t read_sized(struct cursor *cursor, unsigned size)
 	return 0;
 }
 
-struct value form_read(struct cursor *cursor, struct encoding encoding, uint64_t number)
+struct dwarf_value form_read(struct cursor *cursor, struct dwarf_encoding encoding, uint64_t number)
 {
-	struct form form = describe(number == DW_FORM_indirect ? cursor_uleb128(cursor) : number);
-	struct value value = { form.class };
+	struct form_layout form =
+		describe(number == DW_FORM_indirect ? cursor_uleb128(cursor) : number);
+	struct dwarf_value value = { form.class };
 
 	if (form.size == SIZE_OF_REFERENCE)
 		form.size = encoding.version == 2 ? SIZE_OF_ADDRESS : SIZE_OF_OFFSET;

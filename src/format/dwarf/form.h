@@ -4,11 +4,11 @@
 #include "base/cursor.h"
 
 /* The sizes that a unit or a line table chose. */
-struct encoding {
+struct dwarf_encoding {
 	uint8_t version, address_size, offset_size;
 };
 
-enum value_class {
+enum dwarf_value_class {
 	VALUE_NONE, /* absent, or of no use to us */
 	VALUE_CONSTANT,
 	VALUE_ADDRESS,
@@ -24,8 +24,8 @@ enum value_class {
 	VALUE_SUPPLEMENT_REFERENCE,
 };
 
-struct value {
-	enum value_class class;
+struct dwarf_value {
+	enum dwarf_value_class class;
 	union {
 		uint64_t number;
 		const char *string; /* VALUE_STRING */
@@ -33,7 +33,7 @@ struct value {
 };
 
 /* An unknown form overruns the cursor, since nothing after it can be found. */
-struct value form_read(struct cursor *cursor, struct encoding encoding, uint64_t form);
+struct dwarf_value form_read(struct cursor *cursor, struct dwarf_encoding encoding, uint64_t form);
 
 /* What form_size() yields when it is not simply a number of bytes. */
 enum {

@@ -13,7 +13,7 @@ static bool has_part(const char *qualified, const char *part, size_t length, cha
 	return false;
 }
 
-struct error *function_likeness(const char *symbol, const char *name, enum likeness *likeness)
+struct error *function_likeness(const char *symbol, const char *name, enum name_likeness *likeness)
 {
 	AUTO(text_free) struct text symbol_text = { 0 };
 	AUTO(text_free) struct text name_text = { 0 };

@@ -4,7 +4,7 @@
 #include "base/text.h"
 
 /* gcc gives a C++ function without linkage only its bare name, so a match has degrees. */
-enum likeness {
+enum name_likeness {
 	LIKENESS_NONE,
 	LIKENESS_STEM, /* but for the arguments of a template, which compilers spell in many ways */
 	LIKENESS_SHOWN, /* when both are demangled, or the bare name ends the symbol's */
@@ -27,4 +27,4 @@ static inline bool symbol_is_mangled(const char *symbol)
 
 /* Either may be NULL. */
 MUST_CHECK struct error *function_likeness(const char *symbol, const char *name,
-					   enum likeness *likeness);
+					   enum name_likeness *likeness);

@@ -3,7 +3,7 @@
 #include "format/dwarf/die.h"
 
 /* DWARF 5 has two lists, each preceded by the kinds and forms of its entries' fields. */
-struct entry_list {
+struct line_entry_list {
 	struct cursor fields;
 	uint8_t field_count;
 	uint64_t left;
@@ -11,9 +11,9 @@ struct entry_list {
 
 #define MOST_FIELDS 8
 
-static struct entry_list begin_entries(struct cursor *cursor)
+static struct line_entry_list begin_entries(struct cursor *cursor)
 {
-	struct entry_list list = { .field_count = cursor_u8(cursor) };
+	struct line_entry_list list = { .field_count = cursor_u8(cursor) };
 
 	list.fields = *cursor;
 	for (unsigned i = 0; i < 2U * list.field_count; i++)
@@ -25,8 +25,9 @@ static struct entry_list begin_entries(struct cursor *cursor)
 	return list;
 }
 
-static bool next_entry(const struct unit *unit, struct encoding encoding, struct cursor *cursor,
-		       struct entry_list *list, struct source_file *entry)
+static bool next_entry(const struct dwarf_unit *unit, struct dwarf_encoding encoding,
+		       struct cursor *cursor, struct line_entry_list *list,
+		       struct source_file *entry)
 {
 	static const uint8_t no_md5[16]; /* what an assembler writes for a file that has none */
 	struct cursor fields = list->fields;
@@ -37,7 +38,7 @@ static bool next_entry(const struct unit *unit, struct encoding encoding, struct
 	for (unsigned i = 0; i < list->field_count; i++) {
 		uint64_t kind = cursor_uleb128(&fields), form = cursor_uleb128(&fields);
 		const uint8_t *start = cursor->next;
-		struct value value = form_read(cursor, encoding, form);
+		struct dwarf_value value = form_read(cursor, encoding, form);
 
 		if (kind == DW_LNCT_path)
 			entry->name = unit_string(unit, value);
@@ -49,10 +50,10 @@ static bool next_entry(const struct unit *unit, struct encoding encoding, struct
 	return true;
 }
 
-static struct error *read_files(const struct unit *unit, struct encoding encoding,
+static struct error *read_files(const struct dwarf_unit *unit, struct dwarf_encoding encoding,
 				struct cursor *cursor, struct line_table *table)
 {
-	struct entry_list list = begin_entries(cursor);
+	struct line_entry_list list = begin_entries(cursor);
 	struct source_file entry;
 
 	while (next_entry(unit, encoding, cursor, &list, &entry))
@@ -81,10 +82,10 @@ static struct error *read_old_files(struct cursor *cursor, struct line_table *ta
 	return NULL;
 }
 
-struct error *line_header_read(const struct unit *unit, struct line_header *header,
+struct error *line_header_read(const struct dwarf_unit *unit, struct line_header *header,
 			       struct line_table *table)
 {
-	struct encoding encoding = unit->encoding;
+	struct dwarf_encoding encoding = unit->encoding;
 	struct die root;
 
 	*header = (struct line_header){ 0 };

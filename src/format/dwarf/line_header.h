@@ -12,5 +12,5 @@ struct line_header {
 };
 
 /* Fills in the table's directories and files. */
-MUST_CHECK struct error *line_header_read(const struct unit *unit, struct line_header *header,
+MUST_CHECK struct error *line_header_read(const struct dwarf_unit *unit, struct line_header *header,
 					  struct line_table *table);

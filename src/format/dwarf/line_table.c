@@ -126,7 +126,7 @@ static struct error *run_program(struct line_machine *machine, struct line_heade
 	return NULL;
 }
 
-struct error *line_table_read(const struct unit *unit, uint64_t lowest_code,
+struct error *line_table_read(const struct dwarf_unit *unit, uint64_t lowest_code,
 			      struct line_table *table)
 {
 	struct line_machine machine = { table, lowest_code };

@@ -38,7 +38,7 @@ struct line_table {
 };
 
 /* Leaves out sequences that start below `lowest_code`. */
-MUST_CHECK struct error *line_table_read(const struct unit *unit, uint64_t lowest_code,
+MUST_CHECK struct error *line_table_read(const struct dwarf_unit *unit, uint64_t lowest_code,
 					 struct line_table *table);
 void line_table_free(struct line_table *table);
 size_t line_table_memory(const struct line_table *table);

@@ -3,12 +3,12 @@
 #include "base/sort.h"
 
 /* A binary heap with the highest owner on top. */
-struct heap {
+struct range_heap {
 	struct owned_range *items;
 	size_t count;
 };
 
-static void heap_push(struct heap *heap, struct owned_range range)
+static void heap_push(struct range_heap *heap, struct owned_range range)
 {
 	size_t hole = heap->count++;
 
@@ -17,7 +17,7 @@ static void heap_push(struct heap *heap, struct owned_range range)
 	heap->items[hole] = range;
 }
 
-static void heap_pop(struct heap *heap)
+static void heap_pop(struct range_heap *heap)
 {
 	struct owned_range *items = heap->items, last = items[--heap->count];
 	size_t hole = 0;
@@ -44,7 +44,7 @@ struct error *range_list_add(struct range_list *list, struct owned_range range)
 struct error *range_map_build(struct range_list *list, struct range_map *map)
 {
 	struct owned_range *ranges = list->ranges.items;
-	struct heap open = { ranges };
+	struct range_heap open = { ranges };
 	uint64_t owner = NO_OWNER;
 
 	TRY(sort_by_key(ranges, list->ranges.count, sizeof(*ranges)));

@@ -5,14 +5,14 @@
 #include "format/dwarf/die_ranges.h"
 
 struct scope_reader {
-	struct scopes *scopes;
+	struct dwarf_scopes *scopes;
 	struct range_list ranges;
 	struct cursor cursor;
 	bool types_hold_code;
 };
 
 /* In C, types are most of the DWARF, and none has a function inside. */
-static bool types_hold_code(const struct unit *unit)
+static bool types_hold_code(const struct dwarf_unit *unit)
 {
 	struct die root;
 
@@ -39,12 +39,12 @@ static bool is_barren(const struct scope_reader *reader, uint16_t tag)
 /* Returns false if it stopped at the DIE's children, because nothing says where they end. */
 static bool skip_with_children(struct scope_reader *reader, const struct abbreviation *abbreviation)
 {
-	const struct unit *unit = reader->scopes->unit;
+	const struct dwarf_unit *unit = reader->scopes->unit;
 	struct die die;
 
 	die_read(unit, abbreviation, &reader->cursor, &die);
 
-	struct value sibling = die_value(&die, ATTRIBUTE_SIBLING);
+	struct dwarf_value sibling = die_value(&die, ATTRIBUTE_SIBLING);
 
 	if (sibling.class != VALUE_UNIT_REFERENCE)
 		return false;
@@ -56,7 +56,7 @@ static bool skip_with_children(struct scope_reader *reader, const struct abbrevi
 
 static void skip(struct scope_reader *reader, const struct abbreviation *abbreviation)
 {
-	const struct unit *unit = reader->scopes->unit;
+	const struct dwarf_unit *unit = reader->scopes->unit;
 	unsigned addresses = abbreviation->address_count, offsets = abbreviation->offset_count;
 	struct die die;
 
@@ -72,7 +72,7 @@ static void skip(struct scope_reader *reader, const struct abbreviation *abbrevi
 static struct error *read_scope(struct scope_reader *reader, uint64_t offset,
 				const struct abbreviation *abbreviation, uint64_t *current)
 {
-	struct scopes *scopes = reader->scopes;
+	struct dwarf_scopes *scopes = reader->scopes;
 	uint64_t caller = abbreviation->tag == DW_TAG_inlined_subroutine ? *current : NO_OWNER;
 	size_t ranges_before = reader->ranges.ranges.count;
 	struct die die;
@@ -90,7 +90,7 @@ static struct error *read_scope(struct scope_reader *reader, uint64_t offset,
 		TRY(vec_push(&scopes->functions, reader->ranges.ranges.items[i]));
 	*current = scopes->list.count;
 	return vec_push(&scopes->list,
-			(struct scope){
+			(struct dwarf_scope){
 				.die = offset,
 				.caller = caller,
 				.call_file = (uint32_t)die_constant(&die, ATTRIBUTE_CALL_FILE),
@@ -102,7 +102,7 @@ static struct error *read_scope(struct scope_reader *reader, uint64_t offset,
 /* Scopes are numbered as they come, so an inner one outranks those around it. */
 static struct error *read_dies(struct scope_reader *reader)
 {
-	const struct unit *unit = reader->scopes->unit;
+	const struct dwarf_unit *unit = reader->scopes->unit;
 	uint64_t around[LIMIT_DWARF_NESTING] = { NO_OWNER };
 	size_t depth = 0;
 
@@ -135,7 +135,7 @@ static struct error *read_dies(struct scope_reader *reader)
 
 static struct error *read_scopes(struct scope_reader *reader)
 {
-	struct scopes *scopes = reader->scopes;
+	struct dwarf_scopes *scopes = reader->scopes;
 
 	TRY(read_dies(reader));
 	TRY(sort_by_key(scopes->functions.items, scopes->functions.count,
@@ -143,8 +143,8 @@ static struct error *read_scopes(struct scope_reader *reader)
 	return range_map_build(&reader->ranges, &scopes->innermost);
 }
 
-struct error *scopes_read_function(const struct unit *unit, uint64_t die, uint64_t lowest_code,
-				   struct scopes *scopes)
+struct error *scopes_read_function(const struct dwarf_unit *unit, uint64_t die,
+				   uint64_t lowest_code, struct dwarf_scopes *scopes)
 {
 	struct scope_reader reader = {
 		.scopes = scopes,
@@ -163,12 +163,13 @@ struct error *scopes_read_function(const struct unit *unit, uint64_t die, uint64
 }
 
 /* The root is read like a function: it ends with its children. */
-struct error *scopes_read(const struct unit *unit, uint64_t lowest_code, struct scopes *scopes)
+struct error *scopes_read(const struct dwarf_unit *unit, uint64_t lowest_code,
+			  struct dwarf_scopes *scopes)
 {
 	return scopes_read_function(unit, die_offset(unit, &unit->dies), lowest_code, scopes);
 }
 
-void scopes_free(struct scopes *scopes)
+void scopes_free(struct dwarf_scopes *scopes)
 {
 	vec_free(&scopes->list);
 	vec_free(&scopes->functions);
@@ -176,35 +177,35 @@ void scopes_free(struct scopes *scopes)
 	range_map_free(&scopes->innermost);
 }
 
-size_t scopes_memory(const struct scopes *scopes)
+size_t scopes_memory(const struct dwarf_scopes *scopes)
 {
 	return vec_bytes(&scopes->list) + vec_bytes(&scopes->functions) +
 	       vec_bytes(&scopes->codeless) + vec_bytes(&scopes->innermost.boundaries);
 }
 
-static struct scope *scope_numbered(const struct scopes *scopes, uint64_t number)
+static struct dwarf_scope *scope_numbered(const struct dwarf_scopes *scopes, uint64_t number)
 {
 	return number == NO_OWNER ? NULL : &scopes->list.items[number];
 }
 
-struct scope *scope_at(const struct scopes *scopes, struct link_addr address)
+struct dwarf_scope *scope_at(const struct dwarf_scopes *scopes, struct link_addr address)
 {
 	return scope_numbered(scopes, range_map_owner(&scopes->innermost, address));
 }
 
-struct scope *scope_caller(const struct scopes *scopes, const struct scope *scope)
+struct dwarf_scope *scope_caller(const struct dwarf_scopes *scopes, const struct dwarf_scope *scope)
 {
 	return scope_numbered(scopes, scope->caller);
 }
 
-struct scope *scope_function(const struct scopes *scopes, struct scope *scope)
+struct dwarf_scope *scope_function(const struct dwarf_scopes *scopes, struct dwarf_scope *scope)
 {
 	while (scope->caller != NO_OWNER)
 		scope = &scopes->list.items[scope->caller];
 	return scope;
 }
 
-bool scopes_function_starts_at(const struct scopes *scopes, struct link_addr address)
+bool scopes_function_starts_at(const struct dwarf_scopes *scopes, struct link_addr address)
 {
 	const struct owned_range *ranges = scopes->functions.items;
 	size_t count =
@@ -214,7 +215,7 @@ bool scopes_function_starts_at(const struct scopes *scopes, struct link_addr add
 }
 
 /* Threads that race here store the same pointer into the same section. */
-const char *scope_name(const struct scopes *scopes, struct scope *scope)
+const char *scope_name(const struct dwarf_scopes *scopes, struct dwarf_scope *scope)
 {
 	const char *name = atomic_load_explicit(&scope->name, memory_order_relaxed);
 

@@ -8,7 +8,7 @@
 #include "format/dwarf/relocations.h"
 #include "format/elf/decompress.h"
 
-enum compression {
+enum section_compression {
 	COMPRESSION_NONE,
 	COMPRESSION_ZLIB, /* these two are numbered as in a compression header */
 	COMPRESSION_ZSTD,
@@ -16,7 +16,7 @@ enum compression {
 };
 
 struct stored_section {
-	enum compression compression;
+	enum section_compression compression;
 	struct bytes bytes;
 	uint64_t full_size;
 };

@@ -3,7 +3,7 @@
 #include "format/dwarf/die.h"
 #include "format/dwarf/package.h"
 
-struct split_name split_name_of(const struct unit *skeleton)
+struct split_name split_name_of(const struct dwarf_unit *skeleton)
 {
 	struct die root;
 
@@ -24,7 +24,7 @@ struct error *split_dwarf_read_package(struct split_dwarf *package, struct pool 
 	return load_sections(package, pool);
 }
 
-static struct error *claim_unit(struct split_dwarf *split, const struct unit *skeleton)
+static struct error *claim_unit(struct split_dwarf *split, const struct dwarf_unit *skeleton)
 {
 	TRY(dwarf_file_find_units(&split->dwarf, NULL));
 	dwarf_file_allow_work(&split->dwarf);
@@ -40,14 +40,14 @@ static struct error *claim_unit(struct split_dwarf *split, const struct unit *sk
 	return NULL;
 }
 
-struct error *split_dwarf_read_unit(struct split_dwarf *split, const struct unit *skeleton,
+struct error *split_dwarf_read_unit(struct split_dwarf *split, const struct dwarf_unit *skeleton,
 				    struct pool *pool)
 {
 	TRY(load_sections(split, pool));
 	return claim_unit(split, skeleton);
 }
 
-struct error *split_dwarf_borrow_unit(struct split_dwarf *split, const struct unit *skeleton,
+struct error *split_dwarf_borrow_unit(struct split_dwarf *split, const struct dwarf_unit *skeleton,
 				      const struct split_dwarf *package)
 {
 	package_lend_unit(&package->dwarf, package->index.bytes, skeleton->split_id, &split->dwarf);

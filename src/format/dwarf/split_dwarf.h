@@ -10,8 +10,8 @@
 struct split_dwarf {
 	struct elf_file *elf; /* owned; NULL for a part of a package */
 	struct dwarf_file dwarf;
-	struct debug_section index; /* of a package */
-	const struct unit *unit;    /* the full unit, unless this is a package */
+	struct debug_section index;    /* of a package */
+	const struct dwarf_unit *unit; /* the full unit, unless this is a package */
 };
 
 /* The .dwo file that a skeleton names. Either string may be NULL. */
@@ -19,16 +19,17 @@ struct split_name {
 	const char *directory, *name;
 };
 
-struct split_name split_name_of(const struct unit *skeleton);
+struct split_name split_name_of(const struct dwarf_unit *skeleton);
 
 /* Reads the package whose `elf` the caller has set. Close it either way. */
 MUST_CHECK struct error *split_dwarf_read_package(struct split_dwarf *package, struct pool *pool);
 /* Reads the .dwo file whose `elf` the caller has set, and closes it unless it has the unit. */
 MUST_CHECK struct error *split_dwarf_read_unit(struct split_dwarf *split,
-					       const struct unit *skeleton, struct pool *pool);
+					       const struct dwarf_unit *skeleton,
+					       struct pool *pool);
 /* Leaves `split` closed unless the package has the unit. The package must outlive it. */
 MUST_CHECK struct error *split_dwarf_borrow_unit(struct split_dwarf *split,
-						 const struct unit *skeleton,
+						 const struct dwarf_unit *skeleton,
 						 const struct split_dwarf *package);
 
 void split_dwarf_close(struct split_dwarf *split);

@@ -19,7 +19,7 @@ struct go_note {
 	char name[4], id[4 * 20 + 3];
 };
 
-struct sums {
+struct checksum_parts {
 	uint32_t code, whole;
 };
 
@@ -44,7 +44,7 @@ struct error *file_crc32(const struct file *file, uint32_t *crc)
 }
 
 static struct error *sum_contents(const struct file *file, Elf *elf, const GElf_Ehdr *header,
-				  struct sums *sums)
+				  struct checksum_parts *sums)
 {
 	/* The first segment may begin with the headers, which `strip` rewrites. */
 	uint64_t done = header->e_ehsize + (uint64_t)header->e_phnum * header->e_phentsize;
@@ -66,7 +66,8 @@ static struct error *sum_contents(const struct file *file, Elf *elf, const GElf_
 	return file_crc32(file, &sums->whole);
 }
 
-static bool sum_go_id(const struct file *file, const GElf_Shdr *section, struct sums *sums)
+static bool sum_go_id(const struct file *file, const GElf_Shdr *section,
+		      struct checksum_parts *sums)
 {
 	struct go_note note = { 0 };
 
@@ -88,7 +89,7 @@ struct error *checksum_read(const struct file *file, uint64_t *checksum)
 
 	AUTO(elf_endp) Elf *elf = elf_begin(file->fd, ELF_C_READ, NULL);
 	uint64_t tag = CHECKSUM_TAG_STRIPPED;
-	struct sums sums = { 0 };
+	struct checksum_parts sums = { 0 };
 	bool is_go = false;
 	GElf_Ehdr header;
 	GElf_Shdr section;

@@ -12,13 +12,13 @@
 #define XZ_MEMORY_LIMIT (256 * MIB) /* `xz -9` needs 65 */
 
 /* The sizes that formats declare are not believed: the output grows as it comes. */
-struct output {
+struct decompressor_output {
 	const char *name;
 	size_t limit;
 	struct text text;
 };
 
-static struct error *check_limit(const struct output *output)
+static struct error *check_limit(const struct decompressor_output *output)
 {
 	if (output->text.size <= output->limit)
 		return NULL;
@@ -27,7 +27,7 @@ static struct error *check_limit(const struct output *output)
 }
 
 /* Yields room for STEP_SIZE bytes. */
-static struct error *make_room(struct output *output, uint8_t **room)
+static struct error *make_room(struct decompressor_output *output, uint8_t **room)
 {
 	TRY(check_limit(output));
 	if (!text_reserve(&output->text, STEP_SIZE))
@@ -36,13 +36,13 @@ static struct error *make_room(struct output *output, uint8_t **room)
 	return NULL;
 }
 
-static struct error *damaged(const struct output *output, const char *format)
+static struct error *damaged(const struct decompressor_output *output, const char *format)
 {
 	return error_new(ERROR_BAD_INPUT, "%s: its %s data is damaged or cut short", output->name,
 			 format);
 }
 
-static struct error *expand_xz(struct bytes input, struct output *output)
+static struct error *expand_xz(struct bytes input, struct decompressor_output *output)
 {
 	AUTO(lzma_end) lzma_stream stream = { .next_in = input.data, .avail_in = input.size };
 	lzma_ret status = lzma_stream_decoder(&stream, XZ_MEMORY_LIMIT, 0);
@@ -60,7 +60,7 @@ static struct error *expand_xz(struct bytes input, struct output *output)
 
 DEFINE_AUTO(ZSTD_freeDCtx, ZSTD_DCtx)
 
-static struct error *expand_zstd(struct bytes input, struct output *output)
+static struct error *expand_zstd(struct bytes input, struct decompressor_output *output)
 {
 	AUTO(ZSTD_freeDCtxp) ZSTD_DCtx *context = ZSTD_createDCtx();
 	ZSTD_inBuffer in = { input.data, input.size, 0 };
@@ -85,7 +85,7 @@ static struct error *expand_zstd(struct bytes input, struct output *output)
 	}
 }
 
-static struct error *expand_gzip(struct bytes input, struct output *output)
+static struct error *expand_gzip(struct bytes input, struct decompressor_output *output)
 {
 	AUTO(inflateEnd)
 	z_stream stream = { .next_in = input.data,
@@ -105,7 +105,7 @@ static struct error *expand_gzip(struct bytes input, struct output *output)
 
 static const struct format {
 	const char *magic;
-	struct error *(*expand)(struct bytes input, struct output *output);
+	struct error *(*expand)(struct bytes input, struct decompressor_output *output);
 } formats[] = {
 	{ "\3757zXZ", expand_xz },
 	{ "\x28\xb5\x2f\xfd", expand_zstd },
@@ -139,7 +139,7 @@ struct error *decompress(const char *name, struct bytes data, size_t limit,
 			 struct contents *contents)
 {
 	const struct format *format = format_of(data);
-	struct output output = { .name = name, .limit = limit };
+	struct decompressor_output output = { .name = name, .limit = limit };
 
 	*contents = (struct contents){ 0 };
 	if (!format)

@@ -135,9 +135,11 @@ static const struct elf_relocation *slot_of(const struct plt *plt, const struct 
 		return lazy_slot(plt, stub->target);
 	case PLT_RELOCATION_OFFSET:
 		return lazy_slot(plt, stub->target / sizeof(Elf32_Rel));
-	default:
-		return slot_at(plt, stub->target);
+	case PLT_SLOT:
+	case PLT_NO_STUB:
+		break;
 	}
+	return slot_at(plt, stub->target);
 }
 
 /* Returns how many of the stubs that count from the GOT then reach a slot. */

@@ -3,7 +3,7 @@
 #include "base/sort.h"
 
 /* A start or an end. An index's Nth code has the edges 2N and 2N + 1. */
-struct edge {
+struct code_edge {
 	uint64_t address;
 	uint64_t number;
 };
@@ -25,15 +25,16 @@ static size_t size_of(struct code_range range)
 static struct error *gather_bounds(struct code_index *index, const struct jit_code *codes,
 				   uint32_t *bound_of_edge)
 {
-	AUTO(vec_free) VEC(struct edge) edges = { 0 };
+	AUTO(vec_free) VEC(struct code_edge) edges = { 0 };
 
 	TRY(vec_resize(&edges, 2 * size_of(index->codes)));
 	for (size_t i = 0; i < edges.count; i++) {
 		const struct jit_code *code = &codes[index->codes.first + i / 2];
 
-		edges.items[i] = (struct edge){ code->start.value + (i % 2 ? code->size : 0), i };
+		edges.items[i] =
+			(struct code_edge){ code->start.value + (i % 2 ? code->size : 0), i };
 	}
-	TRY(sort_by_key(edges.items, edges.count, sizeof(struct edge)));
+	TRY(sort_by_key(edges.items, edges.count, sizeof(struct code_edge)));
 	vec_for_each(edge, &edges) {
 		if (!index->bounds.count || edge->address != *vec_last(&index->bounds))
 			TRY(vec_push(&index->bounds, edge->address));

@@ -11,7 +11,7 @@
 /* V8 marks the header's padding so. Its lines' addresses are too high by an ELF header's size. */
 #define V8_MARK 0xdeadbeef
 
-enum record_type {
+enum jitdump_record_type {
 	JIT_CODE_LOAD,
 	JIT_CODE_MOVE,
 	JIT_CODE_DEBUG_INFO,
@@ -43,7 +43,7 @@ static struct error *read_debug_info(struct jitdump_parser *parser, struct curso
 	*details = (struct jit_details){
 		.lines = body,
 		.line_count = MIN(count, MAX_LINES_OF_ONE_LOAD),
-		.line_origin = address + parser->line_bias,
+		.line_base = address + parser->line_bias,
 	};
 	return table_add(&parser->awaiting_load, address, details);
 }
@@ -168,7 +168,7 @@ struct source_line jitdump_line_at(const struct jit_details *details, uint64_t o
 	uint64_t nearest = 0;
 
 	for (uint64_t i = 0; i < details->line_count; i++) {
-		uint64_t start = cursor_u64(&entries) - details->line_origin;
+		uint64_t start = cursor_u64(&entries) - details->line_base;
 		uint32_t line = cursor_u32(&entries);
 
 		cursor_u32(&entries); /* a discriminator or a column, as the compiler likes */

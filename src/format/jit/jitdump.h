@@ -17,7 +17,7 @@ struct jit_details {
 	struct bytes code;
 	struct cursor lines; /* `line_count` entries, still encoded */
 	uint64_t line_count;
-	uint64_t line_origin; /* the address that they give for the code's first byte */
+	uint64_t line_base; /* the address that they give for the code's first byte */
 };
 
 enum {

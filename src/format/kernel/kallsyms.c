@@ -10,7 +10,7 @@
 /* The text is never held whole: fresh memory for it would cost as much as parsing it. */
 #define PIECE_SIZE (64 * KIB)
 
-struct parser {
+struct kallsyms_parser {
 	struct kallsyms *kallsyms;
 	const char *file_name;
 	struct line_scanner scanner;
@@ -33,7 +33,7 @@ const struct kallsyms_group *kallsyms_module(const struct kallsyms *kallsyms, co
 	return find_module(kallsyms, slice_of(name));
 }
 
-static struct error *enter_module(struct parser *parser, struct slice name)
+static struct error *enter_module(struct kallsyms_parser *parser, struct slice name)
 {
 	struct kallsyms *kallsyms = parser->kallsyms;
 
@@ -60,7 +60,8 @@ static struct error *add_entry(struct kallsyms_group *group, struct kallsyms_ent
 }
 
 /* Lists of two boots in one file would interleave, and give each other's names. */
-static struct error *note_landmark(struct parser *parser, const struct kallsyms_entry *entry)
+static struct error *note_landmark(struct kallsyms_parser *parser,
+				   const struct kallsyms_entry *entry)
 {
 	uint64_t *mark = landmark_named(&parser->kallsyms->landmarks, entry->name);
 
@@ -74,7 +75,7 @@ static struct error *note_landmark(struct parser *parser, const struct kallsyms_
 	return NULL;
 }
 
-static struct error *add_line(struct parser *parser, const struct kallsyms_line *line)
+static struct error *add_line(struct kallsyms_parser *parser, const struct kallsyms_line *line)
 {
 	struct kallsyms *kallsyms = parser->kallsyms;
 	char *copy = TRY_ALLOC(arena_alloc(&kallsyms->arena, line->name.size + 2));
@@ -94,7 +95,7 @@ static struct error *add_line(struct parser *parser, const struct kallsyms_line 
 }
 
 /* Takes the next part of the text, which ends at the end of a line. */
-static struct error *parse_piece(struct parser *parser, const void *data, size_t size)
+static struct error *parse_piece(struct kallsyms_parser *parser, const void *data, size_t size)
 {
 	struct line_scanner *scanner = &parser->scanner;
 	struct kallsyms_line line;
@@ -127,7 +128,7 @@ static struct error *finish_group(struct kallsyms_group *group)
 	return key_guide_build(&group->guide, entries, group->entries.count, sizeof(*entries));
 }
 
-static struct error *finish(const struct parser *parser)
+static struct error *finish(const struct kallsyms_parser *parser)
 {
 	struct kallsyms *kallsyms = parser->kallsyms;
 
@@ -141,7 +142,7 @@ static struct error *finish(const struct parser *parser)
 
 struct error *kallsyms_parse(struct bytes text, const char *name, struct kallsyms *kallsyms)
 {
-	struct parser parser = { kallsyms, name };
+	struct kallsyms_parser parser = { kallsyms, name };
 
 	*kallsyms = (struct kallsyms){ 0 };
 	TRY(parse_piece(&parser, text.data, text.size));
@@ -149,7 +150,8 @@ struct error *kallsyms_parse(struct bytes text, const char *name, struct kallsym
 }
 
 /* Takes the whole lines off the front of `unparsed`. Only its last `fresh` bytes can end one. */
-static struct error *parse_whole_lines(struct parser *parser, struct text *unparsed, size_t fresh)
+static struct error *parse_whole_lines(struct kallsyms_parser *parser, struct text *unparsed,
+				       size_t fresh)
 {
 	const char *newline = memrchr(unparsed->data + unparsed->size - fresh, '\n', fresh);
 
@@ -164,7 +166,7 @@ static struct error *parse_whole_lines(struct parser *parser, struct text *unpar
 	return NULL;
 }
 
-static struct error *parse_file(struct parser *parser, const struct file *file)
+static struct error *parse_file(struct kallsyms_parser *parser, const struct file *file)
 {
 	AUTO(text_free) struct text unparsed = { 0 };
 
@@ -190,7 +192,7 @@ static struct error *parse_file(struct parser *parser, const struct file *file)
 
 struct error *kallsyms_load(const struct file *file, struct kallsyms *kallsyms)
 {
-	struct parser parser = { kallsyms, file->path };
+	struct kallsyms_parser parser = { kallsyms, file->path };
 
 	*kallsyms = (struct kallsyms){ 0 };
 	TRY(parse_file(&parser, file));

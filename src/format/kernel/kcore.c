@@ -8,18 +8,18 @@
 #define MAX_HEAD_SIZE (64 * KIB)
 
 /* libelf would want to map or measure the file, and the real one claims to be terabytes long. */
-struct header {
+struct kcore_header {
 	bool is_64_bit, is_swapped;
 	uint16_t type, machine, entry_size, entry_count;
 	uint64_t table_offset;
 };
 
-static uint64_t take_word(struct cursor *cursor, const struct header *header)
+static uint64_t take_word(struct cursor *cursor, const struct kcore_header *header)
 {
 	return header->is_64_bit ? cursor_u64(cursor) : cursor_u32(cursor);
 }
 
-static struct error *read_header(const struct file *file, struct header *header)
+static struct error *read_header(const struct file *file, struct kcore_header *header)
 {
 	uint8_t data[sizeof(Elf64_Ehdr)];
 
@@ -47,7 +47,7 @@ static struct error *read_header(const struct file *file, struct header *header)
 	return NULL;
 }
 
-static struct error *add_range(struct kcore *kcore, const struct header *header,
+static struct error *add_range(struct kcore *kcore, const struct kcore_header *header,
 			       struct cursor entry)
 {
 	uint32_t type = cursor_u32(&entry);
@@ -64,7 +64,7 @@ static struct error *add_range(struct kcore *kcore, const struct header *header,
 
 struct error *kcore_open(const char *root, const char *path, struct kcore *kcore)
 {
-	struct header header;
+	struct kcore_header header;
 
 	*kcore = (struct kcore){ 0 };
 	TRY(file_open(root, path, &kcore->file));

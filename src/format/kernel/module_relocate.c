@@ -127,14 +127,9 @@ static bool apply_arm64(uint32_t type, uint8_t *code, uint64_t at, uint64_t targ
 bool relocation_apply(enum arch arch, uint32_t type, uint8_t *code, struct runtime_addr at,
 		      struct runtime_addr target)
 {
-	switch (arch) {
-	case ARCH_X86_64:
+	if (arch == ARCH_X86_64)
 		return apply_x86_64(type, code, at.value, target.value);
-	case ARCH_I386:
+	if (arch == ARCH_I386)
 		return apply_i386(type, code, at.value, target.value);
-	case ARCH_ARM64:
-		return apply_arm64(type, code, at.value, target.value);
-	default:
-		return false;
-	}
+	return arch == ARCH_ARM64 && apply_arm64(type, code, at.value, target.value);
 }

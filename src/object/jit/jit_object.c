@@ -11,7 +11,7 @@ enum {
 #define NAME_SEPARATOR " | "
 
 /* The different things that a place's candidates say. */
-struct names {
+struct jit_names {
 	const char *list[MOST_NAMES];
 	size_t count, codes;
 	bool has_more;
@@ -40,7 +40,7 @@ static bool are_alike(const struct jit_code *a, const struct jit_code *b)
 	return a->start.value == b->start.value && a->size == b->size && streq(a->name, b->name);
 }
 
-static void add_name(struct names *names, const struct jit_code *code)
+static void add_name(struct jit_names *names, const struct jit_code *code)
 {
 	names->are_alike = !names->first || (names->are_alike && are_alike(names->first, code));
 	names->first = names->first ?: code;
@@ -62,7 +62,7 @@ static struct code_range without_first(const struct code_history *history,
 				 (struct code_range){ range.first + 1, range.end });
 }
 
-static void add_names(struct names *names, const struct candidates *candidates,
+static void add_names(struct jit_names *names, const struct jit_candidates *candidates,
 		      struct runtime_addr address)
 {
 	const struct code_history *history = &candidates->log->history;
@@ -76,7 +76,7 @@ static void add_names(struct names *names, const struct candidates *candidates,
 	}
 }
 
-static struct error *join_names(struct jit_object *jit, const struct names *names,
+static struct error *join_names(struct jit_object *jit, const struct jit_names *names,
 				const char **result)
 {
 	AUTO(text_free) struct text text = { 0 };
@@ -101,7 +101,8 @@ static struct error *join_names(struct jit_object *jit, const struct names *name
 }
 
 /* A perf map may list one function many times. Its first entry stands for them all. */
-static uint64_t version_of_first_alike(const struct candidates *own, const struct jit_code *code)
+static uint64_t version_of_first_alike(const struct jit_candidates *own,
+				       const struct jit_code *code)
 {
 	const struct code_history *history = &own->log->history;
 	size_t number = (size_t)(code - history->codes.items);
@@ -119,7 +120,7 @@ static uint64_t version_of_first_alike(const struct candidates *own, const struc
 static struct error *symbol_at(struct object *object, struct place place, struct symbol *symbol)
 {
 	struct runtime_addr address = offset_to_runtime(&whole_space, place.offset);
-	struct names names = { .end = UINT64_MAX };
+	struct jit_names names = { .end = UINT64_MAX };
 	struct jit_place found;
 
 	TRY(jit_place_of(object, address, place.version, &found));
@@ -182,7 +183,7 @@ static struct error *find_code(struct object *object, struct place place, struct
 	*result = (struct found_code){ 0 };
 	TRY(jit_place_of(object, address, place.version, &found));
 
-	const struct candidates *only = &found.levels[0];
+	const struct jit_candidates *only = &found.levels[0];
 
 	if (found.count == 1 && only->codes.end - only->codes.first == 1) {
 		const struct jit_code *code = &only->log->history.codes.items[only->codes.first];
@@ -207,7 +208,7 @@ static struct error *lines_at(struct object *object, struct place place, struct 
 }
 
 static struct error *read_code(struct object *object, const struct code_request *request,
-			       struct code_read *read)
+			       struct code_read *result)
 {
 	struct found_code found;
 
@@ -219,13 +220,13 @@ static struct error *read_code(struct object *object, const struct code_request 
 
 	struct bytes code = found.details->code;
 
-	*read = (struct code_read){
+	*result = (struct code_read){
 		.size = MIN(request->size, code.size - found.offset),
 		.source = CODE_FILE,
 		.path = found.log->path,
 		.arch = found.log->arch ?: object->system->arch,
 	};
-	memcpy(request->buffer, code.data + found.offset, read->size);
+	memcpy(request->buffer, code.data + found.offset, result->size);
 	return NULL;
 }
 

@@ -15,13 +15,13 @@ enum {
 #define MOST_AREAS_SEARCHED 256
 
 /* What one program's own logs say about an address at one time. */
-struct finding {
-	struct candidates candidates;
+struct jit_finding {
+	struct jit_candidates candidates;
 	bool is_decisive; /* whatever the parent had there was gone */
 };
 
 /* One program that is asked about an address. */
-struct question {
+struct jit_question {
 	struct object *object;
 	struct kept_program *kept;
 	struct runtime_addr address;
@@ -29,7 +29,7 @@ struct question {
 	bool is_of_ancestor;
 };
 
-static uint64_t version_of(const struct candidates *candidates)
+static uint64_t version_of(const struct jit_candidates *candidates)
 {
 	struct code_range codes = candidates->codes;
 
@@ -42,7 +42,7 @@ static uint64_t version_of(const struct candidates *candidates)
 uint64_t jit_version_of_code(enum log_source source, size_t number)
 {
 	return version_of(
-		&(struct candidates){ .source = source, .codes = { number, number + 1 } });
+		&(struct jit_candidates){ .source = source, .codes = { number, number + 1 } });
 }
 
 static struct error *look_up_program(struct object *object, struct kept_program **kept)
@@ -83,10 +83,10 @@ struct error *jit_log_of(struct object *object, enum log_source source, const st
 	return is_superseded(kept, source) ? NULL : get_log(object, kept, source, log);
 }
 
-static struct error *open_log(const struct question *question, enum log_source source,
-			      struct candidates *candidates)
+static struct error *open_log(const struct jit_question *question, enum log_source source,
+			      struct jit_candidates *candidates)
 {
-	*candidates = (struct candidates){ .source = source };
+	*candidates = (struct jit_candidates){ .source = source };
 	return get_log(question->object, question->kept, source, &candidates->log);
 }
 
@@ -97,7 +97,7 @@ static bool mentions(const struct jit_log *log, struct runtime_addr address)
 }
 
 /* Returns whether the log mentions the address, be it at another time. */
-static bool consult(const struct question *question, struct finding *finding)
+static bool consult(const struct jit_question *question, struct jit_finding *finding)
 {
 	const struct jit_log *log = finding->candidates.log;
 	struct code_range *codes = &finding->candidates.codes;
@@ -116,11 +116,11 @@ static bool consult(const struct question *question, struct finding *finding)
 	return true;
 }
 
-static struct error *ask_jitdump(const struct question *question, struct finding *finding,
+static struct error *ask_jitdump(const struct jit_question *question, struct jit_finding *finding,
 				 bool *knows)
 {
 	const struct kept_program *kept = question->kept;
-	struct candidates *chosen = &finding->candidates, on_disk = { 0 };
+	struct jit_candidates *chosen = &finding->candidates, on_disk = { 0 };
 
 	TRY(open_log(question, KEPT_JITDUMP, chosen));
 	if (!is_kept_whole(kept, LOG_JITDUMP))
@@ -133,7 +133,7 @@ static struct error *ask_jitdump(const struct question *question, struct finding
 	return NULL;
 }
 
-static struct error *ask_perf_map(const struct question *question, struct finding *finding)
+static struct error *ask_perf_map(const struct jit_question *question, struct jit_finding *finding)
 {
 	const struct kept_program *kept = question->kept;
 
@@ -150,11 +150,11 @@ static struct error *ask_perf_map(const struct question *question, struct findin
 }
 
 /* Where a jitdump has code at another time, a perf map would name that code. */
-static struct error *ask(struct question question, struct finding *finding)
+static struct error *ask(struct jit_question question, struct jit_finding *finding)
 {
 	bool dump_knows = false;
 
-	*finding = (struct finding){ 0 };
+	*finding = (struct jit_finding){ 0 };
 	TRY(look_up_program(question.object, &question.kept));
 	if (question.object->jit->dump_path)
 		TRY(ask_jitdump(&question, finding, &dump_knows));
@@ -175,16 +175,16 @@ static bool has_inherited(const struct jit_program *program, struct runtime_addr
 static struct error *add_inherited(const struct object *object, struct runtime_addr address,
 				   struct jit_place *place)
 {
-	struct finding finding = { 0 };
+	struct jit_finding finding = { 0 };
 
 	for (size_t i = 0; i < MAX_ANCESTORS && !finding.is_decisive;
 	     i++, object = object->jit->parent) {
 		if (!object->jit->parent || !has_inherited(object->jit, address))
 			break;
-		TRY(ask((struct question){ .object = object->jit->parent,
-					   .address = address,
-					   .time = object->identity.program_start,
-					   .is_of_ancestor = true },
+		TRY(ask((struct jit_question){ .object = object->jit->parent,
+					       .address = address,
+					       .time = object->identity.program_start,
+					       .is_of_ancestor = true },
 			&finding));
 		if (!code_range_is_empty(finding.candidates.codes)) {
 			place->levels[place->count++] = finding.candidates;
@@ -198,7 +198,7 @@ static struct error *add_inherited(const struct object *object, struct runtime_a
 static struct error *note_parent(void *context)
 {
 	struct object *object = context;
-	struct evidence evidence = {
+	struct source_evidence evidence = {
 		.kind = PARENT_EVIDENCE,
 		.path = object->jit->parent->short_name,
 		.cannot_carry_id = true,
@@ -209,9 +209,9 @@ static struct error *note_parent(void *context)
 }
 
 /* In a log with times, several codes at an address were never there at once. */
-static bool holds_at_any_time(const struct finding *finding, bool inherits)
+static bool holds_at_any_time(const struct jit_finding *finding, bool inherits)
 {
-	const struct candidates *own = &finding->candidates;
+	const struct jit_candidates *own = &finding->candidates;
 
 	return code_range_is_empty(own->codes) || !own->log->is_timed ||
 	       (own->codes.end - own->codes.first == 1 && !inherits);
@@ -221,13 +221,14 @@ struct error *jit_version_at(struct object *object, struct runtime_addr address,
 			     uint64_t *version)
 {
 	struct jit_object *jit = object->state;
-	struct finding finding;
+	struct jit_finding finding;
 	struct jit_place inherited;
 
 	inherited.count = 0;
 	if (object->jit->parent)
 		TRY(once_run(&jit->parent_noted, note_parent, object));
-	TRY(ask((struct question){ .object = object, .address = address, .time = time }, &finding));
+	TRY(ask((struct jit_question){ .object = object, .address = address, .time = time },
+		&finding));
 	if (!finding.is_decisive)
 		TRY(add_inherited(object, address, &inherited));
 	if (time == ANY_TIME && !holds_at_any_time(&finding, inherited.count)) {
@@ -235,7 +236,7 @@ struct error *jit_version_at(struct object *object, struct runtime_addr address,
 		return NULL;
 	}
 
-	struct candidates *own = &finding.candidates;
+	struct jit_candidates *own = &finding.candidates;
 
 	/* A runtime may write its map late: a JVM does so when it exits. */
 	if (code_range_is_empty(own->codes) && !inherited.count && own->log &&
@@ -250,7 +251,7 @@ struct error *jit_place_of(struct object *object, struct runtime_addr address, u
 {
 	size_t first = (version >> FIRST_SHIFT) % MAX_CODES,
 	       size = (version >> SIZE_SHIFT) % MAX_CODES;
-	struct candidates own = { .source = (version >> SOURCE_SHIFT) % LOG_SOURCE_COUNT };
+	struct jit_candidates own = { .source = (version >> SOURCE_SHIFT) % LOG_SOURCE_COUNT };
 	struct kept_program *kept;
 
 	place->count = 0;

@@ -17,7 +17,7 @@ struct jit_object {
 };
 
 /* Those codes in a range of one log that lie over an address. */
-struct candidates {
+struct jit_candidates {
 	const struct jit_log *log;
 	enum log_source source;
 	struct code_range codes;
@@ -25,7 +25,7 @@ struct candidates {
 
 /* The program's own candidates, if it has any, and then those of its ancestors. */
 struct jit_place {
-	struct candidates levels[1 + MAX_ANCESTORS];
+	struct jit_candidates levels[1 + MAX_ANCESTORS];
 	size_t count;
 	bool is_inherited; /* at least in part */
 };

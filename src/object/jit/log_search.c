@@ -6,7 +6,7 @@
 #include "base/confine.h"
 #include "format/jit/perf_map.h"
 #include "object/catalog.h"
-#include "object/jit/log_writer.h"
+#include "object/jit/log_author.h"
 #include "object/user/process.h"
 
 static const struct {
@@ -23,7 +23,7 @@ static const struct {
 };
 
 /* The search for one log. */
-struct look {
+struct log_lookup {
 	struct object *object;
 	enum jit_log_kind kind;
 	const struct kept_program *program; /* NULL if the recorder did not follow it */
@@ -31,27 +31,27 @@ struct look {
 	struct jit_log **found;
 };
 
-static struct error *judge(const struct look *look, const struct jit_log *log,
+static struct error *judge(const struct log_lookup *lookup, const struct jit_log *log,
 			   struct log_doubt doubt, bool *accepted)
 {
-	struct evidence evidence = {
-		.kind = kinds[look->kind].name,
+	struct source_evidence evidence = {
+		.kind = kinds[lookup->kind].name,
 		.path = log->path,
 		.cannot_carry_id = true,
 		.arch = log->arch,
 		.contradiction = doubt.reason,
 	};
 
-	TRY(object_judge(look->object, &evidence, accepted));
+	TRY(object_judge(lookup->object, &evidence, accepted));
 	if (!*accepted && doubt.remedy)
-		return object_note_remedy(look->object, evidence.kind, log->path, "%s",
+		return object_note_remedy(lookup->object, evidence.kind, log->path, "%s",
 					  doubt.remedy);
 	if (!*accepted)
 		return NULL;
-	object_note_use(look->object, evidence.kind, log->path, kinds[look->kind].needs);
-	if (look->kind == LOG_JITDUMP && !log->is_timed)
+	object_note_use(lookup->object, evidence.kind, log->path, kinds[lookup->kind].needs);
+	if (lookup->kind == LOG_JITDUMP && !log->is_timed)
 		return object_note_remedy(
-			look->object, evidence.kind, log->path,
+			lookup->object, evidence.kind, log->path,
 			"its clock is not the recording's, so addresses that were "
 			"used twice show both names: record with -k mono");
 	return NULL;
@@ -59,20 +59,20 @@ static struct error *judge(const struct look *look, const struct jit_log *log,
 
 static struct error *judge_kept(void *context)
 {
-	const struct look *look = context;
+	const struct log_lookup *lookup = context;
 	bool accepted;
 
-	TRY(judge(look, look->kept, (struct log_doubt){ 0 }, &accepted));
-	*look->found = accepted ? look->kept : NULL;
+	TRY(judge(lookup, lookup->kept, (struct log_doubt){ 0 }, &accepted));
+	*lookup->found = accepted ? lookup->kept : NULL;
 	return NULL;
 }
 
-static struct log_file describe_file(const struct look *look, const char *root, const char *path,
-				     const struct file *file)
+static struct log_file describe_file(const struct log_lookup *lookup, const char *root,
+				     const char *path, const struct file *file)
 {
 	struct stat link = file->status;
 
-	if (root && root == look->object->system->file_root)
+	if (root && root == lookup->object->system->file_root)
 		return (struct log_file){ 0 };
 
 	int handle = open_confined(root, path, O_PATH | O_NOFOLLOW);
@@ -94,42 +94,43 @@ static bool goes_beyond(const struct file *file, const struct jit_log *kept)
 	       (!kept->header.size || memcmp(header, kept->header.data, sizeof(header)) == 0);
 }
 
-static struct error *try_file(const struct look *look, const char *root, const char *path,
+static struct error *try_file(const struct log_lookup *lookup, const char *root, const char *path,
 			      const struct file *file)
 {
-	struct object *object = look->object;
+	struct object *object = lookup->object;
 	AUTO(jit_log_destroyp) struct jit_log *log = NULL;
-	struct log_origin origin;
+	struct log_author author;
 	bool accepted;
 
-	if (look->kind == LOG_JITDUMP && look->kept && !goes_beyond(file, look->kept))
+	if (lookup->kind == LOG_JITDUMP && lookup->kept && !goes_beyond(file, lookup->kept))
 		return NULL;
 	/* Only now that there is a file to judge, since it reads through the recording. */
-	TRY(log_origin_find(object, look->program, &origin));
-	if (root != object->system->file_root && !origin.process.exists)
+	TRY(log_author_find(object, lookup->program, &author));
+	if (root != object->system->file_root && !author.process.exists)
 		return NULL;
-	TRY(jit_log_create(look->kind, file->path,
+	TRY(jit_log_create(lookup->kind, file->path,
 			   recording_has_monotonic_times(object->jit->store->info), &log));
 
 	struct error *error = jit_log_read(log, file, object->system->catalog->options.may_map);
 
 	if (error)
-		return object_note_failure(object, kinds[look->kind].name, file->path, error);
-	TRY(judge(look, log, log_origin_check(&origin, log, describe_file(look, root, path, file)),
+		return object_note_failure(object, kinds[lookup->kind].name, file->path, error);
+	TRY(judge(lookup, log,
+		  log_author_check(&author, log, describe_file(lookup, root, path, file)),
 		  &accepted));
-	*look->found = accepted ? TAKE(log) : NULL;
+	*lookup->found = accepted ? TAKE(log) : NULL;
 	return NULL;
 }
 
-static struct error *try_path(const struct look *look, const char *root, const char *path)
+static struct error *try_path(const struct log_lookup *lookup, const char *root, const char *path)
 {
-	const char *kind = kinds[look->kind].name;
+	const char *kind = kinds[lookup->kind].name;
 	AUTO(file_close) struct file file = { 0 };
 	struct error *error = file_open(root, path, &file);
 
 	if (!error)
-		return try_file(look, root, path, &file);
-	if (look->kept)
+		return try_file(lookup, root, path, &file);
+	if (lookup->kept)
 		return error_tolerate(error);
 
 	AUTO_FREE char *shown = path_under_root(root, path);
@@ -137,30 +138,32 @@ static struct error *try_path(const struct look *look, const char *root, const c
 
 	if (!shown)
 		return error_first(error_no_memory(), error);
-	TRY(object_note_failure(look->object, kind, shown, error));
-	if (!is_missing || (look->kind == LOG_PERF_MAP && look->object->jit->dump_path))
+	TRY(object_note_failure(lookup->object, kind, shown, error));
+	if (!is_missing || (lookup->kind == LOG_PERF_MAP && lookup->object->jit->dump_path))
 		return NULL;
-	return object_note_remedy(look->object, kind, shown, "%s", kinds[look->kind].if_missing);
+	return object_note_remedy(lookup->object, kind, shown, "%s",
+				  kinds[lookup->kind].if_missing);
 }
 
-static struct error *try_root(const struct look *look, const char *root, int32_t pid)
+static struct error *try_root(const struct log_lookup *lookup, const char *root, int32_t pid)
 {
-	return try_path(look, root,
-			look->kind == LOG_JITDUMP ? look->object->jit->dump_path
-						  : perf_map_path(pid).text);
+	return try_path(lookup, root,
+			lookup->kind == LOG_JITDUMP ? lookup->object->jit->dump_path
+						    : perf_map_path(pid).text);
 }
 
 static struct error *search_disk(void *context)
 {
-	const struct look *look = context;
-	const struct system *system = look->object->system;
-	int32_t pid = look->object->identity.pid;
+	const struct log_lookup *lookup = context;
+	const struct system *system = lookup->object->system;
+	int32_t pid = lookup->object->identity.pid;
 	struct live_process process;
 
 	TRY(process_find(system, pid, &process));
 	if (process.is_alive && (process.is_contained || process.inner_pid != pid))
-		TRY(try_root(look, process.root, process.inner_pid));
-	return system->has_root && !*look->found ? try_root(look, system->file_root, pid) : NULL;
+		TRY(try_root(lookup, process.root, process.inner_pid));
+	return system->has_root && !*lookup->found ? try_root(lookup, system->file_root, pid)
+						   : NULL;
 }
 
 struct error *log_search_get(struct log_search *search, struct object *object,
@@ -177,7 +180,7 @@ struct error *log_search_get(struct log_search *search, struct object *object,
 	if (kept)
 		TRY(jit_log_catch_up(kept));
 	TRY(once_run(&search->searched[source], is_kept ? judge_kept : search_disk,
-		     &(struct look){ object, kind, program, kept, &search->logs[source] }));
+		     &(struct log_lookup){ object, kind, program, kept, &search->logs[source] }));
 	*log = search->logs[source];
 	return NULL;
 }

@@ -6,7 +6,8 @@
 /* No kernel or module is this large: perf extends a map whose end it does not know. */
 #define IMPLAUSIBLE_SIZE (512 * MIB)
 
-void object_to(struct objection *objection, const char *remedy, const char *format, ...)
+void objection_raise(struct source_objection *objection, const char *remedy, const char *format,
+		     ...)
 {
 	va_list arguments;
 
@@ -18,8 +19,9 @@ void object_to(struct objection *objection, const char *remedy, const char *form
 	objection->remedy = remedy;
 }
 
-struct error *judge_source(struct object *object, struct evidence evidence,
-			   const struct objection *objection, enum standing *standing)
+struct error *kernel_source_judge(struct object *object, struct source_evidence evidence,
+				  const struct source_objection *objection,
+				  enum source_standing *standing)
 {
 	bool accepted;
 
@@ -48,14 +50,14 @@ const struct build_id *recorded_build_id(const struct object *object)
 								      : NULL;
 }
 
-void check_release(const char *recorded, const char *found, struct objection *objection)
+void check_release(const char *recorded, const char *found, struct source_objection *objection)
 {
 	if (recorded && found && !streq(recorded, found))
-		object_to(objection, NULL, "it is for kernel %s, not %s", found, recorded);
+		objection_raise(objection, NULL, "it is for kernel %s, not %s", found, recorded);
 }
 
 uint64_t check_reference(const struct object *kernel, const struct landmarks *marks,
-			 struct objection *objection)
+			 struct source_objection *objection)
 {
 	const struct identity *identity = &kernel->identity;
 	const char *name = identity->reference_symbol ?: "_text";
@@ -63,13 +65,13 @@ uint64_t check_reference(const struct object *kernel, const struct landmarks *ma
 	const uint64_t *mark = landmark_named(&copy, name);
 
 	if (!identity->reference_address.value)
-		object_to(objection,
-			  "record with sysctl kernel.kptr_restrict=0, "
-			  "or pass that boot's /proc/kallsyms as --kallsyms",
-			  "the recording does not say where the kernel was");
+		objection_raise(objection,
+				"record with sysctl kernel.kptr_restrict=0, "
+				"or pass that boot's /proc/kallsyms as --kallsyms",
+				"the recording does not say where the kernel was");
 	else if (!mark || !*mark)
-		object_to(objection, NULL, "it lacks %s, by which the recording places the kernel",
-			  name);
+		objection_raise(objection, NULL,
+				"it lacks %s, by which the recording places the kernel", name);
 	else
 		return *mark;
 	return identity->reference_address.value;
@@ -83,7 +85,7 @@ static bool ends_at(const struct mapping *map, uint64_t address)
 
 /* Depending on its version, perf ends the map at _etext, at _edata or where a module begins. */
 bool check_text_length(const struct object *kernel, const struct landmarks *marks,
-		       uint64_t reference, struct objection *objection)
+		       uint64_t reference, struct source_objection *objection)
 {
 	const struct mapping *map = &kernel->identity.mapping;
 	uint64_t recorded_end = map->start.value + map->size;
@@ -98,9 +100,9 @@ bool check_text_length(const struct object *kernel, const struct landmarks *mark
 	if (ends_at(map, align_up(recorded_end, KERNEL_PAGE_SIZE)) &&
 	    length > (marks->end ? marks->end - reference : 2 * (marks->etext - reference)))
 		return false;
-	object_to(objection, NULL,
-		  "its text is %#" PRIx64 " bytes long, and the recorded map %#" PRIx64,
-		  marks->etext - reference, length);
+	objection_raise(objection, NULL,
+			"its text is %#" PRIx64 " bytes long, and the recorded map %#" PRIx64,
+			marks->etext - reference, length);
 	return false;
 }
 

@@ -4,46 +4,47 @@
 #include "object/kernel/sources.h"
 
 /* How far a search may go. */
-enum effort {
+enum search_effort {
 	EFFORT_USUAL,
 	EFFORT_LAST_RESORT, /* downloads, and what only --trust-symbols lets through */
 };
 
-enum standing {
+enum source_standing {
 	STANDING_REFUSED,
 	STANDING_FORCED, /* found by searching, and let through by --trust-symbols */
 	STANDING_ACCEPTED,
 };
 
 /* The case against a source. A zeroed one has nothing against it; the first charge stands. */
-struct objection {
+struct source_objection {
 	char reason[320];
 	const char *remedy;
 };
 
-void object_to(struct objection *objection, const char *remedy, const char *format, ...)
-	PRINTF_LIKE(3, 4);
+void objection_raise(struct source_objection *objection, const char *remedy, const char *format,
+		     ...) PRINTF_LIKE(3, 4);
 
 /* object_judge(), with the objection as the contradiction. */
-MUST_CHECK struct error *judge_source(struct object *object, struct evidence evidence,
-				      const struct objection *objection, enum standing *standing);
+MUST_CHECK struct error *kernel_source_judge(struct object *object, struct source_evidence evidence,
+					     const struct source_objection *objection,
+					     enum source_standing *standing);
 
 /* NULL if the recording has none that counts. */
 const struct build_id *recorded_build_id(const struct object *object);
 
 /* Either release may be NULL. */
-void check_release(const char *recorded, const char *found, struct objection *objection);
+void check_release(const char *recorded, const char *found, struct source_objection *objection);
 
 /*
  * The source's address for the kernel's reference symbol. If that cannot be had, it objects and
  * assumes that the kernel did not move.
  */
 uint64_t check_reference(const struct object *kernel, const struct landmarks *marks,
-			 struct objection *objection);
+			 struct source_objection *objection);
 
 /* Whether the recorded map ends on one of the source's landmarks; it objects if it should. */
 bool check_text_length(const struct object *kernel, const struct landmarks *marks,
-		       uint64_t reference, struct objection *objection);
+		       uint64_t reference, struct source_objection *objection);
 
 /* Whether a module's recorded size is the kernel's figure, and not one that perf made up. */
 bool module_size_is_exact(const struct object *module);

@@ -6,7 +6,7 @@
 #include "object/kernel/symbols.h"
 #include "object/shared_files.h"
 
-struct error *file_search_add(struct file_search *search, struct candidate candidate,
+struct error *file_search_add(struct file_search *search, struct kernel_candidate candidate,
 			      const char *format, ...)
 {
 	AUTO(text_free) struct text path = { 0 };
@@ -30,18 +30,20 @@ struct error *file_search_add_by_id(struct file_search *search, const char *kind
 	const struct system *system = search->object->system;
 
 	if (system->catalog->cache) {
-		TRY(file_search_add(search, (struct candidate){ CANDIDATE_CACHED, kind }, "elf"));
-		TRY(file_search_add(search, (struct candidate){ CANDIDATE_CACHED, debug_kind },
+		TRY(file_search_add(search, (struct kernel_candidate){ CANDIDATE_CACHED, kind },
+				    "elf"));
+		TRY(file_search_add(search,
+				    (struct kernel_candidate){ CANDIDATE_CACHED, debug_kind },
 				    "debug"));
 	}
 	if (system->has_root)
-		TRY(file_search_add(
-			search,
-			(struct candidate){ CANDIDATE_DEBUG_LINK, debug_kind, system->file_root },
-			"/usr/lib/debug"));
+		TRY(file_search_add(search,
+				    (struct kernel_candidate){ CANDIDATE_DEBUG_LINK, debug_kind,
+							       system->file_root },
+				    "/usr/lib/debug"));
 	if (!debuginfod_is_enabled(system->catalog))
 		return NULL;
-	return file_search_add(search, (struct candidate){ CANDIDATE_DOWNLOAD, debug_kind },
+	return file_search_add(search, (struct kernel_candidate){ CANDIDATE_DOWNLOAD, debug_kind },
 			       "debuginfod");
 }
 
@@ -49,14 +51,14 @@ static struct error *start(struct file_search *search, struct object *object,
 			   const struct file_search_ops *ops)
 {
 	const struct build_id *recorded = recorded_build_id(object);
-	const struct listing *listing = NULL;
+	const struct kernel_listing *listing = NULL;
 
 	search->object = object;
 	TRY(kernel_sources_of(object->system, &search->sources));
 	if (recorded)
 		search->presumed_id = *recorded;
 	else
-		TRY(listing_find(object, &search->listings, EFFORT_USUAL, &listing));
+		TRY(kernel_listing_find(object, &search->listings, EFFORT_USUAL, &listing));
 	/* One that has moved may have been rebuilt too, so it has no say about files. */
 	if (listing && listing->is_in_place) {
 		search->witness = listing;
@@ -68,7 +70,7 @@ static struct error *start(struct file_search *search, struct object *object,
 }
 
 static void put_path(struct text *path, const struct file_search *search,
-		     const struct candidate *candidate)
+		     const struct kernel_candidate *candidate)
 {
 	if (candidate->lookup == CANDIDATE_CACHED) {
 		build_id_cache_path(path, search->object->system->catalog->cache,
@@ -81,8 +83,8 @@ static void put_path(struct text *path, const struct file_search *search,
 	}
 }
 
-static struct error *open_candidate(const struct file_search *search, struct candidate *candidate,
-				    const char *path)
+static struct error *open_candidate(const struct file_search *search,
+				    struct kernel_candidate *candidate, const char *path)
 {
 	struct catalog *catalog = search->object->system->catalog;
 	struct debuginfod_query query = { DEBUGINFOD_DEBUG_FILE, &search->presumed_id };
@@ -96,7 +98,7 @@ static struct error *open_candidate(const struct file_search *search, struct can
 }
 
 static struct error *note_failure(const struct file_search *search,
-				  const struct candidate *candidate, const char *path,
+				  const struct kernel_candidate *candidate, const char *path,
 				  struct error *cause)
 {
 	AUTO(error_freep) struct error *owned = cause;
@@ -129,47 +131,48 @@ static unsigned needs_met_by(const struct elf_file *file)
 	return needs;
 }
 
-static struct error *judge_candidate(struct file_search *search, struct candidate *candidate)
+static struct error *judge_candidate(struct file_search *search, struct kernel_candidate *candidate)
 {
 	const struct elf_file *file = candidate->file;
 	bool is_tested = !recorded_build_id(search->object) && needs_met_by(file) & NEED_CODE;
 	bool is_witnessed = search->witness && search->witness->is_recorded_build;
 	AUTO(placed_code_free) struct placed_code placed = { file };
-	struct objection objection = { 0 };
+	struct source_objection objection = { 0 };
 
 	TRY(search->ops->examine(search, candidate, &objection));
 	if (is_tested && !objection.reason[0])
 		TRY(search->ops->place(search, &placed));
 	if (!recorded_build_id(search->object) &&
 	    build_ids_differ(&search->presumed_id, &file->build_id))
-		object_to(&objection, NULL, "its build-id is not that of %s, %s",
-			  search->witness && search->witness->build_id.size
-				  ? "what is loaded at the recorded address"
-				  : "the file in use",
-			  build_id_hex(&search->presumed_id).text);
-	return judge_source(
+		objection_raise(&objection, NULL, "its build-id is not that of %s, %s",
+				search->witness && search->witness->build_id.size
+					? "what is loaded at the recorded address"
+					: "the file in use",
+				build_id_hex(&search->presumed_id).text);
+	return kernel_source_judge(
 		search->object,
-		(struct evidence){ .kind = candidate->kind,
-				   .path = file->path,
-				   .build_id = file->build_id,
-				   .is_vouched_for = candidate->is_vouched_for,
-				   .arch = file->arch,
-				   .code = is_tested ? &placed : NULL,
-				   .scope = is_witnessed ? SAMPLES_FIRST : SAMPLES_ALL,
-				   .created = file->created,
-				   .status = candidate->is_recorded_path ? &file->status : NULL },
+		(struct source_evidence){ .kind = candidate->kind,
+					  .path = file->path,
+					  .build_id = file->build_id,
+					  .is_vouched_for = candidate->is_vouched_for,
+					  .arch = file->arch,
+					  .code = is_tested ? &placed : NULL,
+					  .scope = is_witnessed ? SAMPLES_FIRST : SAMPLES_ALL,
+					  .created = file->created,
+					  .status = candidate->is_recorded_path ? &file->status
+										: NULL },
 		&objection, &candidate->standing);
 }
 
 /* A listing has no code to test, so it shares the fate of a file of its build. */
 static struct error *pass_on_refutation(struct file_search *search, const struct elf_file *file)
 {
-	const struct listing *listing;
+	const struct kernel_listing *listing;
 	bool is_same = false;
 
 	if (!search->ops->agrees_with || !object_build_is_refuted(search->object, &file->build_id))
 		return NULL;
-	TRY(listing_find(search->object, &search->listings, EFFORT_USUAL, &listing));
+	TRY(kernel_listing_find(search->object, &search->listings, EFFORT_USUAL, &listing));
 	if (listing && listing->build_id.size)
 		is_same = build_id_matches(&listing->build_id, &file->build_id);
 	else if (listing && !listing->snapshot->is_vouched_for)
@@ -178,7 +181,7 @@ static struct error *pass_on_refutation(struct file_search *search, const struct
 	return NULL;
 }
 
-static struct error *try_candidate(struct file_search *search, struct candidate *candidate)
+static struct error *try_candidate(struct file_search *search, struct kernel_candidate *candidate)
 {
 	AUTO(text_free) struct text path = { 0 };
 
@@ -204,8 +207,8 @@ static struct error *try_candidate(struct file_search *search, struct candidate 
 	return NULL;
 }
 
-static struct error *find(struct file_search *search, enum need need, enum effort effort,
-			  const struct candidate **found)
+static struct error *find(struct file_search *search, enum need need, enum search_effort effort,
+			  const struct kernel_candidate **found)
 {
 	vec_for_each(candidate, &search->candidates) {
 		if (candidate->lookup == CANDIDATE_DOWNLOAD && effort != EFFORT_LAST_RESORT)
@@ -226,7 +229,7 @@ static struct error *find(struct file_search *search, enum need need, enum effor
 
 struct error *file_search_find(struct file_search *search, struct object *object,
 			       const struct file_search_ops *ops, enum need need,
-			       enum effort effort, const struct candidate **found)
+			       enum search_effort effort, const struct kernel_candidate **found)
 {
 	LOCK(&search->lock);
 	*found = NULL;
@@ -235,20 +238,20 @@ struct error *file_search_find(struct file_search *search, struct object *object
 	return find(search, need, effort, found);
 }
 
-struct error *file_search_listing(struct file_search *search, enum effort effort,
-				  const struct listing **listing)
+struct error *file_search_listing(struct file_search *search, enum search_effort effort,
+				  const struct kernel_listing **listing)
 {
-	struct objection objection = { 0 };
-	enum standing standing;
+	struct source_objection objection = { 0 };
+	enum source_standing standing;
 
-	TRY(listing_find(search->object, &search->listings, effort, listing));
+	TRY(kernel_listing_find(search->object, &search->listings, effort, listing));
 
 	LOCK(&search->lock);
 	if (!*listing || !search->listing_is_refuted)
 		return NULL;
-	object_to(&objection, NULL, "it describes a file that does not fit the samples");
-	TRY(listing_judge(search->object, *listing, &(*listing)->snapshot->kallsyms_file,
-			  &objection, &standing));
+	objection_raise(&objection, NULL, "it describes a file that does not fit the samples");
+	TRY(kernel_listing_judge(search->object, *listing, &(*listing)->snapshot->kallsyms_file,
+				 &objection, &standing));
 	*listing = NULL;
 	return NULL;
 }
@@ -259,7 +262,8 @@ void file_search_free(struct file_search *search)
 	arena_free(&search->arena);
 }
 
-void candidate_note_use(struct object *object, const struct candidate *candidate, enum need need)
+void kernel_candidate_note_use(struct object *object, const struct kernel_candidate *candidate,
+			       enum need need)
 {
 	object_note_use(object, candidate->kind, candidate->file->path, need);
 }

@@ -9,7 +9,7 @@
 
 struct file_search;
 
-struct candidate {
+struct kernel_candidate {
 	enum {
 		CANDIDATE_PATH,
 		/* These three go by build-id. */
@@ -24,7 +24,7 @@ struct candidate {
 	bool is_long_shot;     /* if it is missing, say nothing */
 
 	bool was_tried;
-	enum standing standing;
+	enum source_standing standing;
 	unsigned meets;		     /* enum need */
 	const struct elf_file *file; /* from the store */
 };
@@ -32,14 +32,15 @@ struct candidate {
 struct file_search_ops {
 	/* Adds the candidates. */
 	struct error *(*list)(struct file_search *search);
-	struct error *(*examine)(struct file_search *search, const struct candidate *candidate,
-				 struct objection *objection);
+	struct error *(*examine)(struct file_search *search,
+				 const struct kernel_candidate *candidate,
+				 struct source_objection *objection);
 	/* Says where the file's sections would lie, for the test by samples. */
 	struct error *(*place)(const struct file_search *search, struct placed_code *placed);
 	const char *flag; /* that names such a file */
 	/* Optional: whether the listing has the file's functions, in the same places. */
 	struct error *(*agrees_with)(const struct file_search *search, const struct elf_file *file,
-				     const struct listing *listing, bool *agrees);
+				     const struct kernel_listing *listing, bool *agrees);
 };
 
 struct file_search {
@@ -48,11 +49,11 @@ struct file_search {
 	struct object *object;
 	struct kernel_sources *sources;
 	/* Without a recorded id: the listing that files must agree with, or NULL. */
-	const struct listing *witness;
+	const struct kernel_listing *witness;
 	/* The recorded id, else the witness's, else that of the first file accepted. */
 	struct build_id presumed_id;
-	VEC(struct candidate) candidates;
-	struct listing_search listings;
+	VEC(struct kernel_candidate) candidates;
+	struct kernel_listing_search listings;
 	bool listing_is_refuted; /* it describes a file that the samples do not fit */
 	struct arena arena;
 };
@@ -60,17 +61,20 @@ struct file_search {
 /* `found` lives as long as the search, and is NULL if there is none. */
 MUST_CHECK struct error *file_search_find(struct file_search *search, struct object *object,
 					  const struct file_search_ops *ops, enum need need,
-					  enum effort effort, const struct candidate **found);
+					  enum search_effort effort,
+					  const struct kernel_candidate **found);
 /* After it has found no file with symbols: the listing to fall back on, or NULL. */
-MUST_CHECK struct error *file_search_listing(struct file_search *search, enum effort effort,
-					     const struct listing **listing);
+MUST_CHECK struct error *file_search_listing(struct file_search *search, enum search_effort effort,
+					     const struct kernel_listing **listing);
 void file_search_free(struct file_search *search);
 
 /* For `list`. The path is printed from the format. */
-MUST_CHECK struct error *file_search_add(struct file_search *search, struct candidate candidate,
-					 const char *format, ...) PRINTF_LIKE(3, 4);
+MUST_CHECK struct error *file_search_add(struct file_search *search,
+					 struct kernel_candidate candidate, const char *format, ...)
+	PRINTF_LIKE(3, 4);
 /* The cache, /usr/lib/debug/.build-id and debuginfod. */
 MUST_CHECK struct error *file_search_add_by_id(struct file_search *search, const char *kind,
 					       const char *debug_kind);
 
-void candidate_note_use(struct object *object, const struct candidate *candidate, enum need need);
+void kernel_candidate_note_use(struct object *object, const struct kernel_candidate *candidate,
+			       enum need need);

@@ -9,18 +9,18 @@
 #include "object/shared_files.h"
 
 /* A vmlinux chosen for one need. */
-struct image {
+struct vmlinux_image {
 	const struct elf_file *file; /* NULL if there is none */
 	struct segment placement;
 	const char *shown;
 };
 
-struct kernel {
+struct kernel_object {
 	struct file_search search;
 
 	struct once symbols_once;
-	struct image symbols_image;
-	const struct listing *listing; /* the symbols' source, if it is no vmlinux */
+	struct vmlinux_image symbols_image;
+	const struct kernel_listing *listing; /* the symbols' source, if it is no vmlinux */
 	struct landmarks marks;
 	struct kernel_symbols functions;
 
@@ -32,26 +32,26 @@ struct kernel {
 	const struct shared_symbols *per_cpu;
 
 	struct once lines_once;
-	struct image lines_image;
+	struct vmlinux_image lines_image;
 	struct shared_dwarf dwarf;
 
 	struct once code_once;
-	struct image code_image;
+	struct vmlinux_image code_image;
 	struct arena code_arena;
 	struct live_code live;
 };
 
-static struct error *find_image(struct object *object, enum need need, enum effort effort,
-				struct image *image)
+static struct error *find_image(struct object *object, enum need need, enum search_effort effort,
+				struct vmlinux_image *image)
 {
-	struct kernel *kernel = object->state;
-	const struct candidate *found;
+	struct kernel_object *kernel = object->state;
+	const struct kernel_candidate *found;
 
 	TRY(file_search_find(&kernel->search, object, &vmlinux_search_ops, need, effort, &found));
 	if (!found)
 		return NULL;
 	image->file = found->file;
-	candidate_note_use(object, found, need);
+	kernel_candidate_note_use(object, found, need);
 	return vmlinux_placement(object, image->file, &image->placement);
 }
 
@@ -65,19 +65,19 @@ static bool prefers_listing(const struct object *object)
 	return system->kcore_directory || !recorded_build_id(object);
 }
 
-static struct error *choose_symbols(struct object *object, enum effort effort)
+static struct error *choose_symbols(struct object *object, enum search_effort effort)
 {
-	struct kernel *kernel = object->state;
-	struct listing_search *listings = &kernel->search.listings;
+	struct kernel_object *kernel = object->state;
+	struct kernel_listing_search *listings = &kernel->search.listings;
 
 	if (prefers_listing(object))
-		TRY(listing_find(object, listings, effort, &kernel->listing));
+		TRY(kernel_listing_find(object, listings, effort, &kernel->listing));
 	if (kernel->listing)
 		return NULL;
 	TRY(find_image(object, NEED_SYMBOLS, effort, &kernel->symbols_image));
 	return kernel->symbols_image.file
 		       ? NULL
-		       : listing_find(object, listings, effort, &kernel->listing);
+		       : kernel_listing_find(object, listings, effort, &kernel->listing);
 }
 
 struct vmlinux_table_request {
@@ -110,7 +110,7 @@ static struct error *get_vmlinux_table(struct object *object, struct vmlinux_tab
 static struct error *fill_symbols(struct object *object, struct kernel_symbols *symbols,
 				  bool with_data)
 {
-	const struct kernel *kernel = object->state;
+	const struct kernel_object *kernel = object->state;
 	const struct elf_file *vmlinux = kernel->symbols_image.file;
 
 	if (kernel->listing) {
@@ -133,13 +133,13 @@ static struct error *fill_symbols(struct object *object, struct kernel_symbols *
 static struct error *load_symbols(void *context)
 {
 	struct object *object = context;
-	struct kernel *kernel = object->state;
+	struct kernel_object *kernel = object->state;
 
 	TRY(choose_symbols(object, EFFORT_USUAL));
 	if (!kernel->listing && !kernel->symbols_image.file)
 		TRY(choose_symbols(object, EFFORT_LAST_RESORT));
 	if (kernel->listing) {
-		listing_note_use(object, kernel->listing);
+		kernel_listing_note_use(object, kernel->listing);
 		kernel->marks = kernel->listing->snapshot->kallsyms->parsed.landmarks;
 	} else if (kernel->symbols_image.file) {
 		TRY(shared_landmarks(object_lease(object), kernel->symbols_image.file,
@@ -150,13 +150,14 @@ static struct error *load_symbols(void *context)
 
 static struct error *need_symbols(struct object *object)
 {
-	return once_run(&((struct kernel *)object->state)->symbols_once, load_symbols, object);
+	return once_run(&((struct kernel_object *)object->state)->symbols_once, load_symbols,
+			object);
 }
 
 static struct error *load_all_symbols(void *context)
 {
 	struct object *object = context;
-	struct kernel *kernel = object->state;
+	struct kernel_object *kernel = object->state;
 
 	TRY(need_symbols(object));
 	return fill_symbols(object, &kernel->all_symbols, true);
@@ -165,7 +166,7 @@ static struct error *load_all_symbols(void *context)
 static struct error *load_lines(void *context)
 {
 	struct object *object = context;
-	struct kernel *kernel = object->state;
+	struct kernel_object *kernel = object->state;
 
 	TRY(find_image(object, NEED_LINES, EFFORT_LAST_RESORT, &kernel->lines_image));
 	if (!kernel->lines_image.file)
@@ -180,8 +181,8 @@ static struct error *load_lines(void *context)
 static struct error *load_code(void *context)
 {
 	struct object *object = context;
-	struct kernel *kernel = object->state;
-	struct image *image = &kernel->code_image;
+	struct kernel_object *kernel = object->state;
+	struct vmlinux_image *image = &kernel->code_image;
 
 	TRY(find_image(object, NEED_CODE, EFFORT_LAST_RESORT, image));
 	if (image->file)
@@ -191,7 +192,7 @@ static struct error *load_code(void *context)
 
 static struct error *symbol_at(struct object *object, struct place place, struct symbol *symbol)
 {
-	const struct kernel *kernel = object->state;
+	const struct kernel_object *kernel = object->state;
 
 	TRY(need_symbols(object));
 	kernel_symbols_find(&kernel->functions, place.offset, false, symbol);
@@ -202,15 +203,15 @@ static struct error *has_one_symbol(struct object *object, struct file_offset fi
 				    struct file_offset last, bool *answer)
 {
 	TRY(need_symbols(object));
-	*answer =
-		kernel_symbols_are_even(&((struct kernel *)object->state)->functions, first, last);
+	*answer = kernel_symbols_are_even(&((struct kernel_object *)object->state)->functions,
+					  first, last);
 	return NULL;
 }
 
 static struct error *data_symbol_at(struct object *object, struct place place,
 				    struct symbol *symbol)
 {
-	struct kernel *kernel = object->state;
+	struct kernel_object *kernel = object->state;
 
 	TRY(symbol_at(object, place, symbol));
 	if (symbol->name)
@@ -238,7 +239,7 @@ static struct error *get_per_cpu(void *context)
 {
 	static const struct store_kind kind = SHARED_SYMBOLS_KIND(load_per_cpu);
 	struct object *object = context;
-	struct kernel *kernel = object->state;
+	struct kernel_object *kernel = object->state;
 	struct store_key key = { &kind,
 				 { kernel->listing ? kernel->listing->snapshot->kallsyms : NULL,
 				   kernel->symbols_image.file } };
@@ -249,7 +250,7 @@ static struct error *get_per_cpu(void *context)
 static struct error *per_cpu_symbol_at(struct object *object, uint64_t offset,
 				       struct symbol *symbol)
 {
-	struct kernel *kernel = object->state;
+	struct kernel_object *kernel = object->state;
 
 	TRY(need_symbols(object));
 	TRY(once_run(&kernel->per_cpu_once, get_per_cpu, object));
@@ -265,13 +266,13 @@ static struct error *per_cpu_symbol_at(struct object *object, uint64_t offset,
 
 static struct error *each_symbol(struct object *object, symbol_visitor *visit, void *context)
 {
-	struct kernel *kernel = object->state;
+	struct kernel_object *kernel = object->state;
 
 	TRY(once_run(&kernel->all_symbols_once, load_all_symbols, object));
 	return kernel_symbols_each(&kernel->all_symbols, visit, context);
 }
 
-static const struct elf_section *image_section_at(const struct image *image,
+static const struct elf_section *image_section_at(const struct vmlinux_image *image,
 						  struct file_offset offset)
 {
 	if (!image->file)
@@ -281,7 +282,7 @@ static const struct elf_section *image_section_at(const struct image *image,
 
 static struct error *covers(struct object *object, struct file_offset offset, bool *is_covered)
 {
-	const struct kernel *kernel = object->state;
+	const struct kernel_object *kernel = object->state;
 	struct symbol symbol = { 0 };
 
 	/* Most strays are module or JIT code, far from the image, and need no symbols read. */
@@ -296,9 +297,9 @@ static struct error *covers(struct object *object, struct file_offset offset, bo
 }
 
 /* Link addresses are vmlinux's. A debug file without code has them too. */
-static struct error *find_linked_image(struct object *object, const struct image **image)
+static struct error *find_linked_image(struct object *object, const struct vmlinux_image **image)
 {
-	struct kernel *kernel = object->state;
+	struct kernel_object *kernel = object->state;
 
 	TRY(once_run(&kernel->code_once, load_code, object));
 	*image = &kernel->code_image;
@@ -308,7 +309,7 @@ static struct error *find_linked_image(struct object *object, const struct image
 	return need_symbols(object);
 }
 
-static struct segment segment_of_section(const struct image *image,
+static struct segment segment_of_section(const struct vmlinux_image *image,
 					 const struct elf_section *section)
 {
 	if (!section)
@@ -323,7 +324,7 @@ static struct segment segment_of_section(const struct image *image,
 static struct error *segment_at(struct object *object, struct file_offset offset,
 				struct segment *segment)
 {
-	const struct image *image;
+	const struct vmlinux_image *image;
 
 	TRY(find_linked_image(object, &image));
 	*segment = segment_of_section(image, image_section_at(image, offset));
@@ -333,7 +334,7 @@ static struct error *segment_at(struct object *object, struct file_offset offset
 static struct error *segment_of(struct object *object, struct link_addr address,
 				struct segment *segment)
 {
-	const struct image *image;
+	const struct vmlinux_image *image;
 
 	TRY(find_linked_image(object, &image));
 	if (image->file)
@@ -343,8 +344,8 @@ static struct error *segment_of(struct object *object, struct link_addr address,
 
 static struct error *lines_at(struct object *object, struct place place, struct source_lines *lines)
 {
-	struct kernel *kernel = object->state;
-	const struct image *image = &kernel->lines_image;
+	struct kernel_object *kernel = object->state;
+	const struct vmlinux_image *image = &kernel->lines_image;
 
 	TRY(once_run(&kernel->lines_once, load_lines, object));
 	if (!image_section_at(image, place.offset))
@@ -355,9 +356,9 @@ static struct error *lines_at(struct object *object, struct place place, struct 
 
 /* Code after _etext was freed after boot, and kcore has whatever took its place. */
 static struct error *read_live(struct object *object, const struct code_request *request,
-			       struct code_read *read)
+			       struct code_read *result)
 {
-	struct kernel *kernel = object->state;
+	struct kernel_object *kernel = object->state;
 	const struct mapping *map = &object->identity.mapping;
 	uint64_t at = request->place.offset.value, end = map->start.value + map->size;
 
@@ -371,7 +372,7 @@ static struct error *read_live(struct object *object, const struct code_request 
 		TRY(unrecorded_code_at(object, request->place.offset, &generated));
 		end = generated.name ? generated.offset.value + generated.size : at;
 	}
-	return live_code_read(object, &kernel->live, request, end - at, read);
+	return live_code_read(object, &kernel->live, request, end - at, result);
 }
 
 /*
@@ -387,10 +388,10 @@ static struct error *mark_slid_words(struct object *object, const struct code_re
 		.buffer = live,
 		.size = size,
 	};
-	struct code_read read = { 0 };
+	struct code_read result = { 0 };
 
-	TRY(read_live(object, &live_request, &read));
-	for (size_t i = 0; i + sizeof(uint32_t) <= read.size; i++) {
+	TRY(read_live(object, &live_request, &result));
+	for (size_t i = 0; i + sizeof(uint32_t) <= result.size; i++) {
 		uint32_t now, stored;
 
 		memcpy(&now, live + i, sizeof(now));
@@ -403,10 +404,10 @@ static struct error *mark_slid_words(struct object *object, const struct code_re
 }
 
 static struct error *read_file(struct object *object, const struct code_request *request,
-			       struct code_read *read)
+			       struct code_read *result)
 {
-	struct kernel *kernel = object->state;
-	const struct image *image = &kernel->code_image;
+	struct kernel_object *kernel = object->state;
+	const struct vmlinux_image *image = &kernel->code_image;
 
 	TRY(once_run(&kernel->code_once, load_code, object));
 
@@ -421,37 +422,37 @@ static struct error *read_file(struct object *object, const struct code_request 
 
 	if (at >= section->data.size || !request->size)
 		return NULL;
-	*read = (struct code_read){
+	*result = (struct code_read){
 		.size = MIN(request->size, section->data.size - (size_t)at),
 		.source = CODE_FILE,
 		.path = image->shown,
 		.arch = image->file->arch,
 	};
-	memcpy(request->buffer, section->data.data + at, read->size);
+	memcpy(request->buffer, section->data.data + at, result->size);
 	if (!request->relocated)
 		return NULL;
-	memset(request->relocated, 0, read->size);
-	if (!slide || (read->arch != ARCH_X86_64 && read->arch != ARCH_I386))
+	memset(request->relocated, 0, result->size);
+	if (!slide || (result->arch != ARCH_X86_64 && result->arch != ARCH_I386))
 		return NULL;
-	return mark_slid_words(object, request, read->size, slide);
+	return mark_slid_words(object, request, result->size, slide);
 }
 
 static struct error *read_code(struct object *object, const struct code_request *request,
-			       struct code_read *read)
+			       struct code_read *result)
 {
-	return read_live_or_file(object, request, read_live, read_file, read);
+	return read_live_or_file(object, request, read_live, read_file, result);
 }
 
 static void destroy(struct object *object)
 {
-	struct kernel *kernel = object->state;
+	struct kernel_object *kernel = object->state;
 
 	arena_free(&kernel->code_arena);
 	file_search_free(&kernel->search);
 }
 
 const struct object_ops kernel_object_ops = {
-	.state_size = sizeof(struct kernel),
+	.state_size = sizeof(struct kernel_object),
 	.destroy = destroy,
 	.covers = covers,
 	.segment_at = segment_at,

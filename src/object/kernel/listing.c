@@ -11,19 +11,19 @@
 #define RESTRICTED_REMEDY \
 	"run as root, or: sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1"
 
-static void check_restriction(const struct kallsyms *kallsyms, struct objection *objection)
+static void check_restriction(const struct kallsyms *kallsyms, struct source_objection *objection)
 {
 	if (kallsyms && kallsyms->is_restricted)
-		object_to(objection, RESTRICTED_REMEDY,
-			  "its addresses are all zero, hidden by kernel.kptr_restrict");
+		objection_raise(objection, RESTRICTED_REMEDY,
+				"its addresses are all zero, hidden by kernel.kptr_restrict");
 }
 
-static struct error *examine_kernel(struct object *kernel, struct listing *listing,
-				    struct objection *objection)
+static struct error *examine_kernel(struct object *kernel, struct kernel_listing *listing,
+				    struct source_objection *objection)
 {
 	const struct system *system = kernel->system;
 	const struct build_id *id = recorded_build_id(kernel);
-	struct snapshot *snapshot = listing->snapshot;
+	struct kernel_snapshot *snapshot = listing->snapshot;
 	uint64_t recorded = kernel->identity.reference_address.value;
 	const struct kallsyms *kallsyms;
 
@@ -50,26 +50,26 @@ static struct error *examine_kernel(struct object *kernel, struct listing *listi
 	if (is_verified || check_text_length(kernel, &kallsyms->landmarks, reference, objection))
 		return NULL;
 	if (!snapshot->root && !snapshot->is_vouched_for && !system->release && !system->is_live)
-		object_to(objection, "name the recorded kernel's with --kallsyms",
-			  "nothing in the recording ties it to this machine's kernel");
+		objection_raise(objection, "name the recorded kernel's with --kallsyms",
+				"nothing in the recording ties it to this machine's kernel");
 	return NULL;
 }
 
 /* With no id of its own to go by, a module is trusted only under the recorded kernel. */
-static struct error *check_kernel_build(struct object *module, struct snapshot *snapshot,
-					struct objection *objection)
+static struct error *check_kernel_build(struct object *module, struct kernel_snapshot *snapshot,
+					struct source_objection *objection)
 {
 	struct kernel_sources *sources;
 
 	TRY(kernel_sources_of(module->system, &sources));
 
 	const struct build_id *id = recorded_build_id(sources->kernel);
-	struct listing kernel = { .snapshot = snapshot };
+	struct kernel_listing kernel = { .snapshot = snapshot };
 
 	if (id && snapshot->has_sysfs && !build_id_matches(id, &snapshot->build_id) &&
 	    (snapshot->build_id.size || !snapshot->is_vouched_for))
-		object_to(objection, NULL, "its kernel %s the recorded build",
-			  snapshot->build_id.size ? "is not" : "is not known to be");
+		objection_raise(objection, NULL, "its kernel %s the recorded build",
+				snapshot->build_id.size ? "is not" : "is not known to be");
 	if (sources->kernel)
 		return examine_kernel(sources->kernel, &kernel, objection);
 	check_release(module->system->release, snapshot->release, objection);
@@ -77,23 +77,27 @@ static struct error *check_kernel_build(struct object *module, struct snapshot *
 }
 
 static void check_module_size(const struct object *module, const struct listed_module *listed,
-			      const struct listing *listing, struct objection *objection)
+			      const struct kernel_listing *listing,
+			      struct source_objection *objection)
 {
 	uint64_t size = module->identity.mapping.size;
 	const struct kallsyms_group *group = listing->group;
 
 	if (listed && listed->size != size && module_size_is_exact(module))
-		object_to(objection, NULL, "the module is %" PRIu64 " bytes there, not %" PRIu64,
-			  listed->size, size);
+		objection_raise(objection, NULL,
+				"the module is %" PRIu64 " bytes there, not %" PRIu64, listed->size,
+				size);
 	if (group && size && group->last_code - listing->placement.start.value >= size)
-		object_to(objection, NULL, "the module's code there exceeds its recorded size");
+		objection_raise(objection, NULL,
+				"the module's code there exceeds its recorded size");
 }
 
-static struct error *locate_module(struct object *module, struct listing *listing,
-				   const struct listed_module **listed, struct objection *objection)
+static struct error *locate_module(struct object *module, struct kernel_listing *listing,
+				   const struct listed_module **listed,
+				   struct source_objection *objection)
 {
 	struct module_name name = module_name_of(module->identity.path);
-	struct snapshot *snapshot = listing->snapshot;
+	struct kernel_snapshot *snapshot = listing->snapshot;
 	const struct module_list *list;
 	const struct kallsyms *kallsyms;
 	uint64_t start = 0;
@@ -105,7 +109,7 @@ static struct error *locate_module(struct object *module, struct listing *listin
 	if (listing->module_id)
 		listing->build_id = listing->module_id->build_id;
 	if (listing->module_id && !listing->build_id.size)
-		object_to(objection, NULL, "the module came or went while it was read");
+		objection_raise(objection, NULL, "the module came or went while it was read");
 
 	const struct kallsyms_group *group = kallsyms ? kallsyms_module(kallsyms, name.text) : NULL;
 
@@ -119,17 +123,18 @@ static struct error *locate_module(struct object *module, struct listing *listin
 		if (*listed &&
 		    group->first_code - start >=
 			    (snapshot->kind == SNAPSHOT_NAMED ? KERNEL_PAGE_SIZE : (*listed)->size))
-			object_to(objection, NULL, "it and %s disagree about where the module is",
-				  snapshot->modules_file.shown);
+			objection_raise(objection, NULL,
+					"it and %s disagree about where the module is",
+					snapshot->modules_file.shown);
 	}
 	if (!start && (kallsyms || list))
-		object_to(objection, NULL, "the module is not loaded there");
+		objection_raise(objection, NULL, "the module is not loaded there");
 	listing->placement.start = LINK_ADDR(start);
 	listing->is_in_place = start == module->identity.mapping.start.value;
 	return NULL;
 }
 
-static struct error *examine_kept_module(struct object *module, struct listing *listing)
+static struct error *examine_kept_module(struct object *module, struct kernel_listing *listing)
 {
 	const struct kallsyms *kallsyms;
 
@@ -144,8 +149,8 @@ static struct error *examine_kept_module(struct object *module, struct listing *
 	return NULL;
 }
 
-static struct error *examine_module(struct object *module, struct listing *listing,
-				    struct objection *objection)
+static struct error *examine_module(struct object *module, struct kernel_listing *listing,
+				    struct source_objection *objection)
 {
 	const struct build_id *id = recorded_build_id(module);
 	const struct listed_module *listed;
@@ -159,10 +164,11 @@ static struct error *examine_module(struct object *module, struct listing *listi
 	return check_same_load(module, listing, objection);
 }
 
-struct error *listing_examine(struct object *object, struct snapshot *snapshot,
-			      struct listing *listing, struct objection *objection)
+struct error *kernel_listing_examine(struct object *object, struct kernel_snapshot *snapshot,
+				     struct kernel_listing *listing,
+				     struct source_objection *objection)
 {
-	*listing = (struct listing){ .snapshot = snapshot };
+	*listing = (struct kernel_listing){ .snapshot = snapshot };
 	if (object->identity.kind == OBJECT_KERNEL)
 		return examine_kernel(object, listing, objection);
 	if (snapshot_is_of_one_module(snapshot))
@@ -171,7 +177,7 @@ struct error *listing_examine(struct object *object, struct snapshot *snapshot,
 }
 
 /* Leaves `placed` empty if the snapshot has no kcore. */
-static struct error *copy_code(const struct listing *listing, struct placed_code *placed)
+static struct error *copy_code(const struct kernel_listing *listing, struct placed_code *placed)
 {
 	uint64_t start = listing->placement.start.value;
 	uint64_t size = align_up(listing->group->last_code - start + 1, KERNEL_PAGE_SIZE);
@@ -190,13 +196,14 @@ static struct error *copy_code(const struct listing *listing, struct placed_code
 	return NULL;
 }
 
-struct error *listing_judge(struct object *object, const struct listing *listing,
-			    const struct snapshot_file *file, const struct objection *objection,
-			    enum standing *standing)
+struct error *kernel_listing_judge(struct object *object, const struct kernel_listing *listing,
+				   const struct snapshot_file *file,
+				   const struct source_objection *objection,
+				   enum source_standing *standing)
 {
-	const struct snapshot *snapshot = listing->snapshot;
+	const struct kernel_snapshot *snapshot = listing->snapshot;
 	AUTO(placed_code_free) struct placed_code placed = { 0 };
-	struct evidence evidence = {
+	struct source_evidence evidence = {
 		.kind = file->kind,
 		.path = file->shown,
 		.build_id = listing->build_id,
@@ -210,12 +217,12 @@ struct error *listing_judge(struct object *object, const struct listing *listing
 	    !listing->is_recorded_build && !object->system->catalog->options.no_kcore)
 		TRY(copy_code(listing, &placed));
 	evidence.code = placed.functions.count ? &placed : NULL;
-	return judge_source(object, evidence, objection, standing);
+	return kernel_source_judge(object, evidence, objection, standing);
 }
 
 /* Reading /proc/kallsyms is slow, and pointless when its id or release already rules it out. */
-static bool is_ruled_out(const struct object *object, const struct snapshot *snapshot,
-			 struct objection *objection)
+static bool is_ruled_out(const struct object *object, const struct kernel_snapshot *snapshot,
+			 struct source_objection *objection)
 {
 	const struct build_id *id = recorded_build_id(object);
 
@@ -228,7 +235,7 @@ static bool is_ruled_out(const struct object *object, const struct snapshot *sna
 	return objection->reason[0];
 }
 
-static struct error *suggest(struct object *object, const struct snapshot *snapshot)
+static struct error *suggest(struct object *object, const struct kernel_snapshot *snapshot)
 {
 	const struct snapshot_file *file = &snapshot->kallsyms_file;
 	const char *flag = object->system->guest_pid == HOST_PID ? "kallsyms" : "guestkallsyms";
@@ -244,26 +251,26 @@ static struct error *suggest(struct object *object, const struct snapshot *snaps
 	return NULL;
 }
 
-static struct error *try_snapshot(struct object *object, struct listing_search *search,
-				  struct snapshot *snapshot)
+static struct error *try_snapshot(struct object *object, struct kernel_listing_search *search,
+				  struct kernel_snapshot *snapshot)
 {
 	const struct snapshot_file *file = &snapshot->kallsyms_file;
-	struct listing listing = { .snapshot = snapshot };
-	struct objection objection = { 0 };
-	enum standing standing;
+	struct kernel_listing listing = { .snapshot = snapshot };
+	struct source_objection objection = { 0 };
+	enum source_standing standing;
 
 	if (!is_ruled_out(object, snapshot, &objection)) {
-		TRY(listing_examine(object, snapshot, &listing, &objection));
+		TRY(kernel_listing_examine(object, snapshot, &listing, &objection));
 		if (file->failure) {
 			TRY(snapshot_note_failure(object, file));
 			return suggest(object, snapshot);
 		}
 		if (!listing.group)
-			object_to(&objection, NULL, "it lists no functions of the module");
+			objection_raise(&objection, NULL, "it lists no functions of the module");
 	} else if (object->identity.kind == OBJECT_KERNEL) {
 		listing.build_id = snapshot->build_id;
 	}
-	TRY(listing_judge(object, &listing, file, &objection, &standing));
+	TRY(kernel_listing_judge(object, &listing, file, &objection, &standing));
 	if (standing == STANDING_REFUSED && !objection.remedy)
 		TRY(suggest(object, snapshot));
 	if (standing == STANDING_ACCEPTED && listing.group)
@@ -273,9 +280,9 @@ static struct error *try_snapshot(struct object *object, struct listing_search *
 	return NULL;
 }
 
-struct search_call {
+struct listing_request {
 	struct object *object;
-	struct listing_search *search;
+	struct kernel_listing_search *search;
 };
 
 /* The cache's copy is read several times faster than /proc, but says less about modules. */
@@ -301,8 +308,8 @@ static const enum snapshot_kind *order_for(const struct object *object)
 }
 
 /* A module's search goes on past an unverified source, to those that may have the recorded id. */
-static struct error *may_improve(const struct object *object, const struct listing *accepted,
-				 struct snapshot *snapshot, bool *answer)
+static struct error *may_improve(const struct object *object, const struct kernel_listing *accepted,
+				 struct kernel_snapshot *snapshot, bool *answer)
 {
 	const struct build_id *recorded = recorded_build_id(object);
 	struct module_name name = module_name_of(object->identity.path);
@@ -326,15 +333,15 @@ static struct error *may_improve(const struct object *object, const struct listi
 
 static struct error *search_snapshots(void *context)
 {
-	const struct search_call *call = context;
-	const struct listing *accepted = &call->search->accepted;
+	const struct listing_request *call = context;
+	const struct kernel_listing *accepted = &call->search->accepted;
 
 	for (const enum snapshot_kind *kind = order_for(call->object);
 	     *kind != SNAPSHOT_COUNT && !accepted->build_id.size; kind++) {
-		struct snapshot *snapshot;
+		struct kernel_snapshot *snapshot;
 		bool is_worth_trying;
 
-		TRY(sources_snapshot_for(call->object, *kind, &snapshot));
+		TRY(kernel_snapshot_for(call->object, *kind, &snapshot));
 		TRY(may_improve(call->object, accepted, snapshot, &is_worth_trying));
 		if (is_worth_trying && snapshot->kallsyms_file.path)
 			TRY(try_snapshot(call->object, call->search, snapshot));
@@ -342,10 +349,10 @@ static struct error *search_snapshots(void *context)
 	return NULL;
 }
 
-struct error *listing_find(struct object *object, struct listing_search *search, enum effort effort,
-			   const struct listing **listing)
+struct error *kernel_listing_find(struct object *object, struct kernel_listing_search *search,
+				  enum search_effort effort, const struct kernel_listing **listing)
 {
-	TRY(once_run(&search->once, search_snapshots, &(struct search_call){ object, search }));
+	TRY(once_run(&search->once, search_snapshots, &(struct listing_request){ object, search }));
 	if (search->accepted.group)
 		*listing = &search->accepted;
 	else
@@ -354,7 +361,7 @@ struct error *listing_find(struct object *object, struct listing_search *search,
 	return NULL;
 }
 
-void listing_note_use(struct object *object, const struct listing *listing)
+void kernel_listing_note_use(struct object *object, const struct kernel_listing *listing)
 {
 	const struct snapshot_file *file = &listing->snapshot->kallsyms_file;
 

@@ -1,7 +1,7 @@
 #include "object/kernel/live_code.h"
 
 enum {
-	PROBE_SIZE = 4 * KIB,
+	LIVE_PROBE_SIZE = 4 * KIB,
 };
 
 static struct runtime_addr start_of(const struct object *object)
@@ -12,36 +12,38 @@ static struct runtime_addr start_of(const struct object *object)
 					       : identity->mapping.start;
 }
 
-static struct error *check_same_boot(struct object *kernel, struct snapshot *snapshot,
-				     struct objection *objection)
+static struct error *check_same_boot(struct object *kernel, struct kernel_snapshot *snapshot,
+				     struct source_objection *objection)
 {
-	struct objection other = { 0 };
-	struct listing listing;
+	struct source_objection other = { 0 };
+	struct kernel_listing listing;
 
-	TRY(listing_examine(kernel, snapshot, &listing, &other));
+	TRY(kernel_listing_examine(kernel, snapshot, &listing, &other));
 	if (listing.group ? !listing.is_in_place
 			  : !kcore_has_kernel_at(&snapshot->kcore, start_of(kernel)))
-		object_to(objection, "record with --kcore",
-			  "it is from another boot: the kernel lies elsewhere");
+		objection_raise(objection, "record with --kcore",
+				"it is from another boot: the kernel lies elsewhere");
 	return NULL;
 }
 
 /* For a kcore that comes with nothing to identify it. Patching changes far less than this. */
 static struct error *check_contents(struct object *object, const struct kcore *kcore,
-				    struct objection *objection)
+				    struct source_objection *objection)
 {
-	uint8_t stored[PROBE_SIZE], live[PROBE_SIZE];
-	struct code_request request = { .source = CODE_FILE, .buffer = stored, .size = PROBE_SIZE };
-	struct code_read read = { 0 };
+	uint8_t stored[LIVE_PROBE_SIZE], live[LIVE_PROBE_SIZE];
+	struct code_request request = { .source = CODE_FILE,
+					.buffer = stored,
+					.size = LIVE_PROBE_SIZE };
+	struct code_read result = { 0 };
 	size_t size, same = 0;
 
 	request.place.offset = runtime_to_offset(&object->identity.mapping, start_of(object));
-	TRY(object->own_ops->read_code(object, &request, &read));
-	TRY(kcore_read(kcore, start_of(object), live, read.size, &size));
+	TRY(object->own_ops->read_code(object, &request, &result));
+	TRY(kcore_read(kcore, start_of(object), live, result.size, &size));
 	for (size_t i = 0; i < size; i++)
 		same += stored[i] == live[i];
 	if (same < size / 3)
-		object_to(objection, NULL, "its bytes are not those of %s", read.path);
+		objection_raise(objection, NULL, "its bytes are not those of %s", result.path);
 	return NULL;
 }
 
@@ -54,8 +56,8 @@ static bool lists_ksymbol(const struct kallsyms *kallsyms, const struct identity
 	return false;
 }
 
-static struct error *examine_ksymbol(struct object *object, struct snapshot *snapshot,
-				     struct objection *objection)
+static struct error *examine_ksymbol(struct object *object, struct kernel_snapshot *snapshot,
+				     struct source_objection *objection)
 {
 	const struct kallsyms *kallsyms;
 	bool was_removed;
@@ -65,18 +67,18 @@ static struct error *examine_ksymbol(struct object *object, struct snapshot *sna
 		return NULL;
 	TRY(snapshot_kallsyms(snapshot, &kallsyms));
 	if (!kallsyms || !lists_ksymbol(kallsyms, &object->identity))
-		object_to(objection, NULL, "this code is not at its recorded address there");
+		objection_raise(objection, NULL, "this code is not at its recorded address there");
 	/* A program's name holds a hash of it, but one trampoline is named like the next. */
 	if (objection->reason[0] || starts_with(object->identity.path, "bpf_prog_"))
 		return NULL;
 	TRY(history_has_removal_at(object->system, start_of(object), &was_removed));
 	if (was_removed)
-		object_to(objection, NULL, "it may hold a later trampoline of this name");
+		objection_raise(objection, NULL, "it may hold a later trampoline of this name");
 	return NULL;
 }
 
-static struct error *examine(struct object *object, struct snapshot *snapshot,
-			     struct listing *listing, struct objection *objection)
+static struct error *examine(struct object *object, struct kernel_snapshot *snapshot,
+			     struct kernel_listing *listing, struct source_objection *objection)
 {
 	struct kernel_sources *sources;
 
@@ -84,34 +86,36 @@ static struct error *examine(struct object *object, struct snapshot *snapshot,
 	if (object->identity.kind == OBJECT_KSYMBOL)
 		TRY(examine_ksymbol(object, snapshot, objection));
 	else
-		TRY(listing_examine(object, snapshot, listing, objection));
+		TRY(kernel_listing_examine(object, snapshot, listing, objection));
 	if (sources->kernel)
 		TRY(check_same_boot(sources->kernel, snapshot, objection));
 	if (!kcore_range_at(&snapshot->kcore, start_of(object)))
-		object_to(objection, NULL, "it has nothing at the recorded address");
+		objection_raise(objection, NULL, "it has nothing at the recorded address");
 	if (object->identity.kind == OBJECT_KSYMBOL || listing->is_in_place)
 		return NULL;
 	if (listing->placement.start.value)
-		object_to(objection, "record with --kcore",
-			  "the module has moved, and other code may be at its recorded address");
+		objection_raise(
+			objection, "record with --kcore",
+			"the module has moved, and other code may be at its recorded address");
 	else if (object->identity.kind == OBJECT_MODULE && !snapshot->is_vouched_for)
-		object_to(objection, NULL, "nothing says which module is at the recorded address");
+		objection_raise(objection, NULL,
+				"nothing says which module is at the recorded address");
 	return objection->reason[0] ? NULL : check_contents(object, &snapshot->kcore, objection);
 }
 
-static struct error *try_snapshot(struct object *object, struct snapshot *snapshot,
+static struct error *try_snapshot(struct object *object, struct kernel_snapshot *snapshot,
 				  struct live_code *live)
 {
-	struct listing listing = { .snapshot = snapshot };
-	struct objection objection = { 0 };
+	struct kernel_listing listing = { .snapshot = snapshot };
+	struct source_objection objection = { 0 };
 	const struct kcore *kcore;
-	enum standing standing;
+	enum source_standing standing;
 
 	TRY(snapshot_kcore(snapshot, &kcore));
 	if (!kcore)
 		return snapshot_note_failure(object, &snapshot->kcore_file);
 	TRY(examine(object, snapshot, &listing, &objection));
-	TRY(listing_judge(object, &listing, &snapshot->kcore_file, &objection, &standing));
+	TRY(kernel_listing_judge(object, &listing, &snapshot->kcore_file, &objection, &standing));
 	if (standing == STANDING_ACCEPTED) {
 		live->snapshot = snapshot;
 		live->module_id = listing.module_id;
@@ -119,7 +123,7 @@ static struct error *try_snapshot(struct object *object, struct snapshot *snapsh
 	return NULL;
 }
 
-struct choice_call {
+struct live_code_request {
 	struct object *object;
 	struct live_code *live;
 };
@@ -127,12 +131,12 @@ struct choice_call {
 /* Unlike names, bytes from another address are never worth forcing unless the user named them. */
 static struct error *choose(void *context)
 {
-	const struct choice_call *call = context;
+	const struct live_code_request *call = context;
 
 	for (enum snapshot_kind kind = 0; kind < SNAPSHOT_COUNT && !call->live->snapshot; kind++) {
-		struct snapshot *snapshot;
+		struct kernel_snapshot *snapshot;
 
-		TRY(sources_snapshot_for(call->object, kind, &snapshot));
+		TRY(kernel_snapshot_for(call->object, kind, &snapshot));
 		if (snapshot->kcore_file.path)
 			TRY(try_snapshot(call->object, snapshot, call->live));
 	}
@@ -144,38 +148,38 @@ static struct error *choose(void *context)
 
 struct error *live_code_read(struct object *object, struct live_code *live,
 			     const struct code_request *request, uint64_t limit,
-			     struct code_read *read)
+			     struct code_read *result)
 {
 	size_t size;
 
 	if (object->system->catalog->options.no_kcore || !limit)
 		return NULL;
-	TRY(once_run(&live->once, choose, &(struct choice_call){ object, live }));
+	TRY(once_run(&live->once, choose, &(struct live_code_request){ object, live }));
 	if (!live->snapshot)
 		return NULL;
 
-	const struct snapshot *snapshot = live->snapshot;
+	const struct kernel_snapshot *snapshot = live->snapshot;
 
 	TRY(kcore_read(&snapshot->kcore,
 		       offset_to_runtime(&object->identity.mapping, request->place.offset),
 		       request->buffer, (size_t)MIN((uint64_t)request->size, limit), &size));
 	/* /proc/kcore changes, and by now may hold the next build. */
 	if (size && !(live->module_id && module_id_is_outdated(live->module_id)))
-		*read = (struct code_read){ .size = size,
-					    .source = CODE_LIVE,
-					    .path = snapshot->kcore_file.shown,
-					    .arch = snapshot->kcore.arch ?: object->system->arch,
-					    .is_current = snapshot->has_sysfs };
+		*result = (struct code_read){ .size = size,
+					      .source = CODE_LIVE,
+					      .path = snapshot->kcore_file.shown,
+					      .arch = snapshot->kcore.arch ?: object->system->arch,
+					      .is_current = snapshot->has_sysfs };
 	return NULL;
 }
 
 struct error *read_live_or_file(struct object *object, const struct code_request *request,
 				code_reader *read_live, code_reader *read_file,
-				struct code_read *read)
+				struct code_read *result)
 {
 	if (request->source == CODE_BEST || request->source == CODE_LIVE)
-		TRY(read_live(object, request, read));
-	if (request->source == CODE_FILE || (request->source == CODE_BEST && !read->size))
-		TRY(read_file(object, request, read));
+		TRY(read_live(object, request, result));
+	if (request->source == CODE_FILE || (request->source == CODE_BEST && !result->size))
+		TRY(read_file(object, request, result));
 	return NULL;
 }

@@ -6,20 +6,20 @@
 /* A zeroed one has not looked yet. */
 struct live_code {
 	struct once once;
-	const struct snapshot *snapshot; /* NULL if no kcore may speak */
+	const struct kernel_snapshot *snapshot; /* NULL if no kcore may speak */
 	const struct module_id *module_id;
 };
 
-/* Reads at most `limit` bytes, and leaves `read` alone if there are none. */
+/* Reads at most `limit` bytes, and leaves `result` alone if there are none. */
 MUST_CHECK struct error *live_code_read(struct object *object, struct live_code *live,
 					const struct code_request *request, uint64_t limit,
-					struct code_read *read);
+					struct code_read *result);
 
 typedef struct error *code_reader(struct object *object, const struct code_request *request,
-				  struct code_read *read);
+				  struct code_read *result);
 
 /* Asks the source that the request names. The best code is live, or else the file's. */
 MUST_CHECK struct error *read_live_or_file(struct object *object,
 					   const struct code_request *request,
 					   code_reader *read_live, code_reader *read_file,
-					   struct code_read *read);
+					   struct code_read *result);

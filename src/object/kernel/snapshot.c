@@ -15,14 +15,14 @@ static struct error *keep_failure(struct snapshot_file *file, struct error *erro
 }
 
 struct kallsyms_request {
-	const struct snapshot *snapshot;
+	const struct kernel_snapshot *snapshot;
 	const struct file *file; /* closed if it could not be opened */
 };
 
 static struct error *read_kallsyms(void *value, const void *context)
 {
 	const struct kallsyms_request *request = context;
-	const struct snapshot *snapshot = request->snapshot;
+	const struct kernel_snapshot *snapshot = request->snapshot;
 	struct shared_kallsyms *shared = value;
 
 	if (snapshot->has_sysfs)
@@ -52,7 +52,7 @@ static size_t kallsyms_bytes(const void *value)
 }
 
 /* The times of a file in procfs mean nothing, but its text changes when the modules do. */
-static struct error *add_procfs_file(struct store_key *key, const struct snapshot *snapshot,
+static struct error *add_procfs_file(struct store_key *key, const struct kernel_snapshot *snapshot,
 				     const struct file *file)
 {
 	AUTO(module_list_free) struct module_list loaded = { 0 };
@@ -74,7 +74,7 @@ static struct error *load_kallsyms(void *context)
 {
 	static const struct store_kind kind = { sizeof(struct shared_kallsyms), read_kallsyms,
 						free_kallsyms, kallsyms_bytes };
-	struct snapshot *snapshot = context;
+	struct kernel_snapshot *snapshot = context;
 	struct snapshot_file *wanted = &snapshot->kallsyms_file;
 	AUTO(file_close) struct file file = { 0 };
 	struct store_key key = { &kind };
@@ -99,7 +99,7 @@ static struct error *load_kallsyms(void *context)
 /* Older snapshots, and perf's, have no such file. */
 static struct error *load_ids(void *context)
 {
-	struct snapshot *snapshot = context;
+	struct kernel_snapshot *snapshot = context;
 	struct snapshot_file *file = &snapshot->ids_file;
 	struct error *error = module_ids_read(snapshot->root, file->path, &snapshot->ids);
 
@@ -111,7 +111,7 @@ static struct error *load_ids(void *context)
 
 static struct error *load_modules(void *context)
 {
-	struct snapshot *snapshot = context;
+	struct kernel_snapshot *snapshot = context;
 	struct snapshot_file *file = &snapshot->modules_file;
 
 	return keep_failure(file, module_list_read(snapshot->root, file->path, &snapshot->modules));
@@ -119,13 +119,13 @@ static struct error *load_modules(void *context)
 
 static struct error *load_kcore(void *context)
 {
-	struct snapshot *snapshot = context;
+	struct kernel_snapshot *snapshot = context;
 	struct snapshot_file *file = &snapshot->kcore_file;
 
 	return keep_failure(file, kcore_open(snapshot->root, file->path, &snapshot->kcore));
 }
 
-static struct error *load_file(struct snapshot *snapshot, struct snapshot_file *file,
+static struct error *load_file(struct kernel_snapshot *snapshot, struct snapshot_file *file,
 			       struct error *(*load)(void *context))
 {
 	return file->path ? once_run(&file->once, load, snapshot) : NULL;
@@ -136,28 +136,28 @@ static bool is_loaded(const struct snapshot_file *file)
 	return file->path && !file->failure;
 }
 
-struct error *snapshot_kallsyms(struct snapshot *snapshot, const struct kallsyms **kallsyms)
+struct error *snapshot_kallsyms(struct kernel_snapshot *snapshot, const struct kallsyms **kallsyms)
 {
 	TRY(load_file(snapshot, &snapshot->kallsyms_file, load_kallsyms));
 	*kallsyms = is_loaded(&snapshot->kallsyms_file) ? &snapshot->kallsyms->parsed : NULL;
 	return NULL;
 }
 
-struct error *snapshot_modules(struct snapshot *snapshot, const struct module_list **modules)
+struct error *snapshot_modules(struct kernel_snapshot *snapshot, const struct module_list **modules)
 {
 	TRY(load_file(snapshot, &snapshot->modules_file, load_modules));
 	*modules = is_loaded(&snapshot->modules_file) ? &snapshot->modules : NULL;
 	return NULL;
 }
 
-struct error *snapshot_kcore(struct snapshot *snapshot, const struct kcore **kcore)
+struct error *snapshot_kcore(struct kernel_snapshot *snapshot, const struct kcore **kcore)
 {
 	TRY(load_file(snapshot, &snapshot->kcore_file, load_kcore));
 	*kcore = is_loaded(&snapshot->kcore_file) ? &snapshot->kcore : NULL;
 	return NULL;
 }
 
-struct error *snapshot_module_id(struct snapshot *snapshot, const char *name,
+struct error *snapshot_module_id(struct kernel_snapshot *snapshot, const char *name,
 				 const struct module_id **id)
 {
 	TRY(snapshot->has_sysfs ? load_file(snapshot, &snapshot->kallsyms_file, load_kallsyms)
@@ -176,7 +176,7 @@ struct error *snapshot_note_failure(struct object *object, const struct snapshot
 				  "run as root, on a kernel that is not locked down");
 }
 
-void snapshot_free(struct snapshot *snapshot)
+void snapshot_free(struct kernel_snapshot *snapshot)
 {
 	error_free(snapshot->kallsyms_file.failure);
 	error_free(snapshot->modules_file.failure);

@@ -43,7 +43,7 @@ struct shared_kallsyms {
 	struct module_ids ids;
 };
 
-struct snapshot {
+struct kernel_snapshot {
 	struct system *system;
 	enum snapshot_kind kind;
 	const char *root;
@@ -64,17 +64,18 @@ struct snapshot {
 };
 
 /* These yield NULL for a file that is absent or unreadable; its `failure` says why. */
-MUST_CHECK struct error *snapshot_kallsyms(struct snapshot *snapshot,
+MUST_CHECK struct error *snapshot_kallsyms(struct kernel_snapshot *snapshot,
 					   const struct kallsyms **kallsyms);
-MUST_CHECK struct error *snapshot_modules(struct snapshot *snapshot,
+MUST_CHECK struct error *snapshot_modules(struct kernel_snapshot *snapshot,
 					  const struct module_list **modules);
-MUST_CHECK struct error *snapshot_kcore(struct snapshot *snapshot, const struct kcore **kcore);
+MUST_CHECK struct error *snapshot_kcore(struct kernel_snapshot *snapshot,
+					const struct kcore **kcore);
 
 /* NULL if the snapshot does not say which build of the module it has. */
-MUST_CHECK struct error *snapshot_module_id(struct snapshot *snapshot, const char *name,
+MUST_CHECK struct error *snapshot_module_id(struct kernel_snapshot *snapshot, const char *name,
 					    const struct module_id **id);
 
-static inline bool snapshot_is_of_one_module(const struct snapshot *snapshot)
+static inline bool snapshot_is_of_one_module(const struct kernel_snapshot *snapshot)
 {
 	return snapshot->kind == SNAPSHOT_STORED_MODULE || snapshot->kind == SNAPSHOT_CACHED_MODULE;
 }
@@ -83,4 +84,4 @@ static inline bool snapshot_is_of_one_module(const struct snapshot *snapshot)
 MUST_CHECK struct error *snapshot_note_failure(struct object *object,
 					       const struct snapshot_file *file);
 
-void snapshot_free(struct snapshot *snapshot);
+void snapshot_free(struct kernel_snapshot *snapshot);

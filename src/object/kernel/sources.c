@@ -11,8 +11,9 @@
 #include "object/kernel/module/same_load.h"
 #include "object/kernel/root.h"
 
-static struct error *set_file(struct kernel_sources *sources, const struct snapshot *snapshot,
-			      struct snapshot_file *file, const char *kind, const char *path)
+static struct error *set_file(struct kernel_sources *sources,
+			      const struct kernel_snapshot *snapshot, struct snapshot_file *file,
+			      const char *kind, const char *path)
 {
 	if (!path)
 		return NULL;
@@ -25,7 +26,7 @@ static struct error *set_file(struct kernel_sources *sources, const struct snaps
 	return NULL;
 }
 
-static struct error *set_kallsyms(struct kernel_sources *sources, struct snapshot *snapshot,
+static struct error *set_kallsyms(struct kernel_sources *sources, struct kernel_snapshot *snapshot,
 				  const char *path)
 {
 	bool is_map = path && starts_with(path_base_name(path), "System.map");
@@ -35,7 +36,7 @@ static struct error *set_kallsyms(struct kernel_sources *sources, struct snapsho
 }
 
 /* `prefix` is empty or ends in a slash. */
-static struct error *set_directory(struct kernel_sources *sources, struct snapshot *snapshot,
+static struct error *set_directory(struct kernel_sources *sources, struct kernel_snapshot *snapshot,
 				   struct slice prefix, const char *kcore)
 {
 	struct arena *arena = &sources->arena;
@@ -57,7 +58,7 @@ static size_t count_objects(struct catalog *catalog)
 	return catalog->objects.count;
 }
 
-static struct error *set_root(struct kernel_sources *sources, struct snapshot *snapshot,
+static struct error *set_root(struct kernel_sources *sources, struct kernel_snapshot *snapshot,
 			      const char *root)
 {
 	snapshot->object_count = count_objects(sources->system->catalog);
@@ -72,8 +73,8 @@ static struct error *set_root(struct kernel_sources *sources, struct snapshot *s
 /* Naming this machine's own /proc does not make it the recorded kernel: it has its ids. */
 static struct error *add_named(struct kernel_sources *sources, const struct kernel_files *named)
 {
-	struct snapshot *listed = &sources->snapshots[SNAPSHOT_NAMED];
-	struct snapshot *core = &sources->snapshots[SNAPSHOT_NAMED_KCORE];
+	struct kernel_snapshot *listed = &sources->snapshots[SNAPSHOT_NAMED];
+	struct kernel_snapshot *core = &sources->snapshots[SNAPSHOT_NAMED_KCORE];
 
 	listed->is_vouched_for = core->is_vouched_for = true;
 	listed->kallsyms_file.notifier = listed->modules_file.notifier = core->kcore_file.notifier =
@@ -99,7 +100,7 @@ static struct error *add_named(struct kernel_sources *sources, const struct kern
 
 static struct error *add_stored(struct kernel_sources *sources, const char *directory)
 {
-	struct snapshot *snapshot = &sources->snapshots[SNAPSHOT_STORED];
+	struct kernel_snapshot *snapshot = &sources->snapshots[SNAPSHOT_STORED];
 
 	snapshot->root = directory;
 	snapshot->is_vouched_for = true;
@@ -108,9 +109,9 @@ static struct error *add_stored(struct kernel_sources *sources, const char *dire
 
 /* With the lock held, or before the sources are shared. */
 static struct error *new_snapshot(struct kernel_sources *sources, enum snapshot_kind kind,
-				  struct snapshot **snapshot)
+				  struct kernel_snapshot **snapshot)
 {
-	*snapshot = TRY_ALLOC(arena_new(&sources->arena, struct snapshot));
+	*snapshot = TRY_ALLOC(arena_new(&sources->arena, struct kernel_snapshot));
 	(*snapshot)->system = sources->system;
 	(*snapshot)->kind = kind;
 	return vec_push(&sources->more_snapshots, *snapshot);
@@ -128,8 +129,8 @@ static struct timespec time_written(const char *root, const char *path)
 	return status.st_mtim;
 }
 
-static struct error *set_cached_member(struct kernel_sources *sources, struct snapshot *snapshot,
-				       const char *member)
+static struct error *set_cached_member(struct kernel_sources *sources,
+				       struct kernel_snapshot *snapshot, const char *member)
 {
 	AUTO(text_free) struct text path = { 0 };
 
@@ -150,7 +151,7 @@ struct boot_member cached_kallsyms_of_boot(struct runtime_addr start)
 
 static struct error *add_cached(struct kernel_sources *sources, const struct identity *kernel)
 {
-	struct snapshot *snapshot = &sources->snapshots[SNAPSHOT_CACHED];
+	struct kernel_snapshot *snapshot = &sources->snapshots[SNAPSHOT_CACHED];
 
 	snapshot->build_id = kernel->build_id;
 	snapshot->is_cached = true;
@@ -163,7 +164,7 @@ static struct error *add_cached_kcore(struct kernel_sources *sources, const char
 				      const struct identity *kernel)
 {
 	AUTO(kcore_close) struct kcore kcore = { 0 };
-	struct snapshot *snapshot;
+	struct kernel_snapshot *snapshot;
 
 	TRY(error_tolerate(kcore_open(directory, "/kcore", &kcore)));
 	if (!kcore_has_kernel_at(&kcore, kernel->reference_address))
@@ -197,7 +198,7 @@ static struct error *add_cached_kcores(struct kernel_sources *sources, const cha
 static struct error *add_system_map(struct kernel_sources *sources, enum snapshot_kind kind,
 				    const char *directory)
 {
-	struct snapshot *snapshot = &sources->snapshots[kind];
+	struct kernel_snapshot *snapshot = &sources->snapshots[kind];
 
 	snapshot->root = sources->system->file_root;
 	snapshot->release = sources->release;
@@ -210,10 +211,10 @@ static struct error *add_snapshots(struct kernel_sources *sources)
 {
 	const struct system *system = sources->system;
 	const char *cache = system->catalog->cache;
-	struct snapshot *root = &sources->snapshots[SNAPSHOT_ROOT];
+	struct kernel_snapshot *root = &sources->snapshots[SNAPSHOT_ROOT];
 
 	for (enum snapshot_kind kind = 0; kind < SNAPSHOT_COUNT; kind++)
-		sources->snapshots[kind] = (struct snapshot){ sources->system, kind };
+		sources->snapshots[kind] = (struct kernel_snapshot){ sources->system, kind };
 	TRY(add_named(sources, &system->named));
 	if (system->kcore_directory)
 		TRY(add_stored(sources, system->kcore_directory));
@@ -258,7 +259,7 @@ struct error *kernel_sources_of(struct system *system, struct kernel_sources **s
 
 /* A module that was reloaded has a new id in /sys, which must not vouch for an old kallsyms. */
 static struct error *find_recent_root(struct kernel_sources *sources, const struct object *module,
-				      struct snapshot **snapshot)
+				      struct kernel_snapshot **snapshot)
 {
 	LOCK(&sources->lock);
 	*snapshot = sources->recent_root ?: *snapshot;
@@ -272,8 +273,8 @@ static struct error *find_recent_root(struct kernel_sources *sources, const stru
 	return set_root(sources, *snapshot, root);
 }
 
-static struct error *has_recorded_load(struct snapshot *snapshot, const struct object *module,
-				       bool *has_it)
+static struct error *has_recorded_load(struct kernel_snapshot *snapshot,
+				       const struct object *module, bool *has_it)
 {
 	struct module_name name = module_name_of(module->identity.path);
 	const struct module_list *list;
@@ -291,7 +292,7 @@ static struct error *has_recorded_load(struct snapshot *snapshot, const struct o
 
 /* The first copy since the recording began, or else the last before it, that has the object. */
 static struct error *find_cached_kcore(struct kernel_sources *sources, const struct object *object,
-				       struct snapshot **snapshot)
+				       struct kernel_snapshot **snapshot)
 {
 	vec_for_each(copy, &sources->cached_kcores) {
 		bool has_it = true;
@@ -308,14 +309,14 @@ static struct error *find_cached_kcore(struct kernel_sources *sources, const str
 
 /* Leaves `snapshot` alone if the module's functions were not kept there. */
 static struct error *find_kept_module(struct kernel_sources *sources, const struct object *module,
-				      struct snapshot **snapshot)
+				      struct kernel_snapshot **snapshot)
 {
 	const struct system *system = sources->system;
 	const char *member =
 		module_is_init_code(&module->identity) ? KEPT_INIT_SYMBOLS : KEPT_SYMBOLS;
 	const struct build_id *id = identity_trusted_id(&module->identity);
 	bool is_stored = (*snapshot)->kind == SNAPSHOT_STORED_MODULE;
-	struct snapshot *kept;
+	struct kernel_snapshot *kept;
 
 	if (!id->size || !(is_stored ? system->kcore_directory : system->catalog->cache))
 		return NULL;
@@ -342,7 +343,7 @@ static struct error *find_kept_module(struct kernel_sources *sources, const stru
  * each new build of one. Leaves `snapshot` alone unless one of those is from the recording's time.
  */
 static struct error *find_perfs_copy(struct kernel_sources *sources, const struct object *module,
-				     struct snapshot **snapshot)
+				     struct kernel_snapshot **snapshot)
 {
 	const struct system *system = sources->system;
 	AUTO(directory_free) struct directory builds = { 0 };
@@ -371,8 +372,8 @@ static struct error *find_perfs_copy(struct kernel_sources *sources, const struc
 	return NULL;
 }
 
-struct error *sources_snapshot_for(const struct object *object, enum snapshot_kind kind,
-				   struct snapshot **snapshot)
+struct error *kernel_snapshot_for(const struct object *object, enum snapshot_kind kind,
+				  struct kernel_snapshot **snapshot)
 {
 	struct system *system = object->system;
 	struct kernel_sources *sources;
@@ -429,16 +430,16 @@ static struct error *index_built(void *context)
 			 : NULL;
 }
 
-struct error *sources_installed_module(struct kernel_sources *sources, const char *name,
-				       const struct module_path **files)
+struct error *kernel_sources_installed_module(struct kernel_sources *sources, const char *name,
+					      const struct module_path **files)
 {
 	TRY(once_run(&sources->installed_once, index_installed, sources));
 	*files = sources->installed ? module_tree_find(sources->installed, name) : NULL;
 	return NULL;
 }
 
-struct error *sources_built_module(struct kernel_sources *sources, const char *name,
-				   const struct module_path **files)
+struct error *kernel_sources_built_module(struct kernel_sources *sources, const char *name,
+					  const struct module_path **files)
 {
 	TRY(once_run(&sources->built_once, index_built, sources));
 	*files = sources->built ? module_tree_find(sources->built, name) : NULL;

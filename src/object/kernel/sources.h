@@ -15,14 +15,14 @@ struct kernel_sources {
 	struct object *kernel; /* NULL if its map was not recorded */
 	/* The recorded kernel's release, or failing that the root's; may be NULL. */
 	const char *release;
-	struct snapshot snapshots[SNAPSHOT_COUNT];
+	struct kernel_snapshot snapshots[SNAPSHOT_COUNT];
 
-	VEC(struct snapshot *) cached_kcores; /* of the recorded boot, by age */
+	VEC(struct kernel_snapshot *) cached_kcores; /* of the recorded boot, by age */
 
 	pthread_mutex_t lock;
-	VEC(struct snapshot *) more_snapshots; /* all that are not in `snapshots` */
+	VEC(struct kernel_snapshot *) more_snapshots; /* all that are not in `snapshots` */
 	/* Of a running system: its root's latest snapshot, for modules loaded since the first. */
-	struct snapshot *recent_root;
+	struct kernel_snapshot *recent_root;
 
 	struct kernel_history history;
 	struct unrecorded_code unrecorded;
@@ -36,8 +36,8 @@ MUST_CHECK struct error *kernel_sources_of(struct system *system, struct kernel_
 void kernel_sources_destroy(struct kernel_sources *sources);
 
 /* The snapshot of this kind that is likeliest to know the object. */
-MUST_CHECK struct error *sources_snapshot_for(const struct object *object, enum snapshot_kind kind,
-					      struct snapshot **snapshot);
+MUST_CHECK struct error *kernel_snapshot_for(const struct object *object, enum snapshot_kind kind,
+					     struct kernel_snapshot **snapshot);
 
 /* The member of the kernel's entry in the cache for the boot whose image began there. */
 struct boot_member {
@@ -47,7 +47,9 @@ struct boot_member {
 struct boot_member cached_kallsyms_of_boot(struct runtime_addr start);
 
 /* A module's files in /lib/modules, and in --module-dir. */
-MUST_CHECK struct error *sources_installed_module(struct kernel_sources *sources, const char *name,
-						  const struct module_path **files);
-MUST_CHECK struct error *sources_built_module(struct kernel_sources *sources, const char *name,
-					      const struct module_path **files);
+MUST_CHECK struct error *kernel_sources_installed_module(struct kernel_sources *sources,
+							 const char *name,
+							 const struct module_path **files);
+MUST_CHECK struct error *kernel_sources_built_module(struct kernel_sources *sources,
+						     const char *name,
+						     const struct module_path **files);

@@ -2,7 +2,7 @@
 
 enum {
 	/* The alignment after a function, where a call that never returns leaves its address. */
-	MAX_PADDING = 64,
+	MAX_FUNCTION_PADDING = 64,
 	/* Each look-up weighs them anew. The most are those of the missing system calls. */
 	MOST_ALIASES = 512,
 };
@@ -34,7 +34,7 @@ static uint64_t reach_of(const char *name)
 	if (name[0] != '_')
 		return UINT64_MAX;
 	if (starts_with(name, "__pfx_"))
-		return MAX_PADDING;
+		return MAX_FUNCTION_PADDING;
 	for (size_t i = 0; i < ARRAY_SIZE(ends); i++)
 		if (name[1] == ends[i][1] && streq(name, ends[i]))
 			return 0;
@@ -49,7 +49,7 @@ static bool is_alias(const char *name)
 }
 
 /* Markers, padding and aliases yield to any function at their address. */
-static struct table_symbol judged_by_name(struct table_symbol symbol)
+static struct table_symbol ranked_by_name(struct table_symbol symbol)
 {
 	uint64_t reach = reach_of(symbol.name);
 
@@ -104,7 +104,7 @@ static struct table_symbol symbol_of_entry(const struct kernel_symbols *symbols,
 		symbol.size = MIN(symbol.size, symbols->bounds.end - entry->address);
 	else if (!symbol.is_data)
 		symbol.size = 0;
-	return judged_by_name(symbol);
+	return ranked_by_name(symbol);
 }
 
 /* The best of the aliases just below the address that reach it. It has no name if none does. */
@@ -137,7 +137,7 @@ struct error *kernel_symbols_add_elf(struct symbol_table *table, const struct el
 {
 	bool is_code = section_is_code(section);
 	uint64_t left = section->header.sh_size - MIN(offset, section->header.sh_size);
-	uint64_t size = MIN(symbol->size, left) + (is_code ? MAX_PADDING : 0);
+	uint64_t size = MIN(symbol->size, left) + (is_code ? MAX_FUNCTION_PADDING : 0);
 	struct table_symbol entry = {
 		.start = LINK_ADDR(section_start.value + offset),
 		.size = symbol->size ? MIN(size, left) : left,
@@ -149,7 +149,7 @@ struct error *kernel_symbols_add_elf(struct symbol_table *table, const struct el
 	/* The end of one section may be the start of the next. */
 	if (!left)
 		entry.binding = BINDING_WEAK;
-	return symbol_table_add(table, judged_by_name(entry));
+	return symbol_table_add(table, ranked_by_name(entry));
 }
 
 struct error *kernel_symbols_add_vmlinux(struct symbol_table *table, const struct elf_file *vmlinux,

@@ -10,12 +10,12 @@ bool unrecorded_code_is_possible(const struct object *object)
 static struct error *list_code(void *context)
 {
 	struct kernel_sources *sources = context;
-	struct listing_search search = { 0 };
-	const struct listing *listing = NULL;
+	struct kernel_listing_search search = { 0 };
+	const struct kernel_listing *listing = NULL;
 	const struct kcore *kcore;
 
 	if (sources->kernel)
-		TRY(listing_find(sources->kernel, &search, EFFORT_USUAL, &listing));
+		TRY(kernel_listing_find(sources->kernel, &search, EFFORT_USUAL, &listing));
 	if (!listing || !listing->is_in_place || !listing->snapshot->is_vouched_for)
 		return NULL;
 	TRY(snapshot_kcore(listing->snapshot, &kcore));

@@ -33,13 +33,12 @@ static struct error *shared_banner(struct store_lease *lease, const struct elf_f
 struct error *vmlinux_placement(const struct object *kernel, const struct elf_file *vmlinux,
 				struct segment *placement)
 {
-	struct objection already_judged = { 0 };
+	struct source_objection ignored = { 0 };
 	struct landmarks marks;
 
 	TRY(shared_landmarks(object_lease(kernel), vmlinux, &marks));
-	*placement =
-		(struct segment){ FILE_OFFSET(kernel->identity.reference_address.value),
-				  LINK_ADDR(check_reference(kernel, &marks, &already_judged)) };
+	*placement = (struct segment){ FILE_OFFSET(kernel->identity.reference_address.value),
+				       LINK_ADDR(check_reference(kernel, &marks, &ignored)) };
 	return NULL;
 }
 
@@ -48,8 +47,8 @@ static bool marks_differ(uint64_t ours, uint64_t theirs, uint64_t slide)
 	return ours && theirs && ours + slide != theirs;
 }
 
-static void check_witness(const struct listing *witness, const struct landmarks *marks,
-			  uint64_t reference, struct objection *objection)
+static void check_witness(const struct kernel_listing *witness, const struct landmarks *marks,
+			  uint64_t reference, struct source_objection *objection)
 {
 	const struct landmarks *listed = &witness->snapshot->kallsyms->parsed.landmarks;
 	uint64_t slide = witness->placement.start.value - reference;
@@ -57,12 +56,12 @@ static void check_witness(const struct listing *witness, const struct landmarks 
 	if (marks_differ(marks->etext, listed->etext, slide) ||
 	    marks_differ(marks->edata, listed->edata, slide) ||
 	    marks_differ(marks->end, listed->end, slide))
-		object_to(objection, NULL, "its sections are not those of %s",
-			  witness->snapshot->kallsyms_file.shown);
+		objection_raise(objection, NULL, "its sections are not those of %s",
+				witness->snapshot->kallsyms_file.shown);
 }
 
-static struct error *examine(struct file_search *search, const struct candidate *candidate,
-			     struct objection *objection)
+static struct error *examine(struct file_search *search, const struct kernel_candidate *candidate,
+			     struct source_objection *objection)
 {
 	const struct object *kernel = search->object;
 	const struct elf_file *vmlinux = candidate->file;
@@ -74,7 +73,7 @@ static struct error *examine(struct file_search *search, const struct candidate 
 	if (build_ids_differ(id, &vmlinux->build_id))
 		return NULL;
 	if (vmlinux->header.e_type != ET_EXEC && vmlinux->header.e_type != ET_DYN)
-		object_to(objection, NULL, "it is not a linked kernel");
+		objection_raise(objection, NULL, "it is not a linked kernel");
 	TRY(shared_landmarks(object_lease(kernel), vmlinux, &marks));
 
 	uint64_t reference = check_reference(kernel, &marks, objection);
@@ -88,8 +87,8 @@ static struct error *examine(struct file_search *search, const struct candidate 
 		check_witness(search->witness, &marks, reference, objection);
 	if (!check_text_length(kernel, &marks, reference, objection) && !search->witness &&
 	    !candidate->root && !candidate->is_vouched_for && !(release && kernel->system->release))
-		object_to(objection, "if it is the recorded kernel, pass it as --vmlinux",
-			  "nothing in the recording ties it to this file");
+		objection_raise(objection, "if it is the recorded kernel, pass it as --vmlinux",
+				"nothing in the recording ties it to this file");
 	return NULL;
 }
 
@@ -119,8 +118,8 @@ static struct error *list_installed(struct file_search *search, const char *rele
 		{ "/usr/lib/debug/lib/modules/", "/vmlinux", false, true },
 		{ "/usr/lib/debug/boot/vmlinux-", ".debug", false, true },
 	};
-	struct candidate candidate = { .kind = "vmlinux",
-				       .root = search->object->system->file_root };
+	struct kernel_candidate candidate = { .kind = "vmlinux",
+					      .root = search->object->system->file_root };
 
 	candidate.is_long_shot = true;
 	TRY(file_search_add(search, candidate, "/boot/vmlinux"));
@@ -137,14 +136,15 @@ static struct error *list(struct file_search *search)
 {
 	const struct system *system = search->object->system;
 	const struct search_options *options = &system->catalog->options;
-	struct candidate outside = { .kind = "vmlinux", .is_long_shot = true };
+	struct kernel_candidate outside = { .kind = "vmlinux", .is_long_shot = true };
 
 	if (options->ignore_vmlinux)
 		return NULL;
 	if (system->named.vmlinux)
-		TRY(file_search_add(search,
-				    (struct candidate){ .kind = "vmlinux", .is_vouched_for = true },
-				    "%s", system->named.vmlinux));
+		TRY(file_search_add(
+			search,
+			(struct kernel_candidate){ .kind = "vmlinux", .is_vouched_for = true },
+			"%s", system->named.vmlinux));
 	if (options->module_dir)
 		TRY(file_search_add(search, outside, "%s/vmlinux", options->module_dir));
 	if (system->has_root && !system->file_root)

@@ -4,28 +4,28 @@
 #include "object/user/folded_symbols.h"
 
 struct file_object {
-	struct sources sources;
+	struct user_sources sources;
 	struct once layout_once, symbols_once, cfi_once, code_once;
 	struct elf_layout layout; /* a source's, which frees it */
 	struct user_symbols symbols;
 	struct user_lines lines;
 	struct folded_symbols folded;
 	struct cfi *cfi;
-	const struct source *code_source;
+	const struct user_source *code_source;
 	char *code_path;
 };
 
-static struct error *find(struct object *object, unsigned needs, const struct roles **roles)
+static struct error *find(struct object *object, unsigned needs, const struct source_roles **roles)
 {
 	struct file_object *file = object->state;
 
-	return sources_find(object, &file->sources, needs, roles);
+	return user_sources_find(object, &file->sources, needs, roles);
 }
 
 struct error *file_object_build_id(struct object *object, const struct build_id **id)
 {
 	struct file_object *file = object->state;
-	const struct roles *roles;
+	const struct source_roles *roles;
 
 	*id = &file->sources.id;
 	return find(object, 0, &roles);
@@ -35,14 +35,14 @@ static struct error *load_layout(void *context)
 {
 	struct object *object = context;
 	struct file_object *file = object->state;
-	const struct roles *roles;
+	const struct source_roles *roles;
 
 	TRY(find(object, 0, &roles));
 	/* If the program is gone, its debug file may do. */
 	if (!roles->tables)
 		TRY(find(object, NEED_SYMBOLS, &roles));
 
-	const struct source *source = roles->tables ?: roles->symbols ?: roles->dwarf;
+	const struct user_source *source = roles->tables ?: roles->symbols ?: roles->dwarf;
 
 	if (source)
 		file->layout = source->layout;
@@ -53,7 +53,7 @@ static struct error *load_symbols(void *context)
 {
 	struct object *object = context;
 	struct file_object *file = object->state;
-	const struct roles *roles;
+	const struct source_roles *roles;
 
 	TRY(find(object, NEED_SYMBOLS, &roles));
 	return user_symbols_open(&file->symbols, object_lease(object), roles);
@@ -63,11 +63,11 @@ static struct error *load_cfi(void *context)
 {
 	struct object *object = context;
 	struct file_object *file = object->state;
-	const struct roles *roles;
+	const struct source_roles *roles;
 
 	TRY(find(object, NEED_UNWIND, &roles));
 
-	const struct source *debug = roles->dwarf ?: roles->symbols;
+	const struct user_source *debug = roles->dwarf ?: roles->symbols;
 
 	if (!roles->tables && !debug)
 		return NULL;
@@ -75,7 +75,7 @@ static struct error *load_cfi(void *context)
 		shared_cfi(object_lease(object), roles->tables ? roles->tables->elf : NULL,
 			   debug && debug != roles->tables ? debug->elf : NULL, &file->cfi)));
 	if (roles->tables)
-		source_note_use(roles->tables, NEED_UNWIND);
+		user_source_note_use(roles->tables, NEED_UNWIND);
 	return NULL;
 }
 
@@ -84,7 +84,7 @@ static struct error *load_code(void *context)
 	struct object *object = context;
 	struct file_object *file = object->state;
 	AUTO(text_free) struct text path = { 0 };
-	const struct roles *roles;
+	const struct source_roles *roles;
 
 	TRY(find(object, 0, &roles));
 	if (!roles->code)
@@ -93,7 +93,7 @@ static struct error *load_code(void *context)
 	TRY(text_error(&path));
 	file->code_path = TRY_ALLOC(strdup(text_string(&path)));
 	file->code_source = roles->code;
-	source_note_use(roles->code, NEED_CODE);
+	user_source_note_use(roles->code, NEED_CODE);
 	return NULL;
 }
 
@@ -338,7 +338,7 @@ static struct error *is_thumb_at(struct object *object, struct file_offset offse
 }
 
 static struct error *read_code(struct object *object, const struct code_request *request,
-			       struct code_read *read)
+			       struct code_read *result)
 {
 	struct file_object *file = object->state;
 
@@ -352,15 +352,15 @@ static struct error *read_code(struct object *object, const struct code_request 
 	const struct elf_file *elf = file->code_source->elf;
 	struct bytes code = code_from(elf, &file->layout, request->place.offset);
 
-	*read = (struct code_read){
+	*result = (struct code_read){
 		.size = MIN(code.size, request->size),
 		.source = CODE_FILE,
 		.path = file->code_path,
 		.arch = elf->arch,
 	};
-	if (read->size)
-		memcpy(request->buffer, code.data, read->size);
-	return elf->arch == ARCH_ARM ? is_thumb_at(object, request->place.offset, &read->is_thumb)
+	if (result->size)
+		memcpy(request->buffer, code.data, result->size);
+	return elf->arch == ARCH_ARM ? is_thumb_at(object, request->place.offset, &result->is_thumb)
 				     : NULL;
 }
 
@@ -369,7 +369,7 @@ static void destroy(struct object *object)
 	struct file_object *file = object->state;
 
 	folded_symbols_free(&file->folded);
-	sources_free(&file->sources);
+	user_sources_free(&file->sources);
 	free(file->code_path);
 }
 

@@ -2,8 +2,8 @@
 #include "object/build_id_cache.h"
 #include "object/user/sources.h"
 
-void sources_put_cache_entry(struct text *path, const struct object *object,
-			     const struct sources *sources)
+void user_sources_put_cache_entry(struct text *path, const struct object *object,
+				  const struct user_sources *sources)
 {
 	const char *cache = object->system->catalog->cache;
 	struct build_id id = *identity_trusted_id(&object->identity);
@@ -16,17 +16,18 @@ void sources_put_cache_entry(struct text *path, const struct object *object,
 		build_id_put_path(path, cache, &id);
 }
 
-struct error *search_try_cache(struct search *search, const char *member)
+struct error *user_search_try_cache(struct user_search *search, const char *member)
 {
 	bool is_abridged = ends_with(member, ".abridged");
-	struct candidate copy = {
+	struct user_candidate copy = {
 		.kind = is_abridged ? "cached symbols" : "cached copy",
 		.is_long_shot = is_abridged || !search->wants_code,
 		.is_abridged = is_abridged,
 	};
 	AUTO(text_free) struct text entry = { 0 };
 
-	sources_put_cache_entry(&entry, search->object, search->sources);
+	user_sources_put_cache_entry(&entry, search->object, search->sources);
 	TRY(text_error(&entry));
-	return entry.size ? search_try(search, copy, "%s/%s", text_string(&entry), member) : NULL;
+	return entry.size ? user_search_try(search, copy, "%s/%s", text_string(&entry), member)
+			  : NULL;
 }

@@ -76,27 +76,27 @@ void debug_places_free(struct debug_places *places)
 	arena_free(&places->arena);
 }
 
-static struct error *try_root(struct search *search, const char *root,
+static struct error *try_root(struct user_search *search, const char *root,
 			      const struct debug_places *places)
 {
 	vec_for_each(place, &places->list) {
-		struct candidate file = {
+		struct user_candidate file = {
 			.kind = "debug file",
 			.root = root,
 			.is_long_shot = place->is_long_shot,
 			.crc = place->is_linked ? &places->link_crc : NULL,
 		};
 
-		TRY(search_try(search, file, "%s", place->path));
+		TRY(user_search_try(search, file, "%s", place->path));
 	}
 	return NULL;
 }
 
-struct error *search_for_debug_file(struct search *search)
+struct error *user_search_for_debug_file(struct user_search *search)
 {
 	const struct system *system = search->object->system;
 	const struct live_process *process = &search->sources->process;
-	const struct source *program = search->roles->tables;
+	const struct user_source *program = search->roles->tables;
 	AUTO(debug_places_free) struct debug_places places = { 0 };
 	AUTO_FREE char *path = TRY_ALLOC(program_path(search->object));
 
@@ -105,10 +105,10 @@ struct error *search_for_debug_file(struct search *search)
 		TRY(try_root(search, process->root, &places));
 	if (system->has_root)
 		TRY(try_root(search, system->file_root, &places));
-	TRY(search_try_cache(search, "debug"));
+	TRY(user_search_try_cache(search, "debug"));
 	/* The program may have been stripped since it was cached. */
-	TRY(search_try_cache(search, "elf"));
+	TRY(user_search_try_cache(search, "elf"));
 	if (!search->roles->symbols)
-		TRY(search_try_cache(search, CACHED_ABRIDGED_DEBUG));
+		TRY(user_search_try_cache(search, CACHED_ABRIDGED_DEBUG));
 	return NULL;
 }

@@ -11,23 +11,23 @@ char *program_path(const struct object *object)
 	return strndup(path, length_unmarked(slice_of(path)));
 }
 
-static struct error *try_recorded_path(struct search *search, const char *path)
+static struct error *try_recorded_path(struct user_search *search, const char *path)
 {
 	const struct system *system = search->object->system;
 	bool was_deleted = !streq(path, search->object->identity.path);
-	struct candidate file = {
+	struct user_candidate file = {
 		.kind = "file",
 		.root = system->file_root,
 		.is_at_recorded_path = true,
 		.contradiction = was_deleted ? "the file that ran there had been deleted" : NULL,
 	};
 
-	return system->has_root ? search_try(search, file, "%s", path) : NULL;
+	return system->has_root ? user_search_try(search, file, "%s", path) : NULL;
 }
 
-static struct candidate held_under(const char *root)
+static struct user_candidate held_under(const char *root)
 {
-	return (struct candidate){
+	return (struct user_candidate){
 		.kind = "file of the process",
 		.root = root,
 		.is_at_recorded_path = true,
@@ -37,30 +37,32 @@ static struct candidate held_under(const char *root)
 }
 
 /* Other files that the process holds are none of the user's concern: look before judging. */
-static struct error *try_if_same_file(struct search *search, const char *root, const char *link)
+static struct error *try_if_same_file(struct user_search *search, const char *root,
+				      const char *link)
 {
 	const struct identity *identity = &search->object->identity;
 	AUTO(file_close) struct file file = { 0 };
 	struct build_id id = { 0 };
 
-	if (search_is_done(search))
+	if (user_search_is_done(search))
 		return NULL;
 	TRY(error_tolerate(file_open(root, link, &file)));
 	if (file.path && identity_trusted_id(identity)->size)
 		TRY(error_tolerate(elf_read_build_id(&file, &id)));
 	if (build_id_matches(&id, identity_trusted_id(identity)) ||
 	    (file.path && identity_has_inode(identity, file.status.st_ino)))
-		return search_try(search, held_under(root), "%s", link);
+		return user_search_try(search, held_under(root), "%s", link);
 	return NULL;
 }
 
 /* The loader may have trimmed the recorded mapping since, so only its start is relied on. */
-static struct error *try_map_files(struct search *search, const char *directory, uint64_t address)
+static struct error *try_map_files(struct user_search *search, const char *directory,
+				   uint64_t address)
 {
 	AUTO(text_free) struct text link = { 0 };
 	AUTO(directory_free) struct directory ranges = { 0 };
 
-	if (search_is_done(search))
+	if (user_search_is_done(search))
 		return NULL;
 	TRY(error_tolerate(directory_list(directory, "/map_files", &ranges)));
 	vec_for_each(range, &ranges.entries) {
@@ -75,7 +77,7 @@ static struct error *try_map_files(struct search *search, const char *directory,
 }
 
 /* Only the privileged may follow map_files, but anyone may follow their own `exe`. */
-static struct error *try_links(struct search *search, const struct live_process *process,
+static struct error *try_links(struct user_search *search, const struct live_process *process,
 			       uint64_t address)
 {
 	AUTO(text_free) struct text program = { 0 };
@@ -86,7 +88,7 @@ static struct error *try_links(struct search *search, const struct live_process 
 	return try_map_files(search, process->directory, address);
 }
 
-static struct error *try_process(struct search *search, const char *path)
+static struct error *try_process(struct user_search *search, const char *path)
 {
 	const struct identity *identity = &search->object->identity;
 	const struct live_process *process = &search->sources->process;
@@ -94,11 +96,11 @@ static struct error *try_process(struct search *search, const char *path)
 	if (!process->is_alive || (!identity_trusted_id(identity)->size && !identity->inode))
 		return NULL;
 	if (process->is_contained)
-		TRY(search_try(search, held_under(process->root), "%s", path));
+		TRY(user_search_try(search, held_under(process->root), "%s", path));
 	return try_links(search, process, identity->mapping.start.value);
 }
 
-static bool may_hold(const struct holder *holder, const struct identity *identity)
+static bool may_hold(const struct file_holder *holder, const struct identity *identity)
 {
 	return identity_trusted_id(identity)->size ||
 	       (holder->inode == identity->inode && holder->major == identity->major &&
@@ -106,16 +108,16 @@ static bool may_hold(const struct holder *holder, const struct identity *identit
 }
 
 /* The process that has the file takes the place of the first, in the search for debug files. */
-static struct error *try_other_processes(struct search *search, const char *path)
+static struct error *try_other_processes(struct user_search *search, const char *path)
 {
 	const struct object *object = search->object;
-	const struct holder *holder;
+	const struct file_holder *holder;
 	struct live_process process;
 
-	if (search_is_done(search) || !processes_are_at_hand(object->system))
+	if (user_search_is_done(search) || !processes_are_at_hand(object->system))
 		return NULL;
-	TRY(holders_find(object_lease(object), path, &holder));
-	for (; holder && !search_is_done(search); holder = holder->next) {
+	TRY(file_holders_find(object_lease(object), path, &holder));
+	for (; holder && !user_search_is_done(search); holder = holder->next) {
 		if (!may_hold(holder, &object->identity))
 			continue;
 		TRY(process_find(object->system, holder->pid, &process));
@@ -124,27 +126,29 @@ static struct error *try_other_processes(struct search *search, const char *path
 			continue;
 		TRY(try_if_same_file(search, process.root, path));
 		TRY(try_links(search, &process, holder->address));
-		if (search_is_done(search))
+		if (user_search_is_done(search))
 			search->sources->process = process;
 	}
 	return NULL;
 }
 
 /* RPM systems link every installed program from its build-id. */
-static struct error *try_build_id_link(struct search *search)
+static struct error *try_build_id_link(struct user_search *search)
 {
 	const struct system *system = search->object->system;
-	struct candidate link = { .kind = "file", .root = system->file_root, .is_long_shot = true };
+	struct user_candidate link = { .kind = "file",
+				       .root = system->file_root,
+				       .is_long_shot = true };
 	AUTO(text_free) struct text path = { 0 };
 
 	if (!system->has_root || !search->sources->id.size)
 		return NULL;
 	build_id_put_path(&path, "/usr/lib", &search->sources->id);
 	TRY(text_error(&path));
-	return search_try(search, link, "%s", text_string(&path));
+	return user_search_try(search, link, "%s", text_string(&path));
 }
 
-struct error *search_for_program(struct search *search)
+struct error *user_search_for_program(struct user_search *search)
 {
 	AUTO_FREE char *path = program_path(search->object);
 	bool is_contained = search->sources->process.is_contained;
@@ -154,10 +158,10 @@ struct error *search_for_program(struct search *search)
 	if (is_contained)
 		TRY(try_process(search, path));
 	TRY(try_recorded_path(search, path));
-	TRY(search_try_cache(search, "elf"));
+	TRY(user_search_try_cache(search, "elf"));
 	if (!is_contained)
 		TRY(try_process(search, path));
 	TRY(try_build_id_link(search));
 	TRY(try_other_processes(search, path));
-	return search_try_cache(search, CACHED_ABRIDGED_ELF);
+	return user_search_try_cache(search, CACHED_ABRIDGED_ELF);
 }

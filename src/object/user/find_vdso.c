@@ -35,10 +35,10 @@ static const char *contradiction_of(const struct object *object, const struct el
 	return NULL;
 }
 
-static struct error *offer_image(struct search *search, const char *name,
+static struct error *offer_image(struct user_search *search, const char *name,
 				 const struct contents *image)
 {
-	struct candidate candidate = { .kind = "vdso" };
+	struct user_candidate candidate = { .kind = "vdso" };
 	const struct elf_file *elf;
 	struct error *error =
 		shared_elf_from_memory(object_lease(search->object), name,
@@ -49,30 +49,30 @@ static struct error *offer_image(struct search *search, const char *name,
 		return object_note_failure(search->object, candidate.kind, name, error);
 	TRY(root_kernel_build_id(NULL, &running));
 	candidate.contradiction = contradiction_of(search->object, elf, &running);
-	return search_offer(search, &candidate, elf);
+	return user_search_offer(search, &candidate, elf);
 }
 
-static struct error *try_our_own(struct search *search)
+static struct error *try_our_own(struct user_search *search)
 {
 	const struct system *system = search->object->system;
 	AUTO(contents_free) struct contents image = { 0 };
 
-	if (search_is_done(search) || system->root || system->guest_pid != HOST_PID)
+	if (user_search_is_done(search) || system->root || system->guest_pid != HOST_PID)
 		return NULL;
 	TRY(own_vdso_copy(&image));
 	return image.data ? offer_image(search, "[vdso] of the running kernel", &image) : NULL;
 }
 
 /* The only way to a 32-bit image that is not installed. */
-static struct error *try_process(struct search *search)
+static struct error *try_process(struct user_search *search)
 {
 	const struct live_process *process = &search->sources->process;
 	const struct mapping *mapping = &search->object->identity.mapping;
 	AUTO(file_close) struct file memory = { 0 };
 	AUTO(contents_free) struct contents image = { 0 };
 
-	if (search_is_done(search) || !process->is_alive || !search->object->identity.is_32_bit ||
-	    !mapping->size || mapping->size > MAX_VDSO_SIZE)
+	if (user_search_is_done(search) || !process->is_alive ||
+	    !search->object->identity.is_32_bit || !mapping->size || mapping->size > MAX_VDSO_SIZE)
 		return NULL;
 
 	uint8_t *buffer = TRY_ALLOC(malloc(mapping->size));
@@ -96,25 +96,27 @@ static const char *installed_name(const struct object *vdso)
 }
 
 /* `make vdso_install` and debug packages leave copies that still have their symbols. */
-static struct error *try_installed(struct search *search)
+static struct error *try_installed(struct user_search *search)
 {
 	static const char *const directories[] = { "/lib/modules", "/usr/lib/debug/lib/modules" };
 	const struct system *system = search->object->system;
-	struct candidate file = { .kind = "vdso", .root = system->file_root, .is_long_shot = true };
+	struct user_candidate file = { .kind = "vdso",
+				       .root = system->file_root,
+				       .is_long_shot = true };
 	const char *name = installed_name(search->object);
 
 	if (!system->has_root || !system->release)
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
-		TRY(search_try(search, file, "%s/%s/vdso/%s", directories[i], system->release,
-			       name));
+		TRY(user_search_try(search, file, "%s/%s/vdso/%s", directories[i], system->release,
+				    name));
 	return NULL;
 }
 
-struct error *search_for_vdso(struct search *search)
+struct error *user_search_for_vdso(struct user_search *search)
 {
 	TRY(try_installed(search));
-	TRY(search_try_cache(search, "vdso"));
+	TRY(user_search_try_cache(search, "vdso"));
 	TRY(try_process(search));
 	return try_our_own(search);
 }

@@ -6,13 +6,13 @@
 #define MISFIT "its segments do not fit the recorded mapping"
 
 /* A chmod or a new link changes the status just as `cp -p` does, so only the samples can tell. */
-static bool status_changed(const struct fitting *fit)
+static bool status_changed(const struct map_fitting *fit)
 {
 	return !timespec_is_later(fit->object->system->recording_began, fit->elf->status.st_ctim);
 }
 
 /* perf lists the id of what is at a path when it stops, which may be a successor (replaced.h). */
-static bool id_may_be_successors(const struct fitting *fit)
+static bool id_may_be_successors(const struct map_fitting *fit)
 {
 	const struct identity *identity = &fit->object->identity;
 
@@ -20,7 +20,7 @@ static bool id_may_be_successors(const struct fitting *fit)
 	       !fit->is_recorded_file;
 }
 
-static enum sample_scope scope_for_id(const struct fitting *fit)
+static enum sample_scope scope_for_id(const struct map_fitting *fit)
 {
 	const struct identity *identity = &fit->object->identity;
 
@@ -36,11 +36,11 @@ static enum sample_scope scope_for_id(const struct fitting *fit)
 }
 
 /* An equal build-id proves equal link addresses, but not equal file offsets. */
-static void fit_same_build(const struct fitting *fit)
+static void fit_same_build(const struct map_fitting *fit)
 {
 	const struct mapping *code = fit->object->code_mapping;
 	struct elf_layout *layout = fit->layout;
-	struct evidence *evidence = fit->evidence;
+	struct source_evidence *evidence = fit->evidence;
 
 	evidence->scope = scope_for_id(fit);
 	if (!code || elf_layout_explains(layout, code, true))
@@ -66,7 +66,7 @@ static void fit_same_build(const struct fitting *fit)
 }
 
 /* The very file that ran, untouched since, spares a long recording a second reading. */
-static enum sample_scope scope_without_id(const struct fitting *fit)
+static enum sample_scope scope_without_id(const struct map_fitting *fit)
 {
 	const struct system *system = fit->object->system;
 
@@ -76,7 +76,7 @@ static enum sample_scope scope_without_id(const struct fitting *fit)
 	return system->lists_build_ids && fit->elf->build_id.size ? SAMPLES_NONE : SAMPLES_FIRST;
 }
 
-static void fit_unknown_build(const struct fitting *fit)
+static void fit_unknown_build(const struct map_fitting *fit)
 {
 	const struct identity *identity = &fit->object->identity;
 	const struct mapping *code = fit->object->code_mapping, *mapping = &identity->mapping;
@@ -111,7 +111,7 @@ static void fit_debug_file(const struct object *object, struct elf_layout *layou
 		elf_layout_free(layout);
 }
 
-void fit_to_maps(const struct fitting *fit)
+void fit_to_maps(const struct map_fitting *fit)
 {
 	bool is_debug_only = elf_file_is_debug_only(fit->elf);
 

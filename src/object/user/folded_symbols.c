@@ -10,14 +10,14 @@ enum {
 };
 
 /* The symbols that start where one does, in the file's order. */
-struct aliases {
+struct symbol_aliases {
 	const struct table_symbol *first, *end;
 };
 
-static struct aliases aliases_of(const struct symbol_table *table,
-				 const struct table_symbol *symbol)
+static struct symbol_aliases aliases_of(const struct symbol_table *table,
+					const struct table_symbol *symbol)
 {
-	struct aliases aliases = { symbol, symbol + 1 };
+	struct symbol_aliases aliases = { symbol, symbol + 1 };
 
 	while (aliases.first > table->symbols.items &&
 	       aliases.first[-1].start.value == symbol->start.value)
@@ -59,7 +59,7 @@ static struct error *names_another(const struct table_symbol *alias,
 }
 
 /* A C library gives most of its functions an alias of this kind, on purpose. */
-static bool has_reserved_name(struct aliases aliases)
+static bool has_reserved_name(struct symbol_aliases aliases)
 {
 	for (const struct table_symbol *alias = aliases.first; alias < aliases.end; alias++)
 		if (*alias->name == '_' && !symbol_is_mangled(alias->name))
@@ -78,7 +78,7 @@ static bool linker_can_fold(const struct elf_file *file)
 }
 
 /* The compiler folds no C function that others may take the address of. */
-static bool compiler_can_fold(const struct table_symbol *symbol, struct aliases aliases)
+static bool compiler_can_fold(const struct table_symbol *symbol, struct symbol_aliases aliases)
 {
 	return (symbol->binding == BINDING_LOCAL || symbol_is_mangled(symbol->name)) &&
 	       !has_reserved_name(aliases);
@@ -86,7 +86,7 @@ static bool compiler_can_fold(const struct table_symbol *symbol, struct aliases 
 
 /* Unpacking libc's DWARF to find only aliases would take longer than most reports do. */
 static bool is_worth_reading(const struct elf_file *dwarf, const struct table_symbol *symbol,
-			     struct aliases aliases)
+			     struct symbol_aliases aliases)
 {
 	const struct elf_section *info = debug_section_find(dwarf, ".debug_info");
 
@@ -95,11 +95,11 @@ static bool is_worth_reading(const struct elf_file *dwarf, const struct table_sy
 }
 
 static struct error *best_likeness(const char *symbol, const struct function_names *functions,
-				   enum likeness *best)
+				   enum name_likeness *best)
 {
 	*best = LIKENESS_NONE;
 	for (size_t i = 0; i < functions->list.count && *best != LIKENESS_SAME; i++) {
-		enum likeness likeness;
+		enum name_likeness likeness;
 
 		TRY(function_likeness(symbol, functions->list.items[i], &likeness));
 		*best = MAX(*best, likeness);
@@ -116,12 +116,12 @@ static struct error *is_folded(struct debug_info *info, const struct table_symbo
 }
 
 /* Of symbols that are equally like it, the first: folding keeps the code that comes first. */
-static struct error *find_survivor(struct debug_info *info, struct aliases aliases,
+static struct error *find_survivor(struct debug_info *info, struct symbol_aliases aliases,
 				   const struct table_symbol **symbol)
 {
 	AUTO(vec_free) struct function_names functions = { 0 };
 	const struct table_symbol *preferred = *symbol, *survivor = preferred;
-	enum likeness best, likeness;
+	enum name_likeness best, likeness;
 	bool was_folded;
 
 	TRY(debug_info_functions_at(info, preferred->start, preferred->name, &functions));
@@ -145,15 +145,15 @@ static struct error *find_survivor(struct debug_info *info, struct aliases alias
 	return NULL;
 }
 
-static struct error *choose(const struct folding_evidence *evidence, struct aliases aliases,
+static struct error *choose(const struct folding_evidence *evidence, struct symbol_aliases aliases,
 			    const struct table_symbol **symbol)
 {
-	const struct roles *roles;
+	const struct source_roles *roles;
 	struct debug_info *info;
 	bool has_another = false;
 
 	/* A name alone is no reason for a download. */
-	TRY(sources_find(evidence->object, evidence->sources, NEED_SYMBOLS, &roles));
+	TRY(user_sources_find(evidence->object, evidence->sources, NEED_SYMBOLS, &roles));
 	if (!roles->dwarf || !is_worth_reading(roles->dwarf->elf, *symbol, aliases))
 		return NULL;
 	for (const struct table_symbol *alias = aliases.first; alias < aliases.end && !has_another;
@@ -197,7 +197,7 @@ struct error *folded_symbols_choose(struct folded_symbols *folded,
 }
 
 /* gold drops the symbol of a local function that it folds, and keeps its DWARF. */
-static struct error *list_without_symbols(struct debug_info *info, struct aliases aliases,
+static struct error *list_without_symbols(struct debug_info *info, struct symbol_aliases aliases,
 					  struct source_lines *others)
 {
 	AUTO(vec_free) struct function_names functions = { 0 };
@@ -209,7 +209,7 @@ static struct error *list_without_symbols(struct debug_info *info, struct aliase
 	if (functions.list.count * (size_t)(aliases.end - aliases.first) > MOST_COMPARISONS)
 		return NULL;
 	vec_for_each(name, &functions.list) {
-		enum likeness likeness = LIKENESS_NONE;
+		enum name_likeness likeness = LIKENESS_NONE;
 
 		for (const struct table_symbol *alias = aliases.first;
 		     alias < aliases.end && !likeness; alias++)
@@ -232,7 +232,7 @@ struct error *folded_symbols_list(const struct folding_evidence *evidence,
 	TRY(user_symbols_table(evidence->symbols, SYMBOLS_CODE, &table));
 	TRY(user_lines_get(evidence->lines, evidence->object, evidence->sources, &info));
 
-	struct aliases aliases = aliases_of(table, chosen);
+	struct symbol_aliases aliases = aliases_of(table, chosen);
 	const struct table_symbol *last_listed = chosen;
 	bool may_be_folded = info || !has_reserved_name(aliases);
 

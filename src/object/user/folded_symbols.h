@@ -17,7 +17,7 @@ struct folded_symbols {
 /* The parts of a file's object that have a say. Its symbols are open. */
 struct folding_evidence {
 	struct object *object;
-	struct sources *sources;
+	struct user_sources *sources;
 	struct user_symbols *symbols;
 	struct user_lines *lines;
 };

@@ -7,7 +7,7 @@
 #include "base/proc_maps.h"
 #include "base/table.h"
 
-struct holders {
+struct file_holders {
 	struct table by_name;
 	struct arena arena;
 };
@@ -21,18 +21,20 @@ static uint64_t name_key(struct slice path)
 	return hash_bytes(name, length_unmarked(path) - (size_t)(name - path.data));
 }
 
-static struct error *add_holder(struct holders *holders, int32_t pid, const struct proc_map *map)
+static struct error *add_holder(struct file_holders *holders, int32_t pid,
+				const struct proc_map *map)
 {
 	uint64_t key = name_key(map->path);
-	struct holder *first = table_get(&holders->by_name, key);
-	struct holder added = { pid, map->mapping.start.value, map->major, map->minor, map->inode };
+	struct file_holder *first = table_get(&holders->by_name, key);
+	struct file_holder added = { pid, map->mapping.start.value, map->major, map->minor,
+				     map->inode };
 
-	for (const struct holder *each = first; each; each = each->next)
+	for (const struct file_holder *each = first; each; each = each->next)
 		if (each->inode == map->inode && each->major == map->major &&
 		    each->minor == map->minor)
 			return NULL;
 
-	struct holder *holder = TRY_ALLOC(arena_copy(&holders->arena, &added, sizeof(added)));
+	struct file_holder *holder = TRY_ALLOC(arena_copy(&holders->arena, &added, sizeof(added)));
 
 	if (!first)
 		return table_add(&holders->by_name, key, holder);
@@ -41,7 +43,7 @@ static struct error *add_holder(struct holders *holders, int32_t pid, const stru
 	return NULL;
 }
 
-static struct error *add_process(struct holders *holders, const char *name)
+static struct error *add_process(struct file_holders *holders, const char *name)
 {
 	AUTO(contents_free) struct contents maps = { 0 };
 	AUTO(text_free) struct text path = { 0 };
@@ -75,7 +77,7 @@ static struct error *read_processes(void *holders, const void *context UNUSED)
 
 static void free_holders(void *value)
 {
-	struct holders *holders = value;
+	struct file_holders *holders = value;
 
 	table_free(&holders->by_name);
 	arena_free(&holders->arena);
@@ -83,16 +85,17 @@ static void free_holders(void *value)
 
 static size_t holders_bytes(const void *value)
 {
-	const struct holders *holders = value;
+	const struct file_holders *holders = value;
 
 	return table_bytes(&holders->by_name) + arena_bytes(&holders->arena);
 }
 
-struct error *holders_find(struct store_lease *lease, const char *path, const struct holder **first)
+struct error *file_holders_find(struct store_lease *lease, const char *path,
+				const struct file_holder **first)
 {
-	static const struct store_kind kind = { sizeof(struct holders), read_processes,
+	static const struct store_kind kind = { sizeof(struct file_holders), read_processes,
 						free_holders, holders_bytes };
-	const struct holders *holders;
+	const struct file_holders *holders;
 
 	TRY(store_get(lease, &(struct store_key){ &kind }, NULL, &holders));
 	*first = table_get(&holders->by_name, name_key(slice_of(path)));

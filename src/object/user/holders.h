@@ -7,17 +7,17 @@
 #include "object/store.h"
 
 /* One of the processes that have a certain file mapped as code. */
-struct holder {
+struct file_holder {
 	int32_t pid;
 	uint64_t address;
 	uint32_t major, minor;
 	uint64_t inode;
-	const struct holder *next; /* of another file with the same name */
+	const struct file_holder *next; /* of another file with the same name */
 };
 
 /*
  * Only the last part of `path` counts, since the rest depends on the root that it is seen from.
  * /proc is read once for each store, so the caller must check that a holder still has the file.
  */
-MUST_CHECK struct error *holders_find(struct store_lease *lease, const char *path,
-				      const struct holder **first);
+MUST_CHECK struct error *file_holders_find(struct store_lease *lease, const char *path,
+					   const struct file_holder **first);

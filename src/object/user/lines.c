@@ -1,27 +1,27 @@
 #include "object/user/lines.h"
 
-struct load_call {
+struct user_lines_request {
 	struct user_lines *lines;
 	struct object *object;
-	struct sources *sources;
+	struct user_sources *sources;
 };
 
 static struct error *load(void *context)
 {
-	const struct load_call *call = context;
+	const struct user_lines_request *call = context;
 	const struct system *system = call->object->system;
-	const struct roles *roles;
+	const struct source_roles *roles;
 
-	TRY(sources_find(call->object, call->sources, NEED_LINES, &roles));
+	TRY(user_sources_find(call->object, call->sources, NEED_LINES, &roles));
 	if (!roles->dwarf)
 		return NULL;
 
 	AUTO_FREE char *path = TRY_ALLOC(program_path(call->object));
 	AUTO(text_free) struct text cache_entry = { 0 };
 
-	sources_put_cache_entry(&cache_entry, call->object, call->sources);
+	user_sources_put_cache_entry(&cache_entry, call->object, call->sources);
 
-	const struct source *program = roles->tables ?: roles->dwarf;
+	const struct user_source *program = roles->tables ?: roles->dwarf;
 	struct dwarf_request request = {
 		.file = roles->dwarf->elf,
 		.root = roles->dwarf->root ?: system->file_root,
@@ -35,14 +35,14 @@ static struct error *load(void *context)
 	TRY(text_error(&cache_entry));
 	TRY(error_tolerate(shared_dwarf_get(system->catalog, &request, &call->lines->dwarf)));
 	if (call->lines->dwarf.info)
-		source_note_use(roles->dwarf, NEED_LINES);
+		user_source_note_use(roles->dwarf, NEED_LINES);
 	return NULL;
 }
 
 struct error *user_lines_get(struct user_lines *lines, struct object *object,
-			     struct sources *sources, struct debug_info **debug_info)
+			     struct user_sources *sources, struct debug_info **debug_info)
 {
-	TRY(once_run(&lines->once, load, &(struct load_call){ lines, object, sources }));
+	TRY(once_run(&lines->once, load, &(struct user_lines_request){ lines, object, sources }));
 	*debug_info = lines->dwarf.info;
 	return NULL;
 }

@@ -12,4 +12,5 @@ struct user_lines {
 
 /* `debug_info` is NULL if no accepted source has any. */
 MUST_CHECK struct error *user_lines_get(struct user_lines *lines, struct object *object,
-					struct sources *sources, struct debug_info **debug_info);
+					struct user_sources *sources,
+					struct debug_info **debug_info);

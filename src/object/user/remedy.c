@@ -108,7 +108,7 @@ static struct error *package_of(const struct object *object, struct package_name
 	return store_get_copy(object_lease(object), &key, &request, package);
 }
 
-struct error *suggest_debug_file(const struct source *program)
+struct error *suggest_debug_file(const struct user_source *program)
 {
 	struct object *object = program->object;
 	const struct system *system = object->system;

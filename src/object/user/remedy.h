@@ -4,4 +4,4 @@
 #include "object/user/sources.h"
 
 MUST_CHECK struct error *suggest_program(struct object *object);
-MUST_CHECK struct error *suggest_debug_file(const struct source *program);
+MUST_CHECK struct error *suggest_debug_file(const struct user_source *program);

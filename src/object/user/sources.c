@@ -8,17 +8,17 @@
 #include "object/user/remedy.h"
 #include "object/user/replaced.h"
 
-bool search_is_done(const struct search *search)
+bool user_search_is_done(const struct user_search *search)
 {
-	const struct roles *roles = search->roles;
+	const struct source_roles *roles = search->roles;
 
 	return search->wants_code ? roles->code != NULL : roles->symbols && roles->dwarf;
 }
 
 /* For a file that neither a build-id nor a checksum speaks for. */
-static const char *find_contradiction(const struct search *search,
-				      const struct candidate *candidate, const struct elf_file *elf,
-				      uint32_t crc)
+static const char *find_contradiction(const struct user_search *search,
+				      const struct user_candidate *candidate,
+				      const struct elf_file *elf, uint32_t crc)
 {
 	const struct identity *identity = &search->object->identity;
 	bool is_in_place = candidate->is_at_recorded_path && !search->object->system->file_root;
@@ -55,12 +55,12 @@ static struct error *place_sections(const struct elf_layout *layout, struct plac
 	return NULL;
 }
 
-static struct error *judge(const struct search *search, const struct candidate *candidate,
+static struct error *judge(const struct user_search *search, const struct user_candidate *candidate,
 			   const struct elf_file *elf, struct elf_layout *layout, bool *accepted)
 {
 	const struct build_id *id = &search->sources->id;
 	AUTO(placed_code_free) struct placed_code placed = { elf };
-	struct evidence evidence = {
+	struct source_evidence evidence = {
 		.kind = candidate->kind,
 		.path = elf->path,
 		.build_id = elf->build_id,
@@ -84,16 +84,16 @@ static struct error *judge(const struct search *search, const struct candidate *
 		TRY(elf_layout_read(elf, layout));
 		if (!elf_file_is_debug_only(elf) && !elf_file_is_abridged(elf))
 			evidence.code = &placed;
-		fit_to_maps(&(struct fitting){ search->object, elf, candidate->is_recorded_file,
-					       layout, &evidence });
+		fit_to_maps(&(struct map_fitting){ search->object, elf, candidate->is_recorded_file,
+						   layout, &evidence });
 		TRY(place_sections(layout, &placed));
 	}
 	return object_judge(search->object, &evidence, accepted);
 }
 
-static void fill_roles(struct search *search, const struct source *source)
+static void fill_roles(struct user_search *search, const struct user_source *source)
 {
-	struct roles *roles = search->roles;
+	struct source_roles *roles = search->roles;
 	size_t symbols = elf_file_symbols(source->elf, SHT_SYMTAB).count;
 
 	if (search->wants_code && source->elf->build_id.size)
@@ -110,10 +110,10 @@ static void fill_roles(struct search *search, const struct source *source)
 		roles->dwarf = source;
 }
 
-struct error *search_offer(struct search *search, const struct candidate *candidate,
-			   const struct elf_file *elf)
+struct error *user_search_offer(struct user_search *search, const struct user_candidate *candidate,
+				const struct elf_file *elf)
 {
-	struct sources *sources = search->sources;
+	struct user_sources *sources = search->sources;
 	AUTO(elf_layout_free) struct elf_layout layout = { 0 };
 	bool accepted = false;
 
@@ -123,9 +123,9 @@ struct error *search_offer(struct search *search, const struct candidate *candid
 		return NULL;
 	}
 
-	struct source *source = TRY_ALLOC(malloc(sizeof(*source)));
+	struct user_source *source = TRY_ALLOC(malloc(sizeof(*source)));
 
-	*source = (struct source){
+	*source = (struct user_source){
 		.object = search->object,
 		.elf = elf,
 		.kind = candidate->kind,
@@ -142,9 +142,9 @@ struct error *search_offer(struct search *search, const struct candidate *candid
 	return NULL;
 }
 
-static bool is_accepted_already(const struct sources *sources, const struct stat *status)
+static bool is_accepted_already(const struct user_sources *sources, const struct stat *status)
 {
-	for (const struct source *source = sources->newest; source; source = source->older) {
+	for (const struct user_source *source = sources->newest; source; source = source->older) {
 		if (is_same_file(&source->elf->status, status))
 			return true;
 	}
@@ -152,7 +152,7 @@ static bool is_accepted_already(const struct sources *sources, const struct stat
 }
 
 static struct error *compare_checksum(const struct object *object, const struct file *file,
-				      struct candidate *candidate)
+				      struct user_candidate *candidate)
 {
 	uint64_t recorded = identity_checksum(&object->identity), found = 0;
 
@@ -167,10 +167,10 @@ static struct error *compare_checksum(const struct object *object, const struct 
 	return NULL;
 }
 
-static struct error *try_file(struct search *search, const struct candidate *candidate,
+static struct error *try_file(struct user_search *search, const struct user_candidate *candidate,
 			      const struct file *file)
 {
-	struct candidate examined = *candidate;
+	struct user_candidate examined = *candidate;
 	const struct elf_file *elf;
 
 	if (is_accepted_already(search->sources, &file->status))
@@ -187,10 +187,10 @@ static struct error *try_file(struct search *search, const struct candidate *can
 
 	if (error)
 		return object_note_failure(search->object, candidate->kind, file->path, error);
-	return search_offer(search, &examined, elf);
+	return user_search_offer(search, &examined, elf);
 }
 
-static struct error *try_path(struct search *search, const struct candidate *candidate,
+static struct error *try_path(struct user_search *search, const struct user_candidate *candidate,
 			      const char *path)
 {
 	AUTO(file_close) struct file file = { 0 };
@@ -208,12 +208,13 @@ static struct error *try_path(struct search *search, const struct candidate *can
 	return object_note_failure(search->object, candidate->kind, shown, error);
 }
 
-struct error *search_try(struct search *search, struct candidate candidate, const char *format, ...)
+struct error *user_search_try(struct user_search *search, struct user_candidate candidate,
+			      const char *format, ...)
 {
 	AUTO(text_free) struct text path = { 0 };
 	va_list arguments;
 
-	if (search_is_done(search))
+	if (user_search_is_done(search))
 		return NULL;
 	va_start(arguments, format);
 	text_vprintf(&path, format, arguments);
@@ -222,17 +223,18 @@ struct error *search_try(struct search *search, struct candidate candidate, cons
 	return try_path(search, &candidate, text_string(&path));
 }
 
-static struct error *try_debuginfod(struct search *search)
+static struct error *try_debuginfod(struct user_search *search)
 {
 	struct catalog *catalog = search->object->system->catalog;
-	struct candidate download = { .kind = search->wants_code ? "download" : "debug download" };
+	struct user_candidate download = { .kind = search->wants_code ? "download"
+								      : "debug download" };
 	struct debuginfod_query query = {
 		.artifact = search->wants_code ? DEBUGINFOD_PROGRAM : DEBUGINFOD_DEBUG_FILE,
 		.id = &search->sources->id,
 	};
 	AUTO(file_close) struct file file = { 0 };
 
-	if (search_is_done(search) || !query.id->size || !debuginfod_is_enabled(catalog))
+	if (user_search_is_done(search) || !query.id->size || !debuginfod_is_enabled(catalog))
 		return NULL;
 
 	struct error *error = debuginfod_fetch(catalog, &query, &file);
@@ -243,9 +245,9 @@ static struct error *try_debuginfod(struct search *search)
 	return try_file(search, &download, &file);
 }
 
-static void use_last_resort(struct search *search)
+static void use_last_resort(struct user_search *search)
 {
-	const struct roles *roles = search->roles;
+	const struct source_roles *roles = search->roles;
 
 	if (search->last_resort && !roles->symbols && !(search->wants_code && roles->tables))
 		fill_roles(search, search->last_resort);
@@ -253,13 +255,13 @@ static void use_last_resort(struct search *search)
 
 static struct error *find_program(void *context)
 {
-	struct search *search = context;
+	struct user_search *search = context;
 	struct object *object = search->object;
 
 	search->sources->id = *identity_trusted_id(&object->identity);
 	TRY(process_find(object->system, object->identity.pid, &search->sources->process));
-	TRY(object->identity.kind == OBJECT_VDSO ? search_for_vdso(search)
-						 : search_for_program(search));
+	TRY(object->identity.kind == OBJECT_VDSO ? user_search_for_vdso(search)
+						 : user_search_for_program(search));
 	TRY(try_debuginfod(search));
 	use_last_resort(search);
 	return search->roles->code ? NULL : suggest_program(object);
@@ -267,58 +269,58 @@ static struct error *find_program(void *context)
 
 static struct error *find_local(void *context)
 {
-	struct search *search = context;
+	struct user_search *search = context;
 
 	*search->roles = search->sources->program;
-	TRY(search_for_debug_file(search));
+	TRY(user_search_for_debug_file(search));
 	use_last_resort(search);
 	return NULL;
 }
 
 static struct error *find_remote(void *context)
 {
-	struct search *search = context;
+	struct user_search *search = context;
 
 	*search->roles = search->sources->local;
 	return try_debuginfod(search);
 }
 
-static bool meets(const struct roles *roles, unsigned needs)
+static bool meets(const struct source_roles *roles, unsigned needs)
 {
 	return (roles->symbols || !(needs & NEED_SYMBOLS)) &&
 	       (roles->dwarf || !(needs & NEED_LINES));
 }
 
-struct error *sources_find(struct object *object, struct sources *sources, unsigned needs,
-			   const struct roles **roles)
+struct error *user_sources_find(struct object *object, struct user_sources *sources, unsigned needs,
+				const struct source_roles **roles)
 {
 	*roles = &sources->program;
 	TRY(once_run(&sources->program_once, find_program,
-		     &(struct search){ .object = object,
-				       .sources = sources,
-				       .roles = &sources->program,
-				       .wants_code = true }));
+		     &(struct user_search){ .object = object,
+					    .sources = sources,
+					    .roles = &sources->program,
+					    .wants_code = true }));
 	if (!needs)
 		return NULL;
 	*roles = &sources->local;
 	TRY(once_run(&sources->local_once, find_local,
-		     &(struct search){ object, sources, &sources->local }));
+		     &(struct user_search){ object, sources, &sources->local }));
 	if (meets(*roles, needs))
 		return NULL;
 	*roles = &sources->remote;
 	return once_run(&sources->remote_once, find_remote,
-			&(struct search){ object, sources, &sources->remote });
+			&(struct user_search){ object, sources, &sources->remote });
 }
 
-void source_note_use(const struct source *source, unsigned needs)
+void user_source_note_use(const struct user_source *source, unsigned needs)
 {
 	object_note_use(source->object, source->kind, source->elf->path, needs);
 }
 
-void sources_free(struct sources *sources)
+void user_sources_free(struct user_sources *sources)
 {
 	while (sources->newest) {
-		struct source *source = sources->newest;
+		struct user_source *source = sources->newest;
 
 		sources->newest = source->older;
 		elf_layout_free(&source->layout);

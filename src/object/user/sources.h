@@ -12,34 +12,34 @@
 #include "object/user/process.h"
 
 /* An accepted file. */
-struct source {
+struct user_source {
 	struct object *object;
 	const struct elf_file *elf; /* from the store */
 	const char *kind;	    /* of its verdict */
 	const char *root;	    /* where it was found, as for file_open() */
 	struct elf_layout layout;   /* with the offsets of the file that ran; empty if not known */
-	struct source *older;
+	struct user_source *older;
 };
 
 /* What one step has found, with the steps before it. Any may be NULL. */
-struct roles {
-	const struct source *code, *symbols, *dwarf;
+struct source_roles {
+	const struct user_source *code, *symbols, *dwarf;
 	/* Has the segments, stubs, exported symbols and .eh_frame: `code`, or an abridged copy. */
-	const struct source *tables;
+	const struct user_source *tables;
 };
 
 /* A zeroed one has sought nothing yet. */
-struct sources {
+struct user_sources {
 	struct live_process process;
 	struct build_id id; /* the program's own, or else the recorded one */
-	struct source *newest;
+	struct user_source *newest;
 
 	struct once program_once, local_once, remote_once;
-	struct roles program, local, remote;
+	struct source_roles program, local, remote;
 };
 
 /* One place to look. */
-struct candidate {
+struct user_candidate {
 	const char *kind;
 	const char *root;
 	bool is_at_recorded_path; /* so its inode and its age are evidence */
@@ -56,40 +56,42 @@ struct candidate {
 };
 
 /* A step in progress. */
-struct search {
+struct user_search {
 	struct object *object;
-	struct sources *sources;
-	struct roles *roles;
-	bool wants_code;		  /* else symbols and DWARF */
-	const struct source *last_resort; /* the first that only --trust-symbols let in */
+	struct user_sources *sources;
+	struct source_roles *roles;
+	bool wants_code;		       /* else symbols and DWARF */
+	const struct user_source *last_resort; /* the first that only --trust-symbols let in */
 };
 
 /* Takes the steps that `needs` calls for. With no needs, only the first. */
-MUST_CHECK struct error *sources_find(struct object *object, struct sources *sources,
-				      unsigned needs, const struct roles **roles);
-void sources_free(struct sources *sources);
+MUST_CHECK struct error *user_sources_find(struct object *object, struct user_sources *sources,
+					   unsigned needs, const struct source_roles **roles);
+void user_sources_free(struct user_sources *sources);
 
-void source_note_use(const struct source *source, unsigned needs);
+void user_source_note_use(const struct user_source *source, unsigned needs);
 
 /* Appends the object's entry in the build-id cache, which may not exist, if it can have one. */
-void sources_put_cache_entry(struct text *path, const struct object *object,
-			     const struct sources *sources);
+void user_sources_put_cache_entry(struct text *path, const struct object *object,
+				  const struct user_sources *sources);
 
 /* For the steps, in the files beside this one. Once a search is done, trying more does nothing. */
 
-bool search_is_done(const struct search *search);
+bool user_search_is_done(const struct user_search *search);
 /* Opens and judges the candidate, whose path is given by `format`. */
-MUST_CHECK struct error *search_try(struct search *search, struct candidate candidate,
-				    const char *format, ...) PRINTF_LIKE(3, 4);
+MUST_CHECK struct error *user_search_try(struct user_search *search,
+					 struct user_candidate candidate, const char *format, ...)
+	PRINTF_LIKE(3, 4);
 /* Judges a file that was got from the store, and releases it unless it is accepted. */
-MUST_CHECK struct error *search_offer(struct search *search, const struct candidate *candidate,
-				      const struct elf_file *elf);
+MUST_CHECK struct error *user_search_offer(struct user_search *search,
+					   const struct user_candidate *candidate,
+					   const struct elf_file *elf);
 /* `member` is as for build_id_cache_path(). */
-MUST_CHECK struct error *search_try_cache(struct search *search, const char *member);
+MUST_CHECK struct error *user_search_try_cache(struct user_search *search, const char *member);
 
-MUST_CHECK struct error *search_for_program(struct search *search);
-MUST_CHECK struct error *search_for_vdso(struct search *search);
-MUST_CHECK struct error *search_for_debug_file(struct search *search);
+MUST_CHECK struct error *user_search_for_program(struct user_search *search);
+MUST_CHECK struct error *user_search_for_vdso(struct user_search *search);
+MUST_CHECK struct error *user_search_for_debug_file(struct user_search *search);
 
 /* The recorded path, without the mark that the kernel adds to a deleted file's. Free it. */
 char *program_path(const struct object *object);

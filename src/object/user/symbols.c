@@ -5,10 +5,10 @@
 
 /* .gnu_debugdata is a small compressed ELF file with the functions that .dynsym lacks. */
 static struct error *open_mini_debug_info(struct user_symbols *symbols,
-					  const struct source *program)
+					  const struct user_source *program)
 {
 	const struct elf_section *section = elf_file_section(program->elf, ".gnu_debugdata");
-	struct evidence evidence = {
+	struct source_evidence evidence = {
 		.kind = "MiniDebugInfo",
 		.path = program->elf->path,
 		.build_id = program->elf->build_id,
@@ -32,7 +32,7 @@ static struct error *open_mini_debug_info(struct user_symbols *symbols,
 	return NULL;
 }
 
-static struct error *open_program(struct user_symbols *symbols, const struct source *program)
+static struct error *open_program(struct user_symbols *symbols, const struct user_source *program)
 {
 	struct elf_symbols exported = elf_file_symbols(program->elf, SHT_DYNSYM);
 
@@ -42,7 +42,7 @@ static struct error *open_program(struct user_symbols *symbols, const struct sou
 	if (symbols->full.count < exported.count) {
 		symbols->exported = exported;
 		symbols->is_complete = false;
-		source_note_use(program, NEED_SYMBOLS);
+		user_source_note_use(program, NEED_SYMBOLS);
 	}
 	if (symbols->full.count)
 		return NULL;
@@ -51,13 +51,13 @@ static struct error *open_program(struct user_symbols *symbols, const struct sou
 }
 
 struct error *user_symbols_open(struct user_symbols *symbols, struct store_lease *lease,
-				const struct roles *roles)
+				const struct source_roles *roles)
 {
 	symbols->lease = lease;
 	if (roles->symbols) {
 		symbols->full = elf_file_symbols(roles->symbols->elf, SHT_SYMTAB);
 		symbols->is_complete = true;
-		source_note_use(roles->symbols, NEED_SYMBOLS);
+		user_source_note_use(roles->symbols, NEED_SYMBOLS);
 	}
 	return roles->tables ? open_program(symbols, roles->tables) : NULL;
 }
@@ -96,7 +96,7 @@ static struct error *load_plt(void *value, const void *context)
 			&stubs->names, &stubs->table);
 }
 
-struct table_request {
+struct user_table_request {
 	struct user_symbols *symbols;
 	enum symbol_class class;
 };
@@ -108,7 +108,7 @@ static struct error *get_table(void *context)
 		[SYMBOLS_DATA] = SHARED_SYMBOLS_KIND(load_data),
 		[SYMBOLS_PLT] = SHARED_SYMBOLS_KIND(load_plt),
 	};
-	const struct table_request *request = context;
+	const struct user_table_request *request = context;
 	struct user_symbols *symbols = request->symbols;
 	struct store_key key = { &kinds[request->class],
 				 { symbols->program, symbols->full.file, symbols->exported.file } };
@@ -125,7 +125,7 @@ struct error *user_symbols_table(struct user_symbols *symbols, enum symbol_class
 {
 	struct lazy_symbols *lazy = &symbols->classes[class];
 
-	TRY(once_run(&lazy->once, get_table, &(struct table_request){ symbols, class }));
+	TRY(once_run(&lazy->once, get_table, &(struct user_table_request){ symbols, class }));
 	*table = &lazy->shared->table;
 	return NULL;
 }

@@ -31,7 +31,7 @@ struct user_symbols {
 
 /* Chooses what to read them from. Call it before the others. */
 MUST_CHECK struct error *user_symbols_open(struct user_symbols *symbols, struct store_lease *lease,
-					   const struct roles *roles);
+					   const struct source_roles *roles);
 
 MUST_CHECK struct error *user_symbols_table(struct user_symbols *symbols, enum symbol_class class,
 					    const struct symbol_table **table);

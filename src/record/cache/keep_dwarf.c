@@ -42,7 +42,7 @@ static struct error *keep_supplement(struct dwarf_keeper *keeper)
 
 /* A package is kept only once it proves to be of this build, by holding one of its units. */
 static struct error *keep_unit(struct dwarf_keeper *keeper, const struct split_dwarf *package,
-			       const struct unit *skeleton)
+			       const struct dwarf_unit *skeleton)
 {
 	AUTO(split_dwarf_close) struct split_dwarf split = { 0 };
 	char member[32];

@@ -8,7 +8,7 @@
 #include "base/limits.h"
 #include "format/jit/jitdump.h"
 #include "format/jit/perf_map.h"
-#include "object/jit/log_writer.h"
+#include "object/jit/log_author.h"
 
 enum {
 	/* One poll reads no more than this, so that the ring buffers are not kept waiting. */

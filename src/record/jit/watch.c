@@ -9,7 +9,7 @@
 #include "base/confine.h"
 #include "base/file.h"
 #include "format/jit/perf_map.h"
-#include "object/jit/log_writer.h"
+#include "object/jit/log_author.h"
 
 /* Processes are checked this often, since an exit outside -C or in lost records goes unseen. */
 #define CHECK_INTERVAL (5 * (uint64_t)NS_PER_SECOND)

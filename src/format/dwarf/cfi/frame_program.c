@@ -6,7 +6,7 @@
 
 #define MOST_REMEMBERED_ROWS 8
 
-struct row {
+struct frame_row {
 	struct recovery cfa;
 	struct recovery registers[UNWIND_REGISTERS];
 };
@@ -17,8 +17,9 @@ struct frame_machine {
 	struct cursor cursor; /* anything that cannot be followed overruns it */
 	uint64_t location;
 
-	struct row row, initial_row;
-	struct row *remembered; /* kept apart, since clearing them would take longer than the run */
+	struct frame_row row, initial_row;
+	struct frame_row
+		*remembered; /* kept apart, since clearing them would take longer than the run */
 	size_t remembered_count;
 };
 
@@ -207,7 +208,7 @@ bool frame_program_run(const struct frame_section *section, const struct frame_e
 		       struct link_addr address, struct unwind_rule *rule,
 		       struct recovery saved[UNWIND_REGISTERS])
 {
-	struct row remembered[MOST_REMEMBERED_ROWS];
+	struct frame_row remembered[MOST_REMEMBERED_ROWS];
 	struct frame_machine machine = {
 		.section = section,
 		.entry = entry,

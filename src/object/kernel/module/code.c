@@ -10,13 +10,13 @@ enum {
 };
 
 /* A symbol that the module takes from the kernel or another module. */
-struct import {
+struct module_import {
 	const char *name;
 	struct runtime_addr address;
 	unsigned definitions; /* the address counts only if there is exactly one */
 };
 
-struct linker {
+struct module_linker {
 	struct object *module;
 	const struct elf_file *file;
 	const struct module_layout *layout;
@@ -26,15 +26,15 @@ struct linker {
 	struct arena arena;
 };
 
-static void linker_free(struct linker *linker)
+static void linker_free(struct module_linker *linker)
 {
 	table_free(&linker->imports);
 	arena_free(&linker->arena);
 }
 
-static struct import *find_import(const struct linker *linker, const char *name)
+static struct module_import *find_import(const struct module_linker *linker, const char *name)
 {
-	struct import *import;
+	struct module_import *import;
 
 	table_for_each_match(import, &linker->imports, hash_string(name))
 		if (streq(import->name, name))
@@ -42,7 +42,7 @@ static struct import *find_import(const struct linker *linker, const char *name)
 	return import;
 }
 
-static struct error *list_imports(struct linker *linker)
+static struct error *list_imports(struct module_linker *linker)
 {
 	for (size_t i = 1; i < linker->symbols.count; i++) {
 		struct elf_symbol symbol = elf_symbol_at(&linker->symbols, i);
@@ -51,7 +51,8 @@ static struct error *list_imports(struct linker *linker)
 		    find_import(linker, symbol.name))
 			continue;
 
-		struct import *import = TRY_ALLOC(arena_new(&linker->arena, struct import));
+		struct module_import *import =
+			TRY_ALLOC(arena_new(&linker->arena, struct module_import));
 
 		import->name = symbol.name;
 		TRY(table_add(&linker->imports, hash_string(symbol.name), import));
@@ -61,8 +62,8 @@ static struct error *list_imports(struct linker *linker)
 
 static struct error *define_import(void *context, const struct symbol *symbol)
 {
-	const struct linker *linker = context;
-	struct import *import = find_import(linker, symbol->name);
+	const struct module_linker *linker = context;
+	struct module_import *import = find_import(linker, symbol->name);
 	struct runtime_addr address =
 		offset_to_runtime(&linker->exporter->identity.mapping, symbol->offset);
 
@@ -73,7 +74,7 @@ static struct error *define_import(void *context, const struct symbol *symbol)
 	return NULL;
 }
 
-static struct error *import_from(struct linker *linker, struct object *exporter)
+static struct error *import_from(struct module_linker *linker, struct object *exporter)
 {
 	linker->exporter = exporter;
 	return exporter ? object_each_symbol(exporter, define_import, linker) : NULL;
@@ -96,7 +97,7 @@ static struct object *find_module(struct system *system, const char *name)
 	return found;
 }
 
-static struct error *resolve_imports(struct linker *linker)
+static struct error *resolve_imports(struct module_linker *linker)
 {
 	struct system *system = linker->module->system;
 	char *needed =
@@ -112,14 +113,15 @@ static struct error *resolve_imports(struct linker *linker)
 	return NULL;
 }
 
-static struct runtime_addr address_in(const struct linker *linker, size_t section, uint64_t offset)
+static struct runtime_addr address_in(const struct module_linker *linker, size_t section,
+				      uint64_t offset)
 {
 	return offset_to_runtime(
 		&linker->module->identity.mapping,
 		FILE_OFFSET(linker->layout->sections.items[section].offset.value + offset));
 }
 
-static bool find_target(const struct linker *linker, const struct elf_relocation *relocation,
+static bool find_target(const struct module_linker *linker, const struct elf_relocation *relocation,
 			struct runtime_addr *target)
 {
 	if (relocation->symbol >= linker->symbols.count)
@@ -128,7 +130,7 @@ static bool find_target(const struct linker *linker, const struct elf_relocation
 	struct elf_symbol symbol = elf_symbol_at(&linker->symbols, relocation->symbol);
 
 	if (symbol.section == SHN_UNDEF) {
-		const struct import *import =
+		const struct module_import *import =
 			is_kernel_name(symbol.name) ? find_import(linker, symbol.name) : NULL;
 
 		if (!import || import->definitions != 1)
@@ -144,7 +146,7 @@ static bool find_target(const struct linker *linker, const struct elf_relocation
 	return true;
 }
 
-static void apply_table(const struct linker *linker, const struct elf_section *table,
+static void apply_table(const struct module_linker *linker, const struct elf_section *table,
 			const struct linked_section *section)
 {
 	const struct elf_file *file = linker->file;
@@ -165,7 +167,7 @@ static void apply_table(const struct linker *linker, const struct elf_section *t
 }
 
 /* The budgets here and below stop a file whose sections overlap from multiplying our work. */
-static struct error *copy_code(const struct linker *linker, struct module_code *code)
+static struct error *copy_code(const struct module_linker *linker, struct module_code *code)
 {
 	const struct elf_file *file = linker->file;
 	size_t budget = file->image.size;
@@ -192,7 +194,7 @@ struct error *module_code_link(struct object *module, const struct elf_file *fil
 			       const struct module_layout *layout, struct module_code *code)
 {
 	AUTO(linker_free)
-	struct linker linker = {
+	struct module_linker linker = {
 		.module = module,
 		.file = file,
 		.layout = layout,

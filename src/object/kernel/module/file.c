@@ -14,38 +14,38 @@
 #define DEBUG_KIND "module debug file"
 
 static void check_name(const struct object *module, const struct elf_file *file,
-		       struct objection *objection)
+		       struct source_objection *objection)
 {
 	struct module_name wanted = module_name_of(module->identity.path);
 	const char *name = module_info(file, "name");
 
 	if (name[0] && !streq(module_name_of(name).text, wanted.text))
-		object_to(objection, NULL, "it is the module %s, not %s", name, wanted.text);
+		objection_raise(objection, NULL, "it is the module %s, not %s", name, wanted.text);
 }
 
 static void check_magic(const char *release, const struct elf_file *file,
-			struct objection *objection)
+			struct source_objection *objection)
 {
 	struct slice magic = slice_of(module_info(file, "vermagic")), built_for;
 
 	if (release && scan_word(&magic, &built_for) && !slice_is(built_for, release))
-		object_to(objection, NULL, "its vermagic is for kernel %.*s, not %s",
-			  SLICE_ARGS(built_for), release);
+		objection_raise(objection, NULL, "its vermagic is for kernel %.*s, not %s",
+				SLICE_ARGS(built_for), release);
 }
 
 /* A kernel rebuilt under the same release comes with modules at the same paths. */
-static void check_root(const struct kernel_sources *sources, struct objection *objection)
+static void check_root(const struct kernel_sources *sources, struct source_objection *objection)
 {
-	const struct snapshot *root = &sources->snapshots[SNAPSHOT_ROOT];
+	const struct kernel_snapshot *root = &sources->snapshots[SNAPSHOT_ROOT];
 
 	if (build_ids_differ(recorded_build_id(sources->kernel), &root->build_id) &&
 	    (!root->release || streq(root->release, sources->release ?: "")))
-		object_to(objection, "if it is from the recorded build, use --module-dir",
-			  "it is installed for another build of this kernel release");
+		objection_raise(objection, "if it is from the recorded build, use --module-dir",
+				"it is installed for another build of this kernel release");
 }
 
 static struct error *check_layout(const struct file_search *search, const struct elf_file *file,
-				  struct objection *objection)
+				  struct source_objection *objection)
 {
 	const struct module_layout *layout;
 	uint64_t size = search->object->identity.mapping.size;
@@ -55,22 +55,22 @@ static struct error *check_layout(const struct file_search *search, const struct
 	if ((size && size < layout->region_sizes[REGION_CODE]) ||
 	    (!module_layout_allows_size(layout, file, release, size) &&
 	     module_size_is_exact(search->object)))
-		object_to(objection, NULL, "it would not load as the %" PRIu64 " bytes recorded",
-			  size);
+		objection_raise(objection, NULL,
+				"it would not load as the %" PRIu64 " bytes recorded", size);
 	if (search->witness && layout->disagrees)
-		object_to(objection, NULL, "its functions are not where %s has them",
-			  search->witness->snapshot->kallsyms_file.shown);
+		objection_raise(objection, NULL, "its functions are not where %s has them",
+				search->witness->snapshot->kallsyms_file.shown);
 	return NULL;
 }
 
-static struct error *examine(struct file_search *search, const struct candidate *candidate,
-			     struct objection *objection)
+static struct error *examine(struct file_search *search, const struct kernel_candidate *candidate,
+			     struct source_objection *objection)
 {
 	const struct elf_file *file = candidate->file;
 	const struct build_id *id = recorded_build_id(search->object);
 
 	if (file->header.e_type != ET_REL)
-		object_to(objection, NULL, "it is not a kernel module");
+		objection_raise(objection, NULL, "it is not a kernel module");
 	/* Even with the recorded id: perf has stamped one module's id on another. */
 	check_name(search->object, file, objection);
 	if (objection->reason[0] || (id && file->build_id.size))
@@ -96,7 +96,7 @@ static struct error *place(const struct file_search *search, struct placed_code 
 }
 
 static struct error *agrees_with(const struct file_search *search, const struct elf_file *file,
-				 const struct listing *listing, bool *agrees)
+				 const struct kernel_listing *listing, bool *agrees)
 {
 	const struct module_layout *layout;
 
@@ -105,7 +105,7 @@ static struct error *agrees_with(const struct file_search *search, const struct 
 	return NULL;
 }
 
-static struct error *add_all(struct file_search *search, struct candidate candidate,
+static struct error *add_all(struct file_search *search, struct kernel_candidate candidate,
 			     const struct module_path *file)
 {
 	for (size_t i = 0; file && i < MAX_FILES_OF_ONE_NAME; file = file->next, i++)
@@ -125,7 +125,7 @@ static int stem_length(const char *path)
 static struct error *add_other_compressions(struct file_search *search, const char *path)
 {
 	static const char *const endings[] = { "", ".xz", ".zst", ".gz" };
-	struct candidate candidate = {
+	struct kernel_candidate candidate = {
 		.kind = KIND,
 		.root = search->object->system->file_root,
 		.is_recorded_path = true,
@@ -140,7 +140,7 @@ static struct error *add_other_compressions(struct file_search *search, const ch
 
 static struct error *add_debug_files(struct file_search *search, const char *path)
 {
-	struct candidate candidate = {
+	struct kernel_candidate candidate = {
 		.kind = DEBUG_KIND,
 		.root = search->object->system->file_root,
 		.suggests_package = true,
@@ -167,7 +167,7 @@ static const char *path_in_root(const struct object *module)
 
 static struct error *add_installed(struct file_search *search, const char *name)
 {
-	struct candidate candidate = {
+	struct kernel_candidate candidate = {
 		.kind = KIND,
 		.root = search->object->system->file_root,
 		.is_recorded_path = true,
@@ -179,7 +179,7 @@ static struct error *add_installed(struct file_search *search, const char *name)
 		TRY(file_search_add(search, candidate, "%s", path));
 		TRY(add_other_compressions(search, path));
 	}
-	TRY(sources_installed_module(search->sources, name, &installed));
+	TRY(kernel_sources_installed_module(search->sources, name, &installed));
 	TRY(add_all(search, candidate, installed));
 	if (path[0] == '/' || installed)
 		return add_debug_files(search, path[0] == '/' ? path : installed->path);
@@ -190,7 +190,7 @@ static struct error *add_installed(struct file_search *search, const char *name)
 
 static struct error *add_stored(struct file_search *search)
 {
-	struct candidate candidate = {
+	struct kernel_candidate candidate = {
 		.kind = KIND,
 		.root = search->object->system->kcore_directory,
 		.is_long_shot = true,
@@ -207,8 +207,9 @@ static struct error *list(struct file_search *search)
 	struct module_name name = module_name_of(search->object->identity.path);
 	const struct module_path *built;
 
-	TRY(sources_built_module(search->sources, name.text, &built));
-	TRY(add_all(search, (struct candidate){ .kind = KIND, .is_vouched_for = true }, built));
+	TRY(kernel_sources_built_module(search->sources, name.text, &built));
+	TRY(add_all(search, (struct kernel_candidate){ .kind = KIND, .is_vouched_for = true },
+		    built));
 	TRY(add_stored(search));
 	if (search->object->system->has_root)
 		TRY(add_installed(search, name.text));

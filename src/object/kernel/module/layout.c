@@ -13,7 +13,7 @@ enum {
 /* Far more than the kernel would load, and small enough that sums cannot overflow. */
 #define MAX_SECTION_SIZE ((uint64_t)1 << 32)
 
-static enum region region_of(const struct elf_section *section, bool keeps_exit_code)
+static enum module_region region_of(const struct elf_section *section, bool keeps_exit_code)
 {
 	uint64_t flags = section->header.sh_flags;
 	const char *name = section->name;
@@ -109,7 +109,7 @@ static void place_regions(struct module_layout *layout, enum arch arch, bool is_
 {
 	uint64_t start = 0;
 
-	for (enum region region = 0; region < REGION_COUNT; region++) {
+	for (enum module_region region = 0; region < REGION_COUNT; region++) {
 		uint64_t end = start;
 
 		vec_for_each(section, &layout->sections) {
@@ -162,15 +162,15 @@ static void place_init_code(const struct elf_file *file, struct module_layout *l
 	}
 }
 
-struct layout_request {
+struct module_layout_request {
 	const struct elf_file *file;
-	const struct listing *listing;
+	const struct kernel_listing *listing;
 	bool is_contiguous, is_init_code;
 };
 
 static struct error *load_layout(void *layout, const void *context)
 {
-	const struct layout_request *request = context;
+	const struct module_layout_request *request = context;
 
 	TRY(module_layout_compute(request->file, request->is_contiguous, layout));
 	if (request->is_init_code)
@@ -195,13 +195,13 @@ static size_t layout_bytes(const void *layout)
 }
 
 struct error *module_layout_for(const struct object *module, const struct elf_file *file,
-				const char *release, const struct listing *listing,
+				const char *release, const struct kernel_listing *listing,
 				const struct module_layout **layout)
 {
 	static const struct store_kind kind = { sizeof(**layout), load_layout, free_layout,
 						layout_bytes };
-	struct layout_request request = { file, listing, modules_are_contiguous(release),
-					  module_is_init_code(&module->identity) };
+	struct module_layout_request request = { file, listing, modules_are_contiguous(release),
+						 module_is_init_code(&module->identity) };
 	struct store_key key = { &kind, { file, listing ? listing->snapshot->kallsyms : NULL } };
 
 	store_key_add_number(&key, request.is_contiguous);
@@ -234,7 +234,7 @@ bool module_layout_allows_size(const struct module_layout *layout, const struct 
 	     page *= 4) {
 		uint64_t least = 0, doubt = is_familiar ? 0 : 4 * page;
 
-		for (enum region region = 0; region < REGION_COUNT; region++)
+		for (enum module_region region = 0; region < REGION_COUNT; region++)
 			least += align_up(layout->region_sizes[region], page);
 
 		uint64_t most = least + align_up(layout->symbols_size, page) + page;

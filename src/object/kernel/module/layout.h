@@ -11,7 +11,7 @@
 #include "format/kernel/kernel_elf.h"
 #include "object/kernel/listing.h"
 
-enum region {
+enum module_region {
 	REGION_CODE,
 	REGION_READ_ONLY,
 	REGION_READ_ONLY_AFTER_INIT,
@@ -21,7 +21,7 @@ enum region {
 };
 
 struct placed_section {
-	enum region region;
+	enum module_region region;
 	uint64_t size, alignment;  /* the loader's, which for a PLT are not the file's */
 	struct file_offset offset; /* from the module's start, if `is_placed` */
 	bool is_placed;
@@ -45,7 +45,8 @@ void module_layout_free(struct module_layout *layout);
  * `listing` unless that is NULL. `release` may be NULL too. The catalog holds the result.
  */
 MUST_CHECK struct error *module_layout_for(const struct object *module, const struct elf_file *file,
-					   const char *release, const struct listing *listing,
+					   const char *release,
+					   const struct kernel_listing *listing,
 					   const struct module_layout **layout);
 
 /*
@@ -55,7 +56,7 @@ MUST_CHECK struct error *module_layout_for(const struct object *module, const st
  */
 MUST_CHECK struct error *module_layout_follow(struct module_layout *layout,
 					      const struct elf_file *file,
-					      const struct listing *listing);
+					      const struct kernel_listing *listing);
 
 /* Whether the kernel could report this size for the module, under any configuration. */
 bool module_layout_allows_size(const struct module_layout *layout, const struct elf_file *file,

@@ -8,7 +8,7 @@ enum {
 };
 
 /* Where the kallsyms puts one section. */
-struct sighting {
+struct section_sighting {
 	uint64_t address;
 	bool is_seen, is_inconsistent;
 };
@@ -19,14 +19,14 @@ struct listed_name {
 	bool is_in_file;
 };
 
-struct match {
+struct module_match {
 	struct table names;
-	struct sighting *sightings; /* by section number */
+	struct section_sighting *sightings; /* by section number */
 	bool file_has_more, code_is_inconsistent;
 	struct arena arena;
 };
 
-static void match_free(struct match *match)
+static void match_free(struct module_match *match)
 {
 	table_free(&match->names);
 	arena_free(&match->arena);
@@ -37,7 +37,7 @@ static bool may_be_cut(const char *name)
 	return strnlen(name, SHORTEST_NAME_LIMIT) == SHORTEST_NAME_LIMIT;
 }
 
-static struct listed_name *find_name(const struct match *match, const char *wanted)
+static struct listed_name *find_name(const struct module_match *match, const char *wanted)
 {
 	struct listed_name *name;
 
@@ -47,7 +47,7 @@ static struct listed_name *find_name(const struct match *match, const char *want
 	return name;
 }
 
-static struct error *index_names(struct match *match, const struct kallsyms_group *group)
+static struct error *index_names(struct module_match *match, const struct kallsyms_group *group)
 {
 	vec_for_each(entry, &group->entries) {
 		struct listed_name *name = find_name(match, entry->name);
@@ -63,10 +63,11 @@ static struct error *index_names(struct match *match, const struct kallsyms_grou
 	return NULL;
 }
 
-static void sight(struct match *match, const struct elf_symbol *symbol, enum region region)
+static void sight(struct module_match *match, const struct elf_symbol *symbol,
+		  enum module_region region)
 {
 	struct listed_name *name = find_name(match, symbol->name);
-	struct sighting *sighting = &match->sightings[symbol->section];
+	struct section_sighting *sighting = &match->sightings[symbol->section];
 
 	if (!name) {
 		match->file_has_more |= region == REGION_CODE && symbol->type == STT_FUNC;
@@ -84,7 +85,7 @@ static void sight(struct match *match, const struct elf_symbol *symbol, enum reg
 	sighting->is_seen = true;
 }
 
-static bool listing_has_more(const struct match *match)
+static bool listing_has_more(const struct module_match *match)
 {
 	const struct listed_name *name;
 
@@ -94,7 +95,7 @@ static bool listing_has_more(const struct match *match)
 	return false;
 }
 
-static bool is_sighted(const struct sighting *sighting)
+static bool is_sighted(const struct section_sighting *sighting)
 {
 	return sighting->is_seen && !sighting->is_inconsistent;
 }
@@ -103,8 +104,8 @@ static bool is_sighted(const struct sighting *sighting)
  * Sections without symbols, such as strings, move with their region, provided that all the sighted
  * ones did. `shift` is from the computed offsets to the kallsyms's addresses.
  */
-static bool find_shift(const struct module_layout *layout, const struct match *match,
-		       enum region region, uint64_t *shift)
+static bool find_shift(const struct module_layout *layout, const struct module_match *match,
+		       enum module_region region, uint64_t *shift)
 {
 	bool is_found = false;
 
@@ -122,8 +123,8 @@ static bool find_shift(const struct module_layout *layout, const struct match *m
 	return is_found;
 }
 
-static void move_region(struct module_layout *layout, const struct match *match,
-			const struct listing *listing, enum region region)
+static void move_region(struct module_layout *layout, const struct module_match *match,
+			const struct kernel_listing *listing, enum module_region region)
 {
 	uint64_t shift = 0;
 	bool moves_whole = region != REGION_CODE && find_shift(layout, match, region, &shift);
@@ -141,13 +142,13 @@ static void move_region(struct module_layout *layout, const struct match *match,
 }
 
 struct error *module_layout_follow(struct module_layout *layout, const struct elf_file *file,
-				   const struct listing *listing)
+				   const struct kernel_listing *listing)
 {
 	struct elf_symbols symbols = elf_file_symbols(file, SHT_SYMTAB);
-	AUTO(match_free) struct match match = { 0 };
+	AUTO(match_free) struct module_match match = { 0 };
 
-	match.sightings = TRY_ALLOC(
-		arena_array(&match.arena, layout->sections.count + 1, sizeof(struct sighting)));
+	match.sightings = TRY_ALLOC(arena_array(&match.arena, layout->sections.count + 1,
+						sizeof(struct section_sighting)));
 	TRY(index_names(&match, listing->group));
 	for (size_t i = 0; i < symbols.count; i++) {
 		struct elf_symbol symbol = elf_symbol_at(&symbols, i);
@@ -161,7 +162,7 @@ struct error *module_layout_follow(struct module_layout *layout, const struct el
 	if (layout->disagrees)
 		return NULL;
 	/* In another load, only the code keeps its distance from the start. */
-	for (enum region region = 0; region < REGION_COUNT; region++)
+	for (enum module_region region = 0; region < REGION_COUNT; region++)
 		if (region == REGION_CODE || listing->is_in_place)
 			move_region(layout, &match, listing, region);
 	return NULL;

@@ -15,45 +15,45 @@
 #define UNPLACED_START (1 * GIB)
 
 /* A file chosen for one need. */
-struct image {
+struct module_image {
 	const struct elf_file *file; /* NULL if there is none */
 	const struct module_layout *layout;
 };
 
-struct module {
+struct module_object {
 	struct file_search search;
 
 	struct once symbols_once;
 	struct kernel_symbols symbols;
-	struct image symbols_image;
+	struct module_image symbols_image;
 	uint64_t code_size; /* as far as the symbols' source tells; else 0 */
 
 	struct once lines_once;
-	struct image lines_image;
+	struct module_image lines_image;
 	struct shared_dwarf dwarf;
 
 	struct once code_once;
-	struct image code_image;
+	struct module_image code_image;
 	struct module_code code;
 	const char *code_path;
 	struct live_code live;
 };
 
-static struct error *find_image(struct object *object, enum need need, enum effort effort,
-				struct image *image)
+static struct error *find_image(struct object *object, enum need need, enum search_effort effort,
+				struct module_image *image)
 {
-	struct module *module = object->state;
+	struct module_object *module = object->state;
 	struct file_search *search = &module->search;
-	const struct candidate *found;
-	const struct listing *listing = NULL;
+	const struct kernel_candidate *found;
+	const struct kernel_listing *listing = NULL;
 
 	TRY(file_search_find(search, object, &module_search_ops, need, effort, &found));
 	if (!found)
 		return NULL;
-	candidate_note_use(object, found, need);
+	kernel_candidate_note_use(object, found, need);
 	image->file = found->file;
 	if (!module_is_init_code(&object->identity))
-		TRY(listing_find(object, &search->listings, EFFORT_USUAL, &listing));
+		TRY(kernel_listing_find(object, &search->listings, EFFORT_USUAL, &listing));
 	if (listing && build_ids_differ(&listing->build_id, &image->file->build_id))
 		listing = NULL;
 	return module_layout_for(object, image->file, search->sources->release, listing,
@@ -74,7 +74,7 @@ static struct error *add_loader_table(struct symbol_table *table, const struct e
 static struct error *load_file_symbols(void *value, const void *context)
 {
 	struct symbol_table *table = &((struct shared_symbols *)value)->table;
-	const struct image *image = context;
+	const struct module_image *image = context;
 	const struct elf_file *file = image->file;
 	struct elf_symbols symbols = elf_file_symbols(file, SHT_SYMTAB);
 
@@ -102,11 +102,11 @@ static struct error *load_file_symbols(void *value, const void *context)
 	return symbol_table_finish(table);
 }
 
-static struct error *use_file(struct object *object, const struct image *image)
+static struct error *use_file(struct object *object, const struct module_image *image)
 {
 	static const struct store_kind kind = SHARED_SYMBOLS_KIND(load_file_symbols);
 	struct store_key key = { &kind, { image->file, image->layout } };
-	struct module *module = object->state;
+	struct module_object *module = object->state;
 	const struct shared_symbols *shared;
 
 	TRY(store_get(object_lease(object), &key, image, &shared));
@@ -119,18 +119,18 @@ static struct error *use_file(struct object *object, const struct image *image)
 }
 
 /* Whether everything that the kallsyms lists lies within the module's size from its start. */
-static bool is_in_one_piece(const struct object *object, const struct listing *listing)
+static bool is_in_one_piece(const struct object *object, const struct kernel_listing *listing)
 {
-	const struct module *module = object->state;
+	const struct module_object *module = object->state;
 
 	return modules_are_contiguous(module->search.sources->release) &&
 	       vec_last(&listing->group->entries)->address - listing->placement.start.value <=
 		       object->identity.mapping.size;
 }
 
-static void use_listing(struct object *object, const struct listing *listing)
+static void use_listing(struct object *object, const struct kernel_listing *listing)
 {
-	struct module *module = object->state;
+	struct module_object *module = object->state;
 	const struct kallsyms_group *group = listing->group;
 	struct file_offset last_code =
 		link_to_offset(&listing->placement, LINK_ADDR(group->last_code));
@@ -145,7 +145,7 @@ static void use_listing(struct object *object, const struct listing *listing)
 	vec_for_each(other, &listing->snapshot->kallsyms->parsed.modules)
 		if ((*other)->first_code > group->last_code)
 			bounds.end = MIN(bounds.end, (*other)->first_code);
-	listing_note_use(object, listing);
+	kernel_listing_note_use(object, listing);
 	module->symbols = (struct kernel_symbols){ listing->placement, group, bounds };
 	kernel_symbols_find(&module->symbols, last_code, false, &last);
 	module->code_size = last_code.value + last.size;
@@ -155,10 +155,10 @@ static void use_listing(struct object *object, const struct listing *listing)
 static struct error *load_symbols(void *context)
 {
 	struct object *object = context;
-	struct module *module = object->state;
-	const struct listing *listing = NULL;
+	struct module_object *module = object->state;
+	const struct kernel_listing *listing = NULL;
 
-	for (enum effort effort = EFFORT_USUAL; effort <= EFFORT_LAST_RESORT; effort++) {
+	for (enum search_effort effort = EFFORT_USUAL; effort <= EFFORT_LAST_RESORT; effort++) {
 		TRY(find_image(object, NEED_SYMBOLS, effort, &module->symbols_image));
 		if (module->symbols_image.file)
 			return use_file(object, &module->symbols_image);
@@ -173,14 +173,15 @@ static struct error *load_symbols(void *context)
 
 static struct error *need_symbols(struct object *object)
 {
-	return once_run(&((struct module *)object->state)->symbols_once, load_symbols, object);
+	return once_run(&((struct module_object *)object->state)->symbols_once, load_symbols,
+			object);
 }
 
 static struct error *load_lines(void *context)
 {
 	struct object *object = context;
-	struct module *module = object->state;
-	struct image *image = &module->lines_image;
+	struct module_object *module = object->state;
+	struct module_image *image = &module->lines_image;
 	AUTO(vec_free) VEC(struct link_addr) addresses = { 0 };
 	uint64_t spare = UNPLACED_START;
 
@@ -202,8 +203,8 @@ static struct error *load_lines(void *context)
 static struct error *load_code(void *context)
 {
 	struct object *object = context;
-	struct module *module = object->state;
-	struct image *image = &module->code_image;
+	struct module_object *module = object->state;
+	struct module_image *image = &module->code_image;
 
 	TRY(find_image(object, NEED_CODE, EFFORT_LAST_RESORT, image));
 	if (!image->file)
@@ -215,7 +216,7 @@ static struct error *load_code(void *context)
 /* Past its code, a module's map may span memory that is not the module's. */
 static struct error *symbol_at(struct object *object, struct place place, struct symbol *symbol)
 {
-	const struct module *module = object->state;
+	const struct module_object *module = object->state;
 
 	TRY(need_symbols(object));
 	kernel_symbols_find(&module->symbols, place.offset, false, symbol);
@@ -228,7 +229,8 @@ static struct error *has_one_symbol(struct object *object, struct file_offset fi
 				    struct file_offset last, bool *answer)
 {
 	TRY(need_symbols(object));
-	*answer = kernel_symbols_are_even(&((struct module *)object->state)->symbols, first, last);
+	*answer = kernel_symbols_are_even(&((struct module_object *)object->state)->symbols, first,
+					  last);
 	return NULL;
 }
 
@@ -236,14 +238,16 @@ static struct error *data_symbol_at(struct object *object, struct place place,
 				    struct symbol *symbol)
 {
 	TRY(need_symbols(object));
-	kernel_symbols_find(&((struct module *)object->state)->symbols, place.offset, true, symbol);
+	kernel_symbols_find(&((struct module_object *)object->state)->symbols, place.offset, true,
+			    symbol);
 	return NULL;
 }
 
 static struct error *each_symbol(struct object *object, symbol_visitor *visit, void *context)
 {
 	TRY(need_symbols(object));
-	return kernel_symbols_each(&((struct module *)object->state)->symbols, visit, context);
+	return kernel_symbols_each(&((struct module_object *)object->state)->symbols, visit,
+				   context);
 }
 
 static struct error *segment_at(struct object *object, struct file_offset offset,
@@ -265,7 +269,7 @@ static struct error *segment_of(struct object *object, struct link_addr address,
 
 static struct error *lines_at(struct object *object, struct place place, struct source_lines *lines)
 {
-	struct module *module = object->state;
+	struct module_object *module = object->state;
 
 	TRY(once_run(&module->lines_once, load_lines, object));
 	if (!module->dwarf.info || !module_layout_code_at(module->lines_image.layout, place.offset))
@@ -275,22 +279,22 @@ static struct error *lines_at(struct object *object, struct place place, struct 
 
 /* Only as far as its code goes. Init code, whose offsets lie beyond, has been freed. */
 static struct error *read_live(struct object *object, const struct code_request *request,
-			       struct code_read *read)
+			       struct code_read *result)
 {
-	struct module *module = object->state;
+	struct module_object *module = object->state;
 	uint64_t at = request->place.offset.value, end = object->identity.mapping.size;
 
 	TRY(need_symbols(object));
 	if (module->code_size)
 		end = MIN(end, module->code_size);
-	return at < end ? live_code_read(object, &module->live, request, end - at, read) : NULL;
+	return at < end ? live_code_read(object, &module->live, request, end - at, result) : NULL;
 }
 
 static struct error *read_file(struct object *object, const struct code_request *request,
-			       struct code_read *read)
+			       struct code_read *result)
 {
-	struct module *module = object->state;
-	const struct image *image = &module->code_image;
+	struct module_object *module = object->state;
+	const struct module_image *image = &module->code_image;
 
 	TRY(once_run(&module->code_once, load_code, object));
 
@@ -304,7 +308,7 @@ static struct error *read_file(struct object *object, const struct code_request 
 	size_t at = (size_t)(request->place.offset.value -
 			     image->layout->sections.items[number].offset.value);
 
-	*read = (struct code_read){
+	*result = (struct code_read){
 		.size = MIN(request->size, section->size - at),
 		.source = CODE_FILE,
 		.path = module->code_path,
@@ -312,28 +316,28 @@ static struct error *read_file(struct object *object, const struct code_request 
 		.section = image->file->sections.items[number].name,
 		.section_offset = at,
 	};
-	memcpy(request->buffer, section->code + at, read->size);
+	memcpy(request->buffer, section->code + at, result->size);
 	if (request->relocated)
-		memcpy(request->relocated, section->unlinked + at, read->size);
+		memcpy(request->relocated, section->unlinked + at, result->size);
 	return NULL;
 }
 
 static struct error *read_code(struct object *object, const struct code_request *request,
-			       struct code_read *read)
+			       struct code_read *result)
 {
-	return read_live_or_file(object, request, read_live, read_file, read);
+	return read_live_or_file(object, request, read_live, read_file, result);
 }
 
 static void destroy(struct object *object)
 {
-	struct module *module = object->state;
+	struct module_object *module = object->state;
 
 	arena_free(&module->code.arena);
 	file_search_free(&module->search);
 }
 
 const struct object_ops module_object_ops = {
-	.state_size = sizeof(struct module),
+	.state_size = sizeof(struct module_object),
 	.destroy = destroy,
 	.segment_at = segment_at,
 	.segment_of = segment_of,

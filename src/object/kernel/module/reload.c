@@ -10,7 +10,7 @@
 #define REMEDY "pass the build that ran with --module-dir, as a file older than the recording"
 
 /* What the module's files say about the build that is loaded. */
-struct provenance {
+struct module_provenance {
 	const struct system *system;
 	const struct build_id *loaded;
 	bool is_an_old_file, is_a_new_file;
@@ -25,7 +25,7 @@ static bool is_since_recording(const struct system *system, struct timespec time
 static bool runs_recorded_kernel(const struct kernel_sources *sources)
 {
 	const struct system *system = sources->system;
-	const struct snapshot *running = &sources->snapshots[SNAPSHOT_ROOT];
+	const struct kernel_snapshot *running = &sources->snapshots[SNAPSHOT_ROOT];
 
 	return !system->file_root && system->recording_written.tv_sec && system->release &&
 	       running->release && streq(running->release, system->release) &&
@@ -46,7 +46,7 @@ static bool is_recorded_load(const struct object *module)
 	return stat(path, &status) == 0 && !is_since_recording(module->system, status.st_ctim);
 }
 
-static struct error *consult_file(struct provenance *provenance, const char *path,
+static struct error *consult_file(struct module_provenance *provenance, const char *path,
 				  bool is_installed)
 {
 	const struct system *system = provenance->system;
@@ -74,8 +74,8 @@ static struct error *consult_file(struct provenance *provenance, const char *pat
 	return NULL;
 }
 
-static struct error *consult_files(struct provenance *provenance, const struct module_path *file,
-				   bool is_installed)
+static struct error *consult_files(struct module_provenance *provenance,
+				   const struct module_path *file, bool is_installed)
 {
 	for (size_t i = 0; file && i < MAX_FILES_OF_ONE_NAME && !provenance->is_an_old_file; i++) {
 		TRY(consult_file(provenance, file->path, is_installed));
@@ -84,12 +84,12 @@ static struct error *consult_files(struct provenance *provenance, const struct m
 	return NULL;
 }
 
-struct error *check_loaded_build(const struct object *module, struct listing *listing,
-				 struct objection *objection)
+struct error *check_loaded_build(const struct object *module, struct kernel_listing *listing,
+				 struct source_objection *objection)
 {
 	const struct build_id *loaded = &listing->build_id;
 	struct module_name name = module_name_of(module->identity.path);
-	struct provenance provenance = { module->system, loaded };
+	struct module_provenance provenance = { module->system, loaded };
 	const struct module_path *installed, *built;
 	struct kernel_sources *sources;
 
@@ -99,24 +99,26 @@ struct error *check_loaded_build(const struct object *module, struct listing *li
 	listing->is_recorded_build = is_recorded_load(module);
 	if (listing->is_recorded_build)
 		return NULL;
-	TRY(sources_installed_module(sources, name.text, &installed));
-	TRY(sources_built_module(sources, name.text, &built));
+	TRY(kernel_sources_installed_module(sources, name.text, &installed));
+	TRY(kernel_sources_built_module(sources, name.text, &built));
 	TRY(consult_files(&provenance, installed, true));
 	listing->is_recorded_build = provenance.is_an_old_file;
 	TRY(consult_files(&provenance, built, false));
 	if (provenance.is_an_old_file)
 		return NULL;
 	if (provenance.is_a_new_file)
-		object_to(objection, REMEDY,
-			  "the loaded module is a file that is newer than the recording");
+		objection_raise(objection, REMEDY,
+				"the loaded module is a file that is newer than the recording");
 	else if (provenance.has_old_rival)
-		object_to(objection, REMEDY,
-			  "the loaded module is not the installed build, and either may have run");
+		objection_raise(
+			objection, REMEDY,
+			"the loaded module is not the installed build, and either may have run");
 	return NULL;
 }
 
-struct error *check_file_build(const struct object *module, const struct candidate *candidate,
-			       struct objection *objection)
+struct error *check_file_build(const struct object *module,
+			       const struct kernel_candidate *candidate,
+			       struct source_objection *objection)
 {
 	const struct elf_file *file = candidate->file;
 	struct kernel_sources *sources;
@@ -128,12 +130,13 @@ struct error *check_file_build(const struct object *module, const struct candida
 	TRY(root_module_build_id(NULL, module_name_of(module->identity.path).text, &loaded));
 	if (is_recorded_load(module) && loaded.size) {
 		if (build_ids_differ(&loaded, &file->build_id))
-			object_to(objection, NULL, "another build has been loaded all along");
+			objection_raise(objection, NULL, "another build has been loaded all along");
 	} else if (candidate->is_vouched_for) {
 		if (is_since_recording(module->system, file->status.st_mtim))
-			object_to(objection, REMEDY, "it was written after the recording");
+			objection_raise(objection, REMEDY, "it was written after the recording");
 	} else if (build_ids_differ(&loaded, &file->build_id)) {
-		object_to(objection, REMEDY, "another build is loaded, and either may have run");
+		objection_raise(objection, REMEDY,
+				"another build is loaded, and either may have run");
 	}
 	return NULL;
 }

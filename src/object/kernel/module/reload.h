@@ -8,9 +8,10 @@
 #include "object/kernel/file_search.h"
 
 /* For a listing of the running kernel. Sets `is_recorded_build` if the times show that. */
-MUST_CHECK struct error *check_loaded_build(const struct object *module, struct listing *listing,
-					    struct objection *objection);
+MUST_CHECK struct error *check_loaded_build(const struct object *module,
+					    struct kernel_listing *listing,
+					    struct source_objection *objection);
 
 MUST_CHECK struct error *check_file_build(const struct object *module,
-					  const struct candidate *candidate,
-					  struct objection *objection);
+					  const struct kernel_candidate *candidate,
+					  struct source_objection *objection);

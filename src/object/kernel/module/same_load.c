@@ -22,7 +22,8 @@ bool is_while_recording(const struct system *system, struct timespec taken)
 }
 
 /* The module is known to have been there from `loaded_by` until the snapshot was taken. */
-static bool was_there_while_recording(const struct system *system, const struct listing *listing)
+static bool was_there_while_recording(const struct system *system,
+				      const struct kernel_listing *listing)
 {
 	const struct module_id *id = listing->module_id;
 
@@ -32,22 +33,24 @@ static bool was_there_while_recording(const struct system *system, const struct 
 	       !timespec_is_later(id->loaded_by, system->recording_written);
 }
 
-static struct error *check_history(const struct object *module, const struct snapshot *snapshot,
-				   struct objection *objection)
+static struct error *check_history(const struct object *module,
+				   const struct kernel_snapshot *snapshot,
+				   struct source_objection *objection)
 {
 	struct module_history history;
 
 	TRY(history_of_module(module, &history));
 	if (snapshot->kind == SNAPSHOT_STORED && !history.is_last_build)
-		object_to(objection, REMEDY,
-			  "it was saved after this load of the module had ended");
+		objection_raise(objection, REMEDY,
+				"it was saved after this load of the module had ended");
 	else if (snapshot->kind != SNAPSHOT_STORED && !history.is_only_build)
-		object_to(objection, REMEDY,
-			  "the recording has several builds of the module, and it may be any's");
+		objection_raise(
+			objection, REMEDY,
+			"the recording has several builds of the module, and it may be any's");
 	return NULL;
 }
 
-static bool lists_function(const struct listing *listing, uint64_t offset, const char *name)
+static bool lists_function(const struct kernel_listing *listing, uint64_t offset, const char *name)
 {
 	uint64_t address = listing->placement.start.value + offset;
 	const struct kallsyms_entry *entries = listing->group->entries.items;
@@ -60,16 +63,17 @@ static bool lists_function(const struct listing *listing, uint64_t offset, const
 }
 
 /* What was saved while recording outranks what is loaded now. */
-static struct error *check_against_cache(struct object *module, const struct listing *listing,
-					 struct objection *objection)
+static struct error *check_against_cache(struct object *module,
+					 const struct kernel_listing *listing,
+					 struct source_objection *objection)
 {
-	struct objection doubt = { 0 };
-	struct listing saved = { 0 };
-	struct snapshot *cached;
+	struct source_objection doubt = { 0 };
+	struct kernel_listing saved = { 0 };
+	struct kernel_snapshot *cached;
 
-	TRY(sources_snapshot_for(module, SNAPSHOT_CACHED, &cached));
+	TRY(kernel_snapshot_for(module, SNAPSHOT_CACHED, &cached));
 	if (cached->kallsyms_file.path && listing->group)
-		TRY(listing_examine(module, cached, &saved, &doubt));
+		TRY(kernel_listing_examine(module, cached, &saved, &doubt));
 	if (!saved.group || doubt.reason[0])
 		return NULL;
 	vec_for_each(entry, &saved.group->entries) {
@@ -77,24 +81,25 @@ static struct error *check_against_cache(struct object *module, const struct lis
 
 		if (kallsyms_is_code(entry) && offset < module->identity.mapping.size &&
 		    !lists_function(listing, offset, entry->name))
-			object_to(objection, NULL, "the module had other functions in %s",
-				  cached->kallsyms_file.shown);
+			objection_raise(objection, NULL, "the module had other functions in %s",
+					cached->kallsyms_file.shown);
 	}
 	return NULL;
 }
 
-struct error *check_same_load(struct object *module, struct listing *listing,
-			      struct objection *objection)
+struct error *check_same_load(struct object *module, struct kernel_listing *listing,
+			      struct source_objection *objection)
 {
-	const struct snapshot *snapshot = listing->snapshot;
+	const struct kernel_snapshot *snapshot = listing->snapshot;
 
 	if (snapshot->is_cached && !listing->is_in_place)
-		object_to(objection, NULL, "it was saved during another load of the module");
+		objection_raise(objection, NULL, "it was saved during another load of the module");
 	if (snapshot->is_cached && !was_there_while_recording(module->system, listing))
-		object_to(objection,
-			  "if the module was not loaded again in between, name the file with "
-			  "--kallsyms or --kcore",
-			  "it was saved at another time, perhaps for another build of the module");
+		objection_raise(
+			objection,
+			"if the module was not loaded again in between, name the file with "
+			"--kallsyms or --kcore",
+			"it was saved at another time, perhaps for another build of the module");
 	if (snapshot->has_sysfs) {
 		TRY(check_against_cache(module, listing, objection));
 		TRY(check_loaded_build(module, listing, objection));

@@ -6,8 +6,8 @@
 
 #include "object/kernel/listing.h"
 
-MUST_CHECK struct error *check_same_load(struct object *module, struct listing *listing,
-					 struct objection *objection);
+MUST_CHECK struct error *check_same_load(struct object *module, struct kernel_listing *listing,
+					 struct source_objection *objection);
 
 /* Whether a snapshot with this time may be one that the recorder took. */
 bool is_while_recording(const struct system *system, struct timespec taken);

@@ -112,13 +112,13 @@ static size_t tree_bytes(const void *value)
 	return table_bytes(&tree->by_name) + arena_bytes(&tree->arena);
 }
 
-struct installed_request {
+struct module_tree_request {
 	const char *root, *release;
 };
 
 static struct error *load_installed(void *tree, const void *context)
 {
-	const struct installed_request *request = context;
+	const struct module_tree_request *request = context;
 
 	return module_tree_add_installed(tree, request->root, request->release);
 }
@@ -139,7 +139,7 @@ struct error *shared_installed_modules(struct store_lease *lease, const char *ro
 		store_key_add_path(&key, root, text_string(&path));
 	}
 	key.details.failed |= path.failed;
-	return store_get(lease, &key, &(struct installed_request){ root, release }, tree);
+	return store_get(lease, &key, &(struct module_tree_request){ root, release }, tree);
 }
 
 static struct error *load_built(void *tree, const void *directory)

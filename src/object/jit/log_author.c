@@ -1,4 +1,4 @@
-#include "object/jit/log_writer.h"
+#include "object/jit/log_author.h"
 
 #include <unistd.h>
 
@@ -89,10 +89,10 @@ static struct time_window window_by_day(const struct recording_info *info,
 }
 
 /* For a program whose end was not recorded. Whoever has its pid now is either it or a successor. */
-static struct error *ask_proc(const struct object *object, struct log_origin *origin)
+static struct error *ask_proc(const struct object *object, struct log_author *author)
 {
 	const struct recording_info *info = object->jit->store->info;
-	struct process_status *process = &origin->process;
+	struct process_status *process = &author->process;
 	uint64_t written = timespec_to_ns(info->written);
 
 	TRY(process_status_read(object->identity.pid, process));
@@ -104,16 +104,16 @@ static struct error *ask_proc(const struct object *object, struct log_origin *or
 	if (!recording_is_of_this_host(info))
 		return NULL;
 	if (is_successor)
-		origin->by_day.by = latest_start;
+		author->by_day.by = latest_start;
 	if (process->exists) {
-		origin->user = process->user;
-		origin->by_day.since = origin->by_day.since ?: process->began;
+		author->user = process->user;
+		author->by_day.since = author->by_day.since ?: process->began;
 	}
 	return NULL;
 }
 
-struct error *log_origin_find(const struct object *object, const struct kept_program *kept,
-			      struct log_origin *origin)
+struct error *log_author_find(const struct object *object, const struct kept_program *kept,
+			      struct log_author *author)
 {
 	const struct jit_program *program = object->jit;
 	const struct recording_info *info = program->store->info;
@@ -122,56 +122,56 @@ struct error *log_origin_find(const struct object *object, const struct kept_pro
 	if (object->system->guest_pid == HOST_PID)
 		TRY(jit_store_find_end(program->store, object->identity.pid,
 				       object->identity.program_start, &end));
-	*origin = (struct log_origin){
+	*author = (struct log_author){
 		.user = info->owner,
 		.by_recording = { .since = program->earliest_log, .by = end ?: UINT64_MAX },
 		.dump_inode = program->dump_inode,
 	};
-	origin->by_day = window_by_day(info, origin->by_recording);
+	author->by_day = window_by_day(info, author->by_recording);
 	if (!end && !(kept && kept->has_ended) && processes_are_at_hand(object->system))
-		TRY(ask_proc(object, origin));
+		TRY(ask_proc(object, author));
 	if (kept && kept->user != NO_USER)
-		origin->user = kept->user;
+		author->user = kept->user;
 	if (kept && recording_is_of_this_host(info))
-		origin->by_day.since = MAX(origin->by_day.since, kept->began);
+		author->by_day.since = MAX(author->by_day.since, kept->began);
 	return NULL;
 }
 
-static bool may_own(const struct log_origin *origin, uid_t owner)
+static bool may_own(const struct log_author *author, uid_t owner)
 {
-	return owner == 0 || owner == origin->user || owner == geteuid();
+	return owner == 0 || owner == author->user || owner == geteuid();
 }
 
-static struct log_doubt check_entries(const struct log_origin *origin,
+static struct log_doubt check_entries(const struct log_author *author,
 				      const struct code_history *history)
 {
-	if (vec_last(&history->codes)->came.by < origin->by_recording.since)
+	if (vec_last(&history->codes)->came.by < author->by_recording.since)
 		return too_old;
-	return history->codes.items[0].came.since > origin->by_recording.by
+	return history->codes.items[0].came.since > author->by_recording.by
 		       ? too_new
 		       : (struct log_doubt){ 0 };
 }
 
-static struct log_doubt check_file_time(const struct log_origin *origin, struct timespec modified)
+static struct log_doubt check_file_time(const struct log_author *author, struct timespec modified)
 {
 	uint64_t time = modified.tv_sec > 0 ? timespec_to_ns(modified) : 0;
 
-	if (time < minus(origin->by_day.since, file_time_lag(time)))
+	if (time < minus(author->by_day.since, file_time_lag(time)))
 		return too_old;
-	return minus(time, NS_PER_MS) > origin->by_day.by ? too_new : (struct log_doubt){ 0 };
+	return minus(time, NS_PER_MS) > author->by_day.by ? too_new : (struct log_doubt){ 0 };
 }
 
-struct log_doubt log_origin_check(const struct log_origin *origin, const struct jit_log *log,
+struct log_doubt log_author_check(const struct log_author *author, const struct jit_log *log,
 				  struct log_file file)
 {
 	const struct stat *status = file.status;
 	bool was_mapped =
-		status && log->kind == LOG_JITDUMP && status->st_ino == origin->dump_inode;
+		status && log->kind == LOG_JITDUMP && status->st_ino == author->dump_inode;
 
 	if (status && !was_mapped &&
-	    !(may_own(origin, status->st_uid) && may_own(origin, file.link_owner)))
+	    !(may_own(author, status->st_uid) && may_own(author, file.link_owner)))
 		return of_stranger;
 	if (log->is_timed && log->history.codes.count)
-		return check_entries(origin, &log->history);
-	return status ? check_file_time(origin, status->st_mtim) : (struct log_doubt){ 0 };
+		return check_entries(author, &log->history);
+	return status ? check_file_time(author, status->st_mtim) : (struct log_doubt){ 0 };
 }

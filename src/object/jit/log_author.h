@@ -18,7 +18,7 @@ static inline uint64_t file_time_lag(uint64_t time)
 }
 
 /* Who can have written the log, and when. */
-struct log_origin {
+struct log_author {
 	struct process_status process; /* it `exists` only if it still runs here */
 	uint32_t user;		       /* besides root and whoever reads */
 	struct time_window by_day;     /* as times of day */
@@ -27,9 +27,9 @@ struct log_origin {
 };
 
 /* `kept` is NULL if the recorder did not follow the program. */
-MUST_CHECK struct error *log_origin_find(const struct object *object,
+MUST_CHECK struct error *log_author_find(const struct object *object,
 					 const struct kept_program *kept,
-					 struct log_origin *origin);
+					 struct log_author *author);
 
 /* A log's file, unless it is a copy, whose owner and times say nothing. */
 struct log_file {
@@ -42,5 +42,5 @@ struct log_doubt {
 	const char *reason, *remedy;
 };
 
-struct log_doubt log_origin_check(const struct log_origin *origin, const struct jit_log *log,
+struct log_doubt log_author_check(const struct log_author *author, const struct jit_log *log,
 				  struct log_file file);
