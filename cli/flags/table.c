@@ -25,8 +25,8 @@ struct error *separator_flag_check(const char *separator)
 	return NULL;
 }
 
-static struct error *parse_graph(const struct table_flags *flags, struct table_request *request,
-				 double *percent_limit)
+static struct error *parse_graph(const struct table_flags *flags,
+				 struct table_plan_request *request, double *percent_limit)
 {
 	enum flag_choice callers_first = flags->inverted ? CHOICE_YES : flags->children;
 
@@ -42,7 +42,7 @@ static struct error *parse_graph(const struct table_flags *flags, struct table_r
 
 static struct error *parse_request(const struct table_flags *flags,
 				   const struct common_options *common,
-				   struct table_request *request)
+				   struct table_plan_request *request)
 {
 	static const enum table_unit units[] = {
 		[CHOICE_DEFAULT] = TABLE_UNIT_AS_RECORDED,
@@ -84,7 +84,7 @@ struct error *table_flags_plan(const struct table_flags *flags, const struct com
 			       const struct recording_info *info, struct table_plan *plan,
 			       struct report_options *report)
 {
-	struct table_request request = flags->request;
+	struct table_plan_request request = flags->request;
 	double percent_limit = 0;
 
 	TRY(separator_flag_check(flags->separator));

@@ -7,7 +7,7 @@
 
 /* The flags of a table as they were typed. A string that was not given is NULL. */
 struct table_flags {
-	struct table_request request; /* set directly by the flags that need no parsing here */
+	struct table_plan_request request; /* set directly by the flags that need no parsing here */
 	const char *widths, *separator;
 	const char *graph; /* -g */
 	const char *percent_limit, *percentage;

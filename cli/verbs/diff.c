@@ -80,7 +80,7 @@ static struct error *time_range_for(const char *times, size_t recording, char **
 
 static struct error *add_recording(struct histogram_comparison *comparison,
 				   const struct common_options *common,
-				   const struct table_request *request, struct input *input)
+				   const struct table_plan_request *request, struct input *input)
 {
 	AUTO(table_plan_free) struct table_plan plan = { 0 };
 	AUTO(profile_destroyp) struct profile *profile = NULL;
@@ -102,8 +102,8 @@ static struct error *run_diff(struct invocation *invocation)
 	AUTO(inputs_close) struct inputs inputs = { 0 };
 	AUTO(comparison_free) struct histogram_comparison comparison = { 0 };
 	struct diff_style style;
-	struct table_request request = { TABLE_COMPARED, options->sort,
-					 .filter = invocation->common->filter };
+	struct table_plan_request request = { TABLE_COMPARED, options->sort,
+					      .filter = invocation->common->filter };
 
 	TRY(percentage_flag_parse(options->percentage, &request.is_relative));
 	TRY(compared_paths(invocation, &paths));

@@ -29,7 +29,8 @@ static struct recorded_features features_of(const struct recording_info *info)
 	return recorded;
 }
 
-static const char *default_sort(const struct table_plan *plan, const struct table_request *request,
+static const char *default_sort(const struct table_plan *plan,
+				const struct table_plan_request *request,
 				struct recorded_features recorded)
 {
 	if (plan->profile.by_branch)
@@ -58,7 +59,7 @@ static struct error *add_implied(struct key_list *list, const char *text, bool i
 
 /* Unless --fields replaces them, the shares come first, and sort unless --sort places them. */
 static struct error *add_default_metrics(struct table_plan *plan,
-					 const struct table_request *request,
+					 const struct table_plan_request *request,
 					 const struct key_list *keys)
 {
 	struct key_list *columns = &plan->columns;
@@ -77,7 +78,7 @@ static struct error *add_default_metrics(struct table_plan *plan,
 }
 
 /* As in perf, whatever sorts is shown, and whatever is shown sorts. */
-static struct error *plan_keys(struct table_plan *plan, const struct table_request *request,
+static struct error *plan_keys(struct table_plan *plan, const struct table_plan_request *request,
 			       struct recorded_features recorded)
 {
 	struct key_list *order = &plan->histogram.order, *columns = &plan->columns, keys = { 0 };
@@ -115,7 +116,8 @@ static struct error *check_key(const struct table_plan *plan, enum table_purpose
 	return NULL;
 }
 
-static struct error *check_keys(const struct table_plan *plan, const struct table_request *request)
+static struct error *check_keys(const struct table_plan *plan,
+				const struct table_plan_request *request)
 {
 	const struct key_list *order = &plan->histogram.order;
 
@@ -139,7 +141,7 @@ static struct error *compile(regex_t *regex, const char *pattern, const char *fl
 	return error_new(ERROR_USAGE, "%s '%s': %s", flag, pattern, reason);
 }
 
-static struct error *plan_stacks(struct table_plan *plan, const struct table_request *request,
+static struct error *plan_stacks(struct table_plan *plan, const struct table_plan_request *request,
 				 unsigned needs, struct recorded_features recorded)
 {
 	bool shows_stacks = plan->histogram.children || plan->histogram.chains;
@@ -187,7 +189,7 @@ static bool is_label(const struct sort_key *key)
 	return key->source == KEY_OF_SAMPLE;
 }
 
-static struct error *plan_rows(struct table_plan *plan, const struct table_request *request,
+static struct error *plan_rows(struct table_plan *plan, const struct table_plan_request *request,
 			       unsigned needs)
 {
 	struct sample_keys *keys = &plan->sample_keys;
@@ -224,7 +226,8 @@ static struct error *plan_filters(struct table_plan *plan, const struct recordin
 }
 
 /* Settles what is counted, for which the recording has the last word. */
-static struct error *plan_counting(struct table_plan *plan, const struct table_request *request,
+static struct error *plan_counting(struct table_plan *plan,
+				   const struct table_plan_request *request,
 				   struct recorded_features recorded)
 {
 	bool by_branch = request->unit == TABLE_UNIT_AS_RECORDED
@@ -256,7 +259,7 @@ static struct error *plan_counting(struct table_plan *plan, const struct table_r
 }
 
 /* A comparison is of the samples' own code, by plain names and one event at a time. */
-static void restrict_to_comparison(struct table_request *request)
+static void restrict_to_comparison(struct table_plan_request *request)
 {
 	request->unit = TABLE_UNIT_SAMPLES;
 	request->grouping = GROUP_NONE;
@@ -265,10 +268,10 @@ static void restrict_to_comparison(struct table_request *request)
 	request->style.plain_symbols = true;
 }
 
-struct error *table_plan_init(struct table_plan *plan, const struct table_request *given,
+struct error *table_plan_init(struct table_plan *plan, const struct table_plan_request *given,
 			      const struct recording_info *info)
 {
-	struct table_request request = *given;
+	struct table_plan_request request = *given;
 	struct recorded_features recorded = features_of(info);
 
 	if (request.purpose == TABLE_COMPARED)

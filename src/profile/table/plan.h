@@ -23,7 +23,7 @@ enum table_unit {
 };
 
 /* A string is the value of the flag of its name, or NULL. The strings must outlive the plan. */
-struct table_request {
+struct table_plan_request {
 	enum table_purpose purpose;
 	const char *sort, *fields; /* a list that begins with + adds to the default one */
 	const char *parent, *ignore_callees;
@@ -60,7 +60,7 @@ struct table_plan {
 
 /* The plan borrows from `info`. The caller frees the plan even if this fails. */
 MUST_CHECK struct error *table_plan_init(struct table_plan *plan,
-					 const struct table_request *request,
+					 const struct table_plan_request *request,
 					 const struct recording_info *info);
 /* Suits AUTO(). */
 void table_plan_free(struct table_plan *plan);
