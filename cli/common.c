@@ -76,11 +76,12 @@ struct session_options common_session_options(const struct common_options *commo
 }
 
 /* perf refuses such a file. We distrust every file, so a remark is enough. */
-static void remark_on_owner(const char *path)
+void common_remark_on_owner(const struct common_options *common, const char *path)
 {
 	struct stat status;
 
-	if (stat(path, &status) == 0 && status.st_uid != 0 && status.st_uid != geteuid())
+	if (!common->force && stat(path, &status) == 0 && status.st_uid != 0 &&
+	    status.st_uid != geteuid())
 		notify(console_notifier(), NOTICE_NOTE,
 		       "%s belongs to another user (-f hides this)", path);
 }
@@ -102,28 +103,23 @@ struct error *input_save_pipe(const char *path, struct file *copy)
 	return error;
 }
 
-struct error *input_open(const struct common_options *common, const char *path, struct input *input)
+struct error *common_open_input(const struct common_options *common, const char *path,
+				struct input *input)
 {
-	struct reader_options options = { .notifier = console_notifier(), .may_map = true };
+	struct session_options options =
+		common_session_options(common, (struct resolve_options){ 0 });
 
 	if (!path)
 		TRY(common_input_path(common, &path));
-	input->path = path;
-	TRY(stored_recording_open(path, &options, &input->stored));
-	stored_recording_warn_of_unused(&input->stored, path, &common->search, options.notifier);
-	input->info = reader_source(input->stored.reader)->info;
-	if (!common->force)
-		remark_on_owner(path);
+	TRY(input_open(path, &options, input));
+	common_remark_on_owner(common, path);
 	return NULL;
 }
 
-struct error *input_start(const struct common_options *common, struct resolve_options wanted,
-			  struct input *input)
+struct error *common_start_input(const struct common_options *common, struct resolve_options wanted,
+				 struct input *input)
 {
-	struct session_options options = common_session_options(common, wanted);
-
-	options.search.interposer = archive_reader_interposer(input->stored.answers);
-	return session_create(reader_source(input->stored.reader), &options, &input->session);
+	return input_start(input, common_session_options(common, wanted));
 }
 
 struct error *input_print_header(const struct input *input, bool in_full)
@@ -132,11 +128,4 @@ struct error *input_print_header(const struct input *input, bool in_full)
 
 	header_print(&text, input->info, in_full);
 	return text_flush(&text, console_paged_output());
-}
-
-void input_close(struct input *input)
-{
-	session_destroy(input->session);
-	stored_recording_close(&input->stored);
-	*input = (struct input){ 0 };
 }

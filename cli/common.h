@@ -1,11 +1,11 @@
 /* The flags that verbs share, and the session that they describe. */
 #pragma once
 
-#include "archive/archive.h"
 #include "cli/verb.h"
+#include "input/input.h"
 
 struct common_options {
-	struct strings inputs;
+	struct strings inputs, input_lists;
 	const char *default_input, *default_baseline; /* if not perf.data and perf.data.old */
 	bool force, quiet, dump, no_pager, help;
 	unsigned verbose, jobs, max_stack;
@@ -15,19 +15,20 @@ struct common_options {
 	struct filter_options filter;
 };
 
-/* Flags and their group, for the parser and the help. Ends with a zeroed entry. */
+/* Shared flags that stand under one title in the help. */
 struct flag_group {
 	unsigned bit; /* enum common_flags; 0 for those that every verb takes */
 	const char *title;
 	const struct flag *flags;
 };
 
+/* Ends with a zeroed entry. */
 extern const struct flag_group common_flag_groups[];
 
-/* What the parser cannot know to be wrong. */
+/* Refuses values that the parser accepts but that cannot be meant. */
 MUST_CHECK struct error *common_options_check(const struct common_options *common);
 
-/* The one -i, or perf.data, or "-" if standard input is a pipe. Several are a usage error. */
+/* Yields the value of -i, which may be given once; else "-" for a piped stdin, or perf.data. */
 MUST_CHECK struct error *common_input_path(const struct common_options *common, const char **path);
 
 /*
@@ -37,22 +38,16 @@ MUST_CHECK struct error *common_input_path(const struct common_options *common, 
 struct session_options common_session_options(const struct common_options *common,
 					      struct resolve_options wanted);
 
-/* An open recording or archive. A zeroed one is closed. */
-struct input {
-	const char *path; /* as given */
-	struct stored_recording stored;
-	const struct recording_info *info;
-	struct session *session; /* after input_start() */
-};
+/* Calls input_open() as the flags ask. A NULL path stands for that of common_input_path(). */
+MUST_CHECK struct error *common_open_input(const struct common_options *common, const char *path,
+					   struct input *input);
+/* Calls input_start() with the options of common_session_options(). */
+MUST_CHECK struct error *common_start_input(const struct common_options *common,
+					    struct resolve_options wanted, struct input *input);
+/* Notes that a recording belongs to another user, unless --force was given. */
+void common_remark_on_owner(const struct common_options *common, const char *path);
 
-/* A NULL path is common_input_path(). Two steps, since what to resolve may depend on the events. */
-MUST_CHECK struct error *input_open(const struct common_options *common, const char *path,
-				    struct input *input);
-MUST_CHECK struct error *input_start(const struct common_options *common,
-				     struct resolve_options wanted, struct input *input);
 MUST_CHECK struct error *input_print_header(const struct input *input, bool in_full);
-/* Suits AUTO(). */
-void input_close(struct input *input);
 
-/* As save_if_pipe(). The first Ctrl-C is left to the recorder at the pipe's other end. */
+/* Calls save_if_pipe(), and leaves the first Ctrl-C to the recorder at the pipe's other end. */
 MUST_CHECK struct error *input_save_pipe(const char *path, struct file *copy);

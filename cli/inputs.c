@@ -1,81 +1,81 @@
 #include "cli/inputs.h"
 
-struct error *inputs_open(const struct common_options *common, const struct strings *paths,
-			  struct inputs *inputs)
+#include "cli/console.h"
+
+static size_t named_count(const struct invocation *invocation)
 {
-	size_t count = paths->list.count, pipes = 0;
+	return invocation->common->inputs.list.count + invocation->argument_count;
+}
 
-	for (size_t i = 0; i < count; i++)
-		pipes += streq(paths->list.items[i], "-");
-	if (pipes > 1)
-		return error_new(ERROR_USAGE, "standard input can be read only once");
+/* The values of -i come first, and then the arguments. */
+static const char *named_path(const struct invocation *invocation, size_t index)
+{
+	const struct strings *flags = &invocation->common->inputs;
 
-	TRY(vec_resize(&inputs->list, MAX(count, 1)));
-	for (size_t i = 0; i < inputs->list.count; i++)
-		TRY(input_open(common, count ? paths->list.items[i] : NULL,
-			       &inputs->list.items[i]));
+	return index < flags->list.count ? flags->list.items[index]
+					 : invocation->arguments[index - flags->list.count];
+}
+
+struct error *merged_paths(const struct invocation *invocation, struct input_paths *paths)
+{
+	const struct common_options *common = invocation->common;
+	size_t readers_of_stdin = 0;
+	const char *usual;
+
+	for (size_t i = 0; i < named_count(invocation); i++) {
+		readers_of_stdin += streq(named_path(invocation, i), "-");
+		TRY(input_paths_expand(paths, named_path(invocation, i), console_notifier()));
+	}
+	vec_for_each(list, &common->input_lists.list) {
+		if (streq(*list, "-") && readers_of_stdin++)
+			return error_new(ERROR_USAGE, "standard input can be read only once");
+		TRY(input_paths_read_list(paths, *list, console_notifier()));
+	}
+	if (paths->list.count)
+		return NULL;
+	TRY(common_input_path(common, &usual));
+	return input_paths_add(paths, usual);
+}
+
+struct error *compared_paths(const struct invocation *invocation, struct input_paths *paths)
+{
+	const struct common_options *common = invocation->common;
+
+	if (common->input_lists.list.count)
+		return error_new(ERROR_USAGE,
+				 "--from-list names recordings to merge, not to compare");
+	if (named_count(invocation) < 2)
+		TRY(input_paths_add(paths, common->default_baseline ?: "perf.data.old"));
+	if (named_count(invocation) < 1)
+		TRY(input_paths_add(paths, common->default_input ?: "perf.data"));
+	for (size_t i = 0; i < named_count(invocation); i++)
+		TRY(input_paths_add(paths, named_path(invocation, i)));
 	return NULL;
 }
 
-static bool has_stack_copies(const struct inputs *inputs)
+struct error *common_open_inputs(const struct common_options *common,
+				 const struct input_paths *paths, struct input_set **inputs)
 {
-	vec_for_each(input, &inputs->list)
-		vec_for_each(event, &input->info->events)
-			if ((*event)->attr.sample_type & PERF_SAMPLE_STACK_USER)
-				return true;
-	return false;
+	struct session_options options =
+		common_session_options(common, (struct resolve_options){ 0 });
+
+	TRY(input_set_open(paths, &options, inputs));
+	vec_for_each(path, &paths->list)
+		common_remark_on_owner(common, *path);
+	return NULL;
 }
 
-struct error *inputs_start(const struct common_options *common, bool with_lines,
-			   struct inputs *inputs)
+struct session_options common_stack_options(const struct common_options *common,
+					    const struct input_set *inputs, bool with_lines)
 {
-	/* The same for all, or their stacks would not line up. */
 	struct resolve_options wanted = {
 		.stacks = true,
 		.merges_unknown = !with_lines,
 		.merges_addresses = !with_lines,
 		.lines = with_lines,
-		.inlines = with_lines || common->inlines == CHOICE_YES || has_stack_copies(inputs),
+		.inlines = with_lines || common->inlines == CHOICE_YES ||
+			   input_set_traits(inputs).has_stack_copies,
 	};
 
-	vec_for_each(input, &inputs->list) {
-		TRY(input_start(common, wanted, input));
-		TRY(vec_push(&inputs->sessions, input->session));
-	}
-	return NULL;
-}
-
-void inputs_warn(const struct inputs *inputs)
-{
-	vec_for_each(input, &inputs->list)
-		session_warn(input->session);
-}
-
-void inputs_close(struct inputs *inputs)
-{
-	vec_for_each(input, &inputs->list)
-		input_close(input);
-	vec_free(&inputs->list);
-	vec_free(&inputs->sessions);
-}
-
-struct error *named_paths(const struct invocation *invocation, struct strings *paths)
-{
-	vec_for_each(path, &invocation->common->inputs.list)
-		TRY(vec_push(&paths->list, *path));
-	for (size_t i = 0; i < invocation->argument_count; i++)
-		TRY(vec_push(&paths->list, invocation->arguments[i]));
-	return NULL;
-}
-
-struct error *compared_paths(const struct invocation *invocation, struct strings *paths)
-{
-	size_t named = invocation->common->inputs.list.count + invocation->argument_count;
-
-	if (named < 2)
-		TRY(vec_push(&paths->list,
-			     invocation->common->default_baseline ?: "perf.data.old"));
-	if (named < 1)
-		TRY(vec_push(&paths->list, invocation->common->default_input ?: "perf.data"));
-	return named_paths(invocation, paths);
+	return common_session_options(common, wanted);
 }

@@ -1,24 +1,32 @@
-/* Several recordings at once, each with a session of its own. */
+/* The recordings of the verbs that take several: report, flamegraph, export and diff. */
 #pragma once
 
 #include "cli/common.h"
+#include "input/input_set.h"
 
-/* A zeroed one is closed. */
-struct inputs {
-	VEC(struct input) list;
-	VEC(struct session *) sessions; /* after inputs_start() */
-};
+/* The help of -i in the verbs that have FLAGS_MERGE. */
+#define MERGED_INPUT_HELP                                                                              \
+	{                                                                                              \
+		"input",                                                                               \
+			"a recording, an archive or a folder of them; may be repeated; - is standard " \
+			"input (default: standard input if it is a pipe, or else perf.data)"           \
+	}
 
-/* With no paths, opens the usual input. */
-MUST_CHECK struct error *inputs_open(const struct common_options *common,
-				     const struct strings *paths, struct inputs *inputs);
-/* Sessions for views of stacks. `with_lines` brings inlined frames too, unless --no-inline. */
-MUST_CHECK struct error *inputs_start(const struct common_options *common, bool with_lines,
-				      struct inputs *inputs);
-void inputs_warn(const struct inputs *inputs);
-void inputs_close(struct inputs *inputs);
+/*
+ * Gathers the recordings to merge: those of -i, the arguments and --from-list, with each folder
+ * expanded. If none is named, it is the verb's usual input.
+ */
+MUST_CHECK struct error *merged_paths(const struct invocation *invocation,
+				      struct input_paths *paths);
+/* Gathers the recordings to compare: those named, filled up from perf.data.old and perf.data. */
+MUST_CHECK struct error *compared_paths(const struct invocation *invocation,
+					struct input_paths *paths);
 
-/* The recordings that a verb compares: those named, filled up from perf.data.old and perf.data. */
-MUST_CHECK struct error *compared_paths(const struct invocation *invocation, struct strings *paths);
-/* Those of -i, then the arguments. */
-MUST_CHECK struct error *named_paths(const struct invocation *invocation, struct strings *paths);
+/* Calls input_set_open() as the flags ask. The caller closes the set even if this fails. */
+MUST_CHECK struct error *common_open_inputs(const struct common_options *common,
+					    const struct input_paths *paths,
+					    struct input_set **inputs);
+
+/* The sessions of a view of stacks. `with_lines` brings inlined frames too, unless --no-inline. */
+struct session_options common_stack_options(const struct common_options *common,
+					    const struct input_set *inputs, bool with_lines);

@@ -169,8 +169,7 @@ struct error *live_feed_open(struct live_feed *feed, const struct capture_option
 struct error *live_feed_start(struct live_feed *feed, const struct common_options *common,
 			      const struct table_plan *plan, uint64_t interval_ms)
 {
-	struct common_options flags = table_session_flags(common, plan);
-	struct session_options options = common_session_options(&flags, plan->resolve);
+	struct session_options options = table_session_options(common, plan);
 
 	TRY(session_create(live_source(feed->live), &options, &feed->session));
 	feed->plan = plan;

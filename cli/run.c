@@ -3,6 +3,7 @@
 #include "cli/console.h"
 #include "cli/flags/help.h"
 #include "cli/flags/suggest.h"
+#include "cli/inputs.h"
 #include "output/dump/dump.h"
 
 /* These verbs of perf are reported as unsupported rather than as unknown. */
@@ -55,11 +56,18 @@ static struct error *show_help(const struct verb *verb, const struct verb_flags 
 	return text_flush(&text, console_paged_output());
 }
 
-static struct error *dump_input(const struct common_options *common)
+static struct error *dump_input(const struct invocation *invocation)
 {
+	AUTO(input_paths_free) struct input_paths paths = { 0 };
 	AUTO(input_close) struct input input = { 0 };
 
-	TRY(input_open(common, NULL, &input));
+	if (invocation->verb->common_flags & FLAGS_MERGE)
+		TRY(merged_paths(invocation, &paths));
+	if (paths.list.count > 1)
+		return error_new(ERROR_USAGE, "-D reads one recording, and %zu were named",
+				 paths.list.count);
+	TRY(common_open_input(invocation->common, paths.list.count ? paths.list.items[0] : NULL,
+			      &input));
 	return dump_records(input.stored.reader, console_paged_output());
 }
 
@@ -77,7 +85,7 @@ static struct error *parse_and_run(struct invocation *invocation, const struct v
 		return error_new(
 			ERROR_USAGE, "unexpected argument '%s'%s", invocation->arguments[0],
 			verb->common_flags & FLAGS_INPUT ? "; name a recording with -i" : "");
-	return invocation->common->dump ? dump_input(invocation->common) : verb->run(invocation);
+	return invocation->common->dump ? dump_input(invocation) : verb->run(invocation);
 }
 
 static struct error *run(const struct verb *verb, char **words, struct invocation *parent)

@@ -53,6 +53,7 @@ enum common_flags {
 	FLAGS_STACKS = 1 << 4,	    /* --inline --max-stack */
 	FLAGS_SOURCE_TEXT = 1 << 5, /* --source-dir --prefix --prefix-strip */
 	FLAGS_DUMP = 1 << 6,	    /* -D, which replaces the verb's own work */
+	FLAGS_MERGE = 1 << 7,	    /* --from-list; the arguments are recordings to merge */
 };
 
 /* A verb's own help for a shared flag whose default or effect differs in that verb. */

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/scan.h"
 #include "cli/console.h"
-#include "recording/format.h"
+#include "recording/read/reader.h"
 
 static const char *path_of_input(const char *given)
 {
@@ -19,19 +19,7 @@ static bool is_found_at(const struct stat *file, const char *path)
 	return stat(path_of_input(path), &other) == 0 && is_same_file(file, &other);
 }
 
-static struct error *starts_like_recording(const char *path, bool *is_recording)
-{
-	AUTO(file_close) struct file file = { 0 };
-	uint64_t magic;
-
-	TRY(file_open(NULL, path, &file));
-	TRY(file_read_at(&file, 0, &magic, sizeof(magic)));
-	*is_recording = magic == PERF_MAGIC || magic == __builtin_bswap64(PERF_MAGIC) ||
-			memcmp(&magic, PERF_OLD_MAGIC, sizeof(magic)) == 0;
-	return NULL;
-}
-
-static struct error *protect_recordings(const char *path, const struct inputs *inputs)
+static struct error *protect_recordings(const char *path, const struct input_paths *inputs)
 {
 	AUTO_FREE char *folder = realpath(path, NULL);
 	struct stat file, parent;
@@ -42,13 +30,11 @@ static struct error *protect_recordings(const char *path, const struct inputs *i
 	*strrchr(folder, '/') = '\0';
 	/* A recording can be a folder, and only its first file has a header. */
 	vec_for_each(input, &inputs->list)
-		is_recording |= is_found_at(&file, input->path) ||
-				(stat(folder, &parent) == 0 && is_found_at(&parent, input->path) &&
+		is_recording |= is_found_at(&file, *input) ||
+				(stat(folder, &parent) == 0 && is_found_at(&parent, *input) &&
 				 starts_with(path_base_name(path), "data"));
 	if (!is_recording)
-		TRY(path_is_archive(path, &is_recording));
-	if (!is_recording)
-		TRY(error_tolerate(starts_like_recording(path, &is_recording)));
+		TRY(error_tolerate(path_holds_recording(path, &is_recording)));
 	return is_recording ? error_new(ERROR_USAGE, "%s is a recording; not overwriting it", path)
 			    : NULL;
 }
@@ -91,7 +77,7 @@ static void choose_owner(struct output_options *options)
 	options->group = id_from_environment("SUDO_GID", &group) ? (gid_t)group : (gid_t)-1;
 }
 
-static struct error *create_file(const char *path, const struct inputs *inputs,
+static struct error *create_file(const char *path, const struct input_paths *inputs,
 				 struct output_file *file)
 {
 	struct output_options options = { .access = FILE_ACCESS_FOR_ALL, .umask = umask(0077) };
@@ -99,12 +85,12 @@ static struct error *create_file(const char *path, const struct inputs *inputs,
 	umask(options.umask);
 	choose_owner(&options);
 	vec_for_each(input, &inputs->list)
-		TRY(limit_to_recording(path_of_input(input->path), false, &options.access));
+		TRY(limit_to_recording(path_of_input(*input), false, &options.access));
 	TRY(protect_recordings(path, inputs));
 	return output_file_create(path, &options, file);
 }
 
-struct error *view_output_open(const char *path, bool gzipped, const struct inputs *inputs,
+struct error *view_output_open(const char *path, bool gzipped, const struct input_paths *inputs,
 			       struct view_output *output)
 {
 	if (streq(path, "-")) {

@@ -3,9 +3,9 @@
 
 #include "base/gzip.h"
 #include "base/output_file.h"
-#include "cli/inputs.h"
+#include "input/paths.h"
 
-/* A zeroed one is closed. An open one must not move. */
+/* A zeroed output is closed, and an open one must not move. */
 struct view_output {
 	struct sink *sink;
 	struct output_file file;
@@ -17,6 +17,7 @@ struct view_output {
  * recording or archive. A path in .gz is always gzipped.
  */
 MUST_CHECK struct error *view_output_open(const char *path, bool gzipped,
-					  const struct inputs *inputs, struct view_output *output);
+					  const struct input_paths *inputs,
+					  struct view_output *output);
 MUST_CHECK struct error *view_output_commit(struct view_output *output);
 void view_output_close(struct view_output *output);

@@ -12,6 +12,7 @@ subdir('profile')
 subdir('output')
 subdir('record')
 subdir('archive')
+subdir('input')
 subdir('lookup')
 subdir('check')
 

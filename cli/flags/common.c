@@ -14,6 +14,12 @@ static const struct flag input_flags[] = {
 	{ 0 },
 };
 
+static const struct flag merge_flags[] = {
+	{ 0, "from-list", FLAG_LIST, OPTION(input_lists), "FILE",
+	  "also merge the recordings in this list, one path a line; - is standard input" },
+	{ 0 },
+};
+
 static const struct flag dump_flags[] = {
 	{ 'D', "dump-raw-trace", FLAG_BOOL, OPTION(dump), NULL,
 	  "only print every record, decoded, in the order of the file" },
@@ -108,6 +114,7 @@ static const char input_title[] = "Input", names_title[] = "Names and stacks";
 
 const struct flag_group common_flag_groups[] = {
 	{ FLAGS_INPUT, input_title, input_flags },
+	{ FLAGS_MERGE, input_title, merge_flags },
 	{ FLAGS_DUMP, input_title, dump_flags },
 	{ FLAGS_FILTERS, "Filters", filter_flags },
 	{ FLAGS_NAMES, names_title, name_flags },

@@ -81,8 +81,8 @@ static struct error *parse_widths(struct column_options *columns, const char *li
 }
 
 struct error *table_flags_plan(const struct table_flags *flags, const struct common_options *common,
-			       const struct recording_info *info, struct table_plan *plan,
-			       struct report_options *report)
+			       struct recording_traits traits, const struct recording_info *info,
+			       struct table_plan *plan, struct report_options *report)
 {
 	struct table_plan_request request = flags->request;
 	double percent_limit = 0;
@@ -90,7 +90,7 @@ struct error *table_flags_plan(const struct table_flags *flags, const struct com
 	TRY(separator_flag_check(flags->separator));
 	TRY(parse_graph(flags, &request, &percent_limit));
 	TRY(parse_request(flags, common, &request));
-	TRY(table_plan_init(plan, &request, info));
+	TRY(table_plan_init(plan, &request, traits, info));
 	if (request.hierarchy &&
 	    (request.fields || flags->separator || !key_list_without_metrics(&plan->columns).count))
 		return error_new(ERROR_USAGE,
@@ -113,13 +113,13 @@ struct error *table_flags_plan(const struct table_flags *flags, const struct com
 	return parse_widths(&report->columns, flags->widths);
 }
 
-struct common_options table_session_flags(const struct common_options *common,
-					  const struct table_plan *plan)
+struct session_options table_session_options(const struct common_options *common,
+					     const struct table_plan *plan)
 {
 	struct common_options flags = *common;
 
 	flags.filter = plan->session_filter;
-	return flags;
+	return common_session_options(&flags, plan->resolve);
 }
 
 static void put_keys(struct text *text, const char *opening,

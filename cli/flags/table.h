@@ -15,15 +15,16 @@ struct table_flags {
 	bool inverted;
 };
 
-/* The caller frees the plan even if this fails. */
+/* Parses the flags and calls table_plan_init(). The caller frees the plan even if this fails. */
 MUST_CHECK struct error *table_flags_plan(const struct table_flags *flags,
 					  const struct common_options *common,
+					  struct recording_traits traits,
 					  const struct recording_info *info,
 					  struct table_plan *plan, struct report_options *report);
 
-/* Returns the common flags less the filters that the plan's histogram applies itself. */
-struct common_options table_session_flags(const struct common_options *common,
-					  const struct table_plan *plan);
+/* The session that the flags ask for, less the filters that the plan's histogram applies itself. */
+struct session_options table_session_options(const struct common_options *common,
+					     const struct table_plan *plan);
 
 /* percentage_flag_parse() and separator_flag_check() take NULL for a flag that was not given. */
 MUST_CHECK struct error *percentage_flag_parse(const char *text, bool *is_relative);

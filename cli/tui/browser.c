@@ -56,6 +56,10 @@ static struct error *annotate_selected(struct table_browser *browser)
 		.options = &browser->annotation,
 	};
 
+	if (!table->profile->session) {
+		table->view.message = "Recordings are merged here; open one alone to annotate.";
+		return NULL;
+	}
 	if (!function) {
 		table->view.message = "This line is not one function; sort by sym to annotate.";
 		return NULL;

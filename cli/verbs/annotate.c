@@ -239,8 +239,8 @@ static struct error *run(struct invocation *invocation)
 	job.wanted.lines |= options->line_summary;
 	job.wanted.patched = options->patched;
 
-	TRY(input_open(invocation->common, NULL, &input));
-	TRY(input_start(invocation->common, (struct resolve_options){ 0 }, &input));
+	TRY(common_open_input(invocation->common, NULL, &input));
+	TRY(common_start_input(invocation->common, (struct resolve_options){ 0 }, &input));
 	TRY(profile_collect(input.session, &(struct profile_options){ 0 }, &profile));
 
 	struct error *error = show(&job, profile, options->symbol ?: invocation->arguments[0]);

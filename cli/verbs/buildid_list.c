@@ -119,15 +119,15 @@ static struct error *list_recording(struct text *text, const struct common_optio
 	AUTO(input_close) struct input input = { 0 };
 	AUTO(object_list_free) struct object_list sampled = { 0 };
 
-	TRY(input_open(common, path, &input));
+	TRY(common_open_input(common, path, &input));
 	/*
 	 * The records must be read for a pipe, which may give a build-id at any point, and for a
 	 * recording from a newer perf, which keeps the ids only in its mmap records.
 	 */
 	if (with_hits || input.info->is_pipe || !input.info->build_ids.count) {
-		TRY(input_start(common,
-				(struct resolve_options){ .stacks = true, .no_demangle = true },
-				&input));
+		TRY(common_start_input(
+			common, (struct resolve_options){ .stacks = true, .no_demangle = true },
+			&input));
 		TRY(find_sampled_objects(input.session, &sampled));
 	}
 	if (!with_hits && input.info->build_ids.count)

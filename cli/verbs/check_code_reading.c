@@ -111,8 +111,8 @@ static struct error *run(struct invocation *invocation)
 
 	if (!invocation->common->inputs.list.count)
 		return check_own_work(invocation);
-	TRY(input_open(invocation->common, NULL, &input));
-	TRY(input_start(invocation->common, (struct resolve_options){ 0 }, &input));
+	TRY(common_open_input(invocation->common, NULL, &input));
+	TRY(common_start_input(invocation->common, (struct resolve_options){ 0 }, &input));
 	return check_session(invocation, input.session);
 }
 

@@ -67,61 +67,66 @@ static struct error *make_style(const struct invocation *invocation, size_t reco
 	return parse_method(options->compute ?: "delta-abs", style);
 }
 
-/* --time may hold a range for each recording, between colons. Yields NULL for no range. */
-static struct error *time_range_for(const char *times, size_t recording, char **range)
+/* --time may hold a range for each recording, between colons. A missing range is NULL. */
+static struct error *split_times(const char *flag, size_t count, struct arena *arena,
+				 const char *const **result)
 {
-	if (times && strchr(times, ':'))
-		while (times && recording--)
-			times = strchr(times, ':') ? strchr(times, ':') + 1 : NULL;
-	if (times && strcspn(times, ":"))
-		*range = TRY_ALLOC(strndup(times, strcspn(times, ":")));
+	const char **times = TRY_ALLOC(arena_array(arena, count, sizeof(*times)));
+	struct slice all = slice_of(flag ?: ""), rest = all;
+
+	for (size_t i = 0; flag && i < count; i++) {
+		struct slice range = strchr(flag, ':') ? slice_cut(&rest, ':') : all;
+
+		if (range.size)
+			times[i] = TRY_ALLOC(arena_string(arena, range.data, range.size));
+	}
+	*result = times;
 	return NULL;
 }
 
-static struct error *add_recording(struct histogram_comparison *comparison,
-				   const struct common_options *common,
-				   const struct table_plan_request *request, struct input *input)
+struct comparing_taker {
+	struct profile_taker taker;
+	struct histogram_comparison *comparison;
+	const struct table_plan *plan;
+};
+
+static struct error *add_to_comparison(struct profile_taker *taker, const struct profile *profile)
 {
-	AUTO(table_plan_free) struct table_plan plan = { 0 };
-	AUTO(profile_destroyp) struct profile *profile = NULL;
+	struct comparing_taker *comparing = container_of(taker, struct comparing_taker, taker);
 
-	TRY(table_plan_init(&plan, request, input->info));
-	table_plan_for_text(&plan);
-
-	struct common_options session_flags = table_session_flags(common, &plan);
-
-	TRY(input_start(&session_flags, plan.resolve, input));
-	TRY(table_plan_collect(&plan, input->session, &profile));
-	return comparison_add(comparison, profile, &plan.histogram);
+	return comparison_add(comparing->comparison, profile, &comparing->plan->histogram);
 }
 
 static struct error *run_diff(struct invocation *invocation)
 {
 	const struct diff_verb_options *options = invocation->options;
-	AUTO(vec_free) struct strings paths = { 0 };
-	AUTO(inputs_close) struct inputs inputs = { 0 };
+	const struct common_options *common = invocation->common;
+	AUTO(input_paths_free) struct input_paths paths = { 0 };
+	AUTO(table_plan_free) struct table_plan table = { 0 };
+	AUTO(input_set_closep) struct input_set *inputs = NULL;
 	AUTO(comparison_free) struct histogram_comparison comparison = { 0 };
-	struct diff_style style;
+	struct comparing_taker comparing = { { add_to_comparison }, &comparison, &table };
 	struct table_plan_request request = { TABLE_COMPARED, options->sort,
-					      .filter = invocation->common->filter };
+					      .filter = common->filter };
+	const struct input *first;
+	struct diff_style style;
 
 	TRY(percentage_flag_parse(options->percentage, &request.is_relative));
 	TRY(compared_paths(invocation, &paths));
 	TRY(make_style(invocation, paths.list.count, &style));
-	TRY(inputs_open(invocation->common, &paths, &inputs));
-
+	TRY(common_open_inputs(common, &paths, &inputs));
+	TRY(input_set_peek(inputs, 0, &first));
 	request.filter.comms = options->comms;
-	comparison.events.wanted = options->event;
-	comparison.recording_count = inputs.list.count;
-	for (size_t i = 0; i < inputs.list.count; i++) {
-		AUTO_FREE char *range = NULL;
+	TRY(table_plan_init(&table, &request, input_set_traits(inputs), first->info));
+	table_plan_for_text(&table);
 
-		TRY(time_range_for(invocation->common->filter.times, i, &range));
-		request.filter.times = range;
-		TRY(add_recording(&comparison, invocation->common, &request,
-				  &inputs.list.items[i]));
-	}
-	inputs_warn(&inputs);
+	struct input_plan plan = { table_session_options(common, &table), .table = &table };
+
+	TRY(split_times(common->filter.times, paths.list.count, &paths.arena, &plan.times));
+	comparison.events.wanted = options->event;
+	comparison.recording_count = paths.list.count;
+	TRY(input_set_read(inputs, &plan, &comparing.taker));
+	input_set_warn(inputs);
 	return diff_table_print(&comparison, &style, console_notifier(), console_paged_output());
 }
 

@@ -30,7 +30,7 @@ static struct error *run(struct invocation *invocation)
 	if (options->groups && (verbose || options->frequency))
 		return error_new(ERROR_USAGE,
 				 "--group cannot be combined with --verbose or --freq");
-	TRY(input_open(invocation->common, NULL, &input));
+	TRY(common_open_input(invocation->common, NULL, &input));
 	vec_for_each(event, &input.info->events) {
 		if (!options->groups)
 			print_event(&text, *event, verbose, options->frequency);

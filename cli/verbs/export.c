@@ -28,27 +28,28 @@ static struct error *run_export(struct invocation *invocation)
 {
 	const struct export_options *options = invocation->options;
 	AUTO(view_output_close) struct view_output output = { 0 };
-	AUTO(inputs_close) struct inputs inputs = { 0 };
-	AUTO(vec_free) struct strings paths = { 0 };
+	AUTO(input_paths_free) struct input_paths paths = { 0 };
+	AUTO(input_set_closep) struct input_set *inputs = NULL;
+	AUTO(merged_profile_free)
+	struct merged_profile merged = { .events.wanted = options->event };
 	const struct export_format *format = find_format(options->format);
 
 	if (!format)
 		return error_new(ERROR_USAGE,
 				 "--format must be folded, pprof, speedscope or firefox");
-	TRY(named_paths(invocation, &paths));
-	TRY(inputs_open(invocation->common, &paths, &inputs));
-	TRY(view_output_open(options->output ?: "-", format->is_gzipped, &inputs, &output));
-	TRY(inputs_start(invocation->common, format->has_lines, &inputs));
+	TRY(merged_paths(invocation, &paths));
+	TRY(common_open_inputs(invocation->common, &paths, &inputs));
+	TRY(view_output_open(options->output ?: "-", format->is_gzipped, &paths, &output));
 
-	struct export_request request = {
-		.sessions = inputs.sessions.items,
-		.session_count = inputs.sessions.count,
-		.event = options->event,
-		.notifier = console_notifier(),
+	struct input_plan plan = {
+		.session = common_stack_options(invocation->common, inputs, format->has_lines),
+		.profile = format->counting,
 	};
 
-	TRY(format->write(&request, output.sink));
-	inputs_warn(&inputs);
+	TRY(input_set_merge(inputs, &plan, &merged));
+	TRY(format->write(&(struct export_request){ &merged, options->event, console_notifier() },
+			  output.sink));
+	input_set_warn(inputs);
 	return view_output_commit(&output);
 }
 
@@ -69,6 +70,8 @@ static const struct verb_example examples[] = {
 	  "feed the FlameGraph scripts" },
 	{ "perfsym export --format pprof -i a.data -i b.data -o fleet.pb.gz",
 	  "merge two machines' recordings for go tool pprof" },
+	{ "perfsym export --format pprof -o fleet.pb.gz recordings/",
+	  "merge all the recordings in a folder" },
 	{ "perfsym export --format firefox -o profile.json.gz", "for the Firefox Profiler" },
 	{ 0 },
 };
@@ -87,8 +90,10 @@ const struct verb export_verb = {
 	.examples = examples,
 	.flags = flags,
 	.options_size = sizeof(struct export_options),
-	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_STACKS,
+	.common_flags = FLAGS_INPUT | FLAGS_MERGE | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES |
+			FLAGS_STACKS,
 	.common_help = FLAG_HELP(
+		MERGED_INPUT_HELP,
 		{ "inline", "show inlined functions in stacks (default: only for pprof, or if a "
 			    "recording was made with --call-graph dwarf)" }),
 	.run = run_export,

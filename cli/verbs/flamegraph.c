@@ -12,119 +12,101 @@ struct flamegraph_options {
 	unsigned max_listings, max_boxes;
 };
 
-struct job {
+struct flamegraph_job {
 	const struct flamegraph_options *options;
-	struct inputs inputs;
-	VEC(struct profile *) profiles;
-	struct stack_tree *tree;
+	struct input_paths paths;
+	struct input_set *inputs;
+	struct merged_profile merged;
+	struct flamegraph graph;
 	struct text title;
 	bool has_source;
 };
 
-static void job_free(struct job *job)
+static void job_free(struct flamegraph_job *job)
 {
 	text_free(&job->title);
-	stack_tree_destroyp(&job->tree);
-	vec_for_each(profile, &job->profiles)
-		profile_destroyp(profile);
-	vec_free(&job->profiles);
-	inputs_close(&job->inputs);
+	stack_tree_destroyp(&job->graph.tree);
+	merged_profile_free(&job->merged);
+	input_set_close(job->inputs);
+	input_paths_free(&job->paths);
 }
 
-static struct error *open_inputs(struct job *job, const struct invocation *invocation)
+static struct error *open_inputs(struct flamegraph_job *job, const struct invocation *invocation)
 {
-	AUTO(vec_free) struct strings paths = { 0 };
 	bool is_diff = job->options->diff;
 
-	TRY(is_diff ? compared_paths(invocation, &paths) : named_paths(invocation, &paths));
-	if (is_diff && paths.list.count != 2)
+	TRY(is_diff ? compared_paths(invocation, &job->paths)
+		    : merged_paths(invocation, &job->paths));
+	if (is_diff && job->paths.list.count != 2)
 		return error_new(ERROR_USAGE, "--diff compares two recordings");
 	if (job->options->by_name && !is_diff)
 		return error_new(ERROR_USAGE, "--by-name needs --diff");
-	return inputs_open(invocation->common, &paths, &job->inputs);
+	return common_open_inputs(invocation->common, &job->paths, &job->inputs);
 }
 
-static struct error *build_tree(struct job *job, size_t max_listings)
-{
-	struct stack_tree_options options = {
-		.match = job->inputs.list.count > 1 ? MATCH_SYMBOL : MATCH_FUNCTION,
-		.event = job->options->event,
-		.thread_names = !job->options->by_name,
-		.cut_marks = true,
-		.fold_unknown = true,
-	};
-	struct profile_options counting = { .counts_hits = max_listings };
-
-	if (job->options->by_name)
-		options.match = MATCH_NAME;
-	TRY(stack_tree_create(&options, &job->tree));
-	vec_for_each(session, &job->inputs.sessions) {
-		TRY(vec_push(&job->profiles, NULL));
-		TRY(profile_create(*session, &counting, vec_last(&job->profiles)));
-		TRY(profile_count(*vec_last(&job->profiles)));
-		TRY(flamegraph_add_profile(job->tree, *vec_last(&job->profiles), max_listings));
-	}
-	return NULL;
-}
-
-static struct error *check_both_sides(const struct job *job, const struct merged_event *event)
+static struct error *check_both_sides(const struct flamegraph *graph)
 {
 	bool has_samples[2] = { false, false };
 
-	vec_for_each(track, &job->tree->tracks)
-		has_samples[(*track)->recording] |= (*track)->event == event;
+	vec_for_each(track, &graph->tree->tracks)
+		has_samples[(*track)->recording] |= (*track)->event == graph->event;
 	if (has_samples[0] && has_samples[1])
 		return NULL;
 	return error_new(ERROR_NOT_FOUND, "%s has no samples of %s",
-			 job->inputs.list.items[has_samples[0]].info->path, event->name);
+			 graph->tree->merged->recordings.items[has_samples[0]].path,
+			 graph->event->name);
 }
 
-static struct error *make_title(struct job *job)
+static struct error *make_title(struct flamegraph_job *job)
 {
-	const struct input *inputs = job->inputs.list.items;
-	size_t count = job->inputs.list.count;
+	const struct merged_recording *recordings = job->merged.recordings.items;
+	size_t count = job->merged.recordings.count;
 
-	text_put_safe(&job->title, job->options->title ?: inputs[0].info->path);
+	text_put_safe(&job->title, job->options->title ?: recordings[0].path);
 	if (!job->options->title && count == 2)
 		text_printf(&job->title, " %s %s", job->options->diff ? "\u2192" : "+",
-			    inputs[1].info->path);
+			    recordings[1].path);
 	if (!job->options->title && count > 2)
 		text_printf(&job->title, " and %zu more", count - 1);
+	job->graph.title = text_string(&job->title);
 	return text_error(&job->title);
 }
 
-static struct error *draw(struct job *job, bool is_svg, struct sink *sink)
+static struct error *draw(struct flamegraph_job *job, const struct common_options *common,
+			  bool is_svg, struct sink *sink)
 {
 	const struct flamegraph_options *options = job->options;
 	bool wants_listings = !is_svg && options->annotate != CHOICE_NO;
-	size_t max_listings = wants_listings ? options->max_listings : 0;
+	struct flamegraph *graph = &job->graph;
 
-	TRY(build_tree(job, max_listings));
-	TRY(make_title(job));
+	graph->is_diff = options->diff;
+	graph->max_boxes = options->max_boxes;
+	graph->max_listings = wants_listings ? options->max_listings : 0;
 
-	struct flamegraph graph = {
-		.tree = job->tree,
-		.profiles = job->profiles.items,
-		.title = text_string(&job->title),
-		.is_diff = options->diff,
-		.max_boxes = options->max_boxes,
-		.max_listings = max_listings,
+	struct input_plan plan = {
+		.session = common_stack_options(common, job->inputs, false),
+		.profile.counts_hits = graph->max_listings,
 	};
 
-	/* A page holds every event. */
-	TRY(event_set_choose_one(&job->tree->events, options->event,
-				 is_svg ? console_notifier() : NULL, &graph.event));
+	TRY(input_set_merge(job->inputs, &plan, &job->merged));
+	graph->pool = input_set_pool(job->inputs);
+	TRY(make_title(job));
+	/* A page holds every event, so it needs no note about the others. */
+	TRY(event_set_choose_one(&job->merged.events, options->event,
+				 is_svg ? console_notifier() : NULL, &graph->event));
+	TRY(flamegraph_grow_tree(graph, &job->merged, options->by_name));
 	if (options->diff)
-		TRY(check_both_sides(job, graph.event));
-	return is_svg ? flamegraph_write_svg(&graph, sink)
-		      : flamegraph_write_page(&graph, sink, &job->has_source);
+		TRY(check_both_sides(graph));
+	return is_svg ? flamegraph_write_svg(graph, sink)
+		      : flamegraph_write_page(graph, sink, &job->has_source);
 }
 
 static struct error *run_flamegraph(struct invocation *invocation)
 {
 	const struct flamegraph_options *options = invocation->options;
 	AUTO(view_output_close) struct view_output output = { 0 };
-	AUTO(job_free) struct job job = { options };
+	AUTO(job_free)
+	struct flamegraph_job job = { options, .merged.events.wanted = options->event };
 	const char *format = options->format, *path = options->output;
 	bool is_svg = format ? streq(format, "svg")
 			     : path && (ends_with(path, ".svg") || ends_with(path, ".svg.gz"));
@@ -135,10 +117,9 @@ static struct error *run_flamegraph(struct invocation *invocation)
 		path = is_svg ? "flamegraph.svg" : "flamegraph.html";
 
 	TRY(open_inputs(&job, invocation));
-	TRY(view_output_open(path, false, &job.inputs, &output));
-	TRY(inputs_start(invocation->common, false, &job.inputs));
-	TRY(draw(&job, is_svg, output.sink));
-	inputs_warn(&job.inputs);
+	TRY(view_output_open(path, false, &job.paths, &output));
+	TRY(draw(&job, invocation->common, is_svg, output.sink));
+	input_set_warn(job.inputs);
 	TRY(view_output_commit(&output));
 	if (!options->output)
 		notify(console_notifier(), NOTICE_NOTE, "wrote %s", path);
@@ -196,9 +177,10 @@ const struct verb flamegraph_verb = {
 	.flags = flags,
 	.options_size = sizeof(defaults),
 	.default_options = &defaults,
-	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_STACKS |
-			FLAGS_SOURCE_TEXT,
+	.common_flags = FLAGS_INPUT | FLAGS_MERGE | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES |
+			FLAGS_STACKS | FLAGS_SOURCE_TEXT,
 	.common_help = FLAG_HELP(
+		MERGED_INPUT_HELP,
 		{ "inline",
 		  "show inlined functions in stacks (default: only if a recording was made "
 		  "with --call-graph dwarf)" }),

@@ -28,7 +28,7 @@ static struct error *open_twice(const struct common_options *common, struct inpu
 	TRY(common_input_path(common, &path));
 	TRY(input_save_pipe(path, &copy));
 	if (!copy.path) {
-		TRY(input_open(common, path, input));
+		TRY(common_open_input(common, path, input));
 		return stored_recording_open(path, &quiet, again);
 	}
 	TRY(reader_open_fd(copy.fd, path, &loud, &input->stored.reader));
@@ -82,7 +82,7 @@ static struct error *run(struct invocation *invocation)
 
 	TRY(open_output(options->output ?: "-", &file, &out));
 	TRY(open_twice(invocation->common, &input, &again));
-	TRY(input_start(invocation->common, wanted, &input));
+	TRY(common_start_input(invocation->common, wanted, &input));
 	if (input.info->kcore_directory)
 		notify(console_notifier(), NOTICE_NOTE, "the copy will not include %s",
 		       input.info->kcore_directory);

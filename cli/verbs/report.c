@@ -1,6 +1,7 @@
 #include "cli/console.h"
 #include "cli/flags/annotation.h"
 #include "cli/flags/table.h"
+#include "cli/inputs.h"
 #include "cli/tui/browser.h"
 #include "output/dump/stats.h"
 
@@ -93,53 +94,83 @@ static struct error *print_report(const struct common_options *common,
 	return report_print(histogram, &report, pool, sink);
 }
 
+static struct error *print_headers(struct input_set *inputs, size_t count, bool in_full)
+{
+	const struct input *input;
+
+	for (size_t i = 0; i < count; i++) {
+		TRY(input_set_peek(inputs, i, &input));
+		TRY(input_print_header(input, in_full));
+	}
+	return NULL;
+}
+
+static void warn_of_no_samples(const struct merged_profile *merged)
+{
+	if (merged->recordings.count > 1)
+		notify(console_notifier(), NOTICE_WARNING,
+		       "the %zu recordings have no samples to report", merged->recordings.count);
+	else
+		notify(console_notifier(), NOTICE_WARNING, "%s: no samples to report",
+		       merged->recordings.items[0].path);
+}
+
 static struct error *run(struct invocation *invocation)
 {
 	const struct report_verb_options *options = invocation->options;
+	const struct common_options *common = invocation->common;
 	bool has_header = options->header || options->header_only || options->full_header;
 	struct browser_options browser = { 0 };
-	AUTO(table_plan_free) struct table_plan plan = { 0 };
-	AUTO(input_close) struct input input = { 0 };
-	AUTO(profile_destroyp) struct profile *profile = NULL;
+	AUTO(input_paths_free) struct input_paths paths = { 0 };
+	AUTO(table_plan_free) struct table_plan table = { 0 };
+	AUTO(input_set_closep) struct input_set *inputs = NULL;
+	AUTO(merged_profile_free) struct merged_profile merged = { 0 };
 	struct report_options report;
+	const struct input *first;
 	bool browses;
 
 	TRY(annotation_flags_parse(options->source, options->syntax, &browser.annotation));
-	TRY(input_open(invocation->common, NULL, &input));
+	TRY(merged_paths(invocation, &paths));
+	if (options->stats && paths.list.count > 1)
+		return error_new(ERROR_USAGE, "--stats reads one recording, and %zu were named",
+				 paths.list.count);
+	TRY(common_open_inputs(common, &paths, &inputs));
 	if (has_header)
-		TRY(input_print_header(&input, options->full_header));
+		TRY(print_headers(inputs, paths.list.count, options->full_header));
 	if (options->header_only)
 		return NULL;
+	TRY(input_set_peek(inputs, 0, &first));
 	if (options->stats)
-		return stats_print(input.stored.reader, NULL, console_paged_output());
-	TRY(table_flags_plan(&options->table, invocation->common, input.info, &plan, &report));
+		return stats_print(first->stored.reader, NULL, console_paged_output());
+	TRY(table_flags_plan(&options->table, common, input_set_traits(inputs), first->info, &table,
+			     &report));
 	TRY(tui_choose(options->stdio || has_header || report_needs_text(&report), options->tui,
 		       &browses));
 	if (!browses)
-		table_plan_for_text(&plan);
+		table_plan_for_text(&table);
 
-	struct common_options session_flags = table_session_flags(invocation->common, &plan);
+	struct input_plan plan = { table_session_options(common, &table), .table = &table };
 
-	TRY(input_start(&session_flags, plan.resolve, &input));
-	TRY(table_plan_collect(&plan, input.session, &profile));
-	session_warn(input.session);
-	if (!profile->rows.count)
-		notify(console_notifier(), NOTICE_WARNING, "%s: no samples to report",
-		       input.info->path);
-	if (!browses || !profile->rows.count)
-		return print_report(invocation->common, &plan, report, profile,
-				    session_catalog(input.session)->pool, has_header);
-	browser.histogram = plan.histogram;
+	TRY(input_set_merge(inputs, &plan, &merged));
+	input_set_warn(inputs);
+	if (!merged.profile->rows.count)
+		warn_of_no_samples(&merged);
+	if (!browses || !merged.profile->rows.count)
+		return print_report(common, &table, report, merged.profile, input_set_pool(inputs),
+				    has_header);
+	browser.histogram = table.histogram;
 	browser.report = report;
-	return tui_browse(profile, &browser);
+	return tui_browse(merged.profile, &browser);
 }
 
 const struct verb report_verb = {
 	.name = "report",
 	.summary = "show where a recording's samples fell",
+	.synopsis = "[FILE...]",
 	.description =
 		"Groups the samples of a recording by command, object and symbol, or by the keys of "
-		"--sort, and shows the busiest first, with their call graphs. Each event has a table.\n"
+		"--sort, and shows the busiest first, with their call graphs. Each event has a table. "
+		"Several recordings are merged.\n"
 		"On a terminal it opens a browser, in which ? lists the keys. Elsewhere, or with "
 		"--stdio, it prints the text that perf prints.\n",
 	.describe_more = help_put_report_keys,
@@ -152,12 +183,15 @@ const struct verb report_verb = {
 			  "who calls the busy functions" },
 			{ "perfsym report --stdio --no-children -g none --sort sym,srcline",
 			  "the busy source lines" },
+			{ "perfsym report --stdio recordings/",
+			  "one report of a folder of recordings" },
 			{ 0 },
 		},
 	.flags = flags,
 	.options_size = sizeof(struct report_verb_options),
-	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_STACKS |
-			FLAGS_SOURCE_TEXT | FLAGS_DUMP,
+	.common_flags = FLAGS_INPUT | FLAGS_MERGE | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES |
+			FLAGS_STACKS | FLAGS_SOURCE_TEXT | FLAGS_DUMP,
+	.common_help = FLAG_HELP(MERGED_INPUT_HELP),
 	.unsupported =
 		"-m --modules -T --threads --addr2line --asm-raw --branch-history --demangle-kernel "
 		"--disable-order --group-sort-idx --gtk --itrace --mem-mode --mmaps --objdump "

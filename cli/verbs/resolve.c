@@ -47,7 +47,7 @@ static struct error *open_target(const struct invocation *invocation,
 	if (streq(path, "-") && !invocation->argument_count)
 		return error_new(ERROR_USAGE,
 				 "standard input cannot hold both the recording and the queries");
-	TRY(input_open(common, path, input));
+	TRY(common_open_input(common, path, input));
 	session->search.interposer = archive_reader_interposer(input->stored.answers);
 	return target_open_recording(reader_source(input->stored.reader), (int32_t)options->pid,
 				     session, target);

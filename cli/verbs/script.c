@@ -67,14 +67,14 @@ static struct error *run_script(struct invocation *invocation)
 
 	vec_for_each(list, &given->fields.list)
 		TRY(script_fields_parse(&options.fields, *list));
-	TRY(input_open(invocation->common, NULL, &input));
+	TRY(common_open_input(invocation->common, NULL, &input));
 	if (given->header || given->header_only || given->full_header)
 		TRY(input_print_header(&input, given->full_header));
 	if (given->header_only)
 		return NULL;
 
 	TRY(script_fields_check(&options.fields, input.info));
-	TRY(input_start(invocation->common, script_needs(&options, input.info), &input));
+	TRY(common_start_input(invocation->common, script_needs(&options, input.info), &input));
 	TRY(script_print(input.session, &options, console_paged_output()));
 	session_warn(input.session);
 	return NULL;

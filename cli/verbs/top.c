@@ -194,7 +194,10 @@ static struct error *run(struct invocation *invocation)
 	raise_descriptor_limit();
 	TRY(live_feed_open(&live, &capture));
 	table.request.purpose = TABLE_LIVE;
-	TRY(table_flags_plan(&table, invocation->common, live_source(live.live)->info, &plan,
+
+	const struct recording_info *info = live_source(live.live)->info;
+
+	TRY(table_flags_plan(&table, invocation->common, recording_traits_of(info), info, &plan,
 			     &report));
 	report.max_entries = options->entries;
 	live.feed.forgets = options->zero;

@@ -17,8 +17,9 @@ static struct error *run(struct invocation *invocation)
 	if (invocation->argument_count > 1)
 		return error_new(ERROR_USAGE, "it takes one object at most");
 	invocation->common->search.name_packages = true;
-	TRY(input_open(invocation->common, NULL, &input));
-	TRY(input_start(invocation->common, (struct resolve_options){ .stacks = true }, &input));
+	TRY(common_open_input(invocation->common, NULL, &input));
+	TRY(common_start_input(invocation->common, (struct resolve_options){ .stacks = true },
+			       &input));
 	TRY(profile_collect(input.session, &(struct profile_options){ .merges_threads = true },
 			    &profile));
 	TRY(why_findings_gather(profile, invocation->arguments[0], &findings));

@@ -4,6 +4,8 @@
 #include "base/macros.h"
 
 #define LIMIT_EVENTS 65536		  /* events in a recording */
+#define LIMIT_INPUTS 100000		  /* recordings that one command reads */
+#define LIMIT_INPUT_LIST (32 * MIB)	  /* a list of their paths */
 #define LIMIT_CPUS 65536		  /* CPUs of a machine */
 #define LIMIT_DATA_FILES 8192		  /* in a recording that is a directory */
 #define LIMIT_GUESTS 8192		  /* virtual machines in a recording */

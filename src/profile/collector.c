@@ -2,11 +2,18 @@
 
 #include <assert.h>
 
+#include "base/sort.h"
 #include "profile/table/sample_reader.h"
 
 enum {
 	RECENT_ROW_CONTEXTS = 64,
 	BRANCH_BITS = 12, /* enough to number the branches of any record */
+};
+
+/* A sample that keeps a row of its own. */
+struct lone_sample {
+	uint64_t sequence; /* first, since it is the key of their sort */
+	uint64_t row_key, time, period;
 };
 
 /* What one worker has counted. */
@@ -16,6 +23,7 @@ struct worker_counts {
 	struct arena arena;
 	VEC(struct tally) hits; /* by event index */
 	VEC(struct timed_hit) timed_hits;
+	VEC(struct lone_sample) lone_samples; /* in place of `rows`, to keep the times */
 	struct code_times code_times;
 	struct row_context recent_row_contexts[RECENT_ROW_CONTEXTS];
 };
@@ -158,6 +166,27 @@ static struct error *count_samples(struct consumer *consumer, const struct worke
 	return NULL;
 }
 
+static struct error *keep_samples(struct consumer *consumer, const struct worker *worker,
+				  const struct resolved_sample *samples, size_t count)
+{
+	struct collector *collector = container_of(consumer, struct collector, consumer);
+	struct worker_counts *counts = &collector->by_worker.items[worker->number];
+	const struct row_stack *stacks[WINDOW_SAMPLES];
+	const struct row_context *context;
+
+	TRY(find_stacks(collector->store, samples, count, stacks));
+	for (size_t i = 0; i < count; i++) {
+		const struct resolved_sample *sample = &samples[i];
+
+		TRY(find_row_context(collector, worker, sample, sample->leaf, &context));
+		TRY(vec_push(&counts->lone_samples,
+			     (struct lone_sample){ sample->sequence,
+						   row_key(context->id, stacks[i]),
+						   sample->sample->time, sample->period }));
+	}
+	return NULL;
+}
+
 static enum branch_prediction prediction_of(const struct sample_branch *branch)
 {
 	return branch->mispredicted ? PREDICTION_WRONG
@@ -195,14 +224,17 @@ struct error *collector_create(struct session *session, const struct profile_opt
 {
 	*collector = TRY_ALLOC(malloc(sizeof(**collector)));
 	**collector = (struct collector){
-		.consumer.sample = options->by_branch ? count_branches : NULL,
-		.consumer.samples = options->by_branch ? NULL : count_samples,
 		.consumer.order = IN_ANY_ORDER,
 		.session = session,
 		.options = *options,
 		.store = store,
 		.pokes = &session_catalog(session)->systems.items[0]->pokes,
 	};
+	if (options->by_branch)
+		(*collector)->consumer.sample = count_branches;
+	else
+		(*collector)->consumer.samples =
+			options->keeps_times ? keep_samples : count_samples;
 	if (options->sample_keys) {
 		(*collector)->measure_count = options->sample_keys->measures.count;
 		TRY(sample_reader_create(session, options->sample_keys, &(*collector)->reader));
@@ -223,6 +255,7 @@ void collector_destroy(struct collector *collector)
 			tally_free(hits);
 		vec_free(&counts->hits);
 		vec_free(&counts->timed_hits);
+		vec_free(&counts->lone_samples);
 		code_times_free(&counts->code_times);
 	}
 	vec_free(&collector->by_worker);
@@ -289,21 +322,46 @@ static struct error *take_measures(const struct collector *collector, struct pro
 	return NULL;
 }
 
+static struct profile_row row_of(const struct row_store *store, uint64_t key, struct weight weight)
+{
+	return (struct profile_row){ weight, store->contexts.items[key >> 32],
+				     store->stacks.items[(uint32_t)key] };
+}
+
+static struct error *take_lone_samples(struct collector *collector, struct profile *profile)
+{
+	AUTO(vec_free) VEC(struct lone_sample) all = { 0 };
+
+	vec_for_each(counts, &collector->by_worker) {
+		TRY(vec_reserve(&all, counts->lone_samples.count));
+		vec_for_each(sample, &counts->lone_samples)
+			all.items[all.count++] = *sample;
+		vec_free(&counts->lone_samples);
+	}
+	TRY(sort_by_key(all.items, all.count, sizeof(*all.items)));
+	TRY(vec_reserve(&profile->rows, all.count));
+	TRY(vec_reserve(&profile->times, all.count));
+	vec_for_each(sample, &all) {
+		profile->rows.items[profile->rows.count++] = row_of(
+			collector->store, sample->row_key, (struct weight){ 1, sample->period });
+		profile->times.items[profile->times.count++] = sample->time;
+	}
+	return NULL;
+}
+
 struct error *collector_take_rows(struct collector *collector, struct profile *profile)
 {
-	const struct row_store *store = collector->store;
 	AUTO(tally_free) struct tally all = { 0 };
 
 	assert(!collector->is_running);
+	if (collector->options.keeps_times)
+		return take_lone_samples(collector, profile);
 	vec_for_each(counts, &collector->by_worker)
 		TRY(tally_absorb(&all, &counts->rows));
 	TRY(tally_sort(&all));
 	TRY(vec_reserve(&profile->rows, all.entries.count));
 	vec_for_each(entry, &all.entries)
-		profile->rows.items[profile->rows.count++] = (struct profile_row){
-			.weight = entry->weight,
-			.context = store->contexts.items[entry->key >> 32],
-			.stack = store->stacks.items[(uint32_t)entry->key],
-		};
+		profile->rows.items[profile->rows.count++] =
+			row_of(collector->store, entry->key, entry->weight);
 	return take_measures(collector, profile);
 }

@@ -13,15 +13,19 @@ static struct merged_event *find_by_name(const struct event_set *set, const char
 	return merged;
 }
 
+/* Whether an event of the recording that is being added has matched it already. */
+static bool is_taken(const struct event_set *set, const struct merged_event *merged)
+{
+	return merged->last_recording == set->recording_count;
+}
+
 static bool keeps_kinds_apart(const struct event_set *set)
 {
 	return set->wanted && strchr(set->wanted, '/');
 }
 
 /* perf versions and machines spell their default event differently: cycles, cycles:ppp, cycles:P */
-static struct merged_event *find_respelled(const struct event_set *set,
-					   const struct recording_info *info,
-					   const struct event *event)
+static struct merged_event *find_respelled(const struct event_set *set, const struct event *event)
 {
 	bool is_of_cpu = event->attr.type <= PERF_TYPE_SOFTWARE || event_names_core_pmu(event);
 
@@ -29,58 +33,79 @@ static struct merged_event *find_respelled(const struct event_set *set,
 		return NULL;
 
 	struct merged_event *merged = set->list.items[0];
-	const struct perf_event_attr *a = &merged->first->attr, *b = &event->attr;
+	const struct perf_event_attr *a = &merged->first.attr, *b = &event->attr;
 
-	if (merged->last_seen_in == info ||
-	    !slices_equal(event_stem(merged->first), event_stem(event)))
+	if (is_taken(set, merged) || !slices_equal(event_stem(&merged->first), event_stem(event)))
 		return NULL;
 	return a->exclude_user == b->exclude_user && a->exclude_kernel == b->exclude_kernel ? merged
 											    : NULL;
 }
 
 /* An event that only one kind of core counts here is still that event of other recordings. */
-static struct merged_event *find_by_plain_name(const struct event_set *set,
-					       const struct recording_info *info, const char *name)
+static struct merged_event *find_by_plain_name(const struct event_set *set, const char *name)
 {
 	struct merged_event *merged;
 
 	table_for_each_match(merged, &set->by_name, hash_string(name))
-		if (merged->last_seen_in != info && streq(merged->plain_name, name))
+		if (!is_taken(set, merged) && streq(merged->plain_name, name))
 			break;
 	return merged;
 }
 
-static struct error *add_event(struct event_set *set, const struct recording_info *info,
-			       const struct event *event, const char *name, const char *plain_name)
+static struct error *add_new(struct event_set *set, const struct event *event, const char *name,
+			     const char *plain_name, struct merged_event **added)
+{
+	struct merged_event *merged = *added =
+		TRY_ALLOC(arena_new(&set->arena, struct merged_event));
+
+	merged->name = TRY_ALLOC(arena_strdup(&set->arena, name));
+	merged->plain_name = TRY_ALLOC(arena_strdup(&set->arena, plain_name));
+	merged->index = set->list.count;
+	merged->first = (struct event){
+		.attr = event->attr,
+		.name = TRY_ALLOC(arena_strdup(&set->arena, event->name)),
+		.index = merged->index,
+		.is_named = event->is_named,
+	};
+	if (event->group_name)
+		merged->first.group_name = TRY_ALLOC(arena_strdup(&set->arena, event->group_name));
+	TRY(vec_push(&set->list, merged));
+	TRY(table_add(&set->by_name, hash_string(name), merged));
+	return streq(name, plain_name) ? NULL
+				       : table_add(&set->by_name, hash_string(plain_name), merged);
+}
+
+static struct error *match_event(struct event_set *set, const struct event *event, const char *name,
+				 const char *plain_name, struct merged_event **match)
 {
 	struct merged_event *merged = find_by_name(set, name)
-		?: find_by_plain_name(set, info, plain_name) ?: find_respelled(set, info, event);
+		?: find_by_plain_name(set, plain_name) ?: find_respelled(set, event);
 
-	if (merged && merged->last_seen_in == info) {
+	if (merged && is_taken(set, merged)) {
 		name = plain_name =
 			TRY_ALLOC(arena_printf(&set->arena, "%s #%zu", name, ++merged->namesakes));
 		merged = find_by_name(set, name);
 	}
-	if (!merged) {
-		merged = TRY_ALLOC(arena_new(&set->arena, struct merged_event));
-		*merged = (struct merged_event){ name, plain_name, event, set->list.count };
-		TRY(vec_push(&set->list, merged));
-		TRY(table_add(&set->by_name, hash_string(name), merged));
-		if (!streq(name, plain_name))
-			TRY(table_add(&set->by_name, hash_string(plain_name), merged));
-	}
+	if (!merged)
+		TRY(add_new(set, event, name, plain_name, &merged));
 	if (!streq(merged->name, name))
 		merged->name = merged->plain_name;
-	merged->last_seen_in = info;
+	merged->last_recording = set->recording_count;
 	merged->namesakes = 1;
-	return table_add(&set->by_event, (uintptr_t)event, merged);
+	*match = merged;
+	return NULL;
 }
 
-static struct error *add_new_events(struct event_set *set, const struct recording_info *info)
+struct error *event_set_add(struct event_set *set, const struct recording_info *info,
+			    struct merged_event *const **result)
 {
+	AUTO(arena_free) struct arena scratch = { 0 };
+	struct merged_event **matches =
+		TRY_ALLOC(arena_array(&set->arena, info->events.count, sizeof(*matches)));
 	struct across_cores **sums;
 
-	TRY(match_across_cores(info, &set->arena, &sums));
+	set->recording_count++;
+	TRY(match_across_cores(info, &scratch, &sums));
 	for (size_t i = 0; i < info->events.count; i++) {
 		const struct event *event = info->events.items[i];
 		bool is_summed = sums[i]->has_several && !keeps_kinds_apart(set);
@@ -88,29 +113,15 @@ static struct error *add_new_events(struct event_set *set, const struct recordin
 			is_summed || (event_names_core_pmu(event) && !keeps_kinds_apart(set));
 		const char *plain_name = has_plain_name ? sums[i]->name : event->name;
 
-		if (event_set_match(set, event))
-			continue;
 		if (is_summed && event != sums[i]->first)
-			TRY(table_add(&set->by_event, (uintptr_t)event,
-				      event_set_match(set, sums[i]->first)));
+			matches[i] = matches[sums[i]->first->index];
 		else
-			TRY(add_event(set, info, event, is_summed ? plain_name : event->name,
-				      plain_name));
+			TRY(match_event(set, event, is_summed ? plain_name : event->name,
+					plain_name, &matches[i]));
+		if (!matches[i]->first.leader)
+			matches[i]->first.leader = &matches[MIN(event->leader->index, i)]->first;
 	}
-	return NULL;
-}
-
-struct error *event_set_count(struct event_set *set, const struct recording_info *info,
-			      const struct event *event, struct weight weight,
-			      const struct merged_event **merged)
-{
-	if (!event_set_match(set, event))
-		TRY(add_new_events(set, info));
-
-	struct merged_event *match = table_get(&set->by_event, (uintptr_t)event);
-
-	weight_add(&match->total, weight);
-	*merged = match;
+	*result = matches;
 	return NULL;
 }
 
@@ -173,7 +184,6 @@ size_t event_set_sampled_count(const struct event_set *set)
 void event_set_free(struct event_set *set)
 {
 	vec_free(&set->list);
-	table_free(&set->by_event);
 	table_free(&set->by_name);
 	arena_free(&set->arena);
 }

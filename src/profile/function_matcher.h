@@ -3,20 +3,20 @@
 
 #include <regex.h>
 
-#include "session/session.h"
+#include "profile/profile.h"
 
 struct function_matcher {
 	const regex_t *pattern;
 	VEC(int8_t) answers; /* by function id: 1, -1, or 0 until asked */
 };
 
-/* For the functions that the session has so far. */
+/* Prepares a zeroed matcher for the functions of a finished profile. */
 MUST_CHECK static inline struct error *function_matcher_init(struct function_matcher *matcher,
-							     struct session *session,
+							     const struct profile *profile,
 							     const regex_t *pattern)
 {
 	matcher->pattern = pattern;
-	return vec_resize(&matcher->answers, session_function_count(session));
+	return vec_resize(&matcher->answers, profile->function_count);
 }
 
 static inline bool function_matches(struct function_matcher *matcher,

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "profile/frame_copier.h"
 #include "resolve/build.h"
 
 static bool labels_match(enum label_match match, const struct label *a, const struct label *b)
@@ -14,18 +15,33 @@ static bool labels_match(enum label_match match, const struct label *a, const st
 		a->start.version == b->start.version && a->build == b->build);
 }
 
+static uint64_t hash_label(enum label_match match, const struct label *label)
+{
+	uint64_t hash = hash_string(label->name);
+
+	if (match == MATCH_NAME)
+		return hash;
+	/* A BPF program is its own object, and two equal hashes in a row would cancel. */
+	hash = hash_add(hash_add(hash, label->start.offset.value), label->start.version);
+	return hash_add(hash, hash_string(label->object) + label->build);
+}
+
+static struct label *find(const struct labels *labels, uint64_t hash, const struct label *wanted)
+{
+	struct label *label;
+
+	table_for_each_match(label, &labels->by_hash, hash)
+		if (labels_match(labels->match, label, wanted))
+			break;
+	return label;
+}
+
 static struct error *intern(struct labels *labels, struct label wanted, struct label **label)
 {
-	uint64_t hash = hash_string(wanted.name);
+	uint64_t hash = hash_label(labels->match, &wanted);
 
-	if (labels->match != MATCH_NAME) {
-		/* A BPF program is its own object, and two equal hashes in a row would cancel. */
-		hash = hash_add(hash_add(hash, wanted.start.offset.value), wanted.start.version);
-		hash = hash_add(hash, hash_string(wanted.object) + wanted.build);
-	}
-	table_for_each_match(*label, &labels->by_hash, hash)
-		if (labels_match(labels->match, *label, &wanted))
-			return NULL;
+	if ((*label = find(labels, hash, &wanted)))
+		return NULL;
 	wanted.index = (uint32_t)labels->list.count;
 	*label = TRY_ALLOC(arena_copy(&labels->arena, &wanted, sizeof(wanted)));
 	TRY(vec_push(&labels->list, *label));
@@ -100,14 +116,7 @@ static const char *name_of(struct labels *labels, const struct function *functio
 	return object[0] == '[' ? object : arena_printf(&labels->arena, "[%s]", object);
 }
 
-static struct error *set_names(struct labels *labels, struct label *label)
-{
-	label->object = object_name_of(labels, label->function);
-	label->name = TRY_ALLOC(name_of(labels, label->function, label->object));
-	return NULL;
-}
-
-/* The same for all loads of one build. Working it out takes a lock, so the answer is kept. */
+/* All loads of one build get one number. Working it out takes a lock, so the answer is kept. */
 static struct error *find_build(struct labels *labels, struct object *object, uint64_t *build)
 {
 	uint64_t *known = table_get(&labels->builds_by_object, (uintptr_t)object);
@@ -121,26 +130,69 @@ static struct error *find_build(struct labels *labels, struct object *object, ui
 	return NULL;
 }
 
+static struct error *describe(struct labels *labels, const struct function *function,
+			      struct label *label)
+{
+	*label = (struct label){ .kind = kind_of(function), .function = function };
+	if (labels->match == MATCH_FUNCTION) {
+		label->start = (struct place){ function->symbol.offset, function->symbol.version };
+		if (function->object)
+			TRY(find_build(labels, function->object, &label->build));
+	}
+	label->object = object_name_of(labels, function);
+	label->name = TRY_ALLOC(name_of(labels, function, label->object));
+	return NULL;
+}
+
+/* A copy that several recordings share is met with the first of them, but used by the last. */
+static bool is_used_later(const struct labels *labels, const struct function *function,
+			  const struct function *other)
+{
+	if (!labels->are_of_copies)
+		return true;
+
+	struct function_use a = function_copy_last_use(function), b = function_copy_last_use(other);
+
+	return (COMPARE(a.profile, b.profile) ?: COMPARE(a.order, b.order)) > 0;
+}
+
 struct error *label_for_function(struct labels *labels, const struct function *function,
 				 const struct label **label)
 {
+	struct label wanted, *found;
+
 	*label = table_get(&labels->by_function, (uintptr_t)function);
 	if (likely(*label))
 		return NULL;
-
-	struct label wanted = { .kind = kind_of(function), .function = function };
-	struct label *found;
-
-	if (labels->match == MATCH_FUNCTION) {
-		wanted.start = (struct place){ function->symbol.offset, function->symbol.version };
-		if (function->object)
-			TRY(find_build(labels, function->object, &wanted.build));
-	}
-	TRY(set_names(labels, &wanted));
+	TRY(describe(labels, function, &wanted));
 	TRY(intern(labels, wanted, &found));
-	found->function = function;
+	if (!found->function || is_used_later(labels, function, found->function))
+		found->function = function;
 	*label = found;
 	return table_add(&labels->by_function, (uintptr_t)function, *label);
+}
+
+struct error *label_adopt_function(struct labels *labels, const struct function *function)
+{
+	struct label wanted;
+
+	if (table_get(&labels->by_function, (uintptr_t)function))
+		return NULL;
+	TRY(describe(labels, function, &wanted));
+
+	struct label *found = find(labels, hash_label(labels->match, &wanted), &wanted);
+
+	if (!found)
+		return NULL;
+	found->function = function;
+	return table_add(&labels->by_function, (uintptr_t)function, found);
+}
+
+void labels_forget_functions(struct labels *labels)
+{
+	table_free(&labels->by_function);
+	vec_for_each(label, &labels->list)
+		(*label)->function = NULL;
 }
 
 struct error *label_for_name(struct labels *labels, const char *name, enum label_kind kind,
@@ -150,16 +202,6 @@ struct error *label_for_name(struct labels *labels, const char *name, enum label
 
 	TRY(intern(labels, (struct label){ .name = name, .object = "", .kind = kind }, &found));
 	*label = found;
-	return NULL;
-}
-
-struct error *labels_tag_builds(struct labels *labels, const struct builds *builds)
-{
-	labels->builds = builds;
-	vec_for_each(label, &labels->list)
-		if ((*label)->function)
-			TRY(set_names(labels, *label));
-	labels->builds = NULL;
 	return NULL;
 }
 

@@ -38,13 +38,14 @@ struct label {
 	struct place start;
 	uint64_t build;
 
-	const struct function *function; /* the latest that it was found for */
+	const struct function *function; /* the last that it stands for, in the order of use */
 };
 
-/* Set `match` in a zeroed one. Labels borrow their strings from the sessions. */
+/* Set `match` in a zeroed one. Labels borrow their strings from the functions. */
 struct labels {
 	enum label_match match;
 	const struct builds *builds; /* of the only recording, to tag names with; else NULL */
+	bool are_of_copies;	     /* the functions are those of a frame_copier */
 	VEC(struct label *) list;    /* in the order of first use */
 	struct table by_function, by_hash, builds_by_object;
 	struct arena arena;
@@ -55,8 +56,14 @@ MUST_CHECK struct error *label_for_function(struct labels *labels, const struct 
 /* For the kinds that are not code. `name` must outlive the label. */
 MUST_CHECK struct error *label_for_name(struct labels *labels, const char *name,
 					enum label_kind kind, const struct label **label);
-/* For MATCH_FUNCTION labels that were made while their session ran, before builds were known. */
-MUST_CHECK struct error *labels_tag_builds(struct labels *labels, const struct builds *builds);
+/*
+ * Makes the label that a function of another profile matches, if any, stand for that function.
+ * It adds no label.
+ */
+MUST_CHECK struct error *label_adopt_function(struct labels *labels,
+					      const struct function *function);
+/* Leaves every label without a function, as before those of another profile are adopted. */
+void labels_forget_functions(struct labels *labels);
 void labels_free(struct labels *labels);
 
 /* By name, and a total order. */

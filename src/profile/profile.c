@@ -87,6 +87,7 @@ void profile_destroy(struct profile *profile)
 	vec_free(&profile->hits);
 	vec_free(&profile->timed_hits);
 	vec_free(&profile->rows);
+	vec_free(&profile->times);
 	vec_free(&profile->measures);
 	vec_free(&profile->events);
 	vec_free(&profile->totals);

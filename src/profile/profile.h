@@ -20,6 +20,8 @@ struct profile_options {
 	bool merges_threads; /* threads of one comm share rows, whose pid and tid are -1 */
 	bool counts_hits;    /* fill `hits`, to annotate although the session merges addresses */
 	bool by_branch;	     /* each recorded branch counts once, in place of its sample */
+	/* Each sample is a row of its own, and its time is kept. It goes with no other option. */
+	bool keeps_times;
 };
 
 /* The hits of an event: the weight of each sampled instruction, in less memory than rows take. */
@@ -45,8 +47,9 @@ static inline uint32_t hit_position(uint64_t key)
 }
 
 struct profile {
-	struct session *session;
+	struct session *session; /* NULL in a copy of several profiles; see profile_copier.h */
 	VEC(struct profile_row) rows;
+	VEC(uint64_t) times; /* by row, if they were kept */
 	size_t measure_count;
 	VEC(uint64_t) measures; /* `measure_count` sums for each row; see profile_row_measures() */
 

@@ -54,7 +54,7 @@ struct error *profile_ignore_callees(struct profile *profile, const regex_t *fun
 {
 	AUTO(function_matcher_free) struct function_matcher matcher = { 0 };
 
-	TRY(function_matcher_init(&matcher, profile->session, functions));
+	TRY(function_matcher_init(&matcher, profile, functions));
 	vec_for_each(stack, &profile->store.stacks)
 		cut_off_callees(&matcher, *stack);
 	return NULL;

@@ -3,7 +3,7 @@
 #include "profile/drawn_stack.h"
 
 enum {
-	FETCH_DISTANCE = 6
+	ROWS_AHEAD = 6
 };
 
 static struct error *add_node(struct stack_tree *tree, struct stack_node node,
@@ -16,26 +16,11 @@ static struct error *add_node(struct stack_tree *tree, struct stack_node node,
 	return vec_push(&tree->nodes, *added);
 }
 
-struct error *stack_tree_create(const struct stack_tree_options *options, struct stack_tree **tree)
-{
-	AUTO(stack_tree_destroyp) struct stack_tree *created = TRY_ALLOC(calloc(1, sizeof(**tree)));
-	struct stack_node *root;
-
-	created->options = *options;
-	created->labels.match = options->match;
-	created->events.wanted = options->event;
-	TRY(add_node(created, (struct stack_node){ 0 }, &root));
-	*tree = TAKE(created);
-	return NULL;
-}
-
 void stack_tree_destroy(struct stack_tree *tree)
 {
 	vec_for_each(track, &tree->tracks)
 		vec_free(&(*track)->timeline);
 	labels_free(&tree->labels);
-	event_set_free(&tree->events);
-	vec_free(&tree->recordings);
 	vec_free(&tree->nodes);
 	vec_free(&tree->tracks);
 	vec_free(&tree->counts);
@@ -74,9 +59,11 @@ static struct error *descend_by_name(struct stack_tree *tree, const char *name,
 	return stack_tree_child(tree, *node, label, node);
 }
 
-static struct error *find_track(struct stack_tree *tree, const struct thread_name *thread,
-				const struct merged_event *event, struct track **found)
+static struct error *find_track(struct stack_tree *tree, size_t recording,
+				const struct profile_row *row, struct track **found)
 {
+	const struct merged_event *event = merged_event_of(tree->merged, row);
+	const struct thread_name *thread = row->context->thread;
 	uint64_t hash = hash_pointer(event->index, thread);
 
 	table_for_each_match(*found, &tree->track_table, hash)
@@ -86,7 +73,7 @@ static struct error *find_track(struct stack_tree *tree, const struct thread_nam
 	struct track track = {
 		.event = event,
 		.thread = thread,
-		.recording = tree->recordings.count - 1,
+		.recording = recording,
 		.index = tree->tracks.count,
 		.base = tree->nodes.items[0],
 	};
@@ -126,26 +113,9 @@ static const char *cut_mark(const struct profile_row *row)
 	return marks[row->stack->end];
 }
 
-/* Counts a row of the latest recording towards its event and track, and finds where it starts. */
-static struct error *begin_row(struct stack_tree *tree, const struct profile_row *row,
-			       struct track **track, struct stack_node **node)
-{
-	const struct recording_info *info = session_info(*vec_last(&tree->recordings));
-	const char *mark = tree->options.cut_marks ? cut_mark(row) : NULL;
-	const struct merged_event *event;
-
-	TRY(event_set_count(&tree->events, info, row->context->event, row->weight, &event));
-	TRY(find_track(tree, row->context->thread, event, track));
-	weight_add(&(*track)->total, row->weight);
-	*node = (*track)->base;
-	return mark ? descend_by_name(tree, mark, LABEL_CUT, node) : NULL;
-}
-
 static struct error *label_for_frame(struct stack_tree *tree, const struct frame *frame,
 				     const struct label **label)
 {
-	if (unlikely(frame->id >= tree->frame_labels.count))
-		TRY(vec_resize(&tree->frame_labels, frame->id + 1));
 	if (unlikely(!tree->frame_labels.items[frame->id]))
 		TRY(label_for_function(&tree->labels, frame->function,
 				       &tree->frame_labels.items[frame->id]));
@@ -167,12 +137,6 @@ static struct error *descend_by_stack(struct stack_tree *tree, const struct prof
 			TRY(stack_tree_child(tree, *node, label, node));
 	}
 	return NULL;
-}
-
-static struct error *begin_recording(struct stack_tree *tree, struct session *session)
-{
-	tree->frame_labels.count = 0;
-	return vec_push(&tree->recordings, session);
 }
 
 /* Where a stack of a profile first started, and where that led. */
@@ -215,87 +179,90 @@ static struct error *descend_once(struct stack_tree *tree, struct descents *desc
 /* A row leads to its stack, and that to its frames if it is new. */
 static void prefetch_rows(const struct profile_row *rows, const struct descent *descents)
 {
-	const struct row_stack *near = rows[FETCH_DISTANCE].stack;
+	const struct row_stack *near = rows[ROWS_AHEAD].stack;
 
-	prefetch(rows[3 * FETCH_DISTANCE].stack);
-	prefetch(rows[3 * FETCH_DISTANCE].stack->frames + 2);
-	prefetch(&descents[rows[2 * FETCH_DISTANCE].stack->id]);
+	prefetch(rows[3 * ROWS_AHEAD].stack);
+	prefetch(rows[3 * ROWS_AHEAD].stack->frames + 2);
+	prefetch(&descents[rows[2 * ROWS_AHEAD].stack->id]);
 	for (size_t i = 0; !descents[near->id].start && i < near->depth; i++)
 		prefetch(near->frames[i]);
 }
 
-struct error *stack_tree_add_profile(struct stack_tree *tree, const struct profile *profile)
+static struct error *add_row(struct stack_tree *tree, struct descents *descents, size_t recording,
+			     size_t number)
 {
+	const struct profile *profile = tree->merged->profile;
+	const struct profile_row *row = &profile->rows.items[number];
+	const char *mark = tree->options.cut_marks ? cut_mark(row) : NULL;
+	struct track *track;
+
+	if (number + 3 * ROWS_AHEAD < profile->rows.count)
+		prefetch_rows(row, descents->first.items);
+	TRY(find_track(tree, recording, row, &track));
+	weight_add(&track->total, row->weight);
+
+	struct stack_node *node = track->base;
+
+	if (mark)
+		TRY(descend_by_name(tree, mark, LABEL_CUT, &node));
+	TRY(descend_once(tree, descents, row, &node));
+	if (!profile->times.count)
+		return vec_push(&tree->counts, (struct stack_count){ track, node, row->weight });
+	return vec_push(&track->timeline, (struct timed_sample){ profile->times.items[number],
+								 row->weight.period, node });
+}
+
+static struct error *add_rows(struct stack_tree *tree)
+{
+	const struct merged_profile *merged = tree->merged;
+	const struct profile *profile = merged->profile;
 	AUTO(descents_free) struct descents descents = { 0 };
 
-	TRY(begin_recording(tree, profile->session));
-	if (tree->options.tags_builds || tree->options.match == MATCH_FUNCTION)
-		tree->labels.builds = &profile->builds;
-	TRY(vec_reserve(&tree->counts, profile->rows.count));
+	TRY(vec_reserve(&tree->counts, profile->rows.count - profile->times.count));
+	TRY(vec_resize(&tree->frame_labels, profile->frame_count));
 	TRY(vec_resize(&descents.first, profile->store.stacks.count));
-	vec_for_each(row, &profile->rows) {
-		struct stack_count count = { .weight = row->weight };
-		struct track *track;
+	for (size_t i = 0; i < merged->recordings.count; i++) {
+		const struct merged_recording *recording = &merged->recordings.items[i];
 
-		if (vec_last(&profile->rows) - row >= 3 * FETCH_DISTANCE)
-			prefetch_rows(row, descents.first.items);
-		TRY(begin_row(tree, row, &track, &count.node));
-		TRY(descend_once(tree, &descents, row, &count.node));
-		count.track = track;
-		TRY(vec_push(&tree->counts, count));
+		for (size_t number = recording->first_row; number < recording->end_row; number++)
+			TRY(add_row(tree, &descents, i, number));
 	}
-	tree->labels.builds = NULL;
 	return NULL;
 }
 
-struct timeline_consumer {
-	struct consumer consumer;
-	struct stack_tree *tree;
-	VEC(uint8_t) stack; /* the sample at hand's, as a row_stack */
-};
-
-static struct error *add_timed_sample(struct consumer *consumer, UNUSED const struct worker *worker,
-				      const struct resolved_sample *sample)
+struct error *stack_tree_create(const struct merged_profile *merged,
+				struct stack_tree_options options, struct stack_tree **created)
 {
-	struct timeline_consumer *self = container_of(consumer, struct timeline_consumer, consumer);
-	struct stack_node *node;
-	struct track *track;
+	AUTO(stack_tree_destroyp) struct stack_tree *tree = TRY_ALLOC(calloc(1, sizeof(*tree)));
+	bool is_of_several = merged->recordings.count > 1;
+	struct stack_node *root;
 
-	TRY(vec_reserve(&self->stack, sizeof(struct row_stack) + sample->depth * sizeof(void *)));
-
-	struct row_stack *stack = (void *)self->stack.items;
-	struct row_context context = { sample->event, sample->thread };
-	struct profile_row row = { { .samples = 1, .period = sample->period }, &context, stack };
-
-	row_stack_set_head(stack, sample);
-	for (size_t i = 0; i < stack->depth; i++)
-		stack->frames[i] = sample->stack[i].frame;
-	TRY(begin_row(self->tree, &row, &track, &node));
-	TRY(descend_by_stack(self->tree, &row, &node));
-	return vec_push(&track->timeline,
-			(struct timed_sample){ sample->sample->time, sample->period, node });
+	tree->merged = merged;
+	tree->options = options;
+	tree->labels = (struct labels){
+		.match = options.by_name ? MATCH_NAME
+			 : is_of_several ? MATCH_SYMBOL
+					 : MATCH_FUNCTION,
+		.builds = is_of_several ? NULL : &merged->profile->builds,
+		.are_of_copies = is_of_several,
+	};
+	TRY(add_node(tree, (struct stack_node){ 0 }, &root));
+	TRY(add_rows(tree));
+	*created = TAKE(tree);
+	return NULL;
 }
 
-static struct error *tag_builds(struct stack_tree *tree, struct session *session)
+struct error *stack_tree_adopt_functions(struct stack_tree *tree, const struct profile *profile)
 {
-	AUTO(builds_free) struct builds builds = { 0 };
+	labels_forget_functions(&tree->labels);
+	vec_for_each(row, &profile->rows) {
+		struct drawn_stack stack = drawn_stack_of(row->stack);
 
-	TRY(builds_compare(&builds, session));
-	return builds.has_tags ? labels_tag_builds(&tree->labels, &builds) : NULL;
-}
-
-struct error *stack_tree_add_timeline(struct stack_tree *tree, struct session *session)
-{
-	struct timeline_consumer self = { { .sample = add_timed_sample, .order = IN_SERIES },
-					  tree };
-
-	TRY(begin_recording(tree, session));
-
-	struct error *error = session_run(session, &self.consumer);
-
-	vec_free(&self.stack);
-	TRY(error);
-	return tree->options.match == MATCH_FUNCTION ? tag_builds(tree, session) : NULL;
+		for (size_t i = stack.depth; i-- > 0;)
+			TRY(label_adopt_function(&tree->labels,
+						 drawn_stack_frame(&stack, i)->function));
+	}
+	return NULL;
 }
 
 struct error *stack_path_to(struct stack_path *path, const struct stack_node *node)

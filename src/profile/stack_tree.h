@@ -1,12 +1,12 @@
 /*
  * The stacks of one or more recordings as one tree of labels: what flame graphs and most exports
  * are drawn from. Everything is numbered in the order of first use, so a parent precedes its
- * children, and nothing depends on the number of jobs. A tree borrows from its sessions.
+ * children, and nothing depends on the number of jobs. A tree borrows from its profile.
  */
 #pragma once
 
-#include "profile/event_set.h"
 #include "profile/label.h"
+#include "profile/merged.h"
 
 /* A path of calls. The root, node 0, has neither parent nor label. */
 struct stack_node {
@@ -28,7 +28,7 @@ struct track {
 	size_t recording, index;
 	struct weight total;
 	struct stack_node *base;	   /* where its stacks start */
-	VEC(struct timed_sample) timeline; /* from stack_tree_add_timeline() */
+	VEC(struct timed_sample) timeline; /* if the profile kept the times */
 };
 
 /* Samples of a track that have one stack. There may be more like it. */
@@ -39,46 +39,40 @@ struct stack_count {
 };
 
 struct stack_tree_options {
-	enum label_match match;
-	const char *event; /* the name that will be chosen; see event_set.h */
-	bool tags_builds;  /* of its only recording; MATCH_FUNCTION always does */
+	bool by_name; /* functions match by name alone; else as closely as the recordings allow */
 	bool thread_names; /* each stack starts with its thread's name */
 	bool cut_marks;	   /* and then, if it was cut short, with the reason */
 	bool fold_unknown; /* a run of addresses outside any map is one frame */
 };
 
 struct stack_tree {
+	const struct merged_profile *merged;
 	struct stack_tree_options options;
 	struct labels labels;
-	struct event_set events;
-	VEC(struct session *) recordings;
 	VEC(struct stack_node *) nodes;
 	VEC(struct track *) tracks;
-	VEC(struct stack_count) counts; /* from stack_tree_add_profile() */
+	VEC(struct stack_count) counts; /* unless the profile kept the times */
 	bool was_trimmed;
 
-	VEC(const struct label *) frame_labels; /* by the frame ids of the latest recording */
+	VEC(const struct label *) frame_labels; /* by frame id */
 	struct table node_table, track_table;
 	struct arena arena;
 };
 
-MUST_CHECK struct error *stack_tree_create(const struct stack_tree_options *options,
+MUST_CHECK struct error *stack_tree_create(const struct merged_profile *merged,
+					   struct stack_tree_options options,
 					   struct stack_tree **tree);
 void stack_tree_destroy(struct stack_tree *tree);
 DEFINE_AUTO(stack_tree_destroy, struct stack_tree)
 
-/* Each adds one recording. The second runs the session itself, and keeps every sample's time. */
-MUST_CHECK struct error *stack_tree_add_profile(struct stack_tree *tree,
-						const struct profile *profile);
-MUST_CHECK struct error *stack_tree_add_timeline(struct stack_tree *tree, struct session *session);
+/*
+ * Makes the labels stand for the functions of one recording's own profile, which can be annotated.
+ * A label that the recording lacks is left without a function.
+ */
+MUST_CHECK struct error *stack_tree_adopt_functions(struct stack_tree *tree,
+						    const struct profile *profile);
 
-/* That of its first recording. */
-static inline struct pool *stack_tree_pool(const struct stack_tree *tree)
-{
-	return session_catalog(tree->recordings.items[0])->pool;
-}
-
-/* Finds or adds. */
+/* Finds or adds the child that has this label. */
 MUST_CHECK struct error *stack_tree_child(struct stack_tree *tree, struct stack_node *parent,
 					  const struct label *label, struct stack_node **child);
 

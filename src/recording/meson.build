@@ -4,8 +4,8 @@ sources += files(
   'features.c',
   'info.c',
   'jit_record.c',
-  'read/byte_source.c',
   'kept_record.c',
+  'read/byte_source.c',
   'read/deferred.c',
   'read/file_header.c',
   'read/order.c',
@@ -28,6 +28,7 @@ sources += files(
   'tracepoint/tokens.c',
   'tracepoint_printer.c',
   'tracing_data.c',
+  'traits.c',
   'wall_clock.c',
   'writer.c',
 )

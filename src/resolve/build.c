@@ -66,6 +66,15 @@ struct build_name object_build_name(struct object *object)
 	return name;
 }
 
+struct error *object_copy_identity(struct object *object, struct arena *arena,
+				   struct identity *copy)
+{
+	TRY(identity_copy(copy, &object->identity, arena));
+	copy->build_id = known_id(object);
+	copy->build_id_is_listed = copy->build_id_is_doubtful = false;
+	return NULL;
+}
+
 bool is_name_in_build(const char *given, const char *name, struct object *object)
 {
 	if (!object || !starts_with(given, name))

@@ -21,3 +21,7 @@ struct build_name object_build_name(struct object *object);
 
 /* Whether `given` is `name`, an @ and the start of the name of the object's build. */
 bool is_name_in_build(const char *given, const char *name, struct object *object);
+
+/* Copies an object's identity so that the copy has the same build name without any verdicts. */
+MUST_CHECK struct error *object_copy_identity(struct object *object, struct arena *arena,
+					      struct identity *copy);

@@ -52,6 +52,7 @@ PRINTING = [
     "resolve --root ../root -e /opt/plain main churn+9 nothing",
     "resolve @kernel --json schedule demo_work+4",
     "diff --root ../root --jobs 1 ../user.data ../packed.data",
+    "report --stdio --root ../root --jobs 1 ../user.data ../dwarf.data ../user.psym",
     "export @dwarf --format folded",
     "buildid-list -i ../kernel.data --with-hits",
     "buildid-list ../root/opt/plain",
@@ -64,6 +65,7 @@ PRINTING = [
 WRITING = [
     "flamegraph @user -o out.html",
     "flamegraph --root ../root --jobs 1 --diff ../user.data ../dwarf.data -o out.svg",
+    "flamegraph --root ../root --jobs 1 ../user.data ../packed.data ../dwarf.data -o out.html",
     "export @user --format pprof -o out.gz",
     "export @kernel --format firefox -o out.json.gz",
     "export @jit --format speedscope -o out.json",

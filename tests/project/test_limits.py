@@ -82,6 +82,18 @@ def test_the_manual_gives_every_limit():
 # Recordings
 
 
+def test_recordings_in_one_command(tmp_path):
+    one_sample().write(tmp_path / "a")
+    listed = write(tmp_path / "list", "a\n" * (limit("INPUTS") + 1))
+    result = capped("report", "--from-list", listed, cwd=tmp_path, status=1)
+    assert f"limit of {limit('INPUTS')} recordings" in result.stderr
+
+
+def test_size_of_a_list_of_recordings():
+    result = capped("report", "--from-list", "/dev/zero", status=1)
+    assert "/dev/zero" in result.stderr and "limit" in result.stderr
+
+
 def test_events(on):
     recording = one_sample()
     attribute = recording.frame(64, 0, recording.attr(recording.events[0]))

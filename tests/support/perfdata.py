@@ -83,6 +83,7 @@ class Event:
     regs: set = field(default_factory=set)
     intr_regs: set = field(default_factory=set)
     stack_size: int = 0
+    max_stack: int = 0
 
 
 def padded(data, alignment=8):
@@ -308,6 +309,7 @@ class Recording:
         data += self.pack("QI", sum(1 << number for number in event.regs), event.stack_size)
         data += self.pack("i", event.flags.get("use_clockid", 0))  # 1 is CLOCK_MONOTONIC
         data += self.words(sum(1 << number for number in event.intr_regs))
+        data += self.pack("IH", 0, event.max_stack)
         return data.ljust(self.attr_size, b"\0")[: self.attr_size]
 
     def _event(self, event):

@@ -16,7 +16,7 @@ struct constant_column {
 	const char *name, *value;
 };
 
-struct writer {
+struct firefox_writer {
 	struct json json;
 	struct text text, name;
 	struct timeline timeline;
@@ -24,7 +24,7 @@ struct writer {
 	VEC(uint64_t) starts;  /* the time of each recording's first sample */
 };
 
-static void writer_free(struct writer *writer)
+static void writer_free(struct firefox_writer *writer)
 {
 	text_free(&writer->text);
 	text_free(&writer->name);
@@ -96,21 +96,19 @@ static double mean_period(const struct merged_event *event)
 
 static double interval_in_ms(const struct merged_event *event)
 {
-	const struct perf_event_attr *attr = &event->first->attr;
+	const struct perf_event_attr *attr = &event->first.attr;
 
-	if (event_is_clock(event->first) && event->total.period)
+	if (event_is_clock(&event->first) && event->total.period)
 		return mean_period(event) / NS_PER_MS;
 	return attr->freq && attr->sample_freq ? 1000.0 / (double)attr->sample_freq : 1;
 }
 
 static void put_meta(struct json *json, const struct timeline *timeline)
 {
-	const struct recording_info *info = session_info(timeline->tree->recordings.items[0]);
-
 	json_begin_object(json, "meta");
 	json_unsigned(json, "version", GECKO_VERSION);
 	json_unsigned(json, "preprocessedProfileVersion", PROCESSED_VERSION);
-	json_string(json, "product", info->path);
+	json_string(json, "product", timeline->tree->merged->recordings.items[0].path);
 	json_string(json, "importedFrom", "perfsym " PERFSYM_VERSION);
 	json_decimal(json, "interval", interval_in_ms(timeline->tracks.items[0]->event), 6);
 	json_unsigned(json, "startTime", 0);
@@ -126,7 +124,7 @@ static void put_meta(struct json *json, const struct timeline *timeline)
 	json_end_object(json);
 }
 
-static struct error *put_functions(struct writer *writer, const struct labels *labels)
+static struct error *put_functions(struct firefox_writer *writer, const struct labels *labels)
 {
 	static const struct constant_column constants[] = {
 		{ "isJS", "false" },	  { "relevantForJS", "false" }, { "source", "null" },
@@ -203,7 +201,7 @@ static void put_stacks(struct json *json, const struct stack_tree *tree)
 	json_end_object(json);
 }
 
-static struct error *put_shared_tables(struct writer *writer)
+static struct error *put_shared_tables(struct firefox_writer *writer)
 {
 	static const char *const source_columns[] = { "id", "filename", NULL };
 	static const char *const symbol_columns[] = { "libIndex", "address", "name", "functionSize",
@@ -264,7 +262,7 @@ static void put_samples(struct json *json, const struct track *track, uint64_t s
 }
 
 /* Ids are strings, made unique by a suffix: processes share pids, and tracks share threads. */
-static void put_id(struct writer *writer, const char *key, int32_t id, size_t suffix)
+static void put_id(struct firefox_writer *writer, const char *key, int32_t id, size_t suffix)
 {
 	writer->name.size = 0;
 	text_printf(&writer->name, suffix ? "%d.%zu" : "%d", id, suffix);
@@ -277,7 +275,7 @@ struct track_ids {
 	bool is_first_of_thread;
 };
 
-static struct error *put_thread(struct writer *writer, const struct track *track,
+static struct error *put_thread(struct firefox_writer *writer, const struct track *track,
 				struct track_ids ids)
 {
 	static const char *const marker_columns[] = { "name",  "data",	   "startTime", "endTime",
@@ -287,7 +285,7 @@ static struct error *put_thread(struct writer *writer, const struct track *track
 
 	writer->name.size = 0;
 	text_puts(&writer->name, thread->comm);
-	timeline_put_origin(&writer->timeline, track, &writer->name);
+	timeline_put_track_suffix(&writer->timeline, track, &writer->name);
 
 	json_begin_object(json, NULL);
 	json_string(json, "name", text_string(&writer->name));
@@ -309,9 +307,9 @@ static struct error *put_thread(struct writer *writer, const struct track *track
 }
 
 /* Recordings come from different clocks, so each starts at zero. */
-static struct error *find_starts(struct writer *writer)
+static struct error *find_starts(struct firefox_writer *writer)
 {
-	for (size_t i = 0; i < writer->timeline.tree->recordings.count; i++)
+	for (size_t i = 0; i < writer->timeline.tree->merged->recordings.count; i++)
 		TRY(vec_push(&writer->starts, UINT64_MAX));
 	vec_for_each(track, &writer->timeline.tracks) {
 		uint64_t *start = &writer->starts.items[(*track)->recording];
@@ -361,14 +359,15 @@ static struct error *choose_ids(struct first_tracks *firsts, const struct track 
 	return NULL;
 }
 
-static struct error *write_threads(struct writer *writer, struct sink *sink)
+static struct error *write_threads(struct firefox_writer *writer, struct sink *sink)
 {
 	AUTO(first_tracks_free) struct first_tracks firsts = { 0 };
 	struct track_ids ids;
 
 	json_begin_array(&writer->json, "threads");
 	vec_for_each(track, &writer->timeline.tracks) {
-		TRY(choose_ids(&firsts, *track, writer->timeline.tree->recordings.count, &ids));
+		TRY(choose_ids(&firsts, *track, writer->timeline.tree->merged->recordings.count,
+			       &ids));
 		TRY(put_thread(writer, *track, ids));
 		TRY(text_flush_if_full(&writer->text, sink));
 	}
@@ -378,7 +377,7 @@ static struct error *write_threads(struct writer *writer, struct sink *sink)
 
 static struct error *write_firefox(const struct export_request *request, struct sink *sink)
 {
-	AUTO(writer_free) struct writer writer = { .json = { &writer.text } };
+	AUTO(writer_free) struct firefox_writer writer = { .json = { &writer.text } };
 	struct json *json = &writer.json;
 
 	TRY(timeline_collect(request, &writer.timeline));
@@ -394,4 +393,8 @@ static struct error *write_firefox(const struct export_request *request, struct 
 	return text_flush(&writer.text, sink);
 }
 
-const struct export_format firefox_format = { .name = "firefox", .write = write_firefox };
+const struct export_format firefox_format = {
+	.name = "firefox",
+	.counting.keeps_times = true,
+	.write = write_firefox,
+};

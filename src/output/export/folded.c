@@ -53,27 +53,20 @@ static struct error *write_lines(const struct flame *flame, struct sink *sink)
 
 static struct error *write_folded(const struct export_request *request, struct sink *sink)
 {
-	struct stack_tree_options options = {
-		.match = MATCH_NAME,
-		.event = request->event,
-		.tags_builds = request->session_count == 1,
-		.thread_names = true,
-	};
+	struct stack_tree_options options = { .by_name = true, .thread_names = true };
 	AUTO(stack_tree_destroyp) struct stack_tree *tree = NULL;
 	AUTO(flame_free) struct flame flame = { 0 };
 	const struct merged_event *event;
 
-	TRY(stack_tree_create(&options, &tree));
-	for (size_t i = 0; i < request->session_count; i++) {
-		AUTO(profile_destroyp) struct profile *profile = NULL;
-
-		TRY(profile_collect(request->sessions[i], &(struct profile_options){ 0 },
-				    &profile));
-		TRY(stack_tree_add_profile(tree, profile));
-	}
-	TRY(event_set_choose_one(&tree->events, request->event, request->notifier, &event));
+	TRY(event_set_choose_one(&request->merged->events, request->event, request->notifier,
+				 &event));
+	TRY(stack_tree_create(request->merged, options, &tree));
 	TRY(flame_lay_out(tree, event, false, &flame));
 	return write_lines(&flame, sink);
 }
 
-const struct export_format folded_format = { .name = "folded", .write = write_folded };
+const struct export_format folded_format = {
+	.name = "folded",
+	.counting.merges_threads = true,
+	.write = write_folded,
+};

@@ -1,10 +1,8 @@
 /* pprof's profile.proto. Each event has two values in every sample: its count and its period. */
-#include "base/clock.h"
 #include "output/export/export.h"
 #include "output/export/pprof_tables.h"
 #include "output/export/protobuf.h"
 #include "profile/drawn_stack.h"
-#include "recording/wall_clock.h"
 
 enum {
 	MAX_EVENTS = 256, /* since the size of the file is that of samples times events */
@@ -27,45 +25,28 @@ enum label_field {
 	TAG_NUMBER,
 };
 
-struct writer {
+struct pprof_writer {
+	const struct merged_profile *merged;
 	struct pprof_tables tables;
-	struct event_set events;
-	VEC(struct profile *) profiles;
 	VEC(const struct merged_event *) columns;
 	struct table labels; /* from a thread to the `struct bytes` of its encoded labels */
 	struct text scratch;
 };
 
-static void writer_free(struct writer *writer)
+static void writer_free(struct pprof_writer *writer)
 {
 	pprof_tables_free(&writer->tables);
-	event_set_free(&writer->events);
-	vec_for_each(profile, &writer->profiles)
-		profile_destroyp(profile);
-	vec_free(&writer->profiles);
 	vec_free(&writer->columns);
 	table_free(&writer->labels);
 	text_free(&writer->scratch);
 }
 
-static struct error *collect(struct writer *writer, struct session *session)
-{
-	const struct merged_event *event;
-
-	TRY(vec_push(&writer->profiles, NULL));
-	TRY(profile_collect(session, &(struct profile_options){ 0 }, vec_last(&writer->profiles)));
-	vec_for_each(row, &(*vec_last(&writer->profiles))->rows)
-		TRY(event_set_count(&writer->events, session_info(session), row->context->event,
-				    row->weight, &event));
-	return NULL;
-}
-
-static struct error *choose_columns(struct writer *writer, const char *name)
+static struct error *choose_columns(struct pprof_writer *writer, const char *name)
 {
 	const struct merged_event *chosen;
 
-	TRY(event_set_choose(&writer->events, name, &chosen));
-	vec_for_each(event, &writer->events.list)
+	TRY(event_set_choose(&writer->merged->events, name, &chosen));
+	vec_for_each(event, &writer->merged->events.list)
 		if (name ? *event == chosen : (*event)->total.samples > 0)
 			TRY(vec_push(&writer->columns, *event));
 	if (writer->columns.count > MAX_EVENTS)
@@ -92,9 +73,9 @@ static struct error *put_value_type(struct pprof_tables *tables, enum profile_fi
 }
 
 /* A lone clock has the types of a Go CPU profile, by which fleet stores recognize one. */
-static struct error *put_sample_types(struct writer *writer, const struct merged_event *event)
+static struct error *put_sample_types(struct pprof_writer *writer, const struct merged_event *event)
 {
-	bool is_alone = writer->columns.count == 1, is_clock = event_is_clock(event->first);
+	bool is_alone = writer->columns.count == 1, is_clock = event_is_clock(&event->first);
 	const char *type = is_alone && is_clock ? "cpu" : event->name;
 	const char *unit = is_clock ? "nanoseconds" : "count", *count_type = "samples";
 	struct pprof_tables *tables = &writer->tables;
@@ -115,28 +96,22 @@ static struct error *put_sample_types(struct writer *writer, const struct merged
 	return NULL;
 }
 
-/* Sample times count from boot. Without a reference, they ended when the file was written. */
-static void put_times(struct writer *writer)
+/* Merged recordings have the earliest start and the longest duration. */
+static void put_times(struct pprof_writer *writer)
 {
 	uint64_t start = 0, duration = 0;
 
-	vec_for_each(profile, &writer->profiles) {
-		const struct recording_info *info = session_info((*profile)->session);
-		uint64_t last = info->last_sample_time;
-		uint64_t end = (last ? recording_time_of_day(info, last) : 0)
-				       ?: (uint64_t)info->written.tv_sec * NS_PER_SECOND;
-		uint64_t length = last - MIN(info->first_sample_time, last);
-
-		if (end > length && (!start || end - length < start))
-			start = end - length;
-		duration = MAX(duration, length);
+	vec_for_each(recording, &writer->merged->recordings) {
+		if (recording->start && (!start || recording->start < start))
+			start = recording->start;
+		duration = MAX(duration, recording->duration);
 	}
 	protobuf_number(&writer->tables.profile, PROFILE_TIME, start);
 	protobuf_number(&writer->tables.profile, PROFILE_DURATION, duration);
 }
 
 /* A label has a string or else a number. */
-static struct error *put_label(struct writer *writer, const char *key, const char *string,
+static struct error *put_label(struct pprof_writer *writer, const char *key, const char *string,
 			       int32_t number)
 {
 	uint64_t key_index, string_index;
@@ -153,10 +128,10 @@ static struct error *put_label(struct writer *writer, const char *key, const cha
 	return text_error(&writer->scratch);
 }
 
-static struct error *find_labels(struct writer *writer, struct session *session,
-				 const struct thread_name *thread, struct bytes **labels)
+static struct error *find_labels(struct pprof_writer *writer, const struct thread_name *thread,
+				 struct bytes **labels)
 {
-	const char *host = session_info(session)->hostname;
+	const char *host = writer->tables.recording->hostname;
 	struct arena *arena = &writer->tables.arena;
 	struct text *encoded = &writer->scratch;
 
@@ -178,14 +153,14 @@ static struct error *find_labels(struct writer *writer, struct session *session,
 	return table_add(&writer->labels, (uintptr_t)thread, *labels);
 }
 
-static struct error *put_sample(struct writer *writer, struct session *session,
-				const struct profile_row *row, const struct merged_event *event)
+static struct error *put_sample(struct pprof_writer *writer, const struct profile_row *row,
+				const struct merged_event *event)
 {
 	struct text *sample = &writer->scratch, *profile = &writer->tables.profile;
 	struct drawn_stack stack = drawn_stack_of(row->stack);
 	struct bytes *labels;
 
-	TRY(find_labels(writer, session, row->context->thread, &labels));
+	TRY(find_labels(writer, row->context->thread, &labels));
 	sample->size = 0;
 
 	size_t begun = protobuf_begin(sample, SAMPLE_LOCATIONS);
@@ -215,15 +190,17 @@ static struct error *put_sample(struct writer *writer, struct session *session,
 	return text_error(sample);
 }
 
-static struct error *write_samples(struct writer *writer, const struct profile *profile,
-				   struct sink *sink)
+static struct error *write_samples(struct pprof_writer *writer,
+				   const struct merged_recording *recording, struct sink *sink)
 {
-	vec_for_each(row, &profile->rows) {
-		const struct merged_event *event =
-			event_set_match(&writer->events, row->context->event);
+	const struct profile_row *rows = writer->merged->profile->rows.items;
+
+	pprof_begin_recording(&writer->tables, recording);
+	for (size_t i = recording->first_row; i < recording->end_row; i++) {
+		const struct merged_event *event = merged_event_of(writer->merged, &rows[i]);
 
 		if (writer->columns.count > 1 || event == writer->columns.items[0])
-			TRY(put_sample(writer, profile->session, row, event));
+			TRY(put_sample(writer, &rows[i], event));
 		TRY(text_flush_if_full(&writer->tables.profile, sink));
 	}
 	return NULL;
@@ -231,23 +208,16 @@ static struct error *write_samples(struct writer *writer, const struct profile *
 
 static struct error *write_pprof(const struct export_request *request, struct sink *sink)
 {
-	static const struct builds by_name;
-	AUTO(writer_free) struct writer writer = { .events.wanted = request->event };
-	uint64_t empty;
+	const struct merged_profile *merged = request->merged;
+	AUTO(writer_free) struct pprof_writer writer = { merged };
 
-	for (size_t i = 0; i < request->session_count; i++)
-		TRY(collect(&writer, request->sessions[i]));
 	TRY(choose_columns(&writer, request->event));
-
-	TRY(pprof_string(&writer.tables, "", &empty));
+	TRY(pprof_tables_init(&writer.tables, merged->profile));
 	vec_for_each(event, &writer.columns)
 		TRY(put_sample_types(&writer, *event));
 	put_times(&writer);
-	/* Several recordings are merged by name, whatever their builds. */
-	writer.tables.builds =
-		request->session_count > 1 ? &by_name : &writer.profiles.items[0]->builds;
-	vec_for_each(profile, &writer.profiles)
-		TRY(write_samples(&writer, *profile, sink));
+	vec_for_each(recording, &merged->recordings)
+		TRY(write_samples(&writer, recording, sink));
 	TRY(pprof_put_mappings(&writer.tables));
 	return text_flush(&writer.tables.profile, sink);
 }

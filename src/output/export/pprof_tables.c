@@ -47,6 +47,7 @@ struct pprof_function {
 /* Every load of an object is placed where its first was, so that processes share locations. */
 struct pprof_mapping {
 	const struct object *object;
+	struct object_load load;
 	uint64_t id;
 	struct file_offset first, last;
 	size_t locations;
@@ -75,6 +76,23 @@ struct error *pprof_string(struct pprof_tables *tables, const char *string, uint
 	}
 	*index = entry->index;
 	return NULL;
+}
+
+struct error *pprof_tables_init(struct pprof_tables *tables, const struct profile *profile)
+{
+	uint64_t index;
+
+	tables->builds = &profile->builds;
+	TRY(vec_resize(&tables->locations, profile->frame_count));
+	/* The format wants the empty string first. */
+	return pprof_string(tables, "", &index);
+}
+
+void pprof_begin_recording(struct pprof_tables *tables, const struct merged_recording *recording)
+{
+	tables->recording = recording;
+	tables->earlier_locations = tables->location_count;
+	table_free(&tables->mappings);
 }
 
 static struct error *find_function(struct pprof_tables *tables, const struct frame *frame,
@@ -111,17 +129,19 @@ static struct error *find_function(struct pprof_tables *tables, const struct fra
 static struct error *find_mapping(struct pprof_tables *tables, const struct object *object,
 				  struct pprof_mapping **mapping)
 {
-	const struct mapping *load = &object->identity.mapping;
-
 	*mapping = table_get(&tables->mappings, (uintptr_t)object);
 	if (*mapping)
 		return NULL;
+
+	struct object_load load = merged_load_of(tables->recording, object);
+
 	*mapping = TRY_ALLOC(arena_new(&tables->arena, struct pprof_mapping));
 	**mapping = (struct pprof_mapping){
 		.object = object,
+		.load = load,
 		.id = tables->mapping_list.count + 1,
-		.first = load->offset,
-		.last = FILE_OFFSET(load->offset.value + MAX(load->size, 1) - 1),
+		.first = load.mapping.offset,
+		.last = FILE_OFFSET(load.mapping.offset.value + MAX(load.mapping.size, 1) - 1),
 	};
 	TRY(vec_push(&tables->mapping_list, *mapping));
 	return table_add(&tables->mappings, (uintptr_t)object, *mapping);
@@ -148,7 +168,7 @@ static struct error *map_frame(struct pprof_tables *tables, const struct frame *
 	mapping->has_lines |= frame->file != NULL;
 	mapping->has_inlines |= frame->inlined_count > 0;
 	*mapping_id = mapping->id;
-	*address = offset_to_runtime(&object->identity.mapping, offset);
+	*address = offset_to_runtime(&mapping->load.mapping, offset);
 	return NULL;
 }
 
@@ -190,12 +210,10 @@ static struct error *put_location(struct pprof_tables *tables, const struct fram
 
 struct error *pprof_location(struct pprof_tables *tables, const struct frame *frame, uint64_t *id)
 {
-	uint64_t *known = table_get(&tables->locations, (uintptr_t)frame);
+	uint64_t *known = &tables->locations.items[frame->id];
 
-	if (!known) {
-		known = TRY_ALLOC(arena_new(&tables->arena, uint64_t));
-		*known = tables->locations.count + 1;
-		TRY(table_add(&tables->locations, (uintptr_t)frame, known));
+	if (*known <= tables->earlier_locations) {
+		*known = ++tables->location_count;
 		TRY(put_location(tables, frame, *known));
 	}
 	*id = *known;
@@ -204,15 +222,14 @@ struct error *pprof_location(struct pprof_tables *tables, const struct frame *fr
 
 static struct error *put_mapping(struct pprof_tables *tables, const struct pprof_mapping *mapping)
 {
-	const struct identity *identity = &mapping->object->identity;
-	struct runtime_addr start = offset_to_runtime(&identity->mapping, mapping->first);
-	struct runtime_addr last = offset_to_runtime(&identity->mapping, mapping->last);
+	const struct object_load *load = &mapping->load;
+	struct runtime_addr start = offset_to_runtime(&load->mapping, mapping->first);
+	struct runtime_addr last = offset_to_runtime(&load->mapping, mapping->last);
 	struct text *profile = &tables->profile;
 	uint64_t file = 0, build_id = 0;
 
 	TRY(pprof_string(tables, mapping->object->name, &file));
-	if (!identity->build_id_is_doubtful)
-		TRY(pprof_string(tables, build_id_hex(&identity->build_id).text, &build_id));
+	TRY(pprof_string(tables, build_id_hex(&load->build_id).text, &build_id));
 
 	size_t begun = protobuf_begin(profile, PROFILE_MAPPING);
 
@@ -260,7 +277,7 @@ void pprof_tables_free(struct pprof_tables *tables)
 {
 	text_free(&tables->profile);
 	table_free(&tables->strings);
-	table_free(&tables->locations);
+	vec_free(&tables->locations);
 	table_free(&tables->functions);
 	table_free(&tables->mappings);
 	vec_free(&tables->mapping_list);

@@ -7,7 +7,7 @@
 
 #include "base/table.h"
 #include "base/text.h"
-#include "profile/builds.h"
+#include "profile/merged.h"
 
 /* Field numbers of the message Profile in pprof's profile.proto. */
 enum profile_field {
@@ -24,22 +24,33 @@ enum profile_field {
 	PROFILE_DEFAULT_SAMPLE_TYPE = 14,
 };
 
-/* A zeroed one is empty. */
 struct pprof_tables {
 	const struct builds *builds; /* whose tags go into the names of functions */
 	struct text profile;
-	struct table strings, locations, functions, mappings;
+	struct table strings, functions;
 	VEC(struct pprof_mapping *) mapping_list;
+	VEC(uint64_t) locations; /* the latest id of each frame, by the frame's own */
+	uint64_t location_count;
 	struct arena arena;
+
+	/* Each recording has mappings and locations of its own, since its addresses are its own. */
+	const struct merged_recording *recording;
+	struct table mappings; /* by object */
+	uint64_t earlier_locations;
 };
 
-/* The first string must be "". NULL counts as that. */
+/* Prepares zeroed tables for a profile's frames. The caller frees them even if this fails. */
+MUST_CHECK struct error *pprof_tables_init(struct pprof_tables *tables,
+					   const struct profile *profile);
+void pprof_begin_recording(struct pprof_tables *tables, const struct merged_recording *recording);
+
+/* Finds or adds a string. NULL counts as "". */
 MUST_CHECK struct error *pprof_string(struct pprof_tables *tables, const char *string,
 				      uint64_t *index);
-/* Of a physical frame, with the calls inlined there. */
+/* Finds or adds the location of a physical frame, with the calls inlined there. */
 MUST_CHECK struct error *pprof_location(struct pprof_tables *tables, const struct frame *frame,
 					uint64_t *id);
-/* Once all locations are known. */
+/* Writes the mappings, whose extents are known only after the last location. */
 MUST_CHECK struct error *pprof_put_mappings(struct pprof_tables *tables);
 
 void pprof_tables_free(struct pprof_tables *tables);

@@ -2,14 +2,14 @@
 #include "base/json.h"
 #include "output/export/timeline.h"
 
-struct writer {
+struct speedscope_writer {
 	struct json json;
 	struct text text, name;
 	struct stack_path path;
 	struct sink *sink;
 };
 
-static void writer_free(struct writer *writer)
+static void writer_free(struct speedscope_writer *writer)
 {
 	text_free(&writer->text);
 	text_free(&writer->name);
@@ -36,7 +36,7 @@ static bool ends_a_run(const struct track *track, const struct timed_sample *sam
 	return sample == vec_last(&track->timeline) || sample[1].node != sample->node;
 }
 
-static struct error *write_stacks(struct writer *writer, const struct track *track)
+static struct error *write_stacks(struct speedscope_writer *writer, const struct track *track)
 {
 	struct json *json = &writer->json;
 
@@ -70,7 +70,7 @@ static void put_weights(struct json *json, const struct track *track)
 	json_end_array(json);
 }
 
-static struct error *write_track(struct writer *writer, const struct timeline *timeline,
+static struct error *write_track(struct speedscope_writer *writer, const struct timeline *timeline,
 				 const struct track *track)
 {
 	const struct thread_name *thread = track->thread;
@@ -78,12 +78,12 @@ static struct error *write_track(struct writer *writer, const struct timeline *t
 
 	writer->name.size = 0;
 	text_printf(&writer->name, "%s %d/%d", thread->comm, thread->pid, thread->tid);
-	timeline_put_origin(timeline, track, &writer->name);
+	timeline_put_track_suffix(timeline, track, &writer->name);
 
 	json_begin_object(json, NULL);
 	json_string(json, "type", "sampled");
 	json_string(json, "name", text_string(&writer->name));
-	json_string(json, "unit", event_is_clock(track->event->first) ? "nanoseconds" : "none");
+	json_string(json, "unit", event_is_clock(&track->event->first) ? "nanoseconds" : "none");
 	json_unsigned(json, "startValue", 0);
 	json_unsigned(json, "endValue", track->total.period);
 	TRY(write_stacks(writer, track));
@@ -94,7 +94,8 @@ static struct error *write_track(struct writer *writer, const struct timeline *t
 
 static struct error *write_speedscope(const struct export_request *request, struct sink *sink)
 {
-	AUTO(writer_free) struct writer writer = { .json = { &writer.text }, .sink = sink };
+	AUTO(writer_free)
+	struct speedscope_writer writer = { .json = { &writer.text }, .sink = sink };
 	AUTO(timeline_free) struct timeline timeline = { 0 };
 	struct json *json = &writer.json;
 
@@ -102,7 +103,7 @@ static struct error *write_speedscope(const struct export_request *request, stru
 	json_begin_object(json, NULL);
 	json_string(json, "$schema", "https://www.speedscope.app/file-format-schema.json");
 	json_string(json, "exporter", "perfsym@" PERFSYM_VERSION);
-	json_string(json, "name", session_info(request->sessions[0])->path);
+	json_string(json, "name", request->merged->recordings.items[0].path);
 	json_unsigned(json, "activeProfileIndex", 0);
 	put_frames(json, &timeline.tree->labels);
 	json_begin_array(json, "profiles");
@@ -114,4 +115,8 @@ static struct error *write_speedscope(const struct export_request *request, stru
 	return text_flush(&writer.text, sink);
 }
 
-const struct export_format speedscope_format = { .name = "speedscope", .write = write_speedscope };
+const struct export_format speedscope_format = {
+	.name = "speedscope",
+	.counting.keeps_times = true,
+	.write = write_speedscope,
+};

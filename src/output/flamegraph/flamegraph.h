@@ -4,9 +4,8 @@
 #include "profile/stack_tree.h"
 
 struct flamegraph {
-	/* Made from these profiles in order, with its stacks' cuts marked. */
-	struct stack_tree *tree;
-	struct profile *const *profiles;
+	struct stack_tree *tree; /* from flamegraph_grow_tree() */
+	struct pool *pool;
 	const struct merged_event *event; /* the one that is shown, or shown first */
 	const char *title;
 	bool is_diff; /* of two recordings */
@@ -16,18 +15,19 @@ struct flamegraph {
 };
 
 /*
- * Finishes a profile that has been counted, and adds it to the tree. Meanwhile another thread loads
- * the source lines of the functions that are nearly sure to be among so many listings.
+ * Makes the graph's tree, which the caller destroys. Meanwhile another thread loads the source
+ * lines of the functions that are nearly sure to get a listing. Listings need profiles that counted
+ * hits.
  */
-MUST_CHECK struct error *flamegraph_add_profile(struct stack_tree *tree, struct profile *profile,
-						size_t max_listings);
+MUST_CHECK struct error *flamegraph_grow_tree(struct flamegraph *graph,
+					      const struct merged_profile *merged, bool by_name);
 
-/* One HTML file that needs nothing else. Trims the tree. Says whether it holds source text. */
+/* Trims the tree, and writes an HTML file that needs no other. It may hold source text. */
 MUST_CHECK struct error *flamegraph_write_page(const struct flamegraph *graph, struct sink *sink,
 					       bool *has_source);
 MUST_CHECK struct error *flamegraph_write_svg(const struct flamegraph *graph, struct sink *sink);
 
-/* The page and the picture share these, and vary the lightness. */
+/* The colour of a kind of box, in the page and in the picture. Its lightness varies by name. */
 struct tint {
 	unsigned hue, saturation;
 };

@@ -7,9 +7,9 @@ enum {
 };
 
 struct growth {
-	struct stack_tree *tree;
-	struct profile *profile;
-	size_t max_listings;
+	struct flamegraph *graph;
+	const struct merged_profile *merged;
+	struct stack_tree_options options;
 };
 
 static struct error *load_lines(const struct function *function)
@@ -45,14 +45,21 @@ static struct error *take_step(void *context, size_t index)
 	const struct growth *growth = context;
 
 	if (index)
-		return load_lines_of_hottest(growth->profile, growth->max_listings);
-	TRY(profile_finish(growth->profile));
-	return stack_tree_add_profile(growth->tree, growth->profile);
+		return load_lines_of_hottest(growth->merged->profile, growth->graph->max_listings);
+	return stack_tree_create(growth->merged, growth->options, &growth->graph->tree);
 }
 
-struct error *flamegraph_add_profile(struct stack_tree *tree, struct profile *profile,
-				     size_t max_listings)
+struct error *flamegraph_grow_tree(struct flamegraph *graph, const struct merged_profile *merged,
+				   bool by_name)
 {
-	return pool_for(session_catalog(profile->session)->pool, max_listings ? 2 : 1, take_step,
-			&(struct growth){ tree, profile, max_listings });
+	struct stack_tree_options options = {
+		.by_name = by_name,
+		.thread_names = !by_name,
+		.cut_marks = true,
+		.fold_unknown = true,
+	};
+	bool loads_lines = graph->max_listings && merged->profile->session;
+
+	return pool_for(graph->pool, loads_lines ? 2 : 1, take_step,
+			&(struct growth){ graph, merged, options });
 }

@@ -7,8 +7,9 @@ enum {
 	NEAR = 8,
 };
 
-struct writer {
-	const struct flamegraph *graph;
+struct listing_writer {
+	const struct stack_tree *tree;
+	const struct merged_recording *recording;
 	struct json *json;
 	bool *has_source;
 };
@@ -38,8 +39,8 @@ static bool is_worth_keeping(const struct annotation *annotation, size_t index)
 	return false;
 }
 
-static void put_weights(struct writer *writer, const struct recording_info *info,
-			const struct weight *weights, size_t event_count)
+static void put_weights(struct listing_writer *writer, const struct weight *weights,
+			size_t event_count)
 {
 	struct json *json = writer->json;
 
@@ -48,9 +49,7 @@ static void put_weights(struct writer *writer, const struct recording_info *info
 		if (!weights[i].samples)
 			continue;
 		json_begin_array(json, NULL);
-		json_unsigned(json, NULL,
-			      event_set_match(&writer->graph->tree->events, info->events.items[i])
-				      ->index);
+		json_unsigned(json, NULL, writer->recording->events[i]->index);
 		json_unsigned(json, NULL, weights[i].samples);
 		json_unsigned(json, NULL, weights[i].period);
 		json_end_array(json);
@@ -58,7 +57,7 @@ static void put_weights(struct writer *writer, const struct recording_info *info
 	json_end_array(json);
 }
 
-/* Only what differs from the instruction before, which is NULL after a gap. */
+/* Writes only what differs from the previous instruction, which is NULL after a gap. */
 static void put_source(struct json *json, const struct annotated_instruction *item,
 		       const struct annotated_instruction *previous)
 {
@@ -85,8 +84,7 @@ static void put_version(struct json *json, const struct annotated_instruction *i
 	json->text->failed |= words.failed;
 }
 
-static void put_instructions(struct writer *writer, const struct recording_info *info,
-			     const struct annotation *annotation)
+static void put_instructions(struct listing_writer *writer, const struct annotation *annotation)
 {
 	const struct annotated_instruction *items = annotation->instructions.items,
 					   *previous = NULL;
@@ -101,7 +99,7 @@ static void put_instructions(struct writer *writer, const struct recording_info 
 			continue;
 		}
 
-		const struct label *callee = label_in(writer->graph->tree, item->target_function);
+		const struct label *callee = label_in(writer->tree, item->target_function);
 
 		json_begin_object(json, NULL);
 		json_unsigned(json, "index", i);
@@ -114,7 +112,7 @@ static void put_instructions(struct writer *writer, const struct recording_info 
 		if (item->version)
 			put_version(json, item);
 		if (is_sampled(annotation, i))
-			put_weights(writer, info, item->weights, annotation->event_count);
+			put_weights(writer, item->weights, annotation->event_count);
 		put_source(json, item, previous);
 		*writer->has_source |= item->source != NULL;
 		json_end_object(json);
@@ -123,11 +121,12 @@ static void put_instructions(struct writer *writer, const struct recording_info 
 	json_end_array(json);
 }
 
-struct error *put_listing(struct json *json, const struct flamegraph *graph,
+struct error *put_listing(struct json *json, const struct stack_tree *tree,
 			  const struct label *label, size_t recording, struct annotator *annotator,
 			  bool *has_source)
 {
-	const struct recording_info *info = session_info(graph->profiles[recording]->session);
+	struct listing_writer writer = { tree, &tree->merged->recordings.items[recording], json,
+					 has_source };
 	AUTO(annotation_freep) struct annotation *annotation = NULL;
 	struct error *problem = annotate(annotator, label->function, &annotation);
 
@@ -140,7 +139,7 @@ struct error *put_listing(struct json *json, const struct flamegraph *graph,
 		json_string(json, "origin", annotation->code.path);
 		json_bool(json, "isCurrent", annotation->code.is_current);
 		json_unsigned(json, "length", annotation->instructions.count);
-		put_instructions(&(struct writer){ graph, json, has_source }, info, annotation);
+		put_instructions(&writer, annotation);
 	}
 	json_end_object(json);
 	return error_tolerate(problem);

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/json.h"
-#include "output/flamegraph/flamegraph.h"
 #include "profile/code/annotation.h"
+#include "profile/stack_tree.h"
 
-/* If the code cannot be shown, it writes why. The annotator is that of the recording. */
-MUST_CHECK struct error *put_listing(struct json *json, const struct flamegraph *graph,
+/* Writes a label's code, or why it cannot be shown. The annotator must be the recording's. */
+MUST_CHECK struct error *put_listing(struct json *json, const struct stack_tree *tree,
 				     const struct label *label, size_t recording,
 				     struct annotator *annotator, bool *has_source);

@@ -3,120 +3,136 @@
 #include "output/flamegraph/listing.h"
 #include "profile/prominence.h"
 
-struct listing {
+struct page_listing {
 	const struct label *label;
 	size_t recording;
 	struct text text;
 	bool has_source;
 };
 
-/* What the listings of one recording share. */
-struct recording_tools {
-	struct function_samples samples;
-	VEC(struct annotator *) idle; /* which no thread is using */
+struct listings {
+	VEC(struct page_listing) list; /* the most prominent first */
+	size_t left_out;
 };
 
-struct listings {
-	const struct flamegraph *graph;
-	VEC(struct listing) list;
-	size_t left_out;
-	VEC(struct recording_tools) tools; /* by recording */
-	pthread_mutex_t lock;		   /* of the idle annotators */
+/* Makes the listings of one recording, on all workers. */
+struct listing_maker {
+	const struct stack_tree *tree;
+	const struct profile *profile;
+	VEC(struct page_listing *) wanted;
+	struct function_samples samples;
+
+	pthread_mutex_t lock;
+	VEC(struct annotator *) idle; /* which no thread is using */
 };
 
 void listings_destroy(struct listings *listings)
 {
 	vec_for_each(listing, &listings->list)
 		text_free(&listing->text);
-	vec_for_each(tools, &listings->tools) {
-		vec_for_each(annotator, &tools->idle)
-			annotator_destroy(*annotator);
-		vec_free(&tools->idle);
-		function_samples_free(&tools->samples);
-	}
 	vec_free(&listings->list);
-	vec_free(&listings->tools);
 	free(listings);
 }
 
-/* A label has the function of the last recording that sampled it: in a difference, the new code. */
-static size_t recording_of(const struct stack_tree *tree, const struct function *function)
+static void maker_free(struct listing_maker *maker)
 {
-	size_t recording = tree->recordings.count - 1;
-
-	while (recording && session_catalog(tree->recordings.items[recording]) !=
-				    function->object->system->catalog)
-		recording--;
-	return recording;
+	vec_for_each(annotator, &maker->idle)
+		annotator_destroy(*annotator);
+	vec_free(&maker->idle);
+	vec_free(&maker->wanted);
+	function_samples_free(&maker->samples);
 }
 
 /* An annotator keeps its disassemblers and source files, so each serves many listings. */
-static struct error *borrow_annotator(struct listings *listings, size_t recording,
-				      struct annotator **annotator)
+static struct error *borrow_annotator(struct listing_maker *maker, struct annotator **annotator)
 {
 	static const struct annotation_options options = { .lines = true, .source = true };
-	struct recording_tools *tools = &listings->tools.items[recording];
 
-	LOCK(&listings->lock);
-	if (!tools->idle.count)
-		return annotator_create_with(listings->graph->profiles[recording], &tools->samples,
-					     &options, annotator);
-	*annotator = tools->idle.items[--tools->idle.count];
+	LOCK(&maker->lock);
+	if (!maker->idle.count)
+		return annotator_create_with(maker->profile, &maker->samples, &options, annotator);
+	*annotator = maker->idle.items[--maker->idle.count];
 	return NULL;
 }
 
 static struct error *make_listing(void *context, size_t index)
 {
-	struct listings *listings = context;
-	struct listing *listing = &listings->list.items[index];
+	struct listing_maker *maker = context;
+	struct page_listing *listing = maker->wanted.items[index];
 	AUTO(annotator_destroyp) struct annotator *annotator = NULL;
 	/* Apart from the list, so that threads do not write to one cache line. */
 	struct text text = { 0 };
 	bool has_source = false;
 
-	TRY(borrow_annotator(listings, listing->recording, &annotator));
+	TRY(borrow_annotator(maker, &annotator));
 
-	struct error *error = put_listing(&(struct json){ &text }, listings->graph, listing->label,
+	struct error *error = put_listing(&(struct json){ &text }, maker->tree, listing->label,
 					  listing->recording, annotator, &has_source);
 
 	listing->text = text;
 	listing->has_source = has_source;
 	TRY(error);
 
-	LOCK(&listings->lock);
-	return vec_push(&listings->tools.items[listing->recording].idle, TAKE(annotator));
+	LOCK(&maker->lock);
+	return vec_push(&maker->idle, TAKE(annotator));
 }
 
-static struct error *choose_listings(struct listings *listings)
+static struct error *make_listings_of(struct listings *listings, const struct flamegraph *graph,
+				      size_t index, const struct profile *profile)
 {
-	const struct flamegraph *graph = listings->graph;
+	const struct merged_recording *recording = &graph->tree->merged->recordings.items[index];
+	AUTO(maker_free) struct listing_maker maker = { graph->tree, profile };
+
+	if (profile != graph->tree->merged->profile)
+		TRY(stack_tree_adopt_functions(graph->tree, profile));
+	vec_for_each(listing, &listings->list) {
+		if (listing->recording != index)
+			continue;
+		if (!listing->label->function || profile->events.count != recording->event_count)
+			return error_new(
+				ERROR_BAD_INPUT,
+				"%s: it or its programs changed while they were being read",
+				recording->path);
+		TRY(vec_push(&maker.wanted, listing));
+		TRY(function_samples_want(&maker.samples, profile, listing->label->function));
+	}
+	TRY(function_samples_add_hits(&maker.samples, profile));
+	return pool_for(graph->pool, maker.wanted.count, make_listing, &maker);
+}
+
+/* A function is listed from the last recording that sampled it: in a difference, the new code. */
+static struct error *choose_listings(struct listings *listings, const struct flamegraph *graph)
+{
 	AUTO(vec_free) struct prominent_labels ranked = { 0 };
 
 	TRY(rank_by_prominence(graph->tree, &ranked));
 	TRY(vec_resize(&listings->list, MIN(ranked.list.count, graph->max_listings)));
-	TRY(vec_resize(&listings->tools, graph->tree->recordings.count));
 	listings->left_out = ranked.list.count - listings->list.count;
 	for (size_t i = 0; i < listings->list.count; i++) {
 		const struct label *label = ranked.list.items[i].label;
-		size_t recording = recording_of(graph->tree, label->function);
 
-		listings->list.items[i] = (struct listing){ label, recording };
-		TRY(function_samples_want(&listings->tools.items[recording].samples,
-					  graph->profiles[recording], label->function));
+		listings->list.items[i] =
+			(struct page_listing){ label, merged_last_recording_of(graph->tree->merged,
+									       label->function) };
 	}
-	for (size_t i = 0; i < listings->tools.count; i++)
-		TRY(function_samples_add_hits(&listings->tools.items[i].samples,
-					      graph->profiles[i]));
 	return NULL;
 }
 
 struct error *listings_make(const struct flamegraph *graph, struct listings **result)
 {
 	AUTO(listings_destroyp) struct listings *listings = TRY_ALLOC(calloc(1, sizeof(*listings)));
+	struct profile_lender *lender = graph->tree->merged->lender;
 
-	listings->graph = graph;
-	TRY(choose_listings(listings));
-	TRY(pool_for(stack_tree_pool(graph->tree), listings->list.count, make_listing, listings));
+	TRY(choose_listings(listings, graph));
+	vec_for_each(listing, &listings->list) {
+		const struct profile *profile;
+
+		if (listing->text.size)
+			continue;
+		TRY(lender->borrow(lender, listing->recording, &profile));
+		TRY(make_listings_of(listings, graph, listing->recording, profile));
+		lender->give_back(lender, listing->recording);
+	}
 	*result = TAKE(listings);
 	return NULL;
 }

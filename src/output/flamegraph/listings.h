@@ -11,10 +11,10 @@ MUST_CHECK struct error *listings_make(const struct flamegraph *graph, struct li
 void listings_destroy(struct listings *listings);
 DEFINE_AUTO(listings_destroy, struct listings)
 
-/* How many functions were left without one. */
+/* How many functions with code got no listing. */
 size_t listings_left_out(const struct listings *listings);
-/* Whether any holds a line of source text. */
+/* Whether any listing holds a line of source text. */
 bool listings_have_source(const struct listings *listings);
-/* The member "listings". They go to the sink, after what `json` holds so far. */
+/* Writes what `json` holds so far to the sink, and then the JSON member "listings". */
 MUST_CHECK struct error *listings_write(struct listings *listings, struct json *json,
 					struct sink *sink);

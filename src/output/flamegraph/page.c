@@ -26,14 +26,12 @@ static void put_tints(struct json *json)
 static void put_recordings(struct json *json, const struct stack_tree *tree)
 {
 	json_begin_array(json, "recordings");
-	vec_for_each(session, &tree->recordings) {
-		const struct recording_info *info = session_info(*session);
-
+	vec_for_each(recording, &tree->merged->recordings) {
 		json_begin_object(json, NULL);
-		json_string(json, "path", info->path);
-		json_string(json, "host", info->hostname);
-		json_string(json, "release", info->release);
-		json_unsigned(json, "lost", session_totals(*session).lost_samples);
+		json_string(json, "path", recording->path);
+		json_string(json, "host", recording->hostname);
+		json_string(json, "release", recording->release);
+		json_unsigned(json, "lost", recording->lost_samples);
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -45,7 +43,7 @@ static void put_events(struct json *json, const struct event_set *events)
 	vec_for_each(event, &events->list) {
 		json_begin_object(json, NULL);
 		json_string(json, "name", (*event)->name);
-		json_bool(json, "isClock", event_is_clock((*event)->first));
+		json_bool(json, "isClock", event_is_clock(&(*event)->first));
 		json_unsigned(json, "samples", (*event)->total.samples);
 		json_end_object(json);
 	}
@@ -180,8 +178,9 @@ static struct error *put_profile(struct json *json, const struct flamegraph *gra
 	json_unsigned(json, "event", graph->event->index);
 	put_tints(json);
 	put_recordings(json, tree);
-	put_events(json, &tree->events);
-	TRY(pool_for(stack_tree_pool(tree), 2, make_large_part,
+	put_events(json, &tree->merged->events);
+	/* The listings of several recordings may run sessions, which a step of a loop must not. */
+	TRY(pool_for(tree->merged->recordings.count == 1 ? graph->pool : NULL, 2, make_large_part,
 		     &(struct large_parts){ graph, json, &listings }));
 	*has_source = listings_have_source(listings);
 	TRY(listings_write(listings, json, sink));

@@ -1,8 +1,8 @@
 #include "profile/table/comparison.h"
 
-static struct error *put_key(struct histogram_comparison *comparison,
-			     const struct histogram *histogram, const struct histogram_entry *entry,
-			     const struct sort_key *key, struct text *text)
+static struct error *put_key(struct labels *labels, const struct histogram *histogram,
+			     const struct histogram_entry *entry, const struct sort_key *key,
+			     struct text *text)
 {
 	const struct key_value *value = entry_value(entry, histogram_slot(histogram, key));
 	const char *name = value->text;
@@ -10,7 +10,7 @@ static struct error *put_key(struct histogram_comparison *comparison,
 	if (key->shows == KEY_SHOWS_SYMBOL || key->shows == KEY_SHOWS_OBJECT) {
 		const struct label *label;
 
-		TRY(label_for_function(&comparison->labels, entry->first.frame->function, &label));
+		TRY(label_for_function(labels, entry->first.frame->function, &label));
 		name = key->shows == KEY_SHOWS_SYMBOL ? label->name : label->object;
 	}
 	if (value->function)
@@ -49,16 +49,15 @@ static struct compared_event *find_table(struct histogram_comparison *comparison
 	return *table;
 }
 
-static struct error *add_table(struct histogram_comparison *comparison,
-			       const struct histogram *histogram, const struct event_table *source)
+static struct error *add_table(struct histogram_comparison *comparison, struct labels *labels,
+			       const struct histogram *histogram, const struct event_table *source,
+			       struct merged_event *event)
 {
-	const struct recording_info *info = session_info(histogram->profile->session);
 	const struct table_event *counted = source->events.items;
 	AUTO(text_free) struct text keys = { 0 };
-	const struct merged_event *event;
 	struct compared_event *table;
 
-	TRY(event_set_count(&comparison->events, info, counted->event, counted->total, &event));
+	weight_add(&event->total, counted->total);
 	TRY(vec_resize(&comparison->tables, comparison->events.list.count));
 	table = TRY_ALLOC(find_table(comparison, event));
 	weight_add(&table->totals[comparison->added], counted->total);
@@ -67,8 +66,7 @@ static struct error *add_table(struct histogram_comparison *comparison,
 
 		keys.size = 0;
 		for (size_t i = 0; i < comparison->keys.count; i++)
-			TRY(put_key(comparison, histogram, *entry, comparison->keys.items[i],
-				    &keys));
+			TRY(put_key(labels, histogram, *entry, comparison->keys.items[i], &keys));
 		TRY(find_entry(comparison, table, &keys, &match));
 		weight_add(&match->weights[comparison->added], (*entry)->counts[0].self);
 	}
@@ -79,13 +77,22 @@ struct error *comparison_add(struct histogram_comparison *comparison, const stru
 			     const struct histogram_options *options)
 {
 	AUTO(histogram_destroyp) struct histogram *histogram = NULL;
+	AUTO(labels_free) struct labels labels = { MATCH_SYMBOL };
+	struct merged_event *const *events = NULL;
 
 	comparison->keys = options->order;
-	comparison->labels.match = MATCH_SYMBOL;
 	TRY(histogram_build(profile, options, &histogram));
-	vec_for_each(table, &histogram->tables)
-		if (table->events.items[0].total.samples)
-			TRY(add_table(comparison, histogram, table));
+	vec_for_each(table, &histogram->tables) {
+		const struct table_event *counted = table->events.items;
+
+		if (!counted->total.samples)
+			continue;
+		if (!events)
+			TRY(event_set_add(&comparison->events, session_info(profile->session),
+					  &events));
+		TRY(add_table(comparison, &labels, histogram, table,
+			      events[counted->event->index]));
+	}
 	comparison->added++;
 	return NULL;
 }
@@ -100,6 +107,5 @@ void comparison_free(struct histogram_comparison *comparison)
 	}
 	vec_free(&comparison->tables);
 	event_set_free(&comparison->events);
-	labels_free(&comparison->labels);
 	arena_free(&comparison->arena);
 }

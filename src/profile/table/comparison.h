@@ -23,7 +23,7 @@ struct compared_event {
 
 /*
  * Zero a comparison and set `recording_count`, and `events.wanted` to compare one event alone. It
- * borrows from the sessions of its profiles.
+ * copies what it needs, so each session may close once its profile has been added.
  */
 struct histogram_comparison {
 	size_t recording_count;
@@ -32,7 +32,6 @@ struct histogram_comparison {
 	size_t added;
 	VEC(struct compared_event *) tables; /* by merged event; NULL for one without samples */
 	struct event_set events;
-	struct labels labels;
 	struct arena arena;
 };
 

@@ -128,17 +128,18 @@ static struct error *add_key(struct field_keys *keys, const struct event *event,
 	}
 
 	struct field_key *key = TRY_ALLOC(arena_new(&keys->arena, struct field_key));
+	const char *name = TRY_ALLOC(arena_strdup(&keys->arena, field->name));
 
 	key->format = format;
 	key->field = field;
 	key->key = (struct sort_key){
-		.name = field->name,
-		.title = field->name,
+		.name = name,
+		.title = name,
 		.source = KEY_OF_SAMPLE,
 		.needs = may_be_printed(format, field) ? KEY_NEEDS_TRACE : 0,
 		/* perf leaves room for any value in hex. */
 		.width = field->kind == TRACEPOINT_STRING ? field->size : 2U * field->size + 2,
-		.event_name = event->name,
+		.event_name = TRY_ALLOC(arena_strdup(&keys->arena, event->name)),
 		.value = field_value,
 		.layout = KEY_ALIGNS_RIGHT | KEY_TITLE_ALIGNS_RIGHT,
 	};

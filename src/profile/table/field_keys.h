@@ -8,7 +8,10 @@
 #include "profile/table/key_list.h"
 #include "recording/tracepoint.h"
 
-/* Owns the keys that it has made. Set `info` in a zeroed one; the keys borrow from `info`. */
+/*
+ * Owns the keys that it has made. Set `info` in a zeroed one. A key can read the samples of that
+ * recording alone, but its names and layout stay valid after the recording has closed.
+ */
 struct field_keys {
 	const struct recording_info *info;
 

@@ -366,7 +366,7 @@ static struct error *fill(struct histogram *histogram)
 	TRY(vec_resize(&builder.sites, builder.sites_are_frames ? 2 * profile->frame_count
 								: profile->function_count));
 	if (options->parent)
-		TRY(function_matcher_init(&builder.parents, profile->session, options->parent));
+		TRY(function_matcher_init(&builder.parents, profile, options->parent));
 	vec_for_each(row, &profile->rows) {
 		if (++builder.row_number + ROW_PREFETCH_AHEAD < profile->rows.count)
 			prefetch_rows(&builder, row);

@@ -4,40 +4,15 @@
 
 #define DEFAULT_PARENT "^sys_|^do_page_fault"
 
-/* What the events of a recording were asked to record. */
-struct recorded_features {
-	bool stacks, groups, branches, branches_by_default, only_tracepoints;
-};
-
-static struct recorded_features features_of(const struct recording_info *info)
-{
-	struct recorded_features recorded = { .only_tracepoints = true };
-
-	vec_for_each(event, &info->events) {
-		const struct perf_event_attr *attr = &(*event)->attr;
-		bool has_branches = attr->sample_type & PERF_SAMPLE_BRANCH_STACK;
-
-		recorded.stacks |=
-			attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
-		recorded.only_tracepoints &= attr->type == PERF_TYPE_TRACEPOINT;
-		recorded.groups |= (*event)->leader != *event;
-		recorded.branches |= has_branches;
-		recorded.branches_by_default |=
-			has_branches && !(attr->sample_type & PERF_SAMPLE_STACK_USER) &&
-			!(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
-	}
-	return recorded;
-}
-
 static const char *default_sort(const struct table_plan *plan,
 				const struct table_plan_request *request,
-				struct recorded_features recorded)
+				struct recording_traits recorded)
 {
 	if (plan->profile.by_branch)
 		return "comm,dso_from,symbol_from,symbol_to,cycles";
 	if (request->purpose != TABLE_OF_RECORDING)
 		return "dso,symbol";
-	return recorded.only_tracepoints ? "trace" : "comm,dso,symbol";
+	return recorded.has_only_tracepoints ? "trace" : "comm,dso,symbol";
 }
 
 static bool replaces_default(const char *list)
@@ -79,7 +54,7 @@ static struct error *add_default_metrics(struct table_plan *plan,
 
 /* As in perf, whatever sorts is shown, and whatever is shown sorts. */
 static struct error *plan_keys(struct table_plan *plan, const struct table_plan_request *request,
-			       struct recorded_features recorded)
+			       struct recording_traits recorded)
 {
 	struct key_list *order = &plan->histogram.order, *columns = &plan->columns, keys = { 0 };
 	bool has_own_fields = replaces_default(request->fields);
@@ -142,12 +117,12 @@ static struct error *compile(regex_t *regex, const char *pattern, const char *fl
 }
 
 static struct error *plan_stacks(struct table_plan *plan, const struct table_plan_request *request,
-				 unsigned needs, struct recorded_features recorded)
+				 unsigned needs, struct recording_traits recorded)
 {
 	bool shows_stacks = plan->histogram.children || plan->histogram.chains;
 
 	if (needs & KEY_NEEDS_PARENT || request->exclude_other) {
-		if (!recorded.stacks)
+		if (!recorded.has_stacks)
 			return error_new(ERROR_USAGE, "a parent needs call chains, and none were "
 						      "recorded; record with -g");
 		TRY(compile(&plan->parent, request->parent ?: DEFAULT_PARENT, "--parent"));
@@ -228,17 +203,17 @@ static struct error *plan_filters(struct table_plan *plan, const struct recordin
 /* Settles what is counted, for which the recording has the last word. */
 static struct error *plan_counting(struct table_plan *plan,
 				   const struct table_plan_request *request,
-				   struct recorded_features recorded)
+				   struct recording_traits recorded)
 {
 	bool by_branch = request->unit == TABLE_UNIT_AS_RECORDED
-				 ? recorded.branches_by_default
+				 ? recorded.is_about_branches
 				 : request->unit == TABLE_UNIT_BRANCHES;
-	bool has_stacks = recorded.stacks && !by_branch;
+	bool has_stacks = recorded.has_stacks && !by_branch;
 
-	if (by_branch && !recorded.branches)
+	if (by_branch && !recorded.has_branches)
 		return error_new(ERROR_USAGE,
 				 "-b needs branch records, and none were recorded; record with -b");
-	if (request->insists_on_graph && !recorded.stacks)
+	if (request->insists_on_graph && !recorded.has_stacks)
 		return error_new(ERROR_USAGE, "-g needs call chains, and none were recorded; "
 					      "record with -g or --call-graph dwarf");
 	if (!has_stacks)
@@ -246,8 +221,9 @@ static struct error *plan_counting(struct table_plan *plan,
 	plan->profile.by_branch = by_branch;
 	plan->histogram = (struct histogram_options){
 		.style = request->style,
-		.grouping = request->grouping == GROUP_ALL && recorded.groups ? GROUP_AS_RECORDED
-									      : request->grouping,
+		.grouping = request->grouping == GROUP_ALL && recorded.has_groups
+				    ? GROUP_AS_RECORDED
+				    : request->grouping,
 		.children = request->children && has_stacks && !request->hierarchy,
 		.chains = plan->graph.mode != GRAPH_NONE,
 		.callers_first = request->callers_first,
@@ -269,14 +245,15 @@ static void restrict_to_comparison(struct table_plan_request *request)
 }
 
 struct error *table_plan_init(struct table_plan *plan, const struct table_plan_request *given,
-			      const struct recording_info *info)
+			      struct recording_traits recorded, const struct recording_info *info)
 {
 	struct table_plan_request request = *given;
-	struct recorded_features recorded = features_of(info);
 
 	if (request.purpose == TABLE_COMPARED)
 		restrict_to_comparison(&request);
 	*plan = (struct table_plan){
+		.request = request,
+		.traits = recorded,
 		.session_filter = request.filter,
 		.graph = request.graph,
 		.field_keys.info = info,
@@ -322,12 +299,40 @@ struct error *table_plan_finish(const struct table_plan *plan, struct profile *p
 				     : NULL;
 }
 
+static bool have_same_names(const struct key_list *a, const struct key_list *b)
+{
+	for (size_t i = 0; i < a->count && i < b->count; i++)
+		if (!streq(a->items[i]->name, b->items[i]->name) ||
+		    !streq(a->items[i]->event_name ?: "", b->items[i]->event_name ?: ""))
+			return false;
+	return a->count == b->count;
+}
+
+/* A tracepoint's fields lie elsewhere in each kernel, so each recording gets keys of its own. */
+static struct error *plan_own_fields(const struct table_plan *plan,
+				     const struct recording_info *info, struct table_plan *own)
+{
+	TRY(table_plan_init(own, &plan->request, plan->traits, info));
+	if (have_same_names(&own->sample_keys.labels, &plan->sample_keys.labels))
+		return NULL;
+	return error_new(ERROR_USAGE,
+			 "%s: the sort keys stand for other fields than in the first recording; "
+			 "write each as EVENT.FIELD",
+			 info->path);
+}
+
 struct error *table_plan_collect(const struct table_plan *plan, struct session *session,
 				 struct profile **collected)
 {
+	AUTO(table_plan_free) struct table_plan own = { 0 };
 	AUTO(profile_destroyp) struct profile *profile = NULL;
+	struct profile_options options = plan->profile;
 
-	TRY(profile_create(session, &plan->profile, &profile));
+	if (plan->field_keys.made.count) {
+		TRY(plan_own_fields(plan, session_info(session), &own));
+		options.sample_keys = own.profile.sample_keys;
+	}
+	TRY(profile_create(session, &options, &profile));
 	TRY(profile_count(profile));
 	TRY(table_plan_finish(plan, profile));
 	*collected = TAKE(profile);

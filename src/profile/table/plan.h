@@ -8,6 +8,7 @@
 #include "profile/table/call_tree.h"
 #include "profile/table/field_keys.h"
 #include "profile/table/sample_reader.h"
+#include "recording/traits.h"
 
 enum table_purpose {
 	TABLE_OF_RECORDING,
@@ -51,6 +52,8 @@ struct table_plan {
 	struct graph_options graph;
 	struct key_list columns;
 
+	struct table_plan_request request;
+	struct recording_traits traits;
 	struct field_keys field_keys;
 	struct sample_keys sample_keys;
 	regex_t parent, ignore_callees;
@@ -58,9 +61,13 @@ struct table_plan {
 	struct filter *filter;
 };
 
-/* The plan borrows from `info`. The caller frees the plan even if this fails. */
+/*
+ * `traits` are those of all the recordings that the table is of. The names of tracepoint fields are
+ * looked up in `info`, which may close afterwards. The caller frees the plan even if this fails.
+ */
 MUST_CHECK struct error *table_plan_init(struct table_plan *plan,
 					 const struct table_plan_request *request,
+					 struct recording_traits traits,
 					 const struct recording_info *info);
 /* Suits AUTO(). */
 void table_plan_free(struct table_plan *plan);
@@ -73,6 +80,9 @@ void table_plan_for_text(struct table_plan *plan);
 
 /* Calls profile_finish(), and then rewrites the rows as the request asked. */
 MUST_CHECK struct error *table_plan_finish(const struct table_plan *plan, struct profile *profile);
-/* Runs a session that was made with the plan's options, and yields the finished profile. */
+/*
+ * Runs a session that was made with the plan's options, and yields the finished profile. Several
+ * threads may do so at once with one plan.
+ */
 MUST_CHECK struct error *table_plan_collect(const struct table_plan *plan, struct session *session,
 					    struct profile **profile);

@@ -379,6 +379,11 @@ struct record_source *reader_source(struct reader *reader)
 	return &reader->source;
 }
 
+uint64_t reader_total_size(const struct reader *reader)
+{
+	return reader->files.total_size;
+}
+
 void reader_keep_file_order(struct reader *reader)
 {
 	reader->source = (struct record_source){ next_in_file_order, &reader->info };

@@ -36,6 +36,8 @@ void reader_close(struct reader *reader);
 DEFINE_AUTO(reader_close, struct reader)
 
 struct record_source *reader_source(struct reader *reader);
+/* The bytes of records in all the recording's files, as stored. It is 0 for a pipe. */
+uint64_t reader_total_size(const struct reader *reader);
 
 /*
  * Makes the source yield every record as stored, FINISHED_ROUND and COMPRESSED included, without

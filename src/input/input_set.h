@@ -1,0 +1,58 @@
+/*
+ * Any number of recordings, counted side by side on one pool, with one store of parsed files.
+ *
+ * Their profiles are handed over in the order of the paths, on the caller's thread, so no result
+ * depends on the number of jobs. One recording, or the two of a comparison, stay open to the end.
+ * Of more, each closes once it has been handed over, unless it is a pipe and so cannot be read
+ * again. All functions are for the thread that opened the set.
+ */
+#pragma once
+
+#include "input/input.h"
+#include "input/paths.h"
+#include "profile/merged.h"
+#include "profile/table/plan.h"
+#include "recording/traits.h"
+
+struct input_set;
+
+/* How each recording is counted. What it points at must outlive the set. */
+struct input_plan {
+	struct session_options session; /* the set supplies the pool, the store and the notifier */
+	struct profile_options profile;
+	const struct table_plan *table; /* optional: counts in place of `profile` */
+	const char *const *times; /* optional: a time filter for each recording, or NULL for none */
+};
+
+/* Embed one. It is shown each recording's profile, which may be gone after the call. */
+struct profile_taker {
+	struct error *(*take)(struct profile_taker *taker, const struct profile *profile);
+};
+
+/*
+ * Reads every header, so that a bad input fails before any is counted. `paths` must outlive the
+ * set, which the caller closes even after a failure.
+ */
+MUST_CHECK struct error *input_set_open(const struct input_paths *paths,
+					const struct session_options *options,
+					struct input_set **set);
+void input_set_close(struct input_set *set);
+DEFINE_AUTO(input_set_close, struct input_set)
+
+struct recording_traits input_set_traits(const struct input_set *set);
+/* Opens a recording, if need be, before the set is read. Only the latest one asked for is valid. */
+MUST_CHECK struct error *input_set_peek(struct input_set *set, size_t index,
+					const struct input **input);
+
+/* Counts every recording. A set can be read once, by either of these functions. */
+MUST_CHECK struct error *input_set_read(struct input_set *set, const struct input_plan *plan,
+					struct profile_taker *taker);
+/* Adds every recording to a zeroed merged profile, which the set must outlive. */
+MUST_CHECK struct error *input_set_merge(struct input_set *set, const struct input_plan *plan,
+					 struct merged_profile *merged);
+
+/* The pool of a set that has been read. */
+struct pool *input_set_pool(const struct input_set *set);
+
+/* Calls session_warn() for the recordings that are still open. The others have warned already. */
+void input_set_warn(struct input_set *set);

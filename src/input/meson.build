@@ -1,0 +1,6 @@
+sources += files(
+  'input.c',
+  'input_set.c',
+  'notices.c',
+  'paths.c',
+)

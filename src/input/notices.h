@@ -1,0 +1,33 @@
+/*
+ * A notifier for one of several recordings that are read side by side. It holds their notices back
+ * until their turn, so that the user sees them in the order of the recordings, for any number of
+ * jobs.
+ */
+#pragma once
+
+#include "base/lock.h"
+#include "base/notifier.h"
+#include "base/table.h"
+#include "base/text.h"
+
+struct input_notices {
+	struct notifier notifier; /* to give to the recording's reader and session */
+	const struct notifier *user;
+	const char *path;
+
+	pthread_mutex_t lock;
+	bool is_held;
+	struct text held;  /* for each notice, its level in a byte, and its text with a NUL */
+	struct table said; /* by the hashes of their texts */
+};
+
+/*
+ * Prepares a zeroed one, which must not move afterwards. With a `path`, each notice names it and is
+ * given only once, even if the recording is read again, and progress is left to the caller.
+ */
+void input_notices_init(struct input_notices *notices, const struct notifier *user,
+			const char *path);
+void input_notices_hold(struct input_notices *notices);
+/* Passes on what was held, and from then on each notice as it comes. */
+void input_notices_release(struct input_notices *notices);
+void input_notices_free(struct input_notices *notices);

@@ -1,0 +1,250 @@
+#include "profile/frame_copier.h"
+
+#include "resolve/build.h"
+
+struct object_copy {
+	struct object object;
+	struct build_name build;
+	uint32_t last_profile; /* that used it, counted from 1 */
+	/* Equal objects of one recording, such as two loads of a module, each get a copy. */
+	struct object_copy *next_equal, *last_used;
+};
+
+struct function_copy {
+	struct function function;
+	struct function_use last_use;
+};
+
+struct object_load object_load_of(const struct object *object)
+{
+	return (struct object_load){ object->identity.mapping,
+				     *identity_trusted_id(&object->identity) };
+}
+
+struct function_use function_copy_last_use(const struct function *function)
+{
+	return container_of(function, const struct function_copy, function)->last_use;
+}
+
+struct error *frame_copier_begin(struct frame_copier *copier, const struct profile *profile,
+				 struct table *loads)
+{
+	copier->profile_count++;
+	copier->functions_used = 0;
+	copier->loads = loads;
+	copier->function_copies.count = copier->frame_copies.count = 0;
+	table_free(&copier->object_copies);
+	TRY(vec_resize(&copier->function_copies, profile->function_count));
+	return vec_resize(&copier->frame_copies, profile->frame_count);
+}
+
+struct error *frame_copier_string(struct frame_copier *copier, const char *string,
+				  const char **copy)
+{
+	*copy = NULL;
+	if (!string)
+		return NULL;
+
+	uint64_t hash = hash_string(string);
+
+	table_for_each_match(*copy, &copier->known_strings, hash)
+		if (streq(*copy, string))
+			return NULL;
+	*copy = TRY_ALLOC(arena_strdup(&copier->arena, string));
+	return table_add(&copier->known_strings, hash, *copy);
+}
+
+static struct error *add_object(struct frame_copier *copier, struct object *original,
+				struct object_copy **added)
+{
+	struct object_copy *copy = TRY_ALLOC(arena_new(&copier->arena, struct object_copy));
+
+	copy->build = object_build_name(original);
+	*added = copy;
+	TRY(frame_copier_string(copier, original->name, &copy->object.name));
+	TRY(frame_copier_string(copier, original->short_name, &copy->object.short_name));
+	return object_copy_identity(original, &copier->arena, &copy->object.identity);
+}
+
+static struct error *find_first_equal(struct frame_copier *copier, struct object *object,
+				      struct object_copy **first)
+{
+	struct build_name build = object_build_name(object);
+	uint64_t hash = hash_add(hash_string(object->name), hash_string(build.text));
+
+	table_for_each_match(*first, &copier->known_objects, hash) {
+		const struct object *known = &(*first)->object;
+
+		if (known->identity.kind == object->identity.kind &&
+		    streq(known->name, object->name) &&
+		    streq(known->short_name, object->short_name) &&
+		    streq((*first)->build.text, build.text))
+			return NULL;
+	}
+	TRY(add_object(copier, object, first));
+	return table_add(&copier->known_objects, hash, *first);
+}
+
+static struct error *copy_object(struct frame_copier *copier, struct object *object,
+				 struct object **copy)
+{
+	struct object_copy *first;
+
+	*copy = table_get(&copier->object_copies, (uintptr_t)object);
+	if (*copy || !object)
+		return NULL;
+	TRY(find_first_equal(copier, object, &first));
+	if (first->last_profile != copier->profile_count) {
+		first->last_profile = copier->profile_count;
+		first->last_used = first;
+	} else {
+		if (!first->last_used->next_equal)
+			TRY(add_object(copier, object, &first->last_used->next_equal));
+		first->last_used = first->last_used->next_equal;
+	}
+
+	struct object_load *load = TRY_ALLOC(arena_new(&copier->arena, struct object_load));
+
+	*load = object_load_of(object);
+	*copy = &first->last_used->object;
+	TRY(table_add(copier->loads, (uintptr_t)*copy, load));
+	return table_add(&copier->object_copies, (uintptr_t)object, *copy);
+}
+
+/* The strings and objects of both are copies, so equal ones are the same pointer. */
+static bool functions_equal(const struct function *a, const struct function *b)
+{
+	const struct symbol *x = &a->symbol, *y = &b->symbol;
+
+	return a->name == b->name && a->object == b->object && a->mode == b->mode &&
+	       a->is_named == b->is_named && a->is_inlined == b->is_inlined && x->name == y->name &&
+	       x->offset.value == y->offset.value && x->size == y->size && x->version == y->version;
+}
+
+static struct error *intern_function(struct frame_copier *copier, struct function wanted,
+				     struct function_copy **copy)
+{
+	uint64_t hash =
+		hash_pointer(hash_pointer(wanted.symbol.offset.value, wanted.name), wanted.object);
+
+	hash = hash_add(hash, wanted.symbol.version);
+	table_for_each_match(*copy, &copier->known_functions, hash)
+		if (functions_equal(&(*copy)->function, &wanted))
+			return NULL;
+	wanted.id = (uint32_t)copier->functions.count;
+	*copy = TRY_ALLOC(arena_new(&copier->arena, struct function_copy));
+	(*copy)->function = wanted;
+	TRY(vec_push(&copier->functions, &(*copy)->function));
+	return table_add(&copier->known_functions, hash, *copy);
+}
+
+static struct error *copy_function(struct frame_copier *copier, const struct function *function)
+{
+	struct function wanted = *function;
+	struct function_copy *copy;
+
+	if (copier->function_copies.items[function->id])
+		return NULL;
+	TRY(frame_copier_string(copier, function->name, &wanted.name));
+	TRY(frame_copier_string(copier, function->symbol.name, &wanted.symbol.name));
+	TRY(copy_object(copier, function->object, &wanted.object));
+	TRY(intern_function(copier, wanted, &copy));
+	copy->last_use =
+		(struct function_use){ copier->profile_count - 1, copier->functions_used++ };
+	copier->function_copies.items[function->id] = &copy->function;
+	return NULL;
+}
+
+static bool has_same_source(const struct frame_copier *copier, const struct frame *copy,
+			    const struct frame *frame)
+{
+	return copy->function == copier->function_copies.items[frame->function->id] &&
+	       copy->line == frame->line &&
+	       (copy->file && frame->file ? streq(copy->file, frame->file)
+					  : copy->file == frame->file);
+}
+
+static bool is_copy_of(const struct frame_copier *copier, const struct frame *copy,
+		       const struct frame *frame)
+{
+	bool is_equal =
+		copy->place.offset.value == frame->place.offset.value &&
+		copy->place.version == frame->place.version &&
+		copy->link.value == frame->link.value && copy->has_link == frame->has_link &&
+		copy->function_offset == frame->function_offset &&
+		copy->is_return_address == frame->is_return_address &&
+		copy->inlined_count == frame->inlined_count && has_same_source(copier, copy, frame);
+
+	for (size_t i = 0; is_equal && i < frame->inlined_count; i++)
+		is_equal = has_same_source(copier, &copy->inlined[i], &frame->inlined[i]);
+	return is_equal;
+}
+
+/* The inlined frames lie just before the physical one. */
+static struct error *add_frames(struct frame_copier *copier, const struct frame *physical,
+				const struct frame **added)
+{
+	size_t count = physical->inlined_count;
+	struct frame *frames = TRY_ALLOC(arena_array(&copier->arena, count + 1, sizeof(*frames)));
+
+	if (count >= UINT32_MAX - copier->frame_count)
+		return error_new(ERROR_LIMIT, "too many distinct addresses");
+	for (size_t i = 0; i <= count; i++) {
+		const struct frame *frame = i < count ? &physical->inlined[i] : physical;
+
+		frames[i] = *frame;
+		frames[i].id = copier->frame_count++;
+		frames[i].function = copier->function_copies.items[frame->function->id];
+		frames[i].physical = &frames[count];
+		frames[i].inlined = frame->inlined_count ? frames : NULL;
+		TRY(frame_copier_string(copier, frame->file, &frames[i].file));
+	}
+	*added = &frames[count];
+	return NULL;
+}
+
+static struct error *copy_physical(struct frame_copier *copier, const struct frame *frame,
+				   const struct frame **copy)
+{
+	TRY(copy_function(copier, frame->function));
+	for (size_t i = frame->inlined_count; i-- > 0;)
+		TRY(copy_function(copier, frame->inlined[i].function));
+
+	uint64_t hash = hash_pointer(frame->place.offset.value + frame->is_return_address,
+				     copier->function_copies.items[frame->function->id]);
+
+	table_for_each_match(*copy, &copier->known_frames, hash)
+		if (is_copy_of(copier, *copy, frame))
+			return NULL;
+	TRY(add_frames(copier, frame, copy));
+	return table_add(&copier->known_frames, hash, *copy);
+}
+
+struct error *frame_copier_frame(struct frame_copier *copier, const struct frame *frame,
+				 const struct frame **copy)
+{
+	*copy = NULL;
+	if (!frame)
+		return NULL;
+
+	const struct frame *physical = frame->physical;
+	const struct frame **known = &copier->frame_copies.items[physical->id];
+
+	if (!*known)
+		TRY(copy_physical(copier, physical, known));
+	*copy = frame == physical ? *known : &(*known)->inlined[frame - physical->inlined];
+	return NULL;
+}
+
+void frame_copier_free(struct frame_copier *copier)
+{
+	vec_free(&copier->functions);
+	table_free(&copier->known_strings);
+	table_free(&copier->known_objects);
+	table_free(&copier->known_functions);
+	table_free(&copier->known_frames);
+	arena_free(&copier->arena);
+	vec_free(&copier->function_copies);
+	vec_free(&copier->frame_copies);
+	table_free(&copier->object_copies);
+}

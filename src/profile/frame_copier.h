@@ -1,0 +1,52 @@
+/*
+ * Copies the frames of one session after another, with their functions and objects, so that they
+ * outlive the sessions. Copies are interned by content: the frames of one build are kept once,
+ * however many recordings sampled it and wherever they had loaded it.
+ *
+ * A copied object has its names, its kind and its build. It belongs to no system, and answers no
+ * query. One thread at a time may use a copier, and a zeroed one is empty.
+ */
+#pragma once
+
+#include "base/table.h"
+#include "profile/profile.h"
+
+/* What one recording says about an object, which the object's shared copy cannot hold. */
+struct object_load {
+	struct mapping mapping;
+	struct build_id build_id; /* empty if it is doubtful */
+};
+
+struct object_load object_load_of(const struct object *object);
+
+/* When a function was copied last: in which profile, and after how many other functions of it. */
+struct function_use {
+	uint32_t profile, order;
+};
+
+/* `function` must be a copy. */
+struct function_use function_copy_last_use(const struct function *function);
+
+struct frame_copier {
+	VEC(const struct function *) functions; /* the copies, by id */
+	uint32_t frame_count, profile_count;
+	struct table known_strings, known_objects, known_functions, known_frames;
+	struct arena arena;
+
+	/* The copies of what the current profile has, by the originals' ids and addresses. */
+	VEC(const struct function *) function_copies;
+	VEC(const struct frame *) frame_copies;
+	struct table object_copies;
+	uint32_t functions_used;
+	struct table *loads;
+};
+
+/* Turns to the next profile. `loads` gets a `struct object_load` under each copied object. */
+MUST_CHECK struct error *frame_copier_begin(struct frame_copier *copier,
+					    const struct profile *profile, struct table *loads);
+/* The copy of a NULL frame or string is NULL. */
+MUST_CHECK struct error *frame_copier_frame(struct frame_copier *copier, const struct frame *frame,
+					    const struct frame **copy);
+MUST_CHECK struct error *frame_copier_string(struct frame_copier *copier, const char *string,
+					     const char **copy);
+void frame_copier_free(struct frame_copier *copier);

@@ -1,0 +1,88 @@
+#include "profile/merged.h"
+
+#include <assert.h>
+
+#include "base/clock.h"
+#include "recording/wall_clock.h"
+
+/* Sample times count from boot. Without a reference, they ended when the file was written. */
+static void date_recording(struct merged_recording *recording, const struct recording_info *info)
+{
+	uint64_t last = info->last_sample_time;
+	uint64_t end = (last ? recording_time_of_day(info, last) : 0)
+			       ?: (uint64_t)info->written.tv_sec * NS_PER_SECOND;
+
+	recording->duration = last - MIN(info->first_sample_time, last);
+	recording->start = end - MIN(recording->duration, end);
+}
+
+static struct error *describe_recording(struct merged_profile *merged,
+					const struct profile *profile,
+					struct merged_recording *recording)
+{
+	const struct recording_info *info = session_info(profile->session);
+
+	recording->path = TRY_ALLOC(arena_strdup(&merged->arena, info->path));
+	if (info->hostname)
+		recording->hostname = TRY_ALLOC(arena_strdup(&merged->arena, info->hostname));
+	if (info->release)
+		recording->release = TRY_ALLOC(arena_strdup(&merged->arena, info->release));
+	recording->lost_samples = profile->lost_samples;
+	date_recording(recording, info);
+	if (!profile->rows.count)
+		return NULL;
+
+	TRY(event_set_add(&merged->events, info, &recording->events));
+	recording->event_count = info->events.count;
+	for (size_t i = 0; i < recording->event_count; i++)
+		weight_add(&recording->events[i]->total, profile->totals.items[i]);
+	return NULL;
+}
+
+struct error *merged_profile_add(struct merged_profile *merged, const struct profile *profile)
+{
+	assert(merged->recordings.count < merged->recording_count);
+	TRY(vec_resize(&merged->recordings, merged->recordings.count + 1));
+
+	struct merged_recording *recording = vec_last(&merged->recordings);
+
+	TRY(describe_recording(merged, profile, recording));
+	if (merged->recording_count == 1) {
+		merged->profile = profile;
+		recording->end_row = profile->rows.count;
+		return NULL;
+	}
+
+	if (!merged->copier)
+		TRY(profile_copier_create(&merged->copier, &merged->profile));
+	recording->first_row = merged->profile->rows.count;
+	TRY(profile_copier_add(merged->copier, profile, recording->events, &recording->loads));
+	recording->end_row = merged->profile->rows.count;
+	if (merged->recordings.count < merged->recording_count)
+		return NULL;
+	return profile_copier_finish(merged->copier, &merged->events);
+}
+
+void merged_profile_free(struct merged_profile *merged)
+{
+	vec_for_each(recording, &merged->recordings)
+		table_free(&recording->loads);
+	vec_free(&merged->recordings);
+	profile_copier_destroy(merged->copier);
+	event_set_free(&merged->events);
+	arena_free(&merged->arena);
+}
+
+struct object_load merged_load_of(const struct merged_recording *recording,
+				  const struct object *object)
+{
+	const struct object_load *load = table_get(&recording->loads, (uintptr_t)object);
+
+	return load ? *load : object_load_of(object);
+}
+
+size_t merged_last_recording_of(const struct merged_profile *merged,
+				const struct function *function)
+{
+	return merged->copier ? function_copy_last_use(function).profile : 0;
+}

@@ -1,0 +1,64 @@
+/*
+ * The rows of any number of recordings as one profile, which is what the views are made from.
+ *
+ * A lone recording's profile is used as it is, and must outlive the merged one. Of several, each is
+ * copied with its names (profile_copier.h), so its session can close as soon as it has been added.
+ * Events are matched as event_set.h says, and the builds of a program are matched by name.
+ */
+#pragma once
+
+#include "profile/event_set.h"
+#include "profile/profile_copier.h"
+
+/* What is remembered about one recording. Strings are printable, and NULL if not recorded. */
+struct merged_recording {
+	const char *path, *hostname, *release;
+	uint64_t lost_samples;
+	uint64_t start, duration; /* in nanoseconds, the first since 1970; 0 if not known */
+
+	size_t first_row, end_row; /* the rows that it brought; later recordings may add to them */
+	struct merged_event *const *events; /* by its own events' indices; NULL without samples */
+	size_t event_count;
+	struct table loads; /* from a copied object to its `struct object_load` */
+};
+
+/* Embed one. It lends a recording's own profile, with a session, for what needs the files. */
+struct profile_lender {
+	struct error *(*borrow)(struct profile_lender *lender, size_t recording,
+				const struct profile **profile);
+	void (*give_back)(struct profile_lender *lender, size_t recording);
+};
+
+/* Set `recording_count`, and optionally `events.wanted`, in a zeroed one. */
+struct merged_profile {
+	size_t recording_count;
+	struct event_set events;
+	struct profile_lender *lender; /* optional */
+
+	const struct profile *profile; /* complete once the last recording has been added */
+	VEC(struct merged_recording) recordings;
+	struct profile_copier *copier; /* NULL for a lone recording */
+	struct arena arena;
+};
+
+/* Adds the next recording's finished profile. */
+MUST_CHECK struct error *merged_profile_add(struct merged_profile *merged,
+					    const struct profile *profile);
+void merged_profile_free(struct merged_profile *merged);
+
+static inline const struct merged_event *merged_event_of(const struct merged_profile *merged,
+							 const struct profile_row *row)
+{
+	struct merged_event *const *events =
+		merged->copier ? merged->events.list.items : merged->recordings.items[0].events;
+
+	return events[row->context->event->index];
+}
+
+/* Where the recording had mapped an object of one of its rows. */
+struct object_load merged_load_of(const struct merged_recording *recording,
+				  const struct object *object);
+
+/* The last recording that has a function of the rows. */
+size_t merged_last_recording_of(const struct merged_profile *merged,
+				const struct function *function);

@@ -1,0 +1,211 @@
+#include "profile/profile_copier.h"
+
+struct profile_copier {
+	struct profile *copy;
+	struct frame_copier frames;
+	struct table known_events, known_namesakes;
+	struct table row_numbers; /* of the rows that are added up, by their context and stack */
+	struct arena arena;
+
+	/* The copies of what the current profile has, by the originals' ids and addresses. */
+	VEC(const struct row_context *) context_copies;
+	VEC(const struct row_stack *) stack_copies;
+	struct table thread_copies, lifetime_copies;
+	VEC(struct stack_entry) entries; /* of the stack being copied */
+};
+
+struct error *profile_copier_create(struct profile_copier **copier, const struct profile **copy)
+{
+	*copier = TRY_ALLOC(calloc(1, sizeof(**copier)));
+	*copy = (*copier)->copy = TRY_ALLOC(calloc(1, sizeof(**copy)));
+	return NULL;
+}
+
+void profile_copier_destroy(struct profile_copier *copier)
+{
+	if (!copier)
+		return;
+	profile_destroy(copier->copy);
+	frame_copier_free(&copier->frames);
+	table_free(&copier->known_events);
+	table_free(&copier->known_namesakes);
+	table_free(&copier->row_numbers);
+	arena_free(&copier->arena);
+	vec_free(&copier->context_copies);
+	vec_free(&copier->stack_copies);
+	table_free(&copier->thread_copies);
+	table_free(&copier->lifetime_copies);
+	vec_free(&copier->entries);
+	free(copier);
+}
+
+/* A copy takes the place of its match, but keeps its attributes, such as its limit on depth. */
+static struct error *copy_event(struct profile_copier *copier, const struct event *event,
+				const struct merged_event *match, const struct event **copy)
+{
+	struct event wanted = match->first;
+	uint64_t hash = hash_add(hash_bytes(&event->attr, sizeof(event->attr)), wanted.index);
+
+	table_for_each_match(*copy, &copier->known_events, hash)
+		if ((*copy)->index == wanted.index &&
+		    memcmp(&(*copy)->attr, &event->attr, sizeof(event->attr)) == 0)
+			return NULL;
+	wanted.attr = event->attr;
+	*copy = TRY_ALLOC(arena_copy(&copier->arena, &wanted, sizeof(wanted)));
+	return table_add(&copier->known_events, hash, *copy);
+}
+
+static struct error *copy_lifetime(struct profile_copier *copier, const struct lifetime *life,
+				   const struct lifetime **copy)
+{
+	if ((*copy = table_get(&copier->lifetime_copies, (uintptr_t)life)))
+		return NULL;
+
+	struct lifetime *added = TRY_ALLOC(arena_copy(&copier->arena, life, sizeof(*life)));
+
+	*copy = added;
+	TRY(frame_copier_string(&copier->frames, life->comm, &added->comm));
+	return table_add(&copier->lifetime_copies, (uintptr_t)life, added);
+}
+
+static struct error *add_thread(struct profile_copier *copier, const struct thread_name *thread,
+				const struct thread_name *namesakes,
+				const struct thread_name **copy)
+{
+	struct thread_name *added = TRY_ALLOC(arena_copy(&copier->arena, thread, sizeof(*thread)));
+
+	*copy = added;
+	added->namesakes = namesakes ?: added;
+	TRY(frame_copier_string(&copier->frames, thread->comm, &added->comm));
+	TRY(copy_lifetime(copier, thread->life, &added->life));
+	TRY(copy_lifetime(copier, thread->process, &added->process));
+	return copy_lifetime(copier, thread->program, &added->program);
+}
+
+/* The stand-in for all threads of a comm is the same in every recording. */
+static struct error *copy_namesakes(struct profile_copier *copier,
+				    const struct thread_name *namesakes,
+				    const struct thread_name **copy)
+{
+	uint64_t hash = hash_string(namesakes->comm);
+
+	table_for_each_match(*copy, &copier->known_namesakes, hash)
+		if (streq((*copy)->comm, namesakes->comm))
+			return NULL;
+	TRY(add_thread(copier, namesakes, NULL, copy));
+	return table_add(&copier->known_namesakes, hash, *copy);
+}
+
+static struct error *copy_thread(struct profile_copier *copier, const struct thread_name *thread,
+				 const struct thread_name **copy)
+{
+	if ((*copy = table_get(&copier->thread_copies, (uintptr_t)thread)))
+		return NULL;
+	TRY(copy_namesakes(copier, thread->namesakes, copy));
+	if (thread != thread->namesakes)
+		TRY(add_thread(copier, thread, *copy, copy));
+	return table_add(&copier->thread_copies, (uintptr_t)thread, *copy);
+}
+
+static struct error *copy_context(struct profile_copier *copier, const struct row_context *context,
+				  struct merged_event *const *events,
+				  const struct row_context **copy)
+{
+	/* The time of patched code matters only to a listing, which needs the session. */
+	struct row_context wanted = { .labels = context->labels, .cpu = context->cpu };
+
+	TRY(copy_event(copier, context->event, events[context->event->index], &wanted.event));
+	TRY(copy_thread(copier, context->thread, &wanted.thread));
+	return row_store_copy_context(&copier->copy->store, &wanted, copy);
+}
+
+/* Callers are copied first, so that functions are used in the order in which views meet them. */
+static struct error *copy_stack(struct profile_copier *copier, const struct row_stack *stack,
+				const struct row_stack **copy)
+{
+	struct frame_copier *frames = &copier->frames;
+	struct row_stack head = *stack;
+
+	TRY(vec_resize(&copier->entries, stack->depth));
+	for (size_t i = stack->depth; i-- > 0;)
+		TRY(frame_copier_frame(frames, stack->frames[i], &copier->entries.items[i].frame));
+	TRY(frame_copier_frame(frames, stack->leaf, &head.leaf));
+	TRY(frame_copier_frame(frames, stack->branch_target, &head.branch_target));
+	return row_store_stack(&copier->copy->store, &head, copier->entries.items, copy);
+}
+
+static struct error *add_up_row(struct profile_copier *copier, struct profile_row row,
+				const uint64_t *measures)
+{
+	struct profile *copy = copier->copy;
+	uint64_t key = hash_pair(row.context->id, row.stack->id);
+	size_t *number = table_get(&copier->row_numbers, key);
+
+	if (!number) {
+		number = TRY_ALLOC(arena_copy(&copier->arena, &copy->rows.count, sizeof(*number)));
+		TRY(profile_add_row(copy, row, measures));
+		return table_add(&copier->row_numbers, key, number);
+	}
+	weight_add(&copy->rows.items[*number].weight, row.weight);
+	if (measures)
+		measures_add(&copy->measures.items[*number * copy->measure_count], measures,
+			     copy->measure_count);
+	return NULL;
+}
+
+static struct error *begin_profile(struct profile_copier *copier, const struct profile *profile,
+				   struct table *loads)
+{
+	copier->context_copies.count = copier->stack_copies.count = 0;
+	table_free(&copier->thread_copies);
+	table_free(&copier->lifetime_copies);
+	TRY(vec_resize(&copier->context_copies, profile->store.contexts.count));
+	TRY(vec_resize(&copier->stack_copies, profile->store.stacks.count));
+	return frame_copier_begin(&copier->frames, profile, loads);
+}
+
+struct error *profile_copier_add(struct profile_copier *copier, const struct profile *profile,
+				 struct merged_event *const *events, struct table *loads)
+{
+	struct profile *copy = copier->copy;
+
+	TRY(begin_profile(copier, profile, loads));
+	copy->measure_count = profile->measure_count;
+	copy->lost_samples += profile->lost_samples;
+	vec_for_each(row, &profile->rows) {
+		const struct row_context **context =
+			&copier->context_copies.items[row->context->id];
+		const struct row_stack **stack = &copier->stack_copies.items[row->stack->id];
+		const uint64_t *measures = profile_row_measures(profile, row);
+
+		if (!*context)
+			TRY(copy_context(copier, row->context, events, context));
+		if (!*stack)
+			TRY(copy_stack(copier, row->stack, stack));
+
+		struct profile_row copied = { row->weight, *context, *stack };
+
+		if (copied.context->thread == copied.context->thread->namesakes)
+			TRY(add_up_row(copier, copied, measures));
+		else
+			TRY(profile_add_row(copy, copied, measures));
+	}
+	vec_for_each(time, &profile->times)
+		TRY(vec_push(&copy->times, *time));
+	return NULL;
+}
+
+struct error *profile_copier_finish(struct profile_copier *copier, struct event_set *events)
+{
+	struct profile *copy = copier->copy;
+
+	vec_for_each(event, &events->list) {
+		(*event)->first.name = (*event)->name;
+		TRY(vec_push(&copy->events, &(*event)->first));
+		TRY(vec_push(&copy->totals, (*event)->total));
+	}
+	copy->frame_count = copier->frames.frame_count;
+	copy->function_count = copier->frames.functions.count;
+	return builds_match_by_name(&copy->builds, copier->frames.functions.items,
+				    copy->function_count);
+}

@@ -1,0 +1,21 @@
+/* What a recording's events were asked to record, from which the views take their defaults. */
+#pragma once
+
+#include "recording/info.h"
+
+struct recording_traits {
+	bool has_stacks;       /* call chains or copies of the stack */
+	bool has_stack_copies; /* as --call-graph dwarf records */
+	bool has_groups;
+	bool has_branches;
+	bool is_about_branches; /* they were recorded for their own sake, and not to make stacks */
+	bool has_only_tracepoints;
+};
+
+struct recording_traits recording_traits_of(const struct recording_info *info);
+
+/*
+ * The traits of two recordings as one. Stacks and groups count if either has them. Branches count
+ * only if both do, since a table of branches would leave the other's samples out.
+ */
+struct recording_traits recording_traits_join(struct recording_traits a, struct recording_traits b);
