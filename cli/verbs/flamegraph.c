@@ -94,7 +94,7 @@ static struct error *draw(struct flamegraph_job *job, const struct common_option
 	/* A page holds every event, so it needs no note about the others. */
 	TRY(event_set_choose_one(&job->merged.events, options->event,
 				 is_svg ? console_notifier() : NULL, &graph->event));
-	TRY(flamegraph_grow_tree(graph, &job->merged, options->by_name));
+	TRY(flamegraph_make_tree(graph, &job->merged, options->by_name));
 	if (options->diff)
 		TRY(check_both_sides(graph));
 	return is_svg ? flamegraph_write_svg(graph, sink)

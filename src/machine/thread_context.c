@@ -1,7 +1,8 @@
 #include "machine/thread_context.h"
 
-struct mapped_address map_locate(const struct map *map, enum cpu_mode mode,
-				 struct runtime_addr address)
+/* Converts an address that lies in `map` to a place in the map's object. */
+static struct mapped_address map_locate(const struct map *map, enum cpu_mode mode,
+					struct runtime_addr address)
 {
 	const struct mapping *mapping = &map->mapping;
 	/* The kernel's sections may lie outside its map, and it knows where they end. */

@@ -68,10 +68,6 @@ static inline struct object *space_object(const struct address_space *space, con
 	return space->jit && map->object->jit ? space->jit : map->object;
 }
 
-/* Converts an address that lies in `map` to a place in the map's object. */
-struct mapped_address map_locate(const struct map *map, enum cpu_mode mode,
-				 struct runtime_addr address);
-
 struct thread_context *thread_context_retain(struct thread_context *context);
 void thread_context_release(struct thread_context *context);
 DEFINE_AUTO(thread_context_release, struct thread_context)

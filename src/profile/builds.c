@@ -3,27 +3,27 @@
 #include "resolve/build.h"
 
 enum {
-	TAG_DIGITS = 8 /* or as many more as it takes */
+	TAG_DIGITS = 8 /* the least number; a tag is longer if builds would otherwise share it */
 };
 
-/* An object that shares its short name with another of its system. */
-struct namesake {
+/* An object that has the same short name as another of the same host or guest. */
+struct object_namesake {
 	struct object *object;
 	struct build_name build;
 	bool is_sampled;
-	/* The first with its name, and the first with its build too. */
-	const struct namesake *first_of_name, *first_of_build;
+	/* The first namesake with this name, and the first with both this name and this build. */
+	const struct object_namesake *first_of_name, *first_of_build;
 };
 
-struct comparer {
+struct build_comparer {
 	struct builds *builds;
 	struct session *session;
-	VEC(struct namesake) namesakes;
+	VEC(struct object_namesake) namesakes;
 	struct table by_object;
-	struct table by_name, by_place; /* the first function of each */
+	struct table by_name, by_place; /* the first function seen with each name or place */
 };
 
-static void comparer_free(struct comparer *comparer)
+static void comparer_free(struct build_comparer *comparer)
 {
 	vec_free(&comparer->namesakes);
 	table_free(&comparer->by_object);
@@ -31,7 +31,7 @@ static void comparer_free(struct comparer *comparer)
 	table_free(&comparer->by_place);
 }
 
-static int compare_names(const struct namesake *a, const struct namesake *b)
+static int compare_names(const struct object_namesake *a, const struct object_namesake *b)
 {
 	return COMPARE(a->object->system->guest_pid, b->object->system->guest_pid)
 		       ?: strcmp(a->object->short_name, b->object->short_name);
@@ -39,17 +39,17 @@ static int compare_names(const struct namesake *a, const struct namesake *b)
 
 static int compare_namesakes(const void *left, const void *right)
 {
-	const struct namesake *a = left, *b = right;
+	const struct object_namesake *a = left, *b = right;
 
 	return compare_names(a, b)
 		       ?: strcmp(a->build.text, b->build.text)
 		       ?: COMPARE(a->object->index, b->object->index);
 }
 
-/* Sorts them, and drops each that is alone with its name. */
-static struct error *keep_namesakes(struct comparer *comparer)
+/* Sorts the namesakes, and drops each whose name no other has. */
+static struct error *keep_namesakes(struct build_comparer *comparer)
 {
-	struct namesake *list = comparer->namesakes.items;
+	struct object_namesake *list = comparer->namesakes.items;
 	size_t count = comparer->namesakes.count, kept = 0;
 
 	vec_sort(&comparer->namesakes, compare_namesakes);
@@ -65,23 +65,23 @@ static struct error *keep_namesakes(struct comparer *comparer)
 	return NULL;
 }
 
-static struct namesake *namesake_of(const struct comparer *comparer,
-				    const struct function *function)
+static struct object_namesake *namesake_of(const struct build_comparer *comparer,
+					   const struct function *function)
 {
 	return table_get(&comparer->by_object, (uintptr_t)function->object);
 }
 
-static struct error *find_namesakes(struct comparer *comparer)
+static struct error *find_namesakes(struct build_comparer *comparer)
 {
 	size_t function_count = session_function_count(comparer->session), kept = 0;
 
 	vec_for_each(object, &session_catalog(comparer->session)->objects)
 		if (object_has_builds(*object))
-			TRY(vec_push(&comparer->namesakes, (struct namesake){ *object }));
+			TRY(vec_push(&comparer->namesakes, (struct object_namesake){ *object }));
 	TRY(keep_namesakes(comparer));
 
 	for (uint32_t id = 0; comparer->namesakes.count && id < function_count; id++) {
-		struct namesake *namesake =
+		struct object_namesake *namesake =
 			namesake_of(comparer, session_function(comparer->session, id));
 
 		if (namesake)
@@ -90,14 +90,14 @@ static struct error *find_namesakes(struct comparer *comparer)
 	vec_for_each(namesake, &comparer->namesakes) {
 		if (namesake->is_sampled)
 			comparer->namesakes.items[kept++] =
-				(struct namesake){ namesake->object,
-						   object_build_name(namesake->object) };
+				(struct object_namesake){ namesake->object,
+							  object_build_name(namesake->object) };
 	}
 	comparer->namesakes.count = kept;
 	return keep_namesakes(comparer);
 }
 
-static struct error *set_tag(struct namesake *namesake, size_t length)
+static struct error *set_tag(struct object_namesake *namesake, size_t length)
 {
 	struct object *object = namesake->object;
 	struct catalog *catalog = object->system->catalog;
@@ -127,13 +127,14 @@ static size_t length_that_differs(const struct build_name *a, const struct build
 	return same + 1;
 }
 
-/* Takes the sorted objects of one name. */
-static struct error *tag_builds(struct builds *builds, struct namesake *first, struct namesake *end)
+/* Tags a sorted range of objects of one name, if they are not all of one build. */
+static struct error *tag_builds(struct builds *builds, struct object_namesake *first,
+				struct object_namesake *end)
 {
 	size_t length = 0;
 
 	first->first_of_name = first->first_of_build = first;
-	for (struct namesake *each = first + 1; each < end; each++) {
+	for (struct object_namesake *each = first + 1; each < end; each++) {
 		bool is_new = !streq(each[-1].build.text, each->build.text);
 
 		each->first_of_name = first;
@@ -141,7 +142,7 @@ static struct error *tag_builds(struct builds *builds, struct namesake *first, s
 		if (is_new)
 			length = MAX(length, length_that_differs(&each[-1].build, &each->build));
 	}
-	for (struct namesake *each = first; length && each < end; each++) {
+	for (struct object_namesake *each = first; length && each < end; each++) {
 		size_t wanted = MAX(length, digits_start(&each->build) + TAG_DIGITS);
 
 		TRY(set_tag(each, strnlen(each->build.text, wanted)));
@@ -156,7 +157,8 @@ static bool is_same_place(const struct function *a, const struct function *b)
 	       a->symbol.offset.value == b->symbol.offset.value;
 }
 
-static struct error *find_stand_in(struct comparer *comparer, const struct namesake *build,
+static struct error *find_stand_in(struct build_comparer *comparer,
+				   const struct object_namesake *build,
 				   const struct function *function)
 {
 	uint64_t hash = hash_pointer(
@@ -171,11 +173,12 @@ static struct error *find_stand_in(struct comparer *comparer, const struct names
 	return first ? NULL : table_add(&comparer->by_place, hash, function);
 }
 
-/* The first function of this name in any build of its object; itself if there was none. */
-static struct error *find_first_of_name(struct comparer *comparer, const struct function *function,
+/* Finds the first function of this name in any build of its object, which may be `function`. */
+static struct error *find_first_of_name(struct build_comparer *comparer,
+					const struct function *function,
 					const struct function **first)
 {
-	const struct namesake *family = namesake_of(comparer, function)->first_of_name;
+	const struct object_namesake *family = namesake_of(comparer, function)->first_of_name;
 	uint64_t hash = hash_pointer(hash_string(function->name), family);
 
 	table_for_each_match(*first, &comparer->by_name, hash)
@@ -196,11 +199,11 @@ static struct error *tag_function(struct builds *builds, const struct function *
 	return NULL;
 }
 
-/* The first pass tags the first function of each name that needs it, and the second the others. */
-static struct error *compare_function(struct comparer *comparer, const struct function *function,
-				      bool is_first_pass)
+/* The first pass tags the first function of each ambiguous name. The second tags the rest. */
+static struct error *compare_function(struct build_comparer *comparer,
+				      const struct function *function, bool is_first_pass)
 {
-	const struct namesake *namesake = namesake_of(comparer, function);
+	const struct object_namesake *namesake = namesake_of(comparer, function);
 	struct builds *builds = comparer->builds;
 	const struct function *first;
 
@@ -218,16 +221,17 @@ static struct error *compare_function(struct comparer *comparer, const struct fu
 
 struct error *builds_compare(struct builds *builds, struct session *session)
 {
-	AUTO(comparer_free) struct comparer comparer = { builds, session };
+	AUTO(comparer_free) struct build_comparer comparer = { builds, session };
 
 	builds_free(builds);
 	TRY(find_namesakes(&comparer));
 	if (!comparer.namesakes.count)
 		return NULL;
 
-	struct namesake *last = vec_last(&comparer.namesakes);
+	struct object_namesake *last = vec_last(&comparer.namesakes);
 
-	for (struct namesake *first = comparer.namesakes.items, *end; first <= last; first = end) {
+	for (struct object_namesake *first = comparer.namesakes.items, *end; first <= last;
+	     first = end) {
 		for (end = first + 1; end <= last && compare_names(first, end) == 0;)
 			end++;
 		TRY(tag_builds(builds, first, end));
@@ -258,7 +262,7 @@ struct error *builds_match_by_name(struct builds *builds, const struct function 
 		uint64_t hash = hash_add(hash_string(function->name) + 1,
 					 hash_string(function_object_short_name(function)));
 
-		/* An offset that stands for a name means other code in another build. */
+		/* An unnamed function is known only by its offset, which differs between builds. */
 		if (!function->is_named)
 			continue;
 		table_for_each_match(first, &firsts, hash)

@@ -1,31 +1,32 @@
 /*
  * A recording may hold two builds of one program or module, and several loads of one build. Views
- * tell the first apart by a tag, as in "demo@1a2b3c4d", and add up the second.
+ * tell different builds apart by a tag, as in "demo@1a2b3c4d", and add up the loads of one build by
+ * counting each function under a stand-in that all its loads share.
  */
 #pragma once
 
 #include "session/session.h"
 
 struct function_among_builds {
-	const struct function *stand_in; /* one for all the loads of its build */
-	const char *tagged_name;	 /* NULL unless another build has a function of its name */
+	const struct function *stand_in; /* shared by all loads of the build; NULL for itself */
+	const char *tagged_name;	 /* NULL unless another build has a function of this name */
 };
 
-/* A zeroed one takes every object for the only one of its name. */
+/* A zeroed struct has no tags, and every function stands for itself. */
 struct builds {
-	VEC(struct function_among_builds) functions; /* by id; empty in the usual case */
+	VEC(struct function_among_builds) functions; /* by function id; usually empty */
 	bool has_tags;
 	struct arena arena;
 };
 
 /*
- * Looks at the objects in which the session has found functions so far, and sets their
- * `tagged_name`. The session must not be running.
+ * Compares the objects in which the session has found functions so far, fills in `builds`, and sets
+ * each object's `tagged_name`. The session must not be running.
  */
 MUST_CHECK struct error *builds_compare(struct builds *builds, struct session *session);
 /*
- * For the functions of several recordings, given by id: those of one name in objects of one name
- * get one stand-in, whatever their builds, and none gets a tag.
+ * Matches the functions of several recordings, given by id. Functions with the same name and the
+ * same object name get one stand-in, whatever their builds, and none gets a tag.
  */
 MUST_CHECK struct error *
 builds_match_by_name(struct builds *builds, const struct function *const *functions, size_t count);
@@ -39,7 +40,7 @@ static inline const struct function *builds_stand_in(const struct builds *builds
 	return builds->functions.items[function->id].stand_in ?: function;
 }
 
-/* For where its object is not shown: "parse@1a2b3c4d" if the name alone would not tell. */
+/* Returns the name to show without the object: "parse@1a2b3c4d" if "parse" is ambiguous. */
 static inline const char *builds_function_name(const struct builds *builds,
 					       const struct function *function)
 {

@@ -10,9 +10,9 @@ enum {
 	BRANCH_BITS = 12, /* enough to number the branches of any record */
 };
 
-/* A sample that keeps a row of its own. */
+/* A sample that is not added up with others, because its time is kept. */
 struct lone_sample {
-	uint64_t sequence; /* first, since it is the key of their sort */
+	uint64_t sequence; /* the first member, as sort_by_key() requires */
 	uint64_t row_key, time, period;
 };
 
@@ -23,7 +23,7 @@ struct worker_counts {
 	struct arena arena;
 	VEC(struct tally) hits; /* by event index */
 	VEC(struct timed_hit) timed_hits;
-	VEC(struct lone_sample) lone_samples; /* in place of `rows`, to keep the times */
+	VEC(struct lone_sample) lone_samples; /* used instead of `rows` with `keeps_times` */
 	struct code_times code_times;
 	struct row_context recent_row_contexts[RECENT_ROW_CONTEXTS];
 };
@@ -37,7 +37,7 @@ struct collector {
 	size_t measure_count;
 	const struct text_pokes *pokes;
 	VEC(struct worker_counts) by_worker;
-	bool is_running; /* the workers own their counts */
+	bool is_running; /* while true, only the workers touch their counts */
 };
 
 static struct worker_counts *counts_of(struct collector *collector, const struct worker *worker)
@@ -83,7 +83,7 @@ static uint64_t row_key(uint32_t context_id, const struct row_stack *stack)
 	return (uint64_t)context_id << 32 | stack->id;
 }
 
-/* Each step starts fetching what the next one reads, so that the samples' waits overlap. */
+/* Interns a window's stacks. Each loop prefetches for the next, so that cache misses overlap. */
 static struct error *find_stacks(struct row_store *store, const struct resolved_sample *samples,
 				 size_t count, const struct row_stack **stacks)
 {
@@ -93,7 +93,7 @@ static struct error *find_stacks(struct row_store *store, const struct resolved_
 		struct row_stack head;
 
 		row_stack_set_head(&head, &samples[i]);
-		hashes[i] = hash_stack(&head, samples[i].stack);
+		hashes[i] = row_stack_hash(&head, samples[i].stack);
 		shared_table_prefetch(&store->stack_table, hashes[i]);
 	}
 	for (size_t i = 0; i < count; i++) {
@@ -106,7 +106,7 @@ static struct error *find_stacks(struct row_store *store, const struct resolved_
 
 		row_stack_set_head(&head, &samples[i]);
 		if (unlikely(!stacks[i] || !row_stack_is(stacks[i], &head, samples[i].stack))) {
-			/* So that the head can live in registers. */
+			/* Passing a copy lets `head` stay in registers. */
 			struct row_stack copy = head;
 
 			TRY(row_store_stack(store, &copy, samples[i].stack, &stacks[i]));

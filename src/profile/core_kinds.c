@@ -2,13 +2,16 @@
 
 #include "base/text.h"
 
-/* "cpu_core/cycles/P", or from older perf "cpu_core/cycles:ppp/". The PMU may be empty. */
+/* The parts of "cpu_core/cycles/P", or older perf's "cpu_core/cycles:ppp/". Any may be empty. */
 struct event_name {
 	struct slice core_pmu, stem, modifiers;
 };
 
-/* Several events may ask for the same. The Nth of one kind of core goes with the Nth of another. */
-struct repeats {
+/*
+ * How often an event has been seen on one kind of core. A recording may have the same event twice,
+ * and the Nth on one kind of core is matched with the Nth on another.
+ */
+struct event_repeats {
 	uint64_t count;
 };
 
@@ -44,20 +47,23 @@ struct slice event_stem(const struct event *event)
 	return take_name_apart(event).stem;
 }
 
-/* 0 for an event that is not tied to one PMU. */
+/* Returns a key for the event's kind of core, or 0 if the event is not tied to one PMU. */
 static uint64_t kind_key(const struct event *event, struct event_name name)
 {
 	const struct perf_event_attr *attr = &event->attr;
 
 	if (name.core_pmu.size)
 		return hash_bytes(name.core_pmu.data, name.core_pmu.size);
-	/* The name that we make up for another PMU's event does not say what it counts. */
+	/* Only a recorded name counts: one that perfsym made up does not say what is counted. */
 	if (event->is_named && (attr->type == PERF_TYPE_RAW || attr->type >= PERF_TYPE_MAX))
 		return attr->type;
 	return attr_pmu_in_config(attr);
 }
 
-/* Each kind of core may be sampled at a rate of its own, and perf has two names for some events. */
+/*
+ * Writes what an event counts, in a form that is equal on all kinds of core. Rates are dropped,
+ * since each kind may have its own, and perf's aliases for an event get one spelling.
+ */
 static void put_subject(struct text *subject, struct event_name name)
 {
 	for (struct slice rest = name.stem; rest.size;) {
@@ -73,7 +79,9 @@ static void put_subject(struct text *subject, struct event_name name)
 	}
 }
 
-/* Precision is left out, since the kinds of core differ in what they offer. */
+/*
+ * Hashes what an event counts and where. Precision is left out, since kinds of core differ in it.
+ */
 static uint64_t subject_key(const struct event *event, const char *subject)
 {
 	const struct perf_event_attr *attr = &event->attr;
@@ -83,32 +91,33 @@ static uint64_t subject_key(const struct event *event, const char *subject)
 	return hash_add(hash_string(subject), excluded);
 }
 
-struct matcher {
+struct core_event_matcher {
 	struct arena *arena;
 	struct table repeats; /* by subject and kind */
 	struct table sums;    /* by subject and repeat */
 };
 
-static void matcher_free(struct matcher *matcher)
+static void matcher_free(struct core_event_matcher *matcher)
 {
 	table_free(&matcher->repeats);
 	table_free(&matcher->sums);
 }
 
-static struct error *count_repeat(struct matcher *matcher, uint64_t key, uint64_t *number)
+static struct error *count_repeat(struct core_event_matcher *matcher, uint64_t key,
+				  uint64_t *number)
 {
-	struct repeats *repeats = table_get(&matcher->repeats, key);
+	struct event_repeats *repeats = table_get(&matcher->repeats, key);
 
 	if (!repeats) {
-		repeats = TRY_ALLOC(arena_new(matcher->arena, struct repeats));
+		repeats = TRY_ALLOC(arena_new(matcher->arena, struct event_repeats));
 		TRY(table_add(&matcher->repeats, key, repeats));
 	}
 	*number = repeats->count++;
 	return NULL;
 }
 
-static struct error *match_event(struct matcher *matcher, const struct event *event,
-				 struct across_cores **sum)
+static struct error *match_event(struct core_event_matcher *matcher, const struct event *event,
+				 struct core_event_sum **sum)
 {
 	AUTO(text_free) struct text text = { 0 };
 	struct event_name name = take_name_apart(event);
@@ -127,7 +136,7 @@ static struct error *match_event(struct matcher *matcher, const struct event *ev
 		(*sum)->has_several = true;
 		return NULL;
 	}
-	*sum = TRY_ALLOC(arena_new(matcher->arena, struct across_cores));
+	*sum = TRY_ALLOC(arena_new(matcher->arena, struct core_event_sum));
 	(*sum)->first = event;
 	if (!kind)
 		return NULL;
@@ -138,9 +147,9 @@ static struct error *match_event(struct matcher *matcher, const struct event *ev
 }
 
 struct error *match_across_cores(const struct recording_info *info, struct arena *arena,
-				 struct across_cores ***sums)
+				 struct core_event_sum ***sums)
 {
-	AUTO(matcher_free) struct matcher matcher = { arena };
+	AUTO(matcher_free) struct core_event_matcher matcher = { arena };
 
 	*sums = TRY_ALLOC(arena_array(arena, info->events.count, sizeof(**sums)));
 	for (size_t i = 0; i < info->events.count; i++)

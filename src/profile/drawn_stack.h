@@ -1,7 +1,7 @@
 /*
- * A row's stack as views draw it: always ending in the sampled function, so that the tips of the
- * stacks add up to the self overhead in `report`. The recorded stack may be missing, or start
- * elsewhere (--user-callchains, a guest, a precise event).
+ * A row's stack as views draw it. Its innermost frame is always the sampled function, so that the
+ * tips of the stacks add up to the self overhead in `report`. The recorded stack may be missing, or
+ * start elsewhere (--user-callchains, a guest, a precise event).
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 
 struct drawn_stack {
 	const struct row_stack *recorded;
-	size_t added; /* frames that come from the leaf */
+	size_t added; /* how many frames of the leaf precede the recorded ones */
 	size_t depth;
 };
 
@@ -22,7 +22,7 @@ static inline struct drawn_stack drawn_stack_of(const struct row_stack *stack)
 	return (struct drawn_stack){ stack, added, added + stack->depth };
 }
 
-/* Innermost first. */
+/* Returns a frame of the stack. Index 0 is the innermost. */
 static inline const struct frame *drawn_stack_frame(const struct drawn_stack *stack, size_t index)
 {
 	const struct frame *leaf = stack->recorded->leaf;

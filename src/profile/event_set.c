@@ -13,7 +13,7 @@ static struct merged_event *find_by_name(const struct event_set *set, const char
 	return merged;
 }
 
-/* Whether an event of the recording that is being added has matched it already. */
+/* Whether an event of the recording being added has already matched `merged`. */
 static bool is_taken(const struct event_set *set, const struct merged_event *merged)
 {
 	return merged->last_recording == set->recording_count;
@@ -24,7 +24,10 @@ static bool keeps_kinds_apart(const struct event_set *set)
 	return set->wanted && strchr(set->wanted, '/');
 }
 
-/* perf versions and machines spell their default event differently: cycles, cycles:ppp, cycles:P */
+/*
+ * Matches a recording's first event with the set's first if only their spelling differs. perf's
+ * default event is cycles, cycles:ppp or cycles:P, depending on the version and the machine.
+ */
 static struct merged_event *find_respelled(const struct event_set *set, const struct event *event)
 {
 	bool is_of_cpu = event->attr.type <= PERF_TYPE_SOFTWARE || event_names_core_pmu(event);
@@ -41,7 +44,7 @@ static struct merged_event *find_respelled(const struct event_set *set, const st
 											    : NULL;
 }
 
-/* An event that only one kind of core counts here is still that event of other recordings. */
+/* Matches by the name without a PMU, so a lone cpu_core/cycles/ meets another file's cycles. */
 static struct merged_event *find_by_plain_name(const struct event_set *set, const char *name)
 {
 	struct merged_event *merged;
@@ -102,7 +105,7 @@ struct error *event_set_add(struct event_set *set, const struct recording_info *
 	AUTO(arena_free) struct arena scratch = { 0 };
 	struct merged_event **matches =
 		TRY_ALLOC(arena_array(&set->arena, info->events.count, sizeof(*matches)));
-	struct across_cores **sums;
+	struct core_event_sum **sums;
 
 	set->recording_count++;
 	TRY(match_across_cores(info, &scratch, &sums));
@@ -125,7 +128,7 @@ struct error *event_set_add(struct event_set *set, const struct recording_info *
 	return NULL;
 }
 
-/* Modifiers follow a colon, or the slash that closes "cpu_core/cycles/". */
+/* Whether `full_name` is `name` plus modifiers, which follow a colon or the closing slash. */
 static bool is_called(const char *full_name, const char *name)
 {
 	if (!starts_with(full_name, name))

@@ -10,17 +10,20 @@
 
 struct merged_event {
 	const char *name;	/* a recording's second event of one name is "NAME #2" */
-	const char *plain_name; /* "cycles" for cpu_core/cycles/ with no other kind; else `name` */
+	const char *plain_name; /* "cycles" for a lone cpu_core/cycles/; otherwise `name` */
 	struct event first;	/* the attributes, name and group of the first event that matched */
 	size_t index;
-	struct weight total; /* kept by the set's user */
+	struct weight total; /* the set's user adds to this */
 
-	size_t last_recording; /* that has the event, counted from 1 */
-	size_t namesakes;      /* events of this name in that recording */
+	size_t last_recording; /* the last recording that has the event, counted from 1 */
+	size_t namesakes;      /* how many events of this name that recording has */
 };
 
 struct event_set {
-	/* The name that will be chosen, if any. A name with a PMU keeps the kinds of core apart. */
+	/*
+	 * The event name that the user asked for, or NULL. If it names a PMU, the events of
+	 * different kinds of core are not added up.
+	 */
 	const char *wanted;
 
 	VEC(struct merged_event *) list; /* in the order of the recordings and their events */
@@ -29,18 +32,24 @@ struct event_set {
 	struct arena arena;
 };
 
-/* Adds a recording's events. Yields the match of each by its index, in an array of the set's. */
+/*
+ * Adds a recording's events. `matches` maps each event's index to its merged event, and belongs to
+ * the set.
+ */
 MUST_CHECK struct error *event_set_add(struct event_set *set, const struct recording_info *info,
 				       struct merged_event *const **matches);
 
 /*
- * Finds the sampled event called `name`, with or without its modifiers; for NULL, the first. The
- * error says that there are no samples, or which events have some.
+ * Finds the sampled event called `name`, with or without its modifiers, or the first sampled event
+ * if `name` is NULL. The error says that there are no samples, or which events have some.
  */
 MUST_CHECK struct error *event_set_choose(const struct event_set *set, const char *name,
 					  const struct merged_event **chosen);
 
-/* Chooses for a view that holds one event. Without a name, it notes that there were others. */
+/*
+ * Chooses the event for a view that shows only one, by event_set_choose(). If `name` is NULL and
+ * other events have samples too, a note tells the user.
+ */
 MUST_CHECK struct error *event_set_choose_one(const struct event_set *set, const char *name,
 					      const struct notifier *notifier,
 					      const struct merged_event **chosen);

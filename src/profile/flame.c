@@ -1,15 +1,15 @@
 #include "profile/flame.h"
 
-struct branch {
+struct flame_node {
 	struct flame_box box;
-	struct branch *first_child, *next_sibling;
+	struct flame_node *first_child, *next_sibling;
 };
 
 static void add_up(const struct stack_tree *tree, const struct merged_event *event, bool is_diff,
-		   struct branch *branches)
+		   struct flame_node *nodes)
 {
 	vec_for_each(count, &tree->counts) {
-		struct flame_box *box = &branches[count->node->index].box;
+		struct flame_box *box = &nodes[count->node->index].box;
 
 		if (count->track->event != event)
 			continue;
@@ -19,12 +19,12 @@ static void add_up(const struct stack_tree *tree, const struct merged_event *eve
 			weight_add(&box->self, count->weight);
 	}
 	for (size_t i = tree->nodes.count; i-- > 0;) {
-		struct flame_box *box = &branches[i].box;
+		struct flame_box *box = &nodes[i].box;
 
 		box->node = tree->nodes.items[i];
 		weight_add(&box->total, box->self);
 		if (box->node->parent) {
-			struct flame_box *parent = &branches[box->node->parent->index].box;
+			struct flame_box *parent = &nodes[box->node->parent->index].box;
 
 			weight_add(&parent->total, box->total);
 			parent->baseline += box->baseline;
@@ -37,65 +37,67 @@ static int compare_labels(const void *a, const void *b)
 	return label_compare(*(const struct label *const *)a, *(const struct label *const *)b);
 }
 
-/* Sorts the few labels and not the many nodes: nodes are bucketed by label, then linked in turn. */
-static struct error *link_by_name(const struct stack_tree *tree, struct branch *branches)
+/*
+ * Links each sampled node to its parent, with siblings in order of name. Only the few labels are
+ * sorted, not the many nodes: nodes are bucketed by label, and the buckets linked in turn.
+ */
+static struct error *link_by_name(const struct stack_tree *tree, struct flame_node *nodes)
 {
 	size_t count = tree->labels.list.count;
 
 	if (!count)
 		return NULL;
 
-	AUTO_FREE struct branch **buckets = TRY_ALLOC(calloc(count, sizeof(*buckets)));
+	AUTO_FREE struct flame_node **buckets = TRY_ALLOC(calloc(count, sizeof(*buckets)));
 	AUTO_FREE const struct label **sorted = TRY_ALLOC(calloc(count, sizeof(*sorted)));
 
 	memcpy(sorted, tree->labels.list.items, count * sizeof(*sorted));
 	qsort(sorted, count, sizeof(*sorted), compare_labels);
-	for (struct branch *branch = branches + 1; branch < branches + tree->nodes.count;
-	     branch++) {
-		struct branch **bucket = &buckets[branch->box.node->label->index];
+	for (struct flame_node *node = nodes + 1; node < nodes + tree->nodes.count; node++) {
+		struct flame_node **bucket = &buckets[node->box.node->label->index];
 
-		if (branch->box.total.samples) {
-			branch->next_sibling = *bucket;
-			*bucket = branch;
+		if (node->box.total.samples) {
+			node->next_sibling = *bucket;
+			*bucket = node;
 		}
 	}
 	while (count--) {
-		for (struct branch *branch = buckets[sorted[count]->index], *next; branch;
-		     branch = next) {
-			struct branch *parent = &branches[branch->box.node->parent->index];
+		for (struct flame_node *node = buckets[sorted[count]->index], *next; node;
+		     node = next) {
+			struct flame_node *parent = &nodes[node->box.node->parent->index];
 
-			next = branch->next_sibling;
-			branch->next_sibling = parent->first_child;
-			parent->first_child = branch;
+			next = node->next_sibling;
+			node->next_sibling = parent->first_child;
+			parent->first_child = node;
 		}
 	}
 	return NULL;
 }
 
-static struct branch *next_depth_first(struct branch *branches, struct branch *branch)
+static struct flame_node *next_depth_first(struct flame_node *nodes, struct flame_node *node)
 {
-	if (branch->first_child) {
-		branch->first_child->box.left = branch->box.left;
-		return branch->first_child;
+	if (node->first_child) {
+		node->first_child->box.left = node->box.left;
+		return node->first_child;
 	}
-	while (!branch->next_sibling) {
-		if (!branch->box.node->parent)
+	while (!node->next_sibling) {
+		if (!node->box.node->parent)
 			return NULL;
-		branch = &branches[branch->box.node->parent->index];
+		node = &nodes[node->box.node->parent->index];
 	}
-	branch->next_sibling->box.left = branch->box.left + branch->box.total.period;
-	return branch->next_sibling;
+	node->next_sibling->box.left = node->box.left + node->box.total.period;
+	return node->next_sibling;
 }
 
 struct error *flame_lay_out(const struct stack_tree *tree, const struct merged_event *event,
 			    bool is_diff, struct flame *flame)
 {
-	AUTO_FREE struct branch *branches = TRY_ALLOC(calloc(tree->nodes.count, sizeof(*branches)));
+	AUTO_FREE struct flame_node *nodes = TRY_ALLOC(calloc(tree->nodes.count, sizeof(*nodes)));
 
-	add_up(tree, event, is_diff, branches);
-	TRY(link_by_name(tree, branches));
-	for (struct branch *branch = branches; branch; branch = next_depth_first(branches, branch))
-		TRY(vec_push(&flame->boxes, branch->box));
+	add_up(tree, event, is_diff, nodes);
+	TRY(link_by_name(tree, nodes));
+	for (struct flame_node *node = nodes; node; node = next_depth_first(nodes, node))
+		TRY(vec_push(&flame->boxes, node->box));
 	return NULL;
 }
 

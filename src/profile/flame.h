@@ -1,4 +1,4 @@
-/* One event's flame graph, laid out: the sampled nodes of a stack tree, with their weights. */
+/* Lays out one event's flame graph: a box, with its weight and position, for each sampled node. */
 #pragma once
 
 #include "profile/stack_tree.h"
@@ -6,8 +6,8 @@
 struct flame_box {
 	const struct stack_node *node;
 	struct weight self, total;
-	uint64_t baseline; /* its total period in the recording that it is compared with */
-	uint64_t left;	   /* the period of all that lies to its left */
+	uint64_t baseline; /* in a diff, the node's total period in the first recording */
+	uint64_t left;	   /* the box's left edge, as a sum of periods */
 };
 
 struct flame {

@@ -5,7 +5,7 @@
 struct object_copy {
 	struct object object;
 	struct build_name build;
-	uint32_t last_profile; /* that used it, counted from 1 */
+	uint32_t last_profile; /* the last profile that used the copy, counted from 1 */
 	/* Equal objects of one recording, such as two loads of a module, each get a copy. */
 	struct object_copy *next_equal, *last_used;
 };
@@ -111,7 +111,7 @@ static struct error *copy_object(struct frame_copier *copier, struct object *obj
 	return table_add(&copier->object_copies, (uintptr_t)object, *copy);
 }
 
-/* The strings and objects of both are copies, so equal ones are the same pointer. */
+/* Compares copies, whose strings and objects are interned and so can be compared as pointers. */
 static bool functions_equal(const struct function *a, const struct function *b)
 {
 	const struct symbol *x = &a->symbol, *y = &b->symbol;
@@ -180,7 +180,7 @@ static bool is_copy_of(const struct frame_copier *copier, const struct frame *co
 	return is_equal;
 }
 
-/* The inlined frames lie just before the physical one. */
+/* Copies a physical frame and its inlined frames into one array, with the physical one last. */
 static struct error *add_frames(struct frame_copier *copier, const struct frame *physical,
 				const struct frame **added)
 {

@@ -19,12 +19,12 @@ struct object_load {
 
 struct object_load object_load_of(const struct object *object);
 
-/* When a function was copied last: in which profile, and after how many other functions of it. */
+/* A function's last use: the number of the profile, and how many functions it had used before. */
 struct function_use {
 	uint32_t profile, order;
 };
 
-/* `function` must be a copy. */
+/* `function` must be a copy that a frame_copier made. */
 struct function_use function_copy_last_use(const struct function *function);
 
 struct frame_copier {
@@ -33,7 +33,7 @@ struct frame_copier {
 	struct table known_strings, known_objects, known_functions, known_frames;
 	struct arena arena;
 
-	/* The copies of what the current profile has, by the originals' ids and addresses. */
+	/* These map the current profile's functions, frames and objects to their copies. */
 	VEC(const struct function *) function_copies;
 	VEC(const struct frame *) frame_copies;
 	struct table object_copies;
@@ -41,7 +41,7 @@ struct frame_copier {
 	struct table *loads;
 };
 
-/* Turns to the next profile. `loads` gets a `struct object_load` under each copied object. */
+/* Starts on the next profile. `loads` will map each copied object to its `struct object_load`. */
 MUST_CHECK struct error *frame_copier_begin(struct frame_copier *copier,
 					    const struct profile *profile, struct table *loads);
 /* The copy of a NULL frame or string is NULL. */

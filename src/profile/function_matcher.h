@@ -1,4 +1,7 @@
-/* A regular expression on the names of functions, run once for each. Inlined ones never match. */
+/*
+ * Matches function names against a regular expression, and caches the answer for each function.
+ * Inlined and unnamed functions never match.
+ */
 #pragma once
 
 #include <regex.h>
@@ -7,7 +10,7 @@
 
 struct function_matcher {
 	const regex_t *pattern;
-	VEC(int8_t) answers; /* by function id: 1, -1, or 0 until asked */
+	VEC(int8_t) answers; /* by function id: 1 matches, -1 does not, 0 not yet tried */
 };
 
 /* Prepares a zeroed matcher for the functions of a finished profile. */

@@ -21,7 +21,7 @@ static uint64_t hash_label(enum label_match match, const struct label *label)
 
 	if (match == MATCH_NAME)
 		return hash;
-	/* A BPF program is its own object, and two equal hashes in a row would cancel. */
+	/* A BPF program has its object's name, and two equal hashes in a row would cancel out. */
 	hash = hash_add(hash_add(hash, label->start.offset.value), label->start.version);
 	return hash_add(hash, hash_string(label->object) + label->build);
 }
@@ -71,7 +71,7 @@ static enum label_kind kind_of(const struct function *function)
 	}
 }
 
-/* A JIT object is named after its process, whose pid is different in every run. */
+/* A JIT object is named after a pid, which differs in every run, so across runs it is "[JIT]". */
 static const char *object_name_of(const struct labels *labels, const struct function *function)
 {
 	const struct object *object = function->object;
@@ -116,7 +116,7 @@ static const char *name_of(struct labels *labels, const struct function *functio
 	return object[0] == '[' ? object : arena_printf(&labels->arena, "[%s]", object);
 }
 
-/* All loads of one build get one number. Working it out takes a lock, so the answer is kept. */
+/* Finds a number that all loads of one build share. It is cached, since finding it takes a lock. */
 static struct error *find_build(struct labels *labels, struct object *object, uint64_t *build)
 {
 	uint64_t *known = table_get(&labels->builds_by_object, (uintptr_t)object);
@@ -144,7 +144,10 @@ static struct error *describe(struct labels *labels, const struct function *func
 	return NULL;
 }
 
-/* A copy that several recordings share is met with the first of them, but used by the last. */
+/*
+ * Whether `function` is used after `other`. A copy that several recordings share is met with the
+ * first of them, so copies are compared by their last use instead.
+ */
 static bool is_used_later(const struct labels *labels, const struct function *function,
 			  const struct function *other)
 {

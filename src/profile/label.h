@@ -11,20 +11,20 @@ enum label_kind {
 	LABEL_USER,
 	LABEL_KERNEL,
 	LABEL_MODULE,
-	LABEL_JIT, /* BPF too */
+	LABEL_JIT, /* includes BPF */
 	LABEL_GUEST,
 	LABEL_INLINED,
 	LABEL_UNKNOWN,
-	/* The rest are not code. */
+	/* The kinds from here on do not stand for code. */
 	LABEL_THREAD,
 	LABEL_CUT,  /* stands for callers that could not be found */
 	LABEL_RARE, /* stands for callers that were left out */
 	LABEL_KIND_COUNT,
 };
 
-/* When two functions have the same label. */
+/* Decides when two functions share a label. */
 enum label_match {
-	MATCH_FUNCTION, /* never, as in `report` */
+	MATCH_FUNCTION, /* when they are the same function of one build, as in `report` */
 	MATCH_SYMBOL,	/* when their names, kinds and objects' names agree */
 	MATCH_NAME,	/* when their names agree */
 };
@@ -34,18 +34,21 @@ struct label {
 	const char *object; /* a short name, or "" */
 	enum label_kind kind;
 	uint32_t index;
-	/* These tell namesakes apart under MATCH_FUNCTION. */
+	/* Under MATCH_FUNCTION, `start` and `build` tell functions of one name apart. */
 	struct place start;
 	uint64_t build;
 
-	const struct function *function; /* the last that it stands for, in the order of use */
+	const struct function *function; /* the last used of the functions that share the label */
 };
 
-/* Set `match` in a zeroed one. Labels borrow their strings from the functions. */
+/*
+ * A set of interned labels, which borrow their strings from the functions. Zero it, and set
+ * `match`.
+ */
 struct labels {
 	enum label_match match;
-	const struct builds *builds; /* of the only recording, to tag names with; else NULL */
-	bool are_of_copies;	     /* the functions are those of a frame_copier */
+	const struct builds *builds; /* gives names their tags; NULL with several recordings */
+	bool are_of_copies;	     /* the functions were made by a frame_copier */
 	VEC(struct label *) list;    /* in the order of first use */
 	struct table by_function, by_hash, builds_by_object;
 	struct arena arena;
@@ -53,21 +56,21 @@ struct labels {
 
 MUST_CHECK struct error *label_for_function(struct labels *labels, const struct function *function,
 					    const struct label **label);
-/* For the kinds that are not code. `name` must outlive the label. */
+/* Finds or adds a label that stands for no function. `name` must outlive the label. */
 MUST_CHECK struct error *label_for_name(struct labels *labels, const char *name,
 					enum label_kind kind, const struct label **label);
 /*
- * Makes the label that a function of another profile matches, if any, stand for that function.
- * It adds no label.
+ * If a function of another profile matches an existing label, makes that label stand for the
+ * function. No label is added.
  */
 MUST_CHECK struct error *label_adopt_function(struct labels *labels,
 					      const struct function *function);
-/* Leaves every label without a function, as before those of another profile are adopted. */
+/* Clears every label's `function`, to prepare for label_adopt_function(). */
 void labels_forget_functions(struct labels *labels);
 void labels_free(struct labels *labels);
 
-/* By name, and a total order. */
+/* Orders labels by name, and labels of one name by index. */
 int label_compare(const struct label *a, const struct label *b);
 
-/* "user", "kernel", ... */
+/* Returns a kind's name for a legend, such as "user" or "kernel". */
 const char *label_kind_name(enum label_kind kind);

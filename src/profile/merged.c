@@ -5,7 +5,10 @@
 #include "base/clock.h"
 #include "recording/wall_clock.h"
 
-/* Sample times count from boot. Without a reference, they ended when the file was written. */
+/*
+ * Sets a recording's start and duration. Sample times count from boot, so without a clock reference
+ * the last sample is taken to be from when the file was written.
+ */
 static void date_recording(struct merged_recording *recording, const struct recording_info *info)
 {
 	uint64_t last = info->last_sample_time;

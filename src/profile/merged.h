@@ -14,22 +14,27 @@
 struct merged_recording {
 	const char *path, *hostname, *release;
 	uint64_t lost_samples;
-	uint64_t start, duration; /* in nanoseconds, the first since 1970; 0 if not known */
+	uint64_t start, duration; /* in nanoseconds, with `start` since 1970; 0 if not known */
 
-	size_t first_row, end_row; /* the rows that it brought; later recordings may add to them */
-	struct merged_event *const *events; /* by its own events' indices; NULL without samples */
+	/* the rows that it added; later recordings may add weight to them */
+	size_t first_row, end_row;
+	/* by the recording's event index; NULL without samples */
+	struct merged_event *const *events;
 	size_t event_count;
 	struct table loads; /* from a copied object to its `struct object_load` */
 };
 
-/* Embed one. It lends a recording's own profile, with a session, for what needs the files. */
+/*
+ * Lends a recording's own profile, with an open session, for work that needs its files, such as
+ * annotation. The implementer embeds this struct.
+ */
 struct profile_lender {
 	struct error *(*borrow)(struct profile_lender *lender, size_t recording,
 				const struct profile **profile);
 	void (*give_back)(struct profile_lender *lender, size_t recording);
 };
 
-/* Set `recording_count`, and optionally `events.wanted`, in a zeroed one. */
+/* Zero the struct, and set `recording_count` and optionally `events.wanted`, before adding. */
 struct merged_profile {
 	size_t recording_count;
 	struct event_set events;
@@ -55,10 +60,10 @@ static inline const struct merged_event *merged_event_of(const struct merged_pro
 	return events[row->context->event->index];
 }
 
-/* Where the recording had mapped an object of one of its rows. */
+/* Returns where the recording had mapped an object that its rows refer to, and its build-id. */
 struct object_load merged_load_of(const struct merged_recording *recording,
 				  const struct object *object);
 
-/* The last recording that has a function of the rows. */
+/* Returns the index of the last recording whose rows use the function. */
 size_t merged_last_recording_of(const struct merged_profile *merged,
 				const struct function *function);

@@ -1,9 +1,9 @@
 /*
- * The one model that every view is made from: for each distinct combination of event, thread and
- * stack, how many samples there were and their period.
+ * A profile is the model that every view is made from. It has a row for each distinct combination
+ * of event, thread and stack, with the number of samples and their period.
  *
- * Rows are in the order of their first samples, so a view that walks them gets the same result
- * for any number of jobs. A profile borrows from its session.
+ * Rows are in the order of their first samples, so a view that walks them gets the same result for
+ * any number of jobs. A profile borrows from its session.
  */
 #pragma once
 
@@ -13,18 +13,20 @@
 #include "profile/tally.h"
 #include "session/session.h"
 
-/* What tells rows apart. Stacks, inlines and lines do so whenever the session resolves them. */
+/* Says what separates rows. Stacks, inlines and lines always do, if the session resolves them. */
 struct profile_options {
 	const struct sample_keys *sample_keys; /* labels and measures to read; or NULL */
 	bool by_cpu;
 	bool merges_threads; /* threads of one comm share rows, whose pid and tid are -1 */
-	bool counts_hits;    /* fill `hits`, to annotate although the session merges addresses */
+	bool counts_hits;    /* fill `hits`, so that annotation works with merged addresses */
 	bool by_branch;	     /* each recorded branch counts once, in place of its sample */
-	/* Each sample is a row of its own, and its time is kept. It goes with no other option. */
+	/*
+	 * Each sample gets its own row, and its time is kept. No other option may be set with this.
+	 */
 	bool keeps_times;
 };
 
-/* The hits of an event: the weight of each sampled instruction, in less memory than rows take. */
+/* The hits of an event: the weight of each sampled instruction. They take less memory than rows. */
 struct event_hits {
 	size_t event_index;
 	struct tally tally; /* by hit_key() */
@@ -49,21 +51,21 @@ static inline uint32_t hit_position(uint64_t key)
 struct profile {
 	struct session *session; /* NULL in a copy of several profiles; see profile_copier.h */
 	VEC(struct profile_row) rows;
-	VEC(uint64_t) times; /* by row, if they were kept */
+	VEC(uint64_t) times; /* by row, with `keeps_times` */
 	size_t measure_count;
 	VEC(uint64_t) measures; /* `measure_count` sums for each row; see profile_row_measures() */
 
-	/* Set by profile_add_up(). A table is made from these and the rows, without the session. */
+	/* profile_add_up() sets these, so that a table can be made without the session. */
 	VEC(const struct event *) events;   /* by event index */
 	VEC(struct weight) totals;	    /* by event index */
-	size_t frame_count, function_count; /* above every id in the rows */
+	size_t frame_count, function_count; /* greater than every id in the rows */
 	uint64_t lost_samples;
 	struct builds builds;
 
-	VEC(struct event_hits) hits;	  /* if they were counted; an event may have several */
+	VEC(struct event_hits) hits;	  /* with `counts_hits`; an event may have several */
 	VEC(struct timed_hit) timed_hits; /* the hits in patched code, which `hits` lacks */
 	struct row_store store;
-	struct collector *collector; /* until it is finished */
+	struct collector *collector; /* NULL once the profile is finished */
 };
 
 /* Runs the session, and makes a finished profile of the samples of this run. */
@@ -74,8 +76,9 @@ void profile_destroy(struct profile *profile);
 DEFINE_AUTO(profile_destroy, struct profile)
 
 /*
- * profile_collect() in three steps. Counting runs the session, and may be repeated on a live one.
- * Finishing makes the rows and the totals, and another thread may read the hits meanwhile.
+ * These are the three steps of profile_collect(). profile_count() runs the session, and may be
+ * repeated on a live one. profile_finish() makes the rows and the totals, and another thread may
+ * read the hits meanwhile.
  */
 MUST_CHECK struct error *profile_create(struct session *session,
 					const struct profile_options *options,

@@ -4,10 +4,12 @@ struct profile_copier {
 	struct profile *copy;
 	struct frame_copier frames;
 	struct table known_events, known_namesakes;
-	struct table row_numbers; /* of the rows that are added up, by their context and stack */
+	struct table row_numbers; /* from a context and a stack to the row that adds them up */
 	struct arena arena;
 
-	/* The copies of what the current profile has, by the originals' ids and addresses. */
+	/*
+	 * These map the current profile's contexts, stacks, threads and lifetimes to their copies.
+	 */
 	VEC(const struct row_context *) context_copies;
 	VEC(const struct row_stack *) stack_copies;
 	struct table thread_copies, lifetime_copies;
@@ -39,7 +41,10 @@ void profile_copier_destroy(struct profile_copier *copier)
 	free(copier);
 }
 
-/* A copy takes the place of its match, but keeps its attributes, such as its limit on depth. */
+/*
+ * An event's copy has the name and index of its match, but keeps its own attributes, such as its
+ * limit on stack depth.
+ */
 static struct error *copy_event(struct profile_copier *copier, const struct event *event,
 				const struct merged_event *match, const struct event **copy)
 {
@@ -82,7 +87,7 @@ static struct error *add_thread(struct profile_copier *copier, const struct thre
 	return copy_lifetime(copier, thread->program, &added->program);
 }
 
-/* The stand-in for all threads of a comm is the same in every recording. */
+/* Copies the stand-in for all threads of a comm, which all recordings share. */
 static struct error *copy_namesakes(struct profile_copier *copier,
 				    const struct thread_name *namesakes,
 				    const struct thread_name **copy)
@@ -111,7 +116,7 @@ static struct error *copy_context(struct profile_copier *copier, const struct ro
 				  struct merged_event *const *events,
 				  const struct row_context **copy)
 {
-	/* The time of patched code matters only to a listing, which needs the session. */
+	/* `code_time` is dropped: only annotation needs it, and that needs the session too. */
 	struct row_context wanted = { .labels = context->labels, .cpu = context->cpu };
 
 	TRY(copy_event(copier, context->event, events[context->event->index], &wanted.event));

@@ -16,8 +16,9 @@ MUST_CHECK struct error *profile_copier_create(struct profile_copier **copier,
 void profile_copier_destroy(struct profile_copier *copier);
 
 /*
- * All profiles must have been counted with the same options. `events` has the match of each of this
- * one's events, and `loads` is as for frame_copier_begin().
+ * Adds a profile's rows to the copy. All profiles must have been counted with the same options.
+ * `events` maps the profile's event indices to merged events. `loads` will map each copied object
+ * to its `struct object_load`.
  */
 MUST_CHECK struct error *profile_copier_add(struct profile_copier *copier,
 					    const struct profile *profile,

@@ -1,16 +1,19 @@
 #include "profile/prominence.h"
 
 enum {
-	CALLER_DISCOUNT = 8 /* a sample in a function counts for this many in its callees */
+	CALLER_DISCOUNT = 8 /* a function's own sample counts as much as this many in its callees */
 };
 
-/* In percent. */
-struct shares {
+/* The percentages of an event that were spent in a node itself and in its callees. */
+struct node_shares {
 	double self, callees;
 };
 
-/* Children come after their parents. A function has as many boxes to click on as it recurses. */
-static void add_up(const struct stack_tree *tree, struct shares *by_node, double *by_label)
+/*
+ * Adds up each label's prominence, going backwards since children come after their parents. A
+ * recursive function counts once for each of its boxes.
+ */
+static void add_up(const struct stack_tree *tree, struct node_shares *by_node, double *by_label)
 {
 	vec_for_each(count, &tree->counts) {
 		double percent =
@@ -20,7 +23,7 @@ static void add_up(const struct stack_tree *tree, struct shares *by_node, double
 	}
 	for (size_t i = tree->nodes.count; --i;) {
 		const struct stack_node *node = tree->nodes.items[i];
-		struct shares *own = &by_node[i], *parent = &by_node[node->parent->index];
+		struct node_shares *own = &by_node[i], *parent = &by_node[node->parent->index];
 
 		by_label[node->label->index] += own->self + own->callees / CALLER_DISCOUNT;
 		if (node->label->kind == LABEL_INLINED)
@@ -40,7 +43,7 @@ static int compare_prominence(const void *left, const void *right)
 
 struct error *rank_by_prominence(const struct stack_tree *tree, struct prominent_labels *ranked)
 {
-	AUTO(vec_free) VEC(struct shares) by_node = { 0 };
+	AUTO(vec_free) VEC(struct node_shares) by_node = { 0 };
 	AUTO(vec_free) VEC(double) by_label = { 0 };
 
 	TRY(vec_resize(&by_node, tree->nodes.count));

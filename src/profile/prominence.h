@@ -1,4 +1,4 @@
-/* Which functions of a flame graph a reader is most likely to click on. */
+/* Ranks the functions of a flame graph by how likely a reader is to click on them. */
 #pragma once
 
 #include "profile/stack_tree.h"
@@ -12,6 +12,6 @@ struct prominent_labels {
 	VEC(struct prominent_label) list;
 };
 
-/* The labels in use that have code of a known extent, the most prominent first. */
+/* Lists the sampled labels whose function has a known size, the most prominent first. */
 MUST_CHECK struct error *rank_by_prominence(const struct stack_tree *tree,
 					    struct prominent_labels *ranked);

@@ -61,8 +61,9 @@ struct error *profile_ignore_callees(struct profile *profile, const regex_t *fun
 }
 
 /*
- * Most rows hold a sample or two, so rounding each down would lose them at once. What is left over
- * is carried to the next row instead: every eighth sample goes, and takes its period along.
+ * Returns seven eighths of a weight. Most rows hold a sample or two, so rounding each down would
+ * lose them at once. The remainder is carried to the next row instead, so that every eighth sample
+ * is dropped, with its share of the period.
  */
 static struct weight fade(struct weight weight, uint64_t *carry)
 {
@@ -76,7 +77,7 @@ static struct weight fade(struct weight weight, uint64_t *carry)
 	return faded;
 }
 
-/* The samples that go take their share of each sum along, so that the means stay. */
+/* Reduces each sum by the share of samples that were dropped, so that the means do not change. */
 static void fade_measures(const uint64_t *sums, size_t count, double share_gone, uint64_t *faded)
 {
 	for (size_t i = 0; i < count; i++)
@@ -85,7 +86,7 @@ static void fade_measures(const uint64_t *sums, size_t count, double share_gone,
 
 struct error *profile_add_faded(struct profile *profile, const struct profile *earlier)
 {
-	AUTO(vec_free) VEC(struct row_stack *) copies = { 0 }; /* by the earlier id */
+	AUTO(vec_free) VEC(struct row_stack *) copies = { 0 }; /* by stack id in `earlier` */
 	AUTO(vec_free) typeof(profile->rows) later = profile->rows;
 	AUTO(vec_free) typeof(profile->measures) later_measures = profile->measures;
 	AUTO(vec_free) VEC(uint64_t) sums = { 0 };

@@ -1,4 +1,6 @@
-/* Changes to the rows of a finished profile. */
+/*
+ * Rewrites the rows of a finished profile: hides unresolved code, folds callees, or fades samples.
+ */
 #pragma once
 
 #include <regex.h>

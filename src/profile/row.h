@@ -17,7 +17,7 @@ struct row_label {
 	int64_t rank;
 };
 
-/* A label for each such key of the table, in the order of the keys. */
+/* One label for each sort key that is read from the sample, in the order of the keys. */
 struct row_labels {
 	size_t count;
 	struct row_label items[];

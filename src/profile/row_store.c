@@ -122,7 +122,7 @@ static const struct row_stack *find_stack(const struct row_store *store, uint64_
 	return stack;
 }
 
-/* The caller holds the lock, and fills in the frames. */
+/* Allocates a stack and gives it an id. The caller holds the lock, and fills in the frames. */
 static struct error *add_stack(struct row_store *store, const struct row_stack *head,
 			       struct row_stack **result)
 {
@@ -140,7 +140,7 @@ static struct error *add_stack(struct row_store *store, const struct row_stack *
 struct error *row_store_stack(struct row_store *store, const struct row_stack *head,
 			      const struct stack_entry *entries, const struct row_stack **stack)
 {
-	uint64_t hash = hash_stack(head, entries);
+	uint64_t hash = row_stack_hash(head, entries);
 	struct row_stack model = *head, *added;
 
 	if ((*stack = find_stack(store, hash, head, entries)))

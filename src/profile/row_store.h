@@ -16,8 +16,8 @@
 struct row_store {
 	struct shared_table label_table, context_table, stack_table;
 
-	pthread_mutex_t lock;		    /* for adding */
-	VEC(struct row_context *) contexts; /* by id, as are the stacks */
+	pthread_mutex_t lock;		    /* held while adding */
+	VEC(struct row_context *) contexts; /* `contexts` and `stacks` are indexed by id */
 	VEC(struct row_stack *) stacks;
 	struct arena arena;
 };
@@ -31,7 +31,7 @@ MUST_CHECK struct error *row_store_labels(struct row_store *store, const struct 
 MUST_CHECK struct error *row_store_context(struct row_store *store,
 					   const struct row_context *wanted,
 					   const struct row_context **context);
-/* Finds or adds a context like one of any other store, with a copy of its labels. */
+/* Finds or adds a context equal to one from another store, and copies its labels. */
 MUST_CHECK struct error *row_store_copy_context(struct row_store *store,
 						const struct row_context *context,
 						const struct row_context **copy);
@@ -62,17 +62,17 @@ static ALWAYS_INLINE void row_stack_set_head(struct row_stack *head,
 }
 
 /* Packs a stack's small fields into one word, which is quicker to hash and to compare. */
-static ALWAYS_INLINE uint64_t stack_details(const struct row_stack *stack)
+static ALWAYS_INLINE uint64_t row_stack_details(const struct row_stack *stack)
 {
 	return stack->depth | (uint64_t)stack->end << 32 |
 	       (uint64_t)stack->branch_prediction << 40 | (uint64_t)stack->branch_cycles << 48;
 }
 
 /* The hash under which `stack_table` keeps a stack, for a caller that prefetches many at once. */
-static ALWAYS_INLINE uint64_t hash_stack(const struct row_stack *head,
-					 const struct stack_entry *entries)
+static ALWAYS_INLINE uint64_t row_stack_hash(const struct row_stack *head,
+					     const struct stack_entry *entries)
 {
-	uint64_t hash = (stack_details(head) + (uintptr_t)head->branch_target) * HASH_FACTOR;
+	uint64_t hash = (row_stack_details(head) + (uintptr_t)head->branch_target) * HASH_FACTOR;
 
 	hash = hash_add_quickly(hash, (uintptr_t)head->leaf);
 	for (size_t i = 0; i < head->depth; i++)
@@ -85,7 +85,8 @@ static ALWAYS_INLINE bool row_stack_is(const struct row_stack *stack, const stru
 {
 	uintptr_t difference = 0;
 
-	if (unlikely(stack->leaf != head->leaf || stack_details(stack) != stack_details(head) ||
+	if (unlikely(stack->leaf != head->leaf ||
+		     row_stack_details(stack) != row_stack_details(head) ||
 		     stack->branch_target != head->branch_target))
 		return false;
 	for (size_t i = 0; i < head->depth; i++)

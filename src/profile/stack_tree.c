@@ -85,7 +85,9 @@ static struct error *find_track(struct stack_tree *tree, size_t recording,
 	return table_add(&tree->track_table, hash, *found);
 }
 
-/* The kernel does not say that it stopped at its limit, but a stack of just that depth shows it. */
+/*
+ * The kernel does not report that a call chain hit its depth limit, but that exact depth shows it.
+ */
 static bool fills_kernel_limit(const struct profile_row *row)
 {
 	size_t limit = row->context->event->attr.sample_max_stack ?: PERF_MAX_STACK_DEPTH,
@@ -139,56 +141,60 @@ static struct error *descend_by_stack(struct stack_tree *tree, const struct prof
 	return NULL;
 }
 
-/* Where a stack of a profile first started, and where that led. */
-struct descent {
+/* A stack that was added under the node `start` ended at the node `end`. */
+struct stack_walk {
 	struct stack_node *start, *end;
 };
 
-/* So that the threads which share a name, and so a start, descend by each stack once. */
-struct descents {
-	VEC(struct descent) first; /* by the stack's id */
-	struct table others;	   /* to the end, by that and the start */
+/*
+ * Remembers where each stack ended, so that threads which start at the same node walk it only once.
+ */
+struct stack_walks {
+	VEC(struct stack_walk) first; /* by stack id: the first walk of each stack */
+	struct table others;	      /* the ends of later walks, by stack id and start node */
 };
 
-static void descents_free(struct descents *descents)
+static void walks_free(struct stack_walks *walks)
 {
-	vec_free(&descents->first);
-	table_free(&descents->others);
+	vec_free(&walks->first);
+	table_free(&walks->others);
 }
 
-static struct error *descend_once(struct stack_tree *tree, struct descents *descents,
+static struct error *descend_once(struct stack_tree *tree, struct stack_walks *walks,
 				  const struct profile_row *row, struct stack_node **node)
 {
-	struct descent *first = &descents->first.items[row->stack->id];
+	struct stack_walk *first = &walks->first.items[row->stack->id];
 	struct stack_node *start = *node;
 	uint64_t key = hash_pair(row->stack->id, start->index);
 
 	*node = first->start == start ? first->end
-		: first->start	      ? table_get(&descents->others, key)
+		: first->start	      ? table_get(&walks->others, key)
 				      : NULL;
 	if (*node)
 		return NULL;
 	*node = start;
 	TRY(descend_by_stack(tree, row, node));
 	if (first->start)
-		return table_add(&descents->others, key, *node);
-	*first = (struct descent){ start, *node };
+		return table_add(&walks->others, key, *node);
+	*first = (struct stack_walk){ start, *node };
 	return NULL;
 }
 
-/* A row leads to its stack, and that to its frames if it is new. */
-static void prefetch_rows(const struct profile_row *rows, const struct descent *descents)
+/*
+ * Prefetches for the rows ahead: first their stacks, and then the frames of stacks not yet walked.
+ */
+static void prefetch_rows(const struct profile_row *rows, const struct stack_walk *walks)
 {
 	const struct row_stack *near = rows[ROWS_AHEAD].stack;
 
 	prefetch(rows[3 * ROWS_AHEAD].stack);
 	prefetch(rows[3 * ROWS_AHEAD].stack->frames + 2);
-	prefetch(&descents[rows[2 * ROWS_AHEAD].stack->id]);
-	for (size_t i = 0; !descents[near->id].start && i < near->depth; i++)
+	prefetch(&walks[rows[2 * ROWS_AHEAD].stack->id]);
+	for (size_t i = 0; !walks[near->id].start && i < near->depth; i++)
 		prefetch(near->frames[i]);
 }
 
-static struct error *add_row(struct stack_tree *tree, struct descents *descents, size_t recording,
+static struct error *add_row(struct stack_tree *tree, struct stack_walks *walks, size_t recording,
 			     size_t number)
 {
 	const struct profile *profile = tree->merged->profile;
@@ -197,7 +203,7 @@ static struct error *add_row(struct stack_tree *tree, struct descents *descents,
 	struct track *track;
 
 	if (number + 3 * ROWS_AHEAD < profile->rows.count)
-		prefetch_rows(row, descents->first.items);
+		prefetch_rows(row, walks->first.items);
 	TRY(find_track(tree, recording, row, &track));
 	weight_add(&track->total, row->weight);
 
@@ -205,7 +211,7 @@ static struct error *add_row(struct stack_tree *tree, struct descents *descents,
 
 	if (mark)
 		TRY(descend_by_name(tree, mark, LABEL_CUT, &node));
-	TRY(descend_once(tree, descents, row, &node));
+	TRY(descend_once(tree, walks, row, &node));
 	if (!profile->times.count)
 		return vec_push(&tree->counts, (struct stack_count){ track, node, row->weight });
 	return vec_push(&track->timeline, (struct timed_sample){ profile->times.items[number],
@@ -216,16 +222,16 @@ static struct error *add_rows(struct stack_tree *tree)
 {
 	const struct merged_profile *merged = tree->merged;
 	const struct profile *profile = merged->profile;
-	AUTO(descents_free) struct descents descents = { 0 };
+	AUTO(walks_free) struct stack_walks walks = { 0 };
 
 	TRY(vec_reserve(&tree->counts, profile->rows.count - profile->times.count));
 	TRY(vec_resize(&tree->frame_labels, profile->frame_count));
-	TRY(vec_resize(&descents.first, profile->store.stacks.count));
+	TRY(vec_resize(&walks.first, profile->store.stacks.count));
 	for (size_t i = 0; i < merged->recordings.count; i++) {
 		const struct merged_recording *recording = &merged->recordings.items[i];
 
 		for (size_t number = recording->first_row; number < recording->end_row; number++)
-			TRY(add_row(tree, &descents, i, number));
+			TRY(add_row(tree, &walks, i, number));
 	}
 	return NULL;
 }

@@ -8,12 +8,12 @@
 #include "profile/label.h"
 #include "profile/merged.h"
 
-/* A path of calls. The root, node 0, has neither parent nor label. */
+/* A node stands for the path of calls from the root to it. The root, node 0, has no label. */
 struct stack_node {
 	const struct stack_node *parent;
 	const struct label *label;
 	uint32_t index, depth;
-	struct stack_node *first_child; /* most have no other, and it is in no table */
+	struct stack_node *first_child; /* not in `node_table`, since most nodes have only one */
 };
 
 struct timed_sample {
@@ -21,17 +21,17 @@ struct timed_sample {
 	const struct stack_node *node;
 };
 
-/* One event in one thread. */
+/* A track holds the samples of one event in one thread. */
 struct track {
 	const struct merged_event *event;
 	const struct thread_name *thread;
 	size_t recording, index;
 	struct weight total;
-	struct stack_node *base;	   /* where its stacks start */
+	struct stack_node *base;	   /* the node under which the track's stacks start */
 	VEC(struct timed_sample) timeline; /* if the profile kept the times */
 };
 
-/* Samples of a track that have one stack. There may be more like it. */
+/* Samples of one track with one stack. Several counts may have the same track and node. */
 struct stack_count {
 	const struct track *track;
 	struct stack_node *node;
@@ -39,10 +39,10 @@ struct stack_count {
 };
 
 struct stack_tree_options {
-	bool by_name; /* functions match by name alone; else as closely as the recordings allow */
-	bool thread_names; /* each stack starts with its thread's name */
-	bool cut_marks;	   /* and then, if it was cut short, with the reason */
-	bool fold_unknown; /* a run of addresses outside any map is one frame */
+	bool by_name; /* match functions by name alone, not as closely as the recordings allow */
+	bool thread_names; /* each stack starts with its thread's comm */
+	bool cut_marks;	   /* a stack that was cut short gets an outermost frame that says why */
+	bool fold_unknown; /* consecutive addresses outside any map become one frame */
 };
 
 struct stack_tree {

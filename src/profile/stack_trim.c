@@ -3,7 +3,7 @@
 #include "base/sort.h"
 
 struct ranked_count {
-	uint64_t rank; /* falls as its share of its event rises */
+	uint64_t rank; /* lower for a larger share of the event, so the heaviest sort first */
 	struct stack_count count;
 };
 
@@ -36,7 +36,7 @@ static struct error *drop_callers(struct stack_tree *tree, struct stack_count *c
 	return stack_tree_child(tree, count->node, sampled->label, &count->node);
 }
 
-/* Adds to the tree's counts, which have room, or to the one of them that is like it. */
+/* Adds a count to the one with the same track and node, or appends it. `counts` must have room. */
 static struct error *merge_count(struct stack_tree *tree, struct table *merged,
 				 struct stack_count count)
 {

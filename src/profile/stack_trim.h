@@ -1,4 +1,4 @@
-/* Keeps a stack tree small enough for a browser. */
+/* Trims a stack tree, so that a flame graph stays small enough for a web browser. */
 #pragma once
 
 #include "profile/stack_tree.h"

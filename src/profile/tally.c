@@ -15,7 +15,7 @@ static inline size_t home_of(const struct tally *tally, uint64_t key)
 	return (size_t)((key ^ key >> 29) * HASH_FACTOR >> (64 - tally->index_bits));
 }
 
-/* The slot of the index that has the key, or else where it belongs. */
+/* Returns the slot of the index that has the key, or the empty slot where it belongs. */
 static inline uint32_t *slot_of(const struct tally *tally, uint64_t key)
 {
 	size_t slot = home_of(tally, key);
@@ -39,7 +39,7 @@ static struct error *move_entries(struct tally *tally, size_t capacity)
 	return NULL;
 }
 
-/* Keeps the index at most half full, and room for as many entries as it can take. */
+/* Makes room for `extra` more entries, and keeps the index at most half full. */
 static struct error *reserve(struct tally *tally, size_t extra)
 {
 	size_t needed = tally->entries.count + extra;
@@ -63,7 +63,7 @@ static struct error *reserve(struct tally *tally, size_t extra)
 	return NULL;
 }
 
-/* The caller has reserved room for the entry. */
+/* Adds an entry, or adds to the one with its key. The caller has reserved room. */
 static inline void put(struct tally *tally, struct tally_entry more)
 {
 	uint32_t *slot = slot_of(tally, more.key);
@@ -91,7 +91,7 @@ static inline void fetch_ahead(const struct tally *tally, uint64_t sooner, uint6
 
 struct error *tally_settle(struct tally *tally)
 {
-	const struct tally_addition *waiting = tally->waiting.items;
+	const struct tally_sample *waiting = tally->waiting.items;
 	size_t count = tally->waiting.count;
 
 	tally->waiting.count = 0;

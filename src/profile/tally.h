@@ -3,7 +3,7 @@
  * tally is empty.
  *
  * The entries lie side by side and are found through a small index, since a sparse table of them
- * would cost more in fresh pages than in look-ups. Additions are buffered and applied by the
+ * would cost more in fresh pages than in look-ups. Samples are buffered and counted by the
  * thousand, so the tally's pages stay in the TLB while they are used, and out of it otherwise.
  */
 #pragma once
@@ -17,18 +17,18 @@ struct tally_entry {
 	struct weight weight;
 };
 
-struct tally_addition {
+struct tally_sample {
 	uint64_t key, period, sequence;
 };
 
 struct tally {
 	VEC(struct tally_entry) entries;
-	uint32_t *index; /* a hash table of entries' numbers, from 1 */
+	uint32_t *index; /* a hash table of positions in `entries`, counted from 1 */
 	unsigned index_bits;
-	VEC(struct tally_addition) waiting;
+	VEC(struct tally_sample) waiting;
 };
 
-/* Applies the buffered additions. Call it before reading, absorbing or sorting a tally. */
+/* Counts the buffered samples. Call it before reading, absorbing or sorting a tally. */
 MUST_CHECK struct error *tally_settle(struct tally *tally);
 /* Adds all of `other` to `tally`, and leaves `other` empty. */
 MUST_CHECK struct error *tally_absorb(struct tally *tally, struct tally *other);
@@ -37,7 +37,7 @@ MUST_CHECK struct error *tally_sort(struct tally *tally);
 
 void tally_free(struct tally *tally);
 
-/* The slow path of tally_add(): it empties the buffer of additions, and may enlarge it. */
+/* The slow path of tally_add(): it empties the buffer of samples, and may enlarge it. */
 MUST_CHECK struct error *tally_make_room(struct tally *tally);
 
 /* Counts one sample. */
@@ -47,6 +47,6 @@ MUST_CHECK static inline struct error *tally_add(struct tally *tally, uint64_t k
 	if (unlikely(tally->waiting.count == tally->waiting.capacity))
 		TRY(tally_make_room(tally));
 	tally->waiting.items[tally->waiting.count++] =
-		(struct tally_addition){ key, period, sequence };
+		(struct tally_sample){ key, period, sequence };
 	return NULL;
 }

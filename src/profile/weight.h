@@ -1,5 +1,5 @@
 /*
- * How much of a profile a row, an entry or a call chain stands for.
+ * A weight says how much of a profile a row, an entry or a call chain stands for.
  *
  * Every weight has a count of samples and their period. A table's plan may ask for measures too:
  * further numbers that are taken from each sample, such as its memory latency, and added up. Their

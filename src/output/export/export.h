@@ -1,19 +1,22 @@
-/* Profiles in other programs' formats. Each format takes any number of recordings. */
+/*
+ * Exports profiles in the file formats of other tools. Each format takes any number of recordings.
+ */
 #pragma once
 
 #include "profile/stack_tree.h"
 
 struct export_request {
 	const struct merged_profile *merged;
-	const char *event; /* as for event_set_choose(); NULL for all that the format can hold */
+	/* NULL for all the events that the format can hold; see event_set_choose() */
+	const char *event;
 	const struct notifier *notifier;
 };
 
 struct export_format {
 	const char *name;
-	bool has_lines;			 /* the sessions must resolve source lines for it */
-	bool is_gzipped;		 /* its readers expect the sink to compress it */
-	struct profile_options counting; /* how the recordings must be counted for it */
+	bool has_lines;			 /* the sessions must resolve source lines */
+	bool is_gzipped;		 /* the caller's sink must compress the output */
+	struct profile_options counting; /* how to count the recordings */
 	struct error *(*write)(const struct export_request *request, struct sink *sink);
 };
 

@@ -1,17 +1,17 @@
 /*
- * The Firefox Profiler's "processed" format, whose tables are objects of parallel arrays. Label N
- * is string N, function N and frame N, and node N + 1 is stack N.
+ * Writes the Firefox Profiler's "processed" format, whose tables are objects of parallel arrays.
+ * Label N is string N, function N and frame N, and node N + 1 is stack N.
  */
 #include "base/clock.h"
 #include "base/json.h"
 #include "output/export/timeline.h"
 
 enum {
-	PROCESSED_VERSION = 60, /* the first in which threads share their tables */
+	PROCESSED_VERSION = 60, /* the first version in which threads share their tables */
 	GECKO_VERSION = 33,
 };
 
-/* A column that has the same JSON value in every row. A list ends with a zeroed one. */
+/* A column that has the same JSON value in every row. A list of them ends with a NULL name. */
 struct constant_column {
 	const char *name, *value;
 };
@@ -33,7 +33,9 @@ static void writer_free(struct firefox_writer *writer)
 	vec_free(&writer->starts);
 }
 
-/* The caller adds the other columns, and ends the object. */
+/*
+ * Opens a table and writes its constant columns. The caller adds the others, and ends the object.
+ */
 static void begin_table(struct json *json, const char *name, size_t length,
 			const struct constant_column *columns)
 {
@@ -69,7 +71,7 @@ static void put_sequence(struct json *json, const char *name, size_t first, size
 
 static void put_categories(struct json *json)
 {
-	/* The one in grey is the default, which must exist. */
+	/* The viewer needs a default category, and takes the grey one for it. */
 	static const char *const colors[] = {
 		[LABEL_USER] = "yellow",  [LABEL_KERNEL] = "orange", [LABEL_MODULE] = "brown",
 		[LABEL_JIT] = "green",	  [LABEL_GUEST] = "purple",  [LABEL_INLINED] = "lightblue",
@@ -149,7 +151,7 @@ static struct error *put_functions(struct firefox_writer *writer, const struct l
 static void put_resources(struct json *json, size_t first_string, size_t count)
 {
 	static const struct constant_column constants[] = {
-		/* Unknown, since a library would invite requests for its symbols. */
+		/* The type is "unknown", since the viewer would request a library's symbols. */
 		{ "type", "0" },
 		{ "lib", "null" },
 		{ "host", "null" },
@@ -226,7 +228,10 @@ static struct error *put_shared_tables(struct firefox_writer *writer)
 	return NULL;
 }
 
-/* In units of the event's mean period: they add up to its samples, and give report's shares. */
+/*
+ * Writes weights in units of the event's mean period, so that they add up to its number of samples
+ * and give the same shares as `report`.
+ */
 static void put_weights(struct json *json, const struct track *track)
 {
 	double mean = mean_period(track->event);
@@ -253,7 +258,7 @@ static void put_samples(struct json *json, const struct track *track, uint64_t s
 	json_end_array(json);
 	json_begin_array(json, "time");
 	vec_for_each(sample, &track->timeline) {
-		time = MAX(time, sample->time); /* the viewer bisects them */
+		time = MAX(time, sample->time); /* the viewer does a binary search on times */
 		json_decimal(json, NULL, (double)(time - start) / NS_PER_MS, 3);
 	}
 	json_end_array(json);
@@ -261,7 +266,10 @@ static void put_samples(struct json *json, const struct track *track, uint64_t s
 	json_end_object(json);
 }
 
-/* Ids are strings, made unique by a suffix: processes share pids, and tracks share threads. */
+/*
+ * Writes a pid or tid as a string. A suffix makes it unique, since processes may share a pid, and
+ * several tracks may be of one thread.
+ */
 static void put_id(struct firefox_writer *writer, const char *key, int32_t id, size_t suffix)
 {
 	writer->name.size = 0;
@@ -269,7 +277,7 @@ static void put_id(struct firefox_writer *writer, const char *key, int32_t id, s
 	json_string(&writer->json, key, text_string(&writer->name));
 }
 
-/* How a track is told from the others that have its ids. */
+/* What tells a track apart from the others that have its pid or tid. */
 struct track_ids {
 	size_t pid_suffix, tid_suffix;
 	bool is_first_of_thread;
@@ -306,7 +314,7 @@ static struct error *put_thread(struct firefox_writer *writer, const struct trac
 	return text_error(&writer->name);
 }
 
-/* Recordings come from different clocks, so each starts at zero. */
+/* Finds each recording's first sample. Their clocks differ, so each is shown as starting at 0. */
 static struct error *find_starts(struct firefox_writer *writer)
 {
 	for (size_t i = 0; i < writer->timeline.tree->merged->recordings.count; i++)
@@ -319,7 +327,7 @@ static struct error *find_starts(struct firefox_writer *writer)
 	return NULL;
 }
 
-/* Each table has the first track with a key. */
+/* Each table maps a pid, tid, process or thread to the first track that had it. */
 struct first_tracks {
 	struct table of_pid, of_tid, of_process, of_thread;
 };

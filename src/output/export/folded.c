@@ -1,8 +1,11 @@
-/* Folded stacks, as flamegraph.pl reads them: "thread;outermost;innermost period". */
+/* Writes folded stacks, as flamegraph.pl reads them: "thread;outermost;innermost period". */
 #include "output/export/export.h"
 #include "profile/flame.h"
 
-/* A number after a space would be read as the first weight of a differential flame graph. */
+/*
+ * Turns the space before a name's trailing number into '_', since the number would be read as the
+ * first weight of a differential flame graph.
+ */
 static void join_last_number(struct text *text, size_t start)
 {
 	size_t end = text->size;
@@ -13,7 +16,10 @@ static void join_last_number(struct text *text, size_t start)
 		text->data[end - 1] = '_';
 }
 
-/* The format has no escapes. Readers split at semicolons, and trim or skip some starts of line. */
+/*
+ * Writes a name, and replaces what readers would misread, since the format has no escapes. They
+ * split at semicolons, trim spaces, and skip a line that starts with '#'.
+ */
 static void put_name(struct text *text, const struct label *label)
 {
 	size_t start = text->size;

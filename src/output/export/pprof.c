@@ -1,11 +1,11 @@
-/* pprof's profile.proto. Each event has two values in every sample: its count and its period. */
+/* Writes pprof's profile.proto. Each event has two values in every sample: count and period. */
 #include "output/export/export.h"
 #include "output/export/pprof_tables.h"
 #include "output/export/protobuf.h"
 #include "profile/drawn_stack.h"
 
 enum {
-	MAX_EVENTS = 256, /* since the size of the file is that of samples times events */
+	MAX_EVENTS = 256, /* the file's size is proportional to samples times events */
 };
 
 enum value_type_field {
@@ -72,7 +72,10 @@ static struct error *put_value_type(struct pprof_tables *tables, enum profile_fi
 	return NULL;
 }
 
-/* A lone clock has the types of a Go CPU profile, by which fleet stores recognize one. */
+/*
+ * A profile of a single clock event gets the sample types of a Go CPU profile, since continuous
+ * profiling services recognize CPU profiles by them.
+ */
 static struct error *put_sample_types(struct pprof_writer *writer, const struct merged_event *event)
 {
 	bool is_alone = writer->columns.count == 1, is_clock = event_is_clock(&event->first);
@@ -96,7 +99,7 @@ static struct error *put_sample_types(struct pprof_writer *writer, const struct 
 	return NULL;
 }
 
-/* Merged recordings have the earliest start and the longest duration. */
+/* Writes the earliest start and the longest duration among the recordings. */
 static void put_times(struct pprof_writer *writer)
 {
 	uint64_t start = 0, duration = 0;
@@ -110,7 +113,7 @@ static void put_times(struct pprof_writer *writer)
 	protobuf_number(&writer->tables.profile, PROFILE_DURATION, duration);
 }
 
-/* A label has a string or else a number. */
+/* Encodes a pprof label, whose value is `string`, or `number` if `string` is NULL. */
 static struct error *put_label(struct pprof_writer *writer, const char *key, const char *string,
 			       int32_t number)
 {

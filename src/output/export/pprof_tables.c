@@ -44,7 +44,10 @@ struct pprof_function {
 	uint64_t name, system_name, file, id;
 };
 
-/* Every load of an object is placed where its first was, so that processes share locations. */
+/*
+ * An object in one recording. All its loads are placed at the address of the first, so that
+ * processes share locations.
+ */
 struct pprof_mapping {
 	const struct object *object;
 	struct object_load load;
@@ -147,7 +150,7 @@ static struct error *find_mapping(struct pprof_tables *tables, const struct obje
 	return table_add(&tables->mappings, (uintptr_t)object, *mapping);
 }
 
-/* pprof wants a caller's address to lie inside its call instruction. */
+/* Finds a frame's mapping and address. pprof wants a caller's address inside its call. */
 static struct error *map_frame(struct pprof_tables *tables, const struct frame *frame,
 			       uint64_t *mapping_id, struct runtime_addr *address)
 {
@@ -184,7 +187,7 @@ static struct error *put_location(struct pprof_tables *tables, const struct fram
 	uint64_t mapping;
 
 	TRY(map_frame(tables, frame, &mapping, &address));
-	/* Under a function without a name, what was inlined into it would be taken for it. */
+	/* An unnamed function gets no lines: pprof would name it after what was inlined into it. */
 	for (; frame->function->is_named && count <= inlined; count++) {
 		const struct frame *level = count < inlined ? &frame->inlined[count] : frame;
 
@@ -239,7 +242,10 @@ static struct error *put_mapping(struct pprof_tables *tables, const struct pprof
 	protobuf_number(profile, MAPPING_OFFSET, mapping->first.value);
 	protobuf_number(profile, MAPPING_FILE, file);
 	protobuf_number(profile, MAPPING_BUILD_ID, build_id);
-	/* Else pprof takes names from any file at that path, unless an id tells it apart. */
+	/*
+	 * With this flag clear, pprof symbolizes from the file at that path. That is safe only if a
+	 * build-id lets it reject the wrong file.
+	 */
 	protobuf_number(profile, MAPPING_HAS_FUNCTIONS, mapping->has_names || !build_id);
 	protobuf_number(profile, MAPPING_HAS_FILES, mapping->has_lines);
 	protobuf_number(profile, MAPPING_HAS_LINES, mapping->has_lines);
@@ -257,7 +263,7 @@ static size_t program_locations(const struct pprof_mapping *mapping)
 	return is_program ? mapping->locations : 0;
 }
 
-/* pprof takes the first mapping for the program. */
+/* pprof treats the first mapping as the main program, so that one is written first. */
 struct error *pprof_put_mappings(struct pprof_tables *tables)
 {
 	struct pprof_mapping *program = NULL;

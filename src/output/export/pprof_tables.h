@@ -25,15 +25,15 @@ enum profile_field {
 };
 
 struct pprof_tables {
-	const struct builds *builds; /* whose tags go into the names of functions */
+	const struct builds *builds; /* gives functions their build tags */
 	struct text profile;
 	struct table strings, functions;
 	VEC(struct pprof_mapping *) mapping_list;
-	VEC(uint64_t) locations; /* the latest id of each frame, by the frame's own */
+	VEC(uint64_t) locations; /* by frame id: the id of the frame's latest location */
 	uint64_t location_count;
 	struct arena arena;
 
-	/* Each recording has mappings and locations of its own, since its addresses are its own. */
+	/* Addresses differ between recordings, so each has its own mappings and locations. */
 	const struct merged_recording *recording;
 	struct table mappings; /* by object */
 	uint64_t earlier_locations;

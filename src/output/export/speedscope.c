@@ -1,4 +1,4 @@
-/* speedscope's JSON: one "sampled" profile for each track, in time order. */
+/* Writes speedscope's JSON: one "sampled" profile for each track, in time order. */
 #include "base/json.h"
 #include "output/export/timeline.h"
 

@@ -1,4 +1,6 @@
-/* The tracks of samples in time order, from which speedscope's and Firefox's formats are written.
+/*
+ * A timeline holds each thread's samples in time order, as one track for each event and thread. The
+ * speedscope and Firefox formats are written from it.
  */
 #pragma once
 
@@ -6,15 +8,16 @@
 
 struct timeline {
 	struct stack_tree *tree;
-	VEC(const struct track *) tracks; /* of the requested events, the busiest first */
+	/* of the requested events: by event, then the busiest first */
+	VEC(const struct track *) tracks;
 	bool has_several_events;
 };
 
-/* The profile must have kept its times. The caller frees the timeline even if this fails. */
+/* Needs a profile counted with `keeps_times`. The caller frees the timeline even on failure. */
 MUST_CHECK struct error *timeline_collect(const struct export_request *request,
 					  struct timeline *timeline);
 void timeline_free(struct timeline *timeline);
 
-/* Appends whatever tells a track from others of its thread's name: " (cycles) in a.data". */
+/* Appends what tells a track apart from others with the same comm: " (cycles) in a.data". */
 void timeline_put_track_suffix(const struct timeline *timeline, const struct track *track,
 			       struct text *text);

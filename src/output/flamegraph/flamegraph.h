@@ -1,35 +1,38 @@
-/* A stack tree as a flame graph: an interactive page, or a static picture. */
+/* Draws a stack tree as a flame graph: an interactive HTML page, or a static SVG picture. */
 #pragma once
 
 #include "profile/stack_tree.h"
 
 struct flamegraph {
-	struct stack_tree *tree; /* from flamegraph_grow_tree() */
+	struct stack_tree *tree; /* from flamegraph_make_tree() */
 	struct pool *pool;
-	const struct merged_event *event; /* the one that is shown, or shown first */
+	const struct merged_event *event; /* the event to show; a page opens with it */
 	const char *title;
-	bool is_diff; /* of two recordings */
+	bool is_diff; /* compare two recordings, of which the first is the baseline */
 
-	/* What keeps a page small. */
+	/* These limits keep a page small. A listing is one function's annotated code. */
 	size_t max_boxes, max_listings;
 };
 
 /*
- * Makes the graph's tree, which the caller destroys. Meanwhile another thread loads the source
- * lines of the functions that are nearly sure to get a listing. Listings need profiles that counted
- * hits.
+ * Makes `graph->tree`, which the caller destroys. Meanwhile another thread loads the source lines
+ * of the functions that are nearly sure to get a listing. Listings need profiles that were counted
+ * with `counts_hits`.
  */
-MUST_CHECK struct error *flamegraph_grow_tree(struct flamegraph *graph,
+MUST_CHECK struct error *flamegraph_make_tree(struct flamegraph *graph,
 					      const struct merged_profile *merged, bool by_name);
 
-/* Trims the tree, and writes an HTML file that needs no other. It may hold source text. */
+/*
+ * Trims the tree, and writes a self-contained HTML file. `has_source` is set to whether the file
+ * holds source text.
+ */
 MUST_CHECK struct error *flamegraph_write_page(const struct flamegraph *graph, struct sink *sink,
 					       bool *has_source);
 MUST_CHECK struct error *flamegraph_write_svg(const struct flamegraph *graph, struct sink *sink);
 
-/* The colour of a kind of box, in the page and in the picture. Its lightness varies by name. */
-struct tint {
+/* The colour of a kind of box, in both HTML and SVG. A box's name decides its lightness. */
+struct flame_tint {
 	unsigned hue, saturation;
 };
 
-extern const struct tint kind_tints[LABEL_KIND_COUNT], grown_tint, shrunk_tint;
+extern const struct flame_tint kind_tints[LABEL_KIND_COUNT], grown_tint, shrunk_tint;

@@ -3,7 +3,7 @@
 #include "output/annotation.h"
 
 enum {
-	WHOLE_LISTING = 300, /* instructions; a longer function keeps only what is near a sample */
+	WHOLE_LISTING = 300, /* a function with more instructions keeps only those NEAR a sample */
 	NEAR = 8,
 };
 
@@ -57,7 +57,7 @@ static void put_weights(struct listing_writer *writer, const struct weight *weig
 	json_end_array(json);
 }
 
-/* Writes only what differs from the previous instruction, which is NULL after a gap. */
+/* Writes an instruction's source position if it differs from `previous`, which may be NULL. */
 static void put_source(struct json *json, const struct annotated_instruction *item,
 		       const struct annotated_instruction *previous)
 {

@@ -15,7 +15,7 @@ struct listings {
 	size_t left_out;
 };
 
-/* Makes the listings of one recording, on all workers. */
+/* The state shared by the threads that make one recording's listings. */
 struct listing_maker {
 	const struct stack_tree *tree;
 	const struct profile *profile;
@@ -23,7 +23,7 @@ struct listing_maker {
 	struct function_samples samples;
 
 	pthread_mutex_t lock;
-	VEC(struct annotator *) idle; /* which no thread is using */
+	VEC(struct annotator *) idle; /* under `lock`: the annotators that no thread is using */
 };
 
 void listings_destroy(struct listings *listings)
@@ -43,7 +43,7 @@ static void maker_free(struct listing_maker *maker)
 	function_samples_free(&maker->samples);
 }
 
-/* An annotator keeps its disassemblers and source files, so each serves many listings. */
+/* Reuses an idle annotator if there is one, since it caches disassemblers and source files. */
 static struct error *borrow_annotator(struct listing_maker *maker, struct annotator **annotator)
 {
 	static const struct annotation_options options = { .lines = true, .source = true };
@@ -60,7 +60,7 @@ static struct error *make_listing(void *context, size_t index)
 	struct listing_maker *maker = context;
 	struct page_listing *listing = maker->wanted.items[index];
 	AUTO(annotator_destroyp) struct annotator *annotator = NULL;
-	/* Apart from the list, so that threads do not write to one cache line. */
+	/* The results are built in locals, so that threads do not write to a shared cache line. */
 	struct text text = { 0 };
 	bool has_source = false;
 
@@ -100,7 +100,7 @@ static struct error *make_listings_of(struct listings *listings, const struct fl
 	return pool_for(graph->pool, maker.wanted.count, make_listing, &maker);
 }
 
-/* A function is listed from the last recording that sampled it: in a difference, the new code. */
+/* A function is listed from the last recording that sampled it, so a diff shows the new code. */
 static struct error *choose_listings(struct listings *listings, const struct flamegraph *graph)
 {
 	AUTO(vec_free) struct prominent_labels ranked = { 0 };

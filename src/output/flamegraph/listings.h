@@ -1,4 +1,4 @@
-/* The annotated code that a page carries: that of its most prominent functions. */
+/* The listings of a flame graph page: the annotated code of its most prominent functions. */
 #pragma once
 
 #include "base/json.h"
@@ -6,12 +6,12 @@
 
 struct listings;
 
-/* Chooses the functions, and annotates them side by side. */
+/* Chooses the functions, and annotates them in parallel. */
 MUST_CHECK struct error *listings_make(const struct flamegraph *graph, struct listings **listings);
 void listings_destroy(struct listings *listings);
 DEFINE_AUTO(listings_destroy, struct listings)
 
-/* How many functions with code got no listing. */
+/* Returns how many functions with code got no listing because of `max_listings`. */
 size_t listings_left_out(const struct listings *listings);
 /* Whether any listing holds a line of source text. */
 bool listings_have_source(const struct listings *listings);

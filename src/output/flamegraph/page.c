@@ -1,10 +1,10 @@
-/* Writes a profile into the page. page/data.js describes what it reads. */
+/* Writes the HTML page, with the profile embedded as JSON. page/data.js has the format. */
 #include "base/clock.h"
 #include "output/flamegraph/listings.h"
 #include "output/flamegraph/template.h"
 #include "profile/stack_trim.h"
 
-static void put_tint(struct json *json, const char *key, const char *name, struct tint tint)
+static void put_tint(struct json *json, const char *key, const char *name, struct flame_tint tint)
 {
 	json_begin_object(json, key);
 	json_string(json, "name", name);
@@ -79,7 +79,7 @@ static void put_tracks(struct json *json, const struct stack_tree *tree)
 	json_end_array(json);
 }
 
-/* Trimming leaves nodes that nothing uses. */
+/* Marks the nodes that some count still uses, since trimming leaves unused ones in the tree. */
 static void mark_used_nodes(const struct stack_tree *tree, uint32_t *marks)
 {
 	vec_for_each(each, &tree->counts)
@@ -88,7 +88,10 @@ static void mark_used_nodes(const struct stack_tree *tree, uint32_t *marks)
 			marks[node->index] = 1;
 }
 
-/* Writes the nodes that `numbers` marks, or all, and fills it with their places on the page. */
+/*
+ * Writes all nodes, or only those marked in `numbers`, and sets `numbers` to each node's number on
+ * the page.
+ */
 static void put_nodes(struct json *json, const struct stack_tree *tree, bool all, uint32_t *numbers)
 {
 	uint32_t count = 0;
@@ -108,7 +111,10 @@ static void put_nodes(struct json *json, const struct stack_tree *tree, bool all
 	json_end_array(json);
 }
 
-/* The greatest common divisor of the periods, which saves a third of a clock's page. */
+/*
+ * Returns the greatest common divisor of the periods. Dividing by it makes the page of a clock
+ * event a third smaller.
+ */
 static uint64_t period_unit(const struct stack_tree *tree)
 {
 	uint64_t unit = 0;
@@ -146,8 +152,8 @@ static struct error *put_stacks(struct json *json, const struct stack_tree *tree
 	return NULL;
 }
 
-/* The two large parts of a page are made side by side. */
-struct large_parts {
+/* The listings and the stacks are the two large parts of a page, and are made in parallel. */
+struct page_parts {
 	const struct flamegraph *graph;
 	struct json *page;
 	struct listings **listings;
@@ -155,7 +161,7 @@ struct large_parts {
 
 static struct error *make_large_part(void *context, size_t index)
 {
-	struct large_parts *parts = context;
+	struct page_parts *parts = context;
 
 	if (index == 0)
 		return listings_make(parts->graph, parts->listings);
@@ -179,9 +185,12 @@ static struct error *put_profile(struct json *json, const struct flamegraph *gra
 	put_tints(json);
 	put_recordings(json, tree);
 	put_events(json, &tree->merged->events);
-	/* The listings of several recordings may run sessions, which a step of a loop must not. */
+	/*
+	 * Listing several recordings may run sessions, which a step of pool_for() must not do on
+	 * the pool.
+	 */
 	TRY(pool_for(tree->merged->recordings.count == 1 ? graph->pool : NULL, 2, make_large_part,
-		     &(struct large_parts){ graph, json, &listings }));
+		     &(struct page_parts){ graph, json, &listings }));
 	*has_source = listings_have_source(listings);
 	TRY(listings_write(listings, json, sink));
 

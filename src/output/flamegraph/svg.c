@@ -1,11 +1,11 @@
-/* The classic picture: the root at the bottom, no script, and a tooltip on each box. */
+/* Writes the classic SVG flame graph: the root at the bottom, no script, a tooltip on each box. */
 #include <inttypes.h>
 #include <math.h>
 
 #include "output/flamegraph/flamegraph.h"
 #include "profile/flame.h"
 
-/* In pixels. */
+/* These sizes are in pixels. */
 enum {
 	WIDTH = 1200,
 	MARGIN = 10,
@@ -17,9 +17,9 @@ enum {
 
 #define CHARACTER_WIDTH 6.7
 #define THINNEST_BOX 0.3
-#define THINNEST_ROW 2 /* rows above the last with so wide a box would be all but empty */
+#define THINNEST_ROW 2 /* the picture ends at the last row with a box this wide */
 
-struct picture {
+struct svg_picture {
 	const struct flamegraph *graph;
 	const struct flame_box *root;
 	uint32_t depth;
@@ -46,25 +46,25 @@ static void put_xml(struct text *text, const char *string, size_t limit)
 	}
 }
 
-static double pixels(const struct picture *picture, uint64_t period)
+static double pixels(const struct svg_picture *picture, uint64_t period)
 {
 	return percent_of(period, picture->root->total.period) * (WIDTH - 2 * MARGIN) / 100;
 }
 
-static bool is_visible(const struct picture *picture, const struct flame_box *box)
+static bool is_visible(const struct svg_picture *picture, const struct flame_box *box)
 {
 	return box->node->depth <= picture->depth &&
 	       pixels(picture, box->total.period) >= THINNEST_BOX;
 }
 
-/* In points of the whole. */
-static double change_of(const struct picture *picture, const struct flame_box *box)
+/* Returns how much a box's share differs from the baseline, in percentage points. */
+static double change_of(const struct svg_picture *picture, const struct flame_box *box)
 {
 	return percent_of(box->total.period, picture->root->total.period) -
 	       percent_of(box->baseline, picture->root->baseline);
 }
 
-static void survey(struct picture *picture, const struct flame *flame)
+static void survey(struct svg_picture *picture, const struct flame *flame)
 {
 	vec_for_each(box, &flame->boxes)
 		if (pixels(picture, box->total.period) >= THINNEST_ROW)
@@ -80,18 +80,18 @@ static void survey(struct picture *picture, const struct flame *flame)
 	}
 }
 
-static void put_fill(struct text *text, struct tint tint, unsigned lightness)
+static void put_fill(struct text *text, struct flame_tint tint, unsigned lightness)
 {
 	text_printf(text, " fill=\"hsl(%u,%u%%,%u%%)\"", tint.hue, tint.saturation, lightness);
 }
 
-static void put_box_fill(struct picture *picture, const struct flame_box *box,
+static void put_box_fill(struct svg_picture *picture, const struct flame_box *box,
 			 const struct label *label)
 {
 	if (picture->graph->is_diff) {
 		double change = change_of(picture, box);
 		double strength = sqrt(fmin(fabs(change) / fmax(picture->largest_change, 1), 1));
-		struct tint tint = change > 0 ? grown_tint : shrunk_tint;
+		struct flame_tint tint = change > 0 ? grown_tint : shrunk_tint;
 
 		tint.saturation = (unsigned)(tint.saturation * fmin(3 * strength, 1));
 		put_fill(&picture->text, tint, (unsigned)(92 - 28 * strength));
@@ -101,7 +101,7 @@ static void put_box_fill(struct picture *picture, const struct flame_box *box,
 	}
 }
 
-static void put_box(struct picture *picture, const struct flame_box *box)
+static void put_box(struct svg_picture *picture, const struct flame_box *box)
 {
 	static const struct label all = { "all", "", LABEL_THREAD };
 	const struct label *label = box->node->label ?: &all;
@@ -130,7 +130,7 @@ static void put_box(struct picture *picture, const struct flame_box *box)
 	text_puts(text, "</g>\n");
 }
 
-static void put_legend_item(struct text *text, const char *name, struct tint tint, size_t *x,
+static void put_legend_item(struct text *text, const char *name, struct flame_tint tint, size_t *x,
 			    size_t y)
 {
 	text_printf(text, "<rect x=\"%zu\" y=\"%zu\" width=\"11\" height=\"11\"", *x, y - 10);
@@ -139,7 +139,7 @@ static void put_legend_item(struct text *text, const char *name, struct tint tin
 	*x += 30 + (size_t)((double)strlen(name) * CHARACTER_WIDTH);
 }
 
-static void put_footer(struct picture *picture, size_t y)
+static void put_footer(struct svg_picture *picture, size_t y)
 {
 	struct text *text = &picture->text;
 	size_t x = MARGIN;
@@ -161,7 +161,7 @@ static void put_footer(struct picture *picture, size_t y)
 	text_puts(text, "</svg>\n");
 }
 
-static void put_header(struct picture *picture, size_t height)
+static void put_header(struct svg_picture *picture, size_t height)
 {
 	struct text *text = &picture->text;
 
@@ -180,7 +180,7 @@ static void put_header(struct picture *picture, size_t height)
 	text_puts(text, "</text>\n");
 }
 
-static void picture_free(struct picture *picture)
+static void picture_free(struct svg_picture *picture)
 {
 	text_free(&picture->text);
 }
@@ -188,7 +188,7 @@ static void picture_free(struct picture *picture)
 struct error *flamegraph_write_svg(const struct flamegraph *graph, struct sink *sink)
 {
 	AUTO(flame_free) struct flame flame = { 0 };
-	AUTO(picture_free) struct picture picture = { .graph = graph };
+	AUTO(picture_free) struct svg_picture picture = { .graph = graph };
 
 	TRY(flame_lay_out(graph->tree, graph->event, graph->is_diff, &flame));
 	picture.root = flame.boxes.items;

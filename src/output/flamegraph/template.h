@@ -1,7 +1,7 @@
-/* page/page.html with its styles and scripts, as scripts/embed-page joins them at build time. */
+/* The HTML template: page/page.html with its styles and scripts, joined by scripts/embed-page. */
 #pragma once
 
 extern const char page_template[];
 
-/* Where the profile goes. */
+/* The text in the template that the profile's JSON replaces. */
 #define PAGE_PLACEHOLDER "\"PROFILE\""

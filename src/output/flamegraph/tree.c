@@ -1,12 +1,15 @@
-/* Grows a flame graph's tree, which takes one thread, and keeps another busy for its listings. */
+/* Makes a flame graph's tree on one thread, while another loads source lines for its listings. */
 #include "output/flamegraph/flamegraph.h"
 
 enum {
-	/* Of N listings, a function with 1 / (N * this) of the samples nearly always gets one. */
+	/*
+	 * With room for N listings, a function that has more than 1 / (N * SHARE_MARGIN) of the
+	 * samples nearly always gets one.
+	 */
 	SHARE_MARGIN = 4
 };
 
-struct growth {
+struct tree_job {
 	struct flamegraph *graph;
 	const struct merged_profile *merged;
 	struct stack_tree_options options;
@@ -42,14 +45,14 @@ static struct error *load_lines_of_hottest(const struct profile *profile, size_t
 
 static struct error *take_step(void *context, size_t index)
 {
-	const struct growth *growth = context;
+	const struct tree_job *job = context;
 
 	if (index)
-		return load_lines_of_hottest(growth->merged->profile, growth->graph->max_listings);
-	return stack_tree_create(growth->merged, growth->options, &growth->graph->tree);
+		return load_lines_of_hottest(job->merged->profile, job->graph->max_listings);
+	return stack_tree_create(job->merged, job->options, &job->graph->tree);
 }
 
-struct error *flamegraph_grow_tree(struct flamegraph *graph, const struct merged_profile *merged,
+struct error *flamegraph_make_tree(struct flamegraph *graph, const struct merged_profile *merged,
 				   bool by_name)
 {
 	struct stack_tree_options options = {
@@ -61,5 +64,5 @@ struct error *flamegraph_grow_tree(struct flamegraph *graph, const struct merged
 	bool loads_lines = graph->max_listings && merged->profile->session;
 
 	return pool_for(graph->pool, loads_lines ? 2 : 1, take_step,
-			&(struct growth){ graph, merged, options });
+			&(struct tree_job){ graph, merged, options });
 }
