@@ -17,6 +17,7 @@ foreach name : [
   'maps',
   'range_map',
   'recording',
+  'shared_files',
   'store',
   'symbol_table',
   'tally',

@@ -2,9 +2,10 @@
 
 import json
 import shutil
+from collections import Counter
 
 import pytest
-from support.binaries import symbols_of
+from support.binaries import build_id_of, record_at, symbols_of
 from support.tools import compile_program, need, perfsym, run, write
 
 SOURCE = """\
@@ -76,3 +77,26 @@ def test_beside_a_stripped_program(tmp_path, kind, debug_file):
     run(need("objcopy"), "--strip-all", f"--add-gnu-debuglink={debug}", built, program)
     shutil.move(built.with_suffix(f".{kind}"), program.parent)
     assert lines_of(program, built) == expected
+
+
+def test_recordings_that_share_skeletons_each_find_their_own_units(tmp_path):
+    built = build(tmp_path / "built", "g++", "-gsplit-dwarf")
+    root, build_id = tmp_path / "root", build_id_of(built)
+    write(root / f"usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug", built)
+    write(root / "with/a.dwo", built.with_suffix(".dwo"))
+    work = symbols_of(built)["work"]
+    addresses = range(work.address, work.address + work.size)
+    recordings = []
+    for name in "with", "without":
+        run(need("strip"), write(root / name / "a", built))
+        recordings.append(record_at(tmp_path / f"{name}.data", built, addresses, path=f"/{name}/a"))
+
+    def weights(*inputs):
+        flags = "--format=folded", "--inline", "--root", root
+        lines = perfsym("export", *flags, *inputs).stdout.splitlines()
+        return Counter({line.rpartition(" ")[0]: int(line.split()[-1]) for line in lines})
+
+    found, missed = map(weights, recordings)
+    assert "Counter::add" in str(found)
+    assert "Counter::add" not in str(missed)
+    assert weights(*recordings) == weights(*reversed(recordings)) == found + missed
