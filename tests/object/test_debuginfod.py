@@ -175,3 +175,31 @@ def test_a_stalled_source_is_not_remembered(tmp_path, served):
         result = perfsym("annotate", "-i", data, "--stdio", *flags, env={"DEBUGINFOD_TIMEOUT": 1})
     assert "debuginfod failed" in result.stderr
     assert not list(tmp_path.glob("downloads/*/source*"))
+
+
+@pytest.mark.parametrize("is_silent", [False, True], ids=["failing", "silent"])
+def test_a_run_asks_no_more_for_many_recordings_than_for_one(tmp_path, data, is_silent):
+    requests, done = [], threading.Event()
+
+    class Unhelpful(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append(self.path)
+            if is_silent:
+                done.wait()
+            else:
+                self.send_error(503)  # the client would itself remember a 404
+
+    def requests_for(count, flag):
+        copies = [write(tmp_path / f"{number}.data", data) for number in range(count)]
+        cache = tmp_path / f"cache-{count}"
+        settings = {"DEBUGINFOD_TIMEOUT": 1, "DEBUGINFOD_RETRY_LIMIT": 0}
+        settings["DEBUGINFOD_CACHE_PATH"] = cache
+        requests.clear()
+        perfsym("export", "--format=folded", flag, *copies, env=settings)
+        return sorted(requests)
+
+    with serving(Unhelpful) as flag:
+        try:
+            assert requests_for(5, flag) == requests_for(1, flag) != []
+        finally:
+            done.set()

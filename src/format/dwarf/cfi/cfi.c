@@ -86,12 +86,14 @@ static struct error *find_entry(struct cfi *cfi, struct link_addr address,
 				const struct frame_section **section, struct frame_entry *entry)
 {
 	*section = NULL;
-	for (size_t i = 0; i < TABLE_COUNT && !*section; i++) {
+	for (size_t i = 0; i < TABLE_COUNT; i++) {
 		struct lazy_table *lazy = &cfi->tables[i];
 
 		TRY(once_retry(&lazy->once, open_table, lazy));
-		if (frame_table_find(&lazy->table, address, entry))
+		if (frame_table_find(&lazy->table, address, entry)) {
 			*section = &lazy->table.section;
+			break;
+		}
 	}
 	return NULL;
 }
