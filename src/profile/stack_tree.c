@@ -142,28 +142,28 @@ static struct error *descend_by_stack(struct stack_tree *tree, const struct prof
 }
 
 /* A stack that was added under the node `start` ended at the node `end`. */
-struct stack_walk {
+struct added_stack {
 	struct stack_node *start, *end;
 };
 
 /*
  * Remembers where each stack ended, so that threads which start at the same node walk it only once.
  */
-struct stack_walks {
-	VEC(struct stack_walk) first; /* by stack id: the first walk of each stack */
-	struct table others;	      /* the ends of later walks, by stack id and start node */
+struct added_stacks {
+	VEC(struct added_stack) first; /* by stack id: the first walk of each stack */
+	struct table others;	       /* the ends of later walks, by stack id and start node */
 };
 
-static void walks_free(struct stack_walks *walks)
+static void added_stacks_free(struct added_stacks *walks)
 {
 	vec_free(&walks->first);
 	table_free(&walks->others);
 }
 
-static struct error *descend_once(struct stack_tree *tree, struct stack_walks *walks,
+static struct error *descend_once(struct stack_tree *tree, struct added_stacks *walks,
 				  const struct profile_row *row, struct stack_node **node)
 {
-	struct stack_walk *first = &walks->first.items[row->stack->id];
+	struct added_stack *first = &walks->first.items[row->stack->id];
 	struct stack_node *start = *node;
 	uint64_t key = hash_pair(row->stack->id, start->index);
 
@@ -176,14 +176,14 @@ static struct error *descend_once(struct stack_tree *tree, struct stack_walks *w
 	TRY(descend_by_stack(tree, row, node));
 	if (first->start)
 		return table_add(&walks->others, key, *node);
-	*first = (struct stack_walk){ start, *node };
+	*first = (struct added_stack){ start, *node };
 	return NULL;
 }
 
 /*
  * Prefetches for the rows ahead: first their stacks, and then the frames of stacks not yet walked.
  */
-static void prefetch_rows(const struct profile_row *rows, const struct stack_walk *walks)
+static void prefetch_rows(const struct profile_row *rows, const struct added_stack *walks)
 {
 	const struct row_stack *near = rows[ROWS_AHEAD].stack;
 
@@ -194,7 +194,7 @@ static void prefetch_rows(const struct profile_row *rows, const struct stack_wal
 		prefetch(near->frames[i]);
 }
 
-static struct error *add_row(struct stack_tree *tree, struct stack_walks *walks, size_t recording,
+static struct error *add_row(struct stack_tree *tree, struct added_stacks *walks, size_t recording,
 			     size_t number)
 {
 	const struct profile *profile = tree->merged->profile;
@@ -222,7 +222,7 @@ static struct error *add_rows(struct stack_tree *tree)
 {
 	const struct merged_profile *merged = tree->merged;
 	const struct profile *profile = merged->profile;
-	AUTO(walks_free) struct stack_walks walks = { 0 };
+	AUTO(added_stacks_free) struct added_stacks walks = { 0 };
 
 	TRY(vec_reserve(&tree->counts, profile->rows.count - profile->times.count));
 	TRY(vec_resize(&tree->frame_labels, profile->frame_count));
