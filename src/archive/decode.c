@@ -129,9 +129,10 @@ void decode_source_stamp(struct decoder *from, struct source_line *line)
 	line->md5 = md5.size == SOURCE_MD5_SIZE ? md5.data : NULL;
 }
 
-static struct recovery decode_recovery(struct decoder *from)
+static struct register_recovery decode_recovery(struct decoder *from)
 {
-	struct recovery recovery = { .kind = (uint8_t)decode_up_to(from, LAST_RECOVERY_KIND) };
+	struct register_recovery recovery = { .kind = (uint8_t)decode_up_to(from,
+									    LAST_RECOVERY_KIND) };
 
 	recovery.target = (uint8_t)decode_up_to(from, UNWIND_REGISTERS - 1);
 	recovery.source = (uint8_t)decode_up_to(from, UINT8_MAX);
@@ -152,7 +153,7 @@ struct error *decode_unwind_rule(struct decoder *from, struct arena *arena,
 	rule->cfa = decode_recovery(from);
 	rule->saved_count = (uint8_t)decode_up_to(from, UNWIND_REGISTERS);
 
-	struct recovery *saved =
+	struct register_recovery *saved =
 		TRY_ALLOC(arena_array(arena, (size_t)rule->saved_count + 1, sizeof(*saved)));
 
 	for (size_t i = 0; i < rule->saved_count; i++)

@@ -124,7 +124,7 @@ void encode_source_stamp(struct encoder to, const struct source_line *line)
 	encode_bytes(to, (struct bytes){ line->md5, line->md5 ? SOURCE_MD5_SIZE : 0 });
 }
 
-static void encode_recovery(struct encoder to, const struct recovery *recovery)
+static void encode_recovery(struct encoder to, const struct register_recovery *recovery)
 {
 	encode_number(to, recovery->kind);
 	encode_number(to, recovery->target);

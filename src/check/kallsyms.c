@@ -64,7 +64,7 @@ static struct error *find_vmlinux(struct kallsyms_comparison *comparison,
 				  const struct search_options *options,
 				  const struct notifier *notifier)
 {
-	const struct landmarks *marks = &comparison->kallsyms.landmarks;
+	const struct kernel_landmarks *marks = &comparison->kallsyms.landmarks;
 	struct identity identity = {
 		.kind = OBJECT_KERNEL,
 		.path = HOST_KERNEL_NAME,
@@ -99,9 +99,9 @@ static struct error *find_vmlinux(struct kallsyms_comparison *comparison,
 static struct error *identify_vmlinux(struct kallsyms_comparison *comparison)
 {
 	struct kallsyms_check *check = comparison->check;
-	const struct landmarks *listed = &comparison->kallsyms.landmarks;
+	const struct kernel_landmarks *listed = &comparison->kallsyms.landmarks;
 	const struct elf_file *vmlinux = comparison->vmlinux;
-	struct landmarks linked = vmlinux_landmarks(vmlinux);
+	struct kernel_landmarks linked = vmlinux_landmarks(vmlinux);
 	uint64_t reference = listed->text ? linked.text : linked.stext;
 
 	if (!reference || !elf_file_symbols(vmlinux, SHT_SYMTAB).count)
@@ -132,7 +132,7 @@ static bool is_filtered_name(const char *name)
  * Without KALLSYMS_ALL, kallsyms lists only .text and .init.text. arm64 has .head.text before
  * _stext.
  */
-static bool is_always_listed(const struct landmarks *marks, uint64_t address)
+static bool is_always_listed(const struct kernel_landmarks *marks, uint64_t address)
 {
 	return address >= (marks->stext ?: marks->text) &&
 	       (!marks->etext || address < marks->etext);
@@ -142,7 +142,7 @@ static struct error *gather_linked(struct kallsyms_comparison *comparison)
 {
 	const struct elf_file *vmlinux = comparison->vmlinux;
 	struct elf_symbols symbols = elf_file_symbols(vmlinux, SHT_SYMTAB);
-	struct landmarks marks = vmlinux_landmarks(vmlinux);
+	struct kernel_landmarks marks = vmlinux_landmarks(vmlinux);
 
 	for (size_t i = 0; i < symbols.count; i++) {
 		struct elf_symbol symbol = elf_symbol_at(&symbols, i);

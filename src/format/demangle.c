@@ -15,7 +15,10 @@ struct demangler_output {
 	jmp_buf too_long;
 };
 
-/* Back-references let a short name expand without bound, and a jump is the only way to stop it. */
+/*
+ * Collects the demangler's output. Back-references let a short name expand without bound, and
+ * longjmp() is the only way to stop the demangler.
+ */
 static void emit(const char *piece, size_t size, void *context)
 {
 	struct demangler_output *output = context;
@@ -97,7 +100,7 @@ static bool put_java_method(struct text *text, const char *name)
 	return parameter;
 }
 
-/* Demangling passes on any bytes of the name, and Rust's escapes can spell more. */
+/* Escapes the demangled text, which may hold any byte, from the name or from Rust's escapes. */
 static void make_printable_from(struct text *text, size_t start)
 {
 	AUTO(text_free) struct text safe = { 0 };
@@ -112,7 +115,7 @@ static void make_printable_from(struct text *text, size_t start)
 	text_put(text, safe.data, safe.size);
 }
 
-/* A legacy name is a valid C++ name too, whose last part is "h" and a hash of 16 digits. */
+/* A legacy Rust name is also a valid C++ name, whose last part is "h" and 16 hex digits. */
 static bool may_be_rust(const char *name)
 {
 	return starts_with(name, "_R") || (starts_with(name, "_ZN") && strstr(name, "17h"));

@@ -1,10 +1,10 @@
-/* C++, Rust, OCaml and Java names as perf shows them. */
+/* Demangles C++, Rust, OCaml and Java names into the form that perf shows. */
 #pragma once
 
 #include "base/text.h"
 
 /*
- * Appends the demangled name, or the name itself if it is not mangled; printable either way.
- * `with_parameters` is what perf's -v shows.
+ * Appends the demangled name, or the name itself if it is not mangled; both are made printable.
+ * `with_parameters` adds the parameter lists, as perf's -v does.
  */
 void text_put_demangled(struct text *text, const char *name, bool with_parameters);

@@ -5,7 +5,7 @@
 #include "base/limits.h"
 #include "format/demangle.h"
 
-/* The symbols that hold the address a sweep has reached, innermost last. */
+/* The symbols that hold the current address of a sweep over the table, innermost last. */
 struct symbol_nest {
 	VEC(const struct table_symbol *) open;
 };
@@ -23,7 +23,7 @@ struct error *symbol_table_add(struct symbol_table *table, struct table_symbol s
 	return vec_push(&table->symbols, symbol);
 }
 
-/* Higher is better, here and in the two comparisons below. */
+/* Ranks an alias by its size and binding. Higher is better, as in compare_aliases(). */
 static int rank_of(const struct table_symbol *symbol)
 {
 	return symbol->has_size * 4 + (symbol->binding != BINDING_WEAK) * 2 +
@@ -57,7 +57,10 @@ static bool is_rival(const struct table_symbol *a, const struct table_symbol *b)
 	return a->size == b->size && rank_of(a) == rank_of(b);
 }
 
-/* Usually only their names differ. That choice can wait, which spares reading the names. */
+/*
+ * Picks an alias. If only their names differ, as is usual, it takes the first and leaves the choice
+ * to best_rival(), which spares reading the names.
+ */
 static const struct table_symbol *best_of(const struct table_symbol *aliases, size_t count)
 {
 	const struct table_symbol *best = aliases;
@@ -81,7 +84,7 @@ static struct error *add_span(struct symbol_table *table, uint64_t start,
 				      .symbol = (uint32_t)(symbol - table->symbols.items) });
 }
 
-/* Ends the symbols that stop by `address`, and lets those around them resume. */
+/* Closes the symbols that end at or before `address`, and resumes those around them. */
 static struct error *advance(struct symbol_table *table, struct symbol_nest *nest, uint64_t address)
 {
 	while (nest->open.count && end_of(*vec_last(&nest->open)) <= address) {
@@ -95,7 +98,7 @@ static struct error *advance(struct symbol_table *table, struct symbol_nest *nes
 	return NULL;
 }
 
-/* Takes in the `count` symbols at one address. Those without a size stop by `limit`. */
+/* Opens the `count` symbols that start at one address. Those without a size end by `limit`. */
 static struct error *open_aliases(struct symbol_table *table, struct symbol_nest *nest,
 				  struct table_symbol *aliases, size_t count, uint64_t limit)
 {
@@ -139,7 +142,7 @@ struct error *symbol_table_finish(struct symbol_table *table)
 			       vec_item_size(&table->spans));
 }
 
-/* The rules about names apply to them as they are shown. */
+/* The rules about names apply to the demangled names, since those are what the user sees. */
 bool symbol_is_preferred(const struct table_symbol *symbol, const struct table_symbol *earlier)
 {
 	AUTO(text_free) struct text name = { 0 };
@@ -152,7 +155,10 @@ bool symbol_is_preferred(const struct table_symbol *symbol, const struct table_s
 	return compare_names(text_string(&name), text_string(&earlier_name)) > 0;
 }
 
-/* Demangling every alias would cost more than all the rest of loading, so it waits for a hit. */
+/*
+ * Chooses among equally ranked aliases by name. This waits for a hit, since demangling every alias
+ * would cost more than all the rest of loading.
+ */
 static const struct table_symbol *best_rival(const struct symbol_table *table,
 					     const struct table_symbol *found)
 {
@@ -194,8 +200,8 @@ const struct table_symbol *symbol_table_find(const struct symbol_table *table,
 	return &symbols[alias - 1];
 }
 
-bool symbol_table_is_even(const struct symbol_table *table, struct link_addr first,
-			  struct link_addr last)
+bool symbol_table_is_uniform(const struct symbol_table *table, struct link_addr first,
+			     struct link_addr last)
 {
 	size_t count = count_spans_up_to(table, first);
 

@@ -1,7 +1,7 @@
 /*
- * The build-id cache, laid out like perf's ~/.debug: DIRECTORY/NAME/ID/{elf,debug,vdso,kallsyms},
- * with a link to each entry from .build-id/XX/REST. A file without a build-id has its checksum
- * for an ID. The members below are ours alone.
+ * Paths in the build-id cache, which is laid out like perf's ~/.debug:
+ * DIRECTORY/NAME/ID/{elf,debug,vdso,kallsyms}, with a link to each entry from .build-id/XX/REST. A
+ * file without a build-id has its checksum for an ID. Only perfsym writes the CACHED_* members.
  */
 #pragma once
 
@@ -13,7 +13,7 @@
 /* Abridged copies of "elf" and "debug"; see format/elf/abridged.h. */
 #define CACHED_ABRIDGED_ELF "elf.abridged"
 #define CACHED_ABRIDGED_DEBUG "debug.abridged"
-/* The other files of the entry's DWARF. A .dwo is named after the id of its unit. */
+/* The companion files of the entry's DWARF. A .dwo is named after the id of its unit. */
 #define CACHED_SUPPLEMENT "dwz"
 #define CACHED_PACKAGE "dwp"
 #define CACHED_SPLIT_UNIT "%016" PRIx64 ".dwo"

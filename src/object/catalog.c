@@ -28,7 +28,7 @@ static struct error *check_file(const char *flag, const char *path)
 	return error ? error_wrap(error, "%s", flag) : NULL;
 }
 
-/* To search elsewhere for what the user named would hide a typing mistake. */
+/* Fails if a path that the user named is unusable, since searching elsewhere would hide a typo. */
 static struct error *check_named(const struct search_options *options)
 {
 	TRY(check_directory("--root", options->root));
@@ -139,7 +139,7 @@ static struct error *place_guest(struct system *guest, struct catalog *catalog)
 
 	guest->root = guest->file_root = TRY_ALLOC(arena_printf(
 		&catalog->arena, "%s/%d", catalog->options.guestmount, guest->guest_pid));
-	/* These cannot say which guest they describe, and this one has its own. */
+	/* --guestkallsyms and --guestmodules name no guest, and this one has its own /proc. */
 	guest->named.kallsyms = guest->named.modules = NULL;
 	return NULL;
 }
@@ -169,7 +169,7 @@ struct error *catalog_system(struct catalog *catalog, int32_t guest_pid, struct 
 	return vec_push(&catalog->systems, system);
 }
 
-/* The names that perf shows. */
+/* Gives the object the names that perf would show. */
 static struct error *name_object(struct object *object, struct arena *arena)
 {
 	const struct identity *identity = &object->identity;
@@ -230,7 +230,7 @@ static struct error *add_object(struct system *system, const struct identity *id
 	return table_add(&catalog->by_identity, hash, object);
 }
 
-/* patchelf moves a program within its file, and leaves its build-id alone. */
+/* Whether this is another copy of the build, as patchelf moves code but keeps the build-id. */
 static bool has_other_offsets(const struct object *object, const struct identity *identity)
 {
 	const struct mapping *known = object->code_mapping, *mapping = &identity->mapping;
@@ -248,7 +248,7 @@ static struct error *find_or_add_object(struct system *system, const struct iden
 		if ((*result)->system == system && identity_equal(&(*result)->identity, identity) &&
 		    !has_other_offsets(*result, identity))
 			return NULL;
-	/* Each is judged against the others. */
+	/* Each module is judged against all the others, so their number is limited. */
 	if (identity->kind == OBJECT_MODULE && system->modules.count == LIMIT_MODULES)
 		return error_new(ERROR_LIMIT,
 				 "%s: the recording has more than the limit of %d modules",

@@ -18,12 +18,12 @@
 #include "object/store.h"
 #include "object/text_pokes.h"
 
-/* Files that the user named for one kernel. NULL: search. */
+/* The files that the user named for one kernel. Those that are NULL are searched for. */
 struct kernel_files {
 	const char *vmlinux, *kallsyms, *modules, *kcore;
 };
 
-/* The strings must outlive the catalog. All zero means the defaults. */
+/* Where to look for files. The strings must outlive the catalog. Zero means the default. */
 struct search_options {
 	const char *root;	 /* --root */
 	const char *symfs;	 /* --symfs */
@@ -38,32 +38,32 @@ struct search_options {
 	struct store *store; /* shared by the sessions of a run; NULL: the catalog makes its own */
 	bool ignore_vmlinux, no_kcore, trust_symbols;
 	bool may_map;	    /* see file_load() */
-	bool name_packages; /* in remedies, which takes a search of the package database */
+	bool name_packages; /* name packages in remedies, by searching the package database */
 };
 
 /* The host or one guest: a kernel, and a root to find its files in. */
 struct system {
 	struct catalog *catalog;
 	int32_t guest_pid; /* HOST_PID for the host */
-	/* For file_open(): NULL is this machine's "/". --symfs moves only the second. */
+	/* Roots for file_open(), where NULL is "/". --symfs changes only `file_root`. */
 	const char *root, *file_root;
 	bool has_root;		   /* false for a guest without --guestmount: search nothing */
-	struct kernel_files named; /* outside any root */
+	struct kernel_files named; /* their paths are not under any root */
 
-	/* From the recording; NULL or zero when it does not say. */
+	/* These come from the recording, and are NULL or zero when it does not say. */
 	enum arch arch;
 	const char *release, *kcore_directory;
 	struct timespec recording_began, recording_written;
-	bool recording_is_original; /* its file was written as it ran, so on this machine */
-	bool lists_build_ids;	    /* in a table, as perf does for the objects that it sampled */
-	bool is_live;		    /* it runs now, as for `top` and `resolve -p` */
+	bool recording_is_original; /* the file is no copy, so it was recorded on this machine */
+	bool lists_build_ids;	    /* the header has a table of the sampled objects' build-ids */
+	bool is_live;		    /* the system is running now, as for `top` and `resolve -p` */
 
-	/* The rest is guarded by the catalog's lock. */
+	/* The catalog's lock guards the remaining members. */
 	struct object *kernel;	      /* NULL until its map is seen */
 	VEC(struct object *) modules; /* every load of every module, in order */
 	struct text_pokes pokes;
 
-	/* Shared by the kernel and its modules; see kernel/. */
+	/* Shared by the kernel and its modules; see kernel/sources.h. */
 	struct once kernel_sources_once;
 	struct kernel_sources *kernel_sources;
 };
@@ -88,8 +88,8 @@ struct catalog {
 	} debuginfod;
 
 	/*
-	 * One thread adds to the rest, under `lock`, and it alone may read without. While a session
-	 * runs, that is the sequential stage, which claims `owner`.
+	 * Only one thread adds to the remaining members, under `lock`, and only that thread may
+	 * read them without it. While a session runs, that is the sequencer, which claims `owner`.
 	 */
 	struct owner owner;
 	pthread_mutex_t lock;
@@ -106,13 +106,13 @@ MUST_CHECK struct error *catalog_create(const struct search_options *options,
 void catalog_destroy(struct catalog *catalog);
 DEFINE_AUTO(catalog_destroy, struct catalog)
 
-/* These two find it or add it. Adding an object copies the identity and touches no file. */
+/* Find or add a system or an object. Adding an object copies the identity and touches no file. */
 MUST_CHECK struct error *catalog_system(struct catalog *catalog, int32_t guest_pid,
 					struct system **system);
 MUST_CHECK struct error *catalog_object(struct system *system, const struct identity *identity,
 					struct object **object);
 
-/* The interposer if it answers in place of every search, and otherwise NULL. */
+/* Returns the interposer if it is a substitute, which replaces every search, and otherwise NULL. */
 static inline const struct interposer *catalog_substitute(const struct catalog *catalog)
 {
 	const struct interposer *interposer = catalog->options.interposer;

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "object/user/file_object.h"
 
-/* How long a download may stand still, unless $DEBUGINFOD_TIMEOUT says otherwise. */
+/* How long a download may stall, unless $DEBUGINFOD_TIMEOUT says otherwise. */
 #define PATIENCE_SECONDS 20
 
 struct debuginfod_library {
@@ -41,7 +41,7 @@ static const char *const activities[] = {
 
 static bool load_library(struct debuginfod_library *library)
 {
-	/* It is never unloaded: curl's threads and handlers may outlive a client. */
+	/* The library is never unloaded, since curl's threads and handlers may outlive a client. */
 	void *handle = dlopen(DEBUGINFOD_SONAME, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
 	bool is_whole =
 		handle && BIND(library, handle, begin) && BIND(library, handle, end) &&
@@ -57,8 +57,7 @@ static bool load_library(struct debuginfod_library *library)
 /* The client calls this at least once a second. Returning 1 cancels the download. */
 static int on_progress(debuginfod_client *client, long received, long total)
 {
-	struct debuginfod_library
-		library; /* even the way to our own data is one of its functions */
+	struct debuginfod_library library; /* needed even to reach our own data from `client` */
 
 	if (!load_library(&library))
 		return 1;
@@ -82,7 +81,7 @@ static int on_progress(debuginfod_client *client, long received, long total)
 	return download->is_cancelled;
 }
 
-/* The client does not tell where its cache is; debuginfod-client-config(7) does. */
+/* Appends the client's cache directory, by the rules in debuginfod-client-config(7). */
 static void put_client_cache(struct text *path)
 {
 	const char *named = getenv(DEBUGINFOD_CACHE_PATH_ENV_VAR), *xdg = getenv("XDG_CACHE_HOME");
@@ -102,7 +101,10 @@ static void put_client_cache(struct text *path)
 		text_printf(path, "%s/.cache/debuginfod_client", home);
 }
 
-/* A source's path follows "source", with its slashes and its '#' spelled as the version likes. */
+/*
+ * Whether `name` is the query's file in the client's cache. A source file is "source" and its path,
+ * in which each version of the client escapes '/' and '#' differently.
+ */
 static bool is_cached_as(const struct debuginfod_query *query, const char *name)
 {
 	if (query->artifact != DEBUGINFOD_SOURCE)
@@ -140,7 +142,7 @@ static struct error *remove_false_miss(const struct debuginfod_query *query)
 	return text_error(&path);
 }
 
-/* Returns a descriptor or a negative errno, as the client does. */
+/* Runs one query, and returns a descriptor or a negative errno, as the client does. */
 static int ask(const struct debuginfod_library *library, const struct debuginfod_query *query,
 	       struct debuginfod_download *download, char **path)
 {
@@ -184,7 +186,7 @@ static struct error *download_file(struct catalog *catalog, const struct debugin
 	if (!load_library(&library))
 		return error_new(ERROR_UNSUPPORTED, "%s is not installed", DEBUGINFOD_SONAME);
 
-	/* The client downloads into a temporary file, which only it can remove. */
+	/* Exit waits for the download, since only the client can remove its temporary file. */
 	notifier_hold_exit(catalog->notifier);
 
 	int fd = notifier_exit_is_waiting(catalog->notifier)
@@ -219,7 +221,7 @@ struct debuginfod_request {
 	struct debuginfod_servers *servers;
 };
 
-/* Silent servers fail for every later recording as they did for the first, but at once. */
+/* Once the servers have timed out, later queries fail with the same error without waiting. */
 static struct error *load_answer(void *value, const void *context)
 {
 	const struct debuginfod_request *request = context;

@@ -1,6 +1,6 @@
 /*
- * Files from debuginfod servers, when the user has named any. The client library is loaded at run
- * time, and keeps what it downloads in its own cache.
+ * Fetches files from debuginfod servers, if the user has named any. The client library is loaded at
+ * run time, and keeps what it downloads in its own cache.
  */
 #pragma once
 
@@ -22,12 +22,12 @@ struct debuginfod_query {
 bool debuginfod_is_enabled(const struct catalog *catalog);
 
 /*
- * Opens the downloaded file, which is not judged yet. When no server has it, or none was named,
- * the error is one that error_is_missing_file() knows.
+ * Downloads a file and opens it; the caller must still judge it. If no server has it, or none was
+ * named, the error satisfies error_is_missing_file().
  */
 MUST_CHECK struct error *debuginfod_fetch(struct catalog *catalog,
 					  const struct debuginfod_query *query, struct file *file);
 
-/* The same for a source file of an object, by the path that its lines give. */
+/* Fetches one of an object's source files as debuginfod_fetch() does, by the path in its lines. */
 MUST_CHECK struct error *debuginfod_fetch_source(struct object *object, const char *path,
 						 struct file *file);

@@ -13,7 +13,7 @@ static const char *own_path(const struct companion_places *places)
 	return path_inside_root(places->root, places->path) ?: places->path;
 }
 
-/* A relative name counts from the directory of `other`. */
+/* Appends `name`, which is relative to the directory of `other` unless it is absolute. */
 static void put_path_beside(struct text *path, const char *other, const char *name)
 {
 	if (*name != '/')
@@ -21,7 +21,7 @@ static void put_path_beside(struct text *path, const char *other, const char *na
 	text_puts(path, name);
 }
 
-/* Empties `path`, and leaves `file` closed if it cannot be opened. */
+/* Opens `path` and empties it for reuse. `file` stays closed if it cannot be opened. */
 static struct error *open_path(const char *root, struct text *path, struct file *file)
 {
 	const char *name = text_string(path);
@@ -175,7 +175,7 @@ struct error *companion_open_split_unit(const struct companion_places *places, s
 	if (split->unit || !dwo.name)
 		return NULL;
 
-	/* Where it was compiled, beside the DWARF, beside the program, or in the cache. */
+	/* Try the build directory, then beside the DWARF, beside the program, and the cache. */
 	if (*dwo.name != '/' && dwo.directory)
 		text_printf(&path, "%s/", dwo.directory);
 	text_puts(&path, dwo.name);

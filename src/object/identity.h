@@ -1,4 +1,4 @@
-/* What a recording says about an object, and when two maps show the same one. */
+/* An identity is what a recording says about an object, and tells objects apart. */
 #pragma once
 
 #include <time.h>
@@ -36,33 +36,33 @@ static inline bool object_kind_is_in_kernel(enum object_kind kind)
 	return false;
 }
 
-/* What was not recorded is zero. */
+/* Whatever was not recorded is zero. A kind's name in a comment marks members that only it uses. */
 struct identity {
 	enum object_kind kind;
 	const char *path; /* as recorded, and untrusted; for a KSYMBOL its name */
 	struct build_id build_id;
-	bool build_id_is_listed; /* it is from the header's table, and not from the map's record */
-	/* Several modules share it, or it may be another file's: no evidence either way. */
+	bool build_id_is_listed; /* the id is from the header's table, not the map's record */
+	/* The id is no evidence, since several modules share it or it may be another file's. */
 	bool build_id_is_doubtful;
 
 	/* KERNEL, MODULE: the path that the table of build-ids gives, which perf shows. */
 	const char *listed_path;
-	/* FILE */
+	/* FILE: the device and the inode. */
 	uint32_t major, minor;
 	uint64_t inode;
 	union {
 		uint64_t inode_generation;
-		/* JIT: the fork or exec, which tells apart the programs of one pid. */
+		/* JIT: the time of the fork or exec, which tells apart programs of one pid. */
 		uint64_t program_start;
 	};
-	struct timespec mapped_by; /* the latest that its first map can have been made */
+	struct timespec mapped_by; /* its first map was made no later than this */
 	bool mapping_is_code;
-	/* VDSO: whether the process is a 32-bit one */
+	/* VDSO: whether the process is a 32-bit one. */
 	bool is_32_bit;
 
 	/*
-	 * Where it was first mapped, and by whom. This tells objects apart for the kernel's kinds
-	 * (`mapping`) and for JIT (`pid`); for a FILE it only leads to /proc/PID.
+	 * Where the object was first mapped, and by whom. `mapping` tells kernel objects apart, and
+	 * `pid` JIT objects. For a FILE they only lead to /proc/PID.
 	 */
 	int32_t pid;
 	struct mapping mapping;
@@ -74,16 +74,16 @@ struct identity {
 	struct bytes recorded_code; /* KSYMBOL */
 };
 
-/* The recorded build-id, or an empty one if it is doubtful. */
+/* Returns the recorded build-id, or an empty one if it is doubtful. */
 const struct build_id *identity_trusted_id(const struct identity *identity);
 
-/* Only the low bits count: overlayfs may use the high ones to tell its layers apart. */
+/* Compares only an inode's low 32 bits, since overlayfs may put its layer in the high ones. */
 static inline bool identity_has_inode(const struct identity *identity, uint64_t inode)
 {
 	return (uint32_t)identity->inode == (uint32_t)inode;
 }
 
-/* What `perfsym record` noted of a file that has no build-id, or 0. */
+/* Returns the checksum that `perfsym record` stored for a file without a build-id, or 0. */
 static inline uint64_t identity_checksum(const struct identity *identity)
 {
 	return is_checksum(identity->inode_generation) ? identity->inode_generation : 0;
@@ -95,14 +95,14 @@ static inline bool identity_is_injected(const struct identity *identity)
 	return identity->inode_generation == 1;
 }
 
-/* Only the kernel's records have one. */
+/* Whether the inode generation is a real one, which only the kernel's own records have. */
 static inline bool identity_has_generation(const struct identity *identity)
 {
 	return identity->inode_generation && !identity_is_injected(identity) &&
 	       !identity_checksum(identity);
 }
 
-/* An identity counts within one system: the host, or the guest that this pid runs. */
+/* Hashes an identity within one system: the host, or the guest that `guest_pid` runs. */
 uint64_t identity_hash(const struct identity *identity, int32_t guest_pid);
 bool identity_equal(const struct identity *a, const struct identity *b);
 

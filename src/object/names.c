@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 
-/* Where ".ko" begins in a file's name, or NULL. */
+/* Returns where ".ko" begins in a file's name, or NULL. */
 static const char *module_suffix(const char *name)
 {
 	static const char *const suffixes[] = { ".ko", ".ko.xz", ".ko.zst", ".ko.gz", ".ko.debug" };

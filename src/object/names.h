@@ -1,23 +1,23 @@
-/* What the paths in a recording's maps mean. */
+/* Classifies the paths in a recording's maps: kernel, module, anonymous memory or jitdump. */
 #pragma once
 
 #include "base/macros.h"
 
 #define HOST_KERNEL_NAME "[kernel.kallsyms]"
 
-/* Returned by value. The kernel's own limit is 56 characters. */
+/* A module's name, to be returned by value. The kernel's own limit is 56 characters. */
 struct module_name {
 	char text[128];
 };
 
-/* "snd_hda" from "/lib/modules/6.1/snd-hda.ko.xz", "[snd-hda]" or "snd-hda". */
+/* Makes "snd_hda" of "/lib/modules/6.1/snd-hda.ko.xz", "[snd-hda]" or "snd-hda". */
 struct module_name module_name_of(const char *path);
 
-/* The kernel's own map, the host's or a guest's, as opposed to a module's. */
+/* Whether the map is of a host's or guest's core kernel, and not of a module. */
 bool path_is_kernel(const char *path);
-/* A module's file, compressed or not, or "[name]". */
+/* Whether a kernel map's path is a module's file, compressed or not, or "[name]". */
 bool path_is_module(const char *path);
-/* Memory with no file behind it. */
+/* Whether the map is of memory with no file behind it. */
 bool path_is_anonymous(const char *path);
-/* A JIT runtime announces its jit-PID.dump by mapping it. */
+/* Whether the path is a jit-PID.dump, which a JIT runtime announces by mapping it. */
 bool path_is_jitdump(const char *path);

@@ -163,9 +163,7 @@ MUST_CHECK struct error *object_symbol_at(struct object *object, struct place pl
 /* Whether object_symbol_at() is sure to give one answer from `first` to `last`. */
 MUST_CHECK struct error *object_has_one_symbol(struct object *object, struct file_offset first,
 					       struct file_offset last, bool *answer);
-/*
- * Like object_symbol_at(), but also finds variables, even in .bss, past the end of the file's data.
- */
+/* Like object_symbol_at(), but also finds variables, even in .bss, past the file's data. */
 MUST_CHECK struct error *object_data_symbol_at(struct object *object, struct place place,
 					       struct symbol *symbol);
 /* Finds the kernel's per-CPU variable at `offset` from %gs. The symbol's offset is from %gs too. */

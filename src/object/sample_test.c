@@ -7,7 +7,7 @@
 #include "object/catalog.h"
 #include "object/shared_files.h"
 
-/* Of code that is decoded for one file. Addresses in further functions go untested. */
+/* The most code that is decoded for one test. Addresses in further functions go untested. */
 #define TRACE_BUDGET (2 * MIB)
 
 /*
@@ -18,13 +18,13 @@ struct misfit_tolerance {
 	size_t misfits, one_in;
 };
 
-/* A map record may have been lost. */
+/* In a program, a misfit may come from a lost map record. */
 static const struct misfit_tolerance in_programs = { 2, 32 };
-/* One of the kernel's alternatives may replace any instructions with several others. */
+/* In the kernel, an alternative may replace any instructions with several others. */
 static const struct misfit_tolerance in_modules = { 3, 8 }, in_vmlinux = { 4, 8 };
-/* Data may have been taken for the cases of a jump table, and a few instructions after it. */
+/* In the cases of a jump table, data may have been decoded as code. */
 static const struct misfit_tolerance with_cases = { 6, 4 };
-/* Call chains also hold interrupted addresses, and junk. */
+/* Call chains hold interrupted addresses and junk, besides return addresses. */
 static const struct misfit_tolerance in_chains = { 2, 2 };
 
 /* Another build's code fits this many addresses by chance less than once in a million times. */
@@ -43,7 +43,7 @@ struct function_extent {
 	uint64_t start, end;
 };
 
-/* A value in the store: the marks of code_map.h for those functions of a file that were traced. */
+/* The store's cache of a file's traced functions, with the marks that code_map.h defines. */
 struct shared_traces {
 	pthread_mutex_t lock;
 	struct table by_code;
@@ -61,7 +61,7 @@ struct sample_tester {
 	enum arch arch;
 	bool is_kernel;
 	struct sampled_addresses addresses;    /* sorted */
-	VEC(struct function_extent) functions; /* by symbol, for each address */
+	VEC(struct function_extent) functions; /* for each address, from the symbols */
 	VEC(uint8_t) fits;		       /* enum sample_fit, for each address */
 	struct store_lease *lease;
 	struct cfi *cfi;
@@ -123,7 +123,7 @@ static void note_symbols(struct sample_tester *tester)
 	}
 }
 
-/* One pass over the symbols costs far less than sorting them would. */
+/* Finds each address's function in one pass over the symbols, which is cheaper than a sort. */
 static void find_functions(struct sample_tester *tester)
 {
 	const struct placed_code *placed = tester->placed;
@@ -214,7 +214,7 @@ static struct error *trace_function(struct sample_tester *tester, struct bytes c
 	return tester->traces ? keep_marks(tester->traces, code, &tester->map) : NULL;
 }
 
-/* The marks of code_map.h at one of the addresses; none if its function is not known. */
+/* Finds the code_map.h marks of an address; there are none if its function is not known. */
 static struct error *x86_marks_at(struct sample_tester *tester, const struct segment *section,
 				  const uint8_t *code, size_t index, unsigned *marks)
 {
@@ -256,7 +256,7 @@ static enum sample_fit x86_fit(unsigned marks, bool is_return_address, bool is_k
 	return marks & CODE_INSIDE_INSTRUCTION ? FIT_NO : FIT_UNKNOWN;
 }
 
-/* Every fourth byte begins an instruction, so only a return address can tell. */
+/* On arm64 every fourth byte begins an instruction, so only return addresses can be tested. */
 static enum sample_fit arm64_fit(const uint8_t *code, uint64_t at, bool is_return_address,
 				 bool is_kernel)
 {
@@ -287,7 +287,7 @@ static struct error *test_address(struct sample_tester *tester, const struct seg
 	return NULL;
 }
 
-/* `code` is NULL if what lies at that place is no code. */
+/* Tests the addresses in one segment. `code` is NULL if the segment holds no code. */
 static struct error *test_place(struct sample_tester *tester, const struct segment *place,
 				const uint8_t *code)
 {
@@ -325,7 +325,7 @@ static struct error *test_all(struct sample_tester *tester)
 	TRY(vec_resize(&tester->fits, count));
 	if (arch_is_x86(tester->arch))
 		find_functions(tester);
-	/* Nothing runs outside a program's sections. A kernel's maps may span others' code. */
+	/* A sample outside a program's sections is a misfit. A kernel's map may span other code. */
 	for (size_t i = 0; i < count; i++)
 		if (!tester->is_kernel && !tester->addresses.list.items[i].is_return_address)
 			tester->fits.items[i] = FIT_NO;

@@ -1,7 +1,7 @@
 /*
- * The samples test the source. A sampled address begins an instruction, and a return address
- * follows a call. Both hold in the build that ran and mostly fail in any other, so a file that has
- * no build-id to show can still be caught out, on any machine.
+ * Tests a file against the samples. A sampled address begins an instruction, and a return address
+ * follows a call. Both hold in the build that ran and mostly fail in any other, so a wrong file can
+ * be detected without a build-id, on any machine.
  */
 #pragma once
 
@@ -11,7 +11,7 @@ struct object;
 
 enum sample_scope {
 	SAMPLES_NONE,
-	SAMPLES_FIRST, /* the start of the recording, whose cost does not grow with it */
+	SAMPLES_FIRST, /* only the start of the recording, so the cost is bounded */
 	SAMPLES_ALL,
 };
 
@@ -24,22 +24,22 @@ struct sampled_addresses {
 	VEC(struct sampled_address) list;
 };
 
-/* Embed one. It knows an object's samples before the first of them is resolved. */
+/* Supplies an object's sampled addresses before any is resolved. The implementer embeds this. */
 struct sample_supply {
 	/* Appends distinct addresses, which never depend on timing. Safe from any thread. */
 	struct error *(*list)(struct sample_supply *supply, const struct object *object,
 			      enum sample_scope scope, struct sampled_addresses *addresses);
 };
 
-/* A source's code, where it would lie in the object if it were what ran. */
+/* The code to test, with the offsets that it would have in the object if it were what ran. */
 struct placed_code {
 	const struct elf_file *file;	  /* from the store */
-	VEC(struct file_offset) sections; /* by section number; UNPLACED for some */
+	VEC(struct file_offset) sections; /* by section number; may be UNPLACED */
 
-	/* Or, with no file, a copy of a kernel's memory from the object's start. */
+	/* If `file` is NULL, the code is a copy of kernel memory, from the object's start. */
 	enum arch arch;
 	VEC(uint8_t) memory;
-	VEC(uint64_t) functions; /* their offsets, in order */
+	VEC(uint64_t) functions; /* the functions' offsets in `memory`, in order */
 };
 
 #define UNPLACED FILE_OFFSET(UINT64_MAX)
@@ -51,15 +51,15 @@ static inline void placed_code_free(struct placed_code *placed)
 	vec_free(&placed->functions);
 }
 
-/* Of the addresses about which the file says something. */
+/* How many addresses could be tested against the code, and how many of them did not fit. */
 struct sample_tally {
 	size_t tested, misfits;
 };
 
 struct sample_test {
 	struct sample_tally instructions, returns;
-	struct sample_tally certain; /* the instructions, less those in the cases of a jump table */
-	const struct sample_tally *failed; /* one of the three, or NULL if the file passes */
+	struct sample_tally certain; /* `instructions`, less those in the cases of a jump table */
+	const struct sample_tally *failed; /* the tally that failed, or NULL if the code passes */
 	bool is_conclusive; /* so many fit that a build with other code could not have passed */
 };
 

@@ -165,7 +165,7 @@ static struct error *get_reader(struct store_lease *lease, struct dwarf_reader_r
 	return NULL;
 }
 
-/* A separate debug file may have been written, or downloaded, long after its program. */
+/* Returns the older of the two files' times: a debug file may be fetched long after the build. */
 static uint64_t built_by(const struct dwarf_request *request)
 {
 	uint64_t own = timespec_to_ns(request->file->status.st_mtim);

@@ -1,7 +1,7 @@
 /*
- * A file's DWARF, from the store. Each session seeks dwz's supplement itself, and what it finds is
- * part of the key. Split units are sought only when first hit, so for a file that has any, the
- * places to look in are part of the key.
+ * Gets a file's DWARF from the store. Each session searches for dwz's supplement itself, and what
+ * it finds is part of the key. Split units are searched for only when first hit, so for a file that
+ * has any, the places to look in are part of the key.
  */
 #pragma once
 
@@ -14,16 +14,16 @@ struct dwarf_request {
 	/* For a relocatable file (a module): where each section lies, by section number. */
 	const struct link_addr *section_addresses;
 
-	const char *root, *cache_entry; /* as in struct companion_places */
+	const char *root, *cache_entry; /* see struct companion_places */
 	const struct elf_file *program; /* optional: the program that `file` describes */
 	const char *program_root, *program_path;
-	bool asks_servers; /* for the supplement */
+	bool asks_servers; /* ask debuginfod for the supplement */
 };
 
-/* A zeroed one has no lines. */
+/* A zeroed struct has no lines. */
 struct shared_dwarf {
 	struct debug_info *info; /* held by the catalog */
-	uint64_t built_by;	 /* as in struct source_line */
+	uint64_t built_by;	 /* the code existed by then, in nanoseconds since 1970 */
 };
 
 MUST_CHECK struct error *shared_dwarf_get(struct catalog *catalog,

@@ -38,7 +38,7 @@ DEFINE_AUTO(store_destroy, struct store)
 /* The only pool that a value may keep a pointer to. */
 struct pool *store_pool(const struct store *store);
 
-/* One session's counted references into a store. A zeroed one has ended. */
+/* One session's counted references into a store. A zeroed lease has ended. */
 struct store_lease {
 	struct store *store;
 	bool owns_store;
@@ -67,8 +67,7 @@ struct store_kind {
 
 struct store_key {
 	const struct store_kind *kind;
-	/* Values of the same store that this one is made from, and which it keeps alive; or NULL.
-	 */
+	/* The values of the same store that this one is made from and keeps alive; or NULL. */
 	const void *inputs[STORE_INPUTS];
 	struct text details;
 	bool is_unique; /* it equals no other key, so the value is loaded anew */

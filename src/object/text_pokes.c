@@ -9,19 +9,19 @@ enum {
 	MOST_BLOCKS_SEARCHED = 1024,
 };
 
-/* Some of a block's bytes. Masks here have a bit for each byte of a block. */
+/* The known bytes of a block. Each mask in this file has a bit for each byte of a block. */
 struct partial_code {
 	uint64_t known;
 	uint8_t code[POKE_BLOCK_SIZE];
 };
 
-/* A block from one moment until its next state. */
+/* The contents of a block from `time` until its next state. */
 struct poke_state {
 	uint64_t time;
-	uint64_t changed; /* by the step to this state */
+	uint64_t changed; /* the bytes that changed at `time` */
 	uint64_t poked;	  /* the other known bytes were only stored */
 	struct partial_code current;
-	struct partial_code *original; /* what pokes found in this load of the code; or NULL */
+	struct partial_code *original; /* the pokes' old bytes in this load, or NULL */
 };
 
 struct poke_block {
@@ -36,7 +36,7 @@ struct poked_object {
 	struct poke_block *poked_blocks; /* since it was last loaded */
 };
 
-/* What of a range of addresses lies in one block. */
+/* The part of an address range that lies in one block. */
 struct poke_part {
 	uint64_t number;
 	size_t start, size; /* in the block */
@@ -61,7 +61,7 @@ static uint64_t mask_of(struct poke_part part)
 	return UINT64_MAX >> (POKE_BLOCK_SIZE - part.size) << part.start;
 }
 
-/* By identity and not by pointer, since pokes that were read ahead come from another catalog. */
+/* Keys an object by its identity, since pokes that were read ahead come from another catalog. */
 static uint64_t key_of(const struct object *object)
 {
 	bool is_core = !object || object->identity.kind == OBJECT_KERNEL;
@@ -79,7 +79,7 @@ static struct runtime_addr address_in(const struct object *object, struct file_o
 	return offset_to_runtime(&object->identity.mapping, offset);
 }
 
-/* Recording */
+/* Recording pokes */
 
 static struct error *get_owner(struct text_pokes *pokes, uint64_t key, struct poked_object **owner)
 {
@@ -105,7 +105,7 @@ static struct poke_state *last_state(const struct poke_block *block)
 	return &block->states[block->count - 1];
 }
 
-/* The new state begins as a copy of the last. */
+/* Appends a state, which begins as a copy of the last. */
 static struct error *add_state(struct arena *arena, struct poke_block *block, uint64_t time,
 			       uint64_t changed)
 {
@@ -248,7 +248,7 @@ void text_pokes_free(struct text_pokes *pokes)
 	arena_free(&pokes->arena);
 }
 
-/* Reading */
+/* Applying pokes to code */
 
 static const struct poke_state *state_at(const struct poke_block *block, uint64_t time)
 {
@@ -272,7 +272,10 @@ static struct error *read_ahead(void *context)
 	return NULL;
 }
 
-/* Returns the bytes that it wrote. A poke outranks what a later one found, and that a store. */
+/*
+ * Patches one block's part, and returns the mask of the bytes written. A byte comes from an earlier
+ * poke if there is one, else from a later poke's old bytes, else from stored code.
+ */
 static uint64_t patch_part(const struct poke_state *state, bool undoes, bool uses_stores,
 			   struct poke_part part, const struct code_request *request)
 {
@@ -291,7 +294,7 @@ static uint64_t patch_part(const struct poke_state *state, bool undoes, bool use
 	return written;
 }
 
-/* Returns how many bytes from the start it supplied without a gap. */
+/* Patches the request's buffer. Returns how many bytes it wrote before the first gap. */
 static size_t patch(const struct object *object, const struct code_request *request, size_t size,
 		    bool uses_stores)
 {

@@ -1,11 +1,10 @@
 /*
- * The changes that a kernel made to its own code while it was recorded.
+ * Text pokes are the changes that a kernel made to its own code while it was recorded.
  *
- * A poke has the bytes before and after it, so code from any source can be brought to any moment,
- * be it a file or a kcore of whatever age. A poke with no old bytes is no change: it stores code
- * that is new, such as a trampoline. A poke speaks only for the object that held its address.
- *
- * The functions here take the catalog's lock.
+ * A poke has the bytes before and after it, so code from any source, a file or a kcore of any age,
+ * can be brought to any moment. A poke with no old bytes is not a change: it stores new code, such
+ * as a trampoline. A poke applies only to the object that held its address. The functions here take
+ * the catalog's lock.
  */
 #pragma once
 
@@ -14,11 +13,11 @@
 
 struct record_source;
 
-/* Zeroed, there are none. */
+/* A zeroed struct holds no pokes. */
 struct text_pokes {
 	struct table owners;
 	struct arena arena;
-	atomic_size_t count; /* rises with each poke, so that an answer can be kept until it does */
+	atomic_size_t count; /* rises with each poke, so callers can tell when a cache is stale */
 
 	/* Later pokes are undone only once all are known, so that no answer depends on timing. */
 	atomic_bool are_complete;
@@ -34,13 +33,19 @@ struct text_poke {
 	struct bytes old_code, new_code;
 };
 
-/* In time order. `holder` is the module or program at the address; NULL for the kernel itself. */
+/*
+ * Adds a poke, in time order. `holder` is the module or BPF program there; NULL for the core
+ * kernel.
+ */
 MUST_CHECK struct error *text_pokes_record(struct system *system, const struct object *holder,
 					   const struct text_poke *poke);
-/* The object is loaded afresh, so what was poked into an earlier load of it is gone. */
+/* Notes that the object was loaded afresh at `time`, which discards its earlier pokes. */
 MUST_CHECK struct error *text_pokes_reload(const struct object *object, uint64_t time);
 
-/* Brings the code that an object has just read to the request's time, and may supply all of it. */
+/*
+ * Patches code that an object has just read to how it was at the request's time. The pokes may
+ * supply all of the bytes.
+ */
 MUST_CHECK struct error *text_pokes_patch(const struct object *object,
 					  const struct code_request *request,
 					  struct code_read *result);
@@ -52,7 +57,10 @@ struct time_span {
 	uint64_t start, end;
 };
 
-/* A span around `time` in which no poke known so far changed the symbol. It starts at 0 if none. */
+/*
+ * Returns a span around `time` in which no poke known so far changed the symbol's code. The span
+ * starts at 0 if no poke came before.
+ */
 struct time_span text_pokes_quiet_span(const struct object *object, const struct symbol *symbol,
 				       uint64_t time);
 
@@ -68,6 +76,6 @@ struct code_changes {
 MUST_CHECK struct error *text_pokes_changes(const struct object *object, struct file_offset start,
 					    size_t size, struct code_changes *changes);
 
-/* These two leave the locking to their caller. */
+/* text_pokes_move() and text_pokes_free() take no lock; their caller must. */
 void text_pokes_move(struct text_pokes *to, struct text_pokes *from);
 void text_pokes_free(struct text_pokes *pokes);

@@ -77,7 +77,7 @@ static enum verdict judge(const struct object *object, const struct source_evide
 		       build_id_hex(expected).text);
 }
 
-/* With the lock held. */
+/* The caller holds the lock. */
 static struct source_verdict *find_verdict(struct source_verdicts *verdicts, const char *kind,
 					   const char *path)
 {
@@ -127,7 +127,7 @@ static void put_tally(struct text *reason, const struct sample_test *test,
 					    : "sampled addresses begin an instruction in it");
 }
 
-/* For a source that nothing else rejects. One without code shares the fate of its build. */
+/* Tests a source that nothing else rejects. One without code fails if its build was refuted. */
 static struct error *test_by_samples(struct object *object, const struct source_evidence *evidence,
 				     struct source_verdict *entry, struct text *reason)
 {

@@ -1,6 +1,7 @@
 /*
- * No name without evidence. object_judge() alone decides whether a source may speak for an object,
- * and keeps the verdict and its reason for `perfsym why`.
+ * Source verdicts. A source is a file or list that could give an object names, lines or code.
+ * object_judge() alone decides whether it may be used, and keeps the verdict and its reason for
+ * `perfsym why`.
  */
 #pragma once
 
@@ -34,7 +35,7 @@ static inline bool verdict_accepts(enum verdict verdict)
 	return false;
 }
 
-/* Archives store these values, so none may change. */
+/* What a source can be used for. Archives store these values, so none may change. */
 enum need {
 	NEED_SYMBOLS = 1 << 0,
 	NEED_LINES = 1 << 1,
@@ -47,21 +48,21 @@ struct source_evidence {
 	const char *kind; /* a literal: "file", "debug file", "vmlinux", "kallsyms", "kcore", ... */
 	const char *path;
 	struct build_id build_id; /* its own, or that of the root it describes */
-	/* Stands in for a recorded id: that of an accepted file whose debug file this would be. */
+	/* For a debug file: its accepted program's id, which is used if none was recorded. */
 	const struct build_id *expected_id;
-	bool has_recorded_checksum; /* which is as good as a build-id */
+	bool has_recorded_checksum; /* its checksum is the recorded one, as good as a build-id */
 	bool cannot_carry_id;
 	bool is_vouched_for; /* named by the user, or stored with the recording */
 	enum arch arch;
-	const struct stat *status; /* only of a kernel's file at the recorded path itself */
-	struct timespec created;   /* of that file, if known */
+	const struct stat *status; /* set only for a kernel file at the recorded path itself */
+	struct timespec created;   /* the birth time of the file with `status`, if known */
 	const char *contradiction; /* anything else that speaks against it, as a phrase */
 	bool refutes_build;	   /* the contradiction holds for all files of its build */
 
-	/* If it holds code: how the samples are to test it, should nothing else reject it. */
+	/* The source's code, if any. Unless it is rejected, the samples in `scope` test it. */
 	const struct placed_code *code;
 	enum sample_scope scope;
-	const char *suspicion; /* a phrase that rejects it, unless that test is conclusive */
+	const char *suspicion; /* a phrase that rejects it, unless the sample test is conclusive */
 };
 
 /* Strings are printable and live as long as the object. */
@@ -83,30 +84,30 @@ struct source_verdicts {
 	struct arena arena;
 };
 
-/* Sets `accepted` to whether the source may be used. */
+/* Judges a source, records the verdict, and sets `accepted` to whether the source may be used. */
 MUST_CHECK struct error *object_judge(struct object *object, const struct source_evidence *evidence,
 				      bool *accepted);
 
-/* Whether a file with this build-id showed that its build did not run, and none showed it did. */
+/* Whether some file with this build-id was shown not to have run, and none with it has passed. */
 bool object_build_is_refuted(struct object *object, const struct build_id *id);
 
 /* Notes a source that could not be opened or read, and consumes `cause`. */
 MUST_CHECK struct error *object_note_failure(struct object *object, const char *kind,
 					     const char *path, struct error *cause);
 
-/* These two add to an earlier verdict of the same kind and path. */
+/* These add a use or a remedy to the earlier verdict with the same kind and path, if any. */
 void object_note_use(struct object *object, const char *kind, const char *path, unsigned needs);
 MUST_CHECK struct error *object_note_remedy(struct object *object, const char *kind,
 					    const char *path, const char *format, ...)
 	PRINTF_LIKE(4, 5);
 
-/* Whether only --trust-symbols let it in, so that the search should go on for a better one. */
+/* Whether only --trust-symbols let the source in, so the search should go on for a better one. */
 bool object_source_is_forced(struct object *object, const char *kind, const char *path);
 
 /* Whether an accepted source meets any of `needs`, among those tried so far. */
 bool object_has_source_for(struct object *object, unsigned needs);
 
-/* "verified", "not found", ... */
+/* Returns the words that `why` prints, such as "verified" or "not found". */
 const char *verdict_name(enum verdict verdict);
 
 void source_verdicts_free(struct source_verdicts *verdicts);

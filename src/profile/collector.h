@@ -10,9 +10,7 @@
 
 struct collector;
 
-/*
- * Contexts and stacks are interned in `store`. The caller destroys the collector even on failure.
- */
+/* Contexts and stacks go into `store`. The caller destroys the collector even on failure. */
 MUST_CHECK struct error *collector_create(struct session *session,
 					  const struct profile_options *options,
 					  struct row_store *store, struct collector **collector);

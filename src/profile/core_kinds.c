@@ -79,9 +79,7 @@ static void put_subject(struct text *subject, struct event_name name)
 	}
 }
 
-/*
- * Hashes what an event counts and where. Precision is left out, since kinds of core differ in it.
- */
+/* Hashes what an event counts and where, but not its precision, which differs between cores. */
 static uint64_t subject_key(const struct event *event, const char *subject)
 {
 	const struct perf_event_attr *attr = &event->attr;

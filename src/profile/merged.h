@@ -16,9 +16,9 @@ struct merged_recording {
 	uint64_t lost_samples;
 	uint64_t start, duration; /* in nanoseconds, with `start` since 1970; 0 if not known */
 
-	/* the rows that it added; later recordings may add weight to them */
+	/* The rows that this recording added. Later recordings may add weight to them. */
 	size_t first_row, end_row;
-	/* by the recording's event index; NULL without samples */
+	/* Indexed by the recording's own event index; NULL if it has no samples. */
 	struct merged_event *const *events;
 	size_t event_count;
 	struct table loads; /* from a copied object to its `struct object_load` */

@@ -20,9 +20,7 @@ struct profile_options {
 	bool merges_threads; /* threads of one comm share rows, whose pid and tid are -1 */
 	bool counts_hits;    /* fill `hits`, so that annotation works with merged addresses */
 	bool by_branch;	     /* each recorded branch counts once, in place of its sample */
-	/*
-	 * Each sample gets its own row, and its time is kept. No other option may be set with this.
-	 */
+	/* Each sample gets its own row, and its time is kept. This excludes all other options. */
 	bool keeps_times;
 };
 

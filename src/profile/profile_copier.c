@@ -7,9 +7,7 @@ struct profile_copier {
 	struct table row_numbers; /* from a context and a stack to the row that adds them up */
 	struct arena arena;
 
-	/*
-	 * These map the current profile's contexts, stacks, threads and lifetimes to their copies.
-	 */
+	/* These map the current profile's contexts, stacks, threads and lifetimes to copies. */
 	VEC(const struct row_context *) context_copies;
 	VEC(const struct row_stack *) stack_copies;
 	struct table thread_copies, lifetime_copies;

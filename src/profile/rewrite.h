@@ -1,6 +1,4 @@
-/*
- * Rewrites the rows of a finished profile: hides unresolved code, folds callees, or fades samples.
- */
+/* Rewrites a finished profile's rows: hides unresolved code, folds callees, or fades samples. */
 #pragma once
 
 #include <regex.h>

@@ -85,9 +85,7 @@ static struct error *find_track(struct stack_tree *tree, size_t recording,
 	return table_add(&tree->track_table, hash, *found);
 }
 
-/*
- * The kernel does not report that a call chain hit its depth limit, but that exact depth shows it.
- */
+/* The kernel does not say that a call chain hit its depth limit, but that exact depth shows it. */
 static bool fills_kernel_limit(const struct profile_row *row)
 {
 	size_t limit = row->context->event->attr.sample_max_stack ?: PERF_MAX_STACK_DEPTH,
@@ -146,9 +144,7 @@ struct added_stack {
 	struct stack_node *start, *end;
 };
 
-/*
- * Remembers where each stack ended, so that threads which start at the same node walk it only once.
- */
+/* Remembers where each stack ended, so threads that start at the same node walk it only once. */
 struct added_stacks {
 	VEC(struct added_stack) first; /* by stack id: the first walk of each stack */
 	struct table others;	       /* the ends of later walks, by stack id and start node */
@@ -180,9 +176,7 @@ static struct error *descend_once(struct stack_tree *tree, struct added_stacks *
 	return NULL;
 }
 
-/*
- * Prefetches for the rows ahead: first their stacks, and then the frames of stacks not yet walked.
- */
+/* Prefetches for the rows ahead: their stacks, and then the frames of stacks not yet walked. */
 static void prefetch_rows(const struct profile_row *rows, const struct added_stack *walks)
 {
 	const struct row_stack *near = rows[ROWS_AHEAD].stack;

@@ -15,7 +15,8 @@ static uint64_t evaluate(enum arch arch, const uint8_t *expression, size_t size)
 	struct unwind_state state = { unwind_abi_for(arch, &registers),
 				      .stack = { stack, sizeof(stack) },
 				      .stack_address = STACK_ADDRESS };
-	struct recovery recovery = { .expression_size = (uint8_t)size, .expression = expression };
+	struct register_recovery recovery = { .expression_size = (uint8_t)size,
+					      .expression = expression };
 	uint64_t result, cfa = 0x50;
 
 	register_set(&state.registers, state.abi->stack_pointer, STACK_ADDRESS);

@@ -1,6 +1,6 @@
 #include "format/dwarf/abbreviations.h"
 
-/* Attributes may take no room in a DIE, so without a limit one byte could cost any time. */
+/* An attribute may take no room in a DIE, so without a limit a one-byte DIE could take any time. */
 #define MOST_ATTRIBUTES 128
 
 static bool read_attributes(struct cursor *cursor, struct abbreviation *abbreviation)

@@ -1,4 +1,4 @@
-/* Abbreviations: the templates that say which attributes each DIE has, and in which forms. */
+/* Reads .debug_abbrev: the templates that say which attributes each DIE has, and in which forms. */
 #pragma once
 
 #include <dwarf.h>
@@ -14,7 +14,7 @@ struct abbreviation {
 	uint16_t tag;
 	bool has_children;
 
-	/* Most DIEs have a size that follows from these, and are skipped in one step. */
+	/* Most DIEs have a size that follows from these counts, and are skipped in one step. */
 	bool has_fixed_size;
 	uint8_t address_count, offset_count;
 	uint16_t other_bytes;
@@ -30,7 +30,7 @@ struct attribute_form {
 	int64_t constant; /* for DW_FORM_implicit_const */
 };
 
-/* Damage ends the table early. */
+/* Reads one table. Damage ends the table early, and is not an error. */
 MUST_CHECK struct error *abbreviations_read(struct cursor cursor, struct abbreviation_table *table);
 
 static inline struct attribute_form read_attribute_form(struct cursor *cursor)
@@ -43,7 +43,7 @@ static inline struct attribute_form read_attribute_form(struct cursor *cursor)
 	return attribute;
 }
 
-/* NULL if there is none. Compilers count from 1, so the first guess is nearly always right. */
+/* Returns NULL for an unknown code. Compilers count from 1, so a code is usually its position. */
 static inline const struct abbreviation *abbreviation_find(const struct abbreviation_table *table,
 							   uint64_t code)
 {

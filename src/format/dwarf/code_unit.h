@@ -1,4 +1,4 @@
-/* What debug_info.c and folded.c share. */
+/* The internals of the DWARF reader, shared by debug_info.c and folded.c. */
 #pragma once
 
 #include "base/table.h"
@@ -6,7 +6,7 @@
 #include "format/dwarf/line_table.h"
 #include "format/dwarf/scopes.h"
 
-/* A unit that has code. It is flattened when an address first falls in it. */
+/* A unit that has code. It is flattened (its lines and scopes read) when first hit. */
 struct code_unit {
 	struct debug_info *info;
 	const struct dwarf_unit *unit;
@@ -16,12 +16,12 @@ struct code_unit {
 	const struct code_unit *flattened_before;
 };
 
-/* The DWARF of one function at one place. Any part but the unit may be NULL. */
+/* The DWARF that describes one function at one address. Any member but `unit` may be NULL. */
 struct dwarf_description {
 	struct code_unit *unit;
 	struct dwarf_scopes *scopes;
 	const struct line_sequence *sequence;
-	const struct dwarf_declaration *folded; /* in place of those two: all that is left of it */
+	const struct dwarf_declaration *folded; /* set if a declaration is all that is left */
 };
 
 struct sequence_start {
@@ -29,12 +29,12 @@ struct sequence_start {
 	const struct dwarf_unit *unit;
 };
 
-/* A zeroed one is empty. */
+/* What is known about the functions that were folded together. A zeroed struct is empty. */
 struct dwarf_folding {
 	VEC(struct owned_range) shared;		   /* units' ranges that start where another does */
 	VEC(const struct dwarf_unit *) discarding; /* the units that also describe discarded code */
 	struct once starts_once;
-	VEC(struct sequence_start) starts; /* in their line tables, by address */
+	VEC(struct sequence_start) starts; /* the sequences of the `discarding` units, by address */
 
 	pthread_mutex_t lock; /* guards the choices */
 	struct table choices;
@@ -51,7 +51,7 @@ struct debug_info {
 	struct dwarf_folding folding;
 };
 
-/* Flattens it if need be. NULL for NO_OWNER. */
+/* Yields the unit with this number, and flattens it if need be. Yields NULL for NO_OWNER. */
 MUST_CHECK struct error *code_unit_get(struct debug_info *info, uint64_t number,
 				       struct code_unit **unit);
 
@@ -61,10 +61,10 @@ code_unit_at(struct debug_info *info, struct link_addr address, struct code_unit
 	return code_unit_get(info, range_map_owner(&info->unit_at, address), unit);
 }
 
-/* Notes which of the units' ranges coincide. It sorts the list. */
+/* Records which of the units' ranges start at the same address. Sorts `ranges`. */
 MUST_CHECK struct error *folding_find_shared(struct dwarf_folding *folding,
 					     struct range_list *ranges);
-/* Replaces the usual description of an address if that is of another function than `symbol`. */
+/* Replaces `description` if it is of another function than `symbol`, as after folding. */
 MUST_CHECK struct error *folding_choose(struct link_addr address, const char *symbol,
 					struct dwarf_scope *innermost,
 					struct dwarf_description *description);

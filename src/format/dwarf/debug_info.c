@@ -11,7 +11,7 @@ bool elf_file_has_dwarf(const struct elf_file *file)
 	return debug_section_find(file, ".debug_info") && debug_section_find(file, ".debug_line");
 }
 
-/* In DWARF 2, a unit whose code is in several sections cannot say where that is. */
+/* Takes a unit's ranges from its line table: a DWARF 2 root cannot describe several sections. */
 static struct error *add_line_ranges(const struct dwarf_unit *unit, uint64_t owner,
 				     struct range_list *list)
 {
@@ -25,8 +25,8 @@ static struct error *add_line_ranges(const struct dwarf_unit *unit, uint64_t own
 }
 
 /*
- * From the units' own roots, since .debug_aranges may be missing or cover only some of them.
- * Going backwards lets the first unit win where several describe one merged function.
+ * Maps addresses to units by their root DIEs, since .debug_aranges may be missing or partial. Going
+ * backwards lets the first unit win where several describe one merged function.
  */
 static struct error *index_units(struct debug_info *info)
 {
@@ -131,7 +131,7 @@ static struct error *set_innermost_file(struct code_unit *unit, uint64_t file,
 	return line_table_path(&unit->lines, file, &level->file);
 }
 
-/* The innermost level's place is in the line table. Each other's is that of the call it made. */
+/* Adds a level for each scope: the innermost at the line table's row, others at their calls. */
 static struct error *add_levels(const struct dwarf_description *found, const struct line_row *row,
 				struct dwarf_scope *scope, uint64_t built_by,
 				struct source_lines *lines)
@@ -148,7 +148,7 @@ static struct error *add_levels(const struct dwarf_description *found, const str
 		struct dwarf_scope *caller = scope ? scope_caller(found->scopes, scope) : NULL;
 
 		level.function = scope ? scope_name(found->scopes, scope) : NULL;
-		/* An absurd chain loses its middle: its last level is the real function. */
+		/* Too deep a chain loses its middle, since its last level is the real function. */
 		if (!caller || lines->levels.count < LIMIT_INLINE_DEPTH)
 			TRY(vec_push(&lines->levels, level));
 		if (!caller)
@@ -160,7 +160,7 @@ static struct error *add_levels(const struct dwarf_description *found, const str
 	}
 }
 
-/* The lines here are another function's. Only where this one begins is known. */
+/* Gives a folded function its line of declaration, since the line table describes the survivor. */
 static struct error *add_declaration(const struct dwarf_description *found,
 				     struct link_addr address, uint64_t built_by,
 				     struct source_lines *lines)

@@ -1,6 +1,6 @@
 /*
- * Source lines and inlined calls from one file's DWARF. Queries are safe from any thread, and keep
- * no pointer to their arguments. A query that ran out of memory leaves no trace.
+ * Looks up source lines and inlined calls in one file's DWARF. Queries are safe from any thread,
+ * and keep no pointer to their arguments. A query that ran out of memory leaves no trace.
  */
 #pragma once
 
@@ -11,21 +11,21 @@ struct debug_info;
 struct dwarf_file;
 struct dwarf_unit;
 
-/* Embed one, to give the reader the split DWARF that lies in other files. */
+/* Finds split DWARF in other files for the reader. The implementer embeds this struct. */
 struct split_unit_finder {
-	/* Called from any thread. `full` is NULL if not found, and else outlives the reader. */
+	/* Called from any thread. Sets `full` to NULL, or to a unit that outlives the reader. */
 	struct error *(*find)(struct split_unit_finder *finder, const struct dwarf_unit *skeleton,
 			      const struct dwarf_unit **full);
 };
 
 bool elf_file_has_dwarf(const struct elf_file *file);
 
-/* `dwarf` was loaded from `elf`, and has its units. All three must outlive the result. */
+/* `dwarf` must be loaded from `elf`, with its units. Both, and `finder`, must outlive `info`. */
 MUST_CHECK struct error *debug_info_open(const struct elf_file *elf, struct dwarf_file *dwarf,
 					 struct split_unit_finder *finder,
 					 struct debug_info **info);
 void debug_info_close(struct debug_info *info);
-/* The bytes taken so far, without those of the files. No query may be running. */
+/* Returns the memory used so far, without that of the files. No query may be running. */
 size_t debug_info_memory(const struct debug_info *info);
 
 /*
@@ -39,12 +39,12 @@ struct function_names {
 	VEC(const char *) list;
 };
 
-/* Adds the functions that have code at the address. It may stop at the symbol `wanted`. */
+/* Adds the names of the functions with code at the address. It may stop once it has `wanted`. */
 MUST_CHECK struct error *debug_info_functions_at(struct debug_info *info, struct link_addr address,
 						 const char *wanted, struct function_names *names);
-/* Whether that may be more than one. It reads no unit. */
+/* Whether several units have code at the address, as after folding. It flattens no unit. */
 bool debug_info_is_shared(const struct debug_info *info, struct link_addr address);
 
-/* Whether a symbol at `start` may be a folded function, and no mere alias of the one there. */
+/* Whether `symbol`, at `start`, may be a folded function rather than an alias of the one there. */
 MUST_CHECK struct error *debug_info_shows_folding(struct debug_info *info, struct link_addr start,
 						  const char *symbol, bool *answer);

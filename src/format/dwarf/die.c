@@ -1,6 +1,6 @@
 #include "format/dwarf/die.h"
 
-/* An inlined call, its abstract function and that one's declaration, with room for LTO's copies. */
+/* The usual chain is an inlined call, its abstract instance and a declaration. LTO adds copies. */
 #define LONGEST_ORIGIN_CHAIN 8
 
 static enum dwarf_attribute attribute_named(uint64_t name)
@@ -88,7 +88,7 @@ void die_read_root(const struct dwarf_unit *unit, struct die *die)
 	read_die_at(unit, die_offset(unit, &unit->dies), die);
 }
 
-/* The unit that a reference leads to, or NULL; and the offset in that unit's file. */
+/* Follows a reference: returns its unit, or NULL, and sets `offset` within that unit's file. */
 static const struct dwarf_unit *follow(const struct dwarf_unit *unit, struct dwarf_value reference,
 				       uint64_t *offset)
 {

@@ -1,9 +1,9 @@
-/* Debugging information entries: reading the few attributes we use, and what they point at. */
+/* Reads debugging information entries (DIEs): the few attributes we use, and what they refer to. */
 #pragma once
 
 #include "format/dwarf/dwarf_file.h"
 
-/* Each stands for the standard attribute and for any GNU extension that came before it. */
+/* The attributes that we read. Each stands for the standard one and for its GNU forerunner. */
 enum dwarf_attribute {
 	ATTRIBUTE_OTHER,
 	ATTRIBUTE_SIBLING,
@@ -18,8 +18,8 @@ enum dwarf_attribute {
 	ATTRIBUTE_CALL_COLUMN,
 	ATTRIBUTE_DECL_FILE,
 	ATTRIBUTE_DECL_LINE,
-	ATTRIBUTE_IS_ABSTRACT, /* a declaration, or the model of inlined calls */
-	/* The rest are a root's. */
+	ATTRIBUTE_IS_ABSTRACT, /* a declaration, or an inline function's abstract instance */
+	/* The attributes from here on belong to a unit's root DIE. */
 	ATTRIBUTE_LANGUAGE,
 	ATTRIBUTE_LINE_TABLE,
 	ATTRIBUTE_DIRECTORY,
@@ -33,11 +33,11 @@ enum dwarf_attribute {
 
 struct die {
 	uint16_t tag;
-	uint32_t present; /* a bit for each of the values that is set */
+	uint32_t present; /* bit N is set if values[N] was read */
 	struct dwarf_value values[ATTRIBUTE_COUNT];
 };
 
-/* `cursor` is past the abbreviation's code. A DIE that is damaged has no attributes. */
+/* Reads the DIE whose abbreviation code `cursor` has passed. A damaged DIE has no attributes. */
 void die_read(const struct dwarf_unit *unit, const struct abbreviation *abbreviation,
 	      struct cursor *cursor, struct die *die);
 void die_read_root(const struct dwarf_unit *unit, struct die *die);
@@ -52,13 +52,13 @@ static inline bool die_has(const struct die *die, enum dwarf_attribute attribute
 	return die_value(die, attribute).class != VALUE_NONE;
 }
 
-/* For a flag, whose value we do not read. */
+/* Whether the DIE has a flag attribute. The flag's value is not read. */
 static inline bool die_is_marked(const struct die *die, enum dwarf_attribute attribute)
 {
 	return die->present >> attribute & 1;
 }
 
-/* 0 if it has none. */
+/* Returns a constant attribute's value, or 0 if the DIE lacks it. */
 static inline uint64_t die_constant(const struct die *die, enum dwarf_attribute attribute)
 {
 	struct dwarf_value value = die_value(die, attribute);
@@ -66,28 +66,28 @@ static inline uint64_t die_constant(const struct die *die, enum dwarf_attribute 
 	return value.class == VALUE_CONSTANT ? value.number : 0;
 }
 
-/* Where the unit's DIEs have got to, as an offset in .debug_info. */
+/* Returns the offset in .debug_info of a cursor over the unit's DIEs. */
 static inline uint64_t die_offset(const struct dwarf_unit *unit, const struct cursor *cursor)
 {
 	return (uint64_t)(cursor->next - unit->file->sections[DEBUG_INFO].bytes.data);
 }
 
-/* The linkage name of the function at `offset`, or else its name, or NULL. */
+/* Returns the linkage name of the function whose DIE is at `offset`, or else its name, or NULL. */
 const char *die_function_name(const struct dwarf_unit *unit, uint64_t offset);
 
 struct dwarf_declaration {
 	const char *name; /* as from die_function_name() */
 	uint32_t line;
 	uint32_t file;
-	bool has_file; /* a file of another unit has another number */
+	bool has_file; /* false if only another unit names it, whose file numbers differ */
 };
 
 struct dwarf_declaration die_declaration(const struct dwarf_unit *unit, uint64_t offset);
 
-/* NULL if the value is no string, or is out of bounds. */
+/* Returns NULL if the value is not a string, or is out of bounds. */
 const char *unit_string(const struct dwarf_unit *unit, struct dwarf_value value);
 bool unit_address(const struct dwarf_unit *unit, struct dwarf_value value, uint64_t *address);
 
-/* Entry `index` of a table of `size`-byte numbers that begins at `base`. */
+/* Reads entry `index` of a table of `size`-byte numbers at `base`. False if out of bounds. */
 bool dwarf_table_entry(const struct dwarf_file *file, enum dwarf_section section, uint64_t base,
 		       uint64_t index, unsigned size, uint64_t *entry);

@@ -21,7 +21,7 @@ static uint64_t read_indexed_address(struct range_list_reader *reader)
 	return address;
 }
 
-/* A base that a linker set to zero or to all ones marks what follows as discarded. */
+/* Adds the base address. A linker sets that to zero or all ones for discarded code. */
 static void add_base(const struct range_list_reader *reader, struct owned_range *range)
 {
 	if (__builtin_add_overflow(range->start, reader->base, &range->start))
@@ -30,7 +30,10 @@ static void add_base(const struct range_list_reader *reader, struct owned_range 
 		range->end += reader->base;
 }
 
-/* Both readers return false at the end of the list, and leave `range` empty for a new base. */
+/*
+ * Reads an entry of .debug_ranges. Like read_entry(), it returns false at the end of the list, and
+ * leaves `range` empty for an entry that sets the base.
+ */
 
 static bool read_old_entry(struct range_list_reader *reader, struct owned_range *range)
 {

@@ -141,7 +141,7 @@ static void read_bases(struct dwarf_unit *unit)
 	if (unit->encoding.version < 5) {
 		unit->split_id = die_constant(&root, ATTRIBUTE_SPLIT_ID);
 	} else if (unit->file->is_split) {
-		/* Each section holds one table, after a header that begins with its length. */
+		/* A split unit's section holds one table, so the base is the size of its header. */
 		unsigned length_size = unit->encoding.offset_size == 8 ? 12 : 4;
 
 		unit->strings_base = length_size + 4;

@@ -1,6 +1,6 @@
 /*
  * The DWARF of one file, split into units. Once open it is immutable, so any number of threads may
- * read units at once. Damage hides what follows it and is no error.
+ * read units at once. Damage hides what follows it, and is not an error.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 #include "format/dwarf/abbreviations.h"
 #include "format/dwarf/section.h"
 
-/* Only those that lines and inlined calls need; the largest first. */
+/* The sections that lines and inlined calls need, the largest first. */
 enum dwarf_section {
 	DEBUG_INFO,
 	DEBUG_LINE,
@@ -26,34 +26,37 @@ enum dwarf_section {
 
 struct dwarf_unit {
 	uint64_t offset;    /* of its header, in .debug_info */
-	struct cursor dies; /* from the root on */
+	struct cursor dies; /* starts at the root DIE */
 	struct dwarf_file *file;
 	struct dwarf_encoding encoding;
 	uint8_t type; /* DW_UT_* */
 	uint64_t abbreviations_offset;
 	const struct abbreviation_table *abbreviations;
 
-	/* From its header or its root DIE. */
+	/* These come from the unit's header or its root DIE. */
 	uint64_t base_address;
 	uint64_t addresses_base, strings_base, ranges_base;
 	uint64_t split_id;
-	const struct dwarf_unit *skeleton; /* of a split unit, whose addresses are kept there */
+	const struct dwarf_unit *skeleton; /* for a split unit: the unit that has its addresses */
 };
 
-/* A zeroed one is empty. It must not move once it has units. */
+/* A zeroed struct is empty. It must not move once it has units, since they point to it. */
 struct dwarf_file {
 	struct debug_section sections[DWARF_SECTION_COUNT];
 	bool is_swapped;
 	bool is_split;			     /* a .dwo file, or a part of a .dwp */
-	const struct dwarf_file *supplement; /* what dwz moved out of it, or NULL */
+	const struct dwarf_file *supplement; /* what dwz moved out of this file, or NULL */
 
 	VEC(struct dwarf_unit) units; /* by offset */
-	bool has_skeletons;	      /* units whose entries are in a .dwo or a .dwp file */
+	bool has_skeletons;	      /* some units have their DIEs in a .dwo or .dwp file */
 	VEC(struct abbreviation_table) abbreviations;
 	atomic_size_t work_left;
 };
 
-/* Decompresses the sections side by side. `section_addresses` is as for debug_section_load(). */
+/*
+ * Loads the sections in parallel. For a relocatable file, `section_addresses` says where each
+ * section lies; it may be NULL.
+ */
 MUST_CHECK struct error *dwarf_file_load_sections(struct dwarf_file *file,
 						  const struct elf_file *elf,
 						  const struct link_addr *section_addresses,
@@ -62,18 +65,19 @@ MUST_CHECK struct error *dwarf_file_find_units(struct dwarf_file *file, struct p
 void dwarf_file_free(struct dwarf_file *file);
 size_t dwarf_file_memory(const struct dwarf_file *file);
 
-/* The unit that an offset in .debug_info falls in or follows, or NULL. */
+/* Returns the last unit that starts at or before an offset in .debug_info, or NULL. */
 const struct dwarf_unit *dwarf_file_unit_at(const struct dwarf_file *file, uint64_t offset);
 
 /*
- * Many DIEs can name one long list, so reading such lists draws on an allowance in proportion to
- * the file's size, which no compiler's output comes near. Returns false once it is used up.
+ * Charges `bytes` of reading to the file's allowance, and returns false once that is used up. Many
+ * DIEs can name one long list, so such reading is limited in proportion to the file's size. No
+ * compiler's output comes near the limit.
  */
 bool dwarf_file_spend(struct dwarf_file *file, size_t bytes);
-/* Adds the allowance for one reader of the file's units. */
+/* Adds to the allowance of dwarf_file_spend() enough for one more reader of the file's units. */
 void dwarf_file_allow_work(struct dwarf_file *file);
 
-/* From `offset` to the end of the section. */
+/* Returns a cursor from `offset` to the end of the section. */
 static inline struct cursor dwarf_cursor(const struct dwarf_file *file, enum dwarf_section section,
 					 uint64_t offset)
 {

@@ -11,7 +11,7 @@
 #include "format/dwarf/code_unit.h"
 #include "format/dwarf/function_name.h"
 
-/* More than this at one address are empty functions and the like, or an attack. */
+/* An address with more than MOST_FOLDED functions has empty ones and the like, or is hostile. */
 enum {
 	MOST_FOLDED = 4096,
 	MOST_ROWS_COMPARED = 64
@@ -26,7 +26,7 @@ struct function_dies {
 	VEC(struct function_die) list;
 };
 
-/* The description for one symbol, wherever the usual function and sequence are these. */
+/* The cached description of one symbol, for addresses whose usual function and sequence match. */
 struct folding_choice {
 	const char *symbol;
 	const struct dwarf_scope *usual_function;
@@ -84,14 +84,14 @@ struct error *folding_find_shared(struct dwarf_folding *folding, struct range_li
 	return NULL;
 }
 
-/* Finding the functions */
+/* Finding the functions at an address */
 
 struct range_run {
 	const struct owned_range *first;
 	size_t count;
 };
 
-/* Of ranges that are sorted, the last to hold the address and those that start with it. */
+/* Returns the last of the sorted ranges to hold the address, and those with the same start. */
 static struct range_run ranges_at(const struct owned_range *ranges, size_t count,
 				  struct link_addr address)
 {
@@ -139,7 +139,10 @@ static bool has_symbol(const struct function_dies *functions, size_t from, const
 	return false;
 }
 
-/* Stops at the unit that has `symbol`, since every user of an inline function may describe it. */
+/*
+ * Lists the functions at an address. It stops at the first unit that has `symbol`, since every unit
+ * that uses an inline function may describe it.
+ */
 static struct error *find_functions(struct code_unit *usual, struct link_addr address,
 				    const char *symbol, struct function_dies *functions)
 {
@@ -167,7 +170,7 @@ static struct dwarf_declaration declaration_of(const struct function_die *functi
 	return die_declaration(function->unit->scopes.unit, function->scope->die);
 }
 
-/* Of equals, the first in the source: its code is the one that a linker keeps. */
+/* Finds the function most like `symbol`. In a tie the first in the source wins, as in a linker. */
 static struct error *find_likest(const struct function_dies *functions, const char *symbol,
 				 const struct function_die **likest, enum name_likeness *best)
 {
@@ -188,7 +191,7 @@ static struct error *find_likest(const struct function_dies *functions, const ch
 	return NULL;
 }
 
-/* The function of this name that the unit defines without code. Its name is NULL if none. */
+/* Finds a function that the unit defines without code. The result's name is NULL if none. */
 static struct dwarf_declaration find_codeless(const struct code_unit *unit, const char *symbol)
 {
 	const struct dwarf_scopes *scopes = &unit->scopes;
@@ -202,7 +205,7 @@ static struct dwarf_declaration find_codeless(const struct code_unit *unit, cons
 	return (struct dwarf_declaration){ 0 };
 }
 
-/* Finding their lines */
+/* Finding a folded function's lines */
 
 struct sequence_run {
 	const struct line_sequence *first;
@@ -220,7 +223,7 @@ static struct sequence_run sequences_at(const struct line_table *lines, struct l
 	return run;
 }
 
-/* A function's lines follow its declaration closely. */
+/* Returns how many lines a row is below a declaration. A function's own rows are close to it. */
 static uint32_t distance(struct dwarf_declaration declaration, const struct line_row *row)
 {
 	if (row->line < declaration.line || (declaration.has_file && row->file != declaration.file))
@@ -228,7 +231,7 @@ static uint32_t distance(struct dwarf_declaration declaration, const struct line
 	return row->line - declaration.line;
 }
 
-/* Gives a vote to each sequence that comes nearest to the function that runs at the address. */
+/* Gives a vote to each sequence whose row at the address is closest to the scope's declaration. */
 static void vote(const struct line_table *lines, struct sequence_run run,
 		 const struct dwarf_scopes *scopes, struct link_addr address, unsigned *votes)
 {
@@ -249,8 +252,9 @@ static void vote(const struct line_table *lines, struct sequence_run run,
 }
 
 /*
- * Nothing in DWARF ties a sequence to a function, so its lines must tell. Those of inlined calls
- * count too, since the instances of a template differ in nothing else.
+ * Chooses a function's sequence among those at one address. Nothing in DWARF ties the two, so line
+ * numbers must tell. Those of inlined calls count too, since the instances of a template differ in
+ * nothing else.
  */
 static const struct line_sequence *choose_sequence(const struct line_table *lines,
 						   const struct dwarf_scopes *scopes,
@@ -299,7 +303,7 @@ static struct error *describe(struct folding_choice *choice, struct code_unit *u
 					 unit->info->lowest_code, &choice->scopes));
 		choice->description.scopes = &choice->scopes;
 	}
-	/* Without the functions' entries, as when a .dwo is missing, nothing can tell. */
+	/* Without DIEs, as when a .dwo is missing, no sequence can be chosen among several. */
 	if (function || !is_shared)
 		choice->description.sequence =
 			choose_sequence(&unit->lines, choice->description.scopes, address);
@@ -363,7 +367,7 @@ struct error *folding_choose(struct link_addr address, const char *symbol,
 	choice->symbol = symbol ? choice->symbol_copy : NULL;
 	TRY(describe(choice, unit, address));
 
-	/* Another thread may have been making the same. */
+	/* Another thread may have added the same choice meanwhile. */
 	LOCK(&folding->lock);
 	if (recall(folding, &wanted, description))
 		return NULL;
@@ -392,7 +396,7 @@ static struct error *list_starts(void *context)
 			   sizeof(struct sequence_start));
 }
 
-/* It reads the line table of every unit with discarded code, so it is asked last. */
+/* Reads the line table of every unit with discarded code, so callers try cheaper tests first. */
 static struct error *has_lines_in_other_unit(const struct code_unit *unit, struct link_addr start,
 					     bool *answer)
 {

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-/* The ways in which a size varies. */
+/* These refine SIZE_VARIES. */
 enum {
 	SIZE_ULEB = SIZE_VARIES,
 	SIZE_SLEB,

@@ -1,9 +1,9 @@
-/* DWARF's many ways to store a value, reduced to what the value means. */
+/* Decodes DWARF's forms, its many ways to store a value, into a few classes of value. */
 #pragma once
 
 #include "base/cursor.h"
 
-/* The sizes that a unit or a line table chose. */
+/* The DWARF version and field sizes of a unit or a line table. */
 struct dwarf_encoding {
 	uint8_t version, address_size, offset_size;
 };
@@ -32,10 +32,10 @@ struct dwarf_value {
 	};
 };
 
-/* An unknown form overruns the cursor, since nothing after it can be found. */
+/* Reads one value. An unknown form fails the cursor, since nothing after it can be found. */
 struct dwarf_value form_read(struct cursor *cursor, struct dwarf_encoding encoding, uint64_t form);
 
-/* What form_size() yields when it is not simply a number of bytes. */
+/* form_size() returns one of these for a form without a fixed number of bytes. */
 enum {
 	SIZE_OF_ADDRESS = 32,
 	SIZE_OF_OFFSET,
@@ -44,8 +44,8 @@ enum {
 
 unsigned form_size(uint64_t form);
 
-/* An unsigned number of up to 8 bytes. */
+/* Reads an unsigned number of up to 8 bytes. */
 uint64_t read_sized(struct cursor *cursor, unsigned size);
 
-/* Splits off a unit, which begins with its length, and learns from that the size of an offset. */
+/* Splits off a unit that begins with its length. The length's form also sets `offset_size`. */
 struct cursor read_unit_body(struct cursor *cursor, uint8_t *offset_size);

@@ -2,7 +2,7 @@
 
 #include "format/demangle.h"
 
-/* Whether the qualified name has the first `length` bytes of `part` as a part, and `next` after. */
+/* Whether a component of `qualified` starts with `length` bytes of `part`, followed by `next`. */
 static bool has_part(const char *qualified, const char *part, size_t length, char next)
 {
 	for (const char *at = qualified; at; at = strstr(at, "::")) {

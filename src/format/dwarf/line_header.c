@@ -2,7 +2,7 @@
 
 #include "format/dwarf/die.h"
 
-/* DWARF 5 has two lists, each preceded by the kinds and forms of its entries' fields. */
+/* A DWARF 5 list of directories or files, preceded by the kinds and forms of its fields. */
 struct line_entry_list {
 	struct cursor fields;
 	uint8_t field_count;
@@ -64,7 +64,7 @@ static struct error *read_files(const struct dwarf_unit *unit, struct dwarf_enco
 	return NULL;
 }
 
-/* Before DWARF 5, both lists count from 1. */
+/* Reads the directories and files before DWARF 5, when both lists counted from 1. */
 static struct error *read_old_files(struct cursor *cursor, struct line_table *table)
 {
 	const char *name;

@@ -1,4 +1,4 @@
-/* The header of a line table: its files, and how to read the program that follows. */
+/* Reads the header of a line table: its files, and how to decode the program that follows. */
 #pragma once
 
 #include "format/dwarf/line_table.h"
@@ -11,6 +11,6 @@ struct line_header {
 	const uint8_t *operand_counts; /* of the standard opcodes, from 1 */
 };
 
-/* Fills in the table's directories and files. */
+/* Reads the header of the unit's line table, and fills in `table`'s directories and files. */
 MUST_CHECK struct error *line_header_read(const struct dwarf_unit *unit, struct line_header *header,
 					  struct line_table *table);

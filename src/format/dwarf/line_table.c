@@ -25,7 +25,7 @@ static void begin_sequence(struct line_machine *machine)
 	machine->first_row = machine->table->rows.count;
 }
 
-/* Of several rows at one address the last counts. One that goes backwards is damage. */
+/* Adds a row, replacing an earlier one at its address. A row that goes backwards is dropped. */
 static inline struct error *add_row(struct line_machine *machine)
 {
 	struct line_table *table = machine->table;
@@ -182,7 +182,7 @@ const uint8_t *line_table_md5(const struct line_table *table, uint64_t file)
 							       : NULL;
 }
 
-/* An absolute part replaces all before it. */
+/* Appends a part to a path. An absolute part replaces everything before it. */
 static void append_path(struct text *path, const char *part)
 {
 	if (!part || !*part)

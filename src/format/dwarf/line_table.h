@@ -1,4 +1,4 @@
-/* The line table of one unit, run once and kept as rows. */
+/* The line table of one unit. Its program is run once, and the result is kept as rows. */
 #pragma once
 
 #include "base/arena.h"
@@ -12,7 +12,7 @@ struct line_row {
 	uint32_t file : 20, column : 12; /* a column that does not fit is 0, for unknown */
 };
 
-/* Rows for consecutive code. */
+/* A sequence is a run of rows that covers contiguous code. */
 struct line_sequence {
 	uint64_t start, end;
 	uint64_t first_row, row_count;
@@ -22,10 +22,10 @@ struct source_file {
 	const char *name; /* NULL if unknown */
 	uint64_t directory;
 	const uint8_t *md5;	    /* or NULL */
-	_Atomic(const char *) path; /* once it was asked for */
+	_Atomic(const char *) path; /* the full path; NULL until first asked for */
 };
 
-/* A zeroed one is empty. */
+/* A zeroed table is empty. */
 struct line_table {
 	const char *unit_directory;
 	VEC(const char *) directories; /* the first is the unit's own */
@@ -37,15 +37,16 @@ struct line_table {
 	struct arena paths;
 };
 
-/* Leaves out sequences that start below `lowest_code`. */
+/* Reads a unit's table, without the sequences below `lowest_code`, which are of discarded code. */
 MUST_CHECK struct error *line_table_read(const struct dwarf_unit *unit, uint64_t lowest_code,
 					 struct line_table *table);
 void line_table_free(struct line_table *table);
 size_t line_table_memory(const struct line_table *table);
 
-/* These yield NULL if there is none, and are safe from any thread. */
-
-/* The last, if several start together. */
+/*
+ * Returns the sequence that holds the address (the last, if several start together), or NULL. This
+ * and the look-ups below are safe from any thread, and yield NULL where they find nothing.
+ */
 const struct line_sequence *line_table_sequence_at(const struct line_table *table,
 						   struct link_addr address);
 const struct line_row *line_sequence_row_at(const struct line_table *table,

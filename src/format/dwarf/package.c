@@ -5,7 +5,7 @@
  * unit and a column for each section: where the unit's part of that section is, and its size.
  */
 
-/* Rows count from 1. */
+/* Returns the row of the unit with this id, counted from 1, or 0 if there is none. */
 static uint32_t find_row(struct cursor *index, uint32_t slot_count, uint64_t id)
 {
 	const uint32_t most_probes = 256;
@@ -29,7 +29,8 @@ static uint32_t find_row(struct cursor *index, uint32_t slot_count, uint64_t id)
 
 static enum dwarf_section section_of_column(uint32_t kind)
 {
-	const uint32_t range_lists = 8; /* in DWARF 4 it means macros, but such units never look */
+	/* DWARF 4 uses 8 for macros, but its units never read this */
+	const uint32_t range_lists = 8;
 
 	if (kind == DW_SECT_INFO)
 		return DEBUG_INFO;

@@ -1,4 +1,4 @@
-/* A .dwp file: the sections of many split units, joined, and an index of whose each part is. */
+/* Reads a .dwp package: the joined sections of many split units, and an index to their parts. */
 #pragma once
 
 #include "format/dwarf/dwarf_file.h"

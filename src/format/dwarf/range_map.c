@@ -40,7 +40,7 @@ struct error *range_list_add(struct range_list *list, struct owned_range range)
 	return NULL;
 }
 
-/* A sweep upwards. The heap of open ranges reuses the part of the list already passed. */
+/* Sweeps from low addresses to high. The heap of open ranges reuses the list's finished part. */
 struct error *range_map_build(struct range_list *list, struct range_map *map)
 {
 	struct owned_range *ranges = list->ranges.items;

@@ -1,4 +1,4 @@
-/* Address ranges that may overlap, flattened so that one search finds the winner at an address. */
+/* Flattens address ranges that may overlap, so that one search finds the owner of an address. */
 #pragma once
 
 #include "base/address.h"
@@ -14,7 +14,7 @@ struct owned_range {
 struct range_list {
 	VEC(struct owned_range) ranges;
 	uint64_t lowest_code; /* see lowest_code_address() */
-	bool had_discarded;   /* a range of discarded code was offered */
+	bool had_discarded;   /* range_list_add() was given a range of discarded code */
 };
 
 struct range_boundary {
@@ -22,15 +22,15 @@ struct range_boundary {
 	uint64_t owner; /* from there to the next boundary */
 };
 
-/* A zeroed one is empty. */
+/* A zeroed map is empty. */
 struct range_map {
 	VEC(struct range_boundary) boundaries;
 };
 
-/* Ignores an empty range, and one of discarded code. */
+/* Adds a range, unless it is empty or belongs to discarded code. */
 MUST_CHECK struct error *range_list_add(struct range_list *list, struct owned_range range);
 
-/* Where ranges overlap, the highest owner wins. Reorders the list. */
+/* Builds the map, and reorders the list. Where ranges overlap, the highest owner wins. */
 MUST_CHECK struct error *range_map_build(struct range_list *list, struct range_map *map);
 uint64_t range_map_owner(const struct range_map *map, struct link_addr address);
 

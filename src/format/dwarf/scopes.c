@@ -11,7 +11,7 @@ struct scope_reader {
 	bool types_hold_code;
 };
 
-/* In C, types are most of the DWARF, and none has a function inside. */
+/* Whether types may contain functions. In C they cannot, and they are most of the DWARF. */
 static bool types_hold_code(const struct dwarf_unit *unit)
 {
 	struct die root;
@@ -24,7 +24,7 @@ static bool types_hold_code(const struct dwarf_unit *unit)
 	       language != DW_LANG_C11;
 }
 
-static bool is_barren(const struct scope_reader *reader, uint16_t tag)
+static bool holds_no_code(const struct scope_reader *reader, uint16_t tag)
 {
 	switch (tag) {
 	case DW_TAG_structure_type:
@@ -36,7 +36,7 @@ static bool is_barren(const struct scope_reader *reader, uint16_t tag)
 	}
 }
 
-/* Returns false if it stopped at the DIE's children, because nothing says where they end. */
+/* Skips a DIE and its children. Returns false, stopping at the children, if no sibling is given. */
 static bool skip_with_children(struct scope_reader *reader, const struct abbreviation *abbreviation)
 {
 	const struct dwarf_unit *unit = reader->scopes->unit;
@@ -68,7 +68,7 @@ static void skip(struct scope_reader *reader, const struct abbreviation *abbrevi
 		die_read(unit, abbreviation, &reader->cursor, &die);
 }
 
-/* `current` is the scope around the DIE, and becomes the one around its children. */
+/* Reads a scope's DIE. `current` is the scope around it, and becomes that of its children. */
 static struct error *read_scope(struct scope_reader *reader, uint64_t offset,
 				const struct abbreviation *abbreviation, uint64_t *current)
 {
@@ -99,7 +99,7 @@ static struct error *read_scope(struct scope_reader *reader, uint64_t offset,
 			});
 }
 
-/* Scopes are numbered as they come, so an inner one outranks those around it. */
+/* Scopes are numbered in order, so an inner one wins over those around it in the range map. */
 static struct error *read_dies(struct scope_reader *reader)
 {
 	const struct dwarf_unit *unit = reader->scopes->unit;
@@ -123,7 +123,7 @@ static struct error *read_dies(struct scope_reader *reader)
 		if (abbreviation->tag == DW_TAG_subprogram ||
 		    abbreviation->tag == DW_TAG_inlined_subroutine)
 			TRY(read_scope(reader, offset, abbreviation, &current));
-		else if (!abbreviation->has_children || !is_barren(reader, abbreviation->tag))
+		else if (!abbreviation->has_children || !holds_no_code(reader, abbreviation->tag))
 			skip(reader, abbreviation);
 		else if (skip_with_children(reader, abbreviation))
 			continue;
@@ -162,7 +162,7 @@ struct error *scopes_read_function(const struct dwarf_unit *unit, uint64_t die,
 	return error;
 }
 
-/* The root is read like a function: it ends with its children. */
+/* The root DIE is read like a function's, since both end with their children. */
 struct error *scopes_read(const struct dwarf_unit *unit, uint64_t lowest_code,
 			  struct dwarf_scopes *scopes)
 {
@@ -214,7 +214,7 @@ bool scopes_function_starts_at(const struct dwarf_scopes *scopes, struct link_ad
 	return count && ranges[count - 1].start == address.value;
 }
 
-/* Threads that race here store the same pointer into the same section. */
+/* Threads that race here store the same pointer, so no lock is needed. */
 const char *scope_name(const struct dwarf_scopes *scopes, struct dwarf_scope *scope)
 {
 	const char *name = atomic_load_explicit(&scope->name, memory_order_relaxed);

@@ -10,7 +10,7 @@
 
 enum section_compression {
 	COMPRESSION_NONE,
-	COMPRESSION_ZLIB, /* these two are numbered as in a compression header */
+	COMPRESSION_ZLIB, /* ZLIB and ZSTD have their ELFCOMPRESS_ values */
 	COMPRESSION_ZSTD,
 	COMPRESSION_UNKNOWN,
 };
@@ -57,7 +57,7 @@ static struct stored_section read_storage(const struct elf_file *file,
 	return stored;
 }
 
-/* Pages cost less when they are taken all at once, but an unusual size may be a lie. */
+/* Faulting all pages in at once is cheaper, but is done only if the claimed size is plausible. */
 static uint8_t *allocate_for(const struct stored_section *stored)
 {
 	const uint64_t usual_expansion = 16;

@@ -6,7 +6,10 @@
 
 #include "format/dwarf/dwarf_file.h"
 
-/* A package, a .dwo file or one unit's part of a package. It must not move. Zeroed: closed. */
+/*
+ * A package, a .dwo file, or one unit's part of a package. It must not move, and is closed if
+ * zeroed.
+ */
 struct split_dwarf {
 	struct elf_file *elf; /* owned; NULL for a part of a package */
 	struct dwarf_file dwarf;
@@ -21,13 +24,13 @@ struct split_name {
 
 struct split_name split_name_of(const struct dwarf_unit *skeleton);
 
-/* Reads the package whose `elf` the caller has set. Close it either way. */
+/* Reads the package whose `elf` the caller has set. The caller closes it even on failure. */
 MUST_CHECK struct error *split_dwarf_read_package(struct split_dwarf *package, struct pool *pool);
 /* Reads the .dwo file whose `elf` the caller has set, and closes it unless it has the unit. */
 MUST_CHECK struct error *split_dwarf_read_unit(struct split_dwarf *split,
 					       const struct dwarf_unit *skeleton,
 					       struct pool *pool);
-/* Leaves `split` closed unless the package has the unit. The package must outlive it. */
+/* Opens a unit of the package, which must outlive `split`. Without one, `split` stays closed. */
 MUST_CHECK struct error *split_dwarf_borrow_unit(struct split_dwarf *split,
 						 const struct dwarf_unit *skeleton,
 						 const struct split_dwarf *package);

@@ -5,7 +5,7 @@ static struct supplement_link read_debug_sup(const struct elf_file *file)
 	const struct elf_section *section = elf_file_section(file, ".debug_sup");
 	struct cursor cursor = elf_cursor(file, section ? section->data : (struct bytes){ 0 });
 
-	cursor_take(&cursor, 3); /* the version, and which side this is */
+	cursor_take(&cursor, 3); /* the version, and the is_supplementary flag */
 
 	const char *name = cursor_string(&cursor);
 	struct cursor id = cursor_split(&cursor, cursor_uleb128(&cursor));

@@ -1,4 +1,4 @@
-/* dwz moves what several files' DWARF has in common to a supplement, which each of them names. */
+/* Reads the link to a supplement, the file to which dwz moves the DWARF that files share. */
 #pragma once
 
 #include "format/elf/elf_file.h"
@@ -8,7 +8,7 @@ struct supplement_link {
 	struct build_id id;
 };
 
-/* From .gnu_debugaltlink, or from DWARF 5's .debug_sup. */
+/* Reads the link from .gnu_debugaltlink, or from DWARF 5's .debug_sup. */
 struct supplement_link supplement_link_of(const struct elf_file *file);
-/* The id that links to this supplement carry. */
+/* Returns a supplement's own id, which the links to it must match. */
 struct build_id supplement_id(const struct elf_file *supplement);

@@ -1,7 +1,7 @@
 #include "format/elf/abridged.h"
 
 #define ALIGNMENT 8
-/* Beyond the end of any copy, so that an omitted section has no bytes. */
+/* An offset beyond the end of any copy, so that an omitted section has no bytes. */
 #define NOWHERE UINT32_MAX
 
 #define SIZE_OF(file, type) ((file)->is_64_bit ? sizeof(Elf64_##type) : sizeof(Elf32_##type))
@@ -37,7 +37,7 @@ static bool is_needed(const struct elf_section *section)
 	}
 }
 
-/* Linkers put the relative relocations first. They name nothing, and can be a tenth of a file. */
+/* Drops the relative relocations, which come first, name nothing, and can be a tenth of a file. */
 static struct bytes needed_part(const struct elf_file *file, const struct elf_section *section)
 {
 	size_t count = ends_with(section->name, ".dyn") ? elf_relocation_count(file, section) : 0;
@@ -58,7 +58,7 @@ static struct bytes needed_part(const struct elf_file *file, const struct elf_se
 	return (struct bytes){ section->data.data + skipped, section->data.size - skipped };
 }
 
-/* Returns where they start. */
+/* Appends bytes at an aligned offset, and returns that offset. */
 static size_t put_aligned(struct text *copy, struct bytes bytes)
 {
 	size_t start = (size_t)align_up(copy->size, ALIGNMENT);
@@ -111,7 +111,7 @@ struct error *elf_file_abridge(const struct elf_file *file, struct text *copy)
 	TRY(text_error(copy));
 	SET(file, copy, 0, Ehdr, e_phoff, segments_at);
 	SET(file, copy, 0, Ehdr, e_shoff, sections_at);
-	/* The others would lead a reader to bytes that have moved. */
+	/* Only PT_LOAD headers stay: the others would lead a reader to bytes that have moved. */
 	for (size_t i = 0; i < file->segments.count; i++)
 		if (file->segments.items[i].p_type != PT_LOAD)
 			SET(file, copy, segments_at + i * segment_size, Phdr, p_type, PT_NULL);

@@ -7,7 +7,7 @@
 
 #include "format/elf/elf_file.h"
 
-/* The type that the copy gives to a loaded section that it leaves out. */
+/* The section type that a copy gives to a loaded section whose bytes it leaves out. */
 #define SHT_OMITTED (SHT_LOUSER + 0x70736d)
 
 static inline bool elf_file_is_abridged(const struct elf_file *file)
@@ -15,5 +15,5 @@ static inline bool elf_file_is_abridged(const struct elf_file *file)
 	return elf_file_section_of_type(file, SHT_OMITTED);
 }
 
-/* Appends the copy of a file that is in this machine's byte order and has sections. */
+/* Appends an abridged copy. The file must be in this machine's byte order and have sections. */
 MUST_CHECK struct error *elf_file_abridge(const struct elf_file *file, struct text *copy);

@@ -13,7 +13,7 @@
 
 DEFINE_AUTO(elf_end, Elf)
 
-/* Four hashes of 20 characters, with slashes between. A shorter id is a word of the user's. */
+/* Go's build id is four hashes of 20 characters, joined by slashes. A shorter id is user-chosen. */
 struct go_note {
 	Elf32_Nhdr header;
 	char name[4], id[4 * 20 + 3];

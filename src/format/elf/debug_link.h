@@ -1,4 +1,4 @@
-/* .gnu_debuglink, by which a stripped program names its debug file. */
+/* Reads .gnu_debuglink, by which a stripped program names its debug file. */
 #pragma once
 
 #include "format/elf/elf_file.h"

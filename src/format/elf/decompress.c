@@ -9,9 +9,9 @@
 #include "base/limits.h"
 
 #define STEP_SIZE (256 * KIB)
-#define XZ_MEMORY_LIMIT (256 * MIB) /* `xz -9` needs 65 */
+#define XZ_MEMORY_LIMIT (256 * MIB) /* `xz -9` needs 65 MiB */
 
-/* The sizes that formats declare are not believed: the output grows as it comes. */
+/* The output buffer grows as data comes, since a size that the input declares may be false. */
 struct decompressor_output {
 	const char *name;
 	size_t limit;
@@ -103,7 +103,7 @@ static struct error *expand_gzip(struct bytes input, struct decompressor_output 
 	return status == Z_STREAM_END ? NULL : damaged(output, "gzip");
 }
 
-static const struct format {
+static const struct compression_format {
 	const char *magic;
 	struct error *(*expand)(struct bytes input, struct decompressor_output *output);
 } formats[] = {
@@ -112,7 +112,7 @@ static const struct format {
 	{ "\x1f\x8b", expand_gzip },
 };
 
-static const struct format *format_of(struct bytes data)
+static const struct compression_format *format_of(struct bytes data)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
 		size_t length = strlen(formats[i].magic);
@@ -138,7 +138,7 @@ size_t expansion_limit(size_t stored_size)
 struct error *decompress(const char *name, struct bytes data, size_t limit,
 			 struct contents *contents)
 {
-	const struct format *format = format_of(data);
+	const struct compression_format *format = format_of(data);
 	struct decompressor_output output = { .name = name, .limit = limit };
 
 	*contents = (struct contents){ 0 };

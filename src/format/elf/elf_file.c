@@ -4,7 +4,7 @@
 
 #include "format/elf/decompress.h"
 
-/* Enough for the build-id, which linkers put among the first notes. */
+/* This much of a note section holds the build-id, which linkers put among the first notes. */
 #define NOTES_READ_SIZE (4 * KIB)
 #define MAX_NOTE_READS 64
 
@@ -82,7 +82,7 @@ static struct build_id id_in_notes(struct bytes notes)
 	return build_id_from_notes((struct bytes){ notes.data, MIN(notes.size, NOTES_READ_SIZE) });
 }
 
-/* Sections first: a debug file keeps its program's segments, whose offsets are not its own. */
+/* Sections are tried first: a debug file keeps its program's segments, whose offsets are stale. */
 static struct build_id find_build_id(const struct elf_file *file)
 {
 	struct build_id id = { 0 };
@@ -145,7 +145,7 @@ struct error *elf_file_init(struct elf_file *file, const struct file *source, bo
 	uint8_t magic[EI_NIDENT];
 	struct contents image;
 
-	/* A recording may name any file, so look before copying all of it. */
+	/* A recording may name any file, so check the magic number before loading all of it. */
 	*file = (struct elf_file){ 0 };
 	if (source->status.st_size < (off_t)sizeof(magic))
 		return not_elf(source->path);

@@ -33,36 +33,36 @@ struct elf_file {
 	VEC(GElf_Phdr) segments;
 };
 
-/* `root` and `path` are as for file_open(), and `may_map` as for file_load(). */
+/* `root` confines `path` (see file_open()), and `may_map` allows mmap() (see file_load()). */
 MUST_CHECK struct error *elf_file_open(const char *root, const char *path, bool may_map,
 				       struct elf_file **file);
 MUST_CHECK struct error *elf_file_load(const struct file *source, bool may_map,
 				       struct elf_file **file);
-/* Takes over `image`, even when it fails. `name` becomes the path. */
+/* Takes ownership of `image`, even on failure. `name` becomes the file's path. */
 MUST_CHECK struct error *elf_file_from_memory(const char *name, struct contents *image,
 					      struct elf_file **file);
 void elf_file_close(struct elf_file *file);
 DEFINE_AUTO(elf_file_close, struct elf_file)
 
-/* As elf_file_load() and elf_file_from_memory(), in the caller's struct. Free it either way. */
+/* These load a file into the caller's struct. Call elf_file_free() even on failure. */
 MUST_CHECK struct error *elf_file_init(struct elf_file *file, const struct file *source,
 				       bool may_map);
 MUST_CHECK struct error *elf_file_init_from_memory(struct elf_file *file, const char *name,
 						   struct contents *image);
 void elf_file_free(struct elf_file *file);
-/* The bytes that the file takes up, with all of its image. */
+/* Returns the memory that the file uses, counting its whole image. */
 size_t elf_file_memory(const struct elf_file *file);
 
-/* The build-id alone, by a few small reads. Its size is 0 if the ELF file has none. */
+/* Reads only the build-id, with a few small reads. Its size is 0 if the file has none. */
 MUST_CHECK struct error *elf_read_build_id(const struct file *file, struct build_id *id);
 
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
 const struct elf_section *elf_file_section_of_type(const struct elf_file *file, uint32_t type);
 
-/* Part of the image. It is empty unless all of it is there. */
+/* Returns a range of the image, or nothing unless the whole range lies within it. */
 struct bytes elf_file_bytes(const struct elf_file *file, uint64_t offset, uint64_t size);
 
-/* A section of strings, up to its last terminator. */
+/* Returns a string section, cut after its last NUL so that every offset in it is safe. */
 struct bytes elf_string_table(const struct elf_file *file, size_t section);
 
 static inline const char *elf_string_at(struct bytes table, uint64_t offset)
@@ -85,7 +85,7 @@ static inline uint64_t elf_read_word(const struct elf_file *file, struct cursor 
 	return file->is_64_bit ? cursor_u64(cursor) : cursor_u32(cursor);
 }
 
-/* Of an absolute or a common symbol. */
+/* The section number of an absolute or a common symbol. */
 #define ELF_NO_SECTION UINT32_MAX
 
 /* One entry of a symbol table. */

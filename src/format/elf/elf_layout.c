@@ -33,7 +33,7 @@ static struct error *add_load(struct elf_layout *layout, uint64_t offset, uint64
 	return layout->loads.count < MAX_LOADS ? vec_push(&layout->loads, load) : NULL;
 }
 
-/* Each segment follows the last, at the first offset that is aligned like its address. */
+/* Guesses a debug file's offsets: each segment takes the next one aligned like its address. */
 static struct error *infer_loads(const struct elf_file *file, struct elf_layout *layout)
 {
 	uint64_t offset = 0;
@@ -61,7 +61,7 @@ static struct error *read_loads(const struct elf_file *file, struct elf_layout *
 	return NULL;
 }
 
-/* `perf inject --jit` used to write files without segments. */
+/* Takes the loads from the sections, since old `perf inject --jit` wrote no segments. */
 static struct error *load_sections(const struct elf_file *file, struct elf_layout *layout)
 {
 	vec_for_each(section, &file->sections) {
@@ -196,7 +196,7 @@ bool elf_layout_explains_but_for_end(const struct elf_layout *layout, const stru
 	return code->size > layout->memory_size;
 }
 
-/* How far the mapping's file has the load from where ours has it, if the mapping settles that. */
+/* Finds how far the mapped copy has moved this load in its file. False if the map cannot tell. */
 static bool find_shift(const struct elf_layout *layout, const struct elf_load *load,
 		       const struct mapping *code, uint64_t *shift)
 {
@@ -233,7 +233,7 @@ bool elf_layout_follow(struct elf_layout *layout, const struct mapping *code)
 		mapped = load;
 		shift = found;
 	}
-	/* Where the other segments went is not known, but their symbols still name targets. */
+	/* The other segments' offsets are unknown, but their symbols still name addresses. */
 	vec_for_each(load, &layout->loads)
 		if (shift)
 			load->segment.offset.value += load == mapped ? shift : BEYOND_ANY_FILE;

@@ -1,4 +1,4 @@
-/* Symbols and relocations, decoded in place: libelf's accessors are not safe to share. */
+/* Decodes symbols and relocations in place, since libelf's accessors are not thread-safe. */
 #include "format/elf/elf_file.h"
 
 static size_t symbol_size(const struct elf_file *file)
@@ -61,7 +61,7 @@ struct elf_symbol elf_symbol_at(const struct elf_symbols *symbols, size_t index)
 		entry = entry_at(file, symbols->section_numbers, index, sizeof(uint32_t));
 		symbol.section = cursor_u32(&entry);
 	} else if (unlikely(symbol.section >= SHN_LORESERVE)) {
-		/* A file with that many sections has a real one numbered like SHN_ABS. */
+		/* A huge file has real sections with reserved numbers, such as that of SHN_ABS. */
 		symbol.section = ELF_NO_SECTION;
 	}
 	return symbol;

@@ -15,7 +15,7 @@ struct located_stub {
 	struct plt_stub stub;
 };
 
-struct plt {
+struct plt_reader {
 	const struct elf_file *program;
 	const struct plt_format *format;
 	struct elf_symbols imports;
@@ -25,7 +25,7 @@ struct plt {
 	uint64_t got_address; /* what %ebx holds on i386 */
 };
 
-static void plt_free(struct plt *plt)
+static void plt_free(struct plt_reader *plt)
 {
 	vec_free(&plt->slots);
 	vec_free(&plt->stubs);
@@ -67,7 +67,7 @@ bool plt_sections_overlap(const struct plt_sections *sections, struct link_addr 
 	return plt_section_at(sections, first);
 }
 
-static struct error *gather_slots(struct plt *plt, const struct elf_section *section)
+static struct error *gather_slots(struct plt_reader *plt, const struct elf_section *section)
 {
 	size_t count = section ? elf_relocation_count(plt->program, section) : 0;
 
@@ -81,7 +81,7 @@ static struct error *gather_slots(struct plt *plt, const struct elf_section *sec
 	return NULL;
 }
 
-static struct error *gather_stubs(struct plt *plt, const struct elf_section *section)
+static struct error *gather_stubs(struct plt_reader *plt, const struct elf_section *section)
 {
 	struct bytes code = section->data;
 	uint64_t previous_slot = 0;
@@ -91,7 +91,7 @@ static struct error *gather_stubs(struct plt *plt, const struct elf_section *sec
 		struct plt_stub stub = plt->format->decode(
 			(struct bytes){ code.data + at, code.size - at }, start);
 
-		/* A stub also decodes from just after its landing pad. */
+		/* A stub decodes again just after its landing pad; skip that duplicate. */
 		if (stub.kind == PLT_NO_STUB ||
 		    (stub.kind == PLT_SLOT && stub.target == previous_slot))
 			continue;
@@ -107,7 +107,7 @@ static struct error *gather_stubs(struct plt *plt, const struct elf_section *sec
 	return NULL;
 }
 
-static const struct elf_relocation *slot_at(const struct plt *plt, uint64_t address)
+static const struct elf_relocation *slot_at(const struct plt_reader *plt, uint64_t address)
 {
 	size_t before = count_keys_up_to(plt->slots.items, plt->slots.count,
 					 vec_item_size(&plt->slots), address);
@@ -117,7 +117,7 @@ static const struct elf_relocation *slot_at(const struct plt *plt, uint64_t addr
 		       : NULL;
 }
 
-static const struct elf_relocation *lazy_slot(const struct plt *plt, uint64_t index)
+static const struct elf_relocation *lazy_slot(const struct plt_reader *plt, uint64_t index)
 {
 	const struct elf_section *section = plt->lazy_relocations;
 
@@ -126,7 +126,8 @@ static const struct elf_relocation *lazy_slot(const struct plt *plt, uint64_t in
 	return slot_at(plt, elf_relocation_at(plt->program, section, index).offset);
 }
 
-static const struct elf_relocation *slot_of(const struct plt *plt, const struct plt_stub *stub)
+static const struct elf_relocation *slot_of(const struct plt_reader *plt,
+					    const struct plt_stub *stub)
 {
 	switch (stub->kind) {
 	case PLT_GOT_OFFSET:
@@ -142,8 +143,8 @@ static const struct elf_relocation *slot_of(const struct plt *plt, const struct 
 	return slot_at(plt, stub->target);
 }
 
-/* Returns how many of the stubs that count from the GOT then reach a slot. */
-static size_t count_from(struct plt *plt, const struct elf_section *got)
+/* Tries `got` as the base of i386 stubs, and returns how many of them then reach a slot. */
+static size_t count_from(struct plt_reader *plt, const struct elf_section *got)
 {
 	size_t reached = 0;
 
@@ -155,8 +156,8 @@ static size_t count_from(struct plt *plt, const struct elf_section *got)
 	return reached;
 }
 
-/* mold counts from .got, and the others from .got.plt if there is one. */
-static void locate_got(struct plt *plt)
+/* Chooses the base of i386 stubs: mold uses .got, and other linkers .got.plt if there is one. */
+static void locate_got(struct plt_reader *plt)
 {
 	size_t from_got = count_from(plt, plt->got);
 
@@ -164,8 +165,9 @@ static void locate_got(struct plt *plt)
 		plt->got_address = plt->got->header.sh_addr;
 }
 
-/* The word that a slot starts out with; 0 if it is not in this section. */
-static uint64_t initial_value(const struct plt *plt, const struct elf_section *got, uint64_t slot)
+/* Returns the word that the file has in a GOT slot, or 0 if the slot is not in `got`. */
+static uint64_t initial_value(const struct plt_reader *plt, const struct elf_section *got,
+			      uint64_t slot)
 {
 	if (!got)
 		return 0;
@@ -176,8 +178,8 @@ static uint64_t initial_value(const struct plt *plt, const struct elf_section *g
 	return elf_read_word(plt->program, &words);
 }
 
-/* An IFUNC's slot names no symbol, but the function that will choose what to put there. */
-static const char *name_resolver(const struct plt *plt, const struct elf_relocation *slot,
+/* Names an IFUNC's slot after its resolver function, since its relocation has no symbol. */
+static const char *name_resolver(const struct plt_reader *plt, const struct elf_relocation *slot,
 				 const struct symbol_table *functions, struct arena *names)
 {
 	uint64_t resolver = (uint64_t)slot->addend
@@ -185,13 +187,13 @@ static const char *name_resolver(const struct plt *plt, const struct elf_relocat
 				    ?: initial_value(plt, plt->got, slot->offset);
 	const struct table_symbol *symbol = symbol_table_find(functions, LINK_ADDR(resolver));
 
-	/* As in the names of other stubs, a version is left out. */
+	/* A symbol version is left out, as it is in the names of other stubs. */
 	if (symbol && symbol->start.value == resolver)
 		return arena_string(names, symbol->name, strcspn(symbol->name, "@"));
 	return arena_printf(names, "*ABS*+%#" PRIx64, resolver);
 }
 
-static struct error *name_stubs(const struct plt *plt, const struct symbol_table *functions,
+static struct error *name_stubs(const struct plt_reader *plt, const struct symbol_table *functions,
 				struct arena *names, struct symbol_table *table)
 {
 	vec_for_each(each, &plt->stubs) {
@@ -214,7 +216,7 @@ static struct error *name_stubs(const struct plt *plt, const struct symbol_table
 	return NULL;
 }
 
-/* What precedes the first stub calls the dynamic linker. It goes by its section's name. */
+/* Gives the section's name to the code before the first stub, which calls the dynamic linker. */
 static struct error *name_header(const struct elf_section *section, struct symbol_table *table)
 {
 	if (!section)
@@ -225,9 +227,9 @@ static struct error *name_header(const struct elf_section *section, struct symbo
 						       .name = section->name });
 }
 
-static struct error *plt_open(const struct elf_file *program, struct plt *plt)
+static struct error *plt_open(const struct elf_file *program, struct plt_reader *plt)
 {
-	*plt = (struct plt){
+	*plt = (struct plt_reader){
 		.program = program,
 		.format = plt_format_of(program->arch),
 		.imports = elf_file_symbols(program, SHT_DYNSYM),
@@ -249,7 +251,7 @@ static bool section_holds(const struct elf_section *section, uint64_t address)
 struct error *got_add_symbols(const struct elf_file *program, struct arena *names,
 			      struct symbol_table *table)
 {
-	AUTO(plt_free) struct plt plt = { 0 };
+	AUTO(plt_free) struct plt_reader plt = { 0 };
 
 	TRY(plt_open(program, &plt));
 	vec_for_each(slot, &plt.slots) {
@@ -274,7 +276,7 @@ struct error *plt_read(const struct elf_file *program, const struct symbol_table
 		       struct arena *names, struct symbol_table *stubs)
 {
 	struct plt_sections sections = plt_sections_of(program);
-	AUTO(plt_free) struct plt plt = { 0 };
+	AUTO(plt_free) struct plt_reader plt = { 0 };
 
 	TRY(plt_open(program, &plt));
 	if (!plt.format)

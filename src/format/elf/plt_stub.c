@@ -12,7 +12,7 @@
 
 #define RISCV_STUB_SIZE 16
 
-/* Instructions are little-endian on all of these, whatever the data is. */
+/* Instructions are little-endian on all supported architectures, even where data is not. */
 static struct cursor over_code(struct bytes code)
 {
 	return cursor_over(code.data, code.size, HOST_IS_BIG_ENDIAN);

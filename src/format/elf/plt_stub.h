@@ -6,10 +6,10 @@
 
 enum plt_target {
 	PLT_NO_STUB,
-	PLT_SLOT,	       /* the address of the slot that it jumps through */
-	PLT_GOT_OFFSET,	       /* the same, counted from the GOT: position-independent i386 */
-	PLT_RELOCATION_INDEX,  /* the lazy half of a split stub names an entry of .rela.plt */
-	PLT_RELOCATION_OFFSET, /* the same in bytes, on i386 */
+	PLT_SLOT,	       /* the address of the GOT slot that the stub jumps through */
+	PLT_GOT_OFFSET,	       /* the slot's offset from the GOT, on position-independent i386 */
+	PLT_RELOCATION_INDEX,  /* an index in .rela.plt, from the lazy half of a split stub */
+	PLT_RELOCATION_OFFSET, /* a byte offset in .rel.plt, from such a half on i386 */
 };
 
 struct plt_stub {
@@ -25,5 +25,5 @@ struct plt_format {
 	struct plt_stub (*decode)(struct bytes code, struct link_addr address);
 };
 
-/* NULL for an architecture whose stubs we cannot read. */
+/* Returns NULL for an architecture whose stubs are not supported. */
 const struct plt_format *plt_format_of(enum arch arch);

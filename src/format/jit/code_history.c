@@ -2,7 +2,7 @@
 
 #include "base/sort.h"
 
-/* A start or an end. An index's Nth code has the edges 2N and 2N + 1. */
+/* The start or the end of a piece of code. An index's Nth code has the edges 2N and 2N + 1. */
 struct code_edge {
 	uint64_t address;
 	uint64_t number;
@@ -21,7 +21,7 @@ static size_t size_of(struct code_range range)
 	return range.end - range.first;
 }
 
-/* Also finds, for each edge, which bound it is. */
+/* Lists the distinct edge addresses in `bounds`, and maps each edge to its bound. */
 static struct error *gather_bounds(struct code_index *index, const struct jit_code *codes,
 				   uint32_t *bound_of_edge)
 {
@@ -43,7 +43,7 @@ static struct error *gather_bounds(struct code_index *index, const struct jit_co
 	return NULL;
 }
 
-/* Node 1 is the root, and node N's children are 2N and 2N + 1. 0 if it is below all code. */
+/* Returns an address's leaf, or 0 below all code. The root is 1; N has children 2N and 2N + 1. */
 static size_t leaf_of(const struct code_index *index, uint64_t address)
 {
 	size_t count = index->bounds.count;
@@ -52,7 +52,7 @@ static size_t leaf_of(const struct code_index *index, uint64_t address)
 	return reached ? count + reached - 1 : 0;
 }
 
-/* Until `entries` is allocated, this only counts. */
+/* Lists a code in a node. Until `entries` is allocated, it only counts the node's entries. */
 static void list_in_node(struct code_index *index, size_t node, size_t code)
 {
 	size_t place = index->node_ends.items[node]++;
@@ -86,7 +86,7 @@ static struct error *index_build(struct code_index *index, const struct jit_code
 	TRY(gather_bounds(index, codes, bound_of_edge.items));
 	TRY(vec_resize(&index->node_ends, 2 * index->bounds.count));
 	list_in_tree(index, bound_of_edge.items);
-	/* Each count becomes a start, which listing the codes again moves to the end. */
+	/* Turn each node's count into its start. The second listing advances that to its end. */
 	vec_for_each(end, &index->node_ends) {
 		size_t count = *end;
 
@@ -105,7 +105,7 @@ static void index_free(struct code_index *index)
 	vec_free(&index->entries);
 }
 
-/* Both ends of the windows must rise with the codes' numbers, since both are searched. */
+/* Sorts new code by time, and makes both ends of the windows rise, since both are searched. */
 static struct error *order_in_time(struct jit_code *codes, struct code_range added)
 {
 	TRY(sort_by_key(codes + added.first, size_of(added), sizeof(*codes)));
@@ -136,7 +136,7 @@ struct error *code_history_index(struct code_history *history)
 	return NULL;
 }
 
-/* The first of the entries from `low` to `high` that is not below `code`. */
+/* Returns the position of the first entry from `low` to `high` that is not below `code`. */
 static size_t seek_entry(const uint32_t *entries, size_t low, size_t high, size_t code)
 {
 	while (low < high) {
@@ -183,7 +183,7 @@ struct code_range code_history_over(const struct code_history *history, struct r
 	return found;
 }
 
-/* How many codes have one end of their window, at `offset` in a jit_code, at or before `time`. */
+/* Counts the codes whose time at `offset` in struct jit_code is at or before `time`. */
 static size_t count_up_to(const struct code_history *history, size_t offset, uint64_t time)
 {
 	size_t count = history->codes.count, stride = sizeof(struct jit_code);

@@ -1,6 +1,7 @@
 /*
- * What a JIT compiler has put where, in order. Later code covers earlier code, and a look-up can
- * ask about any moment. When a piece of code came may be known only roughly, or not at all.
+ * A code history records what a JIT compiler has put where, in order. Later code covers earlier
+ * code, and a look-up can ask about any moment. When a piece of code arrived may be known only
+ * roughly, or not at all.
  *
  * An index is a segment tree. Its leaves are the stretches between neighbouring starts and ends,
  * and each piece of code is listed, in order, in the few nodes that make up its range. A look-up
@@ -12,7 +13,7 @@
 #include "base/address.h"
 #include "base/vec.h"
 
-/* Something happened after `since`, and no later than `by`. */
+/* The interval in which something happened: after `since`, and no later than `by`. */
 struct time_window {
 	uint64_t by, since;
 };
@@ -29,7 +30,7 @@ struct jit_code {
 	const struct jit_details *details; /* only a jitdump has them */
 };
 
-/* Codes by their numbers, from `first` to just before `end`. */
+/* A range of positions in a history's `codes`, from `first` to just before `end`. */
 struct code_range {
 	size_t first, end;
 };
@@ -38,18 +39,18 @@ struct code_index {
 	struct code_range codes;
 	VEC(uint64_t) bounds;
 	VEC(size_t) node_ends; /* node N's entries lie between node_ends[N - 1] and node_ends[N] */
-	VEC(uint32_t) entries; /* numbers of codes */
+	VEC(uint32_t) entries; /* positions in the history's `codes` */
 	unsigned height;       /* levels of the tree that have entries */
 };
 
-/* A zeroed one is empty. */
+/* A zeroed history is empty. */
 struct code_history {
 	VEC(struct jit_code) codes;
 	VEC(struct code_index) indexes;
 };
 
 MUST_CHECK struct error *code_history_add(struct code_history *history, struct jit_code code);
-/* Call it between adding and asking. It sorts only the new codes by time. */
+/* Indexes the code added since the last call, sorting only that by time. Look-ups need this. */
 MUST_CHECK struct error *code_history_index(struct code_history *history);
 void code_history_free(struct code_history *history);
 
@@ -63,17 +64,18 @@ static inline struct code_range code_history_all(const struct code_history *hist
 	return (struct code_range){ 0, history->codes.count };
 }
 
-/* Narrows a range so that its first code and its last lie over the address. */
+/* Narrows a range so that its first and its last code both cover the address. */
 struct code_range code_history_over(const struct code_history *history, struct runtime_addr address,
 				    struct code_range range);
 
 /*
- * The code that may have been at the address at `time`, narrowed as by code_history_over(): the
- * last that had come for sure, which sets `is_occupied`, and all that may have come after it.
+ * Returns the code that may have been at the address at `time`: the last that had surely arrived,
+ * and all that may have arrived after it. `is_occupied` is set if some had surely arrived. The
+ * range's first and last code cover the address; others in it may not.
  */
 struct code_range code_history_at(const struct code_history *history, struct runtime_addr address,
 				  uint64_t time, bool *is_occupied);
 
-/* The first code that ever came to the address, and all that came there in the same window. */
+/* Returns the first code that ever covered the address, and any that arrived in the same window. */
 struct code_range code_history_first_over(const struct code_history *history,
 					  struct runtime_addr address);

@@ -101,7 +101,7 @@ struct error *jit_log_append(struct jit_log *log, struct bytes data, struct time
 	return vec_push(&log->pieces, piece);
 }
 
-/* Keeps what the history now borrows from, and starts again with the `rest` of it. */
+/* Keeps the parsed buffer, which the history borrows from, and starts a new one with `rest`. */
 static struct error *retire_parsed(struct jit_log *log, struct bytes rest)
 {
 	struct text *text = &log->unparsed;

@@ -8,7 +8,7 @@
 #define SAME_FILE_AS_BEFORE "\xff"
 #define MAX_LINES_OF_ONE_LOAD 65536
 
-/* V8 marks the header's padding so. Its lines' addresses are too high by an ELF header's size. */
+/* V8 puts this in the header's padding. Its line addresses are too high by an ELF header's size. */
 #define V8_MARK 0xdeadbeef
 
 enum jitdump_record_type {
@@ -132,7 +132,7 @@ static void read_header(struct jitdump_parser *parser, struct cursor *log)
 {
 	log->swap = false;
 	log->swap = parser->is_swapped = cursor_u32(log) != JITDUMP_MAGIC;
-	cursor_u32(log); /* the version: all so far read the same */
+	cursor_u32(log); /* the version; all so far have the same layout */
 
 	uint64_t header_size = cursor_u32(log);
 

@@ -11,20 +11,23 @@
 #include "format/jit/code_history.h"
 #include "format/source_line.h"
 
-/* What a load leaves behind, wherever the code is moved later. */
+/* The name, bytes and lines from a load record. They stay with the code if it is moved. */
 struct jit_details {
 	const char *name;
 	struct bytes code;
 	struct cursor lines; /* `line_count` entries, still encoded */
 	uint64_t line_count;
-	uint64_t line_base; /* the address that they give for the code's first byte */
+	uint64_t line_base; /* the address that `lines` uses for the code's first byte */
 };
 
 enum {
 	JITDUMP_HEADER_SIZE = 40
 };
 
-/* Reads a dump piece by piece. Set the first three, which must outlive it, and zero the rest. */
+/*
+ * Parses a dump piece by piece. Set `arena`, `history` and `is_timed`, and zero the rest. The arena
+ * and the history must outlive the parser.
+ */
 struct jitdump_parser {
 	struct arena *arena;
 	struct code_history *history;
@@ -33,7 +36,7 @@ struct jitdump_parser {
 	bool has_header, is_swapped;
 	enum arch arch;
 	uint64_t line_bias;
-	struct table awaiting_load; /* details with only lines, by the code's address */
+	struct table awaiting_load; /* lines that precede their load record, by code address */
 	struct table loaded;	    /* details, by the code's index */
 };
 
@@ -47,5 +50,5 @@ bool is_jitdump(struct bytes start);
 MUST_CHECK struct error *jitdump_parse(struct jitdump_parser *parser, struct bytes *data);
 void jitdump_parser_free(struct jitdump_parser *parser);
 
-/* The line of the byte `offset` into the code. Its file is NULL if there is none. */
+/* Returns the line of the byte at `offset` in the code. Its file is NULL if there is none. */
 struct source_line jitdump_line_at(const struct jit_details *details, uint64_t offset);

@@ -10,7 +10,7 @@ struct perf_map_path {
 
 struct perf_map_path perf_map_path(int32_t pid);
 
-/* If the line is well formed, this leaves only its name, and sets the code's start and size. */
+/* Parses the code's start and size, and leaves the name in `line`. False if it is malformed. */
 bool perf_map_scan_entry(struct slice *line, struct jit_code *code);
 
 /*

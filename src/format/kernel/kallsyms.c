@@ -7,7 +7,7 @@
 #include "format/kernel/kallsyms_line.h"
 #include "format/symbol_table.h"
 
-/* The text is never held whole: fresh memory for it would cost as much as parsing it. */
+/* The file is read in pieces, since fresh memory for all of it would cost as much as parsing it. */
 #define PIECE_SIZE (64 * KIB)
 
 struct kallsyms_parser {
@@ -59,7 +59,7 @@ static struct error *add_entry(struct kallsyms_group *group, struct kallsyms_ent
 	return vec_push(&group->entries, entry);
 }
 
-/* Lists of two boots in one file would interleave, and give each other's names. */
+/* Records a landmark, and rejects a second address: lists of two boots would mix their names. */
 static struct error *note_landmark(struct kallsyms_parser *parser,
 				   const struct kallsyms_entry *entry)
 {
@@ -149,7 +149,7 @@ struct error *kallsyms_parse(struct bytes text, const char *name, struct kallsym
 	return finish(&parser);
 }
 
-/* Takes the whole lines off the front of `unparsed`. Only its last `fresh` bytes can end one. */
+/* Parses and removes the whole lines in `unparsed`. Only the last `fresh` bytes can end one. */
 static struct error *parse_whole_lines(struct kallsyms_parser *parser, struct text *unparsed,
 				       size_t fresh)
 {

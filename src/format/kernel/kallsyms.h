@@ -1,6 +1,7 @@
 /*
- * /proc/kallsyms and System.map: lines of `ADDRESS TYPE NAME [MODULE]`, in any order. A line that
- * cannot be read spoils the whole, since its addresses would go to the symbol before it.
+ * Reads /proc/kallsyms and System.map: lines of `ADDRESS TYPE NAME [MODULE]`, in any order.
+ *
+ * One unreadable line fails the whole file, since its addresses would go to the symbol before it.
  * Undefined symbols and the assembler's labels are left out.
  */
 #pragma once
@@ -13,33 +14,33 @@
 
 struct kallsyms_entry {
 	uint64_t address;
-	const char *name; /* preceded by its type, which saves a third of the room */
+	const char *name; /* name[-1] is the type, which saves a third of the memory */
 };
 
 /* The symbols of the core kernel, of one module, or of a pseudo-module such as "bpf". */
 struct kallsyms_group {
 	const char *name;
 	VEC(struct kallsyms_entry) entries; /* by address */
-	struct key_guide guide;		    /* to them */
+	struct key_guide guide;		    /* speeds up searching `entries` */
 	uint64_t first_code, last_code;	    /* addresses of functions; 0 if it has none */
 };
 
-/* A zeroed one is empty. */
+/* A zeroed struct is empty. */
 struct kallsyms {
 	struct kallsyms_group core;
 	VEC(struct kallsyms_group *) modules;
-	struct landmarks landmarks;
+	struct kernel_landmarks landmarks;
 	bool is_restricted; /* every address is zero */
 
 	struct table modules_by_name;
 	struct arena arena;
 };
 
-/* `root` and `path` are as for file_open(). Free the result either way. */
+/* `root` confines `path`; see file_open(). Free `kallsyms` even on failure. */
 MUST_CHECK struct error *kallsyms_read(const char *root, const char *path,
 				       struct kallsyms *kallsyms);
 MUST_CHECK struct error *kallsyms_load(const struct file *file, struct kallsyms *kallsyms);
-/* Parses a text that is in memory. `name` is for errors. Free the result either way. */
+/* Parses text that is in memory. `name` is for error messages. Free `kallsyms` even on failure. */
 MUST_CHECK struct error *kallsyms_parse(struct bytes text, const char *name,
 					struct kallsyms *kallsyms);
 void kallsyms_free(struct kallsyms *kallsyms);
@@ -54,13 +55,13 @@ static inline size_t kallsyms_count_up_to(const struct kallsyms_group *group, ui
 				     sizeof(struct kallsyms_entry), address);
 }
 
-/* Where a module begins, for want of /proc/modules: the loader puts its code first. */
+/* Estimates where a module begins, without /proc/modules: the loader puts its code first. */
 static inline uint64_t kallsyms_group_base(const struct kallsyms_group *group)
 {
 	return group->first_code & ~(KERNEL_PAGE_SIZE - 1);
 }
 
-/* As nm prints it. */
+/* Returns the symbol's type letter, as nm prints it. */
 static inline char kallsyms_type(const struct kallsyms_entry *entry)
 {
 	return entry->name[-1];

@@ -9,14 +9,14 @@
 
 #define USUAL_NAME_COLUMN (sizeof("ffffffff81000000 T ") - 1)
 
-/* Eight lower-case hex digits at once. */
+/* Decodes eight lower-case hex digits at once. */
 static ALWAYS_INLINE bool decode_hex_word(const char *digits, uint64_t *value)
 {
 	uint64_t text = be64toh(load_u64(digits, 0));
 	uint64_t nibbles = (text & EACH_BYTE(0x0f)) + (text >> 6 & EACH_BYTE(1)) * 9;
 	uint64_t letters = (nibbles + EACH_BYTE(6)) >> 4 & EACH_BYTE(1);
 
-	/* They were digits if spelling the result gives them back. */
+	/* The bytes were hex digits if encoding the nibbles gives them back. */
 	if (nibbles & EACH_BYTE(0xf0) ||
 	    nibbles + EACH_BYTE('0') + letters * ('a' - '9' - 1) != text)
 		return false;
@@ -26,7 +26,7 @@ static ALWAYS_INLINE bool decode_hex_word(const char *digits, uint64_t *value)
 	return true;
 }
 
-/* The first blank or control character, eight at a time. NULL if the text ends too soon. */
+/* Finds the first blank or control character, 8 bytes at a time. NULL if the text ends too soon. */
 static ALWAYS_INLINE const char *end_of_word(const char *at, const char *end)
 {
 	for (; end - at >= 8; at += 8) {
@@ -39,7 +39,7 @@ static ALWAYS_INLINE const char *end_of_word(const char *at, const char *end)
 	return NULL;
 }
 
-/* "[NAME]" */
+/* Parses the "[MODULE]" that may end a line. */
 static bool parse_module(struct slice word, struct kallsyms_line *line)
 {
 	if (word.size < 3 || word.data[0] != '[' || word.data[word.size - 1] != ']')

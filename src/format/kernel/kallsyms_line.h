@@ -1,4 +1,4 @@
-/* One line of kallsyms text. */
+/* Parses one line of kallsyms text. */
 #pragma once
 
 #include "base/scan.h"
@@ -9,8 +9,8 @@ struct kallsyms_line {
 	struct slice name, module; /* the module is empty for the core kernel */
 };
 
-/* Quickly takes the next line if it is just as a 64-bit kernel prints it. Else it takes nothing. */
+/* The fast path: takes the next line only if it is exactly as a 64-bit kernel prints it. */
 bool kallsyms_scan_usual_line(struct line_scanner *scanner, struct kallsyms_line *line);
 
-/* Takes any form of line that scan_line() has found. */
+/* The general path: parses a line from scan_line() in any accepted form. False if malformed. */
 bool kallsyms_parse_line(struct slice text, struct kallsyms_line *line);

@@ -7,7 +7,7 @@
 /* How far before _stext the kernel's range may begin: arm64's .head.text. */
 #define MAX_HEAD_SIZE (64 * KIB)
 
-/* libelf would want to map or measure the file, and the real one claims to be terabytes long. */
+/* The header is parsed by hand: libelf would map or measure a file that claims to be terabytes. */
 struct kcore_header {
 	bool is_64_bit, is_swapped;
 	uint16_t type, machine, entry_size, entry_count;

@@ -25,7 +25,7 @@ const struct elf_section *vmlinux_section_at(const struct elf_file *vmlinux,
 	return NULL;
 }
 
-/* What we look for is global, and globals follow the locals. */
+/* Returns the index of the first global symbol. Landmarks and the banner are globals. */
 static size_t first_global(const struct elf_file *vmlinux)
 {
 	const struct elf_section *table = elf_file_section_of_type(vmlinux, SHT_SYMTAB);
@@ -33,16 +33,16 @@ static size_t first_global(const struct elf_file *vmlinux)
 	return table ? table->header.sh_info : 0;
 }
 
-struct landmarks vmlinux_landmarks(const struct elf_file *vmlinux)
+struct kernel_landmarks vmlinux_landmarks(const struct elf_file *vmlinux)
 {
 	struct elf_symbols symbols = elf_file_symbols(vmlinux, SHT_SYMTAB);
 	const struct elf_section *head = elf_file_section(vmlinux, ".head.text");
 	const struct elf_section *text = elf_file_section(vmlinux, ".text");
-	struct landmarks marks = { 0 };
+	struct kernel_landmarks marks = { 0 };
 
 	for (size_t i = first_global(vmlinux); i < symbols.count; i++) {
 		struct elf_symbol symbol = elf_symbol_at(&symbols, i);
-		/* Not touching the other names spares a cache miss each. */
+		/* Landmarks have no size. Skipping the other names spares a cache miss each. */
 		uint64_t *mark = symbol.size ? NULL : landmark_named(&marks, symbol.name);
 
 		if (mark)

@@ -1,4 +1,4 @@
-/* What a vmlinux and a module's file say about themselves. */
+/* Reads what a vmlinux or a module's file says about itself. */
 #pragma once
 
 #include "format/elf/elf_file.h"
@@ -7,7 +7,7 @@
 /* Whether an ELF symbol names code or data that is loaded. */
 bool elf_symbol_is_loaded(const struct elf_file *file, const struct elf_symbol *symbol);
 
-/* The kernel allows 512 characters. Longer names, which a file can share, would only slow us. */
+/* Rejects empty and absurdly long names, which would only slow us. The kernel allows 512 bytes. */
 static inline bool is_kernel_name(const char *name)
 {
 	return name[0] && strnlen(name, 4 * KIB) < 4 * KIB;
@@ -19,12 +19,12 @@ static inline bool section_is_code(const struct elf_section *section)
 	       (SHF_ALLOC | SHF_EXECINSTR);
 }
 
-/* A value from a module's .modinfo, or "". */
+/* Returns a value from a module's .modinfo, or "". */
 const char *module_info(const struct elf_file *file, const char *key);
 
-struct landmarks vmlinux_landmarks(const struct elf_file *vmlinux);
+struct kernel_landmarks vmlinux_landmarks(const struct elf_file *vmlinux);
 
-/* The text of linux_banner and what follows it; empty if the file does not have it. */
+/* Returns the bytes that start at linux_banner, or nothing if the file lacks them. */
 struct bytes vmlinux_banner(const struct elf_file *vmlinux);
 
 /* The loaded section that holds the address, or NULL. */

@@ -1,18 +1,21 @@
-/* The linker's marks in a kernel image. They give its KASLR slide and tell builds apart. */
+/*
+ * Landmarks are the linker's symbols for the bounds of a kernel image, such as _text and _etext.
+ * They give its KASLR slide and tell builds apart.
+ */
 #pragma once
 
 #include "base/macros.h"
 
-/* The smallest that any architecture has. */
+/* The smallest page size of any architecture. */
 #define KERNEL_PAGE_SIZE ((uint64_t)4096)
 
-/* In the addresses of one source. 0: it lacks the symbol. */
-struct landmarks {
+/* The addresses as one source gives them; 0 where it lacks the symbol. */
+struct kernel_landmarks {
 	uint64_t text, stext, etext, edata, end;
 };
 
-/* The member that stands for this symbol, or NULL. */
-static inline uint64_t *landmark_named(struct landmarks *marks, const char *name)
+/* Returns the member for the symbol `name`, or NULL if that is not a landmark. */
+static inline uint64_t *landmark_named(struct kernel_landmarks *marks, const char *name)
 {
 	if (name[0] != '_' || name[1] == '_')
 		return NULL;
@@ -27,8 +30,8 @@ static inline uint64_t *landmark_named(struct landmarks *marks, const char *name
 	return streq(name, "_end") ? &marks->end : NULL;
 }
 
-/* Where the image begins. arm64's kallsyms has no _text. */
-static inline uint64_t landmarks_start(const struct landmarks *marks)
+/* Returns where the image begins: _text, or _stext since arm64's kallsyms has no _text. */
+static inline uint64_t landmarks_start(const struct kernel_landmarks *marks)
 {
 	return marks->text ? marks->text : marks->stext;
 }

@@ -1,7 +1,7 @@
 /*
- * Which build of each module a snapshot of /proc describes. The kernel says so only in sysfs, so a
- * stored snapshot has a file `build-ids`, with lines of `NAME BUILD-ID LOADED-BY`. The last
- * is in nanoseconds since 1970.
+ * Reads and writes the file `build-ids` of a stored snapshot of /proc. It says which build of each
+ * module the snapshot describes, which the kernel tells only in sysfs. Its lines are `NAME BUILD-ID
+ * LOADED-BY`, with the time in nanoseconds since 1970.
  */
 #pragma once
 
@@ -18,23 +18,23 @@
 
 struct module_id {
 	const char *name;
-	struct build_id build_id;  /* none, or "-": it came or went while the snapshot was taken */
-	struct timespec loaded_by; /* the latest that it can have been loaded; 0 if unknown */
+	struct build_id build_id;  /* empty ("-") if the module came or went during the snapshot */
+	struct timespec loaded_by; /* the module was loaded no later than this; 0 if unknown */
 	ino_t inode; /* of this machine's /sys/module/NAME, which each load makes anew */
 };
 
-/* A zeroed one is empty. Modules that have no build-id are left out. */
+/* A zeroed list is empty. Modules that have no build-id are left out. */
 struct module_ids {
 	VEC(struct module_id) list; /* by name */
 	struct arena arena;
 };
 
-/* Copies the name. Sort the list before searching it. */
+/* Adds a module, with a copy of `name`. Call module_ids_sort() before module_ids_find(). */
 MUST_CHECK struct error *module_ids_add(struct module_ids *ids, struct slice name,
 					struct module_id module);
 void module_ids_sort(struct module_ids *ids);
 
-/* `root` and `path` are as for file_open(). Free the ids either way. */
+/* `root` confines `path`; see file_open(). Free `ids` even on failure. */
 MUST_CHECK struct error *module_ids_read(const char *root, const char *path,
 					 struct module_ids *ids);
 void module_ids_print(struct text *text, const struct module_ids *ids);

@@ -1,4 +1,4 @@
-/* /proc/modules: lines of `NAME SIZE USES USERS STATE ADDRESS [TAINTS]`. */
+/* Reads /proc/modules: lines of `NAME SIZE USES USERS STATE ADDRESS [TAINTS]`. */
 #pragma once
 
 #include "base/address.h"
@@ -18,13 +18,13 @@ struct listed_module {
 	enum module_state state;
 };
 
-/* A zeroed one is empty. */
+/* A zeroed list is empty. */
 struct module_list {
 	VEC(struct listed_module) modules; /* by name */
 	struct arena arena;
 };
 
-/* `root` and `path` are as for file_open(). Free the result either way. */
+/* `root` confines `path`; see file_open(). Free `list` even on failure. */
 MUST_CHECK struct error *module_list_read(const char *root, const char *path,
 					  struct module_list *list);
 MUST_CHECK struct error *module_list_parse(struct bytes text, const char *name,

@@ -53,7 +53,7 @@ static bool apply_x86_64(uint32_t type, uint8_t *code, uint64_t at, uint64_t tar
 	}
 }
 
-/* The addend is in the code. */
+/* An i386 relocation keeps its addend in the code. */
 static bool apply_i386(uint32_t type, uint8_t *code, uint64_t at, uint64_t target)
 {
 	if (type == R_386_32)

@@ -1,10 +1,10 @@
-/* The relocations that x86 and arm64 modules have in their code. */
+/* Applies the relocations that x86 and arm64 modules have in their code. */
 #pragma once
 
 #include "base/address.h"
 #include "base/arch.h"
 
-/* How many bytes a relocation rewrites; 0 if it is none. */
+/* Returns how many bytes a relocation rewrites, or 0 for R_*_NONE. */
 size_t relocation_width(enum arch arch, uint32_t type);
 
 /*

@@ -8,7 +8,7 @@
 #include "format/kernel/kallsyms.h"
 #include "format/symbol_table.h"
 
-/* Both add nothing for a kernel whose per-CPU variables are ordinary data. */
+/* These add the per-CPU variables of kallsyms or a vmlinux, unless they are ordinary data. */
 MUST_CHECK struct error *per_cpu_add_listed(struct symbol_table *table,
 					    const struct kallsyms_group *core);
 MUST_CHECK struct error *per_cpu_add_vmlinux(struct symbol_table *table,

@@ -1,4 +1,7 @@
-/* The code that one program generated. Where its logs cannot tell which ran, all names show. */
+/*
+ * The operations of a JIT object: the code that one program generated. Where its logs cannot tell
+ * which of several functions ran, all their names are shown.
+ */
 #include "format/demangle.h"
 #include "object/catalog.h"
 #include "object/jit/jit_place.h"
@@ -10,23 +13,23 @@ enum {
 
 #define NAME_SEPARATOR " | "
 
-/* The different things that a place's candidates say. */
+/* The distinct names among the candidates for one place. */
 struct jit_names {
 	const char *list[MOST_NAMES];
 	size_t count, codes;
 	bool has_more;
-	uint64_t start, end; /* what all the named codes cover */
+	uint64_t start, end; /* the range that all the named codes cover */
 	const struct jit_code *first;
-	bool are_alike; /* with the first one's name and extent */
+	bool are_alike; /* all have the first one's name and extent */
 };
 
 struct found_code {
 	const struct jit_log *log;
-	const struct jit_details *details; /* NULL unless one code of a jitdump is there for sure */
-	uint64_t offset;		   /* into it */
+	const struct jit_details *details; /* NULL unless exactly one jitdump entry is there */
+	uint64_t offset;		   /* within that entry's code */
 };
 
-/* JIT code has one address, whichever kind is asked for. */
+/* For JIT code, the file offset and the link address both equal the runtime address. */
 static const struct mapping whole_space = { .size = UINT64_MAX };
 
 static struct error *version(struct object *object, struct file_offset offset, uint64_t time,
@@ -141,7 +144,7 @@ static struct error *symbol_at(struct object *object, struct place place, struct
 	return NULL;
 }
 
-/* Visits a code of the object's own or of an ancestor's, if the object has a place for it. */
+/* Visits one entry of a log. An ancestor's entry is visited only if the object inherited it. */
 static struct error *visit_code(struct object *object, const struct jit_code *code,
 				uint64_t version, symbol_visitor *visit, void *context)
 {

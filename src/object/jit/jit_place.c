@@ -4,23 +4,23 @@
 
 #define PARENT_EVIDENCE "parent"
 
-/* A version, from its lowest bit: INHERITED_VERSION, a source, a range's first code and size. */
+/* A version packs, from bit 0: INHERITED_VERSION, the log source, and a range's start and size. */
 enum {
 	SOURCE_SHIFT = 1,
 	FIRST_SHIFT = 3,
 	SIZE_SHIFT = 33,
 };
 
-/* An address is taken to be inherited if it is in none of this many areas, and there are more. */
+/* After searching this many inherited areas in vain, an address is assumed to be in a later one. */
 #define MOST_AREAS_SEARCHED 256
 
 /* What one program's own logs say about an address at one time. */
 struct jit_finding {
 	struct jit_candidates candidates;
-	bool is_decisive; /* whatever the parent had there was gone */
+	bool is_decisive; /* the parent's code cannot have been there */
 };
 
-/* One program that is asked about an address. */
+/* The question to one program's logs: what was at this address at this time? */
 struct jit_question {
 	struct object *object;
 	struct kept_program *kept;
@@ -54,7 +54,7 @@ static struct error *look_up_program(struct object *object, struct kept_program 
 			      object->identity.program_start, kept);
 }
 
-/* A log that was followed to its program's end has nothing more to say on disk. */
+/* Whether the recording has all of a log, so that the file on disk can add nothing. */
 static bool is_kept_whole(const struct kept_program *kept, enum jit_log_kind kind)
 {
 	return kept && kept->logs[kind] && kept->has_ended && kept->lost_since[kind] == UINT64_MAX;
@@ -96,7 +96,7 @@ static bool mentions(const struct jit_log *log, struct runtime_addr address)
 							     code_history_all(&log->history)));
 }
 
-/* Returns whether the log mentions the address, be it at another time. */
+/* Fills in the finding from its log. Returns whether the log mentions the address at any time. */
 static bool consult(const struct jit_question *question, struct jit_finding *finding)
 {
 	const struct jit_log *log = finding->candidates.log;
@@ -139,7 +139,7 @@ static struct error *ask_perf_map(const struct jit_question *question, struct ji
 
 	if (kept && question->time <= kept->lost_since[LOG_PERF_MAP]) {
 		TRY(open_log(question, KEPT_PERF_MAP, &finding->candidates));
-		/* What only an ancestor's file has came too late to be inherited. */
+		/* Entries found only in an ancestor's file on disk are too late to inherit. */
 		if (consult(question, finding) || is_kept_whole(kept, LOG_PERF_MAP) ||
 		    (question->is_of_ancestor && finding->candidates.log))
 			return NULL;
@@ -149,7 +149,10 @@ static struct error *ask_perf_map(const struct jit_question *question, struct ji
 	return NULL;
 }
 
-/* Where a jitdump has code at another time, a perf map would name that code. */
+/*
+ * Asks the jitdump, and the perf map only if the dump never mentions the address. Otherwise the map
+ * would name code that was there at another time.
+ */
 static struct error *ask(struct jit_question question, struct jit_finding *finding)
 {
 	bool dump_knows = false;
@@ -194,7 +197,7 @@ static struct error *add_inherited(const struct object *object, struct runtime_a
 	return NULL;
 }
 
-/* So that `why` lists it among the child's sources, and always in the same place. */
+/* Gives the parent a verdict, so that `why` lists it as a source, always in the same position. */
 static struct error *note_parent(void *context)
 {
 	struct object *object = context;
@@ -208,7 +211,7 @@ static struct error *note_parent(void *context)
 	return object_judge(object, &evidence, &accepted);
 }
 
-/* In a log with times, several codes at an address were never there at once. */
+/* Whether a finding holds for ANY_TIME. In a timed log, several entries mean changed code. */
 static bool holds_at_any_time(const struct jit_finding *finding, bool inherits)
 {
 	const struct jit_candidates *own = &finding->candidates;

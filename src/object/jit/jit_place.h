@@ -1,5 +1,5 @@
 /*
- * Which entries of which logs may describe the code at an address. A place's version holds the
+ * Finds the log entries that may describe the JIT code at an address. A place's version encodes the
  * answer for one time, so that the other queries need no time.
  */
 #pragma once
@@ -11,12 +11,12 @@ struct jit_object {
 	struct log_search search;
 	struct once parent_noted;
 
-	pthread_mutex_t lock; /* of the rest */
+	pthread_mutex_t lock; /* guards `joint_names` and `arena` */
 	struct table joint_names;
 	struct arena arena;
 };
 
-/* Those codes in a range of one log that lie over an address. */
+/* The entries within a range of one log that cover an address. */
 struct jit_candidates {
 	const struct jit_log *log;
 	enum log_source source;
@@ -27,20 +27,20 @@ struct jit_candidates {
 struct jit_place {
 	struct jit_candidates levels[1 + MAX_ANCESTORS];
 	size_t count;
-	bool is_inherited; /* at least in part */
+	bool is_inherited; /* some of the levels are an ancestor's */
 };
 
-/* 0 if no log can name the address. */
+/* Finds the version of the code at an address and a time; 0 if no log can name the address. */
 MUST_CHECK struct error *jit_version_at(struct object *object, struct runtime_addr address,
 					uint64_t time, uint64_t *version);
-/* The version of places that hold nothing but one code of the program's own. */
+/* Returns the version that stands for exactly one entry of the program's own logs. */
 uint64_t jit_version_of_code(enum log_source source, size_t number);
-/* The version of places that hold what the parent had there. */
+/* The bit of a version that says the place may hold what the parent process had there. */
 #define INHERITED_VERSION 1
 
 MUST_CHECK struct error *jit_place_of(struct object *object, struct runtime_addr address,
 				      uint64_t version, struct jit_place *place);
 
-/* Yields NULL if the object has no use for that log. */
+/* Yields one of the object's logs, or NULL if it is missing, rejected or superseded. */
 MUST_CHECK struct error *jit_log_of(struct object *object, enum log_source source,
 				    const struct jit_log **log);

@@ -1,16 +1,16 @@
 /*
- * What the machine knows of the program behind a JIT object: one process, from a fork or an exec
- * until it ends or calls execve(). Times are by the recording's clock, and 0 if not known.
+ * What is known of the program behind a JIT object: one process, from a fork or an exec until it
+ * ends or calls execve(). Times are by the recording's clock, and 0 if not known.
  */
 #pragma once
 
 #include "object/jit/jit_store.h"
 
 enum {
-	MAX_ANCESTORS = 16 /* whose code a forked process is named by */
+	MAX_ANCESTORS = 16 /* how many forks back a process's code may be named from */
 };
 
-/* Anonymous memory that has been executable. A list never changes: it grows at its head. */
+/* Anonymous memory that has been executable. Lists grow only at the head, so they can be shared. */
 struct jit_area {
 	struct mapping mapping;
 	const struct jit_area *next;
@@ -18,15 +18,15 @@ struct jit_area {
 
 struct jit_program {
 	struct jit_store *store;
-	uint64_t earliest_log; /* a log that was last written before then is another's */
+	uint64_t earliest_log; /* a log last written before this is another process's */
 
-	/* If it was forked: the parent's object, and the areas that it had then. */
+	/* For a forked process: the parent's object, and the parent's areas at the fork. */
 	struct object *parent;
 	const struct jit_area *inherited;
 
-	/* The jitdump that it mapped. These change only while no other thread uses the object. */
+	/* The jitdump that the program mapped. Set only while no other thread uses the object. */
 	const char *dump_path;
 	uint64_t dump_inode;
 
-	const struct jit_area *areas; /* the sequential stage's alone */
+	const struct jit_area *areas; /* only the sequencer uses this */
 };

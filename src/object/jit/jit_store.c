@@ -7,7 +7,7 @@ struct dated_program {
 	struct kept_program *kept;
 };
 
-/* All that had one pid, in time order. */
+/* All the programs that had one pid, and their ends, in time order. */
 struct pid_history {
 	VEC(struct dated_program) programs;
 	VEC(uint64_t) endings;

@@ -1,7 +1,7 @@
 /*
- * What a recording knows about the programs that generated code: the logs that it kept, and when
- * each program ended. A file is read ahead for these, once, since a runtime may write its log
- * long after the code ran. A pipe or a live source adds them as they come.
+ * The JIT store holds what a recording knows about the programs that generated code: the logs that
+ * it kept, and when each program ended. A file is read ahead for these, once, since a runtime may
+ * write its log long after the code ran. A pipe or a live source adds them as they come.
  */
 #pragma once
 
@@ -13,7 +13,7 @@ struct kept_program {
 	uint64_t began; /* as a time of day; 0 if not known */
 	bool has_ended;
 	struct jit_log *logs[LOG_KIND_COUNT]; /* NULL if nothing was kept */
-	uint64_t lost_since[LOG_KIND_COUNT];  /* UINT64_MAX if nothing was lost */
+	uint64_t lost_since[LOG_KIND_COUNT];  /* by log; UINT64_MAX if nothing was lost */
 	bool is_wanted;			      /* spared by the next jit_store_release() */
 };
 
@@ -30,16 +30,17 @@ struct jit_store {
 MUST_CHECK struct error *jit_store_create(const struct recording_info *info,
 					  struct jit_store **store);
 struct jit_store *jit_store_retain(struct jit_store *store);
-/* If it lives on, it forgets the logs of the programs that have ended and are not wanted. */
+/* Drops a reference. If others remain, it frees the logs of ended programs that are not wanted. */
 void jit_store_release(struct jit_store *store);
 
-/* These two need the store to themselves. Endings come in time order. */
+/* Adding needs exclusive access to the store. Endings must come in time order. */
 MUST_CHECK struct error *jit_store_add(struct jit_store *store, const struct jit_record *record);
 MUST_CHECK struct error *jit_store_add_ending(struct jit_store *store, int32_t pid, uint64_t time);
 
 /*
- * About the program that a process began to run at `start`, from any thread: what the recorder
- * kept of it or NULL, and the time of its exit or exec or 0.
+ * These look up the program that `pid` began to run at `start`, and are safe from any thread.
+ * jit_store_find() yields what the recorder kept of it, or NULL. jit_store_find_end() yields the
+ * time of its exit or exec, or 0.
  */
 MUST_CHECK struct error *jit_store_find(struct jit_store *store, int32_t pid, uint64_t start,
 					struct kept_program **kept);

@@ -33,8 +33,9 @@ static uint64_t minus(uint64_t a, uint64_t b)
 }
 
 /*
- * perf's clock counts from about the boot. A recording that may be of this boot is taken to be,
- * since /tmp can keep the logs of an earlier one.
+ * Returns the earliest time of day for a sample time, or 0. perf's clock counts from about the
+ * boot. A recording that may be of this boot is taken to be, since /tmp can keep an earlier boot's
+ * logs.
  */
 static uint64_t earliest_in_this_boot(const struct recording_info *info, uint64_t time)
 {
@@ -44,7 +45,10 @@ static uint64_t earliest_in_this_boot(const struct recording_info *info, uint64_
 	return earliest < (written ?: clock_now(CLOCK_REALTIME)) ? earliest : 0;
 }
 
-/* Its file was created before the first sample, unless it is a copy, which is written sooner. */
+/*
+ * Returns the earliest time of day for a sample time. An original recording's file was created
+ * before its first sample; a copy's times say nothing.
+ */
 static uint64_t earliest_time_of_day(const struct recording_info *info, uint64_t time)
 {
 	uint64_t created = timespec_to_ns(info->created), first = info->first_sample_time;
@@ -68,7 +72,7 @@ static uint64_t latest_time_of_day(const struct recording_info *info, uint64_t t
 						     : info->written);
 }
 
-/* A log from another machine is a copy, which may be newer than the original but not older. */
+/* Converts a window to times of day. Another machine's log is a copy, so it has no latest time. */
 static struct time_window window_by_day(const struct recording_info *info,
 					struct time_window recorded)
 {
@@ -88,7 +92,7 @@ static struct time_window window_by_day(const struct recording_info *info,
 	return window;
 }
 
-/* For a program whose end was not recorded. Whoever has its pid now is either it or a successor. */
+/* Asks /proc about a program with no recorded end. The pid is still its own, or a successor's. */
 static struct error *ask_proc(const struct object *object, struct log_author *author)
 {
 	const struct recording_info *info = object->jit->store->info;
@@ -128,7 +132,7 @@ struct error *log_author_find(const struct object *object, const struct kept_pro
 		.dump_inode = program->dump_inode,
 	};
 	author->by_day = window_by_day(info, author->by_recording);
-	if (!end && !(kept && kept->has_ended) && processes_are_at_hand(object->system))
+	if (!end && !(kept && kept->has_ended) && processes_are_visible(object->system))
 		TRY(ask_proc(object, author));
 	if (kept && kept->user != NO_USER)
 		author->user = kept->user;

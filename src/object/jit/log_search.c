@@ -22,7 +22,7 @@ static const struct {
 			   "or DOTNET_PerfMapEnabled=1" },
 };
 
-/* The search for one log. */
+/* The state of the search for one log. */
 struct log_lookup {
 	struct object *object;
 	enum jit_log_kind kind;
@@ -84,7 +84,7 @@ static struct log_file describe_file(const struct log_lookup *lookup, const char
 	return (struct log_file){ &file->status, link.st_uid };
 }
 
-/* A runtime may flush its jitdump after the recorder's last look. */
+/* Whether the file continues the kept jitdump, which a runtime may flush after recording ends. */
 static bool goes_beyond(const struct file *file, const struct jit_log *kept)
 {
 	uint8_t header[JITDUMP_HEADER_SIZE];
@@ -104,7 +104,7 @@ static struct error *try_file(const struct log_lookup *lookup, const char *root,
 
 	if (lookup->kind == LOG_JITDUMP && lookup->kept && !goes_beyond(file, lookup->kept))
 		return NULL;
-	/* Only now that there is a file to judge, since it reads through the recording. */
+	/* This reads through the recording, so it waits until there is a file to judge. */
 	TRY(log_author_find(object, lookup->program, &author));
 	if (root != object->system->file_root && !author.process.exists)
 		return NULL;

@@ -21,7 +21,7 @@ static inline enum log_source disk_source(enum jit_log_kind kind)
 	return kind == LOG_JITDUMP ? JITDUMP_ON_DISK : PERF_MAP_ON_DISK;
 }
 
-/* A zeroed one has found nothing yet. */
+/* A zeroed search has found nothing yet. */
 struct log_search {
 	struct once searched[LOG_SOURCE_COUNT];
 	struct jit_log *logs[LOG_SOURCE_COUNT];

@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/scan.h"
 
-/* Of /proc/PID/stat, from 1. The name is the second, and may hold anything. */
+/* Field numbers in /proc/PID/stat, from 1. Field 2 is the comm, which may hold any character. */
 enum {
 	STATE_FIELD = 3,
 	THREAD_COUNT_FIELD = 20,
@@ -38,7 +38,7 @@ static bool parse_stat(const char *line, struct process_status *status)
 	return true;
 }
 
-/* In both lines the last number counts: the innermost namespace's, and the file system user. */
+/* The last number counts: in NSpid the innermost namespace's, and in Uid the file system user. */
 static bool parse_status(const struct contents *text, struct process_status *status)
 {
 	struct line_scanner scanner = line_scanner_over(text->data, text->size);
@@ -57,7 +57,10 @@ static bool parse_status(const struct contents *text, struct process_status *sta
 	return has_user;
 }
 
-/* Leaves it empty if the process has gone. `record` asks about many, so this makes few calls. */
+/*
+ * Leaves `contents` empty if the process is gone. It makes few system calls, as `record` asks
+ * often.
+ */
 static struct error *read_proc_file(int32_t pid, const char *name, struct contents *contents)
 {
 	char path[sizeof("/proc/-2147483648/status")];

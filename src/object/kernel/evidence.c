@@ -56,12 +56,12 @@ void check_release(const char *recorded, const char *found, struct source_object
 		objection_raise(objection, NULL, "it is for kernel %s, not %s", found, recorded);
 }
 
-uint64_t check_reference(const struct object *kernel, const struct landmarks *marks,
+uint64_t check_reference(const struct object *kernel, const struct kernel_landmarks *marks,
 			 struct source_objection *objection)
 {
 	const struct identity *identity = &kernel->identity;
 	const char *name = identity->reference_symbol ?: "_text";
-	struct landmarks copy = *marks;
+	struct kernel_landmarks copy = *marks;
 	const uint64_t *mark = landmark_named(&copy, name);
 
 	if (!identity->reference_address.value)
@@ -84,7 +84,7 @@ static bool ends_at(const struct mapping *map, uint64_t address)
 }
 
 /* Depending on its version, perf ends the map at _etext, at _edata or where a module begins. */
-bool check_text_length(const struct object *kernel, const struct landmarks *marks,
+bool check_text_length(const struct object *kernel, const struct kernel_landmarks *marks,
 		       uint64_t reference, struct source_objection *objection)
 {
 	const struct mapping *map = &kernel->identity.mapping;

@@ -1,4 +1,4 @@
-/* What may speak against a source for the kernel or a module, for object_judge() to weigh. */
+/* Checks that may rule out a source for the kernel or a module, for object_judge() to weigh. */
 #pragma once
 
 #include "object/kernel/sources.h"
@@ -6,7 +6,7 @@
 /* How far a search may go. */
 enum search_effort {
 	EFFORT_USUAL,
-	EFFORT_LAST_RESORT, /* downloads, and what only --trust-symbols lets through */
+	EFFORT_LAST_RESORT, /* also download, and use what --trust-symbols forces */
 };
 
 enum source_standing {
@@ -15,7 +15,7 @@ enum source_standing {
 	STANDING_ACCEPTED,
 };
 
-/* The case against a source. A zeroed one has nothing against it; the first charge stands. */
+/* Why a source does not fit. A zeroed struct has no objection, and the first one raised is kept. */
 struct source_objection {
 	char reason[320];
 	const char *remedy;
@@ -24,26 +24,26 @@ struct source_objection {
 void objection_raise(struct source_objection *objection, const char *remedy, const char *format,
 		     ...) PRINTF_LIKE(3, 4);
 
-/* object_judge(), with the objection as the contradiction. */
+/* Calls object_judge() with the objection as the contradiction, and notes its remedy. */
 MUST_CHECK struct error *kernel_source_judge(struct object *object, struct source_evidence evidence,
 					     const struct source_objection *objection,
 					     enum source_standing *standing);
 
-/* NULL if the recording has none that counts. */
+/* Returns the object's recorded build-id, or NULL if it has none or a doubtful one. */
 const struct build_id *recorded_build_id(const struct object *object);
 
-/* Either release may be NULL. */
+/* Objects if two kernel releases differ. Either may be NULL, which raises nothing. */
 void check_release(const char *recorded, const char *found, struct source_objection *objection);
 
 /*
- * The source's address for the kernel's reference symbol. If that cannot be had, it objects and
- * assumes that the kernel did not move.
+ * Returns the source's address for the recording's reference symbol. If either lacks it, this
+ * objects and returns the recorded address, as if the kernel had not moved.
  */
-uint64_t check_reference(const struct object *kernel, const struct landmarks *marks,
+uint64_t check_reference(const struct object *kernel, const struct kernel_landmarks *marks,
 			 struct source_objection *objection);
 
-/* Whether the recorded map ends on one of the source's landmarks; it objects if it should. */
-bool check_text_length(const struct object *kernel, const struct landmarks *marks,
+/* Returns whether the recorded map ends on one of the landmarks, and objects if it ought to. */
+bool check_text_length(const struct object *kernel, const struct kernel_landmarks *marks,
 		       uint64_t reference, struct source_objection *objection);
 
 /* Whether a module's recorded size is the kernel's figure, and not one that perf made up. */

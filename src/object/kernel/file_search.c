@@ -59,7 +59,7 @@ static struct error *start(struct file_search *search, struct object *object,
 		search->presumed_id = *recorded;
 	else
 		TRY(kernel_listing_find(object, &search->listings, EFFORT_USUAL, &listing));
-	/* One that has moved may have been rebuilt too, so it has no say about files. */
+	/* A listing at another address may be of another build too, so it cannot judge files. */
 	if (listing && listing->is_in_place) {
 		search->witness = listing;
 		search->presumed_id = listing->build_id;
@@ -164,7 +164,7 @@ static struct error *judge_candidate(struct file_search *search, struct kernel_c
 		&objection, &candidate->standing);
 }
 
-/* A listing has no code to test, so it shares the fate of a file of its build. */
+/* A listing has no code to test, so it is rejected when a file of its build is refuted. */
 static struct error *pass_on_refutation(struct file_search *search, const struct elf_file *file)
 {
 	const struct kernel_listing *listing;

@@ -1,6 +1,6 @@
 /*
- * The search for the ELF files of the kernel or a module. Candidates are opened and judged in
- * order, once each, and only until one meets the need. Safe from any thread.
+ * Searches for the ELF files of the kernel or a module. Candidates are opened and judged in order,
+ * once each, and only until one meets the need. Safe from any thread.
  */
 #pragma once
 
@@ -12,7 +12,7 @@ struct file_search;
 struct kernel_candidate {
 	enum {
 		CANDIDATE_PATH,
-		/* These three go by build-id. */
+		/* The remaining kinds are looked up by build-id. */
 		CANDIDATE_CACHED, /* `path` is the member of the cache's entry */
 		CANDIDATE_DEBUG_LINK,
 		CANDIDATE_DOWNLOAD,
@@ -30,14 +30,14 @@ struct kernel_candidate {
 };
 
 struct file_search_ops {
-	/* Adds the candidates. */
+	/* Adds the candidates, with file_search_add(). */
 	struct error *(*list)(struct file_search *search);
 	struct error *(*examine)(struct file_search *search,
 				 const struct kernel_candidate *candidate,
 				 struct source_objection *objection);
 	/* Says where the file's sections would lie, for the test by samples. */
 	struct error *(*place)(const struct file_search *search, struct placed_code *placed);
-	const char *flag; /* that names such a file */
+	const char *flag; /* the command-line flag that names such a file */
 	/* Optional: whether the listing has the file's functions, in the same places. */
 	struct error *(*agrees_with)(const struct file_search *search, const struct elf_file *file,
 				     const struct kernel_listing *listing, bool *agrees);
@@ -48,9 +48,9 @@ struct file_search {
 	const struct file_search_ops *ops;
 	struct object *object;
 	struct kernel_sources *sources;
-	/* Without a recorded id: the listing that files must agree with, or NULL. */
+	/* If no build-id was recorded: the kallsyms listing that files must agree with, or NULL. */
 	const struct kernel_listing *witness;
-	/* The recorded id, else the witness's, else that of the first file accepted. */
+	/* The recorded build-id, or else that of `witness`, or else of the first file accepted. */
 	struct build_id presumed_id;
 	VEC(struct kernel_candidate) candidates;
 	struct kernel_listing_search listings;
@@ -58,21 +58,24 @@ struct file_search {
 	struct arena arena;
 };
 
-/* `found` lives as long as the search, and is NULL if there is none. */
+/*
+ * Finds a file that meets `need`. `found` lives as long as the search, and is NULL if there is
+ * none.
+ */
 MUST_CHECK struct error *file_search_find(struct file_search *search, struct object *object,
 					  const struct file_search_ops *ops, enum need need,
 					  enum search_effort effort,
 					  const struct kernel_candidate **found);
-/* After it has found no file with symbols: the listing to fall back on, or NULL. */
+/* Yields the listing to fall back on, or NULL, after file_search_find() found no symbols. */
 MUST_CHECK struct error *file_search_listing(struct file_search *search, enum search_effort effort,
 					     const struct kernel_listing **listing);
 void file_search_free(struct file_search *search);
 
-/* For `list`. The path is printed from the format. */
+/* Adds a candidate, from the `list` operation. Its path is printed from `format`. */
 MUST_CHECK struct error *file_search_add(struct file_search *search,
 					 struct kernel_candidate candidate, const char *format, ...)
 	PRINTF_LIKE(3, 4);
-/* The cache, /usr/lib/debug/.build-id and debuginfod. */
+/* Adds the candidates found by build-id: the cache, /usr/lib/debug/.build-id and debuginfod. */
 MUST_CHECK struct error *file_search_add_by_id(struct file_search *search, const char *kind,
 					       const char *debug_kind);
 

@@ -4,7 +4,7 @@
 #define KPROBES_GROUP "__builtin__kprobes"
 
 enum {
-	BPF_CHUNK_SIZE = 64, /* the least that BPF code is given of a page that it shares */
+	BPF_CHUNK_SIZE = 64, /* the smallest allocation for BPF code in a shared page */
 	MAX_BPF_SIZE = 1 * MIB,
 };
 
@@ -13,7 +13,7 @@ bool kallsyms_group_is_generated(const struct kallsyms_group *group)
 	return streq(group->name, BPF_GROUP) || starts_with(group->name, "__builtin__");
 }
 
-/* Where the kernel's filling of unused room begins: breakpoints, or the zeros of a new page. */
+/* Finds where the kernel's padding of unused space begins: breakpoints, or a new page's zeros. */
 static size_t find_filling(const uint8_t *code, size_t size, enum arch arch)
 {
 	static const uint8_t x86[] = { 0xcc, 0xcc, 0xcc, 0xcc }, arm64[] = { 0, 0x20, 0x20, 0xd4 };
@@ -25,7 +25,7 @@ static size_t find_filling(const uint8_t *code, size_t size, enum arch arch)
 	return blank ? (size_t)(blank - code) : used;
 }
 
-/* Sets `size` to 0 if the kcore does not have the code. */
+/* Measures a function up to its padding. `size` is 0 if the kcore does not have the code. */
 static struct error *measure(const struct kcore *kcore, struct runtime_addr start, uint64_t limit,
 			     uint64_t *size)
 {
@@ -40,7 +40,7 @@ static struct error *measure(const struct kcore *kcore, struct runtime_addr star
 	return NULL;
 }
 
-/* `room` is the distance to the next function. */
+/* Sets a function's size, which is at most `room`, the distance to the next function. */
 static struct error *settle_size(struct generated_function *function, uint64_t room,
 				 const struct kcore *kcore)
 {

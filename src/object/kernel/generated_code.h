@@ -1,4 +1,4 @@
-/* The BPF programs, trampolines and pages of kprobes that a kallsyms lists. */
+/* Finds the BPF programs, trampolines and kprobe pages that a kallsyms lists. */
 #pragma once
 
 #include "format/kernel/kallsyms.h"
@@ -15,17 +15,18 @@ struct generated_code {
 	VEC(struct generated_function) functions; /* by address */
 };
 
-/* Whether a group of this name is such code, and no module. */
+/* Whether a kallsyms group is a pseudo-module of generated code, such as "bpf". */
 bool kallsyms_group_is_generated(const struct kallsyms_group *group);
 
 /*
- * A kallsyms does not say where a function ends, and code that it does not list may follow, such as
- * a seccomp filter. So sizes come from the bytes in `kcore`, or without one are the least sure.
+ * Lists the generated functions. A kallsyms does not say where one ends, and unlisted code such as
+ * a seccomp filter may follow. So sizes are measured in `kcore`; if that is NULL, each function
+ * gets only the size that it is sure to have.
  */
 MUST_CHECK struct error *generated_code_list(const struct kallsyms *kallsyms,
 					     const struct kcore *kcore,
 					     struct generated_code *code);
 
-/* NULL if none holds the address. */
+/* Returns the function that holds the address, or NULL. */
 const struct generated_function *generated_code_find(const struct generated_code *code,
 						     struct runtime_addr address);

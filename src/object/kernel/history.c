@@ -10,7 +10,7 @@ static struct error *add_change(struct kernel_history *history, struct kernel_ch
 	return vec_push(&history->changes, change);
 }
 
-/* `record` writes each map twice. */
+/* Whether a load repeats the last change, since `record` writes each map twice. */
 static bool is_repeat(const struct kernel_history *history, const struct kernel_change *load)
 {
 	const struct kernel_change *last =
@@ -85,7 +85,7 @@ struct error *history_of_module(const struct object *module, struct module_histo
 	bool is_gone = false;
 
 	*result = (struct module_history){ true, true };
-	/* perf records no later loads. */
+	/* perf does not record the modules that are loaded after it starts. */
 	if (!recording || recording_is_perfs(recording->info))
 		return NULL;
 	TRY(get_history(module->system, &history));
@@ -131,7 +131,7 @@ struct error *history_has_change_in(struct system *system, struct mapping range,
 
 	*has_change = false;
 	TRY(get_history(system, &history));
-	/* A module's map may run over what is not the module's, so its load says nothing. */
+	/* Module loads are ignored, since a module's map may span code that is not its own. */
 	vec_for_each(change, &history->changes)
 		*has_change |= change->time && change->kind != CHANGE_MODULE_LOADED &&
 			       (mapping_has_address(&change->mapping, range.start) ||

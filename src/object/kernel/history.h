@@ -1,6 +1,7 @@
 /*
- * All that came and went in the host's kernel during the recording. A snapshot with no build-ids
- * shows one moment, and only this can tell whether a sample's code was still the same by then.
+ * The modules and generated code that came and went in the host's kernel during the recording. A
+ * snapshot without build-ids shows one moment, and only this history can tell whether a sample's
+ * code was still the same by then.
  */
 #pragma once
 
@@ -10,7 +11,7 @@
 enum kernel_change_kind {
 	CHANGE_MODULE_LOADED,
 	CHANGE_CODE_ADDED, /* a BPF program or trampoline */
-	CHANGE_REMOVED,	   /* either */
+	CHANGE_REMOVED,	   /* a module, BPF program or trampoline */
 };
 
 struct kernel_change {
@@ -21,7 +22,7 @@ struct kernel_change {
 	struct build_id build_id;
 };
 
-/* A zeroed one has not been read. */
+/* A zeroed history has not been read yet. */
 struct kernel_history {
 	struct once once;
 	VEC(struct kernel_change) changes; /* by time */
@@ -30,17 +31,17 @@ struct kernel_history {
 
 void kernel_history_free(struct kernel_history *history);
 
-/* How the recording's loads of one module compare with one of them. */
+/* How one load of a module compares with all its loads in the recording. */
 struct module_history {
-	bool is_only_build; /* all loads are known to be of its build */
-	bool is_last_build; /* the one that was there at the end is */
+	bool is_only_build; /* all loads are known to be of this load's build */
+	bool is_last_build; /* the module that was loaded at the end is of this build */
 };
 
-/* These read the whole recording when first asked. In a pipe they see no change. */
+/* The history_*() queries read the whole recording once. On a pipe they see no change. */
 MUST_CHECK struct error *history_of_module(const struct object *module,
 					   struct module_history *history);
 MUST_CHECK struct error *history_has_removal_at(struct system *system, struct runtime_addr start,
 						bool *has_removal);
-/* Whether anything was added to the range or removed from it, after the start. */
+/* Whether generated code came to the range, or anything left it, after the recording began. */
 MUST_CHECK struct error *history_has_change_in(struct system *system, struct mapping range,
 					       bool *has_change);

@@ -1,4 +1,7 @@
-/* The core kernel: names from vmlinux or kallsyms, lines from vmlinux, code from it or kcore. */
+/*
+ * The core kernel's object: names from vmlinux or kallsyms, lines from vmlinux, and code from
+ * vmlinux or kcore.
+ */
 #include <endian.h>
 
 #include "format/kernel/per_cpu.h"
@@ -21,7 +24,7 @@ struct kernel_object {
 	struct once symbols_once;
 	struct vmlinux_image symbols_image;
 	const struct kernel_listing *listing; /* the symbols' source, if it is no vmlinux */
-	struct landmarks marks;
+	struct kernel_landmarks marks;
 	struct kernel_symbols functions;
 
 	/* Most symbols are variables, and few runs want them. */
@@ -55,7 +58,7 @@ static struct error *find_image(struct object *object, enum need need, enum sear
 	return vmlinux_placement(object, image->file, &image->placement);
 }
 
-/* Otherwise vmlinux goes first, since mapping it costs less than making the kernel list. */
+/* Whether to try kallsyms first. Mapping a vmlinux is cheaper than reading /proc/kallsyms. */
 static bool prefers_listing(const struct object *object)
 {
 	const struct system *system = object->system;
@@ -203,8 +206,8 @@ static struct error *has_one_symbol(struct object *object, struct file_offset fi
 				    struct file_offset last, bool *answer)
 {
 	TRY(need_symbols(object));
-	*answer = kernel_symbols_are_even(&((struct kernel_object *)object->state)->functions,
-					  first, last);
+	*answer = kernel_symbols_are_uniform(&((struct kernel_object *)object->state)->functions,
+					     first, last);
 	return NULL;
 }
 
@@ -285,7 +288,7 @@ static struct error *covers(struct object *object, struct file_offset offset, bo
 	const struct kernel_object *kernel = object->state;
 	struct symbol symbol = { 0 };
 
-	/* Most strays are module or JIT code, far from the image, and need no symbols read. */
+	/* Most unmapped addresses are distant module or JIT code, and need no symbols read. */
 	if (offset.value - object->identity.reference_address.value + GIB >= 2 * GIB) {
 		TRY(unrecorded_code_at(object, offset, &symbol));
 		*is_covered = symbol.name;
@@ -296,7 +299,7 @@ static struct error *covers(struct object *object, struct file_offset offset, bo
 	return NULL;
 }
 
-/* Link addresses are vmlinux's. A debug file without code has them too. */
+/* Finds a vmlinux to take link addresses from. A debug file without code has them too. */
 static struct error *find_linked_image(struct object *object, const struct vmlinux_image **image)
 {
 	struct kernel_object *kernel = object->state;

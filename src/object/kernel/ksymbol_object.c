@@ -1,4 +1,4 @@
-/* A BPF program or trampoline: one function, which a KSYMBOL record names. */
+/* The object of a BPF program or trampoline: one function, which a KSYMBOL record names. */
 #include "object/kernel/live_code.h"
 
 #define RECORD_KIND "record"

@@ -22,7 +22,7 @@ static struct error *read_kallsyms(const struct kernel_layout_options *options,
 
 static void place_kernel(const struct kallsyms *kallsyms, struct kernel_layout *layout)
 {
-	const struct landmarks *marks = &kallsyms->landmarks;
+	const struct kernel_landmarks *marks = &kallsyms->landmarks;
 	uint64_t start = landmarks_start(marks);
 	uint64_t end = marks->etext ?: kallsyms->core.last_code + KERNEL_PAGE_SIZE;
 

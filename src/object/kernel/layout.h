@@ -1,6 +1,6 @@
 /*
- * Where a root's kernel and modules are now: what a recording's kernel maps would say if it were
- * made at this moment. For recording, for live views, and for guests whose maps were not recorded.
+ * Reads where a root's kernel and modules are now: what a recording's kernel maps would say if it
+ * were made at this moment. Recording and live views use it, as do guests with no recorded maps.
  */
 #pragma once
 
@@ -12,11 +12,11 @@
 struct kallsyms;
 
 struct kernel_layout_options {
-	const char *root; /* as for file_open() */
+	const char *root; /* confines paths; see file_open() */
 	bool has_no_root; /* read only the files named below */
-	/* Outside any root, in place of its proc/kallsyms and proc/modules; or NULL. */
+	/* Files outside any root to read instead of its proc/kallsyms and proc/modules, or NULL. */
 	const char *kallsyms, *modules;
-	const struct kallsyms *parsed; /* the root's, if it has been read already */
+	const struct kallsyms *parsed; /* the root's kallsyms, if it has been read already */
 	bool skip_kernel; /* only the modules are wanted, which spares reading kallsyms */
 	bool skip_modules;
 };
@@ -41,8 +41,7 @@ struct kernel_layout {
 	struct arena arena;
 };
 
-/* Missing files are no error, unless the options name them. Free the layout either way. */
+/* A missing file is an error only if the options name it. Free the layout even on failure. */
 MUST_CHECK struct error *kernel_layout_read(const struct kernel_layout_options *options,
 					    struct kernel_layout *layout);
-/* Suits AUTO(). */
 void kernel_layout_free(struct kernel_layout *layout);

@@ -55,7 +55,7 @@ static struct error *examine_kernel(struct object *kernel, struct kernel_listing
 	return NULL;
 }
 
-/* With no id of its own to go by, a module is trusted only under the recorded kernel. */
+/* A module without a build-id to compare is trusted only in a snapshot of the recorded kernel. */
 static struct error *check_kernel_build(struct object *module, struct kernel_snapshot *snapshot,
 					struct source_objection *objection)
 {
@@ -176,7 +176,7 @@ struct error *kernel_listing_examine(struct object *object, struct kernel_snapsh
 	return examine_module(object, listing, objection);
 }
 
-/* Leaves `placed` empty if the snapshot has no kcore. */
+/* Copies a module's code from the snapshot's kcore. Leaves `placed` empty if there is no kcore. */
 static struct error *copy_code(const struct kernel_listing *listing, struct placed_code *placed)
 {
 	uint64_t start = listing->placement.start.value;

@@ -26,7 +26,7 @@ static struct error *check_same_boot(struct object *kernel, struct kernel_snapsh
 	return NULL;
 }
 
-/* For a kcore that comes with nothing to identify it. Patching changes far less than this. */
+/* Compares an unidentified kcore with the file. Patching changes far less than the limit here. */
 static struct error *check_contents(struct object *object, const struct kcore *kcore,
 				    struct source_objection *objection)
 {
@@ -68,7 +68,7 @@ static struct error *examine_ksymbol(struct object *object, struct kernel_snapsh
 	TRY(snapshot_kallsyms(snapshot, &kallsyms));
 	if (!kallsyms || !lists_ksymbol(kallsyms, &object->identity))
 		objection_raise(objection, NULL, "this code is not at its recorded address there");
-	/* A program's name holds a hash of it, but one trampoline is named like the next. */
+	/* A BPF program's name holds its hash, but different trampolines may share a name. */
 	if (objection->reason[0] || starts_with(object->identity.path, "bpf_prog_"))
 		return NULL;
 	TRY(history_has_removal_at(object->system, start_of(object), &was_removed));
@@ -128,7 +128,10 @@ struct live_code_request {
 	struct live_code *live;
 };
 
-/* Unlike names, bytes from another address are never worth forcing unless the user named them. */
+/*
+ * Chooses the kcore. --trust-symbols forces only one that the user named, since bytes from another
+ * address, unlike names, are worthless.
+ */
 static struct error *choose(void *context)
 {
 	const struct live_code_request *call = context;

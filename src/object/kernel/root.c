@@ -82,6 +82,6 @@ bool release_is_before(const char *release, unsigned long major, unsigned long m
 
 bool modules_are_contiguous(const char *release)
 {
-	/* Red Hat brought the new allocator back to its 5.14. */
+	/* Red Hat backported the split layout of Linux 6.4 to its 5.14. */
 	return release_is_before(release, 6, 4) && !strstr(release, ".el9");
 }

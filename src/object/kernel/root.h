@@ -1,4 +1,4 @@
-/* What a root's /proc and /sys say about its kernel. What they do not say is zero. */
+/* Reads what a root's /proc and /sys say about its kernel. What they do not say is zero. */
 #pragma once
 
 #include "base/arena.h"
@@ -10,7 +10,7 @@ MUST_CHECK struct error *root_module_build_id(const char *root, const char *name
 					      struct build_id *id);
 MUST_CHECK struct error *root_release(const char *root, struct arena *arena, const char **release);
 
-/* The release in "Linux version RELEASE ...", made printable. */
+/* Yields a printable copy of the release in "Linux version RELEASE ...", or NULL. */
 MUST_CHECK struct error *banner_release(struct bytes banner, struct arena *arena,
 					const char **release);
 

@@ -51,7 +51,7 @@ static size_t kallsyms_bytes(const void *value)
 	       arena_bytes(&shared->ids.arena);
 }
 
-/* The times of a file in procfs mean nothing, but its text changes when the modules do. */
+/* Keys a procfs file by the loaded modules, which decide its text. Its times mean nothing. */
 static struct error *add_procfs_file(struct store_key *key, const struct kernel_snapshot *snapshot,
 				     const struct file *file)
 {
@@ -96,7 +96,7 @@ static struct error *load_kallsyms(void *context)
 	return failure ? keep_failure(wanted, error_copy(failure)) : NULL;
 }
 
-/* Older snapshots, and perf's, have no such file. */
+/* Loads `build-ids`. Older snapshots and perf's lack that file, which is not a failure. */
 static struct error *load_ids(void *context)
 {
 	struct kernel_snapshot *snapshot = context;

@@ -11,7 +11,7 @@
 #include "object/kernel/module/ids.h"
 #include "object/object.h"
 
-/* Those with a kcore are in order of preference. */
+/* Where a snapshot comes from. The kinds that may have a kcore are in order of preference. */
 enum snapshot_kind {
 	SNAPSHOT_NAMED,		/* --kallsyms, and --guestmodules */
 	SNAPSHOT_NAMED_KCORE,	/* --kcore, and the files beside it */
@@ -27,16 +27,15 @@ enum snapshot_kind {
 };
 
 struct snapshot_file {
-	const char *kind;  /* for verdicts */
+	const char *kind;  /* the kind of source that verdicts show */
 	const char *path;  /* under the snapshot's root; NULL if the snapshot has no such file */
-	const char *shown; /* with the root */
-	const struct notifier *notifier; /* hears of a failure, if the user named the file */
+	const char *shown; /* the path with the root, for messages */
+	const struct notifier *notifier; /* warned of a failure, if the user named the file */
 	struct once once;
 	struct error *failure;
 };
 
-/* A value in the store. The ids are those that sysfs had throughout the reading, if there is one.
- */
+/* A kallsyms in the store. `ids` has the modules' build-ids in sysfs while it was read, if any. */
 struct shared_kallsyms {
 	struct kallsyms parsed;
 	struct error *failure; /* why `parsed` is of no use, or NULL */
@@ -50,11 +49,11 @@ struct kernel_snapshot {
 	bool is_vouched_for;
 	bool is_cached;		  /* saved at some time that need not be the recording's */
 	bool has_sysfs;		  /* the root has the build-ids of the kernel and its modules */
-	struct timespec taken;	  /* if it is cached */
+	struct timespec taken;	  /* when it was saved, if it is cached */
 	struct build_id build_id; /* the kernel's, or that of its one module */
 	const char *release;
 	enum arch arch;
-	size_t object_count; /* in the catalog, before anything was read */
+	size_t object_count; /* the catalog's size before anything was read */
 
 	struct snapshot_file kallsyms_file, modules_file, kcore_file, ids_file;
 	const struct shared_kallsyms *kallsyms;
@@ -63,7 +62,7 @@ struct kernel_snapshot {
 	struct module_ids ids; /* from `ids_file` */
 };
 
-/* These yield NULL for a file that is absent or unreadable; its `failure` says why. */
+/* These load one file each, and yield NULL if it is absent or unreadable; `failure` says why. */
 MUST_CHECK struct error *snapshot_kallsyms(struct kernel_snapshot *snapshot,
 					   const struct kallsyms **kallsyms);
 MUST_CHECK struct error *snapshot_modules(struct kernel_snapshot *snapshot,
@@ -71,7 +70,7 @@ MUST_CHECK struct error *snapshot_modules(struct kernel_snapshot *snapshot,
 MUST_CHECK struct error *snapshot_kcore(struct kernel_snapshot *snapshot,
 					const struct kcore **kcore);
 
-/* NULL if the snapshot does not say which build of the module it has. */
+/* Yields a module's build-id entry, or NULL if the snapshot does not say which build it has. */
 MUST_CHECK struct error *snapshot_module_id(struct kernel_snapshot *snapshot, const char *name,
 					    const struct module_id **id);
 

@@ -35,7 +35,7 @@ static struct error *set_kallsyms(struct kernel_sources *sources, struct kernel_
 			is_map ? "System.map" : "kallsyms", path);
 }
 
-/* `prefix` is empty or ends in a slash. */
+/* Points a snapshot at the files of one directory. `prefix` is empty or ends in a slash. */
 static struct error *set_directory(struct kernel_sources *sources, struct kernel_snapshot *snapshot,
 				   struct slice prefix, const char *kcore)
 {
@@ -70,7 +70,7 @@ static struct error *set_root(struct kernel_sources *sources, struct kernel_snap
 	return set_directory(sources, snapshot, slice_of("/proc/"), "/proc/kcore");
 }
 
-/* Naming this machine's own /proc does not make it the recorded kernel: it has its ids. */
+/* Adds the files that the user named. This machine's /proc is still checked by its build-ids. */
 static struct error *add_named(struct kernel_sources *sources, const struct kernel_files *named)
 {
 	struct kernel_snapshot *listed = &sources->snapshots[SNAPSHOT_NAMED];
@@ -107,7 +107,7 @@ static struct error *add_stored(struct kernel_sources *sources, const char *dire
 	return set_directory(sources, snapshot, slice_of("/"), "/kcore");
 }
 
-/* With the lock held, or before the sources are shared. */
+/* The caller holds the lock, unless the sources are not shared yet. */
 static struct error *new_snapshot(struct kernel_sources *sources, enum snapshot_kind kind,
 				  struct kernel_snapshot **snapshot)
 {
@@ -117,7 +117,7 @@ static struct error *new_snapshot(struct kernel_sources *sources, enum snapshot_
 	return vec_push(&sources->more_snapshots, *snapshot);
 }
 
-/* Zero if there is no such file. */
+/* Returns a file's modification time, or zero if there is no such file. */
 static struct timespec time_written(const char *root, const char *path)
 {
 	struct stat status;
@@ -178,7 +178,7 @@ static struct error *add_cached_kcore(struct kernel_sources *sources, const char
 	return set_directory(sources, snapshot, slice_of("/"), "/kcore");
 }
 
-/* The cache keeps a directory for each copy, named by its time. */
+/* Adds the cache's copies of kcore. Each has a directory of its own, named by its time. */
 static struct error *add_cached_kcores(struct kernel_sources *sources, const char *cache,
 				       const struct identity *kernel)
 {
@@ -257,7 +257,10 @@ struct error *kernel_sources_of(struct system *system, struct kernel_sources **s
 	return NULL;
 }
 
-/* A module that was reloaded has a new id in /sys, which must not vouch for an old kallsyms. */
+/*
+ * Takes a new snapshot of a live root for a module that is newer than the last one. A reloaded
+ * module has a new id in /sys, which must not vouch for an old kallsyms.
+ */
 static struct error *find_recent_root(struct kernel_sources *sources, const struct object *module,
 				      struct kernel_snapshot **snapshot)
 {
@@ -290,7 +293,7 @@ static struct error *has_recorded_load(struct kernel_snapshot *snapshot,
 	return NULL;
 }
 
-/* The first copy since the recording began, or else the last before it, that has the object. */
+/* Picks a cached kcore with the object: the first since recording began, or the last before. */
 static struct error *find_cached_kcore(struct kernel_sources *sources, const struct object *object,
 				       struct kernel_snapshot **snapshot)
 {
@@ -307,7 +310,7 @@ static struct error *find_cached_kcore(struct kernel_sources *sources, const str
 	return NULL;
 }
 
-/* Leaves `snapshot` alone if the module's functions were not kept there. */
+/* Finds the symbols that `record` kept of a module. Without any, `snapshot` is unchanged. */
 static struct error *find_kept_module(struct kernel_sources *sources, const struct object *module,
 				      struct kernel_snapshot **snapshot)
 {

@@ -1,6 +1,6 @@
 /*
- * What a kernel and its modules share: the snapshots that may describe them, and the indexes of
- * module files. Each is read once, when first wanted, and then judged for each object in turn.
+ * The sources that a kernel and its modules share: the snapshots that may describe them, and the
+ * indexes of module files. Each is read once, when first wanted, and then judged for each object.
  */
 #pragma once
 
@@ -21,7 +21,7 @@ struct kernel_sources {
 
 	pthread_mutex_t lock;
 	VEC(struct kernel_snapshot *) more_snapshots; /* all that are not in `snapshots` */
-	/* Of a running system: its root's latest snapshot, for modules loaded since the first. */
+	/* For a running system: its root's latest snapshot, for modules loaded since the first. */
 	struct kernel_snapshot *recent_root;
 
 	struct kernel_history history;
@@ -35,18 +35,18 @@ struct kernel_sources {
 MUST_CHECK struct error *kernel_sources_of(struct system *system, struct kernel_sources **sources);
 void kernel_sources_destroy(struct kernel_sources *sources);
 
-/* The snapshot of this kind that is likeliest to know the object. */
+/* Yields the snapshot of this kind that is most likely to know the object. */
 MUST_CHECK struct error *kernel_snapshot_for(const struct object *object, enum snapshot_kind kind,
 					     struct kernel_snapshot **snapshot);
 
-/* The member of the kernel's entry in the cache for the boot whose image began there. */
+/* The name of one boot's kallsyms within the kernel's cache entry. `start` tells boots apart. */
 struct boot_member {
 	char name[32];
 };
 
 struct boot_member cached_kallsyms_of_boot(struct runtime_addr start);
 
-/* A module's files in /lib/modules, and in --module-dir. */
+/* These find a module's files: those installed in /lib/modules, and those built in --module-dir. */
 MUST_CHECK struct error *kernel_sources_installed_module(struct kernel_sources *sources,
 							 const char *name,
 							 const struct module_path **files);

@@ -1,19 +1,19 @@
 #include "object/kernel/symbols.h"
 
 enum {
-	/* The alignment after a function, where a call that never returns leaves its address. */
+	/* A call that never returns leaves its return address in the padding after a function. */
 	MAX_FUNCTION_PADDING = 64,
-	/* Each look-up weighs them anew. The most are those of the missing system calls. */
+	/* Each look-up compares the aliases anew. The unimplemented system calls have the most. */
 	MOST_ALIASES = 512,
 };
 
-/* A gap this wide is no symbol's body. */
+/* A gap this wide between two symbols is not the body of the first. */
 #define MAX_SYMBOL_SIZE (64 * MIB)
 
-/* What the linker script defines to bound a section. */
+/* Whether the name is one that the linker script defines for the bound of a section. */
 static bool is_marker(const char *name)
 {
-	struct landmarks marks;
+	struct kernel_landmarks marks;
 
 	if (name[0] != '_')
 		return false;
@@ -25,7 +25,7 @@ static bool is_marker(const char *name)
 	       ends_with(name, "_thunk_array");
 }
 
-/* How far a symbol may reach by its name alone. */
+/* Returns the largest size that a symbol of this name can have: 0 for an end marker. */
 static uint64_t reach_of(const char *name)
 {
 	static const char *const ends[] = { "_etext",	  "_einittext",	    "_end",
@@ -41,7 +41,7 @@ static uint64_t reach_of(const char *name)
 	return UINT64_MAX;
 }
 
-/* The names that early boot code and the module loader know a function by. */
+/* Whether the name is an alias by which early boot code or the module loader knows a function. */
 static bool is_alias(const char *name)
 {
 	return starts_with(name, "__pi_") || streq(name, "init_module") ||
@@ -70,7 +70,7 @@ static bool is_taken(const struct kallsyms_entry *entry, const struct group_boun
 	       (kallsyms_is_code(entry) || (bounds->with_data && is_data(entry)));
 }
 
-/* `next` is the index of the first entry at a higher address. */
+/* Returns how far an entry may extend. `next` is the index of the first at a higher address. */
 static uint64_t entry_reach(const struct kernel_symbols *symbols,
 			    const struct kallsyms_entry *entry, size_t next)
 {
@@ -107,7 +107,7 @@ static struct table_symbol symbol_of_entry(const struct kernel_symbols *symbols,
 	return ranked_by_name(symbol);
 }
 
-/* The best of the aliases just below the address that reach it. It has no name if none does. */
+/* Returns the best alias of the symbol that covers the address; it has no name if none does. */
 static struct table_symbol find_in_group(const struct kernel_symbols *symbols,
 					 struct link_addr address)
 {
@@ -208,20 +208,20 @@ void kernel_symbols_find(const struct kernel_symbols *symbols, struct file_offse
 		*symbol = to_symbol(symbols, &found);
 }
 
-bool kernel_symbols_are_even(const struct kernel_symbols *symbols, struct file_offset first,
-			     struct file_offset last)
+bool kernel_symbols_are_uniform(const struct kernel_symbols *symbols, struct file_offset first,
+				struct file_offset last)
 {
 	struct link_addr from = offset_to_link(&symbols->placement, first);
 	struct link_addr to = offset_to_link(&symbols->placement, last);
 
 	if (from.value > to.value)
 		return false;
-	/* Where the file has no symbol, a trampoline may lie. */
+	/* A gap between the file's symbols may hold a trampoline, so it never counts. */
 	if (!symbols->group)
 		return symbols->table && symbol_table_find(symbols->table, from) &&
-		       symbol_table_is_even(symbols->table, from, to);
+		       symbol_table_is_uniform(symbols->table, from, to);
 
-	/* A listed symbol ends by the next, and its aliases can only end sooner. */
+	/* A kallsyms symbol ends by the next one, and its aliases can only end sooner. */
 	struct table_symbol found = find_in_group(symbols, from);
 
 	return found.name && to.value - found.start.value < found.size;

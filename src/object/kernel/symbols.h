@@ -1,6 +1,6 @@
 /*
- * The symbols of the kernel or a module. From kallsyms or from an ELF file they follow the
- * kernel's own rule, so an address has one name whichever is used: a symbol ends at the next.
+ * Looks up the symbols of the kernel or a module, in a kallsyms or an ELF file. Both follow the
+ * kernel's own rule that a symbol ends at the next, so an address has one name whichever is used.
  */
 #pragma once
 
@@ -16,18 +16,18 @@ struct group_bounds {
 	bool code_ends_at_data; /* no foreign memory lies between the last function and the data */
 };
 
-/* A zeroed one is empty. */
+/* A zeroed struct has no symbols. */
 struct kernel_symbols {
 	struct segment placement; /* from the object's offsets to the source's addresses */
 
-	/* A kallsyms is searched where it is: a table would cost more than parsing it did. */
+	/* A kallsyms is searched in place, since building a table would cost more than parsing. */
 	const struct kallsyms_group *group;
 	struct group_bounds bounds;
 
-	const struct symbol_table *table; /* of an ELF file, if there is no group; or NULL */
+	const struct symbol_table *table; /* an ELF file's, used if `group` is NULL; may be NULL */
 };
 
-/* `symbol` lies `offset` bytes into `section`, which begins at `section_start`. */
+/* Adds a symbol that lies `offset` bytes into `section`, which begins at `section_start`. */
 MUST_CHECK struct error *kernel_symbols_add_elf(struct symbol_table *table,
 						const struct elf_symbol *symbol,
 						const struct elf_section *section,
@@ -35,11 +35,11 @@ MUST_CHECK struct error *kernel_symbols_add_elf(struct symbol_table *table,
 MUST_CHECK struct error *kernel_symbols_add_vmlinux(struct symbol_table *table,
 						    const struct elf_file *vmlinux, bool with_data);
 
-/* Leaves `symbol` alone if there is none. */
+/* Finds the symbol at an offset, and leaves `symbol` unchanged if there is none. */
 void kernel_symbols_find(const struct kernel_symbols *symbols, struct file_offset offset,
 			 bool with_data, struct symbol *symbol);
-/* As symbol_table_is_even(). */
-bool kernel_symbols_are_even(const struct kernel_symbols *symbols, struct file_offset first,
-			     struct file_offset last);
+/* Whether kernel_symbols_find() is sure to give one answer from `first` to `last` inclusive. */
+bool kernel_symbols_are_uniform(const struct kernel_symbols *symbols, struct file_offset first,
+				struct file_offset last);
 MUST_CHECK struct error *kernel_symbols_each(const struct kernel_symbols *symbols,
 					     symbol_visitor *visit, void *context);

@@ -2,7 +2,7 @@
 
 #include "object/kernel/listing.h"
 
-bool unrecorded_code_is_possible(const struct object *object)
+static bool has_kallsyms_to_ask(const struct object *object)
 {
 	return object->system->kcore_directory || object->system->named.kallsyms;
 }
@@ -30,7 +30,7 @@ struct error *unrecorded_code_at(struct object *object, struct file_offset offse
 	struct kernel_sources *sources;
 	bool has_change;
 
-	if (!unrecorded_code_is_possible(object))
+	if (!has_kallsyms_to_ask(object))
 		return NULL;
 	TRY(kernel_sources_of(object->system, &sources));
 	TRY(once_run(&sources->unrecorded.once, list_code, sources));
@@ -40,7 +40,7 @@ struct error *unrecorded_code_at(struct object *object, struct file_offset offse
 
 	if (!function)
 		return NULL;
-	/* Then the list may show the successor of what ran. */
+	/* If the range changed while recording, the kallsyms may show a successor of what ran. */
 	TRY(history_has_change_in(
 		object->system,
 		(struct mapping){ .start = function->start, .size = function->size }, &has_change));

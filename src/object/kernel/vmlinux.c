@@ -4,12 +4,12 @@
 
 static struct error *load_landmarks(void *marks, const void *vmlinux)
 {
-	*(struct landmarks *)marks = vmlinux_landmarks(vmlinux);
+	*(struct kernel_landmarks *)marks = vmlinux_landmarks(vmlinux);
 	return NULL;
 }
 
 struct error *shared_landmarks(struct store_lease *lease, const struct elf_file *vmlinux,
-			       struct landmarks *marks)
+			       struct kernel_landmarks *marks)
 {
 	static const struct store_kind kind = { sizeof(*marks), load_landmarks };
 
@@ -34,7 +34,7 @@ struct error *vmlinux_placement(const struct object *kernel, const struct elf_fi
 				struct segment *placement)
 {
 	struct source_objection ignored = { 0 };
-	struct landmarks marks;
+	struct kernel_landmarks marks;
 
 	TRY(shared_landmarks(object_lease(kernel), vmlinux, &marks));
 	*placement = (struct segment){ FILE_OFFSET(kernel->identity.reference_address.value),
@@ -47,10 +47,11 @@ static bool marks_differ(uint64_t ours, uint64_t theirs, uint64_t slide)
 	return ours && theirs && ours + slide != theirs;
 }
 
-static void check_witness(const struct kernel_listing *witness, const struct landmarks *marks,
-			  uint64_t reference, struct source_objection *objection)
+static void check_witness(const struct kernel_listing *witness,
+			  const struct kernel_landmarks *marks, uint64_t reference,
+			  struct source_objection *objection)
 {
-	const struct landmarks *listed = &witness->snapshot->kallsyms->parsed.landmarks;
+	const struct kernel_landmarks *listed = &witness->snapshot->kallsyms->parsed.landmarks;
 	uint64_t slide = witness->placement.start.value - reference;
 
 	if (marks_differ(marks->etext, listed->etext, slide) ||
@@ -66,7 +67,7 @@ static struct error *examine(struct file_search *search, const struct kernel_can
 	const struct object *kernel = search->object;
 	const struct elf_file *vmlinux = candidate->file;
 	const struct build_id *id = recorded_build_id(kernel);
-	struct landmarks marks;
+	struct kernel_landmarks marks;
 	struct bytes banner;
 	const char *release;
 

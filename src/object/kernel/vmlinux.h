@@ -1,4 +1,4 @@
-/* Where a vmlinux may be, and how it relates to the recorded kernel. */
+/* Lists the places where a vmlinux may be, and relates a vmlinux to the recorded kernel. */
 #pragma once
 
 #include "format/kernel/kernel_elf.h"
@@ -6,11 +6,11 @@
 
 extern const struct file_search_ops vmlinux_search_ops;
 
-/* As vmlinux_landmarks(), for a file from the store, whose symbols are then searched only once. */
+/* Gets the landmarks of a vmlinux from the store, so that its symbols are searched only once. */
 MUST_CHECK struct error *shared_landmarks(struct store_lease *lease, const struct elf_file *vmlinux,
-					  struct landmarks *marks);
+					  struct kernel_landmarks *marks);
 
-/* From the kernel's offsets, which are runtime addresses, to the file's addresses. */
+/* Finds the mapping from the kernel's offsets, which are runtime addresses, to the file's. */
 MUST_CHECK struct error *vmlinux_placement(const struct object *kernel,
 					   const struct elf_file *vmlinux,
 					   struct segment *placement);

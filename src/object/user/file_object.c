@@ -6,7 +6,7 @@
 struct file_object {
 	struct user_sources sources;
 	struct once layout_once, symbols_once, cfi_once, code_once;
-	struct elf_layout layout; /* a source's, which frees it */
+	struct elf_layout layout; /* borrowed from a source */
 	struct user_symbols symbols;
 	struct user_lines lines;
 	struct folded_symbols folded;
@@ -206,7 +206,7 @@ static struct error *has_one_symbol(struct object *object, struct file_offset fi
 
 	TRY(once_run(&file->symbols_once, load_symbols, object));
 	TRY(user_symbols_table(&file->symbols, SYMBOLS_CODE, &table));
-	*answer = from.value <= to.value && symbol_table_is_even(table, from, to) &&
+	*answer = from.value <= to.value && symbol_table_is_uniform(table, from, to) &&
 		  !plt_sections_overlap(&file->symbols.plt_sections, from, to);
 	if (!*answer || !needs_cfi(file, symbol_table_find(table, from)))
 		return NULL;
@@ -302,7 +302,7 @@ static struct error *unwind_rule_at(struct object *object, struct place place,
 			 : NULL;
 }
 
-/* The bytes from an offset to the end of its section, or else of its segment. */
+/* Returns the bytes from an offset to the end of its section, or else of its segment. */
 static struct bytes code_from(const struct elf_file *elf, const struct elf_layout *layout,
 			      struct file_offset offset)
 {

@@ -1,7 +1,7 @@
-/* A program, a library or the vdso: an ELF file that was mapped. Each need loads on first use. */
+/* The object of a mapped ELF file: a program, a library or the vdso. It loads on first use. */
 #pragma once
 
 #include "object/object.h"
 
-/* That of the accepted file, or else the recorded one. Its size is 0 if neither has one. */
+/* Yields the accepted file's build-id, or else the recorded one, or one of size 0. */
 MUST_CHECK struct error *file_object_build_id(struct object *object, const struct build_id **id);

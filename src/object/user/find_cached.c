@@ -1,4 +1,4 @@
-/* What the build-id cache has of a program: under its build-id, or else under its checksum. */
+/* Looks for a program in the build-id cache: under its build-id, or else under its checksum. */
 #include "object/build_id_cache.h"
 #include "object/user/sources.h"
 

@@ -66,7 +66,7 @@ struct error *debug_places_list(const struct elf_file *program, const char *path
 		return NULL;
 	if (link.name)
 		TRY(add_by_link(places, path, link, id->size));
-	/* Nothing but a build-id could tie these to the program. */
+	/* Only a build-id could tie a file that is found by name to the program. */
 	return id->size ? add_by_name(places, path) : NULL;
 }
 

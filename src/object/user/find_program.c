@@ -1,4 +1,4 @@
-/* Where a program or library may be: at its path, in its process, or under its build-id. */
+/* Searches for a program or library: at its path, in its process, or under its build-id. */
 #include "base/proc_maps.h"
 #include "object/build_id_cache.h"
 #include "object/user/holders.h"
@@ -36,7 +36,7 @@ static struct user_candidate held_under(const char *root)
 	};
 }
 
-/* Other files that the process holds are none of the user's concern: look before judging. */
+/* Offers a process's file only if its id or inode matches, so `why` lists no unrelated files. */
 static struct error *try_if_same_file(struct user_search *search, const char *root,
 				      const char *link)
 {
@@ -107,14 +107,14 @@ static bool may_hold(const struct file_holder *holder, const struct identity *id
 		holder->minor == identity->minor);
 }
 
-/* The process that has the file takes the place of the first, in the search for debug files. */
+/* Searches other processes. One that has the file is then also used to search for debug files. */
 static struct error *try_other_processes(struct user_search *search, const char *path)
 {
 	const struct object *object = search->object;
 	const struct file_holder *holder;
 	struct live_process process;
 
-	if (user_search_is_done(search) || !processes_are_at_hand(object->system))
+	if (user_search_is_done(search) || !processes_are_visible(object->system))
 		return NULL;
 	TRY(file_holders_find(object_lease(object), path, &holder));
 	for (; holder && !user_search_is_done(search); holder = holder->next) {

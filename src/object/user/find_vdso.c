@@ -1,4 +1,4 @@
-/* Where the vdso may be. It is no file: the kernel maps the same image into every process. */
+/* Searches for the vdso. It is not a file: the kernel maps the same image into every process. */
 #include <sys/utsname.h>
 
 #include "object/kernel/root.h"
@@ -14,7 +14,7 @@ static struct build_id recorded_kernel_id(const struct system *system)
 	return system->kernel ? system->kernel->identity.build_id : (struct build_id){ 0 };
 }
 
-/* Without a build-id, only the kernel and the word size say that it is the same. */
+/* Returns why the kernel or the word size rules this image out as the recorded vdso, or NULL. */
 static const char *contradiction_of(const struct object *object, const struct elf_file *elf,
 				    const struct build_id *running)
 {
@@ -63,7 +63,7 @@ static struct error *try_our_own(struct user_search *search)
 	return image.data ? offer_image(search, "[vdso] of the running kernel", &image) : NULL;
 }
 
-/* The only way to a 32-bit image that is not installed. */
+/* Reads a 32-bit vdso from the process's memory, the only way to one that is not installed. */
 static struct error *try_process(struct user_search *search)
 {
 	const struct live_process *process = &search->sources->process;

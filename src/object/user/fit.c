@@ -5,7 +5,7 @@
 
 #define MISFIT "its segments do not fit the recorded mapping"
 
-/* A chmod or a new link changes the status just as `cp -p` does, so only the samples can tell. */
+/* Whether the ctime moved since recording began. chmod and link do that just as `cp -p` does. */
 static bool status_changed(const struct map_fitting *fit)
 {
 	return !timespec_is_later(fit->object->system->recording_began, fit->elf->status.st_ctim);
@@ -26,12 +26,12 @@ static enum sample_scope scope_for_id(const struct map_fitting *fit)
 
 	if (id_may_be_successors(fit))
 		return SAMPLES_FIRST;
-	/* What changed once perf had listed the id would show in the id. */
+	/* A change after perf listed the id would show as another id, and needs no test. */
 	if (!identity->build_id_is_listed || identity_is_injected(identity) ||
 	    !fit->is_recorded_file || !status_changed(fit) ||
 	    timespec_is_later(fit->elf->status.st_ctim, fit->object->system->recording_written))
 		return SAMPLES_NONE;
-	/* perf itself links each new build into its cache. */
+	/* A second link explains a new ctime, since perf links each new build into its cache. */
 	return fit->elf->status.st_nlink > 1 ? SAMPLES_FIRST : SAMPLES_ALL;
 }
 
@@ -65,14 +65,14 @@ static void fit_same_build(const struct map_fitting *fit)
 	}
 }
 
-/* The very file that ran, untouched since, spares a long recording a second reading. */
+/* If the very file that ran is untouched, a short test spares reading the recording twice. */
 static enum sample_scope scope_without_id(const struct map_fitting *fit)
 {
 	const struct system *system = fit->object->system;
 
 	if (!system->recording_is_original || !fit->is_recorded_file || status_changed(fit))
 		return SAMPLES_ALL;
-	/* Of the objects that have an id, perf leaves out only those that no sample is in. */
+	/* perf lists the id of every sampled object, so an unlisted one has no samples to test. */
 	return system->lists_build_ids && fit->elf->build_id.size ? SAMPLES_NONE : SAMPLES_FIRST;
 }
 
@@ -81,7 +81,7 @@ static void fit_unknown_build(const struct map_fitting *fit)
 	const struct identity *identity = &fit->object->identity;
 	const struct mapping *code = fit->object->code_mapping, *mapping = &identity->mapping;
 	struct elf_layout *layout = fit->layout;
-	/* The very file that ran gets more credit: mprotect() may have split its mapping. */
+	/* A copy must fit exactly, but the file that ran need not: mprotect() may split its map. */
 	bool is_copy = identity->inode && !fit->is_recorded_file;
 	bool is_code = identity->mapping_is_code;
 

@@ -1,4 +1,4 @@
-/* How a program's file fits the recorded maps, and how much of that is left to the samples. */
+/* Checks a program's file against the recorded maps, and decides how many samples must test it. */
 #pragma once
 
 #include "format/elf/elf_layout.h"
@@ -13,7 +13,7 @@ struct map_fitting {
 };
 
 /*
- * Gives the layout the offsets of the file that ran, or empties it if a debug file cannot tell
- * them. Sets the scope of the evidence, or adds a contradiction.
+ * Shifts the layout to the offsets of the file that ran, or empties it if a debug file cannot tell
+ * them. Sets the evidence's `scope`, or its `contradiction` if the file does not fit.
  */
 void fit_to_maps(const struct map_fitting *fit);

@@ -4,12 +4,12 @@
 #include "format/dwarf/function_name.h"
 #include "format/dwarf/section.h"
 
-/* Every symbol is compared with every function, so a larger crowd is left as it is. */
+/* Every symbol is compared with every function, so beyond this many pairs no choice is made. */
 enum {
 	MOST_COMPARISONS = 1 << 16
 };
 
-/* The symbols that start where one does, in the file's order. */
+/* The symbols that start at one address, in the file's order. */
 struct symbol_aliases {
 	const struct table_symbol *first, *end;
 };
@@ -34,7 +34,7 @@ static bool has_alias(const struct symbol_table *table, const struct table_symbo
 	       (symbol < vec_last(&table->symbols) && symbol[1].start.value == symbol->start.value);
 }
 
-/* Not so a version or a clone of it, nor the variants of a constructor. */
+/* Whether an alias is another function, not a version, a clone or a constructor's variant. */
 static struct error *names_another(const struct table_symbol *alias,
 				   const struct table_symbol *symbol, bool *answer)
 {
@@ -58,7 +58,7 @@ static struct error *names_another(const struct table_symbol *alias,
 	return text_error(&a) ?: text_error(&b);
 }
 
-/* A C library gives most of its functions an alias of this kind, on purpose. */
+/* Whether an alias starts with '_'. A C library gives most functions such an alias, on purpose. */
 static bool has_reserved_name(struct symbol_aliases aliases)
 {
 	for (const struct table_symbol *alias = aliases.first; alias < aliases.end; alias++)
@@ -115,7 +115,7 @@ static struct error *is_folded(struct debug_info *info, const struct table_symbo
 	return *answer ? NULL : debug_info_shows_folding(info, symbol->start, symbol->name, answer);
 }
 
-/* Of symbols that are equally like it, the first: folding keeps the code that comes first. */
+/* Picks the alias most like a function in the DWARF. In a tie the first wins, as in folding. */
 static struct error *find_survivor(struct debug_info *info, struct symbol_aliases aliases,
 				   const struct table_symbol **symbol)
 {
@@ -152,7 +152,7 @@ static struct error *choose(const struct folding_evidence *evidence, struct symb
 	struct debug_info *info;
 	bool has_another = false;
 
-	/* A name alone is no reason for a download. */
+	/* NEED_LINES could start a download, which a name alone does not justify. */
 	TRY(user_sources_find(evidence->object, evidence->sources, NEED_SYMBOLS, &roles));
 	if (!roles->dwarf || !is_worth_reading(roles->dwarf->elf, *symbol, aliases))
 		return NULL;

@@ -12,7 +12,7 @@ struct file_holders {
 	struct arena arena;
 };
 
-/* Whoever follows a holder checks the file, so two names may share a key. */
+/* Hashes a path's base name. Collisions do no harm, since the caller checks each holder's file. */
 static uint64_t name_key(struct slice path)
 {
 	const char *slash = memrchr(path.data, '/', path.size);

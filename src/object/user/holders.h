@@ -1,6 +1,7 @@
 /*
- * Who on this machine runs which files. The process that first mapped a deleted or contained file
- * may be gone while its child, or another run of the program, still holds that file.
+ * Finds the processes on this machine that have a file mapped. The process that first mapped a
+ * deleted file, or one in a container, may be gone while its child, or another run of the program,
+ * still holds that file.
  */
 #pragma once
 
@@ -16,8 +17,9 @@ struct file_holder {
 };
 
 /*
- * Only the last part of `path` counts, since the rest depends on the root that it is seen from.
- * /proc is read once for each store, so the caller must check that a holder still has the file.
+ * Yields a holder of each file whose base name is that of `path`; the rest of a path depends on the
+ * root that it is seen from. /proc is read once for each store, so the caller must check that a
+ * holder still has the file.
  */
 MUST_CHECK struct error *file_holders_find(struct store_lease *lease, const char *path,
 					   const struct file_holder **first);

@@ -4,13 +4,13 @@
 #include "object/shared_dwarf.h"
 #include "object/user/sources.h"
 
-/* A zeroed one has loaded nothing yet. */
+/* A zeroed struct has loaded nothing yet. */
 struct user_lines {
 	struct once once;
 	struct shared_dwarf dwarf;
 };
 
-/* `debug_info` is NULL if no accepted source has any. */
+/* Opens the DWARF on the first call. `debug_info` is NULL if no accepted source has any. */
 MUST_CHECK struct error *user_lines_get(struct user_lines *lines, struct object *object,
 					struct user_sources *sources,
 					struct debug_info **debug_info);

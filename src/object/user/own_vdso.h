@@ -1,7 +1,7 @@
-/* The vdso that the running kernel gave this process. */
+/* Reads the vdso that the running kernel gave this process. */
 #pragma once
 
 #include "base/file.h"
 
-/* A copy of it as an ELF file. It is empty if there is none. */
+/* Copies the vdso as an ELF image, which is empty if there is no vdso. */
 MUST_CHECK struct error *own_vdso_copy(struct contents *image);

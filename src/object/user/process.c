@@ -15,7 +15,7 @@ static bool lead_to_same_file(const char *a, const char *b)
 	return stat(a, &first) == 0 && stat(b, &second) == 0 && is_same_file(&first, &second);
 }
 
-bool processes_are_at_hand(const struct system *system)
+bool processes_are_visible(const struct system *system)
 {
 	return system->guest_pid == HOST_PID && !system->root && !system->file_root;
 }
@@ -27,7 +27,7 @@ struct error *process_find(const struct system *system, int32_t pid, struct live
 	char mounts[sizeof(process->directory) + sizeof("/ns/mnt")];
 
 	*process = (struct live_process){ 0 };
-	if (!processes_are_at_hand(system) || pid <= 0)
+	if (!processes_are_visible(system) || pid <= 0)
 		return NULL;
 	snprintf(process->directory, sizeof(process->directory), "/proc/%d", pid);
 	snprintf(process->root, sizeof(process->root), "%s/root", process->directory);

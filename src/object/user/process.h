@@ -1,4 +1,4 @@
-/* The process that mapped an object, if it still runs here. We never enter its namespaces. */
+/* Finds the process that mapped an object, if it still runs, without entering its namespaces. */
 #pragma once
 
 #include "object/object.h"
@@ -6,14 +6,14 @@
 struct live_process {
 	char directory[sizeof("/proc/2147483647")];
 	char root[sizeof("/proc/2147483647/root")]; /* its "/", for file_open() */
-	bool is_alive;				    /* and ours to look at */
+	bool is_alive;				    /* it runs, and we are allowed to look at it */
 	bool is_contained;			    /* it has a "/" or mounts of its own */
-	int32_t inner_pid; /* the one that it knows itself by, if it is alive */
+	int32_t inner_pid; /* its pid in its own namespace, if it is alive */
 };
 
-/* Whether this machine's /proc may show them. */
-bool processes_are_at_hand(const struct system *system);
+/* Whether this machine's /proc may show a system's processes: the host's, with no other root. */
+bool processes_are_visible(const struct system *system);
 
-/* A process that began after the recording was written has merely the same pid. */
+/* Looks a pid up in /proc. A process that began after the recording does not count as alive. */
 MUST_CHECK struct error *process_find(const struct system *system, int32_t pid,
 				      struct live_process *process);

@@ -28,7 +28,7 @@ static const char *remedy_for_program(const struct object *object, enum verdict 
 	return "pass a tree that holds the file that ran with --symfs DIR";
 }
 
-/* It goes on the first verdict, which is of the likeliest place. */
+/* The remedy goes on the first verdict, which is that of the likeliest place. */
 struct error *suggest_program(struct object *object)
 {
 	struct source_verdict first = { 0 };

@@ -1,4 +1,4 @@
-/* What the user could do about a program that is missing or stripped. Both note it on a verdict. */
+/* Adds remedies to verdicts: what the user could do about a program that is missing or stripped. */
 #pragma once
 
 #include "object/user/sources.h"

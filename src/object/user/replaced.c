@@ -53,7 +53,7 @@ static bool was_created_in_recording(const struct system *system, const struct f
 	return is_in_recording_after(system, system->recording_began, file_birth_time(file));
 }
 
-/* As `cp` does it. A file that was written and then run during the recording is fine. */
+/* Whether the mapped file was overwritten in place during the recording, as by `cp`. */
 static bool was_overwritten(const struct object *object, const struct file *file)
 {
 	const struct system *system = object->system;
@@ -63,7 +63,7 @@ static bool was_overwritten(const struct object *object, const struct file *file
 	if (!object->identity.inode || !identity_has_inode(&object->identity, status->st_ino) ||
 	    identity_is_injected(&object->identity))
 		return false;
-	/* Nothing says which came first, so only a file that is new altogether gets credit. */
+	/* Without the map's time, any write counts unless the file was created while recording. */
 	if (!mapped.tv_sec)
 		return is_in_recording_after(system, mapped, status->st_mtim) &&
 		       !was_created_in_recording(system, file);
@@ -80,7 +80,7 @@ static bool is_after_recording(const struct system *system, struct timespec time
 	       timespec_is_later(time, system->recording_written);
 }
 
-/* A map that was read from /proc has no generation, and not every file system tells one. */
+/* The birth time is checked too, since maps from /proc and some file systems have no generation. */
 bool is_recorded_file(const struct object *object, const struct file *file)
 {
 	return object->identity.inode && !is_another_file(&object->identity, file) &&
@@ -96,7 +96,10 @@ const char *describe_later_write(const struct object *object, const struct file 
 
 static bool arrived_during_recording(const struct object *object, const struct file *file)
 {
-	/* A rename shows only in the ctime. So does a link to a container's twin on the host. */
+	/*
+	 * A rename shows only in the ctime, but so does perf's link to the host's file of that
+	 * path.
+	 */
 	bool has_telling_ctime =
 		file->status.st_nlink == 1 || is_on_recorded_device(&object->identity, file);
 
@@ -105,8 +108,9 @@ static bool arrived_during_recording(const struct object *object, const struct f
 }
 
 /*
- * Another file was at this path all along, so the process had a root or mounts of its own. perf
- * looks there only while it lives, which those that began before the recording mostly do.
+ * Whether perf may have listed the host's file for a container's. Another file was at this path all
+ * along, so the process had a root or mounts of its own. perf looks in those only while the process
+ * lives, as those that began before the recording mostly do.
  */
 static bool may_be_hosts_twin(const struct object *object, const struct file *file)
 {
@@ -118,7 +122,7 @@ static bool may_be_hosts_twin(const struct object *object, const struct file *fi
 	       !timespec_is_later(file->status.st_ctim, system->recording_written);
 }
 
-/* Several files ran from this path, and it has changed since: they took turns there. */
+/* Whether the path changed since recording began, so that its listed files ran in turn. */
 static bool took_turns(const struct object *object, const struct file *file)
 {
 	return is_on_recorded_device(&object->identity, file) &&
@@ -135,7 +139,7 @@ static struct error *has_listed_id(const struct identity *identity, const struct
 	return NULL;
 }
 
-/* Looks where perf did. */
+/* Checks the file at the recorded path on this machine, which is where perf read the id. */
 static struct error *doubt_by_own_file(struct object *object, bool is_listed_again)
 {
 	struct identity *identity = &object->identity;
@@ -153,7 +157,7 @@ static struct error *doubt_by_own_file(struct object *object, bool is_listed_aga
 	return NULL;
 }
 
-/* The root may be the container's own, with the very file that ran, untouched. */
+/* Checks the file under the root, which may be the container's own, with the very file that ran. */
 static struct error *doubt_by_rooted_file(struct object *object)
 {
 	const struct system *system = object->system;

@@ -1,23 +1,23 @@
 /*
- * Whether the file at a recorded path is still the one that ran.
+ * Detects that the file at a recorded path is no longer the one that ran.
  *
  * perf fills its table of build-ids when the recording ends, from whatever is at each path by then.
  * A program that was replaced meanwhile is listed with the id of its successor, and one whose
- * container has gone with that of the host's file.
+ * container has gone is listed with the id of the host's file.
  */
 #pragma once
 
 #include "base/file.h"
 #include "object/object.h"
 
-/* By its inode, if one was recorded, and by whatever shows that the number was not reused. */
+/* Whether the file has the recorded inode, and nothing shows that the number was reused. */
 bool is_recorded_file(const struct object *object, const struct file *file);
 
-/* A phrase if the file may have been written since it ran, or NULL. `touch` looks the same. */
+/* Returns a phrase if the file may have been written since it ran, or NULL. `touch` counts too. */
 const char *describe_later_write(const struct object *object, const struct file *file);
 
 /*
- * Marks the object's build-id, which came from that table, as doubtful if the file at its path
- * shows that it may be another's. `is_listed_again`: the table has several entries for the path.
+ * Marks a build-id from perf's table as doubtful if the file at the object's path shows that it may
+ * be another file's. `is_listed_again` says that the table has several entries for the path.
  */
 MUST_CHECK struct error *doubt_listed_id(struct object *object, bool is_listed_again);

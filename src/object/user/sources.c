@@ -15,7 +15,7 @@ bool user_search_is_done(const struct user_search *search)
 	return search->wants_code ? roles->code != NULL : roles->symbols && roles->dwarf;
 }
 
-/* For a file that neither a build-id nor a checksum speaks for. */
+/* Returns why a file is not the one that ran, or NULL, when no build-id or checksum can tell. */
 static const char *find_contradiction(const struct user_search *search,
 				      const struct user_candidate *candidate,
 				      const struct elf_file *elf, uint32_t crc)
@@ -102,7 +102,7 @@ static void fill_roles(struct user_search *search, const struct user_source *sou
 		roles->tables = source;
 		roles->code = elf_file_is_abridged(source->elf) ? NULL : source;
 	}
-	/* `strip -x` and its like leave part of a table. */
+	/* The largest symbol table wins, since `strip -x` and its like leave part of one. */
 	if (symbols >
 	    (roles->symbols ? elf_file_symbols(roles->symbols->elf, SHT_SYMTAB).count : 1))
 		roles->symbols = source;

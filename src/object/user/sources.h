@@ -1,9 +1,8 @@
 /*
- * The files that speak for a program, a library or the vdso.
- *
- * They are sought in three steps, each taken only when a need is still unmet: the program itself,
- * debug files on this machine, and a debug file from debuginfod. Each accepted file fills the
- * roles that are still open, so a stripped copy never hides a fuller one.
+ * The sources of a program, a library or the vdso: the ELF files that give it symbols, lines and
+ * code. They are searched for in three steps, each taken only when a need is still unmet: the
+ * program itself, debug files on this machine, and a debug file from debuginfod. Each accepted file
+ * fills the roles that are still open, so a stripped copy never hides a fuller one.
  */
 #pragma once
 
@@ -15,20 +14,20 @@
 struct user_source {
 	struct object *object;
 	const struct elf_file *elf; /* from the store */
-	const char *kind;	    /* of its verdict */
-	const char *root;	    /* where it was found, as for file_open() */
+	const char *kind;	    /* the kind of source that its verdict shows */
+	const char *root;	    /* the root it was found under; see file_open() */
 	struct elf_layout layout;   /* with the offsets of the file that ran; empty if not known */
 	struct user_source *older;
 };
 
-/* What one step has found, with the steps before it. Any may be NULL. */
+/* The source for each role, as found by one step and the steps before it. Any may be NULL. */
 struct source_roles {
 	const struct user_source *code, *symbols, *dwarf;
-	/* Has the segments, stubs, exported symbols and .eh_frame: `code`, or an abridged copy. */
+	/* The file with the segments, PLT, .dynsym and .eh_frame: `code`, or an abridged copy. */
 	const struct user_source *tables;
 };
 
-/* A zeroed one has sought nothing yet. */
+/* A zeroed struct has searched for nothing yet. */
 struct user_sources {
 	struct live_process process;
 	struct build_id id; /* the program's own, or else the recorded one */
@@ -38,33 +37,34 @@ struct user_sources {
 	struct source_roles program, local, remote;
 };
 
-/* One place to look. */
+/* One place to look for a file, and what finding it there would prove. */
 struct user_candidate {
 	const char *kind;
 	const char *root;
 	bool is_at_recorded_path; /* so its inode and its age are evidence */
 	bool is_through_process;  /* so it must prove its identity: the pid may have been reused */
 	bool is_long_shot;	  /* not worth a line in `why` unless something is there */
-	const uint32_t *crc;	  /* from the debug link that names it */
+	const uint32_t *crc;	  /* the CRC in the debug link that names it, or NULL */
 	bool is_abridged; /* of the recorded build, by its place in the cache; it has no code */
 	const char *contradiction;
 
-	/* Found out once it is open. */
+	/* The remaining members are set once the file is open. */
 	bool has_recorded_checksum;
 	bool is_recorded_file;	 /* the very inode that was mapped */
-	const char *later_write; /* as describe_later_write() gives it */
+	const char *later_write; /* the phrase from describe_later_write(), or NULL */
 };
 
-/* A step in progress. */
+/* One step of the search, in progress. */
 struct user_search {
 	struct object *object;
 	struct user_sources *sources;
 	struct source_roles *roles;
-	bool wants_code;		       /* else symbols and DWARF */
+	/* Whether the program is wanted, rather than symbols and DWARF. */
+	bool wants_code;
 	const struct user_source *last_resort; /* the first that only --trust-symbols let in */
 };
 
-/* Takes the steps that `needs` calls for. With no needs, only the first. */
+/* Takes the steps that `needs` calls for. With no needs, it searches only for the program. */
 MUST_CHECK struct error *user_sources_find(struct object *object, struct user_sources *sources,
 					   unsigned needs, const struct source_roles **roles);
 void user_sources_free(struct user_sources *sources);
@@ -75,7 +75,7 @@ void user_source_note_use(const struct user_source *source, unsigned needs);
 void user_sources_put_cache_entry(struct text *path, const struct object *object,
 				  const struct user_sources *sources);
 
-/* For the steps, in the files beside this one. Once a search is done, trying more does nothing. */
+/* The user_search_*() functions serve find_*.c. Once a search is done, tries do nothing. */
 
 bool user_search_is_done(const struct user_search *search);
 /* Opens and judges the candidate, whose path is given by `format`. */
@@ -86,12 +86,12 @@ MUST_CHECK struct error *user_search_try(struct user_search *search,
 MUST_CHECK struct error *user_search_offer(struct user_search *search,
 					   const struct user_candidate *candidate,
 					   const struct elf_file *elf);
-/* `member` is as for build_id_cache_path(). */
+/* Tries a member of the object's entry in the build-id cache, such as "elf" or "debug". */
 MUST_CHECK struct error *user_search_try_cache(struct user_search *search, const char *member);
 
 MUST_CHECK struct error *user_search_for_program(struct user_search *search);
 MUST_CHECK struct error *user_search_for_vdso(struct user_search *search);
 MUST_CHECK struct error *user_search_for_debug_file(struct user_search *search);
 
-/* The recorded path, without the mark that the kernel adds to a deleted file's. Free it. */
+/* Returns the recorded path without " (deleted)", or NULL without memory. The caller frees it. */
 char *program_path(const struct object *object);

@@ -15,7 +15,7 @@ enum symbol_class {
 	SYMBOL_CLASS_COUNT
 };
 
-/* A zeroed one has loaded nothing yet. */
+/* A zeroed struct has loaded nothing yet. */
 struct user_symbols {
 	struct store_lease *lease;
 	const struct elf_file *program;
@@ -29,13 +29,13 @@ struct user_symbols {
 	} classes[SYMBOL_CLASS_COUNT];
 };
 
-/* Chooses what to read them from. Call it before the others. */
+/* Chooses the files to read symbols from. Call it before any other user_symbols_*() function. */
 MUST_CHECK struct error *user_symbols_open(struct user_symbols *symbols, struct store_lease *lease,
 					   const struct source_roles *roles);
 
 MUST_CHECK struct error *user_symbols_table(struct user_symbols *symbols, enum symbol_class class,
 					    const struct symbol_table **table);
-/* The function or stub at an address, or NULL. */
+/* Yields the function or PLT stub at an address, or NULL. */
 MUST_CHECK struct error *user_symbols_find_code(struct user_symbols *symbols,
 						struct link_addr address,
 						const struct table_symbol **symbol);

@@ -1,6 +1,4 @@
-/*
- * Exports profiles in the file formats of other tools. Each format takes any number of recordings.
- */
+/* Exports profiles in other tools' file formats. Each format takes any number of recordings. */
 #pragma once
 
 #include "profile/stack_tree.h"

@@ -33,9 +33,7 @@ static void writer_free(struct firefox_writer *writer)
 	vec_free(&writer->starts);
 }
 
-/*
- * Opens a table and writes its constant columns. The caller adds the others, and ends the object.
- */
+/* Opens a table and writes its constant columns. The caller adds the rest, and closes it. */
 static void begin_table(struct json *json, const char *name, size_t length,
 			const struct constant_column *columns)
 {

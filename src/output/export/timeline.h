@@ -8,7 +8,7 @@
 
 struct timeline {
 	struct stack_tree *tree;
-	/* of the requested events: by event, then the busiest first */
+	/* The tracks of the requested events: by event, and then the busiest first. */
 	VEC(const struct track *) tracks;
 	bool has_several_events;
 };

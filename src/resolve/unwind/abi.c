@@ -28,7 +28,7 @@ static bool stack_holds(struct unwind_state *state, unsigned base, uint64_t offs
 
 /* x86-64: the handler's return leaves the stack pointer at a ucontext_t. */
 
-static const struct recovery x86_64_context[] = {
+static const struct register_recovery x86_64_context[] = {
 	SAVED(8, 0),   SAVED(9, 8),   SAVED(10, 16), SAVED(11, 24), SAVED(12, 32),  SAVED(13, 40),
 	SAVED(14, 48), SAVED(15, 56), SAVED(5, 64),  SAVED(4, 72),  SAVED(6, 80),   SAVED(3, 88),
 	SAVED(1, 96),  SAVED(0, 104), SAVED(2, 112), SAVED(7, 120), SAVED(16, 128),
@@ -54,7 +54,7 @@ static const struct unwind_abi x86_64_abi = {
  * process has no copy of it to read.
  */
 
-static const struct recovery i386_context[] = {
+static const struct register_recovery i386_context[] = {
 	SAVED(7, 16), SAVED(6, 20), SAVED(5, 24), SAVED(4, 28), SAVED(3, 32),
 	SAVED(2, 36), SAVED(1, 40), SAVED(0, 44), SAVED(8, 56),
 };
@@ -71,8 +71,8 @@ static const struct unwind_rule i386_signal_rules[] = {
 static const struct unwind_rule i386_system_call_rule = {
 	.return_register = 8,
 	.cfa = { .kind = RECOVER_FROM_REGISTER, .source = 4, .offset = 16 },
-	.saved = (const struct recovery[]){ SAVED(8, -4), SAVED(1, -8), SAVED(2, -12),
-					    SAVED(5, -16) },
+	.saved = (const struct register_recovery[]){ SAVED(8, -4), SAVED(1, -8), SAVED(2, -12),
+						     SAVED(5, -16) },
 	.saved_count = 4,
 };
 
@@ -126,7 +126,7 @@ static const struct unwind_abi i386_abi = {
 	ARM64_SAVED(first), ARM64_SAVED((first) + 1), ARM64_SAVED((first) + 2), \
 		ARM64_SAVED((first) + 3)
 
-static const struct recovery arm64_context[] = {
+static const struct register_recovery arm64_context[] = {
 	ARM64_SAVED_4(0),  ARM64_SAVED_4(4),  ARM64_SAVED_4(8),
 	ARM64_SAVED_4(12), ARM64_SAVED_4(16), ARM64_SAVED_4(20),
 	ARM64_SAVED_4(24), ARM64_SAVED_4(28), ARM64_SAVED(32),

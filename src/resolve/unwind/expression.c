@@ -200,7 +200,7 @@ static void apply(struct cfi_evaluation *evaluation, uint8_t atom)
 	}
 }
 
-bool unwind_evaluate(struct unwind_state *state, const struct recovery *recovery,
+bool unwind_evaluate(struct unwind_state *state, const struct register_recovery *recovery,
 		     const uint64_t *cfa, uint64_t *result)
 {
 	struct cursor expression =

@@ -92,5 +92,5 @@ static inline bool unwind_read(struct unwind_state *state, uint64_t address, uin
  * Runs the DWARF expression of `recovery`, starting with the CFA on its stack if there is one yet.
  * Returns false if it needs what is not known.
  */
-bool unwind_evaluate(struct unwind_state *state, const struct recovery *recovery,
+bool unwind_evaluate(struct unwind_state *state, const struct register_recovery *recovery,
 		     const uint64_t *cfa, uint64_t *result);

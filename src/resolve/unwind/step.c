@@ -7,8 +7,8 @@
 static bool cfa_from_frame_record(const struct unwind_state *state, const struct unwind_rule *rule,
 				  uint64_t *cfa)
 {
-	for (const struct recovery *saved = rule->saved; saved < rule->saved + rule->saved_count;
-	     saved++) {
+	for (const struct register_recovery *saved = rule->saved;
+	     saved < rule->saved + rule->saved_count; saved++) {
 		if (saved->target == state->abi->frame_pointer && saved->kind == RECOVER_AT_CFA &&
 		    register_get(&state->registers, saved->target, cfa)) {
 			*cfa -= (uint64_t)saved->offset;
@@ -40,8 +40,8 @@ static bool read_saved(struct unwind_state *state, unsigned number, uint64_t add
 	return unwind_read(state, address, value);
 }
 
-static bool recover(struct unwind_state *state, const struct recovery *recovery, uint64_t cfa,
-		    uint64_t *value)
+static bool recover(struct unwind_state *state, const struct register_recovery *recovery,
+		    uint64_t cfa, uint64_t *value)
 {
 	uint64_t address = cfa + (uint64_t)recovery->offset;
 
@@ -72,7 +72,7 @@ static void recover_all(struct unwind_state *state, const struct unwind_rule *ru
 
 	register_set(&caller, state->abi->stack_pointer, cfa);
 	for (size_t i = 0; i < rule->saved_count; i++) {
-		const struct recovery *recovery = &rule->saved[i];
+		const struct register_recovery *recovery = &rule->saved[i];
 		uint64_t value;
 
 		if (recover(state, recovery, cfa, &value))
@@ -98,7 +98,7 @@ static bool load_all(struct unwind_state *state, const struct unwind_rule *rule,
 		return false;
 	registers->values[state->abi->stack_pointer] = cfa;
 	known |= 1ULL << state->abi->stack_pointer;
-	for (const struct recovery *saved = rule->saved, *end = saved + rule->saved_count;
+	for (const struct register_recovery *saved = rule->saved, *end = saved + rule->saved_count;
 	     saved < end; saved++) {
 		uint64_t offset = frame + (uint64_t)saved->offset;
 

@@ -8,7 +8,7 @@
 #include "format/dwarf/cfi/frame_table.h"
 #include "format/dwarf/cfi/stub_rules.h"
 
-/* Each is opened when those before it first fail. */
+/* A table that is opened only when an address is missing from all the tables before it. */
 struct lazy_table {
 	const struct elf_file *file;
 	struct error *(*open)(const struct elf_file *file, struct frame_table *table);
@@ -28,7 +28,7 @@ struct cfi {
 	struct arena arena;
 };
 
-/* What `by_address` holds for an address that has none. */
+/* `by_address` holds this for an address that has no rule. */
 static const struct unwind_rule no_rule;
 
 struct error *cfi_open(const struct elf_file *program, const struct elf_file *debug_file,
@@ -81,7 +81,7 @@ static struct error *open_table(void *context)
 	return error;
 }
 
-/* `section` is NULL if no table has the address. */
+/* Finds the FDE that covers an address. `section` is set to NULL if no table has one. */
 static struct error *find_entry(struct cfi *cfi, struct link_addr address,
 				const struct frame_section **section, struct frame_entry *entry)
 {
@@ -129,7 +129,7 @@ static struct error *compile_rule_at(struct cfi *cfi, struct link_addr address,
 				     const struct unwind_rule **result)
 {
 	const struct frame_section *section;
-	struct recovery saved[UNWIND_REGISTERS];
+	struct register_recovery saved[UNWIND_REGISTERS];
 	struct frame_entry entry;
 	struct unwind_rule rule;
 

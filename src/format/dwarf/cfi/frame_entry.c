@@ -4,7 +4,7 @@
 
 #include "format/dwarf/form.h"
 
-/* A CIE is read again for each of its FDEs, so its header must not be able to take long. */
+/* A CIE is parsed again for each of its FDEs, so the length of its header is limited. */
 #define LONGEST_COMMON_HEADER 64
 
 static uint64_t read_encoded_number(const struct elf_file *file, struct cursor *cursor,
@@ -48,7 +48,7 @@ uint64_t frame_pointer_read(const struct frame_section *section, struct cursor *
 	return section->file->is_64_bit ? value : (uint32_t)value;
 }
 
-/* What both kinds of entry begin with. */
+/* The fields with which both a CIE and an FDE begin. */
 struct entry_start {
 	struct cursor rest;
 	bool is_common;
@@ -83,7 +83,7 @@ uint64_t frame_entry_next(const struct frame_section *section, uint64_t offset)
 	return rest.overrun ? 0 : offset_of(section, &rest) + rest.left;
 }
 
-/* After a "z", each letter stands for some of the data, or for none. */
+/* Reads a CIE's augmentation data. After the "z", each letter stands for some of it, or none. */
 static void read_augmentation(const struct elf_file *file, const char *letters, struct cursor data,
 			      struct frame_entry *entry)
 {

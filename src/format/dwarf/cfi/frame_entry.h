@@ -1,9 +1,9 @@
-/* The entries of .eh_frame and .debug_frame, which differ only in small ways. */
+/* Decodes the FDEs and CIEs of .eh_frame and .debug_frame, which differ only in small ways. */
 #pragma once
 
 #include "format/elf/elf_file.h"
 
-/* Bytes of a file, and where they are loaded. */
+/* A section of call frame information, and the address at which it is loaded. */
 struct frame_section {
 	const struct elf_file *file;
 	struct bytes bytes;
@@ -25,12 +25,12 @@ struct frame_entry {
 	bool is_signal_frame;
 };
 
-/* The offset of the entry after this one, or 0 if the section ends here. */
+/* Returns the offset of the entry after the one at `offset`, or 0 if the section ends there. */
 uint64_t frame_entry_next(const struct frame_section *section, uint64_t offset);
-/* Returns false for a CIE, and for an FDE that is damaged. */
+/* Reads the FDE at `offset`. Returns false for a CIE, and for an FDE that is damaged. */
 bool frame_entry_read(const struct frame_section *section, uint64_t offset,
 		      struct frame_entry *entry);
 
-/* `cursor` is within the section. It overruns on an encoding that no linker writes there. */
+/* Reads an encoded pointer in the section. An encoding that no linker writes fails the cursor. */
 uint64_t frame_pointer_read(const struct frame_section *section, struct cursor *cursor,
 			    uint8_t encoding);

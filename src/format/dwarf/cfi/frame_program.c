@@ -7,19 +7,18 @@
 #define MOST_REMEMBERED_ROWS 8
 
 struct frame_row {
-	struct recovery cfa;
-	struct recovery registers[UNWIND_REGISTERS];
+	struct register_recovery cfa;
+	struct register_recovery registers[UNWIND_REGISTERS];
 };
 
 struct frame_machine {
 	const struct frame_section *section;
 	const struct frame_entry *entry;
-	struct cursor cursor; /* anything that cannot be followed overruns it */
+	struct cursor cursor; /* fails on any instruction that cannot be followed */
 	uint64_t location;
 
 	struct frame_row row, initial_row;
-	struct frame_row
-		*remembered; /* kept apart, since clearing them would take longer than the run */
+	struct frame_row *remembered; /* not embedded, since zeroing them would outlast the run */
 	size_t remembered_count;
 };
 
@@ -47,35 +46,39 @@ static int32_t read_factored(struct frame_machine *machine, bool is_signed)
 	return narrowed(machine, number * (uint64_t)machine->entry->data_alignment);
 }
 
-static struct recovery read_offset(struct frame_machine *machine, uint8_t kind, bool is_signed)
+static struct register_recovery read_offset(struct frame_machine *machine, uint8_t kind,
+					    bool is_signed)
 {
-	return (struct recovery){ .kind = kind, .offset = read_factored(machine, is_signed) };
+	return (struct register_recovery){ .kind = kind,
+					   .offset = read_factored(machine, is_signed) };
 }
 
-static struct recovery read_register(struct frame_machine *machine)
+static struct register_recovery read_register(struct frame_machine *machine)
 {
 	uint64_t source = read_unsigned(machine);
 
-	/* One that we do not track is never known, so it serves for all the others. */
-	return (struct recovery){ .kind = RECOVER_FROM_REGISTER,
-				  .source = (uint8_t)MIN(source, (uint64_t)UNWIND_REGISTERS) };
+	/* All untracked registers become UNWIND_REGISTERS, whose value is never known. */
+	return (struct register_recovery){ .kind = RECOVER_FROM_REGISTER,
+					   .source = (uint8_t)MIN(source,
+								  (uint64_t)UNWIND_REGISTERS) };
 }
 
-static struct recovery read_expression(struct frame_machine *machine, uint8_t kind)
+static struct register_recovery read_expression(struct frame_machine *machine, uint8_t kind)
 {
 	struct cursor expression = cursor_split(&machine->cursor, read_unsigned(machine));
 
 	if (expression.left > UINT8_MAX)
 		fail(machine);
-	return (struct recovery){
+	return (struct register_recovery){
 		.kind = kind,
 		.expression_size = (uint8_t)expression.left,
 		.expression = expression.next,
 	};
 }
 
-/* The operands that follow the number of the register. */
-static struct recovery read_recovery(struct frame_machine *machine, uint8_t opcode, uint64_t number)
+/* Reads a register's rule from the operands that follow its number. */
+static struct register_recovery read_recovery(struct frame_machine *machine, uint8_t opcode,
+					      uint64_t number)
 {
 	switch (opcode) {
 	case DW_CFA_offset_extended:
@@ -91,30 +94,30 @@ static struct recovery read_recovery(struct frame_machine *machine, uint8_t opco
 	case DW_CFA_val_expression:
 		return read_expression(machine, RECOVER_FROM_EXPRESSION);
 	case DW_CFA_undefined:
-		return (struct recovery){ RECOVER_UNDEFINED };
+		return (struct register_recovery){ RECOVER_UNDEFINED };
 	case DW_CFA_same_value:
-		return (struct recovery){ RECOVER_UNCHANGED };
+		return (struct register_recovery){ RECOVER_UNCHANGED };
 	case DW_CFA_restore_extended:
 		return machine->initial_row.registers[number % UNWIND_REGISTERS];
 	default:
 		fail(machine);
-		return (struct recovery){ 0 };
+		return (struct register_recovery){ 0 };
 	}
 }
 
-/* Vector and other registers play no part in unwinding. */
+/* Sets a register's rule. Vector and other high registers play no part in unwinding. */
 static void change_register(struct frame_machine *machine, uint8_t opcode, uint64_t number)
 {
-	struct recovery recovery = read_recovery(machine, opcode, number);
+	struct register_recovery recovery = read_recovery(machine, opcode, number);
 
 	if (number < UNWIND_REGISTERS)
 		machine->row.registers[number] = recovery;
 }
 
-/* The CFA is a register plus an offset, which can be changed one without the other. */
+/* The CFA is a register plus an offset, and an instruction may change either or both. */
 static void change_cfa(struct frame_machine *machine, uint8_t opcode)
 {
-	struct recovery *cfa = &machine->row.cfa;
+	struct register_recovery *cfa = &machine->row.cfa;
 	int32_t offset = cfa->offset;
 
 	if (opcode == DW_CFA_def_cfa_expression)
@@ -206,7 +209,7 @@ static bool run(struct frame_machine *machine, struct cursor instructions, uint6
 
 bool frame_program_run(const struct frame_section *section, const struct frame_entry *entry,
 		       struct link_addr address, struct unwind_rule *rule,
-		       struct recovery saved[UNWIND_REGISTERS])
+		       struct register_recovery saved[UNWIND_REGISTERS])
 {
 	struct frame_row remembered[MOST_REMEMBERED_ROWS];
 	struct frame_machine machine = {
@@ -215,7 +218,7 @@ bool frame_program_run(const struct frame_section *section, const struct frame_e
 		.location = entry->start.value,
 		.remembered = remembered,
 	};
-	const struct recovery *registers = machine.row.registers;
+	const struct register_recovery *registers = machine.row.registers;
 
 	if (entry->return_register >= UNWIND_REGISTERS ||
 	    !run(&machine, entry->common_instructions, address.value))

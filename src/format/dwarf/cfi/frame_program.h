@@ -4,7 +4,7 @@
 #include "format/dwarf/cfi/frame_entry.h"
 #include "format/dwarf/cfi/unwind_rule.h"
 
-/* The rule points at `saved`. Returns false if the instructions are damaged, or beyond us. */
+/* `rule` will point at `saved`. Returns false if the instructions are damaged or unsupported. */
 bool frame_program_run(const struct frame_section *section, const struct frame_entry *entry,
 		       struct link_addr address, struct unwind_rule *rule,
-		       struct recovery saved[UNWIND_REGISTERS]);
+		       struct register_recovery saved[UNWIND_REGISTERS]);

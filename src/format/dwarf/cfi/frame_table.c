@@ -7,7 +7,7 @@
 /* A row of .eh_frame_hdr: a function's address and its entry's, both relative to the header. */
 #define LINKED_ROW_SIZE 8
 
-/* From an address to the end of its segment. */
+/* Returns the file's bytes from an address to the end of its segment. */
 static struct frame_section bytes_loaded_at(const struct elf_file *file, uint64_t address)
 {
 	vec_for_each(segment, &file->segments) {
@@ -24,7 +24,7 @@ static struct frame_section bytes_loaded_at(const struct elf_file *file, uint64_
 	return (struct frame_section){ file };
 }
 
-/* The header also leads to .eh_frame itself in a file that has no section headers. */
+/* Reads .eh_frame_hdr, which also locates .eh_frame in a file without section headers. */
 static void read_linked_index(const struct frame_section *header, struct frame_table *table)
 {
 	struct cursor cursor = elf_cursor(header->file, header->bytes);
@@ -107,7 +107,7 @@ static struct indexed_entry linked_row(const struct frame_table *table, size_t n
 	return (struct indexed_entry){ LINK_ADDR(start), entry - table->section.address };
 }
 
-/* The offset of the last entry that starts at or before the address, if there is any. */
+/* Finds the offset of the last entry that starts at or before the address. False if none does. */
 static bool search(const struct frame_table *table, struct link_addr address, uint64_t *offset)
 {
 	size_t low = 0, high = table->linked_index.size / LINKED_ROW_SIZE;

@@ -9,12 +9,12 @@ struct indexed_entry {
 	uint64_t offset;
 };
 
-/* A zeroed one is empty. */
+/* A zeroed table is empty. */
 struct frame_table {
 	struct frame_section section;
-	struct debug_section storage; /* of .debug_frame */
+	struct debug_section storage; /* holds the bytes of .debug_frame */
 
-	/* The linker's sorted table in .eh_frame_hdr, or else one of our own. */
+	/* Searches use the linker's sorted table in .eh_frame_hdr, or else our own `index`. */
 	struct bytes linked_index;
 	uint64_t linked_index_base;
 	VEC(struct indexed_entry) index;

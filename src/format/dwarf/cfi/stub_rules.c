@@ -8,17 +8,17 @@
 
 static const struct unwind_rule outermost = { .is_outermost = true };
 
-/* A function that has just been called, and has since pushed this many words. */
-#define X86_RULE(stack_pointer, return_address, word, pushed)                  \
-	{                                                                      \
-		.return_register = (return_address),                           \
-		.cfa = { .kind = RECOVER_FROM_REGISTER,                        \
-			 .source = (stack_pointer),                            \
-			 .offset = (word) * (1 + (pushed)) },                  \
-		.saved_count = 1,                                              \
-		.saved = &(const struct recovery){ .kind = RECOVER_AT_CFA,     \
-						   .target = (return_address), \
-						   .offset = -(word) },        \
+/* The rule for code that has just been called, and has since pushed `pushed` words. */
+#define X86_RULE(stack_pointer, return_address, word, pushed)                           \
+	{                                                                               \
+		.return_register = (return_address),                                    \
+		.cfa = { .kind = RECOVER_FROM_REGISTER,                                 \
+			 .source = (stack_pointer),                                     \
+			 .offset = (word) * (1 + (pushed)) },                           \
+		.saved_count = 1,                                                       \
+		.saved = &(const struct register_recovery){ .kind = RECOVER_AT_CFA,     \
+							    .target = (return_address), \
+							    .offset = -(word) },        \
 	}
 
 static const struct unwind_rule x86_64_rules[] = { X86_RULE(7, 16, 8, 0), X86_RULE(7, 16, 8, 1),
@@ -57,7 +57,7 @@ static unsigned words_pushed(struct bytes code, uint64_t offset)
 	       has_at(code, offset, "\xf2\xe9");
 }
 
-/* __x86.get_pc_thunk is "mov (%esp), %REGISTER; ret", and the copy that is kept may have no CFI. */
+/* __x86.get_pc_thunk is "mov (%esp), %REGISTER; ret", and the linker's copy may have no CFI. */
 static bool is_in_pc_thunk(const struct elf_file *program, struct link_addr address)
 {
 	const struct elf_section *text = elf_file_section(program, ".text");

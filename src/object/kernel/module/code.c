@@ -80,7 +80,7 @@ static struct error *import_from(struct module_linker *linker, struct object *ex
 	return exporter ? object_each_symbol(exporter, define_import, linker) : NULL;
 }
 
-/* NULL unless the recording has exactly one load of it. */
+/* Returns the module of this name, or NULL unless the recording has exactly one load of it. */
 static struct object *find_module(struct system *system, const char *name)
 {
 	struct object *found = NULL;
@@ -166,7 +166,7 @@ static void apply_table(const struct module_linker *linker, const struct elf_sec
 	}
 }
 
-/* The budgets here and below stop a file whose sections overlap from multiplying our work. */
+/* Copies the code sections. The budget stops overlapping sections from multiplying the work. */
 static struct error *copy_code(const struct module_linker *linker, struct module_code *code)
 {
 	const struct elf_file *file = linker->file;

@@ -1,4 +1,4 @@
-/* A module's code from its file, linked as the loader would against the recorded kernel. */
+/* Links a module's code from its file against the recorded kernel, as the loader would. */
 #pragma once
 
 #include "object/kernel/module/layout.h"
@@ -9,7 +9,7 @@ struct linked_section {
 	size_t size;
 };
 
-/* A zeroed one is empty. */
+/* A zeroed struct is empty. */
 struct module_code {
 	struct linked_section *sections; /* by section number */
 	struct arena arena;

@@ -71,7 +71,7 @@ static struct error *examine(struct file_search *search, const struct kernel_can
 
 	if (file->header.e_type != ET_REL)
 		objection_raise(objection, NULL, "it is not a kernel module");
-	/* Even with the recorded id: perf has stamped one module's id on another. */
+	/* Check the name even with the recorded id: perf has put one module's id on another. */
 	check_name(search->object, file, objection);
 	if (objection->reason[0] || (id && file->build_id.size))
 		return NULL;
@@ -113,7 +113,7 @@ static struct error *add_all(struct file_search *search, struct kernel_candidate
 	return NULL;
 }
 
-/* Up to and including ".ko"; 0 if the path is not a module's. */
+/* Returns the length of a path up to and including ".ko", or 0 if it is not a module's. */
 static int stem_length(const char *path)
 {
 	if (!path_is_module(path))

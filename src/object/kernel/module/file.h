@@ -1,4 +1,4 @@
-/* Where a module's file and debug file may be, and what speaks against one. */
+/* Lists the places where a module's file and debug file may be, and checks each one found. */
 #pragma once
 
 #include "object/kernel/file_search.h"

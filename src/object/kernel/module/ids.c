@@ -70,7 +70,7 @@ struct error *module_ids_end(const char *root, struct module_ids *ids)
 			*now = (struct module_id){ now->name };
 	}
 	vec_for_each(then, &before.list) {
-		/* Only the modules that remain are in order. */
+		/* Only the first `remaining` entries are sorted, so search just those. */
 		struct module_ids after = { { ids->list.items, remaining } };
 
 		if (!module_ids_find(&after, then->name))

@@ -1,11 +1,12 @@
-/* The build-ids that a root's /sys/module gives for the modules that are loaded. */
+/* Reads the build-ids of the loaded modules from a root's /sys/module. */
 #pragma once
 
 #include "format/kernel/module_ids.h"
 
 /*
- * Call the first before reading a root's /proc, and the second after, so that an id vouches only
- * for a module that was there throughout. `root` is as for file_open(). Free the ids either way.
+ * Call module_ids_begin() before reading a root's /proc, and module_ids_end() after, so that an id
+ * vouches only for a module that was there throughout. `root` confines paths; see file_open(). Free
+ * the ids even on failure.
  */
 MUST_CHECK struct error *module_ids_begin(const char *root, struct module_ids *ids);
 MUST_CHECK struct error *module_ids_end(const char *root, struct module_ids *ids);

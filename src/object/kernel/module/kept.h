@@ -1,8 +1,7 @@
 /*
- * How `record` keeps a module for when it is gone.
- *
- * Each build has an entry in the build-id cache, with the members below as far as they could be
- * had. A kcore_dir has the same as files named BUILD-ID.MEMBER.
+ * The files and records by which `record` keeps a module for when it is gone. Each build has an
+ * entry in the build-id cache, with whichever of the KEPT_* members could be had. A kcore_dir has
+ * them as files named BUILD-ID.MEMBER.
  *
  * Init code lies apart from the rest and is freed first, so it has a map of its own: a kernel MMAP
  * record named MODULE_INIT_SECTION, whose offset is the module's address. The same record with a
@@ -13,7 +12,7 @@
 #include "object/identity.h"
 
 #define KEPT_FILE "elf"
-/* Lists like kallsyms of the functions alone, as if the code began at KEPT_START. */
+/* These list the functions in the format of kallsyms, as if the code began at KEPT_START. */
 #define KEPT_SYMBOLS "symbols"
 #define KEPT_INIT_SYMBOLS "symbols.init"
 #define KEPT_START 0x10000

@@ -31,7 +31,7 @@ static enum module_region region_of(const struct elf_section *section, bool keep
 	return REGION_DATA;
 }
 
-/* A slot for each symbol that a section branches to outside itself, and each with an addend. */
+/* Counts PLT slots: one for each target outside the section, and each branch with an addend. */
 static struct error *count_plt_slots(const struct elf_file *file, const struct elf_section *table,
 				     uint64_t *slots)
 {
@@ -56,7 +56,10 @@ static struct error *count_plt_slots(const struct elf_file *file, const struct e
 	return NULL;
 }
 
-/* The file has one-byte stand-ins, which the loader grows. */
+/*
+ * Sizes arm64's PLT and ftrace trampoline, which are one byte in the file until the loader grows
+ * them.
+ */
 static struct error *grow_arm64_tables(const struct elf_file *file, struct module_layout *layout)
 {
 	struct placed_section *placed = layout->sections.items;
@@ -104,7 +107,7 @@ static bool is_loader_known(enum arch arch)
 	return arch_is_x86(arch) || arch == ARCH_ARM64;
 }
 
-/* Other loaders add tables of their own, so there only the first section's place is sure. */
+/* Places each region's sections. With an unknown loader, only the first section's place is sure. */
 static void place_regions(struct module_layout *layout, enum arch arch, bool is_contiguous)
 {
 	uint64_t start = 0;

@@ -1,10 +1,11 @@
 /*
- * Where the kernel's loader puts the sections of a module.
+ * Computes where the kernel's loader puts the sections of a module. The loader sorts them into four
+ * regions, keeping the file's order within each. Before Linux 6.4 the regions follow each other
+ * page by page. Since then each is allocated apart, so only the code's place follows from the
+ * module's address.
  *
- * It sorts them into four regions, keeping the file's order within each. Before Linux 6.4 the
- * regions follow each other page by page. Since then each is allocated apart, so only the code's
- * place follows from the module's address. Init sections are freed, and have no place.
- * In the object that stands for the init code, it alone has one.
+ * Init sections are freed, and have no place. In the object that stands for a module's init code,
+ * only that code has one.
  */
 #pragma once
 
@@ -27,21 +28,21 @@ struct placed_section {
 	bool is_placed;
 };
 
-/* A zeroed one is empty. */
+/* A zeroed layout is empty. */
 struct module_layout {
 	VEC(struct placed_section) sections; /* by section number */
 	uint64_t region_sizes[REGION_COUNT];
-	uint64_t symbols_size; /* of the copy that the loader keeps for kallsyms, at most */
-	bool disagrees; /* with the kallsyms that it was to follow, which is of another build */
+	uint64_t symbols_size; /* at most, of the symbol table that the loader keeps */
+	bool disagrees;	       /* module_layout_follow() was given a kallsyms of another build */
 };
 
-/* Free the layout either way. */
+/* Computes a layout from the file alone. Free the layout even on failure. */
 MUST_CHECK struct error *module_layout_compute(const struct elf_file *file, bool is_contiguous,
 					       struct module_layout *layout);
 void module_layout_free(struct module_layout *layout);
 
 /*
- * The layout of a file from the store, as this object: the module, or its init code. It follows
+ * Gets the layout of a file from the store, for a module or its init code. The layout follows
  * `listing` unless that is NULL. `release` may be NULL too. The catalog holds the result.
  */
 MUST_CHECK struct error *module_layout_for(const struct object *module, const struct elf_file *file,
@@ -62,5 +63,5 @@ MUST_CHECK struct error *module_layout_follow(struct module_layout *layout,
 bool module_layout_allows_size(const struct module_layout *layout, const struct elf_file *file,
 			       const char *release, uint64_t size);
 
-/* The number of the placed code section that holds the offset, or 0. */
+/* Returns the number of the placed code section that holds the offset, or 0. */
 size_t module_layout_code_at(const struct module_layout *layout, struct file_offset offset);

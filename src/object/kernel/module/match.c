@@ -1,4 +1,4 @@
-/* A module's file against a kallsyms: whether they are one build, and where the sections went. */
+/* Compares a module's file with a kallsyms: are they one build, and where did the sections go? */
 #include "object/kernel/module/layout.h"
 #include "object/kernel/symbols.h"
 
@@ -156,7 +156,7 @@ struct error *module_layout_follow(struct module_layout *layout, const struct el
 		if (elf_symbol_is_loaded(file, &symbol) && !may_be_cut(symbol.name))
 			sight(&match, &symbol, layout->sections.items[symbol.section].region);
 	}
-	/* One side may have been stripped, but not both of different functions. */
+	/* Stripping explains extra functions on one side, but not on both. */
 	layout->disagrees =
 		match.code_is_inconsistent || (match.file_has_more && listing_has_more(&match));
 	if (layout->disagrees)

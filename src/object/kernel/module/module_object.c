@@ -1,6 +1,7 @@
 /*
- * One load of a module. It is where the recording says it was: whatever gives its symbols gives
- * them from its start. Its link addresses are its offsets, which for .text are also objdump's.
+ * The object of one load of a module. It lies where the recording says, and every source gives its
+ * symbols relative to that start. Its link addresses are its offsets, which for .text are also
+ * objdump's.
  */
 #include "object/kernel/live_code.h"
 #include "object/kernel/module/code.h"
@@ -26,7 +27,7 @@ struct module_object {
 	struct once symbols_once;
 	struct kernel_symbols symbols;
 	struct module_image symbols_image;
-	uint64_t code_size; /* as far as the symbols' source tells; else 0 */
+	uint64_t code_size; /* as far as the symbols tell; 0 if unknown */
 
 	struct once lines_once;
 	struct module_image lines_image;
@@ -60,7 +61,7 @@ static struct error *find_image(struct object *object, enum need need, enum sear
 				 &image->layout);
 }
 
-/* The loader's tables have no symbols, and go by their section's name. */
+/* Adds a table that the loader fills, such as a PLT, under its section's name. */
 static struct error *add_loader_table(struct symbol_table *table, const struct elf_section *section,
 				      const struct placed_section *placed)
 {
@@ -151,7 +152,7 @@ static void use_listing(struct object *object, const struct kernel_listing *list
 	module->code_size = last_code.value + last.size;
 }
 
-/* A file goes first, since it knows where the last function ends. */
+/* A file is preferred to a kallsyms, since it knows where the last function ends. */
 static struct error *load_symbols(void *context)
 {
 	struct object *object = context;
@@ -229,8 +230,8 @@ static struct error *has_one_symbol(struct object *object, struct file_offset fi
 				    struct file_offset last, bool *answer)
 {
 	TRY(need_symbols(object));
-	*answer = kernel_symbols_are_even(&((struct module_object *)object->state)->symbols, first,
-					  last);
+	*answer = kernel_symbols_are_uniform(&((struct module_object *)object->state)->symbols,
+					     first, last);
 	return NULL;
 }
 
@@ -277,7 +278,7 @@ static struct error *lines_at(struct object *object, struct place place, struct 
 	return shared_dwarf_lines_at(&module->dwarf, LINK_ADDR(place.offset.value), lines);
 }
 
-/* Only as far as its code goes. Init code, whose offsets lie beyond, has been freed. */
+/* Reads kcore only up to the end of the code. Init code lies beyond, and has been freed. */
 static struct error *read_live(struct object *object, const struct code_request *request,
 			       struct code_read *result)
 {

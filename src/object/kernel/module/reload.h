@@ -1,13 +1,13 @@
 /*
- * A module that was recorded without a build-id may have been rebuilt since, so slightly that
- * the samples still fit. On the machine that made the recording, the times of its files and of its
- * load can show that. Anywhere else these checks find nothing.
+ * Checks for a rebuild by file and load times. A module that was recorded without a build-id may
+ * have been rebuilt since, so slightly that the samples still fit. The times can show that only on
+ * the machine that made the recording; anywhere else these checks find nothing.
  */
 #pragma once
 
 #include "object/kernel/file_search.h"
 
-/* For a listing of the running kernel. Sets `is_recorded_build` if the times show that. */
+/* Checks a listing of the running kernel, and sets `is_recorded_build` if the times prove it. */
 MUST_CHECK struct error *check_loaded_build(const struct object *module,
 					    struct kernel_listing *listing,
 					    struct source_objection *objection);

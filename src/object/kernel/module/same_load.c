@@ -5,12 +5,12 @@
 
 #define REMEDY "pass the file of the build that ran with --module-dir"
 
-/* Between a recording's last write and the snapshot that its recorder takes. */
+/* The most time between a recording's last write and the snapshot that its recorder takes. */
 #define SNAPSHOT_LAG (2 * (uint64_t)NS_PER_SECOND)
 
 static bool is_before_recording(const struct system *system, struct timespec taken)
 {
-	/* The files of a copy were written in any order. */
+	/* The files of a copied recording were written in any order, so allow some slack. */
 	return timespec_to_ns(taken) + (system->recording_is_original ? 0 : SNAPSHOT_LAG) <
 	       timespec_to_ns(system->recording_began);
 }
@@ -21,7 +21,7 @@ bool is_while_recording(const struct system *system, struct timespec taken)
 	       timespec_to_ns(taken) <= timespec_to_ns(system->recording_written) + SNAPSHOT_LAG;
 }
 
-/* The module is known to have been there from `loaded_by` until the snapshot was taken. */
+/* Whether the module was there during the recording. It was from `loaded_by` until the snapshot. */
 static bool was_there_while_recording(const struct system *system,
 				      const struct kernel_listing *listing)
 {
@@ -62,7 +62,7 @@ static bool lists_function(const struct kernel_listing *listing, uint64_t offset
 	return false;
 }
 
-/* What was saved while recording outranks what is loaded now. */
+/* Objects if the kallsyms that was cached while recording has other functions than `listing`. */
 static struct error *check_against_cache(struct object *module,
 					 const struct kernel_listing *listing,
 					 struct source_objection *objection)
@@ -104,7 +104,7 @@ struct error *check_same_load(struct object *module, struct kernel_listing *list
 		TRY(check_against_cache(module, listing, objection));
 		TRY(check_loaded_build(module, listing, objection));
 	}
-	/* What the user does not vouch for is refused anyway, if it lacks the recorded id. */
+	/* Unless it is vouched for, a snapshot without the recorded id is refused anyway. */
 	if (objection->reason[0] || (recorded_build_id(module) && !snapshot->is_vouched_for))
 		return NULL;
 	return check_history(module, snapshot, objection);

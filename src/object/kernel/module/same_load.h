@@ -1,6 +1,7 @@
 /*
- * A snapshot speaks only for the load of a module that was there when it was taken. Where it or the
- * recording has no build-id, the times of the two must show that this was the recorded load.
+ * Checks that a snapshot shows the recorded load of a module, since it speaks only for the load
+ * that was there when it was taken. Where it or the recording has no build-id, their times must
+ * tell.
  */
 #pragma once
 
