@@ -6,7 +6,7 @@
  * store it, so its definition is fixed:
  *
  *	bits 56-63	0xf5, or 0xf6 if the file has no .symtab
- *	bits 32-55	24 bits of the Adler-32 of the executable segments, which `strip` leaves alone
+ *	bits 32-55	24 bits of the Adler-32 of the executable segments, which `strip` keeps
  *	bits 0-31	the CRC-32 of the file
  *
  * Go's own build id is a hash of the file. Where there is one, it is summed in place of both, and
