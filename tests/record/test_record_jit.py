@@ -126,6 +126,9 @@ def test_a_program_that_runs_already(tmp_path, runtime, target):
             recorder.terminate()
             recorder.wait(PATIENCE)
     assert called(data, "--pid", process.pid) == exactly("a", "b")
+    # perf looks for a perf map only in memory of this name.
+    maps = perfsym("script", "--show-mmap-events", "-F", "pid", "-i", data).stdout
+    assert re.search(rf"MMAP2 {process.pid}/.*x[ps] //anon$", maps, re.MULTILINE)
 
 
 def test_names_outlive_a_container(runtime, record):

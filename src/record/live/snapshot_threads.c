@@ -54,7 +54,7 @@ static struct error *put_maps(struct thread_snapshot *snapshot, int32_t pid, int
 		};
 
 		/* Name anonymous memory as the kernel's own records do. */
-		if (!line.size || starts_with(mmap.path, "[anon:")) {
+		if (!map.path.size || starts_with(mmap.path, "[anon:")) {
 			mmap.path = "//anon";
 			mmap.mapping.offset = FILE_OFFSET(mmap.mapping.start.value);
 		}
