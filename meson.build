@@ -19,6 +19,8 @@ add_project_arguments(
   '-Wmissing-prototypes',
   '-Wstrict-prototypes',
   '-Wvla',
+  # No `default:` may hide a forgotten case. A switch over a few of a library's values casts to int.
+  '-Wswitch-enum',
   # A zeroed member is the default throughout.
   '-Wno-missing-field-initializers',
   '-ffunction-sections',

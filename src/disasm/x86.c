@@ -18,7 +18,7 @@ static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister reg)
 /* objdump writes st(0) only in two-operand arithmetic and in the newer comparisons and moves. */
 static bool hides_stack_top(const struct x86_instruction *x86)
 {
-	switch (x86->decoded.mnemonic) {
+	switch ((int)x86->decoded.mnemonic) {
 	case ZYDIS_MNEMONIC_FCOM:
 	case ZYDIS_MNEMONIC_FCOMP:
 	case ZYDIS_MNEMONIC_FUCOM:
@@ -85,7 +85,7 @@ static enum instruction_flow flow_of(const ZydisDecodedInstruction *decoded)
 {
 	if (decoded->mnemonic == ZYDIS_MNEMONIC_XABORT || decoded->mnemonic == ZYDIS_MNEMONIC_XEND)
 		return FLOW_NEXT;
-	switch (decoded->meta.category) {
+	switch ((int)decoded->meta.category) {
 	case ZYDIS_CATEGORY_UNCOND_BR:
 		return FLOW_JUMP;
 	case ZYDIS_CATEGORY_COND_BR:

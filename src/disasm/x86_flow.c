@@ -4,7 +4,7 @@
 
 static bool never_falls_through(const ZydisDecodedInstruction *decoded)
 {
-	switch (decoded->mnemonic) {
+	switch ((int)decoded->mnemonic) {
 	case ZYDIS_MNEMONIC_JMP:
 	case ZYDIS_MNEMONIC_HLT:
 	case ZYDIS_MNEMONIC_INT3:

@@ -217,7 +217,7 @@ static const char *att_suffix(const struct x86_instruction *x86, const char *nam
 		return x86->decoded.raw.rex.W ? "q" : "l";
 	if (!memory)
 		return "";
-	switch (x86->decoded.meta.category) {
+	switch ((int)x86->decoded.meta.category) {
 	case ZYDIS_CATEGORY_BINARY:
 	case ZYDIS_CATEGORY_BITBYTE:
 	case ZYDIS_CATEGORY_DATAXFER:
@@ -294,7 +294,7 @@ static bool put_move(struct text *text, const struct x86_instruction *x86, const
 {
 	const ZydisDecodedInstruction *decoded = &x86->decoded;
 
-	switch (decoded->mnemonic) {
+	switch ((int)decoded->mnemonic) {
 	case ZYDIS_MNEMONIC_MOV:
 		if (decoded->raw.imm[0].size != 64 && decoded->raw.disp.size != 64)
 			return false;

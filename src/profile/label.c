@@ -66,9 +66,11 @@ static enum label_kind kind_of(const struct function *function)
 		return LABEL_JIT;
 	case OBJECT_DATA:
 		return LABEL_UNKNOWN;
-	default:
-		return LABEL_USER;
+	case OBJECT_FILE:
+	case OBJECT_VDSO:
+		break;
 	}
+	return LABEL_USER;
 }
 
 /* A JIT object is named after a pid, which differs in every run, so across runs it is "[JIT]". */
