@@ -11,6 +11,7 @@ from pathlib import Path
 from bench.comparisons import compare_recorders, compare_with_others, compare_with_perf
 from bench.growth import show_growth
 from bench.measure import ROOT, FailedError
+from bench.merging import show_merging
 from bench.workloads import Workloads
 
 
@@ -25,7 +26,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--perf", action="append", help="a perf to compare with; may be repeated")
     parser.add_argument("--vmlinux", type=Path, help="a kernel with DWARF, for `resolve`")
-    parser.add_argument("--only", metavar="REGEX", help="only perf's jobs that match")
+    parser.add_argument("--only", metavar="REGEX", help="only the jobs that match; or `merge`")
     parser.add_argument("--growth", action="store_true", help="also measure growth (1.5 GB)")
     return parser.parse_args()
 
@@ -41,6 +42,8 @@ def main() -> None:
     cpu = model[1] if model else platform.machine()
     print(f"{len(os.sched_getaffinity(0))} CPUs ({cpu}), Linux {platform.release()}")
     compare_with_perf(workloads, perfs, arguments.only or "")
+    if re.search(arguments.only or "", "merge"):
+        show_merging(workloads)
     if not arguments.only:
         compare_with_others(workloads, arguments.vmlinux)
         compare_recorders(workloads, perfs)

@@ -43,10 +43,25 @@ class Workloads:
         """A recording with `count` of something: seconds of samples, processes, maps or symbols."""
         if kind == "seconds":
             return self.record(f"seconds-{count}", *SYSTEM, count)
+        return self.record(
+            f"{kind}-{count}", "-F", 10000, "-m", 2048, "-g", self.many(), kind, count
+        )
+
+    def many(self) -> Path:
         program = self.folder / "many"
         if not program.exists():
             output_of("cc", "-O1", "-fno-omit-frame-pointer", "-o", program, PROGRAMS / "many.c")
-        return self.record(f"{kind}-{count}", "-F", 10000, "-m", 2048, "-g", program, kind, count)
+        return program
+
+    def fleet(self, count: int) -> Path:
+        """A folder of `count` separate runs of one small program, each with its own addresses."""
+        folder = self.folder / f"fleet-{count}"
+        folder.mkdir(exist_ok=True)
+        # perf's watcher of BPF programs would add a second to each run.
+        flags: Command = ["--no-bpf-event", "-F", 10000, "-g", self.many(), "processes", 8]
+        for number in range(count):
+            self.record(f"{folder.name}/{number:04}", *flags)
+        return folder
 
     def addresses_in(self, vmlinux: Path, count: int) -> Path:
         """A list of random addresses in the kernel's text."""
