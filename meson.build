@@ -4,7 +4,8 @@ project(
   version: '0.1.0',
   license: 'BSD-2-Clause',
   meson_version: '>=1.0',
-  default_options: ['c_std=gnu17', 'warning_level=2', 'buildtype=release'],
+  # The library must not abort its host, so assertions are for the debug and sanitizer builds.
+  default_options: ['c_std=gnu17', 'warning_level=2', 'buildtype=release', 'b_ndebug=if-release'],
 )
 
 cc = meson.get_compiler('c')

@@ -34,11 +34,18 @@ static struct error *export(struct record_source *source, struct session_options
 	struct text_checker text = text_checker();
 	struct sink binary = { discard };
 	AUTO(session_destroyp) struct session *session = NULL;
+	AUTO(profile_destroyp) struct profile *profile = NULL;
+	/* Half of the inputs are merged with themselves, which copies their rows. */
+	AUTO(merged_profile_free)
+	struct merged_profile merged = { 1 + source->info->cpu_count / ARRAY_SIZE(formats) % 2 };
 
 	options.resolve =
 		(struct resolve_options){ .stacks = true, .lines = true, .inlines = true };
 	TRY(session_create(source, &options, &session));
-	return format->write(&(struct export_request){ &session, 1 },
+	TRY(profile_collect(session, &format->counting, &profile));
+	for (size_t i = 0; i < merged.recording_count; i++)
+		TRY(merged_profile_add(&merged, profile));
+	return format->write(&(struct export_request){ &merged },
 			     format->is_gzipped ? &binary : &text.sink);
 }
 

@@ -130,7 +130,7 @@ struct error *input_paths_read_list(struct input_paths *paths, const char *list,
 	struct slice line;
 
 	TRY(read_list(list, &contents));
-	if (memchr(contents.data, '\0', contents.size))
+	if (contents.size && memchr(contents.data, '\0', contents.size))
 		return error_new(
 			ERROR_BAD_INPUT,
 			"%s: holds NUL bytes; a list is UTF-8 text with a path on each line", list);

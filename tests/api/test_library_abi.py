@@ -4,7 +4,7 @@ import re
 import sys
 
 import pytest
-from support.library import HEADER, SHARED_LIBRARY, STATIC_LIBRARY, sanitizers
+from support.library import HEADER, SHARED_LIBRARY, STATIC_LIBRARY, build_option, sanitizers
 from support.tools import ROOT, need, run
 
 PROMISED = set((ROOT / "src/api/libperfsym.abi").read_text().splitlines())
@@ -88,6 +88,8 @@ def test_the_library_has_no_writable_globals():
 
 @plain_build_only
 def test_the_library_neither_prints_nor_exits_nor_forks():
+    if build_option("b_ndebug") == "false" or build_option("buildtype") not in ("release", "plain"):
+        pytest.skip("this build keeps its assertions")
     assert forbidden_calls(STATIC_LIBRARY) == []
     # The shared one holds libiberty's demanglers too.
     assert forbidden_calls("--dynamic", SHARED_LIBRARY) == []

@@ -32,7 +32,7 @@ def tree(tmp_path):
     need("clang-tidy")
     for name in "scripts/lint", ".clang-format", ".clang-tidy", ".gitignore":
         write(tmp_path / name, ROOT / name)
-    for name in "install-packages", "check-layers":
+    for name in "install-packages", "check-layers", "check-names":
         shell_script(tmp_path / "scripts" / name, "")
     files = {
         "clean.c": CLEAN,
