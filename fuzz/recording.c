@@ -22,6 +22,21 @@ static struct error *discard(struct sink *sink UNUSED, const void *data UNUSED, 
 }
 
 /* Exports in one format, chosen by the CPU count so that mutations reach every format. */
+struct repeating_lender {
+	struct profile_lender lender;
+	const struct profile *profile;
+	size_t count;
+};
+
+static struct error *lend_repeatedly(struct profile_lender *lender, struct profile_taker *taker)
+{
+	struct repeating_lender *repeating = container_of(lender, struct repeating_lender, lender);
+
+	for (size_t i = 0; i < repeating->count; i++)
+		TRY(taker->take(taker, i, repeating->profile));
+	return NULL;
+}
+
 static struct error *export(struct record_source *source, struct session_options options)
 {
 	static const struct export_format *const formats[] = {
@@ -35,14 +50,17 @@ static struct error *export(struct record_source *source, struct session_options
 	struct sink binary = { discard };
 	AUTO(session_destroyp) struct session *session = NULL;
 	AUTO(profile_destroyp) struct profile *profile = NULL;
-	/* Half of the inputs are merged with themselves, which copies their rows. */
-	AUTO(merged_profile_free)
-	struct merged_profile merged = { 1 + source->info->cpu_count / ARRAY_SIZE(formats) % 2 };
+	struct repeating_lender repeating = { { lend_repeatedly } };
+	AUTO(merged_profile_free) struct merged_profile merged = { .lender = &repeating.lender };
 
 	options.resolve =
 		(struct resolve_options){ .stacks = true, .lines = true, .inlines = true };
 	TRY(session_create(source, &options, &session));
 	TRY(profile_collect(session, &format->counting, &profile));
+	/* Half of the inputs are merged with themselves, which copies their rows. */
+	merged.recording_count = repeating.count =
+		1 + source->info->cpu_count / ARRAY_SIZE(formats) % 2;
+	repeating.profile = profile;
 	for (size_t i = 0; i < merged.recording_count; i++)
 		TRY(merged_profile_add(&merged, profile));
 	return format->write(&(struct export_request){ &merged },

@@ -90,7 +90,8 @@ struct comparing_taker {
 	const struct table_plan *plan;
 };
 
-static struct error *add_to_comparison(struct profile_taker *taker, const struct profile *profile)
+static struct error *add_to_comparison(struct profile_taker *taker, size_t recording UNUSED,
+				       const struct profile *profile)
 {
 	struct comparing_taker *comparing = container_of(taker, struct comparing_taker, taker);
 

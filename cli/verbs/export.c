@@ -46,6 +46,7 @@ static struct error *run_export(struct invocation *invocation)
 		.profile = format->counting,
 	};
 
+	merged.has_only_totals = format->is_streamed;
 	TRY(input_set_merge(inputs, &plan, &merged));
 	TRY(format->write(&(struct export_request){ &merged, options->event, console_notifier() },
 			  output.sink));

@@ -21,6 +21,7 @@ struct set_member {
 	struct input_notices notices;
 	uint64_t size;
 	bool stays_open;
+	uint64_t fingerprint; /* of its totals, once it has been counted */
 
 	struct input input;
 	struct profile *profile;
@@ -33,11 +34,19 @@ struct input_set {
 	struct recording_traits traits;
 	struct profile_lender lender;
 	struct set_member *peeked;
+	bool counts_only_totals; /* of the members that close, in the current reading */
 
-	size_t started;		/* the members before this one have been started */
-	uint64_t bytes_started; /* of those that have not been taken yet */
 	size_t count;
 	struct set_member members[];
+};
+
+/* One pass over the members that a taker wants. */
+struct set_reading {
+	struct input_set *set;
+	struct profile_taker *taker;
+	size_t next;	/* the members from here on have not been started */
+	size_t started; /* and not taken yet */
+	uint64_t bytes_started;
 };
 
 static bool has_many(const struct input_set *set)
@@ -91,7 +100,7 @@ struct error *input_set_peek(struct input_set *set, size_t index, const struct i
 {
 	struct set_member *member = &set->members[index];
 
-	assert(!set->started);
+	assert(!input_set_pool(set));
 	if (set->peeked && set->peeked != member && !set->peeked->stays_open)
 		close_member(set->peeked);
 	set->peeked = member;
@@ -162,24 +171,53 @@ struct pool *input_set_pool(const struct input_set *set)
 	return set->plan.session.pool;
 }
 
+static bool counts_only_totals(const struct set_member *member)
+{
+	return member->set->counts_only_totals && !member->stays_open;
+}
+
 static struct error *open_and_count(struct set_member *member)
 {
 	const struct input_plan *plan = &member->set->plan;
+	struct session_options options = options_for(member);
+	struct profile_options counting = plan->profile;
 
+	if (counts_only_totals(member)) {
+		options.resolve.stacks = options.resolve.lines = options.resolve.inlines = false;
+		counting = (struct profile_options){ .merges_threads = true };
+	}
 	TRY(open_member(member));
-	TRY(input_start(&member->input, options_for(member)));
+	TRY(input_start(&member->input, options));
 	if (plan->table)
 		return table_plan_collect(plan->table, member->input.session, &member->profile);
-	return profile_collect(member->input.session, &plan->profile, &member->profile);
+	return profile_collect(member->input.session, &counting, &member->profile);
+}
+
+/* What was worked out from a first reading must hold for a second. */
+static struct error *check_unchanged(struct set_member *member)
+{
+	const struct profile *profile = member->profile;
+	uint64_t earlier = member->fingerprint;
+
+	member->fingerprint =
+		hash_bytes(profile->totals.items, profile->totals.count * sizeof(struct weight)) |
+		1;
+	if (earlier && earlier != member->fingerprint)
+		return error_new(ERROR_BAD_INPUT, "%s: it changed while it was being read",
+				 path_of(member));
+	return NULL;
 }
 
 static struct error *count_member(struct set_member *member)
 {
+	if (member->profile)
+		return NULL;
+
 	struct error *error = open_and_count(member);
 
 	if (error && has_many(member->set) && !strstr(error->message, path_of(member)))
 		return error_wrap(error, "%s", path_of(member));
-	return error;
+	return error ?: check_unchanged(member);
 }
 
 static void run_member(struct task *task, unsigned worker UNUSED)
@@ -189,87 +227,105 @@ static void run_member(struct task *task, unsigned worker UNUSED)
 	member->error = count_member(member);
 }
 
-/* Gives the pool the recordings after `turn` that there is room for. */
-static void start_later_members(struct input_set *set, size_t turn)
+static bool is_wanted(const struct set_reading *reading, size_t index)
 {
+	return !reading->taker->wants || reading->taker->wants(reading->taker, index);
+}
+
+static struct set_member *start_next(struct set_reading *reading)
+{
+	struct set_member *member = &reading->set->members[reading->next++];
+
+	reading->started++;
+	reading->bytes_started += member->size;
+	return member;
+}
+
+/* Gives the pool as many of the later recordings as there is room for. */
+static void start_later_members(struct set_reading *reading)
+{
+	struct input_set *set = reading->set;
 	struct pool *pool = input_set_pool(set);
 	size_t room = pool_jobs(pool) == 1 ? 1 : pool_jobs(pool) * RECORDINGS_PER_JOB;
 
-	while (set->started < MIN(set->count, turn + room) &&
-	       set->bytes_started + set->members[set->started].size <= MOST_BYTES_AT_ONCE) {
-		struct set_member *member = &set->members[set->started++];
+	while (reading->next < set->count && reading->started < room) {
+		if (!is_wanted(reading, reading->next)) {
+			reading->next++;
+			continue;
+		}
+		if (reading->bytes_started + set->members[reading->next].size > MOST_BYTES_AT_ONCE)
+			break;
 
-		set->bytes_started += member->size;
+		struct set_member *member = start_next(reading);
+
 		member->task = (struct task){ run_member, .is_parent = true };
 		input_notices_hold(&member->notices);
 		pool_submit(pool, &member->task);
 	}
 }
 
-static void finish_member(struct set_member *member)
+/* A member that the pool has not been given is counted on this thread. */
+static struct error *take_turn(struct set_reading *reading, size_t turn)
 {
-	if (has_many(member->set))
+	struct set_member *member = &reading->set->members[turn];
+	bool is_with_pool = turn < reading->next;
+
+	if (!is_with_pool) {
+		reading->next = turn;
+		start_next(reading);
+	}
+	start_later_members(reading);
+	input_notices_release(&member->notices);
+	if (is_with_pool)
+		pool_wait(input_set_pool(reading->set), &member->task, NULL);
+	else
+		member->error = count_member(member);
+	reading->started--;
+	reading->bytes_started -= member->size;
+	TRY(TAKE(member->error));
+	TRY(reading->taker->take(reading->taker, turn, member->profile));
+	if (has_many(reading->set) && !counts_only_totals(member))
 		session_warn(member->input.session);
 	if (!member->stays_open)
 		close_member(member);
+	return NULL;
 }
 
-static struct error *take_turn(struct input_set *set, size_t turn, struct profile_taker *taker)
+static struct error *read_members(struct input_set *set, struct profile_taker *taker)
 {
-	struct set_member *member = &set->members[turn];
-	bool is_with_pool = turn < set->started;
+	struct set_reading reading = { set, taker };
+	struct error *error = NULL;
 
-	if (!is_with_pool) {
-		set->started++;
-		set->bytes_started += member->size;
+	for (size_t turn = 0; !error && turn < set->count; turn++) {
+		if (is_wanted(&reading, turn))
+			error = take_turn(&reading, turn);
+		if (has_many(set))
+			notify_progress(set->plan.session.notifier, "recordings", turn + 1,
+					set->count);
 	}
-	start_later_members(set, turn);
-	input_notices_release(&member->notices);
-	if (is_with_pool)
-		pool_wait(input_set_pool(set), &member->task, NULL);
-	else
-		member->error = count_member(member);
-	set->bytes_started -= member->size;
-	TRY(TAKE(member->error));
-	TRY(taker->take(taker, member->profile));
-	finish_member(member);
-	if (has_many(set))
-		notify_progress(set->plan.session.notifier, "recordings", turn + 1, set->count);
-	return NULL;
+	for (size_t i = reading.next; error && i-- > 0;)
+		pool_cancel(input_set_pool(set), &set->members[i].task);
+	return error;
 }
 
 struct error *input_set_read(struct input_set *set, const struct input_plan *plan,
 			     struct profile_taker *taker)
 {
 	struct session_options *shared = &set->plan.session;
-	struct error *error = NULL;
 
-	assert(!set->started && !plan->session.pool && !plan->session.search.store);
+	assert(!shared->pool && !plan->session.pool && !plan->session.search.store);
 	set->plan = *plan;
 	TRY(pool_create(shared->jobs, &shared->pool));
 	TRY(store_create(NULL, shared->pool, &shared->search.store));
-	for (size_t turn = 0; !error && turn < set->count; turn++)
-		error = take_turn(set, turn, taker);
-	for (size_t i = set->started; error && i-- > 0;)
-		pool_cancel(shared->pool, &set->members[i].task);
-	return error;
+	return read_members(set, taker);
 }
 
-static struct error *borrow(struct profile_lender *lender, size_t recording,
-			    const struct profile **profile)
+static struct error *lend(struct profile_lender *lender, struct profile_taker *taker)
 {
 	struct input_set *set = container_of(lender, struct input_set, lender);
-	struct set_member *member = &set->members[recording];
 
-	if (!member->profile)
-		TRY(count_member(member));
-	*profile = member->profile;
-	return NULL;
-}
-
-static void give_back(struct profile_lender *lender, size_t recording)
-{
-	finish_member(&container_of(lender, struct input_set, lender)->members[recording]);
+	set->counts_only_totals = false;
+	return read_members(set, taker);
 }
 
 struct merging_taker {
@@ -277,7 +333,8 @@ struct merging_taker {
 	struct merged_profile *merged;
 };
 
-static struct error *add_to_merged(struct profile_taker *taker, const struct profile *profile)
+static struct error *add_to_merged(struct profile_taker *taker, size_t recording UNUSED,
+				   const struct profile *profile)
 {
 	return merged_profile_add(container_of(taker, struct merging_taker, taker)->merged,
 				  profile);
@@ -288,7 +345,8 @@ struct error *input_set_merge(struct input_set *set, const struct input_plan *pl
 {
 	struct merging_taker merging = { { add_to_merged }, merged };
 
-	set->lender = (struct profile_lender){ borrow, give_back };
+	set->lender.lend = lend;
+	set->counts_only_totals = merged->has_only_totals;
 	merged->recording_count = set->count;
 	merged->lender = &set->lender;
 	return input_set_read(set, plan, &merging.taker);

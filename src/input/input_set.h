@@ -4,7 +4,8 @@
  * Their profiles are handed over in the order of the paths, on the caller's thread, so no result
  * depends on the number of jobs. One recording, or the two of a comparison, stay open to the end.
  * Of more, each closes once it has been handed over, unless it is a pipe and so cannot be read
- * again. All functions are for the thread that opened the set.
+ * again. One thread at a time may use a set, and it must not be one of the pool's unless the
+ * set has a single recording.
  */
 #pragma once
 
@@ -24,11 +25,6 @@ struct input_plan {
 	const char *const *times; /* optional: a time filter for each recording, or NULL for none */
 };
 
-/* Embed one. It is shown each recording's profile, which may be gone after the call. */
-struct profile_taker {
-	struct error *(*take)(struct profile_taker *taker, const struct profile *profile);
-};
-
 /*
  * Reads every header, so that a bad input fails before any is counted. `paths` must outlive the
  * set, which the caller closes even after a failure.
@@ -44,10 +40,10 @@ struct recording_traits input_set_traits(const struct input_set *set);
 MUST_CHECK struct error *input_set_peek(struct input_set *set, size_t index,
 					const struct input **input);
 
-/* Counts every recording. A set can be read once, by either of these functions. */
+/* Counts every recording. Either this or input_set_merge() is called, and only once. */
 MUST_CHECK struct error *input_set_read(struct input_set *set, const struct input_plan *plan,
 					struct profile_taker *taker);
-/* Adds every recording to a zeroed merged profile, which the set must outlive. */
+/* Adds every recording to a merged profile, and becomes its lender. The set must outlive it. */
 MUST_CHECK struct error *input_set_merge(struct input_set *set, const struct input_plan *plan,
 					 struct merged_profile *merged);
 

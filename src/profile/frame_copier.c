@@ -5,9 +5,6 @@
 struct object_copy {
 	struct object object;
 	struct build_name build;
-	uint32_t last_profile; /* the last profile that used the copy, counted from 1 */
-	/* Equal objects of one recording, such as two loads of a module, each get a copy. */
-	struct object_copy *next_equal, *last_used;
 };
 
 struct function_copy {
@@ -15,23 +12,15 @@ struct function_copy {
 	struct function_use last_use;
 };
 
-struct object_load object_load_of(const struct object *object)
-{
-	return (struct object_load){ object->identity.mapping,
-				     *identity_trusted_id(&object->identity) };
-}
-
 struct function_use function_copy_last_use(const struct function *function)
 {
 	return container_of(function, const struct function_copy, function)->last_use;
 }
 
-struct error *frame_copier_begin(struct frame_copier *copier, const struct profile *profile,
-				 struct table *loads)
+struct error *frame_copier_begin(struct frame_copier *copier, const struct profile *profile)
 {
 	copier->profile_count++;
 	copier->functions_used = 0;
-	copier->loads = loads;
 	copier->function_copies.count = copier->frame_copies.count = 0;
 	table_free(&copier->object_copies);
 	TRY(vec_resize(&copier->function_copies, profile->function_count));
@@ -66,48 +55,35 @@ static struct error *add_object(struct frame_copier *copier, struct object *orig
 	return object_copy_identity(original, &copier->arena, &copy->object.identity);
 }
 
-static struct error *find_first_equal(struct frame_copier *copier, struct object *object,
-				      struct object_copy **first)
+static struct error *intern_object(struct frame_copier *copier, struct object *object,
+				   struct object_copy **copy)
 {
 	struct build_name build = object_build_name(object);
 	uint64_t hash = hash_add(hash_string(object->name), hash_string(build.text));
 
-	table_for_each_match(*first, &copier->known_objects, hash) {
-		const struct object *known = &(*first)->object;
+	table_for_each_match(*copy, &copier->known_objects, hash) {
+		const struct object *known = &(*copy)->object;
 
 		if (known->identity.kind == object->identity.kind &&
 		    streq(known->name, object->name) &&
 		    streq(known->short_name, object->short_name) &&
-		    streq((*first)->build.text, build.text))
+		    streq((*copy)->build.text, build.text))
 			return NULL;
 	}
-	TRY(add_object(copier, object, first));
-	return table_add(&copier->known_objects, hash, *first);
+	TRY(add_object(copier, object, copy));
+	return table_add(&copier->known_objects, hash, *copy);
 }
 
 static struct error *copy_object(struct frame_copier *copier, struct object *object,
 				 struct object **copy)
 {
-	struct object_copy *first;
+	struct object_copy *known;
 
 	*copy = table_get(&copier->object_copies, (uintptr_t)object);
 	if (*copy || !object)
 		return NULL;
-	TRY(find_first_equal(copier, object, &first));
-	if (first->last_profile != copier->profile_count) {
-		first->last_profile = copier->profile_count;
-		first->last_used = first;
-	} else {
-		if (!first->last_used->next_equal)
-			TRY(add_object(copier, object, &first->last_used->next_equal));
-		first->last_used = first->last_used->next_equal;
-	}
-
-	struct object_load *load = TRY_ALLOC(arena_new(&copier->arena, struct object_load));
-
-	*load = object_load_of(object);
-	*copy = &first->last_used->object;
-	TRY(table_add(copier->loads, (uintptr_t)*copy, load));
+	TRY(intern_object(copier, object, &known));
+	*copy = &known->object;
 	return table_add(&copier->object_copies, (uintptr_t)object, *copy);
 }
 

@@ -11,14 +11,6 @@
 #include "base/table.h"
 #include "profile/profile.h"
 
-/* What one recording says about an object, which the object's shared copy cannot hold. */
-struct object_load {
-	struct mapping mapping;
-	struct build_id build_id; /* empty if it is doubtful */
-};
-
-struct object_load object_load_of(const struct object *object);
-
 /* A function's last use: the number of the profile, and how many functions it had used before. */
 struct function_use {
 	uint32_t profile, order;
@@ -38,12 +30,11 @@ struct frame_copier {
 	VEC(const struct frame *) frame_copies;
 	struct table object_copies;
 	uint32_t functions_used;
-	struct table *loads;
 };
 
-/* Starts on the next profile. `loads` will map each copied object to its `struct object_load`. */
+/* Starts on the next profile. */
 MUST_CHECK struct error *frame_copier_begin(struct frame_copier *copier,
-					    const struct profile *profile, struct table *loads);
+					    const struct profile *profile);
 /* The copy of a NULL frame or string is NULL. */
 MUST_CHECK struct error *frame_copier_frame(struct frame_copier *copier, const struct frame *frame,
 					    const struct frame **copy);

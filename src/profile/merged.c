@@ -36,8 +36,7 @@ static struct error *describe_recording(struct merged_profile *merged,
 		return NULL;
 
 	TRY(event_set_add(&merged->events, info, &recording->events));
-	recording->event_count = info->events.count;
-	for (size_t i = 0; i < recording->event_count; i++)
+	for (size_t i = 0; i < info->events.count; i++)
 		weight_add(&recording->events[i]->total, profile->totals.items[i]);
 	return NULL;
 }
@@ -50,6 +49,8 @@ struct error *merged_profile_add(struct merged_profile *merged, const struct pro
 	struct merged_recording *recording = vec_last(&merged->recordings);
 
 	TRY(describe_recording(merged, profile, recording));
+	if (merged->has_only_totals)
+		return NULL;
 	if (merged->recording_count == 1) {
 		merged->profile = profile;
 		recording->end_row = profile->rows.count;
@@ -59,7 +60,7 @@ struct error *merged_profile_add(struct merged_profile *merged, const struct pro
 	if (!merged->copier)
 		TRY(profile_copier_create(&merged->copier, &merged->profile));
 	recording->first_row = merged->profile->rows.count;
-	TRY(profile_copier_add(merged->copier, profile, recording->events, &recording->loads));
+	TRY(profile_copier_add(merged->copier, profile, recording->events));
 	recording->end_row = merged->profile->rows.count;
 	if (merged->recordings.count < merged->recording_count)
 		return NULL;
@@ -68,20 +69,10 @@ struct error *merged_profile_add(struct merged_profile *merged, const struct pro
 
 void merged_profile_free(struct merged_profile *merged)
 {
-	vec_for_each(recording, &merged->recordings)
-		table_free(&recording->loads);
 	vec_free(&merged->recordings);
 	profile_copier_destroy(merged->copier);
 	event_set_free(&merged->events);
 	arena_free(&merged->arena);
-}
-
-struct object_load merged_load_of(const struct merged_recording *recording,
-				  const struct object *object)
-{
-	const struct object_load *load = table_get(&recording->loads, (uintptr_t)object);
-
-	return load ? *load : object_load_of(object);
 }
 
 size_t merged_last_recording_of(const struct merged_profile *merged,

@@ -20,25 +20,31 @@ struct merged_recording {
 	size_t first_row, end_row;
 	/* Indexed by the recording's own event index; NULL if it has no samples. */
 	struct merged_event *const *events;
-	size_t event_count;
-	struct table loads; /* from a copied object to its `struct object_load` */
+};
+
+/* Is shown the recordings' own profiles, in their order. The implementer embeds this struct. */
+struct profile_taker {
+	/* The profile has an open session. Both may be gone after the call. */
+	struct error *(*take)(struct profile_taker *taker, size_t recording,
+			      const struct profile *profile);
+	/* Optional. The answer must not change while the profiles are being shown. */
+	bool (*wants)(const struct profile_taker *taker, size_t recording);
 };
 
 /*
- * Lends a recording's own profile, with an open session, for work that needs its files, such as
- * annotation. The implementer embeds this struct.
+ * Shows a taker the profiles that were merged, and reads again those recordings that have closed.
+ * That serves a listing, which needs a recording's files, and an export that holds no rows.
  */
 struct profile_lender {
-	struct error *(*borrow)(struct profile_lender *lender, size_t recording,
-				const struct profile **profile);
-	void (*give_back)(struct profile_lender *lender, size_t recording);
+	struct error *(*lend)(struct profile_lender *lender, struct profile_taker *taker);
 };
 
-/* Zero the struct, and set `recording_count` and optionally `events.wanted`, before adding. */
+/* Zero the struct, and set its first members before adding. */
 struct merged_profile {
 	size_t recording_count;
-	struct event_set events;
-	struct profile_lender *lender; /* optional */
+	struct profile_lender *lender;
+	bool has_only_totals;	 /* it holds the recordings and their events, and no `profile` */
+	struct event_set events; /* `events.wanted` may be set */
 
 	const struct profile *profile; /* complete once the last recording has been added */
 	VEC(struct merged_recording) recordings;
@@ -59,10 +65,6 @@ static inline const struct merged_event *merged_event_of(const struct merged_pro
 
 	return events[row->context->event->index];
 }
-
-/* Returns where the recording had mapped an object that its rows refer to, and its build-id. */
-struct object_load merged_load_of(const struct merged_recording *recording,
-				  const struct object *object);
 
 /* Returns the index of the last recording whose rows use the function. */
 size_t merged_last_recording_of(const struct merged_profile *merged,

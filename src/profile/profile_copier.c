@@ -156,23 +156,22 @@ static struct error *add_up_row(struct profile_copier *copier, struct profile_ro
 	return NULL;
 }
 
-static struct error *begin_profile(struct profile_copier *copier, const struct profile *profile,
-				   struct table *loads)
+static struct error *begin_profile(struct profile_copier *copier, const struct profile *profile)
 {
 	copier->context_copies.count = copier->stack_copies.count = 0;
 	table_free(&copier->thread_copies);
 	table_free(&copier->lifetime_copies);
 	TRY(vec_resize(&copier->context_copies, profile->store.contexts.count));
 	TRY(vec_resize(&copier->stack_copies, profile->store.stacks.count));
-	return frame_copier_begin(&copier->frames, profile, loads);
+	return frame_copier_begin(&copier->frames, profile);
 }
 
 struct error *profile_copier_add(struct profile_copier *copier, const struct profile *profile,
-				 struct merged_event *const *events, struct table *loads)
+				 struct merged_event *const *events)
 {
 	struct profile *copy = copier->copy;
 
-	TRY(begin_profile(copier, profile, loads));
+	TRY(begin_profile(copier, profile));
 	copy->measure_count = profile->measure_count;
 	copy->lost_samples += profile->lost_samples;
 	vec_for_each(row, &profile->rows) {

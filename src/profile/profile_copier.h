@@ -17,13 +17,11 @@ void profile_copier_destroy(struct profile_copier *copier);
 
 /*
  * Adds a profile's rows to the copy. All profiles must have been counted with the same options.
- * `events` maps the profile's event indices to merged events. `loads` will map each copied object
- * to its `struct object_load`.
+ * `events` maps the profile's event indices to merged events.
  */
 MUST_CHECK struct error *profile_copier_add(struct profile_copier *copier,
 					    const struct profile *profile,
-					    struct merged_event *const *events,
-					    struct table *loads);
+					    struct merged_event *const *events);
 
 /* Gives the copy the set's events and totals. The set must outlive the copy, and grow no more. */
 MUST_CHECK struct error *profile_copier_finish(struct profile_copier *copier,

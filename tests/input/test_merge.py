@@ -3,6 +3,7 @@
 import json
 import re
 import struct
+import subprocess
 from collections import Counter
 
 import pytest
@@ -11,7 +12,7 @@ from support.library import sanitizers
 from support.perfdata import CONTEXT_USER, USUAL_FIELDS, Field, Recording
 from support.pprof import Pprof
 from support.terminal import Terminal
-from support.tools import PERFSYM, need, perfsym, run
+from support.tools import PERFSYM, need, perfsym, run, started
 from support.views import MILLISECOND, USUAL_STACKS, Program, Scenario, folded
 
 BASE, STEP = 0x5555_0000_0000, 0x10_0000
@@ -249,6 +250,24 @@ def test_a_bad_recording_fails_the_whole_and_leaves_no_output(fleet, tmp_path):
     bad.write_text("not a recording, though long enough to have a header" * 10)
     result = perfsym("export", "--format", "pprof", "-o", output, *fleet, bad, status=1)
     assert f"{bad}: " in result.stderr and not output.exists()
+
+
+def test_a_recording_that_changes_between_two_readings_is_an_error(tmp_path):
+    recording = Recording()
+    recording.sample(1)
+    path = recording.write(tmp_path / "a.data")
+    # More than a pipe holds, so that writing it ends only once its turn has come.
+    long = Recording()
+    for _ in range(50_000):
+        long.sample(1)
+    command = PERFSYM, "export", "--format", "pprof", "--jobs", 1, path, path, "-"
+    with started(*command, stdin=subprocess.PIPE, text=False) as export:
+        export.stdin.write(long.to_bytes(pipe=True))
+        export.stdin.flush()
+        recording.sample(2)
+        recording.write(path)
+        _, error = export.communicate()
+        assert export.returncode == 1 and f"{path}: it changed while".encode() in error
 
 
 def test_archives_and_recordings_mix(fleet, tmp_path):

@@ -12,8 +12,9 @@ struct export_request {
 
 struct export_format {
 	const char *name;
-	bool has_lines;			 /* the sessions must resolve source lines */
-	bool is_gzipped;		 /* the caller's sink must compress the output */
+	bool has_lines;	  /* the sessions must resolve source lines */
+	bool is_gzipped;  /* the caller's sink must compress the output */
+	bool is_streamed; /* it borrows each recording's profile, and needs only totals merged */
 	struct profile_options counting; /* how to count the recordings */
 	struct error *(*write)(const struct export_request *request, struct sink *sink);
 };

@@ -26,11 +26,17 @@ enum label_field {
 };
 
 struct pprof_writer {
+	struct profile_taker taker;
 	const struct merged_profile *merged;
+	struct sink *sink;
 	struct pprof_tables tables;
 	VEC(const struct merged_event *) columns;
-	struct table labels; /* from a thread to the `struct bytes` of its encoded labels */
 	struct text scratch;
+
+	/* These are of the recording whose samples are being written. */
+	const char *host;
+	struct table labels; /* from a thread to the `struct bytes` of its encoded labels */
+	struct arena label_arena;
 };
 
 static void writer_free(struct pprof_writer *writer)
@@ -38,6 +44,7 @@ static void writer_free(struct pprof_writer *writer)
 	pprof_tables_free(&writer->tables);
 	vec_free(&writer->columns);
 	table_free(&writer->labels);
+	arena_free(&writer->label_arena);
 	text_free(&writer->scratch);
 }
 
@@ -134,8 +141,7 @@ static struct error *put_label(struct pprof_writer *writer, const char *key, con
 static struct error *find_labels(struct pprof_writer *writer, const struct thread_name *thread,
 				 struct bytes **labels)
 {
-	const char *host = writer->tables.recording->hostname;
-	struct arena *arena = &writer->tables.arena;
+	struct arena *arena = &writer->label_arena;
 	struct text *encoded = &writer->scratch;
 
 	*labels = table_get(&writer->labels, (uintptr_t)thread);
@@ -143,8 +149,8 @@ static struct error *find_labels(struct pprof_writer *writer, const struct threa
 		return NULL;
 
 	encoded->size = 0;
-	if (host)
-		TRY(put_label(writer, "host", host, 0));
+	if (writer->host)
+		TRY(put_label(writer, "host", writer->host, 0));
 	TRY(put_label(writer, "process", thread->program->comm, 0));
 	TRY(put_label(writer, "thread", thread->comm, 0));
 	TRY(put_label(writer, "pid", NULL, thread->pid));
@@ -193,34 +199,43 @@ static struct error *put_sample(struct pprof_writer *writer, const struct profil
 	return text_error(sample);
 }
 
-static struct error *write_samples(struct pprof_writer *writer,
-				   const struct merged_recording *recording, struct sink *sink)
+static struct error *write_samples(struct profile_taker *taker, size_t index,
+				   const struct profile *profile)
 {
-	const struct profile_row *rows = writer->merged->profile->rows.items;
+	struct pprof_writer *writer = container_of(taker, struct pprof_writer, taker);
+	const struct merged_recording *recording = &writer->merged->recordings.items[index];
 
-	pprof_begin_recording(&writer->tables, recording);
-	for (size_t i = recording->first_row; i < recording->end_row; i++) {
-		const struct merged_event *event = merged_event_of(writer->merged, &rows[i]);
+	writer->host = recording->hostname;
+	table_free(&writer->labels);
+	arena_free(&writer->label_arena);
+	/* Several recordings are merged by name, whatever their builds. */
+	TRY(pprof_begin_recording(&writer->tables, profile, writer->merged->recordings.count == 1));
+	vec_for_each(row, &profile->rows) {
+		const struct merged_event *event = recording->events[row->context->event->index];
 
 		if (writer->columns.count > 1 || event == writer->columns.items[0])
-			TRY(put_sample(writer, &rows[i], event));
-		TRY(text_flush_if_full(&writer->tables.profile, sink));
+			TRY(put_sample(writer, row, event));
+		TRY(text_flush_if_full(&writer->tables.profile, writer->sink));
 	}
 	return NULL;
 }
 
+/*
+ * No sample of one recording adds to another's, since their labels and addresses differ. So each
+ * recording is written as it is read, and memory does not grow with the number of recordings.
+ */
 static struct error *write_pprof(const struct export_request *request, struct sink *sink)
 {
 	const struct merged_profile *merged = request->merged;
-	AUTO(writer_free) struct pprof_writer writer = { merged };
+	AUTO(writer_free) struct pprof_writer writer = { { write_samples }, merged, sink };
+	uint64_t empty;
 
 	TRY(choose_columns(&writer, request->event));
-	TRY(pprof_tables_init(&writer.tables, merged->profile));
+	TRY(pprof_string(&writer.tables, "", &empty));
 	vec_for_each(event, &writer.columns)
 		TRY(put_sample_types(&writer, *event));
 	put_times(&writer);
-	vec_for_each(recording, &merged->recordings)
-		TRY(write_samples(&writer, recording, sink));
+	TRY(merged->lender->lend(merged->lender, &writer.taker));
 	TRY(pprof_put_mappings(&writer.tables));
 	return text_flush(&writer.tables.profile, sink);
 }
@@ -229,5 +244,6 @@ const struct export_format pprof_format = {
 	.name = "pprof",
 	.has_lines = true,
 	.is_gzipped = true,
+	.is_streamed = true,
 	.write = write_pprof,
 };

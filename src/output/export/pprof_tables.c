@@ -49,12 +49,13 @@ struct pprof_function {
  * processes share locations.
  */
 struct pprof_mapping {
-	const struct object *object;
-	struct object_load load;
+	const char *path;
+	struct mapping load;
+	struct build_id build_id;
 	uint64_t id;
 	struct file_offset first, last;
 	size_t locations;
-	bool has_names, has_lines, has_inlines;
+	bool may_be_program, has_names, has_lines, has_inlines;
 };
 
 struct error *pprof_string(struct pprof_tables *tables, const char *string, uint64_t *index)
@@ -81,21 +82,13 @@ struct error *pprof_string(struct pprof_tables *tables, const char *string, uint
 	return NULL;
 }
 
-struct error *pprof_tables_init(struct pprof_tables *tables, const struct profile *profile)
+struct error *pprof_begin_recording(struct pprof_tables *tables, const struct profile *profile,
+				    bool tags_builds)
 {
-	uint64_t index;
-
-	tables->builds = &profile->builds;
-	TRY(vec_resize(&tables->locations, profile->frame_count));
-	/* The format wants the empty string first. */
-	return pprof_string(tables, "", &index);
-}
-
-void pprof_begin_recording(struct pprof_tables *tables, const struct merged_recording *recording)
-{
-	tables->recording = recording;
-	tables->earlier_locations = tables->location_count;
+	tables->builds = tags_builds ? &profile->builds : NULL;
 	table_free(&tables->mappings);
+	tables->locations.count = 0;
+	return vec_resize(&tables->locations, profile->frame_count);
 }
 
 static struct error *find_function(struct pprof_tables *tables, const struct frame *frame,
@@ -104,8 +97,10 @@ static struct error *find_function(struct pprof_tables *tables, const struct fra
 	const struct function *function = frame->function;
 	struct pprof_function wanted = { .id = tables->functions.count + 1 }, *known;
 	struct text *profile = &tables->profile;
+	const char *name =
+		tables->builds ? builds_function_name(tables->builds, function) : function->name;
 
-	TRY(pprof_string(tables, builds_function_name(tables->builds, function), &wanted.name));
+	TRY(pprof_string(tables, name, &wanted.name));
 	TRY(pprof_string(tables, function->symbol.name ?: function->name, &wanted.system_name));
 	TRY(pprof_string(tables, frame->file, &wanted.file));
 
@@ -136,15 +131,19 @@ static struct error *find_mapping(struct pprof_tables *tables, const struct obje
 	if (*mapping)
 		return NULL;
 
-	struct object_load load = merged_load_of(tables->recording, object);
+	const struct identity *identity = &object->identity;
+	struct mapping load = identity->mapping;
 
 	*mapping = TRY_ALLOC(arena_new(&tables->arena, struct pprof_mapping));
 	**mapping = (struct pprof_mapping){
-		.object = object,
+		.path = TRY_ALLOC(arena_strdup(&tables->arena, object->name)),
 		.load = load,
+		.build_id = *identity_trusted_id(identity),
 		.id = tables->mapping_list.count + 1,
-		.first = load.mapping.offset,
-		.last = FILE_OFFSET(load.mapping.offset.value + MAX(load.mapping.size, 1) - 1),
+		.first = load.offset,
+		.last = FILE_OFFSET(load.offset.value + MAX(load.size, 1) - 1),
+		.may_be_program =
+			identity->kind == OBJECT_FILE && !strstr(object->short_name, ".so"),
 	};
 	TRY(vec_push(&tables->mapping_list, *mapping));
 	return table_add(&tables->mappings, (uintptr_t)object, *mapping);
@@ -171,7 +170,7 @@ static struct error *map_frame(struct pprof_tables *tables, const struct frame *
 	mapping->has_lines |= frame->file != NULL;
 	mapping->has_inlines |= frame->inlined_count > 0;
 	*mapping_id = mapping->id;
-	*address = offset_to_runtime(&mapping->load.mapping, offset);
+	*address = offset_to_runtime(&mapping->load, offset);
 	return NULL;
 }
 
@@ -215,7 +214,7 @@ struct error *pprof_location(struct pprof_tables *tables, const struct frame *fr
 {
 	uint64_t *known = &tables->locations.items[frame->id];
 
-	if (*known <= tables->earlier_locations) {
+	if (!*known) {
 		*known = ++tables->location_count;
 		TRY(put_location(tables, frame, *known));
 	}
@@ -225,14 +224,13 @@ struct error *pprof_location(struct pprof_tables *tables, const struct frame *fr
 
 static struct error *put_mapping(struct pprof_tables *tables, const struct pprof_mapping *mapping)
 {
-	const struct object_load *load = &mapping->load;
-	struct runtime_addr start = offset_to_runtime(&load->mapping, mapping->first);
-	struct runtime_addr last = offset_to_runtime(&load->mapping, mapping->last);
+	struct runtime_addr start = offset_to_runtime(&mapping->load, mapping->first);
+	struct runtime_addr last = offset_to_runtime(&mapping->load, mapping->last);
 	struct text *profile = &tables->profile;
 	uint64_t file = 0, build_id = 0;
 
-	TRY(pprof_string(tables, mapping->object->name, &file));
-	TRY(pprof_string(tables, build_id_hex(&load->build_id).text, &build_id));
+	TRY(pprof_string(tables, mapping->path, &file));
+	TRY(pprof_string(tables, build_id_hex(&mapping->build_id).text, &build_id));
 
 	size_t begun = protobuf_begin(profile, PROFILE_MAPPING);
 
@@ -256,11 +254,7 @@ static struct error *put_mapping(struct pprof_tables *tables, const struct pprof
 
 static size_t program_locations(const struct pprof_mapping *mapping)
 {
-	const struct object *object = mapping->object;
-	bool is_program =
-		object->identity.kind == OBJECT_FILE && !strstr(object->short_name, ".so");
-
-	return is_program ? mapping->locations : 0;
+	return mapping->may_be_program ? mapping->locations : 0;
 }
 
 /* pprof treats the first mapping as the main program, so that one is written first. */

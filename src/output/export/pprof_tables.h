@@ -7,7 +7,7 @@
 
 #include "base/table.h"
 #include "base/text.h"
-#include "profile/merged.h"
+#include "profile/profile.h"
 
 /* Field numbers of the message Profile in pprof's profile.proto. */
 enum profile_field {
@@ -24,27 +24,25 @@ enum profile_field {
 	PROFILE_DEFAULT_SAMPLE_TYPE = 14,
 };
 
+/* Zeroed tables are empty. */
 struct pprof_tables {
-	const struct builds *builds; /* gives functions their build tags */
 	struct text profile;
 	struct table strings, functions;
 	VEC(struct pprof_mapping *) mapping_list;
-	VEC(uint64_t) locations; /* by frame id: the id of the frame's latest location */
 	uint64_t location_count;
 	struct arena arena;
 
 	/* Addresses differ between recordings, so each has its own mappings and locations. */
-	const struct merged_recording *recording;
-	struct table mappings; /* by object */
-	uint64_t earlier_locations;
+	const struct builds *builds; /* gives functions their build tags; or NULL */
+	struct table mappings;	     /* by object */
+	VEC(uint64_t) locations;     /* by frame id; 0 until the frame has one */
 };
 
-/* Prepares zeroed tables for a profile's frames. The caller frees them even if this fails. */
-MUST_CHECK struct error *pprof_tables_init(struct pprof_tables *tables,
-					   const struct profile *profile);
-void pprof_begin_recording(struct pprof_tables *tables, const struct merged_recording *recording);
+/* Turns to the frames of the next recording. No earlier one is looked at again. */
+MUST_CHECK struct error *pprof_begin_recording(struct pprof_tables *tables,
+					       const struct profile *profile, bool tags_builds);
 
-/* Finds or adds a string. NULL counts as "". */
+/* Finds or adds a string. The first must be "", and NULL counts as that. */
 MUST_CHECK struct error *pprof_string(struct pprof_tables *tables, const char *string,
 				      uint64_t *index);
 /* Finds or adds the location of a physical frame, with the calls inlined there. */

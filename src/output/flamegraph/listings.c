@@ -11,6 +11,8 @@ struct page_listing {
 };
 
 struct listings {
+	struct profile_taker taker;
+	const struct flamegraph *graph;
 	VEC(struct page_listing) list; /* the most prominent first */
 	size_t left_out;
 };
@@ -77,22 +79,30 @@ static struct error *make_listing(void *context, size_t index)
 	return vec_push(&maker->idle, TAKE(annotator));
 }
 
-static struct error *make_listings_of(struct listings *listings, const struct flamegraph *graph,
-				      size_t index, const struct profile *profile)
+static bool has_listings_of(const struct profile_taker *taker, size_t recording)
 {
-	const struct merged_recording *recording = &graph->tree->merged->recordings.items[index];
+	vec_for_each(listing, &container_of(taker, const struct listings, taker)->list)
+		if (listing->recording == recording)
+			return true;
+	return false;
+}
+
+static struct error *make_listings_of(struct profile_taker *taker, size_t recording,
+				      const struct profile *profile)
+{
+	struct listings *listings = container_of(taker, struct listings, taker);
+	const struct flamegraph *graph = listings->graph;
 	AUTO(maker_free) struct listing_maker maker = { graph->tree, profile };
 
 	if (profile != graph->tree->merged->profile)
 		TRY(stack_tree_adopt_functions(graph->tree, profile));
 	vec_for_each(listing, &listings->list) {
-		if (listing->recording != index)
+		if (listing->recording != recording)
 			continue;
-		if (!listing->label->function || profile->events.count != recording->event_count)
-			return error_new(
-				ERROR_BAD_INPUT,
-				"%s: it or its programs changed while they were being read",
-				recording->path);
+		if (!listing->label->function)
+			return error_new(ERROR_BAD_INPUT,
+					 "%s: its programs changed while it was being read",
+					 session_info(profile->session)->path);
 		TRY(vec_push(&maker.wanted, listing));
 		TRY(function_samples_want(&maker.samples, profile, listing->label->function));
 	}
@@ -123,16 +133,10 @@ struct error *listings_make(const struct flamegraph *graph, struct listings **re
 	AUTO(listings_destroyp) struct listings *listings = TRY_ALLOC(calloc(1, sizeof(*listings)));
 	struct profile_lender *lender = graph->tree->merged->lender;
 
+	listings->taker = (struct profile_taker){ make_listings_of, has_listings_of };
+	listings->graph = graph;
 	TRY(choose_listings(listings, graph));
-	vec_for_each(listing, &listings->list) {
-		const struct profile *profile;
-
-		if (listing->text.size)
-			continue;
-		TRY(lender->borrow(lender, listing->recording, &profile));
-		TRY(make_listings_of(listings, graph, listing->recording, profile));
-		lender->give_back(lender, listing->recording);
-	}
+	TRY(lender->lend(lender, &listings->taker));
 	*result = TAKE(listings);
 	return NULL;
 }
