@@ -219,9 +219,9 @@ struct loop_task {
 	struct loop *loop;
 };
 
-static void run_loop(struct loop *loop)
+static void run_loop(struct loop *loop, size_t index)
 {
-	for (size_t index; (index = atomic_fetch_add(&loop->next, 1)) < loop->count;) {
+	for (; index < loop->count; index = atomic_fetch_add(&loop->next, 1)) {
 		struct error *error = loop->step(loop->context, index);
 
 		if (!error)
@@ -240,7 +240,9 @@ static void run_loop(struct loop *loop)
 
 static void run_loop_task(struct task *task, unsigned worker UNUSED)
 {
-	run_loop(container_of(task, struct loop_task, task)->loop);
+	struct loop *loop = container_of(task, struct loop_task, task)->loop;
+
+	run_loop(loop, atomic_fetch_add(&loop->next, 1));
 }
 
 struct error *pool_for(struct pool *pool, size_t count,
@@ -250,6 +252,7 @@ struct error *pool_for(struct pool *pool, size_t count,
 		.step = step,
 		.context = context,
 		.count = count,
+		.next = 1,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.failed_index = SIZE_MAX,
 	};
@@ -260,7 +263,7 @@ struct error *pool_for(struct pool *pool, size_t count,
 		helpers[i] = (struct loop_task){ { .run = run_loop_task }, &loop };
 		pool_submit(pool, &helpers[i].task);
 	}
-	run_loop(&loop);
+	run_loop(&loop, 0);
 	for (size_t i = 1; i < threads; i++)
 		pool_cancel(pool, &helpers[i].task);
 	return loop.error;

@@ -53,7 +53,7 @@ void pool_cancel(struct pool *pool, struct task *task);
 /*
  * Calls `step` for each index below `count`, on the calling thread and any idle ones, and returns
  * the error of the lowest index that failed. It may be called from a task and under a lock: the
- * caller runs nothing but these steps. A NULL pool runs them in turn.
+ * caller runs nothing but these steps, and always the first of them. A NULL pool runs them in turn.
  */
 MUST_CHECK struct error *pool_for(struct pool *pool, size_t count,
 				  struct error *(*step)(void *context, size_t index),

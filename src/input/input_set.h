@@ -4,8 +4,7 @@
  * Their profiles are handed over in the order of the paths, on the caller's thread, so no result
  * depends on the number of jobs. One recording, or the two of a comparison, stay open to the end.
  * Of more, each closes once it has been handed over, unless it is a pipe and so cannot be read
- * again. One thread at a time may use a set, and it must not be one of the pool's unless the
- * set has a single recording.
+ * again. Only the thread that opened a set may use it.
  */
 #pragma once
 

@@ -254,13 +254,26 @@ struct error *stack_tree_create(const struct merged_profile *merged,
 
 struct error *stack_tree_adopt_functions(struct stack_tree *tree, const struct profile *profile)
 {
+	AUTO(vec_free) VEC(bool) stack_was_met = { 0 };
+	AUTO(vec_free) VEC(bool) frame_was_met = { 0 };
+
+	TRY(vec_resize(&stack_was_met, profile->store.stacks.count));
+	TRY(vec_resize(&frame_was_met, profile->frame_count));
 	labels_forget_functions(&tree->labels);
 	vec_for_each(row, &profile->rows) {
+		if (stack_was_met.items[row->stack->id])
+			continue;
+		stack_was_met.items[row->stack->id] = true;
+
 		struct drawn_stack stack = drawn_stack_of(row->stack);
 
-		for (size_t i = stack.depth; i-- > 0;)
-			TRY(label_adopt_function(&tree->labels,
-						 drawn_stack_frame(&stack, i)->function));
+		for (size_t i = stack.depth; i-- > 0;) {
+			const struct frame *frame = drawn_stack_frame(&stack, i);
+
+			if (!frame_was_met.items[frame->id])
+				TRY(label_adopt_function(&tree->labels, frame->function));
+			frame_was_met.items[frame->id] = true;
+		}
 	}
 	return NULL;
 }

@@ -163,6 +163,7 @@ static struct error *make_large_part(void *context, size_t index)
 {
 	struct page_parts *parts = context;
 
+	/* Listings may read a recording again, which only the calling thread may do. */
 	if (index == 0)
 		return listings_make(parts->graph, parts->listings);
 	put_labels(parts->page, &parts->graph->tree->labels);
@@ -185,11 +186,7 @@ static struct error *put_profile(struct json *json, const struct flamegraph *gra
 	put_tints(json);
 	put_recordings(json, tree);
 	put_events(json, &tree->merged->events);
-	/*
-	 * Listing several recordings may run sessions, which a step of pool_for() must not do on
-	 * the pool.
-	 */
-	TRY(pool_for(tree->merged->recordings.count == 1 ? graph->pool : NULL, 2, make_large_part,
+	TRY(pool_for(graph->pool, 2, make_large_part,
 		     &(struct page_parts){ graph, json, &listings }));
 	*has_source = listings_have_source(listings);
 	TRY(listings_write(listings, json, sink));
