@@ -40,5 +40,4 @@ MUST_CHECK struct error *live_feed_open(struct live_feed *feed,
 MUST_CHECK struct error *live_feed_start(struct live_feed *feed,
 					 const struct common_options *common,
 					 const struct table_plan *plan, uint64_t interval_ms);
-/* Suits AUTO(). */
 void live_feed_close(struct live_feed *feed);

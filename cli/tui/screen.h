@@ -25,7 +25,6 @@ struct tui_screen {
 };
 
 MUST_CHECK struct error *screen_open(struct tui_screen *screen, struct profile_feed *feed);
-/* Suits AUTO(). */
 void screen_close(struct tui_screen *screen);
 
 /*

@@ -1,4 +1,4 @@
-"""Failed allocations and writes give the whole right answer or an error. See docs/limits.md."""
+"""Failed allocations and writes give the whole right answer or an error."""
 
 import functools
 import os

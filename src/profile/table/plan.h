@@ -69,7 +69,6 @@ MUST_CHECK struct error *table_plan_init(struct table_plan *plan,
 					 const struct table_plan_request *request,
 					 struct recording_traits traits,
 					 const struct recording_info *info);
-/* Suits AUTO(). */
 void table_plan_free(struct table_plan *plan);
 
 /*
