@@ -21,10 +21,10 @@ enum {
 /* Measured, since the tables of one program can outweigh those of a thousand others. */
 static uint64_t resident_size(void)
 {
-	struct setting sizes;
+	struct kernel_setting sizes;
 	uint64_t pages = 0;
 
-	if (setting_read(&sizes, NULL, "/proc/self/statm")) {
+	if (kernel_setting_read(&sizes, NULL, "/proc/self/statm")) {
 		struct slice rest = slice_of(sizes.text), total;
 
 		scan_word(&rest, &total);

@@ -71,7 +71,7 @@ static void put_entry(struct text *text, const struct build_id *id, const char *
 
 static struct error *list(const char *cache)
 {
-	AUTO(cache_listing_free) struct cache_listing listing = { 0 };
+	AUTO(cache_contents_free) struct cache_contents listing = { 0 };
 	AUTO(text_free) struct text text = { 0 };
 
 	TRY(cache_list(cache, &listing));

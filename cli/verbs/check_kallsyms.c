@@ -56,7 +56,7 @@ static void put_differences(struct text *out, const struct kallsyms_check *check
 	if (count)
 		text_printf(out, "\n%s: %zu\n", titles[kind], count);
 	for (size_t i = 0; i < shown; i++) {
-		const struct difference *each = &check->differences[kind].items[i];
+		const struct kallsyms_difference *each = &check->differences[kind].items[i];
 
 		text_printf(out, "  %016" PRIx64 " %s", each->in_vmlinux ?: each->in_kallsyms,
 			    each->name);

@@ -156,7 +156,7 @@ static struct error *find(const struct lookup_scope *scope, const char *name, ui
 			  size_t capacity, size_t *count)
 {
 	struct query query = { .name = slice_of(name) };
-	AUTO(vec_free) struct answers answers = { 0 };
+	AUTO(vec_free) struct lookup_answers answers = { 0 };
 
 	TRY(answers_find(scope, &(struct queries){ { &query, 1, 1 } }, &answers));
 	*count = 0;

@@ -204,7 +204,7 @@ void pool_cancel(struct pool *pool, struct task *task)
 		pthread_cond_wait(&pool->changed, &pool->lock);
 }
 
-struct loop {
+struct pool_loop {
 	struct error *(*step)(void *context, size_t index);
 	void *context;
 	size_t count;
@@ -214,12 +214,12 @@ struct loop {
 	size_t failed_index;
 };
 
-struct loop_task {
+struct pool_loop_task {
 	struct task task;
-	struct loop *loop;
+	struct pool_loop *loop;
 };
 
-static void run_loop(struct loop *loop, size_t index)
+static void run_loop(struct pool_loop *loop, size_t index)
 {
 	for (; index < loop->count; index = atomic_fetch_add(&loop->next, 1)) {
 		struct error *error = loop->step(loop->context, index);
@@ -240,7 +240,7 @@ static void run_loop(struct loop *loop, size_t index)
 
 static void run_loop_task(struct task *task, unsigned worker UNUSED)
 {
-	struct loop *loop = container_of(task, struct loop_task, task)->loop;
+	struct pool_loop *loop = container_of(task, struct pool_loop_task, task)->loop;
 
 	run_loop(loop, atomic_fetch_add(&loop->next, 1));
 }
@@ -248,7 +248,7 @@ static void run_loop_task(struct task *task, unsigned worker UNUSED)
 struct error *pool_for(struct pool *pool, size_t count,
 		       struct error *(*step)(void *context, size_t index), void *context)
 {
-	struct loop loop = {
+	struct pool_loop loop = {
 		.step = step,
 		.context = context,
 		.count = count,
@@ -256,11 +256,11 @@ struct error *pool_for(struct pool *pool, size_t count,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.failed_index = SIZE_MAX,
 	};
-	struct loop_task helpers[LIMIT_JOBS];
+	struct pool_loop_task helpers[LIMIT_JOBS];
 	size_t threads = MIN(count, (size_t)pool_jobs(pool));
 
 	for (size_t i = 1; i < threads; i++) {
-		helpers[i] = (struct loop_task){ { .run = run_loop_task }, &loop };
+		helpers[i] = (struct pool_loop_task){ { .run = run_loop_task }, &loop };
 		pool_submit(pool, &helpers[i].task);
 	}
 	run_loop(&loop, 0);

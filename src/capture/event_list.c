@@ -116,7 +116,7 @@ static struct error *apply_term(struct event_list *list, const struct pmu *pmu, 
 				struct event_request *request)
 {
 	struct perf_event_attr *attr = &request->attr;
-	struct setting definition;
+	struct kernel_setting definition;
 	struct slice key;
 	uint64_t value;
 	bool is_number = split_term(term, &key, &value);
@@ -252,7 +252,7 @@ static struct error *add_from_any_pmu(struct event_list *list, const struct even
 	TRY(find_pmus(list));
 	vec_for_each(pmu, &list->pmus.list) {
 		struct event_request request = { .attr.type = pmu->type };
-		struct setting definition;
+		struct kernel_setting definition;
 
 		if (!pmu_event_terms(pmu, text->name, &definition))
 			continue;

@@ -31,9 +31,10 @@ static bool has_capability(unsigned capability)
 /* Capabilities in another user namespace give no right to sample. */
 static bool is_in_first_user_namespace(void)
 {
-	struct setting map;
+	struct kernel_setting map;
 
-	return !setting_read(&map, NULL, "/proc/self/uid_map") || strstr(map.text, " 4294967295");
+	return !kernel_setting_read(&map, NULL, "/proc/self/uid_map") ||
+	       strstr(map.text, " 4294967295");
 }
 
 struct perf_permissions perf_permissions_read(void)
@@ -44,7 +45,7 @@ struct perf_permissions perf_permissions_read(void)
 		syscall(SYS_perf_event_open, &unused, 0, -1, -1, ~0UL) < 0 && errno == EINVAL;
 
 	return (struct perf_permissions){
-		.paranoid = (int)setting_number(PARANOID_SETTING, ALLOWS_USER),
+		.paranoid = (int)kernel_setting_number(PARANOID_SETTING, ALLOWS_USER),
 		.is_privileged = (has_capability(CAP_PERFMON) || has_capability(CAP_SYS_ADMIN)) &&
 				 is_in_first_user_namespace(),
 		.is_filtered = !reaches_kernel && prctl(PR_GET_SECCOMP) > 0,
@@ -149,6 +150,7 @@ struct error *ring_failure_explain(int errnum, size_t pages, size_t rings)
 		"%zu ring buffers of %zu KiB exceed the locked-memory limit, which is "
 		"perf_event_mlock_kb (%lld) for each CPU and ulimit -l (%llu) on top; lower -m, "
 		"or raise ulimit -l or the sysctl kernel.perf_event_mlock_kb",
-		rings, size, (long long)setting_number("/proc/sys/kernel/perf_event_mlock_kb", 0),
+		rings, size,
+		(long long)kernel_setting_number("/proc/sys/kernel/perf_event_mlock_kb", 0),
 		(unsigned long long)(locked.rlim_cur / KIB));
 }

@@ -87,7 +87,7 @@ struct error *capture_parse_clock(const char *text, struct capture_options *opti
 struct error *capture_parse_frequency(const char *text, struct capture_options *options)
 {
 	if (streq(text, "max"))
-		options->frequency = (uint64_t)setting_number(MAX_RATE_SETTING, 0);
+		options->frequency = (uint64_t)kernel_setting_number(MAX_RATE_SETTING, 0);
 	else if (!slice_to_number(slice_of(text), &options->frequency) || !options->frequency)
 		return error_new(ERROR_USAGE, "-F takes samples a second or 'max', not '%s'", text);
 	return NULL;

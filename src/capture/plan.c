@@ -375,7 +375,7 @@ struct error *capture_plan_make(const struct capture_options *options, struct ca
 {
 	*plan = (struct capture_plan){
 		.clock = options->has_clock ? options->clock : CLOCK_MONOTONIC,
-		.max_frequency = (uint64_t)setting_number(MAX_RATE_SETTING, INT32_MAX),
+		.max_frequency = (uint64_t)kernel_setting_number(MAX_RATE_SETTING, INT32_MAX),
 	};
 	TRY(check_options(options));
 	TRY(target_resolve(&options->target, &plan->target));

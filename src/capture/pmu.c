@@ -5,15 +5,15 @@
 #include "base/file.h"
 
 static bool read_file(const struct pmu *pmu, const char *folder, struct slice name,
-		      struct setting *setting)
+		      struct kernel_setting *setting)
 {
-	return setting_read(setting, pmu->root, PMU_DIRECTORY "/%s/%s%.*s", pmu->name, folder,
-			    SLICE_ARGS(name));
+	return kernel_setting_read(setting, pmu->root, PMU_DIRECTORY "/%s/%s%.*s", pmu->name,
+				   folder, SLICE_ARGS(name));
 }
 
 bool pmu_find(const char *root, const char *name, struct pmu *pmu)
 {
-	struct setting type;
+	struct kernel_setting type;
 
 	*pmu = (struct pmu){ .root = root, .name = name };
 	if (!read_file(pmu, "", slice_of("type"), &type))
@@ -47,7 +47,7 @@ struct error *pmu_find_all(const char *root, struct arena *arena, struct pmus *p
 	return NULL;
 }
 
-bool pmu_event_terms(const struct pmu *pmu, struct slice event, struct setting *terms)
+bool pmu_event_terms(const struct pmu *pmu, struct slice event, struct kernel_setting *terms)
 {
 	return read_file(pmu, "events/", event, terms);
 }
@@ -66,7 +66,7 @@ struct error *pmu_set_term(const struct pmu *pmu, struct slice term, uint64_t va
 {
 	AUTO(vec_free) struct number_set bits = { 0 };
 	__u64 *word = config_word(attr, term);
-	struct setting format;
+	struct kernel_setting format;
 
 	if (word) {
 		*word = value;

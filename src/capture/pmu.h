@@ -13,7 +13,7 @@ struct pmu {
 	const char *root; /* as for file_open() */
 	const char *name;
 	uint32_t type;
-	struct setting cpus;  /* the CPUs that its events are opened on; empty for all */
+	struct kernel_setting cpus; /* the CPUs that its events are opened on; empty for all */
 	bool is_kind_of_core; /* it serves the cores of one design, which may be all there are */
 	bool is_offline;      /* all its CPUs are offline */
 };
@@ -29,7 +29,7 @@ bool pmu_find(const char *root, const char *name, struct pmu *pmu);
 MUST_CHECK struct error *pmu_find_all(const char *root, struct arena *arena, struct pmus *pmus);
 
 /* Reads the terms that a named event stands for. Returns false if the PMU lacks the event. */
-bool pmu_event_terms(const struct pmu *pmu, struct slice event, struct setting *terms);
+bool pmu_event_terms(const struct pmu *pmu, struct slice event, struct kernel_setting *terms);
 
 /* Sets the bits of config, config1 or config2 that the term stands for. */
 MUST_CHECK struct error *pmu_set_term(const struct pmu *pmu, struct slice term, uint64_t value,

@@ -6,7 +6,8 @@
 
 #include "base/file.h"
 
-bool setting_read(struct setting *setting, const char *root, const char *path_format, ...)
+bool kernel_setting_read(struct kernel_setting *setting, const char *root, const char *path_format,
+			 ...)
 {
 	char path[PATH_MAX];
 	struct stat status;
@@ -27,10 +28,10 @@ bool setting_read(struct setting *setting, const char *root, const char *path_fo
 	return size >= 0;
 }
 
-int64_t setting_number(const char *path, int64_t fallback)
+int64_t kernel_setting_number(const char *path, int64_t fallback)
 {
-	struct setting setting;
+	struct kernel_setting setting;
 
-	return setting_read(&setting, NULL, "%s", path) ? strtoll(setting.text, NULL, 10)
-							: fallback;
+	return kernel_setting_read(&setting, NULL, "%s", path) ? strtoll(setting.text, NULL, 10)
+							       : fallback;
 }

@@ -7,7 +7,7 @@
 #define MAX_RATE_SETTING "/proc/sys/kernel/perf_event_max_sample_rate"
 #define MAX_STACK_SETTING "/proc/sys/kernel/perf_event_max_stack"
 
-struct setting {
+struct kernel_setting {
 	char text[1024];
 };
 
@@ -15,6 +15,6 @@ struct setting {
  * Reads the start of a file, without a final newline, and returns false if it is unreadable. `root`
  * is as for file_open().
  */
-bool setting_read(struct setting *setting, const char *root, const char *path_format, ...)
-	PRINTF_LIKE(3, 4);
-int64_t setting_number(const char *path, int64_t fallback);
+bool kernel_setting_read(struct kernel_setting *setting, const char *root, const char *path_format,
+			 ...) PRINTF_LIKE(3, 4);
+int64_t kernel_setting_number(const char *path, int64_t fallback);

@@ -16,9 +16,9 @@ struct error *process_threads(int32_t pid, struct number_set *threads)
 
 static struct error *find_cpus(const char *wanted, struct resolved_target *target)
 {
-	struct setting online;
+	struct kernel_setting online;
 
-	if (!setting_read(&online, NULL, "/sys/devices/system/cpu/online"))
+	if (!kernel_setting_read(&online, NULL, "/sys/devices/system/cpu/online"))
 		snprintf(online.text, sizeof(online.text), "0-%ld",
 			 sysconf(_SC_NPROCESSORS_ONLN) - 1);
 	TRY(number_set_parse(online.text, "CPUs", &target->online_cpus));
@@ -32,10 +32,10 @@ static struct error *find_cpus(const char *wanted, struct resolved_target *targe
 
 static struct error *check_running(const struct number_set *ids, const char *what)
 {
-	struct setting name;
+	struct kernel_setting name;
 
 	vec_for_each(id, &ids->list)
-		if (!setting_read(&name, NULL, "/proc/%d/comm", *id))
+		if (!kernel_setting_read(&name, NULL, "/proc/%d/comm", *id))
 			return error_new(ERROR_NOT_FOUND, "there is no %s %d", what, *id);
 	return NULL;
 }

@@ -77,10 +77,10 @@ static struct error *find_in_system(const struct tracefs *tracefs, const char *s
 	TRY(directory_list(tracefs->root, path, &directory));
 	vec_for_each(entry, &directory.entries) {
 		struct tracefs_event tracepoint = { .system = path_base_name(path) };
-		struct setting id;
+		struct kernel_setting id;
 
 		if (fnmatch(pattern, entry->name, 0) != 0 ||
-		    !setting_read(&id, tracefs->root, "%s/%s/id", path, entry->name) ||
+		    !kernel_setting_read(&id, tracefs->root, "%s/%s/id", path, entry->name) ||
 		    !slice_to_number(slice_of(id.text), &tracepoint.id))
 			continue;
 		tracepoint.name = TRY_ALLOC(arena_strdup(arena, entry->name));

@@ -229,7 +229,7 @@ static struct error *note(struct kallsyms_check *check, enum difference_kind kin
 	const char *safe = TRY_ALLOC(arena_strdup_safe(&check->arena, name));
 
 	return vec_push(&check->differences[kind],
-			(struct difference){ safe, in_vmlinux, in_kallsyms });
+			(struct kallsyms_difference){ safe, in_vmlinux, in_kallsyms });
 }
 
 static struct compared_symbol *find_name(const struct table *table, const char *name)

@@ -17,7 +17,7 @@ enum difference_kind {
 };
 
 /* A symbol on which the two files disagree. Addresses are as in the kallsyms, with its slide. */
-struct difference {
+struct kallsyms_difference {
 	const char *name;
 	uint64_t in_vmlinux, in_kallsyms; /* 0 if absent; for DIFFERENCE_END, the two ends */
 };
@@ -36,7 +36,7 @@ struct kallsyms_check {
 	uint64_t slide;
 	size_t matched;
 	VEC(struct compared_map) maps;
-	VEC(struct difference) differences[DIFFERENCE_KINDS];
+	VEC(struct kallsyms_difference) differences[DIFFERENCE_KINDS];
 	struct arena arena;
 };
 

@@ -221,15 +221,16 @@ static struct error *judge_match(const struct query *query, const struct name_ma
 }
 
 static struct error *answer_query(const struct wanted_names *search, const struct query *query,
-				  struct answers *answers)
+				  struct lookup_answers *answers)
 {
-	struct answer failure = { query, query->is_address ? ANSWER_PENDING : ANSWER_NO_NAME };
+	struct lookup_answer failure = { query,
+					 query->is_address ? ANSWER_PENDING : ANSWER_NO_NAME };
 	size_t count_before = answers->list.count;
 
 	if (!query->name.size)
 		return vec_push(&answers->list, failure);
 	vec_for_each(match, &find_wanted(search, query->name)->matches) {
-		struct answer answer = { query };
+		struct lookup_answer answer = { query };
 
 		if (!is_in_named_object(search->scope, query, match->loaded->object))
 			continue;
@@ -246,7 +247,7 @@ static struct error *answer_query(const struct wanted_names *search, const struc
 }
 
 struct error *answers_find(const struct lookup_scope *scope, const struct queries *queries,
-			   struct answers *answers)
+			   struct lookup_answers *answers)
 {
 	AUTO(name_search_free) struct wanted_names search = { scope };
 
@@ -258,7 +259,7 @@ struct error *answers_find(const struct lookup_scope *scope, const struct querie
 	return NULL;
 }
 
-struct error *answer_complete(const struct lookup_scope *scope, struct answer *answer)
+struct error *answer_complete(const struct lookup_scope *scope, struct lookup_answer *answer)
 {
 	struct found_place *found = &answer->found;
 
@@ -301,7 +302,7 @@ static struct error *keep_own_lines(const struct found_place *found, struct plac
 	return NULL;
 }
 
-struct error *answer_lines(const struct answer *answer, bool is_return_address,
+struct error *answer_lines(const struct lookup_answer *answer, bool is_return_address,
 			   struct source_lines *lines)
 {
 	const struct query *query = answer->query;

@@ -16,14 +16,14 @@ enum answer_status {
 	ANSWER_PAST_END,   /* a symbol has the name, but the offset lies past its end */
 };
 
-struct answer {
+struct lookup_answer {
 	const struct query *query;
 	enum answer_status status;
 	struct found_place found;
 };
 
-struct answers {
-	VEC(struct answer) list;
+struct lookup_answers {
+	VEC(struct lookup_answer) list;
 };
 
 /*
@@ -31,13 +31,15 @@ struct answers {
  * have. A process's own symbols hide the kernel's.
  */
 MUST_CHECK struct error *answers_find(const struct lookup_scope *scope,
-				      const struct queries *queries, struct answers *answers);
+				      const struct queries *queries,
+				      struct lookup_answers *answers);
 
 /* Looks up an answer that is ANSWER_PENDING. Threads may complete different answers at once. */
-MUST_CHECK struct error *answer_complete(const struct lookup_scope *scope, struct answer *answer);
+MUST_CHECK struct error *answer_complete(const struct lookup_scope *scope,
+					 struct lookup_answer *answer);
 
 /*
  * Finds the source lines of a complete answer. A return address gets those of the call before it.
  */
-MUST_CHECK struct error *answer_lines(const struct answer *answer, bool is_return_address,
+MUST_CHECK struct error *answer_lines(const struct lookup_answer *answer, bool is_return_address,
 				      struct source_lines *lines);

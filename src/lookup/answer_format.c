@@ -7,12 +7,12 @@
 
 struct answer_view {
 	const struct answer_style *style;
-	const struct answer *answer;
+	const struct lookup_answer *answer;
 	const struct source_line *levels;
 	size_t level_count;
 };
 
-static bool has_place(const struct answer *answer)
+static bool has_place(const struct lookup_answer *answer)
 {
 	return answer->status == ANSWER_FOUND || answer->status == ANSWER_NO_SYMBOL;
 }
@@ -46,7 +46,7 @@ static void put_symbol_name(struct text *out, const struct answer_view *view)
 	text_puts(out, symbol->is_plt ? "@plt" : "");
 }
 
-static void put_problem(struct text *out, const struct answer *answer)
+static void put_problem(struct text *out, const struct lookup_answer *answer)
 {
 	const struct found_place *found = &answer->found;
 
@@ -93,7 +93,7 @@ static void put_level(struct text *out, const struct answer_view *view, size_t i
 
 static void put_lines_of_text(struct text *out, const struct answer_view *view)
 {
-	const struct answer *answer = view->answer;
+	const struct lookup_answer *answer = view->answer;
 	const struct found_place *found = &answer->found;
 
 	if (!has_place(answer)) {
@@ -160,7 +160,7 @@ static void json_levels(struct json *json, const struct answer_view *view, struc
 
 static void put_json(struct text *out, const struct answer_view *view, struct text *scratch)
 {
-	const struct answer *answer = view->answer;
+	const struct lookup_answer *answer = view->answer;
 	const struct found_place *found = &answer->found;
 	bool is_found = answer->status == ANSWER_FOUND, is_placed = has_place(answer);
 	struct json json = { out };
@@ -189,15 +189,16 @@ static void put_json(struct text *out, const struct answer_view *view, struct te
 }
 
 /* Assembly has lines but no functions, so the outermost level may take the symbol's name. */
-static void name_outermost(const struct answer *answer, struct source_lines *lines)
+static void name_outermost(const struct lookup_answer *answer, struct source_lines *lines)
 {
 	struct source_line *outermost = vec_last(&lines->levels);
 
 	outermost->function = outermost->function ?: answer->found.symbol.name;
 }
 
-void answer_format(struct text *out, const struct answer_style *style, const struct answer *answer,
-		   struct source_lines *lines, struct text *scratch)
+void answer_format(struct text *out, const struct answer_style *style,
+		   const struct lookup_answer *answer, struct source_lines *lines,
+		   struct text *scratch)
 {
 	struct answer_view view = {
 		.style = style,

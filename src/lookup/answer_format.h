@@ -14,5 +14,6 @@ struct answer_style {
  * Appends the answer to `out`, and may change `lines`. `scratch` is empty before and after, and
  * only saves allocations.
  */
-void answer_format(struct text *out, const struct answer_style *style, const struct answer *answer,
-		   struct source_lines *lines, struct text *scratch);
+void answer_format(struct text *out, const struct answer_style *style,
+		   const struct lookup_answer *answer, struct source_lines *lines,
+		   struct text *scratch);

@@ -20,7 +20,7 @@ struct formatted_answer {
 
 struct answer_batch {
 	const struct lookup_run *run;
-	struct answers answers;
+	struct lookup_answers answers;
 	VEC(struct answer_slot) slots;
 	VEC(struct text) chunks;
 	VEC(struct formatted_answer) formatted; /* by answer */
@@ -44,7 +44,7 @@ static struct error *plan(struct answer_batch *batch)
 	TRY(vec_resize(&batch->formatted, count));
 	TRY(vec_resize(&batch->chunks, (count + CHUNK_SIZE - 1) / CHUNK_SIZE));
 	for (size_t i = 0; i < count; i++) {
-		const struct answer *answer = &batch->answers.list.items[i];
+		const struct lookup_answer *answer = &batch->answers.list.items[i];
 		bool is_pending = answer->status == ANSWER_PENDING;
 
 		batch->slots.items[i] = (struct answer_slot){ is_pending ? answer->query->address
@@ -65,7 +65,7 @@ static struct error *run_chunk(void *context, size_t number)
 
 	for (size_t i = first; i < end; i++) {
 		size_t index = batch->slots.items[i].answer, start = chunk->size;
-		struct answer *answer = &batch->answers.list.items[index];
+		struct lookup_answer *answer = &batch->answers.list.items[index];
 
 		TRY(answer_complete(target_scope(run->target), answer));
 		TRY(answer_lines(answer, run->are_return_addresses, &lines));

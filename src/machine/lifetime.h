@@ -27,7 +27,7 @@ struct lifetime {
  */
 struct thread_name {
 	int32_t pid, tid;
-	const char *comm;		     /* printable; interned too */
-	const struct thread_name *namesakes; /* stands for all with this comm; its ids are -1 */
+	const char *comm;			 /* printable; interned too */
+	const struct thread_name *comm_stand_in; /* for all threads of this comm; its ids are -1 */
 	const struct lifetime *life, *process, *program;
 };

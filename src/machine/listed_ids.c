@@ -11,14 +11,14 @@ struct listed_id {
 	bool is_repeated;
 };
 
-static uint64_t listing_hash(const struct listed_id *key)
+static uint64_t listed_id_hash(const struct listed_id *key)
 {
 	return hash_add(hash_add(hash_string(key->name), key->kind), (uint32_t)key->guest_pid);
 }
 
-static struct listed_id *find_listing(const struct listed_ids *ids, const struct listed_id *key)
+static struct listed_id *find_listed(const struct listed_ids *ids, const struct listed_id *key)
 {
-	uint64_t hash = listing_hash(key);
+	uint64_t hash = listed_id_hash(key);
 	struct listed_id *listed;
 
 	table_for_each_match(listed, &ids->by_name, hash)
@@ -51,7 +51,7 @@ static struct error *index_id(struct listed_ids *ids, const struct recorded_buil
 		key.name = "";
 	}
 
-	struct listed_id *listed = find_listing(ids, &key);
+	struct listed_id *listed = find_listed(ids, &key);
 
 	if (listed) {
 		listed->is_repeated = true;
@@ -63,7 +63,7 @@ static struct error *index_id(struct listed_ids *ids, const struct recorded_buil
 	key.name = TRY_ALLOC(arena_strdup(&ids->arena, key.name));
 	listed = TRY_ALLOC(arena_copy(&ids->arena, &key, sizeof(key)));
 	TRY(vec_push(&ids->unannounced, listed));
-	return table_add(&ids->by_name, listing_hash(listed), listed);
+	return table_add(&ids->by_name, listed_id_hash(listed), listed);
 }
 
 /*
@@ -119,7 +119,7 @@ struct error *listed_ids_look_up(struct listed_ids *ids, const struct system *sy
 		return NULL;
 	TRY(index_new_ids(ids));
 
-	const struct listed_id *listed = find_listing(ids, &key);
+	const struct listed_id *listed = find_listed(ids, &key);
 
 	if (!listed)
 		return NULL;
@@ -144,12 +144,12 @@ static struct error *add_waiting(struct listed_ids *ids, struct object *object)
 	if (object->identity.build_id.size || !key.name)
 		return NULL;
 
-	struct waiting_object *first = table_get(&ids->waiting, listing_hash(&key));
+	struct waiting_object *first = table_get(&ids->waiting, listed_id_hash(&key));
 	struct waiting_object *added = TRY_ALLOC(arena_new(&ids->arena, struct waiting_object));
 
 	added->object = object;
 	if (!first)
-		return table_add(&ids->waiting, listing_hash(&key), added);
+		return table_add(&ids->waiting, listed_id_hash(&key), added);
 	added->next = first->next;
 	first->next = added;
 	return NULL;
@@ -157,10 +157,10 @@ static struct error *add_waiting(struct listed_ids *ids, struct object *object)
 
 static struct error *end_waiting(struct listed_ids *ids, const struct listed_id *listed)
 {
-	struct waiting_object *each = table_get(&ids->waiting, listing_hash(listed));
+	struct waiting_object *each = table_get(&ids->waiting, listed_id_hash(listed));
 
 	if (each)
-		table_remove(&ids->waiting, listing_hash(listed), each);
+		table_remove(&ids->waiting, listed_id_hash(listed), each);
 	for (; each; each = each->next)
 		if (!each->object->verdicts.list.count)
 			TRY(listed_ids_look_up(ids, each->object->system, &each->object->identity));
@@ -181,7 +181,7 @@ struct error *listed_ids_catch_up(struct listed_ids *ids, struct catalog *catalo
 bool listed_ids_repeat(const struct listed_ids *ids, const struct object *file)
 {
 	struct listed_id key = { file->system->guest_pid, OBJECT_FILE, file->identity.path };
-	const struct listed_id *listed = find_listing(ids, &key);
+	const struct listed_id *listed = find_listed(ids, &key);
 
 	return listed && listed->is_repeated;
 }

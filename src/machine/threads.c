@@ -41,14 +41,14 @@ static void end_life(struct lifetime *life, uint64_t time)
 	life->end = life->end ?: time;
 }
 
-static struct error *intern_namesakes(struct threads *threads, const char *comm,
-				      const struct thread_name **result)
+static struct error *intern_comm_stand_in(struct threads *threads, const char *comm,
+					  const struct thread_name **result)
 {
 	uint64_t hash = hash_pointer(0, comm);
 	struct lifetime *life;
 
 	table_for_each_match(*result, &threads->names, hash)
-		if ((*result)->namesakes == *result && (*result)->comm == comm)
+		if ((*result)->comm_stand_in == *result && (*result)->comm == comm)
 			return NULL;
 	TRY(begin_life(threads, 0, comm, &life));
 
@@ -59,7 +59,7 @@ static struct error *intern_namesakes(struct threads *threads, const char *comm,
 	return table_add(&threads->names, hash, added);
 }
 
-/* `name` needs no `namesakes`, and its `comm` is interned already. */
+/* `name` needs no `comm_stand_in`, and its `comm` is interned already. */
 static struct error *intern_name(struct threads *threads, struct thread_name name,
 				 const struct thread_name **result)
 {
@@ -70,7 +70,7 @@ static struct error *intern_name(struct threads *threads, struct thread_name nam
 		if ((*result)->life == name.life && (*result)->program == name.program &&
 		    (*result)->comm == name.comm)
 			return NULL;
-	TRY(intern_namesakes(threads, name.comm, &name.namesakes));
+	TRY(intern_comm_stand_in(threads, name.comm, &name.comm_stand_in));
 	*result = TRY_ALLOC(arena_copy(&threads->arena, &name, sizeof(name)));
 	return table_add(&threads->names, hash, *result);
 }
@@ -348,8 +348,8 @@ struct error *threads_adopt_name(struct threads *threads, const struct thread_na
 	const char *comm;
 
 	TRY(intern_comm(threads, foreign->comm, &comm));
-	if (foreign->namesakes == foreign)
-		return intern_namesakes(threads, comm, name);
+	if (foreign->comm_stand_in == foreign)
+		return intern_comm_stand_in(threads, comm, name);
 	TRY(adopt_life(threads, foreign->life, &life));
 	TRY(adopt_life(threads, foreign->process, &process));
 	TRY(adopt_life(threads, foreign->program, &program));

@@ -56,7 +56,7 @@ static ALWAYS_INLINE struct error *find_row_context(struct collector *collector,
 	struct worker_counts *counts = &collector->by_worker.items[worker->number];
 	struct row_context wanted = {
 		.event = sample->event,
-		.thread = options->merges_threads ? sample->thread->namesakes : sample->thread,
+		.thread = options->merges_threads ? sample->thread->comm_stand_in : sample->thread,
 		.cpu = options->by_cpu ? sample->sample->cpu : NO_CPU,
 	};
 	size_t slot = hash_spread((uintptr_t)wanted.thread + (uintptr_t)wanted.event + wanted.cpu);

@@ -3,7 +3,7 @@
 struct profile_copier {
 	struct profile *copy;
 	struct frame_copier frames;
-	struct table known_events, known_namesakes;
+	struct table known_events, known_stand_ins;
 	struct table row_numbers; /* from a context and a stack to the row that adds them up */
 	struct arena arena;
 
@@ -28,7 +28,7 @@ void profile_copier_destroy(struct profile_copier *copier)
 	profile_destroy(copier->copy);
 	frame_copier_free(&copier->frames);
 	table_free(&copier->known_events);
-	table_free(&copier->known_namesakes);
+	table_free(&copier->known_stand_ins);
 	table_free(&copier->row_numbers);
 	arena_free(&copier->arena);
 	vec_free(&copier->context_copies);
@@ -72,13 +72,12 @@ static struct error *copy_lifetime(struct profile_copier *copier, const struct l
 }
 
 static struct error *add_thread(struct profile_copier *copier, const struct thread_name *thread,
-				const struct thread_name *namesakes,
-				const struct thread_name **copy)
+				const struct thread_name *stand_in, const struct thread_name **copy)
 {
 	struct thread_name *added = TRY_ALLOC(arena_copy(&copier->arena, thread, sizeof(*thread)));
 
 	*copy = added;
-	added->namesakes = namesakes ?: added;
+	added->comm_stand_in = stand_in ?: added;
 	TRY(frame_copier_string(&copier->frames, thread->comm, &added->comm));
 	TRY(copy_lifetime(copier, thread->life, &added->life));
 	TRY(copy_lifetime(copier, thread->process, &added->process));
@@ -86,17 +85,17 @@ static struct error *add_thread(struct profile_copier *copier, const struct thre
 }
 
 /* Copies the stand-in for all threads of a comm, which all recordings share. */
-static struct error *copy_namesakes(struct profile_copier *copier,
-				    const struct thread_name *namesakes,
-				    const struct thread_name **copy)
+static struct error *copy_comm_stand_in(struct profile_copier *copier,
+					const struct thread_name *stand_in,
+					const struct thread_name **copy)
 {
-	uint64_t hash = hash_string(namesakes->comm);
+	uint64_t hash = hash_string(stand_in->comm);
 
-	table_for_each_match(*copy, &copier->known_namesakes, hash)
-		if (streq((*copy)->comm, namesakes->comm))
+	table_for_each_match(*copy, &copier->known_stand_ins, hash)
+		if (streq((*copy)->comm, stand_in->comm))
 			return NULL;
-	TRY(add_thread(copier, namesakes, NULL, copy));
-	return table_add(&copier->known_namesakes, hash, *copy);
+	TRY(add_thread(copier, stand_in, NULL, copy));
+	return table_add(&copier->known_stand_ins, hash, *copy);
 }
 
 static struct error *copy_thread(struct profile_copier *copier, const struct thread_name *thread,
@@ -104,8 +103,8 @@ static struct error *copy_thread(struct profile_copier *copier, const struct thr
 {
 	if ((*copy = table_get(&copier->thread_copies, (uintptr_t)thread)))
 		return NULL;
-	TRY(copy_namesakes(copier, thread->namesakes, copy));
-	if (thread != thread->namesakes)
+	TRY(copy_comm_stand_in(copier, thread->comm_stand_in, copy));
+	if (thread != thread->comm_stand_in)
 		TRY(add_thread(copier, thread, *copy, copy));
 	return table_add(&copier->thread_copies, (uintptr_t)thread, *copy);
 }
@@ -187,7 +186,7 @@ struct error *profile_copier_add(struct profile_copier *copier, const struct pro
 
 		struct profile_row copied = { row->weight, *context, *stack };
 
-		if (copied.context->thread == copied.context->thread->namesakes)
+		if (copied.context->thread == copied.context->thread->comm_stand_in)
 			TRY(add_up_row(copier, copied, measures));
 		else
 			TRY(profile_add_row(copy, copied, measures));

@@ -86,7 +86,7 @@ static struct error *index_build(struct code_index *index, const struct jit_code
 	TRY(gather_bounds(index, codes, bound_of_edge.items));
 	TRY(vec_resize(&index->node_ends, 2 * index->bounds.count));
 	list_in_tree(index, bound_of_edge.items);
-	/* Turn each node's count into its start. The second listing advances that to its end. */
+	/* Turn each node's count into its start. The second pass advances that to its end. */
 	vec_for_each(end, &index->node_ends) {
 		size_t count = *end;
 

@@ -51,18 +51,19 @@ static struct error *start(struct file_search *search, struct object *object,
 			   const struct file_search_ops *ops)
 {
 	const struct build_id *recorded = recorded_build_id(object);
-	const struct kernel_listing *listing = NULL;
+	const struct kallsyms_source *kallsyms = NULL;
 
 	search->object = object;
 	TRY(kernel_sources_of(object->system, &search->sources));
 	if (recorded)
 		search->presumed_id = *recorded;
 	else
-		TRY(kernel_listing_find(object, &search->listings, EFFORT_USUAL, &listing));
-	/* A listing at another address may be of another build too, so it cannot judge files. */
-	if (listing && listing->is_in_place) {
-		search->witness = listing;
-		search->presumed_id = listing->build_id;
+		TRY(kallsyms_source_find(object, &search->kallsyms_search, EFFORT_USUAL,
+					 &kallsyms));
+	/* A kallsyms at another address may be of another build too, so it cannot judge files. */
+	if (kallsyms && kallsyms->is_in_place) {
+		search->reference_kallsyms = kallsyms;
+		search->presumed_id = kallsyms->build_id;
 	}
 	TRY(ops->list(search));
 	search->ops = ops;
@@ -135,7 +136,8 @@ static struct error *judge_candidate(struct file_search *search, struct kernel_c
 {
 	const struct elf_file *file = candidate->file;
 	bool is_tested = !recorded_build_id(search->object) && needs_met_by(file) & NEED_CODE;
-	bool is_witnessed = search->witness && search->witness->is_recorded_build;
+	bool has_proven_reference =
+		search->reference_kallsyms && search->reference_kallsyms->is_recorded_build;
 	AUTO(placed_code_free) struct placed_code placed = { file };
 	struct source_objection objection = { 0 };
 
@@ -145,39 +147,41 @@ static struct error *judge_candidate(struct file_search *search, struct kernel_c
 	if (!recorded_build_id(search->object) &&
 	    build_ids_differ(&search->presumed_id, &file->build_id))
 		objection_raise(&objection, NULL, "its build-id is not that of %s, %s",
-				search->witness && search->witness->build_id.size
+				search->reference_kallsyms &&
+						search->reference_kallsyms->build_id.size
 					? "what is loaded at the recorded address"
 					: "the file in use",
 				build_id_hex(&search->presumed_id).text);
 	return kernel_source_judge(
 		search->object,
-		(struct source_evidence){ .kind = candidate->kind,
-					  .path = file->path,
-					  .build_id = file->build_id,
-					  .is_vouched_for = candidate->is_vouched_for,
-					  .arch = file->arch,
-					  .code = is_tested ? &placed : NULL,
-					  .scope = is_witnessed ? SAMPLES_FIRST : SAMPLES_ALL,
-					  .created = file->created,
-					  .status = candidate->is_recorded_path ? &file->status
-										: NULL },
+		(struct source_evidence){
+			.kind = candidate->kind,
+			.path = file->path,
+			.build_id = file->build_id,
+			.is_vouched_for = candidate->is_vouched_for,
+			.arch = file->arch,
+			.code = is_tested ? &placed : NULL,
+			.scope = has_proven_reference ? SAMPLES_FIRST : SAMPLES_ALL,
+			.created = file->created,
+			.status = candidate->is_recorded_path ? &file->status : NULL },
 		&objection, &candidate->standing);
 }
 
-/* A listing has no code to test, so it is rejected when a file of its build is refuted. */
+/* A kallsyms has no code to test, so it is rejected when a file of its build is refuted. */
 static struct error *pass_on_refutation(struct file_search *search, const struct elf_file *file)
 {
-	const struct kernel_listing *listing;
+	const struct kallsyms_source *kallsyms;
 	bool is_same = false;
 
 	if (!search->ops->agrees_with || !object_build_is_refuted(search->object, &file->build_id))
 		return NULL;
-	TRY(kernel_listing_find(search->object, &search->listings, EFFORT_USUAL, &listing));
-	if (listing && listing->build_id.size)
-		is_same = build_id_matches(&listing->build_id, &file->build_id);
-	else if (listing && !listing->snapshot->is_vouched_for)
-		TRY(search->ops->agrees_with(search, file, listing, &is_same));
-	search->listing_is_refuted |= is_same;
+	TRY(kallsyms_source_find(search->object, &search->kallsyms_search, EFFORT_USUAL,
+				 &kallsyms));
+	if (kallsyms && kallsyms->build_id.size)
+		is_same = build_id_matches(&kallsyms->build_id, &file->build_id);
+	else if (kallsyms && !kallsyms->snapshot->is_vouched_for)
+		TRY(search->ops->agrees_with(search, file, kallsyms, &is_same));
+	search->kallsyms_is_refuted |= is_same;
 	return NULL;
 }
 
@@ -238,21 +242,21 @@ struct error *file_search_find(struct file_search *search, struct object *object
 	return find(search, need, effort, found);
 }
 
-struct error *file_search_listing(struct file_search *search, enum search_effort effort,
-				  const struct kernel_listing **listing)
+struct error *file_search_kallsyms(struct file_search *search, enum search_effort effort,
+				   const struct kallsyms_source **kallsyms)
 {
 	struct source_objection objection = { 0 };
 	enum source_standing standing;
 
-	TRY(kernel_listing_find(search->object, &search->listings, effort, listing));
+	TRY(kallsyms_source_find(search->object, &search->kallsyms_search, effort, kallsyms));
 
 	LOCK(&search->lock);
-	if (!*listing || !search->listing_is_refuted)
+	if (!*kallsyms || !search->kallsyms_is_refuted)
 		return NULL;
 	objection_raise(&objection, NULL, "it describes a file that does not fit the samples");
-	TRY(kernel_listing_judge(search->object, *listing, &(*listing)->snapshot->kallsyms_file,
-				 &objection, &standing));
-	*listing = NULL;
+	TRY(kallsyms_source_judge(search->object, *kallsyms, &(*kallsyms)->snapshot->kallsyms_file,
+				  &objection, &standing));
+	*kallsyms = NULL;
 	return NULL;
 }
 

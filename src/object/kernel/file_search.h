@@ -5,7 +5,7 @@
 #pragma once
 
 #include "format/elf/elf_file.h"
-#include "object/kernel/listing.h"
+#include "object/kernel/kallsyms_source.h"
 
 struct file_search;
 
@@ -18,8 +18,8 @@ struct kernel_candidate {
 		CANDIDATE_DOWNLOAD,
 	} lookup;
 	const char *kind, *root, *path;
-	bool is_vouched_for;
-	bool is_recorded_path;
+	bool is_vouched_for;   /* the user named the file or its directory */
+	bool is_recorded_path; /* it is where the module was installed, so its times count */
 	bool suggests_package; /* if it is missing, say how to get it */
 	bool is_long_shot;     /* if it is missing, say nothing */
 
@@ -38,9 +38,9 @@ struct file_search_ops {
 	/* Says where the file's sections would lie, for the test by samples. */
 	struct error *(*place)(const struct file_search *search, struct placed_code *placed);
 	const char *flag; /* the command-line flag that names such a file */
-	/* Optional: whether the listing has the file's functions, in the same places. */
+	/* Optional: whether the kallsyms has the file's functions, in the same places. */
 	struct error *(*agrees_with)(const struct file_search *search, const struct elf_file *file,
-				     const struct kernel_listing *listing, bool *agrees);
+				     const struct kallsyms_source *kallsyms, bool *agrees);
 };
 
 struct file_search {
@@ -48,13 +48,13 @@ struct file_search {
 	const struct file_search_ops *ops;
 	struct object *object;
 	struct kernel_sources *sources;
-	/* If no build-id was recorded: the kallsyms listing that files must agree with, or NULL. */
-	const struct kernel_listing *witness;
-	/* The recorded build-id, or else that of `witness`, or else of the first file accepted. */
+	/* If no build-id was recorded: the kallsyms that files must agree with, or NULL. */
+	const struct kallsyms_source *reference_kallsyms;
+	/* The recorded build-id, else `reference_kallsyms`'s, else the first accepted file's. */
 	struct build_id presumed_id;
 	VEC(struct kernel_candidate) candidates;
-	struct kernel_listing_search listings;
-	bool listing_is_refuted; /* it describes a file that the samples do not fit */
+	struct kallsyms_source_search kallsyms_search;
+	bool kallsyms_is_refuted; /* the samples do not fit a file of its build */
 	struct arena arena;
 };
 
@@ -66,9 +66,9 @@ MUST_CHECK struct error *file_search_find(struct file_search *search, struct obj
 					  const struct file_search_ops *ops, enum need need,
 					  enum search_effort effort,
 					  const struct kernel_candidate **found);
-/* Yields the listing to fall back on, or NULL, after file_search_find() found no symbols. */
-MUST_CHECK struct error *file_search_listing(struct file_search *search, enum search_effort effort,
-					     const struct kernel_listing **listing);
+/* Yields the kallsyms to fall back on, or NULL, after file_search_find() found no symbols. */
+MUST_CHECK struct error *file_search_kallsyms(struct file_search *search, enum search_effort effort,
+					      const struct kallsyms_source **kallsyms);
 void file_search_free(struct file_search *search);
 
 /* Adds a candidate, from the `list` operation. Its path is printed from `format`. */

@@ -23,7 +23,7 @@ struct kernel_object {
 
 	struct once symbols_once;
 	struct vmlinux_image symbols_image;
-	const struct kernel_listing *listing; /* the symbols' source, if it is no vmlinux */
+	const struct kallsyms_source *kallsyms_source; /* NULL if a vmlinux has the symbols */
 	struct kernel_landmarks marks;
 	struct kernel_symbols functions;
 
@@ -59,7 +59,7 @@ static struct error *find_image(struct object *object, enum need need, enum sear
 }
 
 /* Whether to try kallsyms first. Mapping a vmlinux is cheaper than reading /proc/kallsyms. */
-static bool prefers_listing(const struct object *object)
+static bool prefers_kallsyms(const struct object *object)
 {
 	const struct system *system = object->system;
 
@@ -71,16 +71,17 @@ static bool prefers_listing(const struct object *object)
 static struct error *choose_symbols(struct object *object, enum search_effort effort)
 {
 	struct kernel_object *kernel = object->state;
-	struct kernel_listing_search *listings = &kernel->search.listings;
+	struct kallsyms_source_search *kallsyms_search = &kernel->search.kallsyms_search;
 
-	if (prefers_listing(object))
-		TRY(kernel_listing_find(object, listings, effort, &kernel->listing));
-	if (kernel->listing)
+	if (prefers_kallsyms(object))
+		TRY(kallsyms_source_find(object, kallsyms_search, effort,
+					 &kernel->kallsyms_source));
+	if (kernel->kallsyms_source)
 		return NULL;
 	TRY(find_image(object, NEED_SYMBOLS, effort, &kernel->symbols_image));
-	return kernel->symbols_image.file
-		       ? NULL
-		       : kernel_listing_find(object, listings, effort, &kernel->listing);
+	return kernel->symbols_image.file ? NULL
+					  : kallsyms_source_find(object, kallsyms_search, effort,
+								 &kernel->kallsyms_source);
 }
 
 struct vmlinux_table_request {
@@ -116,9 +117,9 @@ static struct error *fill_symbols(struct object *object, struct kernel_symbols *
 	const struct kernel_object *kernel = object->state;
 	const struct elf_file *vmlinux = kernel->symbols_image.file;
 
-	if (kernel->listing) {
-		symbols->placement = kernel->listing->placement;
-		symbols->group = kernel->listing->group;
+	if (kernel->kallsyms_source) {
+		symbols->placement = kernel->kallsyms_source->placement;
+		symbols->group = kernel->kallsyms_source->group;
 		symbols->bounds = (struct group_bounds){
 			.start = landmarks_start(&kernel->marks),
 			.end = kernel->marks.end ?: UINT64_MAX,
@@ -139,11 +140,11 @@ static struct error *load_symbols(void *context)
 	struct kernel_object *kernel = object->state;
 
 	TRY(choose_symbols(object, EFFORT_USUAL));
-	if (!kernel->listing && !kernel->symbols_image.file)
+	if (!kernel->kallsyms_source && !kernel->symbols_image.file)
 		TRY(choose_symbols(object, EFFORT_LAST_RESORT));
-	if (kernel->listing) {
-		kernel_listing_note_use(object, kernel->listing);
-		kernel->marks = kernel->listing->snapshot->kallsyms->parsed.landmarks;
+	if (kernel->kallsyms_source) {
+		kallsyms_source_note_use(object, kernel->kallsyms_source);
+		kernel->marks = kernel->kallsyms_source->snapshot->kallsyms->parsed.landmarks;
 	} else if (kernel->symbols_image.file) {
 		TRY(shared_landmarks(object_lease(object), kernel->symbols_image.file,
 				     &kernel->marks));
@@ -243,9 +244,11 @@ static struct error *get_per_cpu(void *context)
 	static const struct store_kind kind = SHARED_SYMBOLS_KIND(load_per_cpu);
 	struct object *object = context;
 	struct kernel_object *kernel = object->state;
-	struct store_key key = { &kind,
-				 { kernel->listing ? kernel->listing->snapshot->kallsyms : NULL,
-				   kernel->symbols_image.file } };
+	struct store_key key = {
+		&kind,
+		{ kernel->kallsyms_source ? kernel->kallsyms_source->snapshot->kallsyms : NULL,
+		  kernel->symbols_image.file }
+	};
 
 	return store_get(object_lease(object), &key, &key, &kernel->per_cpu);
 }

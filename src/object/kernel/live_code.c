@@ -16,11 +16,11 @@ static struct error *check_same_boot(struct object *kernel, struct kernel_snapsh
 				     struct source_objection *objection)
 {
 	struct source_objection other = { 0 };
-	struct kernel_listing listing;
+	struct kallsyms_source source;
 
-	TRY(kernel_listing_examine(kernel, snapshot, &listing, &other));
-	if (listing.group ? !listing.is_in_place
-			  : !kcore_has_kernel_at(&snapshot->kcore, start_of(kernel)))
+	TRY(kallsyms_source_examine(kernel, snapshot, &source, &other));
+	if (source.group ? !source.is_in_place
+			 : !kcore_has_kernel_at(&snapshot->kcore, start_of(kernel)))
 		objection_raise(objection, "record with --kcore",
 				"it is from another boot: the kernel lies elsewhere");
 	return NULL;
@@ -78,7 +78,7 @@ static struct error *examine_ksymbol(struct object *object, struct kernel_snapsh
 }
 
 static struct error *examine(struct object *object, struct kernel_snapshot *snapshot,
-			     struct kernel_listing *listing, struct source_objection *objection)
+			     struct kallsyms_source *source, struct source_objection *objection)
 {
 	struct kernel_sources *sources;
 
@@ -86,14 +86,14 @@ static struct error *examine(struct object *object, struct kernel_snapshot *snap
 	if (object->identity.kind == OBJECT_KSYMBOL)
 		TRY(examine_ksymbol(object, snapshot, objection));
 	else
-		TRY(kernel_listing_examine(object, snapshot, listing, objection));
+		TRY(kallsyms_source_examine(object, snapshot, source, objection));
 	if (sources->kernel)
 		TRY(check_same_boot(sources->kernel, snapshot, objection));
 	if (!kcore_range_at(&snapshot->kcore, start_of(object)))
 		objection_raise(objection, NULL, "it has nothing at the recorded address");
-	if (object->identity.kind == OBJECT_KSYMBOL || listing->is_in_place)
+	if (object->identity.kind == OBJECT_KSYMBOL || source->is_in_place)
 		return NULL;
-	if (listing->placement.start.value)
+	if (source->placement.start.value)
 		objection_raise(
 			objection, "record with --kcore",
 			"the module has moved, and other code may be at its recorded address");
@@ -106,7 +106,7 @@ static struct error *examine(struct object *object, struct kernel_snapshot *snap
 static struct error *try_snapshot(struct object *object, struct kernel_snapshot *snapshot,
 				  struct live_code *live)
 {
-	struct kernel_listing listing = { .snapshot = snapshot };
+	struct kallsyms_source source = { .snapshot = snapshot };
 	struct source_objection objection = { 0 };
 	const struct kcore *kcore;
 	enum source_standing standing;
@@ -114,11 +114,11 @@ static struct error *try_snapshot(struct object *object, struct kernel_snapshot 
 	TRY(snapshot_kcore(snapshot, &kcore));
 	if (!kcore)
 		return snapshot_note_failure(object, &snapshot->kcore_file);
-	TRY(examine(object, snapshot, &listing, &objection));
-	TRY(kernel_listing_judge(object, &listing, &snapshot->kcore_file, &objection, &standing));
+	TRY(examine(object, snapshot, &source, &objection));
+	TRY(kallsyms_source_judge(object, &source, &snapshot->kcore_file, &objection, &standing));
 	if (standing == STANDING_ACCEPTED) {
 		live->snapshot = snapshot;
-		live->module_id = listing.module_id;
+		live->module_id = source.module_id;
 	}
 	return NULL;
 }

@@ -1,7 +1,7 @@
 /* Reads an object's code from a kcore, if one holds the recorded code at the recorded address. */
 #pragma once
 
-#include "object/kernel/listing.h"
+#include "object/kernel/kallsyms_source.h"
 
 /* The kcore chosen for one object. A zeroed struct has not chosen yet. */
 struct live_code {

@@ -1,6 +1,6 @@
 #include "object/kernel/unrecorded_code.h"
 
-#include "object/kernel/listing.h"
+#include "object/kernel/kallsyms_source.h"
 
 static bool has_kallsyms_to_ask(const struct object *object)
 {
@@ -10,16 +10,16 @@ static bool has_kallsyms_to_ask(const struct object *object)
 static struct error *list_code(void *context)
 {
 	struct kernel_sources *sources = context;
-	struct kernel_listing_search search = { 0 };
-	const struct kernel_listing *listing = NULL;
+	struct kallsyms_source_search search = { 0 };
+	const struct kallsyms_source *source = NULL;
 	const struct kcore *kcore;
 
 	if (sources->kernel)
-		TRY(kernel_listing_find(sources->kernel, &search, EFFORT_USUAL, &listing));
-	if (!listing || !listing->is_in_place || !listing->snapshot->is_vouched_for)
+		TRY(kallsyms_source_find(sources->kernel, &search, EFFORT_USUAL, &source));
+	if (!source || !source->is_in_place || !source->snapshot->is_vouched_for)
 		return NULL;
-	TRY(snapshot_kcore(listing->snapshot, &kcore));
-	return generated_code_list(&listing->snapshot->kallsyms->parsed, kcore,
+	TRY(snapshot_kcore(source->snapshot, &kcore));
+	return generated_code_list(&source->snapshot->kallsyms->parsed, kcore,
 				   &sources->unrecorded.listed);
 }
 

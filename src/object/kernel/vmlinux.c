@@ -47,18 +47,18 @@ static bool marks_differ(uint64_t ours, uint64_t theirs, uint64_t slide)
 	return ours && theirs && ours + slide != theirs;
 }
 
-static void check_witness(const struct kernel_listing *witness,
-			  const struct kernel_landmarks *marks, uint64_t reference,
-			  struct source_objection *objection)
+static void check_against_kallsyms(const struct kallsyms_source *kallsyms,
+				   const struct kernel_landmarks *marks, uint64_t reference,
+				   struct source_objection *objection)
 {
-	const struct kernel_landmarks *listed = &witness->snapshot->kallsyms->parsed.landmarks;
-	uint64_t slide = witness->placement.start.value - reference;
+	const struct kernel_landmarks *listed = &kallsyms->snapshot->kallsyms->parsed.landmarks;
+	uint64_t slide = kallsyms->placement.start.value - reference;
 
 	if (marks_differ(marks->etext, listed->etext, slide) ||
 	    marks_differ(marks->edata, listed->edata, slide) ||
 	    marks_differ(marks->end, listed->end, slide))
 		objection_raise(objection, NULL, "its sections are not those of %s",
-				witness->snapshot->kallsyms_file.shown);
+				kallsyms->snapshot->kallsyms_file.shown);
 }
 
 static struct error *examine(struct file_search *search, const struct kernel_candidate *candidate,
@@ -84,10 +84,11 @@ static struct error *examine(struct file_search *search, const struct kernel_can
 	TRY(shared_banner(object_lease(kernel), vmlinux, &banner));
 	TRY(banner_release(banner, &search->arena, &release));
 	check_release(kernel->system->release, release, objection);
-	if (search->witness)
-		check_witness(search->witness, &marks, reference, objection);
-	if (!check_text_length(kernel, &marks, reference, objection) && !search->witness &&
-	    !candidate->root && !candidate->is_vouched_for && !(release && kernel->system->release))
+	if (search->reference_kallsyms)
+		check_against_kallsyms(search->reference_kallsyms, &marks, reference, objection);
+	if (!check_text_length(kernel, &marks, reference, objection) &&
+	    !search->reference_kallsyms && !candidate->root && !candidate->is_vouched_for &&
+	    !(release && kernel->system->release))
 		objection_raise(objection, "if it is the recorded kernel, pass it as --vmlinux",
 				"nothing in the recording ties it to this file");
 	return NULL;

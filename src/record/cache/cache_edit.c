@@ -70,11 +70,11 @@ struct error *cache_update_file(const char *cache, const char *path)
 static struct error *remove_matches(const char *cache, const struct build_id *id, const char *name,
 				    const char *wanted)
 {
-	AUTO(cache_listing_free) struct cache_listing listing = { 0 };
+	AUTO(cache_contents_free) struct cache_contents contents = { 0 };
 	bool found = false;
 
-	TRY(cache_list(cache, &listing));
-	vec_for_each(entry, &listing.entries) {
+	TRY(cache_list(cache, &contents));
+	vec_for_each(entry, &contents.entries) {
 		if ((id && !build_id_matches(&entry->id, id)) ||
 		    (name && !streq(entry->name, name)))
 			continue;

@@ -304,9 +304,10 @@ static struct error *list_if_present(const char *path, struct directory *directo
 }
 
 /* The link leads to ../../NAME/ID. */
-static struct error *list_link(const char *folder, const char *rest, struct cache_listing *listing)
+static struct error *list_link(const char *folder, const char *rest,
+			       struct cache_contents *contents)
 {
-	struct arena *arena = &listing->arena;
+	struct arena *arena = &contents->arena;
 	const char *hex = TRY_ALLOC(arena_printf(arena, "%s%s", path_base_name(folder), rest));
 	const char *link = TRY_ALLOC(arena_printf(arena, "%s/%s", folder, rest));
 	char target[PATH_MAX] = "";
@@ -320,14 +321,14 @@ static struct error *list_link(const char *folder, const char *rest, struct cach
 
 	*strrchr(target, '/') = '\0';
 	entry.name = TRY_ALLOC(arena_strdup(arena, starts_with(name, "/[") ? name + 1 : name));
-	return vec_push(&listing->entries, entry);
+	return vec_push(&contents->entries, entry);
 }
 
-struct error *cache_list(const char *cache, struct cache_listing *listing)
+struct error *cache_list(const char *cache, struct cache_contents *contents)
 {
 	AUTO(directory_free) struct directory folders = { 0 };
 	AUTO(directory_free) struct directory kcores = { 0 };
-	struct arena *arena = &listing->arena;
+	struct arena *arena = &contents->arena;
 	const char *links = TRY_ALLOC(arena_printf(arena, "%s/.build-id", cache));
 
 	TRY(list_if_present(links, &folders));
@@ -337,7 +338,7 @@ struct error *cache_list(const char *cache, struct cache_listing *listing)
 
 		TRY(list_if_present(path, &folder));
 		vec_for_each(link, &folder.entries)
-			TRY(list_link(path, link->name, listing));
+			TRY(list_link(path, link->name, contents));
 	}
 
 	TRY(list_if_present(TRY_ALLOC(arena_printf(arena, "%s/" CACHED_KCORE, cache)), &kcores));
@@ -345,22 +346,22 @@ struct error *cache_list(const char *cache, struct cache_listing *listing)
 		struct cache_entry entry = { .name = CACHED_KCORE };
 
 		if (build_id_from_hex(each->name, &entry.id))
-			TRY(vec_push(&listing->entries, entry));
+			TRY(vec_push(&contents->entries, entry));
 	}
 	return NULL;
 }
 
-void cache_listing_free(struct cache_listing *listing)
+void cache_contents_free(struct cache_contents *contents)
 {
-	vec_free(&listing->entries);
-	arena_free(&listing->arena);
+	vec_free(&contents->entries);
+	arena_free(&contents->arena);
 }
 
 /* Since the entry was listed, another run may have stored the same build under another name. */
 static struct error *remove_link_if_own(struct cache_change *change,
 					const struct cache_entry *entry)
 {
-	AUTO(cache_listing_free) struct cache_listing now = { 0 };
+	AUTO(cache_contents_free) struct cache_contents now = { 0 };
 	const char *rest = path_base_name(change->link);
 	const char *folder = TRY_ALLOC(
 		arena_string(&change->arena, change->link, (size_t)(rest - 1 - change->link)));

@@ -50,13 +50,13 @@ MUST_CHECK struct error *cache_store_kcore(const char *cache, const char *root, 
 					   const char **directory);
 
 /* A zeroed struct is empty. */
-struct cache_listing {
+struct cache_contents {
 	VEC(struct cache_entry) entries; /* sorted by id, with the kcore copies last */
 	struct arena arena;
 };
 
-MUST_CHECK struct error *cache_list(const char *cache, struct cache_listing *listing);
-void cache_listing_free(struct cache_listing *listing);
+MUST_CHECK struct error *cache_list(const char *cache, struct cache_contents *contents);
+void cache_contents_free(struct cache_contents *contents);
 
 /* Removes an entry from cache_list(). It follows no link, so it stays inside the cache. */
 MUST_CHECK struct error *cache_remove(const char *cache, const struct cache_entry *entry);

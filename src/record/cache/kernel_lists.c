@@ -14,8 +14,8 @@ static struct bytes bytes_of(const struct contents *contents)
 
 struct error *kernel_lists_read(const char *root, struct kernel_lists *lists)
 {
-	struct setting modules;
-	bool has_modules = setting_read(&modules, root, "/proc/modules");
+	struct kernel_setting modules;
+	bool has_modules = kernel_setting_read(&modules, root, "/proc/modules");
 
 	lists->root = root;
 	if (has_modules)
@@ -77,13 +77,13 @@ static struct error *visit_module(const struct kernel_lists *lists, const struct
 	struct kept_member member = { module->name, module->build_id, KEPT_SYMBOLS };
 	AUTO(text_free) struct text lasting = { 0 };
 	AUTO(text_free) struct text initial = { 0 };
-	struct setting section;
+	struct kernel_setting section;
 	uint64_t init = 0;
 
 	if (!module->build_id.size || !listed || !listed->start.value || !group)
 		return NULL;
-	if (setting_read(&section, lists->root, "/sys/module/%s/sections/" MODULE_INIT_SECTION,
-			 module->name))
+	if (kernel_setting_read(&section, lists->root,
+				"/sys/module/%s/sections/" MODULE_INIT_SECTION, module->name))
 		slice_to_number(slice_of(section.text), &init);
 	/*
 	 * Only root can learn where init code is, and its functions would be taken for core ones.

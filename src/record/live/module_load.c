@@ -17,9 +17,9 @@
 static void read_number(const struct module_load *load, const char *folder, const char *file,
 			uint64_t *number)
 {
-	struct setting setting;
+	struct kernel_setting setting;
 
-	if (setting_read(&setting, NULL, "/sys/module/%s/%s%s", load->name, folder, file))
+	if (kernel_setting_read(&setting, NULL, "/sys/module/%s/%s%s", load->name, folder, file))
 		slice_to_number(slice_of(setting.text), number);
 }
 
@@ -78,11 +78,11 @@ struct error *module_load_find_code(struct module_load *load)
 static bool has_state(const struct module_load *load, const char *states)
 {
 	struct build_id id = { 0 };
-	struct setting state;
+	struct kernel_setting state;
 
 	error_free(root_module_build_id(NULL, load->name, &id));
 	return !build_ids_differ(&id, &load->build_id) &&
-	       setting_read(&state, NULL, "/sys/module/%s/initstate", load->name) &&
+	       kernel_setting_read(&state, NULL, "/sys/module/%s/initstate", load->name) &&
 	       slice_is_among(slice_of(state.text), states);
 }
 
@@ -93,9 +93,9 @@ bool module_load_is_starting(const struct module_load *load)
 
 bool module_load_is_out_of_tree(const struct module_load *load)
 {
-	struct setting taint;
+	struct kernel_setting taint;
 
-	return setting_read(&taint, NULL, "/sys/module/%s/taint", load->name) &&
+	return kernel_setting_read(&taint, NULL, "/sys/module/%s/taint", load->name) &&
 	       strchr(taint.text, 'O');
 }
 

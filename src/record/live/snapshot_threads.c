@@ -63,7 +63,7 @@ static struct error *put_maps(struct thread_snapshot *snapshot, int32_t pid, int
 	return text_error(&name);
 }
 
-static int32_t status_field(const struct setting *status, const char *label)
+static int32_t status_field(const struct kernel_setting *status, const char *label)
 {
 	const char *found = strstr(status->text, label);
 
@@ -72,9 +72,9 @@ static int32_t status_field(const struct setting *status, const char *label)
 
 static void put_thread(const struct thread_snapshot *snapshot, const struct task_record *task)
 {
-	struct setting name;
+	struct kernel_setting name;
 
-	if (!setting_read(&name, NULL, "/proc/%d/task/%d/comm", task->pid, task->tid))
+	if (!kernel_setting_read(&name, NULL, "/proc/%d/task/%d/comm", task->pid, task->tid))
 		return;
 	synthesize_fork(snapshot->to, task);
 	synthesize_comm(
@@ -86,10 +86,10 @@ static void put_thread(const struct thread_snapshot *snapshot, const struct task
 static struct error *put_process(struct thread_snapshot *snapshot, int32_t member)
 {
 	AUTO(vec_free) struct number_set threads = { 0 };
-	struct setting status;
+	struct kernel_setting status;
 	bool has_maps = false;
 
-	if (!setting_read(&status, NULL, "/proc/%d/status", member))
+	if (!kernel_setting_read(&status, NULL, "/proc/%d/status", member))
 		return NULL;
 
 	int32_t pid = status_field(&status, "\nTgid:"), parent = status_field(&status, "\nPPid:");

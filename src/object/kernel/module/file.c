@@ -51,15 +51,15 @@ static struct error *check_layout(const struct file_search *search, const struct
 	uint64_t size = search->object->identity.mapping.size;
 	const char *release = search->sources->release;
 
-	TRY(module_layout_for(search->object, file, release, search->witness, &layout));
+	TRY(module_layout_for(search->object, file, release, search->reference_kallsyms, &layout));
 	if ((size && size < layout->region_sizes[REGION_CODE]) ||
 	    (!module_layout_allows_size(layout, file, release, size) &&
 	     module_size_is_exact(search->object)))
 		objection_raise(objection, NULL,
 				"it would not load as the %" PRIu64 " bytes recorded", size);
-	if (search->witness && layout->disagrees)
+	if (search->reference_kallsyms && layout->disagrees)
 		objection_raise(objection, NULL, "its functions are not where %s has them",
-				search->witness->snapshot->kallsyms_file.shown);
+				search->reference_kallsyms->snapshot->kallsyms_file.shown);
 	return NULL;
 }
 
@@ -89,18 +89,18 @@ static struct error *place(const struct file_search *search, struct placed_code 
 	const struct module_layout *layout;
 
 	TRY(module_layout_for(search->object, placed->file, search->sources->release,
-			      search->witness, &layout));
+			      search->reference_kallsyms, &layout));
 	vec_for_each(section, &layout->sections)
 		TRY(vec_push(&placed->sections, section->is_placed ? section->offset : UNPLACED));
 	return NULL;
 }
 
 static struct error *agrees_with(const struct file_search *search, const struct elf_file *file,
-				 const struct kernel_listing *listing, bool *agrees)
+				 const struct kallsyms_source *kallsyms, bool *agrees)
 {
 	const struct module_layout *layout;
 
-	TRY(module_layout_for(search->object, file, search->sources->release, listing, &layout));
+	TRY(module_layout_for(search->object, file, search->sources->release, kallsyms, &layout));
 	*agrees = !layout->disagrees;
 	return NULL;
 }

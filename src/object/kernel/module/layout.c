@@ -167,7 +167,7 @@ static void place_init_code(const struct elf_file *file, struct module_layout *l
 
 struct module_layout_request {
 	const struct elf_file *file;
-	const struct kernel_listing *listing;
+	const struct kallsyms_source *kallsyms;
 	bool is_contiguous, is_init_code;
 };
 
@@ -178,8 +178,8 @@ static struct error *load_layout(void *layout, const void *context)
 	TRY(module_layout_compute(request->file, request->is_contiguous, layout));
 	if (request->is_init_code)
 		place_init_code(request->file, layout);
-	return request->listing ? module_layout_follow(layout, request->file, request->listing)
-				: NULL;
+	return request->kallsyms ? module_layout_follow(layout, request->file, request->kallsyms)
+				 : NULL;
 }
 
 void module_layout_free(struct module_layout *layout)
@@ -198,22 +198,22 @@ static size_t layout_bytes(const void *layout)
 }
 
 struct error *module_layout_for(const struct object *module, const struct elf_file *file,
-				const char *release, const struct kernel_listing *listing,
+				const char *release, const struct kallsyms_source *kallsyms,
 				const struct module_layout **layout)
 {
 	static const struct store_kind kind = { sizeof(**layout), load_layout, free_layout,
 						layout_bytes };
-	struct module_layout_request request = { file, listing, modules_are_contiguous(release),
+	struct module_layout_request request = { file, kallsyms, modules_are_contiguous(release),
 						 module_is_init_code(&module->identity) };
-	struct store_key key = { &kind, { file, listing ? listing->snapshot->kallsyms : NULL } };
+	struct store_key key = { &kind, { file, kallsyms ? kallsyms->snapshot->kallsyms : NULL } };
 
 	store_key_add_number(&key, request.is_contiguous);
 	store_key_add_number(&key, request.is_init_code);
-	if (listing) {
-		store_key_add_string(&key, listing->group->name);
-		store_key_add_number(&key, listing->placement.offset.value);
-		store_key_add_number(&key, listing->placement.start.value);
-		store_key_add_number(&key, listing->is_in_place);
+	if (kallsyms) {
+		store_key_add_string(&key, kallsyms->group->name);
+		store_key_add_number(&key, kallsyms->placement.offset.value);
+		store_key_add_number(&key, kallsyms->placement.start.value);
+		store_key_add_number(&key, kallsyms->is_in_place);
 	}
 	return store_get(object_lease(module), &key, &request, layout);
 }

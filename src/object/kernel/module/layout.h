@@ -10,7 +10,7 @@
 #pragma once
 
 #include "format/kernel/kernel_elf.h"
-#include "object/kernel/listing.h"
+#include "object/kernel/kallsyms_source.h"
 
 enum module_region {
 	REGION_CODE,
@@ -43,11 +43,11 @@ void module_layout_free(struct module_layout *layout);
 
 /*
  * Gets the layout of a file from the store, for a module or its init code. The layout follows
- * `listing` unless that is NULL. `release` may be NULL too. The catalog holds the result.
+ * `kallsyms` unless that is NULL. `release` may be NULL too. The catalog holds the result.
  */
 MUST_CHECK struct error *module_layout_for(const struct object *module, const struct elf_file *file,
 					   const char *release,
-					   const struct kernel_listing *listing,
+					   const struct kallsyms_source *kallsyms,
 					   const struct module_layout **layout);
 
 /*
@@ -57,7 +57,7 @@ MUST_CHECK struct error *module_layout_for(const struct object *module, const st
  */
 MUST_CHECK struct error *module_layout_follow(struct module_layout *layout,
 					      const struct elf_file *file,
-					      const struct kernel_listing *listing);
+					      const struct kallsyms_source *kallsyms);
 
 /* Whether the kernel could report this size for the module, under any configuration. */
 bool module_layout_allows_size(const struct module_layout *layout, const struct elf_file *file,

@@ -85,7 +85,7 @@ static void sight(struct module_match *match, const struct elf_symbol *symbol,
 	sighting->is_seen = true;
 }
 
-static bool listing_has_more(const struct module_match *match)
+static bool kallsyms_has_more(const struct module_match *match)
 {
 	const struct listed_name *name;
 
@@ -124,7 +124,7 @@ static bool find_shift(const struct module_layout *layout, const struct module_m
 }
 
 static void move_region(struct module_layout *layout, const struct module_match *match,
-			const struct kernel_listing *listing, enum module_region region)
+			const struct kallsyms_source *kallsyms, enum module_region region)
 {
 	uint64_t shift = 0;
 	bool moves_whole = region != REGION_CODE && find_shift(layout, match, region, &shift);
@@ -136,20 +136,20 @@ static void move_region(struct module_layout *layout, const struct module_match 
 
 		if (section->region != region || !(moves_whole || is_sighted(&match->sightings[i])))
 			continue;
-		section->offset = link_to_offset(&listing->placement, LINK_ADDR(address));
+		section->offset = link_to_offset(&kallsyms->placement, LINK_ADDR(address));
 		section->is_placed = true;
 	}
 }
 
 struct error *module_layout_follow(struct module_layout *layout, const struct elf_file *file,
-				   const struct kernel_listing *listing)
+				   const struct kallsyms_source *kallsyms)
 {
 	struct elf_symbols symbols = elf_file_symbols(file, SHT_SYMTAB);
 	AUTO(match_free) struct module_match match = { 0 };
 
 	match.sightings = TRY_ALLOC(arena_array(&match.arena, layout->sections.count + 1,
 						sizeof(struct section_sighting)));
-	TRY(index_names(&match, listing->group));
+	TRY(index_names(&match, kallsyms->group));
 	for (size_t i = 0; i < symbols.count; i++) {
 		struct elf_symbol symbol = elf_symbol_at(&symbols, i);
 
@@ -158,12 +158,12 @@ struct error *module_layout_follow(struct module_layout *layout, const struct el
 	}
 	/* Stripping explains extra functions on one side, but not on both. */
 	layout->disagrees =
-		match.code_is_inconsistent || (match.file_has_more && listing_has_more(&match));
+		match.code_is_inconsistent || (match.file_has_more && kallsyms_has_more(&match));
 	if (layout->disagrees)
 		return NULL;
 	/* In another load, only the code keeps its distance from the start. */
 	for (enum module_region region = 0; region < REGION_COUNT; region++)
-		if (region == REGION_CODE || listing->is_in_place)
-			move_region(layout, &match, listing, region);
+		if (region == REGION_CODE || kallsyms->is_in_place)
+			move_region(layout, &match, kallsyms, region);
 	return NULL;
 }

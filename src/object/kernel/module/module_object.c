@@ -46,7 +46,7 @@ static struct error *find_image(struct object *object, enum need need, enum sear
 	struct module_object *module = object->state;
 	struct file_search *search = &module->search;
 	const struct kernel_candidate *found;
-	const struct kernel_listing *listing = NULL;
+	const struct kallsyms_source *kallsyms = NULL;
 
 	TRY(file_search_find(search, object, &module_search_ops, need, effort, &found));
 	if (!found)
@@ -54,10 +54,11 @@ static struct error *find_image(struct object *object, enum need need, enum sear
 	kernel_candidate_note_use(object, found, need);
 	image->file = found->file;
 	if (!module_is_init_code(&object->identity))
-		TRY(kernel_listing_find(object, &search->listings, EFFORT_USUAL, &listing));
-	if (listing && build_ids_differ(&listing->build_id, &image->file->build_id))
-		listing = NULL;
-	return module_layout_for(object, image->file, search->sources->release, listing,
+		TRY(kallsyms_source_find(object, &search->kallsyms_search, EFFORT_USUAL,
+					 &kallsyms));
+	if (kallsyms && build_ids_differ(&kallsyms->build_id, &image->file->build_id))
+		kallsyms = NULL;
+	return module_layout_for(object, image->file, search->sources->release, kallsyms,
 				 &image->layout);
 }
 
@@ -120,34 +121,34 @@ static struct error *use_file(struct object *object, const struct module_image *
 }
 
 /* Whether everything that the kallsyms lists lies within the module's size from its start. */
-static bool is_in_one_piece(const struct object *object, const struct kernel_listing *listing)
+static bool is_in_one_piece(const struct object *object, const struct kallsyms_source *kallsyms)
 {
 	const struct module_object *module = object->state;
 
 	return modules_are_contiguous(module->search.sources->release) &&
-	       vec_last(&listing->group->entries)->address - listing->placement.start.value <=
+	       vec_last(&kallsyms->group->entries)->address - kallsyms->placement.start.value <=
 		       object->identity.mapping.size;
 }
 
-static void use_listing(struct object *object, const struct kernel_listing *listing)
+static void use_kallsyms(struct object *object, const struct kallsyms_source *kallsyms)
 {
 	struct module_object *module = object->state;
-	const struct kallsyms_group *group = listing->group;
+	const struct kallsyms_group *group = kallsyms->group;
 	struct file_offset last_code =
-		link_to_offset(&listing->placement, LINK_ADDR(group->last_code));
+		link_to_offset(&kallsyms->placement, LINK_ADDR(group->last_code));
 	struct symbol last = { 0 };
-	bool is_whole = is_in_one_piece(object, listing);
+	bool is_whole = is_in_one_piece(object, kallsyms);
 	struct group_bounds bounds = {
 		.end = UINT64_MAX,
-		.with_data = is_whole || listing->is_in_place,
+		.with_data = is_whole || kallsyms->is_in_place,
 		.code_ends_at_data = is_whole,
 	};
 
-	vec_for_each(other, &listing->snapshot->kallsyms->parsed.modules)
+	vec_for_each(other, &kallsyms->snapshot->kallsyms->parsed.modules)
 		if ((*other)->first_code > group->last_code)
 			bounds.end = MIN(bounds.end, (*other)->first_code);
-	kernel_listing_note_use(object, listing);
-	module->symbols = (struct kernel_symbols){ listing->placement, group, bounds };
+	kallsyms_source_note_use(object, kallsyms);
+	module->symbols = (struct kernel_symbols){ kallsyms->placement, group, bounds };
 	kernel_symbols_find(&module->symbols, last_code, false, &last);
 	module->code_size = last_code.value + last.size;
 }
@@ -157,15 +158,15 @@ static struct error *load_symbols(void *context)
 {
 	struct object *object = context;
 	struct module_object *module = object->state;
-	const struct kernel_listing *listing = NULL;
+	const struct kallsyms_source *kallsyms = NULL;
 
 	for (enum search_effort effort = EFFORT_USUAL; effort <= EFFORT_LAST_RESORT; effort++) {
 		TRY(find_image(object, NEED_SYMBOLS, effort, &module->symbols_image));
 		if (module->symbols_image.file)
 			return use_file(object, &module->symbols_image);
-		TRY(file_search_listing(&module->search, effort, &listing));
-		if (listing) {
-			use_listing(object, listing);
+		TRY(file_search_kallsyms(&module->search, effort, &kallsyms));
+		if (kallsyms) {
+			use_kallsyms(object, kallsyms);
 			break;
 		}
 	}

@@ -84,10 +84,10 @@ static struct error *consult_files(struct module_provenance *provenance,
 	return NULL;
 }
 
-struct error *check_loaded_build(const struct object *module, struct kernel_listing *listing,
+struct error *check_loaded_build(const struct object *module, struct kallsyms_source *source,
 				 struct source_objection *objection)
 {
-	const struct build_id *loaded = &listing->build_id;
+	const struct build_id *loaded = &source->build_id;
 	struct module_name name = module_name_of(module->identity.path);
 	struct module_provenance provenance = { module->system, loaded };
 	const struct module_path *installed, *built;
@@ -96,13 +96,13 @@ struct error *check_loaded_build(const struct object *module, struct kernel_list
 	TRY(kernel_sources_of(module->system, &sources));
 	if (!loaded->size || !runs_recorded_kernel(sources))
 		return NULL;
-	listing->is_recorded_build = is_recorded_load(module);
-	if (listing->is_recorded_build)
+	source->is_recorded_build = is_recorded_load(module);
+	if (source->is_recorded_build)
 		return NULL;
 	TRY(kernel_sources_installed_module(sources, name.text, &installed));
 	TRY(kernel_sources_built_module(sources, name.text, &built));
 	TRY(consult_files(&provenance, installed, true));
-	listing->is_recorded_build = provenance.is_an_old_file;
+	source->is_recorded_build = provenance.is_an_old_file;
 	TRY(consult_files(&provenance, built, false));
 	if (provenance.is_an_old_file)
 		return NULL;

@@ -7,9 +7,9 @@
 
 #include "object/kernel/file_search.h"
 
-/* Checks a listing of the running kernel, and sets `is_recorded_build` if the times prove it. */
+/* Checks the running kernel's kallsyms, and sets `is_recorded_build` if the times prove it. */
 MUST_CHECK struct error *check_loaded_build(const struct object *module,
-					    struct kernel_listing *listing,
+					    struct kallsyms_source *source,
 					    struct source_objection *objection);
 
 MUST_CHECK struct error *check_file_build(const struct object *module,

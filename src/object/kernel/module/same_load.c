@@ -23,13 +23,13 @@ bool is_while_recording(const struct system *system, struct timespec taken)
 
 /* Whether the module was there during the recording. It was from `loaded_by` until the snapshot. */
 static bool was_there_while_recording(const struct system *system,
-				      const struct kernel_listing *listing)
+				      const struct kallsyms_source *source)
 {
-	const struct module_id *id = listing->module_id;
+	const struct module_id *id = source->module_id;
 
 	if (!id || !id->loaded_by.tv_sec)
-		return is_while_recording(system, listing->snapshot->taken);
-	return !is_before_recording(system, listing->snapshot->taken) &&
+		return is_while_recording(system, source->snapshot->taken);
+	return !is_before_recording(system, source->snapshot->taken) &&
 	       !timespec_is_later(id->loaded_by, system->recording_written);
 }
 
@@ -50,59 +50,59 @@ static struct error *check_history(const struct object *module,
 	return NULL;
 }
 
-static bool lists_function(const struct kernel_listing *listing, uint64_t offset, const char *name)
+static bool lists_function(const struct kallsyms_source *source, uint64_t offset, const char *name)
 {
-	uint64_t address = listing->placement.start.value + offset;
-	const struct kallsyms_entry *entries = listing->group->entries.items;
+	uint64_t address = source->placement.start.value + offset;
+	const struct kallsyms_entry *entries = source->group->entries.items;
 
-	for (size_t i = kallsyms_count_up_to(listing->group, address);
+	for (size_t i = kallsyms_count_up_to(source->group, address);
 	     i-- && entries[i].address == address;)
 		if (streq(entries[i].name, name))
 			return true;
 	return false;
 }
 
-/* Objects if the kallsyms that was cached while recording has other functions than `listing`. */
+/* Objects if the kallsyms that was cached while recording has other functions than `source`. */
 static struct error *check_against_cache(struct object *module,
-					 const struct kernel_listing *listing,
+					 const struct kallsyms_source *source,
 					 struct source_objection *objection)
 {
 	struct source_objection doubt = { 0 };
-	struct kernel_listing saved = { 0 };
+	struct kallsyms_source saved = { 0 };
 	struct kernel_snapshot *cached;
 
 	TRY(kernel_snapshot_for(module, SNAPSHOT_CACHED, &cached));
-	if (cached->kallsyms_file.path && listing->group)
-		TRY(kernel_listing_examine(module, cached, &saved, &doubt));
+	if (cached->kallsyms_file.path && source->group)
+		TRY(kallsyms_source_examine(module, cached, &saved, &doubt));
 	if (!saved.group || doubt.reason[0])
 		return NULL;
 	vec_for_each(entry, &saved.group->entries) {
 		uint64_t offset = entry->address - saved.placement.start.value;
 
 		if (kallsyms_is_code(entry) && offset < module->identity.mapping.size &&
-		    !lists_function(listing, offset, entry->name))
+		    !lists_function(source, offset, entry->name))
 			objection_raise(objection, NULL, "the module had other functions in %s",
 					cached->kallsyms_file.shown);
 	}
 	return NULL;
 }
 
-struct error *check_same_load(struct object *module, struct kernel_listing *listing,
+struct error *check_same_load(struct object *module, struct kallsyms_source *source,
 			      struct source_objection *objection)
 {
-	const struct kernel_snapshot *snapshot = listing->snapshot;
+	const struct kernel_snapshot *snapshot = source->snapshot;
 
-	if (snapshot->is_cached && !listing->is_in_place)
+	if (snapshot->is_cached && !source->is_in_place)
 		objection_raise(objection, NULL, "it was saved during another load of the module");
-	if (snapshot->is_cached && !was_there_while_recording(module->system, listing))
+	if (snapshot->is_cached && !was_there_while_recording(module->system, source))
 		objection_raise(
 			objection,
 			"if the module was not loaded again in between, name the file with "
 			"--kallsyms or --kcore",
 			"it was saved at another time, perhaps for another build of the module");
 	if (snapshot->has_sysfs) {
-		TRY(check_against_cache(module, listing, objection));
-		TRY(check_loaded_build(module, listing, objection));
+		TRY(check_against_cache(module, source, objection));
+		TRY(check_loaded_build(module, source, objection));
 	}
 	/* Unless it is vouched for, a snapshot without the recorded id is refused anyway. */
 	if (objection->reason[0] || (recorded_build_id(module) && !snapshot->is_vouched_for))

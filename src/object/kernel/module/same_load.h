@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "object/kernel/listing.h"
+#include "object/kernel/kallsyms_source.h"
 
-MUST_CHECK struct error *check_same_load(struct object *module, struct kernel_listing *listing,
+MUST_CHECK struct error *check_same_load(struct object *module, struct kallsyms_source *source,
 					 struct source_objection *objection);
 
 /* Whether a snapshot with this time may be one that the recorder took. */

@@ -1,4 +1,4 @@
-#include "object/kernel/listing.h"
+#include "object/kernel/kallsyms_source.h"
 
 #include <inttypes.h>
 
@@ -18,16 +18,16 @@ static void check_restriction(const struct kallsyms *kallsyms, struct source_obj
 				"its addresses are all zero, hidden by kernel.kptr_restrict");
 }
 
-static struct error *examine_kernel(struct object *kernel, struct kernel_listing *listing,
+static struct error *examine_kernel(struct object *kernel, struct kallsyms_source *source,
 				    struct source_objection *objection)
 {
 	const struct system *system = kernel->system;
 	const struct build_id *id = recorded_build_id(kernel);
-	struct kernel_snapshot *snapshot = listing->snapshot;
+	struct kernel_snapshot *snapshot = source->snapshot;
 	uint64_t recorded = kernel->identity.reference_address.value;
 	const struct kallsyms *kallsyms;
 
-	listing->build_id = snapshot->build_id;
+	source->build_id = snapshot->build_id;
 
 	bool is_verified = id && build_id_matches(id, &snapshot->build_id);
 
@@ -44,9 +44,9 @@ static struct error *examine_kernel(struct object *kernel, struct kernel_listing
 	uint64_t reference =
 		is_of_that_boot ? 0 : check_reference(kernel, &kallsyms->landmarks, objection);
 
-	listing->group = &kallsyms->core;
-	listing->placement = (struct segment){ FILE_OFFSET(recorded), LINK_ADDR(reference) };
-	listing->is_in_place = reference == recorded;
+	source->group = &kallsyms->core;
+	source->placement = (struct segment){ FILE_OFFSET(recorded), LINK_ADDR(reference) };
+	source->is_in_place = reference == recorded;
 	if (is_verified || check_text_length(kernel, &kallsyms->landmarks, reference, objection))
 		return NULL;
 	if (!snapshot->root && !snapshot->is_vouched_for && !system->release && !system->is_live)
@@ -64,7 +64,7 @@ static struct error *check_kernel_build(struct object *module, struct kernel_sna
 	TRY(kernel_sources_of(module->system, &sources));
 
 	const struct build_id *id = recorded_build_id(sources->kernel);
-	struct kernel_listing kernel = { .snapshot = snapshot };
+	struct kallsyms_source kernel = { .snapshot = snapshot };
 
 	if (id && snapshot->has_sysfs && !build_id_matches(id, &snapshot->build_id) &&
 	    (snapshot->build_id.size || !snapshot->is_vouched_for))
@@ -77,38 +77,38 @@ static struct error *check_kernel_build(struct object *module, struct kernel_sna
 }
 
 static void check_module_size(const struct object *module, const struct listed_module *listed,
-			      const struct kernel_listing *listing,
+			      const struct kallsyms_source *source,
 			      struct source_objection *objection)
 {
 	uint64_t size = module->identity.mapping.size;
-	const struct kallsyms_group *group = listing->group;
+	const struct kallsyms_group *group = source->group;
 
 	if (listed && listed->size != size && module_size_is_exact(module))
 		objection_raise(objection, NULL,
 				"the module is %" PRIu64 " bytes there, not %" PRIu64, listed->size,
 				size);
-	if (group && size && group->last_code - listing->placement.start.value >= size)
+	if (group && size && group->last_code - source->placement.start.value >= size)
 		objection_raise(objection, NULL,
 				"the module's code there exceeds its recorded size");
 }
 
-static struct error *locate_module(struct object *module, struct kernel_listing *listing,
+static struct error *locate_module(struct object *module, struct kallsyms_source *source,
 				   const struct listed_module **listed,
 				   struct source_objection *objection)
 {
 	struct module_name name = module_name_of(module->identity.path);
-	struct kernel_snapshot *snapshot = listing->snapshot;
+	struct kernel_snapshot *snapshot = source->snapshot;
 	const struct module_list *list;
 	const struct kallsyms *kallsyms;
 	uint64_t start = 0;
 
 	TRY(snapshot_kallsyms(snapshot, &kallsyms));
 	TRY(snapshot_modules(snapshot, &list));
-	TRY(snapshot_module_id(snapshot, name.text, &listing->module_id));
+	TRY(snapshot_module_id(snapshot, name.text, &source->module_id));
 	check_restriction(kallsyms, objection);
-	if (listing->module_id)
-		listing->build_id = listing->module_id->build_id;
-	if (listing->module_id && !listing->build_id.size)
+	if (source->module_id)
+		source->build_id = source->module_id->build_id;
+	if (source->module_id && !source->build_id.size)
 		objection_raise(objection, NULL, "the module came or went while it was read");
 
 	const struct kallsyms_group *group = kallsyms ? kallsyms_module(kallsyms, name.text) : NULL;
@@ -117,7 +117,7 @@ static struct error *locate_module(struct object *module, struct kernel_listing 
 	if (*listed)
 		start = (*listed)->start.value;
 	if (group && group->first_code) {
-		listing->group = group;
+		source->group = group;
 		start = start ?: kallsyms_group_base(group);
 		/* Two files that the user named may have been saved at different times. */
 		if (*listed &&
@@ -129,93 +129,93 @@ static struct error *locate_module(struct object *module, struct kernel_listing 
 	}
 	if (!start && (kallsyms || list))
 		objection_raise(objection, NULL, "the module is not loaded there");
-	listing->placement.start = LINK_ADDR(start);
-	listing->is_in_place = start == module->identity.mapping.start.value;
+	source->placement.start = LINK_ADDR(start);
+	source->is_in_place = start == module->identity.mapping.start.value;
 	return NULL;
 }
 
-static struct error *examine_kept_module(struct object *module, struct kernel_listing *listing)
+static struct error *examine_kept_module(struct object *module, struct kallsyms_source *source)
 {
 	const struct kallsyms *kallsyms;
 
-	TRY(snapshot_kallsyms(listing->snapshot, &kallsyms));
+	TRY(snapshot_kallsyms(source->snapshot, &kallsyms));
 	if (kallsyms)
-		listing->group =
+		source->group =
 			kallsyms_module(kallsyms, module_name_of(module->identity.path).text);
-	listing->placement =
+	source->placement =
 		(struct segment){ module->identity.mapping.offset, LINK_ADDR(KEPT_START) };
-	listing->build_id = listing->snapshot->build_id;
-	listing->is_recorded_build = true;
+	source->build_id = source->snapshot->build_id;
+	source->is_recorded_build = true;
 	return NULL;
 }
 
-static struct error *examine_module(struct object *module, struct kernel_listing *listing,
+static struct error *examine_module(struct object *module, struct kallsyms_source *source,
 				    struct source_objection *objection)
 {
 	const struct build_id *id = recorded_build_id(module);
 	const struct listed_module *listed;
 
-	TRY(locate_module(module, listing, &listed, objection));
-	listing->is_recorded_build = id && listing->build_id.size;
-	if (listing->is_recorded_build)
+	TRY(locate_module(module, source, &listed, objection));
+	source->is_recorded_build = id && source->build_id.size;
+	if (source->is_recorded_build)
 		return NULL;
-	TRY(check_kernel_build(module, listing->snapshot, objection));
-	check_module_size(module, listed, listing, objection);
-	return check_same_load(module, listing, objection);
+	TRY(check_kernel_build(module, source->snapshot, objection));
+	check_module_size(module, listed, source, objection);
+	return check_same_load(module, source, objection);
 }
 
-struct error *kernel_listing_examine(struct object *object, struct kernel_snapshot *snapshot,
-				     struct kernel_listing *listing,
-				     struct source_objection *objection)
+struct error *kallsyms_source_examine(struct object *object, struct kernel_snapshot *snapshot,
+				      struct kallsyms_source *source,
+				      struct source_objection *objection)
 {
-	*listing = (struct kernel_listing){ .snapshot = snapshot };
+	*source = (struct kallsyms_source){ .snapshot = snapshot };
 	if (object->identity.kind == OBJECT_KERNEL)
-		return examine_kernel(object, listing, objection);
+		return examine_kernel(object, source, objection);
 	if (snapshot_is_of_one_module(snapshot))
-		return examine_kept_module(object, listing);
-	return examine_module(object, listing, objection);
+		return examine_kept_module(object, source);
+	return examine_module(object, source, objection);
 }
 
 /* Copies a module's code from the snapshot's kcore. Leaves `placed` empty if there is no kcore. */
-static struct error *copy_code(const struct kernel_listing *listing, struct placed_code *placed)
+static struct error *copy_code(const struct kallsyms_source *source, struct placed_code *placed)
 {
-	uint64_t start = listing->placement.start.value;
-	uint64_t size = align_up(listing->group->last_code - start + 1, KERNEL_PAGE_SIZE);
+	uint64_t start = source->placement.start.value;
+	uint64_t size = align_up(source->group->last_code - start + 1, KERNEL_PAGE_SIZE);
 	const struct kcore *kcore;
 
-	TRY(snapshot_kcore(listing->snapshot, &kcore));
+	TRY(snapshot_kcore(source->snapshot, &kcore));
 	if (!kcore)
 		return NULL;
 	placed->arch = kcore->arch;
 	TRY(vec_resize(&placed->memory, (size_t)MIN(size, MAX_TESTED_SIZE)));
 	TRY(kcore_read(kcore, RUNTIME_ADDR(start), placed->memory.items, placed->memory.count,
 		       &placed->memory.count));
-	vec_for_each(entry, &listing->group->entries)
+	vec_for_each(entry, &source->group->entries)
 		if (kallsyms_is_code(entry) && entry->address - start < placed->memory.count)
 			TRY(vec_push(&placed->functions, entry->address - start));
 	return NULL;
 }
 
-struct error *kernel_listing_judge(struct object *object, const struct kernel_listing *listing,
-				   const struct snapshot_file *file,
-				   const struct source_objection *objection,
-				   enum source_standing *standing)
+struct error *kallsyms_source_judge(struct object *object, const struct kallsyms_source *source,
+				    const struct snapshot_file *file,
+				    const struct source_objection *objection,
+				    enum source_standing *standing)
 {
-	const struct kernel_snapshot *snapshot = listing->snapshot;
+	const struct kernel_snapshot *snapshot = source->snapshot;
 	AUTO(placed_code_free) struct placed_code placed = { 0 };
 	struct source_evidence evidence = {
 		.kind = file->kind,
 		.path = file->shown,
-		.build_id = listing->build_id,
-		.cannot_carry_id = !listing->build_id.size,
+		.build_id = source->build_id,
+		.cannot_carry_id = !source->build_id.size,
 		.is_vouched_for = snapshot->is_vouched_for,
 		.arch = file == &snapshot->kcore_file ? snapshot->kcore.arch : snapshot->arch,
 		.scope = SAMPLES_ALL,
 	};
 
-	if (object->identity.kind == OBJECT_MODULE && listing->group && !objection->reason[0] &&
-	    !listing->is_recorded_build && !object->system->catalog->options.no_kcore)
-		TRY(copy_code(listing, &placed));
+	if (object->identity.kind == OBJECT_MODULE && source->group && !objection->reason[0] &&
+	    !source->is_recorded_build && !object->system->catalog->options.no_kcore)
+		TRY(copy_code(source, &placed));
 	evidence.code = placed.functions.count ? &placed : NULL;
 	return kernel_source_judge(object, evidence, objection, standing);
 }
@@ -251,38 +251,38 @@ static struct error *suggest(struct object *object, const struct kernel_snapshot
 	return NULL;
 }
 
-static struct error *try_snapshot(struct object *object, struct kernel_listing_search *search,
+static struct error *try_snapshot(struct object *object, struct kallsyms_source_search *search,
 				  struct kernel_snapshot *snapshot)
 {
 	const struct snapshot_file *file = &snapshot->kallsyms_file;
-	struct kernel_listing listing = { .snapshot = snapshot };
+	struct kallsyms_source source = { .snapshot = snapshot };
 	struct source_objection objection = { 0 };
 	enum source_standing standing;
 
 	if (!is_ruled_out(object, snapshot, &objection)) {
-		TRY(kernel_listing_examine(object, snapshot, &listing, &objection));
+		TRY(kallsyms_source_examine(object, snapshot, &source, &objection));
 		if (file->failure) {
 			TRY(snapshot_note_failure(object, file));
 			return suggest(object, snapshot);
 		}
-		if (!listing.group)
+		if (!source.group)
 			objection_raise(&objection, NULL, "it lists no functions of the module");
 	} else if (object->identity.kind == OBJECT_KERNEL) {
-		listing.build_id = snapshot->build_id;
+		source.build_id = snapshot->build_id;
 	}
-	TRY(kernel_listing_judge(object, &listing, file, &objection, &standing));
+	TRY(kallsyms_source_judge(object, &source, file, &objection, &standing));
 	if (standing == STANDING_REFUSED && !objection.remedy)
 		TRY(suggest(object, snapshot));
-	if (standing == STANDING_ACCEPTED && listing.group)
-		search->accepted = listing;
-	else if (standing == STANDING_FORCED && listing.group && !search->forced.group)
-		search->forced = listing;
+	if (standing == STANDING_ACCEPTED && source.group)
+		search->accepted = source;
+	else if (standing == STANDING_FORCED && source.group && !search->forced.group)
+		search->forced = source;
 	return NULL;
 }
 
-struct listing_request {
+struct kallsyms_request {
 	struct object *object;
-	struct kernel_listing_search *search;
+	struct kallsyms_source_search *search;
 };
 
 /* The cache's copy is read several times faster than /proc, but says less about modules. */
@@ -308,7 +308,8 @@ static const enum snapshot_kind *order_for(const struct object *object)
 }
 
 /* A module's search goes on past an unverified source, to those that may have the recorded id. */
-static struct error *may_improve(const struct object *object, const struct kernel_listing *accepted,
+static struct error *may_improve(const struct object *object,
+				 const struct kallsyms_source *accepted,
 				 struct kernel_snapshot *snapshot, bool *answer)
 {
 	const struct build_id *recorded = recorded_build_id(object);
@@ -333,8 +334,8 @@ static struct error *may_improve(const struct object *object, const struct kerne
 
 static struct error *search_snapshots(void *context)
 {
-	const struct listing_request *call = context;
-	const struct kernel_listing *accepted = &call->search->accepted;
+	const struct kallsyms_request *call = context;
+	const struct kallsyms_source *accepted = &call->search->accepted;
 
 	for (const enum snapshot_kind *kind = order_for(call->object);
 	     *kind != SNAPSHOT_COUNT && !accepted->build_id.size; kind++) {
@@ -349,21 +350,22 @@ static struct error *search_snapshots(void *context)
 	return NULL;
 }
 
-struct error *kernel_listing_find(struct object *object, struct kernel_listing_search *search,
-				  enum search_effort effort, const struct kernel_listing **listing)
+struct error *kallsyms_source_find(struct object *object, struct kallsyms_source_search *search,
+				   enum search_effort effort, const struct kallsyms_source **source)
 {
-	TRY(once_run(&search->once, search_snapshots, &(struct listing_request){ object, search }));
+	TRY(once_run(&search->once, search_snapshots,
+		     &(struct kallsyms_request){ object, search }));
 	if (search->accepted.group)
-		*listing = &search->accepted;
+		*source = &search->accepted;
 	else
-		*listing = effort == EFFORT_LAST_RESORT && search->forced.group ? &search->forced
-										: NULL;
+		*source = effort == EFFORT_LAST_RESORT && search->forced.group ? &search->forced
+									       : NULL;
 	return NULL;
 }
 
-void kernel_listing_note_use(struct object *object, const struct kernel_listing *listing)
+void kallsyms_source_note_use(struct object *object, const struct kallsyms_source *source)
 {
-	const struct snapshot_file *file = &listing->snapshot->kallsyms_file;
+	const struct snapshot_file *file = &source->snapshot->kallsyms_file;
 
 	object_note_use(object, file->kind, file->shown, NEED_SYMBOLS);
 }
