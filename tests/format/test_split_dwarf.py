@@ -64,6 +64,27 @@ def test_type_units(tmp_path, compiler, flags):
         assert lines_of(program, program) == expected
 
 
+SCATTERED = """\
+#define TIMES_4(x) x x x x
+#define BRANCHES TIMES_4(TIMES_4(TIMES_4(TIMES_4(if (v) v = 3 * v;))))
+volatile int v;
+static inline __attribute__((always_inline)) void first(void) { BRANCHES }
+static inline __attribute__((always_inline)) void second(void) { BRANCHES }
+int main(void) { first(); second(); }
+"""
+
+
+def test_range_lists_far_larger_than_the_dwo_file(tmp_path):
+    """Before DWARF 5 the lists lie in the program, and here each basic block is a range."""
+    source = write(tmp_path / "a.c", SCATTERED)
+    flags = "-c", "-O1", "-gdwarf-4", "-gsplit-dwarf", "-fbasic-block-sections=all"
+    unit = compile_program(tmp_path / "a.o", *flags, source, compiler="clang")
+    program = compile_program(tmp_path / "a", unit, compiler="clang")
+    blocks = [hex(s.address) for name, s in symbols_of(program).items() if name.startswith("main")]
+    answers = json.loads(perfsym("resolve", "--json", "-e", program, *blocks).stdout)
+    assert {"first", "second"} <= {answer["lines"][0]["function"] for answer in answers}
+
+
 @pytest.mark.parametrize("debug_file", ["a.debug", ".debug/a.debug"])
 @pytest.mark.parametrize("kind", ["dwp", "dwo"])
 def test_beside_a_stripped_program(tmp_path, kind, debug_file):

@@ -34,7 +34,6 @@ static void add_base(const struct range_list_reader *reader, struct owned_range 
  * Reads an entry of .debug_ranges. Like read_entry(), it returns false at the end of the list, and
  * leaves `range` empty for an entry that sets the base.
  */
-
 static bool read_old_entry(struct range_list_reader *reader, struct owned_range *range)
 {
 	uint64_t all_ones = UINT64_MAX >> (64 - 8 * reader->unit->encoding.address_size);
@@ -87,16 +86,19 @@ static bool read_entry(struct range_list_reader *reader, struct owned_range *ran
 	}
 }
 
+/* Before DWARF 5, a split unit's lists stayed with its skeleton. */
+static struct dwarf_file *file_with_lists(const struct dwarf_unit *unit)
+{
+	return unit->encoding.version < 5 && unit->skeleton ? unit->skeleton->file : unit->file;
+}
+
 static struct cursor find_list(const struct dwarf_unit *unit, struct dwarf_value value)
 {
 	uint64_t offset = value.number;
 
-	/* Before DWARF 5, a split unit's lists stayed with its skeleton. */
-	if (unit->encoding.version < 5 && unit->skeleton)
-		return dwarf_cursor(unit->skeleton->file, DEBUG_RANGES,
-				    unit->skeleton->ranges_base + offset);
 	if (unit->encoding.version < 5)
-		return dwarf_cursor(unit->file, DEBUG_RANGES, offset);
+		return dwarf_cursor(file_with_lists(unit), DEBUG_RANGES,
+				    offset + (unit->skeleton ? unit->skeleton->ranges_base : 0));
 	if (value.class == VALUE_RANGES_INDEX) {
 		bool found = dwarf_table_entry(unit->file, DEBUG_RNGLISTS, unit->ranges_base,
 					       value.number, unit->encoding.offset_size, &offset);
@@ -112,14 +114,15 @@ static struct error *add_list(const struct dwarf_unit *unit, struct dwarf_value 
 	struct range_list_reader reader = { unit, find_list(unit, value), unit->base_address };
 	bool (*read_next)(struct range_list_reader *, struct owned_range *) =
 		unit->encoding.version < 5 ? read_old_entry : read_entry;
+	struct dwarf_file *file = file_with_lists(unit);
 	size_t size_before = reader.cursor.left;
 
-	if (!unit->file->work_left)
+	if (!file->work_left)
 		return NULL;
 	for (struct owned_range range = { .owner = owner };
 	     read_next(&reader, &range) && !reader.cursor.overrun; range.start = range.end = 0)
 		TRY(range_list_add(list, range));
-	dwarf_file_spend(unit->file, size_before - reader.cursor.left);
+	dwarf_file_spend(file, size_before - reader.cursor.left);
 	return NULL;
 }
 

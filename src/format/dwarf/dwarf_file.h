@@ -1,6 +1,7 @@
 /*
- * The DWARF of one file, split into units. Once open it is immutable, so any number of threads may
- * read units at once. Damage hides what follows it, and is not an error.
+ * The DWARF of one file, split into units. Once it is open only the atomic `work_left` changes, so
+ * any number of threads and sessions may read units at once. Damage hides what follows it, and is
+ * not an error.
  */
 #pragma once
 
@@ -50,7 +51,7 @@ struct dwarf_file {
 	VEC(struct dwarf_unit) units; /* by offset */
 	bool has_skeletons;	      /* some units have their DIEs in a .dwo or .dwp file */
 	VEC(struct abbreviation_table) abbreviations;
-	atomic_size_t work_left;
+	atomic_size_t work_left; /* see dwarf_file_spend() */
 };
 
 /*
@@ -70,8 +71,9 @@ const struct dwarf_unit *dwarf_file_unit_at(const struct dwarf_file *file, uint6
 
 /*
  * Charges `bytes` of reading to the file's allowance, and returns false once that is used up. Many
- * DIEs can name one long list, so such reading is limited in proportion to the file's size. No
- * compiler's output comes near the limit.
+ * DIEs can name one long list, so such reading is limited in proportion to the size of the file
+ * that holds the list. Each reader adds many times what it needs to read every unit, so only in a
+ * file crafted to exhaust the allowance can one reader's answers depend on another's.
  */
 bool dwarf_file_spend(struct dwarf_file *file, size_t bytes);
 /* Adds to the allowance of dwarf_file_spend() enough for one more reader of the file's units. */
