@@ -15,11 +15,7 @@ static struct stat status_in_sysfs(const char *name)
 	return stat(path, &status) == 0 ? status : (struct stat){ 0 };
 }
 
-/*
- * sysfs dates an entry from when it was first looked at, or looked at again after it left the
- * cache. So an early date proves an early load, and a late one proves nothing.
- */
-static void date_load(const char *name, struct module_id *module)
+void module_id_date_load(const char *name, struct module_id *module)
 {
 	struct stat status = status_in_sysfs(name);
 
@@ -45,7 +41,7 @@ struct error *module_ids_begin(const char *root, struct module_ids *ids)
 			continue;
 		/* Files under a root are copies, with dates of their own. */
 		if (!root)
-			date_load(entry->name, &module);
+			module_id_date_load(entry->name, &module);
 		TRY(module_ids_add(ids, slice_of(entry->name), module));
 	}
 	module_ids_sort(ids);

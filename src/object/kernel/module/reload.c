@@ -1,8 +1,7 @@
 #include "object/kernel/module/reload.h"
 
-#include <stdio.h>
-
 #include "base/clock.h"
+#include "object/kernel/module/ids.h"
 #include "object/kernel/root.h"
 #include "object/names.h"
 #include "object/shared_files.h"
@@ -32,18 +31,12 @@ static bool runs_recorded_kernel(const struct kernel_sources *sources)
 	       !build_ids_differ(recorded_build_id(sources->kernel), &running->build_id);
 }
 
-/*
- * sysfs dates an entry from when it was first looked at, or looked at again after it left the
- * cache. So an early date proves an early load, and a late one proves nothing.
- */
 static bool is_recorded_load(const struct object *module)
 {
-	struct module_name name = module_name_of(module->identity.path);
-	char path[sizeof("/sys/module/") + sizeof(name.text)];
-	struct stat status;
+	struct module_id now = { 0 };
 
-	snprintf(path, sizeof(path), "/sys/module/%s", name.text);
-	return stat(path, &status) == 0 && !is_since_recording(module->system, status.st_ctim);
+	module_id_date_load(module_name_of(module->identity.path).text, &now);
+	return now.inode && !is_since_recording(module->system, now.loaded_by);
 }
 
 static struct error *consult_file(struct module_provenance *provenance, const char *path,
