@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <stdbool.h>
 
-/* A zeroed one is unclaimed. */
+/* A zeroed owner is unclaimed. */
 struct owner {
 	bool is_claimed;
 	pthread_t thread;

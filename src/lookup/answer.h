@@ -1,6 +1,4 @@
-/*
- * Answers many queries at a time, so that all the names among them cost one pass over the symbols.
- */
+/* Answers many queries at once, so that all their names cost one pass over the symbols. */
 #pragma once
 
 #include "lookup/lookup.h"
@@ -38,8 +36,6 @@ MUST_CHECK struct error *answers_find(const struct lookup_scope *scope,
 MUST_CHECK struct error *answer_complete(const struct lookup_scope *scope,
 					 struct lookup_answer *answer);
 
-/*
- * Finds the source lines of a complete answer. A return address gets those of the call before it.
- */
+/* Finds the source lines of a complete answer. A return address gets those of its call. */
 MUST_CHECK struct error *answer_lines(const struct lookup_answer *answer, bool is_return_address,
 				      struct source_lines *lines);

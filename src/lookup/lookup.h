@@ -3,9 +3,7 @@
 
 #include "machine/thread_context.h"
 
-/*
- * Where to look: in the address spaces of a thread context, or else in one file that is not loaded.
- */
+/* Where to look: in the address spaces of a thread context, or in one file that is not loaded. */
 struct lookup_scope {
 	const struct thread_context *context;
 	struct object *file;	       /* if set, addresses are link addresses */

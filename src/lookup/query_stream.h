@@ -19,7 +19,6 @@ struct query_stream {
 	size_t parsed_size; /* the bytes of `buffer` that the current batch came from */
 };
 
-/* Waits for input, and replaces the batch with the queries in its whole lines, which may be none.
- */
+/* Waits for input, and replaces the batch with the queries in its whole lines, if any. */
 MUST_CHECK struct error *query_stream_read(struct query_stream *stream);
 void query_stream_free(struct query_stream *stream);

@@ -3,7 +3,7 @@
 
 #include "recording/record.h"
 
-/* Records that lay at hand in a source. They are valid until the source is read again. */
+/* Consecutive records that a source had ready. They are valid until it is read again. */
 struct record_run {
 	size_t count; /* 0 if the source has no more */
 	struct record records[64];

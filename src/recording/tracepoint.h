@@ -44,7 +44,7 @@ struct tracepoint_format {
 	struct slice print_format; /* what follows "print fmt:", unchecked; empty if nothing does */
 };
 
-/* The formats of one recording. A zeroed one is empty. */
+/* The formats of one recording. A zeroed struct is empty. */
 struct tracepoint_formats {
 	struct tracing_data tracing;
 	VEC(const struct tracepoint_format *) list; /* in the recording's order */
@@ -77,7 +77,7 @@ bool tracepoint_read_bytes(const struct tracepoint_field *field, struct bytes pa
 /* The string ends at its first NUL or with the field, and may hold any bytes. */
 bool tracepoint_read_string(const struct tracepoint_field *field, struct bytes payload,
 			    struct slice *value);
-/* Also returns false for an index past the array's end. */
+/* Reads one integer of an array. Returns false if it is past the array's end or the payload's. */
 bool tracepoint_read_element(const struct tracepoint_field *field, struct bytes payload,
 			     size_t index, uint64_t *value);
 

@@ -149,8 +149,7 @@ struct error *tracepoint_print(struct tracepoint_printer *printer, const struct 
 		memcpy(printer->payload, raw.data, raw.size);
 	trace_seq_reset(line);
 	errno = 0;
-	/* libtraceevent prints by the format that the payload names, so that must be the event's.
-	 */
+	/* libtraceevent prints by the format that the payload names, which must be the event's. */
 	if (loaded && loaded == tep_find_event_by_record(printer->handle, &record) &&
 	    fields_fit(format, raw))
 		tep_print_event(printer->handle, line, &record, "%s", TEP_PRINT_INFO);

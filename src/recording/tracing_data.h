@@ -8,12 +8,12 @@
 struct format_file {
 	const char *system; /* untrusted */
 	size_t size;
-	struct slice name;  /* empty if the file does not begin with a name and an id */
-	uint64_t id;	    /* the `config` of its events */
-	struct slice body;  /* what follows the id */
+	struct slice name; /* empty if the file does not begin with a name and an id */
+	uint64_t id;	   /* the `config` of its events */
+	struct slice body; /* what follows the id */
 };
 
-/* Points into the bytes that it was parsed from. A zeroed one is empty. */
+/* Points into the bytes that it was parsed from. A zeroed struct is empty. */
 struct tracing_data {
 	bool is_big_endian;
 	uint8_t long_size; /* 4 or 8 */

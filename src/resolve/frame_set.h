@@ -17,7 +17,7 @@ struct frame_set {
 	enum cpu_mode mode;
 	enum address_role role;
 	bool has_versions; /* JIT code is replaced without a change to the maps */
-	/* Ranges of offsets that share a frame. Its grain is 0 if the set can have none. */
+	/* Ranges of offsets that share a frame. Empty if each offset needs a frame of its own. */
 	struct shared_table stretches;
 	struct shared_table singles; /* by key_of_place() */
 	struct frame_set *older;
@@ -79,8 +79,8 @@ MUST_CHECK struct error *frame_set_find_stretch(const struct frame_set *set,
 						struct key_range *stretch);
 
 /*
- * Publishes a frame for all of `stretch`, or for `place` alone if the stretch has no reach. The
- * caller holds the frame store's lock.
+ * Publishes a frame for all of `stretch`, or for `place` alone if the stretch is zeroed or has
+ * only one offset. The caller holds the frame store's lock.
  */
 MUST_CHECK struct error *frame_set_add(struct frame_set *set, struct place place,
 				       struct key_range stretch, const struct frame *frame);

@@ -16,7 +16,7 @@ struct frame_draft {
 	struct segment segment;
 	const struct stored_function *function; /* NULL if it is new too */
 	bool is_whole_function;
-	struct key_range stretch; /* the offsets that share the frame; no reach if none do */
+	struct key_range stretch; /* the offsets that share the frame, or zeroed */
 	struct text inlined_names, function_name;
 };
 

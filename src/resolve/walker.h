@@ -18,7 +18,7 @@ struct recent_map {
 	struct frame_set *set;
 };
 
-/* Each worker has its own walker. A zeroed one may be freed. */
+/* Each worker has its own walker. A zeroed walker may be freed. */
 struct walker {
 	struct frame_store *store;
 	struct unwinder *unwinder;

@@ -3,8 +3,7 @@
 
 #include "base/error.h"
 
-/* Copies a program, module or debug file into the cache, unless the cache has that build already.
- */
+/* Copies a program, module or debug file into the cache, unless that build is there already. */
 MUST_CHECK struct error *cache_add_file(const char *cache, const char *path);
 /* Copies a file into the cache, and replaces any copy of the same build. */
 MUST_CHECK struct error *cache_update_file(const char *cache, const char *path);

@@ -18,9 +18,7 @@ struct cache_entry {
 	struct build_id id;
 	/* An absolute path, CACHED_KCORE, CACHED_VDSO or HOST_KERNEL_NAME; untrusted. */
 	const char *name;
-	/*
-	 * Optional: the original's mtime. Source code that is newer than its program is not shown.
-	 */
+	/* The original's mtime, if known. Source code newer than its program is not shown. */
 	struct timespec written;
 };
 

@@ -85,9 +85,7 @@ static struct error *visit_module(const struct kernel_lists *lists, const struct
 	if (kernel_setting_read(&section, lists->root,
 				"/sys/module/%s/sections/" MODULE_INIT_SECTION, module->name))
 		slice_to_number(slice_of(section.text), &init);
-	/*
-	 * Only root can learn where init code is, and its functions would be taken for core ones.
-	 */
+	/* Only root can locate init code, whose functions would be taken for core ones. */
 	if (!init && listed->state == MODULE_STARTING && geteuid() != 0)
 		return NULL;
 

@@ -35,9 +35,7 @@ struct log_tail_context {
 	uint64_t last_growth; /* when any log last grew */
 	size_t losses;
 
-	/*
-	 * The final states of the latest finished logs, so that a later process does not adopt one.
-	 */
+	/* The final states of the latest finished logs, so that no later process adopts one. */
 	struct file_state abandoned[32];
 	size_t abandoned_count;
 };

@@ -9,7 +9,8 @@
  *		TRY(session_run(session, consumer));
  *	}
  *
- * A record is not stable (see `is_stable`). Only one thread may use the source at a time.
+ * A record's bytes are valid only until the source is read again. Only one thread may use the
+ * source at a time.
  */
 #pragma once
 

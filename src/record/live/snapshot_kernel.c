@@ -34,9 +34,7 @@ static void put_module(const struct synthesizer *to, int32_t pid,
 static void put_system(const struct synthesizer *to, int32_t pid, const char *name,
 		       const struct kernel_layout *layout)
 {
-	/*
-	 * As in perf, the offset is the address of the reference symbol that ends the map's name.
-	 */
+	/* As in perf, the offset is the address of the reference symbol in the map's name. */
 	struct mapping text = { layout->start, FILE_OFFSET(layout->start.value), layout->size };
 	char path[64];
 

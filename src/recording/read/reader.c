@@ -290,9 +290,7 @@ static struct error *learn_events(struct reader *reader)
 			ERROR_BAD_INPUT,
 			"%s: cut short or damaged: no event is described before offset %#" PRIx64,
 			recording_files_name(&reader->files), stream->offset);
-	/*
-	 * Without sample_id_all, maps have no time, and sorting would move them ahead of samples.
-	 */
+	/* Without sample_id_all, maps have no time, and would be sorted ahead of samples. */
 	reader->sorts = reader->info.events.items[0]->attr.sample_id_all;
 	if (recording_defers_chains(&reader->info))
 		reader->source = (struct record_source){ next_joined, &reader->info };

@@ -1,7 +1,7 @@
 /*
- * Checks that a snapshot shows the recorded load of a module, since it speaks only for the load
- * that was there when it was taken. Where it or the recording has no build-id, their times must
- * tell.
+ * Checks that a snapshot shows the recorded load of a module, which may have been unloaded and
+ * loaded again as another build. If the snapshot or the recording lacks the module's build-id, the
+ * check compares the times of the snapshot, the load and the recording.
  */
 #pragma once
 
