@@ -29,6 +29,7 @@ struct event {
 	struct bytes recorded_attr; /* the whole stored attr, if the file has this byte order */
 	const char *group_name;	    /* set only on the leader of a named group */
 	bool is_named;		    /* false if `name` was made up from `attr` */
+	bool is_derived;	    /* by a tracker, and not recorded */
 	bool has_branch_counters;   /* it or another member of its group asks for them */
 	struct sample_id_layout in_sample;  /* offsets from the start of a sample */
 	struct sample_id_layout in_trailer; /* offsets back from the end of any other record */
@@ -64,6 +65,7 @@ struct recording_info {
 	VEC(const char *) command_line;
 
 	VEC(struct event *) events;
+	size_t derived_event_count; /* among `events`; no record belongs to them */
 	struct table events_by_id;
 	VEC(struct recorded_build_id) build_ids;
 	VEC(struct recorded_bpf_code) bpf_code;
@@ -97,6 +99,13 @@ size_t event_group_size(const struct recording_info *info, const struct event *e
 MUST_CHECK struct error *recording_add_event(struct recording_info *info,
 					     const struct perf_event_attr *attr, const char *name,
 					     struct event **event);
+/*
+ * Finds or appends an event that is worked out from the samples of `base`, and whose period is a
+ * time in nanoseconds.
+ */
+MUST_CHECK struct error *recording_derive_event(struct recording_info *info,
+						const struct event *base, const char *name,
+						const struct event **event);
 MUST_CHECK struct error *recording_name_event(struct recording_info *info, struct event *event,
 					      const char *name);
 MUST_CHECK struct error *recording_add_event_id(struct recording_info *info, struct event *event,

@@ -170,7 +170,7 @@ struct record_source {
 	 * The info is constant, except that a call that yields a tool record may add events, event
 	 * ids or build-ids.
 	 */
-	const struct recording_info *info;
+	struct recording_info *info;
 	/*
 	 * Optional: yields up to `most` further records in one call, as many as `next` could yield
 	 * without reading on. They and the last record from `next` are valid until `next` is called

@@ -3,7 +3,7 @@
 /* All events of a recording keep their id in the same place, so the first one can tell where. */
 const uint8_t *record_id_field(const struct recording_info *info, const struct record *record)
 {
-	if (info->events.count < 2)
+	if (info->events.count - info->derived_event_count < 2)
 		return NULL;
 	return sample_id_field(record, sample_id_layout_of(record, info->events.items[0])->id);
 }

@@ -38,7 +38,7 @@ static struct error *update_event(struct recording_info *info, struct cursor bod
 	const struct event *event = recording_event_by_id(info, cursor_u64(&body));
 	const char *name = cursor_string(&body);
 
-	if (!event && info->events.count == 1)
+	if (!event && info->events.count - info->derived_event_count == 1)
 		event = info->events.items[0];
 	if (kind != EVENT_UPDATE_NAME || !event || !*name || event->is_named)
 		return NULL;

@@ -17,7 +17,7 @@ struct sequencer {
 	struct record_source *source;
 	struct machine *machine;
 	const struct recent_contexts *recent_contexts; /* the machine's */
-	struct tracking tracking;
+	struct tracking_stage tracking;
 	struct pipeline pipeline;
 	struct preloader preloader; /* off until it is given a pool */
 	uint64_t lost_samples, lost_records;

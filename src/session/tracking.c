@@ -34,6 +34,8 @@ struct error *tracker_emit(struct tracker *tracker, const struct tracked_record 
 			   const struct event *event, uint64_t period)
 {
 	assert(sample->record.type == RECORD_SAMPLE);
+	assert(event->index < tracker->info->events.count &&
+	       tracker->info->events.items[event->index] == event);
 	return pipeline_add(tracker->pipeline,
 			    &(struct batch_item){ sample->record, sample->context, event, period });
 }
@@ -75,7 +77,7 @@ static void tracker_destroy(struct tracker *tracker)
 
 DEFINE_AUTO(tracker_destroy, struct tracker)
 
-struct error *tracking_init(struct tracking *tracking, const struct recording_info *info,
+struct error *tracking_init(struct tracking_stage *tracking, struct recording_info *info,
 			    const struct session_options *options, struct pipeline *pipeline)
 {
 	tracking->info = info;
@@ -96,7 +98,7 @@ struct error *tracking_init(struct tracking *tracking, const struct recording_in
 	return NULL;
 }
 
-void tracking_free(struct tracking *tracking)
+void tracking_free(struct tracking_stage *tracking)
 {
 	vec_for_each(tracker, &tracking->trackers)
 		tracker_destroy(*tracker);
@@ -104,7 +106,7 @@ void tracking_free(struct tracking *tracking)
 	vec_free(&tracking->by_event);
 }
 
-static struct error *offer_new_events(struct tracking *tracking)
+static struct error *offer_new_events(struct tracking_stage *tracking)
 {
 	while (tracking->by_event.count < tracking->info->events.count) {
 		const struct event *event = tracking->info->events.items[tracking->by_event.count];
@@ -122,8 +124,8 @@ static struct error *offer_new_events(struct tracking *tracking)
 	return NULL;
 }
 
-struct error *tracking_take_sample(struct tracking *tracking, const struct tracked_record *record,
-				   bool *is_replaced)
+struct error *tracking_take_sample(struct tracking_stage *tracking,
+				   const struct tracked_record *record, bool *is_replaced)
 {
 	struct sample sample;
 
@@ -145,7 +147,7 @@ struct error *tracking_take_sample(struct tracking *tracking, const struct track
 	return NULL;
 }
 
-struct error *tracking_take_side_band(struct tracking *tracking,
+struct error *tracking_take_side_band(struct tracking_stage *tracking,
 				      const struct tracked_record *record)
 {
 	vec_for_each(tracker, &tracking->trackers)
@@ -167,7 +169,7 @@ static struct error *end_tracked_thread(struct tracker *tracker, uint64_t number
 	return NULL;
 }
 
-struct error *tracking_end_thread(struct tracking *tracking, const struct lifetime *thread,
+struct error *tracking_end_thread(struct tracking_stage *tracking, const struct lifetime *thread,
 				  uint64_t now)
 {
 	vec_for_each(tracker, &tracking->trackers)
@@ -189,7 +191,7 @@ static struct error *end_all_threads(struct tracker *tracker, uint64_t now)
 	return NULL;
 }
 
-struct error *tracking_end_recording(struct tracking *tracking, uint64_t now)
+struct error *tracking_end_recording(struct tracking_stage *tracking, uint64_t now)
 {
 	if (tracking->has_ended)
 		return NULL;
@@ -202,7 +204,7 @@ struct error *tracking_end_recording(struct tracking *tracking, uint64_t now)
 	return NULL;
 }
 
-void tracking_warn(const struct tracking *tracking, const struct notifier *notifier)
+void tracking_warn(const struct tracking_stage *tracking, const struct notifier *notifier)
 {
 	vec_for_each(tracker, &tracking->trackers)
 		if ((*tracker)->type->warn)

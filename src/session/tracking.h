@@ -6,9 +6,9 @@
 
 #include "session/trackers/tracker.h"
 
-/* A zeroed one runs no tracker. */
-struct tracking {
-	const struct recording_info *info;
+/* A zeroed stage runs no tracker. */
+struct tracking_stage {
+	struct recording_info *info;
 	VEC(struct tracker *) trackers; /* those that apply */
 	VEC(uint32_t) by_event;		/* a bit for each tracker that wants the event's samples */
 	uint64_t record_types;		/* TRACKED_TYPE() of all that any tracker wants */
@@ -16,35 +16,35 @@ struct tracking {
 };
 
 /* Trackers emit into `pipeline`. Call tracking_free() even after a failure. */
-MUST_CHECK struct error *tracking_init(struct tracking *tracking, const struct recording_info *info,
+MUST_CHECK struct error *tracking_init(struct tracking_stage *tracking, struct recording_info *info,
 				       const struct session_options *options,
 				       struct pipeline *pipeline);
-void tracking_free(struct tracking *tracking);
+void tracking_free(struct tracking_stage *tracking);
 
-/* Also true of an event that the trackers have not been asked about yet. */
-static inline bool tracking_may_want_event(const struct tracking *tracking,
+/* Whether a tracker wants the event's samples, or the trackers have not been asked about it yet. */
+static inline bool tracking_may_want_event(const struct tracking_stage *tracking,
 					   const struct event *event)
 {
 	return event->index >= tracking->by_event.count || tracking->by_event.items[event->index];
 }
 
-static inline bool tracking_wants_side_band(const struct tracking *tracking,
+static inline bool tracking_wants_side_band(const struct tracking_stage *tracking,
 					    const struct record *record)
 {
 	return !record_is_from_tool(record) && tracking->record_types & TRACKED_TYPE(record->type);
 }
 
 /* Unless a tracker sets `is_replaced`, the caller must pass the sample on. */
-MUST_CHECK struct error *tracking_take_sample(struct tracking *tracking,
+MUST_CHECK struct error *tracking_take_sample(struct tracking_stage *tracking,
 					      const struct tracked_record *record,
 					      bool *is_replaced);
-MUST_CHECK struct error *tracking_take_side_band(struct tracking *tracking,
+MUST_CHECK struct error *tracking_take_side_band(struct tracking_stage *tracking,
 						 const struct tracked_record *record);
 
 /* Ends and frees the state of a thread that no later record can belong to. */
-MUST_CHECK struct error *tracking_end_thread(struct tracking *tracking,
+MUST_CHECK struct error *tracking_end_thread(struct tracking_stage *tracking,
 					     const struct lifetime *thread, uint64_t now);
 /* Ends the threads that are left, and then the trackers. A second call does nothing. */
-MUST_CHECK struct error *tracking_end_recording(struct tracking *tracking, uint64_t now);
+MUST_CHECK struct error *tracking_end_recording(struct tracking_stage *tracking, uint64_t now);
 
-void tracking_warn(const struct tracking *tracking, const struct notifier *notifier);
+void tracking_warn(const struct tracking_stage *tracking, const struct notifier *notifier);

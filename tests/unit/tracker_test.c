@@ -9,8 +9,8 @@ enum {
 	/* The recording's events, by index. An event's id is its index plus one. */
 	EVENT_BEGIN = 0,
 	EVENT_END,
-	EVENT_SPAN,
 	EVENT_OTHER,
+	EVENT_SPAN,
 
 	TEST_PID = 100,
 	FIRST_CODE = 0x400000,
@@ -24,6 +24,7 @@ enum {
 
 struct span_tracker {
 	struct tracker tracker;
+	const struct event *event;
 	uint64_t losses;
 };
 
@@ -46,8 +47,9 @@ static struct error *start_spans(struct tracker *tracker, const struct session_o
 				 bool *applies)
 {
 	calls.started++;
-	*applies = options->resolve.stacks && tracker->info->events.count > EVENT_SPAN;
-	return NULL;
+	*applies = options->resolve.stacks;
+	return recording_derive_event(tracker->info, tracker->info->events.items[EVENT_BEGIN],
+				      "span", &spans_of(tracker)->event);
 }
 
 static void free_spans(UNUSED struct tracker *tracker)
@@ -63,7 +65,7 @@ static bool bounds_spans(UNUSED const struct tracker *tracker, const struct even
 static struct error *close_span(struct tracker *tracker, struct open_span *span, uint64_t time)
 {
 	if (span->begin.context && span->losses_before == spans_of(tracker)->losses)
-		TRY(tracker_emit(tracker, &span->begin, tracker->info->events.items[EVENT_SPAN],
+		TRY(tracker_emit(tracker, &span->begin, spans_of(tracker)->event,
 				 time - span->begin.record.time));
 	tracked_record_release(&span->begin);
 	return NULL;
@@ -235,7 +237,7 @@ static void put_sample(struct made_recording *made, uint64_t event, uint64_t tim
 
 static void made_recording_init(struct made_recording *made)
 {
-	static const char *const names[] = { "begin", "end", "span", "other" };
+	static const char *const names[] = { "begin", "end", "other" };
 
 	*made = (struct made_recording){ { next_made, &made->info },
 					 { .path = "made", .arch = ARCH_X86_64 } };
@@ -349,6 +351,27 @@ TEST(a_span_has_the_stack_and_maps_of_its_beginning)
 			    "end 101 at 35 for 1 in b 300 30f 31f 32f 33f\n");
 }
 
+TEST(a_derived_event_is_added_once_and_takes_no_records)
+{
+	AUTO(recording_info_free) struct recording_info info = { .path = "made" };
+	const struct perf_event_attr attr = { .sample_type = PERF_SAMPLE_IDENTIFIER };
+	/* With one recorded event, a sample belongs to it whatever id it carries. */
+	const struct {
+		struct record_header header;
+		uint64_t id;
+	} sample = { { RECORD_SAMPLE, 0, sizeof(sample) }, 77 };
+	const struct event *derived, *again;
+	struct event *recorded;
+	struct record record;
+
+	assert_ok(recording_add_event(&info, &attr, "wait", &recorded));
+	assert_ok(recording_derive_event(&info, recorded, "wait", &derived));
+	assert_ok(recording_derive_event(&info, recorded, "wait", &again));
+	assert_true(derived == again && derived != recorded);
+	assert_true(record_identify(&info, (const uint8_t *)&sample, &record));
+	assert_ptr_equal(record.event, recorded);
+}
+
 TEST(a_tracker_may_decline_a_session)
 {
 	MADE_RECORDING(made);
@@ -440,7 +463,7 @@ TEST(an_event_that_is_described_late_is_tracked_too)
 
 	assert_ok(session_run(session, &lines.consumer));
 	add_event(&made, "end");
-	put_sample(&made, EVENT_OTHER + 1, 30, 101, FIRST_CODE);
+	put_sample(&made, EVENT_SPAN + 1, 30, 101, FIRST_CODE);
 	assert_ok(session_run(session, &lines.consumer));
 	assert_string_equal(text_string(&lines.text), "span 101 at 10 for 20 in a\n"
 						      "end 101 at 30 for 1 in a\n");
@@ -486,6 +509,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_span_has_the_stack_and_maps_of_its_beginning),
+		cmocka_unit_test(a_derived_event_is_added_once_and_takes_no_records),
 		cmocka_unit_test(a_tracker_may_decline_a_session),
 		cmocka_unit_test(trackers_see_what_a_filter_drops),
 		cmocka_unit_test(a_tracker_gets_the_side_band_that_it_wants),

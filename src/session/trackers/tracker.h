@@ -18,7 +18,7 @@
 struct pipeline;
 struct session_options;
 
-/* A record and the context of its thread. One that is passed to a tracker lasts for that call. */
+/* A record and its thread's context. A record passed to a tracker is valid only in that call. */
 struct tracked_record {
 	struct record record;
 	struct thread_context *context;
@@ -27,7 +27,7 @@ struct tracked_record {
 /* The first member of a tracker's own struct, whose other members start as zeros. */
 struct tracker {
 	const struct tracker_type *type;
-	const struct recording_info *info;
+	struct recording_info *info;
 
 	/* Private to session/tracking.c. */
 	struct pipeline *pipeline;
@@ -42,7 +42,10 @@ struct tracker_type {
 	size_t size;	    /* of the struct that begins with a `struct tracker` */
 	size_t thread_size; /* of the state that it keeps for a thread */
 
-	/* Decides from the options and the events whether the tracker runs. By default it does. */
+	/*
+	 * Decides from the options and the events whether the tracker runs, which by default it
+	 * does. This is the place to add events of its own, with recording_derive_event().
+	 */
 	struct error *(*start)(struct tracker *tracker, const struct session_options *options,
 			       bool *applies);
 	/* Called even if `start` failed or declined. */
@@ -84,7 +87,7 @@ MUST_CHECK struct error *tracker_thread(struct tracker *tracker,
 					const struct tracked_record *record, void **state);
 
 /*
- * Emits a derived sample of `event`, which is one of the recording's, from a current or held sample
+ * Emits a derived sample of `event`, a recorded or a derived one, from a current or held sample
  * record. Consumers get samples in the order of emission, so one from a held record comes after
  * samples with later times.
  */
