@@ -1,6 +1,7 @@
 #include "cli/inputs.h"
 
 #include "cli/console.h"
+#include "profile/stack_tree.h"
 
 static size_t named_count(const struct invocation *invocation)
 {
@@ -68,14 +69,6 @@ struct error *common_open_inputs(const struct common_options *common,
 struct session_options common_stack_options(const struct common_options *common,
 					    const struct input_set *inputs, bool with_lines)
 {
-	struct resolve_options wanted = {
-		.stacks = true,
-		.merges_unknown = !with_lines,
-		.merges_addresses = !with_lines,
-		.lines = with_lines,
-		.inlines = with_lines || common->inlines == CHOICE_YES ||
-			   input_set_traits(inputs).has_stack_copies,
-	};
-
-	return common_session_options(common, wanted);
+	return common_session_options(common, stack_view_needs(input_set_traits(inputs), with_lines,
+							       common->inlines == CHOICE_YES));
 }

@@ -27,6 +27,6 @@ MUST_CHECK struct error *common_open_inputs(const struct common_options *common,
 					    const struct input_paths *paths,
 					    struct input_set **inputs);
 
-/* The sessions of a view of stacks. `with_lines` brings inlined frames too, unless --no-inline. */
+/* Returns the session options that the flags and stack_view_needs() ask for. */
 struct session_options common_stack_options(const struct common_options *common,
 					    const struct input_set *inputs, bool with_lines);

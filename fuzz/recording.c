@@ -22,18 +22,20 @@ static struct error *discard(struct sink *sink UNUSED, const void *data UNUSED, 
 }
 
 /* Exports in one format, chosen by the CPU count so that mutations reach every format. */
-struct repeating_lender {
-	struct profile_lender lender;
+struct repeating_source {
+	struct profile_source profiles;
 	const struct profile *profile;
 	size_t count;
 };
 
-static struct error *lend_repeatedly(struct profile_lender *lender, struct profile_taker *taker)
+static struct error *visit_repeatedly(struct profile_source *profiles,
+				      struct profile_visitor *visitor)
 {
-	struct repeating_lender *repeating = container_of(lender, struct repeating_lender, lender);
+	struct repeating_source *repeating =
+		container_of(profiles, struct repeating_source, profiles);
 
 	for (size_t i = 0; i < repeating->count; i++)
-		TRY(taker->take(taker, i, repeating->profile));
+		TRY(visitor->visit(visitor, i, repeating->profile));
 	return NULL;
 }
 
@@ -50,8 +52,8 @@ static struct error *export(struct record_source *source, struct session_options
 	struct sink binary = { discard };
 	AUTO(session_destroyp) struct session *session = NULL;
 	AUTO(profile_destroyp) struct profile *profile = NULL;
-	struct repeating_lender repeating = { { lend_repeatedly } };
-	AUTO(merged_profile_free) struct merged_profile merged = { .lender = &repeating.lender };
+	struct repeating_source repeating = { { visit_repeatedly } };
+	AUTO(merged_profile_free) struct merged_profile merged = { .source = &repeating.profiles };
 
 	options.resolve =
 		(struct resolve_options){ .stacks = true, .lines = true, .inlines = true };

@@ -98,13 +98,11 @@ struct error *table_flags_plan(const struct table_flags *flags, const struct com
 	*report = (struct report_options){
 		.columns.keys = plan->columns,
 		.columns.separator = flags->separator,
-		.columns.is_beside_children =
-			plan->histogram.children && (!request.fields || *request.fields == '+'),
+		.columns.is_beside_children = plan->shows_children,
 		.columns.keeps_empty_events = flags->skip_empty == CHOICE_NO,
 		.columns.color = console_wants_color() && !flags->separator,
 		.graph = plan->graph,
-		.graph_skips_own_name =
-			!request.fields && request.sort && starts_with(request.sort, "sym"),
+		.graph_skips_own_name = plan->begins_with_symbol,
 		.is_hierarchy = request.hierarchy,
 		.percent_limit = percent_limit,
 		.time_slices = common->filter.times,
@@ -132,7 +130,7 @@ static void put_keys(struct text *text, const char *opening,
 			continue;
 		text_printf(text, "%s%s", separator, key->name);
 		if (key->aliases)
-			text_printf(text, " (%s)", key->aliases);
+			text_printf(text, " (with -F also %s)", key->aliases);
 		separator = ", ";
 	}
 }

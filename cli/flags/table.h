@@ -22,7 +22,7 @@ MUST_CHECK struct error *table_flags_plan(const struct table_flags *flags,
 					  const struct recording_info *info,
 					  struct table_plan *plan, struct report_options *report);
 
-/* The session that the flags ask for, less the filters that the plan's histogram applies itself. */
+/* Returns the session options for a plan, without the filters that its histogram applies. */
 struct session_options table_session_options(const struct common_options *common,
 					     const struct table_plan *plan);
 

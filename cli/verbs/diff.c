@@ -84,16 +84,17 @@ static struct error *split_times(const char *flag, size_t count, struct arena *a
 	return NULL;
 }
 
-struct comparing_taker {
-	struct profile_taker taker;
+struct comparing_visitor {
+	struct profile_visitor visitor;
 	struct histogram_comparison *comparison;
 	const struct table_plan *plan;
 };
 
-static struct error *add_to_comparison(struct profile_taker *taker, size_t recording UNUSED,
+static struct error *add_to_comparison(struct profile_visitor *visitor, size_t recording UNUSED,
 				       const struct profile *profile)
 {
-	struct comparing_taker *comparing = container_of(taker, struct comparing_taker, taker);
+	struct comparing_visitor *comparing =
+		container_of(visitor, struct comparing_visitor, visitor);
 
 	return comparison_add(comparing->comparison, profile, &comparing->plan->histogram);
 }
@@ -106,7 +107,7 @@ static struct error *run_diff(struct invocation *invocation)
 	AUTO(table_plan_free) struct table_plan table = { 0 };
 	AUTO(input_set_closep) struct input_set *inputs = NULL;
 	AUTO(comparison_free) struct histogram_comparison comparison = { 0 };
-	struct comparing_taker comparing = { { add_to_comparison }, &comparison, &table };
+	struct comparing_visitor comparing = { { add_to_comparison }, &comparison, &table };
 	struct table_plan_request request = { TABLE_COMPARED, options->sort,
 					      .filter = common->filter };
 	const struct input *first;
@@ -126,7 +127,7 @@ static struct error *run_diff(struct invocation *invocation)
 	TRY(split_times(common->filter.times, paths.list.count, &paths.arena, &plan.times));
 	comparison.events.wanted = options->event;
 	comparison.recording_count = paths.list.count;
-	TRY(input_set_read(inputs, &plan, &comparing.taker));
+	TRY(input_set_read(inputs, &plan, &comparing.visitor));
 	input_set_warn(inputs);
 	return diff_table_print(&comparison, &style, console_notifier(), console_paged_output());
 }

@@ -9,21 +9,6 @@ struct export_options {
 	const char *format, *output, *event;
 };
 
-static const struct export_format *find_format(const char *name)
-{
-	static const struct export_format *const formats[] = {
-		&folded_format,
-		&pprof_format,
-		&speedscope_format,
-		&firefox_format,
-	};
-
-	for (size_t i = 0; name && i < ARRAY_SIZE(formats); i++)
-		if (streq(name, formats[i]->name))
-			return formats[i];
-	return NULL;
-}
-
 static struct error *run_export(struct invocation *invocation)
 {
 	const struct export_options *options = invocation->options;
@@ -32,11 +17,9 @@ static struct error *run_export(struct invocation *invocation)
 	AUTO(input_set_closep) struct input_set *inputs = NULL;
 	AUTO(merged_profile_free)
 	struct merged_profile merged = { .events.wanted = options->event };
-	const struct export_format *format = find_format(options->format);
+	const struct export_format *format;
 
-	if (!format)
-		return error_new(ERROR_USAGE,
-				 "--format must be folded, pprof, speedscope or firefox");
+	TRY(export_format_find(options->format, &format));
 	TRY(merged_paths(invocation, &paths));
 	TRY(common_open_inputs(invocation->common, &paths, &inputs));
 	TRY(view_output_open(options->output ?: "-", format->is_gzipped, &paths, &output));
@@ -57,8 +40,7 @@ static struct error *run_export(struct invocation *invocation)
 #define OPTION(member) offsetof(struct export_options, member)
 
 static const struct flag flags[] = {
-	{ 0, "format", FLAG_STRING, OPTION(format), "folded|pprof|speedscope|firefox",
-	  "the viewer's format" },
+	{ 0, "format", FLAG_STRING, OPTION(format), EXPORT_FORMAT_NAMES, "the viewer's format" },
 	{ 'o', "output", FLAG_STRING, OPTION(output), "FILE",
 	  "write here, gzipped if it ends in .gz (default: -, standard output)" },
 	{ 'e', "event", FLAG_STRING, OPTION(event), "NAME",

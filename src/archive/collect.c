@@ -149,9 +149,12 @@ static struct error *ask_as_script(const struct archive_options *archive,
 struct error *archive_collect_answers(const struct archive_options *archive, struct text *member)
 {
 	AUTO(archive_writer_destroyp) struct archive_writer *writer = NULL;
+	AUTO(store_destroyp) struct store *store = NULL;
 	struct session_options options = archive->session;
 
 	TRY(archive_writer_create(&writer));
+	TRY(store_create(NULL, NULL, &store));
+	options.search.store = store;
 	options.search.interposer = archive_writer_interposer(writer);
 	options.jobs = 1;
 	TRY(ask_as_why_and_annotate(archive, options, writer));

@@ -1,7 +1,5 @@
 #include "input/input_set.h"
 
-#include <assert.h>
-
 #include "input/notices.h"
 #include "object/store.h"
 
@@ -19,6 +17,7 @@ struct set_member {
 	struct task task;
 	struct input_set *set;
 	struct input_notices notices;
+	struct recording_traits traits;
 	uint64_t size;
 	bool stays_open;
 	uint64_t fingerprint; /* of its totals, once it has been counted */
@@ -30,9 +29,11 @@ struct set_member {
 
 struct input_set {
 	const struct input_paths *paths;
+	struct pool *pool;
+	struct store *store;
 	struct input_plan plan;
 	struct recording_traits traits;
-	struct profile_lender lender;
+	struct profile_source source;
 	struct set_member *peeked;
 	bool counts_only_totals; /* of the members that close, in the current reading */
 
@@ -40,10 +41,10 @@ struct input_set {
 	struct set_member members[];
 };
 
-/* One pass over the members that a taker wants. */
+/* One pass over the members that a visitor wants. */
 struct set_reading {
 	struct input_set *set;
-	struct profile_taker *taker;
+	struct profile_visitor *visitor;
 	size_t next;	/* the members from here on have not been started */
 	size_t started; /* and not taken yet */
 	uint64_t bytes_started;
@@ -69,6 +70,8 @@ static struct session_options options_for(const struct set_member *member)
 	const struct input_plan *plan = &member->set->plan;
 	struct session_options options = plan->session;
 
+	options.pool = member->set->pool;
+	options.search.store = member->set->store;
 	options.notifier = &member->notices.notifier;
 	if (plan->times)
 		options.filter.times = plan->times[index_of(member)];
@@ -100,7 +103,6 @@ struct error *input_set_peek(struct input_set *set, size_t index, const struct i
 {
 	struct set_member *member = &set->members[index];
 
-	assert(!input_set_pool(set));
 	if (set->peeked && set->peeked != member && !set->peeked->stays_open)
 		close_member(set->peeked);
 	set->peeked = member;
@@ -108,21 +110,37 @@ struct error *input_set_peek(struct input_set *set, size_t index, const struct i
 	return open_member(member);
 }
 
-static struct error *read_header(struct input_set *set, size_t index)
+static struct error *read_header(struct set_member *member)
 {
-	struct set_member *member = &set->members[index];
-	const struct input *input;
+	TRY(open_member(member));
+	member->traits = recording_traits_of(member->input.info);
+	member->size = reader_total_size(member->input.stored.reader) ?: MOST_BYTES_AT_ONCE;
+	if (!member->stays_open)
+		close_member(member);
+	return NULL;
+}
 
-	member->set = set;
-	member->stays_open = !has_many(set) || !can_be_read_again(path_of(member));
-	input_notices_init(&member->notices, set->plan.session.notifier,
-			   has_many(set) ? path_of(member) : NULL);
-	TRY(input_set_peek(set, index, &input));
+static struct error *read_header_if_it_closes(void *context, size_t index)
+{
+	struct set_member *member = &((struct input_set *)context)->members[index];
 
-	struct recording_traits traits = recording_traits_of(input->info);
+	input_notices_hold(&member->notices);
+	return member->stays_open ? NULL : read_header(member);
+}
 
-	set->traits = index ? recording_traits_join(set->traits, traits) : traits;
-	member->size = reader_total_size(input->stored.reader) ?: MOST_BYTES_AT_ONCE;
+/* Opening an archive unpacks it, so that is done side by side. A pipe may block, so it waits. */
+static struct error *read_headers(struct input_set *set)
+{
+	TRY(pool_for(set->pool, set->count, read_header_if_it_closes, set));
+	for (size_t i = 0; i < set->count; i++) {
+		struct set_member *member = &set->members[i];
+
+		input_notices_release(&member->notices);
+		if (member->stays_open)
+			TRY(read_header(member));
+		set->traits =
+			i ? recording_traits_join(set->traits, member->traits) : member->traits;
+	}
 	return NULL;
 }
 
@@ -142,9 +160,15 @@ struct error *input_set_open(const struct input_paths *paths, const struct sessi
 	set->paths = paths;
 	set->plan.session = *options;
 	set->count = count;
-	for (size_t i = 0; i < count; i++)
-		TRY(read_header(set, i));
-	return NULL;
+	for (struct set_member *member = set->members; member < set->members + count; member++) {
+		member->set = set;
+		member->stays_open = !has_many(set) || !can_be_read_again(path_of(member));
+		input_notices_init(&member->notices, options->notifier,
+				   has_many(set) ? path_of(member) : NULL);
+	}
+	TRY(pool_create(options->jobs, &set->pool));
+	TRY(store_create(NULL, set->pool, &set->store));
+	return read_headers(set);
 }
 
 void input_set_close(struct input_set *set)
@@ -156,8 +180,8 @@ void input_set_close(struct input_set *set)
 		input_notices_free(&set->members[i].notices);
 		error_free(set->members[i].error);
 	}
-	store_destroy(set->plan.session.search.store);
-	pool_destroy(set->plan.session.pool);
+	store_destroy(set->store);
+	pool_destroy(set->pool);
 	free(set);
 }
 
@@ -168,7 +192,7 @@ struct recording_traits input_set_traits(const struct input_set *set)
 
 struct pool *input_set_pool(const struct input_set *set)
 {
-	return set->plan.session.pool;
+	return set->pool;
 }
 
 static bool counts_only_totals(const struct set_member *member)
@@ -215,7 +239,7 @@ static struct error *count_member(struct set_member *member)
 
 	struct error *error = open_and_count(member);
 
-	if (error && has_many(member->set) && !strstr(error->message, path_of(member)))
+	if (error && has_many(member->set) && !message_names_path(error->message, path_of(member)))
 		return error_wrap(error, "%s", path_of(member));
 	return error ?: check_unchanged(member);
 }
@@ -229,7 +253,7 @@ static void run_member(struct task *task, unsigned worker UNUSED)
 
 static bool is_wanted(const struct set_reading *reading, size_t index)
 {
-	return !reading->taker->wants || reading->taker->wants(reading->taker, index);
+	return !reading->visitor->wants || reading->visitor->wants(reading->visitor, index);
 }
 
 static struct set_member *start_next(struct set_reading *reading)
@@ -245,7 +269,7 @@ static struct set_member *start_next(struct set_reading *reading)
 static void start_later_members(struct set_reading *reading)
 {
 	struct input_set *set = reading->set;
-	struct pool *pool = input_set_pool(set);
+	struct pool *pool = set->pool;
 	size_t room = pool_jobs(pool) == 1 ? 1 : pool_jobs(pool) * RECORDINGS_PER_JOB;
 
 	while (reading->next < set->count && reading->started < room) {
@@ -277,13 +301,13 @@ static struct error *take_turn(struct set_reading *reading, size_t turn)
 	start_later_members(reading);
 	input_notices_release(&member->notices);
 	if (is_with_pool)
-		pool_wait(input_set_pool(reading->set), &member->task, NULL);
+		pool_wait(reading->set->pool, &member->task, NULL);
 	else
 		member->error = count_member(member);
 	reading->started--;
 	reading->bytes_started -= member->size;
 	TRY(TAKE(member->error));
-	TRY(reading->taker->take(reading->taker, turn, member->profile));
+	TRY(reading->visitor->visit(reading->visitor, turn, member->profile));
 	if (has_many(reading->set) && !counts_only_totals(member))
 		session_warn(member->input.session);
 	if (!member->stays_open)
@@ -291,9 +315,9 @@ static struct error *take_turn(struct set_reading *reading, size_t turn)
 	return NULL;
 }
 
-static struct error *read_members(struct input_set *set, struct profile_taker *taker)
+static struct error *read_members(struct input_set *set, struct profile_visitor *visitor)
 {
-	struct set_reading reading = { set, taker };
+	struct set_reading reading = { set, visitor };
 	struct error *error = NULL;
 
 	for (size_t turn = 0; !error && turn < set->count; turn++) {
@@ -304,52 +328,47 @@ static struct error *read_members(struct input_set *set, struct profile_taker *t
 					set->count);
 	}
 	for (size_t i = reading.next; error && i-- > 0;)
-		pool_cancel(input_set_pool(set), &set->members[i].task);
+		pool_cancel(set->pool, &set->members[i].task);
 	return error;
 }
 
 struct error *input_set_read(struct input_set *set, const struct input_plan *plan,
-			     struct profile_taker *taker)
+			     struct profile_visitor *visitor)
 {
-	struct session_options *shared = &set->plan.session;
-
-	assert(!shared->pool && !plan->session.pool && !plan->session.search.store);
 	set->plan = *plan;
-	TRY(pool_create(shared->jobs, &shared->pool));
-	TRY(store_create(NULL, shared->pool, &shared->search.store));
-	return read_members(set, taker);
+	return read_members(set, visitor);
 }
 
-static struct error *lend(struct profile_lender *lender, struct profile_taker *taker)
+static struct error *revisit(struct profile_source *source, struct profile_visitor *visitor)
 {
-	struct input_set *set = container_of(lender, struct input_set, lender);
+	struct input_set *set = container_of(source, struct input_set, source);
 
 	set->counts_only_totals = false;
-	return read_members(set, taker);
+	return read_members(set, visitor);
 }
 
-struct merging_taker {
-	struct profile_taker taker;
+struct merging_visitor {
+	struct profile_visitor visitor;
 	struct merged_profile *merged;
 };
 
-static struct error *add_to_merged(struct profile_taker *taker, size_t recording UNUSED,
+static struct error *add_to_merged(struct profile_visitor *visitor, size_t recording UNUSED,
 				   const struct profile *profile)
 {
-	return merged_profile_add(container_of(taker, struct merging_taker, taker)->merged,
+	return merged_profile_add(container_of(visitor, struct merging_visitor, visitor)->merged,
 				  profile);
 }
 
 struct error *input_set_merge(struct input_set *set, const struct input_plan *plan,
 			      struct merged_profile *merged)
 {
-	struct merging_taker merging = { { add_to_merged }, merged };
+	struct merging_visitor merging = { { add_to_merged }, merged };
 
-	set->lender.lend = lend;
+	set->source.revisit = revisit;
 	set->counts_only_totals = merged->has_only_totals;
 	merged->recording_count = set->count;
-	merged->lender = &set->lender;
-	return input_set_read(set, plan, &merging.taker);
+	merged->source = &set->source;
+	return input_set_read(set, plan, &merging.visitor);
 }
 
 void input_set_warn(struct input_set *set)

@@ -41,12 +41,11 @@ MUST_CHECK struct error *input_set_peek(struct input_set *set, size_t index,
 
 /* Counts every recording. Either this or input_set_merge() is called, and only once. */
 MUST_CHECK struct error *input_set_read(struct input_set *set, const struct input_plan *plan,
-					struct profile_taker *taker);
-/* Adds every recording to a merged profile, and becomes its lender. The set must outlive it. */
+					struct profile_visitor *visitor);
+/* Adds every recording to a merged profile, and becomes its source. The set must outlive it. */
 MUST_CHECK struct error *input_set_merge(struct input_set *set, const struct input_plan *plan,
 					 struct merged_profile *merged);
 
-/* The pool of a set that has been read. */
 struct pool *input_set_pool(const struct input_set *set);
 
 /* Calls session_warn() for the recordings that are still open. The others have warned already. */

@@ -5,9 +5,14 @@ static struct input_notices *notices_of(const struct notifier *notifier)
 	return container_of((struct notifier *)notifier, struct input_notices, notifier);
 }
 
+bool message_names_path(const char *message, const char *path)
+{
+	return starts_with(message, path) && starts_with(message + strlen(path), ": ");
+}
+
 static void pass_on(const struct input_notices *notices, enum notice level, const char *message)
 {
-	if (notices->path && !starts_with(message, notices->path))
+	if (notices->path && !message_names_path(message, notices->path))
 		notify(notices->user, level, "%s: %s", notices->path, message);
 	else
 		notify(notices->user, level, "%s", message);

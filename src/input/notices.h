@@ -22,8 +22,8 @@ struct input_notices {
 };
 
 /*
- * Prepares a zeroed one, which must not move afterwards. With a `path`, each notice names it and is
- * given only once, even if the recording is read again, and progress is left to the caller.
+ * Prepares a zeroed struct, which must not move afterwards. With a `path`, each notice names it and
+ * is given only once, even if the recording is read again, and progress is left to the caller.
  */
 void input_notices_init(struct input_notices *notices, const struct notifier *user,
 			const char *path);
@@ -31,3 +31,6 @@ void input_notices_hold(struct input_notices *notices);
 /* Passes on what was held, and from then on each notice as it comes. */
 void input_notices_release(struct input_notices *notices);
 void input_notices_free(struct input_notices *notices);
+
+/* Whether a message begins with "PATH: ". */
+bool message_names_path(const char *message, const char *path);

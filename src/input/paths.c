@@ -73,7 +73,8 @@ static struct error *add_folder(struct input_paths *paths, const char *folder,
 		AUTO_FREE char *path = TRY_ALLOC(path_under_root(folder, entry->name));
 		bool is_recording = false;
 
-		if (entry->name[0] != '.')
+		/* `record` and `archive` keep the file that they replace as NAME.old. */
+		if (entry->name[0] != '.' && !ends_with(entry->name, ".old"))
 			TRY(is_meant_as_recording(path, &is_recording));
 		if (is_recording)
 			TRY(input_paths_add(paths, path));
@@ -86,12 +87,13 @@ static struct error *add_folder(struct input_paths *paths, const char *folder,
 				 "and holds no recordings",
 				 folder);
 	if (skipped == 1)
-		notify(notifier, NOTICE_NOTE, "%s: skipped %s, which is hidden or no recording",
-		       folder, first_skipped);
+		notify(notifier, NOTICE_NOTE,
+		       "%s: skipped %s, which is hidden, a backup or no recording", folder,
+		       first_skipped);
 	else if (skipped)
 		notify(notifier, NOTICE_NOTE,
-		       "%s: skipped %s and %zu more that are hidden or no recordings", folder,
-		       first_skipped, skipped - 1);
+		       "%s: skipped %s and %zu more that are hidden, backups or no recordings",
+		       folder, first_skipped, skipped - 1);
 	return NULL;
 }
 

@@ -5,7 +5,7 @@
 #include "base/notifier.h"
 #include "base/vec.h"
 
-/* A zeroed one is empty. It owns the paths. */
+/* A zeroed list is empty. The list owns its paths. */
 struct input_paths {
 	VEC(const char *) list;
 	struct arena arena;

@@ -6,6 +6,7 @@ sources += files(
   'dump/dump.c',
   'dump/header.c',
   'dump/stats.c',
+  'export/export.c',
   'export/firefox.c',
   'export/folded.c',
   'export/pprof.c',

@@ -245,36 +245,6 @@ struct error *builds_compare(struct builds *builds, struct session *session)
 	return NULL;
 }
 
-static bool have_same_names(const struct function *a, const struct function *b)
-{
-	return a->mode == b->mode && a->is_inlined == b->is_inlined && streq(a->name, b->name) &&
-	       streq(function_object_short_name(a), function_object_short_name(b));
-}
-
-struct error *builds_match_by_name(struct builds *builds, const struct function *const *functions,
-				   size_t count)
-{
-	AUTO(table_free) struct table firsts = { 0 };
-
-	TRY(vec_resize(&builds->functions, count));
-	for (size_t id = 0; id < count; id++) {
-		const struct function *function = functions[id], *first;
-		uint64_t hash = hash_add(hash_string(function->name) + 1,
-					 hash_string(function_object_short_name(function)));
-
-		/* An unnamed function is known only by its offset, which differs between builds. */
-		if (!function->is_named)
-			continue;
-		table_for_each_match(first, &firsts, hash)
-			if (have_same_names(first, function))
-				break;
-		builds->functions.items[id].stand_in = first;
-		if (!first)
-			TRY(table_add(&firsts, hash, function));
-	}
-	return NULL;
-}
-
 void builds_free(struct builds *builds)
 {
 	vec_free(&builds->functions);

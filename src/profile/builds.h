@@ -24,12 +24,6 @@ struct builds {
  * each object's `tagged_name`. The session must not be running.
  */
 MUST_CHECK struct error *builds_compare(struct builds *builds, struct session *session);
-/*
- * Matches the functions of several recordings, given by id. Functions with the same name and the
- * same object name get one stand-in, whatever their builds, and none gets a tag.
- */
-MUST_CHECK struct error *
-builds_match_by_name(struct builds *builds, const struct function *const *functions, size_t count);
 void builds_free(struct builds *builds);
 
 static inline const struct function *builds_stand_in(const struct builds *builds,

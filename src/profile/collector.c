@@ -170,7 +170,7 @@ static struct error *keep_samples(struct consumer *consumer, const struct worker
 				  const struct resolved_sample *samples, size_t count)
 {
 	struct collector *collector = container_of(consumer, struct collector, consumer);
-	struct worker_counts *counts = &collector->by_worker.items[worker->number];
+	struct worker_counts *counts = counts_of(collector, worker);
 	const struct row_stack *stacks[WINDOW_SAMPLES];
 	const struct row_context *context;
 

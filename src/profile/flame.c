@@ -34,7 +34,8 @@ static void add_up(const struct stack_tree *tree, const struct merged_event *eve
 
 static int compare_labels(const void *a, const void *b)
 {
-	return label_compare(*(const struct label *const *)a, *(const struct label *const *)b);
+	return label_compare(*(const struct stack_label *const *)a,
+			     *(const struct stack_label *const *)b);
 }
 
 /*
@@ -49,7 +50,7 @@ static struct error *link_by_name(const struct stack_tree *tree, struct flame_no
 		return NULL;
 
 	AUTO_FREE struct flame_node **buckets = TRY_ALLOC(calloc(count, sizeof(*buckets)));
-	AUTO_FREE const struct label **sorted = TRY_ALLOC(calloc(count, sizeof(*sorted)));
+	AUTO_FREE const struct stack_label **sorted = TRY_ALLOC(calloc(count, sizeof(*sorted)));
 
 	memcpy(sorted, tree->labels.list.items, count * sizeof(*sorted));
 	qsort(sorted, count, sizeof(*sorted), compare_labels);

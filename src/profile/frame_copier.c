@@ -55,16 +55,26 @@ static struct error *add_object(struct frame_copier *copier, struct object *orig
 	return object_copy_identity(original, &copier->arena, &copy->object.identity);
 }
 
+/* A kernel's offsets are runtime addresses, so each boot needs a copy of its own. */
+static bool is_other_boot(const struct identity *a, const struct identity *b)
+{
+	return a->kind == OBJECT_KERNEL && (a->mapping.start.value != b->mapping.start.value ||
+					    kernel_build_key(a) != kernel_build_key(b));
+}
+
 static struct error *intern_object(struct frame_copier *copier, struct object *object,
 				   struct object_copy **copy)
 {
 	struct build_name build = object_build_name(object);
 	uint64_t hash = hash_add(hash_string(object->name), hash_string(build.text));
 
+	if (object->identity.kind == OBJECT_KERNEL)
+		hash = hash_add(hash, object->identity.mapping.start.value);
 	table_for_each_match(*copy, &copier->known_objects, hash) {
 		const struct object *known = &(*copy)->object;
 
 		if (known->identity.kind == object->identity.kind &&
+		    !is_other_boot(&known->identity, &object->identity) &&
 		    streq(known->name, object->name) &&
 		    streq(known->short_name, object->short_name) &&
 		    streq((*copy)->build.text, build.text))

@@ -5,7 +5,8 @@
 #include "profile/frame_copier.h"
 #include "resolve/build.h"
 
-static bool labels_match(enum label_match match, const struct label *a, const struct label *b)
+static bool labels_match(enum label_match match, const struct stack_label *a,
+			 const struct stack_label *b)
 {
 	if (!streq(a->name, b->name))
 		return false;
@@ -15,7 +16,7 @@ static bool labels_match(enum label_match match, const struct label *a, const st
 		a->start.version == b->start.version && a->build == b->build);
 }
 
-static uint64_t hash_label(enum label_match match, const struct label *label)
+static uint64_t hash_label(enum label_match match, const struct stack_label *label)
 {
 	uint64_t hash = hash_string(label->name);
 
@@ -26,9 +27,10 @@ static uint64_t hash_label(enum label_match match, const struct label *label)
 	return hash_add(hash, hash_string(label->object) + label->build);
 }
 
-static struct label *find(const struct labels *labels, uint64_t hash, const struct label *wanted)
+static struct stack_label *find(const struct stack_labels *labels, uint64_t hash,
+				const struct stack_label *wanted)
 {
-	struct label *label;
+	struct stack_label *label;
 
 	table_for_each_match(label, &labels->by_hash, hash)
 		if (labels_match(labels->match, label, wanted))
@@ -36,7 +38,8 @@ static struct label *find(const struct labels *labels, uint64_t hash, const stru
 	return label;
 }
 
-static struct error *intern(struct labels *labels, struct label wanted, struct label **label)
+static struct error *intern(struct stack_labels *labels, struct stack_label wanted,
+			    struct stack_label **label)
 {
 	uint64_t hash = hash_label(labels->match, &wanted);
 
@@ -74,7 +77,8 @@ static enum label_kind kind_of(const struct function *function)
 }
 
 /* A JIT object is named after a pid, which differs in every run, so across runs it is "[JIT]". */
-static const char *object_name_of(const struct labels *labels, const struct function *function)
+static const char *object_name_of(const struct stack_labels *labels,
+				  const struct function *function)
 {
 	const struct object *object = function->object;
 
@@ -99,7 +103,7 @@ static const char *lasting_name(struct arena *arena, const char *name)
 		       : arena_string(arena, name, (size_t)(suffix - name));
 }
 
-static const char *name_of(struct labels *labels, const struct function *function,
+static const char *name_of(struct stack_labels *labels, const struct function *function,
 			   const char *object)
 {
 	bool is_exact = labels->match == MATCH_FUNCTION;
@@ -119,7 +123,7 @@ static const char *name_of(struct labels *labels, const struct function *functio
 }
 
 /* Finds a number that all loads of one build share. It is cached, since finding it takes a lock. */
-static struct error *find_build(struct labels *labels, struct object *object, uint64_t *build)
+static struct error *find_build(struct stack_labels *labels, struct object *object, uint64_t *build)
 {
 	uint64_t *known = table_get(&labels->builds_by_object, (uintptr_t)object);
 
@@ -132,10 +136,10 @@ static struct error *find_build(struct labels *labels, struct object *object, ui
 	return NULL;
 }
 
-static struct error *describe(struct labels *labels, const struct function *function,
-			      struct label *label)
+static struct error *describe(struct stack_labels *labels, const struct function *function,
+			      struct stack_label *label)
 {
-	*label = (struct label){ .kind = kind_of(function), .function = function };
+	*label = (struct stack_label){ .kind = kind_of(function), .function = function };
 	if (labels->match == MATCH_FUNCTION) {
 		label->start = (struct place){ function->symbol.offset, function->symbol.version };
 		if (function->object)
@@ -150,7 +154,7 @@ static struct error *describe(struct labels *labels, const struct function *func
  * Whether `function` is used after `other`. A copy that several recordings share is met with the
  * first of them, so copies are compared by their last use instead.
  */
-static bool is_used_later(const struct labels *labels, const struct function *function,
+static bool is_used_later(const struct stack_labels *labels, const struct function *function,
 			  const struct function *other)
 {
 	if (!labels->are_of_copies)
@@ -161,10 +165,10 @@ static bool is_used_later(const struct labels *labels, const struct function *fu
 	return (COMPARE(a.profile, b.profile) ?: COMPARE(a.order, b.order)) > 0;
 }
 
-struct error *label_for_function(struct labels *labels, const struct function *function,
-				 const struct label **label)
+struct error *label_for_function(struct stack_labels *labels, const struct function *function,
+				 const struct stack_label **label)
 {
-	struct label wanted, *found;
+	struct stack_label wanted, *found;
 
 	*label = table_get(&labels->by_function, (uintptr_t)function);
 	if (likely(*label))
@@ -177,15 +181,15 @@ struct error *label_for_function(struct labels *labels, const struct function *f
 	return table_add(&labels->by_function, (uintptr_t)function, *label);
 }
 
-struct error *label_adopt_function(struct labels *labels, const struct function *function)
+struct error *label_adopt_function(struct stack_labels *labels, const struct function *function)
 {
-	struct label wanted;
+	struct stack_label wanted;
 
 	if (table_get(&labels->by_function, (uintptr_t)function))
 		return NULL;
 	TRY(describe(labels, function, &wanted));
 
-	struct label *found = find(labels, hash_label(labels->match, &wanted), &wanted);
+	struct stack_label *found = find(labels, hash_label(labels->match, &wanted), &wanted);
 
 	if (!found)
 		return NULL;
@@ -193,24 +197,25 @@ struct error *label_adopt_function(struct labels *labels, const struct function 
 	return table_add(&labels->by_function, (uintptr_t)function, found);
 }
 
-void labels_forget_functions(struct labels *labels)
+void labels_forget_functions(struct stack_labels *labels)
 {
 	table_free(&labels->by_function);
 	vec_for_each(label, &labels->list)
 		(*label)->function = NULL;
 }
 
-struct error *label_for_name(struct labels *labels, const char *name, enum label_kind kind,
-			     const struct label **label)
+struct error *label_for_name(struct stack_labels *labels, const char *name, enum label_kind kind,
+			     const struct stack_label **label)
 {
-	struct label *found;
+	struct stack_label *found;
 
-	TRY(intern(labels, (struct label){ .name = name, .object = "", .kind = kind }, &found));
+	TRY(intern(labels, (struct stack_label){ .name = name, .object = "", .kind = kind },
+		   &found));
 	*label = found;
 	return NULL;
 }
 
-void labels_free(struct labels *labels)
+void labels_free(struct stack_labels *labels)
 {
 	table_free(&labels->builds_by_object);
 	vec_free(&labels->list);
@@ -219,7 +224,7 @@ void labels_free(struct labels *labels)
 	arena_free(&labels->arena);
 }
 
-int label_compare(const struct label *a, const struct label *b)
+int label_compare(const struct stack_label *a, const struct stack_label *b)
 {
 	return a == b ? 0 : strcmp(a->name, b->name) ?: COMPARE(a->index, b->index);
 }

@@ -29,7 +29,7 @@ enum label_match {
 	MATCH_NAME,	/* when their names agree */
 };
 
-struct label {
+struct stack_label {
 	const char *name;   /* code without a symbol is "[libz.so.1]" or "[unknown]" */
 	const char *object; /* a short name, or "" */
 	enum label_kind kind;
@@ -45,32 +45,33 @@ struct label {
  * A set of interned labels, which borrow their strings from the functions. Zero it, and set
  * `match`.
  */
-struct labels {
+struct stack_labels {
 	enum label_match match;
-	const struct builds *builds; /* gives names their tags; NULL with several recordings */
-	bool are_of_copies;	     /* the functions were made by a frame_copier */
-	VEC(struct label *) list;    /* in the order of first use */
+	const struct builds *builds;	/* gives names their tags; NULL with several recordings */
+	bool are_of_copies;		/* the functions were made by a frame_copier */
+	VEC(struct stack_label *) list; /* in the order of first use */
 	struct table by_function, by_hash, builds_by_object;
 	struct arena arena;
 };
 
-MUST_CHECK struct error *label_for_function(struct labels *labels, const struct function *function,
-					    const struct label **label);
+MUST_CHECK struct error *label_for_function(struct stack_labels *labels,
+					    const struct function *function,
+					    const struct stack_label **label);
 /* Finds or adds a label that stands for no function. `name` must outlive the label. */
-MUST_CHECK struct error *label_for_name(struct labels *labels, const char *name,
-					enum label_kind kind, const struct label **label);
+MUST_CHECK struct error *label_for_name(struct stack_labels *labels, const char *name,
+					enum label_kind kind, const struct stack_label **label);
 /*
  * If a function of another profile matches an existing label, makes that label stand for the
  * function. No label is added.
  */
-MUST_CHECK struct error *label_adopt_function(struct labels *labels,
+MUST_CHECK struct error *label_adopt_function(struct stack_labels *labels,
 					      const struct function *function);
 /* Clears every label's `function`, to prepare for label_adopt_function(). */
-void labels_forget_functions(struct labels *labels);
-void labels_free(struct labels *labels);
+void labels_forget_functions(struct stack_labels *labels);
+void labels_free(struct stack_labels *labels);
 
 /* Orders labels by name, and labels of one name by index. */
-int label_compare(const struct label *a, const struct label *b);
+int label_compare(const struct stack_label *a, const struct stack_label *b);
 
 /* Returns a kind's name for a legend, such as "user" or "kernel". */
 const char *label_kind_name(enum label_kind kind);

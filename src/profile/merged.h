@@ -22,27 +22,27 @@ struct merged_recording {
 	struct merged_event *const *events;
 };
 
-/* Is shown the recordings' own profiles, in their order. The implementer embeds this struct. */
-struct profile_taker {
+/* A visitor receives each recording's own profile, in order. The implementer embeds the struct. */
+struct profile_visitor {
 	/* The profile has an open session. Both may be gone after the call. */
-	struct error *(*take)(struct profile_taker *taker, size_t recording,
-			      const struct profile *profile);
-	/* Optional. The answer must not change while the profiles are being shown. */
-	bool (*wants)(const struct profile_taker *taker, size_t recording);
+	struct error *(*visit)(struct profile_visitor *visitor, size_t recording,
+			       const struct profile *profile);
+	/* Optional. The answer must not change during the visits. */
+	bool (*wants)(const struct profile_visitor *visitor, size_t recording);
 };
 
 /*
- * Shows a taker the profiles that were merged, and reads again those recordings that have closed.
+ * Hands the merged recordings to a visitor again, and reads those that have closed once more.
  * That serves a listing, which needs a recording's files, and an export that holds no rows.
  */
-struct profile_lender {
-	struct error *(*lend)(struct profile_lender *lender, struct profile_taker *taker);
+struct profile_source {
+	struct error *(*revisit)(struct profile_source *source, struct profile_visitor *visitor);
 };
 
-/* Zero the struct, and set its first members before adding. */
+/* Before adding to a zeroed struct, set `recording_count`, and any of the next three members. */
 struct merged_profile {
 	size_t recording_count;
-	struct profile_lender *lender;
+	struct profile_source *source;
 	bool has_only_totals;	 /* it holds the recordings and their events, and no `profile` */
 	struct event_set events; /* `events.wanted` may be set */
 

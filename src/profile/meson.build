@@ -16,6 +16,7 @@ sources += files(
   'frame_copier.c',
   'label.c',
   'merged.c',
+  'name_match.c',
   'profile.c',
   'profile_copier.c',
   'prominence.c',

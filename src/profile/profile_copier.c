@@ -1,5 +1,7 @@
 #include "profile/profile_copier.h"
 
+#include "profile/name_match.h"
+
 struct profile_copier {
 	struct profile *copy;
 	struct frame_copier frames;
@@ -207,6 +209,6 @@ struct error *profile_copier_finish(struct profile_copier *copier, struct event_
 	}
 	copy->frame_count = copier->frames.frame_count;
 	copy->function_count = copier->frames.functions.count;
-	return builds_match_by_name(&copy->builds, copier->frames.functions.items,
-				    copy->function_count);
+	return match_functions_by_name(copier->frames.functions.items, copy->function_count,
+				       &copy->builds);
 }

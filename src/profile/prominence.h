@@ -4,7 +4,7 @@
 #include "profile/stack_tree.h"
 
 struct prominent_label {
-	const struct label *label;
+	const struct stack_label *label;
 	double prominence;
 };
 

@@ -6,6 +6,18 @@ enum {
 	ROWS_AHEAD = 6
 };
 
+struct resolve_options stack_view_needs(struct recording_traits traits, bool with_lines,
+					bool insists_on_inlines)
+{
+	return (struct resolve_options){
+		.stacks = true,
+		.merges_unknown = !with_lines,
+		.merges_addresses = !with_lines,
+		.lines = with_lines,
+		.inlines = with_lines || insists_on_inlines || traits.has_stack_copies,
+	};
+}
+
 static struct error *add_node(struct stack_tree *tree, struct stack_node node,
 			      struct stack_node **added)
 {
@@ -32,7 +44,7 @@ void stack_tree_destroy(struct stack_tree *tree)
 }
 
 struct error *stack_tree_child(struct stack_tree *tree, struct stack_node *parent,
-			       const struct label *label, struct stack_node **child)
+			       const struct stack_label *label, struct stack_node **child)
 {
 	struct stack_node wanted = { .parent = parent, .label = label, .depth = parent->depth + 1 };
 	uint64_t key = hash_pair(parent->index, label->index);
@@ -53,14 +65,14 @@ struct error *stack_tree_child(struct stack_tree *tree, struct stack_node *paren
 static struct error *descend_by_name(struct stack_tree *tree, const char *name,
 				     enum label_kind kind, struct stack_node **node)
 {
-	const struct label *label;
+	const struct stack_label *label;
 
 	TRY(label_for_name(&tree->labels, name, kind, &label));
 	return stack_tree_child(tree, *node, label, node);
 }
 
 static struct error *find_track(struct stack_tree *tree, size_t recording,
-				const struct profile_row *row, struct track **found)
+				const struct profile_row *row, struct sample_track **found)
 {
 	const struct merged_event *event = merged_event_of(tree->merged, row);
 	const struct thread_name *thread = row->context->thread;
@@ -70,7 +82,7 @@ static struct error *find_track(struct stack_tree *tree, size_t recording,
 		if ((*found)->thread == thread && (*found)->event == event)
 			return NULL;
 
-	struct track track = {
+	struct sample_track track = {
 		.event = event,
 		.thread = thread,
 		.recording = recording,
@@ -114,7 +126,7 @@ static const char *cut_mark(const struct profile_row *row)
 }
 
 static struct error *label_for_frame(struct stack_tree *tree, const struct frame *frame,
-				     const struct label **label)
+				     const struct stack_label **label)
 {
 	if (unlikely(!tree->frame_labels.items[frame->id]))
 		TRY(label_for_function(&tree->labels, frame->function,
@@ -129,7 +141,7 @@ static struct error *descend_by_stack(struct stack_tree *tree, const struct prof
 	struct drawn_stack stack = drawn_stack_of(row->stack);
 
 	for (size_t i = stack.depth; i-- > 0;) {
-		const struct label *label;
+		const struct stack_label *label;
 
 		TRY(label_for_frame(tree, drawn_stack_frame(&stack, i), &label));
 		if (label != (*node)->label || !tree->options.fold_unknown ||
@@ -194,7 +206,7 @@ static struct error *add_row(struct stack_tree *tree, struct added_stacks *walks
 	const struct profile *profile = tree->merged->profile;
 	const struct profile_row *row = &profile->rows.items[number];
 	const char *mark = tree->options.cut_marks ? cut_mark(row) : NULL;
-	struct track *track;
+	struct sample_track *track;
 
 	if (number + 3 * ROWS_AHEAD < profile->rows.count)
 		prefetch_rows(row, walks->first.items);
@@ -239,7 +251,7 @@ struct error *stack_tree_create(const struct merged_profile *merged,
 
 	tree->merged = merged;
 	tree->options = options;
-	tree->labels = (struct labels){
+	tree->labels = (struct stack_labels){
 		.match = options.by_name ? MATCH_NAME
 			 : is_of_several ? MATCH_SYMBOL
 					 : MATCH_FUNCTION,

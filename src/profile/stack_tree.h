@@ -7,11 +7,12 @@
 
 #include "profile/label.h"
 #include "profile/merged.h"
+#include "recording/traits.h"
 
 /* A node stands for the path of calls from the root to it. The root, node 0, has no label. */
 struct stack_node {
 	const struct stack_node *parent;
-	const struct label *label;
+	const struct stack_label *label;
 	uint32_t index, depth;
 	struct stack_node *first_child; /* not in `node_table`, since most nodes have only one */
 };
@@ -22,7 +23,7 @@ struct timed_sample {
 };
 
 /* A track holds the samples of one event in one thread. */
-struct track {
+struct sample_track {
 	const struct merged_event *event;
 	const struct thread_name *thread;
 	size_t recording, index;
@@ -33,7 +34,7 @@ struct track {
 
 /* Samples of one track with one stack. Several counts may have the same track and node. */
 struct stack_count {
-	const struct track *track;
+	const struct sample_track *track;
 	struct stack_node *node;
 	struct weight weight;
 };
@@ -48,16 +49,23 @@ struct stack_tree_options {
 struct stack_tree {
 	const struct merged_profile *merged;
 	struct stack_tree_options options;
-	struct labels labels;
+	struct stack_labels labels;
 	VEC(struct stack_node *) nodes;
-	VEC(struct track *) tracks;
+	VEC(struct sample_track *) tracks;
 	VEC(struct stack_count) counts; /* unless the profile kept the times */
 	bool was_trimmed;
 
-	VEC(const struct label *) frame_labels; /* by frame id */
+	VEC(const struct stack_label *) frame_labels; /* by frame id */
 	struct table node_table, track_table;
 	struct arena arena;
 };
+
+/*
+ * What a flame graph or an export needs resolved. Inlined calls cost a reading of the DWARF, so by
+ * default they come only with lines, or for recordings that were made to be unwound.
+ */
+struct resolve_options stack_view_needs(struct recording_traits traits, bool with_lines,
+					bool insists_on_inlines);
 
 MUST_CHECK struct error *stack_tree_create(const struct merged_profile *merged,
 					   struct stack_tree_options options,
@@ -74,7 +82,8 @@ MUST_CHECK struct error *stack_tree_adopt_functions(struct stack_tree *tree,
 
 /* Finds or adds the child that has this label. */
 MUST_CHECK struct error *stack_tree_child(struct stack_tree *tree, struct stack_node *parent,
-					  const struct label *label, struct stack_node **child);
+					  const struct stack_label *label,
+					  struct stack_node **child);
 
 /* The nodes from the root's child down to some node. */
 struct stack_path {

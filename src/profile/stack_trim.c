@@ -27,7 +27,7 @@ static size_t claim_nodes(bool *is_used, const struct stack_node *node)
 static struct error *drop_callers(struct stack_tree *tree, struct stack_count *count)
 {
 	const struct stack_node *sampled = count->node;
-	const struct label *rare;
+	const struct stack_label *rare;
 
 	while (sampled->label->kind == LABEL_INLINED && sampled->parent != count->track->base)
 		sampled = sampled->parent;

@@ -8,7 +8,7 @@ struct recording_traits {
 	bool has_stack_copies; /* as --call-graph dwarf records */
 	bool has_groups;
 	bool has_branches;
-	bool is_about_branches; /* they were recorded for their own sake, and not to make stacks */
+	bool is_about_branches; /* they were recorded with -b, and not only for LBR stacks */
 	bool has_only_tracepoints;
 };
 
@@ -16,6 +16,6 @@ struct recording_traits recording_traits_of(const struct recording_info *info);
 
 /*
  * The traits of two recordings as one. Stacks and groups count if either has them. Branches count
- * only if both do, since a table of branches would leave the other's samples out.
+ * only if both have them, since a table of branches would leave the other's samples out.
  */
 struct recording_traits recording_traits_join(struct recording_traits a, struct recording_traits b);

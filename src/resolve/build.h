@@ -1,6 +1,7 @@
 /* Names the build of a program or module, to tell apart dsos that share a path. */
 #pragma once
 
+#include "base/hash.h"
 #include "object/object.h"
 
 /*
@@ -10,6 +11,13 @@
 struct build_name {
 	char text[2 * BUILD_ID_RECORDED_MAX + 1];
 };
+
+/* A number that tells kernels apart, and is the same for every boot of one. */
+static inline uint64_t kernel_build_key(const struct identity *kernel)
+{
+	return hash_add(hash_bytes(kernel->build_id.bytes, kernel->build_id.size),
+			kernel->mapping.size);
+}
 
 static inline bool object_has_builds(const struct object *object)
 {

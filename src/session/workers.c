@@ -189,7 +189,8 @@ static struct error *consume_window(const struct batch_pass *pass, const struct 
 	return NULL;
 }
 
-/* Takes the next of the windows that were resolved ahead, if there are any, or else resolves one.
+/*
+ * Takes the next of the windows that were resolved ahead, if there are any, or else resolves one.
  */
 static ALWAYS_INLINE struct error *next_window(struct batch_pass *pass,
 					       const struct sample_window **resolved)

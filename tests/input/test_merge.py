@@ -77,6 +77,19 @@ def test_a_recording_merged_with_itself_has_its_own_shares(program, tmp_path, fl
     assert "%" in once and thrice == once
 
 
+def test_static_functions_of_one_name_keep_their_own_rows(program, tmp_path):
+    """Their rows join across boots and stay apart from each other, as in a lone recording."""
+    paths = []
+    for number in range(3):
+        scenario = Scenario(program, slide=number << 21)
+        scenario.add({"sys_read": 3, "copy_page": 1})
+        scenario.kallsyms = scenario.kallsyms.replace("T copy_page", "t sys_read")
+        paths.append(scenario.save(tmp_path / f"{number}.data"))
+    flags = "--no-children", "-F", "samples,sym"
+    assert rows(*flags, paths[0]) == ["3 [k] sys_read", "1 [k] sys_read"]
+    assert rows(*flags, *paths) == ["9 [k] sys_read", "3 [k] sys_read"]
+
+
 def test_a_filter_can_pick_one_build_among_the_recordings(fleet, program):
     build = f"demo@{program.build_id[:8]}"
     assert rows("--no-children", "-F", "samples,sym", "-d", build, *fleet) == [
@@ -243,6 +256,13 @@ def test_among_many_each_warning_names_its_recording_once(program, tmp_path):
     assert [line.split(" while")[0] for line in lines if "lost" in line] == [
         f"perfsym: warning: {paths[n]}: {n} samples were lost" for n in (1, 2)
     ]
+
+
+def test_a_short_path_is_not_mistaken_for_the_start_of_a_warning(tmp_path):
+    recording = Recording()
+    recording.sample(1)
+    recording.write(tmp_path / "1")
+    assert "warning: 1: 100.0% of" in perfsym("report", "1", "1", "1", cwd=tmp_path).stderr
 
 
 def test_a_bad_recording_fails_the_whole_and_leaves_no_output(fleet, tmp_path):

@@ -22,7 +22,7 @@ def merged(*arguments, **options):
 
 def test_a_folder_gives_its_recordings_and_archives_by_name(tmp_path):
     folder = tmp_path / "runs"
-    recording_of("second", folder / "b.perf.data.old")
+    recording_of("second", folder / "b.perf")
     recording_of("first", folder / "a")
     recording_of("threaded", folder / "c" / "data")
     perfsym("archive", "-i", recording_of("packed", tmp_path / "x.data"), "-o", folder / "d")
@@ -33,13 +33,14 @@ def test_a_folder_gives_its_recordings_and_archives_by_name(tmp_path):
 def test_other_entries_of_a_folder_are_skipped_with_a_note(tmp_path):
     recording_of("kept", tmp_path / "a.data")
     write(tmp_path / "README", "what these recordings are of")
-    note = f"perfsym: {tmp_path}: skipped README, which is hidden or no recording"
+    note = f"perfsym: {tmp_path}: skipped README, which is hidden, a backup or no recording"
     assert merged(tmp_path) == (["kept"], [note])
     recording_of("hidden", tmp_path / ".a.data.part")
     recording_of("deeper", tmp_path / "old" / "b.data")
     write(tmp_path / "empty", "")
+    recording_of("replaced", tmp_path / "a.data.old")
     comms, (note,) = merged(tmp_path)
-    assert comms == ["kept"] and "skipped .a.data.part and 3 more" in note
+    assert comms == ["kept"] and "skipped .a.data.part and 4 more" in note
 
 
 @pytest.mark.parametrize("name", ["b.data", "b.psym"])

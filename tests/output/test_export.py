@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from collections import Counter
 
 import pytest
@@ -268,3 +269,8 @@ def test_real_kernels_give_the_numbers_of_report(kernel_cases, case):
         tips[stack.rsplit(";", 1)[1]] += period
     named = {name: period for name, period in tips.items() if not name.startswith("[")}
     assert named and named == self_periods_in_report(*source)
+
+
+def test_the_help_offers_every_format_that_there_is():
+    known = re.search(r"must be (.*)", perfsym("export", "--format", "?", status=2).stderr)[1]
+    assert "|".join(re.split(", | or ", known)) in perfsym("export", "--help").stdout.split()

@@ -20,8 +20,9 @@ struct firefox_writer {
 	struct json json;
 	struct text text, name;
 	struct timeline timeline;
-	struct labels objects; /* the resources; their strings follow those of the functions */
-	VEC(uint64_t) starts;  /* the time of each recording's first sample */
+	struct stack_labels
+		objects;      /* the resources; their strings follow those of the functions */
+	VEC(uint64_t) starts; /* the time of each recording's first sample */
 };
 
 static void writer_free(struct firefox_writer *writer)
@@ -124,7 +125,7 @@ static void put_meta(struct json *json, const struct timeline *timeline)
 	json_end_object(json);
 }
 
-static struct error *put_functions(struct firefox_writer *writer, const struct labels *labels)
+static struct error *put_functions(struct firefox_writer *writer, const struct stack_labels *labels)
 {
 	static const struct constant_column constants[] = {
 		{ "isJS", "false" },	  { "relevantForJS", "false" }, { "source", "null" },
@@ -136,7 +137,7 @@ static struct error *put_functions(struct firefox_writer *writer, const struct l
 	put_sequence(json, "name", 0, labels->list.count);
 	json_begin_array(json, "resource");
 	vec_for_each(label, &labels->list) {
-		const struct label *object;
+		const struct stack_label *object;
 
 		TRY(label_for_name(&writer->objects, (*label)->object, LABEL_UNKNOWN, &object));
 		json_unsigned(json, NULL, object->index);
@@ -161,7 +162,7 @@ static void put_resources(struct json *json, size_t first_string, size_t count)
 	json_end_object(json);
 }
 
-static void put_frames(struct json *json, const struct labels *labels)
+static void put_frames(struct json *json, const struct stack_labels *labels)
 {
 	static const struct constant_column constants[] = {
 		{ "address", "-1" },	     { "inlineDepth", "0" },
@@ -206,7 +207,7 @@ static struct error *put_shared_tables(struct firefox_writer *writer)
 	static const char *const source_columns[] = { "id", "filename", NULL };
 	static const char *const symbol_columns[] = { "libIndex", "address", "name", "functionSize",
 						      NULL };
-	const struct labels *labels = &writer->timeline.tree->labels;
+	const struct stack_labels *labels = &writer->timeline.tree->labels;
 	struct json *json = &writer->json;
 
 	json_begin_object(json, "shared");
@@ -230,7 +231,7 @@ static struct error *put_shared_tables(struct firefox_writer *writer)
  * Writes weights in units of the event's mean period, so that they add up to its number of samples
  * and give the same shares as `report`.
  */
-static void put_weights(struct json *json, const struct track *track)
+static void put_weights(struct json *json, const struct sample_track *track)
 {
 	double mean = mean_period(track->event);
 
@@ -245,7 +246,7 @@ static void put_weights(struct json *json, const struct track *track)
 	json_end_array(json);
 }
 
-static void put_samples(struct json *json, const struct track *track, uint64_t start)
+static void put_samples(struct json *json, const struct sample_track *track, uint64_t start)
 {
 	uint64_t time = start;
 
@@ -281,7 +282,7 @@ struct track_ids {
 	bool is_first_of_thread;
 };
 
-static struct error *put_thread(struct firefox_writer *writer, const struct track *track,
+static struct error *put_thread(struct firefox_writer *writer, const struct sample_track *track,
 				struct track_ids ids)
 {
 	static const char *const marker_columns[] = { "name",  "data",	   "startTime", "endTime",
@@ -338,19 +339,19 @@ static void first_tracks_free(struct first_tracks *firsts)
 	table_free(&firsts->of_thread);
 }
 
-static struct error *find_first(struct table *firsts, uint64_t key, const struct track *track,
-				const struct track **first)
+static struct error *find_first(struct table *firsts, uint64_t key,
+				const struct sample_track *track, const struct sample_track **first)
 {
 	*first = table_get(firsts, key) ?: track;
 	return *first == track ? table_add(firsts, key, track) : NULL;
 }
 
-static struct error *choose_ids(struct first_tracks *firsts, const struct track *track,
+static struct error *choose_ids(struct first_tracks *firsts, const struct sample_track *track,
 				size_t recording_count, struct track_ids *ids)
 {
 	const struct thread_name *thread = track->thread;
 	uint64_t pid = (uint64_t)track->recording << 32 | (uint32_t)thread->pid;
-	const struct track *of_pid, *of_tid, *of_process, *of_thread;
+	const struct sample_track *of_pid, *of_tid, *of_process, *of_thread;
 
 	TRY(find_first(&firsts->of_pid, pid, track, &of_pid));
 	TRY(find_first(&firsts->of_tid, (uint32_t)thread->tid, track, &of_tid));

@@ -20,7 +20,7 @@ static void join_last_number(struct text *text, size_t start)
  * Writes a name, and replaces what readers would misread, since the format has no escapes. They
  * split at semicolons, trim spaces, and skip a line that starts with '#'.
  */
-static void put_name(struct text *text, const struct label *label)
+static void put_name(struct text *text, const struct stack_label *label)
 {
 	size_t start = text->size;
 

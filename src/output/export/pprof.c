@@ -26,7 +26,7 @@ enum label_field {
 };
 
 struct pprof_writer {
-	struct profile_taker taker;
+	struct profile_visitor visitor;
 	const struct merged_profile *merged;
 	struct sink *sink;
 	struct pprof_tables tables;
@@ -199,10 +199,10 @@ static struct error *put_sample(struct pprof_writer *writer, const struct profil
 	return text_error(sample);
 }
 
-static struct error *write_samples(struct profile_taker *taker, size_t index,
+static struct error *write_samples(struct profile_visitor *visitor, size_t index,
 				   const struct profile *profile)
 {
-	struct pprof_writer *writer = container_of(taker, struct pprof_writer, taker);
+	struct pprof_writer *writer = container_of(visitor, struct pprof_writer, visitor);
 	const struct merged_recording *recording = &writer->merged->recordings.items[index];
 
 	writer->host = recording->hostname;
@@ -235,7 +235,7 @@ static struct error *write_pprof(const struct export_request *request, struct si
 	vec_for_each(event, &writer.columns)
 		TRY(put_sample_types(&writer, *event));
 	put_times(&writer);
-	TRY(merged->lender->lend(merged->lender, &writer.taker));
+	TRY(merged->source->revisit(merged->source, &writer.visitor));
 	TRY(pprof_put_mappings(&writer.tables));
 	return text_flush(&writer.tables.profile, sink);
 }

@@ -38,7 +38,7 @@ struct pprof_tables {
 	VEC(uint64_t) locations;     /* by frame id; 0 until the frame has one */
 };
 
-/* Turns to the frames of the next recording. No earlier one is looked at again. */
+/* Starts the next recording, and forgets the mappings and locations of the one before. */
 MUST_CHECK struct error *pprof_begin_recording(struct pprof_tables *tables,
 					       const struct profile *profile, bool tags_builds);
 

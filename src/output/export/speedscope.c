@@ -16,7 +16,7 @@ static void writer_free(struct speedscope_writer *writer)
 	vec_free(&writer->path.nodes);
 }
 
-static void put_frames(struct json *json, const struct labels *labels)
+static void put_frames(struct json *json, const struct stack_labels *labels)
 {
 	json_begin_object(json, "shared");
 	json_begin_array(json, "frames");
@@ -31,12 +31,13 @@ static void put_frames(struct json *json, const struct labels *labels)
 }
 
 /* Consecutive samples with one stack are written as one. */
-static bool ends_a_run(const struct track *track, const struct timed_sample *sample)
+static bool ends_a_run(const struct sample_track *track, const struct timed_sample *sample)
 {
 	return sample == vec_last(&track->timeline) || sample[1].node != sample->node;
 }
 
-static struct error *write_stacks(struct speedscope_writer *writer, const struct track *track)
+static struct error *write_stacks(struct speedscope_writer *writer,
+				  const struct sample_track *track)
 {
 	struct json *json = &writer->json;
 
@@ -55,7 +56,7 @@ static struct error *write_stacks(struct speedscope_writer *writer, const struct
 	return NULL;
 }
 
-static void put_weights(struct json *json, const struct track *track)
+static void put_weights(struct json *json, const struct sample_track *track)
 {
 	uint64_t period = 0;
 
@@ -71,7 +72,7 @@ static void put_weights(struct json *json, const struct track *track)
 }
 
 static struct error *write_track(struct speedscope_writer *writer, const struct timeline *timeline,
-				 const struct track *track)
+				 const struct sample_track *track)
 {
 	const struct thread_name *thread = track->thread;
 	struct json *json = &writer->json;

@@ -2,8 +2,8 @@
 
 static int compare_tracks(const void *left, const void *right)
 {
-	const struct track *a = *(const struct track *const *)left;
-	const struct track *b = *(const struct track *const *)right;
+	const struct sample_track *a = *(const struct sample_track *const *)left;
+	const struct sample_track *b = *(const struct sample_track *const *)right;
 
 	return COMPARE(a->event->index, b->event->index)
 		       ?: COMPARE(b->total.period, a->total.period) ?: COMPARE(a->index, b->index);
@@ -30,7 +30,7 @@ void timeline_free(struct timeline *timeline)
 	vec_free(&timeline->tracks);
 }
 
-void timeline_put_track_suffix(const struct timeline *timeline, const struct track *track,
+void timeline_put_track_suffix(const struct timeline *timeline, const struct sample_track *track,
 			       struct text *text)
 {
 	const struct merged_profile *merged = timeline->tree->merged;

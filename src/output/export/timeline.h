@@ -9,7 +9,7 @@
 struct timeline {
 	struct stack_tree *tree;
 	/* The tracks of the requested events: by event, and then the busiest first. */
-	VEC(const struct track *) tracks;
+	VEC(const struct sample_track *) tracks;
 	bool has_several_events;
 };
 
@@ -19,5 +19,5 @@ MUST_CHECK struct error *timeline_collect(const struct export_request *request,
 void timeline_free(struct timeline *timeline);
 
 /* Appends what tells a track apart from others with the same comm: " (cycles) in a.data". */
-void timeline_put_track_suffix(const struct timeline *timeline, const struct track *track,
+void timeline_put_track_suffix(const struct timeline *timeline, const struct sample_track *track,
 			       struct text *text);

@@ -14,7 +14,8 @@ struct listing_writer {
 	bool *has_source;
 };
 
-static const struct label *label_in(const struct stack_tree *tree, const struct function *function)
+static const struct stack_label *label_in(const struct stack_tree *tree,
+					  const struct function *function)
 {
 	return table_get(&tree->labels.by_function, (uintptr_t)function);
 }
@@ -99,7 +100,7 @@ static void put_instructions(struct listing_writer *writer, const struct annotat
 			continue;
 		}
 
-		const struct label *callee = label_in(writer->tree, item->target_function);
+		const struct stack_label *callee = label_in(writer->tree, item->target_function);
 
 		json_begin_object(json, NULL);
 		json_unsigned(json, "index", i);
@@ -122,8 +123,8 @@ static void put_instructions(struct listing_writer *writer, const struct annotat
 }
 
 struct error *put_listing(struct json *json, const struct stack_tree *tree,
-			  const struct label *label, size_t recording, struct annotator *annotator,
-			  bool *has_source)
+			  const struct stack_label *label, size_t recording,
+			  struct annotator *annotator, bool *has_source)
 {
 	struct listing_writer writer = { tree, &tree->merged->recordings.items[recording], json,
 					 has_source };

@@ -10,5 +10,5 @@
  * recording. `has_source` is set if source text was written, and is never cleared.
  */
 MUST_CHECK struct error *put_listing(struct json *json, const struct stack_tree *tree,
-				     const struct label *label, size_t recording,
+				     const struct stack_label *label, size_t recording,
 				     struct annotator *annotator, bool *has_source);

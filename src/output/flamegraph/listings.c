@@ -4,14 +4,14 @@
 #include "profile/prominence.h"
 
 struct page_listing {
-	const struct label *label;
+	const struct stack_label *label;
 	size_t recording;
 	struct text text;
 	bool has_source;
 };
 
-struct listings {
-	struct profile_taker taker;
+struct page_listings {
+	struct profile_visitor visitor;
 	const struct flamegraph *graph;
 	VEC(struct page_listing) list; /* the most prominent first */
 	size_t left_out;
@@ -28,7 +28,7 @@ struct listing_maker {
 	VEC(struct annotator *) idle; /* under `lock`: the annotators that no thread is using */
 };
 
-void listings_destroy(struct listings *listings)
+void listings_destroy(struct page_listings *listings)
 {
 	vec_for_each(listing, &listings->list)
 		text_free(&listing->text);
@@ -79,18 +79,18 @@ static struct error *make_listing(void *context, size_t index)
 	return vec_push(&maker->idle, TAKE(annotator));
 }
 
-static bool has_listings_of(const struct profile_taker *taker, size_t recording)
+static bool has_listings_of(const struct profile_visitor *visitor, size_t recording)
 {
-	vec_for_each(listing, &container_of(taker, const struct listings, taker)->list)
+	vec_for_each(listing, &container_of(visitor, const struct page_listings, visitor)->list)
 		if (listing->recording == recording)
 			return true;
 	return false;
 }
 
-static struct error *make_listings_of(struct profile_taker *taker, size_t recording,
+static struct error *make_listings_of(struct profile_visitor *visitor, size_t recording,
 				      const struct profile *profile)
 {
-	struct listings *listings = container_of(taker, struct listings, taker);
+	struct page_listings *listings = container_of(visitor, struct page_listings, visitor);
 	const struct flamegraph *graph = listings->graph;
 	AUTO(maker_free) struct listing_maker maker = { graph->tree, profile };
 
@@ -111,7 +111,7 @@ static struct error *make_listings_of(struct profile_taker *taker, size_t record
 }
 
 /* A function is listed from the last recording that sampled it, so a diff shows the new code. */
-static struct error *choose_listings(struct listings *listings, const struct flamegraph *graph)
+static struct error *choose_listings(struct page_listings *listings, const struct flamegraph *graph)
 {
 	AUTO(vec_free) struct prominent_labels ranked = { 0 };
 
@@ -119,7 +119,7 @@ static struct error *choose_listings(struct listings *listings, const struct fla
 	TRY(vec_resize(&listings->list, MIN(ranked.list.count, graph->max_listings)));
 	listings->left_out = ranked.list.count - listings->list.count;
 	for (size_t i = 0; i < listings->list.count; i++) {
-		const struct label *label = ranked.list.items[i].label;
+		const struct stack_label *label = ranked.list.items[i].label;
 
 		listings->list.items[i] =
 			(struct page_listing){ label, merged_last_recording_of(graph->tree->merged,
@@ -128,25 +128,26 @@ static struct error *choose_listings(struct listings *listings, const struct fla
 	return NULL;
 }
 
-struct error *listings_make(const struct flamegraph *graph, struct listings **result)
+struct error *listings_make(const struct flamegraph *graph, struct page_listings **result)
 {
-	AUTO(listings_destroyp) struct listings *listings = TRY_ALLOC(calloc(1, sizeof(*listings)));
-	struct profile_lender *lender = graph->tree->merged->lender;
+	AUTO(listings_destroyp)
+	struct page_listings *listings = TRY_ALLOC(calloc(1, sizeof(*listings)));
+	struct profile_source *source = graph->tree->merged->source;
 
-	listings->taker = (struct profile_taker){ make_listings_of, has_listings_of };
+	listings->visitor = (struct profile_visitor){ make_listings_of, has_listings_of };
 	listings->graph = graph;
 	TRY(choose_listings(listings, graph));
-	TRY(lender->lend(lender, &listings->taker));
+	TRY(source->revisit(source, &listings->visitor));
 	*result = TAKE(listings);
 	return NULL;
 }
 
-size_t listings_left_out(const struct listings *listings)
+size_t listings_left_out(const struct page_listings *listings)
 {
 	return listings->left_out;
 }
 
-bool listings_have_source(const struct listings *listings)
+bool listings_have_source(const struct page_listings *listings)
 {
 	vec_for_each(listing, &listings->list)
 		if (listing->has_source)
@@ -154,7 +155,7 @@ bool listings_have_source(const struct listings *listings)
 	return false;
 }
 
-struct error *listings_write(struct listings *listings, struct json *json, struct sink *sink)
+struct error *listings_write(struct page_listings *listings, struct json *json, struct sink *sink)
 {
 	json_begin_array(json, "listings");
 	vec_for_each(listing, &listings->list)

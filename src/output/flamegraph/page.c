@@ -50,7 +50,7 @@ static void put_events(struct json *json, const struct event_set *events)
 	json_end_array(json);
 }
 
-static void put_labels(struct json *json, const struct labels *labels)
+static void put_labels(struct json *json, const struct stack_labels *labels)
 {
 	json_begin_array(json, "labels");
 	vec_for_each(label, &labels->list) {
@@ -156,7 +156,7 @@ static struct error *put_stacks(struct json *json, const struct stack_tree *tree
 struct page_parts {
 	const struct flamegraph *graph;
 	struct json *page;
-	struct listings **listings;
+	struct page_listings **listings;
 };
 
 static struct error *make_large_part(void *context, size_t index)
@@ -176,7 +176,7 @@ static struct error *put_profile(struct json *json, const struct flamegraph *gra
 {
 	struct stack_tree *tree = graph->tree;
 	struct trimmed_stacks trimmed;
-	AUTO(listings_destroyp) struct listings *listings = NULL;
+	AUTO(listings_destroyp) struct page_listings *listings = NULL;
 
 	TRY(stack_tree_trim(tree, graph->max_boxes, &trimmed));
 	json_begin_object(json, NULL);

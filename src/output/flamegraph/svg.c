@@ -86,7 +86,7 @@ static void put_fill(struct text *text, struct flame_tint tint, unsigned lightne
 }
 
 static void put_box_fill(struct svg_picture *picture, const struct flame_box *box,
-			 const struct label *label)
+			 const struct stack_label *label)
 {
 	if (picture->graph->is_diff) {
 		double change = change_of(picture, box);
@@ -103,8 +103,8 @@ static void put_box_fill(struct svg_picture *picture, const struct flame_box *bo
 
 static void put_box(struct svg_picture *picture, const struct flame_box *box)
 {
-	static const struct label all = { "all", "", LABEL_THREAD };
-	const struct label *label = box->node->label ?: &all;
+	static const struct stack_label all = { "all", "", LABEL_THREAD };
+	const struct stack_label *label = box->node->label ?: &all;
 	double x = MARGIN + pixels(picture, box->left), width = pixels(picture, box->total.period);
 	size_t y = HEADER_HEIGHT + (size_t)(picture->depth - box->node->depth) * ROW_HEIGHT;
 	size_t room = (size_t)fmax((width - 2 * PADDING) / CHARACTER_WIDTH, 0);

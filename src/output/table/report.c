@@ -45,7 +45,8 @@ bool report_needs_text(const struct report_options *options)
 static const char *only_value(const struct histogram *histogram,
 			      const struct filter_options *filter, const struct sort_key *key)
 {
-	/* An entry needs its name where it may have no samples of its own, or be one build of two.
+	/*
+	 * An entry needs its name where it may have no samples of its own, or be one build of two.
 	 */
 	bool may_hide_code = key_is_of_frame(key) && !histogram->options.children &&
 			     !histogram->profile->builds.has_tags;

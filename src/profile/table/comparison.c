@@ -1,6 +1,6 @@
 #include "profile/table/comparison.h"
 
-static struct error *put_key(struct labels *labels, const struct histogram *histogram,
+static struct error *put_key(struct stack_labels *labels, const struct histogram *histogram,
 			     const struct histogram_entry *entry, const struct sort_key *key,
 			     struct text *text)
 {
@@ -8,7 +8,7 @@ static struct error *put_key(struct labels *labels, const struct histogram *hist
 	const char *name = value->text;
 
 	if (key->shows == KEY_SHOWS_SYMBOL || key->shows == KEY_SHOWS_OBJECT) {
-		const struct label *label;
+		const struct stack_label *label;
 
 		TRY(label_for_function(labels, entry->first.frame->function, &label));
 		name = key->shows == KEY_SHOWS_SYMBOL ? label->name : label->object;
@@ -49,7 +49,7 @@ static struct compared_event *find_table(struct histogram_comparison *comparison
 	return *table;
 }
 
-static struct error *add_table(struct histogram_comparison *comparison, struct labels *labels,
+static struct error *add_table(struct histogram_comparison *comparison, struct stack_labels *labels,
 			       const struct histogram *histogram, const struct event_table *source,
 			       struct merged_event *event)
 {
@@ -77,7 +77,7 @@ struct error *comparison_add(struct histogram_comparison *comparison, const stru
 			     const struct histogram_options *options)
 {
 	AUTO(histogram_destroyp) struct histogram *histogram = NULL;
-	AUTO(labels_free) struct labels labels = { MATCH_SYMBOL };
+	AUTO(labels_free) struct stack_labels labels = { MATCH_SYMBOL };
 	struct merged_event *const *events = NULL;
 
 	comparison->keys = options->order;

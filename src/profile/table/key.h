@@ -3,8 +3,8 @@
  *
  * A key describes itself completely: what must be resolved and counted for it, how its value is
  * found, and how that is printed. The planner, the histogram, the printers, the browser and the
- * help read these descriptions and know no key by name. So a new key is one more row of the table
- * in keys.c, and a key can also be made at run time, as field_keys.h does.
+ * help read these descriptions; only the planner's defaults name keys. So a new key is one more row
+ * of the table in keys.c, and a key can also be made at run time, as field_keys.h does.
  *
  * Most keys tell a table's entries apart. A metric is a key that is added up instead.
  */
@@ -39,7 +39,7 @@ enum key_needs {
 	KEY_NEEDS_TRACE = 1 << 7,     /* key_query.trace */
 };
 
-/* What all the samples of an entry have in common, given that they agree on the key. */
+/* What a key identifies, which tells the browser what it can zoom to or annotate. */
 enum key_shows {
 	KEY_SHOWS_OTHER,
 	KEY_SHOWS_THREAD,

@@ -18,7 +18,8 @@ struct key_sets {
 	struct text scratch[KEY_LIST_CAPACITY];
 };
 
-/* Finds or adds the values that the keys have for a subject. `keys` must hold all labels or none.
+/*
+ * Finds or adds the values that the keys have for a subject. `keys` must hold all labels or none.
  */
 MUST_CHECK struct error *key_sets_intern(struct key_sets *sets, const struct key_subject *subject,
 					 const struct key_set **set);

@@ -4,15 +4,15 @@
 
 #define DEFAULT_PARENT "^sys_|^do_page_fault"
 
-static const char *default_sort(const struct table_plan *plan,
-				const struct table_plan_request *request,
-				struct recording_traits recorded)
+static const char *default_sort(const struct table_plan *plan)
 {
+	const struct table_plan_request *request = &plan->request;
+
 	if (plan->profile.by_branch)
 		return "comm,dso_from,symbol_from,symbol_to,cycles";
 	if (request->purpose != TABLE_OF_RECORDING)
 		return "dso,symbol";
-	return recorded.has_only_tracepoints ? "trace" : "comm,dso,symbol";
+	return plan->traits.has_only_tracepoints ? "trace" : "comm,dso,symbol";
 }
 
 static bool replaces_default(const char *list)
@@ -33,10 +33,9 @@ static struct error *add_implied(struct key_list *list, const char *text, bool i
 }
 
 /* Unless --fields replaces them, the shares come first, and sort unless --sort places them. */
-static struct error *add_default_metrics(struct table_plan *plan,
-					 const struct table_plan_request *request,
-					 const struct key_list *keys)
+static struct error *add_default_metrics(struct table_plan *plan, const struct key_list *keys)
 {
+	const struct table_plan_request *request = &plan->request;
 	struct key_list *columns = &plan->columns;
 
 	TRY(add_implied(columns, "overhead_children", plan->histogram.children));
@@ -53,33 +52,39 @@ static struct error *add_default_metrics(struct table_plan *plan,
 }
 
 /* As in perf, whatever sorts is shown, and whatever is shown sorts. */
-static struct error *plan_keys(struct table_plan *plan, const struct table_plan_request *request,
-			       struct recording_traits recorded)
+static struct error *plan_keys(struct table_plan *plan)
 {
+	const struct table_plan_request *request = &plan->request;
 	struct key_list *order = &plan->histogram.order, *columns = &plan->columns, keys = { 0 };
 	bool has_own_fields = replaces_default(request->fields);
 
-	TRY(add_implied(&keys, default_sort(plan, request, recorded),
+	TRY(add_implied(&keys, default_sort(plan),
 			request->sort ? !replaces_default(request->sort) : !has_own_fields));
 	TRY(parse_given(&keys, request->sort, &(struct key_names){ "--sort", &plan->field_keys }));
 	TRY(add_implied(&keys, "parent", request->parent));
 	if (!has_own_fields && request->purpose != TABLE_COMPARED)
-		TRY(add_default_metrics(plan, request, &keys));
+		TRY(add_default_metrics(plan, &keys));
 	TRY(key_list_add_all(order, &keys));
 	TRY(parse_given(
 		columns, request->fields,
 		&(struct key_names){ "--fields", &plan->field_keys, .takes_aliases = true }));
 	TRY(key_list_add_all(columns, order));
+	plan->shows_children = plan->histogram.children && !has_own_fields;
+	plan->begins_with_symbol =
+		!request->fields && request->sort && starts_with(request->sort, "sym");
 	return key_list_add_all(order, columns);
 }
 
-static struct error *check_key(const struct table_plan *plan, enum table_purpose purpose,
-			       const struct sort_key *key)
+static struct error *check_key(const struct table_plan *plan, const struct sort_key *key)
 {
+	enum table_purpose purpose = plan->request.purpose;
+
 	if (purpose == TABLE_COMPARED && !key->is_comparable)
 		return error_new(ERROR_USAGE, "--sort: cannot compare by '%s'", key->name);
-	if (purpose == TABLE_LIVE &&
-	    (key->event_name || key->needs & (KEY_NEEDS_TRACE | KEY_NEEDS_TIME)))
+	if (purpose == TABLE_LIVE && key->event_name)
+		return error_new(ERROR_USAGE, "cannot sort by the field %s; record, and use report",
+				 key->name);
+	if (purpose == TABLE_LIVE && key->needs & (KEY_NEEDS_TRACE | KEY_NEEDS_TIME))
 		return error_new(ERROR_USAGE,
 				 "cannot sort by trace or time; record, and use report");
 	if (key->needs & KEY_NEEDS_BRANCHES && !plan->profile.by_branch)
@@ -91,9 +96,9 @@ static struct error *check_key(const struct table_plan *plan, enum table_purpose
 	return NULL;
 }
 
-static struct error *check_keys(const struct table_plan *plan,
-				const struct table_plan_request *request)
+static struct error *check_keys(const struct table_plan *plan)
 {
+	const struct table_plan_request *request = &plan->request;
 	const struct key_list *order = &plan->histogram.order;
 
 	if (!order->count && !request->hierarchy)
@@ -101,7 +106,7 @@ static struct error *check_keys(const struct table_plan *plan,
 						      ? "--sort needs a key"
 						      : "--fields names no column");
 	for (size_t i = 0; i < order->count; i++)
-		TRY(check_key(plan, request->purpose, order->items[i]));
+		TRY(check_key(plan, order->items[i]));
 	return NULL;
 }
 
@@ -116,13 +121,13 @@ static struct error *compile(regex_t *regex, const char *pattern, const char *fl
 	return error_new(ERROR_USAGE, "%s '%s': %s", flag, pattern, reason);
 }
 
-static struct error *plan_stacks(struct table_plan *plan, const struct table_plan_request *request,
-				 unsigned needs, struct recording_traits recorded)
+static struct error *plan_stacks(struct table_plan *plan, unsigned needs)
 {
+	const struct table_plan_request *request = &plan->request;
 	bool shows_stacks = plan->histogram.children || plan->histogram.chains;
 
 	if (needs & KEY_NEEDS_PARENT || request->exclude_other) {
-		if (!recorded.has_stacks)
+		if (!plan->traits.has_stacks)
 			return error_new(ERROR_USAGE, "a parent needs call chains, and none were "
 						      "recorded; record with -g");
 		TRY(compile(&plan->parent, request->parent ?: DEFAULT_PARENT, "--parent"));
@@ -164,9 +169,9 @@ static bool is_label(const struct sort_key *key)
 	return key->source == KEY_OF_SAMPLE;
 }
 
-static struct error *plan_rows(struct table_plan *plan, const struct table_plan_request *request,
-			       unsigned needs)
+static struct error *plan_rows(struct table_plan *plan, unsigned needs)
 {
+	const struct table_plan_request *request = &plan->request;
 	struct sample_keys *keys = &plan->sample_keys;
 
 	*keys = (struct sample_keys){
@@ -181,8 +186,7 @@ static struct error *plan_rows(struct table_plan *plan, const struct table_plan_
 	return NULL;
 }
 
-/* Samples outside --time and --cpu do not count at all, while those of other programs are hidden.
- */
+/* Samples outside --time and --cpu do not count at all. Other filters only hide samples. */
 static struct error *plan_filters(struct table_plan *plan, const struct recording_info *info)
 {
 	struct filter_options *given = &plan->session_filter;
@@ -201,19 +205,18 @@ static struct error *plan_filters(struct table_plan *plan, const struct recordin
 }
 
 /* Settles what is counted, for which the recording has the last word. */
-static struct error *plan_counting(struct table_plan *plan,
-				   const struct table_plan_request *request,
-				   struct recording_traits recorded)
+static struct error *plan_counting(struct table_plan *plan)
 {
+	const struct table_plan_request *request = &plan->request;
 	bool by_branch = request->unit == TABLE_UNIT_AS_RECORDED
-				 ? recorded.is_about_branches
+				 ? plan->traits.is_about_branches
 				 : request->unit == TABLE_UNIT_BRANCHES;
-	bool has_stacks = recorded.has_stacks && !by_branch;
+	bool has_stacks = plan->traits.has_stacks && !by_branch;
 
-	if (by_branch && !recorded.has_branches)
+	if (by_branch && !plan->traits.has_branches)
 		return error_new(ERROR_USAGE,
 				 "-b needs branch records, and none were recorded; record with -b");
-	if (request->insists_on_graph && !recorded.has_stacks)
+	if (request->insists_on_graph && !plan->traits.has_stacks)
 		return error_new(ERROR_USAGE, "-g needs call chains, and none were recorded; "
 					      "record with -g or --call-graph dwarf");
 	if (!has_stacks)
@@ -221,7 +224,7 @@ static struct error *plan_counting(struct table_plan *plan,
 	plan->profile.by_branch = by_branch;
 	plan->histogram = (struct histogram_options){
 		.style = request->style,
-		.grouping = request->grouping == GROUP_ALL && recorded.has_groups
+		.grouping = request->grouping == GROUP_ALL && plan->traits.has_groups
 				    ? GROUP_AS_RECORDED
 				    : request->grouping,
 		.children = request->children && has_stacks && !request->hierarchy,
@@ -244,29 +247,26 @@ static void restrict_to_comparison(struct table_plan_request *request)
 	request->style.plain_symbols = true;
 }
 
-struct error *table_plan_init(struct table_plan *plan, const struct table_plan_request *given,
-			      struct recording_traits recorded, const struct recording_info *info)
+struct error *table_plan_init(struct table_plan *plan, const struct table_plan_request *request,
+			      struct recording_traits traits, const struct recording_info *info)
 {
-	struct table_plan_request request = *given;
-
-	if (request.purpose == TABLE_COMPARED)
-		restrict_to_comparison(&request);
 	*plan = (struct table_plan){
-		.request = request,
-		.traits = recorded,
-		.session_filter = request.filter,
-		.graph = request.graph,
+		.request = *request,
+		.traits = traits,
+		.session_filter = request->filter,
 		.field_keys.info = info,
-		.hides_unresolved = request.hide_unresolved,
 	};
-	TRY(plan_counting(plan, &request, recorded));
-	TRY(plan_keys(plan, &request, recorded));
-	TRY(check_keys(plan, &request));
+	if (request->purpose == TABLE_COMPARED)
+		restrict_to_comparison(&plan->request);
+	plan->graph = plan->request.graph;
+	TRY(plan_counting(plan));
+	TRY(plan_keys(plan));
+	TRY(check_keys(plan));
 
 	unsigned needs = key_list_needs(&plan->histogram.order);
 
-	TRY(plan_stacks(plan, &request, needs, recorded));
-	TRY(plan_rows(plan, &request, needs));
+	TRY(plan_stacks(plan, needs));
+	TRY(plan_rows(plan, needs));
 	return plan_filters(plan, info);
 }
 
@@ -293,7 +293,7 @@ void table_plan_for_text(struct table_plan *plan)
 struct error *table_plan_finish(const struct table_plan *plan, struct profile *profile)
 {
 	TRY(profile_finish(profile));
-	if (plan->hides_unresolved)
+	if (plan->request.hide_unresolved)
 		TRY(profile_hide_unresolved(profile));
 	return plan->ignores_callees ? profile_ignore_callees(profile, &plan->ignore_callees)
 				     : NULL;

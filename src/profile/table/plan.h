@@ -51,13 +51,15 @@ struct table_plan {
 	struct histogram_options histogram;
 	struct graph_options graph;
 	struct key_list columns;
+	bool shows_children;	 /* the default columns begin with Children and Self */
+	bool begins_with_symbol; /* in --sort; as in perf, a graph then skips its row's name */
 
 	struct table_plan_request request;
 	struct recording_traits traits;
 	struct field_keys field_keys;
 	struct sample_keys sample_keys;
 	regex_t parent, ignore_callees;
-	bool ignores_callees, hides_unresolved, filters_threads;
+	bool ignores_callees, filters_threads;
 	struct filter *filter;
 };
 

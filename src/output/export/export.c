@@ -1,0 +1,25 @@
+#include "output/export/export.h"
+
+/* In the order of EXPORT_FORMAT_NAMES. */
+static const struct export_format *const formats[] = {
+	&folded_format,
+	&pprof_format,
+	&speedscope_format,
+	&firefox_format,
+};
+
+struct error *export_format_find(const char *name, const struct export_format **format)
+{
+	AUTO(text_free) struct text known = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		const char *separator = i + 1 < ARRAY_SIZE(formats) ? ", " : " or ";
+
+		*format = formats[i];
+		if (name && streq(name, formats[i]->name))
+			return NULL;
+		text_printf(&known, "%s%s", i ? separator : "", formats[i]->name);
+	}
+	TRY(text_error(&known));
+	return error_new(ERROR_USAGE, "--format must be %s", text_string(&known));
+}
