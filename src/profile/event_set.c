@@ -86,7 +86,7 @@ static struct error *match_event(struct event_set *set, const struct event *even
 
 	if (merged && is_taken(set, merged)) {
 		name = plain_name =
-			TRY_ALLOC(arena_printf(&set->arena, "%s #%zu", name, ++merged->namesakes));
+			TRY_ALLOC(arena_printf(&set->arena, "%s #%zu", name, ++merged->repeats));
 		merged = find_by_name(set, name);
 	}
 	if (!merged)
@@ -94,7 +94,7 @@ static struct error *match_event(struct event_set *set, const struct event *even
 	if (!streq(merged->name, name))
 		merged->name = merged->plain_name;
 	merged->last_recording = set->recording_count;
-	merged->namesakes = 1;
+	merged->repeats = 1;
 	*match = merged;
 	return NULL;
 }

@@ -16,7 +16,7 @@ struct merged_event {
 	struct weight total; /* the set's user adds to this */
 
 	size_t last_recording; /* the last recording that has the event, counted from 1 */
-	size_t namesakes;      /* how many events of this name that recording has */
+	size_t repeats;	       /* how many events of this name that recording has */
 };
 
 struct event_set {
