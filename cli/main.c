@@ -55,6 +55,8 @@ static void keep_freed_memory(void)
 	mallopt(M_MMAP_THRESHOLD, 32 * MIB);
 	mallopt(M_TRIM_THRESHOLD, 64 * MIB);
 	mallopt(M_TOP_PAD, MIB);
+	/* Each arena keeps what was freed in it, and by default every thread gets its own. */
+	mallopt(M_ARENA_MAX, 16);
 #endif
 }
 

@@ -7,6 +7,8 @@ enum {
 	FEW_RECORDINGS = 2,
 	/* Enough that no worker idles while the caller's thread takes a profile. */
 	RECORDINGS_PER_JOB = 2,
+	/* One thread takes all profiles, so more would only wait for it, holding their memory. */
+	MOST_RECORDINGS_AT_ONCE = 12,
 };
 
 /* A larger recording keeps the pool busy by itself, and its session takes much memory. */
@@ -270,7 +272,9 @@ static void start_later_members(struct set_reading *reading)
 {
 	struct input_set *set = reading->set;
 	struct pool *pool = set->pool;
-	size_t room = pool_jobs(pool) == 1 ? 1 : pool_jobs(pool) * RECORDINGS_PER_JOB;
+	size_t room = pool_jobs(pool) == 1
+			      ? 1
+			      : MIN(pool_jobs(pool) * RECORDINGS_PER_JOB, MOST_RECORDINGS_AT_ONCE);
 
 	while (reading->next < set->count && reading->started < room) {
 		if (!is_wanted(reading, reading->next)) {

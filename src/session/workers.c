@@ -19,35 +19,50 @@ struct worker_state {
 	} decoded[WINDOW_SAMPLES];
 };
 
-static struct error *worker_state_init(struct worker_state *state, struct frame_store *store,
-				       enum arch arch)
+static void free_state(struct worker_state *state)
 {
+	if (state)
+		resolver_free(&state->resolver);
+	free(state);
+}
+
+/* Most workers never get a batch of a small recording, so a state is made when first needed. */
+static struct error *find_state(const struct workers *workers, unsigned worker,
+				struct worker_state **found)
+{
+	struct worker_state **slot = &workers->states.items[worker];
+
+	if (likely(*found = *slot))
+		return NULL;
+
+	struct worker_state *state = TRY_ALLOC(calloc(1, sizeof(*state)));
+	struct error *error = resolver_init(&state->resolver, workers->frames, workers->arch);
+
+	if (error) {
+		free_state(state);
+		return error;
+	}
 	for (size_t i = 0; i < WINDOW_SAMPLES; i++) {
 		state->decoded[i].record.type = RECORD_SAMPLE;
 		state->resolved[i].record = &state->decoded[i].record;
 		state->resolved[i].sample = &state->decoded[i].sample;
 	}
-	return resolver_init(&state->resolver, store, arch);
+	*found = *slot = state;
+	return NULL;
 }
 
-struct error *workers_init(struct workers *workers, unsigned count, struct frame_store *store,
+struct error *workers_init(struct workers *workers, unsigned count, struct frame_store *frames,
 			   enum arch arch)
 {
-	TRY(vec_resize(&workers->states, count));
-	vec_for_each(state, &workers->states) {
-		*state = TRY_ALLOC(calloc(1, sizeof(**state)));
-		TRY(worker_state_init(*state, store, arch));
-	}
-	return NULL;
+	workers->frames = frames;
+	workers->arch = arch;
+	return vec_resize(&workers->states, count);
 }
 
 void workers_free(struct workers *workers)
 {
-	vec_for_each(state, &workers->states) {
-		if (*state)
-			resolver_free(&(*state)->resolver);
-		free(*state);
-	}
+	vec_for_each(state, &workers->states)
+		free_state(*state);
 	vec_free(&workers->states);
 }
 
@@ -121,10 +136,14 @@ struct batch_pass {
 	struct sample_window window; /* the latest */
 };
 
-static struct batch_pass pass_over(const struct batch *batch, unsigned worker)
+static ALWAYS_INLINE struct error *begin_pass(const struct batch *batch, unsigned worker,
+					      struct batch_pass *pass)
 {
-	return (struct batch_pass){ batch->workers->states.items[worker], batch, batch->items,
-				    batch->items + batch->count };
+	struct worker_state *state;
+
+	TRY(find_state(batch->workers, worker, &state));
+	*pass = (struct batch_pass){ state, batch, batch->items, batch->items + batch->count };
+	return NULL;
 }
 
 /*
@@ -207,8 +226,10 @@ static struct error *consume(const struct batch *batch, const struct worker *wor
 {
 	struct consumer *consumer = batch->workers->consumer;
 	const struct sample_window *resolved = batch->windows;
+	struct batch_pass pass;
 
-	for (struct batch_pass pass = pass_over(batch, worker->number); pass.next < pass.end;) {
+	TRY(begin_pass(batch, worker->number, &pass));
+	while (pass.next < pass.end) {
 		if (packed_item_is_sample(pass.next)) {
 			TRY(next_window(&pass, &resolved));
 			TRY(consume_window(&pass, worker));
@@ -263,8 +284,10 @@ static struct error *resolve_and_keep(struct batch *batch, unsigned worker)
 {
 	const struct sample_window **link = &batch->windows;
 	struct arena *arena = &batch->copies;
+	struct batch_pass pass;
 
-	for (struct batch_pass pass = pass_over(batch, worker); skip_to_sample(&pass);) {
+	TRY(begin_pass(batch, worker, &pass));
+	while (skip_to_sample(&pass)) {
 		TRY(resolve_window(&pass, false));
 
 		struct sample_window *window =
@@ -291,7 +314,10 @@ void workers_resolve_batch(struct task *task, unsigned worker)
 
 struct error *workers_make_user_frames(const struct batch *batch, unsigned worker)
 {
-	for (struct batch_pass pass = pass_over(batch, worker); skip_to_sample(&pass);)
+	struct batch_pass pass;
+
+	TRY(begin_pass(batch, worker, &pass));
+	while (skip_to_sample(&pass))
 		TRY(resolve_window(&pass, true));
 	return NULL;
 }
@@ -301,6 +327,9 @@ struct session_totals workers_totals(const struct workers *workers)
 	struct session_totals sum = { 0 };
 
 	vec_for_each(state, &workers->states) {
+		if (!*state)
+			continue;
+
 		const struct session_totals *own = &(*state)->totals;
 
 		sum.samples += own->samples;

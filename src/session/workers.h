@@ -11,8 +11,10 @@
 
 struct workers {
 	struct consumer *consumer;
-	const struct filter *filter;	   /* or NULL */
-	VEC(struct worker_state *) states; /* by worker number */
+	const struct filter *filter; /* or NULL */
+	struct frame_store *frames;
+	enum arch arch;
+	VEC(struct worker_state *) states; /* by worker number; NULL until it gets a batch */
 };
 
 /*
@@ -20,7 +22,7 @@ struct workers {
  * failure.
  */
 MUST_CHECK struct error *workers_init(struct workers *workers, unsigned count,
-				      struct frame_store *store, enum arch arch);
+				      struct frame_store *frames, enum arch arch);
 void workers_free(struct workers *workers);
 
 /* A batch's task: resolves its samples, unless that has been done, and calls the consumer. */
