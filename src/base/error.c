@@ -78,9 +78,15 @@ void error_free(struct error *error)
 		free(error);
 }
 
+bool error_is_shortage(const struct error *error)
+{
+	return error && (error->code == ERROR_NO_MEMORY || error->errnum == EMFILE ||
+			 error->errnum == ENFILE);
+}
+
 struct error *error_tolerate(struct error *error)
 {
-	if (error && error->code == ERROR_NO_MEMORY)
+	if (error_is_shortage(error))
 		return error;
 	error_free(error);
 	return NULL;

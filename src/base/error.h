@@ -48,9 +48,12 @@ void error_free(struct error *error);
 DEFINE_AUTO(error_free, struct error)
 
 /*
- * Ignores the failure of an optional step: frees `error` and returns NULL. An out-of-memory error
- * is returned instead, since it must not be ignored.
+ * Whether memory or file descriptors ran out. That says nothing about the file that was being read,
+ * so to carry on without it would make the result depend on chance. `error` may be NULL.
  */
+bool error_is_shortage(const struct error *error);
+
+/* Ignores the failure of an optional step, and frees `error`. A shortage is returned instead. */
 MUST_CHECK struct error *error_tolerate(struct error *error);
 
 /*

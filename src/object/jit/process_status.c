@@ -1,5 +1,6 @@
 #include "object/jit/process_status.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -70,7 +71,7 @@ static struct error *read_proc_file(int32_t pid, const char *name, struct conten
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 
 	if (fd < 0)
-		return NULL;
+		return errno == ENOENT ? NULL : error_tolerate(error_system(errno, "%s", path));
 
 	struct error *error = fd_read_all(fd, path, MIB, contents);
 

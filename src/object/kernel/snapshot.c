@@ -6,7 +6,7 @@
 
 static struct error *keep_failure(struct snapshot_file *file, struct error *error)
 {
-	if (error && error->code == ERROR_NO_MEMORY)
+	if (error_is_shortage(error))
 		return error;
 	file->failure = error;
 	if (error)
@@ -14,14 +14,14 @@ static struct error *keep_failure(struct snapshot_file *file, struct error *erro
 	return NULL;
 }
 
-struct kallsyms_request {
+struct snapshot_request {
 	const struct kernel_snapshot *snapshot;
 	const struct file *file; /* closed if it could not be opened */
 };
 
 static struct error *read_kallsyms(void *value, const void *context)
 {
-	const struct kallsyms_request *request = context;
+	const struct snapshot_request *request = context;
 	const struct kernel_snapshot *snapshot = request->snapshot;
 	struct shared_kallsyms *shared = value;
 
@@ -29,7 +29,7 @@ static struct error *read_kallsyms(void *value, const void *context)
 		TRY(module_ids_begin(snapshot->root, &shared->ids));
 	if (request->file->path)
 		shared->failure = kallsyms_load(request->file, &shared->parsed);
-	if (shared->failure && shared->failure->code == ERROR_NO_MEMORY)
+	if (error_is_shortage(shared->failure))
 		return TAKE(shared->failure);
 	return snapshot->has_sysfs ? module_ids_end(snapshot->root, &shared->ids) : NULL;
 }
@@ -89,7 +89,7 @@ static struct error *load_kallsyms(void *context)
 	store_key_add_number(&key, snapshot->has_sysfs);
 	store_key_add_string(&key, snapshot->root);
 	TRY(store_get(&snapshot->system->catalog->lease, &key,
-		      &(struct kallsyms_request){ snapshot, &file }, &snapshot->kallsyms));
+		      &(struct snapshot_request){ snapshot, &file }, &snapshot->kallsyms));
 
 	const struct error *failure = snapshot->kallsyms->failure;
 

@@ -117,16 +117,14 @@ static struct error *new_snapshot(struct kernel_sources *sources, enum snapshot_
 	return vec_push(&sources->more_snapshots, *snapshot);
 }
 
-/* Returns a file's modification time, or zero if there is no such file. */
-static struct timespec time_written(const char *root, const char *path)
+/* Yields a file's modification time, or zero if there is no such file. */
+static struct error *find_time_written(const char *path, struct timespec *written)
 {
-	struct stat status;
-	int fd = open_regular(root, path, &status);
+	AUTO(file_close) struct file file = { 0 };
+	struct error *error = file_open(NULL, path, &file);
 
-	if (fd < 0)
-		return (struct timespec){ 0 };
-	close(fd);
-	return status.st_mtim;
+	*written = error ? (struct timespec){ 0 } : file.status.st_mtim;
+	return error_tolerate(error);
 }
 
 static struct error *set_cached_member(struct kernel_sources *sources,
@@ -136,7 +134,7 @@ static struct error *set_cached_member(struct kernel_sources *sources,
 
 	build_id_cache_path(&path, sources->system->catalog->cache, &snapshot->build_id, member);
 	TRY(text_error(&path));
-	snapshot->taken = time_written(NULL, text_string(&path));
+	TRY(find_time_written(text_string(&path), &snapshot->taken));
 	return set_kallsyms(sources, snapshot,
 			    TRY_ALLOC(arena_strdup(&sources->arena, text_string(&path))));
 }
@@ -363,8 +361,9 @@ static struct error *find_perfs_copy(struct kernel_sources *sources, const struc
 	vec_for_each(build, &builds.entries) {
 		const char *path = TRY_ALLOC(
 			arena_printf(&sources->arena, "%s/%s/kallsyms", folder, build->name));
-		struct timespec taken = time_written(NULL, path);
+		struct timespec taken;
 
+		TRY(find_time_written(path, &taken));
 		if (!is_while_recording(system, taken))
 			continue;
 		TRY(new_snapshot(sources, SNAPSHOT_CACHED, snapshot));
