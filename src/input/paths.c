@@ -52,12 +52,17 @@ static struct error *is_recording_folder(const char *path, bool *answer)
 	return NULL;
 }
 
+static bool is_named_as_recording(const char *path)
+{
+	return ends_with(path, ".data") || ends_with(path, ".psym");
+}
+
 /* A file that is named like a recording is taken even if it is damaged, so that reading says so. */
 static struct error *is_meant_as_recording(const char *path, bool *answer)
 {
 	if (is_folder(path))
 		return is_recording_folder(path, answer);
-	*answer = ends_with(path, ".data") || ends_with(path, ".psym");
+	*answer = is_named_as_recording(path);
 	return *answer ? NULL : path_holds_recording(path, answer);
 }
 
@@ -97,14 +102,34 @@ static struct error *add_folder(struct input_paths *paths, const char *folder,
 	return NULL;
 }
 
+static struct error *warn_of_unread_recordings(const char *folder, const struct notifier *notifier)
+{
+	AUTO(directory_free) struct directory directory = { 0 };
+
+	TRY(error_tolerate(directory_list(NULL, folder, &directory)));
+	vec_for_each(entry, &directory.entries) {
+		if (!is_named_as_recording(entry->name))
+			continue;
+		notify(notifier, NOTICE_WARNING,
+		       "%s: has a file named data, so it is one recording, and %s in it is not read",
+		       folder, entry->name);
+		break;
+	}
+	return NULL;
+}
+
 struct error *input_paths_expand(struct input_paths *paths, const char *path,
 				 const struct notifier *notifier)
 {
-	bool is_recording = streq(path, "-") || !is_folder(path);
+	bool is_recording;
 
+	if (streq(path, "-") || !is_folder(path))
+		return input_paths_add(paths, path);
+	TRY(is_recording_folder(path, &is_recording));
 	if (!is_recording)
-		TRY(is_recording_folder(path, &is_recording));
-	return is_recording ? input_paths_add(paths, path) : add_folder(paths, path, notifier);
+		return add_folder(paths, path, notifier);
+	TRY(warn_of_unread_recordings(path, notifier));
+	return input_paths_add(paths, path);
 }
 
 /* The user named the list, so it may be a pipe, as the shell's <(...) makes. */

@@ -28,6 +28,8 @@ struct recording_traits recording_traits_join(struct recording_traits a, struct 
 		.has_stack_copies = a.has_stack_copies || b.has_stack_copies,
 		.has_groups = a.has_groups || b.has_groups,
 		.has_branches = a.has_branches && b.has_branches,
+		.has_branches_in_part = a.has_branches_in_part || b.has_branches_in_part ||
+					a.has_branches != b.has_branches,
 		.is_about_branches = a.is_about_branches && b.is_about_branches,
 		.has_only_tracepoints = a.has_only_tracepoints && b.has_only_tracepoints,
 	};

@@ -8,7 +8,8 @@ struct recording_traits {
 	bool has_stack_copies; /* as --call-graph dwarf records */
 	bool has_groups;
 	bool has_branches;
-	bool is_about_branches; /* they were recorded with -b, and not only for LBR stacks */
+	bool has_branches_in_part; /* some of several recordings have them, but not all */
+	bool is_about_branches;	   /* they were recorded with -b, and not only for LBR stacks */
 	bool has_only_tracepoints;
 };
 

@@ -12,7 +12,7 @@ from support.library import sanitizers
 from support.perfdata import CONTEXT_USER, USUAL_FIELDS, Field, Recording
 from support.pprof import Pprof
 from support.terminal import Terminal
-from support.tools import PERFSYM, need, perfsym, run, started
+from support.tools import PERFSYM, need, perfsym, run, started, write
 from support.views import MILLISECOND, USUAL_STACKS, Program, Scenario, folded
 
 BASE, STEP = 0x5555_0000_0000, 0x10_0000
@@ -149,6 +149,21 @@ def test_each_recording_is_read_by_its_own_tracepoint_format(tmp_path):
     assert f"{third}: --sort: unknown key 'count'" in error
 
 
+def test_a_field_that_prints_as_a_symbol_is_one_row_across_boots(tmp_path):
+    paths = []
+    for slide in 0, 1 << 21:
+        text, folder = tracing.TEXT + slide, tmp_path / f"{slide}.data"
+        recording = Recording()
+        recording.event("demo:tick", type=2, config=77)
+        recording.features[1] = tracing.tracing_data(tracing.FORMAT + tracing.PRINT + "\n")
+        recording.kernel_map(text, 0x1000)
+        recording.sample(text, raw=struct.pack("<HxxHHQi2s", 77, 20, 2, text + 0x104, 0, b"a"))
+        symbols = f"{text:x} T _text\n{text + 0x100:x} T tick\n{text + 0x1000:x} T _etext\n"
+        write(folder / "kcore_dir" / "kallsyms", symbols)
+        paths.append(recording.write(folder / "data").parent)
+    assert rows("-F", "samples,function", *paths) == ["2 tick+0x4"]
+
+
 def test_branches_are_the_default_only_if_every_recording_has_them(tmp_path):
     with_branches, without = Recording(), Recording()
     with_branches.sample(1, branches=[(1, 2), (3, 4), (5, 6)])
@@ -156,7 +171,7 @@ def test_branches_are_the_default_only_if_every_recording_has_them(tmp_path):
     paths = with_branches.write(tmp_path / "a.data"), without.write(tmp_path / "b.data")
     assert "# Samples: 6 " in perfsym("report", "--stdio", paths[0], paths[0]).stdout
     assert "# Samples: 2 " in perfsym("report", "--stdio", *paths).stdout
-    assert "needs branch records" in perfsym("report", "-b", *paths, status=2).stderr
+    assert "some recordings have none" in perfsym("report", "-b", *paths, status=2).stderr
 
 
 def test_flags_about_one_recording(fleet):
@@ -295,6 +310,20 @@ def test_archives_and_recordings_mix(fleet, tmp_path):
     for archive, path in zip(archives, fleet, strict=False):
         perfsym("archive", "-i", path, "-o", archive)
     assert folded(*archives, *fleet[3:]) == folded(*fleet)
+
+
+@pytest.mark.parametrize("jobs", [1, 8])
+def test_too_few_file_descriptors_change_no_name(fleet, jobs):
+    command = PERFSYM, "report", "--stdio", "-s", "dso,sym,srcline", "--jobs", jobs, *fleet
+    expected, statuses = run(*command).stdout, set()
+    for limit in [*range(4, 14), 200]:
+        result = run(need("prlimit"), f"--nofile={limit}", *command, status=None)
+        statuses.add(result.returncode)
+        if result.returncode:
+            assert "Too many open files" in result.stderr
+        else:
+            assert result.stdout == expected
+    assert statuses == {0, 1}
 
 
 @pytest.mark.parametrize("command", ["report --stdio", "export --format pprof", "flamegraph -o -"])

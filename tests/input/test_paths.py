@@ -50,6 +50,13 @@ def test_a_damaged_recording_in_a_folder_is_not_skipped(tmp_path, name):
     assert f"{tmp_path / name}: " in perfsym("report", tmp_path, status=1).stderr
 
 
+def test_a_file_named_data_makes_a_folder_one_recording_and_a_warning_says_so(tmp_path):
+    recording_of("whole", tmp_path / "data")
+    recording_of("unread", tmp_path / "a.data")
+    assert merged(tmp_path)[0] == ["whole"]
+    assert "a.data in it is not read" in perfsym("report", tmp_path).stderr
+
+
 def test_a_folder_without_recordings_is_an_error(tmp_path):
     write(tmp_path / "notes.txt", "nothing here")
     assert "holds no recordings" in perfsym("report", tmp_path, status=1).stderr

@@ -92,7 +92,11 @@ static struct key_value field_value(const struct key_query *query)
 	    !put_field(query->scratch, key->field, sample->sample->raw, &value.rank))
 		return value;
 	if (key->key.needs & KEY_NEEDS_TRACE && query->trace &&
-	    find_printed_value(query->trace, key->field->name, &printed)) {
+	    find_printed_value(query->trace, key->field->name, &printed) &&
+	    !slice_is(printed, text_string(query->scratch))) {
+		/* Equal texts make one entry, though their numbers differ, as addresses do by boot.
+		 */
+		value.rank = 0;
 		query->scratch->size = 0;
 		text_put(query->scratch, printed.data, printed.size);
 	}

@@ -213,6 +213,9 @@ static struct error *plan_counting(struct table_plan *plan)
 				 : request->unit == TABLE_UNIT_BRANCHES;
 	bool has_stacks = plan->traits.has_stacks && !by_branch;
 
+	if (by_branch && plan->traits.has_branches_in_part)
+		return error_new(ERROR_USAGE,
+				 "-b needs branch records, and some recordings have none");
 	if (by_branch && !plan->traits.has_branches)
 		return error_new(ERROR_USAGE,
 				 "-b needs branch records, and none were recorded; record with -b");
@@ -312,7 +315,10 @@ static bool have_same_names(const struct key_list *a, const struct key_list *b)
 static struct error *plan_own_fields(const struct table_plan *plan,
 				     const struct recording_info *info, struct table_plan *own)
 {
-	TRY(table_plan_init(own, &plan->request, plan->traits, info));
+	struct error *error = table_plan_init(own, &plan->request, plan->traits, info);
+
+	if (error)
+		return error_wrap(error, "%s", info->path);
 	if (have_same_names(&own->sample_keys.labels, &plan->sample_keys.labels))
 		return NULL;
 	return error_new(ERROR_USAGE,
