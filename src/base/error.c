@@ -78,15 +78,22 @@ void error_free(struct error *error)
 		free(error);
 }
 
-bool error_is_shortage(const struct error *error)
+int error_shortage(const struct error *error)
 {
-	return error && (error->code == ERROR_NO_MEMORY || error->errnum == EMFILE ||
-			 error->errnum == ENFILE);
+	if (error && error->code == ERROR_NO_MEMORY)
+		return ENOMEM;
+	return error && (error->errnum == EMFILE || error->errnum == ENFILE) ? error->errnum : 0;
+}
+
+struct error *error_for_shortage(int shortage)
+{
+	return shortage == ENOMEM ? error_no_memory()
+				  : error_system(shortage, "cannot open a file");
 }
 
 struct error *error_tolerate(struct error *error)
 {
-	if (error_is_shortage(error))
+	if (error_shortage(error))
 		return error;
 	error_free(error);
 	return NULL;

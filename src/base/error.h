@@ -48,10 +48,13 @@ void error_free(struct error *error);
 DEFINE_AUTO(error_free, struct error)
 
 /*
- * Whether memory or file descriptors ran out. That says nothing about the file that was being read,
- * so to carry on without it would make the result depend on chance. `error` may be NULL.
+ * Returns the errno if memory or file descriptors ran out, and otherwise 0, also for NULL. Such a
+ * shortage says nothing about the file that was being read, so to carry on without that file would
+ * make the result depend on chance.
  */
-bool error_is_shortage(const struct error *error);
+int error_shortage(const struct error *error);
+/* Reports again a shortage that was met earlier. */
+ERROR_CONSTRUCTOR struct error *error_for_shortage(int shortage);
 
 /* Ignores the failure of an optional step, and frees `error`. A shortage is returned instead. */
 MUST_CHECK struct error *error_tolerate(struct error *error);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <assert.h>
+#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -39,7 +40,7 @@ static inline void lock_release(pthread_mutex_t **mutex)
 
 struct once {
 	atomic_bool done;
-	bool failed;
+	int shortage;		   /* as error_shortage() gave it, if the load failed */
 	_Atomic(pthread_t) loader; /* the thread that runs the load */
 	pthread_mutex_t lock;
 };
@@ -51,8 +52,8 @@ static inline bool once_is_done(const struct once *once)
 
 /*
  * Runs `load` in the first thread that calls; the other threads wait, and then see all that it
- * wrote. `load` never runs twice. It must record bad input in its own results and fail only when
- * memory runs out, since later callers get error_no_memory() for any failure.
+ * wrote. `load` never runs twice. It must record bad input in its own results and fail only for a
+ * shortage (see error_shortage()), since that is all that later callers can be told.
  */
 MUST_CHECK static inline struct error *once_run(struct once *once,
 						struct error *(*load)(void *context), void *context)
@@ -66,12 +67,12 @@ MUST_CHECK static inline struct error *once_run(struct once *once,
 
 			struct error *error = load(context);
 
-			once->failed = error;
+			once->shortage = error ? error_shortage(error) ?: ENOMEM : 0;
 			atomic_store_explicit(&once->done, true, memory_order_release);
 			return error;
 		}
 	}
-	return unlikely(once->failed) ? error_no_memory() : NULL;
+	return unlikely(once->shortage) ? error_for_shortage(once->shortage) : NULL;
 }
 
 /*

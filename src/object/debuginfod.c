@@ -234,7 +234,7 @@ static struct error *load_answer(void *value, const void *context)
 			? error_system(ETIME, "%s", request->catalog->options.debuginfod)
 			: download_file(request->catalog, request->query, &answer->path);
 
-	if (!error || error_is_shortage(error))
+	if (!error || error_shortage(error))
 		return error;
 	servers->are_silent = servers->are_silent || error->errnum == ETIME;
 	answer->failure = error;

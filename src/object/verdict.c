@@ -187,7 +187,7 @@ struct error *object_judge(struct object *object, const struct source_evidence *
 struct error *object_note_failure(struct object *object, const char *kind, const char *path,
 				  struct error *cause)
 {
-	if (error_is_shortage(cause))
+	if (error_shortage(cause))
 		return cause;
 
 	AUTO(error_freep) struct error *owned = cause;

@@ -41,11 +41,11 @@ static struct error *list_samples(struct sample_supply *supply, const struct obj
 
 		/* The session will come to the same fault in the file, and report it. */
 		ahead->has_ended |= error != NULL;
-		ahead->has_failed = error && error->code == ERROR_NO_MEMORY;
+		ahead->shortage = error_shortage(error);
 		error_free(error);
 	}
-	if (ahead->has_failed)
-		return error_no_memory();
+	if (ahead->shortage)
+		return error_for_shortage(ahead->shortage);
 	return ahead->survey ? survey_list(ahead->survey, object, scope, addresses) : NULL;
 }
 

@@ -25,7 +25,8 @@ struct look_ahead {
 	pthread_mutex_t lock; /* guards the survey and the second source */
 	struct survey *survey;
 	struct record_source *second;
-	bool has_ended, has_failed;
+	bool has_ended;
+	int shortage; /* as error_shortage() gave it, if that ended the second reading */
 
 	/* The rest is for a pipe, and only the sequencer uses it. */
 	struct record_source delayed;

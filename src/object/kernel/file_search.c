@@ -108,7 +108,7 @@ static struct error *note_failure(const struct file_search *search,
 
 	if (candidate->is_long_shot && error_is_missing_file(cause))
 		return NULL;
-	if (candidate->is_vouched_for && !error_is_shortage(cause))
+	if (candidate->is_vouched_for && !error_shortage(cause))
 		notify(search->object->system->catalog->notifier, NOTICE_WARNING, "%s",
 		       cause->message);
 	TRY(object_note_failure(search->object, candidate->kind, shown, TAKE(owned)));

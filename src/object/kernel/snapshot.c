@@ -6,7 +6,7 @@
 
 static struct error *keep_failure(struct snapshot_file *file, struct error *error)
 {
-	if (error_is_shortage(error))
+	if (error_shortage(error))
 		return error;
 	file->failure = error;
 	if (error)
@@ -29,7 +29,7 @@ static struct error *read_kallsyms(void *value, const void *context)
 		TRY(module_ids_begin(snapshot->root, &shared->ids));
 	if (request->file->path)
 		shared->failure = kallsyms_load(request->file, &shared->parsed);
-	if (error_is_shortage(shared->failure))
+	if (error_shortage(shared->failure))
 		return TAKE(shared->failure);
 	return snapshot->has_sysfs ? module_ids_end(snapshot->root, &shared->ids) : NULL;
 }
