@@ -89,22 +89,21 @@ struct error *recording_add_event(struct recording_info *info, const struct perf
 }
 
 struct error *recording_derive_event(struct recording_info *info, const struct event *base,
-				     const char *name, const struct event **event)
+				     const char *name, struct event **event)
 {
 	struct perf_event_attr attr = base->attr;
-	struct event *added;
 
 	vec_for_each(known, &info->events) {
-		*event = *known;
-		if ((*known)->is_derived && streq((*known)->name, name))
+		if ((*known)->is_derived && streq((*known)->name, name)) {
+			*event = *known;
 			return NULL;
+		}
 	}
 	attr.type = PERF_TYPE_SOFTWARE;
 	attr.config = PERF_COUNT_SW_CPU_CLOCK;
-	TRY(recording_add_event(info, &attr, name, &added));
-	added->is_derived = true;
+	TRY(recording_add_event(info, &attr, name, event));
+	(*event)->is_derived = true;
 	info->derived_event_count++;
-	*event = added;
 	return NULL;
 }
 

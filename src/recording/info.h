@@ -105,7 +105,7 @@ MUST_CHECK struct error *recording_add_event(struct recording_info *info,
  */
 MUST_CHECK struct error *recording_derive_event(struct recording_info *info,
 						const struct event *base, const char *name,
-						const struct event **event);
+						struct event **event);
 MUST_CHECK struct error *recording_name_event(struct recording_info *info, struct event *event,
 					      const char *name);
 MUST_CHECK struct error *recording_add_event_id(struct recording_info *info, struct event *event,

@@ -24,7 +24,7 @@ enum {
 
 struct span_tracker {
 	struct tracker tracker;
-	const struct event *event;
+	struct event *event;
 	uint64_t losses;
 };
 
@@ -360,8 +360,7 @@ TEST(a_derived_event_is_added_once_and_takes_no_records)
 		struct record_header header;
 		uint64_t id;
 	} sample = { { RECORD_SAMPLE, 0, sizeof(sample) }, 77 };
-	const struct event *derived, *again;
-	struct event *recorded;
+	struct event *recorded, *derived, *again;
 	struct record record;
 
 	assert_ok(recording_add_event(&info, &attr, "wait", &recorded));
