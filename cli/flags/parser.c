@@ -28,13 +28,13 @@ static struct error *add_flags(struct verb_flags *flags, const struct flag *tabl
 
 static void replace_help(struct verb_flags *flags, const struct flag_help *own)
 {
-	struct flag *shared = NULL;
-
-	vec_for_each(each, &flags->list)
-		if (each->group && each->flag.name && streq(each->flag.name, own->name))
-			shared = &each->flag;
-	assert(shared);
-	shared->help = own->help;
+	vec_for_each(each, &flags->list) {
+		if (each->group && each->flag.name && streq(each->flag.name, own->name)) {
+			each->flag.help = own->help;
+			return;
+		}
+	}
+	assert(!"a verb has help for a shared flag that it does not take");
 }
 
 struct error *verb_flags_gather(const struct verb *verb, struct verb_flags *flags)
