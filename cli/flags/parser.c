@@ -34,7 +34,8 @@ static void replace_help(struct verb_flags *flags, const struct flag_help *own)
 			return;
 		}
 	}
-	assert(!"a verb has help for a shared flag that it does not take");
+	/* The verb has help for a shared flag that it does not take. */
+	assert(false);
 }
 
 struct error *verb_flags_gather(const struct verb *verb, struct verb_flags *flags)
