@@ -12,7 +12,9 @@ from bench.measure import (
 from bench.workloads import Workloads
 
 RECORDINGS = 1000
-JOBS = ["export --format pprof -o /dev/null", "report --stdio", "flamegraph -o /dev/null"]
+PPROF = "export --format pprof -o /dev/null"
+# Memory must not grow with the threads either, which few cores would hide.
+JOBS = [PPROF, f"{PPROF} --jobs 64", "report --stdio", "flamegraph -o /dev/null"]
 
 
 def show_merging(workloads: Workloads) -> None:
