@@ -12,7 +12,7 @@ enum {
 };
 
 /* A larger recording keeps the pool busy by itself, and its session takes much memory. */
-#define MOST_BYTES_AT_ONCE (256 * MIB)
+#define MOST_BYTES_AT_ONCE (64 * MIB)
 
 /* While its task is queued or running, a member belongs to that task. */
 struct set_member {

@@ -2,6 +2,10 @@
 
 #include "profile/name_match.h"
 
+enum {
+	STACKS_AHEAD = 8 /* of the row being copied, which are fetched into the cache */
+};
+
 struct profile_copier {
 	struct profile *copy;
 	struct frame_copier frames;
@@ -181,6 +185,10 @@ struct error *profile_copier_add(struct profile_copier *copier, const struct pro
 		const struct row_stack **stack = &copier->stack_copies.items[row->stack->id];
 		const uint64_t *measures = profile_row_measures(profile, row);
 
+		if (vec_last(&profile->rows) - row >= STACKS_AHEAD) {
+			prefetch(row[STACKS_AHEAD].stack);
+			prefetch((const char *)row[STACKS_AHEAD].stack + CACHE_LINE);
+		}
 		if (!*context)
 			TRY(copy_context(copier, row->context, events, context));
 		if (!*stack)
