@@ -144,6 +144,14 @@ static struct error *count_measures(const struct collector *collector, struct wo
 	return NULL;
 }
 
+static struct error *keep_sample(struct worker_counts *counts, const struct resolved_sample *sample,
+				 uint64_t key)
+{
+	return vec_push(&counts->lone_samples,
+			(struct lone_sample){ sample->sequence, key, sample->sample->time,
+					      sample->period });
+}
+
 static struct error *count_samples(struct consumer *consumer, const struct worker *worker,
 				   const struct resolved_sample *samples, size_t count)
 {
@@ -155,34 +163,16 @@ static struct error *count_samples(struct consumer *consumer, const struct worke
 	TRY(find_stacks(collector->store, samples, count, stacks));
 	for (size_t i = 0; i < count; i++) {
 		TRY(find_row_context(collector, worker, &samples[i], samples[i].leaf, &context));
-		TRY(tally_add(&counts->rows, row_key(context->id, stacks[i]), samples[i].period,
-			      samples[i].sequence));
+		if (unlikely(collector->options.keeps_times))
+			TRY(keep_sample(counts, &samples[i], row_key(context->id, stacks[i])));
+		else
+			TRY(tally_add(&counts->rows, row_key(context->id, stacks[i]),
+				      samples[i].period, samples[i].sequence));
 		if (unlikely(collector->measure_count))
 			TRY(count_measures(collector, counts, &samples[i],
 					   row_key(context->id, stacks[i])));
 		if (collector->options.counts_hits)
 			TRY(count_hit(counts, &samples[i], stacks[i], context->code_time));
-	}
-	return NULL;
-}
-
-static struct error *keep_samples(struct consumer *consumer, const struct worker *worker,
-				  const struct resolved_sample *samples, size_t count)
-{
-	struct collector *collector = container_of(consumer, struct collector, consumer);
-	struct worker_counts *counts = counts_of(collector, worker);
-	const struct row_stack *stacks[WINDOW_SAMPLES];
-	const struct row_context *context;
-
-	TRY(find_stacks(collector->store, samples, count, stacks));
-	for (size_t i = 0; i < count; i++) {
-		const struct resolved_sample *sample = &samples[i];
-
-		TRY(find_row_context(collector, worker, sample, sample->leaf, &context));
-		TRY(vec_push(&counts->lone_samples,
-			     (struct lone_sample){ sample->sequence,
-						   row_key(context->id, stacks[i]),
-						   sample->sample->time, sample->period }));
 	}
 	return NULL;
 }
@@ -233,8 +223,7 @@ struct error *collector_create(struct session *session, const struct profile_opt
 	if (options->by_branch)
 		(*collector)->consumer.sample = count_branches;
 	else
-		(*collector)->consumer.samples =
-			options->keeps_times ? keep_samples : count_samples;
+		(*collector)->consumer.samples = count_samples;
 	if (options->sample_keys) {
 		(*collector)->measure_count = options->sample_keys->measures.count;
 		TRY(sample_reader_create(session, options->sample_keys, &(*collector)->reader));
