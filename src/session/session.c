@@ -1,5 +1,6 @@
 #include "session/session.h"
 
+#include "recording/traits.h"
 #include "session/later_pokes.h"
 #include "session/look_ahead.h"
 #include "session/sequencer.h"
@@ -17,14 +18,6 @@ struct session {
 	struct workers workers;
 	struct sequencer sequencer;
 };
-
-static bool copies_stacks(const struct recording_info *info)
-{
-	vec_for_each(event, &info->events)
-		if ((*event)->attr.sample_type & PERF_SAMPLE_STACK_USER)
-			return true;
-	return false;
-}
 
 struct error *session_create(struct record_source *source, const struct session_options *options,
 			     struct session **result)
@@ -53,7 +46,7 @@ struct error *session_create(struct record_source *source, const struct session_
 	TRY(sequencer_init(&session->sequencer, source, session->machine, session->pool,
 			   &session->workers, &session->options));
 	session->sequencer.pipeline.unwinds =
-		options->resolve.stacks && copies_stacks(source->info);
+		options->resolve.stacks && recording_traits_of(source->info).has_stack_copies;
 	/* The preloader cannot tell which samples a filter will let through. */
 	if (!session->filter && pool_jobs(session->pool) > 1)
 		session->sequencer.preloader =
