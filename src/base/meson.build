@@ -7,6 +7,7 @@ sources += files(
   'file.c',
   'file_access.c',
   'gzip.c',
+  'intern.c',
   'json.c',
   'notifier.c',
   'output_file.c',

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/intern.h"
 #include "base/text.h"
 
 static uint64_t thread_key(int32_t pid, int32_t tid)
@@ -16,14 +17,7 @@ static struct error *intern_comm(struct threads *threads, const char *comm, cons
 	text_put_safe(&printable, comm);
 	comm = text_string(&printable);
 	TRY(text_error(&printable));
-
-	uint64_t hash = hash_string(comm);
-
-	table_for_each_match(*result, &threads->comms, hash)
-		if (streq(*result, comm))
-			return NULL;
-	*result = TRY_ALLOC(arena_strdup(&threads->arena, comm));
-	return table_add(&threads->comms, hash, *result);
+	return intern_string(&threads->comms, &threads->arena, comm, result);
 }
 
 static struct error *begin_life(struct threads *threads, uint64_t start, const char *comm,

@@ -1,5 +1,6 @@
 #include "profile/frame_copier.h"
 
+#include "base/intern.h"
 #include "resolve/build.h"
 
 struct object_copy {
@@ -31,16 +32,7 @@ struct error *frame_copier_string(struct frame_copier *copier, const char *strin
 				  const char **copy)
 {
 	*copy = NULL;
-	if (!string)
-		return NULL;
-
-	uint64_t hash = hash_string(string);
-
-	table_for_each_match(*copy, &copier->known_strings, hash)
-		if (streq(*copy, string))
-			return NULL;
-	*copy = TRY_ALLOC(arena_strdup(&copier->arena, string));
-	return table_add(&copier->known_strings, hash, *copy);
+	return string ? intern_string(&copier->known_strings, &copier->arena, string, copy) : NULL;
 }
 
 static struct error *add_object(struct frame_copier *copier, struct object *original,
