@@ -14,6 +14,9 @@
 /* perfsym stores this mark in the obsolete `event_types.offset` until a file is complete. */
 #define UNFINISHED_MARK UINT64_MAX
 
+/* With one more byte, this stands in for the stack copy of a sample that was unwound. */
+#define UNWOUND_MARK "unwound"
+
 /* Some systems' <linux/perf_event.h> is too old to define these constants. */
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 #define BRANCH_TYPE_COUNTERS (1ULL << 19)

@@ -99,6 +99,25 @@ static void decode_stack(struct cursor *body, struct sample *sample)
 	sample->user_stack_capacity = copy.size;
 }
 
+/* The kernel copies no stack without registers, so no sample of its own has the mark. */
+static void split_off_unwound(struct sample *sample)
+{
+	const uint8_t *mark = sample->user_stack.data;
+	size_t start = sample->chain_length;
+
+	sample->unwound = (struct unwound_chain){ 0 };
+	if (sample->user_stack_capacity != WORD || sample->user_registers.abi ||
+	    memcmp(mark, UNWOUND_MARK, WORD - 1) != 0)
+		return;
+	while (start && load_u64(sample->chain, start - 1) < PERF_CONTEXT_MAX)
+		start--;
+	if (!start || load_u64(sample->chain, start - 1) != PERF_CONTEXT_USER)
+		return;
+	sample->unwound = (struct unwound_chain){ (const uint8_t *)sample->chain + start * WORD,
+						  sample->chain_length - start, mark[WORD - 1] };
+	sample->chain_length = start - 1;
+}
+
 static void decode_weight(struct cursor *body, uint64_t has, struct sample *sample)
 {
 	uint64_t word = cursor_u64(body);
@@ -220,7 +239,10 @@ static NEVER_INLINE bool decode_varying(const struct record *record, const uint8
 	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
 		decode_branches(&body, record->event, sample);
 	decode_after_branches(&body, attr, sample);
-	return !body.overrun;
+	if (body.overrun)
+		return false;
+	split_off_unwound(sample);
+	return true;
 }
 
 bool sample_decode_prepared(const struct record *record, struct sample *sample)

@@ -23,6 +23,13 @@ struct sample_counter {
 	uint64_t id, value;
 };
 
+/* The user frames of a sample that was unwound before it was stored: see unwound_sample.h. */
+struct unwound_chain {
+	const void *addresses;
+	size_t length; /* 0 if the sample was not unwound */
+	uint8_t end;   /* enum stack_end, untrusted */
+};
+
 /* Fields that were not recorded are zero, except as noted. */
 struct sample {
 	struct runtime_addr ip, addr;
@@ -38,7 +45,8 @@ struct sample {
 	size_t chain_length;
 	const void *deferred_chain; /* user addresses that follow `chain`, its marker left out */
 	size_t deferred_chain_length;
-	uint64_t deferred_cookie; /* names the CALLCHAIN_DEFERRED record that completes it */
+	uint64_t deferred_cookie;     /* names the CALLCHAIN_DEFERRED record that completes it */
+	struct unwound_chain unwound; /* follows `chain`, its marker left out */
 
 	const void *branches; /* see sample_branch() */
 	size_t branch_count;
@@ -69,6 +77,12 @@ bool sample_decode_prepared(const struct record *record, struct sample *sample);
  */
 uint64_t sample_branch_counters(const struct event *event, uint64_t branch_count,
 				struct cursor rest);
+
+/* The length of `chain` in the record, where any unwound frames and their marker follow it. */
+static inline size_t sample_stored_chain_length(const struct sample *sample)
+{
+	return sample->chain_length + (sample->unwound.length ? 1 + sample->unwound.length : 0);
+}
 
 struct sample_branch sample_branch(const struct sample *sample, size_t index);
 struct sample_counter sample_counter(const struct event *event, const struct sample *sample,

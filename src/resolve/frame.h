@@ -76,7 +76,7 @@ static inline char mode_letter(enum cpu_mode mode)
 	return "?k.Hgu"[mode];
 }
 
-/* Why a stack has no further caller. */
+/* Why a stack has no further caller. Recordings store these values, so none may change. */
 enum stack_end {
 	STACK_RECORDED,	      /* the kernel or the CPU walked it, and gives no reason */
 	STACK_COMPLETE,	      /* unwound to the entry point */

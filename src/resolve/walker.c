@@ -260,7 +260,7 @@ static struct error *walk_beyond_chain(struct stack_walk *walk)
 {
 	const struct resolved_sample *resolved = walk->resolved;
 	const struct sample *sample = resolved->sample;
-	bool has_copy = sample->user_registers.abi &&
+	bool has_copy = (sample->user_registers.abi || sample->unwound.length) &&
 			(resolved->record->event->attr.sample_type & PERF_SAMPLE_STACK_USER);
 
 	if (sample->deferred_chain_length) {
@@ -303,7 +303,7 @@ add_stack(struct walker *walker, struct resolved_sample *resolved, struct stack_
 	enter(&walk, MODE_UNKNOWN);
 	TRY(walk_chain(&walk, sample->chain, sample->chain_length, has_branch_stack(resolved)));
 	if (unlikely(sample->deferred_chain_length | sample->branch_count |
-		     sample->user_registers.abi)) {
+		     sample->user_registers.abi | sample->unwound.length)) {
 		/* Pass a copy, so that `walk` itself can live in registers. */
 		struct stack_walk rest = walk;
 

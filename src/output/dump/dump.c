@@ -122,7 +122,7 @@ static void dump_sample(struct text *text, const struct record *record)
 	if (has & PERF_SAMPLE_READ)
 		dump_counters(text, record->event, &sample);
 	if (has & PERF_SAMPLE_CALLCHAIN)
-		dump_chain(text, sample.chain, sample.chain_length);
+		dump_chain(text, sample.chain, sample_stored_chain_length(&sample));
 	if (sample.deferred_cookie)
 		text_printf(text, "... deferred cookie: %#" PRIx64 "\n", sample.deferred_cookie);
 	if (has & PERF_SAMPLE_RAW)

@@ -270,7 +270,19 @@ static struct error *take_sampled_address(struct unwinder *unwinder,
 	unwinder->addresses[0] = sample->ip;
 	stack->count = location.object ? 1 : 0;
 	stack->end = STACK_NO_UNWIND_DATA;
+	stack->lacked_rule = true;
 	return NULL;
+}
+
+static void recall(struct unwinder *unwinder, const struct unwound_chain *chain, size_t max_depth,
+		   struct unwound_stack *stack)
+{
+	stack->count = MIN(chain->length, max_depth);
+	memcpy(unwinder->addresses, chain->addresses, stack->count * sizeof(*stack->addresses));
+	if (stack->count < chain->length)
+		stack->end = STACK_MAX_DEPTH;
+	else if (chain->end < STACK_END_COUNT)
+		stack->end = chain->end;
 }
 
 struct error *unwinder_run(struct unwinder *unwinder, const struct thread_context *context,
@@ -284,7 +296,11 @@ struct error *unwinder_run(struct unwinder *unwinder, const struct thread_contex
 		.count = 0,
 		.end = STACK_RECORDED,
 	};
-	if (sample->user_registers.abi == PERF_SAMPLE_REGS_ABI_NONE) /* a kernel thread */
+	max_depth = MIN(max_depth, (size_t)LIMIT_STACK_DEPTH);
+	if (sample->unwound.length)
+		recall(unwinder, &sample->unwound, max_depth, stack);
+	/* A kernel thread has no registers, and an unwound sample has them no longer. */
+	if (sample->user_registers.abi == PERF_SAMPLE_REGS_ABI_NONE)
 		return NULL;
 	walk.state.abi = unwind_abi_for(unwinder->arch, &sample->user_registers);
 	if (!walk.state.abi || !load_state(sample, &walk.state))
@@ -297,11 +313,12 @@ struct error *unwinder_run(struct unwinder *unwinder, const struct thread_contex
 	TRY(move_to(&walk, walk.state.registers.values[walk.state.abi->instruction_pointer],
 		    false));
 	while (stack->end == STACK_RECORDED) {
-		if (stack->count == MIN(max_depth, (size_t)LIMIT_STACK_DEPTH)) {
+		if (stack->count == max_depth) {
 			stack->end = STACK_MAX_DEPTH;
 			break;
 		}
 		unwinder->addresses[stack->count++] = shown_address(&walk.site);
+		stack->lacked_rule |= !walk.site.rule;
 		fetch_stack_ahead(&walk);
 		TRY(step(&walk, &stack->end));
 	}

@@ -17,12 +17,14 @@ struct unwound_stack {
 	const struct runtime_addr *addresses; /* valid until the unwinder's next run */
 	size_t count;
 	enum stack_end end;
+	bool lacked_rule; /* some frame had no unwind rule */
 };
 
 /* `arch` is the recording's. */
 MUST_CHECK struct error *unwinder_create(enum arch arch, struct unwinder **unwinder);
 void unwinder_destroy(struct unwinder *unwinder);
 
+/* For a sample that was unwound before it was stored, this gives what was found then. */
 MUST_CHECK struct error *unwinder_run(struct unwinder *unwinder,
 				      const struct thread_context *context,
 				      const struct sample *sample, size_t max_depth,
