@@ -6,9 +6,26 @@
 #include "object/jit/jit_program.h"
 #include "object/names.h"
 
+static bool is_code_of_unknown_build(const struct mmap_record *mmap)
+{
+	return (mmap->protection & PROT_EXEC) && !mmap->build_id.size &&
+	       !is_checksum(mmap->inode_generation);
+}
+
+/* Loaders map programs privately. A JIT shares its file with a second, writable map. */
 bool mmap_is_of_jit_code(const struct mmap_record *mmap)
 {
-	return (mmap->protection & PROT_EXEC) && path_is_anonymous(mmap->path);
+	if (path_is_anonymous(mmap->path))
+		return mmap->protection & PROT_EXEC;
+	return (mmap->flags & MAP_SHARED) && is_code_of_unknown_build(mmap) &&
+	       path_is_transient(mmap->path);
+}
+
+bool mmap_may_hold_jit_code(const struct mmap_record *mmap)
+{
+	return is_code_of_unknown_build(mmap) &&
+	       ((mmap->flags & MAP_SHARED) || path_is_transient(mmap->path) ||
+		ends_with(mmap->path, ".dll") || ends_with(mmap->path, ".exe"));
 }
 
 /* Finds or adds a JIT object. `program` is used only if the object is new. */
@@ -59,7 +76,8 @@ static struct error *add_area(struct machine *machine, const struct address_spac
 	struct jit_area area = { added, head };
 
 	/* Each change of protection is another map of the same memory. */
-	if (old && old->object->jit && end_of(&added) <= end_of(&old->mapping))
+	if (old && (old->object->jit || old->may_hold_jit_code) &&
+	    end_of(&added) <= end_of(&old->mapping))
 		return NULL;
 	if (head && added.start.value <= end_of(&head->mapping) &&
 	    head->mapping.start.value <= end_of(&added)) {
@@ -83,6 +101,29 @@ struct error *jit_maps_identify(struct machine *machine, struct system *system,
 				   &map->object);
 	TRY(need_own_object(machine, process));
 	map->object = process->space.jit;
+	return add_area(machine, &process->space, map->mapping);
+}
+
+static bool overlaps_jit_code(const struct maps *maps, const struct mapping *mapping)
+{
+	for (const struct map *map = maps_find_from(maps, mapping->start);
+	     map && map->mapping.start.value < end_of(mapping); map = maps_next(maps, map))
+		if (map->object->jit)
+			return true;
+	return false;
+}
+
+struct error *jit_maps_note_file(struct machine *machine, struct machine_process *process,
+				 const struct mmap_record *mmap, struct map *map)
+{
+	const struct identity *file = &map->object->identity;
+
+	/* The logs still list the code that was where this file is now. */
+	if (!mmap_may_hold_jit_code(mmap) || file->kind != OBJECT_FILE || file->build_id.size ||
+	    overlaps_jit_code(process->space.maps, &map->mapping))
+		return NULL;
+	map->may_hold_jit_code = true;
+	TRY(need_own_object(machine, process));
 	return add_area(machine, &process->space, map->mapping);
 }
 

@@ -1,17 +1,28 @@
 /*
- * Anonymous executable memory belongs to a JIT object, one for each program that a process runs.
- * A forked child gets its own, which stands in for its parent's in the maps that it inherited.
+ * Memory that holds generated code belongs to a JIT object, one for each program that a process
+ * runs. A forked child gets its own, which stands in for its parent's in the maps that it
+ * inherited.
  */
 #pragma once
 
 #include "machine/state.h"
 
+/* Whether a map is executable, and of anonymous memory or of a file that only serves as memory. */
 bool mmap_is_of_jit_code(const struct mmap_record *mmap);
+/*
+ * Whether a map's file may be either a program or code that a JIT log describes, such as a private
+ * map of a memfd, or a .NET assembly. Only the file and the logs can tell, as space_map_at() does.
+ */
+bool mmap_may_hold_jit_code(const struct mmap_record *mmap);
 
 /* `process` is NULL in a guest, whose processes are not known. */
 MUST_CHECK struct error *jit_maps_identify(struct machine *machine, struct system *system,
 					   struct machine_process *process,
 					   const struct mmap_record *mmap, struct map *map);
+/* Sets `may_hold_jit_code` in a map that is about to be added to the process, if it applies. */
+MUST_CHECK struct error *jit_maps_note_file(struct machine *machine,
+					    struct machine_process *process,
+					    const struct mmap_record *mmap, struct map *map);
 MUST_CHECK struct error *jit_maps_note_dump(struct machine *machine,
 					    struct machine_process *process,
 					    const struct mmap_record *mmap);

@@ -135,6 +135,8 @@ static struct error *add_map(struct machine *machine, enum cpu_mode mode,
 		TRY(identify_user_map(&machine->listed_ids, shared->system, mmap, time, &map));
 	if (process && path_is_jitdump(mmap->path))
 		TRY(jit_maps_note_dump(machine, process, mmap));
+	else if (process)
+		TRY(jit_maps_note_file(machine, process, mmap, &map));
 	return add_user_map(machine, process ? &process->space : &shared->user, &map);
 }
 

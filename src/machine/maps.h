@@ -13,6 +13,7 @@ struct map {
 	struct mapping mapping;
 	struct object *object;
 	bool is_code;
+	bool may_hold_jit_code; /* the space's JIT object has what its logs list in this map */
 };
 
 /* NULL is the empty space. */

@@ -27,6 +27,34 @@ static struct mapping overlap(struct mapping a, struct mapping b)
 				     b.size - (start - b.start.value)) };
 }
 
+/*
+ * Gives an address in a file that is no program to the JIT object, if a log ever lists it. The map
+ * is narrowed to the addresses that are sure to get the same answer.
+ */
+static struct error *offer_to_jit(struct object *jit, struct runtime_addr address, struct map *map)
+{
+	struct file_offset in_file = runtime_to_offset(&map->mapping, address);
+	struct place place = { FILE_OFFSET(address.value) };
+	struct symbol symbol = { 0 };
+	struct segment segment;
+
+	TRY(object_segment_at(map->object, in_file, &segment));
+	if (segment.size)
+		return NULL;
+	TRY(object_version(jit, place.offset, UINT64_MAX, &place.version));
+	if (!place.version) {
+		map->mapping = (struct mapping){ address, in_file, 1 };
+		return NULL;
+	}
+	TRY(object_symbol_at(jit, place, &symbol));
+	if (!symbol.size)
+		symbol = (struct symbol){ .offset = place.offset, .size = 1 };
+	map->mapping = overlap(map->mapping, (struct mapping){ RUNTIME_ADDR(symbol.offset.value),
+							       symbol.offset, symbol.size });
+	map->object = jit;
+	return NULL;
+}
+
 struct error *space_map_at(const struct address_space *space, struct runtime_addr address,
 			   struct map *map)
 {
@@ -36,6 +64,8 @@ struct error *space_map_at(const struct address_space *space, struct runtime_add
 	*map = found ? *found : (struct map){ maps_gap_at(space->maps, address) };
 	if (found)
 		map->object = space_object(space, found);
+	if (unlikely(map->may_hold_jit_code))
+		return offer_to_jit(space->jit, address, map);
 	if (found || !kernel)
 		return NULL;
 	if (mapping_has_address(&kernel->identity.mapping, address)) {

@@ -1,6 +1,7 @@
 #include "object/names.h"
 
 #include "base/file.h"
+#include "base/proc_maps.h"
 
 /* Returns where ".ko" begins in a file's name, or NULL. */
 static const char *module_suffix(const char *name)
@@ -48,6 +49,13 @@ bool path_is_anonymous(const char *path)
 		if (path[1] == prefixes[i][1] && starts_with(path, prefixes[i]))
 			return true;
 	return !path[0];
+}
+
+bool path_is_transient(const char *path)
+{
+	return starts_with(path, "/memfd:") || starts_with(path, "/dev/shm/") ||
+	       starts_with(path, "/run/shm/") || starts_with(path, "/dev/ashmem") ||
+	       length_unmarked(slice_of(path)) < strlen(path);
 }
 
 bool path_is_jitdump(const char *path)

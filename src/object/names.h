@@ -19,5 +19,7 @@ bool path_is_kernel(const char *path);
 bool path_is_module(const char *path);
 /* Whether the map is of memory with no file behind it. */
 bool path_is_anonymous(const char *path);
+/* Whether a file exists only in memory, as a memfd does, or has been deleted. */
+bool path_is_transient(const char *path);
 /* Whether the path is a jit-PID.dump, which a JIT runtime announces by mapping it. */
 bool path_is_jitdump(const char *path);

@@ -61,6 +61,11 @@ static struct error *write_map(struct recorder *recorder, const struct record *r
 		TRY(mapped_files_identify(&recorder->files, record, &mmap));
 		mmap2_set_identity(identified, &mmap);
 	}
+
+	struct record with_identity = *record;
+
+	with_identity.data = identified;
+	TRY(jit_follower_note(recorder->jit, &with_identity));
 	return recording_writer_put(recorder->writer, identified, record->size);
 }
 
@@ -69,10 +74,10 @@ static struct error *write_record(struct record_handler *handler, const struct r
 	struct recorder *recorder = container_of(handler, struct recorder, handler);
 
 	recorder->has_unflushed_records = true;
-	if (unlikely(record->type != RECORD_SAMPLE))
-		TRY(jit_follower_note(recorder->jit, record));
 	if (record->type == RECORD_MMAP2)
 		return write_map(recorder, record);
+	if (unlikely(record->type != RECORD_SAMPLE))
+		TRY(jit_follower_note(recorder->jit, record));
 	if (record->type == RECORD_SAMPLE)
 		count_sample(recorder, record->time);
 	recorder->totals.throttles += record->type == RECORD_THROTTLE;

@@ -183,12 +183,33 @@ static void obey(const char *word)
 		exit(1);
 }
 
+/* $CODE_MAP is `shared` or `private` for code in a vast memfd, which is never mapped writable. */
+static void map_code(void)
+{
+	const char *kind = getenv("CODE_MAP");
+	const off_t offset = 1 << 16;
+	void *address = (void *)0x70000000;
+
+	if (kind) {
+		int fd = memfd_create("code", MFD_CLOEXEC);
+		int flags = strcmp(kind, "shared") != 0 ? MAP_PRIVATE : MAP_SHARED;
+
+		if (ftruncate(fd, offset << 20) != 0 ||
+		    pwrite(fd, countdown, sizeof(countdown), offset) < 0)
+			exit(1);
+		code = mmap(address, 4096, PROT_READ | PROT_EXEC, flags | MAP_FIXED_NOREPLACE, fd,
+			    offset);
+		return;
+	}
+	code = mmap(address, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+	memcpy(code, countdown, sizeof(countdown));
+}
+
 /* A child obeys what stands between ( and ), while its parent goes on until `wait`. */
 int main(int count, char **words)
 {
-	code = mmap((void *)0x70000000, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
-		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
-	memcpy(code, countdown, sizeof(countdown));
+	map_code();
 	__builtin___clear_cache(code, code + sizeof(countdown));
 	announce_map();
 	for (int i = 1; i < count && strcmp(words[i], ")") != 0; i++) {

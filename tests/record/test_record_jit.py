@@ -85,6 +85,13 @@ def test_a_reused_address_is_right_when_the_map_has_gone(tmp_path, runtime, reco
     assert (len(theirs.stdout.split()), theirs.stderr) == (len(samples_of(data)), "")
 
 
+@pytest.mark.parametrize("kind", ["shared", "private"])
+def test_the_logs_of_code_in_a_memfd_are_kept(runtime, record, kind):
+    data = record("env", f"CODE_MAP={kind}", runtime, *REUSE)
+    assert called(data) == exactly("a", "b")
+    assert "warning" not in record.said
+
+
 @pytest.mark.parametrize("flags", [(), ("-z",), ("-k", "boottime")])
 def test_no_sample_gets_another_name_however_quickly_code_changes(runtime, record, flags):
     words = [word for name in "abcdef" for word in (f"list={name}", f"run={name}")]

@@ -107,7 +107,7 @@ static struct error *note_map(struct jit_follower *follower, const struct mmap_r
 	if (path_is_jitdump(mmap->path)) {
 		event.kind = PROCESS_JITDUMP;
 		event.path = TRY_ALLOC(arena_strdup(&follower->paths, mmap->path));
-	} else if (!mmap_is_of_jit_code(mmap)) {
+	} else if (!mmap_is_of_jit_code(mmap) && !mmap_may_hold_jit_code(mmap)) {
 		return NULL;
 	}
 	return vec_push(&follower->events, event);

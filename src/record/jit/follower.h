@@ -1,5 +1,5 @@
 /*
- * Follows the perf map and the jitdump of every process that has anonymous executable memory, from
+ * Follows the perf map and the jitdump of every process that has memory for generated code, from
  * its first such map or its fork until it exits or calls execve(). New log entries become records
  * (see recording/jit_record.h), so that names have times, and outlive the files and the container.
  */
@@ -23,7 +23,10 @@ MUST_CHECK struct error *jit_follower_create(clockid_t clock, bool is_live,
 /* `follower` may be NULL. */
 void jit_follower_destroy(struct jit_follower *follower);
 
-/* Call this for each side-band record of a pass over the ring buffers, in any order. */
+/*
+ * Call this for each side-band record of a pass over the ring buffers, in any order. A map of a
+ * program should have its build-id or checksum already, or it may pass for generated code.
+ */
 MUST_CHECK struct error *jit_follower_note(struct jit_follower *follower,
 					   const struct record *record);
 

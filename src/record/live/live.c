@@ -63,8 +63,12 @@ static struct error *enqueue(struct record_handler *handler, const struct record
 	TRY(text_error(&live->records));
 	if (record->type == RECORD_MMAP2)
 		TRY(identify_code(live, record, live->records.data + queued.offset));
-	if (unlikely(record->type != RECORD_SAMPLE))
-		TRY(jit_follower_note(live->jit, record));
+	if (unlikely(record->type != RECORD_SAMPLE)) {
+		struct record with_identity = *record;
+
+		with_identity.data = (const uint8_t *)live->records.data + queued.offset;
+		TRY(jit_follower_note(live->jit, &with_identity));
+	}
 	return vec_push(&live->queue, queued);
 }
 

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "format/elf/checksum.h"
 #include "format/elf/elf_file.h"
+#include "machine/jit_maps.h"
 #include "object/names.h"
 
 #define NO_INODE UINT64_MAX
@@ -56,7 +57,7 @@ void map_set_build(struct mmap_record *mmap, const struct build_identity *build)
 
 bool map_is_of_file(const struct mmap_record *mmap)
 {
-	return mmap->path[0] == '/' && !path_is_anonymous(mmap->path);
+	return mmap->path[0] == '/' && !path_is_anonymous(mmap->path) && !mmap_is_of_jit_code(mmap);
 }
 
 static bool is_run_by(int32_t pid, const struct file *file)
