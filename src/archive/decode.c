@@ -159,6 +159,7 @@ struct error *decode_unwind_rule(struct decoder *from, struct arena *arena,
 	for (size_t i = 0; i < rule->saved_count; i++)
 		saved[i] = decode_recovery(from);
 	rule->saved = saved;
+	rule->switches_stack = from->cursor.left && decode_number(from);
 	*result = from->cursor.overrun ? NULL : rule;
 	return NULL;
 }

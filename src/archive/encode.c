@@ -144,6 +144,8 @@ void encode_unwind_rule(struct encoder to, const struct unwind_rule *rule)
 	encode_number(to, rule->saved_count);
 	for (size_t i = 0; i < rule->saved_count; i++)
 		encode_recovery(to, &rule->saved[i]);
+	if (rule->switches_stack)
+		encode_number(to, true);
 }
 
 void encode_code(struct encoder to, const struct code_request *request,

@@ -48,6 +48,7 @@ sources += files(
   'user/find_vdso.c',
   'user/fit.c',
   'user/folded_symbols.c',
+  'user/go_code.c',
   'user/holders.c',
   'user/lines.c',
   'user/own_vdso.c',

@@ -118,6 +118,7 @@ static const char *cut_mark(const struct profile_row *row)
 		[STACK_NO_UNWIND_DATA] = "[cut short: no unwind data]",
 		[STACK_NO_FILE] = "[cut short: no file]",
 		[STACK_BAD_FRAME] = "[cut short: bad frame]",
+		[STACK_SWITCHED] = "[cut short: stack switch]",
 	};
 
 	if (row->stack->end == STACK_RECORDED && fills_kernel_limit(row))

@@ -1,5 +1,7 @@
 #include "format/elf/abridged.h"
 
+#include "format/go/go_module.h"
+
 #define ALIGNMENT 8
 /* An offset beyond the end of any copy, so that an omitted section has no bytes. */
 #define NOWHERE UINT32_MAX
@@ -25,6 +27,7 @@ static bool is_needed(const struct elf_section *section)
 	case SHT_DYNSYM:
 	case SHT_STRTAB:
 	case SHT_NOTE:
+	case SHT_GO_TABLE:
 		return true;
 	case SHT_REL:
 	case SHT_RELA:
@@ -68,6 +71,11 @@ static size_t put_aligned(struct text *copy, struct bytes bytes)
 	return start;
 }
 
+static struct error *too_large(const struct elf_file *file)
+{
+	return error_new(ERROR_LIMIT, "%s: its tables are too large", file->path);
+}
+
 static struct error *put_section(const struct elf_file *file, const struct elf_section *section,
 				 struct text *copy, size_t header_at)
 {
@@ -84,7 +92,7 @@ static struct error *put_section(const struct elf_file *file, const struct elf_s
 
 	/* Only sections that overlap could add up to more than the file. */
 	if (copy->size + part.size > MIN(2 * file->image.size, (size_t)INT32_MAX))
-		return error_new(ERROR_LIMIT, "%s: its tables are too large", file->path);
+		return too_large(file);
 
 	size_t start = put_aligned(copy, part);
 
@@ -92,6 +100,21 @@ static struct error *put_section(const struct elf_file *file, const struct elf_s
 	SET(file, copy, header_at, Shdr, sh_offset, start);
 	SET(file, copy, header_at, Shdr, sh_size, part.size);
 	return NULL;
+}
+
+/* The parts of a Go table lie amid a program's data, so they get a new section, the last. */
+static struct error *put_go_table(const struct elf_file *file, const struct go_table *table,
+				  struct text *copy, size_t header_at)
+{
+	size_t start = put_aligned(copy, (struct bytes){ 0 });
+
+	go_table_put_copy(copy, table);
+	TRY(text_error(copy));
+	SET(file, copy, 0, Ehdr, e_shnum, file->sections.count + 1);
+	SET(file, copy, header_at, Shdr, sh_type, SHT_GO_TABLE);
+	SET(file, copy, header_at, Shdr, sh_offset, start);
+	SET(file, copy, header_at, Shdr, sh_size, copy->size - start);
+	return copy->size > INT32_MAX ? too_large(file) : NULL;
 }
 
 struct error *elf_file_abridge(const struct elf_file *file, struct text *copy)
@@ -107,7 +130,11 @@ struct error *elf_file_abridge(const struct elf_file *file, struct text *copy)
 	put_aligned(copy, elf_file_bytes(file, 0, SIZE_OF(file, Ehdr)));
 
 	size_t segments_at = put_aligned(copy, segments), sections_at = put_aligned(copy, sections);
+	struct go_table go;
+	bool adds_go = !elf_file_is_abridged(file) && file->sections.count + 1 < SHN_LORESERVE &&
+		       go_table_find(file, &go);
 
+	text_repeat(copy, '\0', adds_go ? section_size : 0);
 	TRY(text_error(copy));
 	SET(file, copy, 0, Ehdr, e_phoff, segments_at);
 	SET(file, copy, 0, Ehdr, e_shoff, sections_at);
@@ -118,5 +145,5 @@ struct error *elf_file_abridge(const struct elf_file *file, struct text *copy)
 	for (size_t i = 0; i < file->sections.count; i++)
 		TRY(put_section(file, &file->sections.items[i], copy,
 				sections_at + i * section_size));
-	return NULL;
+	return adds_go ? put_go_table(file, &go, copy, sections_at + sections.size) : NULL;
 }

@@ -1,7 +1,7 @@
 /*
  * An abridged copy of a program or a debug file has what names and unwinding need, and no code,
- * data or lines. It keeps the original's program headers and section numbers, so offsets mean the
- * same, though its own bytes are not at those offsets.
+ * data or DWARF lines. It keeps the original's program headers and section numbers, so offsets mean
+ * the same, though its own bytes are not at those offsets.
  */
 #pragma once
 

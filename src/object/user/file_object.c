@@ -11,6 +11,7 @@ struct file_object {
 	struct user_lines lines;
 	struct folded_symbols folded;
 	struct cfi *cfi;
+	struct go_code *go;
 	const struct user_source *code_source;
 	char *code_path;
 };
@@ -71,6 +72,7 @@ static struct error *load_cfi(void *context)
 
 	if (!roles->tables && !debug)
 		return NULL;
+	TRY(go_code_get(roles->tables, &file->go));
 	TRY(error_tolerate(
 		shared_cfi(object_lease(object), roles->tables ? roles->tables->elf : NULL,
 			   debug && debug != roles->tables ? debug->elf : NULL, &file->cfi)));
@@ -186,7 +188,10 @@ static struct error *symbol_at(struct object *object, struct place place, struct
 	TRY(find_function(object, address, &found));
 	if (found)
 		*symbol = symbol_in(&segment, found);
-	return needs_cfi(file, found) ? bound_by_cfi(object, &segment, address, symbol) : NULL;
+	if (!needs_cfi(file, found))
+		return NULL;
+	TRY(bound_by_cfi(object, &segment, address, symbol));
+	return symbol->size && !symbol->name ? user_symbols_note_unnamed(&file->symbols) : NULL;
 }
 
 static struct error *has_one_symbol(struct object *object, struct file_offset first,
@@ -263,15 +268,13 @@ static struct error *each_symbol(struct object *object, symbol_visitor *visit, v
 static struct error *lines_at(struct object *object, struct place place, struct source_lines *lines)
 {
 	struct file_object *file = object->state;
-	struct debug_info *info;
 	struct segment segment;
 
 	TRY(segment_at(object, place.offset, &segment));
 	if (!segment.size)
 		return NULL;
-	TRY(user_lines_get(&file->lines, object, &file->sources, &info));
-	return shared_dwarf_lines_at(&file->lines.dwarf, offset_to_link(&segment, place.offset),
-				     lines);
+	return user_lines_at(&file->lines, object, &file->sources,
+			     offset_to_link(&segment, place.offset), lines);
 }
 
 static struct error *folded_at(struct object *object, struct place place,
@@ -297,9 +300,16 @@ static struct error *unwind_rule_at(struct object *object, struct place place,
 	TRY(segment_at(object, place.offset, &segment));
 	if (!segment.size)
 		return NULL;
+
+	struct link_addr address = offset_to_link(&segment, place.offset);
+
+	/* The first source that has a rule gives it. */
 	TRY(once_run(&file->cfi_once, load_cfi, object));
-	return file->cfi ? cfi_rule_at(file->cfi, offset_to_link(&segment, place.offset), rule)
-			 : NULL;
+	if (file->go)
+		TRY(go_rule_at(&file->go->rules, &file->go->table, address, rule));
+	if (!*rule && file->cfi)
+		TRY(cfi_rule_at(file->cfi, address, rule));
+	return NULL;
 }
 
 /* Returns the bytes from an offset to the end of its section, or else of its segment. */

@@ -1,5 +1,7 @@
 #include "object/user/lines.h"
 
+#include "base/clock.h"
+
 struct user_lines_request {
 	struct user_lines *lines;
 	struct object *object;
@@ -13,6 +15,9 @@ static struct error *load(void *context)
 	const struct source_roles *roles;
 
 	TRY(user_sources_find(call->object, call->sources, NEED_LINES, &roles));
+	TRY(go_code_get(roles->tables, &call->lines->go));
+	if (call->lines->go && !roles->dwarf)
+		user_source_note_use(roles->tables, NEED_LINES);
 	if (!roles->dwarf)
 		return NULL;
 
@@ -45,4 +50,21 @@ struct error *user_lines_get(struct user_lines *lines, struct object *object,
 	TRY(once_run(&lines->once, load, &(struct user_lines_request){ lines, object, sources }));
 	*debug_info = lines->dwarf.info;
 	return NULL;
+}
+
+struct error *user_lines_at(struct user_lines *lines, struct object *object,
+			    struct user_sources *sources, struct link_addr address,
+			    struct source_lines *found)
+{
+	struct debug_info *info;
+
+	TRY(user_lines_get(lines, object, sources, &info));
+	TRY(shared_dwarf_lines_at(&lines->dwarf, address, found));
+	if (found->levels.count || !lines->go)
+		return NULL;
+
+	const struct go_table *table = &lines->go->table;
+
+	return go_table_lines_at(table, address, timespec_to_ns(table->file->status.st_mtim),
+				 found);
 }

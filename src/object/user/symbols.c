@@ -44,10 +44,17 @@ static struct error *open_program(struct user_symbols *symbols, const struct use
 		symbols->is_complete = false;
 		user_source_note_use(program, NEED_SYMBOLS);
 	}
+	TRY(go_code_get(program, &symbols->go));
 	if (symbols->full.count)
 		return NULL;
 	TRY(open_mini_debug_info(symbols, program));
-	return symbols->full.count ? NULL : suggest_debug_file(program);
+	if (symbols->full.count)
+		return NULL;
+	if (!symbols->go)
+		return suggest_debug_file(program);
+	symbols->stripped_go = program;
+	user_source_note_use(program, NEED_SYMBOLS);
+	return NULL;
 }
 
 struct error *user_symbols_open(struct user_symbols *symbols, struct store_lease *lease,
@@ -70,9 +77,14 @@ static struct error *fill_table(struct symbol_table *table, const struct user_sy
 	return symbol_table_finish(table);
 }
 
-static struct error *load_code(void *value, const void *symbols)
+static struct error *load_code(void *value, const void *context)
 {
-	return fill_table(&((struct shared_symbols *)value)->table, symbols, false);
+	const struct user_symbols *symbols = context;
+	struct shared_symbols *code = value;
+
+	TRY(fill_table(&code->table, symbols, false));
+	return symbols->go ? go_table_add_symbols(&symbols->go->table, &code->table, &code->names)
+			   : NULL;
 }
 
 static struct error *load_data(void *value, const void *context)
@@ -139,4 +151,20 @@ struct error *user_symbols_find_code(struct user_symbols *symbols, struct link_a
 	TRY(user_symbols_table(symbols, is_stub ? SYMBOLS_PLT : SYMBOLS_CODE, &table));
 	*symbol = symbol_table_find(table, address);
 	return NULL;
+}
+
+static struct error *suggest_keeping_c_names(void *symbols)
+{
+	const struct user_source *program = ((struct user_symbols *)symbols)->stripped_go;
+
+	return object_note_remedy(program->object, program->kind, program->elf->path,
+				  "its Go functions have names, but its C functions are stripped: "
+				  "link without -s, and do not strip it");
+}
+
+struct error *user_symbols_note_unnamed(struct user_symbols *symbols)
+{
+	return symbols->stripped_go
+		       ? once_run(&symbols->remedy_once, suggest_keeping_c_names, symbols)
+		       : NULL;
 }

@@ -6,7 +6,7 @@
 
 #include "format/elf/plt.h"
 #include "object/shared_files.h"
-#include "object/user/sources.h"
+#include "object/user/go_code.h"
 
 enum symbol_class {
 	SYMBOLS_CODE,
@@ -20,8 +20,12 @@ struct user_symbols {
 	struct store_lease *lease;
 	const struct elf_file *program;
 	struct elf_symbols full, exported; /* either may be empty */
+	struct go_code *go;		   /* names what those two lack; or NULL */
 	bool is_complete;		   /* every function has its symbol */
 	struct plt_sections plt_sections;
+	/* A stripped Go program, whose remedy waits until an unnamed C function is met. */
+	const struct user_source *stripped_go;
+	struct once remedy_once;
 
 	struct lazy_symbols {
 		struct once once;
@@ -39,3 +43,5 @@ MUST_CHECK struct error *user_symbols_table(struct user_symbols *symbols, enum s
 MUST_CHECK struct error *user_symbols_find_code(struct user_symbols *symbols,
 						struct link_addr address,
 						const struct table_symbol **symbol);
+/* Notes that a function without a name was met, so that `why` can advise. */
+MUST_CHECK struct error *user_symbols_note_unnamed(struct user_symbols *symbols);

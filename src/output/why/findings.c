@@ -249,6 +249,7 @@ struct stack_end_words stack_end_words(enum stack_end end)
 		[STACK_NO_UNWIND_DATA] = { "no_unwind_data", "found no unwind data" },
 		[STACK_NO_FILE] = { "no_file", "found no file" },
 		[STACK_BAD_FRAME] = { "bad_frame", "met a frame that leads nowhere" },
+		[STACK_SWITCHED] = { "switched", "met a switch of stacks" },
 	};
 
 	return words[end];
@@ -264,6 +265,8 @@ void put_stack_end_fix(struct text *text, const struct why_findings *findings, e
 					 "debug file; JIT code needs frame pointers",
 		[STACK_NO_FILE] = "follow that object's entry",
 		[STACK_BAD_FRAME] = "check the .cfi directives of any assembly code there",
+		[STACK_SWITCHED] = "record with -g: a sample copies only one stack, but Go's frame "
+				   "pointers lead from one to the next",
 	};
 	uint32_t size = findings->stack_copy_size;
 

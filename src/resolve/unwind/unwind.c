@@ -174,6 +174,8 @@ static struct error *move_to_signed(struct unwind_walk *walk, uint64_t pointer)
 static enum stack_end end_of_failed_step(const struct unwind_walk *walk,
 					 const struct unwind_site *site)
 {
+	if (site->rule && site->rule->switches_stack)
+		return STACK_SWITCHED;
 	if (site->rule)
 		return walk->state.missed_stack ? STACK_COPY_RAN_OUT : STACK_BAD_FRAME;
 	if (walk->state.missed_stack &&

@@ -30,6 +30,7 @@ struct unwind_rule {
 	uint8_t return_register;
 	bool is_outermost;
 	bool is_signal_frame; /* the "caller" was interrupted, and made no call */
+	bool switches_stack;  /* if the rule leads nowhere, the caller is on another stack */
 	bool only_loads;      /* all of `saved` are RECOVER_AT_CFA, which has a fast path */
 	uint8_t saved_count;
 	struct register_recovery cfa;	       /* the caller's stack pointer */
