@@ -237,6 +237,14 @@ def unwinder(stage):
 
 
 @target
+def sframe(stage):
+    """Each seed has a .sframe and no other unwind data."""
+    library = stage.parts.library("-Wa,--gsframe")
+    run(need("objcopy"), "-R", ".eh_frame", "-R", ".eh_frame_hdr", library)
+    stage.library_case(library, depth=3)
+
+
+@target
 def elf(stage):
     library = stage.parts.library
     bare = bytearray(library("-s -Wl,--hash-style=both").read_bytes())

@@ -5,6 +5,7 @@ sources += files(
   'dwarf/cfi/frame_entry.c',
   'dwarf/cfi/frame_program.c',
   'dwarf/cfi/frame_table.c',
+  'dwarf/cfi/sframe.c',
   'dwarf/cfi/stub_rules.c',
   'dwarf/debug_info.c',
   'dwarf/die.c',

@@ -37,7 +37,8 @@ STORED_ENUMS = {
     ),
     "recovery_kind": counted(
         "RECOVER_",
-        "UNCHANGED UNDEFINED AT_CFA FROM_CFA FROM_REGISTER AT_EXPRESSION FROM_EXPRESSION",
+        "UNCHANGED UNDEFINED AT_CFA FROM_CFA FROM_REGISTER AT_EXPRESSION FROM_EXPRESSION"
+        " AT_REGISTER",
     ),
     "jit_log_kind": counted("LOG_", "JITDUMP PERF_MAP"),
     "jit_record_kind": counted("JIT_", "FOLLOWED GREW LOST ENDED"),

@@ -1,74 +1,37 @@
 """DWARF unwinding: known call chains at every instruction, and agreement with perf."""
 
-import json
 import os
-import platform
 import re
 import struct
 
 import pytest
 from support.objdump import disassemble
 from support.perfdata import Recording
-from support.stepper import ARM64_PC, Run, step
+from support.stepper import (
+    ARM64_PC,
+    CHAIN,
+    SIGNAL_CHAIN,
+    Run,
+    assert_chains,
+    build,
+    build_arm64,
+    ends_of,
+    on_x86,
+    parse_stacks,
+    stacks_of,
+    step,
+)
 from support.tools import (
     PROGRAMS,
     compile_program,
     need,
-    need_32_bit_libc,
     perf_record,
     perfsym,
     run,
 )
 
-on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="runs x86 programs")
-
-CHAIN = ["work", "middle", "finish", "outer", "main"]
-SIGNAL_CHAIN = ["work", "on_signal", *CHAIN[1:]]
 X86_FRAME_POINTER = 6
 NO_EH_FRAME = ["-g", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
-
-
-def parse_stacks(text):
-    """From `script -F ip,sym,dso`: for each sample, its (address, name, object) frames."""
-    frame = re.compile(r"^\s+([0-9a-f]+) (.*) \((.*)\)$", re.MULTILINE)
-    return [stack for block in text.split("\n\n") if (stack := frame.findall(block))]
-
-
-def stacks_of(path, *flags):
-    return parse_stacks(
-        perfsym("script", "-i", path, "--no-inline", "-F", "ip,sym,dso", *flags).stdout
-    )
-
-
-def ends_of(path, *flags):
-    """How many stacks ended for each reason."""
-    report = json.loads(perfsym("why", "-i", path, "--json", *flags).stdout)
-    return {end: share["samples"] for end, share in report["stack_ends"].items()}
-
-
-def assert_chains(program, case, chain, arch="x86_64"):
-    stepped = step(program, case, arch)
-    stacks = stacks_of(stepped.write(program.with_suffix(".data")))
-    assert len(stacks) == len(stepped.samples) >= 2
-    for stack in stacks:
-        names = [name for _, name, _ in stack]
-        assert [name for name in names if name in chain] == chain, stack
-        assert names[-1] == "_start", stack
-    return stacks
-
-
-def build(tmp_path, *flags, compiler="gcc"):
-    for flag in flags:
-        if flag.startswith("-fuse-ld="):
-            need("ld." + flag.partition("=")[2])
-    if "-m32" in flags:
-        need_32_bit_libc()
-    flags = ["-O2", "-Wl,-z,lazy", f"-idirafter/usr/include/{platform.machine()}-linux-gnu", *flags]
-    return compile_program(tmp_path / "stepper", "stepper.c", *flags, compiler=compiler)
-
-
-def build_arm64(tmp_path, *flags):
-    return build(tmp_path, *flags, compiler="aarch64-linux-gnu-gcc")
 
 
 @on_x86

@@ -1,15 +1,22 @@
 """Runs programs/stepper.c, and turns the samples that it takes of itself into a recording."""
 
+import json
 import platform
 import re
 import struct
 from dataclasses import dataclass
 
+import pytest
+
 from support.perfdata import Recording
-from support.tools import need, run
+from support.tools import compile_program, need, need_32_bit_libc, perfsym, run
 
 ARM64_ROOT = "/usr/aarch64-linux-gnu"
 X86_PC, ARM64_PC = 8, 32
+CHAIN = ["work", "middle", "finish", "outer", "main"]
+SIGNAL_CHAIN = ["work", "on_signal", *CHAIN[1:]]
+
+on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="runs x86 programs")
 
 
 @dataclass
@@ -44,3 +51,46 @@ def step(program, case, arch="x86_64"):
         position += 34 * 8 + size
         samples.append((registers, result.stdout[position - size : position]))
     return Run(arch, maps, samples)
+
+
+def parse_stacks(text):
+    """From `script -F ip,sym,dso`: for each sample, its (address, name, object) frames."""
+    frame = re.compile(r"^\s+([0-9a-f]+) (.*) \((.*)\)$", re.MULTILINE)
+    return [stack for block in text.split("\n\n") if (stack := frame.findall(block))]
+
+
+def stacks_of(path, *flags):
+    return parse_stacks(
+        perfsym("script", "-i", path, "--no-inline", "-F", "ip,sym,dso", *flags).stdout
+    )
+
+
+def ends_of(path, *flags):
+    """How many stacks ended for each reason."""
+    report = json.loads(perfsym("why", "-i", path, "--json", *flags).stdout)
+    return {end: share["samples"] for end, share in report["stack_ends"].items()}
+
+
+def assert_chains(program, case, chain, arch="x86_64"):
+    stepped = step(program, case, arch)
+    stacks = stacks_of(stepped.write(program.with_suffix(".data")))
+    assert len(stacks) == len(stepped.samples) >= 2
+    for stack in stacks:
+        names = [name for _, name, _ in stack]
+        assert [name for name in names if name in chain] == chain, stack
+        assert names[-1] == "_start", stack
+    return stacks
+
+
+def build(tmp_path, *flags, compiler="gcc"):
+    for flag in flags:
+        if flag.startswith("-fuse-ld="):
+            need("ld." + flag.partition("=")[2])
+    if "-m32" in flags:
+        need_32_bit_libc()
+    flags = ["-O2", "-Wl,-z,lazy", f"-idirafter/usr/include/{platform.machine()}-linux-gnu", *flags]
+    return compile_program(tmp_path / "stepper", "stepper.c", *flags, compiler=compiler)
+
+
+def build_arm64(tmp_path, *flags):
+    return build(tmp_path, *flags, compiler="aarch64-linux-gnu-gcc")

@@ -18,7 +18,8 @@
 static bool is_needed(const struct elf_section *section)
 {
 	static const char *const prefixes[] = {
-		".plt", ".iplt", ".got", ".eh_frame", ".debug_frame", ".zdebug_frame", ".gnu_debug",
+		".plt",	   ".iplt",	   ".got",	    ".eh_frame",
+		".sframe", ".debug_frame", ".zdebug_frame", ".gnu_debug",
 	};
 
 	switch (section->header.sh_type) {

@@ -18,15 +18,23 @@ static bool cfa_from_frame_record(const struct unwind_state *state, const struct
 	return false;
 }
 
+static bool register_plus_offset(const struct unwind_state *state,
+				 const struct register_recovery *recovery, uint64_t *value)
+{
+	if (unlikely(!register_get(&state->registers, recovery->source, value)))
+		return false;
+	*value = unwind_word(state, *value + (uint64_t)recovery->offset);
+	return true;
+}
+
 static bool find_cfa(struct unwind_state *state, const struct unwind_rule *rule, uint64_t *cfa)
 {
 	if (unlikely(rule->cfa.kind == RECOVER_FROM_EXPRESSION))
 		return unwind_evaluate(state, &rule->cfa, NULL, cfa);
-	if (unlikely(!register_get(&state->registers, rule->cfa.source, cfa)))
+	if (unlikely(!register_plus_offset(state, &rule->cfa, cfa)))
 		return rule->cfa.source == state->abi->stack_pointer &&
 		       cfa_from_frame_record(state, rule, cfa);
-	*cfa = unwind_word(state, *cfa + (uint64_t)rule->cfa.offset);
-	return true;
+	return likely(rule->cfa.kind != RECOVER_AT_REGISTER) || unwind_read(state, *cfa, cfa);
 }
 
 /* The value of a register that was saved at `address`. */
@@ -52,7 +60,10 @@ static bool recover(struct unwind_state *state, const struct register_recovery *
 		*value = address;
 		return true;
 	case RECOVER_FROM_REGISTER:
-		return register_get(&state->registers, recovery->source, value);
+		return register_plus_offset(state, recovery, value);
+	case RECOVER_AT_REGISTER:
+		return register_plus_offset(state, recovery, &address) &&
+		       read_saved(state, recovery->target, address, value);
 	case RECOVER_AT_EXPRESSION:
 		return unwind_evaluate(state, recovery, &cfa, &address) &&
 		       read_saved(state, recovery->target, address, value);

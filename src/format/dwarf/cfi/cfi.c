@@ -6,6 +6,7 @@
 #include "base/table.h"
 #include "format/dwarf/cfi/frame_program.h"
 #include "format/dwarf/cfi/frame_table.h"
+#include "format/dwarf/cfi/sframe.h"
 #include "format/dwarf/cfi/stub_rules.h"
 
 /* A table that is opened only when an address is missing from all the tables before it. */
@@ -21,6 +22,8 @@ struct lazy_table {
 struct cfi {
 	const struct elf_file *program;
 	struct lazy_table tables[TABLE_COUNT];
+	struct once sframe_once;
+	struct sframe_table sframe; /* comes last, since it tracks fewer registers */
 
 	pthread_mutex_t lock; /* guards changes to the rest */
 	struct shared_table by_address;
@@ -50,6 +53,7 @@ void cfi_close(struct cfi *cfi)
 		return;
 	for (size_t i = 0; i < TABLE_COUNT; i++)
 		frame_table_close(&cfi->tables[i].table);
+	sframe_table_close(&cfi->sframe);
 	shared_table_free(&cfi->by_address);
 	table_free(&cfi->by_contents);
 	arena_free(&cfi->arena);
@@ -58,7 +62,8 @@ void cfi_close(struct cfi *cfi)
 
 size_t cfi_memory(const struct cfi *cfi)
 {
-	size_t bytes = sizeof(*cfi) + table_bytes(&cfi->by_contents) + arena_bytes(&cfi->arena);
+	size_t bytes = sizeof(*cfi) + table_bytes(&cfi->by_contents) + arena_bytes(&cfi->arena) +
+		       vec_bytes(&cfi->sframe.functions);
 
 	for (size_t i = 0; i < TABLE_COUNT; i++)
 		bytes += debug_section_memory(&cfi->tables[i].table.storage) +
@@ -81,19 +86,44 @@ static struct error *open_table(void *context)
 	return error;
 }
 
-/* Finds the FDE that covers an address. `section` is set to NULL if no table has one. */
-static struct error *find_entry(struct cfi *cfi, struct link_addr address,
-				const struct frame_section **section, struct frame_entry *entry)
+static struct error *open_sframe(void *context)
 {
-	*section = NULL;
+	struct cfi *cfi = context;
+	struct error *error = cfi->program ? sframe_table_open(cfi->program, &cfi->sframe) : NULL;
+
+	if (error)
+		sframe_table_close(&cfi->sframe);
+	return error;
+}
+
+/* A function as one of the tables describes it. `entry` always has its extent and its kind. */
+struct described_function {
+	struct frame_entry entry;
+	const struct frame_section *section; /* if the table is DWARF's */
+	const struct sframe_function *sframe;
+};
+
+/* Finds the function around an address. Its size is 0 if no table has one. */
+static struct error *find_function(struct cfi *cfi, struct link_addr address,
+				   struct described_function *function)
+{
 	for (size_t i = 0; i < TABLE_COUNT; i++) {
 		struct lazy_table *lazy = &cfi->tables[i];
 
 		TRY(once_retry(&lazy->once, open_table, lazy));
-		if (frame_table_find(&lazy->table, address, entry)) {
-			*section = &lazy->table.section;
-			break;
+		if (frame_table_find(&lazy->table, address, &function->entry)) {
+			function->section = &lazy->table.section;
+			function->sframe = NULL;
+			return NULL;
 		}
+	}
+	TRY(once_retry(&cfi->sframe_once, open_sframe, cfi));
+	*function =
+		(struct described_function){ .sframe = sframe_table_find(&cfi->sframe, address) };
+	if (function->sframe) {
+		function->entry.start = function->sframe->start;
+		function->entry.size = function->sframe->size;
+		function->entry.is_signal_frame = function->sframe->is_signal_frame;
 	}
 	return NULL;
 }
@@ -128,14 +158,17 @@ static struct error *intern_rule(struct cfi *cfi, const struct unwind_rule *rule
 static struct error *compile_rule_at(struct cfi *cfi, struct link_addr address,
 				     const struct unwind_rule **result)
 {
-	const struct frame_section *section;
+	struct described_function function;
 	struct register_recovery saved[UNWIND_REGISTERS];
-	struct frame_entry entry;
 	struct unwind_rule rule;
+	bool is_described = false;
 
-	TRY(find_entry(cfi, address, &section, &entry));
-
-	bool is_described = section && frame_program_run(section, &entry, address, &rule, saved);
+	TRY(find_function(cfi, address, &function));
+	if (function.section)
+		is_described =
+			frame_program_run(function.section, &function.entry, address, &rule, saved);
+	else if (function.sframe)
+		is_described = sframe_rule_at(&cfi->sframe, function.sframe, address, &rule, saved);
 
 	LOCK(&cfi->lock);
 	if (is_described)
@@ -168,20 +201,20 @@ static bool starts_a_byte_early(const struct frame_entry *entry)
 struct error *cfi_function_at(struct cfi *cfi, struct link_addr address, struct link_addr *start,
 			      uint64_t *size)
 {
-	const struct frame_section *section;
-	struct frame_entry entry;
+	struct described_function function;
+	const struct frame_entry *entry = &function.entry;
 
-	TRY(find_entry(cfi, address, &section, &entry));
+	TRY(find_function(cfi, address, &function));
 	*start = address;
 	*size = 0;
-	if (!section)
+	if (!entry->size)
 		return NULL;
 
-	uint64_t padding = starts_a_byte_early(&entry);
+	uint64_t padding = starts_a_byte_early(entry);
 
-	if (address.value - entry.start.value >= padding) {
-		*start = LINK_ADDR(entry.start.value + padding);
-		*size = entry.size - padding;
+	if (address.value - entry->start.value >= padding) {
+		*start = LINK_ADDR(entry->start.value + padding);
+		*size = entry->size - padding;
 	}
 	return NULL;
 }

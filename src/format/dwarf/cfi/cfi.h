@@ -1,4 +1,4 @@
-/* Finds unwind rules in .eh_frame and .debug_frame. Queries are safe from any thread. */
+/* Finds unwind rules in .eh_frame, .debug_frame and .sframe. Queries are safe from any thread. */
 #pragma once
 
 #include "format/elf/elf_file.h"

@@ -231,16 +231,8 @@ bool frame_program_run(const struct frame_section *section, const struct frame_e
 		.return_register = (uint8_t)entry->return_register,
 		.is_outermost = registers[entry->return_register].kind == RECOVER_UNDEFINED,
 		.is_signal_frame = entry->is_signal_frame,
-		.only_loads = true,
 		.cfa = machine.row.cfa,
-		.saved = saved,
 	};
-	for (uint8_t number = 0; number < UNWIND_REGISTERS; number++) {
-		if (registers[number].kind != RECOVER_UNCHANGED) {
-			saved[rule->saved_count] = registers[number];
-			saved[rule->saved_count++].target = number;
-			rule->only_loads &= registers[number].kind == RECOVER_AT_CFA;
-		}
-	}
+	unwind_rule_list_saved(rule, registers, saved);
 	return rule->is_outermost || rule->cfa.kind != RECOVER_UNCHANGED;
 }

@@ -15,6 +15,7 @@ enum recovery_kind {
 	RECOVER_FROM_REGISTER = 4,   /* equal to the register `source` plus `offset` */
 	RECOVER_AT_EXPRESSION = 5,   /* stored at the expression's value */
 	RECOVER_FROM_EXPRESSION = 6, /* equal to the expression's value */
+	RECOVER_AT_REGISTER = 7,     /* stored at the register `source` plus `offset` */
 };
 
 /* How to recover one register. The struct has no padding, so equal rules have equal bytes. */
@@ -36,3 +37,21 @@ struct unwind_rule {
 	struct register_recovery cfa;	       /* the caller's stack pointer */
 	const struct register_recovery *saved; /* other registers keep their values */
 };
+
+/* Gives a rule those of all `registers` that change. They are copied to `saved`. */
+static inline void
+unwind_rule_list_saved(struct unwind_rule *rule,
+		       const struct register_recovery registers[UNWIND_REGISTERS],
+		       struct register_recovery saved[UNWIND_REGISTERS])
+{
+	rule->only_loads = true;
+	rule->saved = saved;
+	rule->saved_count = 0;
+	for (uint8_t number = 0; number < UNWIND_REGISTERS; number++) {
+		if (registers[number].kind != RECOVER_UNCHANGED) {
+			saved[rule->saved_count] = registers[number];
+			saved[rule->saved_count++].target = number;
+			rule->only_loads &= registers[number].kind == RECOVER_AT_CFA;
+		}
+	}
+}
