@@ -103,11 +103,19 @@ static const char *lasting_name(struct arena *arena, const char *name)
 		       : arena_string(arena, name, (size_t)(suffix - name));
 }
 
+/* Whether an unnamed function's offset means the same in all the recordings. */
+static bool is_known_by_offset(const struct stack_labels *labels, const struct function *function)
+{
+	if (!function->symbol.size)
+		return false;
+	return labels->match == MATCH_FUNCTION ||
+	       (object_has_builds(function->object) && labels->unnamed_builds &&
+		!unnamed_builds_differ(labels->unnamed_builds, function->object->short_name));
+}
+
 static const char *name_of(struct stack_labels *labels, const struct function *function,
 			   const char *object)
 {
-	bool is_exact = labels->match == MATCH_FUNCTION;
-
 	if (function->is_named && labels->builds) {
 		const char *name = builds_function_name(labels->builds, function);
 
@@ -116,7 +124,7 @@ static const char *name_of(struct stack_labels *labels, const struct function *f
 	if (function->is_named)
 		return labels->match == MATCH_SYMBOL ? lasting_name(&labels->arena, function->name)
 						     : function->name;
-	if (is_exact && function->symbol.size)
+	if (is_known_by_offset(labels, function))
 		return arena_printf(&labels->arena, "%s+0x%" PRIx64, object,
 				    function->symbol.offset.value);
 	return object[0] == '[' ? object : arena_printf(&labels->arena, "[%s]", object);

@@ -6,6 +6,7 @@
 
 #include "base/table.h"
 #include "profile/builds.h"
+#include "profile/unnamed_builds.h"
 
 enum label_kind {
 	LABEL_USER,
@@ -30,7 +31,8 @@ enum label_match {
 };
 
 struct stack_label {
-	const char *name;   /* code without a symbol is "[libz.so.1]" or "[unknown]" */
+	/* A stripped function is "libz.so.1+0x3a10", and other unnamed code "[libz.so.1]". */
+	const char *name;
 	const char *object; /* a short name, or "" */
 	enum label_kind kind;
 	uint32_t index;
@@ -47,7 +49,10 @@ struct stack_label {
  */
 struct stack_labels {
 	enum label_match match;
-	const struct builds *builds;	/* gives names their tags; NULL with several recordings */
+	const struct builds *builds; /* gives names their tags; NULL with several recordings */
+	/* Says whose stripped functions must share a label. If it is NULL, those of every dso do.
+	 */
+	const struct unnamed_builds *unnamed_builds;
 	bool are_of_copies;		/* the functions were made by a frame_copier */
 	VEC(struct stack_label *) list; /* in the order of first use */
 	struct table by_function, by_hash, builds_by_object;

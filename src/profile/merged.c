@@ -59,6 +59,7 @@ struct error *merged_profile_add(struct merged_profile *merged, const struct pro
 
 	if (!merged->copier)
 		TRY(profile_copier_create(&merged->copier, &merged->profile));
+	TRY(unnamed_builds_add(&merged->unnamed_builds, profile->session));
 	recording->first_row = merged->profile->rows.count;
 	TRY(profile_copier_add(merged->copier, profile, recording->events));
 	recording->end_row = merged->profile->rows.count;
@@ -71,6 +72,7 @@ void merged_profile_free(struct merged_profile *merged)
 {
 	vec_free(&merged->recordings);
 	profile_copier_destroy(merged->copier);
+	unnamed_builds_free(&merged->unnamed_builds);
 	event_set_free(&merged->events);
 	arena_free(&merged->arena);
 }

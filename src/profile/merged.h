@@ -9,6 +9,7 @@
 
 #include "profile/event_set.h"
 #include "profile/profile_copier.h"
+#include "profile/unnamed_builds.h"
 
 /* What is remembered about one recording. Strings are printable, and NULL if not recorded. */
 struct merged_recording {
@@ -49,6 +50,8 @@ struct merged_profile {
 	const struct profile *profile; /* complete once the last recording has been added */
 	VEC(struct merged_recording) recordings;
 	struct profile_copier *copier; /* NULL for a lone recording */
+	struct unnamed_builds
+		unnamed_builds; /* empty for a lone recording, whose builds have tags */
 	struct arena arena;
 };
 

@@ -36,4 +36,5 @@ sources += files(
   'table/plan.c',
   'table/sample_reader.c',
   'tally.c',
+  'unnamed_builds.c',
 )

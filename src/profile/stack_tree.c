@@ -257,6 +257,7 @@ struct error *stack_tree_create(const struct merged_profile *merged,
 			 : is_of_several ? MATCH_SYMBOL
 					 : MATCH_FUNCTION,
 		.builds = is_of_several ? NULL : &merged->profile->builds,
+		.unnamed_builds = &merged->unnamed_builds,
 		.are_of_copies = is_of_several,
 	};
 	TRY(add_node(tree, (struct stack_node){ 0 }, &root));

@@ -1,6 +1,7 @@
 /*
  * The histograms of several recordings, side by side. Entries are matched by what their keys say,
- * never by address, so a rebuild or a different KASLR slide moves nothing.
+ * never by address, so a rebuild or a different KASLR slide moves nothing. Stripped functions are
+ * matched by their offsets, as far as unnamed_builds.h allows.
  */
 #pragma once
 
@@ -11,6 +12,11 @@
 struct compared_entry {
 	const char *keys; /* the texts of its keys, one after another, each terminated */
 	size_t keys_size;
+	/* For a stripped function: its dso's short name, and the entry of all unnamed code there.
+	 */
+	const char *stripped_dso;
+	struct compared_entry *of_whole_dso;
+	bool is_listed;		 /* among its event's `entries` */
 	struct weight weights[]; /* by recording; the first is the baseline */
 };
 
@@ -32,12 +38,13 @@ struct histogram_comparison {
 	size_t added;
 	VEC(struct compared_event *) tables; /* by merged event; NULL for one without samples */
 	struct event_set events;
+	struct unnamed_builds unnamed_builds;
 	struct arena arena;
 };
 
 /*
  * Adds the next recording. `options` are those of a TABLE_COMPARED plan, and have the same keys for
- * every recording.
+ * every recording. The tables are complete once the last has been added.
  */
 MUST_CHECK struct error *comparison_add(struct histogram_comparison *comparison,
 					const struct profile *profile,
