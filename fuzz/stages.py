@@ -121,7 +121,9 @@ class Stage:
             recording.mmap(jit.PID, 0x9000, 0x1000, path, time=1)
         recording.mmap(jit.PID, jit.CODE, 0x10000, "//anon", jit.CODE, time=2)
         for time, offset in enumerate((0, 0x14, 0, 0x40), 1):
-            recording.sample(jit.CODE + offset, pid=jit.PID, time=100 * time)
+            registers = {6: STACK + 8, 7: STACK, 8: jit.CODE + offset}
+            copied = {"regs": registers, "stack": recording.words(*[jit.CODE + 0x16] * 4)}
+            recording.sample(jit.CODE + offset, pid=jit.PID, time=100 * time, chain=[], **copied)
         with self.case(path, recording, *more_seeds) as root:
             write(root / path[1:], contents)
 
@@ -209,6 +211,7 @@ def notes(stage):
 @target
 def perf_map(stage):
     text = "10000 40 old\n0x10010 0x10 with spaces\r\n\n1003A\t8\t_ZN1a1bEv\n10000 8 _RNvC1a1b"
+    text = "10010 b py::f\n" + text
     stage.jit_case(jit.MAP, text)
 
 
@@ -216,7 +219,8 @@ def perf_map(stage):
 def jitdump(stage):
     def dump(order):
         made = jit.Dump(order).lines(90, 0, (0, 1, b"a.js"), (4, 2, b"\xff"))
-        made.load(100, 0, "first", 1).load(150, 16, "second", 2).add(4, 160, bytes(32))
+        made.load(100, 0, "first", 1).frames(140, b"\x41\x0e\x10").load(150, 16, "second", 2)
+        made.frames(160, b"\x0c\6\x10\x86\2")
         return made.load(250, 0, "third", 3).move(350, 0, 0x40, 3).add(3, 400, b"").data
 
     stage.jit_case(jit.DUMP, dump("<"), dump(">"), with_dump=True)

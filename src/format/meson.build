@@ -37,6 +37,7 @@ sources += files(
   'go/go_rules.c',
   'go/go_table.c',
   'jit/code_history.c',
+  'jit/jit_frames.c',
   'jit/jit_log.c',
   'jit/jitdump.c',
   'jit/perf_map.c',

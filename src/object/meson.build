@@ -6,6 +6,7 @@ sources += files(
   'identity.c',
   'jit/jit_object.c',
   'jit/jit_place.c',
+  'jit/jit_rules.c',
   'jit/jit_store.c',
   'jit/log_author.c',
   'jit/log_search.c',

@@ -69,6 +69,17 @@ class Dump:
         fields = self.pack("II5Q", PID, PID, CODE + new, CODE + old, CODE + new, 16, index)
         return self.add(1, moment, fields)
 
+    def frames(self, moment, instructions, size=16):
+        """An x86-64 unwind table for the next load, laid out as V8 and CPython do."""
+        common = self.pack("I", 0) + b"\1zR\0\1\x78\x10\1\x1b" + b"\x0c\7\x08\x90\1"
+        table = self.pack("I", len(common)) + common
+        start = -(len(padded(bytes(size))) + len(table) + 8)
+        own = self.pack("IiIB", len(table) + 4, start, size, 0) + instructions
+        table += self.pack("I", len(own)) + own
+        header = b"\1\x1b\3\x3b" + bytes(16)
+        sizes = self.pack("3Q", len(table + header), len(header), 0)
+        return self.add(4, moment, sizes + table + header)
+
     def lines(self, moment, offset, *entries):
         body = self.pack("QQ", CODE + offset, len(entries))
         for at, line, file in entries:

@@ -68,6 +68,15 @@ static inline struct code_range code_history_all(const struct code_history *hist
 struct code_range code_history_over(const struct code_history *history, struct runtime_addr address,
 				    struct code_range range);
 
+/* Narrows a range as code_history_over() does, after dropping its first code. */
+static inline struct code_range code_history_rest_over(const struct code_history *history,
+						       struct runtime_addr address,
+						       struct code_range range)
+{
+	return code_history_over(history, address,
+				 (struct code_range){ range.first + 1, range.end });
+}
+
 /*
  * Returns the code that may have been at the address at `time`: the last that had surely arrived,
  * and all that may have arrived after it. `is_occupied` is set if some had surely arrived. The

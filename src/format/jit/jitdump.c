@@ -15,6 +15,8 @@ enum jitdump_record_type {
 	JIT_CODE_LOAD,
 	JIT_CODE_MOVE,
 	JIT_CODE_DEBUG_INFO,
+	JIT_CODE_CLOSE,
+	JIT_CODE_UNWINDING_INFO,
 };
 
 void jitdump_parser_free(struct jitdump_parser *parser)
@@ -48,6 +50,20 @@ static struct error *read_debug_info(struct jitdump_parser *parser, struct curso
 	return table_add(&parser->awaiting_load, address, details);
 }
 
+/* The data is .eh_frame and then .eh_frame_hdr, though the specification has them the other way. */
+static void read_unwinding_info(struct jitdump_parser *parser, struct cursor body)
+{
+	uint64_t size = cursor_u64(&body);
+
+	size -= cursor_u64(&body);
+	cursor_u64(&body); /* how much of the data is mapped */
+
+	const uint8_t *table = cursor_take(&body, size);
+
+	parser->next_eh_frame = (struct bytes){ table, table ? size : 0 };
+	parser->has_unwind_records = true;
+}
+
 static void skip_thread_and_mapping(struct cursor *body)
 {
 	cursor_take(body, 2 * sizeof(uint32_t) + sizeof(uint64_t));
@@ -62,7 +78,9 @@ static struct error *read_load(struct jitdump_parser *parser, struct time_window
 	uint64_t size = cursor_u64(&body);
 	uint64_t index = cursor_u64(&body);
 	const char *name = cursor_string(&body);
+	struct bytes eh_frame = parser->next_eh_frame;
 
+	parser->next_eh_frame = (struct bytes){ 0 };
 	if (body.overrun)
 		return NULL;
 
@@ -73,6 +91,9 @@ static struct error *read_load(struct jitdump_parser *parser, struct time_window
 
 	details->name = *name ? name : NULL;
 	details->code = (struct bytes){ code, code ? size : 0 };
+	details->eh_frame = eh_frame;
+	details->first_address = start.value;
+	details->is_swapped = parser->is_swapped;
 	take_from(&parser->loaded, index);
 	TRY(table_add(&parser->loaded, index, details));
 	return code_history_add(parser->history, (struct jit_code){ .came = came,
@@ -118,6 +139,8 @@ static struct error *read_record(struct jitdump_parser *parser, struct cursor *l
 		return read_load(parser, came, body);
 	if (type == JIT_CODE_MOVE)
 		return read_move(parser, came, body);
+	if (type == JIT_CODE_UNWINDING_INFO)
+		read_unwinding_info(parser, body);
 	return type == JIT_CODE_DEBUG_INFO ? read_debug_info(parser, body) : NULL;
 }
 

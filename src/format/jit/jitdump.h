@@ -11,13 +11,16 @@
 #include "format/jit/code_history.h"
 #include "format/source_line.h"
 
-/* The name, bytes and lines from a load record. They stay with the code if it is moved. */
+/* What a dump says of one load. It stays with the code if that is moved. */
 struct jit_details {
 	const char *name;
 	struct bytes code;
 	struct cursor lines; /* `line_count` entries, still encoded */
 	uint64_t line_count;
-	uint64_t line_base; /* the address that `lines` uses for the code's first byte */
+	uint64_t line_base;	/* the address that `lines` uses for the code's first byte */
+	struct bytes eh_frame;	/* see jit_frames.h */
+	uint64_t first_address; /* where the code was loaded */
+	bool is_swapped;
 };
 
 enum {
@@ -34,6 +37,8 @@ struct jitdump_parser {
 	bool is_timed; /* the recording's clock is CLOCK_MONOTONIC; cleared if the dump's is not */
 
 	bool has_header, is_swapped;
+	bool has_unwind_records;    /* even an empty one shows that the runtime writes tables */
+	struct bytes next_eh_frame; /* a table precedes its load record */
 	enum arch arch;
 	uint64_t line_bias;
 	struct table awaiting_load; /* lines that precede their load record, by code address */

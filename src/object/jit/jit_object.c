@@ -5,10 +5,10 @@
 #include "format/demangle.h"
 #include "object/catalog.h"
 #include "object/jit/jit_place.h"
+#include "object/jit/jit_rules.h"
 
 enum {
-	MOST_NAMES = 8,
-	MOST_CODES_COMPARED = 256,
+	MOST_NAMES = 8
 };
 
 #define NAME_SEPARATOR " | "
@@ -58,13 +58,6 @@ static void add_name(struct jit_names *names, const struct jit_code *code)
 		names->has_more = true;
 }
 
-static struct code_range without_first(const struct code_history *history,
-				       struct runtime_addr address, struct code_range range)
-{
-	return code_history_over(history, address,
-				 (struct code_range){ range.first + 1, range.end });
-}
-
 static void add_names(struct jit_names *names, const struct jit_candidates *candidates,
 		      struct runtime_addr address)
 {
@@ -72,7 +65,7 @@ static void add_names(struct jit_names *names, const struct jit_candidates *cand
 
 	for (struct code_range left = candidates->codes;
 	     !code_range_is_empty(left) && !names->has_more;
-	     left = without_first(history, address, left)) {
+	     left = code_history_rest_over(history, address, left)) {
 		if (history->codes.items[left.first].name)
 			add_name(names, &history->codes.items[left.first]);
 		names->has_more |= ++names->codes > MOST_CODES_COMPARED;
@@ -115,7 +108,7 @@ static uint64_t version_of_first_alike(const struct jit_candidates *own,
 	for (size_t i = 0; i < MOST_CODES_COMPARED && !code_range_is_empty(earlier); i++) {
 		if (are_alike(&history->codes.items[earlier.first], code))
 			return jit_version_of_code(own->source, earlier.first);
-		earlier = without_first(history, code->start, earlier);
+		earlier = code_history_rest_over(history, code->start, earlier);
 	}
 	return jit_version_of_code(own->source, number);
 }
@@ -188,7 +181,7 @@ static struct error *find_code(struct object *object, struct place place, struct
 
 	const struct jit_candidates *only = &found.levels[0];
 
-	if (found.count == 1 && only->codes.end - only->codes.first == 1) {
+	if (jit_place_is_certain(&found)) {
 		const struct jit_code *code = &only->log->history.codes.items[only->codes.first];
 
 		*result = (struct found_code){ only->log, code->details,
@@ -253,6 +246,7 @@ static void destroy(struct object *object)
 
 	log_search_free(&jit->search);
 	table_free(&jit->joint_names);
+	shared_table_free(&jit->rules);
 	arena_free(&jit->arena);
 }
 
@@ -265,5 +259,6 @@ const struct object_ops jit_object_ops = {
 	.symbol_at = symbol_at,
 	.each_symbol = each_symbol,
 	.lines_at = lines_at,
+	.unwind_rule_at = jit_rule_at,
 	.read_code = read_code,
 };

@@ -4,14 +4,20 @@
  */
 #pragma once
 
+#include "base/shared_table.h"
 #include "object/jit/log_search.h"
+
+enum {
+	MOST_CODES_COMPARED = 256 /* among the candidates for one place */
+};
 
 /* The state of a JIT object. */
 struct jit_object {
 	struct log_search search;
 	struct once parent_noted;
 
-	pthread_mutex_t lock; /* guards `joint_names` and `arena` */
+	pthread_mutex_t lock;	   /* guards changes to the rest */
+	struct shared_table rules; /* by place; see jit_rules.c */
 	struct table joint_names;
 	struct arena arena;
 };
@@ -29,6 +35,12 @@ struct jit_place {
 	size_t count;
 	bool is_inherited; /* some of the levels are an ancestor's */
 };
+
+/* Whether exactly one entry describes the place. */
+static inline bool jit_place_is_certain(const struct jit_place *place)
+{
+	return place->count == 1 && place->levels->codes.end - place->levels->codes.first == 1;
+}
 
 /* Finds the version of the code at an address and a time; 0 if no log can name the address. */
 MUST_CHECK struct error *jit_version_at(struct object *object, struct runtime_addr address,

@@ -17,7 +17,7 @@ struct unwind_site {
 	uint8_t end_without_rule;	/* enum stack_end */
 	bool is_return_address;
 	bool is_code, is_vdso;
-	bool keeps_frame_pointer; /* as JIT compilers do that expect to be profiled */
+	bool is_jit;		 /* its rule depends on the time, and is not cached here */
 	bool lacks_frame_record; /* arm64: x30 is its return address, and x29 its caller's record */
 };
 
@@ -38,6 +38,7 @@ struct unwinder {
 struct unwind_walk {
 	struct unwinder *unwinder;
 	const struct thread_context *context;
+	uint64_t time;
 	struct unwind_state state;
 	struct unwind_site site; /* of the current frame */
 	bool followed_frame_pointer;
@@ -105,9 +106,8 @@ static struct error *describe_site(const struct unwind_walk *walk, struct unwind
 	if (site->is_code) {
 		TRY(object_unwind_rule_at(object, (struct place){ location.offset }, &site->rule));
 		site->is_vdso = object->identity.kind == OBJECT_VDSO;
-		site->keeps_frame_pointer = object->identity.kind == OBJECT_JIT;
-		if (!site->rule &&
-		    (site->keeps_frame_pointer || object_has_source_for(object, ~0U)))
+		site->is_jit = object->identity.kind == OBJECT_JIT;
+		if (!site->rule && (site->is_jit || object_has_source_for(object, ~0U)))
 			site->end_without_rule = STACK_NO_UNWIND_DATA;
 		if (abi->arch == ARCH_ARM64 && !site->is_return_address)
 			TRY(frame_record_is_missing(&location, site->rule,
@@ -124,6 +124,16 @@ static struct error *describe_site(const struct unwind_walk *walk, struct unwind
 		site->is_code = true;
 	}
 	return NULL;
+}
+
+static struct error *find_jit_rule(struct unwind_walk *walk)
+{
+	struct object *jit = walk->context->spaces[MODE_USER].jit;
+	struct unwind_site *site = &walk->site;
+	struct place place = { FILE_OFFSET(site->pointer.value - site->is_return_address) };
+
+	TRY(object_version(jit, place.offset, walk->time, &place.version));
+	return object_unwind_rule_at(jit, place, &site->rule);
 }
 
 static ALWAYS_INLINE struct error *move_to(struct unwind_walk *walk, uint64_t pointer,
@@ -150,7 +160,7 @@ static ALWAYS_INLINE struct error *move_to(struct unwind_walk *walk, uint64_t po
 	walk->site = *site;
 	if (unlikely(site->is_vdso) && !site->rule && walk->state.abi->infer_vdso_rule)
 		walk->site.rule = walk->state.abi->infer_vdso_rule(&walk->state, is_return_address);
-	return NULL;
+	return unlikely(site->is_jit) && !site->rule ? find_jit_rule(walk) : NULL;
 }
 
 /*
@@ -170,7 +180,10 @@ static struct error *move_to_signed(struct unwind_walk *walk, uint64_t pointer)
 	return NULL;
 }
 
-/* In code that may use its frame pointer for anything, one that leads nowhere says nothing. */
+/*
+ * In code that may use its frame pointer for anything, one that leads nowhere says nothing. JIT
+ * compilers that expect to be profiled keep theirs.
+ */
 static enum stack_end end_of_failed_step(const struct unwind_walk *walk,
 					 const struct unwind_site *site)
 {
@@ -178,8 +191,7 @@ static enum stack_end end_of_failed_step(const struct unwind_walk *walk,
 		return STACK_SWITCHED;
 	if (site->rule)
 		return walk->state.missed_stack ? STACK_COPY_RAN_OUT : STACK_BAD_FRAME;
-	if (walk->state.missed_stack &&
-	    (site->keeps_frame_pointer || walk->followed_frame_pointer)) {
+	if (walk->state.missed_stack && (site->is_jit || walk->followed_frame_pointer)) {
 		const uint64_t usual_stack_size = 8 * MIB;
 		const struct unwind_state *state = &walk->state;
 		uint64_t record = state->registers.values[state->abi->frame_pointer];
@@ -203,7 +215,7 @@ static void fetch_stack_ahead(struct unwind_walk *walk)
 }
 
 /* Moves to the caller, or sets `end`. */
-static struct error *step(struct unwind_walk *walk, enum stack_end *end)
+static ALWAYS_INLINE struct error *step(struct unwind_walk *walk, enum stack_end *end)
 {
 	struct unwind_state *state = &walk->state;
 	const struct unwind_site callee = walk->site;
@@ -236,6 +248,21 @@ static struct error *step(struct unwind_walk *walk, enum stack_end *end)
 	else if (was_called && !walk->site.pointer.value)
 		*end = STACK_BAD_FRAME;
 	return NULL;
+}
+
+/* A JIT's rule stands only if it leads to code. Otherwise the frame pointer is tried. */
+static NEVER_INLINE struct error *step_by_jit_rule(struct unwind_walk *walk, enum stack_end *end)
+{
+	const struct unwind_walk before = *walk;
+
+	TRY(step(walk, end));
+	if (*end == STACK_RECORDED ? walk->site.is_code
+				   : *end == STACK_COPY_RAN_OUT || before.site.rule->is_outermost)
+		return NULL;
+	*walk = before;
+	*end = STACK_RECORDED;
+	walk->site.rule = NULL;
+	return step(walk, end);
 }
 
 static bool load_state(const struct sample *sample, struct unwind_state *state)
@@ -291,7 +318,7 @@ struct error *unwinder_run(struct unwinder *unwinder, const struct thread_contex
 			   const struct sample *sample, size_t max_depth,
 			   struct unwound_stack *stack)
 {
-	struct unwind_walk walk = { unwinder, context };
+	struct unwind_walk walk = { unwinder, context, sample->time };
 
 	*stack = (struct unwound_stack){
 		.addresses = unwinder->addresses,
@@ -322,7 +349,10 @@ struct error *unwinder_run(struct unwinder *unwinder, const struct thread_contex
 		unwinder->addresses[stack->count++] = shown_address(&walk.site);
 		stack->lacked_rule |= !walk.site.rule;
 		fetch_stack_ahead(&walk);
-		TRY(step(&walk, &stack->end));
+		if (unlikely(walk.site.is_jit) && walk.site.rule)
+			TRY(step_by_jit_rule(&walk, &stack->end));
+		else
+			TRY(step(&walk, &stack->end));
 	}
 	return NULL;
 }
@@ -332,7 +362,7 @@ struct error *unwinder_skipped_caller(struct unwinder *unwinder,
 				      const struct sample *sample, struct runtime_addr pointer,
 				      struct runtime_addr *caller)
 {
-	struct unwind_walk walk = { unwinder, context };
+	struct unwind_walk walk = { unwinder, context, sample->time };
 	uint64_t link;
 
 	*caller = RUNTIME_ADDR(0);
