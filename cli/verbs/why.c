@@ -20,12 +20,13 @@ static struct error *run(struct invocation *invocation)
 	TRY(common_open_input(invocation->common, NULL, &input));
 	TRY(common_start_input(invocation->common, (struct resolve_options){ .stacks = true },
 			       &input));
-	TRY(profile_collect(input.session, &(struct profile_options){ .merges_threads = true },
-			    &profile));
+	TRY(profile_collect(input.session, &(struct profile_options){ 0 }, &profile));
 	TRY(why_findings_gather(profile, invocation->arguments[0], &findings));
 	if (options->json)
 		return why_print_json(&findings, console_output());
-	return why_print_text(&findings, console_wants_color(), console_paged_output());
+	return why_print_text(
+		&findings, (struct why_style){ console_wants_color(), invocation->common->verbose },
+		console_paged_output());
 }
 
 #define OPTION(member) offsetof(struct why_options, member)
@@ -48,10 +49,10 @@ const struct verb why_verb = {
 	.name = "why",
 	.summary = "explain missing names and short stacks, and what would fix them",
 	.synopsis = "[OBJECT]",
-	.description = "For each sampled object, heaviest first, shows the recorded build-id, each "
-		       "source that was tried for its symbols, lines and code, the verdict on that "
-		       "source, and what would supply a missing one. For stacks that were unwound, "
-		       "shows why they ended.\n"
+	.description = "Begins with the heaviest problems, each with its cause and fix. Then, for "
+		       "each sampled object, shows the recorded build-id, the sources that were "
+		       "used or rejected for its symbols, lines and code, and what would supply a "
+		       "missing one. For stacks that were unwound, shows why they ended.\n"
 		       "A verified source has the recorded build-id. An unverified one cannot be "
 		       "checked, and nothing contradicts it. A rejected one names nothing, unless "
 		       "--trust-symbols is given.\n"
@@ -60,5 +61,6 @@ const struct verb why_verb = {
 	.flags = flags,
 	.options_size = sizeof(struct why_options),
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS,
+	.common_help = FLAG_HELP({ "verbose", "also list the paths that were tried in vain" }),
 	.run = run,
 };

@@ -4,6 +4,7 @@
 
 #include "format/jit/perf_map.h"
 #include "object/jit/jit_program.h"
+#include "object/jit/runtimes.h"
 #include "object/names.h"
 
 static bool is_code_of_unknown_build(const struct mmap_record *mmap)
@@ -56,10 +57,22 @@ static struct error *find_own_object(struct machine *machine, struct machine_pro
 			   &process->space.jit);
 }
 
+void jit_maps_note_runtime(const struct machine_process *process, const char *path)
+{
+	struct jit_program *program = process->space.jit->jit;
+
+	program->runtime = likelier_runtime(program->runtime, runtime_in_file(path));
+}
+
 static struct error *need_own_object(struct machine *machine, struct machine_process *process)
 {
-	return process->space.jit ? NULL
-				  : find_own_object(machine, process, (struct jit_program){ 0 });
+	if (process->space.jit)
+		return NULL;
+	TRY(find_own_object(machine, process, (struct jit_program){ 0 }));
+	maps_for_each(map, process->space.maps)
+		if (map->is_code)
+			jit_maps_note_runtime(process, map->object->identity.path);
+	return NULL;
 }
 
 static uint64_t end_of(const struct mapping *mapping)
@@ -149,6 +162,7 @@ struct error *jit_maps_fork(struct machine *machine, struct machine_process *chi
 	/* A fork with no time was made up, for a process that may have called execve() since. */
 	if (child->life->start) {
 		program.parent = parent;
+		program.runtime = parent->jit->runtime;
 		program.areas = program.inherited = parent->jit->areas;
 	}
 	machine_edit(machine, &child->space);

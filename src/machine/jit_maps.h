@@ -23,6 +23,8 @@ MUST_CHECK struct error *jit_maps_identify(struct machine *machine, struct syste
 MUST_CHECK struct error *jit_maps_note_file(struct machine *machine,
 					    struct machine_process *process,
 					    const struct mmap_record *mmap, struct map *map);
+/* Recognises the runtime of a process with JIT code, if a file that it mapped tells. */
+void jit_maps_note_runtime(const struct machine_process *process, const char *path);
 MUST_CHECK struct error *jit_maps_note_dump(struct machine *machine,
 					    struct machine_process *process,
 					    const struct mmap_record *mmap);

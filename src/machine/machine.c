@@ -137,6 +137,8 @@ static struct error *add_map(struct machine *machine, enum cpu_mode mode,
 		TRY(jit_maps_note_dump(machine, process, mmap));
 	else if (process)
 		TRY(jit_maps_note_file(machine, process, mmap, &map));
+	if (process && process->space.jit && map.is_code)
+		jit_maps_note_runtime(process, mmap->path);
 	return add_user_map(machine, process ? &process->space : &shared->user, &map);
 }
 

@@ -11,6 +11,7 @@ sources += files(
   'jit/log_author.c',
   'jit/log_search.c',
   'jit/process_status.c',
+  'jit/runtimes.c',
   'kernel/evidence.c',
   'kernel/file_search.c',
   'kernel/generated_code.c',

@@ -192,7 +192,11 @@ struct error *object_note_failure(struct object *object, const char *kind, const
 
 	AUTO(error_freep) struct error *owned = cause;
 	struct source_verdict entry = {
-		.kind = kind, .path = path, .verdict = VERDICT_REJECTED, .reason = owned->message
+		.kind = kind,
+		.path = path,
+		.verdict = VERDICT_REJECTED,
+		.reason = owned->message,
+		.is_unreadable = true,
 	};
 	size_t length = strlen(path);
 
@@ -233,6 +237,13 @@ struct error *object_note_remedy(struct object *object, const char *kind, const 
 	if (entry)
 		entry->remedy = TRY_ALLOC(arena_strdup_safe(&object->verdicts.arena, string));
 	return NULL;
+}
+
+size_t remedy_cause_length(const char *remedy)
+{
+	const char *colon = strstr(remedy, ": ");
+
+	return colon && starts_with(remedy, "it is ") ? (size_t)(colon - remedy) : 0;
 }
 
 bool object_source_is_forced(struct object *object, const char *kind, const char *path)

@@ -72,6 +72,7 @@ struct source_verdict {
 	const char *reason;
 	const char *remedy;	  /* what the user could do, or NULL */
 	bool is_forced;		  /* rejected, but let through by --trust-symbols */
+	bool is_unreadable;	  /* it could not be opened or parsed, so nothing lets it through */
 	bool refutes_build;	  /* its code showed that its build did not run */
 	bool has_passed;	  /* it holds code, and was accepted */
 	unsigned used_for;	  /* enum need */
@@ -100,6 +101,9 @@ void object_note_use(struct object *object, const char *kind, const char *path, 
 MUST_CHECK struct error *object_note_remedy(struct object *object, const char *kind,
 					    const char *path, const char *format, ...)
 	PRINTF_LIKE(4, 5);
+
+/* A remedy may begin with its cause, as in "it is stripped: ...". Returns that length, or 0. */
+size_t remedy_cause_length(const char *remedy);
 
 /* Whether only --trust-symbols let the source in, so the search should go on for a better one. */
 bool object_source_is_forced(struct object *object, const char *kind, const char *path);

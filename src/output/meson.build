@@ -30,8 +30,10 @@ sources += files(
   'table/columns.c',
   'table/diff_table.c',
   'table/report.c',
+  'why/advice.c',
   'why/findings.c',
   'why/json.c',
+  'why/problems.c',
   'why/text.c',
 )
 

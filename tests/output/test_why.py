@@ -39,7 +39,7 @@ def test_objects_come_by_weight_with_their_counts(data, program):
 
 
 def test_the_text_has_all_that_the_json_has(data):
-    text = perfsym("why", "-i", data).stdout
+    text = perfsym("why", "-v", "-i", data).stdout
     assert "\033" not in text
     assert " 75.00%  /gone/libdemo" in text
     for found in why(data)["objects"]:
@@ -82,5 +82,5 @@ def test_stack_ends_have_shares_and_fixes(tmp_path, program):
     ends = why(data)["stack_ends"]
     shares = {name: end["percent"] for name, end in ends.items()}
     assert shares == {"complete": 25, "copy_ran_out": 50, "no_file": 25}
-    assert "--call-graph dwarf,32768" in ends["copy_ran_out"]["fix"]
+    assert "`perfsym record --call-graph dwarf`" in ends["copy_ran_out"]["fix"]
     assert "/gone/libdemo.so (25.00%)" in perfsym("why", "-i", data).stdout

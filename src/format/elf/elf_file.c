@@ -150,6 +150,8 @@ struct error *elf_file_init(struct elf_file *file, const struct file *source, bo
 	if (source->status.st_size < (off_t)sizeof(magic))
 		return not_elf(source->path);
 	TRY(file_read_at(source, 0, magic, sizeof(magic)));
+	if (memcmp(magic, "MZ", 2) == 0)
+		return error_new(ERROR_BAD_INPUT, "%s: " PE_FILE_REASON, source->path);
 	if (memcmp(magic, ELFMAG, SELFMAG) != 0 &&
 	    !is_compressed((struct bytes){ magic, sizeof(magic) }))
 		return not_elf(source->path);

@@ -13,6 +13,8 @@
 #include "base/cursor.h"
 #include "base/file.h"
 
+#define PE_FILE_REASON "it is a PE file, not an ELF file"
+
 struct elf_section {
 	const char *name; /* never NULL */
 	GElf_Shdr header;

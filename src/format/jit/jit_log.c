@@ -52,6 +52,8 @@ static struct error *read_dump(struct jit_log *log, const struct file *file, boo
 
 	struct bytes data = { contents->data, contents->size };
 
+	if (!data.size)
+		return NULL;
 	if (!is_jitdump(data))
 		return error_new(ERROR_BAD_INPUT, "%s: not a jitdump", file->path);
 	TRY(parse_dump(log, &data));

@@ -28,5 +28,8 @@ struct jit_program {
 	const char *dump_path;
 	uint64_t dump_inode;
 
+	/* Recognised by the files that it mapped, or NULL. Only the sequencer uses this during a
+	 * run. */
+	const struct language_runtime *runtime;
 	const struct jit_area *areas; /* only the sequencer uses this */
 };

@@ -17,9 +17,12 @@ static const struct {
 	[LOG_JITDUMP] = { "jitdump", NEED_SYMBOLS | NEED_LINES | NEED_CODE,
 			  "put the jitdump back at this path, or under --symfs DIR" },
 	[LOG_PERF_MAP] = { "perf map", NEED_SYMBOLS,
-			   "have the runtime write one: node --perf-basic-prof, java "
-			   "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, python -X perf, "
-			   "or DOTNET_PerfMapEnabled=1" },
+			   "have the runtime write one; `perfsym why` says how" },
+};
+
+static const struct log_doubt empty_log = {
+	EMPTY_LOG_REASON,
+	"let the process exit normally before the recording is read, since a runtime may buffer its log",
 };
 
 /* The state of the search for one log. */
@@ -39,9 +42,13 @@ static struct error *judge(const struct log_lookup *lookup, const struct jit_log
 		.path = log->path,
 		.cannot_carry_id = true,
 		.arch = log->arch,
-		.contradiction = doubt.reason,
 	};
+	/* A log that comes through a pipe may yet grow. */
+	bool is_whole = log != lookup->kept || lookup->object->jit->store->source;
 
+	if (!doubt.reason && is_whole && !log->history.codes.count)
+		doubt = empty_log;
+	evidence.contradiction = doubt.reason;
 	TRY(object_judge(lookup->object, &evidence, accepted));
 	if (!*accepted && doubt.remedy)
 		return object_note_remedy(lookup->object, evidence.kind, log->path, "%s",

@@ -3,6 +3,8 @@
 
 #include "object/jit/jit_program.h"
 
+#define EMPTY_LOG_REASON "it is empty: the runtime has written no code to it"
+
 enum log_source {
 	KEPT_JITDUMP,
 	JITDUMP_ON_DISK,

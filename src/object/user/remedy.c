@@ -1,36 +1,97 @@
 #include "object/user/remedy.h"
 
+#include <errno.h>
+#include <fnmatch.h>
 #include <limits.h>
 
 #include "base/limits.h"
+#include "base/proc_maps.h"
+#include "format/elf/debug_link.h"
 #include "object/debuginfod.h"
 
 #define DPKG_DIRECTORY "/var/lib/dpkg/info"
 
-static const char *remedy_for_program(const struct object *object, enum verdict verdict)
+bool object_is_distributed(const struct object *object)
 {
-	const struct system *system = object->system;
+	static const char *const prefixes[] = { "/usr/",       "/lib/",	 "/lib32/",
+						"/lib64/",     "/bin/",	 "/sbin/",
+						"/nix/store/", "/snap/", "[" };
 
-	if (object->identity.kind == OBJECT_VDSO)
-		return "read the recording under the kernel that it ran on, or install that kernel's "
-		       "debug package, which has its vdso";
-	if (system->guest_pid != HOST_PID && !system->has_root)
-		return "mount the guest's files and pass --guestmount DIR";
-	if (object->identity.build_id_is_doubtful)
-		return "pass the tree that it ran from with --symfs DIR, or record again with "
-		       "--buildid-mmap; if a refused file is the build that ran, pass --trust-symbols";
-	if (identity_trusted_id(&object->identity)->size)
-		return "get the build that ran: add it with `perfsym buildid-cache --add FILE`, pass "
-		       "the tree that holds it with --symfs DIR, or ask a server with --debuginfod URL";
-	if (verdict == VERDICT_REJECTED)
-		return "pass a tree that holds the file that ran with --symfs DIR, or record again "
-		       "with build-ids; if this is that file after all, pass --trust-symbols";
-	return "pass a tree that holds the file that ran with --symfs DIR";
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (starts_with(object->name, prefixes[i]))
+			return !starts_with(object->name, "/usr/local/") &&
+			       !starts_with(object->name, "/usr/src/");
+	return false;
+}
+
+/* Appends the way to supply a file by its path. */
+static void put_way_by_path(struct text *remedy, const struct object *object)
+{
+	const char *root = object->system->file_root;
+
+	if (root)
+		text_printf(remedy, "put it at its recorded path under %s", root);
+	else
+		text_puts(remedy,
+			  "pass a tree that holds it at its recorded path with --symfs DIR");
+}
+
+static void put_ways_by_id(struct text *remedy, const struct object *object)
+{
+	const struct catalog *catalog = object->system->catalog;
+	/* `buildid-cache` knows nothing of the flags that chose this run's cache. */
+	bool is_default_cache = !catalog->options.buildid_dir && !catalog->options.symfs;
+
+	if (catalog->cache)
+		text_printf(remedy, ", or add it with `perfsym buildid-cache%s%s --add FILE`",
+			    is_default_cache ? "" : " --buildid-dir ",
+			    is_default_cache ? "" : catalog->cache);
+	if (!debuginfod_is_enabled(catalog) && identity_trusted_id(&object->identity)->size)
+		text_puts(remedy, ", or ask a server with --debuginfod URL");
+}
+
+static void put_remedy_for_program(struct text *remedy, const struct object *object,
+				   const struct source_verdict *first)
+{
+	const struct identity *identity = &object->identity;
+	const struct system *system = object->system;
+	bool is_identified = identity_trusted_id(identity)->size || identity_checksum(identity);
+
+	if (identity->kind == OBJECT_VDSO) {
+		text_puts(remedy,
+			  system->catalog->options.root
+				  ? "put the kernel's vdso files in lib/modules/RELEASE/vdso "
+				    "under the root; its debug package has them"
+				  : "read the recording under the kernel that it ran on, or "
+				    "install that kernel's debug package, which has its vdso");
+	} else if (system->guest_pid != HOST_PID && !system->has_root) {
+		text_puts(remedy, "mount the guest's files and pass --guestmount DIR");
+	} else if (first->is_unreadable && streq(first->reason, strerror(EACCES))) {
+		text_puts(remedy, "run perfsym as a user who may read it");
+	} else if (is_identified) {
+		text_puts(remedy, "get the build that ran: ");
+		put_way_by_path(remedy, object);
+		put_ways_by_id(remedy, object);
+	} else if (length_unmarked(slice_of(identity->path)) < strlen(identity->path)) {
+		text_puts(remedy,
+			  "it is a deleted file: read the recording while its process runs, "
+			  "or record with `perfsym record`, which keeps a copy");
+	} else {
+		text_puts(remedy, "get the file that ran and ");
+		put_way_by_path(remedy, object);
+		if (first->verdict == VERDICT_REJECTED)
+			text_puts(remedy,
+				  ", or record with `perfsym record`, which identifies each file");
+		if (first->verdict == VERDICT_REJECTED && !first->is_unreadable &&
+		    !first->is_forced)
+			text_puts(remedy, "; if this is that file after all, pass --trust-symbols");
+	}
 }
 
 /* The remedy goes on the first verdict, which is that of the likeliest place. */
 struct error *suggest_program(struct object *object)
 {
+	AUTO(text_free) struct text remedy = { 0 };
 	struct source_verdict first = { 0 };
 
 	{
@@ -43,8 +104,9 @@ struct error *suggest_program(struct object *object)
 		TRY(object_note_failure(object, first.kind, first.path,
 					error_new(ERROR_NOT_FOUND, "there is nowhere to look")));
 	}
-	return object_note_remedy(object, first.kind, first.path, "%s",
-				  remedy_for_program(object, first.verdict));
+	put_remedy_for_program(&remedy, object, &first);
+	TRY(text_error(&remedy));
+	return object_note_remedy(object, first.kind, first.path, "%s", text_string(&remedy));
 }
 
 static bool has_line(const struct contents *text, const char *line)
@@ -108,6 +170,46 @@ static struct error *package_of(const struct object *object, struct package_name
 	return store_get_copy(object_lease(object), &key, &request, package);
 }
 
+/* A few of Debian's source packages have one -dbg package in place of a -dbgsym for each part. */
+static void put_debug_package(struct text *remedy, const char *package)
+{
+	const char *python = package + (starts_with(package, "lib") ? strlen("lib") : 0);
+
+	if (streq(package, "libc6"))
+		text_puts(remedy, "libc6-dbg");
+	else if (fnmatch("python3.[0-9]*", python, 0) == 0)
+		text_printf(remedy, "%.*s-dbg", (int)strcspn(python, "-"), python);
+	else if (fnmatch("openjdk-[0-9]*-*", package, 0) == 0)
+		text_printf(remedy, "openjdk-%lu-dbg", strtoul(strchr(package, '-') + 1, NULL, 10));
+	else
+		text_printf(remedy, "%s-dbgsym", package);
+}
+
+static void put_way_to_debug_file(struct text *remedy, const struct user_source *program,
+				  const char *package)
+{
+	const struct object *object = program->object;
+	const char *root = object->system->file_root, *link = debug_link_of(program->elf).name;
+
+	if (package[0] || object_is_distributed(object)) {
+		text_puts(remedy, "install ");
+		if (package[0])
+			put_debug_package(remedy, package);
+		else
+			text_puts(remedy, object->identity.kind == OBJECT_VDSO
+						  ? "the kernel's debug package"
+						  : "its debug package");
+		text_printf(remedy, "%s%s", root ? " under " : "", root ?: "");
+	} else if (link) {
+		text_printf(remedy, "put its debug file %s beside it", link);
+	} else if (program->elf->build_id.size) {
+		text_printf(remedy, "put an unstripped copy of this build beside it, as %s.debug",
+			    object->short_name);
+	} else {
+		text_puts(remedy, "record a build that is not stripped");
+	}
+}
+
 struct error *suggest_debug_file(const struct user_source *program)
 {
 	struct object *object = program->object;
@@ -115,16 +217,10 @@ struct error *suggest_debug_file(const struct user_source *program)
 	struct package_name package = { "" };
 	AUTO(text_free) struct text remedy = { 0 };
 
-	if (object->identity.kind == OBJECT_VDSO)
-		text_puts(&remedy, "install the kernel's debug package");
-	else if (system->catalog->options.name_packages && system->has_root)
+	if (object->identity.kind != OBJECT_VDSO && system->catalog->options.name_packages &&
+	    system->has_root)
 		TRY(package_of(object, &package));
-	if (package.text[0]) {
-		text_printf(&remedy, "install %s-%s", package.text,
-			    starts_with(package.text, "libc6") ? "dbg" : "dbgsym");
-	} else if (!remedy.size) {
-		text_puts(&remedy, "install its debug package or keep an unstripped build");
-	}
+	put_way_to_debug_file(&remedy, program, package.text);
 	if (program->elf->build_id.size && !debuginfod_is_enabled(system->catalog))
 		text_puts(&remedy, ", or ask a server with --debuginfod URL");
 	TRY(text_error(&remedy));

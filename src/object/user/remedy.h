@@ -3,5 +3,8 @@
 
 #include "object/user/sources.h"
 
+/* Whether a file comes with the system, going by its path, so that its user cannot rebuild it. */
+bool object_is_distributed(const struct object *object);
+
 MUST_CHECK struct error *suggest_program(struct object *object);
 MUST_CHECK struct error *suggest_debug_file(const struct user_source *program);

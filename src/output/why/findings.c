@@ -2,9 +2,13 @@
 
 #include "format/demangle.h"
 #include "object/catalog.h"
+#include "object/jit/jit_program.h"
+#include "output/why/advice.h"
+#include "output/why/problems.h"
 #include "resolve/build.h"
 
-#define LARGEST_STACK_COPY 65528U
+/* How many frames libc and the loader have below main() or a thread's first function. */
+#define START_UP_FRAMES 3
 
 /* Until the findings are sorted, item 0 is for unmapped addresses and item N + 1 for object N. */
 static struct object_finding *finding_for(struct why_findings *findings, const struct frame *frame)
@@ -19,18 +23,82 @@ static struct object_finding *finding_for(struct why_findings *findings, const s
 	return finding;
 }
 
-static void count_in_stack(struct why_findings *findings, const struct profile_row *row,
-			   const struct frame *frame)
+static void count_once(uint64_t *count, const struct profile_row **last_counted,
+		       const struct profile_row *row)
+{
+	if (*last_counted != row)
+		*count += row->weight.samples;
+	*last_counted = row;
+}
+
+static struct object_finding *count_in_stack(struct why_findings *findings,
+					     const struct profile_row *row,
+					     const struct frame *frame)
 {
 	struct object_finding *finding = finding_for(findings, frame);
 
-	if (finding->last_row != row)
-		finding->in_stacks += row->weight.samples;
-	finding->last_row = row;
-	if (frame->function->is_named || finding->last_unnamed_row == row)
-		return;
-	finding->unnamed_in_stacks += row->weight.samples;
-	finding->last_unnamed_row = row;
+	count_once(&finding->in_stacks, &finding->last_row, row);
+	if (!frame->function->is_named)
+		count_once(&finding->unnamed_in_stacks, &finding->last_unnamed_row, row);
+	return finding;
+}
+
+/* Nobody misses the name of __libc_start_call_main(), of clone3() or of a stripped _start. */
+static bool is_start_up_frame(const struct row_stack *stack, size_t index)
+{
+	const char *name = function_object_short_name(stack->frames[index]->function);
+	size_t outer_frames = stack->depth - 1 - index;
+
+	return !outer_frames || (outer_frames < START_UP_FRAMES &&
+				 (starts_with(name, "libc.") || starts_with(name, "libc-") ||
+				  starts_with(name, "ld-")));
+}
+
+static struct object *jit_object_of(const struct why_findings *findings,
+				    const struct thread_name *thread)
+{
+	uint64_t start = thread->program->start ?: thread->process->start;
+	struct object *jit;
+
+	table_for_each_match(jit, &findings->jit_objects, (uint32_t)thread->pid)
+		if (jit->identity.program_start == start)
+			break;
+	return jit;
+}
+
+/* With a log, an interpreter's functions are callers, so they are missing only without a stack. */
+static void count_interpreted(const struct why_findings *findings, const struct profile_row *row,
+			      struct object_finding *interpreter, struct object *jit)
+{
+	bool is_logged =
+		jit_has_log(jit) || setting_was_made(findings, interpreter->interpreter->log);
+
+	if (!is_logged)
+		interpreter->unlogged += row->weight.samples;
+	if (!is_logged || !row->stack->depth)
+		interpreter->interpreted += row->weight.samples;
+}
+
+static void count_frames(struct why_findings *findings, const struct profile_row *row)
+{
+	const struct row_stack *stack = row->stack;
+	struct object *jit = jit_object_of(findings, row->context->thread);
+	struct object_finding *interpreter = NULL;
+	bool has_jit_frame = false;
+
+	for (size_t i = 0; i <= stack->depth; i++) {
+		const struct frame *frame = i < stack->depth ? stack->frames[i] : stack->leaf;
+		struct object_finding *finding = count_in_stack(findings, row, frame);
+
+		if (i && i < stack->depth && !frame->function->is_named &&
+		    !is_start_up_frame(stack, i))
+			count_once(&finding->unnamed_callers, &finding->last_caller_row, row);
+		finding->jit = finding->jit ?: jit;
+		has_jit_frame |= finding->object && finding->object->jit;
+		interpreter = finding->interpreter ? finding : interpreter;
+	}
+	if (interpreter && !has_jit_frame)
+		count_interpreted(findings, row, interpreter, jit);
 }
 
 static void count_row(struct why_findings *findings, const struct profile_row *row)
@@ -43,9 +111,7 @@ static void count_row(struct why_findings *findings, const struct profile_row *r
 	findings->unnamed += unnamed;
 	leaf->samples += samples;
 	leaf->unnamed += unnamed;
-	count_in_stack(findings, row, row->stack->leaf);
-	for (size_t i = 0; i < row->stack->depth; i++)
-		count_in_stack(findings, row, row->stack->frames[i]);
+	count_frames(findings, row);
 	if (row->stack->end == STACK_RECORDED)
 		return;
 
@@ -198,20 +264,58 @@ static struct error *find_folded(const struct profile *profile, struct why_findi
 	return NULL;
 }
 
+/* Notes which objects are interpreters, and which hold JIT code. */
+static struct error *note_runtime(struct why_findings *findings, struct object *object)
+{
+	struct object_finding *finding = &findings->objects.items[object->index + 1];
+	const struct language_runtime *runtime = runtime_in_file(object->identity.path);
+	uint64_t version;
+
+	finding->interpreter = runtime && runtime->is_interpreter ? runtime : NULL;
+	if (!object->jit)
+		return NULL;
+	finding->jit = object;
+	/* An interpreter's JIT code may be in no sample, so nothing has looked for its log yet. */
+	if (object->jit->runtime && object->jit->runtime->is_interpreter)
+		TRY(object_version(object, FILE_OFFSET(0), UINT64_MAX, &version));
+	return table_add(&findings->jit_objects, (uint32_t)object->identity.pid, object);
+}
+
+static struct error *join_command_line(struct why_findings *findings,
+				       const struct recording_info *info)
+{
+	AUTO(text_free) struct text line = { 0 };
+
+	vec_for_each(word, &info->command_line)
+		text_printf(&line, "%s ", *word);
+	findings->command_line = TRY_ALLOC(arena_strdup(&findings->arena, text_string(&line)));
+	return text_error(&line);
+}
+
 struct error *why_findings_gather(const struct profile *profile, const char *pattern,
 				  struct why_findings *findings)
 {
 	const struct catalog *catalog = session_catalog(profile->session);
 
-	*findings = (struct why_findings){ .recording = session_info(profile->session)->path,
-					   .has_kernel_map = catalog->systems.items[0]->kernel };
+	*findings = (struct why_findings){
+		.recording = session_info(profile->session)->path,
+		.has_kernel_map = catalog->systems.items[0]->kernel,
+		.has_lost_records = profile->lost_samples,
+		.is_of_archive = catalog_substitute(catalog),
+	};
+	TRY(join_command_line(findings, session_info(profile->session)));
 	TRY(vec_resize(&findings->objects, catalog->objects.count + 1));
+	vec_for_each(object, &catalog->objects)
+		TRY(note_runtime(findings, *object));
 	vec_for_each(row, &profile->rows)
 		count_row(findings, row);
 	TRY(select_objects(findings, pattern));
 	vec_sort(&findings->objects, compare_findings);
-	vec_for_each(finding, &findings->objects)
+	vec_for_each(finding, &findings->objects) {
 		TRY(try_every_need(finding));
+		TRY(advise_on_names(findings, finding));
+	}
+	TRY(why_problems_rank(findings));
 	return find_folded(profile, findings);
 }
 
@@ -221,60 +325,8 @@ void why_findings_free(struct why_findings *findings)
 		vec_free(&finding->folded);
 	arena_free(&findings->arena);
 	vec_free(&findings->objects);
-}
-
-const char *finding_note(const struct object_finding *finding)
-{
-	if (finding->kernel_had_no_map)
-		return "the recording does not say where the kernel was: record with sysctl "
-		       "kernel.kptr_restrict=0, or pass that boot's /proc/kallsyms as --kallsyms";
-	if (!finding->object)
-		return "no recorded map holds these addresses. Among callers they usually come from "
-		       "code without frame pointers: build with -fno-omit-frame-pointer, or record "
-		       "with --call-graph dwarf";
-	if (finding->object->identity.kind == OBJECT_DATA)
-		return "this memory has no symbols";
-	if (finding->object->identity.kind == OBJECT_KSYMBOL)
-		return "the recording itself names this code";
-	return NULL;
-}
-
-struct stack_end_words stack_end_words(enum stack_end end)
-{
-	static const struct stack_end_words words[STACK_END_COUNT] = {
-		[STACK_RECORDED] = { "recorded", "were recorded whole" },
-		[STACK_COMPLETE] = { "complete", "reached the entry point" },
-		[STACK_MAX_DEPTH] = { "max_depth", "reached the depth limit" },
-		[STACK_COPY_RAN_OUT] = { "copy_ran_out", "ran out of copied stack" },
-		[STACK_NO_UNWIND_DATA] = { "no_unwind_data", "found no unwind data" },
-		[STACK_NO_FILE] = { "no_file", "found no file" },
-		[STACK_BAD_FRAME] = { "bad_frame", "met a frame that leads nowhere" },
-		[STACK_SWITCHED] = { "switched", "met a switch of stacks" },
-	};
-
-	return words[end];
-}
-
-void put_stack_end_fix(struct text *text, const struct why_findings *findings, enum stack_end end)
-{
-	static const char *const fixes[STACK_END_COUNT] = {
-		[STACK_MAX_DEPTH] = "nothing: no more frames are ever shown",
-		[STACK_COPY_RAN_OUT] = "no larger copy can be recorded: build with "
-				       "-fno-omit-frame-pointer and record with --call-graph fp",
-		[STACK_NO_UNWIND_DATA] = "build with -fasynchronous-unwind-tables, or install the "
-					 "debug file; JIT code needs frame pointers",
-		[STACK_NO_FILE] = "follow that object's entry",
-		[STACK_BAD_FRAME] = "check the .cfi directives of any assembly code there",
-		[STACK_SWITCHED] = "record with -g: a sample copies only one stack, but Go's frame "
-				   "pointers lead from one to the next",
-	};
-	uint32_t size = findings->stack_copy_size;
-
-	if (end == STACK_COPY_RAN_OUT && size < LARGEST_STACK_COPY)
-		text_printf(text, "record with --call-graph dwarf,%u",
-			    MIN(4 * MAX(size, 8192U), LARGEST_STACK_COPY));
-	else if (fixes[end])
-		text_puts(text, fixes[end]);
+	vec_free(&findings->problems);
+	table_free(&findings->jit_objects);
 }
 
 const char *need_name(enum need need)

@@ -1,5 +1,7 @@
 #include "base/json.h"
 
+#include "output/why/advice.h"
+#include "output/why/problems.h"
 #include "output/why/why.h"
 
 static void put_verdict(struct json *json, const struct source_verdict *source)
@@ -66,18 +68,37 @@ static void put_object(struct json *json, const struct object_finding *finding)
 	json_end_object(json);
 }
 
-static struct error *put_stack_end(struct json *json, const struct why_findings *findings,
-				   enum stack_end end)
+static void put_stack_end(struct json *json, const struct why_findings *findings,
+			  enum stack_end end)
 {
-	AUTO(text_free) struct text fix = { 0 };
+	const struct object_finding *culprit = next_culprit(findings, end, NULL);
 
-	put_stack_end_fix(&fix, findings, end);
 	json_begin_object(json, stack_end_words(end).key);
 	json_unsigned(json, "samples", findings->stack_ends[end]);
 	json_decimal(json, "percent", percent_of(findings->stack_ends[end], findings->unwound), 2);
-	json_string(json, "fix", fix.size ? text_string(&fix) : NULL);
+	json_string(json, "fix", culprit ? advise_on_stacks(findings, culprit, end).fix : NULL);
 	json_end_object(json);
-	return text_error(&fix);
+}
+
+static void put_problem(struct json *json, const struct why_findings *findings,
+			const struct why_problem *problem)
+{
+	static const char *const kinds[] = {
+		[PROBLEM_NAMES] = "names",
+		[PROBLEM_CALLERS] = "callers",
+		[PROBLEM_INTERPRETED] = "interpreted",
+		[PROBLEM_STACKS] = "stacks",
+	};
+
+	json_begin_object(json, NULL);
+	json_string(json, "kind", kinds[problem->kind]);
+	json_unsigned(json, "samples", problem->samples);
+	json_decimal(json, "percent", percent_of(problem->samples, findings->samples), 2);
+	json_string(json, "object", finding_name(problem->finding));
+	json_unsigned(json, "other_objects", problem->other_objects);
+	json_string(json, "cause", problem->advice.cause);
+	json_string(json, "fix", problem->advice.fix);
+	json_end_object(json);
 }
 
 struct error *why_print_json(const struct why_findings *findings, struct sink *sink)
@@ -89,6 +110,10 @@ struct error *why_print_json(const struct why_findings *findings, struct sink *s
 	json_string(&json, "recording", findings->recording);
 	json_unsigned(&json, "samples", findings->samples);
 	json_unsigned(&json, "unnamed", findings->unnamed);
+	json_begin_array(&json, "problems");
+	vec_for_each(problem, &findings->problems)
+		put_problem(&json, findings, problem);
+	json_end_array(&json);
 	json_begin_array(&json, "objects");
 	vec_for_each(finding, &findings->objects) {
 		put_object(&json, finding);
@@ -98,7 +123,7 @@ struct error *why_print_json(const struct why_findings *findings, struct sink *s
 	json_begin_object(&json, "stack_ends");
 	for (enum stack_end end = STACK_COMPLETE; end < STACK_END_COUNT; end++) {
 		if (findings->stack_ends[end])
-			TRY(put_stack_end(&json, findings, end));
+			put_stack_end(&json, findings, end);
 	}
 	json_end_object(&json);
 	json_end_object(&json);

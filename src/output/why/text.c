@@ -2,6 +2,8 @@
 #include <inttypes.h>
 
 #include "output/color.h"
+#include "output/why/advice.h"
+#include "output/why/problems.h"
 #include "output/why/why.h"
 
 #define INDENT "    "
@@ -11,7 +13,7 @@
 struct why_printer {
 	struct text *text;
 	const struct why_findings *findings;
-	bool in_color;
+	struct why_style style;
 };
 
 static const char *plural(uint64_t count)
@@ -22,7 +24,7 @@ static const char *plural(uint64_t count)
 static void put_colored(const struct why_printer *printer, const char *color, const char *string,
 			int width)
 {
-	bool is_colored = printer->in_color && color;
+	bool is_colored = printer->style.in_color && color;
 
 	text_puts(printer->text, is_colored ? color : "");
 	text_put_padded(printer->text, string, width);
@@ -39,6 +41,14 @@ static void put_line(const struct why_printer *printer, const char *label, const
 {
 	put_label(printer, NULL, label);
 	text_printf(printer->text, "%s\n", value);
+}
+
+static void put_fix(const struct why_printer *printer, const char *fix)
+{
+	if (!fix)
+		return;
+	put_label(printer, BOLD, "fix");
+	text_printf(printer->text, "%s\n", fix);
 }
 
 static void put_uses(const struct why_printer *printer, const struct source_verdict *source)
@@ -104,6 +114,11 @@ static bool has_new_remedy(const struct source_verdicts *verdicts,
 	return source->remedy;
 }
 
+static bool was_tried_in_vain(const struct source_verdict *source)
+{
+	return source->verdict != VERDICT_REJECTED && !source->used_for;
+}
+
 static void put_sources(const struct why_printer *printer, const struct object *object)
 {
 	const struct build_id *id = &object->identity.build_id;
@@ -111,13 +126,11 @@ static void put_sources(const struct why_printer *printer, const struct object *
 	if (object->identity.kind != OBJECT_JIT)
 		put_line(printer, "build-id", id->size ? build_id_hex(id).text : "none recorded");
 	vec_for_each(source, &object->verdicts.list)
-		put_verdict(printer, source);
-	vec_for_each(source, &object->verdicts.list) {
-		if (has_new_remedy(&object->verdicts, source)) {
-			put_label(printer, BOLD, "fix");
-			text_printf(printer->text, "%s\n", source->remedy);
-		}
-	}
+		if (printer->style.is_verbose || !was_tried_in_vain(source))
+			put_verdict(printer, source);
+	vec_for_each(source, &object->verdicts.list)
+		if (has_new_remedy(&object->verdicts, source))
+			put_fix(printer, source->remedy);
 }
 
 static void put_folded(const struct why_printer *printer, const struct folded_finding *folded)
@@ -141,66 +154,89 @@ static void put_object(const struct why_printer *printer, const struct object_fi
 	put_counts(printer, finding);
 	if (note)
 		put_line(printer, "note", note);
+	if (!finding->object)
+		put_fix(printer, finding->names.fix);
 	if (finding->object && (!note || finding->object->verdicts.list.count))
 		put_sources(printer, finding->object);
 	vec_for_each(folded, &finding->folded)
 		put_folded(printer, folded);
 }
 
-/*
- * Steps through the objects in descending order of how many stacks ended in them for this cause.
- * Pass NULL as `previous` for the first. Returns NULL after the last.
- */
-static const struct object_finding *next_culprit(const struct why_findings *findings,
-						 enum stack_end end,
-						 const struct object_finding *previous)
-{
-	const struct object_finding *next = NULL;
-
-	vec_for_each(finding, &findings->objects) {
-		uint64_t count = finding->stack_ends[end];
-		bool is_later = !previous || count < previous->stack_ends[end] ||
-				(count == previous->stack_ends[end] && finding > previous);
-
-		if (is_later && count > (next ? next->stack_ends[end] : 0))
-			next = finding;
-	}
-	return next;
-}
-
 static void put_stack_end(const struct why_printer *printer, enum stack_end end)
 {
 	const struct why_findings *findings = printer->findings;
 	const struct object_finding *culprit = NULL;
-	bool is_an_objects_fault = stack_was_cut(end) && end != STACK_COPY_RAN_OUT;
+	const char *fix = NULL;
 
 	text_printf(printer->text, "%6.2f%%  %s\n",
 		    percent_of(findings->stack_ends[end], findings->unwound),
 		    stack_end_words(end).phrase);
-	for (int i = 0; is_an_objects_fault && i < OBJECTS_PER_STACK_END; i++) {
+	for (int i = 0; stack_was_cut(end) && i < OBJECTS_PER_STACK_END; i++) {
 		if (!(culprit = next_culprit(findings, end, culprit)))
 			break;
+
+		const char *next_fix = advise_on_stacks(findings, culprit, end).fix;
+
+		/* A fix comes after the last of the objects that it applies to. */
+		if (!streq(fix ?: "", next_fix ?: ""))
+			put_fix(printer, fix);
+		fix = next_fix;
 		put_label(printer, NULL, "in");
 		text_printf(printer->text, "%s%s (%.2f%%)\n", finding_name(culprit),
 			    object_build_tag(culprit->object),
 			    percent_of(culprit->stack_ends[end], findings->unwound));
 	}
-	if (end != STACK_COMPLETE) {
-		put_label(printer, BOLD, "fix");
-		put_stack_end_fix(printer->text, findings, end);
-		text_put_char(printer->text, '\n');
-	}
+	put_fix(printer, fix);
 }
 
-struct error *why_print_text(const struct why_findings *findings, bool in_color, struct sink *sink)
+static void put_problem(const struct why_printer *printer, const struct why_problem *problem)
+{
+	static const char *const symptoms[] = {
+		[PROBLEM_NAMES] = "of samples lack names in",
+		[PROBLEM_CALLERS] = "of stacks have unnamed callers in",
+		[PROBLEM_INTERPRETED] = "of samples have only C names in",
+		[PROBLEM_STACKS] = "of stacks are cut short in",
+	};
+	const struct object *object = problem->finding->object;
+	struct text *text = printer->text;
+
+	text_printf(text, "%6.2f%%  %s %s",
+		    percent_of(problem->samples, printer->findings->samples),
+		    symptoms[problem->kind],
+		    object ? object->tagged_name ?: object->short_name : "[unknown]");
+	if (problem->other_objects)
+		text_printf(text, " and %zu more", problem->other_objects);
+	text_printf(text, ": %s%s\n", problem->kind == PROBLEM_STACKS ? "they " : "",
+		    problem->advice.cause);
+	put_fix(printer, problem->advice.fix);
+}
+
+static void put_summary(const struct why_printer *printer)
+{
+	const struct why_findings *findings = printer->findings;
+	size_t count = why_problems_worth_showing(findings);
+
+	for (size_t i = 0; i < count; i++)
+		put_problem(printer, &findings->problems.items[i]);
+	if (!count)
+		text_printf(printer->text, "Nothing is wrong with the names or the stacks%s.\n",
+			    findings->problems.count ? " of over 99% of the samples" : "");
+	else if (findings->is_of_archive)
+		text_puts(printer->text, "An archive uses no other files: first take its recording "
+					 "out with `perfsym archive --extract`.\n");
+}
+
+struct error *why_print_text(const struct why_findings *findings, struct why_style style,
+			     struct sink *sink)
 {
 	AUTO(text_free) struct text text = { 0 };
-	struct why_printer printer = { &text, findings, in_color };
+	struct why_printer printer = { &text, findings, style };
 
 	text_put_safe(&text, findings->recording);
 	text_printf(&text, ": %" PRIu64 " sample%s, %" PRIu64 " without a name (%.2f%%)\n",
 		    findings->samples, plural(findings->samples), findings->unnamed,
 		    percent_of(findings->unnamed, findings->samples));
+	put_summary(&printer);
 	vec_for_each(finding, &findings->objects) {
 		put_object(&printer, finding);
 		TRY(text_flush_if_full(&text, sink));

@@ -6,6 +6,11 @@
 
 #include "output/why/findings.h"
 
-MUST_CHECK struct error *why_print_text(const struct why_findings *findings, bool in_color,
+struct why_style {
+	bool in_color;
+	bool is_verbose; /* also list the paths that were tried in vain */
+};
+
+MUST_CHECK struct error *why_print_text(const struct why_findings *findings, struct why_style style,
 					struct sink *sink);
 MUST_CHECK struct error *why_print_json(const struct why_findings *findings, struct sink *sink);

@@ -1,0 +1,357 @@
+#include "output/why/advice.h"
+
+#include <inttypes.h>
+
+#include "format/elf/elf_file.h"
+#include "object/catalog.h"
+#include "object/jit/jit_program.h"
+#include "object/jit/log_search.h"
+#include "object/user/remedy.h"
+
+#define LARGEST_STACK_COPY 65528U
+#define RECORD_BY_DWARF "record with `perfsym record --call-graph dwarf`"
+
+bool setting_was_made(const struct why_findings *findings, struct runtime_setting setting)
+{
+	return setting.flag && strstr(findings->command_line, setting.flag);
+}
+
+bool jit_has_log(struct object *object)
+{
+	for (size_t i = 0; object && i <= MAX_ANCESTORS; i++, object = object->jit->parent)
+		if (object_has_source_for(object, NEED_SYMBOLS))
+			return true;
+	return false;
+}
+
+static const struct language_runtime *runtime_of(const struct object_finding *finding)
+{
+	static const struct language_runtime unknown = {
+		.name = "its runtime",
+		.log.advice =
+			"have the runtime list its code in /tmp/perf-PID.map, as V8 does with "
+			"--perf-basic-prof",
+	};
+	const struct object *jit = finding->jit;
+
+	return jit && jit->jit->runtime ? jit->jit->runtime : &unknown;
+}
+
+/* Keeps the texts of a cause and a fix as the finding's `names`. An empty fix means none. */
+static struct error *keep_names(struct why_findings *findings, struct object_finding *finding,
+				struct text *cause, struct text *fix)
+{
+	finding->names.cause = TRY_ALLOC(arena_strdup(&findings->arena, text_string(cause)));
+	if (fix->size)
+		finding->names.fix = TRY_ALLOC(arena_strdup(&findings->arena, text_string(fix)));
+	return error_first(text_error(cause), text_error(fix));
+}
+
+/* Returns the verdict that best explains why an object has no names, or NULL if it has none. */
+static const struct source_verdict *telling_verdict(const struct object *object)
+{
+	const struct source_verdict *best = NULL;
+	int best_rank = -1;
+
+	vec_for_each(source, &object->verdicts.list) {
+		int rank = 4 * (source->remedy && remedy_cause_length(source->remedy)) +
+			   2 * (source->remedy != NULL) + (source->verdict == VERDICT_REJECTED);
+
+		if (rank > best_rank) {
+			best = source;
+			best_rank = rank;
+		}
+	}
+	return best;
+}
+
+static void put_failure(struct text *cause, const struct source_verdict *source)
+{
+	if (source->verdict == VERDICT_REJECTED)
+		text_printf(cause, "%s %s is rejected: %s", source->kind, source->path,
+			    source->reason);
+	else
+		text_printf(cause, "its %s was not found", source->kind);
+}
+
+static void explain_by_verdicts(struct object *object, struct text *cause, struct text *fix)
+{
+	const struct source_verdict *source = telling_verdict(object);
+	size_t length = source && source->remedy ? remedy_cause_length(source->remedy) : 0;
+
+	if (length) {
+		text_put(cause, source->remedy, length);
+		text_puts(fix, source->remedy + length + strlen(": "));
+	} else if (!source || object_has_source_for(object, NEED_SYMBOLS)) {
+		text_puts(cause, "no symbol covers these addresses");
+	} else {
+		put_failure(cause, source);
+		text_puts(fix, source->remedy ?: "");
+	}
+}
+
+/* Appends the command that has a runtime write its perf map, if it has one. */
+static struct error *put_map_request(struct text *fix, const struct object_finding *finding)
+{
+	const struct language_runtime *runtime = runtime_of(finding);
+	const struct identity *identity = &finding->jit->identity;
+	uint64_t end;
+
+	if (!runtime->before_pid)
+		return NULL;
+	TRY(jit_store_find_end(finding->jit->jit->store, identity->pid, identity->program_start,
+			       &end));
+	text_printf(fix, "%srun `%s", fix->size ? ", or " : "", runtime->before_pid);
+	if (end)
+		text_printf(fix, "PID%s` before it exits", runtime->after_pid);
+	else
+		text_printf(fix, "%" PRId32 "%s` while it still runs", identity->pid,
+			    runtime->after_pid);
+	return NULL;
+}
+
+/* Appends the settings that a runtime needs before its code has names and callers. */
+static struct error *put_settings(struct text *fix, const struct why_findings *findings,
+				  const struct object_finding *finding)
+{
+	const struct language_runtime *runtime = runtime_of(finding);
+
+	if (!setting_was_made(findings, runtime->log))
+		text_puts(fix, runtime->log.advice);
+	TRY(put_map_request(fix, finding));
+	if (!fix->size)
+		text_puts(fix, "copy its perf map to /tmp under --symfs DIR, or record with "
+			       "`perfsym record`, which keeps it in the recording");
+	if (runtime->frame_pointers.advice && !setting_was_made(findings, runtime->frame_pointers))
+		text_printf(fix, "; for its callers, %s", runtime->frame_pointers.advice);
+	return NULL;
+}
+
+static struct error *explain_jit(const struct why_findings *findings,
+				 const struct object_finding *finding, struct text *cause,
+				 struct text *fix)
+{
+	struct object *object = finding->object;
+	const struct source_verdict *source = telling_verdict(object);
+
+	if (jit_has_log(object)) {
+		text_printf(cause, "the log that %s wrote does not list these addresses",
+			    runtime_of(finding)->name);
+		return put_map_request(fix, finding);
+	}
+	if (source && streq(source->reason, EMPTY_LOG_REASON)) {
+		text_printf(cause, "its %s is empty", source->kind);
+		text_puts(fix, source->remedy ?: "");
+		if (object->jit->dump_path && object->jit->runtime &&
+		    !setting_was_made(findings, object->jit->runtime->log))
+			text_printf(fix, "; or for a perf map, %s",
+				    object->jit->runtime->log.advice);
+		return NULL;
+	}
+	if (source && (source->verdict == VERDICT_REJECTED || object->jit->dump_path)) {
+		explain_by_verdicts(object, cause, fix);
+		return NULL;
+	}
+	text_printf(cause, "%s left no perf map", runtime_of(finding)->name);
+	TRY(put_settings(fix, findings, finding));
+	return source ? object_note_remedy(object, source->kind, source->path, "%s",
+					   text_string(fix))
+		      : NULL;
+}
+
+/* A file that is missing can only be known by its name. */
+static bool is_pe_file(struct object *object)
+{
+	if (object->identity.kind != OBJECT_FILE || object->identity.build_id.size ||
+	    object_has_source_for(object, ~0U))
+		return false;
+	vec_for_each(source, &object->verdicts.list)
+		if (source->verdict == VERDICT_REJECTED)
+			return streq(source->reason, PE_FILE_REASON);
+	return ends_with(object->name, ".dll") || ends_with(object->name, ".exe");
+}
+
+static struct error *explain_pe_file(const struct object_finding *finding, struct text *cause,
+				     struct text *fix)
+{
+	const struct language_runtime *runtime = runtime_of(finding);
+	const struct source_verdict *source = telling_verdict(finding->object);
+
+	text_puts(cause, "it is a PE file, whose symbols perfsym does not read");
+	if (!runtime->avoid_precompiled)
+		text_puts(fix, "list its functions in /tmp/perf-PID.map while it runs, with a line "
+			       "ADDRESS SIZE NAME for each");
+	else if (jit_has_log(finding->jit))
+		text_puts(fix, runtime->avoid_precompiled);
+	else
+		text_puts(fix, runtime->log.advice);
+	return source ? object_note_remedy(finding->object, source->kind, source->path, "%s",
+					   text_string(fix))
+		      : NULL;
+}
+
+static struct why_advice advise_on_unmapped(const struct why_findings *findings,
+					    const struct object_finding *finding)
+{
+	struct why_advice advice = { "no recorded map holds these addresses" };
+
+	if (finding->kernel_had_no_map)
+		return (struct why_advice){
+			"the recording does not say where the kernel was",
+			"record with sysctl kernel.kptr_restrict=0, or pass that boot's "
+			"/proc/kallsyms as --kallsyms",
+		};
+	if (finding->unnamed && findings->has_lost_records)
+		advice.fix = "records were lost, perhaps of maps too: record with a larger -m";
+	else if (!finding->unnamed && !findings->unwound)
+		advice.fix =
+			"callers like these come from code without frame pointers: " RECORD_BY_DWARF;
+	return advice;
+}
+
+struct error *advise_on_names(struct why_findings *findings, struct object_finding *finding)
+{
+	AUTO(text_free) struct text cause = { 0 };
+	AUTO(text_free) struct text fix = { 0 };
+	struct object *object = finding->object;
+
+	if (!object) {
+		finding->names = advise_on_unmapped(findings, finding);
+		return NULL;
+	}
+	if (!finding->unnamed_in_stacks)
+		return NULL;
+	if (object->identity.kind == OBJECT_DATA)
+		text_puts(&cause, finding_note(finding));
+	else if (object->identity.kind == OBJECT_JIT)
+		TRY(explain_jit(findings, finding, &cause, &fix));
+	else if (is_pe_file(object))
+		TRY(explain_pe_file(finding, &cause, &fix));
+	else
+		explain_by_verdicts(object, &cause, &fix);
+	return keep_names(findings, finding, &cause, &fix);
+}
+
+struct error *advise_on_interpreter(struct why_findings *findings,
+				    const struct object_finding *interpreter,
+				    struct why_advice *advice)
+{
+	const struct language_runtime *runtime = interpreter->interpreter;
+
+	advice->cause = TRY_ALLOC(
+		arena_printf(&findings->arena, "%s's own functions are missing", runtime->name));
+	if (!interpreter->unlogged)
+		advice->fix = "they appear only as callers: " RECORD_BY_DWARF;
+	else
+		advice->fix =
+			TRY_ALLOC(arena_printf(&findings->arena, "%s%s", runtime->log.advice,
+					       findings->unwound ? "" : ", and " RECORD_BY_DWARF));
+	return NULL;
+}
+
+const char *finding_note(const struct object_finding *finding)
+{
+	if (!finding->object)
+		return finding->names.cause;
+	if (finding->object->identity.kind == OBJECT_DATA)
+		return "this memory has no symbols";
+	if (finding->object->identity.kind == OBJECT_KSYMBOL)
+		return "the recording itself names this code";
+	return NULL;
+}
+
+struct stack_end_words stack_end_words(enum stack_end end)
+{
+	static const struct stack_end_words words[STACK_END_COUNT] = {
+		[STACK_RECORDED] = { "recorded", "were recorded whole" },
+		[STACK_COMPLETE] = { "complete", "reached the entry point" },
+		[STACK_MAX_DEPTH] = { "max_depth", "reached the depth limit" },
+		[STACK_COPY_RAN_OUT] = { "copy_ran_out", "ran out of copied stack" },
+		[STACK_NO_UNWIND_DATA] = { "no_unwind_data", "found no unwind data" },
+		[STACK_NO_FILE] = { "no_file", "found no file" },
+		[STACK_BAD_FRAME] = { "bad_frame", "met a frame that leads nowhere" },
+		[STACK_SWITCHED] = { "switched", "met a switch of stacks" },
+	};
+
+	return words[end];
+}
+
+/* Returns the runtime's setting for frame pointers, if the lack of it can explain the stacks. */
+static const char *frame_pointer_setting(const struct why_findings *findings,
+					 const struct object_finding *jit)
+{
+	struct runtime_setting setting = runtime_of(jit)->frame_pointers;
+	uint64_t cut = 0;
+
+	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
+		cut += stack_was_cut(end) ? jit->stack_ends[end] : 0;
+	/* With the setting, a few stacks still end in prologues and stubs. */
+	if (setting_was_made(findings, setting) || percent_of(cut, jit->in_stacks) < 10)
+		return NULL;
+	return setting.advice;
+}
+
+static const char *fix_for_short_copy(const struct why_findings *findings)
+{
+	if (findings->stack_copy_size && findings->stack_copy_size < LARGEST_STACK_COPY)
+		return RECORD_BY_DWARF ", without a size";
+	return "the kernel copies no more than this; -g needs no copy, if all the code keeps frame "
+	       "pointers";
+}
+
+static const char *fix_for_missing_rules(const struct object_finding *culprit)
+{
+	struct object *object = culprit->object;
+
+	if (object->jit)
+		return object->jit->runtime ? NULL
+					    : "have the runtime keep frame pointers, or put unwind "
+					      "tables in a jitdump";
+	if (!object_is_distributed(object))
+		return "build it with -fasynchronous-unwind-tables, and give any assembly code .cfi "
+		       "directives";
+	return object_has_source_for(object, NEED_LINES)
+		       ? NULL
+		       : "install its debug package, which may have the rules in .debug_frame";
+}
+
+static const char *fix_for_missing_file(const struct object_finding *culprit)
+{
+	return culprit->object && !is_pe_file(culprit->object) ? culprit->names.fix : NULL;
+}
+
+struct why_advice advise_on_stacks(const struct why_findings *findings,
+				   const struct object_finding *culprit, enum stack_end end)
+{
+	struct why_advice advice = { stack_end_words(end).phrase };
+	const struct object *object = culprit->object;
+
+	if (object && object->jit && stack_was_cut(end) &&
+	    (advice.fix = frame_pointer_setting(findings, culprit)))
+		return advice;
+	switch (end) {
+	case STACK_COPY_RAN_OUT:
+		advice.fix = fix_for_short_copy(findings);
+		break;
+	case STACK_NO_UNWIND_DATA:
+		advice.fix = object ? fix_for_missing_rules(culprit) : NULL;
+		break;
+	case STACK_NO_FILE:
+		advice.fix = fix_for_missing_file(culprit);
+		break;
+	case STACK_BAD_FRAME:
+		if (object && !object->jit && !object_is_distributed(object))
+			advice.fix = "check the .cfi directives of any assembly code there";
+		break;
+	case STACK_SWITCHED:
+		advice.fix = "record with -g: a sample copies only one stack, but Go's frame "
+			     "pointers lead from one to the next";
+		break;
+	case STACK_RECORDED:
+	case STACK_COMPLETE:
+	case STACK_MAX_DEPTH:
+	case STACK_END_COUNT:
+		break;
+	}
+	return advice;
+}
