@@ -30,7 +30,8 @@ static void put_way_by_path(struct text *remedy, const struct object *object)
 	const char *root = object->system->file_root;
 
 	if (root)
-		text_printf(remedy, "put it at its recorded path under %s", root);
+		text_printf(remedy, "put it at its recorded path under %s or another --symfs DIR",
+			    root);
 	else
 		text_puts(remedy,
 			  "pass a tree that holds it at its recorded path with --symfs DIR");
