@@ -46,7 +46,7 @@ static const struct flag filter_flags[] = {
 
 static const struct flag name_flags[] = {
 	{ 0, "demangle", FLAG_CHOICE, OPTION(demangle), NULL,
-	  "demangle C++ and Rust names (the default); -v adds their parameters" },
+	  "demangle C++, Rust and D names (the default); -v adds their parameters" },
 	{ 0 },
 };
 

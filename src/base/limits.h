@@ -15,6 +15,7 @@
 #define LIMIT_DWARF_NESTING 1024	  /* DIEs within DIEs */
 #define LIMIT_FRAME_PROGRAM (256 * KIB)	  /* the call frame instructions of one function */
 #define LIMIT_NAME_LENGTH (64 * KIB)	  /* a symbol, mangled or not; a line of text input */
+#define LIMIT_CXX_NAME_LENGTH (16 * KIB)  /* a mangled C++ name that is demangled */
 #define LIMIT_TEXT_FILE (1 * GIB)	  /* kallsyms, perf maps, source files */
 #define LIMIT_DECOMPRESSED_SIZE (4 * GIB) /* one compressed file or section */
 #define LIMIT_EXPANSION 256		  /* of the same, which is held in memory */

@@ -6,6 +6,7 @@
 
 #include "base/limits.h"
 #include "base/scan.h"
+#include "format/demangle_d.h"
 
 typedef int demangler(const char *name, int options, demangle_callbackref emit, void *context);
 
@@ -121,12 +122,36 @@ static bool may_be_rust(const char *name)
 	return starts_with(name, "_R") || (starts_with(name, "_ZN") && strstr(name, "17h"));
 }
 
+/*
+ * libiberty keeps all its tables on the stack, and so by default refuses C++ names of over 1,024
+ * characters. It takes 72 bytes for each character, and up to 220 if they all nest. To print,
+ * it takes 16 bytes for each pair of a template and a reference to a template parameter,
+ * and may count each of those twice. With both limits here it stays under 4 MiB.
+ */
+static bool is_safe_long_name(const char *name)
+{
+	const size_t most_pairs = 2 * MIB / 16 / 4;
+	size_t length = strlen(name), templates = 0, references = 0;
+
+	if (length <= DEMANGLE_RECURSION_LIMIT / 2 || length > LIMIT_CXX_NAME_LENGTH)
+		return false;
+	for (; *name; name++) {
+		templates += *name == 'I';
+		references += (*name == 'R' || *name == 'O') && (name[1] == 'T' || name[1] == 'S');
+	}
+	return templates * references <= most_pairs;
+}
+
 static bool demangle_into(struct text *text, const char *name, int options)
 {
 	if (may_be_rust(name) && try_demangler(rust_demangle_callback, name, options, text))
 		return true;
 	if (starts_with(name, "_Z") || starts_with(name, "_GLOBAL_"))
-		return try_demangler(cplus_demangle_v3_callback, name, options, text);
+		return try_demangler(
+			cplus_demangle_v3_callback, name,
+			options | (is_safe_long_name(name) ? DMGL_NO_RECURSE_LIMIT : 0), text);
+	if (starts_with(name, "_D"))
+		return text_put_d_name(text, name, options & DMGL_PARAMS);
 	return put_ocaml_name(text, name) || put_java_method(text, name);
 }
 

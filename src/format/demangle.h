@@ -1,4 +1,4 @@
-/* Demangles C++, Rust, OCaml and Java names into the form that perf shows. */
+/* Demangles C++, Rust, D, OCaml and Java names, in perf's form where perf has one. */
 #pragma once
 
 #include "base/text.h"

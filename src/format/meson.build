@@ -1,5 +1,6 @@
 sources += files(
   'demangle.c',
+  'demangle_d.c',
   'dwarf/abbreviations.c',
   'dwarf/cfi/cfi.c',
   'dwarf/cfi/frame_entry.c',

@@ -238,7 +238,14 @@ def test_names(on, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["_Z1fI" + "P" * 60000 + "iEvv", "_RI" + "I" * 60000 + "C1a"], ids="CR"
+    "name",
+    [
+        "_Z1fI" + "P" * 60000 + "iEvv",
+        "_Z1fI" + "F" * (limit("CXX_NAME_LENGTH") - 5),
+        "_RI" + "I" * 60000 + "C1a",
+        "_D1a" + "P" * 60000 + "i",
+    ],
+    ids="CcRD",
 )
 def test_a_name_nested_too_deeply_stays_mangled(on, tmp_path, name):
     assert as_jit_name(on, tmp_path, name) == name
