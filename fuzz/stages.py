@@ -8,7 +8,7 @@ import tarfile
 from functools import cached_property
 from pathlib import Path
 
-from support import binaries, jit, kernels, tracing
+from support import binaries, go_table, jit, kernels, tracing
 from support.everything import everything
 from support.perfdata import CONTEXT_KERNEL, CONTEXT_USER, Recording
 from support.tools import ROOT, compile_program, need, perfsym, run, write
@@ -284,6 +284,30 @@ def dwarf(stage):
         with stage.case(part, add_library(Recording(), split)) as root:
             write(root / LIBRARY[1:], split)
             write(root / part.relative_to("/"), part)
+
+
+@target
+def go(stage):
+    functions = dict(zip(FUNCTIONS, (0, 0, go_table.WRITES_SP, go_table.TOP_FRAME), strict=True))
+    for version in 18, 26:
+        output = stage.parts.folder / f"go-{version}.so"
+        library = go_table.build_library(output, functions, version, COMPACT)
+        run(need("strip"), "-o", stripped := output.with_suffix(".stripped"), library)
+        stage.library_case(library, stripped, depth=3)
+
+
+@target
+def demangler(stage):
+    names = (
+        "_D3std4conv__T2toTAyaZ__TQlTHiG4lZQuFNaNbNfxlPFZvDxFKiZiZQz.part.0",
+        "_D1a__T1bVAyaa2_0a41VdeN18P3VHiiA1i1N2VS1a1sS2nw1_41S_D1a1fFZvX1cVui65Z4__S16__ctorMxFZv",
+        "_D1a1b6__initZ",
+        "_Z1fIiEv" + "1aIiE" * 200 + "RT_" * 20,
+    )
+    lines = (
+        f"{jit.CODE + at:x} 4 {name}" for at, name in zip((0, 0x14, 0x40), names, strict=False)
+    )
+    stage.jit_case(jit.MAP, "\n".join(lines), f"{jit.CODE:x} 4 {names[-1]}".encode())
 
 
 @target
