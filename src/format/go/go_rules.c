@@ -29,7 +29,7 @@ static const struct go_registers x86_64 = { 7, 6, 16 }, x86_32 = { 4, 5, 8 },
 
 #define ARM64_LR 30
 #define NO_REGISTER UINT8_MAX
-/* Go allows no larger frame, and this keeps the sums below within a rule's offsets. */
+/* A frame's size plus a few words must fit a rule's offsets. */
 #define LARGEST_FRAME (1 << 30)
 
 /*
@@ -52,7 +52,9 @@ static enum go_frame_kind kind_of_frame(const struct go_table *table,
 {
 	const char *name = function->name;
 
-	if (function->flags & GO_IS_TOP_FRAME)
+	/* A program starts at _rt0_ARCH_linux, but a library's _rt0_ARCH_lib is called. */
+	if (function->flags & GO_IS_TOP_FRAME ||
+	    (starts_with(name, "_rt0_") && !strstr(name, "_lib")))
 		return GO_FRAME_OUTERMOST;
 	/* mcall leaves its goroutine for good, and starts the scheduler on an empty stack. */
 	if (function->flags & GO_WRITES_SP &&
