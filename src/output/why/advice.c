@@ -345,7 +345,7 @@ struct why_advice advise_on_stacks(const struct why_findings *findings,
 		break;
 	case STACK_SWITCHED:
 		advice.fix = "record with -g: a sample copies only one stack, but Go's frame "
-			     "pointers lead from one to the next";
+			     "pointers lead across most switches";
 		break;
 	case STACK_RECORDED:
 	case STACK_COMPLETE:
