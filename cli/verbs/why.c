@@ -2,6 +2,7 @@
 
 #include "cli/common.h"
 #include "cli/console.h"
+#include "output/why/problems.h"
 
 struct why_options {
 	bool json;
@@ -22,6 +23,11 @@ static struct error *run(struct invocation *invocation)
 			       &input));
 	TRY(profile_collect(input.session, &(struct profile_options){ 0 }, &profile));
 	TRY(why_findings_gather(profile, invocation->arguments[0], &findings));
+	if (catalog_substitute(session_catalog(input.session)) &&
+	    why_problems_worth_showing(&findings))
+		notify(console_notifier(), NOTICE_NOTE,
+		       "an archive uses no other files; before you supply any, take its recording out "
+		       "with `perfsym archive --extract`");
 	if (options->json)
 		return why_print_json(&findings, console_output());
 	return why_print_text(

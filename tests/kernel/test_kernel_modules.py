@@ -4,6 +4,7 @@ import os
 import time
 
 import pytest
+from support.binaries import why
 from support.kernels import Boot, build_kernel, build_module, frames, names, source, source_line
 from support.perfdata import Recording
 from support.tools import need, perfsym, run, write
@@ -222,3 +223,19 @@ def test_damaged_files_do_no_harm(boot, demo, root, tmp_path):
         write(installed(boot, root), whole[:at] + b"\xff" * 6 + whole[at + 6 :])
         out = perfsym("script", "-i", data, "--root", root, "-F", "ip,sym,insn,srcline").stdout
         assert f"{boot.address('demo_work+4'):x}" in out
+
+
+@pytest.mark.parametrize(
+    "path", ["[demo]", "/home/me/demo.ko", "RELEASE/updates/dkms/demo.ko", "RELEASE/kernel/demo.ko"]
+)
+def test_only_a_module_in_tree_is_sought_in_a_package(boot, demo, root, tmp_path, path):
+    recording = Recording()
+    recording.module_map(FIRST, boot.loads[0].size, path.replace("RELEASE", "/lib/modules/6.1"))
+    recording.sample(boot.address("demo_work+4"))
+    data = recording.write(tmp_path / "d")
+    (problem,) = why(data, "--root", root)["problems"]
+    is_in_tree = "/kernel/" in path
+    assert ("linux-image" in problem["fix"]) == is_in_tree
+    assert ("tree" in problem["cause"]) != is_in_tree
+    assert "--module-dir" in problem["fix"]
+    assert names(data, "--root", root, "--module-dir", demo.path.parent) == NAMES[:1]

@@ -16,8 +16,7 @@ static const struct {
 } kinds[] = {
 	[LOG_JITDUMP] = { "jitdump", NEED_SYMBOLS | NEED_LINES | NEED_CODE,
 			  "put the jitdump back at this path, or under --symfs DIR" },
-	[LOG_PERF_MAP] = { "perf map", NEED_SYMBOLS,
-			   "have the runtime write one; `perfsym why` says how" },
+	[LOG_PERF_MAP] = { "perf map", NEED_SYMBOLS, "have the runtime write one" },
 };
 
 static const struct log_doubt empty_log = {
@@ -142,11 +141,12 @@ static struct error *try_path(const struct log_lookup *lookup, const char *root,
 
 	AUTO_FREE char *shown = path_under_root(root, path);
 	bool is_missing = error_is_missing_file(error);
+	bool has_other_log = lookup->object->jit->dump_path || lookup->object->jit->parent;
 
 	if (!shown)
 		return error_first(error_no_memory(), error);
 	TRY(object_note_failure(lookup->object, kind, shown, error));
-	if (!is_missing || (lookup->kind == LOG_PERF_MAP && lookup->object->jit->dump_path))
+	if (!is_missing || (lookup->kind == LOG_PERF_MAP && has_other_log))
 		return NULL;
 	return object_note_remedy(lookup->object, kind, shown, "%s",
 				  kinds[lookup->kind].if_missing);

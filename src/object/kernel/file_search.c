@@ -104,7 +104,6 @@ static struct error *note_failure(const struct file_search *search,
 {
 	AUTO(error_freep) struct error *owned = cause;
 	AUTO_FREE char *shown = TRY_ALLOC(path_under_root(candidate->root, path));
-	const char *release = search->sources->release;
 
 	if (candidate->is_long_shot && error_is_missing_file(cause))
 		return NULL;
@@ -112,12 +111,23 @@ static struct error *note_failure(const struct file_search *search,
 		notify(search->object->system->catalog->notifier, NOTICE_WARNING, "%s",
 		       cause->message);
 	TRY(object_note_failure(search->object, candidate->kind, shown, TAKE(owned)));
-	if (!candidate->suggests_package)
+	if (!candidate->if_missing)
 		return NULL;
-	return object_note_remedy(
-		search->object, candidate->kind, shown,
-		"install linux-image-%s-dbg (Debian), -dbgsym (Ubuntu) or kernel-debuginfo, or use %s",
-		release ?: "RELEASE", search->ops->flag);
+	return object_note_remedy(search->object, candidate->kind, shown, "%s",
+				  candidate->if_missing);
+}
+
+struct error *file_search_package_remedy(struct file_search *search, const char *flag,
+					 const char **remedy)
+{
+	const char *root = search->object->system->file_root;
+
+	*remedy = TRY_ALLOC(arena_printf(
+		&search->arena,
+		"pass its file with %s; for a distribution's kernel, install linux-image-%s-dbg (Debian), -dbgsym "
+		"(Ubuntu) or kernel-debuginfo%s%s",
+		flag, search->sources->release ?: "RELEASE", root ? " under " : "", root ?: ""));
+	return NULL;
 }
 
 static unsigned needs_met_by(const struct elf_file *file)

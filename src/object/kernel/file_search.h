@@ -18,10 +18,10 @@ struct kernel_candidate {
 		CANDIDATE_DOWNLOAD,
 	} lookup;
 	const char *kind, *root, *path;
-	bool is_vouched_for;   /* the user named the file or its directory */
-	bool is_recorded_path; /* it is where the module was installed, so its times count */
-	bool suggests_package; /* if it is missing, say how to get it */
-	bool is_long_shot;     /* if it is missing, say nothing */
+	const char *if_missing; /* the remedy if it is missing, or NULL */
+	bool is_vouched_for;	/* the user named the file or its directory */
+	bool is_recorded_path;	/* it is where the module was installed, so its times count */
+	bool is_long_shot;	/* if it is missing, say nothing */
 
 	bool was_tried;
 	enum source_standing standing;
@@ -37,7 +37,6 @@ struct file_search_ops {
 				 struct source_objection *objection);
 	/* Says where the file's sections would lie, for the test by samples. */
 	struct error *(*place)(const struct file_search *search, struct placed_code *placed);
-	const char *flag; /* the command-line flag that names such a file */
 	/* Optional: whether the kallsyms has the file's functions, in the same places. */
 	struct error *(*agrees_with)(const struct file_search *search, const struct elf_file *file,
 				     const struct kallsyms_source *kallsyms, bool *agrees);
@@ -81,3 +80,8 @@ MUST_CHECK struct error *file_search_add_by_id(struct file_search *search, const
 
 void kernel_candidate_note_use(struct object *object, const struct kernel_candidate *candidate,
 			       enum need need);
+
+/* Yields the remedy for a missing file that the kernel's debug package would hold, or `flag` name.
+ */
+MUST_CHECK struct error *file_search_package_remedy(struct file_search *search, const char *flag,
+						    const char **remedy);

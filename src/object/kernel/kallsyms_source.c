@@ -8,13 +8,17 @@
 #include "object/names.h"
 
 #define MAX_TESTED_SIZE (16 * MIB)
-#define RESTRICTED_REMEDY \
-	"run as root, or: sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1"
+#define SHOW_ADDRESSES "sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1"
 
-static void check_restriction(const struct kallsyms *kallsyms, struct source_objection *objection)
+static void check_restriction(const struct kernel_snapshot *snapshot,
+			      const struct kallsyms *kallsyms, struct source_objection *objection)
 {
+	bool is_live = snapshot->kind == SNAPSHOT_ROOT && !snapshot->root;
+
 	if (kallsyms && kallsyms->is_restricted)
-		objection_raise(objection, RESTRICTED_REMEDY,
+		objection_raise(objection,
+				is_live ? "run: sudo " SHOW_ADDRESSES
+					: "copy it again from that boot, after " SHOW_ADDRESSES,
 				"its addresses are all zero, hidden by kernel.kptr_restrict");
 }
 
@@ -34,7 +38,7 @@ static struct error *examine_kernel(struct object *kernel, struct kallsyms_sourc
 	if (!is_verified)
 		check_release(system->release, snapshot->release, objection);
 	TRY(snapshot_kallsyms(snapshot, &kallsyms));
-	check_restriction(kallsyms, objection);
+	check_restriction(snapshot, kallsyms, objection);
 	if (!kallsyms || kallsyms->is_restricted)
 		return NULL;
 
@@ -105,7 +109,7 @@ static struct error *locate_module(struct object *module, struct kallsyms_source
 	TRY(snapshot_kallsyms(snapshot, &kallsyms));
 	TRY(snapshot_modules(snapshot, &list));
 	TRY(snapshot_module_id(snapshot, name.text, &source->module_id));
-	check_restriction(kallsyms, objection);
+	check_restriction(snapshot, kallsyms, objection);
 	if (source->module_id)
 		source->build_id = source->module_id->build_id;
 	if (source->module_id && !source->build_id.size)

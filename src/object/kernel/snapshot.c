@@ -172,8 +172,9 @@ struct error *snapshot_note_failure(struct object *object, const struct snapshot
 	TRY(object_note_failure(object, file->kind, file->shown, error_copy(file->failure)));
 	if (file->failure->errnum != EACCES && file->failure->errnum != EPERM)
 		return NULL;
-	return object_note_remedy(object, file->kind, file->shown,
-				  "run as root, on a kernel that is not locked down");
+	return object_note_remedy(
+		object, file->kind, file->shown,
+		"run as root, with CAP_SYS_RAWIO, on a kernel that is not locked down");
 }
 
 void snapshot_free(struct kernel_snapshot *snapshot)

@@ -122,11 +122,13 @@ static struct error *list_installed(struct file_search *search, const char *rele
 	};
 	struct kernel_candidate candidate = { .kind = "vmlinux",
 					      .root = search->object->system->file_root };
+	const char *remedy;
 
+	TRY(file_search_package_remedy(search, "--vmlinux", &remedy));
 	candidate.is_long_shot = true;
 	TRY(file_search_add(search, candidate, "/boot/vmlinux"));
 	for (size_t i = 0; release && i < ARRAY_SIZE(places); i++) {
-		candidate.suggests_package = places[i].is_packaged;
+		candidate.if_missing = places[i].is_packaged ? remedy : NULL;
 		candidate.is_long_shot = places[i].is_long_shot;
 		TRY(file_search_add(search, candidate, "%s%s%s", places[i].before, release,
 				    places[i].after));
@@ -156,4 +158,4 @@ static struct error *list(struct file_search *search)
 	return file_search_add_by_id(search, "vmlinux", "vmlinux");
 }
 
-const struct file_search_ops vmlinux_search_ops = { list, examine, place, "--vmlinux" };
+const struct file_search_ops vmlinux_search_ops = { list, examine, place };

@@ -78,15 +78,20 @@ static void explain_by_verdicts(struct object *object, struct text *cause, struc
 {
 	const struct source_verdict *source = telling_verdict(object);
 	size_t length = source && source->remedy ? remedy_cause_length(source->remedy) : 0;
+	bool has_symbols = object_has_source_for(object, NEED_SYMBOLS);
 
-	if (length) {
+	if (length && (source->used_for || !has_symbols)) {
 		text_put(cause, source->remedy, length);
 		text_puts(fix, source->remedy + length + strlen(": "));
-	} else if (!source || object_has_source_for(object, NEED_SYMBOLS)) {
+	} else if (!source || has_symbols) {
 		text_puts(cause, "no symbol covers these addresses");
 	} else {
 		put_failure(cause, source);
 		text_puts(fix, source->remedy ?: "");
+		vec_for_each(other, &object->verdicts.list)
+			if (other->verdict == VERDICT_NOT_FOUND && other->remedy &&
+			    !strstr(text_string(fix), other->remedy))
+				text_printf(fix, "; or %s", other->remedy);
 	}
 }
 
@@ -135,8 +140,7 @@ static struct error *explain_jit(const struct why_findings *findings,
 	const struct source_verdict *source = telling_verdict(object);
 
 	if (jit_has_log(object)) {
-		text_printf(cause, "the log that %s wrote does not list these addresses",
-			    runtime_of(finding)->name);
+		text_puts(cause, "its JIT log does not list these addresses");
 		return put_map_request(fix, finding);
 	}
 	if (source && streq(source->reason, EMPTY_LOG_REASON)) {

@@ -301,7 +301,6 @@ struct error *why_findings_gather(const struct profile *profile, const char *pat
 		.recording = session_info(profile->session)->path,
 		.has_kernel_map = catalog->systems.items[0]->kernel,
 		.has_lost_records = profile->lost_samples,
-		.is_of_archive = catalog_substitute(catalog),
 	};
 	TRY(join_command_line(findings, session_info(profile->session)));
 	TRY(vec_resize(&findings->objects, catalog->objects.count + 1));

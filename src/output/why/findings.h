@@ -65,7 +65,7 @@ struct why_problem {
 struct why_findings {
 	const char *recording;
 	const char *command_line; /* the recorder's, joined by spaces; untrusted */
-	bool has_kernel_map, has_lost_records, is_of_archive;
+	bool has_kernel_map, has_lost_records;
 	uint64_t samples, unnamed;
 	uint64_t unwound; /* samples whose stack perfsym unwound */
 	uint64_t stack_ends[STACK_END_COUNT];

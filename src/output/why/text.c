@@ -221,9 +221,6 @@ static void put_summary(const struct why_printer *printer)
 	if (!count)
 		text_printf(printer->text, "Nothing is wrong with the names or the stacks%s.\n",
 			    findings->problems.count ? " of over 99% of the samples" : "");
-	else if (findings->is_of_archive)
-		text_puts(printer->text, "An archive uses no other files: first take its recording "
-					 "out with `perfsym archive --extract`.\n");
 }
 
 struct error *why_print_text(const struct why_findings *findings, struct why_style style,

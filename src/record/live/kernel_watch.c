@@ -50,7 +50,7 @@ struct error *kernel_watch_start(struct kernel_watch *watch, const struct captur
 	if (layout.is_restricted) {
 		notify(notifier, NOTICE_WARNING,
 		       "the kernel hides its addresses from this user, so its samples will have no "
-		       "names; run as root, or run: sudo sysctl kernel.kptr_restrict=0");
+		       "names; run: sudo sysctl kernel.kptr_restrict=0");
 		module_watch_close(&watch->modules);
 		watch->modules = (struct module_watch){ 0 };
 		return NULL;

@@ -12,6 +12,7 @@
 #define MODULES_DIRECTORY "/lib/modules/"
 #define KIND "module"
 #define DEBUG_KIND "module debug file"
+#define NAME_ITS_FOLDER "pass the folder where it was built with --module-dir"
 
 static void check_name(const struct object *module, const struct elf_file *file,
 		       struct source_objection *objection)
@@ -138,19 +139,31 @@ static struct error *add_other_compressions(struct file_search *search, const ch
 	return NULL;
 }
 
+/* A kernel installs its own modules in RELEASE/kernel, and others go to updates, extra or such. */
+static bool is_in_tree(const char *path)
+{
+	const char *modules = strstr(path, MODULES_DIRECTORY);
+	const char *folder = modules ? strchr(modules + strlen(MODULES_DIRECTORY), '/') : NULL;
+
+	return folder && starts_with(folder, "/kernel/");
+}
+
 static struct error *add_debug_files(struct file_search *search, const char *path)
 {
 	struct kernel_candidate candidate = {
 		.kind = DEBUG_KIND,
 		.root = search->object->system->file_root,
-		.suggests_package = true,
+		.if_missing =
+			"it is an out-of-tree module, which no kernel package has: " NAME_ITS_FOLDER,
 	};
 	int stem = stem_length(path);
 
 	if (!stem)
 		return NULL;
+	if (is_in_tree(path))
+		TRY(file_search_package_remedy(search, "--module-dir", &candidate.if_missing));
 	TRY(file_search_add(search, candidate, "/usr/lib/debug%.*s", stem, path));
-	candidate.suggests_package = false;
+	candidate.if_missing = NULL;
 	candidate.is_long_shot = true;
 	TRY(file_search_add(search, candidate, "/usr/lib/debug%.*s.debug", stem, path));
 	TRY(file_search_add(search, candidate, "/usr/lib/debug%.*s.zst", stem, path));
@@ -183,7 +196,8 @@ static struct error *add_installed(struct file_search *search, const char *name)
 	TRY(add_all(search, candidate, installed));
 	if (path[0] == '/' || installed)
 		return add_debug_files(search, path[0] == '/' ? path : installed->path);
-	candidate.suggests_package = true;
+	candidate.if_missing =
+		"it is out of tree, or at least not among the installed modules: " NAME_ITS_FOLDER;
 	return file_search_add(search, candidate, MODULES_DIRECTORY "%s/%s.ko",
 			       search->sources->release ?: "RELEASE", name);
 }
@@ -216,5 +230,4 @@ static struct error *list(struct file_search *search)
 	return file_search_add_by_id(search, KIND, DEBUG_KIND);
 }
 
-const struct file_search_ops module_search_ops = { list, examine, place, "--module-dir",
-						   agrees_with };
+const struct file_search_ops module_search_ops = { list, examine, place, agrees_with };
