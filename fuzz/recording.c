@@ -55,8 +55,10 @@ static struct error *export(struct record_source *source, struct session_options
 	struct repeating_source repeating = { { visit_repeatedly } };
 	AUTO(merged_profile_free) struct merged_profile merged = { .source = &repeating.profiles };
 
-	options.resolve =
-		(struct resolve_options){ .stacks = true, .lines = true, .inlines = true };
+	options.resolve = (struct resolve_options){ .stacks = true,
+						    .broken_chains = BROKEN_CHAINS_TRIMMED,
+						    .lines = true,
+						    .inlines = true };
 	TRY(session_create(source, &options, &session));
 	TRY(profile_collect(session, &format->counting, &profile));
 	/* Half of the inputs are merged with themselves, which copies their rows. */

@@ -19,8 +19,10 @@ static struct error *run(struct invocation *invocation)
 		return error_new(ERROR_USAGE, "it takes one object at most");
 	invocation->common->search.name_packages = true;
 	TRY(common_open_input(invocation->common, NULL, &input));
-	TRY(common_start_input(invocation->common, (struct resolve_options){ .stacks = true },
-			       &input));
+	TRY(common_start_input(
+		invocation->common,
+		(struct resolve_options){ .stacks = true, .broken_chains = BROKEN_CHAINS_TRIMMED },
+		&input));
 	TRY(profile_collect(input.session, &(struct profile_options){ 0 }, &profile));
 	TRY(why_findings_gather(profile, invocation->arguments[0], &findings));
 	if (catalog_substitute(session_catalog(input.session)) &&

@@ -163,7 +163,7 @@ struct psym_sample {
 	uint64_t period;
 	int32_t pid, tid, cpu; /* -1 if not recorded */
 
-	bool stack_is_cut;		/* unwinding failed before the end */
+	bool stack_is_cut;		/* unwinding failed, or frame pointers were lacking */
 	const struct psym_frame *frame; /* the sampled address; never NULL */
 	const struct psym_frame *stack; /* the call chain; NULL if none */
 };

@@ -82,6 +82,7 @@ struct error *settings_init(struct api_settings *settings, const struct psym_opt
 	settings->session = (struct session_options){
 		.search.may_map = flags & PSYM_MAP_FILES,
 		.resolve = { .stacks = true,
+			     .broken_chains = BROKEN_CHAINS_MARKED,
 			     .inlines = flags & PSYM_LINES,
 			     .lines = flags & PSYM_LINES,
 			     .no_demangle = flags & PSYM_MANGLED },

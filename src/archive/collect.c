@@ -90,7 +90,8 @@ static struct error *ask_as_why_and_annotate(const struct archive_options *archi
 	AUTO(why_findings_free) struct why_findings findings = { 0 };
 	AUTO(annotator_destroyp) struct annotator *annotator = NULL;
 
-	options.resolve = (struct resolve_options){ .stacks = true };
+	options.resolve =
+		(struct resolve_options){ .stacks = true, .broken_chains = BROKEN_CHAINS_TRIMMED };
 	options.search.name_packages = true;
 	TRY(pass_open(&pass, archive, options));
 	TRY(profile_collect(pass.session, &(struct profile_options){ 0 }, &profile));

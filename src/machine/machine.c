@@ -335,6 +335,7 @@ static struct error *make_context(struct machine *machine, struct machine_thread
 			[MODE_GUEST_USER] = guest->user,
 		},
 		.before_exec = maps_retain(thread->process->before_exec),
+		.saw_program_start = thread->process->program->start != 0,
 		.references = 1,
 	};
 	for (size_t mode = 0; mode < ARRAY_SIZE(context->spaces); mode++)

@@ -29,6 +29,7 @@ struct thread_context {
 	struct address_space spaces[MODE_GUEST_USER + 1]; /* by enum cpu_mode */
 	/* While a thread is inside execve(), its user ip is still that of the program before. */
 	struct maps *before_exec;
+	bool saw_program_start; /* the recording began before it, and so has all its maps */
 
 	/* Only the sequencer uses these. */
 	size_t references;

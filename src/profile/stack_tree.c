@@ -11,6 +11,7 @@ struct resolve_options stack_view_needs(struct recording_traits traits, bool wit
 {
 	return (struct resolve_options){
 		.stacks = true,
+		.broken_chains = BROKEN_CHAINS_TRIMMED,
 		.merges_unknown = !with_lines,
 		.merges_addresses = !with_lines,
 		.lines = with_lines,
@@ -119,6 +120,7 @@ static const char *cut_mark(const struct profile_row *row)
 		[STACK_NO_FILE] = "[cut short: no file]",
 		[STACK_BAD_FRAME] = "[cut short: bad frame]",
 		[STACK_SWITCHED] = "[cut short: stack switch]",
+		[STACK_NO_FRAME_POINTER] = "[cut short: no frame pointers]",
 	};
 
 	if (row->stack->end == STACK_RECORDED && fills_kernel_limit(row))

@@ -86,6 +86,7 @@ enum stack_end {
 	STACK_NO_FILE,	 /* the last frame's object has no accepted file, or there is no object */
 	STACK_BAD_FRAME, /* the rule led nowhere: a lost register, or a frame that does not rise */
 	STACK_SWITCHED,	 /* Go's runtime changed stacks, and the callers are on the other one */
+	STACK_NO_FRAME_POINTER, /* the kernel's walk met code without frame pointers */
 	STACK_END_COUNT,
 };
 

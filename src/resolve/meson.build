@@ -1,6 +1,8 @@
 sources += files(
   'address_facts.c',
   'build.c',
+  'chain_checker.c',
+  'frame_pointer.c',
   'frame_set.c',
   'frame_store.c',
   'resolver.c',

@@ -3,8 +3,16 @@
 
 #include <stdbool.h>
 
+/* What to do about call chains that code without frame pointers broke: see chain_checker.h. */
+enum broken_chains {
+	BROKEN_CHAINS_IGNORED,
+	BROKEN_CHAINS_MARKED,  /* they end in STACK_NO_FRAME_POINTER */
+	BROKEN_CHAINS_TRIMMED, /* they are marked, and every chain loses its junk addresses */
+};
+
 struct resolve_options {
 	bool stacks;
+	enum broken_chains broken_chains;
 	bool inlines;	   /* inlined frames in stacks */
 	bool lines;	   /* files and lines in frames */
 	bool branches;	   /* both ends of each recorded branch */

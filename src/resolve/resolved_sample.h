@@ -42,6 +42,7 @@ struct resolved_sample {
 	const struct stack_entry *stack;
 	size_t depth;
 	enum stack_end stack_end;
+	struct object *culprit; /* for STACK_NO_FRAME_POINTER: the dso at fault, or NULL */
 
 	const struct stack_entry *branch_ends; /* if asked for: see resolved_branch() */
 	size_t branch_count;

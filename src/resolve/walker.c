@@ -11,11 +11,11 @@ enum {
 
 /*
  * A map key is all that decides an address's map and frame set, in one word. From the top it holds
- * the id of an address space, a CPU mode, HAS_VERSIONS and an address role. It is never 0.
+ * the id of an address space, a CPU mode, NEEDS_CARE and an address role. It is never 0.
  */
 enum {
-	/* Set only in a recent map's key, so that locate_quickly() misses versioned code. */
-	HAS_VERSIONS = 1 << 2,
+	/* Set only in a recent map's key, so that locate_quickly() misses versions and strays. */
+	NEEDS_CARE = 1 << 2,
 	MODE_SHIFT = 3,
 	SPACE_SHIFT = 6,
 };
@@ -28,6 +28,10 @@ struct error *walker_init(struct walker *walker, struct frame_store *store, enum
 	if (store->options->stacks)
 		walker->max_stack =
 			max_stack ? MIN(max_stack, LIMIT_STACK_DEPTH) : LIMIT_STACK_DEPTH;
+	/* PowerPC's chains hold stale registers among the callers, so junk there ends nothing. */
+	if (walker->max_stack && store->options->broken_chains != BROKEN_CHAINS_IGNORED &&
+	    arch != ARCH_POWERPC64 && arch != ARCH_POWERPC)
+		TRY(chain_checker_create(&walker->checker));
 	return unwinder_create(arch, &walker->unwinder);
 }
 
@@ -35,6 +39,7 @@ void walker_free(struct walker *walker)
 {
 	if (walker->unwinder)
 		unwinder_destroy(walker->unwinder);
+	chain_checker_destroy(walker->checker);
 }
 
 static ALWAYS_INLINE uint64_t map_key_of(const struct thread_context *context, enum cpu_mode mode,
@@ -59,12 +64,15 @@ static struct error *remember_map(struct walker *walker, const struct thread_con
 	struct map map;
 
 	recent->key = 0;
+	recent->is_stray = false;
 	if (mode != MODE_UNKNOWN) {
 		TRY(space_map_at(&context->spaces[mode], address, &map));
 		TRY(frame_store_set(walker->store, map.object, mode, role, &recent->set));
 		recent->mapping = map.mapping;
+		recent->is_stray = walker->checker && mode == MODE_USER && role == ADDRESS_RETURN &&
+				   !map.is_code;
 		recent->key = map_key_of(context, mode, role) |
-			      (recent->set->has_versions ? HAS_VERSIONS : 0);
+			      (recent->set->has_versions || recent->is_stray ? NEEDS_CARE : 0);
 		return NULL;
 	}
 	/* An address with no mode is tried in every space, so the answer is not cached. */
@@ -80,7 +88,7 @@ struct error *walker_locate(struct walker *walker, const struct resolved_sample 
 	uint64_t key = map_key_of(resolved->context, mode, role);
 	struct recent_map *recent = recent_map_for(walker, key, address);
 
-	if ((recent->key & ~(uint64_t)HAS_VERSIONS) != key ||
+	if ((recent->key & ~(uint64_t)NEEDS_CARE) != key ||
 	    !mapping_has_address(&recent->mapping, address))
 		TRY(remember_map(walker, resolved->context, mode, role, address, recent));
 	entry->set = recent->set;
@@ -114,6 +122,7 @@ struct stack_walk {
 	struct resolved_sample *resolved;
 	struct stack_entry *next, *limit;
 	struct stack_entry *first_of_user; /* NULL until the walk comes to user space */
+	struct stack_entry *first_stray;   /* NULL until a user caller is no code */
 	enum cpu_mode mode;
 	uint64_t key; /* of the next address */
 };
@@ -135,6 +144,9 @@ static ALWAYS_INLINE struct error *step(struct stack_walk *walk, struct runtime_
 	if (!locate_quickly(walk->walker, walk->key, address, walk->next)) {
 		TRY(walker_locate(walk->walker, walk->resolved, walk->mode,
 				  walk->key & ADDRESS_RETURN, address, walk->next));
+		if (!walk->first_stray &&
+		    recent_map_for(walk->walker, walk->key, address)->is_stray)
+			walk->first_stray = walk->next;
 		if (walk->mode == MODE_UNKNOWN)
 			enter(walk, walk->next->set->mode);
 	}
@@ -185,6 +197,10 @@ static ALWAYS_INLINE struct error *walk_chain(struct stack_walk *walk, const voi
 
 		enum cpu_mode mode = mode_after(entry, walk->resolved->mode);
 
+		/* Nothing lies beyond user space, so this is junk that looks like a marker. */
+		if (!walk->first_stray && has_user_frames(walk) && mode != MODE_USER &&
+		    entry != CONTEXT_USER_DEFERRED)
+			walk->first_stray = walk->next;
 		/* What follows a deferral is a cookie, and what follows garbage is garbage. */
 		if (mode == MODE_UNKNOWN || entry == CONTEXT_USER_DEFERRED ||
 		    (mode == MODE_USER && skips_user))
@@ -249,6 +265,8 @@ static struct error *add_skipped_caller(struct stack_walk *walk)
 		resolved->stack_end = STACK_MAX_DEPTH;
 	else
 		walk->next++;
+	if (walk->first_stray)
+		walk->first_stray++;
 	if (place == walk->next)
 		return NULL;
 	memmove(place + 1, place, (size_t)(walk->next - 1 - place) * sizeof(*place));
@@ -294,6 +312,64 @@ static struct error *recall_before_exec(struct walker *walker,
 			       resolved->sample->time, &entry->place);
 }
 
+/* The program that first calls execve() is the recorder, whose maps are not recorded. */
+static ALWAYS_INLINE bool is_stale_from_exec(const struct stack_walk *walk)
+{
+	const struct resolved_sample *resolved = walk->resolved;
+
+	return resolved->mode == MODE_KERNEL && resolved->context->saw_program_start &&
+	       walk->first_of_user + 1 == walk->next && !walk->first_of_user->set->object;
+}
+
+static bool trims_junk(const struct walker *walker)
+{
+	return walker->store->options->broken_chains == BROKEN_CHAINS_TRIMMED;
+}
+
+static bool hit_depth_limit(const struct resolved_sample *resolved)
+{
+	const struct sample *sample = resolved->sample;
+	size_t limit = resolved->record->event->attr.sample_max_stack ?: PERF_MAX_STACK_DEPTH;
+
+	/* The length includes markers, which the kernel does not count. */
+	return resolved->stack_end == STACK_MAX_DEPTH ||
+	       sample->chain_length + sample->deferred_chain_length > limit;
+}
+
+static bool was_walked_by_frame_pointers(const struct resolved_sample *resolved)
+{
+	const struct perf_event_attr *attr = &resolved->record->event->attr;
+
+	return !(attr->sample_type & PERF_SAMPLE_STACK_USER) &&
+	       !(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) &&
+	       !mode_is_guest(resolved->mode);
+}
+
+static ALWAYS_INLINE struct error *check_chain(const struct stack_walk *walk,
+					       struct stack_entry **next)
+{
+	struct resolved_sample *resolved = walk->resolved;
+	struct stack_entry *first = walk->first_of_user;
+	struct user_chain chain = {
+		.entries = first,
+		.count = (size_t)(walk->next - first),
+		.first_stray = walk->first_stray ? (size_t)(walk->first_stray - first) : SIZE_MAX,
+		.hit_depth_limit = hit_depth_limit(resolved),
+	};
+	struct chain_verdict verdict;
+
+	TRY(chain_checker_run(walk->walker->checker, resolved, &chain, &verdict));
+	if (verdict.is_broken) {
+		resolved->stack_end = STACK_NO_FRAME_POINTER;
+		resolved->culprit = verdict.culprit;
+	} else if (verdict.real_count < chain.count) {
+		resolved->stack_end = STACK_RECORDED; /* a depth limit cut off only junk */
+	}
+	if (trims_junk(walk->walker))
+		*next = first + verdict.real_count;
+	return NULL;
+}
+
 static ALWAYS_INLINE struct error *
 add_stack(struct walker *walker, struct resolved_sample *resolved, struct stack_entry **next)
 {
@@ -311,9 +387,17 @@ add_stack(struct walker *walker, struct resolved_sample *resolved, struct stack_
 		walk = rest;
 	}
 	*next = walk.next;
-	if (has_user_frames(&walk) && unlikely(!walk.first_of_user->set->object))
-		return recall_before_exec(walker, resolved, walk.first_of_user);
-	return NULL;
+	if (!has_user_frames(&walk))
+		return NULL;
+	/* Where even the running code has no map, a caller without one proves nothing. */
+	if (unlikely(!walk.first_of_user->set->object)) {
+		TRY(recall_before_exec(walker, resolved, walk.first_of_user));
+		if (is_stale_from_exec(&walk) && trims_junk(walker))
+			*next = walk.first_of_user;
+		return NULL;
+	}
+	return walker->checker && was_walked_by_frame_pointers(resolved) ? check_chain(&walk, next)
+									 : NULL;
 }
 
 static ALWAYS_INLINE struct error *add_ip(struct walker *walker, struct resolved_sample *resolved,

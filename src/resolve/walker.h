@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "resolve/chain_checker.h"
 #include "resolve/frame_store.h"
 #include "resolve/resolved_sample.h"
 #include "resolve/unwind/unwind.h"
@@ -16,13 +17,15 @@ struct recent_map {
 	uint64_t key; /* see map_key_of(); 0 in an unused slot */
 	struct mapping mapping;
 	struct frame_set *set;
+	bool is_stray; /* a caller in user space cannot lie here, since it is no code */
 };
 
 /* Each worker has its own walker. A zeroed walker may be freed. */
 struct walker {
 	struct frame_store *store;
 	struct unwinder *unwinder;
-	size_t max_stack; /* 0 if stacks are not wanted */
+	struct chain_checker *checker; /* NULL if call chains are not checked */
+	size_t max_stack;	       /* 0 if stacks are not wanted */
 	struct recent_map recent_maps[RECENT_MAPS];
 };
 

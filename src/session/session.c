@@ -87,6 +87,7 @@ void session_warn(struct session *session)
 	warn_of_missing_samples(notifier, &totals, session_info(session)->path);
 	tracking_warn(&session->sequencer.tracking, notifier);
 	warn_of_doubtful_sources(session->catalog);
+	warn_of_broken_chains(session->catalog, &session->workers, &totals);
 	warn_of_poor_samples(notifier, &totals);
 }
 
@@ -148,6 +149,11 @@ struct session_totals session_totals(const struct session *session)
 	sum.lost_samples = session->sequencer.lost_samples;
 	sum.lost_records = session->sequencer.lost_records;
 	return sum;
+}
+
+uint64_t session_chains_broken_by(const struct session *session, const struct object *culprit)
+{
+	return workers_chains_broken_by(&session->workers, culprit);
 }
 
 size_t session_frame_count(struct session *session)

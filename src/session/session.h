@@ -57,6 +57,8 @@ struct catalog *session_catalog(const struct session *session);
 struct machine *session_machine(const struct session *session);
 unsigned session_jobs(const struct session *session);
 struct session_totals session_totals(const struct session *session);
+/* How many of the stacks that ended in STACK_NO_FRAME_POINTER are the fault of this dso. */
+uint64_t session_chains_broken_by(const struct session *session, const struct object *culprit);
 
 /* A count of frames or functions is one more than the highest id so far. */
 size_t session_frame_count(struct session *session);

@@ -3,6 +3,13 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "resolve/frame_pointer.h"
+
+enum {
+	TOLERATED_CUT_PERCENT = 10,
+	MOST_CULPRITS = 3,
+};
+
 static void warn_of_forced_sources(const struct catalog *catalog)
 {
 	vec_for_each(object, &catalog->objects)
@@ -95,13 +102,65 @@ void warn_of_missing_samples(const struct notifier *notifier, const struct sessi
 		       totals->malformed_samples);
 }
 
+static bool has_many_broken_chains(const struct session_totals *totals)
+{
+	return percent_of(totals->stack_ends[STACK_NO_FRAME_POINTER], totals->samples) >
+	       TOLERATED_CUT_PERCENT;
+}
+
+struct chain_culprit {
+	const struct object *object;
+	uint64_t broken;
+};
+
+/* Fills a zeroed array with the objects that broke the most chains, worst first. */
+static void rank_culprits(const struct catalog *catalog, const struct workers *workers,
+			  struct chain_culprit worst[static MOST_CULPRITS])
+{
+	vec_for_each(object, &catalog->objects) {
+		struct chain_culprit culprit = { *object,
+						 workers_chains_broken_by(workers, *object) };
+
+		for (size_t i = MOST_CULPRITS; i-- > 0 && culprit.broken > worst[i].broken;) {
+			if (i + 1 < MOST_CULPRITS)
+				worst[i + 1] = worst[i];
+			worst[i] = culprit;
+		}
+	}
+}
+
+void warn_of_broken_chains(const struct catalog *catalog, const struct workers *workers,
+			   const struct session_totals *totals)
+{
+	struct chain_culprit worst[MOST_CULPRITS] = { 0 };
+	char names[KIB] = "";
+
+	if (!has_many_broken_chains(totals))
+		return;
+	rank_culprits(catalog, workers, worst);
+
+	const char *advice = frame_pointer_advice(worst[0].object);
+
+	/* An object is named if it matters beside the worst, and the same advice suits it. */
+	for (size_t i = 0; i < MOST_CULPRITS && worst[i].broken > worst[0].broken / 5; i++)
+		if (streq(frame_pointer_advice(worst[i].object), advice))
+			append(names, sizeof(names), "%s%s", i ? ", " : " in ",
+			       worst[i].object->short_name);
+	notify(catalog->notifier, NOTICE_WARNING,
+	       "%.1f%% of the stacks are broken by code without frame pointers%s; %s",
+	       percent_of(totals->stack_ends[STACK_NO_FRAME_POINTER], totals->samples), names,
+	       advice);
+}
+
 void warn_of_poor_samples(const struct notifier *notifier, const struct session_totals *totals)
 {
 	uint64_t cut = 0;
 
 	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
 		cut += stack_was_cut(end) ? totals->stack_ends[end] : 0;
-	if (percent_of(cut, totals->samples) > 10)
+	if (has_many_broken_chains(totals)) /* they have a warning of their own */
+		cut -= totals->stack_ends[STACK_NO_FRAME_POINTER];
+	if (percent_of(cut, totals->samples) > TOLERATED_CUT_PERCENT)
 		notify(notifier, NOTICE_WARNING,
 		       "%.1f%% of the stacks are cut short; `perfsym why` gives the reasons",
 		       percent_of(cut, totals->samples));

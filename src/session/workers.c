@@ -10,6 +10,7 @@ enum {
 struct worker_state {
 	struct resolver resolver;
 	struct session_totals totals;
+	VEC(uint64_t) chains_broken; /* by the index of the object at fault */
 
 	/* The current window of samples. Only what varies is written for each sample. */
 	struct resolved_sample resolved[WINDOW_SAMPLES];
@@ -21,8 +22,10 @@ struct worker_state {
 
 static void free_state(struct worker_state *state)
 {
-	if (state)
-		resolver_free(&state->resolver);
+	if (!state)
+		return;
+	resolver_free(&state->resolver);
+	vec_free(&state->chains_broken);
 	free(state);
 }
 
@@ -182,13 +185,21 @@ static ALWAYS_INLINE struct error *resolve_window(struct batch_pass *pass, bool 
 	return resolver_answer(resolver, state->resolved, count);
 }
 
-static void add_to_totals(struct session_totals *totals, const struct resolved_sample *resolved)
+static struct error *add_to_totals(struct worker_state *state,
+				   const struct resolved_sample *resolved)
 {
+	struct session_totals *totals = &state->totals;
 	bool has_ip = resolved->record->event->attr.sample_type & PERF_SAMPLE_IP;
 
 	totals->samples++;
 	totals->unresolved += has_ip & !resolved->leaf->is_named;
 	totals->stack_ends[resolved->stack_end]++;
+	if (resolved->stack_end != STACK_NO_FRAME_POINTER || !resolved->culprit)
+		return NULL;
+	if (unlikely(resolved->culprit->index >= state->chains_broken.count))
+		TRY(vec_resize(&state->chains_broken, resolved->culprit->index + 1));
+	state->chains_broken.items[resolved->culprit->index]++;
+	return NULL;
 }
 
 static struct error *consume_window(const struct batch_pass *pass, const struct worker *worker)
@@ -201,7 +212,7 @@ static struct error *consume_window(const struct batch_pass *pass, const struct 
 		TRY(consumer->samples(consumer, worker, window, pass->window.count));
 	for (const struct resolved_sample *each = window; each < window + pass->window.count;
 	     each++) {
-		add_to_totals(&pass->state->totals, each);
+		TRY(add_to_totals(pass->state, each));
 		if (consumer->sample)
 			TRY(consumer->sample(consumer, worker, each));
 	}
@@ -338,5 +349,15 @@ struct session_totals workers_totals(const struct workers *workers)
 		for (size_t end = 0; end < STACK_END_COUNT; end++)
 			sum.stack_ends[end] += own->stack_ends[end];
 	}
+	return sum;
+}
+
+uint64_t workers_chains_broken_by(const struct workers *workers, const struct object *culprit)
+{
+	uint64_t sum = 0;
+
+	vec_for_each(state, &workers->states)
+		if (*state && culprit->index < (*state)->chains_broken.count)
+			sum += (*state)->chains_broken.items[culprit->index];
 	return sum;
 }

@@ -38,3 +38,4 @@ MUST_CHECK struct error *workers_make_user_frames(const struct batch *batch, uns
 
 /* Adds up the workers' totals. Lost samples and records stay zero, since no worker sees them. */
 struct session_totals workers_totals(const struct workers *workers);
+uint64_t workers_chains_broken_by(const struct workers *workers, const struct object *culprit);

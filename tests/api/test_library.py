@@ -86,6 +86,14 @@ def test_every_member_of_a_sample_and_its_frames(ask, program, tmp_path):
     ]
 
 
+def test_a_broken_chain_is_cut_and_keeps_what_was_recorded(ask, tmp_path):
+    recording = Recording()
+    recording.mmap(1, 0x1000, 0x1000, "/gone/demo")
+    recording.sample(0x1010, chain=[CONTEXT_USER, 0x1010, 0x5640_9CEF_24E0])
+    got = ask(0, "recording", recording.write(tmp_path / "perf.data"), 9)
+    assert (got.sample[0].cut, len(got.stack)) == ("1", 2)
+
+
 def test_by_default_there_are_no_lines_and_names_can_stay_mangled(ask, program, tmp_path):
     got = ask(MANGLED, "recording", record_at(tmp_path / "perf.data", program, [OUTER]), 9)
     assert [(frame.function, frame.file) for frame in got.frame] == [(OUTER, "-")]

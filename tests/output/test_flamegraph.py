@@ -192,13 +192,13 @@ def test_kinds_of_code_have_their_own_colors(show, program, dark):
     scenario.addresses.update(module=0xFFFF_FFFF_C100_0008, bpf=0xFFFF_FFFF_C000_0008, stray=64)
     scenario.module_map(0xFFFF_FFFF_C100_0000, 0x1000, "/lib/modules/none/extra.ko")
     scenario.ksymbol(0xFFFF_FFFF_C000_0000, 0x100, "bpf_prog_0123456789abcdef_probe")
-    scenario.add({"tiny": 1, "sys_read": 1, "module": 1, "bpf": 1, "stray": 1})
+    scenario.add({"main;tiny": 1, "sys_read": 1, "module": 1, "bpf": 1, "stray": 1})
     scenario.sample(0x1234, 100, mode=GUEST_KERNEL, chain=[CONTEXT_GUEST_KERNEL, 0x1234])
     page = show(scenario, flags=["--inline", "--host", "--guest"], dark=dark)
 
     kinds = ["user", "kernel", "module", "JIT", "guest", "inlined", "unknown", "thread"]
     assert page.texts("#legend li") == kinds
-    places = [(row, (column + 0.95) / 6) for row in (2, 3) for column in range(6)]
+    places = [(row, (column + 0.95) / 6) for row in (2, 3, 4) for column in range(6)]
     colors = {tip[1].split()[0]: color(page, *at) for at in places if (tip := tooltip(page, *at))}
     assert set(colors) == set(kinds) - {"thread"}
     assert len(set(colors.values())) == len(colors)
@@ -297,9 +297,9 @@ def test_picture_of_a_difference_by_name(program, usual, tmp_path):
 def test_picture_folds_stray_callers_and_counts_thin_boxes(program, tmp_path):
     scenario = Scenario(program)
     scenario.addresses.update(stray=64, astray=128)
-    scenario.add({"stray;astray;stray;parse": 1}, period=10_000).add({"main": 1}, period=1)
+    scenario.add({"stray;astray;stray": 1}, period=10_000).add({"main": 1}, period=1)
     path = scenario.save(tmp_path / "a")
-    assert [title.split()[0] for title in picture(path)] == ["all", "demo", "[unknown]", "parse"]
+    assert [title.split()[0] for title in picture(path)] == ["all", "demo", "[unknown]"]
     text = perfsym("flamegraph", "--format=svg", "-o-", path).stdout
     assert text.count("<title>[unknown]") == 1 and "too thin to draw: 1<" in text
 

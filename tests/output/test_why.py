@@ -17,11 +17,11 @@ def program(tmp_path_factory):
 
 @pytest.fixture
 def data(tmp_path, program):
-    """Three samples in a missing library, and one in the program, which a stray address calls."""
+    """Three samples in a missing library, and one in the program, which code with no map calls."""
     recording = Recording()
     main = map_program(recording, program) + symbols_of(program)["main"].address
     recording.mmap(1, 0x1000, 0x1000, "/gone/libdemo\033.so", build_id="ab" * 20)
-    recording.sample(main, chain=[CONTEXT_USER, main, 0x9000, 0x9001])
+    recording.sample(main + 8, chain=[CONTEXT_USER, main + 8, 0x9000, 0x9001])
     for _ in range(3):
         recording.sample(0x1010, chain=[CONTEXT_USER, 0x1010, main, main])
     return recording.write(tmp_path / "perf.data")

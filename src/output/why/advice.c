@@ -7,6 +7,7 @@
 #include "object/jit/jit_program.h"
 #include "object/jit/log_search.h"
 #include "object/user/remedy.h"
+#include "resolve/frame_pointer.h"
 
 #define LARGEST_STACK_COPY 65528U
 #define RECORD_BY_DWARF "record with `perfsym record --call-graph dwarf`"
@@ -207,9 +208,6 @@ static struct why_advice advise_on_unmapped(const struct why_findings *findings,
 		};
 	if (finding->unnamed && findings->has_lost_records)
 		advice.fix = "records were lost, perhaps of maps too: record with a larger -m";
-	else if (!finding->unnamed && !findings->unwound)
-		advice.fix =
-			"callers like these come from code without frame pointers: " RECORD_BY_DWARF;
 	return advice;
 }
 
@@ -275,6 +273,8 @@ struct stack_end_words stack_end_words(enum stack_end end)
 		[STACK_NO_FILE] = { "no_file", "found no file" },
 		[STACK_BAD_FRAME] = { "bad_frame", "met a frame that leads nowhere" },
 		[STACK_SWITCHED] = { "switched", "met a switch of stacks" },
+		[STACK_NO_FRAME_POINTER] = { "no_frame_pointer",
+					     "met code without frame pointers" },
 	};
 
 	return words[end];
@@ -350,6 +350,10 @@ struct why_advice advise_on_stacks(const struct why_findings *findings,
 	case STACK_SWITCHED:
 		advice.fix = "record with -g: a sample copies only one stack, but Go's frame "
 			     "pointers lead across most switches";
+		break;
+	case STACK_NO_FRAME_POINTER:
+		advice.fix = object && object->jit ? fix_for_missing_rules(culprit)
+						   : frame_pointer_advice(object);
 		break;
 	case STACK_RECORDED:
 	case STACK_COMPLETE:

@@ -114,15 +114,44 @@ static void count_row(struct why_findings *findings, const struct profile_row *r
 	count_frames(findings, row);
 	if (row->stack->end == STACK_RECORDED)
 		return;
+	findings->stack_ends[row->stack->end] += samples;
+	findings->stacks += samples;
+	if (row->stack->end == STACK_NO_FRAME_POINTER)
+		return;
 
 	const struct frame *last =
 		row->stack->depth ? row->stack->frames[row->stack->depth - 1] : row->stack->leaf;
 
 	finding_for(findings, last)->stack_ends[row->stack->end] += samples;
-	findings->stack_ends[row->stack->end] += samples;
 	findings->unwound += samples;
 	findings->stack_copy_size =
 		MAX(findings->stack_copy_size, row->context->event->attr.sample_stack_user);
+}
+
+/* The dso that broke a call chain need not be its last frame's, or be in any stack at all. */
+static void count_broken_chains(struct why_findings *findings, const struct profile *profile)
+{
+	uint64_t left = findings->stack_ends[STACK_NO_FRAME_POINTER];
+
+	if (!left)
+		return;
+	vec_for_each(row, &profile->rows)
+		if (row->stack->depth && row->stack->end == STACK_RECORDED)
+			findings->stacks += row->weight.samples;
+	vec_for_each(object, &session_catalog(profile->session)->objects) {
+		struct object_finding *finding = &findings->objects.items[(*object)->index + 1];
+		uint64_t broken = session_chains_broken_by(profile->session, *object);
+
+		finding->object = *object;
+		finding->stack_ends[STACK_NO_FRAME_POINTER] = broken;
+		left -= broken;
+	}
+	findings->unseen_caller.stack_ends[STACK_NO_FRAME_POINTER] = left;
+}
+
+static bool has_samples(const struct object_finding *finding)
+{
+	return finding->in_stacks || finding->stack_ends[STACK_NO_FRAME_POINTER];
 }
 
 const char *finding_name(const struct object_finding *finding)
@@ -158,11 +187,11 @@ static struct error *select_objects(struct why_findings *findings, const char *p
 	size_t kept = 0;
 
 	vec_for_each(finding, &findings->objects) {
-		if (pattern && finding->in_stacks && is_called(finding, pattern))
+		if (pattern && has_samples(finding) && is_called(finding, pattern))
 			matches = is_called;
 	}
 	vec_for_each(finding, &findings->objects) {
-		if (finding->in_stacks && matches(finding, pattern))
+		if (has_samples(finding) && matches(finding, pattern))
 			findings->objects.items[kept++] = *finding;
 	}
 	findings->objects.count = kept;
@@ -189,13 +218,12 @@ static struct error *try_every_need(const struct object_finding *finding)
 {
 	AUTO(vec_free) struct source_lines lines = { 0 };
 	uint8_t byte;
-	struct code_request request = {
-		.place = finding->example->place, .time = UINT64_MAX, .buffer = &byte, .size = 1
-	};
+	struct code_request request = { .time = UINT64_MAX, .buffer = &byte, .size = 1 };
 	struct code_read read;
 
-	if (!finding->object)
+	if (!finding->object || !finding->example)
 		return NULL;
+	request.place = finding->example->place;
 	TRY(object_lines_at(finding->object, request.place, &lines));
 	return object_read_code(finding->object, &request, &read);
 }
@@ -308,6 +336,7 @@ struct error *why_findings_gather(const struct profile *profile, const char *pat
 		TRY(note_runtime(findings, *object));
 	vec_for_each(row, &profile->rows)
 		count_row(findings, row);
+	count_broken_chains(findings, profile);
 	TRY(select_objects(findings, pattern));
 	vec_sort(&findings->objects, compare_findings);
 	vec_for_each(finding, &findings->objects) {

@@ -68,7 +68,9 @@ struct why_findings {
 	bool has_kernel_map, has_lost_records;
 	uint64_t samples, unnamed;
 	uint64_t unwound; /* samples whose stack perfsym unwound */
+	uint64_t stacks; /* `unwound`, and the kernel's call chains too if any of those is broken */
 	uint64_t stack_ends[STACK_END_COUNT];
+	struct object_finding unseen_caller; /* has the broken chains that show no culprit */
 	uint32_t stack_copy_size;
 	VEC(struct object_finding) objects; /* heaviest first */
 	VEC(struct why_problem) problems;   /* heaviest first */

@@ -75,7 +75,7 @@ static void put_stack_end(struct json *json, const struct why_findings *findings
 
 	json_begin_object(json, stack_end_words(end).key);
 	json_unsigned(json, "samples", findings->stack_ends[end]);
-	json_decimal(json, "percent", percent_of(findings->stack_ends[end], findings->unwound), 2);
+	json_decimal(json, "percent", percent_of(findings->stack_ends[end], findings->stacks), 2);
 	json_string(json, "fix", culprit ? advise_on_stacks(findings, culprit, end).fix : NULL);
 	json_end_object(json);
 }

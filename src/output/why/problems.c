@@ -91,6 +91,7 @@ struct error *why_problems_rank(struct why_findings *findings)
 {
 	vec_for_each(finding, &findings->objects)
 		TRY(add_problems_of(findings, finding));
+	TRY(add_problems_of(findings, &findings->unseen_caller));
 	/* A stripped library that is in every stack would otherwise outweigh every real problem. */
 	if (!matters(findings, total_weight(findings)))
 		vec_for_each(finding, &findings->objects)
@@ -125,5 +126,7 @@ const struct object_finding *next_culprit(const struct why_findings *findings, e
 		if (is_later && count > (next ? next->stack_ends[end] : 0))
 			next = finding;
 	}
+	if (!next && !previous && findings->unseen_caller.stack_ends[end])
+		return &findings->unseen_caller;
 	return next;
 }

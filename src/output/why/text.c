@@ -169,7 +169,7 @@ static void put_stack_end(const struct why_printer *printer, enum stack_end end)
 	const char *fix = NULL;
 
 	text_printf(printer->text, "%6.2f%%  %s\n",
-		    percent_of(findings->stack_ends[end], findings->unwound),
+		    percent_of(findings->stack_ends[end], findings->stacks),
 		    stack_end_words(end).phrase);
 	for (int i = 0; stack_was_cut(end) && i < OBJECTS_PER_STACK_END; i++) {
 		if (!(culprit = next_culprit(findings, end, culprit)))
@@ -184,7 +184,7 @@ static void put_stack_end(const struct why_printer *printer, enum stack_end end)
 		put_label(printer, NULL, "in");
 		text_printf(printer->text, "%s%s (%.2f%%)\n", finding_name(culprit),
 			    object_build_tag(culprit->object),
-			    percent_of(culprit->stack_ends[end], findings->unwound));
+			    percent_of(culprit->stack_ends[end], findings->stacks));
 	}
 	put_fix(printer, fix);
 }
@@ -238,9 +238,9 @@ struct error *why_print_text(const struct why_findings *findings, struct why_sty
 		put_object(&printer, finding);
 		TRY(text_flush_if_full(&text, sink));
 	}
-	if (findings->unwound)
-		text_printf(&text, "\nOf %" PRIu64 " unwound stack%s:\n", findings->unwound,
-			    plural(findings->unwound));
+	if (findings->stacks)
+		text_printf(&text, "\nOf %" PRIu64 " unwound stack%s:\n", findings->stacks,
+			    plural(findings->stacks));
 	for (enum stack_end end = STACK_COMPLETE; end < STACK_END_COUNT; end++) {
 		if (findings->stack_ends[end])
 			put_stack_end(&printer, end);

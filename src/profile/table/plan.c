@@ -139,6 +139,7 @@ static struct error *plan_stacks(struct table_plan *plan, unsigned needs)
 	}
 	plan->resolve = (struct resolve_options){
 		.stacks = shows_stacks || plan->histogram.parent || plan->ignores_callees,
+		.broken_chains = BROKEN_CHAINS_TRIMMED,
 		.inlines = shows_stacks ||
 			   (request->purpose == TABLE_COMPARED && needs & KEY_NEEDS_LINES),
 		.lines = needs & KEY_NEEDS_LINES ||
