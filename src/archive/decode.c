@@ -160,6 +160,7 @@ struct error *decode_unwind_rule(struct decoder *from, struct arena *arena,
 		saved[i] = decode_recovery(from);
 	rule->saved = saved;
 	rule->switches_stack = from->cursor.left && decode_number(from);
+	rule->ends_function = from->cursor.left && decode_number(from);
 	*result = from->cursor.overrun ? NULL : rule;
 	return NULL;
 }

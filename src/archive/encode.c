@@ -144,7 +144,9 @@ void encode_unwind_rule(struct encoder to, const struct unwind_rule *rule)
 	encode_number(to, rule->saved_count);
 	for (size_t i = 0; i < rule->saved_count; i++)
 		encode_recovery(to, &rule->saved[i]);
-	if (rule->switches_stack)
+	if (rule->switches_stack || rule->ends_function)
+		encode_number(to, rule->switches_stack);
+	if (rule->ends_function)
 		encode_number(to, true);
 }
 

@@ -198,6 +198,21 @@ static struct error *fall_back_to_user_mode(struct capture_plan *plan,
 	return NULL;
 }
 
+/*
+ * A frame that holds SVE vectors is found through their length, arm64's register 46. Only hardware
+ * events can record it, and only on a CPU with SVE.
+ */
+static void add_vector_length(struct perf_event_attr *attr, int32_t thread, int32_t cpu)
+{
+	struct perf_event_attr wider = *attr;
+
+	if (arch_of_this_machine() != ARCH_ARM64 || !attr->sample_stack_user)
+		return;
+	wider.sample_regs_user |= 1ULL << 46;
+	if (can_open(&wider, thread, cpu))
+		*attr = wider;
+}
+
 /* Sets `failure->errnum` if even the last fallback is refused. */
 static struct error *negotiate(struct capture_plan *plan, struct event_request *request,
 			       struct open_failure *failure)
@@ -227,9 +242,10 @@ static struct error *negotiate(struct capture_plan *plan, struct event_request *
 			attr->exclude_guest = false;
 		} else if (errnum != ENOENT || !event_request_unbind(request)) {
 			failure->errnum = errnum;
-			break;
+			return NULL;
 		}
 	}
+	add_vector_length(attr, thread, cpus.list.items[0]);
 	return NULL;
 }
 

@@ -121,6 +121,9 @@ static const char *cut_mark(const struct profile_row *row)
 		[STACK_BAD_FRAME] = "[cut short: bad frame]",
 		[STACK_SWITCHED] = "[cut short: stack switch]",
 		[STACK_NO_FRAME_POINTER] = "[cut short: no frame pointers]",
+		[STACK_SIGNAL_STACK] = "[cut short: alternate signal stack]",
+		[STACK_OUT_OF_REACH] = "[cut short: stack cannot be copied]",
+		[STACK_NO_VECTOR_LENGTH] = "[cut short: no SVE vector length]",
 	};
 
 	if (row->stack->end == STACK_RECORDED && fills_kernel_limit(row))

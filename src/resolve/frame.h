@@ -85,8 +85,11 @@ enum stack_end {
 	STACK_NO_UNWIND_DATA, /* the last frame's object has no rule for it */
 	STACK_NO_FILE,	 /* the last frame's object has no accepted file, or there is no object */
 	STACK_BAD_FRAME, /* the rule led nowhere: a lost register, or a frame that does not rise */
-	STACK_SWITCHED,	 /* Go's runtime changed stacks, and the callers are on the other one */
+	STACK_SWITCHED,	 /* the code changed stacks, and its callers are on the other one */
 	STACK_NO_FRAME_POINTER, /* the kernel's walk met code without frame pointers */
+	STACK_SIGNAL_STACK, /* the copy is of a handler's own stack, not of the interrupted one */
+	STACK_OUT_OF_REACH, /* no copy can hold the frame: too far, or past a missing page */
+	STACK_NO_VECTOR_LENGTH, /* the rule needs arm64's register VG, which was not recorded */
 	STACK_END_COUNT,
 };
 

@@ -7,6 +7,7 @@
  */
 #define _GNU_SOURCE
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -95,6 +96,18 @@ NOINLINE void realigned(int size)
 	sink += fixed[0] + varying[0];
 }
 
+#ifdef __ARM_FEATURE_SVE
+/* Its frame holds vectors, whose size only the CPU knows. */
+NOINLINE void scalable(void)
+{
+	__SVFloat64_t vector;
+
+	__asm__ volatile("" : : "r"(&vector) : "memory");
+	leaf();
+	__asm__ volatile("" : : "r"(&vector) : "memory");
+}
+#endif
+
 NOINLINE void work(void)
 {
 	struct timespec resolution;
@@ -105,6 +118,10 @@ NOINLINE void work(void)
 		clock_getres(CLOCK_MONOTONIC, &resolution);
 	else if (*wanted == 'r')
 		realigned(sink + 8);
+#ifdef __ARM_FEATURE_SVE
+	else if (*wanted == 'v') /* "vectors" */
+		scalable();
+#endif
 	else
 		leaf();
 	is_stepping = 0;
@@ -116,10 +133,55 @@ NOINLINE void on_signal(int number)
 	sink += number;
 }
 
+NOINLINE void on_fiber(void)
+{
+	work();
+	sink++;
+}
+
+NOINLINE void *on_thread(void *argument)
+{
+	work();
+	return argument;
+}
+
+/* Runs work() on a stack of its own, as "other-fiber", "other-thread" or "other-signal". */
+NOINLINE void on_other_stack(void)
+{
+	static char memory[256 << 10] __attribute__((aligned(4096)));
+	const stack_t stack = { .ss_sp = memory, .ss_size = sizeof(memory) };
+
+	stack_top = memory + sizeof(memory);
+	if (strstr(wanted, "signal")) {
+		sigaltstack(&stack, NULL);
+		raise(SIGUSR1);
+	} else if (strstr(wanted, "thread")) {
+		pthread_attr_t attributes;
+		pthread_t thread;
+
+		pthread_attr_init(&attributes);
+		pthread_attr_setstack(&attributes, memory, sizeof(memory));
+		pthread_create(&thread, &attributes, on_thread, NULL);
+		pthread_join(thread, NULL);
+	} else {
+#ifdef __GLIBC__
+		ucontext_t back, fiber;
+
+		getcontext(&fiber);
+		fiber.uc_stack = stack;
+		fiber.uc_link = &back;
+		makecontext(&fiber, on_fiber, 0);
+		swapcontext(&back, &fiber);
+#endif
+	}
+}
+
 NOINLINE void middle(void)
 {
 	if (strncmp(wanted, "signal", 6) == 0)
 		raise(SIGUSR1);
+	else if (strncmp(wanted, "other", 5) == 0)
+		on_other_stack();
 	else if (strcmp(wanted, "jit") == 0)
 		generated(work);
 	else
@@ -156,7 +218,8 @@ int main(int count, char **arguments)
 	wanted = arguments[count - 1];
 	sigaction(SIGUSR1,
 		  &(struct sigaction){ .sa_handler = on_signal,
-				       .sa_flags = strstr(wanted, "info") ? SA_SIGINFO : 0 },
+				       .sa_flags = SA_ONSTACK |
+						   (strstr(wanted, "info") ? SA_SIGINFO : 0) },
 		  NULL);
 	sigaction(SIGTRAP, &(struct sigaction){ .sa_sigaction = on_trap, .sa_flags = SA_SIGINFO },
 		  NULL);

@@ -27,7 +27,7 @@ class Run:
     maps: list
     samples: list
 
-    def write(self, path, stack_limit=None):
+    def write(self, path, stack_limit=None, more_registers=None):
         recording = Recording(self.arch, release=platform.release())
         recording.register_abi = 1 if self.arch == "i686" else 2
         recording.comm(1, "stepper")
@@ -36,7 +36,9 @@ class Run:
         for registers, stack in self.samples:
             ip = registers[ARM64_PC if self.arch == "aarch64" else X86_PC]
             regs = dict(enumerate(registers if self.arch == "aarch64" else registers[:24]))
-            recording.sample(ip, chain=[], regs=regs, stack=stack[:stack_limit])
+            recording.sample(
+                ip, chain=[], regs=regs | (more_registers or {}), stack=stack[:stack_limit]
+            )
         return recording.write(path)
 
 

@@ -275,6 +275,10 @@ struct stack_end_words stack_end_words(enum stack_end end)
 		[STACK_SWITCHED] = { "switched", "met a switch of stacks" },
 		[STACK_NO_FRAME_POINTER] = { "no_frame_pointer",
 					     "met code without frame pointers" },
+		[STACK_SIGNAL_STACK] = { "signal_stack", "left an alternate signal stack" },
+		[STACK_OUT_OF_REACH] = { "out_of_reach",
+					 "needed stack that the kernel cannot copy" },
+		[STACK_NO_VECTOR_LENGTH] = { "no_vector_length", "needed the SVE vector length" },
 	};
 
 	return words[end];
@@ -348,8 +352,17 @@ struct why_advice advise_on_stacks(const struct why_findings *findings,
 			advice.fix = "check the .cfi directives of any assembly code there";
 		break;
 	case STACK_SWITCHED:
-		advice.fix = "record with -g: a sample copies only one stack, but Go's frame "
-			     "pointers lead across most switches";
+	case STACK_SIGNAL_STACK:
+		advice.fix = "record with -g: a sample copies only one stack, but frame pointers, "
+			     "where the code keeps them, lead across most switches";
+		break;
+	case STACK_OUT_OF_REACH:
+		advice.fix = "record with -g, if the code keeps frame pointers: a copy ends after "
+			     "64 KB, or at a page that is not in memory";
+		break;
+	case STACK_NO_VECTOR_LENGTH:
+		advice.fix = "record a hardware event such as cycles, on Linux 6.1 or later: no "
+			     "other records register vg";
 		break;
 	case STACK_NO_FRAME_POINTER:
 		advice.fix = object && object->jit ? fix_for_missing_rules(culprit)

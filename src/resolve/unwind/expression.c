@@ -52,7 +52,10 @@ static void push_register(struct cfi_evaluation *evaluation, uint64_t number)
 {
 	uint64_t value = 0;
 
-	evaluation->failed |= !register_get(&evaluation->state->registers, number, &value);
+	if (!register_get(&evaluation->state->registers, number, &value)) {
+		evaluation->failed = true;
+		evaluation->state->missed_vector_length |= number == ARM64_VECTOR_GRANULES;
+	}
 	push(evaluation, value + (uint64_t)cursor_sleb128(&evaluation->rest));
 }
 

@@ -14,7 +14,7 @@ struct unwind_abi {
 	enum arch arch;
 	uint8_t word_size;
 	uint8_t stack_pointer, frame_pointer;
-	uint8_t instruction_pointer;   /* also the highest register that is tracked */
+	uint8_t instruction_pointer;   /* also the highest of the general registers */
 	const uint8_t *perf_registers; /* perf's number for each; NULL if they are the same */
 
 	/* Where a signal handler returns to, for systems that give that code no usable CFI. */
@@ -45,8 +45,23 @@ struct unwind_state {
 	struct bytes stack;
 	uint64_t stack_address; /* of the copy's first byte */
 	uint64_t lowest_frame;	/* this frame and its callers lie at or above it */
-	bool missed_stack;	/* a read fell outside the copy */
+	size_t stack_capacity;	/* what the kernel would have copied, had it been able to */
+	bool left_signal_stack; /* the copy is of an alternate signal stack, and was dropped */
+
+	/* What the current step asked for in vain. */
+	bool missed_vector_length, missed_stack;
+	uint64_t missed_address; /* if `missed_stack` */
 };
+
+/* No copy of a stack reaches this far, since the size of a record has 16 bits. */
+#define UNWIND_FARTHEST_COPY (64 * KIB)
+
+static inline bool unwind_miss(struct unwind_state *state, uint64_t address)
+{
+	state->missed_stack = true;
+	state->missed_address = address;
+	return false;
+}
 
 static inline bool register_get(const struct register_file *file, uint64_t number, uint64_t *value)
 {
@@ -76,10 +91,8 @@ static inline bool unwind_read(struct unwind_state *state, uint64_t address, uin
 {
 	uint64_t offset = address - state->stack_address, word = 0;
 
-	if (offset > state->stack.size || state->stack.size - offset < state->abi->word_size) {
-		state->missed_stack = true;
-		return false;
-	}
+	if (offset > state->stack.size || state->stack.size - offset < state->abi->word_size)
+		return unwind_miss(state, address);
 	if (state->abi->word_size == 8)
 		memcpy(&word, state->stack.data + offset, 8);
 	else

@@ -122,6 +122,19 @@ static bool load_all(struct unwind_state *state, const struct unwind_rule *rule,
 	return true;
 }
 
+/*
+ * A signal's frame lies right below the one that it interrupted, unless the handler has a stack of
+ * its own. The interrupted registers are then all that is known.
+ */
+static void leave_signal_stack_if_far(struct unwind_state *state, uint64_t interrupted_frame)
+{
+	if (interrupted_frame - state->lowest_frame > UNWIND_FARTHEST_COPY) {
+		state->left_signal_stack = true;
+		state->stack.size = 0;
+		state->stack_address = 0;
+	}
+}
+
 bool unwind_step_by_rule(struct unwind_state *state, const struct unwind_rule *rule, bool in_call)
 {
 	struct register_file *registers = &state->registers;
@@ -129,15 +142,16 @@ bool unwind_step_by_rule(struct unwind_state *state, const struct unwind_rule *r
 
 	if (!find_cfa(state, rule, &cfa))
 		return false;
-	/* A signal handler may have run on another stack. */
-	if (cfa < state->lowest_frame + in_call && !rule->is_signal_frame)
-		return false;
+	if (unlikely(cfa < state->lowest_frame + in_call) && !rule->is_signal_frame)
+		return cfa < state->stack_address && unwind_miss(state, cfa);
 	if (unlikely(!load_all(state, rule, cfa)))
 		recover_all(state, rule, cfa);
 
-	state->lowest_frame = registers->values[state->abi->stack_pointer];
 	if (!register_get(registers, rule->return_register, &return_address))
 		return false;
+	if (unlikely(rule->is_signal_frame))
+		leave_signal_stack_if_far(state, registers->values[state->abi->stack_pointer]);
+	state->lowest_frame = registers->values[state->abi->stack_pointer];
 	/* The call overwrote the caller's link register. */
 	register_forget(registers, rule->return_register);
 	register_set(registers, state->abi->instruction_pointer, return_address);
@@ -157,7 +171,7 @@ bool unwind_step_by_frame_pointer(struct unwind_state *state)
 		return false;
 
 	state->lowest_frame = record + 2 * abi->word_size;
-	registers->known = 0;
+	registers->known &= 1ULL << ARM64_VECTOR_GRANULES;
 	register_set(registers, abi->frame_pointer, next_record);
 	register_set(registers, abi->instruction_pointer, return_address);
 	if (abi->arch != ARCH_ARM64)

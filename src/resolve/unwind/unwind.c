@@ -3,11 +3,16 @@
 #include "base/hash.h"
 #include "base/limits.h"
 #include "disasm/encoding.h"
+#include "resolve/unwind/failed_step.h"
 #include "resolve/unwind/frame_record.h"
+#include "resolve/unwind/planted.h"
 #include "resolve/unwind/step.h"
 
 #define CACHED_PAIRS 8192
 #define FETCH_DISTANCE (2 * KIB)
+#define SCANNED_WORDS 32
+
+static const struct unwind_rule root_rule = { .is_outermost = true };
 
 /* What is known about the code at one address. Maps of data have no bearing on it. */
 struct unwind_site {
@@ -15,6 +20,7 @@ struct unwind_site {
 	struct runtime_addr pointer;	/* the instruction pointer, as unwinding found it */
 	const struct unwind_rule *rule; /* NULL: follow the frame pointer */
 	uint8_t end_without_rule;	/* enum stack_end */
+	uint8_t planted;		/* enum planted_return */
 	bool is_return_address;
 	bool is_code, is_vdso;
 	bool is_jit;		 /* its rule depends on the time, and is not cached here */
@@ -95,6 +101,7 @@ static struct error *describe_site(const struct unwind_walk *walk, struct unwind
 	/* A call may be the last instruction of its function. */
 	struct runtime_addr inside = RUNTIME_ADDR(site->pointer.value - site->is_return_address);
 	struct mapped_address location;
+	enum planted_return planted = PLANTED_NO;
 	bool is_signal;
 
 	TRY(thread_context_locate(walk->context, MODE_USER, inside, &location));
@@ -112,7 +119,12 @@ static struct error *describe_site(const struct unwind_walk *walk, struct unwind
 		if (abi->arch == ARCH_ARM64 && !site->is_return_address)
 			TRY(frame_record_is_missing(&location, site->rule,
 						    &site->lacks_frame_record));
+		if (site->is_return_address)
+			TRY(planted_return_after(abi, &location, site->rule, &planted));
 	}
+	site->planted = (uint8_t)planted;
+	if (planted != PLANTED_NO) /* the rule is that of whatever code comes before */
+		site->rule = NULL;
 
 	/* arm64's CFI for signal frames, where there is any, skips the interrupted function. */
 	if (site->rule && abi->arch != ARCH_ARM64)
@@ -122,6 +134,7 @@ static struct error *describe_site(const struct unwind_walk *walk, struct unwind
 	if (is_signal) {
 		site->rule = abi->signal_return_rule;
 		site->is_code = true;
+		site->planted = PLANTED_NO;
 	}
 	return NULL;
 }
@@ -180,26 +193,35 @@ static struct error *move_to_signed(struct unwind_walk *walk, uint64_t pointer)
 	return NULL;
 }
 
-/*
- * In code that may use its frame pointer for anything, one that leads nowhere says nothing. JIT
- * compilers that expect to be profiled keep theirs.
- */
-static enum stack_end end_of_failed_step(const struct unwind_walk *walk,
-					 const struct unwind_site *site)
+static ALWAYS_INLINE struct error *move_to_caller(struct unwind_walk *walk, uint64_t pointer)
 {
-	if (site->rule && site->rule->switches_stack)
-		return STACK_SWITCHED;
-	if (site->rule)
-		return walk->state.missed_stack ? STACK_COPY_RAN_OUT : STACK_BAD_FRAME;
-	if (walk->state.missed_stack && (site->is_jit || walk->followed_frame_pointer)) {
-		const uint64_t usual_stack_size = 8 * MIB;
-		const struct unwind_state *state = &walk->state;
-		uint64_t record = state->registers.values[state->abi->frame_pointer];
+	return walk->state.abi->arch == ARCH_ARM64 ? move_to_signed(walk, pointer)
+						   : move_to(walk, pointer, true);
+}
 
-		if (record - state->stack_address < usual_stack_size)
-			return STACK_COPY_RAN_OUT;
+/* Finds the site of the first word, a little way up from `address`, that may be a return address.
+ */
+static struct error *scan_for_return_address(const struct unwind_walk *walk, uint64_t address,
+					     struct unwind_site *site)
+{
+	const uint64_t unsigned_bits = (1ULL << 48) - 1;
+	struct unwind_walk scan = *walk;
+	struct mapped_address location;
+	uint64_t word;
+
+	*site = (struct unwind_site){ 0 };
+	for (unsigned i = 0; i < SCANNED_WORDS && !site->is_code; i++) {
+		if (!unwind_read(&scan.state, address + i * scan.state.abi->word_size, &word))
+			break;
+		TRY(thread_context_locate(walk->context, MODE_USER,
+					  RUNTIME_ADDR(word & unsigned_bits), &location));
+		if (!location.object || !location.is_code)
+			continue;
+		TRY(move_to_caller(&scan, word));
+		if (scan.site.planted == PLANTED_NO)
+			*site = scan.site;
 	}
-	return site->end_without_rule;
+	return NULL;
 }
 
 /* The stack copy is not in the CPU's cache, and without a prefetch each step would wait for it. */
@@ -214,39 +236,95 @@ static void fetch_stack_ahead(struct unwind_walk *walk)
 	walk->fetched = fetched;
 }
 
+/*
+ * A null or planted return address is the root of a stack, unless `rule` is wrong and read some
+ * other word. Assembly code that pushes without saying so leaves its rule frameless or its CFA
+ * misaligned, and then its real return address lies a little further up.
+ */
+static NEVER_INLINE struct error *judge_root(struct unwind_walk *walk,
+					     const struct unwind_rule *rule, enum stack_end *end)
+{
+	const struct unwind_abi *abi = walk->state.abi;
+	uint64_t cfa = walk->state.lowest_frame;
+	bool is_null = !walk->state.registers.values[abi->instruction_pointer];
+	bool is_misaligned = !is_null && abi->arch == ARCH_X86_64 && cfa % 16;
+	struct unwind_site real = { 0 };
+
+	if (arch_is_x86(abi->arch) && walk->site.planted != PLANTED_BY_MAKECONTEXT &&
+	    (is_misaligned || unwind_rule_is_frameless(abi, rule)))
+		TRY(scan_for_return_address(walk, cfa, &real));
+	if (real.is_code || (!is_null && walk->site.planted == PLANTED_NO))
+		*end = STACK_BAD_FRAME;
+	else if (is_null)
+		*end = STACK_COMPLETE;
+	else
+		walk->site.rule = &root_rule;
+	return NULL;
+}
+
+/*
+ * musl has neither rules nor frame pointers, and one of its functions calls main() or a thread's.
+ * That function's caller is known if the next return address on the stack is the outermost one.
+ */
+static NEVER_INLINE struct error *step_to_root(struct unwind_walk *walk, uint64_t stack_pointer,
+					       enum stack_end *end)
+{
+	TRY(scan_for_return_address(walk, stack_pointer, &walk->site));
+	if (walk->site.rule && walk->site.rule->is_outermost)
+		*end = STACK_RECORDED;
+	return NULL;
+}
+
+static ALWAYS_INLINE struct error *step_without_rule(struct unwind_walk *walk, enum stack_end *end)
+{
+	struct unwind_state *state = &walk->state;
+	const struct unwind_site callee = walk->site;
+	uint64_t stack_pointer = 0;
+
+	register_get(&state->registers, state->abi->stack_pointer, &stack_pointer);
+	if (unwind_step_by_frame_pointer(state)) {
+		TRY(move_to_caller(walk, state->registers.values[state->abi->instruction_pointer]));
+		if (!walk->site.is_code) /* a guess that nothing confirms */
+			*end = callee.end_without_rule;
+		else if (walk->site.planted == PLANTED_BY_MAKECONTEXT)
+			walk->site.rule = &root_rule;
+	} else {
+		/* JIT compilers that expect to be profiled keep their frame pointers. */
+		*end = explain_failed_frame_pointer(state,
+						    callee.is_jit || walk->followed_frame_pointer,
+						    callee.end_without_rule);
+	}
+	walk->followed_frame_pointer = true;
+	if (*end == STACK_NO_UNWIND_DATA && callee.is_return_address && !callee.is_jit)
+		return step_to_root(walk, stack_pointer, end);
+	return NULL;
+}
+
 /* Moves to the caller, or sets `end`. */
 static ALWAYS_INLINE struct error *step(struct unwind_walk *walk, enum stack_end *end)
 {
 	struct unwind_state *state = &walk->state;
-	const struct unwind_site callee = walk->site;
-	const struct unwind_rule *rule = callee.rule;
+	const struct unwind_rule *rule = walk->site.rule;
 
-	if (rule && rule->is_outermost) {
+	state->missed_stack = state->missed_vector_length = false;
+	if (!rule)
+		return step_without_rule(walk, end);
+	if (rule->is_outermost) {
 		*end = STACK_COMPLETE;
 		return NULL;
 	}
-	state->missed_stack = false;
-	if (rule ? !unwind_step_by_rule(state, rule, callee.is_return_address)
-		 : !unwind_step_by_frame_pointer(state)) {
-		*end = end_of_failed_step(walk, &callee);
-		return NULL;
-	}
-	walk->followed_frame_pointer = !rule;
+	if (!unwind_step_by_rule(state, rule, walk->site.is_return_address))
+		return explain_failed_rule(walk->context, state, rule, walk->followed_frame_pointer,
+					   end);
+	walk->followed_frame_pointer = false;
 
 	uint64_t pointer = state->registers.values[state->abi->instruction_pointer];
-	bool was_called = !rule || !rule->is_signal_frame;
 
-	if (was_called && state->abi->arch == ARCH_ARM64)
-		TRY(move_to_signed(walk, pointer));
-	else
-		TRY(move_to(walk, pointer, was_called));
-
-	if (rule && was_called && !pointer)
-		*end = STACK_COMPLETE;
-	else if (!rule && !walk->site.is_code) /* a guess that nothing confirms */
-		*end = callee.end_without_rule;
-	else if (was_called && !walk->site.pointer.value)
-		*end = STACK_BAD_FRAME;
+	if (unlikely(rule->is_signal_frame))
+		return move_to(walk, pointer, false);
+	TRY(move_to_caller(walk, pointer));
+	if (unlikely(!walk->site.pointer.value || walk->site.planted != PLANTED_NO))
+		return judge_root(walk, rule, end);
 	return NULL;
 }
 
@@ -257,7 +335,8 @@ static NEVER_INLINE struct error *step_by_jit_rule(struct unwind_walk *walk, enu
 
 	TRY(step(walk, end));
 	if (*end == STACK_RECORDED ? walk->site.is_code
-				   : *end == STACK_COPY_RAN_OUT || before.site.rule->is_outermost)
+				   : *end == STACK_COPY_RAN_OUT || *end == STACK_OUT_OF_REACH ||
+					     before.site.rule->is_outermost)
 		return NULL;
 	*walk = before;
 	*end = STACK_RECORDED;
@@ -275,15 +354,20 @@ static bool load_state(const struct sample *sample, struct unwind_state *state)
 				    abi->perf_registers ? abi->perf_registers[number] : number,
 				    &value))
 			register_set(&state->registers, number, unwind_word(state, value));
+	if (abi->arch == ARCH_ARM64 &&
+	    sample_register(&sample->user_registers, ARM64_VECTOR_GRANULES, &value))
+		register_set(&state->registers, ARM64_VECTOR_GRANULES, value);
 	state->stack = sample->user_stack;
+	state->stack_capacity = sample->user_stack_capacity;
 	return register_get(&state->registers, abi->stack_pointer, &state->stack_address) &&
 	       register_get(&state->registers, abi->instruction_pointer, &value);
 }
 
-/* The kernel makes a handler return to the first byte of its trampoline, which made no call. */
+/* A signal's trampoline and a fiber's root are returned to, but made no call. */
 static struct runtime_addr shown_address(const struct unwind_site *site)
 {
-	bool follows_call = site->is_return_address && !(site->rule && site->rule->is_signal_frame);
+	bool follows_call = site->is_return_address && site->planted == PLANTED_NO &&
+			    !(site->rule && site->rule->is_signal_frame);
 
 	return RUNTIME_ADDR(site->pointer.value - follows_call);
 }

@@ -131,8 +131,8 @@ static struct error *find_function(struct cfi *cfi, struct link_addr address,
 static bool rules_are_equal(const struct unwind_rule *a, const struct unwind_rule *b)
 {
 	return a->return_register == b->return_register && a->is_outermost == b->is_outermost &&
-	       a->is_signal_frame == b->is_signal_frame && a->saved_count == b->saved_count &&
-	       memcmp(&a->cfa, &b->cfa, sizeof(a->cfa)) == 0 &&
+	       a->is_signal_frame == b->is_signal_frame && a->ends_function == b->ends_function &&
+	       a->saved_count == b->saved_count && memcmp(&a->cfa, &b->cfa, sizeof(a->cfa)) == 0 &&
 	       memcmp(a->saved, b->saved, a->saved_count * sizeof(*a->saved)) == 0;
 }
 
@@ -169,6 +169,7 @@ static struct error *compile_rule_at(struct cfi *cfi, struct link_addr address,
 			frame_program_run(function.section, &function.entry, address, &rule, saved);
 	else if (function.sframe)
 		is_described = sframe_rule_at(&cfi->sframe, function.sframe, address, &rule, saved);
+	rule.ends_function = address.value - function.entry.start.value == function.entry.size - 1;
 
 	LOCK(&cfi->lock);
 	if (is_described)
@@ -207,8 +208,10 @@ struct error *cfi_function_at(struct cfi *cfi, struct link_addr address, struct 
 	TRY(find_function(cfi, address, &function));
 	*start = address;
 	*size = 0;
-	if (!entry->size)
+	if (!entry->size) {
+		*size = cfi->program ? stub_extent_at(cfi->program, address, start) : 0;
 		return NULL;
+	}
 
 	uint64_t padding = starts_a_byte_early(entry);
 

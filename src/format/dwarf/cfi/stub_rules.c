@@ -1,5 +1,7 @@
 #include "format/dwarf/cfi/stub_rules.h"
 
+#include <dwarf.h>
+
 #include "format/elf/plt.h"
 
 /* The dynamic loader's _start, and musl's, take a few instructions and have no CFI. */
@@ -57,20 +59,89 @@ static unsigned words_pushed(struct bytes code, uint64_t offset)
 	       has_at(code, offset, "\xf2\xe9");
 }
 
-/* __x86.get_pc_thunk is "mov (%esp), %REGISTER; ret", and the linker's copy may have no CFI. */
-static bool is_in_pc_thunk(const struct elf_file *program, struct link_addr address)
+/* clang-format off */
+static const uint8_t after_clone_cfa[] = { /* rsp + (rax ? 8 : 0) */
+	DW_OP_breg7, 0, DW_OP_breg0, 0, DW_OP_lit0, DW_OP_ne, DW_OP_lit8, DW_OP_mul, DW_OP_plus,
+};
+static const uint8_t after_clone_return[] = { /* rax ? *rsp : 0 */
+	DW_OP_lit0, DW_OP_breg0, 0, DW_OP_lit0, DW_OP_eq, DW_OP_bra, 3, 0, DW_OP_breg7, 0, DW_OP_deref,
+};
+/* clang-format on */
+
+#define COMPUTED(number, code)                                                      \
+	{                                                                           \
+		RECOVER_FROM_EXPRESSION, (number), .expression_size = sizeof(code), \
+						   .expression = (code)             \
+	}
+
+/* After the system call the parent is about to return. The child, with 0 in rax, has no caller. */
+static const struct unwind_rule after_clone_rule = {
+	.return_register = 16,
+	.cfa = COMPUTED(0, after_clone_cfa),
+	.saved_count = 1,
+	.saved = &(const struct register_recovery)COMPUTED(16, after_clone_return),
+};
+
+/* Instructions without CFI that are known by their bytes, among which '?' stands for any. */
+struct known_code {
+	enum arch arch;
+	const char *bytes;
+	size_t size;
+	const struct unwind_rule *rule;
+};
+
+#define KNOWN_CODE(arch, bytes, rule)                      \
+	{                                                  \
+		(arch), (bytes), sizeof(bytes) - 1, (rule) \
+	}
+
+static const struct known_code known_codes[] = {
+	/* __x86.get_pc_thunk: mov (%esp), %REGISTER; ret */
+	KNOWN_CODE(ARCH_I386, "\x8b?\x24\xc3", &i386_rules[0]),
+	/* glibc's clone and clone3: syscall; test %rax, %rax; jl; je; ret */
+	KNOWN_CODE(ARCH_X86_64, "\x0f\x05\x48\x85\xc0\x7c?\x74\x01\xc3", &after_clone_rule),
+	/* musl's clone: syscall; test %eax, %eax; jne; xor %ebp, %ebp */
+	KNOWN_CODE(ARCH_X86_64, "\x0f\x05\x85\xc0\x75\x0f\x31\xed", &after_clone_rule),
+	/* musl's clone calls the child's function: xor %ebp, %ebp; pop %rdi; call *%r9 */
+	KNOWN_CODE(ARCH_X86_64, "\x31\xed\x5f\x41\xff\xd1", &outermost),
+	/* musl's clone on arm64: ldp x1, x0, [sp], #16; blr x1 */
+	KNOWN_CODE(ARCH_ARM64, "\xe1\x03\xc1\xa8\x20\x00\x3f\xd6", &outermost),
+};
+
+static bool is_at(const struct known_code *known, struct bytes code, uint64_t offset)
+{
+	if (offset > code.size || known->size > code.size - offset)
+		return false;
+	for (size_t i = 0; i < known->size; i++)
+		if (known->bytes[i] != '?' && (uint8_t)known->bytes[i] != code.data[offset + i])
+			return false;
+	return true;
+}
+
+static const struct known_code *find_known_code(const struct elf_file *program,
+						struct link_addr address, struct link_addr *start)
 {
 	const struct elf_section *text = elf_file_section(program, ".text");
-	const uint64_t move_size = 3;
 
-	if (!text || program->arch != ARCH_I386)
-		return false;
+	for (size_t i = 0; text && i < ARRAY_SIZE(known_codes); i++) {
+		const struct known_code *known = &known_codes[i];
 
-	uint64_t start = address.value - text->header.sh_addr;
+		for (size_t into = 0; known->arch == program->arch && into < known->size; into++) {
+			if (is_at(known, text->data, address.value - into - text->header.sh_addr)) {
+				*start = LINK_ADDR(address.value - into);
+				return known;
+			}
+		}
+	}
+	return NULL;
+}
 
-	if (has_at(text->data, start, "\xc3"))
-		start -= move_size;
-	return has_at(text->data, start, "\x8b") && has_at(text->data, start + 2, "\x24\xc3");
+uint64_t stub_extent_at(const struct elf_file *program, struct link_addr address,
+			struct link_addr *start)
+{
+	const struct known_code *known = find_known_code(program, address, start);
+
+	return known ? known->size : 0;
 }
 
 static const struct unwind_rule *plt_rule(enum arch arch, struct bytes code, uint64_t offset)
@@ -90,7 +161,11 @@ const struct unwind_rule *stub_rule_at(const struct elf_file *program, struct li
 
 	if (plt)
 		return plt_rule(program->arch, plt->data, address.value - plt->header.sh_addr);
-	if (is_in_pc_thunk(program, address))
-		return &i386_rules[0];
+
+	struct link_addr start;
+	const struct known_code *known = find_known_code(program, address, &start);
+
+	if (known)
+		return known->rule;
 	return entry && address.value - entry < ENTRY_CODE_SIZE ? &outermost : NULL;
 }

@@ -3,8 +3,9 @@
 
 #include "base/macros.h"
 
-/* Enough for arm64's x0 to x30, sp and pc. x86 has fewer. */
-#define UNWIND_REGISTERS 33
+/* arm64's VG, the length of an SVE vector in units of 8 bytes, is the highest register needed. */
+#define ARM64_VECTOR_GRANULES 46
+#define UNWIND_REGISTERS (ARM64_VECTOR_GRANULES + 1)
 
 /* Where the caller's value of a register is. Archives store these values, so none may change. */
 enum recovery_kind {
@@ -32,6 +33,7 @@ struct unwind_rule {
 	bool is_outermost;
 	bool is_signal_frame; /* the "caller" was interrupted, and made no call */
 	bool switches_stack;  /* if the rule leads nowhere, the caller is on another stack */
+	bool ends_function;   /* the address is the last byte of its function */
 	bool only_loads;      /* all of `saved` are RECOVER_AT_CFA, which has a fast path */
 	uint8_t saved_count;
 	struct register_recovery cfa;	       /* the caller's stack pointer */
