@@ -12,6 +12,7 @@ from support import binaries, go_table, jit, kernels, tracing
 from support.everything import everything
 from support.perfdata import CONTEXT_KERNEL, CONTEXT_USER, Recording
 from support.tools import ROOT, compile_program, need, perfsym, run, write
+from support.zips import aligned_zip
 
 LIBRARY = "/lib/subject.so"
 MODULE_START = 0xFFFFFFFFC0000000
@@ -153,6 +154,19 @@ def recording(stage):
     command = need("perf"), "record", "-N", "-e", "cpu-clock:u", "-k", "mono", "-o", "real.data"
     if run(*command, "true", cwd=stage.folder, status=None).returncode == 0:
         stage.seed(stage.folder / "real.data")
+
+
+@target
+def zip_library(stage):
+    library = stage.parts.library()
+    entries = {"lib/subject.so": library.read_bytes()}
+    plain, offsets = aligned_zip(entries)
+    recording = Recording()
+    recording.mmap(1, 0x70000000, 0x2000, "/base.apk", offsets["lib/subject.so"])
+    recording.sample(0x70000000 + binaries.symbols_of(library)["leaf"].address)
+    wide, _ = aligned_zip(entries, prefix=b"#!", zip64=True, comment=b"comment")
+    with stage.case("/base.apk", recording, wide) as root:
+        write(root / "base.apk", plain)
 
 
 @target

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "format/dwarf/cfi/unwind_rule.h"
 
-#define LAST_OBJECT_KIND ENUM_LAST(enum object_kind, OBJECT_FILE, OBJECT_KSYMBOL)
+#define LAST_OBJECT_KIND ENUM_LAST(enum object_kind, OBJECT_FILE, OBJECT_ZIP)
 #define LAST_VERDICT ENUM_LAST(enum verdict, VERDICT_NOT_FOUND, VERDICT_VERIFIED)
 #define LAST_RECOVERY_KIND ENUM_LAST(enum recovery_kind, RECOVER_UNCHANGED, RECOVER_AT_REGISTER)
 #define LAST_CODE_SOURCE ENUM_LAST(enum code_source, CODE_BEST, CODE_RECORDED)

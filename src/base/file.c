@@ -62,12 +62,34 @@ struct error *file_open(const char *root, const char *path, struct file *file)
 	return NULL;
 }
 
+struct error *file_duplicate(const struct file *original, struct file *file)
+{
+	AUTO_FREE char *path = TRY_ALLOC(strdup(original->path));
+	int fd = fcntl(original->fd, F_DUPFD_CLOEXEC, 0);
+
+	if (fd < 0)
+		return error_system(errno, "%s", path);
+	*file = (struct file){ TAKE(path), fd, original->status, original->offset };
+	return NULL;
+}
+
 void file_close(struct file *file)
 {
 	if (file->path)
 		close(file->fd);
 	free(file->path);
 	*file = (struct file){ 0 };
+}
+
+bool file_current_status(const struct file *file, struct stat *status)
+{
+	off_t size = file->status.st_size;
+
+	if (fstat(file->fd, status) != 0)
+		return false;
+	if (file->offset)
+		status->st_size = size;
+	return true;
 }
 
 struct timespec file_birth_time(const struct file *file)
@@ -87,9 +109,13 @@ bool error_is_missing_file(const struct error *error)
 
 struct error *file_read_at(const struct file *file, uint64_t offset, void *buffer, size_t size)
 {
+	uint64_t part_size = (uint64_t)file->status.st_size;
+	bool is_past_part = file->offset && (offset > part_size || size > part_size - offset);
+
 	for (size_t done = 0; done < size;) {
-		ssize_t got =
-			pread(file->fd, (char *)buffer + done, size - done, (off_t)(offset + done));
+		ssize_t got = is_past_part ? 0
+					   : pread(file->fd, (char *)buffer + done, size - done,
+						   (off_t)(file->offset + offset + done));
 
 		if (got > 0)
 			done += (size_t)got;
@@ -144,7 +170,9 @@ struct error *path_read_all(const char *root, const char *path, size_t limit,
 struct error *file_load(const struct file *file, bool may_map, struct contents *contents)
 {
 	size_t size = (size_t)file->status.st_size;
-	void *mapped = may_map ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, file->fd, 0) : MAP_FAILED;
+	void *mapped =
+		may_map ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, file->fd, (off_t)file->offset)
+			: MAP_FAILED;
 
 	*contents = (struct contents){ 0 };
 	if (mapped != MAP_FAILED) {

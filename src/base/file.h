@@ -11,11 +11,15 @@
 #include "base/text.h"
 #include "base/vec.h"
 
-/* An open file. A zeroed struct is a closed file, and `path` is NULL exactly then. */
+/*
+ * An open file. A zeroed struct is a closed file, and `path` is NULL exactly then. It may be a part
+ * of the file that `fd` refers to, and the functions here then see only that part.
+ */
 struct file {
 	char *path; /* as the user would type it: the root, then the path under it */
 	int fd;
-	struct stat status;
+	struct stat status; /* of the whole, but with the size of the part */
+	uint64_t offset;    /* where the part begins; 0 for a whole file */
 };
 
 /* A whole file in memory, either mapped or copied. A zeroed struct is empty. */
@@ -30,12 +34,16 @@ struct contents {
  * stands for "/", or NULL for this process's own root.
  */
 MUST_CHECK struct error *file_open(const char *root, const char *path, struct file *file);
+MUST_CHECK struct error *file_duplicate(const struct file *original, struct file *file);
 void file_close(struct file *file);
 /*
  * Opens a regular file as file_open() does, but allocates nothing. Returns a descriptor, or -1 with
  * errno set; EBADFD means that the path is not a regular file.
  */
 int open_regular(const char *root, const char *path, struct stat *status);
+
+/* Gets the file's present status. Returns false if it cannot. */
+bool file_current_status(const struct file *file, struct stat *status);
 
 /* Returns the file's creation time, or its modification time if the file system has none. */
 struct timespec file_birth_time(const struct file *file);

@@ -23,6 +23,7 @@
 #define LIMIT_COMPRESSION_RATIO 4096	  /* of a compressed recording, which is read as a stream */
 #define LIMIT_PIPED_FILE (2 * GIB)	  /* a recording in file format that comes through a pipe */
 #define LIMIT_ARCHIVED_OBJECTS (1 * GIB)  /* the symbols, lines and code of an archive */
+#define LIMIT_ZIP_DIRECTORY (64 * MIB)	  /* the central directory of a zip */
 #define LIMIT_FUNCTION_SIZE (64 * MIB)	  /* code disassembled at once */
 #define LIMIT_INSTRUCTIONS (2 * MIB)	  /* in one listing */
 #define LIMIT_TRACEPOINTS 16384		  /* formats in a recording */

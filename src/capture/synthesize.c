@@ -51,6 +51,13 @@ static size_t begin(const struct synthesizer *to, enum perf_record_type type, ui
 	return start;
 }
 
+static void set_size(struct text *out, size_t start)
+{
+	if (!out->failed)
+		memcpy(out->data + start + offsetof(struct perf_event_header, size),
+		       &(uint16_t){ (uint16_t)(out->size - start) }, sizeof(uint16_t));
+}
+
 /* Adds the trailer, of the fields that a plan may ask for, and fills in the size. */
 static void end(const struct synthesizer *to, size_t start, int32_t pid, int32_t tid)
 {
@@ -63,36 +70,20 @@ static void end(const struct synthesizer *to, size_t start, int32_t pid, int32_t
 		put_pair(out, 0, 0);
 	if (fields & PERF_SAMPLE_IDENTIFIER)
 		put_word(out, to->tracking_event->ids.items[0]);
-	if (!out->failed)
-		memcpy(out->data + start + offsetof(struct perf_event_header, size),
-		       &(uint16_t){ (uint16_t)(out->size - start) }, sizeof(uint16_t));
+	set_size(out, start);
 }
 
-void mmap2_set_identity(void *record, const struct mmap_record *mmap)
+static uint16_t misc_for(uint16_t misc, const struct mmap_record *mmap)
+{
+	misc &= (uint16_t)~PERF_RECORD_MISC_MMAP_BUILD_ID;
+	return mmap->build_id.size ? misc | PERF_RECORD_MISC_MMAP_BUILD_ID : misc;
+}
+
+static void put_mmap2(struct text *out, uint16_t misc, const struct mmap_record *mmap)
 {
 	const struct build_id *id = &mmap->build_id;
-	struct mmap2_start start;
-
-	memcpy(&start, record, sizeof(start));
-	if (id->size) {
-		start.header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
-		start.build_id =
-			(struct mmap2_build_id){ .size = MIN(id->size, BUILD_ID_RECORDED_MAX) };
-		memcpy(start.build_id.bytes, id->bytes, start.build_id.size);
-	} else if (mmap->inode) {
-		start.inode = mmap->inode;
-		start.inode_generation = mmap->inode_generation;
-	}
-	memcpy(record, &start, sizeof(start));
-}
-
-void synthesize_mmap(const struct synthesizer *to, enum cpu_mode mode,
-		     const struct mmap_record *mmap)
-{
-	unsigned data = mmap->protection & PROT_EXEC ? 0 : PERF_RECORD_MISC_MMAP_DATA;
-	size_t start = to->out->size;
 	struct mmap2_start fixed = {
-		.header = { .type = RECORD_MMAP2, .misc = (uint16_t)(mode | data) },
+		.header = { .type = RECORD_MMAP2, .misc = misc_for(misc, mmap) },
 		.pid = mmap->pid,
 		.tid = mmap->tid,
 		.start = mmap->mapping.start.value,
@@ -100,13 +91,45 @@ void synthesize_mmap(const struct synthesizer *to, enum cpu_mode mode,
 		.offset = mmap->mapping.offset.value,
 		.major = mmap->major,
 		.minor = mmap->minor,
+		.inode = mmap->inode,
+		.inode_generation = mmap->inode_generation,
 		.protection = mmap->protection,
 		.flags = mmap->flags,
 	};
 
-	mmap2_set_identity(&fixed, mmap);
-	text_put(to->out, &fixed, sizeof(fixed));
-	put_string(to->out, mmap->path);
+	if (id->size) {
+		fixed.build_id =
+			(struct mmap2_build_id){ .size = MIN(id->size, BUILD_ID_RECORDED_MAX) };
+		memcpy(fixed.build_id.bytes, id->bytes, fixed.build_id.size);
+	}
+	text_put(out, &fixed, sizeof(fixed));
+	put_string(out, mmap->path);
+}
+
+struct error *mmap2_rewrite(struct record *record, const struct mmap_record *mmap, struct text *out)
+{
+	const char *old_path = (const char *)record->data + sizeof(struct mmap2_start);
+	size_t trailer =
+		sizeof(struct mmap2_start) + align_up(strlen(old_path) + 1, sizeof(uint64_t));
+	size_t start = out->size;
+
+	put_mmap2(out, record->misc, mmap);
+	text_put(out, record->data + trailer, record->size - trailer);
+	set_size(out, start);
+	TRY(text_error(out));
+	record->data = (const uint8_t *)out->data + start;
+	record->size = (uint16_t)(out->size - start);
+	record->misc = misc_for(record->misc, mmap);
+	return NULL;
+}
+
+void synthesize_mmap(const struct synthesizer *to, enum cpu_mode mode,
+		     const struct mmap_record *mmap)
+{
+	unsigned data = mmap->protection & PROT_EXEC ? 0 : PERF_RECORD_MISC_MMAP_DATA;
+	size_t start = to->out->size;
+
+	put_mmap2(to->out, (uint16_t)(mode | data), mmap);
 	end(to, start, mode == MODE_KERNEL ? 0 : mmap->pid, mmap->tid);
 }
 

@@ -29,7 +29,8 @@ void synthesize_code(const struct synthesizer *to, struct runtime_addr start, st
 void synthesize_lost_samples(const struct synthesizer *to, uint64_t count);
 
 /*
- * Rewrites an MMAP2 record in place: stores the map's build-id instead of the device and inode, or,
- * if it has none, the map's inode and generation.
+ * Appends to `out` a copy of the kernel's MMAP2 record that describes `mmap` instead, and makes
+ * `record` that copy. A build-id takes the place of the device and the inode.
  */
-void mmap2_set_identity(void *record, const struct mmap_record *mmap);
+MUST_CHECK struct error *mmap2_rewrite(struct record *record, const struct mmap_record *mmap,
+				       struct text *out);

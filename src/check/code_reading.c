@@ -214,6 +214,8 @@ static struct error *check_object(struct code_reading_check *check)
 		return run_pass(check, CODE_LIVE, "kcore");
 	case OBJECT_JIT:
 	case OBJECT_DATA:
+	case OBJECT_MOVED_TEXT:
+	case OBJECT_ZIP:
 	case OBJECT_KSYMBOL:
 		break;
 	}

@@ -51,4 +51,5 @@ sources += files(
   'kernel/module_relocate.c',
   'kernel/per_cpu.c',
   'symbol_table.c',
+  'zip.c',
 )

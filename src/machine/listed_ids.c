@@ -94,6 +94,8 @@ static struct listed_id key_of(const struct system *system, const struct identit
 		break;
 	case OBJECT_JIT:
 	case OBJECT_DATA:
+	case OBJECT_MOVED_TEXT:
+	case OBJECT_ZIP:
 	case OBJECT_KSYMBOL:
 		break;
 	}

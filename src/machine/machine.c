@@ -5,6 +5,7 @@
 #include "machine/identify.h"
 #include "machine/jit_maps.h"
 #include "machine/kernel_space.h"
+#include "machine/moved_maps.h"
 #include "machine/read_ahead.h"
 #include "machine/state.h"
 #include "object/kernel/layout.h"
@@ -139,6 +140,8 @@ static struct error *add_map(struct machine *machine, enum cpu_mode mode,
 		TRY(jit_maps_note_file(machine, process, mmap, &map));
 	if (process && process->space.jit && map.is_code)
 		jit_maps_note_runtime(process, mmap->path);
+	if (process)
+		TRY(moved_maps_note(machine, &process->space, mmap, time, &map));
 	return add_user_map(machine, process ? &process->space : &shared->user, &map);
 }
 

@@ -7,6 +7,7 @@ sources += files(
   'listed_ids.c',
   'machine.c',
   'maps.c',
+  'moved_maps.c',
   'read_ahead.c',
   'take_over.c',
   'thread_context.c',

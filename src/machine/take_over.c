@@ -1,5 +1,6 @@
 /* Copies the present state of one machine into another, whose objects are its own. */
 #include "machine/jit_maps.h"
+#include "machine/moved_maps.h"
 
 static struct error *copy_space(struct machine *machine, const struct address_space *old,
 				struct address_space *space)
@@ -13,6 +14,8 @@ static struct error *copy_space(struct machine *machine, const struct address_sp
 		struct map copy = *map;
 
 		TRY(machine_adopt_object(machine, map->object, &copy.object));
+		if (map->moved)
+			TRY(machine_adopt_object(machine, map->moved, &copy.moved));
 		TRY(maps_insert(&space->maps, &copy));
 	}
 	return NULL;
@@ -80,5 +83,7 @@ struct error *machine_adopt_object(struct machine *machine, const struct object 
 
 	TRY(catalog_system(catalog, foreign->system->guest_pid, &system));
 	TRY(catalog_object(system, &foreign->identity, object));
+	if (foreign->moved)
+		return moved_maps_adopt(machine, foreign, *object);
 	return foreign->jit ? jit_maps_adopt(machine, foreign, *object) : NULL;
 }

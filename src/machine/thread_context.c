@@ -1,5 +1,7 @@
 #include "machine/thread_context.h"
 
+#include "object/user/moved_text.h"
+
 /* Converts an address that lies in `map` to a place in the map's object. */
 static struct mapped_address map_locate(const struct map *map, enum cpu_mode mode,
 					struct runtime_addr address)
@@ -55,6 +57,19 @@ static struct error *offer_to_jit(struct object *jit, struct runtime_addr addres
 	return NULL;
 }
 
+/* Makes a map of anonymous memory one of the file whose code it holds, if the evidence allows. */
+static struct error *offer_to_file(struct object *jit, struct runtime_addr address, struct map *map)
+{
+	struct object *owner;
+
+	TRY(moved_text_owner(map->moved, jit, &owner));
+	if (!owner)
+		return NULL;
+	map->object = owner;
+	map->mapping.offset = runtime_to_offset(&map->moved->identity.mapping, map->mapping.start);
+	return owner == map->moved ? offer_to_jit(jit, address, map) : NULL;
+}
+
 struct error *space_map_at(const struct address_space *space, struct runtime_addr address,
 			   struct map *map)
 {
@@ -64,6 +79,8 @@ struct error *space_map_at(const struct address_space *space, struct runtime_add
 	*map = found ? *found : (struct map){ maps_gap_at(space->maps, address) };
 	if (found)
 		map->object = space_object(space, found);
+	if (unlikely(map->moved) && map->is_code)
+		return offer_to_file(space->jit, address, map);
 	if (unlikely(map->may_hold_jit_code))
 		return offer_to_jit(space->jit, address, map);
 	if (found || !kernel)

@@ -177,7 +177,7 @@ static struct error *name_object(struct object *object, struct arena *arena)
 
 	path = TRY_ALLOC(arena_strdup_safe(arena, path));
 	object->name = path;
-	object->short_name = path_base_name(path);
+	object->short_name = path_short_name(path);
 	if (identity->kind == OBJECT_JIT)
 		object->short_name = TRY_ALLOC(arena_printf(arena, "[JIT] tid %d", identity->pid));
 	if (identity->kind == OBJECT_KERNEL)
@@ -197,7 +197,8 @@ static const struct object_ops *ops_of(enum object_kind kind)
 		[OBJECT_FILE] = &file_object_ops,	[OBJECT_VDSO] = &file_object_ops,
 		[OBJECT_JIT] = &jit_object_ops,		[OBJECT_DATA] = &knows_nothing,
 		[OBJECT_KERNEL] = &kernel_object_ops,	[OBJECT_MODULE] = &module_object_ops,
-		[OBJECT_KSYMBOL] = &ksymbol_object_ops,
+		[OBJECT_KSYMBOL] = &ksymbol_object_ops, [OBJECT_MOVED_TEXT] = &moved_text_ops,
+		[OBJECT_ZIP] = &zip_object_ops,
 	};
 
 	return ops[kind];

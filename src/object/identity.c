@@ -19,9 +19,12 @@ uint64_t identity_hash(const struct identity *identity, int32_t guest_pid)
 				hash_bytes(&identity->mapping, sizeof(identity->mapping)));
 	if (identity_checksum(identity))
 		return hash_add(hash, identity_checksum(identity));
-	if (identity->kind == OBJECT_FILE)
+	if (identity->kind == OBJECT_FILE || identity->kind == OBJECT_ZIP)
 		return hash_add(hash_add(hash, identity->inode),
 				(uint64_t)identity->major << 32 | identity->minor);
+	if (identity->kind == OBJECT_MOVED_TEXT)
+		return hash_add(hash_add(hash, (uint32_t)identity->pid),
+				identity->mapped_at + identity->mapping.start.value);
 	if (identity->kind == OBJECT_JIT)
 		return hash_add(hash_add(hash, (uint32_t)identity->pid), identity->program_start);
 	return hash;
@@ -35,6 +38,7 @@ bool identity_equal(const struct identity *a, const struct identity *b)
 
 	switch (a->kind) {
 	case OBJECT_FILE:
+	case OBJECT_ZIP:
 		if (identity_checksum(a) || identity_checksum(b))
 			return identity_checksum(a) == identity_checksum(b);
 		/* Maps that were read from /proc have no generation. */
@@ -45,6 +49,9 @@ bool identity_equal(const struct identity *a, const struct identity *b)
 		return a->is_32_bit == b->is_32_bit;
 	case OBJECT_JIT:
 		return a->pid == b->pid && a->program_start == b->program_start;
+	case OBJECT_MOVED_TEXT:
+		return a->pid == b->pid && a->mapped_at == b->mapped_at &&
+		       memcmp(&a->mapping, &b->mapping, sizeof(a->mapping)) == 0;
 	case OBJECT_DATA:
 		return true;
 	case OBJECT_KERNEL:

@@ -18,6 +18,8 @@ enum object_kind {
 	OBJECT_KERNEL = 4,  /* offsets are runtime addresses */
 	OBJECT_MODULE = 5,  /* one load of a module; offsets count from its recorded start */
 	OBJECT_KSYMBOL = 6, /* one life of a BPF program or trampoline; offsets as for a module */
+	OBJECT_MOVED_TEXT = 7, /* anonymous memory that may hold a file's code; see moved_text.h */
+	OBJECT_ZIP = 8,	       /* a mapped file as a zip, whose symbols are the libraries in it */
 };
 
 static inline bool object_kind_is_in_kernel(enum object_kind kind)
@@ -31,6 +33,8 @@ static inline bool object_kind_is_in_kernel(enum object_kind kind)
 	case OBJECT_VDSO:
 	case OBJECT_JIT:
 	case OBJECT_DATA:
+	case OBJECT_MOVED_TEXT:
+	case OBJECT_ZIP:
 		break;
 	}
 	return false;
@@ -47,13 +51,14 @@ struct identity {
 
 	/* KERNEL, MODULE: the path that the table of build-ids gives, which perf shows. */
 	const char *listed_path;
-	/* FILE: the device and the inode. */
+	/* FILE, ZIP: the device and the inode. */
 	uint32_t major, minor;
 	uint64_t inode;
 	union {
 		uint64_t inode_generation;
 		/* JIT: the time of the fork or exec, which tells apart programs of one pid. */
 		uint64_t program_start;
+		uint64_t mapped_at; /* MOVED_TEXT: the time of its map */
 	};
 	struct timespec mapped_by; /* its first map was made no later than this */
 	bool mapping_is_code;
@@ -61,8 +66,8 @@ struct identity {
 	bool is_32_bit;
 
 	/*
-	 * Where the object was first mapped, and by whom. `mapping` tells kernel objects apart, and
-	 * `pid` JIT objects. For a FILE they only lead to /proc/PID.
+	 * Where the object was first mapped, and by whom. `mapping` tells kernel objects apart,
+	 * `pid` JIT objects, and both moved text. For a FILE they only lead to /proc/PID.
 	 */
 	int32_t pid;
 	struct mapping mapping;

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/proc_maps.h"
+#include "format/zip.h"
 
 /* Returns where ".ko" begins in a file's name, or NULL. */
 static const char *module_suffix(const char *name)
@@ -56,6 +57,16 @@ bool path_is_transient(const char *path)
 	return starts_with(path, "/memfd:") || starts_with(path, "/dev/shm/") ||
 	       starts_with(path, "/run/shm/") || starts_with(path, "/dev/ashmem") ||
 	       length_unmarked(slice_of(path)) < strlen(path);
+}
+
+const char *path_short_name(const char *path)
+{
+	const char *suffix = zip_entry_suffix(path);
+	const char *slash = *suffix ? memrchr(path, '/', (size_t)(suffix - path)) : NULL;
+
+	/* Without an extension, what ends in the separator may as well be a directory. */
+	return slash && memchr(slash, '.', (size_t)(suffix - slash)) ? slash + 1
+								     : path_base_name(path);
 }
 
 bool path_is_jitdump(const char *path)

@@ -38,7 +38,14 @@ struct object {
 	/* For an OBJECT_FILE, its first map of code, once there is one. The sequencer sets it. */
 	_Atomic(const struct mapping *) code_mapping;
 
-	struct jit_program *jit; /* for an OBJECT_JIT; see jit/jit_program.h */
+	struct jit_program *jit;  /* for an OBJECT_JIT; see jit/jit_program.h */
+	struct moved_text *moved; /* for an OBJECT_MOVED_TEXT; see user/moved_text.h */
+
+	/* For a library that the recording shows only as maps of a zip: that file, and where in it.
+	 */
+	const struct object *container;
+	struct file_offset container_offset;
+	uint64_t stored_size;
 };
 
 /*
@@ -139,13 +146,16 @@ struct object_ops {
 #define OBJECT_ASK(which, object, operation, ...) \
 	((object)->which->operation ? (object)->which->operation(object, __VA_ARGS__) : NULL)
 
-extern const struct object_ops file_object_ops, jit_object_ops;
+extern const struct object_ops file_object_ops, jit_object_ops, moved_text_ops, zip_object_ops;
 extern const struct object_ops kernel_object_ops, module_object_ops, ksymbol_object_ops;
 
 MUST_CHECK struct error *object_version(struct object *object, struct file_offset offset,
 					uint64_t time, uint64_t *version);
 
-/* Whether a kernel object's own sections hold this offset, though its recorded map does not. */
+/*
+ * Whether an object holds this offset, where no recorded map can say: a kernel in its own sections,
+ * a zip in a library, or moved text as the file had it.
+ */
 MUST_CHECK struct error *object_covers(struct object *object, struct file_offset offset,
 				       bool *covers);
 

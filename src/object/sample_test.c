@@ -27,9 +27,6 @@ static const struct misfit_tolerance with_cases = { 6, 4 };
 /* Call chains hold interrupted addresses and junk, besides return addresses. */
 static const struct misfit_tolerance in_chains = { 2, 2 };
 
-/* Another build's code fits this many addresses by chance less than once in a million times. */
-#define CONCLUSIVE_FITS 16
-
 enum sample_fit {
 	FIT_UNKNOWN,
 	FIT_YES,
@@ -316,6 +313,12 @@ static struct error *test_section(struct sample_tester *tester, size_t number)
 	return test_place(tester, &place, is_code ? section->data.data : NULL);
 }
 
+/* Whether an offset lies in what follows a program in its file, such as a zip of libraries. */
+static bool is_appended(const struct elf_file *file, struct file_offset offset)
+{
+	return offset.value > file->header.e_shoff && offset.value < file->image.size;
+}
+
 static struct error *test_all(struct sample_tester *tester)
 {
 	size_t count = tester->addresses.list.count;
@@ -327,7 +330,9 @@ static struct error *test_all(struct sample_tester *tester)
 		find_functions(tester);
 	/* A sample outside a program's sections is a misfit. A kernel's map may span other code. */
 	for (size_t i = 0; i < count; i++)
-		if (!tester->is_kernel && !tester->addresses.list.items[i].is_return_address)
+		if (!tester->is_kernel && !tester->addresses.list.items[i].is_return_address &&
+		    !(tester->file &&
+		      is_appended(tester->file, tester->addresses.list.items[i].offset)))
 			tester->fits.items[i] = FIT_NO;
 	if (!tester->file)
 		return test_place(tester, &(struct segment){ .size = tester->placed->memory.count },
@@ -356,10 +361,30 @@ static void count_fit(struct sample_tally *tally, enum sample_fit fit)
 	tally->misfits += fit == FIT_NO || fit == FIT_UNLIKELY;
 }
 
+struct error *sample_test_list(const struct object *object, enum sample_scope scope,
+			       struct sampled_addresses *addresses)
+{
+	struct sample_supply *supply = object->system->catalog->samples;
+	size_t kept = 0;
+
+	if (!supply)
+		return NULL;
+	TRY(supply->list(supply, object->container ?: object, scope, addresses));
+	if (!object->container)
+		return NULL;
+	/* A survey opens no file, so it knows only the offsets in the zip. */
+	vec_for_each(address, &addresses->list) {
+		address->offset.value -= object->container_offset.value;
+		if (address->offset.value < object->stored_size)
+			addresses->list.items[kept++] = *address;
+	}
+	addresses->list.count = kept;
+	return NULL;
+}
+
 struct error *sample_test_run(const struct object *object, enum sample_scope scope,
 			      const struct placed_code *placed, struct sample_test *test)
 {
-	struct sample_supply *supply = object->system->catalog->samples;
 	AUTO(tester_free)
 	struct sample_tester tester = {
 		.placed = placed,
@@ -371,9 +396,9 @@ struct error *sample_test_run(const struct object *object, enum sample_scope sco
 	};
 
 	*test = (struct sample_test){ 0 };
-	if (!supply || (placed->file && !placed->file->sections.count))
+	if (placed->file && !placed->file->sections.count)
 		return NULL;
-	TRY(supply->list(supply, object, scope, &tester.addresses));
+	TRY(sample_test_list(object, scope, &tester.addresses));
 	if (tester.addresses.list.count)
 		TRY(test_all(&tester));
 	for (size_t i = 0; i < tester.fits.count; i++) {

@@ -56,6 +56,9 @@ struct sample_tally {
 	size_t tested, misfits;
 };
 
+/* Another build's code fits this many addresses by chance less than once in a million times. */
+#define CONCLUSIVE_FITS 16
+
 struct sample_test {
 	struct sample_tally instructions, returns;
 	struct sample_tally certain; /* `instructions`, less those in the cases of a jump table */
@@ -63,6 +66,9 @@ struct sample_test {
 	bool is_conclusive; /* so many fit that a build with other code could not have passed */
 };
 
+/* Fills an empty list with the object's sampled addresses. A live session has none. */
+MUST_CHECK struct error *sample_test_list(const struct object *object, enum sample_scope scope,
+					  struct sampled_addresses *addresses);
 MUST_CHECK struct error *sample_test_run(const struct object *object, enum sample_scope scope,
 					 const struct placed_code *placed,
 					 struct sample_test *test);

@@ -147,6 +147,7 @@ struct error *shared_checksum(struct store_lease *lease, const struct file *file
 	struct store_key key = { &kind };
 
 	store_key_add_status(&key, &file->status);
+	store_key_add_number(&key, file->offset);
 	return store_get_copy(lease, &key, file, checksum);
 }
 

@@ -62,6 +62,9 @@ static enum verdict judge(const struct object *object, const struct source_evide
 	if (evidence->contradiction)
 		return because(VERDICT_REJECTED, reason, "%s", evidence->contradiction);
 
+	if (evidence->support)
+		return because(evidence->is_proven ? VERDICT_VERIFIED : VERDICT_UNVERIFIED, reason,
+			       "%s", evidence->support);
 	if (evidence->has_recorded_checksum)
 		return because(VERDICT_VERIFIED, reason, "its checksum is the recorded one");
 	if (!has_expected)

@@ -58,6 +58,8 @@ struct source_evidence {
 	struct timespec created;   /* the birth time of the file with `status`, if known */
 	const char *contradiction; /* anything else that speaks against it, as a phrase */
 	bool refutes_build;	   /* the contradiction holds for all files of its build */
+	const char *support;	   /* a phrase that speaks for a source which has no id to show */
+	bool is_proven;		   /* the support is as good as a build-id */
 
 	/* The source's code, if any. Unless it is rejected, the samples in `scope` test it. */
 	const struct placed_code *code;

@@ -68,6 +68,8 @@ static enum label_kind kind_of(const struct function *function)
 	case OBJECT_KSYMBOL:
 		return LABEL_JIT;
 	case OBJECT_DATA:
+	case OBJECT_MOVED_TEXT:
+	case OBJECT_ZIP:
 		return LABEL_UNKNOWN;
 	case OBJECT_FILE:
 	case OBJECT_VDSO:

@@ -167,7 +167,8 @@ struct error *inject_build_ids(struct session *session, enum inject_scope scope,
 		list.objects.count = 0;
 	if (scope == INJECT_MAPPED)
 		vec_for_each(object, &session_catalog(session)->objects)
-			TRY(vec_push(&list.objects, *object));
+			if (object_can_have_build_id(*object))
+				TRY(vec_push(&list.objects, *object));
 	TRY(borrow_info(info, &stamped));
 	TRY(stamp_all(&stamped, &list));
 

@@ -1,17 +1,17 @@
 #include "record/mapped_files.h"
 
 #include <assert.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "base/output_file.h"
 #include "format/elf/elf_file.h"
+#include "format/zip.h"
 #include "object/catalog.h"
 #include "object/names.h"
 #include "object/user/own_vdso.h"
+#include "record/live/moved_memory.h"
 #include "recording/sample.h"
 
 enum {
@@ -49,7 +49,7 @@ static bool is_same_inode(struct mapped_file *known, const struct mmap_record *m
 
 	if ((uint32_t)then->st_ino != (uint32_t)mmap->inode ||
 	    known->device != makedev(mmap->major, mmap->minor) ||
-	    fstat(known->file.fd, &now) != 0 || !is_same_version(then, &now))
+	    !file_current_status(&known->file, &now) || !is_same_version(then, &now))
 		return false;
 	if (timespec_to_ns(now.st_ctim) == timespec_to_ns(known->last_checked))
 		return true;
@@ -67,7 +67,7 @@ static struct mapped_file *find_open(const struct mapped_files *files,
 	struct mapped_file *each;
 
 	table_for_each_match(each, &files->by_path, hash_string(mmap->path))
-		if (each->file.path && streq(each->path, mmap->path) &&
+		if (each->file.path && !each->is_zip && streq(each->path, mmap->path) &&
 		    (mmap->build_id.size ? build_id_matches(&each->build.id, &mmap->build_id)
 					 : is_same_inode(each, mmap)))
 			break;
@@ -108,9 +108,9 @@ static struct error *pin(struct mapped_files *files, struct mapped_file *mapped,
 			 const struct file *file)
 {
 	size_t size = (size_t)file->status.st_size;
-	void *data = files->pin_count < MAX_PINS
-			     ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, file->fd, 0)
-			     : MAP_FAILED;
+	void *data = files->pin_count < MAX_PINS ? mmap(NULL, size, PROT_READ, MAP_PRIVATE,
+							file->fd, (off_t)file->offset)
+						 : MAP_FAILED;
 
 	if (data == MAP_FAILED)
 		return error_new(ERROR_LIMIT, "too many files are open; raise `ulimit -Hn`");
@@ -127,6 +127,7 @@ static struct error *hold(struct mapped_files *files, struct mapped_file *mapped
 	mapped->pid = mmap->pid;
 	mapped->device = makedev(mmap->major, mmap->minor);
 	mapped->last_checked = file->status.st_ctim;
+	TRY(zip_detect(file, &mapped->is_zip));
 	if (!can_be_spared(file->fd))
 		return pin(files, mapped, file);
 	mapped->file = *file;
@@ -138,7 +139,7 @@ static struct error *open_pinned(const struct mapped_file *mapped, struct file *
 {
 	const struct stat *status = &mapped->file.status;
 
-	TRY(error_tolerate(file_open(NULL, mapped->path, file)));
+	TRY(error_tolerate(file_open_through_zip(NULL, mapped->path, file)));
 	if (file->path && is_same_file(&file->status, status))
 		return NULL;
 	file_close(file);
@@ -151,26 +152,15 @@ static struct error *open_pinned(const struct mapped_file *mapped, struct file *
 	return NULL;
 }
 
-static struct error *duplicate(const struct file *original, struct file *file)
-{
-	AUTO_FREE char *path = TRY_ALLOC(strdup(original->path));
-	int fd = fcntl(original->fd, F_DUPFD_CLOEXEC, 0);
-
-	if (fd < 0)
-		return error_system(errno, "%s", path);
-	*file = (struct file){ TAKE(path), fd };
-	return NULL;
-}
-
 struct error *mapped_file_open(const struct mapped_file *mapped, struct file *file)
 {
-	TRY(mapped->file.path ? duplicate(&mapped->file, file) : open_pinned(mapped, file));
+	TRY(mapped->file.path ? file_duplicate(&mapped->file, file) : open_pinned(mapped, file));
 	file->status = mapped->file.status;
 	return NULL;
 }
 
 static struct error *identify_file(struct mapped_files *files, struct mmap_record *mmap,
-				   uint64_t time, struct mapped_file **result)
+				   uint64_t time, struct text *path, struct mapped_file **result)
 {
 	AUTO(file_close) struct file file = { 0 };
 
@@ -178,7 +168,8 @@ static struct error *identify_file(struct mapped_files *files, struct mmap_recor
 	if (*result)
 		return NULL;
 
-	AUTO(error_freep) struct error *open_error = map_open(mmap, files->clock, time, &file);
+	AUTO(error_freep)
+	struct error *open_error = map_open(mmap, files->clock, time, &file, path);
 
 	TRY(intern(files, MODE_USER, mmap->path, map_build(mmap), result));
 
@@ -243,7 +234,7 @@ static struct error *note_use(struct mapped_files *files, int32_t pid, struct ma
 }
 
 struct error *mapped_files_identify(struct mapped_files *files, const struct record *record,
-				    struct mmap_record *mmap)
+				    struct mmap_record *mmap, struct text *path)
 {
 	enum cpu_mode mode = cpu_mode_of(record->misc);
 	struct mapped_file *file = NULL;
@@ -255,10 +246,11 @@ struct error *mapped_files_identify(struct mapped_files *files, const struct rec
 			      path_is_kernel(mmap->path) ? HOST_KERNEL_NAME : mmap->path,
 			      map_build(mmap), &file);
 
+	TRY(map_restore_moved_file(mmap, files->clock, record->time, path));
 	if (streq(mmap->path, "[vdso]"))
 		TRY(identify_vdso(files, mmap, &file));
 	else if (map_is_of_file(mmap))
-		TRY(identify_file(files, mmap, record->time, &file));
+		TRY(identify_file(files, mmap, record->time, path, &file));
 	if (!file)
 		return NULL;
 	if (build_cache_id(&file->build).size)

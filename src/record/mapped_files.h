@@ -25,6 +25,8 @@ struct mapped_file {
 	int32_t pid;	     /* of the process that led to `file` */
 	struct error *open_error; /* the first error in opening it for an executable map */
 	bool is_needed;		  /* its code is in a process that has had a sample */
+	bool is_zip; /* a zip follows the program, so a map of the file may be of a library in that
+		      */
 
 	dev_t device;		      /* from the MMAP2 record; stat() may report another */
 	struct timespec last_checked; /* its ctime when it was last seen to be this build */
@@ -64,10 +66,10 @@ struct mapped_files {
 	struct arena arena;
 };
 
-/* Call this for each MMAP2 record. It adds the file's identity to `mmap`, as map_open() does. */
+/* Call this for each MMAP2 record. It changes `mmap` and `path` as map_open() does. */
 MUST_CHECK struct error *mapped_files_identify(struct mapped_files *files,
 					       const struct record *record,
-					       struct mmap_record *mmap);
+					       struct mmap_record *mmap, struct text *path);
 /* Call this for every other record, in any order, to learn which processes were sampled. */
 MUST_CHECK struct error *mapped_files_follow(struct mapped_files *files,
 					     const struct record *record);

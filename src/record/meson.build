@@ -23,6 +23,7 @@ sources += files(
   'live/module_keeper.c',
   'live/module_load.c',
   'live/module_watch.c',
+  'live/moved_memory.c',
   'live/renewal.c',
   'live/snapshot_kernel.c',
   'live/snapshot_threads.c',

@@ -53,20 +53,17 @@ static void count_sample(struct recorder *recorder, uint64_t time)
 
 static struct error *write_map(struct recorder *recorder, const struct record *record)
 {
-	uint8_t identified[RECORD_MAX_SIZE];
+	AUTO(text_free) struct text path = { 0 };
+	AUTO(text_free) struct text bytes = { 0 };
+	struct record identified = *record;
 	struct mmap_record mmap;
 
-	memcpy(identified, record->data, record->size);
 	if (record_decode_mmap(record, &mmap)) {
-		TRY(mapped_files_identify(&recorder->files, record, &mmap));
-		mmap2_set_identity(identified, &mmap);
+		TRY(mapped_files_identify(&recorder->files, record, &mmap, &path));
+		TRY(mmap2_rewrite(&identified, &mmap, &bytes));
 	}
-
-	struct record with_identity = *record;
-
-	with_identity.data = identified;
-	TRY(jit_follower_note(recorder->jit, &with_identity));
-	return recording_writer_put(recorder->writer, identified, record->size);
+	TRY(jit_follower_note(recorder->jit, &identified));
+	return recording_writer_put(recorder->writer, identified.data, identified.size);
 }
 
 static struct error *write_record(struct record_handler *handler, const struct record *record)

@@ -1,6 +1,7 @@
 #include "session/survey.h"
 
 #include "disasm/encoding.h"
+#include "object/user/moved_text.h"
 #include "recording/sample.h"
 
 enum {
@@ -42,6 +43,7 @@ struct survey {
 	struct table by_identity;
 	VEC(struct surveyed_object *) windows;
 	size_t windows_closed;
+	const struct surveyed_object *newest_moved; /* a move maps the memory more than once */
 	struct arena arena;
 };
 
@@ -106,6 +108,8 @@ static bool is_surveyed(const struct survey *survey, const struct object *object
 	bool has_file = identity->kind == OBJECT_FILE || identity->kind == OBJECT_VDSO ||
 			identity->kind == OBJECT_KERNEL || identity->kind == OBJECT_MODULE;
 
+	if (object->moved)
+		return !object->moved->was_compared;
 	return has_file && !(survey->window && identity->build_id.size);
 }
 
@@ -118,6 +122,8 @@ static struct error *add_surveyed(struct survey *survey, const struct object *ob
 	surveyed->identity = comparable(object);
 	surveyed->guest_pid = object->system->guest_pid;
 	surveyed->began = survey->position;
+	if (object->moved)
+		survey->newest_moved = surveyed;
 	if (survey->window)
 		TRY(vec_push(&survey->windows, surveyed));
 	return table_add(&survey->by_identity,
@@ -147,6 +153,10 @@ static const struct mapping *code_at(const struct address_space *space, struct r
 	const struct map *map = maps_find(space->maps, address);
 
 	*object = map ? map->object : space->kernel;
+	if (map && map->is_code && map->moved && map->object->jit) {
+		*object = map->moved;
+		return &map->moved->identity.mapping;
+	}
 	if (map)
 		return map->is_code ? &map->mapping : NULL;
 	return *object && mapping_has_address(&(*object)->identity.mapping, address)
@@ -260,6 +270,9 @@ static void close_windows(struct survey *survey)
 	for (; survey->windows_closed < survey->windows.count; survey->windows_closed++) {
 		struct surveyed_object *surveyed = survey->windows.items[survey->windows_closed];
 
+		/* Moved text has no other evidence, so its time counts from its first sample. */
+		if (surveyed == survey->newest_moved && !surveyed->seen.count)
+			surveyed->began.time = now->time;
 		if (now->samples - surveyed->began.samples < window->samples &&
 		    now->bytes - surveyed->began.bytes < window->bytes &&
 		    now->time - surveyed->began.time < window->time)

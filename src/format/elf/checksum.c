@@ -84,17 +84,24 @@ static bool sum_go_id(const struct file *file, const GElf_Shdr *section,
 
 struct error *checksum_read(const struct file *file, uint64_t *checksum)
 {
+	AUTO(contents_free) struct contents part = { 0 };
+
+	/* libelf reads a descriptor only from its start. */
+	*checksum = 0;
+	if (file->offset && (uint64_t)file->status.st_size <= MAX_SUMMED_SIZE)
+		TRY(file_load(file, false, &part));
 	elf_version(EV_CURRENT);
 	errno = 0;
 
-	AUTO(elf_endp) Elf *elf = elf_begin(file->fd, ELF_C_READ, NULL);
+	AUTO(elf_endp)
+	Elf *elf = file->offset ? elf_memory((char *)part.data, part.size)
+				: elf_begin(file->fd, ELF_C_READ, NULL);
 	uint64_t tag = CHECKSUM_TAG_STRIPPED;
 	struct checksum_parts sums = { 0 };
 	bool is_go = false;
 	GElf_Ehdr header;
 	GElf_Shdr section;
 
-	*checksum = 0;
 	if (!gelf_getehdr(elf, &header) || (header.e_type != ET_EXEC && header.e_type != ET_DYN))
 		return error_if_starved();
 	for (size_t i = 1; gelf_getshdr(elf_getscn(elf, i), &section); i++) {

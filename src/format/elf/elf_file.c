@@ -3,10 +3,13 @@
 #include <errno.h>
 
 #include "format/elf/decompress.h"
+#include "format/zip.h"
 
 /* This much of a note section holds the build-id, which linkers put among the first notes. */
 #define NOTES_READ_SIZE (4 * KIB)
 #define MAX_NOTE_READS 64
+/* Linkers put the build-id within this much of the start of a program. */
+#define HEAD_SIZE (16 * KIB)
 
 DEFINE_AUTO(elf_end, Elf)
 
@@ -207,7 +210,7 @@ struct error *elf_file_open(const char *root, const char *path, bool may_map,
 	AUTO(file_close) struct file source = { 0 };
 
 	*file = NULL;
-	TRY(file_open(root, path, &source));
+	TRY(file_open_through_zip(root, path, &source));
 	return elf_file_load(&source, may_map, file);
 }
 
@@ -239,8 +242,21 @@ static struct error *read_id_of_whole(const struct file *source, struct build_id
 	return error;
 }
 
+/* libelf reads a descriptor only from its start, so a part of a file is read into memory. */
+static struct error *read_id_of_part(const struct file *part, struct build_id *id)
+{
+	struct file head = *part;
+
+	*id = (struct build_id){ 0 };
+	head.status.st_size = MIN(part->status.st_size, (off_t)HEAD_SIZE);
+	TRY(error_tolerate(read_id_of_whole(&head, id)));
+	return id->size ? NULL : read_id_of_whole(part, id);
+}
+
 struct error *elf_read_build_id(const struct file *file, struct build_id *id)
 {
+	if (file->offset)
+		return read_id_of_part(file, id);
 	elf_version(EV_CURRENT);
 	errno = 0;
 

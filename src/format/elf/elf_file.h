@@ -35,7 +35,7 @@ struct elf_file {
 	VEC(GElf_Phdr) segments;
 };
 
-/* `root` confines `path` (see file_open()), and `may_map` allows mmap() (see file_load()). */
+/* `root` and `path` are for file_open_through_zip(), and `may_map` is for file_load(). */
 MUST_CHECK struct error *elf_file_open(const char *root, const char *path, bool may_map,
 				       struct elf_file **file);
 MUST_CHECK struct error *elf_file_load(const struct file *source, bool may_map,

@@ -32,6 +32,15 @@ struct error *file_object_build_id(struct object *object, const struct build_id 
 	return find(object, 0, &roles);
 }
 
+struct error *file_object_code(struct object *object, const struct user_source **code)
+{
+	const struct source_roles *roles;
+
+	TRY(find(object, 0, &roles));
+	*code = roles->code;
+	return NULL;
+}
+
 static struct error *load_layout(void *context)
 {
 	struct object *object = context;

@@ -1,6 +1,7 @@
 #include "object/user/find_debug_file.h"
 
 #include "format/elf/debug_link.h"
+#include "format/zip.h"
 #include "object/build_id_cache.h"
 #include "object/user/sources.h"
 
@@ -66,6 +67,13 @@ struct error *debug_places_list(const struct elf_file *program, const char *path
 		return NULL;
 	if (link.name)
 		TRY(add_by_link(places, path, link, id->size));
+	/* The debug file of a library in a zip may lie beside the zip. */
+	if (link.name && *zip_entry_suffix(path)) {
+		size_t length = (size_t)(zip_entry_suffix(path) - path);
+
+		TRY(add_by_link(places, TRY_ALLOC(arena_string(&places->arena, path, length)), link,
+				true));
+	}
 	/* Only a build-id could tie a file that is found by name to the program. */
 	return id->size ? add_by_name(places, path) : NULL;
 }

@@ -1,5 +1,6 @@
 /* Searches for a program or library: at its path, in its process, or under its build-id. */
 #include "base/proc_maps.h"
+#include "format/zip.h"
 #include "object/build_id_cache.h"
 #include "object/user/holders.h"
 #include "object/user/sources.h"
@@ -46,7 +47,7 @@ static struct error *try_if_same_file(struct user_search *search, const char *ro
 
 	if (user_search_is_done(search))
 		return NULL;
-	TRY(error_tolerate(file_open(root, link, &file)));
+	TRY(error_tolerate(file_open_through_zip(root, link, &file)));
 	if (file.path && identity_trusted_id(identity)->size)
 		TRY(error_tolerate(elf_read_build_id(&file, &id)));
 	if (build_id_matches(&id, identity_trusted_id(identity)) ||
@@ -61,6 +62,7 @@ static struct error *try_map_files(struct user_search *search, const char *direc
 {
 	AUTO(text_free) struct text link = { 0 };
 	AUTO(directory_free) struct directory ranges = { 0 };
+	AUTO_FREE char *path = TRY_ALLOC(program_path(search->object));
 
 	if (user_search_is_done(search))
 		return NULL;
@@ -70,7 +72,8 @@ static struct error *try_map_files(struct user_search *search, const char *direc
 
 		if (strtoull(range->name, &dash, 16) <= address && *dash == '-' &&
 		    address < strtoull(dash + 1, NULL, 16))
-			text_printf(&link, "%s/map_files/%s", directory, range->name);
+			text_printf(&link, "%s/map_files/%s%s", directory, range->name,
+				    zip_entry_suffix(path));
 	}
 	TRY(text_error(&link));
 	return link.size ? try_if_same_file(search, NULL, text_string(&link)) : NULL;

@@ -94,6 +94,13 @@ const char *describe_later_write(const struct object *object, const struct file 
 	return was_overwritten(object, file) ? "it changed during the recording" : NULL;
 }
 
+const char *describe_other_contents(const struct object *object, const struct file *file)
+{
+	if (object->identity.inode && !is_recorded_file(object, file))
+		return "it is another file than the one that ran";
+	return describe_later_write(object, file);
+}
+
 static bool arrived_during_recording(const struct object *object, const struct file *file)
 {
 	/*

@@ -16,6 +16,9 @@ bool is_recorded_file(const struct object *object, const struct file *file);
 /* Returns a phrase if the file may have been written since it ran, or NULL. `touch` counts too. */
 const char *describe_later_write(const struct object *object, const struct file *file);
 
+/* Returns a phrase if the file is another than the one that ran or was written since, or NULL. */
+const char *describe_other_contents(const struct object *object, const struct file *file);
+
 /*
  * Marks a build-id from perf's table as doubtful if the file at the object's path shows that it may
  * be another file's. `is_listed_again` says that the table has several entries for the path.

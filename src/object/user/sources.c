@@ -2,6 +2,7 @@
 
 #include "format/dwarf/debug_info.h"
 #include "format/elf/abridged.h"
+#include "format/zip.h"
 #include "object/debuginfod.h"
 #include "object/shared_files.h"
 #include "object/user/fit.h"
@@ -40,7 +41,7 @@ static const char *find_contradiction(const struct user_search *search,
 	return candidate->later_write;
 }
 
-static struct error *place_sections(const struct elf_layout *layout, struct placed_code *placed)
+struct error *user_source_place(const struct elf_layout *layout, struct placed_code *placed)
 {
 	vec_for_each(section, &placed->file->sections) {
 		struct link_addr address = LINK_ADDR(section->header.sh_addr);
@@ -86,7 +87,7 @@ static struct error *judge(const struct user_search *search, const struct user_c
 			evidence.code = &placed;
 		fit_to_maps(&(struct map_fitting){ search->object, elf, candidate->is_recorded_file,
 						   layout, &evidence });
-		TRY(place_sections(layout, &placed));
+		TRY(user_source_place(layout, &placed));
 	}
 	return object_judge(search->object, &evidence, accepted);
 }
@@ -167,6 +168,27 @@ static struct error *compare_checksum(const struct object *object, const struct 
 	return NULL;
 }
 
+/* Replaces the error that a file is not ELF with why no library of it is used, if it is a zip. */
+static struct error *explain_if_zip(const struct object *object, const struct file *file,
+				    struct error *not_elf)
+{
+	AUTO(error_freep) struct error *error = not_elf;
+	AUTO(file_close) struct file zip = { 0 };
+	const char *change =
+		object->system->file_root ? NULL : describe_other_contents(object, file);
+	const char *name;
+	bool is_zip = false;
+
+	if (!error_shortage(error))
+		TRY(zip_detect(file, &is_zip));
+	if (!is_zip)
+		return TAKE(error);
+	if (change)
+		return error_new(ERROR_BAD_INPUT, "it is a zip, and %s", change);
+	TRY(file_duplicate(file, &zip));
+	return zip_enter_elf_at(&zip, object->identity.mapping.offset.value, &name) ?: TAKE(error);
+}
+
 static struct error *try_file(struct user_search *search, const struct user_candidate *candidate,
 			      const struct file *file)
 {
@@ -186,7 +208,8 @@ static struct error *try_file(struct user_search *search, const struct user_cand
 					 search->object->system->catalog->options.may_map, &elf);
 
 	if (error)
-		return object_note_failure(search->object, candidate->kind, file->path, error);
+		return object_note_failure(search->object, candidate->kind, file->path,
+					   explain_if_zip(search->object, file, error));
 	return user_search_offer(search, &examined, elf);
 }
 
@@ -194,7 +217,7 @@ static struct error *try_path(struct user_search *search, const struct user_cand
 			      const char *path)
 {
 	AUTO(file_close) struct file file = { 0 };
-	struct error *error = file_open(candidate->root, path, &file);
+	struct error *error = file_open_through_zip(candidate->root, path, &file);
 
 	if (!error)
 		return try_file(search, candidate, &file);

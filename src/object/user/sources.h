@@ -69,6 +69,9 @@ MUST_CHECK struct error *user_sources_find(struct object *object, struct user_so
 					   unsigned needs, const struct source_roles **roles);
 void user_sources_free(struct user_sources *sources);
 
+/* Fills in where a layout puts each section of `placed->file`. */
+MUST_CHECK struct error *user_source_place(const struct elf_layout *layout,
+					   struct placed_code *placed);
 void user_source_note_use(const struct user_source *source, unsigned needs);
 
 /* Appends the object's entry in the build-id cache, which may not exist, if it can have one. */

@@ -4,6 +4,7 @@
 
 #include "format/elf/checksum.h"
 #include "format/elf/elf_file.h"
+#include "format/zip.h"
 #include "record/cache/cache_store.h"
 #include "record/live/map_identity.h"
 
@@ -20,7 +21,7 @@ static struct error *open_identified(const char *path, struct elf_file **elf, st
 	AUTO(file_close) struct file file = { 0 };
 	struct build_identity build = { 0 };
 
-	TRY(file_open(NULL, path, &file));
+	TRY(file_open_through_zip(NULL, path, &file));
 	TRY(elf_file_load(&file, true, elf));
 	build.id = (*elf)->build_id;
 	if (!build.id.size && !is_debug_file(*elf))
@@ -39,12 +40,8 @@ static struct error *store(const char *cache, const char *path, bool replace)
 	TRY(open_identified(path, &file, &id));
 
 	const char *member = is_debug_file(file) ? "debug" : "elf";
-	AUTO_FREE char *name = realpath(path, NULL);
-
-	if (!name)
-		return error_system(errno, "%s", path);
-
-	struct cache_entry entry = { id, name, file->status.st_mtim };
+	AUTO_FREE char *name = realpath(path, NULL); /* an entry of a zip has none */
+	struct cache_entry entry = { id, name ?: path, file->status.st_mtim };
 
 	if (replace || !cache_has_elf(cache, &id, member))
 		return cache_store(cache, &entry, member,

@@ -4,6 +4,7 @@
 #include "format/dwarf/debug_info.h"
 #include "format/elf/abridged.h"
 #include "format/elf/checksum.h"
+#include "format/zip.h"
 #include "object/build_id_cache.h"
 #include "object/catalog.h"
 #include "object/user/find_debug_file.h"
@@ -50,7 +51,7 @@ static bool is_in_place(const struct mapped_file *program)
 {
 	AUTO(file_close) struct file file = { 0 };
 
-	error_free(file_open(NULL, program->path, &file));
+	error_free(file_open_through_zip(NULL, program->path, &file));
 	return file.path && (is_same_file(&file.status, &program->file.status) ||
 			     build_is_in(&program->build, &file));
 }
@@ -99,7 +100,7 @@ static struct error *store_copy(const struct program_keeper *keeper, const char 
 	struct error *error = cache_store(keeper->cache, &entry, member,
 					  (struct bytes){ contents.data, contents.size });
 
-	if (fstat(file->fd, &after) == 0 && is_same_version(&file->status, &after))
+	if (file_current_status(file, &after) && is_same_version(&file->status, &after))
 		return error;
 	if (!error)
 		cache_discard(keeper->cache, &keeper->entry.id, member);
@@ -173,7 +174,8 @@ static struct error *open_debug_file(const struct program_keeper *keeper,
 {
 	for (size_t i = 0; i < keeper->root_count; i++) {
 		vec_for_each(place, &places->list) {
-			TRY(error_tolerate(file_open(keeper->roots[i], place->path, file)));
+			TRY(error_tolerate(
+				file_open_through_zip(keeper->roots[i], place->path, file)));
 			*path = place->path;
 			if (file->path && !is_same_file(&file->status, &program->status) &&
 			    is_debug_file_of(keeper->build, places, file))
@@ -210,7 +212,7 @@ static struct error *check_again(const struct build_identity *build, struct file
 {
 	off_t size = file->status.st_size;
 
-	return fstat(file->fd, &file->status) == 0 && file->status.st_size == size &&
+	return file_current_status(file, &file->status) && file->status.st_size == size &&
 			       build_is_in(build, file)
 		       ? NULL
 		       : overwritten();

@@ -7,6 +7,7 @@
 #include "capture/synthesize.h"
 #include "record/jit/follower.h"
 #include "record/live/map_identity.h"
+#include "record/live/moved_memory.h"
 #include "recording/sample.h"
 
 /* Nanoseconds in which a record that already has its time may not yet be in its ring. */
@@ -41,34 +42,39 @@ static struct error *next_record(struct record_source *source, struct record *re
 }
 
 /* Adds a build-id to a map. By its inode alone, an overwritten program would keep its old names. */
-static struct error *identify_code(const struct live *live, const struct record *record, void *copy)
+static struct error *identify_code(const struct live *live, struct record *record,
+				   struct text *bytes)
 {
 	AUTO(file_close) struct file file = { 0 };
+	AUTO(text_free) struct text path = { 0 };
+	clockid_t clock = capture_clock(live->capture);
 	struct mmap_record mmap;
 
 	if (cpu_mode_of(record->misc) != MODE_USER || !record_decode_mmap(record, &mmap) ||
-	    !(mmap.protection & PROT_EXEC) || !map_is_of_file(&mmap))
+	    !(mmap.protection & PROT_EXEC))
 		return NULL;
-	TRY(map_identify(&mmap, capture_clock(live->capture), record->time, &file));
-	mmap2_set_identity(copy, &mmap);
-	return NULL;
+	if (map_is_of_file(&mmap))
+		TRY(map_identify(&mmap, clock, record->time, &file, &path));
+	else
+		TRY(map_restore_moved_file(&mmap, clock, record->time, &path));
+	return mmap2_rewrite(record, &mmap, bytes);
 }
 
 static struct error *enqueue(struct record_handler *handler, const struct record *record)
 {
 	struct live *live = container_of(handler, struct live, handler);
-	struct queued_record queued = { record->time, live->records.size, record->size };
+	AUTO(text_free) struct text bytes = { 0 };
+	struct record identified = *record;
 
-	text_put(&live->records, record->data, record->size);
-	TRY(text_error(&live->records));
 	if (record->type == RECORD_MMAP2)
-		TRY(identify_code(live, record, live->records.data + queued.offset));
-	if (unlikely(record->type != RECORD_SAMPLE)) {
-		struct record with_identity = *record;
+		TRY(identify_code(live, &identified, &bytes));
 
-		with_identity.data = (const uint8_t *)live->records.data + queued.offset;
-		TRY(jit_follower_note(live->jit, &with_identity));
-	}
+	struct queued_record queued = { record->time, live->records.size, identified.size };
+
+	text_put(&live->records, identified.data, identified.size);
+	TRY(text_error(&live->records));
+	if (unlikely(record->type != RECORD_SAMPLE))
+		TRY(jit_follower_note(live->jit, &identified));
 	return vec_push(&live->queue, queued);
 }
 

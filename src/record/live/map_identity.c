@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "format/elf/checksum.h"
 #include "format/elf/elf_file.h"
+#include "format/zip.h"
 #include "machine/jit_maps.h"
 #include "object/names.h"
 
@@ -15,6 +16,7 @@
 
 struct mapped_file_search {
 	struct mmap_record *mmap;
+	struct text *entry_path;
 	uint64_t mapped_at; /* as a time of day; 0 if not known */
 	bool is_found, was_overwritten;
 };
@@ -113,6 +115,32 @@ static struct error *identify_by_inode(struct mapped_file_search *search, const 
 	return search->is_found ? error : error_tolerate(error);
 }
 
+/* If the mapped file is a zip with a library at the map's offset, both become that library's. */
+static struct error *enter_zip(struct mapped_file_search *search, struct file *file)
+{
+	struct mmap_record *mmap = search->mmap;
+	AUTO(text_free) struct text path = { 0 };
+	struct build_identity build;
+	const char *name = NULL;
+
+	if (mmap->mapping.offset.value && (mmap->protection & PROT_EXEC))
+		TRY(error_tolerate(zip_enter_elf_at(file, mmap->mapping.offset.value, &name)));
+	if (!name)
+		return NULL;
+	zip_put_entry_path(&path, mmap->path, name);
+	text_string(&path);
+	TRY(text_error(&path));
+	TRY(read_build(file, &build));
+	text_free(search->entry_path);
+	*search->entry_path = path;
+	path = (struct text){ 0 };
+	mmap->path = search->entry_path->data;
+	mmap->mapping.offset.value -= file->offset;
+	mmap->inode = file->status.st_ino;
+	map_set_build(mmap, &build);
+	return NULL;
+}
+
 /* Leaves `file` closed and the map alone unless the file at `path` is the mapped program. */
 static struct error *try_path(struct mapped_file_search *search, const char *path,
 			      struct file *file)
@@ -120,11 +148,13 @@ static struct error *try_path(struct mapped_file_search *search, const char *pat
 	AUTO(file_close) struct file opened = { 0 };
 	struct build_identity build = map_build(search->mmap);
 
-	TRY(file_open(NULL, path, &opened));
+	TRY(file_open_through_zip(NULL, path, &opened));
 	if (build.id.size)
 		search->is_found = build_is_in(&build, &opened);
 	else
 		TRY(identify_by_inode(search, &opened));
+	if (search->is_found && !opened.offset)
+		TRY(enter_zip(search, &opened));
 	build = map_build(search->mmap);
 	if (search->is_found && build_cache_id(&build).size) {
 		*file = opened;
@@ -133,9 +163,10 @@ static struct error *try_path(struct mapped_file_search *search, const char *pat
 	return NULL;
 }
 
-struct error *map_open(struct mmap_record *mmap, clockid_t clock, uint64_t time, struct file *file)
+struct error *map_open(struct mmap_record *mmap, clockid_t clock, uint64_t time, struct file *file,
+		       struct text *path)
 {
-	struct mapped_file_search search = { mmap };
+	struct mapped_file_search search = { mmap, path };
 	uint64_t start = mmap->mapping.start.value, age = clock_now(clock) - time;
 	AUTO(error_freep) struct error *at_own_path = NULL;
 	char paths[4][PATH_MAX + 32];
@@ -165,7 +196,7 @@ struct error *map_open(struct mmap_record *mmap, clockid_t clock, uint64_t time,
 }
 
 struct error *map_identify(struct mmap_record *mmap, clockid_t clock, uint64_t time,
-			   struct file *file)
+			   struct file *file, struct text *path)
 {
-	return error_tolerate(map_open(mmap, clock, time, file));
+	return error_tolerate(map_open(mmap, clock, time, file, path));
 }

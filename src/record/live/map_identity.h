@@ -32,10 +32,12 @@ bool map_is_of_file(const struct mmap_record *mmap);
  * file cannot be reached. If it has been overwritten since it was mapped, the map gets an inode
  * that no file has, so that the new contents never name it. `time` is the map's by `clock`, or 0 if
  * it predates the recording.
+ *
+ * A map of a library in a zip becomes a map of that library, whose path is then held by `path`.
  */
 MUST_CHECK struct error *map_open(struct mmap_record *mmap, clockid_t clock, uint64_t time,
-				  struct file *file);
+				  struct file *file, struct text *path);
 
 /* Works like map_open(), but a file that cannot be reached is no error, and stays closed. */
 MUST_CHECK struct error *map_identify(struct mmap_record *mmap, clockid_t clock, uint64_t time,
-				      struct file *file);
+				      struct file *file, struct text *path);

@@ -1,0 +1,38 @@
+/*
+ * Some programs copy their code onto anonymous huge pages, at the addresses where it was. In a
+ * recording that looks the same as a JIT which reuses the addresses of an unloaded library.
+ *
+ * So such memory is an object of its own, which collects the samples there. Its one query,
+ * object_covers(), says whether the memory holds the file's code: by the process's memory if that
+ * can be read, and otherwise by the samples.
+ */
+#pragma once
+
+#include "object/object.h"
+
+#define HUGE_PAGE_SIZE (2 * MIB)
+
+/* What an OBJECT_MOVED_TEXT has besides its identity, whose mapping has the file's offsets. */
+struct moved_text {
+	struct object *file;
+	struct object *jit;	  /* of the process that mapped the memory; may be NULL */
+	unsigned earlier_changes; /* how often the memory was mapped again since the file was */
+	bool was_compared;	  /* the recorder found the file's bytes in the memory */
+
+	_Atomic int32_t pid; /* of a process that had this memory lately; the first may be gone */
+	struct once judged;
+	bool is_accepted;
+	bool is_undecided; /* a live session had no evidence, where a recording of it might */
+};
+
+static inline bool mapping_fits_huge_pages(const struct mapping *mapping)
+{
+	return mapping->start.value % HUGE_PAGE_SIZE == 0 && mapping->size % HUGE_PAGE_SIZE == 0;
+}
+
+/*
+ * Finds the object that owns the code in this memory, for the process whose JIT object is `jit`:
+ * the file, `moved` itself while that is undecided, or else NULL.
+ */
+MUST_CHECK struct error *moved_text_owner(struct object *moved, const struct object *jit,
+					  struct object **owner);
