@@ -4,6 +4,7 @@
 #include "format/dwarf/cfi/unwind_rule.h"
 #include "object/jit/jit_program.h"
 #include "object/jit/runtimes.h"
+#include "object/user/remedy.h"
 
 enum {
 	PROBES_PER_OBJECT = 128,
@@ -200,6 +201,8 @@ bool is_runtime_library(const struct object *object)
 
 const char *frame_pointer_advice(const struct object *culprit)
 {
+	if (culprit && !culprit->jit && object_is_distributed(culprit))
+		return "record with --call-graph dwarf";
 	if (!culprit || !culprit->jit)
 		return "record with --call-graph dwarf, or build with -fno-omit-frame-pointer";
 

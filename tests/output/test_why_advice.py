@@ -176,6 +176,15 @@ def test_each_process_gets_its_own_runtimes_advice(tmp_path):
     assert "-XX:+PreserveFramePointer" in java["fix"] and "--perf-basic-prof" in node["fix"]
 
 
+@pytest.mark.parametrize(("caller", "is_advised"), [("Interpreter", True), ("int A.b()", False)])
+def test_javas_stacks_show_whether_it_kept_frame_pointers(tmp_path, caller, is_advised):
+    recording = running("/jdk/libjvm.so")
+    recording.sample(CODE, pid=PID, chain=[CONTEXT_USER, CODE, CODE + 0x28])
+    write(tmp_path / MAP[1:], entry(0, "int A.c()") + entry(0x20, caller))
+    lines = summary(recording.write(tmp_path / "perf.data"), "--root", tmp_path)
+    assert ("-XX:+PreserveFramePointer" in lines[-1]) == is_advised
+
+
 def test_what_was_done_is_not_advised(tmp_path):
     recording = running("/jdk/libjvm.so", "-XX:+PreserveFramePointer", "-XX:+DumpPerfMapAtExit")
     recording.sample(CODE, pid=PID)
@@ -231,9 +240,9 @@ def test_pe_files(tmp_path, is_there):
 
     if is_there:
         write(tmp_path / "app/Lib.dll", b"MZ" + bytes(100))
-    assert "DOTNET_PerfMapEnabled=1" in fix_under("/dotnet/libcoreclr.so")
+    assert "DOTNET_PerfMapEnabled=1 DOTNET_ReadyToRun=0" in fix_under("/dotnet/libcoreclr.so")
     write(tmp_path / MAP[1:], entry(0, "jitted"))
-    assert "DOTNET_ReadyToRun=0" in fix_under("/dotnet/libcoreclr.so")
+    assert fix_under("/dotnet/libcoreclr.so") == "run it with DOTNET_ReadyToRun=0"
     assert "/tmp/perf-PID.map" in fix_under("/usr/lib/wine/wine64")
     write(tmp_path / MAP[1:], entry(LIBRARY - CODE, "WinMain"))
     assert names_in(tmp_path / "perf.data", "--root", tmp_path) == ["WinMain"]

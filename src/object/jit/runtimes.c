@@ -20,7 +20,7 @@ static const struct language_runtime runtimes[] = {
 		.name = ".NET",
 		.files = { "libcoreclr.so*", "memfd:doublemapper*" },
 		.log = { "DOTNET_PerfMapEnabled=1", "run it with DOTNET_PerfMapEnabled=1" },
-		.avoid_precompiled = "run it with DOTNET_ReadyToRun=0",
+		.no_precompiled_code = "DOTNET_ReadyToRun=0",
 	},
 	{
 		.name = "node",

@@ -20,8 +20,9 @@ struct language_runtime {
 	struct runtime_setting frame_pointers; /* has its generated code keep them */
 	/* For a runtime that writes its perf map on request: the command, around the pid. */
 	const char *before_pid, *after_pid;
-	/* For a runtime that runs precompiled PE files: how to have it compile that code anew. */
-	const char *avoid_precompiled;
+	/* For a runtime that runs precompiled PE files: the setting that has it compile them anew.
+	 */
+	const char *no_precompiled_code;
 	/* Without `log`, its samples have only the names of the interpreter's own C functions. */
 	bool is_interpreter;
 };

@@ -10,6 +10,7 @@
 #include "resolve/frame_pointer.h"
 
 #define LARGEST_STACK_COPY 65528U
+#define TELLING_PERCENT 10 /* of a JIT object's stacks; fewer may be chance */
 #define RECORD_BY_DWARF "record with `perfsym record --call-graph dwarf`"
 
 bool setting_was_made(const struct why_findings *findings, struct runtime_setting setting)
@@ -36,6 +37,21 @@ static const struct language_runtime *runtime_of(const struct object_finding *fi
 	const struct object *jit = finding->jit;
 
 	return jit && jit->jit->runtime ? jit->jit->runtime : &unknown;
+}
+
+/*
+ * Returns the advice that has a runtime keep frame pointers, or NULL if it needs none or has taken
+ * it. Without frame pointers, a compiled method that calls another is missing from the stack.
+ */
+static const char *frame_pointer_setting(const struct why_findings *findings,
+					 const struct object_finding *jit)
+{
+	struct runtime_setting setting = runtime_of(jit)->frame_pointers;
+
+	if (setting_was_made(findings, setting) ||
+	    percent_of(jit->with_method_call, jit->in_stacks) >= TELLING_PERCENT)
+		return NULL;
+	return setting.advice;
 }
 
 /* Keeps the texts of a cause and a fix as the finding's `names`. An empty fix means none. */
@@ -128,7 +144,7 @@ static struct error *put_settings(struct text *fix, const struct why_findings *f
 	if (!fix->size)
 		text_puts(fix, "copy its perf map to /tmp under --symfs DIR, or record with "
 			       "`perfsym record`, which keeps it in the recording");
-	if (runtime->frame_pointers.advice && !setting_was_made(findings, runtime->frame_pointers))
+	if (frame_pointer_setting(findings, finding))
 		text_printf(fix, "; for its callers, %s", runtime->frame_pointers.advice);
 	return NULL;
 }
@@ -183,13 +199,13 @@ static struct error *explain_pe_file(const struct object_finding *finding, struc
 	const struct source_verdict *source = telling_verdict(finding->object);
 
 	text_puts(cause, "it is a PE file, whose symbols perfsym does not read");
-	if (!runtime->avoid_precompiled)
+	if (!runtime->no_precompiled_code)
 		text_puts(fix, "list its functions in /tmp/perf-PID.map while it runs, with a line "
 			       "ADDRESS SIZE NAME for each");
-	else if (jit_has_log(finding->jit))
-		text_puts(fix, runtime->avoid_precompiled);
 	else
-		text_puts(fix, runtime->log.advice);
+		text_printf(fix, "%s %s",
+			    jit_has_log(finding->jit) ? "run it with" : runtime->log.advice,
+			    runtime->no_precompiled_code);
 	return source ? object_note_remedy(finding->object, source->kind, source->path, "%s",
 					   text_string(fix))
 		      : NULL;
@@ -284,19 +300,21 @@ struct stack_end_words stack_end_words(enum stack_end end)
 	return words[end];
 }
 
-/* Returns the runtime's setting for frame pointers, if the lack of it can explain the stacks. */
-static const char *frame_pointer_setting(const struct why_findings *findings,
-					 const struct object_finding *jit)
+struct why_advice advise_on_gaps(const struct why_findings *findings,
+				 const struct object_finding *jit)
 {
-	struct runtime_setting setting = runtime_of(jit)->frame_pointers;
+	return (struct why_advice){ "nothing shows that its compiled methods keep frame pointers",
+				    frame_pointer_setting(findings, jit) };
+}
+
+/* With frame pointers a few stacks still end in prologues and stubs, but not this many. */
+static bool cuts_many_stacks(const struct object_finding *jit)
+{
 	uint64_t cut = 0;
 
 	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
 		cut += stack_was_cut(end) ? jit->stack_ends[end] : 0;
-	/* With the setting, a few stacks still end in prologues and stubs. */
-	if (setting_was_made(findings, setting) || percent_of(cut, jit->in_stacks) < 10)
-		return NULL;
-	return setting.advice;
+	return percent_of(cut, jit->in_stacks) >= TELLING_PERCENT;
 }
 
 static const char *fix_for_short_copy(const struct why_findings *findings)
@@ -316,7 +334,7 @@ static const char *fix_for_missing_rules(const struct object_finding *culprit)
 					    : "have the runtime keep frame pointers, or put unwind "
 					      "tables in a jitdump";
 	if (!object_is_distributed(object))
-		return "build it with -fasynchronous-unwind-tables, and give any assembly code .cfi "
+		return "if it is yours, build it with -fasynchronous-unwind-tables, and give any assembly code .cfi "
 		       "directives";
 	return object_has_source_for(object, NEED_LINES)
 		       ? NULL
@@ -334,7 +352,7 @@ struct why_advice advise_on_stacks(const struct why_findings *findings,
 	struct why_advice advice = { stack_end_words(end).phrase };
 	const struct object *object = culprit->object;
 
-	if (object && object->jit && stack_was_cut(end) &&
+	if (object && object->jit && stack_was_cut(end) && cuts_many_stacks(culprit) &&
 	    (advice.fix = frame_pointer_setting(findings, culprit)))
 		return advice;
 	switch (end) {

@@ -17,6 +17,10 @@ MUST_CHECK struct error *advise_on_names(struct why_findings *findings,
 struct why_advice advise_on_stacks(const struct why_findings *findings,
 				   const struct object_finding *culprit, enum stack_end end);
 
+/* Returns the advice for JIT code whose stacks may skip callers. It has no fix if they do not. */
+struct why_advice advise_on_gaps(const struct why_findings *findings,
+				 const struct object_finding *jit);
+
 /* Gives the advice for an interpreter whose samples lack the functions that it was running. */
 MUST_CHECK struct error *advise_on_interpreter(struct why_findings *findings,
 					       const struct object_finding *interpreter,

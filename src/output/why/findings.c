@@ -79,6 +79,32 @@ static void count_interpreted(const struct why_findings *findings, const struct 
 		interpreter->interpreted += row->weight.samples;
 }
 
+/* A JVM's other code has names like "Interpreter" and "StubRoutines (1)". */
+static bool is_compiled_method(const struct frame *frame, const struct object *jit)
+{
+	const char *name = frame->function->name;
+	const char *parameters = frame_object(frame) == jit ? strchr(name, '(') : NULL;
+
+	return parameters && parameters > name && parameters[-1] != ' ';
+}
+
+static void count_methods(struct object_finding *jit, const struct profile_row *row)
+{
+	bool has_method = false, has_call = false, callee_is_method = false;
+
+	for (size_t i = 0; i < row->stack->depth && !has_call; i++) {
+		bool is_method = is_compiled_method(row->stack->frames[i], jit->object);
+
+		has_method |= is_method;
+		has_call = is_method && callee_is_method;
+		callee_is_method = is_method;
+	}
+	if (has_method && !stack_was_cut(row->stack->end))
+		jit->with_method += row->weight.samples;
+	if (has_call)
+		jit->with_method_call += row->weight.samples;
+}
+
 static void count_frames(struct why_findings *findings, const struct profile_row *row)
 {
 	const struct row_stack *stack = row->stack;
@@ -99,6 +125,8 @@ static void count_frames(struct why_findings *findings, const struct profile_row
 	}
 	if (interpreter && !has_jit_frame)
 		count_interpreted(findings, row, interpreter, jit);
+	if (has_jit_frame && jit && jit->jit->runtime && jit->jit->runtime->frame_pointers.advice)
+		count_methods(&findings->objects.items[jit->index + 1], row);
 }
 
 static void count_row(struct why_findings *findings, const struct profile_row *row)

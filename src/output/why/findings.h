@@ -36,6 +36,8 @@ struct object_finding {
 	/* Samples in the interpreter that lack the function it ran, and those of them with no log.
 	 */
 	uint64_t interpreted, unlogged;
+	/* Uncut stacks with a compiled Java method, and all stacks where one called another. */
+	uint64_t with_method, with_method_call;
 	struct object *jit; /* the JIT object of a program that ran this object, or NULL */
 
 	VEC(struct folded_finding) folded; /* in the order of their first samples */
@@ -50,6 +52,7 @@ enum why_problem_kind {
 	PROBLEM_NAMES,	     /* samples have no name */
 	PROBLEM_CALLERS,     /* callers have no name */
 	PROBLEM_INTERPRETED, /* an interpreter has names, but the functions that it ran do not */
+	PROBLEM_GAPS,	     /* stacks that look whole may skip callers */
 	PROBLEM_STACKS,	     /* stacks are cut short */
 };
 

@@ -87,6 +87,7 @@ static void put_problem(struct json *json, const struct why_findings *findings,
 		[PROBLEM_NAMES] = "names",
 		[PROBLEM_CALLERS] = "callers",
 		[PROBLEM_INTERPRETED] = "interpreted",
+		[PROBLEM_GAPS] = "gaps",
 		[PROBLEM_STACKS] = "stacks",
 	};
 

@@ -195,6 +195,7 @@ static void put_problem(const struct why_printer *printer, const struct why_prob
 		[PROBLEM_NAMES] = "of samples lack names in",
 		[PROBLEM_CALLERS] = "of stacks have unnamed callers in",
 		[PROBLEM_INTERPRETED] = "of samples have only C names in",
+		[PROBLEM_GAPS] = "of stacks may skip callers in",
 		[PROBLEM_STACKS] = "of stacks are cut short in",
 	};
 	const struct object *object = problem->finding->object;
