@@ -12,6 +12,7 @@ from support.views import Program
 OPTIONAL = {
     "vm": "boots real kernels under QEMU",
     "consumers": "loads our output in other programs, which it downloads",
+    "languages": "follows the recipes of docs/languages.md",
     "packages": "builds and installs the packages",
     "exhaustive": "fails allocations in every place",
 }
