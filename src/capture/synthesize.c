@@ -161,7 +161,7 @@ void synthesize_fork(const struct synthesizer *to, const struct task_record *tas
 
 	put_pair(to->out, task->pid, task->parent_pid);
 	put_pair(to->out, task->tid, task->parent_tid);
-	put_word(to->out, to->time);
+	put_word(to->out, task->time);
 	end(to, start, task->pid, task->tid);
 }
 

@@ -19,7 +19,10 @@ void synthesize_mmap(const struct synthesizer *to, enum cpu_mode mode,
 void synthesize_plain_mmap(const struct synthesizer *to, enum cpu_mode mode,
 			   const struct mmap_record *mmap);
 void synthesize_comm(const struct synthesizer *to, const struct comm_record *comm);
-/* The FORK is flagged so that the child inherits no maps; its own are synthesized too. */
+/*
+ * The FORK is flagged so that the child inherits no maps; its own are synthesized too. The task has
+ * a time only if it still runs its parent's program.
+ */
 void synthesize_fork(const struct synthesizer *to, const struct task_record *task);
 void synthesize_ksymbol(const struct synthesizer *to, const struct ksymbol_record *ksymbol);
 void synthesize_text_poke(const struct synthesizer *to, const struct text_poke_record *poke);

@@ -4,6 +4,7 @@
 
 #include "lookup/kernel_build.h"
 #include "lookup/last_context.h"
+#include "object/jit/process_status.h"
 #include "object/names.h"
 #include "record/live/snapshot.h"
 
@@ -89,6 +90,8 @@ static struct error *begin_snapshot(struct lookup_target *target, struct synthes
 		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
 		.sample_id_all = true,
 		.mmap_data = true,
+		.use_clockid = true,
+		.clockid = CLOCK_MONOTONIC,
 	};
 	struct event *event;
 
@@ -168,6 +171,7 @@ struct error *target_open_process(int32_t pid, const struct session_options *opt
 {
 	struct resolved_target threads = { TARGET_THREADS, { { &pid, 1, 1 } } };
 	AUTO(target_closep) struct lookup_target *target = TRY_ALLOC(target_new());
+	struct process_status process;
 	struct synthesizer to;
 	bool has_kernel;
 
@@ -175,10 +179,11 @@ struct error *target_open_process(int32_t pid, const struct session_options *opt
 		return error_new(ERROR_USAGE, "a live process is this machine's, not --root's");
 	TRY(check_process(pid));
 	TRY(begin_snapshot(target, &to));
-	TRY(snapshot_threads(&to, &threads, options->notifier));
+	TRY(snapshot_threads(&to, &threads, CLOCK_MONOTONIC, options->notifier));
 	TRY(snapshot_root(target, &to, &options->search, &has_kernel));
-	/* `pid` may be a thread's id, but there is only one process to pick. */
-	TRY(replay(target, &target->source, 0, options));
+	/* `pid` may be a thread's id, and the snapshot may have the process's ancestors too. */
+	TRY(process_status_read(pid, &process));
+	TRY(replay(target, &target->source, process.pid, options));
 	*result = TAKE(target);
 	return NULL;
 }

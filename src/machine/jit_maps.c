@@ -1,9 +1,11 @@
 #include "machine/jit_maps.h"
 
+#include <stdio.h>
 #include <sys/mman.h>
 
 #include "format/jit/perf_map.h"
 #include "object/jit/jit_program.h"
+#include "object/jit/process_status.h"
 #include "object/jit/runtimes.h"
 #include "object/names.h"
 
@@ -29,6 +31,13 @@ bool mmap_may_hold_jit_code(const struct mmap_record *mmap)
 		ends_with(mmap->path, ".dll") || ends_with(mmap->path, ".exe"));
 }
 
+static struct error *name_after_family(struct machine *machine, struct object *object)
+{
+	object->short_name =
+		TRY_ALLOC(arena_printf(&machine->arena, "[JIT] tid %d", object->jit->family_pid));
+	return NULL;
+}
+
 /* Finds or adds a JIT object. `program` is used only if the object is new. */
 static struct error *find_object(struct machine *machine, struct system *system, int32_t pid,
 				 uint64_t start, struct jit_program program, struct object **object)
@@ -39,10 +48,11 @@ static struct error *find_object(struct machine *machine, struct system *system,
 	};
 
 	TRY(catalog_object(system, &identity, object));
+	if ((*object)->jit)
+		return NULL;
 	program.store = machine->jit_store;
-	if (!(*object)->jit)
-		(*object)->jit = TRY_ALLOC(arena_copy(&machine->arena, &program, sizeof(program)));
-	return NULL;
+	(*object)->jit = TRY_ALLOC(arena_copy(&machine->arena, &program, sizeof(program)));
+	return name_after_family(machine, *object);
 }
 
 static struct error *find_own_object(struct machine *machine, struct machine_process *process,
@@ -53,6 +63,9 @@ static struct error *find_own_object(struct machine *machine, struct machine_pro
 	/* A log is written for a process, but the program before this one may have left it. */
 	program.earliest_log = process->has_had_jit ? start : (process->life->start ?: start);
 	process->has_had_jit = true;
+	if (!process->first_program->first_jit_pid)
+		process->first_program->first_jit_pid = process->pid;
+	program.family_pid = process->first_program->first_jit_pid;
 	return find_object(machine, machine->host.system, process->pid, start, program,
 			   &process->space.jit);
 }
@@ -81,18 +94,20 @@ static uint64_t end_of(const struct mapping *mapping)
 }
 
 static struct error *add_area(struct machine *machine, const struct address_space *space,
-			      struct mapping added)
+			      const struct mmap_record *mmap, uint64_t time)
 {
+	struct mapping added = mmap->mapping;
 	const struct map *old = maps_find(space->maps, added.start);
 	struct jit_program *program = space->jit->jit;
 	const struct jit_area *head = program->areas;
-	struct jit_area area = { added, head };
+	struct jit_area area = { added, mmap->flags & MAP_SHARED, head };
 
 	/* Each change of protection is another map of the same memory. */
 	if (old && (old->object->jit || old->may_hold_jit_code) &&
 	    end_of(&added) <= end_of(&old->mapping))
 		return NULL;
-	if (head && added.start.value <= end_of(&head->mapping) &&
+	if (head && head->is_shared == area.is_shared &&
+	    added.start.value <= end_of(&head->mapping) &&
 	    head->mapping.start.value <= end_of(&added)) {
 		area.mapping.start.value = MIN(added.start.value, head->mapping.start.value);
 		area.mapping.size =
@@ -100,21 +115,25 @@ static struct error *add_area(struct machine *machine, const struct address_spac
 		area.next = head->next;
 	}
 	program->areas = TRY_ALLOC(arena_copy(&machine->arena, &area, sizeof(area)));
+	/* A process that was forked before the recording may have inherited any of its first maps.
+	 */
+	if (!time && program->forked.since < program->forked.by)
+		program->inherited = program->areas;
 	return NULL;
 }
 
 struct error *jit_maps_identify(struct machine *machine, struct system *system,
 				struct machine_process *process, const struct mmap_record *mmap,
-				struct map *map)
+				uint64_t time, struct map *map)
 {
 	*map = (struct map){ .mapping = mmap->mapping, .is_code = true };
 	map->mapping.offset = FILE_OFFSET(map->mapping.start.value);
 	if (!process)
-		return find_object(machine, system, mmap->pid, 0, (struct jit_program){ 0 },
-				   &map->object);
+		return find_object(machine, system, mmap->pid, 0,
+				   (struct jit_program){ .family_pid = mmap->pid }, &map->object);
 	TRY(need_own_object(machine, process));
 	map->object = process->space.jit;
-	return add_area(machine, &process->space, map->mapping);
+	return add_area(machine, &process->space, mmap, time);
 }
 
 static bool overlaps_jit_code(const struct maps *maps, const struct mapping *mapping)
@@ -127,7 +146,7 @@ static bool overlaps_jit_code(const struct maps *maps, const struct mapping *map
 }
 
 struct error *jit_maps_note_file(struct machine *machine, struct machine_process *process,
-				 const struct mmap_record *mmap, struct map *map)
+				 const struct mmap_record *mmap, uint64_t time, struct map *map)
 {
 	const struct identity *file = &map->object->identity;
 
@@ -137,33 +156,89 @@ struct error *jit_maps_note_file(struct machine *machine, struct machine_process
 		return NULL;
 	map->may_hold_jit_code = true;
 	TRY(need_own_object(machine, process));
-	return add_area(machine, &process->space, map->mapping);
+	return add_area(machine, &process->space, mmap, time);
+}
+
+static struct machine_process *parent_of(struct machine *machine,
+					 const struct machine_process *process)
+{
+	return table_get(&machine->threads.processes, (uint32_t)process->parent_pid);
+}
+
+static bool is_dump_of(const char *path, int32_t pid)
+{
+	char name[sizeof("jit--2147483648.dump")];
+
+	snprintf(name, sizeof(name), "jit-%d.dump", pid);
+	return streq(path_base_name(path), name);
+}
+
+/*
+ * perf does not say which of the processes that it attaches to are mere forks, but one that has its
+ * parent's jitdump mapped is. All that is known of the fork is that it preceded the samples.
+ */
+static struct error *infer_fork(struct machine *machine, struct machine_process *child,
+				struct machine_process *parent)
+{
+	struct jit_program *program = child->space.jit->jit;
+
+	TRY(need_own_object(machine, parent));
+	child->first_program = parent->first_program;
+	program->parent = parent->space.jit;
+	program->inherited = program->areas;
+	program->forked.by = machine->jit_store->info->first_sample_time ?: UINT64_MAX;
+	program->family_pid = program->parent->jit->family_pid;
+	return name_after_family(machine, child->space.jit);
+}
+
+static bool is_inherited_dump(const struct jit_program *program, const struct mmap_record *mmap)
+{
+	for (size_t i = 0; program->parent && i < MAX_ANCESTORS; i++) {
+		program = program->parent->jit;
+		if (program->dump_path && streq(program->dump_path, mmap->path) &&
+		    program->dump_inode == mmap->inode)
+			return true;
+	}
+	return false;
 }
 
 struct error *jit_maps_note_dump(struct machine *machine, struct machine_process *process,
-				 const struct mmap_record *mmap)
+				 const struct mmap_record *mmap, uint64_t time)
 {
+	struct machine_process *parent = parent_of(machine, process);
+
 	TRY(need_own_object(machine, process));
 
 	struct jit_program *program = process->space.jit->jit;
 
+	if (!time && !program->parent && parent && is_dump_of(mmap->path, parent->pid)) {
+		TRY(infer_fork(machine, process, parent));
+		program = program->parent->jit;
+	}
+	if (is_inherited_dump(program, mmap))
+		return NULL;
 	program->dump_path = TRY_ALLOC(arena_strdup(&machine->arena, mmap->path));
 	program->dump_inode = mmap->inode;
 	return NULL;
 }
 
-struct error *jit_maps_fork(struct machine *machine, struct machine_process *child)
+struct error *jit_maps_fork(struct machine *machine, struct machine_process *child, uint64_t time)
 {
-	struct object *parent = child->space.jit;
+	const struct machine_process *parent = time ? parent_of(machine, child) : NULL;
 	struct jit_program program = { 0 };
 
-	if (!parent)
+	if (parent)
+		child->first_program = parent->first_program;
+	if (parent && parent->space.jit) {
+		program.parent = parent->space.jit;
+		program.runtime = program.parent->jit->runtime;
+		program.forked = (struct time_window){ time, time };
+		if (child->life->start)
+			program.inherited = program.areas = program.parent->jit->areas;
+		else
+			program.forked.by += PROCESS_START_ERROR;
+	} else if (!child->space.jit) {
 		return NULL;
-	/* A fork with no time was made up, for a process that may have called execve() since. */
-	if (child->life->start) {
-		program.parent = parent;
-		program.runtime = parent->jit->runtime;
-		program.areas = program.inherited = parent->jit->areas;
 	}
 	machine_edit(machine, &child->space);
 	return find_own_object(machine, child, program);
@@ -173,7 +248,7 @@ static struct error *copy_areas(struct machine *machine, const struct jit_area *
 				const struct jit_area **copy)
 {
 	for (*copy = NULL; old; old = old->next) {
-		struct jit_area area = { old->mapping, *copy };
+		struct jit_area area = { old->mapping, old->is_shared, *copy };
 
 		*copy = TRY_ALLOC(arena_copy(&machine->arena, &area, sizeof(area)));
 	}
@@ -185,14 +260,17 @@ static struct error *adopt_program(struct machine *machine, const struct object 
 {
 	const struct jit_program *old = foreign->jit;
 	struct jit_program *program = TRY_ALLOC(arena_copy(&machine->arena, old, sizeof(*old)));
+	const struct jit_area *inherited;
 	struct kept_program *kept;
 
 	program->parent = NULL;
 	TRY(copy_areas(machine, old->areas, &program->areas));
-	TRY(copy_areas(machine, old->inherited, &program->inherited));
+	TRY(copy_areas(machine, old->inherited, &inherited));
+	program->inherited = inherited;
 	if (old->dump_path)
 		program->dump_path = TRY_ALLOC(arena_strdup(&machine->arena, old->dump_path));
 	object->jit = program;
+	TRY(name_after_family(machine, object));
 
 	TRY(jit_store_find(program->store, object->identity.pid, object->identity.program_start,
 			   &kept));

@@ -1,7 +1,8 @@
 /*
  * Memory that holds generated code belongs to a JIT object, one for each program that a process
  * runs. A forked child gets its own, which stands in for its parent's in the maps that it
- * inherited.
+ * inherited. All the objects of one family of forks have the same short name, so that views add
+ * them up.
  */
 #pragma once
 
@@ -18,18 +19,25 @@ bool mmap_may_hold_jit_code(const struct mmap_record *mmap);
 /* `process` is NULL in a guest, whose processes are not known. */
 MUST_CHECK struct error *jit_maps_identify(struct machine *machine, struct system *system,
 					   struct machine_process *process,
-					   const struct mmap_record *mmap, struct map *map);
+					   const struct mmap_record *mmap, uint64_t time,
+					   struct map *map);
 /* Sets `may_hold_jit_code` in a map that is about to be added to the process, if it applies. */
 MUST_CHECK struct error *jit_maps_note_file(struct machine *machine,
 					    struct machine_process *process,
-					    const struct mmap_record *mmap, struct map *map);
+					    const struct mmap_record *mmap, uint64_t time,
+					    struct map *map);
 /* Recognises the runtime of a process with JIT code, if a file that it mapped tells. */
 void jit_maps_note_runtime(const struct machine_process *process, const char *path);
 MUST_CHECK struct error *jit_maps_note_dump(struct machine *machine,
 					    struct machine_process *process,
-					    const struct mmap_record *mmap);
-/* Call it for a new process that has just been given its parent's maps. */
-MUST_CHECK struct error *jit_maps_fork(struct machine *machine, struct machine_process *child);
+					    const struct mmap_record *mmap, uint64_t time);
+/*
+ * Call it for a process that threads_fork() has just added. `time` is the fork's. It is 0 for a
+ * fork that was made up for a running process, unless that is known not to have called execve()
+ * since.
+ */
+MUST_CHECK struct error *jit_maps_fork(struct machine *machine, struct machine_process *child,
+				       uint64_t time);
 
 /* Copies what an older machine knew of a JIT program from `foreign` to this machine's `object`. */
 MUST_CHECK struct error *jit_maps_adopt(struct machine *machine, const struct object *foreign,

@@ -131,13 +131,13 @@ static struct error *add_map(struct machine *machine, enum cpu_mode mode,
 	struct machine_process *process = thread ? thread->process : NULL;
 
 	if (mmap_is_of_jit_code(mmap))
-		TRY(jit_maps_identify(machine, shared->system, process, mmap, &map));
+		TRY(jit_maps_identify(machine, shared->system, process, mmap, time, &map));
 	else
 		TRY(identify_user_map(&machine->listed_ids, shared->system, mmap, time, &map));
 	if (process && path_is_jitdump(mmap->path))
-		TRY(jit_maps_note_dump(machine, process, mmap));
+		TRY(jit_maps_note_dump(machine, process, mmap, time));
 	else if (process)
-		TRY(jit_maps_note_file(machine, process, mmap, &map));
+		TRY(jit_maps_note_file(machine, process, mmap, time, &map));
 	if (process && process->space.jit && map.is_code)
 		jit_maps_note_runtime(process, mmap->path);
 	if (process)
@@ -145,16 +145,18 @@ static struct error *add_map(struct machine *machine, enum cpu_mode mode,
 	return add_user_map(machine, process ? &process->space : &shared->user, &map);
 }
 
-static struct error *add_task(struct machine *machine, const struct task_record *fork,
-			      bool inherits_maps)
+static struct error *add_task(struct machine *machine, const struct record *record,
+			      const struct task_record *fork)
 {
+	bool inherits_maps = !(record->misc & PERF_RECORD_MISC_FORK_EXEC);
 	struct machine_thread *child;
 
 	TRY(threads_fork(&machine->threads, fork, inherits_maps));
 	if (!fork_makes_process(fork))
 		return NULL;
 	TRY(threads_get(&machine->threads, fork->pid, fork->tid, &child));
-	return jit_maps_fork(machine, child->process);
+	return jit_maps_fork(machine, child->process,
+			     inherits_maps || !record->time ? fork->time : 0);
 }
 
 struct error *machine_apply(struct machine *machine, const struct record *record)
@@ -180,8 +182,7 @@ struct error *machine_apply(struct machine *machine, const struct record *record
 		break;
 	case RECORD_FORK:
 		if (record_decode_task(record, &task))
-			return add_task(machine, &task,
-					!(record->misc & PERF_RECORD_MISC_FORK_EXEC));
+			return add_task(machine, record, &task);
 		break;
 	case RECORD_EXIT:
 		if (record_decode_task(record, &task))

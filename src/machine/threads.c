@@ -161,6 +161,7 @@ static struct error *join_process(struct threads *threads, struct machine_thread
 		TRY(intern_comm(threads, default_comm(pid).text, &comm));
 	TRY(begin_life(threads, 0, comm, &process->life));
 	TRY(begin_life(threads, 0, comm, &process->program));
+	process->first_program = process->program;
 	return table_add(&threads->processes, (uint32_t)pid, process);
 }
 
@@ -222,7 +223,9 @@ static struct error *begin_program(struct threads *threads, struct machine_threa
 	process->before_exec = process->space.maps;
 	process->space = EMPTY_SPACE;
 	end_life(process->program, time);
-	return begin_life(threads, time, process->life->comm, &process->program);
+	TRY(begin_life(threads, time, process->life->comm, &process->program));
+	process->first_program = process->program;
+	return NULL;
 }
 
 static void end_process(struct machine_process *process, uint64_t time)
@@ -296,6 +299,8 @@ struct error *threads_fork(struct threads *threads, const struct task_record *fo
 	free_ids(threads, fork, is_process);
 	TRY(add_thread(threads, fork->pid, fork->tid, parent->is_named ? parent->name->comm : NULL,
 		       &child));
+	if (is_process)
+		child->process->parent_pid = fork->parent_pid;
 	if (!inherits_maps)
 		return NULL;
 	child->life->start = fork->time;
@@ -372,6 +377,7 @@ struct error *threads_adopt(struct threads *threads, const struct machine_thread
 	TRY(adopt_life(threads, foreign->life, &thread->life));
 	TRY(adopt_life(threads, foreign->process->life, &process->life));
 	TRY(adopt_life(threads, foreign->process->program, &process->program));
+	TRY(adopt_life(threads, foreign->process->first_program, &process->first_program));
 	if (foreign->guest_name)
 		TRY(threads_adopt_name(threads, foreign->guest_name, &thread->guest_name));
 	return threads_adopt_name(threads, foreign->name, &thread->name);

@@ -5,8 +5,10 @@
 #include "machine/thread_context.h"
 
 struct machine_process {
-	int32_t pid;
+	int32_t pid, parent_pid;
 	struct lifetime *life, *program;
+	/* The program as it began, which is in an ancestor unless this process called execve(). */
+	struct lifetime *first_program;
 	size_t running_threads; /* of the present program */
 	bool has_lost_leader, has_had_jit;
 	/* Another process has taken its pid, so no later record is about its threads. */

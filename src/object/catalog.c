@@ -169,7 +169,7 @@ struct error *catalog_system(struct catalog *catalog, int32_t guest_pid, struct 
 	return vec_push(&catalog->systems, system);
 }
 
-/* Gives the object the names that perf would show. */
+/* Gives the object the names that perf would show. The machine gives JIT objects short names. */
 static struct error *name_object(struct object *object, struct arena *arena)
 {
 	const struct identity *identity = &object->identity;
@@ -178,8 +178,6 @@ static struct error *name_object(struct object *object, struct arena *arena)
 	path = TRY_ALLOC(arena_strdup_safe(arena, path));
 	object->name = path;
 	object->short_name = path_short_name(path);
-	if (identity->kind == OBJECT_JIT)
-		object->short_name = TRY_ALLOC(arena_printf(arena, "[JIT] tid %d", identity->pid));
 	if (identity->kind == OBJECT_KERNEL)
 		object->short_name = identity->path;
 	if (identity->kind == OBJECT_MODULE) {

@@ -1,5 +1,7 @@
 #include "profile/builds.h"
 
+#include "object/jit/jit_program.h"
+#include "profile/name_match.h"
 #include "resolve/build.h"
 
 enum {
@@ -219,11 +221,32 @@ static struct error *compare_function(struct build_comparer *comparer,
 	return find_stand_in(comparer, namesake->first_of_build, function);
 }
 
+static bool has_jit_family(struct session *session)
+{
+	vec_for_each(object, &session_catalog(session)->objects)
+		if ((*object)->jit && (*object)->jit->family_pid != (*object)->identity.pid)
+			return true;
+	return false;
+}
+
+static struct error *match_jit_functions(struct builds *builds, struct session *session)
+{
+	AUTO(vec_free) VEC(const struct function *) functions = { 0 };
+
+	TRY(vec_resize(&builds->functions, session_function_count(session)));
+	for (uint32_t id = 0; id < builds->functions.count; id++)
+		if (function_is_jit(session_function(session, id)))
+			TRY(vec_push(&functions, session_function(session, id)));
+	return match_functions_by_name(functions.items, functions.count, builds);
+}
+
 struct error *builds_compare(struct builds *builds, struct session *session)
 {
 	AUTO(comparer_free) struct build_comparer comparer = { builds, session };
 
 	builds_free(builds);
+	if (has_jit_family(session))
+		TRY(match_jit_functions(builds, session));
 	TRY(find_namesakes(&comparer));
 	if (!comparer.namesakes.count)
 		return NULL;

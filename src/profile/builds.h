@@ -1,7 +1,8 @@
 /*
  * A recording may hold two builds of one program or module, and several loads of one build. Views
  * tell different builds apart by a tag, as in "demo@1a2b3c4d", and add up the loads of one build by
- * counting each function under a stand-in that all its loads share.
+ * counting each function under a stand-in that all its loads share. Forked workers share stand-ins
+ * for their JIT functions, by name.
  */
 #pragma once
 
@@ -32,6 +33,11 @@ static inline const struct function *builds_stand_in(const struct builds *builds
 	if (likely(!builds->functions.count) || function->id >= builds->functions.count)
 		return function;
 	return builds->functions.items[function->id].stand_in ?: function;
+}
+
+static inline bool function_is_jit(const struct function *function)
+{
+	return function->object && function->object->identity.kind == OBJECT_JIT;
 }
 
 /* Returns the name to show without the object: "parse@1a2b3c4d" if "parse" is ambiguous. */

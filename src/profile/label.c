@@ -151,7 +151,9 @@ static struct error *describe(struct stack_labels *labels, const struct function
 {
 	*label = (struct stack_label){ .kind = kind_of(function), .function = function };
 	if (labels->match == MATCH_FUNCTION) {
-		label->start = (struct place){ function->symbol.offset, function->symbol.version };
+		const struct symbol *symbol = &builds_stand_in(labels->builds, function)->symbol;
+
+		label->start = (struct place){ symbol->offset, symbol->version };
 		if (function->object)
 			TRY(find_build(labels, function->object, &label->build));
 	}

@@ -13,6 +13,10 @@ static struct placed_function place_function(const struct function *function)
 	struct placed_function placed = { function, .offset = function->symbol.offset.value };
 	const struct identity *identity = &function->object->identity;
 
+	if (identity->kind == OBJECT_JIT) {
+		placed.build = hash_add((uint32_t)identity->pid, identity->program_start);
+		return placed;
+	}
 	if (identity->kind != OBJECT_KERNEL) {
 		placed.build = hash_string(object_build_name(function->object).text);
 		return placed;
@@ -56,6 +60,9 @@ static void choose_stand_ins(const struct placed_function *first, const struct p
 	for (const struct placed_function *each = first + 1; each < end; each++)
 		is_ambiguous |=
 			each->build == each[-1].build && compare_places(each - 1, each) != 0;
+	/* Forked workers compile one function at any place, and any number of times. */
+	if (function_is_jit(first->function) && first->build != end[-1].build)
+		is_ambiguous = false;
 	for (const struct placed_function *each = first; each < end; each++) {
 		if (is_ambiguous && compare_places(stand_in, each) != 0)
 			stand_in = each;
@@ -69,11 +76,10 @@ struct error *match_functions_by_name(const struct function *const *functions, s
 	AUTO(vec_free) VEC(struct placed_function) named = { 0 };
 
 	/* An unnamed function is known only by its offset, which differs between builds. */
-	for (size_t id = 0; id < count; id++)
-		if (functions[id]->is_named)
-			TRY(vec_push(&named, place_function(functions[id])));
+	for (size_t i = 0; i < count; i++)
+		if (functions[i]->is_named || function_is_jit(functions[i]))
+			TRY(vec_push(&named, place_function(functions[i])));
 	vec_sort(&named, compare_placed);
-	TRY(vec_resize(&builds->functions, count));
 	for (size_t first = 0, end; first < named.count; first = end) {
 		for (end = first + 1; end < named.count; end++)
 			if (compare_names(&named.items[first], &named.items[end]) != 0)

@@ -217,6 +217,7 @@ struct error *profile_copier_finish(struct profile_copier *copier, struct event_
 	}
 	copy->frame_count = copier->frames.frame_count;
 	copy->function_count = copier->frames.functions.count;
+	TRY(vec_resize(&copy->builds.functions, copy->function_count));
 	return match_functions_by_name(copier->frames.functions.items, copy->function_count,
 				       &copy->builds);
 }

@@ -9,6 +9,7 @@ sources += files(
   'cache/kernel_lists.c',
   'destination.c',
   'inject.c',
+  'jit/divergence.c',
   'jit/follower.c',
   'jit/tail.c',
   'jit/watch.c',

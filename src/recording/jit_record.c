@@ -41,7 +41,7 @@ bool jit_record_decode(const struct recording_info *info, const struct record *r
 	uint32_t kind = cursor_u32(&body);
 	uint32_t log = cursor_u32(&body);
 
-	if (kind > ENUM_LAST(enum jit_record_kind, JIT_FOLLOWED, JIT_ENDED) ||
+	if (kind > ENUM_LAST(enum jit_record_kind, JIT_FOLLOWED, JIT_DIVERGED) ||
 	    log >= LOG_KIND_COUNT)
 		return false;
 	*jit = (struct jit_record){ (enum jit_record_kind)kind, (enum jit_log_kind)log };

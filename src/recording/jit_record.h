@@ -23,6 +23,12 @@ enum jit_record_kind {
 	JIT_GREW = 1,	  /* `data` was added to `log` between `since` and `by` */
 	JIT_LOST = 2,	  /* what was added to `log` after `since` is not kept */
 	JIT_ENDED = 3,	  /* the program has ended, and adds nothing more */
+	JIT_DIVERGED = 4, /* at `by`, the ranges in `data` differed from the parent's memory */
+};
+
+/* A program's ranges come in the order of their addresses. */
+struct diverged_range {
+	uint64_t start, end;
 };
 
 #define NO_USER UINT32_MAX

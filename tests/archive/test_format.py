@@ -41,7 +41,7 @@ STORED_ENUMS = {
         " AT_REGISTER",
     ),
     "jit_log_kind": counted("LOG_", "JITDUMP PERF_MAP"),
-    "jit_record_kind": counted("JIT_", "FOLLOWED GREW LOST ENDED"),
+    "jit_record_kind": counted("JIT_", "FOLLOWED GREW LOST ENDED DIVERGED"),
 }
 
 NEVER_WRITTEN = {

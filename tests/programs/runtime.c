@@ -163,6 +163,10 @@ static void obey(const char *word)
 		open_dump();
 	else if (!strcmp(word, "sync"))
 		sync_with_recorder();
+	else if (!strcmp(word, "scribble"))
+		memset(code, 0, sizeof(countdown));
+	else if (!strcmp(word, "nap"))
+		usleep(100000);
 	else if (!strcmp(word, "pause"))
 		getchar();
 	else if (!strncmp(word, "list=", 5))

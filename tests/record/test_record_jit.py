@@ -1,5 +1,6 @@
 """`record` and `top` follow the logs of a runtime whose samples say what they are in."""
 
+import contextlib
 import os
 import re
 import subprocess
@@ -159,6 +160,61 @@ def test_a_forked_child_and_its_parent_go_their_own_ways(runtime, record):
     names = called(record(runtime, *words.split()))
     assert (names["child"], names["parent"]) == ({"child"}, {"parent"})
     assert all("old" in name.split(" | ") for name in names["old"])
+
+
+@contextlib.contextmanager
+def forked_worker(tmp_path, runtime, before, after):
+    """Yields the pid of a child that runs `a`. Its parent obeys words before and after the fork."""
+    words = f"{before} nap ( until=a ) nap {after} say=ready wait".split()
+    with started(runtime, *words, stdin=subprocess.PIPE, cwd=tmp_path) as parent:
+        said = [parent.stderr.readline() for _ in range(3)]
+        try:
+            yield max(
+                int(pid) for pid in re.findall(r"\d+", "".join(said)) if int(pid) != parent.pid
+            )
+        finally:
+            parent.communicate("\n", timeout=PATIENCE)
+            remove_logs(tmp_path, "".join(said))
+
+
+def may_read_memory(pid):
+    try:
+        Path(f"/proc/{pid}/mem").open("rb").close()
+    except OSError:
+        return False
+    return True
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "name"),
+    [
+        ("map list=old list=a", "", "a"),
+        ("dump load=old load=a", "load=later", "a"),
+        ("map list=a", "list=later", "a | later"),
+        ("map list=a", "scribble list=later", "a"),
+        ("map", "scribble list=later", UNKNOWN),
+    ],
+)
+def test_a_worker_that_was_forked_earlier(tmp_path, runtime, before, after, name):
+    with forked_worker(tmp_path, runtime, before, after) as worker:
+        if "scribble" in after and not may_read_memory(worker):
+            pytest.skip("needs to read the memory of another process")
+        with started(PERFSYM, "top", *EVENT, "-d0.1", "-p", worker, "-sdso,sym") as top:
+            shown = next(line for line in top.stdout if "[JIT]" in line).split("[.] ")[1].strip()
+        assert shown == name or (name == UNKNOWN and shown.startswith("0x"))
+        data = tmp_path / "worker.data"
+        with started(PERFSYM, "record", "-N", *EVENT, "-o", data, "-p", worker) as recorder:
+            wait_until(lambda: data.exists() and b"perfsymJ" in data.read_bytes())
+            size = data.stat().st_size
+            wait_until(lambda: data.stat().st_size > size + 4000)
+            recorder.terminate()
+            recorder.wait(PATIENCE)
+    assert called(data)["a"] == {name}
+
+
+def test_resolve_asks_a_live_worker_and_not_its_parent(tmp_path, runtime):
+    with forked_worker(tmp_path, runtime, "dump load=inherited", "load=later") as worker:
+        assert "inherited" in perfsym("resolve", "-p", worker, "0x70000001").stdout
 
 
 def test_the_next_program_of_a_process_has_its_own_map(runtime, record):

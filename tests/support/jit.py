@@ -35,7 +35,7 @@ def hot_java(folder):
     return need("java"), *options, "-cp", folder, "Hot"
 
 
-FOLLOWED, GREW, LOST, ENDED = range(4)
+FOLLOWED, GREW, LOST, ENDED, DIVERGED = range(5)
 
 
 def keep(recording, news, data=b"", *, pid=PID, moment=3, since=0, by=0, is_dump=False):
@@ -98,6 +98,7 @@ def kept_logs():
     keep(recording, GREW, entry(0, "first") + entry(16, "other"), since=10, by=20)
     keep(recording, GREW, entry(0, "second"), since=30, by=40)
     keep(recording, LOST, since=50)
+    keep(recording, DIVERGED, recording.words(CODE, CODE + 8), pid=PID + 1, moment=35, by=36)
     keep(recording, ENDED)
     recording.fork(PID + 1, PID, time=35)
     for moment in range(5, 60):

@@ -31,7 +31,8 @@ static void check_address(const struct code_history *history, uint64_t address, 
 	}
 	assert_range(code_history_over(history, RUNTIME_ADDR(address), code_history_all(history)),
 		     first, end);
-	assert_range(code_history_at(history, RUNTIME_ADDR(address), time, &is_occupied),
+	assert_range(code_history_at(history, RUNTIME_ADDR(address),
+				     (struct time_window){ time, time }, &is_occupied),
 		     first_then, end_then);
 	assert_int_equal(is_occupied, was_sure);
 }

@@ -202,14 +202,14 @@ static size_t count_sure(const struct code_history *history, uint64_t time)
 }
 
 struct code_range code_history_at(const struct code_history *history, struct runtime_addr address,
-				  uint64_t time, bool *is_occupied)
+				  struct time_window when, bool *is_occupied)
 {
 	*is_occupied = false;
 	if (!history->codes.count)
 		return code_history_all(history);
 
-	size_t sure = count_sure(history, time);
-	size_t possible = count_up_to(history, offsetof(struct jit_code, came.since), time);
+	size_t sure = count_sure(history, when.since);
+	size_t possible = count_up_to(history, offsetof(struct jit_code, came.since), when.by);
 	struct code_range before =
 		code_history_over(history, address, (struct code_range){ 0, sure });
 	struct code_range since =

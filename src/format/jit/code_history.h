@@ -78,12 +78,12 @@ static inline struct code_range code_history_rest_over(const struct code_history
 }
 
 /*
- * Returns the code that may have been at the address at `time`: the last that had surely arrived,
- * and all that may have arrived after it. `is_occupied` is set if some had surely arrived. The
- * range's first and last code cover the address; others in it may not.
+ * Returns the code that may have been at the address at some time in `when`: the last that had
+ * surely arrived, and all that may have arrived after it. `is_occupied` is set if some had surely
+ * arrived. The range's first and last code cover the address; others in it may not.
  */
 struct code_range code_history_at(const struct code_history *history, struct runtime_addr address,
-				  uint64_t time, bool *is_occupied);
+				  struct time_window when, bool *is_occupied);
 
 /* Returns the first code that ever covered the address, and any that arrived in the same window. */
 struct code_range code_history_first_over(const struct code_history *history,

@@ -1,5 +1,6 @@
 #include "object/jit/jit_place.h"
 
+#include "base/sort.h"
 #include "object/catalog.h"
 
 #define PARENT_EVIDENCE "parent"
@@ -13,6 +14,8 @@ enum {
 
 /* After searching this many inherited areas in vain, an address is assumed to be in a later one. */
 #define MOST_AREAS_SEARCHED 256
+/* Whether a worker has its parent's code is judged by this much of the code's start. */
+#define MOST_BYTES_JUDGED ((uint64_t)4 * KIB)
 
 /* What one program's own logs say about an address at one time. */
 struct jit_finding {
@@ -25,7 +28,7 @@ struct jit_question {
 	struct object *object;
 	struct kept_program *kept;
 	struct runtime_addr address;
-	uint64_t time;
+	struct time_window when; /* a fork's time may be known only roughly */
 	bool is_of_ancestor;
 };
 
@@ -45,7 +48,7 @@ uint64_t jit_version_of_code(enum log_source source, size_t number)
 		&(struct jit_candidates){ .source = source, .codes = { number, number + 1 } });
 }
 
-static struct error *look_up_program(struct object *object, struct kept_program **kept)
+static struct error *look_up_program(const struct object *object, struct kept_program **kept)
 {
 	*kept = NULL;
 	if (object->system->guest_pid != HOST_PID)
@@ -104,11 +107,11 @@ static bool consult(const struct jit_question *question, struct jit_finding *fin
 
 	if (!log)
 		return false;
-	if (question->time == ANY_TIME)
+	if (question->when.by == ANY_TIME)
 		*codes = code_history_over(&log->history, question->address,
 					   code_history_all(&log->history));
 	else
-		*codes = code_history_at(&log->history, question->address, question->time,
+		*codes = code_history_at(&log->history, question->address, question->when,
 					 &finding->is_decisive);
 	if (code_range_is_empty(*codes))
 		return log->is_timed && mentions(log, question->address);
@@ -127,7 +130,7 @@ static struct error *ask_jitdump(const struct jit_question *question, struct jit
 		TRY(open_log(question, JITDUMP_ON_DISK, &on_disk));
 	if (on_disk.log && (!chosen->log || on_disk.log->size > chosen->log->size))
 		*chosen = on_disk;
-	else if (kept && question->time > kept->lost_since[LOG_JITDUMP])
+	else if (kept && question->when.by > kept->lost_since[LOG_JITDUMP])
 		chosen->log = NULL;
 	*knows = consult(question, finding);
 	return NULL;
@@ -137,7 +140,7 @@ static struct error *ask_perf_map(const struct jit_question *question, struct ji
 {
 	const struct kept_program *kept = question->kept;
 
-	if (kept && question->time <= kept->lost_since[LOG_PERF_MAP]) {
+	if (kept && question->when.by <= kept->lost_since[LOG_PERF_MAP]) {
 		TRY(open_log(question, KEPT_PERF_MAP, &finding->candidates));
 		/* Entries found only in an ancestor's file on disk are too late to inherit. */
 		if (consult(question, finding) || is_kept_whole(kept, LOG_PERF_MAP) ||
@@ -164,7 +167,8 @@ static struct error *ask(struct jit_question question, struct jit_finding *findi
 	return dump_knows ? NULL : ask_perf_map(&question, finding);
 }
 
-static bool has_inherited(const struct jit_program *program, struct runtime_addr address)
+static const struct jit_area *inherited_area(const struct jit_program *program,
+					     struct runtime_addr address)
 {
 	const struct jit_area *area = program->inherited;
 
@@ -172,6 +176,46 @@ static bool has_inherited(const struct jit_program *program, struct runtime_addr
 		if (mapping_has_address(&area->mapping, address))
 			break;
 	return area;
+}
+
+/* Whether at least half of some code differed between a worker and its parent. A patch changes
+ * less. */
+static bool has_diverged(const struct kept_program *child, const struct jit_code *code)
+{
+	const struct diverged_range *ranges = child->diverged.items;
+	uint64_t start = code->start.value, end = start + MIN(code->size, MOST_BYTES_JUDGED);
+	size_t next = count_keys_up_to(ranges, child->diverged.count, sizeof(*ranges), end - 1);
+	uint64_t differing = 0;
+
+	for (size_t i = 0; i < MOST_BYTES_JUDGED && next-- && ranges[next].end > start; i++)
+		differing += MIN(ranges[next].end, end) - MAX(ranges[next].start, start);
+	return 2 * differing >= end - start;
+}
+
+/*
+ * Drops the last of a parent's candidates if it may have come after the fork, and the child did not
+ * have that code when the two were compared.
+ */
+static struct error *drop_disproved(const struct object *child, struct runtime_addr address,
+				    struct jit_candidates *candidates)
+{
+	struct code_range *codes = &candidates->codes;
+	struct kept_program *kept;
+	bool is_occupied;
+
+	TRY(look_up_program(child, &kept));
+	if (!kept || !kept->diverged.count || code_range_is_empty(*codes))
+		return NULL;
+
+	const struct code_history *history = &candidates->log->history;
+	const struct jit_code *last = &history->codes.items[codes->end - 1];
+	struct time_window compared = { kept->compared_at, kept->compared_at };
+
+	if (last->came.by > child->jit->forked.since && has_diverged(kept, last) &&
+	    code_history_at(history, address, compared, &is_occupied).end == codes->end)
+		*codes = code_history_over(history, address,
+					   (struct code_range){ codes->first, codes->end - 1 });
+	return NULL;
 }
 
 /* Adds what each ancestor had at the address when it forked, as far back as that may matter. */
@@ -182,13 +226,20 @@ static struct error *add_inherited(const struct object *object, struct runtime_a
 
 	for (size_t i = 0; i < MAX_ANCESTORS && !finding.is_decisive;
 	     i++, object = object->jit->parent) {
-		if (!object->jit->parent || !has_inherited(object->jit, address))
+		const struct jit_area *area = inherited_area(object->jit, address);
+		struct time_window when = object->jit->forked;
+
+		if (!object->jit->parent || !area)
 			break;
+		/* What a parent puts in shared memory after the fork is its child's too. */
+		if (area->is_shared)
+			when.by = UINT64_MAX;
 		TRY(ask((struct jit_question){ .object = object->jit->parent,
 					       .address = address,
-					       .time = object->identity.program_start,
+					       .when = when,
 					       .is_of_ancestor = true },
 			&finding));
+		TRY(drop_disproved(object, address, &finding.candidates));
 		if (!code_range_is_empty(finding.candidates.codes)) {
 			place->levels[place->count++] = finding.candidates;
 			place->is_inherited = true;
@@ -230,7 +281,9 @@ struct error *jit_version_at(struct object *object, struct runtime_addr address,
 	inherited.count = 0;
 	if (object->jit->parent)
 		TRY(once_run(&jit->parent_noted, note_parent, object));
-	TRY(ask((struct jit_question){ .object = object, .address = address, .time = time },
+	TRY(ask((struct jit_question){ .object = object,
+				       .address = address,
+				       .when = { time, time } },
 		&finding));
 	if (!finding.is_decisive)
 		TRY(add_inherited(object, address, &inherited));

@@ -10,9 +10,10 @@ enum {
 	MAX_ANCESTORS = 16 /* how many forks back a process's code may be named from */
 };
 
-/* Anonymous memory that has been executable. Lists grow only at the head, so they can be shared. */
+/* Memory that may have held generated code. Lists grow only at the head, so they can be shared. */
 struct jit_area {
 	struct mapping mapping;
+	bool is_shared;
 	const struct jit_area *next;
 };
 
@@ -20,9 +21,16 @@ struct jit_program {
 	struct jit_store *store;
 	uint64_t earliest_log; /* a log last written before this is another process's */
 
-	/* For a forked process: the parent's object, and the parent's areas at the fork. */
+	/* The first process that had JIT memory, of those that forked from one run of a program. */
+	int32_t family_pid;
+
+	/*
+	 * For a forked process: the parent's object, and the parent's areas at the fork. If the
+	 * fork preceded the recording, they are the areas that the child had when that began.
+	 */
 	struct object *parent;
-	const struct jit_area *inherited;
+	_Atomic(const struct jit_area *) inherited;
+	struct time_window forked;
 
 	/* The jitdump that the program mapped. Set only while no other thread uses the object. */
 	const char *dump_path;

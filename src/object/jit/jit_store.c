@@ -34,6 +34,7 @@ static void free_logs(struct kept_program *kept)
 	for (size_t kind = 0; kind < LOG_KIND_COUNT; kind++)
 		if (kept->logs[kind])
 			jit_log_destroy(TAKE(kept->logs[kind]));
+	vec_free(&kept->diverged);
 }
 
 static void forget_unwanted(struct jit_store *store)
@@ -110,6 +111,22 @@ static struct error *grow_log(const struct jit_store *store, struct jit_log **lo
 			      (struct time_window){ .since = record->since, .by = record->by });
 }
 
+static struct error *add_diverged(const struct jit_store *store, struct kept_program *kept,
+				  const struct jit_record *record)
+{
+	struct cursor ranges =
+		cursor_over(record->data.data, record->data.size, store->info->is_swapped);
+
+	kept->compared_at = record->by;
+	while (ranges.left >= sizeof(struct diverged_range)) {
+		struct diverged_range range = { .start = cursor_u64(&ranges) };
+
+		range.end = cursor_u64(&ranges);
+		TRY(vec_push(&kept->diverged, range));
+	}
+	return NULL;
+}
+
 struct error *jit_store_add(struct jit_store *store, const struct jit_record *record)
 {
 	struct pid_history *history;
@@ -136,6 +153,8 @@ struct error *jit_store_add(struct jit_store *store, const struct jit_record *re
 	case JIT_ENDED:
 		kept->has_ended = true;
 		break;
+	case JIT_DIVERGED:
+		return add_diverged(store, kept, record);
 	}
 	return NULL;
 }

@@ -15,6 +15,11 @@ struct kept_program {
 	struct jit_log *logs[LOG_KIND_COUNT]; /* NULL if nothing was kept */
 	uint64_t lost_since[LOG_KIND_COUNT];  /* by log; UINT64_MAX if nothing was lost */
 	bool is_wanted;			      /* spared by the next jit_store_release() */
+
+	/* Where a worker that was forked before the recording differed from its parent, and when.
+	 */
+	VEC(struct diverged_range) diverged;
+	uint64_t compared_at;
 };
 
 struct jit_store {

@@ -5,16 +5,19 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/scan.h"
 
 /* Field numbers in /proc/PID/stat, from 1. Field 2 is the comm, which may hold any character. */
 enum {
 	STATE_FIELD = 3,
+	FLAGS_FIELD = 9,
 	THREAD_COUNT_FIELD = 20,
 	START_TIME_FIELD = 22,
+	STACK_START_FIELD = 28,
 };
+
+#define PF_FORKNOEXEC 0x40
 
 uint64_t boot_time(void)
 {
@@ -25,13 +28,17 @@ static bool parse_stat(const char *line, struct process_status *status)
 {
 	const char *name_end = strrchr(line, ')');
 	struct slice rest = slice_of(name_end && name_end[1] ? name_end + 2 : "");
-	struct slice fields[START_TIME_FIELD];
+	struct slice fields[STACK_START_FIELD + 1];
+	uint64_t flags;
 
-	for (size_t field = STATE_FIELD; field < START_TIME_FIELD; field++)
+	for (size_t field = STATE_FIELD; field <= STACK_START_FIELD; field++)
 		if (!scan_word(&rest, &fields[field]))
 			return false;
-	if (!scan_decimal(&rest, &status->start_in_ticks))
+	if (!scan_decimal(&fields[FLAGS_FIELD], &flags) ||
+	    !scan_decimal(&fields[START_TIME_FIELD], &status->start_in_ticks) ||
+	    !scan_decimal(&fields[STACK_START_FIELD], &status->stack_start))
 		return false;
+	status->is_mere_fork = flags & PF_FORKNOEXEC;
 	status->has_ended = slice_is_among(fields[STATE_FIELD], "Z X") &&
 			    slice_is_among(fields[THREAD_COUNT_FIELD], "0 1");
 	status->began = boot_time() +
@@ -47,6 +54,8 @@ static bool parse_status(const struct contents *text, struct process_status *sta
 
 	for (struct slice line, key; scan_line(&scanner, &line) && scan_word(&line, &key);) {
 		for (uint64_t number; scan_decimal(&line, &number);) {
+			if (slice_is(key, "Tgid:"))
+				status->pid = (int32_t)number;
 			if (slice_is(key, "NSpid:"))
 				status->inner_pid = (int32_t)number;
 			if (slice_is(key, "Uid:")) {

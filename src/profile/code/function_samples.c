@@ -1,28 +1,29 @@
 #include "profile/code/function_samples.h"
 
 /*
- * The function that stands for `function` in all loads of its build, or NULL if it shares no
- * samples.
+ * Returns a key that a function has in all loads of its build, or 0 if it shares no samples. Forked
+ * workers may have compiled one name to different code, so the key covers the function's extent.
  */
-static const struct function *stand_in_for(const struct profile *profile,
-					   const struct function *function)
+static uint64_t stand_in_key(const struct profile *profile, const struct function *function)
 {
 	const struct object *object = function->object;
 
 	if (!profile->builds.functions.count || !object)
-		return NULL;
+		return 0;
 	if (object_is_in_kernel(object) &&
 	    text_pokes_quiet_span(object, &function->symbol, UINT64_MAX - 1).start)
-		return NULL;
-	return builds_stand_in(&profile->builds, function);
+		return 0;
+	return hash_pointer(
+		hash_add(hash_add(0, function->symbol.offset.value), function->symbol.size),
+		builds_stand_in(&profile->builds, function));
 }
 
 static struct error *add_function(struct function_samples *samples, const struct profile *profile,
 				  const struct function *function, struct sampled_function **result)
 {
-	const struct function *stand_in = stand_in_for(profile, function);
+	uint64_t stand_in = stand_in_key(profile, function);
 
-	*result = stand_in ? table_get(&samples->by_stand_in, (uintptr_t)stand_in) : NULL;
+	*result = stand_in ? table_get(&samples->by_stand_in, stand_in) : NULL;
 	if (!*result) {
 		struct sampled_function *sampled = *result =
 			TRY_ALLOC(arena_new(&samples->arena, struct sampled_function));
@@ -33,7 +34,7 @@ static struct error *add_function(struct function_samples *samples, const struct
 			arena_array(&samples->arena, profile->totals.count, sizeof(struct weight)));
 		TRY(vec_push(&samples->functions, sampled));
 		if (stand_in)
-			TRY(table_add(&samples->by_stand_in, (uintptr_t)stand_in, sampled));
+			TRY(table_add(&samples->by_stand_in, stand_in, sampled));
 	}
 	return table_add(&samples->by_function, (uintptr_t)function, *result);
 }
@@ -52,9 +53,9 @@ static struct error *add_other_loads(struct function_samples *samples,
 {
 	for (uint32_t id = 0; id < profile->builds.functions.count; id++) {
 		const struct function *function = session_function(profile->session, id);
-		const struct function *stand_in = stand_in_for(profile, function);
+		uint64_t stand_in = stand_in_key(profile, function);
 
-		if (stand_in && table_get(&samples->by_stand_in, (uintptr_t)stand_in) &&
+		if (stand_in && table_get(&samples->by_stand_in, stand_in) &&
 		    !function_samples_of(samples, function))
 			TRY(function_samples_want(samples, profile, function));
 	}

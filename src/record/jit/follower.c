@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/sort.h"
 #include "machine/jit_maps.h"
+#include "object/jit/jit_program.h"
 #include "object/names.h"
 #include "record/jit/watch.h"
 
@@ -22,6 +23,7 @@ enum {
 
 enum process_event_kind {
 	PROCESS_FORK,
+	PROCESS_EARLY_FORK, /* before the recording; the child still runs its parent's program */
 	PROCESS_EXEC,
 	PROCESS_EXIT,
 	PROCESS_CODE,
@@ -125,11 +127,13 @@ struct error *jit_follower_note(struct jit_follower *follower, const struct reco
 	if (record->type == RECORD_COMM && record_decode_comm(record, &comm) && comm.is_exec)
 		return vec_push(&follower->events,
 				(struct process_event){ record->time, PROCESS_EXEC, comm.pid });
-	if (record->type == RECORD_FORK && record->time && record_decode_task(record, &task) &&
+	if (record->type == RECORD_FORK && record_decode_task(record, &task) && task.time &&
 	    fork_makes_process(&task))
-		return vec_push(&follower->events,
-				(struct process_event){ task.time, PROCESS_FORK, task.pid,
-							task.parent_pid });
+		return vec_push(
+			&follower->events,
+			(struct process_event){ record->time ? task.time : 0,
+						record->time ? PROCESS_FORK : PROCESS_EARLY_FORK,
+						task.pid, task.parent_pid });
 	if (record->type == RECORD_EXIT && record_decode_task(record, &task))
 		return vec_push(&follower->events, (struct process_event){ task.time, PROCESS_EXIT,
 									   task.pid, task.tid });
@@ -206,6 +210,20 @@ static void note_exit(struct jit_follower *follower, const struct process_event 
 	}
 }
 
+/* Whether a process merely inherited its map of a jitdump, which is followed for an ancestor. */
+static bool is_dump_of_ancestor(const struct jit_follower *follower,
+				const struct known_process *process, const char *path)
+{
+	for (size_t i = 0; i < MAX_ANCESTORS; i++) {
+		process = table_get(&follower->processes, (uint32_t)process->start.parent_pid);
+		if (!process || !process->watch)
+			break;
+		if (streq(process->watch->tails[LOG_JITDUMP].name ?: "", path_base_name(path)))
+			return true;
+	}
+	return false;
+}
+
 static struct error *apply(struct jit_follower *follower, const struct process_event *event)
 {
 	struct known_process *process;
@@ -217,12 +235,17 @@ static struct error *apply(struct jit_follower *follower, const struct process_e
 	TRY(get_process(follower, event->pid, &process));
 	if (event->kind == PROCESS_FORK || event->kind == PROCESS_EXEC)
 		return begin_program(follower, process, event);
+	if (event->kind == PROCESS_EARLY_FORK) {
+		process->start.parent_pid = event->other;
+		return NULL;
+	}
 	if (!process->watch && event->time)
 		follower->last_first_map = clock_now(follower->context.tails.clock);
 	TRY(begin_watch(follower, process, event->time));
 	process->watch->must_find_tmp = true;
-	return event->path ? jit_watch_add_dump(process->watch, &follower->context, event->path)
-			   : NULL;
+	if (!event->path || (!event->time && is_dump_of_ancestor(follower, process, event->path)))
+		return NULL;
+	return jit_watch_add_dump(process->watch, &follower->context, event->path);
 }
 
 static struct error *poll_all(struct jit_follower *follower, bool is_last)

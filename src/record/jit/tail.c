@@ -145,10 +145,23 @@ static void put_lines(const struct log_poll *poll, struct bytes data, uint64_t b
 	put_data(poll, lines->data, lines->size, by);
 }
 
+/* Returns a time by which what was just read had been written. */
+static uint64_t written_by(const struct log_poll *poll)
+{
+	uint64_t now = clock_now(poll->context->clock), today = clock_now(CLOCK_REALTIME);
+	uint64_t latest =
+		poll->tail->current.modified + file_time_lag(poll->tail->current.modified);
+
+	/* A log that was there before the first poll may also be older than a fork. */
+	if (!poll->tail->since && latest < today && today - latest < now)
+		return now - (today - latest);
+	return now;
+}
+
 /* Returns how many of the bytes it has taken. */
 static size_t put_new(const struct log_poll *poll, struct bytes data, bool takes_all)
 {
-	uint64_t by = clock_now(poll->context->clock);
+	uint64_t by = written_by(poll);
 
 	if (poll->tail->kind == LOG_JITDUMP) {
 		for (size_t done = 0; done < data.size; done += JIT_RECORD_MAX_DATA)

@@ -140,7 +140,8 @@ struct error *capture_start(struct capture *capture, struct record_handler *hand
 				       capture->options.notifier, &to));
 	TRY(snapshot_guests(&to, &capture->options));
 	TRY(counter_set_switch(&capture->counters, COUNTERS_TRACKING));
-	TRY(snapshot_threads(&to, &capture->plan.target, capture->options.notifier));
+	TRY(snapshot_threads(&to, &capture->plan.target, capture->plan.clock,
+			     capture->options.notifier));
 	TRY(hand_out_synthesized(capture, handler));
 	return counter_set_switch(&capture->counters, COUNTERS_ON);
 }

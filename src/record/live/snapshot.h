@@ -10,9 +10,12 @@
 #include "object/kernel/layout.h"
 #include "record/live/bpf_programs.h"
 
-/* Synthesizes the comms of the target's threads, and the maps of their processes. */
+/*
+ * Synthesizes the comms of the target's threads, and the maps of their processes. A process that
+ * may have inherited JIT code is preceded by its parent, and its fork has a time by `clock`.
+ */
 MUST_CHECK struct error *snapshot_threads(const struct synthesizer *to,
-					  const struct resolved_target *target,
+					  const struct resolved_target *target, clockid_t clock,
 					  const struct notifier *notifier);
 
 /* Synthesizes the maps of the host's kernel and of the modules in `layout`. */

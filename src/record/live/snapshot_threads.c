@@ -7,12 +7,23 @@
 #include "base/limits.h"
 #include "base/proc_maps.h"
 #include "capture/settings.h"
+#include "machine/jit_maps.h"
+#include "object/jit/jit_program.h"
+#include "object/jit/process_status.h"
+#include "record/jit/divergence.h"
 #include "record/live/snapshot.h"
+
+/* Sampling starts only after the memory of all workers has been compared with their parents'. */
+#define MOST_BYTES_COMPARED (256 * (uint64_t)MIB)
 
 struct thread_snapshot {
 	const struct synthesizer *to;
-	struct number_set described; /* threads whose process is done */
-	size_t forbidden;	     /* how many processes' maps may not be read */
+	clockid_t clock;
+	struct divergence_search divergence; /* its `parent` is 0 unless the process is a worker */
+	struct table done;		     /* the pids of the processes that are described */
+	bool has_jit_code;		     /* of the latest process */
+	struct number_set described;	     /* threads whose process is done */
+	size_t forbidden;		     /* how many processes' maps may not be read */
 };
 
 /* Reads maps through a thread, since a process whose first thread has ended shows none. */
@@ -59,6 +70,11 @@ static struct error *put_maps(struct thread_snapshot *snapshot, int32_t pid, int
 			mmap.mapping.offset = FILE_OFFSET(mmap.mapping.start.value);
 		}
 		synthesize_mmap(snapshot->to, MODE_USER, &mmap);
+		snapshot->has_jit_code |=
+			mmap_is_of_jit_code(&mmap) || mmap_may_hold_jit_code(&mmap);
+		if (snapshot->divergence.parent && mmap_is_of_jit_code(&mmap) &&
+		    !(mmap.flags & MAP_SHARED))
+			TRY(divergence_put(&snapshot->divergence, mmap.mapping));
 	}
 	return text_error(&name);
 }
@@ -82,21 +98,18 @@ static void put_thread(const struct thread_snapshot *snapshot, const struct task
 		&(struct comm_record){ .pid = task->pid, .tid = task->tid, .name = name.text });
 }
 
-/* Describes the whole process that the thread `member` belongs to, unless it has ended. */
-static struct error *put_process(struct thread_snapshot *snapshot, int32_t member)
+static struct error *put_threads_and_maps(struct thread_snapshot *snapshot,
+					  const struct task_record *fork)
 {
 	AUTO(vec_free) struct number_set threads = { 0 };
-	struct kernel_setting status;
+	int32_t pid = fork->pid;
 	bool has_maps = false;
 
-	if (!kernel_setting_read(&status, NULL, "/proc/%d/status", member))
-		return NULL;
-
-	int32_t pid = status_field(&status, "\nTgid:"), parent = status_field(&status, "\nPPid:");
-
-	put_thread(snapshot,
-		   &(struct task_record){
-			   .pid = pid, .parent_pid = parent, .tid = pid, .parent_tid = parent });
+	snapshot->has_jit_code = false;
+	snapshot->divergence.child = pid;
+	snapshot->divergence.parent = fork->time ? fork->parent_pid : 0;
+	snapshot->divergence.time = clock_now(snapshot->clock);
+	put_thread(snapshot, fork);
 	TRY(error_tolerate(process_threads(pid, &threads)));
 	vec_for_each(tid, &threads.list) {
 		if (*tid != pid)
@@ -110,6 +123,57 @@ static struct error *put_process(struct thread_snapshot *snapshot, int32_t membe
 	return error_tolerate(process_threads(pid, &snapshot->described));
 }
 
+/*
+ * Gives a fork its time if both processes still run the program that forked. An orphan's new parent
+ * has its stack elsewhere, as has a parent that called execve().
+ */
+static struct error *date_fork(const struct thread_snapshot *snapshot, struct task_record *fork)
+{
+	struct process_status child, parent;
+
+	TRY(process_status_read(fork->pid, &child));
+	if (!child.exists || !child.is_mere_fork || !child.stack_start)
+		return NULL;
+	TRY(process_status_read(fork->parent_pid, &parent));
+
+	uint64_t age = clock_now(CLOCK_REALTIME) - child.began, now = clock_now(snapshot->clock);
+
+	if (parent.exists && parent.stack_start == child.stack_start)
+		fork->time = age < now ? now - age : 1;
+	return NULL;
+}
+
+/*
+ * Describes the whole process that the thread `member` belongs to, unless it has ended. `depth`
+ * counts the descendants for whose sake it is described.
+ */
+static struct error *put_process(struct thread_snapshot *snapshot, int32_t member, size_t depth)
+{
+	size_t start = snapshot->to->out->size;
+	struct kernel_setting status;
+
+	if (!kernel_setting_read(&status, NULL, "/proc/%d/status", member))
+		return NULL;
+
+	int32_t pid = status_field(&status, "\nTgid:"), parent = status_field(&status, "\nPPid:");
+	struct task_record fork = {
+		.pid = pid, .parent_pid = parent, .tid = pid, .parent_tid = parent
+	};
+
+	if (table_get(&snapshot->done, (uint32_t)pid))
+		return NULL;
+	TRY(table_add(&snapshot->done, (uint32_t)pid, snapshot));
+	TRY(put_threads_and_maps(snapshot, &fork));
+	if (snapshot->has_jit_code && depth < MAX_ANCESTORS)
+		TRY(date_fork(snapshot, &fork));
+	if (!fork.time)
+		return NULL;
+	/* The records are taken back, since the parent's must come first. */
+	snapshot->to->out->size = start;
+	TRY(put_process(snapshot, parent, depth + 1));
+	return put_threads_and_maps(snapshot, &fork);
+}
+
 static struct error *put_processes(struct thread_snapshot *snapshot,
 				   const struct resolved_target *target)
 {
@@ -119,19 +183,21 @@ static struct error *put_processes(struct thread_snapshot *snapshot,
 		TRY(number_set_add_directory("/proc", &all));
 	vec_for_each(pid, &all.list) {
 		snapshot->described.list.count = 0;
-		TRY(put_process(snapshot, *pid));
+		TRY(put_process(snapshot, *pid, 0));
 	}
 	if (target->kind == TARGET_THREADS)
 		vec_for_each(tid, &target->threads.list)
 			if (!number_set_contains(&snapshot->described, *tid))
-				TRY(put_process(snapshot, *tid));
+				TRY(put_process(snapshot, *tid, 0));
 	return NULL;
 }
 
 struct error *snapshot_threads(const struct synthesizer *to, const struct resolved_target *target,
-			       const struct notifier *notifier)
+			       clockid_t clock, const struct notifier *notifier)
 {
-	struct thread_snapshot snapshot = { to };
+	struct thread_snapshot snapshot = { to,
+					    clock,
+					    { to->out, .bytes_left = MOST_BYTES_COMPARED } };
 	struct error *error = put_processes(&snapshot, target);
 
 	/* Sampling starts a moment before the exec gives a command its name. */
@@ -144,6 +210,7 @@ struct error *snapshot_threads(const struct synthesizer *to, const struct resolv
 		       "running processes whose maps may not be read, and whose samples will have no "
 		       "names: %zu%s",
 		       snapshot.forbidden, geteuid() ? "; run as root or with CAP_SYS_PTRACE" : "");
+	table_free(&snapshot.done);
 	vec_free(&snapshot.described);
 	return error;
 }
