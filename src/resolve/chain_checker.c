@@ -240,19 +240,23 @@ static struct error *suspect_a_caller(const struct chain_check *check, struct ob
 }
 
 /*
- * Finds the innermost frame that clobbers the frame pointer. The address after it may lie in code
- * and yet be no caller, as a pointer to a function does; the junk then begins there.
+ * Finds the innermost frame after which the frame pointer means nothing: start code, or a function
+ * that clobbers it. The next address may lie in code and yet be no caller, as a pointer to a
+ * function does; the junk then begins there.
  */
-static struct error *find_clobberer(struct chain_check *check, struct object **clobberer)
+static struct error *find_first_doubt(struct chain_check *check, bool *is_start,
+				      struct object **clobberer)
 {
-	struct chain_site site = { 0 };
+	struct chain_site site;
 	size_t next = 0;
 
-	while (next < check->real_count && site.use != FRAME_POINTER_CLOBBERED)
-		TRY(find_site(check, next++, &site));
-	if (site.use != FRAME_POINTER_CLOBBERED)
-		return NULL;
-	*clobberer = check->chain->entries[next - 1].set->object;
+	for (; next < check->real_count && !*is_start && !*clobberer; next++) {
+		TRY(find_site(check, next, &site));
+		if (next)
+			TRY(is_start_code(check, next, site, is_start));
+		if (site.use == FRAME_POINTER_CLOBBERED)
+			*clobberer = check->chain->entries[next].set->object;
+	}
 	if (next == check->real_count)
 		return NULL;
 	TRY(find_site(check, next, &site));
@@ -263,16 +267,33 @@ static struct error *find_clobberer(struct chain_check *check, struct object **c
 	return NULL;
 }
 
+/* Code that starts a fiber plants a return address, which a true frame record then leads to. */
+static struct error *ends_at_fiber_root(const struct chain_check *check, bool *answer)
+{
+	struct object_habit habit = { 0 };
+	size_t callee = check->real_count - 2;
+
+	if (check->chain->entries[callee].set->object)
+		TRY(find_habit_at(check, callee, &habit));
+	*answer = habit.use == FRAME_POINTER_KEPT;
+	return NULL;
+}
+
 /* Judges a chain whose last real frame, `last`, is not start code. */
 static struct error *judge_early_end(struct chain_check *check, struct chain_site last,
 				     enum cpu_mode sample_mode, struct chain_verdict *verdict)
 {
 	struct object *clobberer = NULL;
+	bool is_whole = false;
 
 	if (check->real_count > 1) {
-		TRY(find_clobberer(check, &clobberer));
+		TRY(find_first_doubt(check, &is_whole, &clobberer));
 		TRY(find_site(check, check->real_count - 1, &last));
 	}
+	if (!is_whole && check->real_count > 1 && last.follows_no_call)
+		TRY(ends_at_fiber_root(check, &is_whole));
+	if (is_whole)
+		return NULL;
 
 	struct object *object = check->chain->entries[check->real_count - 1].set->object;
 	bool is_leaf = check->real_count == 1;

@@ -119,6 +119,8 @@ def test_a_broken_chain_loses_its_junk_and_has_a_culprit(
         (["good:keeps", "good:main", "libc:start_thread"], 3),
         (["good:keeps", "good:main", "libc:start_thread", JUNK], 3),
         (["libc:leaf", "bare:start_thread", JUNK], 2),
+        (["good:keeps", "libc:start_thread", "lib:&keeps", JUNK], 2),
+        (["good:keeps", "lib:&direct", JUNK], 2),  # the root of a fiber
         (["good:main"], 1),
         (["good:keeps"], 1),  # the stack could not be read
         (["good:keeps", 0], 1),  # the end of a fiber
@@ -199,7 +201,7 @@ int main(void) { work(3000, 30000, 1); return 0; }
 def test_what_the_kernel_really_records(tmp_path, keeps):
     flag = "-fno-omit-frame-pointer" if keeps else "-fomit-frame-pointer"
     program = compile_program(tmp_path / "spinner", "-O2", flag, write(tmp_path / "a.c", SPINNER))
-    perf_record(tmp_path / "perf.data", "-g", program)
+    perf_record(tmp_path / "perf.data", "-e", "cpu-clock:u", "-g", program)
     result = report(tmp_path / "perf.data")
     assert ("without frame pointers in spinner;" in result.stderr) != keeps
     assert not re.search(r"\[unknown\] +\[\.\]", result.stdout)
