@@ -7,6 +7,7 @@
 
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/vec.h"
@@ -51,6 +52,13 @@ struct timespec file_birth_time(const struct file *file);
 static inline bool is_same_file(const struct stat *a, const struct stat *b)
 {
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* Whether a file's size and modification time are unchanged. */
+static inline bool is_same_version(const struct stat *then, const struct stat *now)
+{
+	return then->st_size == now->st_size &&
+	       timespec_to_ns(then->st_mtim) == timespec_to_ns(now->st_mtim);
 }
 
 /* Whether an error from opening a path means only that the path does not exist. */

@@ -1,6 +1,8 @@
 #include "record/mapped_files.h"
 
 #include <assert.h>
+#include <errno.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -15,31 +17,47 @@
 #include "recording/sample.h"
 
 enum {
-	MAX_PINS = 48000 /* a process may have 65,530 mappings by default */
+	MAX_PINS = 48000,      /* a process may have 65,530 mappings by default */
+	SWEEP_INTERVAL = 1024, /* the least number of new processes between two sweeps */
 };
 
 /* One entry stands for all the processes that have had its pid. */
 struct mapping_process {
-	int32_t parent_pid;
+	int32_t pid, parent_pid;
 	uint64_t last_fork, last_exec;
 	bool was_sampled;
 	bool is_needed; /* it, or a child that still ran its code, was sampled */
-	struct file_use *uses;
+	bool is_gone;	/* it had ended at the last sweep, and has had no record since */
+	VEC(struct mapped_file *) uses;
 };
 
-struct file_use {
-	struct mapped_file *file;
-	struct file_use *next;
-};
+static void process_destroy(struct mapping_process *process)
+{
+	vec_free(&process->uses);
+	free(process);
+}
 
 static struct error *find_process(struct mapped_files *files, int32_t pid,
 				  struct mapping_process **process)
 {
 	*process = table_get(&files->processes, (uint64_t)pid);
-	if (*process)
+	if (*process) {
+		(*process)->is_gone = false;
 		return NULL;
-	*process = TRY_ALLOC(arena_new(&files->arena, struct mapping_process));
+	}
+	TRY(table_reserve(&files->processes, 1));
+	*process = TRY_ALLOC(calloc(1, sizeof(**process)));
+	(*process)->pid = pid;
 	return table_add(&files->processes, (uint64_t)pid, *process);
+}
+
+/* Until its exec, a child runs what its parent mapped. Returns that parent, or NULL. */
+static struct mapping_process *code_parent(const struct mapped_files *files,
+					   const struct mapping_process *process)
+{
+	return process->last_exec > process->last_fork
+		       ? NULL
+		       : table_get(&files->processes, (uint64_t)process->parent_pid);
 }
 
 static bool is_same_inode(struct mapped_file *known, const struct mmap_record *mmap)
@@ -222,15 +240,9 @@ static struct error *note_use(struct mapped_files *files, int32_t pid, struct ma
 	TRY(find_process(files, pid, &process));
 	if (process->is_needed)
 		return mark_as_needed(files, file);
-	if (file->last_user == process)
+	if (file->is_needed || (process->uses.count && *vec_last(&process->uses) == file))
 		return NULL;
-
-	struct file_use *use = TRY_ALLOC(arena_new(&files->arena, struct file_use));
-
-	*use = (struct file_use){ file, process->uses };
-	process->uses = use;
-	file->last_user = process;
-	return NULL;
+	return vec_push(&process->uses, file);
 }
 
 struct error *mapped_files_identify(struct mapped_files *files, const struct record *record,
@@ -292,13 +304,38 @@ static struct error *mark_process_as_needed(struct mapped_files *files,
 {
 	do {
 		process->is_needed = true;
-		for (; process->uses; process->uses = process->uses->next)
-			TRY(mark_as_needed(files, process->uses->file));
-		/* Until its exec, a child runs what its parent mapped. */
-		process = process->last_exec > process->last_fork
-				  ? NULL
-				  : table_get(&files->processes, (uint64_t)process->parent_pid);
+		vec_for_each(file, &process->uses)
+			TRY(mark_as_needed(files, *file));
+		vec_free(&process->uses);
+		process = code_parent(files, process);
 	} while (process && !process->is_needed);
+	return NULL;
+}
+
+/* Forgets the processes that are gone, unless a living one still runs their code. */
+static struct error *sweep(struct mapped_files *files)
+{
+	AUTO(table_free) struct table kept = { 0 };
+	struct mapping_process *process;
+	size_t living = 0;
+
+	table_for_each(process, &files->processes)
+		for (struct mapping_process *each = process->is_gone ? NULL : process;
+		     each && !table_get(&kept, (uint64_t)each->pid);
+		     each = code_parent(files, each))
+			TRY(table_add(&kept, (uint64_t)each->pid, each));
+	table_for_each(process, &files->processes) {
+		/* Its last records may still be in a ring buffer, so it stays for one more sweep.
+		 */
+		process->is_gone = process->pid > 0 && kill(process->pid, 0) != 0 && errno == ESRCH;
+		living += !process->is_gone;
+		if (!table_get(&kept, (uint64_t)process->pid))
+			process_destroy(process);
+	}
+	table_free(&files->processes);
+	files->processes = kept;
+	files->swept_count = kept.count + living;
+	kept = (struct table){ 0 };
 	return NULL;
 }
 
@@ -307,7 +344,7 @@ struct error *mapped_files_update_needed(struct mapped_files *files)
 	vec_for_each(process, &files->newly_needed)
 		TRY(mark_process_as_needed(files, *process));
 	files->newly_needed.count = 0;
-	return NULL;
+	return files->processes.count < files->swept_count + SWEEP_INTERVAL ? NULL : sweep(files);
 }
 
 static bool shares_its_path(const struct mapped_files *files, const struct mapped_file *file)
@@ -337,6 +374,10 @@ struct error *mapped_files_list(const struct mapped_files *files, struct recordi
 
 void mapped_files_free(struct mapped_files *files)
 {
+	struct mapping_process *process;
+
+	table_for_each(process, &files->processes)
+		process_destroy(process);
 	vec_for_each(each, &files->list) {
 		file_close(&(*each)->file);
 		contents_free(&(*each)->pin);

@@ -30,8 +30,7 @@ struct mapped_file {
 
 	dev_t device;		      /* from the MMAP2 record; stat() may report another */
 	struct timespec last_checked; /* its ctime when it was last seen to be this build */
-	const struct mapping_process *last_user;
-	struct keep_job *job; /* set and owned by the cache keeper */
+	struct keep_job *job;	      /* set and owned by the cache keeper */
 };
 
 static inline bool mapped_file_is_held(const struct mapped_file *mapped)
@@ -45,13 +44,6 @@ static inline bool mapped_file_is_held(const struct mapped_file *mapped)
  */
 MUST_CHECK struct error *mapped_file_open(const struct mapped_file *mapped, struct file *file);
 
-/* Whether a file's size and modification time are unchanged. */
-static inline bool is_same_version(const struct stat *then, const struct stat *now)
-{
-	return then->st_size == now->st_size &&
-	       timespec_to_ns(then->st_mtim) == timespec_to_ns(now->st_mtim);
-}
-
 /* Zero the struct, and then set `clock`. */
 struct mapped_files {
 	clockid_t clock; /* of the records */
@@ -61,6 +53,7 @@ struct mapped_files {
 	size_t pin_count;
 
 	struct table processes;
+	size_t swept_count; /* of the processes that the last sweep kept, the living ones twice */
 	VEC(struct mapping_process *) newly_needed;
 	struct elf_file *vdso; /* a copy of our own vdso, made when the first is mapped */
 	struct arena arena;
