@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/proc_maps.h"
@@ -63,6 +64,23 @@ void signals_install(void)
 	sigaction(SIGPIPE, &failed_write, NULL);
 	sigaction(SIGXFSZ, &failed_write, NULL);
 	sigaction(SIGBUS, &failed_read, NULL);
+}
+
+static void replace_lost_page(int number, siginfo_t *fault, void *context)
+{
+	size_t size = (size_t)getpagesize();
+	char *page = (char *)fault->si_addr - (uintptr_t)fault->si_addr % size;
+
+	if (fault->si_code != BUS_ADRERR ||
+	    mmap(page, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != page)
+		report_shrunken_file(number, fault, context);
+}
+
+void signals_survive_shrunken_files(void)
+{
+	sigaction(SIGBUS,
+		  &(struct sigaction){ .sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO },
+		  NULL);
 }
 
 static void die_unless_held(void)

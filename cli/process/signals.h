@@ -12,6 +12,9 @@
  */
 void signals_install(void);
 
+/* From now on, the pages that a mapped file has lost read as zeros, and the process goes on. */
+void signals_survive_shrunken_files(void);
+
 /*
  * From now on, a fatal signal such as SIGINT is delayed while any thread holds the exit. A signal
  * that is already ignored or handled is left alone.

@@ -9,31 +9,56 @@
 #include "recording/replaceable.h"
 
 struct inject_options {
-	bool sampled, mapped;
+	bool sampled, mapped, converts;
 	const char *output;
 };
 
-/*
- * Opens the recording twice: `input` to find the sampled objects, and `again` to copy the records.
- * Only `input` gives warnings, so that none appears twice. A pipe is saved first.
- */
-static struct error *open_twice(const struct common_options *common, struct input *input,
-				struct stored_recording *again)
+/* The readings of one recording. Only the first gives warnings, so that none appears twice. */
+struct inject_inputs {
+	struct file saved_pipe; /* closed unless the recording came through a pipe */
+	struct input for_objects, for_copying, for_unwinding;
+};
+
+static void inject_inputs_close(struct inject_inputs *inputs)
 {
-	struct reader_options loud = { .notifier = console_notifier(), .may_map = true };
-	struct reader_options quiet = { .may_map = true };
-	AUTO(file_close) struct file copy = { 0 };
+	input_close(&inputs->for_unwinding);
+	input_close(&inputs->for_copying);
+	input_close(&inputs->for_objects);
+	file_close(&inputs->saved_pipe);
+}
+
+static struct error *open_input(const char *path, const struct file *saved_pipe,
+				const struct session_options *options, struct input *input)
+{
+	struct reader_options reading = { options->notifier, options->search.may_map };
+
+	if (!saved_pipe->path)
+		return input_open(path, options, input);
+	TRY(reader_open_fd(saved_pipe->fd, path, &reading, &input->stored.reader));
+	input->info = reader_source(input->stored.reader)->info;
+	return NULL;
+}
+
+static struct error *open_inputs(const struct common_options *common,
+				 const struct inject_options *options, struct inject_inputs *inputs)
+{
+	struct resolve_options wanted = { .stacks = options->sampled,
+					  .branches = options->sampled,
+					  .no_demangle = true };
+	struct session_options loud = common_session_options(common, wanted), quiet = loud;
 	const char *path;
 
+	quiet.notifier = NULL;
 	TRY(common_input_path(common, &path));
-	TRY(input_save_pipe(path, &copy));
-	if (!copy.path) {
-		TRY(common_open_input(common, path, input));
-		return stored_recording_open(path, &quiet, again);
-	}
-	TRY(reader_open_fd(copy.fd, path, &loud, &input->stored.reader));
-	input->info = reader_source(input->stored.reader)->info;
-	return reader_open_fd(copy.fd, path, &quiet, &again->reader);
+	TRY(input_save_pipe(path, &inputs->saved_pipe));
+	TRY(open_input(path, &inputs->saved_pipe, &loud, &inputs->for_objects));
+	common_remark_on_owner(common, path);
+	TRY(input_start(&inputs->for_objects, loud));
+	TRY(open_input(path, &inputs->saved_pipe, &quiet, &inputs->for_copying));
+	if (!options->converts)
+		return NULL;
+	TRY(open_input(path, &inputs->saved_pipe, &quiet, &inputs->for_unwinding));
+	return input_start(&inputs->for_unwinding, quiet);
 }
 
 /*
@@ -71,23 +96,28 @@ static struct error *open_output(const char *path, struct output_file *file,
 static struct error *run(struct invocation *invocation)
 {
 	const struct inject_options *options = invocation->options;
-	enum inject_scope scope = options->mapped    ? INJECT_MAPPED
-				  : options->sampled ? INJECT_SAMPLED
-						     : INJECT_NOTHING;
-	struct resolve_options wanted = { .stacks = true, .branches = true, .no_demangle = true };
 	AUTO(output_file_close) struct output_file file = { 0 };
-	AUTO(input_close) struct input input = { 0 };
-	AUTO(stored_recording_close) struct stored_recording again = { 0 };
+	AUTO(inject_inputs_close) struct inject_inputs inputs = { 0 };
 	struct recording_writer_options out;
 
 	TRY(open_output(options->output ?: "-", &file, &out));
-	TRY(open_twice(invocation->common, &input, &again));
-	TRY(common_start_input(invocation->common, wanted, &input));
-	if (input.info->kcore_directory)
+	TRY(open_inputs(invocation->common, options, &inputs));
+
+	const struct recording_info *info = inputs.for_objects.info;
+
+	if (info->kcore_directory)
 		notify(console_notifier(), NOTICE_NOTE, "the copy will not include %s",
-		       input.info->kcore_directory);
-	TRY(inject_build_ids(input.session, scope, again.reader, out));
-	TRY(keep_time(&out, input.info->written));
+		       info->kcore_directory);
+	TRY(inject(&(struct inject_request){
+		.reader = inputs.for_copying.stored.reader,
+		.for_objects = inputs.for_objects.session,
+		.for_unwinding = inputs.for_unwinding.session,
+		.scope = options->mapped    ? INJECT_MAPPED
+			 : options->sampled ? INJECT_SAMPLED
+					    : INJECT_NOTHING,
+		.output = out,
+	}));
+	TRY(keep_time(&out, info->written));
 	return file.path ? output_file_commit(&file) : NULL;
 }
 
@@ -98,6 +128,8 @@ static const struct flag flags[] = {
 	  "add the build-ids of sampled objects, call chains included" },
 	{ 0, "buildid-all", FLAG_BOOL, OPTION(mapped), NULL,
 	  "add the build-ids of all mapped objects" },
+	{ 0, "convert-callchain", FLAG_BOOL, OPTION(converts), NULL,
+	  "unwind the stacks of --call-graph dwarf, and keep call chains in their place" },
 	{ 'o', "output", FLAG_STRING, OPTION(output), "FILE",
 	  "write this file, and keep an earlier one as FILE.old (default: standard output)" },
 	{ 0 },
@@ -106,6 +138,8 @@ static const struct flag flags[] = {
 static const struct verb_example examples[] = {
 	{ "perfsym inject -b -i perf.data -o stamped.data",
 	  "add build-ids before the programs change" },
+	{ "perfsym inject --convert-callchain -i perf.data -o small.data",
+	  "shrink a recording that has raw stacks" },
 	{ "perf record -o - make | perfsym inject -b -o perf.data",
 	  "turn a pipe into a file with build-ids" },
 	{ 0 },
@@ -113,13 +147,15 @@ static const struct verb_example examples[] = {
 
 const struct verb inject_verb = {
 	.name = "inject",
-	.summary = "copy a recording and add the build-ids of its objects",
+	.summary = "copy a recording, to add build-ids or unwind its stacks",
 	.description =
 		"Copies every record unchanged. With -b, the copy also lists the build-id of "
 		"each object that holds a sample, a caller or a branch, so that only the very "
 		"same build can name it later, on any machine.\n"
 		"The ids come from the files that are here now. A file that would be rejected as "
 		"a source of names, such as a program that was rebuilt since, gives no id.\n"
+		"With --convert-callchain, each copy of a stack becomes a call chain. A sample "
+		"keeps its copy if a file that is missing now might unwind it further.\n"
 		"A regular file gets perf's file format, and any other output its pipe format. "
 		"Input from a pipe is first saved in $TMPDIR, so the output begins when the "
 		"input has ended.\n",

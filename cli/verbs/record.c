@@ -3,6 +3,7 @@
 #include "cli/common.h"
 #include "cli/console.h"
 #include "cli/flags/capture.h"
+#include "cli/process/signals.h"
 #include "cli/process/stop_signals.h"
 #include "cli/process/workload.h"
 #include "record/cache/cache_store.h"
@@ -32,7 +33,7 @@ static const struct flag flags[] = {
 	{ 'g', NULL, FLAG_BOOL, CAPTURE(frame_pointers), NULL,
 	  "record call graphs by frame pointers" },
 	{ 0, "call-graph", FLAG_STRING, CAPTURE(call_graph), "METHOD",
-	  "fp[,DEPTH], or dwarf[,SIZE] to copy SIZE bytes of stack (default: 8192)" },
+	  "fp[,DEPTH]; dwarf to unwind while recording; dwarf,SIZE to keep raw stacks" },
 
 	{ 'p', "pid", FLAG_STRING, CAPTURE(options.target.pids), "PIDS",
 	  "sample running processes" },
@@ -121,6 +122,7 @@ static struct error *record(struct recorder_options options, struct workload *wo
 	AUTO(recorder_closep) struct recorder *recorder = NULL;
 
 	raise_descriptor_limit(); /* after the fork, so the command keeps its limit */
+	signals_survive_shrunken_files();
 	TRY(stop_signals_catch(&signals, workload));
 	options.stop = &signals.request;
 	TRY(recorder_open(&options, &recorder));
@@ -150,6 +152,7 @@ static struct error *run_record(struct invocation *invocation)
 		.output = given->output ?: "perf.data",
 		.compression_level = (int)given->compression_level,
 		.keeps_kcore = given->kcore,
+		.may_map = true,
 	};
 
 	if (given->compression_level > MAX_COMPRESSION_LEVEL)

@@ -26,8 +26,9 @@
 	ROW(read_code, FACT_BEST_CODE)
 
 /* The archive writer and the archive reader both lack these operations, for the reason given. */
-#define UNSTORED_QUERIES(ROW)          \
-	ROW(destroy, "it is no query") \
+#define UNSTORED_QUERIES(ROW)                                                     \
+	ROW(destroy, "it is no query")                                            \
+	ROW(awaits_unwind_rule, "it is about the files of the machine that asks") \
 	ROW(has_one_symbol, "it only spares calls of symbol_at, and all of those are stored")
 
 #define QUERY_SIZE(operation, detail) +sizeof(((struct object_ops *)NULL)->operation)

@@ -9,6 +9,7 @@
 
 #define RING_SIZE (1 * MIB)
 #define RING_SIZE_WITH_STACKS (8 * MIB)
+#define RING_SIZE_WITH_WHOLE_STACKS (32 * MIB)
 #define ALL_RINGS_SIZE (256 * MIB)
 
 static struct error *add_events(const struct capture_plan *plan, struct recording_info *info)
@@ -123,7 +124,9 @@ static int map_rings(struct counter_set *counters, size_t pages)
 /* Unless the user chose a size, takes a generous one or the most that may be locked. */
 static struct error *make_rings(const struct capture_options *options, struct counter_set *counters)
 {
-	size_t size = options->call_graph == CALL_GRAPH_DWARF ? RING_SIZE_WITH_STACKS : RING_SIZE;
+	size_t size = capture_copies_whole_stacks(options)	? RING_SIZE_WITH_WHOLE_STACKS
+		      : options->call_graph == CALL_GRAPH_DWARF ? RING_SIZE_WITH_STACKS
+								: RING_SIZE;
 	size_t share = MIN(size, ALL_RINGS_SIZE / counters->cpus.count) / (size_t)getpagesize();
 	size_t wanted = options->ring_pages ?: share, pages = 1;
 	int errnum;
@@ -135,6 +138,7 @@ static struct error *make_rings(const struct capture_options *options, struct co
 	if (errnum)
 		return ring_failure_explain(errnum, pages, counters->cpus.count);
 	notify(options->notifier, NOTICE_DETAIL, "ring buffers have %zu pages each", pages);
+	counters->ring_size = pages * (size_t)getpagesize();
 
 	vec_for_each(cpu, &counters->cpus)
 		for (size_t i = 1; i < cpu->counters.count; i++)

@@ -23,6 +23,7 @@ struct cpu_counters {
 /* A zeroed struct is closed. */
 struct counter_set {
 	VEC(struct cpu_counters) cpus; /* one for each online CPU; some may have no counters */
+	size_t ring_size;	       /* of each CPU's, in bytes */
 	const struct event *tracking_event;
 };
 

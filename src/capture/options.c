@@ -6,8 +6,7 @@
 #include "capture/settings.h"
 
 enum {
-	MAX_STACK_SIZE = UINT16_MAX - 7, /* what a record has room for */
-	MAX_RING_PAGES = 1 << 20,
+	MAX_RING_PAGES = 1 << 20
 };
 
 struct error *capture_parse_call_graph(const char *text, struct capture_options *options)

@@ -35,7 +35,7 @@ struct capture_options {
 
 	uint64_t frequency, period; /* at most one of them */
 	enum call_graph call_graph;
-	uint32_t stack_size; /* bytes copied for CALL_GRAPH_DWARF */
+	uint32_t stack_size; /* bytes copied for CALL_GRAPH_DWARF; 0 for as many as possible */
 	uint16_t max_stack;  /* frames that the kernel walks */
 	uint32_t ring_pages; /* for each CPU; rounded up to a power of two */
 
@@ -55,6 +55,16 @@ struct capture_options {
 
 	const struct notifier *notifier;
 };
+
+enum {
+	MAX_STACK_SIZE = UINT16_MAX - 7 /* the kernel's limit on a stack copy */
+};
+
+/* Such copies are too large to keep, so a recorder unwinds them. */
+static inline bool capture_copies_whole_stacks(const struct capture_options *options)
+{
+	return options->call_graph == CALL_GRAPH_DWARF && !options->stack_size;
+}
 
 /* Parses --call-graph: "fp", "fp,DEPTH", "dwarf" or "dwarf,SIZE". */
 MUST_CHECK struct error *capture_parse_call_graph(const char *text,

@@ -11,7 +11,7 @@
 
 enum {
 	DEFAULT_FREQUENCY = 4000,
-	DEFAULT_STACK_SIZE = 8192,
+	LEAST_SAMPLES_IN_RING = 8,
 };
 
 int perf_event_open(const struct perf_event_attr *attr, int32_t thread, int32_t cpu, int leader_fd)
@@ -83,7 +83,7 @@ static void set_call_graph(const struct capture_options *options, struct perf_ev
 	if (options->call_graph == CALL_GRAPH_DWARF) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr->sample_regs_user = registers_for_unwinding();
-		attr->sample_stack_user = options->stack_size ?: DEFAULT_STACK_SIZE;
+		attr->sample_stack_user = options->stack_size ?: MAX_STACK_SIZE;
 		attr->exclude_callchain_user = true;
 	} else if (arch_of_this_machine() == ARCH_ARM64) {
 		/* Only the link register names the caller of a function that has no frame. */
@@ -403,6 +403,21 @@ struct error *capture_plan_make(const struct capture_options *options, struct ca
 	if (plan->samples_kernel)
 		plan_code_watcher(plan);
 	return NULL;
+}
+
+bool capture_plan_fit_stacks(struct capture_plan *plan, const struct capture_options *options,
+			     size_t ring_size)
+{
+	size_t fitting = ring_size / LEAST_SAMPLES_IN_RING;
+
+	if (!capture_copies_whole_stacks(options) || fitting >= MAX_STACK_SIZE)
+		return false;
+	vec_for_each(request, &plan->events.requests)
+		request->attr.sample_stack_user = (uint32_t)fitting;
+	notify(options->notifier, NOTICE_NOTE,
+	       "copying only %zu bytes of each stack, since a ring buffer has only %zu KiB; %s",
+	       fitting, ring_size / KIB, options->ring_pages ? "raise -m" : "raise `ulimit -l`");
+	return true;
 }
 
 void capture_plan_free(struct capture_plan *plan)

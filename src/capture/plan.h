@@ -30,6 +30,13 @@ MUST_CHECK struct error *capture_plan_make(const struct capture_options *options
 					   struct capture_plan *plan);
 void capture_plan_free(struct capture_plan *plan);
 
+/*
+ * Shortens copies of whole stacks if a ring buffer of this size would hold too few of them. Returns
+ * whether it did, and so the events must be opened anew.
+ */
+bool capture_plan_fit_stacks(struct capture_plan *plan, const struct capture_options *options,
+			     size_t ring_size);
+
 /* Adds to `cpus` the CPUs that an event is to be opened on. */
 MUST_CHECK struct error *capture_plan_cpus(const struct capture_plan *plan,
 					   const struct event_request *request,

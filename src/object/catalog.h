@@ -35,11 +35,19 @@ struct search_options {
 	const char *source_dir, *source_prefix; /* --source-dir, --prefix */
 	unsigned source_prefix_strip;
 	struct interposer *interposer; /* optional */
+	/* Optional: pointers to the descriptors of programs that are open, by held_file_key(). */
+	const struct table *held_files;
 	struct store *store; /* shared by the sessions of a run; NULL: the catalog makes its own */
 	bool ignore_vmlinux, no_kcore, trust_symbols;
 	bool may_map;	    /* see file_load() */
 	bool name_packages; /* name packages in remedies, by searching the package database */
 };
+
+/* `id` is the program's key in the build-id cache. */
+static inline uint64_t held_file_key(const struct build_id *id)
+{
+	return hash_bytes(id->bytes, id->size);
+}
 
 /* The host or one guest: a kernel, and a root to find its files in. */
 struct system {

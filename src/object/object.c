@@ -96,6 +96,13 @@ struct error *object_unwind_rule_at(struct object *object, struct place place,
 	return OBJECT_ASK(ops, object, unwind_rule_at, place, rule);
 }
 
+struct error *object_awaits_unwind_rule(struct object *object, struct place place, bool *awaits)
+{
+	/* An archive does not tell what was missing when it was made. */
+	*awaits = catalog_substitute(object->system->catalog);
+	return OBJECT_ASK(ops, object, awaits_unwind_rule, place, awaits);
+}
+
 struct error *object_read_code(struct object *object, const struct code_request *request,
 			       struct code_read *result)
 {

@@ -138,6 +138,8 @@ struct object_ops {
 				   struct source_lines *others);
 	struct error *(*unwind_rule_at)(struct object *object, struct place place,
 					const struct unwind_rule **rule);
+	struct error *(*awaits_unwind_rule)(struct object *object, struct place place,
+					    bool *awaits);
 	struct error *(*read_code)(struct object *object, const struct code_request *request,
 				   struct code_read *result);
 };
@@ -205,6 +207,13 @@ MUST_CHECK struct error *object_folded_at(struct object *object, struct place pl
 /* Yields NULL if the place has no unwind rule. A rule lives as long as the object. */
 MUST_CHECK struct error *object_unwind_rule_at(struct object *object, struct place place,
 					       const struct unwind_rule **rule);
+
+/*
+ * For a place without an unwind rule: whether a file or a log that is missing now might give it
+ * one.
+ */
+MUST_CHECK struct error *object_awaits_unwind_rule(struct object *object, struct place place,
+						   bool *awaits);
 
 /* Reads code up to the end of the section, segment or kernel map that holds the place, at most. */
 MUST_CHECK struct error *object_read_code(struct object *object, const struct code_request *request,

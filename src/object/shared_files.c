@@ -16,9 +16,23 @@ static size_t elf_bytes(const void *elf)
 	return elf_file_memory(elf);
 }
 
-#define ELF_KIND(load)                                               \
-	{                                                            \
-		sizeof(struct elf_file), (load), free_elf, elf_bytes \
+/* A file that has left its path is no longer written to. */
+static bool elf_is_stale(const void *value)
+{
+	const struct elf_file *elf = value;
+	const struct stat *then = &elf->status;
+	struct stat now;
+
+	if (!elf->image.is_mapped || stat(elf->path, &now) != 0 || !is_same_file(then, &now))
+		return false;
+	/* `cp -p` may leave only a new ctime, which a link that comes or goes leaves too. */
+	return !is_same_version(then, &now) ||
+	       (timespec_is_later(now.st_ctim, then->st_ctim) && now.st_nlink == then->st_nlink);
+}
+
+#define ELF_KIND(load)                                                                         \
+	{                                                                                      \
+		sizeof(struct elf_file), (load), free_elf, elf_bytes, .is_stale = elf_is_stale \
 	}
 
 struct elf_request {

@@ -279,6 +279,19 @@ void store_lease_end(struct store_lease *lease)
 	*lease = (struct store_lease){ 0 };
 }
 
+bool store_lease_is_stale(const struct store_lease *lease)
+{
+	LOCK(&lease->store->lock);
+	vec_for_each(held, &lease->held) {
+		const struct store_entry *entry = *held;
+
+		if (entry->key.kind->is_stale && once_is_done(&entry->loaded) &&
+		    entry->key.kind->is_stale(entry->value))
+			return true;
+	}
+	return false;
+}
+
 /* The new entry is idle, and takes the key's details. */
 static struct error *add_entry(struct store *store, struct store_key *key, uint64_t hash,
 			       struct store_entry **result)

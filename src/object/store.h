@@ -51,6 +51,9 @@ MUST_CHECK struct error *store_lease_begin(struct store_lease *lease, struct sto
 /* Releases all that the lease holds. No other thread may be using the lease. */
 void store_lease_end(struct store_lease *lease);
 
+/* Whether a file has been written to since a value of the lease mapped it. */
+bool store_lease_is_stale(const struct store_lease *lease);
+
 /* How to make one type of value. The store tells kinds apart by their address. */
 struct store_kind {
 	size_t size;
@@ -61,6 +64,8 @@ struct store_kind {
 	/* Optional: the memory that an idle value owns by now, with its mapped files in full. */
 	size_t (*bytes)(const void *value);
 	bool is_never_dropped;
+	/* Optional: whether a file that the value maps has been written to since. */
+	bool (*is_stale)(const void *value);
 };
 
 #define STORE_INPUTS 3

@@ -1,5 +1,8 @@
 #include "record/inject.h"
 
+#include "record/convert/sorted_copy.h"
+#include "recording/traits.h"
+
 /* A shallow copy of the recording's info that owns only its list of build-ids. */
 struct stamped_info {
 	struct recording_info info;
@@ -131,7 +134,9 @@ static bool writer_makes_anew(uint32_t type)
 	       type == RECORD_COMPRESSED || type == RECORD_COMPRESSED2;
 }
 
-static struct error *copy_records(struct reader *reader, struct recording_writer *writer)
+/* With a `sorted` copy, the kernel's records are written by that, round by round. */
+static struct error *copy_records(struct reader *reader, struct sorted_copy *sorted,
+				  struct recording_writer *writer)
 {
 	struct record_source *source = reader_source(reader);
 	struct record record;
@@ -141,6 +146,10 @@ static struct error *copy_records(struct reader *reader, struct recording_writer
 		TRY(source->next(source, &record));
 		if (!record.data)
 			return NULL;
+		if (sorted)
+			TRY(sorted_copy_keep_pace(sorted, &record));
+		if (sorted && !record_is_from_tool(&record))
+			continue;
 		if (!writer_makes_anew(record.type))
 			TRY(recording_writer_put(writer, record.data, record.size));
 		if (record.type == RECORD_AUXTRACE)
@@ -148,9 +157,24 @@ static struct error *copy_records(struct reader *reader, struct recording_writer
 	}
 }
 
-struct error *inject_build_ids(struct session *session, enum inject_scope scope,
-			       struct reader *reader, struct recording_writer_options output)
+static struct error *copy_converted(const struct inject_request *request,
+				    struct recording_writer *writer)
 {
+	AUTO(sorted_copy_free) struct sorted_copy sorted = { 0 };
+
+	TRY(sorted_copy_init(&sorted, request->for_unwinding, writer));
+	TRY(copy_records(request->reader, &sorted, writer));
+	TRY(sorted_copy_finish(&sorted));
+	conversion_totals_report(sorted.converter.totals,
+				 session_options(request->for_objects)->notifier,
+				 request->output.name);
+	return NULL;
+}
+
+struct error *inject(const struct inject_request *request)
+{
+	struct session *session = request->for_objects;
+	struct recording_writer_options output = request->output;
 	const struct recording_info *info = session_info(session);
 	AUTO(object_list_free) struct object_list list = { 0 };
 	AUTO(stamped_info_free) struct stamped_info stamped = { 0 };
@@ -161,11 +185,16 @@ struct error *inject_build_ids(struct session *session, enum inject_scope scope,
 		return error_new(ERROR_UNSUPPORTED,
 				 "%s: has the other byte order, and can be read but not rewritten",
 				 info->path);
+	if (request->for_unwinding && !recording_traits_of(info).has_stack_copies)
+		return error_new(ERROR_BAD_INPUT,
+				 "%s: has no stacks to unwind, since it was not recorded with "
+				 "--call-graph dwarf",
+				 info->path);
 
 	TRY(find_sampled_objects(session, &list));
-	if (scope != INJECT_SAMPLED)
+	if (request->scope != INJECT_SAMPLED)
 		list.objects.count = 0;
-	if (scope == INJECT_MAPPED)
+	if (request->scope == INJECT_MAPPED)
 		vec_for_each(object, &session_catalog(session)->objects)
 			if (object_can_have_build_id(*object))
 				TRY(vec_push(&list.objects, *object));
@@ -176,6 +205,7 @@ struct error *inject_build_ids(struct session *session, enum inject_scope scope,
 	output.compression_level =
 		info->features[FEATURE_COMPRESSED].data && !output.is_pipe ? 1 : 0;
 	TRY(recording_writer_create(&output, &stamped.info, &writer));
-	TRY(copy_records(reader, writer));
+	TRY(request->for_unwinding ? copy_converted(request, writer)
+				   : copy_records(request->reader, NULL, writer));
 	return recording_writer_finish(writer);
 }

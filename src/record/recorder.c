@@ -6,8 +6,10 @@
 #include "capture/synthesize.h"
 #include "record/cache/kcore_copy.h"
 #include "record/cache/keep.h"
+#include "record/convert/background.h"
 #include "record/destination.h"
 #include "record/jit/follower.h"
+#include "record/live/backlog.h"
 #include "record/live/module_keeper.h"
 #include "recording/writer.h"
 
@@ -32,10 +34,12 @@ struct recorder {
 	struct mapped_files files;
 	struct cache_keeper keeper;
 	struct jit_follower *jit;
-	struct module_keeper *modules; /* NULL if there is nowhere to keep them */
+	struct module_keeper *modules;		/* NULL if there is nowhere to keep them */
+	struct background_converter *converter; /* NULL unless stacks are unwound */
 	struct record_handler handler;
 	bool has_unflushed_records;
 	uint64_t size_at_round_end, round_end_ms;
+	uint64_t round_end_time; /* by the clock of the records */
 	struct recorder_totals totals;
 	int step_ms;
 	size_t files_seen;
@@ -51,6 +55,14 @@ static void count_sample(struct recorder *recorder, uint64_t time)
 	info->last_sample_time = MAX(info->last_sample_time, time);
 }
 
+static struct error *put(struct recorder *recorder, const struct record *record)
+{
+	recorder->has_unflushed_records = true;
+	return recorder->converter
+		       ? background_converter_put(recorder->converter, record)
+		       : recording_writer_put(recorder->writer, record->data, record->size);
+}
+
 static struct error *write_map(struct recorder *recorder, const struct record *record)
 {
 	AUTO(text_free) struct text path = { 0 };
@@ -63,14 +75,13 @@ static struct error *write_map(struct recorder *recorder, const struct record *r
 		TRY(mmap2_rewrite(&identified, &mmap, &bytes));
 	}
 	TRY(jit_follower_note(recorder->jit, &identified));
-	return recording_writer_put(recorder->writer, identified.data, identified.size);
+	return put(recorder, &identified);
 }
 
 static struct error *write_record(struct record_handler *handler, const struct record *record)
 {
 	struct recorder *recorder = container_of(handler, struct recorder, handler);
 
-	recorder->has_unflushed_records = true;
 	if (record->type == RECORD_MMAP2)
 		return write_map(recorder, record);
 	if (unlikely(record->type != RECORD_SAMPLE))
@@ -79,7 +90,7 @@ static struct error *write_record(struct record_handler *handler, const struct r
 		count_sample(recorder, record->time);
 	recorder->totals.throttles += record->type == RECORD_THROTTLE;
 	TRY(mapped_files_follow(&recorder->files, record));
-	return recording_writer_put(recorder->writer, record->data, record->size);
+	return put(recorder, record);
 }
 
 static struct error *write_jit_logs(struct recorder *recorder, bool is_last)
@@ -87,9 +98,36 @@ static struct error *write_jit_logs(struct recorder *recorder, bool is_last)
 	struct bytes records;
 
 	TRY(jit_follower_poll(recorder->jit, is_last, &records));
-	recorder->has_unflushed_records |= records.size != 0;
-	return records.size ? recording_writer_put(recorder->writer, records.data, records.size)
-			    : NULL;
+	for (size_t done = 0; done < records.size;) {
+		struct record record = record_at(records.data + done);
+
+		TRY(put(recorder, &record));
+		done += record.size;
+	}
+	return NULL;
+}
+
+static uint64_t capture_time(const struct recorder *recorder)
+{
+	return clock_now(capture_clock(recorder->capture));
+}
+
+static struct error *write_unwound(struct recorder *recorder, uint64_t horizon, bool is_last)
+{
+	if (!recorder->converter)
+		return NULL;
+	recorder->has_unflushed_records |= is_last;
+	return is_last ? background_converter_finish(recorder->converter,
+						     recorder->destination.name)
+		       : background_converter_step(recorder->converter, horizon,
+						   &recorder->has_unflushed_records);
+}
+
+/* The end of a round promises that no record still to come is older than the previous end. */
+static bool round_lacks_samples(const struct recorder *recorder)
+{
+	return recorder->converter &&
+	       background_converter_written_until(recorder->converter) < recorder->round_end_time;
 }
 
 /*
@@ -121,7 +159,9 @@ static void choose_next_step(struct recorder *recorder, uint64_t now_ms)
 		recorder->alert_until_ms = now_ms + ALERT_MS;
 	recorder->files_seen = recorder->files.list.count;
 
-	int longest = now_ms < recorder->alert_until_ms ? LONGEST_ALERT_STEP_MS : LONGEST_STEP_MS;
+	bool is_alert = now_ms < recorder->alert_until_ms ||
+			(recorder->converter && background_converter_is_busy(recorder->converter));
+	int longest = is_alert ? LONGEST_ALERT_STEP_MS : LONGEST_STEP_MS;
 
 	recorder->step_ms = MIN(MAX(2 * recorder->step_ms, FIRST_STEP_MS), longest);
 }
@@ -130,9 +170,12 @@ static void choose_next_step(struct recorder *recorder, uint64_t now_ms)
 static struct error *write_round(struct recorder *recorder,
 				 struct error *(*read)(struct capture *, struct record_handler *))
 {
+	uint64_t horizon = capture_time(recorder) - SETTLING_TIME;
+
 	TRY(read(recorder->capture, &recorder->handler));
 	TRY(cache_keeper_step(&recorder->keeper));
 	TRY(write_jit_logs(recorder, read == capture_stop));
+	TRY(write_unwound(recorder, horizon, read == capture_stop));
 
 	uint64_t now_ms = clock_now_ms(CLOCK_MONOTONIC);
 
@@ -141,10 +184,11 @@ static struct error *write_round(struct recorder *recorder,
 	    (read == capture_read && round_can_wait(recorder, now_ms)))
 		return NULL;
 	recorder->has_unflushed_records = false;
-	if (round_should_go_on(recorder))
+	if (round_lacks_samples(recorder) || round_should_go_on(recorder))
 		return recording_writer_flush(recorder->writer);
 	recorder->size_at_round_end = recording_writer_size(recorder->writer);
 	recorder->round_end_ms = now_ms;
+	recorder->round_end_time = capture_time(recorder);
 	return recording_writer_end_round(recorder->writer);
 }
 
@@ -197,6 +241,23 @@ static struct error *open_writer(struct recorder *recorder)
 	return recording_writer_create(&options, info, &recorder->writer);
 }
 
+static struct error *start_converter(struct recorder *recorder)
+{
+	const struct recorder_options *options = &recorder->options;
+	struct background_converter_options converting = {
+		.info = capture_info(recorder->capture),
+		.writer = recorder->writer,
+		.files = &recorder->files,
+		.cache = options->cache,
+		.may_map = options->may_map,
+		.notifier = options->capture.notifier,
+	};
+
+	if (!capture_copies_whole_stacks(&options->capture))
+		return NULL;
+	return background_converter_create(&converting, &recorder->converter);
+}
+
 static struct error *keep_modules(struct recorder *recorder)
 {
 	const struct recorder_options *options = &recorder->options;
@@ -227,6 +288,7 @@ struct error *recorder_open(const struct recorder_options *options, struct recor
 	TRY(jit_follower_create(capture_clock(recorder->capture), false, options->capture.notifier,
 				&recorder->jit));
 	TRY(open_writer(recorder));
+	TRY(start_converter(recorder));
 	TRY(keep_modules(recorder));
 	TRY(write_round(recorder, capture_start));
 	*result = TAKE(recorder);
@@ -235,6 +297,7 @@ struct error *recorder_open(const struct recorder_options *options, struct recor
 
 void recorder_close(struct recorder *recorder)
 {
+	background_converter_destroy(recorder->converter);
 	if (recorder->writer)
 		recording_writer_destroy(recorder->writer);
 	if (recorder->capture)

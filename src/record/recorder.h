@@ -19,10 +19,13 @@ struct recorder;
 
 struct recorder_options {
 	struct capture_options capture;
-	const char *output;	   /* "-" is standard output */
-	int compression_level;	   /* zstd's; 0 for none */
-	bool keeps_kcore;	   /* makes the output a directory */
-	const char *cache;	   /* the build-id cache, or NULL to keep nothing */
+	const char *output;    /* "-" is standard output */
+	int compression_level; /* zstd's; 0 for none */
+	bool keeps_kcore;      /* makes the output a directory */
+	const char *cache;     /* the build-id cache, or NULL to keep nothing */
+	/* Files may be mapped for unwinding: the caller makes the pages that they lose read as
+	 * zeros. */
+	bool may_map;
 	struct stop_request *stop; /* optional: ends the wait for a pipe whose reader stalls */
 };
 

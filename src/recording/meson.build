@@ -29,6 +29,7 @@ sources += files(
   'tracepoint_printer.c',
   'tracing_data.c',
   'traits.c',
+  'unwound_sample.c',
   'wall_clock.c',
   'writer.c',
 )

@@ -122,6 +122,11 @@ const struct session_options *session_options(const struct session *session)
 	return &session->options;
 }
 
+struct record_source *session_source(const struct session *session)
+{
+	return session->source;
+}
+
 const struct recording_info *session_info(const struct session *session)
 {
 	return session->source->info;

@@ -52,6 +52,7 @@ MUST_CHECK struct error *session_frame_in(struct session *session, struct object
 					  struct place place, const struct frame **frame);
 
 const struct session_options *session_options(const struct session *session);
+struct record_source *session_source(const struct session *session);
 const struct recording_info *session_info(const struct session *session);
 struct catalog *session_catalog(const struct session *session);
 struct machine *session_machine(const struct session *session);

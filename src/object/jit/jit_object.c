@@ -260,5 +260,6 @@ const struct object_ops jit_object_ops = {
 	.each_symbol = each_symbol,
 	.lines_at = lines_at,
 	.unwind_rule_at = jit_rule_at,
+	.awaits_unwind_rule = jit_object_awaits_rule,
 	.read_code = read_code,
 };

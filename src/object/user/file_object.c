@@ -321,6 +321,17 @@ static struct error *unwind_rule_at(struct object *object, struct place place,
 	return NULL;
 }
 
+/* A debug file may have a .debug_frame for code that the program's own tables leave out. */
+static struct error *awaits_unwind_rule(struct object *object, struct place place UNUSED,
+					bool *awaits)
+{
+	const struct source_roles *roles;
+
+	TRY(find(object, NEED_UNWIND, &roles));
+	*awaits = !roles->tables || !roles->dwarf;
+	return NULL;
+}
+
 /* Returns the bytes from an offset to the end of its section, or else of its segment. */
 static struct bytes code_from(const struct elf_file *elf, const struct elf_layout *layout,
 			      struct file_offset offset)
@@ -404,5 +415,6 @@ const struct object_ops file_object_ops = {
 	.lines_at = lines_at,
 	.folded_at = folded_at,
 	.unwind_rule_at = unwind_rule_at,
+	.awaits_unwind_rule = awaits_unwind_rule,
 	.read_code = read_code,
 };

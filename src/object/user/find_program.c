@@ -161,6 +161,7 @@ struct error *user_search_for_program(struct user_search *search)
 	if (is_contained)
 		TRY(try_process(search, path));
 	TRY(try_recorded_path(search, path));
+	TRY(user_search_try_held(search));
 	TRY(user_search_try_cache(search, "elf"));
 	if (!is_contained)
 		TRY(try_process(search, path));

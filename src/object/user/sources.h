@@ -89,6 +89,8 @@ MUST_CHECK struct error *user_search_try(struct user_search *search,
 MUST_CHECK struct error *user_search_offer(struct user_search *search,
 					   const struct user_candidate *candidate,
 					   const struct elf_file *elf);
+/* Tries the files that a recorder holds open. */
+MUST_CHECK struct error *user_search_try_held(struct user_search *search);
 /* Tries a member of the object's entry in the build-id cache, such as "elf" or "debug". */
 MUST_CHECK struct error *user_search_try_cache(struct user_search *search, const char *member);
 

@@ -62,15 +62,33 @@ static void describe_code_watcher(struct capture *capture)
 	tracking_event->text_poke = capture->plan.code_watcher.text_poke;
 }
 
+static struct error *open_counters(struct capture *capture)
+{
+	TRY(describe_machine(&capture->info));
+	TRY(describe_tracepoints(&capture->plan.events, &capture->info));
+	return counter_set_open(&capture->plan, &capture->options, &capture->info,
+				&capture->counters);
+}
+
+static void close_counters(struct capture *capture)
+{
+	counter_set_close(&capture->counters);
+	recording_info_free(&capture->info);
+	capture->info = (struct recording_info){ 0 };
+}
+
 struct error *capture_open(const struct capture_options *options, struct capture **result)
 {
 	AUTO(capture_closep) struct capture *capture = TRY_ALLOC(calloc(1, sizeof(*capture)));
 
 	capture->options = *options;
 	TRY(capture_plan_make(options, &capture->plan));
-	TRY(describe_machine(&capture->info));
-	TRY(describe_tracepoints(&capture->plan.events, &capture->info));
-	TRY(counter_set_open(&capture->plan, options, &capture->info, &capture->counters));
+	TRY(open_counters(capture));
+	/* Only an open event can tell how much memory may be locked. */
+	if (capture_plan_fit_stacks(&capture->plan, options, capture->counters.ring_size)) {
+		close_counters(capture);
+		TRY(open_counters(capture));
+	}
 	describe_code_watcher(capture);
 	*result = TAKE(capture);
 	return NULL;
@@ -79,8 +97,7 @@ struct error *capture_open(const struct capture_options *options, struct capture
 void capture_close(struct capture *capture)
 {
 	kernel_watch_close(&capture->kernel);
-	counter_set_close(&capture->counters);
-	recording_info_free(&capture->info);
+	close_counters(capture);
 	capture_plan_free(&capture->plan);
 	vec_free(&capture->polled);
 	text_free(&capture->synthesized);

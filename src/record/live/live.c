@@ -1,45 +1,36 @@
 #include "record/live/live.h"
 
+#include <errno.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
-#include "base/clock.h"
-#include "base/sort.h"
+#include "base/pool.h"
 #include "capture/synthesize.h"
 #include "record/jit/follower.h"
+#include "record/live/backlog.h"
 #include "record/live/map_identity.h"
 #include "record/live/moved_memory.h"
-#include "recording/sample.h"
 
-/* Nanoseconds in which a record that already has its time may not yet be in its ring. */
-#define SETTLING_TIME (5 * NS_PER_MS)
-
-struct queued_record {
-	uint64_t time;
-	uint64_t offset, size; /* in `records` */
+enum {
+	STAND_IN_WAIT_MS = 100
 };
 
 struct live {
-	struct record_source source;
 	struct record_handler handler;
 	struct capture *capture;
 	struct jit_follower *jit;
-	struct text records, spare;
-	VEC(struct queued_record) queue; /* in time order */
-	size_t next, ready;		 /* of the queue: those before `ready` may be yielded */
+	struct backlog backlog;
+
+	/*
+	 * Between calls, while the caller reads the source and loads symbols, this task drains the
+	 * rings. It then has the capture, the follower, the adding side of the backlog and `error`.
+	 */
+	struct task stand_in;
+	struct pool *pool;
+	int recall_fd; /* an eventfd that ends the task */
+	struct error *error;
 };
-
-static struct error *next_record(struct record_source *source, struct record *record)
-{
-	struct live *live = container_of(source, struct live, source);
-
-	*record = (struct record){ 0 };
-	if (live->next < live->ready) {
-		const char *data = live->records.data + live->queue.items[live->next++].offset;
-
-		record_identify(source->info, (const uint8_t *)data, record);
-	}
-	return NULL;
-}
 
 /* Adds a build-id to a map. By its inode alone, an overwritten program would keep its old names. */
 static struct error *identify_code(const struct live *live, struct record *record,
@@ -69,13 +60,9 @@ static struct error *enqueue(struct record_handler *handler, const struct record
 	if (record->type == RECORD_MMAP2)
 		TRY(identify_code(live, &identified, &bytes));
 
-	struct queued_record queued = { record->time, live->records.size, identified.size };
-
-	text_put(&live->records, identified.data, identified.size);
-	TRY(text_error(&live->records));
 	if (unlikely(record->type != RECORD_SAMPLE))
 		TRY(jit_follower_note(live->jit, &identified));
-	return vec_push(&live->queue, queued);
+	return backlog_add(&live->backlog, &identified);
 }
 
 /* JIT records have no time, and so they sort before the samples that they name. */
@@ -93,76 +80,102 @@ static struct error *enqueue_jit_logs(struct live *live)
 	return NULL;
 }
 
-static struct error *forget_yielded(struct live *live)
+static struct error *drain(struct live *live,
+			   struct error *(*read)(struct capture *, struct record_handler *))
 {
-	struct text kept = live->spare;
-	size_t count = 0;
-
-	kept.size = 0;
-	for (size_t i = live->next; i < live->queue.count; i++) {
-		struct queued_record queued = live->queue.items[i];
-
-		live->queue.items[count++] =
-			(struct queued_record){ queued.time, kept.size, queued.size };
-		text_put(&kept, live->records.data + queued.offset, queued.size);
-	}
-	live->spare = live->records;
-	live->records = kept;
-	live->queue.count = kept.failed ? 0 : count;
-	live->next = live->ready = 0;
-	return text_error(&kept);
+	TRY(read(live->capture, &live->handler));
+	return enqueue_jit_logs(live);
 }
 
-/* Adds what `read` hands out, and releases what is no later than `horizon`. */
-static struct error *refill(struct live *live,
-			    struct error *(*read)(struct capture *, struct record_handler *),
-			    uint64_t horizon)
+static struct error *wait_for_records(struct live *live, int fd, int timeout_ms,
+				      struct capture_wakeup *wakeup)
 {
-	TRY(forget_yielded(live));
-	TRY(read(live->capture, &live->handler));
-	TRY(enqueue_jit_logs(live));
-	TRY(sort_by_key(live->queue.items, live->queue.count, sizeof(struct queued_record)));
-	live->ready = count_keys_up_to(live->queue.items, live->queue.count,
-				       sizeof(struct queued_record), horizon);
+	return capture_wait(live->capture, fd, jit_follower_pause_ms(live->jit, timeout_ms),
+			    wakeup);
+}
+
+/* Once the backlog is full the rings are left to overflow, so that the kernel counts the loss. */
+static struct error *drain_until_recalled(struct live *live)
+{
+	struct capture_wakeup wakeup = { 0 };
+
+	while (!wakeup.fd_is_ready && !wakeup.target_ended && !backlog_is_full(&live->backlog)) {
+		TRY(wait_for_records(live, live->recall_fd, STAND_IN_WAIT_MS, &wakeup));
+		TRY(drain(live, capture_read));
+	}
 	return NULL;
+}
+
+static void stand_in(struct task *task, unsigned worker UNUSED)
+{
+	struct live *live = container_of(task, struct live, stand_in);
+
+	live->error = drain_until_recalled(live);
+}
+
+static struct error *recall_stand_in(struct live *live)
+{
+	eventfd_write(live->recall_fd, 1);
+	pool_cancel(live->pool, &live->stand_in);
+	eventfd_read(live->recall_fd, &(eventfd_t){ 0 });
+	return TAKE(live->error);
 }
 
 struct error *live_open(const struct capture_options *options, struct live **result)
 {
 	AUTO(live_closep) struct live *live = TRY_ALLOC(calloc(1, sizeof(*live)));
 
-	TRY(capture_open(options, &live->capture));
-	live->source = (struct record_source){ next_record, capture_info(live->capture) };
+	live->recall_fd = eventfd(0, EFD_CLOEXEC);
+	if (live->recall_fd < 0)
+		return error_system(errno, "cannot wait for samples");
 	live->handler.take = enqueue;
+	live->stand_in.run = stand_in;
+	TRY(pool_create(2, &live->pool));
+	TRY(capture_open(options, &live->capture));
+	backlog_init(&live->backlog, capture_info(live->capture));
 	TRY(jit_follower_create(capture_clock(live->capture), true, options->notifier, &live->jit));
-	TRY(refill(live, capture_start, 0));
+	TRY(drain(live, capture_start));
+	TRY(backlog_release(&live->backlog, 0));
+	pool_submit(live->pool, &live->stand_in);
 	*result = TAKE(live);
 	return NULL;
 }
 
 void live_close(struct live *live)
 {
+	if (live->pool)
+		error_free(recall_stand_in(live));
+	pool_destroy(live->pool);
+	if (live->recall_fd >= 0)
+		close(live->recall_fd);
 	if (live->capture)
 		capture_close(live->capture);
 	jit_follower_destroy(live->jit);
-	text_free(&live->records);
-	text_free(&live->spare);
-	vec_free(&live->queue);
+	backlog_free(&live->backlog);
 	free(live);
 }
 
 struct record_source *live_source(struct live *live)
 {
-	return &live->source;
+	return &live->backlog.source;
 }
 
 struct error *live_wait(struct live *live, int fd, int timeout_ms, struct capture_wakeup *wakeup)
 {
-	TRY(capture_wait(live->capture, fd, jit_follower_pause_ms(live->jit, timeout_ms), wakeup));
-	return refill(live, capture_read, clock_now(capture_clock(live->capture)) - SETTLING_TIME);
+	TRY(recall_stand_in(live));
+	TRY(wait_for_records(live, fd, backlog_is_due(&live->backlog) ? 0 : timeout_ms, wakeup));
+
+	uint64_t horizon = clock_now(capture_clock(live->capture)) - SETTLING_TIME;
+
+	TRY(drain(live, capture_read));
+	TRY(backlog_release(&live->backlog, horizon));
+	pool_submit(live->pool, &live->stand_in);
+	return NULL;
 }
 
 struct error *live_stop(struct live *live)
 {
-	return refill(live, capture_stop, UINT64_MAX);
+	TRY(recall_stand_in(live));
+	TRY(drain(live, capture_stop));
+	return backlog_release(&live->backlog, UINT64_MAX);
 }

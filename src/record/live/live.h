@@ -10,7 +10,7 @@
  *	}
  *
  * A record's bytes are valid only until the source is read again. Only one thread may use the
- * source at a time.
+ * source at a time. Meanwhile a thread of its own drains the ring buffers.
  */
 #pragma once
 

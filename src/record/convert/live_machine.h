@@ -1,0 +1,32 @@
+/*
+ * The machine that a recorder unwinds on. A machine keeps every thread and object that it has seen,
+ * and maps their files. So this one is replaced by a copy of what is still alive whenever it has
+ * grown, or one of those files was overwritten.
+ */
+#pragma once
+
+#include "record/convert/converter.h"
+
+/* A zeroed live_machine may be freed. One thread at a time may use it. */
+struct live_machine {
+	struct search_options search;
+	const struct recording_info *info;
+	struct catalog *catalog;
+	struct converter converter; /* its machine is this struct's */
+	size_t new_thread_names, objects_at_start;
+};
+
+/* What `search` points at, and `info`, must outlive the machine. Free it even after a failure. */
+MUST_CHECK struct error *live_machine_init(struct live_machine *live,
+					   const struct search_options *search,
+					   const struct recording_info *info);
+void live_machine_free(struct live_machine *live);
+
+/*
+ * Gives all that `source` has to the converter, whose totals then count only those samples. If a
+ * file was overwritten meanwhile, `out` may be wrong, and `is_sound` is false. After a failure the
+ * machine may only be freed.
+ */
+MUST_CHECK struct error *live_machine_convert(struct live_machine *live,
+					      struct record_source *source, struct text *out,
+					      bool *is_sound);
