@@ -178,6 +178,9 @@ static struct error *name_object(struct object *object, struct arena *arena)
 	path = TRY_ALLOC(arena_strdup_safe(arena, path));
 	object->name = path;
 	object->short_name = path_short_name(path);
+	/* Samples stay with moved text only while nothing shows whose code it is. */
+	if (identity->kind == OBJECT_MOVED_TEXT)
+		object->name = object->short_name = "[anon]";
 	if (identity->kind == OBJECT_KERNEL)
 		object->short_name = identity->path;
 	if (identity->kind == OBJECT_MODULE) {

@@ -87,6 +87,7 @@ def test_too_few_samples(made):
 
 def test_small_pages_need_more_samples(made):
     assert made.map_file().map_memory(4096).sample(made.starts[:8]).names() == {UNKNOWN}
+    assert not made.evidence()
     assert made.sample(made.starts).names() == {"inner"}
 
 

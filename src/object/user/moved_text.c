@@ -5,7 +5,7 @@
 #include "object/user/file_object.h"
 #include "object/user/process_memory.h"
 
-#define SOURCE_KIND "moved text"
+#define REMEDY "if the program moved its text here, use `perfsym record` as a user who may trace it"
 
 enum {
 	/* Hand-written code and lost records can cause this many misfits in the right file. */
@@ -108,14 +108,21 @@ static enum verdict weigh(const struct object *object, const struct moved_eviden
 	return fits ? VERDICT_UNVERIFIED : VERDICT_REJECTED;
 }
 
+static bool lacks_evidence(const struct moved_evidence *found)
+{
+	return found->memory == MEMORY_UNREADABLE && !found->test.instructions.misfits &&
+	       !found->test.returns.misfits;
+}
+
 /* Keeps the verdict with the object that the samples are shown in, which is where `why` looks. */
-static struct error *pronounce(struct object *object, enum verdict verdict, const char *reason)
+static struct error *pronounce(struct object *object, enum verdict verdict, const char *reason,
+			       const char *remedy)
 {
 	const struct mapping *mapping = &object->identity.mapping;
 	struct moved_text *moved = object->moved;
-	struct object *shown = verdict != VERDICT_REJECTED ? moved->file
-			       : moved->is_undecided	   ? object
-							   : moved->jit;
+	struct object *shown = verdict != VERDICT_REJECTED	    ? moved->file
+			       : moved->is_undecided || !moved->jit ? object
+								    : moved->jit;
 	AUTO(text_free) struct text place = { 0 };
 
 	text_printf(&place, "%s at %#" PRIx64 "-%#" PRIx64 " in process %d", object->identity.path,
@@ -123,7 +130,7 @@ static struct error *pronounce(struct object *object, enum verdict verdict, cons
 		    object->identity.pid);
 
 	struct source_evidence evidence = {
-		.kind = SOURCE_KIND,
+		.kind = "moved text",
 		.path = text_string(&place),
 		.contradiction = verdict == VERDICT_REJECTED ? reason : NULL,
 		.support = reason,
@@ -131,7 +138,9 @@ static struct error *pronounce(struct object *object, enum verdict verdict, cons
 	};
 
 	TRY(text_error(&place));
-	return object_judge(shown ?: object, &evidence, &moved->is_accepted);
+	TRY(object_judge(shown, &evidence, &moved->is_accepted));
+	return remedy ? object_note_remedy(shown, evidence.kind, evidence.path, "%s", remedy)
+		      : NULL;
 }
 
 static struct error *judge(void *context)
@@ -146,7 +155,8 @@ static struct error *judge(void *context)
 	TRY(file_object_code(moved->file, &code));
 	if (moved->was_compared)
 		return pronounce(object, VERDICT_VERIFIED,
-				 "the recorder found the file's bytes in that anonymous memory");
+				 "the recorder found the file's bytes in that anonymous memory",
+				 NULL);
 	TRY(search_jit_logs(object, &found.is_in_jit_log));
 	if (code) {
 		TRY(gather(object, code, &found));
@@ -158,11 +168,16 @@ static struct error *judge(void *context)
 	if (verdict == VERDICT_REJECTED && found.is_in_jit_log)
 		return NULL;
 	moved->is_undecided = object->system->is_live && found.memory == MEMORY_UNREADABLE;
+	/* Small pages where a file was are mostly a JIT's, and that needs no explaining. */
+	if (verdict == VERDICT_REJECTED && !moved->is_undecided &&
+	    !mapping_fits_huge_pages(&object->identity.mapping))
+		return NULL;
 
 	const char *phrase = text_string(&reason);
 
 	TRY(text_error(&reason));
-	return pronounce(object, verdict, phrase);
+	return pronounce(object, verdict, phrase,
+			 verdict == VERDICT_REJECTED && lacks_evidence(&found) ? REMEDY : NULL);
 }
 
 static struct error *covers(struct object *object, struct file_offset offset UNUSED, bool *answer)
