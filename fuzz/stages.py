@@ -63,7 +63,12 @@ class Parts:
 
 def add_library(recording, library, depth=0, registers=(8, 7, 6)):
     """Samples each function, over a stack that returns to all. `registers`: pc, sp and fp."""
-    bias = binaries.map_program(recording, library, path=LIBRARY, with_id=False, inode=0)
+    if depth:
+        # Only code is unwound, so the data that shares its page is not mapped. The build-id keeps
+        # the file from being rejected for samples that lie inside instructions.
+        bias = binaries.map_program(recording, library, path=LIBRARY, only_code=True)
+    else:
+        bias = binaries.map_program(recording, library, path=LIBRARY, with_id=False, inode=0)
     symbols = binaries.symbols_of(library)
     starts = [(bias + symbols[name].address, symbols[name].size) for name in FUNCTIONS]
     places = [start + size * step // (depth + 1) for start, size in starts for step in range(depth)]

@@ -43,10 +43,11 @@ def symbols_of(path):
     }
 
 
-def map_program(recording, program, *, path=None, pid=1, with_id=True, **more):
+def map_program(recording, program, *, path=None, pid=1, with_id=True, only_code=False, **more):
     """Maps each segment as a loader would, the code first. Returns what to add to an address."""
     loads = loads_of(program)
     bias = 0 if loads[0].address else 0x56550000
+    loads = [load for load in loads if "E" in load.flags or not only_code]
     build_id = build_id_of(program) if with_id else None
     if not with_id:
         more.setdefault("inode", os.stat(program).st_ino)
