@@ -269,6 +269,17 @@ def test_an_abridged_library_has_the_same_names_and_stubs(tmp_path):
     assert cached("elf.abridged") and not cached("elf")
 
 
+def test_an_abridged_program_keeps_its_sframe(tmp_path):
+    job = build_burn(tmp_path / "job", "-g0", "-fomit-frame-pointer", "-Wa,--gsframe")
+    run("objcopy", "-R", ".eh_frame", "-R", ".eh_frame_hdr", job)
+    os.truncate(job, 257 << 20)
+    run(*RECORD, "--call-graph", "dwarf,4096", job, 30)
+    job.unlink()
+    stacks = perfsym("script", "-F", "ip,sym").stdout.split("\n\n")
+    stacks = [stack for stack in stacks if "burn_leaf" in stack]
+    assert stacks and all(" main\n" in stack for stack in stacks)
+
+
 def test_a_copy_has_the_time_of_its_latest_build(tmp_path):
     job = build_burn(tmp_path / "job")
     for built in (1_000_000_000, 1_500_000_000):
