@@ -156,7 +156,7 @@ MUST_CHECK struct error *object_version(struct object *object, struct file_offse
 
 /*
  * Whether an object holds this offset, where no recorded map can say: a kernel in its own sections,
- * a zip in a library, or moved text as the file had it.
+ * or a zip in a library.
  */
 MUST_CHECK struct error *object_covers(struct object *object, struct file_offset offset,
 				       bool *covers);

@@ -40,6 +40,7 @@ STORED_ENUMS = {
         "UNCHANGED UNDEFINED AT_CFA FROM_CFA FROM_REGISTER AT_EXPRESSION FROM_EXPRESSION"
         " AT_REGISTER",
     ),
+    "moved_content": counted("MOVED_", "OTHER_CODE FILE_CODE UNKNOWN_CODE"),
     "jit_log_kind": counted("LOG_", "JITDUMP PERF_MAP"),
     "jit_record_kind": counted("JIT_", "FOLLOWED GREW LOST ENDED DIVERGED"),
 }

@@ -80,9 +80,15 @@ def test_samples_vouch_for_the_file(made, path):
     ]
 
 
+def test_why_shows_the_evidence_unasked(made):
+    made.map_file().map_memory().sample(made.starts).names()
+    assert "moved text" in perfsym("why", "-i", made.path, "--symfs", made.root).stdout
+
+
 def test_too_few_samples(made):
     assert made.map_file().map_memory().sample(made.starts[:2]).names() == {UNKNOWN}
     assert "too few" in made.evidence()[0][1]
+    assert made.names("--trust-symbols") == {"inner"}
 
 
 def test_small_pages_need_more_samples(made):
@@ -128,9 +134,12 @@ def test_a_hole_in_a_running_process(made, side):
 
 def test_an_archive_keeps_the_verdict(made):
     made.map_file().map_memory().sample(made.starts).map_memory().sample(made.inside).names()
+    made.map_memory().sample(made.starts[:1]).names()
     archive = made.root / "archive"
     perfsym("archive", "-i", made.path, "--symfs", made.root, "-o", archive)
-    assert names_in(archive) == names_in(made.path, "--symfs", made.root)
+    expected = names_in(made.path, "--symfs", made.root, fields="ip,sym,dso")
+    assert expected[-1] == f"{UNKNOWN} ([anon])"
+    assert names_in(archive, fields="ip,sym,dso") == expected
 
 
 def assert_whole_stacks(recording):

@@ -5,8 +5,6 @@
 #include "object/user/file_object.h"
 #include "object/user/process_memory.h"
 
-#define REMEDY "if the program moved its text here, use `perfsym record` as a user who may trace it"
-
 enum {
 	/* Hand-written code and lost records can cause this many misfits in the right file. */
 	ONE_MISFIT_IN = 32,
@@ -56,7 +54,7 @@ static struct error *search_jit_logs(const struct object *object, bool *is_liste
 {
 	AUTO(vec_free) struct sampled_addresses sampled = { 0 };
 
-	if (object->moved->jit)
+	if (object->moved->jit && !object->moved->was_compared)
 		TRY(sample_test_list(object, SAMPLES_ALL, &sampled));
 	for (size_t i = 0; i < sampled.list.count && !*is_listed; i++) {
 		struct runtime_addr address =
@@ -108,22 +106,31 @@ static enum verdict weigh(const struct object *object, const struct moved_eviden
 	return fits ? VERDICT_UNVERIFIED : VERDICT_REJECTED;
 }
 
-static bool lacks_evidence(const struct moved_evidence *found)
+static enum moved_content content_by(const struct object *object, enum verdict verdict,
+				     const struct moved_evidence *found)
 {
-	return found->memory == MEMORY_UNREADABLE && !found->test.instructions.misfits &&
-	       !found->test.returns.misfits;
+	if (verdict != VERDICT_REJECTED)
+		return MOVED_FILE_CODE;
+	if (found->is_in_jit_log || found->memory == MEMORY_DIFFERS ||
+	    found->test.instructions.misfits || found->test.returns.misfits)
+		return MOVED_OTHER_CODE;
+	/* Small pages are mostly a JIT's, but a live session has not seen their samples yet. */
+	return object->system->is_live || mapping_fits_huge_pages(&object->identity.mapping)
+		       ? MOVED_UNKNOWN_CODE
+		       : MOVED_OTHER_CODE;
 }
 
 /* Keeps the verdict with the object that the samples are shown in, which is where `why` looks. */
 static struct error *pronounce(struct object *object, enum verdict verdict, const char *reason,
-			       const char *remedy)
+			       unsigned uses)
 {
 	const struct mapping *mapping = &object->identity.mapping;
 	struct moved_text *moved = object->moved;
-	struct object *shown = verdict != VERDICT_REJECTED	    ? moved->file
-			       : moved->is_undecided || !moved->jit ? object
-								    : moved->jit;
+	struct object *shown = moved->content == MOVED_FILE_CODE    ? moved->file
+			       : moved->content == MOVED_OTHER_CODE ? moved->jit ?: object
+								    : object;
 	AUTO(text_free) struct text place = { 0 };
+	bool is_accepted;
 
 	text_printf(&place, "%s at %#" PRIx64 "-%#" PRIx64 " in process %d", object->identity.path,
 		    mapping->start.value, mapping->start.value + mapping->size,
@@ -138,9 +145,16 @@ static struct error *pronounce(struct object *object, enum verdict verdict, cons
 	};
 
 	TRY(text_error(&place));
-	TRY(object_judge(shown, &evidence, &moved->is_accepted));
-	return remedy ? object_note_remedy(shown, evidence.kind, evidence.path, "%s", remedy)
-		      : NULL;
+	TRY(object_judge(shown, &evidence, &is_accepted));
+	if (is_accepted) {
+		moved->content = MOVED_FILE_CODE;
+		object_note_use(shown, evidence.kind, evidence.path, uses);
+	}
+	if (moved->content != MOVED_UNKNOWN_CODE)
+		return NULL;
+	return object_note_remedy(shown, evidence.kind, evidence.path,
+				  "use `perfsym record` as a user who may trace the process, or "
+				  "if the file's code is known to be there, pass --trust-symbols");
 }
 
 static struct error *judge(void *context)
@@ -153,51 +167,60 @@ static struct error *judge(void *context)
 	const struct user_source *code;
 
 	TRY(file_object_code(moved->file, &code));
-	if (moved->was_compared)
-		return pronounce(object, VERDICT_VERIFIED,
-				 "the recorder found the file's bytes in that anonymous memory",
-				 NULL);
 	TRY(search_jit_logs(object, &found.is_in_jit_log));
-	if (code) {
+	if (moved->was_compared) {
+		verdict = VERDICT_VERIFIED;
+		text_puts(&reason, "the recorder found the file's bytes in that anonymous memory");
+	} else if (code) {
 		TRY(gather(object, code, &found));
 		verdict = weigh(object, &found, &reason);
 	} else {
 		text_puts(&reason, "there is no file with the code to test it against");
 	}
-	/* Not even --trust-symbols takes code away from a JIT that has named it. */
-	if (verdict == VERDICT_REJECTED && found.is_in_jit_log)
-		return NULL;
-	moved->is_undecided = object->system->is_live && found.memory == MEMORY_UNREADABLE;
-	/* Small pages where a file was are mostly a JIT's, and that needs no explaining. */
-	if (verdict == VERDICT_REJECTED && !moved->is_undecided &&
-	    !mapping_fits_huge_pages(&object->identity.mapping))
+	moved->content = content_by(object, verdict, &found);
+	/* What is plainly a JIT's needs no verdict, and so --trust-symbols cannot take it away. */
+	if (moved->content == MOVED_OTHER_CODE &&
+	    (found.is_in_jit_log || !mapping_fits_huge_pages(&object->identity.mapping)))
 		return NULL;
 
 	const char *phrase = text_string(&reason);
 
 	TRY(text_error(&reason));
-	return pronounce(object, verdict, phrase,
-			 verdict == VERDICT_REJECTED && lacks_evidence(&found) ? REMEDY : NULL);
+	return pronounce(object, verdict, phrase, code ? NEED_CODE : 0);
 }
 
-static struct error *covers(struct object *object, struct file_offset offset UNUSED, bool *answer)
+static struct error *version(struct object *object, struct file_offset offset UNUSED,
+			     uint64_t time UNUSED, uint64_t *content)
 {
 	TRY(once_run(&object->moved->judged, judge, object));
-	*answer = object->moved->is_accepted;
+	*content = object->moved->content;
 	return NULL;
 }
 
-const struct object_ops moved_text_ops = { .covers = covers };
+/* Only undecided memory is asked, and more evidence may yet give it the file's rules. */
+static struct error *awaits_unwind_rule(struct object *object UNUSED, struct place place UNUSED,
+					bool *awaits)
+{
+	*awaits = true;
+	return NULL;
+}
+
+const struct object_ops moved_text_ops = {
+	.version = version,
+	.awaits_unwind_rule = awaits_unwind_rule,
+};
 
 struct error *moved_text_owner(struct object *object, const struct object *jit,
 			       struct object **owner)
 {
 	struct moved_text *moved = object->moved;
-	bool holds_file;
+	uint64_t content;
 
 	if (jit && !once_is_done(&moved->judged))
 		moved->pid = jit->identity.pid;
-	TRY(object_covers(object, object->identity.mapping.offset, &holds_file));
-	*owner = holds_file ? moved->file : moved->is_undecided ? object : NULL;
+	TRY(object_version(object, object->identity.mapping.offset, ANY_TIME, &content));
+	*owner = content == MOVED_FILE_CODE	 ? moved->file
+		 : content == MOVED_UNKNOWN_CODE ? object
+						 : NULL;
 	return NULL;
 }

@@ -2,15 +2,22 @@
  * Some programs copy their code onto anonymous huge pages, at the addresses where it was. In a
  * recording that looks the same as a JIT which reuses the addresses of an unloaded library.
  *
- * So such memory is an object of its own, which collects the samples there. Its one query,
- * object_covers(), says whether the memory holds the file's code: by the process's memory if that
- * can be read, and otherwise by the samples.
+ * So such memory is an object of its own, which collects the samples there. Its version, which
+ * an archive keeps like any other, says whose code is in the memory: by the process's memory if
+ * that can be read, and otherwise by the samples.
  */
 #pragma once
 
 #include "object/object.h"
 
 #define HUGE_PAGE_SIZE (2 * MIB)
+
+/* Archives store these values, so none may change. */
+enum moved_content {
+	MOVED_OTHER_CODE = 0,
+	MOVED_FILE_CODE = 1,
+	MOVED_UNKNOWN_CODE = 2, /* there is too little evidence either way */
+};
 
 /* What an OBJECT_MOVED_TEXT has besides its identity, whose mapping has the file's offsets. */
 struct moved_text {
@@ -21,8 +28,7 @@ struct moved_text {
 
 	_Atomic int32_t pid; /* of a process that had this memory lately; the first may be gone */
 	struct once judged;
-	bool is_accepted;
-	bool is_undecided; /* a live session had no evidence, where a recording of it might */
+	enum moved_content content;
 };
 
 static inline bool mapping_fits_huge_pages(const struct mapping *mapping)
