@@ -25,7 +25,7 @@ static struct error *run(struct invocation *invocation)
 		&input));
 	TRY(profile_collect(input.session, &(struct profile_options){ 0 }, &profile));
 	TRY(why_findings_gather(profile, invocation->arguments[0], &findings));
-	if (catalog_substitute(session_catalog(input.session)) &&
+	if (findings.unnamed && catalog_substitute(session_catalog(input.session)) &&
 	    why_problems_worth_showing(&findings))
 		notify(console_notifier(), NOTICE_NOTE,
 		       "an archive uses no other files; before you supply any, take its recording out "

@@ -141,7 +141,7 @@ def test_only_ones_own_code_is_to_be_rebuilt(tmp_path, path, is_ours):
         recording, map_program(recording, bare, path=path) + symbols_of(bare)["main"].address, 0
     )
     fix = heaviest(recording.write(tmp_path / "perf.data"), "--root", tmp_path)["fix"]
-    assert ("-fasynchronous-unwind-tables" in fix) == is_ours
+    assert ("-fasynchronous-unwind-tables" in (fix or "")) == is_ours
 
 
 def test_no_larger_copy_is_advised_than_the_kernel_makes(tmp_path, program):
@@ -176,13 +176,16 @@ def test_each_process_gets_its_own_runtimes_advice(tmp_path):
     assert "-XX:+PreserveFramePointer" in java["fix"] and "--perf-basic-prof" in node["fix"]
 
 
-@pytest.mark.parametrize(("caller", "is_advised"), [("Interpreter", True), ("int A.b()", False)])
-def test_javas_stacks_show_whether_it_kept_frame_pointers(tmp_path, caller, is_advised):
-    recording = running("/jdk/libjvm.so")
-    recording.sample(CODE, pid=PID, chain=[CONTEXT_USER, CODE, CODE + 0x28])
+@pytest.mark.parametrize(
+    ("command", "caller", "is_advised"),
+    [("java", "Interpreter", True), ("java", "int A.b()", False), ("-p", "Interpreter", False)],
+)
+def test_javas_stacks_show_whether_it_kept_frame_pointers(tmp_path, command, caller, is_advised):
+    recording = running("/jdk/libjvm.so", command)
+    recording.sample(CODE, pid=PID, chain=[CONTEXT_USER, CODE, CODE + 0x28, RUNTIME + 8])
     write(tmp_path / MAP[1:], entry(0, "int A.c()") + entry(0x20, caller))
-    lines = summary(recording.write(tmp_path / "perf.data"), "--root", tmp_path)
-    assert ("-XX:+PreserveFramePointer" in lines[-1]) == is_advised
+    text = perfsym("why", "-i", recording.write(tmp_path / "perf.data"), "--root", tmp_path).stdout
+    assert ("-XX:+PreserveFramePointer" in text) == is_advised
 
 
 def test_what_was_done_is_not_advised(tmp_path):
@@ -217,14 +220,18 @@ def test_python_with_only_c_names(tmp_path, program, name, has_map, has_stack, e
     assert [flag for flag in ("-X perf", "--call-graph dwarf") if flag in fixes] == expected
 
 
-@pytest.mark.parametrize("contents", [b"", Dump().data], ids=["nothing", "header"])
-def test_an_empty_jitdump(tmp_path, contents):
+@pytest.mark.parametrize(
+    ("contents", "cause"),
+    [(b"", "is empty"), (Dump().data, "is empty"), (Dump().load(1, 64, "f").data, "does not list")],
+    ids=["nothing", "header", "some"],
+)
+def test_a_jitdump_that_was_not_flushed(tmp_path, contents, cause):
     recording = running("/usr/bin/node")
     recording.mmap(PID, 0x9000, 0x1000, DUMP)
     recording.sample(CODE, pid=PID)
     write(tmp_path / DUMP[1:], contents)
     problem = heaviest(recording.write(tmp_path / "perf.data"), "--root", tmp_path)
-    assert problem["cause"] == "its jitdump is empty"
+    assert cause in problem["cause"]
     assert "exit normally" in problem["fix"] and "--perf-basic-prof" in problem["fix"]
 
 

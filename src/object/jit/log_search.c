@@ -19,10 +19,7 @@ static const struct {
 	[LOG_PERF_MAP] = { "perf map", NEED_SYMBOLS, "have the runtime write one" },
 };
 
-static const struct log_doubt empty_log = {
-	EMPTY_LOG_REASON,
-	"let the process exit normally before the recording is read, since a runtime may buffer its log",
-};
+static const struct log_doubt empty_log = { EMPTY_LOG_REASON, BUFFERED_LOG_REMEDY };
 
 /* The state of the search for one log. */
 struct log_lookup {

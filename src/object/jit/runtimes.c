@@ -8,9 +8,11 @@
 static const struct language_runtime runtimes[] = {
 	{
 		.name = "Java",
+		.command = "java ",
 		.files = { "libjvm.so*" },
 		.log = { "+DumpPerfMapAtExit",
-			 "run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit" },
+			 "run java (17 or later) with "
+			 "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit" },
 		.frame_pointers = { "+PreserveFramePointer",
 				    "run java with -XX:+PreserveFramePointer" },
 		.before_pid = "jcmd ",
@@ -20,6 +22,7 @@ static const struct language_runtime runtimes[] = {
 		.name = ".NET",
 		.files = { "libcoreclr.so*", "memfd:doublemapper*" },
 		.log = { "DOTNET_PerfMapEnabled=1", "run it with DOTNET_PerfMapEnabled=1" },
+		.log_has_jitdump = true,
 		.no_precompiled_code = "DOTNET_ReadyToRun=0",
 	},
 	{

@@ -14,6 +14,7 @@ struct runtime_setting {
 
 struct language_runtime {
 	const char *name;
+	const char *command;  /* a command line that contains this shows all of its flags */
 	const char *files[3]; /* patterns for the names of the files that hold the runtime */
 
 	struct runtime_setting log;	       /* has it write a perf map */
@@ -23,6 +24,7 @@ struct language_runtime {
 	/* For a runtime that runs precompiled PE files: the setting that has it compile them anew.
 	 */
 	const char *no_precompiled_code;
+	bool log_has_jitdump; /* `log` has it write a jitdump too */
 	/* Without `log`, its samples have only the names of the interpreter's own C functions. */
 	bool is_interpreter;
 };

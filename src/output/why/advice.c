@@ -149,6 +149,19 @@ static struct error *put_settings(struct text *fix, const struct why_findings *f
 	return NULL;
 }
 
+/* A runtime that was killed, or still runs, may hold the end of its log in a buffer. */
+static void put_ways_around_buffer(struct text *fix, const struct why_findings *findings,
+				   const struct object_finding *finding)
+{
+	const struct jit_program *program = finding->object->jit;
+	const struct language_runtime *runtime = program->runtime;
+
+	text_puts(fix, BUFFERED_LOG_REMEDY);
+	if (program->dump_path && runtime && !runtime->log_has_jitdump &&
+	    !setting_was_made(findings, runtime->log))
+		text_printf(fix, "; or for a perf map, %s", runtime->log.advice);
+}
+
 static struct error *explain_jit(const struct why_findings *findings,
 				 const struct object_finding *finding, struct text *cause,
 				 struct text *fix)
@@ -158,16 +171,14 @@ static struct error *explain_jit(const struct why_findings *findings,
 
 	if (jit_has_log(object)) {
 		text_puts(cause, "its JIT log does not list these addresses");
+		if (object->jit->dump_path && !runtime_of(finding)->before_pid)
+			put_ways_around_buffer(fix, findings, finding);
 		return put_map_request(fix, finding);
 	}
 	if (source && streq(source->reason, EMPTY_LOG_REASON)) {
 		text_printf(cause, "its %s is empty", source->kind);
-		text_puts(fix, source->remedy ?: "");
-		if (object->jit->dump_path && object->jit->runtime &&
-		    !setting_was_made(findings, object->jit->runtime->log))
-			text_printf(fix, "; or for a perf map, %s",
-				    object->jit->runtime->log.advice);
-		return NULL;
+		put_ways_around_buffer(fix, findings, finding);
+		return put_map_request(fix, finding);
 	}
 	if (source && (source->verdict == VERDICT_REJECTED || object->jit->dump_path)) {
 		explain_by_verdicts(object, cause, fix);
@@ -333,17 +344,10 @@ static const char *fix_for_missing_rules(const struct object_finding *culprit)
 		return object->jit->runtime ? NULL
 					    : "have the runtime keep frame pointers, or put unwind "
 					      "tables in a jitdump";
-	if (!object_is_distributed(object))
-		return "if it is yours, build it with -fasynchronous-unwind-tables, and give any assembly code .cfi "
-		       "directives";
-	return object_has_source_for(object, NEED_LINES)
-		       ? NULL
-		       : "install its debug package, which may have the rules in .debug_frame";
-}
-
-static const char *fix_for_missing_file(const struct object_finding *culprit)
-{
-	return culprit->object && !is_pe_file(culprit->object) ? culprit->names.fix : NULL;
+	if (object_is_distributed(object))
+		return NULL;
+	return "if it is yours, build it with -fasynchronous-unwind-tables, and give any assembly "
+	       "code .cfi directives";
 }
 
 struct why_advice advise_on_stacks(const struct why_findings *findings,
@@ -363,7 +367,10 @@ struct why_advice advise_on_stacks(const struct why_findings *findings,
 		advice.fix = object ? fix_for_missing_rules(culprit) : NULL;
 		break;
 	case STACK_NO_FILE:
-		advice.fix = fix_for_missing_file(culprit);
+		if (!object || object_has_source_for(culprit->object, ~0U))
+			advice.cause = "led to no mapped code, as they do during execve()";
+		else if (!is_pe_file(culprit->object))
+			advice.fix = culprit->names.fix;
 		break;
 	case STACK_BAD_FRAME:
 		if (object && !object->jit && !object_is_distributed(object))

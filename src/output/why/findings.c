@@ -67,11 +67,10 @@ static struct object *jit_object_of(const struct why_findings *findings,
 }
 
 /* With a log, an interpreter's functions are callers, so they are missing only without a stack. */
-static void count_interpreted(const struct why_findings *findings, const struct profile_row *row,
-			      struct object_finding *interpreter, struct object *jit)
+static void count_interpreted(const struct profile_row *row, struct object_finding *interpreter,
+			      struct object *jit)
 {
-	bool is_logged =
-		jit_has_log(jit) || setting_was_made(findings, interpreter->interpreter->log);
+	bool is_logged = interpreter->was_told_to_log || jit_has_log(jit);
 
 	if (!is_logged)
 		interpreter->unlogged += row->weight.samples;
@@ -88,21 +87,27 @@ static bool is_compiled_method(const struct frame *frame, const struct object *j
 	return parameters && parameters > name && parameters[-1] != ' ';
 }
 
+/*
+ * A compiled method that another one called shows that the JVM keeps frame pointers. One that
+ * seems to be called from outside the JIT code shows that it does not.
+ */
 static void count_methods(struct object_finding *jit, const struct profile_row *row)
 {
-	bool has_method = false, has_call = false, callee_is_method = false;
+	const struct row_stack *stack = row->stack;
+	bool may_have_gap = false;
 
-	for (size_t i = 0; i < row->stack->depth && !has_call; i++) {
-		bool is_method = is_compiled_method(row->stack->frames[i], jit->object);
-
-		has_method |= is_method;
-		has_call = is_method && callee_is_method;
-		callee_is_method = is_method;
+	for (size_t i = 0; i + 1 < stack->depth; i++) {
+		if (!is_compiled_method(stack->frames[i], jit->jit))
+			continue;
+		if (is_compiled_method(stack->frames[i + 1], jit->jit)) {
+			jit->with_method_call += row->weight.samples;
+			return;
+		}
+		may_have_gap |=
+			jit->has_known_flags || frame_object(stack->frames[i + 1]) != jit->jit;
 	}
-	if (has_method && !stack_was_cut(row->stack->end))
-		jit->with_method += row->weight.samples;
-	if (has_call)
-		jit->with_method_call += row->weight.samples;
+	if (may_have_gap && !stack_was_cut(stack->end))
+		jit->with_gap += row->weight.samples;
 }
 
 static void count_frames(struct why_findings *findings, const struct profile_row *row)
@@ -124,7 +129,7 @@ static void count_frames(struct why_findings *findings, const struct profile_row
 		interpreter = finding->interpreter ? finding : interpreter;
 	}
 	if (interpreter && !has_jit_frame)
-		count_interpreted(findings, row, interpreter, jit);
+		count_interpreted(row, interpreter, jit);
 	if (has_jit_frame && jit && jit->jit->runtime && jit->jit->runtime->frame_pointers.advice)
 		count_methods(&findings->objects.items[jit->index + 1], row);
 }
@@ -327,12 +332,18 @@ static struct error *note_runtime(struct why_findings *findings, struct object *
 	const struct language_runtime *runtime = runtime_in_file(object->identity.path);
 	uint64_t version;
 
-	finding->interpreter = runtime && runtime->is_interpreter ? runtime : NULL;
+	if (runtime && runtime->is_interpreter) {
+		finding->interpreter = runtime;
+		finding->was_told_to_log = setting_was_made(findings, runtime->log);
+	}
 	if (!object->jit)
 		return NULL;
+	runtime = object->jit->runtime;
 	finding->jit = object;
+	finding->has_known_flags =
+		runtime && runtime->command && strstr(findings->command_line, runtime->command);
 	/* An interpreter's JIT code may be in no sample, so nothing has looked for its log yet. */
-	if (object->jit->runtime && object->jit->runtime->is_interpreter)
+	if (runtime && runtime->is_interpreter)
 		TRY(object_version(object, FILE_OFFSET(0), UINT64_MAX, &version));
 	return table_add(&findings->jit_objects, (uint32_t)object->identity.pid, object);
 }

@@ -36,8 +36,11 @@ struct object_finding {
 	/* Samples in the interpreter that lack the function it ran, and those of them with no log.
 	 */
 	uint64_t interpreted, unlogged;
-	/* Uncut stacks with a compiled Java method, and all stacks where one called another. */
-	uint64_t with_method, with_method_call;
+	bool was_told_to_log; /* the recorded command line has the interpreter's setting */
+	bool has_known_flags; /* for JIT code: that command line started its runtime */
+	/* Stacks that may skip a Java method, and those where one compiled method called another.
+	 */
+	uint64_t with_gap, with_method_call;
 	struct object *jit; /* the JIT object of a program that ran this object, or NULL */
 
 	VEC(struct folded_finding) folded; /* in the order of their first samples */

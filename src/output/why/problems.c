@@ -46,7 +46,7 @@ static struct error *add_problems_of(struct why_findings *findings,
 		TRY(advise_on_interpreter(findings, finding, &advice));
 	TRY(add(findings, finding, PROBLEM_INTERPRETED, finding->interpreted, advice));
 	advice = advise_on_gaps(findings, finding);
-	TRY(add(findings, finding, PROBLEM_GAPS, advice.fix ? finding->with_method : 0, advice));
+	TRY(add(findings, finding, PROBLEM_GAPS, advice.fix ? finding->with_gap : 0, advice));
 	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
 		if (stack_was_cut(end))
 			TRY(add(findings, finding, PROBLEM_STACKS, finding->stack_ends[end],

@@ -317,7 +317,8 @@ static struct error *read_code(const struct function *function, uint64_t time,
 		return error_new(ERROR_NOT_FOUND,
 				 "neither a vmlinux nor a kcore has the code; name a "
 				 "vmlinux with --vmlinux, or record with --kcore");
-	return error_new(ERROR_NOT_FOUND, "no file has the code; `perfsym why` lists those tried");
+	return error_new(ERROR_NOT_FOUND,
+			 "no file has the code; `perfsym why -v` lists those tried");
 }
 
 static struct error *make_annotation(struct annotator *annotator, const struct function *function,

@@ -1,7 +1,8 @@
 // Spends its time in inner(), called by middle(), called by outer(), like the programs beside it.
 #include <ctime>
 
-namespace app {
+namespace app
+{
 [[gnu::noipa]] unsigned inner(unsigned value)
 {
 	for (unsigned i = 0; i < 100000; i++)

@@ -1,4 +1,5 @@
 // Spends its time in inner(), called by middle(), called by outer(), like the programs beside it.
+/* global process, require */
 require("v8").setFlagsFromString("--no-turbo-inlining");
 
 function inner(value) {

@@ -1,4 +1,4 @@
-"""Spends its time in inner(), called by middle(), called by outer(), like the programs beside it."""
+"""Spends its time in inner(), called by middle(), called by outer(), like its neighbours."""
 
 import time
 
