@@ -9,6 +9,14 @@
 #define END(name, size) ".fill " size ",1,0x90; ret; .cfi_endproc; .size " name ", . - " name ";"
 
 /* The sizes of `keeps` and `clobbers` decide how the whole file seems to have been built. */
+#ifdef MOSTLY_KEEPS
+#define KEEPS "4000"
+#define CLOBBERS "16"
+#else
+#define KEEPS "16"
+#define CLOBBERS "4000"
+#endif
+
 __asm__(BEGIN("leaf") CALL("leaf", "*%rax") END("leaf", "16"));
 __asm__(BEGIN("keeps") SAVE LINK CALL("keeps", "*%rax") END("keeps", KEEPS));
 __asm__(BEGIN("clobbers") SAVE CALL("clobbers", "*%rax") END("clobbers", CLOBBERS));

@@ -17,7 +17,7 @@ KERNEL = 0xFFFF_FFFF_8100_0000
 
 class Built:
     def __init__(self, path, keeps, strip=False):
-        sizes = f'-DKEEPS="{4000 if keeps else 16}"', f'-DCLOBBERS="{16 if keeps else 4000}"'
+        sizes = ["-DMOSTLY_KEEPS"] * keeps
         path.parent.mkdir(exist_ok=True)
         self.path = compile_program(path, "-shared", "-nostdlib", *sizes, "frame_pointers.c")
         listed = re.findall(r"(\w+) \w (\w+)", run(need("nm"), path).stdout)
