@@ -230,8 +230,7 @@ def notes(stage):
 @target
 def perf_map(stage):
     text = "10000 40 old\n0x10010 0x10 with spaces\r\n\n1003A\t8\t_ZN1a1bEv\n10000 8 _RNvC1a1b"
-    text = "10010 b py::f\n" + text
-    stage.jit_case(jit.MAP, text)
+    stage.jit_case(jit.MAP, text, b"10000 8 py::f\n10010 b py::g\n")
 
 
 @target

@@ -56,17 +56,12 @@ static const struct python_trampoline trampolines[] = {
 
 static const struct python_trampoline *trampoline_of(const struct jit_code *code, enum arch arch)
 {
-	if (!code->name || !starts_with(code->name, "py::"))
+	if (!has_python_name(code))
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(trampolines); i++)
 		if (trampolines[i].arch == arch && strlen(trampolines[i].frames) == code->size)
 			return &trampolines[i];
 	return NULL;
-}
-
-bool is_python_trampoline(const struct jit_code *code, enum arch arch)
-{
-	return trampoline_of(code, arch);
 }
 
 static void add_saved(struct jit_rule *rule, uint8_t number, int32_t offset)

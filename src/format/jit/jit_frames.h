@@ -18,7 +18,11 @@ bool jitdump_rule_at(const struct jit_details *details, enum arch arch, uint64_t
  * Under `-X perf`, CPython calls each function through its own copy of a few instructions, and
  * lists the copy in its perf map. The entry's size tells which instructions they are.
  */
-bool is_python_trampoline(const struct jit_code *code, enum arch arch);
+static inline bool has_python_name(const struct jit_code *code)
+{
+	return code->name && starts_with(code->name, "py::");
+}
+
 /* Returns false unless an instruction of such a trampoline begins at `offset`, or its call ends. */
 bool python_trampoline_rule_at(const struct jit_code *code, enum arch arch, uint64_t offset,
 			       struct jit_rule *rule);

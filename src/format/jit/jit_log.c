@@ -1,6 +1,7 @@
 #include "format/jit/jit_log.h"
 
 #include "base/limits.h"
+#include "format/jit/jit_frames.h"
 #include "format/jit/perf_map.h"
 
 struct log_piece {
@@ -45,6 +46,15 @@ static struct error *parse_dump(struct jit_log *log, struct bytes *data)
 	return NULL;
 }
 
+/* Finishes the parsing of the codes from `first` on. */
+static struct error *take_in_codes(struct jit_log *log, size_t first)
+{
+	log->gives_rules |= log->dump.has_unwind_records;
+	for (size_t i = first; i < log->history.codes.count && !log->gives_rules; i++)
+		log->gives_rules = has_python_name(&log->history.codes.items[i]);
+	return code_history_index(&log->history);
+}
+
 static struct error *read_dump(struct jit_log *log, const struct file *file, bool may_map,
 			       struct contents *contents)
 {
@@ -86,7 +96,7 @@ struct error *jit_log_read(struct jit_log *log, const struct file *file, bool ma
 	TRY(log->kind == LOG_JITDUMP ? read_dump(log, file, may_map, contents)
 				     : read_map(log, file, contents));
 	log->size = contents->size;
-	return code_history_index(&log->history);
+	return take_in_codes(log, 0);
 }
 
 struct error *jit_log_append(struct jit_log *log, struct bytes data, struct time_window written)
@@ -129,6 +139,7 @@ static struct error *parse_pieces(struct jit_log *log)
 
 static struct error *parse_appended(struct jit_log *log)
 {
+	size_t known = log->history.codes.count;
 	struct bytes rest = { 0 };
 
 	TRY(vec_reserve(&log->parsed, 1));
@@ -137,7 +148,7 @@ static struct error *parse_appended(struct jit_log *log)
 	TRY(log->kind == LOG_JITDUMP ? parse_dump(log, &rest) : parse_pieces(log));
 	if (rest.size < log->unparsed.size)
 		TRY(retire_parsed(log, rest));
-	return code_history_index(&log->history);
+	return take_in_codes(log, known);
 }
 
 struct error *jit_log_catch_up(struct jit_log *log)

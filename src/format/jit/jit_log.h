@@ -18,7 +18,8 @@ struct jit_log {
 	/* These are up to date after jit_log_catch_up(). */
 	struct code_history history;
 	enum arch arch;
-	bool is_timed; /* its times can be compared with the recording's */
+	bool is_timed;	  /* its times can be compared with the recording's */
+	bool gives_rules; /* it has shown that its runtime's code may have unwind rules */
 
 	pthread_mutex_t lock;
 	atomic_bool is_behind;

@@ -31,7 +31,7 @@ static bool compile_rule(const struct jit_place *found, struct runtime_addr addr
 			const struct jit_code *other = &history->codes.items[left.first];
 
 			if (other->start.value != code->start.value || other->size != code->size ||
-			    !is_python_trampoline(other, arch) || ++compared > MOST_CODES_COMPARED)
+			    !has_python_name(other) || ++compared > MOST_CODES_COMPARED)
 				return false;
 		}
 	}
@@ -85,22 +85,37 @@ struct error *jit_rule_at(struct object *object, struct place place,
 	return add_rule(object, place, key, rule);
 }
 
-static struct error *may_give_rules(struct object *object, bool *answer)
+static struct error *own_logs_may_give_rules(struct object *object, bool *answer)
 {
 	bool has_seen_dump = false;
 
-	for (enum log_source source = 0; source < LOG_SOURCE_COUNT; source++) {
+	for (enum log_source source = 0; source < LOG_SOURCE_COUNT && !*answer; source++) {
 		const struct jit_log *log;
 
 		TRY(jit_log_of(object, source, &log));
 		if (!log || !log->history.codes.count)
 			continue;
 		has_seen_dump |= log->kind == LOG_JITDUMP;
-		*answer |= log->dump.has_unwind_records ||
-			   is_python_trampoline(log->history.codes.items, object->system->arch);
+		*answer |= log->gives_rules;
 	}
 	*answer |= object->jit->dump_path && !has_seen_dump;
 	return NULL;
+}
+
+static struct error *logs_may_give_rules(struct object *object, bool *answer)
+{
+	*answer = false;
+	for (size_t i = 0; object && !*answer && i <= MAX_ANCESTORS;
+	     i++, object = object->jit->parent)
+		TRY(own_logs_may_give_rules(object, answer));
+	return NULL;
+}
+
+struct error *jit_object_may_have_rules(struct object *object, bool *answer)
+{
+	/* An archive has no logs to ask, and those of a pipe or a live source may yet appear. */
+	*answer = catalog_substitute(object->system->catalog) || !object->jit->store->source;
+	return *answer ? NULL : logs_may_give_rules(object, answer);
 }
 
 struct error *jit_object_awaits_rule(struct object *object, struct place place, bool *awaits)
@@ -114,8 +129,5 @@ struct error *jit_object_awaits_rule(struct object *object, struct place place, 
 	/* A jitdump overrules what a perf map says of the same address. */
 	if (found.count && (found.levels->log->kind == LOG_JITDUMP || !object->jit->dump_path))
 		return NULL;
-	for (size_t i = 0; object && !*awaits && i <= MAX_ANCESTORS;
-	     i++, object = object->jit->parent)
-		TRY(may_give_rules(object, awaits));
-	return NULL;
+	return logs_may_give_rules(object, awaits);
 }

@@ -10,6 +10,9 @@
 MUST_CHECK struct error *jit_rule_at(struct object *object, struct place place,
 				     const struct unwind_rule **rule);
 
+/* False if no place of a JIT object can have a rule, which spares the search for its version. */
+MUST_CHECK struct error *jit_object_may_have_rules(struct object *object, bool *answer);
+
 /*
  * Whether a log has yet to describe the place, and may then give it a rule: runtimes buffer their
  * logs. It is false without a log, for a log that has shown that it gives no rules, and for any

@@ -1,4 +1,5 @@
 #include "resolve/unwind/unwind.h"
+#include "object/jit/jit_rules.h"
 
 #include "base/hash.h"
 #include "base/limits.h"
@@ -22,8 +23,8 @@ struct unwind_site {
 	uint8_t end_without_rule;	/* enum stack_end */
 	uint8_t planted;		/* enum planted_return */
 	bool is_return_address;
-	bool is_code, is_vdso;
-	bool is_jit;		 /* its rule depends on the time, and is not cached here */
+	bool is_code, is_vdso, is_jit;
+	bool has_changing_rule;	 /* of JIT code: it depends on the time, and is not cached here */
 	bool lacks_frame_record; /* arm64: x30 is its return address, and x29 its caller's record */
 };
 
@@ -114,6 +115,8 @@ static struct error *describe_site(const struct unwind_walk *walk, struct unwind
 		TRY(object_unwind_rule_at(object, (struct place){ location.offset }, &site->rule));
 		site->is_vdso = object->identity.kind == OBJECT_VDSO;
 		site->is_jit = object->identity.kind == OBJECT_JIT;
+		if (site->is_jit)
+			TRY(jit_object_may_have_rules(object, &site->has_changing_rule));
 		if (!site->rule && (site->is_jit || object_has_source_for(object, ~0U)))
 			site->end_without_rule = STACK_NO_UNWIND_DATA;
 		if (abi->arch == ARCH_ARM64 && !site->is_return_address)
@@ -173,7 +176,7 @@ static ALWAYS_INLINE struct error *move_to(struct unwind_walk *walk, uint64_t po
 	walk->site = *site;
 	if (unlikely(site->is_vdso) && !site->rule && walk->state.abi->infer_vdso_rule)
 		walk->site.rule = walk->state.abi->infer_vdso_rule(&walk->state, is_return_address);
-	return unlikely(site->is_jit) && !site->rule ? find_jit_rule(walk) : NULL;
+	return unlikely(site->has_changing_rule) && !site->rule ? find_jit_rule(walk) : NULL;
 }
 
 /*
