@@ -5,6 +5,7 @@ import re
 import shutil
 import textwrap
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pytest
 from support.binaries import why
@@ -71,7 +72,12 @@ def follow(name, folder, edit=str):
         pytest.skip("needs Python 3.12 or later")
     shutil.copytree(PROGRAMS / "languages", folder, dirs_exist_ok=True)
     run("sh", "-ec", edit(recipes()[name]), cwd=folder, env=LANGUAGES[name].settings)
-    return folder / "perf.data"
+    data = folder / "perf.data"
+    # The recording has kept the logs that the runtime left behind.
+    for pid in {sample.pid for sample in samples_of(data)}:
+        for log in (f"/tmp/perf-{pid}.map", f"/tmp/jit-{pid}.dump"):
+            Path(log).unlink(missing_ok=True)
+    return data
 
 
 def chain_of(sample):

@@ -367,7 +367,8 @@ struct why_advice advise_on_stacks(const struct why_findings *findings,
 		advice.fix = object ? fix_for_missing_rules(culprit) : NULL;
 		break;
 	case STACK_NO_FILE:
-		if (!object || object_has_source_for(culprit->object, ~0U))
+		if (!object || object_is_in_kernel(object) ||
+		    object_has_source_for(culprit->object, ~0U))
 			advice.cause = "led to no mapped code, as they do during execve()";
 		else if (!is_pe_file(culprit->object))
 			advice.fix = culprit->names.fix;
