@@ -7,7 +7,7 @@
 struct machine_process {
 	int32_t pid, parent_pid;
 	struct lifetime *life, *program;
-	/* The program as it began, which is in an ancestor unless this process called execve(). */
+	/* The run of `program` that began with an execve(): its own, or that of an ancestor. */
 	struct lifetime *first_program;
 	size_t running_threads; /* of the present program */
 	bool has_lost_leader, has_had_jit;

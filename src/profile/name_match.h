@@ -2,8 +2,9 @@
  * Decides which functions of several recordings a table counts as one. Functions of one name, in
  * objects of one name, are one whatever their builds. The exception is a name that several
  * functions of one build have, as static functions may: nothing tells which of them another build's
- * stands for, so each keeps its own entry, as it does for a lone recording. The JIT
- * functions of forked workers are matched by name within one recording too.
+ * stands for, so each keeps its own entry, as it does for a lone recording.
+ *
+ * The JIT functions of forked workers are matched by name, within one recording too.
  */
 #pragma once
 

@@ -40,9 +40,9 @@ struct python_trampoline {
 	const char *frames;
 };
 
+/* The second trampoline of each x86 pair begins with endbr64. */
 static const struct python_trampoline trampolines[] = {
-	/* sub $8, %rsp; call *%rcx; add $8, %rsp; ret. The second of each pair has endbr64 first.
-	 */
+	/* sub $8, %rsp; call *%rcx; add $8, %rsp; ret */
 	{ ARCH_X86_64, false, "n...fff...n" },
 	{ ARCH_X86_64, false, "n...n...fff...n" },
 	/* push %rbp; mov %rsp, %rbp; call *%rcx; pop %rbp; ret */

@@ -178,8 +178,7 @@ static const struct jit_area *inherited_area(const struct jit_program *program,
 	return area;
 }
 
-/* Whether at least half of some code differed between a worker and its parent. A patch changes
- * less. */
+/* Whether a worker differs from its parent in half of some code, which is more than a patch. */
 static bool has_diverged(const struct kept_program *child, const struct jit_code *code)
 {
 	const struct diverged_range *ranges = child->diverged.items;
