@@ -3,7 +3,7 @@
 #include "resolve/frame_pointer.h"
 
 enum {
-	CACHED_SITES = 8192,
+	CACHED_SITES = 32768,
 	CACHED_PROGRAMS = 64,
 	MAPS_BEFORE_PROGRAM = 64, /* the most that are passed over in the search for it */
 };
@@ -28,6 +28,7 @@ struct running_program {
 struct object_habit {
 	uint8_t use; /* enum frame_pointer_use */
 	bool is_runtime_library, is_known;
+	bool is_library_without; /* any other library that was built without frame pointers */
 };
 
 struct chain_checker {
@@ -58,27 +59,8 @@ void chain_checker_destroy(struct chain_checker *checker)
 	free(checker);
 }
 
-static ALWAYS_INLINE struct error *find_site(const struct chain_check *check, size_t index,
-					     struct chain_site *site)
-{
-	const struct stack_entry *entry = &check->chain->entries[index];
-	uint64_t key = key_of_place(entry->place);
-	struct cached_chain_site *cached =
-		&check->checker->sites[hash_spread(key + (uintptr_t)entry->set) % CACHED_SITES];
-
-	if (unlikely(cached->set != entry->set || cached->key != key)) {
-		struct chain_site found = { 0 };
-
-		if (entry->set->object)
-			TRY(chain_site_describe(entry->set, entry->place, &found));
-		*cached = (struct cached_chain_site){ entry->set, key, found };
-	}
-	*site = cached->site;
-	return NULL;
-}
-
-static struct error *find_habit(struct chain_checker *checker, struct object *object,
-				struct object_habit *habit)
+static ALWAYS_INLINE struct error *find_habit(struct chain_checker *checker, struct object *object,
+					      struct object_habit *habit)
 {
 	if (unlikely(object->index >= checker->habits.count))
 		TRY(vec_resize(&checker->habits, object->index + 1));
@@ -90,8 +72,54 @@ static struct error *find_habit(struct chain_checker *checker, struct object *ob
 
 		TRY(usual_frame_pointer_use(object, &use));
 		*cached = (struct object_habit){ (uint8_t)use, is_runtime_library(object), true };
+		cached->is_library_without = use == FRAME_POINTER_CLOBBERED &&
+					     !cached->is_runtime_library &&
+					     is_named_like_library(object);
 	}
 	*habit = *cached;
+	return NULL;
+}
+
+static ALWAYS_INLINE struct error *site_of(struct chain_checker *checker,
+					   const struct stack_entry *entry, struct chain_site *site)
+{
+	struct object_habit habit;
+
+	*site = (struct chain_site){ 0 };
+	if (!entry->set->object)
+		return NULL;
+	TRY(find_habit(checker, entry->set->object, &habit));
+	/* Sampled addresses are many, and in such a library each would lead to the same verdict. */
+	if (entry->set->role == ADDRESS_EXACT && habit.is_library_without) {
+		site->use = FRAME_POINTER_CLOBBERED;
+		return NULL;
+	}
+
+	uint64_t key = key_of_place(entry->place);
+	struct cached_chain_site *cached =
+		&checker->sites[hash_spread(key + (uintptr_t)entry->set) % CACHED_SITES];
+
+	if (unlikely(cached->set != entry->set || cached->key != key)) {
+		TRY(chain_site_describe(entry->set, entry->place, site));
+		*cached = (struct cached_chain_site){ entry->set, key, *site };
+	}
+	*site = cached->site;
+	return NULL;
+}
+
+static ALWAYS_INLINE struct error *find_site(const struct chain_check *check, size_t index,
+					     struct chain_site *site)
+{
+	return site_of(check->checker, &check->chain->entries[index], site);
+}
+
+struct error *chain_checker_is_hopeless(struct chain_checker *checker,
+					const struct stack_entry *callee, bool *answer)
+{
+	struct chain_site site;
+
+	TRY(site_of(checker, callee, &site));
+	*answer = site.use == FRAME_POINTER_CLOBBERED;
 	return NULL;
 }
 
@@ -117,7 +145,7 @@ static struct error *describe_program(const struct chain_check *check,
 		if (!map->is_code || object->identity.kind != OBJECT_FILE ||
 		    object == program->object)
 			continue;
-		if (program->object || strstr(object->short_name, ".so")) {
+		if (program->object || is_named_like_library(object)) {
 			has_others = true;
 			continue;
 		}

@@ -30,6 +30,11 @@ struct chain_verdict {
 MUST_CHECK struct error *chain_checker_create(struct chain_checker **checker);
 void chain_checker_destroy(struct chain_checker *checker);
 
+/* Whether a stray address after `callee` is junk whatever follows, which then need not be listed.
+ */
+MUST_CHECK struct error *chain_checker_is_hopeless(struct chain_checker *checker,
+						   const struct stack_entry *callee, bool *answer);
+
 MUST_CHECK struct error *chain_checker_run(struct chain_checker *checker,
 					   const struct resolved_sample *resolved,
 					   const struct user_chain *chain,

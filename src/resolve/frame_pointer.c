@@ -142,7 +142,7 @@ static struct error *describe_leaf(struct object *object, struct place place,
 {
 	struct symbol symbol;
 
-	if (strstr(object->short_name, ".so"))
+	if (is_named_like_library(object))
 		return NULL;
 	TRY(object_symbol_at(object, place, &symbol));
 	if (symbol.name && streq(symbol.name, "main"))

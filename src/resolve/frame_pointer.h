@@ -39,6 +39,11 @@ MUST_CHECK struct error *chain_site_describe(const struct frame_set *set, struct
 MUST_CHECK struct error *usual_frame_pointer_use(struct object *object,
 						 enum frame_pointer_use *use);
 
+static inline bool is_named_like_library(const struct object *object)
+{
+	return strstr(object->short_name, ".so");
+}
+
 /* Whether a dso is a language's run-time library, which starts threads and serves every other. */
 bool is_runtime_library(const struct object *object);
 

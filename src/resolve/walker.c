@@ -135,6 +135,40 @@ static ALWAYS_INLINE void enter(struct stack_walk *walk, enum cpu_mode mode)
 		walk->first_of_user = walk->next;
 }
 
+static ALWAYS_INLINE bool has_user_frames(const struct stack_walk *walk)
+{
+	return walk->first_of_user && walk->first_of_user < walk->next &&
+	       walk->first_of_user->set->mode == MODE_USER;
+}
+
+static bool trims_junk(const struct walker *walker)
+{
+	return walker->store->options->broken_chains == BROKEN_CHAINS_TRIMMED;
+}
+
+static bool was_walked_by_frame_pointers(const struct resolved_sample *resolved)
+{
+	const struct perf_event_attr *attr = &resolved->record->event->attr;
+
+	return !(attr->sample_type & PERF_SAMPLE_STACK_USER) &&
+	       !(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) &&
+	       !mode_is_guest(resolved->mode);
+}
+
+/* Notes that the next entry is no code. If only junk can follow, the walk ends with that entry. */
+static ALWAYS_INLINE struct error *meet_stray(struct stack_walk *walk)
+{
+	bool is_hopeless = false;
+
+	walk->first_stray = walk->next;
+	if (trims_junk(walk->walker) && has_user_frames(walk) && walk->first_of_user->set->object &&
+	    was_walked_by_frame_pointers(walk->resolved))
+		TRY(chain_checker_is_hopeless(walk->walker->checker, walk->next - 1, &is_hopeless));
+	if (is_hopeless)
+		walk->limit = walk->next + 1;
+	return NULL;
+}
+
 static ALWAYS_INLINE struct error *step(struct stack_walk *walk, struct runtime_addr address)
 {
 	if (unlikely(walk->next == walk->limit)) {
@@ -146,7 +180,7 @@ static ALWAYS_INLINE struct error *step(struct stack_walk *walk, struct runtime_
 				  walk->key & ADDRESS_RETURN, address, walk->next));
 		if (!walk->first_stray &&
 		    recent_map_for(walk->walker, walk->key, address)->is_stray)
-			walk->first_stray = walk->next;
+			TRY(meet_stray(walk));
 		if (walk->mode == MODE_UNKNOWN)
 			enter(walk, walk->next->set->mode);
 	}
@@ -154,12 +188,6 @@ static ALWAYS_INLINE struct error *step(struct stack_walk *walk, struct runtime_
 	walk->key |= ADDRESS_RETURN;
 	walk->next++;
 	return NULL;
-}
-
-static ALWAYS_INLINE bool has_user_frames(const struct stack_walk *walk)
-{
-	return walk->first_of_user && walk->first_of_user < walk->next &&
-	       walk->first_of_user->set->mode == MODE_USER;
 }
 
 /* The mode that a call chain's marker switches to, or MODE_UNKNOWN if the marker is unknown. */
@@ -321,11 +349,6 @@ static ALWAYS_INLINE bool is_stale_from_exec(const struct stack_walk *walk)
 	       walk->first_of_user + 1 == walk->next && !walk->first_of_user->set->object;
 }
 
-static bool trims_junk(const struct walker *walker)
-{
-	return walker->store->options->broken_chains == BROKEN_CHAINS_TRIMMED;
-}
-
 static bool hit_depth_limit(const struct resolved_sample *resolved)
 {
 	const struct sample *sample = resolved->sample;
@@ -334,15 +357,6 @@ static bool hit_depth_limit(const struct resolved_sample *resolved)
 	/* The length includes markers, which the kernel does not count. */
 	return resolved->stack_end == STACK_MAX_DEPTH ||
 	       sample->chain_length + sample->deferred_chain_length > limit;
-}
-
-static bool was_walked_by_frame_pointers(const struct resolved_sample *resolved)
-{
-	const struct perf_event_attr *attr = &resolved->record->event->attr;
-
-	return !(attr->sample_type & PERF_SAMPLE_STACK_USER) &&
-	       !(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) &&
-	       !mode_is_guest(resolved->mode);
 }
 
 static ALWAYS_INLINE struct error *check_chain(const struct stack_walk *walk,
@@ -362,7 +376,7 @@ static ALWAYS_INLINE struct error *check_chain(const struct stack_walk *walk,
 	if (verdict.is_broken) {
 		resolved->stack_end = STACK_NO_FRAME_POINTER;
 		resolved->culprit = verdict.culprit;
-	} else if (verdict.real_count < chain.count) {
+	} else if (verdict.real_count < chain.count || verdict.real_count == chain.first_stray) {
 		resolved->stack_end = STACK_RECORDED; /* a depth limit cut off only junk */
 	}
 	if (trims_junk(walk->walker))
