@@ -12,6 +12,7 @@ from bench.comparisons import compare_recorders, compare_with_others, compare_wi
 from bench.growth import show_growth
 from bench.measure import ROOT, FailedError
 from bench.merging import show_merging
+from bench.unwinding import show_recorder_memory, show_unwinding
 from bench.workloads import Workloads
 
 
@@ -26,7 +27,12 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--perf", action="append", help="a perf to compare with; may be repeated")
     parser.add_argument("--vmlinux", type=Path, help="a kernel with DWARF, for `resolve`")
-    parser.add_argument("--only", metavar="REGEX", help="only the jobs that match; or `merge`")
+    parser.add_argument(
+        "--only", metavar="REGEX", help="only the jobs that match; or `merge` or `unwind`"
+    )
+    parser.add_argument(
+        "--soak", action="store_true", help="also watch the recorder's memory for ten minutes"
+    )
     parser.add_argument("--growth", action="store_true", help="also measure growth (1.5 GB)")
     return parser.parse_args()
 
@@ -44,11 +50,15 @@ def main() -> None:
     compare_with_perf(workloads, perfs, arguments.only or "")
     if re.search(arguments.only or "", "merge"):
         show_merging(workloads)
+    if re.search(arguments.only or "", "unwind"):
+        show_unwinding(workloads, perfs)
     if not arguments.only:
         compare_with_others(workloads, arguments.vmlinux)
         compare_recorders(workloads, perfs)
     if arguments.growth:
         show_growth(workloads)
+    if arguments.soak:
+        show_recorder_memory(workloads)
 
 
 try:
