@@ -4,6 +4,7 @@
 #include "disasm/code_map.h"
 #include "disasm/encoding.h"
 #include "format/dwarf/cfi/cfi.h"
+#include "format/go/go_module.h"
 #include "object/catalog.h"
 #include "object/shared_files.h"
 
@@ -62,6 +63,8 @@ struct sample_tester {
 	VEC(uint8_t) fits;		       /* enum sample_fit, for each address */
 	struct store_lease *lease;
 	struct cfi *cfi;
+	struct go_table go; /* looked for when `cfi` is opened */
+	bool is_go;
 	struct shared_traces *traces; /* the file's, once a function has been traced */
 	struct code_map map;
 	struct function_extent traced;
@@ -144,13 +147,20 @@ static struct error *find_stripped_function(struct sample_tester *tester,
 					    struct file_offset offset,
 					    struct function_extent *function)
 {
+	struct go_function in_go;
 	struct link_addr start;
 	uint64_t size = 0;
 
-	if (!tester->is_kernel && !tester->cfi)
+	if (!tester->is_kernel && !tester->cfi) {
 		TRY(shared_cfi(tester->lease, tester->file, NULL, &tester->cfi));
-	if (tester->cfi)
+		tester->is_go = tester->file && go_table_find(tester->file, &tester->go);
+	}
+	if (tester->is_go && go_function_at(&tester->go, offset_to_link(section, offset), &in_go)) {
+		start = in_go.start;
+		size = in_go.extent;
+	} else if (tester->cfi) {
 		TRY(cfi_function_at(tester->cfi, offset_to_link(section, offset), &start, &size));
+	}
 	function->start = size ? link_to_offset(section, start).value : 0;
 	function->end = function->start + size;
 	return NULL;

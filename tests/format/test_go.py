@@ -211,3 +211,13 @@ def test_an_abridged_copy_keeps_the_table(built, tmp_path):
     program.unlink()
     assert list((Path.home() / ".debug").rglob("elf.abridged"))
     assert perfsym(*script).stdout == expected
+
+
+def test_the_samples_test_a_stripped_program(plain, tmp_path):
+    """The file has no build-id to show, so only the table's functions can catch it out."""
+    copy = stripped(plain)
+    starts = [at.address for name, at in symbols_of(plain).items() if "runtime.(*mheap)" in name]
+    for shift, verdict in (0, "unverified"), (1, "rejected"):
+        addresses = [start + shift for start in starts]
+        path = record_at(tmp_path / "perf.data", copy, addresses, with_id=False)
+        assert sources_in(path)[str(copy)]["verdict"] == verdict
