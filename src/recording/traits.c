@@ -21,6 +21,31 @@ struct recording_traits recording_traits_of(const struct recording_info *info)
 	return traits;
 }
 
+static bool asked_for_dwarf(const struct recording_info *info)
+{
+	vec_for_each(word, &info->command_line)
+		if (starts_with(*word, "dwarf") || strstr(*word, "call-graph=dwarf"))
+			return true;
+	return false;
+}
+
+/*
+ * perf leaves no mark, but records maps of data only for its unwinder and for data addresses. Older
+ * versions add those addresses to every DWARF recording, and there only the command line tells.
+ */
+bool recording_was_unwound_by_perf(const struct recording_info *info)
+{
+	uint64_t fields = 0;
+	bool has_data_maps = false;
+
+	vec_for_each(event, &info->events) {
+		fields |= (*event)->attr.sample_type;
+		has_data_maps |= (*event)->attr.mmap_data;
+	}
+	return has_data_maps && !(fields & PERF_SAMPLE_STACK_USER) &&
+	       (!(fields & PERF_SAMPLE_ADDR) || asked_for_dwarf(info));
+}
+
 struct recording_traits recording_traits_join(struct recording_traits a, struct recording_traits b)
 {
 	return (struct recording_traits){

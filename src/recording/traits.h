@@ -16,6 +16,12 @@ struct recording_traits {
 struct recording_traits recording_traits_of(const struct recording_info *info);
 
 /*
+ * Whether `perf inject --convert-callchain` made the user call chains. Their callers are not return
+ * addresses, and no frame pointer led to them.
+ */
+bool recording_was_unwound_by_perf(const struct recording_info *info);
+
+/*
  * The traits of two recordings as one. Stacks and groups count if either has them. Branches count
  * only if both have them, since a table of branches would leave the other's samples out.
  */

@@ -27,6 +27,8 @@ struct error *session_create(struct record_source *source, const struct session_
 	session->options = *options;
 	/* A symbol filter may name an unknown address. */
 	session->options.resolve.merges_unknown &= !options->filter.symbols;
+	if (recording_was_unwound_by_perf(source->info))
+		session->options.resolve.broken_chains = BROKEN_CHAINS_IGNORED;
 	session->source = source;
 	session->frames.options = &session->options.resolve;
 	TRY(filter_create(&options->filter, source->info, &session->filter));

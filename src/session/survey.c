@@ -3,6 +3,7 @@
 #include "disasm/encoding.h"
 #include "object/user/moved_text.h"
 #include "recording/sample.h"
+#include "recording/traits.h"
 
 enum {
 	/*
@@ -35,6 +36,7 @@ struct survey {
 	struct catalog *catalog;
 	struct machine *machine;
 	const struct survey_position *window;
+	bool has_user_returns; /* the callers in user call chains are return addresses */
 	struct survey_position position;
 	uint64_t last_time, sample_bytes;
 
@@ -53,6 +55,7 @@ struct error *survey_create(const struct search_options *options, const struct r
 	struct survey *survey = *result = TRY_ALLOC(calloc(1, sizeof(*survey)));
 
 	survey->window = window;
+	survey->has_user_returns = !recording_was_unwound_by_perf(info);
 	TRY(catalog_create(options, NULL, NULL, &survey->catalog));
 	survey->catalog->systems.items[0]->has_root = false;
 	return machine_create(survey->catalog, info, &survey->machine);
@@ -225,7 +228,8 @@ static struct error *note_stack(struct survey *survey, const struct thread_conte
 	for (size_t i = 0; i < sample->chain_length; i++) {
 		uint64_t marker = load_u64(sample->chain, i);
 
-		if (marker == PERF_CONTEXT_KERNEL || marker == PERF_CONTEXT_USER)
+		if (marker == PERF_CONTEXT_KERNEL ||
+		    (marker == PERF_CONTEXT_USER && survey->has_user_returns))
 			TRY(note_callers(survey, context,
 					 marker == PERF_CONTEXT_USER ? MODE_USER : MODE_KERNEL,
 					 (const uint8_t *)sample->chain + (i + 1) * sizeof(marker),
