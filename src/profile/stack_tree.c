@@ -124,6 +124,7 @@ static const char *cut_mark(const struct profile_row *row)
 		[STACK_SIGNAL_STACK] = "[cut short: alternate signal stack]",
 		[STACK_OUT_OF_REACH] = "[cut short: stack cannot be copied]",
 		[STACK_NO_VECTOR_LENGTH] = "[cut short: no SVE vector length]",
+		[STACK_IN_EXEC] = "[cut short: in execve]",
 	};
 
 	if (row->stack->end == STACK_RECORDED && fills_kernel_limit(row))

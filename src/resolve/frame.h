@@ -78,18 +78,22 @@ static inline char mode_letter(enum cpu_mode mode)
 
 /* Why a stack has no further caller. Recordings store these values, so none may change. */
 enum stack_end {
-	STACK_RECORDED,	      /* the kernel or the CPU walked it, and gives no reason */
-	STACK_COMPLETE,	      /* unwound to the entry point */
-	STACK_MAX_DEPTH,      /* --max-stack */
-	STACK_COPY_RAN_OUT,   /* the copied part of the user stack ended */
-	STACK_NO_UNWIND_DATA, /* the last frame's object has no rule for it */
-	STACK_NO_FILE,	 /* the last frame's object has no accepted file, or there is no object */
-	STACK_BAD_FRAME, /* the rule led nowhere: a lost register, or a frame that does not rise */
-	STACK_SWITCHED,	 /* the code changed stacks, and its callers are on the other one */
-	STACK_NO_FRAME_POINTER, /* the kernel's walk met code without frame pointers */
-	STACK_SIGNAL_STACK, /* the copy is of a handler's own stack, not of the interrupted one */
-	STACK_OUT_OF_REACH, /* no copy can hold the frame: too far, or past a missing page */
-	STACK_NO_VECTOR_LENGTH, /* the rule needs arm64's register VG, which was not recorded */
+	STACK_RECORDED = 0,	  /* the kernel or the CPU walked it, and gives no reason */
+	STACK_COMPLETE = 1,	  /* unwound to the entry point */
+	STACK_MAX_DEPTH = 2,	  /* --max-stack */
+	STACK_COPY_RAN_OUT = 3,	  /* the copied part of the user stack ended */
+	STACK_NO_UNWIND_DATA = 4, /* the last frame's object has no rule for it */
+	STACK_NO_FILE = 5, /* the last frame's object has no accepted file, or there is no object */
+	STACK_BAD_FRAME =
+		6, /* the rule led nowhere: a lost register, or a frame that does not rise */
+	STACK_SWITCHED = 7, /* the code changed stacks, and its callers are on the other one */
+	STACK_NO_FRAME_POINTER = 8, /* the kernel's walk met code without frame pointers */
+	STACK_SIGNAL_STACK =
+		9, /* the copy is of a handler's own stack, not of the interrupted one */
+	STACK_OUT_OF_REACH = 10, /* no copy can hold the frame: too far, or past a missing page */
+	STACK_NO_VECTOR_LENGTH =
+		11,	    /* the rule needs arm64's register VG, which was not recorded */
+	STACK_IN_EXEC = 12, /* execve() had discarded the user stack */
 	STACK_END_COUNT,
 };
 

@@ -406,6 +406,9 @@ add_stack(struct walker *walker, struct resolved_sample *resolved, struct stack_
 	/* Where even the running code has no map, a caller without one proves nothing. */
 	if (unlikely(!walk.first_of_user->set->object)) {
 		TRY(recall_before_exec(walker, resolved, walk.first_of_user));
+		if (resolved->stack_end == STACK_NO_FILE &&
+		    (walk.first_of_user->set->object || is_stale_from_exec(&walk)))
+			resolved->stack_end = STACK_IN_EXEC;
 		if (is_stale_from_exec(&walk) && trims_junk(walker))
 			*next = walk.first_of_user;
 		return NULL;

@@ -153,6 +153,32 @@ def test_the_address_that_the_first_exec_left_behind_has_no_row(files, tmp_path)
     assert "leaf" in table and f"{JUNK:x}" not in table and not broken(path)
 
 
+@pytest.mark.parametrize("by_perf", [True, False])
+def test_chains_that_perf_converted_are_not_taken_for_the_kernels(files, tmp_path, by_perf):
+    """Their callers lie one byte before the return address, which would reject the file."""
+    program, base = files["bad"], 0x7F00_0000_0000
+    recording = Recording()
+    recording.event(mmap_data=by_perf)
+    recording.mmap(1, base, 0x4000, program.path)
+    calls = [
+        base + program.values[name] + program.values[f"{name}_at"] - 1
+        for name in ("keeps", "clobbers", "main", "keeps")
+    ]
+    leaf = base + program.values["leaf"]
+    recording.sample(leaf, chain=[CONTEXT_USER, leaf, *calls])
+    findings = why(recording.write(tmp_path / "perf.data"), "--symfs", "/")
+    assert findings["unnamed"] == (not by_perf)
+    assert not by_perf or not findings["stack_ends"]
+
+
+def test_a_stack_that_an_exec_discarded_blames_no_file(files, tmp_path):
+    process = Process(files, "good")
+    process.comm(1, "next", exec=True)
+    registers = dict.fromkeys(range(9), 0) | {8: process.address("good:leaf")}
+    process.sample(KERNEL, chain=[CONTEXT_KERNEL, KERNEL], regs=registers, stack=b"")
+    assert list(why(process.write(tmp_path / "perf.data"))["stack_ends"]) == ["in_exec"]
+
+
 def test_a_jvm_gets_its_own_advice(files, tmp_path):
     process = Process(files, "good")
     process.mmap(1, 0x7FFF_0000_0000, 0x1000, "/gone/libjvm.so")

@@ -306,6 +306,7 @@ struct stack_end_words stack_end_words(enum stack_end end)
 		[STACK_OUT_OF_REACH] = { "out_of_reach",
 					 "needed stack that the kernel cannot copy" },
 		[STACK_NO_VECTOR_LENGTH] = { "no_vector_length", "needed the SVE vector length" },
+		[STACK_IN_EXEC] = { "in_exec", "were sampled after execve() had discarded them" },
 	};
 
 	return words[end];
@@ -369,7 +370,7 @@ struct why_advice advise_on_stacks(const struct why_findings *findings,
 	case STACK_NO_FILE:
 		if (!object || object_is_in_kernel(object) ||
 		    object_has_source_for(culprit->object, ~0U))
-			advice.cause = "led to no mapped code, as they do during execve()";
+			advice.cause = "led to no mapped code";
 		else if (!is_pe_file(culprit->object))
 			advice.fix = culprit->names.fix;
 		break;
@@ -397,6 +398,7 @@ struct why_advice advise_on_stacks(const struct why_findings *findings,
 	case STACK_RECORDED:
 	case STACK_COMPLETE:
 	case STACK_MAX_DEPTH:
+	case STACK_IN_EXEC:
 	case STACK_END_COUNT:
 		break;
 	}
