@@ -4,6 +4,7 @@ The program is tests/programs/stored.c. The kernel's release was replaced, and t
 """
 
 import pytest
+from support.stepper import ends_of
 from support.tools import ROOT, need, perfsym, run
 
 STORED = ROOT / "tests/stored/recording-1"
@@ -21,6 +22,13 @@ def test_a_recording_gets_the_same_names_from_the_cache(cache, name):
     """One is a file with copied stacks, and the other a compressed pipe with call chains."""
     result = perfsym(*SCRIPT, *cache, "-i", STORED / f"{name}.data")
     assert result.stdout == (STORED / f"{name}.txt").read_text()
+
+
+def test_unwound_samples_need_no_file_for_their_callers(cache):
+    """They were made from the copied stacks of perf.data, and take the same names."""
+    unwound = ROOT / "tests/stored/unwound-1.data"
+    assert perfsym(*SCRIPT, *cache, "-i", unwound).stdout == (STORED / "perf.txt").read_text()
+    assert ends_of(unwound) == ends_of(STORED / "perf.data", *cache)
 
 
 def test_the_cache_can_be_listed_and_emptied(cache):
