@@ -199,6 +199,7 @@ struct error *object_note_failure(struct object *object, const char *kind, const
 		.path = path,
 		.verdict = VERDICT_REJECTED,
 		.reason = owned->message,
+		.errnum = owned->errnum,
 		.is_unreadable = true,
 	};
 	size_t length = strlen(path);

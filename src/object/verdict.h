@@ -74,6 +74,7 @@ struct source_verdict {
 	const char *reason;
 	const char *remedy;	  /* what the user could do, or NULL */
 	bool is_forced;		  /* rejected, but let through by --trust-symbols */
+	int errnum;		  /* why it could not be opened, or 0. Archives do not store it */
 	bool is_unreadable;	  /* it could not be opened or parsed, so nothing lets it through */
 	bool refutes_build;	  /* its code showed that its build did not run */
 	bool has_passed;	  /* it holds code, and was accepted */

@@ -67,7 +67,7 @@ static void put_remedy_for_program(struct text *remedy, const struct object *obj
 				    "install that kernel's debug package, which has its vdso");
 	} else if (system->guest_pid != HOST_PID && !system->has_root) {
 		text_puts(remedy, "mount the guest's files and pass --guestmount DIR");
-	} else if (first->is_unreadable && streq(first->reason, strerror(EACCES))) {
+	} else if (first->errnum == EACCES) {
 		text_puts(remedy, "run perfsym as a user who may read it");
 	} else if (is_identified) {
 		text_puts(remedy, "get the build that ran: ");
