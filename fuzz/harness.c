@@ -181,7 +181,7 @@ struct error *explain_and_annotate(struct record_source *source, struct session_
 	TRY(session_create(source, &options, &session));
 	TRY(profile_collect(session, &(struct profile_options){ 0 }, &profile));
 	TRY(why_findings_gather(profile, NULL, &findings));
-	TRY(why_print_text(&findings, false, &out.sink));
+	TRY(why_print_text(&findings, (struct why_style){ 0 }, &out.sink));
 	vec_for_each(finding, &findings.objects)
 		if (finding->object)
 			TRY(object_each_symbol(finding->object, probe_symbol, finding->object));

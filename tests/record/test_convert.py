@@ -26,6 +26,8 @@ from support.tools import (
     wait_until,
 )
 
+pytestmark = pytest.mark.threads
+
 FAULTS = "-e", "page-faults:u", "-c", 1
 RECORD = PERFSYM, "record", "-N", *FAULTS, "--call-graph"
 RAW = "dwarf,65528"

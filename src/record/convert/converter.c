@@ -83,10 +83,10 @@ static struct error *try_to_convert(struct converter *converter, const struct re
 	TRY(machine_context(converter->machine, sample->pid, sample->tid, &context));
 	TRY(unwinder_run(converter->unwinder, context, sample, SIZE_MAX, &stack));
 	TRY(is_final(context, sample, &stack, is_done));
-	*is_done =
-		*is_done && sample_put_unwound(out, record, sample,
-					       &(struct unwound_chain){ stack.addresses,
-									stack.count, stack.end });
+	*is_done = *is_done &&
+		   sample_put_unwound(out, record, sample,
+				      &(struct unwound_chain){ stack.addresses, stack.count,
+							       (uint8_t)stack.end });
 	if (*is_done)
 		converter->totals.unwound++;
 	else
