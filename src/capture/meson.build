@@ -1,5 +1,6 @@
 sources += files(
   'counters.c',
+  'event_clock.c',
   'event_list.c',
   'generic_events.c',
   'number_set.c',

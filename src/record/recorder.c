@@ -1,8 +1,8 @@
 #include "record/recorder.h"
 
-#include "base/clock.h"
 #include "base/cursor.h"
 #include "base/limits.h"
+#include "capture/event_clock.h"
 #include "capture/synthesize.h"
 #include "record/cache/kcore_copy.h"
 #include "record/cache/keep.h"
@@ -109,7 +109,7 @@ static struct error *write_jit_logs(struct recorder *recorder, bool is_last)
 
 static uint64_t capture_time(const struct recorder *recorder)
 {
-	return clock_now(capture_clock(recorder->capture));
+	return event_clock_now(capture_clock(recorder->capture));
 }
 
 static struct error *write_unwound(struct recorder *recorder, uint64_t horizon, bool is_last)
@@ -199,7 +199,7 @@ static struct error *describe_clock(struct recording_info *info, clockid_t clock
 	struct {
 		uint32_t version, clock;
 		uint64_t time_of_day, time;
-	} data = { 1, (uint32_t)clock, clock_now(CLOCK_REALTIME), clock_now(clock) };
+	} data = { 1, (uint32_t)clock, clock_now(CLOCK_REALTIME), event_clock_now(clock) };
 
 	clock_getres(clock, &resolution);
 

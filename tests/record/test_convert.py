@@ -295,6 +295,23 @@ def test_processes_are_remembered_while_thousands_come_and_go(deep):
     assert raw_stacks("perf.data") == 0
 
 
+def test_a_time_namespace_does_not_shift_the_recorders_clock(deep):
+    """The kernel stamps records without the namespace's offset."""
+    shifted = need("unshare"), "--time", "--fork", "--monotonic", 1000
+    if run(*shifted, "true", status=None).returncode:
+        pytest.skip("may not make a time namespace")
+    command = deep, DEPTH, COUNT, "lines"
+    with started(*shifted, *RECORD, "dwarf", *command, stdin=subprocess.PIPE) as recorder:
+        feed(recorder, "begun")
+        wait_until(lambda: whole_stacks("perf.data", status=None) == COUNT)
+        finish(recorder)
+    assert_converted("perf.data")
+    header = run(need("perf"), "report", "--header-only").stdout
+    reference = re.search(r"reference time: .* = ([\d.]+) \(monotonic\)", header)[1]
+    first_sample = re.search(r"time of first sample : ([\d.]+)", header)[1]
+    assert 0 <= float(first_sample) - float(reference) < PATIENCE
+
+
 def test_a_user_with_little_locked_memory_gets_whole_stacks(deep):
     if os.getuid():
         pytest.skip("needs root")

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/sort.h"
+#include "capture/event_clock.h"
 #include "machine/jit_maps.h"
 #include "object/jit/jit_program.h"
 #include "object/names.h"
@@ -240,7 +240,7 @@ static struct error *apply(struct jit_follower *follower, const struct process_e
 		return NULL;
 	}
 	if (!process->watch && event->time)
-		follower->last_first_map = clock_now(follower->context.tails.clock);
+		follower->last_first_map = event_clock_now(follower->context.tails.clock);
 	TRY(begin_watch(follower, process, event->time));
 	process->watch->must_find_tmp = true;
 	if (!event->path || (!event->time && is_dump_of_ancestor(follower, process, event->path)))
@@ -304,7 +304,7 @@ int jit_follower_pause_ms(const struct jit_follower *follower, int longest_ms)
 {
 	const struct log_tail_context *tails = &follower->context.tails;
 	size_t pause = MAX((size_t)SHORTEST_PAUSE_MS, follower->watched.count / POLLS_PER_MS);
-	uint64_t now = clock_now(tails->clock);
+	uint64_t now = event_clock_now(tails->clock);
 	bool is_eager = (tails->last_growth && now - tails->last_growth < EAGER_AFTER_GROWTH) ||
 			now - follower->last_first_map < EAGER_AFTER_MAP;
 

@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/limits.h"
+#include "capture/event_clock.h"
 #include "format/jit/jitdump.h"
 #include "format/jit/perf_map.h"
 #include "object/jit/log_author.h"
@@ -148,7 +148,7 @@ static void put_lines(const struct log_poll *poll, struct bytes data, uint64_t b
 /* Returns a time by which what was just read had been written. */
 static uint64_t written_by(const struct log_poll *poll)
 {
-	uint64_t now = clock_now(poll->context->clock), today = clock_now(CLOCK_REALTIME);
+	uint64_t now = event_clock_now(poll->context->clock), today = clock_now(CLOCK_REALTIME);
 	uint64_t latest =
 		poll->tail->current.modified + file_time_lag(poll->tail->current.modified);
 
@@ -323,7 +323,7 @@ static struct error *poll_name(const struct log_poll *poll)
 struct error *log_tail_poll(struct log_tail *tail, struct log_tail_context *context,
 			    const struct log_writer *writer, bool is_last)
 {
-	struct log_poll poll = { tail, context, writer, is_last, clock_now(context->clock) };
+	struct log_poll poll = { tail, context, writer, is_last, event_clock_now(context->clock) };
 	struct stat status;
 
 	if (!tail->name || tail->is_lost)

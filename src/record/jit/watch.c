@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/confine.h"
 #include "base/file.h"
+#include "capture/event_clock.h"
 #include "format/jit/perf_map.h"
 #include "object/jit/log_author.h"
 
@@ -17,7 +17,7 @@
 
 static uint64_t time_of_day(const struct jit_watch_context *context, uint64_t time)
 {
-	uint64_t now = clock_now(context->tails.clock);
+	uint64_t now = event_clock_now(context->tails.clock);
 
 	return clock_now(CLOCK_REALTIME) - (now - time);
 }
@@ -134,7 +134,7 @@ struct error *jit_watch_begin(struct jit_watch *watch, struct jit_watch_context 
 	};
 	TRY(identify(watch, context, start));
 	if (watch->process.exists)
-		watch->next_check = clock_now(context->tails.clock) + CHECK_INTERVAL;
+		watch->next_check = event_clock_now(context->tails.clock) + CHECK_INTERVAL;
 	put_record(watch, context, JIT_FOLLOWED);
 	watch->tails[LOG_PERF_MAP].name =
 		TRY_ALLOC(strdup(path_base_name(perf_map_path(watch->process.inner_pid).text)));
@@ -206,7 +206,7 @@ static int count_refused(const struct jit_watch *watch)
 struct error *jit_watch_poll(struct jit_watch *watch, struct jit_watch_context *context,
 			     bool is_last, bool *is_over)
 {
-	uint64_t now = clock_now(context->tails.clock);
+	uint64_t now = event_clock_now(context->tails.clock);
 	/* The exits of its last threads are in the pass that follows the check. */
 	bool was_gone = watch->is_gone;
 
@@ -216,7 +216,8 @@ struct error *jit_watch_poll(struct jit_watch *watch, struct jit_watch_context *
 	}
 	*is_over = was_gone || is_last;
 
-	uint64_t end = watch->has_lost_leader ? watch->last_exit : clock_now(context->tails.clock);
+	uint64_t end =
+		watch->has_lost_leader ? watch->last_exit : event_clock_now(context->tails.clock);
 
 	if (watch->is_gone && *is_over)
 		return jit_watch_end(watch, context, end);

@@ -4,8 +4,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "capture/counters.h"
+#include "capture/event_clock.h"
 #include "record/live/kernel_watch.h"
 #include "record/live/snapshot.h"
 #include "recording/sample.h"
@@ -240,7 +240,7 @@ struct error *capture_stop(struct capture *capture, struct record_handler *handl
 	/* A LOST record comes with the next record that fits, so the last losses have none. */
 	vec_for_each(event, &capture->info.events) {
 		struct synthesizer to = { &capture->synthesized, *event,
-					  clock_now(capture->plan.clock) };
+					  event_clock_now(capture->plan.clock) };
 		uint64_t lost = counter_set_lost(&capture->counters, *event);
 
 		if (lost)

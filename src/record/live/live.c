@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/pool.h"
+#include "capture/event_clock.h"
 #include "capture/synthesize.h"
 #include "record/jit/follower.h"
 #include "record/live/backlog.h"
@@ -165,7 +166,7 @@ struct error *live_wait(struct live *live, int fd, int timeout_ms, struct captur
 	TRY(recall_stand_in(live));
 	TRY(wait_for_records(live, fd, backlog_is_due(&live->backlog) ? 0 : timeout_ms, wakeup));
 
-	uint64_t horizon = clock_now(capture_clock(live->capture)) - SETTLING_TIME;
+	uint64_t horizon = event_clock_now(capture_clock(live->capture)) - SETTLING_TIME;
 
 	TRY(drain(live, capture_read));
 	TRY(backlog_release(&live->backlog, horizon));

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "base/clock.h"
+#include "capture/event_clock.h"
 #include "format/elf/checksum.h"
 #include "format/elf/elf_file.h"
 #include "format/zip.h"
@@ -167,7 +167,7 @@ struct error *map_open(struct mmap_record *mmap, clockid_t clock, uint64_t time,
 		       struct text *path)
 {
 	struct mapped_file_search search = { mmap, path };
-	uint64_t start = mmap->mapping.start.value, age = clock_now(clock) - time;
+	uint64_t start = mmap->mapping.start.value, age = event_clock_now(clock) - time;
 	AUTO(error_freep) struct error *at_own_path = NULL;
 	char paths[4][PATH_MAX + 32];
 

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/cursor.h"
 #include "base/hash.h"
+#include "capture/event_clock.h"
 #include "capture/plan.h"
 #include "object/kernel/root.h"
 #include "object/names.h"
@@ -75,7 +75,7 @@ struct error *module_watch_listen(struct module_watch *watch, const struct numbe
 
 	if (error)
 		stop_listening(watch);
-	watch->last_poll = clock_now(watch->clock);
+	watch->last_poll = event_clock_now(watch->clock);
 	return error_tolerate(error);
 }
 
@@ -320,7 +320,7 @@ static struct error *put_load(const struct module_watch *watch, struct synthesiz
 
 	if (change && change->time < announced.last_free)
 		change = NULL;
-	to.time = change ? MAX(change->time, watch->last_poll) : clock_now(watch->clock);
+	to.time = change ? MAX(change->time, watch->last_poll) : event_clock_now(watch->clock);
 	TRY(module_load_find_code(load));
 	if (change)
 		change->was_mapped = true;
@@ -339,7 +339,7 @@ static void end_init_code(const struct module_watch *watch, struct synthesizer t
 {
 	const struct module_change *own = announcements_of(watch, load->name).last_load;
 
-	to.time = clock_now(watch->clock);
+	to.time = event_clock_now(watch->clock);
 	vec_for_each(change, &watch->changes)
 		if (!own || !own->was_mapped || change->time > own->time)
 			to.time = MIN(to.time, MAX(change->time, watch->last_poll));
@@ -412,7 +412,7 @@ static struct error *catch_up(struct module_watch *watch, const struct synthesiz
 
 struct error *module_watch_update(struct module_watch *watch, const struct synthesizer *to)
 {
-	uint64_t fingerprint = watch->fingerprint, now = clock_now(watch->clock);
+	uint64_t fingerprint = watch->fingerprint, now = event_clock_now(watch->clock);
 
 	if (!watch->last_poll)
 		return NULL;

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/proc_maps.h"
+#include "capture/event_clock.h"
 #include "capture/settings.h"
 #include "machine/jit_maps.h"
 #include "object/jit/jit_program.h"
@@ -108,7 +109,7 @@ static struct error *put_threads_and_maps(struct thread_snapshot *snapshot,
 	snapshot->has_jit_code = false;
 	snapshot->divergence.child = pid;
 	snapshot->divergence.parent = fork->time ? fork->parent_pid : 0;
-	snapshot->divergence.time = clock_now(snapshot->clock);
+	snapshot->divergence.time = event_clock_now(snapshot->clock);
 	put_thread(snapshot, fork);
 	TRY(error_tolerate(process_threads(pid, &threads)));
 	vec_for_each(tid, &threads.list) {
@@ -136,7 +137,8 @@ static struct error *date_fork(const struct thread_snapshot *snapshot, struct ta
 		return NULL;
 	TRY(process_status_read(fork->parent_pid, &parent));
 
-	uint64_t age = clock_now(CLOCK_REALTIME) - child.began, now = clock_now(snapshot->clock);
+	uint64_t age = clock_now(CLOCK_REALTIME) - child.began,
+		 now = event_clock_now(snapshot->clock);
 
 	if (parent.exists && parent.stack_start == child.stack_start)
 		fork->time = age < now ? now - age : 1;
