@@ -52,11 +52,15 @@ bool path_is_anonymous(const char *path)
 	return !path[0];
 }
 
-bool path_is_transient(const char *path)
+bool path_is_in_memory(const char *path)
 {
 	return starts_with(path, "/memfd:") || starts_with(path, "/dev/shm/") ||
-	       starts_with(path, "/run/shm/") || starts_with(path, "/dev/ashmem") ||
-	       length_unmarked(slice_of(path)) < strlen(path);
+	       starts_with(path, "/run/shm/") || starts_with(path, "/dev/ashmem");
+}
+
+bool path_is_transient(const char *path)
+{
+	return path_is_in_memory(path) || length_unmarked(slice_of(path)) < strlen(path);
 }
 
 const char *path_short_name(const char *path)

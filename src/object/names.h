@@ -19,10 +19,11 @@ bool path_is_kernel(const char *path);
 bool path_is_module(const char *path);
 /* Whether the map is of memory with no file behind it. */
 bool path_is_anonymous(const char *path);
-/* Whether a file exists only in memory, as a memfd does, or has been deleted. */
+/* Whether a file exists only in memory, as a memfd does. */
+bool path_is_in_memory(const char *path);
+/* Whether a file exists only in memory, or has been deleted. */
 bool path_is_transient(const char *path);
-/* Whether the path is a jit-PID.dump, which a JIT runtime announces by mapping it. */
 /* Returns a file's base name, or for an entry of a zip "base.apk!/lib/x86_64/l.so". */
 const char *path_short_name(const char *path);
-
+/* Whether the path is a jit-PID.dump, which a JIT runtime announces by mapping it. */
 bool path_is_jitdump(const char *path);

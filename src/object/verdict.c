@@ -239,7 +239,9 @@ struct error *object_note_remedy(struct object *object, const char *kind, const 
 	struct source_verdict *entry = find_verdict(&object->verdicts, kind, path);
 
 	if (entry)
-		entry->remedy = TRY_ALLOC(arena_strdup_safe(&object->verdicts.arena, string));
+		entry->remedy =
+			string[0] ? TRY_ALLOC(arena_strdup_safe(&object->verdicts.arena, string))
+				  : NULL;
 	return NULL;
 }
 
@@ -263,6 +265,15 @@ bool object_has_source_for(struct object *object, unsigned needs)
 	LOCK(&object->verdicts.lock);
 	vec_for_each(entry, &object->verdicts.list)
 		if (entry->used_for & needs)
+			return true;
+	return false;
+}
+
+bool object_has_rejection(struct object *object, const char *reason)
+{
+	LOCK(&object->verdicts.lock);
+	vec_for_each(source, &object->verdicts.list)
+		if (source->verdict == VERDICT_REJECTED && streq(source->reason, reason))
 			return true;
 	return false;
 }

@@ -99,7 +99,10 @@ bool object_build_is_refuted(struct object *object, const struct build_id *id);
 MUST_CHECK struct error *object_note_failure(struct object *object, const char *kind,
 					     const char *path, struct error *cause);
 
-/* These add a use or a remedy to the earlier verdict with the same kind and path, if any. */
+/*
+ * These add a use or a remedy to the earlier verdict with the same kind and path, if any. An empty
+ * remedy takes back the one before it.
+ */
 void object_note_use(struct object *object, const char *kind, const char *path, unsigned needs);
 MUST_CHECK struct error *object_note_remedy(struct object *object, const char *kind,
 					    const char *path, const char *format, ...)
@@ -113,6 +116,9 @@ bool object_source_is_forced(struct object *object, const char *kind, const char
 
 /* Whether an accepted source meets any of `needs`, among those tried so far. */
 bool object_has_source_for(struct object *object, unsigned needs);
+
+/* Whether some source was rejected for exactly this reason, among those tried so far. */
+bool object_has_rejection(struct object *object, const char *reason);
 
 /* Returns the words that `why` prints, such as "verified" or "not found". */
 const char *verdict_name(enum verdict verdict);

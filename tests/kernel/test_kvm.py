@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from support.binaries import why
 from support.kernels import Boot, build_kernel, build_module, names
 from support.perfdata import GUEST_KERNEL, GUEST_USER, Recording
 from support.recording import need_sampling
@@ -79,6 +80,13 @@ def test_named_files(host, guests, root, tmp_path, has_guest_maps, has_modules):
     flags = ["--guestkallsyms", write(tmp_path / "kallsyms", guests[100].kallsyms())]
     flags += ["--guestmodules", write(tmp_path / "modules", saved)] * has_modules
     assert names(data, *root, *flags) == ["printk+0x1", "one_rest+0x0"]
+
+
+@pytest.mark.parametrize("has_guest_maps", [True, False])
+def test_why_asks_for_the_guests_files(host, guests, root, tmp_path, has_guest_maps):
+    data = record(tmp_path / "d", host, guests, [(100, "printk")], has_guest_maps)
+    fix = why(data, *root)["problems"][0]["fix"]
+    assert "--guestkallsyms" in fix and "--guestmount" in fix
 
 
 @pytest.mark.parametrize("pids", [(100, 100), (100, 200)])

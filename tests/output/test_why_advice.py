@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from support.binaries import map_program, names_in, record_at, symbols_of, why
-from support.jit import CODE, DUMP, MAP, PID, Dump, entry
+from support.jit import CODE, DUMP, FOLLOWED, MAP, PID, Dump, entry, keep
 from support.perfdata import CONTEXT_USER, Recording
 from support.tools import compile_program, need, perfsym, run, write
 
@@ -253,3 +253,48 @@ def test_pe_files(tmp_path, is_there):
     assert "/tmp/perf-PID.map" in fix_under("/usr/lib/wine/wine64")
     write(tmp_path / MAP[1:], entry(LIBRARY - CODE, "WinMain"))
     assert names_in(tmp_path / "perf.data", "--root", tmp_path) == ["WinMain"]
+
+
+def test_dotnet_stops_its_jitdump_though_it_buffers_nothing(tmp_path):
+    recording = running("/dotnet/libcoreclr.so")
+    recording.mmap(PID, 0x9000, 0x1000, DUMP)
+    recording.sample(CODE, pid=PID)
+    data = recording.write(tmp_path / "perf.data")
+    write(tmp_path / DUMP[1:], Dump().load(1, 64, "f").data)
+    fix = heaviest(data, "--root", tmp_path)["fix"]
+    assert fix == "for a perf map, run it with DOTNET_PerfMapEnabled=1"
+    write(tmp_path / MAP[1:], entry(0x100, "elsewhere"))
+    assert heaviest(data, "--root", tmp_path)["fix"] is None
+
+
+def test_generated_code_in_a_file_needs_a_log_and_no_copy_of_the_file(tmp_path):
+    recording = Recording()
+    recording.mmap(PID, CODE, 0x1000, "/dev/shm/code")
+    recording.sample(CODE, pid=PID)
+    data = recording.write(tmp_path / "perf.data")
+    write(tmp_path / "dev/shm/code", b"\x90" * 0x1000)
+    text = perfsym("why", "-i", data, "--root", tmp_path).stdout
+    assert "/tmp/perf-PID.map" in text and "--symfs" not in text
+    write(tmp_path / MAP[1:], entry(0x100, "elsewhere"))
+    assert "fix" not in perfsym("why", "-i", data, "--root", tmp_path).stdout.split()
+    write(tmp_path / MAP[1:], entry(0, "generated"))
+    assert names_in(data, "--root", tmp_path) == ["generated"]
+
+
+@pytest.mark.parametrize(("runtime", "may_fork"), [("/bin/php", True), ("/bin/node", False)])
+def test_a_process_that_perf_attached_to_may_be_a_forked_worker(tmp_path, runtime, may_fork):
+    recording = running(runtime)
+    recording.sample(CODE, pid=PID)
+    fix = heaviest(recording.write(tmp_path / "perf.data"), "--root", tmp_path)["fix"]
+    assert ("perfsym record -p" in fix) == may_fork
+
+
+@pytest.mark.parametrize(("path", "is_jit"), [("/memfd:code", True), ("/lib/libold.so", False)])
+def test_a_deleted_library_is_not_taken_for_generated_code(tmp_path, path, is_jit):
+    """An unprivileged recorder cannot identify it, and follows the process in case it is a JIT."""
+    recording = Recording()
+    recording.mmap(PID, CODE, 0x1000, f"{path} (deleted)")
+    keep(recording, FOLLOWED)
+    recording.sample(CODE, pid=PID)
+    fix = heaviest(recording.write(tmp_path / "perf.data"), "--root", tmp_path)["fix"]
+    assert ("/tmp/perf-PID.map" in fix) == is_jit and ("as root" in fix) != is_jit

@@ -15,7 +15,7 @@ DEFINE_AUTO(elf_end, Elf)
 
 static struct error *not_elf(const char *path)
 {
-	return error_new(ERROR_BAD_INPUT, "%s: not an ELF file", path);
+	return error_new(ERROR_BAD_INPUT, "%s: " NOT_ELF_REASON, path);
 }
 
 struct bytes elf_file_bytes(const struct elf_file *file, uint64_t offset, uint64_t size)

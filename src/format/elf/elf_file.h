@@ -13,6 +13,7 @@
 #include "base/cursor.h"
 #include "base/file.h"
 
+#define NOT_ELF_REASON "not an ELF file"
 #define PE_FILE_REASON "it is a PE file, not an ELF file"
 
 struct elf_section {

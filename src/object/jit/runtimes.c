@@ -22,7 +22,7 @@ static const struct language_runtime runtimes[] = {
 		.name = ".NET",
 		.files = { "libcoreclr.so*", "memfd:doublemapper*" },
 		.log = { "DOTNET_PerfMapEnabled=1", "run it with DOTNET_PerfMapEnabled=1" },
-		.log_has_jitdump = true,
+		.is_unbuffered = true,
 		.no_precompiled_code = "DOTNET_ReadyToRun=0",
 	},
 	{

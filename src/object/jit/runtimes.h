@@ -24,7 +24,7 @@ struct language_runtime {
 	/* For a runtime that runs precompiled PE files: the setting that has it compile them anew.
 	 */
 	const char *no_precompiled_code;
-	bool log_has_jitdump; /* `log` has it write a jitdump too */
+	bool is_unbuffered; /* it writes each entry of a log at once */
 	/* Without `log`, its samples have only the names of the interpreter's own C functions. */
 	bool is_interpreter;
 };

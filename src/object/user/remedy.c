@@ -76,7 +76,8 @@ static void put_remedy_for_program(struct text *remedy, const struct object *obj
 	} else if (length_unmarked(slice_of(identity->path)) < strlen(identity->path)) {
 		text_puts(remedy,
 			  "it is a deleted file: read the recording while its process runs, "
-			  "or record with `perfsym record`, which keeps a copy");
+			  "or record with `perfsym record`, which keeps a copy; for a library, "
+			  "do either as root");
 	} else {
 		text_puts(remedy, "get the file that ran and ");
 		put_way_by_path(remedy, object);

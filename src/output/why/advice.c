@@ -4,8 +4,8 @@
 
 #include "format/elf/elf_file.h"
 #include "object/catalog.h"
-#include "object/jit/jit_program.h"
-#include "object/jit/log_search.h"
+#include "object/jit/jit_place.h"
+#include "object/names.h"
 #include "object/user/remedy.h"
 #include "resolve/frame_pointer.h"
 
@@ -100,6 +100,11 @@ static void explain_by_verdicts(struct object *object, struct text *cause, struc
 	if (length && (source->used_for || !has_symbols)) {
 		text_put(cause, source->remedy, length);
 		text_puts(fix, source->remedy + length + strlen(": "));
+	} else if (!source && object_is_in_kernel(object) &&
+		   object->system->guest_pid != HOST_PID) {
+		text_puts(cause, "the guest's symbols were not given");
+		text_puts(fix, "pass a copy of its /proc/kallsyms as --guestkallsyms, or mount its "
+			       "files and pass --guestmount DIR");
 	} else if (!source || has_symbols) {
 		text_puts(cause, "no symbol covers these addresses");
 	} else {
@@ -132,6 +137,29 @@ static struct error *put_map_request(struct text *fix, const struct object_findi
 	return NULL;
 }
 
+/* Sets `answer` to whether `perfsym record` looked for this program's logs. */
+static struct error *was_followed(const struct object *jit, bool *answer)
+{
+	struct kept_program *kept;
+
+	TRY(jit_store_find(jit->jit->store, jit->identity.pid, jit->identity.program_start, &kept));
+	*answer = kept;
+	return NULL;
+}
+
+/* perf does not note that a process it attaches to is a fork. Java, node and .NET do not fork. */
+static struct error *put_way_to_parent(struct text *fix, const struct object *jit)
+{
+	const struct language_runtime *runtime = jit->jit->runtime;
+	bool is_followed;
+
+	TRY(was_followed(jit, &is_followed));
+	if (!is_followed && !jit->identity.program_start && (!runtime || runtime->is_interpreter))
+		text_puts(fix, "; if it is a forked worker, attach with `perfsym record -p`, which "
+			       "reads its parent's map");
+	return NULL;
+}
+
 /* Appends the settings that a runtime needs before its code has names and callers. */
 static struct error *put_settings(struct text *fix, const struct why_findings *findings,
 				  const struct object_finding *finding)
@@ -145,57 +173,104 @@ static struct error *put_settings(struct text *fix, const struct why_findings *f
 		text_puts(fix, "copy its perf map to /tmp under --symfs DIR, or record with "
 			       "`perfsym record`, which keeps it in the recording");
 	if (frame_pointer_setting(findings, finding))
-		text_printf(fix, "; for its callers, %s", runtime->frame_pointers.advice);
+		text_printf(fix, "; for its callers, %s%s", runtime->frame_pointers.advice,
+			    finding->has_known_flags ? "" : ", unless it has that flag");
+	return put_way_to_parent(fix, finding->jit);
+}
+
+static struct error *has_perf_map(struct object *jit, bool *answer)
+{
+	const struct jit_log *kept, *on_disk;
+
+	TRY(jit_log_of(jit, KEPT_PERF_MAP, &kept));
+	TRY(jit_log_of(jit, PERF_MAP_ON_DISK, &on_disk));
+	*answer = kept || on_disk;
 	return NULL;
 }
 
 /* A runtime that was killed, or still runs, may hold the end of its log in a buffer. */
-static void put_ways_around_buffer(struct text *fix, const struct why_findings *findings,
-				   const struct object_finding *finding)
+static struct error *put_ways_to_whole_log(struct text *fix, const struct object_finding *finding)
 {
-	const struct jit_program *program = finding->object->jit;
-	const struct language_runtime *runtime = program->runtime;
+	const struct language_runtime *runtime = runtime_of(finding);
+	bool has_map;
 
-	text_puts(fix, BUFFERED_LOG_REMEDY);
-	if (program->dump_path && runtime && !runtime->log_has_jitdump &&
-	    !setting_was_made(findings, runtime->log))
-		text_printf(fix, "; or for a perf map, %s", runtime->log.advice);
+	if (!runtime->is_unbuffered)
+		text_puts(fix, BUFFERED_LOG_REMEDY);
+	TRY(has_perf_map(finding->jit, &has_map));
+	if (finding->jit->jit->dump_path && finding->jit->jit->runtime && !has_map)
+		text_printf(fix, "%sfor a perf map, %s", fix->size ? "; or " : "",
+			    runtime->log.advice);
+	return NULL;
 }
 
 static struct error *explain_jit(const struct why_findings *findings,
 				 const struct object_finding *finding, struct text *cause,
 				 struct text *fix)
 {
-	struct object *object = finding->object;
+	struct object *object = finding->jit;
+	const struct language_runtime *runtime = runtime_of(finding);
 	const struct source_verdict *source = telling_verdict(object);
 
 	if (jit_has_log(object)) {
 		text_puts(cause, "its JIT log does not list these addresses");
-		if (object->jit->dump_path && !runtime_of(finding)->before_pid)
-			put_ways_around_buffer(fix, findings, finding);
+		if (object->jit->dump_path && !runtime->before_pid)
+			TRY(put_ways_to_whole_log(fix, finding));
 		return put_map_request(fix, finding);
 	}
 	if (source && streq(source->reason, EMPTY_LOG_REASON)) {
 		text_printf(cause, "its %s is empty", source->kind);
-		put_ways_around_buffer(fix, findings, finding);
+		TRY(put_ways_to_whole_log(fix, finding));
 		return put_map_request(fix, finding);
 	}
 	if (source && (source->verdict == VERDICT_REJECTED || object->jit->dump_path)) {
 		explain_by_verdicts(object, cause, fix);
 		return NULL;
 	}
-	text_printf(cause, "%s left no perf map", runtime_of(finding)->name);
+	text_printf(cause, "%s left no perf map", runtime->name);
 	TRY(put_settings(fix, findings, finding));
 	return source ? object_note_remedy(object, source->kind, source->path, "%s",
 					   text_string(fix))
 		      : NULL;
 }
 
+static bool is_unknown_file(struct object *object)
+{
+	const struct identity *identity = &object->identity;
+
+	return identity->kind == OBJECT_FILE && !identity->build_id.size &&
+	       !identity_checksum(identity) && !object_has_source_for(object, ~0U);
+}
+
+static bool is_in_jit_area(const struct object *jit, struct runtime_addr address)
+{
+	for (const struct jit_area *area = jit->jit->areas; area; area = area->next)
+		if (mapping_has_address(&area->mapping, address))
+			return true;
+	return false;
+}
+
+/*
+ * Sets `answer` to whether a file is a JIT's memory: a log could name its map, and it is no ELF
+ * file. For a memfd that is gone, the evidence is that `perfsym record` found nothing to identify.
+ */
+static struct error *is_jit_memory(const struct object_finding *finding, bool *answer)
+{
+	struct object *object = finding->object;
+
+	*answer = false;
+	if (!is_unknown_file(object) || !finding->jit || !object->code_mapping ||
+	    !is_in_jit_area(finding->jit, object->code_mapping->start))
+		return NULL;
+	*answer = object_has_rejection(object, NOT_ELF_REASON);
+	return !*answer && path_is_in_memory(object->identity.path)
+		       ? was_followed(finding->jit, answer)
+		       : NULL;
+}
+
 /* A file that is missing can only be known by its name. */
 static bool is_pe_file(struct object *object)
 {
-	if (object->identity.kind != OBJECT_FILE || object->identity.build_id.size ||
-	    object_has_source_for(object, ~0U))
+	if (!is_unknown_file(object))
 		return false;
 	vec_for_each(source, &object->verdicts.list)
 		if (source->verdict == VERDICT_REJECTED)
@@ -203,11 +278,10 @@ static bool is_pe_file(struct object *object)
 	return ends_with(object->name, ".dll") || ends_with(object->name, ".exe");
 }
 
-static struct error *explain_pe_file(const struct object_finding *finding, struct text *cause,
-				     struct text *fix)
+static void explain_pe_file(const struct object_finding *finding, struct text *cause,
+			    struct text *fix)
 {
 	const struct language_runtime *runtime = runtime_of(finding);
-	const struct source_verdict *source = telling_verdict(finding->object);
 
 	text_puts(cause, "it is a PE file, whose symbols perfsym does not read");
 	if (!runtime->no_precompiled_code)
@@ -217,7 +291,28 @@ static struct error *explain_pe_file(const struct object_finding *finding, struc
 		text_printf(fix, "%s %s",
 			    jit_has_log(finding->jit) ? "run it with" : runtime->log.advice,
 			    runtime->no_precompiled_code);
-	return source ? object_note_remedy(finding->object, source->kind, source->path, "%s",
+}
+
+/* No copy of a file that is not ELF would give names, so this replaces the remedy of a copy. */
+static struct error *explain_file(const struct why_findings *findings,
+				  const struct object_finding *finding, struct text *cause,
+				  struct text *fix)
+{
+	struct object *object = finding->object;
+	const struct source_verdict *source = telling_verdict(object);
+	bool is_jit;
+
+	TRY(is_jit_memory(finding, &is_jit));
+	if (is_pe_file(object)) {
+		explain_pe_file(finding, cause, fix);
+	} else if (is_jit) {
+		text_puts(cause, "it holds generated code, and ");
+		TRY(explain_jit(findings, finding, cause, fix));
+	} else {
+		explain_by_verdicts(object, cause, fix);
+		return NULL;
+	}
+	return source ? object_note_remedy(object, source->kind, source->path, "%s",
 					   text_string(fix))
 		      : NULL;
 }
@@ -254,10 +349,8 @@ struct error *advise_on_names(struct why_findings *findings, struct object_findi
 		text_puts(&cause, finding_note(finding));
 	else if (object->identity.kind == OBJECT_JIT)
 		TRY(explain_jit(findings, finding, &cause, &fix));
-	else if (is_pe_file(object))
-		TRY(explain_pe_file(finding, &cause, &fix));
 	else
-		explain_by_verdicts(object, &cause, &fix);
+		TRY(explain_file(findings, finding, &cause, &fix));
 	return keep_names(findings, finding, &cause, &fix);
 }
 
@@ -380,8 +473,10 @@ struct why_advice advise_on_stacks(const struct why_findings *findings,
 		break;
 	case STACK_SWITCHED:
 	case STACK_SIGNAL_STACK:
-		advice.fix = "record with -g: a sample copies only one stack, but frame pointers, "
-			     "where the code keeps them, lead across most switches";
+		advice.fix =
+			"record with -g, and build any C or C++ with -fno-omit-frame-pointer: a "
+			"sample copies only one stack, but frame pointers lead across most "
+			"switches";
 		break;
 	case STACK_OUT_OF_REACH:
 		advice.fix = "record with -g, if the code keeps frame pointers: a copy ends after "
