@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from support.perfdata import Recording
 from support.recording import need_sampling, samples_of
 from support.stepper import ends_of
 from support.tools import (
@@ -251,6 +252,20 @@ def test_a_stack_that_a_missing_debug_file_would_unwind_stays_raw():
     assert whole_stacks("perf.data") == whole_stacks("still.data") == COUNT
     perfsym("inject", "--convert-callchain", "-i", "still.data", "-o", "small.data")
     assert_converted("small.data")
+
+
+def test_a_stack_in_a_pe_file_has_nothing_to_wait_for():
+    library, stack_pointer, instruction_pointer = Path.cwd() / "Lib.dll", 7, 8
+    recording = Recording()
+    recording.mmap(1, 0x10000, 0x1000, str(library))
+    registers = {stack_pointer: 0x7000_0000, instruction_pointer: 0x10000}
+    recording.sample(0x10000, chain=[], regs=registers, stack=bytes(64))
+    recording.write(Path("perf.data"))
+    perfsym("inject", "--convert-callchain", "-i", "perf.data", "-o", "missing.data")
+    assert copied_sizes("missing.data") == [64]
+    library.write_bytes(b"MZ" + bytes(100))
+    perfsym("inject", "--convert-callchain", "-i", "perf.data", "-o", "small.data")
+    assert copied_sizes("small.data") == [0]
 
 
 def test_programs_that_overwrite_each_other_keep_their_own_stacks(deep):

@@ -321,14 +321,17 @@ static struct error *unwind_rule_at(struct object *object, struct place place,
 	return NULL;
 }
 
-/* A debug file may have a .debug_frame for code that the program's own tables leave out. */
+/*
+ * A debug file may have a .debug_frame for code that the program's own tables leave out. No file
+ * that perfsym reads has the rules of a PE file.
+ */
 static struct error *awaits_unwind_rule(struct object *object, struct place place UNUSED,
 					bool *awaits)
 {
 	const struct source_roles *roles;
 
 	TRY(find(object, NEED_UNWIND, &roles));
-	*awaits = !roles->tables || !roles->dwarf;
+	*awaits = roles->tables ? !roles->dwarf : !object_has_rejection(object, PE_FILE_REASON);
 	return NULL;
 }
 
