@@ -120,6 +120,17 @@ def test_how_stacks_end(tmp_path):
         assert ends == {"complete": 4, "switched": 1}
 
 
+@pytest.mark.parametrize("name", ["runtime.sigreturn", "runtime.sigreturn__sigaction"])
+def test_the_return_from_a_signal_has_no_caller(tmp_path, name):
+    library = go_table.build_library(tmp_path / "a.so", {name: 0}, 20)
+    recording = Recording()
+    ip = map_program(recording, stripped(library)) + symbols_of(library)[name].address + 9
+    recording.sample(ip, chain=[], regs={8: ip, 7: STACK, 6: 0}, stack=recording.words(7, 7, 7))
+    path = recording.write(tmp_path / "perf.data")
+    assert stacks_in(path) == [[name]]
+    assert list(why(path)["stack_ends"]) == ["complete"]
+
+
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     """Builds with the real toolchain."""

@@ -56,6 +56,9 @@ static enum go_frame_kind kind_of_frame(const struct go_table *table,
 	if (function->flags & GO_IS_TOP_FRAME ||
 	    (starts_with(name, "_rt0_") && !strstr(name, "_lib")))
 		return GO_FRAME_OUTERMOST;
+	/* The kernel plants the return to sigreturn, above the top frame of a signal's stack. */
+	if (starts_with(name, "runtime.sigreturn"))
+		return GO_FRAME_OUTERMOST;
 	/* mcall leaves its goroutine for good, and starts the scheduler on an empty stack. */
 	if (function->flags & GO_WRITES_SP &&
 	    !is_in_prologue_or_epilogue(table, function, offset, frame_size))
