@@ -204,7 +204,8 @@ const char *frame_pointer_advice(const struct object *culprit)
 	if (culprit && !culprit->jit && object_is_distributed(culprit))
 		return "record with --call-graph dwarf";
 	if (!culprit || !culprit->jit)
-		return "record with --call-graph dwarf, or build with -fno-omit-frame-pointer";
+		return "record with --call-graph dwarf, or build with -fno-omit-frame-pointer (in "
+		       "Rust, -Cforce-frame-pointers=yes)";
 
 	/* JIT code seldom has unwind rules, so copying the stack would not help. */
 	const struct language_runtime *runtime = culprit->jit->runtime;
