@@ -41,6 +41,8 @@ struct recorder {
 	uint64_t size_at_round_end, round_end_ms;
 	uint64_t round_end_time; /* by the clock of the records */
 	struct recorder_totals totals;
+	/* They join the recording's info at the end, since the converter's thread reads that. */
+	uint64_t first_sample_time, last_sample_time;
 	int step_ms;
 	size_t files_seen;
 	uint64_t alert_until_ms;
@@ -48,11 +50,9 @@ struct recorder {
 
 static void count_sample(struct recorder *recorder, uint64_t time)
 {
-	struct recording_info *info = capture_info(recorder->capture);
-
-	if (!recorder->totals.samples++ || time < info->first_sample_time)
-		info->first_sample_time = time;
-	info->last_sample_time = MAX(info->last_sample_time, time);
+	if (!recorder->totals.samples++ || time < recorder->first_sample_time)
+		recorder->first_sample_time = time;
+	recorder->last_sample_time = MAX(recorder->last_sample_time, time);
 }
 
 static struct error *put(struct recorder *recorder, const struct record *record)
@@ -342,8 +342,12 @@ static struct error *keep_kcore(struct recorder *recorder)
 struct error *recorder_finish(struct recorder *recorder)
 {
 	const struct recorder_options *options = &recorder->options;
+	struct recording_info *info = capture_info(recorder->capture);
 	struct error *error = write_the_rest(recorder);
 
+	background_converter_destroy(TAKE(recorder->converter));
+	info->first_sample_time = recorder->first_sample_time;
+	info->last_sample_time = recorder->last_sample_time;
 	error = error_first(error, recording_writer_finish(recorder->writer));
 	if (!error && options->keeps_kcore && !recorder->destination.is_unpublished)
 		error = keep_kcore(recorder);
