@@ -124,8 +124,17 @@ def stopped_helper(pid):
 
 
 def test_stacks_equal_those_unwound_afterwards_from_the_same_samples(deep):
-    run(*RECORD, RAW, "-o", "raw.data", "-m", "128M", "--",
-        *RECORD, "dwarf", deep, DEPTH, 20, "all")  # fmt: skip
+    pipes = {"stdin": subprocess.PIPE}
+    with started("sh", "-c", f"read -r _; exec {deep} {DEPTH} 20 all", **pipes) as program:
+        attach = "-m", "32M", "-p", program.pid, "cat"
+        with (
+            started(*RECORD, RAW, "-o", "raw.data", *attach, **pipes) as copying,
+            started(*RECORD, "dwarf", *attach, **pipes) as unwinding,
+        ):
+            for recorder in copying, unwinding:
+                feed(recorder, "begun")
+            for process in program, copying, unwinding:
+                finish(process)
     perfsym("inject", "--convert-callchain", "-i", "raw.data", "-o", "injected.data")
 
     def stacks(path, *flags):
