@@ -16,7 +16,7 @@ static const struct {
 } kinds[] = {
 	[LOG_JITDUMP] = { "jitdump", NEED_SYMBOLS | NEED_LINES | NEED_CODE,
 			  "put the jitdump back at this path, or under --symfs DIR" },
-	[LOG_PERF_MAP] = { "perf map", NEED_SYMBOLS, "have the runtime write one" },
+	[LOG_PERF_MAP] = { PERF_MAP_KIND, NEED_SYMBOLS, "have the runtime write one" },
 };
 
 static const struct log_doubt empty_log = { EMPTY_LOG_REASON, BUFFERED_LOG_REMEDY };

@@ -3,6 +3,7 @@
 
 #include "object/jit/jit_program.h"
 
+#define PERF_MAP_KIND "perf map"
 #define EMPTY_LOG_REASON "it is empty: the runtime has written no code to it"
 #define BUFFERED_LOG_REMEDY "let the process exit normally, since a runtime may buffer its log"
 

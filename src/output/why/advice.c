@@ -4,7 +4,8 @@
 
 #include "format/elf/elf_file.h"
 #include "object/catalog.h"
-#include "object/jit/jit_place.h"
+#include "object/jit/jit_program.h"
+#include "object/jit/log_search.h"
 #include "object/names.h"
 #include "object/user/remedy.h"
 #include "resolve/frame_pointer.h"
@@ -178,29 +179,25 @@ static struct error *put_settings(struct text *fix, const struct why_findings *f
 	return put_way_to_parent(fix, finding->jit);
 }
 
-static struct error *has_perf_map(struct object *jit, bool *answer)
+static bool has_perf_map(const struct object *jit)
 {
-	const struct jit_log *kept, *on_disk;
-
-	TRY(jit_log_of(jit, KEPT_PERF_MAP, &kept));
-	TRY(jit_log_of(jit, PERF_MAP_ON_DISK, &on_disk));
-	*answer = kept || on_disk;
-	return NULL;
+	vec_for_each(source, &jit->verdicts.list)
+		if (source->used_for && streq(source->kind, PERF_MAP_KIND))
+			return true;
+	return false;
 }
 
 /* A runtime that was killed, or still runs, may hold the end of its log in a buffer. */
-static struct error *put_ways_to_whole_log(struct text *fix, const struct object_finding *finding)
+static void put_ways_to_whole_log(struct text *fix, const struct object_finding *finding)
 {
-	const struct language_runtime *runtime = runtime_of(finding);
-	bool has_map;
+	const struct jit_program *program = finding->jit->jit;
+	const struct language_runtime *runtime = program->runtime;
 
-	if (!runtime->is_unbuffered)
+	if (!runtime || !runtime->is_unbuffered)
 		text_puts(fix, BUFFERED_LOG_REMEDY);
-	TRY(has_perf_map(finding->jit, &has_map));
-	if (finding->jit->jit->dump_path && finding->jit->jit->runtime && !has_map)
+	if (program->dump_path && runtime && !has_perf_map(finding->jit))
 		text_printf(fix, "%sfor a perf map, %s", fix->size ? "; or " : "",
 			    runtime->log.advice);
-	return NULL;
 }
 
 static struct error *explain_jit(const struct why_findings *findings,
@@ -214,12 +211,12 @@ static struct error *explain_jit(const struct why_findings *findings,
 	if (jit_has_log(object)) {
 		text_puts(cause, "its JIT log does not list these addresses");
 		if (object->jit->dump_path && !runtime->before_pid)
-			TRY(put_ways_to_whole_log(fix, finding));
+			put_ways_to_whole_log(fix, finding);
 		return put_map_request(fix, finding);
 	}
 	if (source && streq(source->reason, EMPTY_LOG_REASON)) {
 		text_printf(cause, "its %s is empty", source->kind);
-		TRY(put_ways_to_whole_log(fix, finding));
+		put_ways_to_whole_log(fix, finding);
 		return put_map_request(fix, finding);
 	}
 	if (source && (source->verdict == VERDICT_REJECTED || object->jit->dump_path)) {
