@@ -193,8 +193,11 @@ static struct error *identify_file(struct mapped_files *files, struct mmap_recor
 
 	struct mapped_file *mapped = *result;
 
-	if (file.path && !mapped_file_is_held(mapped))
+	if (file.path && !mapped_file_is_held(mapped)) {
 		open_error = error_first(open_error, hold(files, mapped, mmap, &file));
+		if (mapped->is_needed && mapped_file_is_held(mapped))
+			open_error = error_first(open_error, vec_push(&files->needed, mapped));
+	}
 	if (open_error && open_error->code == ERROR_NO_MEMORY)
 		return TAKE(open_error);
 	if (!mapped->open_error && mmap->protection & PROT_EXEC)

@@ -48,7 +48,8 @@ MUST_CHECK struct error *mapped_file_open(const struct mapped_file *mapped, stru
 struct mapped_files {
 	clockid_t clock; /* of the records */
 	VEC(struct mapped_file *) list;
-	VEC(struct mapped_file *) needed; /* in the order in which they became needed */
+	/* In the order in which they became needed. One that was found only later comes again. */
+	VEC(struct mapped_file *) needed;
 	struct table by_path;
 	size_t pin_count;
 

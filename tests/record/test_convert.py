@@ -7,6 +7,7 @@ import fcntl
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -57,15 +58,15 @@ def whole_stacks(path, chain=CHAIN, **options):
     return sum(sample.symbols[: len(chain)] == chain for sample in samples_of(path, **options))
 
 
-def copied_sizes(path):
+def copied_sizes(path, **options):
     """How much of a stack each sample still has."""
-    dump = perfsym("report", "-D", "-i", path).stdout
+    dump = perfsym("report", "-D", "-i", path, **options).stdout
     return [int(size) for size in re.findall(r"ustack: size (\d+)", dump)]
 
 
-def raw_stacks(path):
+def raw_stacks(path, **options):
     """How many samples keep a copy as deep as CHAIN."""
-    return sum(size >= 1000 * DEPTH for size in copied_sizes(path))
+    return sum(size >= 1000 * DEPTH for size in copied_sizes(path, **options))
 
 
 def assert_converted(path, count=COUNT, **options):
@@ -218,6 +219,25 @@ def test_a_program_that_is_gone_before_its_turn_is_unwound(deep, place):
         assert recorder.wait(PATIENCE) == 0
     perfsym("buildid-cache", "-a", deep)
     assert_converted("perf.data")
+
+
+def test_a_program_that_was_gone_at_first_is_unwound_when_it_runs_again(deep):
+    once = f"cp {deep} mine; head -n 1 | ./mine {DEPTH} {COUNT} lines; rm mine; echo gone"
+    again = f"head -n 1; cp {deep} mine; ./mine {DEPTH} {COUNT} lines"
+    command = "-m", "128M", "sh", "-c", f"head -n 1; {once}; {again}"
+    with started(*RECORD, "dwarf", *command, stdin=subprocess.PIPE) as recorder:
+        feed(recorder, "begun")
+        recorder.send_signal(signal.SIGSTOP)
+        os.waitpid(recorder.pid, os.WUNTRACED)
+        feed(recorder, "missed")
+        assert recorder.stdout.readline() == "gone\n"
+        recorder.send_signal(signal.SIGCONT)
+        wait_until(lambda: raw_stacks("perf.data", status=None) >= COUNT)
+        for name in "going-on", "found":
+            feed(recorder, name)
+        finish(recorder)
+    assert whole_stacks("perf.data") == 2 * COUNT
+    assert raw_stacks("perf.data") < 2 * COUNT
 
 
 def test_draining_never_waits_and_nothing_is_lost(deep):

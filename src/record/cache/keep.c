@@ -27,7 +27,8 @@ struct error *cache_keeper_step(struct cache_keeper *keeper)
 	while (keeper->cache && keeper->started < keeper->files->needed.count) {
 		struct mapped_file *mapped = keeper->files->needed.items[keeper->started++];
 
-		if (!mapped_file_is_held(mapped) || !program_is_apt_to_change(mapped))
+		if (mapped->job || !mapped_file_is_held(mapped) ||
+		    !program_is_apt_to_change(mapped))
 			continue;
 		if (!keeper->pool)
 			TRY(pool_create(2, &keeper->pool));

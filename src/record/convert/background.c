@@ -137,9 +137,11 @@ static struct error *offer_held_files(struct background_converter *converter)
 		const struct mapped_file *mapped = files->needed.items[converter->files_offered++];
 		struct build_id id = build_cache_id(&mapped->build);
 
-		if (mapped->file.path)
-			TRY(table_add(&converter->held_files, held_file_key(&id),
-				      &mapped->file.fd));
+		if (!mapped->file.path)
+			continue;
+		TRY(table_add(&converter->held_files, held_file_key(&id), &mapped->file.fd));
+		if (mapped->open_error)
+			converter->machine.may_miss_files = true;
 	}
 	return NULL;
 }

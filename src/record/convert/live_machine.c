@@ -59,7 +59,7 @@ static bool has_grown(const struct live_machine *live)
 struct error *live_machine_convert(struct live_machine *live, struct record_source *source,
 				   struct text *out, bool *is_sound)
 {
-	if (has_grown(live) || store_lease_is_stale(&live->catalog->lease))
+	if (has_grown(live) || live->may_miss_files || store_lease_is_stale(&live->catalog->lease))
 		TRY(renew(live));
 	live->converter.totals = (struct conversion_totals){ 0 };
 	for (struct record record;;) {

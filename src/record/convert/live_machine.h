@@ -1,7 +1,7 @@
 /*
  * The machine that a recorder unwinds on. A machine keeps every thread and object that it has seen,
- * and maps their files. So this one is replaced by a copy of what is still alive whenever it has
- * grown, or one of those files was overwritten.
+ * and seeks and maps their files once. So this one is replaced by a copy of what is still alive
+ * whenever it has grown, or one of those files was overwritten or has turned up.
  */
 #pragma once
 
@@ -14,6 +14,7 @@ struct live_machine {
 	struct catalog *catalog;
 	struct converter converter; /* its machine is this struct's */
 	size_t new_thread_names, objects_at_start;
+	bool may_miss_files; /* set it when a file turns up that may have been sought in vain */
 };
 
 /* What `search` points at, and `info`, must outlive the machine. Free it even after a failure. */
