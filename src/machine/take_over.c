@@ -3,16 +3,18 @@
 #include "machine/moved_maps.h"
 
 static struct error *copy_space(struct machine *machine, const struct address_space *old,
-				struct address_space *space)
+				bool with_jit, struct address_space *space)
 {
 	if (old->kernel)
 		TRY(machine_adopt_object(machine, old->kernel, &space->kernel));
-	if (old->jit)
+	if (old->jit && with_jit)
 		TRY(machine_adopt_object(machine, old->jit, &space->jit));
 	space->id = space->code_id = ++machine->last_space_id;
 	maps_for_each(map, old->maps) {
 		struct map copy = *map;
 
+		if (map->object->jit && !with_jit)
+			continue;
 		TRY(machine_adopt_object(machine, map->object, &copy.object));
 		if (map->moved)
 			TRY(machine_adopt_object(machine, map->moved, &copy.moved));
@@ -29,8 +31,8 @@ static struct error *copy_shared_spaces(struct machine *machine, const struct sh
 	/* Each load is judged against the others, so those that have ended count too. */
 	vec_for_each(load, &old->system->modules)
 		TRY(machine_adopt_object(machine, *load, &module));
-	TRY(copy_space(machine, &old->kernel, &shared->kernel));
-	return copy_space(machine, &old->user, &shared->user);
+	TRY(copy_space(machine, &old->kernel, true, &shared->kernel));
+	return copy_space(machine, &old->user, true, &shared->user);
 }
 
 static struct error *copy_thread(struct machine *machine, const struct threads *threads,
@@ -44,8 +46,10 @@ static struct error *copy_thread(struct machine *machine, const struct threads *
 	if (!process || process != old->process)
 		return NULL;
 	TRY(threads_adopt(&machine->threads, old, &thread));
+	/* A process that has ended is kept for its last samples, but its JIT logs may be large. */
 	if (thread->process->thread_count == 1)
-		TRY(copy_space(machine, &process->space, &thread->process->space));
+		TRY(copy_space(machine, &process->space, !process->life->end,
+			       &thread->process->space));
 	return NULL;
 }
 

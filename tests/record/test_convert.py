@@ -9,10 +9,12 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
+from support.library import sanitizers
 from support.perfdata import Recording
 from support.recording import need_sampling, samples_of
 from support.stepper import ends_of
@@ -104,16 +106,17 @@ def finish(process):
     return errors
 
 
+def idle_helper(pid):
+    """The last thread of a process, once that has nothing to do."""
+    tid = max(wait_until(lambda: set(map(int, os.listdir(f"/proc/{pid}/task"))) - {pid}))
+    wait_until(lambda: "futex" in Path(f"/proc/{tid}/wchan").read_text())
+    return tid
+
+
 @contextlib.contextmanager
 def stopped_helper(pid):
     """Stops the last thread of a process while it is idle, as a slow disk would later."""
-
-    def idle_helper():
-        tids = [int(task.name) for task in Path(f"/proc/{pid}/task").iterdir()]
-        tid = max(set(tids) - {pid})
-        return "futex" in Path(f"/proc/{tid}/wchan").read_text() and tid
-
-    tid, ptrace = wait_until(idle_helper), ctypes.CDLL(None).ptrace
+    tid, ptrace = idle_helper(pid), ctypes.CDLL(None).ptrace
     if ptrace(PTRACE_SEIZE, tid, None, None):
         pytest.skip("may not use ptrace")
     try:
@@ -337,6 +340,38 @@ def test_processes_are_remembered_while_thousands_come_and_go(deep):
     depths = [each.symbols.count("descend") for each in samples_of("perf.data")]
     assert depths.count(DEPTH) == 3 * COUNT
     assert raw_stacks("perf.data") == 0
+
+
+SHORT_LIVED_RUNTIMES = """
+import mmap, os, sys, time
+for line in sys.stdin:
+    if not os.fork():
+        size, path = os.path.getsize("perf.data"), f"/tmp/perf-{os.getpid()}.map"
+        code = mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, mmap.PROT_READ | mmap.PROT_EXEC)
+        with open(path, "w") as log:
+            size += log.write("".join(f"{i + 1:x} 1 {i:01000}\\n" for i in range(4000)))
+        while os.path.getsize("perf.data") < size:
+            time.sleep(0.01)
+        os.remove(path)
+        os._exit(0)
+    os.wait()
+    print(line, end="", flush=True)
+"""
+
+
+def test_the_logs_of_runtimes_that_have_ended_are_forgotten():
+    if sanitizers():
+        pytest.skip("a sanitizer keeps freed memory")
+    flags = "-N", "-e", "cpu-clock:u", "-F", 10, "--call-graph", "dwarf", "-m", "1M"
+    command = sys.executable, "-c", SHORT_LIVED_RUNTIMES
+    with started(PERFSYM, "record", *flags, *command, stdin=subprocess.PIPE) as recorder:
+        for _ in range(50):  # 200 MB of logs
+            feed(recorder, "once more")
+            idle_helper(recorder.pid)
+        status = Path(f"/proc/{recorder.pid}/status").read_text()
+        finish(recorder)
+    os.remove("perf.data")
+    assert int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) < 150 * 1024
 
 
 def test_a_time_namespace_does_not_shift_the_recorders_clock(deep):

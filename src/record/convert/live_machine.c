@@ -1,7 +1,8 @@
 #include "record/convert/live_machine.h"
 
 enum {
-	LEAST_GROWTH = 4096 /* thread names and objects that make a renewal worth its cost */
+	LEAST_GROWTH = 4096, /* thread names and objects that make a renewal worth its cost */
+	LOG_BYTES_PER_OBJECT = 4 * KIB, /* so much of a JIT log counts as one of those */
 };
 
 static struct error *begin(struct live_machine *live)
@@ -53,7 +54,8 @@ static bool has_grown(const struct live_machine *live)
 {
 	size_t new_objects = live->catalog->objects.count - live->objects_at_start;
 
-	return live->new_thread_names + new_objects >= LEAST_GROWTH + live->objects_at_start;
+	return live->new_thread_names + new_objects + live->new_log_bytes / LOG_BYTES_PER_OBJECT >=
+	       LEAST_GROWTH + live->objects_at_start;
 }
 
 struct error *live_machine_convert(struct live_machine *live, struct record_source *source,
@@ -67,6 +69,8 @@ struct error *live_machine_convert(struct live_machine *live, struct record_sour
 		if (!record.data)
 			break;
 		live->new_thread_names += record.type == RECORD_FORK || record.type == RECORD_COMM;
+		if (record.type == RECORD_HEADER_EVENT_TYPE)
+			live->new_log_bytes += record.size;
 		TRY(converter_take(&live->converter, &record, out));
 	}
 	*is_sound = !store_lease_is_stale(&live->catalog->lease);

@@ -1,7 +1,7 @@
 /*
- * The machine that a recorder unwinds on. A machine keeps every thread and object that it has seen,
- * and seeks and maps their files once. So this one is replaced by a copy of what is still alive
- * whenever it has grown, or one of those files was overwritten or has turned up.
+ * The machine that a recorder unwinds on. A machine keeps every thread, object and JIT log that it
+ * has seen, and seeks and maps each file once. So this one is replaced by a copy of what is still
+ * alive whenever it has grown, or one of those files was overwritten or has turned up.
  */
 #pragma once
 
@@ -13,7 +13,7 @@ struct live_machine {
 	const struct recording_info *info;
 	struct catalog *catalog;
 	struct converter converter; /* its machine is this struct's */
-	size_t new_thread_names, objects_at_start;
+	size_t new_thread_names, new_log_bytes, objects_at_start;
 	bool may_miss_files; /* set it when a file turns up that may have been sought in vain */
 };
 
