@@ -71,15 +71,19 @@ static void replace_lost_page(int number, siginfo_t *fault, void *context)
 	size_t size = (size_t)getpagesize();
 	char *page = (char *)fault->si_addr - (uintptr_t)fault->si_addr % size;
 
-	if (fault->si_code != BUS_ADRERR ||
-	    mmap(page, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != page)
+	if (fault->si_code <= 0)
+		sigqueue(getpid(), SIGTERM, (union sigval){ .sival_int = number });
+	else if (fault->si_code != BUS_ADRERR ||
+		 mmap(page, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) !=
+			 page)
 		report_shrunken_file(number, fault, context);
 }
 
 void signals_survive_shrunken_files(void)
 {
 	sigaction(SIGBUS,
-		  &(struct sigaction){ .sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO },
+		  &(struct sigaction){ .sa_sigaction = replace_lost_page,
+				       .sa_flags = SA_SIGINFO | SA_RESTART },
 		  NULL);
 }
 

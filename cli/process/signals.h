@@ -12,7 +12,10 @@
  */
 void signals_install(void);
 
-/* From now on, the pages that a mapped file has lost read as zeros, and the process goes on. */
+/*
+ * From now on, the pages that a mapped file has lost read as zeros, and the process goes on. SIGBUS
+ * must stay unblocked for that, so one that is sent is queued as a SIGTERM whose value is SIGBUS.
+ */
 void signals_survive_shrunken_files(void);
 
 /*

@@ -16,6 +16,7 @@ static bool should_stop_recording(int number)
 	struct sigaction action;
 
 	switch (number) {
+	case SIGBUS: /* if it were blocked, a fault would bypass its handler and kill the process */
 	case SIGCONT:
 	case SIGTSTP:
 	case SIGTTIN:
@@ -86,6 +87,9 @@ bool stop_signals_arrived(struct stop_signals *signals)
 	while (read(signals->fd, &caught, sizeof(caught)) == sizeof(caught)) {
 		if (caught.ssi_signo == SIGCHLD)
 			continue;
+		/* See signals_survive_shrunken_files(). */
+		if (caught.ssi_code == SI_QUEUE && caught.ssi_pid == (uint32_t)getpid())
+			caught.ssi_signo = (uint32_t)caught.ssi_int;
 		if (signals->workload && signals->workload->pid && caught.ssi_code != SI_KERNEL)
 			kill(signals->workload->pid, (int)caught.ssi_signo);
 		signals->has_arrived = true;

@@ -328,6 +328,18 @@ def test_a_program_that_shrinks_does_not_end_the_recording(deep):
     assert whole_stacks("perf.data") == 2 * COUNT
 
 
+def test_a_file_that_shrinks_unnoticed_does_not_end_the_recording():
+    """The debug file has left its path, so only reading it shows that it is empty."""
+    program = build(Path.cwd() / "deep", "-no-pie", *ONLY_DEBUG_FRAME)
+    run(need("objcopy"), "--only-keep-debug", program, "deep.debug")
+    run("objcopy", "--strip-debug", program)
+    script = f"./deep {DEPTH} {COUNT} lines; mv deep.debug away; : >away; ./deep 1 1 all"
+    with started(*RECORD, "dwarf", "sh", "-c", script, stdin=subprocess.PIPE) as recorder:
+        feed(recorder, "first")
+        wait_until(lambda: whole_stacks("perf.data", status=None) == COUNT)
+        finish(recorder)
+
+
 def test_processes_are_remembered_while_thousands_come_and_go(deep):
     """One is sampled before and after them, and the other only after."""
     event = "-e", "syscalls:sys_enter_madvise", "--all-user"
