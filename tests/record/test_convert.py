@@ -328,6 +328,21 @@ def test_a_program_that_shrinks_does_not_end_the_recording(deep):
     assert whole_stacks("perf.data") == 2 * COUNT
 
 
+def test_a_program_that_is_overwritten_under_another_name_spoils_no_stack():
+    """A container's file too has another name once the container has gone."""
+    program = build(Path.cwd() / "deep", "-no-pie")
+    shutil.copy(program, "mine")
+    script = f"./mine {DEPTH} {COUNT} lines; mv mine away; : >away; cp deep mine; "
+    script += f"./mine {DEPTH} {COUNT} all"
+    command = "-m", "128M", "sh", "-c", script
+    with started(*RECORD, "dwarf", *command, stdin=subprocess.PIPE) as recorder:
+        feed(recorder, "first")
+        wait_until(lambda: whole_stacks("perf.data", status=None) == COUNT)
+        finish(recorder)
+    ends = [each.symbols[-1] for each in samples_of("perf.data") if "in_handler" in each.symbols]
+    assert ends.count("_start") >= COUNT
+
+
 def test_a_file_that_shrinks_unnoticed_does_not_end_the_recording():
     """The debug file has left its path, so only reading it shows that it is empty."""
     program = build(Path.cwd() / "deep", "-no-pie", *ONLY_DEBUG_FRAME)

@@ -158,10 +158,11 @@ struct error *user_search_for_program(struct user_search *search)
 
 	if (!path)
 		return error_no_memory();
+	/* A descriptor shows later writes even if the file is moved or its container has gone. */
+	TRY(user_search_try_held(search));
 	if (is_contained)
 		TRY(try_process(search, path));
 	TRY(try_recorded_path(search, path));
-	TRY(user_search_try_held(search));
 	TRY(user_search_try_cache(search, "elf"));
 	if (!is_contained)
 		TRY(try_process(search, path));
