@@ -269,6 +269,15 @@ bool object_has_source_for(struct object *object, unsigned needs)
 	return false;
 }
 
+bool object_has_doubtful_source_for(struct object *object, unsigned needs)
+{
+	LOCK(&object->verdicts.lock);
+	vec_for_each(entry, &object->verdicts.list)
+		if (entry->used_for & needs && entry->verdict != VERDICT_VERIFIED)
+			return true;
+	return false;
+}
+
 bool object_has_rejection(struct object *object, const char *reason)
 {
 	LOCK(&object->verdicts.lock);

@@ -116,6 +116,8 @@ bool object_source_is_forced(struct object *object, const char *kind, const char
 
 /* Whether an accepted source meets any of `needs`, among those tried so far. */
 bool object_has_source_for(struct object *object, unsigned needs);
+/* Whether a source that is not verified has been used for any of `needs`. */
+bool object_has_doubtful_source_for(struct object *object, unsigned needs);
 
 /* Whether some source was rejected for exactly this reason, among those tried so far. */
 bool object_has_rejection(struct object *object, const char *reason);

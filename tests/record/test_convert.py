@@ -498,6 +498,16 @@ def test_inject_keeps_the_stacks_of_a_program_that_is_missing(deep):
     assert os.path.getsize("perf.data") < os.path.getsize("raw.data")
 
 
+def test_inject_keeps_the_stacks_that_an_unverified_file_cuts_short(deep):
+    shutil.copy(deep, "mine")
+    run(*RECORD, RAW, "-o", "raw.data", "./mine", DEPTH, COUNT)
+    os.rename("mine", "away")
+    build(Path.cwd() / "mine", "-O0")
+    perfsym("inject", "--convert-callchain", "--trust-symbols", "-i", "raw.data", "-o", "perf.data")
+    os.rename("away", "mine")
+    assert whole_stacks("perf.data") == COUNT
+
+
 def test_inject_refuses_a_recording_without_stack_copies(deep):
     run(*RECORD, "fp", deep, 1, 1)
     errors = perfsym("inject", "--convert-callchain", "-o", "out.data", status=1).stderr

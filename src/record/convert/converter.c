@@ -45,8 +45,14 @@ void converter_free(struct converter *converter)
 	unwinder_destroy(TAKE(converter->unwinder));
 }
 
+/* Whether the stack ended as one does that was unwound by the rules of another build. */
+static bool may_have_strayed(const struct unwound_stack *stack)
+{
+	return stack_was_cut(stack->end) && stack->end != STACK_COPY_RAN_OUT;
+}
+
 static struct error *awaits_rule(const struct thread_context *context, struct runtime_addr address,
-				 uint64_t time, bool *awaits)
+				 uint64_t time, bool needs_proof, bool *awaits)
 {
 	struct mapped_address location;
 	const struct unwind_rule *rule;
@@ -59,17 +65,18 @@ static struct error *awaits_rule(const struct thread_context *context, struct ru
 	place.offset = location.offset;
 	TRY(object_version(location.object, place.offset, time, &place.version));
 	TRY(object_unwind_rule_at(location.object, place, &rule));
-	return rule ? NULL : object_awaits_unwind_rule(location.object, place, awaits);
+	*awaits = needs_proof && object_has_doubtful_source_for(location.object, NEED_UNWIND);
+	return rule || *awaits ? NULL : object_awaits_unwind_rule(location.object, place, awaits);
 }
 
-/* A stack is final unless a frame that had no rule may yet get one. */
+/* A stack is final unless a frame may yet get the rule that it lacked, or a better one. */
 static struct error *is_final(const struct thread_context *context, const struct sample *sample,
 			      const struct unwound_stack *stack, bool *answer)
 {
-	bool awaits = false;
+	bool needs_proof = may_have_strayed(stack), awaits = false;
 
-	for (size_t i = 0; stack->lacked_rule && i < stack->count && !awaits; i++)
-		TRY(awaits_rule(context, stack->addresses[i], sample->time, &awaits));
+	for (size_t i = 0; (stack->lacked_rule || needs_proof) && i < stack->count && !awaits; i++)
+		TRY(awaits_rule(context, stack->addresses[i], sample->time, needs_proof, &awaits));
 	*answer = !awaits;
 	return NULL;
 }
