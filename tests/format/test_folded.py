@@ -108,6 +108,17 @@ def test_every_verb_gives_one_name_and_why_the_others(folded, tmp_path):
     assert f"{name} also stands for {other}\n" in perfsym("why", "-i", data).stdout
 
 
+def test_why_cuts_a_long_list_of_others_short(tmp_path):
+    source = tmp_path / "many.c"
+    functions = (f"int same_{n}(int x) {{ return x + 1; }}\n" for n in range(6))
+    source.write_text("".join(functions) + "int main(void) { return 0; }\n")
+    program = compile_program(tmp_path / "many", "-g", *folding_with("lld"), source)
+    data = record_at(tmp_path / "perf.data", program, ["same_0"])
+    brief, whole = (perfsym("why", "-i", data, *flags).stdout for flags in ([], ["-v"]))
+    assert brief.count("same_") == 4 and "and 2 more" in brief
+    assert whole.count("same_") == 6 and " more" not in whole
+
+
 def test_across_units_and_in_an_archive(tmp_path):
     program = build(tmp_path, "gcc", *folding_with("lld"))
     data = record_at(tmp_path / "perf.data", program, ["in_the_other_unit"])

@@ -9,6 +9,7 @@
 #define INDENT "    "
 #define LABEL_WIDTH 12
 #define OBJECTS_PER_STACK_END 3
+#define FOLDED_NAMES_SHOWN 3
 
 struct why_printer {
 	struct text *text;
@@ -135,10 +136,15 @@ static void put_sources(const struct why_printer *printer, const struct object *
 
 static void put_folded(const struct why_printer *printer, const struct folded_finding *folded)
 {
+	size_t count = folded->other_count;
+	size_t shown = printer->style.is_verbose ? count : MIN(count, FOLDED_NAMES_SHOWN);
+
 	put_label(printer, NULL, "same code");
 	text_printf(printer->text, "%s also stands for ", folded->function->name);
-	for (size_t i = 0; i < folded->other_count; i++)
+	for (size_t i = 0; i < shown; i++)
 		text_printf(printer->text, "%s%s", i ? ", " : "", folded->others[i]);
+	if (shown < count)
+		text_printf(printer->text, " and %zu more, which -v lists", count - shown);
 	text_put_char(printer->text, '\n');
 }
 

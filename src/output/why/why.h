@@ -8,7 +8,7 @@
 
 struct why_style {
 	bool in_color;
-	bool is_verbose; /* also list the paths that were tried in vain */
+	bool is_verbose; /* also list the paths that were tried in vain, and all folded names */
 };
 
 MUST_CHECK struct error *why_print_text(const struct why_findings *findings, struct why_style style,
