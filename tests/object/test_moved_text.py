@@ -91,6 +91,13 @@ def test_too_few_samples(made):
     assert made.names("--trust-symbols") == {"inner"}
 
 
+@pytest.mark.parametrize("prot", ["r-x", "rwx"])
+def test_a_recorder_would_not_compare_writable_memory(made, prot):
+    made.map_file().map_memory(prot=prot).sample(made.starts[:2]).names()
+    text = perfsym("why", "-i", made.path, "--symfs", made.root).stdout
+    assert "--trust-symbols" in text and ("perfsym record" in text) == (prot == "r-x")
+
+
 def test_small_pages_need_more_samples(made):
     assert made.map_file().map_memory(4096).sample(made.starts[:8]).names() == {UNKNOWN}
     assert not made.evidence()

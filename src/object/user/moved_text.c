@@ -152,9 +152,12 @@ static struct error *pronounce(struct object *object, enum verdict verdict, cons
 	}
 	if (moved->content != MOVED_UNKNOWN_CODE)
 		return NULL;
-	return object_note_remedy(shown, evidence.kind, evidence.path,
-				  "use `perfsym record` as a user who may trace the process, or "
-				  "if the file's code is known to be there, pass --trust-symbols");
+	return object_note_remedy(
+		shown, evidence.kind, evidence.path,
+		"%sif the file's code is known to be there, pass --trust-symbols",
+		moved->is_writable
+			? ""
+			: "use `perfsym record` as a user who may trace the process, or ");
 }
 
 static struct error *judge(void *context)

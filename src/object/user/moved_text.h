@@ -25,6 +25,7 @@ struct moved_text {
 	struct object *jit;	  /* of the process that mapped the memory; may be NULL */
 	unsigned earlier_changes; /* how often the memory was mapped again since the file was */
 	bool was_compared;	  /* the recorder found the file's bytes in the memory */
+	bool is_writable;	  /* so no recorder compares it, as its bytes may yet change */
 
 	_Atomic int32_t pid; /* of a process that had this memory lately; the first may be gone */
 	struct once judged;
