@@ -33,11 +33,20 @@ KEEP void touch(void)
 	munmap(page, 1);
 }
 
+/* Takes the fault of a new stack page, which would otherwise now and then fall to touch(). */
+KEEP static void make_room(void)
+{
+	volatile char room[256];
+
+	room[0] = room[sizeof(room) - 1] = 0;
+}
+
 KEEP int descend(int left) /* NOLINT(misc-no-recursion) */
 {
 	volatile char frame[1000];
 
 	frame[0] = 0;
+	make_room();
 	if (left > 1)
 		descend(left - 1);
 	else
@@ -75,7 +84,7 @@ int main(int count, char **words)
 	if (!strcmp(mode, "all")) {
 		pthread_create(&thread, NULL, in_thread, NULL);
 		pthread_join(thread, NULL);
-		signal(SIGUSR1, in_handler);
+		sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = in_handler }, NULL);
 		raise(SIGUSR1);
 		if (fork())
 			wait(NULL);
