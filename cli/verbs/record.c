@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "cli/common.h"
 #include "cli/console.h"
@@ -104,8 +105,9 @@ static void sum_up(struct recorder_totals totals, const char *output)
 {
 	if (totals.lost)
 		notify(console_notifier(), NOTICE_WARNING,
-		       "lost %" PRIu64 " samples (%.1f%%) in the kernel; raise -m or lower -F",
-		       totals.lost, percent_of(totals.lost, totals.lost + totals.samples));
+		       "lost %" PRIu64 " samples (%.1f%%) in the kernel; raise %s-m, or lower -F",
+		       totals.lost, percent_of(totals.lost, totals.lost + totals.samples),
+		       geteuid() ? "`ulimit -l` and " : "");
 	if (totals.throttles)
 		notify(console_notifier(), NOTICE_WARNING,
 		       "the kernel throttled sampling %" PRIu64 " times; lower -F",
