@@ -32,3 +32,9 @@ struct thread_name {
 	const struct thread_name *comm_stand_in; /* for all threads of this comm; its ids are -1 */
 	const struct lifetime *life, *process, *program;
 };
+
+/*
+ * The kernel gives id 0 to the idle task, and to every task outside the recorder's pid namespace.
+ * Once such a task has shown itself, that id stands for many, and has this comm and no maps.
+ */
+#define OUTSIDERS_COMM ":0"

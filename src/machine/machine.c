@@ -124,7 +124,8 @@ static struct error *add_map(struct machine *machine, enum cpu_mode mode,
 		TRY(machine_guest(machine, mmap->pid, &shared));
 	if (mode_is_kernel(mode))
 		return kernel_space_map(machine, shared, mmap, time);
-
+	if (mode != MODE_GUEST_USER && !mmap->pid)
+		return threads_note_outsider(&machine->threads);
 	if (mode != MODE_GUEST_USER)
 		TRY(threads_get(&machine->threads, mmap->pid, mmap->tid, &thread));
 

@@ -269,10 +269,21 @@ static void free_ids(struct threads *threads, const struct task_record *fork, bo
 	}
 }
 
+struct error *threads_note_outsider(struct threads *threads)
+{
+	struct machine_thread *thread;
+
+	TRY(threads_get(threads, 0, 0, &thread));
+	thread->is_named = false;
+	return name_thread(threads, thread, 0, OUTSIDERS_COMM);
+}
+
 struct error *threads_rename(struct threads *threads, const struct comm_record *comm, uint64_t time)
 {
 	struct machine_thread *thread;
 
+	if (!comm->pid && !starts_with(comm->name, default_comm(0).text))
+		return threads_note_outsider(threads);
 	TRY(threads_get(threads, comm->pid, comm->tid, &thread));
 	/* A dead thread takes no new name, so the fork that reused these ids was lost. */
 	if (thread->has_exited && (thread->process->life->end || !comm->is_exec)) {
@@ -317,7 +328,7 @@ void threads_exit(struct threads *threads, const struct task_record *exit)
 	uint64_t key = thread_key(exit->pid, exit->tid);
 	struct machine_thread *thread = table_get(&threads->by_id, key);
 
-	if (!thread || thread->has_exited)
+	if (!thread || thread->has_exited || !exit->pid)
 		return;
 
 	uint64_t *slot = &threads->recent_exits[threads->exit_count++ % RECENT_EXITS];

@@ -53,6 +53,9 @@ static inline bool fork_makes_process(const struct task_record *fork)
 MUST_CHECK struct error *threads_get(struct threads *threads, int32_t pid, int32_t tid,
 				     struct machine_thread **thread);
 
+/* Takes note of a task outside the recorder's pid namespace; see OUTSIDERS_COMM. */
+MUST_CHECK struct error *threads_note_outsider(struct threads *threads);
+
 MUST_CHECK struct error *threads_rename(struct threads *threads, const struct comm_record *comm,
 					uint64_t time);
 /* `inherits_maps` is false for a process that was already running when recording began. */

@@ -99,6 +99,20 @@ def test_threads_without_a_name(show):
     assert show(recording, "comm") == ["swapper", ":42"]
 
 
+@pytest.mark.parametrize("sign", ["comm", "map"])
+def test_tasks_outside_the_pid_namespace_lend_each_other_nothing(show, tmp_path, sign):
+    recording = Recording()
+    if sign == "comm":
+        recording.comm(0, "gzip")
+    recording.mmap(0, 0x1000, 0x1000, "/gzip")
+    recording.exit(0)
+    recording.fork(7, 0)
+    for pid in 0, 0, 7:
+        recording.sample(0x1000, pid)
+    assert show(recording, "comm,ip,dso") == [f":{pid} 1000 ([unknown])" for pid in (0, 0, 7)]
+    assert "pid namespace" in perfsym("why", "-i", tmp_path / "perf.data").stdout
+
+
 def two_spaces():
     recording = Recording()
     recording.kernel_map(TEXT, 0x100000)

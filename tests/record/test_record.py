@@ -260,6 +260,17 @@ def test_one_cpu(burn):
     assert set(perfsym("script", "-F", "cpu", "-i", "perf.data").stdout.split()) == {f"[{cpu:03}]"}
 
 
+def test_whole_cpus_from_inside_a_pid_namespace():
+    need_sampling("-a")
+    inside = need("unshare"), "--pid", "--fork", "--mount-proc"
+    if run(*inside, "true", status=None).returncode:
+        pytest.skip("may not make a pid namespace")
+    with started("sh", "-c", "while :; do :; done"):
+        result = run(*inside, PERFSYM, "record", "-N", "-a", "-e", "cpu-clock", "sleep", 0.3)
+    assert "outside this pid namespace" in result.stderr
+    assert set(perfsym("script", "-F", "comm", "--pid", 0).stdout.split()) == {":0"}
+
+
 def test_children_are_sampled_unless_told_otherwise(burn):
     record(burn, 50, "fork")
     assert in_leaf(samples_of("perf.data"))

@@ -325,6 +325,11 @@ static struct why_advice advise_on_unmapped(const struct why_findings *findings,
 			"record with sysctl kernel.kptr_restrict=0, or pass that boot's "
 			"/proc/kallsyms as --kallsyms",
 		};
+	if (finding->of_outsiders > finding->in_stacks / 2)
+		return (struct why_advice){
+			"they are mostly of processes outside the recorder's pid namespace",
+			"record on the host, or in a container that shares its pids",
+		};
 	if (finding->unnamed && findings->has_lost_records)
 		advice.fix = "records were lost, perhaps of maps too: record with a larger -m";
 	return advice;
@@ -422,7 +427,7 @@ static bool cuts_many_stacks(const struct object_finding *jit)
 static const char *fix_for_short_copy(const struct why_findings *findings)
 {
 	if (findings->stack_copy_size && findings->stack_copy_size < LARGEST_STACK_COPY)
-		return RECORD_BY_DWARF ", without a size";
+		return RECORD_BY_DWARF ", without a size or a small -m";
 	return "the kernel copies no more than this; -g needs no copy, if all the code keeps frame "
 	       "pointers";
 }

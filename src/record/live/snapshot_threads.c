@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -9,6 +10,7 @@
 #include "capture/event_clock.h"
 #include "capture/settings.h"
 #include "machine/jit_maps.h"
+#include "machine/lifetime.h"
 #include "object/jit/jit_program.h"
 #include "object/jit/process_status.h"
 #include "record/jit/divergence.h"
@@ -16,6 +18,8 @@
 
 /* Sampling starts only after the memory of all workers has been compared with their parents'. */
 #define MOST_BYTES_COMPARED (256 * (uint64_t)MIB)
+
+#define FIRST_PID_NAMESPACE 0xeffffffc /* its inode, which the kernel fixes */
 
 struct thread_snapshot {
 	const struct synthesizer *to;
@@ -194,6 +198,13 @@ static struct error *put_processes(struct thread_snapshot *snapshot,
 	return NULL;
 }
 
+static bool is_in_pid_namespace(void)
+{
+	struct stat status;
+
+	return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != FIRST_PID_NAMESPACE;
+}
+
 struct error *snapshot_threads(const struct synthesizer *to, const struct resolved_target *target,
 			       clockid_t clock, const struct notifier *notifier)
 {
@@ -207,6 +218,11 @@ struct error *snapshot_threads(const struct synthesizer *to, const struct resolv
 		synthesize_comm(to, &(struct comm_record){ .pid = target->threads.list.items[0],
 							   .tid = target->threads.list.items[0],
 							   .name = "perf-exec" });
+	if (target->kind == TARGET_CPUS && is_in_pid_namespace()) {
+		synthesize_comm(to, &(struct comm_record){ .name = OUTSIDERS_COMM });
+		notify(notifier, NOTICE_NOTE,
+		       "tasks outside this pid namespace all get pid 0, and their code no names");
+	}
 	if (snapshot.forbidden)
 		notify(notifier, NOTICE_WARNING,
 		       "running processes whose maps may not be read, and whose samples will have no "
