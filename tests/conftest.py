@@ -5,6 +5,7 @@ import re
 import tempfile
 
 import pytest
+from support.debian import cache_folder
 from support.demo import Demo
 from support.tools import need, run, shared
 from support.views import Program
@@ -51,6 +52,7 @@ def clean_environment(tmp_path_factory):
     os.environ.update(
         HOME=str(tmp_path_factory.mktemp("home")), LC_ALL="C.UTF-8", PERF_CONFIG_NOSYSTEM="1"
     )
+    os.environ["PATH"] += f"{os.pathsep}{cache_folder('conda') / 'bin'}"
     # A sanitizer's finding must not pass for the status 1 that a test expects.
     for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "LSAN_OPTIONS"):
         os.environ.setdefault(name, "exitcode=99")

@@ -117,8 +117,9 @@ print(os.getpid())
 def test_real_python(tmp_path, option, version):
     need_sampling()
     versions = [each for each in ("3.12", "3.13", "3.14") if each >= version]
-    python = next(filter(None, (shutil.which(f"python{each}") for each in versions)), None)
-    if not python or run(python, "-X", option, "-V", status=None).returncode:
+    found = filter(None, (shutil.which(f"python{each}") for each in versions))
+    working = (each for each in found if not run(each, "-X", option, "-V", status=None).returncode)
+    if not (python := next(working, None)):
         pytest.skip(f"needs Python {version} or later")
     data = tmp_path / "perf.data"
     flags = "-N", "-e", "cpu-clock:u", "--call-graph", "dwarf,32768", "-o", data
