@@ -32,7 +32,7 @@ JOBS = [
     Job("stacks", "script --no-inline"),
     Job("stacks", "report --stdio --no-inline"),
     Job("stacks", "report --stdio --no-children -g none"),
-    Job("stacks", "flamegraph -o /dev/null", "script"),
+    Job("stacks", "flamegraph -o /dev/null", "script --no-inline"),
     Job("dwarf", "script --no-inline"),
     Job("dwarf", "script"),
     Job("lines", "report --stdio --sort srcline"),
@@ -52,10 +52,9 @@ def against(ours: Cost | None, theirs: Cost | None) -> str:
 
 def compare_with_perf(workloads: Workloads, perfs: Sequence[str], only: str) -> None:
     versions = map(version_of, perfs)
-    print_heading("Beside perf", "Recording", "Job", "perfsym", "One thread", *versions)
-    for job in JOBS:
-        if not re.search(only, f"{job.workload} {job.ours}"):
-            continue
+    if jobs := [job for job in JOBS if re.search(only, f"{job.workload} {job.ours}")]:
+        print_heading("Beside perf", "Recording", "Job", "perfsym", "One thread", *versions)
+    for job in jobs:
         source: Command = ["-i", workloads.named(job.workload)]
         command: Command = [PERFSYM, *job.ours.split(), *source]
         peers: list[Command] = [
