@@ -75,8 +75,10 @@ int main(int count, char **words)
 	faults = atoi(words[2]);
 	if (!strcmp(mode, "lines")) {
 		while (fgets(line, sizeof(line), stdin) && !descend(depth)) {
+			/* A newline in a comm would break the lines of `perf script`. */
+			line[strcspn(line, "\n")] = '\0';
 			prctl(PR_SET_NAME, line);
-			fputs(line, stdout);
+			puts(line);
 			fflush(stdout);
 		}
 		return 0;
