@@ -1,15 +1,15 @@
 #include "capture/event_clock.h"
 
-#include <pthread.h>
-
 #include "capture/settings.h"
 
-static uint64_t monotonic_offset, boottime_offset;
-
 /* A line is a clock's name, seconds that may be negative, and nanoseconds. */
-static uint64_t offset_of(const struct kernel_setting *offsets, const char *name)
+static uint64_t offset_of(const char *name)
 {
-	char *line = strstr(offsets->text, name);
+	struct kernel_setting offsets;
+
+	kernel_setting_read(&offsets, NULL, "/proc/self/timens_offsets");
+
+	char *line = strstr(offsets.text, name);
 
 	if (!line)
 		return 0;
@@ -19,21 +19,9 @@ static uint64_t offset_of(const struct kernel_setting *offsets, const char *name
 	return seconds * NS_PER_SECOND + strtoull(line, NULL, 10);
 }
 
-static void read_offsets(void)
+struct event_clock event_clock_of(clockid_t id)
 {
-	struct kernel_setting offsets;
-
-	kernel_setting_read(&offsets, NULL, "/proc/self/timens_offsets");
-	monotonic_offset = offset_of(&offsets, "monotonic");
-	boottime_offset = offset_of(&offsets, "boottime");
-}
-
-uint64_t event_clock_now(clockid_t clock)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, read_offsets);
-	if (clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_RAW)
-		return clock_now(clock) - monotonic_offset;
-	return clock_now(clock) - (clock == CLOCK_BOOTTIME ? boottime_offset : 0);
+	if (id == CLOCK_MONOTONIC || id == CLOCK_MONOTONIC_RAW)
+		return (struct event_clock){ id, offset_of("monotonic") };
+	return (struct event_clock){ id, id == CLOCK_BOOTTIME ? offset_of("boottime") : 0 };
 }

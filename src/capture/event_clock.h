@@ -1,7 +1,16 @@
-/* Tells the time as the kernel stamps it on records. */
+/* Tells the time as the kernel stamps it on records: without the offset of a time namespace. */
 #pragma once
 
 #include "base/clock.h"
 
-/* Unlike clock_now(), this ignores the offsets of a time namespace, as the kernel's stamps do. */
-uint64_t event_clock_now(clockid_t clock);
+struct event_clock {
+	clockid_t id;
+	uint64_t offset; /* what this process's time namespace adds to clock_now() */
+};
+
+struct event_clock event_clock_of(clockid_t id);
+
+static inline uint64_t event_clock_now(struct event_clock clock)
+{
+	return clock_now(clock.id) - clock.offset;
+}

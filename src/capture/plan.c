@@ -135,7 +135,7 @@ static void set_scope(const struct capture_options *options, const struct captur
 
 	attr->size = sizeof(*attr);
 	attr->sample_id_all = attr->use_clockid = true;
-	attr->clockid = plan->clock;
+	attr->clockid = plan->clock.id;
 	attr->inherit = !options->no_inherit && plan->target.kind != TARGET_CPUS;
 	attr->disabled = !request->is_member;
 	attr->enable_on_exec = attr->disabled && plan->target.kind == TARGET_COMMAND;
@@ -374,7 +374,7 @@ static void plan_code_watcher(struct capture_plan *plan)
 		.sample_type = PERF_SAMPLE_TIME,
 		.sample_id_all = true,
 		.use_clockid = true,
-		.clockid = plan->clock,
+		.clockid = plan->clock.id,
 		.ksymbol = kernel_knows((struct perf_event_attr){ .ksymbol = true }),
 		.text_poke = kernel_knows((struct perf_event_attr){ .text_poke = true }),
 	};
@@ -390,7 +390,7 @@ static void plan_code_watcher(struct capture_plan *plan)
 struct error *capture_plan_make(const struct capture_options *options, struct capture_plan *plan)
 {
 	*plan = (struct capture_plan){
-		.clock = options->has_clock ? options->clock : CLOCK_MONOTONIC,
+		.clock = event_clock_of(options->has_clock ? options->clock : CLOCK_MONOTONIC),
 		.max_frequency = (uint64_t)kernel_setting_number(MAX_RATE_SETTING, INT32_MAX),
 	};
 	TRY(check_options(options));

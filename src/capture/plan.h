@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "capture/event_clock.h"
 #include "capture/event_list.h"
 #include "capture/target.h"
 
@@ -12,7 +13,7 @@ struct capture_plan {
 	struct resolved_target target;
 	struct event_list events; /* with complete attributes */
 	size_t tracking_event; /* index of the event that reports mmaps, comms, forks and exits */
-	clockid_t clock;
+	struct event_clock clock;
 	uint64_t max_frequency;
 	bool lowered_frequency;
 	bool samples_kernel;

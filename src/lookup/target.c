@@ -179,7 +179,7 @@ struct error *target_open_process(int32_t pid, const struct session_options *opt
 		return error_new(ERROR_USAGE, "a live process is this machine's, not --root's");
 	TRY(check_process(pid));
 	TRY(begin_snapshot(target, &to));
-	TRY(snapshot_threads(&to, &threads, CLOCK_MONOTONIC, options->notifier));
+	TRY(snapshot_threads(&to, &threads, event_clock_of(CLOCK_MONOTONIC), options->notifier));
 	TRY(snapshot_root(target, &to, &options->search, &has_kernel));
 	/* `pid` may be a thread's id, and the snapshot may have the process's ancestors too. */
 	TRY(process_status_read(pid, &process));

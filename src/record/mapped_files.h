@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "base/clock.h"
+#include "capture/event_clock.h"
 #include "record/live/map_identity.h"
 #include "recording/info.h"
 
@@ -46,7 +46,7 @@ MUST_CHECK struct error *mapped_file_open(const struct mapped_file *mapped, stru
 
 /* Zero the struct, and then set `clock`. */
 struct mapped_files {
-	clockid_t clock; /* of the records */
+	struct event_clock clock; /* of the records */
 	VEC(struct mapped_file *) list;
 	/* In the order in which they became needed. One that was found only later comes again. */
 	VEC(struct mapped_file *) needed;

@@ -193,15 +193,15 @@ static struct error *write_round(struct recorder *recorder,
 }
 
 /* The CLOCKID and CLOCK_DATA features let a reader turn timestamps into the time of day. */
-static struct error *describe_clock(struct recording_info *info, clockid_t clock)
+static struct error *describe_clock(struct recording_info *info, struct event_clock clock)
 {
 	struct timespec resolution = { 0 };
 	struct {
 		uint32_t version, clock;
 		uint64_t time_of_day, time;
-	} data = { 1, (uint32_t)clock, clock_now(CLOCK_REALTIME), event_clock_now(clock) };
+	} data = { 1, (uint32_t)clock.id, clock_now(CLOCK_REALTIME), event_clock_now(clock) };
 
-	clock_getres(clock, &resolution);
+	clock_getres(clock.id, &resolution);
 
 	uint64_t nanoseconds = (uint64_t)resolution.tv_nsec;
 

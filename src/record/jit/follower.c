@@ -54,8 +54,8 @@ struct jit_follower {
 	VEC(struct known_process *) watched;
 };
 
-struct error *jit_follower_create(clockid_t clock, bool is_live, const struct notifier *notifier,
-				  struct jit_follower **result)
+struct error *jit_follower_create(struct event_clock clock, bool is_live,
+				  const struct notifier *notifier, struct jit_follower **result)
 {
 	struct jit_follower *follower = TRY_ALLOC(calloc(1, sizeof(*follower)));
 	struct jit_watch_context *context = &follower->context;

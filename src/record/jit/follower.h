@@ -9,6 +9,7 @@
 
 #include "base/cursor.h"
 #include "base/notifier.h"
+#include "capture/event_clock.h"
 #include "recording/record.h"
 
 struct jit_follower;
@@ -17,7 +18,7 @@ struct jit_follower;
  * `clock` is that of the records. With `is_live` the records are not stored, so the size limit
  * counts only the logs of processes that still run.
  */
-MUST_CHECK struct error *jit_follower_create(clockid_t clock, bool is_live,
+MUST_CHECK struct error *jit_follower_create(struct event_clock clock, bool is_live,
 					     const struct notifier *notifier,
 					     struct jit_follower **follower);
 /* `follower` may be NULL. */

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 
 #include "base/notifier.h"
+#include "capture/event_clock.h"
 #include "recording/jit_record.h"
 
 /* Identifies a file and one version of its contents. */
@@ -25,7 +26,7 @@ struct file_state {
  * `descriptors_left`, and zero the other members.
  */
 struct log_tail_context {
-	clockid_t clock;
+	struct event_clock clock;
 	const struct notifier *notifier;
 	uint64_t bytes_left;
 	size_t descriptors_left;

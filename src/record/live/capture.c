@@ -256,7 +256,7 @@ uint64_t capture_lost(const struct capture *capture)
 	return capture->lost;
 }
 
-clockid_t capture_clock(const struct capture *capture)
+struct event_clock capture_clock(const struct capture *capture)
 {
 	return capture->plan.clock;
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "capture/event_clock.h"
 #include "capture/options.h"
 #include "recording/info.h"
 
@@ -53,4 +54,4 @@ MUST_CHECK struct error *capture_stop(struct capture *capture, struct record_han
 uint64_t capture_lost(const struct capture *capture);
 
 /* Returns the clock of the records' timestamps. */
-clockid_t capture_clock(const struct capture *capture);
+struct event_clock capture_clock(const struct capture *capture);

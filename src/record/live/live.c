@@ -39,7 +39,7 @@ static struct error *identify_code(const struct live *live, struct record *recor
 {
 	AUTO(file_close) struct file file = { 0 };
 	AUTO(text_free) struct text path = { 0 };
-	clockid_t clock = capture_clock(live->capture);
+	struct event_clock clock = capture_clock(live->capture);
 	struct mmap_record mmap;
 
 	if (cpu_mode_of(record->misc) != MODE_USER || !record_decode_mmap(record, &mmap) ||

@@ -163,8 +163,8 @@ static struct error *try_path(struct mapped_file_search *search, const char *pat
 	return NULL;
 }
 
-struct error *map_open(struct mmap_record *mmap, clockid_t clock, uint64_t time, struct file *file,
-		       struct text *path)
+struct error *map_open(struct mmap_record *mmap, struct event_clock clock, uint64_t time,
+		       struct file *file, struct text *path)
 {
 	struct mapped_file_search search = { mmap, path };
 	uint64_t start = mmap->mapping.start.value, age = event_clock_now(clock) - time;
@@ -195,7 +195,7 @@ struct error *map_open(struct mmap_record *mmap, clockid_t clock, uint64_t time,
 				    "it was gone or had changed before it could be read");
 }
 
-struct error *map_identify(struct mmap_record *mmap, clockid_t clock, uint64_t time,
+struct error *map_identify(struct mmap_record *mmap, struct event_clock clock, uint64_t time,
 			   struct file *file, struct text *path)
 {
 	return error_tolerate(map_open(mmap, clock, time, file, path));

@@ -8,6 +8,7 @@
 #include <time.h>
 
 #include "base/file.h"
+#include "capture/event_clock.h"
 #include "recording/record.h"
 
 /* Tells one build of a file from others. A zeroed struct means that the file is no program. */
@@ -35,9 +36,9 @@ bool map_is_of_file(const struct mmap_record *mmap);
  *
  * A map of a library in a zip becomes a map of that library, whose path is then held by `path`.
  */
-MUST_CHECK struct error *map_open(struct mmap_record *mmap, clockid_t clock, uint64_t time,
+MUST_CHECK struct error *map_open(struct mmap_record *mmap, struct event_clock clock, uint64_t time,
 				  struct file *file, struct text *path);
 
 /* Works like map_open(), but a file that cannot be reached is no error, and stays closed. */
-MUST_CHECK struct error *map_identify(struct mmap_record *mmap, clockid_t clock, uint64_t time,
-				      struct file *file, struct text *path);
+MUST_CHECK struct error *map_identify(struct mmap_record *mmap, struct event_clock clock,
+				      uint64_t time, struct file *file, struct text *path);

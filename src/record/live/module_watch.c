@@ -46,7 +46,7 @@ static struct error *listen_to(struct module_watch *watch, const struct tracefs 
 		.sample_period = 1,
 		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_RAW,
 		.use_clockid = true,
-		.clockid = watch->clock,
+		.clockid = watch->clock.id,
 	};
 
 	if (kind == MODULE_LOADED && capture_plan_can_copy_stacks()) {

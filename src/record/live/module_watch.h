@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "capture/event_clock.h"
 #include "capture/synthesize.h"
 #include "object/kernel/module/tree.h"
 #include "record/live/listeners.h"
@@ -34,7 +35,7 @@ struct module_loads {
 
 /* A zeroed struct is closed, and reports no changes. */
 struct module_watch {
-	clockid_t clock;
+	struct event_clock clock;
 	const struct notifier *notifier;
 	const struct kcore *kcore;    /* NULL if this user cannot read it */
 	struct module_keeper *keeper; /* or NULL */

@@ -32,8 +32,8 @@ static bool is_close(const struct mapping *a, const struct mapping *b)
 	       b->start.value <= a->start.value + a->size + HUGE_PAGE_SIZE;
 }
 
-static struct error *try_neighbour(struct mmap_record *mmap, clockid_t clock, uint64_t time,
-				   const struct process_memory *memory,
+static struct error *try_neighbour(struct mmap_record *mmap, struct event_clock clock,
+				   uint64_t time, const struct process_memory *memory,
 				   const struct proc_map *neighbour, struct text *path)
 {
 	AUTO(file_close) struct file file = { 0 };
@@ -67,8 +67,8 @@ static struct error *try_neighbour(struct mmap_record *mmap, clockid_t clock, ui
 	return NULL;
 }
 
-struct error *map_restore_moved_file(struct mmap_record *mmap, clockid_t clock, uint64_t time,
-				     struct text *path)
+struct error *map_restore_moved_file(struct mmap_record *mmap, struct event_clock clock,
+				     uint64_t time, struct text *path)
 {
 	AUTO(process_memory_close) struct process_memory memory = { 0 };
 

@@ -8,6 +8,7 @@
 #include <time.h>
 
 #include "base/text.h"
+#include "capture/event_clock.h"
 #include "recording/record.h"
 
 /*
@@ -15,5 +16,5 @@
  * file, with MAP_ANONYMOUS among its flags to say so. `path` then holds the new path. `clock` and
  * `time` are as for map_open().
  */
-MUST_CHECK struct error *map_restore_moved_file(struct mmap_record *mmap, clockid_t clock,
+MUST_CHECK struct error *map_restore_moved_file(struct mmap_record *mmap, struct event_clock clock,
 						uint64_t time, struct text *path);

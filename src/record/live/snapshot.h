@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "capture/event_clock.h"
 #include "capture/synthesize.h"
 #include "capture/target.h"
 #include "object/kernel/generated_code.h"
@@ -15,7 +16,8 @@
  * may have inherited JIT code is preceded by its parent, and its fork has a time by `clock`.
  */
 MUST_CHECK struct error *snapshot_threads(const struct synthesizer *to,
-					  const struct resolved_target *target, clockid_t clock,
+					  const struct resolved_target *target,
+					  struct event_clock clock,
 					  const struct notifier *notifier);
 
 /* Synthesizes the maps of the host's kernel and of the modules in `layout`. */

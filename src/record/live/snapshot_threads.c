@@ -23,7 +23,7 @@
 
 struct thread_snapshot {
 	const struct synthesizer *to;
-	clockid_t clock;
+	struct event_clock clock;
 	struct divergence_search divergence; /* its `parent` is 0 unless the process is a worker */
 	struct table done;		     /* the pids of the processes that are described */
 	bool has_jit_code;		     /* of the latest process */
@@ -206,7 +206,7 @@ static bool is_in_pid_namespace(void)
 }
 
 struct error *snapshot_threads(const struct synthesizer *to, const struct resolved_target *target,
-			       clockid_t clock, const struct notifier *notifier)
+			       struct event_clock clock, const struct notifier *notifier)
 {
 	struct thread_snapshot snapshot = { to,
 					    clock,
