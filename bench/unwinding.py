@@ -55,7 +55,8 @@ def measure_round(programs: Sequence[str], rate: int, folder: Path) -> list[tupl
         [program, *DWARF, "-F", rate, "-o", output]
         for program, output in zip(programs, outputs, strict=True)
     ]
-    alone, rows = compile_under([], "%e"), []
+    alone = compile_under([], "%e")
+    rows: list[tuple[float, ...]] = []
     for recorder, output, cpu in zip(recorders, outputs, cpu_time_ratios(recorders), strict=True):
         output.unlink()
         wall = compile_under(recorder, "%e") / alone
