@@ -37,7 +37,8 @@ static struct object_finding *count_in_stack(struct why_findings *findings,
 {
 	struct object_finding *finding = finding_for(findings, frame);
 
-	if (finding->last_row != row && streq(row->context->thread->comm, OUTSIDERS_COMM))
+	if (!finding->object && finding->last_row != row &&
+	    streq(row->context->thread->comm, OUTSIDERS_COMM))
 		finding->of_outsiders += row->weight.samples;
 	count_once(&finding->in_stacks, &finding->last_row, row);
 	if (!frame->function->is_named)

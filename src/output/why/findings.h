@@ -47,7 +47,7 @@ struct object_finding {
 
 	const struct frame *example; /* any frame in the object, to ask for lines and code */
 	bool kernel_had_no_map;
-	uint64_t of_outsiders; /* of `in_stacks`; see OUTSIDERS_COMM */
+	uint64_t of_outsiders; /* of the unmapped `in_stacks`; see OUTSIDERS_COMM */
 	/* so that a row is counted only once */
 	const struct profile_row *last_row, *last_unnamed_row, *last_caller_row;
 };
