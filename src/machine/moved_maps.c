@@ -64,7 +64,7 @@ static struct error *mark(struct machine *machine, const struct address_space *s
 		.earlier_changes =
 			earlier ? earlier->earlier_changes + lies_within(&map->mapping, placed) : 0,
 		.was_compared = old == map,
-		.is_writable = time && (mmap->protection & PROT_WRITE),
+		.may_change = memory_may_change(mmap->protection, time),
 		.pid = mmap->pid,
 	};
 	struct identity identity = {
@@ -130,7 +130,7 @@ struct error *moved_maps_adopt(struct machine *machine, const struct object *for
 	const struct moved_text *old = foreign->moved;
 	struct moved_text details = { .earlier_changes = old->earlier_changes,
 				      .was_compared = old->was_compared,
-				      .is_writable = old->is_writable,
+				      .may_change = old->may_change,
 				      .pid = old->pid };
 
 	TRY(machine_adopt_object(machine, old->file, &details.file));

@@ -155,7 +155,7 @@ static struct error *pronounce(struct object *object, enum verdict verdict, cons
 	return object_note_remedy(
 		shown, evidence.kind, evidence.path,
 		"%sif the file's code is known to be there, pass --trust-symbols",
-		moved->is_writable
+		moved->may_change
 			? ""
 			: "use `perfsym record` as a user who may trace the process, or ");
 }

@@ -8,6 +8,8 @@
  */
 #pragma once
 
+#include <sys/mman.h>
+
 #include "object/object.h"
 
 #define HUGE_PAGE_SIZE (2 * MIB)
@@ -25,7 +27,7 @@ struct moved_text {
 	struct object *jit;	  /* of the process that mapped the memory; may be NULL */
 	unsigned earlier_changes; /* how often the memory was mapped again since the file was */
 	bool was_compared;	  /* the recorder found the file's bytes in the memory */
-	bool is_writable;	  /* so no recorder compares it, as its bytes may yet change */
+	bool may_change;	  /* see memory_may_change() */
 
 	_Atomic int32_t pid; /* of a process that had this memory lately; the first may be gone */
 	struct once judged;
@@ -35,6 +37,15 @@ struct moved_text {
 static inline bool mapping_fits_huge_pages(const struct mapping *mapping)
 {
 	return mapping->start.value % HUGE_PAGE_SIZE == 0 && mapping->size % HUGE_PAGE_SIZE == 0;
+}
+
+/*
+ * New memory that is still writable may get other code without another record, so no recorder
+ * compares it with a file. `time` is the map's, or 0 if it preceded the recording.
+ */
+static inline bool memory_may_change(uint32_t protection, uint64_t time)
+{
+	return time && (protection & PROT_WRITE);
 }
 
 /*

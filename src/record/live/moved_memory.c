@@ -72,9 +72,8 @@ struct error *map_restore_moved_file(struct mmap_record *mmap, struct event_cloc
 {
 	AUTO(process_memory_close) struct process_memory memory = { 0 };
 
-	/* New memory that is still writable may get other code without another record. */
 	if (!mmap_is_of_jit_code(mmap) || !mapping_fits_huge_pages(&mmap->mapping) ||
-	    (time && (mmap->protection & PROT_WRITE)))
+	    memory_may_change(mmap->protection, time))
 		return NULL;
 	TRY(process_memory_open(mmap->pid, mmap->mapping.start, &memory));
 	for (size_t i = 0; memory.bytes.path && i < ARRAY_SIZE(memory.neighbours); i++)

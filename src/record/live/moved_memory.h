@@ -5,8 +5,6 @@
  */
 #pragma once
 
-#include <time.h>
-
 #include "base/text.h"
 #include "capture/event_clock.h"
 #include "recording/record.h"
