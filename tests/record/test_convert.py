@@ -248,6 +248,7 @@ def test_draining_never_waits_and_nothing_is_lost(deep):
     cpu = min(os.sched_getaffinity(0))  # so that the name comes after the samples
     command = "taskset", "-c", cpu, deep, depth, burst, "lines"
     with started(*RECORD, "dwarf", *command, stdin=subprocess.PIPE) as recorder:
+        wait_until(lambda: rounds_of("perf.data"))  # the first, which precedes the command
         for _ in range(2):  # so that rounds have ended
             before = rounds_of("perf.data")
             feed(recorder, "begun")
