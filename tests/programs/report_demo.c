@@ -2,12 +2,13 @@
  * Known call chains for the tests of report, top and the browser.
  *
  *	report_demo SECONDS	 spins: three quarters in multiply(), the rest in divide()
- *	report_demo SECONDS x	 renames itself without pause, as a stream of short processes would
+ *	report_demo SECONDS x	 keeps renaming itself, as a stream of short processes would
  */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <time.h>
+#include <unistd.h>
 
 static volatile unsigned long sink = 1;
 
@@ -51,6 +52,8 @@ static void churn(void)
 		snprintf(name, sizeof(name), "%lx", sink++);
 		prctl(PR_SET_NAME, name);
 	}
+	/* Without a pause, a sanitized reader falls half a minute behind. */
+	usleep(10000);
 }
 
 int main(int argc, char **argv)
