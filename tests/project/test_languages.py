@@ -38,8 +38,6 @@ LANGUAGES = {
             "DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE": "1",
             "DOTNET_GENERATE_ASPNET_CERTIFICATE": "0",
             "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
-            # On-stack replacement hides a caller for as long as the compiler thread is late.
-            "DOTNET_TC_QuickJitForLoops": "0",
             "MSBUILDDISABLENODEREUSE": "1",
         },
     ),
