@@ -104,6 +104,9 @@ static struct table_symbol symbol_of_entry(const struct kernel_symbols *symbols,
 		symbol.size = MIN(symbol.size, symbols->bounds.end - entry->address);
 	else if (!symbol.is_data)
 		symbol.size = 0;
+	/* Without CONFIG_KALLSYMS_ALL only markers are listed, and not the variables after them. */
+	if (symbol.is_data && is_marker(symbol.name))
+		symbol.size = MIN(symbol.size, 1);
 	return ranked_by_name(symbol);
 }
 
