@@ -52,6 +52,8 @@ dependencies = [
   dependency('libdeflate'),
   dependency('libmd'),
   dependency('libtraceevent', include_type: 'system'),
+  # Only for its tables of system calls.
+  dependency('libseccomp'),
   cc.find_library('iberty', has_headers: ['libiberty/demangle.h']),
   cc.find_library('Zydis', has_headers: ['Zydis/Zydis.h']),
   cc.find_library('m'),

@@ -53,6 +53,7 @@ struct session_options common_session_options(const struct common_options *commo
 		.search = common->search,
 		.resolve = wanted,
 		.filter = common->filter,
+		.selection = common->selection,
 		.notifier = console_notifier(),
 		.jobs = common->jobs,
 	};

@@ -13,6 +13,7 @@ struct common_options {
 	const char *color;
 	struct search_options search;
 	struct filter_options filter;
+	struct event_selection selection;
 };
 
 /* Shared flags that stand under one title in the help. */

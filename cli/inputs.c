@@ -69,6 +69,10 @@ struct error *common_open_inputs(const struct common_options *common,
 struct session_options common_stack_options(const struct common_options *common,
 					    const struct input_set *inputs, bool with_lines)
 {
-	return common_session_options(common, stack_view_needs(input_set_traits(inputs), with_lines,
-							       common->inlines == CHOICE_YES));
+	struct session_options options = common_session_options(
+		common, stack_view_needs(input_set_traits(inputs), with_lines,
+					 common->inlines == CHOICE_YES));
+
+	options.selection.usual_spans = SPANS_OF_THREAD_TIME;
+	return options;
 }

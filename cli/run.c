@@ -9,18 +9,38 @@
 /* These verbs of perf are reported as unsupported rather than as unknown. */
 static const char missing_verbs[] =
 	"bench c2c config daemon data ftrace iostat kallsyms kmem kwork "
-	"list lock mem probe sched stat test timechart trace";
+	"list mem probe stat test timechart";
 
-/* Returns how many of the leading words spell `name`, or 0 if they do not spell it. */
-static size_t match_name(const char *name, char **words)
+/* As in perf, three letters are enough for the second word of a verb. */
+static bool spells_part(const char *word, const char *part)
 {
-	struct slice rest = slice_of(name), part;
-	size_t count = 0;
+	return streq(word, part) || (strlen(word) >= 3 && starts_with(part, word));
+}
 
-	while (scan_word(&rest, &part))
-		if (!words[count] || !slice_is(part, words[count++]))
-			return 0;
-	return count;
+/*
+ * Returns how many of the leading words spell the verb, or 0 if they do not spell it. perf takes
+ * `sched -i FILE latency` too, so such a second word is moved forward.
+ */
+static size_t match_name(const struct verb *verb, char **words)
+{
+	struct slice rest = slice_of(verb->name), first = slice_cut(&rest, ' ');
+	size_t place = 1;
+
+	if (!words[0] || !slice_is(first, words[0]))
+		return 0;
+	if (!rest.size)
+		return 1;
+	while (words[place] && slice_is_among(slice_of(words[place]), "-f --force -v -i --input") &&
+	       words[place + 1])
+		place += slice_is_among(slice_of(words[place]), "-i --input") ? 2 : 1;
+	if (!words[place] || !spells_part(words[place], rest.data))
+		return 0;
+
+	char *second = words[place];
+
+	memmove(words + 2, words + 1, (place - 1) * sizeof(*words));
+	words[1] = second;
+	return 2;
 }
 
 static struct error *refuse_verb(char **words)
@@ -111,7 +131,7 @@ static struct error *run(const struct verb *verb, char **words, struct invocatio
 struct error *run_verb(char **words, struct invocation *parent)
 {
 	for_each_verb(verb) {
-		size_t count = match_name((*verb)->name, words);
+		size_t count = match_name(*verb, words);
 
 		if (count)
 			return run(*verb, words + count, parent);

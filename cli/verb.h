@@ -12,10 +12,12 @@ enum flag_type {
 	FLAG_BOOL,   /* bool; --no-NAME clears it */
 	FLAG_CHOICE, /* enum flag_choice; a switch that can be "not given" */
 	FLAG_COUNT,  /* unsigned; each use adds one */
+	FLAG_STEP, /* struct flag_steps, which flags share whose order matters; each use adds one */
 	FLAG_NUMBER, /* unsigned */
 	FLAG_REAL,   /* double, not negative */
 	FLAG_STRING, /* const char * */
 	FLAG_LIST,   /* struct strings; each use adds one */
+	FLAG_STEP_WITH_VALUE,
 	/* const char *; "" if no value is given. The value may be attached or be the next word. */
 	FLAG_OPTIONAL_STRING,
 	FLAG_OPTIONAL_NUMBER, /* unsigned; 1 if no number is attached or follows */
@@ -29,6 +31,14 @@ enum flag_choice {
 
 struct strings {
 	VEC(const char *) list;
+};
+
+struct flag_step {
+	const char *name, *value;
+};
+
+struct flag_steps {
+	VEC(struct flag_step) list;
 };
 
 /* One row of a table of flags. A table ends with a zeroed row. */
@@ -54,6 +64,7 @@ enum common_flags {
 	FLAGS_SOURCE_TEXT = 1 << 5, /* --source-dir --prefix --prefix-strip */
 	FLAGS_DUMP = 1 << 6,	    /* -D, which replaces the verb's own work */
 	FLAGS_MERGE = 1 << 7,	    /* --from-list; the arguments are recordings to merge */
+	FLAGS_EVENTS = 1 << 8,	    /* --event --span --weight-by */
 };
 
 /* A verb's own help for a shared flag whose default or effect differs in that verb. */

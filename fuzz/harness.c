@@ -114,7 +114,7 @@ struct error *print_script(struct record_source *source, struct session_options 
 	for (size_t i = 0; i < SCRIPT_CLASS_COUNT; i++)
 		script.fields.by_class[i].added =
 			has_own_disassembler(info) ? ~0U : ~0U ^ SCRIPT_CODE_FIELDS;
-	options.resolve = script_needs(&script, info);
+	options.resolve = script_needs(&script, info, selection_spans(&options.selection));
 	TRY(session_create(source, &options, &session));
 	TRY(script_print(session, &script, &out.sink));
 	session_warn(session);

@@ -37,7 +37,7 @@ static void put_action(struct text *text, enum completion_offer offer, const cha
 static void put_spelling(struct text *text, const char *prefix, const char *name,
 			 const struct flag *flag)
 {
-	bool is_repeatable = flag->type == FLAG_COUNT || flag->type == FLAG_LIST;
+	bool is_repeatable = flag->type == FLAG_COUNT || flag_makes_list(flag);
 
 	text_printf(text, "\t\t\t'%s%s%s", is_repeatable ? "*" : "", prefix, name);
 	if (flag_takes_value(flag))

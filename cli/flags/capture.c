@@ -4,18 +4,56 @@
 
 #include "cli/console.h"
 
+static struct error *list_events(const struct capture_flags *given, struct capture_options *options)
+{
+	struct capture_event *events =
+		TRY_ALLOC(calloc(given->events.list.count + 1, sizeof(*events)));
+	size_t count = 0;
+
+	options->events = events;
+	/* Reading the rings takes system calls, which would be recorded in turn. */
+	if (given->preset)
+		events[count++] = (struct capture_event){ given->preset, .has_every_hit = true,
+							  .excludes_self = starts_with(
+								  given->preset, "raw_syscalls") };
+	vec_for_each(step, &given->events.list) {
+		if (streq(step->name, "event"))
+			events[count++].list = step->value;
+		else if (!count)
+			return error_new(ERROR_USAGE, "--%s must follow -e TRACEPOINT", step->name);
+		else if (!step->value)
+			events[count - 1].excludes_self = true;
+		else if (events[count - 1].filter)
+			return error_new(ERROR_USAGE, "-e %s has two filters; join them with &&",
+					 events[count - 1].list);
+		else
+			events[count - 1].filter = step->value;
+	}
+	options->event_count = count;
+	return NULL;
+}
+
+void capture_options_free(struct capture_options *options)
+{
+	free((void *)options->events);
+}
+
 struct error *capture_flags_parse(const struct capture_flags *given, bool has_command,
 				  struct capture_options *options)
 {
 	struct capture_target *target = &options->target;
 
 	*options = given->options;
-	options->events = given->events.list.items;
-	options->event_count = given->events.list.count;
+	TRY(list_events(given, options));
+	if (given->needs_all_cpus && (target->pids || target->tids))
+		return error_new(ERROR_USAGE,
+				 "it records the whole system, and --pid chooses when reading; "
+				 "for the waits of one process, use `record --off-cpu -p`");
 	options->notifier = console_notifier();
 	options->no_inherit |= target->tids && !target->pids;
-	target->all_cpus |= !has_command && !target->pids && !target->tids;
-	if (given->frame_pointers)
+	target->all_cpus |=
+		given->needs_all_cpus || (!has_command && !target->pids && !target->tids);
+	if (given->frame_pointers || options->off_cpu)
 		options->call_graph = CALL_GRAPH_FRAME_POINTERS;
 	if (given->call_graph)
 		TRY(capture_parse_call_graph(given->call_graph, options));

@@ -37,10 +37,23 @@ static const struct flag filter_flags[] = {
 	{ 'S', "symbols", FLAG_STRING, OPTION(filter.symbols), "LIST", "only these functions" },
 	{ 0, "time", FLAG_STRING, OPTION(filter.times), "RANGE",
 	  "only START,END in seconds, or a part such as 10%/2 or 20%-50%" },
+	{ 0, "filter", FLAG_STRING, OPTION(filter.fields), "EXPRESSION",
+	  "only tracepoints whose fields fit, as in 'prev_state & 2 && prev_comm ~ \"post*\"'" },
 	{ 0, "host", FLAG_CHOICE, OPTION(host), NULL,
 	  "only the host's samples, unless --guest is given too" },
 	{ 0, "guest", FLAG_CHOICE, OPTION(guest), NULL,
 	  "only guests' samples, unless --host is given too" },
+	{ 0 },
+};
+
+static const struct flag event_flags[] = {
+	{ 'e', "event", FLAG_STRING, OPTION(selection.event), "NAME",
+	  "only this event: a recorded one, or offcpu-time, wall-time, sched-delay, lock-time, "
+	  "syscall-time or block-time" },
+	{ 0, "span", FLAG_STRING, OPTION(selection.pair), "BEGIN,END[,FIELD...]",
+	  "show the time from each BEGIN event to the END of the same thread, or with the same fields" },
+	{ 0, "weight-by", FLAG_STRING, OPTION(selection.weight), "FIELD",
+	  "add up a tracepoint's field, such as bytes_alloc, in place of counting its hits" },
 	{ 0 },
 };
 
@@ -116,6 +129,7 @@ const struct flag_group common_flag_groups[] = {
 	{ FLAGS_INPUT, input_title, input_flags },
 	{ FLAGS_MERGE, input_title, merge_flags },
 	{ FLAGS_DUMP, input_title, dump_flags },
+	{ FLAGS_EVENTS, "Events", event_flags },
 	{ FLAGS_FILTERS, "Filters", filter_flags },
 	{ FLAGS_NAMES, names_title, name_flags },
 	{ FLAGS_STACKS, names_title, stack_flags },

@@ -78,13 +78,14 @@ static void *member_of(const struct verb_flag *flag, void *options, struct commo
 static struct error *store_number(const struct flag_use *use, void *member)
 {
 	bool is_real = use->flag->flag.type == FLAG_REAL;
+	const char *text = use->value ?: "";
 	char *end;
-	double number = strtod(use->value, &end);
+	double number = strtod(text, &end);
 
-	if (end == use->value || *end || !(number >= 0) ||
+	if (end == text || *end || !(number >= 0) ||
 	    (!is_real && (number != floor(number) || number > UINT_MAX)))
 		return error_new(ERROR_USAGE, "%.*s takes a %snumber, not '%s'",
-				 SLICE_ARGS(use->spelling), is_real ? "" : "whole ", use->value);
+				 SLICE_ARGS(use->spelling), is_real ? "" : "whole ", text);
 	if (is_real)
 		*(double *)member = number;
 	else
@@ -143,6 +144,13 @@ static struct error *store(struct flag_parser *parser, struct flag_use use)
 		break;
 	case FLAG_LIST:
 		return vec_push(&((struct strings *)member)->list, use.value);
+	case FLAG_STEP:
+	case FLAG_STEP_WITH_VALUE:
+		if (use.is_negated)
+			return error_new(ERROR_USAGE, "--%s cannot be negated",
+					 use.flag->flag.name);
+		return vec_push(&((struct flag_steps *)member)->list,
+				(struct flag_step){ use.flag->flag.name, use.value });
 	}
 	return NULL;
 }
@@ -288,6 +296,6 @@ struct error *flags_parse(const struct verb_flags *flags, char **words, void *op
 void flags_release(const struct verb_flags *flags, void *options, struct common_options *common)
 {
 	vec_for_each(each, &flags->list)
-		if (each->flag.type == FLAG_LIST)
+		if (flag_makes_list(&each->flag))
 			vec_free(member_of(each, options, common));
 }

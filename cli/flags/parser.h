@@ -25,6 +25,12 @@ static inline bool flag_takes_value(const struct flag *flag)
 	return flag->type >= FLAG_NUMBER;
 }
 
+static inline bool flag_makes_list(const struct flag *flag)
+{
+	return flag->type == FLAG_LIST || flag->type == FLAG_STEP ||
+	       flag->type == FLAG_STEP_WITH_VALUE;
+}
+
 static inline bool flag_value_is_optional(const struct flag *flag)
 {
 	return flag->type >= FLAG_OPTIONAL_STRING;

@@ -28,7 +28,8 @@ struct error *separator_flag_check(const char *separator)
 static struct error *parse_graph(const struct table_flags *flags,
 				 struct table_plan_request *request, double *percent_limit)
 {
-	enum flag_choice callers_first = flags->inverted ? CHOICE_YES : flags->children;
+	enum flag_choice callers_first =
+		flags->inverted || request->children ? CHOICE_YES : CHOICE_NO;
 
 	if (flags->percent_limit && !parse_percent(flags->percent_limit, percent_limit))
 		return error_new(ERROR_USAGE, "--percent-limit: '%s' is not from 0 to 100",
@@ -59,7 +60,11 @@ static struct error *parse_request(const struct table_flags *flags,
 	request->style.full_object_paths = common->verbose > 0;
 	request->unit = units[flags->branches];
 	request->grouping = groupings[flags->group];
-	request->children = flags->children != CHOICE_NO;
+	request->selection = common->selection;
+	request->selection.spans = flags->request.selection.spans;
+	request->children = flags->children ? flags->children == CHOICE_YES
+					    : !table_request_is_of_latency(request);
+	request->periods = flags->histogram ? DISTRIBUTION_BUCKETS : request->periods;
 	request->show_guest_modes = common->guest == CHOICE_YES;
 	return percentage_flag_parse(flags->percentage, &request->is_relative);
 }
@@ -88,8 +93,8 @@ struct error *table_flags_plan(const struct table_flags *flags, const struct com
 	double percent_limit = 0;
 
 	TRY(separator_flag_check(flags->separator));
-	TRY(parse_graph(flags, &request, &percent_limit));
 	TRY(parse_request(flags, common, &request));
+	TRY(parse_graph(flags, &request, &percent_limit));
 	TRY(table_plan_init(plan, &request, traits, info));
 	if (request.hierarchy &&
 	    (request.fields || flags->separator || !key_list_without_metrics(&plan->columns).count))
@@ -104,6 +109,7 @@ struct error *table_flags_plan(const struct table_flags *flags, const struct com
 		.graph = plan->graph,
 		.graph_skips_own_name = plan->begins_with_symbol,
 		.is_hierarchy = request.hierarchy,
+		.has_histograms = flags->histogram,
 		.percent_limit = percent_limit,
 		.time_slices = common->filter.times,
 		.quiet = common->quiet,
@@ -117,6 +123,7 @@ struct session_options table_session_options(const struct common_options *common
 	struct common_options flags = *common;
 
 	flags.filter = plan->session_filter;
+	flags.selection = plan->request.selection;
 	return common_session_options(&flags, plan->resolve);
 }
 

@@ -230,6 +230,8 @@ static struct error *run(struct invocation *invocation)
 	AUTO(input_close) struct input input = { 0 };
 	AUTO(profile_destroyp) struct profile *profile = NULL;
 	AUTO(job_free) struct annotate_job job = { options };
+	struct session_options reading =
+		common_session_options(invocation->common, (struct resolve_options){ 0 });
 
 	if (invocation->argument_count + (options->symbol != NULL) > 1)
 		return error_new(ERROR_USAGE, "it takes one symbol at most");
@@ -240,7 +242,8 @@ static struct error *run(struct invocation *invocation)
 	job.wanted.patched = options->patched;
 
 	TRY(common_open_input(invocation->common, NULL, &input));
-	TRY(common_start_input(invocation->common, (struct resolve_options){ 0 }, &input));
+	reading.selection.hides_helpers = true;
+	TRY(input_start(&input, reading));
 	TRY(profile_collect(input.session, &(struct profile_options){ 0 }, &profile));
 
 	struct error *error = show(&job, profile, options->symbol ?: invocation->arguments[0]);

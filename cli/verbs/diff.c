@@ -7,7 +7,7 @@
 #include "output/table/diff_table.h"
 
 struct diff_verb_options {
-	const char *compute, *order, *sort, *separator, *percentage, *comms, *event;
+	const char *compute, *order, *sort, *separator, *percentage, *comms;
 	bool baseline_only, periods, formulas;
 };
 
@@ -109,7 +109,8 @@ static struct error *run_diff(struct invocation *invocation)
 	AUTO(comparison_free) struct histogram_comparison comparison = { 0 };
 	struct comparing_visitor comparing = { { add_to_comparison }, &comparison, &table };
 	struct table_plan_request request = { TABLE_COMPARED, options->sort,
-					      .filter = common->filter };
+					      .filter = common->filter,
+					      .selection = common->selection };
 	const struct input *first;
 	struct diff_style style;
 
@@ -125,7 +126,7 @@ static struct error *run_diff(struct invocation *invocation)
 	struct input_plan plan = { table_session_options(common, &table), .table = &table };
 
 	TRY(split_times(common->filter.times, paths.list.count, &paths.arena, &plan.times));
-	comparison.events.wanted = options->event;
+	comparison.events.wanted = common->selection.event;
 	comparison.recording_count = paths.list.count;
 	TRY(input_set_read(inputs, &plan, &comparing.visitor));
 	input_set_warn(inputs);
@@ -138,7 +139,6 @@ static const struct flag flags[] = {
 	{ 'c', "compute", FLAG_STRING, OPTION(compute), "METHOD",
 	  "delta-abs (the default), delta, ratio or wdiff:W1,W2" },
 	{ 's', "sort", FLAG_STRING, OPTION(sort), "KEYS", "what to match by (default: dso,sym)" },
-	{ 'e', "event", FLAG_STRING, OPTION(event), "NAME", "only this event (default: all)" },
 	{ 'o', "order", FLAG_STRING, OPTION(order), "N",
 	  "sort by this recording's column; 0 is the baseline (default: 1)" },
 	{ 'b', "baseline-only", FLAG_BOOL, OPTION(baseline_only), NULL,
@@ -174,7 +174,7 @@ const struct verb diff_verb = {
 	.examples = examples,
 	.flags = flags,
 	.options_size = sizeof(struct diff_verb_options),
-	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES,
+	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_EVENTS,
 	.common_help = FLAG_HELP(
 		{ "input", "a recording or archive, the baseline first; - is standard input "
 			   "(default: perf.data.old and perf.data)" }),

@@ -26,8 +26,14 @@ struct record_flags {
 #define CAPTURE(member) OPTION(capture.member)
 
 static const struct flag flags[] = {
-	{ 'e', "event", FLAG_LIST, CAPTURE(events), "EVENTS",
+	{ 'e', "event", FLAG_STEP_WITH_VALUE, CAPTURE(events), "EVENTS",
 	  "what to sample (default: cycles, or else cpu-clock)" },
+	{ 0, "filter", FLAG_STEP_WITH_VALUE, CAPTURE(events), "EXPRESSION",
+	  "only hits of the tracepoints just named whose fields fit, as in 'bytes_req > 4096'" },
+	{ 0, "exclude-perf", FLAG_STEP, CAPTURE(events), NULL,
+	  "leave out the recorder's own hits of them" },
+	{ 0, "off-cpu", FLAG_BOOL, CAPTURE(options.off_cpu), NULL,
+	  "record where threads wait too, for how long, and who wakes them; implies -g" },
 	{ 'F', "freq", FLAG_STRING, CAPTURE(frequency), "HZ",
 	  "samples a second, or 'max' (default: 4000)" },
 	{ 'c', "count", FLAG_STRING, CAPTURE(period), "N", "take a sample every N events" },
@@ -150,6 +156,7 @@ static struct error *run_record(struct invocation *invocation)
 	const struct record_flags *given = invocation->options;
 	AUTO(workload_end) struct workload workload = { 0 };
 	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(capture_options_free) struct capture_options capture = { 0 };
 	struct recorder_options options = {
 		.output = given->output ?: "perf.data",
 		.compression_level = (int)given->compression_level,
@@ -162,7 +169,8 @@ static struct error *run_record(struct invocation *invocation)
 				 MAX_COMPRESSION_LEVEL);
 	if (!given->times || !given->ids_in_maps || !given->all_ids)
 		return error_new(ERROR_USAGE, "times and build-ids cannot be turned off");
-	TRY(capture_flags_parse(&given->capture, invocation->argument_count, &options.capture));
+	TRY(capture_flags_parse(&given->capture, invocation->argument_count, &capture));
+	options.capture = capture;
 	if (!given->no_cache)
 		TRY(cache_directory(given->cache ?: invocation->common->search.buildid_dir, &arena,
 				    &options.cache));
@@ -187,12 +195,34 @@ static struct error *run_record(struct invocation *invocation)
 	return error;
 }
 
-static const struct record_flags defaults = { .times = true, .ids_in_maps = true, .all_ids = true };
+#define ALWAYS_ON .times = true, .ids_in_maps = true, .all_ids = true
+
+static const char unsupported[] =
+	"-b --branch-any -j --branch-filter -B --no-buildid -D --delay -G --cgroup -I "
+	"--intr-regs --user-regs -n --no-samples -P --period -R --raw-samples -r "
+	"--realtime -S --snapshot -s --stat -u --uid -W --weight --affinity --aio "
+	"--all-cgroups --aux-sample --code-page-size --control --data-page-size "
+	"--dry-run --kernel-callchains --user-callchains "
+	"--max-size --mmap-flush --namespaces --no-buffering --off-cpu-thresh --overwrite "
+	"--per-thread --phys-data --running-time --strict-freq --switch-output --synth "
+	"--tail-synthesize --threads --timestamp-filename --transaction --clang-opt "
+	"--clang-path --debuginfod --group --no-bpf-event --num-thread-synthesize "
+	"--switch-output-event --switch-max-files --sample-identifier "
+	"--timestamp-boundary --vmlinux --setup-filter --proc-map-timeout";
+
+/* What `record` has in common with the verbs that only add events to it. */
+#define RECORDING_VERB(...)                                                        \
+	.synopsis = "[COMMAND [ARGUMENT...]]", .flags = flags,                     \
+	.options_size = sizeof(struct record_flags),                               \
+	.default_options = &(const struct record_flags){ __VA_ARGS__, ALWAYS_ON }, \
+	.unsupported = unsupported, .takes_command = true, .run = run_record
 
 static const struct verb_example examples[] = {
 	{ "perfsym record -g ./server --bench", "profile a command, with call graphs" },
 	{ "perfsym record --call-graph dwarf -p 1234 sleep 10",
 	  "sample ten seconds of a running program that has no frame pointers" },
+	{ "sudo perfsym record --off-cpu -p 1234 sleep 10",
+	  "record where it waits as well as where it runs" },
 	{ "sudo perfsym record -a --kcore",
 	  "sample the whole system until Ctrl-C, and keep its live kernel code" },
 	{ "sudo perfsym record -e 'sched:sched_wak*' -a sleep 1", "record tracepoints" },
@@ -204,7 +234,6 @@ static const struct verb_example examples[] = {
 const struct verb record_verb = {
 	.name = "record",
 	.summary = "sample a command, running processes or the whole system",
-	.synopsis = "[COMMAND [ARGUMENT...]]",
 	.description =
 		"Samples through perf_event_open and writes a perf.data that perf reads too. It "
 		"lasts until COMMAND ends, or else until the sampled threads end or Ctrl-C. The "
@@ -217,21 +246,50 @@ const struct verb record_verb = {
 		"tracepoint (sched:sched_switch, with * and ?) or PMU/TERMS/, then :MODIFIERS "
 		"such as u, k, G, H and p. Commas separate events, and braces group them.\n",
 	.examples = examples,
-	.flags = flags,
-	.options_size = sizeof(defaults),
-	.default_options = &defaults,
-	.unsupported =
-		"-b --branch-any -j --branch-filter -B --no-buildid -D --delay -G --cgroup -I "
-		"--intr-regs --user-regs -n --no-samples -P --period -R --raw-samples -r "
-		"--realtime -S --snapshot -s --stat -u --uid -W --weight --affinity --aio "
-		"--all-cgroups --aux-sample --code-page-size --control --data-page-size "
-		"--dry-run --exclude-perf --filter --kernel-callchains --user-callchains "
-		"--max-size --mmap-flush --namespaces --no-buffering --off-cpu --overwrite "
-		"--per-thread --phys-data --running-time --strict-freq --switch-output --synth "
-		"--tail-synthesize --threads --timestamp-filename --transaction --clang-opt "
-		"--clang-path --debuginfod --group --no-bpf-event --num-thread-synthesize "
-		"--switch-output-event --switch-max-files --sample-identifier "
-		"--timestamp-boundary --vmlinux --setup-filter --proc-map-timeout",
-	.takes_command = true,
-	.run = run_record,
+	RECORDING_VERB(.output = NULL),
+};
+
+#define EXAMPLE(...) ((const struct verb_example[]){ { __VA_ARGS__ }, { 0 } })
+
+const struct verb sched_record_verb = {
+	.name = "sched record",
+	.summary = "record the scheduler's events on every CPU",
+	.description =
+		"Runs `record -a` with the tracepoints of switches, wake-ups, migrations and run "
+		"time, for `sched latency` and `sched timehist`.\n",
+	.examples =
+		EXAMPLE("sudo perfsym sched record sleep 5", "five seconds of the whole system"),
+	RECORDING_VERB(SCHED_CAPTURE),
+};
+
+const struct verb lock_record_verb = {
+	.name = "lock record",
+	.summary = "record the waits for the kernel's locks",
+	.description =
+		"Runs `record -g` with the tracepoints lock:contention_begin and lock:contention_end, "
+		"for `lock contention`. They came with Linux 5.19.\n",
+	.examples =
+		EXAMPLE("sudo perfsym lock record -a sleep 5", "five seconds of the whole system"),
+	RECORDING_VERB(LOCK_CAPTURE),
+};
+
+const struct verb trace_record_verb = {
+	.name = "trace record",
+	.summary = "record system calls",
+	.description =
+		"Runs `record` with the tracepoints raw_syscalls:sys_enter and raw_syscalls:sys_exit, "
+		"for `trace -s -i`.\n",
+	.examples = EXAMPLE("sudo perfsym trace record -g ./server",
+			    "a command's calls, with their stacks"),
+	RECORDING_VERB(SYSCALL_CAPTURE),
+};
+
+const struct verb block_record_verb = {
+	.name = "block record",
+	.summary = "record the requests to block devices",
+	.description = "Runs `record -a -g` with the tracepoints block:block_rq_issue and "
+		       "block:block_rq_complete, for `block latency`.\n",
+	.examples =
+		EXAMPLE("sudo perfsym block record sleep 5", "five seconds of the whole system"),
+	RECORDING_VERB(BLOCK_CAPTURE),
 };

@@ -61,6 +61,10 @@ static const struct flag flags[] = {
 	  "leave out events without samples (the default)" },
 	{ 0, "full-source-path", FLAG_BOOL, REQUEST(style.full_source_paths), NULL,
 	  "show source files with their folders" },
+	{ 0, "histogram", FLAG_BOOL, OPTION(table.histogram), NULL,
+	  "print how each row's periods are spread, such as the lengths of its waits" },
+	{ 0, "raw-trace", FLAG_BOOL, REQUEST(style.raw_trace), NULL,
+	  "show a tracepoint's fields as numbers, and not as the kernel prints them" },
 	{ 0, "time-quantum", FLAG_STRING, REQUEST(time_quantum), "TIME",
 	  "the slices of --sort time (default: 100ms)" },
 	{ 0, "ns", FLAG_BOOL, REQUEST(style.nanoseconds), NULL, "show their times in nanoseconds" },
@@ -183,6 +187,8 @@ const struct verb report_verb = {
 			  "who calls the busy functions" },
 			{ "perfsym report --stdio --no-children -g none --sort sym,srcline",
 			  "the busy source lines" },
+			{ "perfsym report --stdio -g none --event offcpu-time -s state,caller,waker",
+			  "where threads waited, and who woke them" },
 			{ "perfsym report --stdio recordings/",
 			  "one report of a folder of recordings" },
 			{ 0 },
@@ -190,12 +196,12 @@ const struct verb report_verb = {
 	.flags = flags,
 	.options_size = sizeof(struct report_verb_options),
 	.common_flags = FLAGS_INPUT | FLAGS_MERGE | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES |
-			FLAGS_STACKS | FLAGS_SOURCE_TEXT | FLAGS_DUMP,
+			FLAGS_STACKS | FLAGS_SOURCE_TEXT | FLAGS_DUMP | FLAGS_EVENTS,
 	.common_help = FLAG_HELP(MERGED_INPUT_HELP),
 	.unsupported =
 		"-m --modules -T --threads --addr2line --asm-raw --branch-history --demangle-kernel "
 		"--disable-order --group-sort-idx --gtk --itrace --mem-mode --mmaps --objdump "
-		"--percent-type --pretty --raw-trace --samples --show-on-off-events "
+		"--percent-type --pretty --samples --show-on-off-events "
 		"--show-ref-call-graph --socket-filter --stitch-lbr --switch-off --switch-on "
 		"--tasks --total-cycles",
 	.run = run,

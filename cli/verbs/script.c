@@ -18,7 +18,7 @@ static const struct flag flags[] = {
 	  "or break: before the list limits it to those events. The fields: comm, pid, tid, cpu, "
 	  "misc, time, period, event, trace, addr, data_src, weight, ins_lat, ip, sym, symoff, "
 	  "dso, dsoff, srcline, iregs, uregs, brstack, brstacksym, brstackoff, insnlen, insn, "
-	  "disasm, phys_addr, data_page_size, code_page_size" },
+	  "disasm, phys_addr, data_page_size, code_page_size, wait" },
 	{ 'G', "hide-call-graph", FLAG_BOOL, OPTION(hide_stacks), NULL,
 	  "print each sample's own address and not its stack" },
 	{ 0, "ns", FLAG_BOOL, OPTION(nanoseconds), NULL, "print times in nanoseconds" },
@@ -63,8 +63,11 @@ static struct error *run_script(struct invocation *invocation)
 		.full_source_paths = given->full_source_paths,
 		.shown_records = shown_records(given),
 	};
+	struct event_selection *selection = &invocation->common->selection;
 	AUTO(input_close) struct input input = { 0 };
 
+	selection->is_exclusive = true;
+	selection->usual_spans = SPAN_BIT(SPAN_OFF_CPU);
 	vec_for_each(list, &given->fields.list)
 		TRY(script_fields_parse(&options.fields, *list));
 	TRY(common_open_input(invocation->common, NULL, &input));
@@ -74,7 +77,10 @@ static struct error *run_script(struct invocation *invocation)
 		return NULL;
 
 	TRY(script_fields_check(&options.fields, input.info));
-	TRY(common_start_input(invocation->common, script_needs(&options, input.info), &input));
+	TRY(common_start_input(
+		invocation->common,
+		script_needs(&options, input.info, selection_spans_in(selection, input.info)),
+		&input));
 	TRY(script_print(input.session, &options, console_paged_output()));
 	session_warn(input.session);
 	return NULL;
@@ -101,7 +107,7 @@ const struct verb script_verb = {
 	.flags = flags,
 	.options_size = sizeof(struct script_flags),
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_STACKS |
-			FLAGS_DUMP,
+			FLAGS_DUMP | FLAGS_EVENTS,
 	.unsupported =
 		"-a -g -l -L -s --addr-range --addr2line --all-cpus --call-ret-trace "
 		"--call-trace --debug-mode --deltatime --demangle-kernel --dlarg --dlfilter "

@@ -36,7 +36,10 @@ static const struct flag flags[] = {
 	{ 'C', "cpu", FLAG_STRING, CAPTURE(options.target.cpus), "CPUS", "watch these CPUs" },
 	{ 'i', "no-inherit", FLAG_BOOL, CAPTURE(options.no_inherit), NULL,
 	  "leave out the target's new threads and children" },
-	{ 'e', "event", FLAG_LIST, CAPTURE(events), "EVENT", "what to sample, as for record" },
+	{ 'e', "event", FLAG_STEP_WITH_VALUE, CAPTURE(events), "EVENT",
+	  "what to sample, as for record; or offcpu-time or wall-time" },
+	{ 0, "filter", FLAG_STEP_WITH_VALUE, CAPTURE(events), "EXPRESSION",
+	  "only hits of the tracepoints just named whose fields fit" },
 	{ 'F', "freq", FLAG_STRING, CAPTURE(frequency), "HZ", "samples a second, or max" },
 	{ 'c', "count", FLAG_STRING, CAPTURE(period), "N", "sample every N events" },
 	{ 'm', "mmap-pages", FLAG_STRING, CAPTURE(ring_size), "SIZE", "each CPU's ring buffer" },
@@ -75,6 +78,8 @@ static const struct flag flags[] = {
 	{ 'K', "hide_kernel_symbols", FLAG_BOOL, REQUEST(zoom.no_kernel), NULL,
 	  "hide kernel code" },
 	{ 'U', "hide_user_symbols", FLAG_BOOL, REQUEST(zoom.no_user), NULL, "hide user code" },
+	{ 0, "raw-trace", FLAG_BOOL, REQUEST(style.raw_trace), NULL,
+	  "show a tracepoint's fields as numbers" },
 	{ 0, "source", FLAG_CHOICE, OPTION(source), NULL, "annotate with source (the default)" },
 	{ 'M', "disassembler-style", FLAG_STRING, OPTION(syntax), "att|intel",
 	  "the syntax of x86 code" },
@@ -93,7 +98,25 @@ static size_t method_length(const char *call_graph)
 	return length;
 }
 
-static struct error *plan_capture(struct capture_flags given, const struct common_options *common,
+/* A thread's time is not sampled, but derived from the events of --off-cpu. */
+static struct error *plan_waits(struct capture_flags *given, struct common_options *common,
+				struct table_flags *table)
+{
+	vec_for_each(step, &given->events.list) {
+		if (!(SPAN_BIT(span_kind_called(step->value)) & SPANS_OF_THREAD_TIME))
+			continue;
+		if (given->events.list.count > 1)
+			return error_new(ERROR_USAGE, "%s goes with no other event or filter",
+					 step->value);
+		common->selection.event = step->value;
+		given->events.list.count = 0;
+		given->options.off_cpu = true;
+		table->graph = table->graph ?: given->frame_pointers ? NULL : "none";
+	}
+	return NULL;
+}
+
+static struct error *plan_capture(struct capture_flags given, struct common_options *common,
 				  struct capture_options *capture, struct table_flags *table)
 {
 	AUTO_FREE char *method = NULL;
@@ -105,6 +128,7 @@ static struct error *plan_capture(struct capture_flags given, const struct commo
 		table->graph = given.call_graph + length;
 		given.call_graph = length ? method : "fp";
 	}
+	TRY(plan_waits(&given, common, table));
 	TRY(capture_flags_parse(&given, false, capture));
 	capture->sample_cpu = true;
 	capture->guest = common->guest == CHOICE_YES;
@@ -180,9 +204,9 @@ static struct error *run(struct invocation *invocation)
 	const struct top_verb_options *options = invocation->options;
 	struct table_flags table = options->table;
 	struct browser_options browser = { .enter_annotates = true };
+	AUTO(capture_options_free) struct capture_options capture = { 0 };
 	AUTO(table_plan_free) struct table_plan plan = { 0 };
 	AUTO(live_feed_close) struct live_feed live = { 0 };
-	struct capture_options capture;
 	struct report_options report;
 	const struct profile *profile;
 	uint64_t interval_ms = 0;
@@ -229,18 +253,20 @@ const struct verb top_verb = {
 		(const struct verb_example[]){
 			{ "perfsym top", "the whole machine" },
 			{ "perfsym top -g -p 1234", "one process, with call graphs" },
+			{ "perfsym top -e wall-time -p 1234",
+			  "where its threads run, and where they wait" },
 			{ "perfsym top --sort comm,dso --intervals 1", "one table, for a script" },
 			{ 0 },
 		},
 	.flags = flags,
 	.options_size = sizeof(struct top_verb_options),
-	.common_flags =
-		FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_STACKS | FLAGS_SOURCE_TEXT,
+	.common_flags = FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_STACKS |
+			FLAGS_SOURCE_TEXT | FLAGS_EVENTS,
 	.unsupported =
 		"-b --branch-any -D --dump-symtab -f --count-filter -G --cgroup "
 		"-j --branch-filter -r --realtime -u --uid --addr2line --all-cgroups --asm-raw "
-		"--branch-history --filter --force --group-sort-idx --namespaces --no-bpf-event "
-		"--num-thread-synthesize --objdump --overwrite --proc-map-timeout --raw-trace "
+		"--branch-history --force --group-sort-idx --namespaces --no-bpf-event "
+		"--num-thread-synthesize --objdump --overwrite --proc-map-timeout "
 		"--show-on-off-events --stitch-lbr --switch-off --switch-on --sym-annotate "
 		"--demangle-kernel",
 	.run = run,

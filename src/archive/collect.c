@@ -5,6 +5,7 @@
 #include "output/why/findings.h"
 #include "profile/code/annotation.h"
 #include "profile/code/function_code.h"
+#include "profile/table/field_keys.h"
 
 /* One reading of the recording, which is closed when zeroed. */
 struct archive_pass {
@@ -147,6 +148,48 @@ static struct error *ask_as_script(const struct archive_options *archive,
 	return archive_writer_add_verdicts(writer, session_catalog(pass.session));
 }
 
+struct field_asker {
+	struct consumer consumer;
+	struct archive_pass pass;
+	struct tracepoint_formats formats;
+	struct text symbol;
+};
+
+static void field_asker_free(struct field_asker *asker)
+{
+	text_free(&asker->symbol);
+	tracepoint_formats_free(&asker->formats);
+	pass_close(&asker->pass);
+}
+
+static struct error *ask_about_fields(struct consumer *consumer, const struct worker *worker UNUSED,
+				      const struct resolved_sample *sample)
+{
+	struct field_asker *asker = container_of(consumer, struct field_asker, consumer);
+	const struct tracepoint_format *format =
+		tracepoint_format_of(&asker->formats, sample->event);
+
+	asker->symbol.size = 0;
+	for (size_t i = 0; format && i < format->field_count; i++)
+		TRY(field_put_symbol(asker->pass.session, sample, &format->fields[i],
+				     resolved_payload(sample), &asker->symbol));
+	return NULL;
+}
+
+/* A sort key names any address in a payload, such as a lock's, though the kernel prints a number.
+ */
+static struct error *ask_as_field_keys(const struct archive_options *archive,
+				       struct session_options options)
+{
+	AUTO(field_asker_free) struct field_asker asker = { { ask_about_fields } };
+
+	options.notifier = NULL;
+	options.resolve = (struct resolve_options){ .ignores_code = true };
+	TRY(pass_open(&asker.pass, archive, options));
+	TRY(tracepoint_formats_parse(session_info(asker.pass.session), &asker.formats));
+	return asker.formats.list.count ? session_run(asker.pass.session, &asker.consumer) : NULL;
+}
+
 struct error *archive_collect_answers(const struct archive_options *archive, struct text *member)
 {
 	AUTO(archive_writer_destroyp) struct archive_writer *writer = NULL;
@@ -160,5 +203,6 @@ struct error *archive_collect_answers(const struct archive_options *archive, str
 	options.jobs = 1;
 	TRY(ask_as_why_and_annotate(archive, options, writer));
 	TRY(ask_as_script(archive, options, writer));
+	TRY(ask_as_field_keys(archive, options));
 	return archive_writer_encode(writer, member);
 }

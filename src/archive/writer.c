@@ -3,6 +3,7 @@
 #include "archive/encode.h"
 #include "archive/queries.h"
 #include "base/owner.h"
+#include "session/blame.h"
 
 /* Two queries at most this many bytes apart are taken to be about neighbouring instructions. */
 enum {
@@ -344,7 +345,8 @@ static struct error *add_name(void *context, const struct symbol *symbol)
 	const struct name_gathering *gathering = context;
 	struct place start = { symbol->offset, symbol->version };
 
-	if (!table_get(&gathering->gathered->symbol_starts, symbol->offset.value))
+	if (!table_get(&gathering->gathered->symbol_starts, symbol->offset.value) &&
+	    !symbol_bounds_lock_text(symbol->name))
 		return NULL;
 	return add_symbol(gathering->object, fact_at(FACT_NAME, start), symbol);
 }

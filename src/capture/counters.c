@@ -8,7 +8,7 @@
 #include "capture/open_failure.h"
 
 #define RING_SIZE (1 * MIB)
-#define RING_SIZE_WITH_STACKS (8 * MIB)
+#define BUSY_RING_SIZE (8 * MIB)
 #define RING_SIZE_WITH_WHOLE_STACKS (32 * MIB)
 #define ALL_RINGS_SIZE (256 * MIB)
 
@@ -35,18 +35,38 @@ static int leader_fd(const struct cpu_counters *cpu, size_t first, const struct 
 	return -1;
 }
 
+/* In a pid namespace our id in payloads is not known, so only the capture leaves our hits out. */
+static struct error *set_filter(const struct event_request *request, int fd)
+{
+	AUTO(text_free) struct text filter = { 0 };
+
+	if (request->excludes_self && !is_in_pid_namespace())
+		text_printf(&filter, "common_pid != %d%s", getpid(), request->filter ? " && " : "");
+	if (request->filter)
+		text_printf(&filter, "(%s)", request->filter);
+	if (!filter.size || filter.failed ||
+	    ioctl(fd, PERF_EVENT_IOC_SET_FILTER, text_string(&filter)) == 0)
+		return text_error(&filter);
+	return error_system(errno, "--filter: the kernel refuses '%s' for %s",
+			    request->filter ?: filter.data, request->name);
+}
+
 /* Opens the events that belong on this CPU. A thread that has just ended is left out. */
-static struct error *open_thread(struct recording_info *info, const struct number_set *event_cpus,
-				 int32_t thread, int32_t cpu_number, struct cpu_counters *cpu)
+static struct error *open_thread(const struct capture_plan *plan, struct recording_info *info,
+				 const struct number_set *event_cpus, int32_t thread,
+				 int32_t cpu_number, struct cpu_counters *cpu)
 {
 	size_t first = cpu->counters.count;
 
 	TRY(vec_reserve(&cpu->counters, info->events.count));
 	for (size_t i = 0; i < info->events.count; i++) {
 		struct event *event = info->events.items[i];
+		const struct event_request *request = &plan->events.requests.items[i];
 		uint64_t id;
 
-		if (!number_set_contains(&event_cpus[i], cpu_number) ||
+		if ((request->is_system_wide || plan->target.kind == TARGET_CPUS) !=
+			    (thread == ANY_THREAD) ||
+		    !number_set_contains(&event_cpus[i], cpu_number) ||
 		    !number_set_contains(&event_cpus[event->leader->index], cpu_number))
 			continue;
 
@@ -70,6 +90,7 @@ static struct error *open_thread(struct recording_info *info, const struct numbe
 		if (ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
 			return error_system(errno, "cannot identify %s", event->name);
 		TRY(recording_add_event_id(info, event, id));
+		TRY(set_filter(request, fd));
 	}
 	return NULL;
 }
@@ -98,8 +119,16 @@ static struct error *open_all(const struct capture_plan *plan, struct recording_
 	TRY(vec_resize(&counters->cpus, online->list.count));
 	vec_for_each(thread, &plan->target.threads.list)
 		for (size_t i = 0; i < online->list.count; i++)
-			TRY(open_thread(info, cpus.list.items, *thread, online->list.items[i],
+			TRY(open_thread(plan, info, cpus.list.items, *thread, online->list.items[i],
 					&counters->cpus.items[i]));
+	for (size_t i = 0; i < online->list.count; i++) {
+		struct cpu_counters *cpu = &counters->cpus.items[i];
+
+		cpu->of_target = cpu->counters.count;
+		if (plan->target.kind != TARGET_CPUS)
+			TRY(open_thread(plan, info, cpus.list.items, ANY_THREAD,
+					online->list.items[i], cpu));
+	}
 	return counters->tracking_event->ids.count
 		       ? NULL
 		       : error_new(ERROR_NOT_FOUND, "the threads to sample have already ended");
@@ -122,11 +151,15 @@ static int map_rings(struct counter_set *counters, size_t pages)
 }
 
 /* Unless the user chose a size, takes a generous one or the most that may be locked. */
-static struct error *make_rings(const struct capture_options *options, struct counter_set *counters)
+static struct error *make_rings(const struct capture_plan *plan,
+				const struct capture_options *options, struct counter_set *counters)
 {
-	size_t size = capture_copies_whole_stacks(options)	? RING_SIZE_WITH_WHOLE_STACKS
-		      : options->call_graph == CALL_GRAPH_DWARF ? RING_SIZE_WITH_STACKS
-								: RING_SIZE;
+	/* Tracepoints and switches come in bursts. */
+	bool is_busy = options->call_graph == CALL_GRAPH_DWARF || options->off_cpu ||
+		       plan->events.tracepoints.list.count;
+	size_t size = capture_copies_whole_stacks(options) ? RING_SIZE_WITH_WHOLE_STACKS
+		      : is_busy				   ? BUSY_RING_SIZE
+							   : RING_SIZE;
 	size_t share = MIN(size, ALL_RINGS_SIZE / counters->cpus.count) / (size_t)getpagesize();
 	size_t wanted = options->ring_pages ?: share, pages = 1;
 	int errnum;
@@ -156,7 +189,7 @@ struct error *counter_set_open(const struct capture_plan *plan,
 	TRY(add_events(plan, info));
 	counters->tracking_event = info->events.items[plan->tracking_event];
 	TRY(open_all(plan, info, counters));
-	return make_rings(options, counters);
+	return make_rings(plan, options, counters);
 }
 
 void counter_set_close(struct counter_set *counters)
@@ -192,7 +225,7 @@ struct error *counter_set_switch(const struct counter_set *counters, enum counte
 
 const struct counter_fd *cpu_counter_to_poll(const struct cpu_counters *cpu)
 {
-	return cpu->ended < cpu->counters.count ? &cpu->counters.items[cpu->ended] : NULL;
+	return cpu->ended < cpu->of_target ? &cpu->counters.items[cpu->ended] : NULL;
 }
 
 void cpu_counters_skip_ended(struct cpu_counters *cpu)
@@ -205,17 +238,48 @@ void cpu_counters_skip_ended(struct cpu_counters *cpu)
 	}
 }
 
-uint64_t counter_set_lost(const struct counter_set *counters, const struct event *event)
+static uint64_t read_lost(const struct counter_fd *counter)
 {
 	struct {
 		uint64_t value, id, lost;
 	} reading;
+
+	return read(counter->fd, &reading, sizeof(reading)) == sizeof(reading) ? reading.lost : 0;
+}
+
+uint64_t cpu_counters_take_lost(struct cpu_counters *cpu)
+{
+	uint64_t lost = 0;
+
+	if (!cpu->ring.was_full)
+		return 0;
+	vec_for_each(counter, &cpu->counters)
+		lost += read_lost(counter);
+	/* What has been written meanwhile may begin with the kernel's own report. */
+	if (!ring_is_drained(&cpu->ring))
+		return 0;
+	cpu->ring.was_full = false;
+	lost -= MIN(lost, cpu->lost);
+	cpu->lost += lost;
+	cpu->lost_early += lost;
+	return lost;
+}
+
+uint64_t cpu_counters_see_lost(struct cpu_counters *cpu, uint64_t count)
+{
+	uint64_t known = MIN(count, cpu->lost_early);
+
+	cpu->lost_early -= known;
+	cpu->lost += count - known;
+	return count - known;
+}
+
+uint64_t counter_set_lost(const struct counter_set *counters, const struct event *event)
+{
 	uint64_t lost = 0;
 
 	vec_for_each(cpu, &counters->cpus)
 		vec_for_each(counter, &cpu->counters)
-			if (counter->event == event &&
-			    read(counter->fd, &reading, sizeof(reading)) == sizeof(reading))
-				lost += reading.lost;
+			lost += counter->event == event ? read_lost(counter) : 0;
 	return lost;
 }

@@ -17,6 +17,8 @@ struct counter_fd {
 struct cpu_counters {
 	VEC(struct counter_fd) counters; /* all write to the ring of the first */
 	size_t ended;			 /* how many leading counters have hung up */
+	size_t of_target;		 /* how many leading counters are not `is_system_wide` */
+	uint64_t lost, lost_early;	 /* see cpu_counters_take_lost() */
 	struct ring ring;
 };
 
@@ -55,6 +57,14 @@ MUST_CHECK struct error *counter_set_switch(const struct counter_set *counters,
 const struct counter_fd *cpu_counter_to_poll(const struct cpu_counters *cpu);
 /* Moves past the counters that have hung up. Call it when poll() reports a hang-up. */
 void cpu_counters_skip_ended(struct cpu_counters *cpu);
+
+/*
+ * The kernel reports a loss with the next record that it writes, which may be much later or never.
+ * Call this after a pass over the ring: it returns how many lost records are waiting like that.
+ */
+uint64_t cpu_counters_take_lost(struct cpu_counters *cpu);
+/* Takes the count of a LOST record in the ring, and returns the part of it that is news. */
+uint64_t cpu_counters_see_lost(struct cpu_counters *cpu, uint64_t count);
 
 /* Returns how many of the event's records the kernel dropped; 0 without PERF_FORMAT_LOST. */
 uint64_t counter_set_lost(const struct counter_set *counters, const struct event *event);

@@ -20,7 +20,27 @@ struct event_request {
 	bool chose_modes;	  /* the user gave :u, :k or :h */
 	bool chose_guest_or_host; /* the user gave :G or :H */
 	bool wants_most_precision;
+
+	const char *filter; /* for the kernel; or NULL */
+	bool excludes_self;
+	bool is_system_wide; /* whatever the target */
+	uint32_t most_stack; /* the most bytes of stack to copy, if it is not 0 */
 };
+
+/* An event that counts nothing, and that anyone may open. */
+static inline struct event_request event_request_dummy(const char *name)
+{
+	return (struct event_request){
+		.attr = { .type = PERF_TYPE_SOFTWARE,
+			  .config = PERF_COUNT_SW_DUMMY,
+			  .sample_period = 1,
+			  .exclude_kernel = true,
+			  .exclude_hv = true },
+		.name = name,
+		.chose_modes = true,
+		.chose_guest_or_host = true,
+	};
+}
 
 /*
  * Removes the PMU from a generic event's config, so that the CPU it is opened on decides. Before

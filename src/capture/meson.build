@@ -4,6 +4,7 @@ sources += files(
   'event_list.c',
   'generic_events.c',
   'number_set.c',
+  'off_cpu_events.c',
   'open_failure.c',
   'options.c',
   'plan.c',

@@ -28,9 +28,17 @@ enum call_graph {
 	CALL_GRAPH_DWARF,
 };
 
+/* One -e, with the flags that follow it. */
+struct capture_event {
+	const char *list;
+	const char *filter; /* for the kernel; or NULL */
+	bool excludes_self;
+	bool has_every_hit; /* whatever the rate of the others */
+};
+
 struct capture_options {
 	struct capture_target target;
-	const char *const *events; /* each as given to -e */
+	const struct capture_event *events;
 	size_t event_count;
 
 	uint64_t frequency, period; /* at most one of them */
@@ -42,7 +50,7 @@ struct capture_options {
 	bool all_user, all_kernel;
 	bool data_addresses; /* also records data maps, to resolve the addresses */
 	bool sample_cpu;     /* implied by a CPU target */
-	bool switch_events;
+	bool switch_events, off_cpu;
 	bool no_inherit;      /* leave out the target's new threads and children */
 	bool wants_build_ids; /* in map records, where the kernel can safely give them */
 	bool has_clock;	      /* if false, the clock is CLOCK_MONOTONIC */

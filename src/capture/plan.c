@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/arch.h"
+#include "capture/off_cpu_events.h"
 #include "capture/open_failure.h"
 #include "capture/settings.h"
 
@@ -23,7 +24,7 @@ int perf_event_open(const struct perf_event_attr *attr, int32_t thread, int32_t 
 			    PERF_FLAG_FD_CLOEXEC);
 }
 
-static bool can_open(const struct perf_event_attr *attr, int32_t thread, int32_t cpu)
+bool perf_event_can_open(const struct perf_event_attr *attr, int32_t thread, int32_t cpu)
 {
 	int fd = perf_event_open(attr, thread, cpu, -1);
 
@@ -38,7 +39,7 @@ static bool kernel_knows(struct perf_event_attr attr)
 	attr.type = PERF_TYPE_SOFTWARE;
 	attr.config = PERF_COUNT_SW_DUMMY;
 	attr.disabled = attr.exclude_kernel = true;
-	return can_open(&attr, 0, -1);
+	return perf_event_can_open(&attr, 0, -1);
 }
 
 /* Returns a mask of perf's register numbers. x86 cannot sample four of its segment registers. */
@@ -72,8 +73,10 @@ bool capture_plan_can_copy_stacks(void)
 	return registers_for_unwinding();
 }
 
-static void set_call_graph(const struct capture_options *options, struct perf_event_attr *attr)
+static void set_call_graph(const struct capture_options *options, struct event_request *request)
 {
+	struct perf_event_attr *attr = &request->attr;
+
 	if (options->call_graph == CALL_GRAPH_NONE)
 		return;
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
@@ -83,7 +86,8 @@ static void set_call_graph(const struct capture_options *options, struct perf_ev
 	if (options->call_graph == CALL_GRAPH_DWARF) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr->sample_regs_user = registers_for_unwinding();
-		attr->sample_stack_user = options->stack_size ?: MAX_STACK_SIZE;
+		attr->sample_stack_user = MIN(options->stack_size ?: MAX_STACK_SIZE,
+					      request->most_stack ?: MAX_STACK_SIZE);
 		attr->exclude_callchain_user = true;
 	} else if (arch_of_this_machine() == ARCH_ARM64) {
 		/* Only the link register names the caller of a function that has no frame. */
@@ -120,8 +124,8 @@ static struct perf_event_attr common_settings(const struct capture_options *opti
 
 	if (!kernel_knows(common))
 		common.read_format = PERF_FORMAT_ID;
-	if (options->sample_cpu || options->target.cpus || plan->target.kind == TARGET_CPUS ||
-	    plan->events.tracepoints.list.count)
+	if (options->sample_cpu || options->off_cpu || options->target.cpus ||
+	    plan->target.kind == TARGET_CPUS || plan->events.tracepoints.list.count)
 		common.sample_type |= PERF_SAMPLE_CPU;
 	if (plan->events.requests.count > 1)
 		common.sample_type |= PERF_SAMPLE_IDENTIFIER;
@@ -136,9 +140,11 @@ static void set_scope(const struct capture_options *options, const struct captur
 	attr->size = sizeof(*attr);
 	attr->sample_id_all = attr->use_clockid = true;
 	attr->clockid = plan->clock.id;
-	attr->inherit = !options->no_inherit && plan->target.kind != TARGET_CPUS;
+	attr->inherit = !options->no_inherit && plan->target.kind != TARGET_CPUS &&
+			!request->is_system_wide;
 	attr->disabled = !request->is_member;
-	attr->enable_on_exec = attr->disabled && plan->target.kind == TARGET_COMMAND;
+	attr->enable_on_exec =
+		attr->disabled && plan->target.kind == TARGET_COMMAND && !request->is_system_wide;
 	if (!request->chose_modes && (options->all_user || options->all_kernel)) {
 		attr->exclude_kernel = options->all_user;
 		attr->exclude_user = options->all_kernel;
@@ -157,7 +163,7 @@ static void set_tracking(const struct capture_options *options, const struct cap
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = true;
 	/* perf's unwinder reads .eh_frame through the maps. */
 	attr->mmap_data = options->data_addresses || options->call_graph == CALL_GRAPH_DWARF;
-	attr->context_switch = options->switch_events;
+	attr->context_switch = options->switch_events && !options->off_cpu;
 	/*
 	 * Once one event has had a map's build-id, older kernels tell the next event that its inode
 	 * is a build-id too. Asked for on whole CPUs, that would spoil every other recording.
@@ -209,7 +215,7 @@ static void add_vector_length(struct perf_event_attr *attr, int32_t thread, int3
 	if (arch_of_this_machine() != ARCH_ARM64 || !attr->sample_stack_user)
 		return;
 	wider.sample_regs_user |= 1ULL << 46;
-	if (can_open(&wider, thread, cpu))
+	if (perf_event_can_open(&wider, thread, cpu))
 		*attr = wider;
 }
 
@@ -220,7 +226,8 @@ static struct error *negotiate(struct capture_plan *plan, struct event_request *
 	AUTO(vec_free) struct number_set cpus = { 0 };
 	struct perf_event_attr *attr = &request->attr;
 	/* A target thread may exit at any moment, so the test uses the calling thread. */
-	int32_t thread = plan->target.kind == TARGET_CPUS ? ANY_THREAD : gettid();
+	int32_t thread =
+		plan->target.kind == TARGET_CPUS || request->is_system_wide ? ANY_THREAD : gettid();
 
 	*failure = (struct open_failure){ .name = request->name, .attr = attr, .thread = thread };
 	TRY(capture_plan_cpus(plan, request, &cpus));
@@ -229,7 +236,7 @@ static struct error *negotiate(struct capture_plan *plan, struct event_request *
 	    (attr->type == PERF_TYPE_TRACEPOINT && perf_permissions_read().is_privileged))
 		return NULL;
 
-	while (!can_open(attr, thread, cpus.list.items[0])) {
+	while (!perf_event_can_open(attr, thread, cpus.list.items[0])) {
 		int errnum = errno;
 
 		if (errnum == EACCES && !request->chose_modes && !attr->exclude_kernel &&
@@ -256,26 +263,18 @@ static struct error *negotiate(struct capture_plan *plan, struct event_request *
 static struct error *choose_tracking_event(struct capture_plan *plan)
 {
 	const struct event_request *first = &plan->events.requests.items[0];
-	struct event_request dummy = {
-		.attr = { .type = PERF_TYPE_SOFTWARE,
-			  .config = PERF_COUNT_SW_DUMMY,
-			  .sample_period = 1,
-			  .exclude_kernel = true,
-			  .exclude_hv = true },
-		.name = "dummy:u",
-		.chose_modes = true,
-		.chose_guest_or_host = true,
-	};
 
 	plan->tracking_event = 0;
 	if (plan->target.kind == TARGET_COMMAND && !first->cpus)
 		return NULL;
 	plan->tracking_event = plan->events.requests.count;
-	return vec_push(&plan->events.requests, dummy);
+	return vec_push(&plan->events.requests, event_request_dummy("dummy:u"));
 }
 
 static struct error *settle_events(const struct capture_options *options, struct capture_plan *plan)
 {
+	if (options->off_cpu)
+		TRY(off_cpu_events_add(plan));
 	TRY(choose_tracking_event(plan));
 
 	struct perf_event_attr common = common_settings(options, plan);
@@ -284,7 +283,7 @@ static struct error *settle_events(const struct capture_options *options, struct
 		struct perf_event_attr *attr = &request->attr;
 		struct open_failure failure;
 
-		attr->sample_type = common.sample_type;
+		attr->sample_type |= common.sample_type;
 		attr->read_format = common.read_format;
 		if (attr->type == PERF_TYPE_TRACEPOINT)
 			attr->sample_type |= PERF_SAMPLE_RAW;
@@ -292,7 +291,7 @@ static struct error *settle_events(const struct capture_options *options, struct
 			attr->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC;
 		set_scope(options, plan, request);
 		set_rate(options, attr);
-		set_call_graph(options, attr);
+		set_call_graph(options, request);
 		if (attr->freq && attr->sample_freq > plan->max_frequency) {
 			attr->sample_freq = plan->max_frequency;
 			plan->lowered_frequency = true;
@@ -319,7 +318,7 @@ static struct error *settle_default_event(const struct capture_options *options,
 	if (error && error->code != ERROR_SYSTEM)
 		return TAKE(error);
 	if (error) {
-		plan->events.requests.count = 0;
+		plan->events.requests.count = plan->events.tracepoints.list.count = 0;
 		TRY(event_list_parse(&plan->events, "cpu-clock"));
 		TRY(settle_events(options, plan));
 	}
@@ -332,6 +331,10 @@ static struct error *check_options(const struct capture_options *options)
 {
 	if (options->frequency && options->period)
 		return error_new(ERROR_USAGE, "-F cannot go with -c");
+	if (options->off_cpu && options->target.cpus)
+		return error_new(
+			ERROR_USAGE,
+			"--off-cpu cannot go with -C: time on another CPU would pass for a wait");
 	if (options->all_user && options->all_kernel)
 		return error_new(ERROR_USAGE, "--all-user cannot go with --all-kernel");
 	if (options->call_graph == CALL_GRAPH_DWARF && !registers_for_unwinding())
@@ -359,6 +362,7 @@ static void sum_up(const struct capture_options *options, struct capture_plan *p
 		notify(options->notifier, NOTICE_NOTE,
 		       "sampling user mode only; for the kernel too, run as root or run: "
 		       "sudo sysctl kernel.perf_event_paranoid=1");
+	off_cpu_events_explain(plan, options->notifier);
 }
 
 /* A per-thread event reports only the kernel code that this thread itself made or changed. */
@@ -380,11 +384,32 @@ static void plan_code_watcher(struct capture_plan *plan)
 	};
 	plan->can_watch_code_everywhere =
 		watcher->ksymbol &&
-		can_open(watcher, ANY_THREAD, plan->target.online_cpus.list.items[0]);
+		perf_event_can_open(watcher, ANY_THREAD, plan->target.online_cpus.list.items[0]);
 	if (plan->can_watch_code_everywhere)
 		return;
 	tracking_event->ksymbol = watcher->ksymbol;
 	tracking_event->text_poke = watcher->text_poke;
+}
+
+static struct error *add_events(const struct capture_event *given, struct event_list *events)
+{
+	size_t first = events->requests.count;
+
+	TRY(event_list_parse(events, given->list));
+	for (size_t i = first; i < events->requests.count; i++) {
+		struct event_request *request = &events->requests.items[i];
+
+		if ((given->filter || given->excludes_self) &&
+		    request->attr.type != PERF_TYPE_TRACEPOINT)
+			return error_new(
+				ERROR_USAGE, "%s must follow -e TRACEPOINT, and %s is none",
+				given->filter ? "--filter" : "--exclude-perf", request->name);
+		request->filter = given->filter;
+		request->excludes_self = given->excludes_self;
+		if (given->has_every_hit)
+			request->attr.sample_period = 1;
+	}
+	return NULL;
 }
 
 struct error *capture_plan_make(const struct capture_options *options, struct capture_plan *plan)
@@ -396,7 +421,7 @@ struct error *capture_plan_make(const struct capture_options *options, struct ca
 	TRY(check_options(options));
 	TRY(target_resolve(&options->target, &plan->target));
 	for (size_t i = 0; i < options->event_count; i++)
-		TRY(event_list_parse(&plan->events, options->events[i]));
+		TRY(add_events(&options->events[i], &plan->events));
 	TRY(options->event_count ? settle_events(options, plan)
 				 : settle_default_event(options, plan));
 	sum_up(options, plan);
@@ -413,7 +438,8 @@ bool capture_plan_fit_stacks(struct capture_plan *plan, const struct capture_opt
 	if (!capture_copies_whole_stacks(options) || fitting >= MAX_STACK_SIZE)
 		return false;
 	vec_for_each(request, &plan->events.requests)
-		request->attr.sample_stack_user = (uint32_t)fitting;
+		request->attr.sample_stack_user =
+			MIN(request->attr.sample_stack_user, (uint32_t)fitting);
 	notify(options->notifier, NOTICE_NOTE,
 	       "copying only %zu bytes of each stack, since a ring buffer has only %zu KiB; %s",
 	       fitting, ring_size / KIB, options->ring_pages ? "raise -m" : "raise `ulimit -l`");

@@ -9,6 +9,15 @@
 #include "capture/event_list.h"
 #include "capture/target.h"
 
+/* How much --off-cpu can tell. Each level includes those before it. */
+enum off_cpu_level {
+	OFF_CPU_NONE,
+	OFF_CPU_TIMES,
+	OFF_CPU_STACKS,
+	OFF_CPU_STATES,
+	OFF_CPU_WAKERS,
+};
+
 struct capture_plan {
 	struct resolved_target target;
 	struct event_list events; /* with complete attributes */
@@ -17,6 +26,7 @@ struct capture_plan {
 	uint64_t max_frequency;
 	bool lowered_frequency;
 	bool samples_kernel;
+	enum off_cpu_level off_cpu;
 
 	/*
 	 * An event for every CPU that reports KSYMBOL and TEXT_POKE records. If this user may not
@@ -48,3 +58,4 @@ bool capture_plan_can_copy_stacks(void);
 
 /* Wraps the system call. It sets attr.size, and the descriptor is closed on exec. */
 int perf_event_open(const struct perf_event_attr *attr, int32_t thread, int32_t cpu, int leader_fd);
+bool perf_event_can_open(const struct perf_event_attr *attr, int32_t thread, int32_t cpu);

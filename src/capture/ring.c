@@ -26,12 +26,22 @@ void ring_unmap(struct ring *ring)
 	*ring = (struct ring){ 0 };
 }
 
+static uint64_t ring_head(const struct ring *ring)
+{
+	return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+}
+
 void ring_begin_pass(struct ring *ring)
 {
 	if (!ring->control)
 		return;
 	assert(ring->control->data_tail == ring->released); /* nobody else reads this ring */
-	ring->end = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+	ring->end = ring_head(ring);
+}
+
+bool ring_is_drained(const struct ring *ring)
+{
+	return ring_head(ring) == ring->end;
 }
 
 const struct perf_event_header *ring_next(struct ring *ring, union record_buffer *spare)
@@ -40,6 +50,7 @@ const struct perf_event_header *ring_next(struct ring *ring, union record_buffer
 
 	if (ring->next != ring->released &&
 	    (is_over || ring->next - ring->released >= RELEASE_SIZE)) {
+		ring->was_full |= ring_head(ring) - ring->released + sizeof(*spare) >= ring->size;
 		ring->released = ring->next;
 		__atomic_store_n(&ring->control->data_tail, ring->released, __ATOMIC_RELEASE);
 	}

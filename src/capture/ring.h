@@ -13,6 +13,8 @@ struct ring {
 	const uint8_t *area; /* the data pages */
 	size_t size;
 	uint64_t released, next, end; /* byte positions that never wrap; `released` is data_tail */
+	bool was_full; /* it has had too little room for the largest record; its reader clears this
+			*/
 };
 
 /* Room for any record. */
@@ -32,3 +34,5 @@ void ring_begin_pass(struct ring *ring);
  * `spare` if it wraps around. Space is returned to the kernel as the pass goes on.
  */
 const struct perf_event_header *ring_next(struct ring *ring, union record_buffer *spare);
+/* Whether nothing has been written since the last pass began. */
+bool ring_is_drained(const struct ring *ring);

@@ -67,7 +67,7 @@ static void end(const struct synthesizer *to, size_t start, int32_t pid, int32_t
 	put_pair(out, pid, tid);
 	put_word(out, to->time);
 	if (fields & PERF_SAMPLE_CPU)
-		put_pair(out, 0, 0);
+		put_pair(out, (int32_t)to->cpu, 0);
 	if (fields & PERF_SAMPLE_IDENTIFIER)
 		put_word(out, to->tracking_event->ids.items[0]);
 	set_size(out, start);
@@ -204,6 +204,67 @@ void synthesize_code(const struct synthesizer *to, struct runtime_addr start, st
 
 		synthesize_text_poke(to, &piece);
 	}
+}
+
+static void put_user_state(struct text *out, uint64_t fields, const struct sample *sample)
+{
+	const struct sample_registers *registers = &sample->user_registers;
+
+	if (fields & PERF_SAMPLE_REGS_USER)
+		put_word(out, registers->abi);
+	if (fields & PERF_SAMPLE_REGS_USER && registers->abi)
+		text_put(out, registers->values,
+			 (size_t)__builtin_popcountll(registers->mask) * sizeof(uint64_t));
+	if (!(fields & PERF_SAMPLE_STACK_USER))
+		return;
+
+	size_t size = align_up(sample->user_stack.size, sizeof(uint64_t));
+
+	put_word(out, size);
+	text_put(out, sample->user_stack.data, sample->user_stack.size);
+	text_repeat(out, '\0', size - sample->user_stack.size);
+	if (size)
+		put_word(out, sample->user_stack.size);
+}
+
+void synthesize_sample(struct text *out, const struct event *event, enum cpu_mode mode,
+		       const struct sample *sample)
+{
+	size_t start = begin(&(struct synthesizer){ out }, RECORD_SAMPLE, (uint16_t)mode);
+	uint64_t fields = event->attr.sample_type;
+
+	if (fields & PERF_SAMPLE_IDENTIFIER)
+		put_word(out, sample->id ?: event->ids.items[0]);
+	put_word(out, sample->ip.value);
+	put_pair(out, sample->pid, sample->tid);
+	put_word(out, sample->time);
+	if (fields & PERF_SAMPLE_ADDR)
+		put_word(out, sample->addr.value);
+	if (fields & PERF_SAMPLE_CPU)
+		put_pair(out, (int32_t)sample->cpu, 0);
+	if (fields & PERF_SAMPLE_PERIOD)
+		put_word(out, sample->period);
+	if (fields & PERF_SAMPLE_CALLCHAIN) {
+		put_word(out, sample->chain_length);
+		text_put(out, sample->chain, sample->chain_length * sizeof(uint64_t));
+	}
+	if (fields & PERF_SAMPLE_RAW) {
+		text_put(out, &(uint32_t){ (uint32_t)sample->raw.size }, sizeof(uint32_t));
+		text_put(out, sample->raw.data, sample->raw.size);
+	}
+	put_user_state(out, fields, sample);
+	if (fields & PERF_SAMPLE_DATA_SRC)
+		put_word(out, sample->data_source);
+	set_size(out, start);
+}
+
+void synthesize_lost(const struct synthesizer *to, uint64_t count)
+{
+	size_t start = begin(to, RECORD_LOST, 0);
+
+	put_word(to->out, to->tracking_event->ids.items[0]);
+	put_word(to->out, count);
+	end(to, start, 0, 0);
 }
 
 void synthesize_lost_samples(const struct synthesizer *to, uint64_t count)

@@ -5,12 +5,13 @@
 #pragma once
 
 #include "base/text.h"
-#include "recording/info.h"
+#include "recording/sample.h"
 
 struct synthesizer {
 	struct text *out;		    /* check it with text_error() */
 	const struct event *tracking_event; /* the records get this event's sample id */
 	uint64_t time;			    /* 0 for what precedes the recording */
+	uint32_t cpu;
 };
 
 void synthesize_mmap(const struct synthesizer *to, enum cpu_mode mode,
@@ -28,6 +29,10 @@ void synthesize_ksymbol(const struct synthesizer *to, const struct ksymbol_recor
 void synthesize_text_poke(const struct synthesizer *to, const struct text_poke_record *poke);
 /* Records new code as TEXT_POKE records that have no old bytes. */
 void synthesize_code(const struct synthesizer *to, struct runtime_addr start, struct bytes code);
+/* Writes a sample with the fields that a plan may ask for. Its `raw` has the kernel's padding. */
+void synthesize_sample(struct text *out, const struct event *event, enum cpu_mode mode,
+		       const struct sample *sample);
+void synthesize_lost(const struct synthesizer *to, uint64_t count);
 /* Writes an event's total of lost samples, which includes those of its LOST records. */
 void synthesize_lost_samples(const struct synthesizer *to, uint64_t count);
 

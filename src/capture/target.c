@@ -78,3 +78,11 @@ void resolved_target_free(struct resolved_target *target)
 	vec_free(&target->cpus);
 	vec_free(&target->online_cpus);
 }
+
+bool is_in_pid_namespace(void)
+{
+	const ino_t first_namespace = 0xeffffffc; /* the kernel fixes it */
+	struct stat status;
+
+	return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != first_namespace;
+}

@@ -27,3 +27,6 @@ void resolved_target_free(struct resolved_target *target);
 
 /* Adds the threads of a process. */
 MUST_CHECK struct error *process_threads(int32_t pid, struct number_set *threads);
+
+/* Whether this process's pids are not those of the kernel's tracepoints. */
+bool is_in_pid_namespace(void);

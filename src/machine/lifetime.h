@@ -18,6 +18,7 @@ struct lifetime {
 	uint64_t start;	  /* by the recording's clock; 0 if it was not recorded */
 	uint64_t end;	  /* 0 until it is recorded */
 	const char *comm; /* its latest name; that of the main thread for a process or a program */
+	int32_t parent_pid;    /* of a thread, the process that made it; 0 if not known */
 	int32_t first_jit_pid; /* of a `first_program`: see jit_program's `family_pid` */
 	const struct lifetime *next_forgotten; /* see machine_take_forgotten() */
 };

@@ -350,6 +350,11 @@ static struct error *make_context(struct machine *machine, struct machine_thread
 	return NULL;
 }
 
+bool machine_knows_thread(const struct machine *machine, int32_t pid, int32_t tid)
+{
+	return threads_find(&machine->threads, pid, tid);
+}
+
 struct error *machine_context(struct machine *machine, int32_t pid, int32_t tid,
 			      struct thread_context **result)
 {

@@ -45,6 +45,9 @@ struct owner *machine_owner(struct machine *machine);
 /* Whether applying the record changes an object, so that no other thread may be using one. */
 bool record_changes_objects(const struct record *record);
 
+/* Whether a record has told of the thread, and it has not been forgotten. */
+bool machine_knows_thread(const struct machine *machine, int32_t pid, int32_t tid);
+
 /* Gets the thread's present context. Retain it to keep it past the next call on the machine. */
 MUST_CHECK struct error *machine_context(struct machine *machine, int32_t pid, int32_t tid,
 					 struct thread_context **context);

@@ -8,7 +8,7 @@
 #include "recording/sample_id.h"
 
 enum {
-	RECENT_CONTEXTS = 256
+	RECENT_CONTEXTS = 2048
 };
 
 struct recent_context {

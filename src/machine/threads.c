@@ -190,10 +190,15 @@ static struct error *add_thread(struct threads *threads, int32_t pid, int32_t ti
 	return error;
 }
 
+struct machine_thread *threads_find(const struct threads *threads, int32_t pid, int32_t tid)
+{
+	return table_get(&threads->by_id, thread_key(pid, tid));
+}
+
 struct error *threads_get(struct threads *threads, int32_t pid, int32_t tid,
 			  struct machine_thread **thread)
 {
-	*thread = table_get(&threads->by_id, thread_key(pid, tid));
+	*thread = threads_find(threads, pid, tid);
 	if (likely(*thread && !(*thread)->process->is_succeeded))
 		return NULL;
 	remove_thread(threads, thread_key(pid, tid));
@@ -310,6 +315,7 @@ struct error *threads_fork(struct threads *threads, const struct task_record *fo
 	free_ids(threads, fork, is_process);
 	TRY(add_thread(threads, fork->pid, fork->tid, parent->is_named ? parent->name->comm : NULL,
 		       &child));
+	child->life->parent_pid = fork->parent_pid;
 	if (is_process)
 		child->process->parent_pid = fork->parent_pid;
 	if (!inherits_maps)

@@ -49,6 +49,7 @@ static inline bool fork_makes_process(const struct task_record *fork)
 	return fork->pid != fork->parent_pid && fork->pid == fork->tid;
 }
 
+struct machine_thread *threads_find(const struct threads *threads, int32_t pid, int32_t tid);
 /* Finds the thread, or adds one that no record has announced. */
 MUST_CHECK struct error *threads_get(struct threads *threads, int32_t pid, int32_t tid,
 				     struct machine_thread **thread);

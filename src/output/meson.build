@@ -20,6 +20,7 @@ sources += files(
   'flamegraph/svg.c',
   'flamegraph/tints.c',
   'flamegraph/tree.c',
+  'latency/lengths.c',
   'script/code.c',
   'script/fields.c',
   'script/frames.c',

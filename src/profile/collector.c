@@ -20,6 +20,7 @@ struct lone_sample {
 struct worker_counts {
 	struct tally rows;     /* by the ids of a context and a stack */
 	struct table measures; /* arrays of sums in `arena`, under the keys of `rows` */
+	struct table periods;  /* distributions in `arena`, under the same keys */
 	struct arena arena;
 	VEC(struct tally) hits; /* by event index */
 	VEC(struct timed_hit) timed_hits;
@@ -33,8 +34,9 @@ struct collector {
 	struct session *session;
 	struct profile_options options;
 	struct row_store *store;
-	struct sample_reader *reader; /* NULL unless there are labels or measures */
+	struct sample_reader *reader; /* NULL without `sample_keys` */
 	size_t measure_count;
+	bool has_conditions;
 	const struct text_pokes *pokes;
 	VEC(struct worker_counts) by_worker;
 	bool is_running; /* while true, only the workers touch their counts */
@@ -58,8 +60,10 @@ static ALWAYS_INLINE struct error *find_row_context(struct collector *collector,
 		.event = sample->event,
 		.thread = options->merges_threads ? sample->thread->comm_stand_in : sample->thread,
 		.cpu = options->by_cpu ? sample->sample->cpu : NO_CPU,
+		.state = unlikely(sample->span) ? sample->span->state : THREAD_UNSTATED,
 	};
-	size_t slot = hash_spread((uintptr_t)wanted.thread + (uintptr_t)wanted.event + wanted.cpu);
+	size_t slot = hash_spread((uintptr_t)wanted.thread + (uintptr_t)wanted.event + wanted.cpu +
+				  wanted.state);
 	struct row_context *recent = &counts->recent_row_contexts[slot % RECENT_ROW_CONTEXTS];
 
 	if (unlikely(collector->reader))
@@ -144,11 +148,21 @@ static struct error *count_measures(const struct collector *collector, struct wo
 	return NULL;
 }
 
+static struct error *count_period(const struct collector *collector, struct worker_counts *counts,
+				  const struct resolved_sample *sample, uint64_t key)
+{
+	struct distribution *known = table_get(&counts->periods, key), *periods = known;
+
+	TRY(distribution_add(&periods, &counts->arena, collector->options.periods, sample->period,
+			     sample->record->time));
+	return known ? NULL : table_add(&counts->periods, key, periods);
+}
+
 static struct error *keep_sample(struct worker_counts *counts, const struct resolved_sample *sample,
 				 uint64_t key)
 {
 	return vec_push(&counts->lone_samples,
-			(struct lone_sample){ sample->sequence, key, sample->sample->time,
+			(struct lone_sample){ sample->sequence, key, sample->record->time,
 					      sample->period });
 }
 
@@ -162,15 +176,25 @@ static struct error *count_samples(struct consumer *consumer, const struct worke
 
 	TRY(find_stacks(collector->store, samples, count, stacks));
 	for (size_t i = 0; i < count; i++) {
+		bool is_admitted = true;
+
+		if (unlikely(collector->has_conditions))
+			TRY(sample_reader_admits(collector->reader, worker, &samples[i],
+						 &is_admitted));
+		if (!is_admitted)
+			continue;
 		TRY(find_row_context(collector, worker, &samples[i], samples[i].leaf, &context));
+
+		uint64_t key = row_key(context->id, stacks[i]);
+
 		if (unlikely(collector->options.keeps_times))
-			TRY(keep_sample(counts, &samples[i], row_key(context->id, stacks[i])));
+			TRY(keep_sample(counts, &samples[i], key));
 		else
-			TRY(tally_add(&counts->rows, row_key(context->id, stacks[i]),
-				      samples[i].period, samples[i].sequence));
+			TRY(tally_add(&counts->rows, key, samples[i].period, samples[i].sequence));
 		if (unlikely(collector->measure_count))
-			TRY(count_measures(collector, counts, &samples[i],
-					   row_key(context->id, stacks[i])));
+			TRY(count_measures(collector, counts, &samples[i], key));
+		if (unlikely(collector->options.periods))
+			TRY(count_period(collector, counts, &samples[i], key));
 		if (collector->options.counts_hits)
 			TRY(count_hit(counts, &samples[i], stacks[i], context->code_time));
 	}
@@ -226,6 +250,7 @@ struct error *collector_create(struct session *session, const struct profile_opt
 		(*collector)->consumer.samples = count_samples;
 	if (options->sample_keys) {
 		(*collector)->measure_count = options->sample_keys->measures.count;
+		(*collector)->has_conditions = options->sample_keys->condition_count;
 		TRY(sample_reader_create(session, options->sample_keys, &(*collector)->reader));
 	}
 	return vec_resize(&(*collector)->by_worker, session_jobs(session));
@@ -239,6 +264,7 @@ void collector_destroy(struct collector *collector)
 	vec_for_each(counts, &collector->by_worker) {
 		tally_free(&counts->rows);
 		table_free(&counts->measures);
+		table_free(&counts->periods);
 		arena_free(&counts->arena);
 		vec_for_each(hits, &counts->hits)
 			tally_free(hits);
@@ -311,6 +337,20 @@ static struct error *take_measures(const struct collector *collector, struct pro
 	return NULL;
 }
 
+static struct error *take_periods(const struct collector *collector, struct profile *profile)
+{
+	TRY(vec_resize(&profile->periods, profile->rows.count));
+	for (size_t i = 0; i < profile->rows.count; i++) {
+		const struct profile_row *row = &profile->rows.items[i];
+
+		vec_for_each(counts, &collector->by_worker)
+			TRY(distribution_merge(&profile->periods.items[i], &profile->store.arena,
+					       table_get(&counts->periods,
+							 row_key(row->context->id, row->stack))));
+	}
+	return NULL;
+}
+
 static struct profile_row row_of(const struct row_store *store, uint64_t key, struct weight weight)
 {
 	return (struct profile_row){ weight, store->contexts.items[key >> 32],
@@ -352,5 +392,7 @@ struct error *collector_take_rows(struct collector *collector, struct profile *p
 	vec_for_each(entry, &all.entries)
 		profile->rows.items[profile->rows.count++] =
 			row_of(collector->store, entry->key, entry->weight);
+	if (collector->options.periods)
+		TRY(take_periods(collector, profile));
 	return take_measures(collector, profile);
 }

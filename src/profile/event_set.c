@@ -69,7 +69,10 @@ static struct error *add_new(struct event_set *set, const struct event *event, c
 		.name = TRY_ALLOC(arena_strdup(&set->arena, event->name)),
 		.index = merged->index,
 		.is_named = event->is_named,
+		.is_derived = event->is_derived,
 	};
+	if (event->unit)
+		merged->first.unit = TRY_ALLOC(arena_strdup(&set->arena, event->unit));
 	if (event->group_name)
 		merged->first.group_name = TRY_ALLOC(arena_strdup(&set->arena, event->group_name));
 	TRY(vec_push(&set->list, merged));
@@ -128,30 +131,20 @@ struct error *event_set_add(struct event_set *set, const struct recording_info *
 	return NULL;
 }
 
-/* Whether `full_name` is `name` plus modifiers, which follow a colon or the closing slash. */
-static bool is_called(const char *full_name, const char *name)
-{
-	if (!starts_with(full_name, name))
-		return false;
-
-	char next = full_name[strlen(name)];
-
-	return !next || next == ':' || ends_with(name, "/") || (next == '/' && strchr(name, '/'));
-}
-
 struct error *event_set_choose(const struct event_set *set, const char *name,
 			       const struct merged_event **chosen)
 {
 	AUTO(text_free) struct text sampled = { 0 };
 
-	*chosen = name ? find_by_name(set, name) : NULL;
+	*chosen = find_by_name(set, name ?: span_kind_name(SPAN_WALL));
 	if (*chosen && (*chosen)->total.samples)
 		return NULL;
 	vec_for_each(each, &set->list) {
 		*chosen = *each;
 		if (!(*each)->total.samples)
 			continue;
-		if (!name || is_called((*each)->name, name) || is_called((*each)->plain_name, name))
+		if (!name || event_name_means(name, (*each)->name) ||
+		    event_name_means(name, (*each)->plain_name))
 			return NULL;
 		text_printf(&sampled, "%s%s", sampled.size ? ", " : "", (*each)->name);
 	}
@@ -169,9 +162,9 @@ struct error *event_set_choose_one(const struct event_set *set, const char *name
 {
 	TRY(event_set_choose(set, name, chosen));
 	if (*chosen && !name && event_set_sampled_count(set) > 1)
-		notify(notifier, NOTICE_NOTE,
-		       "showing %s, the first of %zu events; --event picks another",
-		       (*chosen)->name, event_set_sampled_count(set));
+		notify(notifier, NOTICE_NOTE, "showing %s, %s of %zu events; --event picks another",
+		       (*chosen)->name, is_wall_time(*chosen) ? "one" : "the first",
+		       event_set_sampled_count(set));
 	return NULL;
 }
 
@@ -189,11 +182,4 @@ void event_set_free(struct event_set *set)
 	vec_free(&set->list);
 	table_free(&set->by_name);
 	arena_free(&set->arena);
-}
-
-bool event_is_clock(const struct event *event)
-{
-	return event->attr.type == PERF_TYPE_SOFTWARE &&
-	       (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
-		event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
 }

@@ -19,6 +19,11 @@ struct merged_event {
 	size_t repeats;	       /* how many events of this name that recording has */
 };
 
+static inline bool is_wall_time(const struct merged_event *event)
+{
+	return streq(event->name, span_kind_name(SPAN_WALL));
+}
+
 struct event_set {
 	/*
 	 * The event name that the user asked for, or NULL. If it names a PMU, the events of
@@ -40,8 +45,9 @@ MUST_CHECK struct error *event_set_add(struct event_set *set, const struct recor
 				       struct merged_event *const **matches);
 
 /*
- * Finds the sampled event called `name`, with or without its modifiers, or the first sampled event
- * if `name` is NULL. The error says that there are no samples, or which events have some.
+ * Finds the sampled event called `name`, with or without its modifiers. If `name` is NULL it is
+ * wall-time, or else the first. The error says that there are no samples, or which events have
+ * some.
  */
 MUST_CHECK struct error *event_set_choose(const struct event_set *set, const char *name,
 					  const struct merged_event **chosen);
@@ -56,6 +62,3 @@ MUST_CHECK struct error *event_set_choose_one(const struct event_set *set, const
 
 size_t event_set_sampled_count(const struct event_set *set);
 void event_set_free(struct event_set *set);
-
-/* Whether the event's period is in nanoseconds. */
-bool event_is_clock(const struct event *event);

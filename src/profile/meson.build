@@ -11,6 +11,7 @@ sources += files(
   'code/versions.c',
   'collector.c',
   'core_kinds.c',
+  'distribution.c',
   'event_set.c',
   'flame.c',
   'frame_copier.c',
@@ -35,6 +36,7 @@ sources += files(
   'table/keys.c',
   'table/plan.c',
   'table/sample_reader.c',
+  'table/span_keys.c',
   'tally.c',
   'unnamed_builds.c',
 )

@@ -72,8 +72,12 @@ void profile_keep_rows(struct profile *profile, bool (*is_kept)(const struct pro
 			continue;
 		for (size_t i = 0; i < profile->measure_count; i++)
 			profile->measures.items[profile->measures.count++] = measures[i];
+		if (profile->periods.count)
+			profile->periods.items[kept] =
+				profile->periods.items[row - profile->rows.items];
 		profile->rows.items[kept++] = *row;
 	}
+	profile->periods.count = MIN(profile->periods.count, kept);
 	profile->rows.count = kept;
 }
 
@@ -88,6 +92,7 @@ void profile_destroy(struct profile *profile)
 	vec_free(&profile->timed_hits);
 	vec_free(&profile->rows);
 	vec_free(&profile->times);
+	vec_free(&profile->periods);
 	vec_free(&profile->measures);
 	vec_free(&profile->events);
 	vec_free(&profile->totals);

@@ -9,6 +9,7 @@
 
 #include "profile/builds.h"
 #include "profile/code/code_times.h"
+#include "profile/distribution.h"
 #include "profile/row_store.h"
 #include "profile/tally.h"
 #include "session/session.h"
@@ -20,7 +21,8 @@ struct profile_options {
 	bool merges_threads; /* threads of one comm share rows, whose pid and tid are -1 */
 	bool counts_hits;    /* fill `hits`, so that annotation works with merged addresses */
 	bool by_branch;	     /* each recorded branch counts once, in place of its sample */
-	/* Each sample gets its own row, and its time is kept. This excludes all other options. */
+	enum distribution_detail periods; /* how much to keep of the spread of each row's periods */
+	/* Each sample gets its own row, and its time is kept. Only labels may go with this. */
 	bool keeps_times;
 };
 
@@ -49,7 +51,8 @@ static inline uint32_t hit_position(uint64_t key)
 struct profile {
 	struct session *session; /* NULL in a copy of several profiles; see profile_copier.h */
 	VEC(struct profile_row) rows;
-	VEC(uint64_t) times; /* by row, with `keeps_times` */
+	VEC(uint64_t) times;		    /* by row, with `keeps_times` */
+	VEC(struct distribution *) periods; /* by row, if asked for; in the arena of `store` */
 	size_t measure_count;
 	VEC(uint64_t) measures; /* `measure_count` sums for each row; see profile_row_measures() */
 
@@ -94,6 +97,13 @@ static inline const uint64_t *profile_row_measures(const struct profile *profile
 	size_t first = (size_t)(row - profile->rows.items) * profile->measure_count;
 
 	return profile->measure_count ? &profile->measures.items[first] : NULL;
+}
+
+/* Returns the distribution of a row's periods, or NULL if the profile has none. */
+static inline const struct distribution *profile_row_periods(const struct profile *profile,
+							     const struct profile_row *row)
+{
+	return profile->periods.count ? profile->periods.items[row - profile->rows.items] : NULL;
 }
 
 /* Appends a row, with the profile's `measure_count` sums. */

@@ -120,7 +120,9 @@ static struct error *copy_context(struct profile_copier *copier, const struct ro
 				  const struct row_context **copy)
 {
 	/* `code_time` is dropped: only annotation needs it, and that needs the session too. */
-	struct row_context wanted = { .labels = context->labels, .cpu = context->cpu };
+	struct row_context wanted = { .labels = context->labels,
+				      .cpu = context->cpu,
+				      .state = context->state };
 
 	TRY(copy_event(copier, context->event, events[context->event->index], &wanted.event));
 	TRY(copy_thread(copier, context->thread, &wanted.thread));
@@ -142,23 +144,41 @@ static struct error *copy_stack(struct profile_copier *copier, const struct row_
 	return row_store_stack(&copier->copy->store, &head, copier->entries.items, copy);
 }
 
-static struct error *add_up_row(struct profile_copier *copier, struct profile_row row,
-				const uint64_t *measures)
+/* Finds or adds the row that `row` adds to. Only rows of no one thread can be shared. */
+static struct error *find_row(struct profile_copier *copier, struct profile_row row, size_t *number)
 {
 	struct profile *copy = copier->copy;
+	bool is_shared = row.context->thread == row.context->thread->comm_stand_in;
 	uint64_t key = hash_pair(row.context->id, row.stack->id);
-	size_t *number = table_get(&copier->row_numbers, key);
+	size_t *known = is_shared ? table_get(&copier->row_numbers, key) : NULL;
 
-	if (!number) {
-		number = TRY_ALLOC(arena_copy(&copier->arena, &copy->rows.count, sizeof(*number)));
-		TRY(profile_add_row(copy, row, measures));
-		return table_add(&copier->row_numbers, key, number);
-	}
-	weight_add(&copy->rows.items[*number].weight, row.weight);
+	*number = known ? *known : copy->rows.count;
+	if (known)
+		return NULL;
+	TRY(vec_push(&copy->rows, (struct profile_row){ { 0 }, row.context, row.stack }));
+	if (copy->measure_count)
+		TRY(vec_resize(&copy->measures, copy->rows.count * copy->measure_count));
+	if (!is_shared)
+		return NULL;
+	known = TRY_ALLOC(arena_copy(&copier->arena, number, sizeof(*number)));
+	return table_add(&copier->row_numbers, key, known);
+}
+
+static struct error *add_up_row(struct profile_copier *copier, struct profile_row row,
+				const uint64_t *measures, const struct distribution *periods)
+{
+	struct profile *copy = copier->copy;
+	size_t number;
+
+	TRY(find_row(copier, row, &number));
+	weight_add(&copy->rows.items[number].weight, row.weight);
 	if (measures)
-		measures_add(&copy->measures.items[*number * copy->measure_count], measures,
+		measures_add(&copy->measures.items[number * copy->measure_count], measures,
 			     copy->measure_count);
-	return NULL;
+	if (!periods)
+		return NULL;
+	TRY(vec_resize(&copy->periods, copy->rows.count));
+	return distribution_merge(&copy->periods.items[number], &copy->store.arena, periods);
 }
 
 static struct error *begin_profile(struct profile_copier *copier, const struct profile *profile)
@@ -183,7 +203,6 @@ struct error *profile_copier_add(struct profile_copier *copier, const struct pro
 		const struct row_context **context =
 			&copier->context_copies.items[row->context->id];
 		const struct row_stack **stack = &copier->stack_copies.items[row->stack->id];
-		const uint64_t *measures = profile_row_measures(profile, row);
 
 		if (vec_last(&profile->rows) - row >= STACKS_AHEAD) {
 			prefetch(row[STACKS_AHEAD].stack);
@@ -193,13 +212,9 @@ struct error *profile_copier_add(struct profile_copier *copier, const struct pro
 			TRY(copy_context(copier, row->context, events, context));
 		if (!*stack)
 			TRY(copy_stack(copier, row->stack, stack));
-
-		struct profile_row copied = { row->weight, *context, *stack };
-
-		if (copied.context->thread == copied.context->thread->comm_stand_in)
-			TRY(add_up_row(copier, copied, measures));
-		else
-			TRY(profile_add_row(copy, copied, measures));
+		TRY(add_up_row(copier, (struct profile_row){ row->weight, *context, *stack },
+			       profile_row_measures(profile, row),
+			       profile_row_periods(profile, row)));
 	}
 	vec_for_each(time, &profile->times)
 		TRY(vec_push(&copy->times, *time));

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "profile/weight.h"
+#include "recording/sched_events.h"
 #include "resolve/frame.h"
 
 /* The value of a sort key that is read from the sample itself, such as its slice of time. */
@@ -30,6 +31,7 @@ struct row_context {
 	uint64_t code_time; /* which version of patched kernel code ran; see code/code_times.h */
 	uint32_t cpu;	    /* NO_CPU unless profile_options.by_cpu */
 	uint32_t id;
+	enum thread_state state;
 };
 
 enum branch_prediction {

@@ -82,7 +82,7 @@ struct error *row_store_context(struct row_store *store, const struct row_contex
 {
 	uint64_t hash = hash_pointer(hash_pointer(wanted->cpu, wanted->event), wanted->thread);
 
-	hash = hash_add(hash_pointer(hash, wanted->labels), wanted->code_time);
+	hash = hash_add(hash_pointer(hash, wanted->labels), wanted->code_time + wanted->state);
 	if ((*context = find_row_context(store, hash, wanted)))
 		return NULL;
 

@@ -48,10 +48,13 @@ struct recorder {
 	uint64_t alert_until_ms;
 };
 
-static void count_sample(struct recorder *recorder, uint64_t time)
+/* The marks of --off-cpu are not counted, but they tell when the recording began and ended. */
+static void count_sample(struct recorder *recorder, const struct record *record)
 {
-	if (!recorder->totals.samples++ || time < recorder->first_sample_time)
-		recorder->first_sample_time = time;
+	uint64_t time = record->time;
+
+	recorder->totals.samples += !event_is_software(record->event, PERF_COUNT_SW_DUMMY);
+	recorder->first_sample_time = MIN(recorder->first_sample_time ?: time, time);
 	recorder->last_sample_time = MAX(recorder->last_sample_time, time);
 }
 
@@ -87,7 +90,7 @@ static struct error *write_record(struct record_handler *handler, const struct r
 	if (unlikely(record->type != RECORD_SAMPLE))
 		TRY(jit_follower_note(recorder->jit, record));
 	if (record->type == RECORD_SAMPLE)
-		count_sample(recorder, record->time);
+		count_sample(recorder, record);
 	recorder->totals.throttles += record->type == RECORD_THROTTLE;
 	TRY(mapped_files_follow(&recorder->files, record));
 	return put(recorder, record);

@@ -33,7 +33,8 @@ enum {
 	EVENT_UPDATE_NAME = 2,
 	RECORDING_COMPRESSION_ZSTD = 1,
 	MISC_BUILD_ID_SIZE = 1 << 15, /* a build-id entry states the size of its id */
-	STRING_ALIGNMENT = 64,	      /* of the strings in feature sections */
+	MISC_DROPPED_BY_FILTER = 1 << 15,
+	STRING_ALIGNMENT = 64, /* of the strings in feature sections */
 };
 
 /* The optional sections of the header. Recordings store these values, perf's HEADER_* bits. */

@@ -28,7 +28,7 @@ static struct sample_id_layout lay_out(uint64_t has, const uint64_t *fields, siz
 	return layout;
 }
 
-static void lay_out_sample_ids(struct event *event)
+void event_lay_out_ids(struct event *event)
 {
 	static const uint64_t sample[] = {
 		PERF_SAMPLE_IDENTIFIER, PERF_SAMPLE_IP, PERF_SAMPLE_TID,       PERF_SAMPLE_TIME,
@@ -50,6 +50,16 @@ bool event_has_flag(const struct event *event, unsigned position)
 	uint64_t flags = load_u64(&event->attr, ATTR_FLAGS_OFFSET / sizeof(flags));
 
 	return flags >> (HOST_IS_BIG_ENDIAN ? 63 - position : position) & 1;
+}
+
+bool event_name_means(const char *name, const char *full_name)
+{
+	if (!starts_with(full_name, name))
+		return false;
+
+	char next = full_name[strlen(name)];
+
+	return !next || next == ':' || ends_with(name, "/") || (next == '/' && strchr(name, '/'));
 }
 
 size_t event_group_size(const struct recording_info *info, const struct event *event)
@@ -82,16 +92,32 @@ struct error *recording_add_event(struct recording_info *info, const struct perf
 	event->index = info->events.count;
 	event->leader = event;
 	event->has_branch_counters = attr->branch_sample_type & BRANCH_TYPE_COUNTERS;
-	lay_out_sample_ids(event);
+	event_lay_out_ids(event);
 	TRY(vec_push(&info->events, event));
 	*added = event;
 	return NULL;
 }
 
-struct error *recording_derive_event(struct recording_info *info, const struct event *base,
-				     const char *name, struct event **event)
+struct perf_event_attr recording_derived_attr(const struct recording_info *info)
 {
-	struct perf_event_attr attr = base->attr;
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+	};
+
+	vec_for_each(event, &info->events) {
+		attr.sample_type |= ((*event)->attr.sample_type & PERF_SAMPLE_CPU) |
+				    (event_has_stacks(*event) ? PERF_SAMPLE_CALLCHAIN : 0);
+		attr.sample_max_stack = MAX(attr.sample_max_stack, (*event)->attr.sample_max_stack);
+	}
+	return attr;
+}
+
+struct error *recording_derive_event(struct recording_info *info, const char *name,
+				     struct event **event)
+{
+	struct perf_event_attr attr = recording_derived_attr(info);
 
 	vec_for_each(known, &info->events) {
 		if ((*known)->is_derived && streq((*known)->name, name)) {
@@ -99,8 +125,6 @@ struct error *recording_derive_event(struct recording_info *info, const struct e
 			return NULL;
 		}
 	}
-	attr.type = PERF_TYPE_SOFTWARE;
-	attr.config = PERF_COUNT_SW_CPU_CLOCK;
 	TRY(recording_add_event(info, &attr, name, event));
 	(*event)->is_derived = true;
 	info->derived_event_count++;
@@ -130,6 +154,16 @@ bool recording_is_of_this_host(const struct recording_info *info)
 
 	return !info->hostname ||
 	       (uname(&names) == 0 && string_is_safe_form_of(info->hostname, names.nodename));
+}
+
+const struct event *recording_event_called(const struct recording_info *info, const char *name)
+{
+	const struct event *found = NULL;
+
+	vec_for_each(event, &info->events)
+		if (!(*event)->is_derived && event_name_means(name, (*event)->name))
+			found = *event;
+	return found;
 }
 
 const struct event *recording_event_by_id(const struct recording_info *info, uint64_t id)

@@ -31,6 +31,7 @@ struct event {
 	bool is_named;		    /* false if `name` was made up from `attr` */
 	bool is_derived;	    /* by a tracker, and not recorded */
 	bool has_branch_counters;   /* it or another member of its group asks for them */
+	const char *unit;	    /* the field that --weight-by made its period, or NULL */
 	struct sample_id_layout in_sample;  /* offsets from the start of a sample */
 	struct sample_id_layout in_trailer; /* offsets back from the end of any other record */
 };
@@ -81,6 +82,49 @@ struct recording_info {
 /* Reads a perf_event_attr flag by its bit position, for flags that the system's header lacks. */
 bool event_has_flag(const struct event *event, unsigned position);
 
+static inline bool event_is_software(const struct event *event, enum perf_sw_ids id)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == id;
+}
+
+/* Whether it is the event of the waits that `perf record --off-cpu` measures with BPF. */
+static inline bool event_is_perfs_off_cpu(const struct event *event)
+{
+	return event_is_software(event, PERF_COUNT_SW_BPF_OUTPUT) &&
+	       streq(event->name, "offcpu-time");
+}
+
+/* Whether the event's period is in nanoseconds. */
+static inline bool event_is_clock(const struct event *event)
+{
+	return event_is_software(event, PERF_COUNT_SW_CPU_CLOCK) ||
+	       event_is_software(event, PERF_COUNT_SW_TASK_CLOCK) || event_is_perfs_off_cpu(event);
+}
+
+/* Whether each of its samples is a stretch of time that was measured. */
+static inline bool event_is_of_spans(const struct event *event)
+{
+	return event->is_derived || event_is_perfs_off_cpu(event);
+}
+
+/* Whether its samples have call chains or copies of the stack. */
+static inline bool event_has_stacks(const struct event *event)
+{
+	return event->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER) ||
+	       (event_is_perfs_off_cpu(event) && event->attr.sample_type & PERF_SAMPLE_RAW);
+}
+
+static inline bool event_has_every_hit(const struct event *event)
+{
+	return !event->attr.freq && event->attr.sample_period <= 1;
+}
+
+/* Whether `full_name` is `name` plus modifiers, which follow a colon or the closing slash. */
+bool event_name_means(const char *name, const char *full_name);
+
+/* Works out `in_sample` and `in_trailer` from the attributes. */
+void event_lay_out_ids(struct event *event);
+
 /* Returns the PMU type in the upper half of a generic hardware event's config, or 0. */
 static inline uint32_t attr_pmu_in_config(const struct perf_event_attr *attr)
 {
@@ -99,12 +143,10 @@ size_t event_group_size(const struct recording_info *info, const struct event *e
 MUST_CHECK struct error *recording_add_event(struct recording_info *info,
 					     const struct perf_event_attr *attr, const char *name,
 					     struct event **event);
-/*
- * Finds or appends an event that is worked out from the samples of `base`, and whose period is a
- * time in nanoseconds.
- */
-MUST_CHECK struct error *recording_derive_event(struct recording_info *info,
-						const struct event *base, const char *name,
+/* The attributes of a derived event: a clock, with the fields that the recorded events can give. */
+struct perf_event_attr recording_derived_attr(const struct recording_info *info);
+/* Finds or appends an event that is worked out from others, with a period in nanoseconds. */
+MUST_CHECK struct error *recording_derive_event(struct recording_info *info, const char *name,
 						struct event **event);
 MUST_CHECK struct error *recording_name_event(struct recording_info *info, struct event *event,
 					      const char *name);
@@ -128,6 +170,9 @@ static inline bool recording_is_perfs(const struct recording_info *info)
 
 /* Compares host names. A recording without a host name counts as made on this host. */
 bool recording_is_of_this_host(const struct recording_info *info);
+
+/* Returns the last recorded event that `name` means, or NULL. */
+const struct event *recording_event_called(const struct recording_info *info, const char *name);
 
 /* Returns the event that a PERF_SAMPLE_ID value belongs to, or NULL. */
 const struct event *recording_event_by_id(const struct recording_info *info, uint64_t id);

@@ -15,6 +15,7 @@
 #include "base/error.h"
 #include "recording/format.h"
 
+struct loss_log;
 struct recording_info;
 
 /* Recordings store these values, which are the kernel's and perf's. */
@@ -124,6 +125,12 @@ static inline bool record_is_from_tool(const struct record *record)
 	return record->type >= RECORD_HEADER_ATTR;
 }
 
+/* Whether it is a LOST_SAMPLES record, but not of samples that a BPF filter dropped on purpose. */
+static inline bool record_counts_lost_samples(const struct record *record)
+{
+	return record->type == RECORD_LOST_SAMPLES && !(record->misc & MISC_DROPPED_BY_FILTER);
+}
+
 /* Clears the record, and fills in what its header says. */
 static inline void record_set(struct record *record, const uint8_t *data)
 {
@@ -189,6 +196,8 @@ struct record_source {
 	 */
 	struct error *(*next_side_band)(struct record_source *second, struct record *record);
 	void (*close)(struct record_source *second);
+
+	struct loss_log *losses; /* optional; only the thread that reads the source may use it */
 };
 
 static inline void second_source_closep(struct record_source **second)

@@ -256,11 +256,13 @@ bool sample_decode_prepared(const struct record *record, struct sample *sample)
 	const uint8_t *next = decode_words(record->data + RECORD_HEADER_SIZE, has, sample);
 	struct cursor body = cursor_over(next, record->size - fixed_size, false);
 
-	/* Most samples end here, or with a call chain. */
-	if (unlikely(has & ~(uint64_t)(ONE_WORD_FIELDS | PERF_SAMPLE_CALLCHAIN)))
+	/* Most samples end here, or with a call chain or a payload. */
+	if (unlikely(has & ~(uint64_t)(ONE_WORD_FIELDS | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW)))
 		return decode_varying(record, next, sample);
 	if (has & PERF_SAMPLE_CALLCHAIN)
 		decode_chain(&body, record, sample);
+	if (has & PERF_SAMPLE_RAW)
+		sample->raw = take_bytes(&body, cursor_u32(&body));
 	return !body.overrun;
 }
 
@@ -268,6 +270,13 @@ bool sample_decode(const struct record *record, struct sample *sample)
 {
 	sample_prepare(sample, record->event);
 	return sample_decode_prepared(record, sample);
+}
+
+struct bytes record_payload(const struct record *record)
+{
+	struct sample sample;
+
+	return sample_decode(record, &sample) ? sample.raw : (struct bytes){ 0 };
 }
 
 struct sample_branch sample_branch(const struct sample *sample, size_t index)

@@ -69,6 +69,9 @@ bool sample_decode(const struct record *record, struct sample *sample);
 void sample_prepare(struct sample *sample, const struct event *event);
 bool sample_decode_prepared(const struct record *record, struct sample *sample);
 
+/* Returns a sample's `raw`, which is empty if the sample is malformed. */
+struct bytes record_payload(const struct record *record);
+
 /*
  * Returns how many words of branch counters begin `rest`, the part of a sample after its branch
  * stack. There is one for each branch if any event of the group asks for them. If the sample's size

@@ -37,23 +37,3 @@ bool record_identify(const struct recording_info *info, const uint8_t *data, str
 	record->time = time ? valid_time(load_u64(time, 0)) : 0;
 	return true;
 }
-
-struct sample_pattern sample_pattern_of(const struct recording_info *info,
-					const struct record *record)
-{
-	if (record->type != RECORD_SAMPLE)
-		return (struct sample_pattern){ 0 };
-
-	const struct sample_id_layout *own = &record->event->in_sample;
-	uint8_t least_size = MAX(own->size, info->events.items[0]->in_sample.size);
-	const uint8_t *id = record_id_field(info, record);
-
-	if (record->size < least_size)
-		return (struct sample_pattern){ 0 };
-	return (struct sample_pattern){
-		.id = id ? load_u64(id, 0) : 0,
-		.id_place = id ? (uint8_t)(id - record->data) : 0,
-		.time_place = own->time,
-		.least_size = least_size,
-	};
-}

@@ -67,31 +67,3 @@ static ALWAYS_INLINE struct sample_id record_sample_id(const struct record *reco
 		ids.id = load_u64(sample_id_field(record, layout->id), 0);
 	return ids;
 }
-
-/*
- * A ring buffer mostly holds consecutive samples of one event. A pattern taken from one sample
- * recognises the others without a lookup of their id. A zeroed pattern matches nothing.
- */
-struct sample_pattern {
-	uint64_t id;
-	uint8_t id_place, time_place, least_size;
-};
-
-/* `record` must come from record_identify(). Only a sample gives a pattern that can match. */
-struct sample_pattern sample_pattern_of(const struct recording_info *info,
-					const struct record *record);
-
-/* If `bytes` begins with a whole sample that matches, returns its time; otherwise 0. */
-static inline uint64_t sample_pattern_time(const struct sample_pattern *pattern, struct bytes bytes,
-					   struct record_header *header)
-{
-	if (unlikely(!pattern->time_place || bytes.size < RECORD_HEADER_SIZE))
-		return 0;
-	memcpy(header, bytes.data, sizeof(*header));
-	if (unlikely(header->type != RECORD_SAMPLE || header->size < pattern->least_size ||
-		     header->size > bytes.size ||
-		     (pattern->id_place &&
-		      load_u64(bytes.data + pattern->id_place, 0) != pattern->id)))
-		return 0;
-	return valid_time(load_u64(bytes.data + pattern->time_place, 0));
-}

@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/limits.h"
+#include "base/text.h"
 #include "recording/tracepoint/format.h"
 
 struct error *tracepoint_formats_parse(const struct recording_info *info,
@@ -49,6 +50,37 @@ const struct tracepoint_field *tracepoint_find_field(const struct tracepoint_for
 		if (slice_is(name, format->fields[i].name))
 			return &format->fields[i];
 	return NULL;
+}
+
+const struct tracepoint_field *tracepoint_field_of(const struct tracepoint_formats *formats,
+						   const struct event *event, const char *name)
+{
+	const struct tracepoint_format *format =
+		event ? tracepoint_format_of(formats, event) : NULL;
+
+	return format && event->attr.sample_type & PERF_SAMPLE_RAW
+		       ? tracepoint_find_field(format, slice_of(name))
+		       : NULL;
+}
+
+struct error *tracepoint_missing_field(const struct recording_info *info,
+				       const struct tracepoint_formats *formats, const char *flag,
+				       struct slice name)
+{
+	AUTO(text_free) struct text known = { 0 };
+
+	vec_for_each(event, &info->events) {
+		const struct tracepoint_format *format = tracepoint_format_of(formats, *event);
+
+		if (!format || known.size > KIB)
+			continue;
+		text_printf(&known, "; %s has", (*event)->name);
+		for (size_t i = 0; i < format->field_count; i++)
+			if (!format->fields[i].is_common)
+				text_printf(&known, " %s", format->fields[i].name);
+	}
+	return error_new(ERROR_USAGE, "%s: %s has no field '%.*s'%s", flag, info->path,
+			 SLICE_ARGS(name), text_string(&known));
 }
 
 /* A cursor over the field's value, which has overrun if the value is not all in the payload. */
@@ -103,4 +135,19 @@ bool tracepoint_read_element(const struct tracepoint_field *field, struct bytes 
 
 	*value = (bits ^ sign) - sign;
 	return !cursor.overrun;
+}
+
+const char *tracepoint_interrupt(struct bytes payload)
+{
+	enum {
+		COMMON_FLAGS_OFFSET = 2,
+		IN_HARDIRQ = 0x08,
+		IN_SOFTIRQ = 0x10,
+		IN_NMI = 0x40,
+	};
+	uint8_t flags = payload.size > COMMON_FLAGS_OFFSET ? payload.data[COMMON_FLAGS_OFFSET] : 0;
+
+	if (flags & (IN_HARDIRQ | IN_NMI))
+		return "[interrupt]";
+	return flags & IN_SOFTIRQ ? "[softirq]" : NULL;
 }

@@ -32,6 +32,7 @@ struct tracepoint_field {
 	enum tracepoint_placement placement;
 	uint16_t offset, size;
 	uint8_t element_size; /* 1, 2, 4 or 8; an integer is its own only element */
+	uint8_t word_size;    /* 4 or 8 if it is an integer that one load reads; otherwise 0 */
 	bool is_signed, is_pointer;
 	bool is_common;	 /* one of the fields that begin every tracepoint's payload */
 	bool is_swapped; /* the payload has the other byte order */
@@ -66,6 +67,13 @@ const struct tracepoint_format *tracepoint_format_of(const struct tracepoint_for
 /* Returns NULL if the format has no field of that name. */
 const struct tracepoint_field *tracepoint_find_field(const struct tracepoint_format *format,
 						     struct slice name);
+/* Returns NULL if `event` is NULL, or if its samples do not hold a field of that name. */
+const struct tracepoint_field *tracepoint_field_of(const struct tracepoint_formats *formats,
+						   const struct event *event, const char *name);
+/* Returns the error for a field that no event has, which lists those that there are. */
+ERROR_CONSTRUCTOR struct error *tracepoint_missing_field(const struct recording_info *info,
+							 const struct tracepoint_formats *formats,
+							 const char *flag, struct slice name);
 
 /*
  * Each tracepoint_read_*() takes a sample's `raw` payload, and returns false if the value does not
@@ -84,5 +92,18 @@ bool tracepoint_read_element(const struct tracepoint_field *field, struct bytes 
 static inline bool tracepoint_read_integer(const struct tracepoint_field *field,
 					   struct bytes payload, uint64_t *value)
 {
-	return tracepoint_read_element(field, payload, 0, value);
+	/* Trackers read these for every sample. */
+	if (unlikely(!field->word_size || !payload.data ||
+		     (size_t)field->offset + field->word_size > payload.size))
+		return tracepoint_read_element(field, payload, 0, value);
+
+	const uint8_t *data = payload.data + field->offset;
+
+	*value = field->word_size == sizeof(uint64_t) ? load_u64(data, 0)
+		 : field->is_signed		      ? sign_extend(load_u32(data, 0), 32)
+						      : load_u32(data, 0);
+	return true;
 }
+
+/* Returns "[interrupt]" or "[softirq]" if the tracepoint was hit in one, and otherwise NULL. */
+const char *tracepoint_interrupt(struct bytes payload);

@@ -9,13 +9,14 @@ struct recording_traits recording_traits_of(const struct recording_info *info)
 		bool has_branches = attr->sample_type & PERF_SAMPLE_BRANCH_STACK;
 		bool has_copies = attr->sample_type & PERF_SAMPLE_STACK_USER;
 
-		traits.has_stacks |= has_copies || attr->sample_type & PERF_SAMPLE_CALLCHAIN;
+		traits.has_stacks |= event_has_stacks(*event);
 		traits.has_stack_copies |= has_copies;
 		traits.has_groups |= (*event)->leader != *event;
 		traits.has_branches |= has_branches;
 		traits.is_about_branches |=
 			has_branches && !has_copies &&
 			!(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
+		traits.has_tracepoints |= attr->type == PERF_TYPE_TRACEPOINT;
 		traits.has_only_tracepoints &= attr->type == PERF_TYPE_TRACEPOINT;
 	}
 	return traits;
@@ -56,6 +57,7 @@ struct recording_traits recording_traits_join(struct recording_traits a, struct 
 		.has_branches_in_part = a.has_branches_in_part || b.has_branches_in_part ||
 					a.has_branches != b.has_branches,
 		.is_about_branches = a.is_about_branches && b.is_about_branches,
+		.has_tracepoints = a.has_tracepoints || b.has_tracepoints,
 		.has_only_tracepoints = a.has_only_tracepoints && b.has_only_tracepoints,
 	};
 }

@@ -10,7 +10,7 @@ struct recording_traits {
 	bool has_branches;
 	bool has_branches_in_part; /* some of several recordings have them, but not all */
 	bool is_about_branches;	   /* they were recorded with -b, and not only for LBR stacks */
-	bool has_only_tracepoints;
+	bool has_tracepoints, has_only_tracepoints;
 };
 
 struct recording_traits recording_traits_of(const struct recording_info *info);

@@ -15,6 +15,7 @@ struct function {
 	const char *name;
 	struct object *object; /* NULL if no map held the address */
 	bool is_named, is_inlined;
+	bool is_absent; /* it stands in for the stack of a span that has none */
 	uint32_t id;
 	enum cpu_mode mode;
 	struct symbol symbol; /* zero if inlined or unknown; no name if merely stripped */

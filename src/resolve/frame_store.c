@@ -267,6 +267,35 @@ struct error *frame_store_set(struct frame_store *store, struct object *object, 
 	return shared_table_add(&store->sets, key, *set);
 }
 
+struct error *frame_store_at(struct frame_store *store, const struct thread_context *context,
+			     enum cpu_mode mode, enum address_role role,
+			     struct runtime_addr address, uint64_t time, const struct frame **frame)
+{
+	struct mapped_address location;
+	struct frame_set *set;
+	struct place place;
+
+	TRY(thread_context_locate(context, mode, address, &location));
+	TRY(frame_store_set(store, location.object, location.mode, role, &set));
+	TRY(frame_set_place(set, location.offset, time, &place));
+	return frame_store_get(store, set, place, frame);
+}
+
+struct error *frame_store_absent(struct frame_store *store, const struct frame **result)
+{
+	LOCK(&store->lock);
+	if (!store->absent) {
+		struct function *function = TRY_ALLOC(arena_new(&store->arena, struct function));
+
+		*function = (struct function){ "[no stack]", .is_absent = true };
+		TRY(number_function(store, function));
+		TRY(add_frame(store, function, (struct place){ 0 }, &store->absent));
+		store->published_count = store->frame_count;
+	}
+	*result = store->absent;
+	return NULL;
+}
+
 void frame_store_free(struct frame_store *store)
 {
 	for (struct frame_set *set = store->newest_set; set; set = set->older)

@@ -20,8 +20,17 @@ struct frame_store {
 	VEC(const struct function *) functions_by_id;
 	uint32_t frame_count;
 	uint32_t published_count; /* frames with lower ids may be in use by other threads */
+	struct frame *absent;
 	struct arena arena;
 };
+
+/* Finds the frame of an address as a thread saw it at `time`. */
+MUST_CHECK struct error *frame_store_at(struct frame_store *store,
+					const struct thread_context *context, enum cpu_mode mode,
+					enum address_role role, struct runtime_addr address,
+					uint64_t time, const struct frame **frame);
+/* Finds the frame whose function `is_absent`. */
+MUST_CHECK struct error *frame_store_absent(struct frame_store *store, const struct frame **frame);
 
 void frame_store_free(struct frame_store *store);
 

@@ -17,6 +17,7 @@ struct resolve_options {
 	bool lines;	   /* files and lines in frames */
 	bool branches;	   /* both ends of each recorded branch */
 	bool data_address; /* the sample's `addr` */
+	bool ignores_code; /* no span gets a frame or a stack */
 	bool no_demangle;
 	bool parameters;    /* C++ names with their parameters */
 	unsigned max_stack; /* physical frames; 0 for no limit */

@@ -3,6 +3,7 @@
 
 #include "recording/sample.h"
 #include "resolve/frame.h"
+#include "resolve/span.h"
 
 /* One address of a sample. */
 struct stack_entry {
@@ -29,7 +30,8 @@ struct resolved_sample {
 	/* The event and the period differ from the record's in a sample that a tracker derived. */
 	const struct event *event;
 	uint64_t period;
-	uint64_t sequence; /* rises with each sample that the sequencer passes on */
+	const struct span *span; /* or NULL. The record's time is then its beginning */
+	uint64_t sequence;	 /* rises with each sample that the sequencer passes on */
 
 	const struct thread_context *context;
 	const struct thread_name *thread;
@@ -47,6 +49,13 @@ struct resolved_sample {
 	const struct stack_entry *branch_ends; /* if asked for: see resolved_branch() */
 	size_t branch_count;
 };
+
+/* The payload of a sample that was read by a group's leader is the leader's, and so is left out. */
+static inline struct bytes resolved_payload(const struct resolved_sample *resolved)
+{
+	return resolved->span || resolved->event == resolved->record->event ? resolved->sample->raw
+									    : (struct bytes){ 0 };
+}
 
 static inline struct resolved_branch resolved_branch(const struct resolved_sample *resolved,
 						     size_t index)

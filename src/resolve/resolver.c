@@ -31,10 +31,24 @@ void resolver_free(struct resolver *resolver)
 	vec_free(&resolver->with_inlined);
 }
 
+struct error *resolver_skip_code(struct resolver *resolver, struct resolved_sample *resolved)
+{
+	if (!resolver->absent.frame)
+		TRY(frame_store_absent(resolver->store, &resolver->absent.frame));
+	resolved->ip = &resolver->absent;
+	resolved->leaf = resolver->absent.frame;
+	resolved->data = NULL;
+	resolved->depth = resolved->branch_count = 0;
+	resolved->stack_end = STACK_RECORDED;
+	return NULL;
+}
+
 struct error *resolver_find_leaf(struct resolver *resolver, struct resolved_sample *resolved)
 {
 	struct stack_entry entry;
 
+	if (resolver_skips_code(resolver, resolved))
+		return resolver_skip_code(resolver, resolved);
 	TRY(walker_locate(&resolver->walker, resolved, resolved->mode, ADDRESS_EXACT,
 			  resolved->sample->ip, &entry));
 	return frame_store_get(resolver->store, entry.set, entry.place, &resolved->leaf);

@@ -16,6 +16,8 @@ struct resolver {
 	struct stack_entry *entries, *next, *full; /* the addresses of the current window */
 	VEC(struct stack_entry) with_inlined;	   /* the window's stacks with inlined frames */
 	struct walker walker;
+	struct stack_entry
+		absent; /* the ip of spans without a stack; its frame is made on first use */
 };
 
 /* `arch` is the recording's. */
@@ -41,6 +43,17 @@ static inline bool resolver_window_is_full(const struct resolver *resolver)
 MUST_CHECK struct error *resolver_ask_for_more(struct resolver *resolver,
 					       struct resolved_sample *resolved);
 
+static inline bool resolver_skips_code(const struct resolver *resolver,
+				       const struct resolved_sample *resolved)
+{
+	return unlikely(resolved->span) &&
+	       (!resolved->sample->ip.value || resolver->options.ignores_code);
+}
+
+/* The path of resolver_ask() for a span without a stack. */
+MUST_CHECK struct error *resolver_skip_code(struct resolver *resolver,
+					    struct resolved_sample *resolved);
+
 /*
  * Adds a sample to a window that is not full. The sample's members from `record` to `mode` must be
  * set.
@@ -48,6 +61,8 @@ MUST_CHECK struct error *resolver_ask_for_more(struct resolver *resolver,
 MUST_CHECK static inline struct error *resolver_ask(struct resolver *resolver,
 						    struct resolved_sample *resolved)
 {
+	if (resolver_skips_code(resolver, resolved))
+		return resolver_skip_code(resolver, resolved);
 	TRY(walker_add_sample(&resolver->walker, resolved, &resolver->next));
 	if (unlikely(resolver->options.data_address || resolver->options.branches))
 		return resolver_ask_for_more(resolver, resolved);

@@ -12,25 +12,34 @@
 #include "base/arena.h"
 #include "base/pool.h"
 #include "base/text.h"
-#include "machine/thread_context.h"
+#include "resolve/span.h"
 
+/* What a batch is given. It copies all that the item points at, unless that is stable. */
 struct batch_item {
-	struct record record;
+	const struct record *record; /* NULL in a span without a stack */
 	struct thread_context *context;
 	/* Set for a sample that a tracker derived; they replace the record's event and period. */
 	const struct event *derived_event;
 	uint64_t derived_period;
+	const struct span *span; /* or NULL */
+};
+
+struct whole_item {
+	struct record record; /* `data` is NULL in a span without a stack */
+	const struct event *derived_event;
+	uint64_t derived_period;
+	struct span span; /* of SPAN_NONE, and otherwise unset, if there is none */
 };
 
 /*
  * The form in which a batch stores an item. Items pass from core to core, so a plain sample, which
- * nearly all are, is kept small. Any other points at a whole `struct batch_item`.
+ * nearly all are, is kept small. Any other points at a `struct whole_item`.
  */
 struct packed_item {
 	const struct event *event; /* NULL unless it is a plain sample */
 	union {
 		const uint8_t *data;
-		const struct batch_item *whole;
+		const struct whole_item *whole;
 	};
 	struct thread_context *context;
 	uint32_t sequence; /* counted from the batch's `first_sequence` */
@@ -55,7 +64,8 @@ struct batch {
 	size_t count;
 	size_t cost, record_bytes;
 	VEC(struct thread_context *) contexts; /* retained for the items */
-	struct arena copies; /* of whole items, and of records that their source drops */
+	struct whole_item *wholes;	       /* room for BATCH_ITEMS, once one has been needed */
+	struct arena copies;		       /* of records that their source drops */
 
 	const struct sample_window *windows; /* in `copies`, if workers_resolve_batch() ran */
 	struct text output;
@@ -72,6 +82,16 @@ void batch_destroy(struct batch *batch);
 MUST_CHECK struct error *batch_add(struct batch *batch, const struct batch_item *item,
 				   uint64_t sequence);
 
+/* Retains a context once for each batch, since every write evicts it from the workers' caches. */
+MUST_CHECK static ALWAYS_INLINE struct error *batch_retain(struct batch *batch,
+							   struct thread_context *context)
+{
+	assert(!batch->is_launched);
+	TRY(vec_push(&batch->contexts, context));
+	thread_context_retain(context)->last_batch = batch->number;
+	return NULL;
+}
+
 /*
  * Begins an item, for batch_add() and batch_add_sample(). The caller fills in `event`, and `data`
  * or `whole`.
@@ -80,11 +100,8 @@ MUST_CHECK static ALWAYS_INLINE struct error *
 batch_append(struct batch *batch, const struct record *record, struct thread_context *context,
 	     uint64_t sequence, struct packed_item **result)
 {
-	/* Retain a context once for each batch: every write evicts it from the workers' caches. */
 	if (unlikely(context->last_batch != batch->number)) {
-		assert(!batch->is_launched);
-		TRY(vec_push(&batch->contexts, context));
-		thread_context_retain(context)->last_batch = batch->number;
+		TRY(batch_retain(batch, context));
 		if (!batch->count)
 			batch->first_sequence = sequence;
 	}
@@ -109,7 +126,7 @@ MUST_CHECK static ALWAYS_INLINE struct error *batch_add_sample(struct batch *bat
 	struct packed_item *item;
 
 	if (unlikely(record->deferred))
-		return batch_add(batch, &(struct batch_item){ *record, context }, sequence);
+		return batch_add(batch, &(struct batch_item){ record, context }, sequence);
 	if (!record->is_stable)
 		data = TRY_ALLOC(arena_copy(&batch->copies, data, record->size));
 	TRY(batch_append(batch, record, context, sequence, &item));

@@ -8,6 +8,7 @@
 #include "base/table.h"
 #include "recording/sample.h"
 #include "resolve/build.h"
+#include "session/field_filter.h"
 #include "session/time_ranges.h"
 
 struct number_range {
@@ -23,6 +24,7 @@ struct filter {
 	struct table comms, objects, symbols;
 	struct number_ranges pids, tids, cpus;
 	struct time_ranges times;
+	struct field_filter *fields;
 	bool no_host, no_guest;
 	struct arena arena;
 };
@@ -127,8 +129,8 @@ struct error *filter_create(const struct filter_options *options, const struct r
 {
 	*result = NULL;
 	if (!options->comms && !options->objects && !options->symbols && !options->pids &&
-	    !options->tids && !options->cpus && !options->times && !options->no_host &&
-	    !options->no_guest)
+	    !options->tids && !options->cpus && !options->times && !options->fields &&
+	    !options->no_host && !options->no_guest)
 		return NULL;
 	TRY(require_field(info, options->cpus, PERF_SAMPLE_CPU, "--cpu",
 			  "CPU; record with -a or --sample-cpu"));
@@ -146,6 +148,8 @@ struct error *filter_create(const struct filter_options *options, const struct r
 	TRY(parse_numbers("--cpu", options->cpus, &filter->cpus));
 	if (options->times)
 		TRY(time_ranges_parse(options->times, info, &filter->times));
+	if (options->fields)
+		TRY(field_filter_create(options->fields, info, &filter->fields));
 	*result = TAKE(filter);
 	return NULL;
 }
@@ -161,6 +165,7 @@ void filter_destroy(struct filter *filter)
 	vec_free(&filter->tids.ranges);
 	vec_free(&filter->cpus.ranges);
 	vec_free(&filter->times.list);
+	field_filter_destroy(filter->fields);
 	arena_free(&filter->arena);
 	free(filter);
 }
@@ -190,13 +195,27 @@ static bool accepts_number(const struct number_ranges *numbers, uint32_t number)
 }
 
 bool filter_accepts_thread(const struct filter *filter, const struct thread_name *thread,
-			   uint32_t cpu, uint64_t time)
+			   uint32_t cpu)
 {
 	return accepts_name(&filter->comms, thread->comm, NULL) &&
 	       accepts_number(&filter->pids, (uint32_t)thread->pid) &&
 	       accepts_number(&filter->tids, (uint32_t)thread->tid) &&
-	       accepts_number(&filter->cpus, cpu) &&
-	       (!filter->times.list.count || time_ranges_hold(&filter->times, time));
+	       accepts_number(&filter->cpus, cpu);
+}
+
+bool filter_accepts_time(const struct filter *filter, const struct span *span, uint64_t *time,
+			 uint64_t *period)
+{
+	if (!filter->times.list.count)
+		return true;
+	if (span && SPAN_BIT(span->kind) & SPANS_OF_THREAD_TIME && !span->is_sum)
+		return time_ranges_clip(&filter->times, time, period);
+	return time_ranges_hold(&filter->times, *time);
+}
+
+const struct field_filter *filter_fields(const struct filter *filter)
+{
+	return filter->fields;
 }
 
 bool filter_accepts_function(const struct filter *filter, const struct function *function)

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "recording/info.h"
 #include "resolve/frame.h"
+#include "resolve/span.h"
 
 /*
  * Lists are written as for perf: separated by commas, with file://PATH for a file that has a name
@@ -15,9 +15,11 @@ struct filter_options {
 	const char *comms, *objects, *symbols;
 	const char *pids, *tids, *cpus; /* numbers; CPUs also as ranges */
 	const char *times;		/* START,END in seconds, or percentages such as 10%/2 */
+	const char *fields;		/* an expression; see field_filter.h */
 	bool no_host, no_guest;
 };
 
+struct field_filter;
 struct filter;
 
 /* Sets `*filter` to NULL if the options exclude nothing. */
@@ -27,11 +29,16 @@ void filter_destroy(struct filter *filter);
 DEFINE_AUTO(filter_destroy, struct filter)
 
 /*
- * A sample passes if both its thread and its code are accepted. Ask about the thread first, since
- * that needs no frame.
+ * A sample passes if its thread, time, fields and code are all accepted. Ask about the code last,
+ * since only that needs a frame.
  */
 bool filter_accepts_thread(const struct filter *filter, const struct thread_name *thread,
-			   uint32_t cpu, uint64_t time);
+			   uint32_t cpu);
+/* `span` may be NULL. Of a stretch of a thread's time, only the part that is accepted is left. */
+bool filter_accepts_time(const struct filter *filter, const struct span *span, uint64_t *time,
+			 uint64_t *period);
+/* Returns NULL if there is no expression. */
+const struct field_filter *filter_fields(const struct filter *filter);
 bool filter_accepts_code(const struct filter *filter, enum cpu_mode mode, const struct frame *leaf);
 /* Applies only the lists of dsos and symbols. */
 bool filter_accepts_function(const struct filter *filter, const struct function *function);

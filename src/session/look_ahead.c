@@ -127,7 +127,8 @@ struct error *look_ahead_init(struct look_ahead *ahead, struct record_source *so
 	catalog->samples = &ahead->supply;
 	if (source->reopen)
 		return NULL;
-	ahead->delayed = (struct record_source){ next_delayed, source->info };
+	ahead->delayed =
+		(struct record_source){ next_delayed, source->info, .losses = source->losses };
 	*to_read = &ahead->delayed;
 	return survey_create(&ahead->options, source->info, &pipe_window, &ahead->survey);
 }

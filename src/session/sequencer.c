@@ -2,9 +2,6 @@
 
 #include "recording/reading.h"
 
-/* In LOST_SAMPLES: a BPF filter dropped them on purpose. */
-#define MISC_DROPPED_BY_FILTER (1 << 15)
-
 struct error *sequencer_init(struct sequencer *sequencer, struct record_source *source,
 			     struct machine *machine, struct pool *pool,
 			     const struct workers *workers, const struct session_options *options)
@@ -13,7 +10,7 @@ struct error *sequencer_init(struct sequencer *sequencer, struct record_source *
 	sequencer->machine = machine;
 	sequencer->recent_contexts = machine_recent_contexts(machine);
 	TRY(pipeline_init(&sequencer->pipeline, pool, workers));
-	return tracking_init(&sequencer->tracking, source->info, options, &sequencer->pipeline);
+	return tracking_init(&sequencer->tracking, source, machine, options, &sequencer->pipeline);
 }
 
 void sequencer_free(struct sequencer *sequencer)
@@ -52,8 +49,10 @@ static void count_losses(struct sequencer *sequencer, const struct record *recor
 
 	if (record->type == RECORD_LOST && record_decode_lost(record, &lost))
 		sequencer->lost_records += lost.count;
-	if (record->type == RECORD_LOST_SAMPLES && !(record->misc & MISC_DROPPED_BY_FILTER) &&
-	    record_decode_lost(record, &lost))
+	/* Even with no tracker to ask for them, a live source's gaps must not pile up. */
+	if (record->type == RECORD_LOST && sequencer->source->losses)
+		loss_log_advance(sequencer->source->losses, record->time);
+	if (record_counts_lost_samples(record) && record_decode_lost(record, &lost))
 		sequencer->lost_samples += lost.count;
 }
 
@@ -108,9 +107,9 @@ static struct error *take_side_band(struct sequencer *sequencer, const struct re
 	if (is_tracked)
 		TRY(tracking_take_side_band(&sequencer->tracking,
 					    &(struct tracked_record){ *record, context }));
-	return is_consumed ? pipeline_add(&sequencer->pipeline,
-					  &(struct batch_item){ *record, context })
-			   : NULL;
+	return is_consumed
+		       ? pipeline_add(&sequencer->pipeline, &(struct batch_item){ record, context })
+		       : NULL;
 }
 
 static struct error *take_all(struct sequencer *sequencer)

@@ -73,6 +73,11 @@ void session_destroy(struct session *session)
 	free(session);
 }
 
+struct error *session_take_over_trackers(struct session *session, const struct session *old)
+{
+	return tracking_take_over(&session->sequencer.tracking, &old->sequencer.tracking);
+}
+
 struct error *session_run(struct session *session, struct consumer *consumer)
 {
 	session->workers.consumer = consumer;
@@ -97,14 +102,38 @@ struct error *session_frame_at(struct session *session, const struct thread_cont
 			       enum cpu_mode mode, struct runtime_addr address, uint64_t time,
 			       const struct frame **frame)
 {
-	struct mapped_address location;
-	struct frame_set *set;
-	struct place place;
+	return frame_store_at(&session->frames, context, mode, ADDRESS_ASKED, address, time, frame);
+}
 
-	TRY(thread_context_locate(context, mode, address, &location));
-	TRY(frame_store_set(&session->frames, location.object, location.mode, ADDRESS_ASKED, &set));
-	TRY(frame_set_place(set, location.offset, time, &place));
-	return frame_store_get(&session->frames, set, place, frame);
+struct error *session_put_symbol(struct session *session, const struct resolved_sample *sample,
+				 enum cpu_mode mode, struct runtime_addr address, struct text *out)
+{
+	struct mapped_address location;
+	const struct frame *frame;
+
+	/* Most addresses are of the heap, and a frame for each would be kept for good. */
+	TRY(thread_context_locate(sample->context, mode, address, &location));
+	if (!location.object)
+		return NULL;
+	TRY(frame_store_at(&session->frames, sample->context, mode, ADDRESS_DATA, address,
+			   sample->sample->time, &frame));
+	if (!frame->is_named)
+		return NULL;
+
+	uint64_t offset = location.offset.value - frame->function->symbol.offset.value;
+
+	text_puts(out, frame->function->name);
+	if (offset) {
+		text_puts(out, "+0x");
+		text_put_hex(out, offset, 0);
+	}
+	return NULL;
+}
+
+struct error *session_resolve_end(struct session *session, const struct worker *worker,
+				  const struct span *span, const struct resolved_sample **end)
+{
+	return workers_resolve_end(&session->workers, worker->number, span, end);
 }
 
 struct error *session_frame_in(struct session *session, struct object *object, struct place place,

@@ -14,11 +14,13 @@
 #include "resolve/options.h"
 #include "session/consumer.h"
 #include "session/filter.h"
+#include "session/selection.h"
 
 struct session_options {
 	struct search_options search;
 	struct resolve_options resolve;
 	struct filter_options filter;
+	struct event_selection selection;
 	const struct notifier *notifier;
 	struct pool *pool; /* shared with other sessions; NULL: the session makes its own */
 	unsigned jobs;	   /* of its own pool; 0: one for each CPU */
@@ -32,6 +34,10 @@ MUST_CHECK struct error *session_create(struct record_source *source,
 					struct session **session);
 void session_destroy(struct session *session);
 DEFINE_AUTO(session_destroy, struct session)
+
+/* Lets the trackers carry on from those of `old`, whose machine has been taken over already. */
+MUST_CHECK struct error *session_take_over_trackers(struct session *session,
+						    const struct session *old);
 
 /* Consumes all that the source has. On a live source, call it again for what came since. */
 MUST_CHECK struct error *session_run(struct session *session, struct consumer *consumer);
@@ -47,6 +53,18 @@ MUST_CHECK struct error *session_frame_at(struct session *session,
 					  const struct thread_context *context, enum cpu_mode mode,
 					  struct runtime_addr address, uint64_t time,
 					  const struct frame **frame);
+/* Appends the function or variable that an address of a sample's thread lies in, if any. */
+MUST_CHECK struct error *session_put_symbol(struct session *session,
+					    const struct resolved_sample *sample,
+					    enum cpu_mode mode, struct runtime_addr address,
+					    struct text *out);
+/*
+ * Resolves the sample that ended a span, or yields NULL. Only a consumer may ask, and the result is
+ * valid until it asks again.
+ */
+MUST_CHECK struct error *session_resolve_end(struct session *session, const struct worker *worker,
+					     const struct span *span,
+					     const struct resolved_sample **end);
 /* Finds the frame of a place in a dso. Safe from any thread. */
 MUST_CHECK struct error *session_frame_in(struct session *session, struct object *object,
 					  struct place place, const struct frame **frame);

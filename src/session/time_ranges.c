@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/clock.h"
+#include "base/sort.h"
 
 /* Parses seconds exactly, which a double could not. Leaves `time` alone if no number is there. */
 static bool take_seconds(const char **text, uint64_t *time)
@@ -37,6 +38,7 @@ static bool take_absolute(const char **text, struct time_range *range)
 		return false;
 	if (take_char(text, ',') && !take_seconds(text, &range->last))
 		return false;
+	range->end = range->last;
 	return (!**text || **text == ' ') && range->first <= range->last;
 }
 
@@ -77,6 +79,7 @@ static bool take_relative(const char **text, const struct recording_info *info,
 	range->first = info->first_sample_time + (uint64_t)(span * from + 0.5);
 	range->last = to > 0.999999 ? info->last_sample_time
 				    : info->first_sample_time + (uint64_t)(span * to + 0.5) - 1;
+	range->end = range->last + (range->last < info->last_sample_time);
 	return true;
 }
 
@@ -101,7 +104,7 @@ struct error *time_ranges_parse(const char *text, const struct recording_info *i
 					 text);
 		TRY(vec_push(&ranges->list, range));
 	}
-	return NULL;
+	return sort_by_key(ranges->list.items, ranges->list.count, sizeof(range));
 }
 
 bool time_ranges_hold(const struct time_ranges *ranges, uint64_t time)
@@ -110,4 +113,21 @@ bool time_ranges_hold(const struct time_ranges *ranges, uint64_t time)
 		if (time >= range->first && time <= range->last)
 			return true;
 	return false;
+}
+
+bool time_ranges_clip(const struct time_ranges *ranges, uint64_t *begin, uint64_t *length)
+{
+	uint64_t from = *begin, end = *begin + *length;
+
+	*length = 0;
+	vec_for_each(range, &ranges->list) {
+		uint64_t first = MAX(range->first, from), last = MIN(range->end, end);
+
+		if (first >= last)
+			continue;
+		*begin = *length ? *begin : first;
+		*length += last - first;
+		from = last;
+	}
+	return *length;
 }

@@ -5,10 +5,11 @@
 
 struct time_range {
 	uint64_t first, last; /* nanoseconds, inclusive */
+	uint64_t end;	      /* where its duration ends: `last`, or the `first` of the next part */
 };
 
 struct time_ranges {
-	VEC(struct time_range) list;
+	VEC(struct time_range) list; /* sorted by `first` */
 };
 
 /*
@@ -18,3 +19,5 @@ struct time_ranges {
 MUST_CHECK struct error *time_ranges_parse(const char *text, const struct recording_info *info,
 					   struct time_ranges *ranges);
 bool time_ranges_hold(const struct time_ranges *ranges, uint64_t time);
+/* Narrows a stretch of time to what the ranges hold of it. Returns false if that is nothing. */
+bool time_ranges_clip(const struct time_ranges *ranges, uint64_t *begin, uint64_t *length);

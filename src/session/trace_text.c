@@ -63,9 +63,8 @@ struct error *trace_text_put(struct trace_text *trace, const struct worker *work
 {
 	const struct event *event = sample->record->event;
 
-	/* A derived sample of another event shares the record, but the payload is not about it. */
 	if (!trace->formats.tracing.files.count || event->attr.type != PERF_TYPE_TRACEPOINT ||
-	    !sample->sample->raw.size || sample->event != event)
+	    !resolved_payload(sample).size)
 		return NULL;
 
 	struct tracepoint_printer **printer = &trace->printers.items[worker->number];

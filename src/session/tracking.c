@@ -1,11 +1,16 @@
 #include "session/tracking.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <limits.h>
 
 #include "base/sort.h"
 #include "recording/kept_record.h"
 #include "session/pipeline.h"
+#include "session/session.h"
+
+/* In `by_event`, above the bits of the trackers: the selection does not show the event. */
+#define EVENT_IS_HIDDEN (1U << 31)
 
 struct tracked_thread {
 	const struct lifetime *life;
@@ -30,14 +35,56 @@ struct error *tracker_thread(struct tracker *tracker, const struct tracked_recor
 	return NULL;
 }
 
+void *tracker_next_thread(const struct tracker *tracker, size_t *slot)
+{
+	struct tracked_thread *thread = table_next(&tracker->threads, slot);
+
+	return thread ? thread->state : NULL;
+}
+
+static bool is_hidden(const struct tracking_stage *tracking, const struct event *event)
+{
+	return event->index < tracking->by_event.count &&
+	       tracking->by_event.items[event->index].wanted_by & EVENT_IS_HIDDEN;
+}
+
+struct error *tracker_emit_span(struct tracker *tracker, const struct tracked_record *sample,
+				const struct event *event, uint64_t period, const struct span *span)
+{
+	if (!event || is_hidden(tracker->stage, event))
+		return NULL;
+	assert(sample->record.type == RECORD_SAMPLE || (span && !sample->record.data));
+	assert(event->index < tracker->info->events.count &&
+	       tracker->info->events.items[event->index] == event);
+	return pipeline_add(tracker->stage->pipeline,
+			    &(struct batch_item){ sample->record.data ? &sample->record : NULL,
+						  sample->context, event, period, span });
+}
+
 struct error *tracker_emit(struct tracker *tracker, const struct tracked_record *sample,
 			   const struct event *event, uint64_t period)
 {
-	assert(sample->record.type == RECORD_SAMPLE);
-	assert(event->index < tracker->info->events.count &&
-	       tracker->info->events.items[event->index] == event);
-	return pipeline_add(tracker->pipeline,
-			    &(struct batch_item){ sample->record, sample->context, event, period });
+	return tracker_emit_span(tracker, sample, event, period, NULL);
+}
+
+struct error *tracker_span_event(struct tracker *tracker, enum span_kind kind,
+				 const struct event **event)
+{
+	struct event *derived = NULL;
+
+	if (tracker->spans & SPAN_BIT(kind))
+		TRY(recording_derive_event(tracker->info, span_kind_name(kind), &derived));
+	*event = derived;
+	return NULL;
+}
+
+void tracker_warn_of_gaps(const struct tracker *tracker, const struct notifier *notifier,
+			  uint64_t dropped)
+{
+	if (dropped)
+		notify(notifier, NOTICE_WARNING,
+		       "%s: dropped %" PRIu64 " span%s during which records were lost",
+		       tracker->info->path, dropped, dropped == 1 ? "" : "s");
 }
 
 struct error *tracked_record_hold(struct tracked_record *held, const struct tracked_record *record)
@@ -77,16 +124,22 @@ static void tracker_destroy(struct tracker *tracker)
 
 DEFINE_AUTO(tracker_destroy, struct tracker)
 
-struct error *tracking_init(struct tracking_stage *tracking, struct recording_info *info,
-			    const struct session_options *options, struct pipeline *pipeline)
+struct error *tracking_init(struct tracking_stage *tracking, struct record_source *source,
+			    struct machine *machine, const struct session_options *options,
+			    struct pipeline *pipeline)
 {
-	tracking->info = info;
+	struct recording_info *info = source->info;
+	unsigned spans = selection_spans_in(&options->selection, info);
+
+	*tracking = (struct tracking_stage){ info, &options->selection, pipeline };
+	TRY(selection_check(&options->selection, info));
 	for (const struct tracker_type *const *type = tracker_types; *type; type++) {
 		AUTO(tracker_destroyp)
 		struct tracker *tracker = TRY_ALLOC(calloc(1, (*type)->size));
 		bool applies = true;
 
-		*tracker = (struct tracker){ *type, info, pipeline };
+		*tracker =
+			(struct tracker){ *type, info, machine, spans, tracking, source->losses };
 		if ((*type)->start)
 			TRY((*type)->start(tracker, options, &applies));
 		if (!applies)
@@ -94,7 +147,7 @@ struct error *tracking_init(struct tracking_stage *tracking, struct recording_in
 		TRY(vec_push(&tracking->trackers, TAKE(tracker)));
 		tracking->record_types |= (*type)->record_types;
 	}
-	assert(tracking->trackers.count <= CHAR_BIT * vec_item_size(&tracking->by_event));
+	assert(tracking->trackers.count < CHAR_BIT * sizeof(EVENT_IS_HIDDEN));
 	return NULL;
 }
 
@@ -103,14 +156,31 @@ void tracking_free(struct tracking_stage *tracking)
 	vec_for_each(tracker, &tracking->trackers)
 		tracker_destroy(*tracker);
 	vec_free(&tracking->trackers);
+	vec_for_each(event, &tracking->by_event)
+		free(event->sample);
 	vec_free(&tracking->by_event);
+}
+
+struct error *tracking_take_over(struct tracking_stage *tracking, const struct tracking_stage *old)
+{
+	assert(tracking->trackers.count == old->trackers.count);
+	for (size_t i = 0; i < tracking->trackers.count; i++) {
+		struct tracker *tracker = tracking->trackers.items[i];
+
+		if (tracker->type->take_over)
+			TRY(tracker->type->take_over(tracker, old->trackers.items[i]));
+	}
+	return NULL;
 }
 
 static struct error *offer_new_events(struct tracking_stage *tracking)
 {
+	const struct event *mark = recording_off_cpu_mark(tracking->info);
+
 	while (tracking->by_event.count < tracking->info->events.count) {
 		const struct event *event = tracking->info->events.items[tracking->by_event.count];
-		uint32_t wanted_by = 0;
+		uint32_t wanted_by =
+			selection_shows(tracking->selection, mark, event) ? 0 : EVENT_IS_HIDDEN;
 
 		for (size_t i = 0; i < tracking->trackers.count; i++) {
 			const struct tracker *tracker = tracking->trackers.items[i];
@@ -119,7 +189,7 @@ static struct error *offer_new_events(struct tracking_stage *tracking)
 			    tracker->type->wants_event(tracker, event))
 				wanted_by |= 1U << i;
 		}
-		TRY(vec_push(&tracking->by_event, wanted_by));
+		TRY(vec_push(&tracking->by_event, (struct tracked_event){ wanted_by }));
 	}
 	return NULL;
 }
@@ -127,21 +197,31 @@ static struct error *offer_new_events(struct tracking_stage *tracking)
 struct error *tracking_take_sample(struct tracking_stage *tracking,
 				   const struct tracked_record *record, bool *is_replaced)
 {
-	struct sample sample;
+	const struct event *event = record->record.event;
 
-	*is_replaced = false;
-	TRY(offer_new_events(tracking));
+	if (unlikely(event->index >= tracking->by_event.count))
+		TRY(offer_new_events(tracking));
 
-	uint32_t wanted_by = tracking->by_event.items[record->record.event->index];
+	struct tracked_event *tracked = &tracking->by_event.items[event->index];
+	uint32_t wanted_by = tracked->wanted_by & ~EVENT_IS_HIDDEN;
 
-	/* A malformed sample goes on to a worker, which counts it. */
-	if (!wanted_by || !sample_decode(&record->record, &sample))
+	*is_replaced = tracked->wanted_by & EVENT_IS_HIDDEN;
+	if (!wanted_by)
 		return NULL;
+	if (unlikely(!tracked->sample)) {
+		tracked->sample = TRY_ALLOC(malloc(sizeof(*tracked->sample)));
+		sample_prepare(tracked->sample, event);
+	}
+	/* A malformed sample goes on to a worker, which counts it. */
+	if (unlikely(!sample_decode_prepared(&record->record, tracked->sample))) {
+		*is_replaced = false;
+		return NULL;
+	}
 	for (; wanted_by; wanted_by &= wanted_by - 1) {
 		struct tracker *tracker = tracking->trackers.items[__builtin_ctz(wanted_by)];
 		bool replaces = false;
 
-		TRY(tracker->type->take_sample(tracker, record, &sample, &replaces));
+		TRY(tracker->type->take_sample(tracker, record, tracked->sample, &replaces));
 		*is_replaced |= replaces;
 	}
 	return NULL;

@@ -1,6 +1,7 @@
 #include "session/workers.h"
 
 #include "resolve/resolver.h"
+#include "session/field_filter.h"
 
 enum {
 	ITEM_FETCH_DISTANCE = 12
@@ -18,23 +19,25 @@ struct worker_state {
 		struct record record;
 		struct sample sample;
 	} decoded[WINDOW_SAMPLES];
+
+	/* For the samples that ended spans. It is made when first needed. */
+	struct worker_state *of_ends;
 };
 
 static void free_state(struct worker_state *state)
 {
 	if (!state)
 		return;
+	free_state(state->of_ends);
 	resolver_free(&state->resolver);
 	vec_free(&state->chains_broken);
 	free(state);
 }
 
 /* Most workers never get a batch of a small recording, so a state is made when first needed. */
-static struct error *find_state(const struct workers *workers, unsigned worker,
+static struct error *find_state(const struct workers *workers, struct worker_state **slot,
 				struct worker_state **found)
 {
-	struct worker_state **slot = &workers->states.items[worker];
-
 	if (likely(*found = *slot))
 		return NULL;
 
@@ -69,12 +72,22 @@ void workers_free(struct workers *workers)
 	vec_free(&workers->states);
 }
 
+/* A span says for itself whose it is, and where and when it began. */
+static void unpack_span(const struct span *span, const struct thread_name *thread,
+			struct decoded_sample *decoded)
+{
+	decoded->record.time = span->begin;
+	decoded->sample.cpu = span->cpu;
+	decoded->sample.pid = thread->pid;
+	decoded->sample.tid = thread->tid;
+}
+
 /* Returns false if the sample is malformed. */
-static ALWAYS_INLINE bool unpack(const struct batch *batch, const struct packed_item *item,
+static ALWAYS_INLINE bool unpack(uint64_t first_sequence, const struct packed_item *item,
 				 struct decoded_sample *decoded, struct resolved_sample *resolved)
 {
 	struct record *record = &decoded->record;
-	const struct batch_item *whole = unlikely(!item->event) ? item->whole : NULL;
+	const struct whole_item *whole = unlikely(!item->event) ? item->whole : NULL;
 	const struct event *event = whole ? whole->record.event : item->event;
 
 	if (unlikely(record->event != event))
@@ -84,15 +97,18 @@ static ALWAYS_INLINE bool unpack(const struct batch *batch, const struct packed_
 	record->deferred = whole ? whole->record.deferred : NULL;
 	record->misc = item->misc;
 	record->size = item->size;
-	if (unlikely(!sample_decode_prepared(record, &decoded->sample)))
+	if (unlikely(record->data && !sample_decode_prepared(record, &decoded->sample)))
 		return false;
 	record->time = valid_time(decoded->sample.time);
+	resolved->span = whole && whole->span.kind ? &whole->span : NULL;
+	if (resolved->span)
+		unpack_span(resolved->span, item->context->thread, decoded);
 
 	bool is_derived = whole && whole->derived_event;
 
 	resolved->event = is_derived ? whole->derived_event : event;
 	resolved->period = is_derived ? whole->derived_period : decoded->sample.period;
-	resolved->sequence = batch->first_sequence + item->sequence;
+	resolved->sequence = first_sequence + item->sequence;
 	resolved->context = item->context;
 	resolved->mode = cpu_mode_of(item->misc);
 	resolved->thread = unlikely(mode_is_guest(resolved->mode)) ? item->context->guest_thread
@@ -101,11 +117,13 @@ static ALWAYS_INLINE bool unpack(const struct batch *batch, const struct packed_
 }
 
 static struct error *apply_filter(const struct filter *filter, struct resolver *resolver,
-				  struct resolved_sample *resolved, bool *passes)
+				  struct record *record, struct resolved_sample *resolved,
+				  bool *passes)
 {
-	const struct sample *sample = resolved->sample;
-
-	*passes = filter_accepts_thread(filter, resolved->thread, sample->cpu, sample->time);
+	*passes = filter_accepts_thread(filter, resolved->thread, resolved->sample->cpu) &&
+		  filter_accepts_time(filter, resolved->span, &record->time, &resolved->period);
+	if (*passes && filter_fields(filter))
+		TRY(field_filter_test(filter_fields(filter), resolved, resolver->store, passes));
 	if (!*passes)
 		return NULL;
 	TRY(resolver_find_leaf(resolver, resolved));
@@ -144,7 +162,7 @@ static ALWAYS_INLINE struct error *begin_pass(const struct batch *batch, unsigne
 {
 	struct worker_state *state;
 
-	TRY(find_state(batch->workers, worker, &state));
+	TRY(find_state(batch->workers, &batch->workers->states.items[worker], &state));
 	*pass = (struct batch_pass){ state, batch, batch->items, batch->items + batch->count };
 	return NULL;
 }
@@ -169,13 +187,14 @@ static ALWAYS_INLINE struct error *resolve_window(struct batch_pass *pass, bool 
 		bool passes = !user_only || cpu_mode_of(item->misc) == MODE_USER;
 
 		fetch_ahead(item, end);
-		if (passes &&
-		    unlikely(!unpack(pass->batch, item, &state->decoded[count], resolved))) {
+		if (passes && unlikely(!unpack(pass->batch->first_sequence, item,
+					       &state->decoded[count], resolved))) {
 			malformed_count++;
 			continue;
 		}
 		if (passes && unlikely(filter))
-			TRY(apply_filter(filter, resolver, resolved, &passes));
+			TRY(apply_filter(filter, resolver, &state->decoded[count].record, resolved,
+					 &passes));
 		if (passes)
 			TRY(resolver_ask(resolver, resolved));
 		count += passes;
@@ -191,6 +210,8 @@ static struct error *add_to_totals(struct worker_state *state,
 	struct session_totals *totals = &state->totals;
 	bool has_ip = resolved->record->event->attr.sample_type & PERF_SAMPLE_IP;
 
+	if (resolved->ip == &state->resolver.absent)
+		return NULL;
 	totals->samples++;
 	totals->unresolved += has_ip & !resolved->leaf->is_named;
 	totals->stack_ends[resolved->stack_end]++;
@@ -331,6 +352,25 @@ struct error *workers_make_user_frames(const struct batch *batch, unsigned worke
 	while (skip_to_sample(&pass))
 		TRY(resolve_window(&pass, true));
 	return NULL;
+}
+
+struct error *workers_resolve_end(const struct workers *workers, unsigned worker,
+				  const struct span *span, const struct resolved_sample **end)
+{
+	struct whole_item whole = { span->end };
+	struct packed_item item = {
+		.whole = &whole, span->end_context, 0, span->end.misc, span->end.size
+	};
+	struct worker_state *state;
+
+	*end = NULL;
+	TRY(find_state(workers, &workers->states.items[worker]->of_ends, &state));
+	if (!span->end_context || !unpack(0, &item, state->decoded, state->resolved))
+		return NULL;
+	resolver_begin_window(&state->resolver);
+	TRY(resolver_ask(&state->resolver, state->resolved));
+	*end = state->resolved;
+	return resolver_answer(&state->resolver, state->resolved, 1);
 }
 
 struct session_totals workers_totals(const struct workers *workers)

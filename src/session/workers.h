@@ -36,6 +36,11 @@ void workers_resolve_batch(struct task *task, unsigned worker);
  */
 MUST_CHECK struct error *workers_make_user_frames(const struct batch *batch, unsigned worker);
 
+/* See session_resolve_end(). */
+MUST_CHECK struct error *workers_resolve_end(const struct workers *workers, unsigned worker,
+					     const struct span *span,
+					     const struct resolved_sample **end);
+
 /* Adds up the workers' totals. Lost samples and records stay zero, since no worker sees them. */
 struct session_totals workers_totals(const struct workers *workers);
 uint64_t workers_chains_broken_by(const struct workers *workers, const struct object *culprit);

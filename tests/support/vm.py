@@ -34,7 +34,7 @@ KERNELS = {
 
 CROSS_PACKAGES = [
     *("libelf-dev", "libdw-dev", "libzstd-dev", "liblzma-dev", "zlib1g-dev", "libdeflate-dev"),
-    "libmd-dev",
+    *("libmd-dev", "libseccomp-dev"),
     *("libtraceevent-dev", "libiberty-dev", "libzydis-dev", "libncurses-dev", "libdebuginfod-dev"),
 ]
 

@@ -51,7 +51,7 @@ static void consume(struct live *live, struct tally *tally)
 
 TEST(every_event_arrives_once_and_in_order)
 {
-	struct capture_options options = { .events = (const char *[]){ "page-faults:u" },
+	struct capture_options options = { .events = &(struct capture_event){ "page-faults:u" },
 					   .event_count = 1,
 					   .period = 1,
 					   .data_addresses = true };

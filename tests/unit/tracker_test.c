@@ -48,8 +48,7 @@ static struct error *start_spans(struct tracker *tracker, const struct session_o
 {
 	calls.started++;
 	*applies = options->resolve.stacks;
-	return recording_derive_event(tracker->info, tracker->info->events.items[EVENT_BEGIN],
-				      "span", &spans_of(tracker)->event);
+	return recording_derive_event(tracker->info, "span", &spans_of(tracker)->event);
 }
 
 static void free_spans(UNUSED struct tracker *tracker)
@@ -364,8 +363,8 @@ TEST(a_derived_event_is_added_once_and_takes_no_records)
 	struct record record;
 
 	assert_ok(recording_add_event(&info, &attr, "wait", &recorded));
-	assert_ok(recording_derive_event(&info, recorded, "wait", &derived));
-	assert_ok(recording_derive_event(&info, recorded, "wait", &again));
+	assert_ok(recording_derive_event(&info, "wait", &derived));
+	assert_ok(recording_derive_event(&info, "wait", &again));
 	assert_true(derived == again && derived != recorded);
 	assert_true(record_identify(&info, (const uint8_t *)&sample, &record));
 	assert_ptr_equal(record.event, recorded);

@@ -43,6 +43,7 @@ static const struct script_field_info {
 	  "--data-page-size" },
 	{ "code_page_size", SCRIPT_FIELD_CODE_PAGE_SIZE, PERF_SAMPLE_CODE_PAGE_SIZE,
 	  "--code-page-size" },
+	{ "wait", SCRIPT_FIELD_WAIT },
 };
 
 #define for_each_field(each)                                      \
@@ -131,17 +132,14 @@ static enum script_event_class class_of(const struct event *event)
 }
 
 /* The members of a group that is read through its leader have the leader's fields. */
-static uint64_t sample_type_of(const struct event *event)
+static const struct event *sampled_event(const struct event *event)
 {
-	uint64_t leaders = event->leader->attr.sample_type;
-
-	return leaders & PERF_SAMPLE_READ ? leaders : event->attr.sample_type;
+	return event->leader->attr.sample_type & PERF_SAMPLE_READ ? event->leader : event;
 }
 
 bool script_shows_stack(const struct script_field_choice *choice, const struct event *event)
 {
-	return !choice->hides_stacks &&
-	       (sample_type_of(event) & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER));
+	return !choice->hides_stacks && event_has_stacks(sampled_event(event));
 }
 
 static unsigned default_fields(const struct script_field_choice *choice, const struct event *event)
@@ -167,7 +165,8 @@ unsigned script_fields_of_event(const struct script_field_choice *choice, const 
 
 	fields = (fields | edits->added) & ~edits->removed;
 	for_each_field(each)
-		if (each->recorded_by && !(sample_type_of(event) & each->recorded_by))
+		if (each->recorded_by &&
+		    !(sampled_event(event)->attr.sample_type & each->recorded_by))
 			fields &= ~(unsigned)each->field;
 
 	if (fields & SCRIPT_FIELD_DSOFF)

@@ -8,6 +8,7 @@
 #include "output/script/hardware.h"
 #include "output/script/snippet.h"
 #include "output/script/stacks.h"
+#include "session/blame.h"
 #include "session/trace_text.h"
 
 enum {
@@ -266,10 +267,19 @@ static void put_pages(struct text *text, unsigned fields, const struct sample *s
 		script_put_page_size(text, sample->code_page_size);
 }
 
+static void put_wait(struct text *text, const struct span *span)
+{
+	text_puts(text, thread_state_name(span->state));
+	if (span->end_context) {
+		text_puts(text, ", woken by ");
+		put_waker(text, waker_of(span), true);
+	}
+}
+
 /* These rarer fields come between the event and the ip, or after the ip or the stack. */
 enum {
 	SCRIPT_FIELDS_BEFORE_IP = SCRIPT_FIELD_TRACE | SCRIPT_FIELD_ADDR | SCRIPT_FIELD_DATA_SRC |
-				  SCRIPT_FIELD_WEIGHT | SCRIPT_FIELD_INS_LAT,
+				  SCRIPT_FIELD_WEIGHT | SCRIPT_FIELD_INS_LAT | SCRIPT_FIELD_WAIT,
 	SCRIPT_FIELDS_AFTER_IP = SCRIPT_FIELD_IREGS | SCRIPT_FIELD_UREGS | SCRIPT_BRANCH_FIELDS |
 				 SCRIPT_CODE_FIELDS | SCRIPT_FIELD_PHYS_ADDR |
 				 SCRIPT_FIELD_DATA_PAGE_SIZE | SCRIPT_FIELD_CODE_PAGE_SIZE,
@@ -282,6 +292,8 @@ static NEVER_INLINE struct error *put_before_ip(const struct script_printer *scr
 {
 	if (printer->fields & SCRIPT_FIELD_TRACE)
 		TRY(trace_text_put(script->tracepoints, worker, resolved, worker->output));
+	if (printer->fields & SCRIPT_FIELD_WAIT && resolved->span && resolved->span->state)
+		put_wait(worker->output, resolved->span);
 	put_memory_access(worker->output, printer, resolved);
 	return NULL;
 }
@@ -369,23 +381,30 @@ static struct error *print_record(struct consumer *consumer, const struct worker
 	return NULL;
 }
 
-struct resolve_options script_needs(const struct script_options *options,
-				    const struct recording_info *info)
+static void add_needs(struct resolve_options *needs, const struct script_options *options,
+		      const struct event *event)
 {
 	const unsigned about_addresses =
 		SCRIPT_FIELD_DSOFF | SCRIPT_BRANCH_FIELDS | SCRIPT_CODE_FIELDS;
+	unsigned fields = script_fields_of_event(&options->fields, event);
+
+	needs->stacks |= (fields & SCRIPT_FIELD_IP) && script_shows_stack(&options->fields, event);
+	needs->lines |= (fields & SCRIPT_FIELD_SRCLINE) != 0;
+	needs->branches |= (fields & SCRIPT_BRANCH_FIELDS) != 0;
+	needs->data_address |= names_addr(event, fields);
+	needs->merges_addresses &= !(fields & about_addresses);
+}
+
+struct resolve_options script_needs(const struct script_options *options,
+				    const struct recording_info *info, bool has_spans)
+{
 	struct resolve_options needs = { .merges_addresses = true, .merges_unknown = true };
+	struct event of_spans = { recording_derived_attr(info), "", .leader = &of_spans };
 
-	vec_for_each(event, &info->events) {
-		unsigned fields = script_fields_of_event(&options->fields, *event);
-
-		needs.stacks |=
-			(fields & SCRIPT_FIELD_IP) && script_shows_stack(&options->fields, *event);
-		needs.lines |= (fields & SCRIPT_FIELD_SRCLINE) != 0;
-		needs.branches |= (fields & SCRIPT_BRANCH_FIELDS) != 0;
-		needs.data_address |= names_addr(*event, fields);
-		needs.merges_addresses &= !(fields & about_addresses);
-	}
+	vec_for_each(event, &info->events)
+		add_needs(&needs, options, *event);
+	if (has_spans)
+		add_needs(&needs, options, &of_spans);
 	needs.inlines = needs.stacks;
 	return needs;
 }

@@ -15,7 +15,7 @@ struct script_options {
 
 /* Returns what a session must resolve for script_print() to print these options. */
 struct resolve_options script_needs(const struct script_options *options,
-				    const struct recording_info *info);
+				    const struct recording_info *info, bool has_spans);
 
 /* Runs the session, which was created with script_needs(), and prints its samples to `sink`. */
 MUST_CHECK struct error *script_print(struct session *session, const struct script_options *options,

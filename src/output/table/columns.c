@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "output/latency/lengths.h"
+
 enum {
 	MODE_PREFIX_WIDTH = sizeof("[k] ") - 1,
 	ADDRESS_DIGITS = 16,
@@ -131,6 +133,13 @@ static void put_number(const struct table_columns *columns, struct key_slot metr
 	case METRIC_PERCENT:
 		put_percent(out, percent_of(value, whole), MAX(width - 1, 0),
 			    columns->options->color);
+		break;
+	case METRIC_PERIOD:
+		if (event_is_clock(columns->table->events.items[member].event) &&
+		    !columns->options->separator)
+			put_length(out, value, width);
+		else
+			text_put_unsigned(out, value, width);
 		break;
 	case METRIC_COUNT:
 		text_put_unsigned(out, value, width);

@@ -1,5 +1,7 @@
 #include "output/table/report.h"
 
+#include "output/latency/lengths.h"
+
 /*
  * Entries are formatted in parallel, a round of slices at a time. The first entries have the big
  * call graphs, so slices start at one entry and grow.
@@ -37,7 +39,7 @@ bool report_shows(const struct report_options *options, const struct event_table
 
 bool report_needs_text(const struct report_options *options)
 {
-	return options->columns.separator || options->is_hierarchy ||
+	return options->columns.separator || options->is_hierarchy || options->has_histograms ||
 	       options->graph.mode == GRAPH_FLAT || options->graph.mode == GRAPH_FOLDED;
 }
 
@@ -119,6 +121,10 @@ static struct error *format_slice(void *context, size_t slice)
 			columns_put_tier(&printer->columns, &printer->hierarchy.keys, tier, &out);
 		else
 			columns_put_entry(&printer->columns, tier.entry, &out);
+		if (printer->options->has_histograms)
+			put_length_histogram(
+				&out, tier.entry->counts->periods,
+				event_is_clock(printer->columns.table->events.items->event));
 		if (printer->options->graph.mode != GRAPH_NONE)
 			error = call_graph_print(&printer->graph, tier.entry, &out);
 	}
@@ -156,6 +162,8 @@ static void put_heading(const struct table_printer *printer, struct text *out)
 	}
 	text_puts(out, "\n# Event count (approx.): ");
 	text_put_unsigned(out, total.period, 0);
+	if (table->events.items->event->unit)
+		text_printf(out, " (the sum of %s)", table->events.items->event->unit);
 	text_puts(out, "\n#\n");
 	if (printer->hierarchy.keys.count)
 		columns_put_tier_titles(&printer->columns, &printer->hierarchy.keys, out);

@@ -8,7 +8,8 @@ struct report_options {
 	struct column_options columns;
 	struct graph_options graph;
 	bool graph_skips_own_name;
-	bool is_hierarchy; /* the histogram must have been built without children */
+	bool is_hierarchy;   /* the histogram must have been built without children */
+	bool has_histograms; /* of the periods, under each entry */
 	double percent_limit;
 	size_t max_entries;	 /* of each table; 0 for all */
 	const char *time_slices; /* for the heading; or NULL */

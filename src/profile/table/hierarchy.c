@@ -8,12 +8,14 @@ struct hierarchy_builder {
 	struct hierarchy *hierarchy;
 };
 
-static void add_counts(struct entry_counts *sum, const struct entry_counts *more)
+static struct error *add_counts(struct entry_counts *sum, const struct entry_counts *more,
+				struct arena *arena)
 {
 	weight_add(&sum->self, more->self);
 	sum->total_period += more->total_period;
 	for (size_t mode = 0; mode < ARRAY_SIZE(sum->self_period_by_mode); mode++)
 		sum->self_period_by_mode[mode] += more->self_period_by_mode[mode];
+	return distribution_merge(&sum->periods, arena, more->periods);
 }
 
 static bool same_value(const struct histogram_entry *a, const struct histogram_entry *b,
@@ -40,13 +42,15 @@ static struct error *sum_entries(struct hierarchy_builder *nester,
 				 struct histogram_entry **sum)
 {
 	const struct event_table *table = nester->table;
+	struct arena *arena = &nester->hierarchy->arena;
 
-	*sum = TRY_ALLOC(arena_copy(&nester->hierarchy->arena, entries[start], entry_size(table)));
+	*sum = TRY_ALLOC(arena_alloc(arena, entry_size(table)));
+	**sum = *entries[start];
 	(*sum)->occurrences = (struct chain_occurrences){ 0 };
 	(*sum)->number = (uint32_t)start;
-	for (size_t i = start + 1; i < start + count; i++) {
+	for (size_t i = start; i < start + count; i++) {
 		for (size_t event = 0; event < table->events.count; event++) {
-			add_counts(&(*sum)->counts[event], &entries[i]->counts[event]);
+			TRY(add_counts(&(*sum)->counts[event], &entries[i]->counts[event], arena));
 			measures_add(entry_measures(table, *sum, event),
 				     entry_measures(table, entries[i], event),
 				     table->measure_count);

@@ -139,8 +139,7 @@ bool histogram_admits(const struct histogram_options *options, const struct prof
 	const struct thread_name *thread = row->context->thread;
 	const struct histogram_zoom *zoom = &options->zoom;
 
-	if (options->filter &&
-	    !filter_accepts_thread(options->filter, thread, row->context->cpu, 0))
+	if (options->filter && !filter_accepts_thread(options->filter, thread, row->context->cpu))
 		return false;
 	return (!zoom->thread || (zoom->thread->tid == thread->tid &&
 				  streq(zoom->thread->comm, thread->life->comm))) &&
@@ -261,6 +260,10 @@ static struct error *count_row(struct histogram_builder *builder, const struct p
 			measures_add(entry_measures(table, entry, builder->member),
 				     profile_row_measures(builder->histogram->profile, row),
 				     table->measure_count);
+		if (unlikely(builder->histogram->profile->periods.count))
+			TRY(distribution_merge(
+				&counts->periods, &builder->histogram->arena,
+				profile_row_periods(builder->histogram->profile, row)));
 		TRY(count_once(builder, entry, 0));
 	}
 	for (size_t step = 0; builder->options->children && step < row->stack->depth; step++) {

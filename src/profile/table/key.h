@@ -12,6 +12,7 @@
 
 #include "base/text.h"
 #include "profile/builds.h"
+#include "profile/distribution.h"
 #include "profile/row.h"
 
 /* What a key's value depends on, which decides when and how often the value is asked for. */
@@ -37,6 +38,9 @@ enum key_needs {
 	KEY_NEEDS_PARENT = 1 << 5,    /* call chains, searched for the caller that --parent names */
 	KEY_NEEDS_TIME = 1 << 6,      /* key_style.time_quantum */
 	KEY_NEEDS_TRACE = 1 << 7,     /* key_query.trace */
+	KEY_NEEDS_STACKS = 1 << 8,
+	KEY_NEEDS_EXTREMES = 1 << 9, /* entry_counts.periods */
+	KEY_NEEDS_BUCKETS = 1 << 10, /* the same, with percentiles */
 };
 
 /* What a key identifies, which tells the browser what it can zoom to or annotate. */
@@ -60,7 +64,8 @@ enum key_layout {
 enum metric_format {
 	METRIC_PERCENT, /* of the event's total period */
 	METRIC_COUNT,
-	METRIC_MEAN, /* over the entry's own samples */
+	METRIC_MEAN,   /* over the entry's own samples */
+	METRIC_PERIOD, /* with a unit, if the event is a clock */
 };
 
 /* Values are equal if all members are, and are ordered by rank and then by text. */
@@ -73,8 +78,9 @@ struct key_value {
 
 struct key_style {
 	bool full_object_paths, full_source_paths, nanoseconds;
-	bool plain_symbols;	     /* never with the tag of their build */
-	uint64_t time_quantum;	     /* in nanoseconds */
+	bool raw_trace;	       /* fields as they were recorded, and not as the kernel prints them */
+	bool plain_symbols;    /* never with the tag of their build */
+	uint64_t time_quantum; /* in nanoseconds */
 	const struct builds *builds; /* set by the histogram */
 };
 
@@ -95,16 +101,26 @@ struct key_query {
 	/* For KEY_OF_SAMPLE, and for a measure. */
 	const struct resolved_sample *sample;
 	const char *trace; /* the payload as the kernel prints it; NULL if there is no tracepoint */
+	struct session *session;
+	const struct worker *worker;
+	struct lock_text *lock_text;
+	struct syscall_names *syscalls;
 
 	/* For the other sources. The frame of a branch key is its own end of the branch. */
 	struct key_subject subject;
 };
+
+#define NO_VALUE "N/A"
+
+/* Finds the value of a KEY_OF_SAMPLE. `value` comes as NO_VALUE. */
+typedef struct error *key_reader(const struct key_query *query, struct key_value *value);
 
 /* An entry's share of one event. */
 struct entry_counts {
 	struct weight self;
 	uint64_t total_period; /* with its callees */
 	uint64_t self_period_by_mode[MODE_GUEST_USER + 1];
+	struct distribution *periods; /* of its own samples, if a key needs that */
 };
 
 struct sort_key {
@@ -114,9 +130,11 @@ struct sort_key {
 	unsigned width;		/* the least; of a metric, that of each event's number */
 	const char *aliases;	/* other names for --fields, with spaces between; or NULL */
 	const char *event_name; /* the only event that has the key; NULL for all */
+	bool yields_to_fields;	/* a tracepoint's field of this name wins, except among spans */
 
-	/* For the keys that tell entries apart. */
+	/* A key that tells entries apart has either `value` or `read`. */
 	struct key_value (*value)(const struct key_query *query);
+	key_reader *read;
 	enum key_shows shows;
 	unsigned layout;    /* enum key_layout */
 	bool is_comparable; /* a value means the same in another recording, so diff may use it */
@@ -131,6 +149,9 @@ struct sort_key {
 
 /* The table. It ends with a zeroed row. */
 extern const struct sort_key sort_keys[];
+
+/* Returns the row of the table that has this name, or NULL. */
+const struct sort_key *sort_key_called(const char *name);
 
 static inline bool key_is_metric(const struct sort_key *key)
 {

@@ -11,7 +11,7 @@
 static const char perf_keys[] =
 	"abort addr blocked cgroup cgroup_id code_page_size data_page_size dcacheline dso_daddr"
 	" dso_size in_tx ins_lat local_ins_lat local_weight locked mem phys_daddr simd snoop socket"
-	" symbol_daddr symbol_iaddr tlb trace_fields transaction type typeoff weight";
+	" symbol_daddr symbol_iaddr tlb transaction type typeoff weight";
 
 struct error *key_list_add(struct key_list *list, const struct sort_key *key)
 {
@@ -45,7 +45,7 @@ struct key_list key_list_select(const struct key_list *list,
 
 static bool has_value(const struct sort_key *key)
 {
-	return key->value;
+	return !key_is_metric(key);
 }
 
 struct key_list key_list_without_metrics(const struct key_list *list)
@@ -93,26 +93,46 @@ static struct error *unknown_key(struct slice name, const struct key_names *name
 			 SLICE_ARGS(name), text_string(&known));
 }
 
+static const struct sort_key *find_exactly(struct slice name, const struct key_names *names)
+{
+	for (const struct sort_key *key = sort_keys; key->name; key++)
+		if (slice_is(name, key->name) ||
+		    (names->takes_aliases && key->aliases && slice_is_among(name, key->aliases)))
+			return key;
+	return NULL;
+}
+
+const struct sort_key *sort_key_called(const char *name)
+{
+	return find_exactly(slice_of(name), &(struct key_names){ 0 });
+}
+
+static const struct sort_key *find_abbreviated(struct slice name)
+{
+	for (const struct sort_key *key = sort_keys; key->name; key++)
+		if (strncasecmp(name.data, key->name, name.size) == 0)
+			return key;
+	return NULL;
+}
+
 static struct error *add_named(struct key_list *list, struct slice name,
 			       const struct key_names *names)
 {
+	const struct sort_key *exact = find_exactly(name, names),
+			      *key = exact ?: find_abbreviated(name);
 	bool is_field = false;
 
-	for (const struct sort_key *key = sort_keys; key->name; key++) {
-		if (slice_is(name, key->name) ||
-		    (names->takes_aliases && key->aliases && slice_is_among(name, key->aliases)))
-			return key_list_add(list, key);
-	}
-	if (slice_is_among(name, perf_keys))
+	if (!exact && slice_is_among(name, perf_keys))
 		return error_new(ERROR_USAGE, "%s: perf's key '%.*s' is not supported", names->flag,
 				 SLICE_ARGS(name));
-	for (const struct sort_key *key = sort_keys; key->name; key++) {
-		if (strncasecmp(name.data, key->name, name.size) == 0)
-			return key_list_add(list, key);
-	}
-	if (names->fields)
+	if (key && key->needs & KEY_NEEDS_TRACE && names->fields && names->fields->are_raw)
+		return field_keys_add_raw_trace(names->fields, key, list);
+	if (names->fields && (!key || key->yields_to_fields) &&
+	    !(exact && names->fields->are_of_spans))
 		TRY(field_keys_add(names->fields, name, names->flag, list, &is_field));
-	return is_field ? NULL : unknown_key(name, names);
+	if (is_field)
+		return NULL;
+	return key ? key_list_add(list, key) : unknown_key(name, names);
 }
 
 struct error *key_list_parse(struct key_list *list, const char *text, const struct key_names *names)

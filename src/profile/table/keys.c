@@ -1,6 +1,6 @@
 /* The table of sort keys, after the functions that find their values. */
 #include "base/file.h"
-#include "profile/table/key.h"
+#include "profile/table/span_keys.h"
 
 static struct key_value scratch_value(const struct key_query *query, int64_t rank)
 {
@@ -34,6 +34,16 @@ static struct key_value process_value(const struct key_query *query)
 static struct key_value comm_value(const struct key_query *query)
 {
 	return (struct key_value){ .text = thread_of(query)->comm };
+}
+
+static struct key_value last_comm_value(const struct key_query *query)
+{
+	return (struct key_value){ .text = thread_of(query)->life->comm };
+}
+
+static struct key_value state_value(const struct key_query *query)
+{
+	return (struct key_value){ .text = thread_state_name(query->subject.row->context->state) };
 }
 
 static struct key_value cpu_value(const struct key_query *query)
@@ -164,18 +174,20 @@ static struct key_value file_value(const struct key_query *query)
 	};
 }
 
-static struct key_value trace_value(const struct key_query *query)
+static struct error *read_trace(const struct key_query *query, struct key_value *value)
 {
-	return (struct key_value){ .text = query->trace ?: "N/A" };
+	value->text = query->trace ?: value->text;
+	return NULL;
 }
 
-static struct key_value time_value(const struct key_query *query)
+static struct error *read_time(const struct key_query *query, struct key_value *value)
 {
-	uint64_t time = query->sample->sample->time;
+	uint64_t time = query->sample->record->time;
 
 	time -= time % query->style->time_quantum;
 	text_put_seconds(query->scratch, time, query->style->nanoseconds);
-	return scratch_value(query, (int64_t)(time & INT64_MAX));
+	*value = scratch_value(query, (int64_t)(time & INT64_MAX));
+	return NULL;
 }
 
 static struct key_value mispredict_value(const struct key_query *query)
@@ -229,6 +241,31 @@ static uint64_t guest_user_period(const struct entry_counts *counts)
 	return counts->self_period_by_mode[MODE_GUEST_USER];
 }
 
+static uint64_t mean_period(const struct entry_counts *counts)
+{
+	return counts->self.period / MAX(counts->self.samples, 1);
+}
+
+static uint64_t least_period(const struct entry_counts *counts)
+{
+	return counts->periods ? counts->periods->min : 0;
+}
+
+static uint64_t greatest_period(const struct entry_counts *counts)
+{
+	return counts->periods ? counts->periods->max : 0;
+}
+
+static uint64_t median_period(const struct entry_counts *counts)
+{
+	return distribution_percentile(counts->periods, 50);
+}
+
+static uint64_t p99_period(const struct entry_counts *counts)
+{
+	return distribution_percentile(counts->periods, 99);
+}
+
 static uint64_t sample_weight(const struct key_query *query)
 {
 	return query->sample->sample->weight;
@@ -243,6 +280,9 @@ static uint64_t pipeline_cycles(const struct key_query *query)
 {
 	return query->sample->sample->pipeline_cycles;
 }
+
+#define OF_SPANS .yields_to_fields = true
+#define OF_PERIODS OF_SPANS, .width = 10, .format = METRIC_PERIOD
 
 /*
  * An abbreviation means the first key that it fits. So the order is perf's, and a new key must come
@@ -267,11 +307,11 @@ const struct sort_key sort_keys[] = {
 	  .is_comparable = true },
 	{ "srcfile", "Source File", KEY_OF_FRAME, KEY_NEEDS_LINES | KEY_NEEDS_ADDRESSES,
 	  .value = file_value, .layout = KEY_IS_RAGGED, .is_comparable = true },
-	{ "trace", "Trace output", KEY_OF_SAMPLE, KEY_NEEDS_TRACE, .value = trace_value,
+	{ "trace", "Trace output", KEY_OF_SAMPLE, KEY_NEEDS_TRACE, .read = read_trace,
 	  .layout = KEY_IS_RAGGED },
 	{ "symbol_size", "Symbol size", KEY_OF_FUNCTION, .value = symbol_size_value,
 	  .layout = KEY_ALIGNS_RIGHT | KEY_IS_NEVER_CUT, .is_comparable = true },
-	{ "time", "Time", KEY_OF_SAMPLE, KEY_NEEDS_TIME, .width = 12, .value = time_value,
+	{ "time", "Time", KEY_OF_SAMPLE, KEY_NEEDS_TIME, .width = 12, .read = read_time,
 	  .layout = KEY_IS_RAGGED },
 	{ "symoff", "Symbol Offset", KEY_OF_FRAME, KEY_NEEDS_ADDRESSES,
 	  .value = symbol_offset_value, .shows = KEY_SHOWS_PLACE, .is_comparable = true },
@@ -314,5 +354,33 @@ const struct sort_key sort_keys[] = {
 	  .value = symbol_offset_value, .shows = KEY_SHOWS_PLACE },
 	{ "addr_to", "Target Address", KEY_OF_BRANCH_TARGET, KEY_NEEDS_BRANCHES,
 	  .value = symbol_offset_value, .shows = KEY_SHOWS_PLACE },
+
+	{ "last_comm", "Last Command", KEY_OF_ROW, KEY_NEEDS_THREADS, .value = last_comm_value,
+	  OF_SPANS, .is_comparable = true },
+	{ "state", "State", KEY_OF_ROW, .value = state_value, OF_SPANS, .is_comparable = true },
+	{ "caller", "Caller", KEY_OF_SAMPLE, KEY_NEEDS_STACKS, .read = read_caller, OF_SPANS,
+	  .is_comparable = true },
+	{ "waker", "Waker", KEY_OF_SAMPLE, KEY_NEEDS_STACKS, .read = read_waker, OF_SPANS,
+	  .is_comparable = true },
+	{ "waker_comm", "Waker", KEY_OF_SAMPLE, KEY_NEEDS_STACKS, .read = read_waker_comm, OF_SPANS,
+	  .is_comparable = true },
+	{ "lock", "Lock", KEY_OF_SAMPLE, .read = read_lock, OF_SPANS, .is_comparable = true },
+	{ "lock_type", "Type", KEY_OF_SAMPLE, .read = read_lock_type, OF_SPANS,
+	  .is_comparable = true },
+	{ "lock_class", "Class", KEY_OF_SAMPLE, .read = read_lock_class, OF_SPANS,
+	  .is_comparable = true },
+	{ "syscall", "System Call", KEY_OF_SAMPLE, .read = read_syscall, OF_SPANS,
+	  .is_comparable = true },
+	{ "errno", "Error", KEY_OF_SAMPLE, .read = read_errno, OF_SPANS, .is_comparable = true },
+	{ "device", "Device", KEY_OF_SAMPLE, .read = read_device, OF_SPANS, .is_comparable = true },
+
+	{ "count", "Count", KEY_METRIC, .width = 9, .count = self_samples, .format = METRIC_COUNT,
+	  OF_SPANS },
+	{ "total", "Total", KEY_METRIC, .count = self_period, OF_PERIODS },
+	{ "mean", "Mean", KEY_METRIC, .count = mean_period, OF_PERIODS },
+	{ "median", "Median", KEY_METRIC, KEY_NEEDS_BUCKETS, .count = median_period, OF_PERIODS },
+	{ "p99", "p99", KEY_METRIC, KEY_NEEDS_BUCKETS, .count = p99_period, OF_PERIODS },
+	{ "min", "Min", KEY_METRIC, KEY_NEEDS_EXTREMES, .count = least_period, OF_PERIODS },
+	{ "max", "Max", KEY_METRIC, KEY_NEEDS_EXTREMES, .count = greatest_period, OF_PERIODS },
 	{ 0 },
 };

@@ -4,20 +4,50 @@
 
 #define DEFAULT_PARENT "^sys_|^do_page_fault"
 
+static enum span_kind span_kind_of(const struct table_plan_request *request)
+{
+	unsigned spans = selection_spans(&request->selection);
+
+	return spans ? (enum span_kind)__builtin_ctz(spans) : SPAN_NONE;
+}
+
 static const char *default_sort(const struct table_plan *plan)
 {
+	/* The innermost function of a span is the scheduler's, or a lock's, or the tracepoint's. */
+	static const char *const of_spans[SPAN_KIND_COUNT] = {
+		[SPAN_OFF_CPU] = "comm,state,caller",
+		[SPAN_WALL] = "comm,state,caller",
+		[SPAN_DELAY] = "comm",
+		[SPAN_RUN] = "comm",
+		[SPAN_RUNTIME] = "comm",
+		[SPAN_LOCK] = "lock_type,caller",
+		[SPAN_SYSCALL] = "comm,syscall",
+		[SPAN_BLOCK] = "device,comm",
+		[SPAN_PAIR] = "comm,symbol",
+	};
 	const struct table_plan_request *request = &plan->request;
 
 	if (plan->profile.by_branch)
 		return "comm,dso_from,symbol_from,symbol_to,cycles";
+	if (span_kind_of(request))
+		return of_spans[span_kind_of(request)];
 	if (request->purpose != TABLE_OF_RECORDING)
 		return "dso,symbol";
-	return plan->traits.has_only_tracepoints ? "trace" : "comm,dso,symbol";
+	if (!plan->traits.has_only_tracepoints || request->selection.weight)
+		return "comm,dso,symbol";
+	return request->style.raw_trace ? "trace_fields" : "trace";
 }
 
 static bool replaces_default(const char *list)
 {
 	return list && *list != '+';
+}
+
+bool table_request_is_of_latency(const struct table_plan_request *request)
+{
+	enum span_kind kind = span_kind_of(request);
+
+	return kind && !(SPAN_BIT(kind) & SPANS_OF_THREAD_TIME && replaces_default(request->sort));
 }
 
 static struct error *parse_given(struct key_list *list, const char *text,
@@ -32,6 +62,16 @@ static struct error *add_implied(struct key_list *list, const char *text, bool i
 	return is_wanted ? key_list_parse(list, text, &(struct key_names){ "--sort" }) : NULL;
 }
 
+/* Running time is counted in samples, and `top` cuts a long wait into pieces. */
+static const char *latency_columns(const struct table_plan_request *request)
+{
+	enum span_kind kind = span_kind_of(request);
+
+	return request->purpose == TABLE_LIVE || kind == SPAN_WALL || kind == SPAN_RUNTIME
+		       ? "total"
+		       : "count,total,mean,median,p99,max";
+}
+
 /* Unless --fields replaces them, the shares come first, and sort unless --sort places them. */
 static struct error *add_default_metrics(struct table_plan *plan, const struct key_list *keys)
 {
@@ -44,6 +84,8 @@ static struct error *add_default_metrics(struct table_plan *plan, const struct k
 		if (key_list_find(keys, columns->items[i]) == keys->count)
 			TRY(key_list_add(&plan->histogram.order, columns->items[i]));
 	}
+	if (table_request_is_of_latency(request))
+		TRY(add_implied(columns, latency_columns(request), true));
 	TRY(add_implied(columns, "overhead_sys,overhead_us", request->show_modes));
 	TRY(add_implied(columns, "overhead_guest_sys,overhead_guest_us",
 			request->show_modes && request->show_guest_modes));
@@ -56,11 +98,12 @@ static struct error *plan_keys(struct table_plan *plan)
 {
 	const struct table_plan_request *request = &plan->request;
 	struct key_list *order = &plan->histogram.order, *columns = &plan->columns, keys = { 0 };
+	const struct key_names of_sort = { "--sort", &plan->field_keys };
 	bool has_own_fields = replaces_default(request->fields);
 
-	TRY(add_implied(&keys, default_sort(plan),
-			request->sort ? !replaces_default(request->sort) : !has_own_fields));
-	TRY(parse_given(&keys, request->sort, &(struct key_names){ "--sort", &plan->field_keys }));
+	if (request->sort ? !replaces_default(request->sort) : !has_own_fields)
+		TRY(parse_given(&keys, default_sort(plan), &of_sort));
+	TRY(parse_given(&keys, request->sort, &of_sort));
 	TRY(add_implied(&keys, "parent", request->parent));
 	if (!has_own_fields && request->purpose != TABLE_COMPARED)
 		TRY(add_default_metrics(plan, &keys));
@@ -81,15 +124,14 @@ static struct error *check_key(const struct table_plan *plan, const struct sort_
 
 	if (purpose == TABLE_COMPARED && !key->is_comparable)
 		return error_new(ERROR_USAGE, "--sort: cannot compare by '%s'", key->name);
-	if (purpose == TABLE_LIVE && key->event_name)
-		return error_new(ERROR_USAGE, "cannot sort by the field %s; record, and use report",
+	if (purpose == TABLE_LIVE &&
+	    key->needs & (KEY_NEEDS_TIME | KEY_NEEDS_EXTREMES | KEY_NEEDS_BUCKETS))
+		return error_new(ERROR_USAGE, "cannot sort by %s; record, and use report",
 				 key->name);
-	if (purpose == TABLE_LIVE && key->needs & (KEY_NEEDS_TRACE | KEY_NEEDS_TIME))
-		return error_new(ERROR_USAGE,
-				 "cannot sort by trace or time; record, and use report");
 	if (key->needs & KEY_NEEDS_BRANCHES && !plan->profile.by_branch)
 		return error_new(ERROR_USAGE, "the key %s needs branch records and -b", key->name);
-	if (key->measure && plan->profile.by_branch)
+	if ((key->measure || key->needs & (KEY_NEEDS_EXTREMES | KEY_NEEDS_BUCKETS)) &&
+	    plan->profile.by_branch)
 		return error_new(ERROR_USAGE,
 				 "the key %s is about samples, not branches; use --no-branch-stack",
 				 key->name);
@@ -138,8 +180,12 @@ static struct error *plan_stacks(struct table_plan *plan, unsigned needs)
 		plan->ignores_callees = true;
 	}
 	plan->resolve = (struct resolve_options){
-		.stacks = shows_stacks || plan->histogram.parent || plan->ignores_callees,
-		.broken_chains = BROKEN_CHAINS_TRIMMED,
+		.stacks = shows_stacks || plan->histogram.parent || plan->ignores_callees ||
+			  needs & KEY_NEEDS_STACKS,
+		/* The caller of a lock is in the kernel, where no chain breaks. */
+		.broken_chains = span_kind_of(request) == SPAN_LOCK && !shows_stacks
+					 ? BROKEN_CHAINS_IGNORED
+					 : BROKEN_CHAINS_TRIMMED,
 		.inlines = shows_stacks ||
 			   (request->purpose == TABLE_COMPARED && needs & KEY_NEEDS_LINES),
 		.lines = needs & KEY_NEEDS_LINES ||
@@ -180,10 +226,18 @@ static struct error *plan_rows(struct table_plan *plan, unsigned needs)
 		.measures = key_list_measures(&plan->histogram.order),
 		.style = request->style,
 	};
+	for (size_t i = 0; i < KEY_CONDITIONS; i++)
+		if (request->conditions[i].values)
+			keys->conditions[keys->condition_count++] = request->conditions[i];
 	if (needs & KEY_NEEDS_TIME)
 		TRY(parse_quantum(request->time_quantum ?: "100ms", &keys->style.time_quantum));
+	plan->profile.periods =
+		MAX(request->periods, needs & KEY_NEEDS_BUCKETS	   ? DISTRIBUTION_BUCKETS
+				      : needs & KEY_NEEDS_EXTREMES ? DISTRIBUTION_EXTREMES
+								   : DISTRIBUTION_NONE);
 	plan->profile.by_cpu = needs & KEY_NEEDS_CPU;
-	plan->profile.sample_keys = keys->labels.count || keys->measures.count ? keys : NULL;
+	plan->profile.sample_keys =
+		keys->labels.count || keys->measures.count || keys->condition_count ? keys : NULL;
 	return NULL;
 }
 
@@ -258,8 +312,12 @@ struct error *table_plan_init(struct table_plan *plan, const struct table_plan_r
 		.request = *request,
 		.traits = traits,
 		.session_filter = request->filter,
-		.field_keys.info = info,
+		.field_keys = { info, span_kind_of(request), request->style.raw_trace },
 	};
+	plan->request.selection.is_exclusive = request->purpose != TABLE_COMPARED;
+	plan->request.selection.usual_spans = SPANS_OF_THREAD_TIME;
+	if (request->selection.event && !request->selection.spans)
+		plan->request.grouping = GROUP_NONE;
 	if (request->purpose == TABLE_COMPARED)
 		restrict_to_comparison(&plan->request);
 	plan->graph = plan->request.graph;
@@ -288,9 +346,14 @@ void table_plan_free(struct table_plan *plan)
 
 void table_plan_for_text(struct table_plan *plan)
 {
+	const struct table_plan_request *request = &plan->request;
 	unsigned needs = key_list_needs(&plan->histogram.order);
 
 	plan->resolve.merges_addresses = !plan->profile.by_branch && !(needs & KEY_NEEDS_ADDRESSES);
+	plan->resolve.ignores_code =
+		request->selection.spans && !plan->resolve.stacks &&
+		!key_list_select(&plan->histogram.order, key_is_of_frame).count &&
+		!request->filter.objects && !request->filter.symbols;
 	plan->profile.merges_threads = !plan->filters_threads && !(needs & KEY_NEEDS_THREADS);
 }
 

@@ -30,6 +30,8 @@ struct table_plan_request {
 	const char *parent, *ignore_callees;
 	const char *time_quantum;
 	struct filter_options filter;
+	struct event_selection selection;
+	struct key_condition conditions[KEY_CONDITIONS]; /* those without `values` are unused */
 	struct histogram_zoom zoom;
 	struct key_style style;
 
@@ -38,6 +40,7 @@ struct table_plan_request {
 	struct graph_options graph;
 	bool insists_on_graph; /* a recording without call chains is then an error */
 	bool children, callers_first, hierarchy;
+	enum distribution_detail periods; /* the least to keep, whatever the keys need */
 	bool is_relative, exclude_other, hide_unresolved;
 	bool show_samples, show_period, show_modes, show_guest_modes;
 };
@@ -62,6 +65,9 @@ struct table_plan {
 	bool ignores_callees, filters_threads;
 	struct filter *filter;
 };
+
+/* Whether the table shows by default how its spans' lengths are spread, rather than callers. */
+bool table_request_is_of_latency(const struct table_plan_request *request);
 
 /*
  * `traits` are those of all the recordings that the table is of. The names of tracepoint fields are

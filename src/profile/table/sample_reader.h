@@ -8,8 +8,21 @@
 #include "profile/row_store.h"
 #include "profile/table/key_list.h"
 
+enum {
+	KEY_CONDITIONS = 2
+};
+
+/* Only samples for which a KEY_OF_SAMPLE has one of some values count. */
+struct key_condition {
+	const char *key;
+	/* Shell patterns or ranks in hex, with commas between. After a leading !, all but those. */
+	const char *values;
+};
+
 struct sample_keys {
 	struct key_list labels, measures;
+	struct key_condition conditions[KEY_CONDITIONS];
+	size_t condition_count;
 	struct key_style style;
 };
 
@@ -20,6 +33,12 @@ MUST_CHECK struct error *sample_reader_create(struct session *session,
 					      const struct sample_keys *keys,
 					      struct sample_reader **reader);
 void sample_reader_destroy(struct sample_reader *reader);
+
+/* Tests the conditions. */
+MUST_CHECK struct error *sample_reader_admits(struct sample_reader *reader,
+					      const struct worker *worker,
+					      const struct resolved_sample *sample,
+					      bool *is_admitted);
 
 /* Yields a sample's labels, interned in `store`, or NULL if no key is a label. */
 MUST_CHECK struct error *sample_reader_label(struct sample_reader *reader,

@@ -1,6 +1,7 @@
 #include "record/live/backlog.h"
 
 #include "base/sort.h"
+#include "recording/losses.h"
 #include "recording/unwound_sample.h"
 
 static struct error *next_record(struct record_source *source, struct record *record)
@@ -42,6 +43,17 @@ struct error *backlog_add(struct backlog *backlog, const struct record *record)
 							       added->records.size - offset });
 }
 
+static struct error *note_losses(struct backlog *backlog)
+{
+	const uint8_t *records = (const uint8_t *)backlog->added.records.data;
+	struct record record;
+
+	vec_for_each(queued, &backlog->added.queue)
+		if (record_identify(backlog->source.info, records + queued->offset, &record))
+			TRY(loss_log_note(backlog->source.losses, &record));
+	return NULL;
+}
+
 /*
  * The few records that are left over join the bytes of the many that were added, and the two piles
  * then trade buffers. In the queue they stay first, so that equal times keep their order.
@@ -65,6 +77,8 @@ struct error *backlog_release(struct backlog *backlog, uint64_t horizon)
 			(struct queued_record){ old.time, added->records.size, old.size };
 		text_put(&added->records, spent.data + old.offset, old.size);
 	}
+	if (backlog->source.losses)
+		TRY(note_losses(backlog));
 	vec_for_each(queued, &added->queue)
 		sorted->queue.items[count++] = *queued;
 	sorted->queue.count = count;

@@ -7,8 +7,9 @@
 #include "capture/counters.h"
 #include "capture/event_clock.h"
 #include "record/live/kernel_watch.h"
+#include "record/live/off_cpu_watch.h"
 #include "record/live/snapshot.h"
-#include "recording/sample.h"
+#include "session/field_filter.h"
 
 struct capture {
 	struct capture_options options;
@@ -16,9 +17,11 @@ struct capture {
 	struct recording_info info;
 	struct counter_set counters;
 	struct kernel_watch kernel;
+	struct off_cpu_watch off_cpu;
 	struct module_keeper *module_keeper;
 	struct poll_list polled; /* the CPUs' counters, the kernel watch, the caller's fd */
 	uint64_t lost;
+	int32_t own_pid;
 
 	struct text synthesized; /* records that the handler has yet to get */
 	union record_buffer spare;
@@ -62,12 +65,31 @@ static void describe_code_watcher(struct capture *capture)
 	tracking_event->text_poke = capture->plan.code_watcher.text_poke;
 }
 
+/* The kernel does not say what is wrong with a filter, but the readers' parser can. */
+static struct error *explain_filter(const struct event_request *request, struct bytes tracing_data)
+{
+	AUTO(recording_info_free)
+	struct recording_info alone = { request->name, .tracing_data = tracing_data };
+	AUTO(field_filter_destroyp) struct field_filter *filter = NULL;
+	struct event *event;
+
+	TRY(recording_add_event(&alone, &request->attr, request->name, &event));
+	return field_filter_create(request->filter, &alone, &filter);
+}
+
 static struct error *open_counters(struct capture *capture)
 {
 	TRY(describe_machine(&capture->info));
 	TRY(describe_tracepoints(&capture->plan.events, &capture->info));
-	return counter_set_open(&capture->plan, &capture->options, &capture->info,
-				&capture->counters);
+
+	struct error *error = counter_set_open(&capture->plan, &capture->options, &capture->info,
+					       &capture->counters);
+
+	vec_for_each(request, &capture->plan.events.requests)
+		if (error && error->errnum == EINVAL && request->filter)
+			error = error_first(explain_filter(request, capture->info.tracing_data),
+					    error);
+	return error;
 }
 
 static void close_counters(struct capture *capture)
@@ -82,6 +104,7 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	AUTO(capture_closep) struct capture *capture = TRY_ALLOC(calloc(1, sizeof(*capture)));
 
 	capture->options = *options;
+	capture->own_pid = getpid();
 	TRY(capture_plan_make(options, &capture->plan));
 	TRY(open_counters(capture));
 	/* Only an open event can tell how much memory may be locked. */
@@ -97,6 +120,7 @@ struct error *capture_open(const struct capture_options *options, struct capture
 void capture_close(struct capture *capture)
 {
 	kernel_watch_close(&capture->kernel);
+	off_cpu_watch_free(&capture->off_cpu);
 	close_counters(capture);
 	capture_plan_free(&capture->plan);
 	vec_free(&capture->polled);
@@ -109,19 +133,16 @@ struct recording_info *capture_info(struct capture *capture)
 	return &capture->info;
 }
 
-static struct error *hand_out(struct capture *capture, const struct perf_event_header *header,
+static struct error *hand_out(struct capture *capture, const struct record *record,
 			      struct record_handler *handler)
 {
-	struct record record = { 0 };
 	struct lost_record lost;
 
-	if (!record_identify(&capture->info, (const uint8_t *)header, &record))
-		return NULL;
-	if (record.type == RECORD_SAMPLE)
-		code_watch_see_sample(&capture->kernel.code, &record);
-	if (unlikely(record.type == RECORD_LOST) && record_decode_lost(&record, &lost))
+	if (record->type == RECORD_SAMPLE)
+		code_watch_see_sample(&capture->kernel.code, record);
+	if (unlikely(record->type == RECORD_LOST) && record_decode_lost(record, &lost))
 		capture->lost += lost.count;
-	return handler->take(handler, &record);
+	return handler->take(handler, record);
 }
 
 static struct synthesizer synthesizer(struct capture *capture)
@@ -132,13 +153,13 @@ static struct synthesizer synthesizer(struct capture *capture)
 static struct error *hand_out_synthesized(struct capture *capture, struct record_handler *handler)
 {
 	struct text *records = &capture->synthesized;
-	const struct perf_event_header *header;
+	struct record record;
 
 	TRY(text_error(records));
-	for (size_t offset = 0; offset < records->size; offset += header->size) {
-		header = (const void *)(records->data + offset);
-		TRY(hand_out(capture, header, handler));
-	}
+	for (size_t offset = 0; offset < records->size; offset += record.size)
+		if (record_identify(&capture->info, (const uint8_t *)records->data + offset,
+				    &record))
+			TRY(hand_out(capture, &record, handler));
 	records->size = 0;
 	return NULL;
 }
@@ -160,7 +181,12 @@ struct error *capture_start(struct capture *capture, struct record_handler *hand
 	TRY(snapshot_threads(&to, &capture->plan.target, capture->plan.clock,
 			     capture->options.notifier));
 	TRY(hand_out_synthesized(capture, handler));
-	return counter_set_switch(&capture->counters, COUNTERS_ON);
+	if (!capture->plan.off_cpu)
+		return counter_set_switch(&capture->counters, COUNTERS_ON);
+	TRY(off_cpu_watch_start(&capture->off_cpu, &capture->plan, &capture->info, to.out));
+	TRY(counter_set_switch(&capture->counters, COUNTERS_ON));
+	TRY(off_cpu_watch_find_threads(&capture->off_cpu, to.out));
+	return hand_out_synthesized(capture, handler);
 }
 
 static struct error *choose_descriptors(struct capture *capture, int fd)
@@ -211,33 +237,94 @@ static const struct perf_event_header *without_stray_flag(struct capture *captur
 	return &capture->spare.header;
 }
 
-struct error *capture_read(struct capture *capture, struct record_handler *handler)
+/* The kernel's filter knows only our main thread, and in a pid namespace not even that. */
+static bool is_own_hit(const struct capture *capture, const struct record *record)
+{
+	return record->type == RECORD_SAMPLE &&
+	       unlikely(capture->plan.events.requests.items[record->event->index].excludes_self) &&
+	       record_sample_id(record).pid == capture->own_pid;
+}
+
+static void report_loss(struct capture *capture, int32_t cpu, uint64_t time, uint64_t count)
+{
+	if (count)
+		synthesize_lost(&(struct synthesizer){ &capture->synthesized,
+						       capture->counters.tracking_event, time,
+						       (uint32_t)cpu },
+				count);
+}
+
+/* A loss is reported as soon as it is over, since no span may be measured across it. */
+static struct error *read_ring(struct capture *capture, struct cpu_counters *cpu, int32_t number,
+			       struct record_handler *handler)
+{
+	for (const struct perf_event_header *header;
+	     (header = ring_next(&cpu->ring, &capture->spare));) {
+		struct lost_record lost;
+		struct record record;
+		bool is_held;
+
+		if (!record_identify(&capture->info,
+				     (const uint8_t *)without_stray_flag(capture, header),
+				     &record) ||
+		    is_own_hit(capture, &record))
+			continue;
+		if (unlikely(record.type == RECORD_LOST) && record_decode_lost(&record, &lost)) {
+			uint64_t news = cpu_counters_see_lost(cpu, lost.count);
+
+			if (news < lost.count) {
+				report_loss(capture, number, record.time, news);
+				continue;
+			}
+		}
+		TRY(off_cpu_watch_see(&capture->off_cpu, &record, &is_held));
+		if (!is_held)
+			TRY(hand_out(capture, &record, handler));
+	}
+
+	uint64_t lost = cpu_counters_take_lost(cpu);
+
+	report_loss(capture, number, lost ? event_clock_now(capture->plan.clock) : 0, lost);
+	return NULL;
+}
+
+static struct error *read_rings(struct capture *capture, uint64_t time, bool is_last,
+				struct record_handler *handler)
 {
 	struct synthesizer to = synthesizer(capture);
-	const struct perf_event_header *header;
+	struct cpu_counters *cpus = capture->counters.cpus.items;
 
 	/*
 	 * Kernel events are read before the samples, since their code may soon be gone, and again
 	 * afterwards, since the samples may need them.
 	 */
 	TRY(kernel_watch_read_events(&capture->kernel, &to));
+	/* All passes begin together, so that a record's causes are in this pass or an earlier one.
+	 */
 	vec_for_each(cpu, &capture->counters.cpus)
-		for (ring_begin_pass(&cpu->ring);
-		     (header = ring_next(&cpu->ring, &capture->spare));)
-			TRY(hand_out(capture, without_stray_flag(capture, header), handler));
+		ring_begin_pass(&cpu->ring);
+	for (size_t i = 0; i < capture->counters.cpus.count; i++)
+		TRY(read_ring(capture, &cpus[i], capture->plan.target.online_cpus.list.items[i],
+			      handler));
+	TRY(off_cpu_watch_end_pass(&capture->off_cpu, time, is_last, to.out));
 	TRY(kernel_watch_update(&capture->kernel, &to));
 	return hand_out_synthesized(capture, handler);
 }
 
+struct error *capture_read(struct capture *capture, struct record_handler *handler)
+{
+	return read_rings(capture, event_clock_now(capture->plan.clock), false, handler);
+}
+
 struct error *capture_stop(struct capture *capture, struct record_handler *handler)
 {
-	uint64_t total = 0;
+	uint64_t total = 0, time = event_clock_now(capture->plan.clock);
 
 	TRY(counter_set_switch(&capture->counters, COUNTERS_OFF));
-	TRY(capture_read(capture, handler));
+	TRY(read_rings(capture, time, true, handler));
 	kernel_watch_sum_up(&capture->kernel);
 
-	/* A LOST record comes with the next record that fits, so the last losses have none. */
+	/* As perf does, it ends with the total of each event. */
 	vec_for_each(event, &capture->info.events) {
 		struct synthesizer to = { &capture->synthesized, *event,
 					  event_clock_now(capture->plan.clock) };

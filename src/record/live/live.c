@@ -12,6 +12,7 @@
 #include "record/live/backlog.h"
 #include "record/live/map_identity.h"
 #include "record/live/moved_memory.h"
+#include "recording/losses.h"
 
 enum {
 	STAND_IN_WAIT_MS = 100
@@ -22,6 +23,7 @@ struct live {
 	struct capture *capture;
 	struct jit_follower *jit;
 	struct backlog backlog;
+	struct loss_log losses;
 
 	/*
 	 * Between calls, while the caller reads the source and loads symbols, this task drains the
@@ -134,6 +136,7 @@ struct error *live_open(const struct capture_options *options, struct live **res
 	TRY(pool_create(2, &live->pool));
 	TRY(capture_open(options, &live->capture));
 	backlog_init(&live->backlog, capture_info(live->capture));
+	live->backlog.source.losses = &live->losses;
 	TRY(jit_follower_create(capture_clock(live->capture), true, options->notifier, &live->jit));
 	TRY(drain(live, capture_start));
 	TRY(backlog_release(&live->backlog, 0));
@@ -153,6 +156,7 @@ void live_close(struct live *live)
 		capture_close(live->capture);
 	jit_follower_destroy(live->jit);
 	backlog_free(&live->backlog);
+	loss_log_free(&live->losses);
 	free(live);
 }
 

@@ -145,6 +145,7 @@ struct error *session_renew(struct session **session, struct record_source *sour
 		machine_take_over(session_machine(renewal.session), session_machine(old));
 
 	*session = profile->session = renewal.session;
+	error = error ?: session_take_over_trackers(renewal.session, old);
 	if (!error)
 		error = mark_all(&renewal, &profile->store);
 	session_destroy(old);

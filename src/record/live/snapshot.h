@@ -20,6 +20,11 @@ MUST_CHECK struct error *snapshot_threads(const struct synthesizer *to,
 					  struct event_clock clock,
 					  const struct notifier *notifier);
 
+/* Appends a sample of `mark` for each of the target's threads; see recording/sched_events.h. */
+MUST_CHECK struct error *snapshot_states(struct text *out, const struct event *mark,
+					 const struct resolved_target *target,
+					 struct event_clock clock);
+
 /* Synthesizes the maps of the host's kernel and of the modules in `layout`. */
 void snapshot_kernel(const struct synthesizer *to, const struct kernel_layout *layout);
 void snapshot_module(const struct synthesizer *to, const struct loaded_module *module);

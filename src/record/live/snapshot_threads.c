@@ -1,7 +1,6 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -18,8 +17,6 @@
 
 /* Sampling starts only after the memory of all workers has been compared with their parents'. */
 #define MOST_BYTES_COMPARED (256 * (uint64_t)MIB)
-
-#define FIRST_PID_NAMESPACE 0xeffffffc /* its inode, which the kernel fixes */
 
 struct thread_snapshot {
 	const struct synthesizer *to;
@@ -196,13 +193,6 @@ static struct error *put_processes(struct thread_snapshot *snapshot,
 			if (!number_set_contains(&snapshot->described, *tid))
 				TRY(put_process(snapshot, *tid, 0));
 	return NULL;
-}
-
-static bool is_in_pid_namespace(void)
-{
-	struct stat status;
-
-	return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != FIRST_PID_NAMESPACE;
 }
 
 struct error *snapshot_threads(const struct synthesizer *to, const struct resolved_target *target,

@@ -3,6 +3,7 @@
 #include "base/sort.h"
 
 #define FETCH_DISTANCE (2 * KIB)
+#define MERGE_FETCH_DISTANCE KIB
 
 static inline bool comes_before(const struct sorted_run *a, const struct sorted_run *b)
 {
@@ -75,15 +76,22 @@ static struct error *start_run(struct time_order *order, const struct raw_record
 }
 
 /* Extends the run by the matching samples that begin `rest`, and returns their size. */
-static size_t extend_run(struct sorted_run *run, struct sample_pattern pattern, struct bytes rest)
+static size_t extend_run(struct time_order *order, struct sample_pattern pattern, struct bytes rest)
 {
+	struct sorted_run *run = &order->growing;
 	uint64_t last_time = run->last_time, time;
 	size_t size = rest.size;
 	struct record_header header;
+	const struct event *event;
 
-	while ((time = sample_pattern_time(&pattern, rest, &header)) && time >= last_time) {
+	while ((time = sample_pattern_time(pattern, &order->met, rest, &header, &event)) &&
+	       time >= last_time) {
 		prefetch(rest.data + FETCH_DISTANCE);
 		prefetch(rest.data + FETCH_DISTANCE + CACHE_LINE);
+		loss_log_note_time(&order->losses,
+				   pattern.cpu_place ? load_u32(rest.data + pattern.cpu_place, 0)
+						     : NO_CPU,
+				   time);
 		rest = (struct bytes){ rest.data + header.size, rest.size - header.size };
 		last_time = time;
 	}
@@ -105,7 +113,8 @@ struct error *time_order_add(struct time_order *order, struct record_stream *str
 		order->misplaced_records++;
 	else
 		record_stream_skip(stream, raw,
-				   extend_run(run, sample_pattern_of(stream->info, record),
+				   extend_run(order,
+					      sample_pattern_of(stream->info, &order->met, record),
 					      record_stream_peek(stream, raw)));
 	return NULL;
 }
@@ -141,7 +150,7 @@ struct error *time_order_release_half(struct time_order *order)
 
 /* The run was checked when it was added, but a mapped file can change under us. */
 static bool identify_head(struct sorted_run *run, const struct recording_info *info,
-			  struct bytes rest)
+			  struct met_ids *met, struct bytes rest)
 {
 	struct record head;
 
@@ -152,12 +161,13 @@ static bool identify_head(struct sorted_run *run, const struct recording_info *i
 	head.offset = run->head.offset;
 	head.is_stable = run->head.is_stable;
 	run->head = head;
-	run->pattern = sample_pattern_of(info, &head);
+	run->pattern = sample_pattern_of(info, met, &head);
 	return true;
 }
 
 /* Returns false at the end of the run. */
-static inline bool advance(struct sorted_run *run, const struct recording_info *info)
+static inline bool advance(struct sorted_run *run, const struct recording_info *info,
+			   struct met_ids *met)
 {
 	struct record *head = &run->head;
 	struct bytes rest = { head->data + head->size,
@@ -165,9 +175,11 @@ static inline bool advance(struct sorted_run *run, const struct recording_info *
 	struct record_header header;
 
 	head->offset += run->was_compressed ? 0 : head->size;
-	head->time = sample_pattern_time(&run->pattern, rest, &header);
+	prefetch(rest.data + MERGE_FETCH_DISTANCE);
+	prefetch(rest.data + MERGE_FETCH_DISTANCE + CACHE_LINE);
+	head->time = sample_pattern_time(run->pattern, met, rest, &header, &head->event);
 	if (unlikely(!head->time))
-		return identify_head(run, info, rest);
+		return identify_head(run, info, met, rest);
 	head->data = rest.data;
 	head->misc = header.misc;
 	head->size = header.size;
@@ -185,7 +197,7 @@ size_t time_order_take(struct time_order *order, const struct recording_info *in
 		return 0;
 	while (count < most && heap[0]->head.time <= until) {
 		record_copy(&records[count++], &heap[0]->head);
-		if (unlikely(!advance(heap[0], info))) {
+		if (unlikely(!advance(heap[0], info, &order->met))) {
 			order->spent = heap[0];
 			heap[0] = heap[--order->heap.count];
 			sift_down(heap, order->heap.count);
@@ -209,5 +221,6 @@ void time_order_free(struct time_order *order)
 	record_block_release(order->growing.block);
 	free_run(order->spent);
 	vec_free(&order->heap);
+	loss_log_free(&order->losses);
 	*order = (struct time_order){ 0 };
 }

@@ -8,8 +8,9 @@
  */
 #pragma once
 
+#include "recording/losses.h"
+#include "recording/read/sample_pattern.h"
 #include "recording/read/stream.h"
-#include "recording/sample_id.h"
 
 /* Adjacent records of one block whose times never decrease. */
 struct sorted_run {
@@ -33,11 +34,13 @@ struct time_order {
 	uint64_t forced_until;	    /* the latest time that was released early to save memory */
 	uint64_t misplaced_records; /* records that came with a time before `forced_until` */
 	struct sorted_run *spent;   /* a finished run that holds the last record taken */
+	struct loss_log losses;
+	struct met_ids met;
 };
 
 /*
  * Adds the record that `stream` has just yielded, which must have a time. After a sample, it also
- * consumes the samples of the same event that follow in the stream.
+ * consumes the samples with the same layout that follow in the stream.
  */
 MUST_CHECK struct error *time_order_add(struct time_order *order, struct record_stream *stream,
 					const struct raw_record *raw, const struct record *record);

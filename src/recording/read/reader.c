@@ -178,6 +178,7 @@ static struct error *read_on(struct reader *reader, struct record *record)
 		TRY(recording_files_next(&reader->files, &raw, record));
 		if (unlikely(!raw.data))
 			return on_end(reader);
+		TRY(loss_log_note(&reader->order.losses, record));
 		if (likely(record->time && reader->sorts)) {
 			TRY(time_order_add(&reader->order, &reader->files.current->stream, &raw,
 					   record));
@@ -296,6 +297,7 @@ static struct error *learn_events(struct reader *reader)
 		reader->source = (struct record_source){ next_joined, &reader->info };
 	if (!stream->input->is_sequential)
 		reader->source.reopen = reopen;
+	reader->source.losses = &reader->order.losses;
 	return NULL;
 }
 

@@ -142,6 +142,8 @@ static void deduce_type(struct tracepoint_field *field, const struct field_decla
 	if (!is_array && is_integer_size(field->size)) {
 		field->kind = TRACEPOINT_INTEGER;
 		field->element_size = (uint8_t)field->size;
+		if (field->size >= sizeof(uint32_t) && !field->is_swapped)
+			field->word_size = field->element_size;
 		return;
 	}
 	field->kind = slice_is(declared->type, "char") && !declared->is_unsigned ? TRACEPOINT_STRING

@@ -12,11 +12,13 @@
 #pragma once
 
 #include "base/notifier.h"
-#include "machine/thread_context.h"
+#include "recording/losses.h"
 #include "recording/sample.h"
+#include "resolve/span.h"
 
-struct pipeline;
+struct machine;
 struct session_options;
+struct tracking_stage;
 
 /* A record and its thread's context. A record passed to a tracker is valid only in that call. */
 struct tracked_record {
@@ -28,9 +30,12 @@ struct tracked_record {
 struct tracker {
 	const struct tracker_type *type;
 	struct recording_info *info;
+	struct machine *machine;
+	unsigned spans; /* SPAN_BIT() of each kind that is wanted */
 
 	/* Private to session/tracking.c. */
-	struct pipeline *pipeline;
+	struct tracking_stage *stage;
+	struct loss_log *losses;
 	struct table threads; /* of struct tracked_thread, by the number of the thread's lifetime */
 };
 
@@ -44,7 +49,7 @@ struct tracker_type {
 
 	/*
 	 * Decides from the options and the events whether the tracker runs, which by default it
-	 * does. This is the place to add events of its own, with recording_derive_event().
+	 * does. This is the place to add events of its own, with tracker_span_event().
 	 */
 	struct error *(*start)(struct tracker *tracker, const struct session_options *options,
 			       bool *applies);
@@ -75,6 +80,8 @@ struct tracker_type {
 	 * live source never ends, and neither does one that failed.
 	 */
 	struct error *(*end_recording)(struct tracker *tracker, uint64_t time);
+	/* Copies what it knows of living threads from the tracker of a session that is renewed. */
+	struct error *(*take_over)(struct tracker *tracker, const struct tracker *old);
 	/* Tells the user what may have spoiled the results; see session_warn(). */
 	void (*warn)(const struct tracker *tracker, const struct notifier *notifier);
 };
@@ -86,6 +93,11 @@ extern const struct tracker_type *const tracker_types[];
 MUST_CHECK struct error *tracker_thread(struct tracker *tracker,
 					const struct tracked_record *record, void **state);
 
+void *tracker_next_thread(const struct tracker *tracker, size_t *slot);
+/* Assigns each thread's state to `each`, in no order. */
+#define tracker_for_each_thread(each, tracker) \
+	for (size_t slot_ = 0; ((each) = tracker_next_thread(tracker, &slot_));)
+
 /*
  * Emits a derived sample of `event`, a recorded or a derived one, from a current or held sample
  * record. Consumers get samples in the order of emission, so one from a held record comes after
@@ -93,6 +105,28 @@ MUST_CHECK struct error *tracker_thread(struct tracker *tracker,
  */
 MUST_CHECK struct error *tracker_emit(struct tracker *tracker, const struct tracked_record *sample,
 				      const struct event *event, uint64_t period);
+
+/* Yields the event of a kind of span, or NULL if that kind is not wanted. */
+MUST_CHECK struct error *tracker_span_event(struct tracker *tracker, enum span_kind kind,
+					    const struct event **event);
+/*
+ * Like tracker_emit(), but does nothing if `event` is NULL. If `sample` has only a context, the
+ * span has no stack.
+ */
+MUST_CHECK struct error *tracker_emit_span(struct tracker *tracker,
+					   const struct tracked_record *sample,
+					   const struct event *event, uint64_t period,
+					   const struct span *span);
+
+/* Whether records may have been lost between two times. Such a span must not be emitted. */
+static inline bool tracker_has_gap(const struct tracker *tracker, uint64_t since, uint64_t now)
+{
+	return tracker->losses && loss_log_has_gap(tracker->losses, since, now);
+}
+
+/* Says how many spans that has cost, if any. */
+void tracker_warn_of_gaps(const struct tracker *tracker, const struct notifier *notifier,
+			  uint64_t dropped);
 
 /*
  * Keeps a record in `held`, with the maps and names that its thread had, and releases what `held`
