@@ -6,17 +6,19 @@
 #include "cli/view_output.h"
 
 struct export_options {
-	const char *format, *output, *event;
+	const char *format, *output;
 };
 
 static struct error *run_export(struct invocation *invocation)
 {
 	const struct export_options *options = invocation->options;
+	const char *event = invocation->common->selection.event;
 	AUTO(view_output_close) struct view_output output = { 0 };
 	AUTO(input_paths_free) struct input_paths paths = { 0 };
+	struct sample_keys labels = { 0 };
 	AUTO(input_set_closep) struct input_set *inputs = NULL;
 	AUTO(merged_profile_free)
-	struct merged_profile merged = { .events.wanted = options->event };
+	struct merged_profile merged = { .events.wanted = event };
 	const struct export_format *format;
 
 	TRY(export_format_find(options->format, &format));
@@ -29,9 +31,11 @@ static struct error *run_export(struct invocation *invocation)
 		.profile = format->counting,
 	};
 
+	if (format->has_markers && input_set_traits(inputs).has_tracepoints)
+		TRY(export_plan_markers(&labels, &plan.profile));
 	merged.has_only_totals = format->is_streamed;
 	TRY(input_set_merge(inputs, &plan, &merged));
-	TRY(format->write(&(struct export_request){ &merged, options->event, console_notifier() },
+	TRY(format->write(&(struct export_request){ &merged, event, console_notifier() },
 			  output.sink));
 	input_set_warn(inputs);
 	return view_output_commit(&output);
@@ -43,8 +47,6 @@ static const struct flag flags[] = {
 	{ 0, "format", FLAG_STRING, OPTION(format), EXPORT_FORMAT_NAMES, "the viewer's format" },
 	{ 'o', "output", FLAG_STRING, OPTION(output), "FILE",
 	  "write here, gzipped if it ends in .gz (default: -, standard output)" },
-	{ 'e', "event", FLAG_STRING, OPTION(event), "NAME",
-	  "only this event (default: all; for folded, the first)" },
 	{ 0 },
 };
 
@@ -74,9 +76,11 @@ const struct verb export_verb = {
 	.flags = flags,
 	.options_size = sizeof(struct export_options),
 	.common_flags = FLAGS_INPUT | FLAGS_MERGE | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES |
-			FLAGS_STACKS,
+			FLAGS_STACKS | FLAGS_EVENTS,
 	.common_help = FLAG_HELP(
 		MERGED_INPUT_HELP,
+		{ "event",
+		  "only this event, such as offcpu-time (default: all; for folded, wall-time or else the first)" },
 		{ "inline", "show inlined functions in stacks (default: only for pprof, or if a "
 			    "recording was made with --call-graph dwarf)" }),
 	.run = run_export,

@@ -6,7 +6,7 @@
 #include "cli/view_output.h"
 
 struct flamegraph_options {
-	const char *output, *format, *event, *title;
+	const char *output, *format, *title;
 	bool diff, by_name;
 	enum flag_choice annotate;
 	unsigned max_listings, max_boxes;
@@ -92,7 +92,7 @@ static struct error *draw(struct flamegraph_job *job, const struct common_option
 	graph->pool = input_set_pool(job->inputs);
 	TRY(make_title(job));
 	/* A page holds every event, so it needs no note about the others. */
-	TRY(event_set_choose_one(&job->merged.events, options->event,
+	TRY(event_set_choose_one(&job->merged.events, common->selection.event,
 				 is_svg ? console_notifier() : NULL, &graph->event));
 	TRY(flamegraph_make_tree(graph, &job->merged, options->by_name));
 	if (options->diff)
@@ -106,7 +106,8 @@ static struct error *run_flamegraph(struct invocation *invocation)
 	const struct flamegraph_options *options = invocation->options;
 	AUTO(view_output_close) struct view_output output = { 0 };
 	AUTO(job_free)
-	struct flamegraph_job job = { options, .merged.events.wanted = options->event };
+	struct flamegraph_job job = { options,
+				      .merged.events.wanted = invocation->common->selection.event };
 	const char *format = options->format, *path = options->output;
 	bool is_svg = format ? streq(format, "svg")
 			     : path && (ends_with(path, ".svg") || ends_with(path, ".svg.gz"));
@@ -136,8 +137,6 @@ static const struct flag flags[] = {
 	  "write here; - is standard output (default: flamegraph.html)" },
 	{ 0, "format", FLAG_STRING, OPTION(format), "FORMAT",
 	  "html or svg (default: by the name of the output)" },
-	{ 'e', "event", FLAG_STRING, OPTION(event), "NAME",
-	  "the event to draw, or to open the page on (default: the first)" },
 	{ 0, "title", FLAG_STRING, OPTION(title), "TEXT",
 	  "the heading (default: the input's name)" },
 	{ 0, "diff", FLAG_BOOL, OPTION(diff), NULL,
@@ -178,9 +177,11 @@ const struct verb flamegraph_verb = {
 	.options_size = sizeof(defaults),
 	.default_options = &defaults,
 	.common_flags = FLAGS_INPUT | FLAGS_MERGE | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES |
-			FLAGS_STACKS | FLAGS_SOURCE_TEXT,
+			FLAGS_STACKS | FLAGS_SOURCE_TEXT | FLAGS_EVENTS,
 	.common_help = FLAG_HELP(
 		MERGED_INPUT_HELP,
+		{ "event",
+		  "the event to draw, or to open the page on, such as offcpu-time (default: wall-time after record --off-cpu, or else the first)" },
 		{ "inline",
 		  "show inlined functions in stacks (default: only if a recording was made "
 		  "with --call-graph dwarf)" }),

@@ -8,6 +8,7 @@ sources += files(
   'dump/stats.c',
   'export/export.c',
   'export/firefox.c',
+  'export/firefox_markers.c',
   'export/folded.c',
   'export/pprof.c',
   'export/pprof_tables.c',

@@ -22,6 +22,7 @@ static void add_up(const struct stack_tree *tree, const struct merged_event *eve
 		struct flame_box *box = &nodes[i].box;
 
 		box->node = tree->nodes.items[i];
+		box->kind = box->node->label ? box->node->label->kind : LABEL_THREAD;
 		weight_add(&box->total, box->self);
 		if (box->node->parent) {
 			struct flame_box *parent = &nodes[box->node->parent->index].box;
@@ -30,6 +31,40 @@ static void add_up(const struct stack_tree *tree, const struct merged_event *eve
 			parent->baseline += box->baseline;
 		}
 	}
+}
+
+struct wait_periods {
+	uint64_t by_kind[LABEL_OTHER_WAIT - LABEL_SLEEPING + 1];
+};
+
+static enum label_kind kind_of_box(const struct flame_box *box, const struct wait_periods *waits)
+{
+	uint64_t waited = 0;
+	size_t commonest = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(waits->by_kind); i++) {
+		waited += waits->by_kind[i];
+		commonest = waits->by_kind[i] > waits->by_kind[commonest] ? i : commonest;
+	}
+	return box->kind < LABEL_SLEEPING && percent_of(waited, box->total.period) >= WAITING_SHARE
+		       ? (enum label_kind)(LABEL_SLEEPING + commonest)
+		       : box->kind;
+}
+
+static struct error *colour_waits(const struct stack_tree *tree, struct flame_node *nodes)
+{
+	AUTO_FREE struct wait_periods *waits = TRY_ALLOC(calloc(tree->nodes.count, sizeof(*waits)));
+
+	for (size_t i = tree->nodes.count; --i;) {
+		struct flame_box *box = &nodes[i].box;
+
+		if (label_kind_is_wait(box->kind))
+			waits[i].by_kind[box->kind - LABEL_SLEEPING] = box->total.period;
+		for (size_t kind = 0; kind < ARRAY_SIZE(waits->by_kind); kind++)
+			waits[box->node->parent->index].by_kind[kind] += waits[i].by_kind[kind];
+		box->kind = kind_of_box(box, &waits[i]);
+	}
+	return NULL;
 }
 
 static int compare_labels(const void *a, const void *b)
@@ -96,6 +131,8 @@ struct error *flame_lay_out(const struct stack_tree *tree, const struct merged_e
 	AUTO_FREE struct flame_node *nodes = TRY_ALLOC(calloc(tree->nodes.count, sizeof(*nodes)));
 
 	add_up(tree, event, is_diff, nodes);
+	if (event_is_of_spans(&event->first))
+		TRY(colour_waits(tree, nodes));
 	TRY(link_by_name(tree, nodes));
 	for (struct flame_node *node = nodes; node; node = next_depth_first(nodes, node))
 		TRY(vec_push(&flame->boxes, node->box));

@@ -3,11 +3,15 @@
 
 #include "profile/stack_tree.h"
 
+/* Code takes the colour of its commonest wait if this many percent of its time are waits. */
+#define WAITING_SHARE 90
+
 struct flame_box {
 	const struct stack_node *node;
 	struct weight self, total;
-	uint64_t baseline; /* in a diff, the node's total period in the first recording */
-	uint64_t left;	   /* the box's left edge, as a sum of periods */
+	uint64_t baseline;    /* in a diff, the node's total period in the first recording */
+	uint64_t left;	      /* the box's left edge, as a sum of periods */
+	enum label_kind kind; /* its colour; see WAITING_SHARE */
 };
 
 struct flame {

@@ -118,6 +118,8 @@ static bool is_known_by_offset(const struct stack_labels *labels, const struct f
 static const char *name_of(struct stack_labels *labels, const struct function *function,
 			   const char *object)
 {
+	if (function->is_absent)
+		return function->name;
 	if (function->is_named && labels->builds) {
 		const char *name = builds_function_name(labels->builds, function);
 
@@ -244,10 +246,20 @@ int label_compare(const struct stack_label *a, const struct stack_label *b)
 const char *label_kind_name(enum label_kind kind)
 {
 	static const char *const names[LABEL_KIND_COUNT] = {
-		[LABEL_USER] = "user",	     [LABEL_KERNEL] = "kernel", [LABEL_MODULE] = "module",
-		[LABEL_JIT] = "JIT",	     [LABEL_GUEST] = "guest",	[LABEL_INLINED] = "inlined",
-		[LABEL_UNKNOWN] = "unknown", [LABEL_THREAD] = "thread", [LABEL_CUT] = "cut short",
+		[LABEL_USER] = "user",
+		[LABEL_KERNEL] = "kernel",
+		[LABEL_MODULE] = "module",
+		[LABEL_JIT] = "JIT",
+		[LABEL_GUEST] = "guest",
+		[LABEL_INLINED] = "inlined",
+		[LABEL_UNKNOWN] = "unknown",
+		[LABEL_THREAD] = "thread",
+		[LABEL_CUT] = "cut short",
 		[LABEL_RARE] = "left out",
+		[LABEL_SLEEPING] = "sleeping",
+		[LABEL_UNINTERRUPTIBLE] = "uninterruptible",
+		[LABEL_RUNNABLE] = "waiting for a CPU",
+		[LABEL_OTHER_WAIT] = "off the CPU",
 	};
 
 	return names[kind];

@@ -17,11 +17,20 @@ enum label_kind {
 	LABEL_INLINED,
 	LABEL_UNKNOWN,
 	/* The kinds from here on do not stand for code. */
+	LABEL_SLEEPING, /* this and the next three end the stack of a wait */
+	LABEL_UNINTERRUPTIBLE,
+	LABEL_RUNNABLE,
+	LABEL_OTHER_WAIT,
 	LABEL_THREAD,
 	LABEL_CUT,  /* stands for callers that could not be found */
 	LABEL_RARE, /* stands for callers that were left out */
 	LABEL_KIND_COUNT,
 };
+
+static inline bool label_kind_is_wait(enum label_kind kind)
+{
+	return kind >= LABEL_SLEEPING && kind <= LABEL_OTHER_WAIT;
+}
 
 /* Decides when two functions share a label. */
 enum label_match {

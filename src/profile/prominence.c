@@ -26,7 +26,7 @@ static void add_up(const struct stack_tree *tree, struct node_shares *by_node, d
 		struct node_shares *own = &by_node[i], *parent = &by_node[node->parent->index];
 
 		by_label[node->label->index] += own->self + own->callees / CALLER_DISCOUNT;
-		if (node->label->kind == LABEL_INLINED)
+		if (node->label->kind == LABEL_INLINED || label_kind_is_wait(node->label->kind))
 			parent->self += own->self;
 		else
 			parent->callees += own->self;

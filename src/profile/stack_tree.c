@@ -132,6 +132,27 @@ static const char *cut_mark(const struct profile_row *row)
 	return marks[row->stack->end];
 }
 
+/* A wait ends in a box that says what kind it is, so that it is told from running the same code. */
+static struct error *descend_by_state(struct stack_tree *tree, enum thread_state state,
+				      struct stack_node **node)
+{
+	enum label_kind kind = state == THREAD_SLEEPING		 ? LABEL_SLEEPING
+			       : state == THREAD_UNINTERRUPTIBLE ? LABEL_UNINTERRUPTIBLE
+			       : state == THREAD_RUNNABLE	 ? LABEL_RUNNABLE
+								 : LABEL_OTHER_WAIT;
+	const struct stack_label **label = &tree->state_labels[state];
+
+	if (!*label) {
+		const char *name =
+			state == THREAD_OFF_CPU ? label_kind_name(kind) : thread_state_name(state);
+
+		TRY(label_for_name(&tree->labels,
+				   TRY_ALLOC(arena_printf(&tree->arena, "[%s]", name)), kind,
+				   label));
+	}
+	return stack_tree_child(tree, *node, *label, node);
+}
+
 static struct error *label_for_frame(struct stack_tree *tree, const struct frame *frame,
 				     const struct stack_label **label)
 {
@@ -225,10 +246,13 @@ static struct error *add_row(struct stack_tree *tree, struct added_stacks *walks
 	if (mark)
 		TRY(descend_by_name(tree, mark, LABEL_CUT, &node));
 	TRY(descend_once(tree, walks, row, &node));
+	if (thread_state_is_wait(row->context->state))
+		TRY(descend_by_state(tree, row->context->state, &node));
 	if (!profile->times.count)
 		return vec_push(&tree->counts, (struct stack_count){ track, node, row->weight });
-	return vec_push(&track->timeline, (struct timed_sample){ profile->times.items[number],
-								 row->weight.period, node });
+	return vec_push(&track->timeline,
+			(struct timed_sample){ profile->times.items[number], row->weight.period,
+					       node, row->context->labels });
 }
 
 static struct error *add_rows(struct stack_tree *tree)

@@ -20,6 +20,7 @@ struct stack_node {
 struct timed_sample {
 	uint64_t time, period;
 	const struct stack_node *node;
+	const struct row_labels *keys; /* the values of profile_options.sample_keys */
 };
 
 /* A track holds the samples of one event in one thread. */
@@ -56,6 +57,7 @@ struct stack_tree {
 	bool was_trimmed;
 
 	VEC(const struct stack_label *) frame_labels; /* by frame id */
+	const struct stack_label *state_labels[THREAD_IDLE];
 	struct table node_table, track_table;
 	struct arena arena;
 };

@@ -26,14 +26,18 @@ static size_t claim_nodes(bool *is_used, const struct stack_node *node)
 
 static struct error *drop_callers(struct stack_tree *tree, struct stack_count *count)
 {
-	const struct stack_node *sampled = count->node;
-	const struct stack_label *rare;
+	const struct stack_label *rare, *tip = count->node->label;
+	const struct stack_node *sampled =
+		label_kind_is_wait(tip->kind) ? count->node->parent : count->node;
 
 	while (sampled->label->kind == LABEL_INLINED && sampled->parent != count->track->base)
 		sampled = sampled->parent;
 	TRY(label_for_name(&tree->labels, "[rare stacks]", LABEL_RARE, &rare));
 	TRY(stack_tree_child(tree, count->track->base, rare, &count->node));
-	return stack_tree_child(tree, count->node, sampled->label, &count->node);
+	TRY(stack_tree_child(tree, count->node, sampled->label, &count->node));
+	return label_kind_is_wait(tip->kind)
+		       ? stack_tree_child(tree, count->node, tip, &count->node)
+		       : NULL;
 }
 
 /* Adds a count to the one with the same track and node, or appends it. `counts` must have room. */

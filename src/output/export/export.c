@@ -23,3 +23,10 @@ struct error *export_format_find(const char *name, const struct export_format **
 	TRY(text_error(&known));
 	return error_new(ERROR_USAGE, "--format must be %s", text_string(&known));
 }
+
+struct error *export_plan_markers(struct sample_keys *keys, struct profile_options *options)
+{
+	options->sample_keys = keys;
+	TRY(key_list_add(&keys->labels, sort_key_called("trace")));
+	return key_list_add(&keys->labels, sort_key_called("waker"));
+}

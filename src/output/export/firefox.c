@@ -4,7 +4,7 @@
  */
 #include "base/clock.h"
 #include "base/json.h"
-#include "output/export/timeline.h"
+#include "output/export/firefox_markers.h"
 
 enum {
 	PROCESSED_VERSION = 60, /* the first version in which threads share their tables */
@@ -21,7 +21,8 @@ struct firefox_writer {
 	struct text text, name;
 	struct timeline timeline;
 	struct stack_labels
-		objects;      /* the resources; their strings follow those of the functions */
+		objects; /* the resources; their strings follow those of the functions */
+	struct markers markers;
 	VEC(uint64_t) starts; /* the time of each recording's first sample */
 };
 
@@ -31,6 +32,7 @@ static void writer_free(struct firefox_writer *writer)
 	text_free(&writer->name);
 	timeline_free(&writer->timeline);
 	labels_free(&writer->objects);
+	markers_free(&writer->markers);
 	vec_free(&writer->starts);
 }
 
@@ -72,9 +74,17 @@ static void put_categories(struct json *json)
 {
 	/* The viewer needs a default category, and takes the grey one for it. */
 	static const char *const colors[] = {
-		[LABEL_USER] = "yellow",  [LABEL_KERNEL] = "orange", [LABEL_MODULE] = "brown",
-		[LABEL_JIT] = "green",	  [LABEL_GUEST] = "purple",  [LABEL_INLINED] = "lightblue",
+		[LABEL_USER] = "yellow",
+		[LABEL_KERNEL] = "orange",
+		[LABEL_MODULE] = "brown",
+		[LABEL_JIT] = "green",
+		[LABEL_GUEST] = "purple",
+		[LABEL_INLINED] = "lightblue",
 		[LABEL_UNKNOWN] = "grey",
+		[LABEL_SLEEPING] = "blue",
+		[LABEL_UNINTERRUPTIBLE] = "magenta",
+		[LABEL_RUNNABLE] = "red",
+		[LABEL_OTHER_WAIT] = "darkgray",
 	};
 
 	json_begin_array(json, "categories");
@@ -99,6 +109,8 @@ static double interval_in_ms(const struct merged_event *event)
 {
 	const struct perf_event_attr *attr = &event->first.attr;
 
+	if (event_is_of_spans(&event->first))
+		return 1;
 	if (event_is_clock(&event->first) && event->total.period)
 		return mean_period(event) / NS_PER_MS;
 	return attr->freq && attr->sample_freq ? 1000.0 / (double)attr->sample_freq : 1;
@@ -119,8 +131,7 @@ static void put_meta(struct json *json, const struct timeline *timeline)
 	json_bool(json, "symbolicationNotSupported", true);
 	json_bool(json, "usesOnlyOneStackType", true);
 	json_bool(json, "sourceCodeIsNotOnSearchfox", true);
-	json_begin_array(json, "markerSchema");
-	json_end_array(json);
+	markers_put_schema(json);
 	put_categories(json);
 	json_end_object(json);
 }
@@ -222,6 +233,8 @@ static struct error *put_shared_tables(struct firefox_writer *writer)
 		json_string(json, NULL, (*label)->name);
 	vec_for_each(object, &writer->objects.list)
 		json_string(json, NULL, (*object)->name);
+	vec_for_each(name, &writer->markers.names.list)
+		json_string(json, NULL, (*name)->name);
 	json_end_array(json);
 	json_end_object(json);
 	return NULL;
@@ -229,13 +242,14 @@ static struct error *put_shared_tables(struct firefox_writer *writer)
 
 /*
  * Writes weights in units of the event's mean period, so that they add up to its number of samples
- * and give the same shares as `report`.
+ * and give the same shares as `report`. Spans weigh their milliseconds.
  */
 static void put_weights(struct json *json, const struct sample_track *track)
 {
-	double mean = mean_period(track->event);
+	bool is_of_spans = event_is_of_spans(&track->event->first);
+	double mean = is_of_spans ? NS_PER_MS : mean_period(track->event);
 
-	json_string(json, "weightType", "samples");
+	json_string(json, "weightType", is_of_spans ? "tracing-ms" : "samples");
 	json_begin_array(json, "weight");
 	vec_for_each(sample, &track->timeline) {
 		bool is_mean = (double)sample->period == mean;
@@ -257,7 +271,9 @@ static void put_samples(struct json *json, const struct sample_track *track, uin
 	json_end_array(json);
 	json_begin_array(json, "time");
 	vec_for_each(sample, &track->timeline) {
-		time = MAX(time, sample->time); /* the viewer does a binary search on times */
+		if (sample->time < PERFS_OFF_CPU_SUM_TIME)
+			time = MAX(time,
+				   sample->time); /* the viewer does a binary search on times */
 		json_decimal(json, NULL, (double)(time - start) / NS_PER_MS, 3);
 	}
 	json_end_array(json);
@@ -285,8 +301,6 @@ struct track_ids {
 static struct error *put_thread(struct firefox_writer *writer, const struct sample_track *track,
 				struct track_ids ids)
 {
-	static const char *const marker_columns[] = { "name",  "data",	   "startTime", "endTime",
-						      "phase", "category", NULL };
 	const struct thread_name *thread = track->thread;
 	struct json *json = &writer->json;
 
@@ -307,7 +321,9 @@ static struct error *put_thread(struct firefox_writer *writer, const struct samp
 	json_null(json, "unregisterTime");
 	json_begin_array(json, "pausedRanges");
 	json_end_array(json);
-	put_empty_table(json, "markers", marker_columns);
+	markers_put(&writer->markers, json, ids.is_first_of_thread ? thread : NULL,
+		    writer->starts.items[track->recording],
+		    writer->timeline.tree->labels.list.count + writer->objects.list.count);
 	put_samples(json, track, writer->starts.items[track->recording]);
 	json_end_object(json);
 	return text_error(&writer->name);
@@ -321,7 +337,8 @@ static struct error *find_starts(struct firefox_writer *writer)
 	vec_for_each(track, &writer->timeline.tracks) {
 		uint64_t *start = &writer->starts.items[(*track)->recording];
 
-		*start = MIN(*start, (*track)->timeline.items[0].time);
+		vec_for_each(sample, &(*track)->timeline)
+			*start = MIN(*start, sample->time);
 	}
 	return NULL;
 }
@@ -389,6 +406,7 @@ static struct error *write_firefox(const struct export_request *request, struct 
 
 	TRY(timeline_collect(request, &writer.timeline));
 	TRY(find_starts(&writer));
+	TRY(markers_gather(&writer.timeline, &writer.markers));
 	json_begin_object(json, NULL);
 	put_meta(json, &writer.timeline);
 	json_begin_array(json, "libs");
@@ -402,6 +420,7 @@ static struct error *write_firefox(const struct export_request *request, struct 
 
 const struct export_format firefox_format = {
 	.name = "firefox",
+	.has_markers = true,
 	.counting.keeps_times = true,
 	.write = write_firefox,
 };

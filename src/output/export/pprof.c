@@ -31,6 +31,7 @@ struct pprof_writer {
 	struct sink *sink;
 	struct pprof_tables tables;
 	VEC(const struct merged_event *) columns;
+	const struct merged_event *chosen; /* the column that a viewer opens with */
 	struct text scratch;
 
 	/* These are of the recording whose samples are being written. */
@@ -50,11 +51,9 @@ static void writer_free(struct pprof_writer *writer)
 
 static struct error *choose_columns(struct pprof_writer *writer, const char *name)
 {
-	const struct merged_event *chosen;
-
-	TRY(event_set_choose(&writer->merged->events, name, &chosen));
+	TRY(event_set_choose(&writer->merged->events, name, &writer->chosen));
 	vec_for_each(event, &writer->merged->events.list)
-		if (name ? *event == chosen : (*event)->total.samples > 0)
+		if (name ? *event == writer->chosen : (*event)->total.samples > 0)
 			TRY(vec_push(&writer->columns, *event));
 	if (writer->columns.count > MAX_EVENTS)
 		return error_new(ERROR_LIMIT,
@@ -86,8 +85,9 @@ static struct error *put_value_type(struct pprof_tables *tables, enum profile_fi
 static struct error *put_sample_types(struct pprof_writer *writer, const struct merged_event *event)
 {
 	bool is_alone = writer->columns.count == 1, is_clock = event_is_clock(&event->first);
-	const char *type = is_alone && is_clock ? "cpu" : event->name;
-	const char *unit = is_clock ? "nanoseconds" : "count", *count_type = "samples";
+	const char *type =
+		is_alone && is_clock && !event_is_of_spans(&event->first) ? "cpu" : event->name;
+	const char *unit = is_clock ? "nanoseconds" : event->first.unit ?: "count", *count_type = "samples";
 	struct pprof_tables *tables = &writer->tables;
 	uint64_t type_index;
 
@@ -95,7 +95,7 @@ static struct error *put_sample_types(struct pprof_writer *writer, const struct 
 		count_type = TRY_ALLOC(arena_printf(&tables->arena, "%s_samples", event->name));
 	TRY(put_value_type(tables, PROFILE_SAMPLE_TYPE, count_type, "count"));
 	TRY(put_value_type(tables, PROFILE_SAMPLE_TYPE, type, unit));
-	if (event != writer->columns.items[0])
+	if (event != writer->chosen)
 		return NULL;
 
 	TRY(put_value_type(tables, PROFILE_PERIOD_TYPE, type, unit));
@@ -191,6 +191,9 @@ static struct error *put_sample(struct pprof_writer *writer, const struct profil
 		text_put_uleb128(sample, *column == event ? row->weight.period : 0);
 	}
 	protobuf_end(sample, begun);
+
+	if (row->context->state != THREAD_UNSTATED)
+		TRY(put_label(writer, "state", thread_state_name(row->context->state), 0));
 
 	begun = protobuf_begin(profile, PROFILE_SAMPLE);
 	text_put(profile, sample->data, sample->size);

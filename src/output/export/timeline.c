@@ -5,8 +5,14 @@ static int compare_tracks(const void *left, const void *right)
 	const struct sample_track *a = *(const struct sample_track *const *)left;
 	const struct sample_track *b = *(const struct sample_track *const *)right;
 
-	return COMPARE(a->event->index, b->event->index)
+	return COMPARE(is_wall_time(b->event), is_wall_time(a->event)) ?: COMPARE(a->event->index, b->event->index)
 		       ?: COMPARE(b->total.period, a->total.period) ?: COMPARE(a->index, b->index);
+}
+
+/* Wall time holds all of the waits. */
+static bool is_part_of(const struct merged_event *event, const struct merged_event *other)
+{
+	return is_wall_time(other) && streq(event->name, span_kind_name(SPAN_OFF_CPU));
 }
 
 struct error *timeline_collect(const struct export_request *request, struct timeline *timeline)
@@ -18,7 +24,7 @@ struct error *timeline_collect(const struct export_request *request, struct time
 	TRY(stack_tree_create(request->merged, (struct stack_tree_options){ 0 }, &timeline->tree));
 	timeline->has_several_events = !request->event && event_set_sampled_count(events) > 1;
 	vec_for_each(track, &timeline->tree->tracks)
-		if (!request->event || (*track)->event == event)
+		if (request->event ? (*track)->event == event : !is_part_of((*track)->event, event))
 			TRY(vec_push(&timeline->tracks, *track));
 	vec_sort(&timeline->tracks, compare_tracks);
 	return NULL;

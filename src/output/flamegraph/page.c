@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "output/flamegraph/listings.h"
 #include "output/flamegraph/template.h"
+#include "profile/flame.h"
 #include "profile/stack_trim.h"
 
 static void put_tint(struct json *json, const char *key, const char *name, struct flame_tint tint)
@@ -19,6 +20,11 @@ static void put_tints(struct json *json)
 	for (enum label_kind kind = 0; kind < LABEL_KIND_COUNT; kind++)
 		put_tint(json, NULL, label_kind_name(kind), kind_tints[kind]);
 	json_end_array(json);
+	json_begin_array(json, "waits");
+	for (enum label_kind kind = LABEL_SLEEPING; label_kind_is_wait(kind); kind++)
+		json_unsigned(json, NULL, kind);
+	json_end_array(json);
+	json_unsigned(json, "waitingShare", WAITING_SHARE);
 	put_tint(json, "grown", "larger share", grown_tint);
 	put_tint(json, "shrunk", "smaller share", shrunk_tint);
 }
@@ -44,6 +50,7 @@ static void put_events(struct json *json, const struct event_set *events)
 		json_begin_object(json, NULL);
 		json_string(json, "name", (*event)->name);
 		json_bool(json, "isClock", event_is_clock(&(*event)->first));
+		json_string(json, "unit", (*event)->first.unit);
 		json_unsigned(json, "samples", (*event)->total.samples);
 		json_end_object(json);
 	}

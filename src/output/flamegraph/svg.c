@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/clock.h"
 #include "output/flamegraph/flamegraph.h"
 #include "profile/flame.h"
 
@@ -73,7 +74,7 @@ static void survey(struct svg_picture *picture, const struct flame *flame)
 		if (!is_visible(picture, box)) {
 			picture->hidden++;
 		} else if (box->node->label) {
-			picture->shows_kind[box->node->label->kind] = true;
+			picture->shows_kind[box->kind] = true;
 			picture->largest_change =
 				fmax(picture->largest_change, fabs(change_of(picture, box)));
 		}
@@ -96,8 +97,21 @@ static void put_box_fill(struct svg_picture *picture, const struct flame_box *bo
 		tint.saturation = (unsigned)(tint.saturation * fmin(3 * strength, 1));
 		put_fill(&picture->text, tint, (unsigned)(92 - 28 * strength));
 	} else {
-		put_fill(&picture->text, kind_tints[label->kind],
+		put_fill(&picture->text, kind_tints[box->kind],
 			 66 + (unsigned)(hash_string(label->name) % 10));
+	}
+}
+
+/* The number of samples says little where each has a weight of its own. */
+static void put_amount(struct text *text, const struct merged_event *event, struct weight weight)
+{
+	if (event->first.unit) {
+		text_printf(text, "%" PRIu64 " ", weight.period);
+		put_xml(text, event->first.unit, SIZE_MAX);
+	} else if (event_is_of_spans(&event->first)) {
+		text_printf(text, "%.3f ms", (double)weight.period / NS_PER_MS);
+	} else {
+		text_printf(text, "%" PRIu64 " samples", weight.samples);
 	}
 }
 
@@ -112,8 +126,9 @@ static void put_box(struct svg_picture *picture, const struct flame_box *box)
 
 	text_puts(text, "<g><title>");
 	put_xml(text, label->name, SIZE_MAX);
-	text_printf(text, " (%" PRIu64 " samples, %.2f%%", box->total.samples,
-		    percent_of(box->total.period, picture->root->total.period));
+	text_puts(text, " (");
+	put_amount(text, picture->graph->event, box->total);
+	text_printf(text, ", %.2f%%", percent_of(box->total.period, picture->root->total.period));
 	if (picture->graph->is_diff)
 		text_printf(text, "; %+.2f%%", change_of(picture, box));
 	text_puts(text, label->object[0] ? ") in " : ")");
@@ -174,8 +189,9 @@ static void put_header(struct svg_picture *picture, size_t height)
 		    "<text x=\"%d\" y=\"24\" font-size=\"16\" font-weight=\"bold\">",
 		    WIDTH, height, WIDTH, height, MARGIN);
 	put_xml(text, picture->graph->title, SIZE_MAX);
-	text_printf(text, "</text>\n<text x=\"%d\" y=\"42\" fill=\"#666\">%" PRIu64 " samples of ",
-		    MARGIN, picture->root->total.samples);
+	text_printf(text, "</text>\n<text x=\"%d\" y=\"42\" fill=\"#666\">", MARGIN);
+	put_amount(text, picture->graph->event, picture->root->total);
+	text_puts(text, " of ");
 	put_xml(text, picture->graph->event->name, SIZE_MAX);
 	text_puts(text, "</text>\n");
 }

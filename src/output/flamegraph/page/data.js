@@ -33,10 +33,12 @@
  * @property {boolean} isDiff
  * @property {number} event the one to show first
  * @property {Tint[]} kinds
+ * @property {number[]} waits the kinds of the labels that end the stack of a wait
+ * @property {number} waitingShare the percentage of waits from which code takes their colour
  * @property {Tint} grown
  * @property {Tint} shrunk
  * @property {{path: string, host: ?string, release: ?string, lost: number}[]} recordings
- * @property {{name: string, isClock: boolean, samples: number}[]} events
+ * @property {{name: string, isClock: boolean, unit: ?string, samples: number}[]} events
  * @property {[name: string, object: string, kind: number][]} labels
  * @property {Track[]} tracks
  * @property {number[]} nodes for each node from 1: how far back its parent is, and its label
@@ -52,7 +54,8 @@
  * @property {string} name
  * @property {string} object
  * @property {Tint} kind
- * @property {boolean} isCode false for a thread's name, or a mark in place of callers
+ * @property {boolean} isCode false for a thread's name, a mark in place of callers, or a wait
+ * @property {boolean} isWait
  * @property {boolean} isInlined
  * @property {Listing} [listing]
  *
@@ -69,6 +72,7 @@ const labels = profile.labels.map(([name, object, kind], index) => ({
   object,
   kind: profile.kinds[kind],
   isCode: object !== "",
+  isWait: profile.waits.includes(kind),
   isInlined: profile.kinds[kind].name === "inlined",
 }));
 

@@ -68,9 +68,10 @@ function plural(count, noun) {
 
 /**
  * @param {number} period
- * @param {{isClock: boolean}} event
+ * @param {{isClock: boolean, unit: ?string}} event
  */
 function amount(period, event) {
+  if (event.unit) return `${period.toLocaleString("en")} ${event.unit}`;
   if (!event.isClock) return plural(period, "event");
   if (period >= 1e9) return `${(period / 1e9).toFixed(2)} s`;
   return period >= 1e6 ? `${(period / 1e6).toFixed(1)} ms` : `${(period / 1e3).toFixed(1)} µs`;

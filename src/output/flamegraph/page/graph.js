@@ -130,7 +130,8 @@ class Graph {
    * @param {Box} box
    * @returns {Parameters<typeof colorOf>}
    */
-  shadeOf({ label, view, total, depth }) {
+  shadeOf(box) {
+    const { label, view, total, depth } = box;
     if (label && this.matches?.has(label)) return [MATCH_TINT, 1];
     const fade = this.matches || depth < this.focus.depth ? 0.35 : 1;
     if (profile.isDiff) {
@@ -140,7 +141,8 @@ class Graph {
       return [tint, (0.15 + 0.85 * strength) * fade, Math.min(3 * strength, 1)];
     }
     // Neighbours of one kind differ a little.
-    return label ? [label.kind, (0.78 + ((label.index * 7) % 11) / 45) * fade] : NEUTRAL;
+    if (!label) return NEUTRAL;
+    return [box.tint ?? label.kind, (0.78 + ((label.index * 7) % 11) / 45) * fade];
   }
 
   draw() {

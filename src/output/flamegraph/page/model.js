@@ -1,5 +1,5 @@
 // The numbers: the stacks that pass the page's filters, as a tree of boxes and as functions.
-/* global labels, counts, stackOf */
+/* global profile, labels, counts, stackOf */
 /* exported View */
 "use strict";
 
@@ -23,6 +23,8 @@ class Box {
   counts = [];
   /** @type {Box[] | undefined} */
   #children;
+  /** @type {Tint | undefined} */
+  #tint;
 
   /**
    * @param {View} view
@@ -40,6 +42,23 @@ class Box {
   add(count) {
     this.counts.push(count);
     this.total.add(count);
+  }
+
+  /** Code that nearly only waits takes the colour of its commonest wait. */
+  get tint() {
+    if (this.#tint || !this.label?.isCode) return this.#tint ?? this.label?.kind;
+    /** @type {Map<Tint, number>} */
+    const waits = new Map();
+    let waited = 0;
+    for (const count of this.counts) {
+      const tip = stackOf(count).at(-1);
+      if (!tip?.isWait) continue;
+      waits.set(tip.kind, (waits.get(tip.kind) ?? 0) + count.period);
+      waited += count.period;
+    }
+    const isWaiting = waited && 100 * waited >= profile.waitingShare * this.total.period[1];
+    this.#tint = isWaiting ? [...waits].sort((a, b) => b[1] - a[1])[0][0] : this.label.kind;
+    return this.#tint;
   }
 
   get children() {
@@ -89,8 +108,9 @@ class View {
     const rows = new Array(labels.length);
     for (const count of counts) {
       const stack = stackOf(count);
+      const innermost = stack.length - (stack.at(-1)?.isWait ? 2 : 1);
       let isSelf = true;
-      for (let depth = stack.length - 1; depth >= 0 && stack[depth].isCode; depth--) {
+      for (let depth = innermost; depth >= 0 && stack[depth].isCode; depth--) {
         const label = stack[depth];
         const row = (rows[label.index] ??= { label, self: new Tally(), total: new Tally() });
         if (isSelf && !label.isInlined) row.self.add(count);
