@@ -95,6 +95,9 @@ struct psym_options {
 	const char *root, *symfs, *buildid_dir;
 	const char *vmlinux, *kallsyms, *kcore, *module_dir;
 	const char *guestmount, *guestvmlinux, *guestkallsyms, *guestmodules;
+
+	/* Which samples a recording gives, as with --event, --span, --filter and --weight-by. */
+	const char *event, *span, *filter, *weight_by;
 };
 
 /* Returns the default options. Start from them, and set what you need. */
@@ -151,7 +154,23 @@ struct psym_frame {
 
 struct psym_recording;
 
+/* What a thread was doing, in a sample of offcpu-time or wall-time. */
+enum psym_state {
+	PSYM_STATE_NONE = 0, /* the sample is of another event */
+	PSYM_STATE_RUNNING = 1,
+	PSYM_STATE_RUNNABLE = 2, /* waiting for a CPU */
+	PSYM_STATE_SLEEPING = 3,
+	PSYM_STATE_UNINTERRUPTIBLE = 4,
+	PSYM_STATE_STOPPED = 5,
+	PSYM_STATE_BLOCKED = 6, /* in one of the three states above */
+	PSYM_STATE_OFF_CPU = 7, /* blocked or runnable */
+	PSYM_STATE_IDLE = 8,
+};
+
 /*
+ * A wait or another span is a sample too: its time is when it began, and its period how long it
+ * took. It comes when it has ended, and so after samples with later times.
+ *
  * Callers have the addresses that `perf script` prints: the return address, less one if it was
  * found by DWARF unwinding. Either way, their names and lines are those of the call.
  */
@@ -166,6 +185,10 @@ struct psym_sample {
 	bool stack_is_cut;		/* unwinding failed, or frame pointers were lacking */
 	const struct psym_frame *frame; /* the sampled address; never NULL */
 	const struct psym_frame *stack; /* the call chain; NULL if none */
+
+	enum psym_state state;
+	int32_t waker_tid; /* of the thread that ended a wait, or -1 */
+	const char *waker; /* its comm, "[interrupt]" or "[softirq]"; NULL if not known */
 };
 
 /* Opens a perf.data file, folder or pipe, or a perfsym archive. "-" is standard input. */

@@ -3,6 +3,7 @@
 #include "api/frame.h"
 #include "api/settings.h"
 #include "archive/archive.h"
+#include "session/blame.h"
 
 SAME_VALUE(PSYM_MODE_UNKNOWN, MODE_UNKNOWN);
 SAME_VALUE(PSYM_MODE_KERNEL, MODE_KERNEL);
@@ -10,6 +11,16 @@ SAME_VALUE(PSYM_MODE_USER, MODE_USER);
 SAME_VALUE(PSYM_MODE_HYPERVISOR, MODE_HYPERVISOR);
 SAME_VALUE(PSYM_MODE_GUEST_KERNEL, MODE_GUEST_KERNEL);
 SAME_VALUE(PSYM_MODE_GUEST_USER, MODE_GUEST_USER);
+
+SAME_VALUE(PSYM_STATE_NONE, THREAD_UNSTATED);
+SAME_VALUE(PSYM_STATE_RUNNING, THREAD_RUNNING);
+SAME_VALUE(PSYM_STATE_RUNNABLE, THREAD_RUNNABLE);
+SAME_VALUE(PSYM_STATE_SLEEPING, THREAD_SLEEPING);
+SAME_VALUE(PSYM_STATE_UNINTERRUPTIBLE, THREAD_UNINTERRUPTIBLE);
+SAME_VALUE(PSYM_STATE_STOPPED, THREAD_STOPPED);
+SAME_VALUE(PSYM_STATE_BLOCKED, THREAD_BLOCKED);
+SAME_VALUE(PSYM_STATE_OFF_CPU, THREAD_OFF_CPU);
+SAME_VALUE(PSYM_STATE_IDLE, THREAD_IDLE);
 
 struct psym_recording {
 	struct api_settings settings;
@@ -61,11 +72,12 @@ static struct error *take_sample(struct consumer *consumer, const struct worker 
 
 	struct api_frame *frames = recording->frames.items;
 	size_t leaf_count = leaf->inlined_count + 1;
+	struct waker waker = waker_of(resolved->span);
 	const struct psym_sample sample = {
 		.size = sizeof(sample),
 		.event = resolved->event->name,
 		.comm = resolved->thread->comm,
-		.time = recorded->time,
+		.time = resolved->span ? resolved->record->time : recorded->time,
 		.period = resolved->period,
 		.pid = recorded->pid,
 		.tid = recorded->tid,
@@ -73,6 +85,9 @@ static struct error *take_sample(struct consumer *consumer, const struct worker 
 		.stack_is_cut = stack_was_cut(resolved->stack_end),
 		.frame = api_frames_link(frames, leaf_count),
 		.stack = api_frames_link(frames + leaf_count, resolved->depth),
+		.state = resolved->span ? (enum psym_state)resolved->span->state : PSYM_STATE_NONE,
+		.waker_tid = waker.tid,
+		.waker = waker.name,
 	};
 
 	return recording->visit(recording->context, &sample) ? NULL

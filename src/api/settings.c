@@ -7,7 +7,7 @@
 
 /* Padding at the end would reach a later library as a member that is not zero. */
 _Static_assert(sizeof(struct psym_options) ==
-		       offsetof(struct psym_options, guestmodules) + sizeof(const char *),
+		       offsetof(struct psym_options, weight_by) + sizeof(const char *),
 	       "the options must end with their last member");
 
 static struct error *copy_options(struct psym_options *ours, const struct psym_options *theirs)
@@ -60,6 +60,10 @@ static struct error *copy_strings(struct api_settings *settings)
 		{ &search->guest.vmlinux, given->guestvmlinux },
 		{ &search->guest.kallsyms, given->guestkallsyms },
 		{ &search->guest.modules, given->guestmodules },
+		{ &settings->session.selection.event, given->event },
+		{ &settings->session.selection.pair, given->span },
+		{ &settings->session.selection.weight, given->weight_by },
+		{ &settings->session.filter.fields, given->filter },
 		{ &search->debuginfod,
 		  given->flags & PSYM_DEBUGINFOD ? secure_getenv("DEBUGINFOD_URLS") : NULL },
 	};
@@ -86,6 +90,7 @@ struct error *settings_init(struct api_settings *settings, const struct psym_opt
 			     .inlines = flags & PSYM_LINES,
 			     .lines = flags & PSYM_LINES,
 			     .no_demangle = flags & PSYM_MANGLED },
+		.selection = { .is_exclusive = true, .usual_spans = SPAN_BIT(SPAN_OFF_CPU) },
 		.notifier = &settings->notifier,
 		.jobs = MIN(settings->given.threads, UINT32_MAX - 1) + 1,
 	};

@@ -10,6 +10,7 @@ from support.library import link
 from support.objdump import disassemble
 from support.perfdata import CONTEXT_USER, Recording
 from support.tools import PROGRAMS, ROOT, compile_program, need, perfsym, run
+from support.traced import MS, at, everything_traced
 
 EXAMPLES = ROOT / "examples"
 LINES, MANGLED = 1, 2
@@ -65,6 +66,7 @@ def test_every_member_of_a_sample_and_its_frames(ask, program, tmp_path):
     assert [vars(sample) for sample in got.sample] == [
         {"event": "cpu-clock", "comm": "de\\x1bmo", "time": "5000000000", "period": "42"}
         | {"pid": "7", "tid": "7", "cpu": "1", "cut": "0"}
+        | {"state": "0", "waker": "-", "waker_tid": "-1"}
     ]
     [load] = (load for load in loads_of(program) if "E" in load.flags)
     offset = outer.address - load.address + load.offset
@@ -196,3 +198,19 @@ def test_disassemble_agrees_with_objdump_on_a_long_function(tmp_path):
     ]
     assert f"# used {program}: " in printed
     assert "no such symbol" in run(example, "absent", program, status=1).stderr
+
+
+def test_waits_spans_and_weights(ask, tmp_path):
+    path = everything_traced().save(tmp_path / "perf.data")
+
+    def samples(*choices):
+        return ask(0, "recording", path, 100, *choices).sample
+
+    waits = [each for each in samples() if each.event == "offcpu-time" and each.comm == "client"]
+    assert [(int(s.time), int(s.period), s.state, s.waker, s.waker_tid) for s in waits] == [
+        (at(10), 60 * MS, "3", "server", "20"),
+        (at(70), 10 * MS, "2", "-", "-1"),
+    ]
+    assert sum(int(each.period) for each in samples("wall-time")) == 200 * MS
+    assert [int(each.period) for each in samples("", "sys_enter,sys_exit")] == [3 * MS]
+    assert [each.period for each in samples("", "", "node == 0", "bytes_alloc")] == ["64"]

@@ -61,7 +61,7 @@ def test_the_header_keeps_every_promise():
         ("size_t length;", "int more; size_t length;", "struct psym_instruction #3 length"),
         ("struct psym_source {", "struct __attribute__((packed)) psym_source {", "struct psym_so"),
         ("PSYM_MANGLED = 1 << 1", "PSYM_MANGLED = 1 << 5", "enum psym_flag: PSYM_MANGLED"),
-        ("*guestmodules;", "*guestmodules, *appended;", None),
+        ("*weight_by;", "*weight_by, *appended;", None),
     ],
 )
 def test_an_incompatible_change_is_noticed(tmp_path, before, after, broken):

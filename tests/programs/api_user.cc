@@ -55,21 +55,26 @@ static bool print_source(void *, const psym_source *source)
 static bool print_sample(void *left, const psym_sample *sample)
 {
 	printf("sample\tevent=%s\tcomm=%s\ttime=%" PRIu64 "\tperiod=%" PRIu64
-	       "\tpid=%d\ttid=%d\tcpu=%d\tcut=%d\n",
+	       "\tpid=%d\ttid=%d\tcpu=%d\tcut=%d\tstate=%d\twaker=%s\twaker_tid=%d\n",
 	       sample->event, sample->comm, sample->time, sample->period, sample->pid, sample->tid,
-	       sample->cpu, sample->stack_is_cut);
+	       sample->cpu, sample->stack_is_cut, sample->state, shown(sample->waker),
+	       sample->waker_tid);
 	print_frames("frame", sample->frame);
 	print_frames("stack", sample->stack);
 	check(psym_frame_each_source(sample->frame, print_source, nullptr));
 	return --*static_cast<long *>(left) > 0;
 }
 
-// Arguments: PATH MOST_SAMPLES. It then tries to read them again.
-static void read_recording(const psym_options &options, char **arguments)
+// Arguments: PATH MOST_SAMPLES [EVENT SPAN FILTER WEIGHT]. It then tries to read them again.
+static void read_recording(psym_options options, char **arguments)
 {
 	psym_recording *recording = nullptr;
 	long left = strtol(arguments[1], nullptr, 0);
+	const char **choices[] = { &options.event, &options.span, &options.filter,
+				   &options.weight_by };
 
+	for (size_t i = 0; i < 4 && arguments[2 + i]; i++)
+		*choices[i] = *arguments[2 + i] ? arguments[2 + i] : nullptr;
 	check(psym_recording_open(arguments[0], &options, &recording));
 	for (int pass = 0; recording && pass < 2; pass++)
 		check(psym_recording_each_sample(recording, print_sample, &left));
