@@ -71,6 +71,15 @@ static struct error *export(struct record_source *source, struct session_options
 			     format->is_gzipped ? &binary : &text.sink);
 }
 
+/* Derives one kind of span, which the CPU count chooses too. */
+static struct error *print_spans(struct record_source *source, struct session_options options)
+{
+	enum span_kind kind = SPAN_OFF_CPU + source->info->cpu_count % (SPAN_PAIR - SPAN_OFF_CPU);
+
+	options.selection.event = span_kind_name(kind);
+	return print_script(source, options);
+}
+
 static struct error *show(struct bytes input, typeof(&print_script) view)
 {
 	AUTO(reader_closep) struct reader *reader = NULL;
@@ -86,6 +95,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	accept_error(dump(input));
 	accept_error(show(input, print_script));
 	accept_error(show(input, explain_and_annotate));
+	accept_error(show(input, print_spans));
 	accept_error(show(input, export));
 	return 0;
 }

@@ -12,6 +12,7 @@ from support import binaries, go_table, jit, kernels, tracing
 from support.everything import everything
 from support.perfdata import CONTEXT_KERNEL, CONTEXT_USER, Recording
 from support.tools import ROOT, compile_program, need, perfsym, run, write
+from support.traced import everything_traced
 from support.zips import aligned_zip
 
 LIBRARY = "/lib/subject.so"
@@ -151,6 +152,11 @@ def recording(stage):
     for each in machine, traced, *both_orders:
         stage.seed(each.to_bytes(), each.to_bytes(pipe=True))
     stage.seed(machine.to_bytes(compressed=1), machine.to_bytes(pipe=True, compressed=2))
+
+    spans = everything_traced()
+    for cpus in range(8):
+        spans.features[7] = spans.pack("II", cpus, cpus)
+        stage.seed(spans.to_bytes())
 
     kept = jit.kept_logs()
     stage.seed(kept.to_bytes(), kept.to_bytes(pipe=True))
@@ -347,6 +353,18 @@ def query(stage):
         f"{stage.parts.boot.address('schedule'):x} 0x56550400\nleaf+4\nschedule+0x2\nface\n",
         "[   1.5] Call Trace:\n[   1.6]  ? demo_work+0x4/0x20 [demo]\nRIP: 0010:schedule+0x1/0x9\n",
         "# a comment\r\n[<ffffffff82200010>] demo::Box<int>::open\n",
+    )
+
+
+@target
+def field_filter(stage):
+    stage.program = "filter"
+    everything_traced().write(stage.folder / "perf.data")
+    stage.seed(
+        'prev_state & 2 && (prev_comm ~ "s*[a-z]" || !(CPU & CPUS{0-1,3}))',
+        "call_site.function != vfs_write || ret <= -0xb || COMM == 'client'",
+        "block_rq_issue,block:block_rq_complete,dev,sector=sector",
+        "sys_enter,sys_exit,tid,id",
     )
 
 

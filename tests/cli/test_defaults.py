@@ -18,7 +18,8 @@ def help_of(verb, flag):
 
 def test_only_these_verbs_take_inline():
     takers = {verb for verb in verbs() if help_of(verb, "inline")}
-    assert takers == {"script", "report", "top", "resolve", "flamegraph", "export"}
+    of_spans = {"lock contention", "block latency"}
+    assert takers == {"script", "report", "top", "resolve", "flamegraph", "export"} | of_spans
 
 
 @pytest.mark.parametrize(

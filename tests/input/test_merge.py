@@ -146,7 +146,9 @@ def test_each_recording_is_read_by_its_own_tracepoint_format(tmp_path):
     )
     assert rows("-F", "samples,count", first, second, first) == ["3 7"]
     error = perfsym("report", "-s", "count", first, second, third, status=2).stderr
-    assert f"{third}: --sort: unknown key 'count'" in error
+    assert f"{third}: the sort keys stand for other fields" in error
+    error = perfsym("report", "-s", "tick.count", first, second, third, status=2).stderr
+    assert f"{third}: --sort: " in error
 
 
 def test_a_field_that_prints_as_a_symbol_is_one_row_across_boots(tmp_path):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from support.browser import Browser
 from support.tools import ROOT, need, perfsym, run, wait_until
+from support.traced import everything_traced
 from support.views import HOSTILE_SYMBOL, HOSTILE_THREAD, USUAL_STACKS, Program, Scenario
 
 pytestmark = pytest.mark.consumers
@@ -99,10 +100,10 @@ def test_speedscope(recording, node_modules, tmp_path, format):
     assert found == (halved if format == "script" else EXPECTED)
 
 
-@pytest.mark.parametrize("format", ["firefox", "script"])
-def test_firefox_profiler(recording, node_modules, tmp_path, format):
+def ask_firefox(node_modules, path, thread, question):
+    """The names of the profile's threads, and the answer about one of them."""
     program = node_modules / "@firefox-devtools/profiler-cli/dist/profiler-cli.js"
-    path, flags = convert(recording, format, tmp_path), ("--session=test", "--json")
+    flags = "--session=test", "--json"
     # A short path, since it holds a socket. Without symbolication it asks no server.
     with tempfile.TemporaryDirectory() as sessions:
         env = {"PROFILER_CLI_SESSION_DIR": sessions, "PROFILER_CLI_NO_SYMBOLICATE": 1}
@@ -118,11 +119,25 @@ def test_firefox_profiler(recording, node_modules, tmp_path, format):
             # `load` waits half a second for its daemon, which on a busy machine is still starting.
             loaded = profiler("load", "--session=test", path, status=None)
             listed = wait_until(thread_list, lambda: loaded.stderr)
-            threads = json.loads(listed)["threads"]
-            handles = {thread["name"]: thread["threadHandle"] for thread in threads}
-            found = profiler("thread", "functions", *flags, "--thread", handles["demo"])
+            handles = {each["name"]: each["threadHandle"] for each in json.loads(listed)["threads"]}
+            found = profiler("thread", question, *flags, "--thread", handles[thread])
         finally:
             profiler("stop", "test", status=None)
-    assert set(handles) == {"demo", HOSTILE_THREAD[1]}
-    functions = json.loads(found.stdout)["functions"]
+    return set(handles), json.loads(found.stdout)
+
+
+def test_firefox_profiler_reads_the_markers(node_modules, tmp_path):
+    path = convert(everything_traced().save(tmp_path / "a.data"), "firefox", tmp_path)
+    _, found = ask_firefox(node_modules, path, "client (wall-time)", "markers")
+    kinds = {each["markerName"]: each for each in found["byType"]}
+    assert kinds["sleeping"]["durationStats"]["max"] == 60
+    assert kinds["kmem:kmalloc"]["count"] == 1
+
+
+@pytest.mark.parametrize("format", ["firefox", "script"])
+def test_firefox_profiler(recording, node_modules, tmp_path, format):
+    path = convert(recording, format, tmp_path)
+    threads, found = ask_firefox(node_modules, path, "demo", "functions")
+    assert threads == {"demo", HOSTILE_THREAD[1]}
+    functions = found["functions"]
     assert {f["name"]: (f["selfSamples"], f["totalSamples"]) for f in functions} == EXPECTED

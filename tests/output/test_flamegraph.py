@@ -7,6 +7,7 @@ import pytest
 from support.browser import Browser
 from support.perfdata import CONTEXT_GUEST_KERNEL, GUEST_KERNEL
 from support.tools import perfsym
+from support.traced import handover
 from support.views import (
     HOSTILE_FILE,
     HOSTILE_SYMBOL,
@@ -346,3 +347,14 @@ def test_refusals_leave_no_file(usual, tmp_path, flags, status, message):
     usual.save(tmp_path / "perf.data")
     assert message in perfsym("flamegraph", *flags, cwd=tmp_path, status=status).stderr
     assert [path.name for path in tmp_path.iterdir()] == ["perf.data"]
+
+
+def test_waits_end_in_their_state_and_colour_their_callers(show):
+    page = show(handover(), flags=["--comms", "client"])
+    assert "of wall-time · 100.0 ms" in page.texts("#summary")[0]
+    assert tooltip(page, 6, 0.3) == ["[sleeping]", "sleeping", "60.00% · 1 sample · 60.0 ms"]
+    assert tooltip(page, 6, 0.65)[0] == "[waiting for a CPU]"
+    assert [tooltip(page, row, 0.3)[0] for row in (2, 3)] == ["work", "futex_wait"]
+    is_blue = [blue > red for red, _, blue in (color(page, row, 0.3) for row in (2, 3, 6))]
+    assert is_blue == [False, True, True]
+    assert functions(page)[0][:4] == ["70.00%", "70.00%", "2", "__schedule"]

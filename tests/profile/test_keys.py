@@ -141,9 +141,9 @@ def test_bad_fields(tracepoints, key, message):
     assert message in perfsym("report", "-i", tracepoints, "-s", key, status=2).stderr
 
 
-def test_fields_are_not_compared(tracepoints):
-    result = perfsym("diff", "-s", "count", tracepoints, tracepoints, status=2)
-    assert "cannot compare by 'count'" in result.stderr
+def test_fields_are_compared(tracepoints):
+    lines = perfsym("diff", "-s", "next_comm", "-c", "ratio", tracepoints, tracepoints).stdout
+    assert ["66.67%", "1.000000", "idle"] in map(str.split, lines.splitlines())
 
 
 def weighted(path, field, samples):

@@ -10,6 +10,7 @@ from support import binaries, jit, kernels, tracing
 from support.perfdata import CONTEXT_KERNEL, CONTEXT_USER, GUEST_KERNEL, Recording
 from support.stepper import step
 from support.tools import PROGRAMS, compile_program, need, perfsym, run, write
+from support.traced import everything_traced
 
 C_SOURCES = "inlined_main.c", "inlined_churn.c"
 GUEST = 100
@@ -31,6 +32,7 @@ class Inputs:
         self.add_kernel()
         self.add_jit()
         self.add_trace()
+        everything_traced().save(folder / "spans.data")
         flags = "--source", "--root", "root", "-i", "user.data", "-o", "user.psym"
         perfsym("archive", *flags, cwd=folder)
 
