@@ -13,6 +13,7 @@ from bench.growth import show_growth
 from bench.measure import ROOT, FailedError
 from bench.merging import show_merging
 from bench.unwinding import show_recorder_memory, show_unwinding
+from bench.waits import show_cost_of_switches, show_latency_growth
 from bench.workloads import Workloads
 
 
@@ -28,7 +29,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--perf", action="append", help="a perf to compare with; may be repeated")
     parser.add_argument("--vmlinux", type=Path, help="a kernel with DWARF, for `resolve`")
     parser.add_argument(
-        "--only", metavar="REGEX", help="only the jobs that match; or `merge` or `unwind`"
+        "--only", metavar="REGEX", help="only the jobs that match; or merge, unwind or waits"
     )
     parser.add_argument(
         "--soak", action="store_true", help="also watch the recorder's memory for ten minutes"
@@ -52,6 +53,9 @@ def main() -> None:
         show_merging(workloads)
     if re.search(arguments.only or "", "unwind"):
         show_unwinding(workloads, perfs)
+    if re.search(arguments.only or "", "waits"):
+        show_cost_of_switches(workloads, perfs)
+        show_latency_growth(workloads)
     if not arguments.only:
         compare_with_others(workloads, arguments.vmlinux)
         compare_recorders(workloads, perfs)

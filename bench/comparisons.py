@@ -39,6 +39,8 @@ JOBS = [
     Job("compiler", "script --no-inline"),
     Job("small", "report --stdio --no-inline"),
     Job("small", "annotate --stdio"),
+    Job("switches", "sched latency"),
+    Job("locks", "lock contention"),
 ]
 
 

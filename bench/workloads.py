@@ -12,6 +12,7 @@ PROGRAMS = ROOT / "bench" / "programs"
 PYTHON: Command = ["python3.11-dbg", PROGRAMS / "interpreter_work.py"]
 SYSTEM: Command = ["-F", 25000, "-a", "-g", "bash", PROGRAMS / "system_work.sh"]
 COMPILER: Command = ["clang++", "-std=c++17", "-O2", "-c"]
+LATENCIES = {"switches": ("sched", 250_000), "locks": ("lock", 1_300_000)}
 
 
 class Workloads:
@@ -19,17 +20,21 @@ class Workloads:
         self.folder = folder.resolve()
         self.folder.mkdir(parents=True, exist_ok=True)
 
-    def record(self, name: str, *arguments: str | int | Path) -> Path:
+    def record(self, name: str, *arguments: str | int | Path, preset: str = "") -> Path:
+        """`preset` is a verb of perf's that has its own events, such as sched."""
         path = self.folder / f"{name}.data"
         if not path.exists():
             print(f"Recording {path.name}", file=sys.stderr)
             partial = path.with_suffix(".partial")
-            perf: Command = ["perf", "record", "-q", "-N", "-e", "cpu-clock", "-o", partial]
+            verb = [preset, "record"] if preset else ["record", "-e", "cpu-clock"]
+            perf: Command = ["perf", *verb, "-q", "-N", "-o", partial]
             subprocess.run(words([*perf, *arguments]), cwd=self.folder, check=True)
             partial.rename(path)
         return path
 
     def named(self, name: str) -> Path:
+        if name in LATENCIES:
+            return self.latencies(name, 1)
         recipes: dict[str, Command] = {
             "stacks": [*SYSTEM, 20],
             "dwarf": ["-F", 2000, "--call-graph", "dwarf", "-m", 4096, *PYTHON, 10],
@@ -39,18 +44,24 @@ class Workloads:
         }
         return self.record(name, *recipes[name])
 
+    def latencies(self, name: str, share: float) -> Path:
+        """A share of about a million events of the scheduler, or of a lock."""
+        preset, rounds = LATENCIES[name]
+        command: Command = [self.program("waits"), name, int(share * rounds)]
+        return self.record(f"{name}-{share}", "-m", "32M", *command, preset=preset)
+
     def scaled(self, kind: str, count: int) -> Path:
         """A recording with `count` of something: seconds of samples, processes, maps or symbols."""
         if kind == "seconds":
             return self.record(f"seconds-{count}", *SYSTEM, count)
         return self.record(
-            f"{kind}-{count}", "-F", 10000, "-m", 2048, "-g", self.many(), kind, count
+            f"{kind}-{count}", "-F", 10000, "-m", 2048, "-g", self.program("many"), kind, count
         )
 
-    def many(self) -> Path:
-        program = self.folder / "many"
+    def program(self, name: str) -> Path:
+        program, flags = self.folder / name, ("-O1", "-pthread", "-fno-omit-frame-pointer")
         if not program.exists():
-            output_of("cc", "-O1", "-fno-omit-frame-pointer", "-o", program, PROGRAMS / "many.c")
+            output_of("cc", *flags, "-o", program, PROGRAMS / f"{name}.c")
         return program
 
     def fleet(self, count: int) -> Path:
@@ -58,7 +69,7 @@ class Workloads:
         folder = self.folder / f"fleet-{count}"
         folder.mkdir(exist_ok=True)
         # perf's watcher of BPF programs would add a second to each run.
-        flags: Command = ["--no-bpf-event", "-F", 10000, "-g", self.many(), "processes", 8]
+        flags: Command = ["--no-bpf-event", "-F", 10000, "-g", self.program("many"), "processes", 8]
         for number in range(count):
             self.record(f"{folder.name}/{number:04}", *flags)
         return folder
