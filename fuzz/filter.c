@@ -16,6 +16,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	filtered.filter.fields = paired.selection.pair = text;
 	accept_error(print(filtered));
+	filtered.selection.event = span_kind_name(SPAN_WALL);
+	accept_error(print(filtered));
 	accept_error(print(paired));
 	return 0;
 }

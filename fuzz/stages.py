@@ -359,6 +359,7 @@ def query(stage):
 @target
 def field_filter(stage):
     stage.program = "filter"
+    (stage.folder / "root").mkdir(exist_ok=True)
     everything_traced().write(stage.folder / "perf.data")
     stage.seed(
         'prev_state & 2 && (prev_comm ~ "s*[a-z]" || !(CPU & CPUS{0-1,3}))',

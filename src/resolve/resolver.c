@@ -35,7 +35,7 @@ struct error *resolver_skip_code(struct resolver *resolver, struct resolved_samp
 {
 	if (!resolver->absent.frame)
 		TRY(frame_store_absent(resolver->store, &resolver->absent.frame));
-	resolved->ip = &resolver->absent;
+	resolved->ip = resolved->stack = &resolver->absent;
 	resolved->leaf = resolver->absent.frame;
 	resolved->data = NULL;
 	resolved->depth = resolved->branch_count = 0;
