@@ -21,7 +21,7 @@ struct error *common_options_check(const struct common_options *common)
 	return NULL;
 }
 
-static bool input_is_piped(void)
+bool input_is_piped(void)
 {
 	struct stat status;
 

@@ -52,3 +52,6 @@ MUST_CHECK struct error *input_print_header(const struct input *input, bool in_f
 
 /* Calls save_if_pipe(), and leaves the first Ctrl-C to the recorder at the pipe's other end. */
 MUST_CHECK struct error *input_save_pipe(const char *path, struct file *copy);
+
+/* Whether standard input is a pipe, which is then the default recording. */
+bool input_is_piped(void);

@@ -38,6 +38,17 @@ static void replace_help(struct verb_flags *flags, const struct flag_help *own)
 	assert(false);
 }
 
+/* A shared flag gives up its letter where perf's verb means another thing by it. */
+static void free_letters(struct verb_flags *flags, const struct verb *verb)
+{
+	vec_for_each(each, &flags->list) {
+		const char spelling[] = { '-', (char)each->flag.letter, '\0' };
+
+		if (each->group && slice_is_among(slice_of(spelling), verb->unsupported ?: ""))
+			each->flag.letter = 0;
+	}
+}
+
 struct error *verb_flags_gather(const struct verb *verb, struct verb_flags *flags)
 {
 	TRY(add_flags(flags, verb->flags, NULL));
@@ -46,6 +57,7 @@ struct error *verb_flags_gather(const struct verb *verb, struct verb_flags *flag
 			TRY(add_flags(flags, group->flags, group));
 	for (const struct flag_help *own = verb->common_help; own && own->name; own++)
 		replace_help(flags, own);
+	free_letters(flags, verb);
 	return NULL;
 }
 

@@ -52,9 +52,21 @@ struct error *table_state_rebuild(struct table_state *state)
 	return rebuild_selecting(state, selected_id(state));
 }
 
+/* The first event may never have samples, such as one that only serves to derive another. */
+static struct error *leave_unsampled_event(struct table_state *state)
+{
+	const char *message = state->view.message;
+
+	if (!table_total(state->view.outline.table).samples)
+		TRY(table_state_switch_event(state, true));
+	state->view.message = message;
+	return NULL;
+}
+
 struct error *table_state_refresh(struct table_state *state)
 {
-	return rebuild_selecting(state, state->view.scroller.cursor ? selected_id(state) : 0);
+	TRY(rebuild_selecting(state, state->view.scroller.cursor ? selected_id(state) : 0));
+	return leave_unsampled_event(state);
 }
 
 struct error *table_state_open(struct table_state *state, const struct tui_screen *screen)
@@ -66,10 +78,7 @@ struct error *table_state_open(struct table_state *state, const struct tui_scree
 		.outline = { &state->report },
 	};
 	TRY(table_state_rebuild(state));
-	if (!table_total(state->view.outline.table).samples)
-		TRY(table_state_switch_event(state, true));
-	state->view.message = NULL;
-	return NULL;
+	return leave_unsampled_event(state);
 }
 
 void table_state_free(struct table_state *state)

@@ -78,7 +78,7 @@ const struct verb lock_contention_verb = {
 	.synopsis = "[COMMAND [ARGUMENT...]]",
 	.description =
 		"Prints the table of `perf lock contention`, from what `lock record` wrote, or while "
-		"COMMAND runs. The caller is the first function outside the kernel's locking code. "
+		"COMMAND runs. The caller is the first function outside the kernel's lock primitives. "
 		"A lock has a name if it is a variable of the kernel or of a module.\n"
 		"`report --event lock-time` has the same waits, by any keys. The locks of programs "
 		"are not the kernel's: `record --off-cpu` shows those.\n",

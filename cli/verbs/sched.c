@@ -66,7 +66,6 @@ const struct verb sched_latency_verb = {
 struct timehist_flags {
 	struct timehist_style style;
 	bool only_summary;
-	const char *pids, *tids;
 };
 
 static struct error *run_timehist(struct invocation *invocation)
@@ -80,8 +79,6 @@ static struct error *run_timehist(struct invocation *invocation)
 
 	style.shows_runs = !given->only_summary;
 	style.shows_summary |= given->only_summary;
-	options.filter.pids = given->pids;
-	options.filter.tids = given->tids;
 	timehist_plan(&style, &options);
 	TRY(common_open_input(invocation->common, NULL, &input));
 	TRY(input_start(&input, options));
@@ -110,8 +107,8 @@ static const struct flag timehist_flags[] = {
 	  "show where the task left, if stacks were recorded (the default)" },
 	{ 0, "max-stack", FLAG_NUMBER, TIMEHIST(style.max_stack), "N",
 	  "show N callers (default: 5)" },
-	{ 't', "tid", FLAG_STRING, TIMEHIST(tids), "LIST", "only these threads" },
-	{ 'p', "pid", FLAG_STRING, TIMEHIST(pids), "LIST", "only these processes" },
+	{ 't', "tid", FLAG_STRING, TIMEHIST(style.tids), "LIST", "only these threads" },
+	{ 'p', "pid", FLAG_STRING, TIMEHIST(style.pids), "LIST", "only these processes" },
 	{ 0 },
 };
 

@@ -78,6 +78,7 @@ static const struct flag flags[] = {
 	{ 'K', "hide_kernel_symbols", FLAG_BOOL, REQUEST(zoom.no_kernel), NULL,
 	  "hide kernel code" },
 	{ 'U', "hide_user_symbols", FLAG_BOOL, REQUEST(zoom.no_user), NULL, "hide user code" },
+	{ 0, "exclude-perf", FLAG_STEP, CAPTURE(events), NULL, "leave out top's own hits of them" },
 	{ 0, "raw-trace", FLAG_BOOL, REQUEST(style.raw_trace), NULL,
 	  "show a tracepoint's fields as numbers" },
 	{ 0, "source", FLAG_CHOICE, OPTION(source), NULL, "annotate with source (the default)" },

@@ -15,7 +15,10 @@ static struct error *run_trace(struct invocation *invocation)
 {
 	struct trace_flags flags = *(const struct trace_flags *)invocation->options;
 	struct table_plan_request *request = &flags.table.table.request;
-	bool is_live = !invocation->common->inputs.list.count;
+	const struct capture_target *target = &flags.table.capture.options.target;
+	bool has_target = invocation->argument_count || target->all_cpus || target->cpus ||
+			  target->pids || target->tids;
+	bool is_live = !invocation->common->inputs.list.count && (has_target || !input_is_piped());
 	AUTO(span_table_free) struct span_table table = { 0 };
 	struct fd_sink errors = fd_sink_on(STDERR_FILENO, "standard error");
 

@@ -31,8 +31,9 @@
 #define LIMIT_TRACEPOINT_FIELDS 256	    /* in one */
 #define LIMIT_TRACEPOINT_NESTING 128	    /* parentheses, casts and calls within each other */
 #define LIMIT_TRACEPOINT_OPERATORS 4096	    /* in all its expressions */
-#define LIMIT_FILTER 4095 /* bytes of a filter on their fields, as in the kernel */
-#define LIMIT_JOBS 256	  /* threads */
+#define LIMIT_FILTER 4095	  /* bytes of a filter on their fields, as in the kernel */
+#define LIMIT_TIME_SLICES 1000000 /* that one wait is cut into */
+#define LIMIT_JOBS 256		  /* threads */
 
 /* What the store keeps of files that no session is using; see object/store.h. */
 #define LIMIT_STORE_BYTES (128 * MIB)

@@ -42,8 +42,9 @@ static struct error *set_filter(const struct event_request *request, int fd)
 
 	if (request->excludes_self && !is_in_pid_namespace())
 		text_printf(&filter, "common_pid != %d%s", getpid(), request->filter ? " && " : "");
+	/* The kernel reads a function's name up to the next space. */
 	if (request->filter)
-		text_printf(&filter, "(%s)", request->filter);
+		text_printf(&filter, "( %s )", request->filter);
 	if (!filter.size || filter.failed ||
 	    ioctl(fd, PERF_EVENT_IOC_SET_FILTER, text_string(&filter)) == 0)
 		return text_error(&filter);

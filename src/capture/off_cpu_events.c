@@ -48,6 +48,7 @@ struct error *off_cpu_events_add(struct capture_plan *plan)
 {
 	struct event_request mark = event_request_dummy(OFF_CPU_MARK_EVENT), *added;
 
+	mark.attr.config1 = OFF_CPU_MARK_CONFIG;
 	mark.attr.context_switch = true;
 	mark.attr.sample_type = PERF_SAMPLE_RAW;
 	TRY(vec_push(&plan->events.requests, mark));

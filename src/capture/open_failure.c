@@ -100,7 +100,7 @@ static const char *explain_event(const struct open_failure *failure)
 	case EINVAL:
 		if (attr->type != PERF_TYPE_SOFTWARE && attr->clockid != CLOCK_MONOTONIC &&
 		    attr->clockid != CLOCK_MONOTONIC_RAW)
-			return "hardware events may only use -k mono or -k raw";
+			return "hardware events and tracepoints may only use -k mono or -k raw";
 		return "the kernel rejects its settings; its PMU may be unable to sample, need -a, "
 		       "or have too few counters for the group";
 	case EOVERFLOW:

@@ -43,7 +43,7 @@ const struct event *recording_off_cpu_mark(const struct recording_info *info)
 {
 	vec_for_each(event, &info->events)
 		if (event_is_software(*event, PERF_COUNT_SW_DUMMY) &&
-		    streq((*event)->name, OFF_CPU_MARK_EVENT))
+		    (*event)->attr.config1 == OFF_CPU_MARK_CONFIG)
 			return *event;
 	return NULL;
 }
@@ -73,6 +73,13 @@ static const struct event *find_simpleperfs_switch(const struct recording_info *
 
 static const struct event *find_switch_out(const struct recording_info *info)
 {
+	const struct event *mark = recording_off_cpu_mark(info);
+	size_t after_mark = mark ? mark->index + 1 : info->events.count;
+
+	if (after_mark < info->events.count &&
+	    info->events.items[after_mark]->attr.type == PERF_TYPE_TRACEPOINT)
+		return info->events.items[after_mark];
+
 	const struct event *found =
 		recording_event_called(info, "sched:sched_switch") ?: find_simpleperfs_switch(info);
 

@@ -35,6 +35,9 @@ static inline bool thread_state_is_wait(enum thread_state state)
  * the sample's ip unless that is 0. One with the tid 0 says that the recording was going on.
  */
 #define OFF_CPU_MARK_EVENT "off-cpu"
+/* Its `config1`, which the kernel ignores. A recording that was cut short has no names of events.
+ */
+#define OFF_CPU_MARK_CONFIG 0x6f66666370750001ULL
 
 /* The raw payload of such a sample, in the recording's byte order. */
 struct off_cpu_mark {

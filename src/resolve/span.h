@@ -44,3 +44,9 @@ struct span {
 	struct record end;
 	struct thread_context *end_context;
 };
+
+/* Whether each part of the span means as much as the whole, so that it may be cut at any time. */
+static inline bool span_is_divisible(const struct span *span)
+{
+	return SPAN_BIT(span->kind) & SPANS_OF_THREAD_TIME && !span->is_sum;
+}

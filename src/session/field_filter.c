@@ -198,6 +198,11 @@ static struct error *parse_comparison(struct filter_parser *parser, struct filte
 				 "--filter: '%s' is %s, and cannot be compared with %s", name,
 				 is_text ? "a string" : "a number", comparisons[node->kind]);
 	skip_blanks(parser);
+	for (size_t i = 0; !is_text && *parser->next == '-' && i < parser->filter->event_count; i++)
+		if (node->fields[i] && !node->fields[i]->is_signed)
+			return error_new(ERROR_USAGE,
+					 "--filter: '%s' is unsigned, so it is never negative",
+					 name);
 	return is_text ? parse_text(parser, node) : parse_number(parser, node);
 }
 

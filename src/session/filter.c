@@ -208,7 +208,7 @@ bool filter_accepts_time(const struct filter *filter, const struct span *span, u
 {
 	if (!filter->times.list.count)
 		return true;
-	if (span && SPAN_BIT(span->kind) & SPANS_OF_THREAD_TIME && !span->is_sum)
+	if (span && span_is_divisible(span))
 		return time_ranges_clip(&filter->times, time, period);
 	return time_ranges_hold(&filter->times, *time);
 }

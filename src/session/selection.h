@@ -14,7 +14,8 @@ struct event_selection {
 	bool hides_helpers;   /* the events that only serve --off-cpu; `usual_spans` implies it */
 	unsigned usual_spans; /* SPAN_BIT()s of what an --off-cpu recording shows unasked */
 	unsigned spans;	      /* SPAN_BIT()s that a verb asks for in place of `event` */
-	const char *beside;   /* recorded events to pass beside those, with spaces between */
+	uint64_t time_quantum; /* if not 0, a thread's time is cut at each multiple of this */
+	const char *beside;    /* recorded events to pass beside those, with spaces between */
 };
 
 const char *span_kind_name(enum span_kind kind);

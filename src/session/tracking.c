@@ -48,6 +48,24 @@ static bool is_hidden(const struct tracking_stage *tracking, const struct event 
 	       tracking->by_event.items[event->index].wanted_by & EVENT_IS_HIDDEN;
 }
 
+static struct error *add_in_slices(struct tracking_stage *tracking, struct batch_item item)
+{
+	uint64_t quantum = tracking->selection->time_quantum, left = item.derived_period;
+	struct span slice = *item.span;
+
+	if (left / quantum >= LIMIT_TIME_SLICES)
+		return error_new(
+			ERROR_LIMIT,
+			"%s: a wait covers more than the limit of %d slices of time; raise --time-quantum",
+			tracking->info->path, LIMIT_TIME_SLICES);
+	for (item.span = &slice; left; left -= item.derived_period) {
+		item.derived_period = MIN(left, quantum - slice.begin % quantum);
+		TRY(pipeline_add(tracking->pipeline, &item));
+		slice.begin += item.derived_period;
+	}
+	return NULL;
+}
+
 struct error *tracker_emit_span(struct tracker *tracker, const struct tracked_record *sample,
 				const struct event *event, uint64_t period, const struct span *span)
 {
@@ -56,9 +74,13 @@ struct error *tracker_emit_span(struct tracker *tracker, const struct tracked_re
 	assert(sample->record.type == RECORD_SAMPLE || (span && !sample->record.data));
 	assert(event->index < tracker->info->events.count &&
 	       tracker->info->events.items[event->index] == event);
-	return pipeline_add(tracker->stage->pipeline,
-			    &(struct batch_item){ sample->record.data ? &sample->record : NULL,
-						  sample->context, event, period, span });
+
+	struct batch_item item = { sample->record.data ? &sample->record : NULL, sample->context,
+				   event, period, span };
+
+	if (unlikely(tracker->stage->selection->time_quantum) && span && span_is_divisible(span))
+		return add_in_slices(tracker->stage, item);
+	return pipeline_add(tracker->stage->pipeline, &item);
 }
 
 struct error *tracker_emit(struct tracker *tracker, const struct tracked_record *sample,

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from support.recording import need_sampling, samples_of
+from support.terminal import Terminal
 from support.tools import (
     PERFSYM,
     compile_program,
@@ -102,12 +103,30 @@ def test_top_shows_a_wait_that_has_not_ended():
     assert re.search(r"100.00% +sleep +sleeping", text)
 
 
+def test_the_browser_of_top_opens_on_the_waits():
+    with started("sleep", "1000") as sleeper:
+        flags = "-e", "offcpu-time", "-d", "0.1", "-p", sleeper.pid
+        with Terminal("top", *flags) as terminal:
+            terminal.shows("of 'offcpu-time'", "sleeping")
+
+
 def test_filters_act_in_the_kernel():
     flags = "-e", "raw_syscalls:sys_exit", "--filter", "ret == 1234", "-c", 1
     perfsym(*RECORD, *flags, "dd", "if=/dev/zero", "of=/dev/null", "bs=1234", "count=5")
     assert table("perf.data", "samples,ret") == [("10", "1234")]
     error = perfsym(*RECORD, *flags[:3], "nothing == 1", "true", status=2).stderr
     assert "has no field 'nothing'; raw_syscalls:sys_exit has id ret" in error
+
+
+def test_a_filter_may_name_a_function():
+    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 3):
+        pytest.skip("needs Linux 6.3")
+    command = "-e", "kmem:kmalloc", "-c", 1
+    perfsym(*RECORD, *command, "ls", "/proc/self/")
+    function = table("perf.data", "samples,call_site")[0][1].partition("+")[0]
+    perfsym(*RECORD, *command, "--filter", f"call_site.function == {function}", "ls", "/proc/self/")
+    sites = table("perf.data", "samples,call_site")
+    assert {site.partition("+")[0] for _, site in sites} == {function}
 
 
 def test_exclude_perf_leaves_out_the_recorder():
@@ -121,6 +140,8 @@ def test_system_calls_of_a_command():
     command = "dd", "if=/dev/zero", "of=/dev/full", "bs=1", "count=1", "status=none"
     text = perfsym("trace", "-s", "--errno-summary", "-e", "write,exit*", *command, status=1).stderr
     assert re.search(r"write +\d+ +1 .*\n\s+ENOSPC: 1\n", text)
+    piped = perfsym("trace", "record", "-N", "-o", "-", "true", input=b"").stdout
+    assert b" mmap " in perfsym("trace", "-s", input=piped).stdout
     perfsym("trace", *RECORD, "dd", "if=/dev/zero", "of=/dev/null", "count=77", "status=none")
     assert re.search(r"write +77 +0 ", perfsym("trace", "-s", "-i", "perf.data").stdout)
 

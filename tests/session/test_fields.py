@@ -63,6 +63,7 @@ def test_an_event_without_the_field_passes_neither_a_test_nor_its_opposite(path)
     [
         *("", "node", "node ==", "node = 1", "node == x", "(node == 1", "node == 1)", "node ~ 1"),
         *("owner > 1", 'owner == "x', "node == 1 &&", "node == 99999999999999999999999"),
+        "bytes_alloc == -1",
         "(" * 3000 + "node == 1" + ")" * 3000,
     ],
     ids=lambda text: text[:20],
@@ -86,6 +87,12 @@ def test_a_weight_is_summed_in_tables_and_in_stacks(path):
     assert folded("-i", path, *flags[2:]) == {"a;vfs_read": 3, "b;vfs_write": 4, "b;work": 8}
     assert Pprof("-i", path, *flags).types[1] == ("kmem:kmalloc", "bytes_alloc")
     assert "15 bytes_alloc of" in perfsym("flamegraph", "-o-", "--format=svg", path, *flags).stdout
+
+
+def test_weights_that_overflow_are_refused(path):
+    assert (
+        "more than 64 bits" in perfsym("report", "--weight-by", "call_site", path, status=1).stderr
+    )
 
 
 def test_a_weight_is_a_number_and_is_not_negative(path):

@@ -159,6 +159,19 @@ def test_sched_timehist(save):
     ]
 
 
+@pytest.mark.parametrize("flag", ["-t", "-p"])
+def test_timehist_of_one_thread_has_its_wake_ups(save, flag):
+    lines = words("sched", "timehist", "-w", flag, 10, "-i", save(scheduled()))[3:]
+    assert [line.split()[2] for line in lines] == ["a[10]", "b[20]", "a[10]"]
+    assert lines[1].endswith("awakened: a[10]")
+
+
+def test_delays_without_wake_ups_are_said_to_be_few(save):
+    traced = Traced("sched_switch").threads(a=10)
+    traced.switch_at(0, 10, "R", 0)
+    assert "has no wake-ups" in perfsym("sched", "latency", "-i", save(traced)).stderr
+
+
 def contended():
     traced = Traced("contention_begin", "contention_end").threads(a=10, b=20)
     of_mutex = "work;vfs_write;mutex_lock;__mutex_lock"
@@ -188,6 +201,11 @@ def contended():
 def test_lock_contention(save, flags, expected):
     rows = words("lock", "contention", "-i", save(contended()), *flags.split())[1:]
     assert [row[-len(end) :] for row, end in zip(rows, expected, strict=True)] == expected
+
+
+@pytest.mark.parametrize("verb", ["lock contention", "trace"])
+def test_a_letter_that_perf_uses_for_something_else_is_refused(verb):
+    assert "perf's -S is not supported" in perfsym(*verb.split(), "-S", "f", status=2).stderr
 
 
 def test_a_lock_is_one_row_and_is_not_named_after_its_section(save):

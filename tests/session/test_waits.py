@@ -64,6 +64,18 @@ def test_an_off_cpu_recording_shows_its_times_unasked_and_hides_its_helpers(path
     assert len(table(path, "samples,next_pid", "--event", "sched:sched_switch")) == 3
 
 
+def test_a_recording_that_lacks_its_header_keeps_its_waits(waits):
+    """A recorder that is killed writes neither the events' names nor the tracepoints' formats."""
+    traced = handover()
+    traced.names_events = False
+    del traced.features[1]
+    assert waits(traced, "comm,caller") == {
+        "client/futex_wait": 70,
+        "server/futex_wait": 30,
+        "server/vfs_read": 40,
+    }
+
+
 def of_perf(*events, **options):
     traced = Traced(*events, **options).threads(a=10, b=20)
     traced.switch_at(0, 0, "R", 10)
@@ -126,6 +138,18 @@ def test_idle_tasks_and_idle_workers_do_not_wait(waits):
     traced.switch_at(52, 10, "I", 0)
     traced.wake(90, 0, 0)
     assert waits(traced) == {"kworker/waiting for a CPU": 1}
+
+
+def test_a_kernel_thread_waits_only_if_it_cannot_be_interrupted(waits):
+    traced = Traced("sched_switch").threads(kthreadd=2)
+    traced.fork(10, 2, time=0)
+    traced.threads(kswapd=10)
+    traced.switch_at(0, 2, "S", 10)
+    traced.switch_at(1, 10, "D", 0)
+    traced.switch_at(4, 0, "R", 10)
+    traced.switch_at(5, 10, "S", 0)
+    traced.switch_at(90, 0, "R", 10)
+    assert waits(traced) == {"kswapd/uninterruptible": 3}
 
 
 def test_a_life_begins_with_its_fork_and_ends_with_its_last_switch(waits):
@@ -199,6 +223,13 @@ def test_a_time_filter_cuts_waits_at_its_ends(path):
         "server/uninterruptible": 28,
         "server/waiting for a CPU": 1,
     }
+
+
+def test_slices_of_time_cut_waits_too(path):
+    found = times(path, "offcpu-time", "time", "--time-quantum", "25ms", "--comms", "client")
+    assert found == {"1.000000": 15, "1.025000": 25, "1.050000": 25, "1.075000": 5}
+    flags = "-s", "time", "--time-quantum", "1ns", "-i", path
+    assert "raise --time-quantum" in perfsym("report", *flags, status=1).stderr
 
 
 def test_a_field_filter_chooses_waits_by_their_switch(path):

@@ -84,6 +84,7 @@ class Event:
     intr_regs: set = field(default_factory=set)
     stack_size: int = 0
     max_stack: int = 0
+    config1: int = 0
 
 
 def padded(data, alignment=8):
@@ -304,7 +305,7 @@ class Recording:
         del flags[ATTR_FLAGS.index("-")]
         data = self.pack("II", event.type, self.attr_size)
         data += self.words(event.config, event.period, has, event.read_format)
-        data += self.bit_fields(*flags) + bytes(24)
+        data += self.bit_fields(*flags) + self.words(0, event.config1, 0)
         data += self.words(event.branch_type if has & Field.BRANCH_STACK else 0)
         data += self.pack("QI", sum(1 << number for number in event.regs), event.stack_size)
         data += self.pack("i", event.flags.get("use_clockid", 0))  # 1 is CLOCK_MONOTONIC

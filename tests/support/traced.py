@@ -91,6 +91,7 @@ class Traced(Recording):
                 event = self.event(name, period=MS)
             elif name == "off-cpu":
                 event = self.event(name, config=9, period=1)
+                event.config1 = 0x6F66666370750001
             else:
                 (full,) = (each for each in FIELDS if each.endswith(f":{name}"))
                 event = self.event(full, type=2, config=id, period=1)

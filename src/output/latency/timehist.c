@@ -23,6 +23,8 @@ struct timehist {
 	const struct timehist_style *style;
 	struct sched_events events;
 	uint32_t cpu_count;
+	struct filter *chosen; /* NULL if the session chooses the threads */
+	struct table by_tid;   /* of the thread_name of chosen threads */
 
 	/* For the summary. */
 	struct table by_lifetime;
@@ -35,10 +37,17 @@ struct timehist {
 static void timehist_free(struct timehist *timehist)
 {
 	sched_events_free(&timehist->events);
+	filter_destroy(timehist->chosen);
+	table_free(&timehist->by_tid);
 	table_free(&timehist->by_lifetime);
 	vec_free(&timehist->tasks);
 	vec_free(&timehist->idle);
 	arena_free(&timehist->arena);
+}
+
+static bool shows_news(const struct timehist_style *style)
+{
+	return style->wakeups || style->migrations;
 }
 
 void timehist_plan(const struct timehist_style *style, struct session_options *options)
@@ -51,8 +60,11 @@ void timehist_plan(const struct timehist_style *style, struct session_options *o
 		.beside = "sched:sched_waking sched:sched_wakeup sched:sched_wakeup_new "
 			  "sched:sched_migrate_task",
 	};
-	if (!style->wakeups && !style->migrations)
-		options->selection.beside = NULL;
+	if (shows_news(style))
+		return;
+	options->selection.beside = NULL;
+	options->filter.pids = style->pids;
+	options->filter.tids = style->tids;
 }
 
 static void pad_from(struct text *out, size_t start, size_t width)
@@ -233,11 +245,46 @@ static struct error *count_run(struct timehist *timehist, const struct resolved_
 				run->period, 0);
 }
 
+/* A payload names only a tid, so the threads of chosen processes are noted as they turn up. */
+static struct error *note_thread(struct timehist *timehist, const struct thread_name *thread)
+{
+	const struct thread_name *known = table_get(&timehist->by_tid, (uint32_t)thread->tid);
+
+	if (known)
+		table_remove(&timehist->by_tid, (uint32_t)thread->tid, known);
+	return filter_accepts_thread(timehist->chosen, thread, 0)
+		       ? table_add(&timehist->by_tid, (uint32_t)thread->tid, thread)
+		       : NULL;
+}
+
+static struct error *take_record(struct consumer *consumer, const struct worker *worker UNUSED,
+				 const struct record *record UNUSED,
+				 const struct thread_context *context)
+{
+	return note_thread(container_of(consumer, struct timehist, consumer), context->thread);
+}
+
+static bool concerns_chosen(const struct timehist *timehist, const struct resolved_sample *sample)
+{
+	const struct tracepoint_field *other =
+		tracepoint_field_of(&timehist->events.formats, sample->event, "pid");
+	uint64_t tid;
+
+	return table_get(&timehist->by_tid, (uint32_t)sample->thread->tid) ||
+	       (other && tracepoint_read_integer(other, sample->sample->raw, &tid) &&
+		table_get(&timehist->by_tid, tid));
+}
+
 static struct error *take_sample(struct consumer *consumer, const struct worker *worker,
 				 const struct resolved_sample *sample)
 {
 	struct timehist *timehist = container_of(consumer, struct timehist, consumer);
 
+	if (timehist->chosen) {
+		TRY(note_thread(timehist, sample->thread));
+		if (!concerns_chosen(timehist, sample))
+			return NULL;
+	}
 	if (timehist->style->shows_runs)
 		(sample->span ? put_run : put_news)(worker->output, timehist, sample);
 	return timehist->style->shows_summary && sample->span ? count_run(timehist, sample) : NULL;
@@ -334,6 +381,13 @@ struct error *timehist_print(struct session *session, const struct timehist_styl
 	AUTO(text_free) struct text out = { 0 };
 
 	TRY(sched_events_find(session_info(session), &timehist.events));
+	if (shows_news(style))
+		TRY(filter_create(
+			&(struct filter_options){ .pids = style->pids, .tids = style->tids },
+			session_info(session), &timehist.chosen));
+	if (timehist.chosen)
+		timehist.consumer =
+			(struct consumer){ take_sample, .record = take_record, sink, IN_SERIES };
 	if (style->shows_runs)
 		put_titles(&out, &timehist);
 	TRY(text_flush(&out, sink));

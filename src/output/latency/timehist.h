@@ -9,6 +9,8 @@ struct timehist_style {
 	bool next, state, priority, cpu_visual;
 	bool stacks;
 	unsigned max_stack;
+	const char *pids,
+		*tids; /* a wake-up or a move is shown if either of its threads is chosen */
 };
 
 /* Sets what a session needs for timehist_print(). */

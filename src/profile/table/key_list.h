@@ -4,7 +4,7 @@
 #include "profile/table/key.h"
 
 enum {
-	KEY_LIST_CAPACITY = 64
+	KEY_LIST_CAPACITY = 256
 };
 
 /* A list holds each key at most once, and borrows it. A zeroed list is empty. */

@@ -231,6 +231,7 @@ static struct error *plan_rows(struct table_plan *plan, unsigned needs)
 			keys->conditions[keys->condition_count++] = request->conditions[i];
 	if (needs & KEY_NEEDS_TIME)
 		TRY(parse_quantum(request->time_quantum ?: "100ms", &keys->style.time_quantum));
+	plan->request.selection.time_quantum = keys->style.time_quantum;
 	plan->profile.periods =
 		MAX(request->periods, needs & KEY_NEEDS_BUCKETS	   ? DISTRIBUTION_BUCKETS
 				      : needs & KEY_NEEDS_EXTREMES ? DISTRIBUTION_EXTREMES

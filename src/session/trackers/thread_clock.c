@@ -5,6 +5,10 @@
 /* A thread that is woken while it is leaving its CPU has left by this much later. */
 #define LONGEST_SWITCH ((uint64_t)NS_PER_MS)
 
+enum {
+	KTHREADD_PID = 2
+};
+
 void thread_clock_see(const struct clock_ledger *ledger, struct thread_clock *clock,
 		      struct thread_context *context)
 {
@@ -149,6 +153,20 @@ static struct error *emit_run(struct clock_ledger *ledger, const struct thread_c
 	return emit(ledger, clock, &sample, tick->time - begin, &span);
 }
 
+/* A kernel thread sleeps interruptibly when it has no work. Its parent is kthreadd. */
+static enum thread_state state_to_wait_in(const struct clock_ledger *ledger,
+					  const struct thread_clock *clock, enum thread_state state)
+{
+	const struct thread_name *thread = clock->context->thread;
+
+	if (state != THREAD_SLEEPING || ledger->is_in_namespace)
+		return state;
+	return thread->life->parent_pid == KTHREADD_PID ||
+			       (thread->pid == KTHREADD_PID && streq(thread->comm, "kthreadd"))
+		       ? THREAD_IDLE
+		       : state;
+}
+
 static struct error *hold_place(const struct clock_ledger *ledger, struct thread_clock *clock,
 				const struct tracked_record *sample)
 {
@@ -183,7 +201,7 @@ struct error *thread_clock_switch_out(struct clock_ledger *ledger, struct thread
 	bool was_woken = ledger->has_every_wake && clock->ready &&
 			 tick->time - clock->ready < LONGEST_SWITCH;
 
-	clock->state = state;
+	clock->state = state_to_wait_in(ledger, clock, state);
 	clock->left = tick->time;
 	clock->ready = state == THREAD_RUNNABLE || was_woken ? tick->time : 0;
 	clock->awaits_switch_record = tick->sample;
@@ -244,7 +262,7 @@ struct error *thread_clock_find(const struct clock_ledger *ledger, struct thread
 	/* /proc does not tell running from runnable, but the thread's next record will. */
 	if (clock->state != THREAD_UNSTATED || state == THREAD_RUNNABLE)
 		return NULL;
-	clock->state = state;
+	clock->state = state_to_wait_in(ledger, clock, state);
 	return hold_place(ledger, clock, tick->sample);
 }
 

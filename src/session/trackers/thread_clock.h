@@ -16,9 +16,10 @@ struct clock_ledger {
 	const struct event *events[SPAN_RUNTIME + 1]; /* by kind; NULL unless it is wanted */
 	uint64_t start;				      /* of the recording */
 	bool has_cpu_samples, has_runtime;
-	bool needs_places;   /* the samples of switches, for their stacks and fields */
-	bool splits_runtime; /* by run, since a filter may choose some of the runs */
-	bool has_every_wake; /* wake-ups were recorded on whole CPUs */
+	bool needs_places;    /* the samples of switches, for their stacks and fields */
+	bool splits_runtime;  /* by run, since a filter may choose some of the runs */
+	bool has_every_wake;  /* wake-ups were recorded on whole CPUs */
+	bool is_in_namespace; /* so a record's tid is no kernel tid */
 	uint64_t across_gaps, without_end;
 };
 

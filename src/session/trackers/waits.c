@@ -33,7 +33,6 @@ struct wait_tracker {
 	struct clock_ledger ledger;
 	const struct event *cpu_event; /* the first whose samples show what runs */
 	bool has_switches, tells_preemption;
-	bool is_in_namespace; /* so a record's tid is no kernel tid */
 
 	struct table by_kernel_tid; /* of struct kernel_thread, in `arena` */
 	VEC(uint64_t) switched;	    /* the time of each CPU's last switch */
@@ -206,7 +205,7 @@ static struct error *find_own_clock(struct wait_tracker *waits, const struct tra
 	TRY(tracker_thread(&waits->tracker, record, (void **)&thread));
 	*clock = &thread->clock;
 	thread_clock_see(&waits->ledger, *clock, record->context);
-	if (!kernel_tid && !thread->in_kernel && !waits->is_in_namespace)
+	if (!kernel_tid && !thread->in_kernel && !waits->ledger.is_in_namespace)
 		kernel_tid = (uint32_t)record->context->thread->tid;
 	if (!kernel_tid)
 		return NULL;
@@ -260,7 +259,7 @@ static struct error *take_leaving(struct wait_tracker *waits, const struct clock
 	struct kernel_thread *known = table_get(&waits->by_kernel_tid, change->prev_tid);
 	struct thread_clock *clock = known ? known->clock : NULL;
 
-	waits->is_in_namespace |= tid >= 0 && (uint32_t)tid != change->prev_tid;
+	waits->ledger.is_in_namespace |= tid >= 0 && (uint32_t)tid != change->prev_tid;
 	if (unlikely(tid > 0 && (!clock || clock->context != tick->sample->context)))
 		TRY(find_own_clock(waits, tick->sample, change->prev_tid, false, &clock));
 	if (!clock)
@@ -344,7 +343,7 @@ static struct error *take_runtime(struct wait_tracker *waits, const struct track
 	*(thread->clock ? &thread->clock->runtime : &thread->runtime) += runtime;
 	/* A thread that runs to the end of the recording has no other record of its own. */
 	if (unlikely(!thread->clock) && thread->came && tid == (uint64_t)sample->tid &&
-	    !waits->is_in_namespace)
+	    !waits->ledger.is_in_namespace)
 		return find_own_clock(waits, record, (uint32_t)tid, false, &clock);
 	return NULL;
 }
@@ -370,7 +369,7 @@ static struct error *take_mark(struct wait_tracker *waits, const struct clock_ti
 
 	if (sample->tid <= 0)
 		return waits->tracker.info->is_live ? catch_up_all(waits, tick->time) : NULL;
-	waits->is_in_namespace |= !kernel_tid;
+	waits->ledger.is_in_namespace |= !kernel_tid;
 	TRY(find_own_clock(waits, tick->sample, kernel_tid, false, &clock));
 	return thread_clock_find(&waits->ledger, clock, tick, state);
 }
@@ -428,7 +427,7 @@ static struct error *take_fork(struct wait_tracker *waits, const struct record *
 	struct kernel_thread *earlier;
 	struct task_record fork;
 
-	if (!waits->is_in_namespace && record_decode_task(record, &fork) &&
+	if (!waits->ledger.is_in_namespace && record_decode_task(record, &fork) &&
 	    (earlier = table_get(&waits->by_kernel_tid, (uint32_t)fork.tid)))
 		forget_in_kernel(earlier);
 	return NULL;
@@ -493,7 +492,7 @@ static struct error *take_over(struct tracker *tracker, const struct tracker *ol
 	const struct waiting_thread *thread;
 
 	waits->ledger.start = old->ledger.start;
-	waits->is_in_namespace = old->is_in_namespace;
+	waits->ledger.is_in_namespace = old->ledger.is_in_namespace;
 	tracker_for_each_thread(thread, old_tracker) TRY(take_over_thread(
 		waits, &thread->clock, thread->in_kernel ? thread->in_kernel->tid : 0));
 	return NULL;
@@ -521,6 +520,10 @@ static void warn_of_dropped_waits(const struct tracker *tracker, const struct no
 		       tracker->info->path, waits->ledger.without_end,
 		       waits->ledger.without_end == 1 ? "" : "s",
 		       waits->events.has_switch_records ? "" : "; record with --switch-events");
+	if (tracker->spans & (SPAN_BIT(SPAN_DELAY) | SPAN_BIT(SPAN_RUN)) && !waits->events.wake)
+		notify(notifier, NOTICE_WARNING,
+		       "%s has no wake-ups, so only the delays after a preemption are known; record with `sched record`",
+		       tracker->info->path);
 	if (tracker->spans && omits_cpus(waits))
 		notify(notifier, NOTICE_WARNING,
 		       "%s covers only some CPUs, so time on the others counts as waiting",

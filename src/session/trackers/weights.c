@@ -9,7 +9,7 @@ struct weight_tracker {
 	struct tracepoint_formats formats;
 	VEC(const struct tracepoint_field *) fields; /* by event index; NULL where there is none */
 	const char *name;
-	uint64_t negative;
+	uint64_t total, negative;
 };
 
 static struct weight_tracker *weights_of(const struct tracker *tracker)
@@ -85,8 +85,12 @@ static struct error *weigh(struct tracker *tracker, const struct tracked_record 
 		value = 0;
 	}
 	/* One sample may stand for many hits. The period of a lone hit is not always 1, though. */
-	return tracker_emit(tracker, record, event,
-			    event_has_every_hit(event) ? value : value * sample->period);
+	if (__builtin_mul_overflow(value, event_has_every_hit(event) ? 1 : sample->period,
+				   &value) ||
+	    __builtin_add_overflow(weights->total, value, &weights->total))
+		return error_new(ERROR_LIMIT, "%s: the values of %s add up to more than 64 bits",
+				 tracker->info->path, field->name);
+	return tracker_emit(tracker, record, event, value);
 }
 
 static void warn_of_negatives(const struct tracker *tracker, const struct notifier *notifier)
