@@ -17,6 +17,7 @@ sources += files(
   'trackers/counters.c',
   'trackers/off_cpu_payload.c',
   'trackers/pairs.c',
+  'trackers/payload_threads.c',
   'trackers/table.c',
   'trackers/thread_clock.c',
   'trackers/waits.c',

@@ -11,20 +11,11 @@
 #include "base/limits.h"
 #include "recording/features.h"
 #include "session/session.h"
-#include "session/trackers/thread_clock.h"
-
-/* A thread as payloads know it. Until it has a clock, the news about it waits here. */
-struct kernel_thread {
-	uint32_t tid;
-	struct thread_clock *clock;
-	uint64_t woken, came, woken_since, runtime;
-	uint32_t cpu;
-	struct tracked_record waker;
-};
+#include "session/trackers/payload_threads.h"
 
 struct waiting_thread {
 	struct thread_clock clock;
-	struct kernel_thread *in_kernel; /* NULL until its kernel tid is known */
+	struct payload_thread *named; /* NULL until its kernel tid is known */
 };
 
 struct wait_tracker {
@@ -34,9 +25,8 @@ struct wait_tracker {
 	const struct event *cpu_event; /* the first whose samples show what runs */
 	bool has_switches, tells_preemption;
 
-	struct table by_kernel_tid; /* of struct kernel_thread, in `arena` */
-	VEC(uint64_t) switched;	    /* the time of each CPU's last switch */
-	struct arena arena;
+	struct payload_threads in_payloads;
+	VEC(uint64_t) switched; /* the time of each CPU's last switch */
 };
 
 static struct wait_tracker *waits_of(const struct tracker *tracker)
@@ -136,13 +126,9 @@ static struct error *start_waits(struct tracker *tracker, const struct session_o
 static void free_waits(struct tracker *tracker)
 {
 	struct wait_tracker *waits = waits_of(tracker);
-	struct kernel_thread *thread;
 
-	table_for_each(thread, &waits->by_kernel_tid)
-		tracked_record_release(&thread->waker);
-	table_free(&waits->by_kernel_tid);
+	payload_threads_free(&waits->in_payloads);
 	vec_free(&waits->switched);
-	arena_free(&waits->arena);
 	sched_events_free(&waits->events);
 }
 
@@ -158,75 +144,36 @@ static bool tells_of_time(const struct tracker *tracker, const struct event *eve
 
 /* Finding threads. */
 
-static ALWAYS_INLINE struct error *find_in_kernel(struct wait_tracker *waits, uint32_t tid,
-						  struct kernel_thread **thread)
-{
-	if (likely(*thread = table_get(&waits->by_kernel_tid, tid)))
-		return NULL;
-	*thread = TRY_ALLOC(arena_new(&waits->arena, struct kernel_thread));
-	(*thread)->tid = tid;
-	return table_add(&waits->by_kernel_tid, tid, *thread);
-}
-
-static void forget_in_kernel(struct kernel_thread *thread)
-{
-	tracked_record_release(&thread->waker);
-	*thread = (struct kernel_thread){ thread->tid };
-}
-
-/* A wake-up with no switch in after it found the thread running. */
-static struct error *tell_news(struct clock_ledger *ledger, struct thread_clock *clock,
-			       const struct kernel_thread *news, bool is_switching_in)
-{
-	const struct tracked_record *waker = news->waker.context ? &news->waker : NULL;
-
-	clock->runtime += news->runtime;
-	if (clock->state != THREAD_UNSTATED)
-		return NULL;
-	if (news->woken && (news->came || is_switching_in))
-		TRY(thread_clock_wake(ledger, clock,
-				      &(struct clock_tick){ news->woken, NO_CPU, waker }));
-	if (!news->came)
-		return NULL;
-	TRY(thread_clock_switch_in(ledger, clock, &(struct clock_tick){ news->came, news->cpu }));
-	return news->woken_since
-		       ? thread_clock_wake(ledger, clock, &(struct clock_tick){ news->woken_since })
-		       : NULL;
-}
-
 /* Finds the clock of a record's own thread. `kernel_tid` is 0 if the record does not give it. */
 static struct error *find_own_clock(struct wait_tracker *waits, const struct tracked_record *record,
 				    uint32_t kernel_tid, bool is_switching_in,
 				    struct thread_clock **clock)
 {
-	struct kernel_thread *in_kernel;
+	struct payload_thread *named;
 	struct waiting_thread *thread;
 
 	TRY(tracker_thread(&waits->tracker, record, (void **)&thread));
 	*clock = &thread->clock;
 	thread_clock_see(&waits->ledger, *clock, record->context);
-	if (!kernel_tid && !thread->in_kernel && !waits->ledger.is_in_namespace)
+	if (!kernel_tid && !thread->named && !waits->ledger.is_in_namespace)
 		kernel_tid = (uint32_t)record->context->thread->tid;
 	if (!kernel_tid)
 		return NULL;
-	TRY(find_in_kernel(waits, kernel_tid, &in_kernel));
-	if (in_kernel->clock == *clock)
+	TRY(payload_threads_get(&waits->in_payloads, kernel_tid, &named));
+	if (named->clock == *clock)
 		return NULL;
-	TRY(tell_news(&waits->ledger, *clock, in_kernel, is_switching_in));
-	forget_in_kernel(in_kernel);
-	if (thread->in_kernel && thread->in_kernel->clock == *clock)
-		forget_in_kernel(thread->in_kernel);
-	thread->in_kernel = in_kernel;
-	in_kernel->clock = *clock;
-	return NULL;
+	if (thread->named && thread->named->clock == *clock)
+		payload_thread_forget(thread->named);
+	thread->named = named;
+	return payload_thread_bind(&waits->ledger, named, *clock, is_switching_in);
 }
 
 static void free_thread(void *state)
 {
 	struct waiting_thread *thread = state;
 
-	if (thread->in_kernel && thread->in_kernel->clock == &thread->clock)
-		thread->in_kernel->clock = NULL;
+	if (thread->named && thread->named->clock == &thread->clock)
+		thread->named->clock = NULL;
 	thread_clock_free(&thread->clock);
 }
 
@@ -256,7 +203,7 @@ static struct error *emit_idle_run(struct wait_tracker *waits, const struct cloc
 static struct error *take_leaving(struct wait_tracker *waits, const struct clock_tick *tick,
 				  int32_t tid, const struct sched_switch *change)
 {
-	struct kernel_thread *known = table_get(&waits->by_kernel_tid, change->prev_tid);
+	struct payload_thread *known = payload_threads_find(&waits->in_payloads, change->prev_tid);
 	struct thread_clock *clock = known ? known->clock : NULL;
 
 	waits->ledger.is_in_namespace |= tid >= 0 && (uint32_t)tid != change->prev_tid;
@@ -267,31 +214,14 @@ static struct error *take_leaving(struct wait_tracker *waits, const struct clock
 	TRY(thread_clock_switch_out(&waits->ledger, clock, tick,
 				    thread_state_of_letter(change->letter)));
 	if (known && (change->letter == 'X' || change->letter == 'Z'))
-		forget_in_kernel(known);
-	return NULL;
-}
-
-static struct error *take_coming(struct wait_tracker *waits, const struct clock_tick *tick,
-				 uint32_t tid)
-{
-	struct kernel_thread *thread;
-
-	TRY(find_in_kernel(waits, tid, &thread));
-	if (likely(thread->clock))
-		return thread_clock_switch_in(&waits->ledger, thread->clock, tick);
-	if (thread->came) {
-		thread->woken = thread->woken_since;
-		tracked_record_release(&thread->waker);
-	}
-	thread->came = tick->time;
-	thread->woken_since = 0;
-	thread->cpu = tick->cpu;
+		payload_thread_forget(known);
 	return NULL;
 }
 
 static struct error *take_switch(struct wait_tracker *waits, const struct clock_tick *tick,
 				 const struct sample *sample)
 {
+	struct payload_thread *next;
 	struct thread_clock *clock;
 	struct sched_switch change;
 
@@ -305,41 +235,38 @@ static struct error *take_switch(struct wait_tracker *waits, const struct clock_
 		TRY(emit_idle_run(waits, tick, !change.prev_tid));
 	if (change.prev_tid)
 		TRY(take_leaving(waits, tick, sample->tid, &change));
-	return change.next_tid ? take_coming(waits, tick, change.next_tid) : NULL;
+	if (!change.next_tid)
+		return NULL;
+	TRY(payload_threads_get(&waits->in_payloads, change.next_tid, &next));
+	return payload_thread_switch_in(&waits->ledger, next, tick);
 }
 
 static struct error *take_wake(struct wait_tracker *waits, const struct clock_tick *tick,
 			       const struct sample *sample, const struct tracepoint_field *pid)
 {
 	const struct clock_tick anonymous = { tick->time, tick->cpu };
-	struct kernel_thread *thread;
+	struct payload_thread *thread;
 	uint64_t tid;
 
 	if (!tracepoint_read_integer(pid, sample->raw, &tid) || !tid)
 		return NULL;
 	if (!waits->events.sees_waker && sample->tid <= 0)
 		tick = &anonymous;
-	TRY(find_in_kernel(waits, (uint32_t)tid, &thread));
-	if (likely(thread->clock))
-		return thread->clock->state == THREAD_UNSTATED
-			       ? NULL
-			       : thread_clock_wake(&waits->ledger, thread->clock, tick);
-	*(thread->came ? &thread->woken_since : &thread->woken) = tick->time;
-	return tick->sample && !thread->came ? tracked_record_hold(&thread->waker, tick->sample)
-					     : NULL;
+	TRY(payload_threads_get(&waits->in_payloads, (uint32_t)tid, &thread));
+	return payload_thread_wake(&waits->ledger, thread, tick);
 }
 
 static struct error *take_runtime(struct wait_tracker *waits, const struct tracked_record *record,
 				  const struct sample *sample)
 {
-	struct kernel_thread *thread;
+	struct payload_thread *thread;
 	struct thread_clock *clock;
 	uint64_t tid, runtime;
 
 	if (!tracepoint_read_integer(waits->events.runtime_pid, sample->raw, &tid) ||
 	    !tracepoint_read_integer(waits->events.runtime_ns, sample->raw, &runtime))
 		return NULL;
-	TRY(find_in_kernel(waits, (uint32_t)tid, &thread));
+	TRY(payload_threads_get(&waits->in_payloads, (uint32_t)tid, &thread));
 	*(thread->clock ? &thread->clock->runtime : &thread->runtime) += runtime;
 	/* A thread that runs to the end of the recording has no other record of its own. */
 	if (unlikely(!thread->clock) && thread->came && tid == (uint64_t)sample->tid &&
@@ -424,12 +351,12 @@ static struct error *take_sample(struct tracker *tracker, const struct tracked_r
 
 static struct error *take_fork(struct wait_tracker *waits, const struct record *record)
 {
-	struct kernel_thread *earlier;
+	struct payload_thread *earlier;
 	struct task_record fork;
 
 	if (!waits->ledger.is_in_namespace && record_decode_task(record, &fork) &&
-	    (earlier = table_get(&waits->by_kernel_tid, (uint32_t)fork.tid)))
-		forget_in_kernel(earlier);
+	    (earlier = payload_threads_find(&waits->in_payloads, (uint32_t)fork.tid)))
+		payload_thread_forget(earlier);
 	return NULL;
 }
 
@@ -493,8 +420,8 @@ static struct error *take_over(struct tracker *tracker, const struct tracker *ol
 
 	waits->ledger.start = old->ledger.start;
 	waits->ledger.is_in_namespace = old->ledger.is_in_namespace;
-	tracker_for_each_thread(thread, old_tracker) TRY(take_over_thread(
-		waits, &thread->clock, thread->in_kernel ? thread->in_kernel->tid : 0));
+	tracker_for_each_thread(thread, old_tracker) TRY(
+		take_over_thread(waits, &thread->clock, thread->named ? thread->named->tid : 0));
 	return NULL;
 }
 
