@@ -69,7 +69,7 @@ void signals_install(void)
 static void replace_lost_page(int number, siginfo_t *fault, void *context)
 {
 	size_t size = (size_t)getpagesize();
-	char *page = (char *)fault->si_addr - (uintptr_t)fault->si_addr % size;
+	void *page = (void *)((uintptr_t)fault->si_addr / size * size);
 
 	if (fault->si_code <= 0)
 		sigqueue(getpid(), SIGTERM, (union sigval){ .sival_int = number });

@@ -476,6 +476,15 @@ def test_a_signal_leaves_a_valid_file_and_reaches_the_command(burn, name):
     assert os.listdir() == ["perf.data"]
 
 
+def test_a_sigbus_from_a_low_pid():
+    """The sender's pid stands where a fault has its address, and here rounds down to null."""
+    unshare = need("unshare"), "--pid", "--fork", "--mount-proc"
+    if run(*unshare, "true", status=None).returncode:
+        pytest.skip("needs a pid namespace")
+    script = "kill -BUS $PPID; exec sleep 100000"
+    run(*unshare, *RECORD, "sh", "-c", script, status=128 + signal.SIGBUS)
+
+
 def test_a_second_signal_leaves_no_command_behind():
     script = "trap '' USR1; echo up; exec sleep 100000"
     with started(*RECORD, "sh", "-c", script) as recorder:
