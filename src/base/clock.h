@@ -38,3 +38,8 @@ static inline uint64_t clock_now_ms(clockid_t clock)
 {
 	return clock_now(clock) / NS_PER_MS;
 }
+
+static inline double in_ms(uint64_t nanoseconds)
+{
+	return (double)nanoseconds / NS_PER_MS;
+}

@@ -113,6 +113,14 @@ static inline bool starts_with(const char *string, const char *prefix)
 	return strncmp(string, prefix, strlen(prefix)) == 0;
 }
 
+static inline bool starts_with_any(const char *string, const char *const *prefixes, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (starts_with(string, prefixes[i]))
+			return true;
+	return false;
+}
+
 static inline bool ends_with(const char *string, const char *suffix)
 {
 	size_t length = strlen(string), suffix_length = strlen(suffix);

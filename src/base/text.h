@@ -59,6 +59,13 @@ bool string_is_safe_form_of(const char *safe, const char *string);
 
 void text_repeat(struct text *text, char character, size_t count);
 
+/* Appends spaces until the text has `size` bytes, unless it has so many already. */
+static inline void text_pad_to(struct text *text, size_t size)
+{
+	if (text->size < size)
+		text_repeat(text, ' ', size - text->size);
+}
+
 /* As in printf, a positive width aligns to the right and a negative one to the left. */
 void text_put_padded(struct text *text, const char *string, int width);
 void text_put_unsigned(struct text *text, uint64_t value, int width);

@@ -65,8 +65,7 @@ static struct error *open_thread(const struct capture_plan *plan, struct recordi
 		const struct event_request *request = &plan->events.requests.items[i];
 		uint64_t id;
 
-		if ((request->is_system_wide || plan->target.kind == TARGET_CPUS) !=
-			    (thread == ANY_THREAD) ||
+		if (capture_plan_is_of_cpus(plan, request) != (thread == ANY_THREAD) ||
 		    !number_set_contains(&event_cpus[i], cpu_number) ||
 		    !number_set_contains(&event_cpus[event->leader->index], cpu_number))
 			continue;

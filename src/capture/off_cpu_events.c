@@ -11,14 +11,13 @@ enum {
 
 static bool may_open(const struct capture_plan *plan, const struct event_request *request)
 {
-	bool is_of_cpus = request->is_system_wide || plan->target.kind == TARGET_CPUS;
 	struct perf_event_attr attr = request->attr;
 
 	attr.disabled = true;
 	attr.sample_type = attr.type == PERF_TYPE_TRACEPOINT ? PERF_SAMPLE_RAW : 0;
 	/* Closing a tracepoint waits for every CPU, so the privileged do not try one first. */
 	return perf_permissions_read().is_privileged ||
-	       perf_event_can_open(&attr, is_of_cpus ? ANY_THREAD : 0,
+	       perf_event_can_open(&attr, capture_plan_is_of_cpus(plan, request) ? ANY_THREAD : 0,
 				   plan->target.online_cpus.list.items[0]);
 }
 

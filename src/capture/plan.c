@@ -140,8 +140,7 @@ static void set_scope(const struct capture_options *options, const struct captur
 	attr->size = sizeof(*attr);
 	attr->sample_id_all = attr->use_clockid = true;
 	attr->clockid = plan->clock.id;
-	attr->inherit = !options->no_inherit && plan->target.kind != TARGET_CPUS &&
-			!request->is_system_wide;
+	attr->inherit = !options->no_inherit && !capture_plan_is_of_cpus(plan, request);
 	attr->disabled = !request->is_member;
 	attr->enable_on_exec =
 		attr->disabled && plan->target.kind == TARGET_COMMAND && !request->is_system_wide;
@@ -226,8 +225,7 @@ static struct error *negotiate(struct capture_plan *plan, struct event_request *
 	AUTO(vec_free) struct number_set cpus = { 0 };
 	struct perf_event_attr *attr = &request->attr;
 	/* A target thread may exit at any moment, so the test uses the calling thread. */
-	int32_t thread =
-		plan->target.kind == TARGET_CPUS || request->is_system_wide ? ANY_THREAD : gettid();
+	int32_t thread = capture_plan_is_of_cpus(plan, request) ? ANY_THREAD : gettid();
 
 	*failure = (struct open_failure){ .name = request->name, .attr = attr, .thread = thread };
 	TRY(capture_plan_cpus(plan, request, &cpus));

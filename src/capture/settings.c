@@ -35,3 +35,10 @@ int64_t kernel_setting_number(const char *path, int64_t fallback)
 	return kernel_setting_read(&setting, NULL, "%s", path) ? strtoll(setting.text, NULL, 10)
 							       : fallback;
 }
+
+int32_t kernel_setting_field(const struct kernel_setting *setting, const char *label)
+{
+	const char *found = strstr(setting->text, label);
+
+	return found ? (int32_t)strtol(found + strlen(label), NULL, 10) : 0;
+}

@@ -18,3 +18,5 @@ struct kernel_setting {
 bool kernel_setting_read(struct kernel_setting *setting, const char *root, const char *path_format,
 			 ...) PRINTF_LIKE(3, 4);
 int64_t kernel_setting_number(const char *path, int64_t fallback);
+/* Returns the number that follows a label such as "\nTgid:", or 0. */
+int32_t kernel_setting_field(const struct kernel_setting *setting, const char *label);

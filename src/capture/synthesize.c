@@ -1,5 +1,7 @@
 #include "capture/synthesize.h"
 
+#include "recording/feature_encoding.h"
+
 #include <limits.h>
 #include <sys/mman.h>
 
@@ -27,11 +29,6 @@ struct mmap2_start {
 static void put_pair(struct text *out, int32_t first, int32_t second)
 {
 	text_put(out, (int32_t[]){ first, second }, 2 * sizeof(int32_t));
-}
-
-static void put_word(struct text *out, uint64_t word)
-{
-	text_put(out, &word, sizeof(word));
 }
 
 static void put_string(struct text *out, const char *string)
@@ -65,11 +62,11 @@ static void end(const struct synthesizer *to, size_t start, int32_t pid, int32_t
 	uint64_t fields = to->tracking_event->attr.sample_type;
 
 	put_pair(out, pid, tid);
-	put_word(out, to->time);
+	put_u64(out, to->time);
 	if (fields & PERF_SAMPLE_CPU)
 		put_pair(out, (int32_t)to->cpu, 0);
 	if (fields & PERF_SAMPLE_IDENTIFIER)
-		put_word(out, to->tracking_event->ids.items[0]);
+		put_u64(out, to->tracking_event->ids.items[0]);
 	set_size(out, start);
 }
 
@@ -139,9 +136,9 @@ void synthesize_plain_mmap(const struct synthesizer *to, enum cpu_mode mode,
 	size_t start = begin(to, RECORD_MMAP, (uint16_t)mode);
 
 	put_pair(to->out, mmap->pid, mmap->tid);
-	put_word(to->out, mmap->mapping.start.value);
-	put_word(to->out, mmap->mapping.size);
-	put_word(to->out, mmap->mapping.offset.value);
+	put_u64(to->out, mmap->mapping.start.value);
+	put_u64(to->out, mmap->mapping.size);
+	put_u64(to->out, mmap->mapping.offset.value);
 	put_string(to->out, mmap->path);
 	end(to, start, mode == MODE_KERNEL ? 0 : mmap->pid, mmap->tid);
 }
@@ -161,7 +158,7 @@ void synthesize_fork(const struct synthesizer *to, const struct task_record *tas
 
 	put_pair(to->out, task->pid, task->parent_pid);
 	put_pair(to->out, task->tid, task->parent_tid);
-	put_word(to->out, task->time);
+	put_u64(to->out, task->time);
 	end(to, start, task->pid, task->tid);
 }
 
@@ -186,7 +183,7 @@ void synthesize_text_poke(const struct synthesizer *to, const struct text_poke_r
 	uint16_t sizes[] = { (uint16_t)poke->old_bytes.size, (uint16_t)poke->new_bytes.size };
 	size_t size = sizeof(sizes) + sizes[0] + sizes[1];
 
-	put_word(to->out, poke->address.value);
+	put_u64(to->out, poke->address.value);
 	text_put(to->out, sizes, sizeof(sizes));
 	text_put(to->out, poke->old_bytes.data, sizes[0]);
 	text_put(to->out, poke->new_bytes.data, sizes[1]);
@@ -211,7 +208,7 @@ static void put_user_state(struct text *out, uint64_t fields, const struct sampl
 	const struct sample_registers *registers = &sample->user_registers;
 
 	if (fields & PERF_SAMPLE_REGS_USER)
-		put_word(out, registers->abi);
+		put_u64(out, registers->abi);
 	if (fields & PERF_SAMPLE_REGS_USER && registers->abi)
 		text_put(out, registers->values,
 			 (size_t)__builtin_popcountll(registers->mask) * sizeof(uint64_t));
@@ -220,11 +217,11 @@ static void put_user_state(struct text *out, uint64_t fields, const struct sampl
 
 	size_t size = align_up(sample->user_stack.size, sizeof(uint64_t));
 
-	put_word(out, size);
+	put_u64(out, size);
 	text_put(out, sample->user_stack.data, sample->user_stack.size);
 	text_repeat(out, '\0', size - sample->user_stack.size);
 	if (size)
-		put_word(out, sample->user_stack.size);
+		put_u64(out, sample->user_stack.size);
 }
 
 void synthesize_sample(struct text *out, const struct event *event, enum cpu_mode mode,
@@ -234,18 +231,18 @@ void synthesize_sample(struct text *out, const struct event *event, enum cpu_mod
 	uint64_t fields = event->attr.sample_type;
 
 	if (fields & PERF_SAMPLE_IDENTIFIER)
-		put_word(out, sample->id ?: event->ids.items[0]);
-	put_word(out, sample->ip.value);
+		put_u64(out, sample->id ?: event->ids.items[0]);
+	put_u64(out, sample->ip.value);
 	put_pair(out, sample->pid, sample->tid);
-	put_word(out, sample->time);
+	put_u64(out, sample->time);
 	if (fields & PERF_SAMPLE_ADDR)
-		put_word(out, sample->addr.value);
+		put_u64(out, sample->addr.value);
 	if (fields & PERF_SAMPLE_CPU)
 		put_pair(out, (int32_t)sample->cpu, 0);
 	if (fields & PERF_SAMPLE_PERIOD)
-		put_word(out, sample->period);
+		put_u64(out, sample->period);
 	if (fields & PERF_SAMPLE_CALLCHAIN) {
-		put_word(out, sample->chain_length);
+		put_u64(out, sample->chain_length);
 		text_put(out, sample->chain, sample->chain_length * sizeof(uint64_t));
 	}
 	if (fields & PERF_SAMPLE_RAW) {
@@ -254,7 +251,7 @@ void synthesize_sample(struct text *out, const struct event *event, enum cpu_mod
 	}
 	put_user_state(out, fields, sample);
 	if (fields & PERF_SAMPLE_DATA_SRC)
-		put_word(out, sample->data_source);
+		put_u64(out, sample->data_source);
 	set_size(out, start);
 }
 
@@ -262,8 +259,8 @@ void synthesize_lost(const struct synthesizer *to, uint64_t count)
 {
 	size_t start = begin(to, RECORD_LOST, 0);
 
-	put_word(to->out, to->tracking_event->ids.items[0]);
-	put_word(to->out, count);
+	put_u64(to->out, to->tracking_event->ids.items[0]);
+	put_u64(to->out, count);
 	end(to, start, 0, 0);
 }
 
@@ -271,6 +268,6 @@ void synthesize_lost_samples(const struct synthesizer *to, uint64_t count)
 {
 	size_t start = begin(to, RECORD_LOST_SAMPLES, 0);
 
-	put_word(to->out, count);
+	put_u64(to->out, count);
 	end(to, start, 0, 0);
 }

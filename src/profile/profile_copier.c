@@ -144,8 +144,10 @@ static struct error *copy_stack(struct profile_copier *copier, const struct row_
 	return row_store_stack(&copier->copy->store, &head, copier->entries.items, copy);
 }
 
-/* Finds or adds the row that `row` adds to. Only rows of no one thread can be shared. */
-static struct error *find_row(struct profile_copier *copier, struct profile_row row, size_t *number)
+/* Adds to a row, or appends one, and yields its number. Only rows of no one thread can be shared.
+ */
+static struct error *add_to_row(struct profile_copier *copier, struct profile_row row,
+				const uint64_t *measures, size_t *number)
 {
 	struct profile *copy = copier->copy;
 	bool is_shared = row.context->thread == row.context->thread->comm_stand_in;
@@ -153,11 +155,14 @@ static struct error *find_row(struct profile_copier *copier, struct profile_row 
 	size_t *known = is_shared ? table_get(&copier->row_numbers, key) : NULL;
 
 	*number = known ? *known : copy->rows.count;
-	if (known)
+	if (known) {
+		weight_add(&copy->rows.items[*number].weight, row.weight);
+		if (measures)
+			measures_add(&copy->measures.items[*number * copy->measure_count], measures,
+				     copy->measure_count);
 		return NULL;
-	TRY(vec_push(&copy->rows, (struct profile_row){ { 0 }, row.context, row.stack }));
-	if (copy->measure_count)
-		TRY(vec_resize(&copy->measures, copy->rows.count * copy->measure_count));
+	}
+	TRY(profile_add_row(copy, row, measures));
 	if (!is_shared)
 		return NULL;
 	known = TRY_ALLOC(arena_copy(&copier->arena, number, sizeof(*number)));
@@ -170,11 +175,7 @@ static struct error *add_up_row(struct profile_copier *copier, struct profile_ro
 	struct profile *copy = copier->copy;
 	size_t number;
 
-	TRY(find_row(copier, row, &number));
-	weight_add(&copy->rows.items[number].weight, row.weight);
-	if (measures)
-		measures_add(&copy->measures.items[number * copy->measure_count], measures,
-			     copy->measure_count);
+	TRY(add_to_row(copier, row, measures, &number));
 	if (!periods)
 		return NULL;
 	TRY(vec_resize(&copy->periods, copy->rows.count));

@@ -1,5 +1,6 @@
 #include "recording/unwound_sample.h"
 
+#include "recording/feature_encoding.h"
 #include "recording/format.h"
 
 #define WORD sizeof(uint64_t)
@@ -22,11 +23,6 @@ bool sample_needs_unwinding(const struct record *record, const struct sample *sa
 			return false;
 	}
 	return true;
-}
-
-static void put_word(struct text *out, uint64_t word)
-{
-	text_put(out, &word, WORD);
 }
 
 static void put_between(struct text *out, const void *start, const void *end)
@@ -75,10 +71,10 @@ void record_put_trimmed(struct text *out, const struct record *record)
 
 	put_start(out, record, filled.data - WORD,
 		  record->size - (sample.user_stack_capacity - capacity));
-	put_word(out, capacity);
+	put_u64(out, capacity);
 	text_put(out, filled.data, filled.size);
 	text_repeat(out, 0, capacity - filled.size);
-	put_word(out, filled.size);
+	put_u64(out, filled.size);
 	text_put(out, rest.data, rest.size);
 }
 
@@ -102,9 +98,9 @@ bool sample_put_unwound(struct text *out, const struct record *record, const str
 		return false;
 	memcpy(no_copy.mark, UNWOUND_MARK, sizeof(no_copy.mark));
 	put_start(out, record, old_chain - WORD, size);
-	put_word(out, sample->chain_length + 1 + chain->length);
+	put_u64(out, sample->chain_length + 1 + chain->length);
 	put_between(out, old_chain, after_chain);
-	put_word(out, PERF_CONTEXT_USER);
+	put_u64(out, PERF_CONTEXT_USER);
 	text_put(out, chain->addresses, chain->length * WORD);
 	put_between(out, after_chain, registers);
 	text_put(out, &no_copy, sizeof(no_copy));

@@ -74,14 +74,6 @@ static enum frame_pointer_use use_by_rule(const struct unwind_rule *rule)
 	}
 }
 
-static bool starts_with_any(const char *text, const char *const *prefixes, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (starts_with(text, prefixes[i]))
-			return true;
-	return false;
-}
-
 static bool names_start_code(const char *name)
 {
 	static const char *const prefixes[] = {

@@ -1,12 +1,5 @@
 #include "session/blame.h"
 
-static bool starts_with_any(const char *name, const char *const *prefixes)
-{
-	while (*prefixes && !starts_with(name, *prefixes))
-		prefixes++;
-	return *prefixes;
-}
-
 static bool is_tracing(const struct function *function)
 {
 	return starts_with(function->name, "perf_trace_") ||
@@ -16,12 +9,13 @@ static bool is_tracing(const struct function *function)
 static bool is_scheduling(const struct function *function)
 {
 	static const char *const prefixes[] = {
-		"schedule", "__schedule", "preempt_schedule", "try_to_wake_up",
-		"wake_up",  "__wake_up",  "swake_up",	      "ttwu_",
-		"pollwake", NULL,
+		"schedule",	  "__schedule", "preempt_schedule",
+		"try_to_wake_up", "wake_up",	"__wake_up",
+		"swake_up",	  "ttwu_",	"pollwake",
 	};
 
-	return is_tracing(function) || starts_with_any(function->name, prefixes) ||
+	return is_tracing(function) ||
+	       starts_with_any(function->name, prefixes, ARRAY_SIZE(prefixes)) ||
 	       ends_with(function->name, "wake_function");
 }
 
@@ -29,10 +23,10 @@ static bool is_system_library(const struct object *object)
 {
 	static const char *const prefixes[] = {
 		"libc.so",  "libc-", "libpthread", "libstdc++", "libc++",
-		"ld-linux", "ld-2.", "ld-musl",	   "[vdso]",	NULL,
+		"ld-linux", "ld-2.", "ld-musl",	   "[vdso]",
 	};
 
-	return starts_with_any(object->short_name, prefixes);
+	return starts_with_any(object->short_name, prefixes, ARRAY_SIZE(prefixes));
 }
 
 static const struct stack_entry *blame_in_kernel(const struct resolved_sample *sample)

@@ -32,6 +32,13 @@ def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture
+def sleeper():
+    with started("sleep", "1000") as process:
+        wait_until(lambda: "(sleep) S" in Path(f"/proc/{process.pid}/stat").read_text())
+        yield process
+
+
 def build(name):
     flags = "-O1", "-g", "-pthread", "-fno-omit-frame-pointer"
     return compile_program(Path.cwd() / name, *flags, f"{name}.c")
@@ -66,11 +73,9 @@ def test_the_holder_of_a_mutex_is_the_waker():
 
 
 @pytest.mark.parametrize("whole_system", [False, True])
-def test_a_thread_that_sleeps_throughout_counts_from_start_to_end(whole_system):
-    with started("sleep", "1000") as sleeper:
-        wait_until(lambda: "(sleep) S" in Path(f"/proc/{sleeper.pid}/stat").read_text())
-        target = ["-a"] if whole_system else ["-p", sleeper.pid]
-        perfsym(*OFF_CPU, "-F", 99, "-m", "16M", *target, "sleep", "0.2")
+def test_a_thread_that_sleeps_throughout_counts_from_start_to_end(whole_system, sleeper):
+    target = ["-a"] if whole_system else ["-p", sleeper.pid]
+    perfsym(*OFF_CPU, "-F", 99, "-m", "16M", *target, "sleep", "0.2")
     found = times("perf.data", "wall-time", "state", "--tid", sleeper.pid)
     assert list(found) == ["sleeping"] and found["sleeping"] >= 200
     assert "swapper" not in times("perf.data", "offcpu-time", "comm")
@@ -95,19 +100,16 @@ def test_perf_reads_the_recording_and_annotate_leaves_its_helpers_out():
     assert " for cpu-clock (" in perfsym("annotate", "--stdio", "compute").stdout
 
 
-def test_top_shows_a_wait_that_has_not_ended():
-    with started("sleep", "1000") as sleeper:
-        wait_until(lambda: "(sleep) S" in Path(f"/proc/{sleeper.pid}/stat").read_text())
-        flags = "-e", "offcpu-time", "-s", "comm,state", "-d", "0.1", "--intervals", 5
-        text = perfsym("top", "--stdio", *flags, "-p", sleeper.pid).stdout
+def test_top_shows_a_wait_that_has_not_ended(sleeper):
+    flags = "-e", "offcpu-time", "-s", "comm,state", "-d", "0.1", "--intervals", 5
+    text = perfsym("top", "--stdio", *flags, "-p", sleeper.pid).stdout
     assert re.search(r"100.00% +sleep +sleeping", text)
 
 
-def test_the_browser_of_top_opens_on_the_waits():
-    with started("sleep", "1000") as sleeper:
-        flags = "-e", "offcpu-time", "-d", "0.1", "-p", sleeper.pid
-        with Terminal("top", *flags) as terminal:
-            terminal.shows("of 'offcpu-time'", "sleeping")
+def test_the_browser_of_top_opens_on_the_waits(sleeper):
+    flags = "-e", "offcpu-time", "-d", "0.1", "-p", sleeper.pid
+    with Terminal("top", *flags) as terminal:
+        terminal.shows("of 'offcpu-time'", "sleeping")
 
 
 def test_filters_act_in_the_kernel():

@@ -1,8 +1,10 @@
 #include "object/user/process_memory.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/limits.h"
 #include "object/names.h"
@@ -71,4 +73,19 @@ enum memory_match process_memory_compare(const struct process_memory *memory,
 			return MEMORY_DIFFERS;
 	}
 	return expected.size ? MEMORY_EQUALS : MEMORY_UNREADABLE;
+}
+
+int process_memory_fd(int32_t pid)
+{
+	char path[sizeof("/proc/-2147483648/mem")];
+
+	snprintf(path, sizeof(path), "/proc/%d/mem", pid);
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+size_t process_memory_read_words(int fd, uint64_t address, uint64_t *words, size_t count)
+{
+	ssize_t got = pread(fd, words, count * sizeof(*words), (off_t)address);
+
+	return got > 0 ? (size_t)got / sizeof(*words) : 0;
 }

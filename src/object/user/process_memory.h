@@ -1,4 +1,4 @@
-/* Reads code that a live process has in memory of its own, to compare it with a file's. */
+/* Reads a live process's memory, such as code of its own, to compare that with a file's. */
 #pragma once
 
 #include "base/file.h"
@@ -28,3 +28,8 @@ void process_memory_close(struct process_memory *memory);
 
 enum memory_match process_memory_compare(const struct process_memory *memory,
 					 struct runtime_addr address, struct bytes expected);
+
+/* Opens all of a process's memory for process_memory_read_words(). Returns -1 if it may not. */
+int process_memory_fd(int32_t pid);
+/* Returns how many words it has read, which may be fewer where a map ends. */
+size_t process_memory_read_words(int fd, uint64_t address, uint64_t *words, size_t count);

@@ -271,10 +271,10 @@ static void put_samples(struct json *json, const struct sample_track *track, uin
 	json_end_array(json);
 	json_begin_array(json, "time");
 	vec_for_each(sample, &track->timeline) {
+		/* The viewer does a binary search on times. */
 		if (sample->time < PERFS_OFF_CPU_SUM_TIME)
-			time = MAX(time,
-				   sample->time); /* the viewer does a binary search on times */
-		json_decimal(json, NULL, (double)(time - start) / NS_PER_MS, 3);
+			time = MAX(time, sample->time);
+		json_decimal(json, NULL, in_ms(time - start), 3);
 	}
 	json_end_array(json);
 	put_weights(json, track);

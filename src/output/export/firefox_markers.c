@@ -149,18 +149,18 @@ void markers_put(const struct markers *markers, struct json *json, const struct 
 	json_end_array(json);
 	json_begin_array(json, "data");
 	vec_for_each(marker, &own->list)
-		put_data(json, marker, (double)(marker->sample->time - start) / NS_PER_MS);
+		put_data(json, marker, in_ms(marker->sample->time - start));
 	json_end_array(json);
 	json_begin_array(json, "startTime");
 	vec_for_each(marker, &own->list)
-		json_decimal(json, NULL, (double)(marker->sample->time - start) / NS_PER_MS, 6);
+		json_decimal(json, NULL, in_ms(marker->sample->time - start), 6);
 	json_end_array(json);
 	json_begin_array(json, "endTime");
 	vec_for_each(marker, &own->list) {
 		uint64_t end = marker->sample->time - start + marker->sample->period;
 
 		if (marker->phase == PHASE_INTERVAL)
-			json_decimal(json, NULL, (double)end / NS_PER_MS, 6);
+			json_decimal(json, NULL, in_ms(end), 6);
 		else
 			json_null(json, NULL);
 	}

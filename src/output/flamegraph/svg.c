@@ -109,7 +109,7 @@ static void put_amount(struct text *text, const struct merged_event *event, stru
 		text_printf(text, "%" PRIu64 " ", weight.period);
 		put_xml(text, event->first.unit, SIZE_MAX);
 	} else if (event_is_of_spans(&event->first)) {
-		text_printf(text, "%.3f ms", (double)weight.period / NS_PER_MS);
+		text_printf(text, "%.3f ms", in_ms(weight.period));
 	} else {
 		text_printf(text, "%" PRIu64 " samples", weight.samples);
 	}

@@ -8,11 +8,6 @@
 /* Appends nanoseconds as `perf lock` does, right-aligned: "476.92 ms", "12 ns" or "1.50 s ". */
 void put_length(struct text *out, uint64_t nanoseconds, int width);
 
-static inline double in_ms(uint64_t nanoseconds)
-{
-	return (double)nanoseconds / NS_PER_MS;
-}
-
 /* Appends a line with a bar for each power of two. `are_times` gives the bounds their units. */
 void put_length_histogram(struct text *out, const struct distribution *lengths, bool are_times);
 

@@ -146,7 +146,7 @@ static void put_row(struct text *out, const struct task_row *row, struct latency
 		text_printf(out, "  %s:(%zu) ", row->thread->life->comm, row->threads);
 	else
 		text_printf(out, "  %s:%d ", row->thread->life->comm, row->thread->tid);
-	text_repeat(out, ' ', end - MIN(out->size, end));
+	text_pad_to(out, end);
 	text_printf(out, "|%11.3f ms |%9" PRIu64 " | avg:%8.3f ms | max:%8.3f ms",
 		    in_ms(row->runtime), delays->count, in_ms(mean_delay(row)), in_ms(delays->max));
 	put_moment(out, "start", delays->time_of_max);

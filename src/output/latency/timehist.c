@@ -67,11 +67,6 @@ void timehist_plan(const struct timehist_style *style, struct session_options *o
 	options->filter.tids = style->tids;
 }
 
-static void pad_from(struct text *out, size_t start, size_t width)
-{
-	text_repeat(out, ' ', width - MIN(out->size - start, width));
-}
-
 static void put_task(struct text *out, const struct thread_name *thread, const char *comm)
 {
 	text_puts(out, thread->tid || streq(comm, OUTSIDERS_COMM) ? comm : "<idle>");
@@ -140,14 +135,14 @@ static void put_line_start(struct text *out, const struct timehist *timehist,
 	size_t start = out->size;
 
 	put_task(out, sample->thread, sample->thread->comm);
-	pad_from(out, start, TASK_NAME_WIDTH);
+	text_pad_to(out, start + TASK_NAME_WIDTH);
 	text_put_char(out, ' ');
 	if (!timehist->style->priority)
 		return;
 	start = out->size;
 	text_put_char(out, ' ');
 	put_field(out, timehist, sample, "prev_prio");
-	pad_from(out, start, 10);
+	text_pad_to(out, start + 10);
 }
 
 /* As in perf, the frames that every switch has are left out. */
@@ -187,7 +182,7 @@ static void put_run(struct text *out, const struct timehist *timehist,
 
 		text_puts(out, " next: ");
 		put_other_task(out, timehist, run, "next_comm", "next_pid");
-		pad_from(out, start, TASK_NAME_WIDTH + 2);
+		text_pad_to(out, start + TASK_NAME_WIDTH + 2);
 	}
 	if (!is_idle)
 		put_callers(out, run, style->max_stack);

@@ -235,8 +235,8 @@ void columns_put_entry(const struct table_columns *columns, const struct histogr
 			column_put_metric(columns, column, entry, out);
 		else
 			put_value(columns, column, entry, out);
-		if (out->size < end && (i + 1 < columns->count || is_padded_at_end(column, entry)))
-			text_repeat(out, ' ', end - out->size);
+		if (i + 1 < columns->count || is_padded_at_end(column, entry))
+			text_pad_to(out, end);
 	}
 	text_put_char(out, '\n');
 }

@@ -1,8 +1,8 @@
 #include "record/jit/divergence.h"
 
-#include <fcntl.h>
-#include <stdio.h>
 #include <unistd.h>
+
+#include "object/user/process_memory.h"
 
 enum {
 	CHUNK_WORDS = 4 * KIB /* the ranges of one chunk fit in one record */
@@ -12,22 +12,6 @@ struct compared_chunk {
 	uint64_t of_child[CHUNK_WORDS], of_parent[CHUNK_WORDS];
 	struct diverged_range ranges[CHUNK_WORDS / 2];
 };
-
-static int open_memory(int32_t pid)
-{
-	char path[sizeof("/proc/-2147483648/mem")];
-
-	snprintf(path, sizeof(path), "/proc/%d/mem", pid);
-	return open(path, O_RDONLY | O_CLOEXEC);
-}
-
-/* Returns how many words it has read. */
-static size_t read_words(int memory, uint64_t address, uint64_t *words, size_t count)
-{
-	ssize_t got = pread(memory, words, count * sizeof(*words), (off_t)address);
-
-	return got > 0 ? (size_t)got / sizeof(*words) : 0;
-}
 
 static void put_chunk(const struct divergence_search *search, struct compared_chunk *chunk,
 		      uint64_t address, size_t words)
@@ -50,7 +34,7 @@ static void put_chunk(const struct divergence_search *search, struct compared_ch
 struct error *divergence_put(struct divergence_search *search, struct mapping mapping)
 {
 	AUTO_FREE struct compared_chunk *chunk = TRY_ALLOC(malloc(sizeof(*chunk)));
-	int child = open_memory(search->child), parent = open_memory(search->parent);
+	int child = process_memory_fd(search->child), parent = process_memory_fd(search->parent);
 	uint64_t size = child >= 0 && parent >= 0 ? MIN(mapping.size, search->bytes_left) : 0;
 
 	search->bytes_left -= size;
@@ -58,9 +42,9 @@ struct error *divergence_put(struct divergence_search *search, struct mapping ma
 		uint64_t address = mapping.start.value + done;
 		size_t words = (size_t)MIN((size - done) / sizeof(uint64_t), (uint64_t)CHUNK_WORDS);
 
-		words = read_words(parent, address, chunk->of_parent, words);
+		words = process_memory_read_words(parent, address, chunk->of_parent, words);
 		put_chunk(search, chunk, address,
-			  read_words(child, address, chunk->of_child, words));
+			  process_memory_read_words(child, address, chunk->of_child, words));
 	}
 	if (child >= 0)
 		close(child);

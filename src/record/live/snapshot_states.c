@@ -1,9 +1,8 @@
 /* Marks that say how --off-cpu found each thread, and where a blocked one was waiting. */
-#include <fcntl.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "capture/settings.h"
+#include "object/user/process_memory.h"
 #include "record/live/snapshot.h"
 #include "recording/sched_events.h"
 
@@ -19,7 +18,7 @@ struct state_snapshot {
 	struct event_clock clock;
 	bool is_in_namespace;
 	uint64_t chain[2], registers[64];
-	uint8_t stack[MOST_STACK_BYTES];
+	uint64_t stack[MOST_STACK_BYTES / sizeof(uint64_t)];
 };
 
 /* The last two words of the file are the stack pointer and the ip, unless the thread is running. */
@@ -43,24 +42,21 @@ static void copy_stack(struct state_snapshot *snapshot, uint64_t stack_pointer,
 		       struct sample *sample)
 {
 	const struct perf_event_attr *attr = &snapshot->mark->attr;
-	char path[64];
 
 	if (arch_of_this_machine() != ARCH_X86_64 || !attr->sample_stack_user ||
 	    stack_pointer <= UINT32_MAX)
 		return;
-	snprintf(path, sizeof(path), "/proc/%d/mem", sample->tid);
 
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int fd = process_memory_fd(sample->tid);
 
 	if (fd < 0)
 		return;
 
-	ssize_t size =
-		pread(fd, snapshot->stack, MIN(attr->sample_stack_user, sizeof(snapshot->stack)),
-		      (off_t)stack_pointer);
+	size_t most = MIN(attr->sample_stack_user, sizeof(snapshot->stack)) / sizeof(uint64_t);
+	size_t words = process_memory_read_words(fd, stack_pointer, snapshot->stack, most);
 
 	close(fd);
-	if (size < (ssize_t)sizeof(uint64_t))
+	if (!words)
 		return;
 	snapshot->registers[X86_STACK_POINTER] = stack_pointer;
 	snapshot->registers[X86_INSTRUCTION_POINTER] = sample->ip.value;
@@ -68,7 +64,7 @@ static void copy_stack(struct state_snapshot *snapshot, uint64_t stack_pointer,
 		(struct sample_registers){ PERF_SAMPLE_REGS_ABI_64, attr->sample_regs_user,
 					   snapshot->registers };
 	sample->user_stack =
-		(struct bytes){ snapshot->stack, (size_t)size & ~(sizeof(uint64_t) - 1) };
+		(struct bytes){ (const uint8_t *)snapshot->stack, words * sizeof(uint64_t) };
 	sample->chain_length = 0;
 }
 
@@ -81,10 +77,10 @@ static void put_state(struct state_snapshot *snapshot, int32_t tid)
 	if (!kernel_setting_read(&status, NULL, "/proc/%d/task/%d/status", tid, tid))
 		return;
 
-	const char *state = strstr(status.text, "\nState:\t"),
-		   *pid = strstr(status.text, "\nTgid:");
+	const char *state = strstr(status.text, "\nState:\t");
 
-	if (!state || !pid)
+	sample.pid = kernel_setting_field(&status, "\nTgid:");
+	if (!state || !sample.pid)
 		return;
 
 	struct off_cpu_mark mark = { (uint8_t)state[strlen("\nState:\t")],
@@ -96,7 +92,6 @@ static void put_state(struct state_snapshot *snapshot, int32_t tid)
 	snapshot->chain[1] = sample.ip.value;
 	sample.chain_length = sample.ip.value ? ARRAY_SIZE(snapshot->chain) : 0;
 	copy_stack(snapshot, stack_pointer, &sample);
-	sample.pid = (int32_t)strtol(pid + strlen("\nTgid:"), NULL, 10);
 	sample.raw = (struct bytes){ (const uint8_t *)&mark, sizeof(mark) };
 	/* If the thread has moved meanwhile, it has a record before this time, which outranks this.
 	 */

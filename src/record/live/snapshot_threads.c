@@ -81,13 +81,6 @@ static struct error *put_maps(struct thread_snapshot *snapshot, int32_t pid, int
 	return text_error(&name);
 }
 
-static int32_t status_field(const struct kernel_setting *status, const char *label)
-{
-	const char *found = strstr(status->text, label);
-
-	return found ? (int32_t)strtol(found + strlen(label), NULL, 10) : 0;
-}
-
 static void put_thread(const struct thread_snapshot *snapshot, const struct task_record *task)
 {
 	struct kernel_setting name;
@@ -158,7 +151,8 @@ static struct error *put_process(struct thread_snapshot *snapshot, int32_t membe
 	if (!kernel_setting_read(&status, NULL, "/proc/%d/status", member))
 		return NULL;
 
-	int32_t pid = status_field(&status, "\nTgid:"), parent = status_field(&status, "\nPPid:");
+	int32_t pid = kernel_setting_field(&status, "\nTgid:"),
+		parent = kernel_setting_field(&status, "\nPPid:");
 	struct task_record fork = {
 		.pid = pid, .parent_pid = parent, .tid = pid, .parent_tid = parent
 	};

@@ -7,6 +7,7 @@
  */
 #include <inttypes.h>
 
+#include "recording/feature_encoding.h"
 #include "session/session.h"
 #include "session/trackers/tracker.h"
 
@@ -46,11 +47,6 @@ static bool is_of_waits(const struct tracker *tracker, const struct event *event
 	return event == payloads_of(tracker)->waits;
 }
 
-static void put_word(struct text *out, uint64_t word)
-{
-	text_put(out, &word, sizeof(word));
-}
-
 /* `chain` is the payload's call chain, which begins with a marker. */
 static struct error *make_sample(struct off_cpu_payload_tracker *payloads, uint64_t time,
 				 struct cursor chain, struct record *record)
@@ -63,11 +59,11 @@ static struct error *make_sample(struct off_cpu_payload_tracker *payloads, uint6
 	cursor_u64(&leaf);
 	made->size = 0;
 	text_put(made, &header, sizeof(header));
-	put_word(made, cursor_u64(&leaf));
-	put_word(made, time);
-	put_word(made, chain.left / sizeof(uint64_t));
+	put_u64(made, cursor_u64(&leaf));
+	put_u64(made, time);
+	put_u64(made, chain.left / sizeof(uint64_t));
 	while (chain.left)
-		put_word(made, cursor_u64(&chain));
+		put_u64(made, cursor_u64(&chain));
 	TRY(text_error(made));
 	record_set(record, (const uint8_t *)made->data);
 	record->event = &payloads->layout;
