@@ -1,47 +1,21 @@
-#include "disasm/llvm.h"
+#include "disasm/arm64.h"
 
-enum {
-	STACK_OR_ZERO = 31
-};
-
-static bool matches(uint32_t word, uint32_t mask, uint32_t pattern)
+enum instruction_flow direct_flow(uint32_t word, uint64_t *distance)
 {
-	return (word & mask) == pattern;
-}
-
-static uint64_t word_offset(uint32_t word, unsigned lowest, unsigned count)
-{
-	return sign_extend(bit_field(word, lowest, count), count) * 4;
-}
-
-static uint64_t adr_offset(uint32_t word)
-{
-	return sign_extend(bit_field(word, 5, 19) << 2 | bit_field(word, 29, 2), 21);
-}
-
-static bool follow_direct_branch(uint32_t word, struct instruction *instruction)
-{
-	uint64_t offset;
-
 	if (matches(word, 0x7c000000, 0x14000000)) { /* b, bl */
-		instruction->flow = word >> 31 ? FLOW_CALL : FLOW_JUMP;
-		offset = word_offset(word, 0, 26);
-	} else if (matches(word, 0xff000000, 0x54000000) || /* b.cond */
-		   matches(word, 0x7e000000, 0x34000000)) { /* cbz, cbnz */
-		instruction->flow = FLOW_BRANCH;
-		offset = word_offset(word, 5, 19);
-	} else if (matches(word, 0x7e000000, 0x36000000)) { /* tbz, tbnz */
-		instruction->flow = FLOW_BRANCH;
-		offset = word_offset(word, 5, 14);
-	} else {
-		return false;
+		*distance = word_offset(word, 0, 26);
+		return word >> 31 ? FLOW_CALL : FLOW_JUMP;
 	}
-	set_target(instruction, instruction->address + offset);
-	return true;
+	if (matches(word, 0xff000000, 0x54000000) || /* b.cond */
+	    matches(word, 0x7e000000, 0x34000000)) { /* cbz, cbnz */
+		*distance = word_offset(word, 5, 19);
+		return FLOW_BRANCH;
+	}
+	*distance = word_offset(word, 5, 14);
+	return matches(word, 0x7e000000, 0x36000000) ? FLOW_BRANCH : FLOW_NEXT; /* tbz, tbnz */
 }
 
-/* Classifies br, blr, ret and eret, with or without pointer authentication. */
-static enum instruction_flow indirect_flow(uint32_t word)
+enum instruction_flow indirect_flow(uint32_t word)
 {
 	if (!matches(word, 0xfe000000, 0xd6000000))
 		return FLOW_NEXT;
@@ -103,12 +77,16 @@ static enum target_form follow_data(const struct llvm_instruction *llvm,
 enum target_form arm64_follow(const struct llvm_instruction *llvm, struct instruction *instruction)
 {
 	uint32_t word = llvm->word;
+	uint64_t distance;
 
-	if (follow_direct_branch(word, instruction))
+	instruction->flow = direct_flow(word, &distance);
+	if (instruction->flow != FLOW_NEXT) {
+		set_target(instruction, instruction->address + distance);
 		return TARGET_LAST_OPERAND;
+	}
 	if (matches(word, 0x9f000000, 0x90000000)) {
 		/* adrp shows its page, but a name for that would be of an unrelated neighbour. */
-		instruction->target = (instruction->address & ~0xfffULL) + (adr_offset(word) << 12);
+		instruction->target = adrp_page(word, instruction->address);
 		learn_register(llvm->known, bit_field(word, 0, 5), instruction->target);
 		return TARGET_LAST_OPERAND;
 	}

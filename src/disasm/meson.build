@@ -1,6 +1,7 @@
 sources += files(
   'arm.c',
   'arm64.c',
+  'arm64_effect.c',
   'code_map.c',
   'disasm.c',
   'disassembler_set.c',
@@ -9,6 +10,7 @@ sources += files(
   'llvm_library.c',
   'riscv.c',
   'x86.c',
+  'x86_effect.c',
   'x86_flow.c',
   'x86_mnemonic.c',
   'x86_operands.c',

@@ -81,7 +81,7 @@ static void choose_operands(struct x86_instruction *x86)
 		restore_exchange(x86);
 }
 
-static enum instruction_flow flow_of(const ZydisDecodedInstruction *decoded)
+enum instruction_flow x86_flow_of(const ZydisDecodedInstruction *decoded)
 {
 	if (decoded->mnemonic == ZYDIS_MNEMONIC_XABORT || decoded->mnemonic == ZYDIS_MNEMONIC_XEND)
 		return FLOW_NEXT;
@@ -140,7 +140,7 @@ static bool decode(struct disassembler *base, struct bytes code, struct instruct
 		return false;
 	}
 	instruction->size = (uint8_t)(x86.decoded.length + x86.waits);
-	instruction->flow = flow_of(&x86.decoded);
+	instruction->flow = x86_flow_of(&x86.decoded);
 	choose_operands(&x86);
 	find_target(&x86, instruction);
 	x86.target = instruction->target;

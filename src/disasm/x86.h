@@ -20,6 +20,8 @@ struct x86_instruction {
 	bool waits; /* an x87 instruction and the fwait before it, taken as one */
 };
 
+enum instruction_flow x86_flow_of(const ZydisDecodedInstruction *decoded);
+
 /*
  * Appends the prefixes and the mnemonic. An immediate that becomes part of the mnemonic, as in
  * cmpltsd, is removed from `shown`.
