@@ -54,6 +54,7 @@ dependencies = [
   dependency('libtraceevent', include_type: 'system'),
   # Only for its tables of system calls.
   dependency('libseccomp'),
+  dependency('libbpf', version: '>=1.0', include_type: 'system'),
   cc.find_library('iberty', has_headers: ['libiberty/demangle.h']),
   cc.find_library('Zydis', has_headers: ['Zydis/Zydis.h']),
   cc.find_library('m'),

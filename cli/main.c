@@ -1,3 +1,4 @@
+#include <bpf/libbpf.h>
 #include <errno.h>
 #include <malloc.h>
 
@@ -67,6 +68,7 @@ int main(int count, char **words)
 
 	keep_freed_memory();
 	signals_install();
+	libbpf_set_print(NULL); /* its complaints would bypass our warnings */
 
 	AUTO(error_freep) struct error *error = run_command(words + (count > 0), &invocation);
 

@@ -13,6 +13,10 @@
 #define LIMIT_STACK_DEPTH 8192		  /* frames of one stack, before inlines */
 #define LIMIT_INLINE_DEPTH 256		  /* inlined calls at one address */
 #define LIMIT_DWARF_NESTING 1024	  /* DIEs within DIEs */
+#define LIMIT_TYPE_NESTING 64		  /* types within types */
+#define LIMIT_TYPE_NAME 1024		  /* bytes shown of the name of a type or a field */
+#define LIMIT_TYPED_INSTRUCTIONS 131072	  /* of a function whose types are followed */
+#define LIMIT_VARIABLE_PLACES (1 * MIB)	  /* ranges of code in which its variables have a place */
 #define LIMIT_FRAME_PROGRAM (256 * KIB)	  /* the call frame instructions of one function */
 #define LIMIT_NAME_LENGTH (64 * KIB)	  /* a symbol, mangled or not; a line of text input */
 #define LIMIT_CXX_NAME_LENGTH (16 * KIB)  /* a mangled C++ name that is demangled */

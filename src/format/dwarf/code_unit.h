@@ -1,10 +1,11 @@
-/* The internals of the DWARF reader, shared by debug_info.c and folded.c. */
+/* The internals of the DWARF reader, shared by debug_info.c, folded.c and types/. */
 #pragma once
 
 #include "base/table.h"
 #include "format/dwarf/debug_info.h"
 #include "format/dwarf/line_table.h"
 #include "format/dwarf/scopes.h"
+#include "format/dwarf/types/die_index.h"
 
 /* A unit that has code. It is flattened (its lines and scopes read) when first hit. */
 struct code_unit {
@@ -14,6 +15,9 @@ struct code_unit {
 	struct line_table lines;
 	struct dwarf_scopes scopes;
 	const struct code_unit *flattened_before;
+
+	pthread_mutex_t types_lock; /* held while its type source is open */
+	struct unit_types *types;   /* NULL until then */
 };
 
 /* The DWARF that describes one function at one address. Any member but `unit` may be NULL. */
@@ -40,6 +44,13 @@ struct dwarf_folding {
 	struct table choices;
 };
 
+struct dwarf_indexes {
+	pthread_mutex_t lock; /* guards the table, but not the indexes in it */
+	struct table by_unit;
+	struct once all_once;
+	struct die_index all;
+};
+
 struct debug_info {
 	struct dwarf_file *dwarf;
 	struct split_unit_finder *finder;
@@ -49,6 +60,7 @@ struct debug_info {
 	_Atomic(struct code_unit *) last_flattened;
 	struct range_map unit_at;
 	struct dwarf_folding folding;
+	struct dwarf_indexes indexes;
 };
 
 /* Yields the unit with this number, and flattens it if need be. Yields NULL for NO_OWNER. */
@@ -70,3 +82,6 @@ MUST_CHECK struct error *folding_choose(struct link_addr address, const char *sy
 					struct dwarf_description *description);
 void folding_free(struct dwarf_folding *folding);
 size_t folding_memory(const struct dwarf_folding *folding);
+
+void dwarf_types_free(struct debug_info *info);
+size_t dwarf_types_memory(const struct debug_info *info);

@@ -78,6 +78,7 @@ void debug_info_close(struct debug_info *info)
 		return;
 	vec_for_each(unit, &info->units)
 		empty_unit(unit);
+	dwarf_types_free(info);
 	vec_free(&info->units);
 	folding_free(&info->folding);
 	range_map_free(&info->unit_at);
@@ -87,7 +88,8 @@ void debug_info_close(struct debug_info *info)
 size_t debug_info_memory(const struct debug_info *info)
 {
 	size_t bytes = sizeof(*info) + vec_bytes(&info->units) +
-		       vec_bytes(&info->unit_at.boundaries) + folding_memory(&info->folding);
+		       vec_bytes(&info->unit_at.boundaries) + folding_memory(&info->folding) +
+		       dwarf_types_memory(info);
 
 	for (const struct code_unit *unit = info->last_flattened; unit;
 	     unit = unit->flattened_before)

@@ -1,6 +1,6 @@
 /*
- * Looks up source lines and inlined calls in one file's DWARF. Queries are safe from any thread,
- * and keep no pointer to their arguments. A query that ran out of memory leaves no trace.
+ * Looks up source lines, inlined calls and types in one file's DWARF. Queries are safe from any
+ * thread, and keep no pointer to their arguments. A query that ran out of memory leaves no trace.
  */
 #pragma once
 
@@ -10,6 +10,8 @@
 struct debug_info;
 struct dwarf_file;
 struct dwarf_unit;
+struct pool;
+struct type_source;
 
 /* Finds split DWARF in other files for the reader. The implementer embeds this struct. */
 struct split_unit_finder {
@@ -34,6 +36,13 @@ size_t debug_info_memory(const struct debug_info *info);
  */
 MUST_CHECK struct error *debug_info_lines_at(struct debug_info *info, struct link_addr address,
 					     uint64_t built_by, struct source_lines *lines);
+
+/*
+ * Opens the types of the unit that has code at `address`, once no other thread has them open.
+ * Yields NULL unless there is such a unit, of C, C++ or Rust. `pool` may be NULL.
+ */
+MUST_CHECK struct error *debug_info_open_types(struct debug_info *info, struct link_addr address,
+					       struct pool *pool, struct type_source **source);
 
 struct function_names {
 	VEC(const char *) list;

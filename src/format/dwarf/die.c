@@ -21,6 +21,20 @@ static enum dwarf_attribute attribute_named(uint64_t name)
 		[DW_AT_decl_line] = ATTRIBUTE_DECL_LINE,
 		[DW_AT_declaration] = ATTRIBUTE_IS_ABSTRACT,
 		[DW_AT_inline] = ATTRIBUTE_IS_ABSTRACT,
+		[DW_AT_type] = ATTRIBUTE_TYPE,
+		[DW_AT_signature] = ATTRIBUTE_SIGNATURE,
+		[DW_AT_location] = ATTRIBUTE_LOCATION,
+		[DW_AT_frame_base] = ATTRIBUTE_FRAME_BASE,
+		[DW_AT_noreturn] = ATTRIBUTE_NEVER_RETURNS,
+		[DW_AT_producer] = ATTRIBUTE_PRODUCER,
+		[DW_AT_byte_size] = ATTRIBUTE_BYTE_SIZE,
+		[DW_AT_data_member_location] = ATTRIBUTE_MEMBER_LOCATION,
+		[DW_AT_bit_size] = ATTRIBUTE_BIT_SIZE,
+		[DW_AT_bit_offset] = ATTRIBUTE_BIT_OFFSET,
+		[DW_AT_data_bit_offset] = ATTRIBUTE_DATA_BIT_OFFSET,
+		[DW_AT_upper_bound] = ATTRIBUTE_UPPER_BOUND,
+		[DW_AT_count] = ATTRIBUTE_ELEMENT_COUNT,
+		[DW_AT_loclists_base] = ATTRIBUTE_LOCATIONS_BASE,
 		[DW_AT_language] = ATTRIBUTE_LANGUAGE,
 		[DW_AT_stmt_list] = ATTRIBUTE_LINE_TABLE,
 		[DW_AT_comp_dir] = ATTRIBUTE_DIRECTORY,
@@ -53,7 +67,7 @@ void die_read(const struct dwarf_unit *unit, const struct abbreviation *abbrevia
 {
 	struct cursor forms =
 		cursor_over(abbreviation->attributes, abbreviation->attributes_size, false);
-	uint32_t present = 0;
+	uint64_t present = 0;
 
 	while (forms.left) {
 		struct attribute_form form = read_attribute_form(&forms);
@@ -62,84 +76,132 @@ void die_read(const struct dwarf_unit *unit, const struct abbreviation *abbrevia
 		die->values[attribute] = form_read(cursor, unit->encoding, form.form);
 		if (form.form == DW_FORM_implicit_const)
 			die->values[attribute].number = (uint64_t)form.constant;
-		present |= 1U << attribute;
+		present |= UINT64_C(1) << attribute;
 	}
 	die->tag = abbreviation->tag;
+	die->has_children = abbreviation->has_children;
 	die->present = cursor->overrun ? 0 : present;
 }
 
-static void read_die_at(const struct dwarf_unit *unit, uint64_t offset, struct die *die)
+struct cursor die_read_at(struct die_ref ref, struct die *die)
 {
-	struct cursor cursor = unit->dies;
-
-	cursor_take(&cursor, offset - die_offset(unit, &cursor));
-
-	const struct abbreviation *abbreviation =
-		abbreviation_find(unit->abbreviations, cursor_uleb128(&cursor));
-
 	die->tag = 0;
+	die->has_children = false;
 	die->present = 0;
+	if (!ref.unit)
+		return (struct cursor){ 0 };
+
+	struct cursor cursor = ref.unit->dies;
+
+	cursor_take(&cursor, ref.offset - die_offset(ref.unit, &cursor));
+
+	const struct abbreviation *abbreviation = die_begin(ref.unit, &cursor);
+
 	if (abbreviation)
-		die_read(unit, abbreviation, &cursor, die);
+		die_read(ref.unit, abbreviation, &cursor, die);
+	return cursor;
 }
 
 void die_read_root(const struct dwarf_unit *unit, struct die *die)
 {
-	read_die_at(unit, die_offset(unit, &unit->dies), die);
+	die_read_at((struct die_ref){ unit, die_offset(unit, &unit->dies) }, die);
 }
 
-/* Follows a reference: returns its unit, or NULL, and sets `offset` within that unit's file. */
-static const struct dwarf_unit *follow(const struct dwarf_unit *unit, struct dwarf_value reference,
-				       uint64_t *offset)
+void die_skip_children(const struct dwarf_unit *unit, const struct die *die, struct cursor *cursor)
 {
-	*offset = reference.number;
-	if (reference.class == VALUE_UNIT_REFERENCE) {
-		*offset += unit->offset;
-		return unit;
+	struct dwarf_value sibling = die_value(die, ATTRIBUTE_SIBLING);
+
+	if (die->has_children && sibling.class == VALUE_UNIT_REFERENCE) {
+		/* A jump backwards wraps around, and so ends the unit. */
+		cursor_take(cursor, unit->offset + sibling.number - die_offset(unit, cursor));
+		return;
 	}
+	for (size_t depth = die->has_children; depth && cursor->left;) {
+		const struct abbreviation *child = die_begin(unit, cursor);
+
+		if (child)
+			die_skip(unit, child, cursor);
+		depth = child ? depth + child->has_children : depth - 1;
+	}
+}
+
+struct die_ref die_follow(const struct dwarf_unit *unit, const struct die *die,
+			  enum dwarf_attribute attribute)
+{
+	struct dwarf_value reference = die_value(die, attribute);
+	struct die_ref ref = { .offset = reference.number };
+
+	if (reference.class == VALUE_UNIT_REFERENCE)
+		return (struct die_ref){ unit, unit->offset + reference.number };
 	if (reference.class == VALUE_FILE_REFERENCE)
-		return dwarf_file_unit_at(unit->file, *offset);
-	if (reference.class == VALUE_SUPPLEMENT_REFERENCE && unit->file->supplement)
-		return dwarf_file_unit_at(unit->file->supplement, *offset);
-	return NULL;
+		ref.unit = dwarf_file_unit_at(unit->file, ref.offset);
+	else if (reference.class == VALUE_SUPPLEMENT_REFERENCE && unit->file->supplement)
+		ref.unit = dwarf_file_unit_at(unit->file->supplement, ref.offset);
+	else if (reference.class == VALUE_SIGNATURE)
+		ref.unit = dwarf_file_type_unit(unit->file, reference.number, &ref.offset);
+	return ref;
+}
+
+struct die_traits die_traits_of(struct die_ref ref)
+{
+	struct die_traits traits = { 0 };
+
+	for (unsigned steps = 0; ref.unit && steps < LONGEST_ORIGIN_CHAIN; steps++) {
+		struct die die;
+
+		die_read_at(ref, &die);
+		traits.name = traits.name ?: die_string(ref.unit, &die, ATTRIBUTE_NAME);
+		traits.linkage_name =
+			traits.linkage_name ?: die_string(ref.unit, &die, ATTRIBUTE_LINKAGE_NAME);
+		if (!traits.type.unit)
+			traits.type = die_follow(ref.unit, &die, ATTRIBUTE_TYPE);
+		traits.never_returns |= die_is_marked(&die, ATTRIBUTE_NEVER_RETURNS);
+		ref = die_follow(ref.unit, &die, ATTRIBUTE_ABSTRACT_ORIGIN);
+	}
+	return traits;
 }
 
 const char *die_function_name(const struct dwarf_unit *unit, uint64_t offset)
 {
-	const char *name = NULL;
+	struct die_traits traits = die_traits_of((struct die_ref){ unit, offset });
 
-	for (unsigned steps = 0; unit && steps < LONGEST_ORIGIN_CHAIN; steps++) {
-		struct die die;
-
-		read_die_at(unit, offset, &die);
-
-		const char *linkage = unit_string(unit, die_value(&die, ATTRIBUTE_LINKAGE_NAME));
-
-		if (linkage)
-			return linkage;
-		name = name ?: unit_string(unit, die_value(&die, ATTRIBUTE_NAME));
-		unit = follow(unit, die_value(&die, ATTRIBUTE_ABSTRACT_ORIGIN), &offset);
-	}
-	return name;
+	return traits.linkage_name ?: traits.name;
 }
 
 struct dwarf_declaration die_declaration(const struct dwarf_unit *unit, uint64_t offset)
 {
 	struct dwarf_declaration found = { die_function_name(unit, offset) };
-	const struct dwarf_unit *own = unit;
+	struct die_ref ref = { unit, offset };
 
-	for (unsigned steps = 0; unit && steps < LONGEST_ORIGIN_CHAIN; steps++) {
+	for (unsigned steps = 0; ref.unit && steps < LONGEST_ORIGIN_CHAIN; steps++) {
 		struct die die;
 
-		read_die_at(unit, offset, &die);
+		die_read_at(ref, &die);
 		found.line = found.line ?: (uint32_t)die_constant(&die, ATTRIBUTE_DECL_LINE);
-		if (unit == own && !found.has_file && die_has(&die, ATTRIBUTE_DECL_FILE)) {
+		if (ref.unit == unit && !found.has_file && die_has(&die, ATTRIBUTE_DECL_FILE)) {
 			found.file = (uint32_t)die_constant(&die, ATTRIBUTE_DECL_FILE);
 			found.has_file = true;
 		}
-		unit = follow(unit, die_value(&die, ATTRIBUTE_ABSTRACT_ORIGIN), &offset);
+		ref = die_follow(ref.unit, &die, ATTRIBUTE_ABSTRACT_ORIGIN);
 	}
 	return found;
+}
+
+uint64_t unit_language(const struct dwarf_unit *unit)
+{
+	struct die root;
+
+	die_read_root(unit, &root);
+	return die_constant(&root, ATTRIBUTE_LANGUAGE);
+}
+
+bool unit_is_c(const struct dwarf_unit *unit)
+{
+	const uint64_t c17 = 0x2c; /* newer than dwarf.h */
+	uint64_t language = unit_language(unit);
+
+	return language == DW_LANG_C || language == DW_LANG_C89 || language == DW_LANG_C99 ||
+	       language == DW_LANG_C11 || language == c17;
 }
 
 bool dwarf_table_entry(const struct dwarf_file *file, enum dwarf_section section, uint64_t base,
@@ -182,7 +244,9 @@ const char *unit_string(const struct dwarf_unit *unit, struct dwarf_value value)
 	case VALUE_CONSTANT:
 	case VALUE_ADDRESS:
 	case VALUE_ADDRESS_INDEX:
-	case VALUE_RANGES_INDEX:
+	case VALUE_LIST_INDEX:
+	case VALUE_BLOCK:
+	case VALUE_SIGNATURE:
 	case VALUE_UNIT_REFERENCE:
 	case VALUE_FILE_REFERENCE:
 	case VALUE_SUPPLEMENT_REFERENCE:

@@ -6,13 +6,7 @@
 
 #define WORK_PER_BYTE 16
 
-struct section_loader {
-	struct dwarf_file *file;
-	const struct elf_file *elf;
-	const struct link_addr *section_addresses;
-};
-
-/* Returns false for a unit that we cannot read, or that only describes a type. */
+/* Returns false for a unit that we cannot read. */
 static bool read_unit_header(struct cursor *section, struct dwarf_unit *unit)
 {
 	struct dwarf_encoding *encoding = &unit->encoding;
@@ -28,9 +22,12 @@ static bool read_unit_header(struct cursor *section, struct dwarf_unit *unit)
 		encoding->address_size = cursor_u8(&cursor);
 	if (unit->type == DW_UT_skeleton || unit->type == DW_UT_split_compile)
 		unit->split_id = cursor_u64(&cursor);
+	if (unit->type == DW_UT_type || unit->type == DW_UT_split_type) {
+		unit->type_signature = cursor_u64(&cursor);
+		unit->type_offset = read_sized(&cursor, encoding->offset_size);
+	}
 	unit->dies = cursor;
-	return !cursor.overrun && version >= 2 && version <= 5 && unit->type != DW_UT_type &&
-	       unit->type != DW_UT_split_type &&
+	return !cursor.overrun && version >= 2 && version <= 5 &&
 	       (encoding->address_size == 4 || encoding->address_size == 8);
 }
 
@@ -38,11 +35,8 @@ static bool read_unit_header(struct cursor *section, struct dwarf_unit *unit)
  * Under -fdebug-types-section, each type's unit has a section of its own until the linker joins
  * them. No linker sees a .dwo file, so the section with the code's unit must be sought.
  */
-static struct error *load_split_info(const struct section_loader *loader,
-				     struct debug_section *info)
+static struct error *load_split_info(const struct elf_file *elf, struct debug_section *info)
 {
-	const struct elf_file *elf = loader->elf;
-
 	for (size_t i = elf->sections.count; i--;) {
 		const struct elf_section *section = &elf->sections.items[i];
 		struct dwarf_unit unit = { 0 };
@@ -52,7 +46,7 @@ static struct error *load_split_info(const struct section_loader *loader,
 		debug_section_free(info);
 		TRY(debug_section_read(elf, section, NULL, info));
 		for (struct cursor units = elf_cursor(elf, info->bytes); units.left;)
-			if (read_unit_header(&units, &unit))
+			if (read_unit_header(&units, &unit) && unit.type != DW_UT_split_type)
 				return NULL;
 	}
 	return NULL;
@@ -70,16 +64,18 @@ static struct error *load_section(void *context, size_t number)
 		[DEBUG_STR_OFFSETS] = "str_offsets",
 		[DEBUG_ADDR] = "addr",
 		[DEBUG_LINE_STR] = "line_str",
+		[DEBUG_LOCLISTS] = "loclists",
+		[DEBUG_LOC] = "loc",
 	};
-	const struct section_loader *loader = context;
-	struct debug_section *section = &loader->file->sections[number];
+	struct dwarf_file *file = context;
+	struct debug_section *section = &file->sections[number];
 	char name[32];
 
-	if (number == DEBUG_INFO && loader->file->is_split)
-		return load_split_info(loader, section);
-	snprintf(name, sizeof(name), ".debug_%s%s", names[number],
-		 loader->file->is_split ? ".dwo" : "");
-	TRY(debug_section_load(loader->elf, name, loader->section_addresses, section));
+	if (number == DEBUG_INFO && file->is_split)
+		return load_split_info(file->elf, section);
+	snprintf(name, sizeof(name), ".debug_%s%s", names[number], file->is_split ? ".dwo" : "");
+	debug_section_free(section);
+	TRY(debug_section_load(file->elf, name, file->section_addresses.items, section));
 
 	/* Cutting off an unterminated string makes every offset in the section safe. */
 	if (number == DEBUG_STR || number == DEBUG_LINE_STR)
@@ -91,10 +87,24 @@ static struct error *load_section(void *context, size_t number)
 struct error *dwarf_file_load_sections(struct dwarf_file *file, const struct elf_file *elf,
 				       const struct link_addr *section_addresses, struct pool *pool)
 {
-	struct section_loader loader = { file, elf, section_addresses };
-
+	file->elf = elf;
 	file->is_swapped = elf->is_swapped;
-	return pool_for(pool, DWARF_SECTION_COUNT, load_section, &loader);
+	for (size_t i = 0; section_addresses && i < elf->sections.count; i++)
+		TRY(vec_push(&file->section_addresses, section_addresses[i]));
+	/* A package lends its units all their sections at once. */
+	return pool_for(pool, file->is_split ? DWARF_SECTION_COUNT : DEBUG_LOCLISTS, load_section,
+			file);
+}
+
+static struct error *load_locations(void *file)
+{
+	TRY(load_section(file, DEBUG_LOCLISTS));
+	return load_section(file, DEBUG_LOC);
+}
+
+struct error *dwarf_file_load_locations(struct dwarf_file *file)
+{
+	return file->is_split ? NULL : once_retry(&file->locations_once, load_locations, file);
 }
 
 /* Tables do not overlap, so each ends where the next begins. */
@@ -138,6 +148,7 @@ static void read_bases(struct dwarf_unit *unit)
 	unit->addresses_base = die_constant(&root, ATTRIBUTE_ADDRESSES_BASE);
 	unit->strings_base = die_constant(&root, ATTRIBUTE_STRINGS_BASE);
 	unit->ranges_base = die_constant(&root, ATTRIBUTE_RANGES_BASE);
+	unit->locations_base = die_constant(&root, ATTRIBUTE_LOCATIONS_BASE);
 	if (unit->encoding.version < 5) {
 		unit->split_id = die_constant(&root, ATTRIBUTE_SPLIT_ID);
 	} else if (unit->file->is_split) {
@@ -145,7 +156,7 @@ static void read_bases(struct dwarf_unit *unit)
 		unsigned length_size = unit->encoding.offset_size == 8 ? 12 : 4;
 
 		unit->strings_base = length_size + 4;
-		unit->ranges_base = length_size + 8;
+		unit->ranges_base = unit->locations_base = length_size + 8;
 	}
 	unit_address(unit, die_value(&root, ATTRIBUTE_LOW_PC), &unit->base_address);
 }
@@ -166,6 +177,8 @@ struct error *dwarf_file_find_units(struct dwarf_file *file, struct pool *pool)
 	vec_for_each(unit, &file->units) {
 		read_bases(unit);
 		file->has_skeletons |= unit->split_id && !file->is_split;
+		if (unit->type_offset && !table_get(&file->type_units, unit->type_signature))
+			TRY(table_add(&file->type_units, unit->type_signature, unit));
 	}
 	return NULL;
 }
@@ -178,11 +191,14 @@ void dwarf_file_free(struct dwarf_file *file)
 		vec_free(&table->list);
 	vec_free(&file->abbreviations);
 	vec_free(&file->units);
+	table_free(&file->type_units);
+	vec_free(&file->section_addresses);
 }
 
 size_t dwarf_file_memory(const struct dwarf_file *file)
 {
-	size_t bytes = vec_bytes(&file->units) + vec_bytes(&file->abbreviations);
+	size_t bytes = vec_bytes(&file->units) + vec_bytes(&file->abbreviations) +
+		       table_bytes(&file->type_units);
 
 	for (size_t i = 0; i < DWARF_SECTION_COUNT; i++)
 		bytes += debug_section_memory(&file->sections[i]);
@@ -199,11 +215,20 @@ const struct dwarf_unit *dwarf_file_unit_at(const struct dwarf_file *file, uint6
 	return count ? &file->units.items[count - 1] : NULL;
 }
 
+const struct dwarf_unit *dwarf_file_type_unit(const struct dwarf_file *file, uint64_t signature,
+					      uint64_t *offset)
+{
+	const struct dwarf_unit *unit = table_get(&file->type_units, signature);
+
+	*offset = unit ? unit->offset + unit->type_offset : 0;
+	return unit;
+}
+
 void dwarf_file_allow_work(struct dwarf_file *file)
 {
 	size_t allowance = 0, left = file->work_left;
 
-	for (size_t i = 0; i < DWARF_SECTION_COUNT; i++)
+	for (size_t i = 0; i < DEBUG_LOCLISTS; i++)
 		allowance += WORK_PER_BYTE * file->sections[i].bytes.size;
 	while (!atomic_compare_exchange_weak(&file->work_left, &left,
 					     left + MIN(allowance, SIZE_MAX - left)))

@@ -14,7 +14,6 @@ enum {
 struct form_layout {
 	uint8_t size;
 	uint8_t class; /* enum dwarf_value_class */
-	bool is_block; /* the number counts bytes that follow */
 };
 
 static const struct form_layout standard_forms[] = {
@@ -25,13 +24,14 @@ static const struct form_layout standard_forms[] = {
 	[DW_FORM_flag_present] = { 0 },
 	[DW_FORM_flag] = { 1 },
 	[DW_FORM_data16] = { 16 },
-	[DW_FORM_ref_sig8] = { 8 },
-	[DW_FORM_loclistx] = { SIZE_ULEB },
-	[DW_FORM_block1] = { 1, .is_block = true },
-	[DW_FORM_block2] = { 2, .is_block = true },
-	[DW_FORM_block4] = { 4, .is_block = true },
-	[DW_FORM_block] = { SIZE_ULEB, .is_block = true },
-	[DW_FORM_exprloc] = { SIZE_ULEB, .is_block = true },
+	[DW_FORM_ref_sig8] = { 8, VALUE_SIGNATURE },
+
+	/* The number counts the bytes that follow. */
+	[DW_FORM_block1] = { 1, VALUE_BLOCK },
+	[DW_FORM_block2] = { 2, VALUE_BLOCK },
+	[DW_FORM_block4] = { 4, VALUE_BLOCK },
+	[DW_FORM_block] = { SIZE_ULEB, VALUE_BLOCK },
+	[DW_FORM_exprloc] = { SIZE_ULEB, VALUE_BLOCK },
 
 	[DW_FORM_implicit_const] = { 0, VALUE_CONSTANT },
 	[DW_FORM_data1] = { 1, VALUE_CONSTANT },
@@ -48,7 +48,8 @@ static const struct form_layout standard_forms[] = {
 	[DW_FORM_addrx2] = { 2, VALUE_ADDRESS_INDEX },
 	[DW_FORM_addrx3] = { 3, VALUE_ADDRESS_INDEX },
 	[DW_FORM_addrx4] = { 4, VALUE_ADDRESS_INDEX },
-	[DW_FORM_rnglistx] = { SIZE_ULEB, VALUE_RANGES_INDEX },
+	[DW_FORM_rnglistx] = { SIZE_ULEB, VALUE_LIST_INDEX },
+	[DW_FORM_loclistx] = { SIZE_ULEB, VALUE_LIST_INDEX },
 
 	[DW_FORM_string] = { SIZE_STRING, VALUE_STRING },
 	[DW_FORM_strp] = { SIZE_OF_OFFSET, VALUE_STRING_OFFSET },
@@ -92,7 +93,7 @@ unsigned form_size(uint64_t number)
 {
 	struct form_layout form = describe(number);
 
-	return form.is_block || form.size > SIZE_VARIES ? SIZE_VARIES : form.size;
+	return form.class == VALUE_BLOCK || form.size > SIZE_VARIES ? SIZE_VARIES : form.size;
 }
 
 static uint64_t read_3_bytes(struct cursor *cursor)
@@ -141,8 +142,12 @@ struct dwarf_value form_read(struct cursor *cursor, struct dwarf_encoding encodi
 	else
 		cursor_fail(cursor);
 
-	if (form.is_block)
-		cursor_take(cursor, value.number);
+	if (form.class == VALUE_BLOCK) {
+		struct cursor block = cursor_split(cursor, value.number);
+
+		value.block_size = (uint32_t)MIN(block.left, UINT32_MAX);
+		value.block = block.next;
+	}
 	return value;
 }
 

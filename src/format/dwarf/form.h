@@ -13,7 +13,9 @@ enum dwarf_value_class {
 	VALUE_CONSTANT,
 	VALUE_ADDRESS,
 	VALUE_ADDRESS_INDEX,
-	VALUE_RANGES_INDEX,
+	VALUE_LIST_INDEX, /* of ranges or of locations */
+	VALUE_BLOCK,
+	VALUE_SIGNATURE, /* of a type's unit */
 	VALUE_STRING,
 	VALUE_STRING_INDEX,
 	VALUE_STRING_OFFSET,
@@ -26,9 +28,11 @@ enum dwarf_value_class {
 
 struct dwarf_value {
 	enum dwarf_value_class class;
+	uint32_t block_size;
 	union {
 		uint64_t number;
-		const char *string; /* VALUE_STRING */
+		const char *string;   /* VALUE_STRING */
+		const uint8_t *block; /* VALUE_BLOCK */
 	};
 };
 

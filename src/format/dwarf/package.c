@@ -27,7 +27,7 @@ static uint32_t find_row(struct cursor *index, uint32_t slot_count, uint64_t id)
 	return 0;
 }
 
-static enum dwarf_section section_of_column(uint32_t kind)
+static enum dwarf_section section_of_column(uint32_t kind, bool is_dwarf_4)
 {
 	/* DWARF 4 uses 8 for macros, but its units never read this */
 	const uint32_t range_lists = 8;
@@ -38,6 +38,8 @@ static enum dwarf_section section_of_column(uint32_t kind)
 		return DEBUG_ABBREV;
 	if (kind == DW_SECT_STR_OFFSETS)
 		return DEBUG_STR_OFFSETS;
+	if (kind == DW_SECT_LOCLISTS)
+		return is_dwarf_4 ? DEBUG_LOC : DEBUG_LOCLISTS;
 	return kind == range_lists ? DEBUG_RNGLISTS : DWARF_SECTION_COUNT;
 }
 
@@ -46,9 +48,7 @@ void package_lend_unit(const struct dwarf_file *package, struct bytes unit_index
 {
 	const uint32_t most_columns = 16;
 	struct cursor index = cursor_over(unit_index.data, unit_index.size, package->is_swapped);
-
-	cursor_u32(&index); /* the version */
-
+	bool is_dwarf_4 = cursor_u32(&index) == 2; /* the version of the index */
 	uint32_t columns = cursor_u32(&index), rows = cursor_u32(&index);
 	uint32_t row = find_row(&index, cursor_u32(&index), id);
 
@@ -61,7 +61,7 @@ void package_lend_unit(const struct dwarf_file *package, struct bytes unit_index
 	cursor_take_array(&offsets, row - 1, 4 * columns);
 	cursor_take_array(&sizes, row - 1, 4 * columns);
 	while (kinds.left) {
-		enum dwarf_section section = section_of_column(cursor_u32(&kinds));
+		enum dwarf_section section = section_of_column(cursor_u32(&kinds), is_dwarf_4);
 		uint32_t offset = cursor_u32(&offsets), size = cursor_u32(&sizes);
 
 		if (section != DWARF_SECTION_COUNT) {

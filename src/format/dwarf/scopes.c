@@ -11,19 +11,7 @@ struct scope_reader {
 	bool types_hold_code;
 };
 
-/* Whether types may contain functions. In C they cannot, and they are most of the DWARF. */
-static bool types_hold_code(const struct dwarf_unit *unit)
-{
-	struct die root;
-
-	die_read_root(unit, &root);
-
-	uint64_t language = die_constant(&root, ATTRIBUTE_LANGUAGE);
-
-	return language != DW_LANG_C && language != DW_LANG_C89 && language != DW_LANG_C99 &&
-	       language != DW_LANG_C11;
-}
-
+/* In C, types are most of the DWARF. */
 static bool holds_no_code(const struct scope_reader *reader, uint16_t tag)
 {
 	switch (tag) {
@@ -36,36 +24,12 @@ static bool holds_no_code(const struct scope_reader *reader, uint16_t tag)
 	}
 }
 
-/* Skips a DIE and its children. Returns false, stopping at the children, if no sibling is given. */
-static bool skip_with_children(struct scope_reader *reader, const struct abbreviation *abbreviation)
+static void skip_with_children(struct scope_reader *reader, const struct abbreviation *abbreviation)
 {
-	const struct dwarf_unit *unit = reader->scopes->unit;
 	struct die die;
 
-	die_read(unit, abbreviation, &reader->cursor, &die);
-
-	struct dwarf_value sibling = die_value(&die, ATTRIBUTE_SIBLING);
-
-	if (sibling.class != VALUE_UNIT_REFERENCE)
-		return false;
-	/* A jump backwards wraps around, and so ends the unit. */
-	cursor_take(&reader->cursor,
-		    unit->offset + sibling.number - die_offset(unit, &reader->cursor));
-	return true;
-}
-
-static void skip(struct scope_reader *reader, const struct abbreviation *abbreviation)
-{
-	const struct dwarf_unit *unit = reader->scopes->unit;
-	unsigned addresses = abbreviation->address_count, offsets = abbreviation->offset_count;
-	struct die die;
-
-	if (abbreviation->has_fixed_size)
-		cursor_take(&reader->cursor, abbreviation->other_bytes +
-						     addresses * unit->encoding.address_size +
-						     offsets * unit->encoding.offset_size);
-	else
-		die_read(unit, abbreviation, &reader->cursor, &die);
+	die_read(reader->scopes->unit, abbreviation, &reader->cursor, &die);
+	die_skip_children(reader->scopes->unit, &die, &reader->cursor);
 }
 
 /* Reads a scope's DIE. `current` is the scope around it, and becomes that of its children. */
@@ -108,25 +72,23 @@ static struct error *read_dies(struct scope_reader *reader)
 
 	for (bool is_first = true; reader->cursor.left && (is_first || depth); is_first = false) {
 		uint64_t offset = die_offset(unit, &reader->cursor), current = around[depth];
-		uint64_t code = cursor_uleb128(&reader->cursor);
+		const struct abbreviation *abbreviation = die_begin(unit, &reader->cursor);
 
-		if (!code) {
+		if (!abbreviation) {
 			depth -= depth > 0;
 			continue;
 		}
-
-		const struct abbreviation *abbreviation =
-			abbreviation_find(unit->abbreviations, code);
-
-		if (!abbreviation || depth + 1 == ARRAY_SIZE(around))
+		if (depth + 1 == ARRAY_SIZE(around))
 			break;
+		if (abbreviation->has_children && holds_no_code(reader, abbreviation->tag)) {
+			skip_with_children(reader, abbreviation);
+			continue;
+		}
 		if (abbreviation->tag == DW_TAG_subprogram ||
 		    abbreviation->tag == DW_TAG_inlined_subroutine)
 			TRY(read_scope(reader, offset, abbreviation, &current));
-		else if (!abbreviation->has_children || !holds_no_code(reader, abbreviation->tag))
-			skip(reader, abbreviation);
-		else if (skip_with_children(reader, abbreviation))
-			continue;
+		else
+			die_skip(unit, abbreviation, &reader->cursor);
 		if (abbreviation->has_children)
 			around[++depth] = current;
 	}
@@ -150,7 +112,7 @@ struct error *scopes_read_function(const struct dwarf_unit *unit, uint64_t die,
 		.scopes = scopes,
 		.ranges = { .lowest_code = lowest_code },
 		.cursor = unit->dies,
-		.types_hold_code = types_hold_code(unit),
+		.types_hold_code = !unit_is_c(unit),
 	};
 
 	scopes->unit = unit;

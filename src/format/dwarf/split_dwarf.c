@@ -8,8 +8,8 @@ struct split_name split_name_of(const struct dwarf_unit *skeleton)
 	struct die root;
 
 	die_read_root(skeleton, &root);
-	return (struct split_name){ unit_string(skeleton, die_value(&root, ATTRIBUTE_DIRECTORY)),
-				    unit_string(skeleton, die_value(&root, ATTRIBUTE_SPLIT_NAME)) };
+	return (struct split_name){ die_string(skeleton, &root, ATTRIBUTE_DIRECTORY),
+				    die_string(skeleton, &root, ATTRIBUTE_SPLIT_NAME) };
 }
 
 static struct error *load_sections(struct split_dwarf *split, struct pool *pool)
@@ -29,7 +29,7 @@ static struct error *claim_unit(struct split_dwarf *split, const struct dwarf_un
 	TRY(dwarf_file_find_units(&split->dwarf, NULL));
 	dwarf_file_allow_work(&split->dwarf);
 	vec_for_each(unit, &split->dwarf.units) {
-		if (unit->split_id == skeleton->split_id) {
+		if (unit->split_id == skeleton->split_id && !unit->type_offset) {
 			unit->skeleton = skeleton;
 			unit->base_address = skeleton->base_address;
 			split->unit = unit;

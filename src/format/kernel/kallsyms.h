@@ -73,3 +73,9 @@ static inline bool kallsyms_is_code(const struct kallsyms_entry *entry)
 
 	return lower_case == 't' || lower_case == 'w';
 }
+
+/* A module's per-CPU variables are listed as absolute symbols. */
+static inline bool kallsyms_is_per_cpu(const struct kallsyms_entry *entry)
+{
+	return (kallsyms_type(entry) | 0x20) == 'a';
+}

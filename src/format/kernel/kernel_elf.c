@@ -57,6 +57,19 @@ struct kernel_landmarks vmlinux_landmarks(const struct elf_file *vmlinux)
 	return marks;
 }
 
+uint64_t vmlinux_marker(const struct elf_file *vmlinux, const char *name)
+{
+	struct elf_symbols symbols = elf_file_symbols(vmlinux, SHT_SYMTAB);
+
+	for (size_t i = first_global(vmlinux); i < symbols.count; i++) {
+		struct elf_symbol symbol = elf_symbol_at(&symbols, i);
+
+		if (!symbol.size && streq(symbol.name, name))
+			return symbol.value;
+	}
+	return 0;
+}
+
 struct bytes vmlinux_banner(const struct elf_file *vmlinux)
 {
 	struct elf_symbols symbols = elf_file_symbols(vmlinux, SHT_SYMTAB);

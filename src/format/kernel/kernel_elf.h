@@ -24,6 +24,9 @@ const char *module_info(const struct elf_file *file, const char *key);
 
 struct kernel_landmarks vmlinux_landmarks(const struct elf_file *vmlinux);
 
+/* Returns the address of a symbol that the linker script defines, or 0. */
+uint64_t vmlinux_marker(const struct elf_file *vmlinux, const char *name);
+
 /* Returns the bytes that start at linux_banner, or nothing if the file lacks them. */
 struct bytes vmlinux_banner(const struct elf_file *vmlinux);
 
