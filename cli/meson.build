@@ -31,6 +31,7 @@ verb_sources = files(
   'tui/table_state.c',
   'tui/table_view.c',
   'verbs/annotate.c',
+  'verbs/annotate_types.c',
   'verbs/archive.c',
   'verbs/block.c',
   'verbs/buildid_cache.c',

@@ -62,6 +62,7 @@ static struct error *parse_request(const struct table_flags *flags,
 	request->grouping = groupings[flags->group];
 	request->selection = common->selection;
 	request->selection.spans = flags->request.selection.spans;
+	request->selection.is_by_cost = flags->request.selection.is_by_cost;
 	request->children = flags->children ? flags->children == CHOICE_YES
 					    : !table_request_is_of_latency(request);
 	request->periods = flags->histogram ? DISTRIBUTION_BUCKETS : request->periods;
@@ -111,6 +112,7 @@ struct error *table_flags_plan(const struct table_flags *flags, const struct com
 		.is_hierarchy = request.hierarchy,
 		.has_histograms = flags->histogram,
 		.percent_limit = percent_limit,
+		.is_by_cost = request.selection.is_by_cost,
 		.time_slices = common->filter.times,
 		.quiet = common->quiet,
 	};

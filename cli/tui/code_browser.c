@@ -11,6 +11,8 @@ static const char *const help[] = {
 	"H          Go to the hottest instruction",
 	"Tab        Go to the next hottest; Shift-Tab goes back",
 	"s          Show or hide the source",
+	"i          Show or hide the calls that each line was inlined by",
+	"T          Show or hide the type and field of each access",
 	"o          Show offsets or addresses",
 	"j          Show or hide the jump arrow",
 	"t          Show percentages, periods or samples",
@@ -201,9 +203,12 @@ static void find(struct code_browser *browser, bool forwards)
 		size_t index =
 			(listing->scroller.cursor + (forwards ? step : count - step)) % count;
 		const struct tui_listing_line *line = &listing->lines.items[index];
-		const char *text = line->is_source ? line->code->source : line->code->text;
+		const char *text = line->call	     ? line->call->source
+				   : line->is_source ? line->code->source
+						     : line->code->text;
+		const char *type = line->is_source ? NULL : line->code->access_text;
 
-		if (text && strstr(text, wanted)) {
+		if ((text && strstr(text, wanted)) || (type && strstr(type, wanted))) {
 			scroller_jump(&listing->scroller, index);
 			return;
 		}
@@ -244,6 +249,12 @@ static struct error *handle(struct code_browser *browser, int key)
 		return NULL;
 	case 's':
 		options->lines = options->source = !options->source;
+		return reload(browser);
+	case 'i':
+		options->inlines = !options->inlines;
+		return reload(browser);
+	case 'T':
+		options->types = options->types ? TYPES_NONE : TYPES_ALL;
 		return reload(browser);
 	case 'o':
 		listing->shows_addresses = !listing->shows_addresses;

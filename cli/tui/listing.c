@@ -12,13 +12,6 @@ enum {
 	ARROW_WIDTH = 3,
 };
 
-static bool starts_source_line(const struct annotated_instruction *code,
-			       const struct annotated_instruction *previous)
-{
-	return code->file && (!previous || !previous->file || previous->line != code->line ||
-			      !streq(previous->file, code->file));
-}
-
 struct error *listing_show(struct tui_listing *listing, struct annotation *annotation)
 {
 	const struct annotated_instruction *previous = NULL;
@@ -27,9 +20,15 @@ struct error *listing_show(struct tui_listing *listing, struct annotation *annot
 	listing->annotation = annotation;
 	listing->lines.count = listing->line_of.count = 0;
 	vec_for_each(code, &annotation->instructions) {
-		if (starts_source_line(code, previous))
+		if (code->is_padding) {
+			TRY(vec_push(&listing->line_of, listing->lines.count - 1));
+			continue;
+		}
+		for (size_t i = 0; annotation_starts_line(code, previous) && i <= code->call_count;
+		     i++)
 			TRY(vec_push(&listing->lines,
-				     (struct tui_listing_line){ .code = code, .is_source = true }));
+				     (struct tui_listing_line){ code, true,
+								i ? &code->calls[i - 1] : NULL }));
 		TRY(vec_push(&listing->line_of, listing->lines.count));
 		TRY(vec_push(&listing->lines, (struct tui_listing_line){ code }));
 		previous = code;
@@ -219,6 +218,18 @@ static void draw_source(struct tui_listing *listing, struct tui_pen *pen,
 	pen_put(pen, text_string(&listing->scratch));
 }
 
+static void draw_call(struct tui_listing *listing, struct tui_pen *pen,
+		      const struct inlined_call *call)
+{
+	annotation_put_call(scratch(listing), call, false);
+	pen->column += 2;
+	pen->style = STYLE_FAINT;
+	pen_put(pen, text_string(&listing->scratch));
+	pen->column += 2;
+	pen->style = STYLE_SOURCE;
+	pen_put(pen, call->source ? call->source + strspn(call->source, " ") : "");
+}
+
 static void draw_line(struct tui_listing *listing, struct tui_pen *pen, size_t index)
 {
 	const struct tui_listing_line *line = &listing->lines.items[index];
@@ -226,6 +237,10 @@ static void draw_line(struct tui_listing *listing, struct tui_pen *pen, size_t i
 	draw_values(listing, pen, line);
 	draw_address(listing, pen, line);
 	draw_arrow(listing, pen, index);
+	if (line->call) {
+		draw_call(listing, pen, line->call);
+		return;
+	}
 	if (line->is_source) {
 		draw_source(listing, pen, line->code);
 		return;
@@ -236,6 +251,11 @@ static void draw_line(struct tui_listing *listing, struct tui_pen *pen, size_t i
 	pen->style =
 		style_of_percent(listing_heat(listing, listing_instruction_at(listing, index)));
 	pen_put(pen, line->code->text);
+	if (line->code->access_text) {
+		pen->style = STYLE_SOURCE;
+		pen_put(pen, "  # ");
+		pen_put(pen, line->code->access_text);
+	}
 	if (line->code->version) {
 		annotation_put_version(scratch(listing), line->code);
 		pen->style = STYLE_FAINT;
@@ -243,9 +263,11 @@ static void draw_line(struct tui_listing *listing, struct tui_pen *pen, size_t i
 		pen_put(pen, text_string(&listing->scratch));
 	}
 	if (line->code->original) {
+		text_printf(scratch(listing), "  # %s", line->code->patch ?: "patched");
+		if (!line->code->is_routine)
+			text_printf(&listing->scratch, "; the file has: %s", line->code->original);
 		pen->style = STYLE_FAINT;
-		pen_put(pen, "  # the file has: ");
-		pen_put(pen, line->code->original);
+		pen_put(pen, text_string(&listing->scratch));
 	}
 }
 

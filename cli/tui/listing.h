@@ -15,6 +15,7 @@ enum {
 struct tui_listing_line {
 	const struct annotated_instruction *code;
 	bool is_source;
+	const struct inlined_call *call; /* for a further line of source; else NULL */
 };
 
 struct tui_listing {

@@ -2,15 +2,14 @@
 #include "cli/console.h"
 #include "cli/flags/annotation.h"
 #include "cli/tui/browser.h"
-#include "output/annotation.h"
-#include "profile/code/function_search.h"
+#include "cli/verbs/annotate_types.h"
 
 struct annotate_flags {
-	const char *symbol, *syntax, *percent_type;
+	const char *symbol, *syntax, *percent_type, *data_type;
 	double percent_limit;
-	enum flag_choice source, group;
+	enum flag_choice source, group, types;
 	bool stdio, json, samples, period, line_summary, full_paths, raw_bytes, patched;
-	bool tui, skip_missing;
+	bool tui, skip_missing, inlines;
 };
 
 /* The state of one run of `annotate`. */
@@ -76,7 +75,8 @@ static bool wants_text(const struct annotate_flags *options)
 {
 	return options->stdio || options->json || options->samples || options->period ||
 	       options->percent_type || options->percent_limit > 0 || options->line_summary ||
-	       options->full_paths || options->raw_bytes || options->group == CHOICE_NO;
+	       options->full_paths || options->raw_bytes || options->group == CHOICE_NO ||
+	       options->data_type;
 }
 
 static struct error *choose_events(struct annotate_job *job, const struct profile *profile)
@@ -110,7 +110,7 @@ static struct error *choose_functions(struct annotate_job *job, struct session *
 			symbol);
 	}
 	vec_for_each(sampled, &samples->functions)
-		if ((*sampled)->percent >= job->options->percent_limit)
+		if ((*sampled)->percent >= job->options->percent_limit || job->options->data_type)
 			TRY(vec_push(&job->chosen.functions, (*sampled)->function));
 	return NULL;
 }
@@ -176,7 +176,6 @@ static void begin_json(struct annotate_job *job)
 	vec_for_each(event, &job->events)
 		json_string(&job->json, NULL, (*event)->name);
 	json_end_array(&job->json);
-	json_begin_array(&job->json, "functions");
 }
 
 static void end_json(struct annotate_job *job)
@@ -190,8 +189,10 @@ static struct error *print_functions(struct annotate_job *job)
 {
 	size_t count = job->chosen.functions.count;
 
-	if (job->options->json)
+	if (job->options->json) {
 		begin_json(job);
+		json_begin_array(&job->json, "functions");
+	}
 	vec_for_each(function, &job->chosen.functions)
 		TRY(put_function(job, *function));
 	if (count && !job->shown)
@@ -212,6 +213,42 @@ static struct error *print_functions(struct annotate_job *job)
 	return NULL;
 }
 
+static struct error *print_types(struct annotate_job *job)
+{
+	const struct annotate_flags *options = job->options;
+	struct type_listing_request request = { options->data_type, options->percent_limit,
+						&job->style, options->json ? &job->json : NULL };
+
+	if (options->json)
+		begin_json(job);
+	TRY(list_sampled_types(&request, annotator_functions(job->annotator), &job->chosen,
+			       &job->text));
+	if (options->json)
+		end_json(job);
+	return text_flush(&job->text, console_paged_output());
+}
+
+static struct error *parse_wanted(struct annotate_job *job)
+{
+	const struct annotate_flags *options = job->options;
+
+	if (options->data_type &&
+	    (options->line_summary || options->raw_bytes || options->patched || options->inlines ||
+	     options->types || options->group == CHOICE_NO))
+		return error_new(ERROR_USAGE,
+				 "--data-type shows no code, so it goes with none of -l, "
+				 "--asm-raw, --patched, --inline, --code-with-type and --no-group");
+	if (options->inlines && options->source == CHOICE_NO)
+		return error_new(ERROR_USAGE, "--inline and --no-source exclude each other");
+	TRY(annotation_flags_parse(options->source, options->syntax, &job->wanted));
+	job->wanted.lines |= options->line_summary;
+	job->wanted.inlines = options->inlines;
+	job->wanted.patched = options->patched;
+	if (options->types || !job->browses)
+		job->wanted.types = options->types == CHOICE_YES ? TYPES_ALL : TYPES_NONE;
+	return NULL;
+}
+
 static struct error *show(struct annotate_job *job, const struct profile *profile,
 			  const char *symbol)
 {
@@ -221,7 +258,7 @@ static struct error *show(struct annotate_job *job, const struct profile *profil
 	if (job->browses)
 		return tui_annotate(profile, &job->wanted,
 				    symbol ? job->chosen.functions.items[0] : NULL);
-	return print_functions(job);
+	return job->options->data_type ? print_types(job) : print_functions(job);
 }
 
 static struct error *run(struct invocation *invocation)
@@ -237,9 +274,8 @@ static struct error *run(struct invocation *invocation)
 		return error_new(ERROR_USAGE, "it takes one symbol at most");
 	TRY(tui_choose(wants_text(options), options->tui, &job.browses));
 	TRY(parse_style(options, &job.style));
-	TRY(annotation_flags_parse(options->source, options->syntax, &job.wanted));
-	job.wanted.lines |= options->line_summary;
-	job.wanted.patched = options->patched;
+	TRY(parse_wanted(&job));
+	job.style.marks_routine = invocation->common->verbose;
 
 	TRY(common_open_input(invocation->common, NULL, &input));
 	reading.selection.hides_helpers = true;
@@ -278,6 +314,12 @@ static const struct flag flags[] = {
 	  "show the paths of source files" },
 	{ 0, "source", FLAG_CHOICE, OPTION(source), NULL,
 	  "show source lines among the instructions (the default)" },
+	{ 0, "inline", FLAG_BOOL, OPTION(inlines), NULL,
+	  "under each line, show the calls that it was inlined by" },
+	{ 0, "code-with-type", FLAG_CHOICE, OPTION(types), NULL,
+	  "mark each access to memory with its type and field" },
+	{ 0, "data-type", FLAG_OPTIONAL_STRING, OPTION(data_type), "TYPE",
+	  "in place of code, show the layout of each sampled type, or of this one" },
 	{ 0, "asm-raw", FLAG_BOOL, OPTION(raw_bytes), NULL, "show each instruction's bytes" },
 	{ 'M', "disassembler-style", FLAG_STRING, OPTION(syntax), "att|intel",
 	  "the syntax of x86 code (default: att)" },
@@ -290,6 +332,8 @@ static const struct verb_example examples[] = {
 	{ "perfsym annotate --stdio main", "show one function with its source" },
 	{ "perfsym annotate --stdio -l --percent-limit 5",
 	  "show each function that has 5% of the samples, with its hottest lines" },
+	{ "perfsym annotate --stdio --code-with-type main", "show which field each load reads" },
+	{ "perfsym annotate --data-type=item", "show the samples of each field of struct item" },
 	{ "perfsym annotate --stdio --patched schedule",
 	  "show live kernel code, and where it differs from vmlinux" },
 	{ 0 },
@@ -313,7 +357,7 @@ const struct verb annotate_verb = {
 	.options_size = sizeof(struct annotate_flags),
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES |
 			FLAGS_SOURCE_TEXT | FLAGS_DUMP,
-	.unsupported = "-m --modules --stdio2 --gtk --objdump --addr2line --itrace --data-type "
+	.unsupported = "-m --modules --stdio2 --gtk --objdump --addr2line --itrace "
 		       "--type-stat --insn-stat --skip-empty --demangle-kernel",
 	.run = run,
 };

@@ -56,6 +56,8 @@ static const struct flag flags[] = {
 	  "drop samples and frames that have no name" },
 	{ 'b', "branch-stack", FLAG_CHOICE, OPTION(table.branches), NULL,
 	  "count recorded branches in place of samples (the default if there are any)" },
+	{ 0, "mem-mode", FLAG_BOOL, REQUEST(selection.is_by_cost), NULL,
+	  "weigh samples by their cost, and sort them by the data that they accessed" },
 	{ 0, "group", FLAG_CHOICE, OPTION(table.group), NULL, "show the events side by side" },
 	{ 0, "skip-empty", FLAG_CHOICE, OPTION(table.skip_empty), NULL,
 	  "leave out events without samples (the default)" },
@@ -189,6 +191,8 @@ const struct verb report_verb = {
 			  "the busy source lines" },
 			{ "perfsym report --stdio -g none --event offcpu-time -s state,caller,waker",
 			  "where threads waited, and who woke them" },
+			{ "perfsym report --stdio --no-children -g none -s typeoff",
+			  "the fields that the code waited for" },
 			{ "perfsym report --stdio recordings/",
 			  "one report of a folder of recordings" },
 			{ 0 },
@@ -200,7 +204,7 @@ const struct verb report_verb = {
 	.common_help = FLAG_HELP(MERGED_INPUT_HELP),
 	.unsupported =
 		"-m --modules -T --threads --addr2line --asm-raw --branch-history --demangle-kernel "
-		"--disable-order --group-sort-idx --gtk --itrace --mem-mode --mmaps --objdump "
+		"--disable-order --group-sort-idx --gtk --itrace --mmaps --objdump "
 		"--percent-type --pretty --samples --show-on-off-events "
 		"--show-ref-call-graph --socket-filter --stitch-lbr --switch-off --switch-on "
 		"--tasks --total-cycles",

@@ -6,6 +6,8 @@
 #include "profile/code/annotation.h"
 #include "profile/code/function_code.h"
 #include "profile/table/field_keys.h"
+#include "profile/table/memory_keys.h"
+#include "recording/traits.h"
 
 /* One reading of the recording, which is closed when zeroed. */
 struct archive_pass {
@@ -85,6 +87,8 @@ static struct error *ask_as_why_and_annotate(const struct archive_options *archi
 		.lines = true,
 		.source = archive->with_source,
 		.patched = true,
+		.inlines = true,
+		.types = TYPES_ALL,
 	};
 	AUTO(pass_close) struct archive_pass pass = { 0 };
 	AUTO(profile_destroyp) struct profile *profile = NULL;
@@ -173,11 +177,10 @@ static struct error *ask_about_fields(struct consumer *consumer, const struct wo
 	for (size_t i = 0; format && i < format->field_count; i++)
 		TRY(field_put_symbol(asker->pass.session, sample, &format->fields[i],
 				     resolved_payload(sample), &asker->symbol));
-	return NULL;
+	return memory_keys_ask(asker->pass.session, sample);
 }
 
-/* A sort key names any address in a payload, such as a lock's, though the kernel prints a number.
- */
+/* Sort keys name a sample's data, and any address in a payload, such as a lock's. */
 static struct error *ask_as_field_keys(const struct archive_options *archive,
 				       struct session_options options)
 {
@@ -187,7 +190,10 @@ static struct error *ask_as_field_keys(const struct archive_options *archive,
 	options.resolve = (struct resolve_options){ .ignores_code = true };
 	TRY(pass_open(&asker.pass, archive, options));
 	TRY(tracepoint_formats_parse(session_info(asker.pass.session), &asker.formats));
-	return asker.formats.list.count ? session_run(asker.pass.session, &asker.consumer) : NULL;
+	if (!asker.formats.list.count &&
+	    !recording_traits_of(session_info(asker.pass.session)).has_data_addresses)
+		return NULL;
+	return session_run(asker.pass.session, &asker.consumer);
 }
 
 struct error *archive_collect_answers(const struct archive_options *archive, struct text *member)

@@ -11,12 +11,12 @@
 #define LAST_ARCH ENUM_LAST(enum arch, ARCH_UNKNOWN, ARCH_LOONGARCH)
 #define ALL_NEEDS (2 * ENUM_LAST(enum need, NEED_SYMBOLS, NEED_CODE) - 1)
 
-static uint64_t decode_number(struct decoder *from)
+uint64_t decode_number(struct decoder *from)
 {
 	return cursor_uleb128(&from->cursor);
 }
 
-static uint32_t decode_up_to(struct decoder *from, uint64_t highest)
+uint32_t decode_up_to(struct decoder *from, uint64_t highest)
 {
 	uint64_t number = decode_number(from);
 

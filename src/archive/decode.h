@@ -13,6 +13,8 @@ struct decoder {
 	struct bytes strings; /* the pool, which ends with a NUL */
 };
 
+uint64_t decode_number(struct decoder *from);
+uint32_t decode_up_to(struct decoder *from, uint64_t highest);
 struct bytes decode_bytes(struct decoder *from);
 const char *decode_string(struct decoder *from);
 /* Yields `otherwise` unless the string is safe to send to a terminal as it is. */

@@ -32,6 +32,10 @@ enum fact_kind {
 	FACT_FOLDED = 15,
 	FACT_SOURCE_STAMP = 16,	   /* what the innermost line's file is checked against */
 	FACT_SOURCE_WITHHELD = 17, /* why a file is not shown; the group is its path */
+	FACT_TYPE = 18,		   /* the position is the type's number */
+	FACT_ACCESSES = 19,	   /* of the function that begins at the position */
+	FACT_PATCH = 20,
+	FACT_REFERENCE = 21,
 };
 
 /* The kind of fact that answers a request for code from `source`. */

@@ -6,5 +6,6 @@ sources += files(
   'open.c',
   'reader.c',
   'tar.c',
+  'types.c',
   'writer.c',
 )

@@ -23,7 +23,10 @@
 	ROW(lines_at, FACT_LINES)                   \
 	ROW(folded_at, FACT_FOLDED)                 \
 	ROW(unwind_rule_at, FACT_UNWIND_RULE)       \
-	ROW(read_code, FACT_BEST_CODE)
+	ROW(read_code, FACT_BEST_CODE)              \
+	ROW(patch_at, FACT_PATCH)                   \
+	ROW(reference_at, FACT_REFERENCE)           \
+	ROW(accesses_in, FACT_ACCESSES)
 
 /* The archive writer and the archive reader both lack these operations, for the reason given. */
 #define UNSTORED_QUERIES(ROW)                                                     \

@@ -1,7 +1,7 @@
 #include "archive/reader.h"
 
-#include "archive/decode.h"
 #include "archive/queries.h"
+#include "archive/types.h"
 #include "object/catalog.h"
 #include "object/jit/jit_program.h"
 #include "object/kernel/layout.h"
@@ -16,6 +16,7 @@ struct stored_object {
 	struct identity identity;
 	struct bytes verdicts;
 	VEC(struct stored_fact) facts; /* sorted */
+	struct stored_types types;
 };
 
 struct archive_reader {
@@ -51,6 +52,10 @@ static struct error *read_facts(struct archive_reader *reader, struct decoder *f
 
 		if (fact->kind == FACT_UNWIND_RULE)
 			TRY(decode_unwind_rule(&answer, &reader->arena, &each.rule));
+		if (fact->kind == FACT_TYPE) {
+			cursor->overrun |= fact->first != object->types.list.count + 1;
+			TRY(decode_type(&answer, &reader->arena, &object->types));
+		}
 		TRY(vec_push(&object->facts, each));
 	}
 	return NULL;
@@ -344,6 +349,40 @@ static struct error *answer_read_code(struct object *object, const struct code_r
 	return NULL;
 }
 
+static struct error *answer_patch_at(struct object *object, struct place place,
+				     struct patch_site *site)
+{
+	struct stored_answer stored;
+
+	TRY(look_up(object, FACT_PATCH, place.version, place.offset.value, &stored));
+	site->kind = decode_up_to(&stored.decoder,
+				  ENUM_LAST(enum patch_kind, PATCH_NONE, PATCH_RELOCATION));
+	return NULL;
+}
+
+static struct error *answer_reference_at(struct object *object, struct place place,
+					 size_t size UNUSED, struct reference *reference)
+{
+	struct stored_answer stored;
+
+	TRY(look_up(object, FACT_REFERENCE, place.version, place.offset.value, &stored));
+	reference->name = decode_string(&stored.decoder);
+	reference->offset = decode_number(&stored.decoder);
+	return NULL;
+}
+
+static struct error *answer_accesses_in(struct object *object, const struct symbol *function,
+					struct arena *arena, struct function_accesses *accesses)
+{
+	const struct object_match *state = object->state;
+	struct stored_answer stored;
+
+	TRY(look_up(object, FACT_ACCESSES, function->version, function->offset.value, &stored));
+	return stored.found
+		       ? decode_accesses(&stored.decoder, &state->stored->types, arena, accesses)
+		       : NULL;
+}
+
 static struct decoder answer_about_file(struct object *object, enum fact_kind kind,
 					const char *path, uint32_t number)
 {
@@ -402,8 +441,10 @@ struct error *archive_reader_open(struct bytes member, const char *name,
 
 void archive_reader_close(struct archive_reader *reader)
 {
-	vec_for_each(object, &reader->objects)
+	vec_for_each(object, &reader->objects) {
 		vec_free(&object->facts);
+		vec_free(&object->types.list);
+	}
 	vec_free(&reader->objects);
 	table_free(&reader->by_identity);
 	arena_free(&reader->arena);

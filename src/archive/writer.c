@@ -1,7 +1,7 @@
 #include "archive/writer.h"
 
-#include "archive/encode.h"
 #include "archive/queries.h"
+#include "archive/types.h"
 #include "base/owner.h"
 #include "session/blame.h"
 
@@ -18,6 +18,7 @@ struct gathered_object {
 	size_t verdict_count;
 	struct table facts;
 	struct table symbol_starts; /* the offsets of the symbols that were answers */
+	struct type_numbers types;
 };
 
 struct archive_writer {
@@ -63,6 +64,10 @@ static enum fact_spread spread_of(const struct fact *fact)
 	case FACT_FOLDED:
 	case FACT_SOURCE_LINE:
 	case FACT_SOURCE_WITHHELD:
+	case FACT_TYPE:
+	case FACT_ACCESSES:
+	case FACT_PATCH:
+	case FACT_REFERENCE:
 		break;
 	}
 	return SPREAD_NONE;
@@ -262,6 +267,59 @@ static struct error *store_read_code(struct object *object, const struct code_re
 	return store(object, fact);
 }
 
+static struct error *store_patch_at(struct object *object, struct place place,
+				    struct patch_site *site)
+{
+	TRY(OBJECT_ASK(own_ops, object, patch_at, place, site));
+	if (!site->kind)
+		return NULL;
+	encode_number(new_answer(object), site->kind);
+	return store(object, fact_at(FACT_PATCH, place));
+}
+
+static struct error *store_reference_at(struct object *object, struct place place, size_t size,
+					struct reference *reference)
+{
+	TRY(OBJECT_ASK(own_ops, object, reference_at, place, size, reference));
+	if (!reference->name)
+		return NULL;
+
+	struct encoder to = new_answer(object);
+
+	encode_string(to, reference->name);
+	encode_number(to, reference->offset);
+	return store(object, fact_at(FACT_REFERENCE, place));
+}
+
+/* Stores a type after all that it holds. */
+static struct error *add_type(struct object *object, struct type_numbers *numbers,
+			      const struct data_type *type)
+{
+	if (type_number(numbers, type))
+		return NULL;
+	for (size_t i = 0; type_held(type, i); i++)
+		TRY(add_type(object, numbers, type_held(type, i)));
+	encode_type(new_answer(object), type, numbers);
+	TRY(type_numbers_add(numbers, type));
+	return store(object,
+		     (struct fact){ .kind = FACT_TYPE, .first = type_number(numbers, type) });
+}
+
+static struct error *store_accesses_in(struct object *object, const struct symbol *function,
+				       struct arena *arena, struct function_accesses *accesses)
+{
+	struct gathered_object *gathered;
+
+	TRY(OBJECT_ASK(own_ops, object, accesses_in, function, arena, accesses));
+	TRY(find_or_add_object(writer_of(object), object, &gathered));
+	for (size_t i = 0; i < accesses->count; i++)
+		if (accesses->items[i].kind == ACCESS_TYPED)
+			TRY(add_type(object, &gathered->types, accesses->items[i].touched.type));
+	encode_accesses(new_answer(object), accesses, &gathered->types);
+	return store(object,
+		     fact_at(FACT_ACCESSES, (struct place){ function->offset, function->version }));
+}
+
 static struct error *add_text(struct object *object, enum fact_kind kind, const char *path,
 			      uint32_t number, const char *text)
 {
@@ -300,6 +358,7 @@ void archive_writer_destroy(struct archive_writer *writer)
 		text_free(&(*gathered)->verdicts);
 		table_free(&(*gathered)->facts);
 		table_free(&(*gathered)->symbol_starts);
+		table_free(&(*gathered)->types.by_hash);
 	}
 	vec_free(&writer->objects);
 	table_free(&writer->by_identity);

@@ -1,7 +1,7 @@
 /* From an address to the symbol there, and from a symbol back to its address. */
 #pragma once
 
-#include "machine/thread_context.h"
+#include "resolve/found_place.h"
 
 /* Where to look: in the address spaces of a thread context, or in one file that is not loaded. */
 struct lookup_scope {
@@ -9,16 +9,6 @@ struct lookup_scope {
 	struct object *file;	       /* if set, addresses are link addresses */
 	struct object *const *modules; /* those of a kernel `file`, for queries that name them */
 	size_t module_count;
-};
-
-/* A place in an object, with its runtime and link addresses as far as they are known. */
-struct found_place {
-	struct object *object; /* NULL if nothing is mapped there */
-	struct place place;
-	struct symbol symbol;
-	struct runtime_addr runtime;
-	struct link_addr link;
-	bool has_runtime, has_link;
 };
 
 /* Finds the function or variable at an address. It is safe from any thread. */

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/limits.h"
+#include "object/accesses.h"
 #include "object/kernel/sources.h"
 #include "object/names.h"
 
@@ -86,6 +87,7 @@ void catalog_destroy(struct catalog *catalog)
 		if (object->own_ops->destroy)
 			object->own_ops->destroy(object);
 		source_verdicts_free(&object->verdicts);
+		access_cache_free(&object->accesses);
 	}
 	vec_for_each(entry, &catalog->systems) {
 		struct system *system = *entry;

@@ -1,4 +1,5 @@
 sources += files(
+  'accesses.c',
   'build_id_cache.c',
   'catalog.c',
   'debuginfod.c',
@@ -12,6 +13,7 @@ sources += files(
   'jit/log_search.c',
   'jit/process_status.c',
   'jit/runtimes.c',
+  'kernel/btf.c',
   'kernel/evidence.c',
   'kernel/file_search.c',
   'kernel/generated_code.c',
@@ -21,6 +23,7 @@ sources += files(
   'kernel/ksymbol_object.c',
   'kernel/layout.c',
   'kernel/live_code.c',
+  'kernel/module/apart.c',
   'kernel/module/code.c',
   'kernel/module/file.c',
   'kernel/module/ids.c',

@@ -110,3 +110,19 @@ struct error *object_read_code(struct object *object, const struct code_request 
 	TRY(OBJECT_ASK(ops, object, read_code, request, result));
 	return object_is_in_kernel(object) ? text_pokes_patch(object, request, result) : NULL;
 }
+
+struct error *object_patch_at(struct object *object, struct place place, enum patch_kind *kind)
+{
+	struct patch_site site = { 0 };
+
+	TRY(OBJECT_ASK(ops, object, patch_at, place, &site));
+	*kind = site.kind;
+	return NULL;
+}
+
+struct error *object_reference_at(struct object *object, struct place place, size_t size,
+				  struct reference *reference)
+{
+	*reference = (struct reference){ 0 };
+	return OBJECT_ASK(ops, object, reference_at, place, size, reference);
+}

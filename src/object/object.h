@@ -14,9 +14,18 @@
 #include "base/address.h"
 #include "base/arch.h"
 #include "base/lock.h"
+#include "base/table.h"
+#include "dataflow/access.h"
+#include "format/kernel/patch_sites.h"
 #include "format/source_line.h"
 #include "object/identity.h"
 #include "object/verdict.h"
+
+/* The answers of object_accesses_in() so far. */
+struct access_cache {
+	pthread_mutex_t lock;
+	struct table by_function;
+};
 
 struct object {
 	struct identity identity;
@@ -34,6 +43,7 @@ struct object {
 	const struct object_ops *ops, *own_ops;
 	void *state; /* own_ops->state_size bytes, zeroed at first */
 	struct source_verdicts verdicts;
+	struct access_cache accesses;
 
 	/* For an OBJECT_FILE, its first map of code, once there is one. The sequencer sets it. */
 	_Atomic(const struct mapping *) code_mapping;
@@ -105,6 +115,12 @@ struct code_read {
 	uint64_t section_offset;
 };
 
+/* A place that an instruction refers to. */
+struct reference {
+	const char *name; /* of a symbol, as in `struct symbol`; NULL if not known */
+	uint64_t offset;  /* from that symbol */
+};
+
 struct unwind_rule;
 
 /*
@@ -142,6 +158,13 @@ struct object_ops {
 					    bool *awaits);
 	struct error *(*read_code)(struct object *object, const struct code_request *request,
 				   struct code_read *result);
+	struct error *(*patch_at)(struct object *object, struct place place,
+				  struct patch_site *site);
+	struct error *(*reference_at)(struct object *object, struct place place, size_t size,
+				      struct reference *reference);
+	/* The results go in `arena`. */
+	struct error *(*accesses_in)(struct object *object, const struct symbol *function,
+				     struct arena *arena, struct function_accesses *accesses);
 };
 
 /* Calls an operation of the object's `ops` or `own_ops`, if it has that operation. */
@@ -218,6 +241,21 @@ MUST_CHECK struct error *object_awaits_unwind_rule(struct object *object, struct
 /* Reads code up to the end of the section, segment or kernel map that holds the place, at most. */
 MUST_CHECK struct error *object_read_code(struct object *object, const struct code_request *request,
 					  struct code_read *result);
+
+/* Finds why the kernel may rewrite the byte at `place`, by the tables in its file or a module's. */
+MUST_CHECK struct error *object_patch_at(struct object *object, struct place place,
+					 enum patch_kind *kind);
+
+/* Finds what a module's instruction of `size` bytes refers to, by the relocations in its file. */
+MUST_CHECK struct error *object_reference_at(struct object *object, struct place place, size_t size,
+					     struct reference *reference);
+
+/*
+ * Finds the type and field of each access to memory in a function. `object` may be NULL. The
+ * results live as long as the object.
+ */
+MUST_CHECK struct error *object_accesses_in(struct object *object, const struct symbol *function,
+					    struct function_accesses *accesses);
 
 /* The tag that tells builds of one name apart, as in "@1a2b3c4d", or "". `object` may be NULL. */
 static inline const char *object_build_tag(const struct object *object)

@@ -11,7 +11,6 @@ struct annotation_printer {
 	struct text *text;
 	const struct annotation *annotation;
 	const struct annotation_style *style;
-	int column_width;
 	size_t raw_width; /* the width of the --asm-raw column, in instruction bytes */
 };
 
@@ -22,13 +21,15 @@ struct line_total {
 	double percent;
 };
 
-double annotation_percent(const struct annotation *annotation, const struct annotation_style *style,
-			  const struct weight *weights, size_t column)
+double annotation_percent(const struct annotation_style *style, const struct weight *weights,
+			  const struct weight *whole, size_t column)
 {
 	size_t event = style->events[column]->index;
-	const struct weight *whole =
-		style->percent_of_all ? style->profile->totals.items : annotation->totals;
 
+	if (!weights)
+		return 0;
+	if (style->percent_of_all)
+		whole = style->profile->totals.items;
 	if (style->percent_by_hits)
 		return percent_of(weights[event].samples, whole[event].samples);
 	return percent_of(weights[event].period, whole[event].period);
@@ -43,6 +44,19 @@ void annotation_put_version(struct text *text, const struct annotated_instructio
 	text_put_seconds(text, each->since, false);
 }
 
+void annotation_put_call(struct text *text, const struct inlined_call *call, bool full_path)
+{
+	text_printf(text, "%s, inlined in %s at %s:%u", call->callee, call->caller,
+		    full_path ? call->file : path_base_name(call->file), call->line);
+}
+
+bool annotation_starts_line(const struct annotated_instruction *row,
+			    const struct annotated_instruction *previous)
+{
+	return row->file && (!previous || !previous->file || previous->line != row->line ||
+			     previous->calls != row->calls || !streq(previous->file, row->file));
+}
+
 static double highest_percent(const struct annotation_printer *printer,
 			      const struct weight *weights)
 {
@@ -50,7 +64,7 @@ static double highest_percent(const struct annotation_printer *printer,
 
 	for (size_t i = 0; i < printer->style->event_count; i++) {
 		double percent =
-			annotation_percent(printer->annotation, printer->style, weights, i);
+			annotation_percent(printer->style, weights, printer->annotation->totals, i);
 
 		highest = MAX(highest, percent);
 	}
@@ -76,32 +90,41 @@ static void put_colored(const struct annotation_printer *printer, const char *co
 	end_color(printer, color);
 }
 
+void annotation_put_weights(struct text *text, const struct annotation_style *style,
+			    enum annotation_measure measure, const struct weight *weights,
+			    const struct weight *whole)
+{
+	struct annotation_printer printer = { text, .style = style };
+	int width = annotation_column_width(style);
+
+	for (size_t i = 0; i < style->event_count; i++) {
+		struct weight weight =
+			weights ? weights[style->events[i]->index] : (struct weight){ 0 };
+		double percent = annotation_percent(style, weights, whole, i);
+
+		begin_color(&printer, heat_color(percent));
+		if (measure == MEASURE_SAMPLES)
+			text_put_unsigned(text, weight.samples, width);
+		else if (measure == MEASURE_PERIOD)
+			text_put_unsigned(text, weight.period, width);
+		else if (weight.samples)
+			text_printf(text, "%*.2f", width, percent);
+		else
+			text_put_padded(text, "0.00", width);
+		end_color(&printer, heat_color(percent));
+	}
+}
+
 static void put_columns(const struct annotation_printer *printer, const struct weight *weights,
 			enum annotation_measure measure)
 {
-	const struct annotation_style *style = printer->style;
-	int width = printer->column_width;
-
-	for (size_t i = 0; i < style->event_count; i++) {
-		struct weight weight = weights[style->events[i]->index];
-		double percent = annotation_percent(printer->annotation, style, weights, i);
-
-		begin_color(printer, heat_color(percent));
-		if (measure == MEASURE_SAMPLES)
-			text_put_unsigned(printer->text, weight.samples, width);
-		else if (measure == MEASURE_PERIOD)
-			text_put_unsigned(printer->text, weight.period, width);
-		else if (weight.samples)
-			text_printf(printer->text, "%*.2f", width, percent);
-		else
-			text_put_padded(printer->text, "0.00", width);
-		end_color(printer, heat_color(percent));
-	}
+	annotation_put_weights(printer->text, printer->style, measure, weights,
+			       printer->annotation->totals);
 }
 
 static size_t margin_width(const struct annotation_printer *printer)
 {
-	return (size_t)printer->column_width * printer->style->event_count;
+	return (size_t)annotation_column_width(printer->style) * printer->style->event_count;
 }
 
 /* Starts a row that holds no instruction. */
@@ -205,14 +228,13 @@ static struct error *put_summary(const struct annotation_printer *printer)
 
 static void put_title(const struct annotation_printer *printer)
 {
-	static const char measures[][8] = { "Percent", "Samples", "Period" };
 	const struct annotation_style *style = printer->style;
 	struct text *text = printer->text;
 	size_t start = text->size;
 	uint64_t samples = 0;
 
 	text_put_char(text, ' ');
-	text_put_padded(text, measures[style->measure], -(int)margin_width(printer));
+	text_put_padded(text, annotation_measure_name(style), -(int)margin_width(printer));
 	text_printf(text, "|\tSource code & Disassembly of %s for ",
 		    function_object_short_name(printer->annotation->function));
 	for (size_t i = 0; i < style->event_count; i++) {
@@ -225,6 +247,34 @@ static void put_title(const struct annotation_printer *printer)
 		    style->percent_by_hits ? "hits" : "period");
 	text_repeat(text, '-', text->size - start + 4);
 	text_put_char(text, '\n');
+}
+
+/* Says how many routine patches of each kind go unmarked. The kinds' names are constants. */
+static void put_routine_patches(const struct annotation_printer *printer)
+{
+	struct {
+		const char *kind;
+		size_t count;
+	} kinds[4] = { 0 };
+
+	vec_for_each(each, &printer->annotation->instructions) {
+		size_t i = 0;
+
+		while (i + 1 < ARRAY_SIZE(kinds) && kinds[i].kind && kinds[i].kind != each->patch)
+			i++;
+		if (each->is_routine) {
+			kinds[i].kind = each->patch;
+			kinds[i].count++;
+		}
+	}
+	if (!kinds[0].count)
+		return;
+	put_margin(printer);
+	text_puts(printer->text, "Routine patches, which -v marks");
+	for (size_t i = 0; i < ARRAY_SIZE(kinds) && kinds[i].count; i++)
+		text_printf(printer->text, "%s%zu %s", i ? ", " : ": ", kinds[i].count,
+			    kinds[i].kind);
+	text_put_char(printer->text, '\n');
 }
 
 static void put_sources(const struct annotation_printer *printer)
@@ -254,6 +304,8 @@ static void put_sources(const struct annotation_printer *printer)
 		put_margin(printer);
 		text_printf(text, "Compared with %s\n", annotation->original_path);
 	}
+	if (!printer->style->marks_routine)
+		put_routine_patches(printer);
 }
 
 static void put_heading(const struct annotation_printer *printer)
@@ -286,6 +338,18 @@ static void put_source_row(const struct annotation_printer *printer,
 		text_puts(printer->text, each->source);
 	}
 	text_put_char(printer->text, '\n');
+	for (size_t i = 0; i < each->call_count; i++) {
+		const char *source = each->calls[i].source;
+
+		put_margin(printer);
+		begin_color(printer, BLUE);
+		text_puts(printer->text, "  ");
+		annotation_put_call(printer->text, &each->calls[i], printer->style->full_paths);
+		end_color(printer, BLUE);
+		if (source && *source)
+			text_printf(printer->text, "  %s", source + strspn(source, " "));
+		text_put_char(printer->text, '\n');
+	}
 }
 
 /* Labels a jump target as the jumps name it: "jne 401136 <main+0x1c>" leads to "+0x1c:". */
@@ -331,6 +395,10 @@ static void put_instruction_row(const struct annotation_printer *printer,
 	if (style->raw_bytes)
 		put_raw_bytes(printer, &each->instruction);
 	put_colored(printer, heat, each->text);
+	if (each->access_text) {
+		text_puts(text, "  # ");
+		put_colored(printer, BLUE, each->access_text);
+	}
 	if (style->line_summary && heat && each->file) {
 		text_puts(text, " // ");
 		put_location(printer, each);
@@ -342,9 +410,10 @@ static void put_instruction_row(const struct annotation_printer *printer,
 		text_put_char(text, ']');
 		end_color(printer, YELLOW);
 	}
-	if (each->original) {
+	if (each->original && (!each->is_routine || style->marks_routine)) {
 		begin_color(printer, YELLOW);
-		text_printf(text, "  [patched; the file has: %s]", each->original);
+		text_printf(text, "  [%s] [patched; the file has: %s]",
+			    each->patch ?: "unknown kind", each->original);
 		end_color(printer, YELLOW);
 	}
 	text_put_char(text, '\n');
@@ -357,7 +426,6 @@ struct error *annotation_put_text(struct text *text, const struct annotation *an
 		.text = text,
 		.annotation = annotation,
 		.style = style,
-		.column_width = style->measure == MEASURE_PERIOD ? 14 : 8,
 	};
 	const struct annotated_instruction *last_with_line = NULL;
 
@@ -368,10 +436,12 @@ struct error *annotation_put_text(struct text *text, const struct annotation *an
 		TRY(put_summary(&printer));
 	put_heading(&printer);
 	vec_for_each(each, &annotation->instructions) {
+		if (each->is_padding)
+			continue;
 		if (each->is_jump_target)
 			put_label_row(&printer, each);
 		if (style->source_rows && each->file) {
-			if (!last_with_line || compare_lines(last_with_line, each) != 0)
+			if (annotation_starts_line(each, last_with_line))
 				put_source_row(&printer, each);
 			last_with_line = each;
 		}

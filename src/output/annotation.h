@@ -23,6 +23,7 @@ struct annotation_style {
 	bool line_summary;
 	bool source_rows; /* add rows of file:line, with the source text if found */
 	bool full_paths, raw_bytes, color;
+	bool marks_routine; /* routine patches are marked like the others, and not only counted */
 };
 
 MUST_CHECK struct error *annotation_put_text(struct text *text, const struct annotation *annotation,
@@ -38,6 +39,31 @@ void annotation_put_json(struct json *json, const struct annotation *annotation,
 /* Appends text such as "version 2, from 31.752730" for an instruction that was patched. */
 void annotation_put_version(struct text *text, const struct annotated_instruction *each);
 
-/* Returns the percentage that `weights`, which is indexed by event, has in the given column. */
-double annotation_percent(const struct annotation *annotation, const struct annotation_style *style,
-			  const struct weight *weights, size_t column);
+/* Appends "callee, inlined in caller at file.c:12". */
+void annotation_put_call(struct text *text, const struct inlined_call *call, bool full_path);
+
+/* Whether a row begins another source line or inlined call than `previous`, which may be NULL. */
+bool annotation_starts_line(const struct annotated_instruction *row,
+			    const struct annotated_instruction *previous);
+
+/* All weights here are indexed by event, and NULL stands for none. `whole` is 100%, if local. */
+double annotation_percent(const struct annotation_style *style, const struct weight *weights,
+			  const struct weight *whole, size_t column);
+void annotation_put_weights(struct text *text, const struct annotation_style *style,
+			    enum annotation_measure measure, const struct weight *weights,
+			    const struct weight *whole);
+/* Adds the arrays "samples" and "period" to an open object. */
+void annotation_put_counts(struct json *json, const struct annotation_style *style,
+			   const struct weight *weights);
+
+static inline int annotation_column_width(const struct annotation_style *style)
+{
+	return style->measure == MEASURE_PERIOD ? 14 : 8;
+}
+
+static inline const char *annotation_measure_name(const struct annotation_style *style)
+{
+	return style->measure == MEASURE_PERCENT   ? "Percent"
+	       : style->measure == MEASURE_SAMPLES ? "Samples"
+						   : "Period";
+}

@@ -1,15 +1,15 @@
 #include "output/annotation.h"
 
-static void put_counts(struct json *json, const struct annotation_style *style,
-		       const struct weight *weights)
+void annotation_put_counts(struct json *json, const struct annotation_style *style,
+			   const struct weight *weights)
 {
 	json_begin_array(json, "samples");
 	for (size_t i = 0; i < style->event_count; i++)
-		json_unsigned(json, NULL, weights[style->events[i]->index].samples);
+		json_unsigned(json, NULL, weights ? weights[style->events[i]->index].samples : 0);
 	json_end_array(json);
 	json_begin_array(json, "period");
 	for (size_t i = 0; i < style->event_count; i++)
-		json_unsigned(json, NULL, weights[style->events[i]->index].period);
+		json_unsigned(json, NULL, weights ? weights[style->events[i]->index].period : 0);
 	json_end_array(json);
 }
 
@@ -31,6 +31,38 @@ static void put_if_known(struct json *json, const char *key, const char *value)
 		json_string(json, key, value);
 }
 
+static void put_access(struct json *json, const struct memory_access *access)
+{
+	AUTO(text_free) struct text field = { 0 };
+
+	json_begin_object(json, "access");
+	json_string(json, "type", access_type_name(access));
+	if (access->kind == ACCESS_TYPED) {
+		type_put_fields(&field, &access->touched);
+		put_if_known(json, "field", field.size ? text_string(&field) : NULL);
+		json_unsigned(json, "offset", access->touched.offset);
+		json_unsigned(json, "size", access->touched.size);
+		put_if_known(json, "variable", access->variable);
+	}
+	json_end_object(json);
+	json->text->failed |= field.failed;
+}
+
+static void put_calls(struct json *json, const struct annotated_instruction *each)
+{
+	json_begin_array(json, "inlined");
+	for (size_t i = 0; i < each->call_count; i++) {
+		json_begin_object(json, NULL);
+		json_string(json, "function", each->calls[i].callee);
+		json_string(json, "caller", each->calls[i].caller);
+		json_string(json, "file", each->calls[i].file);
+		json_unsigned(json, "line", each->calls[i].line);
+		put_if_known(json, "source", each->calls[i].source);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
 static void put_instruction(struct json *json, const struct annotation *annotation,
 			    const struct annotation_style *style,
 			    const struct annotated_instruction *each)
@@ -42,11 +74,11 @@ static void put_instruction(struct json *json, const struct annotation *annotati
 	put_bytes(json, &each->instruction);
 	json_string(json, "text", each->text);
 	json_string(json, "flow", flows[each->instruction.flow]);
-	put_counts(json, style, each->weights);
+	annotation_put_counts(json, style, each->weights);
 	json_begin_array(json, "percent");
 	for (size_t i = 0; i < style->event_count; i++)
-		json_decimal(json, NULL, annotation_percent(annotation, style, each->weights, i),
-			     2);
+		json_decimal(json, NULL,
+			     annotation_percent(style, each->weights, annotation->totals, i), 2);
 	json_end_array(json);
 
 	put_if_known(json, "target", each->target_name);
@@ -60,7 +92,16 @@ static void put_instruction(struct json *json, const struct annotation *annotati
 	if (each->file)
 		json_unsigned(json, "line", each->line);
 	put_if_known(json, "source", each->source);
+	if (each->call_count)
+		put_calls(json, each);
 	put_if_known(json, "original", each->original);
+	put_if_known(json, "patch", each->patch);
+	if (each->is_padding)
+		json_bool(json, "padding", true);
+	if (each->is_routine)
+		json_bool(json, "routine", true);
+	if (each->access)
+		put_access(json, each->access);
 	json_end_object(json);
 }
 
@@ -98,7 +139,7 @@ void annotation_put_json(struct json *json, const struct annotation *annotation,
 	json_string(json, "object", function_object_name(annotation->function));
 	if (*object_build_tag(annotation->function->object))
 		json_string(json, "build", object_build_tag(annotation->function->object) + 1);
-	put_counts(json, style, annotation->totals);
+	annotation_put_counts(json, style, annotation->totals);
 	put_code_source(json, &annotation->code);
 	put_if_known(json, "lines_from", annotation->lines_path);
 	if (annotation->withheld_files.count)

@@ -1,6 +1,7 @@
 sources += files(
   'annotation.c',
   'annotation_json.c',
+  'data_layout.c',
   'dump/attributes.c',
   'dump/describe.c',
   'dump/dump.c',

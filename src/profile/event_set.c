@@ -65,6 +65,7 @@ static struct error *add_new(struct event_set *set, const struct event *event, c
 	merged->plain_name = TRY_ALLOC(arena_strdup(&set->arena, plain_name));
 	merged->index = set->list.count;
 	merged->first = (struct event){
+		.skids = event->skids,
 		.attr = event->attr,
 		.name = TRY_ALLOC(arena_strdup(&set->arena, event->name)),
 		.index = merged->index,

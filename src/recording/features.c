@@ -235,6 +235,15 @@ static struct error *decode_bpf_programs(struct recording_info *info, struct cur
 	return NULL;
 }
 
+/* Intel's PEBS gives the next instruction, unless at least :pp asks the kernel to correct that. */
+static void note_precision(struct recording_info *info, const char *cpu_id)
+{
+	vec_for_each(event, &info->events)
+		(*event)->skids |= starts_with(cpu_id, "GenuineIntel") &&
+				   (*event)->attr.precise_ip == 1 &&
+				   (*event)->attr.type != PERF_TYPE_SOFTWARE;
+}
+
 struct error *features_decode(struct recording_info *info, unsigned feature)
 {
 	struct cursor cursor = feature_cursor(info, feature);
@@ -253,6 +262,17 @@ struct error *features_decode(struct recording_info *info, unsigned feature)
 		return decode_string(info, &cursor, &info->tool_version);
 	case FEATURE_ARCH:
 		info->arch = arch_from_name(cursor_feature_string(&cursor));
+		vec_for_each(event, &info->events) /* arm64 stops before a watched access */
+			(*event)->skids &= info->arch != ARCH_ARM64 ||
+					   (*event)->attr.type != PERF_TYPE_BREAKPOINT;
+		return NULL;
+	case FEATURE_CPUID:
+		note_precision(info, cursor_feature_string(&cursor));
+		return NULL;
+	case FEATURE_CACHE:
+		cursor_take_array(&cursor, 3,
+				  sizeof(uint32_t)); /* the version, a count and a level */
+		info->cache_line_size = cursor_u32(&cursor);
 		return NULL;
 	case FEATURE_NRCPUS:
 		info->cpu_count = cursor_u32(&cursor);

@@ -1,5 +1,6 @@
 #include "recording/info.h"
 
+#include <linux/hw_breakpoint.h>
 #include <sys/utsname.h>
 
 #include "base/cursor.h"
@@ -71,6 +72,17 @@ size_t event_group_size(const struct recording_info *info, const struct event *e
 	return end - event->index;
 }
 
+/* A page fault, a tracepoint and a breakpoint on code are at their own instruction. */
+static bool is_raised_afterwards(const struct event *event)
+{
+	const struct perf_event_attr *attr = &event->attr;
+
+	if (attr->type == PERF_TYPE_BREAKPOINT)
+		return attr->bp_type != HW_BREAKPOINT_X;
+	return attr->type == PERF_TYPE_SOFTWARE ? event_is_clock(event)
+						: attr->type != PERF_TYPE_TRACEPOINT;
+}
+
 struct error *recording_add_event(struct recording_info *info, const struct perf_event_attr *attr,
 				  const char *name, struct event **added)
 {
@@ -92,6 +104,7 @@ struct error *recording_add_event(struct recording_info *info, const struct perf
 	event->index = info->events.count;
 	event->leader = event;
 	event->has_branch_counters = attr->branch_sample_type & BRANCH_TYPE_COUNTERS;
+	event->skids = !attr->precise_ip && is_raised_afterwards(event);
 	event_lay_out_ids(event);
 	TRY(vec_push(&info->events, event));
 	*added = event;

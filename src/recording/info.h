@@ -31,6 +31,7 @@ struct event {
 	bool is_named;		    /* false if `name` was made up from `attr` */
 	bool is_derived;	    /* by a tracker, and not recorded */
 	bool has_branch_counters;   /* it or another member of its group asks for them */
+	bool skids;		    /* its ip is of the instruction after the one that caused it */
 	const char *unit;	    /* the field that --weight-by made its period, or NULL */
 	struct sample_id_layout in_sample;  /* offsets from the start of a sample */
 	struct sample_id_layout in_trailer; /* offsets back from the end of any other record */
@@ -61,7 +62,7 @@ struct recording_info {
 
 	const char *hostname, *release, *tool_version;
 	enum arch arch;
-	uint32_t cpu_count;
+	uint32_t cpu_count, cache_line_size;
 	uint64_t first_sample_time, last_sample_time;
 	VEC(const char *) command_line;
 
@@ -78,6 +79,11 @@ struct recording_info {
 
 	struct arena arena;
 };
+
+static inline uint32_t recording_cache_line(const struct recording_info *info)
+{
+	return info->cache_line_size ?: CACHE_LINE;
+}
 
 /* Reads a perf_event_attr flag by its bit position, for flags that the system's header lacks. */
 bool event_has_flag(const struct event *event, unsigned position);

@@ -1,4 +1,5 @@
 sources += files(
+  'data_source.c',
   'event_name.c',
   'feature_encoding.c',
   'features.c',

@@ -16,6 +16,8 @@ struct recording_traits recording_traits_of(const struct recording_info *info)
 		traits.is_about_branches |=
 			has_branches && !has_copies &&
 			!(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
+		traits.has_data_addresses |=
+			(attr->sample_type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC)) != 0;
 		traits.has_tracepoints |= attr->type == PERF_TYPE_TRACEPOINT;
 		traits.has_only_tracepoints &= attr->type == PERF_TYPE_TRACEPOINT;
 	}
@@ -57,6 +59,7 @@ struct recording_traits recording_traits_join(struct recording_traits a, struct 
 		.has_branches_in_part = a.has_branches_in_part || b.has_branches_in_part ||
 					a.has_branches != b.has_branches,
 		.is_about_branches = a.is_about_branches && b.is_about_branches,
+		.has_data_addresses = a.has_data_addresses || b.has_data_addresses,
 		.has_tracepoints = a.has_tracepoints || b.has_tracepoints,
 		.has_only_tracepoints = a.has_only_tracepoints && b.has_only_tracepoints,
 	};

@@ -10,6 +10,7 @@ struct recording_traits {
 	bool has_branches;
 	bool has_branches_in_part; /* some of several recordings have them, but not all */
 	bool is_about_branches;	   /* they were recorded with -b, and not only for LBR stacks */
+	bool has_data_addresses;   /* or data sources, as -d records */
 	bool has_tracepoints, has_only_tracepoints;
 };
 

@@ -2,6 +2,7 @@ sources += files(
   'address_facts.c',
   'build.c',
   'chain_checker.c',
+  'found_place.c',
   'frame_pointer.c',
   'frame_set.c',
   'frame_store.c',

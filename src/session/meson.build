@@ -14,6 +14,7 @@ sources += files(
   'survey.c',
   'time_ranges.c',
   'trace_text.c',
+  'trackers/costs.c',
   'trackers/counters.c',
   'trackers/off_cpu_payload.c',
   'trackers/pairs.c',

@@ -72,6 +72,8 @@ struct error *selection_check(const struct event_selection *selection,
 	if (selection->pair ? selection->event && named != SPAN_PAIR : named == SPAN_PAIR)
 		return error_new(ERROR_USAGE, "the event %s is that of --span, and its only one",
 				 span_names[SPAN_PAIR]);
+	if (selection->is_by_cost && (selection->weight || selection_spans(selection)))
+		return error_new(ERROR_USAGE, "--mem-mode goes with neither --weight-by nor spans");
 	if (selection->weight && selection_spans(selection))
 		return error_new(ERROR_USAGE,
 				 "--weight-by is for tracepoints; a span weighs its time");

@@ -10,6 +10,7 @@
 struct event_selection {
 	const char *event, *pair, *weight; /* the values of the three flags, or NULL */
 
+	bool is_by_cost;      /* --mem-mode: a sample's period is its weight, such as a latency */
 	bool is_exclusive;    /* a recorded `event` hides the others, so the view need not choose */
 	bool hides_helpers;   /* the events that only serve --off-cpu; `usual_spans` implies it */
 	unsigned usual_spans; /* SPAN_BIT()s of what an --off-cpu recording shows unasked */

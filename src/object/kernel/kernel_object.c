@@ -5,6 +5,8 @@
 #include <endian.h>
 
 #include "format/kernel/per_cpu.h"
+#include "object/accesses.h"
+#include "object/kernel/btf.h"
 #include "object/kernel/live_code.h"
 #include "object/kernel/symbols.h"
 #include "object/kernel/vmlinux.h"
@@ -42,6 +44,10 @@ struct kernel_object {
 	struct vmlinux_image code_image;
 	struct arena code_arena;
 	struct live_code live;
+
+	struct once patches_once;
+	const struct patch_sites *patches;
+	struct shared_btf btf;
 };
 
 static struct error *find_image(struct object *object, enum need need, enum search_effort effort,
@@ -449,11 +455,56 @@ static struct error *read_code(struct object *object, const struct code_request 
 	return read_live_or_file(object, request, read_live, read_file, result);
 }
 
+static struct error *load_patches(void *context)
+{
+	struct object *object = context;
+	struct kernel_object *kernel = object->state;
+
+	TRY(once_run(&kernel->code_once, load_code, object));
+	if (!kernel->code_image.file)
+		return NULL;
+	return shared_patch_sites(object_lease(object), kernel->code_image.file, &kernel->patches);
+}
+
+static struct error *patch_at(struct object *object, struct place place, struct patch_site *site)
+{
+	struct kernel_object *kernel = object->state;
+
+	TRY(once_run(&kernel->patches_once, load_patches, object));
+	if (kernel->patches)
+		*site = patch_site_at(kernel->patches,
+				      offset_to_link(&kernel->code_image.placement, place.offset));
+	return NULL;
+}
+
+struct error *kernel_object_btf(struct object *object, const struct shared_btf **btf)
+{
+	struct kernel_object *kernel = object->state;
+
+	TRY(once_run(&kernel->code_once, load_code, object));
+	return shared_btf_get(&kernel->btf, object, kernel->code_image.file, btf);
+}
+
+static struct error *accesses_in(struct object *object, const struct symbol *function,
+				 struct arena *arena, struct function_accesses *accesses)
+{
+	struct kernel_object *kernel = object->state;
+	struct object_types types = { 0 };
+
+	TRY(once_run(&kernel->lines_once, load_lines, object));
+	if (image_section_at(&kernel->lines_image, function->offset))
+		types.dwarf = kernel->dwarf.info;
+	if (!types.dwarf)
+		TRY(kernel_object_btf(object, &types.btf));
+	return follow_in_object(object, types, function, arena, accesses);
+}
+
 static void destroy(struct object *object)
 {
 	struct kernel_object *kernel = object->state;
 
 	arena_free(&kernel->code_arena);
+	shared_btf_free(&kernel->btf);
 	file_search_free(&kernel->search);
 }
 
@@ -470,4 +521,6 @@ const struct object_ops kernel_object_ops = {
 	.each_symbol = each_symbol,
 	.lines_at = lines_at,
 	.read_code = read_code,
+	.patch_at = patch_at,
+	.accesses_in = accesses_in,
 };

@@ -67,7 +67,8 @@ static bool is_data(const struct kallsyms_entry *entry)
 static bool is_taken(const struct kallsyms_entry *entry, const struct group_bounds *bounds)
 {
 	return entry->address >= bounds->start && is_kernel_name(entry->name) &&
-	       (kallsyms_is_code(entry) || (bounds->with_data && is_data(entry)));
+	       (kallsyms_is_code(entry) || (bounds->with_data && is_data(entry)) ||
+		(kallsyms_is_per_cpu(entry) && entry->address < bounds->per_cpu_end));
 }
 
 /* Returns how far an entry may extend. `next` is the index of the first at a higher address. */
@@ -104,6 +105,8 @@ static struct table_symbol symbol_of_entry(const struct kernel_symbols *symbols,
 		symbol.size = MIN(symbol.size, symbols->bounds.end - entry->address);
 	else if (!symbol.is_data)
 		symbol.size = 0;
+	if (kallsyms_is_per_cpu(entry))
+		symbol.size = MIN(symbol.size, symbols->bounds.per_cpu_end - entry->address);
 	/* Without CONFIG_KALLSYMS_ALL only markers are listed, and not the variables after them. */
 	if (symbol.is_data && is_marker(symbol.name))
 		symbol.size = MIN(symbol.size, 1);

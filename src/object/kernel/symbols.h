@@ -12,6 +12,7 @@
 /* Which of a group's symbols to take, and where they must end. */
 struct group_bounds {
 	uint64_t start, end;
+	uint64_t per_cpu_end; /* of a module; 0 leaves its per-CPU variables out */
 	bool with_data;
 	bool code_ends_at_data; /* no foreign memory lies between the last function and the data */
 };

@@ -16,6 +16,25 @@ struct error *shared_landmarks(struct store_lease *lease, const struct elf_file 
 	return store_get_copy(lease, &(struct store_key){ &kind, { vmlinux } }, vmlinux, marks);
 }
 
+static struct error *load_patch_sites(void *sites, const void *vmlinux)
+{
+	return patch_sites_read(vmlinux, NULL, sites);
+}
+
+static size_t patch_sites_bytes(const void *sites)
+{
+	return vec_bytes(&((const struct patch_sites *)sites)->list);
+}
+
+struct error *shared_patch_sites(struct store_lease *lease, const struct elf_file *vmlinux,
+				 const struct patch_sites **sites)
+{
+	static const struct store_kind kind = { sizeof(**sites), load_patch_sites, vec_free,
+						patch_sites_bytes };
+
+	return store_get(lease, &(struct store_key){ &kind, { vmlinux } }, vmlinux, sites);
+}
+
 static struct error *load_banner(void *banner, const void *vmlinux)
 {
 	*(struct bytes *)banner = vmlinux_banner(vmlinux);

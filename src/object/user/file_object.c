@@ -1,6 +1,7 @@
 #include "object/user/file_object.h"
 
 #include "format/dwarf/cfi/cfi.h"
+#include "object/accesses.h"
 #include "object/user/folded_symbols.h"
 
 struct file_object {
@@ -300,6 +301,20 @@ static struct error *folded_at(struct object *object, struct place place,
 	return folded_symbols_list(&evidence, found, others);
 }
 
+/* Folded functions share their code but not their types, and a sample may be of any of them. */
+static struct error *accesses_in(struct object *object, const struct symbol *function,
+				 struct arena *arena, struct function_accesses *accesses)
+{
+	struct file_object *file = object->state;
+	AUTO(vec_free) struct source_lines folded = { 0 };
+	struct object_types types = { 0 };
+
+	TRY(folded_at(object, (struct place){ function->offset }, &folded));
+	if (!folded.levels.count)
+		TRY(user_lines_get(&file->lines, object, &file->sources, &types.dwarf));
+	return follow_in_object(object, types, function, arena, accesses);
+}
+
 static struct error *unwind_rule_at(struct object *object, struct place place,
 				    const struct unwind_rule **rule)
 {
@@ -420,4 +435,5 @@ const struct object_ops file_object_ops = {
 	.unwind_rule_at = unwind_rule_at,
 	.awaits_unwind_rule = awaits_unwind_rule,
 	.read_code = read_code,
+	.accesses_in = accesses_in,
 };

@@ -110,6 +110,8 @@ static void put_instructions(struct listing_writer *writer, const struct annotat
 			json_unsigned(json, "target", item->target_index);
 		if (callee)
 			json_unsigned(json, "callee", callee->index);
+		if (item->access_text)
+			json_string(json, "type", item->access_text);
 		if (item->version)
 			put_version(json, item);
 		if (is_sampled(annotation, i))

@@ -48,7 +48,9 @@ static void maker_free(struct listing_maker *maker)
 /* Reuses an idle annotator if there is one, since it caches disassemblers and source files. */
 static struct error *borrow_annotator(struct listing_maker *maker, struct annotator **annotator)
 {
-	static const struct annotation_options options = { .lines = true, .source = true };
+	static const struct annotation_options options = { .lines = true,
+							   .source = true,
+							   .types = TYPES_KNOWN };
 
 	LOCK(&maker->lock);
 	if (!maker->idle.count)

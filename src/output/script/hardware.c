@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "output/script/fields.h"
+#include "recording/data_source.h"
 
 static void put_branch_end(struct text *text, const struct frame *frame,
 			   struct runtime_addr address, unsigned form, struct frame_style style)
@@ -106,83 +107,22 @@ void script_put_registers(struct text *text, const struct sample_registers *regi
 	}
 }
 
-/* Appends the names of the bits that are set, or else `none`. `names` ends with NULL. */
-static void put_bits(struct text *text, uint64_t bits, const char *const *names, const char *none)
-{
-	const char *separator = "";
-
-	for (; *names; names++, bits >>= 1) {
-		if (bits & 1) {
-			text_puts(text, separator);
-			text_puts(text, *names);
-			separator = " or ";
-		}
-	}
-	text_puts(text, separator[0] ? "" : none);
-}
-
-/* mem_lvl and mem_dtlb begin with the same three bits: not available, hit and miss. */
-static const char *outcome(uint64_t bits)
-{
-	return bits & PERF_MEM_LVL_HIT ? " hit" : bits & PERF_MEM_LVL_MISS ? " miss" : "";
-}
-
-static void put_level(struct text *text, union perf_mem_data_src source)
-{
-	static const char *const numbered[] = {
-		[1] = "L1",	  "L2",	 "L3",	"L4",	     "L2 MHB",	"Memory-side Cache",
-		[8] = "Uncached", "CXL", "I/O", "Any cache", "LFB/MAB", "RAM",
-		"PMEM",
-	};
-	static const char *const levels[] = {
-		"L1",
-		"LFB/MAB",
-		"L2",
-		"L3",
-		"Local RAM",
-		"Remote RAM (1 hop)",
-		"Remote RAM (2 hops)",
-		"Remote Cache (1 hop)",
-		"Remote Cache (2 hops)",
-		"I/O",
-		"Uncached",
-		NULL,
-	};
-	const char *name = NAME_IN(numbered, source.mem_lvl_num, "");
-
-	if (name[0]) {
-		text_puts(text, source.mem_remote ? "Remote " : "");
-		text_puts(text, name);
-	} else {
-		put_bits(text, source.mem_lvl >> 3, levels, "N/A");
-	}
-	text_puts(text, name[0] || source.mem_lvl >> 3 ? outcome(source.mem_lvl) : "");
-}
-
 void script_put_data_source(struct text *text, uint64_t value)
 {
-	static const char *const operations[] = { "LOAD", "STORE", "PFETCH", "EXEC", NULL };
-	static const char *const snoops[] = { "N/A",  "None", "Hit",  "Miss",
-					      "HitM", "Fwd",  "Peer", NULL };
-	static const char *const tlbs[] = { "L1", "L2", "Walker", "Fault", NULL };
-	static const char *const blocks[] = { "Data", "Addr", NULL };
-	union perf_mem_data_src source = { .val = value };
+	static const struct {
+		const char *label;
+		data_source_printer *put;
+	} parts[] = {
+		{ " |OP ", data_source_put_operation }, { "|LVL ", data_source_put_level },
+		{ "|SNP ", data_source_put_snoop },	{ "|TLB ", data_source_put_tlb },
+		{ "|LCK ", data_source_put_lock },	{ "|BLK  ", data_source_put_block },
+	};
 
 	text_put_hex(text, value, 16);
-	text_puts(text, " |OP ");
-	put_bits(text, source.mem_op >> 1, operations, "N/A");
-	text_puts(text, "|LVL ");
-	put_level(text, source);
-	text_puts(text, "|SNP ");
-	put_bits(text, source.mem_snoop | (uint64_t)source.mem_snoopx << 5, snoops, "N/A");
-	text_puts(text, "|TLB ");
-	put_bits(text, source.mem_dtlb >> 3, tlbs, "N/A");
-	text_puts(text, outcome(source.mem_dtlb));
-	text_puts(text, source.mem_lock & PERF_MEM_LOCK_NA	 ? "|LCK N/A"
-			: source.mem_lock & PERF_MEM_LOCK_LOCKED ? "|LCK Yes"
-								 : "|LCK No");
-	text_puts(text, "|BLK  ");
-	put_bits(text, source.mem_blk >> 1, blocks, "N/A");
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		text_puts(text, parts[i].label);
+		parts[i].put(text, value);
+	}
 }
 
 void script_put_page_size(struct text *text, uint64_t size)

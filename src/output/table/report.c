@@ -1,5 +1,6 @@
 #include "output/table/report.h"
 
+#include "output/data_layout.h"
 #include "output/latency/lengths.h"
 
 /*
@@ -160,11 +161,16 @@ static void put_heading(const struct table_printer *printer, struct text *out)
 		text_put_safe(out, printer->options->time_slices);
 		text_put_char(out, ')');
 	}
-	text_puts(out, "\n# Event count (approx.): ");
+	text_puts(out, printer->options->is_by_cost ? "\n# Total weight : "
+						    : "\n# Event count (approx.): ");
 	text_put_unsigned(out, total.period, 0);
 	if (table->events.items->event->unit)
 		text_printf(out, " (the sum of %s)", table->events.items->event->unit);
-	text_puts(out, "\n#\n");
+	text_put_char(out, '\n');
+	if (key_list_needs(&printer->options->columns.keys) & KEY_NEEDS_TYPES)
+		vec_for_each(member, &table->events)
+			put_skid_note(out, member->event);
+	text_puts(out, "#\n");
 	if (printer->hierarchy.keys.count)
 		columns_put_tier_titles(&printer->columns, &printer->hierarchy.keys, out);
 	else

@@ -9,6 +9,7 @@ struct report_options {
 	struct graph_options graph;
 	bool graph_skips_own_name;
 	bool is_hierarchy;   /* the histogram must have been built without children */
+	bool is_by_cost;     /* the periods are weights, as under --mem-mode */
 	bool has_histograms; /* of the periods, under each entry */
 	double percent_limit;
 	size_t max_entries;	 /* of each table; 0 for all */

@@ -3,14 +3,14 @@
 #include "base/limits.h"
 #include "base/owner.h"
 #include "disasm/disassembler_set.h"
+#include "disasm/effect.h"
 #include "profile/code/patches.h"
-#include "profile/code/source_text.h"
+#include "profile/code/row_lines.h"
 #include "profile/code/versions.h"
 
 enum {
-	ANNOTATION_BYTES_PER_ROW =
-		3, /* a little below the average, so that the rows seldom regrow */
-	MOST_WITHHELD_FILES = 100,
+	/* A little below the average, so that the rows seldom regrow. */
+	ANNOTATION_BYTES_PER_ROW = 3
 };
 
 struct annotator {
@@ -20,8 +20,7 @@ struct annotator {
 	const struct function_samples *samples;
 	struct function_samples own_samples;
 	struct target_finder finder;
-	struct source_files source_files;
-	struct source_lines lines;
+	struct line_finder lines;
 	struct disassembler_set disassemblers;
 };
 
@@ -36,7 +35,7 @@ struct error *annotator_create_with(const struct profile *profile,
 		.event_count = profile->totals.count,
 		.samples = samples,
 		.finder.session = profile->session,
-		.source_files.recording = session_info(profile->session),
+		.lines.files.recording = session_info(profile->session),
 	};
 	return NULL;
 }
@@ -59,8 +58,7 @@ void annotator_destroy(struct annotator *annotator)
 	if (!annotator)
 		return;
 	disassembler_set_free(&annotator->disassemblers);
-	vec_free(&annotator->lines.levels);
-	source_files_free(&annotator->source_files);
+	line_finder_free(&annotator->lines);
 	target_finder_free(&annotator->finder);
 	function_samples_free(&annotator->own_samples);
 	free(annotator);
@@ -129,11 +127,6 @@ struct error *annotation_add_samples(struct annotation *annotation,
 	return NULL;
 }
 
-static uint64_t position_of(const struct annotation *annotation, uint64_t address)
-{
-	return address - annotation->instructions.items[0].instruction.address;
-}
-
 /* The index of the first version of the instruction that holds byte `position`, or SIZE_MAX. */
 static size_t index_at(const struct annotation *annotation, uint64_t position)
 {
@@ -145,7 +138,7 @@ static size_t index_at(const struct annotation *annotation, uint64_t position)
 	while (high - low > 1) {
 		size_t middle = low + (high - low) / 2;
 
-		if (position_of(annotation, items[middle].instruction.address) <= position)
+		if (annotation_position(annotation, items[middle].instruction.address) <= position)
 			low = middle;
 		else
 			high = middle;
@@ -210,82 +203,54 @@ static void link_jumps(struct annotation *annotation)
 		if (!each->target_name || jump->is_target_data ||
 		    (jump->flow != FLOW_JUMP && jump->flow != FLOW_BRANCH))
 			continue;
-		each->target_index = index_at(annotation, position_of(annotation, jump->target));
+		each->target_index =
+			index_at(annotation, annotation_position(annotation, jump->target));
 		if (each->target_index != SIZE_MAX)
 			annotation->instructions.items[each->target_index].is_jump_target = true;
 	}
 }
 
-static struct error *note_withheld(struct annotation *annotation,
-				   const struct annotated_instruction *each)
+/* Types are followed through the file's code, and say nothing of what the kernel put in its place.
+ */
+static const struct memory_access *access_of(const struct annotation *annotation,
+					     const struct function_accesses *accesses,
+					     const struct instruction *instruction)
 {
-	vec_for_each(known, &annotation->withheld_files)
-		if (streq(known->path, each->file))
-			return NULL;
-	if (annotation->withheld_files.count == MOST_WITHHELD_FILES)
+	static const struct memory_access unknown;
+	const struct calling_convention *convention = convention_of(annotation->code.arch);
+	uint64_t position = annotation_position(annotation, instruction->address);
+	const struct memory_access *access = access_at(accesses, position);
+	struct effect effect;
+
+	if (!convention)
 		return NULL;
-	return vec_push(&annotation->withheld_files,
-			(struct withheld_file){ each->file, each->withheld });
+	effect_decode(convention, (struct bytes){ instruction->bytes, instruction->size },
+		      instruction->address, &effect);
+	if (!effect.access_size || (effect.is_stack_operation && effect.flow != FLOW_NEXT))
+		return NULL;
+	return access->position == position && access->length == instruction->size ? access
+										   : &unknown;
 }
 
-static struct error *add_source(struct annotator *annotator, struct annotation *annotation,
-				const struct source_line *line, struct annotated_instruction *each)
-{
-	struct source_text text = { 0 };
-
-	if (annotator->options.source)
-		TRY(source_files_line(&annotator->source_files, annotation->function->object, line,
-				      &text));
-	each->source = text.line ? TRY_ALLOC(arena_strdup(&annotation->arena, text.line)) : NULL;
-	each->withheld = text.withheld;
-	return each->withheld ? note_withheld(annotation, each) : NULL;
-}
-
-static const char *source_of_lines(struct object *object)
-{
-	LOCK(&object->verdicts.lock);
-	vec_for_each(source, &object->verdicts.list)
-		if (source->used_for & NEED_LINES)
-			return source->path;
-	return NULL;
-}
-
-/* An instruction takes its innermost line. Neighbours share their strings where they can. */
-static struct error *add_lines(struct annotator *annotator, struct annotation *annotation)
+static struct error *add_types(struct annotation *annotation, enum type_marks marks)
 {
 	const struct function *function = annotation->function;
-	const struct annotated_instruction *previous = NULL;
-	const char *previous_path = NULL;
+	AUTO(text_free) struct text text = { 0 };
+	struct function_accesses accesses;
 
-	vec_for_each(each, &annotation->instructions) {
-		uint64_t position = position_of(annotation, each->instruction.address);
+	TRY(object_accesses_in(function->object, &function->symbol, &accesses));
+	vec_for_each(row, &annotation->instructions) {
+		const struct memory_access *access =
+			access_of(annotation, &accesses, &row->instruction);
 
-		TRY(object_lines_of(function->object, function_place(function, position),
-				    function->symbol.name, &annotator->lines));
-
-		const struct source_line *line = annotator->lines.levels.items;
-
-		if (!annotator->lines.levels.count || !line->file || !line->line)
+		if (!access || (marks == TYPES_KNOWN && access->kind != ACCESS_TYPED))
 			continue;
-
-		bool is_same_file = previous && streq(previous_path, line->file);
-
-		each->line = line->line;
-		each->file = is_same_file
-				     ? previous->file
-				     : TRY_ALLOC(arena_strdup_safe(&annotation->arena, line->file));
-		if (is_same_file && previous->line == line->line) {
-			each->source = previous->source;
-			each->withheld = previous->withheld;
-		} else {
-			TRY(add_source(annotator, annotation, line, each));
-		}
-		previous = each;
-		previous_path = line->file;
+		text.size = 0;
+		access_put(&text, access);
+		row->access = access;
+		row->access_text = TRY_ALLOC(arena_strdup(&annotation->arena, text_string(&text)));
 	}
-	if (previous)
-		annotation->lines_path = source_of_lines(function->object);
-	return NULL;
+	return text_error(&text);
 }
 
 /* A function without samples is shown as it was at the end of the recording. */
@@ -347,7 +312,10 @@ static struct error *make_annotation(struct annotator *annotator, const struct f
 	TRY(add_instructions(annotation, request));
 	link_jumps(annotation);
 	if (options->lines || options->source)
-		TRY(add_lines(annotator, annotation));
+		TRY(annotation_add_lines(annotation, &annotator->lines, options,
+					 &session_options(annotator->finder.session)->resolve));
+	if (options->types)
+		TRY(add_types(annotation, options->types));
 	if (options->patched && code.read.source != CODE_FILE)
 		TRY(mark_patches(annotation, request.disassembler, &annotator->finder));
 	*result = TAKE(annotation);

@@ -8,11 +8,26 @@
 #include "disasm/disasm.h"
 #include "profile/code/function_samples.h"
 
+enum type_marks {
+	TYPES_NONE,
+	TYPES_KNOWN, /* only on the accesses that have a type */
+	TYPES_ALL,
+};
+
 struct annotation_options {
 	bool lines;   /* files and line numbers */
 	bool source;  /* their text too */
+	bool inlines; /* the calls that each line was inlined by */
 	bool patched; /* compare live kernel code with its file */
 	bool intel_syntax;
+	enum type_marks types;
+};
+
+struct inlined_call {
+	const char *callee, *caller;
+	const char *file;
+	uint32_t line;
+	const char *source; /* or NULL */
 };
 
 /* One row of a listing. Its strings are printable. */
@@ -34,8 +49,18 @@ struct annotated_instruction {
 	uint32_t line;
 	const char *source;   /* the text of that line; NULL if it was not found */
 	const char *withheld; /* why `source` is NULL though a file was found; else NULL */
+	const struct inlined_call
+		*calls; /* innermost first; shared with a neighbour that has them too */
+	size_t call_count;
 
 	const char *original; /* what the file has here, if the live code differs; else NULL */
+	const char *patch;    /* the kind of that difference; NULL if not known */
+	bool is_routine;      /* nearly every function has such a patch */
+	bool is_padding; /* in code that was compared: it follows a return or a jump, and never runs
+			  */
+
+	const struct memory_access *access; /* NULL if it makes none, or types were not asked for */
+	const char *access_text;	    /* as from access_put() */
 };
 
 struct withheld_file {
@@ -85,6 +110,11 @@ void annotation_free(struct annotation *annotation);
 DEFINE_AUTO(annotation_free, struct annotation)
 
 /* The rest is private to src/profile/code, where several files make the rows of an annotation. */
+
+static inline uint64_t annotation_position(const struct annotation *annotation, uint64_t address)
+{
+	return address - annotation->instructions.items[0].instruction.address;
+}
 
 struct function_code;
 struct target_finder;

@@ -5,8 +5,8 @@
 #include "profile/code/targets.h"
 
 /*
- * Sets `original` in each instruction of live code that differs from the file by more than its
- * relocations, and `original_path`. Without a file it sets neither.
+ * Sets `original_path`, and `original` and `patch` in each instruction of live code that differs
+ * from the file by more than relocations or padding. Without a file it sets nothing.
  */
 MUST_CHECK struct error *mark_patches(struct annotation *annotation,
 				      struct disassembler *disassembler,

@@ -199,7 +199,27 @@ static struct error *name_target(struct target_finder *finder, const struct func
 		TRY(session_frame_in(finder->session, found.object, found.place, &frame));
 		target->function = frame->function;
 	}
+	target->is_symbol = found.symbol.name;
 	put_name(finder, &found, instruction);
+	return NULL;
+}
+
+/* Where nothing recorded the place of a module's variable, its file still has the name. */
+static struct error *name_by_relocation(struct target_finder *finder,
+					const struct function_code *code,
+					const struct instruction *instruction)
+{
+	const struct function *from = code->function;
+	struct reference reference;
+
+	TRY(object_reference_at(from->object,
+				function_place(from, instruction->address - code->address),
+				instruction->size, &reference));
+	if (!reference.name)
+		return NULL;
+	finder->scratch.size = 0;
+	text_put_safe(&finder->scratch, reference.name);
+	put_offset(&finder->scratch, reference.offset);
 	return NULL;
 }
 
@@ -236,6 +256,9 @@ struct error *find_code_target(struct target_finder *finder, const struct functi
 	scratch->size = 0;
 	if (instruction->has_target && !is_unrelocated(code, instruction))
 		TRY(name_target(finder, code, instruction, target));
+	if (instruction->has_target && !target->is_symbol &&
+	    (instruction->is_target_data || is_unrelocated(code, instruction)))
+		TRY(name_by_relocation(finder, code, instruction));
 	if (scratch->size)
 		target->name = TRY_ALLOC(arena_string(arena, scratch->data, scratch->size));
 

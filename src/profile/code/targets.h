@@ -16,6 +16,7 @@ struct target_finder {
 struct code_target {
 	const char *name;		 /* "func+0x1c"; NULL if nothing is known */
 	const struct function *function; /* NULL for data, and for a jump within one function */
+	bool is_symbol;			 /* otherwise the name is at best that of an object */
 };
 
 /*

@@ -5,6 +5,8 @@
  */
 #include "profile/table/histogram.h"
 
+#include <inttypes.h>
+
 #include <assert.h>
 
 #include "profile/function_matcher.h"
@@ -378,6 +380,25 @@ static struct error *fill(struct histogram *histogram)
 	return NULL;
 }
 
+/* Entries may share their values, so each gets its own. */
+static struct error *show_totals(struct histogram *histogram, const struct event_table *table,
+				 size_t key)
+{
+	vec_for_each(each, &table->entries) {
+		struct histogram_entry *entry = *each;
+		struct key_value *values =
+			TRY_ALLOC(arena_copy(&histogram->arena, entry->row_values,
+					     histogram->row_keys.count * sizeof(*values)));
+		uint64_t total = 0;
+
+		for (size_t member = 0; member < table->events.count; member++)
+			total += entry->counts[member].self.samples * -(uint64_t)values[key].rank;
+		values[key].text = TRY_ALLOC(arena_printf(&histogram->arena, "%" PRIu64, total));
+		entry->row_values = values;
+	}
+	return NULL;
+}
+
 static bool shows_objects(const struct key_list *keys)
 {
 	return key_list_shows(keys, KEY_SHOWS_OBJECT, KEY_OF_FUNCTION) ||
@@ -400,6 +421,10 @@ struct error *histogram_build(const struct profile *profile,
 	histogram->measures = key_list_measures(&options->order);
 	assert(!profile->rows.count || histogram->measures.count == profile->measure_count);
 	TRY(fill(histogram));
+	vec_for_each(table, &histogram->tables)
+		for (size_t i = 0; i < histogram->row_keys.count; i++)
+			if (histogram->row_keys.items[i]->shows_total)
+				TRY(show_totals(histogram, table, i));
 	vec_for_each(table, &histogram->tables)
 		TRY(sort_entries(histogram, table, &options->order, table->entries.items,
 				 table->entries.count));

@@ -41,6 +41,8 @@ enum key_needs {
 	KEY_NEEDS_STACKS = 1 << 8,
 	KEY_NEEDS_EXTREMES = 1 << 9, /* entry_counts.periods */
 	KEY_NEEDS_BUCKETS = 1 << 10, /* the same, with percentiles */
+	KEY_NEEDS_TYPES = 1 << 11,
+	KEY_NEEDS_DATA = 1 << 12, /* data addresses or data sources in the recording */
 };
 
 /* What a key identifies, which tells the browser what it can zoom to or annotate. */
@@ -138,6 +140,7 @@ struct sort_key {
 	enum key_shows shows;
 	unsigned layout;    /* enum key_layout */
 	bool is_comparable; /* a value means the same in another recording, so diff may use it */
+	bool shows_total;   /* its rank is minus a number, which an entry shows times its samples */
 
 	/* A metric has either `count` or `measure`; weight.h describes measures. */
 	uint64_t (*count)(const struct entry_counts *counts);

@@ -9,9 +9,8 @@
  * row of the table overrides its name here.
  */
 static const char perf_keys[] =
-	"abort addr blocked cgroup cgroup_id code_page_size data_page_size dcacheline dso_daddr"
-	" dso_size in_tx ins_lat local_ins_lat local_weight locked mem phys_daddr simd snoop socket"
-	" symbol_daddr symbol_iaddr tlb transaction type typeoff weight";
+	"abort addr cgroup cgroup_id code_page_size data_page_size dso_size in_tx ins_lat phys_daddr"
+	" simd socket symbol_iaddr transaction";
 
 struct error *key_list_add(struct key_list *list, const struct sort_key *key)
 {

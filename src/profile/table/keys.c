@@ -1,5 +1,6 @@
 /* The table of sort keys, after the functions that find their values. */
 #include "base/file.h"
+#include "profile/table/memory_keys.h"
 #include "profile/table/span_keys.h"
 
 static struct key_value scratch_value(const struct key_query *query, int64_t rank)
@@ -282,6 +283,7 @@ static uint64_t pipeline_cycles(const struct key_query *query)
 }
 
 #define OF_SPANS .yields_to_fields = true
+#define OF_DATA .yields_to_fields = true
 #define OF_PERIODS OF_SPANS, .width = 10, .format = METRIC_PERIOD
 
 /*
@@ -382,5 +384,30 @@ const struct sort_key sort_keys[] = {
 	{ "p99", "p99", KEY_METRIC, KEY_NEEDS_BUCKETS, .count = p99_period, OF_PERIODS },
 	{ "min", "Min", KEY_METRIC, KEY_NEEDS_EXTREMES, .count = least_period, OF_PERIODS },
 	{ "max", "Max", KEY_METRIC, KEY_NEEDS_EXTREMES, .count = greatest_period, OF_PERIODS },
+
+	{ "type", "Data Type", KEY_OF_SAMPLE, KEY_NEEDS_TYPES, .read = read_type, OF_DATA,
+	  .is_comparable = true },
+	{ "typeoff", "Data Type Offset", KEY_OF_SAMPLE, KEY_NEEDS_TYPES, .read = read_type_offset,
+	  OF_DATA, .is_comparable = true },
+	{ "typecln", "Data Type Cacheline", KEY_OF_SAMPLE, KEY_NEEDS_TYPES, .read = read_type_line,
+	  OF_DATA, .is_comparable = true },
+	{ "symbol_daddr", "Data Symbol", KEY_OF_SAMPLE, KEY_NEEDS_DATA, .read = read_data_symbol,
+	  OF_DATA },
+	{ "dso_daddr", "Data Object", KEY_OF_SAMPLE, KEY_NEEDS_DATA, .read = read_data_object,
+	  OF_DATA },
+	{ "dcacheline", "Data Cacheline", KEY_OF_SAMPLE, KEY_NEEDS_DATA, .read = read_data_line,
+	  OF_DATA },
+	{ "mem", "Memory access", KEY_OF_SAMPLE, KEY_NEEDS_DATA, .read = read_memory_level,
+	  OF_DATA },
+	{ "snoop", "Snoop", KEY_OF_SAMPLE, KEY_NEEDS_DATA, .read = read_snoop, OF_DATA },
+	{ "tlb", "TLB access", KEY_OF_SAMPLE, KEY_NEEDS_DATA, .read = read_tlb, OF_DATA },
+	{ "locked", "Locked", KEY_OF_SAMPLE, KEY_NEEDS_DATA, .read = read_locked, OF_DATA },
+	{ "blocked", "Blocked", KEY_OF_SAMPLE, KEY_NEEDS_DATA, .read = read_blocked, OF_DATA },
+	{ "weight", "Weight", KEY_OF_SAMPLE, .read = read_weight, OF_DATA, .shows_total = true },
+	{ "local_weight", "Local Weight", KEY_OF_SAMPLE, .read = read_weight, OF_DATA },
+	{ "local_ins_lat", "Local INSTR Latency", KEY_OF_SAMPLE, .read = read_instruction_latency,
+	  OF_DATA },
+	{ "local_p_stage_cyc", "Local Pipeline Stage Cycle", KEY_OF_SAMPLE,
+	  .read = read_pipeline_cycles, OF_DATA },
 	{ 0 },
 };

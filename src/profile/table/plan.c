@@ -2,6 +2,7 @@
 
 #include "profile/rewrite.h"
 
+#define NO_DATA "and none were recorded; record with -d"
 #define DEFAULT_PARENT "^sys_|^do_page_fault"
 
 static enum span_kind span_kind_of(const struct table_plan_request *request)
@@ -29,6 +30,9 @@ static const char *default_sort(const struct table_plan *plan)
 
 	if (plan->profile.by_branch)
 		return "comm,dso_from,symbol_from,symbol_to,cycles";
+	if (request->selection.is_by_cost)
+		return "local_weight,mem,sym,dso,symbol_daddr,dso_daddr,snoop,tlb,locked,blocked,"
+		       "local_ins_lat,local_p_stage_cyc";
 	if (span_kind_of(request))
 		return of_spans[span_kind_of(request)];
 	if (request->purpose != TABLE_OF_RECORDING)
@@ -130,7 +134,11 @@ static struct error *check_key(const struct table_plan *plan, const struct sort_
 				 key->name);
 	if (key->needs & KEY_NEEDS_BRANCHES && !plan->profile.by_branch)
 		return error_new(ERROR_USAGE, "the key %s needs branch records and -b", key->name);
-	if ((key->measure || key->needs & (KEY_NEEDS_EXTREMES | KEY_NEEDS_BUCKETS)) &&
+	if (key->needs & KEY_NEEDS_DATA && !plan->traits.has_data_addresses)
+		return error_new(ERROR_USAGE, "the key %s needs data addresses, " NO_DATA,
+				 key->name);
+	if ((key->measure ||
+	     key->needs & (KEY_NEEDS_EXTREMES | KEY_NEEDS_BUCKETS | KEY_NEEDS_TYPES)) &&
 	    plan->profile.by_branch)
 		return error_new(ERROR_USAGE,
 				 "the key %s is about samples, not branches; use --no-branch-stack",
@@ -265,10 +273,14 @@ static struct error *plan_counting(struct table_plan *plan)
 {
 	const struct table_plan_request *request = &plan->request;
 	bool by_branch = request->unit == TABLE_UNIT_AS_RECORDED
-				 ? plan->traits.is_about_branches
+				 ? plan->traits.is_about_branches && !request->selection.is_by_cost
 				 : request->unit == TABLE_UNIT_BRANCHES;
 	bool has_stacks = plan->traits.has_stacks && !by_branch;
 
+	if (request->selection.is_by_cost && by_branch)
+		return error_new(ERROR_USAGE, "--mem-mode and -b exclude each other");
+	if (request->selection.is_by_cost && !plan->traits.has_data_addresses)
+		return error_new(ERROR_USAGE, "--mem-mode needs data addresses, " NO_DATA);
 	if (by_branch && plan->traits.has_branches_in_part)
 		return error_new(ERROR_USAGE,
 				 "-b needs branch records, and some recordings have none");
@@ -352,7 +364,7 @@ void table_plan_for_text(struct table_plan *plan)
 
 	plan->resolve.merges_addresses = !plan->profile.by_branch && !(needs & KEY_NEEDS_ADDRESSES);
 	plan->resolve.ignores_code =
-		request->selection.spans && !plan->resolve.stacks &&
+		request->selection.spans && !plan->resolve.stacks && !(needs & KEY_NEEDS_TYPES) &&
 		!key_list_select(&plan->histogram.order, key_is_of_frame).count &&
 		!request->filter.objects && !request->filter.symbols;
 	plan->profile.merges_threads = !plan->filters_threads && !(needs & KEY_NEEDS_THREADS);

@@ -17,7 +17,8 @@ struct module_import {
 };
 
 struct module_linker {
-	struct object *module;
+	struct mapping mapping;
+	const struct symbol_addresses *given; /* if set, nothing is imported */
 	const struct elf_file *file;
 	const struct module_layout *layout;
 	struct elf_symbols symbols;
@@ -97,9 +98,8 @@ static struct object *find_module(struct system *system, const char *name)
 	return found;
 }
 
-static struct error *resolve_imports(struct module_linker *linker)
+static struct error *resolve_imports(struct module_linker *linker, struct system *system)
 {
-	struct system *system = linker->module->system;
 	char *needed =
 		TRY_ALLOC(arena_strdup(&linker->arena, module_info(linker->file, "depends")));
 	struct kernel_sources *sources;
@@ -117,7 +117,7 @@ static struct runtime_addr address_in(const struct module_linker *linker, size_t
 				      uint64_t offset)
 {
 	return offset_to_runtime(
-		&linker->module->identity.mapping,
+		&linker->mapping,
 		FILE_OFFSET(linker->layout->sections.items[section].offset.value + offset));
 }
 
@@ -129,7 +129,9 @@ static bool find_target(const struct module_linker *linker, const struct elf_rel
 
 	struct elf_symbol symbol = elf_symbol_at(&linker->symbols, relocation->symbol);
 
-	if (symbol.section == SHN_UNDEF) {
+	if (linker->given) {
+		*target = linker->given->list.items[relocation->symbol];
+	} else if (symbol.section == SHN_UNDEF) {
 		const struct module_import *import =
 			is_kernel_name(symbol.name) ? find_import(linker, symbol.name) : NULL;
 
@@ -146,24 +148,36 @@ static bool find_target(const struct module_linker *linker, const struct elf_rel
 	return true;
 }
 
-static void apply_table(const struct module_linker *linker, const struct elf_section *table,
-			const struct linked_section *section)
+static struct error *apply_table(const struct module_linker *linker,
+				 const struct elf_section *table, struct module_code *code)
 {
+	const struct linked_section *section = &code->sections[table->header.sh_info];
 	const struct elf_file *file = linker->file;
 
 	for (size_t i = 0, count = elf_relocation_count(file, table); i < count; i++) {
 		struct elf_relocation relocation = elf_relocation_at(file, table, i);
 		size_t width = relocation_width(file->arch, relocation.type);
+		struct runtime_addr at =
+			address_in(linker, table->header.sh_info, relocation.offset);
 		struct runtime_addr target;
 
 		if (relocation.offset > section->size || width > section->size - relocation.offset)
 			continue;
-		if (!find_target(linker, &relocation, &target) ||
-		    !relocation_apply(
-			    file->arch, relocation.type, section->code + relocation.offset,
-			    address_in(linker, table->header.sh_info, relocation.offset), target))
+
+		bool has_target = find_target(linker, &relocation, &target);
+		bool counts_from_end =
+			file->arch == ARCH_X86_64 &&
+			(relocation.type == R_X86_64_PC32 || relocation.type == R_X86_64_PLT32);
+
+		if (!has_target || !relocation_apply(file->arch, relocation.type,
+						     section->code + relocation.offset, at, target))
 			memset(section->unlinked + relocation.offset, 1, width);
+		if (has_target && linker->given && table->header.sh_type == SHT_RELA)
+			TRY(vec_push(&code->relocations,
+				     (struct code_relocation){ at.value, target.value,
+							       counts_from_end }));
 	}
+	return NULL;
 }
 
 /* Copies the code sections. The budget stops overlapping sections from multiplying the work. */
@@ -190,20 +204,12 @@ static struct error *copy_code(const struct module_linker *linker, struct module
 	return NULL;
 }
 
-struct error *module_code_link(struct object *module, const struct elf_file *file,
-			       const struct module_layout *layout, struct module_code *code)
+static struct error *link_code(const struct module_linker *linker, struct module_code *code)
 {
-	AUTO(linker_free)
-	struct module_linker linker = {
-		.module = module,
-		.file = file,
-		.layout = layout,
-		.symbols = elf_file_symbols(file, SHT_SYMTAB),
-	};
+	const struct elf_file *file = linker->file;
 	size_t budget = file->image.size;
 
-	TRY(copy_code(&linker, code));
-	TRY(resolve_imports(&linker));
+	TRY(copy_code(linker, code));
 	vec_for_each(table, &file->sections) {
 		const GElf_Shdr *header = &table->header;
 
@@ -212,7 +218,44 @@ struct error *module_code_link(struct object *module, const struct elf_file *fil
 		    !code->sections[header->sh_info].code || table->data.size > budget)
 			continue;
 		budget -= table->data.size;
-		apply_table(&linker, table, &code->sections[header->sh_info]);
+		TRY(apply_table(linker, table, code));
 	}
-	return NULL;
+	return sort_by_key(code->relocations.items, code->relocations.count,
+			   sizeof(struct code_relocation));
+}
+
+struct error *module_code_link(struct object *module, const struct elf_file *file,
+			       const struct module_layout *layout, struct module_code *code)
+{
+	AUTO(linker_free)
+	struct module_linker linker = {
+		.mapping = module->identity.mapping,
+		.file = file,
+		.layout = layout,
+		.symbols = elf_file_symbols(file, SHT_SYMTAB),
+	};
+
+	TRY(resolve_imports(&linker, module->system));
+	return link_code(&linker, code);
+}
+
+struct error *module_code_link_apart(const struct elf_file *file,
+				     const struct module_layout *layout,
+				     const struct symbol_addresses *symbols,
+				     struct module_code *code)
+{
+	struct module_linker linker = {
+		.given = symbols,
+		.file = file,
+		.layout = layout,
+		.symbols = elf_file_symbols(file, SHT_SYMTAB),
+	};
+
+	return link_code(&linker, code);
+}
+
+void module_code_free(struct module_code *code)
+{
+	vec_free(&code->relocations);
+	arena_free(&code->arena);
 }

@@ -9,12 +9,30 @@ struct linked_section {
 	size_t size;
 };
 
+struct code_relocation {
+	uint64_t offset; /* in the module */
+	uint64_t target;
+	bool counts_from_end; /* x86 means the target plus the distance to the instruction's end */
+};
+
 /* A zeroed struct is empty. */
 struct module_code {
-	struct linked_section *sections; /* by section number */
+	struct linked_section *sections;	 /* by section number */
+	VEC(struct code_relocation) relocations; /* by offset; only if it was linked apart */
 	struct arena arena;
 };
 
 MUST_CHECK struct error *module_code_link(struct object *module, const struct elf_file *file,
 					  const struct module_layout *layout,
 					  struct module_code *code);
+
+struct symbol_addresses {
+	VEC(struct runtime_addr) list; /* by symbol number */
+};
+
+/* Links the code as if it began at 0, and each symbol lay at the given address. */
+MUST_CHECK struct error *module_code_link_apart(const struct elf_file *file,
+						const struct module_layout *layout,
+						const struct symbol_addresses *symbols,
+						struct module_code *code);
+void module_code_free(struct module_code *code);

@@ -3,17 +3,16 @@
  * symbols relative to that start. Its link addresses are its offsets, which for .text are also
  * objdump's.
  */
+#include "object/accesses.h"
+#include "object/kernel/btf.h"
 #include "object/kernel/live_code.h"
-#include "object/kernel/module/code.h"
+#include "object/kernel/module/apart.h"
 #include "object/kernel/module/file.h"
 #include "object/kernel/module/kept.h"
 #include "object/kernel/root.h"
 #include "object/kernel/symbols.h"
 #include "object/shared_dwarf.h"
 #include "object/shared_files.h"
-
-/* DWARF also describes sections that have no place. They get addresses from here on. */
-#define UNPLACED_START (1 * GIB)
 
 /* A file chosen for one need. */
 struct module_image {
@@ -38,6 +37,10 @@ struct module_object {
 	struct module_code code;
 	const char *code_path;
 	struct live_code live;
+
+	struct once apart_once;
+	struct module_apart apart;
+	struct shared_btf btf;
 };
 
 static struct error *find_image(struct object *object, enum need need, enum search_effort effort,
@@ -130,6 +133,19 @@ static bool is_in_one_piece(const struct object *object, const struct kallsyms_s
 		       object->identity.mapping.size;
 }
 
+/* Returns 0 for a module without per-CPU variables. They lie below or above all else of it. */
+static uint64_t lowest_per_cpu(const struct kallsyms_group *group)
+{
+	const struct kallsyms_entry *entries = group->entries.items;
+	size_t first = group->entries.count;
+
+	if (first && kallsyms_is_per_cpu(entries))
+		return entries->address;
+	while (first && kallsyms_is_per_cpu(&entries[first - 1]))
+		first--;
+	return first < group->entries.count ? entries[first].address : 0;
+}
+
 static void use_kallsyms(struct object *object, const struct kallsyms_source *kallsyms)
 {
 	struct module_object *module = object->state;
@@ -140,13 +156,19 @@ static void use_kallsyms(struct object *object, const struct kallsyms_source *ka
 	bool is_whole = is_in_one_piece(object, kallsyms);
 	struct group_bounds bounds = {
 		.end = UINT64_MAX,
+		.per_cpu_end = kallsyms->is_in_place ? UINT64_MAX : 0,
 		.with_data = is_whole || kallsyms->is_in_place,
 		.code_ends_at_data = is_whole,
 	};
 
-	vec_for_each(other, &kallsyms->snapshot->kallsyms->parsed.modules)
+	uint64_t own_per_cpu = lowest_per_cpu(group);
+
+	vec_for_each(other, &kallsyms->snapshot->kallsyms->parsed.modules) {
 		if ((*other)->first_code > group->last_code)
 			bounds.end = MIN(bounds.end, (*other)->first_code);
+		if (lowest_per_cpu(*other) > own_per_cpu)
+			bounds.per_cpu_end = MIN(bounds.per_cpu_end, lowest_per_cpu(*other));
+	}
 	kallsyms_source_note_use(object, kallsyms);
 	module->symbols = (struct kernel_symbols){ kallsyms->placement, group, bounds };
 	kernel_symbols_find(&module->symbols, last_code, false, &last);
@@ -184,20 +206,15 @@ static struct error *load_lines(void *context)
 	struct object *object = context;
 	struct module_object *module = object->state;
 	struct module_image *image = &module->lines_image;
-	AUTO(vec_free) VEC(struct link_addr) addresses = { 0 };
-	uint64_t spare = UNPLACED_START;
+	AUTO(vec_free) struct section_addresses addresses = { 0 };
 
 	TRY(find_image(object, NEED_LINES, EFFORT_LAST_RESORT, image));
 	if (!image->file)
 		return NULL;
-	vec_for_each(section, &image->layout->sections) {
-		bool is_code = section->is_placed && section->region == REGION_CODE;
+	TRY(module_apart_addresses(image->file, image->layout, &addresses));
 
-		TRY(vec_push(&addresses, LINK_ADDR(is_code ? section->offset.value : spare)));
-		spare += is_code ? 0 : section->size + 1;
-	}
-
-	struct dwarf_request request = { image->file, addresses.items, object->system->file_root };
+	struct dwarf_request request = { image->file, addresses.list.items,
+					 object->system->file_root };
 
 	return error_tolerate(shared_dwarf_get(object->system->catalog, &request, &module->dwarf));
 }
@@ -330,11 +347,67 @@ static struct error *read_code(struct object *object, const struct code_request 
 	return read_live_or_file(object, request, read_live, read_file, result);
 }
 
+static struct error *load_apart(void *context)
+{
+	struct object *object = context;
+	struct module_object *module = object->state;
+	const struct module_image *image = &module->code_image;
+
+	TRY(once_run(&module->code_once, load_code, object));
+	return image->file ? module_apart_link(&module->apart, image->file, image->layout) : NULL;
+}
+
+static struct error *need_apart(struct object *object)
+{
+	return once_run(&((struct module_object *)object->state)->apart_once, load_apart, object);
+}
+
+static struct error *patch_at(struct object *object, struct place place, struct patch_site *site)
+{
+	TRY(need_apart(object));
+	*site = patch_site_at(&((struct module_object *)object->state)->apart.patches,
+			      LINK_ADDR(place.offset.value));
+	return NULL;
+}
+
+static struct error *reference_at(struct object *object, struct place place, size_t size,
+				  struct reference *reference)
+{
+	TRY(need_apart(object));
+	module_apart_reference(&((struct module_object *)object->state)->apart, place.offset, size,
+			       reference);
+	return NULL;
+}
+
+static struct error *accesses_in(struct object *object, const struct symbol *function,
+				 struct arena *arena, struct function_accesses *accesses)
+{
+	struct module_object *module = object->state;
+	struct object_types types = { 0 };
+
+	TRY(once_run(&module->lines_once, load_lines, object));
+	TRY(need_apart(object));
+	types.dwarf = module->dwarf.info;
+	if (!types.dwarf)
+		TRY(shared_btf_get(&module->btf, object, module->code_image.file, &types.btf));
+	if (!module->code_image.file)
+		return follow_in_object(object, types, function, arena, accesses);
+
+	struct apart_image view = module_apart_image(&module->apart, types.btf);
+
+	return follow_in_image(
+		object, types, &view.image,
+		(struct global_symbol){ function->name, function->offset.value, function->size },
+		arena, accesses);
+}
+
 static void destroy(struct object *object)
 {
 	struct module_object *module = object->state;
 
-	arena_free(&module->code.arena);
+	module_code_free(&module->code);
+	module_apart_free(&module->apart);
+	shared_btf_free(&module->btf);
 	file_search_free(&module->search);
 }
 
@@ -349,4 +422,7 @@ const struct object_ops module_object_ops = {
 	.each_symbol = each_symbol,
 	.lines_at = lines_at,
 	.read_code = read_code,
+	.patch_at = patch_at,
+	.reference_at = reference_at,
+	.accesses_in = accesses_in,
 };

@@ -17,6 +17,7 @@
  * @property {number} [line]
  * @property {string} [source]
  * @property {string} [withheld] why the source's text is not shown
+ * @property {string} [type] and field of what it reads or writes
  * @property {string} [version] of code that the kernel patched between samples, in words
  *
  * @typedef {object} Listing

@@ -122,7 +122,7 @@ class CodePane {
    * @param {Instruction} instruction
    * @param {Set<number>} kept
    */
-  instructionRow({ address, text, target, callee, version }, kept) {
+  instructionRow({ address, text, target, callee, type, version }, kept) {
     const jumps = target !== undefined && kept.has(target);
     const content = make(jumps || callee !== undefined ? "button" : "span", "", text);
     if (jumps) {
@@ -138,6 +138,7 @@ class CodePane {
     }
     const place = make("td", "number muted", address.slice("0x".length));
     const cell = make("td", "", content);
+    if (type) cell.append(make("span", "muted", `   # ${type}`));
     if (version) cell.append(make("span", "muted", `   ${version}`));
     return make("tr", "instruction", make("td", "number"), place, cell);
   }
