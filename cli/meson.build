@@ -38,6 +38,7 @@ verb_sources = files(
   'verbs/buildid_list.c',
   'verbs/check_code_reading.c',
   'verbs/check_kallsyms.c',
+  'verbs/decode.c',
   'verbs/diff.c',
   'verbs/evlist.c',
   'verbs/export.c',

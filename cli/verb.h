@@ -57,7 +57,7 @@ struct flag {
  */
 enum common_flags {
 	FLAGS_INPUT = 1 << 0,	    /* -i -f --jobs */
-	FLAGS_SOURCES = 1 << 1,	    /* --root --symfs --vmlinux --kallsyms --guestmount ... */
+	FLAGS_FILES = 1 << 1,	    /* --root --symfs --vmlinux --module-dir ... */
 	FLAGS_FILTERS = 1 << 2,	    /* --comms --pid --dsos --time ... */
 	FLAGS_NAMES = 1 << 3,	    /* --demangle */
 	FLAGS_STACKS = 1 << 4,	    /* --inline --max-stack */
@@ -65,6 +65,8 @@ enum common_flags {
 	FLAGS_DUMP = 1 << 6,	    /* -D, which replaces the verb's own work */
 	FLAGS_MERGE = 1 << 7,	    /* --from-list; the arguments are recordings to merge */
 	FLAGS_EVENTS = 1 << 8,	    /* --event --span --weight-by */
+	FLAGS_BOOTS = 1 << 9,	    /* --kallsyms --kcore --guestmount ... */
+	FLAGS_SOURCES = FLAGS_FILES | FLAGS_BOOTS,
 };
 
 /* A verb's own help for a shared flag whose default or effect differs in that verb. */

@@ -21,12 +21,9 @@ static struct error *answer(struct lookup_target *target, const uint8_t *data, s
 		.are_return_addresses = size & 2,
 		.sink = &out.sink,
 	};
-	struct line_scanner scanner = line_scanner_over(data, size);
 	AUTO(vec_free) struct queries queries = { 0 };
 
-	for (struct slice line; scan_line(&scanner, &line);)
-		if (!query_line_is_prose(line))
-			TRY(queries_parse(&queries, line));
+	TRY(queries_parse_lines(&queries, (struct slice){ (const char *)data, size }));
 	TRY(lookup_run_answer(&run, &queries));
 	return lookup_run_finish(&run);
 }

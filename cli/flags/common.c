@@ -71,7 +71,7 @@ static const struct flag stack_flags[] = {
 	{ 0 },
 };
 
-static const struct flag source_flags[] = {
+static const struct flag file_flags[] = {
 	{ 0, "root", FLAG_STRING, OPTION(search.root), "DIR",
 	  "a copy of the recorded machine; nothing is read from this one" },
 	{ 0, "symfs", FLAG_STRING, OPTION(search.symfs), "DIR",
@@ -82,11 +82,15 @@ static const struct flag source_flags[] = {
 	  "ask these debug servers (default: $DEBUGINFOD_URLS)" },
 	{ 'k', "vmlinux", FLAG_STRING, OPTION(search.host.vmlinux), "FILE",
 	  "the kernel's ELF file" },
+	{ 0, "module-dir", FLAG_STRING, OPTION(search.module_dir), "DIR",
+	  "look for modules in this build tree" },
+	{ 0 },
+};
+
+static const struct flag boot_flags[] = {
 	{ 0, "ignore-vmlinux", FLAG_BOOL, OPTION(search.ignore_vmlinux), NULL, "use no vmlinux" },
 	{ 0, "kallsyms", FLAG_STRING, OPTION(search.host.kallsyms), "FILE",
 	  "a copy of /proc/kallsyms, or a System.map" },
-	{ 0, "module-dir", FLAG_STRING, OPTION(search.module_dir), "DIR",
-	  "look for modules in this build tree" },
 	{ 0, "kcore", FLAG_STRING, OPTION(search.host.kcore), "FILE", "a copy of /proc/kcore" },
 	{ 0, "no-kcore", FLAG_BOOL, OPTION(search.no_kcore), NULL, "use no kcore" },
 	{ 0, "guestmount", FLAG_STRING, OPTION(search.guestmount), "DIR",
@@ -133,7 +137,8 @@ const struct flag_group common_flag_groups[] = {
 	{ FLAGS_FILTERS, "Filters", filter_flags },
 	{ FLAGS_NAMES, names_title, name_flags },
 	{ FLAGS_STACKS, names_title, stack_flags },
-	{ FLAGS_SOURCES, "Where to find symbols and code", source_flags },
+	{ FLAGS_FILES, "Where to find symbols and code", file_flags },
+	{ FLAGS_BOOTS, "Other sources, for kernels and guests", boot_flags },
 	{ FLAGS_SOURCE_TEXT, "Where to find source text", source_text_flags },
 	{ 0, "Terminal", console_flags },
 	{ 0 },

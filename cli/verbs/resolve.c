@@ -2,9 +2,10 @@
 
 #include <unistd.h>
 
+#include "base/limits.h"
 #include "cli/common.h"
 #include "cli/console.h"
-#include "lookup/query_stream.h"
+#include "lookup/line_stream.h"
 
 struct resolve_flags {
 	const char *file;
@@ -59,11 +60,12 @@ static struct error *answer_arguments(struct lookup_run *run, char **arguments)
 
 	for (; *arguments; arguments++) {
 		size_t count_before = queries.list.count;
-		struct line_scanner scanner = line_scanner_over(*arguments, strlen(*arguments));
+		struct slice text = slice_trim(slice_of(*arguments), " \t\r", " \t\r");
 
-		for (struct slice line; scan_line(&scanner, &line);)
-			if (!strchr(*arguments, '\n') || !query_line_is_prose(line))
-				TRY(queries_parse(&queries, line));
+		if (strchr(*arguments, '\n'))
+			TRY(queries_parse_lines(&queries, text));
+		else if (text.size)
+			TRY(queries_parse(&queries, text));
 		if (queries.list.count == count_before)
 			return error_new(ERROR_USAGE, "\"%s\" is neither an address nor a name",
 					 *arguments);
@@ -73,13 +75,25 @@ static struct error *answer_arguments(struct lookup_run *run, char **arguments)
 
 static struct error *answer_input(struct lookup_run *run)
 {
-	AUTO(query_stream_free) struct query_stream stream = { STDIN_FILENO, "standard input" };
+	AUTO(line_stream_free) struct line_stream stream = { STDIN_FILENO, "standard input" };
+	AUTO(vec_free) struct queries queries = { 0 };
+	bool had_text = false;
 
 	while (!stream.has_ended) {
-		TRY(query_stream_read(&stream));
-		TRY(lookup_run_answer(run, &stream.queries));
+		TRY(line_stream_read(&stream));
+		had_text |= stream.lines.size;
+		if (memchr(stream.lines.data, '\0', stream.lines.size))
+			return error_new(ERROR_BAD_INPUT,
+					 "%s: has NUL bytes; if it is UTF-16, convert it to UTF-8",
+					 stream.name);
+		if (stream.ends_within_line)
+			return error_new(ERROR_LIMIT, "%s: a line is over %zu bytes long",
+					 stream.name, LIMIT_NAME_LENGTH);
+		queries.list.count = 0;
+		TRY(queries_parse_lines(&queries, stream.lines));
+		TRY(lookup_run_answer(run, &queries));
 	}
-	if (stream.had_text && !run->answer_count)
+	if (had_text && !run->answer_count)
 		notify(console_notifier(), NOTICE_WARNING,
 		       "standard input has no address, name or oops line");
 	return NULL;

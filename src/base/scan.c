@@ -111,3 +111,49 @@ bool slice_is_among(struct slice slice, const char *words)
 			return true;
 	return false;
 }
+
+struct slice slice_take_while(struct slice *rest, const char *set)
+{
+	struct slice taken = { rest->data, 0 };
+
+	while (taken.size < rest->size && is_one_of(taken.data[taken.size], set))
+		taken.size++;
+	*rest = slice_between(slice_end(taken), slice_end(*rest));
+	return taken;
+}
+
+struct slice slice_take_until(struct slice *rest, const char *set)
+{
+	struct slice taken = { rest->data, 0 };
+
+	while (taken.size < rest->size && !is_one_of(taken.data[taken.size], set))
+		taken.size++;
+	*rest = slice_between(slice_end(taken), slice_end(*rest));
+	return taken;
+}
+
+struct slice slice_trim(struct slice slice, const char *before, const char *after)
+{
+	slice_take_while(&slice, before);
+	while (slice.size && is_one_of(slice_end(slice)[-1], after))
+		slice.size--;
+	return slice;
+}
+
+bool slice_skip(struct slice *rest, const char *string)
+{
+	bool is_next = slice_starts_with(*rest, string);
+
+	if (is_next)
+		*rest = slice_between(rest->data + strlen(string), slice_end(*rest));
+	return is_next;
+}
+
+bool slice_skip_past(struct slice *rest, const char *string)
+{
+	const char *found = slice_find(*rest, string);
+
+	if (found)
+		*rest = slice_between(found + strlen(string), slice_end(*rest));
+	return found;
+}

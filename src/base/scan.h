@@ -64,6 +64,41 @@ static inline bool slice_starts_with(struct slice slice, const char *prefix)
 	return slice.size >= strlen(prefix) && memcmp(slice.data, prefix, strlen(prefix)) == 0;
 }
 
+static inline struct slice slice_between(const char *start, const char *end)
+{
+	return (struct slice){ start, (size_t)(end - start) };
+}
+
+static inline const char *slice_end(struct slice slice)
+{
+	return slice.data + slice.size;
+}
+
+/* Returns where `string` first occurs, or NULL. */
+static inline const char *slice_find(struct slice slice, const char *string)
+{
+	return slice.size ? memmem(slice.data, slice.size, string, strlen(string)) : NULL;
+}
+
+#define DECIMALS "0123456789"
+#define HEXADECIMALS DECIMALS "abcdefABCDEF"
+
+static inline bool is_one_of(char character, const char *set)
+{
+	return character && strchr(set, character);
+}
+
+/* Removes the characters of the set `before` from the front, and those of `after` from the back. */
+struct slice slice_trim(struct slice slice, const char *before, const char *after);
+
+/* These take characters off the front of `rest`: those in a set, or all before one of a set. */
+struct slice slice_take_while(struct slice *rest, const char *set);
+struct slice slice_take_until(struct slice *rest, const char *set);
+
+/* These advance `rest` past `string`, if it comes next or anywhere, and say whether it did. */
+bool slice_skip(struct slice *rest, const char *string);
+bool slice_skip_past(struct slice *rest, const char *string);
+
 /* Whether `slice` equals one of the space-separated `words`. */
 bool slice_is_among(struct slice slice, const char *words);
 

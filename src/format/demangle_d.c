@@ -27,11 +27,6 @@ struct d_spelling {
 
 static d_rule put_type, put_symbol_name, put_qualified_name, put_inner_symbol;
 
-static bool is_one_of(char character, const char *set)
-{
-	return character && strchr(set, character);
-}
-
 static bool take(struct d_parser *parser, const char *expected)
 {
 	if (!starts_with(parser->next, expected))

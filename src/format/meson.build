@@ -57,6 +57,7 @@ sources += files(
   'kernel/module_relocate.c',
   'kernel/patch_sites.c',
   'kernel/per_cpu.c',
+  'kernel/version.c',
   'symbol_table.c',
   'types/data_type.c',
   'types/field.c',

@@ -23,6 +23,7 @@ struct lookup_target {
 
 	bool is_kernel_build;
 	struct lone_modules modules;
+	VEC(struct object *) module_objects;
 };
 
 static struct error *next_record(struct record_source *source, struct record *record)
@@ -57,6 +58,7 @@ void target_close(struct lookup_target *target)
 	thread_context_release(target->process);
 	thread_context_release(target->latest);
 	lone_modules_free(&target->modules);
+	vec_free(&target->module_objects);
 	session_destroy(target->session);
 	recording_info_free(&target->info);
 	text_free(&target->records);
@@ -238,18 +240,25 @@ struct error *target_open_kernel_build(const struct session_options *options,
 
 struct error *target_add_module(struct lookup_target *target, struct slice name)
 {
-	struct module_name typed = { 0 };
+	size_t sought_before = target->modules.by_name.count;
+	const struct module_builds *builds;
 
 	if (!target->is_kernel_build || target->scope.file->identity.kind == OBJECT_MODULE)
 		return NULL;
-	memcpy(typed.text, name.data, MIN(name.size, sizeof(typed.text) - 1));
-
-	struct error *error = lone_modules_add(&target->modules, target->scope.file->system,
-					       module_name_of(typed.text).text);
-
-	target->scope.modules = target->modules.objects.items;
-	target->scope.module_count = target->modules.objects.count;
-	return error;
+	TRY(lone_modules_find(&target->modules, target->scope.file->system, name, &builds));
+	if (target->modules.by_name.count == sought_before)
+		return NULL;
+	if (builds->rejection)
+		notify(session_catalog(target->session)->notifier, NOTICE_WARNING, "%s",
+		       builds->rejection);
+	TRY(vec_reserve(&target->module_objects, 2 * builds->list.count));
+	target->scope.modules = target->module_objects.items;
+	vec_for_each(module, &builds->list) {
+		TRY(vec_push(&target->module_objects, module->code));
+		TRY(vec_push(&target->module_objects, module->init_code));
+	}
+	target->scope.module_count = target->module_objects.count;
+	return NULL;
 }
 
 struct error *target_open_recording(struct record_source *source, int32_t pid,

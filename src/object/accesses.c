@@ -105,8 +105,8 @@ struct error *follow_in_image(struct object *object, struct object_types types,
 	struct type_source *source = NULL;
 
 	if (types.dwarf)
-		TRY(debug_info_open_types(types.dwarf, LINK_ADDR(function.start),
-					  object->system->catalog->pool, &source));
+		TRY(debug_info_open_types(types.dwarf, &function, object->system->catalog->pool,
+					  &source));
 	else if (types.btf)
 		source = btf_types_open(types.btf->types);
 	function.has_namesake = btf_name_is_shared(types.btf, function.name);

@@ -14,6 +14,7 @@
 #include "base/pool.h"
 #include "base/table.h"
 #include "base/vec.h"
+#include "format/kernel/version.h"
 #include "object/interposer.h"
 #include "object/store.h"
 #include "object/text_pokes.h"
@@ -65,6 +66,9 @@ struct system {
 	bool recording_is_original; /* the file is no copy, so it was recorded on this machine */
 	bool lists_build_ids;	    /* the header has a table of the sampled objects' build-ids */
 	bool is_live;		    /* the system is running now, as for `top` and `resolve -p` */
+
+	/* Set if only a log tells of the kernel, whose addresses are then made up. */
+	const struct kernel_version *logged;
 
 	/* The catalog's lock guards the remaining members. */
 	struct object *kernel;	      /* NULL until its map is seen */

@@ -11,6 +11,7 @@ struct debug_info;
 struct dwarf_file;
 struct dwarf_unit;
 struct pool;
+struct global_symbol;
 struct type_source;
 
 /* Finds split DWARF in other files for the reader. The implementer embeds this struct. */
@@ -38,10 +39,11 @@ MUST_CHECK struct error *debug_info_lines_at(struct debug_info *info, struct lin
 					     uint64_t built_by, struct source_lines *lines);
 
 /*
- * Opens the types of the unit that has code at `address`, once no other thread has them open.
- * Yields NULL unless there is such a unit, of C, C++ or Rust. `pool` may be NULL.
+ * Opens the types of the unit that has a function, once no other thread has them open. Yields NULL
+ * unless there is such a unit, of C, C++ or Rust. `pool` may be NULL.
  */
-MUST_CHECK struct error *debug_info_open_types(struct debug_info *info, struct link_addr address,
+MUST_CHECK struct error *debug_info_open_types(struct debug_info *info,
+					       const struct global_symbol *function,
 					       struct pool *pool, struct type_source **source);
 
 struct function_names {

@@ -35,7 +35,8 @@ struct error *kernel_source_judge(struct object *object, struct source_evidence 
 		*standing = STANDING_FORCED;
 	else
 		*standing = STANDING_ACCEPTED;
-	if (!accepted && evidence.is_vouched_for && object->identity.kind == OBJECT_KERNEL)
+	if (!accepted && evidence.is_vouched_for && object->identity.kind == OBJECT_KERNEL &&
+	    !object->system->logged)
 		notify(object->system->catalog->notifier, NOTICE_WARNING,
 		       "%s is not used for %s; `perfsym why` gives the reason", evidence.path,
 		       object->short_name);

@@ -341,6 +341,8 @@ static struct error *search_snapshots(void *context)
 	const struct kallsyms_request *call = context;
 	const struct kallsyms_source *accepted = &call->search->accepted;
 
+	if (call->object->system->logged)
+		return NULL;
 	for (const enum snapshot_kind *kind = order_for(call->object);
 	     *kind != SNAPSHOT_COUNT && !accepted->build_id.size; kind++) {
 		struct kernel_snapshot *snapshot;

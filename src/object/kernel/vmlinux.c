@@ -80,6 +80,16 @@ static void check_against_kallsyms(const struct kallsyms_source *kallsyms,
 				kallsyms->snapshot->kallsyms_file.shown);
 }
 
+static void check_logged_version(const struct kernel_version *logged, struct bytes banner,
+				 struct source_objection *objection)
+{
+	struct kernel_version own;
+
+	if (logged && kernel_version_of_banner(banner, &own) && kernel_builds_differ(logged, &own))
+		objection_raise(objection, NULL, "it is build %s, and the log is of %s",
+				kernel_build_name(&own).text, kernel_build_name(logged).text);
+}
+
 static struct error *examine(struct file_search *search, const struct kernel_candidate *candidate,
 			     struct source_objection *objection)
 {
@@ -103,6 +113,7 @@ static struct error *examine(struct file_search *search, const struct kernel_can
 	TRY(shared_banner(object_lease(kernel), vmlinux, &banner));
 	TRY(banner_release(banner, &search->arena, &release));
 	check_release(kernel->system->release, release, objection);
+	check_logged_version(kernel->system->logged, banner, objection);
 	if (search->reference_kallsyms)
 		check_against_kallsyms(search->reference_kallsyms, &marks, reference, objection);
 	if (!check_text_length(kernel, &marks, reference, objection) &&

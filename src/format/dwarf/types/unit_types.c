@@ -213,13 +213,15 @@ static struct unit_types *unit_types_create(struct code_unit *code)
 	return types;
 }
 
-struct error *debug_info_open_types(struct debug_info *info, struct link_addr address,
+struct error *debug_info_open_types(struct debug_info *info, const struct global_symbol *function,
 				    struct pool *pool, struct type_source **source)
 {
 	struct code_unit *code;
 
 	*source = NULL;
-	TRY(code_unit_at(info, address, &code));
+	TRY(code_unit_at(info, LINK_ADDR(function->start), &code));
+	if (!code)
+		TRY(code_unit_at(info, past_patchable_entry(function), &code));
 	if (!code || !has_known_language(code->scopes.unit))
 		return NULL;
 	TRY(dwarf_file_load_locations(info->dwarf));

@@ -29,3 +29,9 @@ void dwarf_read_members(struct type_reader *reader, struct data_type *type,
 			struct type_members *members);
 void dwarf_list_variables(struct type_source *source, const struct global_symbol *function,
 			  struct variable_places *places);
+
+/* gcc's DWARF leaves out the landing pad and the nops that ftrace patches on arm64. */
+static inline struct link_addr past_patchable_entry(const struct global_symbol *function)
+{
+	return LINK_ADDR(function->start + MIN(function->size - 1, 12));
+}

@@ -138,7 +138,8 @@ void dwarf_list_variables(struct type_source *source, const struct global_symbol
 {
 	struct unit_types *types = container_of(source, struct unit_types, source);
 	const struct dwarf_scopes *scopes = &types->code->scopes;
-	struct dwarf_scope *innermost = scope_at(scopes, LINK_ADDR(symbol->start));
+	struct dwarf_scope *innermost = scope_at(scopes, LINK_ADDR(symbol->start))
+						?: scope_at(scopes, past_patchable_entry(symbol));
 	struct variable_reader reader = { types, types->unit, .places = places,
 					  .work_left = 16 * LIMIT_VARIABLE_PLACES };
 	struct die root, function;
