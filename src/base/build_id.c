@@ -27,6 +27,16 @@ bool build_id_from_hex(const char *hex, struct build_id *id)
 	return id->size && !*hex;
 }
 
+struct build_id build_id_in_text(struct slice text)
+{
+	struct build_id_hex hex = { 0 };
+	struct build_id id;
+
+	if (text.size && text.size < sizeof(hex.text))
+		memcpy(hex.text, text.data, text.size);
+	return build_id_from_hex(hex.text, &id) ? id : (struct build_id){ 0 };
+}
+
 static struct build_id find_in_notes(struct cursor notes)
 {
 	while (notes.left) {

@@ -1,7 +1,7 @@
 /* Build-ids, as GNU ELF notes and recordings carry them: parsing, printing and comparing. */
 #pragma once
 
-#include "base/macros.h"
+#include "base/scan.h"
 
 enum {
 	BUILD_ID_MAX = 32,
@@ -21,6 +21,8 @@ struct build_id_hex {
 /* A longer id is truncated to BUILD_ID_MAX bytes. */
 struct build_id build_id_from_bytes(const void *bytes, size_t size);
 bool build_id_from_hex(const char *hex, struct build_id *id);
+/* Returns an empty id unless the text is one, in hex. */
+struct build_id build_id_in_text(struct slice text);
 /* Finds the build-id in ELF notes of either byte order, such as /sys/kernel/notes. */
 struct build_id build_id_from_notes(struct bytes notes);
 

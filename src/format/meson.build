@@ -58,6 +58,7 @@ sources += files(
   'kernel/patch_sites.c',
   'kernel/per_cpu.c',
   'kernel/version.c',
+  'kernel/vmcoreinfo.c',
   'symbol_table.c',
   'types/data_type.c',
   'types/field.c',

@@ -181,7 +181,7 @@ static bool is_in_named_object(const struct lookup_scope *scope, const struct qu
  */
 static struct error *size_agrees(const struct name_match *match, uint64_t size, bool *agrees)
 {
-	const uint64_t most_padding = 64, page_size = 4096, step = 4;
+	const uint64_t most_padding = 64, page_size = 4 * KIB;
 	const struct symbol *symbol = &match->symbol;
 	struct object *object = match->loaded->object;
 	uint64_t own_end = symbol->offset.value + symbol->size, end = symbol->offset.value + size;
@@ -189,9 +189,10 @@ static struct error *size_agrees(const struct name_match *match, uint64_t size, 
 	struct symbol other;
 
 	*agrees = size == symbol->size;
-	if (*agrees || padding > page_size)
+	if (*agrees)
 		return NULL;
-	for (uint64_t i = 0; i < padding; i += step) {
+	/* The linker leaves up to megabytes after a section, as after srso_alias_return_thunk. */
+	for (uint64_t i = 0; i < padding; i += MAX(4, i / 64)) {
 		TRY(object_symbol_at(object, (struct place){ { own_end + i } }, &other));
 		if (other.name && other.offset.value >= own_end)
 			return NULL;

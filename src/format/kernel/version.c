@@ -10,9 +10,9 @@ static void copy_word(char *buffer, size_t size, struct slice word)
 	memcpy(buffer, word.data, MIN(word.size, size - 1));
 }
 
-static bool take_release(struct slice *rest, struct kernel_version *version)
+bool kernel_version_of_release(struct slice text, struct kernel_version *version)
 {
-	struct slice release = slice_take_while(rest, VERSION_CHARACTERS), numbers = release;
+	struct slice release = slice_take_while(&text, VERSION_CHARACTERS), numbers = release;
 
 	*version = (struct kernel_version){ 0 };
 	if (!slice_take_while(&numbers, DECIMALS).size || !slice_skip(&numbers, ".") ||
@@ -40,7 +40,7 @@ bool kernel_version_of_banner(struct bytes banner, struct kernel_version *versio
 	const char *text = (const char *)banner.data;
 	struct slice rest = { text, banner.size ? strnlen(text, banner.size) : 0 };
 
-	if (!slice_skip_past(&rest, "Linux version ") || !take_release(&rest, version))
+	if (!slice_skip_past(&rest, "Linux version ") || !kernel_version_of_release(rest, version))
 		return false;
 	take_build(rest, version);
 	return true;
@@ -57,7 +57,7 @@ bool kernel_version_of_heading(struct slice line, struct kernel_version *version
 
 		/* Where a line was wrapped, the taint flags may touch the release. */
 		slice_take_until(&word, DECIMALS);
-		if (take_release(&word, version))
+		if (kernel_version_of_release(word, version))
 			return take_build(rest, version);
 	}
 	return false;

@@ -10,6 +10,8 @@ struct kernel_version {
 	char package[64]; /* Debian's version, since its updates may keep the release */
 };
 
+/* "6.1.0-9-amd64", at the start of the text */
+bool kernel_version_of_release(struct slice text, struct kernel_version *version);
 /* "Linux version RELEASE (...) #1 SMP ...", anywhere in the text */
 bool kernel_version_of_banner(struct bytes banner, struct kernel_version *version);
 /* "RELEASE #1 ...", anywhere in the line */

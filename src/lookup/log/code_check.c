@@ -109,7 +109,8 @@ static bool is_slid(const uint8_t *stored, const uint8_t *logged, size_t size, s
 		uint32_t old = word_at(stored + at), new = word_at(logged + at);
 		uint32_t slide = MIN(new - old, old - new);
 
-		if (old >= 16 * MIB && old < 3 * GIB && slide % (2 * MIB) == 0 && slide < GIB)
+		if ((!old || old >= 16 * MIB) && old < 3 * GIB && slide % (2 * MIB) == 0 &&
+		    slide < GIB)
 			return true;
 	}
 	return false;

@@ -79,14 +79,3 @@ struct log_batch {
 	VEC(struct cpu_state) states;
 	struct arena arena;
 };
-
-/* Returns an empty id unless the text is one, in hex. */
-static inline struct build_id build_id_in_text(struct slice text)
-{
-	struct build_id_hex hex = { 0 };
-	struct build_id id;
-
-	if (text.size && text.size < sizeof(hex.text))
-		memcpy(hex.text, text.data, text.size);
-	return build_id_from_hex(hex.text, &id) ? id : (struct build_id){ 0 };
-}

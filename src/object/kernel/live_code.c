@@ -15,12 +15,19 @@ static struct runtime_addr start_of(const struct object *object)
 static struct error *check_same_boot(struct object *kernel, struct kernel_snapshot *snapshot,
 				     struct source_objection *objection)
 {
+	const struct vmcoreinfo *info = &snapshot->kcore.info;
+	const struct build_id *id = recorded_build_id(kernel);
 	struct source_objection other = { 0 };
 	struct kallsyms_source source;
 
+	if (build_ids_differ(id, &info->build_id))
+		objection_raise(objection, NULL, "it is of another build of the kernel, %s",
+				build_id_hex(&info->build_id).text);
+	else if (info->version.release[0] && !(id && info->build_id.size))
+		check_release(kernel->system->release, info->version.release, objection);
 	TRY(kallsyms_source_examine(kernel, snapshot, &source, &other));
-	if (source.group ? !source.is_in_place
-			 : !kcore_has_kernel_at(&snapshot->kcore, start_of(kernel)))
+	if (source.group && !info->stext ? !source.is_in_place
+					 : !kcore_has_kernel_at(&snapshot->kcore, start_of(kernel)))
 		objection_raise(objection, "record with --kcore",
 				"it is from another boot: the kernel lies elsewhere");
 	return NULL;
@@ -89,7 +96,7 @@ static struct error *examine(struct object *object, struct kernel_snapshot *snap
 		TRY(kallsyms_source_examine(object, snapshot, source, objection));
 	if (sources->kernel)
 		TRY(check_same_boot(sources->kernel, snapshot, objection));
-	if (!kcore_range_at(&snapshot->kcore, start_of(object)))
+	if (!kcore_holds(&snapshot->kcore, start_of(object)))
 		objection_raise(objection, NULL, "it has nothing at the recorded address");
 	if (object->identity.kind == OBJECT_KSYMBOL || source->is_in_place)
 		return NULL;
@@ -115,6 +122,8 @@ static struct error *try_snapshot(struct object *object, struct kernel_snapshot 
 	if (!kcore)
 		return snapshot_note_failure(object, &snapshot->kcore_file);
 	TRY(examine(object, snapshot, &source, &objection));
+	if (object->identity.kind == OBJECT_KERNEL && !source.build_id.size)
+		source.build_id = kcore->info.build_id;
 	TRY(kallsyms_source_judge(object, &source, &snapshot->kcore_file, &objection, &standing));
 	if (standing == STANDING_ACCEPTED) {
 		live->snapshot = snapshot;
