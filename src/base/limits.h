@@ -13,6 +13,7 @@
 #define LIMIT_STACK_DEPTH 8192		  /* frames of one stack, before inlines */
 #define LIMIT_INLINE_DEPTH 256		  /* inlined calls at one address */
 #define LIMIT_DWARF_NESTING 1024	  /* DIEs within DIEs */
+#define LIMIT_BPF_LINES (64 * MIB)	  /* that one recording keeps */
 #define LIMIT_LOGGED_KERNELS 256	  /* in one log */
 #define LIMIT_TYPE_NESTING 64		  /* types within types */
 #define LIMIT_TYPE_NAME 1024		  /* bytes shown of the name of a type or a field */

@@ -20,6 +20,7 @@ struct source_line {
 	 */
 	const uint8_t *md5; /* SOURCE_MD5_SIZE bytes */
 	uint64_t built_by;  /* the code existed by then, in nanoseconds since 1970 */
+	const char *text;   /* the line itself, where the debug information has it, as BPF's does */
 };
 
 #define SOURCE_MD5_SIZE 16

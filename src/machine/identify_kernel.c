@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "object/names.h"
+#include "recording/bpf_code.h"
 
 /* "_text" from "[kernel.kallsyms]_text" or "[kernel.kallsyms._text]"; empty if there is none. */
 static void copy_reference_symbol(const char *path, char *symbol, size_t size)
@@ -86,19 +87,13 @@ struct error *identify_kernel_map(struct listed_ids *ids, struct system *system,
 }
 
 /* An address may have held several programs, so the tag in the name must match too. */
-static struct bytes recorded_code(const struct recording_info *info,
-				  const struct ksymbol_record *ksymbol)
+static bool is_function(const struct recorded_bpf_code *function,
+			const struct ksymbol_record *ksymbol)
 {
-	vec_for_each(program, &info->bpf_code) {
-		if (program->start.value != ksymbol->start.value)
-			continue;
+	struct build_id tag = build_id_from_bytes(function->tag, sizeof(function->tag));
 
-		struct build_id tag = build_id_from_bytes(program->tag, sizeof(program->tag));
-
-		if (strstr(ksymbol->name, build_id_hex(&tag).text))
-			return program->code;
-	}
-	return (struct bytes){ 0 };
+	return function->start.value == ksymbol->start.value &&
+	       strstr(ksymbol->name, build_id_hex(&tag).text);
 }
 
 struct error *identify_ksymbol(const struct recording_info *info, struct system *system,
@@ -108,9 +103,30 @@ struct error *identify_ksymbol(const struct recording_info *info, struct system 
 		.kind = OBJECT_KSYMBOL,
 		.path = ksymbol->name,
 		.mapping = { .start = ksymbol->start, .size = ksymbol->size },
-		.recorded_code = recorded_code(info, ksymbol),
 	};
+	AUTO(text_free) struct text lines = { 0 };
+	const struct recorded_bpf_code *first = NULL;
 
+	vec_for_each(function, &info->bpf_code) {
+		size_t size = lines.size;
+
+		if (!is_function(function, ksymbol))
+			continue;
+		bpf_code_put_lines(info, function, &lines);
+		first = first ?: function;
+		if (function == first)
+			continue;
+		/* The tag is of the instructions alone, so the same code may have other lines. */
+		bool agree = size && lines.size == 2 * size &&
+			     !memcmp(lines.data, lines.data + size, size);
+
+		lines.size = agree ? size : 0;
+		if (!agree)
+			break;
+	}
+	TRY(text_error(&lines));
+	identity.recorded_code = first ? first->code : (struct bytes){ 0 };
+	identity.recorded_lines = (struct bytes){ (const uint8_t *)lines.data, lines.size };
 	*map = (struct map){ .mapping = identity.mapping, .is_code = true };
 	return catalog_object(system, &identity, &map->object);
 }

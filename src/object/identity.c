@@ -66,7 +66,7 @@ bool identity_equal(const struct identity *a, const struct identity *b)
 struct error *identity_copy(struct identity *copy, const struct identity *identity,
 			    struct arena *arena)
 {
-	struct bytes code = identity->recorded_code;
+	struct bytes code = identity->recorded_code, lines = identity->recorded_lines;
 
 	*copy = *identity;
 	copy->path = TRY_ALLOC(arena_strdup(arena, identity->path));
@@ -76,5 +76,7 @@ struct error *identity_copy(struct identity *copy, const struct identity *identi
 		copy->reference_symbol = TRY_ALLOC(arena_strdup(arena, identity->reference_symbol));
 	if (code.size)
 		copy->recorded_code.data = TRY_ALLOC(arena_copy(arena, code.data, code.size));
+	if (lines.size)
+		copy->recorded_lines.data = TRY_ALLOC(arena_copy(arena, lines.data, lines.size));
 	return NULL;
 }

@@ -76,7 +76,8 @@ struct identity {
 	const char *reference_symbol;
 	struct runtime_addr reference_address;
 
-	struct bytes recorded_code; /* KSYMBOL */
+	struct bytes recorded_code;  /* KSYMBOL */
+	struct bytes recorded_lines; /* KSYMBOL: as from bpf_code_put_lines() */
 };
 
 /* Returns the recorded build-id, or an empty one if it is doubtful. */

@@ -18,6 +18,7 @@ sources += files(
   'jit/tail.c',
   'jit/watch.c',
   'live/backlog.c',
+  'live/bpf_lines.c',
   'live/bpf_programs.c',
   'live/capture.c',
   'live/code_watch.c',

@@ -351,6 +351,7 @@ struct error *recorder_finish(struct recorder *recorder)
 	background_converter_destroy(TAKE(recorder->converter));
 	info->first_sample_time = recorder->first_sample_time;
 	info->last_sample_time = recorder->last_sample_time;
+	error = error_first(error, capture_store_bpf_lines(recorder->capture));
 	error = error_first(error, recording_writer_finish(recorder->writer));
 	if (!error && options->keeps_kcore && !recorder->destination.is_unpublished)
 		error = keep_kcore(recorder);

@@ -1,10 +1,10 @@
 #include "recording/features.h"
 
 #include <limits.h>
-#include <linux/bpf.h>
 #include <stdio.h>
 
 #include "base/limits.h"
+#include "recording/bpf_code.h"
 #include "recording/read/swap.h"
 #include "recording/tracing_data.h"
 
@@ -181,60 +181,6 @@ static struct error *name_tracepoints(struct recording_info *info)
 	return NULL;
 }
 
-/* In a stored bpf_prog_info, each pointer has become an offset into the data that follows it. */
-static struct cursor bpf_array(struct cursor data, uint64_t offset, uint64_t size)
-{
-	cursor_take(&data, offset);
-	return cursor_split(&data, size);
-}
-
-static struct error *decode_bpf_program(struct recording_info *info,
-					const struct bpf_prog_info *program, struct cursor data)
-{
-	uint64_t count = program->nr_jited_ksyms;
-	struct cursor code = bpf_array(data, program->jited_prog_insns, program->jited_prog_len);
-	struct cursor starts = bpf_array(data, program->jited_ksyms, count * sizeof(uint64_t));
-	struct cursor sizes = bpf_array(data, program->jited_func_lens, count * sizeof(uint32_t));
-	struct cursor tags =
-		bpf_array(data, program->prog_tags, (uint64_t)program->nr_prog_tags * BPF_TAG_SIZE);
-
-	while (starts.left) {
-		struct recorded_bpf_code function = { .program_id = program->id };
-		const void *tag = cursor_take(&tags, BPF_TAG_SIZE);
-
-		function.start = RUNTIME_ADDR(cursor_u64(&starts));
-		function.code.size = cursor_u32(&sizes);
-		function.code.data = cursor_take(&code, function.code.size);
-		if (sizes.overrun || code.overrun)
-			break;
-		memcpy(function.tag, tag ?: program->tag, BPF_TAG_SIZE);
-		TRY(vec_push(&info->bpf_code, function));
-	}
-	return NULL;
-}
-
-static struct error *decode_bpf_programs(struct recording_info *info, struct cursor cursor)
-{
-	/* In perf's mask of stored arrays, these bits mean code, addresses and sizes. */
-	const uint64_t needed = 1 << 0 | 1 << 3 | 1 << 4;
-
-	for (uint32_t count = cursor_u32(&cursor); count && !info->is_swapped; count--) {
-		uint32_t size = cursor_u32(&cursor);
-		uint32_t data_size = cursor_u32(&cursor);
-		uint64_t arrays = cursor_u64(&cursor);
-		const void *stored = cursor_take(&cursor, size);
-		struct cursor data = cursor_split(&cursor, data_size);
-		struct bpf_prog_info program = { 0 };
-
-		if (cursor.overrun)
-			break;
-		memcpy(&program, stored, MIN(size, sizeof(program)));
-		if ((arrays & needed) == needed)
-			TRY(decode_bpf_program(info, &program, data));
-	}
-	return NULL;
-}
-
 /* Intel's PEBS gives the next instruction, unless at least :pp asks the kernel to correct that. */
 static void note_precision(struct recording_info *info, const char *cpu_id)
 {
@@ -289,7 +235,7 @@ struct error *features_decode(struct recording_info *info, unsigned feature)
 		info->last_sample_time = cursor_u64(&cursor);
 		return NULL;
 	case FEATURE_BPF_PROG_INFO:
-		return decode_bpf_programs(info, cursor);
+		return bpf_code_decode(info, cursor);
 	default:
 		return NULL;
 	}

@@ -47,9 +47,10 @@ struct recorded_build_id {
 /* One function of a BPF program, as the JIT compiled it. */
 struct recorded_bpf_code {
 	struct runtime_addr start;
-	struct bytes code;
-	uint32_t program_id;
+	struct bytes code; /* empty if it is not stored here */
+	uint32_t size, program_id, btf_id;
 	uint8_t tag[8];
+	struct bytes lines, line_addresses; /* of its whole program; see bpf_code.h */
 };
 
 /* A member that was not recorded is NULL or zero. All strings are safe to print. */

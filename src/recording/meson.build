@@ -1,4 +1,5 @@
 sources += files(
+  'bpf_code.c',
   'data_source.c',
   'event_name.c',
   'feature_encoding.c',

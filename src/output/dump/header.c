@@ -198,8 +198,8 @@ static void print_directory_version(struct feature_printer *printer)
 static void print_bpf_code(struct feature_printer *printer)
 {
 	vec_for_each(function, &printer->info->bpf_code)
-		text_printf(printer->text, "# bpf_prog_info %u: addr %#" PRIx64 " size %zu\n",
-			    function->program_id, function->start.value, function->code.size);
+		text_printf(printer->text, "# bpf_prog_info %u: addr %#" PRIx64 " size %u\n",
+			    function->program_id, function->start.value, function->size);
 }
 
 static void print_compression(struct feature_printer *printer)

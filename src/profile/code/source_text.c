@@ -243,8 +243,8 @@ static struct error *find_line(struct source_files *files, struct object *object
 		substitute ? substitute->source_text(object, line) : (struct source_text){ 0 };
 	struct source_text_file *source;
 
-	if (given.line) {
-		*found = slice_of(given.line);
+	if (given.line || (line->text && line->text[0])) {
+		*found = slice_of(given.line ?: line->text);
 		return NULL;
 	}
 	TRY(find_file(files, object, line, &source));

@@ -1,7 +1,6 @@
 #include "record/live/bpf_programs.h"
 
-#include <linux/bpf.h>
-#include <sys/syscall.h>
+#include <bpf/bpf.h>
 #include <unistd.h>
 
 #include "base/cursor.h"
@@ -10,20 +9,9 @@ enum {
 	MAX_FUNCTIONS = 256, /* of one program, as the verifier allows */
 };
 
-static int bpf(enum bpf_cmd command, union bpf_attr *attr)
-{
-	return (int)syscall(SYS_bpf, command, attr, sizeof(*attr));
-}
-
 static bool describe(int fd, struct bpf_prog_info *info)
 {
-	union bpf_attr request;
-
-	memset(&request, 0, sizeof(request));
-	request.info.bpf_fd = (uint32_t)fd;
-	request.info.info_len = sizeof(*info);
-	request.info.info = (uintptr_t)info;
-	return bpf(BPF_OBJ_GET_INFO_BY_FD, &request) == 0;
+	return bpf_obj_get_info_by_fd(fd, info, &(uint32_t){ sizeof(*info) }) == 0;
 }
 
 void bpf_programs_forget(struct bpf_programs *programs, struct runtime_addr start)
@@ -55,6 +43,7 @@ static struct error *add_functions(struct bpf_programs *programs, int fd)
 
 	if (!describe(fd, &info) || !info.jited_prog_len)
 		return NULL;
+	TRY(bpf_lines_add(&programs->lines, fd, &info));
 
 	AUTO_FREE uint8_t *code = TRY_ALLOC(malloc(info.jited_prog_len));
 	struct cursor all = cursor_over(code, info.jited_prog_len, false);
@@ -78,12 +67,7 @@ static struct error *add_functions(struct bpf_programs *programs, int fd)
 
 static struct error *add_program(struct bpf_programs *programs, uint32_t id)
 {
-	union bpf_attr request;
-
-	memset(&request, 0, sizeof(request));
-	request.prog_id = id;
-
-	int fd = bpf(BPF_PROG_GET_FD_BY_ID, &request);
+	int fd = bpf_prog_get_fd_by_id(id);
 
 	if (fd < 0)
 		return NULL;
@@ -96,13 +80,8 @@ static struct error *add_program(struct bpf_programs *programs, uint32_t id)
 
 struct error *bpf_programs_fetch_new(struct bpf_programs *programs)
 {
-	union bpf_attr cursor;
-
-	memset(&cursor, 0, sizeof(cursor));
-	for (cursor.start_id = programs->last_id; bpf(BPF_PROG_GET_NEXT_ID, &cursor) == 0;) {
-		programs->last_id = cursor.start_id = cursor.next_id;
-		TRY(add_program(programs, cursor.next_id));
-	}
+	while (bpf_prog_get_next_id(programs->last_id, &programs->last_id) == 0)
+		TRY(add_program(programs, programs->last_id));
 	return NULL;
 }
 
@@ -113,4 +92,5 @@ void bpf_programs_free(struct bpf_programs *programs)
 	table_for_each(function, &programs->functions)
 		free(function);
 	table_free(&programs->functions);
+	bpf_lines_free(&programs->lines);
 }

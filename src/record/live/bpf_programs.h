@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/address.h"
-#include "base/table.h"
+#include "record/live/bpf_lines.h"
 
 struct bpf_function {
 	size_t size;
@@ -13,6 +13,7 @@ struct bpf_function {
 struct bpf_programs {
 	uint32_t last_id;
 	struct table functions; /* by address */
+	struct bpf_lines lines;
 };
 
 /* Adds the functions of the programs loaded since the last call, if this user may list them. */

@@ -164,6 +164,11 @@ static struct error *hand_out_synthesized(struct capture *capture, struct record
 	return NULL;
 }
 
+struct error *capture_store_bpf_lines(struct capture *capture)
+{
+	return bpf_lines_store(&capture->kernel.code.programs.lines, capture_info(capture));
+}
+
 void capture_keep_modules(struct capture *capture, struct module_keeper *keeper)
 {
 	capture->module_keeper = keeper;

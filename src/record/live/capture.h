@@ -32,6 +32,9 @@ struct recording_info *capture_info(struct capture *capture);
 /* Sets the keeper of modules, which must outlive the capture. Call it before capture_start(). */
 void capture_keep_modules(struct capture *capture, struct module_keeper *keeper);
 
+/* Adds to the header the source lines of the BPF programs that were seen. */
+MUST_CHECK struct error *capture_store_bpf_lines(struct capture *capture);
+
 /* Synthesizes records with time 0 for what exists already, and then starts sampling. */
 MUST_CHECK struct error *capture_start(struct capture *capture, struct record_handler *handler);
 

@@ -1,0 +1,26 @@
+/* Reads the BPF programs in a recording's header: their compiled code and their source lines. */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/text.h"
+#include "recording/info.h"
+
+/* A stored bpf_prog_info has these arrays after it, and offsets in place of their pointers. */
+enum stored_bpf_array {
+	BPF_ARRAY_CODE = 1 << 0,
+	BPF_ARRAY_STARTS = 1 << 3,
+	BPF_ARRAY_SIZES = 1 << 4,
+	BPF_ARRAY_LINES = 1 << 6,
+	BPF_ARRAY_LINE_ADDRESSES = 1 << 7,
+	BPF_ARRAY_TAGS = 1 << 8,
+};
+
+/* Decodes FEATURE_BPF_PROG_INFO into info->bpf_code. */
+MUST_CHECK struct error *bpf_code_decode(struct recording_info *info, struct cursor feature);
+
+/*
+ * Appends a function's lines by address. Each is its offset and the kernel's line_col in 32 bits,
+ * and then its file and its text as C strings.
+ */
+void bpf_code_put_lines(const struct recording_info *info, const struct recorded_bpf_code *function,
+			struct text *lines);
