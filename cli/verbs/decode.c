@@ -9,12 +9,13 @@
 #include "lookup/line_stream.h"
 #include "lookup/log/parse.h"
 
-/* A serial console pauses between the lines of one report. */
-#define PATIENCE_MS 200
+/* A serial console pauses between a line and the rest of it that was wrapped. */
+#define PATIENCE_MS 100
 
 struct decode_flags {
 	struct strings programs;
 	bool json;
+	unsigned jobs;
 };
 
 static bool is_utf16(struct slice start)
@@ -34,8 +35,9 @@ static struct error *decode_stream(struct log_decoder *decoder, struct line_stre
 		if (is_first && is_utf16(stream->lines))
 			return error_new(ERROR_BAD_INPUT, "%s: it is UTF-16; convert it to UTF-8",
 					 stream->name);
-		if (!stream->has_paused)
-			stream->lines.size = size_of_whole_reports(stream->lines);
+		line_stream_hold_back(stream, stream->has_ended || stream->has_stalled
+						      ? stream->lines.size
+						      : size_of_whole_reports(stream->lines));
 
 		struct error *error = log_decode(decoder, stream->lines);
 
@@ -91,6 +93,7 @@ static struct error *run(struct invocation *invocation)
 		.style = { session.resolve.no_demangle, session.resolve.parameters,
 			   console_is_terminal() },
 		.json = flags->json,
+		.jobs = flags->jobs,
 		.sink = console_output(),
 	};
 
@@ -108,6 +111,8 @@ static const struct flag flags[] = {
 	{ 'e', "exe", FLAG_LIST, OPTION(programs), "FILE",
 	  "a program or library that the log names, or a folder of them; may be repeated" },
 	{ 0, "json", FLAG_BOOL, OPTION(json), NULL, "print JSON" },
+	{ 0, "jobs", FLAG_NUMBER, OPTION(jobs), "N",
+	  "threads to use (default: one for each usable CPU)" },
 	{ 0 },
 };
 

@@ -3,8 +3,11 @@
 #include "base/sort.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "disasm/effect.h"
 #include "format/demangle.h"
 #include "object/names.h"
+
+#define MOST_PADDING 64
 
 struct name_match {
 	struct file_offset offset;
@@ -175,13 +178,33 @@ static bool is_in_named_object(const struct lookup_scope *scope, const struct qu
 	return streq(wanted.text, object->short_name);
 }
 
+static struct error *is_padding(struct object *object, uint64_t start, uint64_t size, bool *answer)
+{
+	uint8_t code[MOST_PADDING];
+	struct code_read read = { 0 };
+	struct effect effect;
+
+	if (size <= sizeof(code))
+		TRY(object_read_code(
+			object,
+			&(struct code_request){ { { start } }, .source = CODE_FILE, code, size },
+			&read));
+	*answer = read.size == size && convention_of(read.arch);
+	for (size_t at = 0; *answer && at < size; at += effect.size) {
+		effect_decode(convention_of(read.arch), (struct bytes){ code + at, size - at }, 0,
+			      &effect);
+		*answer = effect.is_nop || !code[at];
+	}
+	return NULL;
+}
+
 /*
  * The size in an oops runs to the next symbol. So it includes padding, stops at a label inside the
  * function, and for a module's last function runs to the end of the page.
  */
 static struct error *size_agrees(const struct name_match *match, uint64_t size, bool *agrees)
 {
-	const uint64_t most_padding = 64, page_size = 4 * KIB;
+	const uint64_t page_size = 4 * KIB;
 	const struct symbol *symbol = &match->symbol;
 	struct object *object = match->loaded->object;
 	uint64_t own_end = symbol->offset.value + symbol->size, end = symbol->offset.value + size;
@@ -189,6 +212,8 @@ static struct error *size_agrees(const struct name_match *match, uint64_t size, 
 	struct symbol other;
 
 	*agrees = size == symbol->size;
+	if (size < symbol->size) /* in a kernel, our own sizes include the padding */
+		TRY(is_padding(object, end, symbol->size - size, agrees));
 	if (*agrees)
 		return NULL;
 	/* The linker leaves up to megabytes after a section, as after srso_alias_return_thunk. */
@@ -201,7 +226,7 @@ static struct error *size_agrees(const struct name_match *match, uint64_t size, 
 	if (other.name)
 		*agrees = other.offset.value == end;
 	else
-		*agrees = padding <= most_padding || end % page_size == 0;
+		*agrees = padding <= MOST_PADDING || end % page_size == 0;
 	return NULL;
 }
 

@@ -10,6 +10,8 @@
 #define READ_SIZE (256 * KIB)
 #define LARGEST_BATCH (8 * MIB)
 #define LONGEST_BATCH_MS 1000
+#define STALL_MS 700
+#define LONGEST_HOLD_MS 30000
 
 /* After a read this large the input is taken to come in bulk, and a short pause is waited out. */
 #define BULK_READ_SIZE (4 * KIB)
@@ -44,7 +46,13 @@ struct error *line_stream_read(struct line_stream *stream)
 	buffer->size -= stream->lines.size;
 	if (stream->lines.size)
 		memmove(buffer->data, slice_end(stream->lines), buffer->size);
-	TRY(read_more(stream));
+	stream->has_stalled =
+		stream->held_since_ms &&
+		(clock_now_ms(CLOCK_MONOTONIC) - stream->held_since_ms > LONGEST_HOLD_MS ||
+		 poll(&(struct pollfd){ stream->fd, POLLIN }, 1, STALL_MS) <= 0);
+	stream->has_paused = stream->has_stalled;
+	if (!stream->has_stalled)
+		TRY(read_more(stream));
 	for (uint64_t began = clock_now_ms(CLOCK_MONOTONIC);
 	     !stream->has_paused && buffer->size < LARGEST_BATCH &&
 	     clock_now_ms(CLOCK_MONOTONIC) - began < LONGEST_BATCH_MS;)
@@ -59,6 +67,15 @@ struct error *line_stream_read(struct line_stream *stream)
 							      ? buffer->size
 							      : whole };
 	return NULL;
+}
+
+void line_stream_hold_back(struct line_stream *stream, size_t size)
+{
+	if (size == stream->lines.size)
+		stream->held_since_ms = 0;
+	else if (size || !stream->held_since_ms)
+		stream->held_since_ms = clock_now_ms(CLOCK_MONOTONIC);
+	stream->lines.size = size;
 }
 
 void line_stream_free(struct line_stream *stream)

@@ -8,6 +8,7 @@ sources += files(
   'log/choice.c',
   'log/code.c',
   'log/code_check.c',
+  'log/cpu_state.c',
   'log/decode.c',
   'log/entry_json.c',
   'log/entry_text.c',

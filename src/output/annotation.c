@@ -412,8 +412,8 @@ static void put_instruction_row(const struct annotation_printer *printer,
 	}
 	if (each->original && (!each->is_routine || style->marks_routine)) {
 		begin_color(printer, YELLOW);
-		text_printf(text, "  [%s] [patched; the file has: %s]",
-			    each->patch ?: "unknown kind", each->original);
+		text_printf(text, "  [patched; the file has: %s] [%s]", each->original,
+			    each->patch ?: "unknown kind");
 		end_color(printer, YELLOW);
 	}
 	text_put_char(text, '\n');

@@ -10,6 +10,7 @@ enum stored_bpf_array {
 	BPF_ARRAY_CODE = 1 << 0,
 	BPF_ARRAY_STARTS = 1 << 3,
 	BPF_ARRAY_SIZES = 1 << 4,
+	BPF_ARRAY_FUNCTIONS = 1 << 5,
 	BPF_ARRAY_LINES = 1 << 6,
 	BPF_ARRAY_LINE_ADDRESSES = 1 << 7,
 	BPF_ARRAY_TAGS = 1 << 8,

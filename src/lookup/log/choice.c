@@ -62,15 +62,45 @@ static struct error *check_state(struct refutations *refutations, const struct c
 	return NULL;
 }
 
+static bool is_placed(const struct frame_site *site)
+{
+	vec_for_each(match, &site->matches)
+		if (match->answer.status != ANSWER_NO_NAME)
+			return true;
+	return false;
+}
+
+/* A program may have a function that the kernel has too, such as strlen. */
+static struct error *check_stack_end(struct refutations *refutations,
+				     const struct judged_batch *judged, size_t last)
+{
+	const struct log_frame *frames = judged->batch->frames.items;
+
+	if (is_placed(judged->sites.list.items[last]) || frames[last].query.module.size)
+		return NULL;
+	for (size_t i = last; i-- && frames[i].report == frames[last].report;)
+		vec_for_each(match, &judged->sites.list.items[i]->matches)
+			if (frames[i].form == FORM_UNSIZED && !match->problem)
+				TRY(refute(
+					refutations, &frames[i], match->build,
+					"its stack does not begin in the kernel, so it may be a program's"));
+	return NULL;
+}
+
 struct error *batch_judge(struct refutations *refutations, struct judged_batch *judged)
 {
 	const struct log_batch *batch = judged->batch;
 
-	for (size_t i = 0; i < batch->frames.count; i++)
+	for (size_t i = 0; i < batch->frames.count; i++) {
+		const struct log_frame *frame = &batch->frames.items[i];
+
+		if ((frame->form == FORM_UNSIZED || frame->form == FORM_NAMELESS) &&
+		    (frame == vec_last(&batch->frames) || frame[1].report != frame->report))
+			TRY(check_stack_end(refutations, judged, i));
 		vec_for_each(match, &judged->sites.list.items[i]->matches)
 			if (match->refutes_build)
-				TRY(refute(refutations, &batch->frames.items[i], match->build,
-					   match->problem));
+				TRY(refute(refutations, frame, match->build, match->problem));
+	}
 	TRY(vec_resize(&judged->states, batch->states.count));
 	TRY(vec_resize(&judged->by_frame, batch->frames.count));
 	for (size_t i = 0; i < batch->states.count; i++) {

@@ -31,6 +31,10 @@ static struct instruction instruction_at(const struct code_lister *lister, size_
 	struct instruction instruction;
 
 	disassemble(lister->decoder->disassembler, code_from(lister, at), 0, &instruction);
+	if (starts_with(instruction.text, "adrp")) { /* its page too is only a distance here */
+		instruction.target = strtoull(strrchr(instruction.text, ' '), NULL, 16);
+		instruction.has_target = instruction.is_target_data = true;
+	}
 	return instruction;
 }
 
@@ -61,19 +65,16 @@ static size_t first_sure_instruction(const struct code_lister *lister)
 	return shared && shared != UINT64_MAX ? (size_t)__builtin_ctzll(shared) : lister->marked;
 }
 
-/* Whether the file has these very bytes, but for what the loader fills in. */
+/* Returns the patch that put an instruction there, and says whether the file has the same one. */
 static const char *patch_of(const struct code_lister *lister, size_t at, size_t size, bool *is_same)
 {
 	const struct code_comparison *comparison = lister->evidence->comparison;
 
 	*is_same = comparison && at >= comparison->first && at + size <= comparison->end;
 	for (size_t i = at; *is_same && i < at + size; i++) {
-		const char *patch = comparison->patches[i];
-
-		if (patch && !streq(patch, patch_kind_name(PATCH_RELOCATION)) &&
-		    !streq(patch, "KASLR")) {
+		if (comparison->patches[i].replaces_instruction) {
 			*is_same = false;
-			return patch;
+			return comparison->patches[i].name;
 		}
 	}
 	return NULL;

@@ -116,25 +116,30 @@ static bool is_slid(const uint8_t *stored, const uint8_t *logged, size_t size, s
 	return false;
 }
 
-/* Names the changes that no table lists. */
-static const char *unlisted_patch(const struct object *object, enum arch arch,
-				  const uint8_t *stored, const uint8_t *logged, size_t size,
-				  size_t byte)
+/* Explains a change to one byte of an instruction, which may be one that no table lists. */
+static struct byte_patch explain(const struct object *object, enum arch arch, enum patch_kind kind,
+				 struct bytes stored, const uint8_t *logged, size_t byte)
 {
 	const uint32_t brk = 0xd4200000, brk_mask = 0xffe0001f, paciasp = 0xd503233f,
 		       autiasp = 0xd50323bf;
 	const uint8_t int3 = 0xcc;
 
-	if (arch == ARCH_ARM64 && size == sizeof(brk)) {
-		if (word_at(stored) == paciasp || word_at(stored) == autiasp)
-			return "shadow call stack";
-		return (word_at(logged) & brk_mask) == brk ? "breakpoint" : NULL;
+	if (kind)
+		return (struct byte_patch){ patch_kind_name(kind),
+					    kind != PATCH_RELOCATION && kind != PATCH_LOCK_PREFIX };
+	if (arch == ARCH_ARM64 && stored.size == sizeof(brk)) {
+		if (word_at(stored.data) == paciasp || word_at(stored.data) == autiasp)
+			return (struct byte_patch){ "shadow call stack", true };
+		return (struct byte_patch){ (word_at(logged) & brk_mask) == brk ? "breakpoint"
+										: NULL,
+					    true };
 	}
-	if (logged[byte] == int3 && (!byte || !object_is_in_kernel(object)))
-		return "breakpoint";
-	return object->identity.kind == OBJECT_KERNEL && is_slid(stored, logged, size, byte)
-		       ? "KASLR"
-		       : NULL;
+	if (logged[byte] == int3 && !byte)
+		return (struct byte_patch){ "breakpoint", true };
+	if (object->identity.kind == OBJECT_KERNEL &&
+	    is_slid(stored.data, logged, stored.size, byte))
+		return (struct byte_patch){ "KASLR" };
+	return (struct byte_patch){ NULL, true };
 }
 
 /* `start` and `size` are of an instruction of the file. Only some of its bytes may be logged. */
@@ -155,13 +160,9 @@ static struct error *compare_instruction(const struct cpu_state *state, struct o
 		if (logged[i] == stored[i])
 			continue;
 		TRY(find_patch(object, code, start, size, start + i, &kind));
-		comparison->patches[index + i] =
-			patch_kind_name(kind)
-				?: unlisted_patch(object, code->arch, stored, logged, size, i);
-		if (is_whole && !comparison->patches[index + i] && !comparison->differs) {
-			comparison->differs = true;
-			comparison->difference = index + i;
-		}
+		comparison->patches[index + i] = explain(object, code->arch, kind,
+							 (struct bytes){ stored, size }, logged, i);
+		comparison->differs |= is_whole && !comparison->patches[index + i].name;
 	}
 	return NULL;
 }

@@ -14,14 +14,18 @@ enum place_role {
 /* Safe from any thread. */
 MUST_CHECK struct error *role_of_place(const struct found_place *found, enum place_role *role);
 
+struct byte_patch {
+	const char *name; /* NULL if nothing explains the difference */
+	bool replaces_instruction;
+};
+
 /* How a Code: line relates to a file. The arrays are parallel to its bytes. */
 struct code_comparison {
 	enum arch arch;	   /* the file's */
 	size_t first, end; /* the bytes that the file has too */
 	uint8_t stored[LOGGED_CODE_SIZE];
-	const char *patches[LOGGED_CODE_SIZE]; /* why a byte may differ, if it does */
-	bool differs;			       /* in a way that no patch explains */
-	size_t difference;		       /* the first such byte */
+	struct byte_patch patches[LOGGED_CODE_SIZE]; /* for the bytes that differ */
+	bool differs;				     /* in a way that no patch explains */
 };
 
 /* For a line without bytes, it only reads the file's from the marked place on. */

@@ -28,7 +28,7 @@ struct error *log_decoder_create(const struct decode_options *options, struct lo
 	*builds = (struct build_finder){ options->search, options->notifier,
 					 .programs = options->programs };
 	builds->search.no_kcore = true;
-	TRY(pool_create(0, &builds->pool));
+	TRY(pool_create(options->jobs, &builds->pool));
 	TRY(store_create(NULL, builds->pool, &builds->search.store));
 	TRY(catalog_create(&builds->search, builds->notifier, builds->pool,
 			   &builds->program_catalog));

@@ -10,6 +10,7 @@ struct decode_options {
 	const struct notifier *notifier;
 	struct entry_style style;
 	bool json;
+	unsigned jobs; /* 0: one for each CPU */
 	struct sink *sink;
 };
 

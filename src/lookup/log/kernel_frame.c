@@ -36,7 +36,7 @@ bool kernel_frame_find(struct slice text, struct query *query)
 		struct slice before = slice_take_until(&text, "+");
 		const char *start = slice_end(before);
 
-		while (start > before.data && !is_one_of(start[-1], " \t:(<>[]=\"',-"))
+		while (start > before.data && !is_one_of(start[-1], " \t:(<>[]=\"',-?"))
 			start--;
 		*query = (struct query){ .name = slice_between(start, slice_end(before)) };
 		if (take_number(&text, "+", &query->offset) &&
@@ -54,8 +54,8 @@ struct slice program_counter_label(struct slice text)
 {
 	static const char labels[] = "RIP EIP IP pc PC epc NIP ERA PSW interrupt WARNING";
 
-	while ((text = slice_trim(text, " \t:;[]", "")).size) {
-		struct slice word = slice_take_until(&text, " \t:;[]");
+	while ((text = slice_trim(text, " \t:;[]>=", "")).size) {
+		struct slice word = slice_take_until(&text, " \t:;[]>=");
 		struct slice after = slice_trim(text, " ", "");
 
 		/* Strip what is left of dmesg's colours, as in ESC[33mRIP ESC[0m. */

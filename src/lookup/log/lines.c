@@ -37,10 +37,26 @@ size_t colour_length(struct slice text)
 	return slice_skip(&rest, "m") ? text.size - rest.size : 0;
 }
 
+/* An editor shows a stray CR as ^M, and rsyslog as #015. */
+static struct slice without_returns(struct slice line)
+{
+	static const char *const spellings[] = { "^M", "#015" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
+		size_t length = strlen(spellings[i]);
+
+		if (line.size >= length &&
+		    memcmp(slice_end(line) - length, spellings[i], length) == 0)
+			line.size -= length;
+	}
+	return slice_trim(line, "\r", "");
+}
+
 /* Leaves out colours and the NULs of a serial line. Web pages turn spaces into no-break ones. */
 static struct slice clean_copy(struct text *copy, struct slice line)
 {
 	copy->size = 0;
+	line = without_returns(line);
 	slice_skip(&line, "\xef\xbb\xbf");
 	while (line.size && line.size <= LIMIT_NAME_LENGTH) {
 		size_t plain = 0;
@@ -73,10 +89,10 @@ static bool continues(const struct line_splitter *splitter, struct slice entry, 
 {
 	if (!without_quoting(next).size || has_log_prefix(next))
 		return false;
-	if (slice_find(entry, "Code: "))
+	if (slice_find(entry, "Code:"))
 		return !slice_trim(next, HEXADECIMALS " <>()", "").size;
 	if (has_log_prefix(entry))
-		return last_width >= NARROWEST_WRAP;
+		return last_width + slice_take_until(&next, " ").size >= NARROWEST_WRAP;
 	/* Without prefixes, only a terminal's wrapping shows: it fills the line. */
 	return last_width >= NARROWEST_WRAP_WITHOUT_PREFIX && last_width == splitter->widest &&
 	       is_long_heading(entry);

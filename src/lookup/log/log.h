@@ -35,6 +35,7 @@ struct log_frame {
 	enum frame_form form;
 	bool is_guess;	    /* it may be any text, so it is a frame only if it is found */
 	bool is_unreliable; /* the kernel marked it with ? */
+	bool is_innermost;  /* of a tracer's stack, so it may be one byte past a kprobe */
 
 	/* For FORM_SEGFAULT. Older kernels do not give the offset. */
 	uint64_t map_size, file_offset;
@@ -51,7 +52,9 @@ enum {
 /* What a report says of the place where a CPU stopped. */
 struct cpu_state {
 	enum arch arch;
-	size_t frame; /* of the program counter, counting from 1; 0 for none */
+	size_t frame;	       /* of the program counter, counting from 1; 0 for none */
+	uint64_t line, caller; /* where it begins, and the task or CPU that printed it; or 0 */
+	bool is_mixed;	       /* another CPU printed its registers at the same time */
 	uint64_t registers[LAST_GENERAL_REGISTER + 1];
 	uint64_t known_registers; /* REGISTER_BIT() of each */
 

@@ -2,8 +2,10 @@
 
 #include "base/hash.h"
 #include "base/limits.h"
+#include "lookup/log/cpu_state.h"
 #include "lookup/log/kernel_frame.h"
 #include "lookup/log/lines.h"
+#include "lookup/log/prefix.h"
 #include "lookup/log/program_frame.h"
 #include "lookup/log/tracer_frame.h"
 
@@ -14,8 +16,8 @@ struct batch_parser {
 	struct log_batch *batch;
 	struct log_entry *entry;
 
-	struct cpu_state *state; /* the last of this report, or NULL */
-	struct log_frame map;	 /* what arm64 said of a program's fault in this report */
+	size_t first_state;   /* of this report */
+	struct log_frame map; /* what arm64 said of a program's fault in this report */
 };
 
 static bool begins_report(struct slice line)
@@ -34,15 +36,19 @@ static bool begins_report(struct slice line)
 
 size_t size_of_whole_reports(struct slice lines)
 {
-	struct slice rest =
-		slice_between(slice_end(lines) - MIN(lines.size, LONGEST_REPORT), slice_end(lines));
+	struct slice rest = lines;
 	size_t size = lines.size;
 
-	take_log_line(&rest, '\n');
+	if (lines.size > LONGEST_REPORT) {
+		rest = slice_between(slice_end(lines) - LONGEST_REPORT, slice_end(lines));
+		take_log_line(&rest, '\n');
+	}
 	while (rest.size) {
 		struct slice line = take_log_line(&rest, '\n');
 
-		size = begins_report(line) ? (size_t)(line.data - lines.data) : size;
+		if (begins_report(line))
+			size = slice_find(line, "[ end trace") ? lines.size
+							       : (size_t)(line.data - lines.data);
 	}
 	return size;
 }
@@ -50,7 +56,7 @@ size_t size_of_whole_reports(struct slice lines)
 static void begin_report(struct batch_parser *parser)
 {
 	parser->log->report = MAX(parser->log->report, parser->log->boot) + 1;
-	parser->state = NULL;
+	parser->first_state = parser->batch->states.count;
 	parser->map.map_size = 0;
 }
 
@@ -127,24 +133,27 @@ static struct error *add_frame(struct batch_parser *parser, struct log_frame fra
 	return vec_push(&parser->batch->frames, frame);
 }
 
-static struct error *add_state(struct batch_parser *parser, enum arch arch)
-{
-	size_t frame = parser->entry->frame_count ? parser->entry->first_frame + 1 : 0;
-
-	TRY(vec_push(&parser->batch->states, (struct cpu_state){ arch, frame }));
-	parser->state = vec_last(&parser->batch->states);
-	return NULL;
-}
-
 static struct slice text_before(const struct batch_parser *parser, struct slice part)
 {
 	return slice_between(parser->entry->text.data, part.data);
 }
 
+/* In source code, "size+0x10/0x20" is followed by more of the statement. */
+static bool ends_like_frame(struct slice frame, struct slice line)
+{
+	struct slice rest = slice_between(slice_end(frame), slice_end(line));
+
+	return !rest.size || slice_starts_with(rest, " (") || slice_starts_with(rest, " <-");
+}
+
 static struct error *parse_oops_frames(struct batch_parser *parser, struct slice line)
 {
 	struct log_frame frame = { .form = FORM_OOPS };
+	bool is_log = parser->log->kernel || parser->log->is_of_tracer || has_log_prefix(line);
 
+	/* KASAN and lockdep print variables in the same form. */
+	if (parser->log->names_variable || slice_find(line, " key      at:"))
+		return NULL;
 	for (struct slice rest = line; kernel_frame_find(rest, &frame.query);
 	     rest = slice_between(slice_end(frame.query.text), slice_end(line))) {
 		struct slice before = slice_trim(text_before(parser, frame.query.text), "", " ");
@@ -152,6 +161,7 @@ static struct error *parse_oops_frames(struct batch_parser *parser, struct slice
 		if (!parser->entry->frame_count)
 			call_trace_add(&parser->log->trace, line, &frame.query);
 		frame.is_unreliable = before.size && slice_end(before)[-1] == '?';
+		frame.is_guess = !is_log && !ends_like_frame(frame.query.text, line);
 		TRY(add_frame(parser, frame));
 	}
 	return NULL;
@@ -198,11 +208,12 @@ static struct error *parse_frames(struct batch_parser *parser, struct slice line
 	if (parser->entry->frame_count)
 		return NULL;
 	if (tracer_frame_parse(line, &frame)) {
-		/* Each stack stands alone, and begins where the probe or the sample was. */
-		if (!log->follows_frame)
+		if (frame.form == FORM_NAMELESS && !log->follows_frame)
+			return NULL;
+		if (!log->follows_frame) /* each stack stands alone */
 			begin_report(parser);
-		frame.query.is_program_counter = !log->follows_frame || frame.form == FORM_FUNCTION;
-		frame.is_guess = !log->is_of_tracer;
+		frame.is_innermost = !log->follows_frame;
+		frame.is_guess = !log->is_of_tracer || frame.form == FORM_NAMELESS;
 		return add_frame(parser, frame);
 	}
 	if (slice_find(line, "]: unhandled exception") && program_map_parse(line, &frame))
@@ -213,103 +224,10 @@ static struct error *parse_frames(struct batch_parser *parser, struct slice line
 	return NULL;
 }
 
-static struct error *parse_program_counter(struct batch_parser *parser, struct slice line)
-{
-	const struct log_entry *entry = parser->entry;
-	struct slice label = program_counter_label(line);
-
-	if (slice_is(label, "RIP"))
-		return add_state(parser, slice_find(line, "RIP: 0023:") ? ARCH_I386 : ARCH_X86_64);
-	if (slice_is(label, "pc"))
-		return add_state(parser, ARCH_ARM64);
-	if (slice_is_among(label, "EIP PC epc NIP ERA PSW"))
-		return add_state(parser, slice_is(label, "EIP") ? ARCH_I386 : ARCH_UNKNOWN);
-	/* A 32-bit program's ip has 8 digits, or leading zeros. Its file knows better. */
-	if (entry->frame_count && vec_last(&parser->batch->frames)->form == FORM_SEGFAULT)
-		return add_state(parser, ARCH_X86_64);
-	return NULL;
-}
-
-/* "RAX: 0000000000000002", "RSP: 0018:ffffcf6a00453a88", "x9 : ffff80000808a5c4" */
-static void parse_registers(struct cpu_state *state, struct slice rest)
-{
-	const struct calling_convention *convention = convention_of(state->arch);
-
-	while (convention && rest.size) {
-		struct slice before = slice_trim(slice_take_until(&rest, ":"), "", " ");
-		const char *end = slice_end(before);
-
-		slice_take_while(&rest, ": ");
-		if (rest.size > 4 && rest.data[4] == ':')
-			slice_cut(&rest, ':');
-
-		struct slice digits = { rest.data, MIN(rest.size, 16) };
-		uint64_t value;
-
-		if (digits.size < 16 || !scan_hex(&digits, &value) || digits.size)
-			continue;
-		for (unsigned reg = 1; reg <= LAST_GENERAL_REGISTER; reg++) {
-			const char *name = convention->register_names[reg];
-			size_t length = name ? strlen(name) : SIZE_MAX;
-
-			if (length > before.size || state->known_registers & REGISTER_BIT(reg) ||
-			    memcmp(end - length, name, length) != 0)
-				continue;
-			state->registers[reg] = value;
-			state->known_registers |= REGISTER_BIT(reg);
-		}
-	}
-}
-
-/* "00 00 <48> 8b 47 28" on x86, and "d503201f (f9401400)" on arm64. A wrap may cut anywhere. */
-static bool parse_code_bytes(struct slice rest, size_t unit, struct cpu_state *state)
-{
-	size_t digit_count = 0, mark_count = 0;
-
-	memset(state->code, 0, sizeof(state->code));
-	for (const char *next = rest.data; next < slice_end(rest); next++) {
-		size_t byte = digit_count / 2;
-
-		if (*next == (unit == 1 ? '<' : '(')) {
-			state->marked = byte;
-			mark_count++;
-		} else if (hex_digit(*next) >= 0 && byte < sizeof(state->code)) {
-			uint8_t *stored = &state->code[byte ^ (unit - 1)];
-
-			*stored = (uint8_t)(*stored << 4 | hex_digit(*next));
-			digit_count++;
-		} else if (!is_one_of(*next, " \t>)")) {
-			return false;
-		}
-	}
-	state->code_size = digit_count / 2 / unit * unit;
-	return mark_count == 1 && state->marked % unit == 0 && state->marked < state->code_size;
-}
-
-static struct error *parse_code(struct batch_parser *parser, struct slice rest)
-{
-	bool has_words = memchr(rest.data, '(', rest.size);
-	struct cpu_state alone = { has_words ? ARCH_ARM64 : ARCH_X86_64 };
-	bool is_alone = !parser->state || parser->state->has_code_line;
-	struct cpu_state *state = is_alone ? &alone : parser->state;
-
-	if (!parse_code_bytes(rest, state->arch == ARCH_ARM64 ? 4 : 1, state))
-		state->code_size = state->marked = 0;
-	if (state->arch == ARCH_UNKNOWN || (is_alone && state->code_size < 16))
-		return NULL;
-	state->has_code_line = true;
-	if (is_alone) {
-		TRY(vec_push(&parser->batch->states, alone));
-		parser->state = NULL;
-	}
-	parser->entry->state = parser->batch->states.count;
-	return NULL;
-}
-
 static struct error *parse_entry(struct batch_parser *parser)
 {
 	struct log_entry *entry = parser->entry;
-	struct slice line = slice_trim(entry->text, "", " \t"), code = line;
+	struct slice line = slice_trim(entry->text, "", " \t");
 
 	entry->first_frame = parser->batch->frames.count;
 	if (!line.size) {
@@ -321,22 +239,14 @@ static struct error *parse_entry(struct batch_parser *parser)
 	parser->log->is_of_tracer |= announces_tracer(line);
 	TRY(parse_kernel(parser, line));
 	TRY(parse_frames(parser, line));
-	TRY(parse_program_counter(parser, line));
 	parser->log->follows_frame = entry->frame_count;
-	if (entry->frame_count) {
-		const char *start = parser->batch->frames.items[entry->first_frame].query.text.data;
-
+	parser->log->names_variable = slice_find(line, "belongs to the variable:");
+	if (entry->frame_count && vec_last(&parser->batch->frames)->form != FORM_SEGFAULT)
 		entry->column =
-			parser->batch->frames.items[entry->first_frame].form == FORM_SEGFAULT
-				? 0
-				: (size_t)(start - line.data);
-	} else if (slice_skip_past(&code, "Code: ")) {
-		entry->column = line.size - code.size - strlen("Code: ");
-		TRY(parse_code(parser, code));
-	} else if (parser->state) {
-		parse_registers(parser->state, line);
-	}
-	return NULL;
+			text_before(parser,
+				    parser->batch->frames.items[entry->first_frame].query.text)
+				.size;
+	return cpu_state_parse(parser->batch, parser->first_state, entry);
 }
 
 struct error *log_parse(struct log_parser *log, struct slice lines, struct log_batch *batch)

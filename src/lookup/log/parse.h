@@ -9,7 +9,7 @@ struct log_parser {
 	uint64_t line_count, boot, report;
 	const struct logged_kernel *kernel;
 	struct call_trace trace;
-	bool is_of_tracer, follows_frame;
+	bool is_of_tracer, follows_frame, names_variable;
 
 	struct table kernels;
 	struct arena arena;

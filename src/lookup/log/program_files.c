@@ -86,7 +86,8 @@ static struct error *try_named(struct program_search *search, const char *named)
 	TRY(find_program(search, named, &build));
 	if (!build)
 		return try_path(search, slice_of(named), base_name, false);
-	if (streq(path_base_name(named), base_name) ||
+	/* The frames of a static program name no file. */
+	if (!base_name[0] || streq(path_base_name(named), base_name) ||
 	    streq(path_base_name(build->object->identity.path), base_name) ||
 	    build_id_matches(&search->id, &build->object->identity.build_id))
 		return try_path(search, slice_of(""), named, false);

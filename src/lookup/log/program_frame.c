@@ -58,6 +58,12 @@ static bool parse_fault(struct slice line, struct log_frame *frame)
 	return program_map_place(frame, address);
 }
 
+static bool is_numbered(struct slice line)
+{
+	return slice_skip_past(&line, "#") && slice_take_while(&line, DECIMALS).size &&
+	       slice_skip(&line, " ");
+}
+
 /* "#1 0x55d0c0a011a8 in main (/usr/bin/prog+0x11a8) (BuildId: 1f2e...)" */
 static bool parse_sanitizer(struct slice line, struct log_frame *frame)
 {
@@ -66,7 +72,7 @@ static bool parse_sanitizer(struct slice line, struct log_frame *frame)
 
 	while (slice_skip_past(&rest, "+0x"))
 		plus = rest.data - strlen("+0x");
-	if (!plus || !slice_find(slice_between(line.data, plus), " (") || !slice_find(line, "#"))
+	if (!plus || !slice_find(slice_between(line.data, plus), " (") || !is_numbered(line))
 		return false;
 
 	struct slice path = after_last(slice_between(line.data, plus), '(');
@@ -84,22 +90,30 @@ static bool parse_sanitizer(struct slice line, struct log_frame *frame)
 	return true;
 }
 
+/* Takes "[0x55d0c0a01234]" off the end. No program lies in the first pages. */
+static bool take_runtime_address(struct slice *line, uint64_t *address)
+{
+	struct slice rest = after_last(*line, '[');
+	const char *start = rest.data;
+
+	if (start == line->data || !slice_starts_with(rest, "0x") || !take_hex(&rest, address) ||
+	    !slice_is(rest, "]") || *address < 64 * KIB)
+		return false;
+	*line = slice_trim(slice_between(line->data, start - 1), "", " ");
+	return true;
+}
+
 /* "./prog(+0x1234)[0x55d0c0a01234]", "./prog(main+0x12) [0x401146]", or "./prog[0x401146]" */
 static bool parse_backtrace(struct slice line, struct log_frame *frame)
 {
-	const char *bracket = slice_find(line, "[0x");
+	struct slice before = line, inside = { 0 };
 	struct query *query = &frame->query;
 
 	*frame = (struct log_frame){ .form = FORM_BACKTRACE };
-	if (!bracket)
-		return false;
 
-	struct slice before = slice_trim(slice_between(line.data, bracket), "", " ");
-	struct slice rest = slice_between(bracket + 1, slice_end(line)), inside = { 0 };
+	bool has_address = take_runtime_address(&before, &query->address);
 
-	if (!take_hex(&rest, &query->address) || !slice_skip(&rest, "]") || !before.size)
-		return false;
-	if (slice_end(before)[-1] == ')' && memchr(before.data, '(', before.size)) {
+	if (before.size && slice_end(before)[-1] == ')' && slice_find(before, "(")) {
 		inside = slice_trim(after_last(before, '('), "", ")");
 		before = slice_between(before.data, inside.data - 1);
 	}
@@ -110,16 +124,17 @@ static bool parse_backtrace(struct slice line, struct log_frame *frame)
 		after_last(slash ? slice_between(before.data, slash) : before, ' ').data;
 
 	query->module = slice_trim(slice_between(start, slice_end(before)), "\t", "");
-	query->text = slice_between(query->module.data, rest.data);
-	query->is_address = !inside.size || *inside.data == '+';
-	frame->is_guess = !inside.size;
-	if (inside.size) {
-		query->name = slice_take_until(&inside, "+");
-		if (!slice_skip(&inside, "+") ||
-		    !take_hex(&inside, query->is_address ? &query->address : &query->offset))
-			return false;
+	query->text = slice_between(query->module.data, slice_end(line));
+	if (!inside.size) {
+		query->is_address = frame->is_guess = true;
+		return has_address;
 	}
-	return query->module.size && !inside.size && (slash || !frame->is_guess);
+	query->name = slice_take_until(&inside, "+");
+	query->is_address = !query->name.size;
+	frame->is_guess = !has_address && !query->is_address;
+	return query->module.size && slice_skip(&inside, "+0x") &&
+	       take_hex(&inside, query->is_address ? &query->address : &query->offset) &&
+	       !inside.size;
 }
 
 bool program_frame_parse(struct slice line, struct log_frame *frame)

@@ -32,6 +32,7 @@ static bool frames_are_alike(const struct log_frame *a, const struct log_frame *
 	return a->kernel == b->kernel && a->form == b->form &&
 	       a->query.address == b->query.address &&
 	       a->query.is_program_counter == b->query.is_program_counter &&
+	       a->is_innermost == b->is_innermost && a->is_guess == b->is_guess &&
 	       slices_equal(a->query.text, b->query.text) &&
 	       slices_equal(a->query.build_id, b->query.build_id);
 }
@@ -162,7 +163,8 @@ static struct error *judge_match(struct site_table *table, const struct frame_si
 	const char *file = build_name(match->build);
 	enum frame_form form = site->frame.form;
 
-	if (match->answer.status == ANSWER_NO_NAME || match->answer.status == ANSWER_NO_OBJECT)
+	if (match->answer.status == ANSWER_NO_NAME ||
+	    (match->answer.status == ANSWER_NO_OBJECT && !match->build->code_segments.count))
 		TRY(build_lack(match->build, NEED_SYMBOLS, &table->arena, &match->problem));
 	if (match->problem)
 		return NULL;
@@ -176,7 +178,7 @@ static struct error *judge_match(struct site_table *table, const struct frame_si
 							 : "address");
 	case ANSWER_OTHER_SIZE:
 	case ANSWER_PAST_END:
-		return set_problem(table, match, query->size,
+		return set_problem(table, match, query->size && !site->frame.is_guess,
 				   "%s is another build: its %.*s has %#" PRIx64 " bytes", file,
 				   SLICE_ARGS(query->name), match->answer.found.symbol.size);
 	case ANSWER_FOUND:
@@ -185,12 +187,12 @@ static struct error *judge_match(struct site_table *table, const struct frame_si
 		break;
 	}
 	/* Without a size, only this shows another build. */
-	if (match->role == ROLE_WITHIN_INSTRUCTION &&
+	if (match->role == ROLE_WITHIN_INSTRUCTION && !site->frame.is_innermost &&
 	    (form == FORM_UNSIZED || form == FORM_BACKTRACE))
 		return set_problem(table, match, true,
 				   "%s is another build: no instruction begins at %.*s", file,
 				   SLICE_ARGS(query->text));
-	if (match->lines.levels.count || (match->answer.found.symbol.name && !query->name.size))
+	if (match->lines.levels.count || (match->answer.found.symbol.name && !match->build->kernel))
 		return source_tree_shorten(match->build, &table->arena, &match->lines);
 	TRY(build_lack(match->build, NEED_LINES, &table->arena, &match->lack));
 	match->lack = match->lack ?: "the DWARF has no line for it";

@@ -15,8 +15,12 @@ static struct error *file_of_function(struct logged_build *build, const char *na
 	AUTO(vec_free) struct lookup_answers answers = { 0 };
 	AUTO(vec_free) struct source_lines lines = { 0 };
 
-	TRY(answers_find(&scope, &(struct queries){ { &query, 1, 1 } }, &answers));
-	TRY(answer_lines(answers.list.items, false, &lines));
+	/* On arm64 the lines may begin only after the nops that ftrace patches. */
+	for (; !lines.levels.count && query.offset <= 12; query.offset += 12) {
+		answers.list.count = 0;
+		TRY(answers_find(&scope, &(struct queries){ { &query, 1, 1 } }, &answers));
+		TRY(answer_lines(answers.list.items, false, &lines));
+	}
 	*file = lines.levels.count ? vec_last(&lines.levels)->file : NULL;
 	return NULL;
 }

@@ -63,10 +63,27 @@ static bool parse_function(struct slice line, struct query *query)
 	return follower[0] ? slice_starts_with(rest, follower) : !rest.size;
 }
 
+/* "    0x7f3a4c029d90" */
+static bool parse_user_address(struct slice line, struct query *query)
+{
+	struct slice word = slice_trim(line, " \t", "");
+
+	*query = (struct query){ .text = word };
+	return slice_starts_with(word, "0x") && scan_hex(&word, &query->address) && !word.size &&
+	       query->address <= INT64_MAX;
+}
+
 bool tracer_frame_parse(struct slice line, struct log_frame *frame)
 {
-	frame->form = parse_stack_line(line, &frame->query) ? FORM_UNSIZED : FORM_FUNCTION;
-	return frame->form == FORM_UNSIZED || parse_function(line, &frame->query);
+	if (parse_stack_line(line, &frame->query))
+		frame->form = FORM_UNSIZED;
+	else if (parse_function(line, &frame->query))
+		frame->form = FORM_FUNCTION;
+	else if (parse_user_address(line, &frame->query))
+		frame->form = FORM_NAMELESS;
+	else
+		return false;
+	return true;
 }
 
 bool announces_tracer(struct slice line)

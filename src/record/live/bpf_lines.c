@@ -1,7 +1,6 @@
 #include "record/live/bpf_lines.h"
 
 #include <bpf/bpf.h>
-#include <linux/btf.h>
 #include <unistd.h>
 
 #include "base/limits.h"
@@ -10,33 +9,22 @@
 /* perf refuses a struct that is newer than its own, so we store it as Linux 5.0 had it. */
 #define STORED_INFO_SIZE (offsetof(struct bpf_prog_info, prog_tags) + sizeof(uint64_t))
 
-static struct error *add_strings(struct bpf_lines *lines, int fd, uint32_t id)
+static struct error *add_btf(struct bpf_lines *lines, int fd, uint32_t id)
 {
 	struct bpf_btf_info info = { 0 };
 	uint32_t info_size = sizeof(info);
-	struct btf_header header;
 
-	if (bpf_obj_get_info_by_fd(fd, &info, &info_size) || info.btf_size < sizeof(header))
+	if (bpf_obj_get_info_by_fd(fd, &info, &info_size) || !info.btf_size)
 		return NULL;
 
-	AUTO_FREE uint8_t *btf = TRY_ALLOC(calloc(1, info.btf_size));
-	struct cursor all = cursor_over(btf, info.btf_size, false);
+	uint32_t size = info.btf_size;
+	AUTO_FREE uint8_t *btf = TRY_ALLOC(calloc(1, size));
 
-	info = (struct bpf_btf_info){ .btf = (uintptr_t)btf, .btf_size = info.btf_size };
+	info = (struct bpf_btf_info){ .btf = (uintptr_t)btf, .btf_size = size };
 	if (bpf_obj_get_info_by_fd(fd, &info, &info_size))
 		return NULL;
-	memcpy(&header, btf, sizeof(header));
-	cursor_take(&all, (uint64_t)header.hdr_len + header.str_off);
-
-	struct cursor strings = cursor_split(&all, header.str_len);
-
-	/* The types are many times larger, and lines do not refer to them. */
-	header = (struct btf_header){ BTF_MAGIC, BTF_VERSION, .hdr_len = sizeof(header),
-				      .str_len = (uint32_t)strings.left };
-	text_put(&lines->strings, (uint32_t[]){ id, header.hdr_len + header.str_len },
-		 2 * sizeof(uint32_t));
-	text_put(&lines->strings, &header, sizeof(header));
-	text_put(&lines->strings, strings.next, strings.left);
+	text_put(&lines->btf, (uint32_t[]){ id, size }, 2 * sizeof(uint32_t));
+	text_put(&lines->btf, btf, size);
 	return table_add(&lines->kept_btf, id, lines);
 }
 
@@ -47,7 +35,7 @@ static struct error *keep_btf(struct bpf_lines *lines, uint32_t id)
 	if (fd < 0)
 		return NULL;
 
-	struct error *error = add_strings(lines, fd, id);
+	struct error *error = add_btf(lines, fd, id);
 
 	close(fd);
 	return error;
@@ -60,6 +48,8 @@ struct error *bpf_lines_add(struct bpf_lines *lines, int fd, const struct bpf_pr
 		.nr_jited_ksyms = functions,
 		.nr_jited_func_lens = functions,
 		.nr_prog_tags = functions,
+		.nr_func_info = functions,
+		.func_info_rec_size = sizeof(struct bpf_func_info),
 		.nr_line_info = count,
 		.line_info_rec_size = sizeof(struct bpf_line_info),
 		.nr_jited_line_info = count,
@@ -73,12 +63,14 @@ struct error *bpf_lines_add(struct bpf_lines *lines, int fd, const struct bpf_pr
 		{ &info.prog_tags, (size_t)functions * BPF_TAG_SIZE },
 		{ &info.jited_line_info, count * sizeof(uint64_t) },
 		{ &info.line_info, count * sizeof(struct bpf_line_info) },
+		{ &info.func_info, functions * sizeof(struct bpf_func_info) }, /* perf needs it */
 		{ &info.jited_func_lens, functions * sizeof(uint32_t) },
 	};
 	uint32_t info_size = STORED_INFO_SIZE;
 	size_t size = 0;
 
-	if (!count || !functions || lines->programs.size + lines->strings.size > LIMIT_BPF_LINES)
+	if (!count || !functions || sizes->nr_func_info != functions ||
+	    lines->programs.size + lines->btf.size > LIMIT_BPF_LINES)
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(arrays); size += arrays[i++].size)
 		*arrays[i].pointer = size;
@@ -95,8 +87,8 @@ struct error *bpf_lines_add(struct bpf_lines *lines, int fd, const struct bpf_pr
 		*arrays[i].pointer -= (uintptr_t)data;
 	}
 
-	const uint64_t kinds = BPF_ARRAY_STARTS | BPF_ARRAY_SIZES | BPF_ARRAY_LINES |
-			       BPF_ARRAY_LINE_ADDRESSES | BPF_ARRAY_TAGS;
+	const uint64_t kinds = BPF_ARRAY_STARTS | BPF_ARRAY_SIZES | BPF_ARRAY_FUNCTIONS |
+			       BPF_ARRAY_LINES | BPF_ARRAY_LINE_ADDRESSES | BPF_ARRAY_TAGS;
 
 	text_put(&lines->programs, (uint32_t[]){ STORED_INFO_SIZE, (uint32_t)size },
 		 2 * sizeof(uint32_t));
@@ -124,12 +116,12 @@ struct error *bpf_lines_store(const struct bpf_lines *lines, struct recording_in
 	if (!lines->program_count)
 		return NULL;
 	TRY(store_list(info, FEATURE_BPF_PROG_INFO, lines->program_count, &lines->programs));
-	return store_list(info, FEATURE_BPF_BTF, (uint32_t)lines->kept_btf.count, &lines->strings);
+	return store_list(info, FEATURE_BPF_BTF, (uint32_t)lines->kept_btf.count, &lines->btf);
 }
 
 void bpf_lines_free(struct bpf_lines *lines)
 {
 	text_free(&lines->programs);
-	text_free(&lines->strings);
+	text_free(&lines->btf);
 	table_free(&lines->kept_btf);
 }

@@ -9,8 +9,7 @@ struct bpf_prog_info;
 
 /* A zeroed struct is empty. */
 struct bpf_lines {
-	struct text programs,
-		strings; /* the entries of FEATURE_BPF_PROG_INFO and FEATURE_BPF_BTF */
+	struct text programs, btf; /* the entries of FEATURE_BPF_PROG_INFO and FEATURE_BPF_BTF */
 	uint32_t program_count;
 	struct table kept_btf; /* by id */
 };
