@@ -144,7 +144,9 @@ static struct error *list_function(const struct profile *profile, struct annotat
 
 static struct error *list_functions(const struct profile *profile)
 {
-	struct annotation_options options = { .lines = true, .source = true, .patched = true };
+	struct annotation_options options = {
+		.lines = true, .source = true, .inlines = true, .patched = true, .types = TYPES_ALL
+	};
 	AUTO(annotator_destroyp) struct annotator *annotator = NULL;
 
 	TRY(annotator_create(profile, &options, &annotator));
@@ -161,12 +163,15 @@ static struct error *probe_symbol(void *context, const struct symbol *symbol)
 	struct place place = { FILE_OFFSET(symbol->offset.value + symbol->size - 1),
 			       symbol->version };
 	AUTO(vec_free) struct source_lines lines = { 0 };
+	struct function_accesses accesses;
 	const struct unwind_rule *rule;
 	struct symbol found;
 
 	TRY(object_symbol_at(object, place, &found));
 	TRY(object_data_symbol_at(object, place, &found));
 	TRY(object_lines_at(object, place, &lines));
+	if (symbol->size <= LARGEST_LISTING)
+		TRY(object_accesses_in(object, symbol, &accesses));
 	return object_unwind_rule_at(object, place, &rule);
 }
 

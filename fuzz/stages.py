@@ -8,7 +8,7 @@ import tarfile
 from functools import cached_property
 from pathlib import Path
 
-from support import binaries, go_table, jit, kernels, tracing
+from support import binaries, go_table, jit, kernels, logs, tracing
 from support.everything import everything
 from support.perfdata import CONTEXT_KERNEL, CONTEXT_USER, Recording
 from support.tools import ROOT, compile_program, need, perfsym, run, write
@@ -157,6 +157,11 @@ def recording(stage):
     for cpus in range(8):
         spans.features[7] = spans.pack("II", cpus, cpus)
         stage.seed(spans.to_bytes())
+
+    probed = Recording()
+    kernels.add_bpf_program(probed, MODULE_START, b"\x90\xc3", [(0, 3, "a();"), (1, 4, "}")])
+    probed.sample(MODULE_START, addr=MODULE_START, data_src=0x42, weight=3)
+    stage.seed(probed.to_bytes())
 
     kept = jit.kept_logs()
     stage.seed(kept.to_bytes(), kept.to_bytes(pipe=True))
@@ -308,6 +313,65 @@ def dwarf(stage):
         with stage.case(part, add_library(Recording(), split)) as root:
             write(root / LIBRARY[1:], split)
             write(root / part.relative_to("/"), part)
+
+
+@target
+def types(stage):
+    for compiler, flags in (
+        ("gcc", "-g"),
+        ("clang", "-gdwarf-4 -O0"),
+        ("clang", "-g --target=aarch64-linux-gnu -fuse-ld=lld"),
+    ):
+        sources = ROOT / "tests/programs/items.c", ROOT / "tests/programs/kernel/faults.c"
+        library = stage.parts.library(f"{flags} {' '.join(map(str, sources))}", compiler)
+        stage.library_case(library, arch="aarch64" if "aarch64" in flags else "x86_64", depth=1)
+
+
+@target
+def kernel_tables(stage):
+    """BTF, the lists of patch sites, and the page tables of a dump."""
+    folder = stage.parts.folder / "tables"
+    kernel = kernels.build_kernel(folder, COMPACT, "faults.c", "patched.c")
+    run(need("pahole"), f"--btf_encode_detached={folder / 'btf'}", kernel.path)
+    run(need("strip"), "-g", kernel.path)
+    module = kernels.build_module(folder, "demo", "-g0", "patched.c")
+    boot = kernels.Boot(kernel, slide=0x1200000)
+    boot.load(module, MODULE_START)
+    recording = Recording(release=kernels.RELEASE)
+    boot.add_maps(recording, module_ids=True)
+    own = next(at for at, _, name in kernel.symbols if name == "patched") + boot.slide
+    for place in "fault", "patched", own:
+        recording.sample(boot.address(place))
+    for path, contents in (
+        ("/sys/kernel/btf/vmlinux", folder / "btf"),
+        ("/proc/kcore", kernels.vmcore(boot)),
+        (f"/boot/vmlinux-{kernels.RELEASE}", kernel.path),
+        (boot.loads[0].path, module.path),
+    ):
+        with stage.case(path, recording) as root:
+            boot.write_root(root, vmlinux=True, module_files=True, patches={"patched": b"\x0f\x1f"})
+            write(root / path[1:], contents)
+
+
+@target
+def log(stage):
+    stage.program = "log"
+    folder, root = stage.parts.folder / "logged", stage.folder / "root"
+    kernel = logs.Code(kernels.build_kernel(folder, COMPACT, "faults.c"))
+    module = logs.Code(kernels.build_module(folder, "demo", "faults.c"))
+    write(root / f"boot/vmlinux-{kernels.RELEASE}", kernel.image.path)
+    write(root / f"lib/modules/{kernels.RELEASE}/demo.ko", module.image.path)
+    write(root / LIBRARY[1:], stage.parts.debuggable)
+    leaf = binaries.symbols_of(stage.parts.debuggable)["leaf"].address
+    others = [
+        f"Linux version {kernels.RELEASE} (a@b) #1 SMP",
+        f"@[\n    outer+{kernel.after_call('outer')}\n    fault+0\n]: 1\n => fault",
+        f"a[1]: segfault at 0 ip {0x7000 + leaf:x} sp 0 error 4 in subject.so[7000+1000]",
+        f"Code: {'90 ' * 42}<8b> 05 00 00 00 00",
+        f"{LIBRARY}(leaf+0x2)[0x7f0000001000]\n  #0 0x7f00 ({LIBRARY}+{leaf:#x})",
+    ]
+    for text in logs.joined(kernel.oops()), logs.joined(module.oops(), ""), "\n".join(others):
+        stage.seed(text, f"{text}\n")
 
 
 @target

@@ -25,8 +25,15 @@ STORED_ENUMS = {
         "FACT_",
         """SYMBOL DATA_SYMBOL LINES UNWIND_RULE SEGMENT_AT SEGMENT_OF COVERS VERSION SOURCE_LINE
         NAME BEST_CODE FILE_CODE LIVE_CODE RECORDED_CODE PER_CPU_SYMBOL FOLDED SOURCE_STAMP
-        SOURCE_WITHHELD""",
+        SOURCE_WITHHELD TYPE ACCESSES PATCH REFERENCE""",
     ),
+    "access_kind": counted("ACCESS_", "UNKNOWN NONE STACK CANARY TYPED"),
+    "patch_kind": counted(
+        "PATCH_",
+        """NONE FTRACE STATIC_KEY STATIC_CALL RETURN_THUNK RETPOLINE PARAVIRT ALTERNATIVE
+        LOCK_PREFIX ENDBR RUNTIME_CONSTANT RELOCATION""",
+    ),
+    "type_kind": counted("TYPE_", "OPAQUE SCALAR POINTER STRUCT UNION ARRAY ALIAS FUNCTION"),
     "object_kind": counted("OBJECT_", "FILE VDSO JIT DATA KERNEL MODULE KSYMBOL MOVED_TEXT ZIP"),
     "verdict": counted("VERDICT_", "NOT_FOUND REJECTED UNVERIFIED VERIFIED"),
     "need": {"NEED_SYMBOLS": 1, "NEED_LINES": 2, "NEED_UNWIND": 4, "NEED_CODE": 8},
@@ -154,13 +161,27 @@ def record_per_cpu_access(home):
     return boot.record(home / "perf.data", "schedule"), ["--root", root]
 
 
+def record_module(home):
+    """Patches of known kinds, and calls that only the module's relocations name."""
+    boot = kernels.Boot(kernels.build_kernel(home, "patched.c"))
+    boot.load(kernels.build_module(home, "demo"), 0xFFFFFFFFC0000000)
+    root = boot.write_root(
+        home / "root", vmlinux=True, module_files=True, patches={"patched+10": b">"}
+    )
+    source = PROGRAMS / "kernel/module.c"
+    write(root / source.relative_to("/"), source)
+    write(root / "proc/modules", "")
+    write(root / "proc/kallsyms", kernels.Boot(boot.kernel).kallsyms())
+    return boot.record(home / "perf.data", "patched", "demo_work"), ["--root", root]
+
+
 def record_jit(home):
     write(home / jit.DUMP[1:], jit.Dump().load(10, 0, "first", 1).load(30, 0, "second", 2).data)
     return jit.record(home, [(4, 20), (4, 40)], with_dump=True), ["--root", home]
 
 
 def shown(path, *flags):
-    verbs = "script -F +srcline", "annotate --json --patched", "why"
+    verbs = "script -F +srcline", "annotate --json --patched --code-with-type", "why"
     outputs = (perfsym(*verb.split(), "-i", path, *flags).stdout for verb in verbs)
     return [output.removeprefix(str(path)) for output in outputs]
 
@@ -168,7 +189,7 @@ def shown(path, *flags):
 def test_every_kind_of_fact_is_written_and_read_back(tmp_path):
     """A new kind fails here until src/archive/collect.c asks for it, and a recording needs it."""
     written = set()
-    for record in record_program, record_kernel, record_per_cpu_access, record_jit:
+    for record in record_program, record_kernel, record_per_cpu_access, record_module, record_jit:
         home, kept = tmp_path / "home", tmp_path / "run.psym"
         home.mkdir()
         recording, flags = record(home)

@@ -19,7 +19,10 @@ def help_of(verb, flag):
 def test_only_these_verbs_take_inline():
     takers = {verb for verb in verbs() if help_of(verb, "inline")}
     of_spans = {"lock contention", "block latency"}
-    assert takers == {"script", "report", "top", "resolve", "flamegraph", "export"} | of_spans
+    assert (
+        takers
+        == {"script", "report", "top", "resolve", "flamegraph", "export", "annotate"} | of_spans
+    )
 
 
 @pytest.mark.parametrize(

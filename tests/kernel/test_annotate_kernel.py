@@ -85,11 +85,11 @@ def test_targets_across_modules(made_up, flags):
     assert source_line("module.c", "work") in {e.get("line") for e in function["instructions"]}
 
 
-def test_a_call_that_cannot_be_linked_has_no_name(made_up, tmp_path):
+def test_a_call_that_cannot_be_linked_has_a_name_but_no_address(made_up, tmp_path):
     root = made_up.boot.write_root(tmp_path, proc=False, module_files=True)
     function = listing(made_up.data, "user_work", "--root", root)
-    assert targets(function, "call") <= {None, "library_rest", "user_complain"}
-    assert "call   ?" in [each["text"] for each in function["instructions"]]
+    assert targets(function, "call") == {"schedule", "library_rest", "user_complain"}
+    assert "call   ? <schedule>" in [each["text"] for each in function["instructions"]]
 
 
 def test_an_address_that_two_modules_held_has_no_name(made_up, tmp_path):

@@ -124,6 +124,7 @@ def test_every_key_is_compared_or_refused(pair):
     statuses = {key: perfsym("diff", "-s", key, *pair, status=None).returncode for key in keys}
     compared = {key for key, status in statuses.items() if status != 2}
     by_place = {"dso", "symbol", "symbol_size", "symoff", "srcline", "srcfile"}
+    by_place |= {"type", "typeoff", "typecln"}
     of_spans = {"state", "caller", "waker", "waker_comm", "lock", "lock_type", "syscall", "errno"}
     assert compared == {
         "pid",

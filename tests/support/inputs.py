@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from support import binaries, jit, kernels, tracing
+from support import binaries, jit, kernels, logs, tracing
 from support.perfdata import CONTEXT_KERNEL, CONTEXT_USER, GUEST_KERNEL, Recording
 from support.stepper import step
 from support.tools import PROGRAMS, compile_program, need, perfsym, run, write
@@ -104,6 +104,11 @@ class Inputs:
             guest.sample(place, GUEST, mode=GUEST_KERNEL)
         host.write(self.folder / "kernel.data")
         guest.write(self.folder / "guest.data")
+
+        faulty = kernels.build_module(built, "faulty", "faults.c")
+        write(self.root / f"lib/modules/{kernels.RELEASE}/faulty.ko", faulty.path)
+        frame = "/opt/plain(main+0x0)[0x401000]"
+        write(self.folder / "oops.txt", logs.joined([*logs.Code(faulty).oops(), frame]))
 
     def add_jit(self):
         dump = jit.Dump().lines(9, 0, (0, 1, b"a.js"), (4, 2, b"b.js"))

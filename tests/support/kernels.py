@@ -184,14 +184,17 @@ class Boot:
         start, data = next((s, d) for s, d in self.memory() if s <= at < s + len(d))
         return data[at - start : at - start + size]
 
-    def kcore(self, patches=None):
+    def patched_memory(self, patches):
         """`patches` maps places to the bytes that the running kernel has there."""
         ranges = [(start, bytearray(data)) for start, data in self.memory()]
         for place, patch in (patches or {}).items():
             at = self.address(place)
             start, data = next((s, d) for s, d in ranges if s <= at < s + len(d))
             data[at - start : at - start + len(patch)] = patch
-        return core_file(ranges, self.kernel.arch)
+        return ranges
+
+    def kcore(self, patches=None):
+        return core_file(self.patched_memory(patches), self.kernel.arch)
 
     def write_proc(self, folder, patches=None):
         write(folder / "kallsyms", self.kallsyms())
@@ -282,3 +285,63 @@ def source(data, name, suffix, *flags):
     """The one whose path ends in `suffix`."""
     (found,) = (each for each in sources(data, name, *flags) if each["path"].endswith(suffix))
     return found
+
+
+def vmcore(boot, patches=None, **changes):
+    """An x86 dump as from QEMU: memory by physical address, page tables, and a VMCOREINFO."""
+    memory, tables = bytearray(PAGE), {(): 0}
+
+    def add_page(data=b""):
+        memory.extend(data.ljust(PAGE, b"\0"))
+        return len(memory) - PAGE
+
+    for start, data in boot.patched_memory(patches):
+        for at in reversed(range(0, len(data), PAGE)):
+            path = tuple((start + at) >> shift & 511 for shift in (39, 30, 21, 12))
+            for depth in range(1, 5):
+                if path[:depth] not in tables:
+                    tables[path[:depth]] = add_page(data[at : at + PAGE] if depth == 4 else b"")
+                    entry = tables[path[: depth - 1]] + 8 * path[depth - 1]
+                    struct.pack_into("<Q", memory, entry, tables[path[:depth]] | 1 | 1 << 63)
+
+    facts = {
+        "OSRELEASE": boot.kernel.release,
+        "BUILD-ID": boot.kernel.build_id,
+        "SYMBOL(_stext)": f"{boot.address('_stext'):x}",
+        "SYMBOL(init_top_pgt)": "ffffffff80005000",
+        "NUMBER(phys_base)": -0x5000,
+    } | changes
+    text = "".join(f"{key}={value}\n" for key, value in facts.items() if value).encode()
+    notes = struct.pack("<III12s", 11, len(text), 0, b"VMCOREINFO") + text + bytes(-len(text) % 4)
+    core = bytearray(core_file([(0, b""), (0, memory)]))
+    struct.pack_into("<II4Q", core, 64, 4, 0, 0x100, 0, 0, len(notes))
+    core[0x100 : 0x100 + len(notes)] = notes
+    return bytes(core)
+
+
+def add_bpf_program(recording, start, code, lines, tag="00000000000000ab"):
+    """Stores a program in the header as perf does. `lines` has (offset, number, text)."""
+    strings, records = b"\0a.bpf.c\0", b""
+    for _, number, text in lines:
+        records += struct.pack("<4I", 0, 1, len(strings), number << 10 | 3)
+        strings += text.encode() + b"\0"
+    addresses = b"".join(struct.pack("<Q", start + offset) for offset, _, _ in lines)
+    data = struct.pack("<QI", start, len(code)) + records + addresses + code
+
+    count, info = (
+        struct.unpack_from("<I", recording.features.get(25, bytes(4)))[0] + 1,
+        bytearray(208),
+    )
+    struct.pack_into(
+        "<I8sI4xQ", info, 4, count, bytes.fromhex(tag), len(code), len(data) - len(code)
+    )
+    struct.pack_into("<IIQQI", info, 104, 1, 1, 0, 8, count)
+    struct.pack_into("<IQQIII", info, 148, len(lines), 12, 12 + len(records), len(lines), 16, 8)
+    btf = struct.pack("<HBB5I", 0xEB9F, 1, 0, 24, 0, 0, 0, len(strings)) + strings
+    for feature, entry in (
+        (25, struct.pack("<IIQ", len(info), len(data), 0b11011001) + info + data),
+        (26, struct.pack("<II", count, len(btf)) + btf),
+    ):
+        earlier = recording.features.get(feature, b"")[4:]
+        recording.features[feature] = struct.pack("<I", count) + earlier + entry
+    recording.ksymbol(start, len(code), f"bpf_prog_{tag}_probe")

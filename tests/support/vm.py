@@ -14,16 +14,19 @@ read recordings on the host where that serves. Downloads are kept in $PERFSYM_TE
 
 import functools
 import hashlib
+import json
 import os
 import re
 import shutil
+import subprocess
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
 from support import debian
-from support.tools import PATIENCE, PERFSYM, ROOT, need, run
+from support.tools import PATIENCE, PERFSYM, ROOT, need, run, started
 
 # Debian retires kernel packages, so these name the meta-packages that lead to current ones.
 KERNELS = {
@@ -34,7 +37,7 @@ KERNELS = {
 
 CROSS_PACKAGES = [
     *("libelf-dev", "libdw-dev", "libzstd-dev", "liblzma-dev", "zlib1g-dev", "libdeflate-dev"),
-    *("libmd-dev", "libseccomp-dev"),
+    *("libmd-dev", "libseccomp-dev", "libbpf-dev"),
     *("libtraceevent-dev", "libiberty-dev", "libzydis-dev", "libncurses-dev", "libdebuginfod-dev"),
 ]
 
@@ -291,22 +294,46 @@ def _debug_disk(kernel):
     return debian.cached(debian.cache_folder(kernel.arch) / f"debug-{kernel.release}.img", make)
 
 
-def _run_qemu(kernel, folder, debug, cpu, cpus, timeout):
+def _dump_at_the_end(command, vmcore, timeout):
+    """The guest needs the module qemu_fw_cfg, by which QEMU gets its VMCOREINFO."""
+    flags = "-device", "vmcoreinfo", "-no-shutdown", "-qmp", "stdio", "-S"
+    with started(*command, *flags, stdin=subprocess.PIPE) as qemu:
+
+        def ask(name, awaited="return", **arguments):
+            print(
+                json.dumps({"execute": name, "arguments": arguments}), file=qemu.stdin, flush=True
+            )
+            assert any(f'"{awaited}"' in line for line in qemu.stdout), qemu.stderr.read()
+
+        watchdog = threading.Timer(timeout, qemu.kill)
+        watchdog.start()
+        try:
+            ask("qmp_capabilities")
+            ask("cont", "SHUTDOWN")
+            ask("dump-guest-memory", paging=False, protocol=f"file:{vmcore}")
+        finally:
+            watchdog.cancel()
+
+
+def _run_qemu(kernel, folder, debug, cpu, cpus, timeout, dump):
     board = BOARDS[kernel.arch]
     disks = [f"file={folder}/disk,cache=unsafe"]
     disks += [f"file={_debug_disk(kernel)},readonly=on"] if debug else []
     with open(folder / "disk", "wb") as disk:
         disk.truncate(2 << 30)
-    run(
+    command = (
         need(f"qemu-system-{board.machine}"),
         *("-nodefaults", "-no-reboot", "-nic", "none", "-display", "none"),
         *("-accel", "tcg,thread=single", "-M", board.model, "-cpu", cpu or board.cpu),
-        *("-smp", cpus, "-m", "2G", "-serial", f"file:{folder}/console.log"),
+        *("-smp", cpus, "-m", "512M" if dump else "2G", "-serial", f"file:{folder}/console.log"),
         *(word for disk in disks for word in ("-drive", f"{disk},format=raw,if=virtio")),
         *("-kernel", kernel.image, "-initrd", folder / "initrd"),
         *("-append", f"console={board.console} quiet panic=-1 cryptomgr.notests no_timer_check"),
-        timeout=timeout,
     )
+    if dump:
+        _dump_at_the_end(command, dump, timeout)
+    else:
+        run(*command, timeout=timeout)
 
 
 def boot(
@@ -323,6 +350,7 @@ def boot(
     with_perfsym=True,
     cpu=None,
     cpus=2,
+    dump=None,
     timeout=4 * PATIENCE,
 ):
     """Runs `script` with `sh -ex` in /out, and returns a copy of /out, made under `folder`. The
@@ -334,6 +362,7 @@ def boot(
     files      {path in the guest: a Path to a file or folder, or the text itself}
     trees      folders from packages()
     debug      mounts the kernel's debug_root, so that vmlinux is in /usr/lib/debug/boot
+    dump       the path for an ELF vmcore of the guest's memory at its end
     """
     native = kernel.arch == "amd64"
     system = Path("/") if native else packages(kernel, *CROSS_PACKAGES)
@@ -351,7 +380,7 @@ def boot(
         image.add(source, path)
     image.write(folder / "initrd")
 
-    _run_qemu(kernel, folder, debug, cpu, cpus, timeout)
+    _run_qemu(kernel, folder, debug, cpu, cpus, timeout, dump)
 
     out = folder / "out"
     out.mkdir()

@@ -65,3 +65,7 @@ IN(".exit.text") static void OWN(exit)(void)
 /* The stand-ins that the kernel's linker script adds, for the loader to grow. */
 __asm__(".pushsection .plt, \"ax\"\n.byte 0\n.popsection");
 #endif
+
+#ifdef ALIASED
+void cleanup_module(void) __attribute__((alias(STRING(OWN(exit)))));
+#endif
