@@ -8,7 +8,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bench.comparisons import compare_recorders, compare_with_others, compare_with_perf
+from bench.comparisons import (
+    compare_decoders,
+    compare_recorders,
+    compare_with_others,
+    compare_with_perf,
+)
 from bench.growth import show_growth
 from bench.measure import ROOT, FailedError
 from bench.merging import show_merging
@@ -27,9 +32,13 @@ def parse_arguments() -> argparse.Namespace:
         help="where the recordings are; those missing are made, which needs root",
     )
     parser.add_argument("--perf", action="append", help="a perf to compare with; may be repeated")
-    parser.add_argument("--vmlinux", type=Path, help="a kernel with DWARF, for `resolve`")
     parser.add_argument(
-        "--only", metavar="REGEX", help="only the jobs that match; or merge, unwind or waits"
+        "--vmlinux", type=Path, help="a kernel with DWARF, for `resolve` and `decode`"
+    )
+    parser.add_argument(
+        "--only",
+        metavar="REGEX",
+        help="only the jobs that match; or merge, unwind, waits or decode",
     )
     parser.add_argument(
         "--soak", action="store_true", help="also watch the recorder's memory for ten minutes"
@@ -56,6 +65,8 @@ def main() -> None:
     if re.search(arguments.only or "", "waits"):
         show_cost_of_switches(workloads, perfs)
         show_latency_growth(workloads)
+    if arguments.vmlinux and re.search(arguments.only or "", "decode"):
+        compare_decoders(workloads, arguments.vmlinux)
     if not arguments.only:
         compare_with_others(workloads, arguments.vmlinux)
         compare_recorders(workloads, perfs)

@@ -36,6 +36,7 @@ JOBS = [
     Job("dwarf", "script --no-inline"),
     Job("dwarf", "script"),
     Job("lines", "report --stdio --sort srcline"),
+    Job("lines", "report --stdio --sort type"),
     Job("compiler", "script --no-inline"),
     Job("small", "report --stdio --no-inline"),
     Job("small", "annotate --stdio"),
@@ -88,6 +89,19 @@ def compare_with_others(workloads: Workloads, vmlinux: Path | None) -> None:
         print_row([job, describe(ours), peer, against(ours, theirs)])
     else:
         print_row([job, "", peer, f"skipped: needs --vmlinux and {peer}"])
+
+
+def compare_decoders(workloads: Workloads, vmlinux: Path) -> None:
+    """The kernel's decode_stacktrace.sh gets its lines from addr2line, so it takes longer still."""
+    rows = [line.split() for line in output_of("nm", "-nS", vmlinux).splitlines()]
+    functions = [row for row in rows if len(row) == 4 and row[2] == "T" and int(row[1], 16) > 64]
+    chosen = functions[:: len(functions) // 30][:30]
+    trace = workloads.folder / "trace.txt"
+    trace.write_text("".join(f" {name}+0x0/{int(size, 16):#x}\n" for _, size, _, name in chosen))
+    peer: Command = ["addr2line", "-fie", vmlinux, *(row[0] for row in chosen)]
+    ours, theirs = measure([[PERFSYM, "decode", "-k", vmlinux, trace], peer])
+    print_heading("Decoding", "Job", "perfsym", "Peer", "Ratio")
+    print_row(["`decode`, 30 frames", describe(ours), "addr2line", against(ours, theirs)])
 
 
 def record_once(recorder: str, output: Path) -> tuple[float, int, int, int]:

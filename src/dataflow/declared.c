@@ -24,8 +24,9 @@ static void absorb(struct declaration *outer, const struct declaration *inner)
 		       size < outer->value.type->size && type_has_members(inner->value.type);
 
 	if (is_cast)
-		outer->value.cast_size = (uint16_t)MIN(inner->value.cast_size ?: size,
-						       outer->value.cast_size ?: UINT16_MAX);
+		outer->value.cast_size =
+			(uint16_t)MIN(inner->value.cast_size ?: size,
+				      (uint64_t)(outer->value.cast_size ?: UINT16_MAX));
 	outer->is_weak &= inner->is_weak;
 }
 

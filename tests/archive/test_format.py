@@ -162,9 +162,9 @@ def record_per_cpu_access(home):
 
 
 def record_module(home):
-    """Patches of known kinds, and calls that only the module's relocations name."""
-    boot = kernels.Boot(kernels.build_kernel(home, "patched.c"))
-    boot.load(kernels.build_module(home, "demo"), 0xFFFFFFFFC0000000)
+    """Patches of known kinds, and variables that only the module's relocations name."""
+    boot = kernels.Boot(kernels.build_kernel(home, "patched.c", release="6.12.0-test"))
+    boot.load(kernels.build_module(home, "demo", release="6.12.0-test"), 0xFFFFFFFFC0000000)
     root = boot.write_root(
         home / "root", vmlinux=True, module_files=True, patches={"patched+10": b">"}
     )
