@@ -108,6 +108,12 @@ static inline bool streq(const char *a, const char *b)
 	return strcmp(a, b) == 0;
 }
 
+/* Like streq(), but either may be NULL. */
+static inline bool strings_agree(const char *a, const char *b)
+{
+	return a == b || (a && b && streq(a, b));
+}
+
 static inline bool starts_with(const char *string, const char *prefix)
 {
 	return strncmp(string, prefix, strlen(prefix)) == 0;

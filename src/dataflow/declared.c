@@ -22,11 +22,10 @@ static void absorb(struct declaration *outer, const struct declaration *inner)
 	bool is_cast = inner->rank && (outer->rank >= inner->rank || !outer->rank) &&
 		       outer->value.offset == inner->value.offset &&
 		       size < outer->value.type->size && type_has_members(inner->value.type);
+	uint64_t own = inner->value.cast_size ? inner->value.cast_size : MIN(size, UINT16_MAX);
 
-	if (is_cast)
-		outer->value.cast_size =
-			(uint16_t)MIN(inner->value.cast_size ?: size,
-				      (uint64_t)(outer->value.cast_size ?: UINT16_MAX));
+	if (is_cast && (!outer->value.cast_size || own < outer->value.cast_size))
+		outer->value.cast_size = (uint16_t)own;
 	outer->is_weak &= inner->is_weak;
 }
 
@@ -34,17 +33,16 @@ void declaration_merge(struct declaration *best, const struct declaration *other
 {
 	uint16_t rank = MAX(best->rank, other->rank);
 	struct declaration before = *best;
+	bool is_set = best->value.base == BASE_TYPE;
 
-	if (best->value.base != BASE_TYPE) {
-		*best = *other;
-	} else if (value_covers(best->value, other->value)) {
+	if (is_set && value_covers(best->value, other->value)) {
 		absorb(best, other);
 		best->is_tied &= other->rank <= before.rank;
-	} else if (value_covers(other->value, best->value)) {
+	} else if (is_set && value_covers(other->value, best->value)) {
 		*best = *other;
 		absorb(best, &before);
 		best->is_tied = before.is_tied && other->rank <= before.rank;
-	} else if (other->rank > best->rank) {
+	} else if (!is_set || other->rank > best->rank) {
 		*best = *other;
 	} else {
 		best->is_tied |= other->rank == best->rank;
@@ -184,7 +182,7 @@ static struct error *find(struct declaration_finder *finder)
 	const struct flow_graph *graph = finder->graph;
 
 	TRY(vec_resize(&finder->by_step, graph->steps.count));
-	for (uint8_t reg = DWARF_REGISTER(0); reg <= LAST_GENERAL_REGISTER; reg++)
+	for (uint8_t reg = DWARF_REGISTER(0); reg <= (uint8_t)LAST_GENERAL_REGISTER; reg++)
 		if (reg != graph->convention->stack_pointer)
 			TRY(declare_register(finder, reg));
 	vec_for_each(place, &declarations->places.list)

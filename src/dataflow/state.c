@@ -173,16 +173,14 @@ static void describe(struct flow_context *context, const struct machine_state *s
 	if (found.value.base != BASE_TYPE && address.base == BASE_STACK && effect->writes &&
 	    step->falls_through && !step[1].begins_block)
 		found = locate(context, state, step + 1, address);
-	if (effect->is_stack_operation) {
-		access->kind = ACCESS_STACK;
-	} else if (effect->segment && !effect->address.base && !effect->address.index &&
-		   effect->address.constant == STACK_CANARY_OFFSET) {
+	if (effect->segment && !effect->address.base && !effect->address.index &&
+	    effect->address.constant == STACK_CANARY_OFFSET) {
 		access->kind = ACCESS_CANARY;
-	} else if (found.value.base == BASE_TYPE &&
+	} else if (!effect->is_stack_operation && found.value.base == BASE_TYPE &&
 		   value_access(found.value, effect->access_size, effect->bits, &access->touched)) {
 		access->kind = ACCESS_TYPED;
 		access->variable = found.variable;
-	} else if (value_is_exactly(address, BASE_STACK)) {
+	} else if (effect->is_stack_operation || value_is_exactly(address, BASE_STACK)) {
 		access->kind = ACCESS_STACK;
 	}
 }
@@ -347,7 +345,7 @@ bool state_meet(struct flow_context *context, struct machine_state *state,
 	size_t kept = 0;
 	bool has_changed = false;
 
-	for (uint8_t reg = 0; reg <= LAST_GENERAL_REGISTER; reg++) {
+	for (uint8_t reg = 0; reg <= (uint8_t)LAST_GENERAL_REGISTER; reg++) {
 		struct value own = state->registers[reg];
 
 		if (values_are_equal(own, other->registers[reg]))

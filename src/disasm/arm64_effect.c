@@ -227,10 +227,9 @@ static void note_memory(uint32_t word, uint64_t address, struct effect *effect)
 		note_access(word, size, true, effect);
 		effect->writes = bit_field(word, 12, 4) != 12;
 		note_data_register(or_zero(word, 0), effect->writes ? 0 : size, 0, effect);
-	} else if (matches(word, 0x3b200400, 0x38200400)) { /* ldraa, ldrab */
-		note_other_access(word, effect);
-	} else if (matches(word, 0x3a000000, 0x38000000) ||
-		   matches(word, 0x3f200c00, 0x19000000)) { /* the second is ldapur or stlur */
+	} else if ((matches(word, 0x3a000000, 0x38000000) &&
+		    !matches(word, 0x3b200400, 0x38200400)) || /* but not ldraa or ldrab */
+		   matches(word, 0x3f200c00, 0x19000000)) {    /* ldapur, stlur */
 		note_single(word, effect);
 	} else if (matches(word, 0x3f000000, 0x08000000)) {
 		note_exclusive(word, effect);

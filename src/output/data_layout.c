@@ -32,7 +32,8 @@ static const struct data_type *opened_type(const struct layout_row *row)
 
 	while (type->kind == TYPE_ARRAY)
 		type = type_without_aliases(type->inner);
-	return type->member_count && (row->weights || (!row->member->name && row->depth <= 2))
+	return type->member_count && (row->weights ||
+				      (row->member && !row->member->name && row->depth <= 2))
 		       ? type
 		       : NULL;
 }

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from support import vm
-from support.kernels import source_line
+from support.kernels import source, source_line
 from support.logs import codes_in, decode, frames_in
 from support.tools import PROGRAMS, compile_program, need, perfsym, run, shared
 
@@ -19,10 +19,8 @@ if cat /proc/crash; then false; fi
 cat /proc/$!/stack >stack
 dmesg >dmesg
 """
-RECORD = """
-perfsym record --kcore -e cpu-clock -F 999 -o count.data cat /proc/count
-perfsym record -N -e cpu-clock -F 999 -o bpf.data bpf_loader /busy.o
-"""
+RECORD = "perfsym record --kcore -e cpu-clock -F 999 -o count.data cat /proc/count\n"
+RECORD_BPF = "perfsym record -N -e cpu-clock -F 999 -o bpf.data bpf_loader /busy.o\n"
 
 
 def line_of(marker):
@@ -37,14 +35,15 @@ def boots(tmp_path_factory):
     def boot(name):
         kernel, folder = vm.kernel(name), tmp_path_factory.mktemp("crash")
         module = kernel.build_module(folder / "crash", PROGRAMS / "kernel/crash.c")
-        options = {"files": {"/crash.ko": module}, "with_perfsym": name == "6.12"}
+        files, options, script = {"/crash.ko": module}, {"with_perfsym": False}, CRASH
+        if name != "6.1":
+            options, script = {"dump": folder / "vmcore"}, script + RECORD
         if name == "6.12":
             flags = "-target", "bpf", "-O2", "-g", "-c", "kernel/busy.bpf.c"
-            options["files"]["/busy.o"] = compile_program(folder / "o", *flags, compiler="clang")
-            loader = compile_program(folder / "bpf_loader", "bpf_loader.c", "-lbpf")
-            options |= {"programs": [loader], "dump": folder / "vmcore"}
-        script = CRASH + RECORD * (name == "6.12")
-        out = vm.boot(kernel, folder, script, modules=["qemu_fw_cfg"], **options)
+            files["/busy.o"] = compile_program(folder / "o", *flags, compiler="clang")
+            options["programs"] = [compile_program(folder / "bpf_loader", "bpf_loader.c", "-lbpf")]
+            script += RECORD_BPF
+        out = vm.boot(kernel, folder, script, modules=["qemu_fw_cfg"], files=files, **options)
         return kernel, ("-k", kernel.vmlinux, "--module-dir", module.parent), out
 
     return lambda name: done.get(name) or done.setdefault(name, boot(name))
@@ -116,8 +115,9 @@ def test_routine_patches_are_folded(boots):
     assert re.search(r"the file has: call.*__fentry__.* \[ftrace\]", perfsym(*words, "-v").stdout)
 
 
-def test_a_vmcore_has_the_code_of_kernel_and_modules(boots):
-    _, flags, out = boots("6.12")
+@pytest.mark.parametrize("name", ["6.12", "arm64"])
+def test_a_vmcore_has_the_code_of_kernel_and_modules(boots, name):
+    _, flags, out = boots(name)
     alone, vmcore = out / "count.data/data", out.parent / "vmcore"
     copy = out.parent / "alone.data"
     copy.write_bytes(alone.read_bytes())
@@ -127,6 +127,11 @@ def test_a_vmcore_has_the_code_of_kernel_and_modules(boots):
     for symbol in "count_show", re.search(r"\[k\] (\w+)", report.stdout)[1]:
         dumped = listing(copy, symbol, "--kcore", vmcore, *flags)
         recorded = listing(out / "count.data", symbol, *flags)
+        for owner in "[crash]", "[kernel.kallsyms]":
+            assert (
+                source(copy, owner, "vmcore", "-v", "--kcore", vmcore, *flags)["verdict"]
+                != "rejected"
+            )
         assert "file" not in (dumped["code"]["kind"], recorded["code"]["kind"])
         assert [row["bytes"] for row in dumped["instructions"]] == [
             row["bytes"] for row in recorded["instructions"]

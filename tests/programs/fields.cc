@@ -1,21 +1,24 @@
 // Accesses to classes, with comments as in fields.c. With -DOTHER_UNIT it has only Remote's vtable.
 #define KEPT __attribute__((noinline, used))
 
-namespace store {
+namespace store
+{
 
 struct Counted {
 	long references;
 };
 
-struct Empty {};
+struct Empty {
+};
 
 struct Named : Empty {
 	const char *name;
 	int length;
 };
 
-class Item : public Counted, public Named {
-    public:
+class Item : public Counted, public Named
+{
+      public:
 	struct Price {
 		long cents;
 	};

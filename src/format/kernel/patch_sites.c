@@ -251,7 +251,7 @@ static struct error *read_merged_tables(struct site_reader *reader)
 		const struct elf_section *section = vmlinux_section_at(vmlinux, LINK_ADDR(start));
 		bool is_read;
 
-		if (section && !streq(section->name, table->section))
+		if (start && section && !streq(section->name, table->section))
 			TRY(read_table(reader, table, section, start - section->header.sh_addr,
 				       vmlinux_marker(vmlinux, table->stop) - start, &is_read));
 	}

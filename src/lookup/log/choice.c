@@ -117,11 +117,6 @@ struct error *batch_judge(struct refutations *refutations, struct judged_batch *
 	return NULL;
 }
 
-static bool strings_agree(const char *a, const char *b)
-{
-	return streq(a ?: "", b ?: "");
-}
-
 /* A header's function may have a copy in many units, and a module many builds. */
 static bool lines_agree(const struct source_lines *a, const struct source_lines *b)
 {

@@ -85,9 +85,10 @@ static void parse_registers(struct cpu_state *state, struct slice rest)
 			continue;
 		for (unsigned reg = 1; reg <= LAST_GENERAL_REGISTER; reg++) {
 			const char *name = convention->register_names[reg];
-			size_t length = name ? strlen(name) : SIZE_MAX;
+			size_t length = name ? strlen(name) : 0;
 
-			if (length > before.size || state->known_registers & REGISTER_BIT(reg) ||
+			if (!name || length > before.size ||
+			    state->known_registers & REGISTER_BIT(reg) ||
 			    memcmp(end - length, name, length) != 0)
 				continue;
 			state->registers[reg] = value;

@@ -6,7 +6,7 @@
 struct log_decoder {
 	struct decode_options options;
 	struct log_parser parser;
-	struct site_table sites;
+	struct site_cache sites;
 	struct refutations refutations;
 	struct code_decoder code;
 
@@ -40,7 +40,7 @@ void log_decoder_destroy(struct log_decoder *decoder)
 {
 	if (!decoder)
 		return;
-	site_table_free(&decoder->sites);
+	site_cache_free(&decoder->sites);
 	store_destroy(decoder->sites.builds.search.store);
 	pool_destroy(decoder->sites.builds.pool);
 	log_parser_free(&decoder->parser);

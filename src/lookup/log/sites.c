@@ -14,7 +14,7 @@ struct site_question {
 };
 
 struct site_search {
-	struct site_table *table;
+	struct site_cache *cache;
 	struct build_list builds;
 	VEC(struct site_question) questions;
 	VEC(struct frame_site *) new_sites;
@@ -50,20 +50,20 @@ static struct error *copy_slices(struct query *query, struct arena *arena)
 static struct error *find_site(struct site_search *search, const struct log_frame *frame,
 			       const struct frame_site **result)
 {
-	struct site_table *table = search->table;
+	struct site_cache *cache = search->cache;
 	uint64_t key = hash_add(hash_bytes(frame->query.text.data, frame->query.text.size),
 				frame->query.address);
 	struct frame_site *site;
 
-	table_for_each_match(*result, &table->by_frame, key)
+	table_for_each_match(*result, &cache->by_frame, key)
 		if (frames_are_alike(&(*result)->frame, frame))
 			return NULL;
-	*result = site = TRY_ALLOC(arena_new(&table->arena, struct frame_site));
+	*result = site = TRY_ALLOC(arena_new(&cache->arena, struct frame_site));
 	site->frame = *frame;
-	TRY(copy_slices(&site->frame.query, &table->arena));
-	TRY(table_add(&table->by_frame, key, site));
+	TRY(copy_slices(&site->frame.query, &cache->arena));
+	TRY(table_add(&cache->by_frame, key, site));
 	TRY(vec_push(&search->new_sites, site));
-	TRY(builds_of_frame(&table->builds, frame, &search->builds));
+	TRY(builds_of_frame(&cache->builds, frame, &search->builds));
 	site->problem = search->builds.problem;
 	vec_for_each(build, &search->builds.list)
 		TRY(vec_push(&search->questions,
@@ -140,23 +140,23 @@ static struct error *find_lines(void *context, size_t index)
 	return NULL;
 }
 
-static struct error *set_problem(struct site_table *table, struct site_match *match, bool refutes,
+static struct error *set_problem(struct site_cache *cache, struct site_match *match, bool refutes,
 				 const char *format, ...) PRINTF_LIKE(4, 5);
 
-static struct error *set_problem(struct site_table *table, struct site_match *match, bool refutes,
+static struct error *set_problem(struct site_cache *cache, struct site_match *match, bool refutes,
 				 const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	match->problem = arena_vprintf(&table->arena, format, arguments);
+	match->problem = arena_vprintf(&cache->arena, format, arguments);
 	va_end(arguments);
 	match->refutes_build = refutes;
 	return match->problem ? NULL : error_no_memory();
 }
 
 /* The kernel makes up names for generated code, and a wrapped line may have lost its module. */
-static struct error *judge_match(struct site_table *table, const struct frame_site *site,
+static struct error *judge_match(struct site_cache *cache, const struct frame_site *site,
 				 struct site_match *match)
 {
 	const struct query *query = &site->frame.query;
@@ -165,20 +165,20 @@ static struct error *judge_match(struct site_table *table, const struct frame_si
 
 	if (match->answer.status == ANSWER_NO_NAME ||
 	    (match->answer.status == ANSWER_NO_OBJECT && !match->build->code_segments.count))
-		TRY(build_lack(match->build, NEED_SYMBOLS, &table->arena, &match->problem));
+		TRY(build_lack(match->build, NEED_SYMBOLS, &cache->arena, &match->problem));
 	if (match->problem)
 		return NULL;
 	switch (match->answer.status) {
 	case ANSWER_NO_NAME:
-		return set_problem(table, match, query->module.size, "%s has no function %.*s",
+		return set_problem(cache, match, query->module.size, "%s has no function %.*s",
 				   file, SLICE_ARGS(query->name));
 	case ANSWER_NO_OBJECT:
-		return set_problem(table, match, !site->frame.is_guess, "%s has no such %s", file,
+		return set_problem(cache, match, !site->frame.is_guess, "%s has no such %s", file,
 				   form == FORM_SEGFAULT ? "segment, so it is another build"
 							 : "address");
 	case ANSWER_OTHER_SIZE:
 	case ANSWER_PAST_END:
-		return set_problem(table, match, query->size && !site->frame.is_guess,
+		return set_problem(cache, match, query->size && !site->frame.is_guess,
 				   "%s is another build: its %.*s has %#" PRIx64 " bytes", file,
 				   SLICE_ARGS(query->name), match->answer.found.symbol.size);
 	case ANSWER_FOUND:
@@ -189,17 +189,17 @@ static struct error *judge_match(struct site_table *table, const struct frame_si
 	/* Without a size, only this shows another build. */
 	if (match->role == ROLE_WITHIN_INSTRUCTION && !site->frame.is_innermost &&
 	    (form == FORM_UNSIZED || form == FORM_BACKTRACE))
-		return set_problem(table, match, true,
+		return set_problem(cache, match, true,
 				   "%s is another build: no instruction begins at %.*s", file,
 				   SLICE_ARGS(query->text));
 	if (match->lines.levels.count || (match->answer.found.symbol.name && !match->build->kernel))
-		return source_tree_shorten(match->build, &table->arena, &match->lines);
-	TRY(build_lack(match->build, NEED_LINES, &table->arena, &match->lack));
+		return source_tree_shorten(match->build, &cache->arena, &match->lines);
+	TRY(build_lack(match->build, NEED_LINES, &cache->arena, &match->lack));
 	match->lack = match->lack ?: "the DWARF has no line for it";
 	return NULL;
 }
 
-static struct error *judge_site(struct site_table *table, struct frame_site *site)
+static struct error *judge_site(struct site_cache *cache, struct frame_site *site)
 {
 	vec_for_each(match, &site->matches) {
 		const struct found_place *found = &match->answer.found;
@@ -210,7 +210,7 @@ static struct error *judge_site(struct site_table *table, struct frame_site *sit
 					     &function));
 		site->is_variable |= !function.name && site->matches.count == 1;
 		if (function.name)
-			TRY(judge_match(table, site, match));
+			TRY(judge_match(cache, site, match));
 		else
 			match->problem = "it is no function";
 	}
@@ -221,10 +221,10 @@ static struct error *judge_site(struct site_table *table, struct frame_site *sit
 	return NULL;
 }
 
-struct error *sites_find(struct site_table *table, const struct log_batch *batch,
+struct error *sites_find(struct site_cache *cache, const struct log_batch *batch,
 			 struct frame_sites *sites)
 {
-	AUTO(site_search_free) struct site_search search = { table };
+	AUTO(site_search_free) struct site_search search = { cache };
 
 	TRY(vec_resize(&sites->list, batch->frames.count));
 	for (size_t i = 0; i < batch->frames.count; i++)
@@ -239,22 +239,22 @@ struct error *sites_find(struct site_table *table, const struct log_batch *batch
 			end++;
 		TRY(ask_build(&questions[first], end - first));
 	}
-	TRY(pool_for(table->builds.pool, search.new_sites.count, find_lines, &search));
+	TRY(pool_for(cache->builds.pool, search.new_sites.count, find_lines, &search));
 	vec_for_each(site, &search.new_sites)
-		TRY(judge_site(table, *site));
+		TRY(judge_site(cache, *site));
 	return NULL;
 }
 
-void site_table_free(struct site_table *table)
+void site_cache_free(struct site_cache *cache)
 {
 	struct frame_site *site;
 
-	table_for_each(site, &table->by_frame) {
+	table_for_each(site, &cache->by_frame) {
 		vec_for_each(match, &site->matches)
 			vec_free(&match->lines.levels);
 		vec_free(&site->matches);
 	}
-	table_free(&table->by_frame);
-	arena_free(&table->arena);
-	build_finder_free(&table->builds);
+	table_free(&cache->by_frame);
+	arena_free(&cache->arena);
+	build_finder_free(&cache->builds);
 }

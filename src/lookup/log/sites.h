@@ -25,7 +25,7 @@ struct frame_site {
 };
 
 /* Set up `builds`, and zero the rest. */
-struct site_table {
+struct site_cache {
 	struct build_finder builds;
 	struct table by_frame;
 	struct arena arena;
@@ -35,6 +35,6 @@ struct frame_sites {
 	VEC(const struct frame_site *) list; /* parallel to a batch's frames */
 };
 
-MUST_CHECK struct error *sites_find(struct site_table *table, const struct log_batch *batch,
+MUST_CHECK struct error *sites_find(struct site_cache *cache, const struct log_batch *batch,
 				    struct frame_sites *sites);
-void site_table_free(struct site_table *table);
+void site_cache_free(struct site_cache *cache);

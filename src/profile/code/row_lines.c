@@ -50,11 +50,6 @@ static struct error *find_text(struct line_adder *adder, const struct source_lin
 	return NULL;
 }
 
-static bool strings_agree(const char *a, const char *b)
-{
-	return a == b || (a && b && streq(a, b));
-}
-
 static bool has_previous_calls(const struct line_adder *adder)
 {
 	const struct source_lines *now = &adder->finder->lines, *before = &adder->previous;
@@ -86,8 +81,10 @@ static struct error *add_calls(struct line_adder *adder, struct annotated_instru
 	struct arena *arena = &adder->annotation->arena;
 
 	row->call_count = lines->levels.count - 1;
-	if (!row->call_count || has_previous_calls(adder)) {
-		row->calls = row->call_count ? adder->previous_row->calls : NULL;
+	if (!row->call_count)
+		return NULL;
+	if (adder->previous_row && has_previous_calls(adder)) {
+		row->calls = adder->previous_row->calls;
 		return NULL;
 	}
 
