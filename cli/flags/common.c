@@ -139,7 +139,7 @@ const struct flag_group common_flag_groups[] = {
 	{ FLAGS_NAMES, names_title, name_flags },
 	{ FLAGS_STACKS, names_title, stack_flags },
 	{ FLAGS_FILES, "Where to find symbols and code", file_flags },
-	{ FLAGS_BOOTS, "Other sources, for kernels and guests", boot_flags },
+	{ FLAGS_BOOTS, "Other sources for kernels and guests", boot_flags },
 	{ FLAGS_SOURCE_TEXT, "Where to find source text", source_text_flags },
 	{ 0, "Terminal", console_flags },
 	{ 0 },

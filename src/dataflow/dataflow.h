@@ -28,8 +28,7 @@ struct code_image {
 
 	enum arch arch;
 	bool is_kernel;
-	/* A plain number is an address only from here on. UINT64_MAX if the code can lie anywhere.
-	 */
+	/* The lowest plain number that is an address; UINT64_MAX if the code can lie anywhere. */
 	uint64_t lowest_address;
 	struct error *error;
 };

@@ -14,8 +14,7 @@ struct declaration_finder {
 	size_t work_left;
 };
 
-/* A larger type is a cast, unless its scope is further out, as a caller's is from an inlined call.
- */
+/* A larger type is a cast, unless its scope is further out, as an inlined call's caller is. */
 static void absorb(struct declaration *outer, const struct declaration *inner)
 {
 	uint64_t size = inner->value.type->size;

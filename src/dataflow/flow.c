@@ -91,8 +91,7 @@ static struct error *note_access(struct flow *flow, struct machine_state *state,
 							  : NULL;
 }
 
-/* Runs a block from its state so far. In the last pass it notes the accesses, and goes no further.
- */
+/* Runs a block from its state so far. The last pass only notes the accesses. */
 static struct error *run_block(struct flow *flow, const struct graph_block *block,
 			       bool is_last_pass)
 {

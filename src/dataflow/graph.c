@@ -223,8 +223,7 @@ static struct error *find_blocks(struct flow_graph *graph)
 	vec_for_each(block, &graph->blocks) {
 		struct graph_step *last = &steps[block->end - 1];
 
-		/* WARN() and BUG() are one trap. Only WARN() goes on, to code that nothing jumps
-		 * to. */
+		/* WARN() and BUG() trap alike, but WARN() goes on, to code with no label. */
 		if (last->effect.traps && graph->image->is_kernel &&
 		    block < vec_last(&graph->blocks))
 			last->falls_through = !block[1].is_reached;

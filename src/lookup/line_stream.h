@@ -16,8 +16,7 @@ struct line_stream {
 	struct slice lines; /* the current batch */
 	bool has_ended;
 	bool has_stalled; /* nothing has come that could complete the lines that were held back */
-	bool ends_within_line; /* its last line is over LIMIT_NAME_LENGTH, and goes on in the next
-				*/
+	bool ends_within_line; /* its last line is over LIMIT_NAME_LENGTH, and unfinished */
 
 	struct text buffer;
 	bool has_paused;

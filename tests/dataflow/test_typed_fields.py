@@ -13,11 +13,14 @@ LEVELS = {"O0": ["-O0"], "O2": ["-O2"], "LTO": ["-O2", "-flto"]}
 
 def claims_in(source):
     """{function: (whether it must have them all, its fields)}"""
+    text = (PROGRAMS / source).read_text().replace("\n * ", " ")
     claim = r"^/[*/] (is|may):(.*?)(?: \*/)?\n(?:#.*\n)*.*?(\w+)\("
-    return {
+    claims = {
         name: (kind == "is", set(filter(None, fields.strip().split(", "))))
-        for kind, fields, name in re.findall(claim, (PROGRAMS / source).read_text(), re.MULTILINE)
+        for kind, fields, name in re.findall(claim, text, re.MULTILINE)
     }
+    assert len(claims) == len(re.findall(r"^/[*/] (is|may):", text, re.MULTILINE))
+    return claims
 
 
 def fields_of(function):

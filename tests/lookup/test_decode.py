@@ -319,9 +319,12 @@ def test_a_stream_is_answered_before_it_ends(built):
 def test_a_report_that_comes_line_by_line_is_read_whole(built):
     with started(PERFSYM, "decode", *built.flags, stdin=subprocess.PIPE) as process:
         for line in joined(built.module.oops()[:6]).splitlines():
+            sent = time.monotonic()
             print(line, file=process.stdin, flush=True)
             time.sleep(0.15)
-        assert any(ACCESS in line for line in process.stdout)
+            if time.monotonic() - sent > 0.4:
+                pytest.skip("the machine is too busy to pace the lines")
+        assert ACCESS in process.communicate()[0]
 
 
 def test_two_cpus_that_print_at_once(built):

@@ -12,8 +12,7 @@
 #include "format/dwarf/abbreviations.h"
 #include "format/dwarf/section.h"
 
-/* The sections that lines and inlined calls need, the largest first, and then those of variables.
- */
+/* The sections of lines and inlined calls, the largest first, and then those of variables. */
 enum dwarf_section {
 	DEBUG_INFO,
 	DEBUG_LINE,

@@ -14,8 +14,7 @@ struct btf_request {
 	struct bytes data;
 	enum arch arch;
 	struct btf_types *kernel; /* for a module: the BTF that its own adds to */
-	/* A module's .BTF.base, whose few types it adds to in place of the kernel's; may be empty.
-	 */
+	/* A module's .BTF.base, which stands in for the kernel's types; may be empty. */
 	struct bytes distilled_base;
 };
 

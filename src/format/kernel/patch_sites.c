@@ -117,8 +117,7 @@ static void relocate(struct site_reader *reader, const struct elf_section *owner
 	}
 }
 
-/* arm64 gives ftrace two nops, after a landing pad or room for a pointer if those are configured.
- */
+/* arm64 gives ftrace two nops, which may follow a landing pad or room for a pointer. */
 static uint32_t arm64_ftrace_length(struct bytes code)
 {
 	const uint32_t bti_c = 0xd503245f, longest = 5 * ARM64_INSTRUCTION_SIZE;

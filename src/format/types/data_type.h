@@ -30,8 +30,7 @@ struct type_member {
 	const char *name; /* printable; NULL for a base class or an anonymous struct or union */
 	const struct data_type *type;
 	uint32_t bit_size;    /* 0 unless it is a bit-field */
-	bool is_discriminant; /* of a Rust enum, where it may share its bytes with a variant's field
-			       */
+	bool is_discriminant; /* of a Rust enum; a variant's field may share its bytes */
 };
 
 struct data_type {
@@ -49,8 +48,7 @@ struct data_type {
 
 	/* These are set by type_load(). */
 	uint64_t size;
-	uint64_t signature; /* a hash of its name and layout, equal in every unit that has the type
-			     */
+	uint64_t signature; /* a hash of its name and layout, which units agree on */
 	unsigned height;    /* how deeply it nests types by value */
 	const struct type_member *members;
 	size_t member_count;

@@ -27,8 +27,7 @@ struct field_search {
 struct field_window {
 	int64_t offset;
 	uint32_t stride;
-	bool is_open_ended; /* nothing follows the part, so an array there may be longer than it
-			       says */
+	bool is_open_ended; /* nothing follows the part, so an array there may run on */
 	const struct field_step *path;
 };
 

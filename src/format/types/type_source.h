@@ -19,8 +19,7 @@ struct variable_place {
 	int64_t offset;
 	bool is_in_memory; /* at the register plus `offset`; otherwise that sum is its value */
 	bool is_indirect;  /* what is there is the variable's address */
-	/* The place is given for a whole scope, but may only hold from the register's last change.
-	 */
+	/* It is given for a whole scope, but may hold only from the register's last change. */
 	bool is_loose;
 };
 

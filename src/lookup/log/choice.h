@@ -12,8 +12,7 @@ struct refutations {
 	struct arena arena;
 };
 
-/* A state's code, as compared with the build that fits it best. `match` is NULL if none has code.
- */
+/* A state's code beside that of the build that fits best. `match` is NULL if none has code. */
 struct checked_state {
 	const struct site_match *match;
 	struct code_comparison comparison;

@@ -52,8 +52,7 @@ static struct error *add_state(struct log_batch *batch, const struct log_entry *
 	struct cpu_state *other = last_state(batch, 0, state.caller);
 	bool is_of_program = state.frame && form_is_of_program(vec_last(&batch->frames)->form);
 
-	/* Without a call trace between them, two CPUs print at once, and no line says whose it is.
-	 */
+	/* With no call trace between them, two CPUs print at once, and their lines look alike. */
 	if (other && !is_of_program && other->frame && lacks_registers(other) &&
 	    state.line - other->line <= REGISTER_LINES &&
 	    entry->first_frame - other->frame <= (arch == ARCH_ARM64)) {

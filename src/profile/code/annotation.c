@@ -210,8 +210,7 @@ static void link_jumps(struct annotation *annotation)
 	}
 }
 
-/* Types are followed through the file's code, and say nothing of what the kernel put in its place.
- */
+/* Types are those of the file's code, and say nothing of what the kernel put in its place. */
 static const struct memory_access *access_of(const struct annotation *annotation,
 					     const struct function_accesses *accesses,
 					     const struct instruction *instruction)

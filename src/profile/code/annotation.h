@@ -56,8 +56,7 @@ struct annotated_instruction {
 	const char *original; /* what the file has here, if the live code differs; else NULL */
 	const char *patch;    /* the kind of that difference; NULL if not known */
 	bool is_routine;      /* nearly every function has such a patch */
-	bool is_padding; /* in code that was compared: it follows a return or a jump, and never runs
-			  */
+	bool is_padding;      /* with `patched`: a nop that never runs */
 
 	const struct memory_access *access; /* NULL if it makes none, or types were not asked for */
 	const char *access_text;	    /* as from access_put() */

@@ -4,8 +4,7 @@
 #include "profile/code/annotation.h"
 #include "profile/code/source_text.h"
 
-/* What an annotator keeps from one function to the next. Set `files.recording`, and zero the rest.
- */
+/* What an annotator keeps between functions. Set `files.recording`, and zero the rest. */
 struct line_finder {
 	struct source_files files;
 	struct source_lines lines;

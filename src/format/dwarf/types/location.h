@@ -1,5 +1,4 @@
-/* Reads the DWARF expressions that put a variable in a register, or at a fixed distance from one.
- */
+/* Reads the DWARF expressions that put a variable in a register, or at an offset from one. */
 #pragma once
 
 #include "format/dwarf/die.h"

@@ -19,8 +19,7 @@ struct error *module_apart_addresses(const struct elf_file *file,
 		bool is_code = section->is_placed && section->region == REGION_CODE;
 
 		TRY(vec_push(&addresses->list, LINK_ADDR(is_code ? section->offset.value : next)));
-		/* Only what is loaded counts, so that a debug file gets the addresses of its
-		 * module. */
+		/* Only what is loaded counts, so a debug file gets its module's addresses. */
 		if (!is_code && file->sections.items[i].header.sh_flags & SHF_ALLOC)
 			next = align_up(next + section->size + 1, KERNEL_PAGE_SIZE);
 	}

@@ -44,7 +44,6 @@ struct apart_image {
 struct apart_image module_apart_image(const struct module_apart *apart,
 				      const struct shared_btf *btf);
 
-/* Finds what the instruction of `size` bytes at `offset` refers to, as object_reference_at() does.
- */
+/* Works like object_reference_at(), for the instruction of `size` bytes at `offset`. */
 void module_apart_reference(const struct module_apart *apart, struct file_offset offset,
 			    size_t size, struct reference *reference);
