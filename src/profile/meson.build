@@ -8,6 +8,7 @@ sources += files(
   'code/function_search.c',
   'code/patches.c',
   'code/row_lines.c',
+  'code/row_types.c',
   'code/source_text.c',
   'code/targets.c',
   'code/versions.c',

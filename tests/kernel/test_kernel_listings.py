@@ -43,6 +43,32 @@ def test_patches_have_kinds(tmp_path, in_module):
     assert perfsym("annotate", "--stdio", "-v", "-i", data, *flags).stdout.count("[patched;") == 4
 
 
+def test_the_filling_after_a_shorter_jump_is_padding(tmp_path):
+    boot = Boot(build_kernel(tmp_path, "patched.c"), SLIDE)
+    patches = {"patched": bytes.fromhex("eb03 cccccc")}
+    root = boot.write_root(tmp_path / "root", vmlinux=True, patches=patches)
+    data = boot.record(tmp_path / "data", "patched")
+    assert "int3" in perfsym("annotate", "--stdio", "-i", data, "--root", root).stdout
+    text = perfsym("annotate", "--stdio", "--patched", "-i", data, "--root", root).stdout
+    assert "jmp" in text and "int3" not in text
+
+
+def test_a_patch_does_not_take_over_the_access_that_it_replaces(tmp_path):
+    boot = Boot(build_kernel(tmp_path, "patched.c"), SLIDE)
+    # cmpxchg16b %gs:(%rsi) for the call; pushf, pop %rax and a shorter nop for the nop.
+    patches = {"patched": bytes.fromhex("65480fc70e 9c 58 0f1f00")}
+    root = boot.write_root(tmp_path / "root", vmlinux=True, patches=patches)
+    data = boot.record(tmp_path / "data", "patched")
+    perfsym("archive", "-i", data, "--root", root, "-o", kept := tmp_path / "kept.psym")
+    for path, *flags in (data, "--root", root), (kept,):
+        rows = listing(path, "patched", "--code-with-type", *flags)
+        assert [row["access"]["type"] for row in rows[:3]] == [
+            "(unknown)",
+            "(stack operation)",
+            "(stack operation)",
+        ]
+
+
 @pytest.mark.parametrize("arch", ["x86_64", "aarch64"])
 @pytest.mark.parametrize("in_sysfs", [False, True])
 def test_types_come_from_btf_without_dwarf(tmp_path, arch, in_sysfs):
@@ -102,6 +128,14 @@ def test_a_vmcore_is_judged_by_its_note(dumped, tmp_path, changes, reason):
     assert verdict["verdict"] == "rejected" and reason in verdict["reason"]
 
 
+def test_a_dump_that_was_cut_short_is_named(dumped, tmp_path):
+    boot, data, root = dumped
+    core = write(tmp_path / "vmcore", vmcore(boot)[:8192])
+    flags = "--root", root, "--kcore", core
+    assert f"{core} is not used" in perfsym("annotate", "--stdio", "-i", data, *flags).stderr
+    assert "cut short" in source(data, "kernel", "vmcore", "-v", *flags)["reason"]
+
+
 def test_a_compressed_dump_is_named(dumped, tmp_path):
     _, data, root = dumped
     core = write(tmp_path / "vmcore", b"KDUMP   ".ljust(4096, b"\0"))
@@ -130,6 +164,7 @@ def test_a_bpf_program_has_its_recorded_lines(tmp_path):
         ]
         text = perfsym("annotate", "--stdio", "-i", path).stdout
         assert re.search(r"a.bpf.c:12 +int a = f\(\);", text)
+        assert "Lines from the recording" in text
 
 
 def test_two_sources_of_one_bpf_program_give_no_lines(tmp_path):

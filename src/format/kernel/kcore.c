@@ -204,11 +204,6 @@ static struct mapping walk_tables(const struct kcore *kcore, struct runtime_addr
 	}
 }
 
-bool kcore_holds(const struct kcore *kcore, struct runtime_addr address)
-{
-	return kcore_range_at(kcore, address) || walk_tables(kcore, address).size;
-}
-
 bool kcore_has_kernel_at(const struct kcore *kcore, struct runtime_addr reference)
 {
 	const struct mapping *range = kcore_range_at(kcore, reference);

@@ -24,7 +24,6 @@ void kcore_close(struct kcore *kcore);
 /* The smallest range that holds the address, or NULL. */
 const struct mapping *kcore_range_at(const struct kcore *kcore, struct runtime_addr address);
 
-bool kcore_holds(const struct kcore *kcore, struct runtime_addr address);
 /* Whether the kernel starts at or just before `reference`, which is _text or _stext. */
 bool kcore_has_kernel_at(const struct kcore *kcore, struct runtime_addr reference);
 

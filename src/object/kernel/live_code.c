@@ -88,6 +88,8 @@ static struct error *examine(struct object *object, struct kernel_snapshot *snap
 			     struct kallsyms_source *source, struct source_objection *objection)
 {
 	struct kernel_sources *sources;
+	uint8_t first;
+	size_t size;
 
 	TRY(kernel_sources_of(object->system, &sources));
 	if (object->identity.kind == OBJECT_KSYMBOL)
@@ -96,8 +98,10 @@ static struct error *examine(struct object *object, struct kernel_snapshot *snap
 		TRY(kallsyms_source_examine(object, snapshot, source, objection));
 	if (sources->kernel)
 		TRY(check_same_boot(sources->kernel, snapshot, objection));
-	if (!kcore_holds(&snapshot->kcore, start_of(object)))
-		objection_raise(objection, NULL, "it has nothing at the recorded address");
+	TRY(kcore_read(&snapshot->kcore, start_of(object), &first, sizeof(first), &size));
+	if (!size)
+		objection_raise(objection, NULL,
+				"it has nothing at the recorded address, or is cut short");
 	if (object->identity.kind == OBJECT_KSYMBOL || source->is_in_place)
 		return NULL;
 	if (source->placement.start.value)

@@ -3,9 +3,9 @@
 #include "base/limits.h"
 #include "base/owner.h"
 #include "disasm/disassembler_set.h"
-#include "disasm/effect.h"
 #include "profile/code/patches.h"
 #include "profile/code/row_lines.h"
+#include "profile/code/row_types.h"
 #include "profile/code/versions.h"
 
 enum {
@@ -210,48 +210,6 @@ static void link_jumps(struct annotation *annotation)
 	}
 }
 
-/* Types are those of the file's code, and say nothing of what the kernel put in its place. */
-static const struct memory_access *access_of(const struct annotation *annotation,
-					     const struct function_accesses *accesses,
-					     const struct instruction *instruction)
-{
-	static const struct memory_access unknown;
-	const struct calling_convention *convention = convention_of(annotation->code.arch);
-	uint64_t position = annotation_position(annotation, instruction->address);
-	const struct memory_access *access = access_at(accesses, position);
-	struct effect effect;
-
-	if (!convention)
-		return NULL;
-	effect_decode(convention, (struct bytes){ instruction->bytes, instruction->size },
-		      instruction->address, &effect);
-	if (!effect.access_size || (effect.is_stack_operation && effect.flow != FLOW_NEXT))
-		return NULL;
-	return access->position == position && access->length == instruction->size ? access
-										   : &unknown;
-}
-
-static struct error *add_types(struct annotation *annotation, enum type_marks marks)
-{
-	const struct function *function = annotation->function;
-	AUTO(text_free) struct text text = { 0 };
-	struct function_accesses accesses;
-
-	TRY(object_accesses_in(function->object, &function->symbol, &accesses));
-	vec_for_each(row, &annotation->instructions) {
-		const struct memory_access *access =
-			access_of(annotation, &accesses, &row->instruction);
-
-		if (!access || (marks == TYPES_KNOWN && access->kind != ACCESS_TYPED))
-			continue;
-		text.size = 0;
-		access_put(&text, access);
-		row->access = access;
-		row->access_text = TRY_ALLOC(arena_strdup(&annotation->arena, text_string(&text)));
-	}
-	return text_error(&text);
-}
-
 /* A function without samples is shown as it was at the end of the recording. */
 static struct time_span sampled_period(const struct sampled_function *sampled)
 {
@@ -314,7 +272,7 @@ static struct error *make_annotation(struct annotator *annotator, const struct f
 		TRY(annotation_add_lines(annotation, &annotator->lines, options,
 					 &session_options(annotator->finder.session)->resolve));
 	if (options->types)
-		TRY(add_types(annotation, options->types));
+		TRY(annotation_add_types(annotation, options->types));
 	if (options->patched && code.read.source != CODE_FILE)
 		TRY(mark_patches(annotation, request.disassembler, &annotator->finder));
 	*result = TAKE(annotation);

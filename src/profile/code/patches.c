@@ -137,7 +137,8 @@ static void mark_padding(const struct patch_comparison *comparison, struct annot
 				  effect_of(comparison, &row->instruction).is_nop;
 		/* A static key that jumps now may fall through at any time. */
 		is_reached = !row->is_padding && flow != FLOW_RETURN &&
-			     (flow != FLOW_JUMP || row->original);
+			     (flow != FLOW_JUMP ||
+			      strings_agree(row->patch, patch_kind_name(PATCH_STATIC_KEY)));
 	}
 }
 

@@ -128,6 +128,8 @@ static struct error *add_line(struct line_adder *adder, struct annotated_instruc
 
 static const char *source_of_lines(struct object *object)
 {
+	if (object->identity.recorded_lines.size)
+		return "the recording";
 	LOCK(&object->verdicts.lock);
 	vec_for_each(source, &object->verdicts.list)
 		if (source->used_for & NEED_LINES)
