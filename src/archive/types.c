@@ -4,11 +4,7 @@
 
 #define LAST_TYPE_KIND ENUM_LAST(enum type_kind, TYPE_OPAQUE, TYPE_FUNCTION)
 #define LAST_ACCESS_KIND ENUM_LAST(enum access_kind, ACCESS_UNKNOWN, ACCESS_TYPED)
-
-enum {
-	STORED_ENDS_BLOCK = 1 << 0,
-	STORED_REPEATS = 1 << 1,
-};
+#define LAST_SKID_CAUSE ENUM_LAST(enum skid_cause, SKID_FROM_BEFORE, SKID_UNCLEAR)
 
 /* Aliases of one type have its signature. */
 static uint64_t hash_of(const struct data_type *type)
@@ -72,8 +68,7 @@ void encode_accesses(struct encoder to, const struct function_accesses *accesses
 
 		encode_number(to, access->position - end);
 		encode_number(to, access->length);
-		encode_number(to, (access->ends_block ? STORED_ENDS_BLOCK : 0) |
-					  (access->repeats ? STORED_REPEATS : 0));
+		encode_number(to, access->skid);
 		encode_number(to, access->kind);
 		end = access->position + access->length;
 		if (access->kind != ACCESS_TYPED)
@@ -141,11 +136,7 @@ struct error *decode_accesses(struct decoder *from, const struct stored_types *t
 		struct memory_access access = { end + decode_up_to(from, LIMIT_FUNCTION_SIZE) };
 
 		access.length = (uint8_t)decode_up_to(from, UINT8_MAX);
-
-		uint64_t flags = decode_number(from);
-
-		access.ends_block = flags & STORED_ENDS_BLOCK;
-		access.repeats = flags & STORED_REPEATS;
+		access.skid = (uint8_t)decode_up_to(from, LAST_SKID_CAUSE);
 		access.kind = (uint8_t)decode_up_to(from, LAST_ACCESS_KIND);
 		if (access.kind == ACCESS_TYPED) {
 			access.touched.type = decode_reference(from, types);

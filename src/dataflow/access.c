@@ -19,13 +19,9 @@ const struct memory_access *access_sampled(const struct function_accesses *acces
 {
 	const struct memory_access *own = access_at(accesses, position);
 
-	if (!skids || own->repeats || own == &unknown_access)
+	if (!skids || own->skid == SKID_FROM_ITSELF || own == &unknown_access)
 		return own;
-
-	const struct memory_access *before =
-		position ? access_at(accesses, position - 1) : &no_access;
-
-	return before->ends_block ? &no_access : before;
+	return own->skid == SKID_UNCLEAR ? &unknown_access : access_at(accesses, position - 1);
 }
 
 const char *access_type_name(const struct memory_access *access)

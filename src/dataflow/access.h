@@ -12,12 +12,18 @@ enum access_kind {
 	ACCESS_TYPED = 4,
 };
 
+/* What ran last when an interrupt is taken at an instruction. Archives store these values too. */
+enum skid_cause {
+	SKID_FROM_BEFORE = 0,
+	SKID_FROM_ITSELF = 1, /* it begins a block, or an interrupt can stop it halfway */
+	SKID_UNCLEAR = 2,     /* the access before it, or other code that leads here */
+};
+
 struct memory_access {
 	uint64_t position; /* of the instruction, from the function's start */
 	uint8_t length;	   /* of the instruction */
 	uint8_t kind;	   /* enum access_kind */
-	bool ends_block;   /* the next instruction may also be reached from elsewhere */
-	bool repeats;	   /* an interrupt can stop it halfway */
+	uint8_t skid;	   /* enum skid_cause */
 
 	/* For ACCESS_TYPED. The type is never an array, but that of its elements. */
 	struct type_access touched;
@@ -26,7 +32,7 @@ struct memory_access {
 
 /* A zeroed struct says that nothing is known. */
 struct function_accesses {
-	const struct memory_access *items; /* by position, without those of kind ACCESS_NONE */
+	const struct memory_access *items; /* by position; what is missing accesses nothing */
 	size_t count;
 	uint64_t size; /* of the code that was examined */
 };
@@ -36,7 +42,7 @@ const struct memory_access *access_at(const struct function_accesses *accesses, 
 
 /*
  * Returns the access that a sample at `position` is charged to. An interrupt is taken between
- * instructions, so if the sample `skids`, that is the instruction before it in its block.
+ * instructions, so if the sample `skids`, that is the one before it in its block, if any.
  */
 const struct memory_access *access_sampled(const struct function_accesses *accesses,
 					   uint64_t position, bool skids);

@@ -73,6 +73,20 @@ static void note_hidden_jump(struct flow *flow, const struct machine_state *stat
 		flow_into(flow, &flow->hidden_jumps, state, graph->steps.items);
 }
 
+static enum skid_cause skid_at(const struct flow_graph *graph, const struct graph_step *step)
+{
+	if (step == graph->steps.items || step->effect.repeats)
+		return SKID_FROM_ITSELF;
+
+	const struct effect *before = &step[-1].effect;
+	bool calls_through_memory = before->flow == FLOW_CALL && !before->is_stack_operation;
+
+	if (step[-1].falls_through && before->access_size &&
+	    (step->begins_block || calls_through_memory))
+		return SKID_UNCLEAR;
+	return step->begins_block ? SKID_FROM_ITSELF : SKID_FROM_BEFORE;
+}
+
 static struct error *note_access(struct flow *flow, struct machine_state *state,
 				 const struct graph_step *step)
 {
@@ -81,14 +95,14 @@ static struct error *note_access(struct flow *flow, struct machine_state *state,
 	struct memory_access access = {
 		.position = step->address - graph->pieces.items->symbol.start,
 		.length = effect->size,
-		.ends_block = step == vec_last(&graph->steps) || step[1].begins_block ||
-			      effect->flow == FLOW_CALL,
-		.repeats = effect->repeats,
+		.kind = effect->access_size || !effect->is_decoded ? ACCESS_UNKNOWN : ACCESS_NONE,
+		.skid = (uint8_t)skid_at(graph, step),
 	};
 
 	state_run(&flow->context, state, step, &access);
-	return effect->access_size || !effect->is_decoded ? vec_push(&flow->accesses, access)
-							  : NULL;
+	return access.kind != ACCESS_NONE || access.skid != SKID_FROM_BEFORE
+		       ? vec_push(&flow->accesses, access)
+		       : NULL;
 }
 
 /* Runs a block from its state so far. The last pass only notes the accesses. */

@@ -306,7 +306,8 @@ bool value_access(struct value address, uint16_t size, uint64_t bits, struct typ
 	    (uint64_t)address.offset < address.type->size &&
 	    (address.stride % address.type->size == 0 || address.type->size >> address.reach == 0))
 		address.is_element = true;
-	if (!stays_in_array(address))
+	/* A word at some number of bytes from a pointer is of what the sum was cast to. */
+	if (!stays_in_array(address) || (address.stride == 1 && size > 1 && !address.is_object))
 		return false;
 	address = in_first_element(address);
 	if (address.cast_size)

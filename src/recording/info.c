@@ -72,15 +72,24 @@ size_t event_group_size(const struct recording_info *info, const struct event *e
 	return end - event->index;
 }
 
-/* A page fault, a tracepoint and a breakpoint on code are at their own instruction. */
-static bool is_raised_afterwards(const struct event *event)
+/*
+ * A page fault, a tracepoint and a breakpoint on code are at their own instruction. Only hardware
+ * can be precise, though the kernel takes a request for that from any event.
+ */
+static bool event_skids(const struct event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
 
-	if (attr->type == PERF_TYPE_BREAKPOINT)
+	switch (attr->type) {
+	case PERF_TYPE_BREAKPOINT:
 		return attr->bp_type != HW_BREAKPOINT_X;
-	return attr->type == PERF_TYPE_SOFTWARE ? event_is_clock(event)
-						: attr->type != PERF_TYPE_TRACEPOINT;
+	case PERF_TYPE_SOFTWARE:
+		return event_is_clock(event);
+	case PERF_TYPE_TRACEPOINT:
+		return false;
+	default:
+		return !attr->precise_ip;
+	}
 }
 
 struct error *recording_add_event(struct recording_info *info, const struct perf_event_attr *attr,
@@ -104,7 +113,7 @@ struct error *recording_add_event(struct recording_info *info, const struct perf
 	event->index = info->events.count;
 	event->leader = event;
 	event->has_branch_counters = attr->branch_sample_type & BRANCH_TYPE_COUNTERS;
-	event->skids = !attr->precise_ip && is_raised_afterwards(event);
+	event->skids = event_skids(event);
 	event_lay_out_ids(event);
 	TRY(vec_push(&info->events, event));
 	*added = event;

@@ -29,12 +29,16 @@ def items(tmp_path_factory):
     loads = {"id": find(" (%rdi)"), "weight": find("0x48(%rdi)"), "unknown": find(" (%rax)")}
     places = {name: row.address for name, row in loads.items()}
     places |= {f"after {name}": row.address + len(row.code) for name, row in loads.items()}
+    blocks = objdump.disassemble(path, "--disassemble=blocks")
+    names = "entry", "join", "count", "loop", "again", "wide", "call", "returned", "leave", "done"
+    places |= {name: row.address for name, row in zip(names, blocks, strict=False)}
     return SimpleNamespace(path=path, places=places | {"sum": find("xor").address})
 
 
 def record(items, path, counts, precise=True):
     recording = Recording()
-    recording.event("loads", type=4, precise_ip=2) if precise else recording.event()
+    # perf asks for the highest precision from a timer too, and is not refused.
+    recording.event("loads", type=4, precise_ip=2) if precise else recording.event(precise_ip=3)
     bias = map_program(recording, items.path)
     for place, count in counts.items():
         for _ in range(count):
@@ -68,6 +72,28 @@ def test_a_timer_charges_the_access_before(items, tmp_path):
     rows, text = table(record(items, tmp_path / "data", counts, precise=False), "typeoff")
     assert SKID in text
     assert rows[("struct item +0x48 (weight)",)] == 5 and rows[("(unknown)",)] >= 1
+
+
+@pytest.mark.parametrize(
+    ("place", "expected"),
+    [
+        ("entry", "struct item +0 (id)"),
+        ("join", "(unknown)"),
+        ("loop", "struct item +0x48 (weight)"),
+        ("done", "(no memory access)"),
+        ("returned", "(unknown)"),
+    ],
+)
+def test_a_timer_charges_no_access_of_another_block(items, tmp_path, place, expected):
+    rows, _ = table(record(items, tmp_path / "data", {place: 1}, precise=False), "typeoff")
+    assert rows == {(expected,): 1}
+
+
+def test_a_wide_access_counts_for_each_field(items, tmp_path):
+    data = record(items, tmp_path / "data", {"wide": 3})
+    (shown,) = json.loads(perfsym("annotate", "--json", "--data-type", "-i", data).stdout)["types"]
+    sampled = {each["name"]: each["samples"] for each in shown["fields"] if each["samples"][0]}
+    assert sampled == {name: [3] for name in ("id", "hot", "cold", "padding")}
 
 
 def test_a_listing(data):
@@ -149,6 +175,18 @@ def test_the_keys_of_data_addresses(items, tmp_path):
     assert sorted(table(data, "dcacheline")[0].values()) == [1, 2]
     text = perfsym("report", "--stdio", "--mem-mode", "-s", "mem", "-i", data).stdout
     assert "Total weight : 100" in text and re.search(r"90.00% +L3 hit", text)
+
+
+def test_a_fault_in_a_stub_is_not_in_its_function(tmp_path):
+    source = write(tmp_path / "stub.c", b'int puts(const char *); int main() { puts("x"); }')
+    run("gcc", "-o", program := tmp_path / "stub", source)
+    stub = next(each for each in objdump.disassemble(program) if each.function == "puts@plt")
+    recording = Recording()
+    recording.event("page-faults", config=2, mmap_data=1)
+    address = map_program(recording, program) + stub.address
+    recording.sample(address, addr=address)
+    rows, _ = table(recording.write(tmp_path / "data"), "symbol_daddr")
+    assert rows == {("[.] puts@plt+0x0",): 1}
 
 
 def test_mem_mode_needs_data_addresses(data):

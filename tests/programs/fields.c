@@ -309,6 +309,17 @@ KEPT long past_header(struct left *header)
 	return ((struct right *)(header + 1))->d;
 }
 
+struct header {
+	unsigned char magic[16];
+	long length;
+};
+
+/* is: struct header.length */
+KEPT int at_stored_distance(struct header *header)
+{
+	return *(int *)((char *)header + header->length);
+}
+
 /* may: */
 KEPT long of_container(struct link *link)
 {

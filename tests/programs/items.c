@@ -21,6 +21,22 @@ long visit(const volatile struct item *item, long *const volatile *unknown)
 	return sum + *(volatile long *)((long)*unknown ^ sum);
 }
 
+/* One instruction for each place that a test names. */
+void blocks(struct item *item)
+{
+	__asm__ volatile("   mov (%0), %%rax\n"
+			 "1: mov 0x48(%0), %%rax\n"
+			 "   jz 1b\n"
+			 "2: mov 0x48(%0), %%rax\n"
+			 "   jnz 2b\n"
+			 "   movups (%0), %%xmm0\n"
+			 "   call *0x48(%0)\n"
+			 "   jz 3f\n"
+			 "   ret\n"
+			 "3: nop\n" ::"D"(item)
+			 : "rax", "xmm0");
+}
+
 int main(void)
 {
 	return 0;

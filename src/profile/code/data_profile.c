@@ -11,7 +11,6 @@ struct data_collector {
 	const struct sampled_place *place;
 	struct sampled_type *type;
 	VEC(uint64_t) counted; /* the keys of the fields that have it already */
-	bool is_past_first;
 	struct error *error;
 };
 
@@ -46,16 +45,13 @@ static uint64_t count_for_path(struct data_collector *collector, const struct fi
 	return key;
 }
 
-/* An access of several fields counts for the first, and for each that it may mean in its place. */
 static void count_for_field(void *context, const struct touched_field *field)
 {
 	const size_t most_counted = 4 * LIMIT_TYPE_NESTING;
 	struct data_collector *collector = context;
 
-	if ((!collector->is_past_first || field->is_alternative) &&
-	    collector->counted.count < most_counted)
+	if (collector->counted.count < most_counted)
 		count_for_path(collector, field->path);
-	collector->is_past_first = true;
 }
 
 /* Types of one name and layout are one, within a build. */
@@ -102,7 +98,6 @@ static struct error *count_function(struct data_collector *collector,
 							      profile->totals.items[event].period));
 		collector->place = place;
 		collector->counted.count = 0;
-		collector->is_past_first = false;
 		type_visit_fields(&access->touched, count_for_field, collector);
 		TRY(TAKE(collector->error));
 	}

@@ -113,7 +113,7 @@ static struct error *put_data_symbol(const struct key_query *query, uint64_t add
 		text_put_safe(text, found.symbol.name);
 	else
 		text_put_demangled(text, found.symbol.name, false);
-	text_puts(text, "+0x");
+	text_puts(text, found.symbol.is_plt ? "@plt+0x" : "+0x");
 	text_put_hex(text, found.place.offset.value - found.symbol.offset.value, 0);
 	return use_scratch(query, value);
 }
