@@ -30,9 +30,9 @@ modprobe -a algif_hash vfat nf_tables btrfs wp512
 KO=$(find /lib/modules -name 'wp512.ko*')
 cp /proc/kallsyms /proc/modules .
 perfsym record -N -F 499 -g -e cpu-clock -o ids.data $HASHING
-# Without a vmlinux perf reads kcore, and then records no module's build-id.
+# With a vmlinux, perf would record the module's build-id.
 umount /usr/lib/debug
-perf record -N -F 499 -g -e cpu-clock -o no-ids.data $HASHING
+perf record -N -F 499 -g -e cpu-clock -o no-ids.data /core-first $HASHING
 mount -t ext4 -o ro /dev/vdb /usr/lib/debug
 
 both vmlinux
@@ -109,7 +109,7 @@ def out(kernel, tmp_path_factory):
         programs=[build_burn(folder / "burn", compiler=kernel.compiler), "perf"],
         trees=[vm.packages(kernel, name) for name in ("linux-perf", "libllvm14") if is_arm],
         libraries=["libLLVM-14.so.1"] if is_arm else [],
-        files={"/move": vm.MOVE_WP512},
+        files={"/move": vm.MOVE_WP512, "/core-first": vm.CORE_FIRST},
         debug=True,
     )
 

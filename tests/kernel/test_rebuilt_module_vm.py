@@ -13,6 +13,7 @@ both() { at=$1; shift; for ids in ids no-ids; do names $at-$ids -i $ids.data "$@
 # Taking the place of the old file, as `make modules_install` does.
 install() { cp $1 /tmp/new; mv /tmp/new $KO; }
 load() { insmod $1; grep spinner /proc/modules >>loads; }
+without_ids() { perf record -F 499 -e cpu-clock "$@" /core-first cat /proc/spinner; }
 
 KO=/lib/modules/$(uname -r)/spinner.ko
 echo spinner.ko: >>${KO%/*}/modules.dep
@@ -20,7 +21,7 @@ install /first/spinner.ko
 touch /first/spinner.ko
 load $KO
 perfsym record -N -F 499 -e cpu-clock -o ids.data cat /proc/spinner
-perf record -N -F 499 -e cpu-clock -o no-ids.data cat /proc/spinner
+without_ids -N -o no-ids.data
 sleep 0.1
 
 touch /second/spinner.ko
@@ -36,7 +37,7 @@ rm $KO
 both loaded-from-the-build-tree --module-dir /second
 
 # Installing a file does not change the module that has been loaded all along.
-perf record -N -F 499 -e cpu-clock -o second.data cat /proc/spinner
+without_ids -N -o second.data
 sleep 0.1
 for build in first second; do
     install /$build/spinner.ko
@@ -46,7 +47,7 @@ done
 # Nothing but what perf has cached tells these two loads apart.
 rm $KO
 sed -i /spinner/d ${KO%/*}/modules.dep
-perf record -F 499 -e cpu-clock -o cached.data cat /proc/spinner
+without_ids -o cached.data
 rmmod spinner && load /first/spinner.ko
 names cached -i cached.data
 rmmod spinner && load /second/spinner.ko
@@ -68,6 +69,7 @@ def out(request, tmp_path_factory):
         f"/{name}/spinner.ko": kernel.build_module(folder / name, source, f"-DHOT={name}_build")
         for name in ("first", "second")
     }
+    files["/core-first"] = vm.CORE_FIRST
     trees = [vm.packages(kernel, "linux-perf")] if kernel.arch == "arm64" else []
     return vm.boot(kernel, folder, SCRIPT, programs=["perf"], trees=trees, files=files)
 
@@ -79,6 +81,11 @@ def names_in(path):
 
 def test_the_size_does_not_tell_the_builds_apart(out):
     assert len({line.split()[1] for line in (out / "loads").read_text().splitlines()}) == 1
+
+
+@pytest.mark.parametrize("name", ["no-ids", "second", "cached"])
+def test_perf_does_not_say_which_build_ran(out, name):
+    assert "spinner" not in perfsym("buildid-list", "-i", out / f"{name}.data").stdout
 
 
 @pytest.mark.parametrize(
@@ -94,9 +101,7 @@ def test_the_size_does_not_tell_the_builds_apart(out):
 )
 def test_the_second_build_never_lends_its_names(out, moment, with_ids, without_ids):
     assert names_in(out / f"{moment}-ids") == {with_ids}
-    # In a few boots, perf does list its build-id.
-    is_listed = "spinner" in perfsym("buildid-list", "-i", out / "no-ids.data").stdout
-    assert names_in(out / f"{moment}-no-ids") == {with_ids if is_listed else without_ids}
+    assert names_in(out / f"{moment}-no-ids") == {without_ids}
 
 
 @pytest.mark.parametrize("build", ["first", "second"])

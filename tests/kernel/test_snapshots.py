@@ -170,6 +170,13 @@ def test_what_perf_cached_then_outranks_today(first, second, root, tmp_path, has
     assert names(data, *flags) == ["demo_work+0x0"]
 
 
+def test_the_name_of_perfs_entry_does_not_vouch_for_it(first, second, root, tmp_path):
+    """perf reads the build-id when it starts, and copies kallsyms when it ends."""
+    data, cache = first.record(tmp_path / "d", "demo_work", module_ids=True), tmp_path / "cache"
+    cache_as_perf_does(cache, "[demo]", first.loads[0].module.build_id, second.kallsyms())
+    assert names(data, "--root", root, "--buildid-dir", cache) == [UNKNOWN]
+
+
 def test_perfs_entry_for_a_module_is_not_taken_for_ours(first, root, tmp_path):
     data, cache = first.record(tmp_path / "d", "demo_work", module_ids=True), tmp_path / "cache"
     cache_as_perf_does(cache, "[demo]", first.loads[0].module.build_id, first.kallsyms())

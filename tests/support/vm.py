@@ -55,6 +55,13 @@ for filler in {" ".join(FILLERS)}; do
 done
 """
 
+# Runs a command after some work in the core kernel. Without a vmlinux, perf turns to kcore at the
+# first sample there, and records the build-ids of only those modules that it has met by then.
+CORE_FIRST = """#!/bin/sh
+dd if=/dev/urandom of=/dev/null bs=1M count=4
+exec "$@"
+"""
+
 INIT = """#!/bin/busybox sh
 /bin/busybox --install -s /bin
 export PATH=/usr/bin:/bin HOME=/root ASAN_OPTIONS=detect_leaks=0
