@@ -21,6 +21,7 @@ long visit(const volatile struct item *item, long *const volatile *unknown)
 	return sum + *(volatile long *)((long)*unknown ^ sum);
 }
 
+#ifdef __x86_64__
 /* One instruction for each place that a test names. */
 void blocks(struct item *item)
 {
@@ -36,6 +37,7 @@ void blocks(struct item *item)
 			 "3: nop\n" ::"D"(item)
 			 : "rax", "xmm0");
 }
+#endif
 
 int main(void)
 {
