@@ -74,11 +74,16 @@ struct build_id_hex build_id_hex(const struct build_id *id)
 
 bool build_id_matches(const struct build_id *a, const struct build_id *b)
 {
-	if (!a->size || !b->size)
+	const struct build_id *shorter = a->size < b->size ? a : b, *longer = shorter == a ? b : a;
+	size_t padded = align_up(shorter->size, 4);
+
+	if (!shorter->size || memcmp(a->bytes, b->bytes, shorter->size) != 0)
 		return false;
-	/* perf takes the padding of a note for part of the id. */
-	if (align_up(a->size, 4) == align_up(b->size, 4))
-		return memcmp(a->bytes, b->bytes, align_up(a->size, 4)) == 0;
-	return (a->size == BUILD_ID_RECORDED_MAX || b->size == BUILD_ID_RECORDED_MAX) &&
-	       memcmp(a->bytes, b->bytes, BUILD_ID_RECORDED_MAX) == 0;
+	if (a->size == b->size || shorter->size == BUILD_ID_RECORDED_MAX)
+		return true;
+	/* perf rounds the length up, and takes whatever follows the note for the rest of the id. */
+	if (longer->size == padded)
+		return true;
+	return longer->size == BUILD_ID_RECORDED_MAX &&
+	       memcmp(a->bytes + padded, b->bytes + padded, BUILD_ID_RECORDED_MAX - padded) == 0;
 }

@@ -29,8 +29,8 @@ struct build_id build_id_from_notes(struct bytes notes);
 struct build_id_hex build_id_hex(const struct build_id *id);
 
 /*
- * Whether both ids exist and agree. It allows for recordings, which pad a short id with zeros and
- * truncate a long one.
+ * Whether both ids exist and agree. It allows for recordings, which pad a short id and truncate a
+ * long one.
  */
 bool build_id_matches(const struct build_id *a, const struct build_id *b);
 

@@ -476,7 +476,24 @@ def test_a_32_bit_vdso_comes_from_its_process_and_never_from_ours(tmp_path):
 
 def test_perf_pads_a_build_id_of_odd_length(tmp_path):
     program = compile_program(tmp_path / "demo", "names.c", "-O1", "-Wl,--build-id=0x0102030405")
-    # Under --no-bpf-event, perf 6.1 pads the id with stray bytes instead of zeros.
-    flags = "--bpf-event", "-N", "-e", "cpu-clock:u"
-    data = perf_record(tmp_path / "perf.data", *flags, program, "50")
+    data = perf_record(tmp_path / "perf.data", "-N", "-e", "cpu-clock:u", program, "50")
     assert sources_in(data)[str(program)]["verdict"] == "verified"
+
+
+@pytest.mark.parametrize(
+    ("recorded", "verdict"),
+    [
+        ("0102030405", "verified"),
+        ("0102030405000000", "verified"),
+        ("01020304057f00e1", "verified"),
+        ("01020304057f00e1" + "00" * 12, "verified"),
+        ("01020304067f00e1", "rejected"),
+        ("010203040500", "rejected"),
+        ("01020304057f00e1" + "00" * 11 + "01", "rejected"),
+    ],
+)
+def test_the_padding_of_a_build_id_may_hold_any_bytes(tmp_path, recorded, verdict):
+    """perf reads past the end of such a note, into whatever its heap holds."""
+    program = compile_program(tmp_path / "demo", "names.c", "-O1", "-Wl,--build-id=0x0102030405")
+    data = record_at(tmp_path / "perf.data", program, WORKER, build_id=recorded)
+    assert sources_in(data)[str(program)]["verdict"] == verdict

@@ -48,7 +48,7 @@ def map_program(recording, program, *, path=None, pid=1, with_id=True, only_code
     loads = loads_of(program)
     bias = 0 if loads[0].address else 0x56550000
     loads = [load for load in loads if "E" in load.flags or not only_code]
-    build_id = build_id_of(program) if with_id else None
+    more.setdefault("build_id", build_id_of(program) if with_id else None)
     if not with_id:
         more.setdefault("inode", os.stat(program).st_ino)
     for load in sorted(loads, key=lambda load: "E" not in load.flags):
@@ -57,7 +57,7 @@ def map_program(recording, program, *, path=None, pid=1, with_id=True, only_code
         start, offset = bias + load.address - lead, load.offset - lead
         prot = "r-x" if "E" in load.flags else "rw-"
         name = path or program
-        recording.mmap(pid, start, size, name, offset, build_id=build_id, prot=prot, **more)
+        recording.mmap(pid, start, size, name, offset, prot=prot, **more)
     return bias
 
 
