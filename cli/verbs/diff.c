@@ -4,7 +4,7 @@
 #include "cli/console.h"
 #include "cli/flags/table.h"
 #include "cli/inputs.h"
-#include "output/table/diff_table.h"
+#include "diff/diff_table.h"
 
 struct diff_verb_options {
 	const char *compute, *order, *sort, *separator, *percentage, *comms;

@@ -35,7 +35,6 @@ sources += files(
   'script/stacks.c',
   'table/call_graph.c',
   'table/columns.c',
-  'table/diff_table.c',
   'table/report.c',
   'why/advice.c',
   'why/findings.c',

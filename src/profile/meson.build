@@ -29,7 +29,6 @@ sources += files(
   'stack_tree.c',
   'stack_trim.c',
   'table/call_tree.c',
-  'table/comparison.c',
   'table/entry_order.c',
   'table/field_keys.c',
   'table/hierarchy.c',

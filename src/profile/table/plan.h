@@ -13,7 +13,7 @@
 enum table_purpose {
 	TABLE_OF_RECORDING,
 	TABLE_LIVE,
-	TABLE_COMPARED, /* with the tables of other recordings; see comparison.h */
+	TABLE_COMPARED, /* with the tables of other recordings; see diff/comparison.h */
 };
 
 /* What a table counts. */

@@ -1,4 +1,4 @@
-#include "profile/table/comparison.h"
+#include "diff/comparison.h"
 
 static struct error *put_key(struct stack_labels *labels, const struct histogram *histogram,
 			     const struct histogram_entry *entry, const struct sort_key *key,

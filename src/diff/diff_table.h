@@ -1,7 +1,7 @@
 /* A comparison as the table of `perf diff`. */
 #pragma once
 
-#include "profile/table/comparison.h"
+#include "diff/comparison.h"
 
 enum diff_method {
 	DIFF_DELTA_ABS, /* the change of share, the largest either way first */

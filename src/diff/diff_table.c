@@ -1,4 +1,4 @@
-#include "output/table/diff_table.h"
+#include "diff/diff_table.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,0 +1,4 @@
+sources += files(
+  'comparison.c',
+  'diff_table.c',
+)
