@@ -33,6 +33,7 @@ sources += files(
   'script/hardware.c',
   'script/script.c',
   'script/stacks.c',
+  'sheet.c',
   'table/call_graph.c',
   'table/columns.c',
   'table/report.c',
