@@ -283,10 +283,10 @@ static struct error *add_row(struct histogram_builder *builder, const struct pro
 	struct event_place place = builder->places.items[row->context->event->index];
 	struct event_table *table = &builder->histogram->tables.items[place.table];
 	const struct function *parent = options->parent ? find_parent(builder, row) : NULL;
-	struct weight *total = &table->events.items[place.member].total;
+	struct table_event *counted = &table->events.items[place.member];
 
 	if (!options->is_relative)
-		weight_add(total, row->weight);
+		weight_add(&counted->total, row->weight);
 	if (!histogram_admits(options, row) || (options->needs_parent && !parent))
 		return NULL;
 	builder->has_counted = false;
@@ -298,8 +298,10 @@ static struct error *add_row(struct histogram_builder *builder, const struct pro
 	};
 	TRY(enter_context(builder, table));
 	TRY(count_row(builder, row));
-	if (options->is_relative && builder->has_counted)
-		weight_add(total, row->weight);
+	if (builder->has_counted)
+		weight_add(&counted->passed, row->weight);
+	if (options->is_relative)
+		counted->total = counted->passed;
 	return NULL;
 }
 

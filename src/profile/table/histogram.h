@@ -82,7 +82,8 @@ struct histogram_entry {
 
 struct table_event {
 	const struct event *event;
-	struct weight total;
+	struct weight total;  /* what 100% is */
+	struct weight passed; /* of the samples that count for an entry */
 };
 
 /* The table of one event, or of a group whose first event supplies the call chains. */
