@@ -62,6 +62,15 @@ bool record_decode_comm(const struct record *record, struct comm_record *comm)
 	return !body.overrun;
 }
 
+bool record_decode_cgroup(const struct record *record, struct cgroup_record *cgroup)
+{
+	struct cursor body = record_body(record);
+
+	cgroup->id = cursor_u64(&body);
+	cgroup->path = cursor_string(&body);
+	return !body.overrun;
+}
+
 bool record_decode_task(const struct record *record, struct task_record *task)
 {
 	struct cursor body = record_body(record);

@@ -227,6 +227,11 @@ struct comm_record {
 	const char *name;
 };
 
+struct cgroup_record {
+	uint64_t id;
+	const char *path;
+};
+
 struct task_record { /* FORK and EXIT */
 	int32_t pid, parent_pid, tid, parent_tid;
 	uint64_t time;
@@ -262,6 +267,7 @@ struct deferred_record {
 
 bool record_decode_mmap(const struct record *record, struct mmap_record *mmap);
 bool record_decode_comm(const struct record *record, struct comm_record *comm);
+bool record_decode_cgroup(const struct record *record, struct cgroup_record *cgroup);
 bool record_decode_task(const struct record *record, struct task_record *task);
 bool record_decode_lost(const struct record *record, struct lost_record *lost);
 bool record_decode_switch(const struct record *record, struct switch_record *change);

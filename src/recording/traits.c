@@ -12,6 +12,7 @@ struct recording_traits recording_traits_of(const struct recording_info *info)
 		traits.has_stacks |= event_has_stacks(*event);
 		traits.has_stack_copies |= has_copies;
 		traits.has_groups |= (*event)->leader != *event;
+		traits.has_cgroups |= (attr->sample_type & PERF_SAMPLE_CGROUP) != 0;
 		traits.has_branches |= has_branches;
 		traits.is_about_branches |=
 			has_branches && !has_copies &&
@@ -55,6 +56,7 @@ struct recording_traits recording_traits_join(struct recording_traits a, struct 
 		.has_stacks = a.has_stacks || b.has_stacks,
 		.has_stack_copies = a.has_stack_copies || b.has_stack_copies,
 		.has_groups = a.has_groups || b.has_groups,
+		.has_cgroups = a.has_cgroups || b.has_cgroups,
 		.has_branches = a.has_branches && b.has_branches,
 		.has_branches_in_part = a.has_branches_in_part || b.has_branches_in_part ||
 					a.has_branches != b.has_branches,

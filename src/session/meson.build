@@ -1,6 +1,7 @@
 sources += files(
   'batch.c',
   'blame.c',
+  'cgroups.c',
   'field_filter.c',
   'filter.c',
   'later_pokes.c',

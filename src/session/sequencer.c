@@ -18,6 +18,7 @@ void sequencer_free(struct sequencer *sequencer)
 	pipeline_free(&sequencer->pipeline);
 	preloader_free(&sequencer->preloader);
 	tracking_free(&sequencer->tracking);
+	cgroups_free(&sequencer->cgroups);
 }
 
 static struct error *take_sample(struct sequencer *sequencer, const struct record *record)
@@ -94,6 +95,8 @@ static struct error *take_side_band(struct sequencer *sequencer, const struct re
 		preloader_stop(&sequencer->preloader);
 	}
 	TRY(machine_apply(sequencer->machine, record));
+	if (record->type == RECORD_CGROUP)
+		TRY(cgroups_add(&sequencer->cgroups, record, sequencer->pipeline.sequence));
 	count_losses(sequencer, record);
 	sequencer->latest_time = MAX(sequencer->latest_time, record->time);
 	TRY(end_forgotten_threads(sequencer));

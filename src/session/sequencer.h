@@ -9,6 +9,7 @@
 #pragma once
 
 #include "machine/machine.h"
+#include "session/cgroups.h"
 #include "session/pipeline.h"
 #include "session/preloader.h"
 #include "session/tracking.h"
@@ -20,6 +21,7 @@ struct sequencer {
 	struct tracking_stage tracking;
 	struct pipeline pipeline;
 	struct preloader preloader; /* off until it is given a pool */
+	struct cgroups cgroups;
 	uint64_t lost_samples, lost_records;
 	uint64_t latest_time; /* updated after each side-band record and each record_run */
 };

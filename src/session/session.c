@@ -136,6 +136,11 @@ struct error *session_resolve_end(struct session *session, const struct worker *
 	return workers_resolve_end(&session->workers, worker->number, span, end);
 }
 
+const char *session_cgroup_of(const struct session *session, const struct resolved_sample *sample)
+{
+	return cgroups_path_of(&session->sequencer.cgroups, sample);
+}
+
 struct error *session_frame_in(struct session *session, struct object *object, struct place place,
 			       const struct frame **frame)
 {

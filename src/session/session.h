@@ -65,6 +65,8 @@ MUST_CHECK struct error *session_put_symbol(struct session *session,
 MUST_CHECK struct error *session_resolve_end(struct session *session, const struct worker *worker,
 					     const struct span *span,
 					     const struct resolved_sample **end);
+/* Returns the path of a sample's cgroup, which lives as long as the session, or NULL. */
+const char *session_cgroup_of(const struct session *session, const struct resolved_sample *sample);
 /* Finds the frame of a place in a dso. Safe from any thread. */
 MUST_CHECK struct error *session_frame_in(struct session *session, struct object *object,
 					  struct place place, const struct frame **frame);

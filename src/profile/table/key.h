@@ -43,6 +43,7 @@ enum key_needs {
 	KEY_NEEDS_BUCKETS = 1 << 10, /* the same, with percentiles */
 	KEY_NEEDS_TYPES = 1 << 11,
 	KEY_NEEDS_DATA = 1 << 12, /* data addresses or data sources in the recording */
+	KEY_NEEDS_CGROUPS = 1 << 13,
 };
 
 /* What a key identifies, which tells the browser what it can zoom to or annotate. */

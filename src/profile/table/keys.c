@@ -1,4 +1,6 @@
 /* The table of sort keys, after the functions that find their values. */
+#include <ctype.h>
+
 #include "base/file.h"
 #include "profile/table/memory_keys.h"
 #include "profile/table/span_keys.h"
@@ -35,6 +37,27 @@ static struct key_value process_value(const struct key_query *query)
 static struct key_value comm_value(const struct key_query *query)
 {
 	return (struct key_value){ .text = thread_of(query)->comm };
+}
+
+/* Each run of digits becomes <N>, so that the threads of a pool share a row. */
+static struct key_value comm_without_digits_value(const struct key_query *query)
+{
+	for (const char *rest = thread_of(query)->comm; *rest;) {
+		/* The digits of an escaped byte are part of a character. */
+		size_t kept = starts_with(rest, "\\x") ? strnlen(rest, strlen("\\xNN"))
+						       : !isdigit((unsigned char)*rest);
+
+		text_put(query->scratch, rest, kept);
+		text_puts(query->scratch, kept ? "" : "<N>");
+		rest += kept ?: strspn(rest, "0123456789");
+	}
+	return scratch_value(query, 0);
+}
+
+static struct error *read_cgroup(const struct key_query *query, struct key_value *value)
+{
+	value->text = session_cgroup_of(query->session, query->sample) ?: "unknown";
+	return NULL;
 }
 
 static struct key_value last_comm_value(const struct key_query *query)
@@ -409,5 +432,10 @@ const struct sort_key sort_keys[] = {
 	  OF_DATA },
 	{ "local_p_stage_cyc", "Local Pipeline Stage Cycle", KEY_OF_SAMPLE,
 	  .read = read_pipeline_cycles, OF_DATA },
+
+	{ "comm_nodigit", "CommandNoDigit", KEY_OF_ROW, .value = comm_without_digits_value,
+	  .is_comparable = true },
+	{ "cgroup", "Cgroup", KEY_OF_SAMPLE, KEY_NEEDS_CGROUPS, .read = read_cgroup,
+	  .is_comparable = true },
 	{ 0 },
 };

@@ -137,6 +137,9 @@ static struct error *check_key(const struct table_plan *plan, const struct sort_
 	if (key->needs & KEY_NEEDS_DATA && !plan->traits.has_data_addresses)
 		return error_new(ERROR_USAGE, "the key %s needs data addresses, " NO_DATA,
 				 key->name);
+	if (key->needs & KEY_NEEDS_CGROUPS && !plan->traits.has_cgroups)
+		return error_new(ERROR_USAGE, "the key cgroup needs cgroups, and none were recorded; "
+					      "use perf record --all-cgroups");
 	if ((key->measure ||
 	     key->needs & (KEY_NEEDS_EXTREMES | KEY_NEEDS_BUCKETS | KEY_NEEDS_TYPES)) &&
 	    plan->profile.by_branch)
@@ -308,13 +311,12 @@ static struct error *plan_counting(struct table_plan *plan)
 	return NULL;
 }
 
-/* A comparison is of the samples' own code, by plain names and one event at a time. */
+/* A comparison is of samples, by plain names and one event at a time. */
 static void restrict_to_comparison(struct table_plan_request *request)
 {
 	request->unit = TABLE_UNIT_SAMPLES;
 	request->grouping = GROUP_NONE;
 	request->graph.mode = GRAPH_NONE;
-	request->children = false;
 	request->style.plain_symbols = true;
 }
 
