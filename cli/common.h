@@ -18,7 +18,7 @@ struct common_options {
 
 /* Shared flags that stand under one title in the help. */
 struct flag_group {
-	unsigned bit; /* enum common_flags; 0 for those that every verb takes */
+	unsigned bits; /* enum common_flags: a verb that has all of these takes the group */
 	const char *title;
 	const struct flag *flags;
 };

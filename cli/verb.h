@@ -16,6 +16,7 @@ enum flag_type {
 	FLAG_NUMBER, /* unsigned */
 	FLAG_REAL,   /* double, not negative */
 	FLAG_STRING, /* const char * */
+	FLAG_PATTERN, /* const char *; a second use is an error */
 	FLAG_LIST,   /* struct strings; each use adds one */
 	FLAG_STEP_WITH_VALUE,
 	/* const char *; "" if no value is given. The value may be attached or be the next word. */

@@ -46,6 +46,16 @@ static const struct flag filter_flags[] = {
 	{ 0 },
 };
 
+static const struct flag stack_filter_flags[] = {
+	{ 0, "focus", FLAG_PATTERN, OPTION(filter.focus), "REGEX",
+	  "only samples whose stack has a matching function, source file or object" },
+	{ 0, "ignore", FLAG_PATTERN, OPTION(filter.ignore), "REGEX",
+	  "only samples whose stack has no such match" },
+	{ 0, "hide", FLAG_PATTERN, OPTION(filter.hide), "REGEX",
+	  "take matching frames out of stacks, and charge their callers" },
+	{ 0 },
+};
+
 static const struct flag event_flags[] = {
 	{ 'e', "event", FLAG_STRING, OPTION(selection.event), "NAME",
 	  "only this event: a recorded one, or offcpu-time, wall-time, sched-delay, lock-time, "
@@ -128,14 +138,16 @@ static const struct flag console_flags[] = {
 	{ 0 },
 };
 
-static const char input_title[] = "Input", names_title[] = "Names and stacks";
+static const char input_title[] = "Input", filters_title[] = "Filters",
+		  names_title[] = "Names and stacks";
 
 const struct flag_group common_flag_groups[] = {
 	{ FLAGS_INPUT, input_title, input_flags },
 	{ FLAGS_MERGE, input_title, merge_flags },
 	{ FLAGS_DUMP, input_title, dump_flags },
 	{ FLAGS_EVENTS, "Events", event_flags },
-	{ FLAGS_FILTERS, "Filters", filter_flags },
+	{ FLAGS_FILTERS, filters_title, filter_flags },
+	{ FLAGS_FILTERS | FLAGS_NAMES, filters_title, stack_filter_flags },
 	{ FLAGS_NAMES, names_title, name_flags },
 	{ FLAGS_STACKS, names_title, stack_flags },
 	{ FLAGS_FILES, "Where to find symbols and code", file_flags },

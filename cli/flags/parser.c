@@ -53,7 +53,7 @@ struct error *verb_flags_gather(const struct verb *verb, struct verb_flags *flag
 {
 	TRY(add_flags(flags, verb->flags, NULL));
 	for (const struct flag_group *group = common_flag_groups; group->flags; group++)
-		if (!group->bit || (verb->common_flags & group->bit))
+		if ((verb->common_flags & group->bits) == group->bits)
 			TRY(add_flags(flags, group->flags, group));
 	for (const struct flag_help *own = verb->common_help; own && own->name; own++)
 		replace_help(flags, own);
@@ -150,6 +150,12 @@ static struct error *store(struct flag_parser *parser, struct flag_use use)
 	case FLAG_OPTIONAL_NUMBER:
 	case FLAG_REAL:
 		return store_number(&use, member);
+	case FLAG_PATTERN:
+		if (*(const char **)member)
+			return error_new(ERROR_USAGE, "--%s was given twice; join patterns with |",
+					 use.flag->flag.name);
+		*(const char **)member = use.value;
+		break;
 	case FLAG_STRING:
 	case FLAG_OPTIONAL_STRING:
 		*(const char **)member = use.value;

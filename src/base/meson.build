@@ -12,6 +12,7 @@ sources += files(
   'notifier.c',
   'output_file.c',
   'pages.c',
+  'pattern.c',
   'pool.c',
   'proc_maps.c',
   'remove_tree.c',
@@ -22,3 +23,4 @@ sources += files(
   'text.c',
   'vec.c',
 )
+dependencies += dependency('libpcre2-8')

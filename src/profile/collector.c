@@ -61,9 +61,10 @@ static ALWAYS_INLINE struct error *find_row_context(struct collector *collector,
 		.thread = options->merges_threads ? sample->thread->comm_stand_in : sample->thread,
 		.cpu = options->by_cpu ? sample->sample->cpu : NO_CPU,
 		.state = unlikely(sample->span) ? sample->span->state : THREAD_UNSTATED,
+		.is_left_out = sample->is_left_out,
 	};
 	size_t slot = hash_spread((uintptr_t)wanted.thread + (uintptr_t)wanted.event + wanted.cpu +
-				  wanted.state);
+				  wanted.state + wanted.is_left_out);
 	struct row_context *recent = &counts->recent_row_contexts[slot % RECENT_ROW_CONTEXTS];
 
 	if (unlikely(collector->reader))
@@ -123,7 +124,8 @@ static struct error *count_hit(struct worker_counts *counts, const struct resolv
 			       const struct row_stack *stack, uint64_t code_time)
 {
 	uint64_t position = sample->ip->place.offset.value - stack->function_start.value;
-	uint64_t key = hit_key(stack->function_id, position);
+	bool is_caller = unlikely(sample->hidden_leaf) && sample->leaf->is_return_address;
+	uint64_t key = hit_key(stack->function_id, position - is_caller);
 	size_t event = sample->event->index;
 
 	if (unlikely(code_time))
@@ -195,7 +197,7 @@ static struct error *count_samples(struct consumer *consumer, const struct worke
 			TRY(count_measures(collector, counts, &samples[i], key));
 		if (unlikely(collector->options.periods))
 			TRY(count_period(collector, counts, &samples[i], key));
-		if (collector->options.counts_hits)
+		if (collector->options.counts_hits && !context->is_left_out)
 			TRY(count_hit(counts, &samples[i], stacks[i], context->code_time));
 	}
 	return NULL;

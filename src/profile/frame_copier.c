@@ -95,7 +95,8 @@ static bool functions_equal(const struct function *a, const struct function *b)
 	const struct symbol *x = &a->symbol, *y = &b->symbol;
 
 	return a->name == b->name && a->object == b->object && a->mode == b->mode &&
-	       a->is_named == b->is_named && a->is_inlined == b->is_inlined && x->name == y->name &&
+	       a->is_named == b->is_named && a->is_inlined == b->is_inlined &&
+	       a->is_lifted == b->is_lifted && x->name == y->name &&
 	       x->offset.value == y->offset.value && x->size == y->size && x->version == y->version;
 }
 

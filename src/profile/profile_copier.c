@@ -122,7 +122,8 @@ static struct error *copy_context(struct profile_copier *copier, const struct ro
 	/* `code_time` is dropped: only annotation needs it, and that needs the session too. */
 	struct row_context wanted = { .labels = context->labels,
 				      .cpu = context->cpu,
-				      .state = context->state };
+				      .state = context->state,
+				      .is_left_out = context->is_left_out };
 
 	TRY(copy_event(copier, context->event, events[context->event->index], &wanted.event));
 	TRY(copy_thread(copier, context->thread, &wanted.thread));

@@ -32,6 +32,7 @@ struct row_context {
 	uint32_t cpu;	    /* NO_CPU unless profile_options.by_cpu */
 	uint32_t id;
 	enum thread_state state;
+	bool is_left_out; /* by the stack filter, so that its rows count only in totals */
 };
 
 enum branch_prediction {

@@ -47,7 +47,8 @@ MUST_CHECK struct error *row_store_copy_stack(struct row_store *store,
 static inline bool same_row_context(const struct row_context *a, const struct row_context *b)
 {
 	return a->thread == b->thread && a->event == b->event && a->labels == b->labels &&
-	       a->cpu == b->cpu && a->code_time == b->code_time && a->state == b->state;
+	       a->cpu == b->cpu && a->code_time == b->code_time && a->state == b->state &&
+	       a->is_left_out == b->is_left_out;
 }
 
 /* Fills in everything of a sample's stack except its frames. */

@@ -54,16 +54,16 @@ static struct error *find_caller(struct address_facts *facts, struct object *obj
 
 struct error *address_facts_gather(struct address_facts *facts, struct object *object,
 				   struct place place, enum address_role role,
-				   const struct resolve_options *options)
+				   bool with_lines)
 {
 	if (role == ADDRESS_DATA)
 		return object_data_symbol_at(object, place, &facts->symbol);
 	TRY(role == ADDRESS_RETURN ? find_caller(facts, object, place)
 				   : object_symbol_at(object, place, &facts->symbol));
-	if (options->lines || options->inlines)
+	if (with_lines)
 		TRY(object_lines_at(object, facts->is_return_address ? place_before(place) : place,
 				    &facts->lines));
-	if (options->inlines && facts->lines.levels.count)
+	if (facts->lines.levels.count)
 		facts->inlined_count = facts->lines.levels.count - 1;
 	return NULL;
 }

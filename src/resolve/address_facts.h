@@ -19,13 +19,13 @@ enum address_role {
 struct address_facts {
 	struct symbol symbol;
 	struct source_lines lines;
-	size_t inlined_count; /* how many levels of `lines` become inlined frames */
+	size_t inlined_count; /* how many levels of `lines` are inlined calls */
 	bool is_return_address;
 };
 
 MUST_CHECK struct error *address_facts_gather(struct address_facts *facts, struct object *object,
 					      struct place place, enum address_role role,
-					      const struct resolve_options *options);
+					      bool with_lines);
 void address_facts_free(struct address_facts *facts);
 
 /* Where the address's function begins. An address in no function counts as a function by itself. */

@@ -16,9 +16,10 @@ struct function {
 	struct object *object; /* NULL if no map held the address */
 	bool is_named, is_inlined;
 	bool is_absent; /* it stands in for the stack of a span that has none */
+	bool is_lifted; /* it was inlined, and has taken the place of a function that --hide hid */
 	uint32_t id;
 	enum cpu_mode mode;
-	struct symbol symbol; /* zero if inlined or unknown; no name if merely stripped */
+	struct symbol symbol; /* zero if inlined, lifted or unknown; no name if merely stripped */
 };
 
 /* Under `merges_addresses` a frame may stand for all of its function, and lies at its start. */
@@ -26,8 +27,9 @@ struct frame {
 	const struct function *function; /* never NULL; an inlined one for an inlined frame */
 	uint32_t id;
 	uint16_t inlined_count;
-	bool is_named;		/* a copy of its function's, to save a cache miss */
-	bool is_return_address; /* its line is that of the call before it */
+	bool is_named : 1;	    /* a copy of its function's, to save a cache miss */
+	bool is_return_address : 1; /* its line is that of the call before it */
+	uint8_t matches;	    /* the patterns of the stack filter that it matches */
 
 	/* If asked for: the calls inlined in this physical frame, innermost first. */
 	const struct frame *inlined;
@@ -39,6 +41,7 @@ struct frame {
 	const char *file;	  /* NULL unless lines were asked for and found */
 	uint32_t line;
 	bool has_link;
+	const struct frame *remainder; /* if --hide matches: what that leaves of it, or NULL */
 };
 
 static inline struct object *frame_object(const struct frame *frame)
@@ -50,6 +53,18 @@ static inline struct object *frame_object(const struct frame *frame)
 static inline uint64_t offset_in_function(const struct frame *frame, struct place place)
 {
 	return frame->function_offset + (place.offset.value - frame->place.offset.value);
+}
+
+/* How far into its function the instruction lies that was running: for a caller, the call. */
+static inline uint64_t frame_position(const struct frame *frame)
+{
+	return frame->function_offset - frame->is_return_address;
+}
+
+/* Whether an offset in the frame's function can be given. */
+static inline bool frame_has_symbol(const struct frame *frame)
+{
+	return frame->physical->is_named && !frame->physical->function->is_lifted;
 }
 
 /* The frame whose file and line are those of the instruction itself. */

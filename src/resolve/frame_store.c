@@ -5,6 +5,7 @@
 struct stored_function {
 	const struct frame *whole; /* under `merges_addresses`: the frame for all of it */
 	struct file_offset start;
+	unsigned matches; /* the stack filter's patterns that its name or its dso match */
 	struct function function;
 };
 
@@ -18,6 +19,10 @@ struct frame_draft {
 	bool is_whole_function;
 	struct key_range stretch; /* the offsets that share the frame, or zeroed */
 	struct text inlined_names, function_name;
+
+	/* What the stack filter matches. The levels are the inlined calls, and then the function. */
+	unsigned function_matches, matches;
+	VEC(unsigned) matches_by_level;
 };
 
 static void draft_free(struct frame_draft *draft)
@@ -25,6 +30,7 @@ static void draft_free(struct frame_draft *draft)
 	address_facts_free(&draft->facts);
 	text_free(&draft->inlined_names);
 	text_free(&draft->function_name);
+	vec_free(&draft->matches_by_level);
 }
 
 static uint64_t function_key(const struct frame_draft *draft)
@@ -63,6 +69,47 @@ static const struct stored_function *find_function(const struct frame_store *sto
 	return stored;
 }
 
+static struct error *match_function(struct frame_draft *draft, const struct stack_filter *filter)
+{
+	const char *dso = function_object_name(&(struct function){ .object = draft->set->object });
+
+	if (draft->function) {
+		draft->function_matches = draft->function->matches;
+		return NULL;
+	}
+	if (draft->facts.symbol.name)
+		TRY(stack_filter_match(filter, draft->function_name.data, &draft->function_matches));
+	return stack_filter_match(filter, dso, &draft->function_matches);
+}
+
+static struct error *match_levels(struct frame_draft *draft, const struct stack_filter *filter)
+{
+	const struct address_facts *facts = &draft->facts;
+	const char *name = draft->inlined_names.data;
+	AUTO(text_free) struct text file = { 0 };
+	unsigned of_dso = 0;
+
+	TRY(match_function(draft, filter));
+	if (facts->inlined_count)
+		TRY(stack_filter_match(filter, draft->set->object->name, &of_dso));
+	for (size_t i = 0; i <= facts->inlined_count; i++) {
+		unsigned matches = i < facts->inlined_count ? of_dso : draft->function_matches;
+
+		if (i < facts->inlined_count) {
+			TRY(stack_filter_match(filter, name, &matches));
+			name += strlen(name) + 1;
+		}
+		if (facts->lines.levels.count && facts->lines.levels.items[i].file) {
+			file.size = 0;
+			text_put_safe(&file, facts->lines.levels.items[i].file);
+			TRY(stack_filter_match(filter, text_string(&file), &matches));
+		}
+		draft->matches |= matches;
+		TRY(vec_push(&draft->matches_by_level, matches));
+	}
+	return text_error(&file);
+}
+
 static struct error *prepare(struct frame_draft *draft, const struct frame_store *store)
 {
 	const struct resolve_options *options = store->options;
@@ -70,7 +117,8 @@ static struct error *prepare(struct frame_draft *draft, const struct frame_store
 	struct address_facts *facts = &draft->facts;
 
 	if (object)
-		TRY(address_facts_gather(facts, object, draft->place, draft->set->role, options));
+		TRY(address_facts_gather(facts, object, draft->place, draft->set->role,
+					 options->lines || options->inlines || store->filter));
 	draft->is_whole_function = options->merges_addresses && !options->lines &&
 				   draft->set->role != ADDRESS_ASKED && !facts->inlined_count &&
 				   facts->symbol.version == draft->place.version;
@@ -86,8 +134,10 @@ static struct error *prepare(struct frame_draft *draft, const struct frame_store
 	draft->function = find_function(store, draft);
 	if (!draft->function)
 		put_function_name(&draft->function_name, facts, draft->place, options);
-	put_inlined_names(&draft->inlined_names, facts, options);
-	return text_error(&draft->function_name) ?: text_error(&draft->inlined_names);
+	if (options->inlines || store->filter)
+		put_inlined_names(&draft->inlined_names, facts, options);
+	TRY(text_error(&draft->function_name) ?: text_error(&draft->inlined_names));
+	return store->filter ? match_levels(draft, store->filter) : NULL;
 }
 
 static struct error *add_frame(struct frame_store *store, const struct function *function,
@@ -119,6 +169,7 @@ static struct error *add_function(struct frame_store *store, struct frame_draft 
 	struct frame *whole = NULL;
 
 	stored->start = address_facts_start(&draft->facts, draft->place);
+	stored->matches = draft->function_matches;
 	stored->function = (struct function){
 		.name = TRY_ALLOC(arena_strdup(&store->arena, draft->function_name.data)),
 		.object = draft->set->object,
@@ -144,7 +195,7 @@ static struct error *intern_inlined(struct frame_store *store, struct function w
 
 	table_for_each_match(*result, &store->inlined_functions, hash)
 		if ((*result)->object == wanted.object && (*result)->mode == wanted.mode &&
-		    streq((*result)->name, wanted.name))
+		    (*result)->is_lifted == wanted.is_lifted && streq((*result)->name, wanted.name))
 			return NULL;
 	wanted.name = TRY_ALLOC(arena_strdup(&store->arena, wanted.name));
 
@@ -166,50 +217,114 @@ static struct error *set_line(struct frame_store *store, struct frame *frame,
 	return NULL;
 }
 
-static struct error *add_inlined_frames(struct frame_store *store, const struct frame_draft *draft,
+/* Which levels of an address a frame is made of. */
+struct level_choice {
+	const struct frame_draft *draft;
+	bool skips_hidden;
+	size_t innermost, outermost;
+};
+
+static bool is_skipped(const struct level_choice *choice, size_t level)
+{
+	return choice->skips_hidden &&
+	       has_pattern(choice->draft->matches_by_level.items[level], PATTERN_HIDE);
+}
+
+static struct function inlined_function(const struct frame_draft *draft, size_t level,
+					const char *name)
+{
+	return (struct function){
+		.name = name,
+		.object = draft->set->object,
+		.is_named = draft->facts.lines.levels.items[level].function,
+		.is_inlined = true,
+		.mode = draft->set->mode,
+	};
+}
+
+static struct error *add_inlined_frames(struct frame_store *store, const struct level_choice *choice,
 					struct frame *physical)
 {
-	size_t count = draft->facts.inlined_count;
-	struct frame *frames = TRY_ALLOC(arena_array(&store->arena, count, sizeof(*frames)));
-	struct function function = {
-		.name = draft->inlined_names.data,
-		.object = draft->set->object,
-		.mode = draft->set->mode,
-		.is_inlined = true,
-	};
+	const struct frame_draft *draft = choice->draft;
+	struct frame *frames = TRY_ALLOC(
+		arena_array(&store->arena, choice->outermost - choice->innermost, sizeof(*frames)));
+	struct frame *next = frames;
+	const char *name = draft->inlined_names.data;
 
-	for (size_t i = 0; i < count; i++) {
-		const struct source_line *level = &draft->facts.lines.levels.items[i];
-
-		function.is_named = level->function;
-		frames[i] = *physical;
-		frames[i].is_named = function.is_named;
-		frames[i].id = store->frame_count++;
-		TRY(intern_inlined(store, function, &frames[i].function));
-		TRY(set_line(store, &frames[i], level));
-		function.name += strlen(function.name) + 1;
+	for (size_t level = 0; level < choice->outermost; level++, name += strlen(name) + 1) {
+		if (is_skipped(choice, level))
+			continue;
+		*next = *physical;
+		next->id = store->frame_count++;
+		TRY(intern_inlined(store, inlined_function(draft, level, name), &next->function));
+		next->is_named = next->function->is_named;
+		TRY(set_line(store, next++, &draft->facts.lines.levels.items[level]));
 	}
 	assert(physical->id >= store->published_count);
 	physical->inlined = frames;
-	physical->inlined_count = (uint16_t)count;
+	physical->inlined_count = (uint16_t)(next - frames);
 	return NULL;
 }
 
-static struct error *add_exact_frame(struct frame_store *store, const struct frame_draft *draft,
-				     const struct frame **result)
+/* Finds the function that an inlined call becomes when all that it was inlined into is hidden. */
+static struct error *lift(struct frame_store *store, const struct frame_draft *draft, size_t level,
+			  const struct function **result)
 {
+	struct function lifted = inlined_function(draft, level, draft->inlined_names.data);
+
+	while (level--)
+		lifted.name += strlen(lifted.name) + 1;
+	lifted.is_inlined = false;
+	lifted.is_lifted = true;
+	return intern_inlined(store, lifted, result);
+}
+
+/* With `skips_hidden` it makes what --hide leaves of the frame, and yields NULL for nothing. */
+static struct error *add_exact_frame(struct frame_store *store, const struct frame_draft *draft,
+				     bool skips_hidden, struct frame **result)
+{
+	const struct resolve_options *options = store->options;
 	const struct address_facts *facts = &draft->facts;
+	const struct function *function = &draft->function->function;
+	struct level_choice choice = { draft, skips_hidden, .outermost = facts->inlined_count };
 	struct frame *frame;
 
-	TRY(add_frame(store, &draft->function->function, draft->place, &frame));
+	*result = NULL;
+	while (is_skipped(&choice, choice.innermost))
+		if (choice.innermost++ == choice.outermost)
+			return NULL;
+	while (is_skipped(&choice, choice.outermost))
+		choice.outermost--;
+	if (choice.outermost < facts->inlined_count)
+		TRY(lift(store, draft, choice.outermost, &function));
+	TRY(add_frame(store, function, draft->place, &frame));
 	frame->link = offset_to_link(&draft->segment, draft->place.offset);
 	frame->has_link = draft->segment.size;
-	frame->function_offset = draft->place.offset.value - draft->function->start.value;
+	if (!function->is_lifted)
+		frame->function_offset = draft->place.offset.value - draft->function->start.value;
 	frame->is_return_address = facts->is_return_address;
 	*result = frame;
-	if (facts->lines.levels.count)
-		TRY(set_line(store, frame, &facts->lines.levels.items[facts->inlined_count]));
-	return facts->inlined_count ? add_inlined_frames(store, draft, frame) : NULL;
+
+	/* Without its inlined frames, a frame has the line of the instruction itself. */
+	size_t own_level = options->inlines ? choice.outermost : choice.innermost;
+
+	if (facts->lines.levels.count && (options->lines || options->inlines))
+		TRY(set_line(store, frame, &facts->lines.levels.items[own_level]));
+	return own_level > choice.innermost ? add_inlined_frames(store, &choice, frame) : NULL;
+}
+
+static struct error *add_matched_frame(struct frame_store *store, const struct frame_draft *draft,
+				       const struct frame **result)
+{
+	struct frame *frame, *remainder = NULL;
+
+	TRY(add_exact_frame(store, draft, false, &frame));
+	if (has_pattern(draft->matches, PATTERN_HIDE))
+		TRY(add_exact_frame(store, draft, true, &remainder));
+	frame->matches = (uint8_t)draft->matches;
+	frame->remainder = remainder;
+	*result = frame;
+	return NULL;
 }
 
 struct error *frame_store_get(struct frame_store *store, struct frame_set *set, struct place place,
@@ -235,7 +350,7 @@ struct error *frame_store_get(struct frame_store *store, struct frame_set *set, 
 	if (draft.is_whole_function)
 		*frame = draft.function->whole;
 	else
-		TRY(add_exact_frame(store, &draft, frame));
+		TRY(add_matched_frame(store, &draft, frame));
 	store->published_count = store->frame_count;
 	return frame_set_add(set, place, draft.stretch, *frame);
 }

@@ -8,10 +8,12 @@
 #include "base/arena.h"
 #include "base/table.h"
 #include "resolve/frame_set.h"
+#include "resolve/stack_filter.h"
 
-/* Set `options`, and zero the rest. */
+/* Set `options` and `filter`, and zero the rest. */
 struct frame_store {
 	const struct resolve_options *options;
+	const struct stack_filter *filter; /* or NULL. With one, no addresses may be merged */
 	struct shared_table sets, functions;
 
 	pthread_mutex_t lock; /* held to add anything, and guards what follows */

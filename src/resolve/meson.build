@@ -7,6 +7,7 @@ sources += files(
   'frame_set.c',
   'frame_store.c',
   'resolver.c',
+  'stack_filter.c',
   'unwind/abi.c',
   'unwind/expression.c',
   'unwind/failed_step.c',

@@ -18,6 +18,8 @@ struct resolve_options {
 	bool branches;	   /* both ends of each recorded branch */
 	bool data_address; /* the sample's `addr` */
 	bool ignores_code; /* no span gets a frame or a stack */
+	/* Samples that the stack filter drops still come, without stacks, to count in totals. */
+	bool keeps_left_out;
 	bool no_demangle;
 	bool parameters;    /* C++ names with their parameters */
 	unsigned max_stack; /* physical frames; 0 for no limit */

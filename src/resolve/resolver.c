@@ -12,6 +12,7 @@ struct error *resolver_init(struct resolver *resolver, struct frame_store *store
 {
 	resolver->store = store;
 	resolver->options = *store->options;
+	resolver->filter = store->filter;
 	TRY(walker_init(&resolver->walker, store, arch));
 
 	/* A sample's entries are its stack, its ip, its data address and its branches' ends. */
@@ -148,11 +149,27 @@ static struct error *add_inlined_frames(struct resolver *resolver, struct resolv
 	return NULL;
 }
 
+/* Applies the stack filter, and then leaves only as much of the stack as the view asked for. */
+static void filter_stack(struct resolver *resolver, struct resolved_sample *sample)
+{
+	const struct resolve_options *options = &resolver->options;
+
+	resolver->matches |= stack_filter_apply(resolver->filter, sample);
+	if (!options->stacks || sample->is_left_out) {
+		sample->depth = 0;
+	} else if (options->max_stack && sample->depth > options->max_stack) {
+		sample->depth = options->max_stack;
+		sample->stack_end = STACK_MAX_DEPTH;
+	}
+}
+
 struct error *resolver_answer(struct resolver *resolver, struct resolved_sample *samples,
 			      size_t count)
 {
 	TRY(look_up_entries(resolver));
 	for (size_t i = 0; i < count; i++)
 		samples[i].leaf = samples[i].ip->frame;
+	for (size_t i = 0; unlikely(resolver->filter) && i < count; i++)
+		filter_stack(resolver, &samples[i]);
 	return resolver->options.inlines ? add_inlined_frames(resolver, samples, count) : NULL;
 }

@@ -22,10 +22,11 @@ enum {
 
 struct error *walker_init(struct walker *walker, struct frame_store *store, enum arch arch)
 {
-	unsigned max_stack = store->options->max_stack;
+	/* A stack filter sees whole stacks, and the resolver then cuts them. */
+	unsigned max_stack = store->filter ? 0 : store->options->max_stack;
 
 	walker->store = store;
-	if (store->options->stacks)
+	if (store->options->stacks || store->filter)
 		walker->max_stack =
 			max_stack ? MIN(max_stack, LIMIT_STACK_DEPTH) : LIMIT_STACK_DEPTH;
 	/* PowerPC's chains hold stale registers among the callers, so junk there ends nothing. */

@@ -140,7 +140,7 @@ void put_blamed_function(struct text *out, const struct stack_entry *entry, bool
 
 	if (function->is_named || function->is_absent) {
 		text_puts(out, function->name);
-		if (with_offset && function->is_named) {
+		if (with_offset && frame_has_symbol(entry->frame)) {
 			text_puts(out, "+0x");
 			text_put_hex(out, offset_in_function(entry->frame, entry->place), 0);
 		}

@@ -44,4 +44,5 @@ struct session_totals {
 	uint64_t samples, unresolved; /* a sample is unresolved if its ip has no symbol */
 	uint64_t stack_ends[STACK_END_COUNT];
 	uint64_t lost_samples, lost_records, malformed_samples;
+	unsigned matches; /* the stack filter's patterns that any sample matched, dropped or not */
 };

@@ -25,6 +25,7 @@ struct filter {
 	struct number_ranges pids, tids, cpus;
 	struct time_ranges times;
 	struct field_filter *fields;
+	struct stack_filter stacks;
 	bool no_host, no_guest;
 	struct arena arena;
 };
@@ -130,7 +131,8 @@ struct error *filter_create(const struct filter_options *options, const struct r
 	*result = NULL;
 	if (!options->comms && !options->objects && !options->symbols && !options->pids &&
 	    !options->tids && !options->cpus && !options->times && !options->fields &&
-	    !options->no_host && !options->no_guest)
+	    !options->focus && !options->ignore && !options->hide && !options->no_host &&
+	    !options->no_guest)
 		return NULL;
 	TRY(require_field(info, options->cpus, PERF_SAMPLE_CPU, "--cpu",
 			  "CPU; record with -a or --sample-cpu"));
@@ -150,6 +152,8 @@ struct error *filter_create(const struct filter_options *options, const struct r
 		TRY(time_ranges_parse(options->times, info, &filter->times));
 	if (options->fields)
 		TRY(field_filter_create(options->fields, info, &filter->fields));
+	TRY(stack_filter_init(&filter->stacks,
+			      (const char *[]){ options->focus, options->ignore, options->hide }));
 	*result = TAKE(filter);
 	return NULL;
 }
@@ -166,6 +170,7 @@ void filter_destroy(struct filter *filter)
 	vec_free(&filter->cpus.ranges);
 	vec_free(&filter->times.list);
 	field_filter_destroy(filter->fields);
+	stack_filter_free(&filter->stacks);
 	arena_free(&filter->arena);
 	free(filter);
 }
@@ -216,6 +221,11 @@ bool filter_accepts_time(const struct filter *filter, const struct span *span, u
 const struct field_filter *filter_fields(const struct filter *filter)
 {
 	return filter->fields;
+}
+
+const struct stack_filter *filter_stacks(const struct filter *filter)
+{
+	return filter->stacks.given ? &filter->stacks : NULL;
 }
 
 bool filter_accepts_function(const struct filter *filter, const struct function *function)

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "resolve/frame.h"
-#include "resolve/span.h"
+#include "resolve/stack_filter.h"
 
 /*
  * Lists are written as for perf: separated by commas, with file://PATH for a file that has a name
@@ -16,6 +15,7 @@ struct filter_options {
 	const char *pids, *tids, *cpus; /* numbers; CPUs also as ranges */
 	const char *times;		/* START,END in seconds, or percentages such as 10%/2 */
 	const char *fields;		/* an expression; see field_filter.h */
+	const char *focus, *ignore, *hide; /* see resolve/stack_filter.h */
 	bool no_host, no_guest;
 };
 
@@ -39,6 +39,8 @@ bool filter_accepts_time(const struct filter *filter, const struct span *span, u
 			 uint64_t *period);
 /* Returns NULL if there is no expression. */
 const struct field_filter *filter_fields(const struct filter *filter);
+/* Returns NULL if there is no pattern. */
+const struct stack_filter *filter_stacks(const struct filter *filter);
 bool filter_accepts_code(const struct filter *filter, enum cpu_mode mode, const struct frame *leaf);
 /* Applies only the lists of dsos and symbols. */
 bool filter_accepts_function(const struct filter *filter, const struct function *function);

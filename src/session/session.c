@@ -19,6 +19,16 @@ struct session {
 	struct sequencer sequencer;
 };
 
+/* All views must agree on which samples match, so each gets the same stacks, in full detail. */
+static void filter_by_stacks(struct session *session)
+{
+	struct resolve_options *resolve = &session->options.resolve;
+
+	session->frames.filter = filter_stacks(session->filter);
+	resolve->broken_chains = BROKEN_CHAINS_TRIMMED;
+	resolve->merges_addresses = resolve->ignores_code = false;
+}
+
 struct error *session_create(struct record_source *source, const struct session_options *options,
 			     struct session **result)
 {
@@ -27,11 +37,13 @@ struct error *session_create(struct record_source *source, const struct session_
 	session->options = *options;
 	/* A symbol filter may name an unknown address. */
 	session->options.resolve.merges_unknown &= !options->filter.symbols;
+	TRY(filter_create(&options->filter, source->info, &session->filter));
+	if (session->filter && filter_stacks(session->filter))
+		filter_by_stacks(session);
 	if (recording_was_unwound_by_perf(source->info))
 		session->options.resolve.broken_chains = BROKEN_CHAINS_IGNORED;
 	session->source = source;
 	session->frames.options = &session->options.resolve;
-	TRY(filter_create(&options->filter, source->info, &session->filter));
 	session->pool = options->pool;
 	if (!session->pool)
 		TRY(pool_create(options->jobs, &session->pool));
@@ -48,7 +60,8 @@ struct error *session_create(struct record_source *source, const struct session_
 	TRY(sequencer_init(&session->sequencer, source, session->machine, session->pool,
 			   &session->workers, &session->options));
 	session->sequencer.pipeline.unwinds =
-		options->resolve.stacks && recording_traits_of(source->info).has_stack_copies;
+		(options->resolve.stacks || session->frames.filter) &&
+		recording_traits_of(source->info).has_stack_copies;
 	/* The preloader cannot tell which samples a filter will let through. */
 	if (!session->filter && pool_jobs(session->pool) > 1)
 		session->sequencer.preloader =
@@ -92,6 +105,8 @@ void session_warn(struct session *session)
 	struct session_totals totals = session_totals(session);
 
 	warn_of_missing_samples(notifier, &totals, session_info(session)->path);
+	if (session->frames.filter)
+		warn_of_idle_patterns(notifier, session->frames.filter, &totals, session_info(session));
 	tracking_warn(&session->sequencer.tracking, notifier);
 	warn_of_doubtful_sources(session->catalog);
 	warn_of_broken_chains(session->catalog, &session->workers, &totals);

@@ -19,6 +19,7 @@ struct worker_state {
 		struct record record;
 		struct sample sample;
 	} decoded[WINDOW_SAMPLES];
+	struct resolved_sample passed[WINDOW_SAMPLES]; /* those that a stack filter lets through */
 
 	/* For the samples that ended spans. It is made when first needed. */
 	struct worker_state *of_ends;
@@ -124,7 +125,8 @@ static struct error *apply_filter(const struct filter *filter, struct resolver *
 		  filter_accepts_time(filter, resolved->span, &record->time, &resolved->period);
 	if (*passes && filter_fields(filter))
 		TRY(field_filter_test(filter_fields(filter), resolved, resolver->store, passes));
-	if (!*passes)
+	/* A stack filter may change the leaf, which drop_left_out() then tests. */
+	if (!*passes || resolver->filter)
 		return NULL;
 	TRY(resolver_find_leaf(resolver, resolved));
 	*passes = filter_accepts_code(filter, resolved->mode, resolved->leaf);
@@ -167,6 +169,20 @@ static ALWAYS_INLINE struct error *begin_pass(const struct batch *batch, unsigne
 	return NULL;
 }
 
+static void drop_left_out(struct batch_pass *pass, const struct filter *filter)
+{
+	struct worker_state *state = pass->state;
+	struct resolved_sample *next = state->passed;
+
+	for (const struct resolved_sample *each = state->resolved;
+	     each < state->resolved + pass->window.count; each++)
+		if ((!each->is_left_out || state->resolver.options.keeps_left_out) &&
+		    filter_accepts_code(filter, each->mode, each->leaf))
+			*next++ = *each;
+	pass->window.samples = state->passed;
+	pass->window.count = (size_t)(next - state->passed);
+}
+
 /*
  * Resolves the next samples, up to a record of another type, and leaves out those that are
  * malformed or filtered out. With `user_only` it also leaves out all that are not of user code.
@@ -201,7 +217,10 @@ static ALWAYS_INLINE struct error *resolve_window(struct batch_pass *pass, bool 
 	}
 	pass->next = item;
 	pass->window = (struct sample_window){ state->resolved, count, malformed_count, item };
-	return resolver_answer(resolver, state->resolved, count);
+	TRY(resolver_answer(resolver, state->resolved, count));
+	if (unlikely(resolver->filter))
+		drop_left_out(pass, filter);
+	return NULL;
 }
 
 static struct error *add_to_totals(struct worker_state *state,
@@ -210,7 +229,7 @@ static struct error *add_to_totals(struct worker_state *state,
 	struct session_totals *totals = &state->totals;
 	bool has_ip = resolved->record->event->attr.sample_type & PERF_SAMPLE_IP;
 
-	if (resolved->ip == &state->resolver.absent)
+	if (resolved->ip == &state->resolver.absent || resolved->is_left_out)
 		return NULL;
 	totals->samples++;
 	totals->unresolved += has_ip & !resolved->leaf->is_named;
@@ -367,6 +386,7 @@ struct error *workers_resolve_end(const struct workers *workers, unsigned worker
 	TRY(find_state(workers, &workers->states.items[worker]->of_ends, &state));
 	if (!span->end_context || !unpack(0, &item, state->decoded, state->resolved))
 		return NULL;
+	state->resolver.filter = NULL; /* it chooses spans by their own stacks */
 	resolver_begin_window(&state->resolver);
 	TRY(resolver_ask(&state->resolver, state->resolved));
 	*end = state->resolved;
@@ -383,6 +403,7 @@ struct session_totals workers_totals(const struct workers *workers)
 
 		const struct session_totals *own = &(*state)->totals;
 
+		sum.matches |= (*state)->resolver.matches;
 		sum.samples += own->samples;
 		sum.unresolved += own->unresolved;
 		sum.malformed_samples += own->malformed_samples;

@@ -20,7 +20,7 @@ static struct error *decode(struct code_printer *printer, const struct resolved_
 	struct code_read read;
 
 	TRY(thread_context_locate(sample->context, sample->mode, sample->sample->ip, &location));
-	if (!location.object)
+	if (!location.object || sample->hidden_leaf)
 		return NULL;
 	request.size = MIN(sizeof(code), location.left);
 	TRY(object_read_code(location.object, &request, &read));

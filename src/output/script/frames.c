@@ -9,7 +9,7 @@ bool script_put_symbol_name(struct text *text, const struct frame *frame, struct
 	if (!(style.fields & SCRIPT_FIELD_SYM))
 		return false;
 	text_puts(text, frame->is_named ? frame->function->name : "[unknown]");
-	if (!(style.fields & SCRIPT_FIELD_SYMOFF) || !frame->is_named || !frame->physical->is_named)
+	if (!(style.fields & SCRIPT_FIELD_SYMOFF) || !frame->is_named || !frame_has_symbol(frame))
 		return false;
 	text_puts(text, "+0x");
 	return true;

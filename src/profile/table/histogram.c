@@ -141,7 +141,8 @@ bool histogram_admits(const struct histogram_options *options, const struct prof
 	const struct thread_name *thread = row->context->thread;
 	const struct histogram_zoom *zoom = &options->zoom;
 
-	if (options->filter && !filter_accepts_thread(options->filter, thread, row->context->cpu))
+	if (row->context->is_left_out ||
+	    (options->filter && !filter_accepts_thread(options->filter, thread, row->context->cpu)))
 		return false;
 	return (!zoom->thread || (zoom->thread->tid == thread->tid &&
 				  streq(zoom->thread->comm, thread->life->comm))) &&

@@ -109,7 +109,7 @@ MUST_CHECK struct error *histogram_build(const struct profile *profile,
 void histogram_destroy(struct histogram *histogram);
 DEFINE_AUTO(histogram_destroy, struct histogram)
 
-/* Whether a row's thread passes the filter and the zoom. */
+/* Whether a row passed the stack filter, and its thread passes the filter and the zoom. */
 bool histogram_admits(const struct histogram_options *options, const struct profile_row *row);
 
 /* Where an entry keeps the value of a key, or the sum of a measure. */

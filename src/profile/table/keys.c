@@ -123,7 +123,7 @@ static struct key_value symbol_offset_value(const struct key_query *query)
 	const struct frame *frame = query->subject.frame;
 	struct key_value value = function_value(frame->physical, query->style);
 
-	if (value.function->is_named) {
+	if (frame_has_symbol(frame)) {
 		text_puts(query->scratch, value.text);
 		text_puts(query->scratch, "+0x");
 		text_put_hex(query->scratch, frame->function_offset, 0);
@@ -163,7 +163,7 @@ void put_source_line(struct text *out, const struct frame *frame, bool full_path
 		text_puts(out, source_path(frame, full_path));
 		text_put_char(out, ':');
 		text_put_unsigned(out, frame->line, 0);
-	} else if (function->is_named) {
+	} else if (frame_has_symbol(frame)) {
 		text_puts(out, function->name);
 		text_put_char(out, '+');
 		text_put_unsigned(out, frame->function_offset, 0);

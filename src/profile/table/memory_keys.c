@@ -16,12 +16,13 @@ static struct error *find_access(const struct key_query *query, struct key_value
 				 const struct memory_access **access)
 {
 	const struct resolved_sample *sample = query->sample;
-	const struct function *function = sample->leaf->function;
+	const struct function *function = (sample->hidden_leaf ?: sample->leaf)->function;
+	uint64_t position = sample->hidden_leaf ? sample->hidden_leaf->function_offset
+						: offset_in_function(sample->leaf, sample->ip->place);
 	struct function_accesses accesses;
 
 	TRY(object_accesses_in(function->object, &function->symbol, &accesses));
-	*access = access_sampled(&accesses, offset_in_function(sample->leaf, sample->ip->place),
-				 sample->event->skids);
+	*access = access_sampled(&accesses, position, sample->event->skids);
 	*value = (struct key_value){ access_type_name(*access),
 				     .rank = (*access)->kind != ACCESS_TYPED };
 	return NULL;

@@ -202,6 +202,7 @@ static struct error *plan_stacks(struct table_plan *plan, unsigned needs)
 		.lines = needs & KEY_NEEDS_LINES ||
 			 (plan->histogram.chains && plan->graph.key != GRAPH_BY_FUNCTION),
 		.branches = plan->profile.by_branch,
+		.keeps_left_out = true,
 	};
 	return NULL;
 }

@@ -89,6 +89,7 @@ static struct error *look_up(struct session *session, struct bookmark *bookmark)
 	else
 		TRY(session_frame_at(session, &no_maps, bookmark->mode,
 				     RUNTIME_ADDR(bookmark->place.offset.value), ANY_TIME, &frame));
+	frame = frame_less_hidden(frame) ?: frame;
 	if (bookmark->level < frame->inlined_count)
 		frame = &frame->inlined[bookmark->level];
 	else if (bookmark->level != NOT_INLINED)
