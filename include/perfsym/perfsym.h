@@ -98,6 +98,14 @@ struct psym_options {
 
 	/* Which samples a recording gives, as with --event, --span, --filter and --weight-by. */
 	const char *event, *span, *filter, *weight_by;
+
+	/* Keys of `report --sort`, such as "caller,errno", to read from each sample. */
+	const char *labels;
+
+	/* Filters, as with --comms, --pid, --tid, --cpu, --dsos, --symbols and --time. */
+	const char *comms, *pids, *tids, *cpus, *dsos, *symbols, *time;
+	/* Patterns for stacks, as with --focus, --ignore and --hide. */
+	const char *focus, *ignore, *hide;
 };
 
 /* Returns the default options. Start from them, and set what you need. */
@@ -173,6 +181,8 @@ enum psym_state {
  *
  * Callers have the addresses that `perf script` prints: the return address, less one if it was
  * found by DWARF unwinding. Either way, their names and lines are those of the call.
+ *
+ * Only the library makes samples: a copy of one may be read, but not passed back.
  */
 struct psym_sample {
 	size_t size;
@@ -183,12 +193,17 @@ struct psym_sample {
 	int32_t pid, tid, cpu; /* -1 if not recorded */
 
 	bool stack_is_cut;		/* unwinding failed, or frame pointers were lacking */
-	const struct psym_frame *frame; /* the sampled address; never NULL */
+	const struct psym_frame *frame; /* sampled, or the first that `hide` left; never NULL */
 	const struct psym_frame *stack; /* the call chain; NULL if none */
 
 	enum psym_state state;
 	int32_t waker_tid; /* of the thread that ended a wait, or -1 */
 	const char *waker; /* its comm, "[interrupt]" or "[softirq]"; NULL if not known */
+
+	/* One for each name in the options' `labels`, or for each field of EVENT.* */
+	size_t label_count;
+	const char *const *label_keys; /* in full, and the same for all samples */
+	const char *const *labels;     /* as `report` prints them; each is NULL if not known */
 };
 
 /* Opens a perf.data file, folder or pipe, or a perfsym archive. "-" is standard input. */
@@ -200,7 +215,8 @@ PSYM_API PSYM_MUST_CHECK struct psym_error *psym_recording_open(const char *path
  * Calls `visit` on this thread with each sample in time order, until it returns false. A recording
  * can be read once. Damage after its header is a warning: what is whole is still visited.
  *
- * The strings of samples and their frames stay valid until the recording is closed.
+ * The strings of samples and their frames stay valid until the recording is closed, but labels and
+ * fields only until `visit` returns.
  */
 PSYM_API PSYM_MUST_CHECK struct psym_error *
 psym_recording_each_sample(struct psym_recording *recording,
@@ -208,6 +224,55 @@ psym_recording_each_sample(struct psym_recording *recording,
 			   void *context);
 
 PSYM_API void psym_recording_close(struct psym_recording *recording);
+
+/* ---- Fields ---- */
+
+enum psym_field_kind {
+	PSYM_FIELD_INTEGER = 0, /* also a pointer or an enum */
+	PSYM_FIELD_STRING = 1,
+	PSYM_FIELD_ARRAY = 2, /* of integers; what has an unknown type is an array of bytes */
+};
+
+/*
+ * A field of a tracepoint, as it was recorded. A span has the fields of the tracepoint that began
+ * it, and then those of the one that ended it, which for a wait is the wake-up. A field that was
+ * not recorded whole is left out.
+ *
+ * A field and all that it points at are valid until the visit of its sample returns. If fields
+ * cannot be read, as when memory runs out, there are none, and psym_recording_each_sample() fails
+ * after that visit. Only the library makes fields: a copy of one may be read, but not passed back.
+ */
+struct psym_field {
+	size_t size;
+	const char *event; /* the tracepoint */
+	const char *name;
+	enum psym_field_kind kind;
+	bool is_signed; /* then cast its integers to int64_t */
+	bool is_common; /* to all tracepoints, as common_pid is */
+	bool is_of_end; /* of a span */
+
+	uint64_t integer;     /* 0 unless it is an integer */
+	const char *string;   /* NULL unless it is a string */
+	size_t element_count; /* see psym_field_element() */
+
+	const uint8_t *bytes; /* unaligned, and in the byte order of the recording */
+	size_t byte_count;
+};
+
+/*
+ * Returns a sample's first field of that name, or NULL. A name such as "sys_exit.id" or
+ * "raw_syscalls:sys_exit.id" means only that tracepoint's.
+ */
+PSYM_API const struct psym_field *psym_sample_field(const struct psym_sample *sample,
+						    const char *name);
+
+/* Calls `visit` with each field of a sample, in the order of its format, until it returns false. */
+PSYM_API void psym_sample_each_field(const struct psym_sample *sample,
+				     bool (*visit)(void *context, const struct psym_field *field),
+				     void *context);
+
+/* Returns an integer of an array, in this machine's byte order; 0 from `element_count` on. */
+PSYM_API uint64_t psym_field_element(const struct psym_field *field, size_t index);
 
 /* ---- Targets ---- */
 

@@ -39,7 +39,17 @@ import('pkgconfig').generate(
   description: 'Takes a sampled address to its object, symbol, source line and code',
   libraries: ['-L${libdir}', '-lperfsym'],
   libraries_private: ['-lZydis', '-liberty', '-pthread'],
-  requires_private: ['libelf', 'libzstd', 'liblzma', 'zlib', 'libdeflate', 'libmd', 'libbpf'],
+  requires_private: [
+    'libelf',
+    'libzstd',
+    'liblzma',
+    'zlib',
+    'libdeflate',
+    'libmd',
+    'libbpf',
+    'libseccomp',
+    'libpcre2-8',
+  ],
 )
 
 # For a parent project: dependency('perfsym'), with or without `static: true`.

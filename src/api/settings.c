@@ -7,7 +7,7 @@
 
 /* Padding at the end would reach a later library as a member that is not zero. */
 _Static_assert(sizeof(struct psym_options) ==
-		       offsetof(struct psym_options, weight_by) + sizeof(const char *),
+		       offsetof(struct psym_options, hide) + sizeof(const char *),
 	       "the options must end with their last member");
 
 static struct error *copy_options(struct psym_options *ours, const struct psym_options *theirs)
@@ -46,6 +46,7 @@ static struct error *copy_strings(struct api_settings *settings)
 {
 	const struct psym_options *given = &settings->given;
 	struct search_options *search = &settings->session.search;
+	struct filter_options *filter = &settings->session.filter;
 	const struct {
 		const char **to, *from;
 	} strings[] = {
@@ -63,7 +64,18 @@ static struct error *copy_strings(struct api_settings *settings)
 		{ &settings->session.selection.event, given->event },
 		{ &settings->session.selection.pair, given->span },
 		{ &settings->session.selection.weight, given->weight_by },
-		{ &settings->session.filter.fields, given->filter },
+		{ &settings->labels, given->labels },
+		{ &filter->fields, given->filter },
+		{ &filter->comms, given->comms },
+		{ &filter->pids, given->pids },
+		{ &filter->tids, given->tids },
+		{ &filter->cpus, given->cpus },
+		{ &filter->objects, given->dsos },
+		{ &filter->symbols, given->symbols },
+		{ &filter->times, given->time },
+		{ &filter->focus, given->focus },
+		{ &filter->ignore, given->ignore },
+		{ &filter->hide, given->hide },
 		{ &search->debuginfod,
 		  given->flags & PSYM_DEBUGINFOD ? secure_getenv("DEBUGINFOD_URLS") : NULL },
 	};

@@ -8,6 +8,7 @@
 /* Settings point into themselves, so they must not move. Zeroed settings may be freed. */
 struct api_settings {
 	struct session_options session;
+	const char *labels; /* or NULL */
 	struct psym_options given;
 	struct notifier notifier;
 	struct arena strings;

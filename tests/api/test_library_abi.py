@@ -9,6 +9,7 @@ from support.tools import ROOT, need, run
 
 PROMISED = set((ROOT / "src/api/libperfsym.abi").read_text().splitlines())
 FUNCTIONS = set(re.findall(r"^function (\w+)", "\n".join(PROMISED), re.MULTILINE))
+SINCE_0_2 = "psym_field_element", "psym_sample_each_field", "psym_sample_field"
 
 FORBIDDEN = re.compile(
     r"(__)?(_?exit|_Exit|quick_exit|atexit|abort|assert_fail|x(m|c|re)alloc"
@@ -61,7 +62,7 @@ def test_the_header_keeps_every_promise():
         ("size_t length;", "int more; size_t length;", "struct psym_instruction #3 length"),
         ("struct psym_source {", "struct __attribute__((packed)) psym_source {", "struct psym_so"),
         ("PSYM_MANGLED = 1 << 1", "PSYM_MANGLED = 1 << 5", "enum psym_flag: PSYM_MANGLED"),
-        ("*weight_by;", "*weight_by, *appended;", None),
+        ("size_t byte_count;", "size_t byte_count, appended;", None),
     ],
 )
 def test_an_incompatible_change_is_noticed(tmp_path, before, after, broken):
@@ -72,8 +73,9 @@ def test_an_incompatible_change_is_noticed(tmp_path, before, after, broken):
 
 
 def test_the_shared_library_exports_the_api_alone_under_its_version():
-    exported = names("--dynamic", "--defined-only", SHARED_LIBRARY) - {"PERFSYM_0.1"}
-    assert exported == {f"{name}@@PERFSYM_0.1" for name in FUNCTIONS}
+    versions = dict.fromkeys(FUNCTIONS, "PERFSYM_0.1") | dict.fromkeys(SINCE_0_2, "PERFSYM_0.2")
+    exported = names("--dynamic", "--defined-only", SHARED_LIBRARY) - set(versions.values())
+    assert exported == {f"{name}@@{version}" for name, version in versions.items()}
     assert "soname: [libperfsym.so.0]" in run(need("readelf"), "-d", SHARED_LIBRARY).stdout
 
 
