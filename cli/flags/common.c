@@ -36,7 +36,8 @@ static const struct flag filter_flags[] = {
 	  "only these objects; NAME@BUILD is one build" },
 	{ 'S', "symbols", FLAG_STRING, OPTION(filter.symbols), "LIST", "only these functions" },
 	{ 0, "time", FLAG_STRING, OPTION(filter.times), "RANGE",
-	  "only START,END in seconds, or a part such as 10%/2 or 20%-50%" },
+	  "only START,END, as timestamps, from the start (+2,+5) or as times of day (14:30,14:35); "
+	  "or a part such as 10%/2 or 20%-50%" },
 	{ 0, "filter", FLAG_STRING, OPTION(filter.fields), "EXPRESSION",
 	  "only tracepoints whose fields fit, as in 'prev_state & 2 && prev_comm ~ \"post*\"'" },
 	{ 0, "host", FLAG_CHOICE, OPTION(host), NULL,

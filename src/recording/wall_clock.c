@@ -24,6 +24,25 @@ uint64_t recording_time_of_day(const struct recording_info *info, uint64_t time)
 	return fields.overrun || later < reading ? 0 : later - reading;
 }
 
+void put_time_of_day(struct text *text, uint64_t time, enum date_style style)
+{
+	struct timespec moment = timespec_from_ns(time);
+	char whole[sizeof("2027-01-02 14:30:05.")];
+	struct tm local = { 0 };
+
+	localtime_r(&moment.tv_sec, &local);
+	text_put(text, whole,
+		 style == DATE_ISO ? strftime(whole, sizeof(whole), "%FT%T.", &local)
+				   : strftime(whole, sizeof(whole), "%F %T.", &local));
+	if (style == DATE_MICROSECONDS)
+		text_put_unsigned_digits(text, (uint64_t)moment.tv_nsec / NS_PER_US, 6);
+	else
+		text_put_unsigned_digits(text, (uint64_t)moment.tv_nsec, 9);
+	if (style == DATE_ISO)
+		text_printf(text, "%c%02ld:%02ld", local.tm_gmtoff < 0 ? '-' : '+',
+			    labs(local.tm_gmtoff) / 3600, labs(local.tm_gmtoff) / 60 % 60);
+}
+
 static uint64_t time_to_last_sample(const struct recording_info *info, uint64_t time)
 {
 	return info->last_sample_time - MIN(time, info->last_sample_time);

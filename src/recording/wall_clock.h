@@ -5,13 +5,32 @@
  */
 #pragma once
 
+#include "base/text.h"
 #include "recording/info.h"
+
+/* Follows the path of a recording without the CLOCK_DATA feature, in an error. */
+#define NO_CLOCK_REFERENCE \
+	"has no times of day; they need perfsym record, or perf record -k monotonic"
+
+static inline bool recording_has_clock(const struct recording_info *info)
+{
+	return info->features[FEATURE_CLOCK_DATA].data;
+}
 
 /* Returns the shortest wall-clock time that a span of the recording's clock can have lasted. */
 uint64_t span_less_drift(uint64_t span);
 
 /* Converts a timestamp to nanoseconds since 1970. Returns 0 without the CLOCK_DATA feature. */
 uint64_t recording_time_of_day(const struct recording_info *info, uint64_t time);
+
+enum date_style {
+	DATE_MICROSECONDS, /* 2027-01-02 14:30:05.123456 */
+	DATE_NANOSECONDS,
+	DATE_ISO, /* 2027-01-02T14:30:05.123456789+01:00 */
+};
+
+/* Appends nanoseconds since 1970 as a date and a time in the local time zone. */
+void put_time_of_day(struct text *text, uint64_t time, enum date_style style);
 
 /* Estimates when the recording began, from the times of its file. */
 struct timespec recording_beginning(const struct recording_info *info);

@@ -39,10 +39,12 @@ struct consumer {
 	enum consumer_order order;
 };
 
-/* What a session has counted. Samples that a filter dropped are left out. */
+/* What a session has counted. Samples that a filter dropped are left out, unless it judged their
+ * stacks. */
 struct session_totals {
 	uint64_t samples, unresolved; /* a sample is unresolved if its ip has no symbol */
 	uint64_t stack_ends[STACK_END_COUNT];
 	uint64_t lost_samples, lost_records, malformed_samples;
 	unsigned matches; /* the stack filter's patterns that any sample matched, dropped or not */
+	bool has_timely, has_untimely; /* samples within the filter's ranges of time, and outside */
 };

@@ -168,11 +168,16 @@ void filter_destroy(struct filter *filter)
 	vec_free(&filter->pids.ranges);
 	vec_free(&filter->tids.ranges);
 	vec_free(&filter->cpus.ranges);
-	vec_free(&filter->times.list);
+	time_ranges_free(&filter->times);
 	field_filter_destroy(filter->fields);
 	stack_filter_free(&filter->stacks);
 	arena_free(&filter->arena);
 	free(filter);
+}
+
+struct error *filter_begin(struct filter *filter, const struct recording_info *info, uint64_t start)
+{
+	return time_ranges_place(&filter->times, info, start);
 }
 
 /* `object` is the dso that the name belongs to, or NULL. */
@@ -211,7 +216,7 @@ bool filter_accepts_thread(const struct filter *filter, const struct thread_name
 bool filter_accepts_time(const struct filter *filter, const struct span *span, uint64_t *time,
 			 uint64_t *period)
 {
-	if (!filter->times.list.count)
+	if (!filter->times.list.count && !filter->times.typed.count)
 		return true;
 	if (span && span_is_divisible(span))
 		return time_ranges_clip(&filter->times, time, period);

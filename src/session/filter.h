@@ -1,6 +1,6 @@
 /*
  * The filter that decides which samples reach the consumer: --comms, --dsos, --time and the like. A
- * filter is immutable once it is made, so all workers share it.
+ * filter is immutable once it has begun, so all workers share it.
  */
 #pragma once
 
@@ -12,9 +12,9 @@
  */
 struct filter_options {
 	const char *comms, *objects, *symbols;
-	const char *pids, *tids, *cpus; /* numbers; CPUs also as ranges */
-	const char *times;		/* START,END in seconds, or percentages such as 10%/2 */
-	const char *fields;		/* an expression; see field_filter.h */
+	const char *pids, *tids, *cpus;	   /* numbers; CPUs also as ranges */
+	const char *times;		   /* see time_ranges.h */
+	const char *fields;		   /* an expression; see field_filter.h */
 	const char *focus, *ignore, *hide; /* see resolve/stack_filter.h */
 	bool no_host, no_guest;
 };
@@ -27,6 +27,10 @@ MUST_CHECK struct error *filter_create(const struct filter_options *options,
 				       const struct recording_info *info, struct filter **filter);
 void filter_destroy(struct filter *filter);
 DEFINE_AUTO(filter_destroy, struct filter)
+
+/* Gives the time of the first sample, which ranges may count from. No worker may be running. */
+MUST_CHECK struct error *filter_begin(struct filter *filter, const struct recording_info *info,
+				      uint64_t start);
 
 /*
  * A sample passes if its thread, time, fields and code are all accepted. Ask about the code last,

@@ -115,6 +115,34 @@ static struct error *take_side_band(struct sequencer *sequencer, const struct re
 		       : NULL;
 }
 
+/* Trackers make samples of switches too. */
+static bool gives_samples(const struct record *record)
+{
+	return record->type == RECORD_SAMPLE || record->type == RECORD_SWITCH ||
+	       record->type == RECORD_SWITCH_CPU_WIDE;
+}
+
+/* A pipe, and some files, do not say beforehand when their samples begin. */
+static struct error *note_sample_times(struct sequencer *sequencer, const struct record_run *run)
+{
+	const struct recording_info *info = sequencer->source->info;
+
+	for (const struct record *record = run->records; record < run->records + run->count;
+	     record++) {
+		if (!gives_samples(record))
+			continue;
+		if (!sequencer->has_begun) {
+			sequencer->has_begun = true;
+			sequencer->first_sample_time = info->first_sample_time ?: record->time;
+			TRY(pipeline_drain(&sequencer->pipeline));
+			TRY(filter_begin(sequencer->timed_filter, info,
+					 sequencer->first_sample_time));
+		}
+		sequencer->last_sample_time = MAX(sequencer->last_sample_time, record->time);
+	}
+	return NULL;
+}
+
 static struct error *take_all(struct sequencer *sequencer)
 {
 	for (struct record_run run;;) {
@@ -125,6 +153,8 @@ static struct error *take_all(struct sequencer *sequencer)
 			return error_first(error, pipeline_drain(&sequencer->pipeline));
 		if (!run.count)
 			break;
+		if (sequencer->timed_filter)
+			TRY(note_sample_times(sequencer, &run));
 
 		const struct record *last = &run.records[run.count - 1];
 

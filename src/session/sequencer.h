@@ -22,6 +22,9 @@ struct sequencer {
 	struct pipeline pipeline;
 	struct preloader preloader; /* off until it is given a pool */
 	struct cgroups cgroups;
+	struct filter *timed_filter; /* set it if the filter has ranges of time */
+	bool has_begun;
+	uint64_t first_sample_time, last_sample_time; /* kept only for a `timed_filter` */
 	uint64_t lost_samples, lost_records;
 	uint64_t latest_time; /* updated after each side-band record and each record_run */
 };

@@ -1,6 +1,7 @@
 #include "session/session.h"
 
 #include "recording/traits.h"
+#include "recording/wall_clock.h"
 #include "session/later_pokes.h"
 #include "session/look_ahead.h"
 #include "session/sequencer.h"
@@ -59,9 +60,9 @@ struct error *session_create(struct record_source *source, const struct session_
 	session->workers.filter = session->filter;
 	TRY(sequencer_init(&session->sequencer, source, session->machine, session->pool,
 			   &session->workers, &session->options));
-	session->sequencer.pipeline.unwinds =
-		(options->resolve.stacks || session->frames.filter) &&
-		recording_traits_of(source->info).has_stack_copies;
+	session->sequencer.timed_filter = options->filter.times ? session->filter : NULL;
+	session->sequencer.pipeline.unwinds = (options->resolve.stacks || session->frames.filter) &&
+					      recording_traits_of(source->info).has_stack_copies;
 	/* The preloader cannot tell which samples a filter will let through. */
 	if (!session->filter && pool_jobs(session->pool) > 1)
 		session->sequencer.preloader =
@@ -96,7 +97,31 @@ struct error *session_run(struct session *session, struct consumer *consumer)
 	session->workers.consumer = consumer;
 	TRY(sequencer_run(&session->sequencer));
 	session->catalog->systems.items[0]->pokes.are_complete = true;
-	return NULL;
+	if (session->options.is_one_of_many || session_info(session)->is_live)
+		return NULL;
+
+	/* It cannot wait for session_warn(), since most views fail if no sample is left. */
+	struct filter_outcome outcome = session_filter_outcome(session);
+
+	return filter_outcome_warn(&outcome, session_info(session)->path,
+				   session->catalog->notifier);
+}
+
+struct filter_outcome session_filter_outcome(const struct session *session)
+{
+	const struct stack_filter *stacks = session->frames.filter;
+	const struct sequencer *sequencer = &session->sequencer;
+	const struct recording_info *info = session_info(session);
+	struct session_totals totals = session_totals(session);
+
+	return (struct filter_outcome){
+		.unmatched = stacks ? stacks->given & ~totals.matches : 0,
+		.lacks_stacks = stacks && !recording_traits_of(info).has_stacks,
+		.missed_times = sequencer->has_begun && totals.has_untimely && !totals.has_timely,
+		.first = sequencer->first_sample_time,
+		.last = sequencer->last_sample_time,
+		.first_time_of_day = recording_time_of_day(info, sequencer->first_sample_time),
+	};
 }
 
 void session_warn(struct session *session)
@@ -105,8 +130,6 @@ void session_warn(struct session *session)
 	struct session_totals totals = session_totals(session);
 
 	warn_of_missing_samples(notifier, &totals, session_info(session)->path);
-	if (session->frames.filter)
-		warn_of_idle_patterns(notifier, session->frames.filter, &totals, session_info(session));
 	tracking_warn(&session->sequencer.tracking, notifier);
 	warn_of_doubtful_sources(session->catalog);
 	warn_of_broken_chains(session->catalog, &session->workers, &totals);

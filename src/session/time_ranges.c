@@ -2,26 +2,7 @@
 
 #include <ctype.h>
 
-#include "base/clock.h"
 #include "base/sort.h"
-
-/* Parses seconds exactly, which a double could not. Leaves `time` alone if no number is there. */
-static bool take_seconds(const char **text, uint64_t *time)
-{
-	char *end;
-
-	if (!isdigit((unsigned char)**text))
-		return true;
-
-	uint64_t seconds = strtoull(*text, &end, 10), fraction = 0, unit = NS_PER_SECOND;
-
-	if (*end == '.')
-		for (end++; isdigit((unsigned char)*end) && (unit /= 10); end++)
-			fraction += (uint64_t)(*end - '0') * unit;
-	*time = seconds * NS_PER_SECOND + fraction;
-	*text = end;
-	return seconds < UINT64_MAX / NS_PER_SECOND;
-}
 
 static bool take_char(const char **text, char expected)
 {
@@ -29,17 +10,6 @@ static bool take_char(const char **text, char expected)
 		return false;
 	++*text;
 	return true;
-}
-
-static bool take_absolute(const char **text, struct time_range *range)
-{
-	*range = (struct time_range){ .first = 0, .last = UINT64_MAX };
-	if (!take_seconds(text, &range->first))
-		return false;
-	if (take_char(text, ',') && !take_seconds(text, &range->last))
-		return false;
-	range->end = range->last;
-	return (!**text || **text == ' ') && range->first <= range->last;
 }
 
 static bool take_percentage(const char **text, double *share)
@@ -53,8 +23,8 @@ static bool take_percentage(const char **text, double *share)
 	return take_char(text, '%');
 }
 
-static bool take_relative(const char **text, const struct recording_info *info,
-			  struct time_range *range)
+static bool take_part(const char **text, const struct recording_info *info,
+		      struct time_range *range)
 {
 	double span = (double)(info->last_sample_time - info->first_sample_time), from = 0, to;
 	char *end;
@@ -83,28 +53,73 @@ static bool take_relative(const char **text, const struct recording_info *info,
 	return true;
 }
 
+static struct error *parse_parts(const char *text, const struct recording_info *info,
+				 struct time_ranges *ranges)
+{
+	struct time_range range;
+
+	if (info->last_sample_time <= info->first_sample_time)
+		return error_new(ERROR_USAGE,
+				 "%s does not say when its samples begin and end, so give seconds "
+				 "and not percentages",
+				 info->path);
+	while (*(text += strspn(text, " "))) {
+		if (!take_part(&text, info, &range))
+			return error_new(ERROR_USAGE,
+					 "write a part of the recording as 10%%/2 or 20%%-50%%");
+		TRY(vec_push(&ranges->list, range));
+	}
+	return NULL;
+}
+
+static struct error *parse_moments(const char *text, const struct recording_info *info,
+				   struct time_ranges *ranges)
+{
+	struct moment_range range;
+
+	while (*(text += strspn(text, " "))) {
+		TRY(moment_range_parse(&text, info, &range));
+		TRY(vec_push(&ranges->typed, range));
+	}
+	return NULL;
+}
+
 struct error *time_ranges_parse(const char *text, const struct recording_info *info,
 				struct time_ranges *ranges)
 {
-	bool is_relative = strchr(text, '%');
-	struct time_range range;
+	struct error *error = (strchr(text, '%') ? parse_parts : parse_moments)(text, info, ranges);
+	bool needs_start = false;
 
-	if (is_relative && info->last_sample_time <= info->first_sample_time)
-		return error_new(ERROR_USAGE,
-				 "--time: %s does not say when its samples begin and end, so give "
-				 "seconds and not percentages",
-				 info->path);
+	if (error)
+		return error_wrap(error, "--time '%s'", text);
+	vec_for_each(typed, &ranges->typed)
+		needs_start |= MAX(typed->from.kind, typed->to.kind) > MOMENT_TIMESTAMP;
+	if (needs_start && !info->first_sample_time)
+		return NULL;
+	return time_ranges_place(ranges, info, info->first_sample_time);
+}
 
-	for (const char *rest = text; *(rest += strspn(rest, " "));) {
-		if (!(is_relative ? take_relative(&rest, info, &range)
-				  : take_absolute(&rest, &range)))
-			return error_new(ERROR_USAGE,
-					 "--time: '%s' is neither START,END in seconds nor a part "
-					 "such as 10%%/2 or 20%%-50%%",
-					 text);
+struct error *time_ranges_place(struct time_ranges *ranges, const struct recording_info *info,
+				uint64_t start)
+{
+	vec_for_each(typed, &ranges->typed) {
+		struct time_range range;
+		struct error *error =
+			moment_range_place(typed, info, start, &range.first, &range.last);
+
+		if (error)
+			return error_wrap(error, "--time");
+		range.end = range.last;
 		TRY(vec_push(&ranges->list, range));
 	}
-	return sort_by_key(ranges->list.items, ranges->list.count, sizeof(range));
+	vec_free(&ranges->typed);
+	return sort_by_key(ranges->list.items, ranges->list.count, sizeof(*ranges->list.items));
+}
+
+void time_ranges_free(struct time_ranges *ranges)
+{
+	vec_free(&ranges->list);
+	vec_free(&ranges->typed);
 }
 
 bool time_ranges_hold(const struct time_ranges *ranges, uint64_t time)

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "recording/traits.h"
 #include "resolve/frame_pointer.h"
 
 enum {
@@ -101,20 +100,6 @@ void warn_of_missing_samples(const struct notifier *notifier, const struct sessi
 		notify(notifier, NOTICE_WARNING,
 		       "%s: skipped %" PRIu64 " samples that are shorter than their fields", path,
 		       totals->malformed_samples);
-}
-
-void warn_of_idle_patterns(const struct notifier *notifier, const struct stack_filter *filter,
-			   const struct session_totals *totals, const struct recording_info *info)
-{
-	if (!recording_traits_of(info).has_stacks)
-		notify(notifier, NOTICE_WARNING,
-		       "%s has no call chains, so patterns see only the sampled function; record "
-		       "with -g",
-		       info->path);
-	for (enum stack_pattern kind = 0; kind < PATTERN_COUNT; kind++)
-		if (has_pattern(filter->given & ~totals->matches, kind))
-			notify(notifier, NOTICE_WARNING, "%s matches no function, file or object",
-			       stack_pattern_flags[kind]);
 }
 
 static bool has_many_broken_chains(const struct session_totals *totals)

@@ -7,9 +7,6 @@
 /* Warns of samples that were lost, or that are malformed in the recording at `path`. */
 void warn_of_missing_samples(const struct notifier *notifier, const struct session_totals *totals,
 			     const char *path);
-/* Warns of patterns that matched nothing, or that had no callers to look at. */
-void warn_of_idle_patterns(const struct notifier *notifier, const struct stack_filter *filter,
-			   const struct session_totals *totals, const struct recording_info *info);
 /* Warns of sources that were used although they were refused or could not be verified. */
 void warn_of_doubtful_sources(const struct catalog *catalog);
 /* Warns if code without frame pointers broke many call chains, and names the dsos at fault. */

@@ -117,12 +117,18 @@ static ALWAYS_INLINE bool unpack(uint64_t first_sequence, const struct packed_it
 	return true;
 }
 
-static struct error *apply_filter(const struct filter *filter, struct resolver *resolver,
+static struct error *apply_filter(const struct filter *filter, struct worker_state *state,
 				  struct record *record, struct resolved_sample *resolved,
 				  bool *passes)
 {
-	*passes = filter_accepts_thread(filter, resolved->thread, resolved->sample->cpu) &&
-		  filter_accepts_time(filter, resolved->span, &record->time, &resolved->period);
+	struct resolver *resolver = &state->resolver;
+	bool is_timely =
+		filter_accepts_time(filter, resolved->span, &record->time, &resolved->period);
+
+	state->totals.has_timely |= is_timely;
+	state->totals.has_untimely |= !is_timely;
+	*passes =
+		is_timely && filter_accepts_thread(filter, resolved->thread, resolved->sample->cpu);
 	if (*passes && filter_fields(filter))
 		TRY(field_filter_test(filter_fields(filter), resolved, resolver->store, passes));
 	/* A stack filter may change the leaf, which drop_left_out() then tests. */
@@ -169,18 +175,43 @@ static ALWAYS_INLINE struct error *begin_pass(const struct batch *batch, unsigne
 	return NULL;
 }
 
-static void drop_left_out(struct batch_pass *pass, const struct filter *filter)
+static struct error *add_to_totals(struct worker_state *state,
+				   const struct resolved_sample *resolved)
+{
+	struct session_totals *totals = &state->totals;
+	bool has_ip = resolved->record->event->attr.sample_type & PERF_SAMPLE_IP;
+
+	if (resolved->ip == &state->resolver.absent)
+		return NULL;
+	totals->samples++;
+	totals->unresolved += has_ip & !resolved->leaf->is_named;
+	totals->stack_ends[resolved->stack_end]++;
+	if (resolved->stack_end != STACK_NO_FRAME_POINTER || !resolved->culprit)
+		return NULL;
+	if (unlikely(resolved->culprit->index >= state->chains_broken.count))
+		TRY(vec_resize(&state->chains_broken, resolved->culprit->index + 1));
+	state->chains_broken.items[resolved->culprit->index]++;
+	return NULL;
+}
+
+/* A broken stack may be why a sample is left out, so it still counts towards the warnings. */
+static struct error *drop_left_out(struct batch_pass *pass, const struct filter *filter)
 {
 	struct worker_state *state = pass->state;
 	struct resolved_sample *next = state->passed;
 
 	for (const struct resolved_sample *each = state->resolved;
-	     each < state->resolved + pass->window.count; each++)
-		if ((!each->is_left_out || state->resolver.options.keeps_left_out) &&
-		    filter_accepts_code(filter, each->mode, each->leaf))
+	     each < state->resolved + pass->window.count; each++) {
+		if (!filter_accepts_code(filter, each->mode, each->leaf))
+			continue;
+		if (each->is_left_out && !state->resolver.options.keeps_left_out)
+			TRY(add_to_totals(state, each));
+		else
 			*next++ = *each;
+	}
 	pass->window.samples = state->passed;
 	pass->window.count = (size_t)(next - state->passed);
+	return NULL;
 }
 
 /*
@@ -209,7 +240,7 @@ static ALWAYS_INLINE struct error *resolve_window(struct batch_pass *pass, bool 
 			continue;
 		}
 		if (passes && unlikely(filter))
-			TRY(apply_filter(filter, resolver, &state->decoded[count].record, resolved,
+			TRY(apply_filter(filter, state, &state->decoded[count].record, resolved,
 					 &passes));
 		if (passes)
 			TRY(resolver_ask(resolver, resolved));
@@ -218,28 +249,7 @@ static ALWAYS_INLINE struct error *resolve_window(struct batch_pass *pass, bool 
 	pass->next = item;
 	pass->window = (struct sample_window){ state->resolved, count, malformed_count, item };
 	TRY(resolver_answer(resolver, state->resolved, count));
-	if (unlikely(resolver->filter))
-		drop_left_out(pass, filter);
-	return NULL;
-}
-
-static struct error *add_to_totals(struct worker_state *state,
-				   const struct resolved_sample *resolved)
-{
-	struct session_totals *totals = &state->totals;
-	bool has_ip = resolved->record->event->attr.sample_type & PERF_SAMPLE_IP;
-
-	if (resolved->ip == &state->resolver.absent || resolved->is_left_out)
-		return NULL;
-	totals->samples++;
-	totals->unresolved += has_ip & !resolved->leaf->is_named;
-	totals->stack_ends[resolved->stack_end]++;
-	if (resolved->stack_end != STACK_NO_FRAME_POINTER || !resolved->culprit)
-		return NULL;
-	if (unlikely(resolved->culprit->index >= state->chains_broken.count))
-		TRY(vec_resize(&state->chains_broken, resolved->culprit->index + 1));
-	state->chains_broken.items[resolved->culprit->index]++;
-	return NULL;
+	return unlikely(resolver->filter) ? drop_left_out(pass, filter) : NULL;
 }
 
 static struct error *consume_window(const struct batch_pass *pass, const struct worker *worker)
@@ -404,6 +414,8 @@ struct session_totals workers_totals(const struct workers *workers)
 		const struct session_totals *own = &(*state)->totals;
 
 		sum.matches |= (*state)->resolver.matches;
+		sum.has_timely |= own->has_timely;
+		sum.has_untimely |= own->has_untimely;
 		sum.samples += own->samples;
 		sum.unresolved += own->unresolved;
 		sum.malformed_samples += own->malformed_samples;
