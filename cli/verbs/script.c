@@ -2,9 +2,11 @@
 
 #include "cli/common.h"
 #include "cli/console.h"
+#include "output/script/json_lines.h"
 
 struct script_flags {
 	struct strings fields;
+	bool json, reltime, deltatime;
 	bool hide_stacks, nanoseconds, full_source_paths;
 	bool header, header_only, full_header;
 	bool mmaps, tasks, losses, switches, namespaces, cgroups, bpf, text_pokes;
@@ -18,10 +20,13 @@ static const struct flag flags[] = {
 	  "or break: before the list limits it to those events. The fields: comm, pid, tid, cpu, "
 	  "misc, time, period, event, trace, addr, data_src, weight, ins_lat, ip, sym, symoff, "
 	  "dso, dsoff, srcline, iregs, uregs, brstack, brstacksym, brstackoff, insnlen, insn, "
-	  "disasm, phys_addr, data_page_size, code_page_size, wait" },
+	  "disasm, phys_addr, data_page_size, code_page_size, wait, tod, srccode, cgroup" },
+	{ 0, "json", FLAG_BOOL, OPTION(json), NULL, "print a line of JSON for each sample" },
 	{ 'G', "hide-call-graph", FLAG_BOOL, OPTION(hide_stacks), NULL,
 	  "print each sample's own address and not its stack" },
 	{ 0, "ns", FLAG_BOOL, OPTION(nanoseconds), NULL, "print times in nanoseconds" },
+	{ 0, "reltime", FLAG_BOOL, OPTION(reltime), NULL, "print times since the first line" },
+	{ 0, "deltatime", FLAG_BOOL, OPTION(deltatime), NULL, "print times since the line before" },
 	{ 0, "full-source-path", FLAG_BOOL, OPTION(full_source_paths), NULL,
 	  "print the folders of source files too" },
 	{ 0, "header", FLAG_BOOL, OPTION(header), NULL, "begin with the recording's header" },
@@ -59,19 +64,28 @@ static struct error *run_script(struct invocation *invocation)
 	const struct script_flags *given = invocation->options;
 	struct script_options options = {
 		.fields.hides_stacks = given->hide_stacks,
+		.fields.is_for_json = given->json,
+		.time_origin = given->reltime	  ? SINCE_FIRST_LINE
+			       : given->deltatime ? SINCE_PREVIOUS_LINE
+						  : SINCE_BOOT,
 		.nanoseconds = given->nanoseconds,
 		.full_source_paths = given->full_source_paths,
 		.shown_records = shown_records(given),
 	};
 	struct event_selection *selection = &invocation->common->selection;
 	AUTO(input_close) struct input input = { 0 };
+	bool has_header = given->header || given->header_only || given->full_header;
 
+	if (given->reltime && given->deltatime)
+		return error_new(ERROR_USAGE, "--reltime and --deltatime exclude each other");
+	if (given->json && has_header)
+		return error_new(ERROR_USAGE, "the header is text, so it does not go with --json");
 	selection->is_exclusive = true;
 	selection->usual_spans = SPAN_BIT(SPAN_OFF_CPU);
 	vec_for_each(list, &given->fields.list)
 		TRY(script_fields_parse(&options.fields, *list));
 	TRY(common_open_input(invocation->common, NULL, &input));
-	if (given->header || given->header_only || given->full_header)
+	if (has_header)
 		TRY(input_print_header(&input, given->full_header));
 	if (given->header_only)
 		return NULL;
@@ -81,7 +95,8 @@ static struct error *run_script(struct invocation *invocation)
 		invocation->common,
 		script_needs(&options, input.info, selection_spans_in(selection, input.info)),
 		&input));
-	TRY(script_print(input.session, &options, console_paged_output()));
+	TRY((given->json ? script_print_json : script_print)(input.session, &options,
+							     console_paged_output()));
 	session_warn(input.session);
 	return NULL;
 }
@@ -92,6 +107,9 @@ static const struct verb_example examples[] = {
 	  "print one line for each sample, with its source line and instruction" },
 	{ "perfsym script -F comm,tid,time,ip,sym --time 10%/3",
 	  "print chosen fields for the third tenth of the recording" },
+	{ "perfsym script --reltime --time +2,+2.5 --focus '^malloc$'",
+	  "print the samples under malloc in half a second" },
+	{ "perfsym script --json | jq .symbol", "hand the samples to another program" },
 	{ "perf record -o - -g ./app | perfsym script", "read a recording as it is made" },
 	{ 0 },
 };
@@ -107,13 +125,12 @@ const struct verb script_verb = {
 	.flags = flags,
 	.options_size = sizeof(struct script_flags),
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_STACKS |
-			FLAGS_DUMP | FLAGS_EVENTS,
-	.unsupported =
-		"-a -g -l -L -s --addr-range --addr2line --all-cpus --call-ret-trace "
-		"--call-trace --debug-mode --deltatime --demangle-kernel --dlarg --dlfilter "
-		"--dump-unsorted-raw-trace --gen-script --graph-function --guest-code "
-		"--insn-trace --itrace --Latency --list --list-dlfilters --max-blocks "
-		"--per-event-dump --reltime --script --show-kernel-path --show-on-off-events "
-		"--show-round-events --stitch-lbr --stop-bt --switch-off --switch-on --xed",
+			FLAGS_SOURCE_TEXT | FLAGS_DUMP | FLAGS_EVENTS,
+	.unsupported = "-a -g -l -L -s --addr-range --addr2line --all-cpus --call-ret-trace "
+		       "--call-trace --debug-mode --demangle-kernel --dlarg --dlfilter "
+		       "--dump-unsorted-raw-trace --gen-script --graph-function --guest-code "
+		       "--insn-trace --itrace --Latency --list --list-dlfilters --max-blocks "
+		       "--per-event-dump --script --show-kernel-path --show-on-off-events "
+		       "--show-round-events --stitch-lbr --stop-bt --switch-off --switch-on --xed",
 	.run = run_script,
 };

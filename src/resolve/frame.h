@@ -92,6 +92,14 @@ static inline char mode_letter(enum cpu_mode mode)
 	return "?k.Hgu"[mode];
 }
 
+/* The name that JSON and CSV give a mode, or NULL if it is unknown. */
+static inline const char *mode_name(enum cpu_mode mode)
+{
+	return (const char *[]){
+		NULL, "kernel", "user", "hypervisor", "guest kernel", "guest user"
+	}[mode];
+}
+
 /* Why a stack has no further caller. Recordings store these values, so none may change. */
 enum stack_end {
 	STACK_RECORDED = 0,	  /* the kernel or the CPU walked it, and gives no reason */

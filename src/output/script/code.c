@@ -4,8 +4,7 @@
 #include "output/script/fields.h"
 #include "output/script/frames.h"
 
-/* Decodes the sampled instruction. `instruction->size` stays 0 if the code cannot be read. */
-static struct error *decode(struct code_printer *printer, const struct resolved_sample *sample,
+struct error *script_decode(struct code_printer *printer, const struct resolved_sample *sample,
 			    bool wants_text, struct instruction *instruction)
 {
 	uint8_t code[INSTRUCTION_MAX_SIZE];
@@ -42,13 +41,17 @@ static struct error *decode(struct code_printer *printer, const struct resolved_
 	return NULL;
 }
 
-static struct error *put_target(struct text *text, struct code_printer *printer,
-				const struct resolved_sample *sample, struct runtime_addr address)
+struct error *script_put_disassembly(struct text *text, struct code_printer *printer,
+				     const struct resolved_sample *sample,
+				     const struct instruction *instruction)
 {
 	const struct frame *target;
 
-	TRY(session_frame_at(printer->session, sample->context, sample->mode, address,
-			     sample->sample->time, &target));
+	text_puts(text, instruction->text);
+	if (!instruction->has_target)
+		return NULL;
+	TRY(session_frame_at(printer->session, sample->context, sample->mode,
+			     RUNTIME_ADDR(instruction->target), sample->sample->time, &target));
 	if (target->function->is_named) {
 		text_puts(text, " <");
 		script_put_symbol(text, target, target->place,
@@ -61,11 +64,11 @@ static struct error *put_target(struct text *text, struct code_printer *printer,
 }
 
 struct error *script_put_code(struct text *text, struct code_printer *printer,
-			      const struct resolved_sample *sample, unsigned fields)
+			      const struct resolved_sample *sample, uint64_t fields)
 {
 	struct instruction instruction = { 0 };
 
-	TRY(decode(printer, sample, fields & SCRIPT_FIELD_DISASM, &instruction));
+	TRY(script_decode(printer, sample, fields & SCRIPT_FIELD_DISASM, &instruction));
 	if (fields & SCRIPT_FIELD_INSNLEN) {
 		text_puts(text, " ilen: ");
 		text_put_unsigned(text, instruction.size, 0);
@@ -80,10 +83,7 @@ struct error *script_put_code(struct text *text, struct code_printer *printer,
 	if (!(fields & SCRIPT_FIELD_DISASM) || !instruction.size)
 		return NULL;
 	text_puts(text, "\t\t");
-	text_puts(text, instruction.text);
-	return instruction.has_target
-		       ? put_target(text, printer, sample, RUNTIME_ADDR(instruction.target))
-		       : NULL;
+	return script_put_disassembly(text, printer, sample, &instruction);
 }
 
 void code_printer_free(struct code_printer *printer)

@@ -1,7 +1,7 @@
 #include "output/script/fields.h"
 
 #include "base/scan.h"
-#include "base/text.h"
+#include "recording/wall_clock.h"
 
 #define ANY_WEIGHT (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT)
 
@@ -44,13 +44,16 @@ static const struct script_field_info {
 	{ "code_page_size", SCRIPT_FIELD_CODE_PAGE_SIZE, PERF_SAMPLE_CODE_PAGE_SIZE,
 	  "--code-page-size" },
 	{ "wait", SCRIPT_FIELD_WAIT },
+	{ "tod", SCRIPT_FIELD_TOD, PERF_SAMPLE_TIME, "-T" },
+	{ "srccode", SCRIPT_FIELD_SRCCODE, PERF_SAMPLE_IP },
+	{ "cgroup", SCRIPT_FIELD_CGROUP, PERF_SAMPLE_CGROUP, "--all-cgroups" },
 };
 
 #define for_each_field(each)                                      \
 	for (const struct script_field_info *each = known_fields; \
 	     each < known_fields + ARRAY_SIZE(known_fields); each++)
 
-static struct error *find_field(struct slice name, unsigned *field)
+static struct error *find_field(struct slice name, uint64_t *field)
 {
 	AUTO(text_free) struct text names = { 0 };
 
@@ -83,12 +86,12 @@ static struct error *take_class(const char **text, enum script_event_class *clas
 
 struct error *script_fields_parse(struct script_field_choice *choice, const char *text)
 {
-	unsigned listed = 0, added = 0, removed = 0, field;
+	uint64_t listed = 0, added = 0, removed = 0, field;
 	enum script_event_class only;
 
 	TRY(take_class(&text, &only));
 	for (size_t length; *text; text += length + (text[length] == ',')) {
-		unsigned *set = *text == '+' ? &added : *text == '-' ? &removed : &listed;
+		uint64_t *set = *text == '+' ? &added : *text == '-' ? &removed : &listed;
 
 		text += set != &listed;
 		length = strcspn(text, ",");
@@ -142,48 +145,63 @@ bool script_shows_stack(const struct script_field_choice *choice, const struct e
 	return !choice->hides_stacks && event_has_stacks(sampled_event(event));
 }
 
-static unsigned default_fields(const struct script_field_choice *choice, const struct event *event)
+static uint64_t default_fields(const struct script_field_choice *choice, const struct event *event)
 {
-	unsigned heading = SCRIPT_FIELD_COMM | SCRIPT_FIELD_TID | SCRIPT_FIELD_CPU |
+	uint64_t heading = SCRIPT_FIELD_COMM | SCRIPT_FIELD_TID | SCRIPT_FIELD_CPU |
 			   SCRIPT_FIELD_TIME | SCRIPT_FIELD_EVENT;
-	unsigned code = SCRIPT_FIELD_IP | SCRIPT_FIELD_SYM | SCRIPT_FIELD_SYMOFF | SCRIPT_FIELD_DSO;
-	unsigned memory = SCRIPT_FIELD_ADDR | SCRIPT_FIELD_DATA_SRC | SCRIPT_FIELD_WEIGHT |
+	uint64_t code = SCRIPT_FIELD_IP | SCRIPT_FIELD_SYM | SCRIPT_FIELD_SYMOFF | SCRIPT_FIELD_DSO;
+	uint64_t memory = SCRIPT_FIELD_ADDR | SCRIPT_FIELD_DATA_SRC | SCRIPT_FIELD_WEIGHT |
 			  SCRIPT_FIELD_INS_LAT | SCRIPT_FIELD_PHYS_ADDR |
 			  SCRIPT_FIELD_DATA_PAGE_SIZE | SCRIPT_FIELD_CODE_PAGE_SIZE;
 
+	if (choice->is_for_json)
+		heading |= SCRIPT_FIELD_PID | SCRIPT_FIELD_PERIOD | SCRIPT_FIELD_WAIT |
+			   SCRIPT_FIELD_CGROUP;
 	if (class_of(event) == SCRIPT_CLASS_TRACEPOINT)
 		return heading | SCRIPT_FIELD_TRACE |
-		       (script_shows_stack(choice, event) ? code : 0);
+		       (choice->is_for_json || script_shows_stack(choice, event) ? code : 0);
 	return heading | SCRIPT_FIELD_PERIOD | code |
 	       (class_of(event) == SCRIPT_CLASS_RAW ? memory : 0);
 }
 
-unsigned script_fields_of_event(const struct script_field_choice *choice, const struct event *event)
+uint64_t script_fields_of_event(const struct script_field_choice *choice, const struct event *event)
 {
 	const typeof(*choice->by_class) *edits = &choice->by_class[class_of(event)];
-	unsigned fields = edits->replaces_defaults ? 0 : default_fields(choice, event);
+	uint64_t fields = edits->replaces_defaults ? 0 : default_fields(choice, event);
 
 	fields = (fields | edits->added) & ~edits->removed;
 	for_each_field(each)
 		if (each->recorded_by &&
 		    !(sampled_event(event)->attr.sample_type & each->recorded_by))
-			fields &= ~(unsigned)each->field;
+			fields &= ~(uint64_t)each->field;
 
 	if (fields & SCRIPT_FIELD_DSOFF)
 		fields |= SCRIPT_FIELD_DSO;
 	if (!(fields & SCRIPT_FIELD_SYM))
-		fields &= ~(unsigned)SCRIPT_FIELD_SYMOFF;
+		fields &= ~(uint64_t)SCRIPT_FIELD_SYMOFF;
 	if (!(fields & SCRIPT_FIELD_IP))
-		fields &= ~(unsigned)SCRIPT_FIELD_SRCLINE;
+		fields &= ~(uint64_t)SCRIPT_FIELD_SRCLINE;
 	if (!(fields & (SCRIPT_FIELD_IP | SCRIPT_FIELD_ADDR | SCRIPT_BRANCH_FIELDS)))
-		fields &= ~(unsigned)SCRIPT_FRAME_FIELDS;
+		fields &= ~(uint64_t)SCRIPT_FRAME_FIELDS;
 	return fields;
+}
+
+bool script_names_addr(const struct event *event, uint64_t fields)
+{
+	uint64_t config = event->attr.config;
+	bool is_fault =
+		event->attr.type == PERF_TYPE_SOFTWARE &&
+		(config == PERF_COUNT_SW_PAGE_FAULTS || config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+		 config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+
+	return (fields & SCRIPT_FIELD_ADDR) && (fields & SCRIPT_FRAME_FIELDS) &&
+	       (is_fault || !(fields & SCRIPT_FIELD_IP));
 }
 
 struct error *script_fields_check(const struct script_field_choice *choice,
 				  const struct recording_info *info)
 {
-	unsigned wanted = 0, printed = 0;
+	uint64_t wanted = 0, printed = 0;
 
 	vec_for_each(event, &info->events) {
 		wanted |= choice->by_class[class_of(*event)].added;
@@ -200,5 +218,7 @@ struct error *script_fields_check(const struct script_field_choice *choice,
 				 each->name, each->remedy ? "; perf records it with " : "",
 				 each->remedy ?: "");
 	}
+	if (printed & SCRIPT_FIELD_TOD && !recording_has_clock(info))
+		return error_new(ERROR_BAD_INPUT, "%s " NO_CLOCK_REFERENCE, info->path);
 	return NULL;
 }

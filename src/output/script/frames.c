@@ -22,11 +22,7 @@ void script_put_symbol(struct text *text, const struct frame *frame, struct plac
 		text_put_hex(text, offset_in_function(frame, place), 0);
 }
 
-/*
- * dsoff is printed only for these kinds of object. The offsets in other kinds are addresses, or
- * count from nothing that a user could look up.
- */
-static bool has_file_offsets(const struct object *object)
+bool script_shows_offset_in(const struct object *object)
 {
 	return object &&
 	       (object->identity.kind == OBJECT_FILE || object->identity.kind == OBJECT_VDSO ||
@@ -39,7 +35,7 @@ void script_put_dso(struct text *text, const struct frame *frame, struct frame_s
 		return;
 	text_puts(text, " (");
 	text_puts(text, function_object_name(frame->function));
-	if ((style.fields & SCRIPT_FIELD_DSOFF) && has_file_offsets(frame_object(frame))) {
+	if ((style.fields & SCRIPT_FIELD_DSOFF) && script_shows_offset_in(frame_object(frame))) {
 		text_puts(text, "+0x");
 		text_put_hex(text, frame->place.offset.value, 0);
 	}

@@ -5,9 +5,15 @@
 #include "resolve/resolved_sample.h"
 
 struct frame_style {
-	unsigned fields; /* a subset of SCRIPT_FRAME_FIELDS */
+	uint64_t fields; /* a subset of SCRIPT_FRAME_FIELDS */
 	bool full_source_paths;
 };
+
+/*
+ * dsoff is printed only for some kinds of object. The offsets in other kinds are addresses, or
+ * count from nothing that a user could look up.
+ */
+bool script_shows_offset_in(const struct object *object);
 
 /* The sym, dso and srcline fields are each appended only if `style` includes that field. */
 void script_put_symbol(struct text *text, const struct frame *frame, struct place place,

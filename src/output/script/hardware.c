@@ -5,7 +5,7 @@
 #include "recording/data_source.h"
 
 static void put_branch_end(struct text *text, const struct frame *frame,
-			   struct runtime_addr address, unsigned form, struct frame_style style)
+			   struct runtime_addr address, uint64_t form, struct frame_style style)
 {
 	if (form == SCRIPT_FIELD_BRSTACKSYM) {
 		script_put_symbol(text, frame, frame->place,
@@ -53,7 +53,7 @@ static void put_branch_flags(struct text *text, const struct sample_branch *bran
 	text_put_char(text, ' ');
 }
 
-void script_put_branches(struct text *text, const struct resolved_sample *sample, unsigned form,
+void script_put_branches(struct text *text, const struct resolved_sample *sample, uint64_t form,
 			 struct frame_style style)
 {
 	for (size_t i = 0; i < sample->branch_count; i++) {
@@ -68,7 +68,7 @@ void script_put_branches(struct text *text, const struct resolved_sample *sample
 	}
 }
 
-static void put_register_name(struct text *text, enum arch arch, unsigned number)
+void script_put_register_name(struct text *text, enum arch arch, unsigned number)
 {
 	static const char *const x86[] = { "AX", "BX",	  "CX", "DX", "SI", "DI", "BP", "SP",
 					   "IP", "FLAGS", "CS", "SS", "DS", "ES", "FS", "GS" };
@@ -79,14 +79,25 @@ static void put_register_name(struct text *text, enum arch arch, unsigned number
 						: "";
 
 	if (name[0]) {
-		text_put_padded(text, name, 5);
+		text_puts(text, name);
 		return;
 	}
 	/* perf numbers R8 as 16. */
 	number -= is_x86 ? 8 : 0;
-	text_repeat(text, ' ', number < 10 ? 3 : 2);
 	text_puts(text, is_x86 ? "R" : arch == ARCH_ARM64 ? "x" : "r");
 	text_put_unsigned(text, number, 0);
+}
+
+/* Pads what was appended since `start` with spaces on its left. */
+static void align_right(struct text *text, size_t start, size_t width)
+{
+	size_t length = text->size - start;
+
+	text_pad_to(text, start + width);
+	if (!text->failed && length < width) {
+		memmove(text->data + text->size - length, text->data + start, length);
+		memset(text->data + start, ' ', width - length);
+	}
 }
 
 void script_put_registers(struct text *text, const struct sample_registers *registers,
@@ -100,7 +111,10 @@ void script_put_registers(struct text *text, const struct sample_registers *regi
 	text_put_unsigned(text, registers->abi, 0);
 	text_put_char(text, ' ');
 	for (uint64_t left = registers->mask; left; left &= left - 1) {
-		put_register_name(text, arch, (unsigned)__builtin_ctzll(left));
+		size_t start = text->size;
+
+		script_put_register_name(text, arch, (unsigned)__builtin_ctzll(left));
+		align_right(text, start, strlen("FLAGS"));
 		text_puts(text, ":0x");
 		text_put_hex(text, load_u64(registers->values, index++), 0);
 		text_put_char(text, ' ');

@@ -4,9 +4,11 @@
 #include "output/script/frames.h"
 
 /* Appends the sample's branch stack. `form` is one bit of SCRIPT_BRANCH_FIELDS. */
-void script_put_branches(struct text *text, const struct resolved_sample *sample, unsigned form,
+void script_put_branches(struct text *text, const struct resolved_sample *sample, uint64_t form,
 			 struct frame_style style);
 
+/* `number` is perf's for the register. */
+void script_put_register_name(struct text *text, enum arch arch, unsigned number);
 void script_put_registers(struct text *text, const struct sample_registers *registers,
 			  enum arch arch);
 

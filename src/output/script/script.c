@@ -7,19 +7,22 @@
 #include "output/script/code.h"
 #include "output/script/hardware.h"
 #include "output/script/snippet.h"
+#include "output/script/source.h"
 #include "output/script/stacks.h"
+#include "recording/wall_clock.h"
 #include "session/blame.h"
 #include "session/trace_text.h"
 
 enum {
 	RECENT_THREADS = 64,
+	SECONDS_WIDTH = 5,
 	PATTERN_PREFETCH_DISTANCE = 3,
 };
 
 /* One worker's settings and cached text for one event. No other thread touches it. */
 struct event_printer {
 	const struct event *event; /* NULL until its first use */
-	unsigned fields;
+	uint64_t fields;
 	bool shows_stack, names_addr;
 	struct frame_style style;
 	struct stack_printer *stacks;
@@ -34,12 +37,16 @@ struct worker_printers {
 
 struct script_printer {
 	struct consumer consumer;
+	struct session *session;
 	const struct script_options *options;
 	enum arch arch;
 	int event_width;
-	const struct event *first_event;
 	struct trace_text *tracepoints;
 	VEC(struct worker_printers) workers;
+
+	/* These are used only in series. */
+	struct script_clock *clock;
+	struct sampled_source *source;
 };
 
 static void script_free(struct script_printer *script)
@@ -57,26 +64,10 @@ static void script_free(struct script_printer *script)
 	trace_text_destroy(script->tracepoints);
 }
 
-/*
- * Returns whether `sym` and `dso` also describe the `addr` field. As in perf, they do for a page
- * fault, and for any event if `ip` is not printed.
- */
-static bool names_addr(const struct event *event, unsigned fields)
-{
-	uint64_t config = event->attr.config;
-	bool is_fault =
-		event->attr.type == PERF_TYPE_SOFTWARE &&
-		(config == PERF_COUNT_SW_PAGE_FAULTS || config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
-		 config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
-
-	return (fields & SCRIPT_FIELD_ADDR) && (fields & SCRIPT_FRAME_FIELDS) &&
-	       (is_fault || !(fields & SCRIPT_FIELD_IP));
-}
-
 static struct error *prepare_printer(const struct script_printer *script,
 				     struct worker_printers *worker, const struct event *event)
 {
-	unsigned fields = script_fields_of_event(&script->options->fields, event);
+	uint64_t fields = script_fields_of_event(&script->options->fields, event);
 	struct frame_style style = { fields & SCRIPT_FRAME_FIELDS,
 				     script->options->full_source_paths };
 	struct stack_printer *stacks = table_get(&worker->stacks, style.fields);
@@ -94,7 +85,7 @@ static struct error *prepare_printer(const struct script_printer *script,
 		.fields = fields,
 		.shows_stack = (fields & SCRIPT_FIELD_IP) &&
 			       script_shows_stack(&script->options->fields, event),
-		.names_addr = names_addr(event, fields),
+		.names_addr = script_names_addr(event, fields),
 		.style = style,
 		.stacks = stacks,
 	};
@@ -139,7 +130,7 @@ static ALWAYS_INLINE void put_time(struct text *text, struct text_snippet *recen
 	size_t start = text->size;
 
 	if (unlikely(!snippet_put(text, recent, seconds, 0))) {
-		text_put_unsigned(text, seconds, 5);
+		text_put_unsigned(text, seconds, SECONDS_WIDTH);
 		text_puts(text, nanoseconds ? ".123456789: " : ".123456: ");
 		snippet_keep(recent, text, start, seconds, 0);
 	}
@@ -154,10 +145,36 @@ static ALWAYS_INLINE void put_time(struct text *text, struct text_snippet *recen
 		spell_decimal(end - 6, fraction / NS_PER_US, 6);
 }
 
+static NEVER_INLINE void put_wall_time(struct text *text, const struct script_printer *script,
+				       uint64_t time)
+{
+	time = time ? recording_time_of_day(session_info(script->session), time) : 0;
+	if (time)
+		put_time_of_day(text, time,
+				script->options->nanoseconds ? DATE_NANOSECONDS
+							     : DATE_MICROSECONDS);
+	else
+		text_puts(text, "N/A");
+	text_put_char(text, ' ');
+}
+
+static NEVER_INLINE void put_relative_time(struct text *text, const struct script_printer *script,
+					   uint64_t time)
+{
+	int64_t since = script_clock_read(script->clock, time);
+	uint64_t length = since < 0 ? -(uint64_t)since : (uint64_t)since;
+	size_t width = count_decimal_digits(length / NS_PER_SECOND) + (since < 0);
+
+	text_repeat(text, ' ', SECONDS_WIDTH - MIN(width, (size_t)SECONDS_WIDTH));
+	text_puts(text, since < 0 ? "-" : "");
+	text_put_seconds(text, length, script->options->nanoseconds);
+	text_puts(text, ": ");
+}
+
 static NEVER_INLINE void put_thread(struct text *text, const struct event_printer *printer,
 				    const struct thread_name *thread, uint32_t cpu)
 {
-	unsigned fields = printer->fields;
+	uint64_t fields = printer->fields;
 
 	if (fields & SCRIPT_FIELD_COMM) {
 		text_put_padded(text, thread->comm, printer->shows_stack ? 0 : 16);
@@ -187,7 +204,13 @@ static ALWAYS_INLINE void put_mode_and_time(struct text *text, const struct scri
 {
 	if (printer->fields & SCRIPT_FIELD_MISC)
 		put_misc(text, record);
-	if (printer->fields & SCRIPT_FIELD_TIME)
+	if (unlikely(printer->fields & SCRIPT_FIELD_TOD))
+		put_wall_time(text, script, record->time);
+	if (!(printer->fields & SCRIPT_FIELD_TIME))
+		return;
+	if (unlikely(script->options->time_origin != SINCE_BOOT))
+		put_relative_time(text, script, record->time);
+	else
 		put_time(text, &printer->seconds, record->time, script->options->nanoseconds);
 }
 
@@ -229,7 +252,7 @@ static void put_memory_access(struct text *text, const struct event_printer *pri
 			      const struct resolved_sample *resolved)
 {
 	const struct sample *sample = resolved->sample;
-	struct frame_style style = { printer->style.fields & ~(unsigned)SCRIPT_FIELD_SRCLINE };
+	struct frame_style style = { printer->style.fields & ~(uint64_t)SCRIPT_FIELD_SRCLINE };
 
 	if (printer->names_addr && resolved->data)
 		script_put_frame(text, resolved->data, style);
@@ -247,7 +270,7 @@ static void put_cpu_state(struct text *text, const struct script_printer *script
 			  const struct event_printer *printer,
 			  const struct resolved_sample *resolved)
 {
-	unsigned forms = printer->fields & SCRIPT_BRANCH_FIELDS;
+	uint64_t forms = printer->fields & SCRIPT_BRANCH_FIELDS;
 
 	if (printer->fields & SCRIPT_FIELD_IREGS)
 		script_put_registers(text, &resolved->sample->interrupt_registers, script->arch);
@@ -257,7 +280,7 @@ static void put_cpu_state(struct text *text, const struct script_printer *script
 		script_put_branches(text, resolved, forms & -forms, printer->style);
 }
 
-static void put_pages(struct text *text, unsigned fields, const struct sample *sample)
+static void put_pages(struct text *text, uint64_t fields, const struct sample *sample)
 {
 	if (fields & SCRIPT_FIELD_PHYS_ADDR)
 		text_put_hex(text, sample->physical_address, 16);
@@ -279,7 +302,8 @@ static void put_wait(struct text *text, const struct span *span)
 /* These rarer fields come between the event and the ip, or after the ip or the stack. */
 enum {
 	SCRIPT_FIELDS_BEFORE_IP = SCRIPT_FIELD_TRACE | SCRIPT_FIELD_ADDR | SCRIPT_FIELD_DATA_SRC |
-				  SCRIPT_FIELD_WEIGHT | SCRIPT_FIELD_INS_LAT | SCRIPT_FIELD_WAIT,
+				  SCRIPT_FIELD_WEIGHT | SCRIPT_FIELD_INS_LAT | SCRIPT_FIELD_WAIT |
+				  SCRIPT_FIELD_CGROUP,
 	SCRIPT_FIELDS_AFTER_IP = SCRIPT_FIELD_IREGS | SCRIPT_FIELD_UREGS | SCRIPT_BRANCH_FIELDS |
 				 SCRIPT_CODE_FIELDS | SCRIPT_FIELD_PHYS_ADDR |
 				 SCRIPT_FIELD_DATA_PAGE_SIZE | SCRIPT_FIELD_CODE_PAGE_SIZE,
@@ -295,6 +319,11 @@ static NEVER_INLINE struct error *put_before_ip(const struct script_printer *scr
 	if (printer->fields & SCRIPT_FIELD_WAIT && resolved->span && resolved->span->state)
 		put_wait(worker->output, resolved->span);
 	put_memory_access(worker->output, printer, resolved);
+	if (printer->fields & SCRIPT_FIELD_CGROUP) {
+		text_put_char(worker->output, ' ');
+		text_puts(worker->output,
+			  session_cgroup_of(script->session, resolved) ?: "unknown");
+	}
 	return NULL;
 }
 
@@ -318,7 +347,7 @@ static ALWAYS_INLINE struct error *print_sample(const struct script_printer *scr
 						const struct resolved_sample *resolved)
 {
 	struct text *text = worker->output;
-	unsigned fields = printer->fields;
+	uint64_t fields = printer->fields;
 
 	if (!fields)
 		return NULL;
@@ -336,6 +365,8 @@ static ALWAYS_INLINE struct error *print_sample(const struct script_printer *scr
 	if (unlikely(fields & SCRIPT_FIELDS_AFTER_IP))
 		TRY(put_after_ip(script, worker, printer, resolved));
 	text_put_char(text, '\n');
+	if (unlikely(fields & SCRIPT_FIELD_SRCCODE))
+		return script_put_source(text, script->source, resolved);
 	return NULL;
 }
 
@@ -362,10 +393,10 @@ static struct error *print_record(struct consumer *consumer, const struct worker
 {
 	const struct script_printer *script =
 		container_of(consumer, struct script_printer, consumer);
-	const struct event *event = record->event ?: script->first_event;
+	const struct event *event = script_event_of(record, session_info(script->session));
 	struct event_printer *printer;
 
-	if (record->type >= 32 || !(script->options->shown_records & 1U << record->type))
+	if (!script_shows_record(script->options, record))
 		return NULL;
 	if (event) {
 		struct sample_id ids = record_sample_id(record);
@@ -381,46 +412,22 @@ static struct error *print_record(struct consumer *consumer, const struct worker
 	return NULL;
 }
 
-static void add_needs(struct resolve_options *needs, const struct script_options *options,
-		      const struct event *event)
-{
-	const unsigned about_addresses =
-		SCRIPT_FIELD_DSOFF | SCRIPT_BRANCH_FIELDS | SCRIPT_CODE_FIELDS;
-	unsigned fields = script_fields_of_event(&options->fields, event);
-
-	needs->stacks |= (fields & SCRIPT_FIELD_IP) && script_shows_stack(&options->fields, event);
-	needs->lines |= (fields & SCRIPT_FIELD_SRCLINE) != 0;
-	needs->branches |= (fields & SCRIPT_BRANCH_FIELDS) != 0;
-	needs->data_address |= names_addr(event, fields);
-	needs->merges_addresses &= !(fields & about_addresses);
-}
-
-struct resolve_options script_needs(const struct script_options *options,
-				    const struct recording_info *info, bool has_spans)
-{
-	struct resolve_options needs = { .merges_addresses = true, .merges_unknown = true };
-	struct event of_spans = { recording_derived_attr(info), "", .leader = &of_spans };
-
-	vec_for_each(event, &info->events)
-		add_needs(&needs, options, *event);
-	if (has_spans)
-		add_needs(&needs, options, &of_spans);
-	needs.inlines = needs.stacks;
-	return needs;
-}
-
 struct error *script_print(struct session *session, const struct script_options *options,
 			   struct sink *sink)
 {
 	const struct recording_info *info = session_info(session);
+	AUTO(sampled_source_free) struct sampled_source source = { session, { info } };
 	AUTO(script_free)
 	struct script_printer script = {
 		.consumer.samples = print_samples,
 		.consumer.record = options->shown_records ? print_record : NULL,
 		.consumer.sink = sink,
+		.consumer.order = script_order(options),
+		.session = session,
 		.options = options,
 		.arch = info->arch,
-		.first_event = info->events.count ? info->events.items[0] : NULL,
+		.clock = &(struct script_clock){ options->time_origin },
+		.source = &source,
 	};
 
 	vec_for_each(event, &info->events)
