@@ -13,11 +13,11 @@ enum flag_type {
 	FLAG_CHOICE, /* enum flag_choice; a switch that can be "not given" */
 	FLAG_COUNT,  /* unsigned; each use adds one */
 	FLAG_STEP, /* struct flag_steps, which flags share whose order matters; each use adds one */
-	FLAG_NUMBER, /* unsigned */
-	FLAG_REAL,   /* double, not negative */
-	FLAG_STRING, /* const char * */
+	FLAG_NUMBER,  /* unsigned */
+	FLAG_REAL,    /* double, not negative */
+	FLAG_STRING,  /* const char * */
 	FLAG_PATTERN, /* const char *; a second use is an error */
-	FLAG_LIST,   /* struct strings; each use adds one */
+	FLAG_LIST,    /* struct strings; each use adds one */
 	FLAG_STEP_WITH_VALUE,
 	/* const char *; "" if no value is given. The value may be attached or be the next word. */
 	FLAG_OPTIONAL_STRING,

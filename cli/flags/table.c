@@ -86,22 +86,47 @@ static struct error *parse_widths(struct column_options *columns, const char *li
 	return NULL;
 }
 
+/* Rows for programs have their counts by default, and nothing below or around them. */
+static struct error *parse_form(const struct table_flags *flags, struct table_plan_request *request,
+				enum sheet_form *form)
+{
+	TRY(sheet_form_choose(flags->csv, flags->json, flags->separator, form));
+	if (!*form)
+		return NULL;
+	if (request->insists_on_graph || flags->inverted)
+		return error_new(ERROR_USAGE,
+				 "--csv and --json have no call graphs; use --callers, "
+				 "script --json or export");
+	if (request->hierarchy || flags->histogram || flags->widths)
+		return error_new(
+			ERROR_USAGE,
+			"--csv and --json go with none of --hierarchy, --histogram and -w");
+	request->graph.mode = GRAPH_NONE;
+	request->show_samples = request->show_period = true;
+	return NULL;
+}
+
 struct error *table_flags_plan(const struct table_flags *flags, const struct common_options *common,
 			       struct recording_traits traits, const struct recording_info *info,
 			       struct table_plan *plan, struct report_options *report)
 {
 	struct table_plan_request request = flags->request;
 	double percent_limit = 0;
+	enum sheet_form form;
 
 	TRY(separator_flag_check(flags->separator));
 	TRY(parse_request(flags, common, &request));
 	TRY(parse_graph(flags, &request, &percent_limit));
+	TRY(parse_form(flags, &request, &form));
+	if (request.callers && flags->children == CHOICE_YES)
+		return error_new(ERROR_USAGE, "--callers counts callees already; drop --children");
 	TRY(table_plan_init(plan, &request, traits, info));
 	if (request.hierarchy &&
 	    (request.fields || flags->separator || !key_list_without_metrics(&plan->columns).count))
 		return error_new(ERROR_USAGE,
 				 "--hierarchy needs a sort key, and takes neither --fields nor -t");
 	*report = (struct report_options){
+		.form = form,
 		.columns.keys = plan->columns,
 		.columns.separator = flags->separator,
 		.columns.is_beside_children = plan->shows_children,

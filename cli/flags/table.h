@@ -12,7 +12,7 @@ struct table_flags {
 	const char *graph; /* -g */
 	const char *percent_limit, *percentage;
 	enum flag_choice children, group, branches, skip_empty;
-	bool inverted, histogram;
+	bool inverted, histogram, csv, json;
 };
 
 /* Parses the flags and calls table_plan_init(). The caller frees the plan even if this fails. */

@@ -273,8 +273,9 @@ static struct error *run(struct invocation *invocation)
 	if (invocation->argument_count + (options->symbol != NULL) > 1)
 		return error_new(ERROR_USAGE, "it takes one symbol at most");
 	if (options->data_type && invocation->common->filter.hide)
-		return error_new(ERROR_USAGE, "--data-type needs the sampled instructions, so it does "
-					      "not go with --hide; try --ignore");
+		return error_new(ERROR_USAGE,
+				 "--data-type needs the sampled instructions, so it does "
+				 "not go with --hide; try --ignore");
 	TRY(tui_choose(wants_text(options), options->tui, &job.browses));
 	TRY(parse_style(options, &job.style));
 	TRY(parse_wanted(&job));

@@ -4,6 +4,7 @@
 #include "cli/inputs.h"
 #include "cli/tui/browser.h"
 #include "output/dump/stats.h"
+#include "output/table/report_sheet.h"
 
 struct report_verb_options {
 	struct table_flags table;
@@ -29,6 +30,8 @@ static const struct flag flags[] = {
 	{ 'g', "call-graph", FLAG_OPTIONAL_STRING, OPTION(table.graph), "STYLE",
 	  "graph|fractal|flat|folded|none,THRESHOLD,LIMIT,caller|callee,function|address|srcline,"
 	  "percent|period|count" },
+	{ 0, "callers", FLAG_STRING, REQUEST(callers), "FUNCTION",
+	  "show who calls this function and what it calls (default keys: dso,sym)" },
 	{ 'G', "inverted", FLAG_BOOL, OPTION(table.inverted), NULL, "the same as -g caller" },
 	{ 'n', "show-nr-samples", FLAG_BOOL, REQUEST(show_samples), NULL,
 	  "add a column of sample counts" },
@@ -42,6 +45,8 @@ static const struct flag flags[] = {
 	  "whether 100% is what the filters pass, or all samples (the default)" },
 	{ 't', "field-separator", FLAG_STRING, OPTION(table.separator), "TEXT",
 	  "put this between columns" },
+	{ 0, "csv", FLAG_BOOL, OPTION(table.csv), NULL, "print CSV" },
+	{ 0, "json", FLAG_BOOL, OPTION(table.json), NULL, "print JSON" },
 	{ 'w', "column-widths", FLAG_STRING, OPTION(table.widths), "WIDTHS",
 	  "a width for each column; 0 fits its contents" },
 	{ 'p', "parent", FLAG_STRING, REQUEST(parent), "REGEX",
@@ -91,6 +96,8 @@ static struct error *print_report(const struct common_options *common,
 	struct sink *sink = console_paged_output();
 
 	TRY(histogram_build(profile, &plan->histogram, &histogram));
+	if (report.form)
+		return report_print_sheet(histogram, &report, sink);
 	if (!has_header)
 		text_puts(&out, "# To display the perf.data header info, please use "
 				"--header/--header-only options.\n#\n");
@@ -136,6 +143,10 @@ static struct error *run(struct invocation *invocation)
 	bool browses;
 
 	TRY(annotation_flags_parse(options->source, options->syntax, &browser.annotation));
+	if ((options->table.csv || options->table.json) && (has_header || options->stats))
+		return error_new(
+			ERROR_USAGE,
+			"the header and --stats are text, so they go with neither --csv nor --json");
 	TRY(merged_paths(invocation, &paths));
 	if (options->stats && paths.list.count > 1)
 		return error_new(ERROR_USAGE, "--stats reads one recording, and %zu were named",
@@ -150,8 +161,9 @@ static struct error *run(struct invocation *invocation)
 		return stats_print(first->stored.reader, NULL, console_paged_output());
 	TRY(table_flags_plan(&options->table, common, input_set_traits(inputs), first->info, &table,
 			     &report));
-	TRY(tui_choose(options->stdio || has_header || report_needs_text(&report), options->tui,
-		       &browses));
+	TRY(tui_choose(options->stdio || has_header || table.request.callers ||
+			       report_needs_text(&report),
+		       options->tui, &browses));
 	if (!browses)
 		table_plan_for_text(&table);
 
@@ -193,6 +205,9 @@ const struct verb report_verb = {
 			  "where threads waited, and who woke them" },
 			{ "perfsym report --stdio --no-children -g none -s typeoff",
 			  "the fields that the code waited for" },
+			{ "perfsym report --callers malloc -s pid", "who calls malloc, by thread" },
+			{ "perfsym report --csv --no-children --hide libpython",
+			  "a spreadsheet's table, without the interpreter's frames" },
 			{ "perfsym report --stdio recordings/",
 			  "one report of a folder of recordings" },
 			{ 0 },

@@ -40,6 +40,7 @@ sources += files(
   'table/call_graph.c',
   'table/columns.c',
   'table/report.c',
+  'table/report_sheet.c',
   'why/advice.c',
   'why/findings.c',
   'why/json.c',

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "base/scan.h"
+
 struct error *sheet_form_choose(bool csv, bool json, const char *separator, enum sheet_form *form)
 {
 	*form = csv ? SHEET_CSV : json ? SHEET_JSON : SHEET_NONE;
@@ -33,9 +35,9 @@ void sheet_end_row(struct sheet *sheet)
 
 static bool begins_formula(const char *text)
 {
-	char first = text[strspn(text, " \"")];
+	bool is_number = text[0] == '-' && text[1] && !text[1 + strspn(text + 1, DECIMALS)];
 
-	return first && strchr("=+-@", first);
+	return !is_number && is_one_of(text[strspn(text, " \"")], "=+-@");
 }
 
 /* In many countries a spreadsheet splits CSV at semicolons, so a cell may begin after one too. */

@@ -37,6 +37,7 @@ sources += files(
   'table/key_set.c',
   'table/keys.c',
   'table/memory_keys.c',
+  'table/neighbours.c',
   'table/plan.c',
   'table/sample_reader.c',
   'table/span_keys.c',

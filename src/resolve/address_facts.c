@@ -53,8 +53,7 @@ static struct error *find_caller(struct address_facts *facts, struct object *obj
 }
 
 struct error *address_facts_gather(struct address_facts *facts, struct object *object,
-				   struct place place, enum address_role role,
-				   bool with_lines)
+				   struct place place, enum address_role role, bool with_lines)
 {
 	if (role == ADDRESS_DATA)
 		return object_data_symbol_at(object, place, &facts->symbol);

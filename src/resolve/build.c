@@ -84,3 +84,12 @@ bool is_name_in_build(const char *given, const char *name, struct object *object
 
 	return tag[0] == '@' && tag[1] && starts_with(object_build_name(object).text, tag + 1);
 }
+
+bool function_is_called(const struct function *function, const char *name)
+{
+	const struct symbol *symbol = &function->symbol;
+
+	return streq(function->name, name) ||
+	       is_name_in_build(name, function->name, function->object) ||
+	       (symbol->name && !symbol->is_plt && streq(symbol->name, name));
+}

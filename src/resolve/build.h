@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/hash.h"
-#include "object/object.h"
+#include "resolve/frame.h"
 
 /*
  * A build-id in hex: the recorded one, or that of the file that was accepted. Without one it is
@@ -33,3 +33,6 @@ bool is_name_in_build(const char *given, const char *name, struct object *object
 /* Copies an object's identity so that the copy has the same build name without any verdicts. */
 MUST_CHECK struct error *object_copy_identity(struct object *object, struct arena *arena,
 					      struct identity *copy);
+
+/* Whether `name` is the function's as views show it, as the linker has it, or as NAME@BUILD. */
+bool function_is_called(const struct function *function, const char *name);

@@ -20,7 +20,8 @@ struct frame_draft {
 	struct key_range stretch; /* the offsets that share the frame, or zeroed */
 	struct text inlined_names, function_name;
 
-	/* What the stack filter matches. The levels are the inlined calls, and then the function. */
+	/* What the stack filter matches. The levels are the inlined calls, and then the function.
+	 */
 	unsigned function_matches, matches;
 	VEC(unsigned) matches_by_level;
 };
@@ -78,7 +79,8 @@ static struct error *match_function(struct frame_draft *draft, const struct stac
 		return NULL;
 	}
 	if (draft->facts.symbol.name)
-		TRY(stack_filter_match(filter, draft->function_name.data, &draft->function_matches));
+		TRY(stack_filter_match(filter, draft->function_name.data,
+				       &draft->function_matches));
 	return stack_filter_match(filter, dso, &draft->function_matches);
 }
 
@@ -242,8 +244,8 @@ static struct function inlined_function(const struct frame_draft *draft, size_t 
 	};
 }
 
-static struct error *add_inlined_frames(struct frame_store *store, const struct level_choice *choice,
-					struct frame *physical)
+static struct error *add_inlined_frames(struct frame_store *store,
+					const struct level_choice *choice, struct frame *physical)
 {
 	const struct frame_draft *draft = choice->draft;
 	struct frame *frames = TRY_ALLOC(

@@ -36,9 +36,10 @@ struct resolved_sample {
 	const struct thread_context *context;
 	const struct thread_name *thread;
 	enum cpu_mode mode;
-	const struct frame *leaf;	/* the physical frame at the sample's ip */
-	const struct stack_entry *ip;	/* its frame is `leaf` */
-	/* The sampled frame if --hide removed it, or NULL. `leaf` is then the first that remains. */
+	const struct frame *leaf;     /* the physical frame at the sample's ip */
+	const struct stack_entry *ip; /* its frame is `leaf` */
+	/* The sampled frame if --hide removed it, or NULL. `leaf` is then the first that remains.
+	 */
 	const struct frame *hidden_leaf;
 	bool is_left_out; /* by the stack filter; see resolve_options.keeps_left_out */
 	const struct stack_entry *data; /* for the sample's `addr`, if asked for */

@@ -13,8 +13,8 @@
 struct resolver {
 	struct frame_store *store;
 	struct resolve_options options;
-	const struct stack_filter *filter; /* or NULL */
-	unsigned matches;		   /* its patterns that any sample has matched */
+	const struct stack_filter *filter;	   /* or NULL */
+	unsigned matches;			   /* its patterns that any sample has matched */
 	struct stack_entry *entries, *next, *full; /* the addresses of the current window */
 	VEC(struct stack_entry) with_inlined;	   /* the window's stacks with inlined frames */
 	struct walker walker;

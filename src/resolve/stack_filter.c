@@ -4,7 +4,8 @@
 
 const char *const stack_pattern_flags[PATTERN_COUNT] = { "--focus", "--ignore", "--hide" };
 
-struct error *stack_filter_init(struct stack_filter *filter, const char *const sources[static PATTERN_COUNT])
+struct error *stack_filter_init(struct stack_filter *filter,
+				const char *const sources[static PATTERN_COUNT])
 {
 	for (enum stack_pattern kind = 0; kind < PATTERN_COUNT; kind++) {
 		const char *source = sources[kind];
@@ -42,7 +43,8 @@ struct error *stack_filter_match(const struct stack_filter *filter, const char *
  */
 static void hide_callers(struct resolved_sample *sample)
 {
-	struct stack_entry *first = (struct stack_entry *)sample->stack, *end = first + sample->depth;
+	struct stack_entry *first = (struct stack_entry *)sample->stack,
+			   *end = first + sample->depth;
 	struct stack_entry *kept = end;
 
 	for (struct stack_entry *each = end; each > first; each--) {

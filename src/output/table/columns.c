@@ -126,13 +126,12 @@ static void put_number(const struct table_columns *columns, struct key_slot metr
 		       struct text *out)
 {
 	uint64_t value = entry_metric(columns->table, entry, member, metric);
-	uint64_t whole = columns->table->events.items[member].total.period;
-	uint64_t samples = entry->counts[member].self.samples;
 
 	switch (metric.key->format) {
 	case METRIC_PERCENT:
-		put_percent(out, percent_of(value, whole), MAX(width - 1, 0),
-			    columns->options->color);
+	case METRIC_SHARE:
+		put_percent(out, entry_ratio(columns->table, entry, member, metric),
+			    MAX(width - 1, 0), columns->options->color);
 		break;
 	case METRIC_PERIOD:
 		if (event_is_clock(columns->table->events.items[member].event) &&
@@ -145,7 +144,8 @@ static void put_number(const struct table_columns *columns, struct key_slot metr
 		text_put_unsigned(out, value, width);
 		break;
 	case METRIC_MEAN:
-		text_printf(out, "%*.1f", width, samples ? (double)value / (double)samples : 0);
+		text_printf(out, "%*.1f", width,
+			    entry_ratio(columns->table, entry, member, metric));
 		break;
 	}
 }

@@ -1,5 +1,7 @@
 #include "output/table/report.h"
 
+#include <inttypes.h>
+
 #include "output/data_layout.h"
 #include "output/latency/lengths.h"
 
@@ -40,8 +42,9 @@ bool report_shows(const struct report_options *options, const struct event_table
 
 bool report_needs_text(const struct report_options *options)
 {
-	return options->columns.separator || options->is_hierarchy || options->has_histograms ||
-	       options->graph.mode == GRAPH_FLAT || options->graph.mode == GRAPH_FOLDED;
+	return options->form || options->columns.separator || options->is_hierarchy ||
+	       options->has_histograms || options->graph.mode == GRAPH_FLAT ||
+	       options->graph.mode == GRAPH_FOLDED;
 }
 
 /* Returns the only value that the filter lets a key have, or NULL. */
@@ -146,6 +149,17 @@ static struct error *print_entries(struct table_printer *printer, struct pool *p
 	return NULL;
 }
 
+static void put_neighbours_heading(const struct table_printer *printer, struct text *out)
+{
+	const struct table_event *counted = printer->columns.table->events.items;
+
+	text_puts(out, "# Callers and callees of '");
+	text_put_safe(out, printer->columns.histogram->options.neighbours_of);
+	text_printf(out, "': %.2f%% of the event count, in %" PRIu64 " samples\n",
+		    percent_of(counted->passed.period, counted->total.period),
+		    counted->passed.samples);
+}
+
 static void put_heading(const struct table_printer *printer, struct text *out)
 {
 	const struct event_table *table = printer->columns.table;
@@ -167,6 +181,8 @@ static void put_heading(const struct table_printer *printer, struct text *out)
 	if (table->events.items->event->unit)
 		text_printf(out, " (the sum of %s)", table->events.items->event->unit);
 	text_put_char(out, '\n');
+	if (printer->columns.histogram->options.neighbours_of)
+		put_neighbours_heading(printer, out);
 	if (key_list_needs(&printer->options->columns.keys) & KEY_NEEDS_TYPES)
 		vec_for_each(member, &table->events)
 			put_skid_note(out, member->event);

@@ -1,10 +1,12 @@
 /* A histogram as the text of `perf report --stdio`. */
 #pragma once
 
+#include "output/sheet.h"
 #include "output/table/call_graph.h"
 #include "output/table/columns.h"
 
 struct report_options {
+	enum sheet_form form; /* see report_sheet.h */
 	struct column_options columns;
 	struct graph_options graph;
 	bool graph_skips_own_name;

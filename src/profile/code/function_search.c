@@ -53,22 +53,13 @@ static struct error *search_object(struct function_search *search, struct object
 	return NULL;
 }
 
-static bool is_called(const struct function *function, const char *name)
-{
-	const struct symbol *symbol = &function->symbol;
-
-	return streq(function->name, name) ||
-	       is_name_in_build(name, function->name, function->object) ||
-	       (symbol->name && !symbol->is_plt && streq(symbol->name, name));
-}
-
 struct error *find_functions(struct session *session, const struct function_samples *samples,
 			     const char *name, struct function_list *found)
 {
 	AUTO(search_free) struct function_search search = { session, name, found };
 
 	vec_for_each(sampled, &samples->functions)
-		if (is_called((*sampled)->function, name))
+		if (function_is_called((*sampled)->function, name))
 			TRY(vec_push(&found->functions, (*sampled)->function));
 	if (found->functions.count)
 		return NULL;

@@ -12,6 +12,7 @@
 #include "profile/function_matcher.h"
 #include "profile/table/entry_order.h"
 #include "profile/table/key_set.h"
+#include "profile/table/neighbours.h"
 
 enum {
 	ROW_PREFETCH_STEP = 3,
@@ -46,6 +47,7 @@ struct histogram_builder {
 	VEC(struct event_place) places; /* by event index */
 	VEC(struct histogram_site) sites;
 	struct function_matcher parents;
+	struct neighbour_finder neighbours;
 	struct table contexts, entries;
 	struct arena scratch;
 
@@ -64,6 +66,7 @@ static void builder_free(struct histogram_builder *builder)
 	vec_free(&builder->places);
 	vec_free(&builder->sites);
 	function_matcher_free(&builder->parents);
+	neighbour_finder_free(&builder->neighbours);
 	table_free(&builder->contexts);
 	table_free(&builder->entries);
 	arena_free(&builder->scratch);
@@ -248,27 +251,49 @@ static struct error *count_once(struct histogram_builder *builder, struct histog
 	return add_occurrence(builder, &entry->occurrences, step);
 }
 
-static struct error *count_row(struct histogram_builder *builder, const struct profile_row *row)
+static struct error *count_as_own(struct histogram_builder *builder, struct histogram_entry *entry)
+{
+	const struct profile *profile = builder->histogram->profile;
+	const struct event_table *table = builder->context->table;
+	const struct profile_row *row = builder->subject.row;
+	struct entry_counts *counts = &entry->counts[builder->member];
+
+	weight_add(&counts->self, row->weight);
+	counts->self_period_by_mode[row->stack->leaf->function->mode] += row->weight.period;
+	if (unlikely(table->measure_count))
+		measures_add(entry_measures(table, entry, builder->member),
+			     profile_row_measures(profile, row), table->measure_count);
+	if (unlikely(profile->periods.count))
+		TRY(distribution_merge(&counts->periods, &builder->histogram->arena,
+				       profile_row_periods(profile, row)));
+	return count_once(builder, entry, 0);
+}
+
+static struct error *count_neighbours(struct histogram_builder *builder, struct event_table *table)
 {
 	struct histogram_entry *entry;
 
-	TRY(entry_of(builder, row->stack->leaf, true, &entry));
-	if (entry) {
-		const struct event_table *table = builder->context->table;
-		struct entry_counts *counts = &entry->counts[builder->member];
-
-		weight_add(&counts->self, row->weight);
-		counts->self_period_by_mode[row->stack->leaf->function->mode] += row->weight.period;
-		if (unlikely(table->measure_count))
-			measures_add(entry_measures(table, entry, builder->member),
-				     profile_row_measures(builder->histogram->profile, row),
-				     table->measure_count);
-		if (unlikely(builder->histogram->profile->periods.count))
-			TRY(distribution_merge(
-				&counts->periods, &builder->histogram->arena,
-				profile_row_periods(builder->histogram->profile, row)));
-		TRY(count_once(builder, entry, 0));
+	TRY(neighbours_find(&builder->neighbours, builder->subject.row->stack));
+	vec_for_each(neighbour, &builder->neighbours.found) {
+		builder->has_counted = true;
+		builder->subject.relation = neighbour->relation;
+		TRY(enter_context(builder, table));
+		TRY(entry_of(builder, neighbour->frame, false, &entry));
+		if (entry && entry->last_row != builder->row_number)
+			TRY(count_as_own(builder, entry));
 	}
+	return NULL;
+}
+
+static struct error *count_row(struct histogram_builder *builder, struct event_table *table)
+{
+	const struct profile_row *row = builder->subject.row;
+	struct histogram_entry *entry;
+
+	TRY(enter_context(builder, table));
+	TRY(entry_of(builder, row->stack->leaf, true, &entry));
+	if (entry)
+		TRY(count_as_own(builder, entry));
 	for (size_t step = 0; builder->options->children && step < row->stack->depth; step++) {
 		TRY(entry_of(builder, chain_frame(row, step, builder->options->callers_first),
 			     false, &entry));
@@ -297,8 +322,7 @@ static struct error *add_row(struct histogram_builder *builder, const struct pro
 		.frame = row->stack->leaf,
 		.parent = parent,
 	};
-	TRY(enter_context(builder, table));
-	TRY(count_row(builder, row));
+	TRY(options->neighbours_of ? count_neighbours(builder, table) : count_row(builder, table));
 	if (builder->has_counted)
 		weight_add(&counted->passed, row->weight);
 	if (options->is_relative)
@@ -365,6 +389,7 @@ static struct error *fill(struct histogram *histogram)
 		.options = options,
 		.row_keys = { histogram->row_keys, options->style, &histogram->arena },
 		.frame_keys = { histogram->frame_keys, options->style, &histogram->arena },
+		.neighbours.name = options->neighbours_of,
 		.sites_are_frames = key_list_select(&options->order, differs_within_function).count,
 	};
 
@@ -380,6 +405,8 @@ static struct error *fill(struct histogram *histogram)
 			prefetch_rows(&builder, row);
 		TRY(add_row(&builder, row));
 	}
+	if (options->neighbours_of && !builder.contexts.count)
+		return neighbours_not_found(profile, options->neighbours_of);
 	return NULL;
 }
 
@@ -453,6 +480,18 @@ struct key_slot histogram_slot(const struct histogram *histogram, const struct s
 							     : &histogram->row_keys;
 
 	return (struct key_slot){ key, key_list_find(kept, key) };
+}
+
+double entry_ratio(const struct event_table *table, const struct histogram_entry *entry,
+		   size_t member, struct key_slot metric)
+{
+	const struct table_event *counted = &table->events.items[member];
+	uint64_t value = entry_metric(table, entry, member, metric);
+
+	if (metric.key->format == METRIC_MEAN)
+		return (double)value / (double)MAX(entry->counts[member].self.samples, 1);
+	return percent_of(value, metric.key->format == METRIC_SHARE ? counted->passed.period
+								    : counted->total.period);
 }
 
 bool event_table_has_key(const struct event_table *table, const struct sort_key *key)

@@ -41,6 +41,9 @@ struct histogram_options {
 	bool chains;   /* keep what call trees need */
 	bool callers_first;
 
+	/* If set, a sample counts for the neighbours of this function and not for its own code. */
+	const char *neighbours_of;
+
 	const regex_t *parent; /* for KEY_NEEDS_PARENT */
 	bool needs_parent;     /* drop the rows in which no caller matches `parent` */
 
@@ -83,7 +86,7 @@ struct histogram_entry {
 struct table_event {
 	const struct event *event;
 	struct weight total;  /* what 100% is */
-	struct weight passed; /* of the samples that count for an entry */
+	struct weight passed; /* of the samples that count for an entry, or hold `neighbours_of` */
 };
 
 /* The table of one event, or of a group whose first event supplies the call chains. */
@@ -149,6 +152,10 @@ static inline uint64_t entry_metric(const struct event_table *table,
 	return metric.key->count ? metric.key->count(&entry->counts[member])
 				 : entry_measures(table, entry, member)[metric.index];
 }
+
+/* Returns the number that a metric shows, if that is a percentage or a mean. */
+double entry_ratio(const struct event_table *table, const struct histogram_entry *entry,
+		   size_t member, struct key_slot metric);
 
 /* Whether a table has a column for the key, which may belong to another table's event. */
 bool event_table_has_key(const struct event_table *table, const struct sort_key *key);

@@ -44,6 +44,7 @@ enum key_needs {
 	KEY_NEEDS_TYPES = 1 << 11,
 	KEY_NEEDS_DATA = 1 << 12, /* data addresses or data sources in the recording */
 	KEY_NEEDS_CGROUPS = 1 << 13,
+	KEY_NEEDS_CALLERS = 1 << 14, /* the function that --callers names */
 };
 
 /* What a key identifies, which tells the browser what it can zoom to or annotate. */
@@ -66,6 +67,7 @@ enum key_layout {
 
 enum metric_format {
 	METRIC_PERCENT, /* of the event's total period */
+	METRIC_SHARE,	/* of the period that passes the filters */
 	METRIC_COUNT,
 	METRIC_MEAN,   /* over the entry's own samples */
 	METRIC_PERIOD, /* with a unit, if the event is a clock */
@@ -87,12 +89,21 @@ struct key_style {
 	const struct builds *builds; /* set by the histogram */
 };
 
+/* How a frame stands to the function that --callers names, in the order of the table. */
+enum relation {
+	RELATION_CALLER,
+	RELATION_NO_CALLER, /* the function is the outermost of its stack */
+	RELATION_SELF,	    /* it is the innermost */
+	RELATION_CALLEE,
+};
+
 /* A row of a profile, and the frame of it that is being counted. */
 struct key_subject {
 	const struct profile_row *row;
 	const struct frame *frame;
 	bool is_leaf; /* its line is then that of the innermost code inlined there */
 	const struct function *parent; /* the caller that --parent matches, or NULL */
+	enum relation relation;
 };
 
 /* What a key's functions are given. */

@@ -87,6 +87,14 @@ static struct key_value parent_value(const struct key_query *query)
 	return (struct key_value){ .text = parent ? parent->name : "[other]", .rank = !parent };
 }
 
+static struct key_value relation_value(const struct key_query *query)
+{
+	static const char *const names[] = { "caller", "no caller", "self", "callee" };
+
+	return (struct key_value){ names[query->subject.relation],
+				   .rank = query->subject.relation };
+}
+
 /* An unknown object sorts last. */
 static struct key_value object_value(const struct key_query *query)
 {
@@ -437,5 +445,9 @@ const struct sort_key sort_keys[] = {
 	  .is_comparable = true },
 	{ "cgroup", "Cgroup", KEY_OF_SAMPLE, KEY_NEEDS_CGROUPS, .read = read_cgroup,
 	  .is_comparable = true },
+	{ "relation", "Relation", KEY_OF_ROW, KEY_NEEDS_CALLERS, .value = relation_value,
+	  .yields_to_fields = true },
+	{ "share", "Share", KEY_METRIC, .width = 8, .count = self_period, .format = METRIC_SHARE,
+	  .yields_to_fields = true },
 	{ 0 },
 };

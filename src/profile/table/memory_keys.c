@@ -17,8 +17,9 @@ static struct error *find_access(const struct key_query *query, struct key_value
 {
 	const struct resolved_sample *sample = query->sample;
 	const struct function *function = (sample->hidden_leaf ?: sample->leaf)->function;
-	uint64_t position = sample->hidden_leaf ? sample->hidden_leaf->function_offset
-						: offset_in_function(sample->leaf, sample->ip->place);
+	uint64_t position = sample->hidden_leaf
+				    ? sample->hidden_leaf->function_offset
+				    : offset_in_function(sample->leaf, sample->ip->place);
 	struct function_accesses accesses;
 
 	TRY(object_accesses_in(function->object, &function->symbol, &accesses));

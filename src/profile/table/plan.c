@@ -28,6 +28,8 @@ static const char *default_sort(const struct table_plan *plan)
 	};
 	const struct table_plan_request *request = &plan->request;
 
+	if (request->callers)
+		return "dso,symbol";
 	if (plan->profile.by_branch)
 		return "comm,dso_from,symbol_from,symbol_to,cycles";
 	if (request->selection.is_by_cost)
@@ -88,6 +90,7 @@ static struct error *add_default_metrics(struct table_plan *plan, const struct k
 		if (key_list_find(keys, columns->items[i]) == keys->count)
 			TRY(key_list_add(&plan->histogram.order, columns->items[i]));
 	}
+	TRY(add_implied(columns, "share", request->callers));
 	if (table_request_is_of_latency(request))
 		TRY(add_implied(columns, latency_columns(request), true));
 	TRY(add_implied(columns, "overhead_sys,overhead_us", request->show_modes));
@@ -109,6 +112,7 @@ static struct error *plan_keys(struct table_plan *plan)
 		TRY(parse_given(&keys, default_sort(plan), &of_sort));
 	TRY(parse_given(&keys, request->sort, &of_sort));
 	TRY(add_implied(&keys, "parent", request->parent));
+	TRY(add_implied(order, "relation", request->callers));
 	if (!has_own_fields && request->purpose != TABLE_COMPARED)
 		TRY(add_default_metrics(plan, &keys));
 	TRY(key_list_add_all(order, &keys));
@@ -116,6 +120,8 @@ static struct error *plan_keys(struct table_plan *plan)
 		columns, request->fields,
 		&(struct key_names){ "--fields", &plan->field_keys, .takes_aliases = true }));
 	TRY(key_list_add_all(columns, order));
+	TRY(add_implied(columns, "symbol",
+			request->callers && !key_list_select(columns, key_is_of_frame).count));
 	plan->shows_children = plan->histogram.children && !has_own_fields;
 	plan->begins_with_symbol =
 		!request->fields && request->sort && starts_with(request->sort, "sym");
@@ -137,9 +143,12 @@ static struct error *check_key(const struct table_plan *plan, const struct sort_
 	if (key->needs & KEY_NEEDS_DATA && !plan->traits.has_data_addresses)
 		return error_new(ERROR_USAGE, "the key %s needs data addresses, " NO_DATA,
 				 key->name);
+	if (key->needs & KEY_NEEDS_CALLERS && !plan->request.callers)
+		return error_new(ERROR_USAGE, "the key %s needs report --callers", key->name);
 	if (key->needs & KEY_NEEDS_CGROUPS && !plan->traits.has_cgroups)
-		return error_new(ERROR_USAGE, "the key cgroup needs cgroups, and none were recorded; "
-					      "use perf record --all-cgroups");
+		return error_new(ERROR_USAGE,
+				 "the key cgroup needs cgroups, and none were recorded; "
+				 "use perf record --all-cgroups");
 	if ((key->measure ||
 	     key->needs & (KEY_NEEDS_EXTREMES | KEY_NEEDS_BUCKETS | KEY_NEEDS_TYPES)) &&
 	    plan->profile.by_branch)
@@ -177,7 +186,7 @@ static struct error *compile(regex_t *regex, const char *pattern, const char *fl
 static struct error *plan_stacks(struct table_plan *plan, unsigned needs)
 {
 	const struct table_plan_request *request = &plan->request;
-	bool shows_stacks = plan->histogram.children || plan->histogram.chains;
+	bool shows_stacks = plan->histogram.children || plan->histogram.chains || request->callers;
 
 	if (needs & KEY_NEEDS_PARENT || request->exclude_other) {
 		if (!plan->traits.has_stacks)
@@ -305,6 +314,7 @@ static struct error *plan_counting(struct table_plan *plan)
 		.children = request->children && has_stacks && !request->hierarchy,
 		.chains = plan->graph.mode != GRAPH_NONE,
 		.callers_first = request->callers_first,
+		.neighbours_of = request->callers,
 		.needs_parent = request->exclude_other,
 		.is_relative = request->is_relative,
 		.zoom = request->zoom,
@@ -319,6 +329,23 @@ static void restrict_to_comparison(struct table_plan_request *request)
 	request->grouping = GROUP_NONE;
 	request->graph.mode = GRAPH_NONE;
 	request->style.plain_symbols = true;
+}
+
+/* The neighbours of one function take the place of the callers of all. */
+static struct error *restrict_to_neighbours(struct table_plan *plan)
+{
+	struct table_plan_request *request = &plan->request;
+
+	if (!plan->traits.has_stacks)
+		return error_new(ERROR_USAGE,
+				 "--callers needs call chains, and none were recorded; "
+				 "record with -g or --call-graph dwarf");
+	if (request->insists_on_graph || request->unit == TABLE_UNIT_BRANCHES)
+		return error_new(ERROR_USAGE, "--callers goes with neither -g nor -b");
+	request->unit = TABLE_UNIT_SAMPLES;
+	request->graph.mode = GRAPH_NONE;
+	request->children = false;
+	return NULL;
 }
 
 struct error *table_plan_init(struct table_plan *plan, const struct table_plan_request *request,
@@ -336,6 +363,8 @@ struct error *table_plan_init(struct table_plan *plan, const struct table_plan_r
 		plan->request.grouping = GROUP_NONE;
 	if (request->purpose == TABLE_COMPARED)
 		restrict_to_comparison(&plan->request);
+	if (request->callers)
+		TRY(restrict_to_neighbours(plan));
 	plan->graph = plan->request.graph;
 	TRY(plan_counting(plan));
 	TRY(plan_keys(plan));

@@ -27,7 +27,7 @@ enum table_unit {
 struct table_plan_request {
 	enum table_purpose purpose;
 	const char *sort, *fields; /* a list that begins with + adds to the default one */
-	const char *parent, *ignore_callees;
+	const char *parent, *ignore_callees, *callers;
 	const char *time_quantum;
 	struct filter_options filter;
 	struct event_selection selection;
