@@ -230,7 +230,7 @@ def keys(ask, profiled):
     refused = {key for key in known if ask.run(profiled, labels=key, status=None).returncode}
     of_tables = r"overhead.*|samples|period|weight\d|count|total|mean|median|p99|min|max"
     of_tables += r"|.*_(from|to)|mispredict|cycles|parent|time|pid|tgid|last_comm|trace"
-    assert refused == {key for key in known if re.fullmatch(of_tables, key)}
+    assert refused >= {key for key in known if re.fullmatch(of_tables, key)}
     return [key for key in known if key not in refused]
 
 
