@@ -268,7 +268,7 @@ static bool name_draft(struct output_file *file, const char *name)
 	if (link_unnamed(file->out.fd, name) == 0)
 		return true;
 
-	int copy = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	int copy = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
 	if (copy < 0)
 		return false;
@@ -313,32 +313,78 @@ static struct error *move_into_place(struct output_file *file, const char *name)
 	return rename(name, file->path) == 0 ? NULL : cannot_write(file->path);
 }
 
-struct error *output_file_commit(struct output_file *file)
+/* Gives the draft a hidden name beside its path, for a moment in which signals must be held. */
+static struct error *name_for_now(struct output_file *file, struct arena *arena, const char **name)
 {
-	AUTO(arena_free) struct arena arena = { 0 };
+	const char *directory = TRY_ALLOC(parent_of(arena, file->path));
 
-	if (file->is_stream)
-		return end_writing(file);
-
-	const char *directory = TRY_ALLOC(parent_of(&arena, file->path));
-
-	/* A link cannot replace a file, so the draft has another name for a moment. */
-	HOLD_SIGNALS();
 	for (int attempt = 0; attempt < NAME_ATTEMPTS; attempt++) {
-		const char *name = TRY_ALLOC(
-			arena_printf(&arena, "%s/perfsym.%d.%d.tmp", directory, gettid(), attempt));
-
-		if (name_draft(file, name)) {
-			struct error *error = move_into_place(file, name);
-
-			if (error)
-				unlink(name);
-			return error;
-		}
+		*name = TRY_ALLOC(
+			arena_printf(arena, "%s/.perfsym.%d.%d.tmp", directory, gettid(), attempt));
+		if (name_draft(file, *name))
+			return NULL;
 		if (errno != EEXIST)
 			break;
 	}
 	return cannot_write(file->path);
+}
+
+struct error *output_file_commit(struct output_file *file)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const char *name;
+
+	if (file->is_stream)
+		return end_writing(file);
+
+	/* A link cannot replace a file, so the draft has another name first. */
+	HOLD_SIGNALS();
+	TRY(name_for_now(file, &arena, &name));
+
+	struct error *error = move_into_place(file, name);
+
+	if (error)
+		unlink(name);
+	return error;
+}
+
+struct error *output_file_create_in(const char *directory, const struct output_options *options,
+				    struct output_file *file)
+{
+	AUTO_FREE char *inside = TRY_ALLOC(path_under_root(directory, "file"));
+
+	*file = (struct output_file){ .options = *options };
+	return start_writing(open_draft(inside), directory, file);
+}
+
+/* Fails with EEXIST if the path is taken. NFS can only link, and FAT can only rename. */
+static int rename_without_replacing(const char *name, const char *path)
+{
+	if (link(name, path) == 0)
+		return 0;
+	return errno == EEXIST ? -1 : renameat2(AT_FDCWD, name, AT_FDCWD, path, RENAME_NOREPLACE);
+}
+
+struct error *output_file_add(struct output_file *file, const char *path, bool *is_added)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	char *own_path = TRY_ALLOC(strdup(path));
+	const char *name;
+
+	free(file->path);
+	file->out.name = file->path = own_path;
+	TRY(make_output_directories(TRY_ALLOC(parent_of(&arena, path)), &file->options));
+
+	HOLD_SIGNALS();
+	TRY(name_for_now(file, &arena, &name));
+	give_away(file->out.fd, &file->options);
+	/* No later run would replace a file that a power cut left empty. */
+	*is_added = fdatasync(file->out.fd) == 0 && rename_without_replacing(name, path) == 0;
+
+	int errnum = errno;
+
+	unlink(name);
+	return *is_added || errnum == EEXIST ? NULL : error_system(errnum, "cannot write %s", path);
 }
 
 void output_file_close(struct output_file *file)
@@ -392,21 +438,44 @@ void output_directory_close(struct output_directory *directory)
 	vec_free(&directory->files);
 }
 
-struct error *make_private_directories(const char *path)
+/* Through a descriptor, since the new owner of the directory above could put a link in its place.
+ */
+static void give_directory_away(const char *path, const struct output_options *options)
 {
-	AUTO_FREE char *prefix = strdup(path);
+	int fd = options->owner ? open(path, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
 
-	if (!prefix)
-		return error_no_memory();
+	if (fd < 0)
+		return;
+	give_away(fd, &(struct output_options){ .owner = options->owner, .group = options->group });
+	close(fd);
+}
+
+static struct error *make_directories(const char *path, mode_t mode,
+				      const struct output_options *options)
+{
+	AUTO_FREE char *prefix = TRY_ALLOC(strdup(path));
+
 	for (size_t end = 0; path[end];) {
 		end += strspn(path + end, "/");
 		end += strcspn(path + end, "/");
 		prefix[end] = '\0';
-		if (mkdir(prefix, 0700) != 0 && errno != EEXIST)
+		if (mkdir(prefix, mode) == 0)
+			give_directory_away(prefix, options);
+		else if (errno != EEXIST)
 			return error_system(errno, "cannot create %s", prefix);
 		prefix[end] = path[end];
 	}
 	return NULL;
+}
+
+struct error *make_private_directories(const char *path)
+{
+	return make_directories(path, 0700, &(struct output_options){ 0 });
+}
+
+struct error *make_output_directories(const char *path, const struct output_options *options)
+{
+	return make_directories(path, 0777, options);
 }
 
 struct error *write_private_file(const char *directory, const char *name, struct bytes contents)

@@ -58,7 +58,19 @@ MUST_CHECK struct error *output_file_create(const char *path, const struct outpu
 					    struct output_file *file);
 /* Gives the finished file its name, without changing its modification time. */
 MUST_CHECK struct error *output_file_commit(struct output_file *file);
-/* Closes the file, and discards it unless it was committed. */
+
+/*
+ * For a file whose name depends on its contents. output_file_add() puts it at `path`, under the
+ * directory, unless that is taken: of any runs that try at once, one succeeds. It creates the
+ * directories between, and leaves the file open for reading.
+ */
+MUST_CHECK struct error *output_file_create_in(const char *directory,
+					       const struct output_options *options,
+					       struct output_file *file);
+MUST_CHECK struct error *output_file_add(struct output_file *file, const char *path,
+					 bool *is_added);
+
+/* Closes the file, and discards it unless it was committed or added. */
 void output_file_close(struct output_file *file);
 
 /*
@@ -93,6 +105,9 @@ int link_unnamed(int fd, const char *name);
 
 /* Works like `mkdir -p`. New directories are private to the user. */
 MUST_CHECK struct error *make_private_directories(const char *path);
+/* Works like `mkdir -p`. New directories get the umask's mode, and the owner in `options`. */
+MUST_CHECK struct error *make_output_directories(const char *path,
+						 const struct output_options *options);
 
 /*
  * Writes DIRECTORY/NAME in one go, for the user alone to read. It replaces any file, link, FIFO or
