@@ -77,15 +77,23 @@ static void choose_owner(struct output_options *options)
 	options->group = id_from_environment("SUDO_GID", &group) ? (gid_t)group : (gid_t)-1;
 }
 
+struct error *view_output_options(const char *const *inputs, size_t count,
+				  struct output_options *options)
+{
+	*options = (struct output_options){ .access = FILE_ACCESS_FOR_ALL, .umask = umask(0077) };
+	umask(options->umask);
+	choose_owner(options);
+	for (size_t i = 0; i < count; i++)
+		TRY(limit_to_recording(path_of_input(inputs[i]), false, &options->access));
+	return NULL;
+}
+
 static struct error *create_file(const char *path, const struct input_paths *inputs,
 				 struct output_file *file)
 {
-	struct output_options options = { .access = FILE_ACCESS_FOR_ALL, .umask = umask(0077) };
+	struct output_options options;
 
-	umask(options.umask);
-	choose_owner(&options);
-	vec_for_each(input, &inputs->list)
-		TRY(limit_to_recording(path_of_input(*input), false, &options.access));
+	TRY(view_output_options(inputs->list.items, inputs->list.count, &options));
 	TRY(protect_recordings(path, inputs));
 	return output_file_create(path, &options, file);
 }

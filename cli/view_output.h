@@ -21,3 +21,7 @@ MUST_CHECK struct error *view_output_open(const char *path, bool gzipped,
 					  struct view_output *output);
 MUST_CHECK struct error *view_output_commit(struct view_output *output);
 void view_output_close(struct view_output *output);
+
+/* The mode and the owner that view_output_open() gives a file that is made from these inputs. */
+MUST_CHECK struct error *view_output_options(const char *const *inputs, size_t count,
+					     struct output_options *options);

@@ -15,6 +15,7 @@ subdir('diff')
 subdir('record')
 subdir('archive')
 subdir('input')
+subdir('dataset')
 subdir('lookup')
 subdir('check')
 

@@ -1,15 +1,46 @@
-/* perfsym export: recordings in the formats of other viewers. */
+/* perfsym export: recordings in the formats of other viewers, or as rows for SQL. */
 #include "output/export/export.h"
 
 #include "cli/console.h"
 #include "cli/inputs.h"
 #include "cli/view_output.h"
+#include "dataset/dataset.h"
 
 struct export_options {
 	const char *format, *output;
+	struct strings labels;
 };
 
-static struct error *run_export(struct invocation *invocation)
+static struct error *export_to_dataset(struct invocation *invocation)
+{
+	const struct export_options *options = invocation->options;
+	AUTO(dataset_labels_free) struct dataset_labels labels = { 0 };
+	AUTO(input_paths_free) struct input_paths paths = { 0 };
+	AUTO(input_set_closep) struct input_set *inputs = NULL;
+
+	if (!options->output || !*options->output || streq(options->output, "-"))
+		return error_new(ERROR_USAGE, "a data set is a folder; name it with -o");
+	vec_for_each(label, &options->labels.list)
+		TRY(dataset_labels_add(&labels, *label));
+	TRY(merged_paths(invocation, &paths));
+	TRY(common_open_inputs(invocation->common, &paths, &inputs));
+
+	AUTO_FREE struct output_options *files =
+		TRY_ALLOC(calloc(paths.list.count, sizeof(*files)));
+
+	for (size_t i = 0; i < paths.list.count; i++)
+		TRY(view_output_options(&paths.list.items[i], 1, &files[i]));
+	return dataset_add(&(struct dataset_request){
+		.root = options->output,
+		.inputs = inputs,
+		.paths = &paths,
+		.files = files,
+		.labels = &labels,
+		.session = common_stack_options(invocation->common, inputs, true),
+	});
+}
+
+static struct error *export_to_file(struct invocation *invocation)
 {
 	const struct export_options *options = invocation->options;
 	const char *event = invocation->common->selection.event;
@@ -41,12 +72,26 @@ static struct error *run_export(struct invocation *invocation)
 	return view_output_commit(&output);
 }
 
+static struct error *run_export(struct invocation *invocation)
+{
+	const struct export_options *options = invocation->options;
+
+	if (strings_agree(options->format, DATASET_FORMAT_NAME))
+		return export_to_dataset(invocation);
+	if (options->labels.list.count)
+		return error_new(ERROR_USAGE, "--label needs --format " DATASET_FORMAT_NAME);
+	return export_to_file(invocation);
+}
+
 #define OPTION(member) offsetof(struct export_options, member)
 
 static const struct flag flags[] = {
 	{ 0, "format", FLAG_STRING, OPTION(format), EXPORT_FORMAT_NAMES, "the viewer's format" },
 	{ 'o', "output", FLAG_STRING, OPTION(output), "FILE",
-	  "write here, gzipped if it ends in .gz (default: -, standard output)" },
+	  "write here, gzipped if it ends in .gz (default: -, standard output); for parquet, the "
+	  "data set's folder" },
+	{ 0, "label", FLAG_LIST, OPTION(labels), "KEY=VALUE",
+	  "for parquet, label every sample; may be repeated" },
 	{ 0 },
 };
 
@@ -58,12 +103,14 @@ static const struct verb_example examples[] = {
 	{ "perfsym export --format pprof -o fleet.pb.gz recordings/",
 	  "merge all the recordings in a folder" },
 	{ "perfsym export --format firefox -o profile.json.gz", "for the Firefox Profiler" },
+	{ "perfsym export --format parquet -o fleet --label version=1.4",
+	  "add perf.data to a data set, for DuckDB or Spark" },
 	{ 0 },
 };
 
 const struct verb export_verb = {
 	.name = "export",
-	.summary = "convert recordings to folded stacks, pprof, speedscope or Firefox profiles",
+	.summary = "convert recordings to folded stacks, pprof, speedscope, Firefox or Parquet",
 	.synopsis = "[FILE...]",
 	.description =
 		"Writes the resolved stacks in another viewer's format. Several recordings are "
@@ -71,7 +118,10 @@ const struct verb export_verb = {
 		"Folded stacks start with the thread's name and are weighted by period. pprof is "
 		"gzipped, and has mappings, build-ids, lines, inlined calls and the labels host, "
 		"process, thread, pid and tid. speedscope and firefox keep each thread's samples "
-		"in time order.\n",
+		"in time order.\n"
+		"parquet merges nothing. It adds each recording to the tables samples and stacks of "
+		"a data set, which any number of hosts may write at once. A recording that is there "
+		"already is not added again, and it is an error if it was exported differently.\n",
 	.examples = examples,
 	.flags = flags,
 	.options_size = sizeof(struct export_options),
@@ -81,7 +131,8 @@ const struct verb export_verb = {
 		MERGED_INPUT_HELP,
 		{ "event",
 		  "only this event, such as offcpu-time (default: all; for folded, wall-time or else the first)" },
-		{ "inline", "show inlined functions in stacks (default: only for pprof, or if a "
-			    "recording was made with --call-graph dwarf)" }),
+		{ "inline",
+		  "show inlined functions in stacks (default: only for pprof and parquet, or "
+		  "if a recording was made with --call-graph dwarf)" }),
 	.run = run_export,
 };

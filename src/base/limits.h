@@ -41,6 +41,13 @@
 #define LIMIT_TIME_SLICES 1000000 /* that one wait is cut into */
 #define LIMIT_JOBS 256		  /* threads */
 
+/* What a data set takes, and what an export holds of one recording; see dataset/shipment.h. */
+#define LIMIT_LABELS 32
+#define LIMIT_LABEL_LENGTH 1024
+#define LIMIT_DATASET_DAYS 100
+#define LIMIT_DATASET_ROWS (32 * MIB)
+#define LIMIT_DATASET_STACKS 500000
+
 /* What the store keeps of files that no session is using; see object/store.h. */
 #define LIMIT_STORE_BYTES (128 * MIB)
 #define LIMIT_STORE_VALUES 4096

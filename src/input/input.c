@@ -12,10 +12,17 @@ struct error *input_open(const char *path, const struct session_options *options
 	return NULL;
 }
 
-struct error *input_start(struct input *input, struct session_options options)
+struct error *input_create_session(const struct input *input, struct record_source *source,
+				   struct session_options options, struct session **session)
 {
 	options.search.interposer = archive_reader_interposer(input->stored.answers);
-	return session_create(reader_source(input->stored.reader), &options, &input->session);
+	return session_create(source, &options, session);
+}
+
+struct error *input_start(struct input *input, struct session_options options)
+{
+	return input_create_session(input, reader_source(input->stored.reader), options,
+				    &input->session);
 }
 
 void input_close(struct input *input)

@@ -18,4 +18,9 @@ struct input {
 MUST_CHECK struct error *input_open(const char *path, const struct session_options *options,
 				    struct input *input);
 MUST_CHECK struct error *input_start(struct input *input, struct session_options options);
+/* In place of input_start(), makes the caller a session on a source that wraps the input's. */
+MUST_CHECK struct error *input_create_session(const struct input *input,
+					      struct record_source *source,
+					      struct session_options options,
+					      struct session **session);
 void input_close(struct input *input);

@@ -213,6 +213,9 @@ static struct error *open_and_count(struct set_member *member)
 		counting = (struct profile_options){ .merges_threads = true };
 	}
 	TRY(open_member(member));
+	if (plan->handler)
+		return plan->handler->handle(plan->handler, index_of(member), &member->input,
+					     options);
 	TRY(input_start(&member->input, options));
 	if (plan->table)
 		return table_plan_collect(plan->table, member->input.session, &member->profile);
@@ -243,7 +246,7 @@ static struct error *count_member(struct set_member *member)
 
 	if (error && has_many(member->set) && !message_names_path(error->message, path_of(member)))
 		return error_wrap(error, "%s", path_of(member));
-	return error ?: check_unchanged(member);
+	return error || !member->profile ? error : check_unchanged(member);
 }
 
 static void run_member(struct task *task, unsigned worker UNUSED)
@@ -312,7 +315,7 @@ static struct error *take_turn(struct set_reading *reading, size_t turn)
 	reading->bytes_started -= member->size;
 	TRY(TAKE(member->error));
 	TRY(reading->visitor->visit(reading->visitor, turn, member->profile));
-	if (has_many(reading->set) && !counts_only_totals(member))
+	if (has_many(reading->set) && member->profile && !counts_only_totals(member))
 		session_warn(member->input.session);
 	if (!member->stays_open)
 		close_member(member);

@@ -16,11 +16,21 @@
 
 struct input_set;
 
+/*
+ * Does something else with each recording than to count it, in a session of its own. It is called
+ * on any thread, for several recordings at once. The visitor then gets no profile.
+ */
+struct input_handler {
+	struct error *(*handle)(struct input_handler *handler, size_t recording,
+				const struct input *input, struct session_options options);
+};
+
 /* How each recording is counted. What it points at must outlive the set. */
 struct input_plan {
 	struct session_options session; /* the set supplies the pool, the store and the notifier */
 	struct profile_options profile;
 	const struct table_plan *table; /* optional: counts in place of `profile` */
+	struct input_handler *handler;	/* optional: runs in place of either */
 	const char *const *times; /* optional: a time filter for each recording, or NULL for none */
 };
 

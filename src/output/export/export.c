@@ -13,15 +13,14 @@ struct error *export_format_find(const char *name, const struct export_format **
 	AUTO(text_free) struct text known = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		const char *separator = i + 1 < ARRAY_SIZE(formats) ? ", " : " or ";
-
 		*format = formats[i];
 		if (name && streq(name, formats[i]->name))
 			return NULL;
-		text_printf(&known, "%s%s", i ? separator : "", formats[i]->name);
+		text_printf(&known, "%s%s", i ? ", " : "", formats[i]->name);
 	}
 	TRY(text_error(&known));
-	return error_new(ERROR_USAGE, "--format must be %s", text_string(&known));
+	return error_new(ERROR_USAGE, "--format must be %s or " DATASET_FORMAT_NAME,
+			 text_string(&known));
 }
 
 struct error *export_plan_markers(struct sample_keys *keys, struct profile_options *options)

@@ -23,8 +23,10 @@ struct export_format {
 
 extern const struct export_format folded_format, pprof_format, speedscope_format, firefox_format;
 
-/* The names of the formats, for the help and for shell completion. */
-#define EXPORT_FORMAT_NAMES "folded|pprof|speedscope|firefox"
+/* The one format that is no file but a data set, which dataset/ writes. */
+#define DATASET_FORMAT_NAME "parquet"
+/* The names of all formats, for the help and for shell completion. */
+#define EXPORT_FORMAT_NAMES "folded|pprof|speedscope|firefox|" DATASET_FORMAT_NAME
 
 /* Finds the format that --format names. `name` may be NULL, which is an error. */
 MUST_CHECK struct error *export_format_find(const char *name, const struct export_format **format);

@@ -1,0 +1,16 @@
+sources += files(
+  'columns.c',
+  'dataset.c',
+  'events.c',
+  'frames.c',
+  'labels.c',
+  'layout.c',
+  'notes.c',
+  'parquet/chunk.c',
+  'parquet/encoding.c',
+  'parquet/parquet.c',
+  'parquet/thrift.c',
+  'part.c',
+  'recording_id.c',
+  'shipment.c',
+)
