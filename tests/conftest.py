@@ -14,6 +14,7 @@ OPTIONAL = {
     "vm": "boots real kernels under QEMU",
     "consumers": "loads our output in other programs, which it downloads",
     "languages": "follows the recipes of docs/languages.md",
+    "fleet": "queries data sets in Spark",
     "packages": "builds and installs the packages",
     "exhaustive": "fails allocations in every place",
 }
@@ -52,7 +53,8 @@ def clean_environment(tmp_path_factory):
     os.environ.update(
         HOME=str(tmp_path_factory.mktemp("home")), LC_ALL="C.UTF-8", PERF_CONFIG_NOSYSTEM="1"
     )
-    os.environ["PATH"] += f"{os.pathsep}{cache_folder('conda') / 'bin'}"
+    for name in "conda", "duckdb":
+        os.environ["PATH"] += f"{os.pathsep}{cache_folder(name) / 'bin'}"
     # A sanitizer's finding must not pass for the status 1 that a test expects.
     for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "LSAN_OPTIONS"):
         os.environ.setdefault(name, "exitcode=99")

@@ -83,12 +83,17 @@ WRITING = [
     "export @spans --format firefox -o out.json",
     "flamegraph @spans -o out.svg",
     "export @jit --format speedscope -o out.json",
+    "export @user --format parquet --label a=b -o out",
     "archive @user --source -o out.psym",
     "archive @kernel -o out.psym",
     "archive --root ../root --jobs 1 -i - -o out.psym < piped.data",
     "archive --extract -i ../user.psym -o out.data",
     "inject -b @packed -o out.data",
     "buildid-cache --buildid-dir cache -a ../root/opt/plain",
+]
+# A failure leaves the recordings that were added before it. The last is the second once more.
+ADDING = [
+    "export --root ../root --jobs 1 --format parquet -o out ../spans.data ../user.psym ../user.data"
 ]
 # What these give differs from run to run.
 SAMPLING = [
@@ -220,7 +225,7 @@ def try_faults(request, record_property):
     return try_each
 
 
-@pytest.mark.parametrize("command", PRINTING + WRITING + SAMPLING)
+@pytest.mark.parametrize("command", PRINTING + WRITING + ADDING + SAMPLING)
 def test_failed_allocations(inputs, shim, command, try_faults):
     if command in SAMPLING:
         need_sampling()
@@ -272,7 +277,7 @@ def test_a_full_standard_output_is_an_error(inputs, command):
 
 
 @pytest.mark.parametrize(
-    "command", [c for c in WRITING if not re.search("extract|cache", c)] + SAMPLING[:1]
+    "command", [c for c in WRITING if not re.search("extract|cache|parquet", c)] + SAMPLING[:1]
 )
 def test_a_full_device_is_an_error(inputs, command):
     if command in SAMPLING:
