@@ -1,5 +1,8 @@
 #include "cli/inputs.h"
 
+#include <glob.h>
+#include <unistd.h>
+
 #include "cli/console.h"
 #include "profile/stack_tree.h"
 
@@ -51,6 +54,48 @@ struct error *compared_paths(const struct invocation *invocation, struct input_p
 		TRY(input_paths_add(paths, common->default_input ?: "perf.data"));
 	for (size_t i = 0; i < named_count(invocation); i++)
 		TRY(input_paths_add(paths, named_path(invocation, i)));
+	return NULL;
+}
+
+static struct error *expand_pattern(const char *flag, const char *name, struct input_paths *paths)
+{
+	if (!strpbrk(name, "*?[") || access(name, F_OK) == 0)
+		return input_paths_expand(paths, name, console_notifier());
+
+	AUTO(globfree) glob_t matches = { 0 };
+	int failure = glob(name, 0, NULL, &matches);
+
+	if (failure == GLOB_NOSPACE)
+		return error_no_memory();
+	if (failure)
+		return error_new(ERROR_NOT_FOUND, "%s: no file matches '%s'", flag, name);
+	for (size_t i = 0; i < matches.gl_pathc; i++)
+		TRY(input_paths_expand(paths, matches.gl_pathv[i], console_notifier()));
+	return NULL;
+}
+
+struct error *repeated_paths(const char *flag, const struct strings *names,
+			     struct input_paths *paths)
+{
+	AUTO(table_free) struct table by_inode = { 0 };
+	size_t first = paths->list.count;
+
+	vec_for_each(name, &names->list)
+		TRY(expand_pattern(flag, *name, paths));
+	for (size_t i = first; i < paths->list.count; i++) {
+		const char *path = paths->list.items[i], *earlier;
+		struct stat status, other;
+
+		if (stat(path, &status) != 0)
+			continue; /* opening it will say why */
+		table_for_each_match(earlier, &by_inode, status.st_ino)
+			if (stat(earlier, &other) == 0 && is_same_file(&status, &other))
+				return error_new(
+					ERROR_USAGE,
+					"%s: %s and %s are the same file, which is no repeat", flag,
+					earlier, path);
+		TRY(table_add(&by_inode, status.st_ino, (void *)path));
+	}
 	return NULL;
 }
 

@@ -21,6 +21,12 @@ MUST_CHECK struct error *merged_paths(const struct invocation *invocation,
 /* Gathers the recordings to compare: those named, filled up from perf.data.old and perf.data. */
 MUST_CHECK struct error *compared_paths(const struct invocation *invocation,
 					struct input_paths *paths);
+/*
+ * Adds the runs that --before or --after names: recordings, folders of them, and patterns that no
+ * shell has expanded. A file that is named twice is refused.
+ */
+MUST_CHECK struct error *repeated_paths(const char *flag, const struct strings *names,
+					struct input_paths *paths);
 
 /* Calls input_set_open() as the flags ask. The caller closes the set even if this fails. */
 MUST_CHECK struct error *common_open_inputs(const struct common_options *common,

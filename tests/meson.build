@@ -7,6 +7,7 @@ unit_tests = []
 foreach name : [
   'api',
   'base',
+  'change',
   'code_history',
   'demangle',
   'disasm',

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "output/color.h"
+#include "output/latency/lengths.h"
 
 enum {
 	DIFF_MAX_PADDING = 60 /* so that one long name does not widen every row */
@@ -14,65 +15,35 @@ enum diff_column_kind {
 	COLUMN_RESULT,
 	COLUMN_FORMULA,
 	COLUMN_PERIOD,
+	COLUMN_COST,
+	COLUMN_CHANGE,
+	COLUMN_INTERVAL,
+	COLUMN_VERDICT,
 	COLUMN_KEY,
 };
 
 struct diff_column {
 	enum diff_column_kind kind;
-	size_t index; /* of its recording or its key */
+	size_t index; /* of its side or its key */
 	const char *title;
 	size_t width;
 };
 
-struct diff_row {
-	const struct compared_entry *entry;
-	double rank;
-};
-
 struct diff_printer {
+	const struct histogram_comparison *comparison;
 	const struct diff_style *style;
 	const struct compared_event *table;
 	VEC(struct diff_column) columns;
-	VEC(struct diff_row) rows;
+	struct diff_rows rows;
 	struct text text, cell;
 };
 
 static void printer_free(struct diff_printer *printer)
 {
 	vec_free(&printer->columns);
-	vec_free(&printer->rows);
+	vec_free(&printer->rows.list);
 	text_free(&printer->text);
 	text_free(&printer->cell);
-}
-
-static double percent_in(const struct diff_printer *printer, const struct compared_entry *entry,
-			 size_t recording)
-{
-	return percent_of(entry->weights[recording].period,
-			  printer->table->totals[recording].period);
-}
-
-/* NAN if there is none. */
-static double result_in(const struct diff_printer *printer, const struct compared_entry *entry,
-			size_t recording)
-{
-	const int64_t *weights = printer->style->weights;
-	double before = (double)entry->weights[0].period;
-	double after = (double)entry->weights[recording].period;
-
-	if (!printer->table->totals[recording].samples ||
-	    (!entry->weights[0].samples && !entry->weights[recording].samples))
-		return NAN;
-	switch (printer->style->method) {
-	case DIFF_RATIO:
-		return before > 0 ? after / before : NAN;
-	case DIFF_WEIGHTED:
-		return after * (double)weights[1] - before * (double)weights[0];
-	case DIFF_DELTA_ABS:
-	case DIFF_DELTA:
-		break;
-	}
-	return percent_in(printer, entry, recording) - percent_in(printer, entry, 0);
 }
 
 static bool is_delta(const struct diff_style *style)
@@ -81,16 +52,18 @@ static bool is_delta(const struct diff_style *style)
 }
 
 static void put_formula(struct diff_printer *printer, const struct compared_entry *entry,
-			size_t recording)
+			size_t side)
 {
-	uint64_t before = entry->weights[0].period, after = entry->weights[recording].period;
-	const struct weight *totals = printer->table->totals;
+	const struct compared_event *table = printer->table;
+	uint64_t before = compared_period(table, entry, 0),
+		 after = compared_period(table, entry, side);
 	const struct diff_style *style = printer->style;
 
 	if (is_delta(style))
 		text_printf(&printer->cell,
 			    "(%" PRIu64 " * 100 / %" PRIu64 ") - (%" PRIu64 " * 100 / %" PRIu64 ")",
-			    after, totals[recording].period, before, totals[0].period);
+			    after, period_per_run(table, side, table->sides[side].whole.period),
+			    before, period_per_run(table, 0, table->sides[0].whole.period));
 	else if (style->method == DIFF_RATIO)
 		text_printf(&printer->cell, "%" PRIu64 " / %" PRIu64, after, before);
 	else
@@ -99,54 +72,107 @@ static void put_formula(struct diff_printer *printer, const struct compared_entr
 			    style->weights[1], before, style->weights[0]);
 }
 
+static void put_result(struct text *out, const struct diff_style *style, double result)
+{
+	if (isnan(result))
+		text_puts(out, is_delta(style) ? "" : "N/A");
+	else if (is_delta(style))
+		text_printf(out, "%+.2f%%", result);
+	else
+		text_printf(out, "%.*f", style->method == DIFF_RATIO ? 6 : 0, result);
+}
+
+static void put_cost(struct text *out, const struct compared_event *table,
+		     const struct compared_entry *entry, size_t side)
+{
+	if (event_is_clock(&table->event->first))
+		put_length(out, compared_period(table, entry, side), 0);
+	else
+		text_put_unsigned(out, compared_period(table, entry, side), 0);
+}
+
+static bool is_blank(const struct diff_printer *printer, const struct diff_column *column,
+		     const struct compared_entry *entry)
+{
+	switch (column->kind) {
+	case COLUMN_BASELINE:
+	case COLUMN_PERIOD:
+	case COLUMN_COST:
+		return !entry_is_on_side(entry, column->index);
+	case COLUMN_FORMULA:
+		return isnan(diff_result(printer->style, printer->table, entry, column->index));
+	case COLUMN_CHANGE:
+	case COLUMN_INTERVAL:
+	case COLUMN_VERDICT:
+		return !entry_is_compared(printer->table, entry, column->index);
+	case COLUMN_RESULT:
+	case COLUMN_KEY:
+		break;
+	}
+	return false;
+}
+
 static const char *cell_of(struct diff_printer *printer, const struct diff_column *column,
 			   const struct compared_entry *entry)
 {
+	const struct compared_event *table = printer->table;
 	const struct diff_style *style = printer->style;
 	struct text *cell = &printer->cell;
 	const char *key = entry->keys;
-	double result;
+	size_t side = column->index;
 
+	if (is_blank(printer, column, entry))
+		return "";
 	cell->size = 0;
 	switch (column->kind) {
 	case COLUMN_BASELINE:
-		if (entry->weights[0].samples)
-			text_printf(cell, "%.2f%s", percent_in(printer, entry, 0),
-				    style->separator ? "" : "%");
+		text_printf(cell, "%.2f%s", compared_percent(table, entry, 0),
+			    style->separator ? "" : "%");
 		break;
 	case COLUMN_RESULT:
-		result = result_in(printer, entry, column->index);
-		if (isnan(result))
-			text_puts(cell, is_delta(style) ? "" : "N/A");
-		else if (is_delta(style))
-			text_printf(cell, "%+.2f%%", result);
-		else
-			text_printf(cell, "%.*f", style->method == DIFF_RATIO ? 6 : 0, result);
+		put_result(cell, style, diff_result(style, table, entry, side));
 		break;
 	case COLUMN_FORMULA:
-		if (!isnan(result_in(printer, entry, column->index)))
-			put_formula(printer, entry, column->index);
+		put_formula(printer, entry, side);
 		break;
 	case COLUMN_PERIOD:
-		if (entry->weights[column->index].samples)
-			text_put_unsigned(cell, entry->weights[column->index].period, 0);
+		text_put_unsigned(cell, compared_period(table, entry, side), 0);
 		break;
+	case COLUMN_COST:
+		put_cost(cell, table, entry, side);
+		break;
+	case COLUMN_CHANGE:
+		change_put_ratio(cell, entry->sides[side].change);
+		break;
+	case COLUMN_INTERVAL:
+		change_put_interval(cell, entry->sides[side].change);
+		break;
+	case COLUMN_VERDICT:
+		return change_verdict_name(change_verdict_of(entry->sides[side].change));
 	case COLUMN_KEY:
 		for (size_t i = 0; i < column->index; i++)
-			key += strlen(key) + 1;
+			key = next_key_text(key);
 		return key;
 	}
 	return text_string(cell);
 }
 
-/* Half a point more is red, and half a point less is green. */
+/* A judged change is coloured unless it is noise. In perf's table, it takes half a point of share.
+ */
 static const char *color_of(const struct diff_printer *printer, const struct diff_column *column,
 			    const struct compared_entry *entry)
 {
-	if (!printer->style->color || column->kind != COLUMN_RESULT || !is_delta(printer->style))
+	static const char *const colors[] = { [CHANGE_SLOWER] = RED, [CHANGE_FASTER] = GREEN };
+	const struct diff_style *style = printer->style;
+
+	if (!style->color || is_blank(printer, column, entry))
+		return NULL;
+	if (column->kind == COLUMN_CHANGE || column->kind == COLUMN_VERDICT)
+		return colors[change_verdict_of(entry->sides[column->index].change)];
+	if (column->kind != COLUMN_RESULT || !is_delta(style) || style->shows_changes)
 		return NULL;
 
-	double change = result_in(printer, entry, column->index);
+	double change = diff_result(style, printer->table, entry, column->index);
 
 	return change >= 0.5 ? RED : change <= -0.5 ? GREEN : NULL;
 }
@@ -180,11 +206,56 @@ static void put_cell(struct diff_printer *printer, const struct diff_column *col
 	text_puts(text, is_last ? "\n" : separator ?: "  ");
 }
 
+static void put_total(struct diff_printer *printer, size_t side)
+{
+	const struct compared_event *table = printer->table;
+	struct cost_change change = table->total->sides[side].change;
+	struct text *text = &printer->text;
+
+	text_puts(text, side ? "# Total after:  " : "# Total before: ");
+	put_cost(text, table, table->total, side);
+	text->size -= ends_with(text_string(text), " "); /* the padding of a short unit */
+	if (table->sides[side].runs.count > 1) {
+		text_printf(text, ", the mean of %zu runs", table->sides[side].runs.count);
+	} else if (printer->comparison->sides[side].count == 1) {
+		text_puts(text, " in ");
+		text_put_safe(text, printer->comparison->sides[side].paths[0]);
+	}
+	if (side) {
+		text_puts(text, ": ");
+		change_put_ratio(text, change);
+		text_puts(text, " (");
+		change_put_interval(text, change);
+		text_printf(text, "), %s", change_verdict_name(change_verdict_of(change)));
+	}
+	text_put_char(text, '\n');
+}
+
+static void put_totals(struct diff_printer *printer)
+{
+	static const char *const caveats[] = {
+		[NOISE_OF_SAMPLING] =
+			("With one run a side, only sampling noise is known. Runs may differ "
+			 "by more:\n# repeat --before and --after to allow for that."),
+		[NOISE_OF_ONE_SIDE] =
+			"The lone run is taken to vary as much as the other side's runs do.",
+		[NOISE_OF_RUNS] = "The intervals allow for the spread between runs.",
+	};
+
+	for (size_t side = 0; side < printer->comparison->side_count; side++)
+		if (side_is_compared(printer->table, side))
+			put_total(printer, side);
+	text_printf(&printer->text, "# %s\n#\n", caveats[side_noise_source(printer->table, 1)]);
+}
+
 static void put_header(struct diff_printer *printer)
 {
 	struct text *text = &printer->text;
 
-	text_printf(text, "# Event '%s'\n#\n# ", printer->table->event->name);
+	text_printf(text, "# Event '%s'\n#\n", printer->table->event->name);
+	if (printer->style->shows_changes)
+		put_totals(printer);
+	text_puts(text, "# ");
 	vec_for_each(column, &printer->columns)
 		put_cell(printer, column, column->title, NULL);
 	if (printer->style->separator)
@@ -196,40 +267,12 @@ static void put_header(struct diff_printer *printer)
 	}
 }
 
-static int compare_rows(const void *left, const void *right)
-{
-	const struct diff_row *a = left, *b = right;
-
-	return COMPARE(b->rank, a->rank)
-		       ?: memcmp(a->entry->keys, b->entry->keys,
-				 MIN(a->entry->keys_size, b->entry->keys_size));
-}
-
-static struct error *sort_rows(struct diff_printer *printer)
-{
-	const struct diff_style *style = printer->style;
-
-	printer->rows.count = 0;
-	vec_for_each(entry, &printer->table->entries) {
-		double rank = style->order ? result_in(printer, *entry, style->order)
-					   : percent_in(printer, *entry, 0);
-
-		if (style->method == DIFF_DELTA_ABS)
-			rank = fabs(rank);
-		if (!style->baseline_only || (*entry)->weights[0].samples)
-			TRY(vec_push(&printer->rows,
-				     (struct diff_row){ *entry, isnan(rank) ? -INFINITY : rank }));
-	}
-	vec_sort(&printer->rows, compare_rows);
-	return NULL;
-}
-
 static struct error *print_table(struct diff_printer *printer, struct sink *sink)
 {
-	TRY(sort_rows(printer));
+	TRY(diff_rows_sort(&printer->rows, printer->table, printer->style));
 	vec_for_each(column, &printer->columns) {
 		column->width = strlen(column->title);
-		vec_for_each(row, &printer->rows) {
+		vec_for_each(row, &printer->rows.list) {
 			size_t length = strlen(cell_of(printer, column, row->entry));
 
 			column->width = MAX(column->width, MIN(length, DIFF_MAX_PADDING));
@@ -237,7 +280,7 @@ static struct error *print_table(struct diff_printer *printer, struct sink *sink
 	}
 	if (!printer->style->no_headers)
 		put_header(printer);
-	vec_for_each(row, &printer->rows) {
+	vec_for_each(row, &printer->rows.list) {
 		text_puts(&printer->text, printer->style->separator ? "" : "  ");
 		vec_for_each(column, &printer->columns)
 			put_cell(printer, column, cell_of(printer, column, row->entry),
@@ -253,8 +296,19 @@ static struct error *add_column(struct diff_printer *printer, enum diff_column_k
 	return vec_push(&printer->columns, (struct diff_column){ kind, index, title });
 }
 
-static struct error *choose_columns(struct diff_printer *printer,
-				    const struct histogram_comparison *comparison)
+static struct error *add_change_columns(struct diff_printer *printer)
+{
+	TRY(add_column(printer, COLUMN_COST, 0, "Before"));
+	for (size_t side = 1; side < printer->comparison->side_count; side++) {
+		TRY(add_column(printer, COLUMN_COST, side, "After"));
+		TRY(add_column(printer, COLUMN_CHANGE, side, "Change"));
+		TRY(add_column(printer, COLUMN_INTERVAL, side, "95% Interval"));
+		TRY(add_column(printer, COLUMN_VERDICT, side, "Verdict"));
+	}
+	return NULL;
+}
+
+static struct error *choose_columns(struct diff_printer *printer)
 {
 	static const char *const titles[] = {
 		[DIFF_DELTA_ABS] = "Delta Abs",
@@ -262,53 +316,36 @@ static struct error *choose_columns(struct diff_printer *printer,
 		[DIFF_RATIO] = "Ratio",
 		[DIFF_WEIGHTED] = "Weighted diff",
 	};
+	const struct histogram_comparison *comparison = printer->comparison;
 	const struct diff_style *style = printer->style;
 
 	TRY(add_column(printer, COLUMN_BASELINE, 0, "Baseline"));
 	if (style->periods)
 		TRY(add_column(printer, COLUMN_PERIOD, 0, "Base period"));
-	for (size_t i = 1; i < comparison->recording_count; i++) {
+	for (size_t i = 1; i < comparison->side_count; i++) {
 		TRY(add_column(printer, COLUMN_RESULT, i, titles[style->method]));
 		if (style->formulas)
 			TRY(add_column(printer, COLUMN_FORMULA, i, "Formula"));
 		if (style->periods)
 			TRY(add_column(printer, COLUMN_PERIOD, i, "Period"));
 	}
+	if (style->shows_changes)
+		TRY(add_change_columns(printer));
 	for (size_t i = 0; i < comparison->keys.count; i++)
 		TRY(add_column(printer, COLUMN_KEY, i, comparison->keys.items[i]->title));
 	return NULL;
 }
 
-static bool has_both_sides(const struct compared_event *table)
-{
-	return table->totals[0].samples && table->totals[0].samples < table->event->total.samples;
-}
-
-struct error *diff_table_print(const struct histogram_comparison *comparison,
-			       const struct diff_style *style, const struct notifier *notifier,
+struct error *diff_table_print(const struct judgement *judgement, const struct diff_style *style,
 			       struct sink *sink)
 {
-	AUTO(printer_free) struct diff_printer printer = { .style = style };
-	const struct merged_event *chosen = NULL;
+	AUTO(printer_free) struct diff_printer printer = { judgement->comparison, style };
 
-	if (comparison->events.wanted)
-		TRY(event_set_choose(&comparison->events, comparison->events.wanted, &chosen));
-	TRY(choose_columns(&printer, comparison));
-	vec_for_each(table, &comparison->tables) {
-		if (!*table || (chosen && (*table)->event != chosen))
-			continue;
-		if (!has_both_sides(*table)) {
-			notify(notifier, NOTICE_WARNING, "cannot compare %s: %s samples of it",
-			       (*table)->event->name,
-			       (*table)->totals[0].samples ? "only the baseline has"
-							   : "the baseline has no");
-			continue;
-		}
+	TRY(choose_columns(&printer));
+	vec_for_each(table, &judgement->tables) {
 		text_puts(&printer.text, printer.table ? "\n" : "");
 		printer.table = *table;
 		TRY(print_table(&printer, sink));
 	}
-	if (!printer.table)
-		return error_new(ERROR_NOT_FOUND, "no event has samples on both sides");
 	return text_flush(&printer.text, sink);
 }

@@ -1,24 +1,9 @@
-/* A comparison as the table of `perf diff`. */
+/* A comparison as text: the table of `perf diff`, with or without the judged changes. */
 #pragma once
 
-#include "diff/comparison.h"
+#include "diff/judgement.h"
+#include "diff/rows.h"
 
-enum diff_method {
-	DIFF_DELTA_ABS, /* the change of share, the largest either way first */
-	DIFF_DELTA,
-	DIFF_RATIO,    /* of the periods */
-	DIFF_WEIGHTED, /* period * weights[1] - baseline period * weights[0] */
-};
-
-struct diff_style {
-	enum diff_method method;
-	int64_t weights[2];
-	size_t order; /* the recording whose column sorts the rows; 0 is the baseline */
-	bool baseline_only, periods, formulas, color, no_headers;
-	const char *separator; /* NULL for aligned columns */
-};
-
-/* Prints a table for each event that the baseline and another recording both sampled. */
-MUST_CHECK struct error *diff_table_print(const struct histogram_comparison *comparison,
-					  const struct diff_style *style,
-					  const struct notifier *notifier, struct sink *sink);
+/* With `shows_changes`, call judgement_estimate() first. */
+MUST_CHECK struct error *diff_table_print(const struct judgement *judgement,
+					  const struct diff_style *style, struct sink *sink);

@@ -1,4 +1,11 @@
 sources += files(
+  'change.c',
   'comparison.c',
+  'diff_sheet.c',
   'diff_table.c',
+  'gate.c',
+  'judgement.c',
+  'rows.c',
+  'sides.c',
+  'student.c',
 )

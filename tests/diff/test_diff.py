@@ -23,7 +23,7 @@ def rows(*arguments):
 
 
 def test_matches_by_symbol_across_a_rebuild_and_kaslr(pair):
-    assert perfsym("diff", cwd=pair[0].parent).stdout == (
+    assert perfsym("diff", "-c", "delta-abs", cwd=pair[0].parent).stdout == (
         "# Event 'cpu-clock'\n"
         "#\n"
         "# Baseline  Delta Abs  Shared Object      Symbol\n"
@@ -130,6 +130,7 @@ def test_every_key_is_compared_or_refused(pair):
         "pid",
         "tgid",
         "comm",
+        "comm_nodigit",
         "last_comm",
         "cpu",
         "device",
