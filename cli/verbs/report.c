@@ -31,7 +31,7 @@ static const struct flag flags[] = {
 	  "graph|fractal|flat|folded|none,THRESHOLD,LIMIT,caller|callee,function|address|srcline,"
 	  "percent|period|count" },
 	{ 0, "callers", FLAG_STRING, REQUEST(callers), "FUNCTION",
-	  "show who calls this function and what it calls (default keys: dso,sym)" },
+	  "show who calls this function and what it calls, by dso,sym or the keys of --sort" },
 	{ 'G', "inverted", FLAG_BOOL, OPTION(table.inverted), NULL, "the same as -g caller" },
 	{ 'n', "show-nr-samples", FLAG_BOOL, REQUEST(show_samples), NULL,
 	  "add a column of sample counts" },

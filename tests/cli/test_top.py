@@ -208,3 +208,12 @@ def test_a_kernel_function_is_annotated_from_kcore(tmp_path):
     assert "Code: /proc/kcore, as it is now" in listing
     assert re.search(r"\d% │ +\w+:? +[a-z]+ ", listing)
     assert re.search(r"rol +\$0x10,%", listing)
+
+
+def test_stack_filters(demo):
+    flags = "-g", "--no-children", "--focus=^descend$", "--hide=^divide$", "-ssym"
+    with demo.running() as process, watching(process, *flags) as tables:
+        table = first_with_samples(100, tables)
+    (share,) = re.findall(r"([\d.]+)% +\[\.\] descend", table)
+    assert float(share) < 100
+    assert not re.search("multiply|divide", table)

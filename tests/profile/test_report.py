@@ -285,7 +285,7 @@ def test_very_deep_forking_stacks(demo, tmp_path):
     ("flags", "message"),
     [
         ("-s colour", "unknown key 'colour'"),
-        ("-s cgroup", "'cgroup' is not supported"),
+        ("-s socket", "'socket' is not supported"),
         ("-s symbol_from", "needs branch records"),
         ("-F ,", "names no column"),
         ("-b", "none were recorded"),
