@@ -1,5 +1,6 @@
 #include "cli/inputs.h"
 
+#include <errno.h>
 #include <glob.h>
 #include <unistd.h>
 
@@ -63,10 +64,12 @@ static struct error *expand_pattern(const char *flag, const char *name, struct i
 		return input_paths_expand(paths, name, console_notifier());
 
 	AUTO(globfree) glob_t matches = { 0 };
-	int failure = glob(name, 0, NULL, &matches);
+	int failure = glob(name, GLOB_ERR, NULL, &matches);
 
 	if (failure == GLOB_NOSPACE)
 		return error_no_memory();
+	if (failure == GLOB_ABORTED)
+		return error_system(errno, "%s %s", flag, name);
 	if (failure)
 		return error_new(ERROR_NOT_FOUND, "%s: no file matches '%s'", flag, name);
 	for (size_t i = 0; i < matches.gl_pathc; i++)

@@ -119,6 +119,41 @@ static double least_ratio(const struct cost_mean *top, const struct cost_mean *b
 			 sqrt(square(bottom->value * top->below) + square(bottom->above) * excess));
 }
 
+/* Adds the spread between runs to the margins that the means have, and joins them. */
+static struct cost_change join_means(struct cost_mean a, struct cost_mean b, double tail)
+{
+	if (a.count > 1 || b.count > 1)
+		allow_for_common_spread(&a, &b, tail);
+	if (a.count > 1 && b.count > 1)
+		allow_for_own_spread(&a, &b, tail);
+
+	/* Lost samples are no chance error, so they move the mean that a limit starts from. */
+	struct cost_mean whole_a = a, whole_b = b;
+
+	whole_a.value += run_group_lost_period(a.runs) / a.count;
+	whole_b.value += run_group_lost_period(b.runs) / b.count;
+	return (struct cost_change){ b.value / a.value, least_ratio(&b, &whole_a),
+				     1 / least_ratio(&a, &whole_b) };
+}
+
+static double samples_per_run(const struct cost_mean *mean)
+{
+	return (double)mean->sums->weight.samples / mean->count;
+}
+
+/* Takes the whole difference in the number of samples for chance, and their lengths for exact. */
+static struct cost_mean by_lengths(struct cost_mean mean, const struct cost_mean *other)
+{
+	mean.below = mean.above =
+		mean.value * fabs(1 - samples_per_run(other) / samples_per_run(&mean));
+	return mean;
+}
+
+static bool has_lengths_to_compare(const struct cost_mean *mean)
+{
+	return mean->runs->has_measured_lengths && mean->count > 1 && mean->value > 0;
+}
+
 struct cost_change change_estimate(const struct run_group *runs_before,
 				   const struct cost_sums *before,
 				   const struct run_group *runs_after,
@@ -129,19 +164,21 @@ struct cost_change change_estimate(const struct run_group *runs_before,
 
 	allow_for_sampling(&a, &b, z);
 	allow_for_sampling(&b, &a, z);
-	if (a.count > 1 || b.count > 1)
-		allow_for_common_spread(&a, &b, tail);
-	if (a.count > 1 && b.count > 1)
-		allow_for_own_spread(&a, &b, tail);
 
-	/* Lost samples are no chance error, so they move the mean that a limit is worked out from.
+	struct cost_change change = join_means(a, b, tail);
+
+	if (!has_lengths_to_compare(&a) || !has_lengths_to_compare(&b))
+		return change;
+
+	/* One wait in each run is too few samples to tell anything, yet its length can have grown.
 	 */
-	struct cost_mean whole_a = a, whole_b = b;
+	struct cost_change of_lengths = join_means(by_lengths(a, &b), by_lengths(b, &a), tail);
 
-	whole_a.value += run_group_lost_period(runs_before) / a.count;
-	whole_b.value += run_group_lost_period(runs_after) / b.count;
-	return (struct cost_change){ b.value / a.value, least_ratio(&b, &whole_a),
-				     1 / least_ratio(&a, &whole_b) };
+	if (change_verdict_of(of_lengths) != CHANGE_NOISE) {
+		change.low = fmax(change.low, of_lengths.low);
+		change.high = fmin(change.high, of_lengths.high);
+	}
+	return change;
 }
 
 double risk_for_total(double risk)

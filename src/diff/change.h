@@ -31,8 +31,9 @@ static inline void cost_add_run(struct cost_sums *sums, struct weight run, doubl
 /* The runs of one side, whichever cost is asked about. */
 struct run_group {
 	size_t count;
-	struct weight sampled; /* all their samples, of which there is at least one */
-	uint64_t lost;	       /* samples that may belong to any cost */
+	struct weight sampled;	   /* all their samples, of which there is at least one */
+	uint64_t lost;		   /* samples that may belong to any cost */
+	bool has_measured_lengths; /* a sample is a span of time, such as a wait */
 };
 
 /* Returns the period that the lost samples of all the runs stand for. */

@@ -202,6 +202,7 @@ static struct error *match_table(struct entry_matcher *matcher, const struct eve
 
 		table->next_recording = comparison->added + 1;
 		side->runs.count++;
+		side->runs.has_measured_lengths = event_is_of_spans(counted->event);
 		side->runs.lost +=
 			MAX(totals.lost_samples, totals.lost_records) + totals.malformed_samples;
 	}
@@ -288,6 +289,11 @@ static void advance(struct histogram_comparison *comparison)
 			settle_unnamed(comparison, *table);
 }
 
+static bool needs_symbols(const struct sort_key *key)
+{
+	return key_is_of_frame(key) && key->shows != KEY_SHOWS_OBJECT;
+}
+
 struct error *comparison_add(struct histogram_comparison *comparison, const struct profile *profile,
 			     const struct histogram_options *options)
 {
@@ -299,6 +305,9 @@ struct error *comparison_add(struct histogram_comparison *comparison, const stru
 	TRY(refuse_copy(comparison, profile));
 	TRY(histogram_build(profile, &with_chains, &histogram));
 	TRY(add_histogram(comparison, histogram));
+	if (key_list_select(&comparison->keys, needs_symbols).count)
+		TRY(naming_check_add(&comparison->naming, profile,
+				     comparison_path(comparison, comparison->added)));
 	advance(comparison);
 	return NULL;
 }
@@ -313,6 +322,7 @@ void comparison_free(struct histogram_comparison *comparison)
 	}
 	vec_free(&comparison->tables);
 	table_free(&comparison->runs_by_fingerprint);
+	naming_check_free(&comparison->naming);
 	unnamed_builds_free(&comparison->unnamed_builds);
 	event_set_free(&comparison->events);
 	arena_free(&comparison->arena);

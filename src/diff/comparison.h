@@ -8,6 +8,7 @@
 #pragma once
 
 #include "diff/change.h"
+#include "diff/naming.h"
 #include "diff/sides.h"
 #include "profile/event_set.h"
 #include "profile/label.h"
@@ -50,6 +51,7 @@ struct compared_event {
 	struct compared_entry *total; /* of the samples that pass the filters; it has no keys */
 	size_t first_empty;	      /* the first recording that has no such sample */
 	size_t next_recording;	      /* the one after the last that recorded the event */
+	bool has_doubtful_rows;	      /* they may differ only in which symbols were found */
 	struct event_side sides[];
 };
 
@@ -67,6 +69,7 @@ struct histogram_comparison {
 	VEC(struct compared_event *) tables; /* by merged event */
 	struct event_set events;
 	struct unnamed_builds unnamed_builds;
+	struct naming_check naming;	  /* empty unless a key needs symbols */
 	struct table runs_by_fingerprint; /* the paths of the current side */
 	struct arena arena;
 };

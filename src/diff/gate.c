@@ -36,6 +36,8 @@ static bool matters_on(const struct compared_event *table, const struct compared
 bool gate_stops(const struct regression_gate *gate, const struct compared_event *table,
 		const struct compared_entry *entry, size_t side)
 {
+	if (table->has_doubtful_rows && entry != table->total)
+		return false;
 	return gate->is_set && change_percent(entry->sides[side].change.low) > gate->percent &&
 	       (matters_on(table, entry, 0) || matters_on(table, entry, side));
 }
@@ -87,8 +89,8 @@ static struct error *check_side(const struct regression_gate *gate,
 	const struct diff_style by_change = { .order = subject->side, .shows_changes = true };
 	AUTO(vec_free) struct diff_rows rows = { 0 };
 
-	text_puts(totals, "; ");
 	put_change_of(totals, subject, subject->table->total);
+	text_put_char(totals, '\n');
 	check_entry(gate, subject, subject->table->total, findings);
 	TRY(diff_rows_sort(&rows, subject->table, &by_change));
 	vec_for_each(row, &rows.list)
@@ -115,7 +117,11 @@ struct error *gate_check(const struct regression_gate *gate, struct judgement *j
 	if (judgement->doubt.size)
 		return error_new(ERROR_BAD_INPUT, "--fail-above has no verdict: %s",
 				 text_string(&judgement->doubt));
-	notify(notifier, NOTICE_NOTE, "nothing is over %g%% slower with confidence%s",
-	       gate->percent, text_string(&totals));
+	notify(notifier, NOTICE_NOTE, "nothing is over %g%% slower with confidence", gate->percent);
+	for (struct slice rest = slice_of(text_string(&totals)); rest.size;) {
+		struct slice line = slice_cut(&rest, '\n');
+
+		notify(notifier, NOTICE_NOTE, "%.*s", SLICE_ARGS(line));
+	}
 	return NULL;
 }

@@ -18,7 +18,7 @@ bool gate_stops(const struct regression_gate *gate, const struct compared_event 
 
 /*
  * Writes a printable line for each total and entry that the gate stops. If there is none, it fails
- * if the judgement has a doubt, and otherwise notes how much of a slowdown is ruled out.
+ * if the judgement has a doubt, and otherwise notes the change of each total.
  */
 MUST_CHECK struct error *gate_check(const struct regression_gate *gate, struct judgement *judgement,
 				    const struct notifier *notifier, struct text *findings);

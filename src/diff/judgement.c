@@ -111,8 +111,15 @@ struct error *judgement_estimate(struct judgement *judgement, const struct notif
 {
 	size_t side_count = judgement->comparison->side_count;
 	double risk = CHANGE_RISK / (double)(judgement->tables.count * (side_count - 1));
+	const struct dso_naming *uneven = judgement->comparison->naming.uneven;
 
+	if (uneven)
+		TRY(add_doubt(
+			judgement, notifier,
+			"%s has symbols in %s but not in %s, so its functions look new or gone",
+			uneven->short_name, uneven->named_in, uneven->unnamed_in));
 	vec_for_each(table, &judgement->tables) {
+		(*table)->has_doubtful_rows = uneven;
 		TRY(check_runs(judgement, *table, notifier));
 		for (size_t side = 1; side < side_count; side++)
 			if (side_is_compared(*table, side))

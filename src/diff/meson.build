@@ -5,6 +5,7 @@ sources += files(
   'diff_table.c',
   'gate.c',
   'judgement.c',
+  'naming.c',
   'rows.c',
   'sides.c',
   'student.c',

@@ -9,7 +9,8 @@ import subprocess
 import pytest
 from support.runs import Run, compared, sides
 from support.tools import PERFSYM, perfsym
-from support.views import HOSTILE_SYMBOL, MILLISECOND
+from support.traced import MS, Traced
+from support.views import HOSTILE_SYMBOL, MILLISECOND, Program
 
 USUAL = {"main;parse": 2000, "main;render": 7950, "main": 50}
 
@@ -223,6 +224,38 @@ def test_lost_samples_make_no_regression_and_hide_none(write):
         "lost 1000 samples, which may be over 1%" in perfsym(*flags, lossy(1000), status=1).stderr
     )
     perfsym(*flags, lossy(50))
+
+
+def test_missing_symbols_are_no_regression(write, tmp_path):
+    deleted = Program(tmp_path / "deleted", "-DREBUILT")
+    before = Run(deleted).add(USUAL).write(tmp_path / "before")
+    deleted.path.unlink()
+    flags = "diff", "-q", "--fail-above", "10%", before
+    assert f"but not in {before}, so its" in perfsym(*flags, write(), status=1).stderr
+    perfsym(*flags, "-s", "dso", write())
+    errors = perfsym(*flags, write({"main": 3000}), status=3).stderr
+    assert errors.count("\n") == 1 and "of the total" in errors
+
+
+def test_one_long_wait_in_each_run_is_judged_by_its_length(tmp_path):
+    def nap(length):
+        traced = Traced("sched_switch").threads(sleeper=10)
+        traced.switch_at(1, 10, "S", 0)
+        traced.switch_at(1 + length, 0, "R", 10)
+        return traced.save(tmp_path / str(length))
+
+    flags = sides(map(nap, (299, 300, 301)), map(nap, (599, 600, 601)))
+    total = compared("-e", "offcpu-time", "--fail-above", "90%", *flags, status=3)["total"]
+    assert (total["before_period"], total["change"]) == (300 * MS, 100)
+
+
+def test_fields_of_one_name_are_told_apart(tmp_path):
+    traced = Traced("sched_waking", "sched_wakeup").threads(a=10)
+    traced.hit(1, "sched_waking", 10, pid=7)
+    traced.hit(2, "sched_wakeup", 10, pid=8)
+    path = traced.save(tmp_path / "a")
+    text = perfsym("diff", "--csv", "-s", "sched_waking.pid,sched_wakeup.pid", path, path).stdout
+    assert text.startswith("event,sched:sched_waking.pid,sched:sched_wakeup.pid,is_total,")
 
 
 def test_runs_by_folder_and_by_pattern(write, tmp_path):

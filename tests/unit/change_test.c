@@ -64,6 +64,30 @@ TEST(lost_samples_may_belong_to_any_cost)
 	assert_int_equal(change_verdict_of(change_of_counts(100, 200, 100)), CHANGE_NOISE);
 }
 
+/* In each of three runs, so many waits of about that length. */
+static struct cost_sums waits_of(uint64_t count, uint64_t length)
+{
+	struct cost_sums sums = { 0 };
+
+	for (uint64_t each = length - 1; each <= length + 1; each++)
+		cost_add_run(&sums, (struct weight){ count, count * each },
+			     (double)(count * each * each));
+	return sums;
+}
+
+TEST(a_longer_wait_is_a_change_and_one_more_is_not)
+{
+	struct cost_sums usual = waits_of(1, 1000), longer = waits_of(1, 2000),
+			 more = waits_of(2, 1000);
+	struct run_group runs = { 3, usual.weight, .has_measured_lengths = true };
+	struct cost_change change = change_estimate(&runs, &usual, &runs, &longer, CHANGE_RISK);
+
+	assert_true(change.low > 1.99 && change.high < 2.01);
+	assert_true(change_estimate(&runs, &usual, &runs, &more, CHANGE_RISK).low < 1);
+	runs.has_measured_lengths = false;
+	assert_true(change_estimate(&runs, &usual, &runs, &longer, CHANGE_RISK).low < 1);
+}
+
 enum noise_shape {
 	NORMAL,
 	SKEWED,	  /* exponential */
@@ -93,6 +117,7 @@ static const struct trial_setup setups[] = {
 	{ { 5, 5 }, 20000, 50, 0.02, SKEWED, 90 },
 	{ { 5, 5 }, 20000, 50, 0.02, OUTLIERS, 75 },
 	{ { 5, 5 }, 4000, 50, 0.02, WAITS, 70 },
+	{ { 5, 5 }, 50, 50, 0.02, WAITS },
 	{ { 5, 5 }, 20000, 50, 0.02, NOISIER },
 	{ { 10, 10 }, 20000, 50, 0.05, NORMAL, 90 },
 	{ { 20, 20 }, 20000, 50, 0.10, NORMAL, 60 },
@@ -199,6 +224,7 @@ static void draw_side(const struct trial_setup *setup, size_t index, double slow
 		cost_add_run(&side->total, all, all_squares);
 	}
 	side->runs.sampled = side->total.weight;
+	side->runs.has_measured_lengths = setup->shape == WAITS;
 }
 
 static double share_in(const struct trial_side *side, size_t function)
@@ -285,6 +311,7 @@ int main(int count, char **words)
 		cmocka_unit_test(critical_values_are_those_of_scipy),
 		cmocka_unit_test(new_and_vanished_costs_have_one_limit),
 		cmocka_unit_test(lost_samples_may_belong_to_any_cost),
+		cmocka_unit_test(a_longer_wait_is_a_change_and_one_more_is_not),
 		cmocka_unit_test(false_alarms_are_rare_and_slowdowns_are_caught),
 	};
 
