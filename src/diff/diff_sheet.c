@@ -1,15 +1,12 @@
 #include "diff/diff_sheet.h"
 
 #include "base/scan.h"
+#include "output/table/key_cells.h"
 
 /* The columns after the keys, in the order in which put_row() writes them. */
 #define NUMBER_COLUMNS                                                                    \
 	"is_total comparison unit noise before_runs after_runs before_share after_share " \
 	"before_period after_period change change_low change_high verdict fails"
-
-enum {
-	DIFF_DECIMALS = 4
-};
 
 struct diff_writer {
 	const struct histogram_comparison *comparison;
@@ -22,25 +19,6 @@ struct diff_writer {
 	const struct compared_event *table;
 	size_t side;
 };
-
-/* A tracepoint's field is called EVENT.FIELD if another column has its name. */
-static struct error *name_keys(struct diff_writer *writer, struct arena *arena)
-{
-	const struct key_list *keys = &writer->comparison->keys;
-
-	for (size_t i = 0; i < keys->count; i++) {
-		const struct sort_key *key = keys->items[i];
-		bool is_taken = slice_is_among(slice_of(key->name), "event mode " NUMBER_COLUMNS);
-
-		for (size_t other = 0; other < keys->count; other++)
-			is_taken |= other != i && streq(keys->items[other]->name, key->name);
-		writer->key_names[i] = is_taken && key->event_name
-					       ? TRY_ALLOC(arena_printf(arena, "%s.%s",
-									key->event_name, key->name))
-					       : key->name;
-	}
-	return NULL;
-}
 
 static void put_csv_heading(struct diff_writer *writer)
 {
@@ -69,9 +47,8 @@ static void put_keys(struct diff_writer *writer, const struct compared_entry *en
 		const struct sort_key *key = comparison->keys.items[i];
 		size_t skipped = comparison->shows_mode[i] ? strlen("[k] ") : 0;
 
-		if (text && key->title[0] == ' ')
-			skipped = strspn(text, " "); /* the padding of a thread's id */
-		sheet_string(&writer->sheet, writer->key_names[i], text ? text + skipped : NULL);
+		sheet_string(&writer->sheet, writer->key_names[i],
+			     text ? key_cell_text(key, text + skipped) : NULL);
 		if (key->shows == KEY_SHOWS_SYMBOL)
 			sheet_string(&writer->sheet, "mode", mode_name(entry->mode));
 		text = text ? next_key_text(text) : NULL;
@@ -97,13 +74,13 @@ static void put_numbers(struct diff_writer *writer, const struct compared_entry 
 	size_t side = writer->side;
 	struct cost_change change = entry->sides[side].change;
 
-	sheet_decimal(sheet, "before_share", compared_percent(table, entry, 0), DIFF_DECIMALS);
-	sheet_decimal(sheet, "after_share", compared_percent(table, entry, side), DIFF_DECIMALS);
+	sheet_decimal(sheet, "before_share", compared_percent(table, entry, 0), PERCENT_DECIMALS);
+	sheet_decimal(sheet, "after_share", compared_percent(table, entry, side), PERCENT_DECIMALS);
 	sheet_unsigned(sheet, "before_period", compared_period(table, entry, 0));
 	sheet_unsigned(sheet, "after_period", compared_period(table, entry, side));
-	sheet_decimal(sheet, "change", change_percent(change.ratio), DIFF_DECIMALS);
-	sheet_decimal(sheet, "change_low", change_percent(change.low), DIFF_DECIMALS);
-	sheet_decimal(sheet, "change_high", change_percent(change.high), DIFF_DECIMALS);
+	sheet_decimal(sheet, "change", change_percent(change.ratio), PERCENT_DECIMALS);
+	sheet_decimal(sheet, "change_low", change_percent(change.low), PERCENT_DECIMALS);
+	sheet_decimal(sheet, "change_high", change_percent(change.high), PERCENT_DECIMALS);
 	sheet_string(sheet, "verdict", change_verdict_name(change_verdict_of(change)));
 	sheet_bool(sheet, "fails", gate_stops(writer->gate, table, entry, side));
 }
@@ -186,7 +163,8 @@ struct error *diff_sheet_write(const struct judgement *judgement, const struct d
 	struct diff_writer writer = { judgement->comparison, gate, { form, { &text } }, sink };
 	struct json *json = &writer.sheet.json;
 
-	TRY(name_keys(&writer, &arena));
+	TRY(key_cells_name(&writer.comparison->keys, "event mode " NUMBER_COLUMNS, &arena,
+			   writer.key_names));
 	if (form == SHEET_CSV) {
 		put_csv_heading(&writer);
 	} else {

@@ -39,6 +39,7 @@ sources += files(
   'sheet.c',
   'table/call_graph.c',
   'table/columns.c',
+  'table/key_cells.c',
   'table/report.c',
   'table/report_sheet.c',
   'why/advice.c',

@@ -1,10 +1,6 @@
 #include "output/table/report_sheet.h"
 
-#include "base/scan.h"
-
-enum {
-	PERCENT_DECIMALS = 4
-};
+#include "output/table/key_cells.h"
 
 struct sheet_printer {
 	const struct histogram *histogram;
@@ -25,30 +21,6 @@ static void printer_free(struct sheet_printer *printer)
 static bool has_marks(const struct sort_key *key)
 {
 	return key->shows == KEY_SHOWS_SYMBOL && key_is_of_frame(key);
-}
-
-static bool shares_name(const struct key_list *keys, const struct sort_key *key)
-{
-	for (size_t i = 0; i < keys->count; i++)
-		if (keys->items[i] != key && streq(keys->items[i]->name, key->name))
-			return true;
-	return slice_is_among(slice_of(key->name), "event mode inlined");
-}
-
-/* A tracepoint's field is called EVENT.FIELD if another column has its name. */
-static struct error *name_columns(struct sheet_printer *printer)
-{
-	const struct key_list *keys = &printer->options->columns.keys;
-
-	for (size_t i = 0; i < keys->count; i++) {
-		const struct sort_key *key = keys->items[i];
-
-		printer->names[i] = key->name;
-		if (key->event_name && shares_name(keys, key))
-			printer->names[i] = TRY_ALLOC(
-				arena_printf(&printer->arena, "%s.%s", key->event_name, key->name));
-	}
-	return NULL;
 }
 
 static void put_titles(struct sheet_printer *printer)
@@ -81,10 +53,7 @@ static void put_metric(struct sheet *sheet, const char *name, const struct event
 static void put_value(struct sheet *sheet, const char *name, const struct sort_key *key,
 		      const struct key_value *value)
 {
-	/* The ids of threads and processes come padded. */
-	bool is_padded = key->title[0] == ' ';
-
-	sheet_string(sheet, name, value->text + (is_padded ? strspn(value->text, " ") : 0));
+	sheet_string(sheet, name, key_cell_text(key, value->text));
 	if (has_marks(key)) {
 		sheet_string(sheet, "mode", mode_name(value->function->mode));
 		sheet_bool(sheet, "inlined", value->function->is_inlined);
@@ -159,7 +128,8 @@ struct error *report_print_sheet(const struct histogram *histogram,
 					 .sheet = { options->form, { &printer.text } } };
 	struct json *json = &printer.sheet.json;
 
-	TRY(name_columns(&printer));
+	TRY(key_cells_name(&options->columns.keys, "event mode inlined", &printer.arena,
+			   printer.names));
 	if (options->form == SHEET_JSON) {
 		json_begin_object(json, NULL);
 		json_unsigned(json, "lost_samples", histogram->profile->lost_samples);
