@@ -145,6 +145,7 @@ struct comparing_visitor {
 	struct profile_visitor visitor;
 	struct histogram_comparison *comparison;
 	const struct table_plan *plan;
+	bool needs_whole_runs;
 };
 
 static struct error *add_to_comparison(struct profile_visitor *visitor, size_t recording,
@@ -158,6 +159,11 @@ static struct error *add_to_comparison(struct profile_visitor *visitor, size_t r
 		return error_new(ERROR_USAGE,
 				 "--children needs call chains, and %s has none; record with -g",
 				 comparison_path(comparing->comparison, recording));
+	/* What is missing would make a regression, or hide one. */
+	if (comparing->needs_whole_runs && session_info(profile->session)->is_incomplete)
+		return error_new(ERROR_BAD_INPUT,
+				 "--fail-above has no verdict: %s is cut short or damaged",
+				 comparison_path(comparing->comparison, recording));
 	return comparison_add(comparing->comparison, profile, &comparing->plan->histogram);
 }
 
@@ -169,7 +175,9 @@ static struct error *compare(const struct invocation *invocation,
 	const struct diff_verb_options *options = invocation->options;
 	const struct common_options *common = invocation->common;
 	AUTO(input_set_closep) struct input_set *inputs = NULL;
-	struct comparing_visitor comparing = { { add_to_comparison }, comparison, table };
+	struct comparing_visitor comparing = {
+		{ add_to_comparison }, comparison, table, request->gate.is_set
+	};
 	struct table_plan_request wanted = {
 		TABLE_COMPARED,
 		options->sort,

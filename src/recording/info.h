@@ -60,6 +60,7 @@ struct recording_info {
 	struct timespec created, written; /* the file's times; zero for pipes and live data */
 	uid_t owner;			  /* of the file; root for pipes and live data */
 	bool is_pipe, is_live, is_swapped;
+	bool is_incomplete; /* cut short or damaged, which is known only once it has been read */
 
 	const char *hostname, *release, *tool_version;
 	enum arch arch;

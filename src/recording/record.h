@@ -175,7 +175,7 @@ struct record_source {
 	struct error *(*next)(struct record_source *source, struct record *record);
 	/*
 	 * The info is constant, except that a call that yields a tool record may add events, event
-	 * ids or build-ids.
+	 * ids or build-ids, and any call may set `is_incomplete`.
 	 */
 	struct recording_info *info;
 	/*

@@ -226,6 +226,15 @@ def test_lost_samples_make_no_regression_and_hide_none(write):
     perfsym(*flags, lossy(50))
 
 
+def test_a_run_that_is_cut_short_gets_no_verdict(write):
+    whole, cut = write(), write()
+    os.truncate(cut, cut.stat().st_size // 2)
+    for paths in ((whole, cut), (cut, whole)):
+        errors = perfsym("diff", "-q", "--fail-above", "10%", *paths, status=1).stderr
+        assert f"no verdict: {cut} is cut short" in errors
+    assert "cut short" in perfsym("diff", whole, cut).stderr
+
+
 def test_missing_symbols_are_no_regression(write, tmp_path):
     deleted = Program(tmp_path / "deleted", "-DREBUILT")
     before = Run(deleted).add(USUAL).write(tmp_path / "before")

@@ -212,6 +212,7 @@ void recording_files_end_current(struct recording_files *files)
 		notify(files->options.notifier, NOTICE_WARNING,
 		       "%s: %s at offset %#" PRIx64 "; only what comes before was read",
 		       file->input.file.path, causes[damage], file->stream.offset);
+	files->info->is_incomplete |= damage || file->is_known_truncated;
 	file->is_done = true;
 	recording_files_choose_next(files);
 	if (!files->current && files->stray_samples)
