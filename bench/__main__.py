@@ -14,6 +14,7 @@ from bench.comparisons import (
     compare_with_others,
     compare_with_perf,
 )
+from bench.dataset import show_dataset
 from bench.growth import show_growth
 from bench.measure import ROOT, FailedError
 from bench.merging import show_merging
@@ -38,7 +39,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--only",
         metavar="REGEX",
-        help="only the jobs that match; or merge, unwind, waits or decode",
+        help="only the jobs that match; or merge, parquet, unwind, waits or decode",
     )
     parser.add_argument(
         "--soak", action="store_true", help="also watch the recorder's memory for ten minutes"
@@ -52,6 +53,7 @@ def main() -> None:
     workloads, perfs = Workloads(arguments.folder), arguments.perf or ["perf"]
     # No tool gets help from a debug server, or from a build-id cache in ~/.debug.
     os.environ.pop("DEBUGINFOD_URLS", None)
+    os.environ.setdefault("PERFSYM_TEST_CACHE", str(Path.home() / ".cache" / "perfsym-tests"))
     os.environ["HOME"] = str(workloads.folder)
 
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
@@ -60,6 +62,8 @@ def main() -> None:
     compare_with_perf(workloads, perfs, arguments.only or "")
     if re.search(arguments.only or "", "merge"):
         show_merging(workloads)
+    if re.search(arguments.only or "", "parquet"):
+        show_dataset(workloads)
     if re.search(arguments.only or "", "unwind"):
         show_unwinding(workloads, perfs)
     if re.search(arguments.only or "", "waits"):

@@ -74,6 +74,18 @@ class Workloads:
             self.record(f"{folder.name}/{number:04}", *flags)
         return folder
 
+    def rolling(self, count: int) -> list[Path]:
+        """Recordings of the busy system, of which perf begins a new one after each 500 KB."""
+        folder = self.folder / f"rolling-{count}"
+        folder.mkdir(exist_ok=True)
+        flags: Command = ["-k", "monotonic", "--buildid-mmap", "--no-bpf-event", "-m", 64]
+        flags = [*flags, "--switch-output=500K", "-o", folder / "perf.data"]
+        while len(paths := sorted(folder.glob("perf.data.2*"))) < count:
+            print(f"Recording {folder.name}: {len(paths)} so far", file=sys.stderr)
+            perf: Command = ["perf", "record", "-q", "-N", "-e", "cpu-clock", *flags, *SYSTEM, 20]
+            subprocess.run(words(perf), cwd=self.folder, check=True)
+        return paths[:count]
+
     def addresses_in(self, vmlinux: Path, count: int) -> Path:
         """A list of random addresses in the kernel's text."""
         header = re.search(r" \.text +\w+ +(\w+) \w+ (\w+)", output_of("readelf", "-SW", vmlinux))

@@ -266,7 +266,7 @@ def test_the_files_are_the_same_for_any_jobs(program, root, tmp_path):
 
 
 def test_memory_is_bounded_and_the_answers_stay_right(engine, root, tmp_path):
-    """More stacks than are remembered, and rows that would take 400 MB."""
+    """More stacks than are remembered, and rows that would take over 300 MB."""
     if sanitizers():
         pytest.skip("a sanitizer needs more memory")
     count = 510_000
