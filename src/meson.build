@@ -22,7 +22,9 @@ subdir('check')
 api_sources = files(
   'api/code.c',
   'api/error.c',
+  'api/fields.c',
   'api/frame.c',
+  'api/labels.c',
   'api/recording.c',
   'api/settings.c',
   'api/target.c',
