@@ -23,4 +23,3 @@ sources += files(
   'text.c',
   'vec.c',
 )
-dependencies += dependency('libpcre2-8')

@@ -26,6 +26,7 @@ struct set_member {
 
 	struct input input;
 	struct profile *profile;
+	struct filter_outcome outcome;
 	struct error *error;
 };
 
@@ -67,7 +68,7 @@ static const char *path_of(const struct set_member *member)
 	return member->set->paths->list.items[index_of(member)];
 }
 
-static struct session_options options_for(const struct set_member *member)
+static struct session_options options_for(struct set_member *member)
 {
 	const struct input_plan *plan = &member->set->plan;
 	struct session_options options = plan->session;
@@ -75,6 +76,7 @@ static struct session_options options_for(const struct set_member *member)
 	options.pool = member->set->pool;
 	options.search.store = member->set->store;
 	options.notifier = &member->notices.notifier;
+	options.outcome = has_many(member->set) ? &member->outcome : NULL;
 	if (plan->times)
 		options.filter.times = plan->times[index_of(member)];
 	return options;
@@ -339,11 +341,22 @@ static struct error *read_members(struct input_set *set, struct profile_visitor 
 	return error;
 }
 
+/* Of many recordings, most may well lack a pattern or a moment that the others have. */
+static struct error *warn_of_filters(const struct input_set *set)
+{
+	struct filter_outcome outcome = set->members[0].outcome;
+
+	for (size_t i = 1; i < set->count; i++)
+		filter_outcome_join(&outcome, &set->members[i].outcome);
+	return filter_outcome_warn(&outcome, path_of(set->members), set->plan.session.notifier);
+}
+
 struct error *input_set_read(struct input_set *set, const struct input_plan *plan,
 			     struct profile_visitor *visitor)
 {
 	set->plan = *plan;
-	return read_members(set, visitor);
+	TRY(read_members(set, visitor));
+	return has_many(set) ? warn_of_filters(set) : NULL;
 }
 
 static struct error *revisit(struct profile_source *source, struct profile_visitor *visitor)

@@ -92,22 +92,7 @@ struct error *session_take_over_trackers(struct session *session, const struct s
 	return tracking_take_over(&session->sequencer.tracking, &old->sequencer.tracking);
 }
 
-struct error *session_run(struct session *session, struct consumer *consumer)
-{
-	session->workers.consumer = consumer;
-	TRY(sequencer_run(&session->sequencer));
-	session->catalog->systems.items[0]->pokes.are_complete = true;
-	if (session->options.is_one_of_many || session_info(session)->is_live)
-		return NULL;
-
-	/* It cannot wait for session_warn(), since most views fail if no sample is left. */
-	struct filter_outcome outcome = session_filter_outcome(session);
-
-	return filter_outcome_warn(&outcome, session_info(session)->path,
-				   session->catalog->notifier);
-}
-
-struct filter_outcome session_filter_outcome(const struct session *session)
+static struct filter_outcome outcome_of(const struct session *session)
 {
 	const struct stack_filter *stacks = session->frames.filter;
 	const struct sequencer *sequencer = &session->sequencer;
@@ -122,6 +107,23 @@ struct filter_outcome session_filter_outcome(const struct session *session)
 		.last = sequencer->last_sample_time,
 		.first_time_of_day = recording_time_of_day(info, sequencer->first_sample_time),
 	};
+}
+
+struct error *session_run(struct session *session, struct consumer *consumer)
+{
+	session->workers.consumer = consumer;
+	TRY(sequencer_run(&session->sequencer));
+	session->catalog->systems.items[0]->pokes.are_complete = true;
+
+	struct filter_outcome outcome = outcome_of(session);
+
+	if (session->options.outcome)
+		*session->options.outcome = outcome;
+	if (session->options.outcome || session_info(session)->is_live)
+		return NULL;
+	/* It cannot wait for session_warn(), since most views fail if no sample is left. */
+	return filter_outcome_warn(&outcome, session_info(session)->path,
+				   session->catalog->notifier);
 }
 
 void session_warn(struct session *session)

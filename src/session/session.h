@@ -23,9 +23,9 @@ struct session_options {
 	struct filter_options filter;
 	struct event_selection selection;
 	const struct notifier *notifier;
-	struct pool *pool;   /* shared with other sessions; NULL: the session makes its own */
-	unsigned jobs;	     /* of its own pool; 0: one for each CPU */
-	bool is_one_of_many; /* the caller warns of session_filter_outcome(), for all at once */
+	struct pool *pool; /* shared with other sessions; NULL: the session makes its own */
+	unsigned jobs;	   /* of its own pool; 0: one for each CPU */
+	struct filter_outcome *outcome; /* if set, a run leaves it there and does not warn of it */
 };
 
 struct session;
@@ -43,8 +43,6 @@ MUST_CHECK struct error *session_take_over_trackers(struct session *session,
 
 /* Consumes all that the source has. On a live source, call it again for what came since. */
 MUST_CHECK struct error *session_run(struct session *session, struct consumer *consumer);
-
-struct filter_outcome session_filter_outcome(const struct session *session);
 
 /*
  * Warns about what may have spoiled the results: lost, unresolved or cut-short samples, and

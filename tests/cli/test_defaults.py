@@ -45,7 +45,7 @@ def test_help_tells_whether_inline_is_the_default(program, tmp_path, command):
         for flag in ([], ["--inline"], ["--no-inline"])
     )
     claim = help_of(words[0], "inline")
-    is_claimed = "(the default)" in claim or f"only for {words[-1]}," in claim
+    is_claimed = "(the default)" in claim or f"only for {words[-1]} " in claim
     assert inlined != plain
     assert default == (inlined if is_claimed else plain)
 
