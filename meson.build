@@ -51,6 +51,7 @@ dependencies = [
   dependency('zlib'),
   dependency('libdeflate'),
   dependency('libmd'),
+  dependency('libpcre2-8'),
   dependency('libtraceevent', include_type: 'system'),
   # Only for its tables of system calls.
   dependency('libseccomp'),

@@ -29,6 +29,12 @@ PRINTING = [
     "script @user -F +srcline,+symoff",
     "script @user -v -c plain,templates -S churn --time 0,9 --pid 1,6 -C 0-3",
     "script @user --jobs 3",
+    "script @user --json -F +srcline,+srccode --reltime --time +0, --focus main --hide '^std::'",
+    "script @spans --json",
+    "report @user --json --callers main -s comm_nodigit --ignore nothing",
+    "report @user --csv --time 1,1",
+    "diff --root ../root --jobs 1 --children --csv --fail-above 900% --before '../u[s]er.data'"
+    " --before ../dwarf.data --after ../user.data",
     "script @packed --header --show-mmap-events --show-task-events",
     "script @packed -D",
     "script --root ../root --jobs 1 -i - < piped.data",
