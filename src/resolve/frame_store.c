@@ -5,7 +5,7 @@
 struct stored_function {
 	const struct frame *whole; /* under `merges_addresses`: the frame for all of it */
 	struct file_offset start;
-	unsigned matches; /* the stack filter's patterns that its name or its dso match */
+	struct function_matches matches;
 	struct function function;
 };
 
@@ -19,11 +19,7 @@ struct frame_draft {
 	bool is_whole_function;
 	struct key_range stretch; /* the offsets that share the frame, or zeroed */
 	struct text inlined_names, function_name;
-
-	/* What the stack filter matches. The levels are the inlined calls, and then the function.
-	 */
-	unsigned function_matches, matches;
-	VEC(unsigned) matches_by_level;
+	struct address_matches matches;
 };
 
 static void draft_free(struct frame_draft *draft)
@@ -31,7 +27,7 @@ static void draft_free(struct frame_draft *draft)
 	address_facts_free(&draft->facts);
 	text_free(&draft->inlined_names);
 	text_free(&draft->function_name);
-	vec_free(&draft->matches_by_level);
+	vec_free(&draft->matches.by_level);
 }
 
 static uint64_t function_key(const struct frame_draft *draft)
@@ -70,46 +66,17 @@ static const struct stored_function *find_function(const struct frame_store *sto
 	return stored;
 }
 
-static struct error *match_function(struct frame_draft *draft, const struct stack_filter *filter)
+static struct error *match_patterns(struct frame_draft *draft, const struct stack_filter *filter)
 {
-	const char *dso = function_object_name(&(struct function){ .object = draft->set->object });
+	const char *name = draft->facts.symbol.name ? draft->function_name.data : NULL;
 
-	if (draft->function) {
-		draft->function_matches = draft->function->matches;
-		return NULL;
-	}
-	if (draft->facts.symbol.name)
-		TRY(stack_filter_match(filter, draft->function_name.data,
-				       &draft->function_matches));
-	return stack_filter_match(filter, dso, &draft->function_matches);
-}
-
-static struct error *match_levels(struct frame_draft *draft, const struct stack_filter *filter)
-{
-	const struct address_facts *facts = &draft->facts;
-	const char *name = draft->inlined_names.data;
-	AUTO(text_free) struct text file = { 0 };
-	unsigned of_dso = 0;
-
-	TRY(match_function(draft, filter));
-	if (facts->inlined_count)
-		TRY(stack_filter_match(filter, draft->set->object->name, &of_dso));
-	for (size_t i = 0; i <= facts->inlined_count; i++) {
-		unsigned matches = i < facts->inlined_count ? of_dso : draft->function_matches;
-
-		if (i < facts->inlined_count) {
-			TRY(stack_filter_match(filter, name, &matches));
-			name += strlen(name) + 1;
-		}
-		if (facts->lines.levels.count && facts->lines.levels.items[i].file) {
-			file.size = 0;
-			text_put_safe(&file, facts->lines.levels.items[i].file);
-			TRY(stack_filter_match(filter, text_string(&file), &matches));
-		}
-		draft->matches |= matches;
-		TRY(vec_push(&draft->matches_by_level, matches));
-	}
-	return text_error(&file);
+	if (draft->function)
+		draft->matches.function = draft->function->matches;
+	else
+		TRY(stack_filter_match_function(filter, draft->set->object, name,
+						&draft->matches.function));
+	return stack_filter_match_levels(filter, &draft->facts, draft->inlined_names.data,
+					 &draft->matches);
 }
 
 static struct error *prepare(struct frame_draft *draft, const struct frame_store *store)
@@ -139,7 +106,7 @@ static struct error *prepare(struct frame_draft *draft, const struct frame_store
 	if (options->inlines || store->filter)
 		put_inlined_names(&draft->inlined_names, facts, options);
 	TRY(text_error(&draft->function_name) ?: text_error(&draft->inlined_names));
-	return store->filter ? match_levels(draft, store->filter) : NULL;
+	return store->filter ? match_patterns(draft, store->filter) : NULL;
 }
 
 static struct error *add_frame(struct frame_store *store, const struct function *function,
@@ -171,7 +138,7 @@ static struct error *add_function(struct frame_store *store, struct frame_draft 
 	struct frame *whole = NULL;
 
 	stored->start = address_facts_start(&draft->facts, draft->place);
-	stored->matches = draft->function_matches;
+	stored->matches = draft->matches.function;
 	stored->function = (struct function){
 		.name = TRY_ALLOC(arena_strdup(&store->arena, draft->function_name.data)),
 		.object = draft->set->object,
@@ -229,7 +196,7 @@ struct level_choice {
 static bool is_skipped(const struct level_choice *choice, size_t level)
 {
 	return choice->skips_hidden &&
-	       has_pattern(choice->draft->matches_by_level.items[level], PATTERN_HIDE);
+	       has_pattern(choice->draft->matches.by_level.items[level], PATTERN_HIDE);
 }
 
 static struct function inlined_function(const struct frame_draft *draft, size_t level,
@@ -321,9 +288,9 @@ static struct error *add_matched_frame(struct frame_store *store, const struct f
 	struct frame *frame, *remainder = NULL;
 
 	TRY(add_exact_frame(store, draft, false, &frame));
-	if (has_pattern(draft->matches, PATTERN_HIDE))
+	if (has_pattern(draft->matches.any, PATTERN_HIDE))
 		TRY(add_exact_frame(store, draft, true, &remainder));
-	frame->matches = (uint8_t)draft->matches;
+	frame->matches = (uint8_t)draft->matches.any;
 	frame->remainder = remainder;
 	*result = frame;
 	return NULL;

@@ -24,17 +24,54 @@ void stack_filter_free(struct stack_filter *filter)
 		pattern_destroy(filter->patterns[kind]);
 }
 
-struct error *stack_filter_match(const struct stack_filter *filter, const char *text,
-				 unsigned *matches)
+/* Adds to `matches` the patterns that match a printable text. */
+static struct error *match(const struct stack_filter *filter, const char *text, uint8_t *matches)
 {
 	for (enum stack_pattern kind = 0; kind < PATTERN_COUNT; kind++) {
 		bool is_match = false;
 
-		if (has_pattern(filter->given & ~*matches, kind))
+		if (has_pattern(filter->given, kind) && !has_pattern(*matches, kind))
 			TRY(pattern_test(filter->patterns[kind], text, &is_match));
-		*matches |= (unsigned)is_match << kind;
+		*matches |= (uint8_t)(is_match << kind);
 	}
 	return NULL;
+}
+
+struct error *stack_filter_match_function(const struct stack_filter *filter,
+					  const struct object *object, const char *name,
+					  struct function_matches *matches)
+{
+	TRY(match(filter, object ? object->name : "[unknown]", &matches->of_dso));
+	/* Tables show a module or JIT code under a name that is no part of its path. */
+	if (object && object->short_name[0] == '[')
+		TRY(match(filter, object->short_name, &matches->of_dso));
+	return name ? match(filter, name, &matches->of_name) : NULL;
+}
+
+struct error *stack_filter_match_levels(const struct stack_filter *filter,
+					const struct address_facts *facts,
+					const char *inlined_names, struct address_matches *matches)
+{
+	AUTO(text_free) struct text file = { 0 };
+
+	for (size_t level = 0; level <= facts->inlined_count; level++) {
+		uint8_t found = matches->function.of_dso;
+
+		if (level < facts->inlined_count) {
+			TRY(match(filter, inlined_names, &found));
+			inlined_names += strlen(inlined_names) + 1;
+		} else {
+			found |= matches->function.of_name;
+		}
+		if (facts->lines.levels.count && facts->lines.levels.items[level].file) {
+			file.size = 0;
+			text_put_safe(&file, facts->lines.levels.items[level].file);
+			TRY(match(filter, text_string(&file), &found));
+		}
+		matches->any |= found;
+		TRY(vec_push(&matches->by_level, found));
+	}
+	return text_error(&file);
 }
 
 /*

@@ -7,9 +7,10 @@
  */
 #pragma once
 
+#include "resolve/address_facts.h"
 #include "resolve/resolved_sample.h"
 
-/* A set of these is an unsigned with their bits, `1 << kind`. */
+/* A set of these is an integer with their bits, `1 << kind`. */
 enum stack_pattern {
 	PATTERN_FOCUS,
 	PATTERN_IGNORE,
@@ -44,9 +45,27 @@ MUST_CHECK struct error *stack_filter_init(struct stack_filter *filter,
 					   const char *const sources[static PATTERN_COUNT]);
 void stack_filter_free(struct stack_filter *filter);
 
-/* Adds to `matches` the patterns that match a printable text. */
-MUST_CHECK struct error *stack_filter_match(const struct stack_filter *filter, const char *text,
-					    unsigned *matches);
+/* The sets of patterns that match at every address of a function. */
+struct function_matches {
+	uint8_t of_dso, of_name;
+};
+
+/* The levels of an address are its inlined calls, innermost first, and then its function. */
+struct address_matches {
+	struct function_matches function;
+	VEC(uint8_t) by_level;
+	uint8_t any;
+};
+
+/* `object` and `name` may be NULL. `matches` must be zeroed. */
+MUST_CHECK struct error *stack_filter_match_function(const struct stack_filter *filter,
+						     const struct object *object, const char *name,
+						     struct function_matches *matches);
+/* Completes `matches`, whose `function` is set. The names are those of put_inlined_names(). */
+MUST_CHECK struct error *stack_filter_match_levels(const struct stack_filter *filter,
+						   const struct address_facts *facts,
+						   const char *inlined_names,
+						   struct address_matches *matches);
 
 /*
  * Sets the sample's `is_left_out`, and takes the hidden frames out of it. Its stack must not have

@@ -195,6 +195,16 @@ def test_bad_patterns(shop, verb, flags, message):
     assert not result.stdout
 
 
+def test_a_module_matches_under_the_name_that_tables_show(tmp_path):
+    recording = Recording()
+    recording.module_map(0xFFFF_FFFF_C000_0000, 0x1000, "/lib/modules/snd-hda.ko.xz")
+    for address in (0xFFFF_FFFF_C000_0008, 0x1000):
+        recording.sample(address)
+    path = recording.write(tmp_path / "perf.data")
+    for pattern, ip in ((r"^\[snd_hda]$", "ffffffffc0000008"), (r"^\[unknown]$", "1000")):
+        assert perfsym("script", "-i", path, "-Fip", "--focus", pattern).stdout.split() == [ip]
+
+
 def test_no_pattern_backtracks(tmp_path):
     recording = Recording()
     recording.ksymbol(0xFFFF_FFFF_C000_0000, 64, "a" * 200 + "!free!")
