@@ -438,8 +438,7 @@ void output_directory_close(struct output_directory *directory)
 	vec_free(&directory->files);
 }
 
-/* Through a descriptor, since the new owner of the directory above could put a link in its place.
- */
+/* Through a descriptor, since the parent's new owner could put a link in its place. */
 static void give_directory_away(const char *path, const struct output_options *options)
 {
 	int fd = options->owner ? open(path, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;

@@ -195,8 +195,7 @@ struct error *shipment_fill(struct shipment *shipment, const struct input *input
 
 	struct content_id recording = recording_identifier_end(&identifier);
 
-	/* Two exports that run at once then meet at their first part, and the loser adds no more.
-	 */
+	/* Two exports at once then meet at their first part, and the loser adds no more. */
 	vec_sort(&shipment->parts, compare_days);
 	vec_for_each(part, &shipment->parts)
 		TRY(part_finish(*part, recording, input->info->hostname));

@@ -94,8 +94,7 @@ static void widen_in_proportion(struct cost_mean *mean, double margin)
 	mean->above = fmax(mean->above, margin);
 }
 
-/* Welch's rule: each side varies in its own way. Alone, it trusts a few runs that happen to agree.
- */
+/* Welch's rule: each side varies in its own way. Alone, it trusts few runs that happen to agree. */
 static void allow_for_own_spread(struct cost_mean *a, struct cost_mean *b, double tail)
 {
 	double of_a = square(in_proportion(standard_error_of(a), a));
@@ -170,8 +169,7 @@ struct cost_change change_estimate(const struct run_group *runs_before,
 	if (!has_lengths_to_compare(&a) || !has_lengths_to_compare(&b))
 		return change;
 
-	/* One wait in each run is too few samples to tell anything, yet its length can have grown.
-	 */
+	/* One wait a run is too few samples to tell anything, yet its length can have grown. */
 	struct cost_change of_lengths = join_means(by_lengths(a, &b), by_lengths(b, &a), tail);
 
 	if (change_verdict_of(of_lengths) != CHANGE_NOISE) {

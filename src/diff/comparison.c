@@ -158,8 +158,7 @@ static void count_run(struct entry_matcher *matcher, struct compared_entry *entr
 			squares += squares_of(profile_row_periods(profile, row));
 		}
 
-		/* What has no chain is a part of the source's own samples, and mostly all or none.
-		 */
+		/* Samples without a chain are some of the source's own: mostly all or none. */
 		double part = chains->count ? percent_of(unchained, counts->self.period) / 100 : 1;
 
 		run.samples += (uint64_t)ceil(part * (double)counts->self.samples);

@@ -157,8 +157,7 @@ static const char *cell_of(struct diff_printer *printer, const struct diff_colum
 	return text_string(cell);
 }
 
-/* A judged change is coloured unless it is noise. In perf's table, it takes half a point of share.
- */
+/* A judged change is coloured unless it is noise. perf's table needs half a point of share. */
 static const char *color_of(const struct diff_printer *printer, const struct diff_column *column,
 			    const struct compared_entry *entry)
 {

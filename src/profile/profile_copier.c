@@ -145,8 +145,7 @@ static struct error *copy_stack(struct profile_copier *copier, const struct row_
 	return row_store_stack(&copier->copy->store, &head, copier->entries.items, copy);
 }
 
-/* Adds to a row, or appends one, and yields its number. Only rows of no one thread can be shared.
- */
+/* Adds to a row, or appends one, and yields its number. Only rows of no one thread are shared. */
 static struct error *add_to_row(struct profile_copier *copier, struct profile_row row,
 				const uint64_t *measures, size_t *number)
 {
