@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/clock.h"
+#include "base/scan.h"
 #include "recording/wall_clock.h"
 
 #define NS_PER_MINUTE (60 * (uint64_t)NS_PER_SECOND)
@@ -94,8 +95,12 @@ static struct error *take_time_of_day(const char **text, struct moment *moment)
 		return refuse("a time of day is from 00:00 to 23:59:59");
 	moment->nanoseconds =
 		(uint64_t)(60 * clock.tm_hour + clock.tm_min) * NS_PER_MINUTE + seconds;
-	moment->is_utc = take(&end, "Z");
-	*text = end;
+
+	const char *after_zone = is_one_of(*end, "Z+-") ? strptime(end, "%z", &clock) : NULL;
+
+	moment->is_utc = after_zone;
+	moment->offset = after_zone ? clock.tm_gmtoff : 0;
+	*text = after_zone ?: end;
 	return NULL;
 }
 
@@ -142,7 +147,8 @@ struct error *moment_range_parse(const char **text, const struct recording_info 
 	if (**text && **text != ' ')
 		return refuse_syntax();
 	if (from->kind && to->kind &&
-	    (from->kind != to->kind || from->is_utc != to->is_utc || has_date(to) > has_date(from)))
+	    (from->kind != to->kind || from->is_utc != to->is_utc || from->offset != to->offset ||
+	     has_date(to) > has_date(from)))
 		return refuse("write both ends in the same way");
 	if (from->kind && to->kind && is_backwards(range))
 		return refuse("it ends before it begins");
@@ -175,7 +181,8 @@ static int64_t wall_time_of(const struct moment *moment, struct tm date, int day
 			     .tm_sec = (int)(seconds % 60),
 			     .tm_isdst = -1 };
 
-	return (moment->is_utc ? timegm(&fields) : mktime(&fields)) * NS_PER_SECOND +
+	return (moment->is_utc ? timegm(&fields) - moment->offset : mktime(&fields)) *
+		       NS_PER_SECOND +
 	       (int64_t)(moment->nanoseconds % NS_PER_SECOND);
 }
 
@@ -194,7 +201,7 @@ static struct error *find_extent(const struct moment_range *range, struct wall_e
 				 struct wall_extent *found)
 {
 	const struct moment *given = range->from.kind ? &range->from : &range->to;
-	time_t start = recording.first / NS_PER_SECOND;
+	time_t start = recording.first / NS_PER_SECOND + given->offset;
 	struct tm date = given->date;
 	unsigned meetings = 0;
 

@@ -12,7 +12,7 @@ enum moment_kind {
 	MOMENT_OPEN,	    /* it was left out */
 	MOMENT_TIMESTAMP,   /* 8466.5 */
 	MOMENT_FROM_START,  /* +2.5, 2.5s or 300ms */
-	MOMENT_TIME_OF_DAY, /* 14:30, 14:30:05.25 or 2027-01-02 14:30, with Z for UTC */
+	MOMENT_TIME_OF_DAY, /* 14:30, 14:30:05.25 or 2027-01-02 14:30, and perhaps Z or +01:00 */
 };
 
 struct moment {
@@ -20,6 +20,7 @@ struct moment {
 	uint64_t nanoseconds; /* of a time of day: since midnight */
 	struct tm date;	      /* only the year, month and day; zeroed if none was given */
 	bool is_utc;
+	int64_t offset; /* with `is_utc`: how many seconds its zone is ahead */
 };
 
 struct moment_range {

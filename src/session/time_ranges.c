@@ -42,7 +42,8 @@ static bool take_part(const char **text, const struct recording_info *info,
 		to *= slice;
 		*text = end;
 	}
-	if (from < 0 || from >= to || to > 1.000001 || (**text && !take_char(text, ',')))
+	if (from < 0 || from >= to || to > 1.000001 ||
+	    (**text && !take_char(text, ',') && **text != ' '))
 		return false;
 
 	/* Neighbouring parts share no sample. */
