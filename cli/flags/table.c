@@ -118,8 +118,8 @@ struct error *table_flags_plan(const struct table_flags *flags, const struct com
 	TRY(parse_request(flags, common, &request));
 	TRY(parse_graph(flags, &request, &percent_limit));
 	TRY(parse_form(flags, &request, &form));
-	if (request.callers && flags->children == CHOICE_YES)
-		return error_new(ERROR_USAGE, "--callers counts callees already; drop --children");
+	if (request.callers && (flags->children == CHOICE_YES || flags->inverted))
+		return error_new(ERROR_USAGE, "--callers goes with neither --children nor -G");
 	TRY(table_plan_init(plan, &request, traits, info));
 	if (request.hierarchy &&
 	    (request.fields || flags->separator || !key_list_without_metrics(&plan->columns).count))

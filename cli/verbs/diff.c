@@ -153,11 +153,17 @@ static struct error *add_to_comparison(struct profile_visitor *visitor, size_t r
 {
 	struct comparing_visitor *comparing =
 		container_of(visitor, struct comparing_visitor, visitor);
+	const struct table_plan *plan = comparing->plan;
+	const struct filter_options *filter = &plan->request.filter;
+	/* A pattern that sees callers on one side alone would find a change in anything. */
+	bool compares_stacks =
+		plan->traits.has_stacks && (filter->focus || filter->ignore || filter->hide);
 
-	if (comparing->plan->request.children &&
+	if ((plan->request.children || compares_stacks) &&
 	    !recording_traits_of(session_info(profile->session)).has_stacks)
 		return error_new(ERROR_USAGE,
-				 "--children needs call chains, and %s has none; record with -g",
+				 "%s needs call chains, and %s has none; record with -g",
+				 plan->request.children ? "--children" : "a pattern",
 				 comparison_path(comparing->comparison, recording));
 	/* What is missing would make a regression, or hide one. */
 	if (comparing->needs_whole_runs && session_info(profile->session)->is_incomplete)

@@ -26,8 +26,21 @@ static struct error *refuse(const char *flag, const char *source, int code)
 							: (const char *)reason);
 }
 
+/* To Perl, c++ is any run of c. Go refuses it, and whoever types it means the language. */
+static bool repeats_plus(const char *source)
+{
+	for (; *source; source += source[0] == '\\' && source[1] ? 2 : 1)
+		if (starts_with(source, "++"))
+			return true;
+	return false;
+}
+
 struct error *pattern_compile(const char *flag, const char *source, struct pattern **result)
 {
+	if (repeats_plus(source))
+		return error_new(ERROR_USAGE, "%s '%s': for the characters ++, write \\+\\+", flag,
+				 source);
+
 	struct pattern *pattern = TRY_ALLOC(malloc(sizeof(*pattern) + strlen(source) + 1));
 	uint32_t last_reference = 0;
 	PCRE2_SIZE offset;

@@ -48,17 +48,6 @@ struct parquet_schema stacks_schema(void)
 	return (struct parquet_schema){ stack_columns, ARRAY_SIZE(stack_columns) };
 }
 
-static const char *mode_word(enum cpu_mode mode)
-{
-	static const char *const words[] = {
-		[MODE_KERNEL] = "kernel",	  [MODE_USER] = "user",
-		[MODE_HYPERVISOR] = "hypervisor", [MODE_GUEST_KERNEL] = "guest kernel",
-		[MODE_GUEST_USER] = "guest user",
-	};
-
-	return words[mode];
-}
-
 static const char *state_word(enum thread_state state)
 {
 	if (state == THREAD_UNSTATED)
@@ -87,7 +76,7 @@ struct error *samples_add_row(struct parquet_writer *samples, const struct sampl
 		parquet_string(recorded_comm(sample->comm)),
 		parquet_number_if(sample->cpu <= INT32_MAX, sample->cpu),
 		parquet_string(sample->cgroup),
-		parquet_string(mode_word(sample->mode)),
+		parquet_string(mode_name(sample->mode)),
 		row->leaf->object,
 		row->leaf->build_id,
 		row->leaf->symbol,

@@ -38,7 +38,7 @@ static struct dataset_sample describe(const struct session *session,
 		.pid = resolved->sample->pid,
 		.tid = resolved->sample->tid,
 		.cpu = resolved->sample->cpu,
-		.mode = resolved->mode,
+		.mode = resolved_leaf_mode(resolved),
 		.state = span ? span->state : THREAD_UNSTATED,
 	};
 }

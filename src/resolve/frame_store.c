@@ -66,17 +66,23 @@ static const struct stored_function *find_function(const struct frame_store *sto
 	return stored;
 }
 
-static struct error *match_patterns(struct frame_draft *draft, const struct stack_filter *filter)
+/* Names are matched without parameters, so that -v keeps the same samples. */
+static struct error *match_patterns(struct frame_draft *draft, const struct frame_store *store)
 {
-	const char *name = draft->facts.symbol.name ? draft->function_name.data : NULL;
+	const struct resolve_options plain = { .no_demangle = store->options->no_demangle };
+	const struct address_facts *facts = &draft->facts;
+	AUTO(text_free) struct text name = { 0 }, inlined_names = { 0 };
 
+	if (!draft->function && facts->symbol.name)
+		put_function_name(&name, facts, draft->place, &plain);
+	put_inlined_names(&inlined_names, facts, &plain);
+	TRY(text_error(&name) ?: text_error(&inlined_names));
 	if (draft->function)
 		draft->matches.function = draft->function->matches;
 	else
-		TRY(stack_filter_match_function(filter, draft->set->object, name,
+		TRY(stack_filter_match_function(store->filter, draft->set->object, name.data,
 						&draft->matches.function));
-	return stack_filter_match_levels(filter, &draft->facts, draft->inlined_names.data,
-					 &draft->matches);
+	return stack_filter_match_levels(store->filter, facts, inlined_names.data, &draft->matches);
 }
 
 static struct error *prepare(struct frame_draft *draft, const struct frame_store *store)
@@ -103,10 +109,11 @@ static struct error *prepare(struct frame_draft *draft, const struct frame_store
 	draft->function = find_function(store, draft);
 	if (!draft->function)
 		put_function_name(&draft->function_name, facts, draft->place, options);
-	if (options->inlines || store->filter)
+	if (store->filter)
+		TRY(match_patterns(draft, store));
+	if (options->inlines || has_pattern(draft->matches.any, PATTERN_HIDE))
 		put_inlined_names(&draft->inlined_names, facts, options);
-	TRY(text_error(&draft->function_name) ?: text_error(&draft->inlined_names));
-	return store->filter ? match_patterns(draft, store->filter) : NULL;
+	return text_error(&draft->function_name) ?: text_error(&draft->inlined_names);
 }
 
 static struct error *add_frame(struct frame_store *store, const struct function *function,

@@ -38,8 +38,7 @@ struct resolved_sample {
 	enum cpu_mode mode;
 	const struct frame *leaf;     /* the physical frame at the sample's ip */
 	const struct stack_entry *ip; /* its frame is `leaf` */
-	/* The sampled frame if --hide removed it, or NULL. `leaf` is then the first that remains.
-	 */
+	/* The sampled frame if --hide removed it, or NULL. `leaf` is then the next one. */
 	const struct frame *hidden_leaf;
 	bool is_left_out; /* by the stack filter; see resolve_options.keeps_left_out */
 	const struct stack_entry *data; /* for the sample's `addr`, if asked for */
@@ -59,6 +58,12 @@ static inline struct bytes resolved_payload(const struct resolved_sample *resolv
 {
 	return resolved->span || resolved->event == resolved->record->event ? resolved->sample->raw
 									    : (struct bytes){ 0 };
+}
+
+/* The CPU mode of `leaf`, which after --hide may be a caller in another mode. */
+static inline enum cpu_mode resolved_leaf_mode(const struct resolved_sample *resolved)
+{
+	return resolved->hidden_leaf ? resolved->leaf->function->mode : resolved->mode;
 }
 
 static inline struct resolved_branch resolved_branch(const struct resolved_sample *resolved,

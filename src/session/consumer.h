@@ -46,5 +46,6 @@ struct session_totals {
 	uint64_t stack_ends[STACK_END_COUNT];
 	uint64_t lost_samples, lost_records, malformed_samples;
 	unsigned matches; /* the stack filter's patterns that any sample matched, dropped or not */
+	const struct event *stackless; /* the first that a stack filter found without stacks */
 	bool has_timely, has_untimely; /* samples within the filter's ranges of time, and outside */
 };

@@ -6,7 +6,6 @@
 void filter_outcome_join(struct filter_outcome *outcome, const struct filter_outcome *other)
 {
 	outcome->unmatched &= other->unmatched;
-	outcome->lacks_stacks &= other->lacks_stacks;
 	outcome->missed_times &= other->missed_times;
 }
 
@@ -42,14 +41,10 @@ struct error *filter_outcome_warn(const struct filter_outcome *outcome, const ch
 		       text_string(&ranges));
 		return text_error(&ranges);
 	}
-	if (outcome->lacks_stacks)
-		notify(notifier, NOTICE_WARNING,
-		       "%s: it has no call chains, so patterns see only the sampled function; record "
-		       "with -g",
-		       path);
 	for (enum stack_pattern kind = 0; kind < PATTERN_COUNT; kind++)
 		if (has_pattern(outcome->unmatched, kind))
-			notify(notifier, NOTICE_WARNING, "%s matches no function, file or object",
+			notify(notifier, NOTICE_WARNING,
+			       "%s matches no function, file or object in the chosen samples",
 			       stack_pattern_flags[kind]);
 	return NULL;
 }

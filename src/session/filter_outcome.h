@@ -8,7 +8,6 @@
 
 struct filter_outcome {
 	unsigned unmatched; /* the stack filter's patterns that matched no sample */
-	bool lacks_stacks;  /* there are patterns, and no call chains */
 	bool missed_times;  /* there are samples and ranges of time, and no sample is in one */
 
 	uint64_t first, last;	    /* the times of the samples, if `missed_times` */

@@ -101,7 +101,6 @@ static struct filter_outcome outcome_of(const struct session *session)
 
 	return (struct filter_outcome){
 		.unmatched = stacks ? stacks->given & ~totals.matches : 0,
-		.lacks_stacks = stacks && !recording_traits_of(info).has_stacks,
 		.missed_times = sequencer->has_begun && totals.has_untimely && !totals.has_timely,
 		.first = sequencer->first_sample_time,
 		.last = sequencer->last_sample_time,
@@ -116,7 +115,12 @@ struct error *session_run(struct session *session, struct consumer *consumer)
 	session->catalog->systems.items[0]->pokes.are_complete = true;
 
 	struct filter_outcome outcome = outcome_of(session);
+	const struct event *stackless = session_totals(session).stackless;
 
+	if (stackless && !session_info(session)->is_live)
+		notify(session->catalog->notifier, NOTICE_WARNING,
+		       "%s: %s has no call chains, so patterns see only the sampled function; record with -g",
+		       session_info(session)->path, stackless->name);
 	if (session->options.outcome)
 		*session->options.outcome = outcome;
 	if (session->options.outcome || session_info(session)->is_live)

@@ -194,6 +194,12 @@ static struct error *add_to_totals(struct worker_state *state,
 	return NULL;
 }
 
+static void note_stackless(struct session_totals *totals, const struct event *event)
+{
+	if (event && (!totals->stackless || event->index < totals->stackless->index))
+		totals->stackless = event;
+}
+
 /* A broken stack may be why a sample is left out, so it still counts towards the warnings. */
 static struct error *drop_left_out(struct batch_pass *pass, const struct filter *filter)
 {
@@ -204,6 +210,8 @@ static struct error *drop_left_out(struct batch_pass *pass, const struct filter 
 	     each < state->resolved + pass->window.count; each++) {
 		if (!filter_accepts_code(filter, each->mode, each->leaf))
 			continue;
+		if (!each->leaf->function->is_absent && !event_has_stacks(each->record->event))
+			note_stackless(&state->totals, each->record->event);
 		if (each->is_left_out && !state->resolver.options.keeps_left_out)
 			TRY(add_to_totals(state, each));
 		else
@@ -414,6 +422,7 @@ struct session_totals workers_totals(const struct workers *workers)
 		const struct session_totals *own = &(*state)->totals;
 
 		sum.matches |= (*state)->resolver.matches;
+		note_stackless(&sum, own->stackless);
 		sum.has_timely |= own->has_timely;
 		sum.has_untimely |= own->has_untimely;
 		sum.samples += own->samples;

@@ -168,6 +168,8 @@ def test_tracepoints_and_waits(traced):
     assert by_event["lock:contention_end"]["fields"]["lock_addr"] == hex(ADDRESSES["big_mutex"])
     (wait,) = (x for x in lines_of(traced, "-eoffcpu-time") if x["period"] == 60 * MS)
     assert (wait["state"], wait["waker"], wait["waker_tid"]) == ("sleeping", "server", 20)
+    (call,) = lines_of(traced, "-esyscall-time")
+    assert (call["fields"], call["end_fields"]) == ({"id": 1}, {"id": 1, "ret": -11})
     assert "kmem:kmalloc" not in {line["event"] for line in lines_of(traced, "-F", "trace:")}
 
 

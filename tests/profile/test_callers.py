@@ -5,9 +5,10 @@ import random
 from collections import Counter
 
 import pytest
-from support.perfdata import Recording
+from support.binaries import map_program, symbols_of
+from support.perfdata import CONTEXT_USER, Recording
 from support.shop import CGROUP_RECORD, usual_shop
-from support.tools import need, newer_perf, perfsym, run
+from support.tools import compile_program, need, newer_perf, perfsym, run, write
 from support.traced import handover, table
 
 
@@ -56,6 +57,25 @@ def test_names(shop):
     assert "holds 'lua'; there is 'luaD_call', 'luaV_execute'\n" in error
 
 
+def test_aliases_and_versions(tmp_path):
+    source = write(
+        tmp_path / "free.c",
+        'void cfree(void) {}\nvoid free(void) __attribute__((alias("cfree")));\n'
+        'void nap(void) {}\n__asm__(".symver nap, nap@V1, remove");\n',
+    )
+    flags = "-shared", "-fno-builtin", f"-Wl,--version-script={write(tmp_path / 'map', 'V1 {};')}"
+    library = compile_program(tmp_path / "libfree.so", *flags, source)
+    recording = Recording()
+    bias, symbols = map_program(recording, library), symbols_of(library)
+    for name in ("free", "nap@V1"):
+        ip = bias + symbols[name].address
+        recording.sample(ip, chain=[CONTEXT_USER, ip])
+    path = recording.write(tmp_path / "perf.data")
+    for name in ("free", "cfree", "nap"):
+        report = json.loads(perfsym("report", "--json", "--callers", name, path).stdout)
+        assert report["events"][0]["matched_samples"] == 1
+
+
 def test_filters(shop):
     event, found = neighbours(shop, "malloc", "--comms=nightly")
     assert (event["matched_samples"], found) == (
@@ -83,7 +103,7 @@ def test_waits_by_the_callers_of_a_function(tmp_path):
     ("flags", "message"),
     [
         ("--callers=main -g graph", "neither -g nor -b"),
-        ("--callers=main --children", "drop --children"),
+        ("--callers=main --children", "neither --children nor -G"),
         ("-s relation", "the key relation needs report --callers"),
     ],
 )

@@ -14,7 +14,7 @@ from support.pprof import Pprof
 from support.shop import usual_shop
 from support.tools import compile_program, need, perfsym, run
 from support.traced import handover, times
-from support.views import folded
+from support.views import Scenario, folded
 
 
 @pytest.fixture(scope="module")
@@ -114,6 +114,8 @@ def test_a_call_that_takes_the_place_of_a_hidden_function_has_no_offset(template
     assert f" {lifted[0]['symbol']} (" in perfsym("script", "-G", *flags).stdout
     listed = json.loads(perfsym("annotate", "--json", *flags).stdout)["functions"]
     assert {function["symbol"] for function in listed} <= real
+    error = perfsym("annotate", "--stdio", *flags, lifted[0]["symbol"], status=1).stderr
+    assert "it was inlined into a function that is hidden" in error
 
 
 def test_a_listing_charges_the_call(demo, tmp_path):
@@ -182,6 +184,7 @@ def test_waits_are_chosen_by_their_own_stacks(tmp_path):
         (["--ignore", "*a"], "--ignore '*a': quantifier does not follow"),
         (["--hide", "[z-a]"], "--hide '[z-a]': range out of order"),
         (["--hide", r"(a)\1"], "back-references are not supported"),
+        (["--hide", "libstdc++"], r"for the characters ++, write \+\+"),
         (["--hide", "\udcff"], "UTF-8 error"),
         (["--hide", "(" * 5000], "too deeply nested"),
         (["--hide", "(a{60000}){60000}"], "too large"),
@@ -216,13 +219,13 @@ def test_no_pattern_backtracks(tmp_path):
 def test_warnings(shop, tmp_path):
     assert not shop.ask("script", "--focus=", "--ignore=", "--hide=").stderr
     assert shop.ask("script", "--focus=main", "--ignore=mian").stderr == (
-        "perfsym: warning: --ignore matches no function, file or object\n"
+        "perfsym: warning: --ignore matches no function, file or object in the chosen samples\n"
     )
     assert "--focus matches no" in shop.ask("flamegraph", "--focus=mian", status=1).stderr
     recording = Recording()
     recording.sample(0x1000)
     path = recording.write(tmp_path / "flat.data")
-    assert "it has no call chains" in perfsym("script", "-i", path, "--focus=unknown").stderr
+    assert "cpu-clock has no call chains" in perfsym("script", "-i", path, "--focus=unknown").stderr
 
 
 def test_among_many_recordings_a_pattern_need_match_only_one(shop):
@@ -230,3 +233,38 @@ def test_among_many_recordings_a_pattern_need_match_only_one(shop):
     assert not shop.ask("report", "idle.data", "perf.data", "idle.data", "--focus=brk").stderr
     warnings = shop.ask("report", "idle.data", "perf.data", "idle.data", "--focus=mian").stderr
     assert warnings.count("--focus matches no") == 1
+
+
+def test_parameters_change_no_match(templates):
+    flags = "script", "-i", templates, "-Ftime", "--focus=::run$", "--ignore=int[,)]|::next$"
+    assert perfsym(*flags, "-v").stdout == perfsym(*flags).stdout != ""
+    callers = "report", "-i", templates, "--callers=shapes::Sorter::run", "-qFperiod,dso"
+    assert perfsym(*callers, "-v").stdout.split()[0] == perfsym(*callers).stdout.split()[0]
+
+
+def test_an_event_or_a_side_without_stacks(shop):
+    recording = shop.recording()
+    recording.sample(shop.addresses["parse"], 100, event=recording.event("task-clock", config=1))
+    recording.write(shop.folder / "mixed.data")
+    warning = shop.ask("report", "mixed.data", "--focus=main").stderr
+    assert "mixed.data: task-clock has no call chains" in warning
+    assert not shop.ask("report", "mixed.data", "--focus=main", "-ecpu-clock").stderr
+
+    flat = Recording()
+    flat.sample(0x1000)
+    flat.write(shop.folder / "flat.data")
+    error = shop.ask("diff", "flat.data", "perf.data", "--focus=main", status=2).stderr
+    assert "a pattern needs call chains, and flat.data has none" in error
+
+
+def test_a_table_of_branches_hides_nothing(tmp_path):
+    recording = Recording()
+    recording.sample(0x1000, branches=[(0x1000, 0x2000)])
+    error = perfsym("report", recording.write(tmp_path / "perf.data"), "--hide=x", status=2).stderr
+    assert "--hide is about stacks, not branches" in error
+
+
+def test_the_mode_is_that_of_the_frame_that_is_left(program, tmp_path):
+    path = Scenario(program).add({"main;sys_read": 1}).save(tmp_path / "perf.data")
+    line = json.loads(perfsym("script", "--json", "-i", path, "-F+misc", "--hide=^sys_").stdout)
+    assert (line["mode"], line["symbol"]) == ("user", "main")

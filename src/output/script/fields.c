@@ -156,7 +156,7 @@ static uint64_t default_fields(const struct script_field_choice *choice, const s
 
 	if (choice->is_for_json)
 		heading |= SCRIPT_FIELD_PID | SCRIPT_FIELD_PERIOD | SCRIPT_FIELD_WAIT |
-			   SCRIPT_FIELD_CGROUP;
+			   SCRIPT_FIELD_CGROUP | SCRIPT_FIELD_TRACE;
 	if (class_of(event) == SCRIPT_CLASS_TRACEPOINT)
 		return heading | SCRIPT_FIELD_TRACE |
 		       (choice->is_for_json || script_shows_stack(choice, event) ? code : 0);

@@ -95,7 +95,7 @@ static void put_number_or_null(struct json *json, const char *key, uint64_t valu
 }
 
 static void put_sample_id(struct json_line *line, const struct record *record,
-			  const struct thread_name *thread, uint32_t cpu)
+			  const struct thread_name *thread, uint32_t cpu, enum cpu_mode mode)
 {
 	struct json *json = &line->json;
 
@@ -108,7 +108,7 @@ static void put_sample_id(struct json_line *line, const struct record *record,
 	if (line->fields & SCRIPT_FIELD_CPU)
 		put_number_or_null(json, "cpu", cpu, cpu != NO_CPU);
 	if (line->fields & SCRIPT_FIELD_MISC)
-		json_string(json, "mode", mode_name(cpu_mode_of(record->misc)));
+		json_string(json, "mode", mode_name(mode));
 	if (line->fields & SCRIPT_FIELD_TOD) {
 		uint64_t time =
 			recording_time_of_day(session_info(line->printer->session), record->time);
@@ -158,22 +158,31 @@ static void put_field(struct json_line *line, const struct tracepoint_field *fie
 	}
 }
 
-static struct error *put_trace(struct json_line *line, const struct resolved_sample *sample)
+static void put_fields(struct json_line *line, const char *key, const struct event *event,
+		       struct bytes payload)
 {
 	const struct tracepoint_format *format =
-		sample->record->data && resolved_payload(sample).size
-			? tracepoint_format_of(&line->printer->formats, sample->record->event)
-			: NULL;
+		payload.size ? tracepoint_format_of(&line->printer->formats, event) : NULL;
+
+	if (!format)
+		return;
+	json_begin_object(&line->json, key);
+	for (size_t i = 0; i < format->field_count; i++)
+		if (!format->fields[i].is_common)
+			put_field(line, &format->fields[i], payload);
+	json_end_object(&line->json);
+}
+
+static struct error *put_trace(struct json_line *line, const struct resolved_sample *sample)
+{
+	const struct span *span = sample->span;
 
 	TRY(trace_text_put(line->printer->tracepoints, line->worker, sample, line->scratch));
 	put_scratch(line, "trace");
-	if (!format)
-		return NULL;
-	json_begin_object(&line->json, "fields");
-	for (size_t i = 0; i < format->field_count; i++)
-		if (!format->fields[i].is_common)
-			put_field(line, &format->fields[i], resolved_payload(sample));
-	json_end_object(&line->json);
+	if (sample->record->data)
+		put_fields(line, "fields", sample->record->event, resolved_payload(sample));
+	if (span && span->end_context)
+		put_fields(line, "end_fields", span->end.event, record_payload(&span->end));
 	return NULL;
 }
 
@@ -223,7 +232,10 @@ static void put_code(struct json_line *line, const struct resolved_sample *sampl
 {
 	struct json *json = &line->json;
 
-	json_hex(json, "ip", sample->ip->address.value);
+	if (sample->leaf->function->is_absent)
+		json_null(json, "ip");
+	else
+		json_hex(json, "ip", sample->ip->address.value);
 	put_place(line, sample->leaf, sample->ip->place, frame_innermost(sample->leaf));
 	if (!script_shows_stack(&line->printer->options->fields, sample->event))
 		return;
@@ -341,11 +353,13 @@ static struct error *print_sample(struct consumer *consumer, const struct worker
 		worker->output->size = start;
 		return NULL;
 	}
-	put_sample_id(&line, sample->record, sample->thread, sample->sample->cpu);
+	put_sample_id(&line, sample->record, sample->thread, sample->sample->cpu,
+		      resolved_leaf_mode(sample));
 	put_if_asked(&line, SCRIPT_FIELD_PERIOD, "period", sample->period);
 	if (line.fields & SCRIPT_FIELD_EVENT)
 		json_string(&line.json, "event", sample->event->name);
-	if (line.fields & SCRIPT_FIELD_TRACE)
+	if (line.fields & SCRIPT_FIELD_TRACE && sample->record->event &&
+	    sample->record->event->attr.type == PERF_TYPE_TRACEPOINT)
 		TRY(put_trace(&line, sample));
 	if (line.fields & SCRIPT_FIELD_WAIT && sample->span && sample->span->state)
 		put_wait(&line.json, sample->span);
@@ -376,7 +390,8 @@ static struct error *print_record(struct consumer *consumer, const struct worker
 	struct sample_id ids = record_sample_id(record);
 
 	put_sample_id(&line, record,
-		      &(struct thread_name){ ids.pid, ids.tid, context->thread->comm }, ids.cpu);
+		      &(struct thread_name){ ids.pid, ids.tid, context->thread->comm }, ids.cpu,
+		      cpu_mode_of(record->misc));
 	json_string(&line.json, "record", record_type_name(record->type));
 	record_describe(line.scratch, record);
 	put_scratch(&line, "text");

@@ -229,6 +229,8 @@ static struct time_span sampled_period(const struct sampled_function *sampled)
 static struct error *read_code(const struct function *function, uint64_t time,
 			       struct function_code *code)
 {
+	if (function->is_lifted)
+		return error_new(ERROR_NOT_FOUND, "it was inlined into a function that is hidden");
 	if (!function->object || !function->symbol.size)
 		return error_new(ERROR_NOT_FOUND,
 				 "no symbol tells where the function starts and ends");

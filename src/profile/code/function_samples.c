@@ -105,9 +105,6 @@ struct error *function_samples_collect(const struct profile *profile,
 			prefetch(row[2 * AHEAD].stack);
 			prefetch(row[AHEAD].stack->leaf);
 		}
-		/* A lifted call has no code of its own to list. */
-		if (row->stack->leaf->function->is_lifted)
-			continue;
 		TRY(add_place(samples, profile, row->stack->leaf->function,
 			      (struct sampled_place){ row->context->code_time,
 						      frame_position(row->stack->leaf),

@@ -53,6 +53,25 @@ static struct error *search_object(struct function_search *search, struct object
 	return NULL;
 }
 
+static struct error *search_object_once(struct function_search *search, struct object *object)
+{
+	if (!object || table_get(&search->seen, (uintptr_t)object))
+		return NULL;
+	TRY(table_add(&search->seen, (uintptr_t)object, object));
+	return search_object(search, object);
+}
+
+struct error *find_aliased_functions(struct session *session, const char *name,
+				     struct function_list *found)
+{
+	AUTO(search_free) struct function_search search = { session, name, found };
+	size_t count = session_function_count(session);
+
+	for (uint32_t id = 0; id < count; id++)
+		TRY(search_object_once(&search, session_function(session, id)->object));
+	return NULL;
+}
+
 struct error *find_functions(struct session *session, const struct function_samples *samples,
 			     const char *name, struct function_list *found)
 {
@@ -63,13 +82,7 @@ struct error *find_functions(struct session *session, const struct function_samp
 			TRY(vec_push(&found->functions, (*sampled)->function));
 	if (found->functions.count)
 		return NULL;
-	vec_for_each(sampled, &samples->functions) {
-		struct object *object = (*sampled)->function->object;
-
-		if (!object || table_get(&search.seen, (uintptr_t)object))
-			continue;
-		TRY(table_add(&search.seen, (uintptr_t)object, object));
-		TRY(search_object(&search, object));
-	}
+	vec_for_each(sampled, &samples->functions)
+		TRY(search_object_once(&search, (*sampled)->function->object));
 	return NULL;
 }

@@ -15,3 +15,7 @@ struct function_list {
 MUST_CHECK struct error *find_functions(struct session *session,
 					const struct function_samples *samples, const char *name,
 					struct function_list *found);
+
+/* Adds the functions that have a symbol of this name, in any dso that a frame lies in. */
+MUST_CHECK struct error *find_aliased_functions(struct session *session, const char *name,
+						struct function_list *found);

@@ -400,6 +400,8 @@ static struct error *fill(struct histogram *histogram)
 								: profile->function_count));
 	if (options->parent)
 		TRY(function_matcher_init(&builder.parents, profile, options->parent));
+	if (options->neighbours_of && profile->session)
+		TRY(neighbours_add_aliases(&builder.neighbours, profile->session));
 	vec_for_each(row, &profile->rows) {
 		if (++builder.row_number + ROW_PREFETCH_AHEAD < profile->rows.count)
 			prefetch_rows(&builder, row);

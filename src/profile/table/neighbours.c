@@ -1,22 +1,49 @@
 #include "profile/table/neighbours.h"
 
+#include "base/scan.h"
+#include "profile/code/function_search.h"
 #include "resolve/build.h"
 
 enum {
 	MOST_SUGGESTIONS = 5
 };
 
-static struct error *is_wanted(struct neighbour_finder *finder, const struct function *function,
-			       bool *answer)
+static struct error *set_answer(struct neighbour_finder *finder, const struct function *function,
+				bool is_wanted)
 {
 	if (function->id >= finder->answers.count)
 		TRY(vec_resize(&finder->answers, (size_t)function->id + 1));
+	finder->answers.items[function->id] = is_wanted ? 1 : -1;
+	return NULL;
+}
 
-	int8_t *known = &finder->answers.items[function->id];
+/* A name may be shown with its parameters, or with a symbol version such as @GLIBC_2.2.5. */
+static bool has_name(const struct function *function, const char *name)
+{
+	return function_is_called(function, name) ||
+	       (*name && starts_with(function->name, name) && !function->symbol.is_plt &&
+		is_one_of(function->name[strlen(name)], "(@"));
+}
 
-	if (!*known)
-		*known = function_is_called(function, finder->name) ? 1 : -1;
-	*answer = *known > 0;
+static struct error *is_wanted(struct neighbour_finder *finder, const struct function *function,
+			       bool *answer)
+{
+	if (function->id >= finder->answers.count || !finder->answers.items[function->id])
+		TRY(set_answer(finder, function, has_name(function, finder->name)));
+	*answer = finder->answers.items[function->id] > 0;
+	return NULL;
+}
+
+struct error *neighbours_add_aliases(struct neighbour_finder *finder, struct session *session)
+{
+	AUTO(vec_free) struct function_list found = { 0 };
+
+	for (uint32_t id = 0; id < session_function_count(session); id++)
+		if (has_name(session_function(session, id), finder->name))
+			return NULL;
+	TRY(find_aliased_functions(session, finder->name, &found));
+	vec_for_each(function, &found.functions)
+		TRY(set_answer(finder, *function, true));
 	return NULL;
 }
 

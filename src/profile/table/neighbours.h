@@ -17,6 +17,11 @@ struct neighbour_finder {
 	VEC(struct neighbour) found;
 };
 
+/* If no function is shown under the name, takes it for an alias, as `free` is of glibc's `cfree`.
+ */
+MUST_CHECK struct error *neighbours_add_aliases(struct neighbour_finder *finder,
+						struct session *session);
+
 /*
  * Fills `found`, which is empty if the stack does not hold the function. A function that calls
  * itself is not its own neighbour.

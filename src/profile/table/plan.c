@@ -134,8 +134,8 @@ static struct error *check_key(const struct table_plan *plan, const struct sort_
 
 	if (purpose == TABLE_COMPARED && !key->is_comparable)
 		return error_new(ERROR_USAGE, "--sort: cannot compare by '%s'", key->name);
-	if (purpose == TABLE_LIVE &&
-	    key->needs & (KEY_NEEDS_TIME | KEY_NEEDS_EXTREMES | KEY_NEEDS_BUCKETS))
+	if (purpose == TABLE_LIVE && key->needs & (KEY_NEEDS_TIME | KEY_NEEDS_EXTREMES |
+						   KEY_NEEDS_BUCKETS | KEY_NEEDS_CGROUPS))
 		return error_new(ERROR_USAGE, "cannot sort by %s; record, and use report",
 				 key->name);
 	if (key->needs & KEY_NEEDS_BRANCHES && !plan->profile.by_branch)
@@ -294,6 +294,9 @@ static struct error *plan_counting(struct table_plan *plan)
 		return error_new(ERROR_USAGE, "--mem-mode and -b exclude each other");
 	if (request->selection.is_by_cost && !plan->traits.has_data_addresses)
 		return error_new(ERROR_USAGE, "--mem-mode needs data addresses, " NO_DATA);
+	if (by_branch && request->filter.hide && *request->filter.hide)
+		return error_new(ERROR_USAGE,
+				 "--hide is about stacks, not branches; use --no-branch-stack");
 	if (by_branch && plan->traits.has_branches_in_part)
 		return error_new(ERROR_USAGE,
 				 "-b needs branch records, and some recordings have none");
