@@ -20,6 +20,10 @@ static struct error *export_to_dataset(struct invocation *invocation)
 
 	if (!options->output || !*options->output || streq(options->output, "-"))
 		return error_new(ERROR_USAGE, "a data set is a folder; name it with -o");
+	if (strstr(options->output, "://"))
+		return error_new(ERROR_USAGE,
+				 "-o takes a folder, not a URL; export, and then copy it to %s",
+				 options->output);
 	vec_for_each(label, &options->labels.list)
 		TRY(dataset_labels_add(&labels, *label));
 	TRY(merged_paths(invocation, &paths));

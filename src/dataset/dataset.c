@@ -11,6 +11,7 @@ struct dataset_export {
 	VEC(struct shipment *) shipments; /* by recording, from its reading until its turn */
 
 	size_t counts[PART_CONFLICTS + 1]; /* of the recordings with samples, by their standing */
+	size_t incomplete_count;
 	uint64_t samples_added;
 };
 
@@ -35,6 +36,15 @@ static struct error *publish(struct profile_visitor *visitor, size_t recording,
 	const char *path = export->request->paths->list.items[recording], *conflict;
 	enum part_standing standing;
 
+	/* Its whole form would be another recording, and its samples would then count twice. */
+	if (shipment_is_incomplete(shipment)) {
+		export->incomplete_count++;
+		notify(notifier, NOTICE_WARNING,
+		       "%s: not added, since it is unfinished or damaged; if there will be no more of "
+		       "it, export what `perfsym inject` makes of it",
+		       path);
+		return NULL;
+	}
 	if (!shipment_samples(shipment)) {
 		if (export->shipments.count > 1)
 			notify(notifier, NOTICE_WARNING,
@@ -77,6 +87,9 @@ static struct error *sum_up(const struct dataset_export *export)
 			ERROR_BAD_INPUT,
 			"%s has %zu recording%s already with other labels, filters or names", root,
 			conflicts, ending_for(conflicts));
+	if (export->incomplete_count)
+		return error_new(ERROR_BAD_INPUT, "left out %zu unfinished or damaged recording%s",
+				 export->incomplete_count, ending_for(export->incomplete_count));
 	if (!added && !there)
 		return error_new(ERROR_NOT_FOUND, "there are no samples, or none pass the filters");
 	return NULL;

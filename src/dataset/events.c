@@ -10,7 +10,14 @@ static struct error *name_events(struct dataset_events *events, const struct rec
 	TRY(event_set_add(&events->set, info, &matches));
 	vec_for_each(each, &info->events) {
 		const struct event *event = *each;
-		struct dataset_event named = { parquet_string(matches[event->index]->plain_name) };
+		const char *name = matches[event->index]->plain_name;
+
+		/* Its periods are of another unit than those of the same event elsewhere. */
+		if (event->unit)
+			name = TRY_ALLOC(
+				arena_printf(&events->set.arena, "%s.%s", name, event->unit));
+
+		struct dataset_event named = { parquet_string(name) };
 
 		if (event_names_core_pmu(event))
 			named.pmu = parquet_bytes(event->name, strcspn(event->name, "/"));

@@ -13,6 +13,7 @@ struct shipment {
 	const struct dataset_labels *labels;
 	VEC(struct dataset_part *) parts;
 	uint64_t samples;
+	bool is_incomplete;
 };
 
 /* What a shipment needs only while its session runs. */
@@ -52,6 +53,11 @@ void shipment_destroy(struct shipment *shipment)
 uint64_t shipment_samples(const struct shipment *shipment)
 {
 	return shipment->samples;
+}
+
+bool shipment_is_incomplete(const struct shipment *shipment)
+{
+	return shipment->is_incomplete;
 }
 
 static struct error *find_part(struct shipment *shipment, uint64_t time_of_day,
@@ -192,6 +198,11 @@ struct error *shipment_fill(struct shipment *shipment, const struct input *input
 	TRY(input_create_session(input, &identifier.source, options, &session));
 	TRY(notes_run_session(session, &loader.reader));
 	session_warn(session);
+	shipment->is_incomplete = input->info->is_incomplete;
+	if (!recording_has_clock(input->info))
+		notify(options.notifier, NOTICE_WARNING,
+		       "%s: its `time` and `date` are NULL, since it " NO_CLOCK_REFERENCE,
+		       input->path);
 
 	struct content_id recording = recording_identifier_end(&identifier);
 

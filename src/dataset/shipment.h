@@ -23,6 +23,8 @@ DEFINE_AUTO(shipment_destroy, struct shipment)
 MUST_CHECK struct error *shipment_fill(struct shipment *shipment, const struct input *input,
 				       struct session_options options);
 uint64_t shipment_samples(const struct shipment *shipment);
+/* Whether its recording was cut short or damaged. */
+bool shipment_is_incomplete(const struct shipment *shipment);
 
 /*
  * Adds the parts that the data set lacks, unless any part conflicts. `*conflict` is then the file

@@ -12,7 +12,7 @@ from support.library import sanitizers
 from support.perfdata import CONTEXT_USER, Recording
 from support.sql import DAY, NEW_YEAR, SECOND, export, files_in, set_clock
 from support.tools import PERFSYM, ROOT, compile_program, need, perfsym, run, started, write
-from support.traced import handover
+from support.traced import everything_traced, handover
 from support.views import USUAL_STACKS, Scenario
 
 EXPORT = PERFSYM, "export", "--format", "parquet", "-o"
@@ -198,6 +198,7 @@ def test_bad_labels(data, root, labels, message):
         ("--format folded --label a=b", 2, "--label needs --format parquet"),
         ("--format parquet", 2, "a data set is a folder; name it with -o"),
         ("--format parquet -o -", 2, "a data set is a folder; name it with -o"),
+        ("--format parquet -o s3://bucket/x", 2, "-o takes a folder, not a URL"),
         ("--format parquet -o perf.data", 1, "cannot write perf.data: Not a directory"),
         ("--format parquet -o set --comms none", 1, "there are no samples"),
         ("--format parquet -o set -e cycles", 1, "has no event 'cycles', only cpu-clock"),
@@ -207,6 +208,25 @@ def test_bad_requests(data, tmp_path, flags, status, message):
     before = files_in(tmp_path)
     assert message in perfsym("export", *flags.split(), cwd=tmp_path, status=status).stderr
     assert files_in(tmp_path) == before
+
+
+def test_an_unfinished_recording_is_left_out(duckdb, program, data, root, tmp_path):
+    cut = usual(program, hostname="other").write(tmp_path / "cut.data")
+    start, size = struct.unpack_from("<QQ", cut.read_bytes(), 40)
+    os.truncate(cut, start + size - 100)
+    errors = perfsym("export", "-q", "--format=parquet", "-o", root, cut, data, status=1).stderr
+    assert "left out 1 unfinished or damaged recording" in errors
+    assert duckdb.count(root) == 10
+    perfsym("inject", "-b", "-i", cut, "-o", tmp_path / "whole.data")
+    export(root, tmp_path / "whole.data")
+    assert 10 < duckdb.count(root) < 20
+
+
+def test_a_weighed_event_has_a_name_of_its_own(duckdb, root, tmp_path):
+    path = everything_traced().save(tmp_path / "perf.data")
+    assert "`time` and `date` are NULL" in export(root, "--weight-by=bytes_alloc", path).stderr
+    sql = "SELECT event, sum(period) FROM samples WHERE event LIKE 'kmem%' GROUP BY event"
+    assert duckdb.query(root, sql) == [("kmem:kmalloc.bytes_alloc", 64)]
 
 
 def test_an_idle_recording_does_not_stop_the_others(program, data, root, tmp_path):
