@@ -190,6 +190,10 @@ static struct error *compare(const struct invocation *invocation,
 		.filter = common->filter,
 		.selection = common->selection,
 		.children = options->children,
+		/* Under dso,sym all waits would be one row, in which none could be told from noise.
+		 */
+		.blames_waits = needs_estimates(request) && !options->sort &&
+				!common->selection.event && !options->children,
 		.periods = needs_estimates(request) ? DISTRIBUTION_EXTREMES : DISTRIBUTION_NONE,
 	};
 	const struct input *first;

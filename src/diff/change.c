@@ -33,7 +33,7 @@ static double in_proportion(double amount, const struct cost_mean *mean)
 
 static double usual_period(const struct run_group *runs)
 {
-	return (double)runs->sampled.period / (double)runs->sampled.samples;
+	return (double)runs->sampled.period / (double)MAX(runs->sampled.samples, 1);
 }
 
 double run_group_lost_period(const struct run_group *runs)

@@ -31,7 +31,7 @@ static inline void cost_add_run(struct cost_sums *sums, struct weight run, doubl
 /* The runs of one side, whichever cost is asked about. */
 struct run_group {
 	size_t count;
-	struct weight sampled;	   /* all their samples, of which there is at least one */
+	struct weight sampled;	   /* all their samples */
 	uint64_t lost;		   /* samples that may belong to any cost */
 	bool has_measured_lengths; /* a sample is a span of time, such as a wait */
 };

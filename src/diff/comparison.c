@@ -86,8 +86,8 @@ static struct error *find_entry(struct entry_matcher *matcher, struct compared_e
 	entry->keys_size = keys->size;
 	entry->mode = function->mode;
 	entry->view = view;
-	if (view != UNNAMED_NONE)
-		entry->unnamed_dso =
+	if (function->object)
+		entry->dso =
 			TRY_ALLOC(arena_strdup(&comparison->arena, function->object->short_name));
 	TRY(vec_push(&table->entries, entry));
 	return table_add(&table->entries_by_keys, hash, entry);
@@ -183,6 +183,13 @@ static struct error *find_table(struct histogram_comparison *comparison,
 	return NULL;
 }
 
+/* `perf record --all-user` leaves no mark in an event's name. */
+static bool counts_same_modes(const struct event *a, const struct event *b)
+{
+	return a->is_derived || (a->attr.exclude_user == b->attr.exclude_user &&
+				 a->attr.exclude_kernel == b->attr.exclude_kernel);
+}
+
 /* A recording has several tables of one event if it has several kinds of core. */
 static struct error *match_table(struct entry_matcher *matcher, const struct event_table *source,
 				 struct merged_event *event)
@@ -205,7 +212,10 @@ static struct error *match_table(struct entry_matcher *matcher, const struct eve
 		side->runs.lost +=
 			MAX(totals.lost_samples, totals.lost_records) + totals.malformed_samples;
 	}
-	if (counted->passed.samples && table->first_empty == comparison->added)
+	if (!table->unlike && !counts_same_modes(counted->event, &event->first))
+		table->unlike = comparison_path(comparison, comparison->added);
+	if ((counted->passed.samples || side->runs.has_measured_lengths) &&
+	    table->first_empty == comparison->added)
 		table->first_empty++;
 	weight_add(&side->runs.sampled, profile->totals.items[counted->event->index]);
 	weight_add(&side->whole, counted->total);
@@ -268,7 +278,7 @@ static void settle_unnamed(const struct histogram_comparison *comparison,
 
 		if (entry->view == UNNAMED_NONE ||
 		    (entry->view == UNNAMED_AS_ONE) ==
-			    unnamed_builds_differ(&comparison->unnamed_builds, entry->unnamed_dso))
+			    unnamed_builds_differ(&comparison->unnamed_builds, entry->dso))
 			table->entries.items[kept++] = entry;
 	}
 	table->entries.count = kept;
@@ -305,7 +315,7 @@ struct error *comparison_add(struct histogram_comparison *comparison, const stru
 	TRY(histogram_build(profile, &with_chains, &histogram));
 	TRY(add_histogram(comparison, histogram));
 	if (key_list_select(&comparison->keys, needs_symbols).count)
-		TRY(naming_check_add(&comparison->naming, profile,
+		TRY(naming_check_add(&comparison->naming, histogram,
 				     comparison_path(comparison, comparison->added)));
 	advance(comparison);
 	return NULL;

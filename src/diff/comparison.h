@@ -34,7 +34,8 @@ struct compared_entry {
 	size_t keys_size;
 	enum cpu_mode mode; /* of its function, if a key names that */
 	enum unnamed_view view;
-	const char *unnamed_dso;      /* a short name, unless `view` is UNNAMED_NONE */
+	const char *dso;	      /* the short name of its function's, or NULL */
+	bool is_doubtful;	      /* it may differ only in which symbols were found */
 	struct entry_source *sources; /* only while a recording is being added */
 	struct entry_side sides[];
 };
@@ -51,7 +52,7 @@ struct compared_event {
 	struct compared_entry *total; /* of the samples that pass the filters; it has no keys */
 	size_t first_empty;	      /* the first recording that has no such sample */
 	size_t next_recording;	      /* the one after the last that recorded the event */
-	bool has_doubtful_rows;	      /* they may differ only in which symbols were found */
+	const char *unlike; /* a recording whose event of this name excludes other CPU modes */
 	struct event_side sides[];
 };
 
@@ -120,8 +121,14 @@ static inline bool entry_is_on_side(const struct compared_entry *entry, size_t s
 	return entry->sides[side].cost.weight.samples;
 }
 
-/* Whether a side and the baseline both have samples of the event. */
+/* A run that recorded waits and had none has measured them: as zero. */
+static inline bool side_has_measured(const struct event_side *side)
+{
+	return side->whole.samples || side->runs.has_measured_lengths;
+}
+
+/* Whether a side and the baseline have both measured the event. */
 static inline bool side_is_compared(const struct compared_event *table, size_t side)
 {
-	return table->sides[0].whole.samples && table->sides[side].whole.samples;
+	return side_has_measured(&table->sides[0]) && side_has_measured(&table->sides[side]);
 }

@@ -36,7 +36,7 @@ static bool matters_on(const struct compared_event *table, const struct compared
 bool gate_stops(const struct regression_gate *gate, const struct compared_event *table,
 		const struct compared_entry *entry, size_t side)
 {
-	if (table->has_doubtful_rows && entry != table->total)
+	if (table->unlike || entry->is_doubtful)
 		return false;
 	return gate->is_set && change_percent(entry->sides[side].change.low) > gate->percent &&
 	       (matters_on(table, entry, 0) || matters_on(table, entry, side));

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #define TOLERATED_LOSS 0.01 /* of a total */
+#define TOLERATED_MERGED_PERCENT 50
 
 static PRINTF_LIKE(3, 4) struct error *add_doubt(struct judgement *judgement,
 						 const struct notifier *notifier,
@@ -24,13 +25,12 @@ static PRINTF_LIKE(3, 4) struct error *add_doubt(struct judgement *judgement,
 static struct error *consider_table(struct judgement *judgement, struct compared_event *table,
 				    const struct notifier *notifier)
 {
-	uint64_t of_baseline = table->sides[0].whole.samples;
-
-	if (of_baseline && of_baseline < table->event->total.samples)
-		return vec_push(&judgement->tables, table);
-	return add_doubt(judgement, notifier, "cannot compare %s: %s samples of it",
-			 table->event->name,
-			 of_baseline ? "only the baseline has" : "the baseline has no");
+	for (size_t side = 1; side < judgement->comparison->side_count; side++)
+		if (side_is_compared(table, side))
+			return vec_push(&judgement->tables, table);
+	return add_doubt(
+		judgement, notifier, "cannot compare %s: %s samples of it", table->event->name,
+		table->sides[0].whole.samples ? "only the baseline has" : "the baseline has no");
 }
 
 struct error *judgement_init(struct judgement *judgement,
@@ -66,6 +66,10 @@ static struct error *check_runs(struct judgement *judgement, const struct compar
 		TRY(add_doubt(judgement, notifier,
 			      "%s has no samples of %s, or none pass the filters",
 			      comparison_path(comparison, table->first_empty), table->event->name));
+	if (table->unlike)
+		TRY(add_doubt(judgement, notifier,
+			      "%s counts %s in other CPU modes than the baseline does",
+			      table->unlike, table->event->name));
 	for (size_t side = 0; side < comparison->side_count; side++) {
 		const struct run_group *runs = &table->sides[side].runs;
 		double total = (double)table->total->sides[side].cost.weight.period;
@@ -78,6 +82,31 @@ static struct error *check_runs(struct judgement *judgement, const struct compar
 				      100 * TOLERATED_LOSS, table->event->name));
 	}
 	return NULL;
+}
+
+static struct error *check_names(struct judgement *judgement, const struct notifier *notifier)
+{
+	const struct histogram_comparison *comparison = judgement->comparison;
+	const struct naming_check *naming = &comparison->naming;
+	double merged = naming_merged_percent(naming, &comparison->unnamed_builds);
+
+	vec_for_each(dso, &naming->dsos)
+		if (naming_is_uneven(*dso))
+			TRY(add_doubt(
+				judgement, notifier,
+				"%s has symbols in %s but not in %s, so its functions look new or gone",
+				(*dso)->short_name, (*dso)->named.path, (*dso)->unnamed.path));
+	vec_for_each(table, &judgement->tables)
+		vec_for_each(entry, &(*table)->entries)
+			(*entry)->is_doubtful =
+				(*entry)->dso && naming_is_uneven(naming_of(naming, (*entry)->dso));
+	if (merged <= TOLERATED_MERGED_PERCENT)
+		return NULL;
+	return add_doubt(
+		judgement, notifier,
+		"%.0f%% of the samples have no symbol, so their functions cannot be compared; "
+		"-s dso compares whole objects",
+		merged);
 }
 
 static void estimate_entry(const struct compared_event *table, struct compared_entry *entry,
@@ -111,15 +140,9 @@ struct error *judgement_estimate(struct judgement *judgement, const struct notif
 {
 	size_t side_count = judgement->comparison->side_count;
 	double risk = CHANGE_RISK / (double)(judgement->tables.count * (side_count - 1));
-	const struct dso_naming *uneven = judgement->comparison->naming.uneven;
 
-	if (uneven)
-		TRY(add_doubt(
-			judgement, notifier,
-			"%s has symbols in %s but not in %s, so its functions look new or gone",
-			uneven->short_name, uneven->named_in, uneven->unnamed_in));
+	TRY(check_names(judgement, notifier));
 	vec_for_each(table, &judgement->tables) {
-		(*table)->has_doubtful_rows = uneven;
 		TRY(check_runs(judgement, *table, notifier));
 		for (size_t side = 1; side < side_count; side++)
 			if (side_is_compared(*table, side))

@@ -278,6 +278,15 @@ bool object_has_doubtful_source_for(struct object *object, unsigned needs)
 	return false;
 }
 
+bool object_is_stripped(struct object *object)
+{
+	LOCK(&object->verdicts.lock);
+	vec_for_each(judged, &object->verdicts.list)
+		if (judged->remedy && starts_with(judged->remedy, CAUSE_STRIPPED))
+			return true;
+	return false;
+}
+
 bool object_has_rejection(struct object *object, const char *reason)
 {
 	LOCK(&object->verdicts.lock);

@@ -119,6 +119,11 @@ bool object_has_source_for(struct object *object, unsigned needs);
 /* Whether a source that is not verified has been used for any of `needs`. */
 bool object_has_doubtful_source_for(struct object *object, unsigned needs);
 
+/* The cause with which the remedy for a stripped program begins. */
+#define CAUSE_STRIPPED "it is stripped: "
+/* Whether the object has only the names that it exports. It must have been asked for a symbol. */
+bool object_is_stripped(struct object *object);
+
 /* Whether some source was rejected for exactly this reason, among those tried so far. */
 bool object_has_rejection(struct object *object, const char *reason);
 

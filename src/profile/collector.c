@@ -4,6 +4,7 @@
 
 #include "base/sort.h"
 #include "profile/table/sample_reader.h"
+#include "session/blame.h"
 
 enum {
 	RECENT_ROW_CONTEXTS = 64,
@@ -203,6 +204,18 @@ static struct error *count_samples(struct consumer *consumer, const struct worke
 	return NULL;
 }
 
+static struct error *count_blamed(struct consumer *consumer, const struct worker *worker,
+				  const struct resolved_sample *sample)
+{
+	struct resolved_sample blamed = *sample;
+
+	if (sample->span && thread_state_is_wait(sample->span->state)) {
+		blamed.ip = blame_caller(sample);
+		blamed.leaf = blamed.ip->frame;
+	}
+	return count_samples(consumer, worker, &blamed, 1);
+}
+
 static enum branch_prediction prediction_of(const struct sample_branch *branch)
 {
 	return branch->mispredicted ? PREDICTION_WRONG
@@ -248,6 +261,8 @@ struct error *collector_create(struct session *session, const struct profile_opt
 	};
 	if (options->by_branch)
 		(*collector)->consumer.sample = count_branches;
+	else if (options->blames_waits)
+		(*collector)->consumer.sample = count_blamed;
 	else
 		(*collector)->consumer.samples = count_samples;
 	if (options->sample_keys) {

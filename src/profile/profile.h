@@ -20,6 +20,7 @@ struct profile_options {
 	bool by_cpu;
 	bool merges_threads; /* threads of one comm share rows, whose pid and tid are -1 */
 	bool counts_hits;    /* fill `hits`, so that annotation works with merged addresses */
+	bool blames_waits;   /* the leaf of a wait is its blame_caller(), and not the scheduler */
 	bool by_branch;	     /* each recorded branch counts once, in place of its sample */
 	enum distribution_detail periods; /* how much to keep of the spread of each row's periods */
 	/* Each sample gets its own row, and its time is kept. Only labels may go with this. */

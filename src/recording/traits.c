@@ -1,5 +1,7 @@
 #include "recording/traits.h"
 
+#include "recording/sched_events.h"
+
 struct recording_traits recording_traits_of(const struct recording_info *info)
 {
 	struct recording_traits traits = { .has_only_tracepoints = true };
@@ -22,6 +24,7 @@ struct recording_traits recording_traits_of(const struct recording_info *info)
 		traits.has_tracepoints |= attr->type == PERF_TYPE_TRACEPOINT;
 		traits.has_only_tracepoints &= attr->type == PERF_TYPE_TRACEPOINT;
 	}
+	traits.has_waits = recording_off_cpu_mark(info) || recording_perfs_off_cpu(info);
 	return traits;
 }
 
@@ -56,6 +59,7 @@ struct recording_traits recording_traits_join(struct recording_traits a, struct 
 		.has_stacks = a.has_stacks || b.has_stacks,
 		.has_stack_copies = a.has_stack_copies || b.has_stack_copies,
 		.has_groups = a.has_groups || b.has_groups,
+		.has_waits = a.has_waits || b.has_waits,
 		.has_cgroups = a.has_cgroups || b.has_cgroups,
 		.has_branches = a.has_branches && b.has_branches,
 		.has_branches_in_part = a.has_branches_in_part || b.has_branches_in_part ||

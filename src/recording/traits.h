@@ -7,6 +7,7 @@ struct recording_traits {
 	bool has_stacks;       /* call chains or copies of the stack */
 	bool has_stack_copies; /* as --call-graph dwarf records */
 	bool has_groups, has_cgroups;
+	bool has_waits; /* it was made with --off-cpu */
 	bool has_branches;
 	bool has_branches_in_part; /* some of several recordings have them, but not all */
 	bool is_about_branches;	   /* they were recorded with -b, and not only for LBR stacks */

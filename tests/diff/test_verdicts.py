@@ -7,8 +7,9 @@ import shutil
 import subprocess
 
 import pytest
+from support.binaries import record_at, symbols_of
 from support.runs import Run, compared, sides
-from support.tools import PERFSYM, perfsym
+from support.tools import PERFSYM, compile_program, need, perfsym, run
 from support.traced import MS, Traced
 from support.views import HOSTILE_SYMBOL, MILLISECOND, Program
 
@@ -244,6 +245,75 @@ def test_missing_symbols_are_no_regression(write, tmp_path):
     perfsym(*flags, "-s", "dso", write())
     errors = perfsym(*flags, write({"main": 3000}), status=3).stderr
     assert errors.count("\n") == 1 and "of the total" in errors
+
+
+def test_missing_symbols_leave_other_objects_judged(write, tmp_path):
+    deleted = Program(tmp_path / "deleted", "-DREBUILT")
+    before = Run(deleted).add(USUAL | {"sys_read": 500}).save(tmp_path / "before")
+    deleted.path.unlink()
+    after = Run(Program(tmp_path / "after")).add(USUAL | {"sys_read": 900}).save(tmp_path / "new")
+    errors = perfsym("diff", "-q", "--fail-above", "10%", before, after, status=3).stderr
+    assert errors.count("\n") == 1 and "sys_read" in errors
+
+
+def test_exported_and_stripped_functions_of_one_library_are_no_doubt(tmp_path):
+    source = "void open_one(void) {}\nstatic void hidden(void) {}\nvoid *kept = hidden;\n"
+    (tmp_path / "lib.c").write_text(source)
+    library = compile_program(tmp_path / "lib.so", "-shared", "-fPIC", tmp_path / "lib.c")
+    at = {name: symbol.address for name, symbol in symbols_of(library).items()}
+    run(need("strip"), library)
+    paths = [record_at(tmp_path / name, library, [at[name]]) for name in ("open_one", "hidden")]
+    assert "has symbols in" not in perfsym("diff", "--fail-above", "10%", *paths).stderr
+
+
+@pytest.mark.parametrize("loss", ["strip", "rm"])
+def test_a_regression_cannot_hide_in_unnamed_code(tmp_path, loss):
+    paths = []
+    for name, flags, parse in (("old", [], 2000), ("new", ["-DREBUILT"], 3000)):
+        built = Program(tmp_path / name, *flags)
+        paths.append(Run(built).add(USUAL | {"main;parse": parse}).write(tmp_path / f"{name}.data"))
+        run(need(loss), built.path)
+    flags = "diff", "-q", "--fail-above", "10%", *paths
+    assert "100% of the samples have no symbol" in perfsym(*flags, status=1).stderr
+    perfsym(*flags, "-s", "dso")
+
+
+def test_an_event_of_other_modes_is_no_regression(write):
+    def only_user(run):
+        run.events[0].flags["exclude_kernel"] = 1
+
+    paths = write(finish=only_user), write({"main": 5000})
+    errors = perfsym("diff", "-q", "--fail-above", "10%", *paths, status=1).stderr
+    assert f"{paths[1]} counts cpu-clock in other CPU modes" in errors
+
+
+def napping(path, nap, reads=100):
+    """A second of work, with waits for the disk and perhaps a nap."""
+    traced = Traced("cpu-clock", "off-cpu", "sched_switch", switch_records=True).threads(worker=10)
+    traced.mark(0)
+    for ms in range(1, 1001):
+        traced.tick(ms, 10)
+    now = 1001
+    for stack, length in [("vfs_read", 5)] * reads + [("do_nanosleep", nap)] * bool(nap):
+        traced.switch_at(now, 10, "S", 0, stack)
+        traced.switch_at(now + length, 0, "R", 10)
+        now += length
+    traced.mark(now)
+    return traced.save(path)
+
+
+def test_a_wait_counts_for_the_function_that_waited(tmp_path):
+    flags = sides(*([napping(tmp_path / str(n), n) for n in range(x, x + 5)] for x in (40, 80)))
+    errors = perfsym("diff", "-q", "--fail-above", "30%", *flags, status=3).stderr
+    assert "offcpu-time of [kernel.kallsyms] [k] do_nanosleep: +95.2%" in errors
+    assert "vfs_read" not in errors
+
+
+def test_no_waits_are_a_true_zero(tmp_path):
+    busy, waiting = napping(tmp_path / "busy", 0, 0), napping(tmp_path / "waiting", 0)
+    flags = "diff", "-q", "--fail-above", "10%"
+    assert not perfsym(*flags, waiting, busy).stderr
+    assert "offcpu-time of the total: new" in perfsym(*flags, busy, waiting, status=3).stderr
 
 
 def test_one_long_wait_in_each_run_is_judged_by_its_length(tmp_path):

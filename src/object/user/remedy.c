@@ -226,6 +226,6 @@ struct error *suggest_debug_file(const struct user_source *program)
 	if (program->elf->build_id.size && !debuginfod_is_enabled(system->catalog))
 		text_puts(&remedy, ", or ask a server with --debuginfod URL");
 	TRY(text_error(&remedy));
-	return object_note_remedy(object, program->kind, program->elf->path, "it is stripped: %s",
+	return object_note_remedy(object, program->kind, program->elf->path, CAUSE_STRIPPED "%s",
 				  text_string(&remedy));
 }

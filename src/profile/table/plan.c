@@ -201,7 +201,7 @@ static struct error *plan_stacks(struct table_plan *plan, unsigned needs)
 	}
 	plan->resolve = (struct resolve_options){
 		.stacks = shows_stacks || plan->histogram.parent || plan->ignores_callees ||
-			  needs & KEY_NEEDS_STACKS,
+			  plan->profile.blames_waits || needs & KEY_NEEDS_STACKS,
 		/* The caller of a lock is in the kernel, where no chain breaks. */
 		.broken_chains = span_kind_of(request) == SPAN_LOCK && !shows_stacks
 					 ? BROKEN_CHAINS_IGNORED
@@ -309,6 +309,7 @@ static struct error *plan_counting(struct table_plan *plan)
 	if (!has_stacks)
 		plan->graph.mode = GRAPH_NONE;
 	plan->profile.by_branch = by_branch;
+	plan->profile.blames_waits = request->blames_waits && plan->traits.has_waits;
 	plan->histogram = (struct histogram_options){
 		.style = request->style,
 		.grouping = request->grouping == GROUP_ALL && plan->traits.has_groups

@@ -41,6 +41,7 @@ struct table_plan_request {
 	bool insists_on_graph; /* a recording without call chains is then an error */
 	bool children, callers_first, hierarchy;
 	enum distribution_detail periods; /* the least to keep, whatever the keys need */
+	bool blames_waits;		  /* see profile_options */
 	bool is_relative, exclude_other, hide_unresolved;
 	bool show_samples, show_period, show_modes, show_guest_modes;
 };
