@@ -33,6 +33,7 @@ PRINTING = [
     "script @spans --json",
     "report @user --json --callers main -s comm_nodigit --ignore nothing",
     "report @user --csv --time 1,1",
+    "diff --root ../root --jobs 1 --json ../spans.data ../spans.data",
     "diff --root ../root --jobs 1 --children --csv --fail-above 900% --before '../u[s]er.data'"
     " --before ../dwarf.data --after ../user.data",
     "script @packed --header --show-mmap-events --show-task-events",

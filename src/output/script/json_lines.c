@@ -48,6 +48,7 @@ struct json_line {
 	const struct worker *worker;
 	uint64_t fields;
 	struct text *scratch; /* empty between members */
+	size_t start;	      /* in the output */
 };
 
 static struct json_line begin_line(struct consumer *consumer, const struct worker *worker,
@@ -60,17 +61,22 @@ static struct json_line begin_line(struct consumer *consumer, const struct worke
 		worker,
 		event ? script_fields_of_event(&printer->options->fields, event) : 0,
 		&printer->workers.items[worker->number].scratch,
+		worker->output->size,
 	};
 
 	json_begin_object(&line.json, NULL);
 	return line;
 }
 
-static struct error *end_line(struct json_line *line)
+/* A line that lacks something is taken back, so that what was printed before an error is right. */
+static struct error *end_line(struct json_line *line, struct error *error)
 {
 	json_end_object(&line->json);
 	text_put_char(line->json.text, '\n');
-	return text_error(line->scratch);
+	error = error ?: text_error(line->scratch);
+	if (error)
+		line->json.text->size = line->start;
+	return error;
 }
 
 /* The scratch text is printable already, and null if it is empty. */
@@ -341,40 +347,46 @@ static struct error *put_instruction(struct json_line *line, const struct resolv
 	return NULL;
 }
 
+static struct error *put_sample(struct json_line *line, const struct resolved_sample *sample)
+{
+	const char *source;
+
+	put_sample_id(line, sample->record, sample->thread, sample->sample->cpu,
+		      resolved_leaf_mode(sample));
+	put_if_asked(line, SCRIPT_FIELD_PERIOD, "period", sample->period);
+	if (line->fields & SCRIPT_FIELD_EVENT)
+		json_string(&line->json, "event", sample->event->name);
+	if (line->fields & SCRIPT_FIELD_TRACE && sample->record->event &&
+	    sample->record->event->attr.type == PERF_TYPE_TRACEPOINT)
+		TRY(put_trace(line, sample));
+	if (line->fields & SCRIPT_FIELD_WAIT && sample->span && sample->span->state)
+		put_wait(&line->json, sample->span);
+	if (line->fields & SCRIPT_FIELD_CGROUP)
+		json_string(&line->json, "cgroup",
+			    session_cgroup_of(line->printer->session, sample));
+	put_hardware(line, sample);
+	if (line->fields & SCRIPT_FIELD_IP)
+		put_code(line, sample);
+	if (line->fields & SCRIPT_CODE_FIELDS)
+		TRY(put_instruction(line, sample));
+	if (line->fields & SCRIPT_FIELD_SRCCODE) {
+		TRY(sampled_source_text(&line->printer->source, sample->leaf, &source));
+		json_string(&line->json, "srccode", source);
+	}
+	return NULL;
+}
+
 static struct error *print_sample(struct consumer *consumer, const struct worker *worker,
 				  const struct resolved_sample *sample)
 {
-	size_t start = worker->output->size;
 	struct json_line line = begin_line(consumer, worker, sample->event);
-	const char *source;
 
 	/* An empty list of fields hides a class of events. */
 	if (!line.fields) {
-		worker->output->size = start;
+		worker->output->size = line.start;
 		return NULL;
 	}
-	put_sample_id(&line, sample->record, sample->thread, sample->sample->cpu,
-		      resolved_leaf_mode(sample));
-	put_if_asked(&line, SCRIPT_FIELD_PERIOD, "period", sample->period);
-	if (line.fields & SCRIPT_FIELD_EVENT)
-		json_string(&line.json, "event", sample->event->name);
-	if (line.fields & SCRIPT_FIELD_TRACE && sample->record->event &&
-	    sample->record->event->attr.type == PERF_TYPE_TRACEPOINT)
-		TRY(put_trace(&line, sample));
-	if (line.fields & SCRIPT_FIELD_WAIT && sample->span && sample->span->state)
-		put_wait(&line.json, sample->span);
-	if (line.fields & SCRIPT_FIELD_CGROUP)
-		json_string(&line.json, "cgroup", session_cgroup_of(line.printer->session, sample));
-	put_hardware(&line, sample);
-	if (line.fields & SCRIPT_FIELD_IP)
-		put_code(&line, sample);
-	if (line.fields & SCRIPT_CODE_FIELDS)
-		TRY(put_instruction(&line, sample));
-	if (line.fields & SCRIPT_FIELD_SRCCODE) {
-		TRY(sampled_source_text(&line.printer->source, sample->leaf, &source));
-		json_string(&line.json, "srccode", source);
-	}
-	return end_line(&line);
+	return end_line(&line, put_sample(&line, sample));
 }
 
 static struct error *print_record(struct consumer *consumer, const struct worker *worker,
@@ -395,7 +407,7 @@ static struct error *print_record(struct consumer *consumer, const struct worker
 	json_string(&line.json, "record", record_type_name(record->type));
 	record_describe(line.scratch, record);
 	put_scratch(&line, "text");
-	return end_line(&line);
+	return end_line(&line, NULL);
 }
 
 struct error *script_print_json(struct session *session, const struct script_options *options,
