@@ -96,9 +96,8 @@ struct slice slice_cut(struct slice *text, char separator)
 {
 	const char *end = text->size ? memchr(text->data, separator, text->size) : NULL;
 	struct slice before = { text->data, end ? (size_t)(end - text->data) : text->size };
-	size_t taken = before.size + (end ? 1 : 0);
 
-	*text = (struct slice){ text->data + taken, text->size - taken };
+	*text = slice_between(end ? end + 1 : slice_end(*text), slice_end(*text));
 	return before;
 }
 

@@ -49,14 +49,14 @@ static inline struct slice slice_of(const char *string)
 	return (struct slice){ string, strlen(string) };
 }
 
-static inline bool slice_is(struct slice slice, const char *string)
-{
-	return slice.size == strlen(string) && memcmp(slice.data, string, slice.size) == 0;
-}
-
 static inline bool slices_equal(struct slice a, struct slice b)
 {
 	return a.size == b.size && (!a.size || memcmp(a.data, b.data, a.size) == 0);
+}
+
+static inline bool slice_is(struct slice slice, const char *string)
+{
+	return slices_equal(slice, slice_of(string));
 }
 
 static inline bool slice_starts_with(struct slice slice, const char *prefix)
@@ -69,9 +69,10 @@ static inline struct slice slice_between(const char *start, const char *end)
 	return (struct slice){ start, (size_t)(end - start) };
 }
 
+/* A zeroed slice is empty, and C allows no arithmetic on its NULL. */
 static inline const char *slice_end(struct slice slice)
 {
-	return slice.data + slice.size;
+	return slice.size ? slice.data + slice.size : slice.data;
 }
 
 /* Returns where `string` first occurs, or NULL. */

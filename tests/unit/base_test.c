@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/pool.h"
+#include "base/scan.h"
 #include "base/shared_table.h"
 #include "base/sort.h"
 #include "base/table.h"
@@ -30,6 +31,17 @@ TEST(table_behaves_like_an_array)
 			assert_ok(table_add(&table, key, &present[index]));
 		present[index] = !present[index];
 	}
+}
+
+/* Under UBSan this also shows that nothing is added to its NULL. */
+TEST(a_zeroed_slice_is_empty)
+{
+	struct slice none = { 0 };
+
+	assert_true(slice_is(slice_take_until(&none, "."), ""));
+	assert_true(slice_is(slice_trim(none, " ", " "), ""));
+	assert_true(slice_is(slice_cut(&none, ','), ""));
+	assert_null(slice_end(none));
 }
 
 TEST(sort_is_stable)
@@ -185,6 +197,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(table_behaves_like_an_array),
 		cmocka_unit_test(a_shared_table_finds_an_item_by_each_key_of_its_range),
+		cmocka_unit_test(a_zeroed_slice_is_empty),
 		cmocka_unit_test(sort_is_stable),
 		cmocka_unit_test(numbers_are_written_as_printf_writes_them),
 		cmocka_unit_test(untrusted_text_cannot_drive_a_terminal),
