@@ -1,17 +1,31 @@
 #include "diff/sides.h"
 
-/* Returns the length of the H:MM:SS or HH:MM:SS that a text begins with, or 0. */
-static size_t time_of_day_length(const char *text)
+#include "base/scan.h"
+
+/* Returns the length of the H or HH that a text begins with and of `parts` times :MM, or 0. */
+static size_t clock_length(const char *text, int parts)
 {
-	static const char digits[] = "0123456789";
-	size_t length = strspn(text, digits);
+	size_t length = strspn(text, DECIMALS);
 
 	if (length != 1 && length != 2)
 		return 0;
-	for (int part = 0; part < 2; part++, length += strlen(":MM"))
-		if (text[length] != ':' || strspn(text + length + 1, digits) != 2)
+	for (; parts; parts--, length += strlen(":MM"))
+		if (text[length] != ':' || strspn(text + length + 1, DECIMALS) != 2)
 			return 0;
 	return text[length] == '%' ? 0 : length;
+}
+
+/* Returns the length of the HH:MM:SS that a text begins with, with its fraction and zone, or 0. */
+static size_t time_of_day_length(const char *text)
+{
+	size_t length = clock_length(text, 2);
+
+	if (!length)
+		return 0;
+	length += strspn(text + length, "." DECIMALS);
+	if (is_one_of(text[length], "+-"))
+		length += 1 + clock_length(text + length + 1, 1);
+	return length;
 }
 
 /* A range ends at a colon that is in no time of day. */
@@ -20,7 +34,7 @@ static size_t range_length(const char *text)
 	size_t length = 0;
 
 	while (text[length] && text[length] != ':') {
-		bool begins_time = !length || strchr(", ", text[length - 1]);
+		bool begins_time = !length || strchr(", T", text[length - 1]);
 
 		length += (begins_time ? time_of_day_length(text + length) : 0) ?: 1;
 	}
