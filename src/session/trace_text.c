@@ -58,6 +58,12 @@ void trace_text_destroy(struct trace_text *trace)
 	free(trace);
 }
 
+const struct tracepoint_format *trace_text_format_of(const struct trace_text *trace,
+						     const struct event *event)
+{
+	return tracepoint_format_of(&trace->formats, event);
+}
+
 struct error *trace_text_put(struct trace_text *trace, const struct worker *worker,
 			     const struct resolved_sample *sample, struct text *text)
 {

@@ -20,7 +20,6 @@ struct json_printer {
 	struct consumer consumer;
 	struct session *session;
 	const struct script_options *options;
-	struct tracepoint_formats formats;
 	struct trace_text *tracepoints;
 	VEC(struct json_worker) workers;
 
@@ -38,7 +37,6 @@ static void printer_free(struct json_printer *printer)
 	vec_free(&printer->workers);
 	sampled_source_free(&printer->source);
 	trace_text_destroy(printer->tracepoints);
-	tracepoint_formats_free(&printer->formats);
 }
 
 /* The line that is being written. */
@@ -168,7 +166,7 @@ static void put_fields(struct json_line *line, const char *key, const struct eve
 		       struct bytes payload)
 {
 	const struct tracepoint_format *format =
-		payload.size ? tracepoint_format_of(&line->printer->formats, event) : NULL;
+		payload.size ? trace_text_format_of(line->printer->tracepoints, event) : NULL;
 
 	if (!format)
 		return;
@@ -425,7 +423,6 @@ struct error *script_print_json(struct session *session, const struct script_opt
 		.source = { session, { session_info(session) } },
 	};
 
-	TRY(tracepoint_formats_parse(session_info(session), &printer.formats));
 	TRY(trace_text_create(session, &printer.tracepoints));
 	TRY(vec_resize(&printer.workers, session_jobs(session)));
 	vec_for_each(worker, &printer.workers)
