@@ -39,8 +39,7 @@ struct consumer {
 	enum consumer_order order;
 };
 
-/* What a session has counted. Samples that a filter dropped are left out, unless it judged their
- * stacks. */
+/* What a session has counted. A sample that was dropped counts only if a stack filter saw it. */
 struct session_totals {
 	uint64_t samples, unresolved; /* a sample is unresolved if its ip has no symbol */
 	uint64_t stack_ends[STACK_END_COUNT];

@@ -92,16 +92,16 @@ struct error *session_take_over_trackers(struct session *session, const struct s
 	return tracking_take_over(&session->sequencer.tracking, &old->sequencer.tracking);
 }
 
-static struct filter_outcome outcome_of(const struct session *session)
+static struct filter_outcome outcome_of(const struct session *session,
+					const struct session_totals *totals)
 {
 	const struct stack_filter *stacks = session->frames.filter;
 	const struct sequencer *sequencer = &session->sequencer;
 	const struct recording_info *info = session_info(session);
-	struct session_totals totals = session_totals(session);
 
 	return (struct filter_outcome){
-		.unmatched = stacks ? stacks->given & ~totals.matches : 0,
-		.missed_times = sequencer->has_begun && totals.has_untimely && !totals.has_timely,
+		.unmatched = stacks ? stacks->given & ~totals->matches : 0,
+		.missed_times = sequencer->has_begun && totals->has_untimely && !totals->has_timely,
 		.first = sequencer->first_sample_time,
 		.last = sequencer->last_sample_time,
 		.first_time_of_day = recording_time_of_day(info, sequencer->first_sample_time),
@@ -114,13 +114,13 @@ struct error *session_run(struct session *session, struct consumer *consumer)
 	TRY(sequencer_run(&session->sequencer));
 	session->catalog->systems.items[0]->pokes.are_complete = true;
 
-	struct filter_outcome outcome = outcome_of(session);
-	const struct event *stackless = session_totals(session).stackless;
+	struct session_totals totals = session_totals(session);
+	struct filter_outcome outcome = outcome_of(session, &totals);
 
-	if (stackless && !session_info(session)->is_live)
+	if (totals.stackless && !session_info(session)->is_live)
 		notify(session->catalog->notifier, NOTICE_WARNING,
 		       "%s: %s has no call chains, so patterns see only the sampled function; record with -g",
-		       session_info(session)->path, stackless->name);
+		       session_info(session)->path, totals.stackless->name);
 	if (session->options.outcome)
 		*session->options.outcome = outcome;
 	if (session->options.outcome || session_info(session)->is_live)
