@@ -106,7 +106,7 @@ static struct error *take_time_of_day(const char **text, struct moment *moment)
 
 static struct error *take_moment(const char **text, struct moment *moment)
 {
-	size_t digits = strspn(*text, "0123456789");
+	size_t digits = strspn(*text, DECIMALS);
 	bool is_dated = digits == strlen("YYYY") && (*text)[digits] == '-';
 
 	*moment = (struct moment){ MOMENT_OPEN };

@@ -49,7 +49,7 @@ static struct key_value comm_without_digits_value(const struct key_query *query)
 
 		text_put(query->scratch, rest, kept);
 		text_puts(query->scratch, kept ? "" : "<N>");
-		rest += kept ?: strspn(rest, "0123456789");
+		rest += kept ?: strspn(rest, DECIMALS);
 	}
 	return scratch_value(query, 0);
 }
