@@ -3,6 +3,8 @@
 #include "cli/flags/annotation.h"
 #include "cli/tui/browser.h"
 #include "cli/verbs/annotate_types.h"
+#include "profile/code/function_code.h"
+#include "recording/traits.h"
 
 struct annotate_flags {
 	const char *symbol, *syntax, *percent_type, *data_type;
@@ -15,9 +17,13 @@ struct annotate_flags {
 /* The state of one run of `annotate`. */
 struct annotate_job {
 	const struct annotate_flags *options;
+	const char *symbol; /* NULL for every sampled function */
 	bool browses;
 	struct annotation_options wanted;
 	struct annotation_style style;
+
+	struct input with_stacks; /* the second reading, if the first did not find `symbol` */
+	struct profile *profile;
 	struct annotator *annotator;
 	struct function_list chosen;
 	VEC(const struct event *) events;
@@ -31,6 +37,8 @@ struct annotate_job {
 static void job_free(struct annotate_job *job)
 {
 	annotator_destroy(job->annotator);
+	profile_destroy(job->profile);
+	input_close(&job->with_stacks);
 	vec_free(&job->chosen.functions);
 	vec_free(&job->events);
 	text_free(&job->text);
@@ -83,6 +91,7 @@ static struct error *choose_events(struct annotate_job *job, const struct profil
 {
 	const struct recording_info *info = session_info(profile->session);
 
+	job->events.count = 0;
 	for (size_t i = 0; i < profile->totals.count; i++)
 		if (profile->totals.items[i].samples)
 			TRY(vec_push(&job->events, info->events.items[i]));
@@ -94,25 +103,70 @@ static struct error *choose_events(struct annotate_job *job, const struct profil
 	return NULL;
 }
 
-static struct error *choose_functions(struct annotate_job *job, struct session *session,
-				      const char *symbol)
+/* Runs a session, and replaces what an earlier one gave. */
+static struct error *choose_functions(struct annotate_job *job, struct session *session)
 {
+	annotator_destroy(TAKE(job->annotator));
+	profile_destroy(TAKE(job->profile));
+	TRY(profile_collect(session, &(struct profile_options){ 0 }, &job->profile));
+	TRY(choose_events(job, job->profile));
+	TRY(annotator_create(job->profile, &job->wanted, &job->annotator));
+
 	const struct function_samples *samples = annotator_functions(job->annotator);
 
-	if (symbol) {
-		TRY(find_functions(session, samples, symbol, &job->chosen));
-		if (job->chosen.functions.count)
-			return NULL;
-		return error_new(
-			ERROR_NOT_FOUND,
-			"no sampled object has a function '%s'; `perfsym report` lists those "
-			"with samples",
-			symbol);
-	}
+	if (job->symbol)
+		return find_functions(job->profile, samples, job->symbol, &job->chosen);
 	vec_for_each(sampled, &samples->functions)
 		if ((*sampled)->percent >= job->options->percent_limit || job->options->data_type)
 			TRY(vec_push(&job->chosen.functions, (*sampled)->function));
 	return NULL;
+}
+
+/*
+ * Stacks are slow to resolve, and are needed only to find a symbol in an object without samples. So
+ * they wait for a second reading, unless the recording can be read only once.
+ */
+static struct error *read_recording(struct annotate_job *job, struct input *input,
+				    struct session_options options)
+{
+	bool can_read_again =
+		reader_source(input->stored.reader)->reopen && !streq(input->path, "-");
+	bool may_need_stacks = job->symbol && recording_traits_of(input->info).has_stacks;
+
+	options.selection.hides_helpers = true;
+	options.resolve.stacks = may_need_stacks && !can_read_again;
+	TRY(input_start(input, options));
+	TRY(choose_functions(job, input->session));
+	if (job->chosen.functions.count || !may_need_stacks || !can_read_again)
+		return NULL;
+
+	const struct catalog *first = session_catalog(input->session);
+
+	options.resolve.stacks = true;
+	options.pool = first->pool;
+	options.search.store = first->lease.store;
+	/* With no notifier, since the first opening has warned. */
+	TRY(input_open(input->path, &(struct session_options){ .search = options.search },
+		       &job->with_stacks));
+	TRY(input_start(&job->with_stacks, options));
+	return choose_functions(job, job->with_stacks.session);
+}
+
+/* Of a function without samples an archive has a few bytes at most, which must not pass for all. */
+static struct error *check_is_archived(const struct annotate_job *job,
+				       const struct function *function)
+{
+	AUTO(function_code_free) struct function_code code = { 0 };
+
+	if (!catalog_substitute(session_catalog(job->profile->session)) || !function->symbol.size ||
+	    function_samples_of(annotator_functions(job->annotator), function))
+		return NULL;
+	TRY(function_code_read(function, CODE_BEST, UINT64_MAX - 1, &code));
+	if (code.read.size == function->symbol.size)
+		return NULL;
+	return error_new(ERROR_NOT_FOUND,
+			 "an archive has the code of sampled functions only; `perfsym archive "
+			 "--extract` gives the recording back");
 }
 
 /*
@@ -153,7 +207,8 @@ static struct error *put_for_each_event(struct annotate_job *job,
 static struct error *put_function(struct annotate_job *job, const struct function *function)
 {
 	AUTO(annotation_freep) struct annotation *annotation = NULL;
-	struct error *failure = annotate(job->annotator, function, &annotation);
+	struct error *failure =
+		check_is_archived(job, function) ?: annotate(job->annotator, function, &annotation);
 
 	if (failure)
 		return note_failure(job, function, failure);
@@ -249,15 +304,21 @@ static struct error *parse_wanted(struct annotate_job *job)
 	return NULL;
 }
 
-static struct error *show(struct annotate_job *job, const struct profile *profile,
-			  const char *symbol)
+static struct error *browse(struct annotate_job *job)
 {
-	TRY(choose_events(job, profile));
-	TRY(annotator_create(profile, &job->wanted, &job->annotator));
-	TRY(choose_functions(job, profile->session, symbol));
+	const struct function *function = job->symbol ? job->chosen.functions.items[0] : NULL;
+
+	if (function)
+		TRY(check_is_archived(job, function));
+	return tui_annotate(job->profile, &job->wanted, function);
+}
+
+static struct error *show(struct annotate_job *job)
+{
+	if (job->symbol && !job->chosen.functions.count)
+		return function_not_found(job->symbol);
 	if (job->browses)
-		return tui_annotate(profile, &job->wanted,
-				    symbol ? job->chosen.functions.items[0] : NULL);
+		return browse(job);
 	return job->options->data_type ? print_types(job) : print_functions(job);
 }
 
@@ -265,8 +326,8 @@ static struct error *run(struct invocation *invocation)
 {
 	const struct annotate_flags *options = invocation->options;
 	AUTO(input_close) struct input input = { 0 };
-	AUTO(profile_destroyp) struct profile *profile = NULL;
-	AUTO(job_free) struct annotate_job job = { options };
+	AUTO(job_free)
+	struct annotate_job job = { options, options->symbol ?: invocation->arguments[0] };
 	struct session_options reading =
 		common_session_options(invocation->common, (struct resolve_options){ 0 });
 
@@ -282,13 +343,11 @@ static struct error *run(struct invocation *invocation)
 	job.style.marks_routine = invocation->common->verbose;
 
 	TRY(common_open_input(invocation->common, NULL, &input));
-	reading.selection.hides_helpers = true;
-	TRY(input_start(&input, reading));
-	TRY(profile_collect(input.session, &(struct profile_options){ 0 }, &profile));
 
-	struct error *error = show(&job, profile, options->symbol ?: invocation->arguments[0]);
+	struct error *error = read_recording(&job, &input, reading) ?: show(&job);
 
-	session_warn(input.session);
+	if (job.profile)
+		session_warn(job.profile->session);
 	return error;
 }
 
@@ -334,6 +393,8 @@ static const struct flag flags[] = {
 
 static const struct verb_example examples[] = {
 	{ "perfsym annotate --stdio main", "show one function with its source" },
+	{ "perfsym annotate --stdio libc.so.6+0x9a3c0",
+	  "show the function at an offset, even a stripped one" },
 	{ "perfsym annotate --stdio -l --percent-limit 5",
 	  "show each function that has 5% of the samples, with its hottest lines" },
 	{ "perfsym annotate --stdio --code-with-type main", "show which field each load reads" },
