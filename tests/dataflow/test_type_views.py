@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from support import objdump
 from support.binaries import map_program, symbols_of
-from support.browser import Browser
+from support.browsers import start_browser
 from support.perfdata import Recording
 from support.terminal import Terminal
 from support.tools import PROGRAMS, compile_program, need, perfsym, run, shared, write
@@ -137,7 +137,7 @@ def test_the_terminal_browser(data):
 
 def test_the_page(data, tmp_path):
     perfsym("flamegraph", "-i", data, "-o", tmp_path / "page.html")
-    page = Browser(tmp_path)
+    page = start_browser(tmp_path)
     try:
         page.open(tmp_path / "page.html")
         page.click("#functions tbody tr", "visit")

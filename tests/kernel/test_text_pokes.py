@@ -5,7 +5,7 @@ import re
 
 import pytest
 from support import vm
-from support.browser import Browser
+from support.browsers import start_browser
 from support.kernels import Boot, build_module
 from support.library import link
 from support.perfdata import Recording
@@ -212,7 +212,7 @@ def test_the_pages_data(toggled, tmp_path):
 @pytest.mark.consumers
 def test_the_page(toggled, tmp_path):
     perfsym("flamegraph", "-i", toggled, "-o", tmp_path / "page.html")
-    browser = Browser(tmp_path / "browser")
+    browser = start_browser(tmp_path / "browser")
     try:
         browser.open(tmp_path / "page.html")
         browser.click("#functions tbody tr", TRACED)

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support.browser import Browser
+from support.chromium import Chromium
 from support.tools import ROOT, need, perfsym, run, wait_until
 from support.traced import everything_traced
 from support.views import HOSTILE_SYMBOL, HOSTILE_THREAD, USUAL_STACKS, Program, Scenario
@@ -68,7 +68,7 @@ def test_flamegraph_pl(recording, tmp_path):
 
 @pytest.mark.parametrize("format", ["speedscope", "script"])
 def test_speedscope(recording, node_modules, tmp_path, format):
-    browser = Browser(tmp_path / "browser")
+    browser = Chromium(tmp_path / "browser")
     try:
         browser.open(node_modules / "speedscope/dist/release/index.html")
         browser.wait_for("document.querySelector('input[type=file]')")

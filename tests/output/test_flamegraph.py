@@ -4,7 +4,8 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from support.browser import Browser
+from support.browsers import start_browser
+from support.chromium import Chromium
 from support.perfdata import CONTEXT_GUEST_KERNEL, GUEST_KERNEL
 from support.tools import perfsym
 from support.traced import handover
@@ -22,7 +23,7 @@ SVG = "{http://www.w3.org/2000/svg}"
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    browser = Browser(tmp_path_factory.mktemp("browser"))
+    browser = start_browser(tmp_path_factory.mktemp("browser"))
     yield browser
     browser.close()
 
@@ -43,12 +44,9 @@ def show(browser, tmp_path):
         return browser
 
     yield show
-    assert not browser.seen("Runtime.exceptionThrown")
-    assert not [
-        each for each in browser.seen("Log.entryAdded") if each["entry"]["level"] == "error"
-    ]
-    requested = {each["request"]["url"] for each in browser.seen("Network.requestWillBeSent")}
-    assert requested - {"data:,"} == {(tmp_path / "page.html").as_uri()}
+    assert browser.errors() == []
+    if isinstance(browser, Chromium):  # which alone lists its requests
+        assert set(browser.requests()) - {"data:,"} == {(tmp_path / "page.html").as_uri()}
 
 
 def point(page, row, fraction):

@@ -1,103 +1,111 @@
-"""Drives a headless Chromium over its DevTools pipe. It can reach nothing but local files."""
+"""What tests do in a headless web browser, written on a few primitives that each browser has."""
 
-import base64
-import fcntl
+import abc
 import json
-import os
-import select
-import subprocess
 
-from support.tools import PATIENCE, need, wait_until
+from support.tools import wait_until
 
-FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
-    --disable-component-update --disable-sync --no-proxy-server --remote-debugging-pipe
-    --enable-unsafe-swiftshader --allow-pre-commit-input --disable-dev-shm-usage"""
+IS_QUIET = """(async () => {
+    const isIdle = () =>
+        document.readyState === "complete" && !document.querySelector('[aria-busy="true"]');
+    const wasIdle = isIdle();
+    await new Promise(requestAnimationFrame);
+    await new Promise(requestAnimationFrame);
+    return wasIdle && isIdle();
+})()"""
+DRAG_STEPS = 4
 
 
-class Browser:
-    def __init__(self, folder):
-        command = [need("chromium", "chromium-browser", "google-chrome"), *FLAGS.split()]
-        command += [f"--user-data-dir={folder}", "--host-resolver-rules=MAP * ~NOTFOUND"]
-        command += ["--no-sandbox"] * (os.geteuid() == 0)
-        its_input, self.commands = os.pipe()
-        self.replies, its_output = os.pipe()
-        ends = [fcntl.fcntl(end, fcntl.F_DUPFD_CLOEXEC, 5) for end in (its_input, its_output)]
-        self.process = subprocess.Popen(
-            ["bash", "-c", f'exec "$@" 3<&{ends[0]} 4>&{ends[1]}', "-", *command],
-            pass_fds=ends,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )
-        for end in (its_input, its_output, *ends):
-            os.close(end)
-        self.pending, self.last_id, self.session, self.events = b"", 0, {}, []
-        target = self.call("Target.createTarget", url="about:blank")
-        self.session = self.call("Target.attachToTarget", **target, flatten=True)
-        for domain in ("Page", "Runtime", "Network", "Log"):
-            self.call(f"{domain}.enable")
-        self.call("Page.setLifecycleEventsEnabled", enabled=True)
+class DocumentGone(Exception):
+    """Another document replaced the one in which an expression ran."""
 
-    def close(self):
-        os.close(self.commands)  # which tells it to exit
-        try:
-            self.process.wait(PATIENCE)
-        finally:
-            self.process.kill()
-            os.close(self.replies)
 
-    def _receive(self):
-        while b"\0" not in self.pending:
-            assert select.select([self.replies], [], [], PATIENCE)[0], "the browser hangs"
-            data = os.read(self.replies, 1 << 20)
-            assert data, "the browser exited"
-            self.pending += data
-        text, self.pending = self.pending.split(b"\0", 1)
-        message = json.loads(text)
-        if "method" in message:
-            assert message["method"] != "Page.javascriptDialogOpening", message
-            self.events.append(message)
-        return message
+def _first(selector, text):
+    nodes = f"document.querySelectorAll({json.dumps(selector)})"
+    return f"[...{nodes}].find((node) => node.textContent.includes({json.dumps(text)}))"
 
-    def call(self, method, **params):
-        self.last_id += 1
-        message = {"id": self.last_id, "method": method, "params": params, **self.session}
-        os.write(self.commands, json.dumps(message).encode() + b"\0")
-        while (reply := self._receive()).get("id") != self.last_id:
-            pass
-        assert "error" not in reply, reply
-        return reply["result"]
 
-    def seen(self, method):
-        """The parameters of such events since the page was opened."""
-        return [event["params"] for event in self.events if event["method"] == method]
+class Browser(abc.ABC):
+    """Keys and modifiers go by the names of KeyboardEvent.key. Points are in the viewport."""
 
-    def open(self, path, *, dark=False, width=1280, height=800):
-        scheme = {"name": "prefers-color-scheme", "value": "dark" if dark else "light"}
-        self.call("Emulation.setEmulatedMedia", features=[scheme])
-        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
-        self.call("Emulation.setDeviceMetricsOverride", **size)
-        self.events.clear()
-        loader = self.call("Page.navigate", url=path.as_uri())["loaderId"]
-        while not any(
-            (stage["name"], stage["loaderId"]) == ("load", loader)
-            for stage in self.seen("Page.lifecycleEvent")
-        ):
-            self._receive()
+    @abc.abstractmethod
+    def close(self): ...
+
+    @abc.abstractmethod
+    def evaluate(self, expression):
+        """The value of an expression or a `{ block; value }` in the page, awaited, as JSON."""
+
+    @abc.abstractmethod
+    def errors(self):
+        """Since open(): uncaught exceptions and rejections, console errors, CSP violations."""
+
+    @abc.abstractmethod
+    def _start_afresh(self, dark, width, height):
+        """Sets the screen up, and forgets the errors and the history of earlier pages."""
+
+    @abc.abstractmethod
+    def _load(self, url): ...
+
+    @abc.abstractmethod
+    def _reload(self): ...
+
+    @abc.abstractmethod
+    def _traverse(self, step):
+        """Goes one entry back (-1) or forward (1) in the history, which must have one there."""
+
+    @abc.abstractmethod
+    def _mouse(self, type, x, y, *, is_held=False, count=0, modifiers=()):
+        """Sends "mousemove", "mousedown" or "mouseup". The left button `is_held` after it."""
+
+    @abc.abstractmethod
+    def _press(self, key, modifiers): ...
+
+    @abc.abstractmethod
+    def _insert(self, text): ...
+
+    @abc.abstractmethod
+    def _png(self): ...
+
+    def open(self, path, fragment="", dark=False, width=1280, height=800):
+        """Loads the page anew. Only about:blank comes before it in the history."""
+        self._load("about:blank")
+        self._start_afresh(dark, width, height)
+        self.wait_for(f"innerWidth === {width} && innerHeight === {height}")
+        self.wait_for(f"matchMedia('(prefers-color-scheme: dark)').matches === {json.dumps(dark)}")
+        self._mouse("mousemove", 0, 0)  # or the page would open with something under the pointer
+        self._load(path.as_uri() + (fragment and "#" + fragment.removeprefix("#")))
         self.settle()
 
-    def evaluate(self, expression):
-        options = {"returnByValue": True, "awaitPromise": True}
-        reply = self.call("Runtime.evaluate", expression=expression, **options)
-        assert "exceptionDetails" not in reply, reply
-        return reply["result"].get("value")
+    def reload(self):
+        self._reload()
+        self.settle()
+
+    def back(self):
+        self._traverse(-1)
+        self.settle()
+
+    def forward(self):
+        self._traverse(1)
+        self.settle()
+
+    def address(self):
+        return self.evaluate("location.href")
 
     def wait_for(self, condition):
-        wait_until(lambda: self.evaluate(f"Boolean({condition})"), lambda: f"never: {condition}")
+        def holds():
+            try:
+                return self.evaluate(f"Promise.resolve({condition}).then(Boolean)")
+            except DocumentGone:
+                return False
+
+        wait_until(holds, lambda: f"never: {condition}")
 
     def settle(self):
-        """Waits out a whole frame, since a page hears of scrolling and resizing only in one."""
-        for _ in range(2):
-            self.evaluate("new Promise((resolve) => requestAnimationFrame(resolve))")
+        """Waits out a whole frame in which nothing is marked aria-busy.
+
+        A page hears of scrolling and resizing only in a frame.
+        """
+        self.wait_for(IS_QUIET)
 
     def texts(self, selector):
         nodes = f"document.querySelectorAll({json.dumps(selector)})"
@@ -107,33 +115,51 @@ class Browser:
         rows = f"document.querySelectorAll({json.dumps(selector)})"
         return self.evaluate(f"[...{rows}].map((row) => [...row.cells].map((c) => c.textContent))")
 
-    def point_at(self, x, y):
-        self.call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
+    def box(self, selector, text=""):
+        """Where the first element is that matches and holds `text`."""
+        box = self.evaluate(f"{_first(selector, text)}?.getBoundingClientRect().toJSON()")
+        assert box, f"no {selector} holds {text!r}"
+        return box
 
-    def click_at(self, x, y):
-        for type in ("mousePressed", "mouseReleased"):
-            self.call("Input.dispatchMouseEvent", type=type, x=x, y=y, button="left", clickCount=1)
+    def point_at(self, x, y):
+        self._mouse("mousemove", x, y)
         self.settle()
 
-    def click(self, selector, text=""):
-        """The first element that matches and holds `text`."""
-        self.click_at(
-            *self.evaluate(f"""{{
-                const node = [...document.querySelectorAll({json.dumps(selector)})]
-                    .find((node) => node.textContent.includes({json.dumps(text)}));
-                node.scrollIntoView({{block: "nearest"}});
-                const box = node.getBoundingClientRect();
-                [box.x + box.width / 2, box.y + box.height / 2]
-            }}""")
-        )
+    def _click(self, x, y, count, modifiers=()):
+        self._mouse("mousedown", x, y, is_held=True, count=count, modifiers=modifiers)
+        self._mouse("mouseup", x, y, count=count, modifiers=modifiers)
+        self.settle()
 
-    def press(self, key):
-        self.call("Input.dispatchKeyEvent", type="keyDown", key=key, text=key * (len(key) == 1))
-        self.call("Input.dispatchKeyEvent", type="keyUp", key=key)
+    def click_at(self, x, y, *modifiers):
+        self._mouse("mousemove", x, y, modifiers=modifiers)
+        self._click(x, y, 1, modifiers)
+
+    def double_click_at(self, x, y):
+        self.click_at(x, y)
+        self._click(x, y, 2)
+
+    def click(self, selector, text="", *modifiers):
+        """The first element that matches and holds `text`."""
+        self.evaluate(f"{_first(selector, text)}?.scrollIntoView({{block: 'nearest'}})")
+        box = self.box(selector, text)
+        self.click_at(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, *modifiers)
+
+    def drag(self, start, end):
+        self._mouse("mousemove", *start)
+        self._mouse("mousedown", *start, is_held=True, count=1)
+        for step in range(1, DRAG_STEPS + 1):
+            point = [a + (b - a) * step / DRAG_STEPS for a, b in zip(start, end, strict=True)]
+            self._mouse("mousemove", *point, is_held=True)
+        self._mouse("mouseup", *end, count=1)
+        self.settle()
+
+    def press(self, key, *modifiers):
+        self._press(key, modifiers)
         self.settle()
 
     def type(self, text):
-        self.call("Input.insertText", text=text)
+        """Inserts the text at once, without key events."""
+        self._insert(text)
         self.settle()
 
     def choose(self, selector, text):
@@ -145,9 +171,5 @@ class Browser:
         }}""")
         self.settle()
 
-    def choose_file(self, selector, path):
-        found = self.call("Runtime.evaluate", expression=f"document.querySelector('{selector}')")
-        self.call("DOM.setFileInputFiles", files=[str(path)], objectId=found["result"]["objectId"])
-
     def screenshot(self, path):
-        path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
+        path.write_bytes(self._png())
