@@ -4,7 +4,8 @@
 
 enum {
 	DIGIT_BITS = 8,
-	DIGITS = 1 << DIGIT_BITS
+	DIGITS = 1 << DIGIT_BITS,
+	FEW_ITEMS = 48, /* are sorted sooner than the counts of the digits are cleared */
 };
 
 static inline void scatter(uint8_t *to, const uint8_t *from, size_t count, size_t item_size,
@@ -41,6 +42,25 @@ static void sort_by_digit(uint8_t *to, const uint8_t *from, size_t count, size_t
 		scatter(to, from, count, item_size, shift);
 }
 
+static void sort_by_insertion(uint8_t *items, size_t count, size_t item_size)
+{
+	size_t words = item_size / sizeof(uint64_t);
+
+	for (size_t sorted = 1; sorted < count; sorted++) {
+		for (size_t i = sorted;
+		     i && load_u64(items, (i - 1) * words) > load_u64(items, i * words); i--) {
+			for (size_t word = i * words; word < (i + 1) * words; word++) {
+				uint64_t later = load_u64(items, word);
+				uint64_t earlier = load_u64(items, word - words);
+
+				memcpy(items + word * sizeof(later), &earlier, sizeof(earlier));
+				memcpy(items + (word - words) * sizeof(later), &later,
+				       sizeof(later));
+			}
+		}
+	}
+}
+
 /* A radix sort from the lowest digit up, skipping the digits that all keys share. */
 struct error *sort_by_key(void *items, size_t count, size_t item_size)
 {
@@ -57,6 +77,10 @@ struct error *sort_by_key(void *items, size_t count, size_t item_size)
 	}
 	if (sorted)
 		return NULL;
+	if (count <= FEW_ITEMS) {
+		sort_by_insertion(items, count, item_size);
+		return NULL;
+	}
 
 	AUTO_FREE uint8_t *spare = TRY_ALLOC(calloc_resident(count, item_size));
 	uint8_t *from = items, *to = spare;
