@@ -53,6 +53,27 @@ bool recording_was_unwound_by_perf(const struct recording_info *info)
 	       (!(fields & PERF_SAMPLE_ADDR) || asked_for_dwarf(info));
 }
 
+const char *recording_call_graph(const struct recording_info *info)
+{
+	vec_for_each(event, &info->events) {
+		const struct perf_event_attr *attr = &(*event)->attr;
+
+		if (!event_has_stacks(*event))
+			continue;
+		if (attr->sample_type & PERF_SAMPLE_STACK_USER ||
+		    recording_was_unwound_by_perf(info))
+			return attr->exclude_callchain_kernel ? "DWARF, without the kernel"
+							      : "DWARF";
+		if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+		    attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
+			return "LBR";
+		return attr->exclude_callchain_user	? "only the kernel's callers"
+		       : attr->exclude_callchain_kernel ? "frame pointers, without the kernel"
+							: "frame pointers";
+	}
+	return "no callers";
+}
+
 struct recording_traits recording_traits_join(struct recording_traits a, struct recording_traits b)
 {
 	return (struct recording_traits){

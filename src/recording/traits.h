@@ -23,6 +23,9 @@ struct recording_traits recording_traits_of(const struct recording_info *info);
  */
 bool recording_was_unwound_by_perf(const struct recording_info *info);
 
+/* How the stacks were captured, in words, such as "frame pointers". */
+const char *recording_call_graph(const struct recording_info *info);
+
 /*
  * The traits of two recordings as one. Stacks and groups count if either has them. Branches count
  * only if both have them, since a table of branches would leave the other's samples out.
