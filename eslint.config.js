@@ -7,7 +7,7 @@ export default [
   { rules: { eqeqeq: "error", "prefer-const": "error", "no-var": "error" } },
   {
     files: ["src/**/*.js"],
-    languageOptions: { sourceType: "script", globals: globals.browser },
+    languageOptions: { globals: globals.browser },
     rules: {
       // Names come from the profiled programs, and must never be parsed as markup or code.
       "no-eval": "error",

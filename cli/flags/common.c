@@ -157,3 +157,40 @@ const struct flag_group common_flag_groups[] = {
 	{ 0, "Terminal", console_flags },
 	{ 0 },
 };
+
+/* Appends a flag as it would be typed, unless it has its default. */
+static void spell_flag(struct text *word, const struct flag *flag, const void *member)
+{
+	bool is_text = flag->type == FLAG_STRING || flag->type == FLAG_PATTERN;
+
+	if (is_text && *(const char *const *)member)
+		text_printf(word, "--%s=%s", flag->name, *(const char *const *)member);
+	if (flag->type == FLAG_NUMBER && *(const unsigned *)member)
+		text_printf(word, "--%s=%u", flag->name, *(const unsigned *)member);
+	if (flag->type == FLAG_BOOL && *(const bool *)member)
+		text_printf(word, "--%s", flag->name);
+	if (flag->type == FLAG_CHOICE && *(const enum flag_choice *)member)
+		text_printf(word, "--%s%s",
+			    *(const enum flag_choice *)member == CHOICE_NO ? "no-" : "",
+			    flag->name);
+}
+
+struct error *common_spell_flags(const struct common_options *common, unsigned bits,
+				 struct arena *arena, struct strings *words)
+{
+	AUTO(text_free) struct text word = { 0 };
+
+	for (const struct flag_group *group = common_flag_groups; group->flags; group++) {
+		if (!group->bits || (bits & group->bits) != group->bits)
+			continue;
+		for (const struct flag *flag = group->flags; flag->name; flag++) {
+			word.size = 0;
+			if (flag->offset != OPTION(search.debuginfod))
+				spell_flag(&word, flag, (const char *)common + flag->offset);
+			if (word.size)
+				TRY(vec_push(&words->list,
+					     TRY_ALLOC(arena_strdup(arena, text_string(&word)))));
+		}
+	}
+	return text_error(&word);
+}

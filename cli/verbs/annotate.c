@@ -3,7 +3,6 @@
 #include "cli/flags/annotation.h"
 #include "cli/tui/browser.h"
 #include "cli/verbs/annotate_types.h"
-#include "profile/code/function_code.h"
 #include "recording/traits.h"
 
 struct annotate_flags {
@@ -152,23 +151,6 @@ static struct error *read_recording(struct annotate_job *job, struct input *inpu
 	return choose_functions(job, job->with_stacks.session);
 }
 
-/* Of a function without samples an archive has a few bytes at most, which must not pass for all. */
-static struct error *check_is_archived(const struct annotate_job *job,
-				       const struct function *function)
-{
-	AUTO(function_code_free) struct function_code code = { 0 };
-
-	if (!catalog_substitute(session_catalog(job->profile->session)) || !function->symbol.size ||
-	    function_samples_of(annotator_functions(job->annotator), function))
-		return NULL;
-	TRY(function_code_read(function, CODE_BEST, UINT64_MAX - 1, &code));
-	if (code.read.size == function->symbol.size)
-		return NULL;
-	return error_new(ERROR_NOT_FOUND,
-			 "an archive has the code of sampled functions only; `perfsym archive "
-			 "--extract` gives the recording back");
-}
-
 /*
  * Reports a function that cannot be annotated, and consumes `cause`. That is an error only if no
  * other function was chosen or memory ran out. Otherwise it warns once for each object.
@@ -207,8 +189,7 @@ static struct error *put_for_each_event(struct annotate_job *job,
 static struct error *put_function(struct annotate_job *job, const struct function *function)
 {
 	AUTO(annotation_freep) struct annotation *annotation = NULL;
-	struct error *failure =
-		check_is_archived(job, function) ?: annotate(job->annotator, function, &annotation);
+	struct error *failure = annotate(job->annotator, function, &annotation);
 
 	if (failure)
 		return note_failure(job, function, failure);
@@ -304,21 +285,13 @@ static struct error *parse_wanted(struct annotate_job *job)
 	return NULL;
 }
 
-static struct error *browse(struct annotate_job *job)
-{
-	const struct function *function = job->symbol ? job->chosen.functions.items[0] : NULL;
-
-	if (function)
-		TRY(check_is_archived(job, function));
-	return tui_annotate(job->profile, &job->wanted, function);
-}
-
 static struct error *show(struct annotate_job *job)
 {
 	if (job->symbol && !job->chosen.functions.count)
 		return function_not_found(job->symbol);
 	if (job->browses)
-		return browse(job);
+		return tui_annotate(job->profile, &job->wanted,
+				    job->symbol ? job->chosen.functions.items[0] : NULL);
 	return job->options->data_type ? print_types(job) : print_functions(job);
 }
 

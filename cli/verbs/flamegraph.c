@@ -4,6 +4,7 @@
 #include "cli/console.h"
 #include "cli/inputs.h"
 #include "cli/view_output.h"
+#include "diff/flame_judge.h"
 
 struct flamegraph_options {
 	const char *output, *format, *title;
@@ -18,6 +19,10 @@ struct flamegraph_job {
 	struct input_set *inputs;
 	struct merged_profile merged;
 	struct flamegraph graph;
+	struct profile_visitor observer;
+	struct page_codes codes;
+	struct flame_judge judge;
+	struct strings annotate_flags;
 	struct text title;
 	bool has_source;
 };
@@ -25,6 +30,9 @@ struct flamegraph_job {
 static void job_free(struct flamegraph_job *job)
 {
 	text_free(&job->title);
+	vec_free(&job->annotate_flags.list);
+	flame_judge_free(&job->judge);
+	page_codes_free(&job->codes);
 	stack_tree_destroyp(&job->graph.tree);
 	merged_profile_free(&job->merged);
 	input_set_close(job->inputs);
@@ -72,22 +80,53 @@ static struct error *make_title(struct flamegraph_job *job)
 	return text_error(&job->title);
 }
 
+static struct error *observe(struct profile_visitor *visitor, size_t recording,
+			     const struct profile *profile)
+{
+	struct flamegraph_job *job = container_of(visitor, struct flamegraph_job, observer);
+
+	TRY(page_codes_add(&job->codes, recording, profile));
+	return job->options->diff ? flame_judge_add(&job->judge, profile) : NULL;
+}
+
+/* A page needs more than a picture: times, code, and for a difference `diff`'s verdicts. */
+static struct error *plan_page(struct flamegraph_job *job, const struct common_options *common,
+			       struct profile_options *counting)
+{
+	const struct flamegraph_options *options = job->options;
+	struct flamegraph *graph = &job->graph;
+
+	counting->keeps_activity = true;
+	if (options->diff)
+		flame_judge_init(&job->judge, job->paths.list.items, options->by_name, counting);
+	job->observer.visit = observe;
+	job->merged.observer = &job->observer;
+	job->codes.merged = &job->merged;
+	TRY(common_spell_flags(common,
+			       FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_SOURCE_TEXT,
+			       &job->paths.arena, &job->annotate_flags));
+
+	graph->activity = &job->merged.activity;
+	graph->codes = &job->codes;
+	graph->judgement = &job->judge.judgement;
+	graph->annotate_flags = job->annotate_flags.list.items;
+	graph->annotate_flag_count = job->annotate_flags.list.count;
+	graph->is_private = options->annotate == CHOICE_NO;
+	graph->max_boxes = options->max_boxes;
+	graph->max_listings = graph->is_private ? 0 : options->max_listings;
+	return NULL;
+}
+
 static struct error *draw(struct flamegraph_job *job, const struct common_options *common,
 			  bool is_svg, struct sink *sink)
 {
 	const struct flamegraph_options *options = job->options;
-	bool wants_listings = !is_svg && options->annotate != CHOICE_NO;
 	struct flamegraph *graph = &job->graph;
+	struct input_plan plan = { common_stack_options(common, job->inputs, false) };
 
 	graph->is_diff = options->diff;
-	graph->max_boxes = options->max_boxes;
-	graph->max_listings = wants_listings ? options->max_listings : 0;
-
-	struct input_plan plan = {
-		.session = common_stack_options(common, job->inputs, false),
-		.profile.counts_hits = graph->max_listings,
-	};
-
+	if (!is_svg)
+		TRY(plan_page(job, common, &plan.profile));
 	TRY(input_set_merge(job->inputs, &plan, &job->merged));
 	graph->pool = input_set_pool(job->inputs);
 	TRY(make_title(job));
@@ -97,8 +136,11 @@ static struct error *draw(struct flamegraph_job *job, const struct common_option
 	TRY(flamegraph_make_tree(graph, &job->merged, options->by_name));
 	if (options->diff)
 		TRY(check_both_sides(graph));
-	return is_svg ? flamegraph_write_svg(graph, sink)
-		      : flamegraph_write_page(graph, sink, &job->has_source);
+	if (is_svg)
+		return flamegraph_write_svg(graph, sink);
+	if (options->diff)
+		TRY(flame_judge_finish(&job->judge, graph->tree));
+	return flamegraph_write_page(graph, sink, &job->has_source);
 }
 
 static struct error *run_flamegraph(struct invocation *invocation)
@@ -146,7 +188,7 @@ static const struct flag flags[] = {
 	{ 0, "annotate", FLAG_CHOICE, OPTION(annotate), NULL,
 	  "put source and disassembly in the page; --no-annotate keeps them private" },
 	{ 0, "max-listings", FLAG_NUMBER, OPTION(max_listings), "N",
-	  "annotate the N most prominent functions (default: 100)" },
+	  "annotate the N hottest functions (default: 100)" },
 	{ 0, "max-boxes", FLAG_NUMBER, OPTION(max_boxes), "N",
 	  "beyond N boxes, drop the callers of the rarest stacks (default: 400000)" },
 	{ 0 },
@@ -166,9 +208,10 @@ const struct verb flamegraph_verb = {
 	.summary = "draw a flame graph: one interactive page with annotated code, or an SVG",
 	.synopsis = "[FILE...]",
 	.description =
-		"Writes one HTML page that needs no network: zoom, search, an inverted view, a "
-		"thread filter, a table of functions, and the source and disassembly of the most "
-		"prominent ones. The page says what it left out to stay small.\n"
+		"Writes one HTML page that needs no network: a timeline of threads, a graph, "
+		"a table of functions with their callers and callees, and the source and disassembly "
+		"of the hottest ones. Its address keeps the view. The page says what it left out to "
+		"stay small.\n"
 		"Several recordings are merged. With --diff, boxes have their widths from the "
 		"second, and are red where their share grew and blue where it shrank; the "
 		"recordings default to perf.data.old and perf.data.\n",

@@ -132,10 +132,10 @@ void json_null(struct json *json, const char *key)
 	text_puts(begin_value(json, key), "null");
 }
 
-struct error *json_write_apart(struct json *json, struct text *element, struct sink *sink)
+void json_formatted(struct json *json, const char *key, const struct text *value)
 {
-	TRY(text_flush(begin_value(json, NULL), sink));
-	return text_flush(element, sink);
+	text_put(begin_value(json, key), value->data, value->size);
+	json->text->failed |= value->failed;
 }
 
 void json_numbers(struct json *json, const uint64_t *values, size_t count)

@@ -23,11 +23,7 @@ void json_hex(struct json *json, const char *key, uint64_t value);
 void json_decimal(struct json *json, const char *key, double value, unsigned decimals);
 void json_bool(struct json *json, const char *key, bool value);
 void json_null(struct json *json, const char *key);
-/*
- * Adds an array element that was formatted into its own buffer, perhaps by another thread. To avoid
- * a copy, it flushes the JSON so far to `sink`, and then flushes `element`.
- */
-MUST_CHECK struct error *json_write_apart(struct json *json, struct text *element,
-					  struct sink *sink);
+/* Adds a value that was formatted into its own buffer, perhaps by another thread. */
+void json_formatted(struct json *json, const char *key, const struct text *value);
 /* Adds numbers to the open array. For long arrays it is faster than json_unsigned(). */
 void json_numbers(struct json *json, const uint64_t *values, size_t count);

@@ -3,6 +3,7 @@ sources += files(
   'comparison.c',
   'diff_sheet.c',
   'diff_table.c',
+  'flame_judge.c',
   'gate.c',
   'judgement.c',
   'naming.c',

@@ -52,6 +52,7 @@ MUST_CHECK struct error *text_pokes_patch(const struct object *object,
 
 /* A time before every change. */
 #define BEFORE_ALL_POKES 1
+#define AFTER_ALL_POKES (UINT64_MAX - 1)
 
 struct time_span {
 	uint64_t start, end;

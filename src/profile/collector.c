@@ -3,7 +3,9 @@
 #include <assert.h>
 
 #include "base/sort.h"
+#include "profile/code/code_times.h"
 #include "profile/table/sample_reader.h"
+#include "profile/tally.h"
 #include "session/blame.h"
 
 enum {
@@ -23,8 +25,7 @@ struct worker_counts {
 	struct table measures; /* arrays of sums in `arena`, under the keys of `rows` */
 	struct table periods;  /* distributions in `arena`, under the same keys */
 	struct arena arena;
-	VEC(struct tally) hits; /* by event index */
-	VEC(struct timed_hit) timed_hits;
+	struct activity activity;	      /* its subjects are the keys of `rows` too */
 	VEC(struct lone_sample) lone_samples; /* used instead of `rows` with `keeps_times` */
 	struct code_times code_times;
 	struct row_context recent_row_contexts[RECENT_ROW_CONTEXTS];
@@ -121,20 +122,30 @@ static struct error *find_stacks(struct row_store *store, const struct resolved_
 	return NULL;
 }
 
-static struct error *count_hit(struct worker_counts *counts, const struct resolved_sample *sample,
-			       const struct row_stack *stack, uint64_t code_time)
+static bool has_time(const struct resolved_sample *sample, uint64_t start)
 {
-	uint64_t position = sample->ip->place.offset.value - stack->function_start.value;
-	bool is_caller = unlikely(sample->hidden_leaf) && sample->leaf->is_return_address;
-	uint64_t key = hit_key(stack->function_id, position - is_caller);
-	size_t event = sample->event->index;
+	uint64_t time = sample->record->time;
 
-	if (unlikely(code_time))
-		return vec_push(&counts->timed_hits,
-				(struct timed_hit){ key, sample->period, code_time, event });
-	if (unlikely(event >= counts->hits.count))
-		TRY(vec_resize(&counts->hits, event + 1));
-	return tally_add(&counts->hits.items[event], key, sample->period, 0);
+	return sample->event->attr.sample_type & PERF_SAMPLE_TIME && start != UINT64_MAX &&
+	       (time || !start) && time < PERFS_OFF_CPU_SUM_TIME;
+}
+
+static struct error *count_activity(struct activity *activity, const struct resolved_sample *sample,
+				    const struct row_stack *stack, uint64_t key, uint64_t start)
+{
+	bool is_caller = unlikely(sample->hidden_leaf) && sample->leaf->is_return_address;
+	uint64_t position =
+		sample->ip->place.offset.value - stack->function_start.value - is_caller;
+	int64_t time = (int64_t)(sample->record->time - start);
+	/* A function too large for 32 bits is never annotated. */
+	struct activity_cell cell = { key, (uint32_t)MIN(position, UINT32_MAX),
+				      .period = sample->period };
+
+	if (unlikely(!has_time(sample, start)))
+		return activity_add_untimed(activity, cell);
+	if (unlikely(sample->span) && span_is_divisible(sample->span))
+		return activity_add_span(activity, cell, time);
+	return activity_add_at(activity, cell, time);
 }
 
 static struct error *count_measures(const struct collector *collector, struct worker_counts *counts,
@@ -176,6 +187,8 @@ static struct error *count_samples(struct consumer *consumer, const struct worke
 	struct worker_counts *counts = counts_of(collector, worker);
 	const struct row_stack *stacks[WINDOW_SAMPLES];
 	const struct row_context *context;
+	uint64_t start =
+		collector->options.keeps_activity ? session_start_time(collector->session) : 0;
 
 	TRY(find_stacks(collector->store, samples, count, stacks));
 	for (size_t i = 0; i < count; i++) {
@@ -198,8 +211,8 @@ static struct error *count_samples(struct consumer *consumer, const struct worke
 			TRY(count_measures(collector, counts, &samples[i], key));
 		if (unlikely(collector->options.periods))
 			TRY(count_period(collector, counts, &samples[i], key));
-		if (collector->options.counts_hits && !context->is_left_out)
-			TRY(count_hit(counts, &samples[i], stacks[i], context->code_time));
+		if (collector->options.keeps_activity)
+			TRY(count_activity(&counts->activity, &samples[i], stacks[i], key, start));
 	}
 	return NULL;
 }
@@ -283,10 +296,7 @@ void collector_destroy(struct collector *collector)
 		table_free(&counts->measures);
 		table_free(&counts->periods);
 		arena_free(&counts->arena);
-		vec_for_each(hits, &counts->hits)
-			tally_free(hits);
-		vec_free(&counts->hits);
-		vec_free(&counts->timed_hits);
+		activity_free(&counts->activity);
 		vec_free(&counts->lone_samples);
 		code_times_free(&counts->code_times);
 	}
@@ -297,11 +307,7 @@ void collector_destroy(struct collector *collector)
 
 static struct error *settle_counts(void *context, size_t worker)
 {
-	struct worker_counts *counts = &((struct collector *)context)->by_worker.items[worker];
-
-	vec_for_each(hits, &counts->hits)
-		TRY(tally_settle(hits));
-	return tally_settle(&counts->rows);
+	return tally_settle(&((struct collector *)context)->by_worker.items[worker].rows);
 }
 
 struct error *collector_run(struct collector *collector)
@@ -318,20 +324,29 @@ struct error *collector_run(struct collector *collector)
 			settle_counts, collector);
 }
 
-struct error *collector_take_hits(struct collector *collector, struct profile *profile)
-{
-	assert(!collector->is_running);
-	vec_for_each(counts, &collector->by_worker) {
-		for (size_t event = 0; event < counts->hits.count; event++) {
-			struct tally *hits = &counts->hits.items[event];
+struct row_numbering {
+	struct collector *collector;
+	const struct tally *rows;
+};
 
-			TRY(vec_push(&profile->hits, (struct event_hits){ event, *hits }));
-			*hits = (struct tally){ 0 };
-		}
-		vec_for_each(hit, &counts->timed_hits)
-			TRY(vec_push(&profile->timed_hits, *hit));
-		vec_free(&counts->timed_hits);
-	}
+static struct error *number_subjects(void *context, size_t worker)
+{
+	const struct row_numbering *numbering = context;
+
+	vec_for_each(cell, &numbering->collector->by_worker.items[worker].activity.cells)
+		cell->subject = tally_position_of(numbering->rows, cell->subject);
+	return NULL;
+}
+
+static struct error *take_activity(struct collector *collector, struct tally *rows,
+				   struct profile *profile)
+{
+	profile->activity = TRY_ALLOC(arena_new(&profile->store.arena, struct activity));
+	tally_index_again(rows);
+	TRY(pool_for(session_catalog(collector->session)->pool, collector->by_worker.count,
+		     number_subjects, &(struct row_numbering){ collector, rows }));
+	vec_for_each(counts, &collector->by_worker)
+		TRY(activity_absorb(profile->activity, &counts->activity));
 	return NULL;
 }
 
@@ -409,6 +424,8 @@ struct error *collector_take_rows(struct collector *collector, struct profile *p
 	vec_for_each(entry, &all.entries)
 		profile->rows.items[profile->rows.count++] =
 			row_of(collector->store, entry->key, entry->weight);
+	if (collector->options.keeps_activity)
+		TRY(take_activity(collector, &all, profile));
 	if (collector->options.periods)
 		TRY(take_periods(collector, profile));
 	return take_measures(collector, profile);

@@ -19,7 +19,6 @@ void collector_destroy(struct collector *collector);
 /* Runs the session, and adds the samples of this run to the counts. */
 MUST_CHECK struct error *collector_run(struct collector *collector);
 
-/* Moves the weights of the sampled instructions to the profile. */
-MUST_CHECK struct error *collector_take_hits(struct collector *collector, struct profile *profile);
-/* Moves the rows and their measures to the profile, in the order of their first samples. */
+/* Moves the rows, their measures and their activity to the profile, in the order of their first
+ * samples. */
 MUST_CHECK struct error *collector_take_rows(struct collector *collector, struct profile *profile);

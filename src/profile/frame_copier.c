@@ -8,20 +8,8 @@ struct object_copy {
 	struct build_name build;
 };
 
-struct function_copy {
-	struct function function;
-	struct function_use last_use;
-};
-
-struct function_use function_copy_last_use(const struct function *function)
-{
-	return container_of(function, const struct function_copy, function)->last_use;
-}
-
 struct error *frame_copier_begin(struct frame_copier *copier, const struct profile *profile)
 {
-	copier->profile_count++;
-	copier->functions_used = 0;
 	copier->function_copies.count = copier->frame_copies.count = 0;
 	table_free(&copier->object_copies);
 	TRY(vec_resize(&copier->function_copies, profile->function_count));
@@ -101,37 +89,32 @@ static bool functions_equal(const struct function *a, const struct function *b)
 }
 
 static struct error *intern_function(struct frame_copier *copier, struct function wanted,
-				     struct function_copy **copy)
+				     const struct function **copy)
 {
 	uint64_t hash =
 		hash_pointer(hash_pointer(wanted.symbol.offset.value, wanted.name), wanted.object);
 
 	hash = hash_add(hash, wanted.symbol.version);
 	table_for_each_match(*copy, &copier->known_functions, hash)
-		if (functions_equal(&(*copy)->function, &wanted))
+		if (functions_equal(*copy, &wanted))
 			return NULL;
 	wanted.id = (uint32_t)copier->functions.count;
-	*copy = TRY_ALLOC(arena_new(&copier->arena, struct function_copy));
-	(*copy)->function = wanted;
-	TRY(vec_push(&copier->functions, &(*copy)->function));
+	*copy = TRY_ALLOC(arena_copy(&copier->arena, &wanted, sizeof(wanted)));
+	TRY(vec_push(&copier->functions, *copy));
 	return table_add(&copier->known_functions, hash, *copy);
 }
 
 static struct error *copy_function(struct frame_copier *copier, const struct function *function)
 {
 	struct function wanted = *function;
-	struct function_copy *copy;
+	const struct function **copy = &copier->function_copies.items[function->id];
 
-	if (copier->function_copies.items[function->id])
+	if (*copy)
 		return NULL;
 	TRY(frame_copier_string(copier, function->name, &wanted.name));
 	TRY(frame_copier_string(copier, function->symbol.name, &wanted.symbol.name));
 	TRY(copy_object(copier, function->object, &wanted.object));
-	TRY(intern_function(copier, wanted, &copy));
-	copy->last_use =
-		(struct function_use){ copier->profile_count - 1, copier->functions_used++ };
-	copier->function_copies.items[function->id] = &copy->function;
-	return NULL;
+	return intern_function(copier, wanted, copy);
 }
 
 static bool has_same_source(const struct frame_copier *copier, const struct frame *copy,

@@ -11,17 +11,9 @@
 #include "base/table.h"
 #include "profile/profile.h"
 
-/* A function's last use: the number of the profile, and how many functions it had used before. */
-struct function_use {
-	uint32_t profile, order;
-};
-
-/* `function` must be a copy that a frame_copier made. */
-struct function_use function_copy_last_use(const struct function *function);
-
 struct frame_copier {
 	VEC(const struct function *) functions; /* the copies, by id */
-	uint32_t frame_count, profile_count;
+	uint32_t frame_count;
 	struct table known_strings, known_objects, known_functions, known_frames;
 	struct arena arena;
 
@@ -29,7 +21,6 @@ struct frame_copier {
 	VEC(const struct function *) function_copies;
 	VEC(const struct frame *) frame_copies;
 	struct table object_copies;
-	uint32_t functions_used;
 };
 
 /* Starts on the next profile. */

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "profile/frame_copier.h"
 #include "resolve/build.h"
 
 static bool labels_match(enum label_match match, const struct stack_label *a,
@@ -10,10 +9,13 @@ static bool labels_match(enum label_match match, const struct stack_label *a,
 {
 	if (!streq(a->name, b->name))
 		return false;
-	return match == MATCH_NAME ||
-	       (a->kind == b->kind && streq(a->object, b->object) &&
-		a->start.offset.value == b->start.offset.value &&
-		a->start.version == b->start.version && a->build == b->build);
+	/* An inlined function's samples are its host's own, so it never shares a box with a real
+	 * one. */
+	if (match == MATCH_NAME)
+		return (a->kind == LABEL_INLINED) == (b->kind == LABEL_INLINED);
+	return a->kind == b->kind && streq(a->object, b->object) &&
+	       a->start.offset.value == b->start.offset.value &&
+	       a->start.version == b->start.version && a->build == b->build;
 }
 
 static uint64_t hash_label(enum label_match match, const struct stack_label *label)
@@ -164,21 +166,6 @@ static struct error *describe(struct stack_labels *labels, const struct function
 	return NULL;
 }
 
-/*
- * Whether `function` is used after `other`. A copy that several recordings share is met with the
- * first of them, so copies are compared by their last use instead.
- */
-static bool is_used_later(const struct stack_labels *labels, const struct function *function,
-			  const struct function *other)
-{
-	if (!labels->are_of_copies)
-		return true;
-
-	struct function_use a = function_copy_last_use(function), b = function_copy_last_use(other);
-
-	return (COMPARE(a.profile, b.profile) ?: COMPARE(a.order, b.order)) > 0;
-}
-
 struct error *label_for_function(struct stack_labels *labels, const struct function *function,
 				 const struct stack_label **label)
 {
@@ -189,33 +176,19 @@ struct error *label_for_function(struct stack_labels *labels, const struct funct
 		return NULL;
 	TRY(describe(labels, function, &wanted));
 	TRY(intern(labels, wanted, &found));
-	if (!found->function || is_used_later(labels, function, found->function))
-		found->function = function;
+	found->function = function;
 	*label = found;
 	return table_add(&labels->by_function, (uintptr_t)function, *label);
 }
 
-struct error *label_adopt_function(struct stack_labels *labels, const struct function *function)
+struct error *label_find(struct stack_labels *labels, const struct function *function,
+			 const struct stack_label **label)
 {
 	struct stack_label wanted;
 
-	if (table_get(&labels->by_function, (uintptr_t)function))
-		return NULL;
 	TRY(describe(labels, function, &wanted));
-
-	struct stack_label *found = find(labels, hash_label(labels->match, &wanted), &wanted);
-
-	if (!found)
-		return NULL;
-	found->function = function;
-	return table_add(&labels->by_function, (uintptr_t)function, found);
-}
-
-void labels_forget_functions(struct stack_labels *labels)
-{
-	table_free(&labels->by_function);
-	vec_for_each(label, &labels->list)
-		(*label)->function = NULL;
+	*label = find(labels, hash_label(labels->match, &wanted), &wanted);
+	return NULL;
 }
 
 struct error *label_for_name(struct stack_labels *labels, const char *name, enum label_kind kind,

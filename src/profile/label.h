@@ -49,7 +49,7 @@ struct stack_label {
 	struct place start;
 	uint64_t build;
 
-	const struct function *function; /* the last used of the functions that share the label */
+	const struct function *function; /* the newest of the functions that share the label */
 };
 
 /*
@@ -62,7 +62,6 @@ struct stack_labels {
 	/* Says whose stripped functions must share a label. If it is NULL, those of every dso do.
 	 */
 	const struct unnamed_builds *unnamed_builds;
-	bool are_of_copies;		/* the functions were made by a frame_copier */
 	VEC(struct stack_label *) list; /* in the order of first use */
 	struct table by_function, by_hash, builds_by_object;
 	struct arena arena;
@@ -74,14 +73,9 @@ MUST_CHECK struct error *label_for_function(struct stack_labels *labels,
 /* Finds or adds a label that stands for no function. `name` must outlive the label. */
 MUST_CHECK struct error *label_for_name(struct stack_labels *labels, const char *name,
 					enum label_kind kind, const struct stack_label **label);
-/*
- * If a function of another profile matches an existing label, makes that label stand for the
- * function. No label is added.
- */
-MUST_CHECK struct error *label_adopt_function(struct stack_labels *labels,
-					      const struct function *function);
-/* Clears every label's `function`, to prepare for label_adopt_function(). */
-void labels_forget_functions(struct stack_labels *labels);
+/* Finds the label that a function of any profile would share, or yields NULL. */
+MUST_CHECK struct error *label_find(struct stack_labels *labels, const struct function *function,
+				    const struct stack_label **label);
 void labels_free(struct stack_labels *labels);
 
 /* Orders labels by name, and labels of one name by index. */

@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "base/clock.h"
+#include "recording/traits.h"
 #include "recording/wall_clock.h"
 
 /*
@@ -30,6 +31,8 @@ static struct error *describe_recording(struct merged_profile *merged,
 		recording->hostname = TRY_ALLOC(arena_strdup(&merged->arena, info->hostname));
 	if (info->release)
 		recording->release = TRY_ALLOC(arena_strdup(&merged->arena, info->release));
+	recording->is_pipe = !info->written.tv_sec;
+	recording->call_graph = recording_call_graph(info);
 	recording->lost_samples = profile->lost_samples;
 	date_recording(recording, info);
 	if (!profile->rows.count)
@@ -41,16 +44,9 @@ static struct error *describe_recording(struct merged_profile *merged,
 	return NULL;
 }
 
-struct error *merged_profile_add(struct merged_profile *merged, const struct profile *profile)
+static struct error *add_rows(struct merged_profile *merged, const struct profile *profile,
+			      struct merged_recording *recording)
 {
-	assert(merged->recordings.count < merged->recording_count);
-	TRY(vec_resize(&merged->recordings, merged->recordings.count + 1));
-
-	struct merged_recording *recording = vec_last(&merged->recordings);
-
-	TRY(describe_recording(merged, profile, recording));
-	if (merged->has_only_totals)
-		return NULL;
 	if (merged->recording_count == 1) {
 		merged->profile = profile;
 		recording->end_row = profile->rows.count;
@@ -68,17 +64,47 @@ struct error *merged_profile_add(struct merged_profile *merged, const struct pro
 	return profile_copier_finish(merged->copier, &merged->events);
 }
 
+static struct error *take_activity(struct merged_profile *merged, const struct profile *profile,
+				   const struct merged_recording *recording)
+{
+	/* Only rows that stand for several threads are added up, and they have no activity. */
+	assert(recording->end_row - recording->first_row == profile->rows.count);
+	if (recording->first_row)
+		vec_for_each(cell, &profile->activity->cells)
+			cell->subject += recording->first_row;
+	return activity_absorb(&merged->activity, profile->activity);
+}
+
+struct error *merged_profile_add(struct merged_profile *merged, const struct profile *profile)
+{
+	size_t index = merged->recordings.count;
+
+	assert(index < merged->recording_count);
+	TRY(vec_resize(&merged->recordings, index + 1));
+
+	struct merged_recording *recording = vec_last(&merged->recordings);
+
+	TRY(describe_recording(merged, profile, recording));
+	if (merged->has_only_totals)
+		return NULL;
+	TRY(add_rows(merged, profile, recording));
+	if (profile->activity)
+		TRY(take_activity(merged, profile, recording));
+	return merged->observer ? merged->observer->visit(merged->observer, index, profile) : NULL;
+}
+
 void merged_profile_free(struct merged_profile *merged)
 {
 	vec_free(&merged->recordings);
+	activity_free(&merged->activity);
 	profile_copier_destroy(merged->copier);
 	unnamed_builds_free(&merged->unnamed_builds);
 	event_set_free(&merged->events);
 	arena_free(&merged->arena);
 }
 
-size_t merged_last_recording_of(const struct merged_profile *merged,
-				const struct function *function)
+const struct function *merged_function_for(const struct merged_profile *merged,
+					   const struct function *function)
 {
-	return merged->copier ? function_copy_last_use(function).profile : 0;
+	return merged->copier ? profile_copier_function(merged->copier, function) : function;
 }

@@ -14,6 +14,8 @@
 /* What is remembered about one recording. Strings are printable, and NULL if not recorded. */
 struct merged_recording {
 	const char *path, *hostname, *release;
+	const char *call_graph; /* how its stacks were captured; see recording_call_graph() */
+	bool is_pipe;		/* it came through one, and cannot be read again */
 	uint64_t lost_samples;
 	uint64_t start, duration; /* in nanoseconds, with `start` since 1970; 0 if not known */
 
@@ -40,15 +42,18 @@ struct profile_source {
 	struct error *(*revisit)(struct profile_source *source, struct profile_visitor *visitor);
 };
 
-/* Before adding to a zeroed struct, set `recording_count`, and any of the next three members. */
+/* Before adding to a zeroed struct, set `recording_count`, and any of the next four members. */
 struct merged_profile {
 	size_t recording_count;
 	struct profile_source *source;
+	struct profile_visitor
+		*observer;	 /* is shown each recording when its rows have been added */
 	bool has_only_totals;	 /* it holds the recordings and their events, and no `profile` */
 	struct event_set events; /* `events.wanted` may be set */
 
 	const struct profile *profile; /* complete once the last recording has been added */
 	VEC(struct merged_recording) recordings;
+	struct activity activity; /* by the rows of `profile`; each recording starts at time 0 */
 	struct profile_copier *copier; /* NULL for a lone recording */
 	struct unnamed_builds
 		unnamed_builds; /* empty for a lone recording, whose builds have tags */
@@ -69,6 +74,9 @@ static inline const struct merged_event *merged_event_of(const struct merged_pro
 	return events[row->context->event->index];
 }
 
-/* Returns the index of the last recording whose rows use the function. */
-size_t merged_last_recording_of(const struct merged_profile *merged,
-				const struct function *function);
+/*
+ * Returns what stands in the merged profile for a function of the recording that was added last, or
+ * NULL if nothing does.
+ */
+const struct function *merged_function_for(const struct merged_profile *merged,
+					   const struct function *function);

@@ -1,4 +1,5 @@
 sources += files(
+  'activity.c',
   'builds.c',
   'code/annotation.c',
   'code/code_times.c',
@@ -23,7 +24,6 @@ sources += files(
   'name_match.c',
   'profile.c',
   'profile_copier.c',
-  'prominence.c',
   'rewrite.c',
   'row_store.c',
   'stack_tree.c',

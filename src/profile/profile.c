@@ -15,8 +15,7 @@ struct error *profile_create(struct session *session, const struct profile_optio
 
 struct error *profile_count(struct profile *profile)
 {
-	TRY(collector_run(profile->collector));
-	return collector_take_hits(profile->collector, profile);
+	return collector_run(profile->collector);
 }
 
 struct error *profile_finish(struct profile *profile)
@@ -86,10 +85,8 @@ void profile_destroy(struct profile *profile)
 	if (!profile)
 		return;
 	collector_destroy(profile->collector);
-	vec_for_each(hits, &profile->hits)
-		tally_free(&hits->tally);
-	vec_free(&profile->hits);
-	vec_free(&profile->timed_hits);
+	if (profile->activity)
+		activity_free(profile->activity);
 	vec_free(&profile->rows);
 	vec_free(&profile->times);
 	vec_free(&profile->periods);

@@ -7,11 +7,10 @@
  */
 #pragma once
 
+#include "profile/activity.h"
 #include "profile/builds.h"
-#include "profile/code/code_times.h"
 #include "profile/distribution.h"
 #include "profile/row_store.h"
-#include "profile/tally.h"
 #include "session/session.h"
 
 /* Says what separates rows. Stacks, inlines and lines always do, if the session resolves them. */
@@ -19,35 +18,13 @@ struct profile_options {
 	const struct sample_keys *sample_keys; /* labels and measures to read; or NULL */
 	bool by_cpu;
 	bool merges_threads; /* threads of one comm share rows, whose pid and tid are -1 */
-	bool counts_hits;    /* fill `hits`, so that annotation works with merged addresses */
-	bool blames_waits;   /* the leaf of a wait is its blame_caller(), and not the scheduler */
-	bool by_branch;	     /* each recorded branch counts once, in place of its sample */
+	bool keeps_activity;
+	bool blames_waits; /* the leaf of a wait is its blame_caller(), and not the scheduler */
+	bool by_branch;	   /* each recorded branch counts once, in place of its sample */
 	enum distribution_detail periods; /* how much to keep of the spread of each row's periods */
 	/* Each sample gets its own row, and its time is kept. Only labels may go with this. */
 	bool keeps_times;
 };
-
-/* The hits of an event: the weight of each sampled instruction. They take less memory than rows. */
-struct event_hits {
-	size_t event_index;
-	struct tally tally; /* by hit_key() */
-};
-
-/* `position` is an offset in the function. A function too large for 32 bits is never annotated. */
-static inline uint64_t hit_key(uint32_t function_id, uint64_t position)
-{
-	return (uint64_t)function_id << 32 | MIN(position, UINT32_MAX);
-}
-
-static inline uint32_t hit_function_id(uint64_t key)
-{
-	return (uint32_t)(key >> 32);
-}
-
-static inline uint32_t hit_position(uint64_t key)
-{
-	return (uint32_t)key;
-}
 
 struct profile {
 	struct session *session; /* NULL in a copy of several profiles; see profile_copier.h */
@@ -64,8 +41,11 @@ struct profile {
 	uint64_t lost_samples;
 	struct builds builds;
 
-	VEC(struct event_hits) hits;	  /* with `counts_hits`; an event may have several */
-	VEC(struct timed_hit) timed_hits; /* the hits in patched code, which `hits` lacks */
+	/*
+	 * With `keeps_activity`. A cell's subject is the number of its row, and its place is the
+	 * offset of the sampled instruction in its function. A merged profile takes the cells away.
+	 */
+	struct activity *activity;
 	struct row_store store;
 	struct collector *collector; /* NULL once the profile is finished */
 };
@@ -79,8 +59,7 @@ DEFINE_AUTO(profile_destroy, struct profile)
 
 /*
  * These are the three steps of profile_collect(). profile_count() runs the session, and may be
- * repeated on a live one. profile_finish() makes the rows and the totals, and another thread may
- * read the hits meanwhile.
+ * repeated on a live one. profile_finish() makes the rows and the totals.
  */
 MUST_CHECK struct error *profile_create(struct session *session,
 					const struct profile_options *options,

@@ -130,7 +130,6 @@ static struct error *copy_context(struct profile_copier *copier, const struct ro
 	return row_store_copy_context(&copier->copy->store, &wanted, copy);
 }
 
-/* Callers are copied first, so that functions are used in the order in which views meet them. */
 static struct error *copy_stack(struct profile_copier *copier, const struct row_stack *stack,
 				const struct row_stack **copy)
 {
@@ -220,6 +219,12 @@ struct error *profile_copier_add(struct profile_copier *copier, const struct pro
 	vec_for_each(time, &profile->times)
 		TRY(vec_push(&copy->times, *time));
 	return NULL;
+}
+
+const struct function *profile_copier_function(const struct profile_copier *copier,
+					       const struct function *function)
+{
+	return copier->frames.function_copies.items[function->id];
 }
 
 struct error *profile_copier_finish(struct profile_copier *copier, struct event_set *events)

@@ -23,6 +23,10 @@ MUST_CHECK struct error *profile_copier_add(struct profile_copier *copier,
 					    const struct profile *profile,
 					    struct merged_event *const *events);
 
+/* Returns the copy of a function of the profile that was added last, or NULL if no row has it. */
+const struct function *profile_copier_function(const struct profile_copier *copier,
+					       const struct function *function);
+
 /* Gives the copy the set's events and totals. The set must outlive the copy, and grow no more. */
 MUST_CHECK struct error *profile_copier_finish(struct profile_copier *copier,
 					       struct event_set *events);

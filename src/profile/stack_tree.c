@@ -37,6 +37,7 @@ void stack_tree_destroy(struct stack_tree *tree)
 	vec_free(&tree->nodes);
 	vec_free(&tree->tracks);
 	vec_free(&tree->counts);
+	vec_free(&tree->count_by_row);
 	vec_free(&tree->frame_labels);
 	table_free(&tree->node_table);
 	table_free(&tree->track_table);
@@ -288,37 +289,10 @@ struct error *stack_tree_create(const struct merged_profile *merged,
 					 : MATCH_FUNCTION,
 		.builds = is_of_several ? NULL : &merged->profile->builds,
 		.unnamed_builds = &merged->unnamed_builds,
-		.are_of_copies = is_of_several,
 	};
 	TRY(add_node(tree, (struct stack_node){ 0 }, &root));
 	TRY(add_rows(tree));
 	*created = TAKE(tree);
-	return NULL;
-}
-
-struct error *stack_tree_adopt_functions(struct stack_tree *tree, const struct profile *profile)
-{
-	AUTO(vec_free) VEC(bool) stack_was_met = { 0 };
-	AUTO(vec_free) VEC(bool) frame_was_met = { 0 };
-
-	TRY(vec_resize(&stack_was_met, profile->store.stacks.count));
-	TRY(vec_resize(&frame_was_met, profile->frame_count));
-	labels_forget_functions(&tree->labels);
-	vec_for_each(row, &profile->rows) {
-		if (stack_was_met.items[row->stack->id])
-			continue;
-		stack_was_met.items[row->stack->id] = true;
-
-		struct drawn_stack stack = drawn_stack_of(row->stack);
-
-		for (size_t i = stack.depth; i-- > 0;) {
-			const struct frame *frame = drawn_stack_frame(&stack, i);
-
-			if (!frame_was_met.items[frame->id])
-				TRY(label_adopt_function(&tree->labels, frame->function));
-			frame_was_met.items[frame->id] = true;
-		}
-	}
 	return NULL;
 }
 

@@ -53,8 +53,8 @@ struct stack_tree {
 	struct stack_labels labels;
 	VEC(struct stack_node *) nodes;
 	VEC(struct sample_track *) tracks;
-	VEC(struct stack_count) counts; /* unless the profile kept the times */
-	bool was_trimmed;
+	VEC(struct stack_count) counts; /* one for each row, unless the profile kept the times */
+	VEC(uint32_t) count_by_row;	/* once stack_tree_trim() has added up the counts */
 
 	VEC(const struct stack_label *) frame_labels; /* by frame id */
 	const struct stack_label *state_labels[THREAD_IDLE];
@@ -75,12 +75,17 @@ MUST_CHECK struct error *stack_tree_create(const struct merged_profile *merged,
 void stack_tree_destroy(struct stack_tree *tree);
 DEFINE_AUTO(stack_tree_destroy, struct stack_tree)
 
-/*
- * Makes the labels stand for the functions of one recording's own profile, which can be annotated.
- * A label that the recording lacks is left without a function.
- */
-MUST_CHECK struct error *stack_tree_adopt_functions(struct stack_tree *tree,
-						    const struct profile *profile);
+/* Returns the node of the function that a stack's samples are charged to as its own. */
+static inline const struct stack_node *stack_count_self(const struct stack_count *count)
+{
+	const struct stack_node *node = count->node;
+
+	if (label_kind_is_wait(node->label->kind))
+		node = node->parent;
+	while (node->label->kind == LABEL_INLINED && node->parent != count->track->base)
+		node = node->parent;
+	return node;
+}
 
 /* Finds or adds the child that has this label. */
 MUST_CHECK struct error *stack_tree_child(struct stack_tree *tree, struct stack_node *parent,

@@ -4,7 +4,7 @@
 
 struct ranked_count {
 	uint64_t rank; /* lower for a larger share of the event, so the heaviest sort first */
-	struct stack_count count;
+	struct stack_count *count;
 };
 
 static uint64_t rank_of(const struct stack_count *count)
@@ -27,11 +27,8 @@ static size_t claim_nodes(bool *is_used, const struct stack_node *node)
 static struct error *drop_callers(struct stack_tree *tree, struct stack_count *count)
 {
 	const struct stack_label *rare, *tip = count->node->label;
-	const struct stack_node *sampled =
-		label_kind_is_wait(tip->kind) ? count->node->parent : count->node;
+	const struct stack_node *sampled = stack_count_self(count);
 
-	while (sampled->label->kind == LABEL_INLINED && sampled->parent != count->track->base)
-		sampled = sampled->parent;
 	TRY(label_for_name(&tree->labels, "[rare stacks]", LABEL_RARE, &rare));
 	TRY(stack_tree_child(tree, count->track->base, rare, &count->node));
 	TRY(stack_tree_child(tree, count->node, sampled->label, &count->node));
@@ -40,29 +37,31 @@ static struct error *drop_callers(struct stack_tree *tree, struct stack_count *c
 		       : NULL;
 }
 
-/* Adds a count to the one with the same track and node, or appends it. `counts` must have room. */
-static struct error *merge_count(struct stack_tree *tree, struct table *merged,
-				 struct stack_count count)
-{
-	uint64_t key = hash_pair((uint32_t)count.track->index, count.node->index);
-	struct stack_count *known = table_get(merged, key);
-
-	if (known) {
-		weight_add(&known->weight, count.weight);
-		return NULL;
-	}
-	tree->counts.items[tree->counts.count++] = count;
-	return table_add(merged, key, vec_last(&tree->counts));
-}
-
+/* Adds up the counts that have one track and node. */
 static struct error *merge_counts(struct stack_tree *tree)
 {
 	AUTO(table_free) struct table merged = { 0 };
-	size_t total = tree->counts.count;
+	AUTO(vec_free) VEC(uint32_t) numbers = { 0 };
+	struct stack_count *counts = tree->counts.items;
 
+	TRY(vec_resize(&numbers, tree->counts.count));
+	TRY(table_reserve(&merged, tree->counts.count));
 	tree->counts.count = 0;
-	for (size_t i = 0; i < total; i++)
-		TRY(merge_count(tree, &merged, tree->counts.items[i]));
+	for (size_t i = 0; i < numbers.count; i++) {
+		uint64_t key = hash_pair((uint32_t)counts[i].track->index, counts[i].node->index);
+		struct stack_count *sum = table_get(&merged, key);
+
+		if (sum) {
+			weight_add(&sum->weight, counts[i].weight);
+		} else {
+			sum = &counts[tree->counts.count++];
+			*sum = counts[i];
+			TRY(table_add(&merged, key, sum));
+		}
+		numbers.items[i] = (uint32_t)(sum - counts);
+	}
+	vec_for_each(number, &tree->count_by_row)
+		*number = numbers.items[*number];
 	return NULL;
 }
 
@@ -74,8 +73,10 @@ static bool fits(const struct stack_tree *tree, size_t limit)
 struct error *stack_tree_trim(struct stack_tree *tree, size_t limit, struct trimmed_stacks *trimmed)
 {
 	*trimmed = (struct trimmed_stacks){ 0 };
-	if (!fits(tree, limit))
-		TRY(merge_counts(tree));
+	TRY(vec_resize(&tree->count_by_row, tree->counts.count));
+	for (uint32_t row = 0; row < tree->counts.count; row++)
+		tree->count_by_row.items[row] = row;
+	TRY(merge_counts(tree));
 	if (fits(tree, limit))
 		return NULL;
 
@@ -85,21 +86,19 @@ struct error *stack_tree_trim(struct stack_tree *tree, size_t limit, struct trim
 
 	for (size_t i = 0; i < total; i++)
 		ranked[i] = (struct ranked_count){ rank_of(&tree->counts.items[i]),
-						   tree->counts.items[i] };
+						   &tree->counts.items[i] };
 	TRY(sort_by_key(ranked, total, sizeof(*ranked)));
 	for (size_t i = 0; i < total; i++) {
-		struct stack_count count = ranked[i].count;
-		bool has_callers = count.node->parent != count.track->base;
+		struct stack_count *count = ranked[i].count;
+		bool has_callers = count->node->parent != count->track->base;
 
 		if (used <= limit)
-			used += 1 + claim_nodes(is_used, count.node);
+			used += 1 + claim_nodes(is_used, count->node);
 		if (used > limit && has_callers) {
 			trimmed->stacks++;
-			trimmed->samples += count.weight.samples;
-			TRY(drop_callers(tree, &count));
+			trimmed->samples += count->weight.samples;
+			TRY(drop_callers(tree, count));
 		}
-		tree->counts.items[i] = count;
 	}
-	tree->was_trimmed = true;
 	return merge_counts(tree);
 }

@@ -9,9 +9,10 @@ struct trimmed_stacks {
 };
 
 /*
- * Keeps the heaviest counts while they and their nodes number at most `limit`. Each of the others
- * keeps its thread and its sampled function, with "[rare stacks]" in place of the callers, so
- * totals and self overheads stay exact. Nodes that nothing uses any more remain in the tree.
+ * Adds up the counts of one track and node, and keeps the heaviest while they and their nodes
+ * number at most `limit`. Each of the others keeps its thread and its sampled function, with "[rare
+ * stacks]" in place of the callers, so totals and self overheads stay exact. Nodes that nothing
+ * uses any more remain in the tree.
  */
 MUST_CHECK struct error *stack_tree_trim(struct stack_tree *tree, size_t limit,
 					 struct trimmed_stacks *trimmed);

@@ -39,6 +39,12 @@ static struct error *move_entries(struct tally *tally, size_t capacity)
 	return NULL;
 }
 
+static void fill_index(struct tally *tally)
+{
+	for (uint32_t i = 0; i < tally->entries.count; i++)
+		*slot_of(tally, tally->entries.items[i].key) = i + 1;
+}
+
 /* Makes room for `extra` more entries, and keeps the index at most half full. */
 static struct error *reserve(struct tally *tally, size_t extra)
 {
@@ -58,8 +64,7 @@ static struct error *reserve(struct tally *tally, size_t extra)
 	free(tally->index);
 	tally->index = index;
 	tally->index_bits = bits;
-	for (uint32_t i = 0; i < tally->entries.count; i++)
-		*slot_of(tally, tally->entries.items[i].key) = i + 1;
+	fill_index(tally);
 	return NULL;
 }
 
@@ -139,6 +144,18 @@ struct error *tally_sort(struct tally *tally)
 {
 	return sort_by_key(tally->entries.items, tally->entries.count,
 			   vec_item_size(&tally->entries));
+}
+
+void tally_index_again(struct tally *tally)
+{
+	if (tally->index)
+		memset(tally->index, 0, sizeof(*tally->index) << tally->index_bits);
+	fill_index(tally);
+}
+
+size_t tally_position_of(const struct tally *tally, uint64_t key)
+{
+	return *slot_of(tally, key) - 1;
 }
 
 void tally_free(struct tally *tally)

@@ -34,6 +34,10 @@ MUST_CHECK struct error *tally_settle(struct tally *tally);
 MUST_CHECK struct error *tally_absorb(struct tally *tally, struct tally *other);
 /* Sorts the entries by `first_sequence`. Nothing can be added afterwards. */
 MUST_CHECK struct error *tally_sort(struct tally *tally);
+/* Makes a sorted tally fit for tally_position_of(). */
+void tally_index_again(struct tally *tally);
+/* Returns the place in `entries` of a key that has been counted. Threads may ask at once. */
+size_t tally_position_of(const struct tally *tally, uint64_t key);
 
 void tally_free(struct tally *tally);
 

@@ -132,11 +132,12 @@ static struct error *note_sample_times(struct sequencer *sequencer, const struct
 		if (!gives_samples(record))
 			continue;
 		if (!sequencer->has_begun) {
+			TRY(pipeline_drain(&sequencer->pipeline));
 			sequencer->has_begun = true;
 			sequencer->first_sample_time = info->first_sample_time ?: record->time;
-			TRY(pipeline_drain(&sequencer->pipeline));
-			TRY(filter_begin(sequencer->timed_filter, info,
-					 sequencer->first_sample_time));
+			if (sequencer->timed_filter)
+				TRY(filter_begin(sequencer->timed_filter, info,
+						 sequencer->first_sample_time));
 		}
 		sequencer->last_sample_time = MAX(sequencer->last_sample_time, record->time);
 	}
@@ -153,7 +154,7 @@ static struct error *take_all(struct sequencer *sequencer)
 			return error_first(error, pipeline_drain(&sequencer->pipeline));
 		if (!run.count)
 			break;
-		if (sequencer->timed_filter)
+		if (sequencer->timed_filter || !sequencer->has_begun)
 			TRY(note_sample_times(sequencer, &run));
 
 		const struct record *last = &run.records[run.count - 1];

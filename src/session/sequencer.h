@@ -24,7 +24,8 @@ struct sequencer {
 	struct cgroups cgroups;
 	struct filter *timed_filter; /* set it if the filter has ranges of time */
 	bool has_begun;
-	uint64_t first_sample_time, last_sample_time; /* kept only for a `timed_filter` */
+	uint64_t first_sample_time; /* set while no worker runs */
+	uint64_t last_sample_time;  /* kept only for a `timed_filter` */
 	uint64_t lost_samples, lost_records;
 	uint64_t latest_time; /* updated after each side-band record and each record_run */
 };

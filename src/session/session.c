@@ -222,6 +222,11 @@ struct machine *session_machine(const struct session *session)
 	return session->machine;
 }
 
+uint64_t session_start_time(const struct session *session)
+{
+	return session->sequencer.has_begun ? session->sequencer.first_sample_time : UINT64_MAX;
+}
+
 unsigned session_jobs(const struct session *session)
 {
 	return pool_jobs(session->pool);

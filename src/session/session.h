@@ -78,6 +78,8 @@ struct record_source *session_source(const struct session *session);
 const struct recording_info *session_info(const struct session *session);
 struct catalog *session_catalog(const struct session *session);
 struct machine *session_machine(const struct session *session);
+/* The time of the first sample, from which --time counts, or UINT64_MAX. Workers may ask. */
+uint64_t session_start_time(const struct session *session);
 unsigned session_jobs(const struct session *session);
 struct session_totals session_totals(const struct session *session);
 /* How many of the stacks that ended in STACK_NO_FRAME_POINTER are the fault of this dso. */

@@ -182,7 +182,7 @@ def test_embedded_source_is_announced(data):
         return perfsym(*command, "-o", "out").stderr.count("source text")
 
     assert says_so("flamegraph") == 1
-    assert '"source":' in Path("out").read_text()
+    assert '"lines":[[' in Path("out").read_text()
     assert says_so("flamegraph", "--no-annotate") == says_so("flamegraph", "--format", "svg") == 0
     os.unlink("out")
     assert (says_so("archive"), says_so("archive", "--source")) == (0, 1)

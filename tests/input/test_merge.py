@@ -1,6 +1,5 @@
 """Many recordings in one report, flame graph or export, read side by side."""
 
-import json
 import re
 import struct
 import subprocess
@@ -9,6 +8,7 @@ from collections import Counter
 import pytest
 from support import tracing
 from support.library import sanitizers
+from support.page import listed_parts, page_data
 from support.perfdata import CONTEXT_USER, USUAL_FIELDS, Field, Recording
 from support.pprof import Pprof
 from support.terminal import Terminal
@@ -39,11 +39,6 @@ def fleet(program, tmp_path_factory):
 def rows(*arguments, **options):
     text = perfsym("report", "--stdio", "-q", "-g", "none", *arguments, **options).stdout
     return [" ".join(line.split()) for line in text.splitlines() if line]
-
-
-def page_data(*arguments, **options):
-    page = perfsym("flamegraph", "-o", "-", *arguments, input=options.get("input", b"")).stdout
-    return json.loads(re.search(rb'<script id="profile"[^>]*>(.*?)</script>', page, re.DOTALL)[1])
 
 
 def test_report_adds_up_by_name_across_builds_and_boots(fleet):
@@ -222,25 +217,17 @@ def test_each_recording_keeps_its_own_limit_on_depth(tmp_path):
 
 
 def listed_samples(data):
-    """The recording of each function's listing, and the samples on its instructions."""
+    """The recording that each function is listed from, and the samples on its instructions."""
     return {
-        data["labels"][listing["label"]][0]: (
-            listing["recording"],
-            sum(
-                weights[1]
-                for each in listing["instructions"]
-                for weights in each.get("weights", [])
-            ),
-        )
-        for listing in data["listings"]
-        if "instructions" in listing
+        name: (part.get("recording", 0), counts.total())
+        for name, part, counts in listed_parts(data)
     }
 
 
 def test_a_page_reads_closed_recordings_again_for_their_listings(program, tmp_path):
     stacks = [{"main;parse": 4}, {"main;render": 5}, {"main": 6}, {"main": 7}]
     paths = [Scenario(program).add(s).save(tmp_path / f"{n}.data") for n, s in enumerate(stacks)]
-    expected = {"parse": (0, 4), "render": (1, 5), "main": (3, 7)}
+    expected = {"parse": (0, 4), "render": (1, 5), "main": (3, 13)}
     assert listed_samples(page_data(*paths)) == expected
     piped = Scenario(program).add(stacks[1]).to_bytes(pipe=True)
     assert listed_samples(page_data(paths[0], "-", *paths[2:], input=piped)) == expected

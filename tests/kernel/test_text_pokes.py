@@ -8,6 +8,7 @@ from support import vm
 from support.browsers import start_browser
 from support.kernels import Boot, build_module
 from support.library import link
+from support.page import listed_parts, page_data
 from support.perfdata import Recording
 from support.recording import build_burn
 from support.terminal import Terminal
@@ -202,11 +203,11 @@ def test_the_terminal_browser(toggled):
         terminal.matches(r"13\.33.*nopl .*# version 2, from 2\.000000")
 
 
-def test_the_pages_data(toggled, tmp_path):
-    perfsym("flamegraph", "-i", toggled, "-o", tmp_path / "page.html")
-    page = (tmp_path / "page.html").read_text()
-    found = re.findall(r'"version":"([^"]*)","weights":\[\[0,(\d+),', page)
-    assert found == [("version 1", "5"), ("version 2, from 2.000000", "2")]
+def test_the_pages_data(toggled):
+    ((_, part, counts),) = listed_parts(page_data(toggled))
+    instructions = part["listing"]["instructions"]
+    found = [(each[4]["version"], counts[each[0]]) for each in instructions[:2]]
+    assert found == [("version 1", 5), ("version 2, from 2.000000", 2)]
 
 
 @pytest.mark.consumers

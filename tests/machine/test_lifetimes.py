@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from support.page import page_data
 from support.perfdata import ReadFormat, Recording
 from support.pprof import Pprof
 from support.tools import perfsym
@@ -63,8 +64,7 @@ def test_speedscope(reused):
 
 
 def test_the_pages_threads(reused):
-    page = perfsym("flamegraph", *reused, "-o", "-").stdout
-    assert len(set(re.findall(r'"tid":11,"born":([\d.]+)', page))) == 2
+    assert len({born for *_, tid, born in page_data(*reused)["tracks"] if tid == 11}) == 2
 
 
 def test_report(reused):

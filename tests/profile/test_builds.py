@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 from support import kernels, pprof
+from support.page import listed_parts, page_data
 from support.perfdata import CONTEXT_USER, Recording
 from support.tools import perfsym, write
 from support.views import Program, folded
@@ -93,8 +94,8 @@ def test_the_loads_of_one_build_share_a_listing(both, tmp_path):
     for data in both[0], tmp_path / "run.psym":
         assert listings(data) == [6, 3]
         assert (listings(data, "--pid", 1), listings(data, "--pid", 3)) == ([4], [2])
-    page = perfsym("flamegraph", "-o", "-", both[0]).stdout
-    assert sorted(re.findall(r'"weights":\[\[0,(\d+),', page)) == ["1", "3", "6"]
+    on_page = [counts.total() for _, _, counts in listed_parts(page_data(both[0]))]
+    assert sorted(filter(None, on_page)) == [1, 3, 6]
 
 
 def test_flame_graphs_and_exports(both):

@@ -1,7 +1,22 @@
 /* Draws a stack tree as a flame graph: an interactive HTML page, or a static SVG picture. */
 #pragma once
 
+#include "output/flamegraph/codes.h"
 #include "profile/stack_tree.h"
+
+/* What `diff` says of a function's own period. */
+struct flame_verdict {
+	const struct merged_event *event;
+	const struct stack_label *label; /* NULL for the event's total */
+	uint64_t before, after;
+	double low, high; /* of the ratio */
+	const char *name;
+};
+
+struct flame_judgement {
+	VEC(struct flame_verdict) verdicts;
+	VEC(const char *) doubts; /* why the two sides may not be comparable */
+};
 
 struct flamegraph {
 	struct stack_tree *tree; /* from flamegraph_make_tree() */
@@ -10,14 +25,20 @@ struct flamegraph {
 	const char *title;
 	bool is_diff; /* compare two recordings, of which the first is the baseline */
 
+	/* Only a page needs the rest. */
+	struct activity *activity; /* the merged profile's, which the page uses up */
+	const struct page_codes *codes;
+	const struct flame_judgement *judgement; /* empty unless it is a difference */
+	const char *const *annotate_flags; /* make `annotate` read a recording as the page did */
+	size_t annotate_flag_count;
+	bool is_private; /* the user wants no code in it */
 	/* These limits keep a page small. A listing is one function's annotated code. */
 	size_t max_boxes, max_listings;
 };
 
 /*
  * Makes `graph->tree`, which the caller destroys. Meanwhile another thread loads the source lines
- * of the functions that are nearly sure to get a listing. Listings need profiles that were counted
- * with `counts_hits`.
+ * of the functions that are nearly sure to get a listing.
  */
 MUST_CHECK struct error *flamegraph_make_tree(struct flamegraph *graph,
 					      const struct merged_profile *merged, bool by_name);

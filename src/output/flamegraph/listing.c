@@ -1,6 +1,7 @@
 #include "output/flamegraph/listing.h"
 
 #include "output/annotation.h"
+#include "output/flamegraph/excerpt.h"
 
 enum {
 	WHOLE_LISTING = 300, /* a function with more instructions keeps only those NEAR a sample */
@@ -8,24 +9,18 @@ enum {
 };
 
 struct listing_writer {
-	const struct stack_tree *tree;
-	const struct merged_recording *recording;
-	struct json *json;
-	bool *has_source;
+	const struct annotation *annotation;
+	struct callee_finder *callees;
+	struct excerpt excerpt;
+	/* It is built here, so that threads do not write to a shared cache line. */
+	struct text text;
+	struct json json;
 };
 
-static const struct stack_label *label_in(const struct stack_tree *tree,
-					  const struct function *function)
+static void writer_free(struct listing_writer *writer)
 {
-	return table_get(&tree->labels.by_function, (uintptr_t)function);
-}
-
-static bool is_sampled(const struct annotation *annotation, size_t index)
-{
-	for (size_t event = 0; event < annotation->event_count; event++)
-		if (annotation->instructions.items[index].weights[event].samples)
-			return true;
-	return false;
+	excerpt_free(&writer->excerpt);
+	text_free(&writer->text);
 }
 
 static bool is_worth_keeping(const struct annotation *annotation, size_t index)
@@ -35,45 +30,16 @@ static bool is_worth_keeping(const struct annotation *annotation, size_t index)
 	if (count <= WHOLE_LISTING || index < NEAR || annotation->instructions.items[index].version)
 		return true;
 	for (size_t i = index - NEAR; i < MIN(index + NEAR + 1, count); i++)
-		if (is_sampled(annotation, i))
+		if (annotation->instructions.items[i].places)
 			return true;
 	return false;
 }
 
-static void put_weights(struct listing_writer *writer, const struct weight *weights,
-			size_t event_count)
+static struct error *find_callee(struct callee_finder *callees, const struct function *function,
+				 const struct stack_label **label)
 {
-	struct json *json = writer->json;
-
-	json_begin_array(json, "weights");
-	for (size_t i = 0; i < event_count; i++) {
-		if (!weights[i].samples)
-			continue;
-		json_begin_array(json, NULL);
-		json_unsigned(json, NULL, writer->recording->events[i]->index);
-		json_unsigned(json, NULL, weights[i].samples);
-		json_unsigned(json, NULL, weights[i].period);
-		json_end_array(json);
-	}
-	json_end_array(json);
-}
-
-/* Writes an instruction's source position if it differs from `previous`, which may be NULL. */
-static void put_source(struct json *json, const struct annotated_instruction *item,
-		       const struct annotated_instruction *previous)
-{
-	bool is_same_file =
-		previous && previous->file && item->file && streq(previous->file, item->file);
-
-	if (!item->file || (is_same_file && previous->line == item->line))
-		return;
-	if (!is_same_file)
-		json_string(json, "file", item->file);
-	json_unsigned(json, "line", item->line);
-	if (item->source)
-		json_string(json, "source", item->source);
-	if (item->withheld)
-		json_string(json, "withheld", item->withheld);
+	LOCK(&callees->lock);
+	return label_find(callees->labels, function, label);
 }
 
 static void put_version(struct json *json, const struct annotated_instruction *item)
@@ -85,65 +51,95 @@ static void put_version(struct json *json, const struct annotated_instruction *i
 	json->text->failed |= words.failed;
 }
 
-static void put_instructions(struct listing_writer *writer, const struct annotation *annotation)
+static struct error *put_details(struct listing_writer *writer,
+				 const struct annotated_instruction *item)
 {
-	const struct annotated_instruction *items = annotation->instructions.items,
-					   *previous = NULL;
-	struct json *json = writer->json;
+	struct json *json = &writer->json;
+	const struct stack_label *callee = NULL;
+
+	if (item->target_function)
+		TRY(find_callee(writer->callees, item->target_function, &callee));
+	if (item->target_index == SIZE_MAX && !callee && !item->access_text && !item->version)
+		return NULL;
+	json_begin_object(json, NULL);
+	if (item->target_index != SIZE_MAX)
+		json_unsigned(json, "target", item->target_index);
+	if (callee)
+		json_unsigned(json, "callee", callee->index);
+	if (item->access_text)
+		json_string(json, "type", item->access_text);
+	if (item->version)
+		put_version(json, item);
+	json_end_object(json);
+	return NULL;
+}
+
+static struct error *put_instructions(struct listing_writer *writer)
+{
+	const struct annotation *annotation = writer->annotation;
+	struct json *json = &writer->json;
 
 	json_begin_array(json, "instructions");
 	for (size_t i = 0; i < annotation->instructions.count; i++) {
-		const struct annotated_instruction *item = &items[i];
+		const struct annotated_instruction *item = &annotation->instructions.items[i];
+		int64_t position;
 
-		if (!is_worth_keeping(annotation, i)) {
-			previous = NULL;
+		if (!is_worth_keeping(annotation, i))
 			continue;
-		}
-
-		const struct stack_label *callee = label_in(writer->tree, item->target_function);
-
-		json_begin_object(json, NULL);
-		json_unsigned(json, "index", i);
-		json_hex(json, "address", item->instruction.address);
-		json_string(json, "text", item->text);
-		if (item->target_index != SIZE_MAX)
-			json_unsigned(json, "target", item->target_index);
-		if (callee)
-			json_unsigned(json, "callee", callee->index);
-		if (item->access_text)
-			json_string(json, "type", item->access_text);
-		if (item->version)
-			put_version(json, item);
-		if (is_sampled(annotation, i))
-			put_weights(writer, item->weights, annotation->event_count);
-		put_source(json, item, previous);
-		*writer->has_source |= item->source != NULL;
-		json_end_object(json);
-		previous = item;
+		TRY(excerpt_add(&writer->excerpt, item, &position));
+		json_begin_array(json, NULL);
+		json_unsigned(json, NULL, i);
+		json_unsigned(json, NULL,
+			      annotation_position(annotation, item->instruction.address));
+		json_string(json, NULL, item->text);
+		json_signed(json, NULL, position);
+		TRY(put_details(writer, item));
+		json_end_array(json);
 	}
 	json_end_array(json);
+	return NULL;
 }
 
-struct error *put_listing(struct json *json, const struct stack_tree *tree,
-			  const struct stack_label *label, size_t recording,
-			  struct annotator *annotator, bool *has_source)
+/* A site that lies in no instruction, since the code could be read only in part, is past the last.
+ */
+static struct error *put_sites(struct listing_writer *writer, size_t count)
 {
-	struct listing_writer writer = { tree, &tree->merged->recordings.items[recording], json,
-					 has_source };
-	AUTO(annotation_freep) struct annotation *annotation = NULL;
-	struct error *problem = annotate(annotator, label->function, &annotation);
+	const struct annotation *annotation = writer->annotation;
+	AUTO(vec_free) VEC(uint64_t) instructions = { 0 };
+
+	TRY(vec_resize(&instructions, count));
+	vec_for_each(index, &instructions)
+		*index = annotation->instructions.count;
+	for (size_t i = 0; i < annotation->instructions.count; i++)
+		for (const struct row_place *place = annotation->instructions.items[i].places;
+		     place; place = place->next)
+			instructions.items[place->number] = i;
+	json_begin_array(&writer->json, "sites");
+	json_numbers(&writer->json, instructions.items, count);
+	json_end_array(&writer->json);
+	return NULL;
+}
+
+struct error *put_listing(struct page_part *part, struct annotator *annotator,
+			  const struct annotation *annotation, struct callee_finder *callees)
+{
+	AUTO(writer_free)
+	struct listing_writer writer = {
+		annotation, callees, { annotator, annotation }, .json.text = &writer.text
+	};
+	struct json *json = &writer.json;
 
 	json_begin_object(json, NULL);
-	json_unsigned(json, "label", label->index);
-	json_unsigned(json, "recording", recording);
-	if (problem) {
-		json_string(json, "problem", problem->message);
-	} else {
-		json_string(json, "origin", annotation->code.path);
-		json_bool(json, "isCurrent", annotation->code.is_current);
-		json_unsigned(json, "length", annotation->instructions.count);
-		put_instructions(&writer, annotation);
-	}
+	json_string(json, "origin", annotation->code.path);
+	json_bool(json, "isCurrent", annotation->code.is_current);
+	json_hex(json, "start", annotation->instructions.items[0].instruction.address);
+	json_unsigned(json, "length", annotation->instructions.count);
+	TRY(put_instructions(&writer));
+	TRY(put_sites(&writer, part->sites.count));
+	TRY(excerpt_write(&writer.excerpt, json, &part->has_source));
 	json_end_object(json);
-	return error_tolerate(problem);
+	TRY(text_error(&writer.text));
+	part->listing = writer.text;
+	writer.text = (struct text){ 0 };
+	return NULL;
 }

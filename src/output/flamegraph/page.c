@@ -1,9 +1,42 @@
-/* Writes the HTML page, with the profile embedded as JSON. page/data.js has the format. */
+/* Writes the HTML page, with the profile embedded as JSON. page/format.js has the format. */
 #include "base/clock.h"
+#include "output/flamegraph/columns.h"
 #include "output/flamegraph/listings.h"
 #include "output/flamegraph/template.h"
 #include "profile/flame.h"
 #include "profile/stack_trim.h"
+
+/* The timeline gives up resolution to keep a page within this. */
+#define USUAL_PAGE_SIZE 7900000
+
+struct page_writer {
+	const struct flamegraph *graph;
+	struct page_parts parts;
+	struct page_columns columns;
+	struct trimmed_stacks trimmed;
+	struct table problem_numbers;
+	VEC(const char *) problems;
+	struct text text;
+	struct json json;
+};
+
+static void writer_free(struct page_writer *writer)
+{
+	parts_free(&writer->parts);
+	columns_free(&writer->columns);
+	table_free(&writer->problem_numbers);
+	vec_free(&writer->problems);
+	text_free(&writer->text);
+}
+
+static void put_strings(struct json *json, const char *key, const char *const *strings,
+			size_t count)
+{
+	json_begin_array(json, key);
+	for (size_t i = 0; i < count; i++)
+		json_string(json, NULL, strings[i]);
+	json_end_array(json);
+}
 
 static void put_tint(struct json *json, const char *key, const char *name, struct flame_tint tint)
 {
@@ -37,13 +70,16 @@ static void put_recordings(struct json *json, const struct stack_tree *tree)
 		json_string(json, "path", recording->path);
 		json_string(json, "host", recording->hostname);
 		json_string(json, "release", recording->release);
+		json_string(json, "callGraph", recording->call_graph);
+		json_bool(json, "isPipe", recording->is_pipe);
 		json_unsigned(json, "lost", recording->lost_samples);
 		json_end_object(json);
 	}
 	json_end_array(json);
 }
 
-static void put_events(struct json *json, const struct event_set *events)
+static void put_events(struct json *json, const struct event_set *events,
+		       const uint64_t *period_units)
 {
 	json_begin_array(json, "events");
 	vec_for_each(event, &events->list) {
@@ -52,157 +88,172 @@ static void put_events(struct json *json, const struct event_set *events)
 		json_bool(json, "isClock", event_is_clock(&(*event)->first));
 		json_string(json, "unit", (*event)->first.unit);
 		json_unsigned(json, "samples", (*event)->total.samples);
+		json_unsigned(json, "periodUnit", period_units[(*event)->index]);
 		json_end_object(json);
 	}
 	json_end_array(json);
 }
 
-static void put_labels(struct json *json, const struct stack_labels *labels)
+/* Thousands of functions have the same few problems. */
+static struct error *put_problem(struct page_writer *writer, const char *problem)
 {
+	size_t *number;
+
+	table_for_each_match(number, &writer->problem_numbers, hash_string(problem))
+		if (streq(writer->problems.items[*number], problem))
+			break;
+	if (!number) {
+		number = TRY_ALLOC(
+			arena_copy(&writer->parts.arena, &writer->problems.count, sizeof(*number)));
+		TRY(vec_push(&writer->problems, problem));
+		TRY(table_add(&writer->problem_numbers, hash_string(problem), number));
+	}
+	json_unsigned(&writer->json, "problem", *number);
+	return NULL;
+}
+
+static struct error *put_part(struct page_writer *writer, struct page_part *part)
+{
+	const struct page_code *code = part->code;
+	const char *problem = part->problem ? part->problem->message : code->problem;
+	bool is_joined = writer->parts.by_label.items[part->label->index].list.count > 1;
+	struct json *json = &writer->json;
+
+	json_begin_object(json, NULL);
+	if (part->sites.count != 1)
+		json_unsigned(json, "sites", part->sites.count);
+	if (code->recording)
+		json_unsigned(json, "recording", code->recording);
+	if (code->is_shared)
+		json_bool(json, "isShared", true);
+	if (is_joined && !streq(code->title, part->label->name))
+		json_string(json, "title", code->title);
+	if (problem)
+		TRY(put_problem(writer, problem));
+	else if (!streq(code->symbol, part->label->name))
+		json_string(json, "symbol", code->symbol);
+	if (part->listing.size)
+		json_formatted(json, "listing", &part->listing);
+	json_end_object(json);
+	text_free(&part->listing);
+	return NULL;
+}
+
+static struct error *put_labels(struct page_writer *writer)
+{
+	struct json *json = &writer->json;
+
 	json_begin_array(json, "labels");
-	vec_for_each(label, &labels->list) {
+	vec_for_each(label, &writer->graph->tree->labels.list) {
 		json_begin_array(json, NULL);
 		json_string(json, NULL, (*label)->name);
 		json_string(json, NULL, (*label)->object);
 		json_unsigned(json, NULL, (*label)->kind);
+		vec_for_each(part, &writer->parts.by_label.items[(*label)->index].list)
+			TRY(put_part(writer, *part));
 		json_end_array(json);
 	}
 	json_end_array(json);
+	put_strings(json, "problems", writer->problems.items, writer->problems.count);
+	return NULL;
+}
+
+static void put_birth(struct json *json, const struct lifetime *life)
+{
+	json_decimal(json, NULL, (double)life->start / NS_PER_SECOND, 6);
 }
 
 static void put_tracks(struct json *json, const struct stack_tree *tree)
 {
 	json_begin_array(json, "tracks");
 	vec_for_each(track, &tree->tracks) {
-		json_begin_object(json, NULL);
-		json_string(json, "comm", (*track)->thread->comm);
-		json_signed(json, "tid", (*track)->thread->tid);
-		json_decimal(json, "born", (double)(*track)->thread->life->start / NS_PER_SECOND,
-			     6);
-		json_unsigned(json, "event", (*track)->event->index);
-		json_unsigned(json, "recording", (*track)->recording);
-		json_end_object(json);
+		const struct thread_name *thread = (*track)->thread;
+
+		json_begin_array(json, NULL);
+		json_unsigned(json, NULL, (*track)->event->index);
+		json_unsigned(json, NULL, (*track)->recording);
+		json_string(json, NULL, thread->program->comm ?: thread->comm);
+		json_signed(json, NULL, thread->pid);
+		put_birth(json, thread->process);
+		json_string(json, NULL, thread->comm);
+		json_signed(json, NULL, thread->tid);
+		put_birth(json, thread->life);
+		json_end_array(json);
 	}
 	json_end_array(json);
 }
 
-/* Marks the nodes that some count still uses, since trimming leaves unused ones in the tree. */
-static void mark_used_nodes(const struct stack_tree *tree, uint32_t *marks)
+static void put_judgement(struct json *json, const struct flame_judgement *judgement)
 {
-	vec_for_each(each, &tree->counts)
-		for (const struct stack_node *node = each->node;
-		     node->parent && !marks[node->index]; node = node->parent)
-			marks[node->index] = 1;
-}
-
-/*
- * Writes all nodes, or only those marked in `numbers`, and sets `numbers` to each node's number on
- * the page.
- */
-static void put_nodes(struct json *json, const struct stack_tree *tree, bool all, uint32_t *numbers)
-{
-	uint32_t count = 0;
-
-	json_begin_array(json, "nodes");
-	vec_for_each(each, &tree->nodes) {
-		const struct stack_node *node = *each;
-
-		if (all ? !node->parent : !numbers[node->index])
-			continue;
-		numbers[node->index] = ++count;
-
-		uint64_t fields[] = { count - numbers[node->parent->index], node->label->index };
-
-		json_numbers(json, fields, ARRAY_SIZE(fields));
+	json_begin_array(json, "verdicts");
+	vec_for_each(verdict, &judgement->verdicts) {
+		json_begin_array(json, NULL);
+		json_unsigned(json, NULL, verdict->event->index);
+		json_signed(json, NULL, verdict->label ? (int64_t)verdict->label->index : -1);
+		json_unsigned(json, NULL, verdict->before);
+		json_unsigned(json, NULL, verdict->after);
+		json_decimal(json, NULL, verdict->low, 4);
+		json_decimal(json, NULL, verdict->high, 4);
+		json_string(json, NULL, verdict->name);
+		json_end_array(json);
 	}
 	json_end_array(json);
+	put_strings(json, "doubts", judgement->doubts.items, judgement->doubts.count);
 }
 
-/*
- * Returns the greatest common divisor of the periods. Dividing by it makes the page of a clock
- * event a third smaller.
- */
-static uint64_t period_unit(const struct stack_tree *tree)
+static void put_left_out(struct page_writer *writer)
 {
-	uint64_t unit = 0;
+	struct json *json = &writer->json;
 
-	vec_for_each(count, &tree->counts) {
-		uint64_t rest = unit ? count->weight.period % unit : count->weight.period;
-
-		while (rest) {
-			uint64_t divisor = rest;
-
-			rest = unit % divisor;
-			unit = divisor;
-		}
-	}
-	return unit ?: 1;
+	json_begin_object(json, "leftOut");
+	json_unsigned(json, "stacks", writer->trimmed.stacks);
+	json_unsigned(json, "samples", writer->trimmed.samples);
+	json_unsigned(json, "listings", writer->parts.left_out);
+	json_bool(json, "isPrivate", writer->graph->is_private);
+	json_end_object(json);
 }
 
-static struct error *put_stacks(struct json *json, const struct stack_tree *tree)
+static void put_slices(struct json *json, const struct activity *activity)
 {
-	AUTO_FREE uint32_t *numbers = TRY_ALLOC(calloc(tree->nodes.count, sizeof(*numbers)));
-	uint64_t unit = period_unit(tree);
-
-	if (tree->was_trimmed)
-		mark_used_nodes(tree, numbers);
-	put_nodes(json, tree, !tree->was_trimmed, numbers);
-	json_unsigned(json, "periodUnit", unit);
-	json_begin_array(json, "counts");
-	vec_for_each(count, &tree->counts) {
-		uint64_t fields[] = { count->track->index, numbers[count->node->index],
-				      count->weight.samples, count->weight.period / unit };
-
-		json_numbers(json, fields, ARRAY_SIZE(fields));
-	}
-	json_end_array(json);
-	return NULL;
+	json_begin_object(json, "slices");
+	json_unsigned(json, "width", activity_slice_width(activity));
+	json_signed(json, "first", activity->first);
+	json_unsigned(json, "count", activity_slice_count(activity));
+	json_end_object(json);
 }
 
-/* The listings and the stacks are the two large parts of a page, and are made in parallel. */
-struct page_parts {
-	const struct flamegraph *graph;
-	struct json *page;
-	struct page_listings **listings;
-};
-
+/* The listings and the columns are the two large parts of a page, and are made in parallel. */
 static struct error *make_large_part(void *context, size_t index)
 {
-	struct page_parts *parts = context;
+	struct page_writer *writer = context;
 
-	/* Listings may read a recording again, which only the calling thread may do. */
-	if (index == 0)
-		return listings_make(parts->graph, parts->listings);
-	put_labels(parts->page, &parts->graph->tree->labels);
-	put_tracks(parts->page, parts->graph->tree);
-	return put_stacks(parts->page, parts->graph->tree);
+	return index ? columns_make(&writer->columns, writer->graph)
+		     : listings_make(&writer->parts, writer->graph);
 }
 
-static struct error *put_profile(struct json *json, const struct flamegraph *graph,
-				 struct sink *sink, bool *has_source)
+static struct error *put_profile(struct page_writer *writer, struct sink *sink)
 {
-	struct stack_tree *tree = graph->tree;
-	struct trimmed_stacks trimmed;
-	AUTO(listings_destroyp) struct page_listings *listings = NULL;
+	const struct flamegraph *graph = writer->graph;
+	struct json *json = &writer->json;
 
-	TRY(stack_tree_trim(tree, graph->max_boxes, &trimmed));
 	json_begin_object(json, NULL);
 	json_string(json, "title", graph->title);
 	json_bool(json, "isDiff", graph->is_diff);
 	json_unsigned(json, "event", graph->event->index);
+	put_strings(json, "annotateFlags", graph->annotate_flags, graph->annotate_flag_count);
 	put_tints(json);
-	put_recordings(json, tree);
-	put_events(json, &tree->merged->events);
-	TRY(pool_for(graph->pool, 2, make_large_part,
-		     &(struct page_parts){ graph, json, &listings }));
-	*has_source = listings_have_source(listings);
-	TRY(listings_write(listings, json, sink));
+	put_recordings(json, graph->tree);
+	put_events(json, &graph->tree->merged->events, writer->columns.period_units.items);
+	put_tracks(json, graph->tree);
+	TRY(put_labels(writer));
+	put_judgement(json, graph->judgement);
+	put_left_out(writer);
 
-	json_begin_object(json, "leftOut");
-	json_unsigned(json, "stacks", trimmed.stacks);
-	json_unsigned(json, "samples", trimmed.samples);
-	json_unsigned(json, "listings", listings_left_out(listings));
-	json_end_object(json);
+	size_t others = writer->text.size + strlen(page_template);
+
+	TRY(columns_fit(&writer->columns, graph, USUAL_PAGE_SIZE - MIN(others, USUAL_PAGE_SIZE)));
+	put_slices(json, graph->activity);
+	TRY(columns_write(&writer->columns, json, sink));
 	json_end_object(json);
 	return NULL;
 }
@@ -211,10 +262,18 @@ struct error *flamegraph_write_page(const struct flamegraph *graph, struct sink 
 				    bool *has_source)
 {
 	const char *gap = strstr(page_template, PAGE_PLACEHOLDER);
-	AUTO(text_free) struct text text = { 0 };
+	AUTO(writer_free) struct page_writer writer = { graph, .json.text = &writer.text };
 
-	text_put(&text, page_template, (size_t)(gap - page_template));
-	TRY(put_profile(&(struct json){ &text }, graph, sink, has_source));
-	text_puts(&text, gap + strlen(PAGE_PLACEHOLDER));
-	return text_flush(&text, sink);
+	TRY(stack_tree_trim(graph->tree, graph->max_boxes, &writer.trimmed));
+	TRY(parts_choose(&writer.parts, graph));
+	TRY(parts_find_sites(&writer.parts, graph));
+	TRY(pool_for(graph->pool, 2, make_large_part, &writer));
+	*has_source = false;
+	vec_for_each(part, &writer.parts.listed)
+		*has_source |= (*part)->has_source;
+
+	text_put(&writer.text, page_template, (size_t)(gap - page_template));
+	TRY(put_profile(&writer, sink));
+	text_puts(&writer.text, gap + strlen(PAGE_PLACEHOLDER));
+	return text_flush(&writer.text, sink);
 }

@@ -31,11 +31,9 @@ static struct error *load_lines_of_hottest(const struct profile *profile, size_t
 	uint64_t total = 0;
 
 	TRY(vec_resize(&samples, session_function_count(profile->session)));
-	vec_for_each(hits, &profile->hits) {
-		vec_for_each(hit, &hits->tally.entries) {
-			samples.items[hit_function_id(hit->key)] += hit->weight.samples;
-			total += hit->weight.samples;
-		}
+	vec_for_each(row, &profile->rows) {
+		samples.items[row->stack->function_id] += row->weight.samples;
+		total += row->weight.samples;
 	}
 	for (uint32_t id = 0; id < samples.count; id++)
 		if (samples.items[id] > total / max_listings / SHARE_MARGIN)

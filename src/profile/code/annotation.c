@@ -17,15 +17,13 @@ struct annotator {
 	struct owner owner; /* the thread that is in annotate() */
 	struct annotation_options options;
 	size_t event_count;
-	const struct function_samples *samples;
-	struct function_samples own_samples;
+	struct function_samples samples;
 	struct target_finder finder;
 	struct line_finder lines;
 	struct disassembler_set disassemblers;
 };
 
-struct error *annotator_create_with(const struct profile *profile,
-				    const struct function_samples *samples,
+struct error *annotator_create_bare(const struct profile *profile,
 				    const struct annotation_options *options,
 				    struct annotator **annotator)
 {
@@ -33,7 +31,6 @@ struct error *annotator_create_with(const struct profile *profile,
 	**annotator = (struct annotator){
 		.options = *options,
 		.event_count = profile->totals.count,
-		.samples = samples,
 		.finder.session = profile->session,
 		.lines.files.recording = session_info(profile->session),
 	};
@@ -46,9 +43,8 @@ struct error *annotator_create(const struct profile *profile,
 {
 	AUTO(annotator_destroyp) struct annotator *created = NULL;
 
-	TRY(annotator_create_with(profile, NULL, options, &created));
-	created->samples = &created->own_samples;
-	TRY(function_samples_collect(profile, &created->own_samples));
+	TRY(annotator_create_bare(profile, options, &created));
+	TRY(function_samples_collect(profile, &created->samples));
 	*annotator = TAKE(created);
 	return NULL;
 }
@@ -60,13 +56,13 @@ void annotator_destroy(struct annotator *annotator)
 	disassembler_set_free(&annotator->disassemblers);
 	line_finder_free(&annotator->lines);
 	target_finder_free(&annotator->finder);
-	function_samples_free(&annotator->own_samples);
+	function_samples_free(&annotator->samples);
 	free(annotator);
 }
 
 const struct function_samples *annotator_functions(const struct annotator *annotator)
 {
-	return annotator->samples;
+	return &annotator->samples;
 }
 
 static struct error *disassembler_for(struct annotator *annotator, const struct code_read *read,
@@ -120,10 +116,13 @@ struct error *annotation_add_samples(struct annotation *annotation,
 				     struct annotated_instruction *row,
 				     const struct sampled_place *place)
 {
+	struct row_place link = { place->number, row->places };
+
 	if (row->weights == annotation->no_weights)
 		row->weights = TRY_ALLOC(arena_array(&annotation->arena, annotation->event_count,
 						     sizeof(struct weight)));
 	weight_add((struct weight *)&row->weights[place->event_index], place->weight);
+	row->places = TRY_ALLOC(arena_copy(&annotation->arena, &link, sizeof(link)));
 	return NULL;
 }
 
@@ -163,7 +162,7 @@ static struct error *list_unchanged(struct annotation *annotation,
 		TRY(annotation_make_row(annotation, request->finder, code, &instruction, &row));
 		TRY(vec_push(&annotation->instructions, row));
 	}
-	for (size_t i = 0; sampled && i < sampled->places.count; i++) {
+	for (size_t i = 0; i < sampled->places.count; i++) {
 		const struct sampled_place *place = &sampled->places.items[i];
 		size_t index = index_at(annotation, place->position);
 
@@ -185,7 +184,7 @@ static struct error *add_instructions(struct annotation *annotation, struct vers
 				 LIMIT_INSTRUCTIONS);
 	annotation->totals = annotation->no_weights =
 		TRY_ALLOC(arena_alloc(&annotation->arena, size + 1));
-	if (request.sampled)
+	if (request.sampled->totals)
 		annotation->totals =
 			TRY_ALLOC(arena_copy(&annotation->arena, request.sampled->totals, size));
 	TRY(text_pokes_changes(function->object, function->symbol.offset, annotation->code.size,
@@ -213,53 +212,33 @@ static void link_jumps(struct annotation *annotation)
 /* A function without samples is shown as it was at the end of the recording. */
 static struct time_span sampled_period(const struct sampled_function *sampled)
 {
-	const uint64_t latest = UINT64_MAX - 1;
-	struct time_span period = { latest, BEFORE_ALL_POKES };
+	struct time_span period = { AFTER_ALL_POKES, BEFORE_ALL_POKES };
 
-	if (!sampled || !sampled->places.count)
-		return (struct time_span){ latest, latest };
+	if (!sampled->places.count)
+		return (struct time_span){ AFTER_ALL_POKES, AFTER_ALL_POKES };
 	vec_for_each(place, &sampled->places) {
-		uint64_t time = MIN(MAX(place->code_time, BEFORE_ALL_POKES), latest);
+		uint64_t time = MIN(MAX(place->code_time, BEFORE_ALL_POKES), AFTER_ALL_POKES);
 
 		period = (struct time_span){ MIN(period.start, time), MAX(period.end, time) };
 	}
 	return period;
 }
 
-static struct error *read_code(const struct function *function, uint64_t time,
-			       struct function_code *code)
-{
-	if (function->is_lifted)
-		return error_new(ERROR_NOT_FOUND, "it was inlined into a function that is hidden");
-	if (!function->object || !function->symbol.size)
-		return error_new(ERROR_NOT_FOUND,
-				 "no symbol tells where the function starts and ends");
-	TRY(function_code_read(function, CODE_BEST, time, code));
-	if (code->read.size)
-		return NULL;
-	if (function->object->identity.kind == OBJECT_KERNEL)
-		return error_new(ERROR_NOT_FOUND,
-				 "neither a vmlinux nor a kcore has the code; name a "
-				 "vmlinux with --vmlinux, or record with --kcore");
-	return error_new(ERROR_NOT_FOUND,
-			 "no file has the code; `perfsym why -v` lists those tried");
-}
-
-static struct error *make_annotation(struct annotator *annotator, const struct function *function,
+static struct error *make_annotation(struct annotator *annotator,
+				     const struct sampled_function *sampled,
 				     struct annotation **result)
 {
 	const struct annotation_options *options = &annotator->options;
+	const struct function *function = sampled->function;
 	AUTO(function_code_free) struct function_code code = { 0 };
 	struct version_request request = {
 		.code = &code,
-		.sampled = function_samples_of(annotator->samples, function),
+		.sampled = sampled,
+		.period = sampled_period(sampled),
 		.finder = &annotator->finder,
 	};
 
-	if (request.sampled)
-		function = request.sampled->function;
-	request.period = sampled_period(request.sampled);
-	TRY(read_code(function, request.period.end, &code));
+	TRY(function_code_read_best(function, sampled->places.count, request.period.end, &code));
 	TRY(disassembler_for(annotator, &code.read, &request.disassembler));
 
 	AUTO(annotation_freep)
@@ -281,15 +260,41 @@ static struct error *make_annotation(struct annotator *annotator, const struct f
 	return NULL;
 }
 
-struct error *annotate(struct annotator *annotator, const struct function *function,
-		       struct annotation **annotation)
+struct error *annotate_places(struct annotator *annotator, const struct sampled_function *sampled,
+			      struct annotation **annotation)
 {
 	owner_claim(&annotator->owner);
 
-	struct error *error = make_annotation(annotator, function, annotation);
+	struct error *error = make_annotation(annotator, sampled, annotation);
 
 	owner_release(&annotator->owner);
 	return error;
+}
+
+struct error *annotate(struct annotator *annotator, const struct function *function,
+		       struct annotation **annotation)
+{
+	const struct sampled_function unsampled = { function };
+
+	return annotate_places(annotator,
+			       function_samples_of(&annotator->samples, function) ?: &unsampled,
+			       annotation);
+}
+
+struct error *annotator_source_line(struct annotator *annotator,
+				    const struct annotation *annotation,
+				    const struct source_line *found, uint32_t line,
+				    struct source_text *text)
+{
+	struct source_line wanted = *found;
+
+	*text = (struct source_text){ 0 };
+	wanted.line = line;
+	/* Debug information that has the text itself gives nothing to check a file by. */
+	if (found->text && line != found->line)
+		return NULL;
+	return source_files_line(&annotator->lines.files, annotation->function->object, &wanted,
+				 text);
 }
 
 void annotation_free(struct annotation *annotation)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "disasm/disasm.h"
+#include "object/interposer.h"
 #include "profile/code/function_samples.h"
 
 enum type_marks {
@@ -27,7 +28,14 @@ struct inlined_call {
 	const char *callee, *caller;
 	const char *file;
 	uint32_t line;
-	const char *source; /* or NULL */
+	const char *source;		 /* or NULL */
+	const struct source_line *found; /* see annotator_source_line() */
+};
+
+/* One of the sampled places that lie in an instruction. */
+struct row_place {
+	size_t number; /* see struct sampled_place */
+	const struct row_place *next;
 };
 
 /* One row of a listing. Its strings are printable. */
@@ -35,6 +43,7 @@ struct annotated_instruction {
 	struct instruction instruction; /* at its link address, or in live code its runtime one */
 	const char *text;		/* with the name of its target */
 	const struct weight *weights;	/* by event index */
+	const struct row_place *places;
 
 	const char *target_name;		/* "func+0x1c", or NULL */
 	const struct function *target_function; /* where a call or a jump out leads, or NULL */
@@ -49,6 +58,7 @@ struct annotated_instruction {
 	uint32_t line;
 	const char *source;   /* the text of that line; NULL if it was not found */
 	const char *withheld; /* why `source` is NULL though a file was found; else NULL */
+	const struct source_line *found; /* see annotator_source_line() */
 	const struct inlined_call
 		*calls; /* innermost first; shared with a neighbour that has them too */
 	size_t call_count;
@@ -88,9 +98,8 @@ struct annotator;
 MUST_CHECK struct error *annotator_create(const struct profile *profile,
 					  const struct annotation_options *options,
 					  struct annotator **annotator);
-/* Makes an annotator that borrows `samples`, so that those of several threads can share them. */
-MUST_CHECK struct error *annotator_create_with(const struct profile *profile,
-					       const struct function_samples *samples,
+/* Makes an annotator that gathers no samples, and so serves only annotate_places(). */
+MUST_CHECK struct error *annotator_create_bare(const struct profile *profile,
 					       const struct annotation_options *options,
 					       struct annotator **annotator);
 void annotator_destroy(struct annotator *annotator);
@@ -105,8 +114,21 @@ const struct function_samples *annotator_functions(const struct annotator *annot
  */
 MUST_CHECK struct error *annotate(struct annotator *annotator, const struct function *function,
 				  struct annotation **annotation);
+/* Works like annotate(), with samples that the caller has gathered. `totals` may be NULL. */
+MUST_CHECK struct error *annotate_places(struct annotator *annotator,
+					 const struct sampled_function *sampled,
+					 struct annotation **annotation);
 void annotation_free(struct annotation *annotation);
 DEFINE_AUTO(annotation_free, struct annotation)
+
+/*
+ * Finds the text of any line of a file, which is given by the `found` of a row or of a call. The
+ * text is valid until the annotator is used again.
+ */
+MUST_CHECK struct error *annotator_source_line(struct annotator *annotator,
+					       const struct annotation *annotation,
+					       const struct source_line *found, uint32_t line,
+					       struct source_text *text);
 
 /* The rest is private to src/profile/code, where several files make the rows of an annotation. */
 

@@ -18,13 +18,6 @@ struct code_times {
 	VEC(struct known_span) by_function;
 };
 
-/* A sample that is counted by its instruction, and whose code time is not 0. */
-struct timed_hit {
-	uint64_t key; /* as from hit_key() */
-	uint64_t period, code_time;
-	size_t event_index;
-};
-
 MUST_CHECK struct error *code_time_find(struct code_times *times, const struct function *function,
 					uint64_t sample_time, uint64_t *code_time);
 

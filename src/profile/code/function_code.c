@@ -1,6 +1,7 @@
 #include "profile/code/function_code.h"
 
 #include "base/limits.h"
+#include "object/catalog.h"
 
 static struct error *find_address(struct function_code *code)
 {
@@ -57,6 +58,32 @@ struct error *function_code_read(const struct function *function, enum code_sour
 	code->readable = code->read.size;
 	code->read.size = MIN(code->readable, (size_t)function->symbol.size);
 	return find_address(code);
+}
+
+struct error *function_code_read_best(const struct function *function, bool is_sampled,
+				      uint64_t time, struct function_code *code)
+{
+	if (function->is_lifted)
+		return error_new(ERROR_NOT_FOUND, "it was inlined into a function that is hidden");
+	if (!function->object || !function->symbol.size)
+		return error_new(ERROR_NOT_FOUND,
+				 "no symbol tells where the function starts and ends");
+	TRY(function_code_read(function, CODE_BEST, time, code));
+	/* An archive may have a few bytes of any other function, which must not pass for all. */
+	if (!is_sampled && code->read.size < function->symbol.size &&
+	    catalog_substitute(function->object->system->catalog))
+		return error_new(
+			ERROR_NOT_FOUND,
+			"an archive has the code of sampled functions only; `perfsym archive "
+			"--extract` gives the recording back");
+	if (code->read.size)
+		return NULL;
+	if (function->object->identity.kind == OBJECT_KERNEL)
+		return error_new(ERROR_NOT_FOUND,
+				 "neither a vmlinux nor a kcore has the code; name a "
+				 "vmlinux with --vmlinux, or record with --kcore");
+	return error_new(ERROR_NOT_FOUND,
+			 "no file has the code; `perfsym why -v` lists those tried");
 }
 
 struct error *function_code_update(struct function_code *code, size_t position, size_t size,

@@ -20,6 +20,9 @@ struct function_code {
 MUST_CHECK struct error *function_code_read(const struct function *function,
 					    enum code_source source, uint64_t time,
 					    struct function_code *code);
+/* Reads any function's code from CODE_BEST. ERROR_NOT_FOUND and ERROR_LIMIT say why it has none. */
+MUST_CHECK struct error *function_code_read_best(const struct function *function, bool is_sampled,
+						 uint64_t time, struct function_code *code);
 /* Reads `size` bytes at `position` again from CODE_BEST, as they were at `time`. */
 MUST_CHECK struct error *function_code_update(struct function_code *code, size_t position,
 					      size_t size, uint64_t time);

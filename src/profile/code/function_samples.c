@@ -11,7 +11,7 @@ static uint64_t stand_in_key(const struct profile *profile, const struct functio
 	if (!profile->builds.functions.count || !object)
 		return 0;
 	if (object_is_in_kernel(object) &&
-	    text_pokes_quiet_span(object, &function->symbol, UINT64_MAX - 1).start)
+	    text_pokes_quiet_span(object, &function->symbol, AFTER_ALL_POKES).start)
 		return 0;
 	return hash_pointer(
 		hash_add(hash_add(0, function->symbol.offset.value), function->symbol.size),
@@ -39,14 +39,6 @@ static struct error *add_function(struct function_samples *samples, const struct
 	return table_add(&samples->by_function, (uintptr_t)function, *result);
 }
 
-struct error *function_samples_want(struct function_samples *samples, const struct profile *profile,
-				    const struct function *function)
-{
-	struct sampled_function *sampled;
-
-	return add_function(samples, profile, function, &sampled);
-}
-
 /* Lets each gathered function be found by its copies in the other loads of its build too. */
 static struct error *add_other_loads(struct function_samples *samples,
 				     const struct profile *profile)
@@ -54,10 +46,11 @@ static struct error *add_other_loads(struct function_samples *samples,
 	for (uint32_t id = 0; id < profile->builds.functions.count; id++) {
 		const struct function *function = session_function(profile->session, id);
 		uint64_t stand_in = stand_in_key(profile, function);
+		struct sampled_function *sampled;
 
 		if (stand_in && table_get(&samples->by_stand_in, stand_in) &&
 		    !function_samples_of(samples, function))
-			TRY(function_samples_want(samples, profile, function));
+			TRY(add_function(samples, profile, function, &sampled));
 	}
 	return NULL;
 }
@@ -72,7 +65,7 @@ static struct error *add_place(struct function_samples *samples, const struct pr
 		TRY(add_function(samples, profile, function, &sampled));
 	/* A kcore has the code of a module's last load only. */
 	if (function != sampled->function &&
-	    (!sampled->places.count || function->object->index > sampled->function->object->index))
+	    function->object->index > sampled->function->object->index)
 		sampled->function = function;
 	weight_add(&sampled->totals[event], place.weight);
 
@@ -112,44 +105,6 @@ struct error *function_samples_collect(const struct profile *profile,
 	}
 	vec_sort(&samples->functions, hottest_first);
 	return add_other_loads(samples, profile);
-}
-
-struct error *function_samples_add_hits(struct function_samples *samples,
-					const struct profile *profile)
-{
-	AUTO(vec_free) VEC(const struct function *) wanted = { 0 }; /* by id */
-
-	TRY(vec_resize(&wanted, session_function_count(profile->session)));
-	vec_for_each(sampled, &samples->functions)
-		wanted.items[(*sampled)->function->id] = (*sampled)->function;
-	TRY(add_other_loads(samples, profile));
-	for (uint32_t id = 0; id < profile->builds.functions.count; id++) {
-		const struct function *function = session_function(profile->session, id);
-
-		if (function_samples_of(samples, function))
-			wanted.items[id] = function;
-	}
-	vec_for_each(hits, &profile->hits) {
-		vec_for_each(hit, &hits->tally.entries) {
-			const struct function *function = wanted.items[hit_function_id(hit->key)];
-			struct sampled_place place = { 0, hit_position(hit->key), hits->event_index,
-						       hit->weight };
-
-			if (function)
-				TRY(add_place(samples, profile, function, place));
-		}
-	}
-	vec_for_each(hit, &profile->timed_hits) {
-		const struct function *function = wanted.items[hit_function_id(hit->key)];
-		struct sampled_place place = { hit->code_time,
-					       hit_position(hit->key),
-					       hit->event_index,
-					       { .samples = 1, .period = hit->period } };
-
-		if (function)
-			TRY(add_place(samples, profile, function, place));
-	}
-	return NULL;
 }
 
 void function_samples_free(struct function_samples *samples)

@@ -11,6 +11,7 @@ struct sampled_place {
 	uint64_t position;  /* from the function's start */
 	size_t event_index;
 	struct weight weight;
+	size_t number; /* lets the maker of a place know it again in an annotation */
 };
 
 struct sampled_function {
@@ -32,17 +33,6 @@ struct function_samples {
 /* Gathers every sampled function from the profile's rows. Free `samples` even after a failure. */
 MUST_CHECK struct error *function_samples_collect(const struct profile *profile,
 						  struct function_samples *samples);
-
-/*
- * To gather only a few functions from a profile that counted hits, call function_samples_want() for
- * each of them, and then function_samples_add_hits() once.
- */
-MUST_CHECK struct error *function_samples_want(struct function_samples *samples,
-					       const struct profile *profile,
-					       const struct function *function);
-MUST_CHECK struct error *function_samples_add_hits(struct function_samples *samples,
-						   const struct profile *profile);
-
 void function_samples_free(struct function_samples *samples);
 
 /* Returns NULL if the function has no samples in any load. */

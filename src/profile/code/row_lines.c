@@ -75,6 +75,14 @@ static struct error *keep_name(struct line_adder *adder, const char *symbol, con
 	return text_error(&adder->name);
 }
 
+/* Only the innermost level has the means to tell whether a file was edited after the build. */
+static void share_evidence(struct source_line *call, const struct source_line *innermost)
+{
+	call->built_by = innermost->built_by;
+	if (strings_agree(call->file, innermost->file))
+		call->md5 = innermost->md5;
+}
+
 static struct error *add_calls(struct line_adder *adder, struct annotated_instruction *row)
 {
 	const struct source_lines *lines = &adder->finder->lines;
@@ -92,10 +100,13 @@ static struct error *add_calls(struct line_adder *adder, struct annotated_instru
 
 	row->calls = calls;
 	for (size_t i = 0; i < row->call_count; i++) {
-		const struct source_line *call = &lines->levels.items[i + 1];
+		struct source_line *call =
+			TRY_ALLOC(arena_copy(arena, &lines->levels.items[i + 1], sizeof(*call)));
 		struct source_text text;
 
-		TRY(keep_name(adder, call[-1].function, &calls[i].callee));
+		share_evidence(call, lines->levels.items);
+		calls[i].found = call;
+		TRY(keep_name(adder, lines->levels.items[i].function, &calls[i].callee));
 		TRY(keep_name(adder, call->function, &calls[i].caller));
 		calls[i].file = TRY_ALLOC(arena_strdup_safe(arena, call->file ?: "??"));
 		calls[i].line = call->line;
@@ -117,10 +128,13 @@ static struct error *add_line(struct line_adder *adder, struct annotated_instruc
 	row->file = is_same_file
 			    ? previous->file
 			    : TRY_ALLOC(arena_strdup_safe(&adder->annotation->arena, line->file));
-	if (is_same_file && previous->line == line->line)
+	if (is_same_file && previous->line == line->line) {
 		text = (struct source_text){ previous->source, previous->withheld };
-	else
+		row->found = previous->found;
+	} else {
 		TRY(find_text(adder, line, &text));
+		row->found = TRY_ALLOC(arena_copy(&adder->annotation->arena, line, sizeof(*line)));
+	}
 	row->source = text.line;
 	row->withheld = text.withheld;
 	return row->withheld ? note_withheld(adder->annotation, row->file, row->withheld) : NULL;

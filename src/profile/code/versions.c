@@ -169,7 +169,7 @@ static struct error *begin(struct version_replay *replay)
 	struct arena *arena = &replay->arena;
 	size_t size = code->read.size;
 
-	for (size_t i = 0; sampled && i < sampled->places.count; i++)
+	for (size_t i = 0; i < sampled->places.count; i++)
 		TRY(vec_push(&replay->places, sampled->places.items[i]));
 	TRY(sort_by_key(replay->places.items, replay->places.count, sizeof(struct sampled_place)));
 	TRY(function_code_update(code, 0, size, replay->time));

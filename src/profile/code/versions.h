@@ -10,7 +10,7 @@
 struct version_request {
 	struct function_code *code; /* its bytes are overwritten */
 	const struct code_changes *changes;
-	const struct sampled_function *sampled; /* or NULL */
+	const struct sampled_function *sampled;
 	struct time_span period; /* from the function's first code time to its last, inclusive */
 	struct disassembler *disassembler;
 	struct target_finder *finder;

@@ -1,107 +1,114 @@
-// The profile, as page.c and listings.c write it. The page's scripts share one scope.
-/* exported profile, labels, counts, stackOf */
-"use strict";
+// The profile in the form that the page works on: labels, tracks, and the tree of stacks.
+import { columns, profile } from "./format.js";
+import { uniqueKey } from "./tools.js";
 
-/**
- * @typedef {{name: string, hue: number, saturation: number}} Tint
- * @typedef {{comm: string, tid: number, born: number, event: number, recording: number}} Track
- *
- * @typedef {object} Instruction
- * @property {number} index in its function; those in between were left out
- * @property {string} address
- * @property {string} text
- * @property {number} [target] the index that it jumps to
- * @property {number} [callee] the label that it calls
- * @property {[event: number, samples: number, period: number][]} [weights]
- * @property {string} [file] where it changes, as do the next two
- * @property {number} [line]
- * @property {string} [source]
- * @property {string} [withheld] why the source's text is not shown
- * @property {string} [type] and field of what it reads or writes
- * @property {string} [version] of code that the kernel patched between samples, in words
- *
- * @typedef {object} Listing
- * @property {number} label
- * @property {number} recording
- * @property {string} [problem] why it has none of the rest
- * @property {?string} origin the file that holds its code
- * @property {boolean} isCurrent
- * @property {number} length
- * @property {Instruction[]} instructions
- *
- * @typedef {object} Profile
- * @property {string} title
- * @property {boolean} isDiff
- * @property {number} event the one to show first
- * @property {Tint[]} kinds
- * @property {number[]} waits the kinds of the labels that end the stack of a wait
- * @property {number} waitingShare the percentage of waits from which code takes their colour
- * @property {Tint} grown
- * @property {Tint} shrunk
- * @property {{path: string, host: ?string, release: ?string, lost: number}[]} recordings
- * @property {{name: string, isClock: boolean, unit: ?string, samples: number}[]} events
- * @property {[name: string, object: string, kind: number][]} labels
- * @property {Track[]} tracks
- * @property {number[]} nodes for each node from 1: how far back its parent is, and its label
- * @property {number[]} counts for each: its track, node, samples, and period in `periodUnit`s
- * @property {number} periodUnit
- * @property {Listing[]} listings
- * @property {{stacks: number, samples: number, listings: number}} leftOut
- */
+/** @import {Event, Listing, Tint} from "./format.js" */
 
 /**
  * @typedef {object} Label
  * @property {number} index
  * @property {string} name
+ * @property {string} key its name in the page's address
  * @property {string} object
  * @property {Tint} kind
  * @property {boolean} isCode false for a thread's name, a mark in place of callers, or a wait
- * @property {boolean} isWait
+ * @property {number} wait its kind's place in `waitTints`, or -1
  * @property {boolean} isInlined
+ * @property {Part[]} parts
+ *
+ * @typedef {object} Part
+ * @property {Label} label
+ * @property {number} firstSite
+ * @property {number} endSite
+ * @property {number} recording
+ * @property {boolean} [isShared]
+ * @property {string} title
+ * @property {string} symbol
+ * @property {string} [problem]
  * @property {Listing} [listing]
  *
- * @typedef {{track: Track, side: number, node: number, samples: number, period: number}} Count
+ * @typedef {object} Track the samples of one event in one thread
+ * @property {number} index
+ * @property {Event} event
+ * @property {number} recording
+ * @property {number} side 0 is the baseline of a difference. All else is on side 1
+ * @property {string} program
+ * @property {number} pid
+ * @property {number} processBorn
+ * @property {string} comm
+ * @property {number} tid
+ * @property {number} born
+ * @property {number} firstCount
+ * @property {number} endCount
  */
 
-/** @type {Profile} */
-const profile = JSON.parse(document.getElementById("profile")?.textContent ?? "");
+export const SIDES = profile.isDiff ? [0, 1] : [1];
+export const SIDE_NAMES = ["Before", "After"];
+export const waitTints = profile.waits.map((kind) => profile.kinds[kind]);
 
-/** @type {Label[]} */
-const labels = profile.labels.map(([name, object, kind], index) => ({
-  index,
-  name,
-  object,
-  kind: profile.kinds[kind],
-  isCode: object !== "",
-  isWait: profile.waits.includes(kind),
-  isInlined: profile.kinds[kind].name === "inlined",
-}));
+/** @type {Map<string, Label>} */
+export const labelsByKey = new Map();
 
-for (const listing of profile.listings) labels[listing.label].listing = listing;
+export const labels = profile.labels.map(([name, object, kind, ...parts], index) => {
+  /** @type {Label} */
+  const label = {
+    index,
+    name,
+    key: uniqueKey(labelsByKey, object ? name : `${name}~${profile.kinds[kind].name}`),
+    object,
+    kind: profile.kinds[kind],
+    isCode: object !== "",
+    wait: profile.waits.indexOf(kind),
+    isInlined: profile.kinds[kind].name === "inlined",
+    parts: [],
+  };
+  let site = 0;
+  label.parts = parts.map(({ sites = 1, problem, ...rest }) => ({
+    ...{ label, recording: 0, title: name, symbol: name, ...rest },
+    firstSite: site,
+    endSite: (site += sites),
+    problem: problem === undefined ? undefined : profile.problems[problem],
+  }));
+  labelsByKey.set(label.key, label);
+  return label;
+});
 
-/** @type {Count[]} */
-const counts = Array.from({ length: profile.counts.length / 4 }, (_, index) => ({
-  track: profile.tracks[profile.counts[4 * index]],
-  side: profile.isDiff ? profile.tracks[profile.counts[4 * index]].recording : 1,
-  node: profile.counts[4 * index + 1],
-  samples: profile.counts[4 * index + 2],
-  period: profile.counts[4 * index + 3] * profile.periodUnit,
-}));
+/** @type {Track[]} */
+export const tracks = profile.tracks.map(
+  ([event, recording, program, pid, processBorn, comm, tid, born], index) => ({
+    ...{ index, recording, program, pid, processBorn, comm, tid, born },
+    event: profile.events[event],
+    side: profile.isDiff ? recording : 1,
+    firstCount: columns.trackCounts[index],
+    endCount: columns.trackCounts[index + 1],
+  }),
+);
 
-/** @type {Label[][]} */
-const knownStacks = new Array(profile.nodes.length / 2 + 1);
-
-/**
- * Outermost first. Callers must not change it.
- * @param {Count} count
- */
-function stackOf(count) {
-  if (!knownStacks[count.node]) {
-    const stack = [];
-    for (let node = count.node; node; node -= profile.nodes[2 * node - 2]) {
-      stack.push(labels[profile.nodes[2 * node - 1]]);
-    }
-    knownStacks[count.node] = stack.reverse();
+/** Nodes are numbered depth first from the root, 0, so a subtree is a range of numbers. */
+function buildNodes() {
+  const count = columns.nodeDepth.length + 1;
+  const label = new Int32Array(count).fill(-1);
+  const parent = new Int32Array(count);
+  const end = new Int32Array(count);
+  /** The node of the function whose own samples a stack's are: past waits and inlined calls. */
+  const own = new Int32Array(count);
+  /** 0 for running, or else one more than the kind of wait. */
+  const threadState = new Uint8Array(count);
+  const path = [0];
+  for (let node = 1; node < count; node++) {
+    const depth = columns.nodeDepth[node - 1];
+    const { index, wait, isInlined } = labels[columns.nodeLabel[node - 1]];
+    label[node] = index;
+    parent[node] = path[depth - 1];
+    own[node] = depth > 1 && (wait >= 0 || isInlined) ? own[parent[node]] : node;
+    threadState[node] = wait + 1;
+    path[depth] = node;
   }
-  return knownStacks[count.node];
+  for (let node = count - 1; node >= 0; node--) {
+    end[node] ||= node + 1;
+    end[parent[node]] ||= end[node];
+  }
+  return { count, label, parent, end, own, threadState };
 }
+
+export const nodes = buildNodes();

@@ -1,11 +1,26 @@
 // The flame graph. It draws only the rows in sight and the boxes wide enough to see.
-/* global profile, byId, make, swatch, colorOf, isDark, percent, signedPercent, plural, amount */
-/* exported Graph */
-"use strict";
+import { SIDE_NAMES, SIDES } from "./data.js";
+import {
+  byId,
+  colorOf,
+  freshContext,
+  hideTooltip,
+  isDark,
+  make,
+  showTooltip,
+  swatch,
+} from "./dom.js";
+import { profile } from "./format.js";
+import { choosing, step } from "./state.js";
+import { amount, percent, plural, shares, signedPercent } from "./words.js";
 
-const ROW_HEIGHT = 19;
+/** @import {Box} from "./boxes.js" */
+/** @import {View} from "./view.js" */
+
+const BOX_HEIGHT = 19;
 const THINNEST_BOX = 0.4;
-const MATCH_TINT = { name: "match", hue: 296, saturation: 90 };
+const THINNEST_OUTLINE = 3;
+export const MATCH_TINT = { name: "match", hue: 296, saturation: 90 };
 /** @type {Parameters<typeof colorOf>} */
 const NEUTRAL = [MATCH_TINT, 0.2, 0];
 
@@ -19,101 +34,126 @@ const NEUTRAL = [MATCH_TINT, 0.2, 0];
  * @typedef {{x: number, width: number, count: number}} Strip
  */
 
-/**
- * @param {{x: number, width: number} | undefined} span
- * @param {MouseEvent} event
- */
+/** @type {(span: {x: number, width: number} | undefined, event: MouseEvent) => boolean} */
 function isUnder(span, { offsetX }) {
   return span !== undefined && offsetX >= span.x && offsetX < span.x + span.width;
 }
 
-class Graph {
+/** @type {(box: Box, gesture?: string) => void} */
+function zoomTo({ path, label }, gesture) {
+  step({ zoom: path, ...(label?.isCode && choosing(label)) }, gesture);
+}
+
+/** @type {(box: Box, key: string) => Box | undefined} */
+function neighbourOf(box, key) {
+  const drawn = (/** @type {Box=} */ parent) =>
+    parent?.children.filter(({ period }) => period) ?? [];
+  const siblings = drawn(box.parent);
+  if (key === "ArrowUp") return box.parent;
+  if (key === "ArrowDown") return drawn(box)[0];
+  if (key === "ArrowLeft") return siblings[siblings.indexOf(box) - 1];
+  return key === "ArrowRight" ? siblings[siblings.indexOf(box) + 1] : undefined;
+}
+
+export class Graph {
   scroller = byId("scroller", HTMLElement);
+  extent = byId("extent", HTMLElement);
   canvas = byId("canvas", HTMLCanvasElement);
-  tooltip = byId("tooltip", HTMLElement);
   /** @type {Placed[][]} */
   rows = [];
-  /** @type {Set<Label> | undefined} */
-  matches;
-  /** @type {Label | undefined} */
-  selected;
+  /** @type {Box | undefined} a box of the function that the user chose */
+  sought;
   largestChange = 0;
-  event = profile.events[0];
+
+  /** @param {View} view */
+  constructor(view) {
+    this.view = view;
+    this.canvas.addEventListener("click", (event) => {
+      // The first click of two has zoomed, and put another box under the pointer.
+      const box = event.detail > 1 ? undefined : this.boxAt(event);
+      if (box) zoomTo(box);
+      hideTooltip();
+    });
+    this.canvas.addEventListener("keydown", (event) => {
+      const box = event.altKey ? undefined : neighbourOf(this.view.zoomed, event.key);
+      if (!box) return;
+      event.preventDefault();
+      zoomTo(box, "graph");
+    });
+    this.canvas.addEventListener("mousemove", (event) => this.hover(event));
+    this.canvas.addEventListener("mouseleave", hideTooltip);
+    this.scroller.addEventListener("scroll", () => this.draw());
+    new ResizeObserver(() => {
+      this.layOut();
+      this.draw();
+    }).observe(this.scroller);
+  }
 
   /**
    * @param {View} view
-   * @param {(box: Box) => void} onChoose
+   * @param {boolean} isChosen whether the user has chosen `view.chosen`
    */
-  constructor(view, onChoose) {
-    this.focus = view.root;
-    this.canvas.addEventListener("click", (event) => {
-      const box = this.boxAt(event);
-      if (box) onChoose(box);
-      this.tooltip.hidden = true;
-    });
-    this.canvas.addEventListener("keydown", (event) => {
-      const box = this.neighbour(event.key);
-      if (!box) return;
-      event.preventDefault();
-      onChoose(box);
-    });
-    this.canvas.addEventListener("mousemove", (event) => this.hover(event));
-    this.canvas.addEventListener("mouseleave", () => (this.tooltip.hidden = true));
-    this.scroller.addEventListener("scroll", () => this.draw());
-    new ResizeObserver(() => this.layOut()).observe(this.scroller);
-  }
+  show(view, isChosen) {
+    const { zoomed, chosen, shown } = view;
+    const hasMoved = zoomed !== this.view.zoomed || !this.rows.length;
+    const earlier = this.sought;
+    this.view = view;
+    if (!isChosen || !chosen || chosen === zoomed.label) this.sought = undefined;
+    else if (hasMoved || chosen !== earlier?.label) this.sought = zoomed.tree.boxOf(chosen, shown);
 
-  /** @param {Box} box */
-  zoom(box) {
-    this.focus = box;
-    this.layOut();
-    // A deep profile starts with a long trunk, which says nothing: scroll to where it forks.
-    const trunkWidth = 0.9 * this.canvas.clientWidth;
-    const fork = this.rows.findIndex((row) => row.every(({ width }) => width < trunkWidth));
-    const row = box.parent || fork < 0 ? box.depth : fork;
-    if (!box.parent) this.scroller.scrollTop = 0;
-    const top = row * ROW_HEIGHT - this.scroller.scrollTop;
-    if (top < 0 || top > this.scroller.clientHeight * 0.6) {
-      this.scroller.scrollTop = (row - 2) * ROW_HEIGHT;
-    }
-  }
-
-  /** @param {string} key */
-  neighbour(key) {
-    const siblings = this.focus.parent?.children ?? [];
-    const place = siblings.indexOf(this.focus);
-    if (key === "ArrowUp") return this.focus.parent;
-    if (key === "ArrowDown") return this.focus.children[0];
-    if (key === "ArrowLeft") return siblings[place - 1];
-    return key === "ArrowRight" ? siblings[place + 1] : undefined;
-  }
-
-  layOut() {
-    const { view, total } = this.focus;
-    const width = this.canvas.clientWidth;
-    const scale = width / (total.period[view.side] || 1);
-    this.rows = [];
-    this.largestChange = 0.01;
-    for (let box = this.focus.parent; box; box = box.parent) {
-      this.rows[box.depth] = [{ box, x: 0, width }];
-    }
-    for (let row = [{ box: this.focus, x: 0, width }]; row.length; ) {
-      this.rows.push(row);
-      row = row.flatMap((placed) => this.placeChildren(placed, scale));
-    }
-    byId("extent", HTMLElement).style.height = `${(this.rows.length + 1) * ROW_HEIGHT}px`;
+    if (hasMoved || this.sought !== earlier) this.layOut();
+    if (hasMoved) this.scrollToZoom();
+    if (this.sought && this.sought !== earlier) this.scrollTo(this.sought.depth, 1);
     this.draw();
   }
 
   /**
-   * @param {Placed} parent
-   * @param {number} scale
+   * Scrolls unless a row is in the upper `part` of the graph.
+   * @type {(row: number, part: number) => void}
    */
+  scrollTo(row, part) {
+    const { scroller } = this;
+    const top = row * BOX_HEIGHT - scroller.scrollTop;
+    if (top >= 0 && top + BOX_HEIGHT <= scroller.clientHeight * part) return;
+    scroller.scrollTop = (row - 2) * BOX_HEIGHT;
+  }
+
+  /** A deep profile starts with a long trunk, which says nothing, so it opens where it forks. */
+  scrollToZoom() {
+    const { parent, depth } = this.view.zoomed;
+    const trunkWidth = 0.9 * this.canvas.clientWidth;
+    const fork = this.rows.findIndex((row) => row.every(({ width }) => width < trunkWidth));
+    if (!parent) this.scroller.scrollTop = 0;
+    this.scrollTo(parent || fork < 0 ? depth : fork, 0.6);
+  }
+
+  get scale() {
+    return this.canvas.clientWidth / (this.view.zoomed.period || 1);
+  }
+
+  layOut() {
+    const { view, scale } = this;
+    const width = this.canvas.clientWidth;
+    this.rows = [];
+    this.largestChange = 0.01;
+    for (let box = view.zoomed.parent; box; box = box.parent) {
+      this.rows[box.depth] = [{ box, x: 0, width }];
+    }
+    for (let row = [{ box: view.zoomed, x: 0, width }]; row.length;) {
+      this.rows.push(row);
+      row = row.flatMap((placed) => this.placeChildren(placed, scale));
+    }
+    const height = Math.max(this.rows.length + 1, (this.sought?.depth ?? 0) + 2);
+    this.extent.style.height = `${height * BOX_HEIGHT}px`;
+  }
+
+  /** @type {(parent: Placed, scale: number) => Placed[]} */
   placeChildren(parent, scale) {
     const placed = [];
     const rest = (parent.rest = { x: parent.x, width: 0, count: 0 });
     for (const box of parent.box.children) {
-      const width = box.total.period[box.view.side] * scale;
+      const width = box.period * scale;
+      if (!width) break;
       if (width < THINNEST_BOX) {
         rest.width += width;
         rest.count++;
@@ -121,47 +161,46 @@ class Graph {
       }
       placed.push({ box, x: rest.x, width });
       rest.x += width;
-      this.largestChange = Math.max(this.largestChange, Math.abs(box.view.change(box.total)));
+      const change = Math.abs(box.total.changeIn(this.view.whole));
+      this.largestChange = Math.max(this.largestChange, change);
     }
     return placed;
   }
 
-  /**
-   * @param {Box} box
-   * @returns {Parameters<typeof colorOf>}
-   */
+  /** @type {(box: Box) => Parameters<typeof colorOf>} */
   shadeOf(box) {
-    const { label, view, total, depth } = box;
-    if (label && this.matches?.has(label)) return [MATCH_TINT, 1];
-    const fade = this.matches || depth < this.focus.depth ? 0.35 : 1;
+    const { label, total, depth } = box;
+    const { matches, zoomed, whole } = this.view;
+    if (label && matches?.labels.has(label)) return [MATCH_TINT, 1];
+    const fade = matches || depth < zoomed.depth || total.isEmpty ? 0.35 : 1;
     if (profile.isDiff) {
-      const change = view.change(total);
+      const change = total.changeIn(whole);
       const strength = Math.sqrt(Math.min(Math.abs(change) / this.largestChange, 1));
       const tint = change > 0 ? profile.grown : profile.shrunk;
       return [tint, (0.15 + 0.85 * strength) * fade, Math.min(3 * strength, 1)];
     }
-    // Neighbours of one kind differ a little.
     if (!label) return NEUTRAL;
+    // Neighbours of one kind differ a little.
     return [box.tint ?? label.kind, (0.78 + ((label.index * 7) % 11) / 45) * fade];
   }
 
   draw() {
     const { canvas, scroller } = this;
-    const context = canvas.getContext("2d");
-    if (!context) return;
     canvas.style.height = `${scroller.clientHeight}px`;
-    canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
-    canvas.height = Math.round(scroller.clientHeight * devicePixelRatio);
-    context.scale(devicePixelRatio, devicePixelRatio);
+    const context = freshContext(canvas);
     context.font = `11.5px ${getComputedStyle(canvas).getPropertyValue("--mono")}`;
     context.textBaseline = "middle";
+    context.strokeStyle = isDark() ? "#fff" : "#000";
 
     const top = Math.round(scroller.scrollTop);
     const characterWidth = context.measureText("m").width;
-    const first = Math.max(Math.floor(top / ROW_HEIGHT) - 1, 0);
-    const end = Math.ceil((top + scroller.clientHeight) / ROW_HEIGHT);
+    const first = Math.max(Math.floor(top / BOX_HEIGHT) - 1, 0);
+    const end = Math.ceil((top + scroller.clientHeight) / BOX_HEIGHT);
     for (const placed of this.rows.slice(first, end).flat()) {
-      this.drawBox(context, placed, placed.box.depth * ROW_HEIGHT - top, characterWidth);
+      this.drawBox(context, placed, placed.box.depth * BOX_HEIGHT - top, characterWidth);
+    }
+    if (this.sought && this.sought.period * this.scale <= THINNEST_OUTLINE) {
+      this.pointAt(context, this.sought, top);
     }
   }
 
@@ -174,16 +213,15 @@ class Graph {
   drawBox(context, { box, x, width, rest }, y, characterWidth) {
     if (rest && rest.width >= 1) {
       context.fillStyle = colorOf(...NEUTRAL);
-      context.fillRect(rest.x, y + ROW_HEIGHT, rest.width, ROW_HEIGHT - 1);
+      context.fillRect(rest.x, y + BOX_HEIGHT, rest.width, BOX_HEIGHT - 1);
     }
 
     const [tint, strength = 1, vividness] = this.shadeOf(box);
-    const inner = width > 3 ? width - 1 : width;
+    const inner = width > THINNEST_OUTLINE ? width - 1 : width;
     context.fillStyle = colorOf(tint, strength, vividness);
-    context.fillRect(x, y, inner, ROW_HEIGHT - 1);
-    if (box.label && box.label === this.selected && width > 3) {
-      context.strokeStyle = isDark() ? "#fff" : "#000";
-      context.strokeRect(x + 0.5, y + 0.5, inner - 1, ROW_HEIGHT - 2);
+    context.fillRect(x, y, inner, BOX_HEIGHT - 1);
+    if (box.label && box.label === this.view.chosen && width > THINNEST_OUTLINE) {
+      context.strokeRect(x + 0.5, y + 0.5, inner - 1, BOX_HEIGHT - 2);
     }
 
     const room = Math.floor((width - 8) / characterWidth);
@@ -191,12 +229,31 @@ class Graph {
     if (room < 3) return;
     context.fillStyle = isDark() && strength < 0.7 ? "#f4f6f8" : "#111316";
     const text = name.length > room ? `${name.slice(0, room - 1)}…` : name;
-    context.fillText(text, x + 4, y + ROW_HEIGHT / 2, width - 8);
+    context.fillText(text, x + 4, y + BOX_HEIGHT / 2, width - 8);
+  }
+
+  /**
+   * Marks where a box is that is too thin to see.
+   * @type {(context: CanvasRenderingContext2D, box: Box, top: number) => void}
+   */
+  pointAt(context, box, top) {
+    let left = 0;
+    for (let inner = box; inner.parent && inner !== this.view.zoomed; inner = inner.parent) {
+      const siblings = inner.parent.children;
+      left += siblings
+        .slice(0, siblings.indexOf(inner))
+        .reduce((sum, { period }) => sum + period, 0);
+    }
+    const x = Math.min(left * this.scale, this.canvas.clientWidth - 1);
+    const y = (box.depth + 1) * BOX_HEIGHT - top;
+    context.fillStyle = context.strokeStyle;
+    context.fillRect(x - 1, y - BOX_HEIGHT, 2, BOX_HEIGHT);
+    context.fill(new Path2D(`M ${x} ${y} l 6 9 h -12 z`));
   }
 
   /** @param {MouseEvent} event */
   depthAt({ offsetY }) {
-    return Math.floor((offsetY + this.scroller.scrollTop) / ROW_HEIGHT);
+    return Math.floor((offsetY + this.scroller.scrollTop) / BOX_HEIGHT);
   }
 
   /** @param {MouseEvent} event */
@@ -213,16 +270,22 @@ class Graph {
   }
 
   /** @param {Box} box */
-  describe({ label, view, total }) {
-    const numbers = (/** @type {number} */ side) =>
-      [
-        percent(view.share(total, side)),
+  describe({ label, total, depth }) {
+    const { selection, zoomed, whole } = this.view;
+    const lines = SIDES.map((side) => {
+      const numbers = [
+        percent(total.shareOf(selection.total, side)),
         plural(total.samples[side], "sample"),
-        amount(total.period[side], this.event),
-      ].join(" · ");
-    const lines = profile.isDiff
-      ? [`Before: ${numbers(0)}`, `After: ${numbers(1)}`, signedPercent(view.change(total))]
-      : [numbers(1)];
+        amount(total.period[side], selection.event),
+      ];
+      return (profile.isDiff ? `${SIDE_NAMES[side]}: ` : "") + numbers.join(" · ");
+    });
+    if (profile.isDiff) {
+      const mark = !total.samples[0] ? ", new" : !total.samples[1] ? ", gone" : "";
+      lines.push(signedPercent(total.changeIn(whole)) + mark);
+    } else if (zoomed.label && depth > zoomed.depth) {
+      lines.push(`${shares(total, whole)} of ${zoomed.label.name}`);
+    }
     const place = label && [label.kind.name, label.object].filter(Boolean).join(" · ");
     return [
       make("h2", "", label?.name ?? "all"),
@@ -234,14 +297,7 @@ class Graph {
   /** @param {MouseEvent} event */
   hover(event) {
     const box = this.boxAt(event);
-    const lines = box ? this.describe(box) : this.describeStripAt(event);
-    const { tooltip } = this;
-    tooltip.hidden = !lines.length;
     this.canvas.style.cursor = box ? "pointer" : "";
-    tooltip.replaceChildren(...lines);
-    tooltip.style.left = "0";
-    const left = Math.min(event.clientX + 14, innerWidth - tooltip.offsetWidth - 8);
-    const top = Math.min(event.clientY + 18, innerHeight - tooltip.offsetHeight - 8);
-    Object.assign(tooltip.style, { left: `${left}px`, top: `${top}px` });
+    showTooltip(event, box ? this.describe(box) : this.describeStripAt(event));
   }
 }

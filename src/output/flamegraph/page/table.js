@@ -1,172 +1,248 @@
-// The sortable table of functions. It adds rows as they are scrolled to.
-/* global profile, byId, make, swatch, percent, signedPercent */
-/* exported FunctionTable */
-"use strict";
+// The sortable table of functions.
+import { barCell, byId, make, makeButton, swatch } from "./dom.js";
+import { profile } from "./format.js";
+import { List } from "./list.js";
+import { choosing, state, step } from "./state.js";
+import { cached } from "./tools.js";
+import { changeInWords, verdictOn } from "./verdicts.js";
+import { grouped, percent, signedPercent } from "./words.js";
 
-const ROWS_AT_ONCE = 150;
+/** @import {Label} from "./data.js" */
+/** @import {Tally} from "./sums.js" */
+/** @import {FunctionRow, View} from "./view.js" */
 
 /**
  * @typedef {object} Column
+ * @property {string} name in the address, and of its class
  * @property {string} title
- * @property {(row: FunctionRow, view: View) => number | string} key
- * @property {(row: FunctionRow, view: View) => HTMLElement} cell
- * @property {boolean} [isText]
+ * @property {string} help
+ * @property {(row: FunctionRow, whole: Tally) => number | string} key
+ * @property {(row: FunctionRow, whole: Tally) => HTMLElement} cell
+ * @property {boolean} [isText] so its usual order is ascending
  */
 
 /**
- * The largest share fills its cell with a bar.
+ * @param {string} name
  * @param {string} title
- * @param {(row: FunctionRow, view: View) => number} share
+ * @param {string} help
+ * @param {"self" | "total"} part
+ * @param {number} side
  * @returns {Column}
  */
-function shareColumn(title, share) {
-  /** @type {WeakMap<View, number>} */
-  const largest = new WeakMap();
-  /** @type {Column["cell"]} */
-  const cell = (row, view) => {
-    if (!largest.has(view)) {
-      const shares = view.functions.map((each) => share(each, view));
-      largest.set(view, shares.reduce((a, b) => Math.max(a, b)));
-    }
-    const element = make("td", "number bar", percent(share(row, view)));
-    element.style.setProperty("--share", percent(share(row, view) / (largest.get(view) || 1)));
-    return element;
+function shareColumn(name, title, help, part, side) {
+  const largestIn = cached((/** @type {FunctionRow[]} */ rows) =>
+    rows.reduce((most, row) => Math.max(most, row[part].period[side]), 1),
+  );
+  return {
+    ...{ name, title, help },
+    key: (row) => row[part].period[side],
+    cell: (row, whole) =>
+      barCell(
+        percent(row[part].shareOf(whole, side)),
+        row[part].period[side] / largestIn(functionList.items),
+      ),
   };
-  return { title, key: share, cell };
 }
 
 /**
  * Sorts by the size of the change, whichever way it went.
- * @param {string} title
- * @param {"self" | "total"} part
- * @returns {Column}
+ * @type {(part: "self" | "total", title: string) => Column}
  */
-function changeColumn(title, part) {
+function shareChangeColumn(part, title) {
   return {
-    title,
-    key: (row, view) => Math.abs(view.change(row[part])),
-    cell(row, view) {
-      const change = view.change(row[part]);
+    name: `delta-${part}`,
+    title: `Δ ${title}`,
+    help: `The change of its ${title} share, in points`,
+    key: (row, whole) => Math.abs(row[part].changeIn(whole)),
+    cell(row, whole) {
+      const change = row[part].changeIn(whole);
       const direction = change > 0 ? "grown" : change < 0 ? "shrunk" : "muted";
       return make("td", `number ${direction}`, signedPercent(change));
     },
   };
 }
 
+/** @param {FunctionRow} row */
+const verdictOfRow = ({ label, self }) => verdictOn(state.event, label, self);
+
+/** @type {Column} */
+const VERDICT_COLUMN = {
+  name: "change",
+  title: "Change",
+  help: "The change of its own time or count, and whether that is more than sampling noise",
+  // As in `diff`, real changes come first, and then the order is by what was gained or lost.
+  key(row) {
+    const size = Math.abs(row.self.period[1] - row.self.period[0]);
+    return (verdictOfRow(row)?.name ?? "noise") === "noise" ? -1 / (size + 1) : size;
+  },
+  cell(row) {
+    const verdict = verdictOfRow(row);
+    const words = [changeInWords(row.self), verdict?.name].filter(Boolean).join(" ");
+    const cell = make("td", `number ${verdict?.name ?? "muted"}`, words);
+    cell.title = verdict ? `95% interval: ${verdict.interval}` : "No verdict on these samples";
+    return cell;
+  },
+};
+
+/** @param {FunctionRow} row */
+function nameCell({ label, total }) {
+  const change = profile.isDiff ? changeInWords(total) : "";
+  const badge =
+    change === "new" || change === "gone" ? [make("span", `badge ${change}`, change)] : [];
+  const mark = label.isInlined ? [make("span", "muted", " (inlined)")] : [];
+  return make("td", "name", swatch(label.kind), ...badge, label.name, ...mark);
+}
+
 /** @type {Column[]} */
 const NUMBER_COLUMNS = profile.isDiff
   ? [
-      changeColumn("Δ Self", "self"),
-      shareColumn("Before", (row, view) => view.share(row.self, 0)),
-      shareColumn("After", (row, view) => view.share(row.self, 1)),
-      changeColumn("Δ Total", "total"),
+      shareChangeColumn("self", "Self"),
+      shareColumn("before", "Before", "Its Self share in the first recording", "self", 0),
+      shareColumn("after", "After", "Its Self share in the second recording", "self", 1),
+      VERDICT_COLUMN,
+      shareChangeColumn("total", "Total"),
     ]
   : [
-      shareColumn("Self", (row, view) => view.share(row.self)),
-      shareColumn("Total", (row, view) => view.share(row.total)),
+      shareColumn("self", "Self", "Its own share, with what was inlined into it", "self", 1),
+      shareColumn("total", "Total", "Its share with all that it calls", "total", 1),
       {
+        name: "samples",
         title: "Samples",
+        help: "Its own samples",
         key: (row) => row.self.samples[1],
-        cell: (row) => make("td", "number muted", row.self.samples[1].toLocaleString("en")),
+        cell: (row) => make("td", "number muted", grouped(row.self.samples[1])),
       },
     ];
 
 /** @type {Column[]} */
-const COLUMNS = [
+const TABLE_COLUMNS = [
   ...NUMBER_COLUMNS,
   {
+    name: "function",
     title: "Function",
+    help: "",
     isText: true,
-    key: (row) => row.label.name,
-    cell: ({ label }) => {
-      const mark = label.isInlined ? [make("span", "muted", " (inlined)")] : [];
-      return make("td", "name", swatch(label.kind), label.name, ...mark);
-    },
+    key: ({ label }) => label.name,
+    cell: nameCell,
   },
   {
+    name: "object",
     title: "Object",
+    help: "",
     isText: true,
-    key: (row) => row.label.object,
-    cell: (row) => make("td", "name muted", row.label.object),
+    key: ({ label }) => label.object,
+    cell: ({ label }) => make("td", "name muted", label.object),
   },
 ];
 
-class FunctionTable {
-  pane = byId("functions", HTMLElement);
-  body = this.pane.getElementsByTagName("tbody")[0];
-  column = COLUMNS[0];
-  isAscending = false;
-  /** @type {FunctionRow[]} */
-  rows = [];
-  /** @type {Label | undefined} */
-  selected;
+/** @param {string} sort */
+function parseSort(sort) {
+  const column =
+    TABLE_COLUMNS.find(({ name }) => name === sort.replace(/^-/, "")) ?? TABLE_COLUMNS[0];
+  return { column, isAscending: sort.startsWith("-") !== Boolean(column.isText) };
+}
 
-  /**
-   * @param {View} view
-   * @param {(label: Label) => void} onChoose
-   */
-  constructor(view, onChoose) {
-    this.view = view;
-    this.onChoose = onChoose;
-    this.headings = COLUMNS.map((column) => {
-      const heading = make("th", column.isText ? "" : "number", make("button", "", column.title));
-      heading.addEventListener("click", () => {
-        this.isAscending = column === this.column ? !this.isAscending : Boolean(column.isText);
-        this.column = column;
-        this.sort();
-      });
-      return heading;
-    });
-    this.pane.getElementsByTagName("thead")[0].append(make("tr", "", ...this.headings));
-    this.pane.addEventListener("scroll", () => {
-      const { scrollTop, clientHeight, scrollHeight } = this.pane;
-      if (scrollTop + 2 * clientHeight > scrollHeight) this.addRows();
-    });
-  }
+/**
+ * Whether a row of a difference is of the kind to list.
+ * @type {(row: FunctionRow, whole: Tally) => boolean}
+ */
+function isWantedRow(row, whole) {
+  const { only, sort } = state;
+  const change = (sort.endsWith("total") ? row.total : row.self).changeIn(whole);
+  if (only === "grew") return change > 0;
+  if (only === "shrank") return change < 0;
+  if (only === "new" || only === "gone") return changeInWords(row.total) === only;
+  return only === "slower" || only === "faster" ? verdictOfRow(row)?.name === only : true;
+}
 
-  /**
-   * @param {View} view
-   * @param {Set<Label>} [matches]
-   */
-  show(view, matches) {
-    this.view = view;
-    this.rows = view.functions.filter((row) => !matches || matches.has(row.label));
-    this.sort();
-  }
+/** What Enter does on a row. The pane of the function sets it. */
+export const tableHooks = { enter() {} };
 
-  sort() {
-    const { column, view, isAscending } = this;
-    this.rows = this.rows
-      .map((row) => ({ row, key: column.key(row, view) }))
-      .sort((a, b) => (Number(a.key > b.key) - Number(a.key < b.key)) * (isAscending ? 1 : -1))
+/** @type {List<FunctionRow>} */
+export const functionList = new List("functions", {
+  click: ({ label }) => step(choosing(label)),
+  move: ({ label }) => step(choosing(label), "table"),
+  enter({ label }) {
+    if (label !== state.chosen) step(choosing(label));
+    tableHooks.enter();
+  },
+});
+
+const tableHeadings = TABLE_COLUMNS.map((column) => {
+  const button = makeButton("", column.title, () => {
+    const isUsual = parseSort(state.sort).column === column && !state.sort.startsWith("-");
+    step({ sort: isUsual ? `-${column.name}` : column.name });
+  });
+  button.title = column.help;
+  return make("th", `${column.isText ? "" : "number"} ${column.name}-column`, button);
+});
+
+functionList.head.append(make("tr", "", ...tableHeadings));
+
+/** @type {(row: FunctionRow, whole: Tally) => HTMLElement} */
+function functionRowElement(row, whole) {
+  const cells = TABLE_COLUMNS.map((column) => {
+    const cell = column.cell(row, whole);
+    cell.classList.add(`${column.name}-column`);
+    return cell;
+  });
+  return Object.assign(make("tr", "", ...cells), {
+    title: `${row.label.name}\n${row.label.object}`,
+  });
+}
+
+const listFunctions = cached(
+  /** @type {(rows: FunctionRow[], whole: Tally, sort: string, only: string) => FunctionRow[]} */
+  (rows, whole, sort) => {
+    const { column, isAscending } = parseSort(sort);
+    const sorted = rows
+      .filter((row) => isWantedRow(row, whole))
+      .map((row) => ({ row, key: column.key(row, whole), heat: row.total.heatIn(whole) }))
+      .sort(
+        (a, b) =>
+          (Number(a.key > b.key) - Number(a.key < b.key)) * (isAscending ? 1 : -1) ||
+          b.heat - a.heat,
+      )
       .map(({ row }) => row);
-    const order = isAscending ? "ascending" : "descending";
-    this.headings.forEach((heading, index) => {
-      heading.ariaSort = COLUMNS[index] === column ? order : null;
+    tableHeadings.forEach((heading, index) => {
+      heading.ariaSort =
+        TABLE_COLUMNS[index] !== column ? null : isAscending ? "ascending" : "descending";
     });
-    this.body.replaceChildren();
-    this.pane.scrollTop = 0;
-    this.addRows();
-  }
+    functionList.show(sorted, (row) => functionRowElement(row, whole));
+    return sorted;
+  },
+);
 
-  addRows() {
-    const shown = this.body.rows.length;
-    for (const row of this.rows.slice(shown, shown + ROWS_AT_ONCE)) {
-      const element = make("tr", "", ...COLUMNS.map((column) => column.cell(row, this.view)));
-      element.title = row.label.name;
-      element.tabIndex = 0;
-      element.ariaSelected = String(row.label === this.selected);
-      element.addEventListener("click", () => this.onChoose(row.label));
-      element.addEventListener("keydown", ({ key }) => key === "Enter" && element.click());
-      this.body.append(element);
-    }
-  }
+/** @type {{sort: string, only: string} | undefined} */
+let lastOrder;
 
-  /** @param {Label} [label] */
-  select(label) {
-    this.selected = label;
-    [...this.body.rows].forEach((element, index) => {
-      element.ariaSelected = String(this.rows[index].label === label);
-    });
-  }
+const markChosenRow = cached(
+  /** @type {(rows: FunctionRow[], chosen: Label | undefined, isSought: boolean) => void} */
+  (rows, chosen, isSought) => {
+    const index = rows.findIndex(({ label }) => label === chosen);
+    // Who sorts wants to see the top.
+    const isReordered =
+      lastOrder && (lastOrder.sort !== state.sort || lastOrder.only !== state.only);
+    if (isSought && !isReordered) functionList.reveal(index);
+    else functionList.setCursor(index);
+    lastOrder = state;
+  },
+);
+
+/** @param {View} view */
+function whyNoRows({ matches, shown }) {
+  if (matches?.isPending) return "Searching…";
+  if (matches?.problem) return matches.problem;
+  if (shown.total.isEmpty) return "There are no samples in this view.";
+  if (matches && !matches.labels.size) return "No function has such a name.";
+  return matches
+    ? "No function in this view has such a name."
+    : "There is no such function in this view.";
+}
+
+/** @param {View} view */
+export function showTable(view) {
+  const rows = listFunctions(view.rows, view.whole, state.sort, state.only);
+  markChosenRow(rows, view.chosen, state.chosen !== undefined);
+  byId("no-functions", HTMLElement).textContent = rows.length ? "" : whyNoRows(view);
 }

@@ -1,0 +1,177 @@
+#include "profile/activity.h"
+
+#include "base/sort.h"
+
+/* Its doublings are whole milliseconds. */
+#define FINEST_WIDTH 125000
+/* Times and lengths are held to this, 73 years, so that their sums cannot overflow. */
+#define LONGEST_TIME (INT64_C(1) << 61)
+
+enum {
+	FEWEST_TO_MERGE =
+		1 << 20 /* fewer cells take less memory than it takes time to merge them */
+};
+
+uint64_t activity_slice_width(const struct activity *activity)
+{
+	return (uint64_t)FINEST_WIDTH << activity->doublings;
+}
+
+static int64_t bounded(int64_t time)
+{
+	return MAX(MIN(time, LONGEST_TIME), -LONGEST_TIME);
+}
+
+static int64_t slice_at(const struct activity *activity, int64_t time)
+{
+	return (time / FINEST_WIDTH - (time % FINEST_WIDTH < 0)) >> activity->doublings;
+}
+
+void activity_coarsen(struct activity *activity)
+{
+	vec_for_each(cell, &activity->cells) {
+		if (cell->slice == NO_SLICE)
+			continue;
+		if (cell->slice & 1)
+			cell->carried = 0;
+		cell->slice >>= 1;
+	}
+	activity->first >>= 1;
+	activity->last >>= 1;
+	activity->doublings++;
+}
+
+/* Extends the activity to these slices, which may make all slices wider. */
+static void extend(struct activity *activity, int64_t first, int64_t last)
+{
+	activity->first = activity->has_times ? MIN(activity->first, first) : first;
+	activity->last = activity->has_times ? MAX(activity->last, last) : last;
+	activity->has_times = true;
+	while (activity_slice_count(activity) > MOST_SLICES || activity->first <= NO_SLICE ||
+	       activity->last > INT32_MAX)
+		activity_coarsen(activity);
+}
+
+static struct error *push(struct activity *activity, struct activity_cell cell)
+{
+	if (unlikely(activity->cells.count >= MAX(2 * activity->merged_count, FEWEST_TO_MERGE)))
+		TRY(activity_merge(activity));
+	return vec_push(&activity->cells, cell);
+}
+
+struct error *activity_add_untimed(struct activity *activity, struct activity_cell cell)
+{
+	cell.slice = NO_SLICE;
+	cell.samples = 1;
+	return push(activity, cell);
+}
+
+struct error *activity_add_at(struct activity *activity, struct activity_cell cell, int64_t time)
+{
+	int64_t slice = slice_at(activity, bounded(time));
+
+	if (unlikely(!activity->has_times || slice < activity->first || slice > activity->last)) {
+		extend(activity, slice, slice);
+		slice = slice_at(activity, bounded(time));
+	}
+	cell.slice = (int32_t)slice;
+	cell.samples = 1;
+	return push(activity, cell);
+}
+
+struct error *activity_add_span(struct activity *activity, struct activity_cell cell, int64_t begin)
+{
+	uint64_t left = cell.period;
+	int64_t time = bounded(begin);
+	int64_t last_time = time + (int64_t)MIN(left - (left > 0), (uint64_t)LONGEST_TIME);
+
+	extend(activity, slice_at(activity, time), slice_at(activity, last_time));
+
+	int64_t width = (int64_t)activity_slice_width(activity);
+	int64_t first = slice_at(activity, time), last = slice_at(activity, last_time);
+
+	for (int64_t slice = first; slice <= last; time = ++slice * width) {
+		cell.slice = (int32_t)slice;
+		cell.period = slice < last ? (uint64_t)((slice + 1) * width - time) : left;
+		cell.samples = slice == first;
+		cell.carried = slice != first;
+		left -= cell.period;
+		TRY(push(activity, cell));
+	}
+	return NULL;
+}
+
+static void coarsen_to(struct activity *activity, const struct activity *other)
+{
+	while (activity->doublings < other->doublings)
+		activity_coarsen(activity);
+}
+
+struct error *activity_absorb(struct activity *activity, struct activity *other)
+{
+	if (!activity->cells.count) {
+		activity_free(activity);
+		*activity = *other;
+		*other = (struct activity){ 0 };
+		return NULL;
+	}
+	coarsen_to(activity, other);
+	coarsen_to(other, activity);
+	if (other->has_times)
+		extend(activity, other->first, other->last);
+	coarsen_to(other, activity);
+	TRY(vec_reserve(&activity->cells, other->cells.count));
+	vec_for_each(cell, &other->cells)
+		activity->cells.items[activity->cells.count++] = *cell;
+	activity_free(other);
+	return NULL;
+}
+
+/* Sorts the cells of one subject, whose member serves as the sort key meanwhile. */
+static struct error *sort_by_place_and_slice(struct activity_cell *cells, size_t count)
+{
+	uint64_t subject = cells->subject;
+
+	for (struct activity_cell *cell = cells; cell < cells + count; cell++)
+		cell->subject = (uint64_t)cell->place << 32 | ((uint32_t)cell->slice ^ 1U << 31);
+
+	struct error *error = sort_by_key(cells, count, sizeof(*cells));
+
+	for (struct activity_cell *cell = cells; cell < cells + count; cell++)
+		cell->subject = subject;
+	return error;
+}
+
+static void add_up_repeats(struct activity *activity)
+{
+	size_t kept = 0;
+
+	vec_for_each(cell, &activity->cells) {
+		struct activity_cell *sum = kept ? &activity->cells.items[kept - 1] : NULL;
+
+		if (!sum || sum->subject != cell->subject || sum->place != cell->place ||
+		    sum->slice != cell->slice) {
+			activity->cells.items[kept++] = *cell;
+			continue;
+		}
+		sum->period += cell->period;
+		sum->samples += cell->samples;
+		sum->carried += cell->carried;
+	}
+	activity->merged_count = activity->cells.count = kept;
+}
+
+struct error *activity_merge(struct activity *activity)
+{
+	struct activity_cell *cells = activity->cells.items;
+	size_t count = activity->cells.count;
+
+	TRY(sort_by_key(cells, count, sizeof(*cells)));
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && cells[end].subject == cells[first].subject)
+			end++;
+		TRY(sort_by_place_and_slice(cells + first, end - first));
+	}
+	add_up_repeats(activity);
+	return NULL;
+}
