@@ -5,6 +5,7 @@ endif
 
 unit_tests = []
 foreach name : [
+  'activity',
   'api',
   'base',
   'change',

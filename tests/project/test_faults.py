@@ -84,6 +84,7 @@ PRINTING = [
 WRITING = [
     "flamegraph @user -o out.html",
     "flamegraph --root ../root --jobs 1 --diff ../user.data ../dwarf.data -o out.svg",
+    "flamegraph --root ../root --jobs 1 --diff ../user.data ../dwarf.data -o out.html",
     "flamegraph --root ../root --jobs 1 ../user.data ../packed.data ../dwarf.data -o out.html",
     "export @user --format pprof -o out.gz",
     "export @kernel --format firefox -o out.json.gz",

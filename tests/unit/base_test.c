@@ -51,15 +51,17 @@ TEST(sort_is_stable)
 	} items[5000];
 	uint64_t seed = 3;
 
-	for (size_t i = 0; i < ARRAY_SIZE(items); i++) {
-		items[i].key = next_random(&seed) & 0xf0000300000000f1;
-		items[i].position = i;
+	for (size_t count = ARRAY_SIZE(items); count; count /= 2) {
+		for (size_t i = 0; i < count; i++) {
+			items[i].key = i % 4 ? next_random(&seed) & 0xf0000300000000f1 : 1;
+			items[i].position = i;
+		}
+		assert_ok(sort_by_key(items, count, sizeof(*items)));
+		for (size_t i = 1; i < count; i++)
+			assert_true(items[i - 1].key < items[i].key ||
+				    (items[i - 1].key == items[i].key &&
+				     items[i - 1].position < items[i].position));
 	}
-	assert_ok(sort_by_key(items, ARRAY_SIZE(items), sizeof(*items)));
-	for (size_t i = 1; i < ARRAY_SIZE(items); i++)
-		assert_true(items[i - 1].key < items[i].key ||
-			    (items[i - 1].key == items[i].key &&
-			     items[i - 1].position < items[i].position));
 }
 
 TEST(a_shared_table_finds_an_item_by_each_key_of_its_range)
