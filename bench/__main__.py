@@ -18,6 +18,7 @@ from bench.dataset import show_dataset
 from bench.growth import show_growth
 from bench.measure import ROOT, FailedError
 from bench.merging import show_merging
+from bench.page import show_page
 from bench.unwinding import show_recorder_memory, show_unwinding
 from bench.waits import show_cost_of_switches, show_latency_growth
 from bench.workloads import Workloads
@@ -39,7 +40,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--only",
         metavar="REGEX",
-        help="only the jobs that match; or merge, parquet, unwind, waits or decode",
+        help="only the jobs that match; or merge, page, parquet, unwind, waits or decode",
     )
     parser.add_argument(
         "--soak", action="store_true", help="also watch the recorder's memory for ten minutes"
@@ -62,6 +63,8 @@ def main() -> None:
     compare_with_perf(workloads, perfs, arguments.only or "")
     if re.search(arguments.only or "", "merge"):
         show_merging(workloads)
+    if re.search(arguments.only or "", "page"):
+        show_page(workloads)
     if re.search(arguments.only or "", "parquet"):
         show_dataset(workloads)
     if re.search(arguments.only or "", "unwind"):

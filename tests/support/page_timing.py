@@ -2,6 +2,7 @@
 
 It prints JSON with the milliseconds until the page is first painted, and for each kind of action
 those from the input to the end of the next frame.
+A PAGE whose name ends in .json is opened in speedscope.
 """
 
 import json
@@ -10,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 from support.browsers import start_browser
+from support.tools import ROOT
 
 FIRST_PAINT = "performance.getEntriesByName('first-contentful-paint')[0]?.startTime"
 WATCH_INPUT = """for (const type of ["pointerup", "keydown", "input"]) {
@@ -61,10 +63,26 @@ def time_page(page, path):
     return times
 
 
+def time_speedscope(page, path):
+    """From the choice of the file until it names the first of its profiles."""
+    page.open(ROOT / "node_modules/speedscope/dist/release/index.html", width=1400, height=900)
+    page.wait_for("document.querySelector('input[type=file]')")
+    page.evaluate("addEventListener('change', ({timeStamp}) => window.chosen = timeStamp, true)")
+    page.choose_file("input[type=file]", path)
+    page.wait_for("document.body.innerText.includes('(1/')")
+    page.settle()
+    return {"open": [page.evaluate("performance.now() - chosen")]}
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         browser = start_browser(Path(folder))
+        path = Path(sys.argv[1]).resolve()
         try:
-            print(json.dumps(time_page(browser, Path(sys.argv[1]).resolve())))
+            print(
+                json.dumps(
+                    (time_speedscope if path.suffix == ".json" else time_page)(browser, path)
+                )
+            )
         finally:
             browser.close()
