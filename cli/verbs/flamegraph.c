@@ -1,6 +1,9 @@
 /* perfsym flamegraph: recordings as one HTML page, or as a picture. */
 #include "output/flamegraph/flamegraph.h"
 
+#include <limits.h>
+#include <unistd.h>
+
 #include "cli/console.h"
 #include "cli/inputs.h"
 #include "cli/view_output.h"
@@ -23,6 +26,7 @@ struct flamegraph_job {
 	struct page_codes codes;
 	struct flame_judge judge;
 	struct strings annotate_flags;
+	char folder[PATH_MAX];
 	struct text title;
 	bool has_source;
 };
@@ -102,16 +106,17 @@ static struct error *plan_page(struct flamegraph_job *job, const struct common_o
 	job->observer.visit = observe;
 	job->merged.observer = &job->observer;
 	job->codes.merged = &job->merged;
+	graph->is_private = options->annotate == CHOICE_NO;
+	/* The page's commands must work from any folder. A private page does not name this one. */
+	graph->folder = graph->is_private ? NULL : getcwd(job->folder, sizeof(job->folder));
 	TRY(common_spell_flags(common,
 			       FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_SOURCE_TEXT,
-			       &job->paths.arena, &job->annotate_flags));
-
+			       graph->folder, &job->paths.arena, &job->annotate_flags));
 	graph->activity = &job->merged.activity;
 	graph->codes = &job->codes;
 	graph->judgement = &job->judge.judgement;
 	graph->annotate_flags = job->annotate_flags.list.items;
 	graph->annotate_flag_count = job->annotate_flags.list.count;
-	graph->is_private = options->annotate == CHOICE_NO;
 	graph->max_boxes = options->max_boxes;
 	graph->max_listings = graph->is_private ? 0 : options->max_listings;
 	return NULL;

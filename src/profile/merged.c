@@ -31,7 +31,7 @@ static struct error *describe_recording(struct merged_profile *merged,
 		recording->hostname = TRY_ALLOC(arena_strdup(&merged->arena, info->hostname));
 	if (info->release)
 		recording->release = TRY_ALLOC(arena_strdup(&merged->arena, info->release));
-	recording->is_pipe = !info->written.tv_sec;
+	recording->is_pipe = !info->written.tv_sec || streq(info->path, "-");
 	recording->call_graph = recording_call_graph(info);
 	recording->lost_samples = profile->lost_samples;
 	date_recording(recording, info);

@@ -5,6 +5,7 @@
 #include "base/intern.h"
 #include "format/demangle.h"
 #include "object/text_pokes.h"
+#include "output/flamegraph/name_census.h"
 #include "profile/code/function_code.h"
 #include "profile/code/function_samples.h"
 #include "resolve/build.h"
@@ -26,7 +27,7 @@ static uint64_t hash_place(const struct function *function)
 	return hash_add(hash_add(hash_string(object->short_name), build), offset);
 }
 
-static uint64_t hint_of(const struct function *function)
+uint64_t page_code_hint(const struct function *function)
 {
 	return hash_add(hash_add(hash_string(function->name), function->symbol.size),
 			hash_place(function));
@@ -47,7 +48,7 @@ static struct error *identify(struct identified_function *each, size_t recording
 	AUTO(function_code_free) struct function_code code = { 0 };
 	AUTO(vec_free) struct code_changes changes = { 0 };
 
-	each->key = hint_of(function);
+	each->key = page_code_hint(function);
 	each->problem = function_code_read_best(function, each->is_sampled, AFTER_ALL_POKES, &code);
 	if (each->problem)
 		return error_shortage(each->problem) ? TAKE(each->problem) : NULL;
@@ -65,7 +66,7 @@ struct recording_indexer {
 	size_t recording;
 	const struct profile *profile;
 	struct function_samples samples;
-	struct table shared_names; /* of several sampled functions, by their hashes */
+	struct name_census sampled_names;
 	VEC(struct identified_function) functions; /* by id */
 	struct text scratch;
 };
@@ -73,7 +74,7 @@ struct recording_indexer {
 static void indexer_free(struct recording_indexer *indexer)
 {
 	function_samples_free(&indexer->samples);
-	table_free(&indexer->shared_names);
+	name_census_free(&indexer->sampled_names);
 	vec_for_each(each, &indexer->functions)
 		error_free(each->problem);
 	vec_free(&indexer->functions);
@@ -102,7 +103,7 @@ static bool is_found_by_name(const struct recording_indexer *indexer,
 	if (session_options(indexer->profile->session)->resolve.parameters &&
 	    strchr(function->name, '('))
 		return false;
-	return !table_get(&indexer->shared_names, hash_string(function->name));
+	return !name_census_has_several(&indexer->sampled_names, function->name);
 }
 
 static struct error *keep(struct page_codes *codes, const char *string, const char **kept)
@@ -153,7 +154,7 @@ static struct error *add_function(struct recording_indexer *indexer,
 
 	if (!code) {
 		code = TRY_ALLOC(arena_new(&codes->arena, struct page_code));
-		*code = (struct page_code){ each->key, hint_of(each->function),
+		*code = (struct page_code){ each->key, page_code_hint(each->function),
 					    .recording = indexer->recording };
 		TRY(table_add(&codes->by_key, each->key, code));
 	}
@@ -168,26 +169,13 @@ static struct error *add_function(struct recording_indexer *indexer,
 	return NULL;
 }
 
-static struct error *find_shared_names(struct recording_indexer *indexer)
-{
-	AUTO(table_free) struct table names = { 0 };
-
-	vec_for_each(sampled, &indexer->samples.functions) {
-		uint64_t key = hash_string((*sampled)->function->name);
-		struct table *table = table_get(&names, key) ? &indexer->shared_names : &names;
-
-		if (!table_get(table, key))
-			TRY(table_add(table, key, *sampled));
-	}
-	return NULL;
-}
-
 static struct error *choose_functions(struct recording_indexer *indexer)
 {
 	const struct profile *profile = indexer->profile;
 
 	TRY(function_samples_collect(profile, &indexer->samples));
-	TRY(find_shared_names(indexer));
+	vec_for_each(sampled, &indexer->samples.functions)
+		TRY(name_census_add(&indexer->sampled_names, (*sampled)->function->name));
 	TRY(vec_resize(&indexer->functions, profile->function_count));
 	for (uint32_t id = 0; id < profile->function_count; id++) {
 		const struct function *function = session_function(profile->session, id);
@@ -236,7 +224,7 @@ static struct error *index_hints(struct code_finder *finder)
 		const struct function *function = session_function(finder->profile->session, id);
 
 		if (function->symbol.size)
-			TRY(table_add(&finder->by_hint, hint_of(function), function));
+			TRY(table_add(&finder->by_hint, page_code_hint(function), function));
 	}
 	return NULL;
 }

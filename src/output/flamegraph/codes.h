@@ -9,13 +9,16 @@
 
 struct page_code {
 	uint64_t key;
-	uint64_t hint;	     /* the part of the key that needs no reading of the code */
+	uint64_t hint;	     /* see page_code_hint(); the key covers the bytes too */
 	bool is_shared;	     /* by several recordings */
 	size_t recording;    /* the last that has it */
 	const char *title;   /* its name with any parameters, or its object and offset */
 	const char *symbol;  /* what `annotate` finds it by in that recording */
 	const char *problem; /* why it cannot be listed, or NULL */
 };
+
+/* Is the same for a function in every load of its build, and differs for any other. */
+uint64_t page_code_hint(const struct function *function);
 
 /* What the samples of a row were running. */
 struct row_code {

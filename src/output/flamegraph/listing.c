@@ -35,11 +35,22 @@ static bool is_worth_keeping(const struct annotation *annotation, size_t index)
 	return false;
 }
 
+/* A label may stand for other functions than the one that is called. Then there is no link. */
 static struct error *find_callee(struct callee_finder *callees, const struct function *function,
-				 const struct stack_label **label)
+				 const struct page_part **callee)
 {
+	uint64_t hint = page_code_hint(function);
+	const struct stack_label *label;
+
 	LOCK(&callees->lock);
-	return label_find(callees->labels, function, label);
+	TRY(label_find(callees->labels, function, &label));
+	if (!label)
+		return NULL;
+	vec_for_each(part, &callees->parts->by_label.items[label->index].list)
+		if ((*part)->code->hint == hint &&
+		    (!*callee || (*part)->code->recording == callees->recording))
+			*callee = *part;
+	return NULL;
 }
 
 static void put_version(struct json *json, const struct annotated_instruction *item)
@@ -55,7 +66,7 @@ static struct error *put_details(struct listing_writer *writer,
 				 const struct annotated_instruction *item)
 {
 	struct json *json = &writer->json;
-	const struct stack_label *callee = NULL;
+	const struct page_part *callee = NULL;
 
 	if (item->target_function)
 		TRY(find_callee(writer->callees, item->target_function, &callee));
@@ -65,7 +76,9 @@ static struct error *put_details(struct listing_writer *writer,
 	if (item->target_index != SIZE_MAX)
 		json_unsigned(json, "target", item->target_index);
 	if (callee)
-		json_unsigned(json, "callee", callee->index);
+		json_unsigned(json, "callee", callee->label->index);
+	if (callee && callee->number)
+		json_unsigned(json, "part", callee->number);
 	if (item->access_text)
 		json_string(json, "type", item->access_text);
 	if (item->version)

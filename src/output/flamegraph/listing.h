@@ -4,10 +4,12 @@
 #include "output/flamegraph/parts.h"
 #include "profile/code/annotation.h"
 
-/* Lets several threads look for the labels of the functions that are called. */
+/* Lets several threads look for the parts that calls lead to. */
 struct callee_finder {
 	pthread_mutex_t lock;
-	struct stack_labels *labels;
+	struct stack_labels *labels; /* under `lock` */
+	const struct page_parts *parts;
+	size_t recording; /* that the calls are in */
 };
 
 /* Sets a part's `listing` and `has_source`. The numbers of its places are those of its sites. */

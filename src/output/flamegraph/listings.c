@@ -102,7 +102,9 @@ static struct error *make_listings_of(struct profile_visitor *visitor, size_t re
 	struct listings_visitor *listings = container_of(visitor, struct listings_visitor, visitor);
 	const struct flamegraph *graph = listings->graph;
 	AUTO(maker_free)
-	struct listing_maker maker = { profile, .callees.labels = &graph->tree->labels };
+	struct listing_maker maker = {
+		profile, .callees = { .labels = &graph->tree->labels, listings->parts, recording }
+	};
 	AUTO(code_finder_free) struct code_finder finder = { profile };
 
 	vec_for_each(part, &listings->parts->listed) {

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "output/flamegraph/columns.h"
 #include "output/flamegraph/listings.h"
+#include "output/flamegraph/name_census.h"
 #include "output/flamegraph/template.h"
 #include "profile/flame.h"
 #include "profile/stack_trim.h"
@@ -112,11 +113,11 @@ static struct error *put_problem(struct page_writer *writer, const char *problem
 	return NULL;
 }
 
-static struct error *put_part(struct page_writer *writer, struct page_part *part)
+static struct error *put_part(struct page_writer *writer, struct page_part *part,
+			      bool has_namesakes)
 {
 	const struct page_code *code = part->code;
 	const char *problem = part->problem ? part->problem->message : code->problem;
-	bool is_joined = writer->parts.by_label.items[part->label->index].list.count > 1;
 	struct json *json = &writer->json;
 
 	json_begin_object(json, NULL);
@@ -126,11 +127,11 @@ static struct error *put_part(struct page_writer *writer, struct page_part *part
 		json_unsigned(json, "recording", code->recording);
 	if (code->is_shared)
 		json_bool(json, "isShared", true);
-	if (is_joined && !streq(code->title, part->label->name))
+	if (has_namesakes && !streq(code->title, part->label->name))
 		json_string(json, "title", code->title);
 	if (problem)
 		TRY(put_problem(writer, problem));
-	else if (!streq(code->symbol, part->label->name))
+	if ((!problem || has_namesakes) && !streq(code->symbol, part->label->name))
 		json_string(json, "symbol", code->symbol);
 	if (part->listing.size)
 		json_formatted(json, "listing", &part->listing);
@@ -141,8 +142,11 @@ static struct error *put_part(struct page_writer *writer, struct page_part *part
 
 static struct error *put_labels(struct page_writer *writer)
 {
+	AUTO(name_census_free) struct name_census names = { 0 };
 	struct json *json = &writer->json;
 
+	vec_for_each(part, &writer->parts.all)
+		TRY(name_census_add(&names, (*part)->label->name));
 	json_begin_array(json, "labels");
 	vec_for_each(label, &writer->graph->tree->labels.list) {
 		json_begin_array(json, NULL);
@@ -150,7 +154,8 @@ static struct error *put_labels(struct page_writer *writer)
 		json_string(json, NULL, (*label)->object);
 		json_unsigned(json, NULL, (*label)->kind);
 		vec_for_each(part, &writer->parts.by_label.items[(*label)->index].list)
-			TRY(put_part(writer, *part));
+			TRY(put_part(writer, *part,
+				     name_census_has_several(&names, (*label)->name)));
 		json_end_array(json);
 	}
 	json_end_array(json);
@@ -192,8 +197,8 @@ static void put_judgement(struct json *json, const struct flame_judgement *judge
 		json_signed(json, NULL, verdict->label ? (int64_t)verdict->label->index : -1);
 		json_unsigned(json, NULL, verdict->before);
 		json_unsigned(json, NULL, verdict->after);
-		json_decimal(json, NULL, verdict->low, 4);
-		json_decimal(json, NULL, verdict->high, 4);
+		json_decimal(json, NULL, verdict->low, 7);
+		json_decimal(json, NULL, verdict->high, 7);
 		json_string(json, NULL, verdict->name);
 		json_end_array(json);
 	}
@@ -240,6 +245,7 @@ static struct error *put_profile(struct page_writer *writer, struct sink *sink)
 	json_string(json, "title", graph->title);
 	json_bool(json, "isDiff", graph->is_diff);
 	json_unsigned(json, "event", graph->event->index);
+	json_string(json, "folder", graph->folder);
 	put_strings(json, "annotateFlags", graph->annotate_flags, graph->annotate_flag_count);
 	put_tints(json);
 	put_recordings(json, graph->tree);

@@ -196,6 +196,7 @@ static void number_sites(struct label_parts *label)
 	uint32_t number = 0;
 
 	vec_for_each(part, &label->list) {
+		(*part)->number = (size_t)(part - label->list.items);
 		vec_sort(&(*part)->sites, hottest_site_first);
 		vec_for_each(site, &(*part)->sites)
 			(*site)->number = number++;

@@ -19,6 +19,7 @@ struct page_part {
 	const struct page_code *code;
 	double percent; /* its own shares of each event and side, added up */
 	size_t order;	/* of first use, which breaks ties */
+	size_t number;	/* among those of its label */
 	bool is_listed;
 	VEC(struct page_site *) sites; /* hottest first */
 

@@ -8,6 +8,7 @@ from support.binaries import record_at, symbols_of
 from support.kernels import Boot, build_kernel, build_module
 from support.page import (
     choose_function,
+    data_in,
     functions,
     hot_instructions,
     hot_lines,
@@ -90,9 +91,9 @@ def test_an_inlined_function_shows_its_own_lines(show, program):
         lambda: page.click_at(*point(page, 4, 0.1)),
     ):
         choose()
-        assert text_of(page, "#function-name") == "tiny"
+        assert text_of(page, "#function-name") == "tiny (inlined)"
         assert text_of(page, "#function-facts").startswith(
-            "1 sample of its own in this view · inlined in parse"
+            "1 sample in its lines in this view · inlined in parse"
         )
         assert hot_lines(page) == [("100.00%", "MARK(in_tiny);")]
         assert hot_instructions(page) == [("100.00%", "nop")]
@@ -111,9 +112,11 @@ def test_a_row_of_a_stripped_library_has_all_its_functions(show, tmp_path, flags
     facts = []
     for number in range(1, 5):
         page.click(f"#parts tbody tr:nth-child({number})")
-        facts.append(re.search("this one has (.*?) sample", text_of(page, "#function-facts"))[1])
+        facts.append(re.search("this one has (.*?) ·", text_of(page, "#function-facts"))[1])
         assert hot_instructions(page) == [("100.00%", "nop")]
-    assert facts == (["0 → 9", "7 → 0", "3 → 0", "0 → 1"] if flags else ["9", "7", "3", "1"])
+    assert facts == (
+        ["9 after", "7 before", "3 before", "1 after"] if flags else ["9", "7", "3", "1"]
+    )
     assert text_of(page, "#function-facts").startswith("10 → 10 samples" if flags else "20 samples")
     page.reload()
     assert page.evaluate("parts.querySelector('[aria-selected=true]').sectionRowIndex") == 3
@@ -129,7 +132,10 @@ def namesakes(tmp_path):
         symbols_of(program)[name].address for name in ("_ZN4GridclEi", "_ZN4GridclEd")
     )
     addresses = [by_int] + [by_double] * 3 + [first] * 2 + [second] * 8
-    return [record_at(tmp_path / name, program, addresses) for name in "ab"]
+    return [
+        record_at(tmp_path / name, program, addresses[::step])
+        for name, step in (("a", 1), ("b", -1))
+    ]
 
 
 def test_a_row_of_overloads_or_static_copies_has_them_all(show, namesakes):
@@ -152,6 +158,32 @@ def test_the_command_for_one_of_several_namesakes(show, namesakes):
     assert samples_listed(run_offered_command(page)) == 8
     page.click("#parts tbody tr", "20.00%")
     assert samples_listed(run_offered_command(page)) == 2
+
+
+def test_namesakes_are_told_apart_whatever_their_order(show, namesakes):
+    page = show(namesakes[0])
+    rows = own_samples(page)
+    assert (rows["Grid::operator() (double)"], rows["Grid::operator() (int)"]) == (3, 1)
+    assert [count for name, count in rows.items() if name.startswith("helper grid+0x")] == [8, 2]
+    choose_function(page, "(double)")
+    link = page.address().split("#")[1]
+    page = show(namesakes[1], fragment=link)
+    assert text_of(page, "#function-name") == "Grid::operator() (double)"
+
+
+def test_a_command_works_from_any_folder(show, usual, tmp_path, monkeypatch):
+    usual.save(tmp_path / "perf.data")
+    monkeypatch.chdir(tmp_path)
+    page = show("perf.data", flags=["--max-listings=0", "--source-dir=sources"])
+    assert f"--source-dir={tmp_path}/sources" in text_of(page, "#code-notes code")
+    assert samples_listed(run_offered_command(page, "/")) == 6
+    assert str(tmp_path) not in str(page_data("perf.data", "--no-annotate", "--source-dir=sources"))
+
+
+def test_standard_input_gets_no_command(usual, tmp_path):
+    with usual.write(tmp_path / "data").open() as file:
+        page = perfsym("flamegraph", "-o-", "-i-", stdin=file).stdout
+    assert data_in(page.encode())["recordings"][0]["isPipe"]
 
 
 def test_the_hottest_functions_have_the_listings(program, tmp_path):

@@ -33,18 +33,18 @@ def names(page):
 def test_shares_marks_and_colours(changed):
     page = changed()
     assert [row[:6] for row in functions(page)] == [
-        ["+20.00%", "40.00%", "60.00%", "+125.0% slower", "+20.00%", "parse"],
-        ["-17.33%", "50.00%", "32.67%", "-2.0% noise", "-17.33%", "render"],
-        ["+6.67%", "0.00%", "6.67%", "new slower", "+6.67%", "newnewcomer"],
-        ["-5.33%", "6.00%", "0.67%", "-83.3% faster", "-5.33%", "sys_read"],
-        ["-4.00%", "4.00%", "0.00%", "gone faster", "-4.00%", "gonecopy_page"],
+        ["+20.00%", "40.00%", "60.00%", "+125.0% · slower", "+20.00%", "parse"],
+        ["-17.33%", "50.00%", "32.67%", "-2.0% · noise", "-17.33%", "render"],
+        ["+6.67%", "0.00%", "6.67%", "from 0 · slower", "+6.67%", "newnewcomer"],
+        ["-5.33%", "6.00%", "0.67%", "-83.3% · faster", "-5.33%", "sys_read"],
+        ["-4.00%", "4.00%", "0.00%", "-100% · faster", "-4.00%", "gonecopy_page"],
         ["+0.00%", "0.00%", "0.00%", "", "+0.00%", "main"],
     ]
     grown, shrunk = color(page, 3, 0.5), color(page, 3, 0.75)
     assert grown[0] > grown[2] + 50 and shrunk[2] > shrunk[0] + 50
-    assert tooltip(page, 3, 0.95)[::4] == ["newcomer", "+6.67%, new"]
+    assert tooltip(page, 3, 0.95)[::4] == ["newcomer", "+6.67%, only after"]
     page.choose("#side", "Widths before")
-    assert tooltip(page, 3, 0.98)[::4] == ["copy_page", "-4.00%, gone"]
+    assert tooltip(page, 3, 0.98)[::4] == ["copy_page", "-4.00%, only before"]
     assert page.texts("#warnings p") == []
 
 
@@ -137,9 +137,9 @@ def test_symbols_on_one_side_only(show, usual, tmp_path):
     page = show(usual, Scenario(bare).add({"main;parse": 500}), flags=["--diff"])
     assert "so its functions look new or gone" in text_of(page, "#warnings")
     assert [row[3] for row in functions(page) if row[6] == "demo" and row[3]] == [
-        "new",
-        "gone",
-        "gone",
+        "from 0",
+        "-100%",
+        "-100%",
     ]
 
 
@@ -149,3 +149,39 @@ def test_names_have_room_at_any_width(changed, width):
     assert page.box("td.function-column")["width"] >= 160
     assert page.box("td.change-column")["width"] > 0
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_new_and_gone_are_of_the_whole_recordings(show, program):
+    before = Scenario(program).add({"main;render;parse": 5, "main;render": 5})
+    after = Scenario(program).add({"main;parse": 5, "main;render;sys_read": 5})
+    page = show(before, after, flags=["--diff"], fragment="focus=render")
+    assert sorted(names(page)) == ["main", "newsys_read", "parse", "render"]
+    page.choose("#only", "Gone")
+    assert names(page) == []
+
+
+def test_callers_that_only_one_capture_finds_are_not_gone(show, usual, program):
+    flat = Scenario(program)
+    flat.sample(flat.addresses["parse"], 100)
+    page = show(usual, flat, flags=["--diff"], fragment="only=gone")
+    assert names(page) == ["gonerender", "gonesys_read"]
+    assert text_of(page, "#function-name") == "render"
+
+
+def test_an_event_of_one_side(show, usual, program):
+    after = Scenario(program).add({"main": 1})
+    after.add({"render;" * 126 + "parse": 1}, event=after.event("page-faults", config=2))
+    page = show(usual, after, flags=["--diff"], fragment="event=page-faults")
+    assert page.texts("#warnings p") == [
+        "cannot compare page-faults: the baseline has no samples of it"
+    ]
+    assert names(page) == ["parse", "render"]
+
+
+def test_each_build_has_a_listing_whose_calls_stay_in_it(changed):
+    page = changed(fragment="function=render")
+    assert [row[0] for row in page.rows("#parts tbody tr")] == ["100.00% before", "100.00% after"]
+    assert "2 listings, of which this one has 490 after" in text_of(page, "#function-facts")
+    page.click("#parts tbody tr", "before")
+    page.click("#listing .link", "<parse>")
+    assert "2 listings, of which this one has 400 before" in text_of(page, "#function-facts")

@@ -18,6 +18,7 @@ from support.page import (
     search,
     text_of,
     tooltip,
+    tooltip_at,
 )
 from support.perfdata import CONTEXT_GUEST_KERNEL, GUEST_KERNEL
 from support.tools import perfsym
@@ -184,6 +185,19 @@ def test_a_double_click_on_a_low_box_zooms_to_that_box(show, program):
     assert chips(page) == ["zoom: parse"]
 
 
+def test_a_large_graph_is_laid_out_to_its_end_as_it_is_scrolled(show, many):
+    many.add({"main;" + "render;" * 300 + str(number): 1 for number in range(200)}, period=10**6)
+    page = show(many, fragment="inverted=1")
+    heights = []
+    while (height := page.evaluate("scroller.scrollHeight")) not in heights:
+        heights.append(height)
+        page.evaluate("scroller.scrollTop = scroller.scrollHeight")
+        page.settle()
+    assert len(heights) > 1 and heights[-1] // BOX_HEIGHT == 305
+    box = page.box("#canvas")
+    assert tooltip_at(page, box["x"] + 1, box["bottom"] - 1.5 * BOX_HEIGHT)[0] == "demo"
+
+
 RECURSIVE = {"main;render;parse;render;parse": 4, "main;parse;sys_read": 2, "main;render": 4}
 
 
@@ -228,11 +242,16 @@ def test_focus_shows_callees_and_inverted_callers(show, program):
     assert own_samples(page) == {"sys_read": 2}
 
 
-def test_a_box_brings_its_row_into_view(show, many):
+def test_a_box_brings_its_row_into_view(show, many, tmp_path):
     page = show(many)
     assert "main" not in text_of(page, "#functions tbody")
     page.click_at(*point(page, 2, 0.5))
     assert is_in_sight(page, '#functions [aria-selected="true"]', "#functions", "main")
+    assert is_in_sight(page, "#functions tbody tr", "#functions", "rare000")
+    page.press("Escape")
+    assert functions(page)[0][3] == "rare000"
+    page = show(many.write(tmp_path / "again"), fragment="function=rare200")
+    assert is_in_sight(page, '#functions [aria-selected="true"]', "#functions", "rare200")
 
 
 @pytest.mark.parametrize("fragment", ["", "inverted=1"])

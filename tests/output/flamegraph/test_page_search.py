@@ -68,6 +68,8 @@ def test_a_thread_is_no_match(show, named):
     page = show(named)
     assert search(page, "parse") == "11.00% matched"
     assert own_samples(page) == {"parse": 11}
+    page.type("r")
+    assert "a thread's name" in text_of(page, "#no-functions")
 
 
 def test_a_bad_pattern_says_why(show, usual):

@@ -10,6 +10,7 @@ from support.page import (
     drag_range,
     functions,
     hot_instructions,
+    is_in_sight,
     own_samples,
     pixel,
     search,
@@ -102,6 +103,7 @@ def test_processes_of_one_name_share_a_lane(show, program):
     page.type("cc 249")
     page.press("Enter")
     assert ("cc 249", "1.96%") in lanes(page)
+    assert is_in_sight(page, ".head .name", "#lanes", "cc 249")
 
 
 def test_what_a_search_leaves_out_is_grey(show, stalled):
@@ -185,3 +187,11 @@ def test_a_zoom_that_a_range_leaves_empty_says_so(show, stalled):
         "There are no samples in this view.",
     )
     assert re.match("0 samples", text_of(page, "#function-facts"))
+
+
+def test_a_renamed_thread_has_one_lane_with_the_names_that_matter(show, program):
+    scenario = Scenario(program).add({"main": 1})
+    for name in "load", "serve":
+        scenario.comm(100, name)
+        scenario.add({"main": 20})
+    assert lanes(show(scenario)) == [("All threads", "100.00%"), ("load + serve 100", "100.00%")]

@@ -1,5 +1,5 @@
-// The state of the page, and its form in the address. Things go by name there, so that a link never
-// means something else in a page that was made again.
+// The state of the page, and its form in the address. Things go by name there, so that a link
+// still fits a page that was made again.
 import { labels, labelsByKey } from "./data.js";
 import { profile } from "./format.js";
 import { groupsByKey } from "./threads.js";
@@ -29,6 +29,8 @@ import { cached, clamp, uniqueKey } from "./tools.js";
  * @property {boolean} showsCalls in place of code
  * @property {string[]} strays what the address names, but the page lacks
  */
+
+const ROW_KINDS = ["grew", "shrank", "slower", "faster", "new", "gone"];
 
 /**
  * Where a slice starts, in seconds from the first sample.
@@ -132,7 +134,9 @@ export function stateAt(hash) {
     isInverted: parameters.get("inverted") === "1",
     side: profile.isDiff && parameters.get("widths") === "before" ? 0 : 1,
     sort: parameters.get("sort") ?? "",
-    only: (profile.isDiff && parameters.get("only")) || "",
+    only:
+      take("only", (text) => (profile.isDiff && ROW_KINDS.includes(text) ? text : undefined))[0] ??
+      "",
     chosen: take("function", parseFunction)[0],
     part: take("part", parsePart)[0],
     at: take("at", (text) => (/^\d+$/.test(text) ? Number(text) : undefined))[0],

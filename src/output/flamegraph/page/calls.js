@@ -1,6 +1,6 @@
 // A function's callers and callees, with their shares of its total.
 import { labels, nodes } from "./data.js";
-import { barCell, make, swatch } from "./dom.js";
+import { barCell, make, nameOf } from "./dom.js";
 import { profile } from "./format.js";
 import { List } from "./list.js";
 import { choosing, step } from "./state.js";
@@ -47,15 +47,15 @@ const neighboursIn = (sums) =>
 /** @type {(list: List<Neighbour>, neighbours: Neighbour[], total: Tally) => void} */
 function listNeighbours(list, neighbours, total) {
   neighbours.sort((a, b) => b.tally.heatIn(total) - a.tally.heatIn(total));
+  const dividesSelf = neighbours.some(({ label }) => label && (label.isInlined || label.wait >= 0));
+  const rest = dividesSelf ? "its own code, but for what is inlined or waits" : "its own code";
   list.show(neighbours, ({ label, tally }) => {
-    const remark = !label
-      ? "its own code"
-      : label.isInlined || !label.isCode
-        ? ` (${label.kind.name})`
-        : "";
-    const name = label
-      ? [swatch(label.kind), make("span", label.isCode ? "link" : "", label.name)]
-      : [];
+    const remark = label?.isCode
+      ? ""
+      : !label
+        ? rest
+        : ` (${label.wait < 0 ? label.kind.name : "wait"})`;
+    const name = label ? [make("span", label.isCode ? "link" : "", ...nameOf(label))] : [];
     const row = make(
       "tr",
       "",

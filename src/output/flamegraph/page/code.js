@@ -1,6 +1,6 @@
 // A function's code: its parts, and the source and instructions of one, which follow each other.
 import { costsOfParts, ListingCosts } from "./costs.js";
-import { labels, SIDE_NAMES } from "./data.js";
+import { SIDE_NAMES } from "./data.js";
 import { barCell, byId, make } from "./dom.js";
 import { profile } from "./format.js";
 import { fileNameOf } from "./heat.js";
@@ -10,7 +10,7 @@ import { Source, whyNoText } from "./source.js";
 import { amend, choosing, state, step } from "./state.js";
 import { Tally } from "./sums.js";
 import { best, cached } from "./tools.js";
-import { plural, sampleCounts, shares } from "./words.js";
+import { bySide, grouped, percent, sampleCounts } from "./words.js";
 
 /** @import {PartCost} from "./costs.js" */
 /** @import {Label, Part} from "./data.js" */
@@ -34,7 +34,7 @@ const standingAt = (at) => ({ chosen: shownCode?.label, part: shownCode?.part, a
 function goToInstruction({ instruction }, follows) {
   const link = instruction && follows ? shownCode?.disassembly.linkOf(instruction) : undefined;
   if (instruction) amend(standingAt(instruction[0]));
-  if (link) step(link.callee === undefined ? { at: link.target } : choosing(labels[link.callee]));
+  if (link) step(link);
 }
 
 /** @param {SourceItem} item */
@@ -46,10 +46,7 @@ function goToLine({ cost }) {
 }
 
 /** @type {(cost: PartCost, gesture?: string) => void} */
-const goToPart = ({ part }, gesture) => step({ chosen: partsOwner, part, at: undefined }, gesture);
-
-/** @type {Label | undefined} */
-let partsOwner;
+const goToPart = ({ label, part }, gesture) => step({ ...choosing(label), part }, gesture);
 
 /** @type {List<PartCost>} */
 const partList = new List("parts", {
@@ -82,8 +79,8 @@ function quotedForShell(text) {
   return /^[\w./:@+=,-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
-/** @type {(label: Label, part: Part) => Node[]} */
-function whyNoListing(label, { problem, symbol, recording }) {
+/** @param {PartCost} cost */
+function whyNoListing({ label, part: { problem, symbol, recording } }) {
   if (problem) return [make("p", "", `This code cannot be shown: ${problem}.`)];
   const { path, isPipe } = profile.recordings[recording];
   const reason = profile.leftOut.isPrivate
@@ -95,13 +92,14 @@ function whyNoListing(label, { problem, symbol, recording }) {
     "perfsym",
     "annotate",
     "-i",
-    path,
+    path.startsWith("/") || !profile.folder ? path : `${profile.folder}/${path}`,
     ...flags,
     ...(symbol.startsWith("-") ? ["-s"] : []),
     symbol,
   ];
+  const where = profile.folder ? "" : ", where the page was made";
   return [
-    make("p", "", `${reason} To see this one, run`),
+    make("p", "", `${reason} For this one, with all its samples in that recording, run${where}:`),
     make("p", "", make("code", "", words.map(quotedForShell).join(" "))),
   ];
 }
@@ -123,24 +121,30 @@ function placeOfPart({ listing, recording, isShared, symbol, title }) {
   const [file, line] = listing?.positions[0] ?? [];
   const where =
     listing && file !== undefined ? `${fileNameOf(listing.files[file])}:${line}` : symbol;
-  const { path } = profile.recordings[recording];
-  const origin = profile.isDiff ? SIDE_NAMES[recording].toLowerCase() : path;
-  const isOfOne = profile.recordings.length > 1 && !isShared;
-  return [where !== title && where, isOfOne && origin].filter(Boolean).join(" · ");
+  const isOfOne = profile.recordings.length > 1 && !profile.isDiff && !isShared;
+  return [where !== title && where, isOfOne && profile.recordings[recording].path]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+/**
+ * The code of one build is on one side of a difference, and has neither come nor gone.
+ * @type {(part: Part, wordsOf: (side: number) => string) => string}
+ */
+function onItsSides({ recording, isShared }, wordsOf) {
+  if (!profile.isDiff || isShared) return bySide(wordsOf);
+  return `${wordsOf(recording)} ${SIDE_NAMES[recording].toLowerCase()}`;
 }
 
 const listParts = cached((/** @type {Parameters<typeof costsOfParts>} */ ...sources) => {
   const costs = costsOfParts(...sources);
-  const total = new Tally();
-  for (const { part, bySite } of costs) {
-    for (let site = part.firstSite; site < part.endSite; site++) total.add(bySite, site);
-  }
-  [partsOwner] = sources;
+  const total = costs.reduce((sum, { tally }) => sum.plus(tally), new Tally());
   partList.pane.hidden = costs.length < 2;
   partList.setColumns(profile.isDiff ? ["20ch", "auto", "30%"] : ["10ch", "auto", "30%"]);
   partList.show(costs, (cost) => {
     const { part, tally } = cost;
-    const share = barCell(shares(tally, total), tally.heatIn(total) / (total.heatIn(total) || 1));
+    const words = onItsSides(part, (side) => percent(tally.shareOf(total, side)));
+    const share = barCell(words, tally.heatIn(total) / (total.heatIn(total) || 1));
     const row = make(
       "tr",
       "",
@@ -155,18 +159,18 @@ const listParts = cached((/** @type {Parameters<typeof costsOfParts>} */ ...sour
   return { costs, total };
 });
 
-const listCode = cached((/** @type {Label} */ label, /** @type {PartCost=} */ cost) => {
+const listCode = cached((/** @type {PartCost=} */ cost) => {
   const notes = byId("code-notes", HTMLElement);
   const listing = cost?.part.listing;
   shownCode = undefined;
   byId("listings", HTMLElement).hidden = !listing;
   if (!cost) return notes.replaceChildren(make("p", "", "It has no samples in this view."));
-  if (!listing) return notes.replaceChildren(...whyNoListing(label, cost.part));
+  if (!listing) return notes.replaceChildren(...whyNoListing(cost));
 
-  const costs = new ListingCosts(label, cost, listing);
+  const costs = new ListingCosts(cost, listing);
   const [disassembly, source] = [new Disassembly(costs), new Source(costs)];
   const problem = whyNoSource(cost.part, source);
-  shownCode = { label, part: cost.part, disassembly, source };
+  shownCode = { ...cost, disassembly, source };
   notes.replaceChildren(...(problem ? [make("p", "", problem)] : []));
   sourceList.pane.hidden = !source.items.length;
   source.showIn(sourceList, state.at ?? disassembly.opening);
@@ -193,21 +197,26 @@ const markInstruction = cached(
  */
 export function showCode({ selection, shown }, label) {
   const { costs, total } = listParts(label, selection, shown);
-  const place = Math.max(
+  const places = [
     costs.findIndex(({ part }) => part === state.part),
-    0,
-  );
+    costs.findIndex(({ tally }) => tally.samples[state.side]),
+  ];
+  const place = places.find((each) => each >= 0) ?? 0;
   /** @type {PartCost | undefined} */
   const cost = costs[place];
   partList.reveal(place);
-  listCode(label, cost);
+  listCode(cost);
   markInstruction(shownCode, cost?.part === state.part ? state.at : undefined);
 
   const listing = cost?.part.listing;
-  const hosts = `${label.isInlined ? "inlined in" : "in"} ${plural(costs.length, "function")}`;
+  const own = label.isInlined ? "in its lines" : "of its own";
+  const others = label.isInlined
+    ? `inlined in ${costs.length} functions`
+    : `${costs.length} listings`;
+  const samplesHere = () => onItsSides(cost.part, (side) => grouped(cost.tally.samples[side]));
   return [
-    `${sampleCounts(total)} of its own in this view`,
-    costs.length > 1 && `${hosts}, of which this one has ${sampleCounts(cost.tally)}`,
+    `${sampleCounts(total)} ${own} in this view`,
+    costs.length > 1 && `${others}, of which this one has ${samplesHere()}`,
     costs.length === 1 && label.isInlined && `inlined in ${cost.part.title}`,
     listing ? (listing.origin ?? "code kept in the recording") : label.object,
     listing?.isCurrent && "as it was when this page was made",

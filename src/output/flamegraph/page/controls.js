@@ -80,7 +80,7 @@ export function setUpControls() {
 
   searchField.addEventListener("input", () => step({ search: searchField.value }, "search"));
   eventMenu.addEventListener("change", () =>
-    step({ event: profile.events[Number(eventMenu.value)] }),
+    step({ event: profile.events[Number(eventMenu.value)], zoom: [] }),
   );
   sideMenu.addEventListener("change", () => step({ side: Number(sideMenu.value) }));
   onlyMenu.addEventListener("change", () => step({ only: onlyMenu.value }));

@@ -9,7 +9,7 @@ import { findOrAdd } from "./tools.js";
 /** @import {Stacks} from "./sums.js" */
 
 /**
- * @typedef {{part: Part, tally: Tally, bySite: Sums}} PartCost
+ * @typedef {{label: Label, part: Part, tally: Tally, bySite: Sums}} PartCost of a label in a part
  *
  * @typedef {object} LineCost
  * @property {Tally} tally with all that was inlined there
@@ -49,12 +49,14 @@ export function costsOfParts(label, selection, shown) {
     host.parts.map((part) => {
       const tally = new Tally();
       for (let site = part.firstSite; site < part.endSite; site++) tally.add(bySite, site);
-      return { part, tally, bySite };
+      return { label, part, tally, bySite };
     }),
   );
   const sampled = costs.filter(({ tally }) => !tally.isEmpty);
   const heatOf = (/** @type {PartCost} */ { tally }) => tally.heatIn(selection.total);
-  return (sampled.length ? sampled : costs).sort((a, b) => heatOf(b) - heatOf(a));
+  return (label.isInlined && sampled.length ? sampled : costs).sort(
+    (a, b) => heatOf(b) - heatOf(a),
+  );
 }
 
 /** A label may have the tag of its build, and a name the hash of a link-time optimiser. */
@@ -67,11 +69,10 @@ const isCalled = (/** @type {Label} */ label, /** @type {string=} */ name) =>
 /** The samples of a listing, for a function that is the listed one or was inlined into it. */
 export class ListingCosts {
   /**
-   * @param {Label} label
    * @param {PartCost} cost
    * @param {Listing} listing
    */
-  constructor(label, { part, tally, bySite }, listing) {
+  constructor({ label, part, tally, bySite }, listing) {
     this.label = label;
     this.listing = listing;
     this.total = tally;

@@ -1,6 +1,6 @@
 // The profile in the form that the page works on: labels, tracks, and the tree of stacks.
 import { columns, profile } from "./format.js";
-import { uniqueKey } from "./tools.js";
+import { best, groupsOf, uniqueKey } from "./tools.js";
 
 /** @import {Event, Listing, Tint} from "./format.js" */
 
@@ -8,6 +8,7 @@ import { uniqueKey } from "./tools.js";
  * @typedef {object} Label
  * @property {number} index
  * @property {string} name
+ * @property {string} distinction what tells it from other labels of its name, or ""
  * @property {string} key its name in the page's address
  * @property {string} object
  * @property {Tint} kind
@@ -54,7 +55,8 @@ export const labels = profile.labels.map(([name, object, kind, ...parts], index)
   const label = {
     index,
     name,
-    key: uniqueKey(labelsByKey, object ? name : `${name}~${profile.kinds[kind].name}`),
+    distinction: "",
+    key: "",
     object,
     kind: profile.kinds[kind],
     isCode: object !== "",
@@ -69,9 +71,34 @@ export const labels = profile.labels.map(([name, object, kind, ...parts], index)
     endSite: (site += sites),
     problem: problem === undefined ? undefined : profile.problems[problem],
   }));
-  labelsByKey.set(label.key, label);
   return label;
 });
+
+/** @type {((label: Label) => string)[]} */
+const DISTINCTIONS = [
+  ({ name, parts }) => (parts.length === 1 ? parts[0].title.replace(name, "") : ""),
+  ({ object }) => object,
+  ({ parts }) => parts[0]?.symbol ?? "",
+];
+
+/** @param {Label} label */
+const plainKeyOf = ({ name, kind, isCode, isInlined }) =>
+  isCode && !isInlined ? name : `${name}~${kind.name}`;
+
+// Overloads and static functions are told apart by what they are, and not by their order.
+for (const namesakes of groupsOf(labels, plainKeyOf)) {
+  const varietyOf = (/** @type {(label: Label) => string} */ distinctionOf) =>
+    new Set(namesakes.map(distinctionOf)).size - 1;
+  const distinctionOf = namesakes.length > 1 ? best(DISTINCTIONS, varietyOf) : undefined;
+  for (const label of namesakes) {
+    label.distinction = distinctionOf?.(label) ?? "";
+    label.key = uniqueKey(
+      labelsByKey,
+      plainKeyOf(label) + (distinctionOf ? `~${label.distinction}` : ""),
+    );
+    labelsByKey.set(label.key, label);
+  }
+}
 
 /** @type {Track[]} */
 export const tracks = profile.tracks.map(

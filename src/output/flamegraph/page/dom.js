@@ -1,5 +1,6 @@
 // Making elements and colours. Names reach the page only as text nodes, never as markup.
 
+/** @import {Label} from "./data.js" */
 /** @import {Tint} from "./format.js" */
 
 /**
@@ -74,6 +75,16 @@ export function swatch(tint) {
   element.style.setProperty("--tint", `${tint.hue} ${tint.saturation}%`);
   element.title = tint.name;
   return element;
+}
+
+/**
+ * A label's colour and name, and what tells it from its namesakes.
+ * @param {Label} label
+ */
+export function nameOf({ kind, name, distinction, object, isInlined }) {
+  const remarks = [distinction !== object && distinction, isInlined && "(inlined)"].filter(Boolean);
+  const remark = remarks.length ? [make("span", "muted", ` ${remarks.join(" ")}`)] : [];
+  return [swatch(kind), name, ...remark];
 }
 
 /**

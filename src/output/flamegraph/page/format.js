@@ -21,6 +21,7 @@
  * @typedef {object} Details of an instruction
  * @property {number} [target] the index that it jumps to
  * @property {number} [callee] the label that it calls
+ * @property {number} [part] of that label, if not 0
  * @property {string} [type] and field of what it reads or writes
  * @property {string} [version] of code that the kernel patched between samples, in words
  *
@@ -44,7 +45,7 @@
  * @property {number} [sites] how many, if not 1
  * @property {number} [recording] the last that has it, if not 0
  * @property {boolean} [isShared] by several recordings
- * @property {string} [title] if not the label's name
+ * @property {string} [title] with its parameters, if it has namesakes
  * @property {string} [symbol] for `annotate`, if not the label's name
  * @property {number} [problem] why it has no code
  * @property {Listing} [listing]
@@ -53,6 +54,7 @@
  * @property {string} title
  * @property {boolean} isDiff
  * @property {number} event the one to show first
+ * @property {?string} folder where the page was made, unless that is private
  * @property {string[]} annotateFlags
  * @property {Tint[]} kinds
  * @property {number[]} waits the kinds of the labels that end the stack of a wait

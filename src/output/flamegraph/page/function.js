@@ -1,9 +1,8 @@
 // The pane of the chosen function: its name, its code or its calls, and the way to focus on it.
 import { focusCalls, showCalls } from "./calls.js";
 import { focusCode, showCode } from "./code.js";
-import { byId, swatch } from "./dom.js";
+import { byId, nameOf } from "./dom.js";
 import { state, step } from "./state.js";
-import { tableHooks } from "./table.js";
 
 /** @import {Label} from "./data.js" */
 /** @import {View} from "./view.js" */
@@ -23,9 +22,11 @@ export function toggleCalls() {
   step({ showsCalls: !state.showsCalls });
 }
 
+/** Gives the keyboard's focus to what is shown. */
+export const enterFunction = () => (state.showsCalls ? focusCalls() : focusCode());
+
 focusButton.addEventListener("click", toggleFocus);
 callsButton.addEventListener("click", toggleCalls);
-tableHooks.enter = () => (state.showsCalls ? focusCalls() : focusCode());
 
 /** @param {View} view */
 export function showFunction(view) {
@@ -34,8 +35,8 @@ export function showFunction(view) {
   byId("function", HTMLElement).hidden = !chosen;
   if (!chosen) return;
   const [name, facts] = [byId("function-name", HTMLElement), byId("function-facts", HTMLElement)];
-  name.replaceChildren(swatch(chosen.kind), chosen.name);
-  name.title = chosen.name;
+  name.replaceChildren(...nameOf(chosen));
+  name.title = name.textContent;
   focusButton.ariaPressed = String(chosen === state.focus);
   callsButton.ariaPressed = String(state.showsCalls);
   byId("code", HTMLElement).hidden = state.showsCalls;

@@ -18,6 +18,8 @@ import { amount, percent, plural, shares, signedPercent } from "./words.js";
 /** @import {View} from "./view.js" */
 
 const BOX_HEIGHT = 19;
+/** A deep graph may have millions of boxes, so past these it is laid out as it is scrolled. */
+const [MOST_BOXES_AHEAD, ROWS_AHEAD] = [20_000, 100];
 const THINNEST_BOX = 0.4;
 const THINNEST_OUTLINE = 3;
 export const MATCH_TINT = { name: "match", hue: 296, saturation: 90 };
@@ -64,6 +66,7 @@ export class Graph {
   /** @type {Box | undefined} a box of the function that the user chose */
   sought;
   largestChange = 0;
+  hasMoreRows = false;
 
   /** @param {View} view */
   constructor(view) {
@@ -80,9 +83,13 @@ export class Graph {
       event.preventDefault();
       zoomTo(box, "graph");
     });
-    this.canvas.addEventListener("mousemove", (event) => this.hover(event));
-    this.canvas.addEventListener("mouseleave", hideTooltip);
-    this.scroller.addEventListener("scroll", () => this.draw());
+    this.canvas.addEventListener("pointermove", (event) => this.hover(event));
+    this.canvas.addEventListener("pointerleave", hideTooltip);
+    this.scroller.addEventListener("scroll", () => {
+      const { scrollTop, clientHeight, scrollHeight } = this.scroller;
+      if (this.hasMoreRows && scrollTop + 2 * clientHeight > scrollHeight) this.layOut();
+      this.draw();
+    });
     new ResizeObserver(() => {
       this.layOut();
       this.draw();
@@ -101,6 +108,7 @@ export class Graph {
     if (!isChosen || !chosen || chosen === zoomed.label) this.sought = undefined;
     else if (hasMoved || chosen !== earlier?.label) this.sought = zoomed.tree.boxOf(chosen, shown);
 
+    if (hasMoved && !zoomed.parent) this.scroller.scrollTop = 0;
     if (hasMoved || this.sought !== earlier) this.layOut();
     if (hasMoved) this.scrollToZoom();
     if (this.sought && this.sought !== earlier) this.scrollTo(this.sought.depth, 1);
@@ -123,7 +131,6 @@ export class Graph {
     const { parent, depth } = this.view.zoomed;
     const trunkWidth = 0.9 * this.canvas.clientWidth;
     const fork = this.rows.findIndex((row) => row.every(({ width }) => width < trunkWidth));
-    if (!parent) this.scroller.scrollTop = 0;
     this.scrollTo(parent || fork < 0 ? depth : fork, 0.6);
   }
 
@@ -139,10 +146,22 @@ export class Graph {
     for (let box = view.zoomed.parent; box; box = box.parent) {
       this.rows[box.depth] = [{ box, x: 0, width }];
     }
-    for (let row = [{ box: view.zoomed, x: 0, width }]; row.length;) {
+    const { scrollTop, clientHeight } = this.scroller;
+    const inSight = Math.max(
+      (scrollTop + clientHeight) / BOX_HEIGHT,
+      view.zoomed.depth,
+      this.sought?.depth ?? 0,
+    );
+    let row = [{ box: view.zoomed, x: 0, width }];
+    for (
+      let boxes = 0;
+      row.length && (boxes < MOST_BOXES_AHEAD || this.rows.length < inSight + ROWS_AHEAD);
+    ) {
       this.rows.push(row);
+      boxes += row.length;
       row = row.flatMap((placed) => this.placeChildren(placed, scale));
     }
+    this.hasMoreRows = row.length > 0;
     const height = Math.max(this.rows.length + 1, (this.sought?.depth ?? 0) + 2);
     this.extent.style.height = `${height * BOX_HEIGHT}px`;
   }
@@ -281,12 +300,14 @@ export class Graph {
       return (profile.isDiff ? `${SIDE_NAMES[side]}: ` : "") + numbers.join(" · ");
     });
     if (profile.isDiff) {
-      const mark = !total.samples[0] ? ", new" : !total.samples[1] ? ", gone" : "";
+      const mark = !total.samples[0] ? ", only after" : !total.samples[1] ? ", only before" : "";
       lines.push(signedPercent(total.changeIn(whole)) + mark);
     } else if (zoomed.label && depth > zoomed.depth) {
       lines.push(`${shares(total, whole)} of ${zoomed.label.name}`);
     }
-    const place = label && [label.kind.name, label.object].filter(Boolean).join(" · ");
+    const place =
+      label &&
+      [...new Set([label.kind.name, label.object, label.distinction])].filter(Boolean).join(" · ");
     return [
       make("h2", "", label?.name ?? "all"),
       ...(label && place ? [make("p", "muted", swatch(label.kind), place)] : []),

@@ -24,7 +24,7 @@ export const fileNameOf = ({ path }) => path.slice(path.lastIndexOf("/") + 1);
 export function setHeatColumns(list, { sides }, titles, [place, text]) {
   const widths = [...sides.map(() => SHARE_WIDTH), Math.max(place, titles[0].length) + 2];
   const total = widths.reduce((sum, width) => sum + width, text + 3);
-  const shareTitles = sides.map((side) => (profile.isDiff ? SIDE_NAMES[side] : "Share"));
+  const shareTitles = sides.map((side) => (profile.isDiff ? SIDE_NAMES[side] : "Self"));
   const headings = [...shareTitles, titles[0]].map((title) => make("th", "number", title));
   list.setColumns(
     widths.map((width) => `${width}ch`),

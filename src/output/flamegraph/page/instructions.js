@@ -1,6 +1,8 @@
 // The rows of a function's disassembly.
+import { labels } from "./data.js";
 import { make } from "./dom.js";
 import { fileNameOf, heatRow, setHeatColumns } from "./heat.js";
+import { choosing } from "./state.js";
 import { plural } from "./words.js";
 
 /** @import {ListingCosts} from "./costs.js" */
@@ -68,12 +70,14 @@ export class Disassembly {
   }
 
   /**
-   * Where an instruction leads, if the page has that place.
+   * The change of state that follows an instruction, if the page has the place that it leads to.
    * @param {Instruction} instruction
    */
-  linkOf([, , , , { target, callee } = {}]) {
-    if (target !== undefined && this.places.has(target)) return { target };
-    return callee === undefined ? undefined : { callee };
+  linkOf([, , , , { target, callee, part = 0 } = {}]) {
+    if (target !== undefined && this.places.has(target)) return { at: target };
+    return callee === undefined
+      ? undefined
+      : { ...choosing(labels[callee]), part: labels[callee].parts[part] };
   }
 
   /**

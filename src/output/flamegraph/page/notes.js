@@ -1,9 +1,9 @@
 // What a reader must know to trust the numbers: warnings above them, and what was left out below.
 import { Activity, tallyOfGroup } from "./activity.js";
+import { areCapturedAlike, wholeStacksOf } from "./changes.js";
 import { labels, nodes, SIDES } from "./data.js";
 import { byId, make, swatch } from "./dom.js";
 import { profile } from "./format.js";
-import { Selection } from "./selection.js";
 import { state } from "./state.js";
 import { allThreads } from "./threads.js";
 import { cached, onChange } from "./tools.js";
@@ -18,9 +18,10 @@ const stackWarningOf = cached((/** @type {Event} */ event) => {
   const [before, after] = profile.recordings.map(({ callGraph }) => callGraph);
   const effect =
     "So the boxes and Δ Total differ even where the work is the same. Self is not affected.";
-  if (before !== after)
+  if (!areCapturedAlike)
     return `The stacks were captured differently: ${before} before, and ${after} after. ${effect}`;
-  const stacks = new Selection(event, [], undefined);
+  const stacks = wholeStacksOf(event);
+  if (stacks.total.samples.includes(0)) return "";
   const cut = stacks
     .through(1, (node) => (labels[nodes.label[node]].kind.name === "cut short" ? 0 : -1))
     .tally(0);

@@ -1,5 +1,6 @@
 // Says what the numbers are of: the summary, the share that a search matches, and each narrowing.
 import { tallyOfGroup } from "./activity.js";
+import { changeInWords, verdictOn } from "./changes.js";
 import { labels, nodes, SIDE_NAMES, SIDES } from "./data.js";
 import { byId, make, makeButton, setText } from "./dom.js";
 import { profile } from "./format.js";
@@ -7,7 +8,6 @@ import { rangeInWords } from "./lane.js";
 import { state, step } from "./state.js";
 import { allThreads } from "./threads.js";
 import { cached, onChange } from "./tools.js";
-import { changeInWords, verdictOn } from "./verdicts.js";
 import { amount, bySide, percent, plural, sampleCounts, shares } from "./words.js";
 
 /** @import {State} from "./address.js" */
@@ -39,7 +39,9 @@ export function narrowings() {
 
 /** @param {View} view */
 function summaryOf({ selection: { total, event } }) {
-  const hosts = new Set(profile.recordings.map(({ host }) => host).filter(Boolean));
+  const hosts = new Set(
+    profile.recordings.map(({ host }) => host).filter((host) => host && host !== "(none)"),
+  );
   const { release } = profile.recordings[0];
   const verdict = profile.isDiff ? verdictOn(event, undefined, total) : undefined;
   return [
@@ -74,13 +76,16 @@ function scopeInWords({ shown: { total }, mask }) {
   const part = `${sampleCounts(total)}, ${shares(total, all)} of all.`;
   if (!profile.isDiff) return `${part} The table counts these as 100%.`;
   const whole = state.threads.length || state.range ? "these threads and times" : "all samples";
-  const verdicts = "Verdicts are on whole recordings only.";
+  const verdicts = "A verdict needs all of a function's samples.";
   return `${part} Shares are of ${whole}${mask ? ", whatever the zoom" : ""}. ${verdicts}`;
 }
 
 const showChips = onChange(() => {
   const chips = narrowings().map(([words, undo]) => {
-    const chip = makeButton("chip", "", () => step(undo));
+    const chip = makeButton("chip", "", () => {
+      step(undo);
+      byId("canvas", HTMLElement).focus({ preventScroll: true });
+    });
     chip.append(make("span", "name", words));
     return Object.assign(chip, { title: `Undo: ${words}` });
   });

@@ -8,6 +8,7 @@ import { cached } from "./tools.js";
 /**
  * @typedef {object} Matches
  * @property {Set<Label>} labels
+ * @property {Label} [other] what has the text, if no function has
  * @property {boolean} [isPattern]
  * @property {boolean} [isPending]
  * @property {string} [problem]
@@ -84,7 +85,8 @@ function startSearch(query) {
   const text = query.toLowerCase();
   const holders = labels.filter(({ index }) => lowerCaseNames()[index].includes(text));
   if (!slashed && (holders.length || !looksLikePattern(query))) {
-    return { labels: new Set(holders.filter(({ isCode }) => isCode)) };
+    const found = new Set(holders.filter(({ isCode }) => isCode));
+    return { labels: found, other: found.size ? undefined : holders[0] };
   }
   try {
     matchApart(new RegExp(slashed ?? query, "i"), (matches) => {

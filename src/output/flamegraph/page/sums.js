@@ -22,6 +22,15 @@ export class Tally {
     return this;
   }
 
+  /** @param {Tally} other */
+  plus(other) {
+    for (const side of SIDES) {
+      this.samples[side] += other.samples[side];
+      this.period[side] += other.period[side];
+    }
+    return this;
+  }
+
   get isEmpty() {
     return !this.samples[0] && !this.samples[1];
   }

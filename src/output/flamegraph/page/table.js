@@ -1,15 +1,18 @@
 // The sortable table of functions.
-import { barCell, byId, make, makeButton, swatch } from "./dom.js";
+import { changeInWords, noveltyOf, verdictOn } from "./changes.js";
+import { barCell, byId, make, makeButton, nameOf } from "./dom.js";
 import { profile } from "./format.js";
+import { enterFunction } from "./function.js";
 import { List } from "./list.js";
 import { choosing, state, step } from "./state.js";
-import { cached } from "./tools.js";
-import { changeInWords, verdictOn } from "./verdicts.js";
+import { cached, onChange } from "./tools.js";
 import { grouped, percent, signedPercent } from "./words.js";
 
 /** @import {Label} from "./data.js" */
 /** @import {Tally} from "./sums.js" */
 /** @import {FunctionRow, View} from "./view.js" */
+
+const ROWS_ALWAYS_IN_SIGHT = 5;
 
 /**
  * @typedef {object} Column
@@ -77,7 +80,7 @@ const VERDICT_COLUMN = {
   },
   cell(row) {
     const verdict = verdictOfRow(row);
-    const words = [changeInWords(row.self), verdict?.name].filter(Boolean).join(" ");
+    const words = [changeInWords(row.self), verdict?.name].filter(Boolean).join(" · ");
     const cell = make("td", `number ${verdict?.name ?? "muted"}`, words);
     cell.title = verdict ? `95% interval: ${verdict.interval}` : "No verdict on these samples";
     return cell;
@@ -85,12 +88,10 @@ const VERDICT_COLUMN = {
 };
 
 /** @param {FunctionRow} row */
-function nameCell({ label, total }) {
-  const change = profile.isDiff ? changeInWords(total) : "";
-  const badge =
-    change === "new" || change === "gone" ? [make("span", `badge ${change}`, change)] : [];
-  const mark = label.isInlined ? [make("span", "muted", " (inlined)")] : [];
-  return make("td", "name", swatch(label.kind), ...badge, label.name, ...mark);
+function nameCell({ label }) {
+  const novelty = noveltyOf(state.event, label);
+  const [color, ...name] = nameOf(label);
+  return make("td", "name", color, novelty && make("span", `badge ${novelty}`, novelty), ...name);
 }
 
 /** @type {Column[]} */
@@ -142,29 +143,13 @@ function parseSort(sort) {
   return { column, isAscending: sort.startsWith("-") !== Boolean(column.isText) };
 }
 
-/**
- * Whether a row of a difference is of the kind to list.
- * @type {(row: FunctionRow, whole: Tally) => boolean}
- */
-function isWantedRow(row, whole) {
-  const { only, sort } = state;
-  const change = (sort.endsWith("total") ? row.total : row.self).changeIn(whole);
-  if (only === "grew") return change > 0;
-  if (only === "shrank") return change < 0;
-  if (only === "new" || only === "gone") return changeInWords(row.total) === only;
-  return only === "slower" || only === "faster" ? verdictOfRow(row)?.name === only : true;
-}
-
-/** What Enter does on a row. The pane of the function sets it. */
-export const tableHooks = { enter() {} };
-
 /** @type {List<FunctionRow>} */
 export const functionList = new List("functions", {
   click: ({ label }) => step(choosing(label)),
   move: ({ label }) => step(choosing(label), "table"),
   enter({ label }) {
     if (label !== state.chosen) step(choosing(label));
-    tableHooks.enter();
+    enterFunction();
   },
 });
 
@@ -191,58 +176,61 @@ function functionRowElement(row, whole) {
   });
 }
 
+/** @type {(rows: FunctionRow[], whole: Tally, sort: string) => FunctionRow[]} */
+function sortedRows(rows, whole, sort) {
+  const { column, isAscending } = parseSort(sort);
+  const direction = isAscending ? 1 : -1;
+  tableHeadings.forEach((heading, index) => {
+    const order = isAscending ? "ascending" : "descending";
+    heading.ariaSort = TABLE_COLUMNS[index] === column ? order : null;
+  });
+  return rows
+    .map((row) => ({ row, key: column.key(row, whole), heat: row.total.heatIn(whole) }))
+    .sort((a, b) => direction * (Number(a.key > b.key) - Number(a.key < b.key)) || b.heat - a.heat)
+    .map(({ row }) => row);
+}
+
+/** The zoomed box's row may be pinned at the top, so that it is seen with what is hot in it. */
 const listFunctions = cached(
-  /** @type {(rows: FunctionRow[], whole: Tally, sort: string, only: string) => FunctionRow[]} */
-  (rows, whole, sort) => {
-    const { column, isAscending } = parseSort(sort);
-    const sorted = rows
-      .filter((row) => isWantedRow(row, whole))
-      .map((row) => ({ row, key: column.key(row, whole), heat: row.total.heatIn(whole) }))
-      .sort(
-        (a, b) =>
-          (Number(a.key > b.key) - Number(a.key < b.key)) * (isAscending ? 1 : -1) ||
-          b.heat - a.heat,
-      )
-      .map(({ row }) => row);
-    tableHeadings.forEach((heading, index) => {
-      heading.ariaSort =
-        TABLE_COLUMNS[index] !== column ? null : isAscending ? "ascending" : "descending";
+  /** @type {(rows: FunctionRow[], whole: Tally, sort: string, zoomed?: Label) => FunctionRow[]} */
+  (rows, whole, sort, zoomed) => {
+    const sorted = sortedRows(rows, whole, sort);
+    const place = sorted.findIndex(({ label }) => label === zoomed);
+    const pinned = place >= ROWS_ALWAYS_IN_SIGHT ? sorted.splice(place, 1) : [];
+    sorted.unshift(...pinned);
+    functionList.show(sorted, (row) => {
+      const element = functionRowElement(row, whole);
+      element.classList.toggle("pinned", pinned.includes(row));
+      return element;
     });
-    functionList.show(sorted, (row) => functionRowElement(row, whole));
     return sorted;
   },
 );
 
-/** @type {{sort: string, only: string} | undefined} */
-let lastOrder;
-
-const markChosenRow = cached(
-  /** @type {(rows: FunctionRow[], chosen: Label | undefined, isSought: boolean) => void} */
-  (rows, chosen, isSought) => {
-    const index = rows.findIndex(({ label }) => label === chosen);
-    // Who sorts wants to see the top.
-    const isReordered =
-      lastOrder && (lastOrder.sort !== state.sort || lastOrder.only !== state.only);
-    if (isSought && !isReordered) functionList.reveal(index);
-    else functionList.setCursor(index);
-    lastOrder = state;
-  },
-);
+/** Only a new choice scrolls. Who narrows or sorts wants to see the top. */
+const revealChosenRow = onChange(() => state.chosen && functionList.reveal(functionList.cursor));
 
 /** @param {View} view */
 function whyNoRows({ matches, shown }) {
   if (matches?.isPending) return "Searching…";
   if (matches?.problem) return matches.problem;
   if (shown.total.isEmpty) return "There are no samples in this view.";
+  if (matches?.other?.kind.name === "thread")
+    return "That is a thread's name, and no function's. To choose threads, press t.";
+  if (matches?.other)
+    return `${matches.other.name} is a mark on stacks, and no function. Click its box to zoom.`;
   if (matches && !matches.labels.size) return "No function has such a name.";
-  return matches
-    ? "No function in this view has such a name."
+  if (matches) return "No function in this view has such a name.";
+  const needsVerdict = state.only === "slower" || state.only === "faster";
+  return needsVerdict
+    ? "No function has this verdict. A verdict needs all of a function's samples in view."
     : "There is no such function in this view.";
 }
 
 /** @param {View} view */
 export function showTable(view) {
-  const rows = listFunctions(view.rows, view.whole, state.sort, state.only);
-  markChosenRow(rows, view.chosen, state.chosen !== undefined);
+  const rows = listFunctions(view.rows, view.whole, state.sort, view.zoomed.label);
+  functionList.setCursor(rows.findIndex(({ label }) => label === view.chosen));
+  revealChosenRow(state.chosen);
   byId("no-functions", HTMLElement).textContent = rows.length ? "" : whyNoRows(view);
 }

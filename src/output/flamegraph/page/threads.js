@@ -1,6 +1,7 @@
 // The groups of threads that a user can choose: programs, processes, threads and their names.
 import { tracks } from "./data.js";
 import { profile } from "./format.js";
+import { countsIn } from "./selection.js";
 import { groupsOf, uniqueKey } from "./tools.js";
 
 /** @import {Track} from "./data.js" */
@@ -13,6 +14,8 @@ import { groupsOf, uniqueKey } from "./tools.js";
  * @property {Track[]} tracks
  * @property {ThreadGroup[]} children
  */
+
+const LEAST_SHARE_OF_NAME = 0.05;
 
 /** @type {Map<string, ThreadGroup>} */
 export const groupsByKey = new Map();
@@ -38,23 +41,36 @@ function whereOf({ recording }) {
   return profile.recordings.length > 1 ? ` in ${profile.recordings[recording].path}` : "";
 }
 
+/**
+ * A thread begins with its maker's name, and may take others. Those that matter are in its title.
+ * @param {Track[]} thread
+ */
+function threadTitleOf(thread) {
+  const { byTrack } = countsIn(undefined);
+  const samplesOf = (/** @type {Track[]} */ some) =>
+    some.reduce((sum, { index }) => sum + byTrack.tally(index).samples[1], 0);
+  const [named, least] = [
+    groupsOf(thread, ({ comm }) => comm),
+    LEAST_SHARE_OF_NAME * samplesOf(thread),
+  ];
+  const major = named.filter((some) => samplesOf(some) >= least);
+  const names = major.length
+    ? major.map(([{ comm }]) => comm).join(" + ")
+    : `${named.length} names`;
+  return `${names} ${thread[0].tid}${whereOf(thread[0])}`;
+}
+
 /** @param {Track[]} members */
 function processGroup(members) {
   const [{ program, pid, tid }] = members;
-  const title = `${program} ${pid}${whereOf(members[0])}`;
-  const group = addGroup(`${program}/${pid}`, title, "process", members);
   const threads = groupsOf(members, threadOf);
-  if (threads.length === 1 && tid === pid) return group;
-  group.children = threads.map((thread) => {
-    // A thread begins with its maker's name, and may then take its own.
-    const last = thread[thread.length - 1];
-    return addGroup(
-      `${group.key}/${last.tid}`,
-      `${last.comm} ${last.tid}${whereOf(last)}`,
-      "thread",
-      thread,
-    );
-  });
+  const isOneThread = threads.length === 1 && tid === pid;
+  const title = isOneThread ? threadTitleOf(members) : `${program} ${pid}${whereOf(members[0])}`;
+  const group = addGroup(`${program}/${pid}`, title, "process", members);
+  if (isOneThread) return group;
+  group.children = threads.map((thread) =>
+    addGroup(`${group.key}/${thread[0].tid}`, threadTitleOf(thread), "thread", thread),
+  );
   return group;
 }
 

@@ -107,6 +107,18 @@ function listLanes() {
   }
 }
 
+function listLanesAndRevealChosen() {
+  listLanes();
+  const { row } = laneRows.find(({ lane }) => lane.group === state.threads.at(-1)) ?? {};
+  if (row && !isLaneInSight(row)) laneList.scrollTop = row.offsetTop - laneList.clientHeight / 2;
+}
+
+/** @param {HTMLElement} row */
+function isLaneInSight({ offsetTop, offsetHeight }) {
+  const top = offsetTop - laneList.scrollTop;
+  return top + offsetHeight > 0 && top < laneList.clientHeight;
+}
+
 function showLaneShares() {
   const whole = tallyOfGroup(allThreads, state.event, state.range);
   for (const { lane, share } of laneRows) {
@@ -117,11 +129,7 @@ function showLaneShares() {
 
 /** Only those in sight, since each takes a pass over its samples. */
 function drawLanes() {
-  const { scrollTop, clientHeight } = laneList;
-  const inSight = laneRows.filter(({ row }) => {
-    const top = row.offsetTop - scrollTop;
-    return top + row.offsetHeight > 0 && top < clientHeight;
-  });
+  const inSight = laneRows.filter(({ row }) => isLaneInSight(row));
   for (const { lane } of inSight) lane.draw(laneMask);
 }
 
@@ -134,7 +142,7 @@ function drawAxis() {
   const power = 10 ** Math.floor(Math.log10(least));
   const gap = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
   const ticks = [];
-  for (let number = Math.ceil(start / gap); number * gap < end; number++) {
+  for (let number = Math.ceil(start / gap); number * gap < end - least / 3; number++) {
     const tick = make("span", "tick", `${Number((number * gap).toPrecision(12))} s`);
     tick.style.left = `${(100 * (number * gap - start)) / (end - start)}%`;
     ticks.push(tick);
@@ -217,7 +225,7 @@ new ResizeObserver(() => {
 }).observe(laneList);
 
 const [listLanesOnChange, showLaneSharesOnChange, drawLanesOnChange] = [
-  listLanes,
+  listLanesAndRevealChosen,
   showLaneShares,
   drawLanes,
 ].map(onChange);

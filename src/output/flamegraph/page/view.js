@@ -1,5 +1,6 @@
 // The numbers that follow from a state. Each is worked out again only when what it needs changes.
 import { BoxTree } from "./boxes.js";
+import { rowsOfKind } from "./changes.js";
 import { labels, nodes } from "./data.js";
 import { profile } from "./format.js";
 import { matchesOf } from "./search.js";
@@ -24,7 +25,7 @@ import { best, cached } from "./tools.js";
  * @property {Stacks} shown the selection's samples in those nodes
  * @property {Tally} whole what 100% is
  * @property {Matches | undefined} matches
- * @property {FunctionRow[]} rows of the functions that are shown and match
+ * @property {FunctionRow[]} rows of the functions that are shown, match and are of the wanted kind
  * @property {Label | undefined} chosen by the user, or else the hottest that has code
  */
 
@@ -67,6 +68,8 @@ const matchingRows = cached((/** @type {FunctionRow[]} */ rows, /** @type {Match
   matches ? rows.filter(({ label }) => matches.labels.has(label)) : rows,
 );
 
+const wantedRows = cached(rowsOfKind);
+
 const firstToShow = cached((/** @type {FunctionRow[]} */ rows, /** @type {Tally} */ whole) => {
   const heatOf = (/** @type {FunctionRow} */ { self }) => self.heatIn(whole);
   const listed = rows.filter(({ label }) => label.parts.some(({ listing }) => listing));
@@ -74,7 +77,8 @@ const firstToShow = cached((/** @type {FunctionRow[]} */ rows, /** @type {Tally}
 });
 
 /** @type {(state: State) => View} */
-export function viewOf({ event, threads, range, focus, isInverted, side, zoom, search, chosen }) {
+export function viewOf(state) {
+  const { event, threads, range, focus, isInverted, side, zoom, search, only, sort } = state;
   const selection = select(event, threads, range);
   const [zoomed, mask, shown] = zoomInto(
     selection,
@@ -84,7 +88,8 @@ export function viewOf({ event, threads, range, focus, isInverted, side, zoom, s
   // Within a box that grew, shares of that box would make its unchanged parts seem to shrink.
   const whole = profile.isDiff ? selection.total : shown.total;
   const matches = matchesOf(search);
-  const rows = matchingRows(functionRowsOf(shown), matches);
-  chosen ??= firstToShow(rows, whole);
+  const matching = matchingRows(functionRowsOf(shown), matches);
+  const rows = wantedRows(matching, selection, only, sort.endsWith("total") ? "total" : "self");
+  const chosen = state.chosen ?? firstToShow(rows, whole);
   return { selection, zoomed, mask, shown, whole, matches, rows, chosen };
 }

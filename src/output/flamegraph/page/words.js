@@ -13,7 +13,8 @@ export const grouped = (count) => GROUPED_DIGITS.format(count);
 export const percent = (share, decimals = 2) => `${(100 * share).toFixed(decimals)}%`;
 
 /** @param {number} change */
-export const signedPercent = (change) => (change < 0 ? "" : "+") + percent(change);
+export const signedPercent = (change) =>
+  (change <= -0.00005 ? "-" : "+") + percent(Math.abs(change));
 
 /** @type {(count: number, noun: string) => string} */
 export const plural = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
