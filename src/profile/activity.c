@@ -33,7 +33,7 @@ void activity_coarsen(struct activity *activity)
 		if (cell->slice == NO_SLICE)
 			continue;
 		if (cell->slice & 1)
-			cell->carried = 0;
+			cell->period -= (uint64_t)cell->opened * activity_slice_width(activity);
 		cell->slice >>= 1;
 	}
 	activity->first >>= 1;
@@ -81,24 +81,23 @@ struct error *activity_add_at(struct activity *activity, struct activity_cell ce
 
 struct error *activity_add_span(struct activity *activity, struct activity_cell cell, int64_t begin)
 {
-	uint64_t left = cell.period;
+	uint64_t length = cell.period;
 	int64_t time = bounded(begin);
-	int64_t last_time = time + (int64_t)MIN(left - (left > 0), (uint64_t)LONGEST_TIME);
+	int64_t last_time = time + (int64_t)MIN(length - (length > 0), (uint64_t)LONGEST_TIME);
 
 	extend(activity, slice_at(activity, time), slice_at(activity, last_time));
 
 	int64_t width = (int64_t)activity_slice_width(activity);
 	int64_t first = slice_at(activity, time), last = slice_at(activity, last_time);
 
-	for (int64_t slice = first; slice <= last; time = ++slice * width) {
-		cell.slice = (int32_t)slice;
-		cell.period = slice < last ? (uint64_t)((slice + 1) * width - time) : left;
-		cell.samples = slice == first;
-		cell.carried = slice != first;
-		left -= cell.period;
-		TRY(push(activity, cell));
-	}
-	return NULL;
+	if (first == last)
+		return activity_add_at(activity, cell, time);
+	TRY(push(activity, (struct activity_cell){ cell.subject, cell.place, (int32_t)first,
+						   (uint64_t)(first * width - time), .samples = 1,
+						   .opened = 1 }));
+	return push(activity, (struct activity_cell){ cell.subject, cell.place, (int32_t)last,
+						      length - (uint64_t)(last * width - time),
+						      .opened = -1 });
 }
 
 static void coarsen_to(struct activity *activity, const struct activity *other)
@@ -156,7 +155,7 @@ static void add_up_repeats(struct activity *activity)
 		}
 		sum->period += cell->period;
 		sum->samples += cell->samples;
-		sum->carried += cell->carried;
+		sum->opened += cell->opened;
 	}
 	activity->merged_count = activity->cells.count = kept;
 }

@@ -15,14 +15,20 @@
 #define MOST_SLICES 1024
 #define NO_SLICE INT32_MIN /* of a sample that has no time */
 
-/* The samples that have one subject, place and slice. The first two are the user's to define. */
+/*
+ * The samples that have one subject, place and slice. The first two are the user's to define.
+ *
+ * However long a span is, it takes two cells. It counts as open from the start of the slice where
+ * it begins to the start of that where it ends, and their periods make up the difference, modulo
+ * 2^64. So a slice's true period is its cell's, and its width for each span that is then open.
+ */
 struct activity_cell {
 	uint64_t subject;
 	uint32_t place;
 	int32_t slice;
 	uint64_t period;
 	uint32_t samples; /* a span counts in the slice where it begins */
-	uint32_t carried; /* how many spans began in an earlier slice, and go on in this one */
+	int32_t opened;	  /* the spans that begin in it, less those that end */
 };
 
 struct activity {

@@ -18,9 +18,9 @@ struct profile_options {
 	const struct sample_keys *sample_keys; /* labels and measures to read; or NULL */
 	bool by_cpu;
 	bool merges_threads; /* threads of one comm share rows, whose pid and tid are -1 */
-	bool keeps_activity;
-	bool blames_waits; /* the leaf of a wait is its blame_caller(), and not the scheduler */
-	bool by_branch;	   /* each recorded branch counts once, in place of its sample */
+	bool keeps_activity; /* fill `activity`; only `periods` may go with this */
+	bool blames_waits;   /* the leaf of a wait is its blame_caller(), and not the scheduler */
+	bool by_branch;	     /* each recorded branch counts once, in place of its sample */
 	enum distribution_detail periods; /* how much to keep of the spread of each row's periods */
 	/* Each sample gets its own row, and its time is kept. Only labels may go with this. */
 	bool keeps_times;

@@ -20,7 +20,7 @@ def page_data(*arguments, input=b""):
     return data_in(perfsym("flamegraph", "-o", "-", *arguments, input=input).stdout)
 
 
-def _varints(column):
+def varints(column):
     number = shift = 0
     for byte in zlib.decompress(base64.b64decode(column, validate=True)):
         number, shift = number | (byte & 127) << shift, shift + 7
@@ -30,16 +30,16 @@ def _varints(column):
 
 
 def _series(column):
-    return list(itertools.accumulate(each >> 1 ^ -(each & 1) for each in _varints(column)))
+    return list(itertools.accumulate(each >> 1 ^ -(each & 1) for each in varints(column)))
 
 
 def samples_by_site(data):
     """Keyed by label and site. Only for stacks without inlined calls or waits."""
     columns = data["columns"]
-    labels, nodes = list(_varints(columns[1])), _series(columns[3])
-    cells = zip(_varints(columns[5]), _varints(columns[7]), strict=True)
+    labels, nodes = list(varints(columns[1])), _series(columns[3])
+    cells = zip(varints(columns[5]), varints(columns[7]), strict=True)
     samples = Counter()
-    for node, length in zip(nodes, _varints(columns[4]), strict=True):
+    for node, length in zip(nodes, varints(columns[4]), strict=True):
         site = 0
         for step, count in itertools.islice(cells, length):
             site += step

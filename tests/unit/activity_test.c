@@ -50,25 +50,38 @@ TEST(the_cells_do_not_depend_on_how_samples_were_divided)
 	assert_int_equal(samples, ADDITIONS);
 }
 
+/* Checks the true period of each slice, from the first to the last. */
+static void check_periods(struct activity *activity, const uint64_t *expected, size_t count)
+{
+	uint64_t open = 0;
+
+	assert_ok(activity_merge(activity));
+	assert_int_equal(activity_slice_count(activity), count);
+	for (size_t i = 0; i < count; i++) {
+		uint64_t period = 0;
+
+		vec_for_each(cell, &activity->cells) {
+			if (cell->slice == activity->first + (int64_t)i) {
+				period = cell->period;
+				open += (uint64_t)cell->opened;
+			}
+		}
+		assert_int_equal(period + open * activity_slice_width(activity), expected[i]);
+	}
+	assert_int_equal(open, 0);
+}
+
 TEST(a_span_is_divided_at_the_edges_of_slices)
 {
-	static const struct activity_cell fine[] = {
-		{ .slice = -1, .period = 25000, .samples = 1 },
-		{ .slice = 0, .period = 125000, .carried = 1 },
-		{ .slice = 1, .period = 50000, .carried = 1 },
-	}, coarse[] = {
-		{ .slice = -1, .period = 25000, .samples = 1 },
-		{ .slice = 0, .period = 175000, .carried = 1 },
-	};
+	static const uint64_t fine[] = { 25000, 125000, 125000, 125000, 125000 },
+			      coarse[] = { 25000, 250000, 250000 };
 	AUTO(activity_free) struct activity activity = { 0 };
 
-	assert_ok(activity_add_span(&activity, (struct activity_cell){ .period = 200000 }, -25000));
-	assert_int_equal(activity.cells.count, ARRAY_SIZE(fine));
-	assert_memory_equal(activity.cells.items, fine, sizeof(fine));
+	assert_ok(activity_add_span(&activity, (struct activity_cell){ .period = 525000 }, -25000));
+	assert_int_equal(activity.cells.count, 2);
+	check_periods(&activity, fine, ARRAY_SIZE(fine));
 	activity_coarsen(&activity);
-	assert_ok(activity_merge(&activity));
-	assert_int_equal(activity.cells.count, ARRAY_SIZE(coarse));
-	assert_memory_equal(activity.cells.items, coarse, sizeof(coarse));
+	check_periods(&activity, coarse, ARRAY_SIZE(coarse));
 }
 
 TEST(the_longest_span_loses_nothing)
@@ -79,9 +92,10 @@ TEST(the_longest_span_loses_nothing)
 	assert_ok(activity_add_at(&activity, (struct activity_cell){ 0 }, INT64_MIN));
 	assert_ok(activity_add_span(&activity, (struct activity_cell){ .period = UINT64_MAX },
 				    INT64_MAX));
-	assert_in_range(activity.cells.count, 2, MOST_SLICES);
+	assert_in_range(activity_slice_count(&activity), 2, MOST_SLICES);
 	vec_for_each(cell, &activity.cells)
-		period += cell->period;
+		period += cell->period - (uint64_t)(cell->opened * (int64_t)cell->slice) *
+						 activity_slice_width(&activity);
 	assert_int_equal(period, UINT64_MAX);
 }
 

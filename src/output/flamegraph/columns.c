@@ -145,19 +145,25 @@ static struct error *order_cells(const struct page_columns *columns, const struc
 	return activity_merge(graph->activity);
 }
 
-static uint64_t *unit_of(const struct page_columns *columns, const struct activity_cell *cell)
+static const struct merged_event *event_of(const struct page_columns *columns,
+					   const struct activity_cell *cell)
 {
-	return &columns->period_units
-			.items[columns->counts.items[cell->subject].count->track->event->index];
+	return columns->counts.items[cell->subject].count->track->event;
 }
 
+/* Spans are cut anywhere, and so have no unit. */
 static struct error *find_period_units(struct page_columns *columns, const struct flamegraph *graph)
 {
-	TRY(vec_resize(&columns->period_units, graph->tree->merged->events.list.count));
-	vec_for_each(cell, &graph->activity->cells) {
-		uint64_t *unit = unit_of(columns, cell);
+	const struct event_set *events = &graph->tree->merged->events;
 
-		for (uint64_t rest = cell->period == *unit ? 0 : cell->period; rest;) {
+	TRY(vec_resize(&columns->period_units, events->list.count));
+	vec_for_each(event, &events->list)
+		columns->period_units.items[(*event)->index] = event_is_of_spans(&(*event)->first);
+	vec_for_each(cell, &graph->activity->cells) {
+		uint64_t *unit = &columns->period_units.items[event_of(columns, cell)->index];
+
+		for (uint64_t rest = *unit == 1 || cell->period == *unit ? 0 : cell->period;
+		     rest;) {
 			uint64_t divisor = rest;
 
 			rest = *unit % divisor;
@@ -176,16 +182,17 @@ static void put_cells(struct page_columns *columns, const struct flamegraph *gra
 	const struct activity_cell *cell = activity->cells.items,
 				   *end = cell + activity->cells.count;
 	struct text *texts = columns->texts;
-	uint64_t slice = 0;
+	uint64_t slice = 0, open = 0, width = activity_slice_width(activity);
 
 	for (size_t i = PAGE_COUNT_CELLS; i < PAGE_COLUMN_COUNT; i++)
 		texts[i].size = 0;
 	while (cell < end) {
 		const struct activity_cell *first = cell;
-		uint64_t unit = *unit_of(columns, first);
+		uint64_t unit = columns->period_units.items[event_of(columns, first)->index];
 
 		for (uint32_t site = 0; cell < end && cell->subject == first->subject;
 		     site = cell++->place) {
+			open += (uint64_t)cell->opened;
 			text_put_uleb128(&texts[PAGE_CELL_SITE], cell->place - site);
 			put_difference(&texts[PAGE_CELL_SLICE],
 				       cell->slice == NO_SLICE
@@ -193,8 +200,9 @@ static void put_cells(struct page_columns *columns, const struct flamegraph *gra
 					       : (uint64_t)(cell->slice - activity->first) + 1,
 				       &slice);
 			text_put_uleb128(&texts[PAGE_CELL_SAMPLES], cell->samples);
-			text_put_uleb128(&texts[PAGE_CELL_CARRIED], cell->carried);
-			text_put_uleb128(&texts[PAGE_CELL_PERIOD], cell->period / unit);
+			text_put_uleb128(&texts[PAGE_CELL_OPEN], open);
+			text_put_uleb128(&texts[PAGE_CELL_PERIOD],
+					 (cell->period + open * width) / unit);
 		}
 		text_put_uleb128(&texts[PAGE_COUNT_CELLS], (uint64_t)(cell - first));
 	}

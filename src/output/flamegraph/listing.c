@@ -113,8 +113,7 @@ static struct error *put_instructions(struct listing_writer *writer)
 	return NULL;
 }
 
-/* A site that lies in no instruction, since the code could be read only in part, is past the last.
- */
+/* Where the code could be read only in part, a site may lie past the last instruction. */
 static struct error *put_sites(struct listing_writer *writer, size_t count)
 {
 	const struct annotation *annotation = writer->annotation;

@@ -63,12 +63,14 @@ static void put_tints(struct json *json)
 	put_tint(json, "shrunk", "smaller share", shrunk_tint);
 }
 
-static void put_recordings(struct json *json, const struct stack_tree *tree)
+static void put_recordings(struct json *json, const struct flamegraph *graph)
 {
 	json_begin_array(json, "recordings");
-	vec_for_each(recording, &tree->merged->recordings) {
+	vec_for_each(recording, &graph->tree->merged->recordings) {
 		json_begin_object(json, NULL);
 		json_string(json, "path", recording->path);
+		if (graph->folder && !recording->is_pipe && recording->path[0] != '/')
+			json_string(json, "folder", graph->folder);
 		json_string(json, "host", recording->hostname);
 		json_string(json, "release", recording->release);
 		json_string(json, "callGraph", recording->call_graph);
@@ -245,10 +247,9 @@ static struct error *put_profile(struct page_writer *writer, struct sink *sink)
 	json_string(json, "title", graph->title);
 	json_bool(json, "isDiff", graph->is_diff);
 	json_unsigned(json, "event", graph->event->index);
-	json_string(json, "folder", graph->folder);
 	put_strings(json, "annotateFlags", graph->annotate_flags, graph->annotate_flag_count);
 	put_tints(json);
-	put_recordings(json, graph->tree);
+	put_recordings(json, graph);
 	put_events(json, &graph->tree->merged->events, writer->columns.period_units.items);
 	put_tracks(json, graph->tree);
 	TRY(put_labels(writer));

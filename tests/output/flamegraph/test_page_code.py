@@ -177,6 +177,7 @@ def test_a_command_works_from_any_folder(show, usual, tmp_path, monkeypatch):
     page = show("perf.data", flags=["--max-listings=0", "--source-dir=sources"])
     assert f"--source-dir={tmp_path}/sources" in text_of(page, "#code-notes code")
     assert samples_listed(run_offered_command(page, "/")) == 6
+    assert "folder" not in page_data(tmp_path / "perf.data")["recordings"][0]
     assert str(tmp_path) not in str(page_data("perf.data", "--no-annotate", "--source-dir=sources"))
 
 

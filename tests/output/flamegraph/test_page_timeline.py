@@ -12,11 +12,13 @@ from support.page import (
     hot_instructions,
     is_in_sight,
     own_samples,
+    page_data,
     pixel,
     search,
     text_of,
     tooltip,
     tooltip_at,
+    varints,
 )
 from support.perfdata import USUAL_FIELDS, Field, Recording
 from support.traced import handover, table
@@ -195,3 +197,19 @@ def test_a_renamed_thread_has_one_lane_with_the_names_that_matter(show, program)
         scenario.comm(100, name)
         scenario.add({"main": 20})
     assert lanes(show(scenario)) == [("All threads", "100.00%"), ("load + serve 100", "100.00%")]
+
+
+def test_any_range_of_waits_has_the_numbers_of_report(show, tmp_path):
+    """The edges of these ranges lie within waits, at their ends and outside them."""
+    page = show(handover())
+    for event in "wall-time", "offcpu-time":
+        for start, end in (0, 101), (1, 3), (10, 59), (20, 21), (30, 75), (58, 99), (69, 71):
+            page.open(tmp_path / "page.html", f"event={event}&range={start / 1000},{end / 1000}")
+            flags = f"--event={event}", f"--time=+{start}ms,+{end}ms"
+            ((samples, period),) = table(tmp_path / "0.data", "samples,period", *flags)
+            assert f"{samples} sample" in text_of(page, "#summary")
+            assert f" · {int(period) / 1e6:.1f} ms" in text_of(page, "#summary")
+
+
+def test_a_long_wait_takes_two_cells(tmp_path):
+    assert len(list(varints(page_data(handover().save(tmp_path / "data"))["columns"][9]))) < 40

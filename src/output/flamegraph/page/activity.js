@@ -13,10 +13,15 @@ import { cached } from "./tools.js";
 /** Running, and then each kind of wait. */
 export const THREAD_STATES = waitTints.length + 1;
 
+const EVENTS_OF_WAITS = ["offcpu-time", "wall-time"];
+
 /** The event that has the waits, if any were recorded. */
-export const eventOfWaits = ["offcpu-time", "wall-time"]
-  .map((wanted) => profile.events.find(({ name, samples }) => name === wanted && samples))
-  .find(Boolean);
+export const eventOfWaits = EVENTS_OF_WAITS.map((wanted) =>
+  profile.events.find(({ name, samples }) => name === wanted && samples),
+).find(Boolean);
+
+/** @param {Event} event */
+export const hasWaitsIn = ({ name }) => EVENTS_OF_WAITS.includes(name);
 
 export class Activity {
   /**
@@ -25,20 +30,26 @@ export class Activity {
    * @param {Uint8Array | undefined} mask the nodes to count, if not all
    */
   constructor(group, event, mask) {
-    const { countNode, countCells, cellSlice, cellPeriod } = columns;
+    const { countNode, countCells, cellSlice, cellOpen, cellPeriod } = columns;
+    const stride = 2 * THREAD_STATES;
     /** By slice, side and state of the thread. What has no time comes first. */
-    const periods = (this.periods = new Float64Array(
-      (profile.slices.count + 1) * 2 * THREAD_STATES,
-    ));
+    const periods = (this.periods = new Float64Array((profile.slices.count + 1) * stride));
+    /** Likewise: how many more waits fill the whole slice than the one before. */
+    const fills = new Int32Array(periods.length);
     for (const { side, firstCount, endCount } of tracksOfEvent(group.tracks, event)) {
       for (let count = firstCount; count < endCount; count++) {
         if (mask && !mask[countNode[count]]) continue;
         const place = side * THREAD_STATES + nodes.threadState[countNode[count]];
         for (let cell = countCells[count]; cell < countCells[count + 1]; cell++) {
-          periods[cellSlice[cell] * 2 * THREAD_STATES + place] +=
-            cellPeriod[cell] * event.periodUnit;
+          periods[cellSlice[cell] * stride + place] += cellPeriod[cell] * event.periodUnit;
+          if (!cellOpen[cell]) continue;
+          fills[(cellSlice[cell] + 1) * stride + place] += cellOpen[cell];
+          fills[cellSlice[cell + 1] * stride + place] -= cellOpen[cell];
         }
       }
+    }
+    for (let i = stride; i < periods.length; i++) {
+      periods[i] += (fills[i] += fills[i - stride]) * profile.slices.width;
     }
   }
 
@@ -70,6 +81,7 @@ export class Activity {
 /** The most that any one thread has in one slice. */
 export const threadPeakOf = cached((/** @type {Event} */ event) => {
   const { countCells, cellSlice, cellPeriod } = columns;
+  if (hasWaitsIn(event)) return profile.slices.width;
   const periods = new Float64Array(profile.slices.count + 1);
   let peak = 0;
   for (const { firstCount, endCount } of tracksOfEvent(tracks, event)) {

@@ -12,6 +12,7 @@
  *
  * @typedef {object} Recording
  * @property {string} path
+ * @property {string} [folder] from which a relative path starts, unless the page is private
  * @property {?string} host
  * @property {?string} release
  * @property {string} callGraph how its stacks were captured
@@ -54,7 +55,6 @@
  * @property {string} title
  * @property {boolean} isDiff
  * @property {number} event the one to show first
- * @property {?string} folder where the page was made, unless that is private
  * @property {string[]} annotateFlags
  * @property {Tint[]} kinds
  * @property {number[]} waits the kinds of the labels that end the stack of a wait
@@ -142,6 +142,6 @@ export const columns = {
   cellSite: integersIn(inflated[5]), // less that of the count's previous cell
   cellSlice: seriesIn(inflated[6]), // from 1, or 0 if it has no time
   cellSamples: integersIn(inflated[7]),
-  cellCarried: integersIn(inflated[8]), // waits that began in an earlier slice
+  cellOpen: integersIn(inflated[8]), // waits that go on, through any slices, to the next cell
   cellPeriod: varintsIn(inflated[9], Float64Array),
 };

@@ -1,5 +1,5 @@
 // One lane of the timeline: a bar for each slice, in the colours of running and of each wait.
-import { Activity, eventOfWaits, THREAD_STATES, threadPeakOf } from "./activity.js";
+import { Activity, eventOfWaits, hasWaitsIn, THREAD_STATES, threadPeakOf } from "./activity.js";
 import { secondsAt } from "./address.js";
 import { SIDE_NAMES, SIDES, waitTints } from "./data.js";
 import { colorOf, freshContext, isDark, make, swatch } from "./dom.js";
@@ -70,9 +70,7 @@ export class Lane {
     this.part = cached((/** @type {Uint8Array=} */ mask) => new Activity(group, event, mask));
     /** Under an event that has no waits, a strip shows those that were recorded beside it. */
     this.waits = cached(() =>
-      eventOfWaits && event !== eventOfWaits && event.name !== "wall-time"
-        ? new Activity(group, eventOfWaits, undefined)
-        : undefined,
+      eventOfWaits && !hasWaitsIn(event) ? new Activity(group, eventOfWaits, undefined) : undefined,
     );
     this.drawIfChanged = cached(
       /** @type {(mask: Uint8Array | undefined, ...looks: unknown[]) => void} */

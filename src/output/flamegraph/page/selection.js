@@ -1,7 +1,6 @@
-// The samples of one event, some threads and a range of time. The loops over cells are written out,
-// since a page may have a million.
+// The samples of one event, some threads and a range of time.
 import { nodes, tracks } from "./data.js";
-import { columns } from "./format.js";
+import { columns, profile } from "./format.js";
 import { Stacks, Sums } from "./sums.js";
 import { cached } from "./tools.js";
 
@@ -16,13 +15,44 @@ import { cached } from "./tools.js";
  */
 const cellSlicesOf = (range) => (range ? [range.from + 1, range.to + 1] : [0, 2 ** 29]);
 
+/** What addUpCells() found. One object serves all calls, since there may be a million. */
+const cellSum = { samples: 0, period: 0 };
+
 /**
  * A wait that reaches into the range counts as one sample, with the part that lies within.
- * @param {Range | undefined} range
+ * @param {number} first
+ * @param {number} end of some cells of one count
+ * @param {number[]} slices from cellSlicesOf()
+ * @param {Event} event
  */
+function addUpCells(first, end, slices, event) {
+  const { cellSlice, cellSamples, cellOpen, cellPeriod } = columns;
+  const from = slices[0];
+  const to = slices[1];
+  let samples = 0;
+  let period = 0;
+  for (let cell = first; cell < end; cell++) {
+    const slice = cellSlice[cell];
+    const open = cellOpen[cell];
+    if (slice >= from && slice < to) {
+      samples += cellSamples[cell];
+      period += cellPeriod[cell] * event.periodUnit;
+    }
+    if (!open) continue;
+    const next = cellSlice[cell + 1];
+    period +=
+      open * profile.slices.width * Math.max(Math.min(next, to) - Math.max(slice + 1, from), 0);
+    if (slice < from && from <= next) samples += open;
+  }
+  cellSum.samples = samples;
+  cellSum.period = period;
+  return cellSum;
+}
+
+/** @param {Range | undefined} range */
 function addUpCounts(range) {
-  const { countNode, countCells, cellSlice, cellSamples, cellCarried, cellPeriod } = columns;
-  const [from, to] = cellSlicesOf(range);
+  const { countNode, countCells } = columns;
+  const slices = cellSlicesOf(range);
   const byCount = {
     samples: new Uint32Array(countNode.length),
     periods: new Float64Array(countNode.length),
@@ -30,16 +60,14 @@ function addUpCounts(range) {
   const byTrack = new Sums(tracks.length);
   for (const { index, side, event, firstCount, endCount } of tracks) {
     for (let count = firstCount; count < endCount; count++) {
-      let samples = 0;
-      let period = 0;
-      for (let cell = countCells[count], end = countCells[count + 1]; cell < end; cell++) {
-        const slice = cellSlice[cell];
-        if (slice < from || slice >= to) continue;
-        samples += cellSamples[cell] + (slice === from ? cellCarried[cell] : 0);
-        period += cellPeriod[cell];
-      }
+      const { samples, period } = addUpCells(
+        countCells[count],
+        countCells[count + 1],
+        slices,
+        event,
+      );
       byCount.samples[count] = samples;
-      byCount.periods[count] = period *= event.periodUnit;
+      byCount.periods[count] = period;
       byTrack.count(index, side, samples, period);
     }
   }
@@ -84,18 +112,20 @@ export class Selection extends Stacks {
    * @param {(node: number) => Sums} sumsOf
    */
   addUpSites(mask, sumsOf) {
-    const { countNode, countCells, cellSite, cellSlice, cellSamples, cellCarried } = columns;
-    const [from, to] = cellSlicesOf(this.range);
+    const { countNode, countCells, cellSite } = columns;
+    const slices = cellSlicesOf(this.range);
     for (const { side, event, firstCount, endCount } of this.tracks) {
       for (let count = firstCount; count < endCount; count++) {
         if (!mask[countNode[count]]) continue;
         const sums = sumsOf(countNode[count]);
-        for (let cell = countCells[count], site = 0; cell < countCells[count + 1]; cell++) {
-          const slice = cellSlice[cell];
-          site += cellSite[cell];
-          if (slice < from || slice >= to) continue;
-          const samples = cellSamples[cell] + (slice === from ? cellCarried[cell] : 0);
-          sums.count(site, side, samples, columns.cellPeriod[cell] * event.periodUnit);
+        for (
+          let first = countCells[count], site = 0, end;
+          first < countCells[count + 1];
+          first = end
+        ) {
+          for (end = first + 1; end < countCells[count + 1] && !cellSite[end];) end++;
+          const { samples, period } = addUpCells(first, end, slices, event);
+          sums.count((site += cellSite[first]), side, samples, period);
         }
       }
     }
