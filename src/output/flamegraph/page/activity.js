@@ -11,7 +11,7 @@ import { cached } from "./tools.js";
 /** @import {ThreadGroup} from "./threads.js" */
 
 /** Running, and then each kind of wait. */
-export const THREAD_STATES = waitTints.length + 1;
+const THREAD_STATES = waitTints.length + 1;
 
 const EVENTS_OF_WAITS = ["offcpu-time", "wall-time"];
 

@@ -3,7 +3,7 @@
 import { labels, labelsByKey } from "./data.js";
 import { profile } from "./format.js";
 import { groupsByKey } from "./threads.js";
-import { cached, clamp, uniqueKey } from "./tools.js";
+import { cached, clamp } from "./tools.js";
 
 /** @import {Label, Part} from "./data.js" */
 /** @import {Event} from "./format.js" */
@@ -40,25 +40,20 @@ export function secondsAt(slice) {
   return ((profile.slices.first + slice) * profile.slices.width) / 1e9;
 }
 
-/** A path of names would be too long, so labels have short hashes too. */
-const shortKeys = cached(() => {
-  /** @type {Map<string, Label>} */
-  const byKey = new Map();
-  const byIndex = labels.map((label) => {
-    let hash = 0x811c9dc5;
-    for (let i = 0; i < label.key.length; i++) {
-      hash = Math.imul(hash ^ label.key.charCodeAt(i), 0x01000193);
-    }
-    const key = uniqueKey(byKey, (hash >>> 0).toString(36));
-    byKey.set(key, label);
-    return key;
-  });
-  return { byKey, byIndex };
-});
+/**
+ * A path of names would be too long, so labels have hashes too. The arithmetic stays exact.
+ * @param {Label} label
+ */
+function shortKey({ key }) {
+  let hash = 0;
+  for (let i = 0; i < key.length; i++) hash = (1021 * hash + key.charCodeAt(i)) % (2 ** 41 - 21);
+  return hash.toString(36);
+}
+
+const labelsByShortKey = cached(() => new Map(labels.map((label) => [shortKey(label), label])));
 
 /** @param {State} state */
 export function addressOf({ event, range, zoom, part, ...rest }) {
-  const shortKey = (/** @type {Label} */ label) => shortKeys().byIndex[label.index];
   const pairs = [
     ["event", event !== profile.events[profile.event] && event.name],
     ...rest.threads.map((group) => ["thread", group.key]),
@@ -95,14 +90,14 @@ function parseRange(text) {
 
 /** @param {string} text */
 function parseZoom(text) {
-  const path = text.split(".").map((key) => shortKeys().byKey.get(key));
+  const path = text.split(".").map((key) => labelsByShortKey().get(key));
   return path.every((label) => label !== undefined) ? path : undefined;
 }
 
 /** @param {string} text */
 function parsePart(text) {
   const [key, index] = text.split(".");
-  return shortKeys().byKey.get(key)?.parts[Number(index)];
+  return labelsByShortKey().get(key)?.parts[Number(index)];
 }
 
 /** @param {string} key */

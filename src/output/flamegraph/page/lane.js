@@ -1,5 +1,5 @@
 // One lane of the timeline: a bar for each slice, in the colours of running and of each wait.
-import { Activity, eventOfWaits, hasWaitsIn, THREAD_STATES, threadPeakOf } from "./activity.js";
+import { Activity, eventOfWaits, hasWaitsIn, threadPeakOf } from "./activity.js";
 import { secondsAt } from "./address.js";
 import { SIDE_NAMES, SIDES, waitTints } from "./data.js";
 import { colorOf, freshContext, isDark, make, swatch } from "./dom.js";
@@ -21,17 +21,16 @@ export const rangeInWords = ({ from, to }) => `${secondsAt(from)} s to ${seconds
 /**
  * Bars begin on whole pixels, since blurred edges would look like gaps. None is too small to see.
  * @param {CanvasRenderingContext2D} context
- * @returns {(slice: number, color: string, bottom: number, height: number) => void}
+ * @returns {(slice: number, bottom: number, height: number) => void}
  */
 function barFiller(context) {
   const [pixel, pixelsPerSlice] = [
     1 / devicePixelRatio,
     context.canvas.width / profile.slices.count,
   ];
-  return (slice, color, bottom, height) => {
+  return (slice, bottom, height) => {
     const x = Math.round(slice * pixelsPerSlice) * pixel;
     const width = Math.round((slice + 1) * pixelsPerSlice) * pixel - x;
-    context.fillStyle = color;
     context.fillRect(x, bottom, Math.max(width, pixel), -Math.max(height, 1));
   };
 }
@@ -51,7 +50,9 @@ function paintWaits(context, waits, side, bottom) {
     const periods = waitTints.map((_, wait) => waits.periodIn(slice, side, wait + 1));
     const wait = best(periods.keys(), (each) => periods[each]);
     context.globalAlpha = Math.min(periods.reduce((sum, period) => sum + period) / peak, 1);
-    if (wait !== undefined) fillBar(slice, colors[wait], bottom, WAIT_STRIP_HEIGHT - 1);
+    if (wait === undefined) continue;
+    context.fillStyle = colors[wait];
+    fillBar(slice, bottom, WAIT_STRIP_HEIGHT - 1);
   }
   context.globalAlpha = 1;
 }
@@ -107,20 +108,28 @@ export class Lane {
     const whole = this.whole();
     const part = mask ? this.part(mask) : whole;
     const peak = Math.max(whole.peak, threadPeakOf(this.event));
-    const colors = STATE_TINTS.map((tint) => colorOf(tint));
-    const pale = colorOf(STATE_TINTS[0], 0.4, 0);
+    const totals = new Float64Array(profile.slices.count).map((_, slice) =>
+      whole.totalIn(slice, side),
+    );
+    const bottoms = totals.map(() => floor);
     const fillBar = barFiller(context);
-    for (let slice = 0; slice < profile.slices.count; slice++) {
-      const total = whole.totalIn(slice, side);
-      if (!total) continue;
-      const scale = room / Math.max(peak, total);
-      if (mask) fillBar(slice, pale, floor, total * scale);
-      for (let each = 0, bottom = floor; each < THREAD_STATES; each++) {
-        const height = part.periodIn(slice, side, each) * scale;
-        if (height) fillBar(slice, colors[each], bottom, height);
-        bottom -= height;
+    /** @type {(slice: number, period: number) => number} */
+    const heightOf = (slice, period) => (period * room) / Math.max(peak, totals[slice]);
+
+    // One colour at a time, since a change of colour takes longer than a bar.
+    context.fillStyle = colorOf(STATE_TINTS[0], 0.4, 0);
+    totals.forEach(
+      (total, slice) => mask && total && fillBar(slice, floor, heightOf(slice, total)),
+    );
+    STATE_TINTS.forEach((tint, threadState) => {
+      context.fillStyle = colorOf(tint);
+      for (let slice = 0; slice < totals.length; slice++) {
+        const period = part.periodIn(slice, side, threadState);
+        if (!period) continue;
+        fillBar(slice, bottoms[slice], heightOf(slice, period));
+        bottoms[slice] -= heightOf(slice, period);
       }
-    }
+    });
   }
 
   /** @param {number} slice */
