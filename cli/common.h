@@ -28,12 +28,10 @@ extern const struct flag_group common_flag_groups[];
 
 /*
  * Appends the words, in `arena`, that would give another verb these options. Only the groups within
- * `bits` count, and never debug servers, whose addresses may hold passwords. Relative paths
- * get `folder` before them, unless that is NULL.
+ * `bits` count, and never debug servers, whose addresses may hold passwords.
  */
 MUST_CHECK struct error *common_spell_flags(const struct common_options *common, unsigned bits,
-					    const char *folder, struct arena *arena,
-					    struct strings *words);
+					    struct arena *arena, struct strings *words);
 
 /* Refuses values that the parser accepts but that cannot be meant. */
 MUST_CHECK struct error *common_options_check(const struct common_options *common);

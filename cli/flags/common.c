@@ -158,25 +158,13 @@ const struct flag_group common_flag_groups[] = {
 	{ 0 },
 };
 
-static void spell_text_flag(struct text *word, const struct flag *flag, const char *value,
-			    const char *folder)
-{
-	bool is_path = streq(flag->value, "FILE") || streq(flag->value, "DIR");
-
-	text_printf(word, "--%s=", flag->name);
-	if (is_path && folder && *value && *value != '/')
-		text_printf(word, "%s/", folder);
-	text_puts(word, value);
-}
-
 /* Appends a flag as it would be typed, unless it has its default. */
-static void spell_flag(struct text *word, const struct flag *flag, const void *member,
-		       const char *folder)
+static void spell_flag(struct text *word, const struct flag *flag, const void *member)
 {
 	bool is_text = flag->type == FLAG_STRING || flag->type == FLAG_PATTERN;
 
 	if (is_text && *(const char *const *)member)
-		spell_text_flag(word, flag, *(const char *const *)member, folder);
+		text_printf(word, "--%s=%s", flag->name, *(const char *const *)member);
 	if (flag->type == FLAG_NUMBER && *(const unsigned *)member)
 		text_printf(word, "--%s=%u", flag->name, *(const unsigned *)member);
 	if (flag->type == FLAG_BOOL && *(const bool *)member)
@@ -188,7 +176,7 @@ static void spell_flag(struct text *word, const struct flag *flag, const void *m
 }
 
 struct error *common_spell_flags(const struct common_options *common, unsigned bits,
-				 const char *folder, struct arena *arena, struct strings *words)
+				 struct arena *arena, struct strings *words)
 {
 	AUTO(text_free) struct text word = { 0 };
 
@@ -198,8 +186,7 @@ struct error *common_spell_flags(const struct common_options *common, unsigned b
 		for (const struct flag *flag = group->flags; flag->name; flag++) {
 			word.size = 0;
 			if (flag->offset != OPTION(search.debuginfod))
-				spell_flag(&word, flag, (const char *)common + flag->offset,
-					   folder);
+				spell_flag(&word, flag, (const char *)common + flag->offset);
 			if (word.size)
 				TRY(vec_push(&words->list,
 					     TRY_ALLOC(arena_strdup(arena, text_string(&word)))));

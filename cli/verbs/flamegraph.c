@@ -1,9 +1,6 @@
 /* perfsym flamegraph: recordings as one HTML page, or as a picture. */
 #include "output/flamegraph/flamegraph.h"
 
-#include <limits.h>
-#include <unistd.h>
-
 #include "cli/console.h"
 #include "cli/inputs.h"
 #include "cli/view_output.h"
@@ -26,7 +23,6 @@ struct flamegraph_job {
 	struct page_codes codes;
 	struct flame_judge judge;
 	struct strings annotate_flags;
-	char folder[PATH_MAX];
 	struct text title;
 	bool has_source;
 };
@@ -107,11 +103,9 @@ static struct error *plan_page(struct flamegraph_job *job, const struct common_o
 	job->merged.observer = &job->observer;
 	job->codes.merged = &job->merged;
 	graph->is_private = options->annotate == CHOICE_NO;
-	/* The page's commands must work from any folder. A private page does not name this one. */
-	graph->folder = graph->is_private ? NULL : getcwd(job->folder, sizeof(job->folder));
 	TRY(common_spell_flags(common,
 			       FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_SOURCE_TEXT,
-			       graph->folder, &job->paths.arena, &job->annotate_flags));
+			       &job->paths.arena, &job->annotate_flags));
 	graph->activity = &job->merged.activity;
 	graph->codes = &job->codes;
 	graph->judgement = &job->judge.judgement;

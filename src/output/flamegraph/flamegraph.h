@@ -31,8 +31,7 @@ struct flamegraph {
 	const struct flame_judgement *judgement; /* empty unless it is a difference */
 	const char *const *annotate_flags; /* make `annotate` read a recording as the page did */
 	size_t annotate_flag_count;
-	const char *folder; /* from which relative paths start, or NULL */
-	bool is_private;    /* the user wants no code in it */
+	bool is_private; /* the user wants no code in it */
 	/* These limits keep a page small. A listing is one function's annotated code. */
 	size_t max_boxes, max_listings;
 };

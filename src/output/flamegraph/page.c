@@ -63,14 +63,12 @@ static void put_tints(struct json *json)
 	put_tint(json, "shrunk", "smaller share", shrunk_tint);
 }
 
-static void put_recordings(struct json *json, const struct flamegraph *graph)
+static void put_recordings(struct json *json, const struct stack_tree *tree)
 {
 	json_begin_array(json, "recordings");
-	vec_for_each(recording, &graph->tree->merged->recordings) {
+	vec_for_each(recording, &tree->merged->recordings) {
 		json_begin_object(json, NULL);
 		json_string(json, "path", recording->path);
-		if (graph->folder && !recording->is_pipe && recording->path[0] != '/')
-			json_string(json, "folder", graph->folder);
 		json_string(json, "host", recording->hostname);
 		json_string(json, "release", recording->release);
 		json_string(json, "callGraph", recording->call_graph);
@@ -249,7 +247,7 @@ static struct error *put_profile(struct page_writer *writer, struct sink *sink)
 	json_unsigned(json, "event", graph->event->index);
 	put_strings(json, "annotateFlags", graph->annotate_flags, graph->annotate_flag_count);
 	put_tints(json);
-	put_recordings(json, graph);
+	put_recordings(json, graph->tree);
 	put_events(json, &graph->tree->merged->events, writer->columns.period_units.items);
 	put_tracks(json, graph->tree);
 	TRY(put_labels(writer));

@@ -36,9 +36,9 @@ def parts(page):
     return [row[:2] for row in page.rows("#parts tbody tr")]
 
 
-def run_offered_command(page, folder=None):
+def run_offered_command(page):
     (command,) = page.texts("#code-notes code")
-    return perfsym(*shlex.split(command)[1:], "--stdio", "-n", cwd=folder).stdout
+    return perfsym(*shlex.split(command)[1:], "--stdio", "-n").stdout
 
 
 def samples_listed(text):
@@ -171,14 +171,15 @@ def test_namesakes_are_told_apart_whatever_their_order(show, namesakes):
     assert text_of(page, "#function-name") == "Grid::operator() (double)"
 
 
-def test_a_command_works_from_any_folder(show, usual, tmp_path, monkeypatch):
+def test_a_command_has_its_paths_as_they_were_typed(show, usual, tmp_path, monkeypatch):
+    """A page that is shared must not tell where it was made."""
     usual.save(tmp_path / "perf.data")
     monkeypatch.chdir(tmp_path)
     page = show("perf.data", flags=["--max-listings=0", "--source-dir=sources"])
-    assert f"--source-dir={tmp_path}/sources" in text_of(page, "#code-notes code")
-    assert samples_listed(run_offered_command(page, "/")) == 6
-    assert "folder" not in page_data(tmp_path / "perf.data")["recordings"][0]
-    assert str(tmp_path) not in str(page_data("perf.data", "--no-annotate", "--source-dir=sources"))
+    assert text_of(page, "#code-notes").endswith("-i perf.data --source-dir=sources parse")
+    assert "in the folder where this page was made" in text_of(page, "#code-notes")
+    assert samples_listed(run_offered_command(page)) == 6
+    assert str(tmp_path) not in (tmp_path / "page.html").read_text()
 
 
 def test_standard_input_gets_no_command(usual, tmp_path):

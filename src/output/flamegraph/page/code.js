@@ -82,7 +82,7 @@ function quotedForShell(text) {
 /** @param {PartCost} cost */
 function whyNoListing({ label, part: { problem, symbol, recording } }) {
   if (problem) return [make("p", "", `This code cannot be shown: ${problem}.`)];
-  const { path, folder, isPipe } = profile.recordings[recording];
+  const { path, isPipe } = profile.recordings[recording];
   const reason = profile.leftOut.isPrivate
     ? "This page was made with --no-annotate, and holds no code."
     : "This page has the code of hotter functions only (--max-listings).";
@@ -92,12 +92,12 @@ function whyNoListing({ label, part: { problem, symbol, recording } }) {
     "perfsym",
     "annotate",
     "-i",
-    folder ? `${folder}/${path}` : path,
+    path,
     ...flags,
     ...(symbol.startsWith("-") ? ["-s"] : []),
     symbol,
   ];
-  const where = folder || path.startsWith("/") ? "" : ", where the page was made";
+  const where = path.startsWith("/") ? "" : ", in the folder where this page was made";
   return [
     make("p", "", `${reason} For this one, with all its samples in that recording, run${where}:`),
     make("p", "", make("code", "", words.map(quotedForShell).join(" "))),

@@ -12,7 +12,6 @@
  *
  * @typedef {object} Recording
  * @property {string} path
- * @property {string} [folder] from which a relative path starts, unless the page is private
  * @property {?string} host
  * @property {?string} release
  * @property {string} callGraph how its stacks were captured
