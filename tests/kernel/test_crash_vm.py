@@ -16,6 +16,7 @@ modprobe qemu_fw_cfg
 insmod /crash.ko
 sleep 1000 &
 if cat /proc/crash; then false; fi
+until grep -q nanosleep /proc/$!/stack; do :; done
 cat /proc/$!/stack >stack
 dmesg >dmesg
 """
