@@ -3,6 +3,7 @@
 #include "cli/flags/annotation.h"
 #include "cli/tui/browser.h"
 #include "cli/verbs/annotate_types.h"
+#include "recording/reading.h"
 #include "recording/traits.h"
 
 struct annotate_flags {
@@ -128,8 +129,7 @@ static struct error *choose_functions(struct annotate_job *job, struct session *
 static struct error *read_recording(struct annotate_job *job, struct input *input,
 				    struct session_options options)
 {
-	bool can_read_again =
-		reader_source(input->stored.reader)->reopen && !streq(input->path, "-");
+	bool can_read_again = source_can_be_opened_again(reader_source(input->stored.reader));
 	bool may_need_stacks = job->symbol && recording_traits_of(input->info).has_stacks;
 
 	options.selection.hides_helpers = true;

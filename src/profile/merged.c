@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "base/clock.h"
+#include "recording/reading.h"
 #include "recording/traits.h"
 #include "recording/wall_clock.h"
 
@@ -31,7 +32,7 @@ static struct error *describe_recording(struct merged_profile *merged,
 		recording->hostname = TRY_ALLOC(arena_strdup(&merged->arena, info->hostname));
 	if (info->release)
 		recording->release = TRY_ALLOC(arena_strdup(&merged->arena, info->release));
-	recording->is_pipe = !info->written.tv_sec || streq(info->path, "-");
+	recording->is_pipe = !source_can_be_opened_again(session_source(profile->session));
 	recording->call_graph = recording_call_graph(info);
 	recording->lost_samples = profile->lost_samples;
 	date_recording(recording, info);

@@ -1,7 +1,7 @@
 /* The two usual ways to read a record source: in runs of records, and for its side band alone. */
 #pragma once
 
-#include "recording/record.h"
+#include "recording/info.h"
 
 /* Consecutive records that a source had ready. They are valid until it is read again. */
 struct record_run {
@@ -37,3 +37,10 @@ MUST_CHECK struct error *
 reread_side_band(const struct record_source *first, struct record_source **second,
 		 enum side_band_order order,
 		 struct error *(*take)(void *context, const struct record *record), void *context);
+
+/* Whether its path leads to the same records again, as that of a pipe or standard input does not.
+ */
+static inline bool source_can_be_opened_again(const struct record_source *source)
+{
+	return source->reopen && !streq(source->info->path, "-");
+}

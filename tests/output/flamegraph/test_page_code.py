@@ -1,5 +1,6 @@
 """The source and the instructions that a page shows for a function."""
 
+import os
 import re
 import shlex
 
@@ -186,6 +187,13 @@ def test_standard_input_gets_no_command(usual, tmp_path):
     with usual.write(tmp_path / "data").open() as file:
         page = perfsym("flamegraph", "-o-", "-i-", stdin=file).stdout
     assert data_in(page.encode())["recordings"][0]["isPipe"]
+
+
+def test_a_file_of_any_age_and_an_archive_are_no_pipes(usual, tmp_path):
+    os.utime(usual.write(tmp_path / "data"), (0, 0))
+    perfsym("archive", "-i", tmp_path / "data", "-o", tmp_path / "run.psym")
+    recordings = page_data(tmp_path / "data", tmp_path / "run.psym")["recordings"]
+    assert [each["isPipe"] for each in recordings] == [False, False]
 
 
 def test_the_hottest_functions_have_the_listings(program, tmp_path):
