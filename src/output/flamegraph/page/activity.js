@@ -3,7 +3,7 @@ import { labels, nodes, tracks, waitTints } from "./data.js";
 import { columns, profile } from "./format.js";
 import { countsIn, tracksOfEvent } from "./selection.js";
 import { Tally } from "./sums.js";
-import { cached } from "./tools.js";
+import { cached, findOrAdd } from "./tools.js";
 
 /** @import {Range} from "./address.js" */
 /** @import {Event} from "./format.js" */
@@ -77,6 +77,17 @@ export class Activity {
     return totals.sort()[Math.floor(0.995 * totals.length)];
   }
 }
+
+/** @type {Map<string, Activity>} by their events and groups */
+const wholeActivities = new Map();
+
+/** @type {(group: ThreadGroup, event: Event) => Activity} */
+export const wholeActivityOf = (group, event) =>
+  findOrAdd(
+    wholeActivities,
+    `${event.name} ${group.key}`,
+    () => new Activity(group, event, undefined),
+  );
 
 /** The most that any one thread has in one slice. */
 export const threadPeakOf = cached((/** @type {Event} */ event) => {

@@ -73,7 +73,7 @@ function listNeighbours(list, neighbours, total) {
 
 const listCalls = cached((/** @type {Stacks} */ shown, /** @type {Label} */ { index }) => {
   const { label, parent } = nodes;
-  const total = shown.through(1, (node) => (label[node] === index ? 0 : -1)).tally(0);
+  const total = shown.tallyWith((each) => each.index === index);
   const callers = shown.through(labels.length, (node) =>
     label[node] === index ? label[parent[node]] : -1,
   );

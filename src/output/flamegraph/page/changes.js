@@ -1,5 +1,4 @@
 // What a difference says of a function: whether it is new or gone, and `diff`'s verdict on it.
-import { labels, nodes } from "./data.js";
 import { profile } from "./format.js";
 import { Selection } from "./selection.js";
 import { cached } from "./tools.js";
@@ -51,11 +50,7 @@ export const wholeStacksOf = cached(
 
 const presenceIn = cached((/** @type {Event} */ event) => {
   const stacks = wholeStacksOf(event);
-  const isSampled = new Uint8Array(labels.length);
-  for (let node = 1; node < nodes.count; node++) {
-    if (stacks.self.has(node)) isSampled[nodes.label[nodes.own[node]]] = 1;
-  }
-  return { totals: stacks.through(labels.length, (node) => nodes.label[node]), isSampled };
+  return { selves: stacks.selfByLabel(), totals: stacks.totalByLabel() };
 });
 
 export const areCapturedAlike = profile.recordings.every(
@@ -68,10 +63,10 @@ export const areCapturedAlike = profile.recordings.every(
  */
 export function noveltyOf(event, { index }) {
   if (!profile.isDiff || wholeStacksOf(event).total.samples.includes(0)) return "";
-  const { totals, isSampled } = presenceIn(event);
+  const { selves, totals } = presenceIn(event);
   const [before, after] = totals.tally(index).samples;
   // Another way to capture stacks finds other callers.
-  if (!areCapturedAlike && !isSampled[index]) return "";
+  if (!areCapturedAlike && !selves.has(index)) return "";
   return !before ? "new" : !after ? "gone" : "";
 }
 

@@ -22,7 +22,7 @@ const BOX_HEIGHT = 19;
 const [MOST_BOXES_AHEAD, ROWS_AHEAD] = [20_000, 100];
 const THINNEST_BOX = 0.4;
 const THINNEST_OUTLINE = 3;
-export const MATCH_TINT = { name: "match", hue: 296, saturation: 90 };
+const MATCH_TINT = { name: "match", hue: 296, saturation: 90 };
 /** @type {Parameters<typeof colorOf>} */
 const NEUTRAL = [MATCH_TINT, 0.2, 0];
 

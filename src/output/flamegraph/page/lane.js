@@ -1,5 +1,5 @@
 // One lane of the timeline: a bar for each slice, in the colours of running and of each wait.
-import { Activity, eventOfWaits, hasWaitsIn, threadPeakOf } from "./activity.js";
+import { Activity, eventOfWaits, hasWaitsIn, threadPeakOf, wholeActivityOf } from "./activity.js";
 import { secondsAt } from "./address.js";
 import { SIDE_NAMES, SIDES, waitTints } from "./data.js";
 import { colorOf, freshContext, isDark, make, swatch } from "./dom.js";
@@ -67,12 +67,11 @@ export class Lane {
   constructor(group, event) {
     this.group = group;
     this.event = event;
-    this.whole = cached(() => new Activity(group, event, undefined));
+    this.whole = () => wholeActivityOf(group, event);
     this.part = cached((/** @type {Uint8Array=} */ mask) => new Activity(group, event, mask));
     /** Under an event that has no waits, a strip shows those that were recorded beside it. */
-    this.waits = cached(() =>
-      eventOfWaits && !hasWaitsIn(event) ? new Activity(group, eventOfWaits, undefined) : undefined,
-    );
+    this.waits = () =>
+      eventOfWaits && !hasWaitsIn(event) ? wholeActivityOf(group, eventOfWaits) : undefined;
     this.drawIfChanged = cached(
       /** @type {(mask: Uint8Array | undefined, ...looks: unknown[]) => void} */
       (mask) => this.paint(mask),

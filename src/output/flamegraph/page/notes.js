@@ -1,7 +1,7 @@
 // What a reader must know to trust the numbers: warnings above them, and what was left out below.
-import { Activity, tallyOfGroup } from "./activity.js";
+import { tallyOfGroup, wholeActivityOf } from "./activity.js";
 import { areCapturedAlike, wholeStacksOf } from "./changes.js";
-import { labels, nodes, SIDES } from "./data.js";
+import { labels, SIDES } from "./data.js";
 import { byId, make, swatch } from "./dom.js";
 import { profile } from "./format.js";
 import { state } from "./state.js";
@@ -22,9 +22,7 @@ const stackWarningOf = cached((/** @type {Event} */ event) => {
     return `The stacks were captured differently: ${before} before, and ${after} after. ${effect}`;
   const stacks = wholeStacksOf(event);
   if (stacks.total.samples.includes(0)) return "";
-  const cut = stacks
-    .through(1, (node) => (labels[nodes.label[node]].kind.name === "cut short" ? 0 : -1))
-    .tally(0);
+  const cut = stacks.tallyWith(({ kind }) => kind.name === "cut short");
   if (Math.abs(cut.changeIn(stacks.total)) <= TOLERATED_DIFFERENCE) return "";
   return `The share of stacks that are cut short differs: ${shares(cut, stacks.total)}. ${effect}`;
 });
@@ -32,7 +30,7 @@ const stackWarningOf = cached((/** @type {Event} */ event) => {
 const timeNoteOf = cached((/** @type {Event} */ event) => {
   if (!profile.slices.count) return "There is no timeline, since the samples have no times.";
   const { period } = tallyOfGroup(allThreads, event);
-  const { untimed } = new Activity(allThreads, event, undefined);
+  const { untimed } = wholeActivityOf(allThreads, event);
   const share = percent(untimed / SIDES.reduce((sum, side) => sum + period[side], 0));
   return (
     `A bar of the timeline is ${duration(profile.slices.width)}.` +

@@ -1,7 +1,7 @@
 // Says what the numbers are of: the summary, the share that a search matches, and each narrowing.
 import { tallyOfGroup } from "./activity.js";
 import { changeInWords, verdictOn } from "./changes.js";
-import { labels, nodes, SIDE_NAMES, SIDES } from "./data.js";
+import { SIDE_NAMES, SIDES } from "./data.js";
 import { byId, make, makeButton, setText } from "./dom.js";
 import { profile } from "./format.js";
 import { rangeInWords } from "./lane.js";
@@ -56,7 +56,7 @@ function summaryOf({ selection: { total, event } }) {
 }
 
 const tallyOfMatches = cached((/** @type {Stacks} */ shown, /** @type {Matches} */ matches) =>
-  shown.through(1, (node) => (matches.labels.has(labels[nodes.label[node]]) ? 0 : -1)).tally(0),
+  shown.tallyWith((label) => matches.labels.has(label)),
 );
 
 /** @param {View} view */

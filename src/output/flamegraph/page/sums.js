@@ -1,5 +1,7 @@
 // Samples and periods, added up for each side of a difference.
-import { nodes, SIDES } from "./data.js";
+import { labels, nodes, SIDES } from "./data.js";
+
+/** @import {Label} from "./data.js" */
 
 /** Sums have two values, samples and period, for each side that the page has. */
 const STRIDE = 2 * SIDES.length;
@@ -101,6 +103,27 @@ export class Stacks {
       this.inclusive.add(nodes.parent[node], this.inclusive, node);
     }
     this.total = this.inclusive.tally(0);
+  }
+
+  /** By label. As in `perfsym report`, the samples of inlined code are its host's own. */
+  selfByLabel() {
+    const sums = new Sums(labels.length);
+    for (let node = 1; node < nodes.count; node++) {
+      if (this.self.has(node)) sums.add(nodes.label[nodes.own[node]], this.self, node);
+    }
+    return sums;
+  }
+
+  totalByLabel() {
+    return this.through(labels.length, (node) => nodes.label[node]);
+  }
+
+  /**
+   * The stacks that hold any of some labels.
+   * @param {(label: Label) => boolean} isWanted
+   */
+  tallyWith(isWanted) {
+    return this.through(1, (node) => (isWanted(labels[nodes.label[node]]) ? 0 : -1)).tally(0);
   }
 
   /**

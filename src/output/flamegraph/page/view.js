@@ -52,13 +52,8 @@ const zoomInto = cached(
   },
 );
 
-/** As in `perfsym report`, the samples of inlined code are its host's own. */
 const functionRowsOf = cached((/** @type {Stacks} */ shown) => {
-  const self = new Sums(labels.length);
-  const total = shown.through(labels.length, (node) => nodes.label[node]);
-  for (let node = 1; node < nodes.count; node++) {
-    if (shown.self.has(node)) self.add(nodes.label[nodes.own[node]], shown.self, node);
-  }
+  const [self, total] = [shown.selfByLabel(), shown.totalByLabel()];
   return labels
     .filter(({ index, isCode }) => isCode && total.has(index))
     .map((label) => ({ label, self: self.tally(label.index), total: total.tally(label.index) }));
