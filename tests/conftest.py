@@ -91,6 +91,12 @@ def program(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def rebuilt(tmp_path_factory):
+    """`program` with one more function."""
+    return Program(tmp_path_factory.mktemp("rebuilt"), "-DREBUILT")
+
+
+@pytest.fixture(scope="module")
 def usual(demo):
     return demo.usual_recording(demo.path.parent / "usual.data")
 

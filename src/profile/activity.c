@@ -7,10 +7,8 @@
 /* Times and lengths are held to this, 73 years, so that their sums cannot overflow. */
 #define LONGEST_TIME (INT64_C(1) << 61)
 
-enum {
-	FEWEST_TO_MERGE =
-		1 << 20 /* fewer cells take less memory than it takes time to merge them */
-};
+/* Fewer cells than this take too little memory to be worth a sort. */
+#define FEWEST_TO_MERGE ((size_t)1 << 20)
 
 uint64_t activity_slice_width(const struct activity *activity)
 {

@@ -10,7 +10,6 @@
 #pragma once
 
 #include "base/vec.h"
-#include "profile/weight.h"
 
 #define MOST_SLICES 1024
 #define NO_SLICE INT32_MIN /* of a sample that has no time */

@@ -19,6 +19,5 @@ void collector_destroy(struct collector *collector);
 /* Runs the session, and adds the samples of this run to the counts. */
 MUST_CHECK struct error *collector_run(struct collector *collector);
 
-/* Moves the rows, their measures and their activity to the profile, in the order of their first
- * samples. */
+/* Moves the rows to the profile, in the order of their first samples, with all that they have. */
 MUST_CHECK struct error *collector_take_rows(struct collector *collector, struct profile *profile);

@@ -9,8 +9,7 @@ static bool labels_match(enum label_match match, const struct stack_label *a,
 {
 	if (!streq(a->name, b->name))
 		return false;
-	/* An inlined function's samples are its host's own, so it never shares a box with a real
-	 * one. */
+	/* Inlined code counts as its host's own, so it never shares a box with a real function. */
 	if (match == MATCH_NAME)
 		return (a->kind == LABEL_INLINED) == (b->kind == LABEL_INLINED);
 	return a->kind == b->kind && streq(a->object, b->object) &&

@@ -46,8 +46,7 @@ struct profile_source {
 struct merged_profile {
 	size_t recording_count;
 	struct profile_source *source;
-	struct profile_visitor
-		*observer;	 /* is shown each recording when its rows have been added */
+	struct profile_visitor *observer; /* sees each recording once its rows are added */
 	bool has_only_totals;	 /* it holds the recordings and their events, and no `profile` */
 	struct event_set events; /* `events.wanted` may be set */
 

@@ -46,16 +46,6 @@ def copy_of(program, path):
     return shutil.copy(program.path, path)
 
 
-@pytest.fixture(scope="module")
-def program(tmp_path_factory):
-    return Program(tmp_path_factory.mktemp("build"))
-
-
-@pytest.fixture(scope="module")
-def rebuilt(tmp_path_factory):
-    return Program(tmp_path_factory.mktemp("rebuild"), "-DREBUILT")
-
-
 @pytest.mark.parametrize("stacks", [{"main;render;parse": 2}, {"main;render;sys_read": 2}])
 def test_every_stripped_function_of_the_folded_stacks(tmp_path, stacks):
     program = Program(tmp_path / "build")

@@ -2,7 +2,7 @@ import pytest
 from support.browsers import start_browser
 from support.chromium import Chromium
 from support.tools import perfsym
-from support.views import USUAL_STACKS, Program, Scenario
+from support.views import USUAL_STACKS, Scenario
 
 
 @pytest.fixture(scope="session")
@@ -15,11 +15,6 @@ def browser(tmp_path_factory):
 @pytest.fixture
 def usual(program):
     return Scenario(program).add(USUAL_STACKS)
-
-
-@pytest.fixture(scope="module")
-def rebuilt(tmp_path_factory):
-    return Program(tmp_path_factory.mktemp("rebuilt"), "-DREBUILT")
 
 
 @pytest.fixture
