@@ -13,6 +13,7 @@ verb_sources = files(
   'flags/graph.c',
   'flags/help.c',
   'flags/parser.c',
+  'flags/sample.c',
   'flags/suggest.c',
   'flags/table.c',
   'process/objdump.c',

@@ -53,14 +53,7 @@ struct error *capture_flags_parse(const struct capture_flags *given, bool has_co
 	options->no_inherit |= target->tids && !target->pids;
 	target->all_cpus |=
 		given->needs_all_cpus || (!has_command && !target->pids && !target->tids);
-	if (given->frame_pointers || options->off_cpu)
-		options->call_graph = CALL_GRAPH_FRAME_POINTERS;
-	if (given->call_graph)
-		TRY(capture_parse_call_graph(given->call_graph, options));
-	if (given->frequency)
-		TRY(capture_parse_frequency(given->frequency, options));
-	if (given->period)
-		TRY(capture_parse_period(given->period, options));
+	TRY(sample_flags_parse(&given->sample, options->off_cpu, &options->sample));
 	if (given->ring_size)
 		TRY(capture_parse_ring_size(given->ring_size, options));
 	return given->clock ? capture_parse_clock(given->clock, options) : NULL;

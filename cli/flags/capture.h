@@ -2,13 +2,13 @@
 #pragma once
 
 #include "capture/options.h"
-#include "cli/verb.h"
+#include "cli/flags/sample.h"
 
 struct capture_flags {
 	struct capture_options options; /* the flags that need no further parsing */
 	struct flag_steps events;	/* -e, and the --filter and --exclude-perf that follow it */
-	const char *frequency, *period, *call_graph, *ring_size, *clock;
-	bool frame_pointers;
+	struct sample_flags sample;
+	const char *ring_size, *clock;
 
 	const char *preset;  /* the verb's own tracepoints */
 	bool needs_all_cpus; /* what they pair with happens in other threads */
@@ -20,18 +20,19 @@ struct capture_flags {
 			"sched:sched_switch,sched:sched_stat_runtime,sched:sched_waking,sched:sched_wakeup_new,sched:sched_migrate_task", \
 		.needs_all_cpus = true                                                                                                    \
 	}
-#define LOCK_CAPTURE                                                                          \
-	{                                                                                     \
-		.preset = "lock:contention_begin,lock:contention_end", .frame_pointers = true \
+#define LOCK_CAPTURE                                                   \
+	{                                                              \
+		.preset = "lock:contention_begin,lock:contention_end", \
+		.sample.frame_pointers = true                          \
 	}
 #define SYSCALL_CAPTURE                                                  \
 	{                                                                \
 		.preset = "raw_syscalls:sys_enter,raw_syscalls:sys_exit" \
 	}
-#define BLOCK_CAPTURE                                                                             \
-	{                                                                                         \
-		.preset = "block:block_rq_issue,block:block_rq_complete", .frame_pointers = true, \
-		.needs_all_cpus = true                                                            \
+#define BLOCK_CAPTURE                                                     \
+	{                                                                 \
+		.preset = "block:block_rq_issue,block:block_rq_complete", \
+		.sample.frame_pointers = true, .needs_all_cpus = true     \
 	}
 
 /*

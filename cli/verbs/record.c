@@ -24,6 +24,7 @@ struct record_flags {
 
 #define OPTION(member) offsetof(struct record_flags, member)
 #define CAPTURE(member) OPTION(capture.member)
+#define SAMPLE(member) CAPTURE(sample.member)
 
 static const struct flag flags[] = {
 	{ 'e', "event", FLAG_STEP_WITH_VALUE, CAPTURE(events), "EVENTS",
@@ -34,13 +35,7 @@ static const struct flag flags[] = {
 	  "leave out the recorder's own hits of them" },
 	{ 0, "off-cpu", FLAG_BOOL, CAPTURE(options.off_cpu), NULL,
 	  "record where threads wait too, for how long, and who wakes them; implies -g" },
-	{ 'F', "freq", FLAG_STRING, CAPTURE(frequency), "HZ",
-	  "samples a second, or 'max' (default: 4000)" },
-	{ 'c', "count", FLAG_STRING, CAPTURE(period), "N", "take a sample every N events" },
-	{ 'g', NULL, FLAG_BOOL, CAPTURE(frame_pointers), NULL,
-	  "record call graphs by frame pointers" },
-	{ 0, "call-graph", FLAG_STRING, CAPTURE(call_graph), "METHOD",
-	  "fp[,DEPTH]; dwarf to unwind while recording; dwarf,SIZE to keep raw stacks" },
+	SAMPLE_FLAG_ROWS(SAMPLE),
 
 	{ 'p', "pid", FLAG_STRING, CAPTURE(options.target.pids), "PIDS",
 	  "sample running processes" },
@@ -54,7 +49,6 @@ static const struct flag flags[] = {
 	{ 0, "all-user", FLAG_BOOL, CAPTURE(options.all_user), NULL, "sample user mode only" },
 	{ 0, "all-kernel", FLAG_BOOL, CAPTURE(options.all_kernel), NULL, "sample the kernel only" },
 
-	{ 'd', "data", FLAG_BOOL, CAPTURE(options.data_addresses), NULL, "record data addresses" },
 	{ 0, "sample-cpu", FLAG_BOOL, CAPTURE(options.sample_cpu), NULL,
 	  "record each sample's CPU" },
 	{ 0, "switch-events", FLAG_BOOL, CAPTURE(options.switch_events), NULL,

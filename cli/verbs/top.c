@@ -40,12 +40,12 @@ static const struct flag flags[] = {
 	  "what to sample, as for record; or offcpu-time or wall-time" },
 	{ 0, "filter", FLAG_STEP_WITH_VALUE, CAPTURE(events), "EXPRESSION",
 	  "only hits of the tracepoints just named whose fields fit" },
-	{ 'F', "freq", FLAG_STRING, CAPTURE(frequency), "HZ", "samples a second, or max" },
-	{ 'c', "count", FLAG_STRING, CAPTURE(period), "N", "sample every N events" },
+	{ 'F', "freq", FLAG_STRING, CAPTURE(sample.frequency), "HZ", "samples a second, or max" },
+	{ 'c', "count", FLAG_STRING, CAPTURE(sample.period), "N", "sample every N events" },
 	{ 'm', "mmap-pages", FLAG_STRING, CAPTURE(ring_size), "SIZE", "each CPU's ring buffer" },
-	{ 'g', NULL, FLAG_BOOL, CAPTURE(frame_pointers), NULL,
+	{ 'g', NULL, FLAG_BOOL, CAPTURE(sample.frame_pointers), NULL,
 	  "show call graphs, by frame pointers" },
-	{ 0, "call-graph", FLAG_STRING, CAPTURE(call_graph), "METHOD[,STYLE]",
+	{ 0, "call-graph", FLAG_STRING, CAPTURE(sample.call_graph), "METHOD[,STYLE]",
 	  "fp or dwarf[,SIZE], then a style as for report -g" },
 	{ 0, "children", FLAG_CHOICE, OPTION(table.children), NULL,
 	  "count a sample for its callers too (the default)" },
@@ -112,7 +112,7 @@ static struct error *plan_waits(struct capture_flags *given, struct common_optio
 		common->selection.event = step->value;
 		given->events.list.count = 0;
 		given->options.off_cpu = true;
-		table->graph = table->graph ?: given->frame_pointers ? NULL : "none";
+		table->graph = table->graph ?: given->sample.frame_pointers ? NULL : "none";
 	}
 	return NULL;
 }
@@ -122,12 +122,12 @@ static struct error *plan_capture(struct capture_flags given, struct common_opti
 {
 	AUTO_FREE char *method = NULL;
 
-	if (given.call_graph) {
-		size_t length = method_length(given.call_graph);
+	if (given.sample.call_graph) {
+		size_t length = method_length(given.sample.call_graph);
 
-		method = TRY_ALLOC(strndup(given.call_graph, length));
-		table->graph = given.call_graph + length;
-		given.call_graph = length ? method : "fp";
+		method = TRY_ALLOC(strndup(given.sample.call_graph, length));
+		table->graph = given.sample.call_graph + length;
+		given.sample.call_graph = length ? method : "fp";
 	}
 	TRY(plan_waits(&given, common, table));
 	TRY(capture_flags_parse(&given, false, capture));

@@ -155,8 +155,8 @@ static struct error *make_rings(const struct capture_plan *plan,
 				const struct capture_options *options, struct counter_set *counters)
 {
 	/* Tracepoints and switches come in bursts. */
-	bool is_busy = options->call_graph == CALL_GRAPH_DWARF || options->off_cpu ||
-		       plan->events.tracepoints.list.count;
+	bool is_busy =
+		plan->copies_stacks || options->off_cpu || plan->events.tracepoints.list.count;
 	size_t size = capture_copies_whole_stacks(options) ? RING_SIZE_WITH_WHOLE_STACKS
 		      : is_busy				   ? BUSY_RING_SIZE
 							   : RING_SIZE;

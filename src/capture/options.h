@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/notifier.h"
+#include "capture/sample_options.h"
 
 /* The lists are as the user types them, such as "12,34" and "0,2-3", or NULL if not given. */
 struct capture_target {
@@ -20,12 +21,6 @@ struct capture_target {
 	 * and sampling starts with its exec.
 	 */
 	int32_t command_pid;
-};
-
-enum call_graph {
-	CALL_GRAPH_NONE,
-	CALL_GRAPH_FRAME_POINTERS,
-	CALL_GRAPH_DWARF,
 };
 
 /* One -e, with the flags that follow it. */
@@ -41,15 +36,11 @@ struct capture_options {
 	const struct capture_event *events;
 	size_t event_count;
 
-	uint64_t frequency, period; /* at most one of them */
-	enum call_graph call_graph;
-	uint32_t stack_size; /* bytes copied for CALL_GRAPH_DWARF; 0 for as many as possible */
-	uint16_t max_stack;  /* frames that the kernel walks */
+	struct sample_options sample;
 	uint32_t ring_pages; /* for each CPU; rounded up to a power of two */
 
 	bool all_user, all_kernel;
-	bool data_addresses; /* also records data maps, to resolve the addresses */
-	bool sample_cpu;     /* implied by a CPU target */
+	bool sample_cpu; /* implied by a CPU target */
 	bool switch_events, off_cpu;
 	bool no_inherit;      /* leave out the target's new threads and children */
 	bool wants_build_ids; /* in map records, where the kernel can safely give them */
@@ -64,23 +55,13 @@ struct capture_options {
 	const struct notifier *notifier;
 };
 
-enum {
-	MAX_STACK_SIZE = UINT16_MAX - 7 /* the kernel's limit on a stack copy */
-};
-
 /* Such copies are too large to keep, so a recorder unwinds them. */
 static inline bool capture_copies_whole_stacks(const struct capture_options *options)
 {
-	return options->call_graph == CALL_GRAPH_DWARF && !options->stack_size;
+	return options->sample.call_graph == CALL_GRAPH_DWARF && !options->sample.stack_size;
 }
 
-/* Parses --call-graph: "fp", "fp,DEPTH", "dwarf" or "dwarf,SIZE". */
-MUST_CHECK struct error *capture_parse_call_graph(const char *text,
-						  struct capture_options *options);
 /* Parses -m: a number of pages such as "128", or a size such as "512K" or "4M". */
 MUST_CHECK struct error *capture_parse_ring_size(const char *text, struct capture_options *options);
 /* Parses -k: a clock's name, such as "mono", "monotonic_raw" or "boottime", or its number. */
 MUST_CHECK struct error *capture_parse_clock(const char *text, struct capture_options *options);
-/* Parses -F: a number, or "max". */
-MUST_CHECK struct error *capture_parse_frequency(const char *text, struct capture_options *options);
-MUST_CHECK struct error *capture_parse_period(const char *text, struct capture_options *options);

@@ -1,117 +1,17 @@
 #include "capture/plan.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/arch.h"
+#include "capture/negotiate.h"
 #include "capture/off_cpu_events.h"
 #include "capture/open_failure.h"
+#include "capture/sample_fields.h"
 #include "capture/settings.h"
 
 enum {
-	DEFAULT_FREQUENCY = 4000,
 	LEAST_SAMPLES_IN_RING = 8,
 };
-
-int perf_event_open(const struct perf_event_attr *attr, int32_t thread, int32_t cpu, int leader_fd)
-{
-	struct perf_event_attr sized = *attr;
-
-	sized.size = sizeof(sized);
-	return (int)syscall(SYS_perf_event_open, &sized, thread, cpu, leader_fd,
-			    PERF_FLAG_FD_CLOEXEC);
-}
-
-bool perf_event_can_open(const struct perf_event_attr *attr, int32_t thread, int32_t cpu)
-{
-	int fd = perf_event_open(attr, thread, cpu, -1);
-
-	if (fd >= 0)
-		close(fd);
-	return fd >= 0;
-}
-
-/* Whether the kernel is new enough for these settings, tried on an event that counts nothing. */
-static bool kernel_knows(struct perf_event_attr attr)
-{
-	attr.type = PERF_TYPE_SOFTWARE;
-	attr.config = PERF_COUNT_SW_DUMMY;
-	attr.disabled = attr.exclude_kernel = true;
-	return perf_event_can_open(&attr, 0, -1);
-}
-
-/* Returns a mask of perf's register numbers. x86 cannot sample four of its segment registers. */
-static uint64_t registers_for_unwinding(void)
-{
-	switch (arch_of_this_machine()) {
-	case ARCH_X86_64:
-		return 0xff0fff;
-	case ARCH_I386:
-		return 0xfff;
-	case ARCH_ARM:
-		return 0xffff;
-	case ARCH_ARM64:
-		return (1ULL << 33) - 1;
-	case ARCH_RISCV64:
-	case ARCH_RISCV32:
-		return (1ULL << 32) - 1;
-	case ARCH_UNKNOWN:
-	case ARCH_POWERPC64:
-	case ARCH_POWERPC:
-	case ARCH_S390:
-	case ARCH_MIPS:
-	case ARCH_LOONGARCH:
-		break;
-	}
-	return 0;
-}
-
-bool capture_plan_can_copy_stacks(void)
-{
-	return registers_for_unwinding();
-}
-
-static void set_call_graph(const struct capture_options *options, struct event_request *request)
-{
-	struct perf_event_attr *attr = &request->attr;
-
-	if (options->call_graph == CALL_GRAPH_NONE)
-		return;
-	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-	attr->sample_max_stack = options->max_stack;
-	/* Newer kernels treat a chain that may hold kernel frames as sampling the kernel. */
-	attr->exclude_callchain_kernel = attr->exclude_kernel;
-	if (options->call_graph == CALL_GRAPH_DWARF) {
-		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-		attr->sample_regs_user = registers_for_unwinding();
-		attr->sample_stack_user = MIN(options->stack_size ?: MAX_STACK_SIZE,
-					      request->most_stack ?: MAX_STACK_SIZE);
-		attr->exclude_callchain_user = true;
-	} else if (arch_of_this_machine() == ARCH_ARM64) {
-		/* Only the link register names the caller of a function that has no frame. */
-		attr->sample_type |= PERF_SAMPLE_REGS_USER;
-		attr->sample_regs_user = 1ULL << ARM64_LINK_REGISTER;
-	}
-}
-
-static void set_rate(const struct capture_options *options, struct perf_event_attr *attr)
-{
-	bool is_rate_given = attr->sample_period || options->period || options->frequency;
-
-	if (!is_rate_given && attr->type == PERF_TYPE_TRACEPOINT) {
-		attr->sample_period = 1;
-	} else if (!attr->sample_period && options->period) {
-		attr->sample_period = options->period;
-	} else if (!attr->sample_period) {
-		attr->freq = true;
-		attr->sample_freq = options->frequency ?: DEFAULT_FREQUENCY;
-	}
-	/* Asked for its period, a software event would ignore a fixed one and sample every hit. */
-	if (attr->freq || attr->sample_period == 1)
-		attr->sample_type |= PERF_SAMPLE_PERIOD;
-}
 
 /* Returns the settings that all events must share, since they share the ring buffers. */
 static struct perf_event_attr common_settings(const struct capture_options *options,
@@ -122,7 +22,7 @@ static struct perf_event_attr common_settings(const struct capture_options *opti
 		.read_format = PERF_FORMAT_ID | PERF_FORMAT_LOST,
 	};
 
-	if (!kernel_knows(common))
+	if (!perf_event_is_known(common))
 		common.read_format = PERF_FORMAT_ID;
 	if (options->sample_cpu || options->off_cpu || options->target.cpus ||
 	    plan->target.kind == TARGET_CPUS || plan->events.tracepoints.list.count)
@@ -156,19 +56,27 @@ static void set_scope(const struct capture_options *options, const struct captur
 	}
 }
 
+static bool copies_stacks(const struct capture_plan *plan, uint32_t least_size)
+{
+	vec_for_each(request, &plan->events.requests)
+		if (request->attr.sample_stack_user >= least_size)
+			return true;
+	return false;
+}
+
 static void set_tracking(const struct capture_options *options, const struct capture_plan *plan,
 			 struct perf_event_attr *attr)
 {
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = true;
 	/* perf's unwinder reads .eh_frame through the maps. */
-	attr->mmap_data = options->data_addresses || options->call_graph == CALL_GRAPH_DWARF;
+	attr->mmap_data = options->sample.data_addresses || copies_stacks(plan, 1);
 	attr->context_switch = options->switch_events && !options->off_cpu;
 	/*
 	 * Once one event has had a map's build-id, older kernels tell the next event that its inode
 	 * is a build-id too. Asked for on whole CPUs, that would spoil every other recording.
 	 */
 	attr->build_id = options->wants_build_ids && plan->target.kind != TARGET_CPUS &&
-			 kernel_knows((struct perf_event_attr){ .build_id = true });
+			 perf_event_is_known((struct perf_event_attr){ .build_id = true });
 }
 
 struct error *capture_plan_cpus(const struct capture_plan *plan,
@@ -189,69 +97,22 @@ struct error *capture_plan_cpus(const struct capture_plan *plan,
 	return NULL;
 }
 
-static struct error *fall_back_to_user_mode(struct capture_plan *plan,
-					    struct event_request *request)
-{
-	const char *name = request->name;
-	bool ends_in_modifiers = strchr(name, '/') ||
-				 (strchr(name, ':') && request->attr.type != PERF_TYPE_TRACEPOINT);
-
-	request->attr.exclude_kernel = request->attr.exclude_hv = true;
-	request->attr.exclude_callchain_kernel = true;
-	request->name = TRY_ALLOC(
-		arena_printf(&plan->events.arena, "%s%su", name, ends_in_modifiers ? "" : ":"));
-	return NULL;
-}
-
-/*
- * A frame that holds SVE vectors is found through their length, arm64's register 46. Only hardware
- * events can record it, and only on a CPU with SVE.
- */
-static void add_vector_length(struct perf_event_attr *attr, int32_t thread, int32_t cpu)
-{
-	struct perf_event_attr wider = *attr;
-
-	if (arch_of_this_machine() != ARCH_ARM64 || !attr->sample_stack_user)
-		return;
-	wider.sample_regs_user |= 1ULL << 46;
-	if (perf_event_can_open(&wider, thread, cpu))
-		*attr = wider;
-}
-
 /* Sets `failure->errnum` if even the last fallback is refused. */
 static struct error *negotiate(struct capture_plan *plan, struct event_request *request,
 			       struct open_failure *failure)
 {
 	AUTO(vec_free) struct number_set cpus = { 0 };
-	struct perf_event_attr *attr = &request->attr;
 	/* A target thread may exit at any moment, so the test uses the calling thread. */
 	int32_t thread = capture_plan_is_of_cpus(plan, request) ? ANY_THREAD : gettid();
 
-	*failure = (struct open_failure){ .name = request->name, .attr = attr, .thread = thread };
+	*failure = (struct open_failure){ .name = request->name,
+					  .attr = &request->attr,
+					  .thread = thread };
 	TRY(capture_plan_cpus(plan, request, &cpus));
-	/* Closing a tracepoint waits for every CPU, so the privileged do not try one first. */
-	if (!cpus.list.count ||
-	    (attr->type == PERF_TYPE_TRACEPOINT && perf_permissions_read().is_privileged))
-		return NULL;
-
-	while (!perf_event_can_open(attr, thread, cpus.list.items[0])) {
-		int errnum = errno;
-
-		if (errnum == EACCES && !request->chose_modes && !attr->exclude_kernel &&
-		    !attr->exclude_user) {
-			TRY(fall_back_to_user_mode(plan, request));
-		} else if (request->wants_most_precision && attr->precise_ip) {
-			attr->precise_ip--;
-		} else if (errnum == EINVAL && !request->chose_guest_or_host &&
-			   attr->exclude_guest) {
-			attr->exclude_guest = false;
-		} else if (errnum != ENOENT || !event_request_unbind(request)) {
-			failure->errnum = errnum;
-			return NULL;
-		}
-	}
-	add_vector_length(attr, thread, cpus.list.items[0]);
-	return NULL;
+	return cpus.list.count ? event_negotiate(&plan->events, request,
+						 (struct event_place){ thread, cpus.list.items[0] },
+						 &failure->errnum)
+			       : NULL;
 }
 
 /*
@@ -283,13 +144,8 @@ static struct error *settle_events(const struct capture_options *options, struct
 
 		attr->sample_type |= common.sample_type;
 		attr->read_format = common.read_format;
-		if (attr->type == PERF_TYPE_TRACEPOINT)
-			attr->sample_type |= PERF_SAMPLE_RAW;
-		if (options->data_addresses)
-			attr->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC;
 		set_scope(options, plan, request);
-		set_rate(options, attr);
-		set_call_graph(options, request);
+		TRY(sample_fields_set(&options->sample, request));
 		if (attr->freq && attr->sample_freq > plan->max_frequency) {
 			attr->sample_freq = plan->max_frequency;
 			plan->lowered_frequency = true;
@@ -327,17 +183,12 @@ static struct error *settle_default_event(const struct capture_options *options,
 
 static struct error *check_options(const struct capture_options *options)
 {
-	if (options->frequency && options->period)
-		return error_new(ERROR_USAGE, "-F cannot go with -c");
 	if (options->off_cpu && options->target.cpus)
 		return error_new(
 			ERROR_USAGE,
 			"--off-cpu cannot go with -C: time on another CPU would pass for a wait");
 	if (options->all_user && options->all_kernel)
 		return error_new(ERROR_USAGE, "--all-user cannot go with --all-kernel");
-	if (options->call_graph == CALL_GRAPH_DWARF && !registers_for_unwinding())
-		return error_new(ERROR_UNSUPPORTED, "--call-graph dwarf is not supported on %s",
-				 arch_name(arch_of_this_machine()));
 	return NULL;
 }
 
@@ -377,8 +228,8 @@ static void plan_code_watcher(struct capture_plan *plan)
 		.sample_id_all = true,
 		.use_clockid = true,
 		.clockid = plan->clock.id,
-		.ksymbol = kernel_knows((struct perf_event_attr){ .ksymbol = true }),
-		.text_poke = kernel_knows((struct perf_event_attr){ .text_poke = true }),
+		.ksymbol = perf_event_is_known((struct perf_event_attr){ .ksymbol = true }),
+		.text_poke = perf_event_is_known((struct perf_event_attr){ .text_poke = true }),
 	};
 	plan->can_watch_code_everywhere =
 		watcher->ksymbol &&
@@ -422,6 +273,7 @@ struct error *capture_plan_make(const struct capture_options *options, struct ca
 		TRY(add_events(&options->events[i], &plan->events));
 	TRY(options->event_count ? settle_events(options, plan)
 				 : settle_default_event(options, plan));
+	plan->copies_stacks = copies_stacks(plan, 1);
 	sum_up(options, plan);
 	if (plan->samples_kernel)
 		plan_code_watcher(plan);

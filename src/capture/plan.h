@@ -7,6 +7,7 @@
 
 #include "capture/event_clock.h"
 #include "capture/event_list.h"
+#include "capture/open.h"
 #include "capture/target.h"
 
 /* How much --off-cpu can tell. Each level includes those before it. */
@@ -25,7 +26,7 @@ struct capture_plan {
 	struct event_clock clock;
 	uint64_t max_frequency;
 	bool lowered_frequency;
-	bool samples_kernel;
+	bool samples_kernel, copies_stacks;
 	enum off_cpu_level off_cpu;
 
 	/*
@@ -53,16 +54,9 @@ MUST_CHECK struct error *capture_plan_cpus(const struct capture_plan *plan,
 					   const struct event_request *request,
 					   struct number_set *cpus);
 
-/* Whether this architecture's samples can have a copy of the user stack. */
-bool capture_plan_can_copy_stacks(void);
-
 /* Whether the event is opened on whole CPUs, and not on the target's threads. */
 static inline bool capture_plan_is_of_cpus(const struct capture_plan *plan,
 					   const struct event_request *request)
 {
 	return request->is_system_wide || plan->target.kind == TARGET_CPUS;
 }
-
-/* Wraps the system call. It sets attr.size, and the descriptor is closed on exec. */
-int perf_event_open(const struct perf_event_attr *attr, int32_t thread, int32_t cpu, int leader_fd);
-bool perf_event_can_open(const struct perf_event_attr *attr, int32_t thread, int32_t cpu);

@@ -53,8 +53,8 @@ TEST(every_event_arrives_once_and_in_order)
 {
 	struct capture_options options = { .events = &(struct capture_event){ "page-faults:u" },
 					   .event_count = 1,
-					   .period = 1,
-					   .data_addresses = true };
+					   .sample.period = 1,
+					   .sample.data_addresses = true };
 	AUTO(live_closep) struct live *live = NULL;
 	struct error *refusal = live_open(&options, &live);
 	size_t page_size = (size_t)getpagesize();

@@ -8,6 +8,7 @@
 #include "base/hash.h"
 #include "capture/event_clock.h"
 #include "capture/plan.h"
+#include "capture/sample_fields.h"
 #include "object/kernel/root.h"
 #include "object/names.h"
 #include "record/live/module_file.h"
@@ -49,7 +50,7 @@ static struct error *listen_to(struct module_watch *watch, const struct tracefs 
 		.clockid = watch->clock.id,
 	};
 
-	if (kind == MODULE_LOADED && capture_plan_can_copy_stacks()) {
+	if (kind == MODULE_LOADED && sample_fields_can_copy_stacks()) {
 		attr.sample_type |= PERF_SAMPLE_STACK_USER;
 		attr.sample_stack_user = LOADER_STACK_SIZE;
 		pages = LOADS_RING_SIZE / (size_t)getpagesize();
