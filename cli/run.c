@@ -7,9 +7,8 @@
 #include "output/dump/dump.h"
 
 /* These verbs of perf are reported as unsupported rather than as unknown. */
-static const char missing_verbs[] =
-	"bench c2c config daemon data ftrace iostat kallsyms kmem kwork "
-	"list mem probe stat test timechart";
+static const char missing_verbs[] = "bench c2c config daemon ftrace iostat kallsyms kmem kwork "
+				    "mem probe test timechart";
 
 /* As in perf, three letters are enough for the second word of a verb. */
 static bool spells_part(const char *word, const char *part)

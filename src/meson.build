@@ -17,6 +17,8 @@ subdir('archive')
 subdir('input')
 subdir('dataset')
 subdir('lookup')
+subdir('probe')
+subdir('stat')
 subdir('check')
 
 api_sources = files(

@@ -1,25 +1,17 @@
 #include "cli/verb.h"
 
-extern const struct verb annotate_verb, archive_verb, buildid_cache_verb, buildid_list_verb,
-	check_code_reading_verb, check_kallsyms_verb, decode_verb, diff_verb, evlist_verb,
-	export_verb, flamegraph_verb, inject_verb, kvm_verb, record_verb, report_verb, resolve_verb,
-	script_verb, top_verb, why_verb;
-extern const struct verb block_latency_verb, block_record_verb, lock_contention_verb,
-	lock_record_verb, sched_latency_verb, sched_record_verb, sched_timehist_verb,
-	trace_record_verb, trace_verb;
+static const struct flag flags[] = { { 0 } };
 
-#define VERBS(...) ((const struct verb *const[]){ __VA_ARGS__, NULL })
+static struct error *run_list(struct invocation *invocation UNUSED)
+{
+	return error_new(ERROR_USAGE, "it is not supported yet");
+}
 
-const struct verb_group verb_groups[] = {
-	{ "Record and watch", VERBS(&record_verb, &top_verb, &kvm_verb) },
-	{ "Read a recording",
-	  VERBS(&report_verb, &annotate_verb, &script_verb, &flamegraph_verb, &evlist_verb) },
-	{ "Measure latency", VERBS(&sched_record_verb, &sched_latency_verb, &sched_timehist_verb,
-				   &lock_record_verb, &lock_contention_verb, &trace_record_verb,
-				   &trace_verb, &block_record_verb, &block_latency_verb) },
-	{ "Compare and share", VERBS(&diff_verb, &export_verb, &archive_verb) },
-	{ "Look up and explain", VERBS(&resolve_verb, &decode_verb, &why_verb) },
-	{ "Manage build-ids", VERBS(&buildid_list_verb, &buildid_cache_verb, &inject_verb) },
-	{ "Check symbols and code", VERBS(&check_kallsyms_verb, &check_code_reading_verb) },
-	{ 0 },
+const struct verb list_verb = {
+	.name = "list",
+	.summary = "list the events of this machine",
+	.description = "Not supported yet.\n",
+	.examples = (const struct verb_example[]){ { 0 } },
+	.flags = flags,
+	.run = run_list,
 };
