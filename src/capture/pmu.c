@@ -1,6 +1,8 @@
 #include "capture/pmu.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/file.h"
 
@@ -47,9 +49,74 @@ struct error *pmu_find_all(const char *root, struct arena *arena, struct pmus *p
 	return NULL;
 }
 
+/* A box has a number or an address. Two hex digits are too few for one: cpum_cf is a name. */
+static bool is_box_number(struct slice text)
+{
+	slice_skip(&text, "_");
+	return text.size && (!slice_trim(text, DECIMALS, "").size ||
+			     (text.size > 2 && !slice_trim(text, HEXADECIMALS, "").size));
+}
+
+static const char *without_uncore(const char *name)
+{
+	return starts_with(name, "uncore_") ? name + strlen("uncore_") : name;
+}
+
+static bool name_matches(const char *name, const char *pattern)
+{
+	struct slice rest = slice_of(without_uncore(name));
+
+	return fnmatch(pattern, name, 0) == 0 ||
+	       fnmatch(without_uncore(pattern), rest.data, 0) == 0 ||
+	       (slice_skip(&rest, without_uncore(pattern)) && is_box_number(rest) &&
+		/* uncore_cha_1 is one box, and does not stand for uncore_cha_10. */
+		(*rest.data == '_' || !is_one_of(rest.data[-1], DECIMALS)));
+}
+
+bool pmu_matches(const struct pmu *pmu, const char *pattern)
+{
+	struct kernel_setting alias;
+
+	return *without_uncore(pattern) && (name_matches(pmu->name, pattern) ||
+					    (read_file(pmu, "", slice_of("alias"), &alias) &&
+					     name_matches(alias.text, pattern)));
+}
+
+struct slice pmu_family(const struct pmu *pmu)
+{
+	const char *suffix = strrchr(pmu->name, '_');
+
+	return suffix && is_box_number(slice_of(suffix)) ? slice_between(pmu->name, suffix)
+							 : slice_of(pmu->name);
+}
+
 bool pmu_event_terms(const struct pmu *pmu, struct slice event, struct kernel_setting *terms)
 {
 	return read_file(pmu, "events/", event, terms);
+}
+
+static bool read_property(const struct pmu *pmu, struct slice event, const char *property,
+			  struct kernel_setting *value)
+{
+	return kernel_setting_read(value, pmu->root, PMU_DIRECTORY "/%s/events/%.*s.%s", pmu->name,
+				   SLICE_ARGS(event), property);
+}
+
+struct event_measure pmu_event_measure(const struct pmu *pmu, struct slice event)
+{
+	struct event_measure measure = { 0 };
+	struct kernel_setting value;
+
+	if (read_property(pmu, event, "scale", &value))
+		measure.scale = strtod(value.text, NULL);
+	if (!isfinite(measure.scale) || measure.scale < 0)
+		measure.scale = 0;
+	if (read_property(pmu, event, "unit", &value) &&
+	    strlen(value.text) < sizeof(measure.unit) && string_is_safe(value.text))
+		memcpy(measure.unit, value.text, strlen(value.text));
+	measure.is_per_package = read_property(pmu, event, "per-pkg", &value);
+	measure.is_snapshot = read_property(pmu, event, "snapshot", &value);
+	return measure;
 }
 
 static __u64 *config_word(struct perf_event_attr *attr, struct slice name)

@@ -28,8 +28,26 @@ bool pmu_find(const char *root, const char *name, struct pmu *pmu);
 /* Lists every PMU, sorted by type. Their names are allocated in `arena`. */
 MUST_CHECK struct error *pmu_find_all(const char *root, struct arena *arena, struct pmus *pmus);
 
+/*
+ * Whether `pattern` stands for the PMU. It is a shell pattern, and may leave out "uncore_" and the
+ * number of a box: uncore_imc_0 is also uncore_imc, imc and imc*.
+ */
+bool pmu_matches(const struct pmu *pmu, const char *pattern);
+/* The name that the PMU shares with the other boxes of its kind: uncore_imc for uncore_imc_0. */
+struct slice pmu_family(const struct pmu *pmu);
+
 /* Reads the terms that a named event stands for. Returns false if the PMU lacks the event. */
 bool pmu_event_terms(const struct pmu *pmu, struct slice event, struct kernel_setting *terms);
+
+/* How to read the count of a named event. */
+struct event_measure {
+	double scale;	     /* a count times this is in `unit`; 0 if the event has no scale */
+	char unit[32];	     /* safe to print; empty for a plain count */
+	bool is_per_package; /* every CPU of a package reads the same counter */
+	bool is_snapshot;    /* a reading is a level, not a total that grows */
+};
+
+struct event_measure pmu_event_measure(const struct pmu *pmu, struct slice event);
 
 /* Sets the bits of config, config1 or config2 that the term stands for. */
 MUST_CHECK struct error *pmu_set_term(const struct pmu *pmu, struct slice term, uint64_t value,
