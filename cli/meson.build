@@ -15,7 +15,6 @@ verb_sources = files(
   'flags/help.c',
   'flags/parser.c',
   'flags/sample.c',
-  'flags/suggest.c',
   'flags/table.c',
   'process/objdump.c',
   'process/pager.c',

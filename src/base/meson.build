@@ -19,6 +19,7 @@ sources += files(
   'scan.c',
   'shared_table.c',
   'sort.c',
+  'suggest.c',
   'table.c',
   'text.c',
   'vec.c',

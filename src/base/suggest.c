@@ -1,28 +1,37 @@
-#include "cli/flags/suggest.h"
+#include "base/suggest.h"
+
+#include <ctype.h>
 
 enum {
-	LONGEST_WORD = 40
+	LONGEST_WORD = 100
 };
+
+static bool is_same_letter(char a, char b)
+{
+	return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
 
 /* Counts the insertions, deletions, changes and swaps of neighbours that turn `a` into `b`. */
 static size_t edit_distance(struct slice a, struct slice b)
 {
-	size_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1];
+	uint8_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1];
 
 	for (size_t i = 0; i <= a.size; i++) {
 		for (size_t j = 0; j <= b.size; j++) {
 			if (!i || !j) {
-				cost[i][j] = i + j;
+				cost[i][j] = (uint8_t)(i + j);
 				continue;
 			}
 
-			size_t changed = cost[i - 1][j - 1] + (a.data[i - 1] != b.data[j - 1]);
-			size_t added = MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
+			int changed =
+				cost[i - 1][j - 1] + !is_same_letter(a.data[i - 1], b.data[j - 1]);
+			int added = MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
+			int least = MIN(changed, added);
 
-			cost[i][j] = MIN(changed, added);
-			if (i > 1 && j > 1 && a.data[i - 1] == b.data[j - 2] &&
-			    a.data[i - 2] == b.data[j - 1])
-				cost[i][j] = MIN(cost[i][j], cost[i - 2][j - 2] + 1);
+			if (i > 1 && j > 1 && is_same_letter(a.data[i - 1], b.data[j - 2]) &&
+			    is_same_letter(a.data[i - 2], b.data[j - 1]))
+				least = MIN(least, cost[i - 2][j - 2] + 1);
+			cost[i][j] = (uint8_t)least;
 		}
 	}
 	return cost[a.size][b.size];
