@@ -4,16 +4,23 @@
 #include "cli/flags/help.h"
 #include "cli/flags/suggest.h"
 #include "cli/inputs.h"
+#include "cli/perf_verbs.h"
 #include "output/dump/dump.h"
-
-/* These verbs of perf are reported as unsupported rather than as unknown. */
-static const char missing_verbs[] = "bench c2c config daemon ftrace iostat kallsyms kmem kwork "
-				    "mem probe test timechart";
 
 /* As in perf, three letters are enough for the second word of a verb. */
 static bool spells_part(const char *word, const char *part)
 {
 	return streq(word, part) || (strlen(word) >= 3 && starts_with(part, word));
+}
+
+/* Returns how many words a flag takes up that perf allows between the two words of a verb. */
+static size_t length_of_parent_flag(const char *word)
+{
+	struct slice value = slice_of(word), name = slice_cut(&value, '=');
+
+	if (slice_is_among(name, "-i --input --output --vmlinux --kallsyms"))
+		return word[name.size] ? 1 : 2;
+	return slice_is_among(name, "-f --force -v --verbose -q --quiet -D --dump-raw-trace");
 }
 
 /*
@@ -29,9 +36,8 @@ static size_t match_name(const struct verb *verb, char **words)
 		return 0;
 	if (!rest.size)
 		return 1;
-	while (words[place] && slice_is_among(slice_of(words[place]), "-f --force -v -i --input") &&
-	       words[place + 1])
-		place += slice_is_among(slice_of(words[place]), "-i --input") ? 2 : 1;
+	while (words[place] && words[place + 1] && length_of_parent_flag(words[place]))
+		place += length_of_parent_flag(words[place]);
 	if (!words[place] || !spells_part(words[place], rest.data))
 		return 0;
 
@@ -48,10 +54,6 @@ static struct error *refuse_verb(char **words)
 	AUTO(text_free) struct text choices = { 0 };
 	size_t length = strlen(words[0]);
 
-	if (slice_is_among(slice_of(words[0]), missing_verbs))
-		return error_new(ERROR_USAGE,
-				 "perf's `%s` is not supported; `perfsym --help` lists the verbs",
-				 words[0]);
 	for_each_verb(verb) {
 		const char *name = (*verb)->name;
 
@@ -129,6 +131,7 @@ static struct error *run(const struct verb *verb, char **words, struct invocatio
 
 struct error *run_verb(char **words, struct invocation *parent)
 {
+	TRY(perf_verb_refuse(words));
 	for_each_verb(verb) {
 		size_t count = match_name(*verb, words);
 

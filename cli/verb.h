@@ -21,6 +21,7 @@ enum flag_type {
 	FLAG_STEP_WITH_VALUE,
 	/* const char *; "" if no value is given. The value may be attached or be the next word. */
 	FLAG_OPTIONAL_STRING,
+	FLAG_ATTACHED_STRING, /* the same, but the next word is never the value */
 	FLAG_OPTIONAL_NUMBER, /* unsigned; 1 if no number is attached or follows */
 };
 
@@ -112,10 +113,6 @@ struct verb {
 	const void *default_options;	     /* NULL for all zero */
 	unsigned common_flags;		     /* enum common_flags */
 	const struct flag_help *common_help; /* optional; see FLAG_HELP() */
-	/*
-	 * The flags of perf's verb that this one lacks, as "-x --foo", so that the error can say
-	 * so.
-	 */
 	const char *unsupported;
 	bool takes_command; /* flags end at the first argument */
 

@@ -1,6 +1,7 @@
 /* Writes the manual pages, in the man macros of roff. */
 #include "base/scan.h"
 #include "cli/flags/help.h"
+#include "cli/flags/perf_flags.h"
 #include "manual/manual.h"
 
 void put_page_name(struct text *text, const struct verb *verb)
@@ -95,6 +96,20 @@ static void put_flags(struct text *text, const struct verb_flags *flags)
 	text->failed |= spellings.failed;
 }
 
+static void put_perf_flags(struct text *text, const struct verb *verb)
+{
+	static const char idle[] = IDLE_FLAGS_TITLE, refused[] = "Flags of perf that are refused";
+	const char *title = NULL;
+
+	for (struct perf_flag flag = { 0 }; perf_flag_next_row(verb, &flag);) {
+		const char *its_title = flag.stance == PERF_FLAG_NEVER ? refused : idle;
+
+		if (its_title != title)
+			text_printf(text, ".SS %s\n", title = its_title);
+		put_item(text, flag.row->spellings, flag.row->remark);
+	}
+}
+
 void roff_put_page(struct text *text, const struct verb *verb, const struct verb_flags *flags)
 {
 	text_puts(text, ".TH ");
@@ -111,10 +126,7 @@ void roff_put_page(struct text *text, const struct verb *verb, const struct verb
 		put_line(text, slice_of(verb->synopsis));
 	put_description(text, verb);
 	put_flags(text, flags);
-	if (verb->unsupported) {
-		text_puts(text, ".SS Flags of perf that are refused\n");
-		put_line(text, slice_of(verb->unsupported));
-	}
+	put_perf_flags(text, verb);
 
 	text_puts(text, ".SH EXAMPLES\n");
 	for (const struct verb_example *example = verb->examples; example->command; example++)

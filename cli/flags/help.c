@@ -1,6 +1,7 @@
 #include "cli/flags/help.h"
 
 #include "base/scan.h"
+#include "cli/flags/perf_flags.h"
 
 enum {
 	PAGE_WIDTH = 80,
@@ -85,7 +86,9 @@ void help_put_spellings(struct text *text, const struct verb_flags *flags,
 				    flag->type == FLAG_CHOICE ? "[no-]" : "", flag->name);
 		separator = ", ";
 	}
-	if (flag_takes_value(&first->flag))
+	if (first->flag.type == FLAG_ATTACHED_STRING)
+		text_printf(text, "[=%s]", value);
+	else if (flag_takes_value(&first->flag))
 		text_printf(text, flag_value_is_optional(&first->flag) ? " [%s]" : " %s", value);
 }
 
@@ -106,6 +109,22 @@ static void put_flags(struct text *text, const struct verb_flags *flags)
 		text_puts(text, each->flag.letter ? "  " : "      ");
 		help_put_spellings(text, flags, each);
 		put_explanation(text, line_start, HELP_COLUMN, each->flag.help);
+	}
+}
+
+static void put_idle_flags(struct text *text, const struct verb *verb)
+{
+	const char *heading = "\n" IDLE_FLAGS_TITLE ":\n";
+
+	for (struct perf_flag idle = { 0 };
+	     perf_flag_next_row(verb, &idle) && idle.stance != PERF_FLAG_NEVER; heading = "") {
+		text_puts(text, heading);
+
+		size_t line_start = text->size;
+
+		text_puts(text, starts_with(idle.row->spellings, "--") ? "      " : "  ");
+		text_puts(text, idle.row->spellings);
+		put_explanation(text, line_start, HELP_COLUMN, idle.row->remark);
 	}
 }
 
@@ -138,4 +157,5 @@ void help_put_verb(struct text *text, const struct verb *verb, const struct verb
 		put_wrapped(text, slice_of(example->purpose), 6, 6);
 	}
 	put_flags(text, flags);
+	put_idle_flags(text, verb);
 }

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "cli/flags/parser.h"
 
+#define IDLE_FLAGS_TITLE "Flags of perf that have nothing to do"
+
 /* Appends all the paragraphs that describe a verb, each as one line. */
 void help_put_description(struct text *text, const struct verb *verb);
 

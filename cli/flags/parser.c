@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "base/scan.h"
+#include "cli/flags/perf_flags.h"
 #include "cli/flags/suggest.h"
 
 static struct error *add_flags(struct verb_flags *flags, const struct flag *table,
@@ -41,12 +42,10 @@ static void replace_help(struct verb_flags *flags, const struct flag_help *own)
 /* A shared flag gives up its letter where perf's verb means another thing by it. */
 static void free_letters(struct verb_flags *flags, const struct verb *verb)
 {
-	vec_for_each(each, &flags->list) {
-		const char spelling[] = { '-', (char)each->flag.letter, '\0' };
-
-		if (each->group && slice_is_among(slice_of(spelling), verb->unsupported ?: ""))
-			each->flag.letter = 0;
-	}
+	for (struct perf_flag perfs = { 0 }; perf_flag_next(verb, &perfs);)
+		vec_for_each(each, &flags->list)
+			if (each->group && each->flag.letter == perfs.spelling.data[1])
+				each->flag.letter = 0;
 }
 
 struct error *verb_flags_gather(const struct verb *verb, struct verb_flags *flags)
@@ -76,7 +75,8 @@ struct flag_parser {
 
 /* One occurrence of a flag on the command line. */
 struct flag_use {
-	const struct verb_flag *flag;
+	const struct verb_flag *flag; /* NULL if it is one that only perf has */
+	struct perf_flag perfs;
 	struct slice spelling;
 	bool is_negated;
 	const char *value; /* the attached value or NULL, until take_value() */
@@ -110,19 +110,27 @@ static bool is_digits(const char *word)
 	return *word && !word[strspn(word, "0123456789")];
 }
 
+static enum flag_type type_of(const struct flag_use *use)
+{
+	if (use->flag)
+		return use->flag->flag.type;
+	return use->is_negated ? FLAG_BOOL : use->perfs.type;
+}
+
 static struct error *take_value(struct flag_parser *parser, struct flag_use *use)
 {
-	const struct flag *flag = &use->flag->flag;
+	enum flag_type type = type_of(use);
 	const char *next = *parser->next;
 
-	if (!flag_takes_value(flag) && use->value)
+	if (!flag_type_takes_value(type) && use->value)
 		return error_new(ERROR_USAGE, "%.*s takes no value", SLICE_ARGS(use->spelling));
-	if (!flag_takes_value(flag) || use->value)
+	if (!flag_type_takes_value(type) || use->value)
 		return NULL;
 
-	if (flag->type == FLAG_OPTIONAL_STRING && (!next || next[0] == '-'))
+	if (type == FLAG_ATTACHED_STRING ||
+	    (type == FLAG_OPTIONAL_STRING && (!next || next[0] == '-')))
 		use->value = "";
-	else if (flag->type == FLAG_OPTIONAL_NUMBER && (!next || !is_digits(next)))
+	else if (type == FLAG_OPTIONAL_NUMBER && (!next || !is_digits(next)))
 		use->value = "1";
 	else if (next)
 		use->value = *parser->next++;
@@ -158,6 +166,7 @@ static struct error *store(struct flag_parser *parser, struct flag_use use)
 		break;
 	case FLAG_STRING:
 	case FLAG_OPTIONAL_STRING:
+	case FLAG_ATTACHED_STRING:
 		*(const char **)member = use.value;
 		break;
 	case FLAG_LIST:
@@ -182,23 +191,9 @@ static struct slice without_prefix(struct slice name, const char *prefix)
 	return (struct slice){ name.data + length, name.size - length };
 }
 
-static bool is_unsupported_perf_flag(const struct verb *verb, struct slice spelling)
-{
-	struct slice list = slice_of(verb->unsupported ?: ""), word;
-	struct slice name = without_prefix(without_prefix(spelling, "--"), "no-");
-
-	while (scan_word(&list, &word))
-		if (slices_equal(without_prefix(without_prefix(word, "--"), "no-"), name))
-			return true;
-	return false;
-}
-
-static struct error *refuse(const struct flag_parser *parser, struct slice spelling)
+static struct error *refuse_unknown(const struct flag_parser *parser, struct slice spelling)
 {
 	struct suggestion nearest = suggestion_for(without_prefix(spelling, "--"));
-
-	if (is_unsupported_perf_flag(parser->verb, spelling))
-		return error_new(ERROR_USAGE, "perf's %.*s is not supported", SLICE_ARGS(spelling));
 
 	vec_for_each(each, &parser->flags->list)
 		if (each->flag.name && spelling.data[1] == '-')
@@ -210,38 +205,15 @@ static struct error *refuse(const struct flag_parser *parser, struct slice spell
 			 SLICE_ARGS(spelling), parser->verb->name);
 }
 
-static struct error *parse_letters(struct flag_parser *parser, const char *word)
+/* Returns whether `typed` spells `name`. --no-X negates X, and --X negates no-X. */
+static bool spells(struct slice name, struct slice typed, bool may_abbreviate, bool *negates)
 {
-	for (const char *letter = word + 1; *letter; letter++) {
-		char spelling[] = { '-', *letter };
-		struct flag_use use = { .spelling = { spelling, sizeof(spelling) } };
-
-		vec_for_each(each, &parser->flags->list)
-			if (each->flag.letter == *letter)
-				use.flag = each;
-		if (!use.flag)
-			return refuse(parser, use.spelling);
-		if (flag_takes_value(&use.flag->flag)) {
-			use.value = letter[1] ? letter + 1 : NULL;
-			return store(parser, use);
-		}
-		TRY(store(parser, use));
-	}
-	return NULL;
-}
-
-/*
- * Returns whether `typed` names `flag`. --no-X negates a switch X, and --X negates a switch no-X.
- */
-static bool spells(const struct flag *flag, struct slice typed, bool may_abbreviate, bool *negates)
-{
-	struct slice name = slice_of(flag->name ?: "");
 	struct slice bare_name = without_prefix(name, "no-"), bare = without_prefix(typed, "no-");
 
 	*negates = (bare_name.size != name.size) != (bare.size != typed.size);
 	if (may_abbreviate)
 		bare_name.size = MIN(bare_name.size, bare.size);
-	return bare.size && slices_equal(bare_name, bare) && !(*negates && flag_takes_value(flag));
+	return bare.size && slices_equal(bare_name, bare);
 }
 
 static struct error *find_name(const struct flag_parser *parser, bool may_abbreviate,
@@ -251,7 +223,8 @@ static struct error *find_name(const struct flag_parser *parser, bool may_abbrev
 	bool negates;
 
 	vec_for_each(each, &parser->flags->list) {
-		if (!spells(&each->flag, typed, may_abbreviate, &negates))
+		if (!spells(slice_of(each->flag.name ?: ""), typed, may_abbreviate, &negates) ||
+		    (negates && flag_takes_value(&each->flag)))
 			continue;
 		if (use->flag && may_abbreviate &&
 		    (use->flag->group != each->group ||
@@ -267,16 +240,102 @@ static struct error *find_name(const struct flag_parser *parser, bool may_abbrev
 	return NULL;
 }
 
+static struct error *find_perfs_name(const struct flag_parser *parser, bool may_abbreviate,
+				     struct flag_use *use)
+{
+	struct slice typed = without_prefix(use->spelling, "--");
+	bool negates;
+
+	for (struct perf_flag each = { 0 }; perf_flag_next(parser->verb, &each);) {
+		if (!slice_starts_with(each.spelling, "--") ||
+		    !spells(without_prefix(each.spelling, "--"), typed, may_abbreviate, &negates))
+			continue;
+		if (use->perfs.row)
+			return error_new(ERROR_USAGE, "%.*s could be %.*s or %.*s",
+					 SLICE_ARGS(use->spelling), SLICE_ARGS(use->perfs.spelling),
+					 SLICE_ARGS(each.spelling));
+		use->perfs = each;
+		use->is_negated = negates;
+	}
+	return NULL;
+}
+
+/* A whole name outranks an abbreviation, and after that a flag of ours outranks one of perf's. */
+static struct error *find_long_flag(const struct flag_parser *parser, struct flag_use *use)
+{
+	for (int may_abbreviate = 0; may_abbreviate <= 1; may_abbreviate++) {
+		TRY(find_name(parser, may_abbreviate, use));
+		if (!use->flag)
+			TRY(find_perfs_name(parser, may_abbreviate, use));
+		if (use->flag || use->perfs.row)
+			return NULL;
+	}
+	return refuse_unknown(parser, use->spelling);
+}
+
+static struct error *find_letter(const struct flag_parser *parser, struct flag_use *use)
+{
+	vec_for_each(each, &parser->flags->list) {
+		if (each->flag.letter == use->spelling.data[1]) {
+			use->flag = each;
+			return NULL;
+		}
+	}
+	while (perf_flag_next(parser->verb, &use->perfs))
+		if (slices_equal(use->perfs.spelling, use->spelling))
+			return NULL;
+	return refuse_unknown(parser, use->spelling);
+}
+
+/* Refuses a flag of perf's that asks for what perfsym does not do, and else checks its value. */
+static struct error *pass_over(struct flag_parser *parser, struct flag_use use)
+{
+	const struct perf_flag *perfs = &use.perfs;
+	struct flag_use own = { .spelling = slice_of(perfs->row->acts_as ?: "") };
+
+	if (perfs->stance == (use.is_negated ? PERF_FLAG_ALWAYS : PERF_FLAG_NEVER))
+		return error_new(ERROR_USAGE, "perf's %.*s is not supported; %s",
+				 SLICE_ARGS(use.spelling), perfs->row->remark);
+	TRY(take_value(parser, &use));
+	if (perfs->takes_number && use.value && *use.value && !is_digits(use.value))
+		return error_new(ERROR_USAGE, "%.*s takes a whole number, not '%s'",
+				 SLICE_ARGS(use.spelling), use.value);
+	if (!own.spelling.size)
+		return NULL;
+	TRY(find_name(parser, false, &own));
+	assert(own.flag);
+	return store(parser, own);
+}
+
+static struct error *apply(struct flag_parser *parser, struct flag_use use)
+{
+	return use.flag ? store(parser, use) : pass_over(parser, use);
+}
+
+static struct error *parse_letters(struct flag_parser *parser, const char *word)
+{
+	for (const char *letter = word + 1; *letter; letter++) {
+		char spelling[] = { '-', *letter };
+		struct flag_use use = { .spelling = { spelling, sizeof(spelling) } };
+
+		TRY(find_letter(parser, &use));
+		if (flag_type_takes_value(type_of(&use))) {
+			use.value = letter[1] ? letter + 1 : NULL;
+			return apply(parser, use);
+		}
+		TRY(apply(parser, use));
+	}
+	return NULL;
+}
+
 static struct error *parse_name(struct flag_parser *parser, const char *word)
 {
 	size_t length = strcspn(word, "=");
 	struct flag_use use = { .spelling = { word, length },
 				.value = word[length] ? word + length + 1 : NULL };
 
-	TRY(find_name(parser, false, &use));
-	if (!use.flag && !is_unsupported_perf_flag(parser->verb, use.spelling))
-		TRY(find_name(parser, true, &use));
-	return use.flag ? store(parser, use) : refuse(parser, use.spelling);
+	TRY(find_long_flag(parser, &use));
+	return apply(parser, use);
 }
 
 struct error *flags_parse(const struct verb_flags *flags, char **words, void *options,

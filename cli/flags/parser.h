@@ -20,9 +20,14 @@ struct verb_flags {
 MUST_CHECK struct error *verb_flags_gather(const struct verb *verb, struct verb_flags *flags);
 void verb_flags_free(struct verb_flags *flags);
 
+static inline bool flag_type_takes_value(enum flag_type type)
+{
+	return type >= FLAG_NUMBER;
+}
+
 static inline bool flag_takes_value(const struct flag *flag)
 {
-	return flag->type >= FLAG_NUMBER;
+	return flag_type_takes_value(flag->type);
 }
 
 static inline bool flag_makes_list(const struct flag *flag)

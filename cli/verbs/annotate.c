@@ -395,7 +395,5 @@ const struct verb annotate_verb = {
 	.options_size = sizeof(struct annotate_flags),
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES |
 			FLAGS_SOURCE_TEXT | FLAGS_DUMP,
-	.unsupported = "-m --modules --stdio2 --gtk --objdump --addr2line --itrace "
-		       "--type-stat --insn-stat --skip-empty --demangle-kernel",
 	.run = run,
 };

@@ -154,6 +154,5 @@ const struct verb archive_verb = {
 	.flags = flags,
 	.options_size = sizeof(struct archive_flags),
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_SOURCE_TEXT,
-	.unsupported = "--all --exclude-buildids",
 	.run = run_archive,
 };

@@ -149,6 +149,5 @@ const struct verb buildid_cache_verb = {
 	.examples = examples,
 	.flags = flags,
 	.options_size = sizeof(struct cache_flags),
-	.unsupported = "-f --force --target-ns --debuginfod",
 	.run = run_buildid_cache,
 };

@@ -334,6 +334,5 @@ const struct verb diff_verb = {
 	.common_help = FLAG_HELP(
 		{ "input", "a recording or archive, the baseline first; - is standard input "
 			   "(default: perf.data.old and perf.data)" }),
-	.unsupported = "-D --dump-raw-trace -m --modules --cycles-hist --stream",
 	.run = run_diff,
 };

@@ -69,6 +69,5 @@ const struct verb evlist_verb = {
 	.options_size = sizeof(struct evlist_options),
 	.common_flags = FLAGS_INPUT | FLAGS_DUMP,
 	.common_help = FLAG_HELP({ "verbose", "show the attributes of each event" }),
-	.unsupported = "--trace-fields",
 	.run = run,
 };

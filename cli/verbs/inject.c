@@ -163,8 +163,5 @@ const struct verb inject_verb = {
 	.flags = flags,
 	.options_size = sizeof(struct inject_options),
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES,
-	.unsupported =
-		"-B --mmap2-buildids --mmap2-buildid-all -j --jit -s --sched-stat --guest-data "
-		"--itrace --known-build-ids --strip --vm-time-correlation",
 	.run = run,
 };

@@ -127,7 +127,6 @@ const struct verb kvm_verb = {
 	.examples = examples,
 	.flags = flags,
 	.options_size = sizeof(struct kvm_options),
-	.unsupported = "--guest-code",
 	.takes_command = true,
 	.run = run,
 };

@@ -96,9 +96,6 @@ const struct verb lock_contention_verb = {
 	.default_options = &defaults,
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_STACKS |
 			FLAGS_DUMP,
-	.unsupported =
-		"-G --cgroup-filter -J --inject-delay -M --map-nr-entries -o --lock-owner -S "
-		"--callstack-filter --lock-cgroup --stack-skip",
 	.takes_command = true,
 	.run = run_contention,
 };

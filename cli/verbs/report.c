@@ -217,11 +217,5 @@ const struct verb report_verb = {
 	.common_flags = FLAGS_INPUT | FLAGS_MERGE | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES |
 			FLAGS_STACKS | FLAGS_SOURCE_TEXT | FLAGS_DUMP | FLAGS_EVENTS,
 	.common_help = FLAG_HELP(MERGED_INPUT_HELP),
-	.unsupported =
-		"-m --modules -T --threads --addr2line --asm-raw --branch-history --demangle-kernel "
-		"--disable-order --group-sort-idx --gtk --itrace --mmaps --objdump "
-		"--percent-type --pretty --samples --show-on-off-events "
-		"--show-ref-call-graph --socket-filter --stitch-lbr --switch-off --switch-on "
-		"--tasks --total-cycles",
 	.run = run,
 };

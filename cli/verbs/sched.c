@@ -134,6 +134,5 @@ const struct verb sched_timehist_verb = {
 	.options_size = sizeof(timehist_defaults),
 	.default_options = &timehist_defaults,
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_DUMP,
-	.unsupported = "-I --idle-hist -P --pre-migrations --prio",
 	.run = run_timehist,
 };

@@ -126,11 +126,5 @@ const struct verb script_verb = {
 	.options_size = sizeof(struct script_flags),
 	.common_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_STACKS |
 			FLAGS_SOURCE_TEXT | FLAGS_DUMP | FLAGS_EVENTS,
-	.unsupported = "-a -g -l -L -s --addr-range --addr2line --all-cpus --call-ret-trace "
-		       "--call-trace --debug-mode --demangle-kernel --dlarg --dlfilter "
-		       "--dump-unsorted-raw-trace --gen-script --graph-function --guest-code "
-		       "--insn-trace --itrace --Latency --list --list-dlfilters --max-blocks "
-		       "--per-event-dump --script --show-kernel-path --show-on-off-events "
-		       "--show-round-events --stitch-lbr --stop-bt --switch-off --switch-on --xed",
 	.run = run_script,
 };

@@ -263,12 +263,5 @@ const struct verb top_verb = {
 	.options_size = sizeof(struct top_verb_options),
 	.common_flags = FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_NAMES | FLAGS_STACKS |
 			FLAGS_SOURCE_TEXT | FLAGS_EVENTS,
-	.unsupported =
-		"-b --branch-any -D --dump-symtab -f --count-filter -G --cgroup "
-		"-j --branch-filter -r --realtime -u --uid --addr2line --all-cgroups --asm-raw "
-		"--branch-history --force --group-sort-idx --namespaces --no-bpf-event "
-		"--num-thread-synthesize --objdump --overwrite --proc-map-timeout "
-		"--show-on-off-events --stitch-lbr --switch-off --switch-on --sym-annotate "
-		"--demangle-kernel",
 	.run = run,
 };

@@ -57,6 +57,7 @@ static const struct flag flags[] = {
 	  "a table for each thread (the default), or one for all" },
 	{ 'e', "event", FLAG_STRING, OPTION(calls), "LIST",
 	  "only these calls, such as read,open*" },
+	{ 0, "expr", FLAG_STRING, OPTION(calls) },
 	SPAN_EXTRA_FLAGS(OPTION(table.extras)),
 	{ 'o', "output", FLAG_STRING, OPTION(table.output), "FILE",
 	  "write here (default: standard error with a command, or else standard output)" },
@@ -101,10 +102,6 @@ const struct verb trace_verb = {
 	.common_flags = FLAGS_INPUT | FLAGS_FILTERS,
 	.common_help =
 		FLAG_HELP({ "input", "read this recording, and do not measure the machine" }),
-	.unsupported = "-D --delay -F --pf -G --cgroup -S --with-summary -T -u --uid --bpf-summary "
-		       "--call-graph --comm --duration --expr --failure --filter-pids --max-events "
-		       "--max-stack --max-summary --min-stack --sched --show-cpu --sort-events "
-		       "--switch-off --switch-on --syscalls --tool_stats",
 	.takes_command = true,
 	.run = run_trace,
 };

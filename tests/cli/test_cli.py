@@ -38,7 +38,7 @@ def test_version():
     ("words", "message"),
     [
         ("reprot", "did you mean `report`?"),
-        ("list", "perf's `list` is not supported"),
+        ("kallsyms f", "perf's `kallsyms` is not supported; use `resolve NAME`"),
         ("check", "`check kallsyms` or `check code-reading`"),
         ("script --feilds comm", "did you mean --fields?"),
         ("script --itrace=i100", "perf's --itrace is not supported"),

@@ -1,0 +1,123 @@
+/* The flags of perf that are refused, each with our way to do its job, or why there is none. */
+#include "cli/flags/perf_flags.h"
+
+static const char no_hardware_traces[] = "hardware traces, such as Intel PT, are left to perf";
+static const char by_time[] = "find the event's time with `script`, and give --time START,END";
+
+const struct perf_flag_row refused_perf_flags[] = {
+	{ "record", "-S, --snapshot, --aux-sample", no_hardware_traces },
+	{ "record", "--group", "put the events in braces, as in -e '{cycles,instructions}'" },
+	{ "record", "--latency", "--off-cpu records waits, for `report --event wall-time`" },
+	{ "record", "--data-mmap", "-d records the maps of data, with the addresses" },
+	{ "record", "--setup-filter", "--filter takes the kernel's own filters, with no BPF" },
+	{ "record", "--vmlinux",
+	  "give -k to the verb that reads, or keep the file with `buildid-cache -a`" },
+	{ "record,buildid-cache", "--debuginfod", "give it to the verb that reads" },
+	{ "record", "--timestamp-boundary", "`script -F time` prints the times of the samples" },
+	{ "record",
+	  "-b, --branch-any, -j, --branch-filter, -B, --no-buildid, -D, --delay, -G, --cgroup, -I, "
+	  "--intr-regs, --user-regs, -n, --no-samples, -P, --period, -R, --raw-samples, -s, --stat, "
+	  "-u, --uid, -W, --weight, --all-cgroups, --code-page-size, --control, --data-page-size, "
+	  "--dry-run, --kernel-callchains, --user-callchains, --max-size, --namespaces, --overwrite, "
+	  "--per-thread, --phys-data, --running-time, --strict-freq, --switch-output, "
+	  "--tail-synthesize, --timestamp-filename, --transaction, --switch-output-event, "
+	  "--switch-max-files, --sample-identifier, --sample-mem-info",
+	  "record with perf, and read the file here" },
+
+	{ "top", "-b, --branch-any, -j, --branch-filter, --branch-history",
+	  "use `record -b` and `report -b`" },
+	{ "top", "-G, --cgroup, -u, --uid, --all-cgroups, --namespaces", "give it to `record`" },
+	{ "top", "-D, --dump-symtab", "`why` shows where a recording's names come from" },
+	{ "top", "-f, --count-filter", "--percent-limit and -E leave out small rows" },
+	{ "top", "--sym-annotate", "press Enter on the function" },
+	{ "top", "--switch-on, --switch-off, --show-on-off-events",
+	  "use `record`, and give --time START,END to `report`" },
+
+	{ "report,top", "--asm-raw", "use `annotate --asm-raw`" },
+	{ "report,top", "--group-sort-idx",
+	  "--no-group gives each event a table in its own order" },
+	{ "report,script,top", "--stitch-lbr", "`record --call-graph dwarf` gives deep stacks" },
+	{ "report,script", "--switch-on, --switch-off, --show-on-off-events", by_time },
+	{ "report,annotate", "--gtk", "--tui opens a browser, and `flamegraph` writes a page" },
+	{ "report,annotate,script,inject", "--itrace", no_hardware_traces },
+	{ "report", "-T, --threads, --pretty",
+	  "`--sort pid --show-total-period` adds up each thread's samples" },
+	{ "report", "--branch-history",
+	  "-b counts branches, and `script -F brstacksym` lists them" },
+	{ "report", "--total-cycles",
+	  "`-b --sort symbol_from,cycles` shows the cycles of branches" },
+	{ "report", "--latency, --parallelism",
+	  "after `record --off-cpu`, `--event wall-time` shows where each thread's time went" },
+	{ "report", "--tasks, --mmaps", "use `script --show-task-events --show-mmap-events`" },
+	{ "report", "--percent-type", "use `annotate --percent-type`" },
+	{ "report", "--samples", "`script --symbols NAME` prints a function's samples" },
+	{ "report", "--show-ref-call-graph", "--event NAME shows the event that has call graphs" },
+	{ "report", "--socket-filter", "give the socket's CPUs to --cpu; -I lists them" },
+
+	{ "annotate", "--type-stat, --insn-stat",
+	  "`report --sort type` shows how many samples have a type" },
+
+	{ "script", "-s, --script, -g, --gen-script, --dlfilter, --dlarg",
+	  "pipe `script --json` to a program of yours, or link it with libperfsym" },
+	{ "script", "-l, --list, --list-dlfilters",
+	  "there are no scripts; `flamegraph` and `export` do the work of the usual ones" },
+	{ "script", "--call-trace, --call-ret-trace, --insn-trace, --graph-function, --max-blocks",
+	  no_hardware_traces },
+	{ "script", "--xed", "-F +disasm disassembles each sampled instruction" },
+	{ "script", "-L, --Latency",
+	  "`report --sort common_flags,common_preempt_count` shows those fields" },
+	{ "script", "--addr-range", "--symbols takes whole functions" },
+	{ "script", "--debug-mode",
+	  "losses are always reported, and `report --stats` counts records" },
+	{ "script", "--dump-unsorted-raw-trace, --show-round-events",
+	  "-D prints every record in the order of the file" },
+	{ "script", "--per-event-dump", "run `script --event NAME` for each event" },
+	{ "script", "--show-kernel-path",
+	  "`why` names the file that the kernel's names come from" },
+	{ "script", "--stop-bt", "--max-stack cuts stacks, and --hide takes frames out" },
+	{ "script,kvm", "--guest-code",
+	  "name the guest's files with --guestmount or --guestvmlinux" },
+
+	{ "diff", "-D, --dump-raw-trace", "use `report -D` on each recording" },
+	{ "diff", "--cycles-hist, --stream", "use `report -b` on each recording" },
+	{ "evlist", "--trace-fields", "`script --json` gives each sample's fields by name" },
+	{ "archive", "--all", "an archive always holds its recording" },
+	{ "archive", "--exclude-buildids", "an archive holds only the sampled parts of any file" },
+	{ "buildid-cache", "--target-ns", "add the file by its path under /proc/PID/root" },
+
+	{ "inject", "-B, --mmap2-buildids, --mmap2-buildid-all", "use -b" },
+	{ "inject", "-s, --sched-stat", "`report --event offcpu-time` shows where tasks slept" },
+	{ "inject", "--strip, --vm-time-correlation", no_hardware_traces },
+	{ "inject", "--guest-data", "`report HOST.data GUEST.data` merges recordings" },
+	{ "inject", "--known-build-ids",
+	  "-b takes the ids from the files, under --symfs if need be" },
+	{ "inject", "--aslr", "`export --format folded` writes stacks without addresses" },
+
+	{ "sched timehist", "-I, --idle-hist", "-s gives each CPU's idle time" },
+	{ "sched timehist", "-P, --pre-migrations", "-M prints each move between CPUs" },
+	{ "sched timehist", "--prio", "--show-prio prints priorities" },
+
+	{ "lock contention", "-S, --callstack-filter", "--focus REGEX chooses by stack" },
+	{ "lock contention", "--stack-skip",
+	  "lock primitives are skipped; --hide REGEX skips more" },
+	{ "lock contention", "-o, --lock-owner",
+	  "after `record --off-cpu`, `report --event offcpu-time --sort waker` shows who ended a wait" },
+	{ "lock contention", "-G, --cgroup-filter, --lock-cgroup",
+	  "use `lock record --all-cgroups` and `report --event lock-time --sort cgroup`" },
+	{ "lock contention", "-J, --inject-delay", "that takes BPF, and is left to perf" },
+
+	{ "trace", "-S, --with-summary, --print-sample, --max-events, --duration, --failure",
+	  "-s prints the summary; for each call, use `trace record` and `script --event syscall-time`" },
+	{ "trace", "--call-graph, --kernel-syscall-graph, --max-stack, --min-stack",
+	  "use `trace record -g` and `report --event syscall-time`" },
+	{ "trace", "-D, --delay, -G, --cgroup, -u, --uid",
+	  "give it to `trace record`, and read the file with `trace -s -i`" },
+	{ "trace", "-F, --pf", "use `record -e page-faults -c 1 -d`" },
+	{ "trace", "--sched", "use `record --off-cpu`" },
+	{ "trace", "--filter-pids", "-p chooses the processes to keep" },
+	{ "trace", "--max-summary", "each table is sorted by time, so its first rows are those" },
+	{ "trace", "--tool_stats", "`report --stats` counts a recording's records" },
+	{ "trace", "--map-dump", "that takes BPF, and is left to perf" },
+	{ "trace", "--switch-on, --switch-off, --show-on-off-events", by_time },
+	{ 0 },
+};
