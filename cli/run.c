@@ -1,8 +1,8 @@
 #include "cli/run.h"
 
+#include "base/suggest.h"
 #include "cli/console.h"
 #include "cli/flags/help.h"
-#include "cli/flags/suggest.h"
 #include "cli/inputs.h"
 #include "cli/perf_verbs.h"
 #include "output/dump/dump.h"

@@ -5,8 +5,8 @@
 #include <math.h>
 
 #include "base/scan.h"
+#include "base/suggest.h"
 #include "cli/flags/perf_flags.h"
-#include "cli/flags/suggest.h"
 
 static struct error *add_flags(struct verb_flags *flags, const struct flag *table,
 			       const struct flag_group *group)
