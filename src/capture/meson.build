@@ -1,4 +1,5 @@
 sources += files(
+  'cgroup.c',
   'counters.c',
   'event_clock.c',
   'event_list.c',
