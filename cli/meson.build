@@ -20,6 +20,7 @@ verb_sources = files(
   'flags/perf_flags_refused.c',
   'flags/sample.c',
   'flags/table.c',
+  'process/control.c',
   'process/objdump.c',
   'process/pager.c',
   'process/signals.c',
