@@ -45,14 +45,14 @@ struct error *capture_flags_parse(const struct capture_flags *given, bool has_co
 
 	*options = given->options;
 	TRY(list_events(given, options));
-	if (given->needs_all_cpus && (target->pids || target->tids))
+	if (given->needs_all_cpus && capture_target_is_of_threads(target))
 		return error_new(ERROR_USAGE,
 				 "it records the whole system, and --pid chooses when reading; "
 				 "for the waits of one process, use `record --off-cpu -p`");
 	options->notifier = console_notifier();
 	options->no_inherit |= target->tids && !target->pids;
 	target->all_cpus |=
-		given->needs_all_cpus || (!has_command && !target->pids && !target->tids);
+		given->needs_all_cpus || (!has_command && !capture_target_is_of_threads(target));
 	TRY(sample_flags_parse(&given->sample, options->off_cpu, &options->sample));
 	if (given->ring_size)
 		TRY(capture_parse_ring_size(given->ring_size, options));

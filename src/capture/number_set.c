@@ -65,6 +65,16 @@ struct error *number_set_add_directory(const char *path, struct number_set *numb
 	return NULL;
 }
 
+struct error *number_set_add(struct number_set *numbers, int32_t number)
+{
+	bool is_highest = !numbers->list.count || number > *vec_last(&numbers->list);
+
+	TRY(vec_push(&numbers->list, number));
+	if (!is_highest)
+		sort_and_drop_repeats(numbers);
+	return NULL;
+}
+
 bool number_set_contains(const struct number_set *numbers, int32_t number)
 {
 	return numbers->list.count && bsearch(&number, numbers->list.items, numbers->list.count,

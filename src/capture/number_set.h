@@ -17,4 +17,5 @@ MUST_CHECK struct error *number_set_parse(const char *text, const char *what,
 					  struct number_set *numbers);
 /* Adds the entries of a directory whose names are numbers, such as the pids in /proc. */
 MUST_CHECK struct error *number_set_add_directory(const char *path, struct number_set *numbers);
+MUST_CHECK struct error *number_set_add(struct number_set *numbers, int32_t number);
 bool number_set_contains(const struct number_set *numbers, int32_t number);

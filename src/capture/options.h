@@ -14,7 +14,9 @@
 struct capture_target {
 	const char *pids; /* with all their threads */
 	const char *tids;
-	const char *cpus; /* without pids or tids, all that runs on these CPUs */
+	const char *user;   /* a name or a number; stands for the pids of this user's processes */
+	bool with_children; /* the processes stand for their living descendants too */
+	const char *cpus;   /* without pids or tids, all that runs on these CPUs */
 	bool all_cpus;
 	/*
 	 * A child that has yet to call exec. If no other target is given, this child is the target,
@@ -22,6 +24,11 @@ struct capture_target {
 	 */
 	int32_t command_pid;
 };
+
+static inline bool capture_target_is_of_threads(const struct capture_target *target)
+{
+	return target->pids || target->tids || target->user;
+}
 
 /* One -e, with the flags that follow it. */
 struct capture_event {

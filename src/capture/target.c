@@ -1,5 +1,6 @@
 #include "capture/target.h"
 
+#include <pwd.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -40,18 +41,101 @@ static struct error *check_running(const struct number_set *ids, const char *wha
 	return NULL;
 }
 
-static struct error *find_threads(const struct capture_target *wanted, struct number_set *threads)
+struct listed_process {
+	int32_t pid, parent_pid;
+	uid_t user;
+};
+
+struct process_list {
+	VEC(struct listed_process) list;
+};
+
+static uid_t effective_user(const struct kernel_setting *status)
 {
+	struct slice ids = slice_of(status->text);
+	uint64_t real, effective;
+
+	return slice_skip_past(&ids, "\nUid:\t") && scan_decimal(&ids, &real) &&
+			       scan_decimal(&ids, &effective)
+		       ? (uid_t)effective
+		       : (uid_t)-1;
+}
+
+/* Lists every process but this one, whose samples would only beget more. */
+static struct error *list_processes(struct process_list *processes)
+{
+	AUTO(vec_free) struct number_set pids = { 0 };
+	struct kernel_setting status;
+
+	TRY(number_set_add_directory("/proc", &pids));
+	vec_for_each(pid, &pids.list)
+		if (*pid != getpid() && kernel_setting_read(&status, NULL, "/proc/%d/status", *pid))
+			TRY(vec_push(&processes->list,
+				     (struct listed_process){
+					     *pid, kernel_setting_field(&status, "\nPPid:"),
+					     effective_user(&status) }));
+	return NULL;
+}
+
+static struct error *add_processes_of(const char *user, const struct process_list *processes,
+				      struct number_set *pids)
+{
+	struct passwd entry, *found = NULL;
+	char strings[16 * KIB];
+	uint64_t id;
+
+	getpwnam_r(user, &entry, strings, sizeof(strings), &found);
+	if (found)
+		id = found->pw_uid;
+	else if (!slice_to_number(slice_of(user), &id))
+		return error_new(ERROR_USAGE, "there is no user '%s'", user);
+	vec_for_each(process, &processes->list)
+		if (process->user == id)
+			TRY(vec_push(&pids->list, process->pid));
+	return pids->list.count ? NULL : error_new(ERROR_NOT_FOUND, "%s has no process", user);
+}
+
+static bool is_child_of(const struct listed_process *process, const struct number_set *pids)
+{
+	return number_set_contains(pids, process->parent_pid) &&
+	       !number_set_contains(pids, process->pid);
+}
+
+static struct error *add_descendants(const struct process_list *processes, struct number_set *pids)
+{
+	for (size_t before = 0; before < pids->list.count;) {
+		before = pids->list.count;
+		vec_for_each(process, &processes->list)
+			if (is_child_of(process, pids))
+				TRY(number_set_add(pids, process->pid));
+	}
+	return NULL;
+}
+
+static struct error *find_threads(const struct capture_target *wanted,
+				  struct resolved_target *target)
+{
+	AUTO(vec_free) struct process_list processes = { 0 };
 	AUTO(vec_free) struct number_set pids = { 0 };
 
 	if (wanted->tids)
-		TRY(number_set_parse(wanted->tids, "threads", threads));
+		TRY(number_set_parse(wanted->tids, "threads", &target->threads));
 	if (wanted->pids)
 		TRY(number_set_parse(wanted->pids, "processes", &pids));
-	TRY(check_running(threads, "thread"));
+	TRY(check_running(&target->threads, "thread"));
 	TRY(check_running(&pids, "process"));
+	if (wanted->pids || wanted->user)
+		TRY(list_processes(&processes));
+	if (wanted->user)
+		TRY(add_processes_of(wanted->user, &processes, &pids));
+	if (wanted->with_children)
+		TRY(add_descendants(&processes, &pids));
+	vec_for_each(process, &processes.list)
+		target->children_left_out += is_child_of(process, &pids);
+	target->is_best_effort = wanted->user || wanted->with_children;
+	/* A process may have ended since it was found. */
 	vec_for_each(pid, &pids.list)
-		TRY(process_threads(*pid, threads));
+		TRY(error_tolerate(process_threads(*pid, &target->threads)));
 	return NULL;
 }
 
@@ -59,9 +143,13 @@ struct error *target_resolve(const struct capture_target *wanted, struct resolve
 {
 	*target = (struct resolved_target){ .kind = TARGET_THREADS };
 	TRY(find_cpus(wanted->cpus, target));
-	if (wanted->pids || wanted->tids)
-		return wanted->all_cpus ? error_new(ERROR_USAGE, "-a cannot go with -p or -t")
-					: find_threads(wanted, &target->threads);
+	if (wanted->user && (wanted->pids || wanted->tids))
+		return error_new(ERROR_USAGE, "-u cannot go with -p or -t");
+	if (wanted->with_children && !wanted->pids && !wanted->user)
+		return error_new(ERROR_USAGE, "--with-children needs -p or -u");
+	if (capture_target_is_of_threads(wanted))
+		return wanted->all_cpus ? error_new(ERROR_USAGE, "-a cannot go with -p, -t or -u")
+					: find_threads(wanted, target);
 	if (wanted->all_cpus || wanted->cpus) {
 		target->kind = TARGET_CPUS;
 		return vec_push(&target->threads.list, ANY_THREAD);

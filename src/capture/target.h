@@ -18,6 +18,8 @@ struct resolved_target {
 	enum target_kind kind;
 	struct number_set threads; /* for TARGET_CPUS, ANY_THREAD alone */
 	struct number_set cpus, online_cpus;
+	size_t children_left_out; /* those that the processes had, if they were not asked for */
+	bool is_best_effort;	  /* the user did not name each thread, so some may refuse */
 };
 
 /* Free `target` even after a failure. */
