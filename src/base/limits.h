@@ -37,9 +37,11 @@
 #define LIMIT_TRACEPOINT_FIELDS 256	    /* in one */
 #define LIMIT_TRACEPOINT_NESTING 128	    /* parentheses, casts and calls within each other */
 #define LIMIT_TRACEPOINT_OPERATORS 4096	    /* in all its expressions */
-#define LIMIT_FILTER 4095	  /* bytes of a filter on their fields, as in the kernel */
-#define LIMIT_TIME_SLICES 1000000 /* that one wait is cut into */
-#define LIMIT_JOBS 256		  /* threads */
+#define LIMIT_FILTER 4095	   /* bytes of a filter on their fields, as in the kernel */
+#define LIMIT_TIME_SLICES 1000000  /* that one wait is cut into */
+#define LIMIT_PROBE_SITES 256	   /* instructions that one probe is put on */
+#define LIMIT_PROBED_THREADS 65536 /* that a probe follows at one time */
+#define LIMIT_JOBS 256		   /* threads */
 
 /* What a data set takes, and what an export holds of one recording; see dataset/shipment.h. */
 #define LIMIT_LABELS 32
