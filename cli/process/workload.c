@@ -19,6 +19,26 @@ enum {
 
 static volatile sig_atomic_t running_pid; /* read by the signal handler */
 
+static struct {
+	bool is_kept;
+	sigset_t blocked;
+	struct rlimit descriptors;
+} inheritance;
+
+void workload_keep_inheritance(void)
+{
+	inheritance.is_kept = sigprocmask(SIG_BLOCK, NULL, &inheritance.blocked) == 0 &&
+			      getrlimit(RLIMIT_NOFILE, &inheritance.descriptors) == 0;
+}
+
+static void restore_inheritance(void)
+{
+	signal(SIGPIPE, SIG_DFL);
+	signal(SIGXFSZ, SIG_DFL);
+	setrlimit(RLIMIT_NOFILE, &inheritance.descriptors);
+	sigprocmask(SIG_SETMASK, &inheritance.blocked, NULL);
+}
+
 /* A successful exec closes the channel; a failed one sends its errno. */
 static _Noreturn void run_child(char **command, bool needs_stdout, int channel)
 {
@@ -28,6 +48,8 @@ static _Noreturn void run_child(char **command, bool needs_stdout, int channel)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	if (read(channel, &go, 1) != 1)
 		_exit(CANNOT_EXECUTE);
+	if (inheritance.is_kept)
+		restore_inheritance();
 	execvp(command[0], command);
 
 	int errnum = errno;
@@ -63,7 +85,8 @@ static bool reap(struct workload *workload, int flags)
 {
 	int status;
 
-	if (workload->pid && waitpid(workload->pid, &status, flags) == workload->pid) {
+	if (workload->pid &&
+	    wait4(workload->pid, &status, flags, &workload->usage) == workload->pid) {
 		running_pid = workload->pid = 0;
 		workload->status = WIFSIGNALED(status) ? KILLED_BY_SIGNAL + WTERMSIG(status)
 						       : WEXITSTATUS(status);

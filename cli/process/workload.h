@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "base/error.h"
@@ -11,10 +12,17 @@
 /* A zeroed workload stands for a recording without a command. */
 struct workload {
 	const char *name;
-	pid_t pid;   /* 0 once the child has been reaped */
-	int channel; /* the socket to the child; 0 once it has been released */
-	int status;  /* the exit status as a shell gives it, once reaped */
+	pid_t pid;	     /* 0 once the child has been reaped */
+	int channel;	     /* the socket to the child; 0 once it has been released */
+	int status;	     /* the exit status as a shell gives it, once reaped */
+	struct rusage usage; /* of the child and the children that it waited for, once reaped */
 };
+
+/*
+ * Makes later commands start with the signal mask and the descriptor limit that this process has
+ * now. A verb that forks after it has changed them calls this first.
+ */
+void workload_keep_inheritance(void);
 
 /*
  * Forks the child, which waits for workload_release(). Set `needs_stdout` if the recording goes to
