@@ -33,9 +33,23 @@ static struct error *list_events(const struct capture_flags *given, struct captu
 	return NULL;
 }
 
+/* Each -G goes on with the events that the last one left. */
+static struct error *join_cgroups(const struct strings *given, struct capture_options *options)
+{
+	AUTO(text_free) struct text all = { 0 };
+
+	vec_for_each(names, &given->list)
+		text_printf(&all, "%s%s", names == given->list.items ? "" : ",", *names);
+	TRY(text_error(&all));
+	if (all.size)
+		options->cgroups = TRY_ALLOC(strdup(text_string(&all)));
+	return NULL;
+}
+
 void capture_options_free(struct capture_options *options)
 {
 	free((void *)options->events);
+	free((void *)options->cgroups);
 }
 
 struct error *capture_flags_parse(const struct capture_flags *given, bool has_command,
@@ -45,14 +59,15 @@ struct error *capture_flags_parse(const struct capture_flags *given, bool has_co
 
 	*options = given->options;
 	TRY(list_events(given, options));
+	TRY(join_cgroups(&given->cgroups, options));
 	if (given->needs_all_cpus && capture_target_is_of_threads(target))
 		return error_new(ERROR_USAGE,
 				 "it records the whole system, and --pid chooses when reading; "
 				 "for the waits of one process, use `record --off-cpu -p`");
 	options->notifier = console_notifier();
 	options->no_inherit |= target->tids && !target->pids;
-	target->all_cpus |=
-		given->needs_all_cpus || (!has_command && !capture_target_is_of_threads(target));
+	target->all_cpus |= given->needs_all_cpus || ((!has_command || options->cgroups) &&
+						      !capture_target_is_of_threads(target));
 	TRY(sample_flags_parse(&given->sample, options->off_cpu, &options->sample));
 	if (given->ring_size)
 		TRY(capture_parse_ring_size(given->ring_size, options));

@@ -8,6 +8,7 @@ struct capture_flags {
 	struct capture_options options; /* the flags that need no further parsing */
 	struct flag_steps events;	/* -e, and the --filter and --exclude-perf that follow it */
 	struct sample_flags sample;
+	struct strings cgroups;
 	const char *ring_size, *clock;
 
 	const char *preset;  /* the verb's own tracepoints */

@@ -19,7 +19,6 @@ struct record_flags {
 	const char *output, *cache;
 	bool kcore, no_cache;
 	unsigned compression_level;
-	bool times, ids_in_maps, all_ids; /* perf's switches for what perfsym always records */
 };
 
 #define OPTION(member) offsetof(struct record_flags, member)
@@ -48,8 +47,11 @@ static const struct flag flags[] = {
 	  "sample the whole system (the default without a command)" },
 	{ 'C', "cpu", FLAG_STRING, CAPTURE(options.target.cpus), "CPUS",
 	  "sample these CPUs, such as 0,2-3" },
+	{ 'G', "cgroup", FLAG_LIST, CAPTURE(cgroups), "CGROUPS",
+	  "sample one cgroup, or one for each event in turn; implies -a" },
 	{ 'i', "no-inherit", FLAG_BOOL, CAPTURE(options.no_inherit), NULL,
 	  "leave out new threads and children" },
+	{ 0, "per-thread", FLAG_BOOL, CAPTURE(options.no_inherit), NULL, NULL },
 	{ 0, "all-user", FLAG_BOOL, CAPTURE(options.all_user), NULL, "sample user mode only" },
 	{ 0, "all-kernel", FLAG_BOOL, CAPTURE(options.all_kernel), NULL, "sample the kernel only" },
 
@@ -59,11 +61,6 @@ static const struct flag flags[] = {
 	  "record context switches" },
 	{ 'k', "clockid", FLAG_STRING, CAPTURE(clock), "CLOCK",
 	  "time samples by mono (the default), raw, real, boot or tai" },
-	{ 'T', "timestamp", FLAG_BOOL, OPTION(times), NULL, "record times; always on" },
-	{ 0, "buildid-mmap", FLAG_BOOL, OPTION(ids_in_maps), NULL,
-	  "put build-ids in maps; always on" },
-	{ 0, "buildid-all", FLAG_BOOL, OPTION(all_ids), NULL,
-	  "record the build-id of every object; always on" },
 
 	{ 0, "guest", FLAG_BOOL, CAPTURE(options.guest), NULL, "sample KVM guests too" },
 	{ 0, "no-host", FLAG_BOOL, CAPTURE(options.no_host), NULL,
@@ -165,8 +162,6 @@ static struct error *run_record(struct invocation *invocation)
 	if (given->compression_level > MAX_COMPRESSION_LEVEL)
 		return error_new(ERROR_USAGE, "the highest compression level is %d",
 				 MAX_COMPRESSION_LEVEL);
-	if (!given->times || !given->ids_in_maps || !given->all_ids)
-		return error_new(ERROR_USAGE, "times and build-ids cannot be turned off");
 	TRY(capture_flags_parse(&given->capture, invocation->argument_count, &capture));
 	options.capture = capture;
 	if (!given->no_cache)
@@ -193,27 +188,12 @@ static struct error *run_record(struct invocation *invocation)
 	return error;
 }
 
-#define ALWAYS_ON .times = true, .ids_in_maps = true, .all_ids = true
-
-static const char unsupported[] =
-	"-b --branch-any -j --branch-filter -B --no-buildid -D --delay -G --cgroup -I "
-	"--intr-regs --user-regs -n --no-samples -P --period -R --raw-samples -r "
-	"--realtime -S --snapshot -s --stat -u --uid -W --weight --affinity --aio "
-	"--all-cgroups --aux-sample --code-page-size --control --data-page-size "
-	"--dry-run --kernel-callchains --user-callchains "
-	"--max-size --mmap-flush --namespaces --no-buffering --off-cpu-thresh --overwrite "
-	"--per-thread --phys-data --running-time --strict-freq --switch-output --synth "
-	"--tail-synthesize --threads --timestamp-filename --transaction --clang-opt "
-	"--clang-path --debuginfod --group --no-bpf-event --num-thread-synthesize "
-	"--switch-output-event --switch-max-files --sample-identifier "
-	"--timestamp-boundary --vmlinux --setup-filter --proc-map-timeout";
-
 /* What `record` has in common with the verbs that only add events to it. */
-#define RECORDING_VERB(...)                                                        \
-	.synopsis = "[COMMAND [ARGUMENT...]]", .flags = flags,                     \
-	.options_size = sizeof(struct record_flags),                               \
-	.default_options = &(const struct record_flags){ __VA_ARGS__, ALWAYS_ON }, \
-	.unsupported = unsupported, .takes_command = true, .run = run_record
+#define RECORDING_VERB(...)                                                                    \
+	.synopsis = "[COMMAND [ARGUMENT...]]", .flags = flags,                                 \
+	.options_size = sizeof(struct record_flags),                                           \
+	.default_options = &(const struct record_flags){ __VA_ARGS__ }, .takes_command = true, \
+	.run = run_record
 
 static const struct verb_example examples[] = {
 	{ "perfsym record -g ./server --bench", "profile a command, with call graphs" },

@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "capture/event_filter.h"
 #include "capture/open_failure.h"
 
 #define RING_SIZE (1 * MIB)
@@ -35,62 +36,52 @@ static int leader_fd(const struct cpu_counters *cpu, size_t first, const struct 
 	return -1;
 }
 
-/* In a pid namespace our id in payloads is not known, so only the capture leaves our hits out. */
-static struct error *set_filter(const struct event_request *request, int fd)
+static struct error *explain_refusal(const struct event *event, int32_t thread)
 {
-	AUTO(text_free) struct text filter = { 0 };
+	struct open_failure failure = { errno, event->name, &event->attr, thread };
+	struct perf_permissions permissions = perf_permissions_read();
 
-	if (request->excludes_self && !is_in_pid_namespace())
-		text_printf(&filter, "common_pid != %d%s", getpid(), request->filter ? " && " : "");
-	/* The kernel reads a function's name up to the next space. */
-	if (request->filter)
-		text_printf(&filter, "( %s )", request->filter);
-	if (!filter.size || filter.failed ||
-	    ioctl(fd, PERF_EVENT_IOC_SET_FILTER, text_string(&filter)) == 0)
-		return text_error(&filter);
-	return error_system(errno, "--filter: the kernel refuses '%s' for %s",
-			    request->filter ?: filter.data, request->name);
+	return open_failure_explain(&failure, &permissions);
 }
 
-/* Opens the events that belong on this CPU. A thread that has just ended is left out. */
-static struct error *open_thread(const struct capture_plan *plan, struct recording_info *info,
-				 const struct number_set *event_cpus, int32_t thread,
-				 int32_t cpu_number, struct cpu_counters *cpu)
+static struct error *add_counter(struct recording_info *info, const struct event_request *request,
+				 struct event *event, int fd, struct cpu_counters *cpu)
+{
+	uint64_t id;
+
+	cpu->counters.items[cpu->counters.count++] = (struct counter_fd){ fd, event };
+	if (ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
+		return error_system(errno, "cannot identify %s", event->name);
+	TRY(recording_add_event_id(info, event, id));
+	return event_filter_set(request, fd);
+}
+
+/* Opens the events that belong in this place. A thread that has just ended is left out. */
+static struct error *open_place(const struct capture_plan *plan, struct recording_info *info,
+				const struct number_set *event_cpus, struct event_place place,
+				struct cpu_counters *cpu)
 {
 	size_t first = cpu->counters.count;
 
-	TRY(vec_reserve(&cpu->counters, info->events.count));
 	for (size_t i = 0; i < info->events.count; i++) {
 		struct event *event = info->events.items[i];
 		const struct event_request *request = &plan->events.requests.items[i];
-		uint64_t id;
+		size_t sites = event_request_site_count(request);
 
-		if (capture_plan_is_of_cpus(plan, request) != (thread == ANY_THREAD) ||
-		    !number_set_contains(&event_cpus[i], cpu_number) ||
-		    !number_set_contains(&event_cpus[event->leader->index], cpu_number))
+		if (capture_plan_is_of_cpus(plan, request) != (place.thread == ANY_THREAD) ||
+		    !number_set_contains(&event_cpus[i], place.cpu) ||
+		    !number_set_contains(&event_cpus[event->leader->index], place.cpu))
 			continue;
+		place.cgroup_fd = capture_plan_cgroup_fd(plan, event->leader->index);
+		TRY(vec_reserve(&cpu->counters, sites));
+		for (size_t site = 0; site < sites; site++) {
+			int fd = event_request_open(request, site, place,
+						    leader_fd(cpu, first, event));
 
-		int fd = perf_event_open(&event->attr, thread, cpu_number,
-					 leader_fd(cpu, first, event));
-
-		if (fd < 0 && errno == ESRCH)
-			return NULL;
-		if (fd < 0) {
-			struct open_failure failure = {
-				.errnum = errno,
-				.name = event->name,
-				.attr = &event->attr,
-				.thread = thread,
-			};
-			struct perf_permissions permissions = perf_permissions_read();
-
-			return open_failure_explain(&failure, &permissions);
+			if (fd < 0)
+				return errno == ESRCH ? NULL : explain_refusal(event, place.thread);
+			TRY(add_counter(info, request, event, fd, cpu));
 		}
-		cpu->counters.items[cpu->counters.count++] = (struct counter_fd){ fd, event };
-		if (ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
-			return error_system(errno, "cannot identify %s", event->name);
-		TRY(recording_add_event_id(info, event, id));
-		TRY(set_filter(request, fd));
 	}
 	return NULL;
 }
@@ -119,15 +110,17 @@ static struct error *open_all(const struct capture_plan *plan, struct recording_
 	TRY(vec_resize(&counters->cpus, online->list.count));
 	vec_for_each(thread, &plan->target.threads.list)
 		for (size_t i = 0; i < online->list.count; i++)
-			TRY(open_thread(plan, info, cpus.list.items, *thread, online->list.items[i],
-					&counters->cpus.items[i]));
+			TRY(open_place(plan, info, cpus.list.items,
+				       (struct event_place){ *thread, online->list.items[i] },
+				       &counters->cpus.items[i]));
 	for (size_t i = 0; i < online->list.count; i++) {
 		struct cpu_counters *cpu = &counters->cpus.items[i];
 
 		cpu->of_target = cpu->counters.count;
 		if (plan->target.kind != TARGET_CPUS)
-			TRY(open_thread(plan, info, cpus.list.items, ANY_THREAD,
-					online->list.items[i], cpu));
+			TRY(open_place(plan, info, cpus.list.items,
+				       (struct event_place){ ANY_THREAD, online->list.items[i] },
+				       cpu));
 	}
 	return counters->tracking_event->ids.count
 		       ? NULL
@@ -161,10 +154,11 @@ static struct error *make_rings(const struct capture_plan *plan,
 		      : is_busy				   ? BUSY_RING_SIZE
 							   : RING_SIZE;
 	size_t share = MIN(size, ALL_RINGS_SIZE / counters->cpus.count) / (size_t)getpagesize();
-	size_t wanted = options->ring_pages ?: share, pages = 1;
+	size_t pages = 1;
 	int errnum;
 
-	while (pages < wanted)
+	/* The user's size is a least one, and our share of the total is a most. */
+	while (options->ring_pages ? pages < options->ring_pages : 2 * pages <= share)
 		pages *= 2;
 	while ((errnum = map_rings(counters, pages)) && !options->ring_pages && pages > 1)
 		pages /= 2;

@@ -2,6 +2,7 @@ sources += files(
   'cgroup.c',
   'counters.c',
   'event_clock.c',
+  'event_filter.c',
   'event_list.c',
   'generic_events.c',
   'negotiate.c',

@@ -42,6 +42,7 @@ struct capture_options {
 	struct capture_target target;
 	const struct capture_event *events;
 	size_t event_count;
+	const char *cgroups; /* see cgroup_of_event(); the target must be of CPUs */
 
 	struct sample_options sample;
 	uint32_t ring_pages; /* for each CPU; rounded up to a power of two */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "capture/event_filter.h"
 #include "capture/negotiate.h"
 #include "capture/off_cpu_events.h"
 #include "capture/open_failure.h"
@@ -79,6 +80,13 @@ static void set_tracking(const struct capture_options *options, const struct cap
 			 perf_event_is_known((struct perf_event_attr){ .build_id = true });
 }
 
+int capture_plan_cgroup_fd(const struct capture_plan *plan, size_t event)
+{
+	const struct open_cgroup *cgroup = cgroup_of_event(&plan->cgroups, event);
+
+	return cgroup && event < plan->chosen_count ? cgroup->fd : 0;
+}
+
 struct error *capture_plan_cpus(const struct capture_plan *plan,
 				const struct event_request *request, struct number_set *cpus)
 {
@@ -132,6 +140,8 @@ static struct error *choose_tracking_event(struct capture_plan *plan)
 
 static struct error *settle_events(const struct capture_options *options, struct capture_plan *plan)
 {
+	plan->chosen_count = plan->events.requests.count;
+	TRY(cgroup_list_check(&plan->cgroups, plan->chosen_count));
 	if (options->off_cpu)
 		TRY(off_cpu_events_add(plan));
 	TRY(choose_tracking_event(plan));
@@ -187,6 +197,12 @@ static struct error *check_options(const struct capture_options *options)
 		return error_new(
 			ERROR_USAGE,
 			"--off-cpu cannot go with -C: time on another CPU would pass for a wait");
+	if (options->cgroups && capture_target_is_of_threads(&options->target))
+		return error_new(ERROR_USAGE, "-G cannot go with -p, -t or -u");
+	if (options->cgroups && options->off_cpu)
+		return error_new(ERROR_USAGE,
+				 "--off-cpu cannot go with -G; name the cgroup's first "
+				 "process with -p and --with-children");
 	if (options->all_user && options->all_kernel)
 		return error_new(ERROR_USAGE, "--all-user cannot go with --all-kernel");
 	return NULL;
@@ -211,6 +227,7 @@ static void sum_up(const struct capture_options *options, struct capture_plan *p
 		notify(options->notifier, NOTICE_NOTE,
 		       "sampling user mode only; for the kernel too, run as root or run: "
 		       "sudo sysctl kernel.perf_event_paranoid=1");
+	target_explain(&plan->target, options->notifier);
 	off_cpu_events_explain(plan, options->notifier);
 }
 
@@ -240,27 +257,6 @@ static void plan_code_watcher(struct capture_plan *plan)
 	tracking_event->text_poke = watcher->text_poke;
 }
 
-static struct error *add_events(const struct capture_event *given, struct event_list *events)
-{
-	size_t first = events->requests.count;
-
-	TRY(event_list_parse(events, given->list));
-	for (size_t i = first; i < events->requests.count; i++) {
-		struct event_request *request = &events->requests.items[i];
-
-		if ((given->filter || given->excludes_self) &&
-		    request->attr.type != PERF_TYPE_TRACEPOINT)
-			return error_new(
-				ERROR_USAGE, "%s must follow -e TRACEPOINT, and %s is none",
-				given->filter ? "--filter" : "--exclude-perf", request->name);
-		request->filter = given->filter;
-		request->excludes_self = given->excludes_self;
-		if (given->has_every_hit)
-			request->attr.sample_period = 1;
-	}
-	return NULL;
-}
-
 struct error *capture_plan_make(const struct capture_options *options, struct capture_plan *plan)
 {
 	*plan = (struct capture_plan){
@@ -269,8 +265,10 @@ struct error *capture_plan_make(const struct capture_options *options, struct ca
 	};
 	TRY(check_options(options));
 	TRY(target_resolve(&options->target, &plan->target));
+	if (options->cgroups)
+		TRY(cgroup_list_open(options->cgroups, &plan->cgroups));
 	for (size_t i = 0; i < options->event_count; i++)
-		TRY(add_events(&options->events[i], &plan->events));
+		TRY(capture_event_parse(&options->events[i], &plan->events));
 	TRY(options->event_count ? settle_events(options, plan)
 				 : settle_default_event(options, plan));
 	plan->copies_stacks = copies_stacks(plan, 1);
@@ -299,5 +297,6 @@ bool capture_plan_fit_stacks(struct capture_plan *plan, const struct capture_opt
 void capture_plan_free(struct capture_plan *plan)
 {
 	resolved_target_free(&plan->target);
+	cgroup_list_close(&plan->cgroups);
 	event_list_free(&plan->events);
 }

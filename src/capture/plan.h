@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "capture/cgroup.h"
 #include "capture/event_clock.h"
 #include "capture/event_list.h"
 #include "capture/open.h"
@@ -22,6 +23,9 @@ enum off_cpu_level {
 struct capture_plan {
 	struct resolved_target target;
 	struct event_list events; /* with complete attributes */
+	size_t chosen_count; /* of the leading events, which the user chose; the others serve them
+			      */
+	struct cgroup_list cgroups;
 	size_t tracking_event; /* index of the event that reports mmaps, comms, forks and exits */
 	struct event_clock clock;
 	uint64_t max_frequency;
@@ -53,6 +57,9 @@ bool capture_plan_fit_stacks(struct capture_plan *plan, const struct capture_opt
 MUST_CHECK struct error *capture_plan_cpus(const struct capture_plan *plan,
 					   const struct event_request *request,
 					   struct number_set *cpus);
+
+/* Returns the descriptor of the cgroup that the event is confined to, or 0. */
+int capture_plan_cgroup_fd(const struct capture_plan *plan, size_t event);
 
 /* Whether the event is opened on whole CPUs, and not on the target's threads. */
 static inline bool capture_plan_is_of_cpus(const struct capture_plan *plan,

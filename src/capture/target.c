@@ -1,10 +1,12 @@
 #include "capture/target.h"
 
+#include <errno.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "capture/open.h"
 #include "capture/settings.h"
 
 struct error *process_threads(int32_t pid, struct number_set *threads)
@@ -61,7 +63,7 @@ static uid_t effective_user(const struct kernel_setting *status)
 		       : (uid_t)-1;
 }
 
-/* Lists every process but this one, whose samples would only beget more. */
+/* Lists every process but this one. */
 static struct error *list_processes(struct process_list *processes)
 {
 	AUTO(vec_free) struct number_set pids = { 0 };
@@ -112,6 +114,21 @@ static struct error *add_descendants(const struct process_list *processes, struc
 	return NULL;
 }
 
+/* A set-uid program such as ssh-agent is its user's, but refuses. If all do, opening says why. */
+static void drop_forbidden(struct number_set *pids, struct resolved_target *target)
+{
+	struct perf_event_attr harmless = event_request_dummy(NULL).attr;
+	size_t kept = 0;
+
+	vec_for_each(pid, &pids->list)
+		if (perf_event_can_open(&harmless, *pid, -1) || errno != EACCES)
+			pids->list.items[kept++] = *pid;
+	if (!kept)
+		return;
+	target->forbidden = pids->list.count - kept;
+	pids->list.count = kept;
+}
+
 static struct error *find_threads(const struct capture_target *wanted,
 				  struct resolved_target *target)
 {
@@ -132,7 +149,8 @@ static struct error *find_threads(const struct capture_target *wanted,
 		TRY(add_descendants(&processes, &pids));
 	vec_for_each(process, &processes.list)
 		target->children_left_out += is_child_of(process, &pids);
-	target->is_best_effort = wanted->user || wanted->with_children;
+	if (wanted->user || wanted->with_children)
+		drop_forbidden(&pids, target);
 	/* A process may have ended since it was found. */
 	vec_for_each(pid, &pids.list)
 		TRY(error_tolerate(process_threads(*pid, &target->threads)));
@@ -158,6 +176,20 @@ struct error *target_resolve(const struct capture_target *wanted, struct resolve
 		return process_threads(getpid(), &target->threads);
 	target->kind = TARGET_COMMAND;
 	return vec_push(&target->threads.list, wanted->command_pid);
+}
+
+void target_explain(const struct resolved_target *target, const struct notifier *notifier)
+{
+	if (target->children_left_out)
+		notify(notifier, NOTICE_NOTE,
+		       "child processes that run already are left out (%zu); to include them, add "
+		       "--with-children",
+		       target->children_left_out);
+	if (target->forbidden)
+		notify(notifier, NOTICE_WARNING,
+		       "processes that this user may not trace are left out (%zu); run as root or "
+		       "with CAP_PERFMON",
+		       target->forbidden);
 }
 
 void resolved_target_free(struct resolved_target *target)

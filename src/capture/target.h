@@ -19,13 +19,16 @@ struct resolved_target {
 	struct number_set threads; /* for TARGET_CPUS, ANY_THREAD alone */
 	struct number_set cpus, online_cpus;
 	size_t children_left_out; /* those that the processes had, if they were not asked for */
-	bool is_best_effort;	  /* the user did not name each thread, so some may refuse */
+	size_t forbidden; /* processes of the user or among the children that may not be sampled */
 };
 
 /* Free `target` even after a failure. */
 MUST_CHECK struct error *target_resolve(const struct capture_target *wanted,
 					struct resolved_target *target);
 void resolved_target_free(struct resolved_target *target);
+
+/* Tells which processes the user may have meant, and does not get. */
+void target_explain(const struct resolved_target *target, const struct notifier *notifier);
 
 /* Adds the threads of a process. */
 MUST_CHECK struct error *process_threads(int32_t pid, struct number_set *threads);
