@@ -42,8 +42,12 @@ static void emit(struct gate_program *program, uint8_t code, uint8_t to, uint8_t
 		 int16_t offset, int32_t value)
 {
 	assert(program->count < ARRAY_SIZE(program->code));
-	program->code[program->count++] =
-		(struct bpf_insn){ code, to & 0xf, from & 0xf, offset, value };
+
+	struct bpf_insn *instruction = &program->code[program->count++];
+
+	*instruction = (struct bpf_insn){ code, .off = offset, .imm = value };
+	instruction->dst_reg = to & 0xfU;
+	instruction->src_reg = from & 0xfU;
 }
 
 static void emit_constant(struct gate_program *program, uint8_t to, uint8_t kind, uint64_t value)
