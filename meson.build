@@ -61,6 +61,9 @@ dependencies = [
   cc.find_library('m'),
 ]
 
+# libpfm4 is loaded at run time, so a build needs only its header.
+cc.has_header('perfmon/pfmlib_perf_event.h', required: true)
+
 includes = include_directories('src', 'include', '.')
 
 subdir('src')

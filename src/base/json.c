@@ -18,7 +18,7 @@ static void put_escaped(struct text *text, const char *safe)
 	}
 }
 
-static void put_quoted(struct text *text, const char *string)
+void json_put_string(struct text *text, const char *string)
 {
 	AUTO(text_free) struct text safe = { 0 };
 
@@ -37,7 +37,7 @@ static struct text *begin_value(struct json *json, const char *key)
 	if (json->needs_comma)
 		text_put_char(json->text, ',');
 	if (key) {
-		put_quoted(json->text, key);
+		json_put_string(json->text, key);
 		text_put_char(json->text, ':');
 	}
 	json->needs_comma = true;
@@ -71,7 +71,7 @@ void json_end_array(struct json *json)
 void json_string(struct json *json, const char *key, const char *value)
 {
 	if (value)
-		put_quoted(begin_value(json, key), value);
+		json_put_string(begin_value(json, key), value);
 	else
 		json_null(json, key);
 }

@@ -3,6 +3,9 @@
 
 #include "base/text.h"
 
+/* Appends a quoted string, for a format that has a layout of its own. */
+void json_put_string(struct text *text, const char *string);
+
 struct json {
 	struct text *text;
 	bool needs_comma;

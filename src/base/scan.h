@@ -59,6 +59,12 @@ static inline bool slice_is(struct slice slice, const char *string)
 	return slices_equal(slice, slice_of(string));
 }
 
+static inline bool slice_is_caseless(struct slice slice, const char *string)
+{
+	return slice.size == strlen(string) &&
+	       (!slice.size || strncasecmp(slice.data, string, slice.size) == 0);
+}
+
 static inline bool slice_starts_with(struct slice slice, const char *prefix)
 {
 	return slice.size >= strlen(prefix) && memcmp(slice.data, prefix, strlen(prefix)) == 0;

@@ -2,50 +2,82 @@
 
 #include "recording/event_name.h"
 
-static struct slice usual_spelling(struct slice name)
-{
-	static const char *const aliases[][2] = {
-		{ "cpu-cycles", "cycles" },
-		{ "branch-instructions", "branches" },
-		{ "idle-cycles-frontend", "stalled-cycles-frontend" },
-		{ "idle-cycles-backend", "stalled-cycles-backend" },
-		{ "faults", "page-faults" },
-		{ "cs", "context-switches" },
-		{ "migrations", "cpu-migrations" },
-	};
+#define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
+#define SOFTWARE(name) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name
 
-	for (size_t i = 0; i < ARRAY_SIZE(aliases); i++)
-		if (slice_is(name, aliases[i][0]))
-			return slice_of(aliases[i][1]);
-	return name;
+const struct generic_event generic_events[] = {
+	{ HARDWARE(BRANCH_INSTRUCTIONS), "branch-instructions", "branches", "Branches retired" },
+	{ HARDWARE(BRANCH_MISSES), "branch-misses", NULL, "Branches that were mispredicted" },
+	{ HARDWARE(BUS_CYCLES), "bus-cycles", NULL, "Cycles of the bus clock" },
+	{ HARDWARE(CACHE_MISSES), "cache-misses", NULL, "Misses, as a rule in the last cache" },
+	{ HARDWARE(CACHE_REFERENCES), "cache-references", NULL,
+	  "Accesses, as a rule to the last cache" },
+	{ HARDWARE(CPU_CYCLES), "cpu-cycles", "cycles", "Cycles of a core that is not halted" },
+	{ HARDWARE(INSTRUCTIONS), "instructions", NULL, "Instructions retired" },
+	{ HARDWARE(REF_CPU_CYCLES), "ref-cycles", NULL, "Cycles at the nominal frequency" },
+	{ HARDWARE(STALLED_CYCLES_BACKEND), "stalled-cycles-backend", "idle-cycles-backend",
+	  "Cycles that waited for execution or for memory" },
+	{ HARDWARE(STALLED_CYCLES_FRONTEND), "stalled-cycles-frontend", "idle-cycles-frontend",
+	  "Cycles that waited for instructions" },
+	{ SOFTWARE(ALIGNMENT_FAULTS), "alignment-faults", NULL,
+	  "Unaligned accesses that the kernel fixed up" },
+	{ SOFTWARE(BPF_OUTPUT), "bpf-output", NULL, "Records that BPF programs write" },
+	{ SOFTWARE(CGROUP_SWITCHES), "cgroup-switches", NULL,
+	  "Switches to a thread of another cgroup" },
+	{ SOFTWARE(CONTEXT_SWITCHES), "context-switches", "cs", "Switches between threads" },
+	{ SOFTWARE(CPU_CLOCK), "cpu-clock", NULL, "Nanoseconds on a CPU, by the CPU's timer" },
+	{ SOFTWARE(CPU_MIGRATIONS), "cpu-migrations", "migrations",
+	  "Moves of a thread to another CPU" },
+	{ SOFTWARE(DUMMY), "dummy", NULL, "Counts nothing, but can follow maps and threads" },
+	{ SOFTWARE(EMULATION_FAULTS), "emulation-faults", NULL,
+	  "Instructions that the kernel emulated" },
+	{ SOFTWARE(PAGE_FAULTS_MAJ), "major-faults", NULL, "Page faults that waited for I/O" },
+	{ SOFTWARE(PAGE_FAULTS_MIN), "minor-faults", NULL, "Page faults that needed no I/O" },
+	{ SOFTWARE(PAGE_FAULTS), "page-faults", "faults", "Page faults of any kind" },
+	{ SOFTWARE(TASK_CLOCK), "task-clock", NULL, "Nanoseconds on a CPU, by the thread's clock" },
+	{ 0 },
+};
+
+bool generic_cache_event_can_occur(uint64_t config)
+{
+	uint8_t cache = (uint8_t)config, access = (uint8_t)(config >> 8);
+
+	if (cache == PERF_COUNT_HW_CACHE_ITLB || cache == PERF_COUNT_HW_CACHE_BPU)
+		return access == PERF_COUNT_HW_CACHE_OP_READ;
+	return cache != PERF_COUNT_HW_CACHE_L1I || access != PERF_COUNT_HW_CACHE_OP_WRITE;
 }
 
-/* Compares `name` with what event_put_generic_name() prints, so one table serves both ways. */
-static bool take_if_named(struct text *scratch, struct slice name, uint32_t type, uint64_t config,
-			  struct perf_event_attr *attr)
+void generic_put_cache_name(struct text *text, uint64_t config)
 {
-	struct perf_event_attr candidate = { .type = type,
-					     .config = config,
-					     .exclude_guest = true };
+	event_put_generic_name(text, &(struct perf_event_attr){ .type = PERF_TYPE_HW_CACHE,
+								.config = config,
+								.exclude_guest = true });
+}
 
-	scratch->size = 0;
-	event_put_generic_name(scratch, &candidate);
-	if (scratch->failed || scratch->size != name.size ||
-	    strncasecmp(scratch->data, name.data, name.size) != 0)
-		return false;
-	attr->type = type;
-	attr->config = config;
-	return true;
+static bool find_named_event(struct slice name, struct perf_event_attr *attr)
+{
+	for (const struct generic_event *event = generic_events; event->name; event++) {
+		if (slice_is_caseless(name, event->name) ||
+		    (event->alias && slice_is_caseless(name, event->alias))) {
+			attr->type = event->type;
+			attr->config = event->config;
+			return true;
+		}
+	}
+	return false;
 }
 
 static bool find_cache_event(struct text *scratch, struct slice name, struct perf_event_attr *attr)
 {
-	for (uint64_t cache = 0; cache < PERF_COUNT_HW_CACHE_MAX; cache++)
-		for (uint64_t access = 0; access < PERF_COUNT_HW_CACHE_OP_MAX; access++)
-			for (uint64_t result = 0; result < PERF_COUNT_HW_CACHE_RESULT_MAX; result++)
-				if (take_if_named(scratch, name, PERF_TYPE_HW_CACHE,
-						  cache | access << 8 | result << 16, attr))
-					return true;
+	for (unsigned i = 0; i < CACHE_EVENT_COUNT; i++) {
+		scratch->size = 0;
+		generic_put_cache_name(scratch, generic_cache_config(i));
+		if (slice_is_caseless(name, text_string(scratch)) && !scratch->failed) {
+			attr->type = PERF_TYPE_HW_CACHE;
+			attr->config = generic_cache_config(i);
+			return true;
+		}
+	}
 	return false;
 }
 
@@ -65,21 +97,11 @@ static bool find_raw_event(struct slice name, struct perf_event_attr *attr)
 	return true;
 }
 
-static bool find_event(struct text *scratch, struct slice name, struct perf_event_attr *attr)
-{
-	for (uint64_t config = 0; config < PERF_COUNT_HW_MAX; config++)
-		if (take_if_named(scratch, name, PERF_TYPE_HARDWARE, config, attr))
-			return true;
-	for (uint64_t config = 0; config < PERF_COUNT_SW_MAX; config++)
-		if (take_if_named(scratch, name, PERF_TYPE_SOFTWARE, config, attr))
-			return true;
-	return find_cache_event(scratch, name, attr) || find_raw_event(name, attr);
-}
-
 struct error *generic_event_find(struct slice name, struct perf_event_attr *attr, bool *found)
 {
 	AUTO(text_free) struct text scratch = { 0 };
 
-	*found = find_event(&scratch, usual_spelling(name), attr);
+	*found = find_named_event(name, attr) || find_cache_event(&scratch, name, attr) ||
+		 find_raw_event(name, attr);
 	return text_error(&scratch);
 }

@@ -5,6 +5,8 @@ sources += files(
   'event_filter.c',
   'event_list.c',
   'generic_events.c',
+  'known_events.c',
+  'libpfm.c',
   'negotiate.c',
   'number_set.c',
   'off_cpu_events.c',
@@ -20,4 +22,7 @@ sources += files(
   'synthesize.c',
   'target.c',
   'tracefs.c',
+  'unknown_event.c',
+  'vendor_events.c',
+  'vendor_names.c',
 )

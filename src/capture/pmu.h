@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "base/arena.h"
+#include "base/file.h"
 #include "capture/number_set.h"
 #include "capture/settings.h"
 
@@ -22,6 +23,11 @@ struct pmus {
 	VEC(struct pmu) list;
 };
 
+static inline bool pmu_is_of_cores(const struct pmu *pmu)
+{
+	return pmu->type == PERF_TYPE_RAW || pmu->is_kind_of_core;
+}
+
 /* Returns false if there is no such PMU. `root` and `name` must outlive `pmu`. */
 bool pmu_find(const char *root, const char *name, struct pmu *pmu);
 
@@ -36,7 +42,12 @@ bool pmu_matches(const struct pmu *pmu, const char *pattern);
 /* The name that the PMU shares with the other boxes of its kind: uncore_imc for uncore_imc_0. */
 struct slice pmu_family(const struct pmu *pmu);
 
-/* Reads the terms that a named event stands for. Returns false if the PMU lacks the event. */
+/* Lists the files of the PMU's `events` or `format`. It may have neither. */
+MUST_CHECK struct error *pmu_list(const struct pmu *pmu, const char *folder,
+				  struct directory *files);
+
+/* Reads the terms that a named event, in any case, stands for. Returns false if the PMU lacks it.
+ */
 bool pmu_event_terms(const struct pmu *pmu, struct slice event, struct kernel_setting *terms);
 
 /* How to read the count of a named event. */
@@ -52,3 +63,16 @@ struct event_measure pmu_event_measure(const struct pmu *pmu, struct slice event
 /* Sets the bits of config, config1 or config2 that the term stands for. */
 MUST_CHECK struct error *pmu_set_term(const struct pmu *pmu, struct slice term, uint64_t value,
 				      struct perf_event_attr *attr);
+
+/* The bits of one word of the config that a term sets. */
+struct term_format {
+	unsigned word; /* 0 for config, 1 for config1... */
+	uint64_t bits;
+};
+
+MUST_CHECK struct error *pmu_term_format(const struct pmu *pmu, struct slice term,
+					 struct term_format *format);
+
+/* The reverse of pmu_set_term(): spells the config of `attr` as "event=0xd1,umask=0x20". */
+MUST_CHECK struct error *pmu_spell_terms(const struct pmu *pmu, const struct perf_event_attr *attr,
+					 struct kernel_setting *terms);

@@ -130,6 +130,28 @@ struct error *tracefs_field_offset(const struct tracefs *tracefs,
 	return NULL;
 }
 
+struct error *tracefs_put_fields(const struct tracefs *tracefs,
+				 const struct tracefs_event *tracepoint, struct text *text)
+{
+	AUTO(contents_free) struct contents format = { 0 };
+	const char *separator = "";
+
+	TRY(read_format(tracefs, tracepoint, &format));
+
+	struct line_scanner lines = line_scanner_over(format.data, format.size);
+
+	for (struct slice line; scan_line(&lines, &line);) {
+		struct slice declaration = slice_cut(&line, ';');
+
+		if (!slice_skip(&declaration, "field:") || slice_find(declaration, " common_"))
+			continue;
+		text_puts(text, separator);
+		text_put_safe_bytes(text, declaration.data, declaration.size);
+		separator = "; ";
+	}
+	return text_error(text);
+}
+
 static void put_name(struct text *data, const char *name)
 {
 	text_put(data, name, strlen(name) + 1);

@@ -37,6 +37,11 @@ MUST_CHECK struct error *tracefs_field_offset(const struct tracefs *tracefs,
 					      const struct tracefs_event *tracepoint,
 					      const char *field, size_t *offset);
 
+/* Appends the declarations of the tracepoint's own fields: "char comm[16]; pid_t pid". */
+MUST_CHECK struct error *tracefs_put_fields(const struct tracefs *tracefs,
+					    const struct tracefs_event *tracepoint,
+					    struct text *text);
+
 /* Appends the tracing data for these tracepoints, which recording/tracing_data.h parses. */
 MUST_CHECK struct error *tracefs_describe(const struct tracefs *tracefs,
 					  const struct tracefs_events *tracepoints,

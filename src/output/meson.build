@@ -7,6 +7,7 @@ sources += files(
   'dump/dump.c',
   'dump/header.c',
   'dump/stats.c',
+  'event_listing.c',
   'export/export.c',
   'export/firefox.c',
   'export/firefox_markers.c',

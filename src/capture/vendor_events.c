@@ -1,0 +1,245 @@
+#include "capture/vendor_events.h"
+
+#include <ctype.h>
+
+#include "capture/vendor_names.h"
+
+/* Leaves `type` alone if no event of the table can be encoded, as when its PMU has no driver. */
+static struct error *find_type(const struct libpfm *libpfm, const struct libpfm_table *table,
+			       uint32_t *type)
+{
+	AUTO(vec_free) struct libpfm_events events = { 0 };
+	AUTO(text_free) struct text name = { 0 };
+	struct libpfm_encoding encoding = { *type };
+
+	TRY(libpfm_list(libpfm, table, &events));
+	vec_for_each(event, &events.list) {
+		name.size = 0;
+		vendor_put_name(&name, event);
+		TRY(text_error(&name));
+
+		struct error *error = libpfm_encode(libpfm, table, text_string(&name), &encoding);
+
+		if (!error)
+			break;
+		TRY(error_tolerate(error));
+	}
+	*type = encoding.type;
+	return NULL;
+}
+
+static size_t count_core_tables(const struct libpfm *libpfm)
+{
+	size_t count = 0;
+
+	vec_for_each(table, &libpfm->tables)
+		count += table->is_of_core;
+	return count;
+}
+
+static bool counts_table(const struct pmu *pmu, const struct vendor_events *vendor,
+			 const struct libpfm_table *table, uint32_t type)
+{
+	if (type != PERF_TYPE_RAW)
+		return pmu->type == type;
+	/* libpfm falls back to the raw type for an uncore PMU that it cannot find. */
+	if (!table->is_of_core)
+		return false;
+	/* Arm's PMUs have other types. A lone table is that of the first CPU, whatever the rest
+	 * are. */
+	return pmu->type == PERF_TYPE_RAW || (pmu->is_kind_of_core && pmu->cpus.text[0] == '0' &&
+					      count_core_tables(&vendor->libpfm) == 1);
+}
+
+static const struct libpfm_table *table_of(const struct vendor_events *vendor,
+					   const struct pmu *pmu)
+{
+	vec_for_each(each, &vendor->pmus)
+		if (each->pmu.type == pmu->type)
+			return each->table;
+	return NULL;
+}
+
+static struct error *bind_table(struct vendor_events *vendor, const struct libpfm_table *table,
+				const struct pmu *pmus, size_t count)
+{
+	uint32_t type = UINT32_MAX;
+
+	TRY(find_type(&vendor->libpfm, table, &type));
+	for (const struct pmu *pmu = pmus; count--; pmu++)
+		/* With the small cores turned off, their table follows that of the large onto
+		 * `cpu`. */
+		if (counts_table(pmu, vendor, table, type))
+			return table_of(vendor, pmu) ? NULL
+						     : vec_push(&vendor->pmus,
+								(struct vendor_pmu){ *pmu, table });
+	return NULL;
+}
+
+struct error *vendor_events_load(struct vendor_events *vendor, const struct pmus *pmus)
+{
+	static const struct pmu absent = { .name = "cpu", .type = PERF_TYPE_RAW };
+
+	if (vendor->is_loaded)
+		return NULL;
+	vendor->is_loaded = vendor->lacks_counters = true;
+	vec_for_each(pmu, &pmus->list)
+		vendor->lacks_counters &= !pmu_is_of_cores(pmu);
+	TRY(libpfm_load(&vendor->libpfm));
+	vec_for_each(table, &vendor->libpfm.tables)
+		TRY(table->is_of_core && vendor->lacks_counters
+			    ? bind_table(vendor, table, &absent, 1)
+			    : bind_table(vendor, table, pmus->list.items, pmus->list.count));
+	return NULL;
+}
+
+void vendor_events_free(struct vendor_events *vendor)
+{
+	vec_free(&vendor->pmus);
+	libpfm_free(&vendor->libpfm);
+}
+
+/* Takes TABLE:: off the front of a name, and returns TABLE. */
+static struct slice cut_table(struct slice *name)
+{
+	struct slice rest = *name, table = slice_take_until(&rest, ":");
+
+	if (!slice_skip(&rest, "::"))
+		return (struct slice){ 0 };
+	*name = rest;
+	return table;
+}
+
+/* In perf's spelling the unit mask is after the dot, so :e or :S is then a modifier of perf's. */
+static bool is_attribute(const struct vendor_events *vendor, struct slice event, struct slice word)
+{
+	if (slice_find(word, "="))
+		return true;
+	if (slice_find(event, "."))
+		return false;
+	if (!word.size || !slice_trim(word, "ukhGHIpPDeSWb", "").size) {
+		vec_for_each(each, &vendor->pmus)
+			if (libpfm_classify(&vendor->libpfm, each->table, event, word))
+				return true;
+		return false;
+	}
+	return true;
+}
+
+struct slice vendor_name_in(const struct vendor_events *vendor, struct slice text)
+{
+	struct slice rest = text;
+
+	cut_table(&rest);
+
+	struct slice event = slice_take_until(&rest, ":/");
+	const char *end = slice_end(event);
+
+	while (slice_skip(&rest, ":")) {
+		struct slice word = slice_take_until(&rest, ":/");
+
+		if (!is_attribute(vendor, event, word))
+			break;
+		end = slice_end(word);
+	}
+	return slice_between(text.data, end);
+}
+
+/* The vendors have dots within the names of unit masks, where libpfm has underscores. */
+static void respell(struct text *name)
+{
+	bool is_in_mask = false;
+
+	for (size_t i = 0; i < name->size; i++) {
+		if (name->data[i] == '.') {
+			name->data[i] = is_in_mask ? '_' : ':';
+			is_in_mask = true;
+		}
+	}
+}
+
+static struct error *encode_as(const struct libpfm *libpfm, const struct libpfm_table *table,
+			       struct text *spelling, struct libpfm_encoding *encoding)
+{
+	respell(spelling);
+
+	const char *event = text_string(spelling);
+
+	TRY(text_error(spelling));
+	TRY(libpfm_encode(libpfm, table, event, encoding));
+	vendor_encoding_correct(table, event, encoding);
+	return NULL;
+}
+
+static struct error *encode(const struct libpfm *libpfm, const struct libpfm_table *table,
+			    struct slice name, struct libpfm_encoding *encoding)
+{
+	AUTO(text_free) struct text spelling = { 0 };
+
+	text_put(&spelling, name.data, name.size);
+
+	struct error *error = encode_as(libpfm, table, &spelling, encoding);
+	struct slice attributes = name, event = slice_take_until(&attributes, ":");
+
+	spelling.size = 0;
+	if (!error || error->code != ERROR_NOT_FOUND || !vendor_name_translate(event, &spelling))
+		return error;
+	error_free(error);
+	text_put(&spelling, attributes.data, attributes.size);
+	return encode_as(libpfm, table, &spelling, encoding);
+}
+
+/* Attributes such as u=1 are not in the config, and would be lost. */
+static struct error *refuse_foreign_attributes(const struct libpfm *libpfm,
+					       const struct libpfm_table *table, struct slice name)
+{
+	struct slice event = slice_take_until(&name, ".:");
+
+	while (name.size) {
+		slice_skip(&name, name.data[0] == '.' ? "." : ":");
+
+		struct slice value = slice_take_until(&name, ".:"), key = slice_cut(&value, '=');
+
+		if (slice_is_among(key, "u k h mg mh U K H MG MH") &&
+		    !libpfm_classify(libpfm, table, event, key))
+			return error_new(
+				ERROR_USAGE,
+				"for '%.*s', end the event with perf's modifiers, as in :u",
+				SLICE_ARGS(key));
+	}
+	return NULL;
+}
+
+struct error *vendor_event_terms(const struct vendor_events *vendor, const struct pmu *pmu,
+				 struct slice name, struct kernel_setting *terms)
+{
+	const struct libpfm_table *table = table_of(vendor, pmu);
+	struct slice wanted_table = cut_table(&name);
+	struct libpfm_encoding encoding = { 0 };
+
+	terms->text[0] = '\0';
+	if (!table || (wanted_table.size && !slice_is_caseless(wanted_table, table->name)))
+		return NULL;
+
+	struct error *error = encode(&vendor->libpfm, table, name, &encoding);
+
+	if (error)
+		return error->code == ERROR_NOT_FOUND ? error_tolerate(error) : error;
+	TRY(refuse_foreign_attributes(&vendor->libpfm, table, name));
+	return pmu_spell_terms(pmu,
+			       &(struct perf_event_attr){ .config = encoding.config,
+							  .config1 = encoding.config1,
+							  .config2 = encoding.config2 },
+			       terms);
+}
+
+void vendor_put_name(struct text *text, const struct libpfm_event *event)
+{
+	size_t start = text->size;
+
+	text_puts(text, event->name);
+	if (event->unit_mask)
+		text_printf(text, ".%s", event->unit_mask);
+	for (size_t i = start; i < text->size; i++)
+		text->data[i] = (char)tolower((unsigned char)text->data[i]);
+}
