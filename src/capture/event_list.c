@@ -3,12 +3,9 @@
 #include <errno.h>
 
 #include "base/limits.h"
+#include "capture/event_groups.h"
+#include "capture/event_terms.h"
 #include "capture/generic_events.h"
-#include "recording/info.h"
-
-enum {
-	MAX_PRECISION = 3
-};
 
 /* The parts of one event's text: NAME[:TRACEPOINT][/TERMS/][:MODIFIERS] */
 struct event_text {
@@ -21,20 +18,25 @@ static const char *copy(struct event_list *list, struct slice text)
 	return arena_string(&list->arena, text.data, text.size);
 }
 
-static bool has(struct slice text, char character)
-{
-	return text.size && memchr(text.data, character, text.size);
-}
-
-/* Takes one item off a list, whose commas do not count inside {groups} and /terms/. */
+/* Takes one item off a list, whose commas do not count inside {groups}, /terms/ and 'quotes'. */
 static struct slice cut_item(struct slice *items)
 {
-	bool in_group = false, in_terms = false;
+	bool in_group = false, in_terms = false, in_quotes = false;
 	struct slice item = { items->data, 0 };
 
 	for (; item.size < items->size; item.size++) {
 		char character = item.data[item.size];
+		struct probe_text probe;
 
+		if (!in_terms && (!item.size || is_one_of(item.data[item.size - 1], "{,")) &&
+		    probe_text_scan(slice_between(item.data + item.size, slice_end(*items)),
+				    &probe)) {
+			item.size += probe.whole.size - 1;
+			continue;
+		}
+		in_quotes ^= in_terms && character == '\'';
+		if (in_quotes)
+			continue;
 		if (character == ',' && !in_group && !in_terms)
 			break;
 		in_terms ^= character == '/';
@@ -43,111 +45,6 @@ static struct slice cut_item(struct slice *items)
 	*items = (struct slice){ item.data + item.size, items->size - item.size };
 	slice_cut(items, ',');
 	return item;
-}
-
-static struct error *apply_modifiers(struct slice modifiers, struct event_request *request)
-{
-	struct perf_event_attr *attr = &request->attr;
-	unsigned precision = attr->precise_ip;
-
-	for (size_t i = 0; i < modifiers.size; i++) {
-		if (!strchr("ukhGHIpPDe", modifiers.data[i]))
-			return error_new(ERROR_USAGE, "'%c' is not one of the modifiers ukhGHIpPDe",
-					 modifiers.data[i]);
-		precision += modifiers.data[i] == 'p';
-	}
-	if (precision > MAX_PRECISION)
-		return error_new(ERROR_USAGE, "the most precision is :ppp");
-
-	if (has(modifiers, 'u') || has(modifiers, 'k') || has(modifiers, 'h')) {
-		if (!request->chose_modes)
-			attr->exclude_user = attr->exclude_kernel = attr->exclude_hv = true;
-		attr->exclude_user &= !has(modifiers, 'u');
-		attr->exclude_kernel &= !has(modifiers, 'k');
-		attr->exclude_hv &= !has(modifiers, 'h');
-		request->chose_modes = true;
-	}
-	if (has(modifiers, 'G') || has(modifiers, 'H')) {
-		attr->exclude_guest = !has(modifiers, 'G');
-		attr->exclude_host = !has(modifiers, 'H');
-		request->chose_guest_or_host = true;
-	}
-	request->wants_most_precision |= has(modifiers, 'P');
-	attr->precise_ip = (request->wants_most_precision ? MAX_PRECISION : precision) & 3;
-	attr->exclude_idle |= has(modifiers, 'I');
-	/* The kernel schedules a group by its leader. */
-	attr->pinned |= has(modifiers, 'D') && !request->is_member;
-	attr->exclusive |= has(modifiers, 'e') && !request->is_member;
-	return NULL;
-}
-
-/* Where each kind of core has a PMU, a generic event names its PMU in the upper half. */
-static void bind_to_core_pmu(const struct pmu *pmu, struct perf_event_attr *attr)
-{
-	if (attr->type == PERF_TYPE_RAW)
-		attr->type = pmu->type;
-	else if (pmu->is_kind_of_core && attr->type != PERF_TYPE_SOFTWARE)
-		attr->config |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
-}
-
-static bool split_term(struct slice term, struct slice *key, uint64_t *value)
-{
-	bool has_value = has(term, '=');
-
-	*key = slice_cut(&term, '=');
-	*value = 1;
-	return !has_value || slice_to_number(term, value);
-}
-
-static struct error *apply_named_event(const struct pmu *pmu, const char *definition,
-				       struct perf_event_attr *attr)
-{
-	struct slice terms = slice_of(definition), key;
-	uint64_t value;
-
-	/* A term without a number, "ldlat=?", is the user's to give. */
-	while (terms.size)
-		if (split_term(slice_cut(&terms, ','), &key, &value))
-			TRY(pmu_set_term(pmu, key, value, attr));
-	return NULL;
-}
-
-static struct error *apply_term(struct event_list *list, const struct pmu *pmu, struct slice term,
-				struct event_request *request)
-{
-	struct perf_event_attr *attr = &request->attr;
-	struct kernel_setting definition;
-	struct slice key;
-	uint64_t value;
-	bool is_number = split_term(term, &key, &value);
-	bool is_rate = slice_is(key, "period") || slice_is(key, "freq");
-
-	if (slice_is(key, "name")) {
-		slice_cut(&term, '=');
-		request->name = TRY_ALLOC(copy(list, term));
-		return NULL;
-	}
-	if (!pmu && !is_rate)
-		return error_new(ERROR_USAGE,
-				 "'%.*s' is not one of the terms period, freq and name",
-				 SLICE_ARGS(key));
-	if (!is_number)
-		return error_new(ERROR_USAGE, "the term '%.*s' takes a number", SLICE_ARGS(key));
-	if (is_rate) {
-		attr->freq = slice_is(key, "freq");
-		attr->sample_period = value;
-		return NULL;
-	}
-	if (pmu_event_terms(pmu, term, &definition))
-		return apply_named_event(pmu, definition.text, attr);
-
-	bool is_generic;
-
-	TRY(generic_event_find(term, attr, &is_generic));
-	if (!is_generic)
-		return pmu_set_term(pmu, key, value, attr);
-	bind_to_core_pmu(pmu, attr);
-	return NULL;
 }
 
 /* `pmu` may be NULL. */
@@ -160,11 +57,14 @@ static struct error *add_request(struct event_list *list, const struct event_tex
 		return error_new(ERROR_USAGE, "all the CPUs of %s are offline", pmu->name);
 	if (!request.name)
 		request.name = TRY_ALLOC(copy(list, text->whole));
+	if (pmu)
+		request.pmu = TRY_ALLOC(arena_strdup(&list->arena, pmu->name));
 	if (pmu && pmu->cpus.text[0])
 		request.cpus = TRY_ALLOC(arena_strdup(&list->arena, pmu->cpus.text));
-	for (struct slice terms = text->terms; terms.size;)
-		TRY(apply_term(list, pmu, slice_cut(&terms, ','), &request));
-	TRY(apply_modifiers(text->modifiers, &request));
+	request.is_uncore = request.cpus && !pmu->is_kind_of_core;
+	TRY(event_apply_terms(text->terms, pmu, &list->arena, &request));
+	TRY(event_apply_modifiers(text->modifiers, &request));
+	request.role = pmu ? event_role_on(pmu, &request.attr) : ROLE_NONE;
 	return vec_push(&list->requests, request);
 }
 
@@ -192,9 +92,10 @@ static struct error *add_for_pmu(struct event_list *list, const struct event_tex
 	if (pmu->is_offline)
 		return NULL;
 	if (pmu->is_kind_of_core && has_kinds_of_core(list))
-		request.name = TRY_ALLOC(arena_printf(&list->arena, "%s/%.*s/%.*s", pmu->name,
-						      SLICE_ARGS(text->name),
-						      SLICE_ARGS(text->modifiers)));
+		request.name = TRY_ALLOC(
+			arena_printf(&list->arena, "%s/%.*s%s%.*s/%.*s", pmu->name,
+				     SLICE_ARGS(text->name), text->terms.size ? "," : "",
+				     SLICE_ARGS(text->terms), SLICE_ARGS(text->modifiers)));
 	return add_request(list, text, pmu, request);
 }
 
@@ -213,7 +114,7 @@ static struct error *add_generic(struct event_list *list, const struct event_tex
 
 		if (!pmu->is_kind_of_core)
 			continue;
-		bind_to_core_pmu(pmu, &request.attr);
+		event_bind_to_pmu(pmu, &request.attr);
 		TRY(add_for_pmu(list, text, pmu, request));
 	}
 	return list->requests.count > first
@@ -252,13 +153,66 @@ static struct error *add_from_any_pmu(struct event_list *list, const struct even
 	TRY(find_pmus(list));
 	vec_for_each(pmu, &list->pmus.list) {
 		struct event_request request = { .attr.type = pmu->type };
-		struct kernel_setting definition;
+		bool is_found;
 
-		if (!pmu_event_terms(pmu, text->name, &definition))
-			continue;
-		TRY(apply_named_event(pmu, definition.text, &request.attr));
-		TRY(add_for_pmu(list, text, pmu, request));
+		TRY(event_apply_name(text->name, text->terms, pmu, &request, &is_found));
+		if (is_found)
+			TRY(add_for_pmu(list, text, pmu, request));
 	}
+	return NULL;
+}
+
+/* A family of PMUs, such as uncore_imc, means each of them that takes the terms. */
+static struct error *add_for_family(struct event_list *list, const struct event_text *text,
+				    const char *family)
+{
+	AUTO(error_freep) struct error *refusal = NULL;
+	size_t first = list->requests.count;
+
+	TRY(find_pmus(list));
+	vec_for_each(pmu, &list->pmus.list) {
+		if (!pmu_matches(pmu, family))
+			continue;
+
+		struct error *error = add_request(list, text, pmu,
+						  (struct event_request){ .attr.type = pmu->type });
+
+		if (error && error->code != ERROR_USAGE)
+			return error;
+		refusal = error_first(refusal, error);
+	}
+	return list->requests.count > first ? NULL : TAKE(refusal);
+}
+
+static enum tool_event tool_called(struct slice name)
+{
+	return slice_is(name, "duration_time") ? TOOL_DURATION
+	       : slice_is(name, "user_time")   ? TOOL_USER_TIME
+	       : slice_is(name, "system_time") ? TOOL_SYSTEM_TIME
+					       : TOOL_NONE;
+}
+
+static struct error *add_tool(struct event_list *list, const struct event_text *text)
+{
+	struct event_request request = event_request_dummy(NULL);
+
+	request.attr.sample_period = 0;
+	request.tool = tool_called(text->name);
+	return list->is_for_counting ? add_request(list, text, NULL, request)
+				     : error_new(ERROR_USAGE, "only `stat` counts it");
+}
+
+/* `rest` is what follows the opening slash, if there is one. */
+static struct error *cut_terms_and_modifiers(struct slice rest, struct event_text *text)
+{
+	size_t size = rest.size;
+
+	if (text->has_terms)
+		text->terms = cut_unquoted(&rest, '/');
+	if (text->has_terms && text->terms.size == size)
+		return error_new(ERROR_USAGE, "its terms lack their closing /");
+	slice_skip(&rest, ":");
+	text->modifiers = rest;
 	return NULL;
 }
 
@@ -269,17 +223,29 @@ static struct error *cut_up(struct slice whole, struct event_text *text)
 	*text = (struct event_text){ .whole = whole, .has_terms = head.size < whole.size };
 	text->name = slice_cut(&head, ':');
 	text->tracepoint = head;
-	if (text->has_terms && !has(rest, '/'))
-		return error_new(ERROR_USAGE, "its terms lack their closing /");
-	text->terms = slice_cut(&rest, '/');
-	if (rest.size && *rest.data == ':')
-		slice_cut(&rest, ':');
-	text->modifiers = rest;
+	TRY(cut_terms_and_modifiers(rest, text));
 	return text->name.size ? NULL : error_new(ERROR_USAGE, "it has no name");
+}
+
+static struct error *add_probe(struct event_list *list, struct slice whole,
+			       const struct probe_text *probe)
+{
+	struct slice rest = slice_between(slice_end(probe->whole), slice_end(whole));
+	struct event_text text = { .whole = whole, .has_terms = slice_skip(&rest, "/") };
+	struct event_request request = { 0 };
+
+	TRY(cut_terms_and_modifiers(rest, &text));
+	TRY(probe_event_make(list, probe, &request));
+	return add_request(list, &text, NULL, request);
 }
 
 static struct error *add_event(struct event_list *list, struct slice whole)
 {
+	struct probe_text probe;
+
+	if (probe_text_scan(whole, &probe))
+		return add_probe(list, whole, &probe);
+
 	size_t first = list->requests.count;
 	struct perf_event_attr attr = { 0 };
 	struct event_text text;
@@ -302,7 +268,11 @@ static struct error *add_event(struct event_list *list, struct slice whole)
 	TRY(generic_event_find(text.name, &attr, &is_generic));
 	if (is_generic)
 		return add_generic(list, &plain, attr);
+	if (tool_called(text.name))
+		return add_tool(list, &plain);
 	TRY(add_from_any_pmu(list, &plain));
+	if (list->requests.count == first && text.has_terms && !text.tracepoint.size)
+		TRY(add_for_family(list, &text, name));
 	if (list->requests.count > first)
 		return NULL;
 	if (!text.tracepoint.size)
@@ -316,70 +286,43 @@ static struct error *add_event(struct event_list *list, struct slice whole)
 	return add_tracepoints(list, &text);
 }
 
-static bool have_same_cpus(const struct event_request *a, const struct event_request *b)
-{
-	return streq(a->cpus ?: "", b->cpus ?: "");
-}
-
-static bool spans_pmus(const struct event_request *first, const struct event_request *end)
-{
-	const struct event_request *bound = NULL;
-
-	for (const struct event_request *request = first; request < end; request++) {
-		if (bound && request->cpus && !have_same_cpus(bound, request))
-			return true;
-		bound = request->cpus ? request : bound;
-	}
-	return false;
-}
-
-/* No CPU could run a group that spans kinds of core, so it becomes a group for each kind. */
-static void form_groups(struct event_request *first, struct event_request *end)
-{
-	bool is_split = spans_pmus(first, end);
-
-	for (struct event_request *leader = first, *next; leader < end; leader = next) {
-		next = leader + 1;
-		for (struct event_request *each = next; each < end; each++) {
-			struct event_request member = *each;
-
-			if (is_split && !have_same_cpus(leader, each))
-				continue;
-			memmove(next + 1, next, (size_t)(each - next) * sizeof(*next));
-			member.is_member = true;
-			*next++ = member;
-		}
-	}
-}
-
 static struct error *add_group(struct event_list *list, struct slice text)
 {
 	size_t first = list->requests.count;
 
 	slice_cut(&text, '{');
-	if (!has(text, '}'))
+
+	const char *close = memrchr(text.data, '}', text.size); /* a name may hold one too */
+
+	if (!close)
 		return error_new(ERROR_USAGE, "the group lacks its closing }");
 
-	struct slice members = slice_cut(&text, '}');
+	struct slice members = slice_between(text.data, close);
 
+	text = slice_between(close + 1, slice_end(text));
 	if (slice_cut(&text, ':').size)
 		return error_new(ERROR_USAGE, "only :MODIFIERS may follow a group");
 	do
 		TRY(add_event(list, cut_item(&members)));
 	while (members.size);
 
-	form_groups(&list->requests.items[first], list->requests.items + list->requests.count);
-	for (size_t i = first; i < list->requests.count; i++)
-		TRY(apply_modifiers(text, &list->requests.items[i]));
-	return NULL;
+	for (size_t i = first; i < list->requests.count; i++) {
+		struct event_request *request = &list->requests.items[i];
+
+		if (request->probe && request->probe->sites.count > 1)
+			return error_new(ERROR_USAGE,
+					 "%s has several sites, so no group can hold it",
+					 request->name);
+		TRY(event_apply_modifiers(text, request));
+	}
+	return event_groups_form(list, first);
 }
 
-bool event_request_unbind(struct event_request *request)
+/* A group's name, which nothing shows, may precede its brace. */
+static bool is_group(struct slice item)
 {
-	if (!attr_pmu_in_config(&request->attr))
-		return false;
-	request->attr.config &= PERF_HW_EVENT_MASK;
-	return true;
+	slice_take_until(&item, "{/:");
+	return slice_starts_with(item, "{");
 }
 
 struct error *event_list_parse(struct event_list *list, const char *text)
@@ -389,7 +332,7 @@ struct error *event_list_parse(struct event_list *list, const char *text)
 	do {
 		struct slice item = cut_item(&items);
 		struct error *error =
-			has(item, '{') ? add_group(list, item) : add_event(list, item);
+			is_group(item) ? add_group(list, item) : add_event(list, item);
 
 		if (error)
 			return error_wrap(error, "event '%.*s'", SLICE_ARGS(item));
@@ -403,5 +346,6 @@ void event_list_free(struct event_list *list)
 	vec_free(&list->pmus);
 	vec_free(&list->tracepoints);
 	tracefs_close(&list->tracefs);
+	probe_set_free(&list->probes);
 	arena_free(&list->arena);
 }

@@ -9,22 +9,74 @@
 #include <linux/perf_event.h>
 
 #include "capture/pmu.h"
+#include "capture/probe_event.h"
+#include "capture/sample_options.h"
 #include "capture/tracefs.h"
+
+/* A time that `stat` measures itself, and shows as an event. */
+enum tool_event {
+	TOOL_NONE,
+	TOOL_DURATION,
+	TOOL_USER_TIME,
+	TOOL_SYSTEM_TIME,
+};
+
+/* The events of Intel's big cores that the kernel takes only in a certain group. */
+enum event_role {
+	ROLE_NONE,
+	ROLE_SLOTS,
+	ROLE_TOPDOWN_METRIC, /* is led by slots, and neither of them samples */
+	ROLE_MEM_LOADS_AUX,
+	ROLE_MEM_LOADS, /* follows mem-loads-aux, if it has data sources */
+};
+
+/* An event's own choices of what its samples hold, which outrank the sample_options. */
+struct sample_terms {
+	bool has_call_graph, has_branches;
+	enum call_graph call_graph;
+	uint32_t stack_size; /* unless 0 */
+	uint16_t max_stack;  /* unless 0 */
+	uint64_t branches;
+	bool omits_time;
+};
 
 struct event_request {
 	/* Only the type, the config, the modifiers and the event's own rate are set. */
 	struct perf_event_attr attr;
 	const char *name;
-	const char *cpus;	  /* the CPUs that its PMU serves, or NULL for all */
-	bool is_member;		  /* it belongs to the group of the previous request */
+	const char *pmu;     /* NULL for the kernel's choice */
+	const char *cpus;    /* the CPUs that its PMU serves, or NULL for all */
+	bool is_uncore;	     /* its PMU counts CPUs, and never threads */
+	struct probe *probe; /* NULL unless it is a uprobe or a kprobe */
+	struct event_measure measure;
+	enum tool_event tool;
+	enum event_role role;
+
+	bool is_grouped;     /* it leads other events, or is a member */
+	bool is_member;	     /* it belongs to the group of the previous request */
+	bool is_weak;	     /* :W, so its group is broken up if it does not fit */
+	bool reads_counters; /* :S, so a sample has the count of each event of its group */
+	bool is_only_read;   /* by the samples of another event of its group */
+
 	bool chose_modes;	  /* the user gave :u, :k or :h */
 	bool chose_guest_or_host; /* the user gave :G or :H */
 	bool wants_most_precision;
+	bool chose_inherit; /* a term set `attr.inherit` */
+	struct sample_terms terms;
 
 	const char *filter; /* for the kernel; or NULL */
 	bool excludes_self;
 	bool is_system_wide; /* whatever the target */
+	bool is_implied;     /* the user did not name it */
 	uint32_t most_stack; /* the most bytes of stack to copy, if it is not 0 */
+
+	/* Set by sample_fields_set(). */
+	bool copies_whole_stacks; /* they are too large to keep, so a recorder unwinds them */
+	unsigned caveats;
+
+	/* Set by event_negotiate(). */
+	unsigned concessions;
+	const char *refusal; /* what the kernel would not have, if trial has shown that */
 };
 
 /* An event that counts nothing, and that anyone may open. */
@@ -39,22 +91,19 @@ static inline struct event_request event_request_dummy(const char *name)
 		.name = name,
 		.chose_modes = true,
 		.chose_guest_or_host = true,
+		.is_implied = true,
 	};
 }
-
-/*
- * Removes the PMU from a generic event's config, so that the CPU it is opened on decides. Before
- * Linux 6.6, Arm's PMUs refuse a generic event that names its PMU. Returns false if it named none.
- */
-bool event_request_unbind(struct event_request *request);
 
 /* A zeroed struct is empty. */
 struct event_list {
 	const char *root; /* of sysfs and tracefs, as for file_open() */
+	bool is_for_counting;
 	VEC(struct event_request) requests;
 	struct pmus pmus;		   /* read when an event first needs them */
 	struct tracefs_events tracepoints; /* the requests that are tracepoints */
 	struct tracefs tracefs;		   /* open if there are tracepoints */
+	struct probe_set probes;
 	struct arena arena;
 };
 

@@ -4,9 +4,11 @@
 #include "capture/open.h"
 
 /*
- * Opens the event as a test, and changes it as far as it must and may: to user mode or to less
- * precision, for example. Sets `errnum` if even the last fallback is refused, and else clears it.
- * `request` is one of `events`, and those before it have been negotiated.
+ * Opens the event as a test, behind the events that precede it in its group, and changes it as far
+ * as it must and may: to user mode or to less precision, for example. Sets `errnum` if even the
+ * last fallback is refused, and else clears it. `request` is one of `events`, and those before it
+ * have been negotiated. Its group may lose precision, or be broken up if it is weak, so negotiate
+ * all of a group before opening any of it.
  */
 MUST_CHECK struct error *event_negotiate(struct event_list *events, struct event_request *request,
 					 struct event_place place, int *errnum);

@@ -32,7 +32,7 @@ static struct error *try_to_add(struct capture_plan *plan, const char *name, boo
 	*added = events->requests.count > requests ? vec_last(&events->requests) : NULL;
 	if (*added) {
 		(*added)->attr.sample_period = 1;
-		(*added)->chose_modes = true;
+		(*added)->chose_modes = (*added)->is_implied = true;
 		(*added)->is_system_wide = is_system_wide;
 		if (may_open(plan, *added))
 			return NULL;

@@ -1,5 +1,9 @@
 #include "capture/open.h"
 
+#include <assert.h>
+#include <errno.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -11,10 +15,37 @@ static int open_attr(struct perf_event_attr attr, struct event_place place, int 
 			    PERF_FLAG_FD_CLOEXEC | (place.cgroup_fd ? PERF_FLAG_PID_CGROUP : 0));
 }
 
-int event_request_open(const struct event_request *request, size_t site UNUSED,
-		       struct event_place place, int leader_fd)
+static int open_probe(struct perf_event_attr attr, const struct probe *probe,
+		      const struct probe_site *site, struct event_place place, int leader_fd)
 {
-	return open_attr(request->attr, place, leader_fd);
+	char path[32];
+
+	assert(!attr.inherit); /* it would make the target's fork() fail: see probe_gate.h */
+	/* The file's own path may by now lead to another build, with other instructions. */
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", probe->file.fd);
+	attr.config |= site->semaphore << PROBE_CONFIG_SEMAPHORE_SHIFT;
+	attr.config1 = (uintptr_t)(probe->is_in_kernel ? site->symbol : path);
+	attr.config2 = site->offset;
+
+	int fd = open_attr(attr, place, leader_fd);
+
+	if (fd < 0 || !probe->gate_fd || ioctl(fd, PERF_EVENT_IOC_SET_BPF, probe->gate_fd) == 0)
+		return fd;
+
+	int errnum = errno;
+
+	close(fd);
+	errno = errnum;
+	return -1;
+}
+
+int event_request_open(const struct event_request *request, size_t site, struct event_place place,
+		       int leader_fd)
+{
+	const struct probe *probe = request->probe;
+
+	return probe ? open_probe(request->attr, probe, &probe->sites.items[site], place, leader_fd)
+		     : open_attr(request->attr, place, leader_fd);
 }
 
 int perf_event_open(const struct perf_event_attr *attr, int32_t thread, int32_t cpu, int leader_fd)

@@ -11,9 +11,9 @@ struct event_place {
 };
 
 /* How many descriptors the event takes in one place. Their counts add up to its own. */
-static inline size_t event_request_site_count(const struct event_request *request UNUSED)
+static inline size_t event_request_site_count(const struct event_request *request)
 {
-	return 1;
+	return request->probe ? request->probe->sites.count : 1;
 }
 
 /* Returns a descriptor that is closed on exec, or -1 with errno set. `leader_fd` may be -1. */

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "capture/probe_event.h"
 #include "capture/settings.h"
 
 /* The highest perf_event_paranoid that allows each thing. */
@@ -52,20 +53,36 @@ struct perf_permissions perf_permissions_read(void)
 	};
 }
 
+/* An event that only the samples of its group read has no period, and yet is not counted. */
+static bool is_counted(const struct perf_event_attr *attr)
+{
+	return !attr->sample_period && !(attr->sample_type & PERF_SAMPLE_IP);
+}
+
+static const char *reveals_of_kernel(const struct perf_event_attr *attr)
+{
+	if (attr->sample_type & PERF_SAMPLE_PHYS_ADDR)
+		return "physical addresses";
+	if (attr->branch_sample_type & (PERF_SAMPLE_BRANCH_KERNEL | PERF_SAMPLE_BRANCH_HV))
+		return "the kernel's branches";
+	return attr->exclude_kernel ? NULL : "the kernel";
+}
+
 static void explain_permission(const struct open_failure *failure,
 			       const struct perf_permissions *permissions, struct text *why)
 {
-	const char *wish = "sampling at all";
+	const char *doing = is_counted(failure->attr) ? "counting" : "sampling", *what = "at all";
 	int needed = ALLOWS_USER;
 
 	if (failure->attr->type == PERF_TYPE_TRACEPOINT) {
-		wish = "reading tracepoints";
+		doing = "reading";
+		what = "tracepoints";
 		needed = ALLOWS_RAW_TRACEPOINTS;
 	} else if (failure->thread < 0) {
-		wish = "sampling whole CPUs";
+		what = "whole CPUs";
 		needed = ALLOWS_CPUS;
-	} else if (!failure->attr->exclude_kernel) {
-		wish = "sampling the kernel";
+	} else if (reveals_of_kernel(failure->attr)) {
+		what = reveals_of_kernel(failure->attr);
 		needed = ALLOWS_KERNEL;
 	}
 
@@ -74,9 +91,9 @@ static void explain_permission(const struct open_failure *failure,
 			       "kernel lockdown or the event itself");
 	else if (permissions->paranoid > needed)
 		text_printf(why,
-			    "perf_event_paranoid is %d, which forbids %s; run as root or with "
+			    "perf_event_paranoid is %d, which forbids %s %s; run as root or with "
 			    "CAP_PERFMON, or run: sudo sysctl kernel.perf_event_paranoid=%d",
-			    permissions->paranoid, wish, needed);
+			    permissions->paranoid, doing, what, needed);
 	else
 		text_printf(why,
 			    "thread %d is not yours to trace, or a security module forbids it; "
@@ -95,14 +112,14 @@ static const char *explain_event(const struct open_failure *failure)
 		return "this machine has no such counter, as most virtual machines have none; "
 		       "try -e cpu-clock";
 	case EOPNOTSUPP:
-		return attr->precise_ip ? "the hardware is not that precise; try fewer :p"
+		return is_counted(attr) ? "its PMU does not support its settings"
 					: "its PMU can count but not sample; try -e cpu-clock";
 	case EINVAL:
-		if (attr->type != PERF_TYPE_SOFTWARE && attr->clockid != CLOCK_MONOTONIC &&
-		    attr->clockid != CLOCK_MONOTONIC_RAW)
+		if (attr->type != PERF_TYPE_SOFTWARE && attr->use_clockid &&
+		    attr->clockid != CLOCK_MONOTONIC && attr->clockid != CLOCK_MONOTONIC_RAW)
 			return "hardware events and tracepoints may only use -k mono or -k raw";
-		return "the kernel rejects its settings; its PMU may be unable to sample, need -a, "
-		       "or have too few counters for the group";
+		return "the kernel rejects its settings; its PMU may lack the event, be unable to "
+		       "sample, or need -a";
 	case EOVERFLOW:
 		return "the call graph is deeper than " MAX_STACK_SETTING " allows";
 	case EMFILE:
@@ -120,20 +137,22 @@ struct error *open_failure_explain(const struct open_failure *failure,
 				   const struct perf_permissions *permissions)
 {
 	AUTO(text_free) struct text why = { 0 };
-	const char *reason = explain_event(failure);
+	const char *of_probe = probe_event_refusal(failure->attr, failure->errnum);
+	const char *reason = of_probe ?: failure->cause ?: explain_event(failure);
+	const char *verb = is_counted(failure->attr) ? "count" : "sample";
 
 	if (permissions->is_filtered)
 		text_puts(&why, "a seccomp filter, such as a container's, blocks perf_event_open; "
 				"start the container with --cap-add PERFMON (or SYS_ADMIN), "
 				"or record from the host");
-	else if (failure->errnum == EACCES || failure->errnum == EPERM)
+	else if (!of_probe && (failure->errnum == EACCES || failure->errnum == EPERM))
 		explain_permission(failure, permissions, &why);
 	else if (reason)
 		text_puts(&why, reason);
 	else
-		return error_system(failure->errnum, "cannot sample %s", failure->name);
+		return error_system(failure->errnum, "cannot %s %s", verb, failure->name);
 	TRY(text_error(&why));
-	return error_new(ERROR_SYSTEM, "cannot sample %s: %s", failure->name, text_string(&why));
+	return error_new(ERROR_SYSTEM, "cannot %s %s: %s", verb, failure->name, text_string(&why));
 }
 
 struct error *ring_failure_explain(int errnum, size_t pages, size_t rings)

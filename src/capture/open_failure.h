@@ -19,7 +19,8 @@ struct open_failure {
 	int errnum;
 	const char *name;
 	const struct perf_event_attr *attr;
-	int32_t thread; /* -1 for all that runs on a CPU */
+	int32_t thread;	   /* -1 for all that runs on a CPU */
+	const char *cause; /* an event_request's `refusal`, or NULL */
 };
 
 /* Returns an ERROR_SYSTEM whose message gives the likely cause and the remedy. */

@@ -2,6 +2,7 @@
 
 #include "recording/feature_encoding.h"
 
+#include <assert.h>
 #include <limits.h>
 #include <sys/mman.h>
 
@@ -203,18 +204,22 @@ void synthesize_code(const struct synthesizer *to, struct runtime_addr start, st
 	}
 }
 
-static void put_user_state(struct text *out, uint64_t fields, const struct sample *sample)
+static void put_word_if(struct text *out, uint64_t is_present, uint64_t word)
 {
-	const struct sample_registers *registers = &sample->user_registers;
+	if (is_present)
+		put_u64(out, word);
+}
 
-	if (fields & PERF_SAMPLE_REGS_USER)
-		put_u64(out, registers->abi);
-	if (fields & PERF_SAMPLE_REGS_USER && registers->abi)
+static void put_registers(struct text *out, const struct sample_registers *registers)
+{
+	put_u64(out, registers->abi);
+	if (registers->abi)
 		text_put(out, registers->values,
 			 (size_t)__builtin_popcountll(registers->mask) * sizeof(uint64_t));
-	if (!(fields & PERF_SAMPLE_STACK_USER))
-		return;
+}
 
+static void put_stack(struct text *out, const struct sample *sample)
+{
 	size_t size = align_up(sample->user_stack.size, sizeof(uint64_t));
 
 	put_u64(out, size);
@@ -224,23 +229,41 @@ static void put_user_state(struct text *out, uint64_t fields, const struct sampl
 		put_u64(out, sample->user_stack.size);
 }
 
+static void put_after_raw(struct text *out, uint64_t fields, const struct sample *sample)
+{
+	if (fields & PERF_SAMPLE_REGS_USER)
+		put_registers(out, &sample->user_registers);
+	if (fields & PERF_SAMPLE_STACK_USER)
+		put_stack(out, sample);
+	put_word_if(out, fields & PERF_SAMPLE_WEIGHT_TYPE,
+		    sample->weight | (uint64_t)sample->instruction_latency << 32 |
+			    (uint64_t)sample->pipeline_cycles << 48);
+	put_word_if(out, fields & PERF_SAMPLE_DATA_SRC, sample->data_source);
+	put_word_if(out, fields & PERF_SAMPLE_TRANSACTION, sample->transaction);
+	if (fields & PERF_SAMPLE_REGS_INTR)
+		put_registers(out, &sample->interrupt_registers);
+	put_word_if(out, fields & PERF_SAMPLE_PHYS_ADDR, sample->physical_address);
+	put_word_if(out, fields & PERF_SAMPLE_CGROUP, sample->cgroup);
+	put_word_if(out, fields & PERF_SAMPLE_DATA_PAGE_SIZE, sample->data_page_size);
+	put_word_if(out, fields & PERF_SAMPLE_CODE_PAGE_SIZE, sample->code_page_size);
+}
+
 void synthesize_sample(struct text *out, const struct event *event, enum cpu_mode mode,
 		       const struct sample *sample)
 {
 	size_t start = begin(&(struct synthesizer){ out }, RECORD_SAMPLE, (uint16_t)mode);
 	uint64_t fields = event->attr.sample_type;
 
+	assert(!(fields & (PERF_SAMPLE_READ | PERF_SAMPLE_BRANCH_STACK)));
 	if (fields & PERF_SAMPLE_IDENTIFIER)
 		put_u64(out, sample->id ?: event->ids.items[0]);
 	put_u64(out, sample->ip.value);
 	put_pair(out, sample->pid, sample->tid);
 	put_u64(out, sample->time);
-	if (fields & PERF_SAMPLE_ADDR)
-		put_u64(out, sample->addr.value);
+	put_word_if(out, fields & PERF_SAMPLE_ADDR, sample->addr.value);
 	if (fields & PERF_SAMPLE_CPU)
 		put_pair(out, (int32_t)sample->cpu, 0);
-	if (fields & PERF_SAMPLE_PERIOD)
-		put_u64(out, sample->period);
+	put_word_if(out, fields & PERF_SAMPLE_PERIOD, sample->period);
 	if (fields & PERF_SAMPLE_CALLCHAIN) {
 		put_u64(out, sample->chain_length);
 		text_put(out, sample->chain, sample->chain_length * sizeof(uint64_t));
@@ -249,9 +272,7 @@ void synthesize_sample(struct text *out, const struct event *event, enum cpu_mod
 		text_put(out, &(uint32_t){ (uint32_t)sample->raw.size }, sizeof(uint32_t));
 		text_put(out, sample->raw.data, sample->raw.size);
 	}
-	put_user_state(out, fields, sample);
-	if (fields & PERF_SAMPLE_DATA_SRC)
-		put_u64(out, sample->data_source);
+	put_after_raw(out, fields, sample);
 	set_size(out, start);
 }
 

@@ -29,7 +29,10 @@ void synthesize_ksymbol(const struct synthesizer *to, const struct ksymbol_recor
 void synthesize_text_poke(const struct synthesizer *to, const struct text_poke_record *poke);
 /* Records new code as TEXT_POKE records that have no old bytes. */
 void synthesize_code(const struct synthesizer *to, struct runtime_addr start, struct bytes code);
-/* Writes a sample with the fields that a plan may ask for. Its `raw` has the kernel's padding. */
+/*
+ * Writes a sample of an event that --off-cpu implies, which has neither counter readings nor
+ * branches. Its `raw` has the kernel's padding.
+ */
 void synthesize_sample(struct text *out, const struct event *event, enum cpu_mode mode,
 		       const struct sample *sample);
 void synthesize_lost(const struct synthesizer *to, uint64_t count);

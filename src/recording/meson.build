@@ -21,6 +21,7 @@ sources += files(
   'read/wrong_format.c',
   'reading.c',
   'record.c',
+  'registers.c',
   'replaceable.c',
   'sample.c',
   'sample_id.c',

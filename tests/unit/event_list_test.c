@@ -201,12 +201,6 @@ TEST(big_and_little_cores_each_get_the_event)
 		      "armv8_cortex_a76/cycles/ 0:900000000 on 4-7; "
 		      "+armv8_cortex_a76/instructions/ 0:900000001 on 4-7; cs 1:3 on all; ");
 
-	PARSED("instructions");
-	assert_true(event_request_unbind(list.requests.items));
-	assert_int_equal(events->attr.config, 1);
-	assert_string_equal(events->cpus, "0-3");
-	assert_false(event_request_unbind(list.requests.items));
-
 	assert_ok(remove_tree(root, PMU_DIRECTORY "/armv8_cortex_a55"));
 	assert_ok(remove_tree(root, PMU_DIRECTORY "/armv8_cortex_a76"));
 }

@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "output/script/fields.h"
 #include "recording/data_source.h"
+#include "recording/registers.h"
 
 static void put_branch_end(struct text *text, const struct frame *frame,
 			   struct runtime_addr address, uint64_t form, struct frame_style style)
@@ -70,22 +71,11 @@ void script_put_branches(struct text *text, const struct resolved_sample *sample
 
 void script_put_register_name(struct text *text, enum arch arch, unsigned number)
 {
-	static const char *const x86[] = { "AX", "BX",	  "CX", "DX", "SI", "DI", "BP", "SP",
-					   "IP", "FLAGS", "CS", "SS", "DS", "ES", "FS", "GS" };
-	static const char *const arm64[] = { [30] = "lr", "sp", "pc", [46] = "vg" };
-	bool is_x86 = arch_is_x86(arch);
-	const char *name = is_x86		? NAME_IN(x86, number, "")
-			   : arch == ARCH_ARM64 ? NAME_IN(arm64, number, "")
-						: "";
+	const char *name = register_name(arch, number);
 
-	if (name[0]) {
-		text_puts(text, name);
-		return;
-	}
-	/* perf numbers R8 as 16. */
-	number -= is_x86 ? 8 : 0;
-	text_puts(text, is_x86 ? "R" : arch == ARCH_ARM64 ? "x" : "r");
-	text_put_unsigned(text, number, 0);
+	text_puts(text, name ?: "r");
+	if (!name)
+		text_put_unsigned(text, number, 0);
 }
 
 /* Pads what was appended since `start` with spaces on its left. */
