@@ -89,13 +89,14 @@ struct error *view_output_options(const char *const *inputs, size_t count,
 }
 
 static struct error *create_file(const char *path, const struct input_paths *inputs,
-				 struct output_file *file)
+				 struct view_output *output)
 {
 	struct output_options options;
 
 	TRY(view_output_options(inputs->list.items, inputs->list.count, &options));
 	TRY(protect_recordings(path, inputs));
-	return output_file_create(path, &options, file);
+	options.earlier = output->earlier;
+	return output_file_create(path, &options, &output->file);
 }
 
 struct error *view_output_open(const char *path, bool gzipped, const struct input_paths *inputs,
@@ -106,7 +107,7 @@ struct error *view_output_open(const char *path, bool gzipped, const struct inpu
 			return error_new(ERROR_USAGE, "the output is binary; name a file with -o");
 		output->sink = console_output();
 	} else {
-		TRY(create_file(path, inputs, &output->file));
+		TRY(create_file(path, inputs, output));
 		output->sink = &output->file.out.sink;
 	}
 	if (gzipped || ends_with(path, ".gz")) {

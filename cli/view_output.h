@@ -7,6 +7,7 @@
 
 /* A zeroed output is closed, and an open one must not move. */
 struct view_output {
+	enum earlier_file earlier; /* may be set before it is opened */
 	struct sink *sink;
 	struct output_file file;
 	struct gzip_sink gzip;

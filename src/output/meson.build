@@ -38,6 +38,7 @@ sources += files(
   'script/hardware.c',
   'script/json_lines.c',
   'script/options.c',
+  'script/perf_json.c',
   'script/script.c',
   'script/source.c',
   'script/stacks.c',

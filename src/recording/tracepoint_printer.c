@@ -25,7 +25,7 @@ static char *name_pointer(void *context, unsigned long long *address, char **mod
 	struct tracepoint_printer *printer = context;
 	struct tracepoint_symbol symbol = { 0 };
 
-	if (!printer->symbolizer_error)
+	if (printer->symbolizer && !printer->symbolizer_error)
 		printer->symbolizer_error = printer->symbolizer->find(
 			printer->symbolizer, RUNTIME_ADDR(*address), &symbol);
 	*address -= symbol.offset;
@@ -130,37 +130,73 @@ static bool fields_fit(const struct tracepoint_format *format, struct bytes payl
 	return true;
 }
 
+/* Copies the payload into `record`, and returns its format, or NULL if it does not fit that. */
+static struct tep_event *load_payload(struct tracepoint_printer *printer, const struct event *event,
+				      const struct sample *sample, struct tep_record *record)
+{
+	const struct tracepoint_format *format = tracepoint_format_of(printer->formats, event);
+	struct tep_event *loaded = format ? tep_find_event(printer->handle, format->id) : NULL;
+
+	*record = (struct tep_record){
+		.data = printer->payload,
+		.size = (int)sample->raw.size,
+		.cpu = (int)sample->cpu,
+	};
+	if (sample->raw.size)
+		memcpy(printer->payload, sample->raw.data, sample->raw.size);
+	trace_seq_reset(&printer->line);
+	errno = 0;
+	/* libtraceevent prints by the format that the payload names, which must be the event's. */
+	return loaded && loaded == tep_find_event_by_record(printer->handle, record) &&
+			       fields_fit(format, sample->raw)
+		       ? loaded
+		       : NULL;
+}
+
+static struct error *unload_payload(struct tracepoint_printer *printer, const struct sample *sample)
+{
+	memset(printer->payload, 0, sample->raw.size);
+	TRY(TAKE(printer->symbolizer_error));
+	return printer->line.state == TRACE_SEQ__GOOD ? error_if_starved() : error_no_memory();
+}
+
 struct error *tracepoint_print(struct tracepoint_printer *printer, const struct event *event,
 			       const struct sample *sample,
 			       struct tracepoint_symbolizer *symbolizer, struct text *text)
 {
-	const struct tracepoint_format *format = tracepoint_format_of(printer->formats, event);
-	struct tep_event *loaded = format ? tep_find_event(printer->handle, format->id) : NULL;
-	struct bytes raw = sample->raw;
-	struct tep_record record = {
-		.data = printer->payload,
-		.size = (int)raw.size,
-		.cpu = (int)sample->cpu,
-	};
 	struct trace_seq *line = &printer->line;
+	struct tep_record record;
 
 	printer->symbolizer = symbolizer;
-	if (raw.size)
-		memcpy(printer->payload, raw.data, raw.size);
-	trace_seq_reset(line);
-	errno = 0;
-	/* libtraceevent prints by the format that the payload names, which must be the event's. */
-	if (loaded && loaded == tep_find_event_by_record(printer->handle, &record) &&
-	    fields_fit(format, raw))
+	if (load_payload(printer, event, sample, &record))
 		tep_print_event(printer->handle, line, &record, "%s", TEP_PRINT_INFO);
 	else
 		trace_seq_puts(line, "[the payload does not fit any recorded format]");
-	memset(printer->payload, 0, raw.size);
-	TRY(TAKE(printer->symbolizer_error));
-	TRY(line->state == TRACE_SEQ__GOOD ? error_if_starved() : error_no_memory());
+	TRY(unload_payload(printer, sample));
 
 	while (line->len && line->buffer[line->len - 1] == '\n')
 		line->len--;
 	text_put_safe_bytes(text, line->buffer, line->len);
 	return NULL;
+}
+
+struct error *tracepoint_print_fields(struct tracepoint_printer *printer, const struct event *event,
+				      const struct sample *sample,
+				      struct tracepoint_field_sink *sink)
+{
+	struct trace_seq *value = &printer->line;
+	struct tep_record record;
+	struct tep_event *loaded = load_payload(printer, event, sample, &record);
+
+	printer->symbolizer = NULL;
+	for (struct tep_format_field *field = loaded ? loaded->format.fields : NULL; field;
+	     field = field->next) {
+		trace_seq_reset(value);
+		tep_print_field_content(value, record.data, record.size, field);
+		if (value->state != TRACE_SEQ__GOOD || errno == ENOMEM)
+			break;
+		trace_seq_terminate(value);
+		sink->take(sink, field->name, value->buffer);
+	}
+	return unload_payload(printer, sample);
 }

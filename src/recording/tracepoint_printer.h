@@ -36,3 +36,17 @@ MUST_CHECK struct error *tracepoint_print(struct tracepoint_printer *printer,
 					  const struct event *event, const struct sample *sample,
 					  struct tracepoint_symbolizer *symbolizer,
 					  struct text *text);
+
+/* Takes a field's name, which needs no escaping, and its value, which may hold any bytes. */
+struct tracepoint_field_sink {
+	void (*take)(struct tracepoint_field_sink *sink, const char *name, const char *value);
+};
+
+/*
+ * Prints each of the tracepoint's own fields as its "print fmt" would, but names no address. A
+ * payload that fits no format has no fields.
+ */
+MUST_CHECK struct error *tracepoint_print_fields(struct tracepoint_printer *printer,
+						 const struct event *event,
+						 const struct sample *sample,
+						 struct tracepoint_field_sink *sink);

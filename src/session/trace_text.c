@@ -1,7 +1,6 @@
 #include "session/trace_text.h"
 
 #include "object/names.h"
-#include "recording/tracepoint_printer.h"
 
 struct trace_text {
 	struct session *session;
@@ -64,19 +63,43 @@ const struct tracepoint_format *trace_text_format_of(const struct trace_text *tr
 	return tracepoint_format_of(&trace->formats, event);
 }
 
+/* Yields the worker's printer, or NULL if the sample has no tracepoint payload. */
+static struct error *find_printer(struct trace_text *trace, const struct worker *worker,
+				  const struct resolved_sample *sample,
+				  struct tracepoint_printer **printer)
+{
+	struct tracepoint_printer **own = &trace->printers.items[worker->number];
+
+	*printer = NULL;
+	if (!trace->formats.tracing.files.count || !resolved_payload(sample).size ||
+	    sample->record->event->attr.type != PERF_TYPE_TRACEPOINT)
+		return NULL;
+	if (!*own)
+		TRY(tracepoint_printer_create(&trace->formats, own));
+	*printer = *own;
+	return NULL;
+}
+
 struct error *trace_text_put(struct trace_text *trace, const struct worker *worker,
 			     const struct resolved_sample *sample, struct text *text)
 {
-	const struct event *event = sample->record->event;
-
-	if (!trace->formats.tracing.files.count || event->attr.type != PERF_TYPE_TRACEPOINT ||
-	    !resolved_payload(sample).size)
-		return NULL;
-
-	struct tracepoint_printer **printer = &trace->printers.items[worker->number];
 	struct sample_symbolizer symbols = { { find_symbol }, trace->session, sample };
+	struct tracepoint_printer *printer;
 
-	if (!*printer)
-		TRY(tracepoint_printer_create(&trace->formats, printer));
-	return tracepoint_print(*printer, event, sample->sample, &symbols.symbolizer, text);
+	TRY(find_printer(trace, worker, sample, &printer));
+	return printer ? tracepoint_print(printer, sample->record->event, sample->sample,
+					  &symbols.symbolizer, text)
+		       : NULL;
+}
+
+struct error *trace_text_print_fields(struct trace_text *trace, const struct worker *worker,
+				      const struct resolved_sample *sample,
+				      struct tracepoint_field_sink *sink)
+{
+	struct tracepoint_printer *printer;
+
+	TRY(find_printer(trace, worker, sample, &printer));
+	return printer ? tracepoint_print_fields(printer, sample->record->event, sample->sample,
+						 sink)
+		       : NULL;
 }

@@ -1,7 +1,7 @@
 /* The text of a session's tracepoint samples, with kernel addresses named as they were recorded. */
 #pragma once
 
-#include "recording/tracepoint.h"
+#include "recording/tracepoint_printer.h"
 #include "session/session.h"
 
 struct trace_text;
@@ -20,3 +20,8 @@ const struct tracepoint_format *trace_text_format_of(const struct trace_text *tr
  */
 MUST_CHECK struct error *trace_text_put(struct trace_text *trace, const struct worker *worker,
 					const struct resolved_sample *sample, struct text *text);
+/* Acts as trace_text_put(), but with tracepoint_print_fields(). */
+MUST_CHECK struct error *trace_text_print_fields(struct trace_text *trace,
+						 const struct worker *worker,
+						 const struct resolved_sample *sample,
+						 struct tracepoint_field_sink *sink);
