@@ -9,6 +9,7 @@ sources += files(
   'generic_events.c',
   'known_events.c',
   'libpfm.c',
+  'hardware_features.c',
   'negotiate.c',
   'number_set.c',
   'off_cpu_events.c',

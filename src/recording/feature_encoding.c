@@ -73,7 +73,7 @@ void put_build_id(struct text *out, const struct recorded_build_id *entry)
 	text_repeat(out, '\0', room - length);
 }
 
-static bool put_string(struct text *out, const char *string)
+bool put_feature_string(struct text *out, const char *string)
 {
 	if (string) {
 		put_u32(out, (uint32_t)align_up(strlen(string) + 1, STRING_ALIGNMENT));
@@ -86,7 +86,7 @@ static bool put_command_line(struct text *out, const struct recording_info *info
 {
 	put_u32(out, (uint32_t)info->command_line.count);
 	vec_for_each(word, &info->command_line)
-		put_string(out, *word);
+		put_feature_string(out, *word);
 	return info->command_line.count;
 }
 
@@ -99,7 +99,7 @@ static bool put_events(struct text *out, const struct recording_info *info)
 	vec_for_each(event, &info->events) {
 		put_attr(out, *event, attr_size);
 		put_u32(out, (uint32_t)(*event)->ids.count);
-		put_string(out, (*event)->name);
+		put_feature_string(out, (*event)->name);
 		put_event_ids(out, *event);
 	}
 	return true;
@@ -117,7 +117,7 @@ static bool put_groups(struct text *out, const struct recording_info *info)
 		size_t size = event_group_size(info, event);
 
 		if (size > 1) {
-			put_string(out, event->group_name ?: ANONYMOUS_GROUP);
+			put_feature_string(out, event->group_name ?: ANONYMOUS_GROUP);
 			put_u32(out, (uint32_t)event->index);
 			put_u32(out, (uint32_t)size);
 		}
@@ -137,13 +137,13 @@ static bool put_member(struct text *out, const struct recording_info *info, unsi
 			put_build_id(out, entry);
 		return info->build_ids.count;
 	case FEATURE_HOSTNAME:
-		return put_string(out, info->hostname);
+		return put_feature_string(out, info->hostname);
 	case FEATURE_OSRELEASE:
-		return put_string(out, info->release);
+		return put_feature_string(out, info->release);
 	case FEATURE_VERSION:
-		return put_string(out, info->tool_version);
+		return put_feature_string(out, info->tool_version);
 	case FEATURE_ARCH:
-		return put_string(out, info->arch ? arch_name(info->arch) : NULL);
+		return put_feature_string(out, info->arch ? arch_name(info->arch) : NULL);
 	case FEATURE_NRCPUS:
 		put_u32(out, info->cpu_count);
 		put_u32(out, info->cpu_count);

@@ -22,6 +22,9 @@ void put_record_header(struct text *out, uint32_t type, uint16_t misc, size_t si
 /* Appends `data`, and pads it with zeros to a multiple of `alignment`. */
 void put_padded(struct text *out, const void *data, size_t size, size_t alignment);
 
+/* Appends a string as features store it. Returns false, and appends nothing, for NULL. */
+bool put_feature_string(struct text *out, const char *string);
+
 /*
  * Returns the smallest perf_event_attr size that fits every event, but at least that of perf 6.1.
  * An old perf refuses a size larger than it knows.

@@ -196,6 +196,7 @@ class Simulator:
         )
         self._write_pmus()
         self._write_cpus(every)
+        self._write_cpu_info()
 
     def _write_pmus(self):
         for name, pmu in self.machine.pmus.items():
@@ -216,6 +217,13 @@ class Simulator:
         for path, text in texts.items():
             write(self.folder / "cpus" / path, f"{text}\n")
 
+    def _write_cpu_info(self):
+        labels = "vendor_id", "cpu family", "model", "stepping"
+        vendor, *numbers = self.machine.cpuid.split("-")
+        values = vendor, *(int(n, base) for n, base in zip(numbers, (10, 16, 16), strict=False))
+        lines = [f"{label}\t: {value}\n" for label, value in zip(labels, values, strict=False)]
+        write(self.folder / "cpuinfo", "".join([*lines, "model name\t: Simulated CPU\n"]))
+
     def run(self, *command, counts=None, env=None, **options):
         """As tools.run(), and the result's `opened` lists the calls of perf_event_open().
 
@@ -232,8 +240,9 @@ class Simulator:
             "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
             **(env or {}),
         }
-        enter = f"""mount --bind "$0/pmus" {DEVICES} && mount --bind "$0/cpus" /sys/devices/system/cpu \
-            && LD_PRELOAD={self.library} exec "$@" """
+        shown = {"pmus": DEVICES, "cpus": "/sys/devices/system/cpu", "cpuinfo": "/proc/cpuinfo"}
+        enter = "".join(f'mount --bind "$0/{name}" {path} && ' for name, path in shown.items())
+        enter += f'LD_PRELOAD={self.library} exec "$@"'
         prefix = "taskset", "-c", _listed(self.real_cpus), "unshare", "-m", "sh", "-c", enter
         result = run(*prefix, self.folder, *command, env=env, **options)
         return SimulatedRun(result, _parse_log(log.read_text()))
