@@ -16,6 +16,7 @@ foreach name : [
   'event_list',
   'kallsyms',
   'live',
+  'map_census',
   'maps',
   'range_map',
   'recording',

@@ -93,6 +93,16 @@ static uint64_t end_of(const struct mapping *mapping)
 	return mapping->start.value + mapping->size;
 }
 
+/* The smallest range that covers both. */
+static struct mapping hull_of(struct mapping a, const struct mapping *b)
+{
+	uint64_t end = MAX(end_of(&a), end_of(b));
+
+	a.start.value = MIN(a.start.value, b->start.value);
+	a.size = end - a.start.value;
+	return a;
+}
+
 static struct error *add_area(struct machine *machine, const struct address_space *space,
 			      const struct mmap_record *mmap, uint64_t time)
 {
@@ -109,9 +119,7 @@ static struct error *add_area(struct machine *machine, const struct address_spac
 	if (head && head->is_shared == area.is_shared &&
 	    added.start.value <= end_of(&head->mapping) &&
 	    head->mapping.start.value <= end_of(&added)) {
-		area.mapping.start.value = MIN(added.start.value, head->mapping.start.value);
-		area.mapping.size =
-			MAX(end_of(&added), end_of(&head->mapping)) - area.mapping.start.value;
+		area.mapping = hull_of(added, &head->mapping);
 		area.next = head->next;
 	}
 	program->areas = TRY_ALLOC(arena_copy(&machine->arena, &area, sizeof(area)));
@@ -136,8 +144,14 @@ struct error *jit_maps_identify(struct machine *machine, struct system *system,
 	return add_area(machine, &process->space, mmap, time);
 }
 
-static bool overlaps_jit_code(const struct maps *maps, const struct mapping *mapping)
+static bool overlaps_jit_code(const struct address_space *space, const struct mapping *mapping)
 {
+	const struct mapping *dropped = space->jit ? &space->jit->jit->dropped : NULL;
+	const struct maps *maps = space->maps;
+
+	if (dropped && dropped->start.value < end_of(mapping) &&
+	    mapping->start.value < end_of(dropped))
+		return true;
 	for (const struct map *map = maps_find_from(maps, mapping->start);
 	     map && map->mapping.start.value < end_of(mapping); map = maps_next(maps, map))
 		if (map->object->jit)
@@ -152,11 +166,45 @@ struct error *jit_maps_note_file(struct machine *machine, struct machine_process
 
 	/* The logs still list the code that was where this file is now. */
 	if (!mmap_may_hold_jit_code(mmap) || file->kind != OBJECT_FILE || file->build_id.size ||
-	    overlaps_jit_code(process->space.maps, &map->mapping))
+	    overlaps_jit_code(&process->space, &map->mapping))
 		return NULL;
 	map->may_hold_jit_code = true;
 	TRY(need_own_object(machine, process));
 	return add_area(machine, &process->space, mmap, time);
+}
+
+void jit_maps_note_dropped(const struct machine_process *process, const struct map *map)
+{
+	if (!map->object->jit || !process->space.jit)
+		return;
+
+	struct mapping *dropped = &process->space.jit->jit->dropped;
+
+	*dropped = dropped->size ? hull_of(*dropped, &map->mapping) : map->mapping;
+}
+
+struct error *jit_maps_drop_empty_areas(struct machine *machine,
+					const struct machine_process *process)
+{
+	if (!process->space.jit)
+		return NULL;
+
+	const struct jit_area **link = &process->space.jit->jit->areas, *old = TAKE(*link);
+
+	/* Children share the list, so what is left of it is copied. */
+	for (; old; old = old->next) {
+		const struct map *map = maps_find_from(process->space.maps, old->mapping.start);
+
+		if (!map || map->mapping.start.value >= end_of(&old->mapping))
+			continue;
+
+		struct jit_area *area = TRY_ALLOC(arena_new(&machine->arena, struct jit_area));
+
+		*area = (struct jit_area){ old->mapping, old->is_shared };
+		*link = area;
+		link = &area->next;
+	}
+	return NULL;
 }
 
 static struct machine_process *parent_of(struct machine *machine,
@@ -232,6 +280,7 @@ struct error *jit_maps_fork(struct machine *machine, struct machine_process *chi
 	if (parent && parent->space.jit) {
 		program.parent = parent->space.jit;
 		program.runtime = program.parent->jit->runtime;
+		program.dropped = program.parent->jit->dropped;
 		program.forked = (struct time_window){ time, time };
 		if (child->life->start)
 			program.inherited = program.areas = program.parent->jit->areas;

@@ -42,3 +42,8 @@ MUST_CHECK struct error *jit_maps_fork(struct machine *machine, struct machine_p
 /* Copies what an older machine knew of a JIT program from `foreign` to this machine's `object`. */
 MUST_CHECK struct error *jit_maps_adopt(struct machine *machine, const struct object *foreign,
 					struct object *object);
+
+/* A census calls the first for each map that it drops, and then the second. */
+void jit_maps_note_dropped(const struct machine_process *process, const struct map *map);
+MUST_CHECK struct error *jit_maps_drop_empty_areas(struct machine *machine,
+						   const struct machine_process *process);

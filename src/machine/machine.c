@@ -131,6 +131,8 @@ static struct error *add_map(struct machine *machine, enum cpu_mode mode,
 
 	struct machine_process *process = thread ? thread->process : NULL;
 
+	if (process)
+		TRY(map_census_step(machine, process, mmap, time));
 	if (mmap_is_of_jit_code(mmap))
 		TRY(jit_maps_identify(machine, shared->system, process, mmap, time, &map));
 	else
@@ -143,6 +145,7 @@ static struct error *add_map(struct machine *machine, enum cpu_mode mode,
 		jit_maps_note_runtime(process, mmap->path);
 	if (process)
 		TRY(moved_maps_note(machine, &process->space, mmap, time, &map));
+	map.census = machine->census_count;
 	return add_user_map(machine, process ? &process->space : &shared->user, &map);
 }
 

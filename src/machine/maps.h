@@ -13,6 +13,7 @@ struct map {
 	struct mapping mapping;
 	struct object *object;
 	struct object *moved; /* the OBJECT_MOVED_TEXT that this memory is, or NULL */
+	uint32_t census;      /* the number of the last map_census before it was made */
 	bool is_code;
 	bool may_hold_jit_code; /* the space's JIT object has what its logs list in this map */
 };

@@ -6,6 +6,7 @@ sources += files(
   'kernel_space.c',
   'listed_ids.c',
   'machine.c',
+  'map_census.c',
   'maps.c',
   'moved_maps.c',
   'read_ahead.c',

@@ -25,6 +25,7 @@ struct machine {
 	size_t default_guest_users;
 	struct arena arena;
 	uint64_t last_space_id;
+	uint32_t census_count;
 
 	struct recent_contexts recent;
 };

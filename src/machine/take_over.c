@@ -46,11 +46,11 @@ static struct error *copy_thread(struct machine *machine, const struct threads *
 	if (!process || process != old->process)
 		return NULL;
 	TRY(threads_adopt(&machine->threads, old, &thread));
+	if (thread->process->thread_count > 1)
+		return NULL;
+	TRY(map_census_copy(&process->census, &thread->process->census));
 	/* A process that has ended is kept for its last samples, but its JIT logs may be large. */
-	if (thread->process->thread_count == 1)
-		TRY(copy_space(machine, &process->space, !process->life->end,
-			       &thread->process->space));
-	return NULL;
+	return copy_space(machine, &process->space, !process->life->end, &thread->process->space);
 }
 
 struct error *machine_take_over(struct machine *machine, const struct machine *old)
@@ -60,6 +60,7 @@ struct error *machine_take_over(struct machine *machine, const struct machine *o
 
 	jit_store_release(machine->jit_store);
 	machine->jit_store = jit_store_retain(old->jit_store);
+	machine->census_count = old->census_count;
 	machine->threads.lifetime_count = old->threads.lifetime_count;
 	TRY(copy_shared_spaces(machine, &old->host, &machine->host));
 	table_for_each(guest, &old->guests) {

@@ -108,6 +108,7 @@ static void free_thread(struct threads *threads, struct machine_thread *thread)
 		table_remove(&threads->processes, (uint32_t)process->pid, process);
 		maps_release(process->space.maps);
 		maps_release(process->before_exec);
+		vec_free(&process->census.memory);
 		free(process);
 	}
 	thread_context_release(thread->context);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/table.h"
+#include "machine/map_census.h"
 #include "machine/thread_context.h"
 
 struct machine_process {
@@ -15,6 +16,7 @@ struct machine_process {
 	bool is_succeeded;
 	struct address_space space;
 	struct maps *before_exec;
+	struct map_census census;
 	size_t thread_count;
 };
 

@@ -40,4 +40,6 @@ struct jit_program {
 	 * run. */
 	const struct language_runtime *runtime;
 	const struct jit_area *areas; /* only the sequencer uses this */
+	/* Covers the JIT maps that a census has dropped. Only the sequencer uses this. */
+	struct mapping dropped;
 };

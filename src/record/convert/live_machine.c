@@ -3,6 +3,7 @@
 enum {
 	LEAST_GROWTH = 4096, /* thread names and objects that make a renewal worth its cost */
 	LOG_BYTES_PER_OBJECT = 4 * KIB, /* so much of a JIT log counts as one of those */
+	MAPS_PER_OBJECT = 8,
 };
 
 static struct error *begin(struct live_machine *live)
@@ -53,8 +54,10 @@ static struct error *renew(struct live_machine *live)
 static bool has_grown(const struct live_machine *live)
 {
 	size_t new_objects = live->catalog->objects.count - live->objects_at_start;
+	size_t new_others =
+		live->new_log_bytes / LOG_BYTES_PER_OBJECT + live->new_maps / MAPS_PER_OBJECT;
 
-	return live->new_thread_names + new_objects + live->new_log_bytes / LOG_BYTES_PER_OBJECT >=
+	return live->new_thread_names + new_objects + new_others >=
 	       LEAST_GROWTH + live->objects_at_start;
 }
 
@@ -69,6 +72,7 @@ struct error *live_machine_convert(struct live_machine *live, struct record_sour
 		if (!record.data)
 			break;
 		live->new_thread_names += record.type == RECORD_FORK || record.type == RECORD_COMM;
+		live->new_maps += record.type == RECORD_MMAP2;
 		if (record.type == RECORD_HEADER_EVENT_TYPE)
 			live->new_log_bytes += record.size;
 		TRY(converter_take(&live->converter, &record, out));

@@ -13,7 +13,7 @@ struct live_machine {
 	const struct recording_info *info;
 	struct catalog *catalog;
 	struct converter converter; /* its machine is this struct's */
-	size_t new_thread_names, new_log_bytes, objects_at_start;
+	size_t new_thread_names, new_maps, new_log_bytes, objects_at_start;
 	bool may_miss_files; /* set it when a file turns up that may have been sought in vain */
 };
 
