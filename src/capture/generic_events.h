@@ -6,6 +6,9 @@
 #include "base/scan.h"
 #include "base/text.h"
 
+/* The letters that may follow any event. */
+#define EVENT_MODIFIERS "ukhGHIpPSDWeb"
+
 struct generic_event {
 	uint32_t type, config;
 	const char *name, *alias, *description; /* `alias` may be NULL */

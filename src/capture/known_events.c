@@ -261,7 +261,7 @@ static struct error *add_from_vendor(struct event_census *census, const struct v
 				     const char *pmu_name, const struct libpfm_event *entry)
 {
 	const struct vendor_events *vendor = &census->known->vendor;
-	struct kernel_setting terms;
+	struct vendor_event found;
 
 	vendor_put_name(&census->scratch, entry);
 
@@ -270,13 +270,14 @@ static struct error *add_from_vendor(struct event_census *census, const struct v
 				     .description = entry->mask_description ?: entry->description };
 
 	if (!wants_event(census, &event) ||
-	    pmu_event_terms(&source->pmu, slice_of(event.name), &terms))
+	    pmu_event_terms(&source->pmu, slice_of(event.name), &found.terms))
 		return NULL;
 	/* Some unit masks are valid only together with others. */
-	TRY(error_tolerate(vendor_event_terms(vendor, &source->pmu, slice_of(event.name), &terms)));
-	if (!terms.text[0])
+	TRY(error_tolerate(vendor_event_find(vendor, &source->pmu, slice_of(event.name), &found)));
+	if (!found.terms.text[0])
 		return NULL;
-	event.encoding = TRY_ALLOC(arena_printf(census->arena, "%s/%s/", pmu_name, terms.text));
+	event.encoding =
+		TRY_ALLOC(arena_printf(census->arena, "%s/%s/", pmu_name, found.terms.text));
 	if (entry->unit_mask && !strings_agree(entry->description, entry->mask_description))
 		event.long_description = TRY_ALLOC(arena_printf(
 			census->arena, "%s%s %s", entry->description,
@@ -359,6 +360,7 @@ static struct error *add_forms(struct event_census *census)
 		{ KNOWN_BREAKPOINT, "mem:<addr>[/len][:access]", .pmu = "breakpoint" },
 		{ KNOWN_PROBE, "uprobe:<file>:<function|offset|source:line>", .pmu = "uprobe" },
 		{ KNOWN_PROBE, "uretprobe:<file>:<function>", .pmu = "uprobe" },
+		{ KNOWN_PROBE, "sdt:<file>:[provider:]<marker>", .pmu = "uprobe" },
 		{ KNOWN_PROBE, "kprobe:<function|source:line>", .pmu = "kprobe" },
 		{ KNOWN_PROBE, "kretprobe:<function>", .pmu = "kprobe" },
 	};

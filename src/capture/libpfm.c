@@ -100,7 +100,14 @@ struct error *libpfm_encode(const struct libpfm *libpfm, const struct libpfm_tab
 					 ? ERROR_NOT_FOUND
 					 : ERROR_USAGE,
 				 "%s", libpfm->calls->strerror(status));
-	*encoding = (struct libpfm_encoding){ attr.type, attr.config, attr.config1, attr.config2 };
+	*encoding = (struct libpfm_encoding){ attr.type,    attr.config, attr.config1,
+					      attr.config2, "",		 "" };
+	if (table->is_of_core && attr.exclude_user)
+		encoding->modes = attr.exclude_kernel ? "h" : "k";
+	else if (table->is_of_core && attr.exclude_kernel)
+		encoding->modes = "u";
+	if (table->is_of_core && !attr.exclude_guest)
+		encoding->machines = attr.exclude_host ? "G" : "GH";
 	return NULL;
 }
 
@@ -120,8 +127,8 @@ static bool get_attribute(const struct libpfm *libpfm, const pfm_event_info_t *e
 						  attribute) == PFM_SUCCESS;
 }
 
-enum libpfm_word libpfm_classify(const struct libpfm *libpfm, const struct libpfm_table *table,
-				 struct slice event, struct slice word)
+bool libpfm_has_attribute(const struct libpfm *libpfm, const struct libpfm_table *table,
+			  struct slice event, struct slice word)
 {
 	pfm_event_attr_info_t attribute;
 	char name[LONGEST_EVENT];
@@ -129,12 +136,11 @@ enum libpfm_word libpfm_classify(const struct libpfm *libpfm, const struct libpf
 
 	if (!qualify(table, event, name) ||
 	    !get_event(libpfm, libpfm->calls->find_event(name), &info))
-		return LIBPFM_UNKNOWN;
+		return false;
 	for (int i = 0; get_attribute(libpfm, &info, i, &attribute); i++)
 		if (attribute.ctrl == PFM_ATTR_CTRL_PMU && slice_is_caseless(word, attribute.name))
-			return attribute.type == PFM_ATTR_UMASK ? LIBPFM_UNIT_MASK
-								: LIBPFM_MODIFIER;
-	return LIBPFM_UNKNOWN;
+			return true;
+	return false;
 }
 
 struct error *libpfm_list(const struct libpfm *libpfm, const struct libpfm_table *table,

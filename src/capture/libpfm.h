@@ -29,6 +29,8 @@ void libpfm_free(struct libpfm *libpfm);
 struct libpfm_encoding {
 	uint32_t type; /* of the kernel's PMU; PERF_TYPE_RAW also if libpfm did not find that */
 	uint64_t config, config1, config2;
+	const char *modes;    /* as perf's modifiers; empty unless the attributes narrow them */
+	const char *machines; /* G or GH; empty unless the attributes ask for guests */
 };
 
 /* Encodes EVENT[:ATTRIBUTE...]. Fails with ERROR_NOT_FOUND if the table lacks a part of that. */
@@ -36,15 +38,9 @@ MUST_CHECK struct error *libpfm_encode(const struct libpfm *libpfm,
 				       const struct libpfm_table *table, const char *event,
 				       struct libpfm_encoding *encoding);
 
-enum libpfm_word {
-	LIBPFM_UNKNOWN,
-	LIBPFM_UNIT_MASK,
-	LIBPFM_MODIFIER, /* one that sets bits of the config, as c=1 does and u does not */
-};
-
-/* Says what `word` is to the event. Case does not matter. */
-enum libpfm_word libpfm_classify(const struct libpfm *libpfm, const struct libpfm_table *table,
-				 struct slice event, struct slice word);
+/* Whether `word`, in any case, is a unit mask of the event or a modifier that sets its config. */
+bool libpfm_has_attribute(const struct libpfm *libpfm, const struct libpfm_table *table,
+			  struct slice event, struct slice word);
 
 /* An event with one of its unit masks. If it has none, those members are NULL. */
 struct libpfm_event {

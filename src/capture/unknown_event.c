@@ -1,6 +1,7 @@
 #include "capture/unknown_event.h"
 
 #include "base/suggest.h"
+#include "capture/generic_events.h"
 #include "capture/known_events.h"
 
 /* The search for the nearest name. What is compared may be only a part of what is suggested. */
@@ -8,7 +9,6 @@ struct event_guess {
 	struct known_events known;
 	struct suggestion nearest;
 	const char *advised;
-	bool is_tool; /* the name is right, but no PMU counts it */
 };
 
 static void guess_free(struct event_guess *guess)
@@ -65,7 +65,6 @@ static struct error *consider_events(struct event_guess *guess, const struct pmu
 
 		const char *bare = TRY_ALLOC(bare_name(guess, event->name));
 
-		guess->is_tool |= event->kind == KNOWN_TOOL && slice_is(guess->nearest.typed, bare);
 		consider(guess, bare, pmu ? bare : event->name);
 		if (event->kind != KNOWN_IN_SYSFS)
 			consider(guess, event->alias, event->alias);
@@ -100,7 +99,7 @@ static struct error *consider_pmus(struct event_guess *guess)
 
 static struct slice without_modifiers(struct slice name)
 {
-	struct slice shorter = slice_trim(name, "", "ukhGHIpPDeSWb");
+	struct slice shorter = slice_trim(name, "", EVENT_MODIFIERS);
 
 	return shorter.size && slice_end(shorter)[-1] == ':' ? slice_trim(shorter, "", ":") : name;
 }
@@ -127,8 +126,6 @@ struct error *unknown_event_advise(struct error *cause, const char *root, const 
 	if (error_shortage(cause))
 		return TAKE(owned);
 	TRY(search(&guess, pmu, typed));
-	if (guess.is_tool)
-		return error_new(ERROR_USAGE, "only `perfsym stat` measures it");
 	if (guess.advised)
 		return error_new(cause->code, "%s; did you mean %s?", cause->message,
 				 guess.advised);

@@ -1,7 +1,9 @@
 #include "capture/vendor_events.h"
 
 #include <ctype.h>
+#include <stdio.h>
 
+#include "capture/generic_events.h"
 #include "capture/vendor_names.h"
 
 /* Leaves `type` alone if no event of the table can be encoded, as when its PMU has no driver. */
@@ -110,39 +112,31 @@ static struct slice cut_table(struct slice *name)
 	return table;
 }
 
-/* In perf's spelling the unit mask is after the dot, so :e or :S is then a modifier of perf's. */
+/* In perf's spelling the unit mask follows a dot, and :e or :S is then a modifier of perf's. */
 static bool is_attribute(const struct vendor_events *vendor, struct slice event, struct slice word)
 {
-	if (slice_find(word, "="))
+	if (slice_trim(word, EVENT_MODIFIERS, "").size)
 		return true;
-	if (slice_find(event, "."))
-		return false;
-	if (!word.size || !slice_trim(word, "ukhGHIpPDeSWb", "").size) {
-		vec_for_each(each, &vendor->pmus)
-			if (libpfm_classify(&vendor->libpfm, each->table, event, word))
-				return true;
-		return false;
-	}
-	return true;
+	vec_for_each(each, &vendor->pmus)
+		if (!slice_find(event, ".") &&
+		    libpfm_has_attribute(&vendor->libpfm, each->table, event, word))
+			return true;
+	return false;
 }
 
 struct slice vendor_name_in(const struct vendor_events *vendor, struct slice text)
 {
-	struct slice rest = text;
+	struct slice name = slice_take_until(&text, "/"), rest = name;
 
 	cut_table(&rest);
 
-	struct slice event = slice_take_until(&rest, ":/");
-	const char *end = slice_end(event);
+	struct slice event = slice_take_until(&rest, ":");
+	const char *last = rest.size ? memrchr(rest.data, ':', rest.size) : NULL;
 
-	while (slice_skip(&rest, ":")) {
-		struct slice word = slice_take_until(&rest, ":/");
-
-		if (!is_attribute(vendor, event, word))
-			break;
-		end = slice_end(word);
-	}
-	return slice_between(text.data, end);
+	return !last || text.size ||
+			       is_attribute(vendor, event, slice_between(last + 1, slice_end(rest)))
+		       ? name
+		       : slice_between(name.data, last);
 }
 
 /* The vendors have dots within the names of unit masks, where libpfm has underscores. */
@@ -189,48 +183,30 @@ static struct error *encode(const struct libpfm *libpfm, const struct libpfm_tab
 	return encode_as(libpfm, table, &spelling, encoding);
 }
 
-/* Attributes such as u=1 are not in the config, and would be lost. */
-static struct error *refuse_foreign_attributes(const struct libpfm *libpfm,
-					       const struct libpfm_table *table, struct slice name)
-{
-	struct slice event = slice_take_until(&name, ".:");
-
-	while (name.size) {
-		slice_skip(&name, name.data[0] == '.' ? "." : ":");
-
-		struct slice value = slice_take_until(&name, ".:"), key = slice_cut(&value, '=');
-
-		if (slice_is_among(key, "u k h mg mh U K H MG MH") &&
-		    !libpfm_classify(libpfm, table, event, key))
-			return error_new(
-				ERROR_USAGE,
-				"for '%.*s', end the event with perf's modifiers, as in :u",
-				SLICE_ARGS(key));
-	}
-	return NULL;
-}
-
-struct error *vendor_event_terms(const struct vendor_events *vendor, const struct pmu *pmu,
-				 struct slice name, struct kernel_setting *terms)
+struct error *vendor_event_find(const struct vendor_events *vendor, const struct pmu *pmu,
+				struct slice name, struct vendor_event *event)
 {
 	const struct libpfm_table *table = table_of(vendor, pmu);
 	struct slice wanted_table = cut_table(&name);
 	struct libpfm_encoding encoding = { 0 };
 
-	terms->text[0] = '\0';
+	event->terms.text[0] = event->modifiers[0] = '\0';
 	if (!table || (wanted_table.size && !slice_is_caseless(wanted_table, table->name)))
 		return NULL;
 
 	struct error *error = encode(&vendor->libpfm, table, name, &encoding);
 
+	if (error && error->code == ERROR_USAGE)
+		return error_wrap(error, "libpfm4 refuses it for %s", table->name);
 	if (error)
-		return error->code == ERROR_NOT_FOUND ? error_tolerate(error) : error;
-	TRY(refuse_foreign_attributes(&vendor->libpfm, table, name));
+		return error_tolerate(error);
+	snprintf(event->modifiers, sizeof(event->modifiers), "%s%s", encoding.modes,
+		 encoding.machines);
 	return pmu_spell_terms(pmu,
 			       &(struct perf_event_attr){ .config = encoding.config,
 							  .config1 = encoding.config1,
 							  .config2 = encoding.config2 },
-			       terms);
+			       &event->terms);
 }
 
 void vendor_put_name(struct text *text, const struct libpfm_event *event)

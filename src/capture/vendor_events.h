@@ -37,10 +37,15 @@ void vendor_events_free(struct vendor_events *vendor);
  */
 struct slice vendor_name_in(const struct vendor_events *vendor, struct slice text);
 
-/* Yields the terms that `name` stands for on the PMU, or an empty text if it has no such event. */
-MUST_CHECK struct error *vendor_event_terms(const struct vendor_events *vendor,
-					    const struct pmu *pmu, struct slice name,
-					    struct kernel_setting *terms);
+/* What a name stands for. Only libpfm's attributes, such as u=1, give it modifiers. */
+struct vendor_event {
+	struct kernel_setting terms; /* empty if the PMU has no such event */
+	char modifiers[sizeof("uGH")];
+};
+
+MUST_CHECK struct error *vendor_event_find(const struct vendor_events *vendor,
+					   const struct pmu *pmu, struct slice name,
+					   struct vendor_event *event);
 
 /* Appends an event's name in perf's spelling. */
 void vendor_put_name(struct text *text, const struct libpfm_event *event);
