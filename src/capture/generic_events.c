@@ -67,18 +67,55 @@ static bool find_named_event(struct slice name, struct perf_event_attr *attr)
 	return false;
 }
 
-static bool find_cache_event(struct text *scratch, struct slice name, struct perf_event_attr *attr)
+/* Takes one of a row's words off the front of `name`, with its dash, and yields the row's index. */
+static bool take_part(struct slice *name, const char *const *rows, size_t count, uint64_t *index)
 {
-	for (unsigned i = 0; i < CACHE_EVENT_COUNT; i++) {
-		scratch->size = 0;
-		generic_put_cache_name(scratch, generic_cache_config(i));
-		if (slice_is_caseless(name, text_string(scratch)) && !scratch->failed) {
-			attr->type = PERF_TYPE_HW_CACHE;
-			attr->config = generic_cache_config(i);
+	for (size_t row = 0; row < count; row++) {
+		struct slice words = slice_of(rows[row]);
+
+		for (struct slice word; scan_word(&words, &word);) {
+			if (name->size < word.size ||
+			    strncasecmp(name->data, word.data, word.size) != 0)
+				continue;
+
+			struct slice rest = { name->data + word.size, name->size - word.size };
+
+			if (rest.size && (!slice_skip(&rest, "-") || !rest.size))
+				continue;
+			*name = rest;
+			*index = row;
 			return true;
 		}
 	}
 	return false;
+}
+
+/* CACHE[-ACCESS][-RESULT], in any of perf's spellings. LLC-misses means LLC-load-misses. */
+static bool find_cache_event(struct slice name, struct perf_event_attr *attr)
+{
+	static const char *const caches[] = { "L1-dcache l1-d l1d L1-data",
+					      "L1-icache l1-i l1i L1-instruction",
+					      "LLC L2",
+					      "dTLB d-tlb Data-TLB",
+					      "iTLB i-tlb Instruction-TLB",
+					      "branch bpu btb bpc",
+					      "node" };
+	static const char *const accesses[] = {
+		"load loads read", "store stores write",
+		"prefetch prefetches speculative-read speculative-load"
+	};
+	static const char *const results[] = { "refs Reference ops access", "misses miss" };
+	uint64_t cache, access = 0, result = 0;
+
+	if (!take_part(&name, caches, ARRAY_SIZE(caches), &cache) || !name.size)
+		return false;
+	take_part(&name, accesses, ARRAY_SIZE(accesses), &access);
+	take_part(&name, results, ARRAY_SIZE(results), &result);
+	if (name.size)
+		return false;
+	attr->type = PERF_TYPE_HW_CACHE;
+	attr->config = cache | access << 8 | result << 16;
+	return true;
 }
 
 static bool find_raw_event(struct slice name, struct perf_event_attr *attr)
@@ -99,9 +136,7 @@ static bool find_raw_event(struct slice name, struct perf_event_attr *attr)
 
 struct error *generic_event_find(struct slice name, struct perf_event_attr *attr, bool *found)
 {
-	AUTO(text_free) struct text scratch = { 0 };
-
-	*found = find_named_event(name, attr) || find_cache_event(&scratch, name, attr) ||
+	*found = find_named_event(name, attr) || find_cache_event(name, attr) ||
 		 find_raw_event(name, attr);
-	return text_error(&scratch);
+	return NULL;
 }

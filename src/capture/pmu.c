@@ -151,6 +151,13 @@ static bool find_word(struct slice name, unsigned *word)
 	return false;
 }
 
+bool pmu_has_term(const struct pmu *pmu, struct slice term)
+{
+	struct kernel_setting file;
+
+	return find_word(term, &(unsigned){ 0 }) || read_file(pmu, "format/", term, &file);
+}
+
 struct error *pmu_term_format(const struct pmu *pmu, struct slice term, struct term_format *format)
 {
 	AUTO(vec_free) struct number_set bits = { 0 };

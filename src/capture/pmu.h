@@ -64,6 +64,8 @@ struct event_measure pmu_event_measure(const struct pmu *pmu, struct slice event
 MUST_CHECK struct error *pmu_set_term(const struct pmu *pmu, struct slice term, uint64_t value,
 				      struct perf_event_attr *attr);
 
+bool pmu_has_term(const struct pmu *pmu, struct slice term);
+
 /* The bits of one word of the config that a term sets. */
 struct term_format {
 	unsigned word; /* 0 for config, 1 for config1... */

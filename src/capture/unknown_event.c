@@ -129,7 +129,7 @@ struct error *unknown_event_advise(struct error *cause, const char *root, const 
 	if (guess.advised)
 		return error_new(cause->code, "%s; did you mean %s?", cause->message,
 				 guess.advised);
-	if (cause->code != ERROR_USAGE)
+	if (cause->code != ERROR_USAGE || pmu)
 		return TAKE(owned);
 	if (!guess.known.vendor.libpfm.calls && !guess.known.vendor.lacks_counters)
 		return error_new(
