@@ -209,6 +209,14 @@ static void in_every_mode(struct perf_event_attr *attr)
 	attr->exclude_idle = attr->exclude_host = attr->exclude_guest = false;
 }
 
+static void as_cycles(struct perf_event_attr *attr)
+{
+	if (attr->type != PERF_TYPE_HARDWARE && attr->type != PERF_TYPE_HW_CACHE)
+		return;
+	attr->type = PERF_TYPE_HARDWARE;
+	attr->config &= ~(uint64_t)PERF_HW_EVENT_MASK;
+}
+
 /* The first of these that gets the event opened has found the cause. */
 static const struct {
 	void (*acquit)(struct perf_event_attr *attr);
@@ -224,6 +232,7 @@ static const struct {
 	{ without_branches,
 	  "it has no branch records, which -b, -j and --call-graph lbr need; only "
 	  "the hardware events of some CPUs do" },
+	{ as_cycles, "these cores have counters, but none for that event; see `perfsym list`" },
 	{ without_page_sizes, "page sizes need Linux 5.11" },
 };
 

@@ -122,6 +122,8 @@ static long open_stand_in(struct simulated_event *event, const struct perf_event
 		attr->type = PERF_TYPE_SOFTWARE;
 		attr->config = PERF_COUNT_SW_CPU_CLOCK;
 		attr->config1 = attr->config2 = attr->precise_ip = 0;
+		if (attr->sample_regs_intr & XMM_REGISTERS)
+			attr->sample_regs_intr = (uint32_t)attr->sample_regs_intr ?: 1;
 		if (!attr->freq && attr->sample_period && attr->sample_period < SHORTEST_PERIOD_NS)
 			attr->sample_period = SHORTEST_PERIOD_NS;
 		if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)

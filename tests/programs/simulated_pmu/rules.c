@@ -16,7 +16,6 @@ enum {
 	AMD_MICRO_OPS = 0xc1,
 };
 
-#define XMM_REGISTERS (~0ULL << 32)
 #define BRANCH(name) PERF_SAMPLE_BRANCH_##name
 #define for_each_in_group(each, event) \
 	for (const struct simulated_event *each = (event)->leader; each; each = each->next_member)
@@ -125,7 +124,7 @@ static int init_intel(const struct simulated_event *event)
 
 static int init_ibs(const struct simulated_event *event)
 {
-	if (branches(&event->attr))
+	if (branches(&event->attr) || event->attr.sample_regs_intr & XMM_REGISTERS)
 		return EOPNOTSUPP;
 	if (fit_group(event) || !event->attr.sample_period)
 		return EINVAL;
@@ -156,6 +155,8 @@ static int init_amd(const struct simulated_machine *machine, struct simulated_ev
 		event->pmu = pmu_of_driver(machine, "ibs-op");
 		return has_it ? init_ibs(event) : ENOENT;
 	}
+	if (attr->sample_regs_intr & XMM_REGISTERS)
+		return EINVAL;
 	if (branches(attr) & (BRANCH(ABORT_TX) | BRANCH(IN_TX) | BRANCH(NO_TX) |
 			      BRANCH(CALL_STACK) | BRANCH(NO_FLAGS) | BRANCH(NO_CYCLES)))
 		return EOPNOTSUPP;
@@ -165,7 +166,7 @@ static int init_amd(const struct simulated_machine *machine, struct simulated_ev
 /* The driver never looks at precise_ip. */
 static int init_arm(const struct simulated_event *event)
 {
-	if (branches(&event->attr))
+	if (branches(&event->attr) || event->attr.sample_regs_intr & XMM_REGISTERS)
 		return EOPNOTSUPP;
 	return map_generic(&event->attr)
 		       ?: event->attr.exclude_idle ? EOPNOTSUPP

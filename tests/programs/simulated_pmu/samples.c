@@ -88,6 +88,15 @@ static void copy_chain_to_branches(struct copier *copier, const struct perf_even
 		put_branches(copier, attr->branch_sample_type, chain + user, length - user);
 }
 
+/* Each half holds its own number. The real sample has AX if no general register was asked for. */
+static void add_vector_registers(struct copier *copier, uint64_t mask)
+{
+	copy(copier, 1 + bits((uint32_t)mask));
+	copier->from += !(uint32_t)mask;
+	for (uint64_t left = mask & XMM_REGISTERS; left; left &= left - 1)
+		*copier->to++ = (uint64_t)__builtin_ctzll(left);
+}
+
 static size_t complete_sample(const struct perf_event_attr *attr, const uint64_t *sample,
 			      size_t size, uint64_t *out)
 {
@@ -106,6 +115,9 @@ static size_t complete_sample(const struct perf_event_attr *attr, const uint64_t
 		copier.from++;
 		*copier.to++ = has & PERF_SAMPLE_WEIGHT ? (uint32_t)WEIGHTS : WEIGHTS;
 	}
+	copy(&copier, bits(has & (PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION)));
+	if (has & PERF_SAMPLE_REGS_INTR && attr->sample_regs_intr & XMM_REGISTERS)
+		add_vector_registers(&copier, attr->sample_regs_intr);
 	copy(&copier, size / sizeof(uint64_t) - (size_t)(copier.from - sample));
 	size = (size_t)(copier.to - out) * sizeof(uint64_t);
 	memcpy((char *)out + offsetof(struct perf_event_header, size), &(uint16_t){ size }, 2);

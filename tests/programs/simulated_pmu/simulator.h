@@ -17,6 +17,8 @@ enum {
 	SAMPLE_BRANCH_COUNTERS = 1 << 19, /* since Linux 6.8 */
 };
 
+#define XMM_REGISTERS (~0ULL << 32)
+
 struct simulated_pmu {
 	char driver[32];
 	unsigned type, counters, precision;
