@@ -198,6 +198,55 @@ struct error *event_groups_form(struct event_list *list, size_t first)
 	return NULL;
 }
 
+static bool is_lone(const struct event_request *request, enum event_role role)
+{
+	return request->role == role && !request->is_grouped;
+}
+
+static void move_back(struct event_request *from, struct event_request *to)
+{
+	struct event_request moved = *from;
+
+	memmove(to + 1, to, (size_t)(from - to) * sizeof(*to));
+	*to = moved;
+}
+
+static struct error *add_slots_for(struct event_list *list, struct event_request metric)
+{
+	metric.attr.config = INTEL_SLOTS;
+	metric.role = ROLE_SLOTS;
+	metric.measure = (struct event_measure){ 0 };
+	metric.name = strchr(metric.name, '/')
+			      ? TRY_ALLOC(arena_printf(&list->arena, "%s/slots/", metric.pmu))
+			      : "slots";
+	return vec_push(&list->requests, metric);
+}
+
+/* Only one kind of core has slots, so one group takes all the metrics. */
+struct error *event_groups_gather_topdown(struct event_list *list, size_t first)
+{
+	size_t count = list->requests.count, slots = count, metric = count;
+
+	for (size_t i = count; i-- > first;) {
+		metric = is_lone(&list->requests.items[i], ROLE_TOPDOWN_METRIC) ? i : metric;
+		slots = is_lone(&list->requests.items[i], ROLE_SLOTS) ? i : slots;
+	}
+	if (metric == count)
+		return NULL;
+	if (slots == count)
+		TRY(add_slots_for(list, list->requests.items[metric]));
+
+	size_t start = MIN(metric, slots);
+	struct event_request *leader = &list->requests.items[start], *next = leader + 1;
+
+	move_back(&list->requests.items[slots], leader);
+	for (size_t i = start + 1; i < list->requests.count; i++)
+		if (is_lone(&list->requests.items[i], ROLE_TOPDOWN_METRIC))
+			move_back(&list->requests.items[i], next++);
+	join(leader, next);
+	return NULL;
+}
+
 void event_group_break_up(struct event_list *list, struct event_request *request)
 {
 	const struct event_request *end = list->requests.items + list->requests.count;

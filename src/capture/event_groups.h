@@ -8,6 +8,9 @@ enum event_role event_role_on(const struct pmu *pmu, const struct perf_event_att
 /* Groups the requests from `first` on, which have their modifiers. It may reorder and copy them. */
 MUST_CHECK struct error *event_groups_form(struct event_list *list, size_t first);
 
+/* Puts the lone topdown metrics from `first` on in a group with slots, which it adds if need be. */
+MUST_CHECK struct error *event_groups_gather_topdown(struct event_list *list, size_t first);
+
 /* Members directly follow their leader in the list. */
 static inline struct event_request *event_request_leader(struct event_request *request)
 {

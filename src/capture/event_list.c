@@ -47,6 +47,15 @@ static struct slice cut_item(struct slice *items)
 	return item;
 }
 
+/* Such a PMU writes to an area of its own, and its events would open and yield nothing. */
+static bool writes_traces(const struct pmu *pmu)
+{
+	static const char *const names[] = { "intel_pt", "intel_bts", "arm_spe", "cs_etm",
+					     "hisi_ptt" };
+
+	return starts_with_any(pmu->name, names, ARRAY_SIZE(names));
+}
+
 /* `pmu` may be NULL. */
 static struct error *add_request(struct event_list *list, const struct event_text *text,
 				 const struct pmu *pmu, struct event_request request)
@@ -55,6 +64,9 @@ static struct error *add_request(struct event_list *list, const struct event_tex
 		return error_new(ERROR_LIMIT, "more than %d events", LIMIT_EVENTS);
 	if (pmu && pmu->is_offline)
 		return error_new(ERROR_USAGE, "all the CPUs of %s are offline", pmu->name);
+	if (pmu && writes_traces(pmu))
+		return error_new(ERROR_USAGE,
+				 "hardware traces are not supported; perf records them");
 	if (!request.name)
 		request.name = TRY_ALLOC(copy(list, text->whole));
 	if (pmu)
@@ -328,6 +340,7 @@ static bool is_group(struct slice item)
 struct error *event_list_parse(struct event_list *list, const char *text)
 {
 	struct slice items = slice_of(text);
+	size_t first = list->requests.count;
 
 	do {
 		struct slice item = cut_item(&items);
@@ -337,7 +350,7 @@ struct error *event_list_parse(struct event_list *list, const char *text)
 		if (error)
 			return error_wrap(error, "event '%.*s'", SLICE_ARGS(item));
 	} while (items.size);
-	return NULL;
+	return list->is_for_counting ? event_groups_gather_topdown(list, first) : NULL;
 }
 
 void event_list_free(struct event_list *list)

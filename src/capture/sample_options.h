@@ -34,6 +34,17 @@ enum {
 	MAX_STACK_SIZE = UINT16_MAX - 7 /* the kernel's limit on a stack copy */
 };
 
+/* Returns a mask of the general registers that a sample can hold on this machine, or 0. */
+uint64_t sample_general_registers(void);
+
+/* Whether the samples are to have something that only a precise event gives. */
+static inline bool sample_options_need_precision(const struct sample_options *options)
+{
+	return options->data_addresses || options->data_sources || options->physical_addresses ||
+	       options->data_page_sizes || options->weights || options->transactions ||
+	       options->interrupt_registers & ~sample_general_registers();
+}
+
 /* Returns false unless `name` is "fp", "dwarf", "lbr" or "no". */
 bool call_graph_called(struct slice name, enum call_graph *call_graph);
 /* Parses --call-graph: "fp", "fp,DEPTH", "dwarf", "dwarf,SIZE" or "lbr". */
@@ -44,8 +55,6 @@ MUST_CHECK struct error *sample_parse_period(const char *text, struct sample_opt
 /* Parses -j, such as "any_call,u". If it names no kind of branch, every kind is meant. */
 MUST_CHECK struct error *sample_parse_branches(struct slice text, uint64_t *branches);
 
-/* Returns a mask of the general registers that a sample can hold on this machine, or 0. */
-uint64_t sample_general_registers(void);
 /*
  * Parses the registers of -I, or else of --user-regs: names such as "ax,bx", or "" for the general
  * ones. For "?" the error lists the names.

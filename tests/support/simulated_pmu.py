@@ -131,6 +131,7 @@ MACHINES = {
         {
             "cpu": Pmu("intel-big-server", 4, 8, INTEL_BIG | SERVER_CAPS, precision=3),
             "power": Pmu("uncore", 41, 4, POWER),
+            "intel_pt": Pmu("uncore", 44, 1, {}),
             "uncore_imc_0": Pmu("uncore", 42, 4, MEMORY_CONTROLLER),
             "uncore_imc_1": Pmu("uncore", 43, 4, MEMORY_CONTROLLER),
         },
