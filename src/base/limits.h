@@ -43,6 +43,10 @@
 #define LIMIT_PROBED_THREADS 65536 /* that a probe follows at one time */
 #define LIMIT_JOBS 256		   /* threads */
 
+/* What `stat` adds up. A count is of one event on one CPU or in one thread. */
+#define LIMIT_COUNTED_EVENTS 16384
+#define LIMIT_COUNTS 1048576
+
 /* What a data set takes, and what an export holds of one recording; see dataset/shipment.h. */
 #define LIMIT_LABELS 32
 #define LIMIT_LABEL_LENGTH 1024

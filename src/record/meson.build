@@ -37,6 +37,7 @@ sources += files(
   'live/snapshot_states.c',
   'live/snapshot_threads.c',
   'mapped_files.c',
+  'provenance.c',
   'recorder.c',
   'sampled_objects.c',
   'stream_sink.c',

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -58,18 +59,18 @@ static bool is_fifo(const char *path)
 }
 
 /* A pipe is reopened, since O_NONBLOCK on the inherited descriptor would affect its sharers. */
-static struct error *open_standard_output(struct stream_sink *stream)
+struct error *stream_sink_on(int fd, const char *name, struct stop_request *stop,
+			     struct stream_sink *stream)
 {
-	static const char link[] = "/proc/self/fd/1";
 	struct stat status;
+	char link[32];
 
-	if (isatty(STDOUT_FILENO))
-		return error_new(ERROR_USAGE, "-o - would write binary data to a terminal");
-	stream->name = "standard output";
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	*stream = (struct stream_sink){ { write_to_stream }, name, -1, SIZE_MAX, stop };
 	stream->fd = is_fifo(link) ? open(link, OPEN_FLAGS) : -1;
 	if (stream->fd >= 0)
 		return NULL;
-	stream->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	stream->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	if (stream->fd < 0 || fstat(stream->fd, &status) != 0)
 		return error_system(errno, "cannot write %s", stream->name);
 	if (!S_ISREG(status.st_mode))
@@ -81,8 +82,10 @@ struct error *stream_sink_open(const char *path, struct stop_request *stop,
 			       struct stream_sink *stream)
 {
 	*stream = (struct stream_sink){ { write_to_stream }, path, -1, SIZE_MAX, stop };
+	if (streq(path, "-") && isatty(STDOUT_FILENO))
+		return error_new(ERROR_USAGE, "-o - would write binary data to a terminal");
 	if (streq(path, "-"))
-		return open_standard_output(stream);
+		return stream_sink_on(STDOUT_FILENO, "standard output", stop, stream);
 	while ((stream->fd = open(path, OPEN_FLAGS)) < 0) {
 		int errnum = errno;
 

@@ -23,3 +23,6 @@ struct stream_sink {
 /* "-" is standard output. It waits for a FIFO to have a reader, until a stop is requested. */
 MUST_CHECK struct error *stream_sink_open(const char *path, struct stop_request *stop,
 					  struct stream_sink *stream);
+/* Writes to where `fd` leads, through a descriptor of its own. */
+MUST_CHECK struct error *stream_sink_on(int fd, const char *name, struct stop_request *stop,
+					struct stream_sink *stream);

@@ -138,6 +138,8 @@ struct error *tool_records_apply(struct tool_records *state, struct recording_in
 	case RECORD_HEADER_FEATURE:
 		feature = cursor_u64(&body);
 		return add_feature(info, feature, rest_of(body));
+	case RECORD_STAT_CONFIG: /* the pipe of `perf stat record` has no features */
+		return add_feature(info, FEATURE_STAT, (struct bytes){ record->data, 0 });
 	case RECORD_EVENT_UPDATE:
 		return update_event(info, body);
 	case RECORD_SIMPLEPERF_SPLIT:

@@ -231,7 +231,7 @@ static struct error *next_joined(struct record_source *source, struct record *re
 static bool belongs_to_preamble(const struct recording_info *info, const struct record *record)
 {
 	if (record_is_from_tool(record))
-		return record->type != RECORD_AUXTRACE;
+		return record->type != RECORD_AUXTRACE && record->type != RECORD_STAT;
 	/* In a pipe, the names of events may follow the maps that the tool synthesized. */
 	return info->is_pipe && !info->features[FEATURE_EVENT_DESC].data && !record->time &&
 	       record->type != RECORD_SAMPLE;
