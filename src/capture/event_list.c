@@ -6,6 +6,7 @@
 #include "capture/event_groups.h"
 #include "capture/event_terms.h"
 #include "capture/generic_events.h"
+#include "capture/unknown_event.h"
 
 /* The parts of one event's text: NAME[:TRACEPOINT][/TERMS/][:MODIFIERS] */
 struct event_text {
@@ -74,7 +75,7 @@ static struct error *add_request(struct event_list *list, const struct event_tex
 	if (pmu && pmu->cpus.text[0])
 		request.cpus = TRY_ALLOC(arena_strdup(&list->arena, pmu->cpus.text));
 	request.is_uncore = request.cpus && !pmu->is_kind_of_core;
-	TRY(event_apply_terms(text->terms, pmu, &list->arena, &request));
+	TRY(event_apply_terms(list, text->terms, pmu, &request));
 	TRY(event_apply_modifiers(text->modifiers, &request));
 	request.role = pmu ? event_role_on(pmu, &request.attr) : ROLE_NONE;
 	return vec_push(&list->requests, request);
@@ -83,6 +84,12 @@ static struct error *add_request(struct event_list *list, const struct event_tex
 static struct error *find_pmus(struct event_list *list)
 {
 	return list->pmus.list.count ? NULL : pmu_find_all(list->root, &list->arena, &list->pmus);
+}
+
+struct error *event_list_load_vendor(struct event_list *list)
+{
+	TRY(find_pmus(list));
+	return vendor_events_load(&list->vendor, &list->pmus);
 }
 
 static bool has_kinds_of_core(const struct event_list *list)
@@ -144,7 +151,7 @@ static struct error *add_tracepoints(struct event_list *list, const struct event
 		TRY(tracefs_open(list->root, &list->tracefs));
 	TRY(tracefs_find(&list->tracefs, system, name, &list->arena, &list->tracepoints));
 	if (list->tracepoints.list.count == first)
-		return error_new(ERROR_USAGE, "no such tracepoint in /sys/kernel/tracing/events");
+		return error_new(ERROR_USAGE, "no such tracepoint or other event");
 
 	for (size_t i = first; i < list->tracepoints.list.count; i++) {
 		const struct tracefs_event *found = &list->tracepoints.list.items[i];
@@ -251,6 +258,48 @@ static struct error *add_probe(struct event_list *list, struct slice whole,
 	return add_request(list, &text, NULL, request);
 }
 
+static struct error *add_from_vendor(struct event_list *list, struct slice whole)
+{
+	TRY(event_list_load_vendor(list));
+
+	struct event_text text = { .whole = whole, .name = vendor_name_in(&list->vendor, whole) };
+	struct slice rest = slice_between(slice_end(text.name), slice_end(whole));
+
+	text.has_terms = slice_skip(&rest, "/");
+	TRY(cut_terms_and_modifiers(rest, &text));
+	vec_for_each(each, &list->vendor.pmus) {
+		struct event_request request = { .attr.type = each->pmu.type };
+		bool is_found;
+
+		TRY(event_apply_vendor_name(list, text.name, &each->pmu, &request, &is_found));
+		if (is_found)
+			TRY(add_for_pmu(list, &text, &each->pmu, request));
+	}
+	return NULL;
+}
+
+/* The vendor's names come last, so that a tracepoint does not wait for their tables. */
+static struct error *add_tracepoints_or_vendors(struct event_list *list, struct event_text text)
+{
+	size_t requests = list->requests.count, tracepoints = list->tracepoints.list.count;
+
+	if (!text.has_terms) {
+		text.modifiers = text.tracepoint;
+		text.tracepoint = slice_cut(&text.modifiers, ':');
+	}
+
+	AUTO(error_freep)
+	struct error *error = text.tracepoint.size ? add_tracepoints(list, &text)
+						   : error_new(ERROR_USAGE, "no such event or PMU");
+
+	if (list->tracepoints.list.count > tracepoints || error_shortage(error))
+		return TAKE(error);
+	TRY(add_from_vendor(list, text.whole));
+	return list->requests.count > requests
+		       ? NULL
+		       : unknown_event_advise(TAKE(error), list->root, NULL, text.whole);
+}
+
 static struct error *add_event(struct event_list *list, struct slice whole)
 {
 	struct probe_text probe;
@@ -285,17 +334,7 @@ static struct error *add_event(struct event_list *list, struct slice whole)
 	TRY(add_from_any_pmu(list, &plain));
 	if (list->requests.count == first && text.has_terms && !text.tracepoint.size)
 		TRY(add_for_family(list, &text, name));
-	if (list->requests.count > first)
-		return NULL;
-	if (!text.tracepoint.size)
-		return error_new(ERROR_USAGE,
-				 "no such event or PMU; try cycles, cpu-clock, SYSTEM:TRACEPOINT, "
-				 "rCODE, or PMU/TERMS/ from " PMU_DIRECTORY);
-	if (!text.has_terms) {
-		text.modifiers = text.tracepoint;
-		text.tracepoint = slice_cut(&text.modifiers, ':');
-	}
-	return add_tracepoints(list, &text);
+	return list->requests.count > first ? NULL : add_tracepoints_or_vendors(list, text);
 }
 
 static struct error *add_group(struct event_list *list, struct slice text)
@@ -357,6 +396,7 @@ void event_list_free(struct event_list *list)
 {
 	vec_free(&list->requests);
 	vec_free(&list->pmus);
+	vendor_events_free(&list->vendor);
 	vec_free(&list->tracepoints);
 	tracefs_close(&list->tracefs);
 	probe_set_free(&list->probes);

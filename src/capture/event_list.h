@@ -12,6 +12,7 @@
 #include "capture/probe_event.h"
 #include "capture/sample_options.h"
 #include "capture/tracefs.h"
+#include "capture/vendor_events.h"
 
 /* A time that `stat` measures itself, and shows as an event. */
 enum tool_event {
@@ -101,6 +102,7 @@ struct event_list {
 	bool is_for_counting;
 	VEC(struct event_request) requests;
 	struct pmus pmus;		   /* read when an event first needs them */
+	struct vendor_events vendor;	   /* loaded when a name is nothing else */
 	struct tracefs_events tracepoints; /* the requests that are tracepoints */
 	struct tracefs tracefs;		   /* open if there are tracepoints */
 	struct probe_set probes;
@@ -109,4 +111,5 @@ struct event_list {
 
 /* Appends the events of one -e. */
 MUST_CHECK struct error *event_list_parse(struct event_list *list, const char *text);
+MUST_CHECK struct error *event_list_load_vendor(struct event_list *list);
 void event_list_free(struct event_list *list);

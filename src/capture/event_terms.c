@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "capture/generic_events.h"
+#include "capture/unknown_event.h"
 
-#define MODIFIERS "ukhGHIpPSDWeb"
 #define GENERAL_TERMS                                                                           \
 	"name period freq call-graph stack-size max-stack branch_type time inherit no-inherit " \
 	"config config1 config2"
@@ -109,10 +109,24 @@ struct error *event_apply_name(struct slice name, struct slice terms, const stru
 	return NULL;
 }
 
+struct error *event_apply_vendor_name(struct event_list *list, struct slice name,
+				      const struct pmu *pmu, struct event_request *request,
+				      bool *is_found)
+{
+	struct vendor_event event;
+
+	TRY(event_list_load_vendor(list));
+	TRY(vendor_event_find(&list->vendor, pmu, name, &event));
+	*is_found = event.terms.text[0];
+	for (struct slice rest = slice_of(event.terms.text); rest.size;)
+		TRY(set_config(cut_term(&rest), pmu, &request->attr));
+	return event_apply_modifiers(slice_of(event.modifiers), request);
+}
+
 /* A term may name an event, alone or as event=NAME. */
-static struct error *apply_if_event(struct event_term term, struct slice terms,
-				    const struct pmu *pmu, struct event_request *request,
-				    bool *is_event)
+static struct error *apply_if_event(struct event_list *list, struct event_term term,
+				    struct slice terms, const struct pmu *pmu,
+				    struct event_request *request, bool *is_event)
 {
 	struct slice name = term.is_bare ? term.key : term.value;
 
@@ -125,6 +139,8 @@ static struct error *apply_if_event(struct event_term term, struct slice terms,
 	TRY(generic_event_find(name, &request->attr, is_event));
 	if (*is_event)
 		event_bind_to_pmu(pmu, &request->attr);
+	else if (!slice_to_number(name, &(uint64_t){ 0 }))
+		return event_apply_vendor_name(list, name, pmu, request, is_event);
 	return NULL;
 }
 
@@ -173,6 +189,15 @@ static struct error *refuse_foreign_term(struct slice key)
 	return NULL;
 }
 
+static struct error *refuse_term(const struct pmu *pmu, struct slice key, struct error *cause)
+{
+	struct error *refusal = refuse_foreign_term(key);
+
+	if (refusal || !pmu || pmu_has_term(pmu, key))
+		return error_first(refusal, cause);
+	return unknown_event_advise(cause, pmu->root, pmu, key);
+}
+
 static struct error *apply_setting(struct event_term term, const struct pmu *pmu,
 				   struct arena *arena, struct event_request *request)
 {
@@ -196,7 +221,7 @@ static struct error *apply_setting(struct event_term term, const struct pmu *pmu
 	} else if (pmu || slice_is_among(term.key, "config config1 config2")) {
 		struct error *error = set_config(term, pmu, attr);
 
-		return error ? error_first(refuse_foreign_term(term.key), error) : NULL;
+		return error ? refuse_term(pmu, term.key, error) : NULL;
 	} else {
 		return refuse_foreign_term(term.key)
 			       ?: error_new(ERROR_USAGE,
@@ -206,7 +231,7 @@ static struct error *apply_setting(struct event_term term, const struct pmu *pmu
 	return NULL;
 }
 
-struct error *event_apply_terms(struct slice terms, const struct pmu *pmu, struct arena *arena,
+struct error *event_apply_terms(struct event_list *list, struct slice terms, const struct pmu *pmu,
 				struct event_request *request)
 {
 	/* Wherever a setting stands, it outranks the definition of a named event. */
@@ -216,12 +241,12 @@ struct error *event_apply_terms(struct slice terms, const struct pmu *pmu, struc
 		struct event_term term = cut_term(&rest);
 		bool is_event;
 
-		TRY(apply_if_event(term, terms, pmu, request, &is_event));
+		TRY(apply_if_event(list, term, terms, pmu, request, &is_event));
 		if (!is_event)
 			TRY(vec_push(&settings, term));
 	}
 	vec_for_each(term, &settings)
-		TRY(apply_setting(*term, pmu, arena, request));
+		TRY(apply_setting(*term, pmu, &list->arena, request));
 	return NULL;
 }
 
@@ -237,8 +262,9 @@ struct error *event_apply_modifiers(struct slice modifiers, struct event_request
 	unsigned precision = request->wants_most_precision ? 0 : attr->precise_ip;
 
 	for (size_t i = 0; i < modifiers.size; i++) {
-		if (!is_one_of(modifiers.data[i], MODIFIERS))
-			return error_new(ERROR_USAGE, "'%c' is not one of the modifiers " MODIFIERS,
+		if (!is_one_of(modifiers.data[i], EVENT_MODIFIERS))
+			return error_new(ERROR_USAGE,
+					 "'%c' is not one of the modifiers " EVENT_MODIFIERS,
 					 modifiers.data[i]);
 		precision += modifiers.data[i] == 'p';
 	}

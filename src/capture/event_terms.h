@@ -17,9 +17,14 @@ MUST_CHECK struct error *event_apply_name(struct slice name, struct slice terms,
 					  const struct pmu *pmu, struct event_request *request,
 					  bool *is_found);
 
-/* `pmu` may be NULL. A name that the terms give is allocated in `arena`. */
-MUST_CHECK struct error *event_apply_terms(struct slice terms, const struct pmu *pmu,
-					   struct arena *arena, struct event_request *request);
+/* Acts as event_apply_name(), for the names that the CPU's vendor gives. */
+MUST_CHECK struct error *event_apply_vendor_name(struct event_list *list, struct slice name,
+						 const struct pmu *pmu,
+						 struct event_request *request, bool *is_found);
+
+/* `pmu` may be NULL. A name that the terms give is allocated in the list's arena. */
+MUST_CHECK struct error *event_apply_terms(struct event_list *list, struct slice terms,
+					   const struct pmu *pmu, struct event_request *request);
 
 /* Adds to the modifiers that the request has, as those of a group do. */
 MUST_CHECK struct error *event_apply_modifiers(struct slice modifiers,

@@ -397,7 +397,7 @@ def test_an_earlier_recording_becomes_old_and_files_are_private():
         ("-p 2000000000 touch ran", 1, "there is no process 2000000000"),
         ("-a -p 1 touch ran", 2, "-a cannot go with -p"),
         ("--all-user --all-kernel touch ran", 2, "cannot go with"),
-        ("--call-graph lbr touch ran", 2, "use fp or dwarf"),
+        ("--call-graph lbr touch ran", 1, "cannot sample cpu-clock"),
         ("--call-graph dwarf,70000 touch ran", 2, "from 1 to 65528"),
         ("--compression-level 23 touch ran", 2, "highest compression level"),
         ("--kcore -o - touch ran", 2, "cannot go into a pipe"),
