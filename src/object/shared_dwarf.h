@@ -37,3 +37,12 @@ MUST_CHECK static inline struct error *shared_dwarf_lines_at(const struct shared
 	return dwarf->info ? debug_info_lines_at(dwarf->info, address, dwarf->built_by, lines)
 			   : NULL;
 }
+
+/*
+ * These yield the whole DWARF of one kind of object, or NULL, for searches that no query makes.
+ * `placement` gives a kernel's offsets for its addresses, and a module's addresses are its offsets.
+ */
+MUST_CHECK struct error *file_object_dwarf(struct object *object, struct debug_info **info);
+MUST_CHECK struct error *kernel_object_dwarf(struct object *object, struct debug_info **info,
+					     struct segment *placement);
+MUST_CHECK struct error *module_object_dwarf(struct object *object, struct debug_info **info);

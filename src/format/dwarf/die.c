@@ -13,12 +13,14 @@ static enum dwarf_attribute attribute_named(uint64_t name)
 		[DW_AT_specification] = ATTRIBUTE_ABSTRACT_ORIGIN,
 		[DW_AT_low_pc] = ATTRIBUTE_LOW_PC,
 		[DW_AT_high_pc] = ATTRIBUTE_HIGH_PC,
+		[DW_AT_entry_pc] = ATTRIBUTE_ENTRY_PC,
 		[DW_AT_ranges] = ATTRIBUTE_RANGES,
 		[DW_AT_call_file] = ATTRIBUTE_CALL_FILE,
 		[DW_AT_call_line] = ATTRIBUTE_CALL_LINE,
 		[DW_AT_call_column] = ATTRIBUTE_CALL_COLUMN,
 		[DW_AT_decl_file] = ATTRIBUTE_DECL_FILE,
 		[DW_AT_decl_line] = ATTRIBUTE_DECL_LINE,
+		[DW_AT_decl_column] = ATTRIBUTE_DECL_COLUMN,
 		[DW_AT_declaration] = ATTRIBUTE_IS_ABSTRACT,
 		[DW_AT_inline] = ATTRIBUTE_IS_ABSTRACT,
 		[DW_AT_type] = ATTRIBUTE_TYPE,
@@ -150,6 +152,7 @@ struct die_traits die_traits_of(struct die_ref ref)
 		struct die die;
 
 		die_read_at(ref, &die);
+		traits.declaration = ref;
 		traits.name = traits.name ?: die_string(ref.unit, &die, ATTRIBUTE_NAME);
 		traits.linkage_name =
 			traits.linkage_name ?: die_string(ref.unit, &die, ATTRIBUTE_LINKAGE_NAME);
@@ -178,6 +181,7 @@ struct dwarf_declaration die_declaration(const struct dwarf_unit *unit, uint64_t
 
 		die_read_at(ref, &die);
 		found.line = found.line ?: (uint32_t)die_constant(&die, ATTRIBUTE_DECL_LINE);
+		found.column = found.column ?: (uint32_t)die_constant(&die, ATTRIBUTE_DECL_COLUMN);
 		if (ref.unit == unit && !found.has_file && die_has(&die, ATTRIBUTE_DECL_FILE)) {
 			found.file = (uint32_t)die_constant(&die, ATTRIBUTE_DECL_FILE);
 			found.has_file = true;

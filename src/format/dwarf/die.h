@@ -12,12 +12,14 @@ enum dwarf_attribute {
 	ATTRIBUTE_ABSTRACT_ORIGIN, /* an abstract origin or a specification */
 	ATTRIBUTE_LOW_PC,
 	ATTRIBUTE_HIGH_PC,
+	ATTRIBUTE_ENTRY_PC,
 	ATTRIBUTE_RANGES,
 	ATTRIBUTE_CALL_FILE,
 	ATTRIBUTE_CALL_LINE,
 	ATTRIBUTE_CALL_COLUMN,
 	ATTRIBUTE_DECL_FILE,
 	ATTRIBUTE_DECL_LINE,
+	ATTRIBUTE_DECL_COLUMN,
 	ATTRIBUTE_IS_ABSTRACT, /* a declaration, or an inline function's abstract instance */
 	ATTRIBUTE_TYPE,
 	ATTRIBUTE_SIGNATURE,
@@ -103,6 +105,7 @@ struct die_ref die_follow(const struct dwarf_unit *unit, const struct die *die,
 struct die_traits {
 	const char *name, *linkage_name; /* or NULL */
 	struct die_ref type;
+	struct die_ref declaration; /* the last of its origins */
 	bool never_returns;
 };
 
@@ -143,7 +146,7 @@ const char *die_function_name(const struct dwarf_unit *unit, uint64_t offset);
 
 struct dwarf_declaration {
 	const char *name; /* as from die_function_name() */
-	uint32_t line;
+	uint32_t line, column;
 	uint32_t file;
 	bool has_file; /* false if only another unit names it, whose file numbers differ */
 };

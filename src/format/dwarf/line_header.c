@@ -106,7 +106,8 @@ struct error *line_header_read(const struct dwarf_unit *unit, struct line_header
 	struct cursor cursor = cursor_split(&body, read_sized(&body, encoding.offset_size));
 
 	header->instruction_size = cursor_u8(&cursor);
-	cursor_take(&cursor, version >= 4 ? 2 : 1); /* VLIW operations, and the default is_stmt */
+	cursor_take(&cursor, version >= 4); /* VLIW operations */
+	header->starts_in_statement = cursor_u8(&cursor);
 	header->line_base = (int8_t)cursor_u8(&cursor);
 	header->line_range = cursor_u8(&cursor);
 	header->opcode_base = cursor_u8(&cursor);

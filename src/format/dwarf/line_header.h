@@ -6,6 +6,7 @@
 struct line_header {
 	struct cursor program; /* empty if the header is damaged */
 	uint8_t instruction_size;
+	bool starts_in_statement;
 	int8_t line_base;
 	uint8_t line_range, opcode_base;
 	const uint8_t *operand_counts; /* of the standard opcodes, from 1 */

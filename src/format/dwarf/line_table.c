@@ -15,6 +15,7 @@ struct line_machine {
 	uint64_t lowest_code;
 	uint64_t address, file, column;
 	uint32_t line;
+	bool is_statement, starts_in_statement;
 	size_t first_row; /* of this sequence */
 };
 
@@ -22,6 +23,7 @@ static void begin_sequence(struct line_machine *machine)
 {
 	machine->address = machine->column = 0;
 	machine->file = machine->line = 1;
+	machine->is_statement = machine->starts_in_statement;
 	machine->first_row = machine->table->rows.count;
 }
 
@@ -36,6 +38,10 @@ static inline struct error *add_row(struct line_machine *machine)
 		.column = (machine->column <= LAST_COLUMN ? machine->column : 0) & LAST_COLUMN,
 	};
 
+	if (unlikely(table->has_only_statements)) {
+		table->has_other_rows |= !machine->is_statement;
+		return machine->is_statement ? vec_push(&table->rows, row) : NULL;
+	}
 	if (table->rows.count == machine->first_row ||
 	    row.address > vec_last(&table->rows)->address)
 		return vec_push(&table->rows, row);
@@ -99,6 +105,9 @@ static inline struct error *run_standard_opcode(struct line_machine *machine,
 	case DW_LNS_set_column:
 		machine->column = cursor_uleb128(program);
 		break;
+	case DW_LNS_negate_stmt:
+		machine->is_statement = !machine->is_statement;
+		break;
 	default:
 		for (unsigned i = 0; i < header->operand_counts[opcode - 1] && program->left; i++)
 			cursor_uleb128(program);
@@ -108,6 +117,7 @@ static inline struct error *run_standard_opcode(struct line_machine *machine,
 
 static struct error *run_program(struct line_machine *machine, struct line_header header)
 {
+	machine->starts_in_statement = header.starts_in_statement;
 	begin_sequence(machine);
 	while (header.program.left) {
 		uint8_t opcode = cursor_u8(&header.program);

@@ -27,6 +27,11 @@ struct source_file {
 
 /* A zeroed table is empty. */
 struct line_table {
+	/* If set before the table is read, the rows are all that begin a statement, and no other.
+	 */
+	bool has_only_statements;
+	bool has_other_rows; /* some were left out for that */
+
 	const char *unit_directory;
 	VEC(const char *) directories; /* the first is the unit's own */
 	VEC(struct source_file) files;

@@ -366,6 +366,17 @@ static struct error *lines_at(struct object *object, struct place place, struct 
 				     offset_to_link(&image->placement, place.offset), lines);
 }
 
+struct error *kernel_object_dwarf(struct object *object, struct debug_info **info,
+				  struct segment *placement)
+{
+	struct kernel_object *kernel = object->state;
+
+	TRY(once_run(&kernel->lines_once, load_lines, object));
+	*info = kernel->dwarf.info;
+	*placement = kernel->lines_image.placement;
+	return NULL;
+}
+
 /* Code after _etext was freed after boot, and kcore has whatever took its place. */
 static struct error *read_live(struct object *object, const struct code_request *request,
 			       struct code_read *result)

@@ -17,7 +17,8 @@ struct file_object {
 	char *code_path;
 };
 
-static struct error *find(struct object *object, unsigned needs, const struct source_roles **roles)
+struct error *file_object_sources(struct object *object, unsigned needs,
+				  const struct source_roles **roles)
 {
 	struct file_object *file = object->state;
 
@@ -30,14 +31,14 @@ struct error *file_object_build_id(struct object *object, const struct build_id 
 	const struct source_roles *roles;
 
 	*id = &file->sources.id;
-	return find(object, 0, &roles);
+	return file_object_sources(object, 0, &roles);
 }
 
 struct error *file_object_code(struct object *object, const struct user_source **code)
 {
 	const struct source_roles *roles;
 
-	TRY(find(object, 0, &roles));
+	TRY(file_object_sources(object, 0, &roles));
 	*code = roles->code;
 	return NULL;
 }
@@ -48,10 +49,10 @@ static struct error *load_layout(void *context)
 	struct file_object *file = object->state;
 	const struct source_roles *roles;
 
-	TRY(find(object, 0, &roles));
+	TRY(file_object_sources(object, 0, &roles));
 	/* If the program is gone, its debug file may do. */
 	if (!roles->tables)
-		TRY(find(object, NEED_SYMBOLS, &roles));
+		TRY(file_object_sources(object, NEED_SYMBOLS, &roles));
 
 	const struct user_source *source = roles->tables ?: roles->symbols ?: roles->dwarf;
 
@@ -66,7 +67,7 @@ static struct error *load_symbols(void *context)
 	struct file_object *file = object->state;
 	const struct source_roles *roles;
 
-	TRY(find(object, NEED_SYMBOLS, &roles));
+	TRY(file_object_sources(object, NEED_SYMBOLS, &roles));
 	return user_symbols_open(&file->symbols, object_lease(object), roles);
 }
 
@@ -76,7 +77,7 @@ static struct error *load_cfi(void *context)
 	struct file_object *file = object->state;
 	const struct source_roles *roles;
 
-	TRY(find(object, NEED_UNWIND, &roles));
+	TRY(file_object_sources(object, NEED_UNWIND, &roles));
 
 	const struct user_source *debug = roles->dwarf ?: roles->symbols;
 
@@ -98,7 +99,7 @@ static struct error *load_code(void *context)
 	AUTO(text_free) struct text path = { 0 };
 	const struct source_roles *roles;
 
-	TRY(find(object, 0, &roles));
+	TRY(file_object_sources(object, 0, &roles));
 	if (!roles->code)
 		return NULL;
 	text_put_safe(&path, roles->code->elf->path);
@@ -287,6 +288,13 @@ static struct error *lines_at(struct object *object, struct place place, struct 
 			     offset_to_link(&segment, place.offset), lines);
 }
 
+struct error *file_object_dwarf(struct object *object, struct debug_info **info)
+{
+	struct file_object *file = object->state;
+
+	return user_lines_get(&file->lines, object, &file->sources, info);
+}
+
 static struct error *folded_at(struct object *object, struct place place,
 			       struct source_lines *others)
 {
@@ -345,7 +353,7 @@ static struct error *awaits_unwind_rule(struct object *object, struct place plac
 {
 	const struct source_roles *roles;
 
-	TRY(find(object, NEED_UNWIND, &roles));
+	TRY(file_object_sources(object, NEED_UNWIND, &roles));
 	*awaits = roles->tables ? !roles->dwarf : !object_has_rejection(object, PE_FILE_REASON);
 	return NULL;
 }

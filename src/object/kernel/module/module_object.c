@@ -219,6 +219,15 @@ static struct error *load_lines(void *context)
 	return error_tolerate(shared_dwarf_get(object->system->catalog, &request, &module->dwarf));
 }
 
+struct error *module_object_dwarf(struct object *object, struct debug_info **info)
+{
+	struct module_object *module = object->state;
+
+	TRY(once_run(&module->lines_once, load_lines, object));
+	*info = module->dwarf.info;
+	return NULL;
+}
+
 static struct error *load_code(void *context)
 {
 	struct object *object = context;

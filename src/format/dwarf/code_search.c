@@ -1,0 +1,319 @@
+#include "format/dwarf/code_search.h"
+
+#include "base/pool.h"
+#include "format/dwarf/code_unit.h"
+#include "format/dwarf/die_ranges.h"
+#include "format/dwarf/line_header.h"
+
+struct code_search {
+	struct debug_info *info;
+	const struct inlined_query *function;
+	const char *file;
+	uint32_t line;
+
+	pthread_mutex_t lock; /* guards `found` */
+	struct found_code *found;
+};
+
+void found_code_free(struct found_code *found)
+{
+	vec_free(&found->addresses);
+	arena_free(&found->arena);
+}
+
+static struct error *add_address(struct code_search *search, uint64_t address)
+{
+	LOCK(&search->lock);
+	return vec_push(&search->found->addresses, LINK_ADDR(address));
+}
+
+static struct error *read_scopes_of(struct debug_info *info, const struct dwarf_unit *unit,
+				    struct dwarf_scopes *scopes)
+{
+	const struct dwarf_unit *full = NULL;
+
+	if (unit->split_id)
+		TRY(info->finder->find(info->finder, unit, &full));
+	return scopes_read(full ?: unit, info->lowest_code, scopes);
+}
+
+/* Inlined functions */
+
+/* Appends the namespaces and classes around a DIE, each with its `::`. */
+static void put_qualifiers(struct text *text, struct die_ref ref)
+{
+	struct die die;
+	struct cursor cursor = die_read_at(
+		(struct die_ref){ ref.unit, die_offset(ref.unit, &ref.unit->dies) }, &die);
+
+	for (const struct abbreviation *abbreviation;
+	     die_offset(ref.unit, &cursor) < ref.offset &&
+	     (abbreviation = die_begin(ref.unit, &cursor));) {
+		die_read(ref.unit, abbreviation, &cursor, &die);
+
+		struct cursor children = cursor;
+		const char *name = die_string(ref.unit, &die, ATTRIBUTE_NAME);
+
+		die_skip_children(ref.unit, &die, &cursor);
+		if (cursor.overrun || die_offset(ref.unit, &cursor) <= ref.offset)
+			continue;
+		if (name)
+			text_printf(text, "%s::", name);
+		cursor = children;
+	}
+}
+
+/* gcc gives a C++ function with internal linkage only its bare name. */
+static struct error *is_wanted(const struct inlined_query *query, struct die_ref ref, bool *answer)
+{
+	struct die_traits traits = die_traits_of(ref);
+	const char *name = traits.linkage_name ?: traits.name;
+	AUTO(text_free) struct text qualified = { 0 };
+
+	*answer = false;
+	if (!name || !strstr(name, query->stem))
+		return NULL;
+	if (traits.linkage_name || unit_is_c(ref.unit))
+		return query->matches(query, name, answer);
+	put_qualifiers(&qualified, traits.declaration);
+	text_puts(&qualified, name);
+	TRY(text_error(&qualified));
+	return query->matches(query, text_string(&qualified), answer);
+}
+
+/*
+ * gcc splits a function into a head and a part, and may inline the part again. That looks like a
+ * call from the function's own declaration, and is no further entry.
+ */
+static bool is_own_part(const struct dwarf_scopes *scopes, struct dwarf_scope *scope)
+{
+	struct dwarf_declaration declaration = die_declaration(scopes->unit, scope->die);
+
+	return scope->call_line == declaration.line && scope->call_column == declaration.column &&
+	       strings_agree(declaration.name, scope_name(scopes, scope_caller(scopes, scope)));
+}
+
+/* Without an entry point it is the start of the first range, which need not be the lowest. */
+static uint64_t entry_of(struct die_ref ref)
+{
+	uint64_t address;
+	struct die die;
+
+	die_read_at(ref, &die);
+	if (unit_address(ref.unit, die_value(&die, ATTRIBUTE_ENTRY_PC), &address))
+		return address;
+
+	struct range_walk walk = die_ranges(ref.unit, &die);
+
+	return range_walk_next(&walk) ? walk.start + die_constant(&die, ATTRIBUTE_ENTRY_PC) : 0;
+}
+
+static struct error *search_scopes(void *context, size_t index)
+{
+	struct code_search *search = context;
+	AUTO(scopes_free) struct dwarf_scopes scopes = { 0 };
+
+	TRY(read_scopes_of(search->info, search->info->units.items[index].unit, &scopes));
+	vec_for_each(scope, &scopes.list) {
+		struct die_ref ref = { scopes.unit, scope->die };
+		bool is_copy = false;
+
+		if (scope->caller != NO_OWNER)
+			TRY(is_wanted(search->function, ref, &is_copy));
+		if (is_copy && !is_own_part(&scopes, scope) &&
+		    scope_at(&scopes, LINK_ADDR(entry_of(ref))))
+			TRY(add_address(search, entry_of(ref)));
+	}
+	return NULL;
+}
+
+struct error *debug_info_find_inlined(struct debug_info *info, struct pool *pool,
+				      const struct inlined_query *query, struct found_code *found)
+{
+	struct code_search search = { info, query, .found = found };
+
+	dwarf_file_allow_work(info->dwarf);
+	return pool_for(pool, info->units.count, search_scopes, &search);
+}
+
+/* Lines */
+
+/* Appends a path without its `.` and `..`, and with a slash before every component. */
+static void put_plain_path(struct text *text, struct slice path)
+{
+	while (path.size) {
+		struct slice component = slice_cut(&path, '/');
+
+		if (slice_is(component, "..")) {
+			while (text->size && text->data[--text->size] != '/')
+				continue;
+		} else if (component.size && !slice_is(component, ".")) {
+			text_put_char(text, '/');
+			text_put(text, component.data, component.size);
+		}
+	}
+}
+
+/* Units may have been built in different folders, of which some are only given in part. */
+static struct error *note_file(struct code_search *search, const char *path)
+{
+	struct found_code *found = search->found;
+
+	LOCK(&search->lock);
+	if (!found->file)
+		found->file = TRY_ALLOC(arena_strdup(&found->arena, path));
+	else if (!found->other_file && !ends_with(found->file, path) &&
+		 !ends_with(path, found->file))
+		found->other_file = TRY_ALLOC(arena_strdup(&found->arena, path));
+	return NULL;
+}
+
+struct file_marks {
+	VEC(bool) is_wanted; /* by a file's number in one unit */
+	bool has_any;
+};
+
+static struct error *mark_files(struct code_search *search, const struct dwarf_unit *unit,
+				struct file_marks *marks)
+{
+	AUTO(line_table_free) struct line_table table = { 0 };
+	AUTO(text_free) struct text plain = { 0 };
+	struct line_header header;
+
+	TRY(line_header_read(unit, &header, &table));
+	TRY(vec_resize(&marks->is_wanted, table.files.count));
+	for (size_t i = 0; i < table.files.count; i++) {
+		const char *path = table.files.items[i].name;
+
+		if (!path || !streq(path_base_name(path), path_base_name(search->file)))
+			continue;
+		TRY(line_table_path(&table, i, &path));
+		plain.size = 0;
+		put_plain_path(&plain, slice_of(path ?: ""));
+		TRY(text_error(&plain));
+		if (!ends_with(text_string(&plain), search->file))
+			continue;
+		marks->has_any = marks->is_wanted.items[i] = true;
+		TRY(note_file(search, text_string(&plain)));
+	}
+	return NULL;
+}
+
+struct line_search {
+	struct code_search *search;
+	struct file_marks files;
+	struct line_table statements;
+	struct dwarf_scopes scopes;
+	struct table seen; /* the scopes that have a copy of the line */
+};
+
+static void line_search_free(struct line_search *unit)
+{
+	vec_free(&unit->files.is_wanted);
+	line_table_free(&unit->statements);
+	scopes_free(&unit->scopes);
+	table_free(&unit->seen);
+}
+
+static bool is_in_file(const struct line_search *unit, const struct line_row *row)
+{
+	return row->file < unit->files.is_wanted.count && unit->files.is_wanted.items[row->file];
+}
+
+/* Returns the column of the line's first statement, or UINT32_MAX if it has none. */
+static uint32_t survey_line(const struct line_search *unit)
+{
+	struct code_search *search = unit->search;
+	uint32_t column = UINT32_MAX, next = UINT32_MAX;
+
+	vec_for_each(row, &unit->statements.rows) {
+		if (is_in_file(unit, row) && row->line == search->line)
+			column = MIN(column, (uint32_t)row->column);
+		else if (is_in_file(unit, row) && row->line > search->line)
+			next = MIN(next, row->line);
+	}
+
+	LOCK(&search->lock);
+	if (next != UINT32_MAX)
+		search->found->next_line = MIN(search->found->next_line ?: next, next);
+	return column;
+}
+
+/*
+ * When it optimises, gcc marks each place where a statement begins, in every copy that it makes of
+ * it. Other tables mark every return to a line, so only a scope's first mark is sure to be a start.
+ */
+static bool marks_each_start(const struct line_search *unit)
+{
+	const struct dwarf_unit *full = unit->scopes.unit;
+	struct die root;
+
+	die_read_root(full, &root);
+	return unit->statements.has_other_rows &&
+	       starts_with(die_string(full, &root, ATTRIBUTE_PRODUCER) ?: "", "GNU");
+}
+
+static struct error *take_starts(struct line_search *unit, uint32_t column)
+{
+	bool is_exact = marks_each_start(unit);
+	const struct dwarf_scope *within = NULL; /* the function in which the line goes on */
+
+	vec_for_each(row, &unit->statements.rows) {
+		if (!is_in_file(unit, row))
+			continue;
+
+		struct dwarf_scope *scope = scope_at(&unit->scopes, LINK_ADDR(row->address));
+		const struct dwarf_scope *function =
+			scope ? scope_function(&unit->scopes, scope) : NULL;
+
+		if (row->line != unit->search->line) {
+			within = NULL;
+		} else if (is_exact) {
+			/* All the statements of a macro have one line and column. */
+			if (row->column != column || (within && within == function))
+				continue;
+			within = function;
+			TRY(add_address(unit->search, row->address));
+		} else if (!scope || !table_get(&unit->seen, scope->die)) {
+			if (scope)
+				TRY(table_add(&unit->seen, scope->die, scope));
+			TRY(add_address(unit->search, row->address));
+		}
+	}
+	return NULL;
+}
+
+static struct error *search_lines(void *context, size_t index)
+{
+	struct code_search *search = context;
+	const struct dwarf_unit *dwarf = search->info->units.items[index].unit;
+	AUTO(line_search_free)
+	struct line_search unit = { search, .statements.has_only_statements = true };
+
+	TRY(mark_files(search, dwarf, &unit.files));
+	if (!unit.files.has_any)
+		return NULL;
+	TRY(line_table_read(dwarf, search->info->lowest_code, &unit.statements));
+
+	uint32_t column = survey_line(&unit);
+
+	if (column == UINT32_MAX)
+		return NULL;
+	TRY(read_scopes_of(search->info, dwarf, &unit.scopes));
+	return take_starts(&unit, column);
+}
+
+struct error *debug_info_find_line(struct debug_info *info, struct pool *pool, struct slice file,
+				   uint32_t line, struct found_code *found)
+{
+	AUTO(text_free) struct text plain = { 0 };
+
+	put_plain_path(&plain, file);
+	TRY(text_error(&plain));
+
+	struct code_search search = { info, .file = text_string(&plain), .line = line,
+				      .found = found };
+
+	dwarf_file_allow_work(info->dwarf);
+	return pool_for(pool, info->units.count, search_lines, &search);
+}
