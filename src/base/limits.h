@@ -40,6 +40,7 @@
 #define LIMIT_FILTER 4095	   /* bytes of a filter on their fields, as in the kernel */
 #define LIMIT_TIME_SLICES 1000000  /* that one wait is cut into */
 #define LIMIT_PROBE_SITES 256	   /* instructions that one probe is put on */
+#define LIMIT_TIMED_FUNCTIONS 256  /* whose probes are paired in one recording */
 #define LIMIT_PROBED_THREADS 65536 /* that a probe follows at one time */
 #define LIMIT_JOBS 256		   /* threads */
 

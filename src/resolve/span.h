@@ -15,6 +15,7 @@ enum span_kind {
 	SPAN_LOCK,
 	SPAN_SYSCALL,
 	SPAN_BLOCK,
+	SPAN_CALL, /* from a probe on a function to the probe on its return */
 	SPAN_PAIR, /* between two events that the user named */
 	SPAN_KIND_COUNT,
 };

@@ -1,4 +1,5 @@
-/* Says how begin events are paired with end events: by a preset, or as --span asks. */
+/* Says how begin events are paired with end events: by a preset, as --span asks, or as the
+ * probes on the calls and the returns of functions. */
 #pragma once
 
 #include "resolve/span.h"
@@ -17,12 +18,20 @@ enum repeated_begin {
 struct pair_side {
 	const struct event *event;
 	const struct tracepoint_field *keys[PAIR_KEY_FIELDS];
+
+	/* Of a probe on a function: perf's number for the stack pointer, if it was recorded. */
+	unsigned stack_register;
+	bool follows_pop; /* the return address has left the stack by then */
+};
+
+struct event_pair {
+	struct pair_side begin, end;
 };
 
 /* A zeroed rule may be freed. */
 struct pair_rule {
 	enum span_kind kind;
-	struct pair_side begin, end;
+	VEC(struct event_pair) pairs; /* one, unless it is of several functions */
 	size_t key_count;
 	bool is_by_thread;
 	enum repeated_begin repeats;

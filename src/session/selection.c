@@ -7,7 +7,7 @@ static const char *const span_names[SPAN_KIND_COUNT] = {
 	[SPAN_DELAY] = "sched-delay",	  [SPAN_RUN] = "sched-run",
 	[SPAN_RUNTIME] = "sched-runtime", [SPAN_LOCK] = "lock-time",
 	[SPAN_SYSCALL] = "syscall-time",  [SPAN_BLOCK] = "block-time",
-	[SPAN_PAIR] = "span-time",
+	[SPAN_CALL] = "call-time",	  [SPAN_PAIR] = "span-time",
 };
 
 const char *span_kind_name(enum span_kind kind)

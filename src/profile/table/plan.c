@@ -24,6 +24,7 @@ static const char *default_sort(const struct table_plan *plan)
 		[SPAN_LOCK] = "lock_type,caller",
 		[SPAN_SYSCALL] = "comm,syscall",
 		[SPAN_BLOCK] = "device,comm",
+		[SPAN_CALL] = "comm,symbol",
 		[SPAN_PAIR] = "comm,symbol",
 	};
 	const struct table_plan_request *request = &plan->request;

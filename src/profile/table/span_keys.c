@@ -210,7 +210,7 @@ struct error *read_errno(const struct key_query *query, struct key_value *value)
 						"ENOIOCTLCMD", "ERESTART_RESTARTBLOCK" };
 	const struct span *span = query->sample->span;
 
-	if (!span || span->kind < SPAN_LOCK || span->kind == SPAN_PAIR)
+	if (!span || span->kind < SPAN_LOCK || span->kind > SPAN_BLOCK)
 		return NULL;
 
 	uint64_t errnum = -span->result;

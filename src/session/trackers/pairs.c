@@ -8,14 +8,21 @@
 #include "session/session.h"
 #include "session/trackers/tracker.h"
 
+enum {
+	/* Only tail calls open several spans at one stack pointer. Past this many, the rest are
+	 * over. */
+	MOST_AT_ONE_STACK_POINTER = 64
+};
+
 struct pair_key {
-	uint64_t thread, fields[PAIR_KEY_FIELDS];
+	uint64_t pair, thread, stack_pointer, fields[PAIR_KEY_FIELDS];
 };
 
 struct open_pair {
 	struct pair_key key;
 	struct tracked_record begin;
 	uint32_t cpu;
+	size_t depth; /* how many it is nested in */
 	uint64_t subject, flags;
 	struct open_pair *outer; /* the one that it is nested in, or the next spare */
 };
@@ -71,11 +78,17 @@ static void free_pairs(struct tracker *tracker)
 	pair_rule_free(&pairs->rule);
 }
 
+static const struct event_pair *pair_with(const struct pair_rule *rule, const struct event *event)
+{
+	vec_for_each(pair, &rule->pairs)
+		if (event == pair->begin.event || event == pair->end.event)
+			return pair;
+	return NULL;
+}
+
 static bool is_begin_or_end(const struct tracker *tracker, const struct event *event)
 {
-	const struct pair_rule *rule = &pairs_of(tracker)->rule;
-
-	return event == rule->begin.event || event == rule->end.event;
+	return pair_with(&pairs_of(tracker)->rule, event);
 }
 
 static bool read_key_field(const struct tracepoint_field *field, struct bytes payload,
@@ -93,12 +106,27 @@ static bool read_key_field(const struct tracepoint_field *field, struct bytes pa
 	return true;
 }
 
-/* Returns false if the payload is too short. */
+/* Reads the stack pointer that the function had at its start. */
+static bool read_stack_pointer(const struct pair_side *side, const struct sample *sample,
+			       uint64_t *pointer)
+{
+	const struct sample_registers *registers = &sample->interrupt_registers;
+
+	if (!sample_register(registers, side->stack_register, pointer))
+		return false;
+	if (side->follows_pop)
+		*pointer -= registers->abi == PERF_SAMPLE_REGS_ABI_32 ? sizeof(uint32_t)
+								      : sizeof(uint64_t);
+	return true;
+}
+
+/* Fills in a key that has only its pair. Returns false if the sample lacks a part of it. */
 static bool read_key(const struct pair_rule *rule, const struct pair_side *side,
 		     const struct tracked_record *record, const struct sample *sample,
 		     struct pair_key *key)
 {
-	*key = (struct pair_key){ 0 };
+	if (side->stack_register && !read_stack_pointer(side, sample, &key->stack_pointer))
+		return false;
 	/* Each CPU has an idle task with the tid 0, and a thread in its last moments has -1. */
 	if (rule->is_by_thread)
 		key->thread = sample->tid > 0 ? record->context->thread->life->number
@@ -114,7 +142,7 @@ static bool read_key(const struct pair_rule *rule, const struct pair_side *side,
 
 static uint64_t hash_key(const struct pair_key *key, size_t field_count)
 {
-	uint64_t hash = key->thread;
+	uint64_t hash = key->thread + (key->stack_pointer + key->pair) * HASH_FACTOR;
 
 	for (size_t i = 0; i < field_count; i++)
 		hash = hash_add(hash * HASH_FACTOR, key->fields[i]);
@@ -135,7 +163,8 @@ static struct error *take_begin(struct pair_tracker *pairs, struct open_pair *op
 	const struct pair_rule *rule = &pairs->rule;
 	struct open_pair *pair = open;
 
-	if (open && rule->repeats != BEGIN_NESTS) {
+	if (open && (rule->repeats != BEGIN_NESTS ||
+		     (key->stack_pointer && open->depth == MOST_AT_ONE_STACK_POINTER))) {
 		bool has_gap =
 			tracker_has_gap(&pairs->tracker, open->begin.record.time, sample->time);
 
@@ -149,6 +178,7 @@ static struct error *take_begin(struct pair_tracker *pairs, struct open_pair *op
 		pairs->open_count++;
 		pair->key = *key;
 		pair->outer = open;
+		pair->depth = open ? open->depth + 1 : 0;
 		if (open)
 			table_remove(&pairs->open, hash, open);
 		TRY(table_add(&pairs->open, hash, pair));
@@ -202,11 +232,12 @@ static struct error *take_side(struct tracker *tracker, const struct tracked_rec
 {
 	struct pair_tracker *pairs = pairs_of(tracker);
 	const struct pair_rule *rule = &pairs->rule;
-	bool is_begin = record->record.event == rule->begin.event;
+	const struct event_pair *events = pair_with(rule, record->record.event);
+	bool is_begin = record->record.event == events->begin.event;
+	struct pair_key key = { (uint64_t)(events - rule->pairs.items) };
 	struct open_pair *open;
-	struct pair_key key;
 
-	if (!read_key(rule, is_begin ? &rule->begin : &rule->end, record, sample, &key))
+	if (!read_key(rule, is_begin ? &events->begin : &events->end, record, sample, &key))
 		return NULL;
 
 	uint64_t hash = hash_key(&key, rule->key_count);
