@@ -2,6 +2,7 @@
 verb_sources = files(
   'common.c',
   'console.c',
+  'counting.c',
   'inputs.c',
   'live_feed.c',
   'perf_verbs.c',

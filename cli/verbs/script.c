@@ -3,6 +3,8 @@
 #include "cli/common.h"
 #include "cli/console.h"
 #include "output/script/json_lines.h"
+#include "stat/replay.h"
+#include "stat/stored.h"
 
 struct script_flags {
 	struct strings fields;
@@ -89,6 +91,11 @@ static struct error *run_script(struct invocation *invocation)
 		TRY(input_print_header(&input, given->full_header));
 	if (given->header_only)
 		return NULL;
+	if (recording_has_readings(input.info) && (given->json || given->fields.list.count))
+		return error_new(ERROR_USAGE, "%s has counts and no samples; try `stat report -j`",
+				 input.path);
+	if (recording_has_readings(input.info))
+		return stat_replay_readings(input.stored.reader, console_paged_output());
 
 	TRY(script_fields_check(&options.fields, input.info));
 	TRY(common_start_input(
