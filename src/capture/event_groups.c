@@ -178,26 +178,6 @@ static bool is_first_of_its_home(const struct event_requests *given,
 	return first == request;
 }
 
-struct error *event_groups_form(struct event_list *list, size_t first)
-{
-	AUTO(vec_free) struct event_requests given = { 0 };
-
-	for (size_t i = first; i < list->requests.count; i++)
-		TRY(vec_push(&given.list, list->requests.items[i]));
-	if (!spans_pmus(&given)) {
-		join(&list->requests.items[first], list->requests.items + list->requests.count);
-		return NULL;
-	}
-
-	bool makes_copies = needs_copies(list, &given);
-
-	list->requests.count = first;
-	vec_for_each(request, &given.list)
-		if (is_first_of_its_home(&given, request))
-			TRY(add_group_like(list, &given, request, makes_copies));
-	return NULL;
-}
-
 static bool is_lone(const struct event_request *request, enum event_role role)
 {
 	return request->role == role && !request->is_grouped;
@@ -222,11 +202,16 @@ static struct error *add_slots_for(struct event_list *list, struct event_request
 	return vec_push(&list->requests, metric);
 }
 
-/* Only one kind of core has slots, so one group takes all the metrics. */
-struct error *event_groups_gather_topdown(struct event_list *list, size_t first)
+/*
+ * Puts slots before the first topdown metric that has no group yet, or yields NULL if there is none.
+ * Only one kind of core has such events.
+ */
+static struct error *put_slots_first(struct event_list *list, size_t first,
+				     struct event_request **placed)
 {
 	size_t count = list->requests.count, slots = count, metric = count;
 
+	*placed = NULL;
 	for (size_t i = count; i-- > first;) {
 		metric = is_lone(&list->requests.items[i], ROLE_TOPDOWN_METRIC) ? i : metric;
 		slots = is_lone(&list->requests.items[i], ROLE_SLOTS) ? i : slots;
@@ -235,14 +220,48 @@ struct error *event_groups_gather_topdown(struct event_list *list, size_t first)
 		return NULL;
 	if (slots == count)
 		TRY(add_slots_for(list, list->requests.items[metric]));
+	*placed = &list->requests.items[MIN(metric, slots)];
+	move_back(&list->requests.items[slots], *placed);
+	return NULL;
+}
 
-	size_t start = MIN(metric, slots);
-	struct event_request *leader = &list->requests.items[start], *next = leader + 1;
+struct error *event_groups_form(struct event_list *list, size_t first)
+{
+	AUTO(vec_free) struct event_requests given = { 0 };
+	struct event_request *slots;
 
-	move_back(&list->requests.items[slots], leader);
-	for (size_t i = start + 1; i < list->requests.count; i++)
-		if (is_lone(&list->requests.items[i], ROLE_TOPDOWN_METRIC))
-			move_back(&list->requests.items[i], next++);
+	TRY(put_slots_first(list, first, &slots));
+	if (slots)
+		move_back(slots, &list->requests.items[first]);
+	for (size_t i = first; i < list->requests.count; i++)
+		TRY(vec_push(&given.list, list->requests.items[i]));
+	if (!spans_pmus(&given)) {
+		join(&list->requests.items[first], list->requests.items + list->requests.count);
+		return NULL;
+	}
+
+	bool makes_copies = needs_copies(list, &given);
+
+	list->requests.count = first;
+	vec_for_each(request, &given.list)
+		if (is_first_of_its_home(&given, request))
+			TRY(add_group_like(list, &given, request, makes_copies));
+	return NULL;
+}
+
+struct error *event_groups_gather_topdown(struct event_list *list, size_t first)
+{
+	struct event_request *leader;
+
+	TRY(put_slots_first(list, first, &leader));
+	if (!leader)
+		return NULL;
+
+	struct event_request *next = leader + 1, *end = list->requests.items + list->requests.count;
+
+	for (struct event_request *each = next; each < end; each++)
+		if (is_lone(each, ROLE_TOPDOWN_METRIC))
+			move_back(each, next++);
 	join(leader, next);
 	return NULL;
 }

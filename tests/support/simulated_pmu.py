@@ -54,6 +54,7 @@ class Opened:
     thread: int
     cpu: int
     errno: int
+    pmu: int  # the type of the simulated PMU that took it, or 0
     leader: "Opened | None" = field(repr=False)
     is_used: bool = False  # and not just tried
     ring_size: int = 0
@@ -162,6 +163,7 @@ def _library():
         pytest.skip("needs root, for a mount namespace")
     folder = tempfile.TemporaryDirectory(prefix="simulated_pmu")
     sources = sorted((PROGRAMS / "simulated_pmu").glob("*.c"))
+    Path(folder.name).chmod(0o755)
     return compile_program(Path(folder.name) / "pmu.so", "-shared", "-fPIC", *sources), folder
 
 
@@ -233,10 +235,13 @@ class Simulator:
         """
         chosen = [(*event, *reading) for event, reading in (counts or {}).items()]
         lines = "".join(f"count {' '.join(map(str, row))}\n" for row in chosen)
-        log = write(self.folder / "log", "")
+        # A command that gives up its rights can reach these files only through the mount.
+        write(self.folder / "cpus/simulated/machine", self.description + lines)
+        log = write(self.folder / "cpus/simulated/log", "")
+        log.chmod(0o666)
         env = {
-            "SIMULATED_MACHINE": write(self.folder / "machine", self.description + lines),
-            "SIMULATED_LOG": log,
+            "SIMULATED_MACHINE": "/sys/devices/system/cpu/simulated/machine",
+            "SIMULATED_LOG": "/sys/devices/system/cpu/simulated/log",
             "PERF_CPUID": self.machine.cpuid,
             "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
             **(env or {}),
@@ -263,10 +268,10 @@ def _parse_log(text):
             by_serial[serial].is_used = True
             by_serial[serial].ring_size += int(words[0])
             continue
-        thread, cpu, leader, errno, attr = words
+        thread, cpu, leader, errno, pmu, attr = words
         leader = by_serial[leader] if leader != serial else None
         opened = Opened(
-            _decode_attr(bytes.fromhex(attr)), int(thread), int(cpu), int(errno), leader
+            _decode_attr(bytes.fromhex(attr)), int(thread), int(cpu), int(errno), int(pmu), leader
         )
         calls.append(opened)
         by_serial[serial] = opened

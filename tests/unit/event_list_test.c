@@ -30,6 +30,14 @@ static int make_machine(void **state UNUSED)
 	put(PMU_DIRECTORY "/cpu/format", "inv", "config:23\n");
 	put(PMU_DIRECTORY "/cpu/format", "ldlat", "config1:0-15\n");
 	put(PMU_DIRECTORY "/cpu/events", "mem-loads", "event=0xcd,umask=0x1,ldlat=3\n");
+	put(PMU_DIRECTORY "/cpu/events", "open-ended", "event=7,ldlat=?\n");
+	put(PMU_DIRECTORY "/cpu/events", "slots", "umask=4\n");
+	put(PMU_DIRECTORY "/cpu/events", "topdown-retiring", "umask=0x80\n");
+	put(PMU_DIRECTORY "/cpu/events", "topdown-be-bound", "umask=0x83\n");
+	put(PMU_DIRECTORY "/uncore_imc_0", "type", "18\n");
+	put(PMU_DIRECTORY "/uncore_imc_0", "cpumask", "0\n");
+	put(PMU_DIRECTORY "/uncore_imc_1", "type", "19\n");
+	put(PMU_DIRECTORY "/uncore_imc_1", "cpumask", "0\n");
 	put(PMU_DIRECTORY "/uncore", "type", "17\n");
 	put(PMU_DIRECTORY "/uncore", "cpumask", "0,8\n");
 	put(TRACING "/sched/sched_wakeup", "id", "301\n");
@@ -71,6 +79,11 @@ TEST(names_give_types_and_configs)
 		{ "cpu/mem-loads/", 4, 0x1cd, 3 },
 		{ "cpu/mem-loads,ldlat=30/pp", 4, 0x1cd, 30 },
 		{ "mem-loads:u", 4, 0x1cd, 3 },
+		{ "cpu/ldlat=30,mem-loads/", 4, 0x1cd, 30 },
+		{ "cpu/event=mem-loads, ldlat=4/", 4, 0x1cd, 4 },
+		{ "cpu/open-ended,ldlat=9/", 4, 7, 9 },
+		{ "cpu/r1a8/", 4, 0x1a8 },
+		{ "cs/config=2,config1=3/", 1, 2, 3 },
 		{ "cpu/instructions/", 0, 1 },
 		{ "sched:sched_switch", 2, 303 },
 	};
@@ -136,6 +149,13 @@ TEST(mistakes_are_named)
 	assert_refused("cpu/event=x/", "takes a number");
 	assert_refused("cpu/umask=256/", "does not fit the 8 bits");
 	assert_refused("cpu/colour=1/", "neither in events/");
+	assert_refused("cpu/open-ended/", "needs a value for the term 'ldlat'");
+	assert_refused("cs/call-graph=yes/", "fp, dwarf, lbr or no");
+	assert_refused("cs/stack-size=70000/", "from 1 to 65528");
+	assert_refused("cs/name=/", "lacks its value");
+	assert_refused("cs/name='a/", "closing /");
+	assert_refused("cs/overwrite/", "use --overwrite");
+	assert_refused("cpu/aux-output/", "hardware traces");
 	assert_refused("{cycles,cs", "closing }");
 	assert_refused("{cycles}u", "may follow a group");
 	assert_refused("sched:nothing", "no such tracepoint");
@@ -143,8 +163,8 @@ TEST(mistakes_are_named)
 
 TEST(any_text_is_survived)
 {
-	static const char *const pieces[] = { "{", "}", "/", ",",  ":",	    "=",    "cpu", "cs",
-					      "u", "*", "1", "..", "sched", "name", "r" };
+	static const char *const pieces[] = { "{", "}", "/", ",", ":",	"=",	 "cpu",	 "cs", "u",
+					      "'", "S", "*", "1", "..", "sched", "name", "r" };
 	uint64_t seed = 1;
 
 	for (int round = 0; round < 2000; round++) {
@@ -175,12 +195,35 @@ static void assert_events(const char *text, const char *expected)
 {
 	AUTO(text_free) struct text shown = { 0 };
 
-	PARSED(text);
+	AUTO(event_list_free) struct event_list list = { .root = root, .is_for_counting = true };
+
+	assert_ok(event_list_parse(&list, text));
+
+	const struct event_request *events = list.requests.items;
+
 	for (size_t i = 0; i < list.requests.count; i++)
 		text_printf(&shown, "%s%s %u:%llx on %s; ", events[i].is_member ? "+" : "",
 			    events[i].name, events[i].attr.type,
 			    (unsigned long long)events[i].attr.config, events[i].cpus ?: "all");
 	assert_string_equal(text_string(&shown), expected);
+}
+
+TEST(each_box_of_a_family_gets_its_own_group)
+{
+	assert_events("{imc/config=1/,imc/config=2/,cycles}",
+		      "imc/config=1/ 18:1 on 0; +imc/config=2/ 18:2 on 0; "
+		      "imc/config=1/ 19:1 on 0; +imc/config=2/ 19:2 on 0; cycles 0:0 on all; ");
+}
+
+TEST(counted_topdown_metrics_follow_slots)
+{
+	assert_events("cs,topdown-retiring,cycles,topdown-be-bound",
+		      "cs 1:3 on all; slots 4:400 on all; +topdown-retiring 4:8000 on all; "
+		      "+topdown-be-bound 4:8300 on all; cycles 0:0 on all; ");
+	assert_events("{cs,topdown-retiring,slots}",
+		      "slots 4:400 on all; +cs 1:3 on all; +topdown-retiring 4:8000 on all; ");
+	assert_events("topdown-retiring,cs,slots",
+		      "slots 4:400 on all; +topdown-retiring 4:8000 on all; cs 1:3 on all; ");
 }
 
 TEST(one_kind_of_core_needs_no_choice)
@@ -237,6 +280,8 @@ int main(void)
 		cmocka_unit_test(tracepoints_take_globs),
 		cmocka_unit_test(mistakes_are_named),
 		cmocka_unit_test(any_text_is_survived),
+		cmocka_unit_test(each_box_of_a_family_gets_its_own_group),
+		cmocka_unit_test(counted_topdown_metrics_follow_slots),
 		cmocka_unit_test(one_kind_of_core_needs_no_choice),
 		cmocka_unit_test(big_and_little_cores_each_get_the_event),
 		cmocka_unit_test(a_third_kind_of_core_is_sampled),

@@ -7,7 +7,7 @@
  *
  * and appends to the file $SIMULATED_LOG:
  *
- *   open SERIAL THREAD CPU LEADER-SERIAL ERRNO ATTR-IN-HEX
+ *   open SERIAL THREAD CPU LEADER-SERIAL ERRNO PMU-TYPE ATTR-IN-HEX
  *   use SERIAL RING-SIZE                        it was read, or mapped, or given another's ring
  */
 #define _GNU_SOURCE
@@ -122,6 +122,7 @@ static long open_stand_in(struct simulated_event *event, const struct perf_event
 		attr->type = PERF_TYPE_SOFTWARE;
 		attr->config = PERF_COUNT_SW_CPU_CLOCK;
 		attr->config1 = attr->config2 = attr->precise_ip = 0;
+		attr->exclude_callchain_kernel |= attr->exclude_kernel;
 		if (attr->sample_regs_intr & XMM_REGISTERS)
 			attr->sample_regs_intr = (uint32_t)attr->sample_regs_intr ?: 1;
 		if (!attr->freq && attr->sample_period && attr->sample_period < SHORTEST_PERIOD_NS)
@@ -177,8 +178,8 @@ static long open_event(const struct perf_event_attr *attr, int thread, int cpu, 
 		adopt((int)fd, &event);
 	for (size_t i = 0; i < sizeof(*attr); i++)
 		sprintf(hex + 2 * i, "%02x", ((const uint8_t *)attr)[i]);
-	log_line("open %u %d %d %u %d %s\n", event.serial, thread, cpu, event.leader->serial,
-		 refusal, hex);
+	log_line("open %u %d %d %u %d %u %s\n", event.serial, thread, cpu, event.leader->serial,
+		 refusal, event.pmu ? event.pmu->type : 0, hex);
 	errno = refusal ?: errno;
 	return fd;
 }
