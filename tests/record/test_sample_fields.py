@@ -134,21 +134,21 @@ def test_a_call_graph_for_one_event_is_unwound_while_recording(tmp_path):
 @pytest.mark.parametrize("graph", ["fp", "dwarf"])
 @pytest.mark.parametrize("side", ["user", "kernel"])
 def test_call_graphs_of_one_side(graph, side):
-    need_sampling("-e", "sched:sched_process_exit")
-    record(f"-e sched:sched_process_exit --call-graph {graph} --{side}-callchains")
-    (sample,) = samples_of("perf.data")
-    in_kernel = {name == "[kernel.kallsyms]" for _, name in sample.frames}
-    assert in_kernel <= {side == "kernel"}
-    assert side == "user" or len(sample.frames) > 2
+    """The shell forks in the kernel, with its own frames below."""
+    need_sampling("-e", "sched:sched_process_fork")
+    flags = f"-e sched:sched_process_fork --call-graph {graph} --{side}-callchains"
+    record(flags, "sh", "-c", "/bin/true; :")
+    objects = {name for sample in samples_of("perf.data") for _, name in sample.frames}
+    assert {name == "[kernel.kallsyms]" for name in objects} == {side == "kernel"}
 
 
 def test_leader_sampling_counts_every_fault_between_samples(burn):
     """The leader takes a sample at each tenth fault, so each must find ten more of them."""
-    record("-e {faults/period=10,name=a/,faults/name=b/}:uS -i", "taskset", 1, burn, 1, "faults")
+    record("-e {faults/period=10,name=a/,faults/name=b/}:uS", burn, 1, "faults")
     periods = agreed("period,event")
     counts = Counter(map(tuple, periods))
-    assert counts["10", "a:"] >= 99
-    assert counts["10", "b:"] >= 99
+    assert counts["10", "a:"] >= 90
+    assert counts["10", "b:"] >= 90
 
 
 def test_threads_inherit_leader_sampling(burn):

@@ -119,7 +119,12 @@ CASES = [
         f"cpu-clock; cycles {CORE}; cycles {ATOM}",
         "it lets cpu-clock lead one kind of core",
     ),
-    ("intel-hybrid", "-e r1a8:u", f"4:1a8:u {CORE}; 40:1a8:u {ATOM}", "it takes a raw code for the big cores only"),
+    (
+        "intel-hybrid",
+        "-e r1a8:u",
+        f"4:1a8:u {CORE}; 40:1a8:u {ATOM}",
+        "it takes a raw code for the big cores only",
+    ),
     ("intel-hybrid", "-e cycles -C 1", "cycles alone on 1"),
     ("arm64", "-e inst_retired,cycles:P", "40:8; cycles precise=3"),
     (
@@ -299,6 +304,8 @@ def test_weights_and_vector_registers_are_read_back(machines, burn):
     assert {(*words[1:3], *words[-2:]) for words in ours} == {
         ("300", "20", "XMM1:0x22", "XMM1:0x23")
     }
+    as_json = perfsym("script", "--json", "-F", "ip,iregs").stdout
+    assert re.search(r'"XMM1_low": ?"0x22", ?"XMM1_high": ?"0x23"', as_json)
     theirs = script("event,weight,ins_lat,ip", need("perf"))
     assert [words[:4] for words in ours] == [line.split() for line in theirs]
 

@@ -6,6 +6,7 @@
 #include "output/script/code.h"
 #include "output/script/hardware.h"
 #include "output/script/source.h"
+#include "recording/registers.h"
 #include "recording/tracepoint.h"
 #include "recording/wall_clock.h"
 #include "session/blame.h"
@@ -258,12 +259,17 @@ static void put_code(struct json_line *line, const struct resolved_sample *sampl
 static void put_registers(struct json_line *line, const char *key,
 			  const struct sample_registers *registers)
 {
+	enum arch arch = session_info(line->printer->session)->arch;
 	size_t index = 0;
 
 	json_begin_object(&line->json, key);
 	for (uint64_t left = registers->abi ? registers->mask : 0; left; left &= left - 1) {
-		script_put_register_name(line->scratch, session_info(line->printer->session)->arch,
-					 (unsigned)__builtin_ctzll(left));
+		unsigned number = (unsigned)__builtin_ctzll(left);
+
+		script_put_register_name(line->scratch, arch, number);
+		/* The halves of an XMM register have one name, and keys must differ. */
+		if (arch_is_x86(arch) && X86_XMM_REGISTERS >> number & 1)
+			text_puts(line->scratch, number % 2 ? "_high" : "_low");
 		json_hex(&line->json, text_string(line->scratch),
 			 load_u64(registers->values, index++));
 		line->scratch->size = 0;
