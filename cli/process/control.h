@@ -53,10 +53,7 @@ struct control {
 	bool owes_acknowledgement;
 };
 
-/*
- * Checks the flags and opens the channel. Call it after workload_fork(), since the command may
- * inherit the same descriptors. Close the control even after a failure.
- */
+/* Checks the flags and opens the channel. Close the control even after a failure. */
 MUST_CHECK struct error *control_open(const struct control_flags *given, struct control *control);
 void control_close(struct control *control);
 

@@ -87,6 +87,10 @@ bool stop_signals_arrived(struct stop_signals *signals)
 	while (read(signals->fd, &caught, sizeof(caught)) == sizeof(caught)) {
 		if (caught.ssi_signo == SIGCHLD)
 			continue;
+		if (caught.ssi_signo == SIGUSR2 && signals->takes_requests) {
+			signals->has_request = true;
+			continue;
+		}
 		/* See signals_survive_shrunken_files(). */
 		if (caught.ssi_code == SI_QUEUE && caught.ssi_pid == (uint32_t)getpid())
 			caught.ssi_signo = (uint32_t)caught.ssi_int;

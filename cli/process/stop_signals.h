@@ -19,6 +19,8 @@ struct stop_signals {
 	sigset_t set;
 	int fd; /* the signalfd; a child that ends also makes it readable */
 	bool has_arrived;
+	/* If the caller sets the first, SIGUSR2 stops nothing, and sets the second. */
+	bool takes_requests, has_request;
 };
 
 /* Blocks the signals and opens the signalfd. `workload` must outlive `signals`. */

@@ -1,9 +1,11 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "capture/plan.h"
 #include "cli/common.h"
 #include "cli/console.h"
 #include "cli/flags/capture.h"
+#include "cli/process/control.h"
 #include "cli/process/signals.h"
 #include "cli/process/stop_signals.h"
 #include "cli/process/workload.h"
@@ -16,13 +18,16 @@ enum {
 
 struct record_flags {
 	struct capture_flags capture;
-	const char *output, *cache;
-	bool kcore, no_cache;
+	struct control_flags control;
+	struct series_policy policy; /* the flags that need no further parsing */
+	const char *output, *cache, *switch_output, *most_size;
+	bool kcore, no_cache, no_build_ids, is_dry_run;
 	unsigned compression_level;
 };
 
 #define OPTION(member) offsetof(struct record_flags, member)
 #define CAPTURE(member) OPTION(capture.member)
+#define CONTROL(member) OPTION(control.member)
 #define SAMPLE(member) CAPTURE(sample.member)
 
 static const struct flag flags[] = {
@@ -59,6 +64,10 @@ static const struct flag flags[] = {
 	  "record each sample's CPU" },
 	{ 0, "switch-events", FLAG_BOOL, CAPTURE(options.switch_events), NULL,
 	  "record context switches" },
+	{ 0, "all-cgroups", FLAG_BOOL, CAPTURE(options.all_cgroups), NULL,
+	  "record each sample's cgroup" },
+	{ 0, "namespaces", FLAG_BOOL, CAPTURE(options.namespaces), NULL,
+	  "record each thread's namespaces" },
 	{ 'k', "clockid", FLAG_STRING, CAPTURE(clock), "CLOCK",
 	  "time samples by mono (the default), raw, real, boot or tai" },
 
@@ -84,57 +93,154 @@ static const struct flag flags[] = {
 	  "the build-id cache (default: $PERF_BUILDID_DIR, or else ~/.debug)" },
 	{ 'N', "no-buildid-cache", FLAG_BOOL, OPTION(no_cache), NULL,
 	  "keep nothing in the build-id cache" },
+	{ 'B', "no-buildid", FLAG_BOOL, OPTION(no_build_ids), NULL,
+	  "like -N, and list no build-ids in the header; the maps still have theirs" },
+
+	CONTROL_FLAG_ROWS(CONTROL),
+	{ 0, "max-size", FLAG_STRING, OPTION(most_size), "SIZE",
+	  "stop once so much is written, as 500M" },
+	{ 0, "switch-output", FLAG_ATTACHED_STRING, OPTION(switch_output), "WHEN",
+	  "begin a new file on SIGUSR2, and after a size or a time such as 100M or 5m" },
+	{ 0, "switch-max-files", FLAG_NUMBER, OPTION(policy.most_files), "N",
+	  "keep only the latest N of those files" },
+	{ 0, "timestamp-filename", FLAG_BOOL, OPTION(policy.stamps_name), NULL,
+	  "add the time to the name of the finished file" },
+	{ 0, "overwrite", FLAG_BOOL, OPTION(policy.overwrites), NULL,
+	  "hold only the latest samples, as many as -m allows; write them on SIGUSR2 and at the end" },
+	{ 0, "dry-run", FLAG_BOOL, OPTION(is_dry_run), NULL,
+	  "check the flags and events, and stop" },
 	{ 0 },
 };
 
-static struct error *sample_to_the_end(struct recorder *recorder, struct stop_signals *signals,
-				       struct workload *workload)
+/* What runs while samples are taken. */
+struct recording_run {
+	const struct recorder_options *options;
+	struct recorder *recorder;
+	struct workload *workload;
+	struct control *control;
+	struct stop_signals *signals;
+	bool is_cut_short; /* by an order or by --max-size */
+};
+
+static void list_events(const struct recording_info *info)
 {
-	for (struct capture_wakeup wakeup;;) {
-		TRY(recorder_step(recorder, signals->fd, &wakeup));
-		/*
-		 * Signals are checked after every step, not only when the signalfd woke us, because
-		 * a blocked write to a pipe may have read the signal already.
-		 */
-		if (stop_signals_arrived(signals) ||
-		    (workload->name ? workload_has_ended(workload) : wakeup.target_ended))
+	vec_for_each(event, &info->events)
+		notify(console_notifier(), NOTICE_NOTE, "%s", (*event)->name);
+}
+
+static struct error *obey(struct recording_run *run, struct order order)
+{
+	switch (order.kind) {
+	case ORDER_ENABLE:
+	case ORDER_DISABLE:
+		return recorder_enable(run->recorder, order.event, order.kind == ORDER_ENABLE);
+	case ORDER_SNAPSHOT:
+		return series_takes_requests(&run->options->policy)
+			       ? recorder_switch_file(run->recorder)
+			       : error_new(ERROR_USAGE,
+					   "snapshot needs --switch-output or --overwrite");
+	case ORDER_EVLIST:
+		list_events(recorder_info(run->recorder));
+		break;
+	case ORDER_STOP:
+		run->is_cut_short = true;
+		break;
+	case ORDER_NONE:
+	case ORDER_PING:
+		break;
+	}
+	return NULL;
+}
+
+/* The rings are read after each order, so that no flood of orders can make them overflow. */
+static struct error *take_orders(struct recording_run *run)
+{
+	for (struct order order;;) {
+		TRY(control_next(run->control, &order));
+		if (!order.kind || run->is_cut_short || stop_signals_arrived(run->signals))
 			return NULL;
+
+		struct error *error = obey(run, order);
+
+		if (error && error->code != ERROR_USAGE)
+			return error;
+		if (error)
+			notify(console_notifier(), NOTICE_WARNING, "--control: %s", error->message);
+		error_free(error);
+		TRY(recorder_step(run->recorder));
 	}
 }
 
-static void sum_up(struct recorder_totals totals, const char *output)
+static struct error *sample_to_the_end(struct recording_run *run)
 {
+	control_start(run->control);
+	for (struct capture_wakeup wakeup; !run->is_cut_short;) {
+		TRY(recorder_wait(run->recorder, run->control->fd, &wakeup));
+		if (wakeup.fd_is_ready)
+			TRY(take_orders(run));
+
+		/*
+		 * Signals are checked after every wait, not only when the signalfd woke us, because
+		 * a blocked write to a pipe may have read the signal already.
+		 */
+		bool is_over = stop_signals_arrived(run->signals) ||
+			       (run->workload->name ? workload_has_ended(run->workload)
+						    : wakeup.target_ended);
+
+		if (run->signals->has_request) {
+			run->signals->has_request = false;
+			TRY(recorder_switch_file(run->recorder));
+		}
+		if (is_over)
+			return NULL;
+		TRY(recorder_step(run->recorder));
+		run->is_cut_short |= recorder_totals(run->recorder).output.is_full;
+	}
+	return NULL;
+}
+
+static void sum_up(struct recorder_totals totals, const struct series_policy *policy)
+{
+	const struct series_state *output = &totals.output;
+
 	if (totals.lost)
 		notify(console_notifier(), NOTICE_WARNING,
 		       "lost %" PRIu64 " samples (%.1f%%) in the kernel; raise %s-m, or lower -F",
-		       totals.lost, percent_of(totals.lost, totals.lost + totals.samples),
+		       totals.lost, percent_of(totals.lost, totals.lost + totals.taken),
 		       geteuid() ? "`ulimit -l` and " : "");
 	if (totals.throttles)
 		notify(console_notifier(), NOTICE_WARNING,
 		       "the kernel throttled sampling %" PRIu64 " times; lower -F",
 		       totals.throttles);
-	notify(console_notifier(), NOTICE_NOTE, "wrote %" PRIu64 " sample%s, %.3f MB, to %s",
-	       totals.samples, totals.samples == 1 ? "" : "s", (double)totals.size / MIB,
-	       streq(output, "-") ? "standard output" : output);
+	if (output->is_full)
+		notify(console_notifier(), NOTICE_NOTE, "stopped at --max-size");
+	if (!policy->switches)
+		notify(console_notifier(), NOTICE_NOTE,
+		       "wrote %" PRIu64 " sample%s, %.3f MB, to %s", output->samples,
+		       output->samples == 1 ? "" : "s", (double)output->size / MIB,
+		       streq(output->name, "-") ? "standard output" : output->name);
 }
 
-static struct error *record(struct recorder_options options, struct workload *workload,
-			    struct recorder_totals *totals)
+static struct error *record(struct recorder_options options, struct recording_run *run)
 {
 	AUTO(stop_signals_release) struct stop_signals signals = { 0 };
 	AUTO(recorder_closep) struct recorder *recorder = NULL;
 
 	raise_descriptor_limit(); /* after the fork, so the command keeps its limit */
 	signals_survive_shrunken_files();
-	TRY(stop_signals_catch(&signals, workload));
+	TRY(stop_signals_catch(&signals, run->workload));
+	TRY(control_watch(run->control, signals.fd));
+	signals.takes_requests = series_takes_requests(&options.policy);
 	options.stop = &signals.request;
 	TRY(recorder_open(&options, &recorder));
-	if (workload->name)
-		TRY(workload_release(workload));
+	run->signals = &signals;
+	run->recorder = recorder;
+	if (run->workload->name)
+		TRY(workload_release(run->workload));
 	else
 		notify(console_notifier(), NOTICE_NOTE, "recording; press Ctrl-C to stop");
 
-	struct error *error = sample_to_the_end(recorder, &signals, workload);
+	struct error *error = sample_to_the_end(run);
 
 	/*
 	 * Notices are held until the signals are unblocked. A write to a stalled standard error
@@ -142,48 +248,84 @@ static struct error *record(struct recorder_options options, struct workload *wo
 	 */
 	console_hold_notices(true);
 	error = error_first(error, recorder_finish(recorder));
-	*totals = recorder_totals(recorder);
+	if (!error)
+		sum_up(recorder_totals(recorder), &options.policy);
 	return error;
+}
+
+static struct error *parse_output_flags(const struct record_flags *given,
+					struct recorder_options *options)
+{
+	*options = (struct recorder_options){
+		.output = given->output ?: "perf.data",
+		.policy = given->policy,
+		.lists_no_build_ids = given->no_build_ids,
+		.compression_level = (int)given->compression_level,
+		.keeps_kcore = given->kcore,
+		.may_map = true,
+	};
+	if (given->compression_level > MAX_COMPRESSION_LEVEL)
+		return error_new(ERROR_USAGE, "the highest compression level is %d",
+				 MAX_COMPRESSION_LEVEL);
+	if (given->switch_output)
+		TRY(series_parse_switch(given->switch_output, &options->policy));
+	return given->most_size ? series_parse_size(given->most_size, &options->policy) : NULL;
+}
+
+static struct error *find_cache(const struct invocation *invocation, struct arena *arena,
+				const char **cache)
+{
+	const struct record_flags *given = invocation->options;
+
+	if (given->no_cache || given->no_build_ids)
+		return NULL;
+	TRY(cache_directory(given->cache ?: invocation->common->search.buildid_dir, arena, cache));
+	if (!*cache)
+		notify(console_notifier(), NOTICE_WARNING,
+		       "$HOME is not set, so nothing is kept in a build-id cache, and what is "
+		       "rebuilt or removed will lose its names; name one with --buildid-dir");
+	return NULL;
+}
+
+static struct error *check_events(const struct capture_options *options)
+{
+	AUTO(capture_plan_free) struct capture_plan plan = { 0 };
+
+	return capture_plan_make(options, &plan);
 }
 
 static struct error *run_record(struct invocation *invocation)
 {
 	const struct record_flags *given = invocation->options;
 	AUTO(workload_end) struct workload workload = { 0 };
+	AUTO(control_close) struct control control = { 0 };
 	AUTO(arena_free) struct arena arena = { 0 };
 	AUTO(capture_options_free) struct capture_options capture = { 0 };
-	struct recorder_options options = {
-		.output = given->output ?: "perf.data",
-		.compression_level = (int)given->compression_level,
-		.keeps_kcore = given->kcore,
-		.may_map = true,
-	};
+	struct recorder_options options;
+	struct recording_run run = { &options, .workload = &workload, .control = &control };
 
-	if (given->compression_level > MAX_COMPRESSION_LEVEL)
-		return error_new(ERROR_USAGE, "the highest compression level is %d",
-				 MAX_COMPRESSION_LEVEL);
+	TRY(parse_output_flags(given, &options));
 	TRY(capture_flags_parse(&given->capture, invocation->argument_count, &capture));
-	options.capture = capture;
-	if (!given->no_cache)
-		TRY(cache_directory(given->cache ?: invocation->common->search.buildid_dir, &arena,
-				    &options.cache));
-	if (!given->no_cache && !options.cache)
-		notify(console_notifier(), NOTICE_WARNING,
-		       "$HOME is not set, so nothing is kept in a build-id cache, and what is "
-		       "rebuilt or removed will lose its names; name one with --buildid-dir");
+	TRY(find_cache(invocation, &arena, &options.cache));
+	TRY(control_open(&given->control, &control));
 	if (invocation->argument_count)
 		TRY(workload_fork(invocation->arguments, streq(options.output, "-"), &workload));
-	options.capture.target.command_pid = workload.pid;
+	capture.target.command_pid = workload.pid;
+	capture.starts_disabled = control.starts_disabled;
+	capture.is_switchable = control.starts_disabled || given->control.channel;
+	if (given->is_dry_run)
+		return check_events(&capture);
+	options.capture = capture;
 
-	struct recorder_totals totals = { 0 };
-	struct error *error = record(options, &workload, &totals);
+	struct error *error = record(options, &run);
 
 	console_hold_notices(false);
 	console_finish();
-	if (!error) {
-		sum_up(totals, options.output);
+	/* As in perf, a command that we end was no failure. */
+	if (run.is_cut_short && !workload_has_ended(&workload))
+		return error;
+	if (!error)
 		workload_wait(&workload);
-	}
 	invocation->exit_status = workload.status;
 	return error;
 }

@@ -12,6 +12,7 @@
 #define BUSY_RING_SIZE (8 * MIB)
 #define RING_SIZE_WITH_WHOLE_STACKS (32 * MIB)
 #define ALL_RINGS_SIZE (256 * MIB)
+#define MAX_READING_SIZE (16 * KIB) /* the kernel's limit */
 
 static struct error *add_events(const struct capture_plan *plan, struct recording_info *info)
 {
@@ -148,11 +149,10 @@ static struct error *make_rings(const struct capture_plan *plan,
 				const struct capture_options *options, struct counter_set *counters)
 {
 	/* Tracepoints and switches come in bursts. */
-	bool is_busy =
-		plan->copies_stacks || options->off_cpu || plan->events.tracepoints.list.count;
-	size_t size = capture_copies_whole_stacks(options) ? RING_SIZE_WITH_WHOLE_STACKS
-		      : is_busy				   ? BUSY_RING_SIZE
-							   : RING_SIZE;
+	bool is_busy = plan->copies_stacks || options->off_cpu || capture_plan_traces(plan);
+	size_t size = plan->copies_whole_stacks ? RING_SIZE_WITH_WHOLE_STACKS
+		      : is_busy			? BUSY_RING_SIZE
+						: RING_SIZE;
 	size_t share = MIN(size, ALL_RINGS_SIZE / counters->cpus.count) / (size_t)getpagesize();
 	size_t pages = 1;
 	int errnum;
@@ -197,23 +197,27 @@ void counter_set_close(struct counter_set *counters)
 	vec_free(&counters->cpus);
 }
 
-struct error *counter_set_switch(const struct counter_set *counters, enum counter_set_state state)
+static bool is_chosen(const struct counter_set *counters, const struct event *event,
+		      struct counter_choice choice)
 {
-	unsigned long request =
-		state == COUNTERS_OFF ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE;
+	if (event != event->leader || (choice.spares_exec && event->attr.enable_on_exec))
+		return false;
+	if (choice.only)
+		return event == choice.only->leader;
+	return !choice.spares_tracking || event != counters->tracking_event;
+}
 
-	vec_for_each(cpu, &counters->cpus) {
-		vec_for_each(counter, &cpu->counters) {
-			const struct event *event = counter->event;
+struct error *counter_set_switch(const struct counter_set *counters, struct counter_choice choice,
+				 bool enables)
+{
+	unsigned long request = enables ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
 
-			if (event != event->leader ||
-			    (state != COUNTERS_OFF && event->attr.enable_on_exec) ||
-			    (state == COUNTERS_TRACKING && event != counters->tracking_event))
-				continue;
-			if (ioctl(counter->fd, request, 0) != 0)
-				return error_system(errno, "cannot start or stop %s", event->name);
-		}
-	}
+	vec_for_each(cpu, &counters->cpus)
+		vec_for_each(counter, &cpu->counters)
+			if (is_chosen(counters, counter->event, choice) &&
+			    ioctl(counter->fd, request, 0) != 0)
+				return error_system(errno, "cannot start or stop %s",
+						    counter->event->name);
 	return NULL;
 }
 
@@ -232,13 +236,26 @@ void cpu_counters_skip_ended(struct cpu_counters *cpu)
 	}
 }
 
-static uint64_t read_lost(const struct counter_fd *counter)
+/*
+ * A reading is VALUE [TIMES] ID [LOST]. That of a group is COUNT [TIMES], and then VALUE ID [LOST]
+ * for each of its events.
+ */
+static struct counter_reading read_counter(const struct counter_fd *counter)
 {
-	struct {
-		uint64_t value, id, lost;
-	} reading;
+	uint64_t format = counter->event->attr.read_format;
+	uint64_t words[MAX_READING_SIZE / sizeof(uint64_t)], id;
+	ssize_t size = read(counter->fd, words, sizeof(words));
+	size_t after_id = format & PERF_FORMAT_LOST ? 1 : 0, stride = 2 + after_id;
 
-	return read(counter->fd, &reading, sizeof(reading)) == sizeof(reading) ? reading.lost : 0;
+	if (size < 0 || ioctl(counter->fd, PERF_EVENT_IOC_ID, &id) != 0)
+		return (struct counter_reading){ 0 };
+	for (size_t end = (size_t)size / sizeof(*words); end >= stride; end -= stride)
+		if (words[end - 1 - after_id] == id)
+			return (struct counter_reading){
+				words[format & PERF_FORMAT_GROUP ? end - stride : 0],
+				after_id ? words[end - 1] : 0
+			};
+	return (struct counter_reading){ 0 };
 }
 
 uint64_t cpu_counters_take_lost(struct cpu_counters *cpu)
@@ -248,7 +265,7 @@ uint64_t cpu_counters_take_lost(struct cpu_counters *cpu)
 	if (!cpu->ring.was_full)
 		return 0;
 	vec_for_each(counter, &cpu->counters)
-		lost += read_lost(counter);
+		lost += read_counter(counter).lost;
 	/* What has been written meanwhile may begin with the kernel's own report. */
 	if (!ring_is_drained(&cpu->ring))
 		return 0;
@@ -268,12 +285,21 @@ uint64_t cpu_counters_see_lost(struct cpu_counters *cpu, uint64_t count)
 	return count - known;
 }
 
-uint64_t counter_set_lost(const struct counter_set *counters, const struct event *event)
+struct counter_reading counter_set_read(const struct counter_set *counters,
+					const struct event *event)
 {
-	uint64_t lost = 0;
+	struct counter_reading sum = { 0 };
 
-	vec_for_each(cpu, &counters->cpus)
-		vec_for_each(counter, &cpu->counters)
-			lost += counter->event == event ? read_lost(counter) : 0;
-	return lost;
+	vec_for_each(cpu, &counters->cpus) {
+		vec_for_each(counter, &cpu->counters) {
+			if (counter->event != event)
+				continue;
+
+			struct counter_reading one = read_counter(counter);
+
+			sum.count += one.count;
+			sum.lost += one.lost;
+		}
+	}
+	return sum;
 }

@@ -39,15 +39,16 @@ MUST_CHECK struct error *counter_set_open(const struct capture_plan *plan,
 					  struct counter_set *counters);
 void counter_set_close(struct counter_set *counters);
 
-enum counter_set_state {
-	COUNTERS_OFF,
-	COUNTERS_TRACKING, /* only the tracking event runs */
-	COUNTERS_ON,
+/* A zeroed choice is of all counters. */
+struct counter_choice {
+	const struct event *only; /* with its group; or NULL */
+	bool spares_tracking;
+	bool spares_exec; /* those with enable_on_exec are left for the exec to start */
 };
 
-/* Starts or stops the counters. One with enable_on_exec is left for the exec to start. */
+/* Starts or stops counters. */
 MUST_CHECK struct error *counter_set_switch(const struct counter_set *counters,
-					    enum counter_set_state state);
+					    struct counter_choice choice, bool enables);
 
 /*
  * Returns the CPU's first counter that has not hung up, or NULL. Polling any counter tells when the
@@ -66,5 +67,11 @@ uint64_t cpu_counters_take_lost(struct cpu_counters *cpu);
 /* Takes the count of a LOST record in the ring, and returns the part of it that is news. */
 uint64_t cpu_counters_see_lost(struct cpu_counters *cpu, uint64_t count);
 
-/* Returns how many of the event's records the kernel dropped; 0 without PERF_FORMAT_LOST. */
-uint64_t counter_set_lost(const struct counter_set *counters, const struct event *event);
+struct counter_reading {
+	uint64_t count;
+	uint64_t lost; /* records that the kernel dropped; 0 without PERF_FORMAT_LOST */
+};
+
+/* Adds up all the counters of an event. */
+struct counter_reading counter_set_read(const struct counter_set *counters,
+					const struct event *event);

@@ -14,7 +14,7 @@ struct error *capture_event_parse(const struct capture_event *given, struct even
 	for (size_t i = first; i < events->requests.count; i++) {
 		struct event_request *request = &events->requests.items[i];
 
-		if ((given->filter || given->excludes_self) &&
+		if ((given->filter || (given->excludes_self && !request->probe)) &&
 		    request->attr.type != PERF_TYPE_TRACEPOINT)
 			return error_new(
 				ERROR_USAGE, "%s must follow -e TRACEPOINT, and %s is none",
@@ -32,7 +32,7 @@ struct error *event_filter_set(const struct event_request *request, int fd)
 {
 	AUTO(text_free) struct text filter = { 0 };
 
-	if (request->excludes_self && !is_in_pid_namespace())
+	if (request->excludes_self && !request->probe && !is_in_pid_namespace())
 		text_printf(&filter, "common_pid != %d%s", getpid(), request->filter ? " && " : "");
 	/* The kernel reads a function's name up to the next space. */
 	if (request->filter)

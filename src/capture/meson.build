@@ -25,6 +25,7 @@ sources += files(
   'sample_fields.c',
   'sample_options.c',
   'settings.c',
+  'silence.c',
   'synthesize.c',
   'target.c',
   'tracefs.c',

@@ -10,6 +10,8 @@
 #include "base/notifier.h"
 #include "capture/sample_options.h"
 
+struct probe_finder;
+
 /* The lists are as the user types them, such as "12,34" and "0,2-3", or NULL if not given. */
 struct capture_target {
 	const char *pids; /* with all their threads */
@@ -42,6 +44,7 @@ struct capture_options {
 	struct capture_target target;
 	const struct capture_event *events;
 	size_t event_count;
+	const struct probe_finder *probe_finder; /* NULL if probes cannot be named */
 	const char *cgroups; /* see cgroup_of_event(); the target must be of CPUs */
 
 	struct sample_options sample;
@@ -50,6 +53,10 @@ struct capture_options {
 	bool all_user, all_kernel;
 	bool sample_cpu; /* implied by a CPU target */
 	bool switch_events, off_cpu;
+	bool all_cgroups, namespaces;
+	bool is_switchable;   /* the events may be turned off and on; see capture_enable() */
+	bool starts_disabled; /* only if `is_switchable` */
+	bool omits_totals;    /* of lost samples, since they would be of more than one file */
 	bool no_inherit;      /* leave out the target's new threads and children */
 	bool wants_build_ids; /* in map records, where the kernel can safely give them */
 	bool has_clock;	      /* if false, the clock is CLOCK_MONOTONIC */
@@ -62,12 +69,6 @@ struct capture_options {
 
 	const struct notifier *notifier;
 };
-
-/* Such copies are too large to keep, so a recorder unwinds them. */
-static inline bool capture_copies_whole_stacks(const struct capture_options *options)
-{
-	return options->sample.call_graph == CALL_GRAPH_DWARF && !options->sample.stack_size;
-}
 
 /* Parses -m: a number of pages such as "128", or a size such as "512K" or "4M". */
 MUST_CHECK struct error *capture_parse_ring_size(const char *text, struct capture_options *options);

@@ -1,5 +1,6 @@
 #include "capture/plan.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -7,8 +8,10 @@
 #include "capture/negotiate.h"
 #include "capture/off_cpu_events.h"
 #include "capture/open_failure.h"
+#include "capture/probe_gate.h"
 #include "capture/sample_fields.h"
 #include "capture/settings.h"
+#include "capture/silence.h"
 
 enum {
 	LEAST_SAMPLES_IN_RING = 8,
@@ -26,8 +29,10 @@ static struct perf_event_attr common_settings(const struct capture_options *opti
 	if (!perf_event_is_known(common))
 		common.read_format = PERF_FORMAT_ID;
 	if (options->sample_cpu || options->off_cpu || options->target.cpus ||
-	    plan->target.kind == TARGET_CPUS || plan->events.tracepoints.list.count)
+	    plan->target.kind == TARGET_CPUS || capture_plan_traces(plan))
 		common.sample_type |= PERF_SAMPLE_CPU;
+	if (options->all_cgroups)
+		common.sample_type |= PERF_SAMPLE_CGROUP;
 	if (plan->events.requests.count > 1)
 		common.sample_type |= PERF_SAMPLE_IDENTIFIER;
 	return common;
@@ -41,10 +46,13 @@ static void set_scope(const struct capture_options *options, const struct captur
 	attr->size = sizeof(*attr);
 	attr->sample_id_all = attr->use_clockid = true;
 	attr->clockid = plan->clock.id;
-	attr->inherit = !options->no_inherit && !capture_plan_is_of_cpus(plan, request);
+	attr->inherit = (request->chose_inherit ? attr->inherit : !options->no_inherit) &&
+			!capture_plan_is_of_cpus(plan, request);
 	attr->disabled = !request->is_member;
-	attr->enable_on_exec =
-		attr->disabled && plan->target.kind == TARGET_COMMAND && !request->is_system_wide;
+	attr->enable_on_exec = attr->disabled && plan->target.kind == TARGET_COMMAND &&
+			       !request->is_system_wide &&
+			       (!options->starts_disabled ||
+				request == &plan->events.requests.items[plan->tracking_event]);
 	if (!request->chose_modes && (options->all_user || options->all_kernel)) {
 		attr->exclude_kernel = options->all_user;
 		attr->exclude_user = options->all_kernel;
@@ -70,7 +78,10 @@ static void set_tracking(const struct capture_options *options, const struct cap
 {
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = true;
 	/* perf's unwinder reads .eh_frame through the maps. */
-	attr->mmap_data = options->sample.data_addresses || copies_stacks(plan, 1);
+	attr->mmap_data = options->sample.data_addresses || options->sample.data_maps ||
+			  copies_stacks(plan, 1);
+	attr->cgroup = options->all_cgroups;
+	attr->namespaces = options->namespaces;
 	attr->context_switch = options->switch_events && !options->off_cpu;
 	/*
 	 * Once one event has had a map's build-id, older kernels tell the next event that its inode
@@ -117,34 +128,65 @@ static struct error *negotiate(struct capture_plan *plan, struct event_request *
 					  .attr = &request->attr,
 					  .thread = thread };
 	TRY(capture_plan_cpus(plan, request, &cpus));
-	return cpus.list.count ? event_negotiate(&plan->events, request,
-						 (struct event_place){ thread, cpus.list.items[0] },
-						 &failure->errnum)
-			       : NULL;
+	if (cpus.list.count)
+		TRY(event_negotiate(&plan->events, request,
+				    (struct event_place){ thread, cpus.list.items[0] },
+				    &failure->errnum));
+	failure->cause = request->refusal;
+	return NULL;
+}
+
+static bool sees_whole_target(const struct event_request *request)
+{
+	return !request->cpus && !request->chose_inherit && !request->reads_counters &&
+	       !request->is_system_wide && !request->attr.remove_on_exec;
 }
 
 /*
  * Adds a dummy tracking event where one is needed. It can start before /proc is read and the other
- * events after that, so that no sample precedes its maps. It also covers the CPUs that they omit.
+ * events after that, so that no sample precedes its maps. It also covers the CPUs, children and
+ * times that they omit.
  */
-static struct error *choose_tracking_event(struct capture_plan *plan)
+static struct error *choose_tracking_event(const struct capture_options *options,
+					   struct capture_plan *plan)
 {
-	const struct event_request *first = &plan->events.requests.items[0];
+	struct event_request dummy = event_request_dummy("dummy:u");
 
+	vec_for_each(request, &plan->events.requests)
+		dummy.chose_inherit |= request->chose_inherit && request->attr.inherit;
+	dummy.attr.inherit = dummy.chose_inherit;
 	plan->tracking_event = 0;
-	if (plan->target.kind == TARGET_COMMAND && !first->cpus)
+	if (plan->target.kind == TARGET_COMMAND && !options->is_switchable &&
+	    !dummy.chose_inherit && sees_whole_target(&plan->events.requests.items[0]))
 		return NULL;
 	plan->tracking_event = plan->events.requests.count;
-	return vec_push(&plan->events.requests, event_request_dummy("dummy:u"));
+	return vec_push(&plan->events.requests, dummy);
+}
+
+static struct error *check_cpus_are_served(const struct capture_plan *plan)
+{
+	AUTO(vec_free) struct number_set cpus = { 0 };
+	const struct event_request *first = plan->events.requests.items;
+
+	for (size_t i = 0; i < plan->chosen_count && !cpus.list.count; i++)
+		TRY(capture_plan_cpus(plan, &first[i], &cpus));
+	return cpus.list.count || !first->cpus
+		       ? NULL
+		       : error_new(ERROR_USAGE, "%s runs on CPUs %s, and -C names none of them",
+				   first->name, first->cpus);
 }
 
 static struct error *settle_events(const struct capture_options *options, struct capture_plan *plan)
 {
 	plan->chosen_count = plan->events.requests.count;
 	TRY(cgroup_list_check(&plan->cgroups, plan->chosen_count));
+	TRY(check_cpus_are_served(plan));
 	if (options->off_cpu)
 		TRY(off_cpu_events_add(plan));
-	TRY(choose_tracking_event(plan));
+	if (!options->no_inherit && plan->target.kind != TARGET_CPUS)
+		TRY(probe_gate_install(&plan->events, &plan->target.threads,
+				       plan->target.kind == TARGET_COMMAND));
+	TRY(choose_tracking_event(options, plan));
 
 	struct perf_event_attr common = common_settings(options, plan);
 
@@ -157,6 +199,12 @@ static struct error *settle_events(const struct capture_options *options, struct
 		set_scope(options, plan, request);
 		TRY(sample_fields_set(&options->sample, request));
 		if (attr->freq && attr->sample_freq > plan->max_frequency) {
+			if (options->sample.has_strict_frequency)
+				return error_new(
+					ERROR_USAGE,
+					"--strict-freq: kernel.perf_event_max_sample_rate allows at most %" PRIu64
+					" Hz",
+					plan->max_frequency);
 			attr->sample_freq = plan->max_frequency;
 			plan->lowered_frequency = true;
 		}
@@ -179,7 +227,8 @@ static struct error *settle_default_event(const struct capture_options *options,
 
 	AUTO(error_freep) struct error *error = settle_events(options, plan);
 
-	if (error && error->code != ERROR_SYSTEM)
+	/* If the cause is known to be a flag, such as -b, cpu-clock would fare no better. */
+	if (error && (error->code != ERROR_SYSTEM || plan->events.requests.items[0].refusal))
 		return TAKE(error);
 	if (error) {
 		plan->events.requests.count = plan->events.tracepoints.list.count = 0;
@@ -187,7 +236,9 @@ static struct error *settle_default_event(const struct capture_options *options,
 		TRY(settle_events(options, plan));
 	}
 	notify(options->notifier, NOTICE_NOTE, "sampling %s%s", plan->events.requests.items[0].name,
-	       error ? ", since this machine cannot sample cycles" : "");
+	       error			? ", since this machine cannot sample cycles"
+	       : plan->chosen_count > 1 ? ", and the same on the other cores"
+					: "");
 	return NULL;
 }
 
@@ -203,6 +254,11 @@ static struct error *check_options(const struct capture_options *options)
 		return error_new(ERROR_USAGE,
 				 "--off-cpu cannot go with -G; name the cgroup's first "
 				 "process with -p and --with-children");
+	if (options->all_cgroups &&
+	    !perf_event_is_known((struct perf_event_attr){ .cgroup = true }) && errno == EINVAL)
+		return error_new(ERROR_UNSUPPORTED, "--all-cgroups needs Linux 5.7");
+	if (options->namespaces && !perf_permissions_read().is_privileged)
+		return error_new(ERROR_SYSTEM, "--namespaces needs root or CAP_PERFMON");
 	if (options->all_user && options->all_kernel)
 		return error_new(ERROR_USAGE, "--all-user cannot go with --all-kernel");
 	return NULL;
@@ -216,6 +272,7 @@ static void sum_up(const struct capture_options *options, struct capture_plan *p
 		const struct perf_event_attr *attr = &request->attr;
 
 		plan->samples_kernel |= !attr->exclude_kernel;
+		plan->copies_whole_stacks |= request->copies_whole_stacks;
 		lost_kernel |= attr->exclude_kernel && !request->chose_modes && !options->all_user;
 	}
 	if (plan->lowered_frequency)
@@ -228,6 +285,8 @@ static void sum_up(const struct capture_options *options, struct capture_plan *p
 		       "sampling user mode only; for the kernel too, run as root or run: "
 		       "sudo sysctl kernel.perf_event_paranoid=1");
 	target_explain(&plan->target, options->notifier);
+	sample_fields_explain(&plan->events, options->notifier);
+	silence_foresee(plan, options->notifier);
 	off_cpu_events_explain(plan, options->notifier);
 }
 
@@ -263,6 +322,7 @@ struct error *capture_plan_make(const struct capture_options *options, struct ca
 		.clock = event_clock_of(options->has_clock ? options->clock : CLOCK_MONOTONIC),
 		.max_frequency = (uint64_t)kernel_setting_number(MAX_RATE_SETTING, INT32_MAX),
 	};
+	plan->events.probes.finder = options->probe_finder;
 	TRY(check_options(options));
 	TRY(target_resolve(&options->target, &plan->target));
 	if (options->cgroups)
@@ -283,7 +343,7 @@ bool capture_plan_fit_stacks(struct capture_plan *plan, const struct capture_opt
 {
 	size_t fitting = ring_size / LEAST_SAMPLES_IN_RING;
 
-	if (!capture_copies_whole_stacks(options) || fitting >= MAX_STACK_SIZE)
+	if (!plan->copies_whole_stacks || fitting >= MAX_STACK_SIZE)
 		return false;
 	vec_for_each(request, &plan->events.requests)
 		request->attr.sample_stack_user =

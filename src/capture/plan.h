@@ -31,6 +31,7 @@ struct capture_plan {
 	uint64_t max_frequency;
 	bool lowered_frequency;
 	bool samples_kernel, copies_stacks;
+	bool copies_whole_stacks; /* they are too large to keep, so a recorder unwinds them */
 	enum off_cpu_level off_cpu;
 
 	/*
@@ -60,6 +61,12 @@ MUST_CHECK struct error *capture_plan_cpus(const struct capture_plan *plan,
 
 /* Returns the descriptor of the cgroup that the event is confined to, or 0. */
 int capture_plan_cgroup_fd(const struct capture_plan *plan, size_t event);
+
+/* Whether it has tracepoints or probes, whose hits come in bursts. */
+static inline bool capture_plan_traces(const struct capture_plan *plan)
+{
+	return plan->events.tracepoints.list.count || plan->events.probes.newest;
+}
 
 /* Whether the event is opened on whole CPUs, and not on the target's threads. */
 static inline bool capture_plan_is_of_cpus(const struct capture_plan *plan,

@@ -163,6 +163,26 @@ void synthesize_fork(const struct synthesizer *to, const struct task_record *tas
 	end(to, start, task->pid, task->tid);
 }
 
+void synthesize_cgroup(const struct synthesizer *to, const struct cgroup_record *cgroup)
+{
+	size_t start = begin(to, RECORD_CGROUP, 0);
+
+	put_u64(to->out, cgroup->id);
+	put_string(to->out, cgroup->path);
+	end(to, start, 0, 0);
+}
+
+void synthesize_namespaces(const struct synthesizer *to, int32_t pid, int32_t tid,
+			   const struct perf_ns_link_info links[NR_NAMESPACES])
+{
+	size_t start = begin(to, RECORD_NAMESPACES, 0);
+
+	put_pair(to->out, pid, tid);
+	put_u64(to->out, NR_NAMESPACES);
+	text_put(to->out, links, NR_NAMESPACES * sizeof(*links));
+	end(to, start, pid, tid);
+}
+
 void synthesize_ksymbol(const struct synthesizer *to, const struct ksymbol_record *ksymbol)
 {
 	size_t start = begin(to, RECORD_KSYMBOL, 0);
@@ -274,6 +294,14 @@ void synthesize_sample(struct text *out, const struct event *event, enum cpu_mod
 	}
 	put_after_raw(out, fields, sample);
 	set_size(out, start);
+}
+
+void synthesize_pause(const struct synthesizer *to, bool begins)
+{
+	size_t start = begin(to, RECORD_LOST_SAMPLES, begins ? MISC_PAUSE_BEGINS : MISC_PAUSE_ENDS);
+
+	put_u64(to->out, 0);
+	end(to, start, 0, 0);
 }
 
 void synthesize_lost(const struct synthesizer *to, uint64_t count)

@@ -25,6 +25,10 @@ void synthesize_comm(const struct synthesizer *to, const struct comm_record *com
  * a time only if it still runs its parent's program.
  */
 void synthesize_fork(const struct synthesizer *to, const struct task_record *task);
+void synthesize_cgroup(const struct synthesizer *to, const struct cgroup_record *cgroup);
+/* `links` has one for each kind of namespace, in the kernel's order. */
+void synthesize_namespaces(const struct synthesizer *to, int32_t pid, int32_t tid,
+			   const struct perf_ns_link_info links[NR_NAMESPACES]);
 void synthesize_ksymbol(const struct synthesizer *to, const struct ksymbol_record *ksymbol);
 void synthesize_text_poke(const struct synthesizer *to, const struct text_poke_record *poke);
 /* Records new code as TEXT_POKE records that have no old bytes. */
@@ -35,6 +39,8 @@ void synthesize_code(const struct synthesizer *to, struct runtime_addr start, st
  */
 void synthesize_sample(struct text *out, const struct event *event, enum cpu_mode mode,
 		       const struct sample *sample);
+/* See record_is_pause_mark(). */
+void synthesize_pause(const struct synthesizer *to, bool begins);
 void synthesize_lost(const struct synthesizer *to, uint64_t count);
 /* Writes an event's total of lost samples, which includes those of its LOST records. */
 void synthesize_lost_samples(const struct synthesizer *to, uint64_t count);

@@ -3,15 +3,14 @@
 #include "base/cursor.h"
 #include "base/limits.h"
 #include "capture/event_clock.h"
+#include "capture/hardware_features.h"
 #include "capture/synthesize.h"
 #include "record/cache/kcore_copy.h"
 #include "record/cache/keep.h"
 #include "record/convert/background.h"
-#include "record/destination.h"
 #include "record/jit/follower.h"
 #include "record/live/backlog.h"
 #include "record/live/module_keeper.h"
-#include "recording/writer.h"
 
 /*
  * A program can be kept only if it is seen before it is deleted or overwritten. So steps are short
@@ -29,8 +28,7 @@ enum {
 struct recorder {
 	struct recorder_options options;
 	struct capture *capture;
-	struct destination destination;
-	struct recording_writer *writer;
+	struct series *output;
 	struct mapped_files files;
 	struct cache_keeper keeper;
 	struct jit_follower *jit;
@@ -40,30 +38,18 @@ struct recorder {
 	bool has_unflushed_records;
 	uint64_t size_at_round_end, round_end_ms;
 	uint64_t round_end_time; /* by the clock of the records */
-	struct recorder_totals totals;
-	/* They join the recording's info at the end, since the converter's thread reads that. */
-	uint64_t first_sample_time, last_sample_time;
+	uint64_t samples, throttles;
+	size_t files_done;
 	int step_ms;
 	size_t files_seen;
 	uint64_t alert_until_ms;
 };
 
-/* The marks of --off-cpu are not counted, but they tell when the recording began and ended. */
-static void count_sample(struct recorder *recorder, const struct record *record)
-{
-	uint64_t time = record->time;
-
-	recorder->totals.samples += !event_is_software(record->event, PERF_COUNT_SW_DUMMY);
-	recorder->first_sample_time = MIN(recorder->first_sample_time ?: time, time);
-	recorder->last_sample_time = MAX(recorder->last_sample_time, time);
-}
-
 static struct error *put(struct recorder *recorder, const struct record *record)
 {
 	recorder->has_unflushed_records = true;
-	return recorder->converter
-		       ? background_converter_put(recorder->converter, record)
-		       : recording_writer_put(recorder->writer, record->data, record->size);
+	return recorder->converter ? background_converter_put(recorder->converter, record)
+				   : series_put(recorder->output, record);
 }
 
 static struct error *write_map(struct recorder *recorder, const struct record *record)
@@ -89,9 +75,9 @@ static struct error *write_record(struct record_handler *handler, const struct r
 		return write_map(recorder, record);
 	if (unlikely(record->type != RECORD_SAMPLE))
 		TRY(jit_follower_note(recorder->jit, record));
-	if (record->type == RECORD_SAMPLE)
-		count_sample(recorder, record);
-	recorder->totals.throttles += record->type == RECORD_THROTTLE;
+	else
+		recorder->samples += !event_is_software(record->event, PERF_COUNT_SW_DUMMY);
+	recorder->throttles += record->type == RECORD_THROTTLE;
 	TRY(mapped_files_follow(&recorder->files, record));
 	return put(recorder, record);
 }
@@ -121,7 +107,9 @@ static struct error *write_unwound(struct recorder *recorder, uint64_t horizon, 
 		return NULL;
 	recorder->has_unflushed_records |= is_last;
 	return is_last ? background_converter_finish(recorder->converter,
-						     recorder->destination.name)
+						     streq(recorder->options.output, "-")
+							     ? "standard output"
+							     : recorder->options.output)
 		       : background_converter_step(recorder->converter, horizon,
 						   &recorder->has_unflushed_records);
 }
@@ -138,22 +126,22 @@ static bool round_lacks_samples(const struct recorder *recorder)
  * is extended while names of JIT code may still come. That is not done for whole CPUs, where such
  * names would always be pending.
  */
-static bool round_should_go_on(const struct recorder *recorder)
+static bool round_should_go_on(const struct recorder *recorder, const struct series_state *output)
 {
 	const struct capture_target *target = &recorder->options.capture.target;
 
-	return recorder->destination.is_stream && !target->all_cpus && !target->cpus &&
-	       recording_writer_size(recorder->writer) - recorder->size_at_round_end <
-		       LONGEST_ROUND &&
+	return output->is_stream && !target->all_cpus && !target->cpus &&
+	       output->size - recorder->size_at_round_end < LONGEST_ROUND &&
 	       jit_follower_expects_late_logs(recorder->jit);
 }
 
 /* To write a file at every short step would cost more than the step itself. */
-static bool round_can_wait(const struct recorder *recorder, uint64_t now_ms)
+static bool round_can_wait(const struct recorder *recorder, const struct series_state *output,
+			   uint64_t now_ms)
 {
-	return !recorder->destination.is_stream &&
+	return !output->is_stream &&
 	       now_ms + (uint64_t)recorder->step_ms < recorder->round_end_ms + LONGEST_STEP_MS &&
-	       recording_writer_size(recorder->writer) - recorder->size_at_round_end < SMALL_ROUND;
+	       output->size - recorder->size_at_round_end < SMALL_ROUND;
 }
 
 static void choose_next_step(struct recorder *recorder, uint64_t now_ms)
@@ -169,6 +157,20 @@ static void choose_next_step(struct recorder *recorder, uint64_t now_ms)
 	recorder->step_ms = MIN(MAX(2 * recorder->step_ms, FIRST_STEP_MS), longest);
 }
 
+static struct error *advance_output(struct recorder *recorder, uint64_t horizon)
+{
+	if (recorder->converter)
+		horizon = MIN(horizon, background_converter_written_until(recorder->converter));
+	TRY(series_advance(recorder->output, horizon));
+
+	size_t files_done = series_state(recorder->output).files_done;
+
+	if (files_done == recorder->files_done)
+		return NULL;
+	recorder->files_done = files_done;
+	return capture_restate(recorder->capture, &recorder->handler);
+}
+
 /* A round is one or more passes over all the ring buffers, which tells readers how far to sort. */
 static struct error *write_round(struct recorder *recorder,
 				 struct error *(*read)(struct capture *, struct record_handler *))
@@ -179,39 +181,22 @@ static struct error *write_round(struct recorder *recorder,
 	TRY(cache_keeper_step(&recorder->keeper));
 	TRY(write_jit_logs(recorder, read == capture_stop));
 	TRY(write_unwound(recorder, horizon, read == capture_stop));
+	TRY(advance_output(recorder, horizon));
 
+	struct series_state output = series_state(recorder->output);
 	uint64_t now_ms = clock_now_ms(CLOCK_MONOTONIC);
 
 	choose_next_step(recorder, now_ms);
-	if (!recorder->has_unflushed_records ||
-	    (read == capture_read && round_can_wait(recorder, now_ms)))
+	if ((!recorder->has_unflushed_records && !output.is_behind) ||
+	    (read == capture_read && round_can_wait(recorder, &output, now_ms)))
 		return NULL;
 	recorder->has_unflushed_records = false;
-	if (round_lacks_samples(recorder) || round_should_go_on(recorder))
-		return recording_writer_flush(recorder->writer);
-	recorder->size_at_round_end = recording_writer_size(recorder->writer);
+	if (round_lacks_samples(recorder) || round_should_go_on(recorder, &output))
+		return series_flush(recorder->output, false);
+	recorder->size_at_round_end = output.size;
 	recorder->round_end_ms = now_ms;
 	recorder->round_end_time = capture_time(recorder);
-	return recording_writer_end_round(recorder->writer);
-}
-
-/* The CLOCKID and CLOCK_DATA features let a reader turn timestamps into the time of day. */
-static struct error *describe_clock(struct recording_info *info, struct event_clock clock)
-{
-	struct timespec resolution = { 0 };
-	struct {
-		uint32_t version, clock;
-		uint64_t time_of_day, time;
-	} data = { 1, (uint32_t)clock.id, clock_now(CLOCK_REALTIME), event_clock_now(clock) };
-
-	clock_getres(clock.id, &resolution);
-
-	uint64_t nanoseconds = (uint64_t)resolution.tv_nsec;
-
-	TRY(recording_set_feature(info, FEATURE_CLOCKID,
-				  (struct bytes){ (uint8_t *)&nanoseconds, sizeof(nanoseconds) }));
-	return recording_set_feature(info, FEATURE_CLOCK_DATA,
-				     (struct bytes){ (uint8_t *)&data, sizeof(data) });
+	return series_flush(recorder->output, true);
 }
 
 static struct error *describe_command_line(struct recording_info *info)
@@ -228,20 +213,22 @@ static struct error *describe_command_line(struct recording_info *info)
 	return NULL;
 }
 
-static struct error *open_writer(struct recorder *recorder)
+static struct error *open_output(struct recorder *recorder, uint32_t ring_pages)
 {
-	struct recording_info *info = capture_info(recorder->capture);
-	struct recording_writer_options options = {
-		.fd = recorder->destination.fd,
-		.name = recorder->destination.name,
-		.is_pipe = recorder->destination.is_stream,
-		.sink = recorder->destination.is_stream ? &recorder->destination.stream.sink : NULL,
-		.compression_level = recorder->options.compression_level,
+	const struct recorder_options *options = &recorder->options;
+	struct series_options output = {
+		.part = { recorder->capture, options->lists_no_build_ids ? NULL : &recorder->files,
+			  recorder->modules, options->keeps_kcore, options->compression_level,
+			  options->stop },
+		.policy = options->policy,
+		.path = options->output,
+		.notifier = options->capture.notifier,
 	};
 
-	TRY(describe_command_line(info));
-	TRY(describe_clock(info, capture_clock(recorder->capture)));
-	return recording_writer_create(&options, info, &recorder->writer);
+	output.policy.memory = capture_ring_total(recorder->capture, ring_pages);
+	TRY(describe_command_line(capture_info(recorder->capture)));
+	TRY(hardware_features_add(capture_info(recorder->capture)));
+	return series_open(&output, &recorder->output);
 }
 
 static struct error *start_converter(struct recorder *recorder)
@@ -249,14 +236,14 @@ static struct error *start_converter(struct recorder *recorder)
 	const struct recorder_options *options = &recorder->options;
 	struct background_converter_options converting = {
 		.info = capture_info(recorder->capture),
-		.writer = recorder->writer,
+		.output = recorder->output,
 		.files = &recorder->files,
 		.cache = options->cache,
 		.may_map = options->may_map,
 		.notifier = options->capture.notifier,
 	};
 
-	if (!capture_copies_whole_stacks(&options->capture))
+	if (!capture_copies_whole_stacks(recorder->capture))
 		return NULL;
 	return background_converter_create(&converting, &recorder->converter);
 }
@@ -280,19 +267,22 @@ struct error *recorder_open(const struct recorder_options *options, struct recor
 	recorder->options = *options;
 	recorder->options.capture.wants_build_ids = true;
 	recorder->handler.take = write_record;
-	recorder->keeper = (struct cache_keeper){ options->cache, options->capture.notifier,
-						  &recorder->files };
+	recorder->keeper =
+		(struct cache_keeper){ options->cache, options->capture.notifier, &recorder->files,
+				       series_takes_requests(&options->policy) };
+	/* A flight recorder's rings are only drained, and -m is for what it keeps. */
+	if (options->policy.overwrites)
+		recorder->options.capture.ring_pages = 0;
+	recorder->options.capture.omits_totals = series_takes_requests(&options->policy);
 	TRY(capture_open(&recorder->options.capture, &recorder->capture));
 	recorder->files.clock = capture_clock(recorder->capture);
-	TRY(destination_open(options->output, options->keeps_kcore, options->stop,
-			     &recorder->destination));
+	TRY(keep_modules(recorder));
+	TRY(open_output(recorder, options->capture.ring_pages));
 	if (options->keeps_kcore)
 		TRY(kcore_check(NULL));
 	TRY(jit_follower_create(capture_clock(recorder->capture), false, options->capture.notifier,
 				&recorder->jit));
-	TRY(open_writer(recorder));
 	TRY(start_converter(recorder));
-	TRY(keep_modules(recorder));
 	TRY(write_round(recorder, capture_start));
 	*result = TAKE(recorder);
 	return NULL;
@@ -301,68 +291,69 @@ struct error *recorder_open(const struct recorder_options *options, struct recor
 void recorder_close(struct recorder *recorder)
 {
 	background_converter_destroy(recorder->converter);
-	if (recorder->writer)
-		recording_writer_destroy(recorder->writer);
+	if (recorder->output)
+		series_close(recorder->output);
 	if (recorder->capture)
 		capture_close(recorder->capture);
 	if (recorder->modules)
 		module_keeper_close(recorder->modules);
-	destination_close(&recorder->destination);
 	cache_keeper_close(&recorder->keeper);
 	jit_follower_destroy(recorder->jit);
 	mapped_files_free(&recorder->files);
 	free(recorder);
 }
 
-struct error *recorder_step(struct recorder *recorder, int fd, struct capture_wakeup *wakeup)
+struct error *recorder_wait(struct recorder *recorder, int fd, struct capture_wakeup *wakeup)
 {
-	TRY(destination_publish(&recorder->destination));
-	TRY(capture_wait(recorder->capture, fd,
-			 jit_follower_pause_ms(recorder->jit, recorder->step_ms), wakeup));
-	/* The caller may want to stop, and the sooner the better. */
-	return wakeup->fd_is_ready ? NULL : write_round(recorder, capture_read);
+	TRY(series_publish(recorder->output));
+	return capture_wait(recorder->capture, fd,
+			    jit_follower_pause_ms(recorder->jit, recorder->step_ms), wakeup);
 }
 
-static struct error *write_the_rest(struct recorder *recorder)
+struct error *recorder_step(struct recorder *recorder)
 {
-	TRY(write_round(recorder, capture_stop));
-	/* A pipe's reader has had the ids in the maps, and would get these too late. */
-	return recorder->destination.is_stream
-		       ? NULL
-		       : mapped_files_list(&recorder->files, capture_info(recorder->capture));
+	return write_round(recorder, capture_read);
 }
 
-static struct error *keep_kcore(struct recorder *recorder)
+struct error *recorder_enable(struct recorder *recorder, const char *event, bool enables)
 {
-	struct destination *destination = &recorder->destination;
-	const char *directory =
-		TRY_ALLOC(arena_printf(&destination->arena, "%s/kcore_dir", destination->path));
+	return capture_enable(recorder->capture, event, enables, &recorder->handler);
+}
 
-	TRY(kcore_copy(NULL, directory));
-	return module_keeper_add_to_kcore_dir(recorder->modules, directory);
+struct error *recorder_switch_file(struct recorder *recorder)
+{
+	struct capture_wakeup unused;
+
+	TRY(capture_restate(recorder->capture, &recorder->handler));
+	series_request_switch(recorder->output, capture_time(recorder));
+	while (series_state(recorder->output).is_switching) {
+		TRY(capture_wait(recorder->capture, -1, FIRST_STEP_MS, &unused));
+		TRY(recorder_step(recorder));
+	}
+	return NULL;
+}
+
+const struct recording_info *recorder_info(struct recorder *recorder)
+{
+	return capture_info(recorder->capture);
 }
 
 struct error *recorder_finish(struct recorder *recorder)
 {
-	const struct recorder_options *options = &recorder->options;
-	struct recording_info *info = capture_info(recorder->capture);
-	struct error *error = write_the_rest(recorder);
+	struct error *error = write_round(recorder, capture_stop);
 
 	background_converter_destroy(TAKE(recorder->converter));
-	info->first_sample_time = recorder->first_sample_time;
-	info->last_sample_time = recorder->last_sample_time;
-	error = error_first(error, capture_store_bpf_lines(recorder->capture));
-	error = error_first(error, recording_writer_finish(recorder->writer));
-	if (!error && options->keeps_kcore && !recorder->destination.is_unpublished)
-		error = keep_kcore(recorder);
+	error = error_first(error, series_finish(recorder->output));
+
+	struct recorder_totals totals = recorder_totals(recorder);
+
+	if (!error && !totals.taken && !totals.lost && !totals.output.is_full)
+		capture_explain_silence(recorder->capture);
 	return error_first(error, cache_keeper_finish(&recorder->keeper));
 }
 
 struct recorder_totals recorder_totals(const struct recorder *recorder)
 {
-	struct recorder_totals totals = recorder->totals;
-
-	totals.lost = capture_lost(recorder->capture);
-	totals.size = recording_writer_size(recorder->writer);
-	return totals;
+	return (struct recorder_totals){ series_state(recorder->output), recorder->samples,
+					 capture_lost(recorder->capture), recorder->throttles };
 }

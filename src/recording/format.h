@@ -34,6 +34,8 @@ enum {
 	RECORDING_COMPRESSION_ZSTD = 1,
 	MISC_BUILD_ID_SIZE = 1 << 15, /* a build-id entry states the size of its id */
 	MISC_DROPPED_BY_FILTER = 1 << 15,
+	MISC_PAUSE_BEGINS = 1 << 13, /* see record_is_pause_mark() */
+	MISC_PAUSE_ENDS = 1 << 14,
 	STRING_ALIGNMENT = 64, /* of the strings in feature sections */
 };
 

@@ -26,6 +26,10 @@ struct error *loss_log_note(struct loss_log *log, const struct record *record)
 	uint64_t previous = log->latest[cpu % LOSS_LOG_CPUS];
 	struct lost_record lost;
 
+	if (record_is_pause_mark(record))
+		return record->misc & MISC_PAUSE_BEGINS && record->time
+			       ? add_gap(log, record->time, record->time + 1)
+			       : NULL;
 	if (record_counts_lost_samples(record) && record_decode_lost(record, &lost))
 		return note_total(log, record, lost.count);
 	if (!record->time)

@@ -131,6 +131,16 @@ static inline bool record_counts_lost_samples(const struct record *record)
 	return record->type == RECORD_LOST_SAMPLES && !(record->misc & MISC_DROPPED_BY_FILTER);
 }
 
+/*
+ * perfsym marks where its events were turned off and on, with LOST_SAMPLES records that count
+ * nothing and so mean nothing to perf. No span may be measured across such a pause.
+ */
+static inline bool record_is_pause_mark(const struct record *record)
+{
+	return record->type == RECORD_LOST_SAMPLES &&
+	       record->misc & (MISC_PAUSE_BEGINS | MISC_PAUSE_ENDS);
+}
+
 /* Clears the record, and fills in what its header says. */
 static inline void record_set(struct record *record, const uint8_t *data)
 {

@@ -385,3 +385,8 @@ uint64_t recording_writer_size(const struct recording_writer *writer)
 {
 	return writer->size;
 }
+
+size_t recording_writer_buffered(const struct recording_writer *writer)
+{
+	return writer->out.size;
+}

@@ -49,3 +49,5 @@ MUST_CHECK struct error *recording_writer_finish(struct recording_writer *writer
 
 /* Returns the number of bytes written so far, which excludes those still buffered. */
 uint64_t recording_writer_size(const struct recording_writer *writer);
+/* Returns how many bytes wait to be written, without those that wait to be compressed. */
+size_t recording_writer_buffered(const struct recording_writer *writer);

@@ -105,7 +105,7 @@ void tracker_warn_of_gaps(const struct tracker *tracker, const struct notifier *
 {
 	if (dropped)
 		notify(notifier, NOTICE_WARNING,
-		       "%s: dropped %" PRIu64 " span%s during which records were lost",
+		       "%s: dropped %" PRIu64 " span%s during which records were lost or not taken",
 		       tracker->info->path, dropped, dropped == 1 ? "" : "s");
 }
 
@@ -280,7 +280,7 @@ struct error *tracking_end_thread(struct tracking_stage *tracking, const struct 
 }
 
 /* The oldest thread ends first, so that the order of what is emitted depends on no hash. */
-static struct error *end_all_threads(struct tracker *tracker, uint64_t now)
+struct error *tracker_end_threads(struct tracker *tracker, uint64_t now)
 {
 	AUTO(vec_free) VEC(uint64_t) numbers = { 0 };
 	const struct tracked_thread *thread;
@@ -299,7 +299,7 @@ struct error *tracking_end_recording(struct tracking_stage *tracking, uint64_t n
 		return NULL;
 	tracking->has_ended = true;
 	vec_for_each(tracker, &tracking->trackers) {
-		TRY(end_all_threads(*tracker, now));
+		TRY(tracker_end_threads(*tracker, now));
 		if ((*tracker)->type->end_recording)
 			TRY((*tracker)->type->end_recording(*tracker, now));
 	}

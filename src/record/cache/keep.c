@@ -21,14 +21,25 @@ static void run_job(struct task *task, unsigned worker UNUSED)
 	job->error = keep_program(job->cache, job->program);
 }
 
+static struct error *keep_vdso(const char *cache, const struct elf_file *vdso)
+{
+	if (cache_has_elf(cache, &vdso->build_id, "vdso"))
+		return NULL;
+	return cache_store(cache, &(struct cache_entry){ vdso->build_id, CACHED_VDSO }, "vdso",
+			   (struct bytes){ vdso->image.data, vdso->image.size });
+}
+
 struct error *cache_keeper_step(struct cache_keeper *keeper)
 {
 	TRY(mapped_files_update_needed(keeper->files));
 	while (keeper->cache && keeper->started < keeper->files->needed.count) {
 		struct mapped_file *mapped = keeper->files->needed.items[keeper->started++];
 
+		/* A failure is reported when this is tried again at the end. */
+		if (keeper->is_eager && streq(mapped->path, CACHED_VDSO) && mapped->build.id.size)
+			TRY(error_tolerate(keep_vdso(keeper->cache, keeper->files->vdso)));
 		if (mapped->job || !mapped_file_is_held(mapped) ||
-		    !program_is_apt_to_change(mapped))
+		    !(keeper->is_eager || program_is_apt_to_change(mapped)))
 			continue;
 		if (!keeper->pool)
 			TRY(pool_create(2, &keeper->pool));
@@ -61,14 +72,6 @@ static struct error *finish_program(struct cache_keeper *keeper, struct mapped_f
 		return keep_program(keeper->cache, program);
 	pool_wait(keeper->pool, &program->job->task, NULL);
 	return TAKE(program->job->error);
-}
-
-static struct error *keep_vdso(const char *cache, const struct elf_file *vdso)
-{
-	if (cache_has_elf(cache, &vdso->build_id, "vdso"))
-		return NULL;
-	return cache_store(cache, &(struct cache_entry){ vdso->build_id, CACHED_VDSO }, "vdso",
-			   (struct bytes){ vdso->image.data, vdso->image.size });
 }
 
 static struct error *keep(struct cache_keeper *keeper, struct mapped_file *mapped)

@@ -10,11 +10,12 @@
 #include "base/notifier.h"
 #include "record/mapped_files.h"
 
-/* Set `cache`, `notifier` and `files`, and zero the other members. */
+/* Set the first group of members, and zero the others. */
 struct cache_keeper {
 	const char *cache; /* if NULL, nothing is kept */
 	const struct notifier *notifier;
 	struct mapped_files *files;
+	bool is_eager; /* nothing waits for the end, since files are read before that */
 
 	struct pool *pool;
 	size_t started; /* how many of `files->needed` it has seen */

@@ -73,6 +73,20 @@ void background_converter_destroy(struct background_converter *converter)
 	free(converter);
 }
 
+static struct error *write_records(struct background_converter *converter,
+				   const struct text *records)
+{
+	struct record record;
+
+	TRY(text_error(records));
+	for (size_t done = 0; done < records->size; done += record.size) {
+		record_identify(converter->options.info, (const uint8_t *)records->data + done,
+				&record);
+		TRY(series_put(converter->options.output, &record));
+	}
+	return NULL;
+}
+
 static struct error *write_unconverted(struct background_converter *converter,
 				       const struct record *record)
 {
@@ -80,8 +94,7 @@ static struct error *write_unconverted(struct background_converter *converter,
 
 	trimmed->size = 0;
 	record_put_trimmed(trimmed, record);
-	TRY(text_error(trimmed));
-	return recording_writer_put(converter->options.writer, trimmed->data, trimmed->size);
+	return write_records(converter, trimmed);
 }
 
 struct error *background_converter_put(struct background_converter *converter,
@@ -117,14 +130,12 @@ static struct error *write_batch_unconverted(struct background_converter *conver
 
 static struct error *write_batch(struct background_converter *converter)
 {
-	const struct text *converted = &converter->converted;
-
 	converter->is_busy = false;
 	converter->written_until = converter->released_until;
 	if (!converter->is_sound)
 		return write_batch_unconverted(converter);
 	conversion_totals_add(&converter->totals, converter->machine.converter.totals);
-	return recording_writer_put(converter->options.writer, converted->data, converted->size);
+	return write_records(converter, &converter->converted);
 }
 
 /* A program that has ended may be deleted, or its container gone, before its samples are unwound.

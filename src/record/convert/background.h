@@ -1,6 +1,6 @@
 /*
  * Unwinds a recorder's samples on another thread, so that draining the ring buffers never waits for
- * it. It stands between the recorder and its writer, and only the recorder's thread calls it.
+ * it. It stands between the recorder and its output, and only the recorder's thread calls it.
  *
  * Samples that need unwinding wait in a backlog, and are written when their batch comes back. All
  * other records are written at once. A sample is written with its stack copy when the backlog is
@@ -9,14 +9,14 @@
 #pragma once
 
 #include "record/mapped_files.h"
-#include "recording/writer.h"
+#include "record/series/series.h"
 
 struct background_converter;
 
 /* What these point at must outlive the converter. */
 struct background_converter_options {
 	struct recording_info *info;
-	struct recording_writer *writer;
+	struct series *output;
 	const struct mapped_files *files; /* it reads the files that these hold open */
 	const char *cache;		  /* the build-id cache, or NULL for the default one */
 	bool may_map;			  /* see struct recorder_options */

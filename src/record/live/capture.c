@@ -1,11 +1,13 @@
 #include "record/live/capture.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "capture/counters.h"
 #include "capture/event_clock.h"
+#include "capture/silence.h"
 #include "record/live/kernel_watch.h"
 #include "record/live/off_cpu_watch.h"
 #include "record/live/snapshot.h"
@@ -22,6 +24,7 @@ struct capture {
 	struct poll_list polled; /* the CPUs' counters, the kernel watch, the caller's fd */
 	uint64_t lost;
 	int32_t own_pid;
+	bool is_paused, was_enabled;
 
 	struct text synthesized; /* records that the handler has yet to get */
 	union record_buffer spare;
@@ -164,9 +167,9 @@ static struct error *hand_out_synthesized(struct capture *capture, struct record
 	return NULL;
 }
 
-struct error *capture_store_bpf_lines(struct capture *capture)
+struct error *capture_store_bpf_lines(const struct capture *capture, struct recording_info *header)
 {
-	return bpf_lines_store(&capture->kernel.code.programs.lines, capture_info(capture));
+	return bpf_lines_store(&capture->kernel.code.programs.lines, header);
 }
 
 void capture_keep_modules(struct capture *capture, struct module_keeper *keeper)
@@ -174,24 +177,90 @@ void capture_keep_modules(struct capture *capture, struct module_keeper *keeper)
 	capture->module_keeper = keeper;
 }
 
+static void mark_pause(struct capture *capture, bool begins, uint64_t time)
+{
+	struct synthesizer to = synthesizer(capture);
+
+	to.time = time;
+	synthesize_pause(&to, begins);
+	capture->is_paused = begins;
+}
+
 struct error *capture_start(struct capture *capture, struct record_handler *handler)
 {
 	struct synthesizer to = synthesizer(capture);
+	struct counter_choice tracking = { capture->counters.tracking_event, .spares_exec = true };
 
 	if (capture->plan.samples_kernel)
 		TRY(kernel_watch_start(&capture->kernel, &capture->plan, capture->module_keeper,
 				       capture->options.notifier, &to));
 	TRY(snapshot_guests(&to, &capture->options));
-	TRY(counter_set_switch(&capture->counters, COUNTERS_TRACKING));
+	TRY(counter_set_switch(&capture->counters, tracking, true));
 	TRY(snapshot_threads(&to, &capture->plan.target, capture->plan.clock,
 			     capture->options.notifier));
+	if (capture->options.all_cgroups)
+		TRY(snapshot_cgroups(&to));
+	if (capture->options.starts_disabled)
+		mark_pause(capture, true, 0);
 	TRY(hand_out_synthesized(capture, handler));
-	if (!capture->plan.off_cpu)
-		return counter_set_switch(&capture->counters, COUNTERS_ON);
-	TRY(off_cpu_watch_start(&capture->off_cpu, &capture->plan, &capture->info, to.out));
-	TRY(counter_set_switch(&capture->counters, COUNTERS_ON));
-	TRY(off_cpu_watch_find_threads(&capture->off_cpu, to.out));
+	if (capture->plan.off_cpu)
+		TRY(off_cpu_watch_start(&capture->off_cpu, &capture->plan, &capture->info, to.out));
+	capture->was_enabled = !capture->is_paused;
+	if (capture->was_enabled)
+		TRY(counter_set_switch(&capture->counters,
+				       (struct counter_choice){ .spares_exec = true }, true));
+	/* A command has no state before its exec. */
+	return capture->plan.target.kind == TARGET_COMMAND ? hand_out_synthesized(capture, handler)
+							   : capture_restate(capture, handler);
+}
+
+struct error *capture_restate(struct capture *capture, struct record_handler *handler)
+{
+	if (capture->plan.off_cpu && !capture->is_paused)
+		TRY(off_cpu_watch_find_threads(&capture->off_cpu, &capture->synthesized));
 	return hand_out_synthesized(capture, handler);
+}
+
+static struct error *switch_named(struct capture *capture, const char *name, bool enables)
+{
+	bool is_known = false;
+
+	if (capture->plan.off_cpu)
+		return error_new(ERROR_USAGE, "with --off-cpu, the events go on and off together");
+	for (size_t i = 0; i < capture->plan.chosen_count; i++) {
+		const struct event *event = capture->info.events.items[i];
+
+		if (!event_name_means(name, event->name))
+			continue;
+		is_known = true;
+		TRY(counter_set_switch(&capture->counters, (struct counter_choice){ event },
+				       enables));
+	}
+	return is_known ? NULL : error_new(ERROR_USAGE, "no event is called '%s'", name);
+}
+
+/* The marks lie outside the time in which the events run, so that no record falls into a pause. */
+struct error *capture_enable(struct capture *capture, const char *name, bool enables,
+			     struct record_handler *handler)
+{
+	struct counter_choice all = { .spares_tracking = true };
+	uint64_t before = event_clock_now(capture->plan.clock);
+	bool was_paused = capture->is_paused;
+
+	assert(capture->options.is_switchable);
+	TRY(name ? switch_named(capture, name, enables)
+		 : counter_set_switch(&capture->counters, all, enables));
+
+	uint64_t time = enables ? before : event_clock_now(capture->plan.clock);
+
+	capture->was_enabled |= enables;
+	/* A span may need two events, so switching one of them is a pause of no length. */
+	if (!was_paused && (name || !enables))
+		mark_pause(capture, true, time);
+	if (capture->is_paused && (enables || (name && !was_paused)))
+		mark_pause(capture, false, time + 1);
+	return was_paused ? capture_restate(capture, handler)
+			  : hand_out_synthesized(capture, handler);
 }
 
 static struct error *choose_descriptors(struct capture *capture, int fd)
@@ -325,7 +394,7 @@ struct error *capture_stop(struct capture *capture, struct record_handler *handl
 {
 	uint64_t total = 0, time = event_clock_now(capture->plan.clock);
 
-	TRY(counter_set_switch(&capture->counters, COUNTERS_OFF));
+	TRY(counter_set_switch(&capture->counters, (struct counter_choice){ 0 }, false));
 	TRY(read_rings(capture, time, true, handler));
 	kernel_watch_sum_up(&capture->kernel);
 
@@ -333,9 +402,9 @@ struct error *capture_stop(struct capture *capture, struct record_handler *handl
 	vec_for_each(event, &capture->info.events) {
 		struct synthesizer to = { &capture->synthesized, *event,
 					  event_clock_now(capture->plan.clock) };
-		uint64_t lost = counter_set_lost(&capture->counters, *event);
+		uint64_t lost = counter_set_read(&capture->counters, *event).lost;
 
-		if (lost)
+		if (lost && !capture->options.omits_totals)
 			synthesize_lost_samples(&to, lost);
 		total += lost;
 	}
@@ -348,7 +417,29 @@ uint64_t capture_lost(const struct capture *capture)
 	return capture->lost;
 }
 
+bool capture_copies_whole_stacks(const struct capture *capture)
+{
+	return capture->plan.copies_whole_stacks;
+}
+
 struct event_clock capture_clock(const struct capture *capture)
 {
 	return capture->plan.clock;
+}
+
+size_t capture_ring_total(const struct capture *capture, uint32_t pages)
+{
+	return (pages * (size_t)getpagesize() ?: capture->counters.ring_size) *
+	       capture->plan.target.cpus.list.count;
+}
+
+const struct event *capture_tracking_event(const struct capture *capture)
+{
+	return capture->counters.tracking_event;
+}
+
+void capture_explain_silence(const struct capture *capture)
+{
+	silence_explain(&capture->plan, &capture->counters, &capture->info, capture->was_enabled,
+			capture->options.notifier);
 }

@@ -32,11 +32,22 @@ struct recording_info *capture_info(struct capture *capture);
 /* Sets the keeper of modules, which must outlive the capture. Call it before capture_start(). */
 void capture_keep_modules(struct capture *capture, struct module_keeper *keeper);
 
-/* Adds to the header the source lines of the BPF programs that were seen. */
-MUST_CHECK struct error *capture_store_bpf_lines(struct capture *capture);
+/* Adds to a header the source lines of the BPF programs that were seen. */
+MUST_CHECK struct error *capture_store_bpf_lines(const struct capture *capture,
+						 struct recording_info *header);
 
 /* Synthesizes records with time 0 for what exists already, and then starts sampling. */
 MUST_CHECK struct error *capture_start(struct capture *capture, struct record_handler *handler);
+
+/*
+ * Turns the events called `name` on or off, or all if that is NULL. The side band goes on. An
+ * ERROR_USAGE says that nothing was changed.
+ */
+MUST_CHECK struct error *capture_enable(struct capture *capture, const char *name, bool enables,
+					struct record_handler *handler);
+
+/* For --off-cpu, says again in which state each thread is, since a file begins or ends here. */
+MUST_CHECK struct error *capture_restate(struct capture *capture, struct record_handler *handler);
 
 struct capture_wakeup {
 	bool fd_is_ready;
@@ -58,3 +69,16 @@ uint64_t capture_lost(const struct capture *capture);
 
 /* Returns the clock of the records' timestamps. */
 struct event_clock capture_clock(const struct capture *capture);
+
+/* Such copies are too large to keep, so a recorder unwinds them. */
+bool capture_copies_whole_stacks(const struct capture *capture);
+
+/* Returns the size of a ring for each sampled CPU: of `pages` each, or if that is 0, as they are.
+ */
+size_t capture_ring_total(const struct capture *capture, uint32_t pages);
+
+/* Returns the event that the side band belongs to. */
+const struct event *capture_tracking_event(const struct capture *capture);
+
+/* Tells the notifier why there were no samples. Call it after capture_stop(). */
+void capture_explain_silence(const struct capture *capture);

@@ -65,8 +65,9 @@ struct error *off_cpu_watch_start(struct off_cpu_watch *watch, const struct capt
 {
 	*watch = (struct off_cpu_watch){ plan, info, .is_in_namespace = is_in_pid_namespace() };
 	TRY(sched_events_find(info, &watch->events));
-	watch->sifts_wakes = plan->off_cpu == OFF_CPU_WAKERS && plan->target.kind != TARGET_CPUS;
-	if (watch->sifts_wakes)
+	watch->follows_threads = plan->target.kind != TARGET_CPUS;
+	watch->sifts_wakes = plan->off_cpu == OFF_CPU_WAKERS && watch->follows_threads;
+	if (watch->follows_threads)
 		vec_for_each(tid, &plan->target.threads.list)
 			TRY(note_target(watch, (uint32_t)*tid, 0));
 	put_time_mark(watch, event_clock_now(plan->clock), out);
@@ -75,7 +76,15 @@ struct error *off_cpu_watch_start(struct off_cpu_watch *watch, const struct capt
 
 struct error *off_cpu_watch_find_threads(const struct off_cpu_watch *watch, struct text *out)
 {
-	return snapshot_states(out, watch->events.mark, &watch->plan->target, watch->plan->clock);
+	AUTO(resolved_target_free) struct resolved_target living = { TARGET_CPUS };
+	const struct watched_thread *thread;
+
+	if (watch->follows_threads)
+		living.kind = TARGET_THREADS;
+	table_for_each(thread, &watch->threads)
+		if (thread->is_target && !thread->gone && !(thread->key & KERNEL_TID_BIT))
+			TRY(vec_push(&living.threads.list, (int32_t)thread->key));
+	return snapshot_states(out, watch->events.mark, &living, watch->plan->clock);
 }
 
 void off_cpu_watch_free(struct off_cpu_watch *watch)
@@ -116,11 +125,11 @@ struct error *off_cpu_watch_see(struct off_cpu_watch *watch, const struct record
 	struct sample sample;
 
 	*is_held = false;
-	if (!watch->sifts_wakes)
+	if (!watch->follows_threads)
 		return NULL;
 	if (record->type == RECORD_FORK || record->type == RECORD_EXIT)
 		return see_task(watch, record);
-	if (record->type != RECORD_SAMPLE ||
+	if (!watch->sifts_wakes || record->type != RECORD_SAMPLE ||
 	    (record->event != watch->events.wake && record->event != watch->events.switch_out) ||
 	    !sample_decode(record, &sample))
 		return NULL;

@@ -18,7 +18,7 @@ struct off_cpu_watch {
 	const struct capture_plan *plan;
 	const struct recording_info *info;
 	struct sched_events events;
-	bool sifts_wakes, is_in_namespace;
+	bool follows_threads, sifts_wakes, is_in_namespace;
 	uint64_t last_mark;
 
 	struct table threads; /* of struct watched_thread */
@@ -30,7 +30,7 @@ struct off_cpu_watch {
 MUST_CHECK struct error *off_cpu_watch_start(struct off_cpu_watch *watch,
 					     const struct capture_plan *plan,
 					     const struct recording_info *info, struct text *out);
-/* Call it just after the events have started. */
+/* Says in which state each thread is. Call it just after the events have started. */
 MUST_CHECK struct error *off_cpu_watch_find_threads(const struct off_cpu_watch *watch,
 						    struct text *out);
 void off_cpu_watch_free(struct off_cpu_watch *watch);

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/proc_maps.h"
+#include "capture/cgroup.h"
 #include "capture/event_clock.h"
 #include "capture/settings.h"
 #include "machine/jit_maps.h"
@@ -81,6 +82,25 @@ static struct error *put_maps(struct thread_snapshot *snapshot, int32_t pid, int
 	return text_error(&name);
 }
 
+static void put_namespaces(const struct synthesizer *to, int32_t pid, int32_t tid)
+{
+	static const char *const kinds[NR_NAMESPACES] = {
+		[NET_NS_INDEX] = "net",	      [UTS_NS_INDEX] = "uts",	[IPC_NS_INDEX] = "ipc",
+		[PID_NS_INDEX] = "pid",	      [USER_NS_INDEX] = "user", [MNT_NS_INDEX] = "mnt",
+		[CGROUP_NS_INDEX] = "cgroup",
+	};
+	struct perf_ns_link_info links[NR_NAMESPACES] = { 0 };
+	struct stat status;
+	char path[64];
+
+	for (size_t i = 0; i < NR_NAMESPACES; i++) {
+		snprintf(path, sizeof(path), "/proc/%d/task/%d/ns/%s", pid, tid, kinds[i]);
+		if (stat(path, &status) == 0)
+			links[i] = (struct perf_ns_link_info){ status.st_dev, status.st_ino };
+	}
+	synthesize_namespaces(to, pid, tid, links);
+}
+
 static void put_thread(const struct thread_snapshot *snapshot, const struct task_record *task)
 {
 	struct kernel_setting name;
@@ -91,6 +111,8 @@ static void put_thread(const struct thread_snapshot *snapshot, const struct task
 	synthesize_comm(
 		snapshot->to,
 		&(struct comm_record){ .pid = task->pid, .tid = task->tid, .name = name.text });
+	if (snapshot->to->tracking_event->attr.namespaces)
+		put_namespaces(snapshot->to, task->pid, task->tid);
 }
 
 static struct error *put_threads_and_maps(struct thread_snapshot *snapshot,
@@ -198,10 +220,13 @@ struct error *snapshot_threads(const struct synthesizer *to, const struct resolv
 	struct error *error = put_processes(&snapshot, target);
 
 	/* Sampling starts a moment before the exec gives a command its name. */
-	if (target->kind == TARGET_COMMAND)
-		synthesize_comm(to, &(struct comm_record){ .pid = target->threads.list.items[0],
-							   .tid = target->threads.list.items[0],
-							   .name = "perf-exec" });
+	if (target->kind == TARGET_COMMAND) {
+		int32_t pid = target->threads.list.items[0];
+
+		synthesize_comm(to, &(struct comm_record){ pid, pid, .name = "perf-exec" });
+		if (to->tracking_event->attr.namespaces)
+			put_namespaces(to, pid, pid);
+	}
 	if (target->kind == TARGET_CPUS && is_in_pid_namespace()) {
 		synthesize_comm(to, &(struct comm_record){ .name = OUTSIDERS_COMM });
 		notify(notifier, NOTICE_NOTE,
@@ -215,4 +240,21 @@ struct error *snapshot_threads(const struct synthesizer *to, const struct resolv
 	table_free(&snapshot.done);
 	vec_free(&snapshot.described);
 	return error;
+}
+
+struct cgroup_snapshot {
+	struct cgroup_visitor visitor;
+	const struct synthesizer *to;
+};
+
+static struct error *put_cgroup(struct cgroup_visitor *visitor, uint64_t id, const char *path)
+{
+	synthesize_cgroup(container_of(visitor, struct cgroup_snapshot, visitor)->to,
+			  &(struct cgroup_record){ id, path });
+	return NULL;
+}
+
+struct error *snapshot_cgroups(const struct synthesizer *to)
+{
+	return cgroups_visit(&(struct cgroup_snapshot){ { put_cgroup }, to }.visitor);
 }

@@ -9,13 +9,19 @@ enum {
 	KTHREADD_PID = 2
 };
 
+static bool saw_birth(const struct clock_ledger *ledger, const struct thread_context *context)
+{
+	return context->thread->life->start > ledger->resumed;
+}
+
 void thread_clock_see(const struct clock_ledger *ledger, struct thread_clock *clock,
 		      struct thread_context *context)
 {
 	if (likely(clock->context == context))
 		return;
 	if (!clock->context) {
-		clock->since = context->thread->life->start ?: ledger->start;
+		clock->since =
+			saw_birth(ledger, context) ? context->thread->life->start : ledger->start;
 		clock->cpu = NO_CPU;
 	}
 	thread_context_release(clock->context);
@@ -213,8 +219,7 @@ struct error *thread_clock_wake(struct clock_ledger *ledger, struct thread_clock
 {
 	/* Of the threads that no record has placed, only a new one is sure not to be asleep. */
 	if (clock->state == THREAD_UNSTATED)
-		clock->state =
-			clock->context->thread->life->start ? THREAD_RUNNABLE : THREAD_BLOCKED;
+		clock->state = saw_birth(ledger, clock->context) ? THREAD_RUNNABLE : THREAD_BLOCKED;
 	if (clock->state == THREAD_RUNNABLE && clock->ready &&
 	    !drop_if_in_gap(ledger, clock, tick->time))
 		return NULL;
@@ -235,8 +240,7 @@ struct error *thread_clock_switch_in(struct clock_ledger *ledger, struct thread_
 		return NULL;
 	}
 	if (clock->state == THREAD_UNSTATED)
-		clock->state =
-			clock->context->thread->life->start ? THREAD_RUNNABLE : THREAD_OFF_CPU;
+		clock->state = saw_birth(ledger, clock->context) ? THREAD_RUNNABLE : THREAD_OFF_CPU;
 	/* If no later wake-up came, the one that it got on its way out was for this wait. */
 	if (clock->ready)
 		clock->state = THREAD_RUNNABLE;

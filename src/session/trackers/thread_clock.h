@@ -15,6 +15,7 @@ struct clock_ledger {
 	struct tracker *tracker;
 	const struct event *events[SPAN_RUNTIME + 1]; /* by kind; NULL unless it is wanted */
 	uint64_t start;				      /* of the recording */
+	uint64_t resumed;			      /* the end of its last pause, or 0 */
 	bool has_cpu_samples, has_runtime;
 	bool needs_places;    /* the samples of switches, for their stacks and fields */
 	bool splits_runtime;  /* by run, since a filter may choose some of the runs */

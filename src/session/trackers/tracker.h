@@ -93,6 +93,9 @@ extern const struct tracker_type *const tracker_types[];
 MUST_CHECK struct error *tracker_thread(struct tracker *tracker,
 					const struct tracked_record *record, void **state);
 
+/* Calls `end_thread` for every thread, and forgets them. */
+MUST_CHECK struct error *tracker_end_threads(struct tracker *tracker, uint64_t now);
+
 void *tracker_next_thread(const struct tracker *tracker, size_t *slot);
 /* Assigns each thread's state to `each`, in no order. */
 #define tracker_for_each_thread(each, tracker) \

@@ -24,6 +24,7 @@ struct wait_tracker {
 	struct clock_ledger ledger;
 	const struct event *cpu_event; /* the first whose samples show what runs */
 	bool has_switches, tells_preemption;
+	bool is_paused;
 
 	struct payload_threads in_payloads;
 	VEC(uint64_t) switched; /* the time of each CPU's last switch */
@@ -333,6 +334,9 @@ static struct error *take_sample(struct tracker *tracker, const struct tracked_r
 	const struct clock_tick *tick =
 		&(struct clock_tick){ record->record.time, sample->cpu, record };
 
+	*is_replaced = event == events->mark && (waits->is_paused || !sample->ip.value);
+	if (unlikely(waits->is_paused))
+		return NULL;
 	waits->ledger.start = waits->ledger.start ?: tick->time;
 	if (event == events->switch_out)
 		return take_switch(waits, tick, sample);
@@ -343,7 +347,6 @@ static struct error *take_sample(struct tracker *tracker, const struct tracked_r
 		return take_runtime(waits, record, sample);
 	if (event != events->mark)
 		return take_cpu_sample(waits, tick, sample);
-	*is_replaced = !sample->ip.value;
 	return take_mark(waits, tick, sample);
 }
 
@@ -360,6 +363,17 @@ static struct error *take_fork(struct wait_tracker *waits, const struct record *
 	return NULL;
 }
 
+/* A pause ends all that is known, as the end of the recording would. What follows begins anew. */
+static struct error *take_pause_mark(struct wait_tracker *waits, const struct record *mark)
+{
+	waits->is_paused = mark->misc & MISC_PAUSE_BEGINS;
+	waits->ledger.start = waits->ledger.resumed = mark->time;
+	TRY(tracker_end_threads(&waits->tracker, mark->time));
+	payload_threads_free(&waits->in_payloads);
+	waits->switched.count = 0;
+	return NULL;
+}
+
 static struct error *take_side_band(struct tracker *tracker, const struct tracked_record *record)
 {
 	struct wait_tracker *waits = waits_of(tracker);
@@ -372,7 +386,10 @@ static struct error *take_side_band(struct tracker *tracker, const struct tracke
 
 	if (told->type == RECORD_FORK)
 		return take_fork(waits, told);
-	if (!waits->has_switches || !tick->time || record->context->thread->tid <= 0 ||
+	if (told->type == RECORD_LOST_SAMPLES)
+		return record_is_pause_mark(told) ? take_pause_mark(waits, told) : NULL;
+	if (!waits->has_switches || waits->is_paused || !tick->time ||
+	    record->context->thread->tid <= 0 ||
 	    (is_switch && !record_decode_switch(told, &change)) ||
 	    (told->type == RECORD_COMM && !(told->misc & PERF_RECORD_MISC_COMM_EXEC)))
 		return NULL;
@@ -466,7 +483,7 @@ const struct tracker_type wait_tracker = {
 	.take_sample = take_sample,
 	.record_types = TRACKED_TYPE(RECORD_SWITCH) | TRACKED_TYPE(RECORD_SWITCH_CPU_WIDE) |
 			TRACKED_TYPE(RECORD_FORK) | TRACKED_TYPE(RECORD_EXIT) |
-			TRACKED_TYPE(RECORD_COMM),
+			TRACKED_TYPE(RECORD_COMM) | TRACKED_TYPE(RECORD_LOST_SAMPLES),
 	.take_side_band = take_side_band,
 	.end_thread = end_thread,
 	.free_thread = free_thread,

@@ -29,5 +29,7 @@ MUST_CHECK struct error *destination_open(const char *path, bool is_directory,
 					  struct destination *destination);
 /* Gives the recording its name. An earlier recording of that name becomes NAME.old. */
 MUST_CHECK struct error *destination_publish(struct destination *destination);
+/* Gives a published recording another name, which must be free. */
+MUST_CHECK struct error *destination_rename(struct destination *destination, const char *path);
 /* Closes the recording, and removes it unless it was published. */
 void destination_close(struct destination *destination);

@@ -1,4 +1,4 @@
-#include "record/destination.h"
+#include "record/series/destination.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -95,6 +95,13 @@ struct error *destination_publish(struct destination *destination)
 	destination->draft = NULL;
 	destination->is_unpublished = false;
 	return NULL;
+}
+
+struct error *destination_rename(struct destination *destination, const char *path)
+{
+	if (rename_if_free(destination->path, path) == 0)
+		return NULL;
+	return error_system(errno, "cannot rename %s to %s", destination->name, path);
 }
 
 void destination_close(struct destination *destination)
