@@ -24,6 +24,7 @@ verb_sources = files(
   'process/control.c',
   'process/objdump.c',
   'process/pager.c',
+  'process/probes.c',
   'process/signals.c',
   'process/stop_signals.c',
   'process/workload.c',

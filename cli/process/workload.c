@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <errno.h>
 #include <signal.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -101,19 +102,60 @@ static void close_channel(struct workload *workload)
 	workload->channel = 0;
 }
 
-struct error *workload_release(struct workload *workload)
+/* Passes on the signals that come first. A child that ends instead is left to be reaped. */
+static bool await_exec_stop(pid_t pid)
+{
+	siginfo_t stop;
+
+	while (waitid(P_PID, (id_t)pid, &stop, WEXITED | WSTOPPED | WNOWAIT) == 0 &&
+	       stop.si_code == CLD_TRAPPED) {
+		int event = stop.si_status >> 8;
+
+		waitpid(pid, NULL, 0);
+		if (event == PTRACE_EVENT_EXEC)
+			return true;
+		ptrace(PTRACE_CONT, pid, NULL, (long)(event ? 0 : stop.si_status));
+	}
+	return false;
+}
+
+static struct error *let_exec(struct workload *workload, bool is_traced)
 {
 	int errnum = 0;
 
 	assert(workload->channel); /* the child was forked, and has not been released */
-	if (send(workload->channel, "", 1, MSG_NOSIGNAL) != 1 ||
-	    read(workload->channel, &errnum, sizeof(errnum)) < 0)
+	if (send(workload->channel, "", 1, MSG_NOSIGNAL) != 1)
+		errnum = errno;
+	workload->is_held = !errnum && is_traced && await_exec_stop(workload->pid);
+	if (!errnum && read(workload->channel, &errnum, sizeof(errnum)) < 0)
 		errnum = errno;
 	close_channel(workload);
 	if (!errnum)
 		return NULL;
 	reap(workload, 0);
 	return error_system(errnum, "cannot run %s", workload->name);
+}
+
+struct error *workload_stop_after_exec(struct workload *workload)
+{
+	if (ptrace(PTRACE_SEIZE, workload->pid, NULL,
+		   (long)(PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL)) != 0)
+		return error_system(errno, "cannot hold %s at its start, to find its variables",
+				    workload->name);
+	TRY(let_exec(workload, true));
+	return workload->is_held
+		       ? NULL
+		       : error_new(ERROR_SYSTEM, "%s ended before it began", workload->name);
+}
+
+struct error *workload_release(struct workload *workload)
+{
+	if (!workload->is_held)
+		return let_exec(workload, false);
+	workload->is_held = false;
+	return ptrace(PTRACE_DETACH, workload->pid, NULL, NULL) == 0
+		       ? NULL
+		       : error_system(errno, "cannot run %s", workload->name);
 }
 
 bool workload_has_ended(struct workload *workload)
@@ -150,7 +192,7 @@ void workload_end(struct workload *workload)
 {
 	close_channel(workload);
 	if (workload->pid) {
-		kill(workload->pid, SIGTERM);
+		kill(workload->pid, workload->is_held ? SIGKILL : SIGTERM);
 		kill(workload->pid, SIGCONT);
 	}
 	reap(workload, 0);

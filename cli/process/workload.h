@@ -14,6 +14,7 @@ struct workload {
 	const char *name;
 	pid_t pid;	     /* 0 once the child has been reaped */
 	int channel;	     /* the socket to the child; 0 once it has been released */
+	bool is_held;	     /* by workload_stop_after_exec() */
 	int status;	     /* the exit status as a shell gives it, once reaped */
 	struct rusage usage; /* of the child and the children that it waited for, once reaped */
 };
@@ -30,6 +31,8 @@ void workload_keep_inheritance(void);
  */
 MUST_CHECK struct error *workload_fork(char **command, bool needs_stdout,
 				       struct workload *workload);
+/* Lets the child call exec, but run none of the command until this thread releases it. */
+MUST_CHECK struct error *workload_stop_after_exec(struct workload *workload);
 /* Lets the child call exec. If exec fails, reaps the child and returns the cause. */
 MUST_CHECK struct error *workload_release(struct workload *workload);
 

@@ -6,6 +6,7 @@
 #include "cli/console.h"
 #include "cli/flags/capture.h"
 #include "cli/process/control.h"
+#include "cli/process/probes.h"
 #include "cli/process/signals.h"
 #include "cli/process/stop_signals.h"
 #include "cli/process/workload.h"
@@ -302,6 +303,7 @@ static struct error *run_record(struct invocation *invocation)
 	AUTO(arena_free) struct arena arena = { 0 };
 	AUTO(capture_options_free) struct capture_options capture = { 0 };
 	struct recorder_options options;
+	struct probe_setup probes;
 	struct recording_run run = { &options, .workload = &workload, .control = &control };
 
 	TRY(parse_output_flags(given, &options));
@@ -313,6 +315,7 @@ static struct error *run_record(struct invocation *invocation)
 	capture.target.command_pid = workload.pid;
 	capture.starts_disabled = control.starts_disabled;
 	capture.is_switchable = control.starts_disabled || given->control.channel;
+	TRY(probes_prepare(&probes, invocation->common, &workload, &capture));
 	if (given->is_dry_run)
 		return check_events(&capture);
 	options.capture = capture;

@@ -139,7 +139,7 @@ static struct error *negotiate(struct capture_plan *plan, struct event_request *
 static bool sees_whole_target(const struct event_request *request)
 {
 	return !request->cpus && !request->chose_inherit && !request->reads_counters &&
-	       !request->is_system_wide && !request->attr.remove_on_exec;
+	       !request->is_system_wide;
 }
 
 /*
@@ -223,7 +223,9 @@ static struct error *settle_events(const struct capture_options *options, struct
 static struct error *settle_default_event(const struct capture_options *options,
 					  struct capture_plan *plan)
 {
-	TRY(event_list_parse(&plan->events, "cycles"));
+	TRY(event_list_parse(&plan->events, sample_options_need_precision(&options->sample)
+						    ? "cycles:P"
+						    : "cycles"));
 
 	AUTO(error_freep) struct error *error = settle_events(options, plan);
 
