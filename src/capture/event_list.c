@@ -74,7 +74,7 @@ static struct error *add_request(struct event_list *list, const struct event_tex
 		request.pmu = TRY_ALLOC(arena_strdup(&list->arena, pmu->name));
 	if (pmu && pmu->cpus.text[0])
 		request.cpus = TRY_ALLOC(arena_strdup(&list->arena, pmu->cpus.text));
-	request.is_uncore = request.cpus && !pmu->is_kind_of_core;
+	request.is_uncore = pmu && request.cpus && !pmu->is_kind_of_core;
 	TRY(event_apply_terms(list, text->terms, pmu, &request));
 	TRY(event_apply_modifiers(text->modifiers, &request));
 	request.role = pmu ? event_role_on(pmu, &request.attr) : ROLE_NONE;

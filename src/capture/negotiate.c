@@ -209,9 +209,11 @@ static void in_every_mode(struct perf_event_attr *attr)
 	attr->exclude_idle = attr->exclude_host = attr->exclude_guest = false;
 }
 
+/* A counted event is simply shown as not supported. */
 static void as_cycles(struct perf_event_attr *attr)
 {
-	if (attr->type != PERF_TYPE_HARDWARE && attr->type != PERF_TYPE_HW_CACHE)
+	if (!attr->sample_period ||
+	    (attr->type != PERF_TYPE_HARDWARE && attr->type != PERF_TYPE_HW_CACHE))
 		return;
 	attr->type = PERF_TYPE_HARDWARE;
 	attr->config &= ~(uint64_t)PERF_HW_EVENT_MASK;

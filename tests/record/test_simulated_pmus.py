@@ -110,7 +110,8 @@ CASES = [
     (
         "intel-hybrid",
         "-e {cycles,faults}:S",
-        f"cycles read {CORE}; +faults idle read {CORE}; cycles read {ATOM}; +faults idle read {ATOM}",
+        f"cycles read {CORE}; +faults idle read {CORE}; "
+        f"cycles read {ATOM}; +faults idle read {ATOM}",
         "it reads faults on one kind of core only",
     ),
     (

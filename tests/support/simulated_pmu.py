@@ -194,7 +194,8 @@ class Simulator:
             return "".join("01"[cpu in cpus and cpu in self.online] for cpu in every)
 
         self.description = f"machine {linux} {mask(every)}\n" + "".join(
-            f"pmu {pmu.driver} {pmu.type} {pmu.counters} {pmu.precision} {mask(pmu.cpus or every)}\n"
+            f"pmu {pmu.driver} {pmu.type} {pmu.counters} {pmu.precision} "
+            f"{mask(pmu.cpus or every)}\n"
             for pmu in self.machine.pmus.values()
         )
         self._write_pmus()

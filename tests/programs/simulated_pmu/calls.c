@@ -314,10 +314,14 @@ static void choose_reading(const struct simulated_event *event, uint64_t *words)
 	uint64_t format = event->attr.read_format, *value = words++;
 	const struct chosen_count *count = count_of(event->leader);
 
-	if (format & PERF_FORMAT_TOTAL_TIME_ENABLED && words++ && count)
-		words[-1] = count->enabled;
-	if (format & PERF_FORMAT_TOTAL_TIME_RUNNING && words++ && count)
-		words[-1] = count->running;
+	if (format & PERF_FORMAT_TOTAL_TIME_ENABLED) {
+		*words = count ? count->enabled : *words;
+		words++;
+	}
+	if (format & PERF_FORMAT_TOTAL_TIME_RUNNING) {
+		*words = count ? count->running : *words;
+		words++;
+	}
 	if (!(format & PERF_FORMAT_GROUP)) {
 		*value = (count = count_of(event)) ? count->value : *value;
 		return;
