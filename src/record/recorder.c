@@ -1,7 +1,5 @@
 #include "record/recorder.h"
 
-#include "base/cursor.h"
-#include "base/limits.h"
 #include "capture/event_clock.h"
 #include "capture/hardware_features.h"
 #include "capture/synthesize.h"
@@ -199,20 +197,6 @@ static struct error *write_round(struct recorder *recorder,
 	return series_flush(recorder->output, true);
 }
 
-static struct error *describe_command_line(struct recording_info *info)
-{
-	AUTO(contents_free) struct contents file = { 0 };
-
-	TRY(error_tolerate(path_read_all(NULL, "/proc/self/cmdline", LIMIT_TEXT_FILE, &file)));
-	for (struct cursor words = cursor_over(file.data, file.size, false); words.left;) {
-		const char *word =
-			TRY_ALLOC(arena_strdup_safe(&info->arena, cursor_string(&words)));
-
-		TRY(vec_push(&info->command_line, word));
-	}
-	return NULL;
-}
-
 static struct error *open_output(struct recorder *recorder, uint32_t ring_pages)
 {
 	const struct recorder_options *options = &recorder->options;
@@ -226,7 +210,6 @@ static struct error *open_output(struct recorder *recorder, uint32_t ring_pages)
 	};
 
 	output.policy.memory = capture_ring_total(recorder->capture, ring_pages);
-	TRY(describe_command_line(capture_info(recorder->capture)));
 	TRY(hardware_features_add(capture_info(recorder->capture)));
 	return series_open(&output, &recorder->output);
 }

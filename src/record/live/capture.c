@@ -2,7 +2,6 @@
 
 #include <assert.h>
 #include <errno.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "capture/counters.h"
@@ -11,6 +10,7 @@
 #include "record/live/kernel_watch.h"
 #include "record/live/off_cpu_watch.h"
 #include "record/live/snapshot.h"
+#include "record/provenance.h"
 #include "session/field_filter.h"
 
 struct capture {
@@ -32,17 +32,10 @@ struct capture {
 
 static struct error *describe_machine(struct recording_info *info)
 {
-	struct utsname names;
-
-	uname(&names);
 	info->path = "the running machine";
 	info->is_live = true;
-	info->hostname = TRY_ALLOC(arena_strdup_safe(&info->arena, names.nodename));
-	info->release = TRY_ALLOC(arena_strdup_safe(&info->arena, names.release));
-	info->arch = arch_from_name(names.machine);
-	info->tool_version = "perfsym " PERFSYM_VERSION;
 	info->cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_CONF);
-	return NULL;
+	return recording_describe_provenance(info);
 }
 
 static struct error *describe_tracepoints(const struct event_list *events,

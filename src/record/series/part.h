@@ -1,9 +1,9 @@
 /* One recording that a recorder writes, with a header of its own. */
 #pragma once
 
+#include "record/destination.h"
 #include "record/live/capture.h"
 #include "record/mapped_files.h"
-#include "record/series/destination.h"
 #include "recording/writer.h"
 
 /* What all the recordings of a recorder share. What it points at must outlive them. */

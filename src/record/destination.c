@@ -1,4 +1,4 @@
-#include "record/series/destination.h"
+#include "record/destination.h"
 
 #include <errno.h>
 #include <fcntl.h>
