@@ -98,7 +98,7 @@ struct error *input_save_pipe(const char *path, struct file *copy)
 
 	sigaction(SIGINT, &once, &usual);
 
-	struct error *error = save_if_pipe(path, copy);
+	struct error *error = save_if_pipe(path, console_notifier(), copy);
 
 	sigaction(SIGINT, &usual, NULL);
 	return error;

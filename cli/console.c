@@ -3,18 +3,12 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/lock.h"
 #include "base/output_file.h"
 #include "cli/common.h"
 #include "cli/process/pager.h"
 #include "cli/process/signals.h"
-
-enum {
-	PROGRESS_DELAY_MS = 400,
-	PROGRESS_INTERVAL_MS = 100,
-	PROGRESS_WIDTH = 30,
-};
+#include "cli/progress.h"
 
 static struct {
 	enum flag_choice color;
@@ -24,10 +18,15 @@ static struct {
 	pthread_mutex_t lock;
 	struct pager pager;
 	bool pager_was_tried, holds_notices;
-	bool output_is_on_screen, progress_is_on_screen;
-	uint64_t next_progress_ms;
 	struct text held;
 } console = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+static bool terminal_is_capable(int fd)
+{
+	const char *name = getenv("TERM");
+
+	return isatty(fd) && name && !streq(name, "dumb");
+}
 
 struct error *console_configure(const struct common_options *common)
 {
@@ -46,16 +45,19 @@ struct error *console_configure(const struct common_options *common)
 	return NULL;
 }
 
+void console_show_progress(bool reads_recordings)
+{
+	if (console.is_quiet || !terminal_is_capable(STDERR_FILENO))
+		return;
+	progress_enable(reads_recordings);
+	/* That handler erases the line. */
+	if (reads_recordings)
+		signals_allow_holding_exit();
+}
+
 bool console_is_terminal(void)
 {
 	return isatty(STDOUT_FILENO);
-}
-
-static bool terminal_is_capable(int fd)
-{
-	const char *name = getenv("TERM");
-
-	return isatty(fd) && name && !streq(name, "dumb");
 }
 
 bool console_wants_color(void)
@@ -67,23 +69,14 @@ bool console_wants_color(void)
 	return terminal_is_capable(STDOUT_FILENO) && !(refusal && refusal[0]);
 }
 
-static void erase_progress(void)
-{
-	if (console.progress_is_on_screen)
-		fputs("\r\033[K", stderr);
-	console.progress_is_on_screen = false;
-}
-
 static void prepare_output(bool is_paged)
 {
 	LOCK(&console.lock);
 	if (console.pager_was_tried)
 		return;
 	console.pager_was_tried = true;
-	console.output_is_on_screen = console_is_terminal();
-	if (console.output_is_on_screen)
-		erase_progress();
-	if (console.output_is_on_screen && is_paged && !console.wants_no_pager)
+	progress_yield_to(STDOUT_FILENO);
+	if (is_paged && console_is_terminal() && !console.wants_no_pager)
 		pager_start(&console.pager);
 }
 
@@ -113,7 +106,6 @@ struct sink *console_paged_output(void)
 
 static void release_notices(void)
 {
-	erase_progress();
 	if (console.held.size)
 		fputs(text_string(&console.held), stderr);
 	text_free(&console.held);
@@ -132,43 +124,15 @@ static void show_notice(const struct notifier *notifier UNUSED, enum notice leve
 		text_printf(&console.held, "perfsym: %s%s\n", label, message);
 		return;
 	}
-	erase_progress();
+	progress_suspend();
 	fprintf(stderr, "perfsym: %s%s\n", label, message);
-}
-
-/* Limits how often the bar is drawn. The first delay spares quick work any bar. */
-static bool progress_is_due(void)
-{
-	uint64_t now = clock_now_ms(CLOCK_MONOTONIC);
-
-	if (!console.next_progress_ms)
-		console.next_progress_ms = now + PROGRESS_DELAY_MS;
-	if (now < console.next_progress_ms)
-		return false;
-	console.next_progress_ms = now + PROGRESS_INTERVAL_MS;
-	return terminal_is_capable(STDERR_FILENO);
+	progress_resume();
 }
 
 static void show_progress(const struct notifier *notifier UNUSED, const char *activity,
 			  uint64_t done, uint64_t total)
 {
-	static const char bar[PROGRESS_WIDTH + 1] = "##############################";
-
-	LOCK(&console.lock);
-	if (done == total)
-		erase_progress();
-	if (done == total || console.is_quiet || console.holds_notices ||
-	    console.output_is_on_screen || !progress_is_due())
-		return;
-
-	double share = done < total ? (double)done / (double)total : 1;
-
-	if (total)
-		fprintf(stderr, "\r%.38s [%-*.*s] %3.0f%%\033[K", activity, PROGRESS_WIDTH,
-			(int)(share * PROGRESS_WIDTH), bar, share * 100);
-	else
-		fprintf(stderr, "\r%.60s: %.1f MB\033[K", activity, (double)done / 1e6);
-	console.progress_is_on_screen = true;
+	progress_report(activity, done, total);
 }
 
 const struct notifier *console_notifier(void)
@@ -185,11 +149,12 @@ void console_hold_notices(bool hold)
 {
 	LOCK(&console.lock);
 	console.holds_notices = hold;
-	erase_progress();
 }
 
 void console_finish(void)
 {
+	progress_end();
+
 	LOCK(&console.lock);
 	pager_finish(&console.pager);
 	release_notices();

@@ -11,6 +11,8 @@ struct common_options;
 
 /* Applies -q, -v, --color and --no-pager. Call it before any other thread starts. */
 MUST_CHECK struct error *console_configure(const struct common_options *common);
+/* Shows the notifier's progress, unless -q was given or standard error is no terminal. */
+void console_show_progress(bool reads_recordings);
 
 /* Writes straight to standard output. A closed pipe gives EPIPE, on which main() exits quietly. */
 struct sink *console_output(void);
@@ -28,12 +30,13 @@ bool console_wants_color(void);
 const struct notifier *console_notifier(void);
 
 /*
- * While `hold` is set, as for a full-screen view, notices are kept back and no progress bar is
- * drawn. console_finish() prints them.
+ * While `hold` is set, as for a full-screen view, notices are kept back.
+ * console_finish() prints them.
  */
 void console_hold_notices(bool hold);
 
-/* Waits for the user to quit the pager, then prints the notices that were kept back. */
+/* Ends the progress line, waits for the user to quit the pager, then prints the notices that were
+ * kept back. */
 void console_finish(void);
 
 void console_print_error(const struct error *error);

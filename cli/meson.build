@@ -6,6 +6,7 @@ verb_sources = files(
   'inputs.c',
   'live_feed.c',
   'perf_verbs.c',
+  'progress.c',
   'run.c',
   'span_table.c',
   'verb_groups.c',

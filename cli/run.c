@@ -106,6 +106,7 @@ static struct error *parse_and_run(struct invocation *invocation, const struct v
 		return error_new(
 			ERROR_USAGE, "unexpected argument '%s'%s", invocation->arguments[0],
 			verb->common_flags & FLAGS_INPUT ? "; name a recording with -i" : "");
+	console_show_progress(verb->common_flags & FLAGS_INPUT);
 	return invocation->common->dump ? dump_input(invocation) : verb->run(invocation);
 }
 

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/scan.h"
 #include "cli/console.h"
+#include "cli/progress.h"
 #include "recording/read/reader.h"
 
 static const char *path_of_input(const char *given)
@@ -96,7 +97,9 @@ static struct error *create_file(const char *path, const struct input_paths *inp
 	TRY(view_output_options(inputs->list.items, inputs->list.count, &options));
 	TRY(protect_recordings(path, inputs));
 	options.earlier = output->earlier;
-	return output_file_create(path, &options, &output->file);
+	TRY(output_file_create(path, &options, &output->file));
+	progress_yield_to(output->file.out.fd);
+	return NULL;
 }
 
 struct error *view_output_open(const char *path, bool gzipped, const struct input_paths *inputs,

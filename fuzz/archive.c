@@ -27,7 +27,7 @@ static struct error *use_archive(struct bytes archive)
 	struct session_options options = options_under("root");
 
 	replace_file("input", archive);
-	accept_error(archive_extract("input", "extracted"));
+	accept_error(archive_extract("input", "extracted", NULL));
 	TRY(remove_tree(NULL, "extracted"));
 	TRY(stored_recording_open("input", &fuzz_reader_options, &stored));
 	options.search.interposer = archive_reader_interposer(stored.answers);

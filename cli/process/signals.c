@@ -10,6 +10,7 @@
 
 #include "base/proc_maps.h"
 #include "base/text.h"
+#include "cli/progress.h"
 #include "cli/verb.h"
 
 static_assert(ATOMIC_INT_LOCK_FREE == 2, "a signal handler may use only lock-free atomics");
@@ -50,6 +51,7 @@ static void report_shrunken_file(int number UNUSED, siginfo_t *fault, void *cont
 	char line[PATH_MAX + 128];
 	const char *path = file_mapped_at((uintptr_t)fault->si_addr, line, sizeof(line));
 
+	progress_end();
 	dprintf(STDERR_FILENO, "perfsym: %s: it shrank or became unreadable while it was read\n",
 		path ?: "a file");
 	_exit(EXIT_ERROR);
@@ -92,6 +94,7 @@ static void die_unless_held(void)
 	int number = waiting_signal;
 
 	if (number && !exit_holders) {
+		progress_end();
 		signal(number, SIG_DFL);
 		kill(getpid(), number);
 	}

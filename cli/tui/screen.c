@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cli/console.h"
+#include "cli/progress.h"
 #include "cli/tui/browser.h"
 #include "cli/tui/pen.h"
 
@@ -115,6 +116,7 @@ struct error *screen_open(struct tui_screen *screen, struct profile_feed *feed)
 	/* Curses calls exit() when it runs out of memory. */
 	if (atexit(restore_terminal) != 0)
 		return error_no_memory();
+	progress_end();
 	before.is_held = true;
 	setlocale(LC_CTYPE, "");
 	errno = 0;

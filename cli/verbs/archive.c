@@ -43,7 +43,7 @@ static struct error *extract(const char *path, const struct archive_flags *given
 	if (is_folder(text_string(&destination)))
 		text_puts(&destination, "/" ARCHIVE_RECORDING);
 	TRY(text_error(&destination));
-	return archive_extract(path, text_string(&destination));
+	return archive_extract(path, text_string(&destination), console_notifier());
 }
 
 /*

@@ -6,6 +6,7 @@
 #include "base/output_file.h"
 #include "cli/common.h"
 #include "cli/console.h"
+#include "cli/progress.h"
 #include "recording/replaceable.h"
 
 struct inject_options {
@@ -16,6 +17,7 @@ struct inject_options {
 /* The readings of one recording. Only the first gives warnings, so that none appears twice. */
 struct inject_inputs {
 	struct file saved_pipe; /* closed unless the recording came through a pipe */
+	struct progress_relay copying;
 	struct input for_objects, for_copying, for_unwinding;
 };
 
@@ -48,7 +50,8 @@ static struct error *open_inputs(const struct common_options *common,
 	struct session_options loud = common_session_options(common, wanted), quiet = loud;
 	const char *path;
 
-	quiet.notifier = NULL;
+	inputs->copying = progress_relay_to(loud.notifier, "copying");
+	quiet.notifier = &inputs->copying.notifier;
 	TRY(common_input_path(common, &path));
 	TRY(input_save_pipe(path, &inputs->saved_pipe));
 	TRY(open_input(path, &inputs->saved_pipe, &loud, &inputs->for_objects));
@@ -57,6 +60,7 @@ static struct error *open_inputs(const struct common_options *common,
 	TRY(open_input(path, &inputs->saved_pipe, &quiet, &inputs->for_copying));
 	if (!options->converts)
 		return NULL;
+	quiet.notifier = NULL;
 	TRY(open_input(path, &inputs->saved_pipe, &quiet, &inputs->for_unwinding));
 	return input_start(&inputs->for_unwinding, quiet);
 }
@@ -101,6 +105,7 @@ static struct error *run(struct invocation *invocation)
 	struct recording_writer_options out;
 
 	TRY(open_output(options->output ?: "-", &file, &out));
+	progress_yield_to(out.fd);
 	TRY(open_inputs(invocation->common, options, &inputs));
 
 	const struct recording_info *info = inputs.for_objects.info;

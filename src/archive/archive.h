@@ -27,7 +27,8 @@ struct archive_options {
 MUST_CHECK struct error *archive_create(const struct archive_options *options, struct sink *sink);
 
 /* Creates `destination`, which must not exist, as a copy of the recording. */
-MUST_CHECK struct error *archive_extract(const char *path, const char *destination);
+MUST_CHECK struct error *archive_extract(const char *path, const char *destination,
+					 const struct notifier *notifier);
 
 /* Looks at the name of the file's first member, so an archive of a later version counts too. */
 MUST_CHECK struct error *path_is_archive(const char *path, bool *is_archive);

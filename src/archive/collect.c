@@ -107,8 +107,14 @@ static struct error *ask_as_why_and_annotate(const struct archive_options *archi
 	/* Under a filter, any load of a build may stand for the build, so each load is listed. */
 	builds_free(&profile->builds);
 	TRY(annotator_create(profile, &listing, &annotator));
-	vec_for_each(sampled, &annotator_functions(annotator)->functions)
-		TRY(ask_as_annotate(annotator, (*sampled)->function));
+
+	const struct function_samples *sampled = annotator_functions(annotator);
+
+	for (size_t i = 0; i < sampled->functions.count; i++) {
+		TRY(ask_as_annotate(annotator, sampled->functions.items[i]->function));
+		notify_progress(options.notifier, "collecting code", i + 1,
+				sampled->functions.count);
+	}
 	return archive_writer_add_names(writer, session_catalog(pass.session));
 }
 
@@ -133,11 +139,14 @@ static struct error *can_disassemble(enum arch arch, const struct notifier *noti
 static struct error *ask_as_script(const struct archive_options *archive,
 				   struct session_options options, struct archive_writer *writer)
 {
-	const struct notifier *notifier = TAKE(options.notifier); /* the first pass has warned */
+	const struct notifier *notifier = options.notifier;
+	/* The first pass has warned. */
+	struct progress_relay relay = progress_relay_to(notifier, "collecting lines");
 	struct script_options script = { .fields.hides_stacks = true };
 	AUTO(pass_close) struct archive_pass pass = { 0 };
 	bool with_code;
 
+	options.notifier = &relay.notifier;
 	options.resolve = (struct resolve_options){
 		.stacks = true,
 		.inlines = true,
@@ -184,9 +193,11 @@ static struct error *ask_about_fields(struct consumer *consumer, const struct wo
 static struct error *ask_as_field_keys(const struct archive_options *archive,
 				       struct session_options options)
 {
+	struct progress_relay relay =
+		progress_relay_to(options.notifier, "collecting data symbols");
 	AUTO(field_asker_free) struct field_asker asker = { { ask_about_fields } };
 
-	options.notifier = NULL;
+	options.notifier = &relay.notifier;
 	options.resolve = (struct resolve_options){ .ignores_code = true };
 	TRY(pass_open(&asker.pass, archive, options));
 	TRY(tracepoint_formats_parse(session_info(asker.pass.session), &asker.formats));

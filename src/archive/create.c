@@ -46,6 +46,7 @@ struct error *archive_create(const struct archive_options *options, struct sink 
 		    PERFSYM_VERSION, options->with_source ? "yes" : "no");
 
 	TRY(tar_writer_open(&tar, sink, pool_size_for(options->session.jobs)));
+	tar.notifier = options->session.notifier;
 	TRY(tar_add_bytes(&tar, ARCHIVE_MANIFEST, status.st_mtime, &manifest));
 	TRY(tar_add_bytes(&tar, ARCHIVE_OBJECTS, status.st_mtime, &objects));
 	if (options->copy)

@@ -136,6 +136,7 @@ static struct error *unpack(struct archive *archive, const struct reader_options
 	AUTO(archive_parts_close) struct archive_parts parts = { 0 };
 	const char *path = archive->file.path;
 
+	archive->tar.notifier = options->notifier;
 	do {
 		TRY(tar_next(&archive->tar, &archive->member));
 
@@ -253,7 +254,8 @@ static struct error *extract_parts(struct archive *archive, const char *destinat
 			 archive->file.path, ARCHIVE_RECORDING);
 }
 
-struct error *archive_extract(const char *path, const char *destination)
+struct error *archive_extract(const char *path, const char *destination,
+			      const struct notifier *notifier)
 {
 	AUTO(archive_close) struct archive archive = { 0 };
 	bool is_archive;
@@ -263,5 +265,6 @@ struct error *archive_extract(const char *path, const char *destination)
 		TRY(file_open(NULL, path, &archive.file));
 	if (!is_archive)
 		return error_new(ERROR_BAD_INPUT, "%s: not a perfsym archive", path);
+	archive.tar.notifier = notifier;
 	return extract_parts(&archive, destination);
 }

@@ -131,6 +131,7 @@ struct error *tar_add_file(struct tar_writer *tar, const char *name, const struc
 
 		TRY(file_read_at(file, done, chunk, part));
 		TRY(compress(tar, chunk, part, ZSTD_e_continue));
+		notify_progress(tar->notifier, "compressing", done + part, size);
 	}
 	return NULL;
 }
@@ -181,6 +182,7 @@ static struct error *decompress_some(struct tar_reader *tar, ZSTD_outBuffer *out
 		TRY(file_read_at(tar->file, tar->file_position, (void *)tar->input.src,
 				 tar->input.size));
 		tar->file_position += tar->input.size;
+		notify_progress(tar->notifier, "unpacking", tar->file_position, file_size);
 	}
 
 	size_t status = ZSTD_decompressStream(tar->decompressor, output, &tar->input);

@@ -10,6 +10,7 @@
 #include <zstd.h>
 
 #include "base/file.h"
+#include "base/notifier.h"
 
 enum {
 	TAR_BLOCK = 512,
@@ -27,6 +28,7 @@ struct tar_writer {
 	struct sink *out;
 	ZSTD_CCtx *compressor;
 	uint64_t position;
+	const struct notifier *notifier; /* for progress; may be set after opening */
 };
 
 /* Compresses on `jobs` threads. The output is the same for any number of them. */
@@ -44,6 +46,7 @@ struct tar_reader {
 	ZSTD_inBuffer input;
 	uint64_t file_position, position, unread; /* `unread` is of the current member */
 	bool frame_is_complete;
+	const struct notifier *notifier; /* for progress; may be set after opening */
 };
 
 /* Whether the file begins as a zstd stream does. */

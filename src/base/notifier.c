@@ -36,6 +36,25 @@ void notify_progress(const struct notifier *notifier, const char *activity, uint
 		notifier->progress(notifier, activity, done, total);
 }
 
+static void relay_progress(const struct notifier *notifier, const char *activity, uint64_t done,
+			   uint64_t total)
+{
+	const struct progress_relay *relay =
+		container_of(notifier, const struct progress_relay, notifier);
+
+	notify_progress(relay->user, streq(activity, PROGRESS_READING) ? relay->activity : activity,
+			done, total);
+}
+
+struct progress_relay progress_relay_to(const struct notifier *user, const char *activity)
+{
+	struct progress_relay relay = { user ? *user : (struct notifier){ 0 }, user, activity };
+
+	relay.notifier.notice = NULL;
+	relay.notifier.progress = relay_progress;
+	return relay;
+}
+
 void notifier_hold_exit(const struct notifier *notifier)
 {
 	if (notifier && notifier->hold_exit)

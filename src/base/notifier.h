@@ -12,7 +12,10 @@ enum notice {
 /* All may be called from any thread, at the same time. Messages are printable single lines. */
 struct notifier {
 	void (*notice)(const struct notifier *notifier, enum notice level, const char *message);
-	/* `total` is 0 when unknown. A call with done == total ends the activity. */
+	/*
+	 * `activity` is a string literal. `total` is 0 when unknown, and `done` then counts bytes.
+	 * A call with done == total ends the activity.
+	 */
 	void (*progress)(const struct notifier *notifier, const char *activity, uint64_t done,
 			 uint64_t total);
 
@@ -29,6 +32,17 @@ void notify(const struct notifier *notifier, enum notice level, const char *form
 	PRINTF_LIKE(3, 4);
 void notify_progress(const struct notifier *notifier, const char *activity, uint64_t done,
 		     uint64_t total);
+
+#define PROGRESS_READING "reading"
+
+/* A notifier for a later reading of a recording. It drops notices, and renames the progress. */
+struct progress_relay {
+	struct notifier notifier;
+	const struct notifier *user;
+	const char *activity;
+};
+
+struct progress_relay progress_relay_to(const struct notifier *user, const char *activity);
 
 void notifier_hold_exit(const struct notifier *notifier);
 void notifier_release_exit(const struct notifier *notifier);

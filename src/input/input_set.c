@@ -135,6 +135,8 @@ static struct error *read_header_if_it_closes(void *context, size_t index)
 /* Opening an archive unpacks it, so that is done side by side. A pipe may block, so it waits. */
 static struct error *read_headers(struct input_set *set)
 {
+	if (set->count > 1)
+		input_notices_show_share(&set->members[0].notices, 0);
 	TRY(pool_for(set->pool, set->count, read_header_if_it_closes, set));
 	for (size_t i = 0; i < set->count; i++) {
 		struct set_member *member = &set->members[i];
@@ -169,6 +171,8 @@ struct error *input_set_open(const struct input_paths *paths, const struct sessi
 		member->stays_open = !has_many(set) || !can_be_read_again(path_of(member));
 		input_notices_init(&member->notices, options->notifier,
 				   has_many(set) ? path_of(member) : NULL);
+		member->notices.turn = (size_t)(member - set->members);
+		member->notices.turns = count;
 	}
 	TRY(pool_create(options->jobs, &set->pool));
 	TRY(store_create(NULL, set->pool, &set->store));
@@ -332,9 +336,8 @@ static struct error *read_members(struct input_set *set, struct profile_visitor 
 	for (size_t turn = 0; !error && turn < set->count; turn++) {
 		if (is_wanted(&reading, turn))
 			error = take_turn(&reading, turn);
-		if (has_many(set))
-			notify_progress(set->plan.session.notifier, "recordings", turn + 1,
-					set->count);
+		if (set->count > 1)
+			input_notices_show_share(&set->members[turn].notices, 1);
 	}
 	for (size_t i = reading.next; error && i-- > 0;)
 		pool_cancel(set->pool, &set->members[i].task);

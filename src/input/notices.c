@@ -41,14 +41,28 @@ static void take_notice(const struct notifier *notifier, enum notice level, cons
 	pass_on(notices, level, message);
 }
 
+void input_notices_show_share(const struct input_notices *notices, double share)
+{
+	enum {
+		STEPS = 100
+	};
+
+	notify_progress(notices->user, "reading the recordings",
+			notices->turn * STEPS + (uint64_t)(share * STEPS), notices->turns * STEPS);
+}
+
 static void take_progress(const struct notifier *notifier, const char *activity, uint64_t done,
 			  uint64_t total)
 {
 	struct input_notices *notices = notices_of(notifier);
 
 	LOCK(&notices->lock);
-	if (!notices->is_held && !notices->path)
+	if (notices->is_held)
+		return;
+	if (notices->turns <= 1 || !streq(activity, PROGRESS_READING))
 		notify_progress(notices->user, activity, done, total);
+	else
+		input_notices_show_share(notices, total ? (double)done / (double)total : 0);
 }
 
 void input_notices_init(struct input_notices *notices, const struct notifier *user,

@@ -14,6 +14,7 @@ struct input_notices {
 	struct notifier notifier; /* to give to the recording's reader and session */
 	const struct notifier *user;
 	const char *path;
+	size_t turn, turns; /* its place among the recordings, and their number */
 
 	pthread_mutex_t lock;
 	bool is_held;
@@ -23,13 +24,15 @@ struct input_notices {
 
 /*
  * Prepares a zeroed struct, which must not move afterwards. With a `path`, each notice names it and
- * is given only once, even if the recording is read again, and progress is left to the caller.
+ * is given only once, even if the recording is read again.
  */
 void input_notices_init(struct input_notices *notices, const struct notifier *user,
 			const char *path);
 void input_notices_hold(struct input_notices *notices);
 /* Passes on what was held, and from then on each notice as it comes. */
 void input_notices_release(struct input_notices *notices);
+/* Reports that the earlier recordings and this share of this one have been read. */
+void input_notices_show_share(const struct input_notices *notices, double share);
 void input_notices_free(struct input_notices *notices);
 
 /* Whether a message begins with "PATH: ". */

@@ -83,12 +83,14 @@ static struct error *keep(struct cache_keeper *keeper, struct mapped_file *mappe
 	return finish_program(keeper, mapped);
 }
 
-/* Turns `error`, if there is one, into a warning. Only running out of memory is returned. */
-static struct error *report(struct cache_keeper *keeper, const char *name, struct error *error)
+/* Turns a failure into a warning. Only running out of memory is returned. */
+static struct error *keep_or_report(struct cache_keeper *keeper, struct mapped_file *mapped)
 {
+	struct error *error = keep(keeper, mapped);
+
 	if (error)
 		notify(keeper->notifier, keeper->failures++ ? NOTICE_DETAIL : NOTICE_WARNING,
-		       "%s is not kept in the build-id cache: %s", name, error->message);
+		       "%s is not kept in the build-id cache: %s", mapped->path, error->message);
 	return error_tolerate(error);
 }
 
@@ -97,8 +99,11 @@ struct error *cache_keeper_finish(struct cache_keeper *keeper)
 	if (!keeper->cache)
 		return NULL;
 	TRY(mapped_files_update_needed(keeper->files));
-	vec_for_each(each, &keeper->files->list)
-		TRY(report(keeper, (*each)->path, keep(keeper, *each)));
+	for (size_t i = 0, count = keeper->files->list.count; i <= count; i++) {
+		notify_progress(keeper->notifier, "keeping files in the cache", i, count);
+		if (i < count)
+			TRY(keep_or_report(keeper, keeper->files->list.items[i]));
+	}
 	if (keeper->failures > 1)
 		notify(keeper->notifier, NOTICE_WARNING, "nor are %zu more files; -v lists them",
 		       keeper->failures - 1);

@@ -179,7 +179,7 @@ void recording_files_close(struct recording_files *files)
 
 void recording_files_choose_next(struct recording_files *files)
 {
-	uint64_t left = 0, total = files->total_size;
+	uint64_t left = 0, piped = 0, total = files->total_size;
 
 	files->current = NULL;
 	vec_for_each(each, &files->all) {
@@ -188,12 +188,12 @@ void recording_files_choose_next(struct recording_files *files)
 		if (file->is_done)
 			continue;
 		left += MAX(file->stream.unread.size, 1);
+		piped += file->stream.offset;
 		if (!files->current || file->latest_time < files->current->latest_time)
 			files->current = file;
 	}
-	if (total)
-		notify_progress(files->options.notifier, "Reading", total - MIN(left, total),
-				total);
+	notify_progress(files->options.notifier, PROGRESS_READING,
+			total ? total - MIN(left, total) : piped, total);
 }
 
 void recording_files_end_current(struct recording_files *files)

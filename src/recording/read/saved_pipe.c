@@ -6,7 +6,7 @@
 #include "base/output_file.h"
 #include "recording/read/byte_source.h"
 
-struct error *save_if_pipe(const char *path, struct file *copy)
+struct error *save_if_pipe(const char *path, const struct notifier *notifier, struct file *copy)
 {
 	/* The copy gets zero file times, since it is not known when the records were made. */
 	static const struct timespec never[2];
@@ -25,9 +25,10 @@ struct error *save_if_pipe(const char *path, struct file *copy)
 
 	struct fd_sink out = fd_sink_on(copy->fd, copy->path);
 
-	for (size_t size = 1; size;) {
+	for (size_t size = 1, saved = 0; size; saved += size) {
 		TRY(byte_source_read(&pipe, 0, buffer, 1, sizeof(buffer), &size));
 		TRY(out.sink.write(&out.sink, buffer, size));
+		notify_progress(notifier, PROGRESS_READING, size ? saved + size : 0, 0);
 	}
 	if (futimens(copy->fd, never) != 0 || lseek(copy->fd, 0, SEEK_SET) != 0 ||
 	    fstat(copy->fd, &copy->status) != 0)
