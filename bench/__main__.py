@@ -14,6 +14,7 @@ from bench.comparisons import (
     compare_with_others,
     compare_with_perf,
 )
+from bench.counting import show_counting
 from bench.dataset import show_dataset
 from bench.growth import show_growth
 from bench.measure import ROOT, FailedError
@@ -40,7 +41,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--only",
         metavar="REGEX",
-        help="only the jobs that match; or merge, page, parquet, unwind, waits or decode",
+        help="only the jobs that match; or merge, page, parquet, unwind, waits, stat or decode",
     )
     parser.add_argument(
         "--soak", action="store_true", help="also watch the recorder's memory for ten minutes"
@@ -72,6 +73,8 @@ def main() -> None:
     if re.search(arguments.only or "", "waits"):
         show_cost_of_switches(workloads, perfs)
         show_latency_growth(workloads)
+    if re.search(arguments.only or "", "stat"):
+        show_counting(perfs)
     if arguments.vmlinux and re.search(arguments.only or "", "decode"):
         compare_decoders(workloads, arguments.vmlinux)
     if not arguments.only:

@@ -4,7 +4,8 @@ extern const struct verb annotate_verb, archive_verb, buildid_cache_verb, buildi
 	check_code_reading_verb, check_kallsyms_verb, decode_verb, diff_verb, evlist_verb,
 	export_verb, flamegraph_verb, inject_verb, kvm_verb, record_verb, report_verb, resolve_verb,
 	script_verb, top_verb, why_verb;
-extern const struct verb data_convert_verb, list_verb, stat_verb;
+extern const struct verb data_convert_verb, list_verb, stat_record_verb, stat_report_verb,
+	stat_verb;
 extern const struct verb block_latency_verb, block_record_verb, lock_contention_verb,
 	lock_record_verb, sched_latency_verb, sched_record_verb, sched_timehist_verb,
 	trace_record_verb, trace_verb;
@@ -12,8 +13,8 @@ extern const struct verb block_latency_verb, block_record_verb, lock_contention_
 #define VERBS(...) ((const struct verb *const[]){ __VA_ARGS__, NULL })
 
 const struct verb_group verb_groups[] = {
-	{ "Count, record and watch",
-	  VERBS(&stat_verb, &record_verb, &top_verb, &kvm_verb, &list_verb) },
+	{ "Count, record and watch", VERBS(&stat_record_verb, &stat_report_verb, &stat_verb,
+					   &record_verb, &top_verb, &kvm_verb, &list_verb) },
 	{ "Read a recording",
 	  VERBS(&report_verb, &annotate_verb, &script_verb, &flamegraph_verb, &evlist_verb) },
 	{ "Measure latency", VERBS(&sched_record_verb, &sched_latency_verb, &sched_timehist_verb,

@@ -3,6 +3,7 @@
 #include "output/dump/dump.h"
 #include "output/dump/header.h"
 #include "output/export/export.h"
+#include "stat/replay.h"
 
 static struct error *dump(struct bytes input)
 {
@@ -14,6 +15,22 @@ static struct error *dump(struct bytes input)
 	header_print(&header, reader_source(reader)->info, true);
 	TRY(text_flush(&header, &out.sink));
 	return dump_records(reader, &out.sink);
+}
+
+/* The CPU count chooses the form and the places. */
+static struct error *replay_counts(struct bytes input)
+{
+	struct text_checker out = text_checker();
+	AUTO(reader_closep) struct reader *reader = NULL;
+
+	TRY(reader_open_bytes(input, "input", &fuzz_reader_options, &reader));
+
+	uint32_t choice = reader_source(reader)->info->cpu_count;
+	struct stat_view_options options = { .layout.places = choice / 3 % (PLACE_CORE + 1),
+					     .form = choice % 3,
+					     .separator = "," };
+
+	return stat_replay(reader, options, &out.sink);
 }
 
 static struct error *discard(struct sink *sink UNUSED, const void *data UNUSED, size_t size UNUSED)
@@ -93,6 +110,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct bytes input = { data, size };
 
 	accept_error(dump(input));
+	accept_error(replay_counts(input));
 	accept_error(show(input, print_script));
 	accept_error(show(input, explain_and_annotate));
 	accept_error(show(input, print_spans));

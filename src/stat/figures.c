@@ -154,12 +154,15 @@ struct error *figure_sources_find(const struct stat_layout *layout, struct figur
 	return NULL;
 }
 
-/* Returns 0 if it was not counted. */
+/* Returns 0 if it was not counted. Raw counts of unequal times would make a wrong figure. */
 static double value_of(const struct stat_totals *totals, size_t line, size_t place)
 {
 	const struct stat_total *total = stat_total_at(totals, line, place);
 
-	return stat_total_is_counted(total) ? total->value.mean : 0;
+	if (!stat_total_is_counted(total))
+		return 0;
+	return total->value.mean *
+	       (totals->is_raw && total->running > 0 ? total->enabled / total->running : 1);
 }
 
 /*

@@ -198,9 +198,16 @@ static struct error *try_event(struct stat_plan *plan, struct event_request *req
 	struct perf_permissions permissions = perf_permissions_read();
 
 	failure.name = request->name;
+	failure.cause = request->refusal;
 	if (!means_unsupported(failure.errnum) || permissions.is_filtered)
 		return open_failure_explain(&failure, &permissions);
-	notify(plan->options.capture.notifier, request->refusal ? NOTICE_WARNING : NOTICE_DETAIL,
+
+	/* That a machine lacks an event needs no words; that its group or modes are at fault does.
+	 */
+	bool has_remedy =
+		request->refusal && failure.errnum != ENOENT && !is_optional(plan, request);
+
+	notify(plan->options.capture.notifier, has_remedy ? NOTICE_WARNING : NOTICE_DETAIL,
 	       "cannot count %s: %s", request->name, request->refusal ?: strerror(failure.errnum));
 	return NULL;
 }

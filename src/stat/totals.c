@@ -95,7 +95,8 @@ static struct error *sum_counters(struct stat_totals *totals, struct run_sum *su
 		bool is_repeat = false;
 
 		*then = now;
-		if (line->measure.is_per_package && counter->cpu != ANY_CPU && gained.running)
+		if (line->measure.is_per_package && counter->cpu != ANY_CPU &&
+		    (gained.running || gained.value))
 			TRY(claim_package(readings, counter, &packages, &is_repeat));
 		if (is_repeat)
 			continue;

@@ -105,6 +105,8 @@ ADDING = [
 ]
 # What these give differs from run to run.
 SAMPLING = [
+    "stat -r2 -x, -e {{task-clock,cs}},cycles,user_time -o out true",
+    "stat record -j -I 100000 --summary --per-thread -p {pid} true",
     "record -e cpu-clock:u --call-graph dwarf -o out.data true",
     "top -e cpu-clock:u --stdio --intervals 1 -d 0.1 -p {pid}",
 ]

@@ -13,6 +13,7 @@ one microsecond after the latest so far. Without a call to event() there is one 
 import functools
 import struct
 import subprocess
+from collections import Counter
 from dataclasses import dataclass, field
 from enum import IntFlag
 from pathlib import Path
@@ -407,10 +408,11 @@ class Recording:
             for event in self.events:
                 features[12] += self.attr(event) + self.pack("I", len(event.ids))
                 features[12] += self.string(event.name) + self.words(*event.ids)
+        sizes = Counter(id(event.leader) for event in self.events)
         groups = [
             self.string("{anon_group}") + self.pack("II", index, members + 1)
             for index, event in enumerate(self.events)
-            if (members := sum(other.leader is event for other in self.events))
+            if (members := sizes[id(event)])
         ]
         if groups:
             features[17] = self.pack("I", len(groups)) + b"".join(groups)
@@ -436,7 +438,7 @@ class Recording:
     def _file(self, features, data):
         if self.build_ids:
             features[2] = b"".join(self.frame(0, *entry) for entry in self.build_ids)
-        header_size, ids, attrs = 104, b"", b""
+        header_size, ids, attrs = 104, bytearray(), bytearray()
         for event in self.events:
             attrs += self.attr(event) + self.words(header_size + len(ids), 8 * len(event.ids))
             ids += self.words(*event.ids)
