@@ -47,6 +47,10 @@ const struct perf_flag_row granted_perf_flags[] = {
 	{ "annotate", "--skip-empty", "events without samples are always left out" },
 	{ "script", "--merge-callchains", "deferred call chains always join their samples" },
 	{ "script", "-a, --all-cpus", "the samples of every recorded CPU are printed" },
+	{ "inject", "-B, --mmap2-buildids",
+	  "it is -b, whose table of build-ids names the same maps", .acts_as = "--build-ids" },
+	{ "inject", "--mmap2-buildid-all", "it is --buildid-all, likewise",
+	  .acts_as = "--buildid-all" },
 	{ "trace", "--syscalls", "system calls are all that is traced" },
 	{ 0 },
 };

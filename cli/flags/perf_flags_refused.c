@@ -48,7 +48,8 @@ const struct perf_flag_row refused_perf_flags[] = {
 	  "`-b --sort symbol_from,cycles` shows the cycles of branches" },
 	{ "report", "--latency, --parallelism",
 	  "after `record --off-cpu`, `--event wall-time` shows where each thread's time went" },
-	{ "report", "--tasks, --mmaps", "use `script --show-task-events --show-mmap-events`" },
+	{ "report", "--mmaps",
+	  "`script --show-mmap-events` prints the maps, and --tasks the threads" },
 	{ "report", "--percent-type", "use `annotate --percent-type`" },
 	{ "report", "--samples", "`script --symbols NAME` prints a function's samples" },
 	{ "report", "--show-ref-call-graph", "--event NAME shows the event that has call graphs" },
@@ -80,12 +81,10 @@ const struct perf_flag_row refused_perf_flags[] = {
 
 	{ "diff", "-D, --dump-raw-trace", "use `report -D` on each recording" },
 	{ "diff", "--cycles-hist, --stream", "use `report -b` on each recording" },
-	{ "evlist", "--trace-fields", "`script --json` gives each sample's fields by name" },
 	{ "archive", "--all", "an archive always holds its recording" },
 	{ "archive", "--exclude-buildids", "an archive holds only the sampled parts of any file" },
 	{ "buildid-cache", "--target-ns", "add the file by its path under /proc/PID/root" },
 
-	{ "inject", "-B, --mmap2-buildids, --mmap2-buildid-all", "use -b" },
 	{ "inject", "-s, --sched-stat", "`report --event offcpu-time` shows where tasks slept" },
 	{ "inject", "--strip, --vm-time-correlation", no_hardware_traces },
 	{ "inject", "--guest-data", "`report HOST.data GUEST.data` merges recordings" },

@@ -3,9 +3,10 @@
 #include "cli/common.h"
 #include "cli/console.h"
 #include "output/dump/attributes.h"
+#include "recording/tracepoint.h"
 
 struct evlist_options {
-	bool frequency, groups;
+	bool frequency, groups, fields;
 };
 
 static void print_event(struct text *text, const struct event *event, bool all, bool frequency)
@@ -20,17 +21,37 @@ static void print_event(struct text *text, const struct event *event, bool all, 
 	}
 }
 
+/* Continues an event's line as perf does, which puts a comma after an earlier detail. */
+static void print_fields(struct text *text, const struct tracepoint_format *format,
+			 const struct event *event, bool has_details)
+{
+	size_t count = 0;
+
+	text_puts(text, has_details ? ", " : ": ");
+	for (size_t i = 0; format && i < format->field_count; i++)
+		if (!format->fields[i].is_common)
+			text_printf(text, "%s%s",
+				    count++ ? "," : "trace_fields: ", format->fields[i].name);
+	if (!count)
+		text_puts(text, event->attr.type == PERF_TYPE_TRACEPOINT ? "(no trace field)"
+									 : "(not a tracepoint)");
+}
+
 static struct error *run(struct invocation *invocation)
 {
 	const struct evlist_options *options = invocation->options;
 	bool verbose = invocation->common->verbose;
 	AUTO(input_close) struct input input = { 0 };
+	AUTO(tracepoint_formats_free) struct tracepoint_formats formats = { 0 };
 	AUTO(text_free) struct text text = { 0 };
 
-	if (options->groups && (verbose || options->frequency))
-		return error_new(ERROR_USAGE,
-				 "--group cannot be combined with --verbose or --freq");
+	if (options->groups && (verbose || options->frequency || options->fields))
+		return error_new(
+			ERROR_USAGE,
+			"--group cannot be combined with --verbose, --freq or --trace-fields");
 	TRY(common_open_input(invocation->common, NULL, &input));
+	if (options->fields)
+		TRY(tracepoint_formats_parse(input.info, &formats));
 	vec_for_each(event, &input.info->events) {
 		if (!options->groups)
 			print_event(&text, *event, verbose, options->frequency);
@@ -38,6 +59,9 @@ static struct error *run(struct invocation *invocation)
 			group_print(&text, input.info, *event);
 		else
 			continue;
+		if (options->fields)
+			print_fields(&text, tracepoint_format_of(&formats, *event), *event,
+				     verbose || options->frequency);
 		text_put_char(&text, '\n');
 	}
 	return text_flush(&text, console_output());
@@ -49,6 +73,8 @@ static const struct flag flags[] = {
 	{ 'F', "freq", FLAG_BOOL, OPTION(frequency), NULL,
 	  "show each event's sampling frequency or period" },
 	{ 'g', "group", FLAG_BOOL, OPTION(groups), NULL, "show the events of a group together" },
+	{ 0, "trace-fields", FLAG_BOOL, OPTION(fields), NULL,
+	  "show the fields of each tracepoint" },
 	{ 0 },
 };
 

@@ -4,11 +4,12 @@
 #include "cli/inputs.h"
 #include "cli/tui/browser.h"
 #include "output/dump/stats.h"
+#include "output/dump/tasks.h"
 #include "output/table/report_sheet.h"
 
 struct report_verb_options {
 	struct table_flags table;
-	bool stdio, tui, header, header_only, full_header, stats;
+	bool stdio, tui, header, header_only, full_header, stats, tasks;
 	enum flag_choice source;
 	const char *syntax;
 };
@@ -84,6 +85,7 @@ static const struct flag flags[] = {
 	{ 'I', "show-info", FLAG_BOOL, OPTION(full_header), NULL,
 	  "print the header with the machine's topology" },
 	{ 0, "stats", FLAG_BOOL, OPTION(stats), NULL, "count the records of each type" },
+	{ 0, "tasks", FLAG_BOOL, OPTION(tasks), NULL, "list the threads, each under its parent" },
 	{ 0 },
 };
 
@@ -133,6 +135,7 @@ static struct error *run(struct invocation *invocation)
 	const struct report_verb_options *options = invocation->options;
 	const struct common_options *common = invocation->common;
 	bool has_header = options->header || options->header_only || options->full_header;
+	const char *listing = options->stats ? "--stats" : options->tasks ? "--tasks" : NULL;
 	struct browser_options browser = { 0 };
 	AUTO(input_paths_free) struct input_paths paths = { 0 };
 	AUTO(table_plan_free) struct table_plan table = { 0 };
@@ -143,13 +146,16 @@ static struct error *run(struct invocation *invocation)
 	bool browses;
 
 	TRY(annotation_flags_parse(options->source, options->syntax, &browser.annotation));
-	if ((options->table.csv || options->table.json) && (has_header || options->stats))
+	if (options->stats && options->tasks)
+		return error_new(ERROR_USAGE, "--stats and --tasks exclude each other");
+	if ((options->table.csv || options->table.json) && (has_header || listing))
 		return error_new(
 			ERROR_USAGE,
-			"the header and --stats are text, so they go with neither --csv nor --json");
+			"the header and %s are text, so they go with neither --csv nor --json",
+			listing ?: "--stats");
 	TRY(merged_paths(invocation, &paths));
-	if (options->stats && paths.list.count > 1)
-		return error_new(ERROR_USAGE, "--stats reads one recording, and %zu were named",
+	if (listing && paths.list.count > 1)
+		return error_new(ERROR_USAGE, "%s reads one recording, and %zu were named", listing,
 				 paths.list.count);
 	TRY(common_open_inputs(common, &paths, &inputs));
 	if (has_header)
@@ -159,6 +165,8 @@ static struct error *run(struct invocation *invocation)
 	TRY(input_set_peek(inputs, 0, &first));
 	if (options->stats)
 		return stats_print(first->stored.reader, NULL, console_paged_output());
+	if (options->tasks)
+		return tasks_print(reader_source(first->stored.reader), console_paged_output());
 	TRY(table_flags_plan(&options->table, common, input_set_traits(inputs), first->info, &table,
 			     &report));
 	TRY(tui_choose(options->stdio || has_header || table.request.callers ||

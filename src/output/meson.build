@@ -7,6 +7,7 @@ sources += files(
   'dump/dump.c',
   'dump/header.c',
   'dump/stats.c',
+  'dump/tasks.c',
   'event_listing.c',
   'export/export.c',
   'export/firefox.c',
