@@ -5,6 +5,7 @@
 #include "cli/console.h"
 #include "cli/view_output.h"
 #include "output/event_listing.h"
+#include "probe/marker_list.h"
 
 struct list_flags {
 	bool json, names_only, descriptions, long_descriptions, details;
@@ -43,7 +44,6 @@ static const struct {
 	{ "breakpoint", KNOWN_BIT(KNOWN_BREAKPOINT) },
 	{ "probe", KNOWN_BIT(KNOWN_PROBE) },
 	{ "tracepoint", KNOWN_BIT(KNOWN_TRACEPOINT) },
-	{ "sdt", KNOWN_BIT(KNOWN_SDT) },
 };
 
 /* Unlike `pmu`, `pfm` lists the vendor's events also where they cannot be counted. */
@@ -61,15 +61,39 @@ static struct error *gather_vendors(struct known_events *known, struct known_que
 	return NULL;
 }
 
+static struct error *gather_matches(struct known_events *known, struct known_query query,
+				    const char *word)
+{
+	/* As in perf, a word with a colon is a whole pattern, and any other is a part of a name. */
+	const char *around = strchr(word, ':') ? "" : "*";
+	struct slice rest = slice_of(word);
+	size_t before = known->list.count;
+
+	query.kinds = KNOWN_NAMES;
+	query.pattern = TRY_ALLOC(arena_printf(&known->arena, "%s%s%s", around, word,
+					       ends_with(word, ":") ? "*" : around));
+	TRY(slice_skip(&rest, "sdt:") ? marker_list_gather(known, rest)
+				      : known_events_gather(known, &query));
+	if (known->list.count == before)
+		notify(known->notifier, NOTICE_NOTE, "no event matches '%s'", word);
+	return NULL;
+}
+
 static struct error *gather_word(struct known_events *known, struct known_query query,
 				 const char *word)
 {
-	size_t before = known->list.count;
+	static const char *const remarks[][2] = {
+		{ "metric metrics metricgroup metricgroups",
+		  "there are no metrics to ask for; `perfsym stat -d` derives the usual figures" },
+		{ "sdt",
+		  "SDT markers need no registering; `perfsym list sdt:FILE` shows a file's" },
+	};
 
-	if (slice_is_among(slice_of(word), "metric metrics metricgroup metricgroups")) {
-		notify(known->notifier, NOTICE_NOTE,
-		       "there are no metrics to ask for; `perfsym stat -d` derives the usual figures");
-		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(remarks); i++) {
+		if (slice_is_among(slice_of(word), remarks[i][0])) {
+			notify(known->notifier, NOTICE_NOTE, "%s", remarks[i][1]);
+			return NULL;
+		}
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(kind_words); i++) {
 		if (slice_is_among(slice_of(word), kind_words[i].words)) {
@@ -78,17 +102,7 @@ static struct error *gather_word(struct known_events *known, struct known_query 
 						  : known_events_gather(known, &query);
 		}
 	}
-
-	/* As in perf, a word with a colon is a whole pattern, and any other is a part of a name. */
-	const char *around = strchr(word, ':') ? "" : "*";
-
-	query.kinds = KNOWN_NAMES;
-	query.pattern = TRY_ALLOC(arena_printf(&known->arena, "%s%s%s", around, word,
-					       ends_with(word, ":") ? "*" : around));
-	TRY(known_events_gather(known, &query));
-	if (known->list.count == before)
-		notify(known->notifier, NOTICE_NOTE, "no event matches '%s'", word);
-	return NULL;
+	return gather_matches(known, query, word);
 }
 
 static struct error *gather(const struct invocation *invocation, struct known_events *known)
@@ -159,6 +173,7 @@ static const struct verb_example examples[] = {
 	{ "perfsym list -v 'sched:*'", "list the scheduler's tracepoints, with their fields" },
 	{ "perfsym list --details l3_miss",
 	  "find events by a part of their name, with their codes" },
+	{ "perfsym list sdt:libstdc++", "list the SDT markers of a library" },
 	{ "perfsym list --json pmu", "hand the PMUs' events to another program" },
 	{ 0 },
 };
@@ -166,14 +181,14 @@ static const struct verb_example examples[] = {
 const struct verb list_verb = {
 	.name = "list",
 	.summary = "list the events of this machine",
-	.synopsis = "[KIND|PATTERN...]",
+	.synopsis = "[KIND|PATTERN|sdt:FILE...]",
 	.description =
 		"Lists the events that `stat`, `record` and `top` take after -e. A generic event is "
 		"listed only if the kernel opens it, and the vendor's events are those that libpfm4 "
 		"has for this CPU.\n"
-		"A KIND is hw, sw, tool, cache, pmu, pfm, breakpoint, probe, tracepoint or sdt. Any "
-		"other word is a part of a name, in any case and with the shell's wildcards. With a "
-		"colon it must match the whole name.\n",
+		"A KIND is hw, sw, tool, cache, pmu, pfm, breakpoint, probe or tracepoint, and sdt:FILE "
+		"stands for a file's SDT markers. Any other word is a part of a name, in any case and "
+		"with the shell's wildcards. With a colon it must match the whole name.\n",
 	.examples = examples,
 	.flags = flags,
 	.options_size = sizeof(struct list_flags),

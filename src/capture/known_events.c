@@ -179,11 +179,6 @@ static struct error *add_caches(struct event_census *census)
 	return NULL;
 }
 
-static bool is_same_family(const struct pmu *a, const struct pmu *b)
-{
-	return !pmu_is_of_cores(a) && slices_equal(pmu_family(a), pmu_family(b));
-}
-
 /* Yields the name to list the PMU's events under, or NULL if another box stands for it. */
 static struct error *choose_name(struct event_census *census, const struct pmu *pmu,
 				 bool lists_each_box, const char **name)
@@ -192,15 +187,15 @@ static struct error *choose_name(struct event_census *census, const struct pmu *
 
 	*name = NULL;
 	vec_for_each(other, &census->known->pmus.list) {
-		if (other->type == pmu->type || !is_same_family(pmu, other))
+		if (other->type == pmu->type || !pmus_are_boxes_of_one_kind(pmu, other))
 			continue;
 		has_siblings = true;
 		stands_for_all &= wants_pmu(census, other) || other->is_offline;
 	}
 	stands_for_all &= has_siblings;
 	vec_for_each(other, &census->known->pmus.list)
-		if (stands_for_all && other->type < pmu->type && is_same_family(pmu, other) &&
-		    !other->is_offline)
+		if (stands_for_all && other->type < pmu->type &&
+		    pmus_are_boxes_of_one_kind(pmu, other) && !other->is_offline)
 			return NULL;
 	if (wants_pmu(census, pmu))
 		*name = stands_for_all ? TRY_ALLOC(arena_string(census->arena, pmu->name,
@@ -272,6 +267,8 @@ static struct error *add_from_vendor(struct event_census *census, const struct v
 	if (!wants_event(census, &event) ||
 	    pmu_event_terms(&source->pmu, slice_of(event.name), &found.terms))
 		return NULL;
+	if (census->query->needs_only_names)
+		return add(census, event);
 	/* Some unit masks are valid only together with others. */
 	TRY(error_tolerate(vendor_event_find(vendor, &source->pmu, slice_of(event.name), &found)));
 	if (!found.terms.text[0])
@@ -302,7 +299,7 @@ static struct error *add_vendor_events(struct event_census *census, const struct
 	/* A bare name means every box, and a server has thousands of names for each. */
 	TRY(choose_name(census, &source->pmu, false, &pmu_name));
 	if (pmu_name)
-		TRY(libpfm_list(&known->vendor.libpfm, source->table, &entries));
+		TRY(libpfm_list(&known->vendor.libpfm, source->table, SIZE_MAX, &entries));
 	vec_for_each(entry, &entries.list)
 		TRY(add_from_vendor(census, source, pmu_name, entry));
 	if (known->list.count > first)

@@ -41,6 +41,7 @@ struct known_query {
 	const char *pmu;     /* as for pmu_matches(); or NULL */
 	bool includes_unusable; /* also events that the kernel has no counter for */
 	bool includes_each_box; /* uncore_imc_0 and uncore_imc_1 rather than uncore_imc */
+	bool needs_only_names;	/* so the vendor's events are not tried, which is slow */
 	bool includes_fields;	/* as the long description of a tracepoint */
 };
 

@@ -144,17 +144,19 @@ bool libpfm_has_attribute(const struct libpfm *libpfm, const struct libpfm_table
 }
 
 struct error *libpfm_list(const struct libpfm *libpfm, const struct libpfm_table *table,
-			  struct libpfm_events *events)
+			  size_t most, struct libpfm_events *events)
 {
 	pfm_event_attr_info_t mask;
 	pfm_event_info_t event;
 
 	errno = 0;
-	for (int index = table->first_event; get_event(libpfm, index, &event);
+	for (int index = table->first_event;
+	     events->list.count < most && get_event(libpfm, index, &event);
 	     index = libpfm->calls->get_event_next(index)) {
 		size_t first = events->list.count;
 
-		for (int i = 0; get_attribute(libpfm, &event, i, &mask); i++)
+		for (int i = 0;
+		     events->list.count < most && get_attribute(libpfm, &event, i, &mask); i++)
 			if (mask.type == PFM_ATTR_UMASK)
 				TRY(vec_push(&events->list,
 					     (struct libpfm_event){ event.name, event.desc,

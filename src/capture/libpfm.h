@@ -52,5 +52,6 @@ struct libpfm_events {
 	VEC(struct libpfm_event) list;
 };
 
+/* Stops once `events` has `most`. */
 MUST_CHECK struct error *libpfm_list(const struct libpfm *libpfm, const struct libpfm_table *table,
-				     struct libpfm_events *events);
+				     size_t most, struct libpfm_events *events);

@@ -42,6 +42,11 @@ bool pmu_matches(const struct pmu *pmu, const char *pattern);
 /* The name that the PMU shares with the other boxes of its kind: uncore_imc for uncore_imc_0. */
 struct slice pmu_family(const struct pmu *pmu);
 
+static inline bool pmus_are_boxes_of_one_kind(const struct pmu *a, const struct pmu *b)
+{
+	return !pmu_is_of_cores(a) && slices_equal(pmu_family(a), pmu_family(b));
+}
+
 /* Lists the files of the PMU's `events` or `format`. It may have neither. */
 MUST_CHECK struct error *pmu_list(const struct pmu *pmu, const char *folder,
 				  struct directory *files);

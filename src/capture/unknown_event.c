@@ -54,7 +54,7 @@ static const char *bare_name(struct event_guess *guess, const char *name)
 static struct error *consider_events(struct event_guess *guess, const struct pmu *pmu)
 {
 	struct known_query query = { KNOWN_NAMES, .pmu = pmu ? pmu->name : NULL,
-				     .includes_unusable = true };
+				     .includes_unusable = true, .needs_only_names = true };
 
 	TRY(known_events_gather(&guess->known, &query));
 	vec_for_each(event, &guess->known.list) {

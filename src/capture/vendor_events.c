@@ -6,6 +6,10 @@
 #include "capture/generic_events.h"
 #include "capture/vendor_names.h"
 
+enum {
+	EVENTS_TRIED = 32
+};
+
 /* Leaves `type` alone if no event of the table can be encoded, as when its PMU has no driver. */
 static struct error *find_type(const struct libpfm *libpfm, const struct libpfm_table *table,
 			       uint32_t *type)
@@ -14,7 +18,7 @@ static struct error *find_type(const struct libpfm *libpfm, const struct libpfm_
 	AUTO(text_free) struct text name = { 0 };
 	struct libpfm_encoding encoding = { *type };
 
-	TRY(libpfm_list(libpfm, table, &events));
+	TRY(libpfm_list(libpfm, table, EVENTS_TRIED, &events));
 	vec_for_each(event, &events.list) {
 		name.size = 0;
 		vendor_put_name(&name, event);
@@ -44,8 +48,8 @@ static bool counts_table(const struct pmu *pmu, const struct vendor_events *vend
 {
 	if (type != PERF_TYPE_RAW)
 		return pmu->type == type;
-	/* libpfm falls back to the raw type for an uncore PMU that it cannot find. */
-	if (!table->is_of_core)
+	/* libpfm falls back to the raw type if it finds no uncore PMU, or no cpu_atom. */
+	if (!table->is_of_core || strstr(table->description, "E-Core"))
 		return false;
 	/* Arm's PMUs have other types. A lone table is that of the first CPU, whatever the rest
 	 * are. */
@@ -69,12 +73,20 @@ static struct error *bind_table(struct vendor_events *vendor, const struct libpf
 
 	TRY(find_type(&vendor->libpfm, table, &type));
 	for (const struct pmu *pmu = pmus; count--; pmu++)
-		/* With the small cores turned off, their table follows that of the large onto
-		 * `cpu`. */
-		if (counts_table(pmu, vendor, table, type))
-			return table_of(vendor, pmu) ? NULL
-						     : vec_push(&vendor->pmus,
-								(struct vendor_pmu){ *pmu, table });
+		if (counts_table(pmu, vendor, table, type) && !table_of(vendor, pmu))
+			return vec_push(&vendor->pmus, (struct vendor_pmu){ *pmu, table });
+	return NULL;
+}
+
+/* libpfm has a table for each box that it expects, but a sum must cover all that there are. */
+static struct error *share_table(struct vendor_events *vendor, const struct pmu *box)
+{
+	vec_for_each(each, &vendor->pmus)
+		if (pmus_are_boxes_of_one_kind(&each->pmu, box) && !table_of(vendor, box)) {
+			struct vendor_pmu shared = { *box, each->table };
+
+			return vec_push(&vendor->pmus, shared);
+		}
 	return NULL;
 }
 
@@ -92,6 +104,8 @@ struct error *vendor_events_load(struct vendor_events *vendor, const struct pmus
 		TRY(table->is_of_core && vendor->lacks_counters
 			    ? bind_table(vendor, table, &absent, 1)
 			    : bind_table(vendor, table, pmus->list.items, pmus->list.count));
+	vec_for_each(pmu, &pmus->list)
+		TRY(share_table(vendor, pmu));
 	return NULL;
 }
 

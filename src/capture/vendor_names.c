@@ -78,6 +78,10 @@ static const struct erratum {
 	uint16_t wrong;
 	uint64_t config, config1;
 } errata[] = {
+	{ "glm", "CPU_CLK_UNHALTED:CORE_P", 0, 0x3c },
+	{ "glm", "CPU_CLK_UNHALTED:REF", 0x100, 0x13c },
+	{ "ivb ivb_ep", "MOVE_ELIMINATION:INT_ELIMINATED", 0x458, 0x158 },
+	{ "ivb ivb_ep", "MOVE_ELIMINATION:INT_NOT_ELIMINATED", 0x158, 0x458 },
 	{ "icl icx", "MEM_LOAD_MISC_RETIRED:UC", 0x4c4, 0x4d4 },
 	{ "icl icx spr", "TOPDOWN:BACKEND_BOUND_SLOTS", 0x200, 0x2a4 },
 	{ "spr", "TOPDOWN:BAD_SPEC_SLOTS", 0x400, 0x4a4 },
@@ -85,7 +89,7 @@ static const struct erratum {
 	{ "spr", "TOPDOWN:MEMORY_BOUND_SLOTS", 0x1000, 0x10a4 },
 	{ "spr", "ARITH:IDIV_ACTIVE", 0x8b0, 0x10008b0 },
 	{ "spr", "EXE:AMX_BUSY", 0x2b7, 0x2b7, 0 },
-	{ "spr", "INST_RETIRED:ANY", 0x1c0, 0xc0 },
+	{ "spr adl_glc", "INST_RETIRED:ANY", 0x1c0, 0xc0 },
 	{ "spr", "INT_MISC:UNKNOWN_BRANCH_CYCLES", 0x7ad, 0x40ad, 7 },
 	{ "spr", "MEM_TRANS_RETIRED:STORE_SAMPLE", 0x3cd, 0x2cd },
 	{ "spr", "UOPS_RETIRED:MS", 0x8c2, 0x4c2, 8 },
