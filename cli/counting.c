@@ -8,6 +8,7 @@
 #include "base/output_file.h"
 #include "cli/console.h"
 #include "cli/flags/capture.h"
+#include "cli/process/probes.h"
 #include "cli/process/stop_signals.h"
 #include "stat/counters.h"
 #include "stat/stored.h"
@@ -21,12 +22,14 @@ struct counting {
 	struct stop_signals signals;
 	struct workload workload;
 	struct control control;
+	struct probe_setup probes;
 	struct stat_counters counters;
 	struct stat_view view;
 	struct readings_writer writer;
 	struct stream_sink output;
 	struct text title;
 
+	bool counts_command; /* it is the target, and does not just set the duration */
 	unsigned runs_done;
 	bool is_over;	    /* no further run begins */
 	uint64_t origin;    /* when this run's clock started; 0 while it waits for -D */
@@ -121,21 +124,24 @@ static struct error *open_output_file(struct counting *counting, struct counts_o
 	return error ?: text_flush(&heading, &counting->output.sink);
 }
 
-static void put_title(struct text *title, const struct capture_target *target, char **command)
+static void put_title(struct counting *counting)
 {
-	const char *kind = target->pids	      ? "process id '"
-			   : target->tids     ? "thread id '"
-			   : target->user     ? "user '"
-			   : target->all_cpus ? "'system wide"
-			   : target->cpus     ? "'CPU(s) "
-					      : NULL;
+	const struct capture_target *target = &counting->counters.plan.options.capture.target;
+	const char *ids = target->pids ?: target->tids ?: target->user ?: target->cpus;
+	struct text *title = &counting->title;
 
-	text_puts(title, kind ?: "'");
-	if (kind && !target->all_cpus)
-		text_put_safe(title, target->pids ?: target->tids ?: target->user ?: target->cpus);
-	for (char **word = command; !kind && *word; word++) {
-		text_puts(title, word == command ? "" : " ");
-		text_put_safe(title, *word);
+	if (counting->counts_command) {
+		for (char **word = counting->options->command; *word; word++) {
+			text_put_char(title, title->size ? ' ' : '\'');
+			text_put_safe(title, *word);
+		}
+	} else {
+		text_puts(title, target->pids	? "process id '"
+				 : target->tids ? "thread id '"
+				 : target->user ? "user '"
+				 : target->cpus ? "'CPU(s) "
+						: "'system wide");
+		text_put_safe(title, ids ?: "");
 	}
 	text_put_char(title, '\'');
 }
@@ -168,11 +174,16 @@ static struct error *prepare_first_run(struct counting *counting)
 	struct stat_view_options view = options->view;
 
 	stat.capture.target.command_pid = counting->workload.pid;
-	stat.starts_disabled = counting->control.starts_disabled;
+	stat.capture.starts_disabled = counting->control.starts_disabled;
+	TRY(probes_prepare(&counting->probes, options->common, &counting->workload, &stat.capture));
+	if (counting->workload.is_held && options->runs != 1)
+		return error_new(ERROR_USAGE, "-r cannot go with a breakpoint on a variable, whose "
+					      "address may change from run to run");
 	TRY(stat_counters_open(&stat, &counting->counters));
+	counting->counts_command =
+		counting->counters.plan.target.kind == TARGET_COMMAND || counting->workload.is_held;
 	explain_scope(counting);
-	put_title(&counting->title, &counting->counters.plan.options.capture.target,
-		  options->command);
+	put_title(counting);
 	view.title = text_string(&counting->title);
 	TRY(text_error(&counting->title));
 	TRY(stat_view_open(readings, &view, &counting->output.sink, &counting->view));
@@ -293,7 +304,7 @@ static void end_workload(struct counting *counting)
 		await_workload(counting);
 	}
 	counting->exit_status = is_cut_short ? 0 : workload->status;
-	if (!workload->pid)
+	if (counting->counts_command && !workload->pid)
 		stat_counters_add_usage(&counting->counters,
 					timeval_to_ns(workload->usage.ru_utime),
 					timeval_to_ns(workload->usage.ru_stime));

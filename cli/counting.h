@@ -1,6 +1,7 @@
 /* Runs `stat`: its command and hooks, its intervals and repeats, and the orders that it gets. */
 #pragma once
 
+#include "cli/common.h"
 #include "cli/process/control.h"
 #include "stat/plan.h"
 #include "stat/view.h"
@@ -14,6 +15,7 @@ struct counts_output {
 };
 
 struct counting_options {
+	const struct common_options *common;
 	struct stat_options stat;
 	struct stat_view_options view;
 	struct control_flags control;

@@ -214,6 +214,7 @@ static struct error *run_stat(struct invocation *invocation)
 	view.hides_zeros = view.layout.places == PLACE_THREAD && capture.target.all_cpus;
 	view.labels_summary = options.sums_intervals && !given->no_csv_summary;
 
+	options.common = invocation->common;
 	options.stat.capture = capture;
 	options.stat.places = view.layout.places;
 	options.stat.is_stored = options.recording;

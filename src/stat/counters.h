@@ -41,7 +41,7 @@ MUST_CHECK struct error *stat_counters_switch(struct stat_counters *counters, co
 
 /* Brings the readings up to date. */
 MUST_CHECK struct error *stat_counters_read(struct stat_counters *counters);
-/* Adds the CPU times of a command that has ended, if that was the target. */
+/* Adds the CPU times of the counted command, once it has ended. */
 void stat_counters_add_usage(struct stat_counters *counters, uint64_t user, uint64_t system);
 
 /* Whether the processes or threads that the user named have all ended. */

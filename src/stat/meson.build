@@ -1,6 +1,7 @@
 sources += files(
   'cgroup_search.c',
   'counters.c',
+  'descriptors.c',
   'figures.c',
   'layout.c',
   'line_writer.c',

@@ -70,7 +70,7 @@ static struct error *parse_events(struct stat_plan *plan)
 	const struct capture_target *target = &options->capture.target;
 
 	plan->events.is_for_counting = true;
-	plan->events.probes.finder = options->probe_finder;
+	plan->events.probes.finder = options->capture.probe_finder;
 	if (options->counts_nothing)
 		return NULL;
 	for (size_t i = 0; i < options->capture.event_count; i++)

@@ -10,10 +10,8 @@
 
 struct stat_options {
 	struct capture_options capture; /* its target, events, cgroups, modes and inheritance */
-	const struct probe_finder *probe_finder;
-	unsigned detail; /* how many times -d was given */
+	unsigned detail;		/* how many times -d was given */
 	bool counts_nothing;
-	bool starts_disabled;	  /* even a command's exec does not start the counters */
 	const char *each_cgroup;  /* names or patterns of cgroups that each get all the events */
 	const char *kind_of_core; /* leaves out the events of the other kinds */
 

@@ -86,15 +86,17 @@ static struct error *sum_counters(struct stat_totals *totals, struct run_sum *su
 		const struct stat_counter *counter = &readings->counters.items[i];
 		size_t index = layout->line_of_event.items[counter->event];
 		const struct stat_line *line = &layout->lines.items[index];
-		struct counter_reading now = counter->reading, *then = &totals->earlier.items[i];
+		struct counter_reading now = counter->reading,
+				       then = totals->earlier.items[i].reading;
+		bool is_unknown = counter->is_unreadable || totals->earlier.items[i].is_unreadable;
 		struct counter_reading gained = {
-			line->measure.is_snapshot ? now.value : gain(now.value, then->value),
-			gain(now.enabled, then->enabled),
-			gain(now.running, then->running),
+			line->measure.is_snapshot ? now.value : gain(now.value, then.value),
+			gain(now.enabled, then.enabled),
+			gain(now.running, then.running),
 		};
 		bool is_repeat = false;
 
-		*then = now;
+		totals->earlier.items[i] = *counter;
 		if (line->measure.is_per_package && counter->cpu != ANY_CPU &&
 		    (gained.running || gained.value))
 			TRY(claim_package(readings, counter, &packages, &is_repeat));
@@ -105,7 +107,7 @@ static struct error *sum_counters(struct stat_totals *totals, struct run_sum *su
 			&sums[index * layout->places.count + stat_layout_place_of(layout, counter)];
 
 		sum->counters++;
-		sum->is_unknown |= counter->is_unreadable;
+		sum->is_unknown |= is_unknown;
 		add_counter(totals, line, counter, gained, sum);
 	}
 	return NULL;

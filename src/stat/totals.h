@@ -33,7 +33,7 @@ struct stat_totals {
 	struct running_mean elapsed;
 	struct run_times last_run;
 
-	VEC(struct counter_reading) earlier;
+	VEC(struct stat_counter) earlier;
 	struct run_times earlier_times;
 };
 

@@ -5,6 +5,7 @@
  *   c  calls of getppid()           t  the same in a new thread     p  the same in a child
  *   w  the same in the worker, a thread that exists from the start if there are no arguments
  *   f  page faults                  s  sleeps                       u  calls of tick()
+ *   b  threads that start and join others, for ever
  *   x  ends the main thread, and leaves the lines to a new one
  *
  * A line is answered once it is done.
@@ -20,10 +21,11 @@
 
 static pthread_barrier_t turn;
 static long worker_calls;
+volatile long ticks;
 
 __attribute__((noinline)) void tick(void)
 {
-	__asm__ volatile("");
+	ticks++;
 }
 
 static void *call(void *count)
@@ -53,7 +55,15 @@ static void fault(long pages)
 		memory[(size_t)i * page] = 1;
 }
 
+static void obey(const char *order);
 static void *serve(void *unused);
+
+static void *breed(void *unused)
+{
+	for (;;)
+		obey("t0");
+	return unused;
+}
 
 static void obey(const char *order)
 {
@@ -88,6 +98,11 @@ static void obey(const char *order)
 	case 'u':
 		while (count--)
 			tick();
+		break;
+	case 'b':
+		while (count--)
+			pthread_create(&thread, NULL, breed, NULL);
+		pause();
 		break;
 	case 'x':
 		worker_calls = -1;

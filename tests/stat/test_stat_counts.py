@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import resource
 import shutil
 import signal
@@ -82,6 +83,13 @@ class TestCalls:
             server.process.stdin.close()
             assert counts_in(stat.rows()) == {GETPPID: "11"}
 
+    def test_a_group_in_a_process_that_keeps_starting_threads(self, counted):
+        with started(counted, "b3") as busy:
+            wait_until(lambda: len(os.listdir(f"/proc/{busy.pid}/task")) > 3)
+            for _ in range(5):
+                flags = "-e", "{task-clock,faults,cs}", "--timeout", 5, "-p", busy.pid
+                assert len({row[3] for row in stat_rows(*flags)}) == 1
+
     def test_orders_start_and_stop_it(self, counted):
         with (
             serving(counted) as server,
@@ -156,6 +164,24 @@ def cgroups():
                 pytest.skip(f"cannot make a cgroup: {error}")
             stack.callback(group.rmdir)
         yield groups
+
+
+def test_a_probe_counts_the_command_alone_in_every_run(counted):
+    probe = f"uprobe:{counted}:tick"
+    if perfsym("stat", "-e", probe, "true", status=None).returncode:
+        pytest.skip("needs the right to place probes")
+    with started(counted, "u2000000000"):
+        rows = stat_rows("-r2", "-e", f"task-clock,{probe}", "sh", "-c", f"{counted} u12; :")
+    assert (rows[1][0], rows[1][3]) == ("12", "0.00%")
+
+
+def test_a_breakpoint_on_a_variable(counted):
+    flags = "stat", "-e", "mem:ticks:w:u"
+    result = perfsym(*flags, counted, "u17", status=None)
+    if "cannot" in result.stderr or "<not supported>" in result.stderr:
+        pytest.skip(result.stderr.strip())
+    assert re.search(rf"stats for '{counted} u17':\s+17 +mem:ticks(.|\n)*user", result.stderr)
+    assert "-r cannot" in perfsym(*flags, "-r2", counted, "u1", status=2).stderr
 
 
 def test_page_faults_by_mode(counted):
