@@ -55,6 +55,7 @@ verb_sources = files(
   'verbs/flamegraph.c',
   'verbs/inject.c',
   'verbs/kvm.c',
+  'verbs/latency.c',
   'verbs/list.c',
   'verbs/lock.c',
   'verbs/record.c',

@@ -15,8 +15,7 @@ static const struct perf_verb_row rows[] = {
 	{ "mem", "use `record -d -W -e mem-loads`, then `report --mem-mode`" },
 	{ "c2c",
 	  "use `record -d -W -e mem-loads`, then `report --mem-mode --sort dcacheline,snoop,sym`" },
-	{ "ftrace", "for a function's latency, record kprobe:FUNCTION and kretprobe:FUNCTION, and "
-		    "use `report --span`" },
+	{ "ftrace", "for a function's latency, use `latency -e kprobe:FUNCTION`" },
 	{ "kallsyms", "use `resolve NAME`" },
 	{ "test", "`check kallsyms` and `check code-reading` test this machine" },
 	{ "timechart", "use `sched record`, then `sched timehist` or `export --format firefox`" },

@@ -60,7 +60,7 @@ static const struct flag stack_filter_flags[] = {
 static const struct flag event_flags[] = {
 	{ 'e', "event", FLAG_STRING, OPTION(selection.event), "NAME",
 	  "only this event: a recorded one, or offcpu-time, wall-time, sched-delay, lock-time, "
-	  "syscall-time or block-time" },
+	  "syscall-time, block-time or call-time" },
 	{ 0, "span", FLAG_STRING, OPTION(selection.pair), "BEGIN,END[,FIELD...]",
 	  "show the time from each BEGIN event to the END of the same thread, or with the same fields" },
 	{ 0, "weight-by", FLAG_STRING, OPTION(selection.weight), "FIELD",

@@ -7,6 +7,7 @@
 #include "cli/flags/annotation.h"
 #include "cli/flags/capture.h"
 #include "cli/live_feed.h"
+#include "cli/process/probes.h"
 #include "cli/tui/browser.h"
 
 enum {
@@ -208,6 +209,7 @@ static struct error *run(struct invocation *invocation)
 	AUTO(capture_options_free) struct capture_options capture = { 0 };
 	AUTO(table_plan_free) struct table_plan plan = { 0 };
 	AUTO(live_feed_close) struct live_feed live = { 0 };
+	struct probe_setup probes;
 	struct report_options report;
 	const struct profile *profile;
 	uint64_t interval_ms = 0;
@@ -216,6 +218,7 @@ static struct error *run(struct invocation *invocation)
 	TRY(annotation_flags_parse(options->source, options->syntax, &browser.annotation));
 	TRY(parse_delay(options->delay ?: "2", &interval_ms));
 	TRY(plan_capture(options->capture, invocation->common, &capture, &table));
+	TRY(probes_prepare(&probes, invocation->common, NULL, &capture));
 	raise_descriptor_limit();
 	TRY(live_feed_open(&live, &capture));
 	table.request.purpose = TABLE_LIVE;
