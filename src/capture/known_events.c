@@ -233,7 +233,7 @@ static struct error *add_from_sysfs(struct event_census *census, const struct pm
 	event.encoding =
 		TRY_ALLOC(arena_printf(census->arena, "%s/%s/", pmu_name, definition.text));
 	if (measure.scale > 0 || measure.unit[0])
-		event.scale_unit = TRY_ALLOC(arena_printf(census->arena, "%G%s",
+		event.scale_unit = TRY_ALLOC(arena_printf(census->arena, "%.15g%s",
 							  measure.scale > 0 ? measure.scale : 1,
 							  measure.unit));
 	return add(census, event);

@@ -180,23 +180,38 @@ struct error *tracepoint_print(struct tracepoint_printer *printer, const struct 
 	return NULL;
 }
 
+/* libtraceevent reads past a string that lacks its NUL, and elsewhere if it is out of bounds. */
+static bool print_field(struct trace_seq *value, const struct tracepoint_format *format,
+			struct tep_format_field *loaded, const struct tep_record *record)
+{
+	const struct tracepoint_field *field =
+		tracepoint_find_field(format, slice_of(loaded->name));
+	struct bytes payload = { record->data, (size_t)record->size }, bytes;
+	struct slice string;
+
+	if (!field || !tracepoint_read_bytes(field, payload, &bytes))
+		return false;
+	trace_seq_reset(value);
+	if (field->kind == TRACEPOINT_STRING && tracepoint_read_string(field, payload, &string))
+		trace_seq_printf(value, "%.*s", SLICE_ARGS(string));
+	else
+		tep_print_field_content(value, record->data, record->size, loaded);
+	trace_seq_terminate(value);
+	return value->state == TRACE_SEQ__GOOD && errno != ENOMEM;
+}
+
 struct error *tracepoint_print_fields(struct tracepoint_printer *printer, const struct event *event,
 				      const struct sample *sample,
 				      struct tracepoint_field_sink *sink)
 {
-	struct trace_seq *value = &printer->line;
+	const struct tracepoint_format *format = tracepoint_format_of(printer->formats, event);
 	struct tep_record record;
 	struct tep_event *loaded = load_payload(printer, event, sample, &record);
 
 	printer->symbolizer = NULL;
 	for (struct tep_format_field *field = loaded ? loaded->format.fields : NULL; field;
-	     field = field->next) {
-		trace_seq_reset(value);
-		tep_print_field_content(value, record.data, record.size, field);
-		if (value->state != TRACE_SEQ__GOOD || errno == ENOMEM)
-			break;
-		trace_seq_terminate(value);
-		sink->take(sink, field->name, value->buffer);
-	}
+	     field = field->next)
+		if (print_field(&printer->line, format, field, &record))
+			sink->take(sink, field->name, printer->line.buffer);
 	return unload_payload(printer, sample);
 }

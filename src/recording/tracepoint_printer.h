@@ -44,7 +44,7 @@ struct tracepoint_field_sink {
 
 /*
  * Prints each of the tracepoint's own fields as its "print fmt" would, but names no address. A
- * payload that fits no format has no fields.
+ * field that is not within the payload is left out.
  */
 MUST_CHECK struct error *tracepoint_print_fields(struct tracepoint_printer *printer,
 						 const struct event *event,

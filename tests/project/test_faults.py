@@ -79,6 +79,8 @@ PRINTING = [
     "kvm --guestmount ../guests report --stdio @guest",
     "check kallsyms --root ../root",
     "check code-reading @kernel",
+    "list --json sw probe",
+    "data convert @spans --to-json -",
     "report --help",
 ]
 WRITING = [
