@@ -134,6 +134,9 @@ static long open_stand_in(struct simulated_event *event, const struct perf_event
 	if (event->is_idle && !(attr->sample_type & PERF_SAMPLE_BRANCH_STACK)) {
 		attr->type = PERF_TYPE_SOFTWARE;
 		attr->config = PERF_COUNT_SW_DUMMY;
+		attr->mmap = attr->mmap2 = attr->mmap_data = attr->comm = attr->task = false;
+		attr->context_switch = attr->namespaces = attr->cgroup = false;
+		attr->ksymbol = attr->bpf_event = attr->text_poke = false;
 	}
 	return open_real(attr, event->thread, event->is_idle ? 0 : event->cpu, group, flags);
 }
