@@ -1,6 +1,7 @@
 #include "capture/tracefs.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <linux/mount.h>
@@ -11,7 +12,6 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "capture/number_set.h"
-#include "capture/settings.h"
 
 static struct error *mount_privately(struct tracefs *tracefs)
 {
@@ -67,6 +67,23 @@ void tracefs_close(struct tracefs *tracefs)
 	*tracefs = (struct tracefs){ 0 };
 }
 
+/* There are thousands, and kernel_setting_read() would take ten system calls for each. */
+static bool read_id(const struct tracefs *tracefs, const char *folder, const char *name,
+		    uint64_t *id)
+{
+	char path[PATH_MAX], text[32];
+
+	snprintf(path, sizeof(path), "%s/%s/%s/id", tracefs->root, folder, name);
+
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+	ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof(text));
+
+	if (fd >= 0)
+		close(fd);
+	return size > 0 &&
+	       slice_to_number(slice_trim((struct slice){ text, (size_t)size }, "", "\n"), id);
+}
+
 static struct error *find_in_system(const struct tracefs *tracefs, const char *system,
 				    const char *pattern, struct arena *arena,
 				    struct tracefs_events *found)
@@ -77,11 +94,9 @@ static struct error *find_in_system(const struct tracefs *tracefs, const char *s
 	TRY(directory_list(tracefs->root, path, &directory));
 	vec_for_each(entry, &directory.entries) {
 		struct tracefs_event tracepoint = { .system = path_base_name(path) };
-		struct kernel_setting id;
 
 		if (fnmatch(pattern, entry->name, 0) != 0 ||
-		    !kernel_setting_read(&id, tracefs->root, "%s/%s/id", path, entry->name) ||
-		    !slice_to_number(slice_of(id.text), &tracepoint.id))
+		    !read_id(tracefs, path, entry->name, &tracepoint.id))
 			continue;
 		tracepoint.name = TRY_ALLOC(arena_strdup(arena, entry->name));
 		TRY(vec_push(&found->list, tracepoint));
