@@ -305,3 +305,23 @@ struct error *event_negotiate(struct event_list *events, struct event_request *r
 		add_vector_length(&trial, request);
 	return NULL;
 }
+
+struct error *event_fall_back_to_clock(struct event_list *events, struct event_request *request,
+				       int errnum, bool *has_changed)
+{
+	struct perf_event_attr *attr = &request->attr;
+	struct slice rest = slice_of(request->name);
+
+	*has_changed = attr->type == PERF_TYPE_HARDWARE &&
+		       attr->config == PERF_COUNT_HW_CPU_CYCLES && !request->pmu &&
+		       !request->is_grouped && !request->refusal &&
+		       (errnum == ENOENT || errnum == ENODEV || errnum == ENXIO);
+	if (!*has_changed)
+		return NULL;
+	attr->type = PERF_TYPE_SOFTWARE;
+	attr->config = PERF_COUNT_SW_CPU_CLOCK;
+	if (slice_is_among(slice_take_until(&rest, ":/"), "cycles cpu-cycles"))
+		request->name =
+			TRY_ALLOC(arena_printf(&events->arena, "cpu-clock%.*s", SLICE_ARGS(rest)));
+	return NULL;
+}

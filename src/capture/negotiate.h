@@ -12,3 +12,11 @@
  */
 MUST_CHECK struct error *event_negotiate(struct event_list *events, struct event_request *request,
 					 struct event_place place, int *errnum);
+
+/*
+ * Makes a refused request for cycles one for cpu-clock, with the same settings, if this machine has
+ * no counters. It must then be negotiated again.
+ */
+MUST_CHECK struct error *event_fall_back_to_clock(struct event_list *events,
+						  struct event_request *request, int errnum,
+						  bool *has_changed);
