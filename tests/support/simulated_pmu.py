@@ -203,6 +203,7 @@ class Simulator:
         self._write_cpu_info()
 
     def _write_pmus(self):
+        (self.folder / "pmus").mkdir()
         for name, pmu in self.machine.pmus.items():
             served = {"cpus": _listed(c for c in pmu.cpus if c in self.online)} if pmu.cpus else {}
             for path, text in {"type": pmu.type, **served, **pmu.files}.items():
