@@ -145,9 +145,12 @@ static const char *const word_names[] = { "config", "config1", "config2" };
 
 static bool find_word(struct slice name, unsigned *word)
 {
-	for (*word = 0; *word < ARRAY_SIZE(word_names); ++*word)
-		if (slice_is(name, word_names[*word]))
+	for (unsigned i = 0; i < ARRAY_SIZE(word_names); i++) {
+		if (slice_is(name, word_names[i])) {
+			*word = i;
 			return true;
+		}
+	}
 	return false;
 }
 

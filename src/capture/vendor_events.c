@@ -51,8 +51,7 @@ static bool counts_table(const struct pmu *pmu, const struct vendor_events *vend
 	/* libpfm falls back to the raw type if it finds no uncore PMU, or no cpu_atom. */
 	if (!table->is_of_core || strstr(table->description, "E-Core"))
 		return false;
-	/* Arm's PMUs have other types. A lone table is that of the first CPU, whatever the rest
-	 * are. */
+	/* Arm's PMUs have other types, and a lone table is that of the first CPU. */
 	return pmu->type == PERF_TYPE_RAW || (pmu->is_kind_of_core && pmu->cpus.text[0] == '0' &&
 					      count_core_tables(&vendor->libpfm) == 1);
 }
@@ -147,10 +146,10 @@ struct slice vendor_name_in(const struct vendor_events *vendor, struct slice tex
 	struct slice event = slice_take_until(&rest, ":");
 	const char *last = rest.size ? memrchr(rest.data, ':', rest.size) : NULL;
 
-	return !last || text.size ||
-			       is_attribute(vendor, event, slice_between(last + 1, slice_end(rest)))
-		       ? name
-		       : slice_between(name.data, last);
+	if (!last || text.size ||
+	    is_attribute(vendor, event, slice_between(last + 1, slice_end(rest))))
+		return name;
+	return slice_between(name.data, last);
 }
 
 /* The vendors have dots within the names of unit masks, where libpfm has underscores. */
