@@ -17,6 +17,6 @@ def show_counting(perfs: Sequence[str]) -> None:
     peers = [column for perf in perfs for column in (version_of(perf), "Ratio")]
     print_heading("Counting a command that does nothing", "Command", "perfsym", *peers)
     for job in JOBS:
-        ours, *theirs = measure([[tool, *job.split()] for tool in (PERFSYM, *perfs)])
+        ours, *theirs = measure([[tool, *job.split()] for tool in (str(PERFSYM), *perfs)])
         cells = [cell for cost in theirs for cell in (describe(cost), ratio(cost, ours))]
         print_row([f"`{job}`", describe(ours), *cells])

@@ -185,7 +185,7 @@ static void read_tool_events(struct stat_readings *readings)
 
 		if (!tool)
 			continue;
-		counter->reading = (struct counter_reading){ value, times.elapsed, times.elapsed };
+		counter->reading = (struct stat_reading){ value, times.elapsed, times.elapsed };
 		counter->is_unreadable = tool != TOOL_DURATION && !readings->has_cpu_times;
 	}
 }

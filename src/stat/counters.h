@@ -11,7 +11,7 @@ struct counter_descriptor {
 	bool is_read_as_group;
 	bool has_times; /* of the sites of one probe, only the first adds its times */
 	bool awaits_exec;
-	struct counter_reading last;
+	struct stat_reading last;
 };
 
 /* A zeroed struct is closed. An open one must not move. */

@@ -228,7 +228,7 @@ static void read_group(struct stat_counters *counters, struct counter_descriptor
 		struct counter_descriptor *descriptor = &leader[i];
 		struct stat_counter *counter =
 			&counters->readings.counters.items[descriptor->counter];
-		struct counter_reading now = { words[is_group ? 3 + i : 0], words[1], words[2] };
+		struct stat_reading now = { words[is_group ? 3 + i : 0], words[1], words[2] };
 
 		counter->is_unreadable |= !is_read;
 		if (!is_read)

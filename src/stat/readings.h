@@ -33,7 +33,7 @@ struct counted_thread {
 	char name[16]; /* untrusted */
 };
 
-struct counter_reading {
+struct stat_reading {
 	uint64_t value;
 	uint64_t enabled, running; /* nanoseconds; they differ if it had to share the hardware */
 };
@@ -43,7 +43,7 @@ struct stat_counter {
 	uint32_t event, thread; /* indexes */
 	int32_t cpu;
 	bool is_unreadable; /* the last reading failed, so `reading` is an older one */
-	struct counter_reading reading;
+	struct stat_reading reading;
 };
 
 /* Nanoseconds. */

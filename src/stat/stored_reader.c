@@ -183,7 +183,7 @@ static struct error *read_counter(struct readings_reader *reader, struct cursor 
 		event->is_supported = true;
 	}
 
-	struct counter_reading *reading = &readings->counters.items[*found].reading;
+	struct stat_reading *reading = &readings->counters.items[*found].reading;
 
 	reading->value = cursor_u64(body);
 	reading->enabled = cursor_u64(body);

@@ -151,10 +151,10 @@ struct error *readings_writer_put(struct readings_writer *writer, uint64_t time,
 	AUTO(text_free) struct text body = { 0 };
 
 	vec_for_each(counter, &readings->counters) {
-		struct counter_reading reading = counter->reading;
+		struct stat_reading reading = counter->reading;
 
 		if (counter->is_unreadable)
-			reading = (struct counter_reading){ 0 };
+			reading = (struct stat_reading){ 0 };
 		put_u64(&body, id_of(counter->event));
 		put_u32(&body, (uint32_t)counter->cpu);
 		put_u32(&body, counter->thread);

@@ -36,7 +36,7 @@ static uint64_t gain(uint64_t now, uint64_t before)
  * another kind. There the times of all kinds add up, and only what they leave is multiplexing.
  */
 static void add_counter(const struct stat_totals *totals, const struct stat_line *line,
-			const struct stat_counter *counter, struct counter_reading gained,
+			const struct stat_counter *counter, struct stat_reading gained,
 			struct run_sum *sum)
 {
 	double value = (double)gained.value, enabled = (double)gained.enabled;
@@ -86,10 +86,9 @@ static struct error *sum_counters(struct stat_totals *totals, struct run_sum *su
 		const struct stat_counter *counter = &readings->counters.items[i];
 		size_t index = layout->line_of_event.items[counter->event];
 		const struct stat_line *line = &layout->lines.items[index];
-		struct counter_reading now = counter->reading,
-				       then = totals->earlier.items[i].reading;
+		struct stat_reading now = counter->reading, then = totals->earlier.items[i].reading;
 		bool is_unknown = counter->is_unreadable || totals->earlier.items[i].is_unreadable;
-		struct counter_reading gained = {
+		struct stat_reading gained = {
 			line->measure.is_snapshot ? now.value : gain(now.value, then.value),
 			gain(now.enabled, then.enabled),
 			gain(now.running, then.running),

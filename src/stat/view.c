@@ -4,7 +4,7 @@
 
 enum {
 	INTERVALS_FOR_EACH_HEADING = 25,
-	SECONDS_WIDTH = 18,
+	FOOTER_TIME_WIDTH = 18,
 };
 
 #define CLEAR_SCREEN "\033[H\033[2J"
@@ -147,13 +147,13 @@ static double in_seconds(double nanoseconds)
 static void put_run_times(const struct stat_view *view, struct text *text, int decimals)
 {
 	double mean = in_seconds(view->runs.elapsed.mean);
-	int indent = SECONDS_WIDTH - decimals - 2 - (mean >= 10 ? (int)log10(mean) : 0);
+	int indent = FOOTER_TIME_WIDTH - decimals - 2 - (mean >= 10 ? (int)log10(mean) : 0);
 
 	text_printf(text, "%*s# Table of individual measurements:\n", indent, "");
 	vec_for_each(time, &view->run_times) {
 		double run = in_seconds((double)MAX(*time, 1));
 
-		text_printf(text, "%*.*f (%+.*f) ", SECONDS_WIDTH, decimals, run, decimals,
+		text_printf(text, "%*.*f (%+.*f) ", FOOTER_TIME_WIDTH, decimals, run, decimals,
 			    run - mean);
 		/* One mark, and one more for every 5% that the run is off. */
 		text_repeat(text, '#', 1 + (size_t)fmin(20 * fabs(run - mean) / run, 100));
@@ -171,7 +171,7 @@ static void put_mean_time(const struct stat_view *view, struct text *text)
 
 	if (view->options.lists_runs)
 		put_run_times(view, text, decimals);
-	text_printf(text, "%*.*f +- %.*f seconds time elapsed", SECONDS_WIDTH, decimals, mean,
+	text_printf(text, "%*.*f +- %.*f seconds time elapsed", FOOTER_TIME_WIDTH, decimals, mean,
 		    decimals, error);
 	if (error > 0)
 		text_printf(text, "  ( +-%6.2f%% )", 100 * error / mean);
@@ -180,7 +180,7 @@ static void put_mean_time(const struct stat_view *view, struct text *text)
 
 static void put_seconds(struct text *text, uint64_t time, const char *what)
 {
-	text_printf(text, "%*.9f seconds %s\n", SECONDS_WIDTH, in_seconds((double)time), what);
+	text_printf(text, "%*.9f seconds %s\n", FOOTER_TIME_WIDTH, in_seconds((double)time), what);
 }
 
 static void put_footer(const struct stat_view *view, struct text *text)

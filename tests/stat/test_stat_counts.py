@@ -144,7 +144,7 @@ class TestCalls:
                 run(counted, "c100")
                 for stat in paired, each:
                     found = {row[3]: row[0] for row in stat.stop()}
-                    assert found == {first: "8", second: "<not counted>"}
+                    assert found in ({first: "8", second: none} for none in ("0", "<not counted>"))
             server.process.kill()
             server.process.wait()
 

@@ -88,7 +88,7 @@ def test_a_package_counts_once_and_a_level_is_not_a_difference(server):
     write(events / "cas_count_read.per-pkg", "1\n")
     write(events / "cas_count_read.snapshot", "1\n")
     assert stat(server, "-a -e uncore_imc_0/cas_count_read/", READS)[0][0] == "1.00"
-    command = "stat -x, -I1 --interval-count 2 -e uncore_imc_0/cas_count_read/".split()
+    command = ["stat", "-x,", "-I1", "--interval-count", "2", "-e", "uncore_imc_0/cas_count_read/"]
     rows = rows_in(server.run(PERFSYM, *command, counts=READS).stderr)
     assert [row[1] for row in rows] == ["1.00", "1.00"]
 
@@ -105,7 +105,7 @@ def test_each_kind_of_core_has_its_own_figures(hybrid):
     ]
     assert [row[0] for row in stat(hybrid, "-aA -e cycles")] == ["CPU0", "CPU2", "CPU1", "CPU3"]
     assert list(counts_in(stat(hybrid, "--cputype atom -e cycles"))) == ["cpu_atom/cycles/"]
-    command = "stat -a -j --metric-only -e cycles,instructions true".split()
+    command = ["stat", "-a", "-j", "--metric-only", "-e", "cycles,instructions", "true"]
     assert json.loads(hybrid.run(PERFSYM, *command, counts=counts).stderr) == {
         "cpu_core/instructions/ insn per cycle": "3.00",
         "cpu_atom/instructions/ insn per cycle": "0.50",

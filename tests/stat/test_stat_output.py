@@ -24,13 +24,13 @@ def shape(text):
         "-x;",
         "-r2",
         "-r2 -x,",
-        "-I 100000",
-        "-I 100000 -x, --summary",
+        "-I 20000",
+        "-I 20000 -x, --summary",
         "-a -A",
         "-C 0",
         "-a --per-core",
         "-a --per-socket -x,",
-        "-a --per-die -I 100000",
+        "-a --per-die -I 20000",
         "-a --per-node",
     ],
 )
@@ -45,7 +45,7 @@ def test_it_has_the_words_and_fields_of_perf(flags):
 
 
 def test_default_and_detailed_events():
-    usual = "task-clock context-switches cpu-migrations page-faults".split()
+    usual = ["task-clock", "context-switches", "cpu-migrations", "page-faults"]
     names = [re.sub(":u$", "", row[2]) for row in stat_rows("-ddd", "true")]
     assert names[:4] == usual and "L1-dcache-prefetch-misses" in names[-1]
     assert "LLC-load-misses" in stat_rows("-d", "true")[-1][2]

@@ -165,7 +165,7 @@ def counts_of(text):
 
 
 @PEERS
-@pytest.mark.parametrize("target", ["", "-a --per-socket", "-C 0 -I 100000"])
+@pytest.mark.parametrize("target", ["", "-a --per-socket", "-C 0 -I 20000"])
 def test_perf_and_we_read_each_others(peer, target):
     need_counting(*["-a"] * bool(target))
     flags = "stat", "record", *target.split(), "-e", "{task-clock,faults}", "true"
