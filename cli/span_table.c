@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/console.h"
+#include "cli/process/probes.h"
 #include "cli/process/stop_signals.h"
 
 enum {
@@ -97,12 +98,15 @@ static struct error *watch_machine(struct invocation *invocation,
 {
 	AUTO(stop_signals_release) struct stop_signals signals = { 0 };
 	AUTO(capture_options_free) struct capture_options capture = { 0 };
+	struct probe_setup probes;
 
 	TRY(capture_flags_parse(&flags->capture, invocation->argument_count, &capture));
 	TRY(open_output(flags->output, table));
 	if (invocation->argument_count)
 		TRY(workload_fork(invocation->arguments, false, &table->workload));
 	capture.target.command_pid = table->workload.pid;
+	TRY(probes_prepare(&probes, invocation->common, &table->workload, &capture));
+	probes.lookup.wants_calls = true;
 	raise_descriptor_limit();
 	TRY(stop_signals_catch(&signals, &table->workload));
 	TRY(live_open(&capture, &table->live));

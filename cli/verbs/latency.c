@@ -8,7 +8,7 @@ struct latency_flags {
 };
 
 /* Appends the probe on the calls and the probe on the returns of each function in a list. */
-static struct error *put_probes(struct text *events, struct slice list)
+static struct error *put_probes(struct text *events, struct slice list, bool has_stacks)
 {
 	do {
 		struct probe_text probe;
@@ -22,9 +22,14 @@ static struct error *put_probes(struct text *events, struct slice list)
 
 		struct slice place = probe.whole;
 		char mode = *slice_cut(&place, ':').data;
+		/* At a function's start, frame pointers would skip its caller. */
+		const char *terms = !has_stacks ? ""
+				    : probe.kind == PROBE_KERNEL_CODE
+					    ? "/call-graph=fp/"
+					    : "/call-graph=dwarf,stack-size=8192/";
 
-		text_printf(events, "%s%cprobe:%.*s,%cretprobe:%.*s", events->size ? "," : "", mode,
-			    SLICE_ARGS(place), mode, SLICE_ARGS(place));
+		text_printf(events, "%s%cprobe:%.*s%s,%cretprobe:%.*s", events->size ? "," : "",
+			    mode, SLICE_ARGS(place), terms, mode, SLICE_ARGS(place));
 		list = slice_between(slice_end(probe.whole), slice_end(list));
 	} while (slice_skip(&list, ","));
 	return list.size ? error_new(ERROR_USAGE, "-e takes no terms or modifiers, such as '%.*s'",
@@ -35,18 +40,18 @@ static struct error *put_probes(struct text *events, struct slice list)
 static struct error *run_latency(struct invocation *invocation)
 {
 	struct latency_flags flags = *(const struct latency_flags *)invocation->options;
+	bool has_stacks =
+		flags.table.table.graph || strstr(flags.table.table.request.sort, "caller");
 	AUTO(text_free) struct text events = { 0 };
 	AUTO(span_table_free) struct span_table table = { 0 };
 
 	vec_for_each(list, &flags.functions.list)
-		TRY(put_probes(&events, slice_of(*list)));
+		TRY(put_probes(&events, slice_of(*list), has_stacks));
 	if (!events.size && invocation->argument_count)
 		return error_new(
 			ERROR_USAGE,
 			"name a function, as in -e uprobe:PATH:FUNCTION or -e kprobe:FUNCTION");
 	flags.table.capture.preset = text_string(&events);
-	flags.table.capture.sample.frame_pointers =
-		flags.table.table.graph || strstr(flags.table.table.request.sort, "caller");
 	TRY(span_table_make(invocation, &flags.table, events.size, &table));
 	TRY(report_print(table.histogram, &table.report, table.pool, table.sink));
 	return span_table_commit(&table);

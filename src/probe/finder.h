@@ -12,7 +12,8 @@ struct probe_lookup {
 	struct probe_finder finder;
 	struct session_options session; /* where to search, and whom to tell */
 	int32_t pid;			/* the one running process that is measured, or 0 */
-	bool wants_calls;		/* leave out inlined copies, as a probe on returns does */
+	bool unwinds; /* user stacks will be unwound, so return addresses should stay as they are */
+	bool wants_calls; /* leave out inlined copies, as a probe on returns does */
 };
 
 /* What `session` points at must outlive the lookup. */

@@ -190,6 +190,8 @@ static struct error *see_instruction(struct survey_state *state, const struct sy
 	if (instruction->flow == FLOW_JUMP || instruction->flow == FLOW_BRANCH)
 		return see_jump(state, part, instruction);
 	survey->makes_calls |= instruction->flow == FLOW_CALL;
+	survey->calls_itself |= instruction->flow == FLOW_CALL && instruction->has_target &&
+				instruction->target == state->function->offset.value;
 	if (instruction->has_target)
 		TRY(object_symbol_at(state->code->object,
 				     (struct place){ FILE_OFFSET(instruction->target) }, &target));

@@ -24,7 +24,7 @@ struct code_offsets {
 struct function_survey {
 	struct code_offsets returns;
 	struct code_offsets pointers; /* to other code, as an IFUNC's resolver returns them */
-	bool makes_calls;
+	bool makes_calls, calls_itself;
 	bool may_leave_by_jump; /* a tail call, or a jump that cannot be followed */
 	bool loops_to_start;
 	/* In Go, what follows the test for stack space. The start runs again once there is more. */

@@ -101,70 +101,67 @@ static struct error *find_places(struct user_probe *user, const struct probe_loc
 		       : code_places_add_dwarf(&user->places, user->objects.list.items, location);
 }
 
-static struct error *refuse_ifunc(const struct user_probe *user, const struct symbol *resolver)
+/* An IFUNC's own code runs once, to choose among versions for different CPUs. */
+static struct error *follow_ifunc(struct user_probe *user, struct code_place *resolver)
 {
 	AUTO(function_survey_free) struct function_survey survey = { 0 };
-	AUTO(text_free) struct text choices = { 0 };
 
-	TRY(user_code_survey(&user->code, resolver, &survey));
-	vec_for_each(pointer, &survey.pointers.list) {
-		struct symbol choice;
-
-		TRY(object_symbol_at(user->code.object, (struct place){ *pointer }, &choice));
-		text_puts(&choices, choices.size ? ", " : ", among ");
-		if (choice.name)
-			text_puts(&choices, choice.name);
-		else
-			text_printf(&choices, "0x%" PRIx64, pointer->value);
-	}
-	TRY(text_error(&choices));
-	return error_new(
-		ERROR_USAGE,
-		"it is an IFUNC, which runs once to choose a version for the CPU; probe the "
-		"one that a profile shows%s",
-		text_string(&choices));
+	TRY(user_code_survey(&user->code, &resolver->function, &survey));
+	if (!survey.pointers.list.count)
+		return error_new(ERROR_UNSUPPORTED,
+				 "it is an IFUNC, and its code does not show what it chooses from; "
+				 "probe the version that a profile names");
+	*resolver = user->places.list.items[--user->places.list.count];
+	vec_for_each(version, &survey.pointers.list)
+		TRY(code_places_add(&user->places, user->objects.list.items, *version));
+	notify(user->notifier, NOTICE_NOTE,
+	       "%.*s is an IFUNC; probing all its versions, which other functions may share",
+	       SLICE_ARGS(user->text->whole));
+	return NULL;
 }
 
-/* The tables that name samples take all that lies in code for a function. */
-static struct error *check_types(const struct user_probe *user, const struct elf_symbols *symbols,
-				 const struct name_pattern *name)
+static struct error *see_typed_symbol(struct user_probe *user, const struct elf_symbol *symbol,
+				      const struct probe_location *location)
 {
-	for (size_t i = 1; i < symbols->count; i++) {
-		struct elf_symbol symbol = elf_symbol_at(symbols, i);
-		enum name_fit fit = FIT_NONE;
-		struct segment segment;
+	enum name_fit fit = FIT_NONE;
+	struct segment segment;
 
-		if (symbol.type != STT_GNU_IFUNC && symbol.type != STT_OBJECT)
-			continue;
-		TRY(object_segment_of(user->code.object, LINK_ADDR(symbol.value), &segment));
+	TRY(object_segment_of(user->code.object, LINK_ADDR(symbol->value), &segment));
 
-		struct file_offset start = link_to_offset(&segment, LINK_ADDR(symbol.value));
+	struct file_offset start = link_to_offset(&segment, LINK_ADDR(symbol->value));
 
-		if (!segment.size || !user_code_covers(&user->code, start))
-			continue;
-		if (name->typed)
-			TRY(name_pattern_fit(name, symbol.name, &fit));
-		vec_for_each(place, &user->places.list) {
-			if (symbol.type == STT_OBJECT &&
-			    place->offset.value - start.value < symbol.size)
-				return error_new(ERROR_USAGE, "%s is data, and no code",
-						 symbol.name);
-			if (symbol.type == STT_GNU_IFUNC && fit &&
-			    place->offset.value == start.value)
-				return refuse_ifunc(user, &place->function);
-		}
+	if (!segment.size || !user_code_covers(&user->code, start))
+		return NULL;
+	if (symbol->type == STT_GNU_IFUNC && location->name.typed && !location->has_offset)
+		TRY(name_pattern_fit(&location->name, symbol->name, &fit));
+	vec_for_each(place, &user->places.list) {
+		if (symbol->type == STT_OBJECT && place->offset.value - start.value < symbol->size)
+			return error_new(ERROR_USAGE, "%s is data, and no code", symbol->name);
+		if (fit && place->offset.value == start.value)
+			return follow_ifunc(user, place);
 	}
 	return NULL;
 }
 
-static struct error *check_places(const struct user_probe *user,
-				  const struct probe_location *location)
+static struct elf_symbols fullest_symbols(const struct user_probe *user)
 {
 	const struct user_source *named = user->roles->symbols ?: user->roles->code;
 	struct elf_symbols full = elf_file_symbols(named->elf, SHT_SYMTAB);
-	struct elf_symbols exported = elf_file_symbols(user->code.elf, SHT_DYNSYM);
 
-	TRY(check_types(user, full.count ? &full : &exported, &location->name));
+	return full.count ? full : elf_file_symbols(user->code.elf, SHT_DYNSYM);
+}
+
+/* The tables that name samples take all that lies in code for a plain function. */
+static struct error *check_places(struct user_probe *user, const struct probe_location *location)
+{
+	struct elf_symbols symbols = fullest_symbols(user);
+
+	for (size_t i = 1; i < symbols.count; i++) {
+		struct elf_symbol symbol = elf_symbol_at(&symbols, i);
+
+		if (symbol.type == STT_GNU_IFUNC || symbol.type == STT_OBJECT)
+			TRY(see_typed_symbol(user, &symbol, location));
+	}
 	vec_for_each(place, &user->places.list)
 		TRY(user_code_check(&user->code, place));
 	return NULL;
@@ -232,37 +229,30 @@ static struct error *check_can_return(const struct user_probe *user, const struc
 
 static bool has_exceptions(const struct user_probe *user)
 {
-	static const char *const signs[] = { "__gxx_personality", "__cxa_throw",
-					     "rust_eh_personality" };
-	const struct user_source *named = user->roles->symbols ?: user->roles->code;
-	const struct bytes tables[] = { elf_file_symbols(named->elf, SHT_SYMTAB).names,
-					elf_file_symbols(user->code.elf, SHT_DYNSYM).names };
+	struct bytes table = fullest_symbols(user).names;
+	struct slice names = { (const char *)table.data, table.size };
 
-	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
-		for (size_t j = 0; j < ARRAY_SIZE(signs); j++)
-			if (slice_find(
-				    (struct slice){ (const char *)tables[i].data, tables[i].size },
-				    signs[j]))
-				return true;
-	return false;
+	return slice_find(names, "__gxx_personality") || slice_find(names, "__cxa_throw") ||
+	       slice_find(names, "_Unwind_RaiseException");
 }
 
 /*
- * No exception gets past the return address that a uretprobe puts on the stack: the program ends
- * instead. So where there are exceptions, plain probes go on the return instructions, unless a
- * function may also leave by a jump.
+ * A uretprobe replaces the return address on the stack. No unwinder gets past that, so an exception
+ * ends the program, and the kernel keeps only 64 of them for a thread. Where either matters, plain
+ * probes go on the return instructions, unless a function may also leave by a jump.
  */
-static struct error *add_returns(struct user_probe *user)
+static struct error *add_returns(struct user_probe *user, bool unwinds)
 {
 	AUTO(function_survey_free) struct function_survey survey = { 0 };
-	bool may_throw = has_exceptions(user);
 
 	vec_for_each(place, &user->places.list) {
 		TRY(check_can_return(user, place));
-		if (may_throw)
-			TRY(user_code_survey(&user->code, &place->function, &survey));
+		TRY(user_code_survey(&user->code, &place->function, &survey));
 	}
-	if (survey.makes_calls && !survey.may_leave_by_jump &&
+
+	bool may_throw = (survey.makes_calls || survey.may_leave_by_jump) && has_exceptions(user);
+
+	if ((may_throw || unwinds || survey.calls_itself) && !survey.may_leave_by_jump &&
 	    survey.returns.list.count <= LIMIT_PROBE_SITES) {
 		user->probe->is_on_return = false;
 		vec_for_each(offset, &survey.returns.list)
@@ -270,10 +260,14 @@ static struct error *add_returns(struct user_probe *user)
 		return survey.returns.list.count ? NULL
 						 : error_new(ERROR_USAGE, "it never returns");
 	}
-	if (survey.makes_calls || survey.may_leave_by_jump)
+	if (may_throw)
 		notify(user->notifier, NOTICE_WARNING,
 		       "%.*s: an exception or a panic that passes through this function will end "
 		       "the program",
+		       SLICE_ARGS(user->text->whole));
+	if (survey.calls_itself)
+		notify(user->notifier, NOTICE_WARNING,
+		       "%.*s misses the returns of calls that are nested more than 64 deep",
 		       SLICE_ARGS(user->text->whole));
 	vec_for_each(place, &user->places.list)
 		TRY(add_site(user, place->offset));
@@ -316,7 +310,7 @@ struct error *find_user_sites(const struct probe_lookup *lookup, const struct pr
 	TRY(code_places_settle(&user.places, text->whole, text->is_return, lookup->wants_calls,
 			       user.notifier));
 	if (text->is_return)
-		return add_returns(&user);
+		return add_returns(&user, lookup->unwinds);
 	vec_for_each(place, &user.places.list)
 		TRY(add_entry(&user, place, location.name.typed && !location.has_offset));
 	return NULL;
