@@ -169,6 +169,7 @@ struct error *code_places_add_dwarf(struct code_places *places, const struct loa
 		return NULL;
 	TRY(search_dwarf(info, object->system->catalog->pool, location, &found));
 	places->has_dwarf = true;
+	places->is_uncertain |= found.is_uncertain;
 	places->has_file |= found.file != NULL;
 	places->next_line = places->next_line ?: found.next_line;
 	vec_for_each(address, &found.addresses) {
@@ -328,6 +329,11 @@ struct error *code_places_settle(struct code_places *places, struct slice probe_
 {
 	if (is_return || wants_calls)
 		TRY(keep_calls(places, probe_name, is_return, notifier));
+	else if (places->is_uncertain)
+		notify(notifier, NOTICE_WARNING,
+		       "%.*s may miscount: the compiler scattered an inlined copy, and did not mark "
+		       "its start",
+		       SLICE_ARGS(probe_name));
 	if (places->is_split && !places->has_dwarf)
 		notify(notifier, NOTICE_WARNING,
 		       "%.*s misses calls: the compiler inlined the function's start, and only "

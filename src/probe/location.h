@@ -28,8 +28,9 @@ struct code_place {
 /* A zeroed struct is empty. */
 struct code_places {
 	VEC(struct code_place) list;
-	bool is_imported; /* the name has a PLT stub */
-	bool is_split;	  /* the function has a NAME.part, so its head was inlined */
+	bool is_imported;  /* the name has a PLT stub */
+	bool is_split;	   /* the function has a NAME.part, so its head was inlined */
+	bool is_uncertain; /* as in struct found_code */
 	bool has_dwarf, has_file;
 	uint32_t next_line;
 };

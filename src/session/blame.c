@@ -42,10 +42,20 @@ static const struct stack_entry *blame_in_kernel(const struct resolved_sample *s
 	return sample->ip;
 }
 
+static const struct stack_entry *caller_of_leaf(const struct resolved_sample *sample)
+{
+	for (size_t i = 0; i + 1 < sample->depth; i++)
+		if (!sample->stack[i].frame->function->is_inlined)
+			return &sample->stack[i + 1];
+	return NULL;
+}
+
 const struct stack_entry *blame_caller(const struct resolved_sample *sample)
 {
 	const struct stack_entry *in_library = NULL;
 
+	if (sample->span && sample->span->kind == SPAN_CALL)
+		return caller_of_leaf(sample);
 	if (!sample->depth)
 		return sample->ip;
 	for (const struct stack_entry *entry = sample->stack; entry < sample->stack + sample->depth;

@@ -9,7 +9,8 @@
 
 /*
  * Returns the innermost function of the program's own. Failing that it is the innermost of user
- * space, or else the kernel function that called the scheduler.
+ * space, or else the kernel function that called the scheduler. For a probed call, it is the
+ * function that made the call, or NULL if the stack does not show it.
  */
 const struct stack_entry *blame_caller(const struct resolved_sample *sample);
 

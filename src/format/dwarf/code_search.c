@@ -1,5 +1,6 @@
 #include "format/dwarf/code_search.h"
 
+#include "base/limits.h"
 #include "base/pool.h"
 #include "format/dwarf/code_unit.h"
 #include "format/dwarf/die_ranges.h"
@@ -93,36 +94,59 @@ static bool is_own_part(const struct dwarf_scopes *scopes, struct dwarf_scope *s
 	       strings_agree(declaration.name, scope_name(scopes, scope_caller(scopes, scope)));
 }
 
-/* Without an entry point it is the start of the first range, which need not be the lowest. */
-static uint64_t entry_of(struct die_ref ref)
+/*
+ * Only gcc marks where a copy is entered. Otherwise that is taken to be its first statement, and
+ * not its first byte, which may be the padding before a loop.
+ */
+static struct error *add_entry(struct code_search *search, const struct dwarf_scopes *scopes,
+			       const struct dwarf_scope *copy, const struct line_table *statements)
 {
-	uint64_t address;
 	struct die die;
 
-	die_read_at(ref, &die);
-	if (unit_address(ref.unit, die_value(&die, ATTRIBUTE_ENTRY_PC), &address))
-		return address;
+	die_read_at((struct die_ref){ scopes->unit, copy->die }, &die);
 
-	struct range_walk walk = die_ranges(ref.unit, &die);
+	struct range_walk walk = die_ranges(scopes->unit, &die);
+	uint64_t entry = range_walk_next(&walk) ? walk.start : 0, first = walk.end;
 
-	return range_walk_next(&walk) ? walk.start + die_constant(&die, ATTRIBUTE_ENTRY_PC) : 0;
+	if (!die_has(&die, ATTRIBUTE_ENTRY_PC)) {
+		vec_for_each(row, &statements->rows)
+			if (row->address >= entry)
+				first = MIN(first, row->address);
+		entry = first < walk.end ? first : entry;
+	} else if (!unit_address(scopes->unit, die_value(&die, ATTRIBUTE_ENTRY_PC), &entry)) {
+		entry += die_constant(&die, ATTRIBUTE_ENTRY_PC);
+	}
+	if (!scope_at(scopes, LINK_ADDR(entry)))
+		return NULL;
+
+	LOCK(&search->lock);
+	search->found->is_uncertain |= !die_has(&die, ATTRIBUTE_ENTRY_PC) && range_walk_next(&walk);
+	return vec_push(&search->found->addresses, LINK_ADDR(entry));
 }
 
 static struct error *search_scopes(void *context, size_t index)
 {
 	struct code_search *search = context;
+	const struct dwarf_unit *unit = search->info->units.items[index].unit;
+	AUTO(line_table_free) struct line_table statements = { .has_only_statements = true };
 	AUTO(scopes_free) struct dwarf_scopes scopes = { 0 };
+	size_t copies = 0;
 
-	TRY(read_scopes_of(search->info, search->info->units.items[index].unit, &scopes));
+	TRY(read_scopes_of(search->info, unit, &scopes));
 	vec_for_each(scope, &scopes.list) {
-		struct die_ref ref = { scopes.unit, scope->die };
 		bool is_copy = false;
 
 		if (scope->caller != NO_OWNER)
-			TRY(is_wanted(search->function, ref, &is_copy));
-		if (is_copy && !is_own_part(&scopes, scope) &&
-		    scope_at(&scopes, LINK_ADDR(entry_of(ref))))
-			TRY(add_address(search, entry_of(ref)));
+			TRY(is_wanted(search->function, (struct die_ref){ scopes.unit, scope->die },
+				      &is_copy));
+		if (!is_copy || is_own_part(&scopes, scope))
+			continue;
+		if (!copies++)
+			TRY(line_table_read(unit, search->info->lowest_code, &statements));
+		if (copies > LIMIT_PROBE_SITES)
+			return error_new(ERROR_LIMIT, "it is in more places than the limit of %d",
+					 LIMIT_PROBE_SITES);
+		TRY(add_entry(search, &scopes, scope, &statements));
 	}
 	return NULL;
 }
@@ -215,9 +239,9 @@ static void line_search_free(struct line_search *unit)
 	table_free(&unit->seen);
 }
 
-static bool is_in_file(const struct line_search *unit, const struct line_row *row)
+static bool is_wanted_file(const struct line_search *unit, uint32_t file)
 {
-	return row->file < unit->files.is_wanted.count && unit->files.is_wanted.items[row->file];
+	return file < unit->files.is_wanted.count && unit->files.is_wanted.items[file];
 }
 
 /* Returns the column of the line's first statement, or UINT32_MAX if it has none. */
@@ -227,9 +251,9 @@ static uint32_t survey_line(const struct line_search *unit)
 	uint32_t column = UINT32_MAX, next = UINT32_MAX;
 
 	vec_for_each(row, &unit->statements.rows) {
-		if (is_in_file(unit, row) && row->line == search->line)
+		if (is_wanted_file(unit, row->file) && row->line == search->line)
 			column = MIN(column, (uint32_t)row->column);
-		else if (is_in_file(unit, row) && row->line > search->line)
+		else if (is_wanted_file(unit, row->file) && row->line > search->line)
 			next = MIN(next, row->line);
 	}
 
@@ -239,46 +263,69 @@ static uint32_t survey_line(const struct line_search *unit)
 	return column;
 }
 
-/*
- * When it optimises, gcc marks each place where a statement begins, in every copy that it makes of
- * it. Other tables mark every return to a line, so only a scope's first mark is sure to be a start.
- */
-static bool marks_each_start(const struct line_search *unit)
+/* When it optimises, gcc marks each place where a statement begins, in every copy of it. */
+static bool marks_each_start(const struct line_search *unit, const struct dwarf_unit *dwarf)
 {
-	const struct dwarf_unit *full = unit->scopes.unit;
 	struct die root;
 
-	die_read_root(full, &root);
+	die_read_root(dwarf, &root);
 	return unit->statements.has_other_rows &&
-	       starts_with(die_string(full, &root, ATTRIBUTE_PRODUCER) ?: "", "GNU");
+	       starts_with(die_string(dwarf, &root, ATTRIBUTE_PRODUCER) ?: "", "GNU");
 }
 
-static struct error *take_starts(struct line_search *unit, uint32_t column)
+static struct error *take_marked_starts(struct line_search *unit, uint32_t column)
 {
-	bool is_exact = marks_each_start(unit);
 	const struct dwarf_scope *within = NULL; /* the function in which the line goes on */
 
 	vec_for_each(row, &unit->statements.rows) {
-		if (!is_in_file(unit, row))
+		if (!is_wanted_file(unit, row->file))
+			continue;
+		if (row->line != unit->search->line)
+			within = NULL;
+		if (row->line != unit->search->line || row->column != column)
 			continue;
 
 		struct dwarf_scope *scope = scope_at(&unit->scopes, LINK_ADDR(row->address));
 		const struct dwarf_scope *function =
 			scope ? scope_function(&unit->scopes, scope) : NULL;
 
-		if (row->line != unit->search->line) {
-			within = NULL;
-		} else if (is_exact) {
-			/* All the statements of a macro have one line and column. */
-			if (row->column != column || (within && within == function))
-				continue;
-			within = function;
+		/* All the statements of a macro have one line and column. */
+		if (!within || within != function)
 			TRY(add_address(unit->search, row->address));
-		} else if (!scope || !table_get(&unit->seen, scope->die)) {
-			if (scope)
-				TRY(table_add(&unit->seen, scope->die, scope));
-			TRY(add_address(unit->search, row->address));
-		}
+		within = function;
+	}
+	return NULL;
+}
+
+/*
+ * Other tables mark every return to a line, so only a scope's first mark is sure to be a start. A
+ * line that only calls an inlined function has no mark at all.
+ */
+static struct error *take_first_starts(struct line_search *unit)
+{
+	const struct dwarf_scopes *scopes = &unit->scopes;
+	uint32_t line = unit->search->line;
+
+	vec_for_each(row, &unit->statements.rows) {
+		if (row->line != line || !is_wanted_file(unit, row->file))
+			continue;
+
+		struct dwarf_scope *scope = scope_at(scopes, LINK_ADDR(row->address));
+
+		if (scope && table_get(&unit->seen, scope->die))
+			continue;
+		if (scope)
+			TRY(table_add(&unit->seen, scope->die, scope));
+		TRY(add_address(unit->search, row->address));
+	}
+	vec_for_each(copy, &scopes->list) {
+		struct dwarf_scope *caller = scope_caller(scopes, copy);
+
+		if (!caller || copy->call_line != line || !is_wanted_file(unit, copy->call_file) ||
+		    table_get(&unit->seen, caller->die))
+			continue;
+		TRY(table_add(&unit->seen, caller->die, caller));
+		TRY(add_entry(unit->search, scopes, copy, &unit->statements));
 	}
 	return NULL;
 }
@@ -297,10 +344,12 @@ static struct error *search_lines(void *context, size_t index)
 
 	uint32_t column = survey_line(&unit);
 
-	if (column == UINT32_MAX)
+	if (column == UINT32_MAX && marks_each_start(&unit, dwarf))
 		return NULL;
 	TRY(read_scopes_of(search->info, dwarf, &unit.scopes));
-	return take_starts(&unit, column);
+	/* Of split DWARF, only the full unit names its producer. */
+	return marks_each_start(&unit, unit.scopes.unit) ? take_marked_starts(&unit, column)
+							 : take_first_starts(&unit);
 }
 
 struct error *debug_info_find_line(struct debug_info *info, struct pool *pool, struct slice file,
