@@ -213,6 +213,14 @@ def test_no_event_is_opened_on_a_pmu_that_it_is_not_for(tmp_path, skylake):
         assert {each["Unit"] for each in Box(tmp_path, machine, "skx").events("pfm")} == {kind}
 
 
+def test_the_table_of_the_small_cores_is_only_theirs(tmp_path):
+    events = Box(tmp_path, "intel-hybrid", "adl_grt").events("pfm")
+    if not events:
+        pytest.skip("needs a libpfm4 that knows Alder Lake")
+    assert {each["Unit"] for each in events} == {"cpu_atom"}
+    assert Box(tmp_path, "intel-server", "adl_grt").events("pfm") == []
+
+
 def test_an_uncore_event_means_every_box(tmp_path):
     box = Box(tmp_path, "intel-server", "snbep_unc_imc0")
     result = box.run("stat", "-a", "-e", "unc_m_cas_count.rd", "true")

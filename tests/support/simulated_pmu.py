@@ -206,6 +206,7 @@ class Simulator:
         (self.folder / "pmus").mkdir()
         for name, pmu in self.machine.pmus.items():
             served = {"cpus": _listed(c for c in pmu.cpus if c in self.online)} if pmu.cpus else {}
+            served["perf_event_mux_interval_ms"] = 1  # libpfm4 knows a PMU by this file
             for path, text in {"type": pmu.type, **served, **pmu.files}.items():
                 write(self.folder / "pmus" / name / path, f"{text}\n")
         for name in REAL_PMUS:
