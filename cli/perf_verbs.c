@@ -1,10 +1,12 @@
 #include "cli/perf_verbs.h"
 
 #include "base/scan.h"
+#include "base/text.h"
 
 struct perf_verb_row {
 	const char *words; /* a word may have alternatives, between bars */
 	const char *way;   /* NULL if we have none */
+	const char *same;  /* optional: our verb that does just this, with the same flags */
 };
 
 /* The first row that fits is taken. */
@@ -27,7 +29,7 @@ static const struct perf_verb_row rows[] = {
 	{ "bench|iostat", NULL },
 	{ "check feature", NULL },
 
-	{ "sched|lock script", "use `script`" },
+	{ "sched|lock script", .same = "script" },
 	{ "sched map", "use `sched timehist -V`" },
 	{ "sched stats", "use `sched record`, then `sched timehist -s`" },
 	{ "sched replay", NULL },
@@ -36,7 +38,7 @@ static const struct perf_verb_row rows[] = {
 	{ "kvm stat", "use `record -a -e kvm:kvm_exit,kvm:kvm_entry`, then "
 		      "`report --span kvm:kvm_exit,kvm:kvm_entry -s exit_reason`" },
 
-	{ "script report flamegraph", "use `flamegraph`" },
+	{ "script report flamegraph", .same = "flamegraph" },
 	{ "script flamegraph", "use `record -g`, then `flamegraph`" },
 	{ "script report gecko", "use `export --format firefox`" },
 	{ "script gecko", "use `record -g`, then `export --format firefox`" },
@@ -77,16 +79,29 @@ static size_t match_row(const struct perf_verb_row *row, char *const *words)
 	return count;
 }
 
-struct error *perf_verb_refuse(char *const *words)
+static struct error *refuse(const struct perf_verb_row *row, char *const *words, size_t count)
+{
+	AUTO(text_free) struct text typed = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		text_printf(&typed, "%s%s", i ? " " : "", words[i]);
+	TRY(text_error(&typed));
+	return error_new(ERROR_USAGE, "perf's `%s` is not supported; %s", text_string(&typed),
+			 row->way ?: "`perfsym --help` lists the verbs");
+}
+
+struct error *perf_verb_translate(char ***words)
 {
 	for (const struct perf_verb_row *row = rows; row < rows + ARRAY_SIZE(rows); row++) {
-		size_t count = match_row(row, words);
+		size_t count = match_row(row, *words);
 
-		if (count)
-			return error_new(ERROR_USAGE, "perf's `%s%s%s%s%s` is not supported; %s",
-					 words[0], count > 1 ? " " : "", count > 1 ? words[1] : "",
-					 count > 2 ? " " : "", count > 2 ? words[2] : "",
-					 row->way ?: "`perfsym --help` lists the verbs");
+		if (!count)
+			continue;
+		if (!row->same)
+			return refuse(row, *words, count);
+		*words += count - 1;
+		**words = (char *)row->same;
+		break;
 	}
 	return NULL;
 }

@@ -3,5 +3,8 @@
 
 #include "base/error.h"
 
-/* Returns a usage error if the command line, from its verb on, begins with one of them. */
-MUST_CHECK struct error *perf_verb_refuse(char *const *words);
+/*
+ * If a command line, from its verb on, begins with one of them, this puts our verb in its place, or
+ * else returns a usage error.
+ */
+MUST_CHECK struct error *perf_verb_translate(char ***words);

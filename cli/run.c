@@ -132,7 +132,7 @@ static struct error *run(const struct verb *verb, char **words, struct invocatio
 
 struct error *run_verb(char **words, struct invocation *parent)
 {
-	TRY(perf_verb_refuse(words));
+	TRY(perf_verb_translate(&words));
 	for_each_verb(verb) {
 		size_t count = match_name(*verb, words);
 

@@ -113,8 +113,7 @@ struct verb {
 	const void *default_options;	     /* NULL for all zero */
 	unsigned common_flags;		     /* enum common_flags */
 	const struct flag_help *common_help; /* optional; see FLAG_HELP() */
-	const char *unsupported;
-	bool takes_command; /* flags end at the first argument */
+	bool takes_command;		     /* flags end at the first argument */
 
 	struct error *(*run)(struct invocation *invocation);
 };

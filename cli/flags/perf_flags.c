@@ -8,10 +8,8 @@ static const struct perf_flag_row *const rows_by_stance[] = {
 
 static bool row_covers(const struct perf_flag_row *row, const struct verb *verb)
 {
-	const char *name = ends_with(verb->name, " record") ? "record" : verb->name;
-
 	for (struct slice rest = slice_of(row->verbs); rest.size;)
-		if (slice_is(slice_cut(&rest, ','), name))
+		if (slice_is(slice_cut(&rest, ','), verb->name))
 			return true;
 	return false;
 }

@@ -15,8 +15,12 @@ enum perf_flag_stance {
 	PERF_FLAG_NEVER,  /* it is refused, and its opposite is accepted */
 };
 
+/* The verbs that share their flags. */
+#define RECORD_VERBS "record,sched record,lock record,trace record,block record"
+#define STAT_VERBS "stat,stat record"
+
 struct perf_flag_row {
-	const char *verbs; /* separated by commas; "record" covers "sched record" and the like */
+	const char *verbs; /* separated by commas */
 	/*
 	 * As --help would print them: "-r, --realtime N", or "--aio[=N]" for a value that can only
 	 * be attached. A row that is refused may hold several flags, and gives no values.

@@ -5,28 +5,37 @@ static const char no_hardware_traces[] = "hardware traces, such as Intel PT, are
 static const char by_time[] = "find the event's time with `script`, and give --time START,END";
 
 const struct perf_flag_row refused_perf_flags[] = {
-	{ "record", "-S, --snapshot, --aux-sample", no_hardware_traces },
-	{ "record", "--group", "put the events in braces, as in -e '{cycles,instructions}'" },
-	{ "record", "--latency", "--off-cpu records waits, for `report --event wall-time`" },
-	{ "record", "--data-mmap", "-d records the maps of data, with the addresses" },
-	{ "record", "--setup-filter", "--filter takes the kernel's own filters, with no BPF" },
-	{ "record", "--vmlinux",
+	{ RECORD_VERBS, "-S, --snapshot, --aux-sample", no_hardware_traces },
+	{ RECORD_VERBS "," STAT_VERBS, "--group",
+	  "put the events in braces, as in -e '{cycles,instructions}'" },
+	{ RECORD_VERBS, "-s, --stat, -n, --no-samples",
+	  "`stat --per-thread` counts, and `stat record` keeps counts" },
+	{ RECORD_VERBS, "--switch-output-event",
+	  "with --switch-output, SIGUSR2 begins the next file" },
+	{ RECORD_VERBS, "--latency", "--off-cpu records waits, for `report --event wall-time`" },
+	{ RECORD_VERBS, "--setup-filter", "--filter takes the kernel's own filters, with no BPF" },
+	{ RECORD_VERBS, "--vmlinux",
 	  "give -k to the verb that reads, or keep the file with `buildid-cache -a`" },
-	{ "record,buildid-cache", "--debuginfod", "give it to the verb that reads" },
-	{ "record", "--timestamp-boundary", "`script -F time` prints the times of the samples" },
-	{ "record",
-	  "-b, --branch-any, -j, --branch-filter, -B, --no-buildid, -D, --delay, -G, --cgroup, -I, "
-	  "--intr-regs, --user-regs, -n, --no-samples, -P, --period, -R, --raw-samples, -s, --stat, "
-	  "-u, --uid, -W, --weight, --all-cgroups, --code-page-size, --control, --data-page-size, "
-	  "--dry-run, --kernel-callchains, --user-callchains, --max-size, --namespaces, --overwrite, "
-	  "--per-thread, --phys-data, --running-time, --strict-freq, --switch-output, "
-	  "--tail-synthesize, --timestamp-filename, --transaction, --switch-output-event, "
-	  "--switch-max-files, --sample-identifier, --sample-mem-info",
-	  "record with perf, and read the file here" },
+	{ RECORD_VERBS ",buildid-cache", "--debuginfod", "give it to the verb that reads" },
+	{ RECORD_VERBS, "--timestamp-boundary",
+	  "`script -F time` prints the times of the samples" },
+
+	{ STAT_VERBS, "-g", "put the events in braces, as in -e '{cycles,instructions}'" },
+	{ STAT_VERBS,
+	  "-M, --metrics, --topdown, --td-level, -T, --transaction, --smi-cost, --iostat, --record-tpebs, --tpebs-mode",
+	  "there are no vendors' metrics; count their events with -e, and see `list`" },
+	{ STAT_VERBS, "-b, --bpf-prog", "`record -a` samples BPF programs, by name" },
+	{ STAT_VERBS, "--percore-show-thread", "--per-core adds up each core" },
+	{ STAT_VERBS "," RECORD_VERBS, "--pfm-events", "-e takes libpfm's names" },
+	{ "stat record",
+	  "-r, --repeat, --table, -G, --cgroup, --for-each-cgroup, --append, --log-fd",
+	  "give it to `stat`, whose -j and -x also keep counts" },
+	{ "stat report", "--per-node, --per-cluster, --per-cache",
+	  "give it to `stat`: a recording lacks that topology" },
 
 	{ "top", "-b, --branch-any, -j, --branch-filter, --branch-history",
 	  "use `record -b` and `report -b`" },
-	{ "top", "-G, --cgroup, -u, --uid, --all-cgroups, --namespaces", "give it to `record`" },
+	{ "top", "--all-cgroups, --namespaces", "give it to `record`" },
 	{ "top", "-D, --dump-symtab", "`why` shows where a recording's names come from" },
 	{ "top", "-f, --count-filter", "--percent-limit and -E leave out small rows" },
 	{ "top", "--sym-annotate", "press Enter on the function" },
@@ -81,6 +90,11 @@ const struct perf_flag_row refused_perf_flags[] = {
 
 	{ "diff", "-D, --dump-raw-trace", "use `report -D` on each recording" },
 	{ "diff", "--cycles-hist, --stream", "use `report -b` on each recording" },
+	{ "data convert", "--to-ctf",
+	  "--to-json writes JSON, and `export --format parquet` tables" },
+	{ "data convert", "--all",
+	  "`script --json --show-task-events --show-mmap-events` has the other records" },
+	{ "data convert", "--tod", "`script --json -F +tod` gives times of day" },
 	{ "archive", "--all", "an archive always holds its recording" },
 	{ "archive", "--exclude-buildids", "an archive holds only the sampled parts of any file" },
 	{ "buildid-cache", "--target-ns", "add the file by its path under /proc/PID/root" },

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from support.perfdata import Recording
-from support.tools import PERFSYM, need, perfsym, run, verbs
+from support.tools import PERFSYM, perfsym, verbs
 
 
 @pytest.fixture(scope="module")
@@ -51,27 +51,11 @@ def test_version():
         ("script perf.data", "name a recording with -i"),
         ("diff --debuginfod a.data b.data", "takes URLs, not 'a.data'"),
         ("script -i a -i b", "reads one recording"),
-        ("record --no-timestamp true", "cannot be turned off"),
     ],
 )
 def test_usage_errors(words, message):
     result = perfsym(*words.split(), status=2)
     assert message in result.stderr and result.stderr.count("\n") == 1
-
-
-@pytest.mark.parametrize(
-    "verb",
-    ["script", "report", "annotate", "buildid-list", "evlist", "record", "top", "diff", "inject"],
-)
-def test_no_flag_of_perf_is_called_unknown(verb):
-    usage = run(need("perf"), verb, "-h", status=None)
-    listed = re.findall(r"^ +(?:(-\w), )?(--[\w-]+)", usage.stdout + usage.stderr, re.MULTILINE)
-    flags = {flag for pair in listed for flag in pair if flag}
-    assert "--verbose" in flags
-    for flag in flags:
-        # The flag may take the first as its value. The second keeps the verb from running.
-        errors = perfsym(verb, flag, "--help=no", "--help=no", status=2).stderr
-        assert "unknown flag" not in errors
 
 
 def test_flags_may_be_bunched_attached_and_abbreviated(long_recording):

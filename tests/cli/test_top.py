@@ -165,7 +165,8 @@ def test_enter_annotates_live(demo):
         ("-d 0", "--delay"),
         ("-d soon", "--delay"),
         ("-F 99 -c 5", "cannot go with"),
-        ("-u me", "-u"),
+        ("-u no-such-user", "there is no user"),
+        ("-f 5", "--percent-limit"),
     ],
 )
 def test_bad_flags(flags, message):
