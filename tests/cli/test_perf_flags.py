@@ -63,7 +63,10 @@ def test_no_verb_of_perf_is_unknown(perf):
 
 def test_no_row_is_hidden_by_a_flag_or_by_another_row():
     for verb in verbs():
-        names = [name.replace("--no-", "--") for name in spellings(sum(sections(verb), []))]
+        own, idle, refused = (
+            [name.replace("--no-", "--") for name in spellings(tags)] for tags in sections(verb)
+        )
+        names = [*set(own), *idle, *refused]
         assert [name for name in names if names.count(name) > 1] == [], verb
 
 

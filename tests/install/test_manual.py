@@ -41,7 +41,7 @@ def test_help_and_the_overview_group_the_verbs_alike():
     listed = {
         title: re.findall(r"^  (\S+(?: \S+)?)  ", lines, re.MULTILINE) for title, lines in groups
     }
-    assert listed["Compare and share"] == ["diff", "export", "archive"]
+    assert listed["Compare and share"] == ["diff", "export", "data convert", "archive"]
     defined = "".join(path.read_text() for path in (ROOT / "cli/verbs").glob("*.c"))
     names = re.findall(r'struct verb \w+ = \{\s+\.name = "(.*)"', defined)
     assert sorted(verb for group in listed.values() for verb in group) == sorted(names)
