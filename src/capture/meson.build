@@ -20,6 +20,7 @@ sources += files(
   'pmu.c',
   'probe_event.c',
   'probe_gate.c',
+  'probe_relay.c',
   'probe_syntax.c',
   'ring.c',
   'sample_fields.c',

@@ -1,11 +1,12 @@
 #include "capture/open.h"
 
-#include <assert.h>
 #include <errno.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "capture/probe_relay.h"
 
 static int open_attr(struct perf_event_attr attr, struct event_place place, int leader_fd)
 {
@@ -15,12 +16,25 @@ static int open_attr(struct perf_event_attr attr, struct event_place place, int 
 			    PERF_FLAG_FD_CLOEXEC | (place.cgroup_fd ? PERF_FLAG_PID_CGROUP : 0));
 }
 
-static int open_probe(struct perf_event_attr attr, const struct probe *probe,
-		      const struct probe_site *site, struct event_place place, int leader_fd)
+/* Returns `fd` if the step that follows its opening succeeded, and otherwise closes it. */
+static int keep_if(int fd, bool is_done)
+{
+	int errnum = errno;
+
+	if (is_done)
+		return fd;
+	close(fd);
+	errno = errnum;
+	return -1;
+}
+
+int probe_site_open(struct perf_event_attr attr, const struct probe *probe,
+		    const struct probe_site *site, struct event_place place, int leader_fd,
+		    int program_fd)
 {
 	char path[32];
 
-	assert(!attr.inherit); /* it would make the target's fork() fail: see probe_gate.h */
+	attr.inherit = false; /* it would make the target's fork() fail: see probe_gate.h */
 	/* The file's own path may by now lead to another build, with other instructions. */
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", probe->file.fd);
 	attr.config |= site->semaphore << PROBE_CONFIG_SEMAPHORE_SHIFT;
@@ -29,14 +43,20 @@ static int open_probe(struct perf_event_attr attr, const struct probe *probe,
 
 	int fd = open_attr(attr, place, leader_fd);
 
-	if (fd < 0 || !probe->gate_fd || ioctl(fd, PERF_EVENT_IOC_SET_BPF, probe->gate_fd) == 0)
-		return fd;
+	return fd < 0 || !program_fd ? fd
+				     : keep_if(fd, !ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd));
+}
 
-	int errnum = errno;
+static int open_relayed(struct perf_event_attr attr, const struct probe *probe,
+			struct event_place place)
+{
+	attr.type = PERF_TYPE_SOFTWARE;
+	attr.config = PERF_COUNT_SW_BPF_OUTPUT;
+	attr.inherit = false;
 
-	close(fd);
-	errno = errnum;
-	return -1;
+	int fd = open_attr(attr, place, -1);
+
+	return fd < 0 ? fd : keep_if(fd, probe_relay_connect(probe, place.cpu, fd));
 }
 
 int event_request_open(const struct event_request *request, size_t site, struct event_place place,
@@ -44,8 +64,12 @@ int event_request_open(const struct event_request *request, size_t site, struct 
 {
 	const struct probe *probe = request->probe;
 
-	return probe ? open_probe(request->attr, probe, &probe->sites.items[site], place, leader_fd)
-		     : open_attr(request->attr, place, leader_fd);
+	if (!probe)
+		return open_attr(request->attr, place, leader_fd);
+	if (event_request_is_relayed(request))
+		return open_relayed(request->attr, probe, place);
+	return probe_site_open(request->attr, probe, &probe->sites.items[site], place, leader_fd,
+			       probe->gate.program_fd);
 }
 
 int perf_event_open(const struct perf_event_attr *attr, int32_t thread, int32_t cpu, int leader_fd)

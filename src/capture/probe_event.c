@@ -127,17 +127,34 @@ struct error *probe_event_make(struct event_list *list, const struct probe_text 
 		       : make_probe(list, text, request);
 }
 
+struct error *probe_set_keep(struct probe_set *probes, int fd)
+{
+	if (fd < 0)
+		return error_system(-fd, "bpf(2)");
+
+	struct error *error = vec_push(&probes->gate_fds, fd);
+
+	if (error)
+		close(fd);
+	return error;
+}
+
+void probe_set_close(struct probe_set *probes, size_t kept)
+{
+	while (probes->gate_fds.count > kept)
+		close(probes->gate_fds.items[--probes->gate_fds.count]);
+}
+
 void probe_set_free(struct probe_set *probes)
 {
+	probe_set_close(probes, 0);
+	vec_free(&probes->gate_fds);
 	for (struct probe *probe = TAKE(probes->newest); probe; probe = probe->older) {
 		if (probe->mapping)
 			munmap(probe->mapping, (size_t)probe->file.status.st_size);
 		file_close(&probe->file);
 		vec_free(&probe->sites);
 	}
-	vec_for_each(fd, &probes->gate_fds)
-		close(*fd);
-	vec_free(&probes->gate_fds);
 }
 
 static const char *breakpoint_refusal(const struct perf_event_attr *attr, int errnum)

@@ -23,13 +23,25 @@ struct probe_site {
 	uint64_t semaphore; /* the file offset of a marker's semaphore, or 0 */
 };
 
+/* See probe_gate.h. A zeroed struct is none. */
+struct probe_gate {
+	int map_fd, program_fd;
+	struct stat namespace; /* our pid namespace; zeroed if that is the first */
+};
+
+/* See probe_relay.h. A zeroed struct is none. */
+struct probe_relay {
+	int events_fd, counts_fd;
+};
+
 struct probe {
 	VEC(struct probe_site) sites;
 	struct file file;  /* of a uprobe: the very file whose code was checked */
 	bool is_on_return; /* the kernel is to divert each call's return */
 	bool is_in_kernel; /* a kprobe */
 	void *mapping;	   /* of the file, or NULL */
-	int gate_fd; /* unless 0, the program that decides which hits count: see probe_gate.h */
+	struct probe_gate gate;
+	struct probe_relay relay;
 	struct probe *older; /* in its probe_set */
 };
 
@@ -52,9 +64,13 @@ struct probe_finder {
 struct probe_set {
 	const struct probe_finder *finder; /* needed only while events are parsed */
 	struct probe *newest;
-	VEC(int) gate_fds;
+	VEC(int) gate_fds; /* of gates and relays */
 };
 
+/* Takes a descriptor over. A negative errno in its place, as libbpf returns it, is an error. */
+MUST_CHECK struct error *probe_set_keep(struct probe_set *probes, int fd);
+/* Closes all but the first `kept` descriptors. */
+void probe_set_close(struct probe_set *probes, size_t kept);
 void probe_set_free(struct probe_set *probes);
 
 /* Fills a zeroed request, except for its name. */

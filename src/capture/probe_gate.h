@@ -10,12 +10,30 @@
 #pragma once
 
 #include "capture/event_list.h"
-#include "capture/number_set.h"
+#include "capture/target.h"
+
+struct bpf_listing;
 
 /*
- * Makes every probe of `events` system-wide, and has it count only in `threads` and in all that
- * they start. With `awaits_exec`, a thread's hits count from its next exec. Does nothing if there
- * is no probe.
+ * Makes system-wide each probe that is to count in new threads too, and puts it behind a gate.
+ * `inherits` says so for those without a term of their own. The target must be of threads, or a
+ * command, which then counts from its exec.
  */
-MUST_CHECK struct error *probe_gate_install(struct event_list *events,
-					    const struct number_set *threads, bool awaits_exec);
+MUST_CHECK struct error *probe_gate_add(struct event_list *events,
+					const struct resolved_target *target, bool inherits);
+
+/* Makes a gate, whose descriptors belong to `probes`. */
+MUST_CHECK struct error *probe_gate_make(struct probe_set *probes,
+					 const struct resolved_target *target, bool inherits,
+					 struct probe_gate *gate);
+/* Appends code that returns 0 unless the current thread's hits count. */
+void probe_gate_emit_test(struct bpf_listing *listing, const struct probe_gate *gate);
+
+MUST_CHECK static inline struct error *
+probe_gate_install(struct event_list *events, const struct number_set *threads, bool awaits_exec)
+{
+	return probe_gate_add(events,
+			      &(struct resolved_target){
+				      awaits_exec ? TARGET_COMMAND : TARGET_THREADS, *threads },
+			      true);
+}

@@ -62,7 +62,25 @@ def test_a_target_without_rights_can_still_fork(probed, check):
     )
 
 
+def test_a_thread_that_keeps_moving_is_counted_exactly(probed):
+    arguments = "-e", f"uprobe:{probed}:leaf", probed, "wander"
+    assert "wrote 20000 samples" in perfsym("record", "-No", "/dev/null", *arguments).stderr
+    assert perfsym("stat", "-x|", *arguments).stderr.startswith("20000|")
+
+
+def test_a_group_of_probes_follows_the_target(probed):
+    group = f"{{uprobe:{probed}:leaf,uprobe:{probed}:nap}}"
+    pinned = need("taskset"), "-c", min(os.sched_getaffinity(0))
+    counts = perfsym("stat", "-x|", "-e", group, *pinned, probed, "family", "naps").stderr
+    assert re.findall(r"^\d+", counts, re.MULTILINE) == [str(FAMILY), "3"]
+
+
 def test_no_inherit_counts_one_thread(probed, check):
+    check(
+        {f"uprobe:{probed}:leaf/no-inherit/": 10, f"uretprobe:{probed}:leaf": FAMILY},
+        probed,
+        "family",
+    )
     check({f"uprobe:{probed}:leaf": 10}, "-i", probed, "family")
 
 

@@ -2,7 +2,9 @@
  * A program to probe. Each word that it is given does one thing a known number of times, and it
  * exits with 0 only if all of them worked.
  */
+#define _GNU_SOURCE
 #include <pthread.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -120,6 +122,21 @@ static void family(char *self)
 	await_child(child);
 }
 
+/* Moves a thread from CPU to CPU while it calls leaf() 20,000 times. */
+static void wander(void)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, call_leaf, (void *)20000))
+		exit(1);
+	for (int cpu = 0; pthread_tryjoin_np(thread, NULL); cpu = !cpu) {
+		cpu_set_t one = { 0 };
+
+		CPU_SET(cpu, &one);
+		pthread_setaffinity_np(thread, sizeof(one), &one);
+	}
+}
+
 /* `watched` is written 5 times here and 3 in a child, and its namesake after an exec. */
 static void write_variables(char *self)
 {
@@ -143,6 +160,8 @@ static void act(char *self, const char *word)
 
 	if (!strcmp(word, "family"))
 		family(self);
+	if (!strcmp(word, "wander"))
+		wander();
 	if (!strcmp(word, "variables"))
 		write_variables(self);
 	for (int i = 0; i < 7 && !strcmp(word, "seven"); i++)
