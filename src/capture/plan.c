@@ -136,6 +136,20 @@ static struct error *negotiate(struct capture_plan *plan, struct event_request *
 	return NULL;
 }
 
+static struct error *try_clock_instead(const struct capture_options *options,
+				       struct capture_plan *plan, struct event_request *request,
+				       struct open_failure *failure)
+{
+	bool has_changed;
+
+	TRY(event_fall_back_to_clock(&plan->events, request, failure->errnum, &has_changed));
+	if (!has_changed)
+		return NULL;
+	notify(options->notifier, NOTICE_WARNING,
+	       "sampling cpu-clock for %s, since this machine cannot sample cycles", failure->name);
+	return negotiate(plan, request, failure);
+}
+
 static bool sees_whole_target(const struct event_request *request)
 {
 	return !request->cpus && !request->chose_inherit && !request->reads_counters &&
@@ -210,6 +224,8 @@ static struct error *settle_events(const struct capture_options *options, struct
 		}
 
 		TRY(negotiate(plan, request, &failure));
+		if (options->event_count)
+			TRY(try_clock_instead(options, plan, request, &failure));
 		if (failure.errnum) {
 			struct perf_permissions permissions = perf_permissions_read();
 

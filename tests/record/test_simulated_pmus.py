@@ -246,6 +246,15 @@ def test_a_refusal_names_its_cause(machines, machine, flags, message):
     assert message in result.stderr
 
 
+def test_without_counters_cycles_become_the_clock(machines):
+    result = record(machines("virtual"), "-e cycles:u,faults")
+    assert "sampling cpu-clock for cycles:u" in result.stderr
+    assert events_of(result) == ["cpu-clock:u", "faults"]
+    assert perfsym("evlist").stdout.split() == ["cpu-clock:u", "faults"]
+    for events in "instructions", "{cycles,faults}":
+        assert "no such counter" in record(machines("virtual"), f"-e {events}", status=1).stderr
+
+
 def test_offline_cores(machines):
     machine = machines("intel-hybrid", offline=[1, 3])
     assert events_of(record(machine, "-a -e {cycles,instructions}:S")) == [

@@ -119,6 +119,7 @@ SERVER_CAPS = files(
 )
 
 MACHINES = {
+    "virtual": Machine("GenuineIntel-6-55-4", {}),
     "intel-hybrid": Machine(
         "GenuineIntel-6-97-2",
         {
