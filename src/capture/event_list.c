@@ -322,12 +322,10 @@ static struct error *add_event(struct event_list *list, struct slice whole)
 
 	/* What follows the first colon is a tracepoint's name only if the name is nothing else. */
 	struct event_text plain = text;
-	bool is_generic;
 
 	if (!text.has_terms)
 		plain.modifiers = text.tracepoint;
-	TRY(generic_event_find(text.name, &attr, &is_generic));
-	if (is_generic)
+	if (generic_event_find(text.name, &attr))
 		return add_generic(list, &plain, attr);
 	if (tool_called(text.name))
 		return add_tool(list, &plain);

@@ -136,7 +136,7 @@ static struct error *apply_if_event(struct event_list *list, struct event_term t
 	TRY(event_apply_name(name, terms, pmu, request, is_event));
 	if (*is_event)
 		return NULL;
-	TRY(generic_event_find(name, &request->attr, is_event));
+	*is_event = generic_event_find(name, &request->attr);
 	if (*is_event)
 		event_bind_to_pmu(pmu, &request->attr);
 	else if (!slice_to_number(name, &(uint64_t){ 0 }))

@@ -134,9 +134,8 @@ static bool find_raw_event(struct slice name, struct perf_event_attr *attr)
 	return true;
 }
 
-struct error *generic_event_find(struct slice name, struct perf_event_attr *attr, bool *found)
+bool generic_event_find(struct slice name, struct perf_event_attr *attr)
 {
-	*found = find_named_event(name, attr) || find_cache_event(name, attr) ||
-		 find_raw_event(name, attr);
-	return NULL;
+	return find_named_event(name, attr) || find_cache_event(name, attr) ||
+	       find_raw_event(name, attr);
 }

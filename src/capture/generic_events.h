@@ -35,5 +35,4 @@ bool generic_cache_event_can_occur(uint64_t config);
 void generic_put_cache_name(struct text *text, uint64_t config);
 
 /* Sets the type and config of "cycles", "cpu-clock", "LLC-load-misses" or "r01c2". */
-MUST_CHECK struct error *generic_event_find(struct slice name, struct perf_event_attr *attr,
-					    bool *found);
+bool generic_event_find(struct slice name, struct perf_event_attr *attr);

@@ -46,12 +46,11 @@ static struct error *classify(const struct counted_event *event, uint32_t *subje
 {
 	struct perf_event_attr attr = event->attr;
 	struct slice name = slice_of(event->name);
-	bool is_generic;
 
 	/* In cpu_core/instructions/ the event has the PMU's own code. */
 	if (event->pmu && !event->is_uncore && slice_skip(&name, event->pmu) &&
 	    slice_skip(&name, "/"))
-		TRY(generic_event_find(slice_cut(&name, '/'), &attr, &is_generic));
+		generic_event_find(slice_cut(&name, '/'), &attr);
 
 	uint32_t config = (uint32_t)attr.config;
 
