@@ -12,6 +12,7 @@
 #define BUSY_RING_SIZE (8 * MIB)
 #define RING_SIZE_WITH_WHOLE_STACKS (32 * MIB)
 #define ALL_RINGS_SIZE (256 * MIB)
+#define GROUP_ATTEMPTS 10
 #define MAX_READING_SIZE (16 * KIB) /* the kernel's limit */
 
 static struct error *add_events(const struct capture_plan *plan, struct recording_info *info)
@@ -58,9 +59,9 @@ static struct error *add_counter(struct recording_info *info, const struct event
 }
 
 /* Opens the events that belong in this place. A thread that has just ended is left out. */
-static struct error *open_place(const struct capture_plan *plan, struct recording_info *info,
-				const struct number_set *event_cpus, struct event_place place,
-				struct cpu_counters *cpu)
+static struct error *try_place(const struct capture_plan *plan, struct recording_info *info,
+			       const struct number_set *event_cpus, struct event_place place,
+			       struct cpu_counters *cpu, bool *is_torn)
 {
 	size_t first = cpu->counters.count;
 
@@ -79,12 +80,33 @@ static struct error *open_place(const struct capture_plan *plan, struct recordin
 			int fd = event_request_open(request, site, place,
 						    leader_fd(cpu, first, event));
 
+			*is_torn = fd < 0 && (errno == EINVAL || errno == ENODEV) &&
+				   request->is_member;
 			if (fd < 0)
 				return errno == ESRCH ? NULL : explain_refusal(event, place.thread);
 			TRY(add_counter(info, request, event, fd, cpu));
 		}
 	}
 	return NULL;
+}
+
+/* If a running thread forks or ends while its group is half open, the next member is refused. */
+static struct error *open_place(const struct capture_plan *plan, struct recording_info *info,
+				const struct number_set *event_cpus, struct event_place place,
+				struct cpu_counters *cpu)
+{
+	size_t first = cpu->counters.count;
+
+	for (unsigned attempt = 1;; attempt++) {
+		bool is_torn = false;
+		struct error *error = try_place(plan, info, event_cpus, place, cpu, &is_torn);
+
+		if (!is_torn || plan->target.kind != TARGET_THREADS || attempt == GROUP_ATTEMPTS)
+			return error;
+		error_free(error);
+		while (cpu->counters.count > first)
+			close(cpu->counters.items[--cpu->counters.count].fd);
+	}
 }
 
 struct cpus_by_event {

@@ -21,6 +21,7 @@ sources += files(
   'live/bpf_lines.c',
   'live/bpf_programs.c',
   'live/capture.c',
+  'live/cgroup_watch.c',
   'live/code_watch.c',
   'live/kernel_watch.c',
   'live/listeners.c',

@@ -323,8 +323,11 @@ const struct recording_info *recorder_info(struct recorder *recorder)
 
 struct error *recorder_finish(struct recorder *recorder)
 {
-	struct error *error = write_round(recorder, capture_stop);
+	struct error *error = recorder->options.policy.overwrites
+				      ? capture_restate(recorder->capture, &recorder->handler)
+				      : NULL;
 
+	error = error_first(error, write_round(recorder, capture_stop));
 	background_converter_destroy(TAKE(recorder->converter));
 	error = error_first(error, series_finish(recorder->output));
 

@@ -34,7 +34,7 @@ struct histogram_context {
 	struct event_table *table;
 };
 
-struct event_place {
+struct event_position {
 	size_t table, member;
 };
 
@@ -44,7 +44,7 @@ struct histogram_builder {
 	struct key_sets row_keys, frame_keys;
 	bool sites_are_frames;
 
-	VEC(struct event_place) places; /* by event index */
+	VEC(struct event_position) places; /* by event index */
 	VEC(struct histogram_site) sites;
 	struct function_matcher parents;
 	struct neighbour_finder neighbours;
@@ -92,7 +92,7 @@ static struct error *make_tables(struct histogram_builder *builder)
 		size_t leader = grouping == GROUP_ALL	 ? 0
 				: grouping == GROUP_NONE ? i
 							 : event->leader->index;
-		struct event_place place = { histogram->tables.count };
+		struct event_position place = { histogram->tables.count };
 
 		if (leader < i)
 			place.table = builder->places.items[leader].table;
@@ -306,7 +306,7 @@ static struct error *count_row(struct histogram_builder *builder, struct event_t
 static struct error *add_row(struct histogram_builder *builder, const struct profile_row *row)
 {
 	const struct histogram_options *options = builder->options;
-	struct event_place place = builder->places.items[row->context->event->index];
+	struct event_position place = builder->places.items[row->context->event->index];
 	struct event_table *table = &builder->histogram->tables.items[place.table];
 	const struct function *parent = options->parent ? find_parent(builder, row) : NULL;
 	struct table_event *counted = &table->events.items[place.member];

@@ -7,6 +7,7 @@
 #include "capture/counters.h"
 #include "capture/event_clock.h"
 #include "capture/silence.h"
+#include "record/live/cgroup_watch.h"
 #include "record/live/kernel_watch.h"
 #include "record/live/off_cpu_watch.h"
 #include "record/live/snapshot.h"
@@ -20,6 +21,7 @@ struct capture {
 	struct counter_set counters;
 	struct kernel_watch kernel;
 	struct off_cpu_watch off_cpu;
+	struct cgroup_watch cgroups;
 	struct module_keeper *module_keeper;
 	struct poll_list polled; /* the CPUs' counters, the kernel watch, the caller's fd */
 	uint64_t lost;
@@ -117,6 +119,7 @@ void capture_close(struct capture *capture)
 {
 	kernel_watch_close(&capture->kernel);
 	off_cpu_watch_free(&capture->off_cpu);
+	cgroup_watch_free(&capture->cgroups);
 	close_counters(capture);
 	capture_plan_free(&capture->plan);
 	vec_free(&capture->polled);
@@ -192,7 +195,7 @@ struct error *capture_start(struct capture *capture, struct record_handler *hand
 	TRY(snapshot_threads(&to, &capture->plan.target, capture->plan.clock,
 			     capture->options.notifier));
 	if (capture->options.all_cgroups)
-		TRY(snapshot_cgroups(&to));
+		TRY(cgroup_watch_list(&capture->cgroups, to));
 	if (capture->options.starts_disabled)
 		mark_pause(capture, true, 0);
 	TRY(hand_out_synthesized(capture, handler));
@@ -344,6 +347,8 @@ static struct error *read_ring(struct capture *capture, struct cpu_counters *cpu
 				continue;
 			}
 		}
+		if (unlikely(capture->options.all_cgroups))
+			TRY(cgroup_watch_see(&capture->cgroups, &record));
 		TRY(off_cpu_watch_see(&capture->off_cpu, &record, &is_held));
 		if (!is_held)
 			TRY(hand_out(capture, &record, handler));
@@ -374,6 +379,7 @@ static struct error *read_rings(struct capture *capture, uint64_t time, bool is_
 		TRY(read_ring(capture, &cpus[i], capture->plan.target.online_cpus.list.items[i],
 			      handler));
 	TRY(off_cpu_watch_end_pass(&capture->off_cpu, time, is_last, to.out));
+	TRY(cgroup_watch_update(&capture->cgroups, to));
 	TRY(kernel_watch_update(&capture->kernel, &to));
 	return hand_out_synthesized(capture, handler);
 }

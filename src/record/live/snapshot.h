@@ -20,9 +20,6 @@ MUST_CHECK struct error *snapshot_threads(const struct synthesizer *to,
 					  struct event_clock clock,
 					  const struct notifier *notifier);
 
-/* Synthesizes the path of each cgroup. */
-MUST_CHECK struct error *snapshot_cgroups(const struct synthesizer *to);
-
 /* Appends a sample of `mark` for each of the target's threads; see recording/sched_events.h. */
 MUST_CHECK struct error *snapshot_states(struct text *out, const struct event *mark,
 					 const struct resolved_target *target,

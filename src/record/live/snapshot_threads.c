@@ -6,7 +6,6 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/proc_maps.h"
-#include "capture/cgroup.h"
 #include "capture/event_clock.h"
 #include "capture/settings.h"
 #include "machine/jit_maps.h"
@@ -240,21 +239,4 @@ struct error *snapshot_threads(const struct synthesizer *to, const struct resolv
 	table_free(&snapshot.done);
 	vec_free(&snapshot.described);
 	return error;
-}
-
-struct cgroup_snapshot {
-	struct cgroup_visitor visitor;
-	const struct synthesizer *to;
-};
-
-static struct error *put_cgroup(struct cgroup_visitor *visitor, uint64_t id, const char *path)
-{
-	synthesize_cgroup(container_of(visitor, struct cgroup_snapshot, visitor)->to,
-			  &(struct cgroup_record){ id, path });
-	return NULL;
-}
-
-struct error *snapshot_cgroups(const struct synthesizer *to)
-{
-	return cgroups_visit(&(struct cgroup_snapshot){ { put_cgroup }, to }.visitor);
 }
