@@ -9,6 +9,7 @@
 #include "capture/off_cpu_events.h"
 #include "capture/open_failure.h"
 #include "capture/probe_gate.h"
+#include "capture/probe_relay.h"
 #include "capture/sample_fields.h"
 #include "capture/settings.h"
 #include "capture/silence.h"
@@ -153,7 +154,7 @@ static struct error *try_clock_instead(const struct capture_options *options,
 static bool sees_whole_target(const struct event_request *request)
 {
 	return !request->cpus && !request->chose_inherit && !request->reads_counters &&
-	       !request->is_system_wide;
+	       !request->is_system_wide && !request->probe;
 }
 
 /*
@@ -197,9 +198,8 @@ static struct error *settle_events(const struct capture_options *options, struct
 	TRY(check_cpus_are_served(plan));
 	if (options->off_cpu)
 		TRY(off_cpu_events_add(plan));
-	if (!options->no_inherit && plan->target.kind != TARGET_CPUS)
-		TRY(probe_gate_install(&plan->events, &plan->target.threads,
-				       plan->target.kind == TARGET_COMMAND));
+	if (plan->target.kind != TARGET_CPUS)
+		TRY(probe_gate_add(&plan->events, &plan->target, !options->no_inherit));
 	TRY(choose_tracking_event(options, plan));
 
 	struct perf_event_attr common = common_settings(options, plan);
@@ -233,7 +233,7 @@ static struct error *settle_events(const struct capture_options *options, struct
 		}
 	}
 	set_tracking(options, plan, &plan->events.requests.items[plan->tracking_event].attr);
-	return NULL;
+	return probe_relay_install(&plan->events, &plan->target);
 }
 
 static struct error *settle_default_event(const struct capture_options *options,
