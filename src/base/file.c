@@ -170,8 +170,9 @@ struct error *path_read_all(const char *root, const char *path, size_t limit,
 struct error *file_load(const struct file *file, bool may_map, struct contents *contents)
 {
 	size_t size = (size_t)file->status.st_size;
+	/* In a private mapping, the kernel would write the breakpoints of anyone's uprobes. */
 	void *mapped =
-		may_map ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, file->fd, (off_t)file->offset)
+		may_map ? mmap(NULL, size, PROT_READ, MAP_SHARED, file->fd, (off_t)file->offset)
 			: MAP_FAILED;
 
 	*contents = (struct contents){ 0 };

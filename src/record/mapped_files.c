@@ -121,13 +121,16 @@ static bool can_be_spared(int fd)
 	return fd < sysconf(_SC_OPEN_MAX) / 4 * 3 - 32;
 }
 
-/* The mapping is only ever given to write(), which raises no SIGBUS if the file has shrunk. */
+/*
+ * The mapping is only ever given to write(), which raises no SIGBUS if the file has shrunk. It is
+ * shared, since a private one would get the breakpoints of uprobes.
+ */
 static struct error *pin(struct mapped_files *files, struct mapped_file *mapped,
 			 const struct file *file)
 {
 	size_t size = (size_t)file->status.st_size;
-	void *data = files->pin_count < MAX_PINS ? mmap(NULL, size, PROT_READ, MAP_PRIVATE,
-							file->fd, (off_t)file->offset)
+	void *data = files->pin_count < MAX_PINS ? mmap(NULL, size, PROT_READ, MAP_SHARED, file->fd,
+							(off_t)file->offset)
 						 : MAP_FAILED;
 
 	if (data == MAP_FAILED)
