@@ -1,6 +1,6 @@
 /* perfsym latency: how long the calls of a function take. */
-#include "capture/probe_syntax.h"
 #include "cli/span_table.h"
+#include "recording/probe_syntax.h"
 
 struct latency_flags {
 	struct span_table_flags table;

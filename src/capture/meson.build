@@ -21,7 +21,6 @@ sources += files(
   'probe_event.c',
   'probe_gate.c',
   'probe_relay.c',
-  'probe_syntax.c',
   'ring.c',
   'sample_fields.c',
   'sample_options.c',

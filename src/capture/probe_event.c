@@ -132,7 +132,7 @@ struct error *probe_set_keep(struct probe_set *probes, int fd)
 	if (fd < 0)
 		return error_system(-fd, "bpf(2)");
 
-	struct error *error = vec_push(&probes->gate_fds, fd);
+	struct error *error = vec_push(&probes->descriptors, fd);
 
 	if (error)
 		close(fd);
@@ -141,14 +141,14 @@ struct error *probe_set_keep(struct probe_set *probes, int fd)
 
 void probe_set_close(struct probe_set *probes, size_t kept)
 {
-	while (probes->gate_fds.count > kept)
-		close(probes->gate_fds.items[--probes->gate_fds.count]);
+	while (probes->descriptors.count > kept)
+		close(probes->descriptors.items[--probes->descriptors.count]);
 }
 
 void probe_set_free(struct probe_set *probes)
 {
 	probe_set_close(probes, 0);
-	vec_free(&probes->gate_fds);
+	vec_free(&probes->descriptors);
 	for (struct probe *probe = TAKE(probes->newest); probe; probe = probe->older) {
 		if (probe->mapping)
 			munmap(probe->mapping, (size_t)probe->file.status.st_size);

@@ -11,7 +11,7 @@
 #include "base/arch.h"
 #include "base/arena.h"
 #include "base/file.h"
-#include "capture/probe_syntax.h"
+#include "recording/probe_syntax.h"
 
 struct event_list;
 struct event_request;
@@ -64,7 +64,7 @@ struct probe_finder {
 struct probe_set {
 	const struct probe_finder *finder; /* needed only while events are parsed */
 	struct probe *newest;
-	VEC(int) gate_fds; /* of gates and relays */
+	VEC(int) descriptors; /* of gates and relays */
 };
 
 /* Takes a descriptor over. A negative errno in its place, as libbpf returns it, is an error. */

@@ -106,7 +106,7 @@ static bool can_be_relayed(const struct event_list *events, const struct event_r
 struct error *probe_relay_install(struct event_list *events, const struct resolved_target *target)
 {
 	vec_for_each(request, &events->requests) {
-		size_t kept = events->probes.gate_fds.count;
+		size_t kept = events->probes.descriptors.count;
 
 		if (!request->probe || !can_be_relayed(events, request))
 			continue;

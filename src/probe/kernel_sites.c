@@ -41,7 +41,7 @@ static struct error *find_places(const struct loaded_objects *objects,
 		vec_for_each(loaded, &objects->list)
 			TRY(code_places_add_symbols(places, loaded, location));
 	vec_for_each(loaded, &objects->list) {
-		bool is_likely = !places->list.count;
+		bool is_likely = !places->list.count && !places->has_left_out_copies;
 
 		vec_for_each(place, &places->list)
 			is_likely |= place->loaded == loaded;
@@ -104,7 +104,8 @@ struct error *find_kernel_sites(const struct probe_lookup *lookup, const struct 
 {
 	AUTO(target_closep) struct lookup_target *target = NULL;
 	AUTO(vec_free) struct loaded_objects objects = { 0 };
-	AUTO(vec_free) struct code_places places = { 0 };
+	AUTO(vec_free)
+	struct code_places places = { .wants_calls = text->is_return || lookup->wants_calls };
 	struct probe_location location;
 
 	TRY(probe_location_parse(text->location, arena, &location));
@@ -124,7 +125,6 @@ struct error *find_kernel_sites(const struct probe_lookup *lookup, const struct 
 						location.scope.size
 							? objects.list.items[0].object->short_name
 							: "the kernel");
-	TRY(code_places_settle(&places, text->whole, text->is_return, lookup->wants_calls,
-			       lookup->session.notifier));
+	TRY(code_places_settle(&places, text, lookup->session.notifier));
 	return add_sites(lookup, text, target_scope(target), &places, probe);
 }

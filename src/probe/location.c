@@ -50,30 +50,31 @@ struct error *probe_location_parse(struct slice text, struct arena *arena,
 		       : error_new(ERROR_USAGE, "there is no line %" PRIu64, line);
 }
 
+static struct error *too_many_places(void)
+{
+	return error_new(
+		ERROR_LIMIT,
+		"it is in more places than the limit of %d; choose one by FUNCTION+OFFSET, "
+		"or by a FILE:LINE that calls it",
+		LIMIT_PROBE_SITES);
+}
+
 static struct error *add_place(struct code_places *places, struct code_place place)
 {
 	vec_for_each(known, &places->list)
 		if (known->loaded == place.loaded && known->offset.value == place.offset.value)
 			return NULL;
-	if (places->list.count == LIMIT_PROBE_SITES)
-		return error_new(ERROR_LIMIT,
-				 "it is in more places than the limit of %d; choose one by "
-				 "FUNCTION+OFFSET, or by a FILE:LINE that calls it",
-				 LIMIT_PROBE_SITES);
-	return vec_push(&places->list, place);
-}
-
-static struct error *add_offset(struct code_places *places, struct code_place place)
-{
-	TRY(object_symbol_at(place.loaded->object, (struct place){ place.offset },
-			     &place.function));
-	return add_place(places, place);
+	return places->list.count < LIMIT_PROBE_SITES ? vec_push(&places->list, place)
+						      : too_many_places();
 }
 
 struct error *code_places_add(struct code_places *places, const struct loaded_object *loaded,
 			      struct file_offset offset)
 {
-	return add_offset(places, (struct code_place){ loaded, offset });
+	struct code_place place = { loaded, offset };
+
+	TRY(object_symbol_at(loaded->object, (struct place){ offset }, &place.function));
+	return add_place(places, place);
 }
 
 struct symbol_search {
@@ -169,6 +170,12 @@ struct error *code_places_add_dwarf(struct code_places *places, const struct loa
 		return NULL;
 	TRY(search_dwarf(info, object->system->catalog->pool, location, &found));
 	places->has_dwarf = true;
+	if (places->wants_calls && !location->line) {
+		places->has_left_out_copies |= found.addresses.count > 0;
+		return NULL;
+	}
+	if (found.has_more)
+		return too_many_places();
 	places->is_uncertain |= found.is_uncertain;
 	places->has_file |= found.file != NULL;
 	places->next_line = places->next_line ?: found.next_line;
@@ -262,6 +269,10 @@ struct error *code_places_explain_none(const struct code_places *places,
 
 	if (location->line)
 		return explain_no_line(places, location, where);
+	if (places->has_left_out_copies)
+		return error_new(ERROR_USAGE,
+				 "it is inlined wherever it is used, so it has no returns; probe a "
+				 "function that calls it, or a FILE:LINE after it");
 	if (places->is_imported)
 		return error_new(ERROR_NOT_FOUND, "%s only calls %s; probe the library that has it",
 				 where, location->name.typed);
@@ -294,42 +305,21 @@ static struct error *list_place(const struct code_place *place, struct slice pro
 	return NULL;
 }
 
-static struct error *keep_calls(struct code_places *places, struct slice probe_name, bool warns,
-				const struct notifier *notifier)
+struct error *code_places_settle(struct code_places *places, const struct probe_text *probe,
+				 const struct notifier *notifier)
 {
-	size_t kept = 0;
+	struct slice probe_name = probe->whole;
 
-	vec_for_each(place, &places->list) {
-		if (place->is_inlined)
-			continue;
-		if (place->offset.value != place->function.offset.value || !place->function.size)
+	vec_for_each(place, &places->list)
+		if (places->wants_calls && place->offset.value != place->function.offset.value)
 			return error_new(
 				ERROR_USAGE,
 				"a function's returns are probed by its name or its start");
-		places->list.items[kept++] = *place;
-	}
-
-	size_t inlined = places->list.count - kept;
-
-	places->list.count = kept;
-	if (!kept)
-		return error_new(ERROR_USAGE,
-				 "it is inlined wherever it is used, so it has no returns; probe a "
-				 "function that calls it, or a FILE:LINE after it");
-	if (inlined && warns)
+	if (places->has_left_out_copies && probe->is_return)
 		notify(notifier, NOTICE_WARNING,
-		       "%.*s misses %zu inlined cop%s of the function, since inlined code has no "
-		       "return",
-		       SLICE_ARGS(probe_name), inlined, inlined == 1 ? "y" : "ies");
-	return NULL;
-}
-
-struct error *code_places_settle(struct code_places *places, struct slice probe_name,
-				 bool is_return, bool wants_calls, const struct notifier *notifier)
-{
-	if (is_return || wants_calls)
-		TRY(keep_calls(places, probe_name, is_return, notifier));
-	else if (places->is_uncertain)
+		       "%.*s misses the calls that were inlined, since inlined code has no return",
+		       SLICE_ARGS(probe_name));
+	if (places->is_uncertain)
 		notify(notifier, NOTICE_WARNING,
 		       "%.*s may miscount: the compiler scattered an inlined copy, and did not mark "
 		       "its start",

@@ -4,6 +4,7 @@
 #include "base/notifier.h"
 #include "lookup/lookup.h"
 #include "probe/name_pattern.h"
+#include "recording/probe_syntax.h"
 
 /* One of NUMBER, NAME[+OFFSET] and FILE:LINE. The last two may follow a SCOPE and a colon. */
 struct probe_location {
@@ -28,6 +29,8 @@ struct code_place {
 /* A zeroed struct is empty. */
 struct code_places {
 	VEC(struct code_place) list;
+	bool wants_calls; /* an input: inlined copies are left out, since they have no returns */
+	bool has_left_out_copies;
 	bool is_imported;  /* the name has a PLT stub */
 	bool is_split;	   /* the function has a NAME.part, so its head was inlined */
 	bool is_uncertain; /* as in struct found_code */
@@ -53,12 +56,9 @@ MUST_CHECK struct error *code_places_explain_none(const struct code_places *plac
 						  const struct probe_location *location,
 						  const char *where);
 
-/*
- * Keeps the places that suit a probe on returns, or one that `wants_calls` only, and warns of the
- * calls that will be missed. It then sorts them, and lists them for -v.
- */
-MUST_CHECK struct error *code_places_settle(struct code_places *places, struct slice probe_name,
-					    bool is_return, bool wants_calls,
+/* Warns of what the probe will miss, sorts the places, and lists them for -v. */
+MUST_CHECK struct error *code_places_settle(struct code_places *places,
+					    const struct probe_text *probe,
 					    const struct notifier *notifier);
 
 /* Appends "; did you mean NAME?" if a symbol of `objects` is near the name. */

@@ -303,12 +303,12 @@ struct error *find_user_sites(const struct probe_lookup *lookup, const struct pr
 	TRY(open_program(lookup, &user));
 	if (text->kind == PROBE_MARKER || location.scope.size)
 		return add_marker(&user, &location);
+	user.places.wants_calls = text->is_return || lookup->wants_calls;
 	TRY(find_places(&user, &location));
 	if (!user.places.list.count)
 		return try_marker(&user, &location);
 	TRY(check_places(&user, &location));
-	TRY(code_places_settle(&user.places, text->whole, text->is_return, lookup->wants_calls,
-			       user.notifier));
+	TRY(code_places_settle(&user.places, text, user.notifier));
 	if (text->is_return)
 		return add_returns(&user, lookup->unwinds);
 	vec_for_each(place, &user.places.list)

@@ -6,6 +6,7 @@
 #include "base/cursor.h"
 #include "base/limits.h"
 #include "recording/event_name.h"
+#include "recording/probe_syntax.h"
 
 /* Assigns a word to each of `fields` that the sample type `has`, starting at offset 8. */
 static struct sample_id_layout lay_out(uint64_t has, const uint64_t *fields, size_t count)
@@ -73,8 +74,8 @@ size_t event_group_size(const struct recording_info *info, const struct event *e
 }
 
 /*
- * A page fault, a tracepoint and a breakpoint on code are at their own instruction. Only hardware
- * can be precise, though the kernel takes a request for that from any event.
+ * A page fault, a tracepoint, a probe and a breakpoint on code are at their own instruction. Only
+ * hardware can be precise, though the kernel takes a request for that from any event.
  */
 static bool event_skids(const struct event *event)
 {
@@ -88,7 +89,8 @@ static bool event_skids(const struct event *event)
 	case PERF_TYPE_TRACEPOINT:
 		return false;
 	default:
-		return !attr->precise_ip;
+		return !attr->precise_ip &&
+		       !probe_text_scan(slice_of(event->name), &(struct probe_text){ 0 });
 	}
 }
 

@@ -8,6 +8,7 @@ sources += files(
   'jit_record.c',
   'kept_record.c',
   'losses.c',
+  'probe_syntax.c',
   'read/byte_source.c',
   'read/deferred.c',
   'read/file_header.c',

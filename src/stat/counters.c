@@ -106,13 +106,10 @@ void stat_counters_close(struct stat_counters *counters)
 
 void stat_counters_let_go(struct stat_counters *counters)
 {
-	struct probe_set *probes = &counters->plan.events.probes;
-
 	if (counters->plan.target.kind != TARGET_COMMAND)
 		return;
 	descriptors_close(counters, 0);
-	while (probes->gate_fds.count)
-		close(probes->gate_fds.items[--probes->gate_fds.count]);
+	probe_set_close(&counters->plan.events.probes, 0);
 }
 
 struct error *stat_counters_follow(struct stat_counters *counters, int32_t command_pid)

@@ -6,8 +6,10 @@
 /* One descriptor. Those of a group follow their leader. */
 struct counter_descriptor {
 	int fd;
-	uint32_t counter;    /* the index of the one that it adds to */
-	uint32_t group_size; /* 0 for a member */
+	uint32_t counter;	     /* the index of the one that it adds to */
+	uint32_t group_size;	     /* 0 for a member */
+	const struct probe *relayed; /* if set, its relay has the count */
+	int32_t cpu;
 	bool is_read_as_group;
 	bool has_times; /* of the sites of one probe, only the first adds its times */
 	bool awaits_exec;

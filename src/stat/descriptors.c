@@ -7,6 +7,7 @@
 #include "capture/open.h"
 #include "capture/open_failure.h"
 #include "capture/probe_gate.h"
+#include "capture/probe_relay.h"
 
 enum {
 	GROUP_ATTEMPTS = 10,
@@ -74,6 +75,8 @@ static struct error *open_site(struct stat_counters *counters, struct group_open
 	struct event_place place = group->place;
 	bool leads = leader == counters->descriptors.count;
 
+	descriptor.relayed = event_request_is_relayed(&request) ? request.probe : NULL;
+	descriptor.cpu = place.cpu;
 	descriptor.is_read_as_group = group->end - group->first > 1;
 	descriptor.awaits_exec = leads && place.thread != ANY_THREAD &&
 				 plan->target.kind == TARGET_COMMAND &&
@@ -180,12 +183,15 @@ static struct error *open_group(struct stat_counters *counters, struct group_ope
 static struct error *gate_probes(struct stat_plan *plan)
 {
 	const struct stat_options *options = &plan->options;
+	bool is_of_cpus = plan->target.kind == TARGET_CPUS;
+	bool inherits = !options->capture.no_inherit;
 
-	if (plan->target.kind == TARGET_CPUS || options->capture.no_inherit ||
-	    options->places == PLACE_THREAD)
+	/* A relay serves one descriptor on each CPU, and a thread's own descriptor needs none. */
+	if (options->places == PLACE_THREAD || options->each_cgroup)
 		return NULL;
-	return probe_gate_install(&plan->events, &plan->target.threads,
-				  plan->target.kind == TARGET_COMMAND);
+	if (!is_of_cpus)
+		TRY(probe_gate_add(&plan->events, &plan->target, inherits));
+	return is_of_cpus || inherits ? probe_relay_install(&plan->events, &plan->target) : NULL;
 }
 
 struct error *descriptors_open(struct stat_counters *counters)
@@ -224,6 +230,8 @@ static void read_group(struct stat_counters *counters, struct counter_descriptor
 	bool is_group = leader->is_read_as_group;
 	bool is_read = read_words(leader->fd, words, 3 + (is_group ? leader->group_size : 0));
 
+	if (leader->relayed)
+		is_read &= probe_relay_count(leader->relayed, leader->cpu, &words[0]);
 	for (size_t i = 0; i < leader->group_size; i++) {
 		struct counter_descriptor *descriptor = &leader[i];
 		struct stat_counter *counter =

@@ -143,9 +143,11 @@ static struct error *search_scopes(void *context, size_t index)
 			continue;
 		if (!copies++)
 			TRY(line_table_read(unit, search->info->lowest_code, &statements));
-		if (copies > LIMIT_PROBE_SITES)
-			return error_new(ERROR_LIMIT, "it is in more places than the limit of %d",
-					 LIMIT_PROBE_SITES);
+		if (copies > LIMIT_PROBE_SITES) {
+			LOCK(&search->lock);
+			search->found->has_more = true;
+			break;
+		}
 		TRY(add_entry(search, &scopes, scope, &statements));
 	}
 	return NULL;

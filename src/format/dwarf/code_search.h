@@ -18,6 +18,7 @@ struct inlined_query {
 /* A zeroed struct is empty. */
 struct found_code {
 	VEC(struct link_addr) addresses; /* in no order, and maybe with repeats */
+	bool has_more;			 /* one unit has more copies than a probe could take */
 	bool is_uncertain; /* an inlined copy is in pieces, and nothing says which comes first */
 
 	/* Of a search for a line: */

@@ -1,4 +1,4 @@
-#include "capture/probe_syntax.h"
+#include "recording/probe_syntax.h"
 
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
 #define MODIFIERS "ukhGHIpPDeSWbR"
