@@ -1,5 +1,6 @@
 """Kprobes in real kernels, and uprobes in older ones than this machine may have."""
 
+import functools
 import re
 
 import pytest
@@ -10,102 +11,129 @@ from support.tools import PERFSYM, PROGRAMS, need, perfsym
 
 pytestmark = pytest.mark.vm
 
-# The functions that list mounts and modules are both called m_show.
-SCRIPT = """
-perfsym stat -x'|' -o line -e kprobe:{line} probed getppid
-umount /usr/lib/debug
+# A stranger runs the same program meanwhile.
+CALLS = """
 (while :; do probed seven getppid; sleep 0.3; done) &
 perfsym record -N -g -o calls.data -e {events} /usr/bin/probed nobody family getppid
 kill $!
+cat /sys/kernel/tracing/?probe_events >left_behind
+"""
+LINE = """
+perfsym stat -x'|' -o line -e kprobe:kernel/sys.c:{line} probed getppid
+umount /usr/lib/debug
+"""
+# The functions that list mounts and modules are both called m_show.
+NAMES = """
 insmod /driver.ko
 perfsym stat -x'|' -o namesakes -e kprobe:m_show cat /proc/mounts /proc/modules >lists
-perfsym latency --field-separator='|' -o latency -e kprobe:driver:driver_show cat /proc/busy /proc/busy
+perfsym latency --field-separator='|' -o latency -e kprobe:driver:driver_show cat /proc/busy
+"""
+REFUSALS = """
 for event in kprobe:vfs_raed kprobe:{forbidden} kprobe:other:m_show; do
     perfsym stat -e $event true 2>>refusals || true
 done
 echo 2 >/proc/sys/kernel/kptr_restrict
 perfsym stat -x'|' -o hidden -e kprobe:{getppid} probed getppid
-cat /sys/kernel/tracing/?probe_events >left_behind
 """
+# Each step takes seconds, so the kernels share out those that do not depend on the version.
+STEPS = {
+    "6.1": (LINE, CALLS, REFUSALS),
+    "6.12": (CALLS, NAMES),
+    "arm64": (LINE, CALLS, NAMES, REFUSALS),
+}
 
 
-def getppid_of(kernel):
-    return "__x64_sys_getppid" if kernel.arch == "amd64" else "__arm64_sys_getppid"
+def after(step):
+    return pytest.mark.parametrize("name", [name for name in STEPS if step in STEPS[name]])
 
 
-def expected_hits(kernel):
-    places = {f"k{{}}probe:{getppid_of(kernel)}": 9, "u{}probe:probed:leaf": 1117}
-    return {name.format(side): n for name, n in places.items() for side in ("", "ret")}
+def getppid_of(name):
+    return "__arm64_sys_getppid" if name == "arm64" else "__x64_sys_getppid"
 
 
-@pytest.fixture(scope="module", params=["6.1", "6.12", "arm64"])
-def kernel(request):
-    return vm.kernel(request.param)
+def expected_hits(name):
+    places = {f"k{{}}probe:{getppid_of(name)}": 9, "u{}probe:probed:leaf": 1117}
+    return {event.format(side): n for event, n in places.items() for side in ("", "ret")}
+
+
+def line_in_getppid(name):
+    """The call of task_tgid_vnr(), which is four lines below the opening brace."""
+    answer = perfsym("resolve", "-e", vm.kernel(name).vmlinux, getppid_of(name)).stdout
+    return int(re.search(r"kernel/sys\.c:(\d+)", answer)[1]) + 4
 
 
 @pytest.fixture(scope="module")
-def out(kernel, tmp_path_factory):
-    folder, getppid = tmp_path_factory.mktemp("kprobes"), getppid_of(kernel)
-    probed = build_probed(folder / "probed", compiler=kernel.compiler)
-    source, flags = PROGRAMS / "kernel/driver.c", "-DBUILD=one -DSTEP=1"
-    module = kernel.build_module(folder / "driver", source, flags)
-    answer = perfsym("resolve", "-e", kernel.vmlinux, getppid).stdout
-    # The call of task_tgid_vnr() is four lines below the opening brace.
-    line = int(re.search(r"kernel/sys\.c:(\d+)", answer)[1]) + 4
-    events = ",".join(expected_hits(kernel))
-    forbidden = "do_int3" if kernel.arch == "amd64" else "do_debug_exception"
-    script = SCRIPT.format(
-        line=f"kernel/sys.c:{line}", events=events, getppid=getppid, forbidden=forbidden
-    )
-    files = {"/driver.ko": module}
-    return vm.boot(kernel, folder, script, programs=[probed], files=files, debug=True)
+def boot(tmp_path_factory):
+    @functools.cache
+    def output_of(name):
+        kernel, folder, steps = vm.kernel(name), tmp_path_factory.mktemp("kprobes"), STEPS[name]
+        probed, files = build_probed(folder / "probed", compiler=kernel.compiler), {}
+        if NAMES in steps:
+            source, flags = PROGRAMS / "kernel/driver.c", "-DBUILD=one -DSTEP=1"
+            files["/driver.ko"] = kernel.build_module(folder / "driver", source, flags)
+        script = "".join(steps).format(
+            line=LINE in steps and line_in_getppid(name),
+            events=",".join(expected_hits(name)),
+            getppid=getppid_of(name),
+            forbidden="do_debug_exception" if name == "arm64" else "do_int3",
+        )
+        return vm.boot(kernel, folder, script, programs=[probed], files=files, debug=LINE in steps)
+
+    return output_of
 
 
 def count_in(path):
     return int(re.search(r"^(\d+)\|", path.read_text(), re.MULTILINE)[1])
 
 
-def test_only_the_target_and_its_family_are_sampled(kernel, out):
-    assert hits_in(out / "calls.data", PERFSYM) == expected_hits(kernel)
-    assert hits_in(out / "calls.data", need("perf")) == expected_hits(kernel)
+@after(CALLS)
+def test_only_the_target_and_its_family_are_sampled(boot, name):
+    for tool in PERFSYM, need("perf"):
+        assert hits_in(boot(name) / "calls.data", tool) == expected_hits(name)
+    assert not (boot(name) / "left_behind").read_text()
 
 
-def test_a_hit_has_its_stack(kernel, out):
-    samples = samples_of(out / "calls.data", "--vmlinux", kernel.vmlinux)
+@after(CALLS)
+def test_a_hit_has_its_stack(boot, name):
+    samples = samples_of(boot(name) / "calls.data", "--vmlinux", vm.kernel(name).vmlinux)
     stacks = [each.symbols for each in samples if each.event.startswith("kprobe")]
     assert len(stacks) == 9
     assert all(stack[0].endswith("sys_getppid") and len(stack) > 2 for stack in stacks)
 
 
-def test_every_call_meets_its_return(out):
-    table = perfsym("latency", "--field-separator=|", "-s", "dso", "-i", out / "calls.data").stdout
-    assert sorted(count for count, _ in latency_rows(table).values()) == [9, 1117]
+@after(CALLS)
+def test_every_call_meets_its_return(boot, name):
+    flags = "--field-separator=|", "-s", "dso", "-i", boot(name) / "calls.data"
+    rows = latency_rows(perfsym("latency", *flags).stdout)
+    assert sorted(count for count, _ in rows.values()) == [9, 1117]
 
 
-def test_a_line_of_the_kernel(out):
-    assert count_in(out / "line") == 9
+@after(LINE)
+def test_a_line_of_the_kernel(boot, name):
+    assert count_in(boot(name) / "line") == 9
 
 
-def test_functions_of_one_name_are_one_event(out):
-    assert count_in(out / "namesakes") == len((out / "lists").read_text().splitlines())
+@after(NAMES)
+def test_functions_of_one_name_are_one_event(boot, name):
+    lines = (boot(name) / "lists").read_text().splitlines()
+    assert count_in(boot(name) / "namesakes") == len(lines)
 
 
-def test_the_latency_of_a_function_in_a_module(out):
-    count, longest = latency_rows((out / "latency").read_text())["driver_show"]
-    assert count == 2
+@after(NAMES)
+def test_the_latency_of_a_function_in_a_module(boot, name):
+    count, longest = latency_rows((boot(name) / "latency").read_text())["driver_show"]
+    assert count == 1
     assert longest > 50_000_000  # it spins for 60 jiffies
 
 
-def test_a_name_needs_no_addresses_in_kallsyms(out):
-    assert count_in(out / "hidden") == 9
+@after(REFUSALS)
+def test_a_name_needs_no_addresses_in_kallsyms(boot, name):
+    assert count_in(boot(name) / "hidden") == 9
 
 
-def test_refusals_give_the_reason(out):
-    typo, forbidden, module = (out / "refusals").read_text().splitlines()
+@after(REFUSALS)
+def test_refusals_give_the_reason(boot, name):
+    typo, forbidden, module = (boot(name) / "refusals").read_text().splitlines()
     assert "did you mean vfs_read?" in typo
     assert "the kernel forbids a probe there" in forbidden
     assert "no module other is loaded" in module
-
-
-def test_nothing_is_left_behind(out):
-    assert not (out / "left_behind").read_text()

@@ -222,6 +222,15 @@ def test_clones_parts_namesakes_and_ifuncs(tmp_path, check):
     assert "chosen is an IFUNC" in notes
 
 
+def test_a_function_with_too_many_copies_still_has_returns(tmp_path, check):
+    need_uprobes()
+    source = "volatile int n; static inline __attribute__((always_inline)) void f(void) { n++; }\n"
+    source += f"void (*volatile g)(void) = f; int main(void) {{ {'f(); ' * 257} g(); }}"
+    program = compile_program(tmp_path / "many", "-O1", "-g", write(tmp_path / "many.c", source))
+    assert "misses the calls that were inlined" in check({f"uretprobe:{program}:f": 1}, program)
+    assert "limit of 256" in perfsym("stat", "-e", f"uprobe:{program}:f", program, status=1).stderr
+
+
 def test_cxx_names(shop, check):
     hits = {
         "shop::Cart::put": 5,
@@ -276,6 +285,14 @@ def test_unwound_stacks_are_whole_beside_a_probed_return(probed, tmp_path):
     stacks = [sample.symbols for sample in samples_of(data)]
     assert [stack.index("main") for stack in stacks] == [1, 2, 3, 4, 5, 5, 4, 3, 2, 1]
     assert {name for stack in stacks for name in stack[: stack.index("main")]} == {"descend"}
+
+
+def test_a_listing_has_the_files_code_while_it_is_probed(probed, tmp_path):
+    own, data = write(tmp_path / "own", probed), tmp_path / "perf.data"
+    event = f"uprobe:{own}:leaf"
+    perfsym("record", "-No", data, "-e", event, own, "seven")
+    annotate = PERFSYM, "annotate", "--stdio", "-i", data
+    assert perfsym("stat", "-e", event, *annotate).stdout == run(*annotate).stdout
 
 
 def test_top_shows_a_probe(probed):

@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 from support.inputs import Inputs
 from support.library import sanitizers
+from support.probes import need_uprobes
 from support.recording import need_sampling
 from support.tools import PATIENCE, PERFSYM, compile_program, run
 
@@ -111,6 +112,7 @@ SAMPLING = [
     "stat record -j -I 100000 --summary --per-thread -p {pid} true",
     "record -e cpu-clock:u --call-graph dwarf -o out.data true",
     "top -e cpu-clock:u --stdio --intervals 1 -d 0.1 -p {pid}",
+    "stat -o out -e uretprobe:../root/opt/plain:churn,uprobe:../root/opt/plain:inlined.h:18 true",
 ]
 
 
@@ -239,6 +241,8 @@ def try_faults(request, record_property):
 
 @pytest.mark.parametrize("command", PRINTING + WRITING + ADDING + SAMPLING)
 def test_failed_allocations(inputs, shim, command, try_faults):
+    if "uprobe:" in command:
+        need_uprobes()
     if command in SAMPLING:
         need_sampling()
     right, usual_live, log = starve(inputs, shim, command)

@@ -25,8 +25,7 @@ def line_of(comment):
 def _refusal():
     if not Path("/sys/bus/event_source/devices/uprobe").exists():
         return "needs the uprobe PMU"
-    flags = "-N", "-o", "/dev/null", "-e", "uprobe:libc:getppid"
-    result = perfsym("record", *flags, "true", status=None)
+    result = perfsym("stat", "-e", "uprobe:libc:getppid", "true", status=None)
     assert result.returncode == 0 or "takes root" in result.stderr, result.stderr
     return result.stderr.strip() if result.returncode else None
 
