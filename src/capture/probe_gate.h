@@ -28,12 +28,3 @@ MUST_CHECK struct error *probe_gate_make(struct probe_set *probes,
 					 struct probe_gate *gate);
 /* Appends code that returns 0 unless the current thread's hits count. */
 void probe_gate_emit_test(struct bpf_listing *listing, const struct probe_gate *gate);
-
-MUST_CHECK static inline struct error *
-probe_gate_install(struct event_list *events, const struct number_set *threads, bool awaits_exec)
-{
-	return probe_gate_add(events,
-			      &(struct resolved_target){
-				      awaits_exec ? TARGET_COMMAND : TARGET_THREADS, *threads },
-			      true);
-}
