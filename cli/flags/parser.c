@@ -291,8 +291,8 @@ static struct error *find_letter(const struct flag_parser *parser, struct flag_u
 static struct error *pass_over(struct flag_parser *parser, struct flag_use use)
 {
 	const struct perf_flag *perfs = &use.perfs;
-	struct flag_use own = { .spelling = slice_of(perfs->row->acts_as ?: "") };
 
+	assert(perfs->row);
 	if (perfs->stance == (use.is_negated ? PERF_FLAG_ALWAYS : PERF_FLAG_NEVER))
 		return error_new(ERROR_USAGE, "perf's %.*s is not supported; %s",
 				 SLICE_ARGS(use.spelling), perfs->row->remark);
@@ -300,8 +300,11 @@ static struct error *pass_over(struct flag_parser *parser, struct flag_use use)
 	if (perfs->takes_number && use.value && *use.value && !is_digits(use.value))
 		return error_new(ERROR_USAGE, "%.*s takes a whole number, not '%s'",
 				 SLICE_ARGS(use.spelling), use.value);
-	if (!own.spelling.size)
+	if (!perfs->row->acts_as)
 		return NULL;
+
+	struct flag_use own = { .spelling = slice_of(perfs->row->acts_as) };
+
 	TRY(find_name(parser, false, &own));
 	assert(own.flag);
 	return store(parser, own);

@@ -62,7 +62,7 @@ const struct perf_flag_row refused_perf_flags[] = {
 	{ "report", "--percent-type", "use `annotate --percent-type`" },
 	{ "report", "--samples", "`script --symbols NAME` prints a function's samples" },
 	{ "report", "--show-ref-call-graph", "--event NAME shows the event that has call graphs" },
-	{ "report", "--socket-filter", "give the socket's CPUs to --cpu; -I lists them" },
+	{ "report", "--socket-filter", "give the socket's CPUs to --cpu" },
 
 	{ "annotate", "--type-stat, --insn-stat",
 	  "`report --sort type` shows how many samples have a type" },

@@ -18,11 +18,9 @@ def help_of(verb, flag):
 
 def test_only_these_verbs_take_inline():
     takers = {verb for verb in verbs() if help_of(verb, "inline")}
-    of_spans = {"lock contention", "block latency"}
-    assert (
-        takers
-        == {"script", "report", "top", "resolve", "flamegraph", "export", "annotate"} | of_spans
-    )
+    of_spans = {"lock contention", "block latency", "latency"}
+    writers = {"flamegraph", "export", "data convert"}
+    assert takers == {"script", "report", "top", "resolve", "annotate"} | writers | of_spans
 
 
 @pytest.mark.parametrize(

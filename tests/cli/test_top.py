@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 import re
 import signal
 import subprocess
@@ -56,6 +57,17 @@ def test_a_number_of_tables(demo):
         assert (
             perfsym("top", *QUICK, "-p", process.pid, "--intervals", 4).stdout.count("# top: ") == 4
         )
+
+
+def test_children_that_run_already(demo):
+    script = f"timeout {PATIENCE} {demo.path} {PATIENCE} & echo $!; wait"
+    with started("sh", "-c", script) as shell:
+        child = int(shell.stdout.readline())
+        try:
+            with started(PERFSYM, "top", *QUICK, "-p", shell.pid, "--with-children") as top:
+                assert any("[.] multiply" in line for line in top.stdout)
+        finally:
+            os.kill(child, signal.SIGTERM)
 
 
 def test_tui_needs_a_terminal(demo):
