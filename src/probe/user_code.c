@@ -72,7 +72,7 @@ static bool may_be_misread(const struct user_code *code, const struct instructio
 		opcode == 0xe8 || opcode == 0xe9 || opcode == 0xeb);
 }
 
-struct error *user_code_check(const struct user_code *code, const struct code_place *place)
+struct error *user_code_check(const struct user_code *code, struct code_place *place, bool may_move)
 {
 	const struct symbol *function = &place->function;
 	uint64_t offset = place->offset.value, start = function->offset.value;
@@ -105,11 +105,14 @@ struct error *user_code_check(const struct user_code *code, const struct code_pl
 				 "+0x%" PRIx64 " and +0x%" PRIx64,
 				 name, offset - start, walk.instruction.address - start,
 				 walk.next - start);
-	if (may_be_misread(code, &walk.instruction))
+	if (!may_be_misread(code, &walk.instruction))
+		return NULL;
+	if (!may_move || walk.next - start >= function->size)
 		return error_new(ERROR_UNSUPPORTED,
 				 "some kernels run `%s` wrongly under a probe; use %s+0x%" PRIx64,
 				 walk.instruction.text, name, walk.next - start);
-	return NULL;
+	place->offset = FILE_OFFSET(walk.next);
+	return user_code_check(code, place, false);
 }
 
 struct error *user_code_check_nop(const struct user_code *code, struct file_offset offset)

@@ -35,9 +35,12 @@ void function_survey_free(struct function_survey *survey);
 
 /* Whether the file has code at the offset. */
 bool user_code_covers(const struct user_code *code, struct file_offset offset);
-/* Fails unless an instruction that is safe to probe is known to start at the place. */
-MUST_CHECK struct error *user_code_check(const struct user_code *code,
-					 const struct code_place *place);
+/*
+ * Fails unless an instruction that is safe to probe is known to start at the place. With
+ * `may_move`, the place moves past one that is not safe.
+ */
+MUST_CHECK struct error *user_code_check(const struct user_code *code, struct code_place *place,
+					 bool may_move);
 /* Fails unless the offset has the nop of an SDT marker. */
 MUST_CHECK struct error *user_code_check_nop(const struct user_code *code,
 					     struct file_offset offset);

@@ -152,7 +152,7 @@ static struct elf_symbols fullest_symbols(const struct user_probe *user)
 }
 
 /* The tables that name samples take all that lies in code for a plain function. */
-static struct error *check_places(struct user_probe *user, const struct probe_location *location)
+static struct error *check_types(struct user_probe *user, const struct probe_location *location)
 {
 	struct elf_symbols symbols = fullest_symbols(user);
 
@@ -162,8 +162,6 @@ static struct error *check_places(struct user_probe *user, const struct probe_lo
 		if (symbol.type == STT_GNU_IFUNC || symbol.type == STT_OBJECT)
 			TRY(see_typed_symbol(user, &symbol, location));
 	}
-	vec_for_each(place, &user->places.list)
-		TRY(user_code_check(&user->code, place));
 	return NULL;
 }
 
@@ -307,11 +305,16 @@ struct error *find_user_sites(const struct probe_lookup *lookup, const struct pr
 	TRY(find_places(&user, &location));
 	if (!user.places.list.count)
 		return try_marker(&user, &location);
-	TRY(check_places(&user, &location));
+	TRY(check_types(&user, &location));
 	TRY(code_places_settle(&user.places, text, user.notifier));
+
+	bool is_by_name = location.name.typed && !location.has_offset;
+
+	vec_for_each(place, &user.places.list)
+		TRY(user_code_check(&user.code, place, is_by_name || location.line));
 	if (text->is_return)
 		return add_returns(&user, lookup->unwinds);
 	vec_for_each(place, &user.places.list)
-		TRY(add_entry(&user, place, location.name.typed && !location.has_offset));
+		TRY(add_entry(&user, place, is_by_name));
 	return NULL;
 }

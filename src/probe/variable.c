@@ -59,10 +59,12 @@ static struct error *explain_none(const struct probe_lookup *lookup,
 
 	TRY(put_nearest_symbol(&hint, objects, name));
 	if (!hint.size)
-		text_puts(&hint, lookup->pid
-					 ? "; a library's is found once it is loaded, with -p, and "
-					   "a thread-local one has no single address"
-					 : "; a program's takes a command, or one -p or -t");
+		text_puts(
+			&hint,
+			lookup->pid
+				? "; a library's is found once it is loaded, with -p, and "
+				  "a thread-local one has no single address"
+				: "; kallsyms lists them only with CONFIG_KALLSYMS_ALL, and a program's takes a command, or one -p or -t");
 	TRY(text_error(&hint));
 	return error_new(ERROR_NOT_FOUND, "%s has no variable %s%s",
 			 lookup->pid ? "the process" : "the kernel", name->typed,

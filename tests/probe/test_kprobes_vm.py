@@ -28,6 +28,7 @@ insmod /driver.ko
 perfsym stat -x'|' -o namesakes -e kprobe:m_show cat /proc/mounts /proc/modules >lists
 perfsym latency --field-separator='|' -o latency -e kprobe:driver:driver_show cat /proc/busy
 """
+VARIABLE = "perfsym stat -x'|' -o variable -ae mem:jiffies_64:w sleep 0.2\n"
 REFUSALS = """
 for event in kprobe:vfs_raed kprobe:{forbidden} kprobe:other:m_show; do
     perfsym stat -e $event true 2>>refusals || true
@@ -38,7 +39,7 @@ perfsym stat -x'|' -o hidden -e kprobe:{getppid} probed getppid
 # Each step takes seconds, so the kernels share out those that do not depend on the version.
 STEPS = {
     "6.1": (LINE, CALLS, REFUSALS),
-    "6.12": (CALLS, NAMES),
+    "6.12": (CALLS, NAMES, VARIABLE),
     "arm64": (LINE, CALLS, NAMES, REFUSALS),
 }
 
@@ -124,6 +125,11 @@ def test_the_latency_of_a_function_in_a_module(boot, name):
     count, longest = latency_rows((boot(name) / "latency").read_text())["driver_show"]
     assert count == 1
     assert longest > 50_000_000  # it spins for 60 jiffies
+
+
+@after(VARIABLE)
+def test_a_variable_of_the_kernel(boot, name):
+    assert count_in(boot(name) / "variable") > 0
 
 
 @after(REFUSALS)

@@ -231,6 +231,16 @@ def test_a_function_with_too_many_copies_still_has_returns(tmp_path, check):
     assert "limit of 256" in perfsym("stat", "-e", f"uprobe:{program}:f", program, status=1).stderr
 
 
+def test_the_c_librarys_string_functions(tmp_path):
+    need_uprobes()
+    source = "#include <string.h>\nint main(int n, char **words) { char text[9] = {0};\n"
+    source += "for (int i = 0; i < 50 * (n - 1); i++) { memset(text, 1, 8); n += !strlen(text); } }"
+    program = compile_program(tmp_path / "strings", "-fno-builtin", write(tmp_path / "s.c", source))
+    arguments = "stat", "-x|", "-ie", "uprobe:libc:memset,uprobe:libc:strlen", program
+    counts = re.findall(r"^\d+", perfsym(*arguments, "go").stderr, re.MULTILINE)
+    assert counts == ["50", "50"]
+
+
 def test_cxx_names(shop, check):
     hits = {
         "shop::Cart::put": 5,

@@ -37,7 +37,7 @@ KERNELS = {
 
 CROSS_PACKAGES = [
     *("libelf-dev", "libdw-dev", "libzstd-dev", "liblzma-dev", "zlib1g-dev", "libdeflate-dev"),
-    *("libmd-dev", "libseccomp-dev", "libbpf-dev", "libpfm4-dev"),
+    *("libmd-dev", "libseccomp-dev", "libbpf-dev", "libpfm4-dev", "libpcre2-dev"),
     *("libtraceevent-dev", "libiberty-dev", "libzydis-dev", "libncurses-dev", "libdebuginfod-dev"),
 ]
 
