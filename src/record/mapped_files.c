@@ -11,6 +11,7 @@
 #include "format/elf/elf_file.h"
 #include "format/zip.h"
 #include "object/catalog.h"
+#include "object/jit/jit_program.h"
 #include "object/names.h"
 #include "object/user/own_vdso.h"
 #include "record/live/moved_memory.h"
@@ -145,6 +146,7 @@ static struct error *hold(struct mapped_files *files, struct mapped_file *mapped
 			  const struct mmap_record *mmap, struct file *file)
 {
 	assert(!mapped->job); /* the cache keeper's thread would be reading these members */
+	mapped->is_released = false;
 	mapped->pid = mmap->pid;
 	mapped->device = makedev(mmap->major, mmap->minor);
 	mapped->last_checked = file->status.st_ctim;
@@ -196,7 +198,8 @@ static struct error *identify_file(struct mapped_files *files, struct mmap_recor
 
 	struct mapped_file *mapped = *result;
 
-	if (file.path && !mapped_file_is_held(mapped)) {
+	if (file.path && !mapped_file_is_held(mapped) &&
+	    !(mapped->is_released && mapped->is_needed)) {
 		open_error = error_first(open_error, hold(files, mapped, mmap, &file));
 		if (mapped->is_needed && mapped_file_is_held(mapped))
 			open_error = error_first(open_error, vec_push(&files->needed, mapped));
@@ -318,6 +321,11 @@ static struct error *mark_process_as_needed(struct mapped_files *files,
 	return NULL;
 }
 
+static bool has_ended(const struct mapping_process *process)
+{
+	return process->pid > 0 && kill(process->pid, 0) != 0 && errno == ESRCH;
+}
+
 /* Forgets the processes that are gone, unless a living one still runs their code. */
 static struct error *sweep(struct mapped_files *files)
 {
@@ -333,7 +341,7 @@ static struct error *sweep(struct mapped_files *files)
 	table_for_each(process, &files->processes) {
 		/* Its last records may still be in a ring buffer, so it stays for one more sweep.
 		 */
-		process->is_gone = process->pid > 0 && kill(process->pid, 0) != 0 && errno == ESRCH;
+		process->is_gone = has_ended(process);
 		living += !process->is_gone;
 		if (!table_get(&kept, (uint64_t)process->pid))
 			process_destroy(process);
@@ -351,6 +359,43 @@ struct error *mapped_files_update_needed(struct mapped_files *files)
 		TRY(mark_process_as_needed(files, *process));
 	files->newly_needed.count = 0;
 	return files->processes.count < files->swept_count + SWEEP_INTERVAL ? NULL : sweep(files);
+}
+
+static void find_mapped(struct mapped_files *files)
+{
+	const struct mapping_process *process;
+
+	vec_for_each(each, &files->list)
+		(*each)->is_mapped = false;
+	table_for_each(process, &files->processes) {
+		const struct mapping_process *user = has_ended(process) ? NULL : process;
+
+		for (size_t depth = 0; user && depth < MAX_ANCESTORS; depth++) {
+			vec_for_each(file, &user->uses)
+				(*file)->is_mapped = true;
+			user = code_parent(files, user);
+		}
+	}
+}
+
+void mapped_files_release_deleted(struct mapped_files *files,
+				  bool (*is_busy)(void *context, const struct mapped_file *file),
+				  void *context)
+{
+	struct stat status;
+
+	find_mapped(files);
+	vec_for_each(each, &files->list) {
+		struct mapped_file *mapped = *each;
+
+		if (!mapped->file.path ||
+		    (mapped->is_needed ? is_busy(context, mapped) : mapped->is_mapped) ||
+		    !file_current_status(&mapped->file, &status) || status.st_nlink)
+			continue;
+		file_close(&mapped->file);
+		mapped->file.fd = -1; /* the converter has a pointer to it */
+		mapped->is_released = true;
+	}
 }
 
 static bool shares_its_path(const struct mapped_files *files, const struct mapped_file *file)

@@ -25,6 +25,8 @@ struct mapped_file {
 	int32_t pid;	     /* of the process that led to `file` */
 	struct error *open_error; /* the first error in opening it for an executable map */
 	bool is_needed;		  /* its code is in a process that has had a sample */
+	bool is_released;	  /* it was deleted, and is no longer held */
+	bool is_mapped;		  /* by a living process, when that was last asked */
 	bool is_zip; /* a zip follows the program, so a map of the file may be of a library in that
 		      */
 
@@ -70,6 +72,14 @@ MUST_CHECK struct error *mapped_files_follow(struct mapped_files *files,
 
 /* Brings `needed` up to date. Call it after each round of records. */
 MUST_CHECK struct error *mapped_files_update_needed(struct mapped_files *files);
+
+/*
+ * Lets go of the deleted files that are done with, whose space is not free until then. `is_busy`
+ * says whether a needed file has yet to be copied. No other thread may be using a descriptor.
+ */
+void mapped_files_release_deleted(struct mapped_files *files,
+				  bool (*is_busy)(void *context, const struct mapped_file *file),
+				  void *context);
 
 /* Adds to `info` each path that had only one build-id, for readers that use only the header. */
 MUST_CHECK struct error *mapped_files_list(const struct mapped_files *files,

@@ -19,6 +19,7 @@ enum {
 	LONGEST_ALERT_STEP_MS = 20,
 	ALERT_MS = 500,
 	LONGEST_STEP_MS = 100,
+	RELEASE_MS = 2000,
 	SMALL_ROUND = 256 * KIB,
 	LONGEST_ROUND = 64 * MIB,
 };
@@ -40,7 +41,7 @@ struct recorder {
 	size_t files_done;
 	int step_ms;
 	size_t files_seen;
-	uint64_t alert_until_ms;
+	uint64_t alert_until_ms, released_ms;
 };
 
 static struct error *put(struct recorder *recorder, const struct record *record)
@@ -155,6 +156,18 @@ static void choose_next_step(struct recorder *recorder, uint64_t now_ms)
 	recorder->step_ms = MIN(MAX(2 * recorder->step_ms, FIRST_STEP_MS), longest);
 }
 
+/* A recorder that rotates its files may run for weeks. */
+static void release_deleted_files(struct recorder *recorder)
+{
+	uint64_t now_ms = clock_now_ms(CLOCK_MONOTONIC);
+
+	if (!recorder->keeper.is_eager || now_ms < recorder->released_ms + RELEASE_MS ||
+	    (recorder->converter && background_converter_is_busy(recorder->converter)))
+		return;
+	recorder->released_ms = now_ms;
+	cache_keeper_release_deleted(&recorder->keeper);
+}
+
 static struct error *advance_output(struct recorder *recorder, uint64_t horizon)
 {
 	if (recorder->converter)
@@ -177,6 +190,7 @@ static struct error *write_round(struct recorder *recorder,
 
 	TRY(read(recorder->capture, &recorder->handler));
 	TRY(cache_keeper_step(&recorder->keeper));
+	release_deleted_files(recorder);
 	TRY(write_jit_logs(recorder, read == capture_stop));
 	TRY(write_unwound(recorder, horizon, read == capture_stop));
 	TRY(advance_output(recorder, horizon));

@@ -71,6 +71,20 @@ bool record_decode_cgroup(const struct record *record, struct cgroup_record *cgr
 	return !body.overrun;
 }
 
+bool record_decode_namespaces(const struct record *record, struct namespaces_record *namespaces)
+{
+	struct cursor body = record_body(record);
+
+	namespaces->pid = (int32_t)cursor_u32(&body);
+	namespaces->tid = (int32_t)cursor_u32(&body);
+
+	uint64_t count = cursor_u64(&body);
+
+	namespaces->count = (size_t)count;
+	namespaces->links = record->data + record->size - body.left;
+	return !body.overrun && count <= body.left / (2 * sizeof(uint64_t));
+}
+
 bool record_decode_task(const struct record *record, struct task_record *task)
 {
 	struct cursor body = record_body(record);
@@ -194,4 +208,11 @@ static const char *const type_names[] = {
 const char *record_type_name(uint32_t type)
 {
 	return NAME_IN(type_names, type, "UNKNOWN");
+}
+
+const char *namespace_kind_name(size_t index)
+{
+	static const char *const names[] = { "net", "uts", "ipc", "pid", "user", "mnt", "cgroup" };
+
+	return NAME_IN(names, index, "UNKNOWN");
 }

@@ -242,6 +242,12 @@ struct cgroup_record {
 	const char *path;
 };
 
+struct namespaces_record {
+	int32_t pid, tid;
+	const void *links; /* a device and an inode for each; see load_u64() */
+	size_t count;
+};
+
 struct task_record { /* FORK and EXIT */
 	int32_t pid, parent_pid, tid, parent_tid;
 	uint64_t time;
@@ -278,6 +284,7 @@ struct deferred_record {
 bool record_decode_mmap(const struct record *record, struct mmap_record *mmap);
 bool record_decode_comm(const struct record *record, struct comm_record *comm);
 bool record_decode_cgroup(const struct record *record, struct cgroup_record *cgroup);
+bool record_decode_namespaces(const struct record *record, struct namespaces_record *namespaces);
 bool record_decode_task(const struct record *record, struct task_record *task);
 bool record_decode_lost(const struct record *record, struct lost_record *lost);
 bool record_decode_switch(const struct record *record, struct switch_record *change);
@@ -287,3 +294,5 @@ bool record_decode_deferred(const struct record *record, struct deferred_record 
 
 /* Returns a name such as "MMAP2" or "SAMPLE", or else "UNKNOWN". */
 const char *record_type_name(uint32_t type);
+/* Returns the name in /proc/PID/ns of the namespace at an index of a record, or else "UNKNOWN". */
+const char *namespace_kind_name(size_t index);

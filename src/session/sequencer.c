@@ -95,7 +95,7 @@ static struct error *take_side_band(struct sequencer *sequencer, const struct re
 		preloader_stop(&sequencer->preloader);
 	}
 	TRY(machine_apply(sequencer->machine, record));
-	if (record->type == RECORD_CGROUP)
+	if (record->type == RECORD_CGROUP || record->type == RECORD_NAMESPACES)
 		TRY(cgroups_add(&sequencer->cgroups, record, sequencer->pipeline.sequence));
 	count_losses(sequencer, record);
 	sequencer->latest_time = MAX(sequencer->latest_time, record->time);

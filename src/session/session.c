@@ -185,6 +185,12 @@ const char *session_cgroup_of(const struct session *session, const struct resolv
 	return cgroups_path_of(&session->sequencer.cgroups, sample);
 }
 
+const char *session_cgroup_namespace_of(const struct session *session,
+					const struct resolved_sample *sample)
+{
+	return cgroups_namespace_of(&session->sequencer.cgroups, sample);
+}
+
 struct error *session_frame_in(struct session *session, struct object *object, struct place place,
 			       const struct frame **frame)
 {

@@ -69,6 +69,9 @@ MUST_CHECK struct error *session_resolve_end(struct session *session, const stru
 					     const struct resolved_sample **end);
 /* Returns the path of a sample's cgroup, which lives as long as the session, or NULL. */
 const char *session_cgroup_of(const struct session *session, const struct resolved_sample *sample);
+/* See cgroups_namespace_of(). Safe from any thread. */
+const char *session_cgroup_namespace_of(const struct session *session,
+					const struct resolved_sample *sample);
 /* Finds the frame of a place in a dso. Safe from any thread. */
 MUST_CHECK struct error *session_frame_in(struct session *session, struct object *object,
 					  struct place place, const struct frame **frame);

@@ -1,5 +1,6 @@
 """Recordings in pieces: pauses, rotation, size limits and the flight recorder."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -181,6 +182,25 @@ def test_each_file_reads_by_itself(built, tmp_path, flags):
     assert re.findall(r"wrote .* to (.*)", recorder.said) == [str(file) for file in files]
     if "dwarf" in flags:
         assert all("main" in s.symbols for s in samples_of(files[2]) if "first" in s.symbols)
+
+
+def test_a_deleted_program_is_kept_and_then_let_go(built, tmp_path):
+    def held():
+        with contextlib.suppress(FileNotFoundError):
+            links = list(map(os.readlink, Path(f"/proc/{recorder.process.pid}/fd").iterdir()))
+            return ["held" for link in links if "doomed" in link] or "none"
+
+    program = shutil.copy(built, tmp_path / "doomed")
+    with (
+        running_puppet(program) as puppet,
+        recording(*FAULTS, "--overwrite", "-p", puppet.pid) as recorder,
+    ):
+        assert wait_until(held) == ["held"]
+        os.unlink(program)
+        puppet.do("first 2")
+        wait_until(lambda: held() == "none")
+        puppet.do("second 3")
+    assert faults("perf.data") == {"first": 2, "second": 3}
 
 
 def test_the_kernel_has_its_names_in_every_file(puppet):

@@ -140,6 +140,21 @@ def test_namespaces_are_those_of_proc(puppet):
     for kind in "net", "uts", "ipc", "pid", "user", "mnt", "cgroup":
         inode = os.stat(f"/proc/self/ns/{kind}").st_ino
         assert len(re.findall(rf"{kind}: \d+/{inode:#x}", text)) == 2
+    links = re.compile(r"nr_namespaces.*?]", re.DOTALL)
+    assert links.findall(perfsym("script", "--show-namespace-events").stdout) == links.findall(text)
+
+
+@needs_root
+def test_a_sample_has_the_cgroup_namespace_of_its_time(built):
+    inner = f"stat -Lc %d/%i /proc/self/ns/cgroup >inner; echo second 4 | {built}"
+    script = f"echo first 3 | {built}; exec {need('unshare')} --cgroup sh -c '{inner}'"
+    perfsym("record", "-N", *FAULTS, "--namespaces", "sh", "-c", script)
+    outer = os.stat("/proc/self/ns/cgroup")
+    device, inode = map(int, Path("inner").read_text().split("/"))
+    assert {
+        ("3", f"{outer.st_dev}/{outer.st_ino:#x}", "[.] first"),
+        ("4", f"{device}/{inode:#x}", "[.] second"),
+    } <= set(table("perf.data", "sample,cgroup_id,sym"))
 
 
 def test_no_build_ids_are_listed_or_kept_but_names_are_still_verified(built):

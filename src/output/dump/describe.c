@@ -106,6 +106,24 @@ static bool describe_text_poke(struct text *text, const struct record *record)
 	return true;
 }
 
+static bool describe_namespaces(struct text *text, const struct record *record)
+{
+	struct namespaces_record all;
+
+	if (!record_decode_namespaces(record, &all))
+		return false;
+	text_printf(text, " %d/%d - nr_namespaces: %zu\n\t\t[", all.pid, all.tid, all.count);
+	for (size_t i = 0; i < all.count; i++)
+		text_printf(text, "%s%zu/%s: %" PRIu64 "/%#" PRIx64,
+			    !i	    ? ""
+			    : i % 4 ? ", "
+				    : ", \n\t\t ",
+			    i, namespace_kind_name(i), load_u64(all.links, 2 * i),
+			    load_u64(all.links, 2 * i + 1));
+	text_put_char(text, ']');
+	return true;
+}
+
 /*
  * These record types have no decoder elsewhere, so a template gives their text and their layout.
  * %2, %4 and %8 read a number of that many bytes and print it in decimal, %x prints 8 bytes in hex,
@@ -117,7 +135,6 @@ static const char *const templates[] = {
 	[RECORD_READ] = " %4/%4",
 	[RECORD_AUX] = " offset: %x size: %x flags: %x",
 	[RECORD_ITRACE_START] = " pid: %4 tid: %4",
-	[RECORD_NAMESPACES] = " %4/%4 - nr_namespaces: %8",
 	[RECORD_BPF_EVENT] = " type %2, flags %2, id %4",
 	[RECORD_CGROUP] = " cgroup: %8 %s",
 	[RECORD_AUX_OUTPUT_HW_ID] = " hw_id: %x",
@@ -163,6 +180,8 @@ static bool describe_body(struct text *text, const struct record *record)
 	case RECORD_SWITCH:
 	case RECORD_SWITCH_CPU_WIDE:
 		return describe_switch(text, record);
+	case RECORD_NAMESPACES:
+		return describe_namespaces(text, record);
 	case RECORD_KSYMBOL:
 		return describe_ksymbol(text, record);
 	case RECORD_TEXT_POKE:

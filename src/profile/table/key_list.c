@@ -9,7 +9,7 @@
  * row of the table overrides its name here.
  */
 static const char perf_keys[] =
-	"abort addr cgroup_id code_page_size data_page_size dso_size in_tx ins_lat phys_daddr"
+	"abort addr code_page_size data_page_size dso_size in_tx ins_lat phys_daddr"
 	" simd socket symbol_iaddr transaction";
 
 struct error *key_list_add(struct key_list *list, const struct sort_key *key)

@@ -54,6 +54,12 @@ static struct key_value comm_without_digits_value(const struct key_query *query)
 	return scratch_value(query, 0);
 }
 
+static struct error *read_cgroup_namespace(const struct key_query *query, struct key_value *value)
+{
+	value->text = session_cgroup_namespace_of(query->session, query->sample) ?: "unknown";
+	return NULL;
+}
+
 static struct error *read_cgroup(const struct key_query *query, struct key_value *value)
 {
 	value->text = session_cgroup_of(query->session, query->sample) ?: "unknown";
@@ -445,6 +451,7 @@ const struct sort_key sort_keys[] = {
 	  .is_comparable = true },
 	{ "cgroup", "Cgroup", KEY_OF_SAMPLE, KEY_NEEDS_CGROUPS, .read = read_cgroup,
 	  .is_comparable = true },
+	{ "cgroup_id", "cgroup id (dev/inode)", KEY_OF_SAMPLE, .read = read_cgroup_namespace },
 	{ "relation", "Relation", KEY_OF_ROW, KEY_NEEDS_CALLERS, .value = relation_value,
 	  .yields_to_fields = true },
 	{ "share", "Share", KEY_METRIC, .width = 8, .count = self_period, .format = METRIC_SHARE,

@@ -149,7 +149,7 @@ static struct error *check_key(const struct table_plan *plan, const struct sort_
 	if (key->needs & KEY_NEEDS_CGROUPS && !plan->traits.has_cgroups)
 		return error_new(ERROR_USAGE,
 				 "the key cgroup needs cgroups, and none were recorded; "
-				 "use perf record --all-cgroups");
+				 "record with --all-cgroups");
 	if ((key->measure ||
 	     key->needs & (KEY_NEEDS_EXTREMES | KEY_NEEDS_BUCKETS | KEY_NEEDS_TYPES)) &&
 	    plan->profile.by_branch)

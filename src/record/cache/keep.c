@@ -50,6 +50,18 @@ struct error *cache_keeper_step(struct cache_keeper *keeper)
 	return NULL;
 }
 
+static bool is_being_copied(void *context, const struct mapped_file *file)
+{
+	const struct cache_keeper *keeper = context;
+
+	return file->job && !pool_is_done(keeper->pool, &file->job->task);
+}
+
+void cache_keeper_release_deleted(struct cache_keeper *keeper)
+{
+	mapped_files_release_deleted(keeper->files, is_being_copied, keeper);
+}
+
 /*
  * Whether a file that could not be opened deserves a warning. A JIT compiler's memory is not a
  * program, and the cache may have the build already.
@@ -65,7 +77,7 @@ static bool is_lost(const struct cache_keeper *keeper, const struct mapped_file 
 
 static struct error *finish_program(struct cache_keeper *keeper, struct mapped_file *program)
 {
-	if (!mapped_file_is_held(program))
+	if (!program->job && !mapped_file_is_held(program))
 		return program->open_error && is_lost(keeper, program) ? TAKE(program->open_error)
 								       : NULL;
 	if (!program->job)

@@ -25,6 +25,8 @@ struct cache_keeper {
 
 /* Starts copying the programs that cannot wait. Call it after each round of records. */
 MUST_CHECK struct error *cache_keeper_step(struct cache_keeper *keeper);
+/* Calls mapped_files_release_deleted(). The keeper must be eager, and have just had a step. */
+void cache_keeper_release_deleted(struct cache_keeper *keeper);
 /* Keeps the vdso and the files of each sampled process, and warns of any failures. */
 MUST_CHECK struct error *cache_keeper_finish(struct cache_keeper *keeper);
 /* Stops the copying thread. Call it before mapped_files_free(). */

@@ -83,17 +83,13 @@ static struct error *put_maps(struct thread_snapshot *snapshot, int32_t pid, int
 
 static void put_namespaces(const struct synthesizer *to, int32_t pid, int32_t tid)
 {
-	static const char *const kinds[NR_NAMESPACES] = {
-		[NET_NS_INDEX] = "net",	      [UTS_NS_INDEX] = "uts",	[IPC_NS_INDEX] = "ipc",
-		[PID_NS_INDEX] = "pid",	      [USER_NS_INDEX] = "user", [MNT_NS_INDEX] = "mnt",
-		[CGROUP_NS_INDEX] = "cgroup",
-	};
 	struct perf_ns_link_info links[NR_NAMESPACES] = { 0 };
 	struct stat status;
 	char path[64];
 
 	for (size_t i = 0; i < NR_NAMESPACES; i++) {
-		snprintf(path, sizeof(path), "/proc/%d/task/%d/ns/%s", pid, tid, kinds[i]);
+		snprintf(path, sizeof(path), "/proc/%d/task/%d/ns/%s", pid, tid,
+			 namespace_kind_name(i));
 		if (stat(path, &status) == 0)
 			links[i] = (struct perf_ns_link_info){ status.st_dev, status.st_ino };
 	}

@@ -199,6 +199,7 @@ static struct error *place(struct pruning *pruning, const struct record *record,
 	struct mmap_record mmap;
 	struct comm_record comm;
 	struct task_record task;
+	struct namespaces_record namespaces;
 	struct cgroup_record cgroup;
 	struct ksymbol_record ksymbol;
 	struct text_poke_record poke;
@@ -214,10 +215,8 @@ static struct error *place(struct pruning *pruning, const struct record *record,
 		return place_fork(pruning, &task, entry);
 	if (type == RECORD_EXIT && record_decode_task(record, &task))
 		return place_thread_record(pruning, task.tid, record, entry);
-	if (type == RECORD_NAMESPACES)
-		return place_thread_record(pruning,
-					   (int32_t)load_u32(record->data + RECORD_HEADER_SIZE, 1),
-					   record, entry);
+	if (type == RECORD_NAMESPACES && record_decode_namespaces(record, &namespaces))
+		return place_thread_record(pruning, namespaces.tid, record, entry);
 	if (type == RECORD_CGROUP && record_decode_cgroup(record, &cgroup))
 		return drop_repeat(pruning, hash_add(hash_add(0, type), cgroup.id), entry);
 	if (type == RECORD_KSYMBOL && record_decode_ksymbol(record, &ksymbol))
