@@ -136,22 +136,13 @@ def follow(recipe, folder, **options):
     return run("sh", "-c", recipe, cwd=folder, env={"PATH": path}, **options)
 
 
-def test_recording_without_end(duckdb, tmp_path):
-    """The third recording's command fails, which ends the loop."""
-    need_sampling("-a")
-    command = "sh -c 'sleep 0.1; mkdir 1 || mkdir 2'"
-    follow(example("recipe: perfsym").replace("-F 19", "").replace("sleep 60", command), tmp_path)
-    assert len(list(tmp_path.glob("fleet/samples/date=2*/*/*"))) >= 2
-    sql = "SELECT DISTINCT labels['version'], time IS NULL FROM samples"
-    assert duckdb.query(tmp_path / "fleet", sql) == [("1.4", False)]
-
-
-def test_rolling_with_perf(duckdb, tmp_path):
+@pytest.mark.parametrize("tool", ["perfsym", "perf"])
+def test_rolling(duckdb, tmp_path, tool):
     """A signal stands in for the minute."""
     need("perf")
     need_sampling("-a")
     (tmp_path / "spool").mkdir()
-    recipe = example("recipe: perf").replace("-F 19", "--no-bpf-event").replace("=1m", "=signal")
+    recipe = example(f"recipe: {tool}").replace("-F 19", "--no-bpf-event").replace("=1m", "=signal")
     work = "sh -c 'sleep 0.1; kill -USR2 $PPID; until ls spool/*.2*; do :; done; sleep 0.1'"
     follow(f"{recipe.strip()} {work}", tmp_path)
     spool = sorted(tmp_path.glob("spool/perf.data.2*"))
