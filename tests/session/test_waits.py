@@ -205,6 +205,18 @@ def test_a_span_with_lost_records_is_dropped_and_counted(tmp_path, pipe):
     assert b"dropped 1 span during which records were lost" in result.stderr
 
 
+def test_a_wait_ends_where_a_pause_begins(tmp_path):
+    """The thread may have run meanwhile. This also pins the marks, which recordings store."""
+    traced = Traced("sched_switch").threads(a=10)
+    traced.switch_at(0, 10, "S", 0)
+    traced.pause_mark(True, time=at(4))
+    traced.pause_mark(False, time=at(50))
+    traced.switch_at(53, 0, "R", 10)
+    flags = "--event", "offcpu-time", "-F", "period", "-i", traced.save(tmp_path / "perf.data")
+    result = perfsym("script", *flags)
+    assert (result.stdout.split(), result.stderr) == (["4000000", "3000000"], "")
+
+
 def test_a_wait_without_a_switch_in_is_not_stretched(tmp_path):
     traced = Traced("sched_switch").threads(a=10)
     traced.switch_at(0, 10, "S", 0)

@@ -254,6 +254,9 @@ class Recording:
     def lost_samples(self, count, **sample_id):
         self.record(13, self.words(count), **sample_id)
 
+    def pause_mark(self, begins, **sample_id):
+        self.record(13, self.words(0), 1 << 13 if begins else 1 << 14, **sample_id)
+
     def switch(self, pid, tid=None, *, out=False, preempted=False, other=None, **sample_id):
         """With `other`, the (pid, tid) that runs next or ran before, it is CPU-wide."""
         body = self.pack("ii", *other) if other else b""
