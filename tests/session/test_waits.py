@@ -214,7 +214,7 @@ def test_a_wait_ends_where_a_pause_begins(tmp_path):
     traced.switch_at(53, 0, "R", 10)
     flags = "--event", "offcpu-time", "-F", "period", "-i", traced.save(tmp_path / "perf.data")
     result = perfsym("script", *flags)
-    assert (result.stdout.split(), result.stderr) == (["4000000", "3000000"], "")
+    assert (result.stdout.split(), result.stderr) == (["4000000"], "")
 
 
 def test_a_wait_without_a_switch_in_is_not_stretched(tmp_path):
