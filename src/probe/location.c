@@ -93,8 +93,8 @@ static struct error *see_symbol(void *context, const struct symbol *symbol)
 
 	TRY(name_pattern_fit(&search->location->name, symbol->name, &fit));
 	places->is_imported |= fit && symbol->is_plt;
-	places->is_split |= fit == FIT_PART && strstr(symbol->name, ".part");
-	if (fit != FIT_WHOLE || symbol->is_plt)
+	places->is_split |= fit == NAME_IS_PART && strstr(symbol->name, ".part");
+	if (fit != NAME_IS_WHOLE || symbol->is_plt)
 		return NULL;
 	TRY(object_symbol_at(search->loaded->object, (struct place){ symbol->offset }, &code));
 	if (!code.size)
@@ -132,26 +132,27 @@ static struct error *is_inlined_name(const struct inlined_query *query, const ch
 
 	TRY(name_pattern_fit(container_of(query, const struct inlined_name, query)->pattern, name,
 			     &fit));
-	*answer = fit == FIT_WHOLE;
+	*answer = fit == NAME_IS_WHOLE;
 	return NULL;
 }
 
 static struct error *search_dwarf(struct debug_info *info, struct pool *pool,
-				  const struct probe_location *location, struct found_code *found)
+				  const struct probe_location *location, struct dwarf_hits *found)
 {
 	struct inlined_name name = { { location->name.stem, is_inlined_name }, &location->name };
 
 	if (!location->line)
 		return debug_info_find_inlined(info, pool, &name.query, found);
 	TRY(debug_info_find_line(info, pool, location->file, location->line, found));
-	if (!found->other_file)
+	if (!found->files.other)
 		return NULL;
 
-	bool is_in_order = strcmp(found->file, found->other_file) < 0;
+	bool is_in_order = strcmp(found->files.first, found->files.other) < 0;
 
 	return error_new(ERROR_USAGE, "%.*s could be %s or %s; give more of its path",
-			 SLICE_ARGS(location->file), is_in_order ? found->file : found->other_file,
-			 is_in_order ? found->other_file : found->file);
+			 SLICE_ARGS(location->file),
+			 is_in_order ? found->files.first : found->files.other,
+			 is_in_order ? found->files.other : found->files.first);
 }
 
 struct error *code_places_add_dwarf(struct code_places *places, const struct loaded_object *loaded,
@@ -159,7 +160,7 @@ struct error *code_places_add_dwarf(struct code_places *places, const struct loa
 {
 	struct object *object = loaded->object;
 	enum object_kind kind = object->identity.kind;
-	AUTO(found_code_free) struct found_code found = { 0 };
+	AUTO(dwarf_hits_free) struct dwarf_hits found = { 0 };
 	struct segment segment = { 0 };
 	struct debug_info *info;
 
@@ -177,7 +178,7 @@ struct error *code_places_add_dwarf(struct code_places *places, const struct loa
 	if (found.has_more)
 		return too_many_places();
 	places->is_uncertain |= found.is_uncertain;
-	places->has_file |= found.file != NULL;
+	places->has_file |= found.files.first != NULL;
 	places->next_line = places->next_line ?: found.next_line;
 	vec_for_each(address, &found.addresses) {
 		struct code_place place = { loaded, .is_inlined = !location->line };

@@ -33,7 +33,7 @@ struct code_places {
 	bool has_left_out_copies;
 	bool is_imported;  /* the name has a PLT stub */
 	bool is_split;	   /* the function has a NAME.part, so its head was inlined */
-	bool is_uncertain; /* as in struct found_code */
+	bool is_uncertain; /* as in struct dwarf_hits */
 	bool has_dwarf, has_file;
 	uint32_t next_line;
 };

@@ -78,14 +78,14 @@ struct error *name_pattern_make(struct slice typed, struct arena *arena,
 /* Takes a version and the compiler's suffixes off a symbol. */
 static enum name_fit strip_suffixes(struct slice *name)
 {
-	enum name_fit fit = FIT_WHOLE;
+	enum name_fit fit = NAME_IS_WHOLE;
 
 	*name = slice_cut(&(struct slice){ name->data, name->size }, '@');
 	for (const char *dot; name->size && (dot = memrchr(name->data, '.', name->size));) {
 		struct slice suffix = slice_between(dot + 1, slice_end(*name));
 
 		if (slice_is_among(suffix, PART_SUFFIXES))
-			fit = FIT_PART;
+			fit = NAME_IS_PART;
 		else if (!slice_is_among(suffix, CLONE_SUFFIXES) &&
 			 slice_trim(suffix, DECIMALS, "").size)
 			break;
@@ -130,7 +130,7 @@ struct error *name_pattern_fit(const struct name_pattern *pattern, const char *n
 {
 	struct slice bare = slice_of(name);
 
-	*fit = is_spelled(pattern->typed, name) ? FIT_WHOLE : FIT_NONE;
+	*fit = is_spelled(pattern->typed, name) ? NAME_IS_WHOLE : NAME_DIFFERS;
 	if (*fit || !strstr(name, pattern->stem))
 		return NULL;
 
@@ -139,6 +139,6 @@ struct error *name_pattern_fit(const struct name_pattern *pattern, const char *n
 
 	if (!fits)
 		TRY(fits_demangled(pattern, bare, &fits));
-	*fit = fits ? kind : FIT_NONE;
+	*fit = fits ? kind : NAME_DIFFERS;
 	return NULL;
 }

@@ -9,9 +9,9 @@
 #include "base/text.h"
 
 enum name_fit {
-	FIT_NONE,
-	FIT_PART,  /* a piece that is entered from the function itself: NAME.cold, NAME.part.0 */
-	FIT_WHOLE, /* itself, a version of it, or a clone that is called in its place */
+	NAME_DIFFERS,
+	NAME_IS_PART, /* a piece that is entered from the function itself: NAME.cold, NAME.part.0 */
+	NAME_IS_WHOLE, /* itself, a version of it, or a clone that is called in its place */
 };
 
 struct name_pattern {

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "base/limits.h"
+#include "disasm/encoding.h"
 
 enum {
-	ARM64_INSTRUCTION_SIZE = 4,
 	LONGEST_STACK_CHECK = 32, /* bytes at the start of a Go function */
 };
 

@@ -38,9 +38,6 @@ static struct error *check_file(const struct file *file, const struct elf_file *
 {
 	char magic[SELFMAG];
 
-	if (!elf)
-		return error_new(ERROR_BAD_INPUT, "%s is not a program or library with code",
-				 file->path);
 	if (!is_same_file(&file->status, &elf->status) ||
 	    !is_same_version(&file->status, &elf->status))
 		return error_new(ERROR_BAD_INPUT, "%s has no code, or changed while it was read",
@@ -69,7 +66,10 @@ static struct error *open_program(const struct probe_lookup *lookup, struct user
 		return error_new(ERROR_USAGE, "%s is a module, and takes kprobe:MODULE:FUNCTION",
 				 found.path);
 	TRY(file_object_sources(code->object, NEED_SYMBOLS, &user->roles));
-	code->elf = user->roles->code ? user->roles->code->elf : NULL;
+	if (!user->roles->code)
+		return error_new(ERROR_BAD_INPUT, "%s is not a program or library with code",
+				 found.path);
+	code->elf = user->roles->code->elf;
 	TRY(check_file(code->file, code->elf));
 
 	struct error *error = disassembler_create(&(struct disasm_options){ code->elf->arch },
@@ -123,7 +123,7 @@ static struct error *follow_ifunc(struct user_probe *user, struct code_place *re
 static struct error *see_typed_symbol(struct user_probe *user, const struct elf_symbol *symbol,
 				      const struct probe_location *location)
 {
-	enum name_fit fit = FIT_NONE;
+	enum name_fit fit = NAME_DIFFERS;
 	struct segment segment;
 
 	TRY(object_segment_of(user->code.object, LINK_ADDR(symbol->value), &segment));
@@ -145,8 +145,8 @@ static struct error *see_typed_symbol(struct user_probe *user, const struct elf_
 
 static struct elf_symbols fullest_symbols(const struct user_probe *user)
 {
-	const struct user_source *named = user->roles->symbols ?: user->roles->code;
-	struct elf_symbols full = elf_file_symbols(named->elf, SHT_SYMTAB);
+	const struct user_source *named = user->roles->symbols;
+	struct elf_symbols full = elf_file_symbols(named ? named->elf : user->code.elf, SHT_SYMTAB);
 
 	return full.count ? full : elf_file_symbols(user->code.elf, SHT_DYNSYM);
 }

@@ -16,7 +16,7 @@ static struct error *see_variable(void *context, const struct symbol *symbol)
 	enum name_fit fit;
 
 	TRY(name_pattern_fit(search->name, symbol->name, &fit));
-	if (fit != FIT_WHOLE || symbol->is_plt)
+	if (fit != NAME_IS_WHOLE || symbol->is_plt)
 		return NULL;
 	if (search->found.name && search->found.offset.value != symbol->offset.value)
 		return error_new(ERROR_USAGE,

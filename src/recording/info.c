@@ -73,6 +73,13 @@ size_t event_group_size(const struct recording_info *info, const struct event *e
 	return end - event->index;
 }
 
+static bool is_probe(const struct event *event)
+{
+	struct probe_text probe;
+
+	return probe_text_scan(slice_of(event->name), &probe) && probe.kind != PROBE_MEMORY;
+}
+
 /*
  * A page fault, a tracepoint, a probe and a breakpoint on code are at their own instruction. Only
  * hardware can be precise, though the kernel takes a request for that from any event.
@@ -89,8 +96,7 @@ static bool event_skids(const struct event *event)
 	case PERF_TYPE_TRACEPOINT:
 		return false;
 	default:
-		return !attr->precise_ip &&
-		       !probe_text_scan(slice_of(event->name), &(struct probe_text){ 0 });
+		return !attr->precise_ip && !is_probe(event);
 	}
 }
 
@@ -158,8 +164,10 @@ struct error *recording_derive_event(struct recording_info *info, const char *na
 struct error *recording_name_event(struct recording_info *info, struct event *event,
 				   const char *name)
 {
-	if (!streq(event->name, name))
+	if (!streq(event->name, name)) {
 		event->name = TRY_ALLOC(arena_strdup_safe(&info->arena, name));
+		event->skids &= !is_probe(event);
+	}
 	event->is_named = true;
 	return NULL;
 }

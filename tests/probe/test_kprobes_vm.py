@@ -58,9 +58,9 @@ def expected_hits(name):
 
 
 def line_in_getppid(name):
-    """The call of task_tgid_vnr(), which is four lines below the opening brace."""
-    answer = perfsym("resolve", "-e", vm.kernel(name).vmlinux, getppid_of(name)).stdout
-    return int(re.search(r"kernel/sys\.c:(\d+)", answer)[1]) + 4
+    """A line of its body, which has no loop and no branch."""
+    answer = perfsym("resolve", "-e", vm.kernel(name).vmlinux, f"{getppid_of(name)}+0x20").stdout
+    return int(re.search(r"kernel/sys\.c:(\d+)", answer)[1])
 
 
 @pytest.fixture(scope="module")

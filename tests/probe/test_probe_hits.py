@@ -173,6 +173,14 @@ def test_each_copy_of_a_function_and_of_a_line(tmp_path, check, compiler, flags)
     check({f"uprobe:{program}:{place}": n for place, n in hits.items()}, "-i", program, "inlined")
 
 
+def test_a_path_from_the_builds_folder_beats_a_longer_one(tmp_path, check):
+    need_uprobes()
+    write(tmp_path / "lib/a.c", "void f(void); int main(void) { f(); f(); }")
+    write(tmp_path / "arch/lib/a.c", "void f(void) {}")
+    run(need("gcc"), "-g", "lib/a.c", "arch/lib/a.c", cwd=tmp_path)
+    check({"uprobe:a.out:lib/a.c:1": 1, "uprobe:a.out:arch/lib/a.c:1": 2}, "./a.out", cwd=tmp_path)
+
+
 def test_offsets_and_addresses(tmp_path, check):
     need_uprobes()
     program = build_probed(tmp_path / "probed", "-no-pie")
@@ -264,7 +272,7 @@ def test_go_counts_a_call_once_though_its_stack_grows(tmp_path, check):
     need_uprobes()
     source = """package main
 //go:noinline
-func down(n int) int { var pad [64]int; if n == 0 { return 0 }; pad[n%64] = down(n-1); return pad[1] }
+func down(n int) int { var a [64]int; if n == 0 { return 0 }; a[n%64] = down(n-1); return a[1] }
 func main() { down(999) }
 """
     program = tmp_path / "down"
@@ -303,6 +311,8 @@ def test_a_listing_has_the_files_code_while_it_is_probed(probed, tmp_path):
     perfsym("record", "-No", data, "-e", event, own, "seven")
     annotate = PERFSYM, "annotate", "--stdio", "-i", data
     assert perfsym("stat", "-e", event, *annotate).stdout == run(*annotate).stdout
+    # A probe's sample is at its own instruction, which here reads `total`.
+    assert "long" in perfsym("report", "--stdio", "-s", "type", "-i", data).stdout
 
 
 def test_top_shows_a_probe(probed):

@@ -66,6 +66,11 @@ def folder(tmp_path_factory):
         ("uprobe:no-such-thing:f", "no command or library no-such-thing"),
         ("uprobe:./text:f", "not an ELF file"),
         ("uprobe:./p:laef", "did you mean leaf?"),
+        ("uprobe:./p:a/b.(*T).F/period=2,name=f/u,cs", "has no function a/b.(*T).F\n"),
+        (
+            "uprobe:./p:<A<B, C> as D>::f::{{closure}}:u,cs",
+            "function <A<B, C> as D>::f::{{closure}}\n",
+        ),
         ("uprobe:./p:usleep", "only calls usleep; probe the library"),
         ("uprobe:./p:total", "has no function total"),
         ("uprobe:./p:leaf+1", "within an instruction; the nearest start at +0x0 and +0x"),

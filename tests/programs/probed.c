@@ -141,7 +141,7 @@ static void wander(void)
 static void write_variables(char *self)
 {
 	for (int i = 0; i < 5; i++)
-		watched = neighbour = table[16] = (char)i;
+		table[16] = (char)(watched = neighbour = i);
 
 	pid_t child = fork();
 

@@ -12,11 +12,12 @@ struct code_search {
 	const char *file;
 	uint32_t line;
 
-	pthread_mutex_t lock; /* guards `found` */
-	struct found_code *found;
+	pthread_mutex_t lock; /* guards the rest */
+	struct dwarf_hits *found;
+	struct file_pair from_build_folder; /* the files whose path from there is the wanted one */
 };
 
-void found_code_free(struct found_code *found)
+void dwarf_hits_free(struct dwarf_hits *found)
 {
 	vec_free(&found->addresses);
 	arena_free(&found->arena);
@@ -154,7 +155,7 @@ static struct error *search_scopes(void *context, size_t index)
 }
 
 struct error *debug_info_find_inlined(struct debug_info *info, struct pool *pool,
-				      const struct inlined_query *query, struct found_code *found)
+				      const struct inlined_query *query, struct dwarf_hits *found)
 {
 	struct code_search search = { info, query, .found = found };
 
@@ -181,16 +182,14 @@ static void put_plain_path(struct text *text, struct slice path)
 }
 
 /* Units may have been built in different folders, of which some are only given in part. */
-static struct error *note_file(struct code_search *search, const char *path)
+static struct error *note_file(struct code_search *search, struct file_pair *files,
+			       const char *path)
 {
-	struct found_code *found = search->found;
-
 	LOCK(&search->lock);
-	if (!found->file)
-		found->file = TRY_ALLOC(arena_strdup(&found->arena, path));
-	else if (!found->other_file && !ends_with(found->file, path) &&
-		 !ends_with(path, found->file))
-		found->other_file = TRY_ALLOC(arena_strdup(&found->arena, path));
+	if (!files->first)
+		files->first = TRY_ALLOC(arena_strdup(&search->found->arena, path));
+	else if (!files->other && !ends_with(files->first, path) && !ends_with(path, files->first))
+		files->other = TRY_ALLOC(arena_strdup(&search->found->arena, path));
 	return NULL;
 }
 
@@ -204,9 +203,12 @@ static struct error *mark_files(struct code_search *search, const struct dwarf_u
 {
 	AUTO(line_table_free) struct line_table table = { 0 };
 	AUTO(text_free) struct text plain = { 0 };
+	AUTO(text_free) struct text folder = { 0 };
 	struct line_header header;
 
 	TRY(line_header_read(unit, &header, &table));
+	put_plain_path(&folder, slice_of(table.unit_directory ?: ""));
+	TRY(text_error(&folder));
 	TRY(vec_resize(&marks->is_wanted, table.files.count));
 	for (size_t i = 0; i < table.files.count; i++) {
 		const char *path = table.files.items[i].name;
@@ -220,7 +222,10 @@ static struct error *mark_files(struct code_search *search, const struct dwarf_u
 		if (!ends_with(text_string(&plain), search->file))
 			continue;
 		marks->has_any = marks->is_wanted.items[i] = true;
-		TRY(note_file(search, text_string(&plain)));
+		TRY(note_file(search, &search->found->files, text_string(&plain)));
+		if (plain.size == folder.size + strlen(search->file) &&
+		    starts_with(text_string(&plain), text_string(&folder)))
+			TRY(note_file(search, &search->from_build_folder, text_string(&plain)));
 	}
 	return NULL;
 }
@@ -355,7 +360,7 @@ static struct error *search_lines(void *context, size_t index)
 }
 
 struct error *debug_info_find_line(struct debug_info *info, struct pool *pool, struct slice file,
-				   uint32_t line, struct found_code *found)
+				   uint32_t line, struct dwarf_hits *found)
 {
 	AUTO(text_free) struct text plain = { 0 };
 
@@ -366,5 +371,15 @@ struct error *debug_info_find_line(struct debug_info *info, struct pool *pool, s
 				      .found = found };
 
 	dwarf_file_allow_work(info->dwarf);
+	TRY(pool_for(pool, info->units.count, search_lines, &search));
+
+	/* kernel/sys.c is also the end of arch/arm64/kernel/sys.c. */
+	const struct file_pair whole = search.from_build_folder;
+
+	if (!found->files.other || !whole.first || whole.other || !slice_find(file, "/"))
+		return NULL;
+	found->addresses.count = found->next_line = 0;
+	found->files = (struct file_pair){ 0 };
+	search.file = whole.first;
 	return pool_for(pool, info->units.count, search_lines, &search);
 }
