@@ -1,6 +1,10 @@
 #include "base/proc_maps.h"
 
+#include <stdio.h>
 #include <sys/mman.h>
+
+#include "base/file.h"
+#include "base/limits.h"
 
 #define DELETED_MARK " (deleted)"
 
@@ -36,4 +40,21 @@ size_t length_unmarked(struct slice path)
 	struct slice end = { path.data + length, path.size - length };
 
 	return slice_is(end, DELETED_MARK) ? length : path.size;
+}
+
+struct error *proc_maps_list_accessible(int32_t tid, struct mapping_list *memory)
+{
+	AUTO(contents_free) struct contents text = { 0 };
+	char path[sizeof("/proc/-2147483648/maps")];
+	struct proc_map map;
+
+	snprintf(path, sizeof(path), "/proc/%d/maps", tid);
+	TRY(error_tolerate(path_read_all(NULL, path, LIMIT_TEXT_FILE, &text)));
+
+	struct line_scanner lines = line_scanner_over(text.data, text.size);
+
+	for (struct slice line; scan_line(&lines, &line);)
+		if (proc_map_parse(line, &map) && map.protection)
+			TRY(vec_push(&memory->list, map.mapping));
+	return NULL;
 }

@@ -1,10 +1,5 @@
 #include "machine/map_census.h"
 
-#include <stdio.h>
-
-#include "base/file.h"
-#include "base/limits.h"
-#include "base/proc_maps.h"
 #include "capture/event_clock.h"
 #include "machine/jit_maps.h"
 
@@ -12,24 +7,6 @@ enum {
 	/* A census takes as many new maps as the last one kept and this many, which pay for it. */
 	LEAST_MAPS_MADE = 1024
 };
-
-/* Memory without rights cannot be sampled, and is reported again when it gets some. */
-static struct error *list_memory(int32_t tid, struct map_census *census)
-{
-	AUTO(contents_free) struct contents text = { 0 };
-	char path[sizeof("/proc/-2147483648/maps")];
-	struct proc_map map;
-
-	snprintf(path, sizeof(path), "/proc/%d/maps", tid);
-	TRY(error_tolerate(path_read_all(NULL, path, LIMIT_TEXT_FILE, &text)));
-
-	struct line_scanner lines = line_scanner_over(text.data, text.size);
-
-	for (struct slice line; scan_line(&lines, &line);)
-		if (proc_map_parse(line, &map) && map.protection)
-			TRY(vec_push(&census->memory, map.mapping));
-	return NULL;
-}
 
 static struct error *take_census(struct machine *machine, const struct mmap_record *mmap,
 				 struct map_census *census)
@@ -39,10 +16,10 @@ static struct error *take_census(struct machine *machine, const struct mmap_reco
 	census->maps_made = 0;
 	if (!attr->use_clockid)
 		return NULL;
-	TRY(list_memory(mmap->pid, census));
+	TRY(proc_maps_list_accessible(mmap->pid, &census->memory));
 	/* A main thread that has exited lists nothing. */
-	if (!census->memory.count)
-		TRY(list_memory(mmap->tid, census));
+	if (!census->memory.list.count)
+		TRY(proc_maps_list_accessible(mmap->tid, &census->memory));
 	census->time = event_clock_now(event_clock_of(attr->clockid));
 	census->number = ++machine->census_count;
 	return NULL;
@@ -51,7 +28,8 @@ static struct error *take_census(struct machine *machine, const struct mmap_reco
 static struct error *copy_survivors(struct machine_process *process, struct maps **survivors)
 {
 	struct map_census *census = &process->census;
-	const struct mapping *next = census->memory.items, *end = next + census->memory.count;
+	const struct mapping *next = census->memory.list.items,
+			     *end = next + census->memory.list.count;
 
 	census->maps_kept = 0;
 	maps_for_each(map, process->space.maps) {
@@ -96,7 +74,7 @@ struct error *map_census_step(struct machine *machine, struct machine_process *p
 	census->maps_made++;
 	if (!machine->listed_ids.info->is_live || !time)
 		return NULL;
-	if (census->memory.count)
+	if (census->memory.list.count)
 		return time > census->time ? apply_census(machine, process) : NULL;
 	if (census->maps_made >= LEAST_MAPS_MADE + census->maps_kept)
 		return take_census(machine, mmap, census);
@@ -107,7 +85,7 @@ struct error *map_census_copy(const struct map_census *census, struct map_census
 {
 	*copy = *census;
 	memset(&copy->memory, 0, sizeof(copy->memory));
-	vec_for_each(mapping, &census->memory)
-		TRY(vec_push(&copy->memory, *mapping));
+	vec_for_each(mapping, &census->memory.list)
+		TRY(vec_push(&copy->memory.list, *mapping));
 	return NULL;
 }

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "base/vec.h"
+#include "base/proc_maps.h"
 #include "recording/record.h"
 
 struct machine;
@@ -16,7 +16,7 @@ struct machine_process;
 /* A zeroed census has not been taken. */
 struct map_census {
 	size_t maps_made, maps_kept; /* since and by the last census */
-	VEC(struct mapping) memory;  /* that was accessible, in order; empty once it is applied */
+	struct mapping_list memory;  /* that was accessible, in order; empty once it is applied */
 	uint64_t time;		     /* when that had been read */
 	uint32_t number;	     /* it speaks for the maps whose `census` is lower */
 };

@@ -46,5 +46,6 @@ sources += files(
   'series/part.c',
   'series/policy.c',
   'series/series.c',
+  'series/stale_maps.c',
   'stream_sink.c',
 )

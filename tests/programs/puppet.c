@@ -3,6 +3,7 @@
  * exactly N page faults in a function of that name.
  */
 #define _GNU_SOURCE
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,6 +54,27 @@ static void remap(long count)
 	}
 }
 
+/* Maps code at addresses that it has never used, and gives each back. */
+static void *roam(void *count)
+{
+	size_t size = 2 * (size_t)count * PAGE;
+	char *room = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	for (char *code = room; code < room + size; code += 2 * PAGE) {
+		mprotect(code, PAGE, PROT_READ | PROT_EXEC);
+		mprotect(code, PAGE, PROT_NONE);
+	}
+	return NULL;
+}
+
+static void roam_in_thread(long count)
+{
+	pthread_t thread;
+
+	if (!pthread_create(&thread, NULL, roam, (void *)count))
+		pthread_join(thread, NULL);
+}
+
 static void obey(const char *word, long count)
 {
 	if (!strcmp(word, "first"))
@@ -63,6 +85,8 @@ static void obey(const char *word, long count)
 		run_children(count);
 	else if (!strcmp(word, "remap"))
 		remap(count);
+	else if (!strcmp(word, "roam"))
+		roam_in_thread(count);
 	else if (!strcmp(word, "rename"))
 		prctl(PR_SET_NAME, "renamed");
 	else if (!strcmp(word, "nap"))

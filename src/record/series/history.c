@@ -6,9 +6,15 @@
  */
 #include "record/series/history.h"
 
+#include <errno.h>
+#include <signal.h>
+#include <sys/mman.h>
+
 #include "base/clock.h"
 #include "base/sort.h"
 #include "machine/threads.h"
+#include "object/names.h"
+#include "record/series/stale_maps.h"
 #include "recording/jit_record.h"
 #include "recording/sample_id.h"
 
@@ -23,6 +29,9 @@ struct history_node {
 };
 
 struct history_process {
+	int32_t pid;
+	struct history_process *earlier; /* of any pid */
+	const struct space_change *latest_change;
 	struct history_node *program;
 	struct history_thread *leader;
 	uint64_t forks; /* a child needs the maps as they were, so repeats count between forks */
@@ -32,6 +41,8 @@ struct history_process {
 struct history_thread {
 	struct history_node *birth, *name;
 	struct history_process *process;
+	struct history_entry *fork; /* NULL if no record has announced it */
+	int32_t tid;
 	bool has_exited;
 };
 
@@ -42,7 +53,8 @@ struct record_repeats {
 
 struct pruning {
 	const struct history *history;
-	struct table threads, processes, repeats;
+	struct table threads, processes, repeats, code_files;
+	struct history_process *latest_process;
 	struct history_node nobody; /* owns what is dropped */
 	struct arena arena;
 };
@@ -52,6 +64,7 @@ static void pruning_free(struct pruning *pruning)
 	table_free(&pruning->threads);
 	table_free(&pruning->processes);
 	table_free(&pruning->repeats);
+	table_free(&pruning->code_files);
 	arena_free(&pruning->arena);
 }
 
@@ -82,6 +95,9 @@ static struct error *begin_program(struct pruning *pruning, int32_t pid,
 	leader->process = TRY_ALLOC(arena_new(&pruning->arena, struct history_process));
 	leader->process->program = TRY_ALLOC(new_node(pruning, leader->name, inherited));
 	leader->process->leader = leader;
+	leader->process->pid = pid;
+	leader->process->earlier = pruning->latest_process;
+	pruning->latest_process = leader->process;
 	return replace(&pruning->processes, pid, leader->process);
 }
 
@@ -89,6 +105,7 @@ static struct error *begin_thread(struct pruning *pruning, int32_t tid,
 				  struct history_node *inherited, struct history_thread **thread)
 {
 	*thread = TRY_ALLOC(arena_new(&pruning->arena, struct history_thread));
+	(*thread)->tid = tid;
 	(*thread)->birth = TRY_ALLOC(new_node(pruning, NULL, NULL));
 	(*thread)->name = TRY_ALLOC(new_node(pruning, (*thread)->birth, inherited));
 	return replace(&pruning->threads, tid, *thread);
@@ -112,6 +129,14 @@ static struct error *get_thread(struct pruning *pruning, int32_t pid, int32_t ti
 	return join_process(pruning, pid, *thread);
 }
 
+static struct error *note_change(struct pruning *pruning, struct history_process *process,
+				 struct space_change change)
+{
+	change.earlier = process->latest_change;
+	process->latest_change = TRY_ALLOC(arena_copy(&pruning->arena, &change, sizeof(change)));
+	return NULL;
+}
+
 static struct error *place_fork(struct pruning *pruning, const struct task_record *fork,
 				struct history_entry *entry)
 {
@@ -123,11 +148,17 @@ static struct error *place_fork(struct pruning *pruning, const struct task_recor
 
 	TRY(begin_thread(pruning, fork->tid, parent ? parent->name : NULL, &child));
 	entry->owner = child->birth;
+	child->fork = entry;
 	if (!fork_makes_process(fork))
 		return join_process(pruning, fork->pid, child);
-	if (parent)
-		parent->process->forks++;
-	return begin_program(pruning, fork->pid, child, parent ? parent->process->program : NULL);
+	TRY(begin_program(pruning, fork->pid, child, parent ? parent->process->program : NULL));
+	if (!parent)
+		return NULL;
+	parent->process->forks++;
+	return note_change(
+		pruning, parent->process,
+		(struct space_change){ .entry = entry,
+				       .child_is_needed = &child->process->program->is_needed });
 }
 
 static struct error *place_comm(struct pruning *pruning, const struct comm_record *comm,
@@ -164,14 +195,26 @@ static struct error *place_map(struct pruning *pruning, const struct record *rec
 {
 	const uint8_t *start = record->data + RECORD_HEADER_SIZE + 2 * sizeof(int32_t);
 	uint64_t key = hash_bytes(start, (size_t)(strchr(mmap->path, '\0') - (const char *)start));
+	/* The thread that made the map may have ended, and been forgotten. */
+	struct history_process *process = table_get(&pruning->processes, (uint32_t)mmap->pid);
 	struct history_thread *thread;
 
 	if (cpu_mode_of(record->misc) != MODE_USER)
 		return drop_repeat(pruning, hash_add(key, (uint32_t)mmap->pid), entry);
-	TRY(get_thread(pruning, mmap->pid, mmap->tid, &thread));
-	entry->owner = thread->process->program;
-	return drop_repeat(
-		pruning, hash_add(hash_pointer(key, entry->owner), thread->process->forks), entry);
+	if (!process) {
+		TRY(get_thread(pruning, mmap->pid, mmap->tid, &thread));
+		process = thread->process;
+	}
+	entry->owner = process->program;
+	TRY(drop_repeat(pruning, hash_add(hash_pointer(key, entry->owner), process->forks), entry));
+
+	/* The first map of a file's code stays: it announces a jitdump, or code that was moved. */
+	key = hash_pointer(hash_string(mmap->path), entry->owner);
+	if (mmap->protection & PROT_EXEC && !path_is_anonymous(mmap->path) &&
+	    !table_get(&pruning->code_files, key))
+		return table_add(&pruning->code_files, key, entry);
+	return note_change(pruning, process,
+			   (struct space_change){ .entry = entry, .mapping = mmap->mapping });
 }
 
 static struct error *place_thread_record(struct pruning *pruning, int32_t tid,
@@ -243,13 +286,24 @@ static void mark_node(struct history_node *node, struct history_node **to_visit)
 	*to_visit = node;
 }
 
+/* No EXIT record comes if it was lost, or if the thread did not inherit the events. */
+static bool has_vanished(const struct history *history, const struct history_thread *thread)
+{
+	struct history_entry *fork = thread->fork;
+
+	if (fork && !fork->gone_by && thread->tid > 0 && kill(thread->tid, 0) && errno == ESRCH)
+		fork->gone_by = event_clock_now(history->clock);
+	return fork && fork->gone_by && fork->gone_by + AFTERLIFE < history->latest;
+}
+
 static void mark_what_lives(struct pruning *pruning)
 {
 	struct history_node *to_visit = NULL;
 	struct history_thread *thread;
 
 	table_for_each(thread, &pruning->threads) {
-		if (thread->has_exited || thread->process->is_over)
+		if (thread->has_exited || thread->process->is_over ||
+		    has_vanished(pruning->history, thread))
 			continue;
 		mark_node(thread->name, &to_visit);
 		mark_node(thread->process->program, &to_visit);
@@ -279,12 +333,16 @@ static struct error *prune(struct history *history)
 		TRY(place(&pruning, &record, entry));
 	}
 	mark_what_lives(&pruning);
+	for (struct history_process *each = pruning.latest_process; each; each = each->earlier)
+		if (each->program->is_needed)
+			TRY(stale_maps_find(history, each->pid, each->latest_change));
 	vec_for_each(entry, &history->entries) {
-		if (entry->owner && !entry->owner->is_needed)
+		if (entry->is_stale || (entry->owner && !entry->owner->is_needed))
 			continue;
 		record = record_at((const uint8_t *)old.data + entry->offset);
 		history->entries.items[kept++] =
-			(struct history_entry){ entry->time, history->records.size };
+			(struct history_entry){ entry->time, history->records.size,
+						entry->gone_by };
 		text_put(&history->records, record.data, record.size);
 	}
 	history->entries.count = kept;
@@ -334,7 +392,8 @@ struct error *history_add(struct history *history, const struct record *record)
 	TRY(text_error(&history->records));
 	TRY(vec_push(&history->entries,
 		     (struct history_entry){ history_time_of(history->info, record), offset }));
-	return offset > 2 * history->pruned_size + LEAST_GROWTH ? prune(history) : NULL;
+	/* What is found gone stays until the next pruning, so a history that doubled would grow. */
+	return offset > history->pruned_size / 2 * 3 + LEAST_GROWTH ? prune(history) : NULL;
 }
 
 struct error *history_recall(struct history *history, struct bytes *records)

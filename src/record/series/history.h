@@ -6,17 +6,23 @@
 #pragma once
 
 #include "base/text.h"
+#include "capture/event_clock.h"
 #include "recording/info.h"
 
 struct history_entry {
 	uint64_t time;
-	size_t offset;		    /* in `records` */
-	struct history_node *owner; /* only while pruning; NULL if it is kept for the machine */
+	size_t offset;	  /* in `records` */
+	uint64_t gone_by; /* when its map or thread was found to be gone; 0 if it was not */
+
+	/* These count only while pruning. */
+	struct history_node *owner; /* NULL if it is kept for the machine */
+	bool is_stale;
 };
 
-/* Set `info`, and zero the other members. */
+/* Set `info` and `clock`, and zero the other members. */
 struct history {
 	const struct recording_info *info;
+	struct event_clock clock;
 	struct text records;
 	VEC(struct history_entry) entries;
 	size_t pruned_size;
