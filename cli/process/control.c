@@ -100,16 +100,6 @@ static void close_descriptor(int *fd)
 	*fd = 0;
 }
 
-void control_close(struct control *control)
-{
-	close_descriptor(&control->fd);
-	close_descriptor(&control->timer);
-	close_descriptor(&control->orders);
-	close_descriptor(&control->acknowledgements);
-	vec_free(&control->switches);
-	text_free(&control->line);
-}
-
 struct error *control_watch(const struct control *control, int fd)
 {
 	if (epoll_ctl(control->fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){ EPOLLIN }) == 0)
@@ -211,4 +201,15 @@ struct error *control_next(struct control *control, struct order *order)
 	TRY(read_line(control));
 	parse_order(control, order);
 	return NULL;
+}
+
+void control_close(struct control *control)
+{
+	acknowledge(control);
+	close_descriptor(&control->fd);
+	close_descriptor(&control->timer);
+	close_descriptor(&control->orders);
+	close_descriptor(&control->acknowledgements);
+	vec_free(&control->switches);
+	text_free(&control->line);
 }

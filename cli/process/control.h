@@ -55,6 +55,7 @@ struct control {
 
 /* Checks the flags and opens the channel. Close the control even after a failure. */
 MUST_CHECK struct error *control_open(const struct control_flags *given, struct control *control);
+/* It acknowledges the last order, so that `stop` is answered once the results are complete. */
 void control_close(struct control *control);
 
 /* Makes `control->fd` readable whenever `fd` is, so that one descriptor serves to wait for both. */

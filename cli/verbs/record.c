@@ -156,9 +156,9 @@ static struct error *obey(struct recording_run *run, struct order order)
 /* The rings are read after each order, so that no flood of orders can make them overflow. */
 static struct error *take_orders(struct recording_run *run)
 {
-	for (struct order order;;) {
+	for (struct order order; !run->is_cut_short;) {
 		TRY(control_next(run->control, &order));
-		if (!order.kind || run->is_cut_short || stop_signals_arrived(run->signals))
+		if (!order.kind || stop_signals_arrived(run->signals))
 			return NULL;
 
 		struct error *error = obey(run, order);
@@ -170,6 +170,7 @@ static struct error *take_orders(struct recording_run *run)
 		error_free(error);
 		TRY(recorder_step(run->recorder));
 	}
+	return NULL;
 }
 
 static struct error *sample_to_the_end(struct recording_run *run)

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import resource
 import shutil
 import signal
 import time
@@ -103,6 +104,15 @@ def test_orders_come_through_fifos_that_writers_open_and_close(built):
     flags = "-D", -1, "--control", "fifo:orders,answers"
     perfsym("record", "-N", *FAULTS, *flags, "sh", "-c", script, built)
     assert faults("perf.data") == {"second": 4}
+
+
+def test_stop_is_answered_once_the_file_is_complete(built):
+    os.mkfifo("orders")
+    os.mkfifo("answers")
+    script = "trap '' TERM; echo second 4 | $0; echo stop >orders; head -c5 answers; ls perf.data*"
+    flags = "--timestamp-filename", "--control", "fifo:orders,answers"
+    result = perfsym("record", *FAULTS, *flags, "sh", "-c", script, built)
+    assert result.stdout.endswith(f"{stamped_files()[0]}\n")
 
 
 def test_a_delay_leaves_the_start_out(built):
@@ -241,6 +251,63 @@ def test_a_file_begins_with_the_living_and_with_no_repeats(puppet):
     old, new = stamped_files()
     assert count_of("MMAP", old) > 1300 and count_of("MMAP", new) < 12
     assert count_of("FORK", new) == 1 and faults(new) == {"first": 1}
+
+
+@pytest.mark.parametrize("mode", ["--switch-output", "--overwrite"])
+def test_maps_that_are_gone_leave_the_history(puppet, mode):
+    with recording("-N", *FAULTS, mode, "-p", puppet.pid) as recorder:
+        puppet.do("roam 2000")
+        for _ in range(4):
+            recorder.order("snapshot")
+            puppet.do("first 1")
+    old, *_, new = stamped_files()
+    assert count_of("MMAP", old) > 2000 and count_of("MMAP", new) < 12
+    assert faults(new) == {"first": 1}
+
+
+def test_a_process_leaves_the_history_though_a_forgotten_thread_made_a_map(built, puppet):
+    with (
+        running_puppet(built) as other,
+        recording("-N", *FAULTS, "--switch-output", "-p", f"{puppet.pid},{other.pid}") as recorder,
+    ):
+        other.do("roam 1", "nap 150")
+        recorder.order("snapshot")
+        other.process.communicate()
+        puppet.do("nap 150")
+        recorder.order("snapshot")
+    assert f" {other.pid}/" not in perfsym("report", "-D", "-i", stamped_files()[-1]).stdout
+
+
+def test_children_whose_exit_is_not_recorded_leave_the_history(puppet):
+    with recording("-N", *FAULTS, "--switch-output", "-t", puppet.pid) as recorder:
+        puppet.do("children 20")
+        recorder.order("snapshot")
+        puppet.do("nap 150")
+        recorder.order("snapshot")
+    old, _, new = stamped_files()
+    assert count_of("FORK", old) > 20 and count_of("FORK", new) == 1
+
+
+def test_rotation_follows_a_link_for_every_file(puppet):
+    Path("disk").mkdir()
+    Path("disk/big").touch()
+    Path("perf.data").symlink_to("disk/big")
+    with recording("-N", *FAULTS, "--switch-output", "-p", puppet.pid) as recorder:
+        recorder.order("snapshot")
+    assert len(list(Path("disk").glob("big.2*"))) == 2
+    assert sorted(map(str, Path().iterdir())) == ["disk", "perf.data"]
+
+
+def test_a_write_that_fails_at_a_switch_leaves_the_samples_that_fitted(built):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (80 * KIB, 80 * KIB))
+
+    flags = "-N", *FAULTS, "--switch-output=100K", built
+    work = "first 5000\n" + "nap 4000\n" * 100
+    result = perfsym("record", *flags, input=work, preexec_fn=limit, status=1)
+    assert "File too large" in result.stderr and "wrote" not in result.stderr
+    (file,) = stamped_files()
+    assert faults(file) == faults(file, tool=need("perf")) != {}
 
 
 def test_files_of_a_size_lose_and_repeat_nothing(puppet):

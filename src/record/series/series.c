@@ -19,6 +19,7 @@ struct series {
 	struct series_state done;   /* without `part` */
 
 	bool sorts;
+	bool has_failed; /* what is left to do is to complete the open file, if there is one */
 	struct backlog backlog;
 	struct flight_log flight;
 	struct history history; /* of what has been written or overwritten */
@@ -26,12 +27,13 @@ struct series {
 
 	uint64_t requested_switch, timed_switch; /* by the records' clock; 0 for none */
 	uint64_t last_stamp;
+	char *linked_path;
 	struct text name;
 	VEC(char *) names; /* of the files that `most_files` will remove, the oldest first */
 };
 
 /* As in perf, the stamp is the local time in hundredths of a second. No two files share one. */
-static struct error *choose_stamped_name(struct series *series, const char *path)
+static struct error *choose_stamped_name(struct series *series)
 {
 	struct stat status;
 
@@ -46,7 +48,8 @@ static struct error *choose_stamped_name(struct series *series, const char *path
 		localtime_r(&seconds, &local);
 		strftime(date, sizeof(date), "%Y%m%d%H%M%S", &local);
 		series->name.size = 0;
-		text_printf(&series->name, "%s.%s%02" PRIu64, path, date, series->last_stamp % 100);
+		text_printf(&series->name, "%s.%s%02" PRIu64, series->options.path, date,
+			    series->last_stamp % 100);
 		TRY(text_error(&series->name));
 	} while (lstat(text_string(&series->name), &status) == 0);
 	return NULL;
@@ -107,9 +110,10 @@ static struct error *end_file(struct series *series, bool is_stamped)
 		error = error_first(error, destination_publish(destination));
 	if (!error && !destination->is_unpublished)
 		error = recording_part_keep_kcore(part);
-	if (is_stamped && !series->options.policy.overwrites && !destination->is_unpublished)
+	is_stamped &= !destination->is_unpublished;
+	if (is_stamped && !series->options.policy.overwrites)
 		error = error_first(error,
-				    choose_stamped_name(series, destination->path)
+				    choose_stamped_name(series)
 					    ?: destination_rename(destination, series->name.data));
 	series->done = series_state(series);
 	series->done.files_done++;
@@ -119,7 +123,8 @@ static struct error *end_file(struct series *series, bool is_stamped)
 	} else {
 		series->done.name = series->options.path;
 	}
-	if (!error && is_stamped && series_takes_requests(&series->options.policy))
+	if (!error && is_stamped && series_takes_requests(&series->options.policy) &&
+	    !series->has_failed)
 		notify(series->options.notifier, NOTICE_NOTE,
 		       "wrote %" PRIu64 " sample%s, %.3f MB, to %s", part->samples,
 		       part->samples == 1 ? "" : "s",
@@ -140,7 +145,7 @@ static struct error *write_flight_log(struct series *series, bool is_stamped)
 	struct record record;
 
 	if (is_stamped)
-		TRY(choose_stamped_name(series, series->options.path));
+		TRY(choose_stamped_name(series));
 
 	struct error *error =
 		begin_file(series, is_stamped ? series->name.data : series->options.path);
@@ -247,10 +252,15 @@ static struct error *release(struct series *series, uint64_t horizon)
 
 struct error *series_advance(struct series *series, uint64_t horizon)
 {
-	if (!series->sorts)
+	if (!series->sorts || series->has_failed)
 		return NULL;
-	TRY(release(series, horizon));
-	return series->done.is_full ? NULL : switch_if_due(series, horizon);
+
+	struct error *error = release(series, horizon);
+
+	if (!error && !series->done.is_full)
+		error = switch_if_due(series, horizon);
+	series->has_failed = error;
+	return error;
 }
 
 struct error *series_flush(struct series *series, bool ends_round)
@@ -258,9 +268,14 @@ struct error *series_flush(struct series *series, bool ends_round)
 	struct recording_writer *writer = series->part.writer;
 
 	series->done.is_behind = false;
-	if (!writer)
+	if (!writer || series->has_failed)
 		return NULL;
-	return ends_round ? recording_writer_end_round(writer) : recording_writer_flush(writer);
+
+	struct error *error =
+		ends_round ? recording_writer_end_round(writer) : recording_writer_flush(writer);
+
+	series->has_failed = error;
+	return error;
 }
 
 void series_request_switch(struct series *series, uint64_t time)
@@ -309,13 +324,20 @@ struct error *series_open(const struct series_options *options, struct series **
 	AUTO(series_closep) struct series *series = TRY_ALLOC(calloc(1, sizeof(*series)));
 	const struct series_policy *policy = &options->policy;
 	struct capture *capture = options->part.capture;
+	struct stat status;
 
 	series->options = *options;
 	series->history.info = series->info = capture_info(capture);
+	series->history.clock = capture_clock(capture);
 	series->sorts = series_takes_requests(policy) || policy->most_size;
 	backlog_init(&series->backlog, series->info);
 	TRY(recording_part_open(&series->options.part, options->path, &series->part));
 	TRY(check_policy(series));
+	/* A link leads nowhere once its file is renamed, so it is followed only now. */
+	if (stamps_last_name(policy) && lstat(options->path, &status) == 0 &&
+	    S_ISLNK(status.st_mode))
+		series->options.path = series->linked_path =
+			TRY_ALLOC(strdup(series->part.destination.path));
 	series->done.is_stream = series->part.destination.is_stream;
 	/* A flight recorder has now found out that it will be able to write. */
 	if (policy->overwrites) {
@@ -332,6 +354,7 @@ void series_close(struct series *series)
 	backlog_free(&series->backlog);
 	flight_log_free(&series->flight);
 	history_free(&series->history);
+	free(series->linked_path);
 	text_free(&series->name);
 	vec_for_each(name, &series->names)
 		free(*name);
@@ -353,11 +376,10 @@ struct error *series_finish(struct series *series)
 {
 	const struct series_policy *policy = &series->options.policy;
 	bool is_stamped = stamps_last_name(policy);
-	/* A switch that failed has left no file to complete. */
-	bool can_write = policy->overwrites || series->part.writer;
-	struct error *error = series->sorts && can_write ? release(series, UINT64_MAX) : NULL;
+	struct error *error =
+		series->sorts && !series->has_failed ? release(series, UINT64_MAX) : NULL;
 
-	if (policy->overwrites)
+	if (policy->overwrites && !series->has_failed)
 		return error_first(error, write_flight_log(series, is_stamped));
 	return series->part.writer ? error_first(error, end_file(series, is_stamped)) : error;
 }
