@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from support.probes import need_uprobes
 from support.puppet import FAULTS, build_puppet, faults, recording, running_puppet
 from support.recording import need_sampling, samples_of
 from support.tools import PERFSYM, need, perfsym, run, wait_until
@@ -76,6 +77,19 @@ def test_children_that_run_already_are_sampled_if_asked_and_else_mentioned(puppe
     )
     assert {s.pid for s in samples_of("perf.data") if s.symbols == ["first"]} == {grandchild}
     assert "left out" not in recorder.said
+
+
+@pytest.mark.parametrize("verb", ["trace", "latency"])
+def test_a_verb_that_hints_at_children_takes_them(built, puppet, verb):
+    need_sampling("-a", "-e", "raw_syscalls:sys_enter")
+    if verb == "latency":
+        need_uprobes()
+    flags = ("-s",) if verb == "trace" else ("-e", f"uprobe:{built}:first")
+    puppet.do("fork")
+    pipes = f"/proc/{puppet.pid}/fd"
+    script = f"echo first 1 >{pipes}/0; read -r _ <{pipes}/1"
+    result = perfsym(verb, *flags, "-p", puppet.pid, "--with-children", "sh", "-c", script)
+    assert ("madvise" if verb == "trace" else "[.] first") in result.stdout + result.stderr
 
 
 def test_per_thread_leaves_new_children_out(built):
