@@ -261,7 +261,7 @@ static struct error *add_returns(struct user_probe *user, bool unwinds)
 	if (may_throw)
 		notify(user->notifier, NOTICE_WARNING,
 		       "%.*s: an exception or a panic that passes through this function will end "
-		       "the program",
+		       "the program, and may end any other process that runs this file",
 		       SLICE_ARGS(user->text->whole));
 	if (survey.calls_itself)
 		notify(user->notifier, NOTICE_WARNING,
