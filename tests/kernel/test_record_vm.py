@@ -60,6 +60,14 @@ chmod 666 /tmp/go /tmp/done
 confined user $RECORD -N -a -o /tmp/polled.data sh -c 'echo >/tmp/go; read -r _ </tmp/done'
 script -f -i /tmp/polled.data >polled.txt
 
+# The module comes in the first file, and is used in the second.
+rmmod wp512
+mkfifo /tmp/orders /tmp/acks
+$RECORD -N -o rotated --switch-output --control fifo:/tmp/orders,/tmp/acks sh -c \
+    'modprobe wp512; echo snapshot >/tmp/orders; head -c5 /tmp/acks; whirlpool 400 hash wp512-generic'
+cp "$(ls rotated.* | tail -n1)" later.data
+script -i later.data >later.txt
+
 burn 100000 bpf &
 until grep -q 'bpf_prog.*burn' /proc/kallsyms; do sleep 0.1; done
 $RECORD -N -a -o bpf.data burn 400
@@ -156,6 +164,13 @@ def test_perf_follows_a_swapped_module_too(more):
     seen = {(sample.comm, Path(sample.frames[0][1]).stem) for sample in samples}
     assert {("whirlpool", "wp512"), ("streebog", "streebog_generic")} <= seen
     assert not {("whirlpool", "streebog_generic"), ("streebog", "wp512")} & seen
+
+
+def test_a_rotated_file_names_a_module_from_an_earlier_one(more):
+    assert len(list(more.glob("rotated.*"))) == 2
+    assert leaves(parse_samples((more / "later.txt").read_text()))["wp512_process_buffer"] > 10
+    by_perf = samples_of(more / "later.data", tool=need("perf"))
+    assert sum(Path(sample.frames[0][1]).stem == "wp512" for sample in by_perf) > 10
 
 
 def test_modules_have_their_build_ids(kernel, out):
