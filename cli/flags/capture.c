@@ -9,6 +9,7 @@ static struct error *list_events(const struct capture_flags *given, struct captu
 	struct capture_event *events =
 		TRY_ALLOC(calloc(given->events.list.count + 1, sizeof(*events)));
 	size_t count = 0;
+	bool follows_cgroups = false;
 
 	options->events = events;
 	/* Reading the rings takes system calls, which would be recorded in turn. */
@@ -18,7 +19,11 @@ static struct error *list_events(const struct capture_flags *given, struct captu
 								  given->preset, "raw_syscalls") };
 	vec_for_each(step, &given->events.list) {
 		if (streq(step->name, "event"))
-			events[count++].list = step->value;
+			events[count++] =
+				(struct capture_event){ step->value,
+							.follows_cgroups = follows_cgroups };
+		else if (streq(step->name, "cgroup"))
+			follows_cgroups = count > 0;
 		else if (!count)
 			return error_new(ERROR_USAGE, "--%s must follow -e TRACEPOINT", step->name);
 		else if (!step->value)
@@ -34,15 +39,16 @@ static struct error *list_events(const struct capture_flags *given, struct captu
 }
 
 /* Each -G goes on with the events that the last one left. */
-static struct error *join_cgroups(const struct strings *given, struct capture_options *options)
+static struct error *join_cgroups(const struct flag_steps *given, struct capture_options *options)
 {
 	AUTO(text_free) struct text all = { 0 };
 
-	vec_for_each(names, &given->list)
-		text_printf(&all, "%s%s", names == given->list.items ? "" : ",", *names);
+	vec_for_each(step, &given->list)
+		if (streq(step->name, "cgroup"))
+			text_printf(&all, ",%s", step->value);
 	TRY(text_error(&all));
-	if (all.size)
-		options->cgroups = TRY_ALLOC(strdup(text_string(&all)));
+	if (all.size > 1)
+		options->cgroups = TRY_ALLOC(strdup(text_string(&all) + 1));
 	return NULL;
 }
 
@@ -59,7 +65,7 @@ struct error *capture_flags_parse(const struct capture_flags *given, bool has_co
 
 	*options = given->options;
 	TRY(list_events(given, options));
-	TRY(join_cgroups(&given->cgroups, options));
+	TRY(join_cgroups(&given->events, options));
 	if (given->needs_all_cpus && capture_target_is_of_threads(target))
 		return error_new(ERROR_USAGE,
 				 "it records the whole system, and --pid chooses when reading; "

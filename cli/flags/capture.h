@@ -6,9 +6,8 @@
 
 struct capture_flags {
 	struct capture_options options; /* the flags that need no further parsing */
-	struct flag_steps events;	/* -e, and the --filter and --exclude-perf that follow it */
+	struct flag_steps events; /* -e, and the --filter, --exclude-perf and -G that follow it */
 	struct sample_flags sample;
-	struct strings cgroups;
 	const char *ring_size, *clock;
 
 	const char *preset;  /* the verb's own tracepoints */

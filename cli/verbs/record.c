@@ -53,7 +53,7 @@ static const struct flag flags[] = {
 	  "sample the whole system (the default without a command)" },
 	{ 'C', "cpu", FLAG_STRING, CAPTURE(options.target.cpus), "CPUS",
 	  "sample these CPUs, such as 0,2-3" },
-	{ 'G', "cgroup", FLAG_LIST, CAPTURE(cgroups), "CGROUPS",
+	{ 'G', "cgroup", FLAG_STEP_WITH_VALUE, CAPTURE(events), "CGROUPS",
 	  "sample one cgroup, or one for each event in turn; implies -a" },
 	{ 'i', "no-inherit", FLAG_BOOL, CAPTURE(options.no_inherit), NULL,
 	  "leave out new threads and children" },

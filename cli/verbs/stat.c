@@ -99,7 +99,7 @@ struct stat_flags {
 static const struct flag stat_flags[] = {
 	COUNTING_FLAG_ROWS,
 	VIEW_FLAG_ROWS,
-	{ 'G', "cgroup", FLAG_LIST, CAPTURE(cgroups), "CGROUPS",
+	{ 'G', "cgroup", FLAG_STEP_WITH_VALUE, CAPTURE(events), "CGROUPS",
 	  "count one cgroup, or one for each event in turn; implies -a" },
 	{ 0, "for-each-cgroup", FLAG_STRING, COUNTING(stat.each_cgroup), "CGROUPS",
 	  "count every event in each of these, which may be regular expressions; implies -a" },
@@ -173,17 +173,16 @@ static struct error *parse_cache_level(const char *text, unsigned *level)
 	return NULL;
 }
 
-static struct error *check_flags(const struct stat_flags *given)
+static struct error *check_flags(const struct stat_flags *given,
+				 const struct capture_options *capture)
 {
 	const struct counting_options *counting = &given->counting;
-	const struct capture_options *capture = &given->capture.options;
 
 	if (capture->all_user && capture->all_kernel)
 		return error_new(ERROR_USAGE, "--all-user cannot go with --all-kernel");
-	if (counting->stat.counts_nothing &&
-	    (given->capture.events.list.count || counting->stat.detail))
+	if (counting->stat.counts_nothing && (capture->event_count || counting->stat.detail))
 		return error_new(ERROR_USAGE, "-n counts nothing, so it cannot go with -e or -d");
-	if (counting->stat.each_cgroup && given->capture.cgroups.list.count)
+	if (counting->stat.each_cgroup && capture->cgroups)
 		return error_new(ERROR_USAGE, "-G and --for-each-cgroup exclude each other");
 	if (counting->interval_count && !counting->interval_ms)
 		return error_new(ERROR_USAGE, "--interval-count needs -I");
@@ -202,10 +201,10 @@ static struct error *run_stat(struct invocation *invocation)
 	struct counting_options options = given->counting;
 	bool has_command = invocation->argument_count;
 
-	TRY(check_flags(given));
 	TRY(parse_cache_level(given->cache_level, &options.stat.cache_level));
 	TRY(capture_flags_parse(&given->capture, has_command && !options.stat.each_cgroup,
 				&capture));
+	TRY(check_flags(given, &capture));
 	TRY(parse_view_flags(given, &view));
 	/* Unlike `record`, perf's `stat` follows the children of -t, and names the CPUs of -C. */
 	capture.no_inherit = given->capture.options.no_inherit;

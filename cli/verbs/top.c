@@ -38,7 +38,7 @@ static const struct flag flags[] = {
 	  "watch the processes of a user" },
 	{ 0, "with-children", FLAG_BOOL, CAPTURE(options.target.with_children), NULL,
 	  "with -p or -u, also the children that run already, and theirs" },
-	{ 'G', "cgroup", FLAG_LIST, CAPTURE(cgroups), "CGROUPS",
+	{ 'G', "cgroup", FLAG_STEP_WITH_VALUE, CAPTURE(events), "CGROUPS",
 	  "watch one cgroup, or one for each event in turn" },
 	{ 'C', "cpu", FLAG_STRING, CAPTURE(options.target.cpus), "CPUS", "watch these CPUs" },
 	{ 'i', "no-inherit", FLAG_BOOL, CAPTURE(options.no_inherit), NULL,
@@ -111,10 +111,12 @@ static struct error *plan_waits(struct capture_flags *given, struct common_optio
 				struct table_flags *table)
 {
 	vec_for_each(step, &given->events.list) {
-		if (!(SPAN_BIT(span_kind_called(step->value)) & SPANS_OF_THREAD_TIME))
+		if (!streq(step->name, "event") ||
+		    !(SPAN_BIT(span_kind_called(step->value)) & SPANS_OF_THREAD_TIME))
 			continue;
 		if (given->events.list.count > 1)
-			return error_new(ERROR_USAGE, "%s goes with no other event or filter",
+			return error_new(ERROR_USAGE,
+					 "%s goes with no other event or filter, nor with -G",
 					 step->value);
 		common->selection.event = step->value;
 		given->events.list.count = 0;

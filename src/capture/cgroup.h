@@ -23,9 +23,12 @@ void cgroup_list_close(struct cgroup_list *cgroups);
 
 /* Fails if there are more cgroups than events. */
 MUST_CHECK struct error *cgroup_list_check(const struct cgroup_list *cgroups, size_t event_count);
-/* Returns an event's cgroup, or NULL. They go with the events in order; a lone one goes with all.
+/*
+ * Returns an event's cgroup, or NULL. They go with the events in order. A lone one goes with all
+ * but those that follow it on the command line.
  */
-const struct open_cgroup *cgroup_of_event(const struct cgroup_list *cgroups, size_t event);
+const struct open_cgroup *cgroup_of_event(const struct cgroup_list *cgroups, size_t event,
+					  bool follows_cgroups);
 
 struct cgroup_visitor {
 	struct error *(*visit)(struct cgroup_visitor *visitor, uint64_t id, const char *path);

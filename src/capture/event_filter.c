@@ -21,6 +21,7 @@ struct error *capture_event_parse(const struct capture_event *given, struct even
 				given->filter ? "--filter" : "--exclude-perf", request->name);
 		request->filter = given->filter;
 		request->excludes_self = given->excludes_self;
+		request->follows_cgroups = given->follows_cgroups;
 		if (given->has_every_hit)
 			request->attr.sample_period = 1;
 	}

@@ -66,7 +66,7 @@ struct event_request {
 	struct sample_terms terms;
 
 	const char *filter; /* for the kernel; or NULL */
-	bool excludes_self;
+	bool excludes_self, follows_cgroups;
 	bool is_system_wide; /* whatever the target */
 	bool is_implied;     /* the user did not name it */
 	uint32_t most_stack; /* the most bytes of stack to copy, if it is not 0 */

@@ -37,7 +37,8 @@ struct capture_event {
 	const char *list;
 	const char *filter; /* for the kernel; or NULL */
 	bool excludes_self;
-	bool has_every_hit; /* whatever the rate of the others */
+	bool has_every_hit;   /* whatever the rate of the others */
+	bool follows_cgroups; /* -G stood between it and an earlier event */
 };
 
 struct capture_options {

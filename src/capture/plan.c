@@ -94,7 +94,8 @@ static void set_tracking(const struct capture_options *options, const struct cap
 
 int capture_plan_cgroup_fd(const struct capture_plan *plan, size_t event)
 {
-	const struct open_cgroup *cgroup = cgroup_of_event(&plan->cgroups, event);
+	const struct open_cgroup *cgroup = cgroup_of_event(
+		&plan->cgroups, event, plan->events.requests.items[event].follows_cgroups);
 
 	return cgroup && event < plan->chosen_count ? cgroup->fd : 0;
 }

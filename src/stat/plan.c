@@ -255,9 +255,10 @@ static struct error *settle_events(struct stat_plan *plan, struct stat_readings 
 
 	for (size_t i = 0; i < count; i++) {
 		struct event_request *request = &plan->events.requests.items[kept];
-		const struct open_cgroup *cgroup = plan->options.each_cgroup
-							   ? plan->cgroups.list.items
-							   : cgroup_of_event(&plan->cgroups, i);
+		const struct open_cgroup *cgroup =
+			plan->options.each_cgroup
+				? plan->cgroups.list.items
+				: cgroup_of_event(&plan->cgroups, i, request->follows_cgroups);
 
 		TRY(vec_push(&readings->events, (struct counted_event){ 0 }));
 

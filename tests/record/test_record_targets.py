@@ -120,11 +120,13 @@ def test_cgroups_go_with_events_in_order(built, puppet, new_cgroup):
                 {"first": 4, "second": 6},
             ),
             (("-e", "cs,faults:u", "-c", 1, "-G", f"{ours},{theirs}"), {"second": 6}),
+            (("-e", "dummy", "-G", ours.name, *FAULTS), {"first": 4, "second": 6}),
         ]:
             with recording("-N", *flags):
                 puppet.do("first 4")
                 other.do("second 6")
-            assert faults("perf.data") == faults("perf.data", tool=need("perf")) == expected
+            both = "perf.data", "--pid", f"{puppet.pid},{other.pid}"
+            assert faults(*both) == faults(*both, tool=need("perf")) == expected
 
 
 @needs_root

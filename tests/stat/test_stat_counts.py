@@ -139,12 +139,16 @@ class TestCalls:
             with (
                 attached("-e", f"{GETPPID},{GETPPID}", "-G", f"{second},{first}") as paired,
                 attached("-e", GETPPID, "--for-each-cgroup", f"^{first[:-1]}.$") as each,
+                attached("-e", GETPPID, "-G", first, "-a", "-e", GETPPID) as with_machine,
             ):
                 server.do("c4", "p4")
                 run(counted, "c100")
                 for stat in paired, each:
                     found = {row[3]: row[0] for row in stat.stop()}
                     assert found in ({first: "8", second: none} for none in ("0", "<not counted>"))
+                inside, everywhere = with_machine.stop()
+                assert (inside[0], inside[3], everywhere[3]) == ("8", first, "")
+                assert int(everywhere[0]) >= 108
             server.process.kill()
             server.process.wait()
 
