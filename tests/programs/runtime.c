@@ -55,7 +55,7 @@ static void open_dump(void)
 		exit(1);
 }
 
-static void load(const char *name)
+static void load(const char *name, const char *start)
 {
 	static uint64_t index;
 	struct {
@@ -63,7 +63,7 @@ static void load(const char *name)
 		uint64_t time, ids, mapping, start, code_size, index;
 	} head = { .size = (uint32_t)(sizeof(head) + strlen(name) + 1 + sizeof(countdown)),
 		   .time = now(CLOCK_MONOTONIC),
-		   .start = (uintptr_t)code,
+		   .start = (uintptr_t)start,
 		   .code_size = sizeof(countdown),
 		   .index = index++ };
 
@@ -88,6 +88,15 @@ static void run_until_told(const char *name)
 	while (poll(&(struct pollfd){ STDIN_FILENO, POLLIN }, 1, 20) == 0)
 		run(name);
 	getchar();
+}
+
+/* Keeps running its code, while its dump grows by code that never runs. */
+static void churn(void)
+{
+	while (poll(&(struct pollfd){ STDIN_FILENO, POLLIN }, 1, 0) == 0) {
+		((void (*)(long))code)(1000000);
+		load("idle", code + sizeof(countdown));
+	}
 }
 
 /* Until the file $RECORDING holds the text. */
@@ -174,7 +183,9 @@ static void obey(const char *word)
 	else if (!strncmp(word, "block=", 6))
 		list_in_block(name);
 	else if (!strncmp(word, "load=", 5))
-		load(name);
+		load(name, code);
+	else if (!strcmp(word, "churn"))
+		churn();
 	else if (!strncmp(word, "run=", 4))
 		run(name);
 	else if (!strncmp(word, "until=", 6))

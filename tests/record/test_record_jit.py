@@ -319,6 +319,20 @@ def test_top_follows_a_reused_address(tmp_path, runtime):
     remove_logs(tmp_path, said)
 
 
+def test_top_gives_a_function_one_row_while_its_dump_grows(tmp_path, runtime):
+    words = "dump", "load=a", "say=loaded", "churn"
+    with started(runtime, *words, stdin=subprocess.PIPE, cwd=tmp_path) as process:
+        assert "loaded\n" in iter(process.stderr.readline, "")
+        flags = "-d0.1", "--intervals=600", "-ssym", f"-p{process.pid}"
+        with started(PERFSYM, "top", *EVENT, *flags) as top:
+            marks = filter(None, (re.search(r"^(#) top: | (a) *$", line) for line in top.stdout))
+            shown = ""
+            while shown.count("a") < 6:
+                mark = next(marks)
+                shown += mark[1] or mark[2]
+    assert "aa" not in shown
+
+
 def test_top_keeps_a_childs_inherited_names_when_it_forgets(tmp_path, runtime):
     words = "map", "list=a", "pause", "unlink", "(", "until=a", ")", "wait"
     row = re.compile(r"% +a +/tmp/perf-.*\[\.\] (.*\S)")

@@ -126,7 +126,13 @@ static struct error *ask_jitdump(const struct jit_question *question, struct jit
 	struct jit_candidates *chosen = &finding->candidates, on_disk = { 0 };
 
 	TRY(open_log(question, KEPT_JITDUMP, chosen));
-	if (!is_kept_whole(kept, LOG_JITDUMP))
+
+	/* Live, a followed dump is ahead of the samples. The file would give a function two rows.
+	 */
+	bool is_followed = question->object->system->is_live && chosen->log &&
+			   question->when.by <= kept->lost_since[LOG_JITDUMP];
+
+	if (!is_followed && !is_kept_whole(kept, LOG_JITDUMP))
 		TRY(open_log(question, JITDUMP_ON_DISK, &on_disk));
 	if (on_disk.log && (!chosen->log || on_disk.log->size > chosen->log->size))
 		*chosen = on_disk;
