@@ -24,8 +24,10 @@ static struct error *open_output(const char *path, bool may_replace, const char 
 				 struct view_output *output)
 {
 	AUTO(input_paths_free) struct input_paths inputs = { 0 };
+	struct stat status;
 
 	TRY(input_paths_add(&inputs, input));
+	may_replace |= stat(path, &status) == 0 && !S_ISREG(status.st_mode);
 	output->earlier = may_replace ? EARLIER_REPLACED : EARLIER_REFUSES;
 
 	struct error *error = view_output_open(path, false, &inputs, output);
@@ -48,6 +50,7 @@ static struct error *run_data_convert(struct invocation *invocation)
 		return error_new(ERROR_USAGE, "name the output, with --to-json FILE");
 	common->selection.event = given->event;
 	common->selection.is_exclusive = true;
+	common->selection.usual_spans = SPAN_BIT(SPAN_OFF_CPU);
 	TRY(common_open_input(common, NULL, &input));
 	TRY(open_output(given->json, common->force, input.path, &output));
 

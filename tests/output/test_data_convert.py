@@ -9,6 +9,7 @@ import pytest
 from support.perfdata import Recording
 from support.shop import usual_shop
 from support.tools import need, perf_record, perfsym, run
+from support.traced import handover
 from support.tracing import FORMAT, PRINT, TEXT, payload, tick_recording
 
 
@@ -51,6 +52,17 @@ def test_the_samples_are_those_of_script(tmp_path):
         assert [(frame["ip"], frame.get("symbol")) for frame in sample["callchain"]] == [
             (frame["ip"], frame["symbol"]) for frame in line["stack"]
         ]
+
+
+def test_waits_stand_in_for_the_events_that_find_them(tmp_path):
+    path = handover().save(tmp_path / "traced")
+    lines = [
+        json.loads(line) for line in perfsym("script", "--json", "-i", path).stdout.splitlines()
+    ]
+    assert {line["event"] for line in lines} == {"cpu-clock", "offcpu-time"}
+    assert [(each["timestamp"], each["tid"]) for each in samples(path)] == [
+        (line["time"], line["tid"]) for line in lines
+    ]
 
 
 @pytest.mark.threads
@@ -110,6 +122,8 @@ def test_the_file_is_written_safely(tmp_path, usual):
     convert(output, "-f")
     assert output.read_text() == converted(usual)
     assert "is a recording" in convert(usual, "-f", status=2).stderr
+    assert convert("/dev/stdout").stdout == converted(usual)
+    assert "--force" not in convert(tmp_path, status=1).stderr
     convert(tmp_path / "out.gz")
     assert gzip.decompress((tmp_path / "out.gz").read_bytes()) == output.read_bytes()
     assert sorted(os.listdir(tmp_path)) == ["out.gz", "out.json"]
