@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "cli/common.h"
 #include "cli/console.h"
+#include "cli/progress.h"
 #include "lookup/line_stream.h"
 
 struct resolve_flags {
@@ -79,6 +80,9 @@ static struct error *answer_input(struct lookup_run *run)
 	AUTO(vec_free) struct queries queries = { 0 };
 	bool had_text = false;
 
+	/* The line would be drawn over what the user types. */
+	if (isatty(stream.fd))
+		progress_end();
 	while (!stream.has_ended) {
 		TRY(line_stream_read(&stream));
 		had_text |= stream.lines.size;

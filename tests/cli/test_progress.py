@@ -33,8 +33,9 @@ class Job:
 
     def __init__(self, process, terminal, data):
         self.process, self.terminal, self.text = process, terminal, ""
-        process.stdin.write(data)
-        process.stdin.flush()
+        if process.stdin:
+            process.stdin.write(data)
+            process.stdin.flush()
 
     def read(self):
         assert select.select([self.terminal], [], [], PATIENCE)[0], self.text
@@ -58,13 +59,13 @@ class Job:
 
 @pytest.fixture
 def start(piped, tmp_path):
-    def begin(*words, width=0, term="xterm", on_screen=False, **options):
+    def begin(*words, width=0, term="xterm", on_screen=False, is_typed_to=False, **options):
         ours, theirs = pty.openpty()
         stack.callback(os.close, ours)
         tty.setraw(theirs)
         termios.tcsetwinsize(theirs, (24, width))
         options = {
-            "stdin": subprocess.PIPE,
+            "stdin": theirs if is_typed_to else subprocess.PIPE,
             "stdout": theirs if on_screen else subprocess.DEVNULL,
             "stderr": theirs,
             "env": {**os.environ, "TERM": term, "PERF_PAGER": "sed s/^/paged:/"},
@@ -127,6 +128,16 @@ def test_the_line_fits_the_terminal(start):
     job = start("script", width=10)
     job.shows(LINE)
     assert set(re.findall(LINE, job.text)) == {"reading: "}
+
+
+def test_no_line_covers_what_the_user_types(start, piped, tmp_path):
+    (tmp_path / "perf.data").write_bytes(piped)
+    job = start("resolve", "-i", "perf.data", is_typed_to=True)
+    start("script").shows(AFTER_A_SECOND)
+    job.process.kill()
+    while job.read():
+        pass
+    assert not re.search(r"working, [1-9]", job.text)
 
 
 def test_where_no_line_belongs(start, tmp_path):
