@@ -9,14 +9,16 @@ struct perf_verb_row {
 	const char *same;  /* optional: our verb that does just this, with the same flags */
 };
 
+/* Only a precise event has a load's address, source and latency. */
+#define RECORD_LOADS "use `record -d -W -e mem-loads:P`, or on AMD `record -a -d -W -e ibs_op//`"
+
 /* The first row that fits is taken. */
 static const struct perf_verb_row rows[] = {
 	{ "probe", "probes need no set-up: give -e uprobe:PATH:FUNCTION or -e kprobe:FUNCTION to "
 		   "`record` or `stat`" },
-	{ "mem record", "use `record -d -W -e mem-loads`" },
-	{ "mem", "use `record -d -W -e mem-loads`, then `report --mem-mode`" },
-	{ "c2c",
-	  "use `record -d -W -e mem-loads`, then `report --mem-mode --sort dcacheline,snoop,sym`" },
+	{ "mem record", RECORD_LOADS },
+	{ "mem", RECORD_LOADS ", then `report --mem-mode`" },
+	{ "c2c", RECORD_LOADS ", then `report --mem-mode --sort dcacheline,snoop,sym`" },
 	{ "ftrace", "for a function's latency, use `latency -e kprobe:FUNCTION`" },
 	{ "kallsyms", "use `resolve NAME`" },
 	{ "test", "`check kallsyms` and `check code-reading` test this machine" },
