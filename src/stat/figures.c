@@ -42,7 +42,7 @@ static const struct figure_rule rate = { COUNTS_OTHER, COUNTS_CLOCK, "/sec", 3 }
 /* This is the inverse, and of whichever end of the pipeline stalled more. */
 static const struct figure_rule stalls = { .unit = "stalled cycles per insn", .decimals = 2 };
 
-static struct error *classify(const struct counted_event *event, uint32_t *subject)
+static uint32_t subject_of(const struct counted_event *event)
 {
 	struct perf_event_attr attr = event->attr;
 	struct slice name = slice_of(event->name);
@@ -55,12 +55,10 @@ static struct error *classify(const struct counted_event *event, uint32_t *subje
 	uint32_t config = (uint32_t)attr.config;
 
 	if (attr.type == PERF_TYPE_HARDWARE && config < PERF_COUNT_HW_MAX)
-		*subject = 1 + config;
-	else if (attr.type == PERF_TYPE_HW_CACHE)
-		*subject = 1U << 31 | config;
-	else
-		*subject = counted_event_is_clock(event) ? COUNTS_CLOCK : COUNTS_OTHER;
-	return NULL;
+		return 1 + config;
+	if (attr.type == PERF_TYPE_HW_CACHE)
+		return 1U << 31 | config;
+	return counted_event_is_clock(event) ? COUNTS_CLOCK : COUNTS_OTHER;
 }
 
 static bool have_same_scope(const struct counted_event *a, const struct counted_event *b)
@@ -136,7 +134,7 @@ struct error *figure_sources_find(const struct stat_layout *layout, struct figur
 		TRY_ALLOC(calloc(layout->lines.count + 1, sizeof(*subjects)));
 
 	for (size_t i = 0; i < layout->lines.count; i++)
-		TRY(classify(layout->lines.items[i].event, &subjects[i]));
+		subjects[i] = subject_of(layout->lines.items[i].event);
 	for (size_t i = 0; i < layout->lines.count; i++) {
 		const struct figure_rule *rule = rule_for(&layout->lines.items[i], subjects[i]);
 		size_t other = 0;
