@@ -49,7 +49,8 @@ static void put_reason(struct text *why, const struct capture_plan *plan, const 
 	if (cannot_fire(attr))
 		text_puts(why, "it happens in the kernel, and only user mode was sampled");
 	else if (event_is_clock(event) && !count)
-		text_printf(why, "%s did not run; --off-cpu shows where threads wait", target);
+		text_printf(why, "%s did not run%s", target,
+			    plan->cgroups.list.count ? "" : "; --off-cpu shows where threads wait");
 	else if (event_is_clock(event) && (!mode || count < period))
 		text_printf(why, "%s ran for %.3f ms, and a sample is due every %.3f ms", target,
 			    in_ms(count), in_ms(period));
@@ -61,9 +62,9 @@ static void put_reason(struct text *why, const struct capture_plan *plan, const 
 			    mode ?: "", request->filter ? " with fields that pass --filter" : "");
 	else if (!attr->freq && period > 1)
 		text_printf(why,
-			    "it happened %" PRIu64 " times, and a sample is due every %" PRIu64
+			    "it happened %" PRIu64 " time%s, and a sample is due every %" PRIu64
 			    " on one CPU; lower -c",
-			    count, period);
+			    count, count == 1 ? "" : "s", period);
 	else
 		text_printf(why, "it was counted %" PRIu64 " times, but the kernel took no sample",
 			    count);
