@@ -145,10 +145,10 @@ struct error *cgroup_list_check(const struct cgroup_list *cgroups, size_t event_
 	return NULL;
 }
 
-const struct open_cgroup *cgroup_of_event(const struct cgroup_list *cgroups, size_t event,
-					  bool follows_cgroups)
+const struct open_cgroup *cgroup_of_event(const struct cgroup_list *cgroups,
+					  const struct event_request *event)
 {
-	size_t index = cgroups->list.count == 1 && !follows_cgroups ? 0 : event;
+	size_t index = cgroups->list.count == 1 && !event->follows_cgroups ? 0 : event->position;
 
 	return index < cgroups->list.count && cgroups->list.items[index].fd
 		       ? &cgroups->list.items[index]

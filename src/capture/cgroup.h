@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "base/vec.h"
+#include "capture/event_list.h"
 
 struct open_cgroup {
 	char *name; /* as the user gave it */
@@ -27,8 +28,8 @@ MUST_CHECK struct error *cgroup_list_check(const struct cgroup_list *cgroups, si
  * Returns an event's cgroup, or NULL. They go with the events in order. A lone one goes with all
  * but those that follow it on the command line.
  */
-const struct open_cgroup *cgroup_of_event(const struct cgroup_list *cgroups, size_t event,
-					  bool follows_cgroups);
+const struct open_cgroup *cgroup_of_event(const struct cgroup_list *cgroups,
+					  const struct event_request *event);
 
 struct cgroup_visitor {
 	struct error *(*visit)(struct cgroup_visitor *visitor, uint64_t id, const char *path);

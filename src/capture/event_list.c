@@ -300,7 +300,7 @@ static struct error *add_tracepoints_or_vendors(struct event_list *list, struct 
 		       : unknown_event_advise(TAKE(error), list->root, NULL, text.whole);
 }
 
-static struct error *add_event(struct event_list *list, struct slice whole)
+static struct error *add_requests(struct event_list *list, struct slice whole)
 {
 	struct probe_text probe;
 
@@ -333,6 +333,21 @@ static struct error *add_event(struct event_list *list, struct slice whole)
 	if (list->requests.count == first && text.has_terms && !text.tracepoint.size)
 		TRY(add_for_family(list, &text, name));
 	return list->requests.count > first ? NULL : add_tracepoints_or_vendors(list, text);
+}
+
+/* As in perf, a pattern names each of its tracepoints. */
+static struct error *add_event(struct event_list *list, struct slice whole)
+{
+	size_t first = list->requests.count;
+
+	TRY(add_requests(list, whole));
+	for (size_t i = first; i < list->requests.count; i++) {
+		struct event_request *request = &list->requests.items[i];
+
+		list->named_count += i == first || request->attr.type == PERF_TYPE_TRACEPOINT;
+		request->position = list->named_count - 1;
+	}
+	return NULL;
 }
 
 static struct error *add_group(struct event_list *list, struct slice text)

@@ -45,6 +45,7 @@ struct event_request {
 	/* Only the type, the config, the modifiers and the event's own rate are set. */
 	struct perf_event_attr attr;
 	const char *name;
+	size_t position;     /* among the named events; the copies for several PMUs share it */
 	const char *pmu;     /* NULL for the kernel's choice */
 	const char *cpus;    /* the CPUs that its PMU serves, or NULL for all */
 	bool is_uncore;	     /* its PMU counts CPUs, and never threads */
@@ -101,6 +102,7 @@ struct event_list {
 	const char *root; /* of sysfs and tracefs, as for file_open() */
 	bool is_for_counting;
 	VEC(struct event_request) requests;
+	size_t named_count;
 	struct pmus pmus;		   /* read when an event first needs them */
 	struct vendor_events vendor;	   /* loaded when a name is nothing else */
 	struct tracefs_events tracepoints; /* the requests that are tracepoints */

@@ -94,8 +94,8 @@ static void set_tracking(const struct capture_options *options, const struct cap
 
 int capture_plan_cgroup_fd(const struct capture_plan *plan, size_t event)
 {
-	const struct open_cgroup *cgroup = cgroup_of_event(
-		&plan->cgroups, event, plan->events.requests.items[event].follows_cgroups);
+	const struct open_cgroup *cgroup =
+		cgroup_of_event(&plan->cgroups, &plan->events.requests.items[event]);
 
 	return cgroup && event < plan->chosen_count ? cgroup->fd : 0;
 }
@@ -195,7 +195,7 @@ static struct error *check_cpus_are_served(const struct capture_plan *plan)
 static struct error *settle_events(const struct capture_options *options, struct capture_plan *plan)
 {
 	plan->chosen_count = plan->events.requests.count;
-	TRY(cgroup_list_check(&plan->cgroups, plan->chosen_count));
+	TRY(cgroup_list_check(&plan->cgroups, plan->events.named_count));
 	TRY(check_cpus_are_served(plan));
 	if (options->off_cpu)
 		TRY(off_cpu_events_add(plan));
@@ -251,6 +251,7 @@ static struct error *settle_default_event(const struct capture_options *options,
 		return TAKE(error);
 	if (error) {
 		plan->events.requests.count = plan->events.tracepoints.list.count = 0;
+		plan->events.named_count = 0;
 		TRY(event_list_parse(&plan->events, "cpu-clock"));
 		TRY(settle_events(options, plan));
 	}

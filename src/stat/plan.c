@@ -141,7 +141,7 @@ static struct error *open_cgroups(struct stat_plan *plan)
 		return cgroup_list_open_matching(options->each_cgroup, &plan->cgroups);
 	if (options->capture.cgroups)
 		TRY(cgroup_list_open(options->capture.cgroups, &plan->cgroups));
-	return cgroup_list_check(&plan->cgroups, plan->events.requests.count);
+	return cgroup_list_check(&plan->cgroups, plan->events.named_count);
 }
 
 static struct error *find_cpus(const struct stat_plan *plan, const struct event_request *request,
@@ -256,9 +256,8 @@ static struct error *settle_events(struct stat_plan *plan, struct stat_readings 
 	for (size_t i = 0; i < count; i++) {
 		struct event_request *request = &plan->events.requests.items[kept];
 		const struct open_cgroup *cgroup =
-			plan->options.each_cgroup
-				? plan->cgroups.list.items
-				: cgroup_of_event(&plan->cgroups, i, request->follows_cgroups);
+			plan->options.each_cgroup ? plan->cgroups.list.items
+						  : cgroup_of_event(&plan->cgroups, request);
 
 		TRY(vec_push(&readings->events, (struct counted_event){ 0 }));
 

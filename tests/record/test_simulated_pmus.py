@@ -5,6 +5,7 @@ Each case states the events that it expects, and $PERFSYM_NEWER_PERF confirms th
 
 import re
 from collections import defaultdict
+from pathlib import Path
 
 import pytest
 from support.recording import build_burn, need_sampling, samples_of
@@ -278,6 +279,24 @@ def test_what_a_user_without_rights_gets(machines, tmp_path):
     assert events_of(attempt("intel-server", "-e cycles:P")) == ["cycles:u precise=3"]
     assert events_of(attempt("intel-server", "-b --all-user")) == ["cycles:u branches=9"]
     assert "forbids sampling physical addresses" in attempt("amd", "--phys-data", 1).stderr
+
+
+@pytest.mark.parametrize("verb", [("record", "-N", "-o", "/dev/null"), ("stat",)])
+def test_an_event_has_its_cgroup_on_each_kind_of_core(machines, verb):
+    if "cgroup2" not in Path("/proc/mounts").read_text():
+        pytest.skip("needs cgroups")
+    flags = "-e", "cycles,instructions", "-G", ",/", "true"
+    opened = machines("intel-hybrid").run(PERFSYM, *verb, *flags).opened
+    found = {
+        (NAMES[0, each.attr["config"] & 0xFF], each.cpu, each.thread != -1)
+        for each in opened
+        if each.is_used and each.attr["type"] == 0
+    }
+    assert found == {
+        (name, cpu, name == "instructions")
+        for name in ("cycles", "instructions")
+        for cpu in range(4)
+    }
 
 
 def test_the_rings_of_192_cpus_stay_within_256_mib(machines):
