@@ -265,6 +265,14 @@ def test_maps_that_are_gone_leave_the_history(puppet, mode):
     assert faults(new) == {"first": 1}
 
 
+def test_a_child_keeps_the_maps_that_it_may_have_inherited(puppet):
+    with recording("-N", *FAULTS, "--switch-output", "-p", puppet.pid) as recorder:
+        puppet.do("roam 2000", "fork")
+        for _ in range(3):
+            recorder.order("snapshot")
+    assert count_of("MMAP", stamped_files()[-1]) > 2000
+
+
 def test_a_process_leaves_the_history_though_a_forgotten_thread_made_a_map(built, puppet):
     with (
         running_puppet(built) as other,
