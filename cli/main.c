@@ -1,6 +1,8 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <malloc.h>
+#include <unistd.h>
 
 #include "cli/console.h"
 #include "cli/flags/help.h"
@@ -61,11 +63,23 @@ static void keep_freed_memory(void)
 #endif
 }
 
+/*
+ * A descriptor of ours would take the number of a standard one that is closed, and pass for it.
+ * With these in their place, input and output still fail, and messages are dropped.
+ */
+static void fill_closed_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/dev/null", (fd == STDERR_FILENO ? O_WRONLY : O_PATH) | O_CLOEXEC);
+}
+
 int main(int count, char **words)
 {
 	struct common_options common = { 0 };
 	struct invocation invocation = { .common = &common };
 
+	fill_closed_descriptors();
 	keep_freed_memory();
 	signals_install();
 	libbpf_set_print(NULL); /* its complaints would bypass our warnings */
