@@ -10,6 +10,7 @@
 #include "cli/flags/capture.h"
 #include "cli/process/probes.h"
 #include "cli/process/stop_signals.h"
+#include "cli/view_output.h"
 #include "stat/counters.h"
 #include "stat/stored.h"
 
@@ -107,6 +108,7 @@ static struct error *open_output_file(struct counting *counting, struct counts_o
 	if (stat(output.path, &status) == 0 && !S_ISREG(status.st_mode))
 		return stream_sink_open(output.path, &counting->signals.request, &counting->output);
 	TRY(output_check_replaceable(output.path));
+	TRY(protect_recordings(output.path, &(struct input_paths){ 0 }));
 
 	int fd = open(output.path,
 		      O_WRONLY | O_CREAT | O_CLOEXEC | (output.appends ? O_APPEND : O_TRUNC), 0666);
@@ -174,6 +176,7 @@ static struct error *prepare_first_run(struct counting *counting)
 	struct stat_view_options view = options->view;
 
 	stat.capture.target.command_pid = counting->workload.pid;
+	stat.command = options->command ? counting->workload.name : NULL;
 	stat.capture.starts_disabled = counting->control.starts_disabled;
 	TRY(probes_prepare(&counting->probes, options->common, &counting->workload, &stat.capture));
 	if (counting->workload.is_held && options->runs != 1)

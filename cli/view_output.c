@@ -20,7 +20,7 @@ static bool is_found_at(const struct stat *file, const char *path)
 	return stat(path_of_input(path), &other) == 0 && is_same_file(file, &other);
 }
 
-static struct error *protect_recordings(const char *path, const struct input_paths *inputs)
+struct error *protect_recordings(const char *path, const struct input_paths *inputs)
 {
 	AUTO_FREE char *folder = realpath(path, NULL);
 	struct stat file, parent;

@@ -23,6 +23,9 @@ MUST_CHECK struct error *view_output_open(const char *path, bool gzipped,
 MUST_CHECK struct error *view_output_commit(struct view_output *output);
 void view_output_close(struct view_output *output);
 
+/* Fails if `path` is a recording, or a part of one of the inputs. */
+MUST_CHECK struct error *protect_recordings(const char *path, const struct input_paths *inputs);
+
 /* The mode and the owner that view_output_open() gives a file that is made from these inputs. */
 MUST_CHECK struct error *view_output_options(const char *const *inputs, size_t count,
 					     struct output_options *options);

@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "stat/descriptors.h"
 
 enum {
@@ -17,11 +18,15 @@ static struct error *list_threads(struct stat_counters *counters)
 	counters->readings.threads.count = 0;
 	vec_for_each(id, &counters->plan.target.threads.list) {
 		struct counted_thread thread = { *id };
-		struct kernel_setting name;
+		struct kernel_setting comm;
+		const char *name = "";
 
-		if ((options->places == PLACE_THREAD || options->is_stored) &&
-		    kernel_setting_read(&name, NULL, "/proc/%d/comm", *id))
-			memcpy(thread.name, name.text, strnlen(name.text, sizeof(thread.name) - 1));
+		if (options->command && *id == options->capture.target.command_pid)
+			name = path_base_name(options->command);
+		else if ((options->places == PLACE_THREAD || options->is_stored) &&
+			 kernel_setting_read(&comm, NULL, "/proc/%d/comm", *id))
+			name = comm.text;
+		memcpy(thread.name, name, strnlen(name, sizeof(thread.name) - 1));
 		TRY(vec_push(&counters->readings.threads, thread));
 	}
 	return NULL;

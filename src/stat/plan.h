@@ -12,6 +12,7 @@ struct stat_options {
 	struct capture_options capture; /* its target, events, cgroups, modes and inheritance */
 	unsigned detail;		/* how many times -d was given */
 	bool counts_nothing;
+	const char *command;	  /* the program that the target's `command_pid` is about to run */
 	const char *each_cgroup;  /* names or patterns of cgroups that each get all the events */
 	const char *kind_of_core; /* leaves out the events of the other kinds */
 

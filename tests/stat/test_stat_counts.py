@@ -77,6 +77,13 @@ class TestCalls:
             found = {row[0]: row[1] for row in stat.stop()}
         assert found == {f"counted-{server.pid}": "1", f"'=a,\"b\\x1b-{server.worker}": "10"}
 
+    def test_a_command_is_not_named_after_us(self, counted):
+        need_counting("-a")
+        rows = stat_rows("-a", "--per-thread", "-e", GETPPID, counted, "c4321")
+        assert [row[0].split("-")[0] for row in rows if row[1] == "4321"] == ["counted"]
+        perfsym("stat", "record", "-e", GETPPID, counted, "c5")
+        assert perfsym("stat", "report", "--per-thread", "-x,").stderr.startswith("counted-")
+
     def test_it_ends_with_the_process_and_not_with_its_first_threads(self, counted):
         with serving(counted) as server, attached("-e", GETPPID, "-p", server.pid) as stat:
             server.do("w1", "x0", "s60", "c10")

@@ -112,7 +112,18 @@ def test_a_refusal_leaves_files_alone():
     perfsym("stat", "-o", program, "touch", "ran", status=None)
     perfsym("stat", "-o", earlier, "-e", "no-such-event", "touch", "ran", status=2)
     assert program.read_bytes()[:4] == b"\x7fELF" and earlier.read_text() == "a"
+    perfsym("stat", "record", "-e", "cs", "true")
+    refusal = perfsym("stat", "-o", "perf.data", "touch", "ran", status=2)
+    assert "perf.data is a recording" in refusal.stderr
     assert not Path("ran").exists()
+
+
+def test_a_standard_descriptor_may_be_closed():
+    run("sh", "-c", '"$0" stat -e cs sh -c "exit 7" 2>&-', PERFSYM, status=7)
+    run("sh", "-c", '"$0" stat -e cs test ! -e /proc/self/fd/0 <&- >&- 2>&-', PERFSYM)
+    for verb in "stat record", "record":
+        result = run("sh", "-c", f'"$0" {verb} -e cs -o - true >&-', PERFSYM, status=1)
+        assert "standard output" in result.stderr
 
 
 @pytest.mark.parametrize(
