@@ -63,8 +63,8 @@ script -f -i /tmp/polled.data >polled.txt
 # The module comes in the first file, and is used in the second.
 rmmod wp512
 mkfifo /tmp/orders /tmp/acks
-$RECORD -N -o rotated --switch-output --control fifo:/tmp/orders,/tmp/acks sh -c \
-    'modprobe wp512; echo snapshot >/tmp/orders; head -c5 /tmp/acks; whirlpool 400 hash wp512-generic'
+$RECORD -N -o rotated --switch-output --control fifo:/tmp/orders,/tmp/acks sh -c 'modprobe wp512
+    echo snapshot >/tmp/orders; head -c5 /tmp/acks; whirlpool 400 hash wp512-generic'
 cp "$(ls rotated.* | tail -n1)" later.data
 script -i later.data >later.txt
 

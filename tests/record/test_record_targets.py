@@ -100,11 +100,14 @@ def test_per_thread_leaves_new_children_out(built):
 
 @needs_root
 def test_a_user_stands_for_all_that_users_processes(built, puppet):
-    with running_puppet(built, user=STRANGER) as one, running_puppet(built, user=STRANGER) as two:
-        with recording("-N", *FAULTS, "-u", STRANGER):
-            one.do("first 2")
-            two.do("fork", "first 3")
-            puppet.do("second 9")
+    with (
+        running_puppet(built, user=STRANGER) as one,
+        running_puppet(built, user=STRANGER) as two,
+        recording("-N", *FAULTS, "-u", STRANGER),
+    ):
+        one.do("first 2")
+        two.do("fork", "first 3")
+        puppet.do("second 9")
     assert faults("perf.data") == {"first": 5}
 
 
