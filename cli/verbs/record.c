@@ -223,27 +223,28 @@ static void sum_up(struct recorder_totals totals, const struct series_policy *po
 		       streq(output->name, "-") ? "standard output" : output->name);
 }
 
-static struct error *record(struct recorder_options options, struct recording_run *run)
+static struct error *record(struct recorder_options options, struct workload *workload,
+			    struct control *control, bool *is_cut_short)
 {
 	AUTO(stop_signals_release) struct stop_signals signals = { 0 };
 	AUTO(recorder_closep) struct recorder *recorder = NULL;
 
 	raise_descriptor_limit(); /* after the fork, so the command keeps its limit */
 	signals_survive_shrunken_files();
-	TRY(stop_signals_catch(&signals, run->workload));
-	TRY(control_watch(run->control, signals.fd));
+	TRY(stop_signals_catch(&signals, workload));
+	TRY(control_watch(control, signals.fd));
 	signals.takes_requests = series_takes_requests(&options.policy);
 	options.stop = &signals.request;
 	TRY(recorder_open(&options, &recorder));
-	run->signals = &signals;
-	run->recorder = recorder;
-	if (run->workload->name)
-		TRY(workload_release(run->workload));
+	if (workload->name)
+		TRY(workload_release(workload));
 	else
 		notify(console_notifier(), NOTICE_NOTE, "recording; press Ctrl-C to stop");
 
-	struct error *error = sample_to_the_end(run);
+	struct recording_run run = { &options, recorder, workload, control, &signals };
+	struct error *error = sample_to_the_end(&run);
 
+	*is_cut_short = run.is_cut_short;
 	/*
 	 * Notices are held until the signals are unblocked. A write to a stalled standard error
 	 * could not be interrupted before then.
@@ -305,7 +306,7 @@ static struct error *run_record(struct invocation *invocation)
 	AUTO(capture_options_free) struct capture_options capture = { 0 };
 	struct recorder_options options;
 	struct probe_setup probes;
-	struct recording_run run = { &options, .workload = &workload, .control = &control };
+	bool is_cut_short = false;
 
 	TRY(parse_output_flags(given, &options));
 	TRY(capture_flags_parse(&given->capture, invocation->argument_count, &capture));
@@ -321,12 +322,12 @@ static struct error *run_record(struct invocation *invocation)
 		return check_events(&capture);
 	options.capture = capture;
 
-	struct error *error = record(options, &run);
+	struct error *error = record(options, &workload, &control, &is_cut_short);
 
 	console_hold_notices(false);
 	console_finish();
 	/* As in perf, a command that we end was no failure. */
-	if (run.is_cut_short && !workload_has_ended(&workload))
+	if (is_cut_short && !workload_has_ended(&workload))
 		return error;
 	if (!error)
 		workload_wait(&workload);
