@@ -35,6 +35,7 @@ def pytest_configure(config):
     for name, purpose in OPTIONAL.items():
         config.addinivalue_line("markers", f"{name}: {purpose}")
     config.addinivalue_line("markers", "threads: runs under scripts/test --sanitize=thread too")
+    config.addinivalue_line("markers", "unsanitized: is slow, and shows a sanitizer nothing new")
 
 
 def pytest_runtest_setup(item):

@@ -15,6 +15,8 @@ from support.page import (
 )
 from support.views import Scenario
 
+pytestmark = pytest.mark.unsanitized
+
 SHOWN = "#summary, #matched, #thread, .chip, #scope, #functions tr, #function-heading, #listing tr"
 SETTINGS = """[...document.querySelectorAll("select, #search")].map(({value}) => value).concat(
     [...document.querySelectorAll("[aria-pressed=true], [aria-sort], [aria-selected=true]")]

@@ -16,6 +16,8 @@ from support.page import (
 )
 from support.tools import perfsym
 
+pytestmark = pytest.mark.unsanitized
+
 CURSOR = '#functions [aria-selected="true"]'
 
 

@@ -13,6 +13,8 @@ from support.page import (
 )
 from support.views import Scenario
 
+pytestmark = pytest.mark.unsanitized
+
 NAMES = {"Grid::operator()": 9, "Grid::operator[]": 14, "a" * 40 + "_long_name_of_a_function": 1}
 
 
