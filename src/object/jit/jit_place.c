@@ -129,7 +129,7 @@ static struct error *ask_jitdump(const struct jit_question *question, struct jit
 
 	/* Live, a followed dump is ahead of the samples. The file would give a function two rows.
 	 */
-	bool is_followed = question->object->system->is_live && chosen->log &&
+	bool is_followed = question->object->system->is_live && kept && chosen->log &&
 			   question->when.by <= kept->lost_since[LOG_JITDUMP];
 
 	if (!is_followed && !is_kept_whole(kept, LOG_JITDUMP))
