@@ -203,7 +203,7 @@ static struct error *add_slots_for(struct event_list *list, struct event_request
 }
 
 /*
- * Puts slots before the first topdown metric that has no group yet, or yields NULL if there is none.
+ * Puts slots before the first topdown metric without a group, or yields NULL if there is none.
  * Only one kind of core has such events.
  */
 static struct error *put_slots_first(struct event_list *list, size_t first,

@@ -6,6 +6,7 @@
 #include "disasm/encoding.h"
 
 enum {
+	MOST_CALLEES = 4096,	  /* that are searched for a throw */
 	LONGEST_STACK_CHECK = 32, /* bytes at the start of a Go function */
 };
 
@@ -138,6 +139,7 @@ void function_survey_free(struct function_survey *survey)
 {
 	vec_free(&survey->returns.list);
 	vec_free(&survey->pointers.list);
+	vec_free(&survey->callees.list);
 }
 
 struct survey_state {
@@ -167,11 +169,12 @@ static struct error *see_jump(struct survey_state *state, const struct symbol *p
 	TRY(object_symbol_at(state->code->object, (struct place){ FILE_OFFSET(jump->target) },
 			     &target));
 	if (target.name && ends_with(target.name, ".cold") && part == function &&
-	    (!state->cold.name || state->cold.name == target.name))
+	    (!state->cold.name || state->cold.name == target.name)) {
 		state->cold = target;
-	else
-		state->survey->may_leave_by_jump = true;
-	return NULL;
+		return NULL;
+	}
+	state->survey->may_leave_by_jump = true;
+	return vec_push(&state->survey->callees.list, FILE_OFFSET(jump->target));
 }
 
 static struct error *see_instruction(struct survey_state *state, const struct symbol *part,
@@ -195,6 +198,11 @@ static struct error *see_instruction(struct survey_state *state, const struct sy
 	survey->makes_calls |= instruction->flow == FLOW_CALL;
 	survey->calls_itself |= instruction->flow == FLOW_CALL && instruction->has_target &&
 				instruction->target == state->function->offset.value;
+	if (instruction->flow == FLOW_CALL && instruction->has_target &&
+	    !instruction->is_target_data)
+		TRY(vec_push(&survey->callees.list, FILE_OFFSET(instruction->target)));
+	else
+		survey->calls_by_pointer |= instruction->flow == FLOW_CALL;
 	if (instruction->has_target)
 		TRY(object_symbol_at(state->code->object,
 				     (struct place){ FILE_OFFSET(instruction->target) }, &target));
@@ -227,4 +235,34 @@ struct error *user_code_survey(const struct user_code *code, const struct symbol
 	}
 	TRY(survey_part(&state, function));
 	return state.cold.name ? survey_part(&state, &state.cold) : NULL;
+}
+
+static bool throws(const char *name)
+{
+	return starts_with(name, "__cxa_throw") || starts_with(name, "__cxa_rethrow") ||
+	       starts_with(name, "_Unwind_R") ||
+	       (starts_with(name, "_Z") && ends_with(name, "@plt"));
+}
+
+struct error *user_code_may_throw(const struct user_code *code, struct function_survey *survey,
+				  bool *may_throw)
+{
+	AUTO(function_survey_free) struct function_survey all = { .callees = survey->callees };
+	AUTO(table_free) struct table seen = { 0 };
+	struct symbol callee;
+
+	survey->callees = (struct code_offsets){ 0 };
+	*may_throw = survey->calls_by_pointer;
+	while (!*may_throw && all.callees.list.count) {
+		struct place target = { all.callees.list.items[--all.callees.list.count] };
+
+		TRY(object_symbol_at(code->object, target, &callee));
+		if (table_get(&seen, callee.offset.value))
+			continue;
+		TRY(table_add(&seen, callee.offset.value, code));
+		TRY(user_code_survey(code, &callee, &all));
+		*may_throw = !callee.size || throws(callee.name ?: "") || all.calls_by_pointer ||
+			     seen.count > MOST_CALLEES;
+	}
+	return NULL;
 }

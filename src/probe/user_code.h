@@ -24,7 +24,8 @@ struct code_offsets {
 struct function_survey {
 	struct code_offsets returns;
 	struct code_offsets pointers; /* to other code, as an IFUNC's resolver returns them */
-	bool makes_calls, calls_itself;
+	struct code_offsets callees;  /* the targets of its direct calls and tail calls */
+	bool makes_calls, calls_itself, calls_by_pointer;
 	bool may_leave_by_jump; /* a tail call, or a jump that cannot be followed */
 	bool loops_to_start;
 	/* In Go, what follows the test for stack space. The start runs again once there is more. */
@@ -47,3 +48,10 @@ MUST_CHECK struct error *user_code_check_nop(const struct user_code *code,
 MUST_CHECK struct error *user_code_survey(const struct user_code *code,
 					  const struct symbol *function,
 					  struct function_survey *survey);
+/*
+ * Finds whether an exception or a panic may come out of the surveyed code. That is so if its calls
+ * lead to a throw, to the C++ of a library or to a call by pointer. It uses up the survey's
+ * callees.
+ */
+MUST_CHECK struct error *user_code_may_throw(const struct user_code *code,
+					     struct function_survey *survey, bool *may_throw);

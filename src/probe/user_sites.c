@@ -234,6 +234,20 @@ static bool has_exceptions(const struct user_probe *user)
 	       slice_find(names, "_Unwind_RaiseException");
 }
 
+static struct error *check_cannot_throw(const struct user_probe *user,
+					struct function_survey *survey)
+{
+	bool may_throw;
+
+	TRY(user_code_may_throw(&user->code, survey, &may_throw));
+	return may_throw
+		       ? error_new(ERROR_UNSUPPORTED,
+				   "it may leave by a jump, and an exception that met the return "
+				   "probe would end the program; probe the function that it jumps "
+				   "to, or pair two FILE:LINE probes with --span")
+		       : NULL;
+}
+
 /*
  * A uretprobe replaces the return address on the stack. No unwinder gets past that, so an exception
  * ends the program, and the kernel keeps only 64 of them for a thread. Where either matters, plain
@@ -259,9 +273,10 @@ static struct error *add_returns(struct user_probe *user, bool unwinds)
 						 : error_new(ERROR_USAGE, "it never returns");
 	}
 	if (may_throw)
+		TRY(check_cannot_throw(user, &survey));
+	if (may_throw)
 		notify(user->notifier, NOTICE_WARNING,
-		       "%.*s: an exception or a panic that passes through this function will end "
-		       "the program, and may end any other process that runs this file",
+		       "%.*s: no throw was found below this function, but one from a callback or behind an indirect jump would end the process",
 		       SLICE_ARGS(user->text->whole));
 	if (survey.calls_itself)
 		notify(user->notifier, NOTICE_WARNING,

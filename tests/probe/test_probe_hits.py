@@ -268,6 +268,24 @@ def test_an_exception_passes_a_probed_return(shop, check):
     check({f"uprobe:{shop}:shop::pay": 10, f"uretprobe:{shop}:shop::pay": 5}, "-i", shop)
 
 
+def test_a_tail_call_is_probed_only_if_nothing_below_it_throws(tmp_path, check):
+    need_uprobes()
+    source = """#include <unistd.h>
+#define KEEP extern "C" __attribute__((noipa))
+KEEP int thrower(int n) { if (n) throw n; return 0; }
+KEEP int middle(int n) { return thrower(n) + 1; }
+KEEP int risky(int n) { return middle(n); }
+KEEP int harmless(int n) { return usleep(n); }
+int main() { harmless(1); try { risky(1); } catch (int) {} }
+"""
+    program = compile_program(
+        tmp_path / "p", "-O2", write(tmp_path / "p.cc", source), compiler="g++"
+    )
+    check({f"uretprobe:{program}:harmless": 1}, program)
+    error = perfsym("stat", "-e", f"uretprobe:{program}:risky", program, status=1).stderr
+    assert "an exception that met the return probe would end the program" in error
+
+
 def test_go_counts_a_call_once_though_its_stack_grows(tmp_path, check):
     need_uprobes()
     source = """package main
