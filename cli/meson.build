@@ -8,6 +8,7 @@ verb_sources = files(
   'perf_verbs.c',
   'progress.c',
   'run.c',
+  'sampling.c',
   'span_table.c',
   'verb_groups.c',
   'view_output.c',
