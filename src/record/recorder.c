@@ -100,15 +100,19 @@ static uint64_t capture_time(const struct recorder *recorder)
 	return event_clock_now(capture_clock(recorder->capture));
 }
 
+static const char *name_of_output(const struct recorder *recorder)
+{
+	return series_takes_requests(&recorder->options.policy)
+		       ? "all the files"
+		       : series_state(recorder->output).name;
+}
+
 static struct error *write_unwound(struct recorder *recorder, uint64_t horizon, bool is_last)
 {
 	if (!recorder->converter)
 		return NULL;
 	recorder->has_unflushed_records |= is_last;
-	return is_last ? background_converter_finish(recorder->converter,
-						     streq(recorder->options.output, "-")
-							     ? "standard output"
-							     : recorder->options.output)
+	return is_last ? background_converter_finish(recorder->converter, name_of_output(recorder))
 		       : background_converter_step(recorder->converter, horizon,
 						   &recorder->has_unflushed_records);
 }

@@ -78,8 +78,14 @@ static struct error *find_nodes(struct cpu_topology *topology)
 struct error *cpu_topology_read(const struct number_set *online, unsigned cache_level,
 				struct cpu_topology *topology)
 {
-	for (int32_t cpu = 0; cpu <= *vec_last(&online->list); cpu++)
+	bool has_level = !cache_level;
+
+	for (int32_t cpu = 0; cpu <= *vec_last(&online->list); cpu++) {
 		TRY(vec_push(&topology->by_cpu, locate(cpu, cache_level)));
+		has_level |= vec_last(&topology->by_cpu)->cache_level >= 0;
+	}
+	if (!has_level)
+		return error_new(ERROR_USAGE, "--per-cache: these CPUs have no L%u", cache_level);
 	return find_nodes(topology);
 }
 

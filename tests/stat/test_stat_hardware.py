@@ -139,3 +139,4 @@ def test_places_follow_sysfs(server):
     assert places("-a --per-cluster") == ["S0-D0-CLS8 2 10", "S1-D0-CLS8 2 10"]
     assert places("-a --per-cache") == ["S0-D0-L3-ID0 2 10", "S1-D0-L3-ID2 2 10"]
     assert places("-C 3 --per-cache=l2") == ["S1-D0-L2-ID3 1 5"]
+    assert "have no L4" in server.run(PERFSYM, "stat", "-a", "--per-cache=L4", status=2).stderr
