@@ -6,8 +6,11 @@ tests/unit/change_test.c tries many more kinds of noise on the statistics alone.
 import json
 from random import Random
 
+import pytest
 from support.runs import Run, noisy, sides
 from support.tools import perfsym
+
+pytestmark = pytest.mark.unsanitized
 
 TRIALS, RUNS, SAMPLES, NOISE = 100, 5, 8000, 0.02
 COLD = [1 / rank for rank in range(1, 30)]
