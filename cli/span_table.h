@@ -30,6 +30,24 @@ struct span_table_flags {
 			"print a histogram under each row"                                  \
 	}
 
+/* The rows that say what to measure. AT(member) is the offset of a member of `capture`. */
+#define SPAN_TARGET_FLAGS(AT)                                                                         \
+	{ 'a',	     "all-cpus",                                                                      \
+	  FLAG_BOOL, AT(options.target.all_cpus),                                                     \
+	  NULL,	     "measure the whole system (the default without a command)" },                    \
+		{ 'C', "cpu", FLAG_STRING, AT(options.target.cpus), "CPUS", "only these CPUs" },      \
+		{ 'p', "pid", FLAG_STRING, AT(options.target.pids), "PIDS", "only these processes" }, \
+		{ 0,	     "with-children",                                                         \
+		  FLAG_BOOL, AT(options.target.with_children),                                        \
+		  NULL,	     "with -p, also the children that run already, and theirs" },             \
+		{ 't', "tid", FLAG_STRING, AT(options.target.tids), "TIDS", "only these threads" },   \
+		{ 0,	     "no-inherit",                                                            \
+		  FLAG_BOOL, AT(options.no_inherit),                                                  \
+		  NULL,	     "leave out new threads and children" },                                  \
+	{                                                                                             \
+		'm', "mmap-pages", FLAG_STRING, AT(ring_size), "SIZE", "each CPU's ring buffer"       \
+	}
+
 /* A zeroed table may be freed. It must not move. */
 struct span_table {
 	struct histogram *histogram;

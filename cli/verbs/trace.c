@@ -61,16 +61,7 @@ static const struct flag flags[] = {
 	SPAN_EXTRA_FLAGS(OPTION(table.extras)),
 	{ 'o', "output", FLAG_STRING, OPTION(table.output), "FILE",
 	  "write here (default: standard error with a command, or else standard output)" },
-	{ 'a', "all-cpus", FLAG_BOOL, CAPTURE(options.target.all_cpus), NULL,
-	  "measure the whole system (the default without a command)" },
-	{ 'C', "cpu", FLAG_STRING, CAPTURE(options.target.cpus), "CPUS", "only these CPUs" },
-	{ 'p', "pid", FLAG_STRING, CAPTURE(options.target.pids), "PIDS", "only these processes" },
-	{ 0, "with-children", FLAG_BOOL, CAPTURE(options.target.with_children), NULL,
-	  "with -p, also the children that run already, and theirs" },
-	{ 't', "tid", FLAG_STRING, CAPTURE(options.target.tids), "TIDS", "only these threads" },
-	{ 0, "no-inherit", FLAG_BOOL, CAPTURE(options.no_inherit), NULL,
-	  "leave out new threads and children" },
-	{ 'm', "mmap-pages", FLAG_STRING, CAPTURE(ring_size), "SIZE", "each CPU's ring buffer" },
+	SPAN_TARGET_FLAGS(CAPTURE),
 	{ 0 },
 };
 
