@@ -71,12 +71,12 @@ static void put_reason(struct text *why, const struct capture_plan *plan, const 
 }
 
 void silence_explain(const struct capture_plan *plan, const struct counter_set *counters,
-		     const struct recording_info *info, bool was_enabled,
+		     const struct recording_info *info, enum enabled_time enabled,
 		     const struct notifier *notifier)
 {
 	AUTO(text_free) struct text why = { 0 };
 
-	if (!was_enabled) {
+	if (enabled == ENABLED_NEVER) {
 		notify(notifier, NOTICE_WARNING,
 		       "no samples: the recording ended before -D or --control enabled its events");
 		return;
@@ -89,7 +89,8 @@ void silence_explain(const struct capture_plan *plan, const struct counter_set *
 		why.size = 0;
 		put_reason(&why, plan, event, counter_set_read(counters, event).count);
 		notify(notifier, i < MOST_EVENTS_EXPLAINED ? NOTICE_WARNING : NOTICE_DETAIL,
-		       "no samples of %s: %s", event->name, text_string(&why));
+		       "no samples of %s: %s%s", event->name, text_string(&why),
+		       enabled == ENABLED_IN_PART ? " (while it was enabled)" : "");
 	}
 	if (plan->target.children_left_out)
 		notify(notifier, NOTICE_WARNING,

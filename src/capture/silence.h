@@ -3,10 +3,16 @@
 
 #include "capture/counters.h"
 
+/* For how much of a capture its events were enabled. */
+enum enabled_time {
+	ENABLED_ALWAYS,
+	ENABLED_IN_PART,
+	ENABLED_NEVER,
+};
+
 /* Warns at once of the events that can never fire as they were opened. */
 void silence_foresee(const struct capture_plan *plan, const struct notifier *notifier);
 
-/* `was_enabled` is false if the events were never started. */
 void silence_explain(const struct capture_plan *plan, const struct counter_set *counters,
-		     const struct recording_info *info, bool was_enabled,
+		     const struct recording_info *info, enum enabled_time enabled,
 		     const struct notifier *notifier);

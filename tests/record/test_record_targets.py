@@ -203,6 +203,14 @@ def test_a_recording_without_samples_says_why(flags, reason):
     assert re.search(reason, perfsym("record", "-N", *flags.split(), "true").stderr)
 
 
+def test_the_reason_holds_only_for_the_time_that_was_recorded(puppet):
+    puppet.await_line()
+    with recording("-N", *FAULTS, "-p", puppet.pid) as recorder:
+        recorder.order("disable")
+        puppet.do("first 5")
+    assert "never happened in the sampled threads in user mode (while it was" in recorder.said
+
+
 def test_a_sleeping_process_did_not_run(puppet):
     puppet.await_line()
     said = perfsym("record", "-N", "-e", "cpu-clock", "-p", puppet.pid, "true").stderr

@@ -26,7 +26,8 @@ struct capture {
 	struct poll_list polled; /* the CPUs' counters, the kernel watch, the caller's fd */
 	uint64_t lost;
 	int32_t own_pid;
-	bool is_paused, was_enabled;
+	bool is_paused;
+	enum enabled_time enabled;
 
 	struct text synthesized; /* records that the handler has yet to get */
 	union record_buffer spare;
@@ -201,8 +202,8 @@ struct error *capture_start(struct capture *capture, struct record_handler *hand
 	TRY(hand_out_synthesized(capture, handler));
 	if (capture->plan.off_cpu)
 		TRY(off_cpu_watch_start(&capture->off_cpu, &capture->plan, &capture->info, to.out));
-	capture->was_enabled = !capture->is_paused;
-	if (capture->was_enabled)
+	capture->enabled = capture->is_paused ? ENABLED_NEVER : ENABLED_ALWAYS;
+	if (!capture->is_paused)
 		TRY(counter_set_switch(&capture->counters,
 				       (struct counter_choice){ .spares_exec = true }, true));
 	/* A command has no state before its exec. */
@@ -249,7 +250,8 @@ struct error *capture_enable(struct capture *capture, const char *name, bool ena
 
 	uint64_t time = enables ? before : event_clock_now(capture->plan.clock);
 
-	capture->was_enabled |= enables;
+	if (enables == (capture->enabled == ENABLED_NEVER))
+		capture->enabled = ENABLED_IN_PART;
 	/* A span may need two events, so switching one of them is a pause of no length. */
 	if (!was_paused && (name || !enables))
 		mark_pause(capture, true, time);
@@ -439,6 +441,6 @@ const struct event *capture_tracking_event(const struct capture *capture)
 
 void capture_explain_silence(const struct capture *capture)
 {
-	silence_explain(&capture->plan, &capture->counters, &capture->info, capture->was_enabled,
+	silence_explain(&capture->plan, &capture->counters, &capture->info, capture->enabled,
 			capture->options.notifier);
 }
