@@ -145,7 +145,8 @@ def test_no_wait_is_measured_across_a_pause(puppet):
         recorder.order("enable")
         puppet.do("nap 30")
     paused, resumed = moments("perf.data", "LOST_SAMPLES")
-    first, *_, last = moments("perf.data")
+    # A patch of the kernel's code may be older than the first mark.
+    first, last = moments("perf.data", "SAMPLE")[0], moments("perf.data")[-1]
     assert resumed - paused >= 300
     expected = pytest.approx(last - first - (resumed - paused), abs=0.1)
     assert times("perf.data", "wall-time", "comm") == {"puppet": expected}

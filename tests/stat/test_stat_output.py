@@ -24,20 +24,22 @@ def shape(text):
         "-x;",
         "-r2",
         "-r2 -x,",
-        "-I 20000",
-        "-I 20000 -x, --summary",
+        "-a -I 20",
+        "-a -I 20 -x, --summary",
         "-a -A",
         "-C 0",
         "-a --per-core",
         "-a --per-socket -x,",
-        "-a --per-die -I 20000",
+        "-a --per-die -I 20",
         "-a --per-node",
     ],
 )
 def test_it_has_the_words_and_fields_of_perf(flags):
     need_counting(*["-a"] * bool(re.search("-a|-C", flags)))
     clock = "cpu-clock" if re.search("-a|-C", flags) else "task-clock"
-    command = "stat", *flags.split(), "-e", f"{clock},faults,software/config=999/", "true"
+    # perf prints no interval if its command ends before it first looks.
+    end = "--interval-count=1" if "-I" in flags else "true"
+    command = "stat", *flags.split(), "-e", f"{clock},faults,software/config=999/", end
     theirs = run(need("perf"), *command).stderr
     if "CPUs utilized" not in theirs:
         pytest.skip("needs a perf that derives figures as 6.1 to 6.12 do")

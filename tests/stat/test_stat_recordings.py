@@ -165,10 +165,13 @@ def counts_of(text):
 
 
 @PEERS
-@pytest.mark.parametrize("target", ["", "-a --per-socket", "-C 0 -I 20000"])
+@pytest.mark.parametrize(
+    "target", ["true", "-a --per-socket true", "-C 0 -I 20 --interval-count 1"]
+)
 def test_perf_and_we_read_each_others(peer, target):
-    need_counting(*["-a"] * bool(target))
-    flags = "stat", "record", *target.split(), "-e", "{task-clock,faults}", "true"
+    """The interval has no command, since perf reads none if that ends before its first look."""
+    need_counting(*["-a"] * (target != "true"))
+    flags = "stat", "record", "-e", "{task-clock,faults}", *target.split()
     for writer in PERFSYM, peer():
         # perf writes to its standard output if that is a pipe.
         live = run("sh", "-c", '"$@" > /dev/null', "sh", writer, *flags).stderr
