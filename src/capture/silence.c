@@ -77,7 +77,7 @@ void silence_explain(const struct capture_plan *plan, const struct counter_set *
 	AUTO(text_free) struct text why = { 0 };
 
 	if (enabled == ENABLED_NEVER) {
-		notify(notifier, NOTICE_WARNING,
+		notify(notifier, NOTICE_NOTE,
 		       "no samples: the recording ended before -D or --control enabled its events");
 		return;
 	}
@@ -88,11 +88,11 @@ void silence_explain(const struct capture_plan *plan, const struct counter_set *
 			continue;
 		why.size = 0;
 		put_reason(&why, plan, event, counter_set_read(counters, event).count);
-		notify(notifier, i < MOST_EVENTS_EXPLAINED ? NOTICE_WARNING : NOTICE_DETAIL,
+		notify(notifier, i < MOST_EVENTS_EXPLAINED ? NOTICE_NOTE : NOTICE_DETAIL,
 		       "no samples of %s: %s%s", event->name, text_string(&why),
 		       enabled == ENABLED_IN_PART ? " (while it was enabled)" : "");
 	}
 	if (plan->target.children_left_out)
-		notify(notifier, NOTICE_WARNING,
+		notify(notifier, NOTICE_NOTE,
 		       "the work may be in its children, which --with-children samples too");
 }
