@@ -60,7 +60,8 @@ def test_a_number_of_tables(demo):
 
 
 def test_children_that_run_already(demo):
-    script = f"timeout {PATIENCE} {demo.path} {PATIENCE} & echo $!; wait"
+    """The child tells its pid itself, since one that starts just as top attaches may be missed."""
+    script = f"sh -c 'echo $$; exec {demo.path} {PATIENCE}'; exit"
     with started("sh", "-c", script) as shell:
         child = int(shell.stdout.readline())
         try:
