@@ -208,7 +208,7 @@ def test_mem_mode_agrees_with_perf():
         data,
     )
     ours, theirs = (
-        sorted(line.split() for line in result.stdout.splitlines() if "%" in line)
+        sorted(line.split() for line in result.stdout.splitlines() if re.match(r" *[\d.]+%", line))
         for result in (perfsym(*flags), run(need("perf"), *flags))
     )
     assert len(ours) > 10 and ours == theirs
