@@ -62,21 +62,13 @@ static const struct perf_verb_row rows[] = {
 	{ "--exec-path|--html-path|--debugfs-dir", NULL },
 };
 
-static bool is_alternative(const char *word, struct slice alternatives)
-{
-	while (word && alternatives.size)
-		if (slice_is(slice_cut(&alternatives, '|'), word))
-			return true;
-	return false;
-}
-
 /* Returns how many words the row has, or 0 if the command line does not begin with them. */
 static size_t match_row(const struct perf_verb_row *row, char *const *words)
 {
 	size_t count = 0;
 
 	for (struct slice rest = slice_of(row->words); rest.size; count++)
-		if (!is_alternative(words[count], slice_cut(&rest, ' ')))
+		if (!words[count] || !slice_lists(slice_cut(&rest, ' '), '|', words[count]))
 			return 0;
 	return count;
 }

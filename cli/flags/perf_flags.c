@@ -6,14 +6,6 @@ static const struct perf_flag_row *const rows_by_stance[] = {
 	[PERF_FLAG_NEVER] = refused_perf_flags,
 };
 
-static bool row_covers(const struct perf_flag_row *row, const struct verb *verb)
-{
-	for (struct slice rest = slice_of(row->verbs); rest.size;)
-		if (slice_is(slice_cut(&rest, ','), verb->name))
-			return true;
-	return false;
-}
-
 static struct slice first_spelling(struct slice spellings)
 {
 	return slice_take_until(&spellings, ",[ ");
@@ -39,7 +31,7 @@ bool perf_flag_next_row(const struct verb *verb, struct perf_flag *flag)
 			return false;
 		if (!flag->row->verbs)
 			flag->row = rows_by_stance[++flag->stance];
-	} while (!row_covers(flag->row, verb));
+	} while (!slice_lists(slice_of(flag->row->verbs), ',', verb->name));
 	enter_row(flag);
 	return true;
 }

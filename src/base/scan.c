@@ -156,3 +156,11 @@ bool slice_skip_past(struct slice *rest, const char *string)
 		*rest = slice_between(found + strlen(string), slice_end(*rest));
 	return found;
 }
+
+bool slice_lists(struct slice list, char separator, const char *item)
+{
+	while (list.size)
+		if (slice_is(slice_cut(&list, separator), item))
+			return true;
+	return false;
+}

@@ -108,6 +108,8 @@ bool slice_skip_past(struct slice *rest, const char *string);
 
 /* Whether `slice` equals one of the space-separated `words`. */
 bool slice_is_among(struct slice slice, const char *words);
+/* Whether `item` is one of the parts of `list` between its separators. */
+bool slice_lists(struct slice list, char separator, const char *item);
 
 /* Returns the value of a hex digit, or -1 for any other character. */
 static inline int hex_digit(char character)

@@ -36,14 +36,6 @@ static void set_path(struct text *path, struct slice escaped)
 	}
 }
 
-static bool has_controller(struct slice options)
-{
-	while (options.size)
-		if (slice_is(slice_cut(&options, ','), "perf_event"))
-			return true;
-	return false;
-}
-
 /* The controller belongs to version 2 unless a hierarchy of version 1 has claimed it. */
 static struct error *find_mount(struct cgroup_mount *mount)
 {
@@ -63,7 +55,7 @@ static struct error *find_mount(struct cgroup_mount *mount)
 
 		slice_cut(&line, ' ');
 
-		bool is_claimed = slice_is(type, "cgroup") && has_controller(line);
+		bool is_claimed = slice_is(type, "cgroup") && slice_lists(line, ',', "perf_event");
 
 		if (is_claimed || (slice_is(type, "cgroup2") && !mount->directory.size)) {
 			set_path(&mount->top, words[3]);
