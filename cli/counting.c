@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/output_file.h"
+#include "capture/negotiate.h"
 #include "cli/console.h"
 #include "cli/flags/capture.h"
 #include "cli/process/probes.h"
@@ -152,16 +153,11 @@ static void put_title(struct counting *counting)
 static void explain_scope(const struct counting *counting)
 {
 	const struct stat_plan *plan = &counting->counters.plan;
-	bool lost_kernel = false;
 
 	if (counting->options->view.form)
 		return;
 	target_explain(&plan->target, console_notifier());
-	vec_for_each(request, &plan->events.requests) {
-		lost_kernel |= request->attr.exclude_kernel && !request->chose_modes &&
-			       !plan->options.capture.all_user;
-	}
-	if (lost_kernel)
+	if (!plan->options.capture.all_user && event_list_fell_to_user_mode(&plan->events))
 		notify(console_notifier(), NOTICE_NOTE,
 		       "counting user mode only, where no thread is ever switched; for the kernel "
 		       "too, run as root or run: sudo sysctl kernel.perf_event_paranoid=1");
@@ -322,7 +318,6 @@ static struct error *measure(struct counting *counting)
 		TRY(stat_counters_switch(&counting->counters, NULL, true));
 	counting->origin = control->switches.count ? 0 : now();
 	counting->intervals = 0;
-	control->switches_done = 0;
 	control_start(control);
 	if (options->command)
 		TRY(workload_release(&counting->workload));

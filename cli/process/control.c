@@ -125,6 +125,7 @@ static void set_timer(const struct control *control)
 
 void control_start(struct control *control)
 {
+	control->switches_done = 0;
 	control->start = clock_now(CLOCK_MONOTONIC);
 	set_timer(control);
 }

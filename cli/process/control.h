@@ -61,7 +61,7 @@ void control_close(struct control *control);
 /* Makes `control->fd` readable whenever `fd` is, so that one descriptor serves to wait for both. */
 MUST_CHECK struct error *control_watch(const struct control *control, int fd);
 
-/* Starts the clock of -D. */
+/* Starts the clock of -D, anew for each run. */
 void control_start(struct control *control);
 
 /*

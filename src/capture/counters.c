@@ -38,14 +38,6 @@ static int leader_fd(const struct cpu_counters *cpu, size_t first, const struct 
 	return -1;
 }
 
-static struct error *explain_refusal(const struct event *event, int32_t thread)
-{
-	struct open_failure failure = { errno, event->name, &event->attr, thread };
-	struct perf_permissions permissions = perf_permissions_read();
-
-	return open_failure_explain(&failure, &permissions);
-}
-
 static struct error *add_counter(struct recording_info *info, const struct event_request *request,
 				 struct event *event, int fd, struct cpu_counters *cpu)
 {
@@ -82,8 +74,11 @@ static struct error *try_place(const struct capture_plan *plan, struct recording
 
 			*is_torn = fd < 0 && (errno == EINVAL || errno == ENODEV) &&
 				   request->is_member;
+			if (fd < 0 && errno == ESRCH)
+				return NULL;
 			if (fd < 0)
-				return errno == ESRCH ? NULL : explain_refusal(event, place.thread);
+				return open_failure_error((struct open_failure){
+					errno, event->name, &event->attr, place.thread });
 			TRY(add_counter(info, request, event, fd, cpu));
 		}
 	}

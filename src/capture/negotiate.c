@@ -306,6 +306,14 @@ struct error *event_negotiate(struct event_list *events, struct event_request *r
 	return NULL;
 }
 
+bool event_list_fell_to_user_mode(const struct event_list *events)
+{
+	vec_for_each(request, &events->requests)
+		if (request->attr.exclude_kernel && !request->chose_modes)
+			return true;
+	return false;
+}
+
 struct error *event_fall_back_to_clock(struct event_list *events, struct event_request *request,
 				       int errnum, bool *has_changed)
 {

@@ -13,6 +13,9 @@
 MUST_CHECK struct error *event_negotiate(struct event_list *events, struct event_request *request,
 					 struct event_place place, int *errnum);
 
+/* Whether an event that named no mode leaves the kernel out. */
+bool event_list_fell_to_user_mode(const struct event_list *events);
+
 /*
  * Makes a refused request for cycles one for cpu-clock, with the same settings, if this machine has
  * no counters. It must then be negotiated again.

@@ -155,6 +155,13 @@ struct error *open_failure_explain(const struct open_failure *failure,
 	return error_new(ERROR_SYSTEM, "cannot %s %s: %s", verb, failure->name, text_string(&why));
 }
 
+struct error *open_failure_error(struct open_failure failure)
+{
+	struct perf_permissions permissions = perf_permissions_read();
+
+	return open_failure_explain(&failure, &permissions);
+}
+
 struct error *ring_failure_explain(int errnum, size_t pages, size_t rings)
 {
 	size_t size = pages * (size_t)getpagesize() / KIB;

@@ -27,5 +27,8 @@ struct open_failure {
 MUST_CHECK struct error *open_failure_explain(const struct open_failure *failure,
 					      const struct perf_permissions *permissions);
 
+/* Calls open_failure_explain() with the permissions of this process. */
+MUST_CHECK struct error *open_failure_error(struct open_failure failure);
+
 /* Returns an error that explains a failed mmap() of `rings` buffers of `pages` each. */
 MUST_CHECK struct error *ring_failure_explain(int errnum, size_t pages, size_t rings);

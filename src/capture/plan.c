@@ -227,11 +227,8 @@ static struct error *settle_events(const struct capture_options *options, struct
 		TRY(negotiate(plan, request, &failure));
 		if (options->event_count)
 			TRY(try_clock_instead(options, plan, request, &failure));
-		if (failure.errnum) {
-			struct perf_permissions permissions = perf_permissions_read();
-
-			return open_failure_explain(&failure, &permissions);
-		}
+		if (failure.errnum)
+			return open_failure_error(failure);
 	}
 	set_tracking(options, plan, &plan->events.requests.items[plan->tracking_event].attr);
 	return probe_relay_install(&plan->events, &plan->target);
@@ -286,21 +283,16 @@ static struct error *check_options(const struct capture_options *options)
 
 static void sum_up(const struct capture_options *options, struct capture_plan *plan)
 {
-	bool lost_kernel = false;
-
 	vec_for_each(request, &plan->events.requests) {
-		const struct perf_event_attr *attr = &request->attr;
-
-		plan->samples_kernel |= !attr->exclude_kernel;
+		plan->samples_kernel |= !request->attr.exclude_kernel;
 		plan->copies_whole_stacks |= request->copies_whole_stacks;
-		lost_kernel |= attr->exclude_kernel && !request->chose_modes && !options->all_user;
 	}
 	if (plan->lowered_frequency)
 		notify(options->notifier, NOTICE_NOTE,
 		       "lowering the frequency to %" PRIu64
 		       " Hz, the most that kernel.perf_event_max_sample_rate allows",
 		       plan->max_frequency);
-	if (lost_kernel)
+	if (!options->all_user && event_list_fell_to_user_mode(&plan->events))
 		notify(options->notifier, NOTICE_NOTE,
 		       "sampling user mode only; for the kernel too, run as root or run: "
 		       "sudo sysctl kernel.perf_event_paranoid=1");

@@ -57,14 +57,6 @@ static bool find_counter(const struct stat_counters *counters, const struct grou
 	return true;
 }
 
-static struct error *explain(int errnum, const struct event_request *request, int32_t thread)
-{
-	struct perf_permissions permissions = perf_permissions_read();
-	struct open_failure failure = { errnum, request->name, &request->attr, thread };
-
-	return open_failure_explain(&failure, &permissions);
-}
-
 /* `leader` is the index that the group's first descriptor has, or will have. */
 static struct error *open_site(struct stat_counters *counters, struct group_opening *group,
 			       size_t event, size_t site, size_t leader,
@@ -94,9 +86,11 @@ static struct error *open_site(struct stat_counters *counters, struct group_open
 					   leads ? -1 : counters->descriptors.items[leader].fd);
 	group->is_torn |= descriptor.fd < 0 && (errno == EINVAL || errno == ENODEV) && !leads &&
 			  group->may_tear;
+	if (descriptor.fd < 0 && (errno == ESRCH || group->is_torn))
+		return NULL;
 	if (descriptor.fd < 0)
-		return errno == ESRCH || group->is_torn ? NULL
-							: explain(errno, &request, place.thread);
+		return open_failure_error(
+			(struct open_failure){ errno, request.name, &request.attr, place.thread });
 	counters->descriptors.items[counters->descriptors.count++] = descriptor;
 	counters->descriptors.items[leader].group_size++;
 	return event_filter_set(&request, descriptor.fd);
