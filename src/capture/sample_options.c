@@ -3,11 +3,6 @@
 #include "capture/open.h"
 #include "recording/registers.h"
 
-static bool is_called(struct slice text, const char *name)
-{
-	return name && text.size == strlen(name) && strncasecmp(text.data, name, text.size) == 0;
-}
-
 bool call_graph_called(struct slice name, enum call_graph *call_graph)
 {
 	static const char *const names[] = {
@@ -76,7 +71,8 @@ static struct slice parse_mask(struct slice text, const struct bit_names *names,
 		uint64_t named = 0;
 
 		for (unsigned bit = 0; bit < ARRAY_SIZE(names->of); bit++)
-			named |= (uint64_t)is_called(word, names->of[bit]) << bit;
+			if (names->of[bit] && slice_is_caseless(word, names->of[bit]))
+				named |= UINT64_C(1) << bit;
 		if (!named)
 			return word;
 		*mask |= named;

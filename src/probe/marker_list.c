@@ -5,13 +5,6 @@
 #include "format/elf/sdt.h"
 #include "probe/probed_file.h"
 
-static int compare_names(const void *left, const void *right)
-{
-	const struct sdt_marker *a = left, *b = right;
-
-	return strcmp(a->provider, b->provider) ?: strcmp(a->name, b->name);
-}
-
 struct error *marker_list_gather(struct known_events *known, struct slice typed)
 {
 	AUTO(elf_file_closep) struct elf_file *elf = NULL;
@@ -24,9 +17,9 @@ struct error *marker_list_gather(struct known_events *known, struct slice typed)
 	TRY(probed_file_find(file, 0, &known->arena, &found));
 	TRY(elf_file_open(found.root, found.path, false, &elf));
 	TRY(sdt_markers_read(elf, &markers));
-	vec_sort(&markers.list, compare_names);
+	vec_sort(&markers.list, sdt_marker_compare);
 	vec_for_each(marker, &markers.list) {
-		if (marker > markers.list.items && compare_names(marker - 1, marker) == 0)
+		if (marker > markers.list.items && sdt_marker_compare(marker - 1, marker) == 0)
 			continue;
 
 		const char *name =

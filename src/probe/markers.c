@@ -79,13 +79,6 @@ struct error *markers_add_sites(const struct user_code *code, const struct probe
 	return NULL;
 }
 
-static int compare_markers(const void *left, const void *right)
-{
-	const struct sdt_marker *a = left, *b = right;
-
-	return strcmp(a->provider, b->provider) ?: strcmp(a->name, b->name);
-}
-
 struct error *markers_explain_none(const struct user_code *code,
 				   const struct probe_location *location)
 {
@@ -98,11 +91,11 @@ struct error *markers_explain_none(const struct user_code *code,
 	TRY(sdt_markers_read(code->elf, &markers));
 	if (!markers.list.count)
 		return error_new(ERROR_NOT_FOUND, "%s has no SDT markers", code->object->name);
-	vec_sort(&markers.list, compare_markers);
+	vec_sort(&markers.list, sdt_marker_compare);
 	vec_for_each(marker, &markers.list) {
 		suggestion_consider(&suggestion, marker->name);
 		nearest = suggestion.best == marker->name ? marker : nearest;
-		if ((marker == markers.list.items || compare_markers(marker - 1, marker)) &&
+		if ((marker == markers.list.items || sdt_marker_compare(marker - 1, marker)) &&
 		    shown++ < MOST_MARKERS_SHOWN)
 			text_printf(&names, "%s%s:%s", shown > 1 ? ", " : "", marker->provider,
 				    marker->name);

@@ -272,12 +272,12 @@ static struct error *add_returns(struct user_probe *user, bool unwinds)
 		return survey.returns.list.count ? NULL
 						 : error_new(ERROR_USAGE, "it never returns");
 	}
-	if (may_throw)
+	if (may_throw) {
 		TRY(check_cannot_throw(user, &survey));
-	if (may_throw)
 		notify(user->notifier, NOTICE_WARNING,
 		       "%.*s: no throw was found below this function, but one from a callback or behind an indirect jump would end the process",
 		       SLICE_ARGS(user->text->whole));
+	}
 	if (survey.calls_itself)
 		notify(user->notifier, NOTICE_WARNING,
 		       "%.*s misses the returns of calls that are nested more than 64 deep",

@@ -25,11 +25,6 @@ static const struct {
 	[PLACE_NODE] = { "node", "node", 6 },
 };
 
-static void put_json_string(struct text *text, const char *string)
-{
-	json_string(&(struct json){ text }, NULL, string);
-}
-
 /* Writes what comes before a cell of CSV or JSON. Text has blanks in its cells instead. */
 static struct text *begin_cell(struct line_writer *writer, const char *key)
 {
@@ -39,7 +34,7 @@ static struct text *begin_cell(struct line_writer *writer, const char *key)
 		text_puts(writer->text, writer->separator);
 	if (writer->form == SHEET_JSON) {
 		text_puts(writer->text, is_first ? "{" : ", ");
-		put_json_string(writer->text, key);
+		json_put_string(writer->text, key);
 		text_puts(writer->text, " : ");
 	}
 	return writer->text;
@@ -65,7 +60,7 @@ static void put_name(struct line_writer *writer, const char *key, const char *na
 	struct text *text = begin_cell(writer, key);
 
 	if (writer->form == SHEET_JSON) {
-		put_json_string(text, name);
+		json_put_string(text, name);
 		return;
 	}
 

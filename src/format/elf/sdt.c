@@ -42,3 +42,10 @@ struct error *sdt_markers_read(const struct elf_file *file, struct sdt_markers *
 	}
 	return NULL;
 }
+
+int sdt_marker_compare(const void *left, const void *right)
+{
+	const struct sdt_marker *a = left, *b = right;
+
+	return strcmp(a->provider, b->provider) ?: strcmp(a->name, b->name);
+}

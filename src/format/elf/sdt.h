@@ -15,3 +15,6 @@ struct sdt_markers {
 
 /* Adds a marker for each site. A damaged note ends the list, and is no error. */
 MUST_CHECK struct error *sdt_markers_read(const struct elf_file *file, struct sdt_markers *markers);
+
+/* Orders markers by provider and name, for qsort(). The sites of one marker compare equal. */
+int sdt_marker_compare(const void *left, const void *right);
