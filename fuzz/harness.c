@@ -6,6 +6,7 @@
 
 #include "output/annotation.h"
 #include "output/script/script.h"
+#include "output/table/report.h"
 #include "output/why/why.h"
 
 /* More output, or a longer listing, costs time and reaches no new code. */
@@ -119,6 +120,27 @@ struct error *print_script(struct record_source *source, struct session_options 
 	TRY(script_print(session, &script, &out.sink));
 	session_warn(session);
 	return NULL;
+}
+
+struct error *print_report(struct record_source *source, struct session_options options,
+			   const struct table_plan_request *request)
+{
+	struct text_checker out = text_checker();
+	AUTO(table_plan_free) struct table_plan plan = { 0 };
+	AUTO(session_destroyp) struct session *session = NULL;
+	AUTO(profile_destroyp) struct profile *profile = NULL;
+	AUTO(histogram_destroyp) struct histogram *histogram = NULL;
+
+	TRY(table_plan_init(&plan, request, recording_traits_of(source->info), source->info));
+	table_plan_for_text(&plan);
+	options.resolve = plan.resolve;
+	TRY(session_create(source, &options, &session));
+	TRY(table_plan_collect(&plan, session, &profile));
+	TRY(histogram_build(profile, &plan.histogram, &histogram));
+	return report_print(
+		histogram,
+		&(struct report_options){ .columns.keys = plan.columns, .graph = plan.graph }, NULL,
+		&out.sink);
 }
 
 static struct error *list_function(const struct profile *profile, struct annotator *annotator,

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "profile/table/plan.h"
 #include "recording/read/reader.h"
 #include "session/session.h"
 
@@ -32,8 +33,10 @@ struct session_options options_under(const char *root);
 
 /*
  * print_script() runs a session to its end as `script` would, with every field.
- * explain_and_annotate() does so as `why` and `annotate` would.
+ * explain_and_annotate() does so as `why` and `annotate` would, and print_report() as `report`.
  */
 MUST_CHECK struct error *print_script(struct record_source *source, struct session_options options);
 MUST_CHECK struct error *explain_and_annotate(struct record_source *source,
 					      struct session_options options);
+MUST_CHECK struct error *print_report(struct record_source *source, struct session_options options,
+				      const struct table_plan_request *request);

@@ -1,7 +1,7 @@
 harness = static_library('harness', 'harness.c', dependencies: core_dep)
 
 fuzzers = []
-foreach name : ['archive', 'filter', 'log', 'query', 'recording', 'source', 'tracepoint']
+foreach name : ['archive', 'events', 'filter', 'log', 'query', 'recording', 'source', 'tracepoint']
   fuzzers += executable(
     name,
     name + '.c',

@@ -97,6 +97,15 @@ static struct error *print_spans(struct record_source *source, struct session_op
 	return print_script(source, options);
 }
 
+/* The CPU count chooses the kind of call graph too. */
+static struct error *print_graphs(struct record_source *source, struct session_options options)
+{
+	struct table_plan_request request = { .graph.mode = source->info->cpu_count % GRAPH_NONE,
+					      .children = true };
+
+	return print_report(source, options, &request);
+}
+
 static struct error *show(struct bytes input, typeof(&print_script) view)
 {
 	AUTO(reader_closep) struct reader *reader = NULL;
@@ -114,6 +123,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	accept_error(show(input, print_script));
 	accept_error(show(input, explain_and_annotate));
 	accept_error(show(input, print_spans));
+	accept_error(show(input, print_graphs));
 	accept_error(show(input, export));
 	return 0;
 }

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "format/elf/sdt.h"
 #include "fuzz/harness.h"
 #include "object/kernel/layout.h"
 
@@ -19,6 +20,17 @@ static struct error *read_layout(const char *root)
 	AUTO(kernel_layout_free) struct kernel_layout layout = { 0 };
 
 	return kernel_layout_read(&(struct kernel_layout_options){ root }, &layout);
+}
+
+static struct error *read_markers(const char *path)
+{
+	AUTO(elf_file_closep) struct elf_file *file = NULL;
+	AUTO(vec_free) struct sdt_markers markers = { 0 };
+
+	TRY(elf_file_open(NULL, path, false, &file));
+	TRY(sdt_markers_read(file, &markers));
+	vec_sort(&markers.list, sdt_marker_compare);
+	return NULL;
 }
 
 static struct error *use_sources(const struct fuzz_case_paths *paths)
@@ -43,6 +55,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	replace_file(paths.input, (struct bytes){ data + 1, size - 1 });
 	accept_error(read_layout(paths.root));
+	accept_error(read_markers(paths.input));
 	accept_error(use_sources(&paths));
 	return 0;
 }

@@ -9,8 +9,10 @@ from functools import cached_property
 from pathlib import Path
 
 from support import binaries, go_table, jit, kernels, logs, tracing
+from support.counting import CountsRecording
 from support.everything import everything
 from support.perfdata import CONTEXT_KERNEL, CONTEXT_USER, Recording
+from support.simulated_pmu import MACHINES
 from support.tools import ROOT, compile_program, need, perfsym, run, write
 from support.traced import everything_traced
 from support.zips import aligned_zip
@@ -173,6 +175,48 @@ def recording(stage):
 
 
 @target
+def counts(stage):
+    """The recordings of `stat record`. The number of CPUs chooses how they are shown."""
+    stage.program = "recording"
+    (stage.folder / "root").mkdir(exist_ok=True)
+    maps = [0, 1], b"\1\0\1\0\4\0\3\0\0\0", b"\2\0\0\0\0\0\1\0"
+    for cpu_count, cpus in zip(range(2, 20), itertools.cycle(maps), strict=False):
+        made = CountsRecording(byte_order="<>"[cpu_count % 2])
+        clock, cycles = made.event("task-clock", config=1), made.event("cycles", type=0, config=0)
+        instructions = made.event("instructions", type=0, config=1, leader=cycles)
+        made.measure(clock, "msec", 1e-6)
+        made.topology(*((cpu % 2, 0, cpu // 2) for cpu in range(cpu_count)))
+        made.begin(cpus, [(7, "seven")], interval=cpu_count % 2 * 1000)
+        for second in 1, 2:
+            for event, cpu in itertools.product((clock, cycles, instructions), (0, 1)):
+                made.count(event, second * 10**6, second * 1000, second * 900, cpu=cpu)
+            made.end_round(second * 10**9)
+        stage.seed(made.to_bytes())
+
+
+@target
+def events(stage):
+    stage.program = "events"
+    devices = stage.folder / "root/sys/bus/event_source/devices"
+    for name, pmu in (MACHINES["intel-server"].pmus | MACHINES["intel-hybrid"].pmus).items():
+        cpus = {"cpus": pmu.cpus[0]} if pmu.cpus else {}
+        for path, text in {"type": pmu.type, **cpus, **pmu.files}.items():
+            write(devices / name / path, f"{text}\n")
+    for number, name in enumerate(("uprobe", "kprobe"), 8):
+        write(devices / name / "type", f"{number}\n")
+    for number, name in enumerate(("sched_switch", "sched_waking"), 300):
+        write(stage.folder / "root/sys/kernel/tracing/events/sched" / name / "id", f"{number}\n")
+    stage.seed(
+        "cycles:upp,L1-dcache-load-misses,r01c2:G,duration_time,sched:sched_*",
+        "{slots,topdown-retiring,cpu_core/mem-loads,ldlat=30/P}:SW,power/energy-pkg/",
+        "cpu/event=0x3c,inv,name='a,b',period=9,call-graph=dwarf,stack-size=64,branch_type=any/k",
+        "uprobe:./a.out:std::vector<int>::at+0x4/max-stack=3/,uretprobe:libc:ma*,sdt:a:b:c",
+        "kprobe:ext4:super.c:120,kretprobe:0xffff0000,mem:0x1000/8:rw,mem:counter+4:x",
+        *("0,2-3", "dwarf,8192", "any_call,u", "ax,bx", "64M", "monotonic", "signal,1G,30s"),
+    )
+
+
+@target
 def zip_library(stage):
     library = stage.parts.library()
     entries = {"lib/subject.so": library.read_bytes()}
@@ -236,6 +280,12 @@ def notes(stage):
         ("/sys/module/demo/notes/.note.gnu.build-id", stage.parts.boot.loads[0].module),
     ):
         stage.kernel_case(path, None, other + kernels.note(image.build_id), ids=True)
+
+    body = struct.pack("<3Q", 0x400, 0x500, 0x600) + b"demo\0start\0-4@%edi\0\0"
+    marker = struct.pack("<III8s", 8, len(body), 3, b"stapsdt") + body
+    library, markers = stage.parts.library(), write(stage.parts.folder / "markers", 2 * marker)
+    run(need("objcopy"), f"--add-section=.note.stapsdt={markers}", library)
+    stage.library_case(library)
 
 
 @target
@@ -430,6 +480,8 @@ def field_filter(stage):
         "call_site.function != vfs_write || ret <= -0xb || COMM == 'client'",
         "block_rq_issue,block:block_rq_complete,dev,sector=sector",
         "sys_enter,sys_exit,tid,id",
+        *("1.5,+2s 300ms,", "10%/2,30%-40%", "2027-01-02 14:30:05.25+01:00,15:00Z"),
+        *("+comm,sched_switch.prev_state,time,srcline,trace", "trace:-period,+ip,sym"),
     )
 
 
