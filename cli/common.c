@@ -58,7 +58,7 @@ struct session_options common_session_options(const struct common_options *commo
 		.jobs = common->jobs,
 	};
 
-	options.search.may_map = true;
+	options.search.may_map = options.search.keeps_boot_table = true;
 	if (!options.search.debuginfod || !options.search.debuginfod[0])
 		options.search.debuginfod = getenv("DEBUGINFOD_URLS");
 	else /* the only way to tell libdebuginfod; if it fails, fetching says so */

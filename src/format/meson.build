@@ -52,6 +52,7 @@ sources += files(
   'kernel/btf_types.c',
   'kernel/kallsyms.c',
   'kernel/kallsyms_line.c',
+  'kernel/kallsyms_table.c',
   'kernel/kcore.c',
   'kernel/kernel_elf.c',
   'kernel/module_ids.c',

@@ -40,8 +40,9 @@ struct search_options {
 	const struct table *held_files;
 	struct store *store; /* shared by the sessions of a run; NULL: the catalog makes its own */
 	bool ignore_vmlinux, no_kcore, trust_symbols;
-	bool may_map;	    /* see file_load() */
-	bool name_packages; /* name packages in remedies, by searching the package database */
+	bool may_map;	       /* see file_load() */
+	bool keeps_boot_table; /* see kernel/boot_table.h; it needs `may_map` */
+	bool name_packages;    /* name packages in remedies, by searching the package database */
 };
 
 /* `id` is the program's key in the build-id cache. */
@@ -71,8 +72,8 @@ struct system {
 	const struct kernel_version *logged;
 
 	/* The catalog's lock guards the remaining members. */
-	struct object *kernel;	      /* NULL until its map is seen */
-	VEC(struct object *) modules; /* every load of every module, in order */
+	struct object *kernel; /* NULL until its map is seen */
+	VEC(struct object *) modules;
 	struct text_pokes pokes;
 
 	/* Shared by the kernel and its modules; see kernel/sources.h. */

@@ -13,6 +13,7 @@ sources += files(
   'jit/log_search.c',
   'jit/process_status.c',
   'jit/runtimes.c',
+  'kernel/boot_table.c',
   'kernel/btf.c',
   'kernel/evidence.c',
   'kernel/file_search.c',

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "object/catalog.h"
+#include "object/kernel/boot_table.h"
 
 static struct error *keep_failure(struct snapshot_file *file, struct error *error)
 {
@@ -17,6 +18,7 @@ static struct error *keep_failure(struct snapshot_file *file, struct error *erro
 struct snapshot_request {
 	const struct kernel_snapshot *snapshot;
 	const struct file *file; /* closed if it could not be opened */
+	const struct boot_table *table;
 };
 
 static struct error *read_kallsyms(void *value, const void *context)
@@ -41,6 +43,7 @@ static void free_kallsyms(void *value)
 	kallsyms_free(&shared->parsed);
 	error_free(shared->failure);
 	module_ids_free(&shared->ids);
+	contents_free(&shared->table);
 }
 
 static size_t kallsyms_bytes(const void *value)
@@ -48,7 +51,7 @@ static size_t kallsyms_bytes(const void *value)
 	const struct shared_kallsyms *shared = value;
 
 	return kallsyms_memory(&shared->parsed) + vec_bytes(&shared->ids.list) +
-	       arena_bytes(&shared->ids.arena);
+	       arena_bytes(&shared->ids.arena) + shared->table.size;
 }
 
 /* Keys a procfs file by the loaded modules, which decide its text. Its times mean nothing. */
@@ -70,30 +73,78 @@ static struct error *add_procfs_file(struct store_key *key, const struct kernel_
 	return NULL;
 }
 
-static struct error *load_kallsyms(void *context)
+static struct error *load_text(struct kernel_snapshot *snapshot, const struct file *file)
 {
 	static const struct store_kind kind = { sizeof(struct shared_kallsyms), read_kallsyms,
 						free_kallsyms, kallsyms_bytes };
-	struct kernel_snapshot *snapshot = context;
-	struct snapshot_file *wanted = &snapshot->kallsyms_file;
-	AUTO(file_close) struct file file = { 0 };
 	struct store_key key = { &kind };
 
-	TRY(keep_failure(wanted, file_open(snapshot->root, wanted->path, &file)));
-	if (file.status.st_size)
-		store_key_add_file(&key, &file);
+	if (file->status.st_size)
+		store_key_add_file(&key, file);
 	else
-		TRY(add_procfs_file(&key, snapshot, &file));
+		TRY(add_procfs_file(&key, snapshot, file));
 	/* A live session reads its root again, for the modules that were loaded since. */
 	key.is_unique |= snapshot->has_sysfs && snapshot->system->is_live;
 	store_key_add_number(&key, snapshot->has_sysfs);
 	store_key_add_string(&key, snapshot->root);
 	TRY(store_get(&snapshot->system->catalog->lease, &key,
-		      &(struct snapshot_request){ snapshot, &file }, &snapshot->kallsyms));
+		      &(struct snapshot_request){ snapshot, file }, &snapshot->kallsyms));
 
 	const struct error *failure = snapshot->kallsyms->failure;
 
-	return failure ? keep_failure(wanted, error_copy(failure)) : NULL;
+	return failure ? keep_failure(&snapshot->kallsyms_file, error_copy(failure)) : NULL;
+}
+
+static struct error *read_table(void *value, const void *context)
+{
+	const struct snapshot_request *request = context;
+	struct shared_kallsyms *shared = value;
+
+	return boot_table_load(request->table, request->file, &shared->table, &shared->parsed);
+}
+
+static struct error *load_table(struct kernel_snapshot *snapshot, const struct boot_table *table)
+{
+	static const struct store_kind kind = { sizeof(struct shared_kallsyms), read_table,
+						free_kallsyms, kallsyms_bytes };
+	AUTO(file_close) struct file file = { 0 };
+	struct store_key key = { &kind };
+
+	TRY(boot_table_open(table, &file));
+	if (!file.path)
+		return NULL;
+	store_key_add_file(&key, &file);
+	store_key_add_number(&key, table->origin);
+	return store_get(&snapshot->system->catalog->lease, &key,
+			 &(struct snapshot_request){ snapshot, &file, table }, &snapshot->kallsyms);
+}
+
+/* A boot table only saves time, so its troubles are for -v alone. */
+static struct error *do_without_table(const struct kernel_snapshot *snapshot, struct error *error)
+{
+	if (error && !error_shortage(error))
+		notify(snapshot->system->catalog->notifier, NOTICE_DETAIL,
+		       "the kernel's symbols are read anew: %s", error->message);
+	return error_tolerate(error);
+}
+
+static struct error *load_kallsyms(void *context)
+{
+	struct kernel_snapshot *snapshot = context;
+	struct snapshot_file *wanted = &snapshot->kallsyms_file;
+	AUTO(file_close) struct file file = { 0 };
+	AUTO(boot_table_free) struct boot_table table = { 0 };
+
+	TRY(keep_failure(wanted, file_open(snapshot->root, wanted->path, &file)));
+	if (snapshot->is_of_core)
+		TRY(boot_table_locate(&file, &table));
+	TRY(do_without_table(snapshot, load_table(snapshot, &table)));
+	if (snapshot->kallsyms)
+		return NULL;
+	TRY(load_text(snapshot, &file));
+	if (wanted->failure)
+		return NULL;
+	return do_without_table(snapshot, boot_table_keep(&table, &snapshot->kallsyms->parsed));
 }
 
 /* Loads `build-ids`. Older snapshots and perf's lack that file, which is not a failure. */

@@ -40,6 +40,7 @@ struct shared_kallsyms {
 	struct kallsyms parsed;
 	struct error *failure; /* why `parsed` is of no use, or NULL */
 	struct module_ids ids;
+	struct contents table; /* has the names, if they came from a boot table */
 };
 
 struct kernel_snapshot {
@@ -49,6 +50,7 @@ struct kernel_snapshot {
 	bool is_vouched_for;
 	bool is_cached;		  /* saved at some time that need not be the recording's */
 	bool has_sysfs;		  /* the root has the build-ids of the kernel and its modules */
+	bool is_of_core;	  /* it is not asked about modules, so a boot table may serve */
 	struct timespec taken;	  /* when it was saved, if it is cached */
 	struct build_id build_id; /* the kernel's, or that of its one module */
 	const char *release;

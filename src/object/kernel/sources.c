@@ -218,6 +218,11 @@ static struct error *add_snapshots(struct kernel_sources *sources)
 		TRY(add_stored(sources, system->kcore_directory));
 	if (system->has_root)
 		TRY(set_root(sources, root, system->root));
+	if (system->has_root && !system->root && system->catalog->options.keeps_boot_table) {
+		TRY(new_snapshot(sources, SNAPSHOT_ROOT, &sources->running_core));
+		*sources->running_core = *root;
+		sources->running_core->is_of_core = true;
+	}
 	if (cache && sources->kernel && sources->kernel->identity.build_id.size) {
 		if (system->guest_pid == HOST_PID)
 			TRY(add_cached_kcores(sources, cache, &sources->kernel->identity));
@@ -384,6 +389,8 @@ struct error *kernel_snapshot_for(const struct object *object, enum snapshot_kin
 	*snapshot = &sources->snapshots[kind];
 	if (kind == SNAPSHOT_CACHED_KCORE)
 		return find_cached_kcore(sources, object, snapshot);
+	if (kind == SNAPSHOT_ROOT && object->identity.kind == OBJECT_KERNEL)
+		*snapshot = sources->running_core ?: *snapshot;
 	if (object->identity.kind != OBJECT_MODULE)
 		return NULL;
 	if (snapshot_is_of_one_module(*snapshot))

@@ -16,6 +16,7 @@ struct kernel_sources {
 	/* The recorded kernel's release, or failing that the root's; may be NULL. */
 	const char *release;
 	struct kernel_snapshot snapshots[SNAPSHOT_COUNT];
+	struct kernel_snapshot *running_core; /* if set, the core kernel's SNAPSHOT_ROOT */
 
 	VEC(struct kernel_snapshot *) cached_kcores; /* of the recorded boot, by age */
 
