@@ -219,7 +219,7 @@ struct pool_loop_task {
 	struct pool_loop *loop;
 };
 
-static void run_loop(struct pool_loop *loop, size_t index)
+static NEVER_INLINE void run_loop(struct pool_loop *loop, size_t index)
 {
 	for (; index < loop->count; index = atomic_fetch_add(&loop->next, 1)) {
 		struct error *error = loop->step(loop->context, index);

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "object/names.h"
-#include "recording/bpf_code.h"
 
 /* "_text" from "[kernel.kallsyms]_text" or "[kernel.kallsyms._text]"; empty if there is none. */
 static void copy_reference_symbol(const char *path, char *symbol, size_t size)
@@ -51,15 +50,17 @@ static struct error *identify_kernel(struct listed_ids *ids, struct system *syst
 /* perf before 7.0 could stamp the first module's build-id on later ones. */
 static void doubt_shared_id(struct system *system, struct identity *identity)
 {
-	struct module_name name = module_name_of(identity->path);
+	const struct recorded_load *load =
+		recorded_load_of_build(&system->modules, &identity->build_id);
+	const struct identity *latest = load ? &load->module->identity : NULL;
 
-	vec_for_each(module, &system->modules) {
-		struct identity *other = &(*module)->identity;
-
-		if (build_id_matches(&other->build_id, &identity->build_id) &&
-		    !streq(module_name_of(other->path).text, name.text))
-			identity->build_id_is_doubtful = other->build_id_is_doubtful = true;
-	}
+	if (!latest ||
+	    (!latest->build_id_is_doubtful &&
+	     streq(module_name_of(latest->path).text, module_name_of(identity->path).text)))
+		return;
+	identity->build_id_is_doubtful = true;
+	for (; load && !load->module->identity.build_id_is_doubtful; load = load->earlier_of_build)
+		load->module->identity.build_id_is_doubtful = true;
 }
 
 struct error *identify_kernel_map(struct listed_ids *ids, struct system *system,
@@ -86,17 +87,7 @@ struct error *identify_kernel_map(struct listed_ids *ids, struct system *system,
 	return catalog_object(system, &identity, &map->object);
 }
 
-/* An address may have held several programs, so the tag in the name must match too. */
-static bool is_function(const struct recorded_bpf_code *function,
-			const struct ksymbol_record *ksymbol)
-{
-	struct build_id tag = build_id_from_bytes(function->tag, sizeof(function->tag));
-
-	return function->start.value == ksymbol->start.value &&
-	       strstr(ksymbol->name, build_id_hex(&tag).text);
-}
-
-struct error *identify_ksymbol(const struct recording_info *info, struct system *system,
+struct error *identify_ksymbol(struct bpf_code_index *programs, struct system *system,
 			       const struct ksymbol_record *ksymbol, struct map *map)
 {
 	struct identity identity = {
@@ -104,29 +95,8 @@ struct error *identify_ksymbol(const struct recording_info *info, struct system 
 		.path = ksymbol->name,
 		.mapping = { .start = ksymbol->start, .size = ksymbol->size },
 	};
-	AUTO(text_free) struct text lines = { 0 };
-	const struct recorded_bpf_code *first = NULL;
 
-	vec_for_each(function, &info->bpf_code) {
-		size_t size = lines.size;
-
-		if (!is_function(function, ksymbol))
-			continue;
-		bpf_code_put_lines(info, function, &lines);
-		first = first ?: function;
-		if (function == first)
-			continue;
-		/* The tag is of the instructions alone, so the same code may have other lines. */
-		bool agree = size && lines.size == 2 * size &&
-			     !memcmp(lines.data, lines.data + size, size);
-
-		lines.size = agree ? size : 0;
-		if (!agree)
-			break;
-	}
-	TRY(text_error(&lines));
-	identity.recorded_code = first ? first->code : (struct bytes){ 0 };
-	identity.recorded_lines = (struct bytes){ (const uint8_t *)lines.data, lines.size };
+	TRY(bpf_code_find(programs, ksymbol, &identity.recorded_code, &identity.recorded_lines));
 	*map = (struct map){ .mapping = identity.mapping, .is_code = true };
 	return catalog_object(system, &identity, &map->object);
 }

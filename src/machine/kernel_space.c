@@ -88,7 +88,7 @@ struct error *kernel_space_ksymbol(struct machine *machine, const struct ksymbol
 	/* `record` reports a module's unloading in this way too. */
 	if (ksymbol->is_unregister)
 		return kernel_maps_unload(maps, ksymbol->start);
-	TRY(identify_ksymbol(machine->listed_ids.info, machine->host.system, ksymbol, &map));
+	TRY(identify_ksymbol(&machine->bpf_code, machine->host.system, ksymbol, &map));
 	return maps_insert(maps, &map);
 }
 

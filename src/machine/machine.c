@@ -44,7 +44,7 @@ struct error *machine_create(struct catalog *catalog, const struct recording_inf
 	struct machine *machine = TRY_ALLOC(calloc(1, sizeof(*machine)));
 
 	machine->catalog = catalog;
-	machine->listed_ids.info = info;
+	machine->listed_ids.info = machine->bpf_code.info = info;
 	machine->host = empty_spaces_of(host);
 	machine->last_space_id = EMPTY_SPACE_ID;
 	machine->recent.epoch = 1;
@@ -71,6 +71,7 @@ void machine_destroy(struct machine *machine)
 	threads_free(&machine->threads);
 	jit_store_release(machine->jit_store);
 	listed_ids_free(&machine->listed_ids);
+	bpf_code_index_free(&machine->bpf_code);
 	arena_free(&machine->arena);
 	free(machine);
 }

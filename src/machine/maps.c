@@ -1,16 +1,22 @@
 #include "machine/maps.h"
 
-/* A node of an AVL tree, ordered by address. */
-struct maps {
-	struct map map;
-	struct maps *child[2];
-	uint32_t references;
-	int height;
+enum {
+	ORDER = 16
 };
 
-enum {
-	LOWER,
-	HIGHER
+/*
+ * A node of a B+ tree, ordered by address. A binary tree of many maps would miss the cache at every
+ * level, in a search and in a copy. No node is empty, and sparse ones are not merged.
+ */
+struct maps {
+	uint32_t references;
+	uint16_t count;
+	bool is_leaf;
+	uint64_t lasts[ORDER]; /* the last address of each entry */
+	union {
+		struct map maps[ORDER];
+		struct maps *children[ORDER]; /* a node with these is allocated no larger */
+	};
 };
 
 /* A map may end at the very top of memory, where an exclusive end would wrap. */
@@ -19,20 +25,36 @@ static uint64_t last_address(const struct mapping *mapping)
 	return mapping->start.value + mapping->size - 1;
 }
 
+static size_t entries_below(const struct maps *node, uint64_t address)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < node->count; i++)
+		count += node->lasts[i] < address;
+	return count;
+}
+
+/* Also gives where the gap below that map begins, unless no map lies below. */
+static ALWAYS_INLINE const struct map *search(const struct maps *node, uint64_t address,
+					      uint64_t *gap_start)
+{
+	while (node) {
+		size_t index = entries_below(node, address);
+
+		if (index)
+			*gap_start = node->lasts[index - 1] + 1;
+		if (index == node->count)
+			break;
+		if (node->is_leaf)
+			return &node->maps[index];
+		node = node->children[index];
+	}
+	return NULL;
+}
+
 const struct map *maps_find_from(const struct maps *maps, struct runtime_addr address)
 {
-	const struct map *above = NULL;
-
-	while (maps) {
-		if (mapping_has_address(&maps->map.mapping, address))
-			return &maps->map;
-
-		bool is_above = maps->map.mapping.start.value > address.value;
-
-		above = is_above ? &maps->map : above;
-		maps = maps->child[is_above ? LOWER : HIGHER];
-	}
-	return above;
+	return search(maps, address.value, &(uint64_t){ 0 });
 }
 
 const struct map *maps_find(const struct maps *maps, struct runtime_addr address)
@@ -51,18 +73,10 @@ const struct map *maps_next(const struct maps *maps, const struct map *map)
 
 struct mapping maps_gap_at(const struct maps *maps, struct runtime_addr address)
 {
-	uint64_t start = 0, end = UINT64_MAX;
+	uint64_t start = 0;
+	const struct map *above = search(maps, address.value, &start);
+	uint64_t end = above ? above->mapping.start.value : UINT64_MAX;
 
-	while (maps) {
-		const struct mapping *mapping = &maps->map.mapping;
-		bool is_above = mapping->start.value > address.value;
-
-		if (is_above)
-			end = mapping->start.value;
-		else
-			start = last_address(mapping) + 1;
-		maps = maps->child[is_above ? LOWER : HIGHER];
-	}
 	return (struct mapping){ RUNTIME_ADDR(start), FILE_OFFSET(start), end - start };
 }
 
@@ -77,15 +91,45 @@ void maps_release(struct maps *maps)
 {
 	if (!maps || --maps->references)
 		return;
-	maps_release(maps->child[LOWER]);
-	maps_release(maps->child[HIGHER]);
+	for (size_t i = 0; !maps->is_leaf && i < maps->count; i++)
+		maps_release(maps->children[i]);
 	free(maps);
 }
 
-/*
- * Copies the node if another tree shares it, so that it may be changed. Its parent must be private
- * already.
- */
+static size_t entry_size(bool is_leaf)
+{
+	return is_leaf ? sizeof(struct map) : sizeof(struct maps *);
+}
+
+static struct maps *new_node(bool is_leaf)
+{
+	struct maps *node = malloc(offsetof(struct maps, maps) + ORDER * entry_size(is_leaf));
+
+	if (node) {
+		node->references = 1;
+		node->count = 0;
+		node->is_leaf = is_leaf;
+	}
+	return node;
+}
+
+static uint64_t last_of(const struct maps *node)
+{
+	return node->lasts[node->count - 1];
+}
+
+/* Makes the entries of `from`, from `first` on, the entries of `to` from `place` on. */
+static void move_tail(struct maps *to, size_t place, const struct maps *from, size_t first)
+{
+	size_t count = from->count - first, size = entry_size(from->is_leaf);
+
+	memmove(to->lasts + place, from->lasts + first, count * sizeof(*to->lasts));
+	memmove((char *)to->maps + place * size, (const char *)from->maps + first * size,
+		count * size);
+	to->count = (uint16_t)(place + count);
+}
+
+/* Copies a node that another tree shares, so that it may be changed. Its parent must be private. */
 static struct error *make_private(struct maps **link)
 {
 	struct maps *shared = *link;
@@ -93,94 +137,90 @@ static struct error *make_private(struct maps **link)
 	if (shared->references == 1)
 		return NULL;
 
-	struct maps *copy = TRY_ALLOC(malloc(sizeof(*copy)));
+	struct maps *copy = TRY_ALLOC(new_node(shared->is_leaf));
 
-	*copy = *shared;
-	copy->references = 1;
-	maps_retain(copy->child[LOWER]);
-	maps_retain(copy->child[HIGHER]);
+	move_tail(copy, 0, shared, 0);
+	for (size_t i = 0; !copy->is_leaf && i < copy->count; i++)
+		maps_retain(copy->children[i]);
 	shared->references--;
 	*link = copy;
 	return NULL;
 }
 
-static int height(const struct maps *node)
+static void insert_child(struct maps *parent, size_t index, struct maps *child)
 {
-	return node ? node->height : 0;
+	move_tail(parent, index + 1, parent, index);
+	parent->children[index] = child;
+	parent->lasts[index] = last_of(child);
 }
 
-static void measure(struct maps *node)
+/* Halves a full child. Both nodes must be private, and the parent must have room. */
+static struct error *split_child(struct maps *parent, size_t index)
 {
-	node->height = 1 + MAX(height(node->child[LOWER]), height(node->child[HIGHER]));
-}
+	struct maps *lower = parent->children[index];
+	struct maps *upper = TRY_ALLOC(new_node(lower->is_leaf));
 
-/* Lifts the child on `side` into its parent's place. */
-static struct error *rotate(struct maps **link, int side)
-{
-	TRY(make_private(link));
-	TRY(make_private(&(*link)->child[side]));
-
-	struct maps *parent = *link, *child = parent->child[side];
-
-	parent->child[side] = child->child[!side];
-	child->child[!side] = parent;
-	measure(parent);
-	measure(child);
-	*link = child;
+	move_tail(upper, 0, lower, ORDER / 2);
+	lower->count = ORDER / 2;
+	parent->lasts[index] = last_of(lower);
+	insert_child(parent, index + 1, upper);
 	return NULL;
 }
 
-static struct error *rebalance(struct maps **link)
+/* The node must be private, and have room. */
+static struct error *add_below(struct maps *node, const struct map *map)
 {
-	struct maps *node = *link;
-	int taller = height(node->child[HIGHER]) > height(node->child[LOWER]);
-	const struct maps *child = node->child[taller];
+	uint64_t last = last_address(&map->mapping);
+	size_t index = entries_below(node, last);
 
-	measure(node);
-	if (!child || child->height - height(node->child[!taller]) < 2)
-		return NULL;
-	if (height(child->child[!taller]) > height(child->child[taller]))
-		TRY(rotate(&node->child[taller], !taller));
-	return rotate(link, taller);
-}
-
-static struct error *add_node(struct maps **link, const struct map *map)
-{
-	if (!*link) {
-		*link = TRY_ALLOC(malloc(sizeof(**link)));
-		**link = (struct maps){ .map = *map, .references = 1, .height = 1 };
+	if (node->is_leaf) {
+		move_tail(node, index + 1, node, index);
+		node->maps[index] = *map;
+		node->lasts[index] = last;
 		return NULL;
 	}
+	index -= index == node->count;
+	TRY(make_private(&node->children[index]));
+	if (node->children[index]->count == ORDER) {
+		TRY(split_child(node, index));
+		index += node->lasts[index] < last;
+	}
+	TRY(add_below(node->children[index], map));
+	node->lasts[index] = last_of(node->children[index]);
+	return NULL;
+}
+
+/* The map must overlap no other. */
+static struct error *add_map(struct maps **root, const struct map *map)
+{
+	if (!*root || (*root)->count == ORDER) {
+		struct maps *above = TRY_ALLOC(new_node(!*root));
+
+		if (*root)
+			insert_child(above, 0, *root);
+		*root = above;
+	}
+	TRY(make_private(root));
+	return add_below(*root, map);
+}
+
+/* Removes the map that ends at `last`, which must exist. A node that this empties becomes NULL. */
+static struct error *remove_map(struct maps **link, uint64_t last)
+{
 	TRY(make_private(link));
 
 	struct maps *node = *link;
+	size_t index = entries_below(node, last);
 
-	TRY(add_node(&node->child[map->mapping.start.value > node->map.mapping.start.value], map));
-	return rebalance(link);
-}
-
-/* Removes the map that starts at `start`, if one does. */
-static struct error *remove_node(struct maps **link, struct runtime_addr start)
-{
-	if (!*link)
-		return NULL;
-	TRY(make_private(link));
-
-	struct maps *node = *link;
-
-	if (start.value != node->map.mapping.start.value) {
-		TRY(remove_node(&node->child[start.value > node->map.mapping.start.value], start));
-	} else if (node->child[HIGHER]) {
-		struct map next = *maps_find_from(node->child[HIGHER], start);
-
-		TRY(remove_node(&node->child[HIGHER], next.mapping.start));
-		node->map = next;
-	} else {
-		*link = node->child[LOWER];
-		free(node);
-		return NULL;
-	}
-	return rebalance(link);
+	if (!node->is_leaf)
+		TRY(remove_map(&node->children[index], last));
+	if (!node->is_leaf && node->children[index])
+		node->lasts[index] = last_of(node->children[index]);
+	else
+		move_tail(node, index, node, index + 1);
+	if (!node->count)
+		free(TAKE(*link));
+	return NULL;
 }
 
 static struct error *add_part(struct maps **maps, struct map map, uint64_t first, uint64_t last)
@@ -190,7 +230,7 @@ static struct error *add_part(struct maps **maps, struct map map, uint64_t first
 		.offset = runtime_to_offset(&map.mapping, RUNTIME_ADDR(first)),
 		.size = last - first + 1,
 	};
-	return add_node(maps, &map);
+	return add_map(maps, &map);
 }
 
 /* Keeps a size from a recording from running past the top of memory. */
@@ -211,7 +251,7 @@ struct error *maps_remove(struct maps **maps, struct runtime_addr start, uint64_
 
 		struct map old = *found;
 
-		TRY(remove_node(maps, old.mapping.start));
+		TRY(remove_map(maps, last_address(&old.mapping)));
 		if (old.mapping.start.value < start.value)
 			TRY(add_part(maps, old, old.mapping.start.value, start.value - 1));
 		if (last_address(&old.mapping) > last)
@@ -226,5 +266,5 @@ struct error *maps_insert(struct maps **maps, const struct map *map)
 
 	fitted.mapping.size = fitting_size(map->mapping.start, map->mapping.size);
 	TRY(maps_remove(maps, fitted.mapping.start, fitted.mapping.size));
-	return fitted.mapping.size ? add_node(maps, &fitted) : NULL;
+	return fitted.mapping.size ? add_map(maps, &fitted) : NULL;
 }

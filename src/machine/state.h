@@ -6,6 +6,7 @@
 #include "machine/recent_contexts.h"
 #include "machine/threads.h"
 #include "object/jit/jit_store.h"
+#include "recording/bpf_code.h"
 
 /* The address spaces that all threads of the host, or of one guest, share. */
 struct shared_spaces {
@@ -18,6 +19,7 @@ struct machine {
 	struct catalog *catalog;
 	struct jit_store *jit_store; /* shared with the machine that takes over */
 	struct listed_ids listed_ids;
+	struct bpf_code_index bpf_code;
 	struct threads threads;
 	struct shared_spaces host;
 	/* Guests by the pid of the process that runs them. Several pids may share a guest. */

@@ -29,7 +29,7 @@ static struct error *copy_shared_spaces(struct machine *machine, const struct sh
 	struct object *module;
 
 	/* Each load is judged against the others, so those that have ended count too. */
-	vec_for_each(load, &old->system->modules)
+	vec_for_each(load, &old->system->modules.list)
 		TRY(machine_adopt_object(machine, *load, &module));
 	TRY(copy_space(machine, &old->kernel, true, &shared->kernel));
 	return copy_space(machine, &old->user, true, &shared->user);

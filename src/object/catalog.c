@@ -94,7 +94,7 @@ void catalog_destroy(struct catalog *catalog)
 
 		if (system->kernel_sources)
 			kernel_sources_destroy(system->kernel_sources);
-		vec_free(&system->modules);
+		recorded_loads_free(&system->modules);
 		text_pokes_free(&system->pokes);
 	}
 	store_lease_end(&catalog->lease);
@@ -229,7 +229,7 @@ static struct error *add_object(struct system *system, const struct identity *id
 	if (identity->kind == OBJECT_KERNEL)
 		system->kernel = object;
 	if (identity->kind == OBJECT_MODULE)
-		TRY(vec_push(&system->modules, object));
+		TRY(recorded_loads_add(&system->modules, object));
 	*result = object;
 	return table_add(&catalog->by_identity, hash, object);
 }
@@ -243,17 +243,30 @@ static bool has_other_offsets(const struct object *object, const struct identity
 	       known->size == mapping->size && known->offset.value != mapping->offset.value;
 }
 
+/*
+ * The first object of an identity's hash matches the most, such as a map without a generation. The
+ * others are filed under ever finer hashes, so that any number of them are found at once.
+ */
 static struct error *find_or_add_object(struct system *system, const struct identity *identity,
 					struct object **result)
 {
+	const uint64_t details[] = { identity->kind, identity->inode_generation,
+				     identity->mapping.offset.value };
 	uint64_t hash = identity_hash(identity, system->guest_pid);
+	bool is_taken = true;
 
-	table_for_each_match(*result, &system->catalog->by_identity, hash)
-		if ((*result)->system == system && identity_equal(&(*result)->identity, identity) &&
-		    !has_other_offsets(*result, identity))
-			return NULL;
-	/* Each module is judged against all the others, so their number is limited. */
-	if (identity->kind == OBJECT_MODULE && system->modules.count == LIMIT_MODULES)
+	for (size_t i = 0; i < ARRAY_SIZE(details) && is_taken; i++) {
+		hash = hash_add(hash, details[i]);
+		is_taken = false;
+		table_for_each_match(*result, &system->catalog->by_identity, hash) {
+			if ((*result)->system == system &&
+			    identity_equal(&(*result)->identity, identity) &&
+			    !has_other_offsets(*result, identity))
+				return NULL;
+			is_taken = true;
+		}
+	}
+	if (identity->kind == OBJECT_MODULE && system->modules.list.count == LIMIT_MODULES)
 		return error_new(ERROR_LIMIT,
 				 "%s: the recording has more than the limit of %d modules",
 				 identity->path, LIMIT_MODULES);

@@ -16,6 +16,7 @@
 #include "base/vec.h"
 #include "format/kernel/version.h"
 #include "object/interposer.h"
+#include "object/kernel/module/loads.h"
 #include "object/store.h"
 #include "object/text_pokes.h"
 
@@ -73,7 +74,7 @@ struct system {
 
 	/* The catalog's lock guards the remaining members. */
 	struct object *kernel; /* NULL until its map is seen */
-	VEC(struct object *) modules;
+	struct recorded_loads modules;
 	struct text_pokes pokes;
 
 	/* Shared by the kernel and its modules; see kernel/sources.h. */

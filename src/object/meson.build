@@ -29,6 +29,7 @@ sources += files(
   'kernel/module/file.c',
   'kernel/module/ids.c',
   'kernel/module/layout.c',
+  'kernel/module/loads.c',
   'kernel/module/match.c',
   'kernel/module/module_object.c',
   'kernel/module/reload.c',

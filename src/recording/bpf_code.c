@@ -1,11 +1,15 @@
 #include "recording/bpf_code.h"
 
+#include <endian.h>
 #include <linux/bpf.h>
 #include <linux/btf.h>
 
+#include "base/scan.h"
+#include "base/text.h"
 #include "recording/features.h"
 
 #define LONGEST_STRING KIB
+#define NAME_PREFIX "bpf_prog_" /* the tag follows it */
 
 struct stored_program {
 	struct bpf_prog_info info;
@@ -82,22 +86,24 @@ struct error *bpf_code_decode(struct recording_info *info, struct cursor feature
 }
 
 /* Lines need only the strings of a program's BTF. */
-static struct cursor strings_of_btf(const struct recording_info *info, uint32_t id)
+static struct error *index_strings(struct bpf_code_index *index)
 {
-	struct cursor feature = feature_cursor(info, FEATURE_BPF_BTF);
+	struct cursor feature = feature_cursor(index->info, FEATURE_BPF_BTF);
 
 	for (uint32_t count = cursor_u32(&feature); count && feature.left; count--) {
-		uint32_t stored_id = cursor_u32(&feature);
+		uint32_t id = cursor_u32(&feature);
 		struct cursor btf = cursor_split(&feature, cursor_u32(&feature));
 		struct btf_header header;
 
-		if (stored_id != id || btf.left < sizeof(header))
+		if (btf.left < sizeof(header) || table_get(&index->strings, id))
 			continue;
 		memcpy(&header, btf.next, sizeof(header));
 		cursor_take(&btf, (uint64_t)header.hdr_len + header.str_off);
-		return cursor_split(&btf, header.magic == BTF_MAGIC ? header.str_len : 0);
+		btf = cursor_split(&btf, header.magic == BTF_MAGIC ? header.str_len : 0);
+		TRY(table_add(&index->strings, id,
+			      TRY_ALLOC(arena_copy(&index->arena, &btf, sizeof(btf)))));
 	}
-	return (struct cursor){ 0 };
+	return NULL;
 }
 
 static void put_string(struct text *text, struct cursor strings, uint32_t offset)
@@ -109,10 +115,9 @@ static void put_string(struct text *text, struct cursor strings, uint32_t offset
 	text_put_char(text, '\0');
 }
 
-void bpf_code_put_lines(const struct recording_info *info, const struct recorded_bpf_code *function,
-			struct text *lines)
+static void put_lines(struct text *lines, const struct recorded_bpf_code *function,
+		      struct cursor strings)
 {
-	struct cursor strings = strings_of_btf(info, function->btf_id);
 	struct cursor records = cursor_over(function->lines.data, function->lines.size, false);
 	struct cursor addresses =
 		cursor_over(function->line_addresses.data, function->line_addresses.size, false);
@@ -129,4 +134,80 @@ void bpf_code_put_lines(const struct recording_info *info, const struct recorded
 		put_string(lines, strings, record.file_name_off);
 		put_string(lines, strings, record.line_off);
 	}
+}
+
+/* The functions that had one address and one tag, which is a hash of their instructions. */
+struct indexed_bpf_code {
+	struct runtime_addr start;
+	uint64_t tag;
+	struct bytes code, lines;
+};
+
+static struct indexed_bpf_code *find_indexed(const struct bpf_code_index *index,
+					     struct runtime_addr start, uint64_t tag)
+{
+	struct indexed_bpf_code *each;
+
+	table_for_each_match(each, &index->functions, hash_add(hash_add(0, start.value), tag))
+		if (each->start.value == start.value && each->tag == tag)
+			break;
+	return each;
+}
+
+static struct error *index_function(struct bpf_code_index *index,
+				    const struct recorded_bpf_code *function)
+{
+	const struct cursor *strings = table_get(&index->strings, function->btf_id);
+	uint64_t tag = be64toh(load_u64(function->tag, 0));
+	struct indexed_bpf_code *known = find_indexed(index, function->start, tag);
+	AUTO(text_free) struct text lines = { 0 };
+
+	if (strings)
+		put_lines(&lines, function, *strings);
+	TRY(text_error(&lines));
+	if (known) {
+		/* The same instructions may come from other lines. */
+		if (!lines.size || known->lines.size != lines.size ||
+		    memcmp(known->lines.data, lines.data, lines.size) != 0)
+			known->lines.size = 0;
+		return NULL;
+	}
+	known = TRY_ALLOC(arena_new(&index->arena, struct indexed_bpf_code));
+	*known = (struct indexed_bpf_code){ function->start, tag, function->code };
+	known->lines.data = TRY_ALLOC(arena_copy(&index->arena, lines.data, lines.size));
+	known->lines.size = lines.size;
+	return table_add(&index->functions, hash_add(hash_add(0, function->start.value), tag),
+			 known);
+}
+
+struct error *bpf_code_find(struct bpf_code_index *index, const struct ksymbol_record *ksymbol,
+			    struct bytes *code, struct bytes *lines)
+{
+	const struct recording_info *info = index->info;
+	struct slice name = slice_of(ksymbol->name);
+	uint64_t tag;
+
+	if (!index->indexed_count && info->bpf_code.count)
+		TRY(index_strings(index));
+	while (index->indexed_count < info->bpf_code.count)
+		TRY(index_function(index, &info->bpf_code.items[index->indexed_count++]));
+	if (!starts_with(ksymbol->name, NAME_PREFIX) ||
+	    name.size < strlen(NAME_PREFIX) + 2 * sizeof(tag) ||
+	    !scan_hex(&(struct slice){ name.data + strlen(NAME_PREFIX), 2 * sizeof(tag) }, &tag))
+		return NULL;
+
+	const struct indexed_bpf_code *found = find_indexed(index, ksymbol->start, tag);
+
+	if (found) {
+		*code = found->code;
+		*lines = found->lines;
+	}
+	return NULL;
+}
+
+void bpf_code_index_free(struct bpf_code_index *index)
+{
+	table_free(&index->functions);
+	table_free(&index->strings);
+	arena_free(&index->arena);
 }

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "base/text.h"
+#include "base/table.h"
 #include "recording/info.h"
+#include "recording/record.h"
 
 /* A stored bpf_prog_info has these arrays after it, and offsets in place of their pointers. */
 enum stored_bpf_array {
@@ -19,9 +20,21 @@ enum stored_bpf_array {
 /* Decodes FEATURE_BPF_PROG_INFO into info->bpf_code. */
 MUST_CHECK struct error *bpf_code_decode(struct recording_info *info, struct cursor feature);
 
+/* Set `info`, and zero the other members. */
+struct bpf_code_index {
+	const struct recording_info *info;
+	size_t indexed_count;	/* of info->bpf_code */
+	struct table functions; /* by address and tag */
+	struct table strings;	/* of each BTF, by its id */
+	struct arena arena;
+};
+
 /*
- * Appends a function's lines by address. Each is its offset and the kernel's line_col in 32 bits,
+ * Finds what the header has of a KSYMBOL record's function, and otherwise leaves both results
+ * alone. `lines` has its lines by address. Each is its offset and the kernel's line_col in 32 bits,
  * and then its file and its text as C strings.
  */
-void bpf_code_put_lines(const struct recording_info *info, const struct recorded_bpf_code *function,
-			struct text *lines);
+MUST_CHECK struct error *bpf_code_find(struct bpf_code_index *index,
+				       const struct ksymbol_record *ksymbol, struct bytes *code,
+				       struct bytes *lines);
+void bpf_code_index_free(struct bpf_code_index *index);

@@ -32,12 +32,11 @@ static bool is_unverified_module(const struct object *object)
 
 static bool has_unverified_earlier_load(const struct object *module)
 {
-	vec_for_each(other, &module->system->modules) {
-		if (*other == module)
-			break;
-		if (streq((*other)->short_name, module->short_name) && is_unverified_module(*other))
+	const struct recorded_load *load = recorded_load_of(&module->system->modules, module);
+
+	while (load && (load = load->earlier_of_name))
+		if (is_unverified_module(load->module))
 			return true;
-	}
 	return false;
 }
 

@@ -113,9 +113,11 @@ bool module_size_is_exact(const struct object *module)
 
 	if (!map->size || map->size >= IMPLAUSIBLE_SIZE)
 		return false;
+
+	/* perf gives a module of unknown size the room up to the next one; see ends_at(). */
+	const struct recorded_loads *loads = &module->system->modules;
+	uint64_t end = map->start.value + map->size;
+
 	LOCK(&module->system->catalog->lock);
-	vec_for_each(other, &module->system->modules)
-		if (ends_at(map, (*other)->identity.mapping.start.value))
-			return false;
-	return true;
+	return !recorded_loads_begin_at(loads, end) && !recorded_loads_begin_at(loads, end + 1);
 }

@@ -5,27 +5,17 @@
  */
 #pragma once
 
+#include "base/intervals.h"
 #include "object/catalog.h"
 #include "object/names.h"
-
-enum kernel_change_kind {
-	CHANGE_MODULE_LOADED,
-	CHANGE_CODE_ADDED, /* a BPF program or trampoline */
-	CHANGE_REMOVED,	   /* a module, BPF program or trampoline */
-};
-
-struct kernel_change {
-	enum kernel_change_kind kind;
-	uint64_t time;
-	struct mapping mapping;
-	const char *name;
-	struct build_id build_id;
-};
 
 /* A zeroed history has not been read yet. */
 struct kernel_history {
 	struct once once;
-	VEC(struct kernel_change) changes; /* by time */
+	struct table modules;	  /* by name */
+	struct table places;	  /* by address */
+	struct table tenancies;	  /* by both: the addresses that each module has had */
+	struct intervals changed; /* where generated code came, or anything left, while recording */
 	struct arena arena;
 };
 

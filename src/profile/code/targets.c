@@ -49,11 +49,15 @@ static struct error *list_loaded(struct target_finder *finder)
 	struct catalog *catalog = session_catalog(finder->session);
 
 	LOCK(&catalog->lock);
-	vec_for_each(object, &catalog->objects)
-		if (object_is_in_kernel(*object) && (*object)->identity.kind != OBJECT_KERNEL)
-			TRY(vec_push(&finder->loaded, *object));
+	vec_for_each(object, &catalog->objects) {
+		const struct mapping *map = &(*object)->identity.mapping;
+
+		if (object_is_in_kernel(*object) && (*object)->identity.kind != OBJECT_KERNEL &&
+		    map->size)
+			TRY(intervals_add(&finder->loaded, map->start.value, map->size, *object));
+	}
 	finder->knows_loaded = true;
-	return NULL;
+	return intervals_finish(&finder->loaded);
 }
 
 /* A listing has no time, so an address that different objects held in turn belongs to none. */
@@ -62,16 +66,16 @@ static struct object *kernel_object_at(const struct target_finder *finder,
 {
 	struct object *holder = NULL;
 
-	vec_for_each(each, &finder->loaded) {
-		const struct identity *identity = &(*each)->identity;
+	for (const struct interval *each = NULL;
+	     (each = intervals_next(&finder->loaded, address.value, address.value, each));) {
+		struct object *object = each->item;
 
-		if ((*each)->system != system || !mapping_has_address(&identity->mapping, address))
+		if (object->system != system)
 			continue;
-		if (holder &&
-		    (!streq(holder->identity.path, identity->path) ||
-		     holder->identity.mapping.start.value != identity->mapping.start.value))
+		if (holder && (!streq(holder->identity.path, object->identity.path) ||
+			       holder->identity.mapping.start.value != each->first))
 			return NULL;
-		holder = *each;
+		holder = holder ?: object;
 	}
 	return holder ?: system->kernel;
 }
@@ -276,6 +280,6 @@ struct error *find_code_target(struct target_finder *finder, const struct functi
 
 void target_finder_free(struct target_finder *finder)
 {
-	vec_free(&finder->loaded);
+	vec_free(&finder->loaded.list);
 	text_free(&finder->scratch);
 }

@@ -1,6 +1,7 @@
 /* Names what instructions jump to, call and refer to, in their own object or in another. */
 #pragma once
 
+#include "base/intervals.h"
 #include "base/text.h"
 #include "profile/code/function_code.h"
 #include "session/session.h"
@@ -8,7 +9,7 @@
 /* Set `session`, and zero the rest. A finder serves one thread at a time. */
 struct target_finder {
 	struct session *session;
-	VEC(struct object *) loaded; /* the modules and BPF programs of every system */
+	struct intervals loaded; /* the modules and BPF programs of every system */
 	bool knows_loaded;
 	struct text scratch;
 };

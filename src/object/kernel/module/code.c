@@ -87,13 +87,13 @@ static struct object *find_module(struct system *system, const char *name)
 	struct object *found = NULL;
 
 	LOCK(&system->catalog->lock);
-	vec_for_each(module, &system->modules) {
-		if (!streq(module_name_of((*module)->identity.path).text, name) ||
-		    module_is_init_code(&(*module)->identity))
+	for (const struct recorded_load *load = recorded_load_called(&system->modules, name); load;
+	     load = load->earlier_of_name) {
+		if (module_is_init_code(&load->module->identity))
 			continue;
 		if (found)
 			return NULL;
-		found = *module;
+		found = load->module;
 	}
 	return found;
 }
